@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.25)
+project(hotshelf VERSION 0.1.0 LANGUAGES C)
+
+option(HOTSHELF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(HOTSHELF_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_compile_definitions(_GNU_SOURCE HOTSHELF_VERSION_TEXT="${PROJECT_VERSION}")
+# Records are read and written in place through byte pointers, which strict aliasing forbids.
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+    -Werror -fno-strict-aliasing -g -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(HOTSHELF_SANITIZE)
+    add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=address,undefined)
+elseif(CMAKE_BUILD_TYPE STREQUAL Release)
+    set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+# A room is a library whose headers are included as "room/name.h". Its include directory holds a
+# link to that room alone, so a room sees only the rooms that it is linked to.
+function(hotshelf_room room)
+    set(door ${PROJECT_BINARY_DIR}/rooms/${room})
+    file(MAKE_DIRECTORY ${door})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${door}/${room} SYMBOLIC)
+    add_library(hotshelf_${room} STATIC ${ARGN})
+    target_include_directories(hotshelf_${room} PUBLIC ${door})
+endfunction()
+
+add_subdirectory(shm)
+#add_subdirectory(engine)
+#add_subdirectory(net)
+if(HOTSHELF_TESTS)
+    #add_subdirectory(perf)
+    add_subdirectory(tests)
+endif()

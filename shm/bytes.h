@@ -1,0 +1,55 @@
+/* A borrowed run of bytes, and the few helpers that every room needs. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/param.h> /* MIN, MAX */
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "the log and the protocol copy integers as they lie in memory");
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define OWNER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+struct bytes {
+    const char *data;
+    size_t size;
+};
+
+#define BYTES(literal) ((struct bytes){"" literal, sizeof(literal) - 1})
+
+static inline struct bytes bytes_of(const char *text)
+{
+    return (struct bytes){text, strlen(text)};
+}
+
+static inline bool bytes_equal(struct bytes a, struct bytes b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+/* Orders as memcmp does, with a prefix before its extensions. */
+static inline int bytes_compare(struct bytes a, struct bytes b)
+{
+    size_t common = MIN(a.size, b.size);
+    int order = common == 0 ? 0 : memcmp(a.data, b.data, common);
+    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+/* Unlike memcpy, takes an empty run whose pointer is null. */
+static inline void bytes_copy(void *to, struct bytes from)
+{
+    if (from.size > 0)
+        memcpy(to, from.data, from.size);
+}
+
+/* `unit` is a power of two. */
+static inline size_t round_up(size_t size, size_t unit)
+{
+    return (size + unit - 1) & ~(unit - 1);
+}

@@ -1,0 +1,71 @@
+/*
+ * What lies where in the segment.
+ *
+ *     | header | chunks of blocks ... | undo area | slack |
+ *
+ * A block is a whole number of 128-byte granules and starts with an 8-byte stamp (see undo.h). It
+ * holds one object, or several small ones. Every object starts within its block's first granule,
+ * so a reference alone gives the place of the stamp.
+ */
+#pragma once
+
+#include "shm/bytes.h"
+
+#include <pthread.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#define SHM_LINE 64
+#define SHM_GRANULE 128
+#define SHM_STAMP_SIZE 8
+#define SHM_CHUNK (64 * KIB)
+#define SHM_OBJECT_MAX 4216
+#define SHM_NAME_MAX 512
+#define SHM_SIZE_MIN (16 * MIB)
+#define SHM_SIZE_MAX (32 * GIB) /* what a reference can address */
+#define SHM_SECRET_SIZE 192
+
+/* An object's offset in the segment, in units of 8 bytes. Zero is no object. */
+typedef uint32_t shm_ref;
+
+static inline size_t shm_offset(shm_ref ref)
+{
+    return (size_t)ref * 8;
+}
+
+static inline size_t shm_block_offset(shm_ref ref)
+{
+    return shm_offset(ref) & ~(size_t)(SHM_GRANULE - 1);
+}
+
+/* Totals for monitoring. They are not versioned, and need not agree with any view. */
+enum shm_counter {
+    SHM_COUNTER_COMMANDS,
+    SHM_COUNTER_REFUSALS,
+    SHM_COUNTER_SYNCS,
+    SHM_COUNTER_CONNECTIONS,
+    SHM_COUNTER_USED_BYTES,
+    SHM_COUNTER_BACKED_BYTES,
+    SHM_COUNTERS = 16,
+};
+
+/* Fields that change at different rates have cache lines of their own. */
+struct shm_header {
+    uint64_t magic;
+    uint32_t layout; /* these two fields stay first in every layout */
+    shm_ref root;
+    uint64_t size;
+    uint64_t undo_offset;
+    uint64_t undo_size; /* a power of two */
+    uint8_t hash_secret[SHM_SECRET_SIZE];
+
+    alignas(SHM_LINE) _Atomic uint64_t published; /* the view that a new read takes */
+    alignas(SHM_LINE) _Atomic uint64_t horizon;   /* the oldest view that is still whole */
+
+    alignas(SHM_LINE) _Atomic int64_t valid_until_ms; /* on the monotonic clock */
+    pthread_mutex_t owner;                            /* robust: the kernel marks a death here */
+
+    alignas(SHM_LINE) _Atomic uint64_t counters[SHM_COUNTERS];
+};
+
+_Static_assert(sizeof(struct shm_header) == 576, "shared layout");

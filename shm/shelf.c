@@ -1,0 +1,184 @@
+#include "shm/shelf.h"
+
+/* Entries follow the name. Only the first part has a name, `last` and `entries`. */
+struct shelf_part {
+    shm_ref next;
+    shm_ref last; /* zero while the first part is the only one */
+    uint32_t entries;
+    uint16_t end; /* of the last entry */
+    uint16_t name_size;
+};
+
+_Static_assert(sizeof(struct shelf_part) == 16, "shared layout");
+
+#define NAME_OFFSET offsetof(struct shelf_part, name_size)
+
+static uint16_t start_of(const struct shelf_part *part)
+{
+    return (uint16_t)round_up(sizeof *part + part->name_size, 8);
+}
+
+void shelf_index_init(struct index *shelves)
+{
+    *shelves = (struct index){.name_offset = NAME_OFFSET};
+}
+
+static void enter(struct shelf_cursor *cursor, shm_ref ref)
+{
+    const struct shelf_part *part = view_fetch(cursor->view, ref, sizeof *part, cursor->copy);
+    size_t size = MAX(MIN(part->end, SHELF_PART_MAX), sizeof *part);
+    cursor->part = view_fetch(cursor->view, ref, size, cursor->copy);
+    cursor->place = (struct shelf_place){ref, start_of(cursor->part), 0};
+}
+
+void shelf_open(struct shelf_cursor *cursor, struct view *view, const struct index *shelves,
+                struct bytes name)
+{
+    cursor->view = view;
+    cursor->entries = 0;
+    cursor->part = NULL;
+    shm_ref first = index_find(view, shelves, name);
+    if (first) {
+        enter(cursor, first);
+        cursor->entries = cursor->part->entries;
+    }
+}
+
+const void *shelf_next(struct shelf_cursor *cursor)
+{
+    struct shelf_place *place = &cursor->place;
+    if (!cursor->part)
+        return NULL;
+    place->offset += place->size;
+    while (place->offset >= cursor->part->end) {
+        if (!cursor->part->next) {
+            cursor->part = NULL;
+            return NULL;
+        }
+        enter(cursor, cursor->part->next);
+    }
+    const char *entry = (const char *)cursor->part + place->offset;
+    place->size = *(const uint16_t *)entry;
+    return entry;
+}
+
+/* Opens the first part for writing, made or moved so that `size` more bytes fit there if they may.
+ */
+static struct shelf_part *edit_first(struct heap *heap, struct index *shelves, struct bytes name,
+                                     size_t size)
+{
+    shm_ref old = index_find(&heap->latest, shelves, name);
+    shm_ref ref = old;
+    struct shelf_part *first;
+    if (!old) {
+        struct shelf_part header = {.name_size = (uint16_t)name.size};
+        header.end = start_of(&header);
+        size_t wanted = header.end + size;
+        first = heap_alloc(heap, wanted <= SHELF_PART_MAX ? wanted : header.end, &ref);
+        *first = header;
+        bytes_copy(first + 1, name);
+        index_insert(heap, shelves, name, ref);
+        return first;
+    }
+    const struct shelf_part *now = heap_peek(heap, old);
+    if (now->last || now->end + size > SHELF_PART_MAX)
+        return heap_edit(heap, old);
+    first = heap_resize(heap, &ref, now->end + size);
+    if (ref != old)
+        index_replace(heap, shelves, name, old, ref);
+    return first;
+}
+
+void *shelf_append(struct heap *heap, struct index *shelves, struct bytes name, size_t size)
+{
+    size = round_up(size, 8);
+    INVARIANT(size <= SHELF_ENTRY_MAX && name.size <= SHM_NAME_MAX);
+    struct shelf_part *first = edit_first(heap, shelves, name, size);
+    struct shelf_part *part = first->last ? heap_edit(heap, first->last) : first;
+    if (part->end + size > SHELF_PART_MAX) {
+        struct shelf_part *added = heap_alloc(heap, SHELF_PART_MAX, &part->next);
+        first->last = part->next;
+        added->end = start_of(added);
+        part = added;
+    }
+    uint16_t *entry = memset((char *)part + part->end, 0, size);
+    *entry = (uint16_t)size;
+    part->end += *entry;
+    first->entries++;
+    return entry;
+}
+
+static void unlink_part(struct heap *heap, shm_ref first_ref, shm_ref ref)
+{
+    shm_ref before = first_ref;
+    const struct shelf_part *part;
+    while ((part = heap_peek(heap, before))->next != ref)
+        before = part->next;
+    ((struct shelf_part *)heap_edit(heap, before))->next =
+        ((const struct shelf_part *)heap_peek(heap, ref))->next;
+    struct shelf_part *first = heap_edit(heap, first_ref);
+    if (first->last == ref)
+        first->last = before == first_ref ? 0 : before;
+    heap_free(heap, ref);
+}
+
+void shelf_remove(struct heap *heap, struct index *shelves, struct bytes name,
+                  struct shelf_place place)
+{
+    shm_ref first_ref = index_find(&heap->latest, shelves, name);
+    INVARIANT(first_ref);
+    struct shelf_part *part = heap_edit(heap, place.part);
+    char *entry = (char *)part + place.offset;
+    part->end -= place.size;
+    memmove(entry, entry + place.size, (size_t)(part->end - place.offset));
+    if (place.part != first_ref && part->end == start_of(part))
+        unlink_part(heap, first_ref, place.part);
+    struct shelf_part *first = heap_edit(heap, first_ref);
+    if (--first->entries == 0) {
+        index_remove(heap, shelves, name, first_ref);
+        heap_free(heap, first_ref);
+    }
+}
+
+struct entry_check {
+    shelf_visitor *visit;
+    void *context;
+};
+
+static uint32_t check_entries(struct audit *audit, const struct shelf_part *part,
+                              const struct entry_check *check)
+{
+    uint32_t entries = 0;
+    for (size_t offset = start_of(part); offset < part->end; entries++) {
+        const uint16_t *size = (const uint16_t *)((const char *)part + offset);
+        offset += *size;
+        if (!audit_that(audit, *size > 0 && *size % 8 == 0 && offset <= part->end,
+                        "a shelf entry has an impossible size"))
+            break;
+        check->visit(audit, size, check->context);
+    }
+    return entries;
+}
+
+static void check_shelf(struct audit *audit, shm_ref first_ref, void *context)
+{
+    uint32_t entries = 0;
+    shm_ref last = 0;
+    for (shm_ref ref = first_ref; ref;) {
+        const struct shelf_part *part = audit_peek(audit, ref, sizeof *part);
+        if (!part || !audit_claim(audit, ref, MAX(part->end, start_of(part))))
+            return;
+        entries += check_entries(audit, part, context);
+        last = ref == first_ref ? 0 : ref;
+        ref = part->next;
+    }
+    const struct shelf_part *first = audit_peek(audit, first_ref, sizeof *first);
+    audit_that(audit, first && entries > 0 && entries == first->entries && last == first->last,
+               "a shelf disagrees with its parts");
+}
+
+void shelf_check(struct audit *audit, const struct index *shelves, shelf_visitor *visit,
+                 void *context)
+{
+    index_check(audit, shelves, check_shelf, &(struct entry_check){visit, context});
+}

@@ -1,0 +1,40 @@
+/*
+ * Text in the segment is a 16-bit size followed by the bytes. It is either an object of its own or
+ * the tail of a record, as the name by which an index finds that record.
+ */
+#pragma once
+
+#include "shm/audit.h"
+
+#define TEXT_PREFIX sizeof(uint16_t)
+#define TEXT_MAX (4 * KIB)
+
+/* Room to fetch a name into, and room for any text. */
+struct name_copy {
+    alignas(8) char bytes[TEXT_PREFIX + SHM_NAME_MAX];
+};
+
+struct text_copy {
+    alignas(8) char bytes[TEXT_PREFIX + TEXT_MAX];
+};
+
+static inline struct bytes text_at(const void *record, size_t offset)
+{
+    const char *text = (const char *)record + offset;
+    return (struct bytes){text + TEXT_PREFIX, *(const uint16_t *)text};
+}
+
+/* Allocates `offset` zeroed bytes with `text` after them. */
+void *text_alloc(struct heap *heap, size_t offset, struct bytes text, shm_ref *ref);
+
+/* Sets an optional text object. A null `text.data` leaves none. */
+void text_replace(struct heap *heap, shm_ref *ref, struct bytes text);
+
+struct bytes text_fetch_name(struct view *view, shm_ref record, size_t offset,
+                             struct name_copy *copy);
+
+/* An optional text object; `data` is null if there is none. */
+struct bytes text_fetch(struct view *view, shm_ref ref, struct text_copy *copy);
+
+/* Claims a record that ends in text, and returns it; null after any fault. */
+const void *text_claim(struct audit *audit, shm_ref record, size_t offset);

@@ -1,0 +1,150 @@
+#include "shm/tree_node.h"
+
+#define COLD_LEVELS 3 /* counting from the leaves; what is above them stays in the cache */
+
+static int compare_numbers(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_name(struct view *view, shm_ref record, size_t offset, struct bytes name)
+{
+    struct name_copy copy;
+    return bytes_compare(text_fetch_name(view, record, offset, &copy), name);
+}
+
+static int compare_separator(struct view *view, const struct tree *tree, uint64_t tie,
+                             const struct tree_key *key)
+{
+    if (tree->ties == TREE_TIES_BY_NUMBER)
+        return compare_numbers(tie, key->number);
+    return tie ? compare_name(view, (shm_ref)tie, 0, key->name) : -1;
+}
+
+static int compare_item(struct view *view, const struct tree *tree, shm_ref item,
+                        const struct tree_key *key)
+{
+    if (tree->ties == TREE_TIES_BY_NAME)
+        return compare_name(view, item, tree->tie_offset, key->name);
+    uint64_t copy;
+    const uint64_t *number = view_fetch_at(view, item, tree->tie_offset, sizeof copy, &copy);
+    return compare_numbers(*number, key->number);
+}
+
+static uint32_t end_of_run(const int64_t *scores, uint32_t start, uint32_t count, int64_t score)
+{
+    while (start < count && scores[start] == score)
+        start++;
+    return start;
+}
+
+uint32_t tree_child_for(struct view *view, const struct tree *tree, const struct inner *inner,
+                        const struct tree_key *key)
+{
+    uint32_t separators = MIN(inner->count - 1, INNER_SLOTS - 1);
+    uint32_t low = search_short(view->avx2, inner->scores, separators, key->score);
+    uint32_t high = end_of_run(inner->scores, low, separators, key->score);
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (compare_separator(view, tree, inner->ties[middle], key) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+uint32_t tree_slot_for(struct view *view, const struct tree *tree, const struct leaf *leaf,
+                       const struct tree_key *key)
+{
+    uint32_t count = MIN(leaf->count, LEAF_SLOTS);
+    uint32_t low = search_long(view->avx2, leaf->scores, count, key->score);
+    uint32_t high = end_of_run(leaf->scores, low, count, key->score);
+    if (low == high)
+        return low;
+    /* Each comparison is a cache miss, and a newly drawn number belongs at the end. */
+    if (tree->ties == TREE_TIES_BY_NUMBER &&
+        compare_item(view, tree, leaf->items[high - 1], key) < 0)
+        return high;
+    for (uint32_t i = low; i < high; i++)
+        __builtin_prefetch(view->base + shm_offset(leaf->items[i]) + tree->tie_offset);
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (compare_item(view, tree, leaf->items[middle], key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+uint32_t tree_rank(struct view *view, const struct tree *tree, const struct tree_key *key,
+                   shm_ref item)
+{
+    if (!tree->root)
+        return 0;
+    uint32_t rank = 0;
+    shm_ref node = tree->root;
+    for (uint32_t level = tree->height; level > 0; level--) {
+        struct inner copy;
+        const struct inner *inner = view_fetch(view, node, sizeof copy, &copy);
+        uint32_t child = tree_child_for(view, tree, inner, key);
+        rank += search_sum(view->avx2, inner->sizes, child);
+        node = inner->children[child];
+    }
+    struct leaf copy;
+    const struct leaf *leaf = view_fetch(view, node, sizeof copy, &copy);
+    return rank + (item ? search_item(view->avx2, leaf->items, MIN(leaf->count, LEAF_SLOTS), item)
+                        : tree_slot_for(view, tree, leaf, key));
+}
+
+/* Gives entries from rank `first` to the end of their leaf, at most `count` of them. */
+static uint32_t read_leaf_at(struct view *view, const struct tree *tree, uint32_t first,
+                             uint32_t count, struct tree_entry *entries)
+{
+    shm_ref node = tree->root;
+    for (uint32_t level = tree->height; level > 0; level--) {
+        struct inner copy;
+        const struct inner *inner = view_fetch(view, node, offsetof(struct inner, ties), &copy);
+        uint32_t child = 0;
+        while (child + 1 < MIN(inner->count, INNER_SLOTS) && first >= inner->sizes[child])
+            first -= inner->sizes[child++];
+        node = inner->children[child];
+    }
+    struct leaf copy;
+    const struct leaf *leaf = view_fetch(view, node, sizeof copy, &copy);
+    uint32_t given = 0;
+    for (uint32_t slot = first; slot < MIN(leaf->count, LEAF_SLOTS) && given < count; slot++)
+        entries[given++] = (struct tree_entry){leaf->scores[slot], leaf->items[slot]};
+    return given;
+}
+
+uint32_t tree_range(struct view *view, const struct tree *tree, uint32_t first, uint32_t count,
+                    struct tree_entry *entries)
+{
+    count = first < tree->count ? MIN(count, tree->count - first) : 0;
+    uint32_t given = 0;
+    while (given < count && !view->lapped)
+        given += read_leaf_at(view, tree, first + given, count - given, entries + given);
+    return given;
+}
+
+void tree_probe_start(struct tree_probe *probe, const struct tree *tree, struct tree_key key)
+{
+    *probe = (struct tree_probe){tree, key, tree->root, tree->height};
+}
+
+bool tree_probe_step(struct tree_probe *probe, struct view *view)
+{
+    if (probe->level == 0)
+        return false;
+    do {
+        const struct inner *inner = (const void *)(view->base + shm_offset(probe->node));
+        probe->node = inner->children[tree_child_for(view, probe->tree, inner, &probe->key)];
+    } while (--probe->level >= COLD_LEVELS);
+    if (probe->level > 0)
+        view_prefetch(view, probe->node, sizeof(struct inner));
+    else
+        view_prefetch(view, probe->node, sizeof(struct leaf));
+    return probe->level > 0;
+}
