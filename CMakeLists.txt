@@ -13,9 +13,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_compile_definitions(_GNU_SOURCE HOTSHELF_VERSION_TEXT="${PROJECT_VERSION}")
-# Records are read and written in place through byte pointers, which strict aliasing forbids.
+# Records are read and written in place through byte pointers, which strict aliasing forbids. Table
+# rows leave out the fields that are zero.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-    -Werror -fno-strict-aliasing -g -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+    -Wno-missing-field-initializers -Werror -fno-strict-aliasing -g -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(HOTSHELF_SANITIZE)
     add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
         -fno-omit-frame-pointer)
@@ -38,8 +39,8 @@ function(hotshelf_room room)
 endfunction()
 
 add_subdirectory(shm)
-#add_subdirectory(engine)
-#add_subdirectory(net)
+add_subdirectory(engine)
+add_subdirectory(net)
 if(HOTSHELF_TESTS)
     #add_subdirectory(perf)
     add_subdirectory(tests)

@@ -3,7 +3,7 @@
 
 /* A system failure: a negative errno is returned, and its context is left here. */
 struct failure {
-    char text[512];
+    char text[1024];
 };
 
 /* Records the context followed by the text of `error`, a negative errno, and returns `error`. */

@@ -136,18 +136,19 @@ int64_t ring_pair_read(const struct ring_pair *pair, struct buffer *into)
     return into->failed ? -ENOMEM : (int64_t)(into->size - before);
 }
 
-bool ring_pair_sleep(const struct ring_pair *pair, bool for_bytes, bool for_room)
+bool ring_pair_sleep(const struct ring_pair *pair, uint32_t events)
 {
-    atomic_store_explicit(pair->asleep, 1, memory_order_relaxed);
+    atomic_fetch_or_explicit(pair->asleep, events, memory_order_relaxed);
     /* Pairs with the fence in ring_pair_should_wake(): one of us sees the other's store. */
     atomic_thread_fence(memory_order_seq_cst);
-    return !(for_bytes && !rte_ring_empty(pair->in)) && !(for_room && !rte_ring_full(pair->out));
+    return !(events & RING_BYTES && !rte_ring_empty(pair->in)) &&
+           !(events & RING_ROOM && !rte_ring_full(pair->out));
 }
 
-bool ring_pair_should_wake(const struct ring_pair *pair)
+bool ring_pair_should_wake(const struct ring_pair *pair, uint32_t events)
 {
     /* Pairs with the fence in ring_pair_sleep(). */
     atomic_thread_fence(memory_order_seq_cst);
-    return atomic_load_explicit(pair->peer_asleep, memory_order_relaxed) &&
+    return atomic_load_explicit(pair->peer_asleep, memory_order_relaxed) & events &&
            atomic_exchange_explicit(pair->peer_asleep, 0, memory_order_relaxed);
 }

@@ -32,8 +32,10 @@ int64_t ring_pair_write(const struct ring_pair *pair, struct bytes bytes);
 /* Appends what has arrived, a ringful at most. Returns the byte count, -EPROTO or -ENOMEM. */
 int64_t ring_pair_read(const struct ring_pair *pair, struct buffer *into);
 
-/* Asks to be woken. Returns false if what the caller is waiting for is there already. */
-bool ring_pair_sleep(const struct ring_pair *pair, bool for_bytes, bool for_room);
+enum ring_event { RING_BYTES = 1, RING_ROOM = 2 };
 
-/* True once for each time that the peer has asked. */
-bool ring_pair_should_wake(const struct ring_pair *pair);
+/* Asks to be woken on any of `events`. Returns false if one of them has come already. */
+bool ring_pair_sleep(const struct ring_pair *pair, uint32_t events);
+
+/* After causing `events`. Being woken ends all that the peer had asked for. */
+bool ring_pair_should_wake(const struct ring_pair *pair, uint32_t events);

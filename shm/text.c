@@ -6,8 +6,7 @@ void *text_alloc(struct heap *heap, size_t offset, struct bytes text, shm_ref *r
 {
     INVARIANT(text.size <= TEXT_MAX);
     char *record = heap_alloc(heap, offset + TEXT_PREFIX + text.size, ref);
-    *(uint16_t *)(record + offset) = (uint16_t)text.size;
-    bytes_copy(record + offset + TEXT_PREFIX, text);
+    text_store(record, offset, text);
     return record;
 }
 

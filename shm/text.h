@@ -24,6 +24,13 @@ static inline struct bytes text_at(const void *record, size_t offset)
     return (struct bytes){text + TEXT_PREFIX, *(const uint16_t *)text};
 }
 
+static inline void text_store(void *record, size_t offset, struct bytes text)
+{
+    char *place = (char *)record + offset;
+    *(uint16_t *)place = (uint16_t)text.size;
+    bytes_copy(place + TEXT_PREFIX, text);
+}
+
 /* Allocates `offset` zeroed bytes with `text` after them. */
 void *text_alloc(struct heap *heap, size_t offset, struct bytes text, shm_ref *ref);
 

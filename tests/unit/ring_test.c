@@ -47,13 +47,14 @@ Test(ring, a_sleeper_is_woken_once_and_never_sleeps_on_waiting_bytes)
     struct ring_pair server;
     struct ring_pair client;
     close(open_ends(&server, &client));
-    cr_assert_not(ring_pair_should_wake(&client));
-    cr_assert(ring_pair_sleep(&server, true, false));
+    cr_assert_not(ring_pair_should_wake(&client, RING_BYTES));
+    cr_assert(ring_pair_sleep(&server, RING_BYTES));
     cr_assert_eq(ring_pair_write(&client, BYTES("x")), 1);
-    cr_assert(ring_pair_should_wake(&client));
-    cr_assert_not(ring_pair_should_wake(&client));
-    cr_assert_not(ring_pair_sleep(&server, true, false));
-    cr_assert_not(ring_pair_sleep(&server, false, true));
+    cr_assert_not(ring_pair_should_wake(&client, RING_ROOM));
+    cr_assert(ring_pair_should_wake(&client, RING_BYTES));
+    cr_assert_not(ring_pair_should_wake(&client, RING_BYTES));
+    cr_assert_not(ring_pair_sleep(&server, RING_BYTES));
+    cr_assert_not(ring_pair_sleep(&server, RING_ROOM));
     ring_pair_close(&server);
     ring_pair_close(&client);
 }

@@ -1,0 +1,47 @@
+#include "engine/clock.h"
+
+#include "engine/writer.h"
+
+#include <inttypes.h>
+
+static bool apply_moved(struct state *state, const void *data)
+{
+    const struct clock_moved *fact = data;
+    if (fact->time_ms < state->root->time_ms)
+        return false;
+    state_edit_root(state)->time_ms = fact->time_ms;
+    return true;
+}
+
+static const struct fact_field moved_fields[] = {
+    FACT_NUMBER(struct clock_moved, time_ms, 0, TIME_MAX_MS),
+};
+
+const struct fact_type clock_moved = {0x10, FIELDS(moved_fields), apply_moved};
+
+static const struct param set_params[] = {{.name = "time", .type = PARAM_TIME}};
+
+static hotshelf_status set_clock(struct call *call)
+{
+    int64_t time_ms = call->request->args[0].number;
+    if (!call->root->manual_clock)
+        return REFUSE(call, HOTSHELF_INVALID,
+                      "the clock is real; start the server with --clock manual to set it");
+    if (time_ms < call->now_ms)
+        return REFUSE(call, HOTSHELF_INVALID,
+                      "time %" PRId64 " is before the clock's %" PRId64
+                      ", which never runs backwards",
+                      time_ms, call->now_ms);
+    call->now_ms = time_ms;
+    hotshelf_status status = writer_emit_time(call);
+    return status ? status : reply_ok(call->reply);
+}
+
+static const struct command *const commands[] = {
+    &(const struct command){"CLOCK.SET", 0x0101, COMMAND_WRITE, PARAMS(set_params), set_clock,
+                            .help = "Moves a manual clock forward."},
+};
+
+static const struct fact_type *const facts[] = {&clock_moved};
+
+const struct domain clock_domain = {COMMANDS("clock", commands), FACTS(facts)};

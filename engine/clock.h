@@ -1,0 +1,10 @@
+/* The engine's time. It is part of the state, so every fact after this one happened at it. */
+#pragma once
+
+#include "engine/fact.h"
+
+struct clock_moved {
+    int64_t time_ms;
+};
+
+extern const struct fact_type clock_moved;

@@ -1,0 +1,124 @@
+/*
+ * What a command is: one row, which names its opcode, its parameters and its handler. The row
+ * drives both codecs, COMMAND, the command line and the reference page.
+ */
+#pragma once
+
+#include "engine/reply.h"
+#include "engine/status.h"
+
+#define PARAMS_MAX 18
+#define LIST_ITEMS_MAX 10000
+
+enum param_type {
+    PARAM_FLAG,        /* a keyword alone; its number is 1 if given */
+    PARAM_NAME,        /* 1 to 512 bytes */
+    PARAM_TEXT,        /* 0 to `max` bytes */
+    PARAM_IDENTIFIER,  /* a name made of letters, digits and `_` */
+    PARAM_IDENTIFIERS, /* several, with commas between */
+    PARAM_CHOICE,      /* one of `choices`; its number is the position there */
+    PARAM_INTEGER,     /* from `min` to `max` */
+    PARAM_TIME,
+    PARAM_DURATION, /* at least `min` milliseconds */
+    PARAM_DECIMAL,
+    PARAM_REAL,
+    PARAM_LIST, /* the rest of the request, as items of `width` `columns`; at least `min` items */
+};
+
+/* Parameters without a keyword come first, in order, except that a list is last. */
+struct param {
+    const char *keyword;
+    const char *name; /* of the value, in messages and usage */
+    enum param_type type;
+    bool required;    /* for a keyword; those without one always are */
+    int64_t fallback; /* the number when not given */
+    int64_t min, max;
+    const char *const *choices; /* ends with null */
+    const struct param *columns;
+    size_t width;
+};
+
+#define COLUMNS(array) .columns = (array), .width = COUNT_OF(array)
+
+/* An argument, checked and converted. Text that was not given has a null `data`. */
+union arg {
+    int64_t number;
+    double real;
+    hotshelf_decimal decimal;
+    struct bytes text;
+};
+
+/* A request borrows its text, and its list, from whoever decoded it. */
+struct request {
+    const struct command *command;
+    uint32_t given; /* a bit for each parameter */
+    uint32_t item_count;
+    const hotshelf_value *items;
+    union arg args[PARAMS_MAX];
+};
+
+static inline bool request_has(const struct request *request, size_t param)
+{
+    return request->given >> param & 1;
+}
+
+union arg request_item(const struct request *request, size_t item, size_t column);
+
+/* One run of a handler. */
+struct call {
+    const struct request *request;
+    struct reply *reply;
+    struct view *view;
+    const struct root *root; /* as the view has it */
+    int64_t now_ms;
+    struct writer *writer; /* null in a read */
+    struct refusal *refusal;
+};
+
+#define REFUSE(call, status, ...) refusal_set((call)->refusal, (status), __VA_ARGS__)
+
+enum command_flag {
+    COMMAND_READ = 1 << 0,       /* a function of a view, which may run in any process */
+    COMMAND_WRITE = 1 << 1,      /* decides on the writer's thread, and may emit facts */
+    COMMAND_CONNECTION = 1 << 2, /* about the connection or the server; net has the handler */
+    COMMAND_TIMED = 1 << 3,      /* a read that depends on the time */
+    COMMAND_MANY = 1 << 4,       /* emits facts for each item, all of them or none */
+    COMMAND_REDIS = 1 << 5,      /* words its errors as Redis does */
+    COMMAND_UNQUEUED = 1 << 6,   /* runs at once, even after MULTI */
+};
+
+struct probe;
+
+struct command {
+    const char *name;
+    uint16_t opcode; /* the group in the high byte; never reused or changed */
+    uint16_t flags;
+    const struct param *params;
+    size_t param_count;
+    /* Replies and returns HOTSHELF_OK, or returns REFUSE(); what it had replied is then dropped. */
+    hotshelf_status (*run)(struct call *call);
+    /* Optional: sets a probe going, to warm the cache for `run`. */
+    void (*prefetch)(struct probe *probe, struct view *view, const struct root *root);
+    const char *help;
+};
+
+#define PARAMS(array) .params = (array), .param_count = COUNT_OF(array)
+
+struct command_group {
+    const char *name;
+    const struct command *const *commands;
+    size_t count;
+};
+
+/* Checks a request's values against the command's parameters. A list is converted in place. */
+hotshelf_status command_bind(const struct command *command, hotshelf_value *values, size_t count,
+                             struct request *request, struct refusal *refusal);
+
+/* Appends the syntax, such as "BOARD.TOP board n [OFFSET k]". */
+void command_usage(const struct command *command, struct buffer *out);
+
+/* As Redis counts it: the name included, and negative for "at least". */
+int64_t command_arity(const struct command *command);
+
+/* Runs the handler. A refusal replaces whatever it had replied. */
+hotshelf_status command_run(struct call *call);

@@ -1,0 +1,199 @@
+#include "engine/engine.h"
+
+/* Under HOTSHELF_ACK_MEMORY, which may lose the last second but no more. */
+#define BACKGROUND_DELAY_MS 50
+#define BACKGROUND_BYTES MIB
+#define BACKGROUND_LAG_MAX_MS 900
+
+static int replay(void *context, struct bytes facts)
+{
+    return state_replay(context, facts);
+}
+
+int engine_open(struct engine *engine, const struct engine_options *options, struct files *files,
+                struct recovery *recovery, struct failure *failure)
+{
+    *engine = (struct engine){.ack = options->ack,
+                              .open_batch = 1,
+                              .unwritten_since_ms = UNSET,
+                              .syncing_since_ms = UNSET};
+    struct state *state = &engine->writer.state;
+    int error = state_create(state, options->memory_bytes, options->manual_clock, failure);
+    if (!error)
+        error = recovery_run(recovery, files, replay, state, failure);
+    if (!error && !options->read_only)
+        error = log_open(&engine->writer.log, files, recovery, failure);
+    if (error) {
+        engine_close(engine);
+        return error;
+    }
+    engine->sealed_position = heap_seal(&state->heap);
+    heap_publish(&state->heap, engine->sealed_position);
+    return 0;
+}
+
+void engine_close(struct engine *engine)
+{
+    log_close(&engine->writer.log);
+    zones_destroy(&engine->writer.zones);
+    state_destroy(&engine->writer.state);
+}
+
+void engine_set_time(struct engine *engine, int64_t wall_ms, int64_t steady_ms)
+{
+    engine->clock_ms = MAX(engine->clock_ms, MIN(wall_ms, TIME_MAX_MS));
+    engine->steady_ms = steady_ms;
+}
+
+int64_t engine_now_ms(const struct engine *engine)
+{
+    const struct root *root = engine->writer.state.root;
+    return root->manual_clock ? root->time_ms : MAX(root->time_ms, engine->clock_ms);
+}
+
+bool engine_admits(const struct engine *engine)
+{
+    int64_t oldest_ms = MIN(engine->unwritten_since_ms, engine->syncing_since_ms);
+    return heap_admits(&engine->writer.state.heap) &&
+           engine->writer.log.open_size < LOG_BATCH_FULL &&
+           engine->steady_ms - BACKGROUND_LAG_MAX_MS < oldest_ms;
+}
+
+hotshelf_status engine_read(struct engine *engine, const struct request *request, bool latest,
+                            struct reply *reply)
+{
+    const struct heap *heap = &engine->writer.state.heap;
+    struct view view = heap->latest;
+    if (!latest && engine_pending(engine) > engine->published_batch)
+        view.position = heap->undo.published;
+    return state_read(&view, request, engine->clock_ms, reply);
+}
+
+hotshelf_status engine_write(struct engine *engine, const struct request *request,
+                             struct reply *reply)
+{
+    struct state *state = &engine->writer.state;
+    struct refusal refusal;
+    struct call call = {.request = request,
+                        .reply = reply,
+                        .view = &state->heap.latest,
+                        .root = state->root,
+                        .now_ms = engine_now_ms(engine),
+                        .writer = &engine->writer,
+                        .refusal = &refusal};
+    if (!(request->command->flags & COMMAND_MANY && request->item_count > 1))
+        return command_run(&call);
+    struct engine_savepoint savepoint = engine_begin(engine);
+    hotshelf_status status = command_run(&call);
+    engine_end(engine, savepoint, status == HOTSHELF_OK);
+    return status;
+}
+
+struct engine_savepoint engine_begin(struct engine *engine)
+{
+    return (struct engine_savepoint){heap_begin(&engine->writer.state.heap),
+                                     engine->writer.log.open_size};
+}
+
+void engine_end(struct engine *engine, struct engine_savepoint savepoint, bool keep)
+{
+    if (keep) {
+        heap_keep(&engine->writer.state.heap);
+        return;
+    }
+    heap_roll_back(&engine->writer.state.heap, savepoint.heap);
+    engine->writer.log.open_size = savepoint.log_size;
+}
+
+static bool open_batch_used(const struct engine *engine)
+{
+    return engine->writer.emitted || heap_touched(&engine->writer.state.heap);
+}
+
+uint64_t engine_pending(const struct engine *engine)
+{
+    return engine->open_batch - !open_batch_used(engine);
+}
+
+static void seal(struct engine *engine)
+{
+    if (!open_batch_used(engine))
+        return;
+    engine->sealed_position = heap_seal(&engine->writer.state.heap);
+    engine->writer.emitted = false;
+    engine->open_batch++;
+}
+
+static void publish_sealed(struct engine *engine)
+{
+    if (engine->published_batch == engine->open_batch - 1)
+        return;
+    heap_publish(&engine->writer.state.heap, engine->sealed_position);
+    engine->published_batch = engine->open_batch - 1;
+}
+
+static void commit_to_disk(struct engine *engine)
+{
+    struct log *log = &engine->writer.log;
+    if (log->writing)
+        return;
+    publish_sealed(engine);
+    seal(engine);
+    if (log->open_size > 0)
+        log_write(log);
+    else
+        publish_sealed(engine); /* all that it did was rolled back */
+}
+
+static void commit_in_background(struct engine *engine)
+{
+    struct log *log = &engine->writer.log;
+    seal(engine);
+    publish_sealed(engine);
+    if (log->open_size > 0 && engine->unwritten_since_ms == UNSET)
+        engine->unwritten_since_ms = engine->steady_ms;
+    if (log->writing)
+        return;
+    engine->syncing_since_ms = UNSET;
+    if (log->open_size > 0 && (engine->closing || log->open_size >= BACKGROUND_BYTES ||
+                               engine->steady_ms >= engine_deadline_ms(engine))) {
+        log_write(log);
+        engine->syncing_since_ms = engine->unwritten_since_ms;
+        engine->unwritten_since_ms = UNSET;
+    }
+}
+
+int engine_commit(struct engine *engine, struct failure *failure)
+{
+    struct log *log = &engine->writer.log;
+    if (log->error)
+        return fail_errno(failure, log->error, "cannot write and sync %s",
+                          batch_file_name(log->file_number).text);
+    if (engine->ack == HOTSHELF_ACK_MEMORY)
+        commit_in_background(engine);
+    else
+        commit_to_disk(engine);
+    /* An empty last batch attests that the one before it was synced: see recovery.h. */
+    if (engine->closing && !log->writing && !log->attested)
+        log_write(log);
+    return 0;
+}
+
+int64_t engine_deadline_ms(const struct engine *engine)
+{
+    if (engine->unwritten_since_ms == UNSET || engine->writer.log.writing)
+        return UNSET;
+    return engine->unwritten_since_ms + BACKGROUND_DELAY_MS;
+}
+
+void engine_finish(struct engine *engine)
+{
+    engine->closing = true;
+    log_stop_preparing(&engine->writer.log);
+}
+
+bool engine_idle(const struct engine *engine)
+{
+    const struct log *log = &engine->writer.log;
+    return !log_busy(log) && log->open_size == 0 && log->attested;
+}

@@ -1,0 +1,86 @@
+/*
+ * The engine as its host drives it, from one thread. It has no clock and makes no system call of
+ * its own beyond the segment's: the host hands it the time, and a file layer.
+ *
+ * Each turn, the host calls engine_set_time(), runs requests, and calls engine_commit(). Writes
+ * gather in the open batch while the one before it syncs. A reply that was made from the latest
+ * state must not leave before engine_published() has reached the engine_pending() of that moment.
+ */
+#pragma once
+
+#include "engine/probe.h"
+#include "engine/writer.h"
+
+struct engine_options {
+    size_t memory_bytes;
+    hotshelf_ack ack;
+    bool manual_clock;
+    bool read_only; /* recover without changing a file, to check them; nothing may be run */
+};
+
+struct engine {
+    struct writer writer;
+    hotshelf_ack ack;
+    int64_t clock_ms;  /* the latest wall time seen */
+    int64_t steady_ms; /* monotonic */
+
+    uint64_t open_batch;
+    uint64_t published_batch;
+    uint64_t sealed_position; /* the view that includes the batch before the open one */
+
+    /* Under HOTSHELF_ACK_MEMORY: since when facts have been waiting, and being synced. */
+    int64_t unwritten_since_ms, syncing_since_ms;
+    bool closing;
+};
+
+/* The state at the start of an EXEC, or of a command of many items. */
+struct engine_savepoint {
+    struct heap_savepoint heap;
+    size_t log_size;
+};
+
+/* Recovers the state from `files`. The engine must not move afterwards. */
+int engine_open(struct engine *engine, const struct engine_options *options, struct files *files,
+                struct recovery *recovery, struct failure *failure);
+
+/* No file job may be running. */
+void engine_close(struct engine *engine);
+
+void engine_set_time(struct engine *engine, int64_t wall_ms, int64_t steady_ms);
+
+/* The engine's time, which a manual clock or a wall clock that stepped back sets apart. */
+int64_t engine_now_ms(const struct engine *engine);
+
+/* Whether a write may run now. If not, it can once more has been synced. */
+bool engine_admits(const struct engine *engine);
+
+/* Each replies, also when it refuses. */
+hotshelf_status engine_read(struct engine *engine, const struct request *request, bool latest,
+                            struct reply *reply);
+hotshelf_status engine_write(struct engine *engine, const struct request *request,
+                             struct reply *reply);
+
+/* No batch may end between these, so all within is seen and stored as one step. */
+struct engine_savepoint engine_begin(struct engine *engine);
+void engine_end(struct engine *engine, struct engine_savepoint savepoint, bool keep);
+
+/* The batch that will publish the latest state. */
+uint64_t engine_pending(const struct engine *engine);
+
+static inline uint64_t engine_published(const struct engine *engine)
+{
+    return engine->published_batch;
+}
+
+/*
+ * Publishes what has been synced, and starts syncing what is new. Call it after every turn and
+ * every finished file job. An error is final: nothing more will be published.
+ */
+int engine_commit(struct engine *engine, struct failure *failure);
+
+/* The monotonic time by which engine_commit() is due even if nothing happens, or UNSET. */
+int64_t engine_deadline_ms(const struct engine *engine);
+
+/* Begins a clean stop: go on calling engine_commit() until engine_idle(). */
+void engine_finish(struct engine *engine);
+bool engine_idle(const struct engine *engine);

@@ -1,0 +1,297 @@
+/*
+ * hotshelf: todos, leaderboards and coupons in shared memory. This header is the library's manual;
+ * the commands themselves are in docs/commands.md.
+ *
+ * Caveats first:
+ *
+ * - A handle is for one thread at a time. Give each thread its own, with hotshelf_clone(). After
+ *   fork(), the child makes new handles and leaves its parent's alone.
+ * - Whatever a call points you to (replies, names, messages) belongs to the handle, and lasts until
+ *   the next call on it. It may be passed as an argument of that next call.
+ * - A call returns HOTSHELF_OK (zero), a positive hotshelf_status if the command was refused and
+ *   changed nothing, or a negative errno if the system failed. hotshelf_message() says more.
+ * - After a negative errno, a write may or may not have happened. The next call connects again, but
+ *   nothing is ever resent: retry what is safe to repeat, such as a claim with an ID.
+ * - Times are Unix milliseconds.
+ */
+#ifndef HOTSHELF_H
+#define HOTSHELF_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HOTSHELF_API __attribute__((visibility("default")))
+
+/* Why a command was refused. Each is named after the first word of its message. */
+typedef enum hotshelf_status {
+    HOTSHELF_OK = 0,
+    HOTSHELF_ERR = 1, /* Redis's general word, and any word newer than this library */
+    HOTSHELF_INVALID = 2,
+    HOTSHELF_NOT_FOUND = 3,
+    HOTSHELF_CONFLICT = 4,
+    HOTSHELF_TOO_LARGE = 5,
+    HOTSHELF_OOM = 6,
+    HOTSHELF_TRYAGAIN = 7,
+    HOTSHELF_OVERFLOW = 8,
+    HOTSHELF_NOT_STARTED = 9,
+    HOTSHELF_ENDED = 10,
+    HOTSHELF_USER_LIMIT = 11,
+    HOTSHELF_USER_DAY_LIMIT = 12,
+    HOTSHELF_SOLD_OUT = 13,
+    HOTSHELF_DAY_SOLD_OUT = 14,
+    HOTSHELF_NOPROTO = 15,
+    HOTSHELF_EXECABORT = 16,
+    HOTSHELF_WRONGPASS = 17,
+} hotshelf_status;
+
+HOTSHELF_API const char *hotshelf_status_word(hotshelf_status status);
+HOTSHELF_API const char *hotshelf_version(void);
+
+/* ---- Values ---- */
+
+/* Binary-safe, and not terminated. `data` is null for what is unset. */
+typedef struct hotshelf_bytes {
+    const char *data;
+    size_t size;
+} hotshelf_bytes;
+
+/* Exactly units / 10^scale. */
+typedef struct hotshelf_decimal {
+    int64_t units;
+    uint8_t scale;
+} hotshelf_decimal;
+
+typedef enum hotshelf_type {
+    HOTSHELF_NULL = 0,
+    HOTSHELF_INTEGER = 1,
+    HOTSHELF_BYTES = 2,
+    HOTSHELF_REAL = 3,
+    HOTSHELF_DECIMAL = 4,
+    HOTSHELF_LIST = 5,
+    HOTSHELF_MAP = 6,
+    HOTSHELF_ERROR = 7, /* in `bytes`: the status word, a space and the message */
+} hotshelf_type;
+
+typedef struct hotshelf_value hotshelf_value;
+
+/* A map has `count` pairs, so twice as many items: key, value, key, value... */
+typedef struct hotshelf_items {
+    const hotshelf_value *items;
+    size_t count;
+} hotshelf_items;
+
+struct hotshelf_value {
+    hotshelf_type type;
+    union {
+        int64_t integer;
+        double real;
+        hotshelf_decimal decimal;
+        hotshelf_bytes bytes;
+        hotshelf_items list;
+    };
+};
+
+static inline hotshelf_bytes hotshelf_str(const char *text)
+{
+    hotshelf_bytes bytes = {text, strlen(text)};
+    return bytes;
+}
+
+/* Any argument may be given as text, as it would be typed. Numbers may also be given as such. */
+static inline hotshelf_value hotshelf_arg(hotshelf_bytes bytes)
+{
+    hotshelf_value value = {HOTSHELF_BYTES, {0}};
+    value.bytes = bytes;
+    return value;
+}
+
+static inline hotshelf_value hotshelf_arg_integer(int64_t integer)
+{
+    hotshelf_value value = {HOTSHELF_INTEGER, {integer}};
+    return value;
+}
+
+/* A map's value for `key`, or null if there is no such key. */
+HOTSHELF_API const hotshelf_value *hotshelf_field(const hotshelf_value *map, const char *key);
+
+/* ---- Handles ---- */
+
+typedef struct hotshelf hotshelf;
+
+typedef enum hotshelf_ack {
+    HOTSHELF_ACK_DISK = 0,   /* an acknowledged write survives a power cut */
+    HOTSHELF_ACK_MEMORY = 1, /* it is synced in the background; the last second may be lost */
+} hotshelf_ack;
+
+/* Start from HOTSHELF_OPTIONS_INIT. Zero is each field's default, and null means all defaults. */
+typedef struct hotshelf_options {
+    uint32_t size;       /* of this struct, so that it can grow */
+    uint32_t timeout_ms; /* for each wait on the server; 30 seconds by default */
+
+    /*
+     * An attached read normally answers from the last published state when the server is stopped
+     * or gone. With this set it fails instead, with -ESTALE.
+     */
+    bool require_live;
+
+    /* For hotshelf_open(), as the flags of `hotshelf serve`. */
+    bool manual_clock;
+    uint16_t port; /* on loopback; no TCP by default */
+    hotshelf_ack ack;
+    uint64_t memory_bytes; /* 1 GiB by default */
+} hotshelf_options;
+
+#define HOTSHELF_OPTIONS_INIT                                                                      \
+    {                                                                                              \
+        .size = sizeof(hotshelf_options)                                                           \
+    }
+
+/*
+ * The ways in. Each sets `*handle` even when it fails (to null only if out of memory), so that
+ * hotshelf_message() can say why; close it in either case.
+ *
+ * connect: over TCP, by the binary protocol.
+ * attach:  to the server that owns data directory `dir`. Reads run in the calling thread against
+ *          shared memory, with no lock and no system call. Writes go through a pair of rings. After
+ *          a restart of the server, the handle attaches again by itself.
+ * open:    runs the engine on `dir` in a thread of this process, and attaches to it. Others may
+ *          attach too. It stops when this handle is closed.
+ * clone:   another handle to the same server, with the same options. Any thread may call it.
+ */
+HOTSHELF_API int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,
+                                  const hotshelf_options *options);
+HOTSHELF_API int hotshelf_attach(hotshelf **handle, const char *dir,
+                                 const hotshelf_options *options);
+HOTSHELF_API int hotshelf_open(hotshelf **handle, const char *dir, const hotshelf_options *options);
+HOTSHELF_API int hotshelf_clone(hotshelf **handle, const hotshelf *original);
+
+/* Takes null too. Commands whose replies were not received may or may not have run. */
+HOTSHELF_API void hotshelf_close(hotshelf *handle);
+
+/* The text of the last refusal or failure. Never null. */
+HOTSHELF_API const char *hotshelf_message(const hotshelf *handle);
+
+typedef enum hotshelf_liveness {
+    HOTSHELF_LIVE = 0,
+    HOTSHELF_SILENT = 1, /* the server exists, but has not run for three seconds */
+    HOTSHELF_GONE = 2,
+} hotshelf_liveness;
+
+/* If the server is gone, first tries to reach its successor. Over TCP it is never SILENT. */
+HOTSHELF_API hotshelf_liveness hotshelf_server_liveness(hotshelf *handle);
+
+typedef enum hotshelf_counter {
+    HOTSHELF_LOCAL_READS = 0,     /* answered from shared memory */
+    HOTSHELF_LAPPED_READS = 1,    /* attempts that the writer overtook, and that were repeated */
+    HOTSHELF_FORWARDED_READS = 2, /* lapped three times, and so sent to the server */
+    HOTSHELF_ATTACHMENTS = 3,     /* servers whose memory this handle has mapped */
+} hotshelf_counter;
+
+HOTSHELF_API uint64_t hotshelf_count(const hotshelf *handle, hotshelf_counter counter);
+
+/* ---- Any command ---- */
+
+/* `reply` may be null. After a refusal it is the HOTSHELF_ERROR value; after a failure, null. */
+HOTSHELF_API int hotshelf_call(hotshelf *handle, const char *command, const hotshelf_value *args,
+                               size_t count, const hotshelf_value **reply);
+
+/*
+ * Pipelining: send any number of commands, then receive as many replies, in the same order. Each
+ * command sees the effects of those before it. Sending only queues; hotshelf_flush() and
+ * hotshelf_receive() pass the queue on. A send that does not return HOTSHELF_OK owes no reply.
+ * While replies are owed, hotshelf_call() and the typed calls fail with -EBUSY.
+ */
+HOTSHELF_API int hotshelf_send(hotshelf *handle, const char *command, const hotshelf_value *args,
+                               size_t count);
+HOTSHELF_API int hotshelf_flush(hotshelf *handle);
+HOTSHELF_API int hotshelf_receive(hotshelf *handle, const hotshelf_value **reply);
+
+/* ---- Typed calls for the hot operations. Any output pointer may be null. ---- */
+
+#define HOTSHELF_NO_TIME INT64_C(-1)
+
+typedef enum hotshelf_level {
+    HOTSHELF_NORMAL = 0,
+    HOTSHELF_TIMED = 1,
+    HOTSHELF_BLOCKING = 2,
+} hotshelf_level;
+
+typedef enum hotshelf_todo_state {
+    HOTSHELF_TODO_OPEN = 0,
+    HOTSHELF_TODO_DONE = 1,
+    HOTSHELF_TODO_CLOSED = 2,
+    HOTSHELF_TODO_EXPIRED = 3,
+} hotshelf_todo_state;
+
+typedef struct hotshelf_todo {
+    hotshelf_bytes user, kind, ref, data, reason;
+    hotshelf_level level;
+    hotshelf_todo_state state;
+    int64_t priority, version;
+    int64_t start, due, created, ended; /* or HOTSHELF_NO_TIME */
+} hotshelf_todo;
+
+/* TODO.ADD with the kind's defaults, and TODO.DONE. */
+HOTSHELF_API int hotshelf_todo_add(hotshelf *handle, hotshelf_bytes user, hotshelf_bytes kind,
+                                   hotshelf_bytes ref, hotshelf_todo *todo);
+HOTSHELF_API int hotshelf_todo_done(hotshelf *handle, hotshelf_bytes user, hotshelf_bytes kind,
+                                    hotshelf_bytes ref, hotshelf_todo *todo);
+
+/*
+ * TODO.LIST and TODO.GATE. They fill in up to `capacity` todos, and set `*count` to how many there
+ * are in all. A gate with a count of zero is open.
+ */
+HOTSHELF_API int hotshelf_todo_list(hotshelf *handle, hotshelf_bytes user, hotshelf_todo *todos,
+                                    size_t capacity, size_t *count);
+HOTSHELF_API int hotshelf_todo_gate(hotshelf *handle, hotshelf_bytes user, hotshelf_bytes action,
+                                    hotshelf_todo *todos, size_t capacity, size_t *count);
+
+typedef struct hotshelf_row {
+    int64_t rank; /* from 1 */
+    hotshelf_bytes member;
+    hotshelf_decimal score;
+} hotshelf_row;
+
+typedef struct hotshelf_standing {
+    int64_t rank, total;
+    hotshelf_decimal score;
+} hotshelf_standing;
+
+/* BOARD.RECORD of one metric, BOARD.RANK, and BOARD.TOP of `capacity` rows. */
+HOTSHELF_API int hotshelf_board_record(hotshelf *handle, hotshelf_bytes board,
+                                       hotshelf_bytes member, hotshelf_bytes metric,
+                                       hotshelf_decimal value, hotshelf_decimal *score);
+HOTSHELF_API int hotshelf_board_rank(hotshelf *handle, hotshelf_bytes board, hotshelf_bytes member,
+                                     hotshelf_standing *standing);
+HOTSHELF_API int hotshelf_board_top(hotshelf *handle, hotshelf_bytes board, hotshelf_row *rows,
+                                    size_t capacity, size_t *count);
+
+typedef enum hotshelf_grant_state {
+    HOTSHELF_GRANT_READY = 0,
+    HOTSHELF_GRANT_HELD = 1,
+    HOTSHELF_GRANT_USED = 2,
+    HOTSHELF_GRANT_EXPIRED = 3,
+} hotshelf_grant_state;
+
+typedef struct hotshelf_grant {
+    int64_t id;
+    hotshelf_bytes coupon, user, order;
+    hotshelf_grant_state state;
+    int64_t claimed, expires; /* or HOTSHELF_NO_TIME */
+} hotshelf_grant;
+
+/* COUPON.CLAIM. `request_id` makes it safe to retry; leave its `data` null for none. */
+HOTSHELF_API int hotshelf_coupon_claim(hotshelf *handle, hotshelf_bytes coupon, hotshelf_bytes user,
+                                       hotshelf_bytes request_id, hotshelf_grant *grant);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

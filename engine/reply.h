@@ -1,0 +1,120 @@
+/* How handlers reply, knowing no wire format. Each codec supplies a struct reply_format. */
+#pragma once
+
+#include "engine/units.h"
+#include "shm/buffer.h"
+
+struct reply_format {
+    void (*null)(struct buffer *out, bool for_list);
+    void (*integer)(struct buffer *out, int64_t number);
+    void (*real)(struct buffer *out, double number);
+    void (*decimal)(struct buffer *out, hotshelf_decimal number);
+    void (*text)(struct buffer *out, struct bytes text);
+    void (*status)(struct buffer *out, struct bytes line);
+    void (*error)(struct buffer *out, struct bytes line);
+    void (*list)(struct buffer *out, size_t count);
+    void (*map)(struct buffer *out, size_t pairs);
+    bool flat_pairs; /* a list of members with scores is one flat list, as in RESP2 */
+};
+
+struct reply {
+    struct buffer *out;
+    const struct reply_format *format;
+};
+
+static inline void reply_null(struct reply *reply)
+{
+    reply->format->null(reply->out, false);
+}
+
+/* RESP2 tells a missing list from a missing value. */
+static inline void reply_null_list(struct reply *reply)
+{
+    reply->format->null(reply->out, true);
+}
+
+static inline void reply_integer(struct reply *reply, int64_t number)
+{
+    reply->format->integer(reply->out, number);
+}
+
+static inline void reply_real(struct reply *reply, double number)
+{
+    reply->format->real(reply->out, number);
+}
+
+static inline void reply_decimal(struct reply *reply, int64_t units, uint8_t scale)
+{
+    reply->format->decimal(reply->out, (hotshelf_decimal){units, scale});
+}
+
+static inline void reply_text(struct reply *reply, struct bytes text)
+{
+    reply->format->text(reply->out, text);
+}
+
+static inline void reply_word(struct reply *reply, const char *word)
+{
+    reply_text(reply, bytes_of(word));
+}
+
+static inline void reply_status(struct reply *reply, const char *line)
+{
+    reply->format->status(reply->out, bytes_of(line));
+}
+
+static inline hotshelf_status reply_ok(struct reply *reply)
+{
+    reply_status(reply, "OK");
+    return HOTSHELF_OK;
+}
+
+static inline void reply_error(struct reply *reply, const char *line)
+{
+    reply->format->error(reply->out, bytes_of(line));
+}
+
+static inline void reply_list(struct reply *reply, size_t count)
+{
+    reply->format->list(reply->out, count);
+}
+
+static inline void reply_map(struct reply *reply, size_t pairs)
+{
+    reply->format->map(reply->out, pairs);
+}
+
+/* For a list whose length is known only afterwards: puts its header in front of offset `start`. */
+void reply_list_at(struct reply *reply, size_t start, size_t count);
+
+/* A map's pairs. UNSET, and text whose `data` is null, are replied as null. */
+
+static inline void reply_field_integer(struct reply *reply, const char *key, int64_t number)
+{
+    reply_word(reply, key);
+    if (number == UNSET)
+        reply_null(reply);
+    else
+        reply_integer(reply, number);
+}
+
+static inline void reply_field_decimal(struct reply *reply, const char *key, int64_t units,
+                                       uint8_t scale)
+{
+    reply_word(reply, key);
+    reply_decimal(reply, units, scale);
+}
+
+static inline void reply_field_text(struct reply *reply, const char *key, struct bytes text)
+{
+    reply_word(reply, key);
+    if (text.data)
+        reply_text(reply, text);
+    else
+        reply_null(reply);
+}
+
+static inline void reply_field_word(struct reply *reply, const char *key, const char *word)
+{
+    reply_field_text(reply, key, word ? bytes_of(word) : (struct bytes){0});
+}

@@ -1,0 +1,83 @@
+#include "engine/state.h"
+
+#include <errno.h>
+
+const struct domain *const state_domains[DOMAINS] = {
+    &clock_domain, &todo_domain, &board_domain, &zset_domain, &coupon_domain,
+};
+
+int state_create(struct state *state, size_t memory_bytes, bool manual_clock,
+                 struct failure *failure)
+{
+    struct heap *heap = &state->heap;
+    int error = heap_create(heap, memory_bytes, STATE_LAYOUT, failure);
+    if (error)
+        return error;
+    struct root *root = heap_alloc(heap, sizeof *root, &heap->segment.header->root);
+    root->manual_clock = manual_clock;
+    for (size_t i = 0; i < DOMAINS; i++)
+        if (state_domains[i]->init)
+            state_domains[i]->init(root);
+    state->root = root;
+    return 0;
+}
+
+void state_destroy(struct state *state)
+{
+    heap_destroy(&state->heap);
+}
+
+static const struct fact_type *find_fact_type(uint8_t code)
+{
+    size_t number = code >> 4;
+    const struct domain *domain =
+        number >= 1 && number <= DOMAINS ? state_domains[number - 1] : NULL;
+    for (size_t i = 0; domain && i < domain->fact_count; i++)
+        if (domain->facts[i]->code == code)
+            return domain->facts[i];
+    return NULL;
+}
+
+int state_replay(struct state *state, struct bytes facts)
+{
+    while (facts.size > 0) {
+        const struct fact_type *type = find_fact_type((uint8_t)facts.data[0]);
+        if (!type)
+            return -ENOTSUP;
+        alignas(8) char fact[FACT_STRUCT_MAX];
+        int error = fact_decode(type, &facts, fact);
+        if (!error)
+            error = heap_reserve(&state->heap, HEAP_UPKEEP);
+        if (error)
+            return error;
+        if (!type->apply(state, fact))
+            return -EBADMSG;
+    }
+    return 0;
+}
+
+const char *state_check(struct state *state)
+{
+    struct audit audit;
+    audit_begin(&audit, &state->heap);
+    audit_claim(&audit, state->heap.segment.header->root, sizeof(struct root));
+    for (size_t i = 0; i < DOMAINS; i++)
+        if (state_domains[i]->check)
+            state_domains[i]->check(&audit, state->root);
+    return audit_end(&audit);
+}
+
+hotshelf_status state_read(struct view *view, const struct request *request, int64_t clock_ms,
+                           struct reply *reply)
+{
+    struct root copy;
+    const struct root *root = view_fetch(view, view->header->root, sizeof copy, &copy);
+    struct refusal refusal;
+    struct call call = {.request = request,
+                        .reply = reply,
+                        .view = view,
+                        .root = root,
+                        .now_ms = root->manual_clock ? root->time_ms : MAX(root->time_ms, clock_ms),
+                        .refusal = &refusal};
+    return command_run(&call);
+}

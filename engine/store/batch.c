@@ -1,0 +1,60 @@
+#include "engine/store/batch.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define FILE_PREFIX "log-"
+
+static uint64_t checksum_header(const struct batch_header *header)
+{
+    return XXH3_64bits(header, offsetof(struct batch_header, header_checksum));
+}
+
+static uint64_t checksum_facts(const struct batch_header *previous, struct bytes facts)
+{
+    return XXH3_64bits_withSeed(facts.data, facts.size, previous->header_checksum);
+}
+
+void batch_seal(struct batch_header *header, const struct batch_header *previous, uint64_t epoch,
+                struct bytes facts)
+{
+    *header = (struct batch_header){.magic = BATCH_MAGIC,
+                                    .format = BATCH_FORMAT,
+                                    .size = facts.size,
+                                    .log_id = previous->log_id,
+                                    .epoch = epoch,
+                                    .number = previous->number + 1,
+                                    .durable = previous->number,
+                                    .facts_checksum = checksum_facts(previous, facts)};
+    header->header_checksum = checksum_header(header);
+}
+
+bool batch_header_intact(const struct batch_header *header)
+{
+    return header->magic == BATCH_MAGIC && header->header_checksum == checksum_header(header);
+}
+
+bool batch_facts_intact(const struct batch_header *header, const struct batch_header *previous,
+                        struct bytes facts)
+{
+    return header->facts_checksum == checksum_facts(previous, facts);
+}
+
+struct batch_file_name batch_file_name(uint32_t number)
+{
+    struct batch_file_name name;
+    snprintf(name.text, sizeof name.text, FILE_PREFIX "%08" PRIu32, number);
+    return name;
+}
+
+uint32_t batch_file_number(const char *name)
+{
+    if (strncmp(name, FILE_PREFIX, strlen(FILE_PREFIX)) != 0)
+        return 0;
+    uint32_t number = (uint32_t)strtoul(name + strlen(FILE_PREFIX), NULL, 10);
+    return strcmp(name, batch_file_name(number).text) == 0 ? number : 0;
+}

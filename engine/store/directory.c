@@ -1,0 +1,159 @@
+#include "engine/store/directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DIRECTORY_MODE 0750
+#define LOCK_ATTEMPTS 30 /* a predecessor that was just killed takes a moment to let go */
+#define LOCK_PAUSE_US 10000
+
+static int fd_of(struct files *files)
+{
+    return OWNER_OF(files, struct directory, files)->fd;
+}
+
+static int result_of(int result)
+{
+    return result < 0 ? -errno : result;
+}
+
+int directory_write_flags(void)
+{
+    return O_WRONLY | O_CREAT | O_CLOEXEC;
+}
+
+static int list_files(struct files *files, void (*visit)(void *context, const char *name),
+                      void *context)
+{
+    struct dirent **entries;
+    int count = scandirat(fd_of(files), ".", &entries, NULL, NULL);
+    if (count < 0)
+        return -errno;
+    for (int i = 0; i < count; i++) {
+        visit(context, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    return 0;
+}
+
+static int open_file(struct files *files, const char *name, enum files_mode mode)
+{
+    int flags = mode == FILES_WRITE ? directory_write_flags() : O_RDONLY | O_CLOEXEC;
+    return result_of(openat(fd_of(files), name, flags, DIRECTORY_FILE_MODE));
+}
+
+static void close_file(struct files *files, int file)
+{
+    (void)files;
+    close(file);
+}
+
+static int64_t size_of_file(struct files *files, int file)
+{
+    (void)files;
+    struct stat status;
+    return fstat(file, &status) < 0 ? -errno : status.st_size;
+}
+
+static int read_file(struct files *files, int file, uint64_t offset, void *data, size_t size)
+{
+    (void)files;
+    for (size_t done = 0; done < size;) {
+        ssize_t got = TEMP_FAILURE_RETRY(
+            pread(file, (char *)data + done, size - done, (off_t)(offset + done)));
+        if (got <= 0)
+            return got < 0 ? -errno : -EIO;
+        done += (size_t)got;
+    }
+    return 0;
+}
+
+static int truncate_file(struct files *files, int file, uint64_t size)
+{
+    (void)files;
+    return ftruncate(file, (off_t)size) < 0 ? -errno : result_of(fsync(file));
+}
+
+static int remove_file(struct files *files, const char *name)
+{
+    return result_of(unlinkat(fd_of(files), name, 0));
+}
+
+static int sync_directory(struct files *files)
+{
+    return result_of(fsync(fd_of(files)));
+}
+
+/* A new directory is only as durable as its name, and those of any parents made with it. */
+static int make_directory(const char *path)
+{
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return 0;
+    if (g_mkdir_with_parents(path, DIRECTORY_MODE) < 0)
+        return -errno;
+    char *above = g_canonicalize_filename(path, NULL);
+    int error = 0;
+    for (char *slash; !error && (slash = strrchr(above, '/')); *slash = 0) {
+        slash[1] = 0;
+        int parent = open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (parent < 0)
+            break; /* not ours to read, so not made by us */
+        error = fsync(parent) < 0 && errno != EINVAL && errno != EROFS ? -errno : 0;
+        close(parent);
+    }
+    g_free(above);
+    return error;
+}
+
+static int lock(struct directory *directory)
+{
+    directory->lock_fd =
+        openat(directory->fd, "lock", O_RDONLY | O_CREAT | O_CLOEXEC, DIRECTORY_FILE_MODE);
+    if (directory->lock_fd < 0)
+        return -errno;
+    for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
+        if (flock(directory->lock_fd, LOCK_EX | LOCK_NB) == 0)
+            return 0;
+        if (errno != EWOULDBLOCK)
+            return -errno;
+        usleep(LOCK_PAUSE_US);
+    }
+    return -EBUSY;
+}
+
+int directory_open(struct directory *directory, const char *path, bool create,
+                   struct failure *failure)
+{
+    *directory = (struct directory){
+        .files = {list_files, open_file, close_file, size_of_file, read_file, truncate_file,
+                  remove_file, sync_directory, NULL},
+        .fd = -1,
+        .lock_fd = -1,
+    };
+    int error = create ? make_directory(path) : 0;
+    if (!error) {
+        directory->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        error = directory->fd < 0 ? -errno : lock(directory);
+    }
+    if (!error)
+        return 0;
+    directory_close(directory);
+    if (error == -EBUSY)
+        return fail(failure, error, "data directory %s is in use by another hotshelf", path);
+    return fail_errno(failure, error, "cannot open data directory %s", path);
+}
+
+void directory_close(struct directory *directory)
+{
+    if (directory->lock_fd >= 0)
+        close(directory->lock_fd);
+    if (directory->fd >= 0)
+        close(directory->fd);
+    directory->fd = directory->lock_fd = -1;
+}

@@ -1,0 +1,40 @@
+/*
+ * The file layer: all that the store asks of a data directory. Recovery uses the blocking calls;
+ * once the engine runs, only jobs are used. Results are zero or more, or a negative errno.
+ */
+#pragma once
+
+#include "shm/bytes.h"
+
+/* Of a job's buffer, offset and size. A write never shares a sector with what was synced before. */
+#define FILES_ALIGNMENT 4096
+
+enum file_job_kind {
+    FILE_JOB_CREATE,         /* makes `name` anew, empty; the result is the open file */
+    FILE_JOB_WRITE,          /* writes all of `data` at `offset` in `file`, and syncs it */
+    FILE_JOB_SYNC_DIRECTORY, /* makes creations and removals durable */
+};
+
+struct file_job {
+    enum file_job_kind kind;
+    const char *name;
+    int file;
+    struct bytes data;
+    uint64_t offset;
+    /* Called later, on the engine's thread; never from within start(). */
+    void (*done)(struct file_job *job, int result);
+};
+
+enum files_mode { FILES_READ, FILES_WRITE /* creating the file if need be */ };
+
+struct files {
+    int (*list)(struct files *files, void (*visit)(void *context, const char *name), void *context);
+    int (*open)(struct files *files, const char *name, enum files_mode mode);
+    void (*close)(struct files *files, int file);
+    int64_t (*size)(struct files *files, int file);
+    int (*read)(struct files *files, int file, uint64_t offset, void *data, size_t size);
+    int (*truncate)(struct files *files, int file, uint64_t size); /* and syncs the whole file */
+    int (*remove)(struct files *files, const char *name);
+    int (*sync_directory)(struct files *files);
+    void (*start)(struct files *files, struct file_job *job);
+};

@@ -1,0 +1,120 @@
+#include "engine/store/log.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+/* Files double in size, so that a quiet server takes little disk. */
+#define FILE_SIZE_MIN (2 * MIB)
+#define FILE_SIZE_MAX (32 * MIB)
+#define FIRST_SPARE_AFTER (64 * KIB)
+
+static int cut_tail(struct log *log, const struct recovery *recovery)
+{
+    struct files *files = log->files;
+    for (uint32_t number = recovery->last_file_number; number > recovery->file_number; number--) {
+        int error = files->remove(files, batch_file_name(number).text);
+        if (error && error != -ENOENT)
+            return error;
+    }
+    log->file = files->open(files, batch_file_name(log->file_number).text, FILES_WRITE);
+    if (log->file < 0)
+        return log->file;
+    /* After a kill, the last batch may be whole in the page cache only. It is about to be shown. */
+    int error = files->truncate(files, log->file, log->offset);
+    return error ? error : files->sync_directory(files);
+}
+
+int log_open(struct log *log, struct files *files, const struct recovery *recovery,
+             struct failure *failure)
+{
+    *log = (struct log){.files = files,
+                        .last = recovery->last,
+                        .epoch = recovery->last.epoch + 1,
+                        .file = -1,
+                        .file_number = recovery->file_number,
+                        .offset = recovery->offset,
+                        .next_spare_offset = recovery->offset + FIRST_SPARE_AFTER,
+                        .open = aligned_alloc(FILES_ALIGNMENT, LOG_BATCH_MAX),
+                        .sealed = aligned_alloc(FILES_ALIGNMENT, LOG_BATCH_MAX)};
+    int error = log->open && log->sealed ? cut_tail(log, recovery) : -ENOMEM;
+    if (!error && log->last.number == 0 &&
+        getrandom(&log->last.log_id, sizeof log->last.log_id, 0) < 0)
+        error = -errno;
+    if (error)
+        return fail_errno(failure, error, "cannot prepare %s",
+                          batch_file_name(log->file_number).text);
+    log_write(log);
+    return 0;
+}
+
+void log_close(struct log *log)
+{
+    spare_discard(&log->spare);
+    if (log->files && log->file >= 0)
+        log->files->close(log->files, log->file);
+    free(log->open);
+    free(log->sealed);
+    *log = (struct log){0};
+}
+
+static void on_written(struct file_job *job, int result)
+{
+    struct log *log = OWNER_OF(job, struct log, job);
+    log->writing = false;
+    log->error = MIN(result, 0);
+    log->syncs++;
+}
+
+static void manage_files(struct log *log)
+{
+    if (log->offset >= log->prepared_size && log->spare.state == SPARE_READY) {
+        log->files->close(log->files, log->file);
+        log->prepared_size = log->spare.size;
+        log->file = spare_take(&log->spare);
+        log->file_number++;
+        log->offset = 0;
+        log->next_spare_offset = log->prepared_size / 4;
+    }
+    if (log->offset >= log->next_spare_offset && log->spare.state == SPARE_NONE &&
+        !log->spare.cancelled) {
+        uint64_t size = MIN(MAX(2 * log->prepared_size, FILE_SIZE_MIN), FILE_SIZE_MAX);
+        spare_prepare(&log->spare, log->files, log->file_number + 1, size);
+        log->next_spare_offset = log->offset + FILE_SIZE_MIN; /* should this one fail */
+    }
+}
+
+void log_write(struct log *log)
+{
+    INVARIANT(!log->writing && !log->error);
+    manage_files(log);
+    struct batch_header *header = (struct batch_header *)log->open;
+    struct bytes facts = {(const char *)(header + 1), log->open_size};
+    size_t span = batch_span(facts.size);
+    memset(log_end(log), 0, span - sizeof *header - facts.size);
+    batch_seal(header, &log->last, log->epoch, facts);
+
+    log->job = (struct file_job){.kind = FILE_JOB_WRITE,
+                                 .file = log->file,
+                                 .data = {(const char *)header, span},
+                                 .offset = log->offset,
+                                 .done = on_written};
+    log->last = *header;
+    log->offset += span;
+    log->attested = facts.size == 0;
+    log->writing = true;
+    log->open = log->sealed;
+    log->sealed = (uint8_t *)header;
+    log->open_size = 0;
+    log->files->start(log->files, &log->job);
+}
+
+void log_stop_preparing(struct log *log)
+{
+    log->spare.cancelled = true;
+}
+
+bool log_busy(const struct log *log)
+{
+    return log->writing || log->spare.state == SPARE_PREPARING;
+}

@@ -1,0 +1,29 @@
+/* What a write's handler works with: it reads the latest view, decides, and emits facts. */
+#pragma once
+
+#include "engine/state.h"
+#include "engine/store/log.h"
+#include "engine/zones.h"
+
+struct writer {
+    struct state state;
+    struct log log;
+    struct zones zones;
+    bool emitted; /* since the open batch began */
+
+    /* The latest refusal for want of room, which undoes a whole EXEC. Its host clears `status`. */
+    struct {
+        hotshelf_status status;
+        struct refusal refusal;
+    } exhausted;
+};
+
+/*
+ * Logs a fact and applies it, or refuses for want of room. Pointers into the latest view stay
+ * usable if their records were not moved or freed, and show the change.
+ */
+hotshelf_status writer_emit(struct call *call, enum heap_need need, const struct fact_type *type,
+                            const void *fact);
+
+/* Stores the call's time as the engine's, if it is later. writer_emit() does this first. */
+hotshelf_status writer_emit_time(struct call *call);

@@ -1,0 +1,75 @@
+#include "engine/zones.h"
+
+#include <glib.h>
+
+#define ZONE_DIRECTORY "/usr/share/zoneinfo/"
+#define DAY_S 86400
+
+struct zone {
+    GTimeZone *rules;
+    int64_t second, day; /* the last answer */
+    size_t name_size;
+    char name[ZONE_NAME_MAX];
+};
+
+/* Keeps out paths, and tzdata's other files, whose names start in lower case. */
+static bool is_zone_name(struct bytes name)
+{
+    for (size_t i = 0; i < name.size; i++)
+        if (!g_ascii_isalnum(name.data[i]) && !memchr("_+-/", name.data[i], 4))
+            return false;
+    return name.size > 0 && name.size <= ZONE_NAME_MAX && g_ascii_isupper(name.data[0]) &&
+           !memmem(name.data, name.size, "//", 2);
+}
+
+static GTimeZone *load_rules(struct bytes name)
+{
+    if (bytes_equal(name, BYTES("UTC")))
+        return g_time_zone_new_utc();
+    /* Given a bare name, GLib would also accept POSIX rules such as "ABC3". */
+    char path[sizeof ZONE_DIRECTORY + ZONE_NAME_MAX] = ZONE_DIRECTORY;
+    bytes_copy(path + strlen(path), name);
+    return g_time_zone_new_identifier(path);
+}
+
+static struct zone *find(struct zones *zones, struct bytes name)
+{
+    struct buffer *loaded = &zones->loaded;
+    for (size_t at = 0; at < loaded->size; at += sizeof(struct zone)) {
+        struct zone *zone = (struct zone *)(loaded->data + at);
+        if (bytes_equal(name, (struct bytes){zone->name, zone->name_size}))
+            return zone;
+    }
+    if (!is_zone_name(name) || !buffer_reserve(loaded, sizeof(struct zone)))
+        return NULL;
+    struct zone *zone = (struct zone *)(loaded->data + loaded->size);
+    *zone = (struct zone){.rules = load_rules(name), .second = -1, .name_size = name.size};
+    if (!zone->rules)
+        return NULL;
+    bytes_copy(zone->name, name);
+    loaded->size += sizeof *zone;
+    return zone;
+}
+
+bool zones_day(struct zones *zones, struct bytes name, int64_t time_ms, int64_t *day)
+{
+    struct zone *zone = find(zones, name);
+    if (!zone)
+        return false;
+    int64_t second = time_ms / 1000;
+    if (second != zone->second) {
+        int interval = g_time_zone_find_interval(zone->rules, G_TIME_TYPE_UNIVERSAL, second);
+        int64_t local = second + g_time_zone_get_offset(zone->rules, interval);
+        zone->second = second;
+        zone->day = (local + DAY_S) / DAY_S - 1; /* rounds down, west of Greenwich in 1970 too */
+    }
+    *day = zone->day;
+    return true;
+}
+
+void zones_destroy(struct zones *zones)
+{
+    for (size_t at = 0; at < zones->loaded.size; at += sizeof(struct zone))
+        g_time_zone_unref(((struct zone *)(zones->loaded.data + at))->rules);
+    buffer_free(&zones->loaded);
+}

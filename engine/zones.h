@@ -1,0 +1,18 @@
+/*
+ * Calendar days in IANA time zones, from the system's tzdata. A zone's file is read when the zone
+ * is first named. Only deciding uses this: facts carry the day, so recovery needs no zone.
+ */
+#pragma once
+
+#include "shm/buffer.h"
+
+#define ZONE_NAME_MAX 64
+
+struct zones {
+    struct buffer loaded;
+};
+
+/* The local date at an instant, as days since 1970-01-01. False if there is no such zone. */
+bool zones_day(struct zones *zones, struct bytes name, int64_t time_ms, int64_t *day);
+
+void zones_destroy(struct zones *zones);

@@ -1,0 +1,88 @@
+#include "net/cli/cli.h"
+
+#include "engine/status.h"
+#include "engine/units.h"
+#include "shm/layout.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+int cli_error(int status, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("hotshelf: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    return status;
+}
+
+int cli_next_option(const struct subcommand *subcommand, int argc, char **argv,
+                    const struct option *options)
+{
+    const char *word = optind < argc ? argv[optind] : "";
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        printf("%s\n\nusage: hotshelf %s %s", subcommand->summary, subcommand->name,
+               subcommand->usage);
+        exit(CLI_OK);
+    }
+    int option = getopt_long(argc, argv, "+:", options, NULL);
+    if (option == ':')
+        exit(cli_error(CLI_UNUSABLE, "%s needs a value", word));
+    if (option == '?')
+        exit(cli_error(CLI_UNUSABLE, "%s has no option %s; see hotshelf %s --help",
+                       subcommand->name, QUOTE(bytes_of(word)), subcommand->name));
+    return option;
+}
+
+void cli_expect_end(int argc, char **argv)
+{
+    if (optind < argc)
+        exit(cli_error(CLI_UNUSABLE, "unexpected argument %s", QUOTE(bytes_of(argv[optind]))));
+}
+
+int64_t cli_integer(const char *flag, int64_t min, int64_t max)
+{
+    int64_t number;
+    if (!parse_integer(bytes_of(optarg), &number) || number < min || number > max)
+        exit(cli_error(CLI_UNUSABLE,
+                       "%s must be a whole number from %" PRId64 " to %" PRId64 ", not %s", flag,
+                       min, max, QUOTE(bytes_of(optarg))));
+    return number;
+}
+
+size_t cli_memory(void)
+{
+    static const struct {
+        const char *name;
+        size_t bytes;
+    } units[] = {{"", 1},     {"K", KIB},   {"KB", KIB}, {"KiB", KIB}, {"M", MIB},
+                 {"MB", MIB}, {"MiB", MIB}, {"G", GIB},  {"GB", GIB},  {"GiB", GIB}};
+    size_t digits = strspn(optarg, "0123456789");
+    int64_t count = 0;
+    size_t bytes = 0;
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (is_word(bytes_of(optarg + digits), units[i].name) &&
+            parse_integer((struct bytes){optarg, digits}, &count) &&
+            (size_t)count <= SHM_SIZE_MAX / units[i].bytes)
+            bytes = (size_t)count * units[i].bytes;
+    if (bytes < SHM_SIZE_MIN)
+        exit(cli_error(CLI_UNUSABLE,
+                       "--memory must be a size from %zuM to %zuG, such as 512M, not %s",
+                       SHM_SIZE_MIN / MIB, SHM_SIZE_MAX / GIB, QUOTE(bytes_of(optarg))));
+    return bytes;
+}
+
+size_t cli_choice(const char *flag, const char *const *choices)
+{
+    for (size_t i = 0; choices[i]; i++)
+        if (is_word(bytes_of(optarg), choices[i]))
+            return i;
+    fprintf(stderr, "hotshelf: %s must be", flag);
+    for (size_t i = 0; choices[i]; i++)
+        fprintf(stderr, "%s %s", i > 0 ? " or" : "", choices[i]);
+    fprintf(stderr, ", not %s\n", QUOTE(bytes_of(optarg)));
+    exit(CLI_UNUSABLE);
+}

@@ -1,0 +1,98 @@
+#include "net/cli/cli.h"
+#include "net/server/server.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+static void print_notice(const char *line)
+{
+    cli_error(CLI_OK, "%s", line);
+}
+
+static struct server_options read_options(int argc, char **argv)
+{
+    static const struct option flags[] = {
+        {"dir", required_argument, NULL, 'd'},  {"bind", required_argument, NULL, 'b'},
+        {"port", required_argument, NULL, 'p'}, {"memory", required_argument, NULL, 'm'},
+        {"ack", required_argument, NULL, 'a'},  {"clock", required_argument, NULL, 'c'},
+        {"io", required_argument, NULL, 'i'},   {0},
+    };
+    struct server_options options = {.dir = CLI_DEFAULT_DIR,
+                                     .bind = SERVER_LOOPBACK,
+                                     .port = CLI_DEFAULT_PORT,
+                                     .engine.memory_bytes = SERVER_DEFAULT_MEMORY,
+                                     .notice = print_notice};
+    for (int flag; (flag = cli_next_option(&cli_serve, argc, argv, flags)) >= 0;) {
+        if (flag == 'd')
+            options.dir = optarg;
+        else if (flag == 'b')
+            options.bind = optarg;
+        else if (flag == 'p')
+            options.port = (uint16_t)cli_integer("--port", 0, UINT16_MAX);
+        else if (flag == 'm')
+            options.engine.memory_bytes = cli_memory();
+        else if (flag == 'a')
+            options.engine.ack =
+                (hotshelf_ack)cli_choice("--ack", (const char *[]){"disk", "memory", NULL});
+        else if (flag == 'c')
+            options.engine.manual_clock =
+                cli_choice("--clock", (const char *[]){"real", "manual", NULL});
+        else
+            cli_choice("--io", (const char *[]){"uring", NULL});
+    }
+    cli_expect_end(argc, argv);
+    return options;
+}
+
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static int serve(int argc, char **argv)
+{
+    struct server_options options = read_options(argc, argv);
+    raise_descriptor_limit();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */
+
+    /* During recovery a signal simply kills, which does no harm. */
+    struct failure failure;
+    struct server *server;
+    if (server_open(&server, &options, &failure))
+        return cli_error(CLI_FAILED, "%s", failure.text);
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    sigprocmask(SIG_BLOCK, &stops, NULL);
+    int stop_fd = signalfd(-1, &stops, SFD_CLOEXEC);
+    int error = stop_fd < 0 ? fail_errno(&failure, -errno, "cannot watch for signals") : 0;
+    if (!error) {
+        cli_error(CLI_OK, "ready on %s port %u, with data in %s", options.bind, server->port,
+                  options.dir);
+        error = server_run(server, stop_fd, &failure);
+    }
+    server_close(server);
+    return error ? cli_error(CLI_FAILED, "%s", failure.text) : CLI_OK;
+}
+
+const struct subcommand cli_serve = {
+    "serve",
+    "Runs the server, until SIGTERM or SIGINT.",
+    "[OPTION]...\n"
+    "  --dir DIR          the data directory, made if need be (" CLI_DEFAULT_DIR ")\n"
+    "  --bind ADDR        the address to listen on (127.0.0.1); there is no authentication\n"
+    "  --port PORT        for the binary protocol and RESP (7400); 0 takes any free one\n"
+    "  --memory SIZE      the most that the shared segment grows to, 16M to 32G (1G)\n"
+    "  --ack disk|memory  reply once a write is synced (disk), or at once, risking a second\n"
+    "  --clock manual     move time only by CLOCK.SET, for tests\n"
+    "  --io uring         the event loop\n",
+    serve,
+};

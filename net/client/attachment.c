@@ -1,0 +1,159 @@
+#include "net/client/attachment.h"
+
+#include "net/time.h"
+#include "net/wire/local.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define READ_ATTEMPTS 3
+#define SUCCESSOR_WAIT_MS 250 /* once for each new server; after that, reads only look */
+
+static int ask(const char *dir, char question)
+{
+    int fd = local_connect(dir);
+    if (fd < 0 || send(fd, &question, 1, MSG_NOSIGNAL) == 1)
+        return fd;
+    int error = -errno;
+    close(fd);
+    return error;
+}
+
+static int adopt_segment(struct attachment *attachment, const struct local_offer *offer)
+{
+    struct segment *current = &attachment->segment;
+    if (offer->layout != STATE_LAYOUT) {
+        segment_close(current);
+        return 0;
+    }
+    struct segment offered;
+    int error = segment_map(&offered, offer->segment_fd, STATE_LAYOUT);
+    if (error)
+        return error;
+    if (current->base &&
+        memcmp(current->header->hash_secret, offered.header->hash_secret, SHM_SECRET_SIZE) == 0) {
+        segment_close(&offered); /* the same segment, and our mapping is warm */
+        return 0;
+    }
+    segment_close(current);
+    *current = offered;
+    attachment->counters[HOTSHELF_ATTACHMENTS]++;
+    return 0;
+}
+
+/* Takes the answer to ask(), and the rings in it if `rings` is given. */
+static int take_offer(struct attachment *attachment, int fd, int timeout_ms,
+                      struct ring_pair *rings)
+{
+    struct local_offer offer;
+    int error = link_wait(fd, POLLIN, timeout_ms);
+    if (error || (error = local_receive_offer(fd, &offer)))
+        return error;
+    error = adopt_segment(attachment, &offer);
+    if (!error && rings && attachment->segment.base)
+        error = ring_pair_join(rings, offer.rings_fd);
+    local_close_offer(offer);
+    return error;
+}
+
+static int explain(const struct attachment *attachment, int error, struct failure *failure)
+{
+    if (error == -ENOENT || error == -ECONNREFUSED)
+        return fail(failure, -ECONNREFUSED, "no server is running on %s", attachment->dir);
+    return error ? fail_errno(failure, error, "cannot attach to %s", attachment->dir) : 0;
+}
+
+int attachment_open(struct attachment *attachment, const char *dir, int timeout_ms,
+                    struct failure *failure)
+{
+    *attachment = (struct attachment){.dir = dir, .asking_fd = -1};
+    int fd = ask(dir, LOCAL_ASK_SEGMENT);
+    int error = fd < 0 ? fd : take_offer(attachment, fd, timeout_ms, NULL);
+    if (fd >= 0)
+        close(fd);
+    return explain(attachment, error, failure);
+}
+
+void attachment_close(struct attachment *attachment)
+{
+    segment_close(&attachment->segment);
+    if (attachment->asking_fd >= 0)
+        close(attachment->asking_fd);
+}
+
+static bool find_successor(struct attachment *attachment)
+{
+    /* Twice, because the first answer may be the dead server's socket closing at last. */
+    for (int attempt = 0; attempt < 2; attempt++) {
+        bool asked_before = attachment->asking_fd >= 0;
+        if (!asked_before)
+            attachment->asking_fd = ask(attachment->dir, LOCAL_ASK_SEGMENT);
+        if (attachment->asking_fd < 0)
+            return false;
+        int error = take_offer(attachment, attachment->asking_fd,
+                               asked_before ? 0 : SUCCESSOR_WAIT_MS, NULL);
+        if (error == -ETIMEDOUT)
+            return false;
+        close(attachment->asking_fd);
+        attachment->asking_fd = -1;
+        if (!error && (!attachment->segment.base || segment_owner_alive(&attachment->segment)))
+            return true;
+    }
+    return false;
+}
+
+bool attachment_refresh(struct attachment *attachment)
+{
+    return segment_owner_alive(&attachment->segment) || find_successor(attachment);
+}
+
+bool attachment_silent(const struct attachment *attachment)
+{
+    return time_steady_ms() >
+           atomic_load_explicit(&attachment->segment.header->valid_until_ms, memory_order_relaxed);
+}
+
+static int open_link(struct attachment *attachment, struct link *link)
+{
+    link->fd = ask(attachment->dir, LOCAL_ASK_RINGS);
+    int error =
+        link->fd < 0 ? link->fd : take_offer(attachment, link->fd, link->timeout_ms, &link->rings);
+    if (error)
+        return error;
+    if (!link->rings.region) {
+        link_close(link);
+        link->fd = local_connect(attachment->dir);
+    }
+    return link->fd < 0 ? link->fd : link_greet(link);
+}
+
+int attachment_link(struct attachment *attachment, struct link *link, struct failure *failure)
+{
+    int error = open_link(attachment, link);
+    if (error)
+        link_close(link);
+    return explain(attachment, error, failure);
+}
+
+bool attachment_read(struct attachment *attachment, const struct request *request,
+                     struct reply *reply)
+{
+    size_t start = reply->out->size;
+    for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+        /* The clock first: a view is then never older than the time that it is read at. */
+        if (request->command->flags & COMMAND_TIMED)
+            attachment->clock_ms = MAX(attachment->clock_ms, time_wall_ms());
+        struct view view = view_published(&attachment->segment);
+        state_read(&view, request, attachment->clock_ms, reply);
+        if (!view.lapped) {
+            attachment->counters[HOTSHELF_LOCAL_READS]++;
+            return true;
+        }
+        attachment->counters[HOTSHELF_LAPPED_READS]++;
+        buffer_rewind(reply->out, start);
+    }
+    attachment->counters[HOTSHELF_FORWARDED_READS]++;
+    return false;
+}

@@ -1,0 +1,30 @@
+/* An attached client's read-only mapping of the segment, kept up through restarts of the server. */
+#pragma once
+
+#include "engine/state.h"
+#include "net/client/link.h"
+
+struct attachment {
+    const char *dir;
+    struct segment segment; /* unmapped if the server's layout is not this library's */
+    int asking_fd;          /* a request to the dead server's successor that is not yet answered */
+    int64_t clock_ms;       /* the latest that a read has used */
+    uint64_t counters[HOTSHELF_ATTACHMENTS + 1];
+};
+
+int attachment_open(struct attachment *attachment, const char *dir, int timeout_ms,
+                    struct failure *failure);
+void attachment_close(struct attachment *attachment);
+
+/* If the server is gone, tries to map its successor's segment. Returns whether either is alive. */
+bool attachment_refresh(struct attachment *attachment);
+
+/* Whether a live server has missed its heartbeat. */
+bool attachment_silent(const struct attachment *attachment);
+
+/* Opens a link for writes: rings, or the socket itself if the layout is another. */
+int attachment_link(struct attachment *attachment, struct link *link, struct failure *failure);
+
+/* Runs a read and appends its reply. False if the writer lapped it every time. */
+bool attachment_read(struct attachment *attachment, const struct request *request,
+                     struct reply *reply);

@@ -1,0 +1,228 @@
+/* Sending commands and receiving replies, by whichever way the handle has. */
+#include "net/client/handle.h"
+#include "net/server/connection.h"
+#include "net/wire/binary.h"
+
+#include <errno.h>
+
+#define QUEUE_FULL (64 * KIB) /* a send passes the queue on once it is this long */
+#define NOT_LOCAL 1
+
+static bool owes_replies(const hotshelf *handle)
+{
+    return handle->last_sent != handle->last_received;
+}
+
+static int refuse(hotshelf *handle, hotshelf_status status, const char *problem)
+{
+    fail(&handle->failure, 0, "%s %s", hotshelf_status_word(status), problem);
+    handle->refused =
+        (hotshelf_value){HOTSHELF_ERROR, {.bytes = hotshelf_str(handle->failure.text)}};
+    return (int)status;
+}
+
+static int report_link_error(hotshelf *handle)
+{
+    return fail_errno(&handle->failure, handle->link_error, "no reply came from %s",
+                      handle->address);
+}
+
+static int break_link(hotshelf *handle, int error)
+{
+    link_close(&handle->link);
+    handle->link_error = error;
+    return report_link_error(handle);
+}
+
+static int encode(hotshelf *handle, const struct command *command, const char *name,
+                  const hotshelf_value *args, size_t count)
+{
+    struct buffer *out = &handle->out;
+    size_t start = binary_begin_request(out, handle->last_sent + 1,
+                                        command ? command->opcode : OPCODE_BY_NAME);
+    if (!command)
+        binary_format.text(out, bytes_of(name));
+    bool fits = true;
+    for (size_t i = 0; i < count && fits; i++) {
+        fits = args[i].type != HOTSHELF_BYTES || args[i].bytes.size <= REQUEST_BYTES_MAX;
+        if (fits && !binary_put_argument(out, &args[i]))
+            return refuse(handle, HOTSHELF_INVALID, "an argument must be bytes or a number");
+        fits &= out->size - start <= REQUEST_BYTES_MAX;
+    }
+    if (!fits)
+        return refuse(handle, HOTSHELF_TOO_LARGE, "a request may have 4 MiB");
+    binary_end_frame(out, start);
+    return out->failed ? fail_errno(&handle->failure, -ENOMEM, "cannot queue the request") : 0;
+}
+
+static void drop_used_input(hotshelf *handle)
+{
+    if (handle->in_used > handle->in.size / 2) {
+        buffer_drop(&handle->in, handle->in_used);
+        handle->in_used = 0;
+    }
+}
+
+/* Answers an encoded request from shared memory. Returns 0, a negative errno, or NOT_LOCAL. */
+static int read_locally(hotshelf *handle, const struct command *command, struct bytes encoded,
+                        size_t count)
+{
+    struct attachment *attachment = &handle->attachment;
+    bool alive = attachment_refresh(attachment);
+    if (!attachment->segment.base)
+        return NOT_LOCAL;
+    if (handle->options.require_live && (!alive || attachment_silent(attachment)))
+        return fail(&handle->failure, -ESTALE, "the server on %s is %s", handle->address,
+                    alive ? "not running" : "gone");
+    buffer_rewind(&handle->arguments, 0);
+    if (!buffer_reserve(&handle->arguments, (count + 1) * sizeof(hotshelf_value)))
+        return fail_errno(&handle->failure, -ENOMEM, "cannot run the read");
+
+    struct arena arena = {(hotshelf_value *)handle->arguments.data, NULL};
+    struct frame frame;
+    struct request request;
+    struct refusal refusal;
+    struct reply reply = {&handle->in, &binary_format};
+    drop_used_input(handle);
+    size_t start = binary_begin_reply(reply.out, handle->last_sent + 1);
+    bool answered = true;
+    if (binary_decode_request(encoded, &arena, &frame, &refusal) != DECODED_REQUEST ||
+        command_bind(command, frame.values, frame.count, &request, &refusal))
+        reply_error(&reply, refusal.text);
+    else
+        answered = attachment_read(attachment, &request, &reply);
+    binary_end_frame(reply.out, start);
+    if (answered && !reply.out->failed)
+        return 0;
+    buffer_rewind(reply.out, start);
+    return NOT_LOCAL;
+}
+
+static int queue_for_server(hotshelf *handle, const struct command *command)
+{
+    int error = handle->remote_owed ? 0 : handle_link(handle);
+    /* Even if the link is lost: until then, the rest of a transaction must fail, not run alone. */
+    if (command == &transaction_exec || command == &transaction_discard)
+        handle->in_transaction = false;
+    if (error)
+        return error;
+    handle->in_transaction |= command == &transaction_multi;
+    handle->remote_owed = true;
+    handle->last_remote = handle->last_sent + 1;
+    return 0;
+}
+
+static int send_command(hotshelf *handle, const struct command *command, const char *name,
+                        const hotshelf_value *args, size_t count)
+{
+    /* Encoding comes first even for a local read: the arguments may lie in the last reply. */
+    size_t start = handle->out.size;
+    int result =
+        handle->link_error ? report_link_error(handle) : encode(handle, command, name, args, count);
+    if (result == 0) {
+        bool local = command && command->flags & COMMAND_READ && handle->attachment.segment.base &&
+                     !handle->remote_owed && !handle->in_transaction;
+        result = local ? read_locally(handle, command, buffer_from(&handle->out, start), count)
+                       : NOT_LOCAL;
+        if (result == NOT_LOCAL && (result = queue_for_server(handle, command)) == 0)
+            start = handle->out.size;
+    }
+    buffer_rewind(&handle->out, start);
+    if (result)
+        return result;
+    handle->last_sent++;
+    if (handle->out.size >= QUEUE_FULL)
+        hotshelf_flush(handle); /* a failure shows in the replies that are owed */
+    return 0;
+}
+
+int hotshelf_send(hotshelf *handle, const char *command, const hotshelf_value *args, size_t count)
+{
+    return send_command(handle, table_find_name(&handle->table, bytes_of(command)), command, args,
+                        count);
+}
+
+static int exchange(hotshelf *handle, bool await)
+{
+    if (handle->link_error)
+        return report_link_error(handle);
+    drop_used_input(handle);
+    int error = link_exchange(&handle->link, &handle->out, &handle->in, await);
+    return error ? break_link(handle, error) : 0;
+}
+
+int hotshelf_flush(hotshelf *handle)
+{
+    return handle->out.size > 0 || handle->link_error ? exchange(handle, false) : 0;
+}
+
+static int take_reply(hotshelf *handle, const hotshelf_value **reply)
+{
+    size_t size;
+    for (int error = 0;
+         (size = binary_frame_size(buffer_from(&handle->in, handle->in_used))) == 0;) {
+        if (error)
+            return error;
+        error = exchange(handle, true);
+    }
+    uint32_t id;
+    int error = binary_decode_reply((struct bytes){handle->in.data + handle->in_used, size}, &id,
+                                    &handle->values);
+    if (error || id != handle->last_received) {
+        handle->in_used = handle->in.size;
+        return break_link(handle, error ? error : -EPROTO);
+    }
+    handle->in_used += size;
+    const hotshelf_value *value = *reply = (const hotshelf_value *)handle->values.data;
+    if (value->type != HOTSHELF_ERROR)
+        return 0;
+    struct bytes text = {value->bytes.data, MIN(value->bytes.size, MESSAGE_MAX)};
+    fail(&handle->failure, 0, "%.*s", (int)text.size, text.data);
+    return (int)status_of_error(text);
+}
+
+int hotshelf_receive(hotshelf *handle, const hotshelf_value **reply)
+{
+    const hotshelf_value *ignored;
+    reply = reply ? reply : &ignored;
+    *reply = NULL;
+    if (!owes_replies(handle))
+        return fail(&handle->failure, -EINVAL, "no reply is owed");
+    handle->last_received++;
+    int result = take_reply(handle, reply);
+    if (handle->last_received == handle->last_remote)
+        handle->remote_owed = false;
+    if (handle->link_error && !owes_replies(handle)) {
+        handle->link_error = 0;
+        handle->in_used = handle->in.size; /* part of a frame, perhaps */
+        handle->in.failed = false;
+        buffer_rewind(&handle->out, 0);
+    }
+    return result;
+}
+
+static int call(hotshelf *handle, const struct command *command, const char *name,
+                const hotshelf_value *args, size_t count, const hotshelf_value **reply)
+{
+    int result = owes_replies(handle)
+                     ? fail(&handle->failure, -EBUSY, "replies to hotshelf_send() are still owed")
+                     : send_command(handle, command, name, args, count);
+    if (result == 0)
+        return hotshelf_receive(handle, reply);
+    if (reply)
+        *reply = result > 0 ? &handle->refused : NULL;
+    return result;
+}
+
+int handle_call(hotshelf *handle, const struct command *command, const hotshelf_value *args,
+                size_t count, const hotshelf_value **reply)
+{
+    return call(handle, command, NULL, args, count, reply);
+}
+
+int hotshelf_call(hotshelf *handle, const char *command, const hotshelf_value *args, size_t count,
+                  const hotshelf_value **reply)
+{
+    return call(handle, table_find_name(&handle->table, bytes_of(command)), command, args, count,
+                reply);
+}

@@ -1,0 +1,156 @@
+/* Making and closing handles. */
+#include "net/client/handle.h"
+
+#include "net/server/connection.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <stdlib.h>
+
+#define DEFAULT_TIMEOUT_MS 30000
+
+const char *hotshelf_version(void)
+{
+    return HOTSHELF_VERSION_TEXT;
+}
+
+static int create(hotshelf **result, const char *address, uint16_t port,
+                  const hotshelf_options *options)
+{
+    hotshelf *handle = *result = calloc(1, sizeof *handle);
+    if (!handle)
+        return -ENOMEM;
+    if (options)
+        memcpy(&handle->options, options, MIN(options->size, sizeof *options));
+    handle->options.size = sizeof handle->options;
+    uint32_t timeout_ms = handle->options.timeout_ms;
+    handle->link = (struct link){
+        .fd = -1, .timeout_ms = timeout_ms ? (int)MIN(timeout_ms, INT32_MAX) : DEFAULT_TIMEOUT_MS};
+    handle->attachment.asking_fd = -1;
+    handle->port = port;
+    connection_table_init(&handle->table);
+    if (options && options->size == 0)
+        return fail(&handle->failure, -EINVAL, "options must start from HOTSHELF_OPTIONS_INIT");
+    if (!address || !*address)
+        return fail(&handle->failure, -EINVAL, "no %s is given", port ? "host" : "directory");
+    /* The host may change its directory, and the handle must still find its way back. */
+    char *here = port || g_path_is_absolute(address) ? NULL : g_get_current_dir();
+    handle->address = here ? g_build_filename(here, address, NULL) : g_strdup(address);
+    handle->attachment.dir = handle->address;
+    g_free(here);
+    return 0;
+}
+
+static bool link_is_current(hotshelf *handle)
+{
+    /* A dead server's socket takes a moment to close, but its segment shows the death at once. */
+    const struct attachment *attachment = &handle->attachment;
+    if (attachment->segment.base &&
+        (handle->link_attachment != attachment->counters[HOTSHELF_ATTACHMENTS] ||
+         !segment_owner_alive(&attachment->segment)))
+        return false;
+    return link_usable(&handle->link);
+}
+
+int handle_link(hotshelf *handle)
+{
+    if (link_is_current(handle))
+        return 0;
+    link_close(&handle->link);
+    if (!handle->address)
+        return fail(&handle->failure, -ENOTCONN, "this handle was never opened");
+    if (handle->in_transaction)
+        return fail(&handle->failure, -ECONNRESET, "the connection was lost after MULTI");
+    if (handle->embedded && embedded_failure(handle->embedded))
+        return fail(&handle->failure, -EIO, "the engine has stopped: %s",
+                    embedded_failure(handle->embedded));
+    if (handle->port)
+        return link_connect_tcp(&handle->link, handle->address, handle->port, &handle->failure);
+    int error = attachment_link(&handle->attachment, &handle->link, &handle->failure);
+    handle->link_attachment = handle->attachment.counters[HOTSHELF_ATTACHMENTS];
+    return error;
+}
+
+static int attach(hotshelf *handle)
+{
+    return attachment_open(&handle->attachment, handle->address, handle->link.timeout_ms,
+                           &handle->failure);
+}
+
+int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,
+                     const hotshelf_options *options)
+{
+    int error = create(handle, port ? host : NULL, port, options);
+    if (*handle && port == 0)
+        return fail(&(*handle)->failure, -EINVAL, "the port must not be 0");
+    return error ? error : handle_link(*handle);
+}
+
+int hotshelf_attach(hotshelf **handle, const char *dir, const hotshelf_options *options)
+{
+    int error = create(handle, dir, 0, options);
+    return error ? error : attach(*handle);
+}
+
+int hotshelf_open(hotshelf **result, const char *dir, const hotshelf_options *options)
+{
+    int error = create(result, dir, 0, options);
+    if (error)
+        return error;
+    hotshelf *handle = *result;
+    if (handle->options.ack != HOTSHELF_ACK_DISK && handle->options.ack != HOTSHELF_ACK_MEMORY)
+        error = fail(&handle->failure, -EINVAL, "%d is no ack level", handle->options.ack);
+    else
+        error =
+            embedded_start(&handle->embedded, handle->address, &handle->options, &handle->failure);
+    if (!error)
+        return attach(handle);
+    /* Or a later call would quietly attach to whoever has the directory. */
+    g_clear_pointer(&handle->address, g_free);
+    return error;
+}
+
+int hotshelf_clone(hotshelf **handle, const hotshelf *original)
+{
+    return original->port
+               ? hotshelf_connect(handle, original->address, original->port, &original->options)
+               : hotshelf_attach(handle, original->address, &original->options);
+}
+
+void hotshelf_close(hotshelf *handle)
+{
+    if (!handle)
+        return;
+    link_close(&handle->link);
+    attachment_close(&handle->attachment);
+    if (handle->embedded)
+        embedded_stop(handle->embedded);
+    buffer_free(&handle->out);
+    buffer_free(&handle->in);
+    buffer_free(&handle->arguments);
+    buffer_free(&handle->values);
+    g_free(handle->address);
+    free(handle);
+}
+
+const char *hotshelf_message(const hotshelf *handle)
+{
+    return handle ? handle->failure.text : "out of memory";
+}
+
+hotshelf_liveness hotshelf_server_liveness(hotshelf *handle)
+{
+    struct attachment *attachment = &handle->attachment;
+    if (attachment->segment.base && !attachment_refresh(attachment))
+        return HOTSHELF_GONE;
+    if (attachment->segment.base)
+        return attachment_silent(attachment) ? HOTSHELF_SILENT : HOTSHELF_LIVE;
+    bool linked = handle->remote_owed ? link_usable(&handle->link) : handle_link(handle) == 0;
+    return linked ? HOTSHELF_LIVE : HOTSHELF_GONE;
+}
+
+uint64_t hotshelf_count(const hotshelf *handle, hotshelf_counter counter)
+{
+    const struct attachment *attachment = &handle->attachment;
+    return (size_t)counter < COUNT_OF(attachment->counters) ? attachment->counters[counter] : 0;
+}

@@ -1,0 +1,40 @@
+/* What is behind the library's handle. */
+#pragma once
+
+#include "engine/table.h"
+#include "net/client/attachment.h"
+#include "net/client/embedded.h"
+
+struct hotshelf {
+    hotshelf_options options;
+    char *address; /* a host, or the absolute path of a data directory */
+    uint16_t port; /* zero when attached */
+    struct embedded *embedded;
+    struct attachment attachment;
+    struct link link;
+    uint64_t link_attachment; /* which of the handle's attachments the link was opened under */
+    struct table table;
+
+    /*
+     * Replies are frames in `in`, whoever made them. A read runs locally only while the server
+     * owes nothing, so the local ones always come first.
+     */
+    struct buffer out, in;
+    size_t in_used;
+    uint32_t last_sent, last_received; /* request ids */
+    uint32_t last_remote;
+    bool remote_owed;
+    int link_error;      /* the fate of every reply that is still owed and has not come */
+    bool in_transaction; /* between MULTI and EXEC, when all goes to the server */
+
+    struct buffer arguments, values; /* arrays of hotshelf_value */
+    hotshelf_value refused;          /* the reply to a request that was never sent */
+    struct failure failure;
+};
+
+/* Makes sure of a usable link, while the server owes nothing. */
+int handle_link(hotshelf *handle);
+
+/* hotshelf_call() of a command that is known already. */
+int handle_call(hotshelf *handle, const struct command *command, const hotshelf_value *args,
+                size_t count, const hotshelf_value **reply);

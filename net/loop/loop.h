@@ -1,0 +1,54 @@
+/*
+ * The event loop: sockets and file jobs, on one thread. Calls only queue work. It reaches the
+ * kernel in loop_submit() or loop_run(), and callbacks come only from loop_run().
+ */
+#pragma once
+
+#include "engine/store/files.h"
+#include "shm/failure.h"
+
+struct loop;
+struct stream;
+
+/* The calling thread is the only one that may use the loop. */
+int loop_create(struct loop **loop, struct failure *failure);
+
+/* Every stream must have been closed. File jobs that are running finish first, with callbacks. */
+void loop_destroy(struct loop *loop);
+
+void loop_submit(struct loop *loop);
+
+/* Waits up to `timeout_ms` for an event, then runs the callbacks of all that have come. */
+int loop_run(struct loop *loop, int64_t timeout_ms);
+
+/* The caller keeps `fd`, until the loop is destroyed. */
+void loop_accept(struct loop *loop, int fd, void (*accepted)(void *context, int fd), void *context);
+
+/* Accepting stops when it fails, as for want of descriptors, until this is called. */
+void loop_resume_accepting(struct loop *loop);
+
+/* Calls back once, when `fd` is readable. */
+void loop_watch(struct loop *loop, int fd, void (*readable)(void *context), void *context);
+
+void loop_start_job(struct loop *loop, int directory_fd, struct file_job *job);
+
+struct stream_events {
+    void (*received)(void *owner, struct bytes bytes);
+    void (*sent)(void *owner); /* all of the last stream_send() */
+    /* Zero when the peer has finished sending, and may still read; else a negative errno. */
+    void (*ended)(void *owner, int error);
+};
+
+/* Takes over a connected socket. Null if out of memory, in which case the caller keeps it. */
+struct stream *stream_open(struct loop *loop, int fd, const struct stream_events *events,
+                           void *owner);
+
+/* Stops receiving, soon, or starts again. */
+void stream_pause(struct stream *stream, bool paused);
+
+/* Copies the start of `bytes` and returns how much: none while an earlier send is running. */
+int64_t stream_send(struct stream *stream, struct bytes bytes);
+bool stream_sending(const struct stream *stream);
+
+/* Not from within a callback. None comes afterwards, and what is still being sent may be lost. */
+void stream_close(struct stream *stream);

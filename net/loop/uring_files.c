@@ -1,0 +1,56 @@
+/* File jobs as io_uring operations. */
+#include "engine/store/directory.h"
+#include "net/loop/uring.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+static void start_step(struct job_slot *slot)
+{
+    const struct file_job *job = slot->job;
+    struct io_uring_sqe *entry = uring_entry(slot->loop);
+    switch (job->kind) {
+    case FILE_JOB_CREATE:
+        io_uring_prep_openat(entry, slot->directory_fd, job->name,
+                             directory_write_flags() | O_TRUNC, DIRECTORY_FILE_MODE);
+        break;
+    case FILE_JOB_WRITE:
+        io_uring_prep_write(entry, job->file, job->data.data + slot->written,
+                            (unsigned)(job->data.size - slot->written),
+                            job->offset + slot->written);
+        entry->rw_flags = RWF_DSYNC; /* the write and its fdatasync, as one operation */
+        break;
+    case FILE_JOB_SYNC_DIRECTORY:
+        io_uring_prep_fsync(entry, slot->directory_fd, 0);
+        break;
+    }
+    uring_start(slot->loop, entry, &slot->operation);
+}
+
+static void on_step(struct operation *operation, const struct io_uring_cqe *completion)
+{
+    struct job_slot *slot = OWNER_OF(operation, struct job_slot, operation);
+    struct file_job *job = slot->job;
+    int result = completion->res;
+    if (job->kind == FILE_JOB_WRITE && result >= 0) {
+        slot->written += (size_t)result;
+        if (result > 0 && slot->written < job->data.size) {
+            start_step(slot);
+            return;
+        }
+        result = result > 0 ? 0 : -EIO;
+    }
+    slot->job = NULL;
+    job->done(job, result);
+}
+
+void loop_start_job(struct loop *loop, int directory_fd, struct file_job *job)
+{
+    struct job_slot *slot = loop->jobs;
+    while (slot->job) {
+        slot++;
+        INVARIANT(slot < loop->jobs + URING_JOBS);
+    }
+    *slot = (struct job_slot){{on_step}, loop, job, directory_fd, 0};
+    start_step(slot);
+}

@@ -1,0 +1,128 @@
+/* A connected socket: one multishot receive, and one send at a time. */
+#include "net/loop/uring.h"
+#include "shm/buffer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define SEND_MAX (256 * KIB)
+
+struct stream {
+    struct loop *loop;
+    int fd;
+    const struct stream_events *events; /* null once closed */
+    void *owner;
+    struct operation receive, send;
+    struct buffer outgoing; /* stays put while the kernel reads it */
+    size_t sent;
+    bool paused, ended;
+};
+
+/* close() cancels nothing, so the stream lives until its last completion. */
+static void free_if_finished(struct stream *stream)
+{
+    if (stream->receive.running || stream->send.running)
+        return;
+    close(stream->fd);
+    buffer_free(&stream->outgoing);
+    free(stream);
+}
+
+static void start_receiving(struct stream *stream)
+{
+    if (stream->receive.running || stream->paused || stream->ended)
+        return;
+    struct io_uring_sqe *entry = uring_entry(stream->loop);
+    io_uring_prep_recv_multishot(entry, stream->fd, NULL, 0, 0);
+    entry->flags |= IOSQE_BUFFER_SELECT;
+    entry->buf_group = URING_BUFFER_GROUP;
+    uring_start(stream->loop, entry, &stream->receive);
+}
+
+static void on_receive(struct operation *operation, const struct io_uring_cqe *completion)
+{
+    struct stream *stream = OWNER_OF(operation, struct stream, receive);
+    int result = completion->res;
+    if (completion->flags & IORING_CQE_F_BUFFER) {
+        uint16_t id = (uint16_t)(completion->flags >> IORING_CQE_BUFFER_SHIFT);
+        if (stream->events && result > 0)
+            stream->events->received(
+                stream->owner, (struct bytes){uring_buffer(stream->loop, id), (size_t)result});
+        uring_recycle(stream->loop, id);
+    }
+    if (!stream->events) {
+        free_if_finished(stream);
+    } else if (result > 0 || result == -ENOBUFS || result == -ECANCELED) {
+        start_receiving(stream);
+    } else {
+        stream->ended = true;
+        stream->events->ended(stream->owner, result);
+    }
+}
+
+static void start_sending(struct stream *stream)
+{
+    struct bytes rest = buffer_from(&stream->outgoing, stream->sent);
+    struct io_uring_sqe *entry = uring_entry(stream->loop);
+    io_uring_prep_send(entry, stream->fd, rest.data, rest.size, MSG_NOSIGNAL);
+    uring_start(stream->loop, entry, &stream->send);
+}
+
+static void on_send(struct operation *operation, const struct io_uring_cqe *completion)
+{
+    struct stream *stream = OWNER_OF(operation, struct stream, send);
+    stream->sent += (size_t)MAX(completion->res, 0);
+    if (!stream->events)
+        free_if_finished(stream);
+    else if (completion->res < 0)
+        stream->events->ended(stream->owner, completion->res);
+    else if (stream->sent < stream->outgoing.size)
+        start_sending(stream);
+    else
+        stream->events->sent(stream->owner);
+}
+
+struct stream *stream_open(struct loop *loop, int fd, const struct stream_events *events,
+                           void *owner)
+{
+    struct stream *stream = malloc(sizeof *stream);
+    if (!stream)
+        return NULL;
+    *stream = (struct stream){loop, fd, events, owner, {on_receive}, {on_send}};
+    start_receiving(stream);
+    return stream;
+}
+
+void stream_pause(struct stream *stream, bool paused)
+{
+    if (paused && !stream->paused)
+        uring_cancel(stream->loop, &stream->receive);
+    stream->paused = paused;
+    start_receiving(stream);
+}
+
+int64_t stream_send(struct stream *stream, struct bytes bytes)
+{
+    if (stream->send.running)
+        return 0;
+    stream->outgoing.size = stream->sent = 0;
+    buffer_append(&stream->outgoing, bytes.data, MIN(bytes.size, SEND_MAX));
+    if (stream->outgoing.failed)
+        return -ENOMEM;
+    start_sending(stream);
+    return (int64_t)stream->outgoing.size;
+}
+
+bool stream_sending(const struct stream *stream)
+{
+    return stream->send.running;
+}
+
+void stream_close(struct stream *stream)
+{
+    stream->events = NULL;
+    uring_cancel(stream->loop, &stream->receive);
+    uring_cancel(stream->loop, &stream->send);
+    free_if_finished(stream);
+}

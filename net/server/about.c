@@ -1,0 +1,248 @@
+/* What the server says about itself: COMMAND, CONFIG GET, INFO, TIME and ROLE. */
+#include "net/server/connection.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static void reply_lower_name(struct reply *reply, const struct command *command)
+{
+    char name[32];
+    size_t size = MIN(strlen(command->name), sizeof name);
+    for (size_t i = 0; i < size; i++)
+        name[i] = (char)(command->name[i] | 0x20);
+    reply_text(reply, (struct bytes){name, size});
+}
+
+static void reply_command_info(struct reply *reply, const struct command *command)
+{
+    bool keyed = command->flags & COMMAND_REDIS && command->opcode >> 8 != 0;
+    reply_list(reply, 10);
+    reply_lower_name(reply, command);
+    reply_integer(reply, command_arity(command));
+    reply_list(reply, 1);
+    reply_status(reply, command->flags & COMMAND_CONNECTION ? "fast"
+                        : command->flags & COMMAND_READ     ? "readonly"
+                                                            : "write");
+    for (size_t i = 0; i < 3; i++) /* first key, last key, step */
+        reply_integer(reply, keyed);
+    for (size_t i = 0; i < 4; i++) /* ACL categories, tips, key specifications, subcommands */
+        reply_list(reply, 0);
+}
+
+static const char *group_of(const struct table *table, const struct command *command)
+{
+    size_t i = 0;
+    while (table->groups[i]->commands[0]->opcode >> 8 != command->opcode >> 8)
+        i++;
+    return table->groups[i]->name;
+}
+
+static void reply_command_docs(struct reply *reply, const struct table *table,
+                               const struct command *command)
+{
+    struct buffer usage = {0};
+    command_usage(command, &usage);
+    reply_lower_name(reply, command);
+    reply_map(reply, 4);
+    reply_field_word(reply, "summary", command->help);
+    reply_field_word(reply, "group", group_of(table, command));
+    reply_field_text(reply, "syntax", buffer_from(&usage, 0));
+    reply_field_integer(reply, "opcode", command->opcode);
+    buffer_free(&usage);
+}
+
+/* The commands named after the subcommand, null for an unknown one, or else all of them. */
+static bool pick_command(struct call *call, size_t position, const struct command **command)
+{
+    const struct table *table = &connection_session(call)->server->table;
+    if (call->request->item_count > 1) {
+        bool more = position + 1 < call->request->item_count;
+        *command = more ? table_find_name(table, connection_word(call, position + 1)) : NULL;
+        return more;
+    }
+    for (size_t i = 0; i < table->group_count; position -= table->groups[i++]->count) {
+        if (position < table->groups[i]->count) {
+            *command = table->groups[i]->commands[position];
+            return true;
+        }
+    }
+    return false;
+}
+
+static hotshelf_status describe_commands(struct call *call)
+{
+    struct bytes verb = call->request->item_count > 0 ? connection_word(call, 0) : BYTES("INFO");
+    const struct command *command;
+    size_t picked = 0;
+    size_t known = 0;
+    for (; pick_command(call, picked, &command); picked++)
+        known += command != NULL;
+
+    if (is_word(verb, "COUNT") && call->request->item_count == 1) {
+        reply_integer(call->reply, (int64_t)known);
+    } else if (is_word(verb, "INFO")) {
+        reply_list(call->reply, picked);
+        for (size_t i = 0; pick_command(call, i, &command); i++)
+            if (command)
+                reply_command_info(call->reply, command);
+            else
+                reply_null(call->reply);
+    } else if (is_word(verb, "DOCS")) {
+        reply_map(call->reply, known);
+        for (size_t i = 0; pick_command(call, i, &command); i++)
+            if (command)
+                reply_command_docs(call->reply, &connection_session(call)->server->table, command);
+    } else {
+        return connection_refuse_subcommand(call);
+    }
+    return HOTSHELF_OK;
+}
+
+static const struct param any_words[] = {{WORDS(0)}};
+static const struct param some_words[] = {{WORDS(1)}};
+
+const struct command about_command = {
+    "COMMAND",         0x0008,
+    CONNECTION_FLAGS,  PARAMS(any_words),
+    describe_commands, .help = "Describes the commands: alone, or with COUNT, INFO or DOCS."};
+
+static bool is_asked_for(struct call *call, const char *setting)
+{
+    for (size_t i = 1; i < call->request->item_count; i++) {
+        struct bytes word = connection_word(call, i);
+        char pattern[64] = "";
+        if (word.size < sizeof pattern)
+            bytes_copy(pattern, word);
+        if (fnmatch(pattern, setting, FNM_CASEFOLD) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *ack_word(const struct server *server)
+{
+    return server->engine.ack == HOTSHELF_ACK_DISK ? "disk" : "memory";
+}
+
+static hotshelf_status config(struct call *call)
+{
+    if (!is_word(connection_word(call, 0), "GET") || call->request->item_count < 2)
+        return connection_refuse_subcommand(call);
+    const struct server *server = connection_session(call)->server;
+    const struct server_options *options = &server->options;
+    struct number_text memory =
+        decimal_text((hotshelf_decimal){(int64_t)options->engine.memory_bytes, 0});
+    struct number_text port = decimal_text((hotshelf_decimal){server->port, 0});
+    const char *const settings[][2] = {
+        {"ack", ack_word(server)},
+        {"appendfsync", server->engine.ack == HOTSHELF_ACK_DISK ? "always" : "everysec"},
+        {"appendonly", "yes"},
+        {"bind", options->bind ? options->bind : ""},
+        {"clock", options->engine.manual_clock ? "manual" : "real"},
+        {"databases", "1"},
+        {"dir", options->dir},
+        {"maxmemory", memory.text},
+        {"maxmemory-policy", "noeviction"},
+        {"port", port.text},
+        {"save", ""},
+    };
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        count += is_asked_for(call, settings[i][0]);
+    reply_map(call->reply, count);
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (is_asked_for(call, settings[i][0]))
+            reply_field_word(call->reply, settings[i][0], settings[i][1]);
+    return HOTSHELF_OK;
+}
+
+const struct command about_config = {
+    "CONFIG",           0x0009, CONNECTION_FLAGS,
+    PARAMS(some_words), config, .help = "GET, with patterns: replies the settings that match."};
+
+/* Begins a section of INFO, if it is wanted. */
+static bool section(struct call *call, struct buffer *out, const char *title)
+{
+    bool wanted = call->request->item_count == 0;
+    for (size_t i = 0; i < call->request->item_count; i++) {
+        struct bytes word = connection_word(call, i);
+        wanted |= is_word(word, title) || is_word(word, "all") || is_word(word, "default") ||
+                  is_word(word, "everything");
+    }
+    if (wanted)
+        buffer_printf(out, "%s# %s\r\n", out->size > 0 ? "\r\n" : "", title);
+    return wanted;
+}
+
+static hotshelf_status info(struct call *call)
+{
+    const struct server *server = connection_session(call)->server;
+    const struct writer *writer = &server->engine.writer;
+    const struct heap *heap = &writer->state.heap;
+    struct buffer out = {0};
+    if (section(call, &out, "Server"))
+        buffer_printf(&out,
+                      "hotshelf_version:" HOTSHELF_VERSION_TEXT "\r\nredis_version:" REDIS_VERSION
+                      "\r\nredis_mode:standalone\r\nmultiplexing_api:io_uring\r\nprocess_id:%d\r\n"
+                      "tcp_port:%u\r\nuptime_in_seconds:%" PRId64 "\r\n",
+                      getpid(), server->port,
+                      (server->engine.steady_ms - server->started_ms) / SECOND_MS);
+    if (section(call, &out, "Clients"))
+        buffer_printf(&out, "connected_clients:%u\r\nblocked_clients:%u\r\nmaxclients:%d\r\n",
+                      server->connections, server->parked, SERVER_CONNECTIONS_MAX);
+    if (section(call, &out, "Memory"))
+        buffer_printf(&out,
+                      "used_memory:%" PRIu64 "\r\nsegment_memory:%" PRIu64 "\r\nmaxmemory:%zu\r\n",
+                      heap_used_bytes(heap), heap_backed_bytes(heap), heap->segment.size);
+    if (section(call, &out, "Persistence"))
+        buffer_printf(&out,
+                      "loading:0\r\nack:%s\r\nlog_epoch:%" PRIu64 "\r\nlog_batches:%" PRIu64
+                      "\r\nlog_syncs:%" PRIu64 "\r\n",
+                      ack_word(server), writer->log.epoch, writer->log.last.number,
+                      writer->log.syncs);
+    if (section(call, &out, "Stats"))
+        buffer_printf(&out,
+                      "total_connections_received:%" PRIu64 "\r\ntotal_commands_processed:%" PRIu64
+                      "\r\ntotal_error_replies:%" PRIu64 "\r\n",
+                      server->last_session_id, server->commands, server->refusals);
+    if (section(call, &out, "Replication"))
+        buffer_printf(&out, "role:master\r\nconnected_slaves:0\r\n");
+    reply_text(call->reply, buffer_from(&out, 0));
+    buffer_free(&out);
+    return HOTSHELF_OK;
+}
+
+const struct command about_info = {"INFO",
+                                   0x000a,
+                                   CONNECTION_FLAGS,
+                                   PARAMS(any_words),
+                                   info,
+                                   .help = "Replies figures about the server, by section."};
+
+static hotshelf_status tell_time(struct call *call)
+{
+    int64_t now_ms = call->now_ms;
+    reply_list(call->reply, 2);
+    reply_word(call->reply, decimal_text((hotshelf_decimal){now_ms / SECOND_MS, 0}).text);
+    reply_word(call->reply, decimal_text((hotshelf_decimal){now_ms % SECOND_MS * 1000, 0}).text);
+    return HOTSHELF_OK;
+}
+
+const struct command about_time = {
+    "TIME", 0x000b, COMMAND_READ | COMMAND_TIMED | COMMAND_REDIS, .run = tell_time,
+    .help = "Replies the engine's time, in seconds and microseconds."};
+
+static hotshelf_status role(struct call *call)
+{
+    reply_list(call->reply, 3);
+    reply_word(call->reply, "master");
+    reply_integer(call->reply,
+                  (int64_t)connection_session(call)->server->engine.writer.log.last.number);
+    reply_list(call->reply, 0);
+    return HOTSHELF_OK;
+}
+
+const struct command about_role = {"ROLE", 0x000c, CONNECTION_FLAGS, .run = role,
+                                   .help = "Replies that this is a master, and its log position."};

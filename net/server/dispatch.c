@@ -1,0 +1,256 @@
+#include "net/server/dispatch.h"
+
+#include "net/server/connection.h"
+#include "net/wire/binary.h"
+
+#include <stdlib.h>
+
+/* Work in a turn, counted in requests. A finished sync is noticed only between turns. */
+#define TURN_WORK 512
+#define BYTES_PER_WORK 256
+
+/* A window closes once it has used this much of its arena, which leaves room for any request. */
+#define WINDOW_VALUES 1024
+#define WINDOW_TEXT (16 * KIB)
+
+struct slot {
+    struct session *session;
+    struct bytes source;
+    enum decoded decoded;
+    struct frame frame;
+    const struct command *command; /* null if the frame names none */
+    hotshelf_status status;        /* of decoding and binding */
+    struct request request;
+    struct refusal refusal;
+};
+
+struct arena_memory {
+    hotshelf_value values[WINDOW_VALUES + REQUEST_VALUES_MAX];
+    char text[WINDOW_TEXT + INLINE_BYTES_MAX];
+};
+
+struct window {
+    struct slot slots[PROBE_WINDOW];
+    size_t count;
+    struct arena arena;
+    struct arena_memory memory;
+    struct arena_memory queued_memory; /* for EXEC, which runs while the window is in use */
+};
+
+struct window *window_create(void)
+{
+    return malloc(sizeof(struct window));
+}
+
+void window_destroy(struct window *window)
+{
+    free(window);
+}
+
+static hotshelf_status find_command(const struct table *table, struct slot *slot)
+{
+    struct frame *frame = &slot->frame;
+    if (frame->opcode != OPCODE_BY_NAME) {
+        slot->command = table_find_opcode(table, frame->opcode);
+        return slot->command ? HOTSHELF_OK
+                             : refusal_set(&slot->refusal, HOTSHELF_ERR,
+                                           "unknown command with opcode 0x%04x", frame->opcode);
+    }
+    if (frame->count == 0 || frame->values[0].type != HOTSHELF_BYTES)
+        return refusal_set(&slot->refusal, HOTSHELF_INVALID,
+                           "opcode 0 needs a command's name first");
+    struct bytes name = {frame->values[0].bytes.data, frame->values[0].bytes.size};
+    frame->values++;
+    frame->count--;
+    slot->command = table_find_name(table, name);
+    return slot->command
+               ? HOTSHELF_OK
+               : refusal_set(&slot->refusal, HOTSHELF_ERR, "unknown command %s", QUOTE(name));
+}
+
+static void decode(struct session *session, struct bytes input, struct resp_progress *progress,
+                   struct arena *arena, struct slot *slot)
+{
+    slot->session = session;
+    slot->command = NULL;
+    slot->decoded = session->protocol == PROTOCOL_BINARY
+                        ? binary_decode_request(input, arena, &slot->frame, &slot->refusal)
+                        : resp_decode_request(input, progress, arena, &slot->frame, &slot->refusal);
+    bool framed = slot->decoded != DECODED_PARTIAL && slot->decoded != DECODED_BROKEN;
+    slot->source = (struct bytes){input.data, framed ? slot->frame.size : input.size};
+    slot->status = slot->decoded == DECODED_REQUEST ? find_command(&session->server->table, slot)
+                                                    : HOTSHELF_INVALID;
+    if (!slot->status)
+        slot->status = command_bind(slot->command, slot->frame.values, slot->frame.count,
+                                    &slot->request, &slot->refusal);
+}
+
+static bool has_room(const struct window *window)
+{
+    return window->count < PROBE_WINDOW &&
+           window->arena.values <= window->memory.values + WINDOW_VALUES &&
+           window->arena.text <= window->memory.text + WINDOW_TEXT;
+}
+
+/* Turns the end of a session's input into a last slot, which closes it. */
+static void end_input(struct slot *slot)
+{
+    slot->decoded = DECODED_BROKEN;
+    slot->refusal.text[0] = 0;
+    if (slot->source.size > 0)
+        refusal_set(&slot->refusal, HOTSHELF_INVALID, "the input ended %zu bytes into a request",
+                    slot->source.size);
+}
+
+/* Input is used up only when a request runs, so whatever does not run is simply decoded again. */
+static void fill_from(struct window *window, struct session *session)
+{
+    for (size_t at = session->in_used; has_room(window);) {
+        struct slot *slot = &window->slots[window->count];
+        struct resp_progress progress =
+            at == session->progress_at ? session->progress : (struct resp_progress){0};
+        decode(session, buffer_from(&session->in, at), &progress, &window->arena, slot);
+        if (slot->decoded == DECODED_PARTIAL && session->input_ended && !session->rings.region)
+            end_input(slot);
+        if (slot->decoded == DECODED_PARTIAL) {
+            session->progress = progress;
+            session->progress_at = at;
+        } else {
+            window->count++;
+        }
+        if (slot->decoded == DECODED_PARTIAL || slot->decoded == DECODED_BROKEN) {
+            session_starve(session);
+            return;
+        }
+        at += slot->source.size;
+    }
+}
+
+static void fill(struct server *server)
+{
+    struct window *window = server->window;
+    window->count = 0;
+    window->arena = (struct arena){window->memory.values, window->memory.text};
+    for (struct session *session; has_room(window) && (session = session_next_ready(server));)
+        fill_from(window, session);
+
+    const struct request *requests[PROBE_WINDOW];
+    size_t count = 0;
+    for (size_t i = 0; i < window->count; i++)
+        if (!window->slots[i].status)
+            requests[count++] = &window->slots[i].request;
+    if (count > 1)
+        probe_requests(&server->engine.writer.state, requests, count);
+}
+
+static void run(struct slot *slot, bool latest, struct reply *reply)
+{
+    struct server *server = slot->session->server;
+    hotshelf_status status = slot->status;
+    if (status)
+        reply_error(reply, slot->refusal.text);
+    else if (slot->command->flags & COMMAND_CONNECTION)
+        status = connection_run(slot->session, &slot->request, reply);
+    else if (slot->command->flags & COMMAND_READ)
+        status = engine_read(&server->engine, &slot->request, latest, reply);
+    else
+        status = engine_write(&server->engine, &slot->request, reply);
+    server->commands++;
+    server->refusals += status != HOTSHELF_OK;
+}
+
+void dispatch_queued(struct session *session, struct reply *reply)
+{
+    struct server *server = session->server;
+    struct arena_memory *memory = &server->window->queued_memory;
+    const struct buffer *frames = &session->transaction.frames;
+    for (size_t at = 0; at < frames->size && !server->engine.writer.exhausted.status;) {
+        struct slot slot;
+        decode(session, buffer_from(frames, at), &(struct resp_progress){0},
+               &(struct arena){memory->values, memory->text}, &slot);
+        run(&slot, true, reply);
+        at += slot.source.size;
+    }
+}
+
+static bool has_arity(const struct slot *slot)
+{
+    int64_t arity = slot->command ? command_arity(slot->command) : 0;
+    int64_t given = (int64_t)slot->frame.count + 1;
+    return arity < 0 ? given >= -arity : arity > 0 && given == arity;
+}
+
+/* As in Redis, a request of the wrong form spoils the transaction; a wrong value fails in EXEC. */
+static void queue(struct slot *slot, struct reply *reply)
+{
+    if (slot->status && !has_arity(slot)) {
+        slot->session->transaction.spoiled = true;
+        run(slot, false, reply);
+    } else {
+        transaction_queue(slot->session, slot->source, reply);
+    }
+}
+
+/* Whether a write may go ahead. If not, it is either parked, or to be refused. */
+static bool admit(struct slot *slot)
+{
+    struct session *session = slot->session;
+    if (engine_admits(&session->server->engine)) {
+        session->blocked_since_ms = UNSET;
+        return true;
+    }
+    if (session_park(session))
+        return false;
+    slot->status = refusal_set(&slot->refusal, HOTSHELF_TRYAGAIN,
+                               "the disk has not kept up, and no more writes can wait for it");
+    transaction_end(session); /* a refused EXEC ends its transaction */
+    return false;
+}
+
+/* Returns the work done. */
+static size_t serve(struct slot *slot)
+{
+    struct session *session = slot->session;
+    uint16_t flags = slot->command ? slot->command->flags : 0;
+    bool queued = session->transaction.open && !(flags & COMMAND_UNQUEUED);
+    bool writes = !queued && !slot->status && flags & COMMAND_WRITE && admit(slot);
+    if (session->parked)
+        return 1;
+
+    session->in_used += slot->source.size;
+    session->closing = slot->decoded == DECODED_BROKEN;
+    if (slot->decoded == DECODED_NOTHING || (session->closing && !slot->refusal.text[0]))
+        return 1;
+    struct reply reply = {&session->out, session->format};
+    size_t start = session->out.size;
+    bool binary = session->protocol == PROTOCOL_BINARY;
+    if (binary)
+        binary_begin_reply(reply.out, slot->frame.id);
+    /* A read behind this session's unanswered write must see it, and so must wait like one. */
+    bool latest = writes || (session->hold_count > 0 && flags & COMMAND_READ);
+    if (queued)
+        queue(slot, &reply);
+    else
+        run(slot, latest, &reply);
+    if (binary)
+        binary_end_frame(reply.out, start);
+    if (latest)
+        session_hold(session, start);
+    session->broken |= session->out.failed;
+    return 1 + slot->source.size / BYTES_PER_WORK + (session->out.size - start) / BYTES_PER_WORK;
+}
+
+void dispatch_turn(struct server *server)
+{
+    struct window *window = server->window;
+    for (size_t work = 0; work < TURN_WORK && !TAILQ_EMPTY(&server->ready); work++) {
+        fill(server);
+        for (struct slot *slot = window->slots; slot < window->slots + window->count; slot++) {
+            if (session_runnable(slot->session))
+                work += serve(slot);
+            else /* this request is still to run */
+                slot->session->starved = slot->session->wants_ring = false;
+        }
+    }
+    sessions_rotate(server);
+}

@@ -1,0 +1,81 @@
+#include "net/server/listen.h"
+
+#include "net/server/session.h"
+#include "net/wire/local.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* A killed server's io_uring keeps its port for some tens of milliseconds. */
+#define BIND_ATTEMPTS 200
+#define BIND_PAUSE_US 5000
+
+static int bind_to(struct server *server, struct addrinfo *address)
+{
+    int fd = server->tcp_fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -errno;
+    /* Accepted sockets inherit TCP_NODELAY and SO_KEEPALIVE. */
+    const int on = 1;
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    for (int attempt = 1; bind(fd, address->ai_addr, address->ai_addrlen) < 0; attempt++) {
+        if (errno != EADDRINUSE || attempt == BIND_ATTEMPTS)
+            return -errno;
+        usleep(BIND_PAUSE_US);
+    }
+    if (getsockname(fd, address->ai_addr, &address->ai_addrlen) < 0)
+        return -errno;
+    /* The port lies at the same place in both families' addresses. */
+    server->port = ntohs(((const struct sockaddr_in *)address->ai_addr)->sin_port);
+    return 0;
+}
+
+int listen_bind(struct server *server, struct failure *failure)
+{
+    const struct server_options *options = &server->options;
+    if (!options->bind)
+        return 0;
+    char port[8];
+    snprintf(port, sizeof port, "%u", options->port);
+    struct addrinfo *addresses;
+    int error = getaddrinfo(options->bind, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM},
+                            &addresses);
+    if (error)
+        return fail(failure, -EINVAL, "cannot bind to '%s': %s", options->bind,
+                    gai_strerror(error));
+    error = bind_to(server, addresses);
+    freeaddrinfo(addresses);
+    return error ? fail_errno(failure, error, "cannot bind to %s port %s", options->bind, port) : 0;
+}
+
+static void on_tcp(void *server, int fd)
+{
+    session_open(server, fd, false);
+}
+
+static void on_local(void *server, int fd)
+{
+    session_open(server, fd, true);
+}
+
+int listen_start(struct server *server, struct failure *failure)
+{
+    /* First, so that whoever finds the port open can also attach. */
+    int fd = local_listen(server->options.dir);
+    if (fd < 0)
+        return fail_errno(failure, fd, "cannot listen on %s/" LOCAL_SOCKET_NAME,
+                          server->options.dir);
+    server->local_fd = fd;
+    loop_accept(server->loop, fd, on_local, server);
+    if (server->tcp_fd < 0)
+        return 0;
+    if (listen(server->tcp_fd, SOMAXCONN) < 0)
+        return fail_errno(failure, -errno, "cannot listen on port %u", server->port);
+    loop_accept(server->loop, server->tcp_fd, on_tcp, server);
+    return 0;
+}

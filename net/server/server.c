@@ -1,0 +1,197 @@
+#include "net/server/server.h"
+
+#include "net/server/connection.h"
+#include "net/server/dispatch.h"
+#include "net/server/listen.h"
+#include "net/time.h"
+#include "net/wire/local.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define TICK_MS 1000
+#define VALID_FOR_MS 3000
+#define STOP_GRACE_MS 2000 /* for slow clients to take their last replies */
+
+static void start_job(struct files *files, struct file_job *job)
+{
+    struct server *server = OWNER_OF(files, struct server, directory.files);
+    if (server->options.start_job)
+        server->options.start_job(server, job);
+    else
+        loop_start_job(server->loop, server->directory.fd, job);
+}
+
+static struct shm_header *header_of(struct server *server)
+{
+    return server->engine.writer.state.heap.segment.header;
+}
+
+static void read_clocks(struct server *server)
+{
+    engine_set_time(&server->engine, time_wall_ms(), time_steady_ms());
+}
+
+static void publish_counters(struct server *server)
+{
+    const struct writer *writer = &server->engine.writer;
+    const uint64_t counters[] = {
+        [SHM_COUNTER_COMMANDS] = server->commands,
+        [SHM_COUNTER_REFUSALS] = server->refusals,
+        [SHM_COUNTER_SYNCS] = writer->log.syncs,
+        [SHM_COUNTER_CONNECTIONS] = server->connections,
+        [SHM_COUNTER_USED_BYTES] = heap_used_bytes(&writer->state.heap),
+        [SHM_COUNTER_BACKED_BYTES] = heap_backed_bytes(&writer->state.heap),
+    };
+    for (size_t i = 0; i < COUNT_OF(counters); i++)
+        atomic_store_explicit(&header_of(server)->counters[i], counters[i], memory_order_relaxed);
+}
+
+static void tick(struct server *server)
+{
+    int64_t now_ms = server->engine.steady_ms;
+    server->next_tick_ms = now_ms + TICK_MS;
+    atomic_store_explicit(&header_of(server)->valid_until_ms, now_ms + VALID_FOR_MS,
+                          memory_order_relaxed);
+    publish_counters(server);
+    sessions_tick(server);
+    loop_resume_accepting(server->loop);
+}
+
+static int recover(struct server *server, struct failure *failure)
+{
+    struct recovery recovery;
+    struct failure cause;
+    int error = engine_open(&server->engine, &server->options.engine, &server->directory.files,
+                            &recovery, &cause);
+    if (error)
+        return fail(failure, error, "cannot start on %s: %s", server->options.dir, cause.text);
+    if (recovery.torn && server->options.notice) {
+        snprintf(cause.text, sizeof cause.text,
+                 "dropped an unfinished write after batch %" PRIu64 ", from %s at offset %" PRIu64,
+                 recovery.last.number, batch_file_name(recovery.file_number).text, recovery.offset);
+        server->options.notice(cause.text);
+    }
+    return 0;
+}
+
+static int set_up(struct server *server, struct failure *failure)
+{
+    int error = directory_open(&server->directory, server->options.dir, true, failure);
+    if (error)
+        return error;
+    server->directory.files.start = start_job;
+    server->window = window_create();
+    if (!server->window)
+        return fail_errno(failure, -ENOMEM, "cannot start");
+    /* The port is bound before a long recovery, to fail early, but opened only after it. */
+    if ((error = listen_bind(server, failure)) || (error = loop_create(&server->loop, failure)) ||
+        (error = recover(server, failure)) || (error = listen_start(server, failure)))
+        return error;
+    read_clocks(server);
+    server->started_ms = server->engine.steady_ms;
+    tick(server);
+    return 0;
+}
+
+int server_open(struct server **result, const struct server_options *options,
+                struct failure *failure)
+{
+    struct server *server = *result = calloc(1, sizeof *server);
+    if (!server)
+        return fail_errno(failure, -ENOMEM, "cannot start");
+    server->options = *options;
+    server->tcp_fd = server->local_fd = -1;
+    server->stop_by_ms = UNSET;
+    TAILQ_INIT(&server->sessions);
+    TAILQ_INIT(&server->ready);
+    TAILQ_INIT(&server->dirty);
+    TAILQ_INIT(&server->waiting);
+    connection_table_init(&server->table);
+    int error = set_up(server, failure);
+    if (error) {
+        server_close(server);
+        *result = NULL;
+    }
+    return error;
+}
+
+void server_close(struct server *server)
+{
+    sessions_destroy(server);
+    log_stop_preparing(&server->engine.writer.log);
+    if (server->loop)
+        loop_destroy(server->loop);
+    if (server->tcp_fd >= 0)
+        close(server->tcp_fd);
+    if (server->local_fd >= 0) {
+        unlinkat(server->directory.fd, LOCAL_SOCKET_NAME, 0);
+        close(server->local_fd);
+    }
+    engine_close(&server->engine);
+    window_destroy(server->window);
+    directory_close(&server->directory);
+    free(server);
+}
+
+static void on_stop(void *context)
+{
+    struct server *server = context;
+    server->stop_by_ms = time_steady_ms() + STOP_GRACE_MS;
+    engine_finish(&server->engine);
+    sessions_finish(server);
+}
+
+/* Moves batches along, and sends whatever replies that sets free. */
+static int settle(struct server *server, struct failure *failure)
+{
+    int error = engine_commit(&server->engine, failure);
+    if (!error) {
+        sessions_release(server);
+        sessions_flush(server);
+    }
+    return error;
+}
+
+static int64_t time_to_sleep_ms(const struct server *server)
+{
+    if (!TAILQ_EMPTY(&server->ready) || !TAILQ_EMPTY(&server->dirty))
+        return 0;
+    int64_t wake_ms = MIN(server->next_tick_ms, engine_deadline_ms(&server->engine));
+    return MAX(wake_ms - time_steady_ms(), 0);
+}
+
+static int take_turn(struct server *server, struct failure *failure)
+{
+    int error = loop_run(server->loop, time_to_sleep_ms(server));
+    if (error)
+        return fail_errno(failure, error, "the event loop failed");
+    read_clocks(server);
+    if (server->engine.steady_ms >= server->next_tick_ms)
+        tick(server);
+    error = settle(server, failure);
+    if (error || TAILQ_EMPTY(&server->ready))
+        return error;
+    /* The disk and the clients get their work first, to do it while this turn's requests run. */
+    loop_submit(server->loop);
+    dispatch_turn(server);
+    return settle(server, failure);
+}
+
+static bool has_stopped(const struct server *server)
+{
+    return server->stop_by_ms != UNSET && engine_idle(&server->engine) &&
+           (server->connections == 0 || server->engine.steady_ms >= server->stop_by_ms);
+}
+
+int server_run(struct server *server, int stop_fd, struct failure *failure)
+{
+    loop_watch(server->loop, stop_fd, on_stop, server);
+    int error = 0;
+    while (!error && !has_stopped(server))
+        error = take_turn(server, failure);
+    return error;
+}

@@ -1,0 +1,67 @@
+/* The server: one thread that owns the engine, the loop and every connection. */
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/store/directory.h"
+#include "engine/table.h"
+#include "net/loop/loop.h"
+
+#include <sys/queue.h>
+
+#define SERVER_CONNECTIONS_MAX 20000
+#define SERVER_DEFAULT_MEMORY GIB
+#define SERVER_LOOPBACK "127.0.0.1"
+
+struct server;
+
+struct server_options {
+    const char *dir;
+    const char *bind; /* null for no TCP */
+    uint16_t port;    /* zero lets the system choose */
+    struct engine_options engine;
+    /* Optional: where notices go, a line at a time. */
+    void (*notice)(const char *line);
+    /* Optional: stands between the engine and the loop, to delay or fail file jobs. */
+    void (*start_job)(struct server *server, struct file_job *job);
+};
+
+/* A session's place in one of the server's queues. */
+struct queue_link {
+    TAILQ_ENTRY(queue_link) entry;
+    bool queued;
+};
+
+TAILQ_HEAD(queue, queue_link);
+
+struct server {
+    struct server_options options;
+    struct directory directory;
+    struct loop *loop;
+    struct engine engine;
+    struct table table;
+    struct window *window;
+    int tcp_fd, local_fd;
+    uint16_t port;
+
+    struct queue sessions;
+    struct queue ready;   /* may have a request to run */
+    struct queue dirty;   /* may have something to send, or be finished */
+    struct queue waiting; /* hold replies back, or a write, until a batch is published */
+    uint64_t released_batch;
+    uint32_t parked;
+    uint32_t connections;
+    uint64_t last_session_id;
+    uint64_t commands, refusals;
+
+    int64_t started_ms, next_tick_ms;
+    int64_t stop_by_ms; /* UNSET until asked to stop */
+};
+
+/* Recovers the data and starts listening. All three calls are made from one thread. */
+int server_open(struct server **server, const struct server_options *options,
+                struct failure *failure);
+
+/* Serves until `stop_fd` is readable, then lets what was accepted finish. */
+int server_run(struct server *server, int stop_fd, struct failure *failure);
+
+void server_close(struct server *server);

@@ -1,0 +1,369 @@
+#include "net/server/session.h"
+
+#include "net/wire/binary.h"
+#include "net/wire/local.h"
+
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define INPUT_FULL (256 * KIB) /* whole requests beyond this are left with the kernel */
+#define PARK_MAX_MS 2000
+#define LINGER_MAX_MS 2000
+
+#define SESSION_OF(link, member) OWNER_OF(link, struct session, member)
+
+static void enqueue(struct queue *queue, struct queue_link *link)
+{
+    if (!link->queued)
+        TAILQ_INSERT_TAIL(queue, link, entry);
+    link->queued = true;
+}
+
+static void dequeue(struct queue *queue, struct queue_link *link)
+{
+    if (link->queued)
+        TAILQ_REMOVE(queue, link, entry);
+    link->queued = false;
+}
+
+void session_touch(struct session *session)
+{
+    enqueue(&session->server->dirty, &session->in_dirty);
+}
+
+static void wake(struct session *session)
+{
+    session->starved = false;
+    enqueue(&session->server->ready, &session->in_ready);
+}
+
+static void offer_memory(struct session *session, bool with_rings)
+{
+    const struct segment *segment = &session->server->engine.writer.state.heap.segment;
+    int rings_fd = with_rings ? ring_pair_create(&session->rings) : -1;
+    struct local_offer offer = {segment->header->layout, segment->fd, rings_fd};
+    session->broken = (with_rings && rings_fd < 0) || local_send_offer(session->fd, offer) < 0;
+    session->broken |= !with_rings;
+    session->wants_ring = with_rings;
+    if (rings_fd >= 0)
+        close(rings_fd);
+}
+
+static void on_received(void *owner, struct bytes bytes)
+{
+    struct session *session = owner;
+    session_touch(session);
+    if (session->closing || session->broken)
+        return;
+    wake(session);
+    if (session->rings.region)
+        return; /* it was the doorbell */
+    bool first = session->local && session->protocol == PROTOCOL_UNKNOWN && session->in.size == 0;
+    if (first && (bytes.data[0] == LOCAL_ASK_SEGMENT || bytes.data[0] == LOCAL_ASK_RINGS))
+        offer_memory(session, bytes.data[0] == LOCAL_ASK_RINGS);
+    else
+        buffer_append(&session->in, bytes.data, bytes.size);
+    session->broken |= session->in.failed;
+}
+
+static void on_sent(void *owner)
+{
+    session_touch(owner);
+}
+
+static void on_ended(void *owner, int error)
+{
+    struct session *session = owner;
+    session->input_ended = true;
+    session->broken |= error != 0;
+    wake(session);
+    session_touch(session);
+}
+
+void session_open(struct server *server, int fd, bool local)
+{
+    static const struct stream_events events = {on_received, on_sent, on_ended};
+    bool welcome = server->connections < SERVER_CONNECTIONS_MAX && server->stop_by_ms == UNSET;
+    struct session *session = welcome ? malloc(sizeof *session) : NULL;
+    struct stream *stream = session ? stream_open(server->loop, fd, &events, session) : NULL;
+    if (!stream) {
+        free(session);
+        close(fd);
+        return;
+    }
+    *session = (struct session){.server = server,
+                                .id = ++server->last_session_id,
+                                .fd = fd,
+                                .local = local,
+                                .stream = stream,
+                                .starved = true,
+                                .blocked_since_ms = UNSET,
+                                .lingering_since_ms = UNSET,
+                                .opened_ms = server->engine.steady_ms};
+    enqueue(&server->sessions, &session->in_sessions);
+    server->connections++;
+}
+
+static void destroy(struct session *session)
+{
+    struct server *server = session->server;
+    dequeue(&server->sessions, &session->in_sessions);
+    dequeue(&server->ready, &session->in_ready);
+    dequeue(&server->dirty, &session->in_dirty);
+    dequeue(&server->waiting, &session->in_waiting);
+    server->parked -= session->parked;
+    server->connections--;
+    stream_close(session->stream);
+    ring_pair_close(&session->rings);
+    buffer_free(&session->in);
+    buffer_free(&session->out);
+    buffer_free(&session->transaction.frames);
+    for (size_t i = 0; i < SESSION_LABELS; i++)
+        free(session->labels[i]);
+    free(session);
+}
+
+static void read_ring(struct session *session)
+{
+    int64_t size = ring_pair_read(&session->rings, &session->in);
+    session->broken |= size < 0;
+    if (size > 0 && ring_pair_should_wake(&session->rings, RING_ROOM))
+        local_ring_doorbell(session->fd);
+}
+
+/* Tells the protocol by the first byte, and answers a binary hello. False if it cannot yet. */
+static bool greet(struct session *session)
+{
+    struct bytes input = buffer_from(&session->in, 0);
+    if (input.size > 0 && input.data[0] != BINARY_FIRST_BYTE) {
+        session->protocol = PROTOCOL_RESP;
+        session->format = &resp2_format;
+        return true;
+    }
+    if (input.size < BINARY_HELLO_SIZE && !session->input_ended)
+        return false;
+    uint32_t version = input.size < BINARY_HELLO_SIZE ? 0 : binary_read_hello(input.data);
+    if (input.size > 0)
+        binary_put_hello(&session->out, MIN(version, BINARY_VERSION));
+    session->protocol = PROTOCOL_BINARY;
+    session->format = &binary_format;
+    session->in_used = MIN(input.size, BINARY_HELLO_SIZE);
+    session->closing = version == 0;
+    return true;
+}
+
+struct session *session_next_ready(struct server *server)
+{
+    for (struct queue_link *link; (link = TAILQ_FIRST(&server->ready));) {
+        struct session *session = SESSION_OF(link, in_ready);
+        session_touch(session);
+        if (session->wants_ring && session_runnable(session)) {
+            session->wants_ring = false;
+            read_ring(session);
+        }
+        bool greeted = session->protocol != PROTOCOL_UNKNOWN || greet(session);
+        if (greeted && session_runnable(session))
+            return session;
+        if (greeted || !session_runnable(session))
+            dequeue(&server->ready, link);
+        else
+            session_starve(session);
+    }
+    return NULL;
+}
+
+void session_starve(struct session *session)
+{
+    dequeue(&session->server->ready, &session->in_ready);
+    session->starved = true;
+    session->wants_ring = session->rings.region != NULL;
+}
+
+void sessions_rotate(struct server *server)
+{
+    struct queue_link *first = TAILQ_FIRST(&server->ready);
+    if (first) {
+        dequeue(&server->ready, first);
+        enqueue(&server->ready, first);
+    }
+}
+
+void session_hold(struct session *session, size_t offset)
+{
+    struct server *server = session->server;
+    uint64_t batch = engine_pending(&server->engine);
+    uint64_t covered = session->hold_count > 0 ? session->holds[session->hold_count - 1].batch
+                                               : engine_published(&server->engine);
+    if (batch <= covered)
+        return;
+    INVARIANT(session->hold_count < SESSION_HOLDS);
+    session->holds[session->hold_count++] = (struct hold){batch, offset};
+    enqueue(&server->waiting, &session->in_waiting);
+}
+
+bool session_park(struct session *session)
+{
+    struct server *server = session->server;
+    session->blocked_since_ms = MIN(session->blocked_since_ms, server->engine.steady_ms);
+    if (server->engine.steady_ms - session->blocked_since_ms >= PARK_MAX_MS)
+        return false;
+    session->parked = true;
+    session->starved = session->wants_ring = false;
+    server->parked++;
+    enqueue(&server->waiting, &session->in_waiting);
+    return true;
+}
+
+static void unpark(struct session *session)
+{
+    if (!session->parked)
+        return;
+    session->parked = false;
+    session->server->parked--;
+    wake(session);
+}
+
+void sessions_release(struct server *server)
+{
+    uint64_t published = engine_published(&server->engine);
+    bool admits = server->parked > 0 && engine_admits(&server->engine);
+    if (published == server->released_batch && !admits)
+        return;
+    server->released_batch = published;
+    for (struct queue_link *link = TAILQ_FIRST(&server->waiting), *next; link; link = next) {
+        next = TAILQ_NEXT(link, entry);
+        struct session *session = SESSION_OF(link, in_waiting);
+        while (session->hold_count > 0 && session->holds[0].batch <= published) {
+            memmove(session->holds, session->holds + 1,
+                    --session->hold_count * sizeof(struct hold));
+            session_touch(session);
+        }
+        if (admits)
+            unpark(session);
+        if (session->hold_count == 0 && !session->parked)
+            dequeue(&server->waiting, link);
+    }
+}
+
+static int64_t write_ring(struct session *session, struct bytes bytes)
+{
+    if (session->input_ended)
+        return (int64_t)bytes.size; /* its owner has gone */
+    int64_t written = ring_pair_write(&session->rings, bytes);
+    if (written > 0 && ring_pair_should_wake(&session->rings, RING_BYTES))
+        local_ring_doorbell(session->fd);
+    if (written >= 0 && (size_t)written < bytes.size &&
+        !ring_pair_sleep(&session->rings, RING_ROOM))
+        session_touch(session);
+    return written;
+}
+
+static void send_output(struct session *session)
+{
+    struct buffer *out = &session->out;
+    size_t end = session->hold_count > 0 ? session->holds[0].offset : out->size;
+    if (end == session->out_sent)
+        return;
+    struct bytes bytes = {out->data + session->out_sent, end - session->out_sent};
+    int64_t sent =
+        session->rings.region ? write_ring(session, bytes) : stream_send(session->stream, bytes);
+    session->broken |= sent < 0;
+    session->out_sent += (size_t)MAX(sent, 0);
+    if (session->out_sent > out->size / 2) {
+        for (size_t i = 0; i < session->hold_count; i++)
+            session->holds[i].offset -= session->out_sent;
+        buffer_drop(out, session->out_sent);
+        session->out_sent = 0;
+    }
+}
+
+static void manage_input(struct session *session)
+{
+    if (session->closing)
+        session->in_used = session->in.size;
+    if (session->in_used > session->in.size / 2) {
+        session->progress_at = session->progress_at >= session->in_used
+                                   ? session->progress_at - session->in_used
+                                   : SIZE_MAX;
+        buffer_drop(&session->in, session->in_used);
+        session->in_used = 0;
+    }
+    if (session->wants_ring && session->starved && !ring_pair_sleep(&session->rings, RING_BYTES))
+        session->starved = false;
+    /* A ring's owner has gone, and all that it sent has run. */
+    session->closing |= session->wants_ring && session->starved && session->input_ended;
+    if (!session->starved && session_runnable(session))
+        wake(session);
+    if (!session->rings.region)
+        stream_pause(session->stream,
+                     !session->starved && session->in.size - session->in_used > INPUT_FULL);
+}
+
+/* Closing a socket with unread input resets it, and the peer could lose our last words. */
+static bool must_linger(struct session *session)
+{
+    struct server *server = session->server;
+    if (session->input_ended || session->rings.region || session->quiet)
+        return false;
+    if (session->lingering_since_ms == UNSET) {
+        session->lingering_since_ms = server->engine.steady_ms;
+        shutdown(session->fd, SHUT_WR);
+    }
+    return server->engine.steady_ms - session->lingering_since_ms < LINGER_MAX_MS;
+}
+
+static void flush(struct session *session)
+{
+    /* A reply that could not be buffered may be an applied write's, which is never refused. */
+    session->broken |= session->out.failed;
+    if (!session->broken) {
+        send_output(session);
+        manage_input(session);
+    }
+    bool drained = session->out.size == 0 && !stream_sending(session->stream);
+    if (session->broken || (session->closing && drained && !must_linger(session)))
+        destroy(session);
+}
+
+void sessions_flush(struct server *server)
+{
+    /* Those that are touched again meanwhile wait for the next turn. */
+    struct queue_link *last = TAILQ_LAST(&server->dirty, queue);
+    for (bool more = last != NULL; more;) {
+        struct queue_link *link = TAILQ_FIRST(&server->dirty);
+        more = link != last;
+        dequeue(&server->dirty, link);
+        flush(SESSION_OF(link, in_dirty));
+    }
+}
+
+void sessions_tick(struct server *server)
+{
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->sessions, entry) {
+        struct session *session = SESSION_OF(link, in_sessions);
+        unpark(session); /* to see whether it has waited too long */
+        if (session->lingering_since_ms != UNSET)
+            session_touch(session);
+    }
+}
+
+void sessions_finish(struct server *server)
+{
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->sessions, entry) {
+        struct session *session = SESSION_OF(link, in_sessions);
+        session->quiet = session->starved && session->out.size == 0;
+        session->closing = true;
+        session_touch(session);
+    }
+}
+
+void sessions_destroy(struct server *server)
+{
+    for (struct queue_link *link = TAILQ_FIRST(&server->sessions), *next; link; link = next) {
+        next = TAILQ_NEXT(link, entry);
+        destroy(SESSION_OF(link, in_sessions));
+    }
+}

@@ -1,0 +1,102 @@
+/*
+ * One client: the bytes that it has sent, and the replies that it may or may not see yet. A socket
+ * and a ring pair differ only in how those bytes move.
+ */
+#pragma once
+
+#include "net/server/server.h"
+#include "net/wire/resp.h"
+#include "shm/ring.h"
+
+#define SESSION_HOLDS 2 /* the sealed batch and the open one */
+#define SESSION_LABEL_MAX 128
+#define SESSION_OUTPUT_FULL (8 * MIB) /* no further request runs while this much is unsent */
+
+enum session_protocol { PROTOCOL_UNKNOWN, PROTOCOL_BINARY, PROTOCOL_RESP };
+enum session_label { LABEL_NAME, LABEL_LIBRARY, LABEL_LIBRARY_VERSION, SESSION_LABELS };
+
+/* Output from `offset` on stays here until `batch` is published. */
+struct hold {
+    uint64_t batch;
+    size_t offset;
+};
+
+struct transaction {
+    bool open, spoiled;
+    uint32_t commands;
+    struct buffer frames;
+};
+
+struct session {
+    struct server *server;
+    struct queue_link in_sessions, in_ready, in_dirty, in_waiting;
+    uint64_t id;
+    int fd;
+    bool local;
+    struct stream *stream;
+    struct ring_pair rings;
+    enum session_protocol protocol;
+    const struct reply_format *format;
+
+    struct buffer in;
+    size_t in_used;
+    struct resp_progress progress;
+    size_t progress_at; /* in `in`: the request that it belongs to */
+    bool starved;       /* `in` holds no whole request */
+    bool wants_ring;    /* so the ring is to be read before `in` is looked at again */
+    bool input_ended;
+
+    struct buffer out;
+    size_t out_sent;
+    struct hold holds[SESSION_HOLDS];
+    uint32_t hold_count;
+
+    bool parked;                /* its next request is a write that the engine cannot admit yet */
+    int64_t blocked_since_ms;   /* since a write of its was last admitted; or UNSET */
+    bool closing;               /* it runs no more requests, and ends when its output has left */
+    int64_t lingering_since_ms; /* its output has left, and it waits for the peer to close */
+    bool quiet;                 /* it was idle at a stop, and need not linger */
+    bool broken;                /* it ends at once */
+
+    struct transaction transaction;
+    int64_t opened_ms;
+    char *labels[SESSION_LABELS];
+};
+
+/* Takes over an accepted socket. */
+void session_open(struct server *server, int fd, bool local);
+
+/* The first ready session that can run a request, with its input brought up to date; or null. */
+struct session *session_next_ready(struct server *server);
+
+/* Its input holds no further request. Takes it off the ready queue until more comes. */
+void session_starve(struct session *session);
+
+/* Sends the first ready session to the back of the queue. */
+void sessions_rotate(struct server *server);
+
+static inline bool session_runnable(const struct session *session)
+{
+    return !session->parked && !session->closing && !session->broken &&
+           session->out.size - session->out_sent < SESSION_OUTPUT_FULL;
+}
+
+/* Keeps the output from `offset` on, and all after it, until the latest state is published. */
+void session_hold(struct session *session, size_t offset);
+
+/* Sets the session aside until the engine admits writes again. False if it has waited too long. */
+bool session_park(struct session *session);
+
+/* Notes that it has new output, or has used input. */
+void session_touch(struct session *session);
+
+/* Each turn: frees what publication has freed, then sends it, and ends finished sessions. */
+void sessions_release(struct server *server);
+void sessions_flush(struct server *server);
+
+/* Each second. */
+void sessions_tick(struct server *server);
+
+/* At a stop: first asks every session to close, and in the end drops those that are left. */
+void sessions_finish(struct server *server);
+void sessions_destroy(struct server *server);

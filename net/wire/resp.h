@@ -1,0 +1,19 @@
+/* RESP2 and RESP3, on the server's side. */
+#pragma once
+
+#include "net/wire/wire.h"
+
+extern const struct reply_format resp2_format, resp3_format;
+
+/* How far a partial request has been checked, so that a large one is not read again and again. */
+struct resp_progress {
+    size_t offset;
+    size_t values_left;
+};
+
+/* `progress` starts as zeros for each request. */
+enum decoded resp_decode_request(struct bytes input, struct resp_progress *progress,
+                                 struct arena *arena, struct frame *frame, struct refusal *refusal);
+
+/* As Redis 7.2 prints a double: the fewest digits that read back the same. */
+struct number_text resp_real_text(double number);
