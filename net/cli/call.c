@@ -87,7 +87,7 @@ static int call(int argc, char **argv)
 const struct subcommand cli_call = {
     "call",
     "Runs a command, or one from each line of standard input, and prints replies as JSON.",
-    "[OPTION]... [COMMAND [ARG]...]\n" CLI_TARGET_USAGE
+    "hotshelf call [OPTION]... [COMMAND [ARG]...]\n" CLI_TARGET_USAGE
     "Exits 1 if a command was refused, and 2 if the server could not be reached.\n",
     call,
 };

@@ -48,7 +48,7 @@ static int check(int argc, char **argv)
 const struct subcommand cli_check = {
     "check",
     "Verifies a stopped server's files and invariants, and exits 0 only if they hold.",
-    "[OPTION]...\n"
+    "hotshelf check [OPTION]...\n"
     "  --dir DIR      the data directory (" CLI_DEFAULT_DIR ")\n"
     "  --memory SIZE  the most memory to load the data into (32G)\n",
     check,

@@ -24,16 +24,14 @@ int cli_next_option(const struct subcommand *subcommand, int argc, char **argv,
 {
     const char *word = optind < argc ? argv[optind] : "";
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
-        printf("%s\n\nusage: hotshelf %s %s", subcommand->summary, subcommand->name,
-               subcommand->usage);
+        printf("%s\n\nusage: %s", subcommand->summary, subcommand->usage);
         exit(CLI_OK);
     }
     int option = getopt_long(argc, argv, "+:", options, NULL);
     if (option == ':')
         exit(cli_error(CLI_UNUSABLE, "%s needs a value", word));
     if (option == '?')
-        exit(cli_error(CLI_UNUSABLE, "%s has no option %s; see hotshelf %s --help",
-                       subcommand->name, QUOTE(bytes_of(word)), subcommand->name));
+        exit(cli_error(CLI_UNUSABLE, "%s has no option %s; see its --help", subcommand->name, QUOTE(bytes_of(word))));
     return option;
 }
 

@@ -86,7 +86,7 @@ static int serve(int argc, char **argv)
 const struct subcommand cli_serve = {
     "serve",
     "Runs the server, until SIGTERM or SIGINT.",
-    "[OPTION]...\n"
+    "hotshelf serve [OPTION]...\n"
     "  --dir DIR          the data directory, made if need be (" CLI_DEFAULT_DIR ")\n"
     "  --bind ADDR        the address to listen on (127.0.0.1); there is no authentication\n"
     "  --port PORT        for the binary protocol and RESP (7400); 0 takes any free one\n"
