@@ -34,7 +34,8 @@ enum { HOTSHELF, PEER, TARGETS };
 __attribute__((format(printf, 1, 2))) _Noreturn void bench_fail(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void bench_progress(const char *format, ...);
 
-#define VERIFY(condition) ((condition) ? (void)0 : bench_fail("wrong result: expected %s", #condition))
+#define VERIFY(condition)                                                                          \
+    ((condition) ? (void)0 : bench_fail("wrong result: expected %s", #condition))
 
 /* Gives servers the first usable core and this process the last. Call it before starting any. */
 void target_share_cores(void);
@@ -44,7 +45,8 @@ void target_start(struct target *target, bool is_peer, const struct settings *se
                   const char *const *flags);
 void target_stop(struct target *target);
 
-/* Runs a command, given as words with spaces between, and returns the reply, which is no refusal. */
+/* Runs a command, given as words with spaces between, and returns the reply, which is no refusal.
+ */
 __attribute__((format(printf, 2, 3))) const hotshelf_value *target_call(struct target *target,
                                                                         const char *format, ...);
 

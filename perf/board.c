@@ -8,7 +8,8 @@
 
 #define PREFIX "courier:"
 #define FIRST_SCORES 1000000
-#define INCREMENT_MAX 10000 /* some thousands of places, so that an update changes leaf and parent */
+#define INCREMENT_MAX                                                                              \
+    10000 /* some thousands of places, so that an update changes leaf and parent */
 #define PAGE 5000
 
 /* What a member's replies must agree with. Ties may come in any order. */
@@ -24,7 +25,8 @@ struct side {
     unsigned short random[3];
 };
 
-static void make_increment(struct side *side, uint32_t member, uint32_t amount, struct load_request *request)
+static void make_increment(struct side *side, uint32_t member, uint32_t amount,
+                           struct load_request *request)
 {
     hotshelf_value name = bench_name(request->names[0], PREFIX, member);
     request->subject = member;
@@ -67,7 +69,8 @@ static void check_peer_update(void *context, uint32_t member, const redisReply *
 
 static double run_updates(struct side *side, uint64_t first_scores)
 {
-    struct load load = {side, first_scores ? make_member : make_update, check_update, check_peer_update};
+    struct load load = {side, first_scores ? make_member : make_update, check_update,
+                        check_peer_update};
     return load_run(&side->target, side->settings, &load, first_scores);
 }
 
@@ -135,16 +138,20 @@ static void verify_board(struct side *side)
     uint32_t rank = 0;
     for (uint32_t first = 0; first <= side->settings->members; first += PAGE) {
         if (side->target.is_peer) {
-            redisReply *page = target_peer_call(&side->target, "ZREVRANGE riders %u %u WITHSCORES", first, first + PAGE - 1);
-            for (redisReply **pair = page->element; pair < page->element + page->elements; pair += 2)
+            redisReply *page = target_peer_call(&side->target, "ZREVRANGE riders %u %u WITHSCORES",
+                                                first, first + PAGE - 1);
+            for (redisReply **pair = page->element; pair < page->element + page->elements;
+                 pair += 2)
                 verify_row(side, ++rank, bytes_of(pair[0]->str), strtoll(pair[1]->str, NULL, 10));
             freeReplyObject(page);
             continue;
         }
-        hotshelf_items rows = target_call(&side->target, "BOARD.TOP riders %d OFFSET %u", PAGE, first)->list;
+        hotshelf_items rows =
+            target_call(&side->target, "BOARD.TOP riders %d OFFSET %u", PAGE, first)->list;
         for (size_t i = 0; i < rows.count; i++) {
             const hotshelf_value *row = rows.items[i].list.items;
-            verify_row(side, ++rank, (struct bytes){row[1].bytes.data, row[1].bytes.size}, row[2].decimal.units);
+            verify_row(side, ++rank, (struct bytes){row[1].bytes.data, row[1].bytes.size},
+                       row[2].decimal.units);
         }
     }
     VERIFY(rank == side->settings->members);
@@ -161,16 +168,19 @@ static void ask_rank(void *context)
 {
     struct local *local = context;
     char text[NAME_SIZE];
-    hotshelf_bytes name = bench_name(text, PREFIX, bench_random(local->random, local->members)).bytes;
+    hotshelf_bytes name =
+        bench_name(text, PREFIX, bench_random(local->random, local->members)).bytes;
     if (local->target.redis) {
-        redisReply *reply = target_peer_call(&local->target, "ZREVRANK riders %b", name.data, name.size);
+        redisReply *reply =
+            target_peer_call(&local->target, "ZREVRANK riders %b", name.data, name.size);
         VERIFY(reply->type == REDIS_REPLY_INTEGER && reply->integer < local->members);
         freeReplyObject(reply);
         return;
     }
     hotshelf_standing standing;
     VERIFY(hotshelf_board_rank(local->target.handle, hotshelf_str("riders"), name, &standing) == 0);
-    VERIFY(standing.total == local->members && standing.rank >= 1 && standing.rank <= standing.total);
+    VERIFY(standing.total == local->members && standing.rank >= 1 &&
+           standing.rank <= standing.total);
 }
 
 static void open_local(struct local *local, const struct side *side)
@@ -230,8 +240,9 @@ static void measure_pipelined(struct side sides[TARGETS])
 
     for (size_t round = 0; round < settings->rounds; round++)
         for (size_t i = 0; i < TARGETS; i++)
-            rates[i][round] = load_run(&sides[i].target, settings,
-                                       &(struct load){&sides[i], make_rank, check_rank, check_peer_rank}, 0);
+            rates[i][round] =
+                load_run(&sides[i].target, settings,
+                         &(struct load){&sides[i], make_rank, check_rank, check_peer_rank}, 0);
     report_rates("rank of a member", rates, settings->rounds);
 }
 
@@ -240,9 +251,10 @@ void board_bench(const struct settings *settings)
     bench_progress("loading %u members into each server", settings->members);
     struct side sides[TARGETS];
     for (size_t i = 0; i < TARGETS; i++) {
-        sides[i] = (struct side){.settings = settings,
-                                 .members = g_new0(struct expected, settings->members),
-                                 .random = {0, (uint16_t)settings->seed, (uint16_t)(settings->seed >> 16)}};
+        sides[i] = (struct side){
+            .settings = settings,
+            .members = g_new0(struct expected, settings->members),
+            .random = {0, (uint16_t)settings->seed, (uint16_t)(settings->seed >> 16)}};
         target_start(&sides[i].target, i == PEER, settings, NULL);
         if (i == HOTSHELF)
             target_call(&sides[i].target, "BOARD.DEFINE riders SCALE 0");

@@ -24,7 +24,8 @@ static void *ask_until_stopped(void *argument)
 
 void caller_start(struct caller *caller, void (*ask)(void *context), void *context)
 {
-    *caller = (struct caller){.ask = ask, .context = context, .samples_us = g_new(double, SAMPLES_MAX)};
+    *caller =
+        (struct caller){.ask = ask, .context = context, .samples_us = g_new(double, SAMPLES_MAX)};
     if (pthread_create(&caller->thread, NULL, ask_until_stopped, caller))
         bench_fail("cannot start a thread");
 }
@@ -35,8 +36,9 @@ struct caller_result caller_stop(struct caller *caller)
     pthread_join(caller->thread, NULL);
     double *samples = caller->samples_us;
     double median_us = bench_quantile(samples, caller->calls, 0.5);
-    struct caller_result result = {(double)caller->calls * 1e9 / (double)caller->elapsed_ns, median_us,
-                                   samples[caller->calls * 99 / 100], samples[caller->calls - 1]};
+    struct caller_result result = {(double)caller->calls * 1e9 / (double)caller->elapsed_ns,
+                                   median_us, samples[caller->calls * 99 / 100],
+                                   samples[caller->calls - 1]};
     g_free(samples);
     return result;
 }

@@ -93,8 +93,10 @@ static void verify_coupon(struct side *side)
     struct target *target = &side->target;
     VERIFY(side->sum_of_ids == side->grants * (side->grants + 1) / 2);
     if (!target->is_peer) {
-        VERIFY(hotshelf_field(target_call(target, "COUPON.INFO flash"), "issued")->integer == (int64_t)side->grants);
-        VERIFY(target_call(target, "COUPON.WALLET user:000000")->list.count == side->first_users_grants);
+        VERIFY(hotshelf_field(target_call(target, "COUPON.INFO flash"), "issued")->integer ==
+               (int64_t)side->grants);
+        VERIFY(target_call(target, "COUPON.WALLET user:000000")->list.count ==
+               side->first_users_grants);
         return;
     }
     redisReply *issued = target_peer_call(target, "HGET coupon:flash issued");
@@ -109,15 +111,18 @@ void claim_bench(const struct settings *settings)
 {
     struct side sides[TARGETS];
     for (size_t i = 0; i < TARGETS; i++) {
-        sides[i] = (struct side){.settings = settings, .random = {0, (uint16_t)settings->seed, (uint16_t)(settings->seed >> 16)}};
+        sides[i] = (struct side){
+            .settings = settings,
+            .random = {0, (uint16_t)settings->seed, (uint16_t)(settings->seed >> 16)}};
         target_start(&sides[i].target, i == PEER, settings, NULL);
         define_coupon(&sides[i]);
     }
     double rates[TARGETS][ROUNDS_MAX];
     for (size_t round = 0; round < settings->rounds; round++)
         for (size_t i = 0; i < TARGETS; i++)
-            rates[i][round] = load_run(&sides[i].target, settings,
-                                       &(struct load){&sides[i], make_claim, check_claim, check_peer_claim}, 0);
+            rates[i][round] =
+                load_run(&sides[i].target, settings,
+                         &(struct load){&sides[i], make_claim, check_claim, check_peer_claim}, 0);
     for (size_t i = 0; i < TARGETS; i++) {
         verify_coupon(&sides[i]);
         target_stop(&sides[i].target);

@@ -35,9 +35,11 @@ struct run {
     int64_t end_ns;
 };
 
-static void open_connection(struct connection *connection, const struct target *target, uint32_t pipeline)
+static void open_connection(struct connection *connection, const struct target *target,
+                            uint32_t pipeline)
 {
-    *connection = (struct connection){.link = {.timeout_ms = SILENCE_MAX_MS}, .subjects = g_new(uint32_t, pipeline)};
+    *connection = (struct connection){.link = {.timeout_ms = SILENCE_MAX_MS},
+                                      .subjects = g_new(uint32_t, pipeline)};
     struct sockaddr_in address = {AF_INET, htons(target->port), {htonl(INADDR_LOOPBACK)}};
     int fd = connection->link.fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
@@ -86,7 +88,8 @@ static void send_pipeline(struct run *run, struct connection *connection)
     connection->answered = connection->sent = 0;
     if (time_ns(CLOCK_MONOTONIC) >= run->end_ns)
         return;
-    for (; connection->sent < run->settings->pipeline && run->sent < run->most; connection->sent++) {
+    for (; connection->sent < run->settings->pipeline && run->sent < run->most;
+         connection->sent++) {
         struct load_request request;
         run->load->make(run->load->context, run->sent++, &request);
         connection->subjects[connection->sent] = request.subject;
@@ -104,9 +107,11 @@ static void send_pipeline(struct run *run, struct connection *connection)
 static void check_binary(struct run *run, struct connection *connection)
 {
     size_t used = 0;
-    for (size_t size; (size = binary_frame_size(buffer_from(&connection->in, used))); used += size) {
+    for (size_t size; (size = binary_frame_size(buffer_from(&connection->in, used)));
+         used += size) {
         uint32_t id;
-        VERIFY(binary_decode_reply((struct bytes){connection->in.data + used, size}, &id, &run->values) == 0);
+        VERIFY(binary_decode_reply((struct bytes){connection->in.data + used, size}, &id,
+                                   &run->values) == 0);
         VERIFY(id == connection->answered && id < connection->sent);
         const hotshelf_value *reply = (const hotshelf_value *)run->values.data;
         if (reply->type == HOTSHELF_ERROR)
@@ -129,7 +134,8 @@ static void check_resp(struct run *run, struct connection *connection)
         if (reply->type == REDIS_REPLY_ERROR)
             bench_fail("the peer refused: %s", reply->str);
         VERIFY(connection->answered < connection->sent);
-        run->load->check_peer(run->load->context, connection->subjects[connection->answered++], reply);
+        run->load->check_peer(run->load->context, connection->subjects[connection->answered++],
+                              reply);
         freeReplyObject(reply);
         run->answered++;
     }
@@ -138,7 +144,9 @@ static void check_resp(struct run *run, struct connection *connection)
 static void receive(struct run *run, struct connection *connection)
 {
     struct buffer *in = &connection->in;
-    ssize_t size = buffer_reserve(in, RECEIVE_BYTES) ? read(connection->link.fd, in->data + in->size, RECEIVE_BYTES) : -1;
+    ssize_t size = buffer_reserve(in, RECEIVE_BYTES)
+                       ? read(connection->link.fd, in->data + in->size, RECEIVE_BYTES)
+                       : -1;
     if (size <= 0)
         bench_fail("the server closed a connection");
     in->size += (size_t)size;
@@ -147,16 +155,18 @@ static void receive(struct run *run, struct connection *connection)
         send_pipeline(run, connection);
 }
 
-double load_run(const struct target *target, const struct settings *settings, const struct load *load,
-                uint64_t count)
+double load_run(const struct target *target, const struct settings *settings,
+                const struct load *load, uint64_t count)
 {
     struct run run = {.settings = settings, .load = load, .most = count ? count : UINT64_MAX};
     table_init(&run.table);
     struct connection *connections = g_new(struct connection, settings->connections);
     int epoll = epoll_create1(EPOLL_CLOEXEC);
-    for (struct connection *each = connections; each < connections + settings->connections; each++) {
+    for (struct connection *each = connections; each < connections + settings->connections;
+         each++) {
         open_connection(each, target, settings->pipeline);
-        epoll_ctl(epoll, EPOLL_CTL_ADD, each->link.fd, &(struct epoll_event){EPOLLIN, {.ptr = each}});
+        epoll_ctl(epoll, EPOLL_CTL_ADD, each->link.fd,
+                  &(struct epoll_event){EPOLLIN, {.ptr = each}});
     }
 
     int64_t start_ns = time_ns(CLOCK_MONOTONIC);

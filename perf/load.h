@@ -40,6 +40,7 @@ static inline void load_set(struct load_request *request, const char *command,
     memcpy(request->args, args, count * sizeof *args);
 }
 
-/* Runs for a round's time, or with `count` until that many are answered. Returns replies a second. */
-double load_run(const struct target *target, const struct settings *settings, const struct load *load,
-                uint64_t count);
+/* Runs for a round's time, or with `count` until that many are answered. Returns replies a second.
+ */
+double load_run(const struct target *target, const struct settings *settings,
+                const struct load *load, uint64_t count);

@@ -34,7 +34,8 @@ void report_header(const struct settings *settings)
 {
     char *version = NULL;
     char *words[] = {(char *)settings->peer, "--version", NULL};
-    if (!g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &version, NULL, NULL, NULL))
+    if (!g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &version, NULL, NULL,
+                      NULL))
         bench_fail("cannot run the peer, %s; install redis-server or give --peer", settings->peer);
     struct utsname system;
     uname(&system);
@@ -42,7 +43,8 @@ void report_header(const struct settings *settings)
     printf(", %ld cores, Linux %s\n", sysconf(_SC_NPROCESSORS_ONLN), system.release);
     printf("hotshelf %s; peer: %s", hotshelf_version(), version);
     printf("%u connections, pipelines of %u, medians of %u rounds of %" PRId64 " ms, seed %u\n\n",
-           settings->connections, settings->pipeline, settings->rounds, settings->round_ms, settings->seed);
+           settings->connections, settings->pipeline, settings->rounds, settings->round_ms,
+           settings->seed);
     printf("%-36s %12s %10s %7s  %s\n", "work", "hotshelf/s", "peer/s", "ratio", "range");
     fflush(stdout);
     g_free(version);
@@ -54,8 +56,8 @@ void report_rates(const char *work, double rates[TARGETS][ROUNDS_MAX], size_t ro
     for (size_t i = 0; i < rounds; i++)
         ratios[i] = rates[HOTSHELF][i] / rates[PEER][i];
     double ratio = bench_quantile(ratios, rounds, 0.5);
-    printf("%-36s %12.0f %10.0f %6.1fx  %.1f-%.1f\n", work, bench_quantile(rates[HOTSHELF], rounds, 0.5),
-           bench_quantile(rates[PEER], rounds, 0.5), ratio, bench_quantile(ratios, rounds, 0),
-           bench_quantile(ratios, rounds, 1));
+    printf("%-36s %12.0f %10.0f %6.1fx  %.1f-%.1f\n", work,
+           bench_quantile(rates[HOTSHELF], rounds, 0.5), bench_quantile(rates[PEER], rounds, 0.5),
+           ratio, bench_quantile(ratios, rounds, 0), bench_quantile(ratios, rounds, 1));
     fflush(stdout);
 }

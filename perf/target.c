@@ -58,13 +58,19 @@ static _Noreturn void become_server(const struct target *target, const struct se
     char *port = g_strdup_printf("%u", target->port);
     if (target->is_peer) {
         /* Neither server rewrites its log during a run. */
-        execlp(settings->peer, settings->peer, "--bind", "127.0.0.1", "--port", port, "--dir", target->dir,
-               "--unixsocket", "peer.sock", "--save", "", "--appendonly", "yes", "--appendfsync",
-               "always", "--auto-aof-rewrite-percentage", "0", (char *)NULL);
+        execlp(settings->peer, settings->peer, "--bind", "127.0.0.1", "--port", port, "--dir",
+               target->dir, "--unixsocket", "peer.sock", "--save", "", "--appendonly", "yes",
+               "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0", (char *)NULL);
     } else {
         char *home = g_path_get_dirname(g_file_read_link("/proc/self/exe", NULL));
-        const char *words[WORDS_MAX] = {g_build_filename(home, "hotshelf", NULL), "serve", "--port", port,
-                                        "--dir", target->dir, "--memory", "8G"};
+        const char *words[WORDS_MAX] = {g_build_filename(home, "hotshelf", NULL),
+                                        "serve",
+                                        "--port",
+                                        port,
+                                        "--dir",
+                                        target->dir,
+                                        "--memory",
+                                        "8G"};
         for (size_t i = 0; flags && flags[i]; i++)
             words[8 + i] = flags[i];
         execv(words[0], (char *const *)words);
@@ -95,7 +101,8 @@ void target_start(struct target *target, bool is_peer, const struct settings *se
     if (target->pid == 0)
         become_server(target, settings, flags);
     for (int attempt = 0; !reach(target); attempt++) {
-        if (target->pid < 0 || attempt == START_ATTEMPTS || waitpid(target->pid, NULL, WNOHANG) != 0)
+        if (target->pid < 0 || attempt == START_ATTEMPTS ||
+            waitpid(target->pid, NULL, WNOHANG) != 0)
             bench_fail("a server did not start; see %s/output", target->dir);
         usleep(START_PAUSE_US);
     }

@@ -31,7 +31,8 @@ int cli_next_option(const struct subcommand *subcommand, int argc, char **argv,
     if (option == ':')
         exit(cli_error(CLI_UNUSABLE, "%s needs a value", word));
     if (option == '?')
-        exit(cli_error(CLI_UNUSABLE, "%s has no option %s; see its --help", subcommand->name, QUOTE(bytes_of(word))));
+        exit(cli_error(CLI_UNUSABLE, "%s has no option %s; see its --help", subcommand->name,
+                       QUOTE(bytes_of(word))));
     return option;
 }
 

@@ -3,15 +3,7 @@
 
 #include "shm/audit.h"
 #include "support/random.h"
-
-#include <criterion/criterion.h>
-
-/* Criterion reports every assertion to its runner, which is too slow for a model test's loop. */
-#define REQUIRE(condition)                                                                         \
-    do {                                                                                           \
-        if (!(condition))                                                                          \
-            cr_assert_fail("%s", #condition);                                                      \
-    } while (0)
+#include "support/require.h"
 
 static inline void publish(struct heap *heap)
 {

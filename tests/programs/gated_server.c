@@ -1,0 +1,76 @@
+/*
+ * The real server, with a gate in front of its disk:  gated-server DIR PORT disk|memory
+ *
+ * Each connection to DIR/gate/hotshelf.sock gives one order, and is answered once it is in force:
+ * h holds file jobs back, r releases them, and f fails those that are held.
+ */
+#include "net/server/server.h"
+#include "net/wire/local.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool holding;
+static struct file_job *held[8];
+static size_t held_count;
+
+static void start_job(struct server *server, struct file_job *job)
+{
+    if (holding)
+        held[held_count++] = job;
+    else
+        loop_start_job(server->loop, server->directory.fd, job);
+}
+
+static void take_order(void *server, int fd)
+{
+    char order = 0;
+    INVARIANT(read(fd, &order, 1) == 1);
+    holding = order == 'h';
+    while (!holding && held_count > 0) {
+        struct file_job *job = held[--held_count];
+        if (order == 'f')
+            job->done(job, -EIO);
+        else
+            start_job(server, job);
+    }
+    INVARIANT(write(fd, &order, 1) == 1);
+    close(fd);
+}
+
+int main(int argc, char **argv)
+{
+    INVARIANT(argc == 4);
+    struct server_options options = {
+        .dir = argv[1],
+        .bind = SERVER_LOOPBACK,
+        .port = (uint16_t)strtoul(argv[2], NULL, 10),
+        .engine = {64 * MIB,
+                   strcmp(argv[3], "disk") == 0 ? HOTSHELF_ACK_DISK : HOTSHELF_ACK_MEMORY},
+        .start_job = start_job,
+    };
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTERM);
+    sigprocmask(SIG_BLOCK, &stops, NULL);
+    struct server *server;
+    struct failure failure;
+    int error = server_open(&server, &options, &failure);
+    if (!error) {
+        char gate[512];
+        snprintf(gate, sizeof gate, "%s/gate", options.dir);
+        mkdir(gate, 0700);
+        loop_accept(server->loop, local_listen(gate), take_order, server);
+        fprintf(stderr, "ready on loopback port %u,\n", server->port);
+        error = server_run(server, signalfd(-1, &stops, 0), &failure);
+        server_close(server);
+    }
+    if (error)
+        fprintf(stderr, "%s\n", failure.text);
+    return error != 0;
+}

@@ -1,0 +1,135 @@
+#include "engine/fact.h"
+#include "engine/status.h"
+#include "engine/zones.h"
+#include "support/random.h"
+#include "support/require.h"
+
+#include <errno.h>
+
+TestSuite(units, .timeout = 120);
+
+Test(units, decimals_are_exact_and_print_without_trailing_zeros)
+{
+    const char *const same[][2] = {
+        {"0", "0"},
+        {"-0.0", "0"},
+        {"171.50", "171.5"},
+        {"-28", "-28"},
+        {"+.5", "0.5"},
+        {"5.", "5"},
+        {"-0.000001", "-0.000001"},
+        {"100", "100"},
+        {"1.0000000000000000000000", "1"},
+        {"9223372036854775807", "9223372036854775807"},
+        {"-9223372036854.775808", "-9223372036854.775808"},
+    };
+    hotshelf_decimal number;
+    for (size_t i = 0; i < COUNT_OF(same); i++) {
+        cr_assert_eq(parse_decimal(bytes_of(same[i][0]), &number), HOTSHELF_OK, "%s", same[i][0]);
+        cr_assert_str_eq(decimal_text(number).text, same[i][1]);
+    }
+    const char *const invalid[] = {"",   "-",   ".",         "-.",  "1e3", "1.2.3",
+                                   " 1", "1,5", "0.0000001", "nan", "1.x0"};
+    for (size_t i = 0; i < COUNT_OF(invalid); i++)
+        cr_assert_eq(parse_decimal(bytes_of(invalid[i]), &number), HOTSHELF_INVALID, "%s",
+                     invalid[i]);
+    cr_assert_eq(parse_decimal(BYTES("9223372036854775808"), &number), HOTSHELF_OVERFLOW);
+    cr_assert_eq(parse_decimal(BYTES("-9223372036854775809"), &number), HOTSHELF_OVERFLOW);
+}
+
+Test(units, times_keep_every_millisecond_and_need_an_offset)
+{
+    int64_t time_ms;
+    for (int ms = 0; ms < 60000; ms++) {
+        char text[40];
+        snprintf(text, sizeof text, "2026-03-01T16:00:%02d.%03d+08:00", ms / 1000, ms % 1000);
+        REQUIRE(parse_time(bytes_of(text), &time_ms) && time_ms == INT64_C(1772352000000) + ms);
+    }
+    cr_assert(parse_time(BYTES("2026-03-01t08:00:00z"), &time_ms) &&
+              time_ms == INT64_C(1772352000000));
+    cr_assert(parse_time(BYTES("2026-03-01 03:00:00-05:00"), &time_ms) &&
+              time_ms == INT64_C(1772352000000));
+    const char *const invalid[] = {
+        "2026-03-01T08:00:00", "2026-03-01", "2026-02-30T08:00:00Z", "soon", "1.5", ""};
+    for (size_t i = 0; i < COUNT_OF(invalid); i++)
+        cr_assert_not(parse_time(bytes_of(invalid[i]), &time_ms), "%s", invalid[i]);
+}
+
+Test(units, durations_need_a_whole_number_and_a_unit)
+{
+    int64_t ms;
+    cr_assert(parse_duration(BYTES("250ms"), &ms) && ms == 250);
+    cr_assert(parse_duration(BYTES("5M"), &ms) && ms == 300000);
+    cr_assert(parse_duration(BYTES("7d"), &ms) && ms == 604800000);
+    const char *const invalid[] = {"5", "m", "1.5h", "-1s", "1h30m", "1w", "999999999999999999d"};
+    for (size_t i = 0; i < COUNT_OF(invalid); i++)
+        cr_assert_not(parse_duration(bytes_of(invalid[i]), &ms), "%s", invalid[i]);
+}
+
+static int64_t day_at(struct zones *zones, const char *zone, const char *time)
+{
+    int64_t time_ms;
+    int64_t day;
+    cr_assert(parse_time(bytes_of(time), &time_ms) &&
+              zones_day(zones, bytes_of(zone), time_ms, &day));
+    return day;
+}
+
+Test(units, days_follow_a_zones_clock_changes_past_2038_too)
+{
+    struct zones zones = {0};
+    cr_assert_eq(day_at(&zones, "America/New_York", "1970-01-01T00:00:00Z"), -1);
+    cr_assert_eq(day_at(&zones, "America/New_York", "2026-03-08T04:59:59Z"), 20519);
+    cr_assert_eq(day_at(&zones, "America/New_York", "2026-03-08T05:00:00Z"), 20520);
+    cr_assert_eq(day_at(&zones, "America/New_York", "2026-03-09T04:00:00Z"), 20521);
+    cr_assert_eq(day_at(&zones, "America/New_York", "2050-07-01T04:00:00Z"),
+                 day_at(&zones, "UTC", "2050-07-01T12:00:00Z"));
+    const char *const unknown[] = {"Mars/Olympus", "Asia", "ABC3",     "+08",
+                                   "../UTC",       "/UTC", "zone.tab", "localtime"};
+    int64_t day;
+    for (size_t i = 0; i < COUNT_OF(unknown); i++)
+        cr_assert_not(zones_day(&zones, bytes_of(unknown[i]), 0, &day), "%s", unknown[i]);
+    zones_destroy(&zones);
+}
+
+Test(units, a_quoted_value_is_one_short_line)
+{
+    cr_assert_str_eq(QUOTE(BYTES("骑手\r\n\xff\0")), "'骑手\\x0d\\x0a\\xff\\x00'");
+    char rubbish[600];
+    memset(rubbish, 0xfe, sizeof rubbish);
+    cr_assert(strstr(QUOTE(((struct bytes){rubbish, sizeof rubbish})), "\\xfe...'"));
+}
+
+struct sample {
+    int64_t number;
+    struct bytes text;
+    int64_t added;
+};
+
+static const struct fact_field sample_fields[] = {
+    FACT_NUMBER(struct sample, number, INT64_MIN, INT64_MAX),
+    FACT_TEXT(struct sample, text),
+    FACT_OPTIONAL(struct sample, added, 0, 9),
+};
+
+Test(units, a_fact_reads_back_in_a_release_with_more_fields_but_not_with_fewer)
+{
+    const struct fact_type older = {1, sample_fields, 2};
+    const struct fact_type newer = {1, sample_fields, 3};
+    const int64_t numbers[] = {0, -1, 63, 64, INT64_MAX, INT64_MAX - 1, INT64_MIN, INT64_MIN + 1};
+    uint8_t stored[64];
+    struct sample read;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sample fact = {numbers[i], i % 2 ? BYTES("") : (struct bytes){0}, 5};
+        size_t size = fact_encode(&older, &fact, stored);
+        struct bytes input = {(const char *)stored, size};
+        cr_assert(fact_decode(&newer, &input, &read) == 0 && input.size == 0);
+        cr_assert(read.number == fact.number && !read.text.data == !fact.text.data &&
+                  read.added == UNSET);
+        while (size-- > 0)
+            cr_assert_eq(fact_decode(&older, &(struct bytes){(const char *)stored, size}, &read),
+                         -EBADMSG);
+        input = (struct bytes){(const char *)stored, fact_encode(&newer, &fact, stored)};
+        cr_assert_eq(fact_decode(&older, &input, &read), -ENOTSUP);
+    }
+}
