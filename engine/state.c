@@ -47,7 +47,7 @@ int state_replay(struct state *state, struct bytes facts)
         alignas(8) char fact[FACT_STRUCT_MAX];
         int error = fact_decode(type, &facts, fact);
         if (!error)
-            error = heap_reserve(&state->heap, HEAP_UPKEEP);
+            error = heap_reserve(&state->heap, HEAP_REPLAY);
         if (error)
             return error;
         if (!type->apply(state, fact))

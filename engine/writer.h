@@ -5,17 +5,18 @@
 #include "engine/store/log.h"
 #include "engine/zones.h"
 
+/* The latest refusal for want of room, which undoes a whole EXEC. The host clears `status`. */
+struct exhaustion {
+    hotshelf_status status;
+    struct refusal refusal;
+};
+
 struct writer {
     struct state state;
     struct log log;
     struct zones zones;
     bool emitted; /* since the open batch began */
-
-    /* The latest refusal for want of room, which undoes a whole EXEC. Its host clears `status`. */
-    struct {
-        hotshelf_status status;
-        struct refusal refusal;
-    } exhausted;
+    struct exhaustion exhausted;
 };
 
 /*

@@ -5,7 +5,8 @@
 #define STEP_UNDO_BYTES (128 * KIB)
 #define STEP_ENTRIES (STEP_UNDO_BYTES / SHM_GRANULE) /* of the journal, and of limbo */
 #define STEP_RECLAIMS 64
-#define RESERVE_CHUNKS 16
+#define RESERVE_SHARE 32 /* of all chunks */
+#define RESERVE_CHUNKS_MIN 16
 
 struct limbo_entry {
     uint64_t position; /* within the batch that freed it */
@@ -82,7 +83,8 @@ int heap_reserve(struct heap *heap, enum heap_need need)
         undo_raise_horizon(&heap->undo, heap->undo.published);
     reclaim(heap, STEP_RECLAIMS);
 
-    uint32_t spare = need == HEAP_GROW ? RESERVE_CHUNKS : 0;
+    uint32_t reserve = MAX(heap->slabs.chunk_limit / RESERVE_SHARE, RESERVE_CHUNKS_MIN);
+    uint32_t spare = need == HEAP_GROW ? reserve : need == HEAP_UPKEEP ? reserve / 4 : 0;
     if (!slabs_reserve(&heap->slabs, spare)) {
         if (heap->limbo_bytes > 0)
             undo_raise_horizon(&heap->undo, heap->undo.published);

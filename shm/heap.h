@@ -35,7 +35,8 @@ struct heap_savepoint {
 
 enum heap_need {
     HEAP_GROW,   /* new data, which must leave the reserve alone */
-    HEAP_UPKEEP, /* deletes, expiry and recovery, which may use it */
+    HEAP_UPKEEP, /* deletes and expiry, which may use most of it */
+    HEAP_REPLAY, /* recovery, which may need a little more than the same data did before */
 };
 
 /* The heap must not move afterwards. Edits take no images until the first heap_seal(). */

@@ -141,8 +141,10 @@ bool ring_pair_sleep(const struct ring_pair *pair, uint32_t events)
     atomic_fetch_or_explicit(pair->asleep, events, memory_order_relaxed);
     /* Pairs with the fence in ring_pair_should_wake(): one of us sees the other's store. */
     atomic_thread_fence(memory_order_seq_cst);
-    return !(events & RING_BYTES && !rte_ring_empty(pair->in)) &&
-           !(events & RING_ROOM && !rte_ring_full(pair->out));
+    /* The very positions that reading and writing go by, so that false means they will progress. */
+    bool has_bytes = pair->in->prod.tail != pair->in->cons.head;
+    bool has_room = pair->out->prod.head - pair->out->cons.tail != RING_CELLS - 1;
+    return !(events & RING_BYTES && has_bytes) && !(events & RING_ROOM && has_room);
 }
 
 bool ring_pair_should_wake(const struct ring_pair *pair, uint32_t events)

@@ -75,14 +75,16 @@ void slabs_destroy(struct slabs *slabs)
 
 bool slabs_reserve(struct slabs *slabs, uint32_t spare)
 {
-    if (slabs->pool_size >= spare + SLAB_CLASSES)
+    uint32_t available = slabs->pool_size + slabs->chunk_limit - slabs->chunks_backed;
+    if (slabs->pool_size >= SLAB_CLASSES && available >= spare + SLAB_CLASSES)
         return true;
-    uint32_t needed = spare;
+    uint32_t needed = 0;
     for (size_t i = 0; i < SLAB_CLASSES; i++)
         needed += slabs->free_slots[i] < STEP_SLOTS;
+    if (available < spare + needed)
+        return false;
     while (slabs->pool_size < needed) {
-        if (slabs->chunks_backed == slabs->chunk_limit ||
-            segment_back(slabs->segment, slabs->chunks_backed * SHM_CHUNK) < 0)
+        if (segment_back(slabs->segment, slabs->chunks_backed * SHM_CHUNK) < 0)
             return false;
         pool_extent(slabs);
     }

@@ -151,8 +151,10 @@ int directory_open(struct directory *directory, const char *path, bool create,
 
 void directory_close(struct directory *directory)
 {
-    if (directory->lock_fd >= 0)
+    if (directory->lock_fd >= 0) {
+        flock(directory->lock_fd, LOCK_UN); /* a child of the host may share the descriptor */
         close(directory->lock_fd);
+    }
     if (directory->fd >= 0)
         close(directory->fd);
     directory->fd = directory->lock_fd = -1;

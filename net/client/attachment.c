@@ -21,6 +21,13 @@ static int ask(const char *dir, char question)
     return error;
 }
 
+static void stop_asking(struct attachment *attachment)
+{
+    if (attachment->asking_fd >= 0)
+        close(attachment->asking_fd);
+    attachment->asking_fd = -1;
+}
+
 static int adopt_segment(struct attachment *attachment, const struct local_offer *offer)
 {
     struct segment *current = &attachment->segment;
@@ -79,8 +86,7 @@ int attachment_open(struct attachment *attachment, const char *dir, int timeout_
 void attachment_close(struct attachment *attachment)
 {
     segment_close(&attachment->segment);
-    if (attachment->asking_fd >= 0)
-        close(attachment->asking_fd);
+    stop_asking(attachment);
 }
 
 static bool find_successor(struct attachment *attachment)
@@ -96,8 +102,7 @@ static bool find_successor(struct attachment *attachment)
                                asked_before ? 0 : SUCCESSOR_WAIT_MS, NULL);
         if (error == -ETIMEDOUT)
             return false;
-        close(attachment->asking_fd);
-        attachment->asking_fd = -1;
+        stop_asking(attachment);
         if (!error && (!attachment->segment.base || segment_owner_alive(&attachment->segment)))
             return true;
     }
@@ -117,6 +122,7 @@ bool attachment_silent(const struct attachment *attachment)
 
 static int open_link(struct attachment *attachment, struct link *link)
 {
+    stop_asking(attachment); /* its answer could be an older server's than the one we now reach */
     link->fd = ask(attachment->dir, LOCAL_ASK_RINGS);
     int error =
         link->fd < 0 ? link->fd : take_offer(attachment, link->fd, link->timeout_ms, &link->rings);

@@ -98,15 +98,25 @@ static int read_locally(hotshelf *handle, const struct command *command, struct 
     return NOT_LOCAL;
 }
 
-static int queue_for_server(hotshelf *handle, const struct command *command)
+/* Once any part of a transaction has failed to be sent, the rest must fail too, not run alone. */
+static void track_transaction(hotshelf *handle, const struct command *command, size_t count, int result)
+{
+    if (count == 0 && (command == &transaction_exec || command == &transaction_discard))
+        handle->in_transaction = false;
+    else if (count == 0 && command == &transaction_multi && result == 0)
+        handle->in_transaction = true;
+    else if (result != 0 && handle->in_transaction && !handle->link_error) {
+        link_close(&handle->link);
+        buffer_rewind(&handle->out, 0);
+        handle->link_error = owes_replies(handle) ? -ECONNABORTED : 0;
+    }
+}
+
+static int queue_for_server(hotshelf *handle)
 {
     int error = handle->remote_owed ? 0 : handle_link(handle);
-    /* Even if the link is lost: until then, the rest of a transaction must fail, not run alone. */
-    if (command == &transaction_exec || command == &transaction_discard)
-        handle->in_transaction = false;
     if (error)
         return error;
-    handle->in_transaction |= command == &transaction_multi;
     handle->remote_owed = true;
     handle->last_remote = handle->last_sent + 1;
     return 0;
@@ -124,10 +134,11 @@ static int send_command(hotshelf *handle, const struct command *command, const c
                      !handle->remote_owed && !handle->in_transaction;
         result = local ? read_locally(handle, command, buffer_from(&handle->out, start), count)
                        : NOT_LOCAL;
-        if (result == NOT_LOCAL && (result = queue_for_server(handle, command)) == 0)
+        if (result == NOT_LOCAL && (result = queue_for_server(handle)) == 0)
             start = handle->out.size;
     }
     buffer_rewind(&handle->out, start);
+    track_transaction(handle, command, count, result);
     if (result)
         return result;
     handle->last_sent++;

@@ -13,6 +13,8 @@
 #define WINDOW_VALUES 1024
 #define WINDOW_TEXT (16 * KIB)
 
+#define QUEUED_REPLIES_MAX (32 * MIB) /* all of an EXEC runs in one turn */
+
 struct slot {
     struct session *session;
     struct bytes source;
@@ -164,12 +166,17 @@ void dispatch_queued(struct session *session, struct reply *reply)
     struct server *server = session->server;
     struct arena_memory *memory = &server->window->queued_memory;
     const struct buffer *frames = &session->transaction.frames;
-    for (size_t at = 0; at < frames->size && !server->engine.writer.exhausted.status;) {
+    struct exhaustion *exhausted = &server->engine.writer.exhausted;
+    size_t start = reply->out->size;
+    for (size_t at = 0; at < frames->size && !exhausted->status;) {
         struct slot slot;
         decode(session, buffer_from(frames, at), &(struct resp_progress){0},
                &(struct arena){memory->values, memory->text}, &slot);
         run(&slot, true, reply);
         at += slot.source.size;
+        if (reply->out->failed || reply->out->size - start > QUEUED_REPLIES_MAX)
+            exhausted->status = refusal_set(&exhausted->refusal, HOTSHELF_TOO_LARGE,
+                                            "a transaction's replies may have %zu bytes", QUEUED_REPLIES_MAX);
     }
 }
 
@@ -212,9 +219,9 @@ static size_t serve(struct slot *slot)
 {
     struct session *session = slot->session;
     uint16_t flags = slot->command ? slot->command->flags : 0;
-    bool queued = session->transaction.open && !(flags & COMMAND_UNQUEUED);
+    bool queued = session->transaction.open && (slot->status || !(flags & COMMAND_UNQUEUED));
     bool writes = !queued && !slot->status && flags & COMMAND_WRITE && admit(slot);
-    if (session->parked)
+    if (session->in_parked.queued)
         return 1;
 
     session->in_used += slot->source.size;

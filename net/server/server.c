@@ -109,7 +109,8 @@ int server_open(struct server **result, const struct server_options *options,
     TAILQ_INIT(&server->sessions);
     TAILQ_INIT(&server->ready);
     TAILQ_INIT(&server->dirty);
-    TAILQ_INIT(&server->waiting);
+    TAILQ_INIT(&server->holding);
+    TAILQ_INIT(&server->parked);
     connection_table_init(&server->table);
     int error = set_up(server, failure);
     if (error) {

@@ -46,9 +46,10 @@ struct server {
     struct queue sessions;
     struct queue ready;   /* may have a request to run */
     struct queue dirty;   /* may have something to send, or be finished */
-    struct queue waiting; /* hold replies back, or a write, until a batch is published */
+    struct queue holding; /* have replies that wait for a batch to be published */
+    struct queue parked; /* have a write that waits to be admitted; longest waiting first */
     uint64_t released_batch;
-    uint32_t parked;
+    uint64_t last_place;
     uint32_t connections;
     uint64_t last_session_id;
     uint64_t commands, refusals;

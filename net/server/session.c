@@ -20,6 +20,16 @@ static void enqueue(struct queue *queue, struct queue_link *link)
     link->queued = true;
 }
 
+/* At the front, if `ahead` is null. */
+static void insert_after(struct queue *queue, struct queue_link *ahead, struct queue_link *link)
+{
+    if (ahead)
+        TAILQ_INSERT_AFTER(queue, ahead, link, entry);
+    else
+        TAILQ_INSERT_HEAD(queue, link, entry);
+    link->queued = true;
+}
+
 static void dequeue(struct queue *queue, struct queue_link *link)
 {
     if (link->queued)
@@ -111,8 +121,8 @@ static void destroy(struct session *session)
     dequeue(&server->sessions, &session->in_sessions);
     dequeue(&server->ready, &session->in_ready);
     dequeue(&server->dirty, &session->in_dirty);
-    dequeue(&server->waiting, &session->in_waiting);
-    server->parked -= session->parked;
+    dequeue(&server->holding, &session->in_holding);
+    dequeue(&server->parked, &session->in_parked);
     server->connections--;
     stream_close(session->stream);
     ring_pair_close(&session->rings);
@@ -199,50 +209,55 @@ void session_hold(struct session *session, size_t offset)
         return;
     INVARIANT(session->hold_count < SESSION_HOLDS);
     session->holds[session->hold_count++] = (struct hold){batch, offset};
-    enqueue(&server->waiting, &session->in_waiting);
+    enqueue(&server->holding, &session->in_holding);
 }
 
 bool session_park(struct session *session)
 {
     struct server *server = session->server;
-    session->blocked_since_ms = MIN(session->blocked_since_ms, server->engine.steady_ms);
+    if (session->blocked_since_ms == UNSET) {
+        session->blocked_since_ms = server->engine.steady_ms;
+        session->place = ++server->last_place;
+    }
     if (server->engine.steady_ms - session->blocked_since_ms >= PARK_MAX_MS)
         return false;
-    session->parked = true;
+    /* One that was woken in vain keeps its place, or a heavy writer could always get there first. */
+    struct queue_link *ahead = TAILQ_LAST(&server->parked, queue);
+    while (ahead && SESSION_OF(ahead, in_parked)->place > session->place)
+        ahead = TAILQ_PREV(ahead, queue, entry);
+    insert_after(&server->parked, ahead, &session->in_parked);
     session->starved = session->wants_ring = false;
-    server->parked++;
-    enqueue(&server->waiting, &session->in_waiting);
     return true;
 }
 
-static void unpark(struct session *session)
+/* Puts them at the front of the ready queue, in their order. */
+static void unpark_all(struct server *server)
 {
-    if (!session->parked)
-        return;
-    session->parked = false;
-    session->server->parked--;
-    wake(session);
+    for (struct queue_link *link; (link = TAILQ_LAST(&server->parked, queue));) {
+        struct session *session = SESSION_OF(link, in_parked);
+        dequeue(&server->parked, link);
+        dequeue(&server->ready, &session->in_ready);
+        insert_after(&server->ready, NULL, &session->in_ready);
+    }
 }
 
 void sessions_release(struct server *server)
 {
+    if (!TAILQ_EMPTY(&server->parked) && engine_admits(&server->engine))
+        unpark_all(server);
     uint64_t published = engine_published(&server->engine);
-    bool admits = server->parked > 0 && engine_admits(&server->engine);
-    if (published == server->released_batch && !admits)
+    if (published == server->released_batch)
         return;
     server->released_batch = published;
-    for (struct queue_link *link = TAILQ_FIRST(&server->waiting), *next; link; link = next) {
+    for (struct queue_link *link = TAILQ_FIRST(&server->holding), *next; link; link = next) {
         next = TAILQ_NEXT(link, entry);
-        struct session *session = SESSION_OF(link, in_waiting);
+        struct session *session = SESSION_OF(link, in_holding);
         while (session->hold_count > 0 && session->holds[0].batch <= published) {
-            memmove(session->holds, session->holds + 1,
-                    --session->hold_count * sizeof(struct hold));
+            memmove(session->holds, session->holds + 1, --session->hold_count * sizeof(struct hold));
             session_touch(session);
         }
-        if (admits)
-            unpark(session);
-        if (session->hold_count == 0 && !session->parked)
-            dequeue(&server->waiting, link);
+        if (session->hold_count == 0)
+            dequeue(&server->holding, link);
     }
 }
 
@@ -289,6 +304,9 @@ static void manage_input(struct session *session)
         buffer_drop(&session->in, session->in_used);
         session->in_used = 0;
     }
+    /* A backlog is refused all at once, but a later try gets a wait of its own. */
+    if (session->starved)
+        session->blocked_since_ms = UNSET;
     if (session->wants_ring && session->starved && !ring_pair_sleep(&session->rings, RING_BYTES))
         session->starved = false;
     /* A ring's owner has gone, and all that it sent has run. */
@@ -340,10 +358,10 @@ void sessions_flush(struct server *server)
 
 void sessions_tick(struct server *server)
 {
+    unpark_all(server); /* to see whether they have waited too long */
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
         struct session *session = SESSION_OF(link, in_sessions);
-        unpark(session); /* to see whether it has waited too long */
         if (session->lingering_since_ms != UNSET)
             session_touch(session);
     }

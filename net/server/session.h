@@ -29,7 +29,7 @@ struct transaction {
 
 struct session {
     struct server *server;
-    struct queue_link in_sessions, in_ready, in_dirty, in_waiting;
+    struct queue_link in_sessions, in_ready, in_dirty, in_holding, in_parked;
     uint64_t id;
     int fd;
     bool local;
@@ -51,8 +51,10 @@ struct session {
     struct hold holds[SESSION_HOLDS];
     uint32_t hold_count;
 
-    bool parked;                /* its next request is a write that the engine cannot admit yet */
-    int64_t blocked_since_ms;   /* since a write of its was last admitted; or UNSET */
+    /* While the engine has not admitted its next write: since when, and its place in the line. */
+    int64_t blocked_since_ms;
+    uint64_t place;
+
     bool closing;               /* it runs no more requests, and ends when its output has left */
     int64_t lingering_since_ms; /* its output has left, and it waits for the peer to close */
     bool quiet;                 /* it was idle at a stop, and need not linger */
@@ -77,7 +79,7 @@ void sessions_rotate(struct server *server);
 
 static inline bool session_runnable(const struct session *session)
 {
-    return !session->parked && !session->closing && !session->broken &&
+    return !session->in_parked.queued && !session->closing && !session->broken &&
            session->out.size - session->out_sent < SESSION_OUTPUT_FULL;
 }
 

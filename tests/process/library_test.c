@@ -257,7 +257,18 @@ Test(library, a_lost_server_fails_what_was_owed_and_the_rest_of_a_transaction)
         cr_assert(!send_line(handle, "ZADD z 1 a") && !send_line(handle, "ZADD z 1 b") &&
                   !hotshelf_flush(handle));
         server_kill(&server);
-        cr_assert(hotshelf_receive(handle, NULL) < 0 && hotshelf_receive(handle, NULL) < 0);
+        cr_assert_lt(hotshelf_receive(handle, NULL), 0);
+        cr_assert_lt(send_line(handle, "EXEC"), 0);
+        cr_assert_lt(hotshelf_receive(handle, NULL), 0);
+        server_start(&server);
+
+        expect_ok(handle, "MULTI");
+        expect_ok(handle, "ZADD z 1 a");
+        cr_assert_eq(hotshelf_send(handle, "ZADD", &(hotshelf_value){HOTSHELF_LIST}, 1), HOTSHELF_INVALID);
+        cr_assert_eq(send_line(handle, "EXEC"), -ECONNRESET);
+
+        expect_ok(handle, "MULTI");
+        server_kill(&server);
         server_start(&server);
         cr_assert_eq(send_line(handle, "ZADD z 1 c"), -ECONNRESET);
         cr_assert_eq(send_line(handle, "EXEC"), -ECONNRESET);
@@ -266,6 +277,25 @@ Test(library, a_lost_server_fails_what_was_owed_and_the_rest_of_a_transaction)
         hotshelf_close(handle);
         server_remove(&server);
     }
+}
+
+Test(library, a_late_answer_from_an_earlier_server_never_replaces_a_later_state)
+{
+    struct test_server server;
+    hotshelf *handle = open_way(ATTACHED, &server);
+    server_kill(&server);
+    server_start(&server);
+    server_freeze(&server);
+    cr_assert_eq(hotshelf_server_liveness(handle), HOTSHELF_GONE);
+    server_thaw(&server);
+    expect_ok(handle, "ZADD z 1 a");
+    server_kill(&server);
+    server_start(&server);
+    expect_ok(handle, "ZADD z 1 b");
+    server_kill(&server);
+    cr_assert_eq(expect_ok(handle, "ZREVRANGE z 0 -1")->list.count, 2);
+    hotshelf_close(handle);
+    server_remove(&server);
 }
 
 Test(library, clients_killed_in_mid_write_leave_the_server_whole)

@@ -79,10 +79,13 @@ Test(ring, rubbish_in_the_shared_pages_is_an_error_and_nothing_worse)
         size_t word = random_below(&random, 2) * (words / 2) + random_below(&random, 128);
         shared[word] = random_below(&random, random_below(&random, 2) ? 4096 : UINT32_MAX);
         received.size = 0;
+        bool no_bytes = ring_pair_sleep(&server, RING_BYTES);
+        bool no_room = ring_pair_sleep(&server, RING_ROOM);
         int64_t read = ring_pair_read(&server, &received);
         int64_t written = ring_pair_write(&server, BYTES("a reply"));
         REQUIRE(read == -EPROTO || (read >= 0 && read <= status.st_size));
         REQUIRE(written == -EPROTO || written == 0 || written == 7);
+        REQUIRE(no_bytes == (read == 0) && no_room == (written == 0)); /* or it would spin */
         errors += read < 0 || written < 0;
     }
     cr_assert_gt(errors, 0);
