@@ -12,10 +12,9 @@
 struct ranking {
     struct index members;
     struct tree order;
-    uint32_t unused;
 };
 
-_Static_assert(sizeof(struct ranking) == 32, "shared layout");
+_Static_assert(sizeof(struct ranking) == 40, "shared layout");
 
 struct ranking_member {
     shm_ref record;

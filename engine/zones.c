@@ -16,7 +16,7 @@ struct zone {
 static bool is_zone_name(struct bytes name)
 {
     for (size_t i = 0; i < name.size; i++)
-        if (!g_ascii_isalnum(name.data[i]) && !memchr("_+-/", name.data[i], 4))
+        if (!g_ascii_isalnum(name.data[i]) && (name.data[i] == 0 || !strchr("_+-/", name.data[i])))
             return false;
     return name.size > 0 && name.size <= ZONE_NAME_MAX && g_ascii_isupper(name.data[0]) &&
            !memmem(name.data, name.size, "//", 2);

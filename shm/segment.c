@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <linux/mman.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -20,11 +21,23 @@ static size_t undo_size_for(size_t size)
     return undo_size;
 }
 
+/* Maps at a multiple of the extent, since only there can huge pages be used. */
 static int map(struct segment *segment, int fd, size_t size, int protection)
 {
-    void *base = mmap(NULL, size, protection, MAP_SHARED | MAP_NORESERVE, fd, 0);
-    if (base == MAP_FAILED)
+    uint8_t *room =
+        mmap(NULL, size + SEGMENT_EXTENT, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
         return -errno;
+    size_t before = round_up((uintptr_t)room, SEGMENT_EXTENT) - (uintptr_t)room;
+    uint8_t *base = mmap(room + before, size, protection, MAP_SHARED | MAP_FIXED, fd, 0);
+    if (base == MAP_FAILED) {
+        int error = -errno;
+        munmap(room, size + SEGMENT_EXTENT);
+        return error;
+    }
+    if (before > 0)
+        munmap(room, before);
+    munmap(base + size, SEGMENT_EXTENT - before);
     segment->base = base;
     segment->size = size;
     return 0;
@@ -120,8 +133,12 @@ int segment_back(const struct segment *segment, size_t offset)
     while (fallocate(segment->fd, 0, (off_t)offset, SEGMENT_EXTENT) < 0)
         if (errno != EINTR)
             return -errno;
-    /* One call now instead of 512 page faults later; nothing is lost if it fails. */
-    madvise(segment->base + offset, SEGMENT_EXTENT, MADV_POPULATE_WRITE);
+    /*
+     * A huge page spares most of the TLB misses of random access. Failing that, one call now spares
+     * 512 page faults later. Nothing but speed is lost if both fail.
+     */
+    if (madvise(segment->base + offset, SEGMENT_EXTENT, MADV_COLLAPSE) < 0)
+        madvise(segment->base + offset, SEGMENT_EXTENT, MADV_POPULATE_WRITE);
     return 0;
 }
 

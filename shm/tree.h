@@ -18,9 +18,11 @@ struct tree {
     uint8_t height;      /* levels of inner nodes */
     uint8_t ties;        /* enum tree_ties; this and the next are set while the tree is empty */
     uint16_t tie_offset; /* in each item: of a uint64_t, or of text */
+    uint32_t unused;
+    uint64_t highest_number; /* ever inserted */
 };
 
-_Static_assert(sizeof(struct tree) == 12, "shared layout");
+_Static_assert(sizeof(struct tree) == 24, "shared layout");
 
 /* Only the tie that the tree uses matters. Left at zero, a key comes first among its score. */
 struct tree_key {

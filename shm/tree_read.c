@@ -60,11 +60,8 @@ uint32_t tree_slot_for(struct view *view, const struct tree *tree, const struct 
     uint32_t count = MIN(leaf->count, LEAF_SLOTS);
     uint32_t low = search_long(view->avx2, leaf->scores, count, key->score);
     uint32_t high = end_of_run(leaf->scores, low, count, key->score);
-    if (low == high)
-        return low;
-    /* Each comparison is a cache miss, and a newly drawn number belongs at the end. */
-    if (tree->ties == TREE_TIES_BY_NUMBER &&
-        compare_item(view, tree, leaf->items[high - 1], key) < 0)
+    /* Each comparison is a cache miss, and a newly drawn number needs none. */
+    if (tree->ties == TREE_TIES_BY_NUMBER && key->number > tree->highest_number)
         return high;
     for (uint32_t i = low; i < high; i++)
         __builtin_prefetch(view->base + shm_offset(leaf->items[i]) + tree->tie_offset);

@@ -204,6 +204,7 @@ void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *ke
     descend(heap, tree, key, 1, &path);
     struct leaf *leaf = path.leaf;
     uint32_t slot = tree_slot_for(&heap->latest, tree, leaf, key);
+    tree->highest_number = MAX(tree->highest_number, key->number);
     if (leaf->count < LEAF_SLOTS) {
         uint32_t after = leaf->count++ - slot;
         MOVE(leaf->scores + slot + 1, leaf->scores + slot, after);

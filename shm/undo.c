@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#define PREFETCH_AHEAD (4 * KIB)
 #define HORIZON_STEPS 64 /* per lap: readers poll its cache line, so it should change seldom */
 
 void undo_init(struct undo *undo, const struct segment *segment)
@@ -74,6 +75,8 @@ const uint8_t *undo_save(struct undo *undo, uint8_t *block, size_t size)
     uint64_t older = stamp_for_image(undo, *(const uint64_t *)block);
     uint64_t position = advance(undo, size);
     uint8_t *image = image_at(undo, position);
+    for (size_t line = 0; line < size; line += SHM_LINE)
+        __builtin_prefetch(image_at(undo, position + PREFETCH_AHEAD + line), 1);
     memcpy(image, block, size);
     *(uint64_t *)image = older;
     /* Pairs with load_stamp() in view.c: the image is whole before the stamp names it. */

@@ -46,9 +46,8 @@ static bool apply_scored(struct state *state, const void *data)
     if (!ref)
         return false;
     struct board *board = heap_edit(heap, ref);
-    if (fact->tie <= board->last_tie)
+    if (fact->tie < board_next_tie(board))
         return false;
-    board->last_tie = fact->tie;
     ranking_put(
         heap, &board->ranking,
         &(struct tree_key){board_flip(board, fact->score), (uint64_t)fact->tie, fact->member});

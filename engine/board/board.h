@@ -11,12 +11,17 @@ enum board_ties { BOARD_TIES_FIRST, BOARD_TIES_MEMBER, BOARD_TIES_SHARED };
 /* Its name follows. */
 struct board {
     struct ranking ranking;
-    int64_t last_tie; /* a member draws the next number whenever its score changes */
     uint8_t order, ties, scale;
     uint8_t unused[5];
 };
 
 _Static_assert(sizeof(struct board) == 48, "shared layout");
+
+/* A member draws the next tie number whenever its score changes. */
+static inline int64_t board_next_tie(const struct board *board)
+{
+    return (int64_t)board->ranking.order.highest_number + 1;
+}
 
 /* From a score to the ranking's key, in which the best is lowest, and back again. */
 static inline int64_t board_flip(const struct board *board, int64_t score_or_key)

@@ -115,7 +115,7 @@ static hotshelf_status record(struct call *call)
     struct ranking_member member;
     bool known = ranking_find(call->view, &board->ranking, args[MEMBER].text, &member);
     int64_t before = known ? board_flip(board, member.key.score) : 0;
-    struct board_scored fact = {args[BOARD].text, args[MEMBER].text, before, board->last_tie + 1};
+    struct board_scored fact = {args[BOARD].text, args[MEMBER].text, before, board_next_tie(board)};
     hotshelf_status status = fold_metrics(call, board, &fact.score);
     /* A write that leaves the score as it was keeps the member's place among ties. */
     if (!status && (!known || fact.score != before))

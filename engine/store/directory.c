@@ -22,9 +22,9 @@ static int result_of(int result)
     return result < 0 ? -errno : result;
 }
 
-int directory_write_flags(void)
+void directory_bypass_cache(int file)
 {
-    return O_WRONLY | O_CREAT | O_CLOEXEC;
+    fcntl(file, F_SETFL, O_DIRECT); /* where that is refused, as by tmpfs, writes are buffered */
 }
 
 static int list_files(struct files *files, void (*visit)(void *context, const char *name),
@@ -44,8 +44,11 @@ static int list_files(struct files *files, void (*visit)(void *context, const ch
 
 static int open_file(struct files *files, const char *name, enum files_mode mode)
 {
-    int flags = mode == FILES_WRITE ? directory_write_flags() : O_RDONLY | O_CLOEXEC;
-    return result_of(openat(fd_of(files), name, flags, DIRECTORY_FILE_MODE));
+    int flags = mode == FILES_WRITE ? DIRECTORY_WRITE_FLAGS : O_RDONLY | O_CLOEXEC;
+    int file = result_of(openat(fd_of(files), name, flags, DIRECTORY_FILE_MODE));
+    if (file >= 0 && mode == FILES_WRITE)
+        directory_bypass_cache(file);
+    return file;
 }
 
 static void close_file(struct files *files, int file)

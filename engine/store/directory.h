@@ -4,6 +4,9 @@
 #include "engine/store/files.h"
 #include "shm/failure.h"
 
+#include <fcntl.h>
+
+#define DIRECTORY_WRITE_FLAGS (O_WRONLY | O_CREAT | O_CLOEXEC)
 #define DIRECTORY_FILE_MODE 0600
 
 struct directory {
@@ -17,5 +20,8 @@ int directory_open(struct directory *directory, const char *path, bool create,
                    struct failure *failure);
 void directory_close(struct directory *directory);
 
-/* For open(2), in FILES_WRITE mode. */
-int directory_write_flags(void);
+/*
+ * For every file that is written. It saves a copy and a worker thread for each sync, and leaves no
+ * cached page of a failed write for the next start to mistake for a durable one.
+ */
+void directory_bypass_cache(int file);

@@ -22,7 +22,7 @@ struct todo {
     struct shelf_place place;
 };
 
-void todo_unpack(struct view *view, const void *entry, struct shelf_place place, struct todo *todo);
+void todo_unpack(struct view *view, const void *data, struct shelf_place place, struct todo *todo);
 
 /* Walks on to a todo, as it is stored. */
 bool todo_find(struct shelf_cursor *cursor, shm_ref kind, struct bytes ref, struct todo *todo);

@@ -99,7 +99,8 @@ static int read_locally(hotshelf *handle, const struct command *command, struct 
 }
 
 /* Once any part of a transaction has failed to be sent, the rest must fail too, not run alone. */
-static void track_transaction(hotshelf *handle, const struct command *command, size_t count, int result)
+static void track_transaction(hotshelf *handle, const struct command *command, size_t count,
+                              int result)
 {
     if (count == 0 && (command == &transaction_exec || command == &transaction_discard))
         handle->in_transaction = false;

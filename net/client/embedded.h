@@ -7,7 +7,7 @@
 struct embedded;
 
 /* Returns once the data is recovered and the server can be attached to. `dir` must outlive it. */
-int embedded_start(struct embedded **embedded, const char *dir, const hotshelf_options *options,
+int embedded_start(struct embedded **result, const char *dir, const hotshelf_options *options,
                    struct failure *failure);
 
 /* Why the server has stopped by itself, or null if it has not. */

@@ -60,7 +60,8 @@ static uint32_t as_choice(const hotshelf_value *value, const char *const *words)
 static int call_for(hotshelf *handle, hotshelf_type type, const struct command *command,
                     const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
-    *reply = NULL;
+    static const hotshelf_value none;
+    *reply = &none;
     if (handle->in_transaction)
         return fail(&handle->failure, -EBUSY, "a typed call cannot be queued after MULTI");
     int result = handle_call(handle, command, args, count, reply);

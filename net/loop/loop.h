@@ -11,7 +11,7 @@ struct loop;
 struct stream;
 
 /* The calling thread is the only one that may use the loop. */
-int loop_create(struct loop **loop, struct failure *failure);
+int loop_create(struct loop **result, struct failure *failure);
 
 /* Every stream must have been closed. File jobs that are running finish first, with callbacks. */
 void loop_destroy(struct loop *loop);

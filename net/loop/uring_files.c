@@ -11,8 +11,8 @@ static void start_step(struct job_slot *slot)
     struct io_uring_sqe *entry = uring_entry(slot->loop);
     switch (job->kind) {
     case FILE_JOB_CREATE:
-        io_uring_prep_openat(entry, slot->directory_fd, job->name,
-                             directory_write_flags() | O_TRUNC, DIRECTORY_FILE_MODE);
+        io_uring_prep_openat(entry, slot->directory_fd, job->name, DIRECTORY_WRITE_FLAGS | O_TRUNC,
+                             DIRECTORY_FILE_MODE);
         break;
     case FILE_JOB_WRITE:
         io_uring_prep_write(entry, job->file, job->data.data + slot->written,
@@ -32,6 +32,8 @@ static void on_step(struct operation *operation, const struct io_uring_cqe *comp
     struct job_slot *slot = OWNER_OF(operation, struct job_slot, operation);
     struct file_job *job = slot->job;
     int result = completion->res;
+    if (job->kind == FILE_JOB_CREATE && result >= 0)
+        directory_bypass_cache(result);
     if (job->kind == FILE_JOB_WRITE && result >= 0) {
         slot->written += (size_t)result;
         if (result > 0 && slot->written < job->data.size) {

@@ -190,8 +190,8 @@ static hotshelf_status info(struct call *call)
                       getpid(), server->port,
                       (server->engine.steady_ms - server->started_ms) / SECOND_MS);
     if (section(call, &out, "Clients"))
-        buffer_printf(&out, "connected_clients:%u\r\nmaxclients:%d\r\n",
-                      server->connections, SERVER_CONNECTIONS_MAX);
+        buffer_printf(&out, "connected_clients:%u\r\nmaxclients:%d\r\n", server->connections,
+                      SERVER_CONNECTIONS_MAX);
     if (section(call, &out, "Memory"))
         buffer_printf(&out,
                       "used_memory:%" PRIu64 "\r\nsegment_memory:%" PRIu64 "\r\nmaxmemory:%zu\r\n",

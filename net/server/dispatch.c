@@ -149,6 +149,7 @@ static void run(struct slot *slot, bool latest, struct reply *reply)
 {
     struct server *server = slot->session->server;
     hotshelf_status status = slot->status;
+    INVARIANT(status || slot->command);
     if (status)
         reply_error(reply, slot->refusal.text);
     else if (slot->command->flags & COMMAND_CONNECTION)
@@ -175,8 +176,9 @@ void dispatch_queued(struct session *session, struct reply *reply)
         run(&slot, true, reply);
         at += slot.source.size;
         if (reply->out->failed || reply->out->size - start > QUEUED_REPLIES_MAX)
-            exhausted->status = refusal_set(&exhausted->refusal, HOTSHELF_TOO_LARGE,
-                                            "a transaction's replies may have %zu bytes", QUEUED_REPLIES_MAX);
+            exhausted->status =
+                refusal_set(&exhausted->refusal, HOTSHELF_TOO_LARGE,
+                            "a transaction's replies may have %zu bytes", QUEUED_REPLIES_MAX);
     }
 }
 

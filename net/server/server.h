@@ -47,7 +47,7 @@ struct server {
     struct queue ready;   /* may have a request to run */
     struct queue dirty;   /* may have something to send, or be finished */
     struct queue holding; /* have replies that wait for a batch to be published */
-    struct queue parked; /* have a write that waits to be admitted; longest waiting first */
+    struct queue parked;  /* have a write that waits to be admitted; longest waiting first */
     uint64_t released_batch;
     uint64_t last_place;
     uint32_t connections;
@@ -59,7 +59,7 @@ struct server {
 };
 
 /* Recovers the data and starts listening. All three calls are made from one thread. */
-int server_open(struct server **server, const struct server_options *options,
+int server_open(struct server **result, const struct server_options *options,
                 struct failure *failure);
 
 /* Serves until `stop_fd` is readable, then lets what was accepted finish. */

@@ -221,7 +221,8 @@ bool session_park(struct session *session)
     }
     if (server->engine.steady_ms - session->blocked_since_ms >= PARK_MAX_MS)
         return false;
-    /* One that was woken in vain keeps its place, or a heavy writer could always get there first. */
+    /* One that was woken in vain keeps its place, or a heavy writer could always get there first.
+     */
     struct queue_link *ahead = TAILQ_LAST(&server->parked, queue);
     while (ahead && SESSION_OF(ahead, in_parked)->place > session->place)
         ahead = TAILQ_PREV(ahead, queue, entry);
@@ -253,7 +254,8 @@ void sessions_release(struct server *server)
         next = TAILQ_NEXT(link, entry);
         struct session *session = SESSION_OF(link, in_holding);
         while (session->hold_count > 0 && session->holds[0].batch <= published) {
-            memmove(session->holds, session->holds + 1, --session->hold_count * sizeof(struct hold));
+            memmove(session->holds, session->holds + 1,
+                    --session->hold_count * sizeof(struct hold));
             session_touch(session);
         }
         if (session->hold_count == 0)
@@ -348,9 +350,8 @@ void sessions_flush(struct server *server)
 {
     /* Those that are touched again meanwhile wait for the next turn. */
     struct queue_link *last = TAILQ_LAST(&server->dirty, queue);
-    for (bool more = last != NULL; more;) {
-        struct queue_link *link = TAILQ_FIRST(&server->dirty);
-        more = link != last;
+    for (struct queue_link *link = TAILQ_FIRST(&server->dirty), *next; link; link = next) {
+        next = link == last ? NULL : TAILQ_NEXT(link, entry);
         dequeue(&server->dirty, link);
         flush(SESSION_OF(link, in_dirty));
     }

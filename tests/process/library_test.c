@@ -264,7 +264,8 @@ Test(library, a_lost_server_fails_what_was_owed_and_the_rest_of_a_transaction)
 
         expect_ok(handle, "MULTI");
         expect_ok(handle, "ZADD z 1 a");
-        cr_assert_eq(hotshelf_send(handle, "ZADD", &(hotshelf_value){HOTSHELF_LIST}, 1), HOTSHELF_INVALID);
+        cr_assert_eq(hotshelf_send(handle, "ZADD", &(hotshelf_value){HOTSHELF_LIST}, 1),
+                     HOTSHELF_INVALID);
         cr_assert_eq(send_line(handle, "EXEC"), -ECONNRESET);
 
         expect_ok(handle, "MULTI");

@@ -1,0 +1,142 @@
+"""Real server processes on loopback."""
+import ctypes
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+from binary_client import BinaryClient
+from clients import CallClient, RespClient
+
+PROJECT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("HOTSHELF_BUILD", PROJECT / "build")).absolute()
+PROGRAM = BUILD / "hotshelf"
+PRCTL = ctypes.CDLL(None).prctl
+PR_SET_PDEATHSIG = 1
+
+
+def die_with_parent():
+    PRCTL(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.005)
+    return result
+
+
+def hotshelf(*words, **options):
+    return subprocess.run([PROGRAM, *map(str, words)], capture_output=True, text=True, timeout=120,
+                          check=False, **options)
+
+
+class Server:
+    def __init__(self, directory, *flags):
+        self.dir = directory
+        self.flags = flags
+        self.port = unused_port()
+        self.process = None
+        self.notices = ""
+        self.clients = []
+
+    def command(self):
+        return [PROGRAM, "serve", "--dir", self.dir, "--port", self.port, *self.flags]
+
+    def start(self):
+        self.process = subprocess.Popen(list(map(str, self.command())), stderr=subprocess.PIPE,
+                                        text=True, preexec_fn=die_with_parent)
+        self.notices = ""
+        while "ready on" not in self.notices:
+            line = self.process.stderr.readline()
+            assert line, f"the server did not start: {self.notices}"
+            self.notices += line
+        return self
+
+    def wait(self):
+        self.notices += self.process.communicate(timeout=60)[1]
+        status, self.process = self.process.returncode, None
+        return status
+
+    def kill(self):
+        self.process.kill()
+        assert self.wait() == -signal.SIGKILL, self.notices
+
+    def stop(self):
+        self.process.terminate()
+        assert self.wait() == 0, self.notices
+
+    def restart(self):
+        self.kill()
+        self.start()
+
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    def finish(self):
+        """A server that is still up must stop cleanly, and leave files that pass every check."""
+        for client in self.clients:
+            client.close()
+        if self.process:
+            self.thaw()
+            self.stop()
+            check = hotshelf("check", "--dir", self.dir, "--memory", "2G")
+            assert check.returncode == 0, check.stderr
+
+    def keep(self, client):
+        self.clients.append(client)
+        return client
+
+    def binary(self):
+        return self.keep(BinaryClient(self.port))
+
+    def resp(self, version=3):
+        return self.keep(RespClient(self.port, version))
+
+    def attached(self, *flags):
+        client = self.keep(CallClient(PROGRAM, "--attach", self.dir, *flags))
+        assert len(client("TIME")) == 2  # once it answers, it is attached
+        return client
+
+    def info(self, field):
+        client = RespClient(self.port)
+        text = client("INFO")
+        client.close()
+        return int(re.search(rf"^{field}:(\d+)", text, re.M)[1])
+
+    def status(self, field):
+        text = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"^{field}:\s*(\d+)", text, re.M)[1])
+
+
+class EmbeddedServer(Server):
+    """The engine inside another program, on a manual clock."""
+
+    def command(self):
+        return [BUILD / "tests" / "embedding-host", self.dir, self.port]
+
+
+class GatedServer(Server):
+    """A server whose disk can be held back, or made to fail."""
+
+    def command(self):
+        return [BUILD / "tests" / "gated-server", self.dir, self.port, *self.flags]
+
+    def order(self, what):
+        with socket.socket(socket.AF_UNIX) as gate:
+            gate.connect(str(self.dir / "gate" / "hotshelf.sock"))
+            gate.sendall(what[:1].encode())
+            assert gate.recv(1)

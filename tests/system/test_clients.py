@@ -1,0 +1,119 @@
+"""Clients that are idle, slow, greedy, faulty or of another release."""
+import mmap
+import os
+import select
+import socket
+import struct
+import threading
+import time
+from pathlib import Path
+
+from clients import CallClient, resp_request
+from servers import PROGRAM, eventually
+
+
+def cpu_ticks(server):
+    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields[11]) + int(fields[12])
+
+
+def expect_asleep(server):
+    time.sleep(0.2)
+    ticks, wakes = cpu_ticks(server), server.status("voluntary_ctxt_switches")
+    time.sleep(1.5)
+    assert cpu_ticks(server) - ticks <= 5 and server.status("voluntary_ctxt_switches") - wakes <= 10
+
+
+def test_an_idle_server_is_small_and_sleeps(server):
+    for client in (server.attached(), server.binary(), server.resp()):
+        assert client("ZINCRBY", "z", 1, "m") > 0
+    assert server.status("RssShmem") <= 8 << 10
+    expect_asleep(server)
+
+
+def test_it_listens_on_loopback_only(server):
+    listening = [line.split()[1] for line in Path("/proc/net/tcp").read_text().splitlines()
+                 if line.split()[3] == "0A"]
+    assert [a for a in listening if a.endswith(f":{server.port:04X}")] == [f"0100007F:{server.port:04X}"]
+
+
+def test_a_client_that_does_not_read_is_held_back_and_loses_nothing(server):
+    slow, other = server.resp(), server.resp()
+    request = resp_request(["ECHO", "x" * 100000])
+    sent = 0
+    while select.select([], [slow.socket], [], 1)[1]:
+        sent += slow.socket.send(request[sent % len(request):])
+        assert sent < 100 << 20, "the server took everything"
+    assert other("ZADD", "z", 1, "m") == 1
+    expect_asleep(server)
+    for _ in range(sent // len(request)):
+        assert slow.receive() == "x" * 100000
+
+
+def test_a_heavy_writer_does_not_starve_a_light_one(start):
+    server = start("--memory", "16M")
+    heavy, light = server.binary(), server.resp()
+    commands = [("ZADD", "z", *[word for i in range(3000) for word in ((i * n * 7919) % 10007, f"m{i * 20 + n % 20}")])
+                for n in range(1, 121)]
+    sender = threading.Thread(target=heavy.send, args=[*commands, ("ZADD", "end", 1, "m")])
+    sender.start()
+    assert heavy.receive() == 3000
+    assert [light("ZINCRBY", "light", 1, "m") for _ in range(3)] == [1, 2, 3]
+    assert light("ZREVRANK", "end", "m") is None, "it had to wait for all of the heavy writes"
+    assert all(isinstance(heavy.receive(), int) for _ in commands)
+    sender.join()
+
+
+def ask_for_rings(server):
+    connection = server.keep(socket.socket(socket.AF_UNIX))
+    connection.connect(str(server.dir / "hotshelf.sock"))
+    connection.sendall(b"\xb7")
+    _, (segment, rings), _, _ = socket.recv_fds(connection, 4, 2)
+    memory = mmap.mmap(rings, 0)
+    os.close(segment)
+    os.close(rings)
+    return connection, memory
+
+
+def test_a_client_that_scribbles_on_its_rings_hurts_only_itself(server, rng):
+    honest = server.attached()
+    for round_number in range(1, 61):
+        connection, memory = ask_for_rings(server)
+        half = len(memory) // 2
+        if round_number % 3 == 0:
+            memory[:] = rng.randbytes(len(memory))
+        # The positions lie at the start of each half.
+        for _ in range(rng.randrange(1, 4)):
+            place = rng.choice([0, half]) + rng.choice([0, 4, 8, 128, 132, 136])
+            struct.pack_into("<I", memory, place, rng.choice([1, 5, 2047, 2048, 2**31, 2**32 - 1]))
+        try:
+            connection.sendall(b"!")
+        except BrokenPipeError:
+            pass
+        assert honest("ZINCRBY", "z", 1, "m") == round_number
+    expect_asleep(server)
+    for connection in server.clients[1:]:
+        connection.close()
+    eventually(lambda: server.info("connected_clients") == 2)
+
+
+def test_a_library_of_another_layout_asks_the_server_instead(server, directory):
+    """A stand-in for a later release: it offers layout 999, and passes all else to the server."""
+    def serve(listener):
+        for _ in range(2):
+            with listener.accept()[0] as asker:
+                assert asker.recv(1) in b"\xb6\xb7"
+                socket.send_fds(asker, [struct.pack("<I", 999)], [listener.fileno()])
+        with listener.accept()[0] as client, socket.socket(socket.AF_UNIX) as upstream:
+            upstream.connect(str(server.dir / "hotshelf.sock"))
+            while data := (source := select.select([client, upstream], [], [])[0][0]).recv(65536):
+                (upstream if source is client else client).sendall(data)
+
+    with socket.create_server(str(directory / "hotshelf.sock"), family=socket.AF_UNIX) as listener:
+        threading.Thread(target=serve, args=[listener], daemon=True).start()
+        call = server.keep(CallClient(PROGRAM, "--attach", directory))
+        assert call("ZADD", "z", 1, "m") == 1 and call("ZREVRANGE", "z", 0, -1) == ["m"]
+
+
+def test_a_directory_with_a_long_path_can_be_attached_to(start):
+    assert start(name="deep/" + "x" * 150).attached()("ZADD", "z", 1, "m") == 1

@@ -1,0 +1,79 @@
+"""Runs tests/scenarios/*.txt, whose lines are:
+
+    == title [--flag value]...   a case, on a new server with a manual clock
+    @ time                       sets the clock
+    restart                      kills the server and starts it again
+    COMMAND ...                  must not be refused
+    COMMAND ... => JSON          must match: a map in the fields given, a list whole
+    COMMAND ... => !WORD [text]  must be refused with that word, and that text in the message
+
+"$name" in JSON takes the value that it first meets, and stands for it afterwards. In a command,
+{N*x} is x repeated N times. Each case runs once for each way in, and each read is also asked by
+the other ways, which must give the very same reply.
+"""
+import json
+import re
+import shlex
+
+import pytest
+from binary_client import Refusal
+from clients import plain
+from servers import PROJECT, EmbeddedServer
+
+CASES = [(f"{path.stem}: {title}", lines)
+         for path in sorted((PROJECT / "tests" / "scenarios").glob("*.txt"))
+         for title, *lines in map(str.splitlines, re.split(r"^== ", path.read_text(), flags=re.M)[1:])]
+RUNS = [pytest.param(title, lines, way, id=f"{title} ({way})")
+        for title, lines in CASES
+        for way in ("binary", "resp", "attached", "embedded")
+        if way != "embedded" or " --" not in title]
+
+
+def expect(wanted, reply, names):
+    if isinstance(wanted, dict):
+        assert isinstance(reply, dict)
+        for key, value in wanted.items():
+            expect(value, reply[key], names)
+    elif isinstance(wanted, list):
+        assert isinstance(reply, list) and len(reply) == len(wanted)
+        for value, item in zip(wanted, reply):
+            expect(value, item, names)
+    elif isinstance(wanted, str) and wanted.startswith("$"):
+        assert reply is not None and reply == names.setdefault(wanted, reply)
+    else:
+        assert reply == wanted
+
+
+def words_of(command, names):
+    command = re.sub(r"\{(\d+)\*([^}]*)\}", lambda match: match[2] * int(match[1]), command)
+    words = [str(names.get(word, word)) for word in shlex.split(command)]
+    return ["CLOCK.SET", *words[1:]] if words[0] == "@" else words
+
+
+@pytest.mark.parametrize("title, lines, way", RUNS)
+def test_scenario(start, title, lines, way):
+    flags = ("".join(title.partition(" --")[1:])).split()
+    server = start(kind=EmbeddedServer) if way == "embedded" else start("--clock", "manual", *flags)
+    clients = {"attached": server.attached(), "binary": server.binary(), "resp": server.resp()}
+    reads = {row[0].upper() for row in clients["resp"]("COMMAND") if "readonly" in row[2]}
+    names = {}
+    for line in lines:
+        print(line)
+        if line == "restart":
+            server.restart()
+            clients.update(binary=server.binary(), resp=server.resp())
+        if line in ("restart", "") or line.startswith("#"):
+            continue
+        command, _, wanted = line.partition(" => ")
+        words = words_of(command, names)
+        reply = plain(clients.get(way, clients["attached"])(*words))
+        print("   ", reply)
+        if wanted.startswith("!"):
+            word, _, text = wanted[1:].partition(" ")
+            assert isinstance(reply, Refusal) and reply.word == word and text in reply.message
+        elif wanted:
+            expect(json.loads(wanted), reply, names)
+        else:
+            assert not isinstance(reply, Refusal)
+        if words[0].upper() in reads:
+            assert [plain(client(*words)) for client in clients.values()] == [reply] * 3
