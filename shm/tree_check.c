@@ -24,7 +24,7 @@ static void pass(struct walk *walk, struct tree_key key, bool separator)
 
 static void pass_separator(struct walk *walk, int64_t score, uint64_t tie)
 {
-    struct tree_key key = {.score = score};
+    struct tree_key key = {.score = score, .name = BYTES("")};
     if (walk->tree->ties == TREE_TIES_BY_NUMBER)
         key.number = tie;
     else if (tie && text_claim(walk->audit, (shm_ref)tie, 0))
@@ -45,7 +45,7 @@ static uint32_t check_leaf(struct walk *walk, shm_ref ref)
         const char *item = audit_peek(walk->audit, leaf->items[i], tree->tie_offset + TEXT_PREFIX);
         if (!item)
             return 0;
-        struct tree_key key = {.score = leaf->scores[i]};
+        struct tree_key key = {.score = leaf->scores[i], .name = BYTES("")};
         if (tree->ties == TREE_TIES_BY_NUMBER)
             key.number = *(const uint64_t *)(item + tree->tie_offset);
         else
@@ -77,7 +77,7 @@ static uint32_t check_node(struct walk *walk, shm_ref ref, uint32_t level)
 
 void tree_check(struct audit *audit, const struct tree *tree)
 {
-    struct walk walk = {audit, tree, {.score = INT64_MIN}, true, 0};
+    struct walk walk = {audit, tree, {.score = INT64_MIN, .name = BYTES("")}, true, 0};
     if (!audit_that(audit, tree->height <= TREE_HEIGHT_MAX, "a tree is too tall"))
         return;
     uint32_t count = tree->root ? check_node(&walk, tree->root, tree->height) : 0;
