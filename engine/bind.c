@@ -165,6 +165,9 @@ static hotshelf_status bind_value(const struct binding *binding, const struct pa
         return read_real(value, &arg->real) ? HOTSHELF_OK
                                             : refuse_value(binding, param, value, "a number");
     case PARAM_TIME:
+        arg->number = UNSET;
+        if (param->or_dash && value->type == HOTSHELF_BYTES && is_word(text_of(value), "-"))
+            return HOTSHELF_OK;
         if (read_number(value, parse_time, 0, TIME_MAX_MS, &arg->number))
             return HOTSHELF_OK;
         return refuse_value(binding, param, value,
@@ -291,6 +294,7 @@ hotshelf_status command_bind(const struct command *command, hotshelf_value *valu
     if (command->flags & COMMAND_REDIS && check_redis_arity(&binding, count))
         return HOTSHELF_ERR;
     request->command = command;
+    request->wait = NULL;
     request->given = request->item_count = 0;
 
     size_t at = 0;

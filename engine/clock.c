@@ -1,5 +1,6 @@
 #include "engine/clock.h"
 
+#include "engine/timers.h"
 #include "engine/writer.h"
 
 #include <inttypes.h>
@@ -21,9 +22,8 @@ const struct fact_type clock_moved = {0x10, FIELDS(moved_fields), apply_moved};
 
 static const struct param set_params[] = {{.name = "time", .type = PARAM_TIME}};
 
-static hotshelf_status set_clock(struct call *call)
+static hotshelf_status move_clock(struct call *call, int64_t time_ms)
 {
-    int64_t time_ms = call->request->args[0].number;
     if (!call->root->manual_clock)
         return REFUSE(call, HOTSHELF_INVALID,
                       "the clock is real; start the server with --clock manual to set it");
@@ -33,13 +33,28 @@ static hotshelf_status set_clock(struct call *call)
                       ", which never runs backwards",
                       time_ms, call->now_ms);
     call->now_ms = time_ms;
-    hotshelf_status status = writer_emit_time(call);
+    return writer_emit_time(call);
+}
+
+static hotshelf_status set_clock(struct call *call)
+{
+    int64_t time_ms = call->request->args[0].number;
+    struct wait *wait = call->request->wait;
+    hotshelf_status status = wait && wait->resumed ? HOTSHELF_OK : move_clock(call, time_ms);
+    struct state *state = &call->writer->state;
+    while (!status && timers_next_ms(state) <= time_ms) {
+        status = timers_run(call);
+        if (!status && wait && timers_next_ms(state) <= time_ms) {
+            wait->most_ms = UNSET;
+            return command_wait(call);
+        }
+    }
     return status ? status : reply_ok(call->reply);
 }
 
 static const struct command *const commands[] = {
     &(const struct command){"CLOCK.SET", 0x0101, COMMAND_WRITE, PARAMS(set_params), set_clock,
-                            .help = "Moves a manual clock forward."},
+                            .help = "Moves a manual clock forward, and does the work due by then."},
 };
 
 static const struct fact_type *const facts[] = {&clock_moved};

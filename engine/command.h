@@ -7,6 +7,8 @@
 #include "engine/reply.h"
 #include "engine/status.h"
 
+struct view;
+
 #define PARAMS_MAX 18
 #define LIST_ITEMS_MAX 10000
 
@@ -31,6 +33,7 @@ struct param {
     const char *name; /* of the value, in messages and usage */
     enum param_type type;
     bool required;    /* for a keyword; those without one always are */
+    bool or_dash;     /* a time may be `-`, whose number is UNSET */
     int64_t fallback; /* the number when not given */
     int64_t min, max;
     const char *const *choices; /* ends with null */
@@ -48,12 +51,26 @@ union arg {
     struct bytes text;
 };
 
+/*
+ * How a handler has its request run again later. It fills this in, and returns command_wait(). The
+ * host holds back the session's later requests meanwhile, and may run the handler again early.
+ */
+struct wait {
+    bool wanted;
+    bool resumed;    /* set by the host: this request has waited before */
+    int64_t most_ms; /* from the first run, after which it may wait no more; or UNSET */
+    /* Asked as batches are published. If null, each of them ends the wait. */
+    bool (*is_over)(const struct wait *wait, struct view *view);
+    uint64_t subject, seen; /* for `is_over` */
+};
+
 /* A request borrows its text, and its list, from whoever decoded it. */
 struct request {
     const struct command *command;
     uint32_t given; /* a bit for each parameter */
     uint32_t item_count;
     const hotshelf_value *items;
+    struct wait *wait; /* null where it cannot wait, as in an EXEC */
     union arg args[PARAMS_MAX];
 };
 
@@ -77,6 +94,12 @@ struct call {
 
 #define REFUSE(call, status, ...) refusal_set((call)->refusal, (status), __VA_ARGS__)
 
+static inline hotshelf_status command_wait(struct call *call)
+{
+    call->request->wait->wanted = true;
+    return REFUSE(call, HOTSHELF_TRYAGAIN, "the request has to wait");
+}
+
 enum command_flag {
     COMMAND_READ = 1 << 0,       /* a function of a view, which may run in any process */
     COMMAND_WRITE = 1 << 1,      /* decides on the writer's thread, and may emit facts */
@@ -85,6 +108,7 @@ enum command_flag {
     COMMAND_MANY = 1 << 4,       /* emits facts for each item, all of them or none */
     COMMAND_REDIS = 1 << 5,      /* words its errors as Redis does */
     COMMAND_UNQUEUED = 1 << 6,   /* runs at once, even after MULTI */
+    COMMAND_STEPS = 1 << 7,      /* as COMMAND_MANY, however few its items are */
 };
 
 struct probe;

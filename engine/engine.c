@@ -1,9 +1,15 @@
 #include "engine/engine.h"
 
+#include "engine/timers.h"
+
 /* Under HOTSHELF_ACK_MEMORY, which may lose the last second but no more. */
 #define BACKGROUND_DELAY_MS 50
 #define BACKGROUND_BYTES MIB
 #define BACKGROUND_LAG_MAX_MS 900
+
+/* Timers keep out of a batch this large, or the writes in it would wait long for their sync. */
+#define TIMERS_BATCH_FULL (128 * KIB)
+#define TIMERS_REST_MS 500
 
 static int replay(void *context, struct bytes facts)
 {
@@ -18,7 +24,7 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
                               .unwritten_since_ms = UNSET,
                               .syncing_since_ms = UNSET};
     struct state *state = &engine->writer.state;
-    int error = state_create(state, options->memory_bytes, options->manual_clock, failure);
+    int error = state_create(state, &options->state, failure);
     if (!error)
         error = recovery_run(recovery, files, replay, state, failure);
     if (!error && !options->read_only)
@@ -59,34 +65,78 @@ bool engine_admits(const struct engine *engine)
            engine->steady_ms - BACKGROUND_LAG_MAX_MS < oldest_ms;
 }
 
-hotshelf_status engine_read(struct engine *engine, const struct request *request, bool latest,
-                            struct reply *reply)
+static struct view view_for(const struct engine *engine, bool latest)
 {
     const struct heap *heap = &engine->writer.state.heap;
     struct view view = heap->latest;
     if (!latest && engine_pending(engine) > engine->published_batch)
         view.position = heap->undo.published;
+    return view;
+}
+
+hotshelf_status engine_read(struct engine *engine, const struct request *request, bool latest,
+                            struct reply *reply)
+{
+    struct view view = view_for(engine, latest);
     return state_read(&view, request, engine->clock_ms, reply);
+}
+
+bool engine_wait_is_over(struct engine *engine, const struct wait *wait)
+{
+    struct view view = view_for(engine, false);
+    return !wait->is_over || wait->is_over(wait, &view);
+}
+
+static struct call call_to_write(struct engine *engine, struct refusal *refusal)
+{
+    struct state *state = &engine->writer.state;
+    return (struct call){.view = &state->heap.latest,
+                         .root = state->root,
+                         .now_ms = engine_now_ms(engine),
+                         .writer = &engine->writer,
+                         .refusal = refusal};
 }
 
 hotshelf_status engine_write(struct engine *engine, const struct request *request,
                              struct reply *reply)
 {
-    struct state *state = &engine->writer.state;
     struct refusal refusal;
-    struct call call = {.request = request,
-                        .reply = reply,
-                        .view = &state->heap.latest,
-                        .root = state->root,
-                        .now_ms = engine_now_ms(engine),
-                        .writer = &engine->writer,
-                        .refusal = &refusal};
-    if (!(request->command->flags & COMMAND_MANY && request->item_count > 1))
+    struct call call = call_to_write(engine, &refusal);
+    call.request = request;
+    call.reply = reply;
+    uint16_t flags = request->command->flags;
+    if (!(flags & COMMAND_STEPS || (flags & COMMAND_MANY && request->item_count > 1)))
         return command_run(&call);
     struct engine_savepoint savepoint = engine_begin(engine);
     hotshelf_status status = command_run(&call);
     engine_end(engine, savepoint, status == HOTSHELF_OK);
     return status;
+}
+
+/* On the monotonic clock. UNSET also while they wait for a sync, whose end brings a turn anyway. */
+static int64_t timers_deadline_ms(struct engine *engine)
+{
+    size_t full = engine->ack == HOTSHELF_ACK_DISK ? TIMERS_BATCH_FULL : 2 * BACKGROUND_BYTES;
+    if (engine->closing || engine->writer.log.open_size >= full || !engine_admits(engine))
+        return UNSET;
+    int64_t due_ms = timers_next_ms(&engine->writer.state);
+    int64_t now_ms = engine_now_ms(engine);
+    if (due_ms == UNSET || (due_ms > now_ms && engine->writer.state.root->manual_clock))
+        return UNSET;
+    return MAX(engine->steady_ms + (due_ms - now_ms), engine->timers_rest_until_ms);
+}
+
+bool engine_timers_due(struct engine *engine)
+{
+    return timers_deadline_ms(engine) <= engine->steady_ms;
+}
+
+void engine_run_timers(struct engine *engine)
+{
+    struct refusal refusal;
+    struct call call = call_to_write(engine, &refusal);
+    if (timers_run(&call) != HOTSHELF_OK)
+        engine->timers_rest_until_ms = engine->steady_ms + TIMERS_REST_MS;
 }
 
 struct engine_savepoint engine_begin(struct engine *engine)
@@ -145,6 +195,13 @@ static void commit_to_disk(struct engine *engine)
         publish_sealed(engine); /* all that it did was rolled back */
 }
 
+static int64_t background_deadline_ms(const struct engine *engine)
+{
+    if (engine->unwritten_since_ms == UNSET || engine->writer.log.writing)
+        return UNSET;
+    return engine->unwritten_since_ms + BACKGROUND_DELAY_MS;
+}
+
 static void commit_in_background(struct engine *engine)
 {
     struct log *log = &engine->writer.log;
@@ -156,7 +213,7 @@ static void commit_in_background(struct engine *engine)
         return;
     engine->syncing_since_ms = UNSET;
     if (log->open_size > 0 && (engine->closing || log->open_size >= BACKGROUND_BYTES ||
-                               engine->steady_ms >= engine_deadline_ms(engine))) {
+                               engine->steady_ms >= background_deadline_ms(engine))) {
         log_write(log);
         engine->syncing_since_ms = engine->unwritten_since_ms;
         engine->unwritten_since_ms = UNSET;
@@ -179,11 +236,10 @@ int engine_commit(struct engine *engine, struct failure *failure)
     return 0;
 }
 
-int64_t engine_deadline_ms(const struct engine *engine)
+int64_t engine_deadline_ms(struct engine *engine)
 {
-    if (engine->unwritten_since_ms == UNSET || engine->writer.log.writing)
-        return UNSET;
-    return engine->unwritten_since_ms + BACKGROUND_DELAY_MS;
+    int64_t timers_ms = timers_deadline_ms(engine);
+    return MIN(timers_ms, background_deadline_ms(engine));
 }
 
 void engine_finish(struct engine *engine)

@@ -2,9 +2,10 @@
  * The engine as its host drives it, from one thread. It has no clock and makes no system call of
  * its own beyond the segment's: the host hands it the time, and a file layer.
  *
- * Each turn, the host calls engine_set_time(), runs requests, and calls engine_commit(). Writes
- * gather in the open batch while the one before it syncs. A reply that was made from the latest
- * state must not leave before engine_published() has reached the engine_pending() of that moment.
+ * Each turn, the host calls engine_set_time(), runs timers and requests, and calls engine_commit().
+ * Writes gather in the open batch while the one before it syncs. A reply that was made from the
+ * latest state must not leave before engine_published() has reached the engine_pending() of that
+ * moment.
  */
 #pragma once
 
@@ -12,9 +13,8 @@
 #include "engine/writer.h"
 
 struct engine_options {
-    size_t memory_bytes;
+    struct state_options state;
     hotshelf_ack ack;
-    bool manual_clock;
     bool read_only; /* recover without changing a file, to check them; nothing may be run */
 };
 
@@ -31,6 +31,8 @@ struct engine {
     /* Under HOTSHELF_ACK_MEMORY: since when facts have been waiting, and being synced. */
     int64_t unwritten_since_ms, syncing_since_ms;
     bool closing;
+
+    int64_t timers_rest_until_ms; /* after they found no room */
 };
 
 /* The state at the start of an EXEC, or of a command of many items. */
@@ -60,6 +62,13 @@ hotshelf_status engine_read(struct engine *engine, const struct request *request
 hotshelf_status engine_write(struct engine *engine, const struct request *request,
                              struct reply *reply);
 
+/* Whether a request that has asked to wait should run again, now that more is published. */
+bool engine_wait_is_over(struct engine *engine, const struct wait *wait);
+
+/* Whether engine_run_timers() has work, and may do it now. That does one short slice. */
+bool engine_timers_due(struct engine *engine);
+void engine_run_timers(struct engine *engine);
+
 /* No batch may end between these, so all within is seen and stored as one step. */
 struct engine_savepoint engine_begin(struct engine *engine);
 void engine_end(struct engine *engine, struct engine_savepoint savepoint, bool keep);
@@ -78,8 +87,8 @@ static inline uint64_t engine_published(const struct engine *engine)
  */
 int engine_commit(struct engine *engine, struct failure *failure);
 
-/* The monotonic time by which engine_commit() is due even if nothing happens, or UNSET. */
-int64_t engine_deadline_ms(const struct engine *engine);
+/* The monotonic time by which a turn is due even if nothing happens, or UNSET. */
+int64_t engine_deadline_ms(struct engine *engine);
 
 /* Begins a clean stop: go on calling engine_commit() until engine_idle(). */
 void engine_finish(struct engine *engine);

@@ -65,7 +65,7 @@ size_t fact_encode(const struct fact_type *type, const void *fact, uint8_t *out)
          field++) {
         const void *member = (const char *)fact + field->offset;
         /* What recovery would refuse must never be acknowledged. */
-        INVARIANT(fits(field, member));
+        INVARIANT(fits(field, member) && field->offset + sizeof(struct bytes) <= FACT_STRUCT_MAX);
         if (is_number(field)) {
             out = put_varint(out, pack(*(const int64_t *)member));
             continue;

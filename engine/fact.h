@@ -9,15 +9,17 @@
  *     text    LEB128 of its size plus one, then the bytes; 0 for none
  *
  * A later release may add fields at the end. Those that an old fact lacks read as UNSET or none.
+ * A member of a fact's struct that is no field is a hint to `apply`, and is zero in recovery.
  */
 #pragma once
 
 #include "engine/units.h"
 
 #define FACT_SIZE_MAX (16 * KIB)
-#define FACT_STRUCT_MAX 512
+#define FACT_STRUCT_MAX 256
 
 struct state;
+struct event_form;
 
 enum fact_field_kind {
     FACT_FIELD_NUMBER,   /* an int64_t from `min` to `max` */
@@ -46,6 +48,7 @@ struct fact_type {
     uint8_t field_count;
     /* One step of the heap's. False if the fact does not fit the state, as in a damaged log. */
     bool (*apply)(struct state *state, const void *fact);
+    const struct event_form *event; /* if it is announced; see events/topics.h */
 };
 
 /* Writes at most FACT_SIZE_MAX bytes, and returns how many. */

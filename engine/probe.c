@@ -35,9 +35,9 @@ static bool step_to_shelf(struct probe *probe, struct view *view)
     return false;
 }
 
-void probe_shelf(struct probe *probe, struct view *view, const struct index *shelves,
+void probe_shelf(struct probe *probe, struct view *view, const struct shelves *shelves,
                  struct bytes name)
 {
-    index_probe_start(&probe->index, view, shelves, name);
+    index_probe_start(&probe->index, view, &shelves->index, name);
     probe->step = step_to_shelf;
 }

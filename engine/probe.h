@@ -27,5 +27,5 @@ struct probe {
 void probe_requests(struct state *state, const struct request *const *requests, size_t count);
 
 /* Sets a probe going for the start of a name's shelf. */
-void probe_shelf(struct probe *probe, struct view *view, const struct index *shelves,
+void probe_shelf(struct probe *probe, struct view *view, const struct shelves *shelves,
                  struct bytes name);

@@ -3,22 +3,22 @@
 #include <errno.h>
 
 const struct domain *const state_domains[DOMAINS] = {
-    &clock_domain, &todo_domain, &board_domain, &zset_domain, &coupon_domain,
+    &clock_domain, &todo_domain, &board_domain, &zset_domain, &coupon_domain, &events_domain,
 };
 
-int state_create(struct state *state, size_t memory_bytes, bool manual_clock,
-                 struct failure *failure)
+int state_create(struct state *state, const struct state_options *options, struct failure *failure)
 {
     struct heap *heap = &state->heap;
-    int error = heap_create(heap, memory_bytes, STATE_LAYOUT, failure);
+    int error = heap_create(heap, options->memory_bytes, STATE_LAYOUT, failure);
     if (error)
         return error;
     struct root *root = heap_alloc(heap, sizeof *root, &heap->segment.header->root);
-    root->manual_clock = manual_clock;
+    root->manual_clock = options->manual_clock;
+    state->root = root;
+    state->events_kept = options->events_kept;
     for (size_t i = 0; i < DOMAINS; i++)
         if (state_domains[i]->init)
-            state_domains[i]->init(root);
-    state->root = root;
+            state_domains[i]->init(state);
     return 0;
 }
 
@@ -27,7 +27,7 @@ void state_destroy(struct state *state)
     heap_destroy(&state->heap);
 }
 
-static const struct fact_type *find_fact_type(uint8_t code)
+const struct fact_type *state_fact_type(uint8_t code)
 {
     size_t number = code >> 4;
     const struct domain *domain =
@@ -41,10 +41,10 @@ static const struct fact_type *find_fact_type(uint8_t code)
 int state_replay(struct state *state, struct bytes facts)
 {
     while (facts.size > 0) {
-        const struct fact_type *type = find_fact_type((uint8_t)facts.data[0]);
+        const struct fact_type *type = state_fact_type((uint8_t)facts.data[0]);
         if (!type)
             return -ENOTSUP;
-        alignas(8) char fact[FACT_STRUCT_MAX];
+        alignas(8) char fact[FACT_STRUCT_MAX] = {0};
         int error = fact_decode(type, &facts, fact);
         if (!error)
             error = heap_reserve(&state->heap, HEAP_REPLAY);

@@ -3,7 +3,7 @@
 
 #include "engine/command.h"
 #include "engine/fact.h"
-#include "shm/index.h"
+#include "shm/shelf.h"
 
 /*
  * Raise this with any change to a struct in the segment or the rings, or to the rules of a read.
@@ -13,26 +13,38 @@
 
 struct root {
     int64_t time_ms; /* of the latest change, or of a manual clock */
-    uint64_t manual_clock;
+    uint32_t manual_clock;
+    shm_ref topics;
 
+    struct shelves todos; /* by user */
+    uint64_t all_kinds_paused;
     struct index kinds;
-    struct index todos; /* a shelf for each user */
+    struct tree kinds_by_name;
+    struct shelves runs; /* of reconciling, by user */
+    int64_t last_run;
 
     struct index boards;
     struct index zsets;
 
     struct index coupons;
-    struct index wallets; /* a shelf for each user */
+    struct shelves wallets; /* by user */
     int64_t last_grant;
     uint32_t last_coupon;
     uint32_t unused;
 };
 
-_Static_assert(sizeof(struct root) == 128, "shared layout");
+_Static_assert(sizeof(struct root) == 256, "shared layout");
+
+struct state_options {
+    size_t memory_bytes;
+    uint64_t events_kept; /* by each topic */
+    bool manual_clock;
+};
 
 struct state {
     struct heap heap;
     const struct root *root; /* always the latest */
+    uint64_t events_kept;
 };
 
 /* All that the rest of the engine knows of a domain. */
@@ -40,27 +52,35 @@ struct domain {
     struct command_group commands;
     const struct fact_type *const *facts;
     size_t fact_count;
-    void (*init)(struct root *root);
+    void (*init)(struct state *state);
     void (*check)(struct audit *audit, const struct root *root);
+
+    /* For a domain with timers: when the first is due, or UNSET. */
+    int64_t (*next_due_ms)(struct state *state);
+    /* Emits some facts for that one, at least one, and counts up `work`: see timers.h. */
+    hotshelf_status (*run_due)(struct call *call, size_t *work);
 };
 
 #define COMMANDS(title, array) .commands = {(title), (array), COUNT_OF(array)}
 #define FACTS(array) .facts = (array), .fact_count = COUNT_OF(array)
 
 /* In the order of their numbers, from 1, in opcodes and fact codes. */
-#define DOMAINS 5
-extern const struct domain clock_domain, todo_domain, board_domain, zset_domain, coupon_domain;
+#define DOMAINS 6
+extern const struct domain clock_domain, todo_domain, board_domain, zset_domain, coupon_domain,
+    events_domain;
 extern const struct domain *const state_domains[DOMAINS];
 
 /* The state must not move afterwards. */
-int state_create(struct state *state, size_t memory_bytes, bool manual_clock,
-                 struct failure *failure);
+int state_create(struct state *state, const struct state_options *options, struct failure *failure);
 void state_destroy(struct state *state);
 
 static inline struct root *state_edit_root(struct state *state)
 {
     return heap_edit(&state->heap, state->heap.segment.header->root);
 }
+
+/* Null if this release has no such fact. */
+const struct fact_type *state_fact_type(uint8_t code);
 
 /* Applies a batch of stored facts. Fails with -EBADMSG, -ENOTSUP or -ENOMEM. */
 int state_replay(struct state *state, struct bytes facts);

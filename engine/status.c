@@ -23,6 +23,8 @@ static const char *const words[] = {
     [HOTSHELF_NOPROTO] = "NOPROTO",
     [HOTSHELF_EXECABORT] = "EXECABORT",
     [HOTSHELF_WRONGPASS] = "WRONGPASS",
+    [HOTSHELF_STALE] = "STALE",
+    [HOTSHELF_GAP] = "GAP",
 };
 
 const char *hotshelf_status_word(hotshelf_status status)

@@ -2,11 +2,11 @@ pkg_check_modules(URING REQUIRED IMPORTED_TARGET GLOBAL liburing)
 pkg_check_modules(JSON REQUIRED IMPORTED_TARGET GLOBAL json-c)
 
 hotshelf_room(net
-    client/attachment.c client/calls.c client/embedded.c client/handle.c client/link.c
-    client/typed.c
+    client/attachment.c client/calls.c client/embedded.c client/follow.c client/handle.c
+    client/link.c client/reconcile.c client/typed.c
     loop/uring.c loop/uring_files.c loop/uring_stream.c
     server/about.c server/connection.c server/dispatch.c server/listen.c server/server.c
-    server/session.c server/transaction.c
+    server/session.c server/transaction.c server/waiting.c
     wire/binary.c wire/local.c wire/resp_decode.c wire/resp_reply.c)
 target_link_libraries(hotshelf_net PUBLIC hotshelf_engine PkgConfig::URING)
 
@@ -19,7 +19,7 @@ target_link_options(hotshelf PRIVATE
 set_target_properties(hotshelf PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 add_executable(hotshelf_program
-    cli/call.c cli/check.c cli/json.c cli/main.c cli/options.c cli/serve.c cli/target.c)
+    cli/call.c cli/check.c cli/events.c cli/json.c cli/main.c cli/options.c cli/serve.c cli/target.c)
 set_target_properties(hotshelf_program PROPERTIES OUTPUT_NAME hotshelf)
 target_link_libraries(hotshelf_program PRIVATE hotshelf_net PkgConfig::JSON)
 

@@ -66,6 +66,10 @@ void report_rates(const char *work, double rates[TARGETS][ROUNDS_MAX], size_t ro
 
 void board_bench(const struct settings *settings);
 void claim_bench(const struct settings *settings);
+void todo_bench(const struct settings *settings);
+
+/* How many this thread has made. */
+uint64_t bench_allocations(void);
 
 /* Random numbers below `bound`, from a state that starts as the seed. */
 uint32_t bench_random(unsigned short state[3], uint32_t bound);

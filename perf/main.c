@@ -10,14 +10,14 @@
 static const struct {
     const char *name;
     void (*run)(const struct settings *settings);
-} suites[] = {{"board", board_bench}, {"claim", claim_bench}};
+} suites[] = {{"board", board_bench}, {"claim", claim_bench}, {"todo", todo_bench}};
 
 static const struct subcommand bench = {
     "hotshelf-bench",
     "Measures hotshelf beside a Redis, both started here on loopback with every write synced.",
-    "hotshelf-bench [OPTION]... [board] [claim]\n"
+    "hotshelf-bench [OPTION]... [board] [claim] [todo]\n"
     "  --members N      on the board (1200000)\n"
-    "  --users N        who claim the coupon (1000000)\n"
+    "  --users N        who claim the coupon, and who have todos (1000000)\n"
     "  --connections N  (50)\n"
     "  --pipeline N     requests in flight on each (32)\n"
     "  --rounds N       of each work, alternating between the servers (3)\n"

@@ -56,7 +56,7 @@ static void reclaim(struct heap *heap, size_t most)
         const struct limbo_entry *entry = (const void *)(heap->limbo.data + heap->limbo_start);
         if (entry->position >= heap->undo.horizon && !loading(heap))
             break;
-        heap->limbo_bytes -= heap_capacity(heap, entry->ref);
+        heap->limbo_bytes -= slabs_footprint(&heap->slabs, entry->ref);
         slabs_release(&heap->slabs, entry->ref);
         heap->limbo_start += sizeof *entry;
     }
@@ -126,7 +126,7 @@ void heap_free(struct heap *heap, shm_ref ref)
     struct limbo_entry entry = {heap->undo.mark, ref};
     buffer_append(&heap->limbo, &entry, sizeof entry);
     INVARIANT(!heap->limbo.failed);
-    heap->limbo_bytes += heap_capacity(heap, ref);
+    heap->limbo_bytes += slabs_footprint(&heap->slabs, ref);
     heap->objects_freed++;
 }
 
@@ -160,7 +160,7 @@ void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
     for (; heap->objects_freed > savepoint.objects_freed; heap->objects_freed--) {
         heap->limbo.size -= sizeof(struct limbo_entry);
         const struct limbo_entry *entry = (const void *)(heap->limbo.data + heap->limbo.size);
-        heap->limbo_bytes -= heap_capacity(heap, entry->ref);
+        heap->limbo_bytes -= slabs_footprint(&heap->slabs, entry->ref);
     }
     while (heap->journal.size > savepoint.journal_size) {
         heap->journal.size -= sizeof(struct journal_entry);

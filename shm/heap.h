@@ -70,6 +70,12 @@ static inline const void *heap_peek(const struct heap *heap, shm_ref ref)
     return heap->segment.base + shm_offset(ref);
 }
 
+/* For writing an object's bytes from `offset` on, which no view makes anything of yet. */
+static inline void *heap_unreached(struct heap *heap, shm_ref ref, size_t offset)
+{
+    return heap->segment.base + shm_offset(ref) + offset;
+}
+
 static inline size_t heap_capacity(const struct heap *heap, shm_ref ref)
 {
     return slabs_class_of(&heap->slabs, ref)->object_size;

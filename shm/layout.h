@@ -19,7 +19,7 @@
 #define SHM_GRANULE 128
 #define SHM_STAMP_SIZE 8
 #define SHM_CHUNK (64 * KIB)
-#define SHM_OBJECT_MAX 4216
+#define SHM_OBJECT_MAX 8184
 #define SHM_NAME_MAX 512
 #define SHM_SIZE_MIN (16 * MIB)
 #define SHM_SIZE_MAX (32 * GIB) /* what a reference can address */

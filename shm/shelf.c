@@ -1,7 +1,8 @@
 #include "shm/shelf.h"
 
-/* Entries follow the name. Only the first part has a name, `last` and `entries`. */
+/* Entries follow the name. Only the first part has a name, `alarm`, `last` and `entries`. */
 struct shelf_part {
+    int64_t alarm;
     shm_ref next;
     shm_ref last; /* zero while the first part is the only one */
     uint32_t entries;
@@ -9,7 +10,7 @@ struct shelf_part {
     uint16_t name_size;
 };
 
-_Static_assert(sizeof(struct shelf_part) == 16, "shared layout");
+_Static_assert(sizeof(struct shelf_part) == 24, "shared layout");
 
 #define NAME_OFFSET offsetof(struct shelf_part, name_size)
 
@@ -18,9 +19,10 @@ static uint16_t start_of(const struct shelf_part *part)
     return (uint16_t)round_up(sizeof *part + part->name_size, 8);
 }
 
-void shelf_index_init(struct index *shelves)
+void shelves_init(struct shelves *shelves)
 {
-    *shelves = (struct index){.name_offset = NAME_OFFSET};
+    shelves->index = (struct index){.name_offset = NAME_OFFSET};
+    alarms_init(&shelves->alarms, NAME_OFFSET);
 }
 
 static void enter(struct shelf_cursor *cursor, shm_ref ref)
@@ -31,17 +33,26 @@ static void enter(struct shelf_cursor *cursor, shm_ref ref)
     cursor->place = (struct shelf_place){ref, start_of(cursor->part), 0};
 }
 
-void shelf_open(struct shelf_cursor *cursor, struct view *view, const struct index *shelves,
-                struct bytes name)
+void shelf_open_at(struct shelf_cursor *cursor, struct view *view, shm_ref shelf)
 {
     cursor->view = view;
     cursor->entries = 0;
     cursor->part = NULL;
-    shm_ref first = index_find(view, shelves, name);
-    if (first) {
-        enter(cursor, first);
+    if (shelf) {
+        enter(cursor, shelf);
         cursor->entries = cursor->part->entries;
     }
+}
+
+void shelf_open(struct shelf_cursor *cursor, struct view *view, const struct shelves *shelves,
+                struct bytes name)
+{
+    shelf_open_at(cursor, view, index_find(view, &shelves->index, name));
+}
+
+struct bytes shelf_name(const struct heap *heap, shm_ref shelf)
+{
+    return text_at(heap_peek(heap, shelf), NAME_OFFSET);
 }
 
 const void *shelf_next(struct shelf_cursor *cursor)
@@ -62,45 +73,50 @@ const void *shelf_next(struct shelf_cursor *cursor)
     return entry;
 }
 
-/* Opens the first part for writing, made or moved so that `size` more bytes fit there if they may.
- */
-static struct shelf_part *edit_first(struct heap *heap, struct index *shelves, struct bytes name,
-                                     size_t size)
+/* The first part, made or moved so that `size` more bytes fit there if they may. */
+static shm_ref fit_first(struct heap *heap, struct shelves *shelves, struct bytes name, size_t size)
 {
-    shm_ref old = index_find(&heap->latest, shelves, name);
+    shm_ref old = index_find(&heap->latest, &shelves->index, name);
     shm_ref ref = old;
-    struct shelf_part *first;
     if (!old) {
-        struct shelf_part header = {.name_size = (uint16_t)name.size};
+        struct shelf_part header = {.alarm = ALARM_NEVER, .name_size = (uint16_t)name.size};
         header.end = start_of(&header);
         size_t wanted = header.end + size;
-        first = heap_alloc(heap, wanted <= SHELF_PART_MAX ? wanted : header.end, &ref);
+        struct shelf_part *first =
+            heap_alloc(heap, wanted <= SHELF_PART_MAX ? wanted : header.end, &ref);
         *first = header;
         bytes_copy(first + 1, name);
-        index_insert(heap, shelves, name, ref);
-        return first;
+        index_insert(heap, &shelves->index, name, ref);
+        return ref;
     }
     const struct shelf_part *now = heap_peek(heap, old);
-    if (now->last || now->end + size > SHELF_PART_MAX)
-        return heap_edit(heap, old);
-    first = heap_resize(heap, &ref, now->end + size);
-    if (ref != old)
-        index_replace(heap, shelves, name, old, ref);
-    return first;
+    if (!now->last && now->end + size <= SHELF_PART_MAX)
+        heap_resize(heap, &ref, now->end + size);
+    if (ref != old) {
+        index_replace(heap, &shelves->index, name, old, ref);
+        alarms_move(heap, &shelves->alarms, old, now->alarm, ALARM_NEVER);
+        alarms_move(heap, &shelves->alarms, ref, ALARM_NEVER, now->alarm);
+    }
+    return ref;
 }
 
-void *shelf_append(struct heap *heap, struct index *shelves, struct bytes name, size_t size)
+void *shelf_append(struct heap *heap, struct shelves *shelves, struct bytes name, size_t size,
+                   struct shelf_place *place)
 {
     size = round_up(size, 8);
     INVARIANT(size <= SHELF_ENTRY_MAX && name.size <= SHM_NAME_MAX);
-    struct shelf_part *first = edit_first(heap, shelves, name, size);
-    struct shelf_part *part = first->last ? heap_edit(heap, first->last) : first;
+    shm_ref ref = fit_first(heap, shelves, name, size);
+    struct shelf_part *first = heap_edit(heap, ref);
+    ref = first->last ? first->last : ref;
+    struct shelf_part *part = heap_edit(heap, ref);
     if (part->end + size > SHELF_PART_MAX) {
-        struct shelf_part *added = heap_alloc(heap, SHELF_PART_MAX, &part->next);
-        first->last = part->next;
+        struct shelf_part *added = heap_alloc(heap, SHELF_PART_MAX, &ref);
+        first->last = part->next = ref;
         added->end = start_of(added);
         part = added;
     }
+    if (place)
+        *place = (struct shelf_place){ref, part->end, (uint16_t)size};
     uint16_t *entry = memset((char *)part + part->end, 0, size);
     *entry = (uint16_t)size;
     part->end += *entry;
@@ -122,10 +138,32 @@ static void unlink_part(struct heap *heap, shm_ref first_ref, shm_ref ref)
     heap_free(heap, ref);
 }
 
-void shelf_remove(struct heap *heap, struct index *shelves, struct bytes name,
+static void move_alarm(struct heap *heap, struct shelves *shelves, shm_ref shelf, int64_t time)
+{
+    struct shelf_part *first = heap_edit(heap, shelf);
+    alarms_move(heap, &shelves->alarms, shelf, first->alarm, time);
+    first->alarm = time;
+}
+
+bool shelf_set_alarm(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time)
+{
+    shm_ref shelf = index_find(&heap->latest, &shelves->index, name);
+    if (shelf)
+        move_alarm(heap, shelves, shelf, time);
+    return shelf != 0;
+}
+
+void shelf_ring_by(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time)
+{
+    shm_ref shelf = time == ALARM_NEVER ? 0 : index_find(&heap->latest, &shelves->index, name);
+    if (shelf && time < ((const struct shelf_part *)heap_peek(heap, shelf))->alarm)
+        move_alarm(heap, shelves, shelf, time);
+}
+
+void shelf_remove(struct heap *heap, struct shelves *shelves, struct bytes name,
                   struct shelf_place place)
 {
-    shm_ref first_ref = index_find(&heap->latest, shelves, name);
+    shm_ref first_ref = index_find(&heap->latest, &shelves->index, name);
     INVARIANT(first_ref);
     struct shelf_part *part = heap_edit(heap, place.part);
     char *entry = (char *)part + place.offset;
@@ -135,18 +173,21 @@ void shelf_remove(struct heap *heap, struct index *shelves, struct bytes name,
         unlink_part(heap, first_ref, place.part);
     struct shelf_part *first = heap_edit(heap, first_ref);
     if (--first->entries == 0) {
-        index_remove(heap, shelves, name, first_ref);
+        move_alarm(heap, shelves, first_ref, ALARM_NEVER);
+        index_remove(heap, &shelves->index, name, first_ref);
         heap_free(heap, first_ref);
     }
 }
 
-struct entry_check {
+struct shelves_check {
+    const struct shelves *shelves;
     shelf_visitor *visit;
     void *context;
+    uint32_t alarms;
 };
 
-static uint32_t check_entries(struct audit *audit, const struct shelf_part *part,
-                              const struct entry_check *check)
+static uint32_t check_entries(struct audit *audit, const struct shelf_part *part, int64_t alarm,
+                              const struct shelves_check *check)
 {
     uint32_t entries = 0;
     for (size_t offset = start_of(part); offset < part->end; entries++) {
@@ -155,30 +196,41 @@ static uint32_t check_entries(struct audit *audit, const struct shelf_part *part
         if (!audit_that(audit, *size > 0 && *size % 8 == 0 && offset <= part->end,
                         "a shelf entry has an impossible size"))
             break;
-        check->visit(audit, size, check->context);
+        audit_that(audit, alarm <= check->visit(audit, size, check->context),
+                   "a shelf's alarm would miss a deadline");
     }
     return entries;
 }
 
 static void check_shelf(struct audit *audit, shm_ref first_ref, void *context)
 {
+    struct shelves_check *check = context;
+    const struct shelf_part *first = audit_peek(audit, first_ref, sizeof *first);
+    if (!first)
+        return;
     uint32_t entries = 0;
     shm_ref last = 0;
     for (shm_ref ref = first_ref; ref;) {
         const struct shelf_part *part = audit_peek(audit, ref, sizeof *part);
         if (!part || !audit_claim(audit, ref, MAX(part->end, start_of(part))))
             return;
-        entries += check_entries(audit, part, context);
+        entries += check_entries(audit, part, first->alarm, check);
         last = ref == first_ref ? 0 : ref;
         ref = part->next;
     }
-    const struct shelf_part *first = audit_peek(audit, first_ref, sizeof *first);
-    audit_that(audit, first && entries > 0 && entries == first->entries && last == first->last,
+    audit_that(audit, entries > 0 && entries == first->entries && last == first->last,
                "a shelf disagrees with its parts");
+    if (first->alarm != ALARM_NEVER) {
+        check->alarms++;
+        alarms_check_record(audit, &check->shelves->alarms,
+                            (struct alarm){first->alarm, first_ref});
+    }
 }
 
-void shelf_check(struct audit *audit, const struct index *shelves, shelf_visitor *visit,
+void shelf_check(struct audit *audit, const struct shelves *shelves, shelf_visitor *visit,
                  void *context)
 {
-    index_check(audit, shelves, check_shelf, &(struct entry_check){visit, context});
+    struct shelves_check check = {shelves, visit, context, 0};
+    index_check(audit, &shelves->index, check_shelf, &check);
+    alarms_check(audit, &shelves->alarms, check.alarms);
 }

@@ -4,15 +4,26 @@
  * of parts. A shelf exists only while it has entries.
  *
  * An entry is 8-byte aligned and starts with its own size, as a uint16_t, which the shelf sets.
+ *
+ * Each shelf has one alarm, for the first of its entries' deadlines, which costs far less memory
+ * than an alarm for each entry would.
  */
 #pragma once
 
+#include "shm/alarms.h"
 #include "shm/index.h"
 
 #define SHELF_PART_MAX 1016
 #define SHELF_ENTRY_MAX 992
 
-/* Where an entry lies, within one view and until the shelf is next changed. */
+struct shelves {
+    struct index index;
+    struct alarms alarms;
+};
+
+_Static_assert(sizeof(struct shelves) == 40, "shared layout");
+
+/* Where an entry lies, within one view, until an append or the removal of an earlier entry. */
 struct shelf_place {
     shm_ref part;
     uint16_t offset;
@@ -27,12 +38,17 @@ struct shelf_cursor {
     alignas(8) char copy[SHELF_PART_MAX];
 };
 
-/* Prepares an empty index to hold shelves. */
-void shelf_index_init(struct index *shelves);
+void shelves_init(struct shelves *shelves);
 
 /* Stands before the first entry. An unknown name has none. */
-void shelf_open(struct shelf_cursor *cursor, struct view *view, const struct index *shelves,
+void shelf_open(struct shelf_cursor *cursor, struct view *view, const struct shelves *shelves,
                 struct bytes name);
+
+/* The same, for the shelf that is an alarm's record. */
+void shelf_open_at(struct shelf_cursor *cursor, struct view *view, shm_ref shelf);
+
+/* That shelf's name. */
+struct bytes shelf_name(const struct heap *heap, shm_ref shelf);
 
 /* The next entry, valid until the next call; null at the end. */
 const void *shelf_next(struct shelf_cursor *cursor);
@@ -47,12 +63,21 @@ static inline void *shelf_edit(struct heap *heap, struct shelf_place place)
     return (char *)heap_edit(heap, place.part) + place.offset;
 }
 
-/* Adds a zeroed entry at the end. `shelves` lies in an object already opened for writing. */
-void *shelf_append(struct heap *heap, struct index *shelves, struct bytes name, size_t size);
-void shelf_remove(struct heap *heap, struct index *shelves, struct bytes name,
+/* These take shelves that lie in an object already opened for writing. */
+
+/* Adds a zeroed entry at the end. `place` may be null. */
+void *shelf_append(struct heap *heap, struct shelves *shelves, struct bytes name, size_t size,
+                   struct shelf_place *place);
+void shelf_remove(struct heap *heap, struct shelves *shelves, struct bytes name,
                   struct shelf_place place);
 
-/* The validator. `visit` checks one entry, and claims whatever that owns. */
-typedef void shelf_visitor(struct audit *audit, const void *entry, void *context);
-void shelf_check(struct audit *audit, const struct index *shelves, shelf_visitor *visit,
+/* False if there is no such shelf. A new shelf's alarm is ALARM_NEVER. */
+bool shelf_set_alarm(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time);
+
+/* Makes sure that a shelf's alarm is no later than `time`. */
+void shelf_ring_by(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time);
+
+/* The validator. `visit` checks one entry, claims whatever that owns, and returns its deadline. */
+typedef int64_t shelf_visitor(struct audit *audit, const void *entry, void *context);
+void shelf_check(struct audit *audit, const struct shelves *shelves, shelf_visitor *visit,
                  void *context);

@@ -4,14 +4,27 @@
 #include <stdlib.h>
 
 #define CHUNK_WORDS 56 /* 512 blocks of 7 slots, a bit each */
-#define STEP_SLOTS 14  /* what the emptiest class gets from one chunk, and a tree's worst split */
+#define STEP_SLOTS 14  /* a tree's worst split */
 #define CHUNKS_PER_EXTENT ((uint32_t)(SEGMENT_EXTENT / SHM_CHUNK))
 
 const struct slab_class slab_classes[SLAB_CLASSES] = {
-    {16, 128, 7},    {24, 128, 5},    {40, 128, 3},    {56, 128, 2},
-    {120, 128, 1},   {248, 256, 1},   {376, 384, 1},   {504, 512, 1},
-    {632, 640, 1},   {760, 768, 1},   {888, 896, 1},   {1016, 1024, 1},
-    {1528, 1536, 1}, {2168, 2176, 1}, {3064, 3072, 1}, {SHM_OBJECT_MAX, 4224, 1},
+    {16, 128, 7},
+    {24, 128, 5},
+    {40, 128, 3},
+    {56, 128, 2},
+    {120, 128, 1},
+    {248, 256, 1},
+    {376, 384, 1},
+    {504, 512, 1},
+    {632, 640, 1},
+    {760, 768, 1},
+    {888, 896, 1},
+    {1016, 1024, 1},
+    {1528, 1536, 1},
+    {2168, 2176, 1},
+    {3064, 3072, 1},
+    {4216, 4224, 1},
+    {SHM_OBJECT_MAX, 8192, 1},
 };
 
 struct slab_chunk {
@@ -29,6 +42,11 @@ static uint32_t slots_per_chunk(const struct slab_class *class)
 static uint32_t share_of_block(const struct slab_class *class)
 {
     return (uint32_t)(class->block_size + class->per_block - 1) / class->per_block;
+}
+
+uint32_t slabs_footprint(const struct slabs *slabs, shm_ref ref)
+{
+    return share_of_block(slabs_class_of(slabs, ref));
 }
 
 static void list_push(struct slabs *slabs, uint32_t *first, uint32_t number)

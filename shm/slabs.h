@@ -7,7 +7,7 @@
 
 #include "shm/segment.h"
 
-#define SLAB_CLASSES 16
+#define SLAB_CLASSES 17
 
 struct slab_class {
     uint16_t object_size;
@@ -35,8 +35,8 @@ int slabs_init(struct slabs *slabs, const struct segment *segment);
 void slabs_destroy(struct slabs *slabs);
 
 /*
- * Grows the segment until any 14 objects of each class can be had, with `spare` chunks still to
- * come. False if it cannot.
+ * Grows the segment until any 14 objects of each class (8 of the largest) can be had, with `spare`
+ * chunks still to come. False if it cannot.
  */
 bool slabs_reserve(struct slabs *slabs, uint32_t spare);
 
@@ -48,6 +48,9 @@ static inline const struct slab_class *slabs_class_of(const struct slabs *slabs,
 {
     return &slab_classes[slabs->class_of[shm_offset(ref) / SHM_CHUNK]];
 }
+
+/* The bytes that an object accounts for, its share of a stamp included. */
+uint32_t slabs_footprint(const struct slabs *slabs, shm_ref ref);
 
 /* Whether `ref` is the start of an object that is in use. */
 bool slabs_holds(const struct slabs *slabs, shm_ref ref);

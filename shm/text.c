@@ -34,9 +34,15 @@ struct bytes text_fetch_name(struct view *view, shm_ref record, size_t offset,
     return fetch(view, record, offset, copy->bytes, sizeof copy->bytes);
 }
 
+struct bytes text_fetch_tail(struct view *view, shm_ref record, size_t offset,
+                             struct text_copy *copy)
+{
+    return fetch(view, record, offset, copy->bytes, sizeof copy->bytes);
+}
+
 struct bytes text_fetch(struct view *view, shm_ref ref, struct text_copy *copy)
 {
-    return ref ? fetch(view, ref, 0, copy->bytes, sizeof copy->bytes) : (struct bytes){0};
+    return ref ? text_fetch_tail(view, ref, 0, copy) : (struct bytes){0};
 }
 
 const void *text_claim(struct audit *audit, shm_ref record, size_t offset)

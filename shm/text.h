@@ -31,6 +31,18 @@ static inline void text_store(void *record, size_t offset, struct bytes text)
     bytes_copy(place + TEXT_PREFIX, text);
 }
 
+/* For the writer: an optional text object. `data` is null if there is none. */
+static inline struct bytes text_peek(const struct heap *heap, shm_ref ref)
+{
+    return ref ? text_at(heap_peek(heap, ref), 0) : (struct bytes){0};
+}
+
+/* Equality of optional texts, of which none differs from an empty one. */
+static inline bool text_same(struct bytes a, struct bytes b)
+{
+    return !a.data == !b.data && bytes_equal(a, b);
+}
+
 /* Allocates `offset` zeroed bytes with `text` after them. */
 void *text_alloc(struct heap *heap, size_t offset, struct bytes text, shm_ref *ref);
 
@@ -39,6 +51,8 @@ void text_replace(struct heap *heap, shm_ref *ref, struct bytes text);
 
 struct bytes text_fetch_name(struct view *view, shm_ref record, size_t offset,
                              struct name_copy *copy);
+struct bytes text_fetch_tail(struct view *view, shm_ref record, size_t offset,
+                             struct text_copy *copy);
 
 /* An optional text object; `data` is null if there is none. */
 struct bytes text_fetch(struct view *view, shm_ref ref, struct text_copy *copy);

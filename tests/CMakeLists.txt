@@ -10,10 +10,11 @@ add_compile_options(-Wno-missing-prototypes)
 add_executable(unit-tests
     support/disk.c
     unit/heap_test.c unit/index_test.c unit/log_test.c unit/ring_test.c unit/shelf_test.c
-    unit/tree_test.c unit/units_test.c)
+    unit/tape_test.c unit/tree_test.c unit/units_test.c)
 target_link_libraries(unit-tests PRIVATE hotshelf_engine PkgConfig::CRITERION)
 
-add_executable(process-tests support/servers.c process/library_test.c process/snapshot_test.c)
+add_executable(process-tests
+    support/servers.c process/helpers_test.c process/library_test.c process/snapshot_test.c)
 target_link_libraries(process-tests PRIVATE hotshelf PkgConfig::CRITERION Threads::Threads)
 target_compile_definitions(process-tests PRIVATE HOTSHELF_PROGRAM="$<TARGET_FILE:hotshelf_program>")
 add_dependencies(process-tests hotshelf_program)

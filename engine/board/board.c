@@ -1,7 +1,8 @@
 #include "engine/board/board.h"
 
-void board_init(struct root *root)
+void board_init(struct state *state)
 {
+    struct root *root = state_edit_root(state);
     root->boards.name_offset = sizeof(struct board);
 }
 

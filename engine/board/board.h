@@ -33,7 +33,7 @@ static inline int64_t board_flip(const struct board *board, int64_t score_or_key
 const struct board *board_find(struct view *view, const struct root *root, struct bytes name,
                                struct board *copy);
 
-void board_init(struct root *root);
+void board_init(struct state *state);
 void board_check(struct audit *audit, const struct root *root);
 
 struct board_defined {

@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 
-void coupon_init(struct root *root)
+void coupon_init(struct state *state)
 {
+    struct root *root = state_edit_root(state);
     root->coupons.name_offset = sizeof(struct coupon);
-    shelf_index_init(&root->wallets);
+    shelves_init(&root->wallets);
 }
 
 const struct tally *wallet_find_tally(struct shelf_cursor *cursor, const struct coupon *coupon)
@@ -60,7 +61,7 @@ static void count_claim(struct heap *heap, struct root *root, const struct coupo
     shelf_open(&cursor, &heap->latest, &root->wallets, fact->user);
     struct tally *tally = wallet_find_tally(&cursor, coupon)
                               ? shelf_edit(heap, cursor.place)
-                              : shelf_append(heap, &root->wallets, fact->user, sizeof *tally);
+                              : shelf_append(heap, &root->wallets, fact->user, sizeof *tally, NULL);
     tally->entry.type = WALLET_TALLY;
     tally->coupon_serial = coupon->serial;
     tally->claims++;
@@ -85,7 +86,8 @@ static bool apply_claimed(struct state *state, const void *data)
     count_claim(heap, root, coupon, fact);
 
     size_t id_size = fact->request_id.data ? TEXT_PREFIX + fact->request_id.size : 0;
-    struct grant *grant = shelf_append(heap, &root->wallets, fact->user, sizeof *grant + id_size);
+    struct grant *grant =
+        shelf_append(heap, &root->wallets, fact->user, sizeof *grant + id_size, NULL);
     grant->entry.type = WALLET_GRANT;
     grant->coupon = ref;
     grant->id = fact->id;
@@ -117,7 +119,7 @@ struct wallet_check {
     struct census *by_serial;
 };
 
-static void check_entry(struct audit *audit, const void *entry, void *context)
+static int64_t check_entry(struct audit *audit, const void *entry, void *context)
 {
     const struct wallet_check *check = context;
     const struct tally *tally = entry;
@@ -126,11 +128,12 @@ static void check_entry(struct audit *audit, const void *entry, void *context)
         grant->entry.type == WALLET_GRANT ? audit_peek(audit, grant->coupon, sizeof *coupon) : NULL;
     uint32_t serial = coupon ? coupon->serial : tally->coupon_serial;
     if (!audit_that(audit, serial <= check->root->last_coupon, "a wallet names an unknown coupon"))
-        return;
+        return UNSET;
     if (coupon)
         check->by_serial[serial].grants++;
     else
         check->by_serial[serial].claims += tally->claims;
+    return UNSET;
 }
 
 static void check_coupon(struct audit *audit, shm_ref ref, void *context)

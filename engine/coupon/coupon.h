@@ -67,7 +67,7 @@ static inline struct bytes grant_request_id(const struct grant *grant)
 /* Walks on to the coupon's tally. Null if the user has never claimed it. */
 const struct tally *wallet_find_tally(struct shelf_cursor *cursor, const struct coupon *coupon);
 
-void coupon_init(struct root *root);
+void coupon_init(struct state *state);
 void coupon_check(struct audit *audit, const struct root *root);
 
 struct coupon_defined {

@@ -48,6 +48,8 @@ typedef enum hotshelf_status {
     HOTSHELF_NOPROTO = 15,
     HOTSHELF_EXECABORT = 16,
     HOTSHELF_WRONGPASS = 17,
+    HOTSHELF_STALE = 18,
+    HOTSHELF_GAP = 19,
 } hotshelf_status;
 
 HOTSHELF_API const char *hotshelf_status_word(hotshelf_status status);
@@ -132,7 +134,7 @@ typedef enum hotshelf_ack {
 /* Start from HOTSHELF_OPTIONS_INIT. Zero is each field's default, and null means all defaults. */
 typedef struct hotshelf_options {
     uint32_t size;       /* of this struct, so that it can grow */
-    uint32_t timeout_ms; /* for each wait on the server; 30 seconds by default */
+    uint32_t timeout_ms; /* for each wait on the server, besides any BLOCK; 30 s by default */
 
     /*
      * An attached read normally answers from the last published state when the server is stopped
@@ -145,6 +147,7 @@ typedef struct hotshelf_options {
     uint16_t port; /* on loopback; no TCP by default */
     hotshelf_ack ack;
     uint64_t memory_bytes; /* 1 GiB by default */
+    uint64_t events_kept;  /* by each topic; a million by default */
 } hotshelf_options;
 
 #define HOTSHELF_OPTIONS_INIT                                                                      \
@@ -252,6 +255,9 @@ HOTSHELF_API int hotshelf_todo_list(hotshelf *handle, hotshelf_bytes user, hotsh
 HOTSHELF_API int hotshelf_todo_gate(hotshelf *handle, hotshelf_bytes user, hotshelf_bytes action,
                                     hotshelf_todo *todos, size_t capacity, size_t *count);
 
+/* Reads a todo out of a reply, or out of an event's record. Its text points into `value`. */
+HOTSHELF_API void hotshelf_todo_of(const hotshelf_value *value, hotshelf_todo *todo);
+
 typedef struct hotshelf_row {
     int64_t rank; /* from 1 */
     hotshelf_bytes member;
@@ -289,6 +295,80 @@ typedef struct hotshelf_grant {
 /* COUPON.CLAIM. `request_id` makes it safe to retry; leave its `data` null for none. */
 HOTSHELF_API int hotshelf_coupon_claim(hotshelf *handle, hotshelf_bytes coupon, hotshelf_bytes user,
                                        hotshelf_bytes request_id, hotshelf_grant *grant);
+
+/* ---- Reconciling. See docs/todos.md. ---- */
+
+typedef struct hotshelf_desired hotshelf_desired;
+
+/*
+ * Says which todos of a kind a user should have, by calling hotshelf_desire() for each. Returns
+ * zero if that set is whole, and anything else if it could not find out. It may use the handle.
+ */
+typedef int hotshelf_source(void *context, hotshelf_bytes user, hotshelf_bytes kind,
+                            hotshelf_desired *desired);
+
+/*
+ * Copies its arguments. A `due` of HOTSHELF_NO_TIME, or `data` whose pointer is null, keeps the
+ * current value. The one-byte data "-" cannot be sent. An error here fails the whole reconcile,
+ * whatever the source returns, so it need not be checked.
+ */
+HOTSHELF_API int hotshelf_desire(hotshelf_desired *desired, hotshelf_bytes ref, int64_t due,
+                                 hotshelf_bytes data);
+
+typedef enum hotshelf_filter {
+    HOTSHELF_FILTER_NONE = 0, /* the source was asked, and its answer applied */
+    HOTSHELF_FILTER_SCENE = 1,
+    HOTSHELF_FILTER_NODE = 2,
+    HOTSHELF_FILTER_QUIET = 3,
+} hotshelf_filter;
+
+typedef struct hotshelf_reconciled {
+    hotshelf_filter stopped_by;
+    int64_t added, updated, done, skipped;
+} hotshelf_reconciled;
+
+/*
+ * TODO.SYNC.BEGIN; then, unless a filter stops it, `source` and TODO.SYNC. `node` may be null. If
+ * the source fails, no todo changes and the result is -ECANCELED. HOTSHELF_STALE means that a run
+ * which began later has been applied first, so the todos are at least as fresh as this would be.
+ */
+HOTSHELF_API int hotshelf_todo_reconcile(hotshelf *handle, hotshelf_bytes user, hotshelf_bytes kind,
+                                         const char *node, bool force, hotshelf_source *source,
+                                         void *context, hotshelf_reconciled *reconciled);
+
+/* ---- Following events ---- */
+
+typedef struct hotshelf_event {
+    int64_t id, time;
+    hotshelf_bytes type;
+    const hotshelf_value *record;
+    const hotshelf_value *whole; /* the map of all these */
+} hotshelf_event;
+
+/*
+ * Returns zero once the event is handled, a positive number if it is handled and the last that is
+ * wanted, or a negative one if it is not handled. It may use the handle; the event lasts until it
+ * returns.
+ */
+typedef int hotshelf_event_handler(void *context, const hotshelf_event *event);
+
+#define HOTSHELF_RESUME INT64_C(-1)
+#define HOTSHELF_FOREVER UINT32_MAX
+
+/*
+ * Hands a topic's events to `handler` in order, from after id `*position`, which it keeps at the
+ * last one handled. HOTSHELF_RESUME there, or a null `position`, starts after the consumer's
+ * stored ACK, or else at the oldest kept. Unless `consumer.data` is null, handled events are
+ * acknowledged under that name, a batch at a time: after a crash some may come twice, none never.
+ *
+ * Returns zero when the handler wants no more, or when nothing has come for `idle_ms` (which may be
+ * 0 or HOTSHELF_FOREVER); -ECANCELED if the handler failed; HOTSHELF_GAP if the next event is gone.
+ * After a lost connection, call it again with the same `position`.
+ */
+HOTSHELF_API int hotshelf_events_follow(hotshelf *handle, const char *topic,
+                                        hotshelf_bytes consumer, int64_t *position,
+                                        uint32_t idle_ms, hotshelf_event_handler *handler,
+                                        void *context);
 
 #ifdef __cplusplus
 }

@@ -1,129 +1,118 @@
-/* The commands that change one todo. */
-#include "engine/probe.h"
-#include "engine/todo/todo.h"
-#include "engine/writer.h"
+/* The direct calls: the commands that change one todo. */
+#include "engine/todo/commands.h"
+#include "engine/todo/deadline.h"
+#include "engine/todo/record.h"
 
 #include <inttypes.h>
 
-enum { USER, KIND, REF }; /* the first parameters of each */
-
-#define IDENTITY_PARAMS                                                                            \
-    [USER] = {.name = "user", .type = PARAM_NAME}, [KIND] = {.name = "kind", .type = PARAM_NAME},  \
-    [REF] = {.name = "ref", .type = PARAM_NAME}
+#define LEVEL_PARAM "LEVEL", .type = PARAM_CHOICE, .choices = todo_level_words
+#define DUE_PARAM "DUE", "time", PARAM_TIME
+#define PRIORITY_PARAM "PRIORITY", "n", PARAM_INTEGER, .min = INT32_MIN, .max = INT32_MAX
+#define DATA_PARAM "DATA", "bytes", PARAM_TEXT, .max = TEXT_MAX
 #define IFVERSION_PARAM "IFVERSION", "n", PARAM_INTEGER, .fallback = UNSET, .max = INT64_MAX - 1
 
-/* The todo that a command names, brought up to date. */
+/* The todo that a command names, brought up to date. Its version is 0 if it is not stored. */
 struct subject {
-    struct todo_changed fact; /* its names, and its fields if it is known */
-    shm_ref kind;
-    bool known;
+    struct draft draft;
     uint32_t todos_of_user;
 };
-
-static bool find(struct call *call, const struct subject *subject, struct shelf_cursor *cursor,
-                 struct todo *todo)
-{
-    shelf_open(cursor, call->view, &call->root->todos, subject->fact.user);
-    return todo_find(cursor, subject->kind, subject->fact.ref, todo);
-}
 
 static hotshelf_status look_up(struct call *call, struct subject *subject)
 {
     const union arg *args = call->request->args;
-    struct todo_changed *fact = &subject->fact;
-    *fact = (struct todo_changed){
-        .user = args[USER].text, .kind = args[KIND].text, .ref = args[REF].text};
-    hotshelf_status status = kind_require(call, fact->kind, &subject->kind);
+    struct draft *draft = &subject->draft;
+    struct todo_record *record = &draft->record;
+    *draft = (struct draft){{args[TODO_USER].text, args[TODO_KIND].text, args[TODO_REF].text}};
+    hotshelf_status status = kind_require(call, record->kind, &draft->site.kind);
     if (status)
         return status;
     struct shelf_cursor cursor;
-    struct todo todo;
-    subject->known = find(call, subject, &cursor, &todo);
+    shelf_open(&cursor, call->view, &call->root->todos, record->user);
     subject->todos_of_user = cursor.entries;
-    if (!subject->known)
+    if (!todo_find(&cursor, draft->site.kind, record->ref))
         return HOTSHELF_OK;
 
-    bool overdue = todo_overdue(&todo.fields, call->now_ms);
-    if (overdue)
-        fact->cause = todo_pass_deadline(call->view, &todo);
-    fact->fields = todo.fields;
-    if (overdue)
-        status = writer_emit(call, HEAP_UPKEEP, &todo_changed, fact);
-    if (status || call->now_ms < todo.fields.forget_ms)
+    draft_take(draft, call, record->user, &cursor);
+    record->ref = args[TODO_REF].text; /* which, unlike the entry's, outlasts a removal */
+    status = deadline_catch_up(call, draft);
+    if (status || call->now_ms < record->fields.forget_ms)
         return status;
-    subject->known = false;
     subject->todos_of_user--;
-    return writer_emit(call, HEAP_UPKEEP, &todo_forgotten,
-                       &(struct todo_forgotten){fact->user, fact->kind, fact->ref});
+    record->fields.version = 0;
+    return draft_forget(draft, call);
 }
 
-static hotshelf_status reply_subject(struct call *call, const struct subject *subject)
+static hotshelf_status reply_draft(struct call *call, const struct draft *draft)
 {
-    struct shelf_cursor cursor;
-    struct todo todo;
-    bool found = find(call, subject, &cursor, &todo);
-    INVARIANT(found);
-    todo_reply(call, subject->fact.user, &todo);
+    todo_reply_record(call->reply, &draft->record);
     return HOTSHELF_OK;
 }
 
-static hotshelf_status change(struct call *call, struct subject *subject, enum todo_cause cause,
-                              enum heap_need need)
+static hotshelf_status change(struct call *call, struct subject *subject, enum todo_cause cause)
 {
-    subject->fact.cause = cause;
-    subject->fact.fields.version++;
-    hotshelf_status status = writer_emit(call, need, &todo_changed, &subject->fact);
-    return status ? status : reply_subject(call, subject);
+    struct draft *draft = &subject->draft;
+    draft->record.fields.last_run = call->root->last_run;
+    hotshelf_status status = draft_check_room(draft, call, subject->todos_of_user);
+    if (!status)
+        status = draft_emit(draft, call, cause);
+    return status ? status : reply_draft(call, draft);
 }
 
-static hotshelf_status check_version(struct call *call, const struct subject *subject,
+static hotshelf_status refuse_unknown(struct call *call, const struct todo_record *record)
+{
+    return todo_refuse_unknown(call, record->user, record->kind, record->ref);
+}
+
+static hotshelf_status check_open(struct call *call, const struct todo_record *record)
+{
+    if (record->fields.state == HOTSHELF_TODO_OPEN)
+        return HOTSHELF_OK;
+    return REFUSE(call, HOTSHELF_CONFLICT, "todo %s is already %s", QUOTE(record->ref),
+                  todo_state_words[record->fields.state]);
+}
+
+static hotshelf_status check_version(struct call *call, const struct todo_record *record,
                                      int64_t wanted)
 {
-    int64_t version = subject->known ? subject->fact.fields.version : 0;
-    if (wanted == UNSET || wanted == version)
+    if (wanted == UNSET || wanted == record->fields.version)
         return HOTSHELF_OK;
     return REFUSE(call, HOTSHELF_CONFLICT, "todo %s is at version %" PRId64 ", not %" PRId64,
-                  QUOTE(subject->fact.ref), version, wanted);
+                  QUOTE(record->ref), record->fields.version, wanted);
 }
 
-static void prefetch_user(struct probe *probe, struct view *view, const struct root *root)
+static hotshelf_status check_deadline(struct call *call, const struct draft *draft)
 {
-    probe_shelf(probe, view, &root->todos, probe->request->args[USER].text);
+    const struct todo_fields *fields = &draft->record.fields;
+    if (!deadline_passed(fields, call->now_ms))
+        return draft_check_timed(draft, call);
+    return REFUSE(call, HOTSHELF_INVALID, "the deadline %" PRId64 " is not after now, %" PRId64,
+                  fields->due_ms, call->now_ms);
 }
 
-enum { ADD_LEVEL = 3, ADD_START, ADD_DUE, ADD_PRIORITY, ADD_DATA, ADD_REOPEN, ADD_IFVERSION };
+/* The options that ADD and UPDATE share. */
+enum { LEVEL = TODO_REF + 1, DUE, PRIORITY, DATA, SHARED_END };
+
+static void take_options(const struct request *request, struct draft *draft)
+{
+    struct todo_record *record = &draft->record;
+    if (request_has(request, LEVEL))
+        record->fields.level = request->args[LEVEL].number;
+    if (request_has(request, DUE))
+        draft_set_due(draft, request->args[DUE].number);
+    if (request_has(request, PRIORITY))
+        record->fields.priority = request->args[PRIORITY].number;
+    if (request_has(request, DATA))
+        record->data = request->args[DATA].text;
+}
+
+enum { ADD_START = SHARED_END, ADD_REOPEN, ADD_IFVERSION };
 
 static const struct param add_params[] = {
-    IDENTITY_PARAMS,
-    [ADD_LEVEL] = {"LEVEL", .type = PARAM_CHOICE, .choices = kind_level_words},
-    [ADD_START] = {"START", "time", PARAM_TIME, .fallback = UNSET},
-    [ADD_DUE] = {"DUE", "time", PARAM_TIME},
-    [ADD_PRIORITY] = {"PRIORITY", "n", PARAM_INTEGER, .min = INT32_MIN, .max = INT32_MAX},
-    [ADD_DATA] = {"DATA", "bytes", PARAM_TEXT, .max = TEXT_MAX},
-    [ADD_REOPEN] = {"REOPEN"},
-    [ADD_IFVERSION] = {IFVERSION_PARAM},
+    TODO_REF_PARAMS,           [LEVEL] = {LEVEL_PARAM},
+    [DUE] = {DUE_PARAM},       [PRIORITY] = {PRIORITY_PARAM},
+    [DATA] = {DATA_PARAM},     [ADD_START] = {"START", "time", PARAM_TIME, .fallback = UNSET},
+    [ADD_REOPEN] = {"REOPEN"}, [ADD_IFVERSION] = {IFVERSION_PARAM},
 };
-
-static struct todo_fields fields_to_add(struct call *call, const struct subject *subject)
-{
-    const struct request *request = call->request;
-    const union arg *args = request->args;
-    const struct kind *kind = heap_peek(&call->writer->state.heap, subject->kind);
-    int64_t start_ms = args[ADD_START].number;
-    return (struct todo_fields){
-        .level = request_has(request, ADD_LEVEL) ? args[ADD_LEVEL].number : kind->level,
-        .state = HOTSHELF_TODO_OPEN,
-        .priority = request_has(request, ADD_PRIORITY) ? args[ADD_PRIORITY].number : kind->priority,
-        .version = subject->known ? subject->fact.fields.version : 0,
-        .created_ms = call->now_ms,
-        .start_ms = start_ms,
-        .due_ms = request_has(request, ADD_DUE)
-                      ? args[ADD_DUE].number
-                      : time_after(start_ms == UNSET ? call->now_ms : start_ms, kind->ttl_ms),
-        .ended_ms = UNSET,
-        .forget_ms = UNSET,
-    };
-}
 
 static hotshelf_status add(struct call *call)
 {
@@ -135,25 +124,16 @@ static hotshelf_status add(struct call *call)
     hotshelf_status status = look_up(call, &subject);
     if (status)
         return status;
-    struct todo_changed *fact = &subject.fact;
-    if (subject.known && (!reopen || fact->fields.state == HOTSHELF_TODO_OPEN))
-        return reply_subject(call, &subject);
-    status = check_version(call, &subject, request->args[ADD_IFVERSION].number);
-    if (status)
-        return status;
+    struct draft *draft = &subject.draft;
+    if (draft_is_stored(draft) && (!reopen || draft->record.fields.state == HOTSHELF_TODO_OPEN))
+        return reply_draft(call, draft);
 
-    fact->fields = fields_to_add(call, &subject);
-    fact->data = request->args[ADD_DATA].text;
-    if (fact->fields.level == HOTSHELF_TIMED && fact->fields.due_ms == UNSET)
-        return REFUSE(call, HOTSHELF_INVALID, "a timed todo needs DUE, as kind %s has no TTL",
-                      QUOTE(fact->kind));
-    if (fact->fields.due_ms <= call->now_ms)
-        return REFUSE(call, HOTSHELF_INVALID, "the deadline %" PRId64 " is not after now, %" PRId64,
-                      fact->fields.due_ms, call->now_ms);
-    if (!subject.known && subject.todos_of_user >= TODOS_PER_USER_MAX)
-        return REFUSE(call, HOTSHELF_TOO_LARGE, "user %s has %d todos, which is the limit",
-                      QUOTE(fact->user), TODOS_PER_USER_MAX);
-    return change(call, &subject, TODO_ADDED, HEAP_GROW);
+    draft_open(draft, call, request->args[ADD_START].number);
+    take_options(request, draft);
+    status = check_version(call, &draft->record, request->args[ADD_IFVERSION].number);
+    if (!status)
+        status = check_deadline(call, draft);
+    return status ? status : change(call, &subject, TODO_ADDED);
 }
 
 const struct command todo_add = {"TODO.ADD",
@@ -161,42 +141,110 @@ const struct command todo_add = {"TODO.ADD",
                                  COMMAND_WRITE,
                                  PARAMS(add_params),
                                  add,
-                                 prefetch_user,
+                                 todo_prefetch,
                                  "Gives a user a todo, unless it exists, and replies it."};
 
-enum { DONE_IFVERSION = 3 };
+enum { UPDATE_IFVERSION = SHARED_END };
 
-static const struct param done_params[] = {IDENTITY_PARAMS, [DONE_IFVERSION] = {IFVERSION_PARAM}};
+static const struct param update_params[] = {
+    TODO_REF_PARAMS,       [LEVEL] = {LEVEL_PARAM},
+    [DUE] = {DUE_PARAM},   [PRIORITY] = {PRIORITY_PARAM},
+    [DATA] = {DATA_PARAM}, [UPDATE_IFVERSION] = {IFVERSION_PARAM},
+};
 
-static hotshelf_status done(struct call *call)
+static hotshelf_status update(struct call *call)
 {
     struct subject subject;
     hotshelf_status status = look_up(call, &subject);
     if (status)
         return status;
-    struct todo_changed *fact = &subject.fact;
-    if (!subject.known)
-        return REFUSE(call, HOTSHELF_NOT_FOUND, "user %s has no todo %s of kind %s",
-                      QUOTE(fact->user), QUOTE(fact->ref), QUOTE(fact->kind));
-    if (fact->fields.state == HOTSHELF_TODO_DONE)
-        return reply_subject(call, &subject);
-    if (fact->fields.state != HOTSHELF_TODO_OPEN)
-        return REFUSE(call, HOTSHELF_CONFLICT, "todo %s is already %s", QUOTE(fact->ref),
-                      todo_state_words[fact->fields.state]);
-    status = check_version(call, &subject, call->request->args[DONE_IFVERSION].number);
+    struct draft *draft = &subject.draft;
+    if (!draft_is_stored(draft))
+        return refuse_unknown(call, &draft->record);
+    struct todo_record before = draft->record;
+    take_options(call->request, draft);
+    if (!draft_differs(draft, &before))
+        return reply_draft(call, draft);
+
+    status = check_open(call, &before);
+    if (!status)
+        status = check_version(call, &before, call->request->args[UPDATE_IFVERSION].number);
+    if (!status)
+        status = check_deadline(call, draft);
+    return status ? status : change(call, &subject, TODO_UPDATED);
+}
+
+const struct command todo_update = {"TODO.UPDATE",
+                                    0x0206,
+                                    COMMAND_WRITE,
+                                    PARAMS(update_params),
+                                    update,
+                                    todo_prefetch,
+                                    "Changes the given fields of an open todo, and replies it."};
+
+enum { FINISH_IFVERSION = TODO_REF + 1, FINISH_CREATE, CLOSE_REASON };
+
+static hotshelf_status finish(struct call *call, hotshelf_todo_state state, struct bytes reason)
+{
+    struct subject subject;
+    hotshelf_status status = look_up(call, &subject);
     if (status)
         return status;
-    const struct kind *kind = heap_peek(&call->writer->state.heap, subject.kind);
-    fact->fields.state = HOTSHELF_TODO_DONE;
-    fact->fields.ended_ms = call->now_ms;
-    fact->fields.forget_ms = time_after(call->now_ms, kind->policy.keep_ms);
-    return change(call, &subject, TODO_DONE, HEAP_UPKEEP);
+    struct draft *draft = &subject.draft;
+    struct todo_record *record = &draft->record;
+    if (!draft_is_stored(draft)) {
+        if (!request_has(call->request, FINISH_CREATE))
+            return refuse_unknown(call, record);
+        draft_open(draft, call, UNSET);
+        draft_set_due(draft, UNSET);
+    }
+    if (record->fields.state == state)
+        return reply_draft(call, draft);
+    status = check_open(call, record);
+    if (!status)
+        status = check_version(call, record, call->request->args[FINISH_IFVERSION].number);
+    if (status)
+        return status;
+    draft_finish(draft, call, state);
+    record->reason = reason;
+    return change(call, &subject, state == HOTSHELF_TODO_DONE ? TODO_DONE : TODO_CLOSED);
+}
+
+static const struct param done_params[] = {
+    TODO_REF_PARAMS,
+    [FINISH_IFVERSION] = {IFVERSION_PARAM},
+    [FINISH_CREATE] = {"CREATE"},
+};
+
+static hotshelf_status mark_done(struct call *call)
+{
+    return finish(call, HOTSHELF_TODO_DONE, (struct bytes){0});
 }
 
 const struct command todo_done = {"TODO.DONE",
                                   0x0203,
                                   COMMAND_WRITE,
                                   PARAMS(done_params),
-                                  done,
-                                  prefetch_user,
+                                  mark_done,
+                                  todo_prefetch,
                                   "Marks a todo as done, and replies it."};
+
+static const struct param close_params[] = {
+    TODO_REF_PARAMS,
+    [FINISH_IFVERSION] = {IFVERSION_PARAM},
+    [FINISH_CREATE] = {"CREATE"},
+    [CLOSE_REASON] = {"REASON", "text", PARAM_TEXT, .max = TODO_REASON_MAX},
+};
+
+static hotshelf_status mark_closed(struct call *call)
+{
+    return finish(call, HOTSHELF_TODO_CLOSED, call->request->args[CLOSE_REASON].text);
+}
+
+const struct command todo_close = {"TODO.CLOSE",
+                                   0x0207,
+                                   COMMAND_WRITE,
+                                   PARAMS(close_params),
+                                   mark_closed,
+                                   todo_prefetch,
+                                   "Ends a todo that need not be done, and replies it."};

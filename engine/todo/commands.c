@@ -1,9 +1,23 @@
-#include "engine/todo/todo.h"
+#include "engine/todo/commands.h"
+
+#include "engine/todo/deadline.h"
+#include "engine/todo/run.h"
+
+void todo_prefetch(struct probe *probe, struct view *view, const struct root *root)
+{
+    probe_shelf(probe, view, &root->todos, probe->request->args[TODO_USER].text);
+}
 
 static const struct command *const commands[] = {
-    &kind_define, &todo_add, &todo_done, &todo_list, &todo_gate,
+    &todo_define, &todo_add,    &todo_update, &todo_done,       &todo_close,
+    &todo_get,    &todo_list,   &todo_gate,   &todo_sync_begin, &todo_sync,
+    &todo_pause,  &todo_resume, &todo_kinds,
 };
 
-static const struct fact_type *const facts[] = {&kind_defined, &todo_changed, &todo_forgotten};
+static const struct fact_type *const facts[] = {
+    &todo_changed, &todo_swept,   &todo_forgotten, &run_granted,
+    &run_applied,  &kind_defined, &kind_paused,
+};
 
-const struct domain todo_domain = {COMMANDS("todo", commands), FACTS(facts), todo_init, todo_check};
+const struct domain todo_domain = {COMMANDS("todo", commands), FACTS(facts),  todo_init, todo_check,
+                                   deadline_next_ms,           deadline_sweep};

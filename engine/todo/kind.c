@@ -1,13 +1,10 @@
 #include "engine/todo/kind.h"
 
-#include "engine/writer.h"
-
-const char *const kind_level_words[] = {"normal", "timed", "blocking", NULL};
-static const char *const on_expire_words[] = {"expire", "close", "block", NULL};
-
-static hotshelf_status refuse_star(struct call *call)
+void kinds_init(struct root *root)
 {
-    return REFUSE(call, HOTSHELF_INVALID, "'*' stands for every kind, and cannot be one");
+    root->kinds.name_offset = sizeof(struct kind);
+    root->kinds_by_name =
+        (struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = sizeof(struct kind)};
 }
 
 hotshelf_status kind_require(struct call *call, struct bytes name, shm_ref *ref)
@@ -15,9 +12,9 @@ hotshelf_status kind_require(struct call *call, struct bytes name, shm_ref *ref)
     *ref = index_find(call->view, &call->root->kinds, name);
     if (*ref)
         return HOTSHELF_OK;
-    return bytes_equal(name, BYTES("*"))
-               ? refuse_star(call)
-               : REFUSE(call, HOTSHELF_NOT_FOUND, "there is no kind %s", QUOTE(name));
+    if (bytes_equal(name, EVERY_KIND))
+        return REFUSE(call, HOTSHELF_INVALID, "'*' stands for every kind, and cannot be one");
+    return REFUSE(call, HOTSHELF_NOT_FOUND, "there is no kind %s", QUOTE(name));
 }
 
 struct kind_policy kind_policy_at(struct view *view, shm_ref kind, int64_t due_ms)
@@ -30,51 +27,58 @@ struct kind_policy kind_policy_at(struct view *view, shm_ref kind, int64_t due_m
     return policy;
 }
 
-bool kind_blocks(struct view *view, const struct kind *kind, struct bytes action)
+bool kind_lists(struct view *view, shm_ref list, struct bytes name)
 {
     struct text_copy copy;
-    struct bytes actions = text_fetch(view, kind->blocks, &copy);
-    for (struct bytes blocked; next_in_commas(&actions, &blocked);)
-        if (bytes_equal(blocked, action))
+    struct bytes names = text_fetch(view, list, &copy);
+    for (struct bytes listed; next_in_commas(&names, &listed);)
+        if (bytes_equal(listed, name))
             return true;
-    return !kind->blocks;
+    return !list;
 }
 
-void kind_check(struct audit *audit, shm_ref ref, void *context)
+static struct kind *add_kind(struct heap *heap, struct root *root, struct bytes name)
 {
-    (void)context;
-    const struct kind *kind = text_claim(audit, ref, sizeof *kind);
-    if (!kind)
-        return;
-    if (kind->blocks)
-        text_claim(audit, kind->blocks, 0);
-    for (const struct kind_policy *policy = &kind->policy; policy && policy->before;)
-        policy = audit_claim(audit, policy->before, sizeof *policy);
+    shm_ref ref;
+    struct kind *kind = text_alloc(heap, sizeof *kind, name, &ref);
+    kind->serial = root->kinds.count;
+    heap_alloc(heap, sizeof(struct kind_counts), &kind->counts);
+    index_insert(heap, &root->kinds, name, ref);
+    tree_insert(heap, &root->kinds_by_name, &(struct tree_key){.name = name}, ref);
+    return kind;
 }
 
-struct kind_defined {
-    struct bytes kind, blocks;
-    int64_t level, ttl_ms, on_expire, priority, keep_ms;
-};
+static void set_policy(struct state *state, struct kind_policy *policy,
+                       const struct kind_defined *fact)
+{
+    const struct root *root = state->root;
+    if (policy->on_expire == fact->on_expire && policy->keep_ms == fact->keep_ms)
+        return;
+    if (alarms_at(&state->heap.latest, &root->todos.alarms, 0).time <= root->time_ms) {
+        struct kind_policy old = *policy;
+        *(struct kind_policy *)heap_alloc(&state->heap, sizeof old, &policy->before) = old;
+        policy->since_ms = root->time_ms;
+    }
+    policy->on_expire = (uint32_t)fact->on_expire;
+    policy->keep_ms = fact->keep_ms;
+}
 
 static bool apply_defined(struct state *state, const void *data)
 {
     const struct kind_defined *fact = data;
     struct heap *heap = &state->heap;
-    bool added;
-    struct kind *kind = index_upsert(heap, &state_edit_root(state)->kinds, fact->kind, &added);
-    struct kind_policy *policy = &kind->policy;
-    if (!added && (policy->on_expire != fact->on_expire || policy->keep_ms != fact->keep_ms)) {
-        struct kind_policy old = *policy;
-        *(struct kind_policy *)heap_alloc(heap, sizeof old, &policy->before) = old;
-        policy->since_ms = state->root->time_ms;
-    }
-    policy->on_expire = (uint32_t)fact->on_expire;
-    policy->keep_ms = fact->keep_ms;
+    shm_ref ref = index_find(&heap->latest, &state->root->kinds, fact->kind);
+    struct kind *kind =
+        ref ? heap_edit(heap, ref) : add_kind(heap, state_edit_root(state), fact->kind);
+    set_policy(state, &kind->policy, fact);
     kind->ttl_ms = fact->ttl_ms;
+    kind->quiet_ms = fact->quiet_ms;
+    kind->rate = fact->rate;
     kind->priority = (int32_t)fact->priority;
-    kind->level = (uint32_t)fact->level;
+    kind->level = (uint8_t)fact->level;
+    kind->sync = (uint8_t)fact->sync;
     text_replace(heap, &kind->blocks, fact->blocks);
+    text_replace(heap, &kind->nodes, fact->nodes);
     return true;
 }
 
@@ -86,39 +90,54 @@ static const struct fact_field defined_fields[] = {
     FACT_NUMBER(struct kind_defined, on_expire, 0, KIND_BLOCK),
     FACT_NUMBER(struct kind_defined, priority, INT32_MIN, INT32_MAX),
     FACT_NUMBER(struct kind_defined, keep_ms, 0, DURATION_MAX_MS),
+    FACT_NUMBER(struct kind_defined, sync, 0, 1),
+    FACT_OPTIONAL(struct kind_defined, rate, 0, INT32_MAX),
+    FACT_TEXT(struct kind_defined, nodes),
+    FACT_OPTIONAL(struct kind_defined, quiet_ms, 0, DURATION_MAX_MS),
 };
 
 const struct fact_type kind_defined = {0x20, FIELDS(defined_fields), apply_defined};
 
-enum { KIND, LEVEL, TTL, ONEXPIRE, BLOCKS, PRIORITY, KEEP };
-
-static const struct param define_params[] = {
-    [KIND] = {.name = "kind", .type = PARAM_NAME},
-    [LEVEL] = {"LEVEL", .type = PARAM_CHOICE, .choices = kind_level_words},
-    [TTL] = {"TTL", "duration", PARAM_DURATION, .fallback = UNSET, .min = 1},
-    [ONEXPIRE] = {"ONEXPIRE", .type = PARAM_CHOICE, .choices = on_expire_words},
-    [BLOCKS] = {"BLOCKS", "action", PARAM_IDENTIFIERS},
-    [PRIORITY] = {"PRIORITY", "n", PARAM_INTEGER, .min = INT32_MIN, .max = INT32_MAX},
-    [KEEP] = {"KEEP", "duration", PARAM_DURATION, .fallback = 7 * DAY_MS},
-};
-
-static hotshelf_status define(struct call *call)
+static bool apply_paused(struct state *state, const void *data)
 {
-    const union arg *args = call->request->args;
-    if (bytes_equal(args[KIND].text, BYTES("*")))
-        return refuse_star(call);
-    struct kind_defined fact = {.kind = args[KIND].text,
-                                .blocks = args[BLOCKS].text,
-                                .level = args[LEVEL].number,
-                                .ttl_ms = args[TTL].number,
-                                .on_expire = args[ONEXPIRE].number,
-                                .priority = args[PRIORITY].number,
-                                .keep_ms = args[KEEP].number};
-    hotshelf_status status = writer_emit(call, HEAP_GROW, &kind_defined, &fact);
-    return status ? status : reply_ok(call->reply);
+    const struct kind_paused *fact = data;
+    if (bytes_equal(fact->kind, EVERY_KIND)) {
+        state_edit_root(state)->all_kinds_paused = (uint64_t)fact->paused;
+        return true;
+    }
+    shm_ref ref = index_find(&state->heap.latest, &state->root->kinds, fact->kind);
+    if (ref)
+        ((struct kind *)heap_edit(&state->heap, ref))->paused = (uint8_t)fact->paused;
+    return ref != 0;
 }
 
-const struct command kind_define = {
-    "TODO.DEFINE", 0x0201,
-    COMMAND_WRITE, PARAMS(define_params),
-    define,        .help = "Creates a kind of todo, or states its definition again."};
+static const struct fact_field paused_fields[] = {
+    FACT_NAME(struct kind_paused, kind),
+    FACT_NUMBER(struct kind_paused, paused, 0, 1),
+};
+
+const struct fact_type kind_paused = {0x23, FIELDS(paused_fields), apply_paused};
+
+static void check_kind(struct audit *audit, shm_ref ref, void *context)
+{
+    const int64_t *open = context;
+    const struct kind *kind = text_claim(audit, ref, sizeof *kind);
+    if (!kind)
+        return;
+    if (kind->blocks)
+        text_claim(audit, kind->blocks, 0);
+    if (kind->nodes)
+        text_claim(audit, kind->nodes, 0);
+    for (const struct kind_policy *policy = &kind->policy; policy && policy->before;)
+        policy = audit_claim(audit, policy->before, sizeof *policy);
+    const struct kind_counts *counts = audit_claim(audit, kind->counts, sizeof *counts);
+    audit_that(audit, counts && kind->serial < KINDS_MAX && counts->open == open[kind->serial],
+               "a kind miscounts its open todos");
+}
+
+void kinds_check(struct audit *audit, const struct root *root, int64_t *open)
+{
+    index_check(audit, &root->kinds, check_kind, open);
+    tree_check(audit, &root->kinds_by_name);
+    audit_that(audit, root->kinds_by_name.count == root->kinds.count, "a kind is not listed");
+}

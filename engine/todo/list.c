@@ -1,13 +1,12 @@
-/* TODO.LIST and TODO.GATE: choose among a user's todos, sort them, and reply them. */
-#include "engine/probe.h"
-#include "engine/todo/todo.h"
+/* The reads: choose among a user's todos, sort them, and reply them. */
+#include "engine/todo/commands.h"
+#include "engine/todo/deadline.h"
+#include "engine/todo/record.h"
 
 #include <stdlib.h>
 
 #define STATE_ALL 4
 #define USUAL_TODOS 32 /* up to here, a read allocates nothing */
-
-enum { USER }; /* the first parameter of each */
 
 struct filter {
     int64_t state;       /* UNSET for the default list */
@@ -23,30 +22,33 @@ struct choice {
     struct shelf_place place;
 };
 
-static void read_todo(struct call *call, const void *entry, struct shelf_place place,
-                      struct todo *todo)
+/* For a gate or the default list. Most todos are ruled out by their entry alone. */
+static bool is_current(struct call *call, const struct filter *filter,
+                       const struct todo_entry *entry, struct todo_fields *fields)
 {
-    todo_unpack(call->view, entry, place, todo);
-    if (todo_overdue(&todo->fields, call->now_ms))
-        todo_pass_deadline(call->view, todo);
-}
-
-static bool passes(struct call *call, const struct filter *filter, const struct todo *todo)
-{
-    const struct todo_fields *fields = &todo->fields;
-    if (call->now_ms >= fields->forget_ms || (filter->kind && todo->kind != filter->kind))
+    bool gate = filter->action.data != NULL;
+    if (entry->state != HOTSHELF_TODO_OPEN || call->root->all_kinds_paused ||
+        (gate && entry->level != HOTSHELF_BLOCKING && call->now_ms < packed_value(entry->due)))
         return false;
-    if (filter->state != UNSET)
-        return filter->state == STATE_ALL || filter->state == fields->state;
-    if (fields->state != HOTSHELF_TODO_OPEN ||
+    deadline_read(call, entry, fields);
+    if (fields->state != HOTSHELF_TODO_OPEN || (gate && fields->level != HOTSHELF_BLOCKING) ||
         (fields->start_ms != UNSET && call->now_ms < fields->start_ms))
         return false;
-    if (!filter->action.data)
-        return true;
     struct kind copy;
-    return fields->level == HOTSHELF_BLOCKING &&
-           kind_blocks(call->view, view_fetch(call->view, todo->kind, sizeof copy, &copy),
-                       filter->action);
+    const struct kind *kind = view_fetch(call->view, entry->kind, sizeof copy, &copy);
+    return !kind->paused && (!gate || kind_lists(call->view, kind->blocks, filter->action));
+}
+
+/* Fills in `fields` if it passes. */
+static bool passes(struct call *call, const struct filter *filter, const struct todo_entry *entry,
+                   struct todo_fields *fields)
+{
+    if (filter->kind && entry->kind != filter->kind)
+        return false;
+    if (filter->state == UNSET)
+        return is_current(call, filter, entry, fields);
+    return deadline_read(call, entry, fields) &&
+           (filter->state == STATE_ALL || filter->state == fields->state);
 }
 
 static int compare_choices(const void *left, const void *right)
@@ -62,7 +64,7 @@ static int compare_choices(const void *left, const void *right)
 
 static hotshelf_status reply_chosen(struct call *call, const struct filter *filter)
 {
-    struct bytes user = call->request->args[USER].text;
+    struct bytes user = call->request->args[TODO_USER].text;
     struct shelf_cursor cursor;
     shelf_open(&cursor, call->view, &call->root->todos, user);
     struct choice usual[USUAL_TODOS];
@@ -72,13 +74,12 @@ static hotshelf_status reply_chosen(struct call *call, const struct filter *filt
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the todos in");
 
     uint32_t count = 0;
-    struct todo todo;
-    for (const void *entry; count < cursor.entries && (entry = shelf_next(&cursor));) {
-        read_todo(call, entry, cursor.place, &todo);
-        if (!passes(call, filter, &todo))
+    struct todo_fields fields;
+    for (const struct todo_entry *entry; count < cursor.entries && (entry = shelf_next(&cursor));) {
+        if (!passes(call, filter, entry, &fields))
             continue;
-        choices[count] = (struct choice){(todo.fields.level << 32) + todo.fields.priority,
-                                         todo.fields.due_ms, count, todo.place};
+        choices[count] = (struct choice){(fields.level << 32) + fields.priority, fields.due_ms,
+                                         count, cursor.place};
         count++;
     }
     if (count > 1)
@@ -86,24 +87,43 @@ static hotshelf_status reply_chosen(struct call *call, const struct filter *filt
     count = (uint32_t)MIN(count, filter->limit);
     reply_list(call->reply, count);
     for (size_t i = 0; i < count; i++) {
-        struct shelf_place place = choices[i].place;
-        read_todo(call, shelf_fetch(call->view, place, cursor.copy), place, &todo);
-        todo_reply(call, user, &todo);
+        const struct todo_entry *entry = shelf_fetch(call->view, choices[i].place, cursor.copy);
+        deadline_read(call, entry, &fields);
+        todo_reply(call, user, entry, &fields);
     }
     if (choices != usual)
         free(choices);
     return HOTSHELF_OK;
 }
 
-static void prefetch_user(struct probe *probe, struct view *view, const struct root *root)
+static const struct param get_params[] = {TODO_REF_PARAMS};
+
+static hotshelf_status get(struct call *call)
 {
-    probe_shelf(probe, view, &root->todos, probe->request->args[USER].text);
+    const union arg *args = call->request->args;
+    struct bytes user = args[TODO_USER].text;
+    shm_ref kind;
+    hotshelf_status status = kind_require(call, args[TODO_KIND].text, &kind);
+    if (status)
+        return status;
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, call->view, &call->root->todos, user);
+    const struct todo_entry *entry = todo_find(&cursor, kind, args[TODO_REF].text);
+    struct todo_fields fields;
+    if (!entry || !deadline_read(call, entry, &fields))
+        return todo_refuse_unknown(call, user, args[TODO_KIND].text, args[TODO_REF].text);
+    todo_reply(call, user, entry, &fields);
+    return HOTSHELF_OK;
 }
+
+const struct command todo_get = {
+    "TODO.GET", 0x0208,        COMMAND_READ | COMMAND_TIMED,     PARAMS(get_params),
+    get,        todo_prefetch, "Replies one todo, in any state."};
 
 enum { LIST_KIND = 1, LIST_STATE, LIST_LIMIT };
 
 static const struct param list_params[] = {
-    [USER] = {.name = "user", .type = PARAM_NAME},
+    TODO_USER_PARAM,
     [LIST_KIND] = {"KIND", "kind", PARAM_NAME},
     [LIST_STATE] = {"STATE", .type = PARAM_CHOICE, .fallback = UNSET, .choices = todo_state_words},
     [LIST_LIMIT] = {"LIMIT", "n", PARAM_INTEGER, .fallback = INT64_MAX, .max = INT64_MAX},
@@ -125,13 +145,13 @@ const struct command todo_list = {
     COMMAND_READ | COMMAND_TIMED,
     PARAMS(list_params),
     list,
-    prefetch_user,
+    todo_prefetch,
     "Replies a user's todos, most urgent first: by default the open ones that have started."};
 
 enum { GATE_ACTION = 1 };
 
 static const struct param gate_params[] = {
-    [USER] = {.name = "user", .type = PARAM_NAME},
+    TODO_USER_PARAM,
     [GATE_ACTION] = {.name = "action", .type = PARAM_IDENTIFIER},
 };
 
@@ -148,5 +168,5 @@ const struct command todo_gate = {
     COMMAND_READ | COMMAND_TIMED,
     PARAMS(gate_params),
     gate,
-    prefetch_user,
+    todo_prefetch,
     "Replies the todos that keep a user from an action. An empty list means go ahead."};

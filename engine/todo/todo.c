@@ -1,208 +1,184 @@
 #include "engine/todo/todo.h"
 
-const char *const todo_state_words[] = {"open", "done", "closed", "expired", "all", NULL};
+#include "engine/events/topics.h"
+#include "engine/todo/record.h"
+#include "engine/todo/run.h"
 
-/* Every time fits in 48 bits, which keeps a usual todo to one cache line. */
-struct packed_time {
-    uint16_t words[3];
-};
+#include <stdlib.h>
 
-#define PACKED_UNSET ((INT64_C(1) << 48) - 1)
-
-struct entry {
-    uint16_t size;
-    uint8_t level;
-    uint8_t state : 7, escalated : 1;
-    shm_ref kind, data, ending;
-    uint32_t version;
-    int32_t priority;
-    struct packed_time created, start, due;
-    uint16_t ref_size; /* the bytes follow */
-};
-
-/* What only a finished todo has. */
-struct ending {
-    int64_t ended_ms, forget_ms;
-};
-
-#define REF_OFFSET offsetof(struct entry, ref_size)
-
-_Static_assert(sizeof(struct entry) == 44 && REF_OFFSET == 42, "shared layout");
-
-static struct packed_time pack_time(int64_t time_ms)
+void todo_init(struct state *state)
 {
-    struct packed_time packed;
-    memcpy(&packed, &time_ms, sizeof packed);
-    return packed;
+    struct root *root = state_edit_root(state);
+    kinds_init(root);
+    shelves_init(&root->todos);
+    shelves_init(&root->runs);
 }
 
-static int64_t unpack_time(struct packed_time packed)
+void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_fields *fields)
 {
-    int64_t time_ms =
-        packed.words[0] | (int64_t)packed.words[1] << 16 | (int64_t)packed.words[2] << 32;
-    return time_ms == PACKED_UNSET ? UNSET : time_ms;
-}
-
-void todo_init(struct root *root)
-{
-    root->kinds.name_offset = sizeof(struct kind);
-    shelf_index_init(&root->todos);
-}
-
-void todo_unpack(struct view *view, const void *data, struct shelf_place place, struct todo *todo)
-{
-    const struct entry *entry = data;
-    struct ending copy = {UNSET, UNSET};
-    const struct ending *ending =
+    struct todo_ending copy = {UNSET, UNSET};
+    const struct todo_ending *ending =
         entry->ending ? view_fetch(view, entry->ending, sizeof copy, &copy) : &copy;
-    *todo = (struct todo){
-        .fields = {entry->level, entry->state, entry->priority, entry->version,
-                   unpack_time(entry->created), unpack_time(entry->start), unpack_time(entry->due),
-                   ending->ended_ms, ending->forget_ms, entry->escalated},
-        .ref = text_at(entry, REF_OFFSET),
-        .kind = entry->kind,
-        .data = entry->data,
-        .place = place,
-    };
+    *fields = (struct todo_fields){.level = entry->level,
+                                   .state = entry->state,
+                                   .priority = entry->priority,
+                                   .version = packed_value(entry->version),
+                                   .created_ms = packed_value(entry->created),
+                                   .start_ms = packed_value(entry->start),
+                                   .due_ms = packed_value(entry->due),
+                                   .ended_ms = ending->ended_ms,
+                                   .forget_ms = ending->forget_ms,
+                                   .escalated = entry->escalated,
+                                   .last_run = packed_value(entry->last_run)};
 }
 
-bool todo_find(struct shelf_cursor *cursor, shm_ref kind, struct bytes ref, struct todo *todo)
+const struct todo_entry *todo_find(struct shelf_cursor *cursor, shm_ref kind, struct bytes ref)
 {
-    for (const struct entry *entry; (entry = shelf_next(cursor));) {
-        if (entry->kind == kind && bytes_equal(text_at(entry, REF_OFFSET), ref)) {
-            todo_unpack(cursor->view, entry, cursor->place, todo);
-            return true;
-        }
-    }
-    return false;
+    for (const struct todo_entry *entry; (entry = shelf_next(cursor));)
+        if (entry->kind == kind && bytes_equal(todo_ref(entry), ref))
+            return entry;
+    return NULL;
 }
 
-enum todo_cause todo_pass_deadline(struct view *view, struct todo *todo)
+static struct todo_site locate(struct state *state, struct bytes user, struct bytes kind,
+                               struct bytes ref)
 {
-    struct todo_fields *fields = &todo->fields;
-    struct kind_policy policy = kind_policy_at(view, todo->kind, fields->due_ms);
-    fields->version++;
-    if (policy.on_expire == KIND_BLOCK) {
-        fields->level = HOTSHELF_BLOCKING;
-        fields->escalated = true;
-        return TODO_ESCALATED;
-    }
-    fields->state = policy.on_expire == KIND_CLOSE ? HOTSHELF_TODO_CLOSED : HOTSHELF_TODO_EXPIRED;
-    fields->ended_ms = fields->due_ms;
-    fields->forget_ms = time_after(fields->due_ms, policy.keep_ms);
-    return TODO_EXPIRED;
+    struct view *view = &state->heap.latest;
+    struct todo_site site = {index_find(view, &state->root->kinds, kind)};
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, view, &state->root->todos, user);
+    if (todo_find(&cursor, site.kind, ref))
+        site.place = cursor.place;
+    return site;
 }
 
-void todo_reply(struct call *call, struct bytes user, const struct todo *todo)
+static void count_open(struct heap *heap, shm_ref kind, int change)
 {
-    struct reply *reply = call->reply;
-    const struct todo_fields *fields = &todo->fields;
-    struct name_copy kind;
-    struct text_copy data;
-    reply_map(reply, 13);
-    reply_field_text(reply, "user", user);
-    reply_field_text(reply, "kind",
-                     text_fetch_name(call->view, todo->kind, sizeof(struct kind), &kind));
-    reply_field_text(reply, "ref", todo->ref);
-    reply_field_word(reply, "level", kind_level_words[fields->level]);
-    reply_field_word(reply, "state", todo_state_words[fields->state]);
-    reply_field_integer(reply, "priority", fields->priority);
-    reply_field_integer(reply, "start", fields->start_ms);
-    reply_field_integer(reply, "due", fields->due_ms);
-    reply_field_text(reply, "data", text_fetch(call->view, todo->data, &data));
-    reply_field_integer(reply, "version", fields->version);
-    reply_field_integer(reply, "created", fields->created_ms);
-    reply_field_integer(reply, "ended", fields->ended_ms);
-    reply_field_word(reply, "reason", NULL);
+    if (change != 0)
+        kind_edit_counts(heap, kind)->open += change;
 }
 
-static void remove_todo(struct state *state, struct bytes user, struct shelf_place place)
+static void remove_todo(struct state *state, struct bytes user, struct todo_site *site)
 {
     struct heap *heap = &state->heap;
-    const struct entry *entry = shelf_fetch(&heap->latest, place, NULL);
+    const struct todo_entry *entry = shelf_fetch(&heap->latest, site->place, NULL);
+    count_open(heap, site->kind, -(entry->state == HOTSHELF_TODO_OPEN));
     if (entry->data)
         heap_free(heap, entry->data);
     if (entry->ending)
         heap_free(heap, entry->ending);
-    shelf_remove(heap, &state_edit_root(state)->todos, user, place);
+    shelf_remove(heap, &state_edit_root(state)->todos, user, site->place);
+    site->place = (struct shelf_place){0};
 }
 
-static void pack(struct heap *heap, struct entry *entry, const struct todo_fields *fields)
+static void append_todo(struct state *state, const struct todo_record *record,
+                        struct todo_site *site)
 {
-    entry->level = (uint8_t)fields->level;
-    entry->state = (uint8_t)fields->state & 3;
+    struct todo_entry *entry =
+        shelf_append(&state->heap, &state_edit_root(state)->todos, record->user,
+                     sizeof *entry + record->ref.size, &site->place);
+    entry->kind = site->kind;
+    entry->state = HOTSHELF_TODO_DONE; /* not yet counted as open */
+    text_store(entry, offsetof(struct todo_entry, ref_size), record->ref);
+}
+
+static void store_ending(struct heap *heap, struct todo_entry *entry,
+                         const struct todo_record *record)
+{
+    struct todo_ending *ending;
+    if (entry->ending)
+        ending = heap_edit(heap, entry->ending);
+    else if (record->reason.data)
+        ending = text_alloc(heap, sizeof *ending, record->reason, &entry->ending);
+    else
+        ending = heap_alloc(heap, sizeof *ending, &entry->ending);
+    entry->has_reason = record->reason.data != NULL;
+    *ending = (struct todo_ending){record->fields.ended_ms, record->fields.forget_ms};
+}
+
+static void store(struct heap *heap, struct todo_entry *entry, const struct todo_record *record)
+{
+    const struct todo_fields *fields = &record->fields;
+    bool open = fields->state == HOTSHELF_TODO_OPEN;
+    count_open(heap, entry->kind, open - (entry->state == HOTSHELF_TODO_OPEN));
+    entry->level = (uint32_t)fields->level & 3U;
+    entry->state = (uint8_t)fields->state;
     entry->escalated = fields->escalated != 0;
-    entry->version = (uint32_t)fields->version;
     entry->priority = (int32_t)fields->priority;
-    entry->created = pack_time(fields->created_ms);
-    entry->start = pack_time(fields->start_ms);
-    entry->due = pack_time(fields->due_ms);
-    if (fields->state == HOTSHELF_TODO_OPEN)
-        return;
-    struct ending *ending = entry->ending ? heap_edit(heap, entry->ending)
-                                          : heap_alloc(heap, sizeof *ending, &entry->ending);
-    *ending = (struct ending){fields->ended_ms, fields->forget_ms};
+    entry->version = packed_of(fields->version);
+    entry->created = packed_of(fields->created_ms);
+    entry->start = packed_of(fields->start_ms);
+    entry->due = packed_of(fields->due_ms);
+    entry->last_run = packed_of(fields->last_run);
+    if (!text_same(text_peek(heap, entry->data), record->data))
+        text_replace(heap, &entry->data, record->data);
+    if (!open)
+        store_ending(heap, entry, record);
 }
 
 static bool apply_changed(struct state *state, const void *data)
 {
     const struct todo_changed *fact = data;
-    struct heap *heap = &state->heap;
-    shm_ref kind = index_find(&heap->latest, &state->root->kinds, fact->kind);
-    struct shelf_cursor cursor;
-    struct todo old;
-    shelf_open(&cursor, &heap->latest, &state->root->todos, fact->user);
-    bool known = todo_find(&cursor, kind, fact->ref, &old);
-    if (!kind || (!known && fact->cause != TODO_ADDED))
+    const struct todo_record *record = &fact->record;
+    bool is_first = record->fields.version == 1 && fact->cause != TODO_RENEWED;
+    struct todo_site found = {0};
+    if (!fact->site && is_first)
+        found.kind = index_find(&state->heap.latest, &state->root->kinds, record->kind);
+    else if (!fact->site)
+        found = locate(state, record->user, record->kind, record->ref);
+    struct todo_site *site = fact->site ? fact->site : &found;
+    bool may_be_new = is_first || fact->cause == TODO_ADDED;
+    if (!site->kind || !(site->place.part || may_be_new) || record->reason.size > TODO_REASON_MAX)
         return false;
 
-    struct entry *entry;
-    if (fact->cause == TODO_ADDED) {
-        if (known)
-            remove_todo(state, fact->user, old.place);
-        entry = shelf_append(heap, &state_edit_root(state)->todos, fact->user,
-                             sizeof *entry + fact->ref.size);
-        entry->kind = kind;
-        text_store(entry, REF_OFFSET, fact->ref);
-    } else {
-        entry = shelf_edit(heap, old.place);
-    }
-    pack(heap, entry, &fact->fields);
-    if (fact->data.data)
-        text_replace(heap, &entry->data, fact->data);
+    if (fact->cause != TODO_RENEWED)
+        topics_announce(state, TOPIC_TODO, &todo_changed, fact);
+    if (site->place.part && fact->cause == TODO_ADDED)
+        remove_todo(state, record->user, site);
+    if (!site->place.part)
+        append_todo(state, record, site);
+    store(&state->heap, shelf_edit(&state->heap, site->place), record);
+    shelf_ring_by(&state->heap, &state_edit_root(state)->todos, record->user,
+                  todo_next_ms(&record->fields));
     return true;
 }
 
 static const struct fact_field changed_fields[] = {
-    FACT_NAME(struct todo_changed, user),
-    FACT_NAME(struct todo_changed, kind),
-    FACT_NAME(struct todo_changed, ref),
-    FACT_TEXT(struct todo_changed, data),
-    FACT_NUMBER(struct todo_changed, cause, 0, TODO_ESCALATED),
-    FACT_NUMBER(struct todo_changed, fields.level, 0, HOTSHELF_BLOCKING),
-    FACT_NUMBER(struct todo_changed, fields.state, 0, HOTSHELF_TODO_EXPIRED),
-    FACT_NUMBER(struct todo_changed, fields.priority, INT32_MIN, INT32_MAX),
-    FACT_NUMBER(struct todo_changed, fields.version, 1, INT64_MAX),
-    FACT_NUMBER(struct todo_changed, fields.created_ms, 0, TIME_MAX_MS),
-    FACT_OPTIONAL(struct todo_changed, fields.start_ms, 0, TIME_MAX_MS),
-    FACT_OPTIONAL(struct todo_changed, fields.due_ms, 0, TIME_MAX_MS),
-    FACT_OPTIONAL(struct todo_changed, fields.ended_ms, 0, TIME_MAX_MS),
-    FACT_OPTIONAL(struct todo_changed, fields.forget_ms, 0, TIME_MAX_MS),
-    FACT_NUMBER(struct todo_changed, fields.escalated, 0, 1),
+    FACT_NAME(struct todo_changed, record.user),
+    FACT_NAME(struct todo_changed, record.kind),
+    FACT_NAME(struct todo_changed, record.ref),
+    FACT_TEXT(struct todo_changed, record.data),
+    FACT_NUMBER(struct todo_changed, cause, 0, TODO_RENEWED),
+    FACT_NUMBER(struct todo_changed, record.fields.level, 0, HOTSHELF_BLOCKING),
+    FACT_NUMBER(struct todo_changed, record.fields.state, 0, HOTSHELF_TODO_EXPIRED),
+    FACT_NUMBER(struct todo_changed, record.fields.priority, INT32_MIN, INT32_MAX),
+    FACT_NUMBER(struct todo_changed, record.fields.version, 1, PACKED_MAX),
+    FACT_NUMBER(struct todo_changed, record.fields.created_ms, 0, TIME_MAX_MS),
+    FACT_OPTIONAL(struct todo_changed, record.fields.start_ms, 0, TIME_MAX_MS),
+    FACT_OPTIONAL(struct todo_changed, record.fields.due_ms, 0, TIME_MAX_MS),
+    FACT_OPTIONAL(struct todo_changed, record.fields.ended_ms, 0, TIME_MAX_MS),
+    FACT_OPTIONAL(struct todo_changed, record.fields.forget_ms, 0, TIME_MAX_MS),
+    FACT_NUMBER(struct todo_changed, record.fields.escalated, 0, 1),
+    FACT_NUMBER(struct todo_changed, record.fields.last_run, 0, PACKED_MAX),
+    FACT_TEXT(struct todo_changed, record.reason),
 };
 
-const struct fact_type todo_changed = {0x21, FIELDS(changed_fields), apply_changed};
+_Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + TODO_REASON_MAX + 16 * COUNT_OF(changed_fields) <=
+                   TAPE_RECORD_MAX,
+               "any todo fits in an event");
+
+const struct fact_type todo_changed = {0x21, FIELDS(changed_fields), apply_changed, &todo_event};
 
 static bool apply_forgotten(struct state *state, const void *data)
 {
     const struct todo_forgotten *fact = data;
-    struct view *view = &state->heap.latest;
-    struct shelf_cursor cursor;
-    struct todo todo;
-    shelf_open(&cursor, view, &state->root->todos, fact->user);
-    if (!todo_find(&cursor, index_find(view, &state->root->kinds, fact->kind), fact->ref, &todo))
+    struct todo_site found;
+    if (!fact->site)
+        found = locate(state, fact->user, fact->kind, fact->ref);
+    struct todo_site *site = fact->site ? fact->site : &found;
+    if (!site->place.part)
         return false;
-    remove_todo(state, fact->user, todo.place);
+    remove_todo(state, fact->user, site);
     return true;
 }
 
@@ -214,21 +190,47 @@ static const struct fact_field forgotten_fields[] = {
 
 const struct fact_type todo_forgotten = {0x22, FIELDS(forgotten_fields), apply_forgotten};
 
-static void check_entry(struct audit *audit, const void *data, void *context)
+static bool apply_swept(struct state *state, const void *data)
 {
-    (void)context;
-    const struct entry *entry = data;
-    audit_peek(audit, entry->kind, sizeof(struct kind));
+    const struct todo_swept *fact = data;
+    return shelf_set_alarm(&state->heap, &state_edit_root(state)->todos, fact->user, fact->next_ms);
+}
+
+static const struct fact_field swept_fields[] = {
+    FACT_NAME(struct todo_swept, user),
+    FACT_OPTIONAL(struct todo_swept, next_ms, 0, TIME_MAX_MS),
+};
+
+const struct fact_type todo_swept = {0x24, FIELDS(swept_fields), apply_swept};
+
+static int64_t check_entry(struct audit *audit, const void *data, void *context)
+{
+    int64_t *open_by_serial = context;
+    const struct todo_entry *entry = data;
+    const struct kind *kind = audit_peek(audit, entry->kind, sizeof *kind);
     if (entry->data)
         text_claim(audit, entry->data, 0);
-    if (entry->ending)
-        audit_claim(audit, entry->ending, sizeof(struct ending));
-    audit_that(audit, (entry->state == HOTSHELF_TODO_OPEN) == !entry->ending,
-               "a todo's state disagrees with its ending");
+    if (entry->has_reason)
+        text_claim(audit, entry->ending, sizeof(struct todo_ending));
+    else if (entry->ending)
+        audit_claim(audit, entry->ending, sizeof(struct todo_ending));
+    bool open = entry->state == HOTSHELF_TODO_OPEN;
+    if (!kind || !audit_that(audit, kind->serial < KINDS_MAX && open == !entry->ending,
+                             "a todo's state disagrees with its ending"))
+        return UNSET;
+    open_by_serial[kind->serial] += open;
+    struct todo_fields fields;
+    todo_unpack(&audit->heap->latest, entry, &fields);
+    return todo_next_ms(&fields);
 }
 
 void todo_check(struct audit *audit, const struct root *root)
 {
-    index_check(audit, &root->kinds, kind_check, NULL);
-    shelf_check(audit, &root->todos, check_entry, NULL);
+    int64_t *open_by_serial = calloc(KINDS_MAX, sizeof *open_by_serial);
+    if (audit_that(audit, open_by_serial != NULL, "out of memory for the check")) {
+        shelf_check(audit, &root->todos, check_entry, open_by_serial);
+        kinds_check(audit, root, open_by_serial);
+        runs_check(audit, root);
+    }
+    free(open_by_serial);
 }

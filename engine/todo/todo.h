@@ -1,10 +1,35 @@
 /* Todos in the segment, and the facts that change them. A user's todos share one shelf. */
 #pragma once
 
+#include "engine/packed.h"
 #include "engine/todo/kind.h"
-#include "shm/shelf.h"
 
 #define TODOS_PER_USER_MAX 20000
+#define TODO_REASON_MAX KIB
+
+/* As it lies on a shelf. With a ref of up to 12 bytes, it is the size of a cache line. */
+struct todo_entry {
+    uint16_t size;
+    uint8_t state;
+    uint8_t level : 2, escalated : 1, has_reason : 1;
+    shm_ref kind, data, ending;
+    int32_t priority;
+    struct packed version, created, start, due, last_run;
+    uint16_t ref_size; /* the bytes follow */
+};
+
+/* What only a finished todo has. Its reason follows, if it has one. */
+struct todo_ending {
+    int64_t ended_ms, forget_ms;
+};
+
+_Static_assert(sizeof(struct todo_entry) == 52 && sizeof(struct todo_ending) == 16,
+               "shared layout");
+
+static inline struct bytes todo_ref(const struct todo_entry *entry)
+{
+    return text_at(entry, offsetof(struct todo_entry, ref_size));
+}
 
 /* A todo's numbers, as the rules see them. Times may be UNSET. */
 struct todo_fields {
@@ -12,49 +37,64 @@ struct todo_fields {
     int64_t created_ms, start_ms, due_ms;
     int64_t ended_ms, forget_ms;
     int64_t escalated; /* its deadline has passed, and left it open */
+    int64_t last_run;  /* of reconciling, of all those granted before its last direct change */
 };
 
-/* A todo unpacked from its shelf. `ref` points into the entry. */
-struct todo {
-    struct todo_fields fields;
-    struct bytes ref;
-    shm_ref kind, data;
-    struct shelf_place place;
-};
+void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_fields *fields);
 
-void todo_unpack(struct view *view, const void *data, struct shelf_place place, struct todo *todo);
-
-/* Walks on to a todo, as it is stored. */
-bool todo_find(struct shelf_cursor *cursor, shm_ref kind, struct bytes ref, struct todo *todo);
-
-enum todo_cause { TODO_ADDED, TODO_UPDATED, TODO_DONE, TODO_CLOSED, TODO_EXPIRED, TODO_ESCALATED };
-
-static inline bool todo_overdue(const struct todo_fields *fields, int64_t now_ms)
+/* When it next changes by itself, or UNSET. */
+static inline int64_t todo_next_ms(const struct todo_fields *fields)
 {
-    return fields->state == HOTSHELF_TODO_OPEN && !fields->escalated && now_ms >= fields->due_ms;
+    if (fields->state != HOTSHELF_TODO_OPEN)
+        return fields->forget_ms;
+    return fields->escalated ? UNSET : fields->due_ms;
 }
 
-/* Gives an overdue todo the effect of its deadline, and says which that is. */
-enum todo_cause todo_pass_deadline(struct view *view, struct todo *todo);
+/* Walks on to a todo. Null if there is none. */
+const struct todo_entry *todo_find(struct shelf_cursor *cursor, shm_ref kind, struct bytes ref);
 
-void todo_reply(struct call *call, struct bytes user, const struct todo *todo);
-
-/* The todo as the change leaves it. TODO_ADDED replaces any todo before it, and sets `data`. */
-struct todo_changed {
-    struct bytes user, kind, ref;
-    struct bytes data; /* none keeps what is there */
-    int64_t cause;
+/* A whole todo. Its text is borrowed. */
+struct todo_record {
+    struct bytes user, kind, ref, data, reason;
     struct todo_fields fields;
+};
+
+/* All but the last are events. TODO_RENEWED only puts off the forgetting. */
+enum todo_cause {
+    TODO_ADDED,
+    TODO_UPDATED,
+    TODO_DONE,
+    TODO_CLOSED,
+    TODO_EXPIRED,
+    TODO_ESCALATED,
+    TODO_RENEWED,
+};
+
+/* Where a fact's todo lies, which saves `apply` a search. It is kept up to date. */
+struct todo_site {
+    shm_ref kind;
+    struct shelf_place place; /* all zero if the todo is not stored */
+};
+
+/* The todo as the change leaves it. TODO_ADDED replaces any before it, and goes last in order. */
+struct todo_changed {
+    struct todo_record record;
+    int64_t cause;
+    struct todo_site *site;
 };
 
 struct todo_forgotten {
     struct bytes user, kind, ref;
+    struct todo_site *site;
 };
 
-extern const struct fact_type todo_changed, todo_forgotten;
-extern const char *const todo_state_words[];
+/* Nothing of this user's is due before `next_ms`. Any other change only brings an alarm forward. */
+struct todo_swept {
+    struct bytes user;
+    int64_t next_ms;
+};
 
-void todo_init(struct root *root);
+extern const struct fact_type todo_changed, todo_forgotten, todo_swept;
+
+void todo_init(struct state *state);
 void todo_check(struct audit *audit, const struct root *root);
-
-extern const struct command todo_add, todo_done, todo_list, todo_gate;

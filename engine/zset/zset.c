@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-void zset_init(struct root *root)
+void zset_init(struct state *state)
 {
+    struct root *root = state_edit_root(state);
     root->zsets.name_offset = sizeof(struct zset);
 }
 

@@ -34,7 +34,7 @@ static inline double zset_score(int64_t key)
 const struct zset *zset_find(struct view *view, const struct root *root, struct bytes key,
                              struct zset *copy);
 
-void zset_init(struct root *root);
+void zset_init(struct state *state);
 void zset_check(struct audit *audit, const struct root *root);
 
 struct zset_scored {

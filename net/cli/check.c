@@ -4,12 +4,14 @@
 
 #include <inttypes.h>
 
+#define CHECK_EVENTS_KEPT 1000 /* they are made from the facts, so more would prove no more */
+
 static int check_files(const char *dir, struct files *files, size_t memory_bytes)
 {
     struct engine engine;
     struct recovery recovery;
     struct failure failure;
-    struct engine_options options = {.memory_bytes = memory_bytes, .read_only = true};
+    struct engine_options options = {.state = {memory_bytes, CHECK_EVENTS_KEPT}, .read_only = true};
     if (engine_open(&engine, &options, files, &recovery, &failure))
         return cli_error(CLI_FAILED, "%s: %s", dir, failure.text);
     const char *fault =

@@ -22,7 +22,7 @@ struct subcommand {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct subcommand cli_serve, cli_call, cli_check;
+extern const struct subcommand cli_serve, cli_call, cli_events, cli_check;
 
 /* Prints "hotshelf: ..." on standard error, and returns `status`. */
 __attribute__((format(printf, 2, 3))) int cli_error(int status, const char *format, ...);

@@ -2,7 +2,8 @@
 
 #include "engine/status.h"
 
-static const struct subcommand *const subcommands[] = {&cli_serve, &cli_call, &cli_check};
+static const struct subcommand *const subcommands[] = {&cli_serve, &cli_call, &cli_events,
+                                                       &cli_check};
 
 static void print_usage(FILE *to)
 {

@@ -14,15 +14,20 @@ static void print_notice(const char *line)
 static struct server_options read_options(int argc, char **argv)
 {
     static const struct option flags[] = {
-        {"dir", required_argument, NULL, 'd'},  {"bind", required_argument, NULL, 'b'},
-        {"port", required_argument, NULL, 'p'}, {"memory", required_argument, NULL, 'm'},
-        {"ack", required_argument, NULL, 'a'},  {"clock", required_argument, NULL, 'c'},
-        {"io", required_argument, NULL, 'i'},   {0},
+        {"dir", required_argument, NULL, 'd'},
+        {"bind", required_argument, NULL, 'b'},
+        {"port", required_argument, NULL, 'p'},
+        {"memory", required_argument, NULL, 'm'},
+        {"ack", required_argument, NULL, 'a'},
+        {"clock", required_argument, NULL, 'c'},
+        {"io", required_argument, NULL, 'i'},
+        {"events", required_argument, NULL, 'e'},
+        {0},
     };
     struct server_options options = {.dir = CLI_DEFAULT_DIR,
                                      .bind = SERVER_LOOPBACK,
                                      .port = CLI_DEFAULT_PORT,
-                                     .engine.memory_bytes = SERVER_DEFAULT_MEMORY,
+                                     .engine.state = {SERVER_DEFAULT_MEMORY, EVENTS_KEPT_DEFAULT},
                                      .notice = print_notice};
     for (int flag; (flag = cli_next_option(&cli_serve, argc, argv, flags)) >= 0;) {
         if (flag == 'd')
@@ -32,12 +37,15 @@ static struct server_options read_options(int argc, char **argv)
         else if (flag == 'p')
             options.port = (uint16_t)cli_integer("--port", 0, UINT16_MAX);
         else if (flag == 'm')
-            options.engine.memory_bytes = cli_memory();
+            options.engine.state.memory_bytes = cli_memory();
+        else if (flag == 'e')
+            options.engine.state.events_kept =
+                (uint64_t)cli_integer("--events", 1, EVENTS_KEPT_MAX);
         else if (flag == 'a')
             options.engine.ack =
                 (hotshelf_ack)cli_choice("--ack", (const char *[]){"disk", "memory", NULL});
         else if (flag == 'c')
-            options.engine.manual_clock =
+            options.engine.state.manual_clock =
                 cli_choice("--clock", (const char *[]){"real", "manual", NULL});
         else
             cli_choice("--io", (const char *[]){"uring", NULL});
@@ -92,6 +100,7 @@ const struct subcommand cli_serve = {
     "  --port PORT        for the binary protocol and RESP (7400); 0 takes any free one\n"
     "  --memory SIZE      the most that the shared segment grows to, 16M to 32G (1G)\n"
     "  --ack disk|memory  reply once a write is synced (disk), or at once, risking a second\n"
+    "  --events N         how many each topic keeps, within --memory (1000000)\n"
     "  --clock manual     move time only by CLOCK.SET, for tests\n"
     "  --io uring         the event loop\n",
     serve,

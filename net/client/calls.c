@@ -1,4 +1,5 @@
 /* Sending commands and receiving replies, by whichever way the handle has. */
+#include "engine/events/commands.h"
 #include "net/client/handle.h"
 #include "net/server/connection.h"
 #include "net/wire/binary.h"
@@ -13,7 +14,7 @@ static bool owes_replies(const hotshelf *handle)
     return handle->last_sent != handle->last_received;
 }
 
-static int refuse(hotshelf *handle, hotshelf_status status, const char *problem)
+int handle_refuse(hotshelf *handle, hotshelf_status status, const char *problem)
 {
     fail(&handle->failure, 0, "%s %s", hotshelf_status_word(status), problem);
     handle->refused =
@@ -46,11 +47,11 @@ static int encode(hotshelf *handle, const struct command *command, const char *n
     for (size_t i = 0; i < count && fits; i++) {
         fits = args[i].type != HOTSHELF_BYTES || args[i].bytes.size <= REQUEST_BYTES_MAX;
         if (fits && !binary_put_argument(out, &args[i]))
-            return refuse(handle, HOTSHELF_INVALID, "an argument must be bytes or a number");
+            return handle_refuse(handle, HOTSHELF_INVALID, "an argument must be bytes or a number");
         fits &= out->size - start <= REQUEST_BYTES_MAX;
     }
     if (!fits)
-        return refuse(handle, HOTSHELF_TOO_LARGE, "a request may have 4 MiB");
+        return handle_refuse(handle, HOTSHELF_TOO_LARGE, "a request may have 4 MiB");
     binary_end_frame(out, start);
     return out->failed ? fail_errno(&handle->failure, -ENOMEM, "cannot queue the request") : 0;
 }
@@ -61,6 +62,20 @@ static void drop_used_input(hotshelf *handle)
         buffer_drop(&handle->in, handle->in_used);
         handle->in_used = 0;
     }
+}
+
+/* Does with an encoded request what the server will. Returns 0, a refusal or -ENOMEM. */
+static int bind_encoded(hotshelf *handle, const struct command *command, struct bytes encoded,
+                        size_t count, struct request *request, struct refusal *refusal)
+{
+    buffer_rewind(&handle->arguments, 0);
+    if (!buffer_reserve(&handle->arguments, (count + 1) * sizeof(hotshelf_value)))
+        return -ENOMEM;
+    struct arena arena = {(hotshelf_value *)handle->arguments.data, NULL};
+    struct frame frame;
+    if (binary_decode_request(encoded, &arena, &frame, refusal) != DECODED_REQUEST)
+        return HOTSHELF_INVALID;
+    return (int)command_bind(command, frame.values, frame.count, request, refusal);
 }
 
 /* Answers an encoded request from shared memory. Returns 0, a negative errno, or NOT_LOCAL. */
@@ -74,28 +89,34 @@ static int read_locally(hotshelf *handle, const struct command *command, struct 
     if (handle->options.require_live && (!alive || attachment_silent(attachment)))
         return fail(&handle->failure, -ESTALE, "the server on %s is %s", handle->address,
                     alive ? "not running" : "gone");
-    buffer_rewind(&handle->arguments, 0);
-    if (!buffer_reserve(&handle->arguments, (count + 1) * sizeof(hotshelf_value)))
-        return fail_errno(&handle->failure, -ENOMEM, "cannot run the read");
-
-    struct arena arena = {(hotshelf_value *)handle->arguments.data, NULL};
-    struct frame frame;
     struct request request;
     struct refusal refusal;
+    int refused = bind_encoded(handle, command, encoded, count, &request, &refusal);
+    if (refused < 0)
+        return fail_errno(&handle->failure, refused, "cannot run the read");
+
     struct reply reply = {&handle->in, &binary_format};
+    struct wait wait = {0}; /* only the server can */
+    request.wait = &wait;
     drop_used_input(handle);
     size_t start = binary_begin_reply(reply.out, handle->last_sent + 1);
-    bool answered = true;
-    if (binary_decode_request(encoded, &arena, &frame, &refusal) != DECODED_REQUEST ||
-        command_bind(command, frame.values, frame.count, &request, &refusal))
+    if (refused)
         reply_error(&reply, refusal.text);
-    else
-        answered = attachment_read(attachment, &request, &reply);
+    bool answered = refused || (attachment_read(attachment, &request, &reply) && !wait.wanted);
     binary_end_frame(reply.out, start);
     if (answered && !reply.out->failed)
         return 0;
     buffer_rewind(reply.out, start);
     return NOT_LOCAL;
+}
+
+/* The time that a request spends blocking must not count against the server. */
+static void allow_for_block(hotshelf *handle, struct bytes encoded, size_t count)
+{
+    struct request request;
+    struct refusal refusal;
+    if (bind_encoded(handle, &events_read, encoded, count, &request, &refusal) == 0)
+        handle->link.patience_ms = MAX(handle->link.patience_ms, events_block_ms(&request));
 }
 
 /* Once any part of a transaction has failed to be sent, the rest must fail too, not run alone. */
@@ -135,8 +156,11 @@ static int send_command(hotshelf *handle, const struct command *command, const c
                      !handle->remote_owed && !handle->in_transaction;
         result = local ? read_locally(handle, command, buffer_from(&handle->out, start), count)
                        : NOT_LOCAL;
-        if (result == NOT_LOCAL && (result = queue_for_server(handle)) == 0)
+        if (result == NOT_LOCAL && (result = queue_for_server(handle)) == 0) {
+            if (command == &events_read)
+                allow_for_block(handle, buffer_from(&handle->out, start), count);
             start = handle->out.size;
+        }
     }
     buffer_rewind(&handle->out, start);
     track_transaction(handle, command, count, result);
@@ -202,8 +226,10 @@ int hotshelf_receive(hotshelf *handle, const hotshelf_value **reply)
         return fail(&handle->failure, -EINVAL, "no reply is owed");
     handle->last_received++;
     int result = take_reply(handle, reply);
-    if (handle->last_received == handle->last_remote)
+    if (handle->last_received == handle->last_remote) {
         handle->remote_owed = false;
+        handle->link.patience_ms = 0;
+    }
     if (handle->link_error && !owes_replies(handle)) {
         handle->link_error = 0;
         handle->in_used = handle->in.size; /* part of a frame, perhaps */

@@ -64,10 +64,12 @@ int embedded_start(struct embedded **result, const char *dir, const hotshelf_opt
         .dir = dir,
         .bind = options->port ? SERVER_LOOPBACK : NULL,
         .port = options->port,
-        .engine = {.memory_bytes =
-                       options->memory_bytes ? options->memory_bytes : SERVER_DEFAULT_MEMORY,
-                   .ack = options->ack,
-                   .manual_clock = options->manual_clock},
+        .engine.state = {.memory_bytes =
+                             options->memory_bytes ? options->memory_bytes : SERVER_DEFAULT_MEMORY,
+                         .events_kept =
+                             options->events_kept ? options->events_kept : EVENTS_KEPT_DEFAULT,
+                         .manual_clock = options->manual_clock},
+        .engine.ack = options->ack,
     };
     embedded->pid = getpid();
     sem_init(&embedded->opened, 0, 0);

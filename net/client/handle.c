@@ -100,6 +100,8 @@ int hotshelf_open(hotshelf **result, const char *dir, const hotshelf_options *op
     hotshelf *handle = *result;
     if (handle->options.ack != HOTSHELF_ACK_DISK && handle->options.ack != HOTSHELF_ACK_MEMORY)
         error = fail(&handle->failure, -EINVAL, "%d is no ack level", handle->options.ack);
+    else if (handle->options.events_kept > EVENTS_KEPT_MAX)
+        error = fail(&handle->failure, -EINVAL, "events_kept may be %d at most", EVENTS_KEPT_MAX);
     else
         error =
             embedded_start(&handle->embedded, handle->address, &handle->options, &handle->failure);

@@ -35,6 +35,9 @@ struct hotshelf {
 /* Makes sure of a usable link, while the server owes nothing. */
 int handle_link(hotshelf *handle);
 
+/* Refuses a request without sending it, and returns `status`. */
+int handle_refuse(hotshelf *handle, hotshelf_status status, const char *problem);
+
 /* hotshelf_call() of a command that is known already. */
 int handle_call(hotshelf *handle, const struct command *command, const hotshelf_value *args,
                 size_t count, const hotshelf_value **reply);

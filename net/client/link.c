@@ -13,14 +13,17 @@
 
 #define RECEIVE_MIN (16 * KIB)
 
-int link_wait(int fd, short events, int timeout_ms)
+int link_wait(int fd, short events, int64_t timeout_ms)
 {
     int64_t deadline_ms = time_steady_ms() + timeout_ms;
     for (;;) {
-        int ready = poll(&(struct pollfd){fd, events, 0}, 1, timeout_ms);
-        if (ready >= 0 || errno != EINTR)
-            return ready > 0 ? 0 : ready == 0 ? -ETIMEDOUT : -errno;
-        timeout_ms = (int)MAX(deadline_ms - time_steady_ms(), 0);
+        int ready = poll(&(struct pollfd){fd, events, 0}, 1, (int)MIN(timeout_ms, INT32_MAX));
+        if (ready > 0 || (ready < 0 && errno != EINTR))
+            return ready > 0 ? 0 : -errno;
+        if (ready == 0 && timeout_ms <= INT32_MAX)
+            return -ETIMEDOUT;
+        int64_t left_ms = deadline_ms - time_steady_ms();
+        timeout_ms = MAX(left_ms, 0);
     }
 }
 
@@ -127,11 +130,12 @@ static int64_t receive_some(struct link *link, struct buffer *in)
 
 static int wait_for_server(struct link *link, bool for_room)
 {
+    int64_t timeout_ms = link->timeout_ms + link->patience_ms;
     if (!link->rings.region)
-        return link_wait(link->fd, for_room ? POLLIN | POLLOUT : POLLIN, link->timeout_ms);
+        return link_wait(link->fd, for_room ? POLLIN | POLLOUT : POLLIN, timeout_ms);
     if (!ring_pair_sleep(&link->rings, for_room ? RING_BYTES | RING_ROOM : RING_BYTES))
         return 0;
-    int error = link_wait(link->fd, POLLIN, link->timeout_ms);
+    int error = link_wait(link->fd, POLLIN, timeout_ms);
     char doorbells[64];
     return error ? error : (int)MIN(socket_receive(link->fd, doorbells, sizeof doorbells), 0);
 }

@@ -12,6 +12,7 @@ struct link {
     struct ring_pair rings;
     pid_t pid;
     int timeout_ms;
+    int64_t patience_ms; /* added to it, while a request may be blocking */
 };
 
 int link_connect_tcp(struct link *link, const char *host, uint16_t port, struct failure *failure);
@@ -31,4 +32,4 @@ int link_exchange(struct link *link, struct buffer *out, struct buffer *in, bool
 void link_close(struct link *link);
 
 /* Waits for poll(2) events, through any signals. 0, -ETIMEDOUT or another negative errno. */
-int link_wait(int fd, short events, int timeout_ms);
+int link_wait(int fd, short events, int64_t timeout_ms);

@@ -133,16 +133,19 @@ static hotshelf_status config(struct call *call)
     const struct server *server = connection_session(call)->server;
     const struct server_options *options = &server->options;
     struct number_text memory =
-        decimal_text((hotshelf_decimal){(int64_t)options->engine.memory_bytes, 0});
+        decimal_text((hotshelf_decimal){(int64_t)options->engine.state.memory_bytes, 0});
+    struct number_text events =
+        decimal_text((hotshelf_decimal){(int64_t)options->engine.state.events_kept, 0});
     struct number_text port = decimal_text((hotshelf_decimal){server->port, 0});
     const char *const settings[][2] = {
         {"ack", ack_word(server)},
         {"appendfsync", server->engine.ack == HOTSHELF_ACK_DISK ? "always" : "everysec"},
         {"appendonly", "yes"},
         {"bind", options->bind ? options->bind : ""},
-        {"clock", options->engine.manual_clock ? "manual" : "real"},
+        {"clock", options->engine.state.manual_clock ? "manual" : "real"},
         {"databases", "1"},
         {"dir", options->dir},
+        {"events", events.text},
         {"maxmemory", memory.text},
         {"maxmemory-policy", "noeviction"},
         {"port", port.text},

@@ -1,6 +1,7 @@
 #include "net/server/dispatch.h"
 
 #include "net/server/connection.h"
+#include "net/server/waiting.h"
 #include "net/wire/binary.h"
 
 #include <stdlib.h>
@@ -158,6 +159,8 @@ static void run(struct slot *slot, bool latest, struct reply *reply)
         status = engine_read(&server->engine, &slot->request, latest, reply);
     else
         status = engine_write(&server->engine, &slot->request, reply);
+    if (slot->session->wait.wanted)
+        return;
     server->commands++;
     server->refusals += status != HOTSHELF_OK;
 }
@@ -200,7 +203,7 @@ static void queue(struct slot *slot, struct reply *reply)
     }
 }
 
-/* Whether a write may go ahead. If not, it is either parked, or to be refused. */
+/* Whether a write may go ahead. If not, it is either waiting, or to be refused. */
 static bool admit(struct slot *slot)
 {
     struct session *session = slot->session;
@@ -208,12 +211,45 @@ static bool admit(struct slot *slot)
         session->blocked_since_ms = UNSET;
         return true;
     }
-    if (session_park(session))
+    if (session->wait.resumed) { /* it has begun, and is past refusing */
+        waiting_watch(session);
+        return false;
+    }
+    if (waiting_park(session))
         return false;
     slot->status = refusal_set(&slot->refusal, HOTSHELF_TRYAGAIN,
                                "the disk has not kept up, and no more writes can wait for it");
     transaction_end(session); /* a refused EXEC ends its transaction */
     return false;
+}
+
+/* Runs or queues a request, and replies. False if its handler has asked to wait instead. */
+static bool answer(struct slot *slot, bool queued, bool latest)
+{
+    struct session *session = slot->session;
+    struct reply reply = {&session->out, session->format};
+    size_t start = session->out.size;
+    bool binary = session->protocol == PROTOCOL_BINARY;
+    if (binary)
+        binary_begin_reply(reply.out, slot->frame.id);
+    slot->request.wait = waiting_offer(session);
+    if (queued)
+        queue(slot, &reply);
+    else
+        run(slot, latest, &reply);
+    if (session->wait.wanted) {
+        buffer_rewind(reply.out, start);
+        waiting_watch(session);
+        return false;
+    }
+    if (session->wait.resumed)
+        session->wait = (struct wait){0};
+    if (binary)
+        binary_end_frame(reply.out, start);
+    if (latest)
+        session_hold(session, start);
+    session->broken |= session->out.failed;
+    return true;
 }
 
 /* Returns the work done. */
@@ -223,29 +259,16 @@ static size_t serve(struct slot *slot)
     uint16_t flags = slot->command ? slot->command->flags : 0;
     bool queued = session->transaction.open && (slot->status || !(flags & COMMAND_UNQUEUED));
     bool writes = !queued && !slot->status && flags & COMMAND_WRITE && admit(slot);
-    if (session->in_parked.queued)
+    if (session_waits(session))
         return 1;
 
-    session->in_used += slot->source.size;
     session->closing = slot->decoded == DECODED_BROKEN;
-    if (slot->decoded == DECODED_NOTHING || (session->closing && !slot->refusal.text[0]))
-        return 1;
-    struct reply reply = {&session->out, session->format};
-    size_t start = session->out.size;
-    bool binary = session->protocol == PROTOCOL_BINARY;
-    if (binary)
-        binary_begin_reply(reply.out, slot->frame.id);
+    bool silent = slot->decoded == DECODED_NOTHING || (session->closing && !slot->refusal.text[0]);
     /* A read behind this session's unanswered write must see it, and so must wait like one. */
     bool latest = writes || (session->hold_count > 0 && flags & COMMAND_READ);
-    if (queued)
-        queue(slot, &reply);
-    else
-        run(slot, latest, &reply);
-    if (binary)
-        binary_end_frame(reply.out, start);
-    if (latest)
-        session_hold(session, start);
-    session->broken |= session->out.failed;
+    size_t start = session->out.size;
+    if (silent || answer(slot, queued, latest))
+        session->in_used += slot->source.size;
     return 1 + slot->source.size / BYTES_PER_WORK + (session->out.size - start) / BYTES_PER_WORK;
 }
 

@@ -3,6 +3,7 @@
 #include "net/server/connection.h"
 #include "net/server/dispatch.h"
 #include "net/server/listen.h"
+#include "net/server/waiting.h"
 #include "net/time.h"
 #include "net/wire/local.h"
 
@@ -57,6 +58,7 @@ static void tick(struct server *server)
     atomic_store_explicit(&header_of(server)->valid_until_ms, now_ms + VALID_FOR_MS,
                           memory_order_relaxed);
     publish_counters(server);
+    waiting_tick(server);
     sessions_tick(server);
     loop_resume_accepting(server->loop);
 }
@@ -105,12 +107,13 @@ int server_open(struct server **result, const struct server_options *options,
         return fail_errno(failure, -ENOMEM, "cannot start");
     server->options = *options;
     server->tcp_fd = server->local_fd = -1;
-    server->stop_by_ms = UNSET;
+    server->stop_by_ms = server->watch_until_ms = UNSET;
     TAILQ_INIT(&server->sessions);
     TAILQ_INIT(&server->ready);
     TAILQ_INIT(&server->dirty);
     TAILQ_INIT(&server->holding);
     TAILQ_INIT(&server->parked);
+    TAILQ_INIT(&server->watching);
     connection_table_init(&server->table);
     int error = set_up(server, failure);
     if (error) {
@@ -151,18 +154,21 @@ static int settle(struct server *server, struct failure *failure)
 {
     int error = engine_commit(&server->engine, failure);
     if (!error) {
+        waiting_release(server);
         sessions_release(server);
         sessions_flush(server);
     }
     return error;
 }
 
-static int64_t time_to_sleep_ms(const struct server *server)
+static int64_t time_to_sleep_ms(struct server *server)
 {
     if (!TAILQ_EMPTY(&server->ready) || !TAILQ_EMPTY(&server->dirty))
         return 0;
-    int64_t wake_ms = MIN(server->next_tick_ms, engine_deadline_ms(&server->engine));
-    return MAX(wake_ms - time_steady_ms(), 0);
+    int64_t engine_ms = engine_deadline_ms(&server->engine);
+    int64_t sleep_ms =
+        MIN(MIN(server->next_tick_ms, server->watch_until_ms), engine_ms) - time_steady_ms();
+    return MAX(sleep_ms, 0);
 }
 
 static int take_turn(struct server *server, struct failure *failure)
@@ -174,10 +180,13 @@ static int take_turn(struct server *server, struct failure *failure)
     if (server->engine.steady_ms >= server->next_tick_ms)
         tick(server);
     error = settle(server, failure);
-    if (error || TAILQ_EMPTY(&server->ready))
+    bool timers_due = engine_timers_due(&server->engine);
+    if (error || (TAILQ_EMPTY(&server->ready) && !timers_due))
         return error;
     /* The disk and the clients get their work first, to do it while this turn's requests run. */
     loop_submit(server->loop);
+    if (timers_due)
+        engine_run_timers(&server->engine);
     dispatch_turn(server);
     return settle(server, failure);
 }

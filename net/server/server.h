@@ -2,11 +2,11 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/events/topics.h"
 #include "engine/store/directory.h"
 #include "engine/table.h"
 #include "net/loop/loop.h"
-
-#include <sys/queue.h>
+#include "net/server/queue.h"
 
 #define SERVER_CONNECTIONS_MAX 20000
 #define SERVER_DEFAULT_MEMORY GIB
@@ -25,14 +25,6 @@ struct server_options {
     void (*start_job)(struct server *server, struct file_job *job);
 };
 
-/* A session's place in one of the server's queues. */
-struct queue_link {
-    TAILQ_ENTRY(queue_link) entry;
-    bool queued;
-};
-
-TAILQ_HEAD(queue, queue_link);
-
 struct server {
     struct server_options options;
     struct directory directory;
@@ -44,11 +36,13 @@ struct server {
     uint16_t port;
 
     struct queue sessions;
-    struct queue ready;   /* may have a request to run */
-    struct queue dirty;   /* may have something to send, or be finished */
-    struct queue holding; /* have replies that wait for a batch to be published */
-    struct queue parked;  /* have a write that waits to be admitted; longest waiting first */
-    uint64_t released_batch;
+    struct queue ready;     /* may have a request to run */
+    struct queue dirty;     /* may have something to send, or be finished */
+    struct queue holding;   /* have replies that wait for a batch to be published */
+    struct queue parked;    /* have a write that waits to be admitted; longest waiting first */
+    struct queue watching;  /* have a request that has asked to wait */
+    int64_t watch_until_ms; /* no later than the first of theirs */
+    uint64_t released_batch, watched_batch;
     uint64_t last_place;
     uint32_t connections;
     uint64_t last_session_id;

@@ -1,5 +1,6 @@
 #include "net/server/session.h"
 
+#include "net/server/waiting.h"
 #include "net/wire/binary.h"
 #include "net/wire/local.h"
 
@@ -8,44 +9,17 @@
 #include <unistd.h>
 
 #define INPUT_FULL (256 * KIB) /* whole requests beyond this are left with the kernel */
-#define PARK_MAX_MS 2000
 #define LINGER_MAX_MS 2000
-
-#define SESSION_OF(link, member) OWNER_OF(link, struct session, member)
-
-static void enqueue(struct queue *queue, struct queue_link *link)
-{
-    if (!link->queued)
-        TAILQ_INSERT_TAIL(queue, link, entry);
-    link->queued = true;
-}
-
-/* At the front, if `ahead` is null. */
-static void insert_after(struct queue *queue, struct queue_link *ahead, struct queue_link *link)
-{
-    if (ahead)
-        TAILQ_INSERT_AFTER(queue, ahead, link, entry);
-    else
-        TAILQ_INSERT_HEAD(queue, link, entry);
-    link->queued = true;
-}
-
-static void dequeue(struct queue *queue, struct queue_link *link)
-{
-    if (link->queued)
-        TAILQ_REMOVE(queue, link, entry);
-    link->queued = false;
-}
 
 void session_touch(struct session *session)
 {
-    enqueue(&session->server->dirty, &session->in_dirty);
+    queue_add(&session->server->dirty, &session->in_dirty);
 }
 
 static void wake(struct session *session)
 {
     session->starved = false;
-    enqueue(&session->server->ready, &session->in_ready);
+    queue_add(&session->server->ready, &session->in_ready);
 }
 
 static void offer_memory(struct session *session, bool with_rings)
@@ -87,6 +61,7 @@ static void on_ended(void *owner, int error)
     struct session *session = owner;
     session->input_ended = true;
     session->broken |= error != 0;
+    waiting_stop_watching(session);
     wake(session);
     session_touch(session);
 }
@@ -111,18 +86,19 @@ void session_open(struct server *server, int fd, bool local)
                                 .blocked_since_ms = UNSET,
                                 .lingering_since_ms = UNSET,
                                 .opened_ms = server->engine.steady_ms};
-    enqueue(&server->sessions, &session->in_sessions);
+    queue_add(&server->sessions, &session->in_sessions);
     server->connections++;
 }
 
 static void destroy(struct session *session)
 {
     struct server *server = session->server;
-    dequeue(&server->sessions, &session->in_sessions);
-    dequeue(&server->ready, &session->in_ready);
-    dequeue(&server->dirty, &session->in_dirty);
-    dequeue(&server->holding, &session->in_holding);
-    dequeue(&server->parked, &session->in_parked);
+    queue_remove(&server->sessions, &session->in_sessions);
+    queue_remove(&server->ready, &session->in_ready);
+    queue_remove(&server->dirty, &session->in_dirty);
+    queue_remove(&server->holding, &session->in_holding);
+    queue_remove(&server->parked, &session->in_parked);
+    queue_remove(&server->watching, &session->in_watching);
     server->connections--;
     stream_close(session->stream);
     ring_pair_close(&session->rings);
@@ -176,7 +152,7 @@ struct session *session_next_ready(struct server *server)
         if (greeted && session_runnable(session))
             return session;
         if (greeted || !session_runnable(session))
-            dequeue(&server->ready, link);
+            queue_remove(&server->ready, link);
         else
             session_starve(session);
     }
@@ -185,7 +161,7 @@ struct session *session_next_ready(struct server *server)
 
 void session_starve(struct session *session)
 {
-    dequeue(&session->server->ready, &session->in_ready);
+    queue_remove(&session->server->ready, &session->in_ready);
     session->starved = true;
     session->wants_ring = session->rings.region != NULL;
 }
@@ -194,8 +170,8 @@ void sessions_rotate(struct server *server)
 {
     struct queue_link *first = TAILQ_FIRST(&server->ready);
     if (first) {
-        dequeue(&server->ready, first);
-        enqueue(&server->ready, first);
+        queue_remove(&server->ready, first);
+        queue_add(&server->ready, first);
     }
 }
 
@@ -209,43 +185,11 @@ void session_hold(struct session *session, size_t offset)
         return;
     INVARIANT(session->hold_count < SESSION_HOLDS);
     session->holds[session->hold_count++] = (struct hold){batch, offset};
-    enqueue(&server->holding, &session->in_holding);
-}
-
-bool session_park(struct session *session)
-{
-    struct server *server = session->server;
-    if (session->blocked_since_ms == UNSET) {
-        session->blocked_since_ms = server->engine.steady_ms;
-        session->place = ++server->last_place;
-    }
-    if (server->engine.steady_ms - session->blocked_since_ms >= PARK_MAX_MS)
-        return false;
-    /* One that was woken in vain keeps its place, or a heavy writer could always get there first.
-     */
-    struct queue_link *ahead = TAILQ_LAST(&server->parked, queue);
-    while (ahead && SESSION_OF(ahead, in_parked)->place > session->place)
-        ahead = TAILQ_PREV(ahead, queue, entry);
-    insert_after(&server->parked, ahead, &session->in_parked);
-    session->starved = session->wants_ring = false;
-    return true;
-}
-
-/* Puts them at the front of the ready queue, in their order. */
-static void unpark_all(struct server *server)
-{
-    for (struct queue_link *link; (link = TAILQ_LAST(&server->parked, queue));) {
-        struct session *session = SESSION_OF(link, in_parked);
-        dequeue(&server->parked, link);
-        dequeue(&server->ready, &session->in_ready);
-        insert_after(&server->ready, NULL, &session->in_ready);
-    }
+    queue_add(&server->holding, &session->in_holding);
 }
 
 void sessions_release(struct server *server)
 {
-    if (!TAILQ_EMPTY(&server->parked) && engine_admits(&server->engine))
-        unpark_all(server);
     uint64_t published = engine_published(&server->engine);
     if (published == server->released_batch)
         return;
@@ -259,7 +203,7 @@ void sessions_release(struct server *server)
             session_touch(session);
         }
         if (session->hold_count == 0)
-            dequeue(&server->holding, link);
+            queue_remove(&server->holding, link);
     }
 }
 
@@ -352,14 +296,13 @@ void sessions_flush(struct server *server)
     struct queue_link *last = TAILQ_LAST(&server->dirty, queue);
     for (struct queue_link *link = TAILQ_FIRST(&server->dirty), *next; link; link = next) {
         next = link == last ? NULL : TAILQ_NEXT(link, entry);
-        dequeue(&server->dirty, link);
+        queue_remove(&server->dirty, link);
         flush(SESSION_OF(link, in_dirty));
     }
 }
 
 void sessions_tick(struct server *server)
 {
-    unpark_all(server); /* to see whether they have waited too long */
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
         struct session *session = SESSION_OF(link, in_sessions);

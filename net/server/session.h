@@ -29,7 +29,7 @@ struct transaction {
 
 struct session {
     struct server *server;
-    struct queue_link in_sessions, in_ready, in_dirty, in_holding, in_parked;
+    struct queue_link in_sessions, in_ready, in_dirty, in_holding, in_parked, in_watching;
     uint64_t id;
     int fd;
     bool local;
@@ -55,6 +55,9 @@ struct session {
     int64_t blocked_since_ms;
     uint64_t place;
 
+    struct wait wait; /* of its next request */
+    int64_t watch_until_ms;
+
     bool closing;               /* it runs no more requests, and ends when its output has left */
     int64_t lingering_since_ms; /* its output has left, and it waits for the peer to close */
     bool quiet;                 /* it was idle at a stop, and need not linger */
@@ -64,6 +67,8 @@ struct session {
     int64_t opened_ms;
     char *labels[SESSION_LABELS];
 };
+
+#define SESSION_OF(link, member) OWNER_OF(link, struct session, member)
 
 /* Takes over an accepted socket. */
 void session_open(struct server *server, int fd, bool local);
@@ -77,17 +82,19 @@ void session_starve(struct session *session);
 /* Sends the first ready session to the back of the queue. */
 void sessions_rotate(struct server *server);
 
+static inline bool session_waits(const struct session *session)
+{
+    return session->in_parked.queued || session->in_watching.queued;
+}
+
 static inline bool session_runnable(const struct session *session)
 {
-    return !session->in_parked.queued && !session->closing && !session->broken &&
+    return !session_waits(session) && !session->closing && !session->broken &&
            session->out.size - session->out_sent < SESSION_OUTPUT_FULL;
 }
 
 /* Keeps the output from `offset` on, and all after it, until the latest state is published. */
 void session_hold(struct session *session, size_t offset);
-
-/* Sets the session aside until the engine admits writes again. False if it has waited too long. */
-bool session_park(struct session *session);
 
 /* Notes that it has new output, or has used input. */
 void session_touch(struct session *session);

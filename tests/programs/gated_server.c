@@ -1,5 +1,5 @@
 /*
- * The real server, with a gate in front of its disk:  gated-server DIR PORT disk|memory
+ * The real server, with a gate in front of its disk:  gated-server DIR PORT disk|memory [manual]
  *
  * Each connection to DIR/gate/hotshelf.sock gives one order, and is answered once it is in force:
  * h holds file jobs back, r releases them, and f fails those that are held.
@@ -45,12 +45,12 @@ static void take_order(void *server, int fd)
 
 int main(int argc, char **argv)
 {
-    INVARIANT(argc == 4);
+    INVARIANT(argc >= 4);
     struct server_options options = {
         .dir = argv[1],
         .bind = SERVER_LOOPBACK,
         .port = (uint16_t)strtoul(argv[2], NULL, 10),
-        .engine = {64 * MIB,
+        .engine = {{64 * MIB, EVENTS_KEPT_DEFAULT, argc > 4},
                    strcmp(argv[3], "disk") == 0 ? HOTSHELF_ACK_DISK : HOTSHELF_ACK_MEMORY},
         .start_job = start_job,
     };

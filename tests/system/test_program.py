@@ -50,6 +50,9 @@ def test_an_attached_call_lives_through_a_restart(server):
     ("serve now", "unexpected argument 'now'"),
     ("call --attach . --port 1 PING", "--attach cannot go with"),
     ("call --attach . PING", "no server is running on"),
+    ("serve --events 0", "--events must be a whole number from 1 to"),
+    ("events", "name a topic"),
+    ("events todo board", "unexpected argument 'board'"),
     ("check --dir missing", "No such file or directory"),
 ])
 def test_a_wrong_command_line_names_the_cause_and_changes_nothing(directory, words, message):
@@ -97,4 +100,5 @@ def test_the_benchmark_runs_and_verifies_every_work(directory):
     works = re.findall(r"^(\S.*?) +\d+ +\d+ +[\d.]+x", output, re.M)
     assert works == ["score update", "rank of a member", "rank by one local caller, under load",
                      "claim on one hot coupon"]
+    assert re.search(r"gate check, attached: \d+ ns, with 0 allocations.*\n1000 due at once", output, re.S)
     assert not os.listdir(directory)

@@ -1,0 +1,9 @@
+/* The commands of the event log, for the library. */
+#pragma once
+
+#include "engine/command.h"
+
+extern const struct command events_read, events_ack;
+
+/* How long a request of `events_read` may block. */
+int64_t events_block_ms(const struct request *request);

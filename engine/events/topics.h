@@ -1,0 +1,62 @@
+/*
+ * The event log. An event is the engine's time and a fact that carries a whole record. Applying the
+ * fact announces it, so events need no log of their own: they are durable with their changes, and
+ * recovery gives each the id that it had.
+ */
+#pragma once
+
+#include "engine/state.h"
+#include "shm/tape.h"
+
+#define EVENTS_KEPT_DEFAULT 1000000
+#define EVENTS_KEPT_MAX 1000000000
+#define CONSUMERS_MAX 1000 /* of a topic */
+
+enum topic { TOPIC_TODO, TOPIC_COUPON, TOPIC_BOARD, TOPICS };
+
+struct topics {
+    struct tape tapes[TOPICS];
+    struct shelves consumers; /* by topic */
+};
+
+/* A shelf entry. Its name follows. */
+struct consumer {
+    uint16_t size;
+    uint16_t unused[3];
+    int64_t acknowledged;
+};
+
+_Static_assert(sizeof(struct topics) == 184 && sizeof(struct consumer) == 16, "shared layout");
+
+/* How a fact reads as an event. */
+struct event_form {
+    const char *(*type)(const void *fact);
+    void (*reply_record)(struct reply *reply, const void *fact, int64_t time_ms);
+};
+
+extern const char *const topic_words[];
+
+/* For the `apply` of a fact whose type has an event form. */
+void topics_announce(struct state *state, enum topic topic, const struct fact_type *type,
+                     const void *fact);
+
+/* Replies a record of a topic's tape. */
+void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event);
+
+/* Stands before a topic's first consumer. */
+void topics_open_consumers(struct shelf_cursor *cursor, struct view *view,
+                           const struct topics *topics, int64_t topic);
+
+/* Walks on to a consumer. Null if there is none of that name. */
+const struct consumer *topics_find_consumer(struct shelf_cursor *cursor, struct bytes name);
+
+struct consumer_moved {
+    struct bytes consumer;
+    int64_t topic;
+    int64_t acknowledged; /* UNSET forgets the consumer */
+};
+
+extern const struct fact_type consumer_moved;
+
+void topics_init(struct state *state);
+void topics_check(struct audit *audit, const struct root *root);

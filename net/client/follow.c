@@ -1,0 +1,102 @@
+/* hotshelf_events_follow(): read, hand over, acknowledge, and again. */
+#include "engine/events/commands.h"
+#include "net/client/typed.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#define BATCH 1000
+#define BLOCK_MAX_MS 10000 /* so that a server that has gone silent is noticed */
+
+struct following {
+    hotshelf *handle;
+    const char *topic;
+    hotshelf_bytes consumer;
+    int64_t *position;
+    hotshelf_event_handler *handler;
+    void *context;
+};
+
+static int read_batch(const struct following *following, uint32_t block_ms,
+                      const hotshelf_value **reply)
+{
+    hotshelf_value args[7] = {typed_word(following->topic), typed_word("COUNT"),
+                              hotshelf_arg_integer(BATCH), typed_word("BLOCK"),
+                              hotshelf_arg_integer(block_ms)};
+    size_t count = 5;
+    if (*following->position != HOTSHELF_RESUME) {
+        args[count++] = typed_word("AFTER");
+        args[count++] = hotshelf_arg_integer(*following->position);
+    } else if (following->consumer.data) {
+        args[count++] = typed_word("AS");
+        args[count++] = hotshelf_arg(following->consumer);
+    }
+    return typed_call(following->handle, HOTSHELF_LIST, &events_read, args, count, reply);
+}
+
+/* Returns the handler's last word. */
+static int hand_over(const struct following *following, hotshelf_items events)
+{
+    /* The reply is taken from the handle, so that the handler can make calls of its own. */
+    hotshelf *handle = following->handle;
+    struct buffer in = handle->in;
+    struct buffer values = handle->values;
+    handle->in = handle->values = (struct buffer){0};
+    handle->in_used = 0;
+    int verdict = 0;
+    for (size_t i = 0; i < events.count && verdict == 0; i++) {
+        struct fields fields = {&events.items[i], 0};
+        hotshelf_event event = {.whole = fields.map};
+        event.id = typed_integer(FIELD("id"));
+        event.type = typed_bytes(FIELD("type"));
+        event.time = typed_integer(FIELD("time"));
+        event.record = FIELD("record");
+        verdict = following->handler(following->context, &event);
+        if (verdict >= 0)
+            *following->position = event.id;
+    }
+    buffer_free(&in);
+    buffer_free(&values);
+    return verdict;
+}
+
+static int acknowledge(const struct following *following)
+{
+    const hotshelf_value args[] = {typed_word(following->topic), hotshelf_arg(following->consumer),
+                                   hotshelf_arg_integer(*following->position)};
+    const hotshelf_value *reply;
+    return typed_call(following->handle, HOTSHELF_BYTES, &events_ack, args, COUNT_OF(args), &reply);
+}
+
+int hotshelf_events_follow(hotshelf *handle, const char *topic, hotshelf_bytes consumer,
+                           int64_t *position, uint32_t idle_ms, hotshelf_event_handler *handler,
+                           void *context)
+{
+    struct kept_name name;
+    int64_t own_position = HOTSHELF_RESUME;
+    struct following following = {
+        handle,  topic,  typed_keep(&name, consumer), position ? position : &own_position,
+        handler, context};
+    for (uint32_t left_ms = idle_ms;;) {
+        const hotshelf_value *reply;
+        uint32_t block_ms = MIN(left_ms, BLOCK_MAX_MS);
+        int result = read_batch(&following, block_ms, &reply);
+        if (result)
+            return result;
+        if (reply->list.count == 0) {
+            left_ms -= idle_ms == HOTSHELF_FOREVER ? 0 : block_ms;
+            if (left_ms == 0)
+                return 0;
+            continue;
+        }
+        left_ms = idle_ms;
+        int64_t before = *following.position;
+        int verdict = hand_over(&following, reply->list);
+        if (consumer.data && *following.position != before)
+            result = acknowledge(&following);
+        if (verdict < 0)
+            return fail(&handle->failure, -ECANCELED, "the handler failed with %d", verdict);
+        if (result || verdict > 0)
+            return result;
+    }
+}
