@@ -1,5 +1,5 @@
 /* Drivers with three todos each: memory, attached gate checks, and deadlines. There is no peer. */
-#include "caller.h"
+#include "bystanders.h"
 #include "load.h"
 #include "net/time.h"
 
@@ -143,64 +143,21 @@ static void measure_few_due(struct fleet *fleet)
            fleet->settings->users, time_wall_ms() - fleet->due_ms);
 }
 
-struct bystander {
-    struct caller caller;
-    hotshelf *handle;
-};
-
-static void ask_gate(void *handle)
-{
-    size_t count;
-    VERIFY(hotshelf_todo_gate(handle, hotshelf_str(PREFIX "000000"), hotshelf_str("grab"), NULL, 0,
-                              &count) == 0 &&
-           count == 1);
-}
-
-static void ask_write(void *handle)
-{
-    VERIFY(hotshelf_board_record(handle, hotshelf_str("b"), hotshelf_str("m"),
-                                 hotshelf_str("score"), (hotshelf_decimal){1, 0}, NULL) == 0);
-}
-
-/* A reader and a writer, each asking one thing at a time over TCP. */
-static void start_bystanders(struct bystander bystanders[2], const struct target *target)
-{
-    for (size_t i = 0; i < 2; i++) {
-        VERIFY(hotshelf_clone(&bystanders[i].handle, target->handle) == 0);
-        caller_start(&bystanders[i].caller, i == 0 ? ask_gate : ask_write, bystanders[i].handle);
-    }
-}
-
-static void report_bystanders(struct bystander bystanders[2], const char *when)
-{
-    bystanders[0].caller.stopping = bystanders[1].caller.stopping = true;
-    for (size_t i = 0; i < 2; i++) {
-        struct caller_result result = caller_stop(&bystanders[i].caller);
-        printf("  %s %s: p99 %.2f ms, worst %.2f ms\n", i == 0 ? "a read" : "a synced write", when,
-               result.p99_us / 1000, result.worst_us / 1000);
-        hotshelf_close(bystanders[i].handle);
-    }
-}
-
 static void measure_all_due(struct fleet *fleet)
 {
     struct target *target = &fleet->target;
     uint32_t count = fleet->settings->users;
-    target_call(target, "BOARD.DEFINE b");
     int64_t position = set_deadline(fleet, count);
     int64_t rest_ms = fleet->due_ms - time_wall_ms() - 100;
     VERIFY(rest_ms > 0);
     g_usleep((gulong)rest_ms * 1000);
-    struct bystander bystanders[2];
-    start_bystanders(bystanders, target);
+    struct bystanders bystanders;
+    bystanders_start(&bystanders, target);
     receive_expiries(fleet, position + count - 1, 1);
     int64_t sweep_ms = time_wall_ms() - fleet->due_ms;
     printf("%u due at once: the last event was received after %" PRId64 " ms\n", count, sweep_ms);
-    report_bystanders(bystanders, "meanwhile");
-
-    start_bystanders(bystanders, target);
-    g_usleep((gulong)sweep_ms * 1000);
-    report_bystanders(bystanders, "with nothing due");
+    bystanders_report(&bystanders, "meanwhile");
+    bystanders_report_idle(target, sweep_ms);
     receive_expiries(fleet, position, count);
 }
 
