@@ -8,7 +8,7 @@
 #define BACKGROUND_LAG_MAX_MS 900
 
 /* Timers keep out of a batch this large, or the writes in it would wait long for their sync. */
-#define TIMERS_BATCH_FULL (128 * KIB)
+#define TIMERS_BATCH_FULL (64 * KIB)
 #define TIMERS_REST_MS 500
 
 static int replay(void *context, struct bytes facts)

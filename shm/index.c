@@ -63,9 +63,11 @@ shm_ref index_find(struct view *view, const struct index *index, struct bytes na
     uint64_t hash = hash_of(view, name);
     for (shm_ref ref = chain_of(view, index, hash); ref;) {
         alignas(8) struct bucket copy;
+        view_prefetch(view, ref, sizeof copy);
         const struct bucket *bucket = view_fetch(view, ref, sizeof copy, &copy);
         for (uint32_t slots = match_tags(bucket, tag_of(hash)); slots; slots &= slots - 1) {
             shm_ref record = bucket->records[__builtin_ctz(slots)];
+            view_prefetch(view, record, index->usual_size);
             struct name_copy name_copy;
             if (bytes_equal(name, text_fetch_name(view, record, index->name_offset, &name_copy)))
                 return record;

@@ -11,7 +11,8 @@
 struct index {
     struct array buckets;
     uint32_t count;
-    uint32_t name_offset; /* in each record; set once, while the index is empty */
+    uint16_t name_offset; /* in each record; set once, while the index is empty */
+    uint16_t usual_size;  /* optional: how much of a record a lookup starts loading */
 };
 
 _Static_assert(sizeof(struct index) == 16, "shared layout");

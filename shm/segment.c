@@ -128,18 +128,25 @@ void segment_close(struct segment *segment)
     *segment = (struct segment){.fd = -1};
 }
 
+static int allocate(const struct segment *segment, size_t offset, size_t size)
+{
+    return TEMP_FAILURE_RETRY(fallocate(segment->fd, 0, (off_t)offset, (off_t)size)) < 0 ? -errno
+                                                                                         : 0;
+}
+
 int segment_back(const struct segment *segment, size_t offset)
 {
-    while (fallocate(segment->fd, 0, (off_t)offset, SEGMENT_EXTENT) < 0)
-        if (errno != EINTR)
-            return -errno;
     /*
-     * A huge page spares most of the TLB misses of random access. Failing that, one call now spares
-     * 512 page faults later. Nothing but speed is lost if both fail.
+     * A huge page spares most of the TLB misses of random access. It is quickest made from a single
+     * small one. Failing that, one call spares 512 page faults. Only speed is lost if both fail.
      */
-    if (madvise(segment->base + offset, SEGMENT_EXTENT, MADV_COLLAPSE) < 0)
-        madvise(segment->base + offset, SEGMENT_EXTENT, MADV_POPULATE_WRITE);
-    return 0;
+    uint8_t *extent = segment->base + offset;
+    bool huge =
+        allocate(segment, offset, 1) == 0 && madvise(extent, SEGMENT_EXTENT, MADV_COLLAPSE) == 0;
+    int error = allocate(segment, offset, SEGMENT_EXTENT);
+    if (!error && !huge)
+        madvise(extent, SEGMENT_EXTENT, MADV_POPULATE_WRITE);
+    return error;
 }
 
 bool segment_owner_alive(const struct segment *segment)

@@ -13,6 +13,7 @@ struct shelf_part {
 _Static_assert(sizeof(struct shelf_part) == 24, "shared layout");
 
 #define NAME_OFFSET offsetof(struct shelf_part, name_size)
+#define USUAL_SIZE 248
 
 static uint16_t start_of(const struct shelf_part *part)
 {
@@ -21,7 +22,7 @@ static uint16_t start_of(const struct shelf_part *part)
 
 void shelves_init(struct shelves *shelves)
 {
-    shelves->index = (struct index){.name_offset = NAME_OFFSET};
+    shelves->index = (struct index){.name_offset = NAME_OFFSET, .usual_size = USUAL_SIZE};
     alarms_init(&shelves->alarms, NAME_OFFSET);
 }
 

@@ -58,6 +58,11 @@ static inline const void *shelf_fetch(struct view *view, struct shelf_place plac
     return view_fetch_at(view, place.part, place.offset, place.size, copy);
 }
 
+static inline const void *shelf_peek(const struct heap *heap, struct shelf_place place)
+{
+    return (const char *)heap_peek(heap, place.part) + place.offset;
+}
+
 static inline void *shelf_edit(struct heap *heap, struct shelf_place place)
 {
     return (char *)heap_edit(heap, place.part) + place.offset;

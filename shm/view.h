@@ -15,7 +15,8 @@ struct view {
     const uint8_t *base;
     const struct shm_header *header;
     uint64_t position;
-    bool concurrent; /* the writer is another thread, so objects must be copied out */
+    size_t blocks_size; /* of the range in which a reference is safe to follow; zero once lapped */
+    bool concurrent;    /* the writer is another thread, so objects must be copied out */
     bool lapped;
     bool avx2;
 };
@@ -26,8 +27,51 @@ struct view view_published(const struct segment *segment);
 /* For the writer's thread, between its own edits. Fetches cost no copy. */
 struct view view_of_writer(const struct segment *segment, uint64_t position);
 
-const void *view_fetch_versioned(struct view *view, shm_ref ref, size_t offset, size_t size,
-                                 void *copy);
+/* The parts of view_fetch_at(). They are inline because a read makes a dozen small copies. */
+
+static inline uint64_t view_stamp(const uint8_t *block)
+{
+    /* Pairs with the release of the stamp in undo_save(): the image that it names is whole. */
+    return atomic_load_explicit((const _Atomic uint64_t *)block, memory_order_acquire);
+}
+
+static inline bool view_is_whole(const struct view *view)
+{
+    /* Pairs with the fence in undo_raise_horizon(): who saw reused memory sees the horizon. */
+    atomic_thread_fence(memory_order_acquire);
+    return atomic_load_explicit(&view->header->horizon, memory_order_relaxed) <= view->position;
+}
+
+static inline bool view_in_bounds(const struct view *view, shm_ref ref, size_t end)
+{
+    return shm_offset(ref) - SHM_CHUNK < view->blocks_size && end <= SHM_OBJECT_MAX;
+}
+
+/* Copies from the block itself. False unless that gave what it held at the view's instant. */
+static inline bool view_copy_unchanged(const struct view *view, shm_ref ref, size_t offset,
+                                       size_t size, void *copy)
+{
+    const uint8_t *block = view->base + shm_block_offset(ref);
+    if (!view_in_bounds(view, ref, offset + size) || view_stamp(block) >= view->position)
+        return false;
+    memcpy(copy, view->base + shm_offset(ref) + offset, size);
+    /* Pairs with the fence after the stamp in undo_save(): who saw an edit sees its stamp. */
+    atomic_thread_fence(memory_order_acquire);
+    return view_stamp(block) < view->position && view_is_whole(view);
+}
+
+const uint8_t *view_image_of(const struct view *view, shm_ref ref);
+const void *view_fetch_changed(struct view *view, shm_ref ref, size_t offset, size_t size,
+                               void *copy);
+
+/* For the writer's thread, which never needs a copy. */
+static inline const void *view_peek(const struct view *view, shm_ref ref)
+{
+    const uint8_t *block = view->base + shm_block_offset(ref);
+    return view->position == VIEW_LATEST || *(const uint64_t *)block < view->position
+               ? view->base + shm_offset(ref)
+               : view_image_of(view, ref);
+}
 
 /*
  * Gives `size` bytes from `offset` in an object: in `copy`, or in place where that is safe. The
@@ -36,11 +80,11 @@ const void *view_fetch_versioned(struct view *view, shm_ref ref, size_t offset, 
 static inline const void *view_fetch_at(struct view *view, shm_ref ref, size_t offset, size_t size,
                                         void *copy)
 {
-    if (!view->concurrent &&
-        (view->position == VIEW_LATEST ||
-         *(const uint64_t *)(view->base + shm_block_offset(ref)) < view->position))
-        return view->base + shm_offset(ref) + offset;
-    return view_fetch_versioned(view, ref, offset, size, copy);
+    if (!view->concurrent)
+        return (const uint8_t *)view_peek(view, ref) + offset;
+    return view_copy_unchanged(view, ref, offset, size, copy)
+               ? copy
+               : view_fetch_changed(view, ref, offset, size, copy);
 }
 
 static inline const void *view_fetch(struct view *view, shm_ref ref, size_t size, void *copy)

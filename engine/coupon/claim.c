@@ -51,7 +51,7 @@ static const struct grant *find_repeat(struct call *call, const struct coupon_cl
         if (grant->entry.type == WALLET_GRANT &&
             bytes_equal(grant_request_id(grant), claim->request_id) &&
             !has_left(grant, heap_peek(heap, grant->coupon), call->now_ms))
-            return shelf_fetch(call->view, cursor.place, NULL);
+            return shelf_peek(heap, cursor.place);
     return NULL;
 }
 

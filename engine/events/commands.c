@@ -46,8 +46,8 @@ static uint64_t find_start(struct call *call, const struct topics *topics)
 
 static bool has_news(const struct wait *wait, struct view *view)
 {
-    const struct root *root = view_fetch(view, view->header->root, sizeof *root, NULL);
-    const struct topics *topics = view_fetch(view, root->topics, sizeof *topics, NULL);
+    const struct root *root = view_peek(view, view->header->root);
+    const struct topics *topics = view_peek(view, root->topics);
     return topics->tapes[wait->subject].newest > wait->seen;
 }
 
@@ -103,7 +103,7 @@ static hotshelf_status acknowledge(struct call *call)
 {
     const union arg *args = call->request->args;
     struct consumer_moved fact = {args[ACK_CONSUMER].text, args[TOPIC].number, args[ACK_ID].number};
-    const struct topics *topics = fetch_topics(call, NULL);
+    const struct topics *topics = view_peek(call->view, call->root->topics);
     uint64_t newest = topics->tapes[fact.topic].newest;
     if ((uint64_t)fact.acknowledged > newest)
         return REFUSE(call, HOTSHELF_INVALID, "id %" PRId64 " is after the newest event, %" PRIu64,
@@ -136,7 +136,8 @@ static hotshelf_status forget(struct call *call)
     const union arg *args = call->request->args;
     struct consumer_moved fact = {args[ACK_CONSUMER].text, args[TOPIC].number, UNSET};
     struct shelf_cursor cursor;
-    topics_open_consumers(&cursor, call->view, fetch_topics(call, NULL), fact.topic);
+    topics_open_consumers(&cursor, call->view, view_peek(call->view, call->root->topics),
+                          fact.topic);
     bool known = topics_find_consumer(&cursor, fact.consumer) != NULL;
     reply_integer(call->reply, known);
     return known ? writer_emit(call, HEAP_UPKEEP, &consumer_moved, &fact) : HOTSHELF_OK;

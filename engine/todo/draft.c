@@ -4,7 +4,7 @@ void draft_take(struct draft *draft, struct call *call, struct bytes user,
                 const struct shelf_cursor *cursor)
 {
     const struct heap *heap = &call->writer->state.heap;
-    const struct todo_entry *entry = shelf_fetch(call->view, cursor->place, NULL);
+    const struct todo_entry *entry = shelf_peek(heap, cursor->place);
     struct todo_record *record = &draft->record;
     record->user = user;
     record->kind = text_at(heap_peek(heap, entry->kind), sizeof(struct kind));

@@ -61,7 +61,7 @@ static void count_open(struct heap *heap, shm_ref kind, int change)
 static void remove_todo(struct state *state, struct bytes user, struct todo_site *site)
 {
     struct heap *heap = &state->heap;
-    const struct todo_entry *entry = shelf_fetch(&heap->latest, site->place, NULL);
+    const struct todo_entry *entry = shelf_peek(heap, site->place);
     count_open(heap, site->kind, -(entry->state == HOTSHELF_TODO_OPEN));
     if (entry->data)
         heap_free(heap, entry->data);

@@ -22,6 +22,11 @@ int handle_refuse(hotshelf *handle, hotshelf_status status, const char *problem)
     return (int)status;
 }
 
+static int refuse_size(hotshelf *handle)
+{
+    return handle_refuse(handle, HOTSHELF_TOO_LARGE, "a request may have 4 MiB");
+}
+
 static int report_link_error(hotshelf *handle)
 {
     return fail_errno(&handle->failure, handle->link_error, "no reply came from %s",
@@ -35,6 +40,21 @@ static int break_link(hotshelf *handle, int error)
     return report_link_error(handle);
 }
 
+static int check_arguments(hotshelf *handle, const hotshelf_value *args, size_t count)
+{
+    size_t bytes = 0;
+    for (const hotshelf_value *arg = args; count > 0; count--, arg++) {
+        if (arg->type < HOTSHELF_INTEGER || arg->type > HOTSHELF_DECIMAL)
+            return handle_refuse(handle, HOTSHELF_INVALID, "an argument must be bytes or a number");
+        if (arg->type == HOTSHELF_DECIMAL && arg->decimal.scale > DECIMAL_SCALE_MAX)
+            return handle_refuse(handle, HOTSHELF_INVALID, "a decimal's scale may be 18 at most");
+        bytes += arg->type == HOTSHELF_BYTES ? MIN(arg->bytes.size, REQUEST_BYTES_MAX) + 1 : 1;
+        if (bytes > REQUEST_BYTES_MAX)
+            return refuse_size(handle);
+    }
+    return 0;
+}
+
 static int encode(hotshelf *handle, const struct command *command, const char *name,
                   const hotshelf_value *args, size_t count)
 {
@@ -43,16 +63,11 @@ static int encode(hotshelf *handle, const struct command *command, const char *n
                                         command ? command->opcode : OPCODE_BY_NAME);
     if (!command)
         binary_format.text(out, bytes_of(name));
-    bool fits = true;
-    for (size_t i = 0; i < count && fits; i++) {
-        fits = args[i].type != HOTSHELF_BYTES || args[i].bytes.size <= REQUEST_BYTES_MAX;
-        if (fits && !binary_put_argument(out, &args[i]))
-            return handle_refuse(handle, HOTSHELF_INVALID, "an argument must be bytes or a number");
-        fits &= out->size - start <= REQUEST_BYTES_MAX;
-    }
-    if (!fits)
-        return handle_refuse(handle, HOTSHELF_TOO_LARGE, "a request may have 4 MiB");
+    for (size_t i = 0; i < count; i++)
+        binary_put_argument(out, &args[i]);
     binary_end_frame(out, start);
+    if (out->size - start > REQUEST_BYTES_MAX)
+        return refuse_size(handle);
     return out->failed ? fail_errno(&handle->failure, -ENOMEM, "cannot queue the request") : 0;
 }
 
@@ -64,22 +79,44 @@ static void drop_used_input(hotshelf *handle)
     }
 }
 
-/* Does with an encoded request what the server will. Returns 0, a refusal or -ENOMEM. */
-static int bind_encoded(hotshelf *handle, const struct command *command, struct bytes encoded,
-                        size_t count, struct request *request, struct refusal *refusal)
+/* Does with a request's arguments what the server would. Returns 0, a refusal or -ENOMEM. */
+static int bind_copy(hotshelf *handle, const struct command *command, const hotshelf_value *args,
+                     size_t count, struct request *request, struct refusal *refusal)
 {
     buffer_rewind(&handle->arguments, 0);
-    if (!buffer_reserve(&handle->arguments, (count + 1) * sizeof(hotshelf_value)))
+    if (!buffer_reserve(&handle->arguments, (count + 1) * sizeof *args))
         return -ENOMEM;
-    struct arena arena = {(hotshelf_value *)handle->arguments.data, NULL};
-    struct frame frame;
-    if (binary_decode_request(encoded, &arena, &frame, refusal) != DECODED_REQUEST)
-        return HOTSHELF_INVALID;
-    return (int)command_bind(command, frame.values, frame.count, request, refusal);
+    hotshelf_value *values = (hotshelf_value *)handle->arguments.data;
+    for (size_t i = 0; i < count; i++) {
+        values[i] = args[i];
+        if (values[i].type == HOTSHELF_BYTES && values[i].bytes.size == 0)
+            values[i].bytes.data = ""; /* null would mean that it was not given */
+    }
+    return (int)command_bind(command, values, count, request, refusal);
 }
 
-/* Answers an encoded request from shared memory. Returns 0, a negative errno, or NOT_LOCAL. */
-static int read_locally(hotshelf *handle, const struct command *command, struct bytes encoded,
+/* A local reply is made aside, because the request's arguments may lie in the last one. */
+static bool take_local_reply(hotshelf *handle)
+{
+    struct buffer *in = &handle->in;
+    if (handle->in_used == in->size) {
+        struct buffer spent = *in;
+        *in = handle->local;
+        handle->local = spent;
+        handle->in_used = 0;
+        return true;
+    }
+    drop_used_input(handle);
+    size_t size = in->size;
+    buffer_append(in, handle->local.data, handle->local.size);
+    if (!in->failed)
+        return true;
+    buffer_rewind(in, size);
+    return false;
+}
+
+/* Answers a request from shared memory. Returns 0, a negative errno, or NOT_LOCAL. */
+static int read_locally(hotshelf *handle, const struct command *command, const hotshelf_value *args,
                         size_t count)
 {
     struct attachment *attachment = &handle->attachment;
@@ -91,31 +128,29 @@ static int read_locally(hotshelf *handle, const struct command *command, struct 
                     alive ? "not running" : "gone");
     struct request request;
     struct refusal refusal;
-    int refused = bind_encoded(handle, command, encoded, count, &request, &refusal);
+    int refused = bind_copy(handle, command, args, count, &request, &refusal);
     if (refused < 0)
         return fail_errno(&handle->failure, refused, "cannot run the read");
 
-    struct reply reply = {&handle->in, &binary_format};
+    struct reply reply = {&handle->local, &binary_format};
     struct wait wait = {0}; /* only the server can */
     request.wait = &wait;
-    drop_used_input(handle);
-    size_t start = binary_begin_reply(reply.out, handle->last_sent + 1);
+    buffer_rewind(reply.out, 0);
+    binary_begin_reply(reply.out, handle->last_sent + 1);
     if (refused)
         reply_error(&reply, refusal.text);
-    bool answered = refused || (attachment_read(attachment, &request, &reply) && !wait.wanted);
-    binary_end_frame(reply.out, start);
-    if (answered && !reply.out->failed)
-        return 0;
-    buffer_rewind(reply.out, start);
-    return NOT_LOCAL;
+    else if (!attachment_read(attachment, &request, &reply) || wait.wanted)
+        return NOT_LOCAL;
+    binary_end_frame(reply.out, 0);
+    return !reply.out->failed && take_local_reply(handle) ? 0 : NOT_LOCAL;
 }
 
 /* The time that a request spends blocking must not count against the server. */
-static void allow_for_block(hotshelf *handle, struct bytes encoded, size_t count)
+static void allow_for_block(hotshelf *handle, const hotshelf_value *args, size_t count)
 {
     struct request request;
     struct refusal refusal;
-    if (bind_encoded(handle, &events_read, encoded, count, &request, &refusal) == 0)
+    if (bind_copy(handle, &events_read, args, count, &request, &refusal) == 0)
         handle->link.patience_ms = MAX(handle->link.patience_ms, events_block_ms(&request));
 }
 
@@ -134,11 +169,19 @@ static void track_transaction(hotshelf *handle, const struct command *command, s
     }
 }
 
-static int queue_for_server(hotshelf *handle)
+static int queue_for_server(hotshelf *handle, const struct command *command, const char *name,
+                            const hotshelf_value *args, size_t count)
 {
-    int error = handle->remote_owed ? 0 : handle_link(handle);
-    if (error)
-        return error;
+    size_t start = handle->out.size;
+    int result = encode(handle, command, name, args, count);
+    if (result == 0 && !handle->remote_owed)
+        result = handle_link(handle);
+    if (result) {
+        buffer_rewind(&handle->out, start);
+        return result;
+    }
+    if (command == &events_read)
+        allow_for_block(handle, args, count);
     handle->remote_owed = true;
     handle->last_remote = handle->last_sent + 1;
     return 0;
@@ -147,22 +190,15 @@ static int queue_for_server(hotshelf *handle)
 static int send_command(hotshelf *handle, const struct command *command, const char *name,
                         const hotshelf_value *args, size_t count)
 {
-    /* Encoding comes first even for a local read: the arguments may lie in the last reply. */
-    size_t start = handle->out.size;
     int result =
-        handle->link_error ? report_link_error(handle) : encode(handle, command, name, args, count);
+        handle->link_error ? report_link_error(handle) : check_arguments(handle, args, count);
     if (result == 0) {
         bool local = command && command->flags & COMMAND_READ && handle->attachment.segment.base &&
                      !handle->remote_owed && !handle->in_transaction;
-        result = local ? read_locally(handle, command, buffer_from(&handle->out, start), count)
-                       : NOT_LOCAL;
-        if (result == NOT_LOCAL && (result = queue_for_server(handle)) == 0) {
-            if (command == &events_read)
-                allow_for_block(handle, buffer_from(&handle->out, start), count);
-            start = handle->out.size;
-        }
+        result = local ? read_locally(handle, command, args, count) : NOT_LOCAL;
+        if (result == NOT_LOCAL)
+            result = queue_for_server(handle, command, name, args, count);
     }
-    buffer_rewind(&handle->out, start);
     track_transaction(handle, command, count, result);
     if (result)
         return result;

@@ -129,6 +129,7 @@ void hotshelf_close(hotshelf *handle)
         embedded_stop(handle->embedded);
     buffer_free(&handle->out);
     buffer_free(&handle->in);
+    buffer_free(&handle->local);
     buffer_free(&handle->arguments);
     buffer_free(&handle->values);
     g_free(handle->address);

@@ -19,7 +19,7 @@ struct hotshelf {
      * Replies are frames in `in`, whoever made them. A read runs locally only while the server
      * owes nothing, so the local ones always come first.
      */
-    struct buffer out, in;
+    struct buffer out, in, local;
     size_t in_used;
     uint32_t last_sent, last_received; /* request ids */
     uint32_t last_remote;

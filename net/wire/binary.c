@@ -79,7 +79,7 @@ const struct reply_format binary_format = {
     put_null, put_integer, put_real, put_decimal, put_text, put_text, put_error, put_list, put_map,
 };
 
-bool binary_put_argument(struct buffer *out, const hotshelf_value *value)
+void binary_put_argument(struct buffer *out, const hotshelf_value *value)
 {
     if (value->type == HOTSHELF_BYTES)
         put_text(out, (struct bytes){value->bytes.data, value->bytes.size});
@@ -87,11 +87,8 @@ bool binary_put_argument(struct buffer *out, const hotshelf_value *value)
         put_integer(out, value->integer);
     else if (value->type == HOTSHELF_REAL)
         put_real(out, value->real);
-    else if (value->type == HOTSHELF_DECIMAL)
-        put_decimal(out, value->decimal);
     else
-        return false;
-    return true;
+        put_decimal(out, value->decimal);
 }
 
 static uint32_t read_u32(const char *bytes)

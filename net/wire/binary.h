@@ -20,8 +20,8 @@ size_t binary_begin_request(struct buffer *out, uint32_t id, uint16_t opcode);
 size_t binary_begin_reply(struct buffer *out, uint32_t id);
 void binary_end_frame(struct buffer *out, size_t start);
 
-/* False for a value that no request can hold. */
-bool binary_put_argument(struct buffer *out, const hotshelf_value *value);
+/* The value is bytes or a number. */
+void binary_put_argument(struct buffer *out, const hotshelf_value *value);
 
 enum decoded binary_decode_request(struct bytes input, struct arena *arena, struct frame *frame,
                                    struct refusal *refusal);

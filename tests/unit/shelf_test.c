@@ -94,7 +94,7 @@ Test(shelf, keeps_each_owners_entries_in_order_of_arrival_and_its_alarm)
                 random_below(&random, random_below(&random, 9) ? 60 : SHELF_ENTRY_MAX - 7);
             struct entry *entry =
                 shelf_append(&heap, shelves, bytes_of(owner->name), 8 + extra, &place);
-            REQUIRE(shelf_fetch(&heap.latest, place, NULL) == entry);
+            REQUIRE(shelf_peek(&heap, place) == entry);
             entry->serial = owner->serials[owner->count++] = step;
             total++;
         } else if (owner->count > 0) {
