@@ -76,10 +76,11 @@ def test_the_library_exports_its_header_and_needs_neither_mimalloc_nor_dpdk():
     assert not re.search("mimalloc|rte_", subprocess.check_output(["ldd", library], text=True))
 
 
-def test_the_readmes_walk_through_prints_what_it_shows(start, directory):
+@pytest.mark.parametrize("page", ["README.md", "docs/todos.md"])
+def test_a_walk_through_prints_what_it_shows(start, directory, page):
     start(name="hotshelf-data")
     (directory / "build").symlink_to(BUILD)
-    session = re.search(r"```console\n(.*?)```", (PROJECT / "README.md").read_text(), re.S)[1]
+    session = "".join(re.findall(r"```console\n(.*?)```", (PROJECT / page).read_text(), re.S))
     commands = "\n".join(re.findall(r"^\$ (.*)", session, re.M))
     printed = subprocess.run(["bash", "-c", commands], cwd=directory, capture_output=True, text=True,
                              check=False).stdout
