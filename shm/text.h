@@ -40,7 +40,7 @@ static inline struct bytes text_peek(const struct heap *heap, shm_ref ref)
 /* Equality of optional texts, of which none differs from an empty one. */
 static inline bool text_same(struct bytes a, struct bytes b)
 {
-    return !a.data == !b.data && bytes_equal(a, b);
+    return a.data && b.data ? bytes_equal(a, b) : a.data == b.data;
 }
 
 /* Allocates `offset` zeroed bytes with `text` after them. */
