@@ -94,7 +94,7 @@ static hotshelf_status bind_choice(const struct binding *binding, const struct p
                                    const hotshelf_value *value, int64_t *number)
 {
     for (*number = 0; param->choices[*number]; ++*number)
-        if (value->type == HOTSHELF_BYTES && is_word(text_of(value), param->choices[*number]))
+        if (value_is_word(value, param->choices[*number]))
             return HOTSHELF_OK;
     char wanted[128] = "one of";
     for (size_t i = 0, size = strlen(wanted); param->choices[i]; i++, size = strlen(wanted))
@@ -112,10 +112,30 @@ static bool read_number(const hotshelf_value *value, bool (*parse)(struct bytes,
     return *number >= min && *number <= max;
 }
 
+static bool parse_plain_integer(struct bytes text, int64_t *number)
+{
+    /* Redis takes no plus, no leading zero and no minus zero. */
+    size_t first = text.size > 1 && text.data[0] == '-';
+    return parse_integer(text, number) && text.data[0] != '+' &&
+           (text.data[first] != '0' || text.size == 1);
+}
+
+bool value_integer(const hotshelf_value *value, int64_t *number)
+{
+    return read_number(value, parse_plain_integer, INT64_MIN, INT64_MAX, number);
+}
+
+bool value_is_word(const hotshelf_value *value, const char *word)
+{
+    return value->type == HOTSHELF_BYTES && is_word(text_of(value), word);
+}
+
 static hotshelf_status bind_integer(const struct binding *binding, const struct param *param,
                                     const hotshelf_value *value, int64_t *number)
 {
-    if (read_number(value, parse_integer, param->min, param->max, number))
+    bool plain = binding->command->flags & COMMAND_REDIS;
+    if (read_number(value, plain ? parse_plain_integer : parse_integer, param->min, param->max,
+                    number))
         return HOTSHELF_OK;
     char wanted[80];
     snprintf(wanted, sizeof wanted, "a whole number from %" PRId64 " to %" PRId64, param->min,
@@ -141,7 +161,7 @@ static hotshelf_status bind_decimal(const struct binding *binding, const struct 
                   : HOTSHELF_OK;
 }
 
-static bool read_real(const hotshelf_value *value, double *number)
+bool value_real(const hotshelf_value *value, double *number)
 {
     if (value->type == HOTSHELF_BYTES)
         return parse_real(text_of(value), number);
@@ -162,11 +182,11 @@ static hotshelf_status bind_value(const struct binding *binding, const struct pa
     case PARAM_DECIMAL:
         return bind_decimal(binding, param, value, &arg->decimal);
     case PARAM_REAL:
-        return read_real(value, &arg->real) ? HOTSHELF_OK
-                                            : refuse_value(binding, param, value, "a number");
+        return value_real(value, &arg->real) ? HOTSHELF_OK
+                                             : refuse_value(binding, param, value, "a number");
     case PARAM_TIME:
         arg->number = UNSET;
-        if (param->or_dash && value->type == HOTSHELF_BYTES && is_word(text_of(value), "-"))
+        if (param->or_dash && value_is_word(value, "-"))
             return HOTSHELF_OK;
         if (read_number(value, parse_time, 0, TIME_MAX_MS, &arg->number))
             return HOTSHELF_OK;
@@ -178,6 +198,9 @@ static hotshelf_status bind_value(const struct binding *binding, const struct pa
         return refuse_value(binding, param, value,
                             param->min ? "a duration from 1ms to 36500d, such as 90s, 5m or 24h"
                                        : "a duration up to 36500d, such as 250ms, 90s, 5m or 24h");
+    case PARAM_ANY:
+        arg->any = value;
+        return HOTSHELF_OK;
     default:
         return bind_text(binding, param, value, &arg->text);
     }
@@ -190,15 +213,17 @@ static void store_converted(const struct param *column, union arg arg, hotshelf_
         *value = (hotshelf_value){HOTSHELF_REAL, {.real = arg.real}};
     else if (column->type == PARAM_DECIMAL)
         *value = (hotshelf_value){HOTSHELF_DECIMAL, {.decimal = arg.decimal}};
-    else if (column->type >= PARAM_CHOICE)
+    else if (column->type >= PARAM_CHOICE && column->type != PARAM_ANY)
         *value = hotshelf_arg_integer(arg.number);
 }
 
 union arg request_item(const struct request *request, size_t item, size_t column)
 {
     const struct command *command = request->command;
-    size_t width = command->params[command->param_count - 1].width;
-    const hotshelf_value *value = &request->items[item * width + column];
+    const struct param *last = &command->params[command->param_count - 1];
+    const hotshelf_value *value = last->type == PARAM_LIST
+                                      ? &request->items[item * last->width + column]
+                                      : &request->items[item * 3 + 1 + column];
     switch (value->type) {
     case HOTSHELF_BYTES:
         return (union arg){.text = text_of(value)};
@@ -211,6 +236,20 @@ union arg request_item(const struct request *request, size_t item, size_t column
     }
 }
 
+static hotshelf_status bind_columns(const struct binding *binding, const struct param *param,
+                                    hotshelf_value *values)
+{
+    for (size_t column = 0; column < param->width; column++) {
+        union arg arg;
+        hotshelf_status status =
+            bind_value(binding, &param->columns[column], &values[column], &arg);
+        if (status)
+            return status;
+        store_converted(&param->columns[column], arg, &values[column]);
+    }
+    return HOTSHELF_OK;
+}
+
 static hotshelf_status bind_list(const struct binding *binding, const struct param *list,
                                  hotshelf_value *values, size_t count, struct request *request)
 {
@@ -218,18 +257,14 @@ static hotshelf_status bind_list(const struct binding *binding, const struct par
     if (count % list->width != 0 || items < (size_t)list->min)
         return refuse_form(binding, "the list is missing ",
                            list->columns[count % list->width].name);
-    if (items > LIST_ITEMS_MAX)
+    size_t most = list->max ? (size_t)list->max : LIST_ITEMS_MAX;
+    if (items > most)
         return refusal_set(binding->refusal, HOTSHELF_TOO_LARGE,
-                           "the list has %zu items, and the limit is %d", items, LIST_ITEMS_MAX);
+                           "the list has %zu items, and the limit is %zu", items, most);
     for (size_t i = 0; i < count; i += list->width) {
-        for (size_t column = 0; column < list->width; column++) {
-            union arg arg;
-            hotshelf_value *value = &values[i + column];
-            hotshelf_status status = bind_value(binding, &list->columns[column], value, &arg);
-            if (status)
-                return status;
-            store_converted(&list->columns[column], arg, value);
-        }
+        hotshelf_status status = bind_columns(binding, list, values + i);
+        if (status)
+            return status;
     }
     request->items = values;
     request->item_count = (uint32_t)items;
@@ -241,12 +276,29 @@ static const struct param *find_option(const struct command *command, const hots
 {
     for (size_t i = 0; i < command->param_count; i++) {
         const struct param *param = &command->params[i];
-        if (param->keyword
-                ? value->type == HOTSHELF_BYTES && is_word(text_of(value), param->keyword)
-                : param->type == PARAM_LIST)
+        if (param->keyword ? value_is_word(value, param->keyword) : param->type == PARAM_LIST)
             return param;
     }
     return NULL;
+}
+
+/* Clauses gather at the front of the options, over values that have been dealt with. */
+static hotshelf_status bind_clause(const struct binding *binding, const struct param *param,
+                                   hotshelf_value *options, size_t at, struct request *request)
+{
+    hotshelf_value *item = options + 3 * request->item_count++;
+    memmove(item + 1, options + at, 2 * sizeof *item);
+    *item = hotshelf_arg_integer(param - binding->command->params);
+    request->items = options;
+    return bind_columns(binding, param, item + 1);
+}
+
+/* How many values a keyword takes, unless it begins a list. */
+static size_t values_after(const struct command *command, const struct param *param)
+{
+    if (param->type == PARAM_FLAG || param->type == PARAM_CLAUSE)
+        return param->width;
+    return param + 1 < command->params + command->param_count && param[1].follows ? 2 : 1;
 }
 
 static hotshelf_status bind_options(const struct binding *binding, hotshelf_value *values,
@@ -259,18 +311,27 @@ static hotshelf_status bind_options(const struct binding *binding, hotshelf_valu
         if (!param)
             return refuse_form(binding, "there is no option ", describe(&values[at]).text);
         size_t position = (size_t)(param - command->params);
-        if (request_has(request, position) && !(command->flags & COMMAND_REDIS))
+        bool repeats = command->flags & COMMAND_REDIS ? !param->once : param->type == PARAM_CLAUSE;
+        if (request_has(request, position) && !repeats)
             return refuse_form(binding, "this is given twice: ", param->keyword);
         request->given |= 1U << position;
         at += param->keyword != NULL;
         if (param->type == PARAM_LIST)
             return bind_list(binding, param, values + at, count - at, request);
+        size_t taken = values_after(command, param);
+        if (count - at < taken)
+            return refuse_form(binding,
+                               taken == 1 ? "a value must follow " : "two values must follow ",
+                               param->keyword);
         if (param->type == PARAM_FLAG)
             request->args[position].number = 1;
-        else if (at == count)
-            return refuse_form(binding, "a value must follow ", param->keyword);
+        else if (param->type == PARAM_CLAUSE)
+            status = bind_clause(binding, param, values, at, request);
         else
-            status = bind_value(binding, param, &values[at++], &request->args[position]);
+            for (size_t i = 0; i < taken && !status; i++)
+                status =
+                    bind_value(binding, param + i, &values[at + i], &request->args[position + i]);
+        at += taken;
     }
     return status;
 }
@@ -303,9 +364,8 @@ hotshelf_status command_bind(const struct command *command, hotshelf_value *valu
         const struct param *param = &command->params[i];
         request->args[i] = (union arg){.text = {0}};
         request->args[i].number = param->fallback;
-        if (param->keyword || param->type == PARAM_LIST) {
-            required |= (uint32_t)(param->type == PARAM_LIST ? param->min > 0 : param->required)
-                        << i;
+        if (param->keyword || param->follows || param->type == PARAM_LIST) {
+            required |= (uint32_t)param_is_required(param) << i;
             continue;
         }
         if (at == count)

@@ -33,7 +33,7 @@ static hotshelf_status move_clock(struct call *call, int64_t time_ms)
                       ", which never runs backwards",
                       time_ms, call->now_ms);
     call->now_ms = time_ms;
-    return writer_emit_time(call);
+    return writer_step(call, HEAP_UPKEEP);
 }
 
 static hotshelf_status set_clock(struct call *call)
@@ -41,10 +41,9 @@ static hotshelf_status set_clock(struct call *call)
     int64_t time_ms = call->request->args[0].number;
     struct wait *wait = call->request->wait;
     hotshelf_status status = wait && wait->resumed ? HOTSHELF_OK : move_clock(call, time_ms);
-    struct state *state = &call->writer->state;
-    while (!status && timers_next_ms(state) <= time_ms) {
+    while (!status && timers_next_ms(call->writer) <= time_ms) {
         status = timers_run(call);
-        if (!status && wait && timers_next_ms(state) <= time_ms) {
+        if (!status && wait && timers_next_ms(call->writer) <= time_ms) {
             wait->most_ms = UNSET;
             return command_wait(call);
         }

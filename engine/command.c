@@ -10,32 +10,39 @@ static void append_value(struct buffer *out, const struct param *param, const ch
     if (param->type == PARAM_CHOICE) {
         for (size_t i = 0; param->choices[i]; i++)
             append_word(out, i == 0 ? before : "|", param->choices[i]);
-    } else if (param->type == PARAM_LIST) {
+    } else if (param->syntax) {
+        append_word(out, before, param->syntax);
+    } else if (param->columns) {
         for (size_t i = 0; i < param->width; i++)
-            append_word(out, i == 0 ? before : " ", param->columns[i].name);
-        append_word(out, "", "...");
+            append_value(out, &param->columns[i], i == 0 ? before : " ");
+        append_word(out, "", param->type == PARAM_LIST ? "..." : "");
     } else if (param->type != PARAM_FLAG) {
         append_word(out, before, param->name);
         append_word(out, "", param->type == PARAM_IDENTIFIERS ? ",..." : "");
     }
 }
 
-static bool is_required(const struct param *param)
+/* Appends a parameter with the one that follows it, if one does. Returns the next after them. */
+static const struct param *append_param(struct buffer *out, const struct param *param,
+                                        const struct param *end)
 {
-    if (param->type == PARAM_LIST)
-        return param->min > 0;
-    return !param->keyword || param->required;
+    bool bare = param_is_required(param) || (param->follows && !param->keyword) || param->syntax;
+    append_word(out, bare ? " " : " [", param->keyword ? param->keyword : "");
+    append_value(out, param, param->keyword ? " " : "");
+    const struct param *next = param + 1;
+    if (next < end && next->follows)
+        next = append_param(out, next, end);
+    append_word(out, bare ? "" : "]", param->type == PARAM_CLAUSE && !param->follows ? "..." : "");
+    return next;
 }
 
 void command_usage(const struct command *command, struct buffer *out)
 {
     append_word(out, "", command->name);
-    for (size_t i = 0; i < command->param_count; i++) {
-        const struct param *param = &command->params[i];
-        append_word(out, is_required(param) ? " " : " [", param->keyword ? param->keyword : "");
-        append_value(out, param, param->keyword ? " " : "");
-        append_word(out, "", is_required(param) ? "" : "]");
-    }
+    for (size_t i = 0; i < command->param_count;)
+        i = (size_t)(append_param(out, &command->params[i],
+                                  command->params + command->param_count) -
+                     command->params);
 }
 
 int64_t command_arity(const struct command *command)
@@ -44,9 +51,10 @@ int64_t command_arity(const struct command *command)
     bool fixed = true;
     for (size_t i = 0; i < command->param_count; i++) {
         const struct param *param = &command->params[i];
-        fixed &= is_required(param) && param->type != PARAM_LIST;
-        if (is_required(param))
-            fewest += (param->keyword != NULL) + (int64_t)MAX(param->width, 1);
+        fixed &= param_is_required(param) && param->type != PARAM_LIST;
+        if (param_is_required(param))
+            fewest += (param->keyword != NULL) +
+                      (param->type == PARAM_LIST ? param->min * (int64_t)param->width : 1);
     }
     return fixed ? fewest : -fewest;
 }

@@ -7,7 +7,9 @@
 #include "engine/reply.h"
 #include "engine/status.h"
 
+struct job;
 struct view;
+struct writer;
 
 #define PARAMS_MAX 18
 #define LIST_ITEMS_MAX 10000
@@ -24,7 +26,10 @@ enum param_type {
     PARAM_DURATION, /* at least `min` milliseconds */
     PARAM_DECIMAL,
     PARAM_REAL,
-    PARAM_LIST, /* the rest of the request, as items of `width` `columns`; at least `min` items */
+    PARAM_ANY,    /* left as it came, for a handler that has to read it by its other arguments */
+    PARAM_CLAUSE, /* a keyword with two `columns`, which may come many times; see request_clause()
+                   */
+    PARAM_LIST,   /* the rest of the request, as items of `width` `columns`; `min` items or more */
 };
 
 /* Parameters without a keyword come first, in order, except that a list is last. */
@@ -33,13 +38,23 @@ struct param {
     const char *name; /* of the value, in messages and usage */
     enum param_type type;
     bool required;    /* for a keyword; those without one always are */
+    bool follows;     /* it is a further value of the keyword before it, or a clause within that */
+    bool once;        /* it may not be repeated, even where Redis lets others be */
     bool or_dash;     /* a time may be `-`, whose number is UNSET */
     int64_t fallback; /* the number when not given */
     int64_t min, max;
     const char *const *choices; /* ends with null */
     const struct param *columns;
     size_t width;
+    const char *syntax; /* for usage, of a list that the handler reads for itself */
 };
+
+static inline bool param_is_required(const struct param *param)
+{
+    if (param->type == PARAM_LIST)
+        return param->min > 0 || param->required;
+    return param->keyword ? param->required : !param->follows;
+}
 
 #define COLUMNS(array) .columns = (array), .width = COUNT_OF(array)
 
@@ -49,6 +64,7 @@ union arg {
     double real;
     hotshelf_decimal decimal;
     struct bytes text;
+    const hotshelf_value *any;
 };
 
 /*
@@ -62,6 +78,8 @@ struct wait {
     /* Asked as batches are published. If null, each of them ends the wait. */
     bool (*is_over)(const struct wait *wait, struct view *view);
     uint64_t subject, seen; /* for `is_over` */
+    bool for_jobs;          /* instead of that; see jobs.h */
+    struct job *job;
 };
 
 /* A request borrows its text, and its list, from whoever decoded it. */
@@ -80,6 +98,19 @@ static inline bool request_has(const struct request *request, size_t param)
 }
 
 union arg request_item(const struct request *request, size_t item, size_t column);
+
+/* A command's clauses are its items. This gives the parameter that one is of. */
+static inline size_t request_clause(const struct request *request, size_t item)
+{
+    return (size_t)request->items[item * 3].integer;
+}
+
+/* Reads a value as a Redis command reads a whole number, or a score. */
+bool value_integer(const hotshelf_value *value, int64_t *number);
+bool value_real(const hotshelf_value *value, double *number);
+
+/* Whether it is this keyword, in any letter case. */
+bool value_is_word(const hotshelf_value *value, const char *word);
 
 /* One run of a handler. */
 struct call {
@@ -109,6 +140,7 @@ enum command_flag {
     COMMAND_REDIS = 1 << 5,      /* words its errors as Redis does */
     COMMAND_UNQUEUED = 1 << 6,   /* runs at once, even after MULTI */
     COMMAND_STEPS = 1 << 7,      /* as COMMAND_MANY, however few its items are */
+    COMMAND_KEYLESS = 1 << 8,    /* a Redis command on data that names no key */
 };
 
 struct probe;
@@ -124,6 +156,7 @@ struct command {
     /* Optional: sets a probe going, to warm the cache for `run`. */
     void (*prefetch)(struct probe *probe, struct view *view, const struct root *root);
     const char *help;
+    int8_t last_key; /* for COMMAND INFO, if that is not the first: from 1, or -1 for the last */
 };
 
 #define PARAMS(array) .params = (array), .param_count = COUNT_OF(array)

@@ -1,6 +1,7 @@
 #include "engine/engine.h"
 
 #include "engine/timers.h"
+#include "shm/scrap.h"
 
 /* Under HOTSHELF_ACK_MEMORY, which may lose the last second but no more. */
 #define BACKGROUND_DELAY_MS 50
@@ -10,6 +11,7 @@
 /* Timers keep out of a batch this large, or the writes in it would wait long for their sync. */
 #define TIMERS_BATCH_FULL (64 * KIB)
 #define TIMERS_REST_MS 500
+#define SCRAP_SLICE_OBJECTS 8192
 
 static int replay(void *context, struct bytes facts)
 {
@@ -23,6 +25,7 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
                               .open_batch = 1,
                               .unwritten_since_ms = UNSET,
                               .syncing_since_ms = UNSET};
+    jobs_init(&engine->writer.jobs);
     struct state *state = &engine->writer.state;
     int error = state_create(state, &options->state, failure);
     if (!error)
@@ -41,6 +44,7 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
 void engine_close(struct engine *engine)
 {
     log_close(&engine->writer.log);
+    jobs_destroy(&engine->writer.jobs);
     zones_destroy(&engine->writer.zones);
     state_destroy(&engine->writer.state);
 }
@@ -83,6 +87,8 @@ hotshelf_status engine_read(struct engine *engine, const struct request *request
 
 bool engine_wait_is_over(struct engine *engine, const struct wait *wait)
 {
+    if (wait->for_jobs)
+        return wait->seen != engine->writer.jobs.endings;
     struct view view = view_for(engine, false);
     return !wait->is_over || wait->is_over(wait, &view);
 }
@@ -107,9 +113,9 @@ hotshelf_status engine_write(struct engine *engine, const struct request *reques
     uint16_t flags = request->command->flags;
     if (!(flags & COMMAND_STEPS || (flags & COMMAND_MANY && request->item_count > 1)))
         return command_run(&call);
-    struct engine_savepoint savepoint = engine_begin(engine);
+    struct writer_savepoint savepoint = writer_begin(&engine->writer);
     hotshelf_status status = command_run(&call);
-    engine_end(engine, savepoint, status == HOTSHELF_OK);
+    writer_end(&engine->writer, savepoint, status == HOTSHELF_OK);
     return status;
 }
 
@@ -119,11 +125,13 @@ static int64_t timers_deadline_ms(struct engine *engine)
     size_t full = engine->ack == HOTSHELF_ACK_DISK ? TIMERS_BATCH_FULL : 2 * BACKGROUND_BYTES;
     if (engine->closing || engine->writer.log.open_size >= full || !engine_admits(engine))
         return UNSET;
-    int64_t due_ms = timers_next_ms(&engine->writer.state);
+    if (scrap_pending(&engine->writer.state.heap))
+        return engine->steady_ms;
+    int64_t due_ms = timers_next_ms(&engine->writer);
     int64_t now_ms = engine_now_ms(engine);
     if (due_ms == UNSET || (due_ms > now_ms && engine->writer.state.root->manual_clock))
         return UNSET;
-    return MAX(engine->steady_ms + (due_ms - now_ms), engine->timers_rest_until_ms);
+    return MAX(engine->steady_ms + MIN(due_ms - now_ms, DAY_MS), engine->timers_rest_until_ms);
 }
 
 bool engine_timers_due(struct engine *engine)
@@ -135,24 +143,13 @@ void engine_run_timers(struct engine *engine)
 {
     struct refusal refusal;
     struct call call = call_to_write(engine, &refusal);
-    if (timers_run(&call) != HOTSHELF_OK)
+    if (engine->steady_ms >= engine->timers_rest_until_ms && timers_run(&call) != HOTSHELF_OK)
         engine->timers_rest_until_ms = engine->steady_ms + TIMERS_REST_MS;
-}
-
-struct engine_savepoint engine_begin(struct engine *engine)
-{
-    return (struct engine_savepoint){heap_begin(&engine->writer.state.heap),
-                                     engine->writer.log.open_size};
-}
-
-void engine_end(struct engine *engine, struct engine_savepoint savepoint, bool keep)
-{
-    if (keep) {
-        heap_keep(&engine->writer.state.heap);
-        return;
+    struct heap *heap = &engine->writer.state.heap;
+    if (scrap_pending(heap)) {
+        heap_touch(heap); /* what is freed can be used again only after its batch is published */
+        scrap_clear(heap, SCRAP_SLICE_OBJECTS);
     }
-    heap_roll_back(&engine->writer.state.heap, savepoint.heap);
-    engine->writer.log.open_size = savepoint.log_size;
 }
 
 static bool open_batch_used(const struct engine *engine)

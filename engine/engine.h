@@ -35,12 +35,6 @@ struct engine {
     int64_t timers_rest_until_ms; /* after they found no room */
 };
 
-/* The state at the start of an EXEC, or of a command of many items. */
-struct engine_savepoint {
-    struct heap_savepoint heap;
-    size_t log_size;
-};
-
 /* Recovers the state from `files`. The engine must not move afterwards. */
 int engine_open(struct engine *engine, const struct engine_options *options, struct files *files,
                 struct recovery *recovery, struct failure *failure);
@@ -68,10 +62,6 @@ bool engine_wait_is_over(struct engine *engine, const struct wait *wait);
 /* Whether engine_run_timers() has work, and may do it now. That does one short slice. */
 bool engine_timers_due(struct engine *engine);
 void engine_run_timers(struct engine *engine);
-
-/* No batch may end between these, so all within is seen and stored as one step. */
-struct engine_savepoint engine_begin(struct engine *engine);
-void engine_end(struct engine *engine, struct engine_savepoint savepoint, bool keep);
 
 /* The batch that will publish the latest state. */
 uint64_t engine_pending(const struct engine *engine);

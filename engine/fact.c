@@ -1,7 +1,5 @@
 #include "engine/fact.h"
 
-#include "shm/text.h"
-
 #include <errno.h>
 
 static uint8_t *put_varint(uint8_t *out, uint64_t number)
@@ -45,15 +43,49 @@ static bool is_number(const struct fact_field *field)
     return field->kind == FACT_FIELD_NUMBER || field->kind == FACT_FIELD_OPTIONAL;
 }
 
+static uint8_t *put_numbers(uint8_t *out, const struct fact_numbers *numbers)
+{
+    out = put_varint(out, numbers->given);
+    for (uint32_t rest = numbers->given; rest; rest &= rest - 1)
+        out = put_varint(out, pack(numbers->each[__builtin_ctz(rest)]));
+    return out;
+}
+
+static bool take_numbers(struct bytes *input, uint64_t given, struct fact_numbers *numbers)
+{
+    if (given >> FACT_NUMBERS_MAX)
+        return false;
+    numbers->given = (uint32_t)given;
+    for (uint32_t rest = numbers->given; rest; rest &= rest - 1) {
+        uint64_t packed;
+        if (!take_varint(input, &packed))
+            return false;
+        numbers->each[__builtin_ctz(rest)] = unpack(packed);
+    }
+    return true;
+}
+
+static bool all_fit(const struct fact_field *field, const struct fact_numbers *numbers)
+{
+    for (uint32_t rest = numbers->given; rest; rest &= rest - 1) {
+        int64_t number = numbers->each[__builtin_ctz(rest)];
+        if (number < field->min || number > field->max)
+            return false;
+    }
+    return true;
+}
+
 static bool fits(const struct fact_field *field, const void *member)
 {
+    if (field->kind == FACT_FIELD_NUMBERS)
+        return all_fit(field, member);
     const int64_t *number = member;
     const struct bytes *text = member;
     if (is_number(field))
         return (*number >= field->min && *number <= field->max) ||
                (*number == UNSET && field->kind == FACT_FIELD_OPTIONAL);
     return field->kind == FACT_FIELD_NAME ? text->data && text->size <= SHM_NAME_MAX
-                                          : text->size <= TEXT_MAX;
+                                          : text->size <= (size_t)field->max;
 }
 
 size_t fact_encode(const struct fact_type *type, const void *fact, uint8_t *out)
@@ -68,6 +100,10 @@ size_t fact_encode(const struct fact_type *type, const void *fact, uint8_t *out)
         INVARIANT(fits(field, member) && field->offset + sizeof(struct bytes) <= FACT_STRUCT_MAX);
         if (is_number(field)) {
             out = put_varint(out, pack(*(const int64_t *)member));
+            continue;
+        }
+        if (field->kind == FACT_FIELD_NUMBERS) {
+            out = put_numbers(out, member);
             continue;
         }
         const struct bytes *text = member;
@@ -94,6 +130,9 @@ int fact_decode(const struct fact_type *type, struct bytes *input, void *fact)
             return -EBADMSG;
         if (is_number(field)) {
             *(int64_t *)member = unpack(number);
+        } else if (field->kind == FACT_FIELD_NUMBERS) {
+            if (!take_numbers(input, number, member))
+                return -EBADMSG;
         } else if (number == 0) {
             *(struct bytes *)member = (struct bytes){0};
         } else if (--number <= input->size) {

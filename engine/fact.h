@@ -5,8 +5,9 @@
  *
  * A fact is stored as its code (one byte), its number of fields (one byte), then the fields:
  *
- *     number  zigzag LEB128; UNSET is 0, and every other value is stored one higher
- *     text    LEB128 of its size plus one, then the bytes; 0 for none
+ *     number   zigzag LEB128; UNSET is 0, and every other value is stored one higher
+ *     text     LEB128 of its size plus one, then the bytes; 0 for none
+ *     numbers  LEB128 of a bit for each of 16 places that has one, then those, as numbers
  *
  * A later release may add fields at the end. Those that an old fact lacks read as UNSET or none.
  * A member of a fact's struct that is no field is a hint to `apply`, and is zero in recovery.
@@ -14,9 +15,11 @@
 #pragma once
 
 #include "engine/units.h"
+#include "shm/text.h"
 
 #define FACT_SIZE_MAX (16 * KIB)
-#define FACT_STRUCT_MAX 256
+#define FACT_STRUCT_MAX 640
+#define FACT_NUMBERS_MAX 16
 
 struct state;
 struct event_form;
@@ -25,7 +28,13 @@ enum fact_field_kind {
     FACT_FIELD_NUMBER,   /* an int64_t from `min` to `max` */
     FACT_FIELD_OPTIONAL, /* the same, or UNSET */
     FACT_FIELD_NAME,     /* a struct bytes of up to 512 */
-    FACT_FIELD_TEXT,     /* a struct bytes of up to 4 KiB, or none */
+    FACT_FIELD_TEXT,     /* a struct bytes of up to `max`, or none */
+    FACT_FIELD_NUMBERS,  /* a struct fact_numbers, each from `min` to `max` */
+};
+
+struct fact_numbers {
+    uint32_t given; /* a bit for each */
+    int64_t each[FACT_NUMBERS_MAX];
 };
 
 struct fact_field {
@@ -37,8 +46,10 @@ struct fact_field {
 /* clang-format off */
 #define FACT_NUMBER(type, member, min, max) {FACT_FIELD_NUMBER, offsetof(type, member), min, max}
 #define FACT_OPTIONAL(type, member, min, max) {FACT_FIELD_OPTIONAL, offsetof(type, member), min, max}
+#define FACT_NUMBERS(type, member, min, max) {FACT_FIELD_NUMBERS, offsetof(type, member), min, max}
 #define FACT_NAME(type, member) {FACT_FIELD_NAME, offsetof(type, member), 0, 0}
-#define FACT_TEXT(type, member) {FACT_FIELD_TEXT, offsetof(type, member), 0, 0}
+#define FACT_OPTIONAL_NAME(type, member) {FACT_FIELD_TEXT, offsetof(type, member), 0, SHM_NAME_MAX}
+#define FACT_TEXT(type, member) {FACT_FIELD_TEXT, offsetof(type, member), 0, TEXT_MAX}
 /* clang-format on */
 #define FIELDS(array) .fields = (array), .field_count = COUNT_OF(array)
 

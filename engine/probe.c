@@ -2,21 +2,13 @@
 
 #define SHELF_PREFETCH 376
 
-void probe_requests(struct state *state, const struct request *const *requests, size_t count)
+void probe_run(struct view *view, struct probe *probes, size_t count)
 {
-    struct view *view = &state->heap.latest;
-    struct probe probes[PROBE_WINDOW];
     struct probe *going[PROBE_WINDOW];
     size_t going_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct probe *probe = &probes[i];
-        probe->request = requests[i];
-        probe->step = NULL;
-        if (requests[i]->command->prefetch)
-            requests[i]->command->prefetch(probe, view, state->root);
-        if (probe->step)
-            going[going_count++] = probe;
-    }
+    for (size_t i = 0; i < count; i++)
+        if (probes[i].step)
+            going[going_count++] = &probes[i];
     while (going_count > 0) {
         size_t still_going = 0;
         for (size_t i = 0; i < going_count; i++)
@@ -26,18 +18,32 @@ void probe_requests(struct state *state, const struct request *const *requests, 
     }
 }
 
-static bool step_to_shelf(struct probe *probe, struct view *view)
+void probe_requests(struct state *state, const struct request *const *requests, size_t count)
 {
-    if (index_probe_step(&probe->index, view) && probe->index.index)
-        return true;
-    if (probe->index.record)
-        view_prefetch(view, probe->index.record, SHELF_PREFETCH);
-    return false;
+    struct view *view = &state->heap.latest;
+    struct probe probes[PROBE_WINDOW];
+    for (size_t i = 0; i < count; i++) {
+        probes[i].request = requests[i];
+        probes[i].step = NULL;
+        if (requests[i]->command->prefetch)
+            requests[i]->command->prefetch(&probes[i], view, state->root);
+    }
+    probe_run(view, probes, count);
+}
+
+bool probe_step_to_shelf(struct probe *probe, struct view *view)
+{
+    if (!probe->shelf.index)
+        return false;
+    index_probe_step(&probe->shelf, view);
+    if (!probe->shelf.index && probe->shelf.record)
+        view_prefetch(view, probe->shelf.record, SHELF_PREFETCH);
+    return true;
 }
 
 void probe_shelf(struct probe *probe, struct view *view, const struct shelves *shelves,
                  struct bytes name)
 {
-    index_probe_start(&probe->index, view, &shelves->index, name);
-    probe->step = step_to_shelf;
+    index_probe_start(&probe->shelf, view, &shelves->index, name);
+    probe->step = probe_step_to_shelf;
 }

@@ -9,22 +9,41 @@
 #include "shm/tree.h"
 
 #define PROBE_WINDOW 32
+#define PROBE_TREES 4
+
+struct probe;
+
+/* Adds the descents that a change will make. `key` is the member's, or null for a stranger. */
+typedef void probe_aim(struct probe *probe, struct view *view, const struct tree_key *key);
 
 struct probe {
     const struct request *request;
     /* Starts the next loads. Returns false when there are no more. */
     bool (*step)(struct probe *probe, struct view *view);
-    struct index_probe index;
+    struct index_probe index, shelf;
 
     /* For ranking_probe(). */
     const struct ranking *ranking;
     struct bytes member;
-    int64_t (*aim)(const struct probe *probe, const int64_t *key);
-    struct tree_probe from, to;
+    probe_aim *aim;
+    const void *subject; /* for `aim` */
+    uint32_t tree_count;
+    struct tree_probe trees[PROBE_TREES];
 };
+
+static inline void probe_tree(struct probe *probe, const struct tree *tree, struct tree_key key)
+{
+    tree_probe_start(&probe->trees[probe->tree_count++], tree, key);
+}
+
+/* Steps up to PROBE_WINDOW probes to their ends. One with no `step` is passed over. */
+void probe_run(struct view *view, struct probe *probes, size_t count);
 
 /* Warms the cache for up to PROBE_WINDOW requests. */
 void probe_requests(struct state *state, const struct request *const *requests, size_t count);
+
+/* A step of `probe->shelf`, which loads the start of the shelf that it finds. */
+bool probe_step_to_shelf(struct probe *probe, struct view *view);
 
 /* Sets a probe going for the start of a name's shelf. */
 void probe_shelf(struct probe *probe, struct view *view, const struct shelves *shelves,

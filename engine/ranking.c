@@ -1,6 +1,7 @@
 #include "engine/ranking.h"
 
-/* A member's record is its key, its tie number if the ranking has them, and its name. */
+#include "shm/scrap.h"
+
 struct member_record {
     int64_t key;
     uint64_t number;
@@ -11,14 +12,12 @@ static bool has_numbers(const struct ranking *ranking)
     return ranking->order.ties == TREE_TIES_BY_NUMBER;
 }
 
-void ranking_init(struct ranking *ranking, enum tree_ties ties)
+void ranking_init(struct ranking *ranking, enum tree_ties ties, size_t own_size)
 {
-    uint16_t tie_offset = offsetof(struct member_record, number);
-    *ranking = (struct ranking){
-        .members.name_offset =
-            ties == TREE_TIES_BY_NUMBER ? sizeof(struct member_record) : tie_offset,
-        .order = {.ties = (uint8_t)ties, .tie_offset = tie_offset},
-    };
+    *ranking = (struct ranking){.order.ties = (uint8_t)ties};
+    ranking->members.name_offset = (uint16_t)(ranking_own_offset(ranking) + own_size);
+    ranking->order.tie_offset = has_numbers(ranking) ? offsetof(struct member_record, number)
+                                                     : ranking->members.name_offset;
 }
 
 static struct tree_key key_of(struct view *view, const struct ranking *ranking, shm_ref ref,
@@ -33,40 +32,56 @@ bool ranking_find(struct view *view, const struct ranking *ranking, struct bytes
                   struct ranking_member *member)
 {
     member->record = index_find(view, &ranking->members, name);
-    if (member->record)
-        member->key = key_of(view, ranking, member->record, name);
+    member->key = member->record ? key_of(view, ranking, member->record, name)
+                                 : (struct tree_key){.name = name};
     return member->record != 0;
 }
 
-uint32_t ranking_rank(struct view *view, const struct ranking *ranking,
-                      const struct ranking_member *member)
+struct ranking_member ranking_member_at(struct heap *heap, const struct ranking *ranking,
+                                        shm_ref record)
 {
-    return tree_rank(view, &ranking->order, &member->key, member->record);
+    struct bytes name = text_at(heap_peek(heap, record), ranking->members.name_offset);
+    return (struct ranking_member){record, key_of(&heap->latest, ranking, record, name)};
 }
 
-void ranking_put(struct heap *heap, struct ranking *ranking, const struct tree_key *key)
+void ranking_put(struct heap *heap, struct ranking *ranking, struct ranking_member *member,
+                 const struct tree_key *key)
 {
-    struct ranking_member member;
     struct member_record *record;
-    if (ranking_find(&heap->latest, ranking, key->name, &member)) {
-        tree_remove(heap, &ranking->order, &member.key, member.record);
-        record = heap_edit(heap, member.record);
+    if (member->record) {
+        tree_remove(heap, &ranking->order, &member->key, member->record);
+        record = heap_edit(heap, member->record);
     } else {
-        record = text_alloc(heap, ranking->members.name_offset, key->name, &member.record);
-        index_insert(heap, &ranking->members, key->name, member.record);
+        record = text_alloc(heap, ranking->members.name_offset, key->name, &member->record);
+        index_insert(heap, &ranking->members, key->name, member->record);
     }
+    member->key = *key;
     record->key = key->score;
     if (has_numbers(ranking))
         record->number = key->number;
-    tree_insert(heap, &ranking->order, key, member.record);
+    tree_insert(heap, &ranking->order, key, member->record);
+}
+
+void ranking_remove(struct heap *heap, struct ranking *ranking, const struct ranking_member *member)
+{
+    tree_remove(heap, &ranking->order, &member->key, member->record);
+    index_remove(heap, &ranking->members, member->key.name, member->record);
+    heap_free(heap, member->record);
+}
+
+void ranking_scrap(struct heap *heap, const struct ranking *ranking)
+{
+    scrap_tree(heap, &ranking->order, NULL);
+    scrap_index(heap, &ranking->members, heap_free);
 }
 
 void ranking_open(struct ranking_cursor *cursor, struct view *view, const struct ranking *ranking,
-                  uint32_t first, uint32_t count, bool descending)
+                  const struct tree *order, uint32_t first, uint32_t count, bool descending)
 {
     cursor->view = view;
-    cursor->ranking = ranking;
-    cursor->first = descending ? ranking->order.count - first - count : first;
+    cursor->order = order;
+    cursor->name_offset = ranking->members.name_offset;
+    cursor->first = first;
     cursor->count = count;
     cursor->descending = descending;
     cursor->run_size = cursor->run_used = 0;
@@ -78,10 +93,10 @@ static void read_run(struct ranking_cursor *cursor)
     cursor->count -= size;
     uint32_t first = cursor->descending ? cursor->first + cursor->count : cursor->first;
     cursor->first += cursor->descending ? 0 : size;
-    cursor->run_size = tree_range(cursor->view, &cursor->ranking->order, first, size, cursor->run);
+    cursor->run_size = tree_range(cursor->view, cursor->order, first, size, cursor->run);
     cursor->run_used = 0;
     for (size_t i = 0; i < cursor->run_size; i++)
-        view_prefetch(cursor->view, cursor->run[i].item, cursor->ranking->members.name_offset + 16);
+        view_prefetch(cursor->view, cursor->run[i].item, cursor->name_offset + 16);
 }
 
 bool ranking_next(struct ranking_cursor *cursor, int64_t *key, struct bytes *name)
@@ -93,41 +108,42 @@ bool ranking_next(struct ranking_cursor *cursor, int64_t *key, struct bytes *nam
     uint32_t used = cursor->run_used++;
     struct tree_entry entry = cursor->run[cursor->descending ? cursor->run_size - 1 - used : used];
     *key = entry.score;
-    *name = text_fetch_name(cursor->view, entry.item, cursor->ranking->members.name_offset,
-                            &cursor->name);
+    *name = text_fetch_name(cursor->view, entry.item, cursor->name_offset, &cursor->name);
     return true;
 }
 
 static bool step_to_leaves(struct probe *probe, struct view *view)
 {
-    bool more = tree_probe_step(&probe->from, view);
-    return tree_probe_step(&probe->to, view) || more;
+    bool more = false;
+    for (size_t i = 0; i < probe->tree_count; i++)
+        more |= tree_probe_step(&probe->trees[i], view);
+    return more;
 }
 
 static bool step_to_record(struct probe *probe, struct view *view)
 {
-    if (index_probe_step(&probe->index, view))
+    bool more = probe_step_to_shelf(probe, view);
+    if (index_probe_step(&probe->index, view) || more)
         return true;
-    const struct tree *order = &probe->ranking->order;
     shm_ref record = probe->index.record;
-    probe->from.level = probe->to.level = 0;
-    if (record)
-        tree_probe_start(&probe->from, order, key_of(view, probe->ranking, record, probe->member));
-    if (probe->aim) {
-        int64_t key = probe->aim(probe, record ? &probe->from.key.score : NULL);
-        tree_probe_start(&probe->to, order, (struct tree_key){key, UINT64_MAX, probe->member});
-    }
+    struct tree_key key =
+        record ? key_of(view, probe->ranking, record, probe->member) : (struct tree_key){0};
+    if (probe->aim)
+        probe->aim(probe, view, record ? &key : NULL);
+    else if (record)
+        probe_tree(probe, &probe->ranking->order, key);
     probe->step = step_to_leaves;
     return step_to_leaves(probe, view);
 }
 
 void ranking_probe(struct probe *probe, struct view *view, const struct ranking *ranking,
-                   struct bytes member,
-                   int64_t (*aim)(const struct probe *probe, const int64_t *key))
+                   struct bytes member, probe_aim *aim)
 {
     probe->ranking = ranking;
     probe->member = member;
     probe->aim = aim;
+    probe->tree_count = 0;
+    probe->shelf.index = NULL;
     probe->step = step_to_record;
     index_probe_start(&probe->index, view, &ranking->members, member);
 }
@@ -135,11 +151,10 @@ void ranking_probe(struct probe *probe, struct view *view, const struct ranking 
 static void check_member(struct audit *audit, shm_ref ref, void *context)
 {
     const struct ranking *ranking = context;
-    const void *record = text_claim(audit, ref, ranking->members.name_offset);
-    if (!record)
+    if (!text_claim(audit, ref, ranking->members.name_offset))
         return;
     struct view *view = &audit->heap->latest;
-    struct tree_key key = key_of(view, ranking, ref, text_at(record, ranking->members.name_offset));
+    struct tree_key key = ranking_member_at(audit->heap, ranking, ref).key;
     struct tree_entry entry = {0};
     tree_range(view, &ranking->order, tree_rank(view, &ranking->order, &key, 0), 1, &entry);
     audit_that(audit, entry.item == ref && entry.score == key.score,

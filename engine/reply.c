@@ -1,15 +1,23 @@
 #include "engine/reply.h"
 
-void reply_list_at(struct reply *reply, size_t start, size_t count)
+#include "shm/failure.h"
+
+void reply_move_back(struct reply *reply, size_t head, size_t start)
 {
     struct buffer *out = reply->out;
-    size_t end = out->size;
-    reply_list(reply, count);
     if (out->failed)
         return;
-    char header[32];
-    size_t header_size = out->size - end;
-    memcpy(header, out->data + end, header_size);
-    memmove(out->data + start + header_size, out->data + start, end - start);
-    memcpy(out->data + start, header, header_size);
+    char moved[64];
+    size_t size = out->size - head;
+    INVARIANT(size <= sizeof moved);
+    memcpy(moved, out->data + head, size);
+    memmove(out->data + start + size, out->data + start, head - start);
+    memcpy(out->data + start, moved, size);
+}
+
+void reply_list_at(struct reply *reply, size_t start, size_t count)
+{
+    size_t head = reply->out->size;
+    reply_list(reply, count);
+    reply_move_back(reply, head, start);
 }

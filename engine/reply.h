@@ -84,6 +84,10 @@ static inline void reply_map(struct reply *reply, size_t pairs)
     reply->format->map(reply->out, pairs);
 }
 
+/* For what is known only afterwards: puts the few bytes from offset `head` on in front of `start`.
+ */
+void reply_move_back(struct reply *reply, size_t head, size_t start);
+
 /* For a list whose length is known only afterwards: puts its header in front of offset `start`. */
 void reply_list_at(struct reply *reply, size_t start, size_t count);
 

@@ -1,5 +1,7 @@
 #include "engine/state.h"
 
+#include "shm/scrap.h"
+
 #include <errno.h>
 
 const struct domain *const state_domains[DOMAINS] = {
@@ -52,12 +54,16 @@ int state_replay(struct state *state, struct bytes facts)
             return error;
         if (!type->apply(state, fact))
             return -EBADMSG;
+        if ((error = scrap_clear(&state->heap, UINT64_MAX)))
+            return error;
     }
     return 0;
 }
 
 const char *state_check(struct state *state)
 {
+    if (scrap_clear(&state->heap, UINT64_MAX) != 0)
+        return "there is no room to clear the scrap in";
     struct audit audit;
     audit_begin(&audit, &state->heap);
     audit_claim(&audit, state->heap.segment.header->root, sizeof(struct root));

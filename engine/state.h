@@ -30,10 +30,12 @@ struct root {
     struct shelves wallets; /* by user */
     int64_t last_grant;
     uint32_t last_coupon;
+
+    shm_ref board_lists, key_lists; /* what most reads have no use for */
     uint32_t unused;
 };
 
-_Static_assert(sizeof(struct root) == 256, "shared layout");
+_Static_assert(sizeof(struct root) == 264, "shared layout");
 
 struct state_options {
     size_t memory_bytes;
@@ -47,6 +49,15 @@ struct state {
     uint64_t events_kept;
 };
 
+/* Some work that the timers do: see timers.h. */
+struct chore {
+    /* When it is next due, or UNSET. Zero is at once. */
+    int64_t (*next_due_ms)(struct writer *writer);
+    /* Takes it a step further, and counts up `work`. */
+    hotshelf_status (*run)(struct call *call, size_t *work);
+    bool ends_jobs;
+};
+
 /* All that the rest of the engine knows of a domain. */
 struct domain {
     struct command_group commands;
@@ -54,14 +65,12 @@ struct domain {
     size_t fact_count;
     void (*init)(struct state *state);
     void (*check)(struct audit *audit, const struct root *root);
-
-    /* For a domain with timers: when the first is due, or UNSET. */
-    int64_t (*next_due_ms)(struct state *state);
-    /* Emits some facts for that one, at least one, and counts up `work`: see timers.h. */
-    hotshelf_status (*run_due)(struct call *call, size_t *work);
+    const struct chore *const *chores;
+    size_t chore_count;
 };
 
 #define COMMANDS(title, array) .commands = {(title), (array), COUNT_OF(array)}
+#define CHORES(array) .chores = (array), .chore_count = COUNT_OF(array)
 #define FACTS(array) .facts = (array), .fact_count = COUNT_OF(array)
 
 /* In the order of their numbers, from 1, in opcodes and fact codes. */
@@ -85,7 +94,7 @@ const struct fact_type *state_fact_type(uint8_t code);
 /* Applies a batch of stored facts. Fails with -EBADMSG, -ENOTSUP or -ENOMEM. */
 int state_replay(struct state *state, struct bytes facts);
 
-/* Runs every validator. Returns null, or what is wrong. */
+/* Clears the scrap, and runs every validator. Returns null, or what is wrong. */
 const char *state_check(struct state *state);
 
 /*

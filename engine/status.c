@@ -25,6 +25,7 @@ static const char *const words[] = {
     [HOTSHELF_WRONGPASS] = "WRONGPASS",
     [HOTSHELF_STALE] = "STALE",
     [HOTSHELF_GAP] = "GAP",
+    [HOTSHELF_LATE] = "LATE",
 };
 
 const char *hotshelf_status_word(hotshelf_status status)

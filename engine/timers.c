@@ -2,36 +2,46 @@
 
 #include "engine/writer.h"
 
+#define CHORES_MAX 16
+
 _Static_assert(ALARM_NEVER == UNSET, "an unset time is no alarm");
 
-static int64_t find_first(struct state *state, const struct domain **first)
+/* A job's outcome could not be taken back if the EXEC around it were. */
+static int64_t due_ms(struct writer *writer, const struct chore *chore)
+{
+    return chore->ends_jobs && writer->state.heap.savepoints > 0 ? UNSET
+                                                                 : chore->next_due_ms(writer);
+}
+
+int64_t timers_next_ms(struct writer *writer)
 {
     int64_t first_ms = UNSET;
     for (size_t i = 0; i < DOMAINS; i++) {
-        const struct domain *domain = state_domains[i];
-        int64_t due_ms = domain->next_due_ms ? domain->next_due_ms(state) : UNSET;
-        if (due_ms < first_ms) {
-            first_ms = due_ms;
-            *first = domain;
+        for (size_t j = 0; j < state_domains[i]->chore_count; j++) {
+            int64_t next_ms = due_ms(writer, state_domains[i]->chores[j]);
+            first_ms = MIN(first_ms, next_ms);
         }
     }
     return first_ms;
 }
 
-int64_t timers_next_ms(struct state *state)
-{
-    const struct domain *first;
-    return find_first(state, &first);
-}
-
 hotshelf_status timers_run(struct call *call)
 {
-    hotshelf_status status = HOTSHELF_OK;
-    for (size_t work = 0; !status && work < TIMERS_SLICE_WORK;) {
-        const struct domain *first = NULL;
-        if (find_first(&call->writer->state, &first) > call->now_ms || !first)
-            break;
-        status = first->run_due(call, &work);
+    const struct chore *due[CHORES_MAX];
+    size_t count = 0;
+    for (size_t i = 0; i < DOMAINS; i++)
+        for (size_t j = 0; j < state_domains[i]->chore_count; j++)
+            if (due_ms(call->writer, state_domains[i]->chores[j]) <= call->now_ms)
+                due[count++] = state_domains[i]->chores[j];
+
+    /* One that finds no room must not keep back another, which may be about to make some. */
+    hotshelf_status worst = HOTSHELF_OK;
+    for (size_t i = 0; i < count; i++) {
+        hotshelf_status status = HOTSHELF_OK;
+        for (size_t work = 0; !status && work < TIMERS_SLICE_WORK / count &&
+                              due_ms(call->writer, due[i]) <= call->now_ms;)
+            status = due[i]->run(call, &work);
+        worst = worst ? worst : status;
     }
-    return status;
+    return worst;
 }

@@ -1,6 +1,7 @@
 /*
- * Work that falls due with time. Each domain keeps its own alarms; this runs them, earliest first
- * across all domains, in slices short enough to go between two turns of requests.
+ * Work that no request does: what falls due with time, and big work in steps. Each domain lists its
+ * chores; this runs them in slices short enough to go between two turns of requests. Those that are
+ * due share a slice equally, so that a long one cannot make another late.
  */
 #pragma once
 
@@ -10,8 +11,8 @@
 #define TIMERS_FACT_WORK 128
 #define TIMERS_SLICE_WORK (256 * TIMERS_FACT_WORK)
 
-/* When the first timer is due, or UNSET. */
-int64_t timers_next_ms(struct state *state);
+/* When the first chore is due, or UNSET. */
+int64_t timers_next_ms(struct writer *writer);
 
 /* Does a slice of what is due at the call's time. Refuses only for want of room. */
 hotshelf_status timers_run(struct call *call);

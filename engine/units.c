@@ -7,7 +7,7 @@
 #define TIME_TEXT_MAX 64
 #define REAL_TEXT_MAX 512
 
-hotshelf_status parse_decimal(struct bytes text, hotshelf_decimal *number)
+hotshelf_status parse_decimal_to(struct bytes text, size_t most_decimals, hotshelf_decimal *number)
 {
     bool has_sign = text.size > 0 && (text.data[0] == '-' || text.data[0] == '+');
     size_t point = has_sign;
@@ -21,7 +21,7 @@ hotshelf_status parse_decimal(struct bytes text, hotshelf_decimal *number)
     while (end > point + 1 && text.data[end - 1] == '0')
         end--;
     size_t scale = end > point ? end - point - 1 : 0;
-    if (scale > SCALE_MAX)
+    if (scale > most_decimals)
         return HOTSHELF_INVALID;
 
     /* Summed below zero, where there is room for one more. */
@@ -105,6 +105,16 @@ bool parse_real(struct bytes text, double *number)
     *number = g_ascii_strtod(copy, &end);
     bool out_of_range = errno == ERANGE && (isinf(*number) || *number == 0);
     return *end == 0 && !out_of_range && !isnan(*number);
+}
+
+bool parse_bound(struct bytes text, double *number)
+{
+    char copy[REAL_TEXT_MAX] = "";
+    if (text.size > 0 && !terminate(text, copy, sizeof copy))
+        return false;
+    char *end;
+    *number = g_ascii_strtod(copy, &end);
+    return *end == 0 && !isnan(*number);
 }
 
 bool parse_time(struct bytes text, int64_t *time_ms)

@@ -21,6 +21,21 @@ static inline int64_t time_after(int64_t time_ms, int64_t duration_ms)
                                                     : MIN(time_ms + duration_ms, TIME_MAX_MS);
 }
 
+__extension__ typedef __int128 int128;
+__extension__ typedef unsigned __int128 uint128;
+
+/* The nearest that fits in 64 bits. */
+static inline int64_t saturate(int128 number)
+{
+    return number > INT64_MAX ? INT64_MAX : number < INT64_MIN ? INT64_MIN : (int64_t)number;
+}
+
+/* Rounds towards minus infinity. `divisor` is positive. */
+static inline int64_t divide_down(int64_t number, int64_t divisor)
+{
+    return number / divisor - (number % divisor < 0);
+}
+
 bool parse_integer(struct bytes text, int64_t *number);
 bool parse_time(struct bytes text, int64_t *time_ms);
 bool parse_duration(struct bytes text, int64_t *duration_ms);
@@ -28,8 +43,16 @@ bool parse_duration(struct bytes text, int64_t *duration_ms);
 /* As Redis reads a score: infinities are numbers, NaN is not. */
 bool parse_real(struct bytes text, double *number);
 
-/* INVALID for what is no decimal number or has more than SCALE_MAX decimals; or OVERFLOW. */
-hotshelf_status parse_decimal(struct bytes text, hotshelf_decimal *number);
+/* As it reads the end of a range, which may also be empty, spaced or too large. */
+bool parse_bound(struct bytes text, double *number);
+
+/* INVALID for what is no decimal number or has too many decimals; or OVERFLOW. */
+hotshelf_status parse_decimal_to(struct bytes text, size_t most_decimals, hotshelf_decimal *number);
+
+static inline hotshelf_status parse_decimal(struct bytes text, hotshelf_decimal *number)
+{
+    return parse_decimal_to(text, SCALE_MAX, number);
+}
 
 /* Counts a decimal in units of 10^-scale. INVALID if it has more decimals; or OVERFLOW. */
 hotshelf_status decimal_units(hotshelf_decimal number, uint8_t scale, int64_t *units);

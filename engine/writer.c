@@ -23,45 +23,47 @@ static hotshelf_status find_room(struct call *call, enum heap_need need)
     return HOTSHELF_OK;
 }
 
-static hotshelf_status reserve(struct call *call, enum heap_need need)
+hotshelf_status writer_step(struct call *call, enum heap_need need)
 {
     hotshelf_status status = find_room(call, need);
     if (status) {
         call->writer->exhausted.status = status;
         call->writer->exhausted.refusal = *call->refusal;
+    } else if (call->now_ms > call->root->time_ms) {
+        writer_add(call, &clock_moved, &(struct clock_moved){call->now_ms});
     }
     return status;
 }
 
-static void log_and_apply(struct writer *writer, const struct fact_type *type, const void *fact)
+void writer_add(struct call *call, const struct fact_type *type, const void *fact)
 {
+    struct writer *writer = call->writer;
     writer->log.open_size += fact_encode(type, fact, log_end(&writer->log));
     writer->emitted = true;
     bool applied = type->apply(&writer->state, fact);
     INVARIANT(applied);
 }
 
-static void advance_time(struct call *call)
-{
-    if (call->now_ms > call->root->time_ms)
-        log_and_apply(call->writer, &clock_moved, &(struct clock_moved){call->now_ms});
-}
-
-hotshelf_status writer_emit_time(struct call *call)
-{
-    hotshelf_status status = reserve(call, HEAP_UPKEEP);
-    if (!status)
-        advance_time(call);
-    return status;
-}
-
 hotshelf_status writer_emit(struct call *call, enum heap_need need, const struct fact_type *type,
                             const void *fact)
 {
-    hotshelf_status status = reserve(call, need);
-    if (!status) {
-        advance_time(call);
-        log_and_apply(call->writer, type, fact);
-    }
+    hotshelf_status status = writer_step(call, need);
+    if (!status)
+        writer_add(call, type, fact);
     return status;
+}
+
+struct writer_savepoint writer_begin(struct writer *writer)
+{
+    return (struct writer_savepoint){heap_begin(&writer->state.heap), writer->log.open_size};
+}
+
+void writer_end(struct writer *writer, struct writer_savepoint savepoint, bool keep)
+{
+    if (keep) {
+        heap_keep(&writer->state.heap);
+        return;
+    }
+    heap_roll_back(&writer->state.heap, savepoint.heap);
+    writer->log.open_size = savepoint.log_size;
 }

@@ -1,13 +1,14 @@
 #include "engine/zones.h"
 
+#include "engine/units.h"
+
 #include <glib.h>
 
 #define ZONE_DIRECTORY "/usr/share/zoneinfo/"
-#define DAY_S 86400
 
 struct zone {
     GTimeZone *rules;
-    int64_t second, day; /* the last answer */
+    int64_t second, offset_ms; /* the last answer */
     size_t name_size;
     char name[ZONE_NAME_MAX];
 };
@@ -32,7 +33,7 @@ static GTimeZone *load_rules(struct bytes name)
     return g_time_zone_new_identifier(path);
 }
 
-static struct zone *find(struct zones *zones, struct bytes name)
+struct zone *zones_find(struct zones *zones, struct bytes name)
 {
     struct buffer *loaded = &zones->loaded;
     for (size_t at = 0; at < loaded->size; at += sizeof(struct zone)) {
@@ -43,7 +44,7 @@ static struct zone *find(struct zones *zones, struct bytes name)
     if (!is_zone_name(name) || !buffer_reserve(loaded, sizeof(struct zone)))
         return NULL;
     struct zone *zone = (struct zone *)(loaded->data + loaded->size);
-    *zone = (struct zone){.rules = load_rules(name), .second = -1, .name_size = name.size};
+    *zone = (struct zone){.rules = load_rules(name), .second = UNSET, .name_size = name.size};
     if (!zone->rules)
         return NULL;
     bytes_copy(zone->name, name);
@@ -51,20 +52,40 @@ static struct zone *find(struct zones *zones, struct bytes name)
     return zone;
 }
 
-bool zones_day(struct zones *zones, struct bytes name, int64_t time_ms, int64_t *day)
+int64_t zone_offset_ms(struct zone *zone, int64_t time_ms)
 {
-    struct zone *zone = find(zones, name);
-    if (!zone)
-        return false;
-    int64_t second = time_ms / 1000;
+    int64_t second = divide_down(time_ms, SECOND_MS);
     if (second != zone->second) {
         int interval = g_time_zone_find_interval(zone->rules, G_TIME_TYPE_UNIVERSAL, second);
-        int64_t local = second + g_time_zone_get_offset(zone->rules, interval);
         zone->second = second;
-        zone->day = (local + DAY_S) / DAY_S - 1; /* rounds down, west of Greenwich in 1970 too */
+        zone->offset_ms = g_time_zone_get_offset(zone->rules, interval) * SECOND_MS;
     }
-    *day = zone->day;
-    return true;
+    return zone->offset_ms;
+}
+
+int64_t zone_day_start_ms(struct zone *zone, int64_t day)
+{
+    /* Midnight by the offsets before and after any change of the clocks nearby. */
+    int64_t midnight_ms = day * DAY_MS;
+    int64_t by_earlier = midnight_ms - zone_offset_ms(zone, midnight_ms - DAY_MS);
+    int64_t by_later = midnight_ms - zone_offset_ms(zone, midnight_ms + DAY_MS);
+    int64_t low = MIN(by_earlier, by_later);
+    int64_t high = MAX(by_earlier, by_later);
+    if (low + zone_offset_ms(zone, low) >= midnight_ms)
+        return low;
+    while (high - low > 1) {
+        int64_t middle = low + (high - low) / 2;
+        *(middle + zone_offset_ms(zone, middle) >= midnight_ms ? &high : &low) = middle;
+    }
+    return high;
+}
+
+bool zones_day(struct zones *zones, struct bytes name, int64_t time_ms, int64_t *day)
+{
+    struct zone *zone = zones_find(zones, name);
+    if (zone)
+        *day = divide_down(time_ms + zone_offset_ms(zone, time_ms), DAY_MS);
+    return zone != NULL;
 }
 
 void zones_destroy(struct zones *zones)

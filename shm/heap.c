@@ -2,10 +2,12 @@
 
 #include <errno.h>
 
-#define STEP_UNDO_BYTES (128 * KIB)
+#define STEP_UNDO_BYTES (256 * KIB)
 #define STEP_ENTRIES (STEP_UNDO_BYTES / SHM_GRANULE) /* of the journal, and of limbo */
+#define STEP_SCRAP_BYTES (8 * KIB)
 #define STEP_RECLAIMS 64
-#define RESERVE_SHARE 32 /* of all chunks */
+#define LIMBO_FULL (4 * MIB) /* of entries; moving more of them would be a pause */
+#define RESERVE_SHARE 32     /* of all chunks */
 #define RESERVE_CHUNKS_MIN 16
 
 struct limbo_entry {
@@ -39,6 +41,7 @@ void heap_destroy(struct heap *heap)
 {
     buffer_free(&heap->limbo);
     buffer_free(&heap->journal);
+    buffer_free(&heap->scrap);
     slabs_destroy(&heap->slabs);
     segment_close(&heap->segment);
     *heap = (struct heap){0};
@@ -68,9 +71,10 @@ static void reclaim(struct heap *heap, size_t most)
 
 static bool reserve_bookkeeping(struct heap *heap)
 {
-    heap->limbo.failed = heap->journal.failed = false;
+    heap->limbo.failed = heap->journal.failed = heap->scrap.failed = false;
     return buffer_reserve(&heap->limbo, STEP_ENTRIES * sizeof(struct limbo_entry)) &&
-           buffer_reserve(&heap->journal, STEP_ENTRIES * sizeof(struct journal_entry));
+           buffer_reserve(&heap->journal, STEP_ENTRIES * sizeof(struct journal_entry)) &&
+           buffer_reserve(&heap->scrap, STEP_SCRAP_BYTES);
 }
 
 int heap_reserve(struct heap *heap, enum heap_need need)
@@ -79,13 +83,14 @@ int heap_reserve(struct heap *heap, enum heap_need need)
     if (error)
         return error;
     /* Freeing takes no undo space, so laps alone would not keep limbo small. */
-    if (heap->limbo_bytes > heap->undo.size / 2)
+    if (heap->limbo_bytes > heap->undo.size / 2 ||
+        heap->limbo.size - heap->limbo_start > LIMBO_FULL)
         undo_raise_horizon(&heap->undo, heap->undo.published);
     reclaim(heap, STEP_RECLAIMS);
 
     uint32_t reserve = MAX(heap->slabs.chunk_limit / RESERVE_SHARE, RESERVE_CHUNKS_MIN);
     uint32_t spare = need == HEAP_GROW ? reserve : need == HEAP_UPKEEP ? reserve / 4 : 0;
-    if (!slabs_reserve(&heap->slabs, spare)) {
+    if (need != HEAP_FREE && !slabs_reserve(&heap->slabs, spare)) {
         if (heap->limbo_bytes > 0)
             undo_raise_horizon(&heap->undo, heap->undo.published);
         reclaim(heap, SIZE_MAX);
@@ -146,7 +151,7 @@ struct heap_savepoint heap_begin(struct heap *heap)
     INVARIANT(!loading(heap));
     heap->savepoints++;
     undo_mark(&heap->undo);
-    return (struct heap_savepoint){heap->journal.size, heap->objects_freed};
+    return (struct heap_savepoint){heap->journal.size, heap->scrap.size, heap->objects_freed};
 }
 
 void heap_keep(struct heap *heap)
@@ -157,6 +162,7 @@ void heap_keep(struct heap *heap)
 
 void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
 {
+    heap->scrap.size = savepoint.scrap_size;
     for (; heap->objects_freed > savepoint.objects_freed; heap->objects_freed--) {
         heap->limbo.size -= sizeof(struct limbo_entry);
         const struct limbo_entry *entry = (const void *)(heap->limbo.data + heap->limbo.size);

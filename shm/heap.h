@@ -24,12 +24,14 @@ struct heap {
     uint64_t limbo_bytes;
     uint64_t objects_freed;
 
+    struct buffer scrap; /* see scrap.h */
+
     struct buffer journal; /* what to undo, while a savepoint is open */
     uint32_t savepoints;
 };
 
 struct heap_savepoint {
-    size_t journal_size;
+    size_t journal_size, scrap_size;
     uint64_t objects_freed;
 };
 
@@ -37,7 +39,11 @@ enum heap_need {
     HEAP_GROW,   /* new data, which must leave the reserve alone */
     HEAP_UPKEEP, /* deletes and expiry, which may use most of it */
     HEAP_REPLAY, /* recovery, which may need a little more than the same data did before */
+    HEAP_FREE,   /* a step that allocates nothing */
 };
+
+/* Is shown the records of a structure. */
+typedef void heap_visitor(shm_ref record, void *context);
 
 /* The heap must not move afterwards. Edits take no images until the first heap_seal(). */
 int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure *failure);
@@ -92,6 +98,12 @@ void heap_publish(struct heap *heap, uint64_t position);
 
 /* Whether half of the undo area is free, which is what a command may count on. */
 bool heap_admits(const struct heap *heap);
+
+/* Makes the open batch one to publish, even if it edits nothing. */
+static inline void heap_touch(struct heap *heap)
+{
+    undo_mark(&heap->undo);
+}
 
 /* Whether the open batch has taken undo space, which only publishing it gives back. */
 bool heap_touched(const struct heap *heap);

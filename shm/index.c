@@ -77,6 +77,30 @@ shm_ref index_find(struct view *view, const struct index *index, struct bytes na
     return 0;
 }
 
+/*
+ * A cursor is the low bits of a hash, counted up from the highest bit down. The two halves of a
+ * bucket then come one after the other, so a split or a merge moves no record behind the cursor.
+ */
+uint32_t index_scan(struct view *view, const struct index *index, uint32_t cursor,
+                    heap_visitor *visit, void *context)
+{
+    if (index->buckets.length == 0)
+        return 0;
+    for (shm_ref ref = chain_of(view, index, cursor); ref;) {
+        struct bucket copy;
+        const struct bucket *bucket = view_fetch(view, ref, sizeof copy, &copy);
+        for (size_t i = 0; i < bucket->count; i++)
+            view_prefetch(view, bucket->records[i], index->name_offset + TEXT_PREFIX);
+        for (size_t i = 0; i < bucket->count; i++)
+            visit(bucket->records[i], context);
+        ref = bucket->overflow;
+    }
+    uint32_t top = highest_bit(index->buckets.length);
+    bool is_split = ((cursor & (top - 1)) | top) < index->buckets.length;
+    uint32_t zeros = ~cursor & ((is_split ? 2 * top : top) - 1);
+    return zeros ? (cursor & (highest_bit(zeros) - 1)) | highest_bit(zeros) : 0;
+}
+
 static void add_to_chain(struct heap *heap, shm_ref ref, uint8_t tag, shm_ref record)
 {
     const struct bucket *last = heap_peek(heap, ref);
@@ -201,6 +225,18 @@ void index_remove(struct heap *heap, struct index *index, struct bytes name, shm
     /* This keeps up with removals, so the only bucket goes with the last record. */
     if (--index->count <= (uint64_t)MERGE_LOAD * (index->buckets.length - 1))
         merge_last_bucket(heap, index);
+}
+
+void index_shed(struct heap *heap, struct index *index, heap_visitor *visit, void *context)
+{
+    for (shm_ref ref = array_get(&heap->latest, &index->buckets, index->buckets.length - 1); ref;) {
+        const struct bucket *bucket = heap_peek(heap, ref);
+        for (size_t i = 0; i < bucket->count; i++)
+            visit(bucket->records[i], context);
+        heap_free(heap, ref);
+        ref = bucket->overflow;
+    }
+    array_pop(heap, &index->buckets);
 }
 
 void index_probe_start(struct index_probe *probe, struct view *view, const struct index *index,

@@ -20,6 +20,13 @@ _Static_assert(sizeof(struct index) == 16, "shared layout");
 /* The record of that name, or zero. */
 shm_ref index_find(struct view *view, const struct index *index, struct bytes name);
 
+/*
+ * Shows the records of one bucket, and returns the next cursor. A scan starts and ends at zero, and
+ * meets every record that is there all along, however the index grows or shrinks meanwhile.
+ */
+uint32_t index_scan(struct view *view, const struct index *index, uint32_t cursor,
+                    heap_visitor *visit, void *context);
+
 /* These take an index that lies in an object already opened for writing. */
 void index_insert(struct heap *heap, struct index *index, struct bytes name, shm_ref record);
 void index_replace(struct heap *heap, const struct index *index, struct bytes name, shm_ref old,
@@ -28,6 +35,9 @@ void index_remove(struct heap *heap, struct index *index, struct bytes name, shm
 
 /* Opens the record of that name for writing, first adding a zeroed one if there is none. */
 void *index_upsert(struct heap *heap, struct index *index, struct bytes name, bool *added);
+
+/* For scrap.c, on its own copy of an index: frees the last bucket, and shows its records. */
+void index_shed(struct heap *heap, struct index *index, heap_visitor *visit, void *context);
 
 /*
  * A lookup taken one cache miss at a time, so that many can wait for memory together. It only warms

@@ -1,5 +1,7 @@
 #include "shm/shelf.h"
 
+#include "shm/scrap.h"
+
 /* Entries follow the name. Only the first part has a name, `alarm`, `last` and `entries`. */
 struct shelf_part {
     int64_t alarm;
@@ -161,6 +163,19 @@ void shelf_ring_by(struct heap *heap, struct shelves *shelves, struct bytes name
         move_alarm(heap, shelves, shelf, time);
 }
 
+static void free_parts(struct heap *heap, shm_ref shelf)
+{
+    for (shm_ref ref = shelf; ref; ref = ((const struct shelf_part *)heap_peek(heap, ref))->next)
+        heap_free(heap, ref);
+}
+
+static void drop(struct heap *heap, struct shelves *shelves, shm_ref shelf)
+{
+    move_alarm(heap, shelves, shelf, ALARM_NEVER);
+    index_remove(heap, &shelves->index, shelf_name(heap, shelf), shelf);
+    free_parts(heap, shelf);
+}
+
 void shelf_remove(struct heap *heap, struct shelves *shelves, struct bytes name,
                   struct shelf_place place)
 {
@@ -173,11 +188,21 @@ void shelf_remove(struct heap *heap, struct shelves *shelves, struct bytes name,
     if (place.part != first_ref && part->end == start_of(part))
         unlink_part(heap, first_ref, place.part);
     struct shelf_part *first = heap_edit(heap, first_ref);
-    if (--first->entries == 0) {
-        move_alarm(heap, shelves, first_ref, ALARM_NEVER);
-        index_remove(heap, &shelves->index, name, first_ref);
-        heap_free(heap, first_ref);
-    }
+    if (--first->entries == 0)
+        drop(heap, shelves, first_ref);
+}
+
+void shelf_drop(struct heap *heap, struct shelves *shelves, struct bytes name)
+{
+    shm_ref shelf = index_find(&heap->latest, &shelves->index, name);
+    if (shelf)
+        drop(heap, shelves, shelf);
+}
+
+void shelves_scrap(struct heap *heap, const struct shelves *shelves)
+{
+    scrap_tree(heap, &shelves->alarms.tree, NULL);
+    scrap_index(heap, &shelves->index, free_parts);
 }
 
 struct shelves_check {

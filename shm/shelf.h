@@ -76,6 +76,10 @@ void *shelf_append(struct heap *heap, struct shelves *shelves, struct bytes name
 void shelf_remove(struct heap *heap, struct shelves *shelves, struct bytes name,
                   struct shelf_place place);
 
+/* Removes a name's shelf, if it has one, or all shelves. Their entries must own nothing. */
+void shelf_drop(struct heap *heap, struct shelves *shelves, struct bytes name);
+void shelves_scrap(struct heap *heap, const struct shelves *shelves);
+
 /* False if there is no such shelf. A new shelf's alarm is ALARM_NEVER. */
 bool shelf_set_alarm(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time);
 

@@ -35,8 +35,8 @@ int slabs_init(struct slabs *slabs, const struct segment *segment);
 void slabs_destroy(struct slabs *slabs);
 
 /*
- * Grows the segment until any 14 objects of each class (8 of the largest) can be had, with `spare`
- * chunks still to come. False if it cannot.
+ * Grows the segment until 32 objects of each class can be had (128 of those up to 120 bytes), with
+ * `spare` chunks still to come. False if it cannot.
  */
 bool slabs_reserve(struct slabs *slabs, uint32_t spare);
 

@@ -1,5 +1,7 @@
 #include "shm/tape.h"
 
+#include "shm/scrap.h"
+
 /* A block is the number of its first record, then each record's 16-bit size and its bytes. */
 #define BLOCK_HEADER sizeof(uint64_t)
 
@@ -44,6 +46,11 @@ void tape_append(struct heap *heap, struct tape *tape, struct bytes record, uint
     memcpy(end, &size, sizeof size);
     bytes_copy(end + sizeof size, record);
     tape->tail_size += (uint32_t)(sizeof size + size);
+}
+
+void tape_scrap(struct heap *heap, const struct tape *tape)
+{
+    scrap_tree(heap, &tape->blocks, heap_free);
 }
 
 void tape_open(struct tape_cursor *cursor, struct view *view, const struct tape *tape,

@@ -24,6 +24,8 @@ _Static_assert(sizeof(struct tape) == 48, "shared layout");
 /* Adds a record, and drops all but the last `keep`. `tape` is already open for writing. */
 void tape_append(struct heap *heap, struct tape *tape, struct bytes record, uint64_t keep);
 
+void tape_scrap(struct heap *heap, const struct tape *tape);
+
 struct tape_cursor {
     struct view *view;
     const struct tape *tape;

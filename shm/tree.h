@@ -51,6 +51,13 @@ uint32_t tree_range(struct view *view, const struct tree *tree, uint32_t first, 
 void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item);
 void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item);
 
+/*
+ * For scrap.c: frees the leaf that starts at rank `first` and the nodes that end with it, and shows
+ * its items. Returns how many those were.
+ */
+uint32_t tree_shed(struct heap *heap, const struct tree *tree, uint32_t first, heap_visitor *visit,
+                   void *context);
+
 /* A descent taken one cache miss at a time, on the same terms as struct index_probe. */
 struct tree_probe {
     const struct tree *tree;

@@ -308,3 +308,31 @@ void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *ke
         tree->root = path.nodes[--tree->height]->children[0];
     }
 }
+
+uint32_t tree_shed(struct heap *heap, const struct tree *tree, uint32_t first, heap_visitor *visit,
+                   void *context)
+{
+    shm_ref finished[TREE_HEIGHT_MAX];
+    size_t finished_count = 0;
+    shm_ref node = tree->root;
+    for (uint32_t level = tree->height; level > 0; level--) {
+        const struct inner *inner = heap_peek(heap, node);
+        uint32_t child = 0;
+        while (first >= inner->sizes[child])
+            first -= inner->sizes[child++];
+        if (child + 1 == inner->count)
+            finished[finished_count++] = node;
+        else
+            finished_count = 0;
+        if (tree->ties == TREE_TIES_BY_NAME && first == 0 && child > 0 && inner->ties[child - 1])
+            heap_free(heap, (shm_ref)inner->ties[child - 1]);
+        node = inner->children[child];
+    }
+    const struct leaf *leaf = heap_peek(heap, node);
+    for (uint32_t slot = 0; slot < leaf->count; slot++)
+        visit(leaf->items[slot], context);
+    heap_free(heap, node);
+    while (finished_count > 0)
+        heap_free(heap, finished[--finished_count]);
+    return leaf->count;
+}

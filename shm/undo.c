@@ -32,8 +32,7 @@ void undo_raise_horizon(struct undo *undo, uint64_t position)
         return;
     undo->horizon = position;
     atomic_store_explicit(&undo->segment->header->horizon, position, memory_order_relaxed);
-    /* Pairs with the last fence in copy_out(): the horizon is seen before any reuse that follows.
-     */
+    /* Pairs with the fence in view_is_whole(): the horizon is seen before any reuse. */
     atomic_thread_fence(memory_order_release);
 }
 
@@ -79,9 +78,9 @@ const uint8_t *undo_save(struct undo *undo, uint8_t *block, size_t size)
         __builtin_prefetch(image_at(undo, position + PREFETCH_AHEAD + line), 1);
     memcpy(image, block, size);
     *(uint64_t *)image = older;
-    /* Pairs with load_stamp() in view.c: the image is whole before the stamp names it. */
+    /* Pairs with view_stamp(): the image is whole before the stamp names it. */
     atomic_store_explicit((_Atomic uint64_t *)block, position, memory_order_release);
-    /* Pairs with the first fence in copy_out(): the stamp is seen before the edits that follow. */
+    /* Pairs with the fence in view_copy_unchanged(): the stamp is seen before the edits. */
     atomic_thread_fence(memory_order_release);
     return image;
 }

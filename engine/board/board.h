@@ -1,27 +1,67 @@
-/* A leaderboard in the segment, and the facts that change one. */
+/* A leaderboard in the segment, and the facts that make, tune and drop one. */
 #pragma once
 
-#include "engine/ranking.h"
+#include "engine/board/calendar.h"
+#include "engine/board/formula.h"
+#include "engine/board/standings.h"
 
-#define BOARD_METRIC "score" /* the one metric, which is summed and is the score */
+#define METRIC_NAME_MAX 64
+#define BOARD_KEEP_MAX 10000
 
 enum board_order { BOARD_DESCENDING, BOARD_ASCENDING };
 enum board_ties { BOARD_TIES_FIRST, BOARD_TIES_MEMBER, BOARD_TIES_SHARED };
+enum metric_fold { METRIC_SUM, METRIC_LAST, METRIC_MAX, METRIC_MIN };
+enum board_chore { BOARD_CALENDAR, BOARD_WINDOWS, BOARD_RERANK, BOARD_CHORES };
+
+struct metric {
+    int64_t window_ms, step_ms; /* zero without a window */
+    uint8_t fold;
+    uint8_t slot; /* among the windowed metrics, or among the others */
+    uint8_t name_size;
+    char name[METRIC_NAME_MAX];
+};
+
+static inline struct bytes metric_name(const struct metric *metric)
+{
+    return (struct bytes){metric->name, metric->name_size};
+}
+
+/* What a definition may change on a board that has members. */
+struct terms {
+    shm_ref formula, formula_text;
+    int64_t grace_ms, keep;
+};
 
 /* Its name follows. */
 struct board {
-    struct ranking ranking;
-    uint8_t order, ties, scale;
-    uint8_t unused[5];
+    uint8_t order, ties, scale, unit;
+    uint8_t metric_count, windowed_count;
+    uint16_t unused;
+    shm_ref metrics;
+    shm_ref zone;
+    struct terms terms;
+
+    struct period_span span; /* the current period, unless the timers have yet to move it on */
+    shm_ref current;         /* its record, if it has members */
+    shm_ref windows;         /* if a metric has one: see window.h */
+    struct tree periods;     /* those with members, by number */
+    int64_t closed_through, forgotten_through;
+
+    shm_ref rerank; /* while one is under way: see rerank.h */
+    shm_ref frozen; /* see freeze.h */
+    struct index producers;
+    int64_t alarms[BOARD_CHORES];
 };
 
-_Static_assert(sizeof(struct board) == 48, "shared layout");
+struct board_lists {
+    struct tree by_name;
+    struct alarms alarms[BOARD_CHORES];
+    int64_t last_rerank;
+};
 
-/* A member draws the next tie number whenever its score changes. */
-static inline int64_t board_next_tie(const struct board *board)
-{
-    return (int64_t)board->ranking.order.highest_number + 1;
-}
+_Static_assert(sizeof(struct metric) == 88 && sizeof(struct board) == 168 &&
+                   sizeof(struct board_lists) == 104,
+               "shared layout");
 
 /* From a score to the ranking's key, in which the best is lowest, and back again. */
 static inline int64_t board_flip(const struct board *board, int64_t score_or_key)
@@ -29,22 +69,90 @@ static inline int64_t board_flip(const struct board *board, int64_t score_or_key
     return board->order == BOARD_DESCENDING ? ~score_or_key : score_or_key;
 }
 
+static inline bool board_is_all_windows(const struct board *board)
+{
+    return board->windowed_count == board->metric_count;
+}
+
+/* For the writer, which has a board in place. */
+
+static inline struct bytes board_name(const struct board *board)
+{
+    return text_at(board, sizeof *board);
+}
+
+static inline shm_ref board_ref(const struct heap *heap, const struct board *board)
+{
+    return (shm_ref)(((const uint8_t *)board - heap->segment.base) / 8);
+}
+
+static inline struct board *board_edit(struct heap *heap, const struct board *board)
+{
+    return heap_edit(heap, board_ref(heap, board));
+}
+
 /* Null if there is none. */
 const struct board *board_find(struct view *view, const struct root *root, struct bytes name,
                                struct board *copy);
 
-void board_init(struct state *state);
-void board_check(struct audit *audit, const struct root *root);
+static inline const struct board *board_named(struct state *state, struct bytes name)
+{
+    return board_find(&state->heap.latest, state->root, name, NULL);
+}
 
+void board_set_alarm(struct state *state, const struct board *board, enum board_chore chore,
+                     int64_t time_ms);
+
+/* The board whose alarm for a chore comes first. Null if none has one. */
+const struct board *board_first_due(struct state *state, enum board_chore chore);
+int64_t board_first_due_ms(struct state *state, enum board_chore chore);
+
+struct terms_given {
+    struct bytes formula;
+    int64_t grace_ms, keep;
+};
+
+#define TERMS_FIELDS(type)                                                                         \
+    FACT_TEXT(type, terms.formula), FACT_NUMBER(type, terms.grace_ms, 0, DURATION_MAX_MS),         \
+        FACT_NUMBER(type, terms.keep, 0, BOARD_KEEP_MAX)
+
+#define SPAN_FIELDS(type)                                                                          \
+    FACT_NUMBER(type, span.number, PERIOD_MIN, PERIOD_MAX),                                        \
+        FACT_NUMBER(type, span.starts_ms, -TIME_MAX_MS, TIME_MAX_MS),                              \
+        FACT_OPTIONAL(type, span.ends_ms, 0, 2 * TIME_MAX_MS),                                     \
+        FACT_NUMBER(type, span.offset_ms, -2 * DAY_MS, 2 * DAY_MS)
+
+/* Replaces terms that lie in an object open for writing. False if the formula is wrong. */
+bool terms_set(struct heap *heap, struct terms *terms, const struct board *board,
+               const struct terms_given *given);
+void terms_free(struct heap *heap, const struct terms *terms);
+void terms_claim(struct audit *audit, const struct terms *terms);
+
+/* Of a board that is new or has no members. Its producers and any freeze stay. */
 struct board_defined {
     struct bytes board;
     int64_t order, ties, scale;
+    struct bytes metrics; /* names, with commas between */
+    struct fact_numbers folds, windows_ms, steps_ms;
+    struct terms_given terms;
+    int64_t unit;
+    struct bytes zone;
+    struct period_span span;
+    int64_t closed_through, forgotten_through;
 };
 
-struct board_scored {
-    struct bytes board, member;
-    int64_t score, tie;
+/* New terms, from the current period on. This is also the switch that ends a re-ranking. */
+struct board_tuned {
+    struct bytes board;
+    struct terms_given terms;
+    int64_t closed_through;
 };
 
-extern const struct fact_type board_defined, board_scored;
-extern const struct command board_define, board_record, board_top, board_rank, board_around;
+struct board_dropped {
+    struct bytes board;
+};
+
+extern const struct fact_type board_defined, board_tuned, board_dropped;
+
+void board_init(struct state *state);
+void board_check(struct audit *audit, const struct root *root);

@@ -50,6 +50,7 @@ typedef enum hotshelf_status {
     HOTSHELF_WRONGPASS = 17,
     HOTSHELF_STALE = 18,
     HOTSHELF_GAP = 19,
+    HOTSHELF_LATE = 20,
 } hotshelf_status;
 
 HOTSHELF_API const char *hotshelf_status_word(hotshelf_status status);

@@ -19,5 +19,7 @@ static const struct fact_type *const facts[] = {
     &run_applied,  &kind_defined, &kind_paused,
 };
 
-const struct domain todo_domain = {COMMANDS("todo", commands), FACTS(facts),  todo_init, todo_check,
-                                   deadline_next_ms,           deadline_sweep};
+static const struct chore *const chores[] = {&deadline_sweep};
+
+const struct domain todo_domain = {COMMANDS("todo", commands), FACTS(facts), todo_init, todo_check,
+                                   CHORES(chores)};

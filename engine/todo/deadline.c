@@ -49,13 +49,13 @@ hotshelf_status deadline_apply_late(struct call *call, struct draft *draft)
     return draft_emit(draft, call, pass(fields, draft_kind(call, draft)->policy, call->now_ms));
 }
 
-int64_t deadline_next_ms(struct state *state)
+static int64_t next_due_ms(struct writer *writer)
 {
-    return alarms_at(&state->heap.latest, &state->root->todos.alarms, 0).time;
+    return alarms_at(&writer->state.heap.latest, &writer->state.root->todos.alarms, 0).time;
 }
 
 /* Takes only what is due at the alarm's own time, so that events come in order of deadline. */
-hotshelf_status deadline_sweep(struct call *call, size_t *work)
+static hotshelf_status sweep(struct call *call, size_t *work)
 {
     const struct alarms *alarms = &call->root->todos.alarms;
     struct alarm alarm = alarms_at(call->view, alarms, 0);
@@ -81,3 +81,5 @@ hotshelf_status deadline_sweep(struct call *call, size_t *work)
     *work += TIMERS_FACT_WORK;
     return writer_emit(call, HEAP_UPKEEP, &todo_swept, &swept);
 }
+
+const struct chore deadline_sweep = {next_due_ms, sweep};

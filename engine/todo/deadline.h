@@ -21,6 +21,4 @@ hotshelf_status deadline_catch_up(struct call *call, struct draft *draft);
 /* The same for a deadline that was already past when it was given, and so takes effect now. */
 hotshelf_status deadline_apply_late(struct call *call, struct draft *draft);
 
-/* The domain's timers. */
-int64_t deadline_next_ms(struct state *state);
-hotshelf_status deadline_sweep(struct call *call, size_t *work);
+extern const struct chore deadline_sweep;

@@ -1,6 +1,6 @@
 /* Replies as JSON. */
+#include "engine/real.h"
 #include "net/cli/cli.h"
-#include "net/wire/resp.h"
 
 #include <glib.h>
 #include <json.h>
@@ -77,7 +77,7 @@ static json_object *from_value(const hotshelf_value *value)
         return from_bytes(value->bytes);
     case HOTSHELF_REAL:
         return isfinite(value->real)
-                   ? json_object_new_double_s(value->real, resp_real_text(value->real).text)
+                   ? json_object_new_double_s(value->real, real_text(value->real).text)
                    : json_object_new_string(value->real < 0 ? "-inf" : "inf");
     case HOTSHELF_DECIMAL: /* as text, which no parser can round */
         return json_object_new_string(decimal_text(value->decimal).text);

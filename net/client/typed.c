@@ -1,7 +1,7 @@
 /* The typed calls: each builds one command's arguments, and reads its reply into a struct. */
 #include "net/client/typed.h"
 
-#include "engine/board/board.h"
+#include "engine/board/commands.h"
 #include "engine/coupon/handlers.h"
 #include "engine/todo/commands.h"
 #include "engine/todo/record.h"

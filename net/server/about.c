@@ -17,7 +17,8 @@ static void reply_lower_name(struct reply *reply, const struct command *command)
 
 static void reply_command_info(struct reply *reply, const struct command *command)
 {
-    bool keyed = command->flags & COMMAND_REDIS && command->opcode >> 8 != 0;
+    bool keyed = command->flags & COMMAND_REDIS && !(command->flags & COMMAND_KEYLESS) &&
+                 command->opcode >> 8 != 0;
     reply_list(reply, 10);
     reply_lower_name(reply, command);
     reply_integer(reply, command_arity(command));
@@ -25,8 +26,9 @@ static void reply_command_info(struct reply *reply, const struct command *comman
     reply_status(reply, command->flags & COMMAND_CONNECTION ? "fast"
                         : command->flags & COMMAND_READ     ? "readonly"
                                                             : "write");
-    for (size_t i = 0; i < 3; i++) /* first key, last key, step */
-        reply_integer(reply, keyed);
+    reply_integer(reply, keyed); /* first key, last key, step */
+    reply_integer(reply, command->last_key ? command->last_key : keyed);
+    reply_integer(reply, keyed);
     for (size_t i = 0; i < 4; i++) /* ACL categories, tips, key specifications, subcommands */
         reply_list(reply, 0);
 }

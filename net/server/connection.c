@@ -18,7 +18,11 @@ hotshelf_status connection_run(struct session *session, const struct request *re
                                struct reply *reply)
 {
     struct refusal refusal;
-    struct session_call run = {{.request = request, .reply = reply, .refusal = &refusal}, session};
+    struct session_call run = {{.request = request,
+                                .reply = reply,
+                                .writer = &session->server->engine.writer,
+                                .refusal = &refusal},
+                               session};
     return command_run(&run.call);
 }
 

@@ -99,6 +99,7 @@ static void destroy(struct session *session)
     queue_remove(&server->holding, &session->in_holding);
     queue_remove(&server->parked, &session->in_parked);
     queue_remove(&server->watching, &session->in_watching);
+    job_abandon(&server->engine.writer.jobs, &session->wait);
     server->connections--;
     stream_close(session->stream);
     ring_pair_close(&session->rings);

@@ -42,19 +42,18 @@ static hotshelf_status multi(struct call *call)
 const struct command transaction_multi = {"MULTI", 0x000d, TRANSACTION_FLAGS, .run = multi,
                                           .help = "Starts queueing commands for EXEC."};
 
-/* A refused command leaves the others standing, as in Redis. Running out of room undoes them all.
- */
+/* A refused command leaves the others standing, as in Redis. An exhaustion undoes them all. */
 static hotshelf_status run_queued(struct call *call, struct session *session)
 {
     struct engine *engine = &session->server->engine;
     engine->writer.exhausted.status = HOTSHELF_OK;
-    struct engine_savepoint savepoint = engine_begin(engine);
+    struct writer_savepoint savepoint = writer_begin(&engine->writer);
     reply_list(call->reply, session->transaction.commands);
     dispatch_queued(session, call->reply);
     hotshelf_status status = engine->writer.exhausted.status;
     if (status)
         *call->refusal = engine->writer.exhausted.refusal;
-    engine_end(engine, savepoint, status == HOTSHELF_OK);
+    writer_end(&engine->writer, savepoint, status == HOTSHELF_OK);
     return status;
 }
 
@@ -67,6 +66,8 @@ static hotshelf_status exec(struct call *call)
         session->transaction.spoiled
             ? REFUSE(call, HOTSHELF_EXECABORT, "Transaction discarded because of previous errors.")
             : run_queued(call, session);
+    if (status == HOTSHELF_TRYAGAIN)
+        return job_await(call);
     transaction_end(session);
     return status;
 }

@@ -14,6 +14,3 @@ struct resp_progress {
 /* `progress` starts as zeros for each request. */
 enum decoded resp_decode_request(struct bytes input, struct resp_progress *progress,
                                  struct arena *arena, struct frame *frame, struct refusal *refusal);
-
-/* As Redis 7.2 prints a double: the fewest digits that read back the same. */
-struct number_text resp_real_text(double number);

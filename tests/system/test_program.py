@@ -76,11 +76,12 @@ def test_the_library_exports_its_header_and_needs_neither_mimalloc_nor_dpdk():
     assert not re.search("mimalloc|rte_", subprocess.check_output(["ldd", library], text=True))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/todos.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/todos.md", "docs/leaderboards.md"])
 def test_a_walk_through_prints_what_it_shows(start, directory, page):
-    start(name="hotshelf-data")
+    text = (PROJECT / page).read_text()
+    start(*["--clock", "manual"] * ("--clock manual" in text), name="hotshelf-data")
     (directory / "build").symlink_to(BUILD)
-    session = "".join(re.findall(r"```console\n(.*?)```", (PROJECT / page).read_text(), re.S))
+    session = "".join(re.findall(r"```console\n(.*?)```", text, re.S))
     commands = "\n".join(re.findall(r"^\$ (.*)", session, re.M))
     printed = subprocess.run(["bash", "-c", commands], cwd=directory, capture_output=True, text=True,
                              check=False).stdout

@@ -2,10 +2,8 @@ import socket
 import subprocess
 
 import pytest
-import redis
 from binary_client import Refusal
-from clients import RespClient, resp_request
-from servers import die_with_parent, eventually, unused_port
+from clients import resp_request
 
 
 def exchange(server, data):
@@ -130,51 +128,3 @@ def test_redis_cli(server):
 def test_redis_benchmark(server):
     run_tool(server, "redis-benchmark", "-n", "8000", "-P", "8", "-r", "50", "zincrby", "z", "1", "__rand_int__")
     assert sum(score for _, score in server.resp()("ZREVRANGE", "z", 0, -1, "WITHSCORES")) == 8000
-
-
-def test_redis_py_with_its_default_pipeline(server):
-    with redis.Redis(port=server.port, host="127.0.0.1", client_name="app") as client:
-        replies = client.pipeline().zadd("z", {"a": 1, "b": 2}).zincrby("z", 5, "a").execute()
-        assert replies == [2, 6.0] and client.info()["role"] == "master"
-        assert client.zrevrange("z", 0, -1, withscores=True) == [(b"a", 6.0), (b"b", 2.0)]
-
-
-@pytest.fixture
-def real_redis(directory):
-    port = unused_port()
-    with subprocess.Popen(["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""],
-                          cwd=directory, stdout=subprocess.DEVNULL, preexec_fn=die_with_parent) as process:
-        with socket.socket() as probe:
-            eventually(lambda: probe.connect_ex(("127.0.0.1", port)) == 0)
-        client = RespClient(port)
-        yield client
-        client.close()
-        process.kill()
-
-
-def test_sorted_sets_agree_with_a_real_redis(server, real_redis, rng):
-    def score():
-        return rng.choice([rng.randrange(-3, 4)] * 8 + [rng.random(), "inf", "-inf", "-0", "nan", "1x", ""])
-
-    def member():
-        return rng.choice(["", "\0", "\udcff"] + [f"m{rng.randrange(400)}"] * 20)
-
-    def command():
-        key = rng.choice(["", "a", "b"])
-        flags = [flag for flag in ["NX", "xx", "GT", "lt", "CH", "INCR"] if rng.random() < 0.12]
-        pairs = [word for _ in range(rng.choice([1, 1, 4])) for word in (score(), member())]
-        ranks = [rng.choice([0, -1, "x", rng.randrange(-500, 500), rng.randrange(-500, 500)]) for _ in "ab"]
-        return rng.choice([["ZADD", key, *flags, *pairs], ["ZINCRBY", key, score(), member()],
-                           ["ZREVRANK", key, member()], ["ZREVRANGE", key, *ranks, "WITHSCORES"],
-                           ["ZREVRANGE", key, *ranks], ["ZADD", key, 1, "a", 2], ["ZINCRBY", key]])
-
-    client = server.resp()
-    for round_number in range(30):
-        commands = [command() for _ in range(300)]
-        for words, ours, theirs in zip(commands, client.pipeline(commands), real_redis.pipeline(commands)):
-            # Where two things are wrong with a ZADD, Redis names the flags and we name the score.
-            both_refuse = isinstance(ours, Refusal) and isinstance(theirs, Refusal)
-            assert ours == theirs or (both_refuse and words[0] == "ZADD" and "float" in ours.message), words
-        if round_number % 10 == 9:
-            server.restart()
-            client = server.resp()

@@ -1,0 +1,48 @@
+/*
+ * A board's formula, compiled to a program for a stack machine. It is worked out exactly, in units
+ * of 10^-12: in 128 bits where those hold every step, and in whole numbers of any size otherwise.
+ */
+#pragma once
+
+#include "engine/status.h"
+
+#define FORMULA_TEXT_MAX KIB
+#define FORMULA_DEPTH_MAX 32 /* of brackets, functions and minus signs */
+#define FORMULA_DECIMALS 12
+
+/* At each depth a term, a factor and a function's first argument may be waiting. */
+#define FORMULA_STACK_MAX (3 * (FORMULA_DEPTH_MAX + 1))
+
+enum formula_op {
+    FORMULA_METRIC, /* its position follows */
+    FORMULA_NUMBER, /* its units (int64_t) and decimals follow */
+    FORMULA_NEGATE,
+    FORMULA_ABS,
+    FORMULA_ADD, /* this and the rest take two */
+    FORMULA_SUBTRACT,
+    FORMULA_MULTIPLY,
+    FORMULA_DIVIDE,
+    FORMULA_MIN,
+    FORMULA_MAX,
+};
+
+/* A number takes ten bytes, and an operator, which must come between two of them, one. */
+struct formula {
+    uint16_t size;
+    uint8_t code[(FORMULA_TEXT_MAX + 1) / 2 * 11];
+};
+
+/* The bytes that matter, from the struct's start. */
+static inline struct bytes formula_bytes(const struct formula *formula)
+{
+    return (struct bytes){(const char *)formula, sizeof formula->size + formula->size};
+}
+
+/* `metrics` are names with commas between. A refusal gives the column of the fault. */
+hotshelf_status formula_compile(struct bytes text, struct bytes metrics, struct formula *formula,
+                                struct refusal *refusal);
+
+/* Metrics and score are in units of 10^-scale. False, with the nearest that does, if it won't fit.
+ */
+bool formula_score(const struct formula *formula, const int64_t *metrics, uint8_t scale,
+                   int64_t *score);

@@ -1,0 +1,169 @@
+/* Running a formula: one machine on 128-bit numbers, and the same on GMP's for when that overflows.
+ */
+#include "engine/board/formula.h"
+#include "engine/units.h"
+#include "shm/failure.h"
+
+#include <gmp.h>
+
+static const int64_t powers_of_ten[FORMULA_DECIMALS + 1] = {
+    1,        10,        100,        1000,        10000,        100000,        1000000,
+    10000000, 100000000, 1000000000, 10000000000, 100000000000, 1000000000000,
+};
+
+#define ONE powers_of_ten[FORMULA_DECIMALS]
+
+/* Takes the operand of FORMULA_METRIC or FORMULA_NUMBER. The largest is under 2^103. */
+static int128 take_operand(uint8_t op, const uint8_t **code, const int64_t *metrics, uint8_t scale)
+{
+    int64_t units;
+    if (op == FORMULA_METRIC) {
+        units = metrics[*(*code)++];
+    } else {
+        memcpy(&units, *code, sizeof units);
+        scale = (*code)[sizeof units];
+        *code += sizeof units + 1;
+    }
+    return (int128)units * powers_of_ten[FORMULA_DECIMALS - scale];
+}
+
+/* Half away from zero. Neither may be the lowest number. */
+static int128 divide(int128 dividend, int128 divisor)
+{
+    bool negative = (dividend < 0) != (divisor < 0);
+    uint128 above = (uint128)(dividend < 0 ? -dividend : dividend);
+    uint128 below = (uint128)(divisor < 0 ? -divisor : divisor);
+    int128 quotient = (int128)((above + below / 2) / below);
+    return negative ? -quotient : quotient;
+}
+
+/* Keeps results far enough from the ends for a sum or a negation to be safe. */
+static bool is_roomy(int128 number)
+{
+    return number >> 125 == 0 || number >> 125 == -1;
+}
+
+static bool combine(uint8_t op, int128 *left, int128 right)
+{
+    switch (op) {
+    case FORMULA_ADD:
+        return is_roomy(*left += right);
+    case FORMULA_SUBTRACT:
+        return is_roomy(*left -= right);
+    case FORMULA_MIN:
+        *left = MIN(*left, right);
+        return true;
+    case FORMULA_MAX:
+        *left = MAX(*left, right);
+        return true;
+    default:
+        if (__builtin_mul_overflow(*left, op == FORMULA_MULTIPLY ? right : ONE, left) ||
+            !is_roomy(*left))
+            return false;
+        *left = right == 0 ? 0 : divide(*left, op == FORMULA_MULTIPLY ? ONE : right);
+        return true;
+    }
+}
+
+static bool run(const struct formula *formula, const int64_t *metrics, uint8_t scale, int128 *score)
+{
+    int128 stack[FORMULA_STACK_MAX];
+    size_t waiting = 0;
+    int128 top = 0;
+    for (const uint8_t *code = formula->code; code < formula->code + formula->size;) {
+        uint8_t op = *code++;
+        if (op <= FORMULA_NUMBER) {
+            stack[waiting++] = top;
+            top = take_operand(op, &code, metrics, scale);
+        } else if (op < FORMULA_ADD) {
+            top = op == FORMULA_NEGATE || top < 0 ? -top : top;
+        } else {
+            int128 right = top;
+            INVARIANT(waiting > 0);
+            top = stack[--waiting];
+            if (!combine(op, &top, right))
+                return false;
+        }
+    }
+    *score = divide(top, powers_of_ten[FORMULA_DECIMALS - scale]);
+    return true;
+}
+
+static void big_set(mpz_t big, int128 number)
+{
+    mpz_set_si(big, (int64_t)(number >> 64));
+    mpz_mul_2exp(big, big, 64);
+    mpz_add_ui(big, big, (uint64_t)number);
+}
+
+/* Spoils the divisor. */
+static void big_divide(mpz_t dividend, mpz_t divisor)
+{
+    int sign = mpz_sgn(dividend) * mpz_sgn(divisor);
+    if (sign != 0) {
+        mpz_abs(divisor, divisor);
+        mpz_abs(dividend, dividend);
+        mpz_mul_2exp(dividend, dividend, 1);
+        mpz_add(dividend, dividend, divisor);
+        mpz_mul_2exp(divisor, divisor, 1);
+        mpz_tdiv_q(dividend, dividend, divisor);
+    }
+    mpz_mul_si(dividend, dividend, sign);
+}
+
+static void big_combine(uint8_t op, mpz_t left, mpz_t right)
+{
+    if (op == FORMULA_ADD) {
+        mpz_add(left, left, right);
+    } else if (op == FORMULA_SUBTRACT) {
+        mpz_sub(left, left, right);
+    } else if (op == FORMULA_MULTIPLY) {
+        mpz_mul(left, left, right);
+        mpz_set_si(right, ONE);
+        big_divide(left, right);
+    } else if (op == FORMULA_DIVIDE) {
+        mpz_mul_si(left, left, ONE);
+        big_divide(left, right);
+    } else if ((mpz_cmp(right, left) < 0) == (op == FORMULA_MIN)) {
+        mpz_swap(left, right);
+    }
+}
+
+/* A score beyond 64 bits comes out as just beyond them. */
+static int128 big_run(const struct formula *formula, const int64_t *metrics, uint8_t scale)
+{
+    mpz_t stack[FORMULA_STACK_MAX + 1];
+    for (size_t i = 0; i < COUNT_OF(stack); i++)
+        mpz_init(stack[i]);
+    size_t top = 0;
+    for (const uint8_t *code = formula->code; code < formula->code + formula->size;) {
+        uint8_t op = *code++;
+        if (op <= FORMULA_NUMBER) {
+            big_set(stack[++top], take_operand(op, &code, metrics, scale));
+        } else if (op >= FORMULA_ADD) {
+            top--;
+            big_combine(op, stack[top], stack[top + 1]);
+        } else if (op == FORMULA_NEGATE || mpz_sgn(stack[top]) < 0) {
+            mpz_neg(stack[top], stack[top]);
+        }
+    }
+    mpz_set_si(stack[0], powers_of_ten[FORMULA_DECIMALS - scale]);
+    big_divide(stack[1], stack[0]);
+    int128 score =
+        mpz_fits_slong_p(stack[1]) ? mpz_get_si(stack[1]) : mpz_sgn(stack[1]) * ((int128)1 << 64);
+    for (size_t i = 0; i < COUNT_OF(stack); i++)
+        mpz_clear(stack[i]);
+    return score;
+}
+
+bool formula_score(const struct formula *formula, const int64_t *metrics, uint8_t scale,
+                   int64_t *score)
+{
+    int128 exact;
+    if (formula->size == 2) /* a metric alone */
+        exact = metrics[formula->code[1]];
+    else if (!run(formula, metrics, scale, &exact))
+        exact = big_run(formula, metrics, scale);
+    *score = saturate(exact);
+    return *score == exact;
+}

@@ -1,0 +1,95 @@
+#include "engine/board/scope.h"
+
+#include "engine/board/commands.h"
+
+#include <inttypes.h>
+
+hotshelf_status scope_open(struct call *call, struct scope *scope)
+{
+    return board_require(call, &scope->board_copy, &scope->board);
+}
+
+hotshelf_status scope_parse_label(struct call *call, const struct board *board, struct bytes label,
+                                  int64_t *number)
+{
+    struct bytes name = call->request->args[BOARD].text;
+    if (board->unit == PERIOD_NONE)
+        return REFUSE(call, HOTSHELF_NOT_FOUND, "board %s has no periods, so not %s", QUOTE(name),
+                      QUOTE(label));
+    int64_t current = period_current(board, call->now_ms);
+    if (!calendar_parse(board->unit, label, number) || *number > current)
+        return REFUSE(call, HOTSHELF_NOT_FOUND, "board %s has no period %s; the current one is %s",
+                      QUOTE(name), QUOTE(label), calendar_label(board->unit, current).text);
+    return HOTSHELF_OK;
+}
+
+hotshelf_status scope_narrow(struct call *call, struct scope *scope, struct bytes label,
+                             struct bytes group)
+{
+    static const struct standings nobody;
+    struct view *view = call->view;
+    const struct board *board = scope->board;
+    int64_t current = period_current(board, call->now_ms);
+    int64_t number = current;
+    hotshelf_status status = label.data ? scope_parse_label(call, board, label, &number) : 0;
+    if (status)
+        return status;
+    if (label.data && (number < current - board->terms.keep || number <= board->forgotten_through))
+        return REFUSE(call, HOTSHELF_NOT_FOUND,
+                      "board %s no longer keeps period %s; KEEP is %" PRId64,
+                      QUOTE(call->request->args[BOARD].text), QUOTE(label), board->terms.keep);
+
+    shm_ref ref = period_find(view, board, number);
+    scope->standings = ref ? view_fetch_at(view, ref, offsetof(struct period, standings),
+                                           sizeof scope->standings_copy, &scope->standings_copy)
+                           : &nobody;
+    scope->order = &scope->standings->ranking.order;
+    if (group.data) {
+        ref = index_find(view, &scope->standings->groups, group);
+        scope->order = ref ? view_fetch(view, ref, sizeof scope->group_copy, &scope->group_copy)
+                           : &nobody.ranking.order;
+    }
+    return HOTSHELF_OK;
+}
+
+uint32_t scope_rank(struct view *view, const struct scope *scope, int64_t key, uint32_t place)
+{
+    if (scope->board->ties == BOARD_TIES_SHARED)
+        place = tree_rank(view, scope->order, &(struct tree_key){.score = key}, 0);
+    return place + 1;
+}
+
+void row_reply(struct reply *reply, const struct row *row)
+{
+    reply_list(reply, 3);
+    reply_integer(reply, row->rank);
+    reply_text(reply, row->member);
+    reply_decimal(reply, row->score.units, row->score.scale);
+}
+
+void rows_open(struct rows *rows, struct view *view, const struct scope *scope, uint32_t first,
+               uint32_t count)
+{
+    rows->scope = scope;
+    rows->place = first;
+    rows->row = (struct row){.score.scale = scope->board->scale};
+    ranking_open(&rows->cursor, view, &scope->standings->ranking, scope->order, first, count,
+                 false);
+}
+
+bool rows_next(struct rows *rows)
+{
+    const struct board *board = rows->scope->board;
+    struct row *row = &rows->row;
+    int64_t key;
+    if (!ranking_next(&rows->cursor, &key, &row->member))
+        return false;
+    int64_t score = board_flip(board, key);
+    if (row->rank == 0)
+        row->rank = scope_rank(rows->cursor.view, rows->scope, key, rows->place);
+    else if (board->ties != BOARD_TIES_SHARED || score != row->score.units)
+        row->rank = rows->place + 1;
+    row->score.units = score;
+    rows->place++;
+    return true;
+}

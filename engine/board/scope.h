@@ -1,0 +1,47 @@
+/* What a read is about: one period of a board, board-wide or within a group, and its rows. */
+#pragma once
+
+#include "engine/board/period.h"
+
+struct scope {
+    const struct board *board;
+    const struct standings *standings;
+    const struct tree *order;
+    struct board board_copy;
+    struct standings standings_copy;
+    struct group group_copy;
+};
+
+/* Finds the board that a request names first. */
+hotshelf_status scope_open(struct call *call, struct scope *scope);
+
+/* Then the rest. A null `data` means the current period, or no group. */
+hotshelf_status scope_narrow(struct call *call, struct scope *scope, struct bytes label,
+                             struct bytes group);
+
+/* Reads a period's label, which may be of any age. Refuses what is none of this board's. */
+hotshelf_status scope_parse_label(struct call *call, const struct board *board, struct bytes label,
+                                  int64_t *number);
+
+/* The rank of a member with this key, and with `place` others ahead of it. */
+uint32_t scope_rank(struct view *view, const struct scope *scope, int64_t key, uint32_t place);
+
+struct row {
+    int64_t rank;
+    struct bytes member;
+    hotshelf_decimal score;
+};
+
+void row_reply(struct reply *reply, const struct row *row);
+
+struct rows {
+    const struct scope *scope;
+    struct ranking_cursor cursor;
+    uint32_t place;
+    struct row row; /* the one last given */
+};
+
+/* The places must exist. */
+void rows_open(struct rows *rows, struct view *view, const struct scope *scope, uint32_t first,
+               uint32_t count);
+bool rows_next(struct rows *rows);

@@ -1,0 +1,313 @@
+#include "engine/board/window.h"
+
+#include "engine/packed.h"
+#include "engine/timers.h"
+#include "engine/writer.h"
+
+#define SLIDE_ROWS_MAX 128 /* in one fact, which is one step of the heap's */
+#define SHELF_PREFETCH 376
+
+/* A shelf entry. It has a sum for each windowed metric. */
+struct step_row {
+    uint16_t size;
+    struct packed end_ms;
+    int64_t sums[];
+};
+
+_Static_assert(sizeof(struct step_row) == 8 && TIME_MAX_MS + DURATION_MAX_MS <= PACKED_MAX,
+               "shared layout");
+
+static void open_rows(struct shelf_cursor *cursor, struct view *view, const struct board *board,
+                      struct bytes member)
+{
+    struct shelves copy;
+    shelf_open(cursor, view, view_fetch(view, board->windows, sizeof copy, &copy), member);
+}
+
+/* Counts only the rows that end after `slid_ms`. */
+static void tally_after(struct view *view, const struct board *board, const struct metric *metrics,
+                        struct bytes member, int64_t slid_ms, struct tally *tally)
+{
+    int128 totals[METRICS_MAX];
+    memset(totals, 0, board->windowed_count * sizeof *totals);
+    struct shelf_cursor cursor;
+    open_rows(&cursor, view, board, member);
+    for (const struct step_row *row; (row = shelf_next(&cursor));)
+        for (size_t slot = 0; packed_value(row->end_ms) > slid_ms && slot < board->windowed_count;
+             slot++)
+            totals[slot] += row->sums[slot];
+    for (size_t i = 0; i < board->metric_count; i++) {
+        if (metrics[i].window_ms) {
+            tally->values[i] = saturate(totals[metrics[i].slot]);
+            tally->recorded |= 1U << i;
+        }
+    }
+}
+
+void window_tally(struct view *view, const struct board *board, const struct metric *metrics,
+                  struct bytes member, struct tally *tally)
+{
+    if (board->windows)
+        tally_after(view, board, metrics, member, 0, tally);
+}
+
+void window_sum(struct view *view, const struct seat *seat, int64_t at_ms, struct window_sums *sums)
+{
+    const struct board *board = seat->board;
+    int64_t ends_ms[METRICS_MAX] = {0};
+    for (const struct metric *each = seat->metrics; each < seat->metrics + board->metric_count;
+         each++) {
+        if (each->window_ms) {
+            ends_ms[each->slot] = window_end_ms(each, at_ms);
+            sums->totals[each->slot] = sums->in_step[each->slot] = 0;
+        }
+    }
+    struct shelf_cursor cursor;
+    open_rows(&cursor, view, board, seat->member.key.name);
+    sums->rows = cursor.entries;
+    sums->first_end_ms = UNSET;
+    for (const struct step_row *row; (row = shelf_next(&cursor));) {
+        int64_t end_ms = packed_value(row->end_ms);
+        sums->first_end_ms = MIN(sums->first_end_ms, end_ms);
+        for (size_t slot = 0; slot < board->windowed_count; slot++) {
+            sums->totals[slot] += row->sums[slot];
+            if (end_ms == ends_ms[slot])
+                sums->in_step[slot] = row->sums[slot];
+        }
+    }
+}
+
+struct overdue {
+    uint32_t rows, others;
+    int64_t first_ms, last_but_one_ms, last_ms;
+};
+
+static struct overdue find_overdue(struct view *view, const struct seat *seat, int64_t now_ms)
+{
+    struct overdue overdue = {.first_ms = UNSET};
+    struct shelf_cursor cursor;
+    open_rows(&cursor, view, seat->board, seat->member.key.name);
+    for (const struct step_row *row; (row = shelf_next(&cursor));) {
+        int64_t end_ms = packed_value(row->end_ms);
+        if (end_ms > now_ms)
+            continue;
+        overdue.rows++;
+        overdue.first_ms = MIN(overdue.first_ms, end_ms);
+        overdue.last_but_one_ms = MAX(overdue.last_but_one_ms, MIN(overdue.last_ms, end_ms));
+        overdue.last_ms = MAX(overdue.last_ms, end_ms);
+    }
+    overdue.others = cursor.entries - overdue.rows;
+    return overdue;
+}
+
+static void draft_slide(struct member_scored *fact, struct view *view, const struct seat *seat,
+                        int64_t slid_ms)
+{
+    struct tally tally;
+    tally_of_sheet(&tally, seat->board, seat->metrics, seat_sheet(view, seat));
+    tally_after(view, seat->board, seat->metrics, seat->member.key.name, slid_ms, &tally);
+    member_draft(fact, seat);
+    fact->slid_ms = slid_ms;
+    member_score(fact, view, &tally); /* there is nobody to refuse, so it saturates */
+}
+
+/*
+ * After a long stop, a member's overdue rows go together, all but the last. That one waits for its
+ * turn, so that members reach their present scores in the order in which they would have.
+ */
+static hotshelf_status slide(struct call *call, const struct seat *seat, struct overdue overdue)
+{
+    if (overdue.others == 0 && board_is_all_windows(seat->board))
+        return member_remove(call, seat);
+    bool together = overdue.rows > 1 && overdue.rows <= SLIDE_ROWS_MAX;
+    struct member_scored fact;
+    draft_slide(&fact, call->view, seat, together ? overdue.last_but_one_ms : overdue.first_ms);
+    return writer_emit(call, HEAP_UPKEEP, &member_scored, &fact);
+}
+
+hotshelf_status window_catch_up(struct call *call, struct seat *seat)
+{
+    hotshelf_status status = HOTSHELF_OK;
+    for (struct overdue overdue;
+         !status && (overdue = find_overdue(call->view, seat, call->now_ms)).rows > 0;) {
+        status = slide(call, seat, overdue);
+        seat_find(seat, call->view, seat->board, 0, seat->member.key.name);
+    }
+    return status;
+}
+
+void window_probe(struct probe *probe, struct view *view, const struct board *board)
+{
+    if (board->windows) {
+        const struct shelves *shelves = view_peek(view, board->windows);
+        index_probe_start(&probe->shelf, view, &shelves->index, probe->member);
+    }
+}
+
+static void aim_slide(struct probe *probe, struct view *view, const struct tree_key *key)
+{
+    const struct board *board = probe->subject;
+    if (!key)
+        return;
+    struct seat seat = {.member = {probe->index.record, *key}};
+    seat_in_period(&seat, view, board, 0);
+    struct member_scored fact;
+    draft_slide(&fact, view, &seat, board->alarms[BOARD_WINDOWS]);
+    seat_aim(probe, view, &fact);
+}
+
+static int64_t next_due_ms(struct writer *writer)
+{
+    return board_first_due_ms(&writer->state, BOARD_WINDOWS);
+}
+
+/* Takes a run of the members whose alarms are the very first, so that they can be prefetched. */
+static hotshelf_status sweep(struct call *call, size_t *work)
+{
+    struct heap *heap = &call->writer->state.heap;
+    const struct board *board = board_first_due(&call->writer->state, BOARD_WINDOWS);
+    const struct shelves *shelves = heap_peek(heap, board->windows);
+    const struct period *period = heap_peek(heap, board->current);
+    struct tree_entry due[PROBE_WINDOW];
+    size_t count = tree_range(call->view, &shelves->alarms.tree, 0, PROBE_WINDOW, due);
+    while (count > 1 && due[count - 1].score != due[0].score)
+        count--;
+    for (size_t i = 0; i < count; i++)
+        view_prefetch(call->view, due[i].item, SHELF_PREFETCH);
+    struct probe probes[PROBE_WINDOW];
+    for (size_t i = 0; i < count; i++) {
+        ranking_probe(&probes[i], call->view, &period->standings.ranking,
+                      shelf_name(heap, due[i].item), aim_slide);
+        probes[i].subject = board;
+        window_probe(&probes[i], call->view, board);
+    }
+    probe_run(call->view, probes, count);
+
+    hotshelf_status status = HOTSHELF_OK;
+    for (size_t i = 0; i < count && !status && *work < TIMERS_SLICE_WORK; i++) {
+        struct seat seat;
+        seat_find(&seat, call->view, board, 0, probes[i].member);
+        struct overdue overdue = find_overdue(call->view, &seat, call->now_ms);
+        *work += TIMERS_FACT_WORK + (overdue.rows + overdue.others) * board->windowed_count / 4;
+        status = slide(call, &seat, overdue);
+    }
+    return status;
+}
+
+const struct chore windows_chore = {next_due_ms, sweep};
+
+void windows_init(struct heap *heap, struct board *board)
+{
+    board->windows = 0;
+    if (board->windowed_count > 0)
+        shelves_init(heap_alloc(heap, sizeof(struct shelves), &board->windows));
+}
+
+static void set_board_alarm(struct state *state, const struct board *board)
+{
+    const struct shelves *shelves = heap_peek(&state->heap, board->windows);
+    board_set_alarm(state, board, BOARD_WINDOWS,
+                    alarms_at(&state->heap.latest, &shelves->alarms, 0).time);
+}
+
+static void drop_rows(struct heap *heap, struct shelves *shelves, struct bytes member,
+                      int64_t slid_ms)
+{
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, &heap->latest, shelves, member);
+    int64_t first_ms = UNSET;
+    for (const struct step_row *row; (row = shelf_next(&cursor));) {
+        int64_t end_ms = packed_value(row->end_ms);
+        if (end_ms > slid_ms) {
+            first_ms = MIN(first_ms, end_ms);
+            continue;
+        }
+        shelf_remove(heap, shelves, member, cursor.place);
+        shelf_open(&cursor, &heap->latest, shelves, member);
+    }
+    shelf_set_alarm(heap, shelves, member, first_ms);
+}
+
+static struct step_row *edit_row(struct heap *heap, struct shelves *shelves,
+                                 const struct seat *seat, int64_t end_ms)
+{
+    struct bytes member = seat->member.key.name;
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, &heap->latest, shelves, member);
+    for (const struct step_row *row; (row = shelf_next(&cursor));)
+        if (packed_value(row->end_ms) == end_ms)
+            return shelf_edit(heap, cursor.place);
+    struct step_row *row = shelf_append(
+        heap, shelves, member, sizeof *row + seat->board->windowed_count * sizeof(int64_t), NULL);
+    row->end_ms = packed_of(end_ms);
+    shelf_ring_by(heap, shelves, member, end_ms);
+    return row;
+}
+
+bool window_apply(struct state *state, const struct seat *seat, const struct member_scored *fact)
+{
+    struct heap *heap = &state->heap;
+    struct shelves *shelves = heap_edit(heap, seat->board->windows);
+    if (fact->slid_ms != UNSET)
+        drop_rows(heap, shelves, fact->member, fact->slid_ms);
+    struct step_row *row = NULL;
+    for (uint32_t rest = fact->values.given; rest; rest &= rest - 1) {
+        const struct metric *metric = &seat->metrics[__builtin_ctz(rest)];
+        if (!metric->window_ms)
+            continue;
+        if (fact->at_ms == UNSET)
+            return false;
+        int64_t end_ms = window_end_ms(metric, fact->at_ms);
+        if (!row || packed_value(row->end_ms) != end_ms)
+            row = edit_row(heap, shelves, seat, end_ms);
+        row->sums[metric->slot] = fact->values.each[__builtin_ctz(rest)];
+    }
+    set_board_alarm(state, seat->board);
+    return true;
+}
+
+void window_drop(struct state *state, const struct board *board, struct bytes member)
+{
+    shelf_drop(&state->heap, heap_edit(&state->heap, board->windows), member);
+    set_board_alarm(state, board);
+}
+
+void windows_scrap(struct heap *heap, const struct board *board)
+{
+    if (board->windows) {
+        shelves_scrap(heap, heap_peek(heap, board->windows));
+        heap_free(heap, board->windows);
+    }
+}
+
+static int64_t check_row(struct audit *audit, const void *entry, void *context)
+{
+    const struct step_row *row = entry;
+    audit_that(audit,
+               row->size ==
+                   sizeof *row + ((const struct board *)context)->windowed_count * sizeof(int64_t),
+               "a window's row has the wrong size");
+    return packed_value(row->end_ms);
+}
+
+void windows_check(struct audit *audit, const struct board *board)
+{
+    const struct shelves *shelves =
+        board->windows ? audit_claim(audit, board->windows, sizeof *shelves) : NULL;
+    if (!shelves)
+        return;
+    shelf_check(audit, shelves, check_row, (void *)board);
+    struct view *view = &audit->heap->latest;
+    struct seat seat;
+    seat_in_period(&seat, view, board, 0);
+    uint32_t members = seat.period ? seat.period->standings.ranking.order.count : 0;
+    audit_that(audit, !board_is_all_windows(board) || members == shelves->index.count,
+               "a member has outlived its last value");
+    audit_that(audit, alarms_at(view, &shelves->alarms, 0).time == board->alarms[BOARD_WINDOWS],
+               "a board's alarm is not its first window's");
+    for (uint32_t rank = 0; rank < shelves->alarms.tree.count && !audit->fault; rank++) {
+        seat_find(&seat, view, board, 0,
+                  shelf_name(audit->heap, alarms_at(view, &shelves->alarms, rank).record));
+        audit_that(audit, seat.member.record != 0, "a window has outlived its member");
+    }
+}

@@ -1,0 +1,49 @@
+/*
+ * Sliding windows. A member's recent values lie on a shelf, in a row for each instant at which some
+ * stop counting, and the shelf's alarm is for the first of those. The sweep drops rows in order of
+ * time, and scores the member again; a write first does the same for its own member. So a stored
+ * score always agrees with the stored rows, which in mid-sweep may be a step old.
+ */
+#pragma once
+
+#include "engine/board/member.h"
+
+#define WINDOW_STEPS_MAX 120
+#define WINDOW_ROWS_MAX 4000 /* of a member; only tiny steps ahead of now can pass 2,000 */
+
+/* When a value recorded at `at_ms` stops counting. */
+static inline int64_t window_end_ms(const struct metric *metric, int64_t at_ms)
+{
+    return at_ms / metric->step_ms * metric->step_ms + metric->window_ms;
+}
+
+/* For any reader: puts the windowed metrics into a tally, saturated. */
+void window_tally(struct view *view, const struct board *board, const struct metric *metrics,
+                  struct bytes member, struct tally *tally);
+
+/* What a write needs to know of its member's rows. The sums are by the metric's slot. */
+struct window_sums {
+    uint32_t rows;
+    int64_t first_end_ms;
+    int128 totals[METRICS_MAX];
+    int64_t in_step[METRICS_MAX]; /* in the step that the write's time picks */
+};
+
+void window_sum(struct view *view, const struct seat *seat, int64_t at_ms,
+                struct window_sums *sums);
+
+/* Emits what is overdue for a member, who may leave the board by it. The seat is kept true. */
+hotshelf_status window_catch_up(struct call *call, struct seat *seat);
+
+/* Adds the member's shelf to what a probe loads before it aims. */
+void window_probe(struct probe *probe, struct view *view, const struct board *board);
+
+extern const struct chore windows_chore;
+
+/* For those who apply facts. */
+void windows_init(struct heap *heap, struct board *board);
+bool window_apply(struct state *state, const struct seat *seat, const struct member_scored *fact);
+void window_drop(struct state *state, const struct board *board, struct bytes member);
+void windows_scrap(struct heap *heap, const struct board *board);
+
+void windows_check(struct audit *audit, const struct board *board);

@@ -1,0 +1,224 @@
+"""A board as plainly as it can be written: dictionaries, fractions and sorting."""
+import ast
+import itertools
+import math
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from zoneinfo import ZoneInfo
+
+FOLDS = {"sum": lambda old, new: old + new, "last": lambda old, new: new, "max": max, "min": min}
+
+
+class Refused(Exception):
+    pass
+
+
+def rounded(number, decimals):
+    units = math.floor(abs(number) * 10**decimals + Fraction(1, 2))
+    return Fraction(units if number >= 0 else -units, 10**decimals)
+
+
+def evaluate(formula, metrics):
+    def value(node):
+        match node:
+            case ast.Constant():
+                return Fraction(ast.get_source_segment(formula, node))
+            case ast.Name(name):
+                return metrics.get(name, 0)
+            case ast.UnaryOp(_, operand):
+                return -value(operand)
+            case ast.Call(ast.Name(name), arguments):
+                return {"min": min, "max": max, "abs": abs}[name](*map(value, arguments))
+        left, right = value(node.left), value(node.right)
+        match node.op:
+            case ast.Add():
+                return left + right
+            case ast.Sub():
+                return left - right
+            case ast.Mult():
+                return rounded(left * right, 12)
+        return rounded(Fraction(left) / right, 12) if right else 0
+    return value(ast.parse(formula, mode="eval").body)
+
+
+def text(number):
+    units = int(number * 10**6)
+    return f"{Decimal(f'{units}e-6'):f}".rstrip("0").rstrip(".")
+
+
+@dataclass
+class Member:
+    values: dict = field(default_factory=dict)
+    recent: list = field(default_factory=list)  # (when it stops counting, metric, value)
+    group: str = None
+    score: Fraction = None
+    reached: int = 0
+
+
+class Board:
+    def __init__(self, now, order, ties, scale, metrics, unit, zone, formula, grace, keep):
+        """`metrics` maps each name to its fold, window and step."""
+        self.now, self.order, self.ties, self.scale, self.metrics = now, order, ties, scale, metrics
+        self.unit, self.zone, self.formula, self.grace, self.keep = unit, zone, formula, grace, keep
+        self.periods, self.formulas, self.producers = {}, {}, {}
+        self.closed = self.forgotten = date.min
+        self.frozen, self.events, self.arrivals = None, [], itertools.count()
+
+    def definition(self):
+        words = ["ORDER", self.order, "TIES", self.ties, "SCALE", self.scale, "ZONE", self.zone]
+        for name, (fold, window, step) in self.metrics.items():
+            words += ["METRIC", name, fold] + (["WINDOW", f"{window}ms", f"{step}ms"] if window else [])
+        return words + (["PERIOD", self.unit] if self.unit else [])
+
+    # A period is known by its first date.
+    def period_at(self, time):
+        day = datetime.fromtimestamp(time // 1000, ZoneInfo(self.zone)).date()
+        return {None: date.max, "day": day, "week": day - timedelta(day.weekday()),
+                "month": day.replace(day=1)}[self.unit]
+
+    def back(self, count):
+        period = self.period_at(self.now)
+        for _ in range(count):
+            period = ((period - timedelta(1)).replace(day=1) if self.unit == "month"
+                      else period - timedelta(7 if self.unit == "week" else 1))
+        return period
+
+    def label(self, period):
+        return period.strftime({"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}[self.unit])
+
+    def is_closed(self, period):
+        return self.unit and (period <= self.closed or period < self.period_at(self.now - self.grace))
+
+    def totals(self, member):
+        return {name: sum(v for _, metric, v in member.recent if metric == name) if window
+                else member.values.get(name) for name, (_, window, _) in self.metrics.items()}
+
+    def fits(self, number):
+        if not -2**63 <= number * 10**self.scale < 2**63:
+            raise Refused("OVERFLOW")
+        return number
+
+    def score_of(self, member, formula):
+        totals = {name: value or 0 for name, value in self.totals(member).items()}
+        return self.fits(rounded(evaluate(formula, totals), self.scale))
+
+    def rescore(self, member, period):
+        score = self.score_of(member, self.formulas.get(period, self.formula))
+        if score != member.score:
+            member.score, member.reached = score, next(self.arrivals)
+
+    def only_windows(self):
+        return all(window for _, window, _ in self.metrics.values())
+
+    def advance(self, now):
+        self.now = now
+        members = self.periods.get(date.max, {})
+        for end, name in sorted({(end, name) for name, member in members.items()
+                                 for end, _, _ in member.recent if end <= now}):
+            members[name].recent = [entry for entry in members[name].recent if entry[0] > end]
+            self.rescore(members[name], date.max)
+            if self.only_windows() and not members[name].recent:
+                del members[name]
+        for period in sorted(self.periods):
+            if period > self.closed and self.is_closed(period) and self.periods[period]:
+                self.closed = period
+                self.events.append({"board": "b", "period": self.label(period),
+                                    "members": len(self.periods[period])})
+            if self.periods[period] and period <= self.closed and period < self.back(self.keep):
+                self.periods[period], self.forgotten = {}, period
+            if not self.periods[period]:
+                del self.periods[period], self.formulas[period]
+
+    def tune(self, formula, grace, keep):
+        reached = [period for period in self.periods if period >= self.period_at(self.now)]
+        scores = [(member, self.score_of(member, formula)) for period in reached
+                  for member in self.periods[period].values()]
+        for member, score in scores:
+            member.score = score
+        self.formulas.update(dict.fromkeys(reached, formula))
+        if self.unit:
+            self.closed = max(self.closed, self.period_at(self.now - self.grace) - timedelta(1))
+        self.formula, self.grace, self.keep = formula, grace, keep
+        self.advance(self.now)
+        return "OK"
+
+    def writable(self, period):
+        if self.is_closed(period):
+            raise Refused("LATE")
+        return self.periods.get(period, {})
+
+    def write(self, period, name, group, items, at=None):
+        """A record if it has a time, else a SET."""
+        members = self.writable(period)
+        old = members.get(name, Member())
+        member = Member(dict(old.values), list(old.recent), group or old.group, old.score, old.reached)
+        for metric, value in items:
+            fold, window, step = self.metrics[metric]
+            if (value * 10**self.scale).denominator != 1:
+                raise Refused("INVALID")
+            self.fits(value)
+            if window and at is None:
+                raise Refused("INVALID")
+            if window and at // step * step + window > self.now:
+                member.recent.append((at // step * step + window, metric, value))
+            elif not window:
+                folds = at is not None and metric in member.values
+                member.values[metric] = self.fits(FOLDS[fold](member.values[metric], value) if folds else value)
+        self.rescore(member, period)
+        if member.recent or not self.only_windows():
+            self.periods[period] = members
+            self.formulas.setdefault(period, self.formula)
+            members[name] = member
+        return text(member.score)
+
+    def record(self, name, group, at, sequence, items):
+        if sequence and sequence[1] <= self.producers.get(sequence[0], -1):
+            return None
+        if at > self.now + 60000:
+            raise Refused("INVALID")
+        reply = self.write(self.period_at(at), name, group, items, at)
+        self.producers.update([sequence] if sequence else [])
+        return reply
+
+    def remove(self, period, name):
+        removed = self.writable(period).pop(name, None)
+        self.advance(self.now)
+        return int(removed is not None)
+
+    def readable(self, period):
+        if self.unit and (period < self.back(self.keep) or period <= self.forgotten):
+            raise Refused("NOT_FOUND")
+        return self.periods.get(period, {})
+
+    def rows(self, period, group=None):
+        sign = -1 if self.order == "desc" else 1
+        members = sorted((sign * member.score, name if self.ties == "member" else member.reached, name)
+                         for name, member in self.readable(period).items() if group in (None, member.group))
+        first = {key: place for place, (key, _, _) in reversed(list(enumerate(members)))}
+        return [[1 + (first[key] if self.ties == "shared" else place), name, text(sign * key)]
+                for place, (key, _, name) in enumerate(members)]
+
+    def place(self, rows, name):
+        names = [row[1] for row in rows]
+        if name not in names:
+            raise Refused("NOT_FOUND")
+        return names.index(name)
+
+    def rank(self, period, group, name):
+        rows = self.rows(period, group)
+        rank, _, score = rows[self.place(rows, name)]
+        member = self.periods[period][name]
+        return {"rank": rank, "score": score, "total": len(rows), "group": member.group,
+                "metrics": {key: None if value is None else text(value)
+                            for key, value in self.totals(member).items()}}
+
+    def around(self, period, group, name, count):
+        rows = self.rows(period, group)
+        first = max(0, min(self.place(rows, name) - (count - 1) // 2, len(rows) - count))
+        return rows[first:first + count]
+
+    def freeze(self, period, count):
+        self.frozen = self.rows(period)[:count]
+        return "OK"
