@@ -9,8 +9,8 @@ add_compile_options(-Wno-missing-prototypes)
 
 add_executable(unit-tests
     support/disk.c
-    unit/heap_test.c unit/index_test.c unit/log_test.c unit/ring_test.c unit/shelf_test.c
-    unit/tape_test.c unit/tree_test.c unit/units_test.c)
+    unit/calendar_test.c unit/heap_test.c unit/index_test.c unit/log_test.c unit/ring_test.c
+    unit/scrap_test.c unit/shelf_test.c unit/tape_test.c unit/tree_test.c unit/units_test.c)
 target_link_libraries(unit-tests PRIVATE hotshelf_engine PkgConfig::CRITERION)
 
 add_executable(process-tests
