@@ -118,7 +118,7 @@ static hotshelf_status work_out(struct change *change, struct view *view)
             change->tally.values[i] = saturate(change->sums.totals[seat->metrics[i].slot]);
     member_draft(&change->fact, seat);
     struct bytes group = change->request->args[GROUP].text;
-    if (group.data && !(sheet && text_same(group, standings_group_name(view, sheet->group, NULL))))
+    if (group.data && !(sheet && text_same(group, standings_peek_group_name(view, sheet->group))))
         change->fact.group = group;
     hotshelf_status status = fold_items(change);
     if (!status && !member_score(&change->fact, view, &change->tally))

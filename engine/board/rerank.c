@@ -182,7 +182,7 @@ static void aim_copy(struct probe *probe, struct view *view, const struct tree_k
     const struct seat *seat = &copy->seat;
     const struct standings *reranked = &seat->period->reranked;
     copy->fits = score_anew(view, seat, &copy->score);
-    struct bytes group = standings_group_name(view, seat_sheet(view, seat)->group, NULL);
+    struct bytes group = standings_peek_group_name(view, seat_sheet(view, seat)->group);
     standings_aim(probe, view, reranked,
                   group.data ? index_find(view, &reranked->groups, group) : 0,
                   (struct tree_key){board_flip(seat->board, copy->score), seat->member.key.number,

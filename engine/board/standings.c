@@ -53,7 +53,7 @@ static void leave_group(struct heap *heap, struct standings *standings, shm_ref 
     struct tree *order = edit_order(heap, group);
     tree_remove(heap, order, &member->key, member->record);
     if (for_good && order->count == 0) {
-        index_remove(heap, &standings->groups, standings_group_name(&heap->latest, group, NULL),
+        index_remove(heap, &standings->groups, standings_peek_group_name(&heap->latest, group),
                      group);
         heap_free(heap, group);
     }
@@ -97,7 +97,7 @@ void standings_mirror(struct heap *heap, struct standings *copy, const struct st
     struct ranking_member twin;
     ranking_find(view, &copy->ranking, key.name, &twin);
     struct sheet *to =
-        standings_put(heap, copy, &twin, &key, standings_group_name(view, from->group, NULL));
+        standings_put(heap, copy, &twin, &key, standings_peek_group_name(view, from->group));
     shm_ref group = to->group;
     memcpy(to, from, sheet_size(&copy->ranking));
     to->group = group;

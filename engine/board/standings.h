@@ -34,8 +34,13 @@ void standings_init(struct standings *standings, enum tree_ties ties, size_t val
 const struct sheet *standings_sheet(struct view *view, const struct ranking *ranking,
                                     shm_ref record, struct sheet *copy);
 
-/* A group's name. Its `data` is null for none. */
+/* A group's name, for any reader and for the writer. Its `data` is null for none. */
 struct bytes standings_group_name(struct view *view, shm_ref group, struct name_copy *copy);
+
+static inline struct bytes standings_peek_group_name(const struct view *view, shm_ref group)
+{
+    return group ? text_at(view_peek(view, group), sizeof(struct group)) : (struct bytes){0};
+}
 
 /* These take standings that lie in an object open for writing, and a member found there. */
 
