@@ -65,6 +65,11 @@ void report_header(const struct settings *settings);
 void report_rates(const char *work, double rates[TARGETS][ROUNDS_MAX], size_t rounds);
 
 void board_bench(const struct settings *settings);
+void riders_bench(const struct settings *settings);
+void window_bench(const struct settings *settings);
+void ties_bench(const struct settings *settings);
+void scale_bench(const struct settings *settings);
+void sets_bench(const struct settings *settings);
 void claim_bench(const struct settings *settings);
 void todo_bench(const struct settings *settings);
 
@@ -78,3 +83,6 @@ uint32_t bench_random(unsigned short state[3], uint32_t bound);
 
 /* A prefix and a number of at least six digits. */
 hotshelf_value bench_name(char text[NAME_SIZE], const char *prefix, uint32_t number);
+
+/* The number in such a name, which must be below `bound`. */
+uint32_t bench_number(hotshelf_bytes name, const char *prefix, uint32_t bound);

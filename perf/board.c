@@ -123,12 +123,11 @@ static void work_out_ranks(struct side *side)
     g_free(sorted);
 }
 
-static void verify_row(const struct side *side, int64_t rank, struct bytes name, int64_t score)
+static void verify_row(const struct side *side, int64_t rank, hotshelf_bytes name, int64_t score)
 {
-    int64_t member = -1;
-    parse_integer((struct bytes){name.data + strlen(PREFIX), name.size - strlen(PREFIX)}, &member);
-    VERIFY(member >= 0 && member < side->settings->members && score == side->members[member].score);
-    verify_rank(side, (uint32_t)member, rank);
+    uint32_t member = bench_number(name, PREFIX, side->settings->members);
+    VERIFY(score == side->members[member].score);
+    verify_rank(side, member, rank);
 }
 
 /* Reads the whole board back. */
@@ -142,7 +141,8 @@ static void verify_board(struct side *side)
                                                 first, first + PAGE - 1);
             for (redisReply **pair = page->element; pair < page->element + page->elements;
                  pair += 2)
-                verify_row(side, ++rank, bytes_of(pair[0]->str), strtoll(pair[1]->str, NULL, 10));
+                verify_row(side, ++rank, hotshelf_str(pair[0]->str),
+                           strtoll(pair[1]->str, NULL, 10));
             freeReplyObject(page);
             continue;
         }
@@ -150,8 +150,7 @@ static void verify_board(struct side *side)
             target_call(&side->target, "BOARD.TOP riders %d OFFSET %u", PAGE, first)->list;
         for (size_t i = 0; i < rows.count; i++) {
             const hotshelf_value *row = rows.items[i].list.items;
-            verify_row(side, ++rank, (struct bytes){row[1].bytes.data, row[1].bytes.size},
-                       row[2].decimal.units);
+            verify_row(side, ++rank, row[1].bytes, row[2].decimal.units);
         }
     }
     VERIFY(rank == side->settings->members);

@@ -3,7 +3,10 @@
 #include "net/time.h"
 
 #include <glib.h>
+#include <inttypes.h>
 #include <stdio.h>
+
+#define SETTLED_MS 100
 
 static void ask(void *context)
 {
@@ -47,6 +50,25 @@ void bystanders_report(struct bystanders *bystanders, const char *when)
         hotshelf_close(bystander->handle);
     }
     fflush(stdout);
+}
+
+int64_t bystanders_watch(struct target *target, const char *title, const char *command)
+{
+    struct bystanders bystanders;
+    bystanders_start(&bystanders, target);
+    int64_t start_ms = time_steady_ms();
+    target_call(target, "%s", command);
+    int64_t replied_ms = time_steady_ms();
+    int64_t changed_ms = replied_ms;
+    for (int64_t used = 0; time_steady_ms() - changed_ms < SETTLED_MS; g_usleep(5000)) {
+        int64_t used_before = used;
+        used = target_info(target, "used_memory");
+        changed_ms = used == used_before ? changed_ms : time_steady_ms();
+    }
+    printf("%s: replied after %" PRId64 " ms, and all freed after %" PRId64 " ms\n", title,
+           replied_ms - start_ms, changed_ms - start_ms);
+    bystanders_report(&bystanders, "meanwhile");
+    return changed_ms - start_ms;
 }
 
 void bystanders_report_idle(struct target *target, int64_t duration_ms)

@@ -27,5 +27,11 @@ void bystanders_start(struct bystanders *bystanders, struct target *target);
 /* Stops them, and prints a line for each. */
 void bystanders_report(struct bystanders *bystanders, const char *when);
 
+/*
+ * Runs a command among bystanders, until the memory in use has stopped changing, and reports all
+ * that under a title. Returns how long it took.
+ */
+int64_t bystanders_watch(struct target *target, const char *title, const char *command);
+
 /* The same measure with no big work going on. */
 void bystanders_report_idle(struct target *target, int64_t duration_ms);

@@ -32,7 +32,7 @@ struct run {
     uint16_t opcode;
     struct buffer out, values;
     uint64_t sent, answered, most;
-    int64_t end_ns;
+    int64_t start_ns, end_ns;
 };
 
 static void open_connection(struct connection *connection, const struct target *target,
@@ -86,8 +86,12 @@ static void put_binary(struct run *run, uint32_t id, const struct load_request *
 static void send_pipeline(struct run *run, struct connection *connection)
 {
     connection->answered = connection->sent = 0;
-    if (time_ns(CLOCK_MONOTONIC) >= run->end_ns)
+    int64_t now_ns = time_ns(CLOCK_MONOTONIC);
+    if (now_ns >= run->end_ns)
         return;
+    double due_ns = run->load->rate > 0 ? (double)run->sent * 1e9 / run->load->rate : 0;
+    if (due_ns > (double)(now_ns - run->start_ns))
+        g_usleep((gulong)(due_ns - (double)(now_ns - run->start_ns)) / 1000);
     for (; connection->sent < run->settings->pipeline && run->sent < run->most;
          connection->sent++) {
         struct load_request request;
@@ -169,8 +173,8 @@ double load_run(const struct target *target, const struct settings *settings,
                   &(struct epoll_event){EPOLLIN, {.ptr = each}});
     }
 
-    int64_t start_ns = time_ns(CLOCK_MONOTONIC);
-    run.end_ns = count ? INT64_MAX : start_ns + settings->round_ms * 1000000;
+    run.start_ns = time_ns(CLOCK_MONOTONIC);
+    run.end_ns = count ? INT64_MAX : run.start_ns + settings->round_ms * 1000000;
     for (size_t i = 0; i < settings->connections; i++)
         send_pipeline(&run, &connections[i]);
     while (run.answered < run.sent) {
@@ -181,7 +185,7 @@ double load_run(const struct target *target, const struct settings *settings,
         for (int i = 0; i < ready; i++)
             receive(&run, events[i].data.ptr);
     }
-    double rate = (double)run.answered * 1e9 / (double)(time_ns(CLOCK_MONOTONIC) - start_ns);
+    double rate = (double)run.answered * 1e9 / (double)(time_ns(CLOCK_MONOTONIC) - run.start_ns);
 
     for (size_t i = 0; i < settings->connections; i++)
         close_connection(&connections[i]);

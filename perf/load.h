@@ -8,7 +8,7 @@
 
 #include <hiredis.h>
 
-#define LOAD_ARGS_MAX 12
+#define LOAD_ARGS_MAX 20
 
 struct load_request {
     const char *command;
@@ -25,6 +25,7 @@ struct load {
     /* Verifies a reply. The one that fits the target is called. */
     void (*check)(void *context, uint32_t subject, const hotshelf_value *reply);
     void (*check_peer)(void *context, uint32_t subject, const redisReply *reply);
+    double rate; /* the most requests a second, if not zero */
 };
 
 #define LOAD_SET(request, name, ...)                                                               \

@@ -10,12 +10,14 @@
 static const struct {
     const char *name;
     void (*run)(const struct settings *settings);
-} suites[] = {{"board", board_bench}, {"claim", claim_bench}, {"todo", todo_bench}};
+} suites[] = {{"board", board_bench},   {"claim", claim_bench},   {"todo", todo_bench},
+              {"riders", riders_bench}, {"window", window_bench}, {"ties", ties_bench},
+              {"scale", scale_bench},   {"sets", sets_bench}};
 
 static const struct subcommand bench = {
     "hotshelf-bench",
     "Measures hotshelf beside a Redis, both started here on loopback with every write synced.",
-    "hotshelf-bench [OPTION]... [board] [claim] [todo]\n"
+    "hotshelf-bench [OPTION]... [board] [claim] [todo] [riders] [window] [ties] [scale] [sets]\n"
     "  --members N      on the board (1200000)\n"
     "  --users N        who claim the coupon, and who have todos (1000000)\n"
     "  --connections N  (50)\n"
@@ -61,6 +63,15 @@ hotshelf_value bench_name(char text[NAME_SIZE], const char *prefix, uint32_t num
     first -= strlen(prefix);
     bytes_copy(first, bytes_of(prefix));
     return hotshelf_arg((hotshelf_bytes){first, (size_t)(text + NAME_SIZE - first)});
+}
+
+uint32_t bench_number(hotshelf_bytes name, const char *prefix, uint32_t bound)
+{
+    int64_t number = -1;
+    size_t skipped = MIN(strlen(prefix), name.size);
+    parse_integer((struct bytes){name.data + skipped, name.size - skipped}, &number);
+    VERIFY(number >= 0 && number < bound);
+    return (uint32_t)number;
 }
 
 static struct settings read_settings(int argc, char **argv)

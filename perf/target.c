@@ -16,7 +16,7 @@
 
 #define START_ATTEMPTS 2000
 #define START_PAUSE_US 5000
-#define WORDS_MAX 32
+#define WORDS_MAX 48
 
 static cpu_set_t server_core;
 

@@ -4,6 +4,8 @@
  */
 #include "shm/tree_node.h"
 
+#define SPILL_ROOM 6
+
 #define MOVE(to, from, count) memmove((to), (from), (count) * sizeof *(to))
 
 struct separator {
@@ -196,30 +198,6 @@ static void add_root(struct heap *heap, struct tree *tree, struct split split)
     tree->height++;
 }
 
-void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
-{
-    if (!tree->root)
-        heap_alloc(heap, sizeof(struct leaf), &tree->root);
-    struct path path;
-    descend(heap, tree, key, 1, &path);
-    struct leaf *leaf = path.leaf;
-    uint32_t slot = tree_slot_for(&heap->latest, tree, leaf, key);
-    tree->highest_number = MAX(tree->highest_number, key->number);
-    if (leaf->count < LEAF_SLOTS) {
-        uint32_t after = leaf->count++ - slot;
-        MOVE(leaf->scores + slot + 1, leaf->scores + slot, after);
-        MOVE(leaf->items + slot + 1, leaf->items + slot, after);
-        leaf->scores[slot] = key->score;
-        leaf->items[slot] = item;
-        return;
-    }
-    struct split split = split_leaf(heap, tree, &path, slot, (struct tree_entry){key->score, item});
-    for (uint32_t level = 0; level < tree->height; level++)
-        if (!adopt(heap, path.nodes[level], path.children[level], &split))
-            return;
-    add_root(heap, tree, split);
-}
-
 /* Drops child `left + 1`, whose entries have all gone to child `left`. */
 static void drop_right(struct heap *heap, struct inner *parent, uint32_t left)
 {
@@ -276,6 +254,53 @@ static void rebalance_inners(struct heap *heap, struct inner *parent, uint32_t p
     parent->sizes[position] = split.left_size;
     parent->sizes[position + 1] = split.right_size;
     set_separator(parent, position, split.separator);
+}
+
+/*
+ * Evens a full leaf out with a sibling that has room, which keeps leaves a sixth fuller than
+ * splitting alone would. The path then leads to whichever of the two is the key's.
+ */
+static void spill(struct heap *heap, const struct tree *tree, struct path *path,
+                  const struct tree_key *key)
+{
+    struct inner *parent = path->nodes[0];
+    uint32_t child = path->children[0];
+    uint32_t sibling = child == 0 || (child + 1 < parent->count &&
+                                      parent->sizes[child + 1] < parent->sizes[child - 1])
+                           ? child + 1
+                           : child - 1;
+    if (parent->sizes[sibling] > LEAF_SLOTS - SPILL_ROOM)
+        return;
+    rebalance_leaves(heap, tree, parent, MIN(child, sibling));
+    child = path->children[0] = tree_child_for(&heap->latest, tree, parent, key);
+    parent->sizes[child]++;
+    path->leaf = heap_edit(heap, parent->children[child]);
+}
+
+void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
+{
+    if (!tree->root)
+        heap_alloc(heap, sizeof(struct leaf), &tree->root);
+    struct path path;
+    descend(heap, tree, key, 1, &path);
+    if (path.leaf->count == LEAF_SLOTS && tree->height > 0 && !path.leftmost && !path.rightmost)
+        spill(heap, tree, &path, key);
+    struct leaf *leaf = path.leaf;
+    uint32_t slot = tree_slot_for(&heap->latest, tree, leaf, key);
+    tree->highest_number = MAX(tree->highest_number, key->number);
+    if (leaf->count < LEAF_SLOTS) {
+        uint32_t after = leaf->count++ - slot;
+        MOVE(leaf->scores + slot + 1, leaf->scores + slot, after);
+        MOVE(leaf->items + slot + 1, leaf->items + slot, after);
+        leaf->scores[slot] = key->score;
+        leaf->items[slot] = item;
+        return;
+    }
+    struct split split = split_leaf(heap, tree, &path, slot, (struct tree_entry){key->score, item});
+    for (uint32_t level = 0; level < tree->height; level++)
+        if (!adopt(heap, path.nodes[level], path.children[level], &split))
+            return;
+    add_root(heap, tree, split);
 }
 
 void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
