@@ -6,8 +6,8 @@
 #define STEP_ENTRIES (STEP_UNDO_BYTES / SHM_GRANULE) /* of the journal, and of limbo */
 #define STEP_SCRAP_BYTES (8 * KIB)
 #define STEP_RECLAIMS 64
-#define LIMBO_FULL (4 * MIB) /* of entries; moving more of them would be a pause */
-#define RESERVE_SHARE 32     /* of all chunks */
+#define LIMBO_FULL (512 * KIB) /* of entries; moving more of them would be a pause */
+#define RESERVE_SHARE 32       /* of all chunks */
 #define RESERVE_CHUNKS_MIN 16
 
 struct limbo_entry {

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <linux/mman.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -66,7 +65,10 @@ static int build(struct segment *segment, size_t size, uint32_t layout)
     int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE | F_SEAL_SEAL;
     if (fcntl(segment->fd, F_ADD_SEALS, seals) < 0)
         return -errno;
-    error = segment_back(segment, 0);
+    /* The slack lets a fixed-size fetch run past the last image in the undo area. */
+    size_t undo_offset = size - SEGMENT_EXTENT - undo_size_for(size);
+    segment->extents = extents_create(segment->fd, segment->base, undo_offset, undo_size_for(size));
+    error = segment->extents ? extents_back(segment->extents, 0) : -ENOMEM;
     if (error)
         return error;
 
@@ -75,8 +77,7 @@ static int build(struct segment *segment, size_t size, uint32_t layout)
     header->layout = layout;
     header->size = size;
     header->undo_size = undo_size_for(size);
-    /* The slack lets a fixed-size fetch run past the last image in the undo area. */
-    header->undo_offset = size - SEGMENT_EXTENT - header->undo_size;
+    header->undo_offset = undo_offset;
     if (getrandom(header->hash_secret, sizeof header->hash_secret, 0) < 0)
         return -errno;
     return take_ownership(header);
@@ -120,33 +121,13 @@ void segment_close(struct segment *segment)
 {
     if (!segment->base)
         return;
+    extents_destroy(segment->extents);
     if (segment->fd >= 0) {
         pthread_mutex_unlock(&segment->header->owner);
         close(segment->fd);
     }
     munmap(segment->base, segment->size);
     *segment = (struct segment){.fd = -1};
-}
-
-static int allocate(const struct segment *segment, size_t offset, size_t size)
-{
-    return TEMP_FAILURE_RETRY(fallocate(segment->fd, 0, (off_t)offset, (off_t)size)) < 0 ? -errno
-                                                                                         : 0;
-}
-
-int segment_back(const struct segment *segment, size_t offset)
-{
-    /*
-     * A huge page spares most of the TLB misses of random access. It is quickest made from a single
-     * small one. Failing that, one call spares 512 page faults. Only speed is lost if both fail.
-     */
-    uint8_t *extent = segment->base + offset;
-    bool huge =
-        allocate(segment, offset, 1) == 0 && madvise(extent, SEGMENT_EXTENT, MADV_COLLAPSE) == 0;
-    int error = allocate(segment, offset, SEGMENT_EXTENT);
-    if (!error && !huge)
-        madvise(extent, SEGMENT_EXTENT, MADV_POPULATE_WRITE);
-    return error;
 }
 
 bool segment_owner_alive(const struct segment *segment)

@@ -1,10 +1,9 @@
 /* The shared segment: a sealed memfd that one process writes and any number map read-only. */
 #pragma once
 
+#include "shm/extents.h"
 #include "shm/failure.h"
 #include "shm/layout.h"
-
-#define SEGMENT_EXTENT (2 * MIB) /* memory is claimed from the system in pieces of this size */
 
 struct segment {
     union {
@@ -12,7 +11,8 @@ struct segment {
         struct shm_header *header;
     };
     size_t size;
-    int fd; /* -1 in a reader */
+    int fd;                  /* -1 in a reader */
+    struct extents *extents; /* null in a reader */
 };
 
 /*
@@ -25,9 +25,6 @@ int segment_create(struct segment *segment, size_t size, uint32_t layout, struct
 int segment_map(struct segment *segment, int fd, uint32_t layout);
 
 void segment_close(struct segment *segment);
-
-/* Puts memory behind an extent, so that touching it cannot raise SIGBUS. */
-int segment_back(const struct segment *segment, size_t offset);
 
 /* A plain load, with no system call. A stopped owner counts as alive: see `valid_until_ms`. */
 bool segment_owner_alive(const struct segment *segment);

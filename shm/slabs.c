@@ -109,7 +109,7 @@ bool slabs_reserve(struct slabs *slabs, uint32_t spare)
     if (available < spare + needed)
         return false;
     while (slabs->pool_size < needed) {
-        if (segment_back(slabs->segment, slabs->chunks_backed * SHM_CHUNK) < 0)
+        if (extents_back(slabs->segment->extents, slabs->chunks_backed * SHM_CHUNK) < 0)
             return false;
         pool_extent(slabs);
     }

@@ -18,7 +18,8 @@ int undo_reserve(struct undo *undo, size_t size)
     if (end - undo->published > undo->size)
         return -EAGAIN;
     while (undo->backed < MIN(end, undo->size)) {
-        if (segment_back(undo->segment, undo->segment->header->undo_offset + undo->backed) < 0)
+        if (extents_back(undo->segment->extents,
+                         undo->segment->header->undo_offset + undo->backed) < 0)
             return -ENOMEM;
         undo->backed += SEGMENT_EXTENT;
     }
