@@ -12,15 +12,16 @@
 
 #define PREFIX "courier:"
 #define STEPS 30
-#define LASTING_STEPS 10  /* in which every member has a value that outlasts the measuring */
-#define LAST_NAME "~last" /* a sweep goes by name, so this member's leaving is its end */
+#define LASTING_STEPS 10 /* in which every member has a value that outlasts the measuring */
+#define MARK                                                                                       \
+    (INT64_C(1) << 32) /* on the values of the step that is timed, until the last has left */
 #define POLL_US 2000
 
 struct stream {
     const struct settings *settings;
     struct target target;
     unsigned short random[3];
-    int64_t step_ms, began_ms;
+    int64_t step_ms, began_ms, boundary_ms;
     hotshelf *reader;
     _Atomic int64_t swept_ms;
 };
@@ -35,18 +36,18 @@ static int64_t lasting_ms(const struct stream *stream, int64_t step)
     return stream->began_ms + (step - LASTING_STEPS / 2) * MIN(stream->step_ms, 10000);
 }
 
-static void make(struct load_request *request, uint32_t member, int64_t at_ms)
+static void make(struct load_request *request, uint32_t member, int64_t at_ms, int64_t mark)
 {
     LOAD_SET(request, "BOARD.RECORD", WORD("busy"), bench_name(request->names[0], PREFIX, member),
              WORD("AT"), hotshelf_arg_integer(at_ms), WORD("METRICS"), WORD("metres"),
-             hotshelf_arg_integer(value_of(member)));
+             hotshelf_arg_integer(value_of(member) + mark));
 }
 
 static void make_lasting(void *context, uint64_t serial, struct load_request *request)
 {
     const struct stream *stream = context;
     uint32_t members = stream->settings->members;
-    make(request, (uint32_t)(serial % members), lasting_ms(stream, (int64_t)(serial / members)));
+    make(request, (uint32_t)(serial % members), lasting_ms(stream, (int64_t)(serial / members)), 0);
 }
 
 static int64_t oldest_ms(const struct stream *stream)
@@ -58,7 +59,9 @@ static void make_passing(void *context, uint64_t serial, struct load_request *re
 {
     (void)serial;
     struct stream *stream = context;
-    make(request, bench_random(stream->random, stream->settings->members), oldest_ms(stream));
+    int64_t at_ms = oldest_ms(stream);
+    make(request, bench_random(stream->random, stream->settings->members), at_ms,
+         at_ms + (STEPS - 1) * stream->step_ms < stream->boundary_ms ? MARK : 0);
 }
 
 static void check_record(void *context, uint32_t subject, const hotshelf_value *reply)
@@ -68,14 +71,15 @@ static void check_record(void *context, uint32_t subject, const hotshelf_value *
     VERIFY(reply->type == HOTSHELF_DECIMAL);
 }
 
-static void poll_last(void *context)
+static void poll_top(void *context)
 {
     struct stream *stream = context;
     g_usleep(POLL_US);
-    if (!stream->swept_ms &&
-        hotshelf_board_rank(stream->reader, hotshelf_str("busy"), hotshelf_str(LAST_NAME), NULL) ==
-            HOTSHELF_NOT_FOUND)
-        stream->swept_ms = time_wall_ms();
+    hotshelf_row best = {0};
+    int64_t asked_ms = time_wall_ms();
+    VERIFY(hotshelf_board_top(stream->reader, hotshelf_str("busy"), &best, 1, NULL) == 0);
+    if (!stream->swept_ms && asked_ms >= stream->boundary_ms && best.score.units < MARK)
+        stream->swept_ms = asked_ms;
 }
 
 /* Returns the time at which the step after it begins. */
@@ -87,12 +91,10 @@ static int64_t await_step(const struct stream *stream)
 
 static void measure_lag(struct stream *stream, double rate)
 {
-    int64_t boundary_ms = await_step(stream);
-    target_call(&stream->target, "BOARD.RECORD busy " LAST_NAME " AT %" PRId64 " METRICS metres 1",
-                boundary_ms - STEPS * stream->step_ms);
+    stream->boundary_ms = await_step(stream);
     stream->swept_ms = 0;
     struct caller poller;
-    caller_start(&poller, poll_last, stream);
+    caller_start(&poller, poll_top, stream);
     struct settings settings = *stream->settings;
     settings.round_ms = stream->step_ms * 3 / 2;
     double reached = load_run(&stream->target, &settings,
@@ -100,9 +102,8 @@ static void measure_lag(struct stream *stream, double rate)
     while (!stream->swept_ms)
         g_usleep(POLL_US);
     caller_stop(&poller);
-    VERIFY(stream->swept_ms >= boundary_ms);
     printf("  at %.0f records a second%s: %" PRId64 " ms behind\n", reached,
-           rate > 0 ? "" : " (all that it takes)", stream->swept_ms - boundary_ms);
+           rate > 0 ? "" : " (all that it takes)", stream->swept_ms - stream->boundary_ms);
     fflush(stdout);
 }
 
@@ -141,7 +142,7 @@ void window_bench(const struct settings *settings)
              (uint64_t)LASTING_STEPS * settings->members);
     printf("\na window of %d steps of %" PRId64 " ms, over %u members:\n", STEPS, stream.step_ms,
            settings->members);
-    const double rates[] = {25000, 100000, 200000, 0};
+    const double rates[] = {100000, 150000, 200000, 0};
     for (size_t i = 0; i < COUNT_OF(rates); i++)
         measure_lag(&stream, rates[i]);
     verify_scores(&stream);

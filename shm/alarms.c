@@ -5,9 +5,16 @@ void alarms_init(struct alarms *alarms, size_t name_offset)
     alarms->tree = (struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = (uint16_t)name_offset};
 }
 
+void alarms_init_unordered(struct alarms *alarms)
+{
+    alarms->tree = (struct tree){.ties = TREE_TIES_BY_ITEM};
+}
+
 static struct tree_key key_of(const struct heap *heap, const struct alarms *alarms,
                               struct alarm alarm)
 {
+    if (alarms->tree.ties == TREE_TIES_BY_ITEM)
+        return (struct tree_key){alarm.time, alarm.record};
     return (struct tree_key){.score = alarm.time,
                              .name =
                                  text_at(heap_peek(heap, alarm.record), alarms->tree.tie_offset)};

@@ -20,6 +20,9 @@ struct alarm {
 /* `name_offset` is where each record has its name. */
 void alarms_init(struct alarms *alarms, size_t name_offset);
 
+/* Alarms that come in any order within one time, which makes a million of those far cheaper. */
+void alarms_init_unordered(struct alarms *alarms);
+
 /* `alarms` lies in an object already opened for writing. Either time may be ALARM_NEVER. */
 void alarms_move(struct heap *heap, struct alarms *alarms, shm_ref record, int64_t from,
                  int64_t to);

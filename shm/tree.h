@@ -10,7 +10,12 @@
 
 #include "shm/text.h"
 
-enum tree_ties { TREE_TIES_BY_NUMBER, TREE_TIES_BY_NAME };
+enum tree_ties {
+    TREE_TIES_BY_NUMBER,
+    TREE_TIES_BY_NAME,
+    TREE_TIES_BY_ITEM, /* the number is the item's reference: no order to speak of, and no lookups
+                        */
+};
 
 struct tree {
     shm_ref root;

@@ -25,7 +25,7 @@ static void pass(struct walk *walk, struct tree_key key, bool separator)
 static void pass_separator(struct walk *walk, int64_t score, uint64_t tie)
 {
     struct tree_key key = {.score = score, .name = BYTES("")};
-    if (walk->tree->ties == TREE_TIES_BY_NUMBER)
+    if (walk->tree->ties != TREE_TIES_BY_NAME)
         key.number = tie;
     else if (tie && text_claim(walk->audit, (shm_ref)tie, 0))
         key.name = text_at(heap_peek(walk->audit->heap, (shm_ref)tie), 0);
@@ -46,7 +46,9 @@ static uint32_t check_leaf(struct walk *walk, shm_ref ref)
         if (!item)
             return 0;
         struct tree_key key = {.score = leaf->scores[i], .name = BYTES("")};
-        if (tree->ties == TREE_TIES_BY_NUMBER)
+        if (tree->ties == TREE_TIES_BY_ITEM)
+            key.number = leaf->items[i];
+        else if (tree->ties == TREE_TIES_BY_NUMBER)
             key.number = *(const uint64_t *)(item + tree->tie_offset);
         else
             key.name = text_at(item, tree->tie_offset);

@@ -16,7 +16,7 @@ static int compare_name(struct view *view, shm_ref record, size_t offset, struct
 static int compare_separator(struct view *view, const struct tree *tree, uint64_t tie,
                              const struct tree_key *key)
 {
-    if (tree->ties == TREE_TIES_BY_NUMBER)
+    if (tree->ties != TREE_TIES_BY_NAME)
         return compare_numbers(tie, key->number);
     return tie ? compare_name(view, (shm_ref)tie, 0, key->name) : -1;
 }
@@ -26,6 +26,8 @@ static int compare_item(struct view *view, const struct tree *tree, shm_ref item
 {
     if (tree->ties == TREE_TIES_BY_NAME)
         return compare_name(view, item, tree->tie_offset, key->name);
+    if (tree->ties == TREE_TIES_BY_ITEM)
+        return compare_numbers(item, key->number);
     uint64_t copy;
     const uint64_t *number = view_fetch_at(view, item, tree->tie_offset, sizeof copy, &copy);
     return compare_numbers(*number, key->number);
@@ -63,7 +65,7 @@ uint32_t tree_slot_for(struct view *view, const struct tree *tree, const struct 
     /* Each comparison is a cache miss, and a newly drawn number needs none. */
     if (tree->ties == TREE_TIES_BY_NUMBER && key->number > tree->highest_number)
         return high;
-    for (uint32_t i = low; i < high; i++)
+    for (uint32_t i = low; i < high && tree->ties != TREE_TIES_BY_ITEM; i++)
         __builtin_prefetch(view->base + shm_offset(leaf->items[i]) + tree->tie_offset);
     while (low < high) {
         uint32_t middle = (low + high) / 2;

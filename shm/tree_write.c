@@ -68,7 +68,9 @@ static struct separator make_separator(struct heap *heap, const struct tree *tre
     if (left->scores[left->count - 1] < right->scores[0])
         return separator;
     const char *item = heap_peek(heap, right->items[0]);
-    if (tree->ties == TREE_TIES_BY_NUMBER) {
+    if (tree->ties == TREE_TIES_BY_ITEM) {
+        separator.tie = right->items[0];
+    } else if (tree->ties == TREE_TIES_BY_NUMBER) {
         separator.tie = *(const uint64_t *)(item + tree->tie_offset);
     } else {
         shm_ref copy;

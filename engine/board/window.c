@@ -199,8 +199,11 @@ const struct chore windows_chore = {next_due_ms, sweep};
 void windows_init(struct heap *heap, struct board *board)
 {
     board->windows = 0;
-    if (board->windowed_count > 0)
-        shelves_init(heap_alloc(heap, sizeof(struct shelves), &board->windows));
+    if (board->windowed_count == 0)
+        return;
+    struct shelves *shelves = heap_alloc(heap, sizeof *shelves, &board->windows);
+    shelves_init(shelves);
+    alarms_init_unordered(&shelves->alarms);
 }
 
 static void set_board_alarm(struct state *state, const struct board *board)

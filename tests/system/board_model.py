@@ -54,7 +54,7 @@ class Member:
     recent: list = field(default_factory=list)  # (when it stops counting, metric, value)
     group: str = None
     score: Fraction = None
-    reached: int = 0
+    reached: tuple = None  # when, and its place among those who did at that instant
 
 
 class Board:
@@ -104,21 +104,21 @@ class Board:
         totals = {name: value or 0 for name, value in self.totals(member).items()}
         return self.fits(rounded(evaluate(formula, totals), self.scale))
 
-    def rescore(self, member, period):
+    def rescore(self, member, period, instant):
         score = self.score_of(member, self.formulas.get(period, self.formula))
         if score != member.score:
-            member.score, member.reached = score, next(self.arrivals)
+            member.score, member.reached = score, (instant, 0)
 
     def only_windows(self):
         return all(window for _, window, _ in self.metrics.values())
 
     def advance(self, now):
         self.now = now
-        members = self.periods.get(date.max, {})
+        members, instants = self.periods.get(date.max, {}), {}
         for end, name in sorted({(end, name) for name, member in members.items()
                                  for end, _, _ in member.recent if end <= now}):
             members[name].recent = [entry for entry in members[name].recent if entry[0] > end]
-            self.rescore(members[name], date.max)
+            self.rescore(members[name], date.max, instants.setdefault(end, next(self.arrivals)))
             if self.only_windows() and not members[name].recent:
                 del members[name]
         for period in sorted(self.periods):
@@ -130,6 +130,12 @@ class Board:
                 self.periods[period], self.forgotten = {}, period
             if not self.periods[period]:
                 del self.periods[period], self.formulas[period]
+
+    def settle_ties(self, names):
+        """Takes the server's order for members who slid to one score at one instant, and for no others."""
+        for place, name in enumerate(names):
+            member = self.periods[date.max][name]
+            member.reached = (member.reached[0], place)
 
     def tune(self, formula, grace, keep):
         reached = [period for period in self.periods if period >= self.period_at(self.now)]
@@ -166,7 +172,7 @@ class Board:
             elif not window:
                 folds = at is not None and metric in member.values
                 member.values[metric] = self.fits(FOLDS[fold](member.values[metric], value) if folds else value)
-        self.rescore(member, period)
+        self.rescore(member, period, next(self.arrivals))
         if member.recent or not self.only_windows():
             self.periods[period] = members
             self.formulas.setdefault(period, self.formula)

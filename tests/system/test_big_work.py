@@ -167,12 +167,14 @@ def test_a_write_that_overtakes_the_sweep_catches_its_member_up(gated):
     client("BOARD.DEFINE", "b", "METRIC", "x", "sum", "WINDOW", "2s", "1s", "METRIC", "y", "sum", "WINDOW", "9s", "1s")
     fill_board(client)
     clock = begin_and_stall(gated, "CLOCK.SET", 2000)
-    writer = send_aside(gated, ("BOARD.RANK", "b", "m9999"), ("BOARD.RECORD", "b", "m9999", "METRICS", "x", 1),
-                        ("BOARD.RANK", "b", "m9998"))
+    names = [f"m{i}" for i in range(1, MEMBERS, 200)]
+    writer = send_aside(gated, *[words for name in names for words in (
+        ("BOARD.RECORD", "b", "m0", "METRICS", "y", 1), ("BOARD.RANK", "b", name), ("BOARD.RECORD", "b", name, "METRICS", "x", 1))])
     gated.order("release")
-    before, score, unswept = [writer.receive() for _ in range(3)]
-    assert (before["score"], score, unswept["score"], unswept["metrics"]["x"]) == ("9999", "1", "9998", "9998")
-    assert clock.receive() == "OK" and [row[2] for row in client("BOARD.TOP", "b", 2)] == ["1", "0"]
+    replies = [[writer.receive() for _ in range(3)] for _ in names]
+    assert all(before["score"] == before["metrics"]["x"] and after == "1" for _, before, after in replies)
+    assert any(before["score"] != "0" for _, before, _ in replies)
+    assert clock.receive() == "OK" and [row[2] for row in client("BOARD.TOP", "b", 2)] == ["1", "1"]
 
 
 def test_a_union_holds_back_writes_to_its_keys_and_no_others(gated):

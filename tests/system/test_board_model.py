@@ -100,6 +100,9 @@ class Traffic:
         self.board = Board(rng.randrange(1790000000000, 1830000000000), rng.choice(["desc", "asc"]), ties,
                            rng.randrange(3), metrics, unit, zone, *self.terms())
 
+    def has_open_ties(self):
+        return self.board.ties != "member" and any(window for _, window, _ in self.board.metrics.values())
+
     def terms(self):
         return (random_formula(self.rng, list("xyz"), ["0", "2", "0.5"], 2),
                 self.rng.choice([0, self.span // 3, 2 * self.span]), self.rng.randrange(4))
@@ -123,7 +126,7 @@ class Traffic:
     def tick(self):
         board, rng = self.board, self.rng
         # Ties by arrival are exact a step at a time; see "after a jump" in the scenarios.
-        most = 1000 if board.ties != "member" and not board.unit else rng.choice([self.span // 4, 2 * self.span])
+        most = 1000 if self.has_open_ties() else rng.choice([self.span // 4, 2 * self.span])
         now = board.now + rng.randrange(most + 1)
         if board.unit and rng.random() < 0.3:  # to just before a period's end, or to the end itself
             now = now // 1800000 * 1800000 + 1800000
@@ -157,7 +160,7 @@ class Traffic:
         if choice < 0.037:
             terms = self.terms()
             return self.define(*terms), outcome(board.tune, *terms)
-        if choice < 0.04:
+        if choice < 0.04 and not self.has_open_ties():
             period, in_period = self.period()
             return ["BOARD.FREEZE", "b", 30, *in_period], outcome(board.freeze, period, 30)
         if choice < 0.045:
@@ -188,6 +191,8 @@ def test_all_of_a_board_agrees_with_the_model(start, rng, shape, ties):
         changes = [traffic.change() for _ in range(100)]
         for (words, expected), reply in zip(changes, writer.pipeline([words for words, _ in changes])):
             agree(reply, expected, words)
+        if traffic.has_open_ties():
+            board.settle_ties([row[1] for row in writer("BOARD.TOP", "b", 999)])
         if round_number % 8 == 7:
             server.restart()
             writer = server.resp()
