@@ -33,7 +33,7 @@ static hotshelf_status move_clock(struct call *call, int64_t time_ms)
                       ", which never runs backwards",
                       time_ms, call->now_ms);
     call->now_ms = time_ms;
-    return writer_step(call, HEAP_UPKEEP);
+    return writer_step(call, HEAP_DELETE);
 }
 
 static hotshelf_status set_clock(struct call *call)

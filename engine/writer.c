@@ -40,6 +40,7 @@ void writer_add(struct call *call, const struct fact_type *type, const void *fac
     struct writer *writer = call->writer;
     writer->log.open_size += fact_encode(type, fact, log_end(&writer->log));
     writer->emitted = true;
+    writer->effort++;
     bool applied = type->apply(&writer->state, fact);
     INVARIANT(applied);
 }

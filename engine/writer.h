@@ -27,7 +27,8 @@ struct writer {
     struct state state;
     struct log log;
     struct zones zones;
-    bool emitted; /* since the open batch began */
+    bool emitted;    /* since the open batch began */
+    uint64_t effort; /* a running count, in which a usual fact is one */
     struct exhaustion exhausted;
     struct jobs jobs;
     struct walk_hint walk;

@@ -107,23 +107,26 @@ static void measure_lag(struct stream *stream, double rate)
     fflush(stdout);
 }
 
-/* Once all that passed has left, a member has its lasting values, or those not yet too old. */
+/* Whether a member has only its lasting values. It must have those that are not yet too old. */
+static bool has_settled(struct stream *stream, uint32_t member)
+{
+    char text[NAME_SIZE];
+    hotshelf_standing standing = {0};
+    hotshelf_board_rank(stream->reader, hotshelf_str("busy"),
+                        bench_name(text, PREFIX, member).bytes, &standing);
+    int64_t lasting = 0;
+    for (int64_t step = 0; step < LASTING_STEPS; step++)
+        lasting += lasting_ms(stream, step) > oldest_ms(stream);
+    VERIFY(standing.score.units >= lasting * value_of(member));
+    return standing.score.units <= LASTING_STEPS * value_of(member);
+}
+
 static void verify_scores(struct stream *stream)
 {
-    await_step(stream);
-    await_step(stream);
-    for (uint32_t i = 0; i < 10000; i++) {
-        char text[NAME_SIZE];
-        uint32_t member = bench_random(stream->random, stream->settings->members);
-        hotshelf_standing standing = {0};
-        hotshelf_board_rank(stream->reader, hotshelf_str("busy"),
-                            bench_name(text, PREFIX, member).bytes, &standing);
-        int64_t lasting = 0;
-        for (int64_t step = 0; step < LASTING_STEPS; step++)
-            lasting += lasting_ms(stream, step) > oldest_ms(stream) + stream->step_ms;
-        VERIFY(standing.score.units >= lasting * value_of(member) &&
-               standing.score.units <= LASTING_STEPS * value_of(member));
-    }
+    int64_t give_up_ms = time_wall_ms() + 2 * stream->step_ms + 30000;
+    for (uint32_t member = 0; member < stream->settings->members; member++)
+        for (; !has_settled(stream, member); g_usleep(POLL_US))
+            VERIFY(time_wall_ms() < give_up_ms);
 }
 
 void window_bench(const struct settings *settings)

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#define STEP_UNDO_BYTES (256 * KIB)
+#define STEP_UNDO_BYTES (512 * KIB)
 #define STEP_ENTRIES (STEP_UNDO_BYTES / SHM_GRANULE) /* of the journal, and of limbo */
 #define STEP_SCRAP_BYTES (8 * KIB)
 #define STEP_RECLAIMS 64
@@ -89,7 +89,9 @@ int heap_reserve(struct heap *heap, enum heap_need need)
     reclaim(heap, STEP_RECLAIMS);
 
     uint32_t reserve = MAX(heap->slabs.chunk_limit / RESERVE_SHARE, RESERVE_CHUNKS_MIN);
-    uint32_t spare = need == HEAP_GROW ? reserve : need == HEAP_UPKEEP ? reserve / 4 : 0;
+    static const uint32_t eighths_to_spare[HEAP_FREE + 1] = {
+        [HEAP_GROW] = 8, [HEAP_UPKEEP] = 2, [HEAP_DELETE] = 1};
+    uint32_t spare = reserve / 8 * eighths_to_spare[need];
     if (need != HEAP_FREE && !slabs_reserve(&heap->slabs, spare)) {
         if (heap->limbo_bytes > 0)
             undo_raise_horizon(&heap->undo, heap->undo.published);

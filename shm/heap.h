@@ -37,7 +37,8 @@ struct heap_savepoint {
 
 enum heap_need {
     HEAP_GROW,   /* new data, which must leave the reserve alone */
-    HEAP_UPKEEP, /* deletes and expiry, which may use most of it */
+    HEAP_UPKEEP, /* finishing and expiry, which may use most of it */
+    HEAP_DELETE, /* what frees more than it takes, and so must not be locked out by upkeep */
     HEAP_REPLAY, /* recovery, which may need a little more than the same data did before */
     HEAP_FREE,   /* a step that allocates nothing */
 };

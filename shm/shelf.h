@@ -76,6 +76,14 @@ void *shelf_append(struct heap *heap, struct shelves *shelves, struct bytes name
 void shelf_remove(struct heap *heap, struct shelves *shelves, struct bytes name,
                   struct shelf_place place);
 
+/* Removes the entry that a cursor of the writer's last gave. The cursor can go on. */
+static inline void shelf_remove_passed(struct heap *heap, struct shelves *shelves,
+                                       struct bytes name, struct shelf_cursor *cursor)
+{
+    shelf_remove(heap, shelves, name, cursor->place);
+    cursor->place.size = 0;
+}
+
 /* Removes a name's shelf, if it has one, or all shelves. Their entries must own nothing. */
 void shelf_drop(struct heap *heap, struct shelves *shelves, struct bytes name);
 void shelves_scrap(struct heap *heap, const struct shelves *shelves);

@@ -75,12 +75,13 @@ static inline const void *view_peek(const struct view *view, shm_ref ref)
 
 /*
  * Gives `size` bytes from `offset` in an object: in `copy`, or in place where that is safe. The
- * range may run past the object's end, as long as nothing is made of those bytes.
+ * range may run past the object's end, as long as nothing is made of those bytes. On the writer's
+ * thread `copy` may be null.
  */
 static inline const void *view_fetch_at(struct view *view, shm_ref ref, size_t offset, size_t size,
                                         void *copy)
 {
-    if (!view->concurrent)
+    if (!copy || !view->concurrent)
         return (const uint8_t *)view_peek(view, ref) + offset;
     return view_copy_unchanged(view, ref, offset, size, copy)
                ? copy

@@ -227,7 +227,7 @@ static hotshelf_status drop(struct call *call)
         return status;
     if (board->rerank)
         job_end(call->writer, NULL);
-    status = writer_emit(call, HEAP_UPKEEP, &board_dropped,
+    status = writer_emit(call, HEAP_DELETE, &board_dropped,
                          &(struct board_dropped){call->request->args[BOARD].text});
     return status ? status : reply_ok(call->reply);
 }

@@ -1,6 +1,6 @@
 /*
  * A board's formula, compiled to a program for a stack machine. It is worked out exactly, in units
- * of 10^-12: in 128 bits where those hold every step, and in whole numbers of any size otherwise.
+ * of 10^-12: in 128 bits where those hold every step, and with GMP otherwise.
  */
 #pragma once
 
@@ -9,6 +9,7 @@
 #define FORMULA_TEXT_MAX KIB
 #define FORMULA_DEPTH_MAX 32 /* of brackets, functions and minus signs */
 #define FORMULA_DECIMALS 12
+#define FORMULA_BITS_MAX 512 /* of any step, which bounds the time that one takes */
 
 /* At each depth a term, a factor and a function's first argument may be waiting. */
 #define FORMULA_STACK_MAX (3 * (FORMULA_DEPTH_MAX + 1))
@@ -36,6 +37,12 @@ struct formula {
 static inline struct bytes formula_bytes(const struct formula *formula)
 {
     return (struct bytes){(const char *)formula, sizeof formula->size + formula->size};
+}
+
+/* How many usual facts working it out may cost as much as: one, unless it is very long. */
+static inline size_t formula_effort(const struct formula *formula)
+{
+    return 1 + formula->size / 256U;
 }
 
 /* `metrics` are names with commas between. A refusal gives the column of the fault. */

@@ -129,9 +129,20 @@ static void big_combine(uint8_t op, mpz_t left, mpz_t right)
     }
 }
 
-/* A score beyond 64 bits comes out as just beyond them. */
-static int128 big_run(const struct formula *formula, const int64_t *metrics, uint8_t scale)
+/* False, with the nearest that is not, if it is too large. */
+static bool big_bound(mpz_t big)
 {
+    if (mpz_sizeinbase(big, 2) <= FORMULA_BITS_MAX)
+        return true;
+    mpz_set_si(big, mpz_sgn(big));
+    mpz_mul_2exp(big, big, FORMULA_BITS_MAX);
+    return false;
+}
+
+static bool big_run(const struct formula *formula, const int64_t *metrics, uint8_t scale,
+                    int64_t *score)
+{
+    bool fits = true;
     mpz_t stack[FORMULA_STACK_MAX + 1];
     for (size_t i = 0; i < COUNT_OF(stack); i++)
         mpz_init(stack[i]);
@@ -143,17 +154,18 @@ static int128 big_run(const struct formula *formula, const int64_t *metrics, uin
         } else if (op >= FORMULA_ADD) {
             top--;
             big_combine(op, stack[top], stack[top + 1]);
+            fits &= big_bound(stack[top]);
         } else if (op == FORMULA_NEGATE || mpz_sgn(stack[top]) < 0) {
             mpz_neg(stack[top], stack[top]);
         }
     }
     mpz_set_si(stack[0], powers_of_ten[FORMULA_DECIMALS - scale]);
     big_divide(stack[1], stack[0]);
-    int128 score =
-        mpz_fits_slong_p(stack[1]) ? mpz_get_si(stack[1]) : mpz_sgn(stack[1]) * ((int128)1 << 64);
+    bool narrow = mpz_fits_slong_p(stack[1]);
+    *score = narrow ? mpz_get_si(stack[1]) : mpz_sgn(stack[1]) < 0 ? INT64_MIN : INT64_MAX;
     for (size_t i = 0; i < COUNT_OF(stack); i++)
         mpz_clear(stack[i]);
-    return score;
+    return fits && narrow;
 }
 
 bool formula_score(const struct formula *formula, const int64_t *metrics, uint8_t scale,
@@ -163,7 +175,7 @@ bool formula_score(const struct formula *formula, const int64_t *metrics, uint8_
     if (formula->size == 2) /* a metric alone */
         exact = metrics[formula->code[1]];
     else if (!run(formula, metrics, scale, &exact))
-        exact = big_run(formula, metrics, scale);
+        return big_run(formula, metrics, scale, score);
     *score = saturate(exact);
     return *score == exact;
 }

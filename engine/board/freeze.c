@@ -152,7 +152,7 @@ static hotshelf_status thaw(struct call *call)
     hotshelf_status status = board_require(call, NULL, &board);
     if (!status && board->frozen)
         status =
-            writer_emit(call, HEAP_UPKEEP, &frozen_set, &(struct frozen_set){board_name(board)});
+            writer_emit(call, HEAP_DELETE, &frozen_set, &(struct frozen_set){board_name(board)});
     return status ? status : reply_ok(call->reply);
 }
 

@@ -188,7 +188,7 @@ const struct fact_type member_removed = {0x34, FIELDS(removed_fields), apply_rem
 
 hotshelf_status member_remove(struct call *call, const struct seat *seat)
 {
-    return writer_emit(call, HEAP_UPKEEP, &member_removed,
+    return writer_emit(call, HEAP_DELETE, &member_removed,
                        &(struct member_removed){board_name(seat->board), seat->member.key.name,
                                                 seat->number, seat});
 }

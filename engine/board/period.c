@@ -250,7 +250,7 @@ const struct fact_type period_forgotten = {0x39, FIELDS(ended_fields), apply_for
 static hotshelf_status emit_ended(struct call *call, const struct fact_type *type,
                                   const struct board *board, const struct period *period)
 {
-    return writer_emit(call, HEAP_UPKEEP, type,
+    return writer_emit(call, type == &period_forgotten ? HEAP_DELETE : HEAP_UPKEEP, type,
                        &(struct period_ended){board_name(board), period->number, board->unit,
                                               period->standings.ranking.order.count});
 }

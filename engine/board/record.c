@@ -193,6 +193,7 @@ static hotshelf_status write_metrics(struct call *call, const struct board *boar
     hotshelf_status status = board->windows ? catch_up_windows(call, &change) : HOTSHELF_OK;
     if (status || (status = work_out(&change, call->view)))
         return status;
+    call->writer->effort += formula_effort(seat_formula(call->view, &change.seat)) - 1;
     bool changes = changes_member(&change);
     if ((changes || producer) && (status = writer_step(call, HEAP_GROW)))
         return status;

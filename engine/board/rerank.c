@@ -208,7 +208,8 @@ static hotshelf_status copy_some(struct call *call, const struct board *board,
         window_probe(&probes[i], call->view, board);
     }
     probe_run(call->view, probes, count); /* which also works out the scores */
-    *work += (count + 1) * TIMERS_FACT_WORK;
+    *work += (count + 1) * TIMERS_FACT_WORK *
+             formula_effort(rerank_formula(call->view, board, period->number));
 
     hotshelf_status status = HOTSHELF_OK;
     for (const struct copy *copy = copies; copy < copies + count && !status; copy++) {
@@ -240,12 +241,12 @@ static hotshelf_status advance(struct call *call, const struct board *board, siz
         struct terms_given given = {text_peek(heap, terms->formula_text), terms->grace_ms,
                                     terms->keep};
         *work += TIMERS_FACT_WORK;
-        return emit_tuned(call, HEAP_UPKEEP, board, &given);
+        return emit_tuned(call, HEAP_DELETE, board, &given);
     }
     *outcome = copy_some(call, board, period, work);
     if (!*outcome)
         return HOTSHELF_OK;
-    return writer_emit(call, HEAP_UPKEEP, &rerank_aborted,
+    return writer_emit(call, HEAP_DELETE, &rerank_aborted,
                        &(struct rerank_aborted){board_name(board)});
 }
 
@@ -285,8 +286,10 @@ static hotshelf_status run_through(struct call *call, const struct board *board)
 {
     hotshelf_status outcome = HOTSHELF_OK;
     hotshelf_status status = HOTSHELF_OK;
+    struct walk_hint of_the_chore = call->writer->walk;
     for (size_t work = 0; !status && board->rerank;)
         status = advance(call, board, &work, &outcome);
+    call->writer->walk = of_the_chore;
     return status ? status : outcome;
 }
 

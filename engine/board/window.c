@@ -4,7 +4,6 @@
 #include "engine/timers.h"
 #include "engine/writer.h"
 
-#define SLIDE_ROWS_MAX 128 /* in one fact, which is one step of the heap's */
 #define SHELF_PREFETCH 376
 
 /* A shelf entry. It has a sum for each windowed metric. */
@@ -79,12 +78,12 @@ void window_sum(struct view *view, const struct seat *seat, int64_t at_ms, struc
 
 struct overdue {
     uint32_t rows, others;
-    int64_t first_ms, last_but_one_ms, last_ms;
+    int64_t last_but_one_ms, last_ms;
 };
 
 static struct overdue find_overdue(struct view *view, const struct seat *seat, int64_t now_ms)
 {
-    struct overdue overdue = {.first_ms = UNSET};
+    struct overdue overdue = {0};
     struct shelf_cursor cursor;
     open_rows(&cursor, view, seat->board, seat->member.key.name);
     for (const struct step_row *row; (row = shelf_next(&cursor));) {
@@ -92,7 +91,6 @@ static struct overdue find_overdue(struct view *view, const struct seat *seat, i
         if (end_ms > now_ms)
             continue;
         overdue.rows++;
-        overdue.first_ms = MIN(overdue.first_ms, end_ms);
         overdue.last_but_one_ms = MAX(overdue.last_but_one_ms, MIN(overdue.last_ms, end_ms));
         overdue.last_ms = MAX(overdue.last_ms, end_ms);
     }
@@ -119,9 +117,9 @@ static hotshelf_status slide(struct call *call, const struct seat *seat, struct 
 {
     if (overdue.others == 0 && board_is_all_windows(seat->board))
         return member_remove(call, seat);
-    bool together = overdue.rows > 1 && overdue.rows <= SLIDE_ROWS_MAX;
     struct member_scored fact;
-    draft_slide(&fact, call->view, seat, together ? overdue.last_but_one_ms : overdue.first_ms);
+    draft_slide(&fact, call->view, seat,
+                overdue.rows > 1 ? overdue.last_but_one_ms : overdue.last_ms);
     return writer_emit(call, HEAP_UPKEEP, &member_scored, &fact);
 }
 
@@ -188,7 +186,9 @@ static hotshelf_status sweep(struct call *call, size_t *work)
         struct seat seat;
         seat_find(&seat, call->view, board, 0, probes[i].member);
         struct overdue overdue = find_overdue(call->view, &seat, call->now_ms);
-        *work += TIMERS_FACT_WORK + (overdue.rows + overdue.others) * board->windowed_count / 4;
+        *work += TIMERS_FACT_WORK * formula_effort(seat_formula(call->view, &seat)) +
+                 (overdue.rows + overdue.others) * board->windowed_count / 4 +
+                 overdue.rows * TIMERS_FACT_WORK / 8;
         status = slide(call, &seat, overdue);
     }
     return status;
@@ -221,12 +221,10 @@ static void drop_rows(struct heap *heap, struct shelves *shelves, struct bytes m
     int64_t first_ms = UNSET;
     for (const struct step_row *row; (row = shelf_next(&cursor));) {
         int64_t end_ms = packed_value(row->end_ms);
-        if (end_ms > slid_ms) {
+        if (end_ms > slid_ms)
             first_ms = MIN(first_ms, end_ms);
-            continue;
-        }
-        shelf_remove(heap, shelves, member, cursor.place);
-        shelf_open(&cursor, &heap->latest, shelves, member);
+        else
+            shelf_remove_passed(heap, shelves, member, &cursor);
     }
     shelf_set_alarm(heap, shelves, member, first_ms);
 }

@@ -9,7 +9,7 @@
 #include "engine/board/member.h"
 
 #define WINDOW_STEPS_MAX 120
-#define WINDOW_ROWS_MAX 4000 /* of a member; only tiny steps ahead of now can pass 2,000 */
+#define WINDOW_ROWS_MAX 2000 /* of a member, so that one step of the heap's can drop them all */
 
 /* When a value recorded at `at_ms` stops counting. */
 static inline int64_t window_end_ms(const struct metric *metric, int64_t at_ms)

@@ -140,7 +140,7 @@ static hotshelf_status forget(struct call *call)
                           fact.topic);
     bool known = topics_find_consumer(&cursor, fact.consumer) != NULL;
     reply_integer(call->reply, known);
-    return known ? writer_emit(call, HEAP_UPKEEP, &consumer_moved, &fact) : HOTSHELF_OK;
+    return known ? writer_emit(call, HEAP_DELETE, &consumer_moved, &fact) : HOTSHELF_OK;
 }
 
 static const struct param info_params[] = {TOPIC_PARAM};

@@ -89,6 +89,6 @@ hotshelf_status draft_forget(struct draft *draft, struct call *call)
 {
     const struct todo_record *record = &draft->record;
     return writer_emit(
-        call, HEAP_UPKEEP, &todo_forgotten,
+        call, HEAP_DELETE, &todo_forgotten,
         &(struct todo_forgotten){record->user, record->kind, record->ref, &draft->site});
 }

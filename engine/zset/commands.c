@@ -7,7 +7,7 @@ hotshelf_status key_delete(struct call *call, struct bytes key)
     shm_ref record = index_find(call->view, &call->root->zsets, key);
     if (key_with_hole(&call->writer->state.heap, record))
         job_end(call->writer, NULL);
-    return writer_emit(call, HEAP_UPKEEP, &key_deleted, &(struct key_named){key});
+    return writer_emit(call, HEAP_DELETE, &key_deleted, &(struct key_named){key});
 }
 
 static hotshelf_status claim(struct call *call, struct bytes key, bool to_replace, shm_ref *record)

@@ -9,8 +9,9 @@ static hotshelf_status narrow(struct call *call, shm_ref record)
 {
     const struct heap *heap = &call->writer->state.heap;
     const struct large_set *large = key_with_hole(heap, record);
+    call->writer->effort += CUT_MEMBERS;
     return writer_emit(
-        call, HEAP_UPKEEP, &zset_cut,
+        call, HEAP_DELETE, &zset_cut,
         &(struct zset_cut){key_name(heap, record), large->hole_first, large->hole_count});
 }
 
@@ -22,7 +23,7 @@ static hotshelf_status cut(struct call *call, const struct zset *zset, struct sp
     if (span.count == zset->count)
         return key_delete(call, key);
     hotshelf_status status =
-        writer_emit(call, HEAP_UPKEEP, &zset_cut, &(struct zset_cut){key, span.first, span.count});
+        writer_emit(call, HEAP_DELETE, &zset_cut, &(struct zset_cut){key, span.first, span.count});
     if (status)
         return status;
     /* The members are gone now, whether or not there is room to go on. An EXEC may leave no hole.

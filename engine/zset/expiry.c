@@ -61,8 +61,10 @@ static hotshelf_status expire_by(struct call *call, const char *name, int64_t un
     reply_integer(call->reply, sets);
     if (!sets || fact.expires_ms == zset.expires_ms)
         return HOTSHELF_OK;
-    return fact.expires_ms <= call->now_ms ? key_delete(call, fact.key)
-                                           : writer_emit(call, HEAP_UPKEEP, &key_timed, &fact);
+    return fact.expires_ms <= call->now_ms
+               ? key_delete(call, fact.key)
+               : writer_emit(call, zset.expires_ms == UNSET ? HEAP_GROW : HEAP_UPKEEP, &key_timed,
+                             &fact);
 }
 
 static hotshelf_status expire(struct call *call)
@@ -130,7 +132,7 @@ static hotshelf_status persist(struct call *call)
     reply_integer(call->reply, zset.expires_ms != UNSET);
     if (status || zset.expires_ms == UNSET)
         return status;
-    return writer_emit(call, HEAP_UPKEEP, &key_timed, &(struct key_timed){key, UNSET});
+    return writer_emit(call, HEAP_DELETE, &key_timed, &(struct key_timed){key, UNSET});
 }
 
 const struct command key_persist = {"PERSIST",

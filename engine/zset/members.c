@@ -179,7 +179,7 @@ static hotshelf_status zrem(struct call *call)
         struct zset zset;
         status = key_claim_and_open(call, &zset);
         if (!status && zset_find(&zset, fact.member, &(int64_t){0}, NULL)) {
-            status = writer_emit(call, HEAP_UPKEEP, &zset_removed, &fact);
+            status = writer_emit(call, HEAP_DELETE, &zset_removed, &fact);
             removed++;
         }
     }

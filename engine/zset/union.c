@@ -143,7 +143,7 @@ static hotshelf_status install(struct call *call, struct task *task)
         return old ? key_delete(call, task->destination) : HOTSHELF_OK;
     if (old && key_with_hole(&call->writer->state.heap, old))
         job_end(call->writer, NULL);
-    return writer_emit(call, HEAP_UPKEEP, &aside_installed, &(struct key_named){task->destination});
+    return writer_emit(call, HEAP_DELETE, &aside_installed, &(struct key_named){task->destination});
 }
 
 static hotshelf_status advance(struct call *call, struct task *task, size_t *work)
@@ -153,7 +153,7 @@ static hotshelf_status advance(struct call *call, struct task *task, size_t *wor
     task->begun = true;
     *work += task->source_count;
     size_up(call, task);
-    return find_aside(call, task->destination) ? writer_emit(call, HEAP_UPKEEP, &aside_dropped,
+    return find_aside(call, task->destination) ? writer_emit(call, HEAP_DELETE, &aside_dropped,
                                                              &(struct key_named){task->destination})
                                                : HOTSHELF_OK;
 }
@@ -189,7 +189,7 @@ static hotshelf_status drop_leftover(struct call *call)
     shm_ref record = 0;
     for (uint32_t cursor = 0; !record;)
         cursor = index_scan(call->view, &key_lists_of(state)->asides, cursor, note_record, &record);
-    return writer_emit(call, HEAP_UPKEEP, &aside_dropped,
+    return writer_emit(call, HEAP_DELETE, &aside_dropped,
                        &(struct key_named){key_name(&state->heap, record)});
 }
 

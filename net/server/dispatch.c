@@ -8,6 +8,7 @@
 
 /* Work in a turn, counted in requests. A finished sync is noticed only between turns. */
 #define TURN_WORK 512
+#define TURN_WORK_MAX (2 * TURN_WORK) /* at which even a window is left unfinished */
 #define BYTES_PER_WORK 256
 
 /* A window closes once it has used this much of its arena, which leaves room for any request. */
@@ -267,9 +268,12 @@ static size_t serve(struct slot *slot)
     /* A read behind this session's unanswered write must see it, and so must wait like one. */
     bool latest = writes || (session->hold_count > 0 && flags & COMMAND_READ);
     size_t start = session->out.size;
+    const struct writer *writer = &session->server->engine.writer;
+    uint64_t effort = writer->effort;
     if (silent || answer(slot, queued, latest))
         session->in_used += slot->source.size;
-    return 1 + slot->source.size / BYTES_PER_WORK + (session->out.size - start) / BYTES_PER_WORK;
+    return MAX(writer->effort - effort, 1) + slot->source.size / BYTES_PER_WORK +
+           (session->out.size - start) / BYTES_PER_WORK;
 }
 
 void dispatch_turn(struct server *server)
@@ -278,10 +282,14 @@ void dispatch_turn(struct server *server)
     for (size_t work = 0; work < TURN_WORK && !TAILQ_EMPTY(&server->ready); work++) {
         fill(server);
         for (struct slot *slot = window->slots; slot < window->slots + window->count; slot++) {
-            if (session_runnable(slot->session))
+            struct session *session = slot->session;
+            if (session_runnable(session) && work < TURN_WORK_MAX) {
                 work += serve(slot);
-            else /* this request is still to run */
-                slot->session->starved = slot->session->wants_ring = false;
+                continue;
+            }
+            session->starved = session->wants_ring = false; /* this request is still to run */
+            if (session_runnable(session))
+                queue_add(&server->ready, &session->in_ready);
         }
     }
     sessions_rotate(server);

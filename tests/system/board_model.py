@@ -22,6 +22,12 @@ def rounded(number, decimals):
 
 def evaluate(formula, metrics):
     def value(node):
+        result = unbounded(node)
+        if abs(result) * 10**12 >= 2**512:
+            raise Refused("OVERFLOW")
+        return result
+
+    def unbounded(node):
         match node:
             case ast.Constant():
                 return Fraction(ast.get_source_segment(formula, node))

@@ -280,3 +280,38 @@ def test_a_transaction_that_is_undone_brings_back_what_it_dropped(server):
                             *too_much[20:], ("EXEC",)])[-1].word == "TOO_LARGE"
     fill_set(client, "other")  # would reuse whatever had been freed
     assert len(client("BOARD.TOP", "b", 9999)) == 2000 == len(client("ZRANGE", "big", 0, -1))
+
+
+def test_deletes_go_on_when_expiries_have_taken_all_that_they_may(start):
+    server = start("--memory", "16M", "--clock", "manual")
+    client, keys = server.resp(), 0
+    while not isinstance(client.pipeline([("ZADD", f"k{keys + i}", 1, "m") for i in range(2000)])[-1], Refusal):
+        keys += 2000
+    replies = [client.pipeline([("PEXPIRE", f"k{first + i}", 5) for i in range(2000)]) for first in range(0, keys, 2000)]
+    assert replies[-1][-1].word == "OOM"
+    assert client.pipeline([("ZREM", "k0", "m"), ("DEL", "k1"), ("CLOCK.SET", 5)]) == [1, 1, "OK"]
+
+
+@pytest.mark.parametrize("heavy", [("ZUNIONSTORE", "copy", 1, "few"), ("ZREMRANGEBYRANK", "many", 0, 599)])
+def test_a_pipeline_of_heavy_commands_lets_others_in_between(server, heavy):
+    client, other = server.resp(), server.resp()
+    fill_set(client, "many")
+    client("ZADD", "few", *[word for i in range(1500) for word in (i, f"m{i}")])
+    server.freeze()  # so that both pipelines are there when it next looks
+    client.send(*[heavy, ("ZINCRBY", "progress", 1, "n")] * 30)
+    other.send(("ZINCRBY", "progress", 0, "n"))
+    server.thaw()
+    assert other.receive() < 8 and [client.receive() for _ in range(60)][-1] == 30
+
+
+def test_rerankings_in_transactions_do_not_hold_up_one_in_the_background(server):
+    client, definer = server.resp(), server.resp()
+    client(*define("x"))
+    fill_board(client)
+    client.pipeline([("BOARD.DEFINE", "tiny"), ("BOARD.RECORD", "tiny", "m", "METRICS", "score", 1)])
+    definer.send(define("y"))
+    for turn in range(2000):
+        client.pipeline([("MULTI",), ("BOARD.DEFINE", "tiny", "SCORE", f"score + {turn}"), ("EXEC",)])
+        if not is_silent(definer, 0):
+            return
+    pytest.fail("the re-ranking never ended")

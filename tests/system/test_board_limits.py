@@ -39,9 +39,9 @@ def test_producers_and_a_members_steps_have_limits(start):
     client.pipeline([("BOARD.RECORD", "b", "m", "SEQ", f"p{n}", n, "METRICS", "y", 1) for n in range(10000)])
     assert client("BOARD.RECORD", "b", "m", "SEQ", "more", 1, "METRICS", "y", 1).word == "TOO_LARGE"
     assert server.attached()("BOARD.INFO", "b")["producers"] == {f"p{n}": n for n in range(10000)}
-    replies = client.pipeline([("BOARD.RECORD", "b", "m", "AT", n, "METRICS", "x", 1) for n in range(4001)])
-    assert replies[-2] == "4000" and replies[-1].word == "TOO_LARGE"
-    assert client("CLOCK.SET", 3119) == "OK" and client("BOARD.RANK", "b", "m")["score"] == "1000"
+    replies = client.pipeline([("BOARD.RECORD", "b", "m", "AT", n, "METRICS", "x", 1) for n in range(2001)])
+    assert replies[-2] == "2000" and replies[-1].word == "TOO_LARGE"
+    assert client("CLOCK.SET", 1119) == "OK" and client("BOARD.RANK", "b", "m")["score"] == "1000"
 
 
 def test_small_sets_are_cheap(server):
@@ -50,3 +50,12 @@ def test_small_sets_are_cheap(server):
         client.pipeline([("ZADD", f"friends:{key:06}", *[word for i in range(5) for word in (i, f"courier:{i:06}")])
                          for key in range(first, first + 1000)])
     assert client("DBSIZE") == 10000 and server.info("used_memory") - empty < 10000 * 200
+
+
+def test_the_most_steps_of_the_widest_board_leave_together(start):
+    server = start("--clock", "manual", "--memory", "16M")
+    client = server.resp()
+    metrics = [word for i in range(16) for word in ("METRIC", f"x{i}", "sum", "WINDOW", "1ms", "1ms")]
+    client("BOARD.DEFINE", "b", *metrics)
+    client.pipeline([("BOARD.RECORD", "b", "m", "AT", n * 7 % 2000, "METRICS", "x0", 1) for n in range(2000)])
+    assert client("CLOCK.SET", 1990) == "OK" and client("BOARD.RANK", "b", "m")["score"] == "10"

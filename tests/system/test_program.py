@@ -103,4 +103,6 @@ def test_the_benchmark_runs_and_verifies_every_work(directory):
     assert works == ["score update", "rank of a member", "rank by one local caller, under load",
                      "claim on one hot coupon"]
     assert re.search(r"gate check, attached: \d+ ns, with 0 allocations.*\n1000 due at once", output, re.S)
+    for figure in ["records of seven metrics", "ms behind", "a sorted set: add", "the logarithm is", "bytes a set"]:
+        assert figure in output
     assert not os.listdir(directory)
