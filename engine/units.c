@@ -46,11 +46,9 @@ hotshelf_status decimal_units(hotshelf_decimal number, uint8_t scale, int64_t *u
     for (; number.scale > scale; number.scale--, number.units /= 10)
         if (number.units % 10 != 0)
             return HOTSHELF_INVALID;
-    for (; number.scale < scale; number.scale++)
-        if (__builtin_mul_overflow(number.units, 10, &number.units))
-            return HOTSHELF_OVERFLOW;
-    *units = number.units;
-    return HOTSHELF_OK;
+    return __builtin_mul_overflow(number.units, powers_of_ten[scale - number.scale], units)
+               ? HOTSHELF_OVERFLOW
+               : HOTSHELF_OK;
 }
 
 struct number_text decimal_text(hotshelf_decimal number)

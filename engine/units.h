@@ -24,6 +24,11 @@ static inline int64_t time_after(int64_t time_ms, int64_t duration_ms)
 __extension__ typedef __int128 int128;
 __extension__ typedef unsigned __int128 uint128;
 
+static const int64_t powers_of_ten[] = {
+    1,        10,        100,        1000,        10000,        100000,        1000000,
+    10000000, 100000000, 1000000000, 10000000000, 100000000000, 1000000000000,
+};
+
 /* The nearest that fits in 64 bits. */
 static inline int64_t saturate(int128 number)
 {
@@ -54,7 +59,7 @@ static inline hotshelf_status parse_decimal(struct bytes text, hotshelf_decimal 
     return parse_decimal_to(text, SCALE_MAX, number);
 }
 
-/* Counts a decimal in units of 10^-scale. INVALID if it has more decimals; or OVERFLOW. */
+/* Counts a decimal in units of 10^-scale (to 12). INVALID if it has more decimals; or OVERFLOW. */
 hotshelf_status decimal_units(hotshelf_decimal number, uint8_t scale, int64_t *units);
 
 struct number_text {

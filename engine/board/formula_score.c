@@ -6,34 +6,34 @@
 
 #include <gmp.h>
 
-static const int64_t powers_of_ten[FORMULA_DECIMALS + 1] = {
-    1,        10,        100,        1000,        10000,        100000,        1000000,
-    10000000, 100000000, 1000000000, 10000000000, 100000000000, 1000000000000,
-};
-
 #define ONE powers_of_ten[FORMULA_DECIMALS]
 
-/* Takes the operand of FORMULA_METRIC or FORMULA_NUMBER. The largest is under 2^103. */
-static int128 take_operand(uint8_t op, const uint8_t **code, const int64_t *metrics, uint8_t scale)
+/* Takes the operand of FORMULA_METRIC or FORMULA_NUMBER. */
+static hotshelf_decimal take_operand(uint8_t op, const uint8_t **code, const int64_t *metrics,
+                                     uint8_t scale)
 {
-    int64_t units;
-    if (op == FORMULA_METRIC) {
-        units = metrics[*(*code)++];
-    } else {
-        memcpy(&units, *code, sizeof units);
-        scale = (*code)[sizeof units];
-        *code += sizeof units + 1;
-    }
-    return (int128)units * powers_of_ten[FORMULA_DECIMALS - scale];
+    if (op == FORMULA_METRIC)
+        return (hotshelf_decimal){metrics[*(*code)++], scale};
+    hotshelf_decimal number = {.scale = (*code)[sizeof number.units]};
+    memcpy(&number.units, *code, sizeof number.units);
+    *code += sizeof number.units + 1;
+    return number;
+}
+
+/* The largest is under 2^103. */
+static int128 widen(hotshelf_decimal number)
+{
+    return (int128)number.units * powers_of_ten[FORMULA_DECIMALS - number.scale];
 }
 
 /* Half away from zero. Neither may be the lowest number. */
-static int128 divide(int128 dividend, int128 divisor)
+static inline int128 divide(int128 dividend, int128 divisor)
 {
     bool negative = (dividend < 0) != (divisor < 0);
-    uint128 above = (uint128)(dividend < 0 ? -dividend : dividend);
     uint128 below = (uint128)(divisor < 0 ? -divisor : divisor);
-    int128 quotient = (int128)((above + below / 2) / below);
+    uint128 above = (uint128)(dividend < 0 ? -dividend : dividend) + below / 2;
+    int128 quotient =
+        (above | below) >> 64 ? (int128)(above / below) : (uint64_t)above / (uint64_t)below;
     return negative ? -quotient : quotient;
 }
 
@@ -43,6 +43,15 @@ static bool is_roomy(int128 number)
     return number >> 125 == 0 || number >> 125 == -1;
 }
 
+static inline bool scale_by(int128 *number, int128 factor, int128 divisor)
+{
+    if (__builtin_mul_overflow(*number, factor, number) || !is_roomy(*number))
+        return false;
+    if (divisor != 1)
+        *number = divisor == 0 ? 0 : divide(*number, divisor);
+    return true;
+}
+
 static bool combine(uint8_t op, int128 *left, int128 right)
 {
     switch (op) {
@@ -50,19 +59,24 @@ static bool combine(uint8_t op, int128 *left, int128 right)
         return is_roomy(*left += right);
     case FORMULA_SUBTRACT:
         return is_roomy(*left -= right);
-    case FORMULA_MIN:
-        *left = MIN(*left, right);
-        return true;
-    case FORMULA_MAX:
-        *left = MAX(*left, right);
-        return true;
+    case FORMULA_MULTIPLY:
+        return scale_by(left, right, ONE);
+    case FORMULA_DIVIDE:
+        return scale_by(left, ONE, right);
     default:
-        if (__builtin_mul_overflow(*left, op == FORMULA_MULTIPLY ? right : ONE, left) ||
-            !is_roomy(*left))
-            return false;
-        *left = right == 0 ? 0 : divide(*left, op == FORMULA_MULTIPLY ? ONE : right);
+        *left = (right < *left) == (op == FORMULA_MIN) ? right : *left;
         return true;
     }
+}
+
+/* A weight needs no widening, which keeps most products within 64 bits, or free of any division. */
+static bool combine_with_operand(uint8_t op, int128 *left, hotshelf_decimal right)
+{
+    if (op == FORMULA_MULTIPLY)
+        return scale_by(left, right.units, powers_of_ten[right.scale]);
+    if (op == FORMULA_DIVIDE)
+        return scale_by(left, powers_of_ten[right.scale], right.units);
+    return combine(op, left, widen(right));
 }
 
 static bool run(const struct formula *formula, const int64_t *metrics, uint8_t scale, int128 *score)
@@ -70,11 +84,17 @@ static bool run(const struct formula *formula, const int64_t *metrics, uint8_t s
     int128 stack[FORMULA_STACK_MAX];
     size_t waiting = 0;
     int128 top = 0;
-    for (const uint8_t *code = formula->code; code < formula->code + formula->size;) {
+    const uint8_t *end = formula->code + formula->size;
+    for (const uint8_t *code = formula->code; code < end;) {
         uint8_t op = *code++;
         if (op <= FORMULA_NUMBER) {
-            stack[waiting++] = top;
-            top = take_operand(op, &code, metrics, scale);
+            hotshelf_decimal operand = take_operand(op, &code, metrics, scale);
+            if (code == end || *code < FORMULA_ADD) {
+                stack[waiting++] = top;
+                top = widen(operand);
+            } else if (!combine_with_operand(*code++, &top, operand)) {
+                return false;
+            }
         } else if (op < FORMULA_ADD) {
             top = op == FORMULA_NEGATE || top < 0 ? -top : top;
         } else {
@@ -150,7 +170,7 @@ static bool big_run(const struct formula *formula, const int64_t *metrics, uint8
     for (const uint8_t *code = formula->code; code < formula->code + formula->size;) {
         uint8_t op = *code++;
         if (op <= FORMULA_NUMBER) {
-            big_set(stack[++top], take_operand(op, &code, metrics, scale));
+            big_set(stack[++top], widen(take_operand(op, &code, metrics, scale)));
         } else if (op >= FORMULA_ADD) {
             top--;
             big_combine(op, stack[top], stack[top + 1]);
