@@ -3,6 +3,7 @@
     == title [--flag value]...   a case, on a new server with a manual clock
     @ time                       sets the clock
     restart                      kills the server and starts it again
+    load N                       the same, on the log in tests/formats/N.tar.gz
     COMMAND ...                  must not be refused
     COMMAND ... => JSON          must match: a map in the fields given, a list whole
     COMMAND ... => !WORD [text]  must be refused with that word, and that text in the message
@@ -14,6 +15,7 @@ the other ways, which must give the very same reply.
 import json
 import re
 import shlex
+import shutil
 
 import pytest
 from binary_client import Refusal
@@ -50,6 +52,12 @@ def words_of(command, names):
     return ["CLOCK.SET", *words[1:]] if words[0] == "@" else words
 
 
+def replace_log(directory, name):
+    for path in directory.glob("log-*"):
+        path.unlink()
+    shutil.unpack_archive(PROJECT / "tests" / "formats" / f"{name}.tar.gz", directory)
+
+
 @pytest.mark.parametrize("title, lines, way", RUNS)
 def test_scenario(start, title, lines, way):
     flags = ("".join(title.partition(" --")[1:])).split()
@@ -59,10 +67,13 @@ def test_scenario(start, title, lines, way):
     names = {}
     for line in lines:
         print(line)
-        if line == "restart":
-            server.restart()
+        if line.startswith(("restart", "load ")):
+            server.kill()
+            if line != "restart":
+                replace_log(server.dir, line.split()[1])
+            server.start()
             clients.update(binary=server.binary(), resp=server.resp())
-        if line in ("restart", "") or line.startswith("#"):
+        if not line or line.startswith(("restart", "load ", "#")):
             continue
         command, _, wanted = line.partition(" => ")
         words = words_of(command, names)
