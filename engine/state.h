@@ -56,6 +56,7 @@ struct chore {
     /* Takes it a step further, and counts up `work`. */
     hotshelf_status (*run)(struct call *call, size_t *work);
     bool ends_jobs;
+    bool hurries; /* once late, it takes more of each turn than requests do */
 };
 
 /* All that the rest of the engine knows of a domain. */

@@ -3,6 +3,8 @@
 #include "engine/writer.h"
 
 #define CHORES_MAX 16
+#define LATE_MS 100
+#define HURRY_SHARES 6
 
 _Static_assert(ALARM_NEVER == UNSET, "an unset time is no alarm");
 
@@ -25,6 +27,18 @@ int64_t timers_next_ms(struct writer *writer)
     return first_ms;
 }
 
+static hotshelf_status run_share(struct call *call, const struct chore *chore, size_t share)
+{
+    struct writer *writer = call->writer;
+    if (chore->hurries && due_ms(writer, chore) < call->now_ms - LATE_MS)
+        share *= HURRY_SHARES;
+    hotshelf_status status = HOTSHELF_OK;
+    for (size_t work = 0; !status && work < share && due_ms(writer, chore) <= call->now_ms &&
+                          (work == 0 || heap_admits(&writer->state.heap));)
+        status = chore->run(call, &work);
+    return status;
+}
+
 hotshelf_status timers_run(struct call *call)
 {
     const struct chore *due[CHORES_MAX];
@@ -37,10 +51,7 @@ hotshelf_status timers_run(struct call *call)
     /* One that finds no room must not keep back another, which may be about to make some. */
     hotshelf_status worst = HOTSHELF_OK;
     for (size_t i = 0; i < count; i++) {
-        hotshelf_status status = HOTSHELF_OK;
-        for (size_t work = 0; !status && work < TIMERS_SLICE_WORK / count &&
-                              due_ms(call->writer, due[i]) <= call->now_ms;)
-            status = due[i]->run(call, &work);
+        hotshelf_status status = run_share(call, due[i], TIMERS_SLICE_WORK / count);
         worst = worst ? worst : status;
     }
     return worst;

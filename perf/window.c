@@ -145,7 +145,7 @@ void window_bench(const struct settings *settings)
              (uint64_t)LASTING_STEPS * settings->members);
     printf("\na window of %d steps of %" PRId64 " ms, over %u members:\n", STEPS, stream.step_ms,
            settings->members);
-    const double rates[] = {100000, 150000, 200000, 0};
+    const double rates[] = {50000, 100000, 150000, 0};
     for (size_t i = 0; i < COUNT_OF(rates); i++)
         measure_lag(&stream, rates[i]);
     verify_scores(&stream);

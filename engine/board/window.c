@@ -182,7 +182,8 @@ static hotshelf_status sweep(struct call *call, size_t *work)
     probe_run(call->view, probes, count);
 
     hotshelf_status status = HOTSHELF_OK;
-    for (size_t i = 0; i < count && !status && *work < TIMERS_SLICE_WORK; i++) {
+    for (size_t i = 0, most = *work + TIMERS_SLICE_WORK / 4; i < count && !status && *work < most;
+         i++) {
         struct seat seat;
         seat_find(&seat, call->view, board, 0, probes[i].member);
         struct overdue overdue = find_overdue(call->view, &seat, call->now_ms);
@@ -194,7 +195,7 @@ static hotshelf_status sweep(struct call *call, size_t *work)
     return status;
 }
 
-const struct chore windows_chore = {next_due_ms, sweep};
+const struct chore windows_chore = {next_due_ms, sweep, .hurries = true};
 
 void windows_init(struct heap *heap, struct board *board)
 {
