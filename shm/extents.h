@@ -13,6 +13,5 @@
 struct extents *extents_create(int fd, uint8_t *base, size_t undo_offset, size_t undo_size);
 void extents_destroy(struct extents *extents);
 
-/* Once this returns 0, touching the extent cannot raise SIGBUS. A region's are asked for in order.
- */
+/* Once this returns 0, touching the extent cannot raise SIGBUS. Ask for a region's in order. */
 int extents_back(struct extents *extents, size_t offset);
