@@ -22,9 +22,14 @@ def die_with_parent():
     PRCTL(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def unused_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+class ReservedPort(socket.socket):
+    """Bound but not listening: a server may take it, and the kernel gives it to no other test."""
+
+    def __init__(self):
+        super().__init__()
+        self.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.bind(("127.0.0.1", 0))
+        self.number = self.getsockname()[1]
 
 
 def eventually(condition, seconds=60):
@@ -44,7 +49,8 @@ class Server:
     def __init__(self, directory, *flags):
         self.dir = directory
         self.flags = flags
-        self.port = unused_port()
+        self.reserved = ReservedPort()
+        self.port = self.reserved.number
         self.process = None
         self.notices = ""
         self.clients = []
@@ -90,6 +96,7 @@ class Server:
         """A server that is still up must stop cleanly, and leave files that pass every check."""
         for client in self.clients:
             client.close()
+        self.reserved.close()
         if self.process:
             self.thaw()
             self.stop()

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from servers import BUILD, PROJECT, hotshelf, unused_port
+from servers import BUILD, PROJECT, ReservedPort, hotshelf
 
 
 def test_call_prints_one_line_of_json(server):
@@ -64,7 +64,8 @@ def test_a_wrong_command_line_names_the_cause_and_changes_nothing(directory, wor
 def test_a_port_that_is_taken_or_silent_is_named(server, directory):
     taken = hotshelf("serve", "--dir", directory / "second", "--port", server.port)
     assert taken.returncode == 1 and f"port {server.port}: Address already in use" in taken.stderr
-    silent = hotshelf("call", "--port", unused_port(), "PING")
+    with ReservedPort() as port:
+        silent = hotshelf("call", "--port", port.number, "PING")
     assert silent.returncode == 2 and "Connection refused" in silent.stderr
 
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 import redis
 from clients import RespClient
-from servers import die_with_parent, eventually, unused_port
+from servers import ReservedPort, die_with_parent, eventually
 
 KEYS = ["", "a", "b", "c\0"]
 FAR = 4102444800  # seconds; no key expires while a test runs
@@ -15,10 +15,12 @@ FAR = 4102444800  # seconds; no key expires while a test runs
 
 @pytest.fixture
 def redis_port(directory):
-    port = unused_port()
+    reserved = ReservedPort()
+    port = reserved.number
     words = [os.environ.get("HOTSHELF_REDIS", "redis-server"), "--bind", "127.0.0.1", "--port", str(port),
              "--save", ""]
-    with subprocess.Popen(words, cwd=directory, stdout=subprocess.DEVNULL, preexec_fn=die_with_parent) as process:
+    with reserved, subprocess.Popen(words, cwd=directory, stdout=subprocess.DEVNULL,
+                                    preexec_fn=die_with_parent) as process:
         with socket.socket() as probe:
             eventually(lambda: probe.connect_ex(("127.0.0.1", port)) == 0)
         yield port
