@@ -2,12 +2,14 @@ pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0)
 pkg_check_modules(GMP REQUIRED IMPORTED_TARGET GLOBAL gmp)
 
 hotshelf_room(engine
-    bind.c clock.c command.c engine.c fact.c jobs.c probe.c ranking.c real.c reply.c state.c status.c
-    table.c timers.c units.c writer.c zones.c
+    bind.c clock.c command.c engine.c fact.c jobs.c probe.c ranking.c real.c reply.c rights.c
+    state.c status.c table.c timers.c units.c writer.c zones.c
     board/board.c board/calendar.c board/commands.c board/define.c board/formula_compile.c
     board/formula_score.c board/freeze.c board/info.c board/member.c board/period.c board/producer.c
     board/read.c board/record.c board/rerank.c board/scope.c board/standings.c board/window.c
-    coupon/claim.c coupon/commands.c coupon/coupon.c coupon/define.c
+    coupon/check.c coupon/checkout.c coupon/claim.c coupon/commands.c coupon/coupon.c
+    coupon/define.c coupon/grant.c coupon/info.c coupon/limits.c coupon/manage.c coupon/offers.c
+    coupon/page.c coupon/publish.c coupon/quote.c coupon/scope.c coupon/sweep.c coupon/wallet.c
     events/commands.c events/topics.c
     store/batch.c store/directory.c store/log.c store/recovery.c store/spare.c
     todo/change.c todo/commands.c todo/deadline.c todo/define.c todo/draft.c todo/kind.c

@@ -236,6 +236,13 @@ union arg request_item(const struct request *request, size_t item, size_t column
     }
 }
 
+hotshelf_status request_bind_item(const struct request *request, const struct param *column,
+                                  size_t item, union arg *arg, struct refusal *refusal)
+{
+    return bind_value(&(struct binding){request->command, refusal}, column, &request->items[item],
+                      arg);
+}
+
 static hotshelf_status bind_columns(const struct binding *binding, const struct param *param,
                                     hotshelf_value *values)
 {
@@ -356,6 +363,7 @@ hotshelf_status command_bind(const struct command *command, hotshelf_value *valu
         return HOTSHELF_ERR;
     request->command = command;
     request->wait = NULL;
+    request->tenant = NULL;
     request->given = request->item_count = 0;
 
     size_t at = 0;

@@ -8,6 +8,7 @@
 #include "engine/status.h"
 
 struct job;
+struct tenant;
 struct view;
 struct writer;
 
@@ -88,7 +89,8 @@ struct request {
     uint32_t given; /* a bit for each parameter */
     uint32_t item_count;
     const hotshelf_value *items;
-    struct wait *wait; /* null where it cannot wait, as in an EXEC */
+    struct wait *wait;           /* null where it cannot wait, as in an EXEC */
+    const struct tenant *tenant; /* who asks; null where there are no tenants */
     union arg args[PARAMS_MAX];
 };
 
@@ -104,6 +106,10 @@ static inline size_t request_clause(const struct request *request, size_t item)
 {
     return (size_t)request->items[item * 3].integer;
 }
+
+/* For a handler that reads a list for itself: checks one value as the binding of a column would. */
+hotshelf_status request_bind_item(const struct request *request, const struct param *column,
+                                  size_t item, union arg *arg, struct refusal *refusal);
 
 /* Reads a value as a Redis command reads a whole number, or a score. */
 bool value_integer(const hotshelf_value *value, int64_t *number);
@@ -141,6 +147,12 @@ enum command_flag {
     COMMAND_UNQUEUED = 1 << 6,   /* runs at once, even after MULTI */
     COMMAND_STEPS = 1 << 7,      /* as COMMAND_MANY, however few its items are */
     COMMAND_KEYLESS = 1 << 8,    /* a Redis command on data that names no key */
+
+    /* With tenants, a command needs the right to read or write its domain, unless: see rights.h. */
+    COMMAND_OPEN = 1 << 9,      /* it may come before AUTH */
+    COMMAND_ADMIN = 1 << 10,    /* it is for administrators */
+    COMMAND_CHECKOUT = 1 << 11, /* it is part of checkout */
+    COMMAND_TOPIC = 1 << 12,    /* it also reads the domain whose topic is its first argument */
 };
 
 struct probe;

@@ -9,7 +9,7 @@
  * Raise this with any change to a struct in the segment or the rings, or to the rules of a read.
  * Attached libraries of another layout then ask the server instead of reading for themselves.
  */
-#define STATE_LAYOUT 1
+#define STATE_LAYOUT 2
 
 struct root {
     int64_t time_ms; /* of the latest change, or of a manual clock */
@@ -29,9 +29,8 @@ struct root {
     struct index coupons;
     struct shelves wallets; /* by user */
     int64_t last_grant;
-    uint32_t last_coupon;
 
-    shm_ref board_lists, key_lists; /* what most reads have no use for */
+    shm_ref board_lists, key_lists, coupon_lists; /* what most reads have no use for */
     uint32_t unused;
 };
 

@@ -26,6 +26,13 @@ static const char *const words[] = {
     [HOTSHELF_STALE] = "STALE",
     [HOTSHELF_GAP] = "GAP",
     [HOTSHELF_LATE] = "LATE",
+    [HOTSHELF_PAUSED] = "PAUSED",
+    [HOTSHELF_HELD] = "HELD",
+    [HOTSHELF_USED] = "USED",
+    [HOTSHELF_EXPIRED] = "EXPIRED",
+    [HOTSHELF_REFUNDED] = "REFUNDED",
+    [HOTSHELF_NOAUTH] = "NOAUTH",
+    [HOTSHELF_NOPERM] = "NOPERM",
 };
 
 const char *hotshelf_status_word(hotshelf_status status)

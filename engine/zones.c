@@ -80,12 +80,11 @@ int64_t zone_day_start_ms(struct zone *zone, int64_t day)
     return high;
 }
 
-bool zones_day(struct zones *zones, struct bytes name, int64_t time_ms, int64_t *day)
+int64_t zone_day(struct zone *zone, int64_t time_ms)
 {
-    struct zone *zone = zones_find(zones, name);
-    if (zone)
-        *day = divide_down(time_ms + zone_offset_ms(zone, time_ms), DAY_MS);
-    return zone != NULL;
+    int64_t day = divide_down(time_ms + zone_offset_ms(zone, time_ms), DAY_MS);
+    /* Where clocks go back across midnight, yesterday does not come again. */
+    return day + (zone_day_start_ms(zone, day + 1) <= time_ms);
 }
 
 void zones_destroy(struct zones *zones)

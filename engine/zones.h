@@ -21,7 +21,7 @@ int64_t zone_offset_ms(struct zone *zone, int64_t time_ms);
 /* The first instant at which the local date is `day` or later. That need not be a midnight. */
 int64_t zone_day_start_ms(struct zone *zone, int64_t day);
 
-/* The local date at an instant, as days since 1970-01-01. False if there is no such zone. */
-bool zones_day(struct zones *zones, struct bytes name, int64_t time_ms, int64_t *day);
+/* The latest local date seen by an instant, as days since 1970-01-01. */
+int64_t zone_day(struct zone *zone, int64_t time_ms);
 
 void zones_destroy(struct zones *zones);

@@ -101,6 +101,17 @@ uint32_t index_scan(struct view *view, const struct index *index, uint32_t curso
     return zeros ? (cursor & (highest_bit(zeros) - 1)) | highest_bit(zeros) : 0;
 }
 
+shm_ref index_any(struct heap *heap, const struct index *index)
+{
+    /* Starting from the count spreads removals, so that no long run of buckets is left empty. */
+    for (uint32_t position = index->count;; position++) {
+        shm_ref ref = array_get(&heap->latest, &index->buckets, position % index->buckets.length);
+        for (const struct bucket *bucket; ref; ref = bucket->overflow)
+            if ((bucket = heap_peek(heap, ref))->count > 0)
+                return bucket->records[0];
+    }
+}
+
 static void add_to_chain(struct heap *heap, shm_ref ref, uint8_t tag, shm_ref record)
 {
     const struct bucket *last = heap_peek(heap, ref);

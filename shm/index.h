@@ -27,6 +27,9 @@ shm_ref index_find(struct view *view, const struct index *index, struct bytes na
 uint32_t index_scan(struct view *view, const struct index *index, uint32_t cursor,
                     heap_visitor *visit, void *context);
 
+/* Some record of an index that is not empty. Removing each in turn costs no long search. */
+shm_ref index_any(struct heap *heap, const struct index *index);
+
 /* These take an index that lies in an object already opened for writing. */
 void index_insert(struct heap *heap, struct index *index, struct bytes name, shm_ref record);
 void index_replace(struct heap *heap, const struct index *index, struct bytes name, shm_ref old,

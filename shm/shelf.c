@@ -31,6 +31,8 @@ void shelves_init(struct shelves *shelves)
 static void enter(struct shelf_cursor *cursor, shm_ref ref)
 {
     const struct shelf_part *part = view_fetch(cursor->view, ref, sizeof *part, cursor->copy);
+    if (part->next)
+        view_prefetch(cursor->view, part->next, SHELF_PART_MAX);
     size_t size = MAX(MIN(part->end, SHELF_PART_MAX), sizeof *part);
     cursor->part = view_fetch(cursor->view, ref, size, cursor->copy);
     cursor->place = (struct shelf_place){ref, start_of(cursor->part), 0};
@@ -56,6 +58,11 @@ void shelf_open(struct shelf_cursor *cursor, struct view *view, const struct she
 struct bytes shelf_name(const struct heap *heap, shm_ref shelf)
 {
     return text_at(heap_peek(heap, shelf), NAME_OFFSET);
+}
+
+int64_t shelf_alarm(const struct heap *heap, shm_ref shelf)
+{
+    return ((const struct shelf_part *)heap_peek(heap, shelf))->alarm;
 }
 
 const void *shelf_next(struct shelf_cursor *cursor)
@@ -159,7 +166,7 @@ bool shelf_set_alarm(struct heap *heap, struct shelves *shelves, struct bytes na
 void shelf_ring_by(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time)
 {
     shm_ref shelf = time == ALARM_NEVER ? 0 : index_find(&heap->latest, &shelves->index, name);
-    if (shelf && time < ((const struct shelf_part *)heap_peek(heap, shelf))->alarm)
+    if (shelf && time < shelf_alarm(heap, shelf))
         move_alarm(heap, shelves, shelf, time);
 }
 
@@ -176,15 +183,32 @@ static void drop(struct heap *heap, struct shelves *shelves, shm_ref shelf)
     free_parts(heap, shelf);
 }
 
+static const struct shelf_part *cut(struct heap *heap, struct shelf_place place)
+{
+    struct shelf_part *part = heap_edit(heap, place.part);
+    char *gap = (char *)part + place.offset;
+    part->end -= place.size;
+    memmove(gap, gap + place.size, (size_t)(part->end - place.offset));
+    return part;
+}
+
+void *shelf_replace_passed(struct heap *heap, struct shelf_cursor *cursor, size_t size)
+{
+    struct shelf_place *place = &cursor->place;
+    uint16_t kept = (uint16_t)round_up(size, 8);
+    INVARIANT(kept <= place->size);
+    cut(heap, (struct shelf_place){place->part, place->offset + kept, place->size - kept});
+    uint16_t *entry = memset(shelf_edit(heap, *place), 0, kept);
+    *entry = place->size = kept;
+    return entry;
+}
+
 void shelf_remove(struct heap *heap, struct shelves *shelves, struct bytes name,
                   struct shelf_place place)
 {
     shm_ref first_ref = index_find(&heap->latest, &shelves->index, name);
     INVARIANT(first_ref);
-    struct shelf_part *part = heap_edit(heap, place.part);
-    char *entry = (char *)part + place.offset;
-    part->end -= place.size;
-    memmove(entry, entry + place.size, (size_t)(part->end - place.offset));
+    const struct shelf_part *part = cut(heap, place);
     if (place.part != first_ref && part->end == start_of(part))
         unlink_part(heap, first_ref, place.part);
     struct shelf_part *first = heap_edit(heap, first_ref);

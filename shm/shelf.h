@@ -47,8 +47,9 @@ void shelf_open(struct shelf_cursor *cursor, struct view *view, const struct she
 /* The same, for the shelf that is an alarm's record. */
 void shelf_open_at(struct shelf_cursor *cursor, struct view *view, shm_ref shelf);
 
-/* That shelf's name. */
+/* That shelf's name, and its alarm. */
 struct bytes shelf_name(const struct heap *heap, shm_ref shelf);
+int64_t shelf_alarm(const struct heap *heap, shm_ref shelf);
 
 /* The next entry, valid until the next call; null at the end. */
 const void *shelf_next(struct shelf_cursor *cursor);
@@ -83,6 +84,9 @@ static inline void shelf_remove_passed(struct heap *heap, struct shelves *shelve
     shelf_remove(heap, shelves, name, cursor->place);
     cursor->place.size = 0;
 }
+
+/* Puts a zeroed entry, which is no larger, in the place of that one. */
+void *shelf_replace_passed(struct heap *heap, struct shelf_cursor *cursor, size_t size);
 
 /* Removes a name's shelf, if it has one, or all shelves. Their entries must own nothing. */
 void shelf_drop(struct heap *heap, struct shelves *shelves, struct bytes name);

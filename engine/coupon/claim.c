@@ -1,141 +1,128 @@
-/* COUPON.CLAIM and COUPON.WALLET. */
-#include "engine/coupon/handlers.h"
-#include "engine/writer.h"
+/* COUPON.CLAIM and COUPON.GIVE. */
+#include "engine/coupon/commands.h"
+#include "engine/coupon/info.h"
+#include "engine/coupon/limits.h"
+#include "engine/coupon/wallet.h"
 
-#include <inttypes.h>
+struct claim {
+    shm_ref ref;
+    const struct coupon *coupon;
+    struct coupon_claimed fact;
+    const struct grant *repeat; /* what an earlier try of the request got */
+};
 
-#define GRANT_FIELDS 7
-#define STATE_ALL 4
-
-const char *const grant_state_words[] = {"ready", "held", "used", "expired", "all", NULL};
-
-static hotshelf_grant_state state_of(const struct grant *grant, int64_t now_ms)
+static hotshelf_status open_claim(struct call *call, struct claim *claim, struct bytes request_id)
 {
-    return now_ms >= grant->expires_ms ? HOTSHELF_GRANT_EXPIRED : HOTSHELF_GRANT_READY;
+    hotshelf_status status = coupon_require(call, &claim->ref);
+    if (status)
+        return status;
+    claim->coupon = heap_peek(&call->writer->state.heap, claim->ref);
+    const struct coupon_terms *terms = &claim->coupon->terms;
+    claim->fact = (struct coupon_claimed){
+        .coupon = coupon_name(claim->coupon),
+        .request_id = request_id,
+        .expires_ms =
+            terms->valid_ms == UNSET ? terms->end_ms : time_after(call->now_ms, terms->valid_ms),
+        .given = UNSET,
+    };
+    return coupon_check_owner(call, claim->coupon);
 }
 
-static bool has_left(const struct grant *grant, const struct coupon *coupon, int64_t now_ms)
+static bool is_repeat(struct call *call, const struct grant *grant, struct bytes request_id)
 {
-    return now_ms >= time_after(grant->expires_ms, coupon->terms.keep_ms);
+    if (grant->entry.state == WALLET_TALLY || !bytes_equal(grant_request_id(grant), request_id))
+        return false;
+    struct grant_life life = grant_at(call->view, grant, call->now_ms);
+    return !grant_has_left(&life, view_peek(call->view, grant->entry.coupon), call->now_ms);
 }
 
-static void reply_grant(struct call *call, const struct grant *grant, struct bytes coupon,
-                        struct bytes user, size_t more_fields)
+/* Gives the word that refuses the fact's user, without a message; or finds that it is a repeat. */
+static hotshelf_status decide(struct call *call, struct claim *claim)
 {
-    struct reply *reply = call->reply;
-    reply_map(reply, GRANT_FIELDS + more_fields);
-    reply_field_integer(reply, "id", grant->id);
-    reply_field_text(reply, "coupon", coupon);
-    reply_field_text(reply, "user", user);
-    reply_field_word(reply, "state", grant_state_words[state_of(grant, call->now_ms)]);
-    reply_field_integer(reply, "claimed", grant->claimed_ms);
-    reply_field_integer(reply, "expires", grant->expires_ms);
-    reply_field_word(reply, "order", NULL);
+    struct bytes request_id = claim->fact.request_id;
+    struct claims claims = {0};
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, call->view, &call->root->wallets, claim->fact.user);
+    for (const struct grant *grant; (grant = claim->repeat = shelf_next(&cursor));) {
+        if (request_id.data && is_repeat(call, grant, request_id))
+            return grant->entry.coupon == claim->ref ? HOTSHELF_OK : HOTSHELF_CONFLICT;
+        if (grant->entry.coupon == claim->ref)
+            limits_count(call->view, claim->coupon, &grant->entry, &claims);
+    }
+    hotshelf_status limit = limits_of_time(claim->coupon, call->now_ms);
+    return limit ? limit : limits_of_count(claim->coupon, claims, cursor.entries, call->now_ms);
 }
 
-enum { CLAIM_COUPON, CLAIM_USER, CLAIM_ID };
+static hotshelf_status find_day(struct call *call, struct claim *claim)
+{
+    const struct coupon *coupon = claim->coupon;
+    struct coupon_claimed *fact = &claim->fact;
+    fact->day = coupon_counts_of(call, coupon)->day;
+    fact->day_end_ms = UNSET;
+    if (call->now_ms < coupon->today.end_ms)
+        return HOTSHELF_OK;
+    struct bytes name = text_peek(&call->writer->state.heap, coupon->zone);
+    struct zone *zone = zones_find(&call->writer->zones, name);
+    if (!zone)
+        return REFUSE(call, HOTSHELF_INVALID, "the coupon's zone %s is missing from tzdata",
+                      QUOTE(name));
+    int64_t day = zone_day(zone, call->now_ms);
+    fact->day = coupon->issued > 0 ? MAX(day, fact->day + 1) : day;
+    fact->day_end_ms = zone_day_start_ms(zone, fact->day + 1);
+    return HOTSHELF_OK;
+}
+
+static hotshelf_status issue(struct call *call, struct claim *claim)
+{
+    claim->fact.id = call->root->last_grant + 1;
+    hotshelf_status status = find_day(call, claim);
+    if (!status)
+        status = writer_emit(call, HEAP_GROW, &coupon_claimed, &claim->fact);
+    if (!status && claim->coupon->issued == claim->coupon->terms.stock) {
+        struct info_copies copies;
+        struct coupon_record record = info_fetch(call->view, claim->ref, &copies);
+        writer_add(call, &coupon_sold_out, &record);
+    }
+    return status;
+}
+
+static struct grant_record record_of_repeat(struct call *call, const struct claim *claim)
+{
+    struct grant_record record =
+        wallet_record(&call->writer->state.heap, claim->fact.user, claim->repeat);
+    record.life = grant_at(call->view, claim->repeat, call->now_ms);
+    record.order = grant_is_taken(&record.life) ? record.order : (struct bytes){0};
+    return record;
+}
+
+enum { CLAIM_USER = 1, CLAIM_ID };
 
 static const struct param claim_params[] = {
-    [CLAIM_COUPON] = {.name = "coupon", .type = PARAM_NAME},
+    COUPON_PARAM,
     [CLAIM_USER] = {.name = "user", .type = PARAM_NAME},
     [CLAIM_ID] = {"ID", "request", PARAM_NAME},
 };
 
-/* The grant that an earlier try of this request got, if it is still in the wallet. */
-static const struct grant *find_repeat(struct call *call, const struct coupon_claimed *claim)
-{
-    const struct heap *heap = &call->writer->state.heap;
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, call->view, &call->root->wallets, claim->user);
-    for (const struct grant *grant; (grant = shelf_next(&cursor));)
-        if (grant->entry.type == WALLET_GRANT &&
-            bytes_equal(grant_request_id(grant), claim->request_id) &&
-            !has_left(grant, heap_peek(heap, grant->coupon), call->now_ms))
-            return shelf_peek(heap, cursor.place);
-    return NULL;
-}
-
-static hotshelf_status check_limits(struct call *call, const struct coupon *coupon,
-                                    const struct coupon_claimed *claim)
-{
-    const struct coupon_terms *terms = &coupon->terms;
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, call->view, &call->root->wallets, claim->user);
-    const struct tally *tally = wallet_find_tally(&cursor, coupon);
-
-    if (terms->start_ms != UNSET && call->now_ms < terms->start_ms)
-        return REFUSE(call, HOTSHELF_NOT_STARTED, "coupon %s starts at %" PRId64,
-                      QUOTE(claim->coupon), terms->start_ms);
-    if (call->now_ms >= terms->end_ms)
-        return REFUSE(call, HOTSHELF_ENDED, "coupon %s ended at %" PRId64, QUOTE(claim->coupon),
-                      terms->end_ms);
-    if (tally && tally->claims >= terms->per_user)
-        return REFUSE(call, HOTSHELF_USER_LIMIT, "user %s has had the %" PRId64 " of %s allowed",
-                      QUOTE(claim->user), terms->per_user, QUOTE(claim->coupon));
-    if (tally && tally->day == claim->day && tally->claims_that_day >= terms->per_day)
-        return REFUSE(call, HOTSHELF_USER_DAY_LIMIT,
-                      "user %s has had the %" PRId64 " of %s allowed today", QUOTE(claim->user),
-                      terms->per_day, QUOTE(claim->coupon));
-    if (coupon->issued >= terms->stock)
-        return REFUSE(call, HOTSHELF_SOLD_OUT, "all %" PRId64 " of coupon %s are issued",
-                      terms->stock, QUOTE(claim->coupon));
-    if (coupon->day == claim->day && coupon->issued_that_day >= terms->day_stock)
-        return REFUSE(call, HOTSHELF_DAY_SOLD_OUT, "today's %" PRId64 " of coupon %s are issued",
-                      terms->day_stock, QUOTE(claim->coupon));
-    if (cursor.entries + (tally ? 1 : 2) > WALLET_ENTRIES_MAX)
-        return REFUSE(call, HOTSHELF_TOO_LARGE,
-                      "the wallet of %s is full, at %d grants and coupons", QUOTE(claim->user),
-                      WALLET_ENTRIES_MAX);
-    return HOTSHELF_OK;
-}
-
-static hotshelf_status find_day(struct call *call, const struct coupon *coupon, int64_t *day)
-{
-    struct bytes zone = text_at(heap_peek(&call->writer->state.heap, coupon->zone), 0);
-    if (!zones_day(&call->writer->zones, zone, call->now_ms, day))
-        return REFUSE(call, HOTSHELF_INVALID, "the coupon's zone %s is missing from tzdata",
-                      QUOTE(zone));
-    /* Where clocks go back across midnight, yesterday must not come again with a new allowance. */
-    if (coupon->issued > 0)
-        *day = MAX(*day, coupon->day);
-    return HOTSHELF_OK;
-}
-
-static hotshelf_status claim(struct call *call)
+static hotshelf_status claim_one(struct call *call)
 {
     const union arg *args = call->request->args;
-    shm_ref ref = coupon_require(call);
-    if (!ref)
-        return HOTSHELF_NOT_FOUND;
-    const struct coupon *coupon = heap_peek(&call->writer->state.heap, ref);
-    const struct coupon_terms *terms = &coupon->terms;
-    struct coupon_claimed fact = {
-        .coupon = args[CLAIM_COUPON].text,
-        .user = args[CLAIM_USER].text,
-        .request_id = args[CLAIM_ID].text,
-        .id = call->root->last_grant + 1,
-        .expires_ms =
-            terms->valid_ms == UNSET ? terms->end_ms : time_after(call->now_ms, terms->valid_ms),
-    };
-
-    const struct grant *repeat = fact.request_id.data ? find_repeat(call, &fact) : NULL;
-    if (repeat && repeat->coupon != ref)
-        return REFUSE(call, HOTSHELF_CONFLICT, "user %s has used ID %s for another coupon",
-                      QUOTE(fact.user), QUOTE(fact.request_id));
-    if (repeat) {
-        reply_grant(call, repeat, fact.coupon, fact.user, 0);
-        return HOTSHELF_OK;
-    }
-
-    hotshelf_status status = find_day(call, coupon, &fact.day);
-    if (!status)
-        status = check_limits(call, coupon, &fact);
-    if (!status)
-        status = writer_emit(call, HEAP_GROW, &coupon_claimed, &fact);
-    struct grant grant = {.id = fact.id, .claimed_ms = call->now_ms, .expires_ms = fact.expires_ms};
-    if (!status)
-        reply_grant(call, &grant, fact.coupon, fact.user, 0);
-    return status;
+    struct claim claim;
+    hotshelf_status status = open_claim(call, &claim, args[CLAIM_ID].text);
+    if (status)
+        return status;
+    struct bytes user = claim.fact.user = args[CLAIM_USER].text;
+    hotshelf_status limit = decide(call, &claim);
+    if (limit == HOTSHELF_CONFLICT)
+        return REFUSE(call, limit, "user %s has used ID %s for another coupon", QUOTE(user),
+                      QUOTE(claim.fact.request_id));
+    if (limit)
+        return limits_refuse(call, limit, claim.coupon, user);
+    if (!claim.repeat && (status = issue(call, &claim)))
+        return status;
+    struct grant_record record =
+        claim.repeat ? record_of_repeat(call, &claim) : wallet_claimed(&claim.fact, call->now_ms);
+    wallet_reply_grant(call->reply, &record, 0);
+    return HOTSHELF_OK;
 }
 
 static void prefetch_claim(struct probe *probe, struct view *view, const struct root *root)
@@ -148,61 +135,62 @@ const struct command coupon_claim = {
     0x0503,
     COMMAND_WRITE,
     PARAMS(claim_params),
-    claim,
+    claim_one,
     prefetch_claim,
     "Checks every limit and takes one from the stock, in one step. Replies the grant."};
 
-enum { WALLET_USER, WALLET_STATE, WALLET_AFTER, WALLET_LIMIT };
+enum { GIVE_ID = 1, GIVE_USERS };
 
-static const struct param wallet_params[] = {
-    [WALLET_USER] = {.name = "user", .type = PARAM_NAME},
-    [WALLET_STATE] = {"STATE", .type = PARAM_CHOICE, .fallback = UNSET,
-                      .choices = grant_state_words},
-    [WALLET_AFTER] = {"AFTER", "grant", PARAM_INTEGER, .max = INT64_MAX},
-    [WALLET_LIMIT] = {"LIMIT", "n", PARAM_INTEGER, .fallback = INT64_MAX, .max = INT64_MAX},
+static const struct param user_column[] = {{.name = "user", .type = PARAM_NAME}};
+
+static const struct param give_params[] = {
+    COUPON_PARAM,
+    [GIVE_ID] = {"ID", "request", PARAM_NAME},
+    [GIVE_USERS] = {"USERS", .type = PARAM_LIST, .min = 1, COLUMNS(user_column)},
 };
 
-static bool is_wanted(hotshelf_grant_state state, int64_t wanted)
+static void prefetch_users(struct call *call, size_t first)
 {
-    return wanted == UNSET ? state <= HOTSHELF_GRANT_HELD : wanted == STATE_ALL || wanted == state;
+    struct probe probes[PROBE_WINDOW];
+    size_t count = MIN(call->request->item_count - first, PROBE_WINDOW);
+    for (size_t i = 0; i < count; i++)
+        probe_shelf(&probes[i], call->view, &call->root->wallets,
+                    request_item(call->request, first + i, 0).text);
+    probe_run(call->view, probes, count);
 }
 
-static hotshelf_status wallet(struct call *call)
+static hotshelf_status give_one(struct call *call, struct claim *claim)
 {
-    const union arg *args = call->request->args;
-    size_t start = call->reply->out->size;
-    int64_t count = 0;
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, call->view, &call->root->wallets, args[WALLET_USER].text);
-    for (const struct grant *grant;
-         count < args[WALLET_LIMIT].number && (grant = shelf_next(&cursor));) {
-        if (grant->entry.type != WALLET_GRANT || grant->id <= args[WALLET_AFTER].number ||
-            !is_wanted(state_of(grant, call->now_ms), args[WALLET_STATE].number))
-            continue;
-        struct coupon copy;
-        const struct coupon *coupon = view_fetch(call->view, grant->coupon, sizeof copy, &copy);
-        if (has_left(grant, coupon, call->now_ms))
-            continue;
-        struct name_copy name;
-        reply_grant(call, grant, text_fetch_name(call->view, grant->coupon, sizeof copy, &name),
-                    args[WALLET_USER].text, COUPON_OFFER_FIELDS);
-        coupon_reply_offer(call, coupon);
-        count++;
+    hotshelf_status limit = decide(call, claim);
+    hotshelf_status status = limit || claim->repeat ? HOTSHELF_OK : issue(call, claim);
+    int64_t id = limit ? UNSET : claim->repeat ? packed_value(claim->repeat->id) : claim->fact.id;
+    reply_map(call->reply, 3);
+    reply_field_text(call->reply, "user", claim->fact.user);
+    reply_field_word(call->reply, "status", limits_word(limit));
+    reply_field_integer(call->reply, "grant", id);
+    return status;
+}
+
+static hotshelf_status give(struct call *call)
+{
+    const struct request *request = call->request;
+    struct claim claim;
+    hotshelf_status status = open_claim(call, &claim, request->args[GIVE_ID].text);
+    claim.fact.given = 1;
+    reply_list(call->reply, request->item_count);
+    for (size_t i = 0; i < request->item_count && !status; i++) {
+        if (i % PROBE_WINDOW == 0)
+            prefetch_users(call, i);
+        claim.fact.user = request_item(request, i, 0).text;
+        status = give_one(call, &claim);
     }
-    reply_list_at(call->reply, start, (size_t)count);
-    return HOTSHELF_OK;
+    return status;
 }
 
-static void prefetch_wallet(struct probe *probe, struct view *view, const struct root *root)
-{
-    probe_shelf(probe, view, &root->wallets, probe->request->args[WALLET_USER].text);
-}
-
-const struct command coupon_wallet = {
-    "COUPON.WALLET",
-    0x0504,
-    COMMAND_READ | COMMAND_TIMED,
-    PARAMS(wallet_params),
-    wallet,
-    prefetch_wallet,
-    "Replies a user's grants, oldest first: by default the ready and held ones."};
+const struct command coupon_give = {
+    "COUPON.GIVE",
+    0x0505,
+    COMMAND_WRITE | COMMAND_MANY,
+    PARAMS(give_params),
+    give,
+    .help = "Claims a coupon for each of many users, and replies how each fared."};

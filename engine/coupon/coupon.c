@@ -1,164 +1,182 @@
 #include "engine/coupon/coupon.h"
 
-#include <stdlib.h>
+#include "engine/coupon/info.h"
+#include "engine/coupon/scope.h"
+#include "engine/events/topics.h"
 
 void coupon_init(struct state *state)
 {
     struct root *root = state_edit_root(state);
     root->coupons.name_offset = sizeof(struct coupon);
     shelves_init(&root->wallets);
+    /* A million wallets may all ring at one coupon's END. */
+    alarms_init_unordered(&root->wallets.alarms);
+    struct coupon_lists *lists = heap_alloc(&state->heap, sizeof *lists, &root->coupon_lists);
+    lists->by_name = COUPONS_BY_NAME;
+    lists->stores.name_offset = sizeof(struct store);
+    alarms_init_unordered(&lists->unsettled);
 }
 
-const struct tally *wallet_find_tally(struct shelf_cursor *cursor, const struct coupon *coupon)
+shm_ref coupon_find(struct view *view, const struct root *root, struct bytes name)
 {
-    for (const struct tally *tally; (tally = shelf_next(cursor));)
-        if (tally->entry.type == WALLET_TALLY && tally->coupon_serial == coupon->serial)
-            return tally;
-    return NULL;
+    shm_ref ref = index_find(view, &root->coupons, name);
+    bool copy;
+    const bool *dropped =
+        ref ? view_fetch_at(view, ref, offsetof(struct coupon, dropped), sizeof copy, &copy) : NULL;
+    return dropped && !*dropped ? ref : 0;
+}
+
+static struct coupon *add_coupon(struct state *state, struct bytes name)
+{
+    struct heap *heap = &state->heap;
+    struct coupon_lists *lists = coupon_edit_lists(state);
+    shm_ref ref;
+    struct coupon *coupon = text_alloc(heap, sizeof *coupon, name, &ref);
+    struct coupon_counts *counts = heap_alloc(heap, sizeof *counts, &coupon->counts);
+    counts->serial = ++lists->last_serial;
+    coupon->departed_ms = -1;
+    index_insert(heap, &state_edit_root(state)->coupons, name, ref);
+    struct tree_key key = coupon_key(name);
+    tree_insert(heap, &lists->by_name, &key, ref);
+    return coupon;
 }
 
 static bool apply_defined(struct state *state, const void *data)
 {
     const struct coupon_defined *fact = data;
-    struct root *root = state_edit_root(state);
-    bool added;
-    struct coupon *coupon = index_upsert(&state->heap, &root->coupons, fact->coupon, &added);
-    if (added)
-        coupon->serial = ++root->last_coupon;
+    struct heap *heap = &state->heap;
+    shm_ref ref = index_find(&heap->latest, &state->root->coupons, fact->coupon);
+    struct coupon *coupon = ref ? heap_edit(heap, ref) : add_coupon(state, fact->coupon);
+    if (coupon->issued > 0 && fact->terms.keep_ms > coupon->terms.keep_ms)
+        coupon->departed_ms = coupon_departed_ms(coupon, state->root->time_ms);
+    if (coupon->issued > 0 && fact->terms.keep_ms < coupon->terms.keep_ms)
+        coupon_edit_lists(state)->reviews_wanted++;
     coupon->terms = fact->terms;
-    text_replace(&state->heap, &coupon->zone, fact->zone);
-    text_replace(&state->heap, &coupon->data, fact->data);
-    return coupon->issued <= coupon->terms.stock;
+    text_replace(heap, &coupon->zone, fact->zone);
+    text_replace(heap, &coupon->data, fact->data);
+    text_replace(heap, &coupon->owner, fact->owner);
+    return !coupon->dropped && coupon->issued <= coupon->terms.stock;
 }
 
-static const struct fact_field defined_fields[] = {
-    FACT_NAME(struct coupon_defined, coupon),
-    FACT_NAME(struct coupon_defined, zone),
-    FACT_TEXT(struct coupon_defined, data),
-    FACT_NUMBER(struct coupon_defined, terms.stock, 0, COUPON_NUMBER_MAX),
-    FACT_NUMBER(struct coupon_defined, terms.per_user, 1, COUPON_NUMBER_MAX),
-    FACT_OPTIONAL(struct coupon_defined, terms.per_day, 1, COUPON_NUMBER_MAX),
-    FACT_OPTIONAL(struct coupon_defined, terms.day_stock, 1, COUPON_NUMBER_MAX),
-    FACT_OPTIONAL(struct coupon_defined, terms.start_ms, 0, TIME_MAX_MS),
-    FACT_OPTIONAL(struct coupon_defined, terms.end_ms, 0, TIME_MAX_MS),
-    FACT_OPTIONAL(struct coupon_defined, terms.valid_ms, 1, DURATION_MAX_MS),
-    FACT_NUMBER(struct coupon_defined, terms.keep_ms, 0, DURATION_MAX_MS),
-    FACT_NUMBER(struct coupon_defined, terms.type, 0, COUPON_PRODUCT),
-    FACT_OPTIONAL(struct coupon_defined, terms.amount, 0, COUPON_NUMBER_MAX),
-    FACT_OPTIONAL(struct coupon_defined, terms.percent, 1, COUPON_PERCENT_MAX),
-    FACT_OPTIONAL(struct coupon_defined, terms.cap, 0, COUPON_NUMBER_MAX),
-    FACT_OPTIONAL(struct coupon_defined, terms.min_spend, 0, COUPON_NUMBER_MAX),
-    FACT_NUMBER(struct coupon_defined, terms.on_refund, 0, COUPON_KEEP),
-    FACT_NUMBER(struct coupon_defined, terms.priority, INT32_MIN, INT32_MAX),
+/* clang-format off */
+#define DEFINED_FIELDS                                                                             \
+    FACT_NAME(struct coupon_defined, coupon),                                                      \
+    FACT_NAME(struct coupon_defined, zone),                                                        \
+    FACT_TEXT(struct coupon_defined, data),                                                        \
+    FACT_NUMBER(struct coupon_defined, terms.stock, 0, COUPON_NUMBER_MAX),                         \
+    FACT_NUMBER(struct coupon_defined, terms.per_user, 1, COUPON_NUMBER_MAX),                      \
+    FACT_OPTIONAL(struct coupon_defined, terms.per_day, 1, COUPON_NUMBER_MAX),                     \
+    FACT_OPTIONAL(struct coupon_defined, terms.day_stock, 1, COUPON_NUMBER_MAX),                   \
+    FACT_OPTIONAL(struct coupon_defined, terms.start_ms, 0, TIME_MAX_MS),                          \
+    FACT_OPTIONAL(struct coupon_defined, terms.end_ms, 0, TIME_MAX_MS),                            \
+    FACT_OPTIONAL(struct coupon_defined, terms.valid_ms, 1, DURATION_MAX_MS),                      \
+    FACT_NUMBER(struct coupon_defined, terms.keep_ms, 0, DURATION_MAX_MS),                         \
+    FACT_NUMBER(struct coupon_defined, terms.type, 0, HOTSHELF_COUPON_PRODUCT),                    \
+    FACT_OPTIONAL(struct coupon_defined, terms.amount, 0, COUPON_NUMBER_MAX),                      \
+    FACT_OPTIONAL(struct coupon_defined, terms.percent, 1, COUPON_PERCENT_MAX),                    \
+    FACT_OPTIONAL(struct coupon_defined, terms.cap, 0, COUPON_NUMBER_MAX),                         \
+    FACT_OPTIONAL(struct coupon_defined, terms.min_spend, 0, COUPON_NUMBER_MAX),                   \
+    FACT_NUMBER(struct coupon_defined, terms.on_refund, 0, COUPON_KEEP),                           \
+    FACT_NUMBER(struct coupon_defined, terms.priority, INT32_MIN, INT32_MAX),                      \
+    FACT_OPTIONAL_NAME(struct coupon_defined, owner)
+/* clang-format on */
+
+/* A further field goes at the end of both these lists, not in the part that they share. */
+static const struct fact_field defined_fields[] = {DEFINED_FIELDS};
+
+static const struct fact_field record_fields[] = {
+    DEFINED_FIELDS,
+    FACT_NUMBER(struct coupon_record, issued, 0, COUPON_NUMBER_MAX),
+    FACT_NUMBER(struct coupon_record, held, 0, COUPON_NUMBER_MAX),
+    FACT_NUMBER(struct coupon_record, used, 0, COUPON_NUMBER_MAX),
+    FACT_NUMBER(struct coupon_record, pause, 0, COUPON_ALL_PAUSED),
 };
+
+_Static_assert(offsetof(struct coupon_record, definition) == 0, "the shared fields lie alike");
+_Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + 16 * COUNT_OF(record_fields) <= TAPE_RECORD_MAX,
+               "any coupon fits in an event");
 
 const struct fact_type coupon_defined = {0x50, FIELDS(defined_fields), apply_defined};
 
-static void count_claim(struct heap *heap, struct root *root, const struct coupon *coupon,
-                        const struct coupon_claimed *fact)
+static bool apply_sold_out(struct state *state, const void *fact)
 {
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, &heap->latest, &root->wallets, fact->user);
-    struct tally *tally = wallet_find_tally(&cursor, coupon)
-                              ? shelf_edit(heap, cursor.place)
-                              : shelf_append(heap, &root->wallets, fact->user, sizeof *tally, NULL);
-    tally->entry.type = WALLET_TALLY;
-    tally->coupon_serial = coupon->serial;
-    tally->claims++;
-    tally->claims_that_day = tally->day == fact->day ? tally->claims_that_day + 1 : 1;
-    tally->day = fact->day;
+    topics_announce(state, TOPIC_COUPON, &coupon_sold_out, fact);
+    return true;
 }
 
-static bool apply_claimed(struct state *state, const void *data)
+const struct fact_type coupon_sold_out = {0x52, FIELDS(record_fields), apply_sold_out,
+                                          &coupon_sold_out_event};
+
+static bool apply_adjusted(struct state *state, const void *data)
 {
-    const struct coupon_claimed *fact = data;
-    struct heap *heap = &state->heap;
-    struct root *root = state_edit_root(state);
-    shm_ref ref = index_find(&heap->latest, &root->coupons, fact->coupon);
-    if (!ref || fact->id <= root->last_grant || fact->request_id.size > SHM_NAME_MAX)
+    const struct coupon_adjusted *fact = data;
+    shm_ref ref = coupon_find(&state->heap.latest, state->root, fact->coupon);
+    if (!ref)
         return false;
-    root->last_grant = fact->id;
-
-    struct coupon *coupon = heap_edit(heap, ref);
-    coupon->issued++;
-    coupon->issued_that_day = coupon->day == fact->day ? coupon->issued_that_day + 1 : 1;
-    coupon->day = fact->day;
-    count_claim(heap, root, coupon, fact);
-
-    size_t id_size = fact->request_id.data ? TEXT_PREFIX + fact->request_id.size : 0;
-    struct grant *grant =
-        shelf_append(heap, &root->wallets, fact->user, sizeof *grant + id_size, NULL);
-    grant->entry.type = WALLET_GRANT;
-    grant->coupon = ref;
-    grant->id = fact->id;
-    grant->claimed_ms = root->time_ms;
-    grant->expires_ms = fact->expires_ms;
-    if (fact->request_id.data)
-        text_store(grant, sizeof *grant, fact->request_id);
+    struct coupon *coupon = heap_edit(&state->heap, ref);
+    if (fact->owner.data)
+        text_replace(&state->heap, &coupon->owner, fact->owner);
+    if (fact->pause != UNSET)
+        coupon->pause = (uint8_t)fact->pause;
+    if (fact->stock != UNSET) {
+        coupon->terms.stock = fact->stock;
+        coupon->stock_is_set = true;
+    }
     return coupon->issued <= coupon->terms.stock;
 }
 
-static const struct fact_field claimed_fields[] = {
-    FACT_NAME(struct coupon_claimed, coupon),
-    FACT_NAME(struct coupon_claimed, user),
-    FACT_TEXT(struct coupon_claimed, request_id),
-    FACT_NUMBER(struct coupon_claimed, id, 1, INT64_MAX - 1),
-    FACT_NUMBER(struct coupon_claimed, day, -1, INT32_MAX),
-    FACT_OPTIONAL(struct coupon_claimed, expires_ms, 0, TIME_MAX_MS),
+static const struct fact_field adjusted_fields[] = {
+    FACT_NAME(struct coupon_adjusted, coupon),
+    FACT_OPTIONAL_NAME(struct coupon_adjusted, owner),
+    FACT_OPTIONAL(struct coupon_adjusted, stock, 0, COUPON_NUMBER_MAX),
+    FACT_OPTIONAL(struct coupon_adjusted, pause, 0, COUPON_ALL_PAUSED),
 };
 
-const struct fact_type coupon_claimed = {0x51, FIELDS(claimed_fields), apply_claimed};
+const struct fact_type coupon_adjusted = {0x53, FIELDS(adjusted_fields), apply_adjusted};
 
-/* What the wallets say of one coupon. */
-struct census {
-    int64_t grants, claims;
-};
-
-struct wallet_check {
-    const struct root *root;
-    struct census *by_serial;
-};
-
-static int64_t check_entry(struct audit *audit, const void *entry, void *context)
+void coupon_free_if_unused(struct heap *heap, shm_ref ref)
 {
-    const struct wallet_check *check = context;
-    const struct tally *tally = entry;
-    const struct grant *grant = entry;
-    const struct coupon *coupon =
-        grant->entry.type == WALLET_GRANT ? audit_peek(audit, grant->coupon, sizeof *coupon) : NULL;
-    uint32_t serial = coupon ? coupon->serial : tally->coupon_serial;
-    if (!audit_that(audit, serial <= check->root->last_coupon, "a wallet names an unknown coupon"))
-        return UNSET;
-    if (coupon)
-        check->by_serial[serial].grants++;
-    else
-        check->by_serial[serial].claims += tally->claims;
-    return UNSET;
-}
-
-static void check_coupon(struct audit *audit, shm_ref ref, void *context)
-{
-    const struct wallet_check *check = context;
-    const struct coupon *coupon = text_claim(audit, ref, sizeof *coupon);
-    if (!coupon || !audit_that(audit, coupon->serial <= check->root->last_coupon,
-                               "a coupon has a serial from the future"))
+    const struct coupon *coupon = heap_peek(heap, ref);
+    const struct coupon_counts *counts = heap_peek(heap, coupon->counts);
+    if (!coupon->dropped || coupon->spare || counts->departed < coupon->issued ||
+        counts->tallies > 0)
         return;
-    text_claim(audit, coupon->zone, 0);
-    if (coupon->data)
-        text_claim(audit, coupon->data, 0);
-    struct census census = check->by_serial[coupon->serial];
-    audit_that(audit, coupon->issued <= coupon->terms.stock, "a coupon is oversold");
-    audit_that(audit, census.grants == coupon->issued && census.claims == coupon->issued,
-               "a coupon's count disagrees with the wallets");
+    const shm_ref parts[] = {coupon->counts, coupon->zone, coupon->data, coupon->owner, ref};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i])
+            heap_free(heap, parts[i]);
 }
 
-void coupon_check(struct audit *audit, const struct root *root)
+void coupon_free_name(struct state *state, shm_ref ref)
 {
-    struct wallet_check check = {root,
-                                 calloc(root->last_coupon + (size_t)1, sizeof(struct census))};
-    if (audit_that(audit, check.by_serial != NULL, "out of memory for the check")) {
-        shelf_check(audit, &root->wallets, check_entry, &check);
-        index_check(audit, &root->coupons, check_coupon, &check);
-    }
-    free(check.by_serial);
+    const struct coupon *coupon = heap_peek(&state->heap, ref);
+    if (!coupon->dropped || coupon->spare)
+        return;
+    index_remove(&state->heap, &state_edit_root(state)->coupons, coupon_name(coupon), ref);
+    coupon_free_if_unused(&state->heap, ref);
 }
+
+static bool apply_dropped(struct state *state, const void *data)
+{
+    const struct coupon_named *fact = data;
+    struct heap *heap = &state->heap;
+    shm_ref ref = coupon_find(&heap->latest, state->root, fact->coupon);
+    if (!ref)
+        return false;
+    struct coupon *coupon = heap_edit(heap, ref);
+    const struct coupon_counts *counts = heap_peek(heap, coupon->counts);
+    if (coupon->spare || counts->used + counts->expired != coupon->issued)
+        return false;
+    struct coupon_lists *lists = coupon_edit_lists(state);
+    struct tree_key key = coupon_key(fact->coupon);
+    tree_remove(heap, &lists->by_name, &key, ref);
+    lists->reviews_wanted += coupon->issued > 0;
+    coupon->dropped = true;
+    scope_swap(state, ref);
+    coupon_free_name(state, ref);
+    return true;
+}
+
+static const struct fact_field dropped_fields[] = {FACT_NAME(struct coupon_named, coupon)};
+
+const struct fact_type coupon_dropped = {0x54, FIELDS(dropped_fields), apply_dropped};

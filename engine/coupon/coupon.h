@@ -1,16 +1,14 @@
-/* Coupons and wallets in the segment, and the facts that change them. */
+/* A coupon in the segment, and the facts that change one. */
 #pragma once
 
 #include "engine/state.h"
-#include "shm/shelf.h"
 
 #define COUPON_NUMBER_MAX INT64_C(999999999999999999) /* for stock, limits and money */
 #define COUPON_PERCENT_SCALE 2
 #define COUPON_PERCENT_MAX 10000
-#define WALLET_ENTRIES_MAX 100000
 
-enum coupon_type { COUPON_STORE, COUPON_SHIPPING, COUPON_REDPACKET, COUPON_PRODUCT };
 enum coupon_on_refund { COUPON_RESTORE, COUPON_KEEP };
+enum coupon_pause { COUPON_RUNNING, COUPON_CLAIMS_PAUSED, COUPON_ALL_PAUSED };
 
 /* The numbers of a definition. Those that are optional may be UNSET. */
 struct coupon_terms {
@@ -20,52 +18,82 @@ struct coupon_terms {
     int64_t on_refund, priority;
 };
 
+/* The calendar day of the latest claim. With its end at hand, a reader needs no time zone. */
+struct coupon_day {
+    int64_t end_ms;
+    int64_t first_grant;
+    int64_t issued;
+};
+
+/* What has become of the grants, as stored. A claim changes none of it, and a page reads none. */
+struct coupon_counts {
+    int64_t held, used, expired;
+    int64_t departed; /* of the used and expired: those that are no longer in a wallet */
+    int64_t tallies;
+    int64_t last_ended_ms;
+    uint32_t serial; /* tells it from any other coupon, past or future */
+    int32_t day;     /* the number of `today` */
+};
+
 /* Its name follows. */
 struct coupon {
     struct coupon_terms terms;
     int64_t issued;
-    int64_t day, issued_that_day; /* the day of the latest claim */
-    uint32_t serial;              /* tells it from any other coupon, past or future */
-    shm_ref zone, data;
+    struct coupon_day today;
+    /* A grant that ended by then has left its wallet, however much KEEP has been raised since. */
+    int64_t departed_ms;
+    shm_ref counts, zone, data, owner;
+    shm_ref scope, spare; /* see scope.h */
+    uint8_t pause;
+    bool stock_is_set;  /* by COUPON.STOCK */
+    bool filed_exactly; /* it applies in every store that it is filed under */
+    bool dropped;       /* the record stays while a wallet or a store still refers to it */
     uint32_t unused;
 };
 
-_Static_assert(sizeof(struct coupon) == 160, "shared layout");
+struct coupon_lists {
+    struct tree by_name;
+    struct index stores;
+    struct alarms unsettled; /* coupons with a spare scope */
+    uint32_t last_serial;
 
-/* A user's shelf holds that user's grants, oldest first, and a tally for each coupon claimed. */
-enum wallet_entry_type { WALLET_GRANT, WALLET_TALLY };
-
-struct wallet_entry {
-    uint16_t size;
-    uint8_t type;
-    uint8_t unused;
+    /* See sweep.h. The last two say how far a review has come, and are not stored. */
+    uint32_t reviews_wanted, reviews_done;
+    uint32_t review_number, review_cursor;
 };
 
-struct grant {
-    struct wallet_entry entry;
-    shm_ref coupon;
-    int64_t id;
-    int64_t claimed_ms, expires_ms;
-    /* The ID of the request follows as text, if it had one. */
-};
+_Static_assert(sizeof(struct coupon) == 192 && sizeof(struct coupon_counts) == 56 &&
+                   sizeof(struct coupon_lists) == 88,
+               "shared layout");
 
-struct tally {
-    struct wallet_entry entry;
-    uint32_t coupon_serial;
-    uint32_t claims;
-    uint32_t claims_that_day;
-    int64_t day; /* of the latest claim */
-};
-
-_Static_assert(sizeof(struct grant) == 32 && sizeof(struct tally) == 24, "shared layout");
-
-static inline struct bytes grant_request_id(const struct grant *grant)
+static inline const struct coupon_lists *coupon_lists_of(const struct state *state)
 {
-    return grant->entry.size > sizeof *grant ? text_at(grant, sizeof *grant) : (struct bytes){0};
+    return heap_peek(&state->heap, state->root->coupon_lists);
 }
 
-/* Walks on to the coupon's tally. Null if the user has never claimed it. */
-const struct tally *wallet_find_tally(struct shelf_cursor *cursor, const struct coupon *coupon);
+static inline struct coupon_lists *coupon_edit_lists(struct state *state)
+{
+    return heap_edit(&state->heap, state->root->coupon_lists);
+}
+
+/* For the writer, whose pointers lead into the segment. */
+static inline struct bytes coupon_name(const struct coupon *coupon)
+{
+    return text_at(coupon, sizeof *coupon);
+}
+
+/* Grants that ended at this time or before are in no wallet. */
+static inline int64_t coupon_departed_ms(const struct coupon *coupon, int64_t now_ms)
+{
+    return MAX(coupon->departed_ms, now_ms - coupon->terms.keep_ms);
+}
+
+/* Zero if there is none, or it has been dropped. */
+shm_ref coupon_find(struct view *view, const struct root *root, struct bytes name);
+
+/* Frees a dropped coupon's name once no store lists it, and its record once no wallet does. */
+void coupon_free_name(struct state *state, shm_ref ref);
+void coupon_free_if_unused(struct heap *heap, shm_ref ref);
 
 void coupon_init(struct state *state);
 void coupon_check(struct audit *audit, const struct root *root);
@@ -73,11 +101,23 @@ void coupon_check(struct audit *audit, const struct root *root);
 struct coupon_defined {
     struct bytes coupon, zone, data;
     struct coupon_terms terms;
+    struct bytes owner;
 };
 
-struct coupon_claimed {
-    struct bytes coupon, user, request_id;
-    int64_t id, day, expires_ms;
+/* A whole coupon, as INFO replies it. As a fact, it only announces that the coupon is sold out. */
+struct coupon_record {
+    struct coupon_defined definition;
+    int64_t issued, held, used, pause;
 };
 
-extern const struct fact_type coupon_defined, coupon_claimed;
+/* Sets whichever of these it has. */
+struct coupon_adjusted {
+    struct bytes coupon, owner;
+    int64_t stock, pause;
+};
+
+struct coupon_named {
+    struct bytes coupon;
+};
+
+extern const struct fact_type coupon_defined, coupon_adjusted, coupon_dropped, coupon_sold_out;

@@ -1,15 +1,11 @@
-/* COUPON.DEFINE and COUPON.INFO. */
-#include "engine/coupon/handlers.h"
-#include "engine/writer.h"
+/* COUPON.DEFINE. */
+#include "engine/coupon/commands.h"
+#include "engine/rights.h"
 
 #include <inttypes.h>
 
-static const char *const type_words[] = {"store", "shipping", "redpacket", "product", NULL};
-static const char *const on_refund_words[] = {"restore", "keep", NULL};
-
 enum {
-    COUPON,
-    STOCK,
+    STOCK = 1,
     AMOUNT,
     PERCENT,
     CAP,
@@ -32,13 +28,13 @@ enum {
 #define LIMIT(usual) "n", PARAM_INTEGER, .fallback = (usual), .min = 1, .max = COUPON_NUMBER_MAX
 
 static const struct param define_params[] = {
-    [COUPON] = {.name = "coupon", .type = PARAM_NAME},
+    COUPON_PARAM,
     [STOCK] = {"STOCK", "n", PARAM_INTEGER, .required = true, .max = COUPON_NUMBER_MAX},
     [AMOUNT] = {"AMOUNT", MONEY},
     [PERCENT] = {"PERCENT", "p", PARAM_DECIMAL},
     [CAP] = {"CAP", MONEY},
     [MINSPEND] = {"MINSPEND", MONEY},
-    [TYPE] = {"TYPE", .type = PARAM_CHOICE, .choices = type_words},
+    [TYPE] = {"TYPE", .type = PARAM_CHOICE, .choices = coupon_type_words},
     [PERUSER] = {"PERUSER", LIMIT(1)},
     [PERDAY] = {"PERDAY", LIMIT(UNSET)},
     [DAYSTOCK] = {"DAYSTOCK", LIMIT(UNSET)},
@@ -46,7 +42,7 @@ static const struct param define_params[] = {
     [START] = {"START", "time", PARAM_TIME, .fallback = UNSET},
     [END] = {"END", "time", PARAM_TIME, .fallback = UNSET},
     [VALID] = {"VALID", "duration", PARAM_DURATION, .fallback = UNSET, .min = 1},
-    [ONREFUND] = {"ONREFUND", .type = PARAM_CHOICE, .choices = on_refund_words},
+    [ONREFUND] = {"ONREFUND", .type = PARAM_CHOICE, .choices = coupon_on_refund_words},
     [PRIORITY] = {"PRIORITY", "n", PARAM_INTEGER, .min = INT32_MIN, .max = INT32_MAX},
     [KEEP] = {"KEEP", "duration", PARAM_DURATION, .fallback = 30 * DAY_MS},
     [DATA] = {"DATA", "bytes", PARAM_TEXT, .max = TEXT_MAX},
@@ -59,6 +55,7 @@ static struct coupon_defined read_definition(const struct request *request)
         .coupon = args[COUPON].text,
         .zone = request_has(request, ZONE) ? args[ZONE].text : BYTES("UTC"),
         .data = args[DATA].text,
+        .owner = request->tenant ? request->tenant->name : (struct bytes){0},
         .terms = {.stock = args[STOCK].number,
                   .per_user = args[PERUSER].number,
                   .per_day = args[PERDAY].number,
@@ -94,8 +91,7 @@ static hotshelf_status complete_definition(struct call *call, struct coupon_defi
     if (terms->start_ms != UNSET && terms->end_ms <= terms->start_ms)
         return REFUSE(call, HOTSHELF_INVALID, "END %" PRId64 " is not after START %" PRId64,
                       terms->end_ms, terms->start_ms);
-    int64_t day;
-    if (!zones_day(&call->writer->zones, fact->zone, call->now_ms, &day))
+    if (!zones_find(&call->writer->zones, fact->zone))
         return REFUSE(call, HOTSHELF_INVALID, "ZONE %s is not an IANA name that tzdata knows",
                       QUOTE(fact->zone));
     return HOTSHELF_OK;
@@ -117,24 +113,35 @@ static const char *changed_promise(struct view *view, const struct coupon *coupo
                                                                                      : NULL;
 }
 
+static hotshelf_status fit_to_existing(struct call *call, const struct coupon *coupon,
+                                       struct coupon_defined *fact)
+{
+    if (coupon->dropped) /* and its stores still list it by this name */
+        return job_await(call);
+    hotshelf_status status = coupon_check_owner(call, coupon);
+    if (status)
+        return status;
+    fact->owner = text_peek(&call->writer->state.heap, coupon->owner);
+    if (coupon->stock_is_set)
+        fact->terms.stock = coupon->terms.stock;
+    if ((status = coupon_check_stock(call, coupon, fact->terms.stock)))
+        return status;
+    const char *changed = coupon->issued > 0 ? changed_promise(call->view, coupon, fact) : NULL;
+    if (changed)
+        return REFUSE(call, HOTSHELF_CONFLICT, "coupon %s has been issued, so its %s cannot change",
+                      QUOTE(fact->coupon), changed);
+    return HOTSHELF_OK;
+}
+
 static hotshelf_status define(struct call *call)
 {
     struct coupon_defined fact = read_definition(call->request);
     hotshelf_status status = complete_definition(call, &fact);
-    if (status)
-        return status;
     shm_ref ref = index_find(call->view, &call->root->coupons, fact.coupon);
-    const struct coupon *coupon = ref ? heap_peek(&call->writer->state.heap, ref) : NULL;
-    if (coupon && fact.terms.stock < coupon->issued)
-        return REFUSE(call, HOTSHELF_CONFLICT,
-                      "STOCK %" PRId64 " is below the %" PRId64 " of %s issued", fact.terms.stock,
-                      coupon->issued, QUOTE(fact.coupon));
-    const char *changed =
-        coupon && coupon->issued > 0 ? changed_promise(call->view, coupon, &fact) : NULL;
-    if (changed)
-        return REFUSE(call, HOTSHELF_CONFLICT, "coupon %s has been issued, so its %s cannot change",
-                      QUOTE(fact.coupon), changed);
-    status = writer_emit(call, HEAP_GROW, &coupon_defined, &fact);
+    if (!status && ref)
+        status = fit_to_existing(call, heap_peek(&call->writer->state.heap, ref), &fact);
+    if (!status)
+        status = writer_emit(call, HEAP_GROW, &coupon_defined, &fact);
     return status ? status : reply_ok(call->reply);
 }
 
@@ -145,67 +152,3 @@ const struct command coupon_define = {
     PARAMS(define_params),
     define,
     .help = "Creates a coupon, or states its definition again. It needs AMOUNT or PERCENT."};
-
-shm_ref coupon_require(struct call *call)
-{
-    struct bytes name = call->request->args[COUPON].text;
-    shm_ref ref = index_find(call->view, &call->root->coupons, name);
-    if (!ref)
-        REFUSE(call, HOTSHELF_NOT_FOUND, "there is no coupon %s", QUOTE(name));
-    return ref;
-}
-
-void coupon_reply_offer(struct call *call, const struct coupon *coupon)
-{
-    struct reply *reply = call->reply;
-    const struct coupon_terms *terms = &coupon->terms;
-    struct text_copy data;
-    reply_field_word(reply, "type", type_words[terms->type]);
-    reply_field_integer(reply, "amount", terms->amount);
-    if (terms->percent == UNSET)
-        reply_field_word(reply, "percent", NULL);
-    else
-        reply_field_decimal(reply, "percent", terms->percent, COUPON_PERCENT_SCALE);
-    reply_field_integer(reply, "cap", terms->cap);
-    reply_field_integer(reply, "minspend", terms->min_spend);
-    reply_field_text(reply, "data", text_fetch(call->view, coupon->data, &data));
-}
-
-static const struct param info_params[] = {[COUPON] = {.name = "coupon", .type = PARAM_NAME}};
-
-static hotshelf_status info(struct call *call)
-{
-    shm_ref ref = coupon_require(call);
-    if (!ref)
-        return HOTSHELF_NOT_FOUND;
-    struct coupon copy;
-    const struct coupon *coupon = view_fetch(call->view, ref, sizeof copy, &copy);
-    const struct coupon_terms *terms = &coupon->terms;
-    struct reply *reply = call->reply;
-    struct name_copy zone;
-    reply_map(reply, 17 + COUPON_OFFER_FIELDS);
-    reply_field_text(reply, "coupon", call->request->args[COUPON].text);
-    reply_field_integer(reply, "stock", terms->stock);
-    reply_field_integer(reply, "issued", coupon->issued);
-    reply_field_integer(reply, "left", terms->stock - coupon->issued);
-    /* No command holds, uses or pauses. */
-    reply_field_integer(reply, "held", 0);
-    reply_field_integer(reply, "used", 0);
-    reply_field_integer(reply, "paused", 0);
-    coupon_reply_offer(call, coupon);
-    reply_field_integer(reply, "peruser", terms->per_user);
-    reply_field_integer(reply, "perday", terms->per_day);
-    reply_field_integer(reply, "daystock", terms->day_stock);
-    reply_field_text(reply, "zone", text_fetch_name(call->view, coupon->zone, 0, &zone));
-    reply_field_integer(reply, "start", terms->start_ms);
-    reply_field_integer(reply, "end", terms->end_ms);
-    reply_field_integer(reply, "valid", terms->valid_ms);
-    reply_field_word(reply, "onrefund", on_refund_words[terms->on_refund]);
-    reply_field_integer(reply, "priority", terms->priority);
-    reply_field_integer(reply, "keep", terms->keep_ms);
-    return HOTSHELF_OK;
-}
-
-const struct command coupon_info = {
-    "COUPON.INFO",       0x0502, COMMAND_READ,
-    PARAMS(info_params), info,   .help = "Replies a coupon's definition and totals."};

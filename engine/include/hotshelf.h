@@ -51,6 +51,13 @@ typedef enum hotshelf_status {
     HOTSHELF_STALE = 18,
     HOTSHELF_GAP = 19,
     HOTSHELF_LATE = 20,
+    HOTSHELF_PAUSED = 21,
+    HOTSHELF_HELD = 22,
+    HOTSHELF_USED = 23,
+    HOTSHELF_EXPIRED = 24,
+    HOTSHELF_REFUNDED = 25,
+    HOTSHELF_NOAUTH = 26,
+    HOTSHELF_NOPERM = 27,
 } hotshelf_status;
 
 HOTSHELF_API const char *hotshelf_status_word(hotshelf_status status);
@@ -278,6 +285,13 @@ HOTSHELF_API int hotshelf_board_rank(hotshelf *handle, hotshelf_bytes board, hot
                                      hotshelf_standing *standing);
 HOTSHELF_API int hotshelf_board_top(hotshelf *handle, hotshelf_bytes board, hotshelf_row *rows,
                                     size_t capacity, size_t *count);
+
+typedef enum hotshelf_coupon_type {
+    HOTSHELF_COUPON_STORE = 0,
+    HOTSHELF_COUPON_SHIPPING = 1,
+    HOTSHELF_COUPON_REDPACKET = 2,
+    HOTSHELF_COUPON_PRODUCT = 3,
+} hotshelf_coupon_type;
 
 typedef enum hotshelf_grant_state {
     HOTSHELF_GRANT_READY = 0,

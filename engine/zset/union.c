@@ -161,8 +161,7 @@ static hotshelf_status advance(struct call *call, struct task *task, size_t *wor
 /* The next job starts only once the last is collected, so that writes which waited get a turn. */
 static struct job *running_job(struct writer *writer)
 {
-    struct job *job = job_find(&writer->jobs, &zset_unionstore, UNSET);
-    return job && !job->ended ? job : NULL;
+    return job_find(&writer->jobs, &zset_unionstore, UNSET);
 }
 
 bool union_uses(struct writer *writer, struct bytes key)
@@ -178,17 +177,10 @@ static int64_t next_due_ms(struct writer *writer)
     return running_job(writer) || key_lists_of(&writer->state)->asides.count > 0 ? 0 : UNSET;
 }
 
-static void note_record(shm_ref record, void *context)
-{
-    *(shm_ref *)context = record;
-}
-
 static hotshelf_status drop_leftover(struct call *call)
 {
     struct state *state = &call->writer->state;
-    shm_ref record = 0;
-    for (uint32_t cursor = 0; !record;)
-        cursor = index_scan(call->view, &key_lists_of(state)->asides, cursor, note_record, &record);
+    shm_ref record = index_any(&state->heap, &key_lists_of(state)->asides);
     return writer_emit(call, HEAP_DELETE, &aside_dropped,
                        &(struct key_named){key_name(&state->heap, record)});
 }

@@ -2,7 +2,8 @@
 #include "net/client/typed.h"
 
 #include "engine/board/commands.h"
-#include "engine/coupon/handlers.h"
+#include "engine/coupon/commands.h"
+#include "engine/coupon/grant.h"
 #include "engine/todo/commands.h"
 #include "engine/todo/record.h"
 

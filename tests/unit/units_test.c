@@ -69,10 +69,8 @@ Test(units, durations_need_a_whole_number_and_a_unit)
 static int64_t day_at(struct zones *zones, const char *zone, const char *time)
 {
     int64_t time_ms;
-    int64_t day;
-    cr_assert(parse_time(bytes_of(time), &time_ms) &&
-              zones_day(zones, bytes_of(zone), time_ms, &day));
-    return day;
+    cr_assert(parse_time(bytes_of(time), &time_ms));
+    return zone_day(zones_find(zones, bytes_of(zone)), time_ms);
 }
 
 Test(units, days_follow_a_zones_clock_changes_past_2038_too)
@@ -84,11 +82,12 @@ Test(units, days_follow_a_zones_clock_changes_past_2038_too)
     cr_assert_eq(day_at(&zones, "America/New_York", "2026-03-09T04:00:00Z"), 20521);
     cr_assert_eq(day_at(&zones, "America/New_York", "2050-07-01T04:00:00Z"),
                  day_at(&zones, "UTC", "2050-07-01T12:00:00Z"));
+    cr_assert_eq(day_at(&zones, "America/St_Johns", "2010-11-06T23:30:00-03:30"),
+                 day_at(&zones, "UTC", "2010-11-07T12:00:00Z"), "the clocks went back at 00:01");
     const char *const unknown[] = {"Mars/Olympus", "Asia", "ABC3",     "+08",
                                    "../UTC",       "/UTC", "zone.tab", "localtime"};
-    int64_t day;
     for (size_t i = 0; i < COUNT_OF(unknown); i++)
-        cr_assert_not(zones_day(&zones, bytes_of(unknown[i]), 0, &day), "%s", unknown[i]);
+        cr_assert_null(zones_find(&zones, bytes_of(unknown[i])), "%s", unknown[i]);
     zones_destroy(&zones);
 }
 

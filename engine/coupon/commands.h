@@ -1,0 +1,37 @@
+/* The coupon commands, which commands.c lists, and what their handlers share. */
+#pragma once
+
+#include "engine/coupon/coupon.h"
+#include "engine/probe.h"
+#include "engine/writer.h"
+
+enum { COUPON }; /* the first parameter of those that name one */
+
+#define COUPON_PARAM [COUPON] = {.name = "coupon", .type = PARAM_NAME}
+#define COUPON_READ (COMMAND_READ | COMMAND_TIMED)
+
+extern const char *const coupon_type_words[];
+extern const char *const coupon_on_refund_words[];
+
+/* Finds the request's coupon, or refuses. */
+hotshelf_status coupon_require(struct call *call, shm_ref *ref);
+
+/* Refuses unless the request's tenant, if it has one, may change the coupon. */
+hotshelf_status coupon_check_owner(struct call *call, const struct coupon *coupon);
+
+/* Both of those, for a write. */
+hotshelf_status coupon_require_own(struct call *call, const struct coupon **coupon);
+
+/* Refuses a total that is below what has been issued. */
+hotshelf_status coupon_check_stock(struct call *call, const struct coupon *coupon, int64_t stock);
+
+static inline const struct coupon_counts *coupon_counts_of(const struct call *call,
+                                                           const struct coupon *coupon)
+{
+    return heap_peek(&call->writer->state.heap, coupon->counts);
+}
+
+extern const struct command coupon_define, coupon_info, coupon_list, coupon_claim, coupon_give,
+    coupon_wallet, coupon_stock, coupon_pause, coupon_resume, coupon_owner, coupon_drop,
+    coupon_scope, coupon_exclude, coupon_include, coupon_page, coupon_for, coupon_quote,
+    coupon_hold, coupon_use, coupon_release, coupon_refund;

@@ -1,0 +1,161 @@
+/* COUPON.PAGE and COUPON.FOR. */
+#include "engine/coupon/commands.h"
+#include "engine/coupon/info.h"
+#include "engine/coupon/offers.h"
+
+#define SLOTS_PER_OFFER 4
+
+enum { STORE, PAGE_USER, PAGE_TYPE };
+
+/* What a user has had of an offer. */
+struct holding {
+    struct claims claims;
+    int64_t ready;
+};
+
+/* A hash table from a coupon to its place on the page, counted from 1. */
+struct places {
+    const struct offer *offers;
+    uint32_t *slots;
+    uint32_t size;
+};
+
+static uint32_t *slot_for(const struct places *places, shm_ref coupon)
+{
+    uint32_t at = (uint32_t)((uint64_t)(coupon * UINT32_C(0x9e3779b1)) * places->size >> 32);
+    while (places->slots[at] && places->offers[places->slots[at] - 1].ref != coupon)
+        at = at + 1 < places->size ? at + 1 : 0;
+    return &places->slots[at];
+}
+
+static void count_holdings(struct call *call, const struct offers *offers,
+                           struct shelf_cursor *wallet)
+{
+    struct holding *holdings = offers->extra;
+    struct places places = {offers->each, (uint32_t *)(holdings + offers->count),
+                            SLOTS_PER_OFFER * offers->count};
+    for (uint32_t i = 0; i < offers->count; i++)
+        *slot_for(&places, offers->each[i].ref) = i + 1;
+    for (const struct grant *grant; (grant = shelf_next(wallet));) {
+        uint32_t place = *slot_for(&places, grant->entry.coupon);
+        if (place-- == 0)
+            continue;
+        limits_count(call->view, offers->each[place].coupon, &grant->entry,
+                     &holdings[place].claims);
+        if (grant->entry.state <= HOTSHELF_GRANT_HELD)
+            holdings[place].ready +=
+                grant_at(call->view, grant, call->now_ms).state == HOTSHELF_GRANT_READY;
+    }
+}
+
+static void reply_offer(struct call *call, const struct offer *offer, const struct holding *holding,
+                        uint32_t wallet_entries)
+{
+    const struct coupon *coupon = offer->coupon;
+    struct reply *reply = call->reply;
+    struct name_copy name;
+    struct text_copy data;
+    hotshelf_status limit = limits_of_count(coupon, holding->claims, wallet_entries, call->now_ms);
+    reply_map(reply, 5 + INFO_OFFER_FIELDS);
+    reply_field_text(reply, "coupon",
+                     text_fetch_name(call->view, offer->ref, sizeof *coupon, &name));
+    info_reply_offer(reply, &coupon->terms, text_fetch(call->view, coupon->data, &data));
+    reply_field_integer(reply, "end", coupon->terms.end_ms);
+    reply_field_integer(reply, "left", coupon->terms.stock - coupon->issued);
+    reply_field_word(reply, "status", limits_word(limit));
+    reply_field_integer(reply, "owned", holding->ready);
+}
+
+static hotshelf_status page(struct call *call)
+{
+    const union arg *args = call->request->args;
+    struct shelf_cursor wallet;
+    shelf_open(&wallet, call->view, &call->root->wallets, args[PAGE_USER].text);
+    struct offers offers;
+    hotshelf_status status =
+        offers_find(call, args[STORE].text, args[PAGE_TYPE].number,
+                    sizeof(struct holding) + SLOTS_PER_OFFER * sizeof(uint32_t), &offers);
+    if (status)
+        return status;
+    if (offers.count > 0 && wallet.entries > 0)
+        count_holdings(call, &offers, &wallet);
+    const struct holding *holdings = offers.extra;
+    reply_list(call->reply, offers.count);
+    for (uint32_t i = 0; i < offers.count; i++)
+        reply_offer(call, &offers.each[i], &holdings[i], wallet.entries);
+    offers_free(&offers);
+    return HOTSHELF_OK;
+}
+
+static const struct param page_params[] = {
+    [STORE] = {.name = "store", .type = PARAM_NAME},
+    [PAGE_USER] = {.name = "user", .type = PARAM_NAME},
+    [PAGE_TYPE] = {"TYPE", .type = PARAM_CHOICE, .fallback = UNSET, .choices = coupon_type_words},
+};
+
+static void prefetch_page(struct probe *probe, struct view *view, const struct root *root)
+{
+    probe_shelf(probe, view, &root->wallets, probe->request->args[PAGE_USER].text);
+}
+
+const struct command coupon_page = {
+    "COUPON.PAGE",
+    0x0509,
+    COUPON_READ,
+    PARAMS(page_params),
+    page,
+    prefetch_page,
+    "Replies a store's live coupons, each with whether this user can claim it."};
+
+static void reply_badges(struct call *call, const struct offers *offers, struct bytes product)
+{
+    const struct reach *reaches = offers->extra;
+    size_t start = call->reply->out->size;
+    size_t count = 0;
+    for (uint32_t i = 0; i < offers->count; i++) {
+        if (!reach_covers(call->view, &reaches[i], product))
+            continue;
+        struct name_copy name;
+        reply_text(call->reply,
+                   text_fetch_name(call->view, offers->each[i].ref, sizeof(struct coupon), &name));
+        count++;
+    }
+    reply_list_at(call->reply, start, count);
+}
+
+static hotshelf_status badges(struct call *call)
+{
+    const struct request *request = call->request;
+    struct bytes store = request->args[STORE].text;
+    struct offers offers;
+    hotshelf_status status = offers_find(call, store, UNSET, sizeof(struct reach), &offers);
+    if (status)
+        return status;
+    struct reach *reaches = offers.extra;
+    for (uint32_t i = 0; i < offers.count; i++) {
+        const struct coupon *coupon = offers.each[i].coupon;
+        if (coupon->issued < coupon->terms.stock)
+            reaches[i] = reach_in(call->view, coupon->scope, store);
+    }
+    reply_list(call->reply, request->item_count);
+    for (size_t i = 0; i < request->item_count && !call->view->lapped && !call->reply->out->failed;
+         i++)
+        reply_badges(call, &offers, request_item(request, i, 0).text);
+    offers_free(&offers);
+    return HOTSHELF_OK;
+}
+
+static const struct param product_column[] = {{.name = "product", .type = PARAM_NAME}};
+
+static const struct param for_params[] = {
+    [STORE] = {.name = "store", .type = PARAM_NAME},
+    {"PRODUCTS", .type = PARAM_LIST, .min = 1, COLUMNS(product_column)},
+};
+
+const struct command coupon_for = {
+    "COUPON.FOR",
+    0x050a,
+    COUPON_READ,
+    PARAMS(for_params),
+    badges,
+    .help = "Replies, for each product in a store, the live coupons with stock that cover it."};

@@ -1,0 +1,150 @@
+#include "engine/coupon/wallet.h"
+
+#include "engine/coupon/commands.h"
+#include "engine/coupon/info.h"
+#include "engine/events/topics.h"
+
+#define GRANT_FIELDS 7
+#define STATE_ALL 4
+
+void wallet_reply_grant(struct reply *reply, const struct grant_record *record, size_t more_fields)
+{
+    reply_map(reply, GRANT_FIELDS + more_fields);
+    reply_field_integer(reply, "id", record->id);
+    reply_field_text(reply, "coupon", record->coupon);
+    reply_field_text(reply, "user", record->user);
+    reply_field_word(reply, "state", grant_state_words[record->life.state]);
+    reply_field_integer(reply, "claimed", record->claimed_ms);
+    reply_field_integer(reply, "expires", record->life.expires_ms);
+    reply_field_text(reply, "order", record->order);
+}
+
+static struct grant_record record_of(struct bytes user, const struct grant *grant,
+                                     struct grant_life life)
+{
+    return (struct grant_record){.user = user,
+                                 .id = packed_value(grant->id),
+                                 .claimed_ms = packed_value(grant->claimed),
+                                 .life = life};
+}
+
+struct grant_record wallet_record(struct heap *heap, struct bytes user, const struct grant *grant)
+{
+    struct grant_record record = record_of(user, grant, grant_stored(&heap->latest, grant));
+    record.coupon = coupon_name(heap_peek(heap, grant->entry.coupon));
+    if (grant_is_taken(&record.life))
+        record.order = text_at(heap_peek(heap, grant->orders), sizeof(struct order));
+    return record;
+}
+
+struct grant_record wallet_claimed(const struct coupon_claimed *fact, int64_t time_ms)
+{
+    return (struct grant_record){.coupon = fact->coupon,
+                                 .user = fact->user,
+                                 .id = fact->id,
+                                 .claimed_ms = time_ms,
+                                 .life = {HOTSHELF_GRANT_READY, fact->expires_ms}};
+}
+
+static const char *claim_type(const void *fact)
+{
+    return ((const struct coupon_claimed *)fact)->given == 1 ? "coupon.given" : "coupon.claimed";
+}
+
+static void reply_claim(struct reply *reply, const void *fact, int64_t time_ms)
+{
+    struct grant_record record = wallet_claimed(fact, time_ms);
+    wallet_reply_grant(reply, &record, 0);
+}
+
+const struct event_form claim_event = {claim_type, reply_claim};
+
+static const char *change_type(const void *fact)
+{
+    static const char *const types[] = {
+        [GRANT_HELD] = "coupon.held",         [GRANT_USED] = "coupon.used",
+        [GRANT_RELEASED] = "coupon.released", [GRANT_REFUNDED] = "coupon.refunded",
+        [GRANT_EXPIRED] = "coupon.expired",
+    };
+    return types[((const struct grant_changed *)fact)->cause];
+}
+
+static void reply_change(struct reply *reply, const void *fact, int64_t time_ms)
+{
+    (void)time_ms;
+    struct grant_record record = ((const struct grant_changed *)fact)->record;
+    /* One that is let go too late is never seen ready, though its expiry is a fact of its own. */
+    if (record.life.state == HOTSHELF_GRANT_READY && record.life.expires_ms <= record.life.order_ms)
+        record.life.state = HOTSHELF_GRANT_EXPIRED;
+    wallet_reply_grant(reply, &record, 0);
+}
+
+const struct event_form grant_event = {change_type, reply_change};
+
+enum { WALLET_USER, WALLET_STATE, WALLET_AFTER, WALLET_LIMIT };
+
+static const struct param wallet_params[] = {
+    [WALLET_USER] = {.name = "user", .type = PARAM_NAME},
+    [WALLET_STATE] = {"STATE", .type = PARAM_CHOICE, .fallback = UNSET,
+                      .choices = grant_state_words},
+    [WALLET_AFTER] = {"AFTER", "grant", PARAM_INTEGER, .max = INT64_MAX},
+    [WALLET_LIMIT] = {"LIMIT", "n", PARAM_INTEGER, .fallback = INT64_MAX, .max = INT64_MAX},
+};
+
+static bool is_wanted(int64_t state, int64_t wanted)
+{
+    return wanted == UNSET ? state <= HOTSHELF_GRANT_HELD : wanted == STATE_ALL || wanted == state;
+}
+
+static bool reply_if_wanted(struct call *call, const struct grant *grant)
+{
+    const union arg *args = call->request->args;
+    struct view *view = call->view;
+    struct grant_life life = grant_at(view, grant, call->now_ms);
+    if (!is_wanted(life.state, args[WALLET_STATE].number))
+        return false;
+    struct coupon copy;
+    const struct coupon *coupon = view_fetch(view, grant->entry.coupon, sizeof copy, &copy);
+    if (grant_has_left(&life, coupon, call->now_ms))
+        return false;
+    struct name_copy name;
+    struct name_copy order;
+    struct text_copy data;
+    struct grant_record record = record_of(args[WALLET_USER].text, grant, life);
+    record.coupon = text_fetch_name(view, grant->entry.coupon, sizeof copy, &name);
+    if (grant_is_taken(&life))
+        record.order = text_fetch_name(view, grant->orders, sizeof(struct order), &order);
+    wallet_reply_grant(call->reply, &record, INFO_OFFER_FIELDS);
+    info_reply_offer(call->reply, &coupon->terms, text_fetch(view, coupon->data, &data));
+    return true;
+}
+
+static hotshelf_status wallet(struct call *call)
+{
+    const union arg *args = call->request->args;
+    size_t start = call->reply->out->size;
+    int64_t count = 0;
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, call->view, &call->root->wallets, args[WALLET_USER].text);
+    for (const struct grant *grant;
+         count < args[WALLET_LIMIT].number && (grant = shelf_next(&cursor));)
+        if (grant->entry.state != WALLET_TALLY &&
+            packed_value(grant->id) > args[WALLET_AFTER].number)
+            count += reply_if_wanted(call, grant);
+    reply_list_at(call->reply, start, (size_t)count);
+    return HOTSHELF_OK;
+}
+
+void wallet_prefetch(struct probe *probe, struct view *view, const struct root *root)
+{
+    probe_shelf(probe, view, &root->wallets, probe->request->args[0].text);
+}
+
+const struct command coupon_wallet = {
+    "COUPON.WALLET",
+    0x0504,
+    COUPON_READ | COMMAND_CHECKOUT,
+    PARAMS(wallet_params),
+    wallet,
+    wallet_prefetch,
+    "Replies a user's grants, oldest first: by default the ready and held ones."};
