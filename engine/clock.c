@@ -52,7 +52,8 @@ static hotshelf_status set_clock(struct call *call)
 }
 
 static const struct command *const commands[] = {
-    &(const struct command){"CLOCK.SET", 0x0101, COMMAND_WRITE, PARAMS(set_params), set_clock,
+    &(const struct command){"CLOCK.SET", 0x0101, COMMAND_WRITE | COMMAND_ADMIN, PARAMS(set_params),
+                            set_clock,
                             .help = "Moves a manual clock forward, and does the work due by then."},
 };
 

@@ -1,25 +1,27 @@
 pkg_check_modules(URING REQUIRED IMPORTED_TARGET GLOBAL liburing)
+pkg_check_modules(SODIUM REQUIRED IMPORTED_TARGET GLOBAL libsodium)
 pkg_check_modules(JSON REQUIRED IMPORTED_TARGET GLOBAL json-c)
 
 hotshelf_room(net
     client/attachment.c client/calls.c client/embedded.c client/follow.c client/handle.c
-    client/link.c client/reconcile.c client/typed.c
+    client/link.c client/reconcile.c client/typed.c client/typed_coupons.c
     loop/uring.c loop/uring_files.c loop/uring_stream.c
-    server/about.c server/connection.c server/dispatch.c server/listen.c server/server.c
-    server/session.c server/transaction.c server/waiting.c
+    server/about.c server/access.c server/connection.c server/dispatch.c server/listen.c
+    server/server.c server/session.c server/tenants.c server/transaction.c server/waiting.c
     wire/binary.c wire/local.c wire/resp_decode.c wire/resp_reply.c)
-target_link_libraries(hotshelf_net PUBLIC hotshelf_engine PkgConfig::URING)
+target_link_libraries(hotshelf_net PUBLIC hotshelf_engine PkgConfig::SODIUM PkgConfig::URING)
 
 add_library(hotshelf SHARED)
 target_sources(hotshelf PRIVATE $<TARGET_OBJECTS:hotshelf_net>)
-target_link_libraries(hotshelf PRIVATE hotshelf_engine PkgConfig::URING)
+target_link_libraries(hotshelf PRIVATE hotshelf_engine PkgConfig::SODIUM PkgConfig::URING)
 target_include_directories(hotshelf INTERFACE ${PROJECT_SOURCE_DIR}/engine/include)
 target_link_options(hotshelf PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/client/exports.map)
 set_target_properties(hotshelf PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 add_executable(hotshelf_program
-    cli/call.c cli/check.c cli/events.c cli/json.c cli/main.c cli/options.c cli/serve.c cli/target.c)
+    cli/call.c cli/check.c cli/events.c cli/json.c cli/main.c cli/options.c cli/serve.c cli/target.c
+    cli/tenant.c)
 set_target_properties(hotshelf_program PROPERTIES OUTPUT_NAME hotshelf)
 target_link_libraries(hotshelf_program PRIVATE hotshelf_net PkgConfig::JSON)
 

@@ -71,6 +71,7 @@ void ties_bench(const struct settings *settings);
 void scale_bench(const struct settings *settings);
 void sets_bench(const struct settings *settings);
 void claim_bench(const struct settings *settings);
+void coupon_bench(const struct settings *settings);
 void todo_bench(const struct settings *settings);
 
 /* How many this thread has made. */

@@ -12,14 +12,15 @@ static const struct {
     void (*run)(const struct settings *settings);
 } suites[] = {{"board", board_bench},   {"claim", claim_bench},   {"todo", todo_bench},
               {"riders", riders_bench}, {"window", window_bench}, {"ties", ties_bench},
-              {"scale", scale_bench},   {"sets", sets_bench}};
+              {"scale", scale_bench},   {"sets", sets_bench},     {"coupon", coupon_bench}};
 
 static const struct subcommand bench = {
     "hotshelf-bench",
     "Measures hotshelf beside a Redis, both started here on loopback with every write synced.",
-    "hotshelf-bench [OPTION]... [board] [claim] [todo] [riders] [window] [ties] [scale] [sets]\n"
+    "hotshelf-bench [OPTION]... [SUITE]...\n"
+    "  a suite is board, claim, todo, riders, window, ties, scale, sets or coupon (all)\n"
     "  --members N      on the board (1200000)\n"
-    "  --users N        who claim the coupon, and who have todos (1000000)\n"
+    "  --users N        who claim or have todos, with a coupon for every ten (1000000)\n"
     "  --connections N  (50)\n"
     "  --pipeline N     requests in flight on each (32)\n"
     "  --rounds N       of each work, alternating between the servers (3)\n"

@@ -86,7 +86,7 @@ static hotshelf_status read_events(struct call *call)
 const struct command events_read = {
     "EVENTS.READ",
     0x0601,
-    COMMAND_READ,
+    COMMAND_READ | COMMAND_TOPIC,
     PARAMS(read_params),
     read_events,
     .help = "Replies a topic's events in order, and with BLOCK waits for the first."};
@@ -122,9 +122,12 @@ static hotshelf_status acknowledge(struct call *call)
 }
 
 const struct command events_ack = {
-    "EVENTS.ACK",  0x0602,
-    COMMAND_WRITE, PARAMS(ack_params),
-    acknowledge,   .help = "Stores that a consumer has handled a topic's events up to an id."};
+    "EVENTS.ACK",
+    0x0602,
+    COMMAND_WRITE | COMMAND_TOPIC,
+    PARAMS(ack_params),
+    acknowledge,
+    .help = "Stores that a consumer has handled a topic's events up to an id."};
 
 static const struct param forget_params[] = {
     TOPIC_PARAM,
@@ -169,9 +172,11 @@ static hotshelf_status info(struct call *call)
 static const struct command *const commands[] = {
     &events_read,
     &events_ack,
-    &(const struct command){"EVENTS.INFO", 0x0603, COMMAND_READ, PARAMS(info_params), info,
+    &(const struct command){"EVENTS.INFO", 0x0603, COMMAND_READ | COMMAND_TOPIC,
+                            PARAMS(info_params), info,
                             .help = "Replies a topic's oldest and newest ids, and its consumers."},
-    &(const struct command){"EVENTS.FORGET", 0x0604, COMMAND_WRITE, PARAMS(forget_params), forget,
+    &(const struct command){"EVENTS.FORGET", 0x0604, COMMAND_WRITE | COMMAND_TOPIC,
+                            PARAMS(forget_params), forget,
                             .help = "Forgets a consumer's position. Replies 1 if it had one."},
 };
 

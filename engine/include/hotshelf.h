@@ -154,8 +154,15 @@ typedef struct hotshelf_options {
     bool manual_clock;
     uint16_t port; /* on loopback; no TCP by default */
     hotshelf_ack ack;
-    uint64_t memory_bytes; /* 1 GiB by default */
-    uint64_t events_kept;  /* by each topic; a million by default */
+    uint64_t memory_bytes;    /* 1 GiB by default */
+    uint64_t events_kept;     /* by each topic; a million by default */
+    const char *tenants_file; /* read once, at the start */
+
+    /*
+     * For a server with tenants: the handle logs in whenever it connects. Both are copied. An
+     * attached handle needs them only to write.
+     */
+    const char *tenant, *token;
 } hotshelf_options;
 
 #define HOTSHELF_OPTIONS_INIT                                                                      \
@@ -165,7 +172,7 @@ typedef struct hotshelf_options {
 
 /*
  * The ways in. Each sets `*handle` even when it fails (to null only if out of memory), so that
- * hotshelf_message() can say why; close it in either case.
+ * hotshelf_message() can say why; close it in either case. A wrong token is HOTSHELF_WRONGPASS.
  *
  * connect: over TCP, by the binary protocol.
  * attach:  to the server that owns data directory `dir`. Reads run in the calling thread against
@@ -310,6 +317,29 @@ typedef struct hotshelf_grant {
 /* COUPON.CLAIM. `request_id` makes it safe to retry; leave its `data` null for none. */
 HOTSHELF_API int hotshelf_coupon_claim(hotshelf *handle, hotshelf_bytes coupon, hotshelf_bytes user,
                                        hotshelf_bytes request_id, hotshelf_grant *grant);
+
+/* Reads a grant out of a reply, or out of an event's record. Its text points into `value`. */
+HOTSHELF_API void hotshelf_grant_of(const hotshelf_value *value, hotshelf_grant *grant);
+
+#define HOTSHELF_NO_MONEY INT64_C(-1)
+
+/* A coupon on a store's page, as one user sees it. */
+typedef struct hotshelf_offer {
+    hotshelf_bytes coupon, data;
+    hotshelf_coupon_type type;
+    hotshelf_status status;        /* what the user's claim would get now */
+    int64_t amount, cap, minspend; /* or HOTSHELF_NO_MONEY */
+    hotshelf_decimal percent;      /* zero if it has an amount */
+    int64_t end;                   /* or HOTSHELF_NO_TIME */
+    int64_t left, owned;
+} hotshelf_offer;
+
+/* COUPON.PAGE. Fills in up to `capacity` offers, and sets `*count` to how many there are in all. */
+HOTSHELF_API int hotshelf_coupon_page(hotshelf *handle, hotshelf_bytes store, hotshelf_bytes user,
+                                      hotshelf_offer *offers, size_t capacity, size_t *count);
+
+/* Reads an offer out of a page's reply. Its text points into `value`. */
+HOTSHELF_API void hotshelf_offer_of(const hotshelf_value *value, hotshelf_offer *offer);
 
 /* ---- Reconciling. See docs/todos.md. ---- */
 

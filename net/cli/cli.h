@@ -22,7 +22,7 @@ struct subcommand {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct subcommand cli_serve, cli_call, cli_events, cli_check;
+extern const struct subcommand cli_serve, cli_call, cli_events, cli_check, cli_tenant;
 
 /* Prints "hotshelf: ..." on standard error, and returns `status`. */
 __attribute__((format(printf, 2, 3))) int cli_error(int status, const char *format, ...);
@@ -40,18 +40,25 @@ size_t cli_choice(const char *flag, const char *const *choices);
 void cli_expect_end(int argc, char **argv);
 
 struct cli_target {
-    const char *host, *dir;
+    const char *host, *dir, *tenant;
     uint16_t port;
     bool require_live;
 };
 
-enum { CLI_FLAG_HOST = 256, CLI_FLAG_PORT, CLI_FLAG_ATTACH, CLI_FLAG_REQUIRE_LIVE };
+enum {
+    CLI_FLAG_HOST = 256,
+    CLI_FLAG_PORT,
+    CLI_FLAG_ATTACH,
+    CLI_FLAG_TENANT,
+    CLI_FLAG_REQUIRE_LIVE
+};
 
 /* clang-format off */
 #define CLI_TARGET_FLAGS                                                                           \
     {"host", required_argument, NULL, CLI_FLAG_HOST},                                              \
     {"port", required_argument, NULL, CLI_FLAG_PORT},                                              \
     {"attach", required_argument, NULL, CLI_FLAG_ATTACH},                                          \
+    {"tenant", required_argument, NULL, CLI_FLAG_TENANT},                                          \
     {"require-live", no_argument, NULL, CLI_FLAG_REQUIRE_LIVE}
 /* clang-format on */
 
@@ -59,6 +66,7 @@ enum { CLI_FLAG_HOST = 256, CLI_FLAG_PORT, CLI_FLAG_ATTACH, CLI_FLAG_REQUIRE_LIV
     "  --port PORT     over TCP, by the binary protocol (7400)\n"                                  \
     "  --host HOST     (127.0.0.1)\n"                                                              \
     "  --attach DIR    through the shared memory of the server on that data directory\n"           \
+    "  --tenant NAME   log in, with the token in the environment's HOTSHELF_TOKEN\n"               \
     "  --require-live  attached reads fail, rather than answer, if it is stopped or gone\n"
 
 /* Takes one of those flags. False for any other. */

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
@@ -22,6 +23,8 @@ static struct server_options read_options(int argc, char **argv)
         {"clock", required_argument, NULL, 'c'},
         {"io", required_argument, NULL, 'i'},
         {"events", required_argument, NULL, 'e'},
+        {"tenants", required_argument, NULL, 't'},
+        {"open-to-anyone", no_argument, NULL, 'o'},
         {0},
     };
     struct server_options options = {.dir = CLI_DEFAULT_DIR,
@@ -34,6 +37,10 @@ static struct server_options read_options(int argc, char **argv)
             options.dir = optarg;
         else if (flag == 'b')
             options.bind = optarg;
+        else if (flag == 't')
+            options.tenants = optarg;
+        else if (flag == 'o')
+            options.open_to_anyone = true;
         else if (flag == 'p')
             options.port = (uint16_t)cli_integer("--port", 0, UINT16_MAX);
         else if (flag == 'm')
@@ -51,6 +58,8 @@ static struct server_options read_options(int argc, char **argv)
             cli_choice("--io", (const char *[]){"uring", NULL});
     }
     cli_expect_end(argc, argv);
+    if (options.tenants && options.open_to_anyone)
+        exit(cli_error(CLI_UNUSABLE, "--open-to-anyone cannot go with --tenants"));
     return options;
 }
 
@@ -63,6 +72,20 @@ static void raise_descriptor_limit(void)
     }
 }
 
+/* Returns a descriptor on which these signals arrive from now on. */
+static int catch_signals(int first, int second)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, first);
+    sigaddset(&signals, second);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    int fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (fd < 0)
+        exit(cli_error(CLI_FAILED, "cannot watch for signals: %s", strerror(errno)));
+    return fd;
+}
+
 static int serve(int argc, char **argv)
 {
     struct server_options options = read_options(argc, argv);
@@ -70,23 +93,18 @@ static int serve(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */
 
-    /* During recovery a signal simply kills, which does no harm. */
+    /* During recovery a reload waits, and a stop simply kills, which does no harm. */
+    int reload_fd = options.tenants ? catch_signals(SIGHUP, SIGHUP) : -1;
     struct failure failure;
     struct server *server;
     if (server_open(&server, &options, &failure))
         return cli_error(CLI_FAILED, "%s", failure.text);
-    sigset_t stops;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGINT);
-    sigaddset(&stops, SIGTERM);
-    sigprocmask(SIG_BLOCK, &stops, NULL);
-    int stop_fd = signalfd(-1, &stops, SFD_CLOEXEC);
-    int error = stop_fd < 0 ? fail_errno(&failure, -errno, "cannot watch for signals") : 0;
-    if (!error) {
-        cli_error(CLI_OK, "ready on %s port %u, with data in %s", options.bind, server->port,
-                  options.dir);
-        error = server_run(server, stop_fd, &failure);
-    }
+    int stop_fd = catch_signals(SIGINT, SIGTERM);
+    if (options.tenants)
+        server_reload_on(server, reload_fd);
+    cli_error(CLI_OK, "ready on %s port %u, with data in %s", options.bind, server->port,
+              options.dir);
+    int error = server_run(server, stop_fd, &failure);
     server_close(server);
     return error ? cli_error(CLI_FAILED, "%s", failure.text) : CLI_OK;
 }
@@ -96,7 +114,10 @@ const struct subcommand cli_serve = {
     "Runs the server, until SIGTERM or SIGINT.",
     "hotshelf serve [OPTION]...\n"
     "  --dir DIR          the data directory, made if need be (" CLI_DEFAULT_DIR ")\n"
-    "  --bind ADDR        the address to listen on (127.0.0.1); there is no authentication\n"
+    "  --bind ADDR        the address to listen on (127.0.0.1); beyond loopback, one of the next "
+    "two\n"
+    "  --tenants FILE     who may connect, and with what rights; read again on SIGHUP\n"
+    "  --open-to-anyone   whoever reaches the port may read and change all data\n"
     "  --port PORT        for the binary protocol and RESP (7400); 0 takes any free one\n"
     "  --memory SIZE      the most that the shared segment grows to, 16M to 32G (1G)\n"
     "  --ack disk|memory  reply once a write is synced (disk), or at once, risking a second\n"

@@ -12,6 +12,8 @@ bool cli_target_option(struct cli_target *target, int flag)
         target->port = (uint16_t)cli_integer("--port", 1, UINT16_MAX);
     else if (flag == CLI_FLAG_ATTACH)
         target->dir = optarg;
+    else if (flag == CLI_FLAG_TENANT)
+        target->tenant = optarg;
     else if (flag == CLI_FLAG_REQUIRE_LIVE)
         target->require_live = true;
     return flag >= CLI_FLAG_HOST;
@@ -23,6 +25,11 @@ hotshelf *cli_target_open(const struct cli_target *target)
         exit(cli_error(CLI_UNUSABLE, "--attach cannot go with --host or --port"));
     hotshelf_options options = HOTSHELF_OPTIONS_INIT;
     options.require_live = target->require_live;
+    options.tenant = target->tenant;
+    /* Not from a flag, which any user could see in the list of processes. */
+    options.token = target->tenant ? getenv("HOTSHELF_TOKEN") : NULL;
+    if (options.tenant && !options.token)
+        exit(cli_error(CLI_UNUSABLE, "--tenant needs its token in HOTSHELF_TOKEN"));
     hotshelf *handle;
     int error = target->dir
                     ? hotshelf_attach(&handle, target->dir, &options)

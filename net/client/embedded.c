@@ -70,6 +70,7 @@ int embedded_start(struct embedded **result, const char *dir, const hotshelf_opt
                              options->events_kept ? options->events_kept : EVENTS_KEPT_DEFAULT,
                          .manual_clock = options->manual_clock},
         .engine.ack = options->ack,
+        .tenants = options->tenants_file,
     };
     embedded->pid = getpid();
     sem_init(&embedded->opened, 0, 0);

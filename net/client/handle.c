@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <sodium.h>
 #include <stdlib.h>
 
 #define DEFAULT_TIMEOUT_MS 30000
@@ -23,6 +24,9 @@ static int create(hotshelf **result, const char *address, uint16_t port,
     if (options)
         memcpy(&handle->options, options, MIN(options->size, sizeof *options));
     handle->options.size = sizeof handle->options;
+    handle->options.tenants_file = g_strdup(handle->options.tenants_file);
+    handle->options.tenant = g_strdup(handle->options.tenant);
+    handle->options.token = g_strdup(handle->options.token);
     uint32_t timeout_ms = handle->options.timeout_ms;
     handle->link = (struct link){
         .fd = -1, .timeout_ms = timeout_ms ? (int)MIN(timeout_ms, INT32_MAX) : DEFAULT_TIMEOUT_MS};
@@ -31,6 +35,8 @@ static int create(hotshelf **result, const char *address, uint16_t port,
     connection_table_init(&handle->table);
     if (options && options->size == 0)
         return fail(&handle->failure, -EINVAL, "options must start from HOTSHELF_OPTIONS_INIT");
+    if (!handle->options.tenant != !handle->options.token)
+        return fail(&handle->failure, -EINVAL, "a tenant and a token must be given together");
     if (!address || !*address)
         return fail(&handle->failure, -EINVAL, "no %s is given", port ? "host" : "directory");
     /* The host may change its directory, and the handle must still find its way back. */
@@ -52,6 +58,18 @@ static bool link_is_current(hotshelf *handle)
     return link_usable(&handle->link);
 }
 
+static int log_in(hotshelf *handle)
+{
+    int result = link_log_in(&handle->link, handle->options.tenant, handle->options.token);
+    if (result == 0)
+        return 0;
+    link_close(&handle->link);
+    if (result < 0)
+        return fail_errno(&handle->failure, result, "cannot log in to %s", handle->address);
+    return handle_refuse(handle, (hotshelf_status)result,
+                         "the server does not know that tenant with that token");
+}
+
 int handle_link(hotshelf *handle)
 {
     if (link_is_current(handle))
@@ -64,17 +82,20 @@ int handle_link(hotshelf *handle)
     if (handle->embedded && embedded_failure(handle->embedded))
         return fail(&handle->failure, -EIO, "the engine has stopped: %s",
                     embedded_failure(handle->embedded));
-    if (handle->port)
-        return link_connect_tcp(&handle->link, handle->address, handle->port, &handle->failure);
-    int error = attachment_link(&handle->attachment, &handle->link, &handle->failure);
+    int error =
+        handle->port
+            ? link_connect_tcp(&handle->link, handle->address, handle->port, &handle->failure)
+            : attachment_link(&handle->attachment, &handle->link, &handle->failure);
     handle->link_attachment = handle->attachment.counters[HOTSHELF_ATTACHMENTS];
-    return error;
+    return error || !handle->options.tenant ? error : log_in(handle);
 }
 
 static int attach(hotshelf *handle)
 {
-    return attachment_open(&handle->attachment, handle->address, handle->link.timeout_ms,
-                           &handle->failure);
+    int error = attachment_open(&handle->attachment, handle->address, handle->link.timeout_ms,
+                                &handle->failure);
+    /* A wrong token should show now, not at the first write. */
+    return error || !handle->options.tenant ? error : handle_link(handle);
 }
 
 int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,
@@ -133,6 +154,11 @@ void hotshelf_close(hotshelf *handle)
     buffer_free(&handle->arguments);
     buffer_free(&handle->values);
     g_free(handle->address);
+    if (handle->options.token)
+        sodium_memzero((char *)handle->options.token, strlen(handle->options.token));
+    g_free((char *)handle->options.token);
+    g_free((char *)handle->options.tenant);
+    g_free((char *)handle->options.tenants_file);
     free(handle);
 }
 

@@ -6,9 +6,9 @@
 #include "net/client/embedded.h"
 
 struct hotshelf {
-    hotshelf_options options;
-    char *address; /* a host, or the absolute path of a data directory */
-    uint16_t port; /* zero when attached */
+    hotshelf_options options; /* with its own copies of the text */
+    char *address;            /* a host, or the absolute path of a data directory */
+    uint16_t port;            /* zero when attached */
     struct embedded *embedded;
     struct attachment attachment;
     struct link link;

@@ -76,6 +76,30 @@ int link_greet(struct link *link)
     return error;
 }
 
+int link_log_in(struct link *link, const char *tenant, const char *token)
+{
+    struct buffer out = {0};
+    struct buffer in = {0};
+    struct buffer values = {0};
+    binary_begin_request(&out, 0, OPCODE_BY_NAME);
+    const char *const words[] = {"AUTH", tenant, token};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        binary_format.text(&out, bytes_of(words[i]));
+    binary_end_frame(&out, 0);
+    int result = out.failed ? -ENOMEM : 0;
+    while (result == 0 && binary_frame_size(buffer_from(&in, 0)) == 0)
+        result = link_exchange(link, &out, &in, true);
+    if (result == 0)
+        result = binary_decode_reply(buffer_from(&in, 0), &(uint32_t){0}, &values);
+    const hotshelf_value *reply = (const hotshelf_value *)values.data;
+    if (result == 0 && reply->type == HOTSHELF_ERROR)
+        result = (int)status_of_error((struct bytes){reply->bytes.data, reply->bytes.size});
+    buffer_free(&out);
+    buffer_free(&in);
+    buffer_free(&values);
+    return result;
+}
+
 bool link_usable(const struct link *link)
 {
     return link->fd >= 0 && link->pid == getpid() &&

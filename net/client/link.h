@@ -20,6 +20,9 @@ int link_connect_tcp(struct link *link, const char *host, uint16_t port, struct 
 /* Agrees on a version of the binary protocol, once `fd` and any rings are in place. */
 int link_greet(struct link *link);
 
+/* Sends AUTH on a new link. Returns 0, the status of a refusal, or a negative errno. */
+int link_log_in(struct link *link, const char *tenant, const char *token);
+
 /* Whether an idle link can still be used: the server has not closed it, and we have not forked. */
 bool link_usable(const struct link *link);
 

@@ -2,8 +2,6 @@
 #include "net/client/typed.h"
 
 #include "engine/board/commands.h"
-#include "engine/coupon/commands.h"
-#include "engine/coupon/grant.h"
 #include "engine/todo/commands.h"
 #include "engine/todo/record.h"
 
@@ -168,24 +166,4 @@ int hotshelf_board_top(hotshelf *handle, hotshelf_bytes board, hotshelf_row *row
     if (count)
         *count = given;
     return 0;
-}
-
-int hotshelf_coupon_claim(hotshelf *handle, hotshelf_bytes coupon, hotshelf_bytes user,
-                          hotshelf_bytes request_id, hotshelf_grant *grant)
-{
-    const hotshelf_value args[] = {hotshelf_arg(coupon), hotshelf_arg(user),
-                                   hotshelf_arg(hotshelf_str("ID")), hotshelf_arg(request_id)};
-    struct fields fields = {0};
-    int result =
-        typed_call(handle, HOTSHELF_MAP, &coupon_claim, args, request_id.data ? 4 : 2, &fields.map);
-    if (result == 0 && grant) {
-        grant->id = typed_integer(FIELD("id"));
-        grant->coupon = typed_bytes(FIELD("coupon"));
-        grant->user = typed_bytes(FIELD("user"));
-        grant->state = typed_choice(FIELD("state"), grant_state_words);
-        grant->claimed = typed_integer(FIELD("claimed"));
-        grant->expires = typed_integer(FIELD("expires"));
-        grant->order = typed_bytes(FIELD("order"));
-    }
-    return result;
 }

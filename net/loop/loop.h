@@ -27,8 +27,8 @@ void loop_accept(struct loop *loop, int fd, void (*accepted)(void *context, int 
 /* Accepting stops when it fails, as for want of descriptors, until this is called. */
 void loop_resume_accepting(struct loop *loop);
 
-/* Calls back once, when `fd` is readable. */
-void loop_watch(struct loop *loop, int fd, void (*readable)(void *context), void *context);
+/* Calls back when `fd` is readable, until the callback returns false. */
+void loop_watch(struct loop *loop, int fd, bool (*readable)(void *context), void *context);
 
 void loop_start_job(struct loop *loop, int directory_fd, struct file_job *job);
 
@@ -39,12 +39,19 @@ struct stream_events {
     void (*ended)(void *owner, int error);
 };
 
-/* Takes over a connected socket. Null if out of memory, in which case the caller keeps it. */
+/* Takes over a connected socket, paused. Null if out of memory; the caller then keeps it. */
 struct stream *stream_open(struct loop *loop, int fd, const struct stream_events *events,
                            void *owner);
 
-/* Stops receiving, soon, or starts again. */
-void stream_pause(struct stream *stream, bool paused);
+#define STREAM_SIP_SIZE (2 * KIB)
+
+enum stream_flow {
+    STREAM_PAUSED,  /* soon: what the kernel has already taken in still comes */
+    STREAM_SIPPING, /* receives once, up to STREAM_SIP_SIZE, and is then paused */
+    STREAM_FLOWING,
+};
+
+void stream_set_flow(struct stream *stream, enum stream_flow flow);
 
 /* Copies the start of `bytes` and returns how much: none while an earlier send is running. */
 int64_t stream_send(struct stream *stream, struct bytes bytes);

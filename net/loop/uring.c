@@ -165,18 +165,22 @@ void loop_resume_accepting(struct loop *loop)
         start_accepting(&loop->watches[i]);
 }
 
+static void start_watching(struct watch *watch)
+{
+    struct io_uring_sqe *entry = uring_entry(watch->loop);
+    io_uring_prep_poll_add(entry, watch->fd, POLLIN);
+    uring_start(watch->loop, entry, &watch->operation);
+}
+
 static void on_readable(struct operation *operation, const struct io_uring_cqe *completion)
 {
     struct watch *watch = OWNER_OF(operation, struct watch, operation);
-    if (completion->res != -ECANCELED)
-        watch->readable(watch->context);
+    if (completion->res != -ECANCELED && !watch->loop->stopping && watch->readable(watch->context))
+        start_watching(watch);
 }
 
-void loop_watch(struct loop *loop, int fd, void (*readable)(void *context), void *context)
+void loop_watch(struct loop *loop, int fd, bool (*readable)(void *context), void *context)
 {
-    struct watch *watch =
-        add_watch(loop, (struct watch){{on_readable}, loop, fd, NULL, readable, context});
-    struct io_uring_sqe *entry = uring_entry(loop);
-    io_uring_prep_poll_add(entry, fd, POLLIN);
-    uring_start(loop, entry, &watch->operation);
+    start_watching(
+        add_watch(loop, (struct watch){{on_readable}, loop, fd, NULL, readable, context}));
 }

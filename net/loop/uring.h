@@ -23,7 +23,7 @@ struct watch {
     struct loop *loop;
     int fd;
     void (*accepted)(void *context, int fd);
-    void (*readable)(void *context);
+    bool (*readable)(void *context);
     void *context;
 };
 

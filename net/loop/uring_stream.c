@@ -16,7 +16,8 @@ struct stream {
     struct operation receive, send;
     struct buffer outgoing; /* stays put while the kernel reads it */
     size_t sent;
-    bool paused, ended;
+    enum stream_flow flow;
+    bool ended;
 };
 
 /* close() cancels nothing, so the stream lives until its last completion. */
@@ -31,10 +32,13 @@ static void free_if_finished(struct stream *stream)
 
 static void start_receiving(struct stream *stream)
 {
-    if (stream->receive.running || stream->paused || stream->ended)
+    if (stream->receive.running || stream->flow == STREAM_PAUSED || stream->ended)
         return;
     struct io_uring_sqe *entry = uring_entry(stream->loop);
-    io_uring_prep_recv_multishot(entry, stream->fd, NULL, 0, 0);
+    if (stream->flow == STREAM_SIPPING)
+        io_uring_prep_recv(entry, stream->fd, NULL, STREAM_SIP_SIZE, 0);
+    else
+        io_uring_prep_recv_multishot(entry, stream->fd, NULL, 0, 0);
     entry->flags |= IOSQE_BUFFER_SELECT;
     entry->buf_group = URING_BUFFER_GROUP;
     uring_start(stream->loop, entry, &stream->receive);
@@ -44,6 +48,8 @@ static void on_receive(struct operation *operation, const struct io_uring_cqe *c
 {
     struct stream *stream = OWNER_OF(operation, struct stream, receive);
     int result = completion->res;
+    if (result > 0 && stream->flow == STREAM_SIPPING)
+        stream->flow = STREAM_PAUSED;
     if (completion->flags & IORING_CQE_F_BUFFER) {
         uint16_t id = (uint16_t)(completion->flags >> IORING_CQE_BUFFER_SHIFT);
         if (stream->events && result > 0)
@@ -87,18 +93,16 @@ struct stream *stream_open(struct loop *loop, int fd, const struct stream_events
                            void *owner)
 {
     struct stream *stream = malloc(sizeof *stream);
-    if (!stream)
-        return NULL;
-    *stream = (struct stream){loop, fd, events, owner, {on_receive}, {on_send}};
-    start_receiving(stream);
+    if (stream)
+        *stream = (struct stream){loop, fd, events, owner, {on_receive}, {on_send}};
     return stream;
 }
 
-void stream_pause(struct stream *stream, bool paused)
+void stream_set_flow(struct stream *stream, enum stream_flow flow)
 {
-    if (paused && !stream->paused)
+    if (flow != STREAM_FLOWING && stream->flow == STREAM_FLOWING)
         uring_cancel(stream->loop, &stream->receive);
-    stream->paused = paused;
+    stream->flow = flow;
     start_receiving(stream);
 }
 

@@ -152,6 +152,7 @@ static hotshelf_status config(struct call *call)
         {"maxmemory-policy", "noeviction"},
         {"port", port.text},
         {"save", ""},
+        {"tenants", options->tenants ? options->tenants : ""},
     };
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(settings); i++)
@@ -164,7 +165,7 @@ static hotshelf_status config(struct call *call)
 }
 
 const struct command about_config = {
-    "CONFIG",           0x0009, CONNECTION_FLAGS,
+    "CONFIG",           0x0009, CONNECTION_FLAGS | COMMAND_ADMIN,
     PARAMS(some_words), config, .help = "GET, with patterns: replies the settings that match."};
 
 /* Begins a section of INFO, if it is wanted. */

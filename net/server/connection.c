@@ -1,5 +1,7 @@
 #include "net/server/connection.h"
 
+#include "net/server/access.h"
+
 #include <inttypes.h>
 #include <netdb.h>
 #include <stdlib.h>
@@ -66,24 +68,24 @@ static hotshelf_status select_database(struct call *call)
     return reply_ok(call->reply);
 }
 
-/* There are no passwords, so this is Redis with its default user alone. */
-static hotshelf_status check_user(struct call *call, struct bytes user)
-{
-    if (bytes_equal(user, BYTES("default")))
-        return HOTSHELF_OK;
-    return REFUSE(call, HOTSHELF_WRONGPASS, "invalid username-password pair or user is disabled.");
-}
-
 static hotshelf_status auth(struct call *call)
 {
-    if (call->request->item_count == 1)
+    struct session *session = connection_session(call);
+    size_t count = call->request->item_count;
+    if (count == 1 && !session->server->options.tenants)
         return REFUSE(
             call, HOTSHELF_ERR,
             "AUTH <password> called without any password configured for the default user.");
-    if (call->request->item_count > 2)
+    if (count > 2)
         return REFUSE(call, HOTSHELF_ERR, "syntax error");
-    hotshelf_status status = check_user(call, connection_word(call, 0));
-    return status ? status : reply_ok(call->reply);
+    const struct credential *credential;
+    hotshelf_status status =
+        access_verify(session->server, count == 2 ? connection_word(call, 0) : BYTES("default"),
+                      connection_word(call, count - 1), &credential, call->refusal);
+    if (status)
+        return status;
+    session->credential = credential;
+    return reply_ok(call->reply);
 }
 
 /* Labels are printed by CLIENT LIST, whose fields a space or a line end would forge. */
@@ -107,12 +109,15 @@ static hotshelf_status set_label(struct call *call, enum session_label label, st
 
 static hotshelf_status take_hello_options(struct call *call)
 {
+    struct session *session = connection_session(call);
+    const struct credential *credential = session->credential;
     size_t count = call->request->item_count;
     struct bytes name = {0};
     for (size_t at = 1; at < count;) {
         struct bytes option = connection_word(call, at);
         if (is_word(option, "AUTH") && at + 2 < count) {
-            if (check_user(call, connection_word(call, at + 1)))
+            if (access_verify(session->server, connection_word(call, at + 1),
+                              connection_word(call, at + 2), &credential, call->refusal))
                 return HOTSHELF_WRONGPASS;
             at += 3;
         } else if (is_word(option, "SETNAME") && at + 1 < count) {
@@ -122,7 +127,12 @@ static hotshelf_status take_hello_options(struct call *call)
             return REFUSE(call, HOTSHELF_ERR, "Syntax error in HELLO option %s", QUOTE(option));
         }
     }
-    return name.data ? set_label(call, LABEL_NAME, name) : HOTSHELF_OK;
+    if (!credential && session_is_stranger(session))
+        return access_refuse_stranger(call->refusal);
+    hotshelf_status status = name.data ? set_label(call, LABEL_NAME, name) : HOTSHELF_OK;
+    if (!status)
+        session->credential = credential;
+    return status;
 }
 
 static hotshelf_status hello(struct call *call)
@@ -169,23 +179,30 @@ static void describe_session(struct buffer *out, const struct session *session)
     const char *way = session->rings.region                  ? "rings"
                       : session->protocol == PROTOCOL_BINARY ? "binary"
                                                              : "resp";
+    struct bytes tenant = session->credential ? session->credential->tenant.name : BYTES("");
     buffer_printf(out,
                   "id=%" PRIu64 " addr=%s:%s fd=%d name=%s age=%" PRId64
-                  " db=0 qbuf=%zu omem=%zu resp=%d way=%s lib-name=%s lib-ver=%s\n",
+                  " db=0 qbuf=%zu omem=%zu resp=%d way=%s lib-name=%s lib-ver=%s user=%.*s\n",
                   session->id, host, port, session->fd, label_of(session, LABEL_NAME),
                   (session->server->engine.steady_ms - session->opened_ms) / SECOND_MS,
                   session->in.size - session->in_used, session->out.size - session->out_sent,
                   session->format == &resp2_format ? 2 : 3, way, label_of(session, LABEL_LIBRARY),
-                  label_of(session, LABEL_LIBRARY_VERSION));
+                  label_of(session, LABEL_LIBRARY_VERSION), (int)tenant.size, tenant.data);
 }
 
-static void reply_sessions(struct reply *reply, struct server *server)
+/* A tenant that is no administrator sees only its own. */
+static void reply_sessions(struct call *call)
 {
+    const struct tenant *tenant = call->request->tenant;
     struct buffer text = {0};
     struct queue_link *link;
-    TAILQ_FOREACH (link, &server->sessions, entry)
-        describe_session(&text, OWNER_OF(link, struct session, in_sessions));
-    reply_text(reply, buffer_from(&text, 0));
+    TAILQ_FOREACH (link, &connection_session(call)->server->sessions, entry) {
+        const struct session *session = SESSION_OF(link, in_sessions);
+        if (!tenant || tenant->rights & RIGHT_ADMIN ||
+            (session->credential && bytes_equal(session->credential->tenant.name, tenant->name)))
+            describe_session(&text, session);
+    }
+    reply_text(call->reply, buffer_from(&text, 0));
     buffer_free(&text);
 }
 
@@ -211,7 +228,7 @@ static hotshelf_status client(struct call *call)
     if (count == 1 && is_word(verb, "ID"))
         reply_integer(call->reply, (int64_t)session->id);
     else if (count == 1 && is_word(verb, "LIST"))
-        reply_sessions(call->reply, session->server);
+        reply_sessions(call);
     else if (count == 1 && is_word(verb, "GETNAME") && session->labels[LABEL_NAME])
         reply_word(call->reply, session->labels[LABEL_NAME]);
     else if (count == 1 && is_word(verb, "GETNAME"))
@@ -232,12 +249,13 @@ static const struct command *const commands[] = {
                             .help = "Replies PONG, or its argument."},
     &(const struct command){"ECHO", 0x0002, CONNECTION_FLAGS, PARAMS(connection_words), echo,
                             .help = "Replies its argument."},
-    &(const struct command){"QUIT", 0x0003, CONNECTION_FLAGS | COMMAND_UNQUEUED, PARAMS(any_words),
-                            quit, .help = "Closes the connection."},
-    &(const struct command){"HELLO", 0x0004, CONNECTION_FLAGS, PARAMS(any_words), hello,
-                            .help = "Chooses RESP 2 or 3, and describes the server."},
-    &(const struct command){"AUTH", 0x0005, CONNECTION_FLAGS, PARAMS(some_words), auth,
-                            .help = "Accepts the user 'default', as Redis does without passwords."},
+    &(const struct command){"QUIT", 0x0003, CONNECTION_FLAGS | COMMAND_UNQUEUED | COMMAND_OPEN,
+                            PARAMS(any_words), quit, .help = "Closes the connection."},
+    &(const struct command){"HELLO", 0x0004, CONNECTION_FLAGS | COMMAND_OPEN, PARAMS(any_words),
+                            hello, .help = "Chooses RESP 2 or 3, and describes the server."},
+    &(const struct command){
+        "AUTH", 0x0005, CONNECTION_FLAGS | COMMAND_OPEN, PARAMS(some_words), auth,
+        .help = "Takes a tenant and its token; a token alone is for 'default'."},
     &(const struct command){"SELECT", 0x0006, CONNECTION_FLAGS, PARAMS(select_params),
                             select_database, .help = "Accepts database 0, the only one."},
     &(const struct command){"CLIENT", 0x0007, CONNECTION_FLAGS, PARAMS(some_words), client,

@@ -1,5 +1,6 @@
 #include "net/server/dispatch.h"
 
+#include "net/server/access.h"
 #include "net/server/connection.h"
 #include "net/server/waiting.h"
 #include "net/wire/binary.h"
@@ -106,6 +107,15 @@ static void end_input(struct slot *slot)
                     slot->source.size);
 }
 
+/* A stranger is not waited for while it sends a long request. An AUTH ahead of that runs first. */
+static void limit_stranger(struct slot *slot)
+{
+    if (!session_is_stranger(slot->session) || slot->source.size < STRANGER_REQUEST_MAX)
+        return;
+    slot->decoded = DECODED_BROKEN;
+    access_refuse_stranger(&slot->refusal);
+}
+
 /* Input is used up only when a request runs, so whatever does not run is simply decoded again. */
 static void fill_from(struct window *window, struct session *session)
 {
@@ -116,6 +126,8 @@ static void fill_from(struct window *window, struct session *session)
         decode(session, buffer_from(&session->in, at), &progress, &window->arena, slot);
         if (slot->decoded == DECODED_PARTIAL && session->input_ended && !session->rings.region)
             end_input(slot);
+        if (slot->decoded == DECODED_PARTIAL && at == session->in_used)
+            limit_stranger(slot);
         if (slot->decoded == DECODED_PARTIAL) {
             session->progress = progress;
             session->progress_at = at;
@@ -145,6 +157,16 @@ static void fill(struct server *server)
             requests[count++] = &window->slots[i].request;
     if (count > 1)
         probe_requests(&server->engine.writer.state, requests, count);
+}
+
+/* Only as a request is about to run, since one ahead of it may be an AUTH. */
+static void authorize(struct slot *slot)
+{
+    if (!slot->status)
+        slot->status = access_check(slot->session, &slot->request, &slot->refusal);
+    else if (slot->decoded == DECODED_REQUEST && session_is_stranger(slot->session) &&
+             !(slot->command && slot->command->flags & COMMAND_OPEN))
+        slot->status = access_refuse_stranger(&slot->refusal);
 }
 
 static void run(struct slot *slot, bool latest, struct reply *reply)
@@ -177,6 +199,7 @@ void dispatch_queued(struct session *session, struct reply *reply)
         struct slot slot;
         decode(session, buffer_from(frames, at), &(struct resp_progress){0},
                &(struct arena){memory->values, memory->text}, &slot);
+        authorize(&slot);
         run(&slot, true, reply);
         at += slot.source.size;
         if (reply->out->failed || reply->out->size - start > QUEUED_REPLIES_MAX)
@@ -193,10 +216,11 @@ static bool has_arity(const struct slot *slot)
     return arity < 0 ? given >= -arity : arity > 0 && given == arity;
 }
 
-/* As in Redis, a request of the wrong form spoils the transaction; a wrong value fails in EXEC. */
+/* As in Redis, a wrong form or a lacking right spoils a transaction; a wrong value fails in EXEC.
+ */
 static void queue(struct slot *slot, struct reply *reply)
 {
-    if (slot->status && !has_arity(slot)) {
+    if (slot->status == HOTSHELF_NOPERM || (slot->status && !has_arity(slot))) {
         slot->session->transaction.spoiled = true;
         run(slot, false, reply);
     } else {
@@ -257,6 +281,7 @@ static bool answer(struct slot *slot, bool queued, bool latest)
 static size_t serve(struct slot *slot)
 {
     struct session *session = slot->session;
+    authorize(slot);
     uint16_t flags = slot->command ? slot->command->flags : 0;
     bool queued = session->transaction.open && (slot->status || !(flags & COMMAND_UNQUEUED));
     bool writes = !queued && !slot->status && flags & COMMAND_WRITE && admit(slot);

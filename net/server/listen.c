@@ -35,22 +35,63 @@ static int bind_to(struct server *server, struct addrinfo *address)
     return 0;
 }
 
-int listen_bind(struct server *server, struct failure *failure)
+static bool is_loopback(const struct sockaddr *address)
 {
-    const struct server_options *options = &server->options;
-    if (!options->bind)
-        return 0;
+    if (address->sa_family == AF_INET)
+        return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 ==
+               IN_LOOPBACKNET;
+    const struct in6_addr *host = &((const struct sockaddr_in6 *)address)->sin6_addr;
+    return IN6_IS_ADDR_LOOPBACK(host) ||
+           (IN6_IS_ADDR_V4MAPPED(host) && host->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+/* The first of `addresses` is the one to bind to. Null after a failure. */
+static struct addrinfo *resolve(const struct server_options *options, struct failure *failure)
+{
     char port[8];
     snprintf(port, sizeof port, "%u", options->port);
     struct addrinfo *addresses;
     int error = getaddrinfo(options->bind, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM},
                             &addresses);
-    if (error)
-        return fail(failure, -EINVAL, "cannot bind to '%s': %s", options->bind,
-                    gai_strerror(error));
-    error = bind_to(server, addresses);
+    if (error) {
+        fail(failure, 0, "cannot bind to '%s': %s", options->bind, gai_strerror(error));
+        return NULL;
+    }
+    if (options->tenants || options->open_to_anyone || is_loopback(addresses->ai_addr))
+        return addresses;
     freeaddrinfo(addresses);
-    return error ? fail_errno(failure, error, "cannot bind to %s port %s", options->bind, port) : 0;
+    fail(failure, 0,
+         "%s is beyond loopback, where anyone who reaches the port could read and change all data; "
+         "give --tenants FILE, or else --open-to-anyone",
+         options->bind);
+    return NULL;
+}
+
+int listen_check(const struct server_options *options, struct failure *failure)
+{
+    if (!options->bind)
+        return 0;
+    struct addrinfo *addresses = resolve(options, failure);
+    if (!addresses)
+        return -EINVAL;
+    freeaddrinfo(addresses);
+    return 0;
+}
+
+int listen_bind(struct server *server, struct failure *failure)
+{
+    const struct server_options *options = &server->options;
+    if (!options->bind)
+        return 0;
+    struct addrinfo *addresses = resolve(options, failure);
+    if (!addresses)
+        return -EINVAL;
+    int error = bind_to(server, addresses);
+    freeaddrinfo(addresses);
+    if (error)
+        return fail_errno(failure, error, "cannot bind to %s port %u", options->bind,
+                          options->port);
+    return 0;
 }
 
 static void on_tcp(void *server, int fd)

@@ -1,5 +1,6 @@
 #include "net/server/server.h"
 
+#include "net/server/access.h"
 #include "net/server/connection.h"
 #include "net/server/dispatch.h"
 #include "net/server/listen.h"
@@ -11,6 +12,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #define TICK_MS 1000
@@ -82,8 +84,10 @@ static int recover(struct server *server, struct failure *failure)
 
 static int set_up(struct server *server, struct failure *failure)
 {
-    int error = directory_open(&server->directory, server->options.dir, true, failure);
-    if (error)
+    const struct server_options *options = &server->options;
+    int error = options->tenants ? tenants_load(&server->tenants, options->tenants, failure) : 0;
+    if (error || (error = listen_check(options, failure)) ||
+        (error = directory_open(&server->directory, options->dir, true, failure)))
         return error;
     server->directory.files.start = start_job;
     server->window = window_create();
@@ -106,7 +110,7 @@ int server_open(struct server **result, const struct server_options *options,
     if (!server)
         return fail_errno(failure, -ENOMEM, "cannot start");
     server->options = *options;
-    server->tcp_fd = server->local_fd = -1;
+    server->tcp_fd = server->local_fd = server->directory.fd = server->directory.lock_fd = -1;
     server->stop_by_ms = server->watch_until_ms = UNSET;
     TAILQ_INIT(&server->sessions);
     TAILQ_INIT(&server->ready);
@@ -138,15 +142,32 @@ void server_close(struct server *server)
     engine_close(&server->engine);
     window_destroy(server->window);
     directory_close(&server->directory);
+    tenants_free(&server->tenants);
     free(server);
 }
 
-static void on_stop(void *context)
+static bool on_reload(void *context)
+{
+    struct server *server = context;
+    struct signalfd_siginfo signal;
+    if (read(server->reload_fd, &signal, sizeof signal) > 0)
+        access_reload(server);
+    return true;
+}
+
+void server_reload_on(struct server *server, int fd)
+{
+    server->reload_fd = fd;
+    loop_watch(server->loop, fd, on_reload, server);
+}
+
+static bool on_stop(void *context)
 {
     struct server *server = context;
     server->stop_by_ms = time_steady_ms() + STOP_GRACE_MS;
     engine_finish(&server->engine);
     sessions_finish(server);
+    return false;
 }
 
 /* Moves batches along, and sends whatever replies that sets free. */

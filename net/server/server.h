@@ -7,6 +7,7 @@
 #include "engine/table.h"
 #include "net/loop/loop.h"
 #include "net/server/queue.h"
+#include "net/server/tenants.h"
 
 #define SERVER_CONNECTIONS_MAX 20000
 #define SERVER_DEFAULT_MEMORY GIB
@@ -19,6 +20,8 @@ struct server_options {
     const char *bind; /* null for no TCP */
     uint16_t port;    /* zero lets the system choose */
     struct engine_options engine;
+    const char *tenants; /* a file; without one, whoever connects may do anything */
+    bool open_to_anyone; /* even so, it may bind beyond loopback */
     /* Optional: where notices go, a line at a time. */
     void (*notice)(const char *line);
     /* Optional: stands between the engine and the loop, to delay or fail file jobs. */
@@ -31,6 +34,8 @@ struct server {
     struct loop *loop;
     struct engine engine;
     struct table table;
+    struct tenants tenants;
+    int reload_fd;
     struct window *window;
     int tcp_fd, local_fd;
     uint16_t port;
@@ -52,9 +57,12 @@ struct server {
     int64_t stop_by_ms; /* UNSET until asked to stop */
 };
 
-/* Recovers the data and starts listening. All three calls are made from one thread. */
+/* Recovers the data and starts listening. All these calls are made from one thread. */
 int server_open(struct server **result, const struct server_options *options,
                 struct failure *failure);
+
+/* Has the tenants file read again whenever `fd`, a signalfd, has something to read. */
+void server_reload_on(struct server *server, int fd);
 
 /* Serves until `stop_fd` is readable, then lets what was accepted finish. */
 int server_run(struct server *server, int stop_fd, struct failure *failure);

@@ -66,6 +66,16 @@ static void on_ended(void *owner, int error)
     session_touch(session);
 }
 
+static void set_flow(struct session *session)
+{
+    enum stream_flow flow = STREAM_FLOWING;
+    if (session_is_stranger(session) && !session->closing)
+        flow = session->starved ? STREAM_SIPPING : STREAM_PAUSED;
+    else if (!session->starved && session->in.size - session->in_used > INPUT_FULL)
+        flow = STREAM_PAUSED;
+    stream_set_flow(session->stream, flow);
+}
+
 void session_open(struct server *server, int fd, bool local)
 {
     static const struct stream_events events = {on_received, on_sent, on_ended};
@@ -88,6 +98,7 @@ void session_open(struct server *server, int fd, bool local)
                                 .opened_ms = server->engine.steady_ms};
     queue_add(&server->sessions, &session->in_sessions);
     server->connections++;
+    set_flow(session);
 }
 
 static void destroy(struct session *session)
@@ -261,8 +272,7 @@ static void manage_input(struct session *session)
     if (!session->starved && session_runnable(session))
         wake(session);
     if (!session->rings.region)
-        stream_pause(session->stream,
-                     !session->starved && session->in.size - session->in_used > INPUT_FULL);
+        set_flow(session);
 }
 
 /* Closing a socket with unread input resets it, and the peer could lose our last words. */
@@ -307,7 +317,9 @@ void sessions_tick(struct server *server)
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
         struct session *session = SESSION_OF(link, in_sessions);
-        if (session->lingering_since_ms != UNSET)
+        session->broken |= session_is_stranger(session) &&
+                           server->engine.steady_ms - session->opened_ms >= STRANGER_STAY_MS;
+        if (session->broken || session->lingering_since_ms != UNSET)
             session_touch(session);
     }
 }

@@ -12,6 +12,11 @@
 #define SESSION_LABEL_MAX 128
 #define SESSION_OUTPUT_FULL (8 * MIB) /* no further request runs while this much is unsent */
 
+/* What a stranger is allowed: one that has come over TCP to a server with tenants, before AUTH. */
+#define STRANGER_REQUEST_MAX (2 * KIB)
+#define STRANGER_OUTPUT_FULL (2 * KIB)
+#define STRANGER_STAY_MS 10000
+
 enum session_protocol { PROTOCOL_UNKNOWN, PROTOCOL_BINARY, PROTOCOL_RESP };
 enum session_label { LABEL_NAME, LABEL_LIBRARY, LABEL_LIBRARY_VERSION, SESSION_LABELS };
 
@@ -33,6 +38,7 @@ struct session {
     uint64_t id;
     int fd;
     bool local;
+    const struct credential *credential; /* null before AUTH, and without tenants */
     struct stream *stream;
     struct ring_pair rings;
     enum session_protocol protocol;
@@ -87,10 +93,16 @@ static inline bool session_waits(const struct session *session)
     return session->in_parked.queued || session->in_watching.queued;
 }
 
+static inline bool session_is_stranger(const struct session *session)
+{
+    return session->server->options.tenants && !session->credential && !session->local;
+}
+
 static inline bool session_runnable(const struct session *session)
 {
+    size_t full = session_is_stranger(session) ? STRANGER_OUTPUT_FULL : SESSION_OUTPUT_FULL;
     return !session_waits(session) && !session->closing && !session->broken &&
-           session->out.size - session->out_sent < SESSION_OUTPUT_FULL;
+           session->out.size - session->out_sent < full;
 }
 
 /* Keeps the output from `offset` on, and all after it, until the latest state is published. */

@@ -1,0 +1,77 @@
+#include "net/server/access.h"
+
+#include <stdio.h>
+
+hotshelf_status access_refuse_stranger(struct refusal *refusal)
+{
+    return refusal_set(refusal, HOTSHELF_NOAUTH,
+                       "Authentication required: send AUTH with a tenant and its token");
+}
+
+hotshelf_status access_check(const struct session *session, struct request *request,
+                             struct refusal *refusal)
+{
+    uint16_t flags = request->command->flags;
+    if (!session->server->options.tenants || flags & COMMAND_OPEN ||
+        (session->local && flags & COMMAND_READ))
+        return HOTSHELF_OK;
+    if (!session->credential)
+        return access_refuse_stranger(refusal);
+    request->tenant = &session->credential->tenant;
+    /* A write that has had to wait may have begun, and is then past refusing. */
+    if (session->wait.resumed && flags & COMMAND_WRITE && !session->transaction.open)
+        return HOTSHELF_OK;
+    return rights_check(request, refusal);
+}
+
+hotshelf_status access_verify(const struct server *server, struct bytes name, struct bytes token,
+                              const struct credential **credential, struct refusal *refusal)
+{
+    *credential = server->options.tenants ? tenants_log_in(&server->tenants, name, token) : NULL;
+    /* Without tenants, this is Redis with its default user alone. */
+    if (*credential || (!server->options.tenants && bytes_equal(name, BYTES("default"))))
+        return HOTSHELF_OK;
+    return refusal_set(refusal, HOTSHELF_WRONGPASS,
+                       "invalid username-password pair or user is disabled.");
+}
+
+/* Returns how many had to be closed. */
+static uint32_t move_sessions(struct server *server, const struct tenants *next)
+{
+    const struct credential *successors[TENANT_LINES_MAX];
+    const struct tenants *last = &server->tenants;
+    for (size_t i = 0; i < last->count; i++)
+        successors[i] = tenants_find(next, last->each[i].tenant.name, last->each[i].hash);
+    uint32_t closed = 0;
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->sessions, entry) {
+        struct session *session = SESSION_OF(link, in_sessions);
+        if (!session->credential)
+            continue;
+        session->credential = successors[session->credential - last->each];
+        if (session->credential)
+            continue;
+        session->closing = true;
+        session_touch(session);
+        closed++;
+    }
+    return closed;
+}
+
+void access_reload(struct server *server)
+{
+    struct tenants next;
+    struct failure cause;
+    char notice[sizeof cause.text + 64];
+    if (tenants_load(&next, server->options.tenants, &cause)) {
+        snprintf(notice, sizeof notice, "keeping the tenants as they were: %s", cause.text);
+    } else {
+        uint32_t closed = move_sessions(server, &next);
+        tenants_free(&server->tenants);
+        server->tenants = next;
+        snprintf(notice, sizeof notice, "reloaded the tenants: %zu tokens, %u connections closed",
+                 next.count, closed);
+    }
+    if (server->options.notice)
+        server->options.notice(notice);
+}
