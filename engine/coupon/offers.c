@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#define PREFETCH_AHEAD 8
-#define PREFETCH_SIZE (sizeof(struct coupon) + 32)
+#define FETCH_SIZE (sizeof(struct coupon) + OFFER_NAME_ROOM)
+#define DATA_PREFETCH 32
 
 static struct tree filed_under(struct call *call, const struct index *stores, struct bytes name)
 {
@@ -30,8 +30,8 @@ static uint32_t merge(struct view *view, const struct tree trees[2], struct tree
     struct tree_entry *b = a + tree_range(view, &trees[0], 0, trees[0].count, a);
     const struct tree_entry *a_end = b;
     const struct tree_entry *b_end = b + tree_range(view, &trees[1], 0, trees[1].count, b);
-    for (const struct tree_entry *entry = a; entry < b_end && b < b_end; entry++)
-        view_prefetch(view, entry->item, PREFETCH_SIZE);
+    for (const struct tree_entry *entry = a; entry < b_end; entry++)
+        view_prefetch(view, entry->item, FETCH_SIZE);
     uint32_t count = 0;
     while (a < a_end || b < b_end) {
         int order = b == b_end ? -1 : a == a_end ? 1 : compare_entries(view, *a, *b);
@@ -85,22 +85,20 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
     size_t most = (size_t)trees[0].count + trees[1].count;
     _Static_assert(sizeof(struct tree_entry) <= sizeof(struct offer), "they share the spare room");
     struct offer *each = offers->memory =
-        malloc(1 + most * (2 * sizeof *each + sizeof(struct coupon) + extra_size));
+        malloc(1 + most * (2 * sizeof *each + FETCH_SIZE + extra_size));
     if (!each)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the store's coupons in");
     struct offer *spare = each + most;
-    struct coupon *copies = (struct coupon *)(spare + most);
+    char(*copies)[FETCH_SIZE] = (void *)(spare + most);
 
     uint32_t filed = merge(view, trees, (struct tree_entry *)spare, each);
     uint32_t count = 0;
     for (uint32_t i = 0; i < filed; i++) {
-        if (i + PREFETCH_AHEAD < filed)
-            view_prefetch(view, each[i + PREFETCH_AHEAD].ref, PREFETCH_SIZE);
-        const struct coupon *coupon = view_fetch(view, each[i].ref, sizeof *coupon, &copies[count]);
+        const struct coupon *coupon = view_fetch(view, each[i].ref, FETCH_SIZE, copies[count]);
         if (limits_of_time(coupon, call->now_ms) || (type != UNSET && type != coupon->terms.type) ||
             !applies(call, coupon, store))
             continue;
-        view_prefetch(view, coupon->data, SHM_STAMP_SIZE);
+        view_prefetch(view, coupon->data, DATA_PREFETCH);
         each[count++] =
             (struct offer){coupon, each[i].ref, (uint32_t)(INT32_MAX - coupon->terms.priority)};
     }

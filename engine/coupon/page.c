@@ -48,25 +48,17 @@ static void count_holdings(struct call *call, const struct offers *offers,
     }
 }
 
-static void reply_offer(struct call *call, const struct offer *offer, const struct holding *holding,
-                        uint32_t wallet_entries)
-{
-    const struct coupon *coupon = offer->coupon;
-    struct reply *reply = call->reply;
-    struct name_copy name;
-    struct text_copy data;
-    hotshelf_status limit = limits_of_count(coupon, holding->claims, wallet_entries, call->now_ms);
-    reply_map(reply, 5 + INFO_OFFER_FIELDS);
-    reply_field_text(reply, "coupon",
-                     text_fetch_name(call->view, offer->ref, sizeof *coupon, &name));
-    info_reply_offer(reply, &coupon->terms, text_fetch(call->view, coupon->data, &data));
-    reply_field_integer(reply, "end", coupon->terms.end_ms);
-    reply_field_integer(reply, "left", coupon->terms.stock - coupon->issued);
-    reply_field_word(reply, "status", limits_word(limit));
-    reply_field_integer(reply, "owned", holding->ready);
-}
+/* A row of the page. */
+struct row {
+    const struct coupon *coupon;
+    struct bytes name, data;
+    hotshelf_status status;
+    int64_t owned;
+};
 
-static hotshelf_status page(struct call *call)
+typedef void row_writer(struct reply *reply, const struct row *row);
+
+static inline hotshelf_status reply_page(struct call *call, row_writer *write, size_t values_each)
 {
     const union arg *args = call->request->args;
     struct shelf_cursor wallet;
@@ -80,11 +72,68 @@ static hotshelf_status page(struct call *call)
     if (offers.count > 0 && wallet.entries > 0)
         count_holdings(call, &offers, &wallet);
     const struct holding *holdings = offers.extra;
-    reply_list(call->reply, offers.count);
-    for (uint32_t i = 0; i < offers.count; i++)
-        reply_offer(call, &offers.each[i], &holdings[i], wallet.entries);
+    reply_list(call->reply, offers.count * values_each);
+    for (uint32_t i = 0; i < offers.count; i++) {
+        const struct coupon *coupon = offers.each[i].coupon;
+        struct name_copy name;
+        struct text_copy data;
+        struct row row = {coupon, offers_name(call->view, &offers.each[i], &name),
+                          text_fetch(call->view, coupon->data, &data),
+                          limits_of_count(coupon, holdings[i].claims, wallet.entries, call->now_ms),
+                          holdings[i].ready};
+        write(call->reply, &row);
+    }
     offers_free(&offers);
     return HOTSHELF_OK;
+}
+
+static void write_map(struct reply *reply, const struct row *row)
+{
+    const struct coupon_terms *terms = &row->coupon->terms;
+    reply_map(reply, 5 + INFO_OFFER_FIELDS);
+    reply_field_text(reply, "coupon", row->name);
+    info_reply_offer(reply, terms, row->data);
+    reply_field_integer(reply, "end", terms->end_ms);
+    reply_field_integer(reply, "left", terms->stock - row->coupon->issued);
+    reply_field_word(reply, "status", limits_word(row->status));
+    reply_field_integer(reply, "owned", row->owned);
+}
+
+static hotshelf_status page(struct call *call)
+{
+    return reply_page(call, write_map, 1);
+}
+
+static int64_t or_none(int64_t number)
+{
+    _Static_assert(HOTSHELF_NO_MONEY == HOTSHELF_NO_TIME, "one value serves both");
+    return number == UNSET ? HOTSHELF_NO_MONEY : number;
+}
+
+static void write_struct(struct reply *reply, const struct row *row)
+{
+    const struct coupon_terms *terms = &row->coupon->terms;
+    hotshelf_offer offer = {.type = (hotshelf_coupon_type)terms->type,
+                            .status = row->status,
+                            .amount = or_none(terms->amount),
+                            .cap = or_none(terms->cap),
+                            .minspend = or_none(terms->min_spend),
+                            .end = or_none(terms->end_ms),
+                            .left = terms->stock - row->coupon->issued,
+                            .owned = row->owned};
+    if (terms->percent != UNSET)
+        offer.percent = (hotshelf_decimal){terms->percent, COUPON_PERCENT_SCALE};
+    reply_text(reply, (struct bytes){(const char *)&offer, sizeof offer});
+    reply_text(reply, row->name);
+    if (row->data.data)
+        reply_text(reply, row->data);
+    else
+        reply_null(reply);
+}
+
+static hotshelf_status page_of_structs(struct call *call)
+{
+    return reply_page(call, write_struct, 3);
 }
 
 static const struct param page_params[] = {
@@ -107,6 +156,9 @@ const struct command coupon_page = {
     prefetch_page,
     "Replies a store's live coupons, each with whether this user can claim it."};
 
+const struct command coupon_page_of_structs = {"COUPON.PAGE", 0x0509, COUPON_READ,
+                                               PARAMS(page_params), page_of_structs};
+
 static void reply_badges(struct call *call, const struct offers *offers, struct bytes product)
 {
     const struct reach *reaches = offers->extra;
@@ -116,8 +168,7 @@ static void reply_badges(struct call *call, const struct offers *offers, struct 
         if (!reach_covers(call->view, &reaches[i], product))
             continue;
         struct name_copy name;
-        reply_text(call->reply,
-                   text_fetch_name(call->view, offers->each[i].ref, sizeof(struct coupon), &name));
+        reply_text(call->reply, offers_name(call->view, &offers->each[i], &name));
         count++;
     }
     reply_list_at(call->reply, start, count);

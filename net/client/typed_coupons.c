@@ -51,17 +51,32 @@ void hotshelf_offer_of(const hotshelf_value *value, hotshelf_offer *offer)
     offer->owned = typed_integer(FIELD("owned"));
 }
 
+static void take_struct(const hotshelf_value row[3], hotshelf_offer *offer)
+{
+    memcpy(offer, row[0].bytes.data, sizeof *offer);
+    offer->coupon = typed_bytes(&row[1]);
+    offer->data = typed_bytes(&row[2]);
+}
+
 int hotshelf_coupon_page(hotshelf *handle, hotshelf_bytes store, hotshelf_bytes user,
                          hotshelf_offer *offers, size_t capacity, size_t *count)
 {
     const hotshelf_value args[] = {hotshelf_arg(store), hotshelf_arg(user)};
     const hotshelf_value *reply;
-    int result = typed_call(handle, HOTSHELF_LIST, &coupon_page, args, COUNT_OF(args), &reply);
+    uint64_t local_reads = hotshelf_count(handle, HOTSHELF_LOCAL_READS);
+    int result =
+        typed_call(handle, HOTSHELF_LIST, &coupon_page_of_structs, args, COUNT_OF(args), &reply);
     if (result)
         return result;
-    for (size_t i = 0; offers && i < MIN(capacity, reply->list.count); i++)
-        hotshelf_offer_of(&reply->list.items[i], &offers[i]);
+    bool of_structs = hotshelf_count(handle, HOTSHELF_LOCAL_READS) != local_reads &&
+                      reply->list.count > 0 && reply->list.items[0].type == HOTSHELF_BYTES;
+    size_t total = reply->list.count / (of_structs ? 3 : 1);
+    for (size_t i = 0; offers && i < MIN(capacity, total); i++)
+        if (of_structs)
+            take_struct(&reply->list.items[3 * i], &offers[i]);
+        else
+            hotshelf_offer_of(&reply->list.items[i], &offers[i]);
     if (count)
-        *count = reply->list.count;
+        *count = total;
     return 0;
 }
