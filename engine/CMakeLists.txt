@@ -7,7 +7,7 @@ hotshelf_room(engine
     board/board.c board/calendar.c board/commands.c board/define.c board/formula_compile.c
     board/formula_score.c board/freeze.c board/info.c board/member.c board/period.c board/producer.c
     board/read.c board/record.c board/rerank.c board/scope.c board/standings.c board/window.c
-    coupon/check.c coupon/checkout.c coupon/claim.c coupon/commands.c coupon/coupon.c
+    coupon/card.c coupon/check.c coupon/checkout.c coupon/claim.c coupon/commands.c coupon/coupon.c
     coupon/define.c coupon/grant.c coupon/info.c coupon/limits.c coupon/manage.c coupon/offers.c
     coupon/page.c coupon/publish.c coupon/quote.c coupon/scope.c coupon/sweep.c coupon/wallet.c
     events/commands.c events/topics.c

@@ -23,13 +23,12 @@ struct check {
 static struct census *census_of(struct audit *audit, const struct check *check, shm_ref ref)
 {
     const struct coupon *coupon = audit_peek(audit, ref, sizeof *coupon);
-    const struct coupon_counts *counts =
-        coupon ? audit_peek(audit, coupon->counts, sizeof *counts) : NULL;
-    if (!counts || !audit_that(audit, counts->serial <= check->lists->last_serial,
-                               "a coupon has a serial from the future"))
+    if (!coupon || !audit_peek(audit, coupon->card, sizeof(struct card)) ||
+        !audit_that(audit, coupon->serial <= check->lists->last_serial,
+                    "a coupon has a serial from the future"))
         return NULL;
-    check->by_serial[counts->serial].coupon = ref;
-    return &check->by_serial[counts->serial];
+    check->by_serial[coupon->serial].coupon = ref;
+    return &check->by_serial[coupon->serial];
 }
 
 static void check_orders(struct audit *audit, const struct grant *grant)
@@ -55,7 +54,7 @@ static int64_t check_entry(struct audit *audit, const void *data, void *context)
         return UNSET;
     const struct coupon *coupon = heap_peek(audit->heap, entry->coupon);
     struct claims claims = {0};
-    limits_count(&audit->heap->latest, coupon, entry, &claims);
+    limits_count(heap_peek(audit->heap, coupon->card), entry, &claims);
     census->claimed_that_day += claims.that_day;
     if (entry->state == WALLET_TALLY) {
         census->tallies++;
@@ -95,7 +94,7 @@ static void check_counts(struct audit *audit, const struct coupon *coupon,
 /* A coupon's scope, as its stores are visited. */
 struct scope_check {
     struct check *check;
-    shm_ref coupon;
+    const struct coupon *coupon;
     const struct coupon_scope *counted; /* another, whose stores have been */
     uint32_t pairs;
 };
@@ -107,10 +106,11 @@ static void check_filing(struct audit *audit, shm_ref ref, void *context)
     if (!store)
         return;
     struct view *view = &audit->heap->latest;
-    struct tree_key key = coupon_key(coupon_name(view_peek(view, scope->coupon)));
+    struct tree_key key = coupon_key(coupon_name(scope->coupon));
     struct tree_entry entry = {0};
-    tree_range(view, &store->coupons, tree_rank(view, &store->coupons, &key, 0), 1, &entry);
-    audit_that(audit, entry.item == scope->coupon, "a store does not list a coupon that names it");
+    tree_range(view, &store->cards, tree_rank(view, &store->cards, &key, 0), 1, &entry);
+    audit_that(audit, entry.item == scope->coupon->card,
+               "a store does not list a coupon that names it");
     scope->check->filings += !scope->counted || !index_find(view, &scope->counted->stores,
                                                             text_at(store, sizeof *store));
 }
@@ -145,6 +145,20 @@ static void check_scope(struct audit *audit, shm_ref ref, struct scope_check *ch
     check->counted = scope;
 }
 
+static void check_card(struct audit *audit, shm_ref ref, const struct coupon *coupon)
+{
+    const struct card *card = text_claim(audit, coupon->card, CARD_NAME_OFFSET);
+    if (!card)
+        return;
+    struct card derived;
+    card_derive(audit->heap, ref, &derived);
+    audit_that(audit,
+               bytes_equal((struct bytes){(const char *)card, sizeof *card},
+                           (struct bytes){(const char *)&derived, sizeof derived}) &&
+                   bytes_equal(text_at(card, CARD_NAME_OFFSET), coupon_name(coupon)),
+               "a coupon's card is out of date");
+}
+
 static void check_coupon(struct audit *audit, shm_ref ref, void *context)
 {
     struct check *check = context;
@@ -160,9 +174,10 @@ static void check_coupon(struct audit *audit, shm_ref ref, void *context)
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (texts[i])
             text_claim(audit, texts[i], 0);
-    struct scope_check scopes = {check, ref};
+    struct scope_check scopes = {check, coupon};
     check_scope(audit, coupon->scope, &scopes);
     check_scope(audit, coupon->spare, &scopes);
+    check_card(audit, ref, coupon);
     if (coupon->spare)
         alarms_check_record(audit, &check->lists->unsettled, (struct alarm){0, ref});
     check->unsettled += coupon->spare != 0;
@@ -172,10 +187,10 @@ static void check_coupon(struct audit *audit, shm_ref ref, void *context)
 static void check_store(struct audit *audit, shm_ref ref, void *context)
 {
     const struct store *store = text_claim(audit, ref, sizeof *store);
-    if (!store || !audit_that(audit, store->coupons.count > 0, "a store lists no coupon"))
+    if (!store || !audit_that(audit, store->cards.count > 0, "a store lists no coupon"))
         return;
-    tree_check(audit, &store->coupons);
-    ((struct check *)context)->filings -= store->coupons.count;
+    tree_check(audit, &store->cards);
+    ((struct check *)context)->filings -= store->cards.count;
 }
 
 void coupon_check(struct audit *audit, const struct root *root)

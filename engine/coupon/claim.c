@@ -40,6 +40,7 @@ static bool is_repeat(struct call *call, const struct grant *grant, struct bytes
 static hotshelf_status decide(struct call *call, struct claim *claim)
 {
     struct bytes request_id = claim->fact.request_id;
+    const struct card *card = view_peek(call->view, claim->coupon->card);
     struct claims claims = {0};
     struct shelf_cursor cursor;
     shelf_open(&cursor, call->view, &call->root->wallets, claim->fact.user);
@@ -47,17 +48,17 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
         if (request_id.data && is_repeat(call, grant, request_id))
             return grant->entry.coupon == claim->ref ? HOTSHELF_OK : HOTSHELF_CONFLICT;
         if (grant->entry.coupon == claim->ref)
-            limits_count(call->view, claim->coupon, &grant->entry, &claims);
+            limits_count(card, &grant->entry, &claims);
     }
-    hotshelf_status limit = limits_of_time(claim->coupon, call->now_ms);
-    return limit ? limit : limits_of_count(claim->coupon, claims, cursor.entries, call->now_ms);
+    hotshelf_status limit = limits_of_time(card, call->now_ms);
+    return limit ? limit : limits_of_count(card, claims, cursor.entries, call->now_ms);
 }
 
 static hotshelf_status find_day(struct call *call, struct claim *claim)
 {
     const struct coupon *coupon = claim->coupon;
     struct coupon_claimed *fact = &claim->fact;
-    fact->day = coupon_counts_of(call, coupon)->day;
+    fact->day = coupon->today.number;
     fact->day_end_ms = UNSET;
     if (call->now_ms < coupon->today.end_ms)
         return HOTSHELF_OK;

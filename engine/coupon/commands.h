@@ -25,12 +25,6 @@ hotshelf_status coupon_require_own(struct call *call, const struct coupon **coup
 /* Refuses a total that is below what has been issued. */
 hotshelf_status coupon_check_stock(struct call *call, const struct coupon *coupon, int64_t stock);
 
-static inline const struct coupon_counts *coupon_counts_of(const struct call *call,
-                                                           const struct coupon *coupon)
-{
-    return heap_peek(&call->writer->state.heap, coupon->counts);
-}
-
 extern const struct command coupon_define, coupon_info, coupon_list, coupon_claim, coupon_give,
     coupon_wallet, coupon_stock, coupon_pause, coupon_resume, coupon_owner, coupon_drop,
     coupon_scope, coupon_exclude, coupon_include, coupon_page, coupon_for, coupon_quote,

@@ -1,5 +1,6 @@
 #include "engine/coupon/coupon.h"
 
+#include "engine/coupon/card.h"
 #include "engine/coupon/info.h"
 #include "engine/coupon/scope.h"
 #include "engine/events/topics.h"
@@ -12,7 +13,7 @@ void coupon_init(struct state *state)
     /* A million wallets may all ring at one coupon's END. */
     alarms_init_unordered(&root->wallets.alarms);
     struct coupon_lists *lists = heap_alloc(&state->heap, sizeof *lists, &root->coupon_lists);
-    lists->by_name = COUPONS_BY_NAME;
+    lists->by_name = (struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = sizeof(struct coupon)};
     lists->stores.name_offset = sizeof(struct store);
     alarms_init_unordered(&lists->unsettled);
 }
@@ -26,19 +27,20 @@ shm_ref coupon_find(struct view *view, const struct root *root, struct bytes nam
     return dropped && !*dropped ? ref : 0;
 }
 
-static struct coupon *add_coupon(struct state *state, struct bytes name)
+static shm_ref add_coupon(struct state *state, struct bytes name)
 {
     struct heap *heap = &state->heap;
     struct coupon_lists *lists = coupon_edit_lists(state);
     shm_ref ref;
     struct coupon *coupon = text_alloc(heap, sizeof *coupon, name, &ref);
-    struct coupon_counts *counts = heap_alloc(heap, sizeof *counts, &coupon->counts);
-    counts->serial = ++lists->last_serial;
+    text_alloc(heap, CARD_NAME_OFFSET, name, &coupon->card);
+    heap_alloc(heap, sizeof(struct coupon_counts), &coupon->counts);
+    coupon->serial = ++lists->last_serial;
     coupon->departed_ms = -1;
     index_insert(heap, &state_edit_root(state)->coupons, name, ref);
     struct tree_key key = coupon_key(name);
     tree_insert(heap, &lists->by_name, &key, ref);
-    return coupon;
+    return ref;
 }
 
 static bool apply_defined(struct state *state, const void *data)
@@ -46,7 +48,8 @@ static bool apply_defined(struct state *state, const void *data)
     const struct coupon_defined *fact = data;
     struct heap *heap = &state->heap;
     shm_ref ref = index_find(&heap->latest, &state->root->coupons, fact->coupon);
-    struct coupon *coupon = ref ? heap_edit(heap, ref) : add_coupon(state, fact->coupon);
+    ref = ref ? ref : add_coupon(state, fact->coupon);
+    struct coupon *coupon = heap_edit(heap, ref);
     if (coupon->issued > 0 && fact->terms.keep_ms > coupon->terms.keep_ms)
         coupon->departed_ms = coupon_departed_ms(coupon, state->root->time_ms);
     if (coupon->issued > 0 && fact->terms.keep_ms < coupon->terms.keep_ms)
@@ -55,6 +58,7 @@ static bool apply_defined(struct state *state, const void *data)
     text_replace(heap, &coupon->zone, fact->zone);
     text_replace(heap, &coupon->data, fact->data);
     text_replace(heap, &coupon->owner, fact->owner);
+    card_refresh(heap, ref);
     return !coupon->dropped && coupon->issued <= coupon->terms.stock;
 }
 
@@ -122,6 +126,7 @@ static bool apply_adjusted(struct state *state, const void *data)
         coupon->terms.stock = fact->stock;
         coupon->stock_is_set = true;
     }
+    card_refresh(&state->heap, ref);
     return coupon->issued <= coupon->terms.stock;
 }
 
@@ -141,7 +146,8 @@ void coupon_free_if_unused(struct heap *heap, shm_ref ref)
     if (!coupon->dropped || coupon->spare || counts->departed < coupon->issued ||
         counts->tallies > 0)
         return;
-    const shm_ref parts[] = {coupon->counts, coupon->zone, coupon->data, coupon->owner, ref};
+    const shm_ref parts[] = {coupon->card, coupon->counts, coupon->zone,
+                             coupon->data, coupon->owner,  ref};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i])
             heap_free(heap, parts[i]);

@@ -20,19 +20,16 @@ struct coupon_terms {
 
 /* The calendar day of the latest claim. With its end at hand, a reader needs no time zone. */
 struct coupon_day {
-    int64_t end_ms;
-    int64_t first_grant;
-    int64_t issued;
+    int64_t number, end_ms;
+    int64_t first_grant, issued;
 };
 
-/* What has become of the grants, as stored. A claim changes none of it, and a page reads none. */
+/* What has become of the grants, as stored. */
 struct coupon_counts {
     int64_t held, used, expired;
     int64_t departed; /* of the used and expired: those that are no longer in a wallet */
     int64_t tallies;
     int64_t last_ended_ms;
-    uint32_t serial; /* tells it from any other coupon, past or future */
-    int32_t day;     /* the number of `today` */
 };
 
 /* Its name follows. */
@@ -42,13 +39,13 @@ struct coupon {
     struct coupon_day today;
     /* A grant that ended by then has left its wallet, however much KEEP has been raised since. */
     int64_t departed_ms;
-    shm_ref counts, zone, data, owner;
+    uint32_t serial; /* tells it from any other coupon, past or future */
+    shm_ref card, counts, zone, data, owner;
     shm_ref scope, spare; /* see scope.h */
     uint8_t pause;
-    bool stock_is_set;  /* by COUPON.STOCK */
-    bool filed_exactly; /* it applies in every store that it is filed under */
-    bool dropped;       /* the record stays while a wallet or a store still refers to it */
-    uint32_t unused;
+    bool stock_is_set; /* by COUPON.STOCK */
+    bool dropped;      /* the record stays while a wallet or a store still refers to it */
+    uint8_t unused[5];
 };
 
 struct coupon_lists {
@@ -62,7 +59,7 @@ struct coupon_lists {
     uint32_t review_number, review_cursor;
 };
 
-_Static_assert(sizeof(struct coupon) == 192 && sizeof(struct coupon_counts) == 56 &&
+_Static_assert(sizeof(struct coupon) == 208 && sizeof(struct coupon_counts) == 48 &&
                    sizeof(struct coupon_lists) == 88,
                "shared layout");
 

@@ -1,5 +1,6 @@
 #include "engine/coupon/grant.h"
 
+#include "engine/coupon/card.h"
 #include "engine/coupon/wallet.h"
 #include "engine/events/topics.h"
 #include "engine/zones.h"
@@ -31,10 +32,8 @@ static int64_t look_up_day_end(struct bytes zone_name, int64_t day)
 
 static void count_claim(struct heap *heap, struct coupon *coupon, const struct coupon_claimed *fact)
 {
-    const struct coupon_counts *counts = heap_peek(heap, coupon->counts);
-    if (coupon->issued == 0 || fact->day != counts->day) {
-        ((struct coupon_counts *)heap_edit(heap, coupon->counts))->day = (int32_t)fact->day;
-        coupon->today = (struct coupon_day){fact->day_end_ms, fact->id};
+    if (coupon->issued == 0 || fact->day != coupon->today.number) {
+        coupon->today = (struct coupon_day){fact->day, fact->day_end_ms, fact->id};
         if (fact->day_end_ms == UNSET)
             coupon->today.end_ms = look_up_day_end(text_peek(heap, coupon->zone), fact->day);
     }
@@ -53,6 +52,7 @@ static bool apply_claimed(struct state *state, const void *data)
     root->last_grant = fact->id;
     struct coupon *coupon = heap_edit(heap, ref);
     count_claim(heap, coupon, fact);
+    card_refresh(heap, ref);
     topics_announce(state, TOPIC_COUPON, &coupon_claimed, fact);
 
     struct grant *grant =
@@ -189,10 +189,10 @@ static bool pass_to_tally(struct state *state, struct bytes user, struct shelf_c
     tally->entry.state = WALLET_TALLY;
     tally->entry.coupon = grant.entry.coupon;
     tally->claims = packed_of(packed_value(tally->claims) + 1);
-    int64_t earlier = tally->day == counts->day ? packed_value(tally->claims_that_day) : 0;
+    int64_t earlier = tally->day == coupon->today.number ? packed_value(tally->claims_that_day) : 0;
     tally->claims_that_day =
         packed_of(earlier + (packed_value(grant.id) >= coupon->today.first_grant));
-    tally->day = counts->day;
+    tally->day = (int32_t)coupon->today.number;
     return known != NULL;
 }
 

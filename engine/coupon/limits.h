@@ -1,6 +1,7 @@
 /* The limits on a claim, which CLAIM enforces and PAGE foretells. */
 #pragma once
 
+#include "engine/coupon/card.h"
 #include "engine/coupon/grant.h"
 
 /* How many of one coupon a user has had: in all, and on the day of the coupon's latest claim. */
@@ -9,46 +10,42 @@ struct claims {
 };
 
 /* Counts in an entry of that coupon's. */
-static inline void limits_count(struct view *view, const struct coupon *coupon,
-                                const struct wallet_entry *entry, struct claims *claims)
+static inline void limits_count(const struct card *card, const struct wallet_entry *entry,
+                                struct claims *claims)
 {
-    if (entry->state != WALLET_TALLY) {
+    if (entry->state == WALLET_TALLY) {
+        const struct tally *tally = (const struct tally *)entry;
+        claims->all += packed_value(tally->claims);
+        claims->that_day += tally->day == card->day ? packed_value(tally->claims_that_day) : 0;
+    } else {
+        const struct grant *grant = (const struct grant *)entry;
         claims->all++;
-        claims->that_day +=
-            packed_value(((const struct grant *)entry)->id) >= coupon->today.first_grant;
-        return;
+        claims->that_day += packed_value(grant->id) >= packed_value(card->first_grant_that_day);
     }
-    const struct tally *tally = (const struct tally *)entry;
-    int32_t copy;
-    const int32_t *day = view_fetch_at(view, coupon->counts, offsetof(struct coupon_counts, day),
-                                       sizeof copy, &copy);
-    claims->all += packed_value(tally->claims);
-    claims->that_day += tally->day == *day ? packed_value(tally->claims_that_day) : 0;
 }
 
 /* Why nobody can claim the coupon now, or HOTSHELF_OK if it is live. */
-static inline hotshelf_status limits_of_time(const struct coupon *coupon, int64_t now_ms)
+static inline hotshelf_status limits_of_time(const struct card *card, int64_t now_ms)
 {
-    if (coupon->pause != COUPON_RUNNING)
+    if (card->paused)
         return HOTSHELF_PAUSED;
-    if (coupon->terms.start_ms != UNSET && now_ms < coupon->terms.start_ms)
+    if (now_ms < packed_value(card->start))
         return HOTSHELF_NOT_STARTED;
-    return now_ms >= coupon->terms.end_ms ? HOTSHELF_ENDED : HOTSHELF_OK;
+    return now_ms >= packed_value(card->end) ? HOTSHELF_ENDED : HOTSHELF_OK;
 }
 
 /* The first count that stops a user, whose wallet has so many entries, or HOTSHELF_OK. */
-static inline hotshelf_status limits_of_count(const struct coupon *coupon, struct claims claims,
+static inline hotshelf_status limits_of_count(const struct card *card, struct claims claims,
                                               uint32_t entries, int64_t now_ms)
 {
-    const struct coupon_terms *terms = &coupon->terms;
-    bool same_day = now_ms < coupon->today.end_ms;
-    if (claims.all >= terms->per_user)
+    bool same_day = now_ms < packed_value(card->day_end);
+    if (claims.all >= packed_value(card->per_user))
         return HOTSHELF_USER_LIMIT;
-    if (same_day && claims.that_day >= terms->per_day)
+    if (same_day && claims.that_day >= packed_value(card->per_day))
         return HOTSHELF_USER_DAY_LIMIT;
-    if (coupon->issued >= terms->stock)
+    if (card->left == 0)
         return HOTSHELF_SOLD_OUT;
-    if (same_day && coupon->today.issued >= terms->day_stock)
+    if (same_day && card->day_sold_out)
         return HOTSHELF_DAY_SOLD_OUT;
     return entries >= WALLET_ENTRIES_MAX ? HOTSHELF_TOO_LARGE : HOTSHELF_OK;
 }

@@ -79,7 +79,7 @@ const struct command coupon_owner = {
 
 static hotshelf_status check_unwanted(struct call *call, const struct coupon *coupon)
 {
-    const struct coupon_counts *counts = coupon_counts_of(call, coupon);
+    const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
     int64_t open = coupon->issued - counts->used - counts->expired;
     if (open > 0)
         return REFUSE(call, HOTSHELF_CONFLICT, "%" PRId64 " grants of %s are still ready or held",

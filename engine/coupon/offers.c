@@ -2,14 +2,13 @@
 
 #include <stdlib.h>
 
-#define FETCH_SIZE (sizeof(struct coupon) + OFFER_NAME_ROOM)
 #define DATA_PREFETCH 32
 
 static struct tree filed_under(struct call *call, const struct index *stores, struct bytes name)
 {
     struct store copy;
     shm_ref ref = index_find(call->view, stores, name);
-    return ref ? ((const struct store *)view_fetch(call->view, ref, sizeof copy, &copy))->coupons
+    return ref ? ((const struct store *)view_fetch(call->view, ref, sizeof copy, &copy))->cards
                : (struct tree){0};
 }
 
@@ -18,8 +17,8 @@ static int compare_entries(struct view *view, struct tree_entry a, struct tree_e
     if (a.score != b.score || a.item == b.item)
         return (a.score > b.score) - (a.score < b.score);
     struct name_copy copies[2];
-    return bytes_compare(text_fetch_name(view, a.item, sizeof(struct coupon), &copies[0]),
-                         text_fetch_name(view, b.item, sizeof(struct coupon), &copies[1]));
+    return bytes_compare(text_fetch_name(view, a.item, CARD_NAME_OFFSET, &copies[0]),
+                         text_fetch_name(view, b.item, CARD_NAME_OFFSET, &copies[1]));
 }
 
 /* Gives the coupons of two trees by name, each once. `entries` has room for both. */
@@ -31,7 +30,7 @@ static uint32_t merge(struct view *view, const struct tree trees[2], struct tree
     const struct tree_entry *a_end = b;
     const struct tree_entry *b_end = b + tree_range(view, &trees[1], 0, trees[1].count, b);
     for (const struct tree_entry *entry = a; entry < b_end; entry++)
-        view_prefetch(view, entry->item, FETCH_SIZE);
+        view_prefetch(view, entry->item, CARD_USUAL_SIZE);
     uint32_t count = 0;
     while (a < a_end || b < b_end) {
         int order = b == b_end ? -1 : a == a_end ? 1 : compare_entries(view, *a, *b);
@@ -42,11 +41,19 @@ static uint32_t merge(struct view *view, const struct tree trees[2], struct tree
     return count;
 }
 
-static bool applies(struct call *call, const struct coupon *coupon, struct bytes store)
+struct reach offers_reach(struct view *view, const struct card *card, struct bytes store)
 {
-    if (coupon->filed_exactly)
+    shm_ref copy;
+    const shm_ref *scope =
+        view_fetch_at(view, card->coupon, offsetof(struct coupon, scope), sizeof copy, &copy);
+    return reach_in(view, *scope, store);
+}
+
+static bool applies(struct view *view, const struct card *card, struct bytes store)
+{
+    if (card->filed_exactly)
         return true;
-    struct reach reach = reach_in(call->view, coupon->scope, store);
+    struct reach reach = offers_reach(view, card, store);
     return reach_covers_any(&reach);
 }
 
@@ -85,22 +92,22 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
     size_t most = (size_t)trees[0].count + trees[1].count;
     _Static_assert(sizeof(struct tree_entry) <= sizeof(struct offer), "they share the spare room");
     struct offer *each = offers->memory =
-        malloc(1 + most * (2 * sizeof *each + FETCH_SIZE + extra_size));
+        malloc(1 + most * (2 * sizeof *each + CARD_USUAL_SIZE + extra_size));
     if (!each)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the store's coupons in");
     struct offer *spare = each + most;
-    char(*copies)[FETCH_SIZE] = (void *)(spare + most);
+    char(*copies)[CARD_USUAL_SIZE] = (void *)(spare + most);
 
     uint32_t filed = merge(view, trees, (struct tree_entry *)spare, each);
     uint32_t count = 0;
     for (uint32_t i = 0; i < filed; i++) {
-        const struct coupon *coupon = view_fetch(view, each[i].ref, FETCH_SIZE, copies[count]);
-        if (limits_of_time(coupon, call->now_ms) || (type != UNSET && type != coupon->terms.type) ||
-            !applies(call, coupon, store))
+        const struct card *card = view_fetch(view, each[i].ref, CARD_USUAL_SIZE, copies[count]);
+        if (limits_of_time(card, call->now_ms) || (type != UNSET && type != card->type) ||
+            !applies(view, card, store))
             continue;
-        view_prefetch(view, coupon->data, DATA_PREFETCH);
+        view_prefetch(view, card->data, DATA_PREFETCH);
         each[count++] =
-            (struct offer){coupon, each[i].ref, (uint32_t)(INT32_MAX - coupon->terms.priority)};
+            (struct offer){card, each[i].ref, (uint32_t)((int64_t)INT32_MAX - card->priority)};
     }
     offers->each = sort(each, spare, count);
     offers->count = count;

@@ -4,10 +4,8 @@
 #include "engine/coupon/limits.h"
 #include "engine/coupon/scope.h"
 
-#define OFFER_NAME_ROOM 32 /* so much of a name's text is fetched with its coupon */
-
 struct offer {
-    const struct coupon *coupon;
+    const struct card *card; /* as much as CARD_USUAL_SIZE */
     shm_ref ref;
     uint32_t precedence; /* lower comes first */
 };
@@ -26,10 +24,12 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
 static inline struct bytes offers_name(struct view *view, const struct offer *offer,
                                        struct name_copy *copy)
 {
-    struct bytes name = text_at(offer->coupon, sizeof(struct coupon));
-    return TEXT_PREFIX + name.size <= OFFER_NAME_ROOM
-               ? name
-               : text_fetch_name(view, offer->ref, sizeof(struct coupon), copy);
+    return sizeof(struct card) + offer->card->name_size <= CARD_USUAL_SIZE
+               ? text_at(offer->card, CARD_NAME_OFFSET)
+               : text_fetch_name(view, offer->ref, CARD_NAME_OFFSET, copy);
 }
+
+/* The coupon's scope, as that store sees it. */
+struct reach offers_reach(struct view *view, const struct card *card, struct bytes store);
 
 void offers_free(struct offers *offers);

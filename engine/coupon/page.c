@@ -23,7 +23,7 @@ struct places {
 static uint32_t *slot_for(const struct places *places, shm_ref coupon)
 {
     uint32_t at = (uint32_t)((uint64_t)(coupon * UINT32_C(0x9e3779b1)) * places->size >> 32);
-    while (places->slots[at] && places->offers[places->slots[at] - 1].ref != coupon)
+    while (places->slots[at] && places->offers[places->slots[at] - 1].card->coupon != coupon)
         at = at + 1 < places->size ? at + 1 : 0;
     return &places->slots[at];
 }
@@ -35,13 +35,12 @@ static void count_holdings(struct call *call, const struct offers *offers,
     struct places places = {offers->each, (uint32_t *)(holdings + offers->count),
                             SLOTS_PER_OFFER * offers->count};
     for (uint32_t i = 0; i < offers->count; i++)
-        *slot_for(&places, offers->each[i].ref) = i + 1;
+        *slot_for(&places, offers->each[i].card->coupon) = i + 1;
     for (const struct grant *grant; (grant = shelf_next(wallet));) {
         uint32_t place = *slot_for(&places, grant->entry.coupon);
         if (place-- == 0)
             continue;
-        limits_count(call->view, offers->each[place].coupon, &grant->entry,
-                     &holdings[place].claims);
+        limits_count(offers->each[place].card, &grant->entry, &holdings[place].claims);
         if (grant->entry.state <= HOTSHELF_GRANT_HELD)
             holdings[place].ready +=
                 grant_at(call->view, grant, call->now_ms).state == HOTSHELF_GRANT_READY;
@@ -50,7 +49,7 @@ static void count_holdings(struct call *call, const struct offers *offers,
 
 /* A row of the page. */
 struct row {
-    const struct coupon *coupon;
+    const struct card *card;
     struct bytes name, data;
     hotshelf_status status;
     int64_t owned;
@@ -74,12 +73,12 @@ static inline hotshelf_status reply_page(struct call *call, row_writer *write, s
     const struct holding *holdings = offers.extra;
     reply_list(call->reply, offers.count * values_each);
     for (uint32_t i = 0; i < offers.count; i++) {
-        const struct coupon *coupon = offers.each[i].coupon;
+        const struct card *card = offers.each[i].card;
         struct name_copy name;
         struct text_copy data;
-        struct row row = {coupon, offers_name(call->view, &offers.each[i], &name),
-                          text_fetch(call->view, coupon->data, &data),
-                          limits_of_count(coupon, holdings[i].claims, wallet.entries, call->now_ms),
+        struct row row = {card, offers_name(call->view, &offers.each[i], &name),
+                          text_fetch(call->view, card->data, &data),
+                          limits_of_count(card, holdings[i].claims, wallet.entries, call->now_ms),
                           holdings[i].ready};
         write(call->reply, &row);
     }
@@ -89,12 +88,17 @@ static inline hotshelf_status reply_page(struct call *call, row_writer *write, s
 
 static void write_map(struct reply *reply, const struct row *row)
 {
-    const struct coupon_terms *terms = &row->coupon->terms;
-    reply_map(reply, 5 + INFO_OFFER_FIELDS);
+    const struct card *card = row->card;
+    reply_map(reply, 11);
     reply_field_text(reply, "coupon", row->name);
-    info_reply_offer(reply, terms, row->data);
-    reply_field_integer(reply, "end", terms->end_ms);
-    reply_field_integer(reply, "left", terms->stock - row->coupon->issued);
+    reply_field_word(reply, "type", coupon_type_words[card->type]);
+    reply_field_integer(reply, "amount", card->is_percent ? UNSET : card->worth);
+    info_reply_percent(reply, card->is_percent ? card->worth : UNSET);
+    reply_field_integer(reply, "cap", card->cap);
+    reply_field_integer(reply, "minspend", card->min_spend);
+    reply_field_integer(reply, "end", packed_value(card->end));
+    reply_field_text(reply, "data", row->data);
+    reply_field_integer(reply, "left", card->left);
     reply_field_word(reply, "status", limits_word(row->status));
     reply_field_integer(reply, "owned", row->owned);
 }
@@ -112,17 +116,17 @@ static int64_t or_none(int64_t number)
 
 static void write_struct(struct reply *reply, const struct row *row)
 {
-    const struct coupon_terms *terms = &row->coupon->terms;
-    hotshelf_offer offer = {.type = (hotshelf_coupon_type)terms->type,
+    const struct card *card = row->card;
+    hotshelf_offer offer = {.type = card->type,
                             .status = row->status,
-                            .amount = or_none(terms->amount),
-                            .cap = or_none(terms->cap),
-                            .minspend = or_none(terms->min_spend),
-                            .end = or_none(terms->end_ms),
-                            .left = terms->stock - row->coupon->issued,
+                            .amount = card->is_percent ? HOTSHELF_NO_MONEY : card->worth,
+                            .cap = or_none(card->cap),
+                            .minspend = or_none(card->min_spend),
+                            .end = or_none(packed_value(card->end)),
+                            .left = card->left,
                             .owned = row->owned};
-    if (terms->percent != UNSET)
-        offer.percent = (hotshelf_decimal){terms->percent, COUPON_PERCENT_SCALE};
+    if (card->is_percent)
+        offer.percent = (hotshelf_decimal){card->worth, COUPON_PERCENT_SCALE};
     reply_text(reply, (struct bytes){(const char *)&offer, sizeof offer});
     reply_text(reply, row->name);
     if (row->data.data)
@@ -184,9 +188,9 @@ static hotshelf_status badges(struct call *call)
         return status;
     struct reach *reaches = offers.extra;
     for (uint32_t i = 0; i < offers.count; i++) {
-        const struct coupon *coupon = offers.each[i].coupon;
-        if (coupon->issued < coupon->terms.stock)
-            reaches[i] = reach_in(call->view, coupon->scope, store);
+        const struct card *card = offers.each[i].card;
+        if (card->left > 0)
+            reaches[i] = offers_reach(call->view, card, store);
     }
     reply_list(call->reply, request->item_count);
     for (size_t i = 0; i < request->item_count && !call->view->lapped && !call->reply->out->failed;

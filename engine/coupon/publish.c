@@ -87,7 +87,7 @@ static const struct coupon *find_leftover(struct call *call, const struct job *j
     for (uint32_t rank = 0; rank < unsettled->tree.count; rank++) {
         const struct coupon *coupon =
             view_peek(call->view, alarms_at(call->view, unsettled, rank).record);
-        if (!job || job->number != coupon_counts_of(call, coupon)->serial)
+        if (!job || job->number != coupon->serial)
             return coupon;
     }
     return NULL;
@@ -118,9 +118,8 @@ const struct chore publish_chore = {next_due_ms, run_due, .ends_jobs = true};
 
 hotshelf_status publish_await(struct call *call, const struct coupon *coupon)
 {
-    return coupon->spare || running_job(call->writer, coupon_counts_of(call, coupon)->serial)
-               ? job_await(call)
-               : HOTSHELF_OK;
+    return coupon->spare || running_job(call->writer, coupon->serial) ? job_await(call)
+                                                                      : HOTSHELF_OK;
 }
 
 /* One of the request's two lists. */
@@ -238,8 +237,7 @@ static hotshelf_status set_scope(struct call *call)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to hold the lists in");
     if (task->count <= AT_ONCE || !call->request->wait)
         return run_through(call, task);
-    return job_start(call, coupon_counts_of(call, coupon)->serial, task) ? job_await(call)
-                                                                         : HOTSHELF_OOM;
+    return job_start(call, coupon->serial, task) ? job_await(call) : HOTSHELF_OOM;
 }
 
 static const struct param any_column[] = {{.name = "STORES", .type = PARAM_ANY}};
@@ -272,7 +270,7 @@ static hotshelf_status set_pair(struct call *call, bool covered)
     hotshelf_status status = coupon_require_own(call, &coupon);
     if (status)
         return status;
-    if (running_job(call->writer, coupon_counts_of(call, coupon)->serial))
+    if (running_job(call->writer, coupon->serial))
         return job_await(call);
     struct reach reach = reach_in(call->view, coupon->scope, fact.store);
     if (reach_covers(call->view, &reach, fact.product) == covered)

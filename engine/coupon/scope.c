@@ -1,5 +1,6 @@
 #include "engine/coupon/scope.h"
 
+#include "engine/coupon/card.h"
 #include "shm/scrap.h"
 
 struct reach reach_in(struct view *view, shm_ref scope_ref, struct bytes store)
@@ -50,14 +51,15 @@ static void file_under(const struct filing *filing, struct bytes name)
     const struct index *stores = &coupon_lists_of(filing->state)->stores;
     shm_ref ref = index_find(&heap->latest, stores, name);
     if (!ref) {
-        ((struct store *)text_alloc(heap, sizeof(struct store), name, &ref))->coupons =
-            COUPONS_BY_NAME;
+        ((struct store *)text_alloc(heap, sizeof(struct store), name, &ref))->cards =
+            (struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = CARD_NAME_OFFSET};
         index_insert(heap, &coupon_edit_lists(filing->state)->stores, name, ref);
     }
     index_insert(heap, &filing->scope->stores, name, ref);
     struct tree_key key = coupon_key(coupon_name(filing->coupon));
     if (!names_store(heap, filing->other, name))
-        tree_insert(heap, &((struct store *)heap_edit(heap, ref))->coupons, &key, filing->ref);
+        tree_insert(heap, &((struct store *)heap_edit(heap, ref))->cards, &key,
+                    filing->coupon->card);
 }
 
 static bool unfile_from(const struct filing *filing, struct bytes name)
@@ -70,8 +72,8 @@ static bool unfile_from(const struct filing *filing, struct bytes name)
         return ref != 0;
     struct store *store = heap_edit(heap, ref);
     struct tree_key key = coupon_key(coupon_name(filing->coupon));
-    tree_remove(heap, &store->coupons, &key, filing->ref);
-    if (store->coupons.count == 0) {
+    tree_remove(heap, &store->cards, &key, filing->coupon->card);
+    if (store->cards.count == 0) {
         index_remove(heap, &coupon_edit_lists(filing->state)->stores, name, ref);
         heap_free(heap, ref);
     }
@@ -90,20 +92,13 @@ static bool open_spare(struct filing *filing, struct state *state, struct bytes 
     return true;
 }
 
-static bool is_filed_exactly(const struct heap *heap, const struct coupon *coupon)
-{
-    const struct coupon_scope *scope = heap_peek(heap, coupon->scope);
-    return coupon->scope && !coupon->spare && !scope->may_be_void &&
-           (scope->all_products || scope->products.count > 0);
-}
-
 static void set_spare(struct state *state, shm_ref ref, shm_ref spare)
 {
     struct coupon *coupon = heap_edit(&state->heap, ref);
     alarms_move(&state->heap, &coupon_edit_lists(state)->unsettled, ref,
                 coupon->spare ? 0 : ALARM_NEVER, spare ? 0 : ALARM_NEVER);
     coupon->spare = spare;
-    coupon->filed_exactly = is_filed_exactly(&state->heap, coupon);
+    card_refresh(&state->heap, ref);
 }
 
 void scope_swap(struct state *state, shm_ref ref)
@@ -247,7 +242,7 @@ static bool apply_flipped(struct state *state, const void *data)
     if (!coupon->scope)
         coupon->scope = add_scope(heap, false);
     flip(&(struct filing){state, ref, coupon, heap_edit(heap, coupon->scope), coupon->spare}, fact);
-    coupon->filed_exactly = is_filed_exactly(heap, coupon);
+    card_refresh(heap, ref);
     return true;
 }
 

@@ -17,7 +17,7 @@
 
 /* Its name follows. It exists while a coupon is filed under it. */
 struct store {
-    struct tree coupons;
+    struct tree cards;
 };
 
 struct coupon_scope {
@@ -39,10 +39,7 @@ struct site {
 
 _Static_assert(sizeof(struct coupon_scope) == 56 && sizeof(struct site) == 24, "shared layout");
 
-/* Trees of coupons go by name. The score is its first eight bytes, which settle most searches. */
-#define COUPONS_BY_NAME                                                                            \
-    ((struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = sizeof(struct coupon)})
-
+/* Coupons and cards go by name. The score is its first eight bytes, which settle most searches. */
 static inline struct tree_key coupon_key(struct bytes name)
 {
     uint64_t start = 0;

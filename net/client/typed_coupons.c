@@ -44,8 +44,8 @@ void hotshelf_offer_of(const hotshelf_value *value, hotshelf_offer *offer)
     offer->percent = typed_decimal(FIELD("percent"));
     offer->cap = typed_integer(FIELD("cap"));
     offer->minspend = typed_integer(FIELD("minspend"));
-    offer->data = typed_bytes(FIELD("data"));
     offer->end = typed_integer(FIELD("end"));
+    offer->data = typed_bytes(FIELD("data"));
     offer->left = typed_integer(FIELD("left"));
     offer->status = status_of_word(FIELD("status"));
     offer->owned = typed_integer(FIELD("owned"));
