@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#define PREFETCH_AHEAD 16 /* asked for again, as the processor drops part of a long burst */
 #define DATA_PREFETCH 32
 
 static struct tree filed_under(struct call *call, const struct index *stores, struct bytes name)
@@ -101,6 +102,8 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
     uint32_t filed = merge(view, trees, (struct tree_entry *)spare, each);
     uint32_t count = 0;
     for (uint32_t i = 0; i < filed; i++) {
+        if (i + PREFETCH_AHEAD < filed)
+            view_prefetch(view, each[i + PREFETCH_AHEAD].ref, CARD_USUAL_SIZE);
         const struct card *card = view_fetch(view, each[i].ref, CARD_USUAL_SIZE, copies[count]);
         if (limits_of_time(card, call->now_ms) || (type != UNSET && type != card->type) ||
             !applies(view, card, store))
