@@ -36,6 +36,16 @@ static bool is_repeat(struct call *call, const struct grant *grant, struct bytes
     return !grant_has_left(&life, view_peek(call->view, grant->entry.coupon), call->now_ms);
 }
 
+/* Whether a user with so many entries could have reached a limit. A long wallet is slow to read. */
+static bool may_be_limited(struct call *call, const struct coupon *coupon, uint32_t entries)
+{
+    int64_t limit = MIN(coupon->terms.per_user, coupon->terms.per_day);
+    if (limit <= entries)
+        return true;
+    const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
+    return limit <= entries + counts->departed;
+}
+
 /* Gives the word that refuses the fact's user, without a message; or finds that it is a repeat. */
 static hotshelf_status decide(struct call *call, struct claim *claim)
 {
@@ -44,9 +54,13 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
     struct claims claims = {0};
     struct shelf_cursor cursor;
     shelf_open(&cursor, call->view, &call->root->wallets, claim->fact.user);
-    for (const struct grant *grant; (grant = claim->repeat = shelf_next(&cursor));) {
-        if (request_id.data && is_repeat(call, grant, request_id))
+    bool must_read = request_id.data || may_be_limited(call, claim->coupon, cursor.entries);
+    claim->repeat = NULL;
+    for (const struct grant *grant; must_read && (grant = shelf_next(&cursor));) {
+        if (request_id.data && is_repeat(call, grant, request_id)) {
+            claim->repeat = grant;
             return grant->entry.coupon == claim->ref ? HOTSHELF_OK : HOTSHELF_CONFLICT;
+        }
         if (grant->entry.coupon == claim->ref)
             limits_count(card, &grant->entry, &claims);
     }

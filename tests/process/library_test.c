@@ -91,6 +91,42 @@ Test(library, typed_calls_agree_on_every_way_in)
     on_each_way(check_typed_calls);
 }
 
+static void check_typed_page(hotshelf *handle)
+{
+    hotshelf_offer offers[3];
+    size_t count;
+    cr_assert(hotshelf_coupon_page(handle, S("s"), S("u"), offers, 3, &count) == 0 && count == 0);
+    expect_ok(handle, "COUPON.DEFINE a STOCK 2 AMOUNT 5 MINSPEND 7");
+    expect_ok(handle, "COUPON.DEFINE b STOCK 9 PERCENT 12.5 CAP 8 TYPE shipping DATA hi PRIORITY 1 "
+                      "END 9999999999999");
+    expect_ok(handle, "COUPON.SCOPE a STORES ALL");
+    expect_ok(handle, "COUPON.SCOPE b STORES 1 b");
+    hotshelf_grant grant;
+    hotshelf_grant_of(expect_ok(handle, "COUPON.CLAIM a u"), &grant);
+    cr_assert(grant.id == 1 && grant.expires == HOTSHELF_NO_TIME && !grant.order.data);
+
+    cr_assert_eq(hotshelf_coupon_page(handle, S("b"), grant.user, offers, 3, &count), 0);
+    const hotshelf_offer *a = &offers[1];
+    const hotshelf_offer *b = &offers[0];
+    cr_assert(count == 2 && is_text(a->coupon, "a") && is_text(b->coupon, "b"));
+    cr_assert(a->type == HOTSHELF_COUPON_STORE && a->amount == 5 && a->percent.units == 0 &&
+              a->cap == HOTSHELF_NO_MONEY && a->minspend == 7 && a->end == HOTSHELF_NO_TIME);
+    cr_assert(!a->data.data && a->left == 1 && a->status == HOTSHELF_USER_LIMIT && a->owned == 1);
+    cr_assert(b->type == HOTSHELF_COUPON_SHIPPING && b->amount == HOTSHELF_NO_MONEY &&
+              b->percent.units == 1250 && b->percent.scale == 2 && b->cap == 8);
+    cr_assert(is_text(b->data, "hi") && b->end == 9999999999999 && b->status == HOTSHELF_OK);
+
+    offers[1].left = -7;
+    cr_assert_eq(hotshelf_coupon_page(handle, b->coupon, S("v"), offers, 1, &count), 0);
+    cr_assert(count == 2 && offers[1].left == -7, "it writes no more than there is room for");
+    cr_assert_eq(hotshelf_coupon_page(handle, S(""), S("u"), NULL, 0, NULL), HOTSHELF_INVALID);
+}
+
+Test(library, a_typed_page_is_the_same_on_every_way_in)
+{
+    on_each_way(check_typed_page);
+}
+
 static void check_long_pipeline(hotshelf *handle)
 {
     /* Far more than the rings, the sockets and the server's output limit hold, either way. */

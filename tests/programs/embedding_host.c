@@ -1,4 +1,7 @@
-/* A program with the engine inside it, on a manual clock, until SIGTERM:  embedding-host DIR PORT
+/*
+ * A program with the engine inside it, on a manual clock, until SIGTERM:
+ *
+ *     embedding-host DIR PORT [TENANTS]
  */
 #include "hotshelf.h"
 
@@ -8,7 +11,7 @@
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
+    if (argc < 3)
         return 2;
     sigset_t stops;
     sigemptyset(&stops);
@@ -18,6 +21,7 @@ int main(int argc, char **argv)
     hotshelf_options options = HOTSHELF_OPTIONS_INIT;
     options.port = (uint16_t)strtoul(argv[2], NULL, 10);
     options.manual_clock = true;
+    options.tenants_file = argv[3];
     hotshelf *handle;
     int error = hotshelf_open(&handle, argv[1], &options);
     if (error) {

@@ -16,10 +16,12 @@ def resp_request(words):
 
 
 class RespClient:
-    def __init__(self, port, version=3):
+    def __init__(self, port, version=3, login=None):
         self.socket = socket.create_connection(("127.0.0.1", port), timeout=60)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.stream = self.socket.makefile("rb")
+        if login:
+            assert self("AUTH", *login) == "OK"
         if version == 3:
             assert self("HELLO", 3)["proto"] == 3
 

@@ -45,6 +45,13 @@ def hotshelf(*words, **options):
                           check=False, **options)
 
 
+def add_tenant(path, name, *rights):
+    """Returns the token."""
+    made = hotshelf("tenant", name, *rights, "--append", path)
+    assert made.returncode == 0, made.stderr
+    return made.stdout.strip()
+
+
 class Server:
     def __init__(self, directory, *flags):
         self.dir = directory
@@ -100,8 +107,11 @@ class Server:
         if self.process:
             self.thaw()
             self.stop()
-            check = hotshelf("check", "--dir", self.dir, "--memory", "2G")
-            assert check.returncode == 0, check.stderr
+            self.check()
+
+    def check(self):
+        check = hotshelf("check", "--dir", self.dir, "--memory", "2G")
+        assert check.returncode == 0, check.stderr
 
     def keep(self, client):
         self.clients.append(client)
@@ -110,8 +120,8 @@ class Server:
     def binary(self):
         return self.keep(BinaryClient(self.port))
 
-    def resp(self, version=3):
-        return self.keep(RespClient(self.port, version))
+    def resp(self, version=3, login=None):
+        return self.keep(RespClient(self.port, version, login))
 
     def attached(self, *flags):
         client = self.keep(CallClient(PROGRAM, "--attach", self.dir, *flags))
@@ -130,10 +140,10 @@ class Server:
 
 
 class EmbeddedServer(Server):
-    """The engine inside another program, on a manual clock."""
+    """The engine inside another program, on a manual clock. Its only flag is --tenants."""
 
     def command(self):
-        return [BUILD / "tests" / "embedding-host", self.dir, self.port]
+        return [BUILD / "tests" / "embedding-host", self.dir, self.port, *self.flags[1:]]
 
 
 class GatedServer(Server):

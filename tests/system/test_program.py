@@ -53,6 +53,14 @@ def test_an_attached_call_lives_through_a_restart(server):
     ("serve --events 0", "--events must be a whole number from 1 to"),
     ("events", "name a topic"),
     ("events todo board", "unexpected argument 'board'"),
+    ("serve --tenants missing", "cannot read the tenants in missing"),
+    ("serve --tenants .", "must be a plain file"),
+    ("serve --tenants t --open-to-anyone", "cannot go with"),
+    ("call --tenant app PING", "HOTSHELF_TOKEN"),
+    ("tenant", "a tenant's name must be"),
+    ("tenant app --append t", "no right is given"),
+    ("tenant app root --append t", "right number 1 is unknown"),
+    ("tenant app admin --append no/such", "cannot add to no/such"),
     ("check --dir missing", "No such file or directory"),
 ])
 def test_a_wrong_command_line_names_the_cause_and_changes_nothing(directory, words, message):
@@ -77,7 +85,7 @@ def test_the_library_exports_its_header_and_needs_neither_mimalloc_nor_dpdk():
     assert not re.search("mimalloc|rte_", subprocess.check_output(["ldd", library], text=True))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/todos.md", "docs/leaderboards.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/todos.md", "docs/leaderboards.md", "docs/coupons.md"])
 def test_a_walk_through_prints_what_it_shows(start, directory, page):
     text = (PROJECT / page).read_text()
     start(*["--clock", "manual"] * ("--clock manual" in text), name="hotshelf-data")
@@ -104,6 +112,7 @@ def test_the_benchmark_runs_and_verifies_every_work(directory):
     assert works == ["score update", "rank of a member", "rank by one local caller, under load",
                      "claim on one hot coupon"]
     assert re.search(r"gate check, attached: \d+ ns, with 0 allocations.*\n1000 due at once", output, re.S)
-    for figure in ["records of seven metrics", "ms behind", "a sorted set: add", "the logarithm is", "bytes a set"]:
+    for figure in ["records of seven metrics", "ms behind", "a sorted set: add", "the logarithm is", "bytes a set",
+                   "us of any store", "by 5000 products", "memory per grant"]:
         assert figure in output
     assert not os.listdir(directory)

@@ -4,13 +4,15 @@
     @ time                       sets the clock
     restart                      kills the server and starts it again
     load N                       the same, on the log in tests/formats/N.tar.gz
+    tenant NAME RIGHT...         the server has this tenant from its start
+    as NAME                      every way in logs in as that one
     COMMAND ...                  must not be refused
     COMMAND ... => JSON          must match: a map in the fields given, a list whole
     COMMAND ... => !WORD [text]  must be refused with that word, and that text in the message
 
 "$name" in JSON takes the value that it first meets, and stands for it afterwards. In a command,
 {N*x} is x repeated N times. Each case runs once for each way in, and each read is also asked by
-the other ways, which must give the very same reply.
+the other ways, which must give the very same reply. An attached read needs no right.
 """
 import json
 import re
@@ -20,7 +22,7 @@ import shutil
 import pytest
 from binary_client import Refusal
 from clients import plain
-from servers import PROJECT, EmbeddedServer
+from servers import PROJECT, EmbeddedServer, add_tenant
 
 CASES = [(f"{path.stem}: {title}", lines)
          for path in sorted((PROJECT / "tests" / "scenarios").glob("*.txt"))
@@ -58,33 +60,48 @@ def replace_log(directory, name):
     shutil.unpack_archive(PROJECT / "tests" / "formats" / f"{name}.tar.gz", directory)
 
 
+def check(reply, wanted, names):
+    print("   ", reply)
+    if wanted.startswith("!"):
+        word, _, text = wanted[1:].partition(" ")
+        assert isinstance(reply, Refusal) and reply.word == word and text in reply.message
+    elif wanted:
+        expect(json.loads(wanted), reply, names)
+    else:
+        assert not isinstance(reply, Refusal)
+
+
 @pytest.mark.parametrize("title, lines, way", RUNS)
-def test_scenario(start, title, lines, way):
-    flags = ("".join(title.partition(" --")[1:])).split()
-    server = start(kind=EmbeddedServer) if way == "embedded" else start("--clock", "manual", *flags)
-    clients = {"attached": server.attached(), "binary": server.binary(), "resp": server.resp()}
-    reads = {row[0].upper() for row in clients["resp"]("COMMAND") if "readonly" in row[2]}
+def test_scenario(start, directory, title, lines, way):
+    tenants = [line.split()[1:] for line in lines if line.startswith("tenant ")]
+    tokens = {words[0]: add_tenant(directory / "tenants", *words) for words in tenants}
+    flags = ("".join(title.partition(" --")[1:])).split() + ["--tenants", directory / "tenants"] * bool(tokens)
+    server = start(*flags, kind=EmbeddedServer) if way == "embedded" else start("--clock", "manual", *flags)
+    clients = {"attached": server.attached(), "binary": server.binary(), "resp": server.resp(2 if tokens else 3)}
+    way = way if way in clients else "attached"
+    describer = server.resp(login=next(iter(tokens.items()), None))
+    reads = {row[0].upper() for row in describer("COMMAND") if "readonly" in row[2]}
     names = {}
     for line in lines:
         print(line)
-        if line.startswith(("restart", "load ")):
+        verb, _, subject = line.partition(" ")
+        if verb in ("restart", "load"):
             server.kill()
-            if line != "restart":
-                replace_log(server.dir, line.split()[1])
+            if verb == "load":
+                replace_log(server.dir, subject)
             server.start()
-            clients.update(binary=server.binary(), resp=server.resp())
-        if not line or line.startswith(("restart", "load ", "#")):
+            clients.update(binary=server.binary(), resp=server.resp(2 if tokens else 3))
+        if verb == "as":
+            assert all(client("HELLO", "3", "AUTH", subject, tokens[subject])["proto"] for client in clients.values())
+        if verb in ("", "restart", "load", "tenant", "as", "#"):
             continue
         command, _, wanted = line.partition(" => ")
         words = words_of(command, names)
-        reply = plain(clients.get(way, clients["attached"])(*words))
-        print("   ", reply)
-        if wanted.startswith("!"):
-            word, _, text = wanted[1:].partition(" ")
-            assert isinstance(reply, Refusal) and reply.word == word and text in reply.message
-        elif wanted:
-            expect(json.loads(wanted), reply, names)
-        else:
-            assert not isinstance(reply, Refusal)
-        if words[0].upper() in reads:
-            assert [plain(client(*words)) for client in clients.values()] == [reply] * 3
+        if words[0].upper() not in reads:
+            check(plain(clients[way](*words)), wanted, names)
+            continue
+        replies = {name: plain(client(*words)) for name, client in clients.items()}
+        if wanted.startswith(("!NOAUTH", "!NOPERM")):
+            check(replies.pop("attached"), "", names)
+        check(replies["binary"], wanted, names)
+        assert all(reply == replies["binary"] for reply in replies.values())

@@ -70,8 +70,13 @@ Test(index, agrees_with_a_model_while_it_grows_and_shrinks_a_bucket_at_a_time)
             REQUIRE(index_find(&view, heap_peek(&heap, root), name_of(number, text)) ==
                     model[number]);
     }
-    for (uint32_t number = 0; number < NAMES; number++)
+    for (uint32_t number = 0; number < NAMES / 2; number++)
         change(&heap, number, false, &model[number]);
+    for (struct index *index; (index = heap_edit(&heap, root))->count > 0; begin_step(&heap)) {
+        shm_ref record = index_any(&heap, index);
+        index_remove(&heap, index, text_peek(&heap, record), record);
+        heap_free(&heap, record);
+    }
     cr_assert_eq(heap_live_objects(&heap), 1, "an empty index owns nothing");
     free(model);
     heap_destroy(&heap);

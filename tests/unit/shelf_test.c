@@ -69,6 +69,28 @@ static void expect_first_alarm(struct heap *heap, const struct shelves *shelves,
             bytes_equal(shelf_name(heap, alarm.record), bytes_of(first->name)));
 }
 
+Test(shelf, an_entry_can_be_replaced_by_a_smaller_one_in_passing)
+{
+    struct heap heap;
+    shm_ref root = open_heap(&heap, 64 * MIB, sizeof(struct shelves));
+    struct shelves *shelves = heap_edit(&heap, root);
+    shelves_init(shelves);
+    struct owner owner = {"owner", MOST_ENTRIES};
+    for (uint32_t i = 0; i < MOST_ENTRIES; i++) {
+        begin_step(&heap);
+        struct entry *entry = shelf_append(&heap, shelves, BYTES("owner"), 8 + i % 50, NULL);
+        entry->serial = i;
+        owner.serials[i] = i % 3 ? i : 1000 + i;
+    }
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, &heap.latest, shelves, BYTES("owner"));
+    for (uint32_t i = 0; shelf_next(&cursor); i++)
+        if (i % 3 == 0)
+            ((struct entry *)shelf_replace_passed(&heap, &cursor, 8))->serial = 1000 + i;
+    cr_assert_eq(walk(&heap.latest, shelves, &owner, 99).size, 8);
+    heap_destroy(&heap);
+}
+
 Test(shelf, keeps_each_owners_entries_in_order_of_arrival_and_its_alarm)
 {
     struct random random = RANDOM_FOR_THIS_TEST();

@@ -1,0 +1,266 @@
+"""Coupons as the reference describes them, with no thought for speed. A refusal is its word."""
+from datetime import datetime
+from decimal import Decimal
+from fractions import Fraction
+from math import floor, inf
+from zoneinfo import ZoneInfo
+
+DEFAULTS = dict.fromkeys("amount percent cap minspend data perday daystock start end valid".split()) | {
+    "type": "store", "peruser": 1, "zone": "UTC", "onrefund": "restore", "priority": 0, "keep": 30 * 86400000}
+OFFER = "type amount percent cap minspend data".split()
+GRANT = "id coupon user state claimed expires order".split()
+
+
+class Refused(Exception):
+    pass
+
+
+def pick(fields, keys):
+    return {key: fields[key] for key in keys}
+
+
+def or_never(value):
+    return inf if value is None else value
+
+
+def shares_of(discount, weights):
+    exact = [Fraction(discount * weight, sum(weights)) for weight in weights]
+    lucky = sorted(range(len(exact)), key=lambda line: -(exact[line] % 1))[:discount - sum(map(floor, exact))]
+    return [floor(share) + (line in lucky) for line, share in enumerate(exact)]
+
+
+class Coupon:
+    def __init__(self, name):
+        self.name, self.terms = name, {}
+        self.stock_is_set, self.pause = False, 0
+        self.claims = []  # each a user, a day and the grant, for ever
+        self.stores, self.products, self.pairs = set(), set(), {}  # None is all
+
+    def covers(self, store, product):
+        by_rule = (self.stores is None or store in self.stores) and (self.products is None or product in self.products)
+        return self.pairs.get((store, product), by_rule)
+
+    def applies_in(self, store):
+        return any(self.covers(store, product) for product in [object(), *(self.products or ()), *(p for _, p in self.pairs)])
+
+    def day(self, now):
+        return datetime.fromtimestamp(now // 1000, ZoneInfo(self.terms["zone"])).date()
+
+    def left(self):
+        return self.terms["stock"] - len(self.claims)
+
+    def limit(self, user, now):
+        terms = self.terms
+        today = [claimer for claimer, day, _ in self.claims if day == self.day(now)]
+        return next(word for word, stops in [
+            ("PAUSED", self.pause), ("NOT_STARTED", now < (terms["start"] or 0)), ("ENDED", now >= or_never(terms["end"])),
+            ("USER_LIMIT", sum(claimer == user for claimer, _, _ in self.claims) >= terms["peruser"]),
+            ("USER_DAY_LIMIT", today.count(user) >= or_never(terms["perday"])), ("SOLD_OUT", self.left() == 0),
+            ("DAY_SOLD_OUT", len(today) >= or_never(terms["daystock"])), ("ok", True)] if stops)
+
+    def info(self):
+        states = [grant["state"] for _, _, grant in self.claims]
+        return self.terms | {"coupon": self.name, "issued": len(states), "left": self.left(), "held": states.count("held"),
+                             "used": states.count("used"), "paused": int(self.pause > 0),
+                             "all_paused": int(self.pause == 2), "owner": None}
+
+
+class Coupons:
+    def __init__(self):
+        self.now = self.last_id = 0
+        self.coupons, self.grants, self.events = {}, {}, []
+
+    def run(self, command, args, options):
+        try:
+            reply = getattr(self, command.split(".")[1].lower() + "_")(*args, **{k.lower(): v for k, v in options.items()})
+        except Refused as refusal:
+            return refusal.args[0]
+        self.pass_time()
+        return "OK" if reply is None else reply
+
+    def announce(self, kind, record):
+        self.events.append({"type": f"coupon.{kind}", "time": self.now, "record": record})
+
+    def change(self, grant, kind, state, order, at):
+        if state == "ready" and or_never(grant["expires"]) <= at:
+            state = "expired"
+        grant.update(state=state, order=order, since=at)
+        self.announce(kind, pick(grant, GRANT))
+        if state in ("ready", "expired"):
+            grant["order"] = None
+        if state == "expired" and kind != "expired":
+            self.announce("expired", pick(grant, GRANT))
+
+    def pass_time(self):
+        for grant in list(self.grants.values()):
+            if grant["state"] == "held" and grant["until"] <= self.now:
+                self.change(grant, "released", "ready", grant["order"], grant["until"])
+            if grant["state"] == "ready" and or_never(grant["expires"]) <= self.now:
+                self.change(grant, "expired", "expired", None, grant["expires"])
+            keep = self.coupons[grant["coupon"]].terms["keep"]
+            if grant["state"] in ("used", "expired") and grant["since"] + keep <= self.now:
+                del self.grants[grant["id"]]
+
+    def set_(self, time):
+        self.now = time
+
+    def coupon(self, name):
+        if name not in self.coupons:
+            raise Refused("NOT_FOUND")
+        return self.coupons[name]
+
+    def wallet(self, user):
+        return [grant for grant in self.grants.values() if grant["user"] == user]
+
+    def define_(self, name, **options):
+        terms = DEFAULTS | options
+        coupon = self.coupons.get(name, Coupon(name))
+        if coupon.stock_is_set:
+            terms["stock"] = coupon.terms["stock"]
+        promised = "type amount percent cap minspend zone".split()
+        if terms["stock"] < len(coupon.claims) or coupon.claims and pick(terms, promised) != pick(coupon.terms, promised):
+            raise Refused("CONFLICT")
+        coupon.terms, self.coupons[name] = terms, coupon
+
+    def stock_(self, name, total):
+        coupon = self.coupon(name)
+        if total < len(coupon.claims):
+            raise Refused("CONFLICT")
+        coupon.terms["stock"], coupon.stock_is_set = total, True
+
+    def pause_(self, name, all=False):
+        self.coupon(name).pause = max(self.coupon(name).pause, 1 + all)
+
+    def resume_(self, name):
+        self.coupon(name).pause = 0
+
+    def drop_(self, name):
+        if self.coupon(name) and any(grant["coupon"] == name for grant in self.grants.values()):
+            raise Refused("CONFLICT")
+        del self.coupons[name]
+
+    def info_(self, name):
+        return self.coupon(name).info()
+
+    def list_(self):
+        return [self.coupons[name].info() for name in sorted(self.coupons)]
+
+    def scope_(self, name, stores, products=None):
+        coupon = self.coupon(name)
+        coupon.stores, coupon.products, coupon.pairs = stores, products, {}
+
+    def exclude_(self, name, *pair):
+        self.coupon(name).pairs[pair] = False
+
+    def include_(self, name, *pair):
+        self.coupon(name).pairs[pair] = True
+
+    def claim_(self, name, user, id=None, kind="claimed"):
+        coupon = self.coupon(name)
+        for grant in self.wallet(user):
+            if id and grant["request"] == id:
+                if grant["coupon"] != name:
+                    raise Refused("CONFLICT")
+                return pick(grant, GRANT)
+        if (limit := coupon.limit(user, self.now)) != "ok":
+            raise Refused(limit)
+        self.last_id += 1
+        valid = coupon.terms["valid"]
+        grant = self.grants[self.last_id] = {
+            "id": self.last_id, "coupon": name, "user": user, "claimed": self.now, "request": id, "refunds": set(),
+            "expires": self.now + valid if valid else coupon.terms["end"]}
+        coupon.claims.append((user, coupon.day(self.now), grant))
+        self.change(grant, kind, "ready", None, self.now)
+        if coupon.left() == 0:
+            self.announce("sold_out", coupon.info())
+        return pick(grant, GRANT)
+
+    def give_(self, name, users, id=None):
+        def give(user):
+            try:
+                return {"user": user, "status": "ok", "grant": self.claim_(name, user, id, "given")["id"]}
+            except Refused as refusal:
+                return {"user": user, "status": refusal.args[0], "grant": None}
+        return self.coupon(name) and list(map(give, users))
+
+    def live(self, store):
+        return sorted((coupon for coupon in self.coupons.values() if coupon.applies_in(store)
+                       and coupon.limit(None, self.now) not in ("PAUSED", "NOT_STARTED", "ENDED")),
+                      key=lambda coupon: (-coupon.terms["priority"], coupon.name))
+
+    def page_(self, store, user, type=None):
+        ready = [grant["coupon"] for grant in self.wallet(user) if grant["state"] == "ready"]
+        return [pick(coupon.terms, OFFER + ["end"]) | {"coupon": coupon.name, "left": coupon.left(),
+                                                       "status": coupon.limit(user, self.now), "owned": ready.count(coupon.name)}
+                for coupon in self.live(store) if type in (None, coupon.terms["type"])]
+
+    def for_(self, store, products):
+        return [[coupon.name for coupon in self.live(store) if coupon.left() and coupon.covers(store, product)]
+                for product in products]
+
+    def wallet_(self, user, state=None, after=0, limit=None):
+        states = {None: ("ready", "held"), "all": ("ready", "held", "used", "expired")}.get(state, [state])
+        return [pick(grant, GRANT) | pick(self.coupons[grant["coupon"]].terms, OFFER)
+                for grant in self.wallet(user) if grant["state"] in states and grant["id"] > after][:limit]
+
+    def quote_(self, user, store, lines, shipping=0):
+        quotes = []
+        for grant in sorted(self.wallet(user), key=lambda grant: or_never(grant["expires"])):
+            coupon = self.coupons[grant["coupon"]]
+            terms = coupon.terms
+            covered = [coupon.covers(store, product) for product in lines[::2]]
+            weights = [money * counts for money, counts in zip(lines[1::2], covered)]
+            if grant["state"] != "ready" or coupon.pause == 2 or not any(covered) or sum(weights) < (terms["minspend"] or 0):
+                continue
+            base = shipping if terms["type"] == "shipping" else sum(weights)
+            worth = floor(base * Decimal(terms["percent"]) / 100 + Decimal("0.5")) if terms["percent"] else terms["amount"]
+            if discount := min(worth, or_never(terms["cap"]), base):
+                quotes.append({"grant": grant["id"], "coupon": coupon.name, "discount": discount, "shares":
+                               [0] * len(weights) if terms["type"] == "shipping" else shares_of(discount, weights)})
+        return sorted(quotes, key=lambda quote: -quote["discount"])
+
+    def find(self, user, ids):
+        if not all(id in self.grants and self.grants[id]["user"] == user for id in ids):
+            raise Refused("NOT_FOUND")
+        return [self.grants[id] for id in ids]
+
+    def take(self, user, order, ids):
+        for grant in self.find(user, ids):
+            if grant["order"] == order:
+                continue
+            if grant["state"] != "ready":
+                raise Refused(grant["state"].upper())
+            if self.coupons[grant["coupon"]].pause == 2:
+                raise Refused("PAUSED")
+            if order in grant["refunds"]:
+                raise Refused("REFUNDED")
+        return self.find(user, ids)
+
+    def replies(self, ids):
+        return [pick(self.grants[id], GRANT) for id in ids]
+
+    def hold_(self, user, order, grants, **options):
+        for grant in self.take(user, order, grants):
+            grant["until"] = self.now + options.get("for", 900000)
+            if grant["state"] == "ready":
+                self.change(grant, "held", "held", order, self.now)
+        return self.replies(grants)
+
+    def use_(self, user, order, grants):
+        for grant in self.take(user, order, grants):
+            if grant["state"] != "used":
+                self.change(grant, "used", "used", order, self.now)
+        return self.replies(grants)
+
+    def release_(self, user, order, grants):
+        for grant in self.find(user, grants):
+            if (grant["state"], grant["order"]) == ("held", order):
+                self.change(grant, "released", "ready", order, self.now)
+        return self.replies(grants)
+
+    def refund_(self, user, order, grants):
+        for grant in self.find(user, grants):
+            if (grant["state"], grant["order"]) == ("used", order) and self.coupons[grant["coupon"]].terms["onrefund"] != "keep":
+                grant["refunds"].add(order)
+                self.change(grant, "refunded", "ready", order, self.now)
+        return self.replies(grants)

@@ -1,0 +1,131 @@
+import collections
+
+import pytest
+from binary_client import Refusal
+from clients import plain
+from coupon_model import Coupons
+
+HOUR = 3600000
+TYPES = ["store", "shipping", "redpacket", "product"]
+STORES = ["s", "t", "store-" * 20]
+PRODUCTS = ["p", "q", "r", "product-" * 20]
+ORDERS = ["o1", "o2", "order-" * 20]
+DURATIONS = {"VALID", "KEEP", "FOR"}
+
+
+class Traffic:
+    """Random commands, each as its name, arguments and options."""
+
+    def __init__(self, rng, model, coupons, users):
+        self.rng, self.model = rng, model
+        self.coupons = [["c", "same-start-", "long" * 20][number % 3] + str(number) for number in range(coupons)]
+        self.users = [f"u{number}" for number in range(users)]
+
+    def some(self, chance, **options):
+        return {name: self.rng.choice(values) for name, values in options.items() if self.rng.random() < chance}
+
+    def few(self, values, fewest=1):
+        return self.rng.choices(values, k=self.rng.randint(fewest, 3))
+
+    def define(self, name):
+        rng, now = self.rng, self.model.now
+        worth = rng.choice([self.some(1, AMOUNT=[0, 7, 500]),
+                            self.some(1, PERCENT=["0.5", "33.33", "100"]) | self.some(0.5, CAP=[0, 90])])
+        worth |= self.some(0.5, MINSPEND=[0, 300], TYPE=TYPES, ZONE=["Asia/Kolkata", "America/New_York"])
+        known = self.model.coupons.get(name)
+        if known and rng.random() < 0.9:
+            worth = {key: value for key in "AMOUNT PERCENT CAP MINSPEND TYPE ZONE".split()
+                     if (value := known.terms[key.lower()]) is not None}
+        issued = len(known.claims) if known else 0
+        return "COUPON.DEFINE", [name], (
+            worth | self.some(1, STOCK=[issued + more for more in (0, 2, 9, 99, 99)], KEEP=[1, HOUR, 5 * HOUR, 40 * HOUR])
+            | self.some(0.8, PERUSER=[2, 99, 999], VALID=[HOUR, 9 * HOUR, 30 * HOUR])
+            | self.some(0.3, PERDAY=[1, 2], DAYSTOCK=[1, 4], START=[now, now + HOUR], END=[now + 2 * HOUR, now + 99 * HOUR],
+                        ONREFUND=["restore", "keep"], PRIORITY=[-1, 1, 70000], DATA=["", "x" * 300]))
+
+    def scope(self, name):
+        rng = self.rng
+        crowd = [f"other-{number}" for number in range(rng.choice([0, 0, 0, 300]))]
+        options = {"STORES": rng.choice([None, self.few(STORES, 0) + crowd, self.few(STORES) + crowd])}
+        return "COUPON.SCOPE", [name], options | self.some(0.6, PRODUCTS=[self.few(PRODUCTS, 0)])
+
+    def checkout(self, verb, user, **options):
+        rng = self.rng
+        wallet = self.model.wallet(user)
+        ids = [grant["id"] for grant in wallet if grant["state"] != "expired" or rng.random() < 0.1][-4:]
+        ids += [self.model.last_id] * (not ids or rng.random() < 0.05)
+        return verb, [user, rng.choice(ORDERS)], options | {"GRANTS": rng.choices(ids, k=rng.choice([1, 1, 1, 2, 3]))}
+
+    def next(self):
+        rng, now = self.rng, self.model.now
+        name, user, store = rng.choice(self.coupons), rng.choice(self.users), rng.choice(STORES)
+        request = self.some(0.4, ID=[f"r{number}" * (1 + number) for number in range(12)])
+        lines = [word for product in self.few(PRODUCTS) for word in (product, rng.choice([0, 1, 100, 199, 333]))]
+        return rng.choices(*zip(
+            (lambda: self.define(name), 6),
+            (lambda: self.scope(name), 4),
+            (lambda: (rng.choice(["COUPON.EXCLUDE", "COUPON.INCLUDE"]), [name, store, rng.choice(PRODUCTS)], {}), 8),
+            (lambda: ("COUPON.CLAIM", [name, user], request), 18),
+            (lambda: ("COUPON.GIVE", [name], request | {"USERS": self.few(self.users)}), 5),
+            (lambda: ("COUPON.PAGE", [store, user], self.some(0.2, TYPE=TYPES)), 8),
+            (lambda: ("COUPON.FOR", [store], {"PRODUCTS": self.few(PRODUCTS)}), 4),
+            (lambda: ("COUPON.WALLET", [user], self.some(0.4, STATE=["ready", "held", "used", "expired", "all"],
+                                                        AFTER=[self.model.last_id - 5] * (self.model.last_id > 5) + [0],
+                                                        LIMIT=[0, 2])), 5),
+            (lambda: ("COUPON.QUOTE", [user, store], self.some(0.7, SHIPPING=[0, 5, 600]) | {"LINES": lines}), 8),
+            (lambda: self.checkout("COUPON.HOLD", user, **self.some(0.8, FOR=[HOUR, 20 * HOUR])), 7),
+            (lambda: self.checkout("COUPON.USE", user), 7),
+            (lambda: self.checkout("COUPON.RELEASE", user), 5),
+            (lambda: self.checkout("COUPON.REFUND", user), 9),
+            (lambda: ("COUPON.STOCK", [name, rng.choice([3, 500, 500])], {}), 0.3),
+            (lambda: ("COUPON.PAUSE", [name], self.some(0.7, ALL=[True])), 1),
+            (lambda: ("COUPON.RESUME", [name], {}), 4),
+            (lambda: ("COUPON.DROP", [name], {}), 2),
+            (lambda: ("COUPON.INFO", [name], {}), 2),
+            (lambda: ("CLOCK.SET", [now + rng.choice([0, 1, HOUR - 1, HOUR, HOUR, 4 * HOUR, 4 * HOUR, 45 * HOUR])], {}), 2.5),
+        ))[0]()
+
+
+def words_of(command, args, options):
+    words = [command, *args]
+    for name, value in options.items():
+        if command == "COUPON.SCOPE":
+            value = ["ALL"] if value is None else [len(value), *value]
+        words += [name] if value is True else [name, *value] if isinstance(value, list) else [
+            name, f"{value}ms" if name in DURATIONS else value]
+    return words
+
+
+def by_subject(events):
+    """Deadlines that one move of the clock passes are in no order between grants."""
+    return sorted(((event["time"], str(event["record"].get("id")), event["type"], event["record"]) for event in events),
+                  key=lambda event: event[:2])
+
+
+@pytest.mark.parametrize("coupons, users", [(5, 3), (14, 1)])
+def test_coupons_agree_with_a_plain_model(start, rng, coupons, users):
+    server = start("--clock", "manual")
+    model = Coupons()
+    traffic = Traffic(rng, model, coupons, users)
+    clients = [server.binary(), server.resp(), server.attached()]
+    outcomes = collections.Counter()
+    for step in range(9000):
+        command = traffic.next()
+        reply = plain(rng.choice(clients)(*words_of(*command)))
+        assert (reply.word if isinstance(reply, Refusal) else reply) == model.run(*command), (step, command)
+        outcomes[reply.word if isinstance(reply, Refusal) else "OK"] += 1
+        if step % 1000 != 999:
+            continue
+
+        events = plain(clients[0]("EVENTS.READ", "coupon", "COUNT", 10**6))
+        assert by_subject(events) == by_subject(model.events)
+        server.kill()
+        server.check()
+        server.start()
+        clients[:2] = server.binary(), server.resp()
+        assert plain(clients[0]("EVENTS.READ", "coupon", "COUNT", 10**6)) == events
+        assert plain(rng.choice(clients)("COUPON.LIST")) == model.list_()
+
+    assert outcomes.keys() >= {"OK", "NOT_FOUND", "CONFLICT", "PAUSED", "NOT_STARTED", "ENDED", "USER_LIMIT",
+                               "USER_DAY_LIMIT", "SOLD_OUT", "HELD", "USED", "EXPIRED", "REFUNDED"}
+    assert len({event["type"] for event in model.events}) == 8
