@@ -40,8 +40,7 @@ struct job *job_start(struct call *call, int64_t number, void *task)
 struct job *job_find(struct jobs *jobs, const struct command *command, int64_t number)
 {
     struct job *job = TAILQ_FIRST(&jobs->all);
-    while (job &&
-           (job->ended || job->command != command || (number != UNSET && job->number != number)))
+    while (job && (job->command != command || (number != UNSET && job->number != number)))
         job = TAILQ_NEXT(job, in_jobs);
     return job;
 }

@@ -34,7 +34,7 @@ void jobs_destroy(struct jobs *jobs);
  */
 struct job *job_start(struct call *call, int64_t number, void *task);
 
-/* A command's oldest running job that has this number, or with UNSET any. Null if none. */
+/* The oldest job of a command that has this number, or with UNSET any. Null if there is none. */
 struct job *job_find(struct jobs *jobs, const struct command *command, int64_t number);
 
 /* Says that some big work has ended, with `job` (which may be null) holding its outcome. */

@@ -68,9 +68,14 @@ hotshelf_status publish_shed_if_short(struct call *call, struct bytes coupon)
     return status;
 }
 
+/* The oldest for that coupon or, with UNSET, for any. */
 static struct job *running_job(struct writer *writer, int64_t serial)
 {
-    return job_find(&writer->jobs, &coupon_scope, serial);
+    struct job *job = TAILQ_FIRST(&writer->jobs.all);
+    while (job && (job->command != &coupon_scope || job->ended ||
+                   (serial != UNSET && job->number != serial)))
+        job = TAILQ_NEXT(job, in_jobs);
+    return job;
 }
 
 static int64_t next_due_ms(struct writer *writer)

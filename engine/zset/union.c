@@ -161,7 +161,8 @@ static hotshelf_status advance(struct call *call, struct task *task, size_t *wor
 /* The next job starts only once the last is collected, so that writes which waited get a turn. */
 static struct job *running_job(struct writer *writer)
 {
-    return job_find(&writer->jobs, &zset_unionstore, UNSET);
+    struct job *job = job_find(&writer->jobs, &zset_unionstore, UNSET);
+    return job && !job->ended ? job : NULL;
 }
 
 bool union_uses(struct writer *writer, struct bytes key)
