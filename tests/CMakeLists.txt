@@ -14,7 +14,8 @@ add_executable(unit-tests
 target_link_libraries(unit-tests PRIVATE hotshelf_engine PkgConfig::CRITERION)
 
 add_executable(process-tests
-    support/servers.c process/helpers_test.c process/library_test.c process/snapshot_test.c)
+    support/servers.c process/helpers_test.c process/library_test.c process/scope_test.c
+    process/snapshot_test.c)
 target_link_libraries(process-tests PRIVATE hotshelf PkgConfig::CRITERION Threads::Threads)
 target_compile_definitions(process-tests PRIVATE HOTSHELF_PROGRAM="$<TARGET_FILE:hotshelf_program>")
 add_dependencies(process-tests hotshelf_program)

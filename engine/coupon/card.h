@@ -28,7 +28,7 @@ _Static_assert(sizeof(struct card) == 88, "shared layout");
 #define CARD_NAME_OFFSET offsetof(struct card, name_size)
 #define CARD_USUAL_SIZE (SHM_GRANULE - SHM_STAMP_SIZE)
 
-/* What the coupon's card should be. */
-void card_derive(const struct heap *heap, shm_ref coupon, struct card *card);
+/* What the card of the coupon at `ref` should be. */
+void card_derive(const struct heap *heap, shm_ref ref, struct card *card);
 
 void card_refresh(struct heap *heap, shm_ref coupon);

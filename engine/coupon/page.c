@@ -108,10 +108,9 @@ static hotshelf_status page(struct call *call)
     return reply_page(call, write_map, 1);
 }
 
-static int64_t or_none(int64_t number)
+static int64_t or_else(int64_t number, int64_t none)
 {
-    _Static_assert(HOTSHELF_NO_MONEY == HOTSHELF_NO_TIME, "one value serves both");
-    return number == UNSET ? HOTSHELF_NO_MONEY : number;
+    return number == UNSET ? none : number;
 }
 
 static void write_struct(struct reply *reply, const struct row *row)
@@ -120,9 +119,9 @@ static void write_struct(struct reply *reply, const struct row *row)
     hotshelf_offer offer = {.type = card->type,
                             .status = row->status,
                             .amount = card->is_percent ? HOTSHELF_NO_MONEY : card->worth,
-                            .cap = or_none(card->cap),
-                            .minspend = or_none(card->min_spend),
-                            .end = or_none(packed_value(card->end)),
+                            .cap = or_else(card->cap, HOTSHELF_NO_MONEY),
+                            .minspend = or_else(card->min_spend, HOTSHELF_NO_MONEY),
+                            .end = or_else(packed_value(card->end), HOTSHELF_NO_TIME),
                             .left = card->left,
                             .owned = row->owned};
     if (card->is_percent)

@@ -65,8 +65,8 @@ static inline bool reach_covers_any(const struct reach *reach)
            (reach->listed && (reach->all_products || reach->products.count > reach->site.excluded));
 }
 
-/* For an `apply`: makes the spare, which may be none, the scope. */
-void scope_swap(struct state *state, shm_ref coupon);
+/* For an `apply`: makes a coupon's spare, which may be none, its scope. */
+void scope_swap(struct state *state, shm_ref ref);
 
 /* Starts a spare that is empty. */
 struct scope_begun {

@@ -34,15 +34,15 @@ def give(client, coupon, users):
 def test_a_reader_sees_the_old_scope_or_the_new_and_never_a_mixture(server, rng):
     """Scope n has the products of n, and the stores of n's parity besides one that is in all."""
     def version(number):
-        return scope(["both", *names(f"s{number % 2}-", 1500)], names(f"p{number}-", 1500))
+        return scope(["both", *names(f"s{number % 2}-", 9000)], names(f"p{number}-", 9000))
 
     writer, others = server.binary(), [server.attached(), server.resp()]
     assert writer.pipeline([define(), version(0)]) == ["OK"] * 2
     meanwhile = 0
-    for number in range(1, 21):
-        probes = [f"p{each}-{rng.randrange(1500)}" for each in (number - 1, number) for _ in range(6)]
+    for number in range(1, 500):
+        probes = [f"p{each}-{rng.randrange(9000)}" for each in (number - 1, number) for _ in range(6)]
         old, new = [["c"]] * 6 + [[]] * 6, [[]] * 6 + [["c"]] * 6
-        stores = [f"s{each % 2}-{rng.randrange(1500)}" for each in (number - 1, number) for _ in range(6)]
+        stores = [f"s{each % 2}-{rng.randrange(9000)}" for each in (number - 1, number) for _ in range(6)]
         writer.send(version(number))
         for _ in range(100000):
             assert others[0]("COUPON.FOR", "both", "PRODUCTS", *probes) in (old, new)
@@ -55,7 +55,9 @@ def test_a_reader_sees_the_old_scope_or_the_new_and_never_a_mixture(server, rng)
                 break
             meanwhile += 1
         assert writer.receive() == "OK"
-    assert meanwhile > 0
+        if number >= 10 and meanwhile >= 50:
+            return
+    pytest.fail("the reader hardly ever came in time")
 
 
 @pytest.fixture
