@@ -21,3 +21,24 @@ void reply_list_at(struct reply *reply, size_t start, size_t count)
     reply_list(reply, count);
     reply_move_back(reply, head, start);
 }
+
+void reply_record(struct reply *reply, const struct reply_key *keys, const hotshelf_value *values,
+                  size_t count)
+{
+    if (reply->format->record) {
+        reply->format->record(reply->out, keys, values, count);
+        return;
+    }
+    reply_map(reply, count);
+    for (const hotshelf_value *value = values; value < values + count; value++, keys++) {
+        reply_text(reply, (struct bytes){keys->text, keys->size});
+        if (value->type == HOTSHELF_INTEGER)
+            reply_integer(reply, value->integer);
+        else if (value->type == HOTSHELF_BYTES)
+            reply_text(reply, (struct bytes){value->bytes.data, value->bytes.size});
+        else if (value->type == HOTSHELF_DECIMAL)
+            reply_decimal(reply, value->decimal.units, value->decimal.scale);
+        else
+            reply_null(reply);
+    }
+}

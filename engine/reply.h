@@ -4,6 +4,16 @@
 #include "engine/units.h"
 #include "shm/buffer.h"
 
+/* A map's key, in a size that is copied with one move. */
+struct reply_key {
+    uint8_t size;
+    char text[15];
+};
+
+/* clang-format off */
+#define REPLY_KEY(literal) {sizeof(literal) - 1, literal}
+/* clang-format on */
+
 struct reply_format {
     void (*null)(struct buffer *out, bool for_list);
     void (*integer)(struct buffer *out, int64_t number);
@@ -14,6 +24,9 @@ struct reply_format {
     void (*error)(struct buffer *out, struct bytes line);
     void (*list)(struct buffer *out, size_t count);
     void (*map)(struct buffer *out, size_t pairs);
+    /* Optional: a faster reply_record(). */
+    void (*record)(struct buffer *out, const struct reply_key *keys, const hotshelf_value *values,
+                   size_t count);
     bool flat_pairs; /* a list of members with scores is one flat list, as in RESP2 */
 };
 
@@ -90,6 +103,27 @@ void reply_move_back(struct reply *reply, size_t head, size_t start);
 
 /* For a list whose length is known only afterwards: puts its header in front of offset `start`. */
 void reply_list_at(struct reply *reply, size_t start, size_t count);
+
+/* A whole map, for those that are replied by the hundred. A value is null, or one of these. */
+void reply_record(struct reply *reply, const struct reply_key *keys, const hotshelf_value *values,
+                  size_t count);
+
+static inline hotshelf_value reply_integer_value(int64_t number)
+{
+    return (hotshelf_value){number == UNSET ? HOTSHELF_NULL : HOTSHELF_INTEGER, {number}};
+}
+
+static inline hotshelf_value reply_decimal_value(int64_t units, uint8_t scale)
+{
+    return (hotshelf_value){units == UNSET ? HOTSHELF_NULL : HOTSHELF_DECIMAL,
+                            {.decimal = {units, scale}}};
+}
+
+static inline hotshelf_value reply_text_value(struct bytes text)
+{
+    return (hotshelf_value){text.data ? HOTSHELF_BYTES : HOTSHELF_NULL,
+                            {.bytes = {text.data, text.size}}};
+}
 
 /* A map's pairs. UNSET, and text whose `data` is null, are replied as null. */
 

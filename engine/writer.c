@@ -1,6 +1,7 @@
 #include "engine/writer.h"
 
 #include "engine/clock.h"
+#include "engine/events/topics.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -29,10 +30,16 @@ hotshelf_status writer_step(struct call *call, enum heap_need need)
     if (status) {
         call->writer->exhausted.status = status;
         call->writer->exhausted.refusal = *call->refusal;
-    } else if (call->now_ms > call->root->time_ms) {
-        writer_add(call, &clock_moved, &(struct clock_moved){call->now_ms});
+        return status;
     }
-    return status;
+    if (call->now_ms > call->root->time_ms)
+        writer_add(call, &clock_moved, &(struct clock_moved){call->now_ms});
+    /* Or the events of expiry would fill the reserve, and stop the very work that frees memory. */
+    struct state *state = &call->writer->state;
+    struct events_dropped dropped;
+    if (need == HEAP_UPKEEP && heap_is_short(&state->heap) && topics_choose_drop(state, &dropped))
+        writer_add(call, &events_dropped, &dropped);
+    return HOTSHELF_OK;
 }
 
 void writer_add(struct call *call, const struct fact_type *type, const void *fact)

@@ -77,6 +77,19 @@ static bool reserve_bookkeeping(struct heap *heap)
            buffer_reserve(&heap->scrap, STEP_SCRAP_BYTES);
 }
 
+static uint32_t eighths_of_reserve(const struct heap *heap, uint32_t eighths)
+{
+    return MAX(heap->slabs.chunk_limit / RESERVE_SHARE, RESERVE_CHUNKS_MIN) / 8 * eighths;
+}
+
+bool heap_is_short(struct heap *heap)
+{
+    uint64_t idle_bytes = heap->slabs.free_slots[SLAB_CLASSES - 1] * SHM_OBJECT_MAX;
+    uint64_t coming = (heap->limbo_bytes + idle_bytes) / SHM_CHUNK;
+    uint32_t spare = eighths_of_reserve(heap, 7);
+    return coming < spare && !slabs_reserve(&heap->slabs, spare - (uint32_t)coming);
+}
+
 int heap_reserve(struct heap *heap, enum heap_need need)
 {
     int error = undo_reserve(&heap->undo, STEP_UNDO_BYTES);
@@ -88,10 +101,9 @@ int heap_reserve(struct heap *heap, enum heap_need need)
         undo_raise_horizon(&heap->undo, heap->undo.published);
     reclaim(heap, STEP_RECLAIMS);
 
-    uint32_t reserve = MAX(heap->slabs.chunk_limit / RESERVE_SHARE, RESERVE_CHUNKS_MIN);
     static const uint32_t eighths_to_spare[HEAP_FREE + 1] = {
         [HEAP_GROW] = 8, [HEAP_UPKEEP] = 2, [HEAP_DELETE] = 1};
-    uint32_t spare = reserve / 8 * eighths_to_spare[need];
+    uint32_t spare = eighths_of_reserve(heap, eighths_to_spare[need]);
     if (need != HEAP_FREE && !slabs_reserve(&heap->slabs, spare)) {
         if (heap->limbo_bytes > 0)
             undo_raise_horizon(&heap->undo, heap->undo.published);

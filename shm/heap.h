@@ -53,6 +53,9 @@ void heap_destroy(struct heap *heap);
 /* Before each step. 0, -ENOMEM, or -EAGAIN when unpublished work fills the undo area. */
 int heap_reserve(struct heap *heap, enum heap_need need);
 
+/* Whether upkeep is well into the reserve, even counting what has been freed but not yet reused. */
+bool heap_is_short(struct heap *heap);
+
 /* Returns a zeroed object that may be written at once. */
 void *heap_alloc(struct heap *heap, size_t size, shm_ref *ref);
 

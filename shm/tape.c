@@ -48,6 +48,19 @@ void tape_append(struct heap *heap, struct tape *tape, struct bytes record, uint
     tape->tail_size += (uint32_t)(sizeof size + size);
 }
 
+uint64_t tape_end_of_oldest(struct heap *heap, const struct tape *tape)
+{
+    struct tree_entry second;
+    INVARIANT(tree_range(&heap->latest, &tape->blocks, 1, 1, &second) == 1);
+    return (uint64_t)second.score - 1;
+}
+
+void tape_drop(struct heap *heap, struct tape *tape, uint64_t number)
+{
+    tape->dropped = MAX(tape->dropped, number);
+    free_dropped_blocks(heap, tape);
+}
+
 void tape_scrap(struct heap *heap, const struct tape *tape)
 {
     scrap_tree(heap, &tape->blocks, heap_free);

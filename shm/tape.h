@@ -24,6 +24,12 @@ _Static_assert(sizeof(struct tape) == 48, "shared layout");
 /* Adds a record, and drops all but the last `keep`. `tape` is already open for writing. */
 void tape_append(struct heap *heap, struct tape *tape, struct bytes record, uint64_t keep);
 
+/* The number of the last record in the oldest block, of a tape that has more than one. */
+uint64_t tape_end_of_oldest(struct heap *heap, const struct tape *tape);
+
+/* Drops the records up to `number`, and frees a block or two of those. */
+void tape_drop(struct heap *heap, struct tape *tape, uint64_t number);
+
 void tape_scrap(struct heap *heap, const struct tape *tape);
 
 struct tape_cursor {

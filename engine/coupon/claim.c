@@ -23,7 +23,6 @@ static hotshelf_status open_claim(struct call *call, struct claim *claim, struct
         .request_id = request_id,
         .expires_ms =
             terms->valid_ms == UNSET ? terms->end_ms : time_after(call->now_ms, terms->valid_ms),
-        .given = UNSET,
     };
     return coupon_check_owner(call, claim->coupon);
 }

@@ -50,8 +50,8 @@ static bool apply_defined(struct state *state, const void *data)
     shm_ref ref = index_find(&heap->latest, &state->root->coupons, fact->coupon);
     ref = ref ? ref : add_coupon(state, fact->coupon);
     struct coupon *coupon = heap_edit(heap, ref);
-    if (coupon->issued > 0 && fact->terms.keep_ms > coupon->terms.keep_ms)
-        coupon->departed_ms = coupon_departed_ms(coupon, state->root->time_ms);
+    if (fact->departed_ms != UNSET)
+        coupon->departed_ms = fact->departed_ms;
     if (coupon->issued > 0 && fact->terms.keep_ms < coupon->terms.keep_ms)
         coupon_edit_lists(state)->reviews_wanted++;
     coupon->terms = fact->terms;
@@ -85,8 +85,11 @@ static bool apply_defined(struct state *state, const void *data)
     FACT_OPTIONAL_NAME(struct coupon_defined, owner)
 /* clang-format on */
 
-/* A further field goes at the end of both these lists, not in the part that they share. */
-static const struct fact_field defined_fields[] = {DEFINED_FIELDS};
+/* A further field goes at the end of one of these lists, never in the part that they share. */
+static const struct fact_field defined_fields[] = {
+    DEFINED_FIELDS,
+    FACT_OPTIONAL(struct coupon_defined, departed_ms, -1, TIME_MAX_MS),
+};
 
 static const struct fact_field record_fields[] = {
     DEFINED_FIELDS,

@@ -99,6 +99,7 @@ struct coupon_defined {
     struct bytes coupon, zone, data;
     struct coupon_terms terms;
     struct bytes owner;
+    int64_t departed_ms; /* with a KEEP that is raised */
 };
 
 /* A whole coupon, as INFO replies it. As a fact, it only announces that the coupon is sold out. */

@@ -55,6 +55,7 @@ static struct coupon_defined read_definition(const struct request *request)
         .coupon = args[COUPON].text,
         .zone = request_has(request, ZONE) ? args[ZONE].text : BYTES("UTC"),
         .data = args[DATA].text,
+        .departed_ms = UNSET,
         .owner = request->tenant ? request->tenant->name : (struct bytes){0},
         .terms = {.stock = args[STOCK].number,
                   .per_user = args[PERUSER].number,
@@ -122,6 +123,8 @@ static hotshelf_status fit_to_existing(struct call *call, const struct coupon *c
     if (status)
         return status;
     fact->owner = text_peek(&call->writer->state.heap, coupon->owner);
+    if (coupon->issued > 0 && fact->terms.keep_ms > coupon->terms.keep_ms)
+        fact->departed_ms = coupon_departed_ms(coupon, call->now_ms);
     if (coupon->stock_is_set)
         fact->terms.stock = coupon->terms.stock;
     if ((status = coupon_check_stock(call, coupon, fact->terms.stock)))

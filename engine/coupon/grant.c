@@ -53,7 +53,8 @@ static bool apply_claimed(struct state *state, const void *data)
     struct coupon *coupon = heap_edit(heap, ref);
     count_claim(heap, coupon, fact);
     card_refresh(heap, ref);
-    topics_announce(state, TOPIC_COUPON, &coupon_claimed, fact);
+    if (fact->given != UNSET)
+        topics_announce(state, TOPIC_COUPON, &coupon_claimed, fact);
 
     struct grant *grant =
         shelf_append(heap, &root->wallets, fact->user, sizeof *grant + fact->request_id.size, NULL);
@@ -74,7 +75,7 @@ static const struct fact_field claimed_fields[] = {
     FACT_NUMBER(struct coupon_claimed, day, -1, INT32_MAX),
     FACT_OPTIONAL(struct coupon_claimed, expires_ms, 0, TIME_MAX_MS),
     FACT_OPTIONAL(struct coupon_claimed, day_end_ms, 0, TIME_MAX_MS + 2 * DAY_MS),
-    FACT_OPTIONAL(struct coupon_claimed, given, 1, 1),
+    FACT_OPTIONAL(struct coupon_claimed, given, 0, 1),
 };
 
 const struct fact_type coupon_claimed = {0x51, FIELDS(claimed_fields), apply_claimed, &claim_event};
@@ -167,24 +168,43 @@ static const struct fact_field changed_fields[] = {
 
 const struct fact_type grant_changed = {0x55, FIELDS(changed_fields), apply_changed, &grant_event};
 
-static struct tally *edit_tally(struct state *state, struct bytes user, shm_ref coupon)
+static bool is_tally_of(const struct wallet_entry *entry, shm_ref coupon)
 {
+    return entry->state == WALLET_TALLY && entry->coupon == coupon;
+}
+
+static struct tally *edit_tally(struct state *state, const struct wallet_pruned *fact,
+                                shm_ref coupon)
+{
+    struct heap *heap = &state->heap;
+    if (fact->tally->part && is_tally_of(shelf_peek(heap, *fact->tally), coupon))
+        return shelf_edit(heap, *fact->tally);
+    const void *leaving = shelf_peek(heap, fact->cursor->place);
+    bool is_before = true;
     struct shelf_cursor cursor;
-    shelf_open(&cursor, &state->heap.latest, &state->root->wallets, user);
-    for (const struct wallet_entry *entry; (entry = shelf_next(&cursor));)
-        if (entry->state == WALLET_TALLY && entry->coupon == coupon)
-            return shelf_edit(&state->heap, cursor.place);
+    shelf_open(&cursor, &heap->latest, &state->root->wallets, fact->user);
+    for (const struct wallet_entry *entry; (entry = shelf_next(&cursor));) {
+        is_before &= entry != leaving;
+        if (!is_tally_of(entry, coupon))
+            continue;
+        if (is_before)
+            *fact->tally = cursor.place;
+        return shelf_edit(heap, cursor.place);
+    }
     return NULL;
 }
 
 /* Counts a grant that leaves. False if its place has become the tally. */
-static bool pass_to_tally(struct state *state, struct bytes user, struct shelf_cursor *cursor,
+static bool pass_to_tally(struct state *state, const struct wallet_pruned *fact,
                           struct coupon_counts *counts)
 {
-    struct grant grant = *(const struct grant *)shelf_peek(&state->heap, cursor->place);
+    struct grant grant = *(const struct grant *)shelf_peek(&state->heap, fact->cursor->place);
     const struct coupon *coupon = heap_peek(&state->heap, grant.entry.coupon);
-    struct tally *known = edit_tally(state, user, grant.entry.coupon);
-    struct tally *tally = known ? known : shelf_replace_passed(&state->heap, cursor, sizeof *tally);
+    struct tally *known = edit_tally(state, fact, grant.entry.coupon);
+    struct tally *tally =
+        known ? known : shelf_replace_passed(&state->heap, fact->cursor, sizeof *tally);
+    if (!known)
+        *fact->tally = fact->cursor->place;
     counts->tallies += !known;
     tally->entry.state = WALLET_TALLY;
     tally->entry.coupon = grant.entry.coupon;
@@ -203,7 +223,10 @@ static bool apply_pruned(struct state *state, const void *data)
     struct shelf_cursor found;
     if (!fact->cursor && !locate(&found, state, fact->user, fact->id))
         return false;
-    struct shelf_cursor *cursor = fact->cursor ? fact->cursor : &found;
+    struct shelf_place no_tally = {0};
+    struct wallet_pruned replayed = {fact->user, fact->id, &found, &no_tally};
+    fact = fact->cursor ? fact : &replayed;
+    struct shelf_cursor *cursor = fact->cursor;
     const struct grant *grant = shelf_peek(heap, cursor->place);
     shm_ref ref = grant->entry.coupon;
     const struct coupon *coupon = heap_peek(heap, ref);
@@ -216,7 +239,7 @@ static bool apply_pruned(struct state *state, const void *data)
     for (shm_ref order = is_tally ? 0 : grant->orders; order;
          order = ((const struct order *)heap_peek(heap, order))->before)
         heap_free(heap, order);
-    if (coupon->dropped || pass_to_tally(state, fact->user, cursor, counts))
+    if (coupon->dropped || pass_to_tally(state, fact, counts))
         shelf_remove_passed(heap, &state_edit_root(state)->wallets, fact->user, cursor);
     coupon_free_if_unused(heap, ref);
     return true;

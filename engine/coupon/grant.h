@@ -132,7 +132,7 @@ struct coupon_claimed {
     struct bytes coupon, user, request_id;
     int64_t id, day, expires_ms;
     int64_t day_end_ms; /* with the first claim of a day */
-    int64_t given;      /* 1 if it was pushed */
+    int64_t given;      /* yes or no; a claim that was logged without this has no event */
 };
 
 /* The grant as the change leaves it, but still with the order that has let it go. */
@@ -147,6 +147,7 @@ struct wallet_pruned {
     struct bytes user;
     int64_t id;
     struct shelf_cursor *cursor; /* which stands on it, and can go on */
+    struct shelf_place *tally; /* the last that was used, if it lies before the cursor; or zeros */
 };
 
 /* Nothing of this user's is due before `next_ms`. */

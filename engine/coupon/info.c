@@ -3,19 +3,14 @@
 #include "engine/coupon/commands.h"
 #include "engine/events/topics.h"
 
-void info_reply_percent(struct reply *reply, int64_t percent)
-{
-    if (percent == UNSET)
-        reply_field_word(reply, "percent", NULL);
-    else
-        reply_field_decimal(reply, "percent", percent, COUPON_PERCENT_SCALE);
-}
-
 void info_reply_offer(struct reply *reply, const struct coupon_terms *terms, struct bytes data)
 {
     reply_field_word(reply, "type", coupon_type_words[terms->type]);
     reply_field_integer(reply, "amount", terms->amount);
-    info_reply_percent(reply, terms->percent);
+    if (terms->percent == UNSET)
+        reply_field_word(reply, "percent", NULL);
+    else
+        reply_field_decimal(reply, "percent", terms->percent, COUPON_PERCENT_SCALE);
     reply_field_integer(reply, "cap", terms->cap);
     reply_field_integer(reply, "minspend", terms->min_spend);
     reply_field_text(reply, "data", data);

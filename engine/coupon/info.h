@@ -7,9 +7,6 @@
 #define INFO_OFFER_FIELDS 6
 void info_reply_offer(struct reply *reply, const struct coupon_terms *terms, struct bytes data);
 
-/* Adds just the third, which may be UNSET. */
-void info_reply_percent(struct reply *reply, int64_t percent);
-
 /* Room for the text of a struct coupon_record. */
 struct info_copies {
     struct name_copy name, zone, owner;

@@ -1,6 +1,5 @@
 /* COUPON.PAGE and COUPON.FOR. */
 #include "engine/coupon/commands.h"
-#include "engine/coupon/info.h"
 #include "engine/coupon/offers.h"
 
 #define SLOTS_PER_OFFER 4
@@ -88,19 +87,26 @@ static inline hotshelf_status reply_page(struct call *call, row_writer *write, s
 
 static void write_map(struct reply *reply, const struct row *row)
 {
+    static const struct reply_key keys[] = {
+        REPLY_KEY("coupon"), REPLY_KEY("type"),     REPLY_KEY("amount"), REPLY_KEY("percent"),
+        REPLY_KEY("cap"),    REPLY_KEY("minspend"), REPLY_KEY("end"),    REPLY_KEY("data"),
+        REPLY_KEY("left"),   REPLY_KEY("status"),   REPLY_KEY("owned"),
+    };
     const struct card *card = row->card;
-    reply_map(reply, 11);
-    reply_field_text(reply, "coupon", row->name);
-    reply_field_word(reply, "type", coupon_type_words[card->type]);
-    reply_field_integer(reply, "amount", card->is_percent ? UNSET : card->worth);
-    info_reply_percent(reply, card->is_percent ? card->worth : UNSET);
-    reply_field_integer(reply, "cap", card->cap);
-    reply_field_integer(reply, "minspend", card->min_spend);
-    reply_field_integer(reply, "end", packed_value(card->end));
-    reply_field_text(reply, "data", row->data);
-    reply_field_integer(reply, "left", card->left);
-    reply_field_word(reply, "status", limits_word(row->status));
-    reply_field_integer(reply, "owned", row->owned);
+    const hotshelf_value values[COUNT_OF(keys)] = {
+        reply_text_value(row->name),
+        reply_text_value(bytes_of(coupon_type_words[card->type])),
+        reply_integer_value(card->is_percent ? UNSET : card->worth),
+        reply_decimal_value(card->is_percent ? card->worth : UNSET, COUPON_PERCENT_SCALE),
+        reply_integer_value(card->cap),
+        reply_integer_value(card->min_spend),
+        reply_integer_value(packed_value(card->end)),
+        reply_text_value(row->data),
+        reply_integer_value(card->left),
+        reply_text_value(bytes_of(limits_word(row->status))),
+        reply_integer_value(row->owned),
+    };
+    reply_record(reply, keys, values, COUNT_OF(keys));
 }
 
 static hotshelf_status page(struct call *call)

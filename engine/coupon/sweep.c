@@ -6,7 +6,9 @@
 
 #define SWEEP_LOOKAHEAD 3 /* wallets; one comes from memory while those before it are swept */
 #define SWEEP_PREFETCH 248
+#define TALLY_SEARCH_STRIDE 8 /* entries passed over for one unit of work */
 #define REVIEW_WALLET_WORK 32
+#define REVIEW_BACKLOG 128 /* wallets that are due, at which it waits for the sweep */
 
 static bool is_due(struct call *call, const struct shelf_place *place, int64_t until_ms)
 {
@@ -48,6 +50,7 @@ static int64_t sweep_due_ms(struct writer *writer)
 /* A step of the sweep of one wallet. */
 struct sweeping {
     struct shelf_cursor cursor;
+    struct shelf_place tally;
     struct wallet_swept swept;
     int64_t until_ms;
     uint32_t entries; /* that it still has */
@@ -71,10 +74,13 @@ static hotshelf_status sweep_entry(struct call *call, struct sweeping *sweeping,
         sweeping->swept.next_ms = MIN(sweeping->swept.next_ms, due_ms);
         return HOTSHELF_OK;
     }
-    *work += sweeping->entries; /* for finding its tally */
+    const struct wallet_entry *tally = shelf_peek(heap, sweeping->tally);
+    if (!sweeping->tally.part || tally->coupon != grant->entry.coupon)
+        *work += sweeping->entries / TALLY_SEARCH_STRIDE;
     int64_t id = grant->entry.state == WALLET_TALLY ? UNSET : packed_value(grant->id);
     hotshelf_status status =
-        writer_emit(call, HEAP_DELETE, &wallet_pruned, &(struct wallet_pruned){user, id, cursor});
+        writer_emit(call, HEAP_DELETE, &wallet_pruned,
+                    &(struct wallet_pruned){user, id, cursor, &sweeping->tally});
     sweeping->entries -= cursor->place.size == 0;
     return status;
 }
@@ -90,6 +96,7 @@ static hotshelf_status sweep(struct call *call, size_t *work)
     shelf_open_at(&sweeping.cursor, call->view, alarm.record);
     sweeping.swept =
         (struct wallet_swept){shelf_name(&call->writer->state.heap, alarm.record), UNSET};
+    sweeping.tally = (struct shelf_place){0};
     sweeping.until_ms = alarm.time;
     sweeping.entries = sweeping.cursor.entries;
     /* Passing over what is not due must not use up the slice, or a long wallet would never end. */
@@ -105,10 +112,16 @@ static hotshelf_status sweep(struct call *call, size_t *work)
 
 const struct chore sweep_chore = {sweep_due_ms, sweep};
 
+/* What it finds is overdue, and goes ahead of real deadlines, so it must not outrun the sweep. */
 static int64_t review_due_ms(struct writer *writer)
 {
-    const struct coupon_lists *lists = coupon_lists_of(&writer->state);
-    return lists->reviews_done != lists->reviews_wanted ? 0 : UNSET;
+    struct state *state = &writer->state;
+    const struct coupon_lists *lists = coupon_lists_of(state);
+    if (lists->reviews_done == lists->reviews_wanted)
+        return UNSET;
+    struct alarm alarm =
+        alarms_at(&state->heap.latest, &state->root->wallets.alarms, REVIEW_BACKLOG);
+    return alarm.time <= state->root->time_ms ? UNSET : 0;
 }
 
 struct review {

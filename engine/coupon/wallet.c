@@ -48,7 +48,7 @@ struct grant_record wallet_claimed(const struct coupon_claimed *fact, int64_t ti
 
 static const char *claim_type(const void *fact)
 {
-    return ((const struct coupon_claimed *)fact)->given == 1 ? "coupon.given" : "coupon.claimed";
+    return ((const struct coupon_claimed *)fact)->given ? "coupon.given" : "coupon.claimed";
 }
 
 static void reply_claim(struct reply *reply, const void *fact, int64_t time_ms)

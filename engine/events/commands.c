@@ -180,7 +180,7 @@ static const struct command *const commands[] = {
                             .help = "Forgets a consumer's position. Replies 1 if it had one."},
 };
 
-static const struct fact_type *const facts[] = {&consumer_moved};
+static const struct fact_type *const facts[] = {&consumer_moved, &events_dropped};
 
 const struct domain events_domain = {COMMANDS("events", commands), FACTS(facts), topics_init,
                                      topics_check};

@@ -1,5 +1,7 @@
 #include "engine/events/topics.h"
 
+#define BLOCKS_ALWAYS_KEPT 4
+
 const char *const topic_words[] = {"todo", "coupon", "board", NULL};
 
 void topics_init(struct state *state)
@@ -80,6 +82,37 @@ static const struct fact_field moved_fields[] = {
 };
 
 const struct fact_type consumer_moved = {0x60, FIELDS(moved_fields), apply_moved};
+
+bool topics_choose_drop(struct state *state, struct events_dropped *fact)
+{
+    const struct topics *topics = heap_peek(&state->heap, state->root->topics);
+    const struct tape *longest = topics->tapes;
+    for (const struct tape *tape = topics->tapes; tape < topics->tapes + TOPICS; tape++)
+        longest = tape->blocks.count > longest->blocks.count ? tape : longest;
+    if (longest->blocks.count <= BLOCKS_ALWAYS_KEPT)
+        return false;
+    *fact = (struct events_dropped){longest - topics->tapes,
+                                    (int64_t)tape_end_of_oldest(&state->heap, longest)};
+    return true;
+}
+
+static bool apply_dropped(struct state *state, const void *data)
+{
+    const struct events_dropped *fact = data;
+    struct topics *topics = heap_edit(&state->heap, state->root->topics);
+    struct tape *tape = &topics->tapes[fact->topic];
+    if ((uint64_t)fact->id >= tape->newest)
+        return false;
+    tape_drop(&state->heap, tape, (uint64_t)fact->id);
+    return true;
+}
+
+static const struct fact_field dropped_fields[] = {
+    FACT_NUMBER(struct events_dropped, topic, 0, TOPICS - 1),
+    FACT_NUMBER(struct events_dropped, id, 1, INT64_MAX - 1),
+};
+
+const struct fact_type events_dropped = {0x61, FIELDS(dropped_fields), apply_dropped};
 
 static int64_t check_consumer(struct audit *audit, const void *entry, void *context)
 {

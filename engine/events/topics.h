@@ -56,7 +56,15 @@ struct consumer_moved {
     int64_t acknowledged; /* UNSET forgets the consumer */
 };
 
-extern const struct fact_type consumer_moved;
+/* A topic gives up its events up to an id. */
+struct events_dropped {
+    int64_t topic, id;
+};
+
+/* Chooses the oldest block of the longest topic. False if all are too short to be worth it. */
+bool topics_choose_drop(struct state *state, struct events_dropped *fact);
+
+extern const struct fact_type consumer_moved, events_dropped;
 
 void topics_init(struct state *state);
 void topics_check(struct audit *audit, const struct root *root);

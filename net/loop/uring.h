@@ -8,7 +8,7 @@
 #define URING_BUFFER_GROUP 0
 #define URING_BUFFERS 256
 #define URING_BUFFER_SIZE (16 * KIB)
-#define URING_WATCHES 4
+#define URING_WATCHES 8
 #define URING_JOBS 8
 
 /* A submission's user data points at one of these. */

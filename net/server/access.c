@@ -18,8 +18,9 @@ hotshelf_status access_check(const struct session *session, struct request *requ
     if (!session->credential)
         return access_refuse_stranger(refusal);
     request->tenant = &session->credential->tenant;
-    /* A write that has had to wait may have begun, and is then past refusing. */
-    if (session->wait.resumed && flags & COMMAND_WRITE && !session->transaction.open)
+    /* A write that waits for its own work, not for another's, is past refusing. */
+    const struct wait *wait = &session->wait;
+    if (wait->resumed && flags & COMMAND_WRITE && (wait->job || !wait->for_jobs))
         return HOTSHELF_OK;
     return rights_check(request, refusal);
 }

@@ -48,11 +48,14 @@ static hotshelf_status run_queued(struct call *call, struct session *session)
     struct engine *engine = &session->server->engine;
     engine->writer.exhausted.status = HOTSHELF_OK;
     struct writer_savepoint savepoint = writer_begin(&engine->writer);
+    const struct credential *credential = session->credential;
     reply_list(call->reply, session->transaction.commands);
     dispatch_queued(session, call->reply);
     hotshelf_status status = engine->writer.exhausted.status;
-    if (status)
+    if (status) {
         *call->refusal = engine->writer.exhausted.refusal;
+        session->credential = credential; /* an AUTH is undone with the rest */
+    }
     writer_end(&engine->writer, savepoint, status == HOTSHELF_OK);
     return status;
 }

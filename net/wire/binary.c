@@ -75,8 +75,50 @@ static void put_map(struct buffer *out, size_t pairs)
     put_count(out, HOTSHELF_MAP, pairs);
 }
 
+/* May write a few bytes beyond the end that it returns. */
+static inline char *place_value(char *end, const hotshelf_value *value)
+{
+    *end = (char)value->type;
+    if (value->type == HOTSHELF_NULL)
+        return end + 1;
+    if (value->type == HOTSHELF_INTEGER &&
+        (uint64_t)value->integer < TAG_SHORT_BYTES - TAG_SMALL_INTEGER) {
+        *end = (char)(TAG_SMALL_INTEGER + value->integer);
+        return end + 1;
+    }
+    if (value->type != HOTSHELF_BYTES) {
+        memcpy(end + 1, &value->decimal, sizeof(int64_t) + 1);
+        return end + 1 + sizeof(int64_t) + (value->type == HOTSHELF_DECIMAL);
+    }
+    uint32_t size = (uint32_t)value->bytes.size;
+    if (size < 0x100 - TAG_SHORT_BYTES)
+        *end++ = (char)(TAG_SHORT_BYTES + size);
+    else
+        end = mempcpy(end + 1, &size, sizeof size);
+    return mempcpy(end, value->bytes.data, size);
+}
+
+static void put_record(struct buffer *out, const struct reply_key *keys,
+                       const hotshelf_value *values, size_t count)
+{
+    put_map(out, count);
+    size_t most = count * (sizeof *keys + 1 + sizeof(hotshelf_decimal));
+    for (size_t i = 0; i < count; i++)
+        most += values[i].type == HOTSHELF_BYTES ? values[i].bytes.size : 0;
+    if (!buffer_reserve(out, most))
+        return;
+    char *end = out->data + out->size;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(end, &keys[i], sizeof *keys);
+        *end = (char)(TAG_SHORT_BYTES + keys[i].size);
+        end = place_value(end + 1 + keys[i].size, &values[i]);
+    }
+    out->size = (size_t)(end - out->data);
+}
+
 const struct reply_format binary_format = {
-    put_null, put_integer, put_real, put_decimal, put_text, put_text, put_error, put_list, put_map,
+    put_null, put_integer, put_real, put_decimal, put_text,
+    put_text, put_error,   put_list, put_map,     put_record,
 };
 
 void binary_put_argument(struct buffer *out, const hotshelf_value *value)

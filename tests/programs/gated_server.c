@@ -1,5 +1,7 @@
 /*
- * The real server, with a gate in front of its disk:  gated-server DIR PORT disk|memory [manual]
+ * The real server, with a gate in front of its disk:
+ *
+ *     gated-server DIR PORT disk|memory [manual [TENANTS]]
  *
  * Each connection to DIR/gate/hotshelf.sock gives one order, and is answered once it is in force:
  * h holds file jobs back, r releases them, and f fails those that are held.
@@ -43,6 +45,20 @@ static void take_order(void *server, int fd)
     close(fd);
 }
 
+static void print_notice(const char *line)
+{
+    fprintf(stderr, "%s\n", line);
+}
+
+static int catch_signal(int number)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, number);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, 0);
+}
+
 int main(int argc, char **argv)
 {
     INVARIANT(argc >= 4);
@@ -52,12 +68,11 @@ int main(int argc, char **argv)
         .port = (uint16_t)strtoul(argv[2], NULL, 10),
         .engine = {{64 * MIB, EVENTS_KEPT_DEFAULT, argc > 4},
                    strcmp(argv[3], "disk") == 0 ? HOTSHELF_ACK_DISK : HOTSHELF_ACK_MEMORY},
+        .tenants = argc > 5 ? argv[5] : NULL,
+        .notice = print_notice,
         .start_job = start_job,
     };
-    sigset_t stops;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGTERM);
-    sigprocmask(SIG_BLOCK, &stops, NULL);
+    int stop_fd = catch_signal(SIGTERM);
     struct server *server;
     struct failure failure;
     int error = server_open(&server, &options, &failure);
@@ -66,8 +81,10 @@ int main(int argc, char **argv)
         snprintf(gate, sizeof gate, "%s/gate", options.dir);
         mkdir(gate, 0700);
         loop_accept(server->loop, local_listen(gate), take_order, server);
+        if (options.tenants)
+            server_reload_on(server, catch_signal(SIGHUP));
         fprintf(stderr, "ready on loopback port %u,\n", server->port);
-        error = server_run(server, signalfd(-1, &stops, 0), &failure);
+        error = server_run(server, stop_fd, &failure);
         server_close(server);
     }
     if (error)

@@ -196,3 +196,30 @@ def test_an_attached_reader_sees_lapses_and_expiry_while_the_server_is_stopped(s
     server.thaw()
     eventually(lambda: client("EVENTS.INFO", "coupon")["newest"] == 7)
     assert client("COUPON.INFO", "d")["held"] == 0
+
+
+@pytest.mark.parametrize("domain", ["coupon", "todo"])
+def test_with_memory_full_the_oldest_events_make_way_for_expiry(start, domain):
+    server = start("--memory", "16M", "--clock", "manual")
+    client = server.binary()
+    client.pipeline([define("c", "END", 1000, "KEEP", "1s"), define("lasting"), ("COUPON.CLAIM", "lasting", "u"),
+                     ("TODO.DEFINE", "k", "TTL", "1s", "KEEP", "1s")])
+    added, refused = 0, []
+    while not refused:
+        replies = client.pipeline([("COUPON.CLAIM", "c", user) if domain == "coupon" else ("TODO.ADD", user, "k", "r")
+                                   for user in names(f"{added}-", 500)])
+        refused = [reply.word for reply in replies if isinstance(reply, Refusal)]
+        added += len(replies) - len(refused)
+    before = client("EVENTS.INFO", domain)
+    assert set(refused) == {"OOM"} and before["oldest"] == 1
+
+    assert client("CLOCK.SET", 1000) == "OK"
+    after = client("EVENTS.INFO", domain)
+    assert after["newest"] == before["newest"] + added and after["oldest"] > 1
+    assert after["newest"] - after["oldest"] > before["newest"] / 2, "no more are dropped than need be"
+    assert client("EVENTS.READ", domain, "AFTER", 0).word == "GAP"
+    server.restart()
+    client = server.binary()
+    assert client("EVENTS.INFO", domain) == after
+    assert client("COUPON.USE", "u", "o", "GRANTS", 1)[0]["state"] == "used"
+    assert client.pipeline([("CLOCK.SET", 2000), ("COUPON.DROP", "c"), ("CLOCK.SET", 2000), define("new")]) == ["OK"] * 4

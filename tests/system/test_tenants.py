@@ -10,7 +10,7 @@ import pytest
 import redis
 from binary_client import HELLO, Refusal
 from clients import is_silent, resp_request
-from servers import add_tenant, eventually, hotshelf
+from servers import GatedServer, add_tenant, eventually, hotshelf
 
 DOMAINS = ["todo", "board", "zset", "coupon", "events"]
 RIGHTS = [f"{domain}:{access}" for domain in DOMAINS for access in ("read", "write")] + ["checkout", "admin"]
@@ -224,3 +224,27 @@ def test_binding_beyond_loopback_needs_tenants_or_a_plain_flag(directory, tenant
     add_tenant(tenants, "ops", "admin")
     assert "Cannot assign requested address" in serve(UNREACHABLE, "--tenants", tenants)
     assert "Cannot assign requested address" in serve(UNREACHABLE, "--open-to-anyone")
+
+
+def test_a_request_that_waits_runs_with_the_rights_and_the_name_that_it_should(start, tenants):
+    def write_rights(rights):
+        tenants.write_text("\n".join([line_of("a", "a", rights), line_of("ops", "o", "admin"), line_of("root", "r", "admin")]))
+
+    write_rights("coupon:write")
+    server = start("disk", "manual", tenants, kind=GatedServer)
+    publisher, waiter = (server.resp(login=("a", "a")) for _ in range(2))
+    switcher, watcher = (server.resp(login=("ops", "o")) for _ in range(2))
+    publisher("COUPON.DEFINE", "c", "STOCK", 1, "AMOUNT", 1)
+    switcher.pipeline([("MULTI",), ("COUPON.DEFINE", "mine", "STOCK", 1, "AMOUNT", 1), ("AUTH", "root", "r"),
+                       ("COUPON.EXCLUDE", "c", "s1", "p")])
+    server.order("hold")
+    for client, command in [(publisher, ("COUPON.SCOPE", "c", "STORES", 30000, *[f"s{i}" for i in range(30000)])),
+                            (waiter, ("COUPON.SCOPE", "c", "STORES", "ALL")), (switcher, ("EXEC",))]:
+        client.send(command)
+        assert {watcher("PING") for _ in range(50)} == {"PONG"}
+    write_rights("coupon:read")
+    reload(server)
+    server.order("release")
+    assert publisher.receive() == "OK" and waiter.receive().word == "NOPERM"
+    assert switcher.receive() == ["OK"] * 3
+    assert watcher("COUPON.INFO", "mine")["owner"] == "ops"
