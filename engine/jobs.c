@@ -37,11 +37,23 @@ struct job *job_start(struct call *call, int64_t number, void *task)
     return call->request->wait->job = job;
 }
 
-struct job *job_find(struct jobs *jobs, const struct command *command, int64_t number)
+static struct job *find_from(struct job *job, const struct command *command, int64_t number)
 {
-    struct job *job = TAILQ_FIRST(&jobs->all);
     while (job && (job->command != command || (number != UNSET && job->number != number)))
         job = TAILQ_NEXT(job, in_jobs);
+    return job;
+}
+
+struct job *job_find(struct jobs *jobs, const struct command *command, int64_t number)
+{
+    return find_from(TAILQ_FIRST(&jobs->all), command, number);
+}
+
+struct job *job_find_running(struct jobs *jobs, const struct command *command, int64_t number)
+{
+    struct job *job = job_find(jobs, command, number);
+    while (job && job->ended)
+        job = find_from(TAILQ_NEXT(job, in_jobs), command, number);
     return job;
 }
 

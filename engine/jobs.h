@@ -37,6 +37,9 @@ struct job *job_start(struct call *call, int64_t number, void *task);
 /* The oldest job of a command that has this number, or with UNSET any. Null if there is none. */
 struct job *job_find(struct jobs *jobs, const struct command *command, int64_t number);
 
+/* The same, passing over those that have ended and wait to be collected. */
+struct job *job_find_running(struct jobs *jobs, const struct command *command, int64_t number);
+
 /* Says that some big work has ended, with `job` (which may be null) holding its outcome. */
 void job_end(struct writer *writer, struct job *job);
 

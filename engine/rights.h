@@ -8,7 +8,6 @@
 #define RIGHT_CHECKOUT 2U
 #define RIGHT_READ(domain) (1U << 2 * (domain))
 #define RIGHT_WRITE(domain) (2U << 2 * (domain))
-#define RIGHTS_READ_ALL 0x55555554U
 
 struct tenant {
     struct bytes name;

@@ -1,5 +1,4 @@
-/* Store pages from an attached process, a large scope, and the memory of grants. There is no peer.
- */
+/* Store pages from an attached process, a large scope, and grants' memory. There is no peer. */
 #include "bystanders.h"
 #include "load.h"
 #include "net/time.h"

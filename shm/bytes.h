@@ -48,6 +48,15 @@ static inline void bytes_copy(void *to, struct bytes from)
         memcpy(to, from.data, from.size);
 }
 
+/* Copies a run to `*room`, moves that past it, and returns the copy. */
+static inline struct bytes bytes_keep(char **room, struct bytes bytes)
+{
+    struct bytes kept = {*room, bytes.size};
+    bytes_copy(*room, bytes);
+    *room += bytes.size;
+    return kept;
+}
+
 /* `unit` is a power of two. */
 static inline size_t round_up(size_t size, size_t unit)
 {

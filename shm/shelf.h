@@ -83,6 +83,7 @@ static inline void shelf_remove_passed(struct heap *heap, struct shelves *shelve
 {
     shelf_remove(heap, shelves, name, cursor->place);
     cursor->place.size = 0;
+    cursor->entries--;
 }
 
 /* Puts a zeroed entry, which is no larger, in the place of that one. */

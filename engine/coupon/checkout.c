@@ -149,11 +149,8 @@ static void find_all(struct call *call, struct sought *sought)
 
 static bool is_in_wallet(struct call *call, const struct sought *sought)
 {
-    if (!sought->place.part)
-        return false;
-    const struct grant *grant = shelf_peek(&call->writer->state.heap, sought->place);
-    struct grant_life life = grant_at(call->view, grant, call->now_ms);
-    return !grant_has_left(&life, view_peek(call->view, grant->entry.coupon), call->now_ms);
+    return sought->place.part &&
+           grant_is_kept(call, shelf_peek(&call->writer->state.heap, sought->place));
 }
 
 static hotshelf_status run_one(struct call *call, checkout_rule *rule, const struct sought *sought)

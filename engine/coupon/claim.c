@@ -5,18 +5,18 @@
 #include "engine/coupon/wallet.h"
 
 struct claim {
-    shm_ref ref;
     const struct coupon *coupon;
+    const struct card *card;
     struct coupon_claimed fact;
     const struct grant *repeat; /* what an earlier try of the request got */
 };
 
 static hotshelf_status open_claim(struct call *call, struct claim *claim, struct bytes request_id)
 {
-    hotshelf_status status = coupon_require(call, &claim->ref);
+    hotshelf_status status = coupon_require_own(call, &claim->coupon);
     if (status)
         return status;
-    claim->coupon = heap_peek(&call->writer->state.heap, claim->ref);
+    claim->card = view_peek(call->view, claim->coupon->card);
     const struct coupon_terms *terms = &claim->coupon->terms;
     claim->fact = (struct coupon_claimed){
         .coupon = coupon_name(claim->coupon),
@@ -24,15 +24,13 @@ static hotshelf_status open_claim(struct call *call, struct claim *claim, struct
         .expires_ms =
             terms->valid_ms == UNSET ? terms->end_ms : time_after(call->now_ms, terms->valid_ms),
     };
-    return coupon_check_owner(call, claim->coupon);
+    return HOTSHELF_OK;
 }
 
 static bool is_repeat(struct call *call, const struct grant *grant, struct bytes request_id)
 {
-    if (grant->entry.state == WALLET_TALLY || !bytes_equal(grant_request_id(grant), request_id))
-        return false;
-    struct grant_life life = grant_at(call->view, grant, call->now_ms);
-    return !grant_has_left(&life, view_peek(call->view, grant->entry.coupon), call->now_ms);
+    return grant->entry.state != WALLET_TALLY && bytes_equal(grant_request_id(grant), request_id) &&
+           grant_is_kept(call, grant);
 }
 
 /* Whether a user with so many entries could have reached a limit. A long wallet is slow to read. */
@@ -49,7 +47,7 @@ static bool may_be_limited(struct call *call, const struct coupon *coupon, uint3
 static hotshelf_status decide(struct call *call, struct claim *claim)
 {
     struct bytes request_id = claim->fact.request_id;
-    const struct card *card = view_peek(call->view, claim->coupon->card);
+    const struct card *card = claim->card;
     struct claims claims = {0};
     struct shelf_cursor cursor;
     shelf_open(&cursor, call->view, &call->root->wallets, claim->fact.user);
@@ -58,9 +56,9 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
     for (const struct grant *grant; must_read && (grant = shelf_next(&cursor));) {
         if (request_id.data && is_repeat(call, grant, request_id)) {
             claim->repeat = grant;
-            return grant->entry.coupon == claim->ref ? HOTSHELF_OK : HOTSHELF_CONFLICT;
+            return grant->entry.coupon == card->coupon ? HOTSHELF_OK : HOTSHELF_CONFLICT;
         }
-        if (grant->entry.coupon == claim->ref)
+        if (grant->entry.coupon == card->coupon)
             limits_count(card, &grant->entry, &claims);
     }
     hotshelf_status limit = limits_of_time(card, call->now_ms);
@@ -94,7 +92,7 @@ static hotshelf_status issue(struct call *call, struct claim *claim)
         status = writer_emit(call, HEAP_GROW, &coupon_claimed, &claim->fact);
     if (!status && claim->coupon->issued == claim->coupon->terms.stock) {
         struct info_copies copies;
-        struct coupon_record record = info_fetch(call->view, claim->ref, &copies);
+        struct coupon_record record = info_fetch(call->view, claim->card->coupon, &copies);
         writer_add(call, &coupon_sold_out, &record);
     }
     return status;

@@ -86,8 +86,7 @@ static inline int64_t grant_due_ms(const struct grant_life *life)
                                                 : UNSET;
 }
 
-/* The one rule for what happens then. Reads apply it to their copy; writes and the sweep emit it.
- */
+/* The one rule for what happens then. Reads apply it to their copy; the writer emits it. */
 static inline enum grant_cause grant_pass(struct grant_life *life)
 {
     bool lapses = life->state == HOTSHELF_GRANT_HELD;
@@ -104,6 +103,13 @@ static inline struct grant_life grant_at(struct view *view, const struct grant *
     return life;
 }
 
+/* Takes a tally too, which is not. */
+static inline bool grant_is_ready(struct view *view, const struct grant *grant, int64_t now_ms)
+{
+    return grant->entry.state <= HOTSHELF_GRANT_HELD &&
+           grant_at(view, grant, now_ms).state == HOTSHELF_GRANT_READY;
+}
+
 /* When it was used or expired, or UNSET. One that was held past its time expired when let go. */
 static inline int64_t grant_ended_ms(const struct grant_life *life)
 {
@@ -116,6 +122,13 @@ static inline bool grant_has_left(const struct grant_life *life, const struct co
                                   int64_t now_ms)
 {
     return coupon->dropped || grant_ended_ms(life) <= coupon_departed_ms(coupon, now_ms);
+}
+
+/* For the writer: whether a grant that is still stored is also still in its wallet. */
+static inline bool grant_is_kept(const struct call *call, const struct grant *grant)
+{
+    struct grant_life life = grant_at(call->view, grant, call->now_ms);
+    return !grant_has_left(&life, view_peek(call->view, grant->entry.coupon), call->now_ms);
 }
 
 /* When the sweep has something to do with a grant or a tally, or UNSET. */

@@ -40,9 +40,7 @@ static void count_holdings(struct call *call, const struct offers *offers,
         if (place-- == 0)
             continue;
         limits_count(offers->each[place].card, &grant->entry, &holdings[place].claims);
-        if (grant->entry.state <= HOTSHELF_GRANT_HELD)
-            holdings[place].ready +=
-                grant_at(call->view, grant, call->now_ms).state == HOTSHELF_GRANT_READY;
+        holdings[place].ready += grant_is_ready(call->view, grant, call->now_ms);
     }
 }
 

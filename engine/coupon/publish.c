@@ -71,11 +71,7 @@ hotshelf_status publish_shed_if_short(struct call *call, struct bytes coupon)
 /* The oldest for that coupon or, with UNSET, for any. */
 static struct job *running_job(struct writer *writer, int64_t serial)
 {
-    struct job *job = TAILQ_FIRST(&writer->jobs.all);
-    while (job && (job->command != &coupon_scope || job->ended ||
-                   (serial != UNSET && job->number != serial)))
-        job = TAILQ_NEXT(job, in_jobs);
-    return job;
+    return job_find_running(&writer->jobs, &coupon_scope, serial);
 }
 
 static int64_t next_due_ms(struct writer *writer)
@@ -185,13 +181,6 @@ static hotshelf_status read_lists(struct call *call, struct list *stores, struct
     return status;
 }
 
-static struct bytes keep_text(char **room, struct bytes text)
-{
-    bytes_copy(*room, text);
-    *room += text.size;
-    return (struct bytes){*room - text.size, text.size};
-}
-
 static struct task *make_task(const struct request *request, const struct list *stores,
                               const struct list *products)
 {
@@ -202,14 +191,14 @@ static struct task *make_task(const struct request *request, const struct list *
     if (!task)
         return NULL;
     char *room = (char *)(task->names + count);
-    *task = (struct task){keep_text(&room, coupon), !products->given || products->all};
+    *task = (struct task){bytes_keep(&room, coupon), !products->given || products->all};
     if (stores->all)
         task->names[task->count++] = EVERY_STORE;
     for (size_t i = stores->first; i < stores->first + stores->count; i++)
-        task->names[task->count++] = keep_text(&room, request_item(request, i, 0).text);
+        task->names[task->count++] = bytes_keep(&room, request_item(request, i, 0).text);
     task->stores = task->count;
     for (size_t i = products->first; i < products->first + products->count; i++)
-        task->names[task->count++] = keep_text(&room, request_item(request, i, 0).text);
+        task->names[task->count++] = bytes_keep(&room, request_item(request, i, 0).text);
     return task;
 }
 

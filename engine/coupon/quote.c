@@ -154,8 +154,7 @@ static hotshelf_status quote_cart(struct call *call)
     struct quote *quotes = (struct quote *)(lines + request->item_count);
     size_t count = 0;
     for (const struct grant *grant; (grant = shelf_next(&cursor));) {
-        if (grant->entry.state > HOTSHELF_GRANT_HELD ||
-            grant_at(call->view, grant, call->now_ms).state != HOTSHELF_GRANT_READY)
+        if (!grant_is_ready(call->view, grant, call->now_ms))
             continue;
         quotes[count] = quote_of(call, grant, lines);
         count += quotes[count].discount > 0;

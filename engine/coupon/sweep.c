@@ -53,7 +53,6 @@ struct sweeping {
     struct shelf_place tally;
     struct wallet_swept swept;
     int64_t until_ms;
-    uint32_t entries; /* that it still has */
 };
 
 static hotshelf_status sweep_entry(struct call *call, struct sweeping *sweeping, size_t *work)
@@ -76,13 +75,10 @@ static hotshelf_status sweep_entry(struct call *call, struct sweeping *sweeping,
     }
     const struct wallet_entry *tally = shelf_peek(heap, sweeping->tally);
     if (!sweeping->tally.part || tally->coupon != grant->entry.coupon)
-        *work += sweeping->entries / TALLY_SEARCH_STRIDE;
+        *work += cursor->entries / TALLY_SEARCH_STRIDE;
     int64_t id = grant->entry.state == WALLET_TALLY ? UNSET : packed_value(grant->id);
-    hotshelf_status status =
-        writer_emit(call, HEAP_DELETE, &wallet_pruned,
-                    &(struct wallet_pruned){user, id, cursor, &sweeping->tally});
-    sweeping->entries -= cursor->place.size == 0;
-    return status;
+    return writer_emit(call, HEAP_DELETE, &wallet_pruned,
+                       &(struct wallet_pruned){user, id, cursor, &sweeping->tally});
 }
 
 /* Takes only what is due at the alarm's own time, so that events come in order of deadline. */
@@ -98,15 +94,14 @@ static hotshelf_status sweep(struct call *call, size_t *work)
         (struct wallet_swept){shelf_name(&call->writer->state.heap, alarm.record), UNSET};
     sweeping.tally = (struct shelf_place){0};
     sweeping.until_ms = alarm.time;
-    sweeping.entries = sweeping.cursor.entries;
     /* Passing over what is not due must not use up the slice, or a long wallet would never end. */
     size_t work_max = *work + TIMERS_SLICE_WORK;
     while (shelf_next(&sweeping.cursor)) {
         hotshelf_status status = sweep_entry(call, &sweeping, work);
-        if (status || sweeping.entries == 0 || *work >= work_max)
+        if (status || sweeping.cursor.entries == 0 || *work >= work_max)
             return status;
     }
-    *work += sweeping.entries + TIMERS_FACT_WORK;
+    *work += sweeping.cursor.entries + TIMERS_FACT_WORK;
     return writer_emit(call, HEAP_UPKEEP, &wallet_swept, &sweeping.swept);
 }
 

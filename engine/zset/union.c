@@ -264,9 +264,7 @@ static struct task *make_task(const struct request *request, size_t text_size)
     char *text = (char *)(task->keys + count + 1);
     for (uint32_t i = 0; i <= count; i++) {
         struct bytes key = i < count ? request_item(request, i, 0).text : request->args[KEY].text;
-        bytes_copy(text, key);
-        task->keys[i] = (struct bytes){text, key.size};
-        text += key.size;
+        task->keys[i] = bytes_keep(&text, key);
         if (i < count)
             task->sources[i] = (struct source){task->keys[i], 1, .position = i};
     }

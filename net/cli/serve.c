@@ -114,8 +114,7 @@ const struct subcommand cli_serve = {
     "Runs the server, until SIGTERM or SIGINT.",
     "hotshelf serve [OPTION]...\n"
     "  --dir DIR          the data directory, made if need be (" CLI_DEFAULT_DIR ")\n"
-    "  --bind ADDR        the address to listen on (127.0.0.1); beyond loopback, one of the next "
-    "two\n"
+    "  --bind ADDR        where to listen (127.0.0.1); beyond loopback, give one of the next two\n"
     "  --tenants FILE     who may connect, and with what rights; read again on SIGHUP\n"
     "  --open-to-anyone   whoever reaches the port may read and change all data\n"
     "  --port PORT        for the binary protocol and RESP (7400); 0 takes any free one\n"

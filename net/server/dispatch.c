@@ -216,8 +216,7 @@ static bool has_arity(const struct slot *slot)
     return arity < 0 ? given >= -arity : arity > 0 && given == arity;
 }
 
-/* As in Redis, a wrong form or a lacking right spoils a transaction; a wrong value fails in EXEC.
- */
+/* As in Redis, a wrong form or a lacking right spoils a transaction; a bad value fails later. */
 static void queue(struct slot *slot, struct reply *reply)
 {
     if (slot->status == HOTSHELF_NOPERM || (slot->status && !has_arity(slot))) {

@@ -45,49 +45,30 @@ static bool is_loopback(const struct sockaddr *address)
            (IN6_IS_ADDR_V4MAPPED(host) && host->s6_addr[12] == IN_LOOPBACKNET);
 }
 
-/* The first of `addresses` is the one to bind to. Null after a failure. */
-static struct addrinfo *resolve(const struct server_options *options, struct failure *failure)
+int listen_resolve(struct server *server, struct failure *failure)
 {
-    char port[8];
-    snprintf(port, sizeof port, "%u", options->port);
-    struct addrinfo *addresses;
-    int error = getaddrinfo(options->bind, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM},
-                            &addresses);
-    if (error) {
-        fail(failure, 0, "cannot bind to '%s': %s", options->bind, gai_strerror(error));
-        return NULL;
-    }
-    if (options->tenants || options->open_to_anyone || is_loopback(addresses->ai_addr))
-        return addresses;
-    freeaddrinfo(addresses);
-    fail(failure, 0,
-         "%s is beyond loopback, where anyone who reaches the port could read and change all data; "
-         "give --tenants FILE, or else --open-to-anyone",
-         options->bind);
-    return NULL;
-}
-
-int listen_check(const struct server_options *options, struct failure *failure)
-{
+    const struct server_options *options = &server->options;
     if (!options->bind)
         return 0;
-    struct addrinfo *addresses = resolve(options, failure);
-    if (!addresses)
-        return -EINVAL;
-    freeaddrinfo(addresses);
-    return 0;
+    char port[8];
+    snprintf(port, sizeof port, "%u", options->port);
+    int error = getaddrinfo(options->bind, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM},
+                            &server->address);
+    if (error)
+        return fail(failure, -EINVAL, "cannot bind to '%s': %s", options->bind,
+                    gai_strerror(error));
+    if (options->tenants || options->open_to_anyone || is_loopback(server->address->ai_addr))
+        return 0;
+    return fail(failure, -EINVAL,
+                "%s is beyond loopback, where anyone who reaches the port could read and change "
+                "all data; give --tenants FILE, or else --open-to-anyone",
+                options->bind);
 }
 
 int listen_bind(struct server *server, struct failure *failure)
 {
     const struct server_options *options = &server->options;
-    if (!options->bind)
-        return 0;
-    struct addrinfo *addresses = resolve(options, failure);
-    if (!addresses)
-        return -EINVAL;
-    int error = bind_to(server, addresses);
-    freeaddrinfo(addresses);
+    int error = server->address ? bind_to(server, server->address) : 0;
     if (error)
         return fail_errno(failure, error, "cannot bind to %s port %u", options->bind,
                           options->port);

@@ -4,7 +4,7 @@
 #include "net/server/server.h"
 
 /* Fails, before anything has been made, for an address that is unknown or must not be used. */
-int listen_check(const struct server_options *options, struct failure *failure);
+int listen_resolve(struct server *server, struct failure *failure);
 
 int listen_bind(struct server *server, struct failure *failure);
 int listen_start(struct server *server, struct failure *failure);

@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
@@ -86,7 +87,7 @@ static int set_up(struct server *server, struct failure *failure)
 {
     const struct server_options *options = &server->options;
     int error = options->tenants ? tenants_load(&server->tenants, options->tenants, failure) : 0;
-    if (error || (error = listen_check(options, failure)) ||
+    if (error || (error = listen_resolve(server, failure)) ||
         (error = directory_open(&server->directory, options->dir, true, failure)))
         return error;
     server->directory.files.start = start_job;
@@ -133,6 +134,8 @@ void server_close(struct server *server)
     log_stop_preparing(&server->engine.writer.log);
     if (server->loop)
         loop_destroy(server->loop);
+    if (server->address)
+        freeaddrinfo(server->address);
     if (server->tcp_fd >= 0)
         close(server->tcp_fd);
     if (server->local_fd >= 0) {

@@ -37,6 +37,7 @@ struct server {
     struct tenants tenants;
     int reload_fd;
     struct window *window;
+    struct addrinfo *address; /* to bind to; null for no TCP */
     int tcp_fd, local_fd;
     uint16_t port;
 
