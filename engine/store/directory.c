@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define DIRECTORY_MODE 0750
@@ -42,13 +44,20 @@ static int list_files(struct files *files, void (*visit)(void *context, const ch
     return 0;
 }
 
-static int open_file(struct files *files, const char *name, enum files_mode mode)
+static int open_for_writing(int directory_fd, const char *name, int flags)
 {
-    int flags = mode == FILES_WRITE ? DIRECTORY_WRITE_FLAGS : O_RDONLY | O_CLOEXEC;
-    int file = result_of(openat(fd_of(files), name, flags, DIRECTORY_FILE_MODE));
-    if (file >= 0 && mode == FILES_WRITE)
+    int file =
+        result_of(openat(directory_fd, name, DIRECTORY_WRITE_FLAGS | flags, DIRECTORY_FILE_MODE));
+    if (file >= 0)
         directory_bypass_cache(file);
     return file;
+}
+
+static int open_file(struct files *files, const char *name, enum files_mode mode)
+{
+    if (mode == FILES_WRITE)
+        return open_for_writing(fd_of(files), name, 0);
+    return result_of(openat(fd_of(files), name, O_RDONLY | O_CLOEXEC));
 }
 
 static void close_file(struct files *files, int file)
@@ -91,6 +100,35 @@ static int remove_file(struct files *files, const char *name)
 static int sync_directory(struct files *files)
 {
     return result_of(fsync(fd_of(files)));
+}
+
+static int write_and_sync(const struct file_job *job)
+{
+    for (size_t done = 0; done < job->data.size;) {
+        struct iovec rest = {(void *)(job->data.data + done), job->data.size - done};
+        ssize_t written = pwritev2(job->file, &rest, 1, (off_t)(job->offset + done), RWF_DSYNC);
+        if (written <= 0)
+            return written < 0 ? -errno : -EIO;
+        done += (size_t)written;
+    }
+    return 0;
+}
+
+int directory_run_job(int directory_fd, const struct file_job *job)
+{
+    switch (job->kind) {
+    case FILE_JOB_CREATE:
+        return open_for_writing(directory_fd, job->name, O_TRUNC);
+    case FILE_JOB_WRITE:
+        return write_and_sync(job);
+    case FILE_JOB_SYNC_DIRECTORY:
+        return result_of(fsync(directory_fd));
+    case FILE_JOB_REMOVE:
+        return result_of(unlinkat(directory_fd, job->name, 0));
+    case FILE_JOB_RENAME:
+        return result_of(renameat(directory_fd, job->name, directory_fd, job->new_name));
+    }
+    return -EINVAL;
 }
 
 /* A new directory is only as durable as its name, and those of any parents made with it. */

@@ -25,3 +25,6 @@ void directory_close(struct directory *directory);
  * cached page of a failed write for the next start to mistake for a durable one.
  */
 void directory_bypass_cache(int file);
+
+/* Does the job, blocking, on any thread. Returns what the caller is to pass to `job->done`. */
+int directory_run_job(int directory_fd, const struct file_job *job);

@@ -12,12 +12,15 @@
 enum file_job_kind {
     FILE_JOB_CREATE,         /* makes `name` anew, empty; the result is the open file */
     FILE_JOB_WRITE,          /* writes all of `data` at `offset` in `file`, and syncs it */
-    FILE_JOB_SYNC_DIRECTORY, /* makes creations and removals durable */
+    FILE_JOB_SYNC_DIRECTORY, /* makes creations, removals and renamings durable */
+    FILE_JOB_REMOVE,         /* unlinks `name` */
+    FILE_JOB_RENAME,         /* renames `name` to `new_name`, replacing any file of that name */
 };
 
 struct file_job {
     enum file_job_kind kind;
     const char *name;
+    const char *new_name;
     int file;
     struct bytes data;
     uint64_t offset;

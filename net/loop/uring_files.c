@@ -23,6 +23,13 @@ static void start_step(struct job_slot *slot)
     case FILE_JOB_SYNC_DIRECTORY:
         io_uring_prep_fsync(entry, slot->directory_fd, 0);
         break;
+    case FILE_JOB_REMOVE:
+        io_uring_prep_unlinkat(entry, slot->directory_fd, job->name, 0);
+        break;
+    case FILE_JOB_RENAME:
+        io_uring_prep_renameat(entry, slot->directory_fd, job->name, slot->directory_fd,
+                               job->new_name, 0);
+        break;
     }
     uring_start(slot->loop, entry, &slot->operation);
 }
