@@ -5,6 +5,7 @@ pkg_check_modules(JSON REQUIRED IMPORTED_TARGET GLOBAL json-c)
 hotshelf_room(net
     client/attachment.c client/calls.c client/embedded.c client/follow.c client/handle.c
     client/link.c client/reconcile.c client/typed.c client/typed_coupons.c
+    loop/epoller.c loop/epoller_stream.c loop/file_threads.c loop/loop.c
     loop/uring.c loop/uring_files.c loop/uring_stream.c
     server/about.c server/access.c server/connection.c server/dispatch.c server/listen.c
     server/server.c server/session.c server/tenants.c server/transaction.c server/waiting.c

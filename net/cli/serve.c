@@ -55,7 +55,9 @@ static struct server_options read_options(int argc, char **argv)
             options.engine.state.manual_clock =
                 cli_choice("--clock", (const char *[]){"real", "manual", NULL});
         else
-            cli_choice("--io", (const char *[]){"uring", NULL});
+            options.loop = cli_choice("--io", (const char *[]){"uring", "epoll", NULL}) == 0
+                               ? LOOP_URING
+                               : LOOP_EPOLL;
     }
     cli_expect_end(argc, argv);
     if (options.tenants && options.open_to_anyone)
@@ -122,6 +124,6 @@ const struct subcommand cli_serve = {
     "  --ack disk|memory  reply once a write is synced (disk), or at once, risking a second\n"
     "  --events N         how many each topic keeps, within --memory (1000000)\n"
     "  --clock manual     move time only by CLOCK.SET, for tests\n"
-    "  --io uring         the event loop\n",
+    "  --io uring|epoll   insist on one event loop (io_uring, or epoll where that is blocked)\n",
     serve,
 };

@@ -10,8 +10,23 @@
 struct loop;
 struct stream;
 
-/* The calling thread is the only one that may use the loop. */
-int loop_create(struct loop **result, struct failure *failure);
+#define LOOP_WATCHES_MAX 8 /* calls of loop_accept() and loop_watch() together */
+#define LOOP_JOBS_MAX 4    /* at once; a job no longer counts when its callback runs */
+
+enum loop_kind {
+    LOOP_BEST, /* io_uring, or else epoll */
+    LOOP_URING,
+    LOOP_EPOLL,
+};
+
+/*
+ * The calling thread is the only one that may use the loop. After a success the text of `failure`
+ * is empty, unless LOOP_BEST had to settle for epoll: then it is a notice that says why.
+ */
+int loop_create(struct loop **result, enum loop_kind kind, struct failure *failure);
+
+/* "io_uring" or "epoll". */
+const char *loop_name(const struct loop *loop);
 
 /* Every stream must have been closed. File jobs that are running finish first, with callbacks. */
 void loop_destroy(struct loop *loop);
@@ -30,6 +45,7 @@ void loop_resume_accepting(struct loop *loop);
 /* Calls back when `fd` is readable, until the callback returns false. */
 void loop_watch(struct loop *loop, int fd, bool (*readable)(void *context), void *context);
 
+/* No job waits for another, so they finish in any order. */
 void loop_start_job(struct loop *loop, int directory_fd, struct file_job *job);
 
 struct stream_events {

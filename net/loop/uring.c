@@ -11,96 +11,64 @@
 #define BUFFER_RING_SIZE (64 * KIB) /* a whole number of pages anywhere */
 #define MAPPING_SIZE (BUFFER_RING_SIZE + URING_BUFFERS * URING_BUFFER_SIZE)
 
-void uring_recycle(struct loop *loop, uint16_t id)
+void uring_recycle(struct uring *uring, uint16_t id)
 {
-    io_uring_buf_ring_add(loop->buffer_ring, uring_buffer(loop, id), URING_BUFFER_SIZE, id,
+    io_uring_buf_ring_add(uring->buffer_ring, uring_buffer(uring, id), URING_BUFFER_SIZE, id,
                           io_uring_buf_ring_mask(URING_BUFFERS), 0);
-    io_uring_buf_ring_advance(loop->buffer_ring, 1);
+    io_uring_buf_ring_advance(uring->buffer_ring, 1);
 }
 
-static int provide_buffers(struct loop *loop)
+static int provide_buffers(struct uring *uring)
 {
     char *memory =
         mmap(NULL, MAPPING_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return -errno;
-    loop->buffer_ring = (struct io_uring_buf_ring *)memory;
-    loop->buffers = memory + BUFFER_RING_SIZE;
+    uring->buffer_ring = (struct io_uring_buf_ring *)memory;
+    uring->buffers = memory + BUFFER_RING_SIZE;
     for (uint16_t id = 0; id < URING_BUFFERS; id++)
-        uring_recycle(loop, id);
+        uring_recycle(uring, id);
     struct io_uring_buf_reg registration = {
         .ring_addr = (uintptr_t)memory, .ring_entries = URING_BUFFERS, .bgid = URING_BUFFER_GROUP};
-    return io_uring_register_buf_ring(&loop->ring, &registration, 0);
+    return io_uring_register_buf_ring(&uring->ring, &registration, 0);
 }
 
-int loop_create(struct loop **result, struct failure *failure)
+static void submit(struct loop *loop)
 {
-    struct loop *loop = calloc(1, sizeof *loop);
-    struct io_uring_params params = {
-        .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_SUBMIT_ALL |
-                 IORING_SETUP_CQSIZE,
-        .cq_entries = COMPLETIONS,
-    };
-    int error = loop ? io_uring_queue_init_params(SUBMISSIONS, &loop->ring, &params) : -ENOMEM;
-    if (error)
-        free(loop);
-    else if ((error = provide_buffers(loop)))
-        loop_destroy(loop);
-    *result = error ? NULL : loop;
-    if (error)
-        return fail_errno(failure, error,
-                          "cannot set up io_uring, which needs Linux 6.1 and which containers "
-                          "block by default");
-    return 0;
+    struct uring *uring = uring_of(loop);
+    if (io_uring_sq_ready(&uring->ring) > 0)
+        io_uring_submit(&uring->ring); /* what it cannot take now goes with the next call */
 }
 
-void loop_destroy(struct loop *loop)
-{
-    loop->stopping = true;
-    for (size_t i = 0; i < loop->watch_count; i++)
-        uring_cancel(loop, &loop->watches[i].operation);
-    while (loop->running > 0 && loop_run(loop, 1000) == 0)
-        continue;
-    io_uring_queue_exit(&loop->ring);
-    if (loop->buffer_ring)
-        munmap(loop->buffer_ring, MAPPING_SIZE);
-    free(loop);
-}
-
-void loop_submit(struct loop *loop)
-{
-    if (io_uring_sq_ready(&loop->ring) > 0)
-        io_uring_submit(&loop->ring); /* what it cannot take now goes with the next call */
-}
-
-struct io_uring_sqe *uring_entry(struct loop *loop)
+struct io_uring_sqe *uring_entry(struct uring *uring)
 {
     struct io_uring_sqe *entry;
-    while (!(entry = io_uring_get_sqe(&loop->ring)))
-        loop_submit(loop);
+    while (!(entry = io_uring_get_sqe(&uring->ring)))
+        submit(&uring->loop);
     return entry;
 }
 
-void uring_start(struct loop *loop, struct io_uring_sqe *entry, struct operation *operation)
+void uring_start(struct uring *uring, struct io_uring_sqe *entry, struct operation *operation)
 {
     INVARIANT(!operation->running);
     io_uring_sqe_set_data(entry, operation);
     operation->running = true;
-    loop->running++;
+    uring->running++;
 }
 
-void uring_cancel(struct loop *loop, struct operation *operation)
+void uring_cancel(struct uring *uring, struct operation *operation)
 {
     if (!operation->running)
         return;
-    struct io_uring_sqe *entry = uring_entry(loop);
+    struct io_uring_sqe *entry = uring_entry(uring);
     io_uring_prep_cancel(entry, operation, 0);
     io_uring_sqe_set_data(entry, NULL);
 }
 
-int loop_run(struct loop *loop, int64_t timeout_ms)
+static int run(struct loop *loop, int64_t timeout_ms)
 {
-    struct io_uring *ring = &loop->ring;
+    struct uring *uring = uring_of(loop);
+    struct io_uring *ring = &uring->ring;
     struct io_uring_cqe *next;
     struct __kernel_timespec timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000000};
     /* Completions are posted only while this thread is in the kernel, asking for them. */
@@ -119,7 +87,7 @@ int loop_run(struct loop *loop, int64_t timeout_ms)
         /* A multishot operation can end on any completion, even a successful one. */
         if (!(completion.flags & IORING_CQE_F_MORE)) {
             operation->running = false;
-            loop->running--;
+            uring->running--;
         }
         operation->complete(operation, &completion);
     }
@@ -128,17 +96,17 @@ int loop_run(struct loop *loop, int64_t timeout_ms)
 
 static void start_accepting(struct watch *watch)
 {
-    if (!watch->accepted || watch->operation.running || watch->loop->stopping)
+    if (!watch->accepted || watch->operation.running || watch->uring->stopping)
         return;
-    struct io_uring_sqe *entry = uring_entry(watch->loop);
+    struct io_uring_sqe *entry = uring_entry(watch->uring);
     io_uring_prep_multishot_accept(entry, watch->fd, NULL, NULL, SOCK_CLOEXEC);
-    uring_start(watch->loop, entry, &watch->operation);
+    uring_start(watch->uring, entry, &watch->operation);
 }
 
 static void on_accept(struct operation *operation, const struct io_uring_cqe *completion)
 {
     struct watch *watch = OWNER_OF(operation, struct watch, operation);
-    if (completion->res >= 0 && watch->loop->stopping)
+    if (completion->res >= 0 && watch->uring->stopping)
         close(completion->res);
     else if (completion->res >= 0)
         watch->accepted(watch->context, completion->res);
@@ -146,41 +114,86 @@ static void on_accept(struct operation *operation, const struct io_uring_cqe *co
         start_accepting(watch);
 }
 
-static struct watch *add_watch(struct loop *loop, struct watch watch)
+static struct watch *add_watch(struct uring *uring, struct watch watch)
 {
-    INVARIANT(loop->watch_count < URING_WATCHES);
-    loop->watches[loop->watch_count] = watch;
-    return &loop->watches[loop->watch_count++];
+    INVARIANT(uring->watch_count < LOOP_WATCHES_MAX);
+    uring->watches[uring->watch_count] = watch;
+    return &uring->watches[uring->watch_count++];
 }
 
-void loop_accept(struct loop *loop, int fd, void (*accepted)(void *context, int fd), void *context)
+static void accept_on(struct loop *loop, int fd, void (*accepted)(void *context, int fd),
+                      void *context)
 {
+    struct uring *uring = uring_of(loop);
     start_accepting(
-        add_watch(loop, (struct watch){{on_accept}, loop, fd, accepted, NULL, context}));
+        add_watch(uring, (struct watch){{on_accept}, uring, fd, accepted, NULL, context}));
 }
 
-void loop_resume_accepting(struct loop *loop)
+static void resume_accepting(struct loop *loop)
 {
-    for (size_t i = 0; i < loop->watch_count; i++)
-        start_accepting(&loop->watches[i]);
+    struct uring *uring = uring_of(loop);
+    for (size_t i = 0; i < uring->watch_count; i++)
+        start_accepting(&uring->watches[i]);
 }
 
 static void start_watching(struct watch *watch)
 {
-    struct io_uring_sqe *entry = uring_entry(watch->loop);
+    struct io_uring_sqe *entry = uring_entry(watch->uring);
     io_uring_prep_poll_add(entry, watch->fd, POLLIN);
-    uring_start(watch->loop, entry, &watch->operation);
+    uring_start(watch->uring, entry, &watch->operation);
 }
 
 static void on_readable(struct operation *operation, const struct io_uring_cqe *completion)
 {
     struct watch *watch = OWNER_OF(operation, struct watch, operation);
-    if (completion->res != -ECANCELED && !watch->loop->stopping && watch->readable(watch->context))
+    if (completion->res != -ECANCELED && !watch->uring->stopping && watch->readable(watch->context))
         start_watching(watch);
 }
 
-void loop_watch(struct loop *loop, int fd, bool (*readable)(void *context), void *context)
+static void watch_on(struct loop *loop, int fd, bool (*readable)(void *context), void *context)
 {
+    struct uring *uring = uring_of(loop);
     start_watching(
-        add_watch(loop, (struct watch){{on_readable}, loop, fd, NULL, readable, context}));
+        add_watch(uring, (struct watch){{on_readable}, uring, fd, NULL, readable, context}));
+}
+
+static void destroy(struct loop *loop)
+{
+    struct uring *uring = uring_of(loop);
+    uring->stopping = true;
+    for (size_t i = 0; i < uring->watch_count; i++)
+        uring_cancel(uring, &uring->watches[i].operation);
+    while (uring->running > 0 && run(loop, 1000) == 0)
+        continue;
+    io_uring_queue_exit(&uring->ring);
+    if (uring->buffer_ring)
+        munmap(uring->buffer_ring, MAPPING_SIZE);
+    free(uring);
+}
+
+static const struct loop_methods methods = {
+    "io_uring",      destroy,           submit, run, accept_on, resume_accepting, watch_on,
+    uring_start_job, uring_open_stream,
+};
+
+int uring_create(struct loop **result, struct failure *failure)
+{
+    struct uring *uring = calloc(1, sizeof *uring);
+    struct io_uring_params params = {
+        .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_SUBMIT_ALL |
+                 IORING_SETUP_CQSIZE,
+        .cq_entries = COMPLETIONS,
+    };
+    int error = uring ? io_uring_queue_init_params(SUBMISSIONS, &uring->ring, &params) : -ENOMEM;
+    if (error)
+        free(uring);
+    else if ((error = provide_buffers(uring)))
+        destroy(&uring->loop);
+    if (error)
+        return fail_errno(failure, error,
+                          "cannot set up io_uring, which needs Linux 6.1 and which containers "
+                          "block by default");
+    uring->loop.methods = &methods;
+    *result = &uring->loop;
+    return 0;
 }

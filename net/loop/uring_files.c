@@ -8,7 +8,7 @@
 static void start_step(struct job_slot *slot)
 {
     const struct file_job *job = slot->job;
-    struct io_uring_sqe *entry = uring_entry(slot->loop);
+    struct io_uring_sqe *entry = uring_entry(slot->uring);
     switch (job->kind) {
     case FILE_JOB_CREATE:
         io_uring_prep_openat(entry, slot->directory_fd, job->name, DIRECTORY_WRITE_FLAGS | O_TRUNC,
@@ -31,7 +31,7 @@ static void start_step(struct job_slot *slot)
                                job->new_name, 0);
         break;
     }
-    uring_start(slot->loop, entry, &slot->operation);
+    uring_start(slot->uring, entry, &slot->operation);
 }
 
 static void on_step(struct operation *operation, const struct io_uring_cqe *completion)
@@ -53,13 +53,14 @@ static void on_step(struct operation *operation, const struct io_uring_cqe *comp
     job->done(job, result);
 }
 
-void loop_start_job(struct loop *loop, int directory_fd, struct file_job *job)
+void uring_start_job(struct loop *loop, int directory_fd, struct file_job *job)
 {
-    struct job_slot *slot = loop->jobs;
+    struct uring *uring = uring_of(loop);
+    struct job_slot *slot = uring->jobs;
     while (slot->job) {
         slot++;
-        INVARIANT(slot < loop->jobs + URING_JOBS);
+        INVARIANT(slot < uring->jobs + LOOP_JOBS_MAX);
     }
-    *slot = (struct job_slot){{on_step}, loop, job, directory_fd, 0};
+    *slot = (struct job_slot){{on_step}, uring, job, directory_fd, 0};
     start_step(slot);
 }

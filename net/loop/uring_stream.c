@@ -6,10 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define SEND_MAX (256 * KIB)
-
-struct stream {
-    struct loop *loop;
+struct uring_stream {
+    struct stream base;
+    struct uring *uring;
     int fd;
     const struct stream_events *events; /* null once closed */
     void *owner;
@@ -21,7 +20,7 @@ struct stream {
 };
 
 /* close() cancels nothing, so the stream lives until its last completion. */
-static void free_if_finished(struct stream *stream)
+static void free_if_finished(struct uring_stream *stream)
 {
     if (stream->receive.running || stream->send.running)
         return;
@@ -30,23 +29,23 @@ static void free_if_finished(struct stream *stream)
     free(stream);
 }
 
-static void start_receiving(struct stream *stream)
+static void start_receiving(struct uring_stream *stream)
 {
     if (stream->receive.running || stream->flow == STREAM_PAUSED || stream->ended)
         return;
-    struct io_uring_sqe *entry = uring_entry(stream->loop);
+    struct io_uring_sqe *entry = uring_entry(stream->uring);
     if (stream->flow == STREAM_SIPPING)
         io_uring_prep_recv(entry, stream->fd, NULL, STREAM_SIP_SIZE, 0);
     else
         io_uring_prep_recv_multishot(entry, stream->fd, NULL, 0, 0);
     entry->flags |= IOSQE_BUFFER_SELECT;
     entry->buf_group = URING_BUFFER_GROUP;
-    uring_start(stream->loop, entry, &stream->receive);
+    uring_start(stream->uring, entry, &stream->receive);
 }
 
 static void on_receive(struct operation *operation, const struct io_uring_cqe *completion)
 {
-    struct stream *stream = OWNER_OF(operation, struct stream, receive);
+    struct uring_stream *stream = OWNER_OF(operation, struct uring_stream, receive);
     int result = completion->res;
     if (result > 0 && stream->flow == STREAM_SIPPING)
         stream->flow = STREAM_PAUSED;
@@ -54,8 +53,8 @@ static void on_receive(struct operation *operation, const struct io_uring_cqe *c
         uint16_t id = (uint16_t)(completion->flags >> IORING_CQE_BUFFER_SHIFT);
         if (stream->events && result > 0)
             stream->events->received(
-                stream->owner, (struct bytes){uring_buffer(stream->loop, id), (size_t)result});
-        uring_recycle(stream->loop, id);
+                stream->owner, (struct bytes){uring_buffer(stream->uring, id), (size_t)result});
+        uring_recycle(stream->uring, id);
     }
     if (!stream->events) {
         free_if_finished(stream);
@@ -67,17 +66,17 @@ static void on_receive(struct operation *operation, const struct io_uring_cqe *c
     }
 }
 
-static void start_sending(struct stream *stream)
+static void start_sending(struct uring_stream *stream)
 {
     struct bytes rest = buffer_from(&stream->outgoing, stream->sent);
-    struct io_uring_sqe *entry = uring_entry(stream->loop);
+    struct io_uring_sqe *entry = uring_entry(stream->uring);
     io_uring_prep_send(entry, stream->fd, rest.data, rest.size, MSG_NOSIGNAL);
-    uring_start(stream->loop, entry, &stream->send);
+    uring_start(stream->uring, entry, &stream->send);
 }
 
 static void on_send(struct operation *operation, const struct io_uring_cqe *completion)
 {
-    struct stream *stream = OWNER_OF(operation, struct stream, send);
+    struct uring_stream *stream = OWNER_OF(operation, struct uring_stream, send);
     stream->sent += (size_t)MAX(completion->res, 0);
     if (!stream->events)
         free_if_finished(stream);
@@ -89,44 +88,50 @@ static void on_send(struct operation *operation, const struct io_uring_cqe *comp
         stream->events->sent(stream->owner);
 }
 
-struct stream *stream_open(struct loop *loop, int fd, const struct stream_events *events,
-                           void *owner)
+static void set_flow(struct stream *base, enum stream_flow flow)
 {
-    struct stream *stream = malloc(sizeof *stream);
-    if (stream)
-        *stream = (struct stream){loop, fd, events, owner, {on_receive}, {on_send}};
-    return stream;
-}
-
-void stream_set_flow(struct stream *stream, enum stream_flow flow)
-{
+    struct uring_stream *stream = OWNER_OF(base, struct uring_stream, base);
     if (flow != STREAM_FLOWING && stream->flow == STREAM_FLOWING)
-        uring_cancel(stream->loop, &stream->receive);
+        uring_cancel(stream->uring, &stream->receive);
     stream->flow = flow;
     start_receiving(stream);
 }
 
-int64_t stream_send(struct stream *stream, struct bytes bytes)
+static int64_t send_bytes(struct stream *base, struct bytes bytes)
 {
+    struct uring_stream *stream = OWNER_OF(base, struct uring_stream, base);
     if (stream->send.running)
         return 0;
     stream->outgoing.size = stream->sent = 0;
-    buffer_append(&stream->outgoing, bytes.data, MIN(bytes.size, SEND_MAX));
+    buffer_append(&stream->outgoing, bytes.data, MIN(bytes.size, STREAM_SEND_MAX));
     if (stream->outgoing.failed)
         return -ENOMEM;
     start_sending(stream);
     return (int64_t)stream->outgoing.size;
 }
 
-bool stream_sending(const struct stream *stream)
+static bool is_sending(const struct stream *base)
 {
-    return stream->send.running;
+    return OWNER_OF(base, const struct uring_stream, base)->send.running;
 }
 
-void stream_close(struct stream *stream)
+static void close_stream(struct stream *base)
 {
+    struct uring_stream *stream = OWNER_OF(base, struct uring_stream, base);
     stream->events = NULL;
-    uring_cancel(stream->loop, &stream->receive);
-    uring_cancel(stream->loop, &stream->send);
+    uring_cancel(stream->uring, &stream->receive);
+    uring_cancel(stream->uring, &stream->send);
     free_if_finished(stream);
+}
+
+struct stream *uring_open_stream(struct loop *loop, int fd, const struct stream_events *events,
+                                 void *owner)
+{
+    static const struct stream_methods methods = {set_flow, send_bytes, is_sending, close_stream};
+    struct uring_stream *stream = malloc(sizeof *stream);
+    if (!stream)
+        return NULL;
+    *stream = (struct uring_stream){{&methods}, uring_of(loop), fd,       events,
+                                    owner,      {on_receive},   {on_send}};
+    return &stream->base;
 }

@@ -191,9 +191,9 @@ static hotshelf_status info(struct call *call)
     if (section(call, &out, "Server"))
         buffer_printf(&out,
                       "hotshelf_version:" HOTSHELF_VERSION_TEXT "\r\nredis_version:" REDIS_VERSION
-                      "\r\nredis_mode:standalone\r\nmultiplexing_api:io_uring\r\nprocess_id:%d\r\n"
+                      "\r\nredis_mode:standalone\r\nmultiplexing_api:%s\r\nprocess_id:%d\r\n"
                       "tcp_port:%u\r\nuptime_in_seconds:%" PRId64 "\r\n",
-                      getpid(), server->port,
+                      loop_name(server->loop), getpid(), server->port,
                       (server->engine.steady_ms - server->started_ms) / SECOND_MS);
     if (section(call, &out, "Clients"))
         buffer_printf(&out, "connected_clients:%u\r\nmaxclients:%d\r\n", server->connections,

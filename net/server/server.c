@@ -66,6 +66,14 @@ static void tick(struct server *server)
     loop_resume_accepting(server->loop);
 }
 
+static int create_loop(struct server *server, struct failure *failure)
+{
+    int error = loop_create(&server->loop, server->options.loop, failure);
+    if (!error && failure->text[0] && server->options.notice)
+        server->options.notice(failure->text);
+    return error;
+}
+
 static int recover(struct server *server, struct failure *failure)
 {
     struct recovery recovery;
@@ -95,7 +103,7 @@ static int set_up(struct server *server, struct failure *failure)
     if (!server->window)
         return fail_errno(failure, -ENOMEM, "cannot start");
     /* The port is bound before a long recovery, to fail early, but opened only after it. */
-    if ((error = listen_bind(server, failure)) || (error = loop_create(&server->loop, failure)) ||
+    if ((error = listen_bind(server, failure)) || (error = create_loop(server, failure)) ||
         (error = recover(server, failure)) || (error = listen_start(server, failure)))
         return error;
     read_clocks(server);

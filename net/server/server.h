@@ -19,6 +19,7 @@ struct server_options {
     const char *dir;
     const char *bind; /* null for no TCP */
     uint16_t port;    /* zero lets the system choose */
+    enum loop_kind loop;
     struct engine_options engine;
     const char *tenants; /* a file; without one, whoever connects may do anything */
     bool open_to_anyone; /* even so, it may bind beyond loopback */
