@@ -23,5 +23,7 @@ add_dependencies(process-tests hotshelf_program)
 add_executable(gated-server programs/gated_server.c)
 target_link_libraries(gated-server PRIVATE hotshelf_net)
 
+add_executable(without-uring programs/without_uring.c)
+
 add_executable(embedding-host programs/embedding_host.c)
 target_link_libraries(embedding-host PRIVATE hotshelf)
