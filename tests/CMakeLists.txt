@@ -9,9 +9,10 @@ add_compile_options(-Wno-missing-prototypes)
 
 add_executable(unit-tests
     support/disk.c
-    unit/calendar_test.c unit/heap_test.c unit/index_test.c unit/log_test.c unit/ring_test.c
-    unit/scrap_test.c unit/shelf_test.c unit/tape_test.c unit/tree_test.c unit/units_test.c)
-target_link_libraries(unit-tests PRIVATE hotshelf_engine PkgConfig::CRITERION)
+    unit/calendar_test.c unit/heap_test.c unit/index_test.c unit/log_test.c unit/loop_test.c
+    unit/ring_test.c unit/scrap_test.c unit/shelf_test.c unit/tape_test.c unit/tree_test.c
+    unit/units_test.c)
+target_link_libraries(unit-tests PRIVATE hotshelf_net PkgConfig::CRITERION)
 
 add_executable(process-tests
     support/servers.c process/helpers_test.c process/library_test.c process/scope_test.c
