@@ -118,7 +118,7 @@ static bool parse_call(struct parser *parser, struct bytes word)
         parser->at += word.size;
         return expect(parser, '(') && parse_sum(parser) &&
                (each->op < FORMULA_ADD || (expect(parser, ',') && parse_sum(parser))) &&
-               expect(parser, ')') && emit(parser, each->op);
+               expect(parser, ')') && emit(parser, (uint8_t)each->op);
     }
     return refuse(parser, "the functions are min, max and abs, not ", QUOTE(word));
 }
