@@ -1,0 +1,28 @@
+include_directories(..)
+add_custom_target(fuzzers)
+
+# Makes fuzz-NAME from NAME.c and any further sources. Without HOTSHELF_FUZZ they are only compiled,
+# which gives clang-tidy their commands.
+function(hotshelf_fuzzer name)
+    if(HOTSHELF_FUZZ)
+        add_executable(fuzz-${name} ${name}.c ${ARGN})
+        target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        add_library(fuzz-${name} OBJECT ${name}.c ${ARGN})
+    endif()
+    target_link_libraries(fuzz-${name} PRIVATE hotshelf_net)
+    add_dependencies(fuzzers fuzz-${name})
+endfunction()
+
+hotshelf_fuzzer(binary database.c replies.c)
+hotshelf_fuzzer(formula formula_model.c)
+hotshelf_fuzzer(resp database.c replies.c)
+hotshelf_fuzzer(ring)
+
+if(HOTSHELF_FUZZ)
+    # The checks' own branches would lead the search astray.
+    set_source_files_properties(formula_model.c replies.c
+        PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
+    # The structures compare much, and little of it is input. Tracing that is slow.
+    target_compile_options(hotshelf_shm PRIVATE -fno-sanitize-coverage=trace-cmp)
+endif()

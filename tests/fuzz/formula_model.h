@@ -1,0 +1,15 @@
+/* A formula's value as docs/commands.md defines it, worked out from the text with GMP alone. */
+#pragma once
+
+#include "shm/bytes.h"
+
+enum model_outcome {
+    MODEL_FITS,
+    MODEL_SCORE_TOO_LARGE, /* the score is the nearest that fits */
+    MODEL_STEP_TOO_LARGE,  /* the score means nothing */
+};
+
+/* Aborts if `text` is no formula. `names` has commas between, and the rest is as formula_score().
+ */
+enum model_outcome formula_model(struct bytes text, const char *names, const int64_t *metrics,
+                                 uint8_t scale, int64_t *score);
