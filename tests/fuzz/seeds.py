@@ -1,0 +1,156 @@
+"""usage: seeds.py DIRECTORY
+
+Writes DIRECTORY/TARGET/seeds/ and DIRECTORY/TARGET/dictionary, from the scenarios and the docs.
+"""
+import json
+import re
+import shlex
+import shutil
+import struct
+import sys
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[2]
+OPCODES = {name: int(code, 16)
+           for code, name in re.findall(r"`(0x\w{4})` ([A-Z.]+)", (PROJECT / "docs/protocol.md").read_text())}
+KEYWORDS = re.findall(r"\b[A-Z][A-Z.]+\b|(?<=\|)[a-z]+|[a-z]+(?=\|)", (PROJECT / "docs/commands.md").read_text())
+POPULATED = "many"  # what database.c calls its kind, user, board, set, coupon and store
+EDGES = [0, 1, -1, 2**31 - 1, 2**31, 2**32, 2**53, 2**63 - 1, -2**63, 253402300799999]
+WORDS = sorted({*KEYWORDS, *map(str, EDGES), POPULATED, "m8", "inf", "-inf", "(1", "1e308", "0.000001", "36500d",
+                "1ms", "9999-12-31T23:59:59Z", "America/New_York", "*", "[a-z]", "-"})
+
+
+def words_of(command, names):
+    """A "$name" is a grant's id or a run's number, and both count up from 1."""
+    command = re.sub(r"\{(\d+)\*([^}]*)\}", lambda match: match[2] * int(match[1]), command)
+    words = [names.get(word, word) for word in shlex.split(command)]
+    return ["CLOCK.SET", *words[1:]] if words[0] == "@" else words
+
+
+def read_scenarios():
+    """Each case's commands, and the replies that any of them expects."""
+    cases, replies = [], set()
+    for path in sorted((PROJECT / "tests/scenarios").glob("*.txt")):
+        for line in path.read_text().splitlines():
+            command, _, wanted = line.partition(" => ")
+            verb = command.partition(" ")[0]
+            if verb == "==":
+                cases.append([])
+                names = {}
+            elif verb == "@" or verb.upper() in OPCODES:
+                cases[-1].append(words_of(command, names))
+                for name in re.findall(r'"(\$\w+)"', wanted):
+                    names.setdefault(name, str(len(names) + 1))
+                replies.add(wanted)
+    return cases, sorted(replies - {""})
+
+
+def on_populated(cases):
+    """One command of each form, turned on the data that every input starts with."""
+    forms = {(words[0], *(word for word in words if word.isupper())): words for case in cases for words in case}
+    return [[[words[0], *[POPULATED] * count, *words[1 + count:]]]
+            for words in forms.values() for count in (1, 2) if len(words) > count]
+
+
+def at_short_forms_end():
+    return [[["TODO.ADD", "d", POPULATED, "r", "DATA", "x" * (128 + step), "PRIORITY", str(64 + step)]]
+            for step in (-1, 0)]
+
+
+def big_work():
+    """Only an input that hashes to an engine of its own can wait, so there are many variants."""
+    return [[["ZUNIONSTORE", f"u{number}", "16", *[POPULATED] * 16] if number % 2 else
+             ["COUPON.SCOPE", POPULATED, "STORES", "260", *(f"{store + number:x}" for store in range(260))],
+             ["EVENTS.READ", "board", "BLOCK", "1s"]] for number in range(128)]
+
+
+def value(item):
+    if item is None:
+        return b"\0"
+    if isinstance(item, int):
+        return bytes([0x40 + item]) if 0 <= item < 64 else struct.pack("<Bq", 1, item)
+    if isinstance(item, float):
+        return struct.pack("<Bd", 3, item)
+    if isinstance(item, list):
+        return struct.pack("<BI", 5, len(item)) + b"".join(map(value, item))
+    if isinstance(item, dict):
+        return struct.pack("<BI", 6, len(item)) + b"".join(value(key) + value(item[key]) for key in item)
+    text = item.encode()
+    return (bytes([0x80 + len(text)]) if len(text) < 128 else struct.pack("<BI", 2, len(text))) + text
+
+
+def typed(word, command):
+    if re.fullmatch(r"-?\d{1,18}", word):
+        return value(int(word))
+    if not re.fullmatch(r"-?\d{1,9}\.\d{1,9}", word):
+        return value(word)
+    if command.startswith("Z"):
+        return value(float(word))
+    return struct.pack("<BqB", 4, int(word.replace(".", "")), len(word.partition(".")[2]))
+
+
+def frame(body):
+    return struct.pack("<II", 4 + len(body), 7) + body
+
+
+def by_name(words):
+    return frame(b"\0\0" + b"".join(map(value, words)))
+
+
+def by_opcode(words):
+    name = words[0].upper()
+    return frame(struct.pack("<H", OPCODES[name]) + b"".join(typed(word, name) for word in words[1:]))
+
+
+def reply(wanted):
+    return frame(struct.pack("<BI", 7, len(wanted[1:].encode())) + wanted[1:].encode()
+                 if wanted.startswith("!") else value(json.loads(wanted)))
+
+
+def array(words):
+    return b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(text), text) for text in map(str.encode, words))
+
+
+def inline(words):
+    return " ".join(word if re.fullmatch(r"[^\s'\"]+", word) else json.dumps(word, ensure_ascii=False)
+                    for word in words).encode() + b"\n"
+
+
+def formulas(cases):
+    given = [words[words.index("SCORE") + 1] for case in cases for words in case if "SCORE" in words[:-1]]
+    deepest = "a+b*min(c," * 32 + "a+b*c" + ")" * 32
+    for formula in [*given, deepest, "1+" * 511 + "11"]:
+        names = {}
+        text = re.sub(r"\b[a-z_]\w*\b(?!\()", lambda name: names.setdefault(name[0], chr(97 + len(names))),
+                      formula)
+        for metrics in ((15000, -7, 3), (2**63 - 1, -2**63, 1)):
+            yield struct.pack("<BB3q", 4, 3, *metrics) + text.encode()
+
+
+def write(directory, seeds, words):
+    shutil.rmtree(directory / "seeds", ignore_errors=True)
+    (directory / "seeds").mkdir(parents=True)
+    for number, seed in enumerate(seeds):
+        (directory / "seeds" / str(number)).write_bytes(seed)
+    (directory / "dictionary").write_text(
+        "".join('"%s"\n' % "".join(f"\\x{byte:02x}" for byte in word) for word in words))
+
+
+def main(directory):
+    cases, replies = read_scenarios()
+    scripts = cases + on_populated(cases) + at_short_forms_end() + big_work()
+
+    def encoded(*forms):
+        return [b"".join(map(form, script)) for script in scripts for form in forms]
+
+    write(directory / "fuzz-binary", encoded(by_name, by_opcode) + [b"".join(map(reply, replies[at:at + 8]))
+                                                                    for at in range(0, len(replies), 8)],
+          [*map(value, [*WORDS, *EDGES, float("inf"), float("nan"), -0.0]), struct.pack("<BqB", 4, -2**63, 18)])
+    write(directory / "fuzz-resp", encoded(array, inline),
+          [f" {word}".encode() for word in WORDS] + [b"\r\n", b'"\\x41"', b"'\\''", b"$0\r\n\r\n", b"*0\r\n"])
+    write(directory / "fuzz-formula", formulas(cases),
+          [b"min(", b"max(", b"abs(", b"a_1", b"*a*a*a*a", b"0.000000000001", b"9223372036854775807"])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
