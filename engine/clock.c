@@ -1,5 +1,6 @@
 #include "engine/clock.h"
 
+#include "engine/saver.h"
 #include "engine/timers.h"
 #include "engine/writer.h"
 
@@ -59,4 +60,13 @@ static const struct command *const commands[] = {
 
 static const struct fact_type *const facts[] = {&clock_moved};
 
-const struct domain clock_domain = {COMMANDS("clock", commands), FACTS(facts)};
+static void save(struct saver *saver, shm_ref ref, shm_ref subject)
+{
+    (void)subject;
+    const struct root *root = saver_peek(saver, ref);
+    saver_put(saver, &clock_moved, &(struct clock_moved){root->time_ms});
+}
+
+const struct domain clock_domain = {COMMANDS("clock", commands), FACTS(facts),
+                                    .saved =
+                                        &(const struct saved_form){save, facts, COUNT_OF(facts)}};

@@ -1,5 +1,6 @@
 #include "engine/engine.h"
 
+#include "engine/restore.h"
 #include "engine/timers.h"
 #include "shm/scrap.h"
 
@@ -13,11 +14,6 @@
 #define TIMERS_REST_MS 500
 #define SCRAP_SLICE_OBJECTS 8192
 
-static int replay(void *context, struct bytes facts)
-{
-    return state_replay(context, facts);
-}
-
 int engine_open(struct engine *engine, const struct engine_options *options, struct files *files,
                 struct recovery *recovery, struct failure *failure)
 {
@@ -27,15 +23,18 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
                               .syncing_since_ms = UNSET};
     jobs_init(&engine->writer.jobs);
     struct state *state = &engine->writer.state;
-    int error = state_create(state, &options->state, failure);
+    struct restored restored;
+    int error = restore(state, &options->state, files, &restored, failure);
+    *recovery = restored.recovery;
+    if (!error && (error = witness_open(&engine->witness, files)))
+        fail_errno(failure, error, "cannot open " WITNESS_NAME);
     if (!error)
-        error = recovery_run(recovery, files, replay, state, failure);
-    if (!error && !options->read_only)
         error = log_open(&engine->writer.log, files, recovery, failure);
     if (error) {
         engine_close(engine);
         return error;
     }
+    checkpointer_init(&engine->checkpointer, &engine->writer, &options->checkpoint, recovery);
     engine->sealed_position = heap_seal(&state->heap);
     heap_publish(&state->heap, engine->sealed_position);
     return 0;
@@ -43,6 +42,8 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
 
 void engine_close(struct engine *engine)
 {
+    checkpointer_destroy(&engine->checkpointer);
+    witness_close(&engine->witness);
     log_close(&engine->writer.log);
     jobs_destroy(&engine->writer.jobs);
     zones_destroy(&engine->writer.zones);
@@ -136,11 +137,16 @@ static int64_t timers_deadline_ms(struct engine *engine)
 
 bool engine_timers_due(struct engine *engine)
 {
-    return timers_deadline_ms(engine) <= engine->steady_ms;
+    return checkpointer_has_slice(&engine->checkpointer) ||
+           timers_deadline_ms(engine) <= engine->steady_ms;
 }
 
 void engine_run_timers(struct engine *engine)
 {
+    if (checkpointer_has_slice(&engine->checkpointer))
+        checkpointer_run_slice(&engine->checkpointer);
+    if (timers_deadline_ms(engine) > engine->steady_ms)
+        return;
     struct refusal refusal;
     struct call call = call_to_write(engine, &refusal);
     if (engine->steady_ms >= engine->timers_rest_until_ms && timers_run(&call) != HOTSHELF_OK)
@@ -148,7 +154,8 @@ void engine_run_timers(struct engine *engine)
     struct heap *heap = &engine->writer.state.heap;
     if (scrap_pending(heap)) {
         heap_touch(heap); /* what is freed can be used again only after its batch is published */
-        scrap_clear(heap, SCRAP_SLICE_OBJECTS);
+        /* Under a snapshot, each object is copied as it goes. */
+        scrap_clear(heap, heap->snapshot.position ? SCRAP_SLICE_OBJECTS / 8 : SCRAP_SLICE_OBJECTS);
     }
 }
 
@@ -179,6 +186,19 @@ static void publish_sealed(struct engine *engine)
     engine->published_batch = engine->open_batch - 1;
 }
 
+static bool must_pin(const struct engine *engine)
+{
+    return engine->checkpointer.stage == CHECKPOINT_READY;
+}
+
+static void write_sealed(struct engine *engine)
+{
+    if (must_pin(engine))
+        checkpointer_pin(&engine->checkpointer);
+    else
+        log_write(&engine->writer.log);
+}
+
 static void commit_to_disk(struct engine *engine)
 {
     struct log *log = &engine->writer.log;
@@ -186,8 +206,8 @@ static void commit_to_disk(struct engine *engine)
         return;
     publish_sealed(engine);
     seal(engine);
-    if (log->open_size > 0)
-        log_write(log);
+    if (log->open_size > 0 || must_pin(engine))
+        write_sealed(engine);
     else
         publish_sealed(engine); /* all that it did was rolled back */
 }
@@ -209,9 +229,10 @@ static void commit_in_background(struct engine *engine)
     if (log->writing)
         return;
     engine->syncing_since_ms = UNSET;
-    if (log->open_size > 0 && (engine->closing || log->open_size >= BACKGROUND_BYTES ||
-                               engine->steady_ms >= background_deadline_ms(engine))) {
-        log_write(log);
+    bool is_due = engine->closing || log->open_size >= BACKGROUND_BYTES ||
+                  engine->steady_ms >= background_deadline_ms(engine);
+    if ((log->open_size > 0 && is_due) || must_pin(engine)) {
+        write_sealed(engine);
         engine->syncing_since_ms = engine->unwritten_since_ms;
         engine->unwritten_since_ms = UNSET;
     }
@@ -222,31 +243,33 @@ int engine_commit(struct engine *engine, struct failure *failure)
     struct log *log = &engine->writer.log;
     if (log->error)
         return fail_errno(failure, log->error, "cannot write and sync %s",
-                          batch_file_name(log->file_number).text);
+                          batch_file_name(log->end.file_number).text);
+    checkpointer_advance(&engine->checkpointer, engine->steady_ms);
     if (engine->ack == HOTSHELF_ACK_MEMORY)
         commit_in_background(engine);
     else
         commit_to_disk(engine);
-    /* An empty last batch attests that the one before it was synced: see recovery.h. */
-    if (engine->closing && !log->writing && !log->attested)
-        log_write(log);
+    witness_follow(&engine->witness, &log->synced, engine->steady_ms, engine->closing);
     return 0;
 }
 
 int64_t engine_deadline_ms(struct engine *engine)
 {
     int64_t timers_ms = timers_deadline_ms(engine);
-    return MIN(timers_ms, background_deadline_ms(engine));
+    int64_t writes_ms = MIN(background_deadline_ms(engine), engine->witness.due_ms);
+    return checkpointer_has_slice(&engine->checkpointer) ? engine->steady_ms
+                                                         : MIN(timers_ms, writes_ms);
 }
 
 void engine_finish(struct engine *engine)
 {
-    engine->closing = true;
+    engine->closing = engine->checkpointer.closing = true;
     log_stop_preparing(&engine->writer.log);
 }
 
 bool engine_idle(const struct engine *engine)
 {
     const struct log *log = &engine->writer.log;
-    return !log_busy(log) && log->open_size == 0 && log->attested;
+    return !log_busy(log) && log->open_size == 0 && checkpointer_idle(&engine->checkpointer) &&
+           !engine->witness.writing && engine->witness.number == log->synced.number;
 }

@@ -9,17 +9,20 @@
  */
 #pragma once
 
+#include "engine/checkpointer.h"
 #include "engine/probe.h"
-#include "engine/writer.h"
+#include "engine/store/witness.h"
 
 struct engine_options {
     struct state_options state;
     hotshelf_ack ack;
-    bool read_only; /* recover without changing a file, to check them; nothing may be run */
+    struct checkpoint_options checkpoint;
 };
 
 struct engine {
     struct writer writer;
+    struct checkpointer checkpointer;
+    struct witness witness;
     hotshelf_ack ack;
     int64_t clock_ms;  /* the latest wall time seen */
     int64_t steady_ms; /* monotonic */
@@ -59,7 +62,7 @@ hotshelf_status engine_write(struct engine *engine, const struct request *reques
 /* Whether a request that has asked to wait should run again, now that more is published. */
 bool engine_wait_is_over(struct engine *engine, const struct wait *wait);
 
-/* Whether engine_run_timers() has work, and may do it now. That does one short slice. */
+/* Whether engine_run_timers() has work now, a checkpoint's included. That does one short slice. */
 bool engine_timers_due(struct engine *engine);
 void engine_run_timers(struct engine *engine);
 
@@ -80,6 +83,7 @@ int engine_commit(struct engine *engine, struct failure *failure);
 /* The monotonic time by which a turn is due even if nothing happens, or UNSET. */
 int64_t engine_deadline_ms(struct engine *engine);
 
-/* Begins a clean stop: go on calling engine_commit() until engine_idle(). */
+/* Begins a clean stop, with a checkpoint. Go on taking turns, without requests, until it is idle.
+ */
 void engine_finish(struct engine *engine);
 bool engine_idle(const struct engine *engine);

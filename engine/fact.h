@@ -22,6 +22,7 @@
 #define FACT_NUMBERS_MAX 16
 
 struct state;
+struct loader;
 struct event_form;
 
 enum fact_field_kind {
@@ -60,6 +61,10 @@ struct fact_type {
     /* One step of the heap's. False if the fact does not fit the state, as in a damaged log. */
     bool (*apply)(struct state *state, const void *fact);
     const struct event_form *event; /* if it is announced; see events/topics.h */
+
+    /* In place of `apply`, for a record that only checkpoints have: see loader.h. */
+    bool (*load)(struct loader *loader, const void *record);
+    bool is_indexed; /* its first field is a name for the loader's index */
 };
 
 /* Writes at most FACT_SIZE_MAX bytes, and returns how many. */

@@ -37,11 +37,16 @@ bool ranking_find(struct view *view, const struct ranking *ranking, struct bytes
     return member->record != 0;
 }
 
+struct tree_key ranking_peek_key(struct view *view, const struct ranking *ranking, shm_ref record)
+{
+    return key_of(view, ranking, record,
+                  text_at(view_peek(view, record), ranking->members.name_offset));
+}
+
 struct ranking_member ranking_member_at(struct heap *heap, const struct ranking *ranking,
                                         shm_ref record)
 {
-    struct bytes name = text_at(heap_peek(heap, record), ranking->members.name_offset);
-    return (struct ranking_member){record, key_of(&heap->latest, ranking, record, name)};
+    return (struct ranking_member){record, ranking_peek_key(&heap->latest, ranking, record)};
 }
 
 void ranking_put(struct heap *heap, struct ranking *ranking, struct ranking_member *member,

@@ -35,7 +35,8 @@ static inline size_t ranking_own_offset(const struct ranking *ranking)
 bool ranking_find(struct view *view, const struct ranking *ranking, struct bytes name,
                   struct ranking_member *member);
 
-/* For the writer, who needs no copy of the name. */
+/* For the writer's thread, which needs no copy of the name. */
+struct tree_key ranking_peek_key(struct view *view, const struct ranking *ranking, shm_ref record);
 struct ranking_member ranking_member_at(struct heap *heap, const struct ranking *ranking,
                                         shm_ref record);
 

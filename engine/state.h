@@ -9,7 +9,7 @@
  * Raise this with any change to a struct in the segment or the rings, or to the rules of a read.
  * Attached libraries of another layout then ask the server instead of reading for themselves.
  */
-#define STATE_LAYOUT 2
+#define STATE_LAYOUT 3
 
 struct root {
     int64_t time_ms; /* of the latest change, or of a manual clock */
@@ -58,6 +58,15 @@ struct chore {
     bool hurries; /* once late, it takes more of each turn than requests do */
 };
 
+struct saver;
+
+/* A domain's part of a checkpoint: see saver.h. */
+struct saved_form {
+    void (*save)(struct saver *saver, shm_ref root, shm_ref subject);
+    const struct fact_type *const *records; /* all that it may hold, facts included */
+    size_t record_count;
+};
+
 /* All that the rest of the engine knows of a domain. */
 struct domain {
     struct command_group commands;
@@ -67,6 +76,7 @@ struct domain {
     void (*check)(struct audit *audit, const struct root *root);
     const struct chore *const *chores;
     size_t chore_count;
+    const struct saved_form *saved;
 };
 
 #define COMMANDS(title, array) .commands = {(title), (array), COUNT_OF(array)}

@@ -12,7 +12,7 @@ static hotshelf_status find_room(struct call *call, enum heap_need need)
     int error = heap_reserve(heap, need);
     if (error == -ENOMEM)
         return REFUSE(call, HOTSHELF_OOM, "memory is full: --memory is %zuM",
-                      heap->segment.size / MIB);
+                      (heap->segment.size - heap->segment.headroom) / MIB);
     if (error)
         return REFUSE(call, HOTSHELF_TOO_LARGE,
                       "one step may rewrite %" PRIu64 " MiB of memory; send fewer items at a time",

@@ -8,7 +8,8 @@ hotshelf_room(net
     loop/epoller.c loop/epoller_stream.c loop/file_threads.c loop/loop.c
     loop/uring.c loop/uring_files.c loop/uring_stream.c
     server/about.c server/access.c server/connection.c server/dispatch.c server/listen.c
-    server/server.c server/session.c server/tenants.c server/transaction.c server/waiting.c
+    server/saving.c server/server.c server/session.c server/tenants.c server/transaction.c
+    server/waiting.c
     wire/binary.c wire/local.c wire/resp_decode.c wire/resp_reply.c)
 target_link_libraries(hotshelf_net PUBLIC hotshelf_engine PkgConfig::SODIUM PkgConfig::URING)
 
@@ -21,8 +22,8 @@ target_link_options(hotshelf PRIVATE
 set_target_properties(hotshelf PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 add_executable(hotshelf_program
-    cli/call.c cli/check.c cli/events.c cli/json.c cli/main.c cli/options.c cli/serve.c cli/target.c
-    cli/tenant.c)
+    cli/backup.c cli/call.c cli/check.c cli/duplicate.c cli/events.c cli/json.c cli/main.c
+    cli/options.c cli/serve.c cli/target.c cli/tenant.c)
 set_target_properties(hotshelf_program PROPERTIES OUTPUT_NAME hotshelf)
 target_link_libraries(hotshelf_program PRIVATE hotshelf_net PkgConfig::JSON)
 

@@ -88,13 +88,14 @@ static void start_thread(struct extents *extents)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-struct extents *extents_create(int fd, uint8_t *base, size_t undo_offset, size_t undo_size)
+struct extents *extents_create(int fd, uint8_t *base, size_t chunks_end, size_t undo_offset,
+                               size_t undo_size)
 {
     struct extents *extents = malloc(sizeof *extents);
     if (extents)
         *extents = (struct extents){
             fd, base, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-            .regions = {{0, undo_offset}, {undo_offset, undo_offset + undo_size, undo_offset}}};
+            .regions = {{0, chunks_end}, {undo_offset, undo_offset + undo_size, undo_offset}}};
     return extents;
 }
 

@@ -9,8 +9,12 @@
 
 #define SEGMENT_EXTENT (2 * MIB)
 
-/* The regions are the chunks, from the start, and the undo area. Null without memory. */
-struct extents *extents_create(int fd, uint8_t *base, size_t undo_offset, size_t undo_size);
+/*
+ * The regions are the chunks, from the start, and the undo area. None is backed ahead of need past
+ * `chunks_end`. Null without memory.
+ */
+struct extents *extents_create(int fd, uint8_t *base, size_t chunks_end, size_t undo_offset,
+                               size_t undo_size);
 void extents_destroy(struct extents *extents);
 
 /* Once this returns 0, touching the extent cannot raise SIGBUS. Ask for a region's in order. */

@@ -39,6 +39,8 @@ int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure 
 
 void heap_destroy(struct heap *heap)
 {
+    while (snapshot_shrink(&heap->snapshot))
+        continue;
     buffer_free(&heap->limbo);
     buffer_free(&heap->journal);
     buffer_free(&heap->scrap);
@@ -77,16 +79,37 @@ static bool reserve_bookkeeping(struct heap *heap)
            buffer_reserve(&heap->scrap, STEP_SCRAP_BYTES);
 }
 
+static uint32_t reserve_chunks(size_t blocks_size)
+{
+    return MAX((uint32_t)(blocks_size / SHM_CHUNK) / RESERVE_SHARE, RESERVE_CHUNKS_MIN) / 8 * 8;
+}
+
+static uint32_t headroom_chunks(const struct heap *heap)
+{
+    return (uint32_t)(heap->segment.headroom / SHM_CHUNK);
+}
+
 static uint32_t eighths_of_reserve(const struct heap *heap, uint32_t eighths)
 {
-    return MAX(heap->slabs.chunk_limit / RESERVE_SHARE, RESERVE_CHUNKS_MIN) / 8 * eighths;
+    return reserve_chunks(heap->slabs.chunk_limit * SHM_CHUNK - heap->segment.headroom) / 8 *
+           eighths;
+}
+
+/* How many chunks a step must leave alone. */
+static uint32_t chunks_to_spare(const struct heap *heap, enum heap_need need)
+{
+    if (need == HEAP_GROW)
+        return headroom_chunks(heap) + eighths_of_reserve(heap, 8);
+    if (need == HEAP_UPKEEP || need == HEAP_DELETE)
+        return heap->upkeep_headroom + eighths_of_reserve(heap, need == HEAP_UPKEEP ? 2 : 1);
+    return 0;
 }
 
 bool heap_is_short(struct heap *heap)
 {
     uint64_t idle_bytes = heap->slabs.free_slots[SLAB_CLASSES - 1] * SHM_OBJECT_MAX;
     uint64_t coming = (heap->limbo_bytes + idle_bytes) / SHM_CHUNK;
-    uint32_t spare = eighths_of_reserve(heap, 7);
+    uint32_t spare = heap->upkeep_headroom + eighths_of_reserve(heap, 7);
     return coming < spare && !slabs_reserve(&heap->slabs, spare - (uint32_t)coming);
 }
 
@@ -101,9 +124,7 @@ int heap_reserve(struct heap *heap, enum heap_need need)
         undo_raise_horizon(&heap->undo, heap->undo.published);
     reclaim(heap, STEP_RECLAIMS);
 
-    static const uint32_t eighths_to_spare[HEAP_FREE + 1] = {
-        [HEAP_GROW] = 8, [HEAP_UPKEEP] = 2, [HEAP_DELETE] = 1};
-    uint32_t spare = eighths_of_reserve(heap, eighths_to_spare[need]);
+    uint32_t spare = chunks_to_spare(heap, need);
     if (need != HEAP_FREE && !slabs_reserve(&heap->slabs, spare)) {
         if (heap->limbo_bytes > 0)
             undo_raise_horizon(&heap->undo, heap->undo.published);
@@ -123,8 +144,16 @@ static void record(struct heap *heap, shm_ref ref, const uint8_t *image)
     INVARIANT(!heap->journal.failed);
 }
 
+static void keep_for_snapshot(struct heap *heap, shm_ref ref)
+{
+    if (heap->snapshot.position)
+        snapshot_keep(&heap->snapshot, heap->segment.base, ref,
+                      slabs_class_of(&heap->slabs, ref)->block_size);
+}
+
 void heap_save_block(struct heap *heap, shm_ref ref)
 {
+    keep_for_snapshot(heap, ref);
     uint8_t *block = heap->segment.base + shm_block_offset(ref);
     record(heap, ref, undo_save(&heap->undo, block, slabs_class_of(&heap->slabs, ref)->block_size));
 }
@@ -142,6 +171,7 @@ void *heap_alloc(struct heap *heap, size_t size, shm_ref *ref)
 
 void heap_free(struct heap *heap, shm_ref ref)
 {
+    keep_for_snapshot(heap, ref);
     struct limbo_entry entry = {heap->undo.mark, ref};
     buffer_append(&heap->limbo, &entry, sizeof entry);
     INVARIANT(!heap->limbo.failed);
@@ -200,10 +230,34 @@ void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
     heap_keep(heap);
 }
 
+/* Data that was loaded into the headroom leaves upkeep its whole reserve, so that it can shrink. */
+static void end_loading(struct heap *heap)
+{
+    reclaim(heap, SIZE_MAX);
+    uint32_t available = slabs_available(&heap->slabs);
+    uint32_t reserve = eighths_of_reserve(heap, 8) + SLABS_STEP_CHUNKS;
+    heap->upkeep_headroom = MIN(headroom_chunks(heap), available - MIN(available, reserve));
+}
+
 uint64_t heap_seal(struct heap *heap)
 {
     INVARIANT(heap->savepoints == 0);
+    if (loading(heap))
+        end_loading(heap);
     return undo_seal(&heap->undo);
+}
+
+void heap_pin(struct heap *heap)
+{
+    INVARIANT(heap->snapshot.mapped > 0 && !loading(heap) && !heap_touched(heap));
+    heap->snapshot.position = heap->undo.mark;
+}
+
+struct view heap_pinned_view(const struct heap *heap)
+{
+    struct view view = view_of_writer(&heap->segment, 0);
+    view.snapshot = &heap->snapshot;
+    return view;
 }
 
 void heap_publish(struct heap *heap, uint64_t position)
@@ -219,6 +273,16 @@ bool heap_admits(const struct heap *heap)
 bool heap_touched(const struct heap *heap)
 {
     return heap->undo.head != heap->undo.batch_start;
+}
+
+size_t heap_size_needed(const struct heap *heap)
+{
+    size_t chunks = heap->slabs.chunks_backed;
+    size_t size = SHM_SIZE_MIN;
+    while (size < SHM_SIZE_MAX && segment_blocks_size(size) / SHM_CHUNK <
+                                      chunks + reserve_chunks(segment_blocks_size(size)))
+        size += SEGMENT_EXTENT;
+    return size;
 }
 
 uint64_t heap_live_objects(const struct heap *heap)

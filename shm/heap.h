@@ -17,6 +17,8 @@ struct heap {
     struct slabs slabs;
     struct undo undo;
     struct view latest;
+    struct snapshot snapshot;
+    uint32_t upkeep_headroom; /* chunks of the segment's headroom that are closed to upkeep */
 
     /* Freed objects wait here, untouched, until no view can reach them. Oldest first. */
     struct buffer limbo;
@@ -39,7 +41,7 @@ enum heap_need {
     HEAP_GROW,   /* new data, which must leave the reserve alone */
     HEAP_UPKEEP, /* finishing and expiry, which may use most of it */
     HEAP_DELETE, /* what frees more than it takes, and so must not be locked out by upkeep */
-    HEAP_REPLAY, /* recovery, which may need a little more than the same data did before */
+    HEAP_REPLAY, /* recovery, which may use the segment's headroom too */
     HEAP_FREE,   /* a step that allocates nothing */
 };
 
@@ -100,6 +102,10 @@ void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint);
 uint64_t heap_seal(struct heap *heap);
 void heap_publish(struct heap *heap, uint64_t position);
 
+/* Begins the snapshot, which has been mapped, at the end of the batch just sealed. */
+void heap_pin(struct heap *heap);
+struct view heap_pinned_view(const struct heap *heap);
+
 /* Whether half of the undo area is free, which is what a command may count on. */
 bool heap_admits(const struct heap *heap);
 
@@ -111,6 +117,9 @@ static inline void heap_touch(struct heap *heap)
 
 /* Whether the open batch has taken undo space, which only publishing it gives back. */
 bool heap_touched(const struct heap *heap);
+
+/* The smallest size for heap_create() in which all that this heap has held could have grown. */
+size_t heap_size_needed(const struct heap *heap);
 
 uint64_t heap_live_objects(const struct heap *heap);
 uint64_t heap_used_bytes(const struct heap *heap);

@@ -169,13 +169,24 @@ static void merge_last_bucket(struct heap *heap, struct index *index)
     array_pop(heap, &index->buckets);
 }
 
+bool index_widen(struct heap *heap, struct index *index, uint32_t count)
+{
+    if (count <= (uint64_t)SPLIT_LOAD * index->buckets.length)
+        return false;
+    shm_ref bucket;
+    heap_alloc(heap, sizeof(struct bucket), &bucket);
+    array_push(heap, &index->buckets, bucket);
+    return true;
+}
+
+void index_prefetch(struct view *view, const struct index *index, struct bytes name)
+{
+    view_prefetch(view, chain_of(view, index, hash_of(view, name)), sizeof(struct bucket));
+}
+
 void index_insert(struct heap *heap, struct index *index, struct bytes name, shm_ref record)
 {
-    if (index->buckets.length == 0) {
-        shm_ref first;
-        heap_alloc(heap, sizeof(struct bucket), &first);
-        array_push(heap, &index->buckets, first);
-    }
+    index_widen(heap, index, 1);
     uint64_t hash = hash_of(&heap->latest, name);
     add_to_chain(heap, chain_of(&heap->latest, index, hash), tag_of(hash), record);
     if (++index->count > (uint64_t)SPLIT_LOAD * index->buckets.length)

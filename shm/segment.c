@@ -10,6 +10,7 @@
 
 #define SEGMENT_MAGIC UINT64_C(0x666c656873746f68) /* "hotshelf" */
 #define UNDO_SIZE_MAX (64 * MIB)
+#define HEADROOM_SHARE 8
 
 /* The largest power of two within a quarter of the segment. */
 static size_t undo_size_for(size_t size)
@@ -18,6 +19,12 @@ static size_t undo_size_for(size_t size)
     while (undo_size > size / 4)
         undo_size /= 2;
     return undo_size;
+}
+
+/* The slack lets a fixed-size fetch run past the last image in the undo area. */
+size_t segment_blocks_size(size_t size)
+{
+    return size - SEGMENT_EXTENT - undo_size_for(size);
 }
 
 /* Maps at a multiple of the extent, since only there can huge pages be used. */
@@ -53,8 +60,10 @@ static int take_ownership(struct shm_header *header)
     return -(error ? error : pthread_mutex_lock(&header->owner));
 }
 
-static int build(struct segment *segment, size_t size, uint32_t layout)
+static int build(struct segment *segment, size_t asked, uint32_t layout)
 {
+    size_t size = MIN(asked + round_up(asked / HEADROOM_SHARE, SEGMENT_EXTENT), SHM_SIZE_MAX);
+    segment->headroom = size - asked;
     segment->fd = memfd_create("hotshelf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (segment->fd < 0 || ftruncate(segment->fd, (off_t)size) < 0)
         return -errno;
@@ -65,9 +74,9 @@ static int build(struct segment *segment, size_t size, uint32_t layout)
     int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE | F_SEAL_SEAL;
     if (fcntl(segment->fd, F_ADD_SEALS, seals) < 0)
         return -errno;
-    /* The slack lets a fixed-size fetch run past the last image in the undo area. */
-    size_t undo_offset = size - SEGMENT_EXTENT - undo_size_for(size);
-    segment->extents = extents_create(segment->fd, segment->base, undo_offset, undo_size_for(size));
+    size_t undo_offset = segment_blocks_size(asked) + segment->headroom;
+    segment->extents = extents_create(segment->fd, segment->base, segment_blocks_size(asked),
+                                      undo_offset, undo_size_for(asked));
     error = segment->extents ? extents_back(segment->extents, 0) : -ENOMEM;
     if (error)
         return error;
@@ -76,7 +85,7 @@ static int build(struct segment *segment, size_t size, uint32_t layout)
     header->magic = SEGMENT_MAGIC;
     header->layout = layout;
     header->size = size;
-    header->undo_size = undo_size_for(size);
+    header->undo_size = undo_size_for(asked);
     header->undo_offset = undo_offset;
     if (getrandom(header->hash_secret, sizeof header->hash_secret, 0) < 0)
         return -errno;

@@ -65,6 +65,18 @@ int64_t shelf_alarm(const struct heap *heap, shm_ref shelf)
     return ((const struct shelf_part *)heap_peek(heap, shelf))->alarm;
 }
 
+struct shelf_label shelf_label(const struct view *view, shm_ref shelf)
+{
+    const struct shelf_part *first = view_peek(view, shelf);
+    return (struct shelf_label){text_at(first, NAME_OFFSET), first->alarm, first->entries};
+}
+
+void shelf_move_to(struct shelf_cursor *cursor, struct shelf_place place)
+{
+    enter(cursor, place.part);
+    cursor->place = place;
+}
+
 const void *shelf_next(struct shelf_cursor *cursor)
 {
     struct shelf_place *place = &cursor->place;
@@ -83,39 +95,31 @@ const void *shelf_next(struct shelf_cursor *cursor)
     return entry;
 }
 
-/* The first part, made or moved so that `size` more bytes fit there if they may. */
-static shm_ref fit_first(struct heap *heap, struct shelves *shelves, struct bytes name, size_t size)
+shm_ref shelf_begin(struct heap *heap, struct bytes name, size_t size)
 {
-    shm_ref old = index_find(&heap->latest, &shelves->index, name);
-    shm_ref ref = old;
-    if (!old) {
-        struct shelf_part header = {.alarm = ALARM_NEVER, .name_size = (uint16_t)name.size};
-        header.end = start_of(&header);
-        size_t wanted = header.end + size;
-        struct shelf_part *first =
-            heap_alloc(heap, wanted <= SHELF_PART_MAX ? wanted : header.end, &ref);
-        *first = header;
-        bytes_copy(first + 1, name);
-        index_insert(heap, &shelves->index, name, ref);
-        return ref;
-    }
-    const struct shelf_part *now = heap_peek(heap, old);
-    if (!now->last && now->end + size <= SHELF_PART_MAX)
-        heap_resize(heap, &ref, now->end + size);
-    if (ref != old) {
-        index_replace(heap, &shelves->index, name, old, ref);
-        alarms_move(heap, &shelves->alarms, old, now->alarm, ALARM_NEVER);
-        alarms_move(heap, &shelves->alarms, ref, ALARM_NEVER, now->alarm);
-    }
+    struct shelf_part header = {.alarm = ALARM_NEVER, .name_size = (uint16_t)name.size};
+    header.end = start_of(&header);
+    size_t wanted = header.end + size;
+    shm_ref ref;
+    struct shelf_part *first =
+        heap_alloc(heap, wanted <= SHELF_PART_MAX ? wanted : header.end, &ref);
+    *first = header;
+    bytes_copy(first + 1, name);
     return ref;
 }
 
-void *shelf_append(struct heap *heap, struct shelves *shelves, struct bytes name, size_t size,
-                   struct shelf_place *place)
+/* The first part, moved so that `size` more bytes fit there if they may. */
+static shm_ref fit_first(struct heap *heap, shm_ref ref, size_t size)
 {
-    size = round_up(size, 8);
-    INVARIANT(size <= SHELF_ENTRY_MAX && name.size <= SHM_NAME_MAX);
-    shm_ref ref = fit_first(heap, shelves, name, size);
+    const struct shelf_part *first = heap_peek(heap, ref);
+    if (!first->last && first->end + size <= SHELF_PART_MAX)
+        heap_resize(heap, &ref, first->end + size);
+    return ref;
+}
+
+static void *add_entry(struct heap *heap, shm_ref ref, size_t size, struct shelf_place *place)
+{
+    INVARIANT(size <= SHELF_ENTRY_MAX);
     struct shelf_part *first = heap_edit(heap, ref);
     ref = first->last ? first->last : ref;
     struct shelf_part *part = heap_edit(heap, ref);
@@ -132,6 +136,29 @@ void *shelf_append(struct heap *heap, struct shelves *shelves, struct bytes name
     part->end += *entry;
     first->entries++;
     return entry;
+}
+
+void *shelf_append(struct heap *heap, struct shelves *shelves, struct bytes name, size_t size,
+                   struct shelf_place *place)
+{
+    size = round_up(size, 8);
+    INVARIANT(name.size <= SHM_NAME_MAX);
+    shm_ref old = index_find(&heap->latest, &shelves->index, name);
+    shm_ref ref = old ? fit_first(heap, old, size) : shelf_begin(heap, name, size);
+    if (!old) {
+        index_insert(heap, &shelves->index, name, ref);
+    } else if (ref != old) {
+        index_replace(heap, &shelves->index, name, old, ref);
+        alarms_move(heap, &shelves->alarms, old, shelf_alarm(heap, ref), ALARM_NEVER);
+        alarms_move(heap, &shelves->alarms, ref, ALARM_NEVER, shelf_alarm(heap, ref));
+    }
+    return add_entry(heap, ref, size, place);
+}
+
+void *shelf_extend(struct heap *heap, shm_ref *shelf, size_t size)
+{
+    *shelf = fit_first(heap, *shelf, round_up(size, 8));
+    return add_entry(heap, *shelf, round_up(size, 8), NULL);
 }
 
 static void unlink_part(struct heap *heap, shm_ref first_ref, shm_ref ref)
@@ -153,6 +180,12 @@ static void move_alarm(struct heap *heap, struct shelves *shelves, shm_ref shelf
     struct shelf_part *first = heap_edit(heap, shelf);
     alarms_move(heap, &shelves->alarms, shelf, first->alarm, time);
     first->alarm = time;
+}
+
+void shelf_file(struct heap *heap, struct shelves *shelves, shm_ref shelf, int64_t alarm)
+{
+    index_insert(heap, &shelves->index, shelf_name(heap, shelf), shelf);
+    move_alarm(heap, shelves, shelf, alarm);
 }
 
 bool shelf_set_alarm(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time)

@@ -51,6 +51,18 @@ void shelf_open_at(struct shelf_cursor *cursor, struct view *view, shm_ref shelf
 struct bytes shelf_name(const struct heap *heap, shm_ref shelf);
 int64_t shelf_alarm(const struct heap *heap, shm_ref shelf);
 
+/* The same in any view of the writer's thread, with its count of entries. */
+struct shelf_label {
+    struct bytes name;
+    int64_t alarm;
+    uint32_t entries;
+};
+
+struct shelf_label shelf_label(const struct view *view, shm_ref shelf);
+
+/* Stands on an entry that a cursor of the same view once gave. */
+void shelf_move_to(struct shelf_cursor *cursor, struct shelf_place place);
+
 /* The next entry, valid until the next call; null at the end. */
 const void *shelf_next(struct shelf_cursor *cursor);
 
@@ -76,6 +88,14 @@ void *shelf_append(struct heap *heap, struct shelves *shelves, struct bytes name
                    struct shelf_place *place);
 void shelf_remove(struct heap *heap, struct shelves *shelves, struct bytes name,
                   struct shelf_place place);
+
+/*
+ * For loading: a shelf is begun with room for `size` bytes of entries, extended by one or more, and
+ * only then filed under its name, which must be new. Extending may move it.
+ */
+shm_ref shelf_begin(struct heap *heap, struct bytes name, size_t size);
+void *shelf_extend(struct heap *heap, shm_ref *shelf, size_t size);
+void shelf_file(struct heap *heap, struct shelves *shelves, shm_ref shelf, int64_t alarm);
 
 /* Removes the entry that a cursor of the writer's last gave. The cursor can go on. */
 static inline void shelf_remove_passed(struct heap *heap, struct shelves *shelves,

@@ -6,7 +6,6 @@
 #define CHUNK_WORDS 56 /* 512 blocks of 7 slots, a bit each */
 #define STEP_NODES 32  /* the worst splits of several trees */
 #define STEP_RECORDS 128
-#define STEP_CHUNKS 24 /* what those take of all classes together */
 #define CHUNKS_PER_EXTENT ((uint32_t)(SEGMENT_EXTENT / SHM_CHUNK))
 
 const struct slab_class slab_classes[SLAB_CLASSES] = {
@@ -95,8 +94,8 @@ void slabs_destroy(struct slabs *slabs)
 
 bool slabs_reserve(struct slabs *slabs, uint32_t spare)
 {
-    uint32_t available = slabs->pool_size + slabs->chunk_limit - slabs->chunks_backed;
-    if (slabs->pool_size >= STEP_CHUNKS && available >= spare + STEP_CHUNKS)
+    uint32_t available = slabs_available(slabs);
+    if (slabs->pool_size >= SLABS_STEP_CHUNKS && available >= spare + SLABS_STEP_CHUNKS)
         return true;
     uint32_t needed = 0;
     for (size_t i = 0; i < SLAB_CLASSES; i++) {
@@ -105,7 +104,7 @@ bool slabs_reserve(struct slabs *slabs, uint32_t spare)
             needed +=
                 howmany(wanted - (uint32_t)slabs->free_slots[i], slots_per_chunk(&slab_classes[i]));
     }
-    INVARIANT(needed <= STEP_CHUNKS);
+    INVARIANT(needed <= SLABS_STEP_CHUNKS);
     if (available < spare + needed)
         return false;
     while (slabs->pool_size < needed) {

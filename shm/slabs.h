@@ -8,6 +8,7 @@
 #include "shm/segment.h"
 
 #define SLAB_CLASSES 17
+#define SLABS_STEP_CHUNKS 24 /* the most that slabs_reserve() asks for, of all classes together */
 
 struct slab_class {
     uint16_t object_size;
@@ -39,6 +40,12 @@ void slabs_destroy(struct slabs *slabs);
  * `spare` chunks still to come. False if it cannot.
  */
 bool slabs_reserve(struct slabs *slabs, uint32_t spare);
+
+/* Chunks that are empty, or yet to be backed. */
+static inline uint32_t slabs_available(const struct slabs *slabs)
+{
+    return slabs->pool_size + slabs->chunk_limit - slabs->chunks_backed;
+}
 
 /* Cannot fail within what was reserved. */
 shm_ref slabs_take(struct slabs *slabs, size_t size);

@@ -38,6 +38,8 @@ static const uint8_t *find_image(const struct view *view, uint64_t stamp)
 
 const uint8_t *view_image_of(const struct view *view, shm_ref ref)
 {
+    if (view->snapshot)
+        return snapshot_peek(view->snapshot, view->base, ref);
     const uint8_t *image = find_image(view, view_stamp(view->base + shm_block_offset(ref)));
     INVARIANT(image);
     return image + shm_offset(ref) % SHM_GRANULE;

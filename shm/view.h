@@ -8,6 +8,7 @@
 #pragma once
 
 #include "shm/segment.h"
+#include "shm/snapshot.h"
 
 #define VIEW_LATEST UINT64_MAX /* the writer's own view, unpublished changes included */
 
@@ -19,6 +20,7 @@ struct view {
     bool concurrent;    /* the writer is another thread, so objects must be copied out */
     bool lapped;
     bool avx2;
+    const struct snapshot *snapshot; /* with position zero: every block is looked up there */
 };
 
 /* For any thread of any process: the state as last published. */

@@ -57,41 +57,53 @@ int64_t board_first_due_ms(struct state *state, enum board_chore chore)
     return first_alarm(state, chore).time;
 }
 
-void terms_free(struct heap *heap, const struct terms *terms)
+struct bytes metrics_join(const struct metric *metrics, size_t count, struct metric_names *names)
 {
-    if (terms->formula) {
-        heap_free(heap, terms->formula);
-        heap_free(heap, terms->formula_text);
+    char *end = names->text;
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            *end++ = ',';
+        end = mempcpy(end, metrics[i].name, metrics[i].name_size);
     }
+    return (struct bytes){names->text, (size_t)(end - names->text)};
+}
+
+void scoring_free(struct heap *heap, const struct scoring *scoring)
+{
+    if (scoring->formula) {
+        heap_free(heap, scoring->formula);
+        heap_free(heap, scoring->text);
+    }
+}
+
+bool scoring_set(struct heap *heap, struct scoring *scoring, const struct board *board,
+                 struct bytes text)
+{
+    struct metric_names copy;
+    struct bytes names = metrics_join(heap_peek(heap, board->metrics), board->metric_count, &copy);
+    struct formula formula;
+    if (!text.data || text.size > FORMULA_TEXT_MAX ||
+        formula_compile(text, names, &formula, &(struct refusal){0}))
+        return false;
+    scoring_free(heap, scoring);
+    struct bytes code = formula_bytes(&formula);
+    bytes_copy(heap_alloc(heap, code.size, &scoring->formula), code);
+    text_alloc(heap, 0, text, &scoring->text);
+    return true;
 }
 
 bool terms_set(struct heap *heap, struct terms *terms, const struct board *board,
                const struct terms_given *given)
 {
-    char names[METRICS_MAX * (METRIC_NAME_MAX + 1)];
-    char *end = names;
-    const struct metric *metrics = heap_peek(heap, board->metrics);
-    for (size_t i = 0; i < board->metric_count; i++) {
-        end = mempcpy(end, metrics[i].name, metrics[i].name_size);
-        *end++ = ',';
-    }
-    struct formula formula;
-    if (formula_compile(given->formula, (struct bytes){names, (size_t)(end - names)}, &formula,
-                        &(struct refusal){0}))
-        return false;
-    terms_free(heap, terms);
-    struct bytes code = formula_bytes(&formula);
-    bytes_copy(heap_alloc(heap, code.size, &terms->formula), code);
-    text_alloc(heap, 0, given->formula, &terms->formula_text);
     terms->grace_ms = given->grace_ms;
     terms->keep = given->keep;
-    return true;
+    return scoring_set(heap, &terms->scoring, board, given->formula);
 }
 
-void terms_claim(struct audit *audit, const struct terms *terms)
+void scoring_claim(struct audit *audit, const struct scoring *scoring)
 {
-    text_claim(audit, terms->formula, 0); /* a formula starts with its size, as text does */
-    text_claim(audit, terms->formula_text, 0);
+    text_claim(audit, scoring->formula, 0); /* a formula starts with its size, as text does */
+    text_claim(audit, scoring->text, 0);
 }
 
 static struct board *add_board(struct state *state, struct bytes name)
@@ -221,7 +233,7 @@ static bool apply_dropped(struct state *state, const void *data)
     periods_scrap(heap, board);
     scrap_index(heap, &board->producers, heap_free);
     frozen_scrap(heap, board);
-    terms_free(heap, &board->terms);
+    scoring_free(heap, &board->terms.scoring);
     free_shape(heap, board);
     shm_ref ref = board_ref(heap, board);
     tree_remove(heap, &edit_lists(state)->by_name, &(struct tree_key){.name = name}, ref);
@@ -247,7 +259,7 @@ static void check_board(struct audit *audit, shm_ref ref, void *context)
         return;
     audit_claim(audit, board->metrics, board->metric_count * sizeof(struct metric));
     text_claim(audit, board->zone, 0);
-    terms_claim(audit, &board->terms);
+    scoring_claim(audit, &board->terms.scoring);
     rerank_check(audit, board);
     frozen_check(audit, board);
     producers_check(audit, &board->producers);

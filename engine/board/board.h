@@ -26,9 +26,21 @@ static inline struct bytes metric_name(const struct metric *metric)
     return (struct bytes){metric->name, metric->name_size};
 }
 
+struct metric_names {
+    char text[METRICS_MAX * (METRIC_NAME_MAX + 1)];
+};
+
+/* Their names, with commas between. */
+struct bytes metrics_join(const struct metric *metrics, size_t count, struct metric_names *names);
+
+/* A formula, compiled and as it was given. */
+struct scoring {
+    shm_ref formula, text;
+};
+
 /* What a definition may change on a board that has members. */
 struct terms {
-    shm_ref formula, formula_text;
+    struct scoring scoring;
     int64_t grace_ms, keep;
 };
 
@@ -72,6 +84,13 @@ static inline int64_t board_flip(const struct board *board, int64_t score_or_key
 static inline bool board_is_all_windows(const struct board *board)
 {
     return board->windowed_count == board->metric_count;
+}
+
+static inline void board_init_standings(const struct board *board, struct standings *standings)
+{
+    standings_init(standings,
+                   board->ties == BOARD_TIES_MEMBER ? TREE_TIES_BY_NAME : TREE_TIES_BY_NUMBER,
+                   (size_t)(board->metric_count - board->windowed_count));
 }
 
 /* For the writer, which has a board in place. */
@@ -122,11 +141,14 @@ struct terms_given {
         FACT_OPTIONAL(type, span.ends_ms, 0, 2 * TIME_MAX_MS),                                     \
         FACT_NUMBER(type, span.offset_ms, -2 * DAY_MS, 2 * DAY_MS)
 
-/* Replaces terms that lie in an object open for writing. False if the formula is wrong. */
+/* Each replaces what lies in an object open for writing. False if the formula is wrong. */
+bool scoring_set(struct heap *heap, struct scoring *scoring, const struct board *board,
+                 struct bytes text);
 bool terms_set(struct heap *heap, struct terms *terms, const struct board *board,
                const struct terms_given *given);
-void terms_free(struct heap *heap, const struct terms *terms);
-void terms_claim(struct audit *audit, const struct terms *terms);
+
+void scoring_free(struct heap *heap, const struct scoring *scoring);
+void scoring_claim(struct audit *audit, const struct scoring *scoring);
 
 /* Of a board that is new or has no members. Its producers and any freeze stay. */
 struct board_defined {

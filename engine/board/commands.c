@@ -40,5 +40,9 @@ static const struct fact_type *const facts[] = {
 
 static const struct chore *const chores[] = {&periods_chore, &windows_chore, &rerank_chore};
 
-const struct domain board_domain = {COMMANDS("board", commands), FACTS(facts), board_init,
-                                    board_check, CHORES(chores)};
+const struct domain board_domain = {COMMANDS("board", commands),
+                                    FACTS(facts),
+                                    board_init,
+                                    board_check,
+                                    CHORES(chores),
+                                    &board_saved_form};

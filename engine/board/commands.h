@@ -23,3 +23,5 @@ hotshelf_status board_require_caught_up(struct call *call, const struct board **
 extern const struct command board_define, board_drop, board_record, board_set, board_remove,
     board_top, board_rank, board_around, board_among, board_freeze, board_thaw, board_info,
     board_list;
+
+extern const struct saved_form board_saved_form;

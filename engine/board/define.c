@@ -190,7 +190,7 @@ static hotshelf_status define_again(struct call *call, const struct board *board
     if (other)
         return writer_emit(call, HEAP_GROW, &board_defined, fact);
     if (board->terms.grace_ms == fact->terms.grace_ms && board->terms.keep == fact->terms.keep &&
-        bytes_equal(text_peek(heap, board->terms.formula_text), fact->terms.formula))
+        bytes_equal(text_peek(heap, board->terms.scoring.text), fact->terms.formula))
         return HOTSHELF_OK;
     return rerank_to(call, board, &fact->terms, &definition->formula);
 }

@@ -13,6 +13,17 @@ struct pinned {
     uint32_t rank, scale;
 };
 
+struct frozen_row_added frozen_row(struct bytes record)
+{
+    struct pinned pinned;
+    memcpy(&pinned, record.data, sizeof pinned);
+    return (struct frozen_row_added){
+        .member = {record.data + sizeof pinned, record.size - sizeof pinned},
+        .rank = pinned.rank,
+        .score = pinned.score,
+        .scale = pinned.scale};
+}
+
 void frozen_reply(struct call *call, const struct board *board, int64_t offset, int64_t count)
 {
     struct tape copy;
@@ -23,12 +34,9 @@ void frozen_reply(struct call *call, const struct board *board, int64_t offset, 
     struct tape_cursor cursor;
     tape_open(&cursor, call->view, tape, (uint64_t)offset);
     for (struct bytes record; count-- > 0 && (record = tape_next(&cursor)).data;) {
-        struct pinned pinned;
-        memcpy(&pinned, record.data, sizeof pinned);
+        struct frozen_row_added row = frozen_row(record);
         row_reply(call->reply,
-                  &(struct row){pinned.rank,
-                                {record.data + sizeof pinned, record.size - sizeof pinned},
-                                {pinned.score, (uint8_t)pinned.scale}});
+                  &(struct row){row.rank, row.member, {row.score, (uint8_t)row.scale}});
     }
 }
 
@@ -47,12 +55,6 @@ void frozen_check(struct audit *audit, const struct board *board)
     if (tape)
         tape_check(audit, tape);
 }
-
-/* Either way, any rows that were pinned go. */
-struct frozen_set {
-    struct bytes board;
-    int64_t frozen;
-};
 
 static bool apply_set(struct state *state, const void *data)
 {
@@ -74,11 +76,6 @@ static const struct fact_field set_fields[] = {
 };
 
 const struct fact_type frozen_set = {0x3d, FIELDS(set_fields), apply_set};
-
-struct frozen_row_added {
-    struct bytes board, member;
-    int64_t rank, score, scale;
-};
 
 static bool apply_row_added(struct state *state, const void *data)
 {

@@ -30,7 +30,7 @@ static void reply_board(struct call *call, struct bytes name, struct scope *scop
     reply_field_integer(reply, "scale", board->scale);
     reply_word(reply, "metric");
     reply_metrics(call, board);
-    reply_field_text(reply, "score", text_fetch(call->view, board->terms.formula_text, &text));
+    reply_field_text(reply, "score", text_fetch(call->view, board->terms.scoring.text, &text));
     reply_field_word(reply, "period", period_unit_words[board->unit]);
     reply_field_text(reply, "zone", text_fetch(call->view, board->zone, &text));
     reply_field_integer(reply, "grace", board->terms.grace_ms);

@@ -40,7 +40,8 @@ const struct sheet *seat_sheet(struct view *view, const struct seat *seat)
 
 const struct formula *seat_formula(struct view *view, const struct seat *seat)
 {
-    return view_peek(view, seat->period ? seat->period->formula : seat->board->terms.formula);
+    return view_peek(view, seat->period ? seat->period->scoring.formula
+                                        : seat->board->terms.scoring.formula);
 }
 
 void seat_tally(struct view *view, const struct seat *seat, struct tally *tally)

@@ -85,8 +85,9 @@ void periods_set_alarm(struct state *state, const struct board *board)
 
 static void take_formula(struct heap *heap, const struct board *board, struct period *period)
 {
-    struct bytes code = formula_bytes(heap_peek(heap, board->terms.formula));
-    bytes_copy(heap_alloc(heap, code.size, &period->formula), code);
+    bool compiles =
+        scoring_set(heap, &period->scoring, board, text_peek(heap, board->terms.scoring.text));
+    INVARIANT(compiles);
 }
 
 void periods_take_formula(struct heap *heap, const struct board *board)
@@ -94,7 +95,6 @@ void periods_take_formula(struct heap *heap, const struct board *board)
     shm_ref ref;
     for (int64_t from = board->span.number; (ref = period_from(&heap->latest, board, from));) {
         struct period *period = heap_edit(heap, ref);
-        heap_free(heap, period->formula);
         take_formula(heap, board, period);
         from = period->number + 1;
     }
@@ -113,9 +113,7 @@ static bool apply_opened(struct state *state, const void *data)
     period->number = fact->number;
     period->ends_ms = fact->ends_ms;
     take_formula(heap, board, period);
-    standings_init(&period->standings,
-                   board->ties == BOARD_TIES_MEMBER ? TREE_TIES_BY_NAME : TREE_TIES_BY_NUMBER,
-                   (size_t)(board->metric_count - board->windowed_count));
+    board_init_standings(board, &period->standings);
     period->reranked = period->standings;
     struct tree_key key = key_of(fact->number);
     tree_insert(heap, &board->periods, &key, ref);
@@ -138,7 +136,7 @@ static void dispose_of_period(struct heap *heap, shm_ref ref)
     struct period period = *(const struct period *)heap_peek(heap, ref);
     standings_scrap(heap, &period.standings);
     standings_scrap(heap, &period.reranked);
-    heap_free(heap, period.formula);
+    scoring_free(heap, &period.scoring);
     heap_free(heap, ref);
 }
 
@@ -318,7 +316,7 @@ void periods_check(struct audit *audit, const struct board *board)
         if (!period)
             return;
         current = period->number == board->span.number ? entry.item : current;
-        text_claim(audit, period->formula, 0);
+        scoring_claim(audit, &period->scoring);
         standings_check(audit, &period->standings);
         standings_check(audit, &period->reranked);
         audit_that(audit, period->standings.ranking.order.count > 0, "a period is empty");

@@ -9,9 +9,8 @@
 
 struct period {
     int64_t number;
-    int64_t ends_ms; /* or UNSET */
-    shm_ref formula; /* its own copy, as a later one does not reach an ended period */
-    uint32_t unused;
+    int64_t ends_ms;        /* or UNSET */
+    struct scoring scoring; /* its own copy, as a later one does not reach an ended period */
     struct standings standings;
     struct standings reranked; /* empty, except while they are being made: see rerank.h */
 };

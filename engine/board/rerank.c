@@ -5,11 +5,6 @@
 #include "engine/timers.h"
 #include "engine/writer.h"
 
-struct rerank_begun {
-    struct bytes board;
-    struct terms_given terms;
-};
-
 static bool apply_begun(struct state *state, const void *data)
 {
     const struct rerank_begun *fact = data;
@@ -91,7 +86,7 @@ static void end(struct state *state, const struct board *board, bool swap)
         standings_scrap(heap, &period->reranked);
         from = period->number + 1;
     }
-    terms_free(heap, &((const struct rerank *)heap_peek(heap, board->rerank))->terms);
+    scoring_free(heap, &((const struct rerank *)heap_peek(heap, board->rerank))->terms.scoring);
     heap_free(heap, board->rerank);
     board_edit(heap, board)->rerank = 0;
     board_set_alarm(state, board, BOARD_RERANK, UNSET);
@@ -238,7 +233,7 @@ static hotshelf_status advance(struct call *call, const struct board *board, siz
     const struct period *period = find_unfinished(heap, board);
     if (!period) {
         const struct terms *terms = &((const struct rerank *)heap_peek(heap, board->rerank))->terms;
-        struct terms_given given = {text_peek(heap, terms->formula_text), terms->grace_ms,
+        struct terms_given given = {text_peek(heap, terms->scoring.text), terms->grace_ms,
                                     terms->keep};
         *work += TIMERS_FACT_WORK;
         return emit_tuned(call, HEAP_DELETE, board, &given);
@@ -297,7 +292,7 @@ hotshelf_status rerank_to(struct call *call, const struct board *board,
                           const struct terms_given *terms, const struct formula *formula)
 {
     if (bytes_equal(formula_bytes(formula),
-                    formula_bytes(view_peek(call->view, board->terms.formula))) ||
+                    formula_bytes(view_peek(call->view, board->terms.scoring.formula))) ||
         !period_from(call->view, board, board->span.number))
         return emit_tuned(call, HEAP_GROW, board, terms);
     hotshelf_status status = writer_step(call, HEAP_GROW);
@@ -326,5 +321,5 @@ void rerank_check(struct audit *audit, const struct board *board)
     const struct rerank *rerank =
         board->rerank ? audit_claim(audit, board->rerank, sizeof *rerank) : NULL;
     if (rerank)
-        terms_claim(audit, &rerank->terms);
+        scoring_claim(audit, &rerank->terms.scoring);
 }

@@ -22,7 +22,8 @@ static inline const struct formula *rerank_formula(struct view *view, const stru
 {
     if (!board->rerank || period < board->span.number)
         return NULL;
-    return view_peek(view, ((const struct rerank *)view_peek(view, board->rerank))->terms.formula);
+    return view_peek(
+        view, ((const struct rerank *)view_peek(view, board->rerank))->terms.scoring.formula);
 }
 
 /* For BOARD.DEFINE: gives a caught-up board new terms, and may ask to wait for that. */
@@ -31,6 +32,11 @@ hotshelf_status rerank_to(struct call *call, const struct board *board,
 
 /* The same handler's later runs. `board` is the one that has the name by now, or null. */
 hotshelf_status rerank_resume(struct call *call, const struct board *board);
+
+struct rerank_begun {
+    struct bytes board;
+    struct terms_given terms;
+};
 
 extern const struct fact_type rerank_begun, rerank_copied, rerank_aborted;
 extern const struct chore rerank_chore;

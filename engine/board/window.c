@@ -1,20 +1,9 @@
 #include "engine/board/window.h"
 
-#include "engine/packed.h"
 #include "engine/timers.h"
 #include "engine/writer.h"
 
 #define SHELF_PREFETCH 376
-
-/* A shelf entry. It has a sum for each windowed metric. */
-struct step_row {
-    uint16_t size;
-    struct packed end_ms;
-    int64_t sums[];
-};
-
-_Static_assert(sizeof(struct step_row) == 8 && TIME_MAX_MS + DURATION_MAX_MS <= PACKED_MAX,
-               "shared layout");
 
 static void open_rows(struct shelf_cursor *cursor, struct view *view, const struct board *board,
                       struct bytes member)
@@ -239,8 +228,7 @@ static struct step_row *edit_row(struct heap *heap, struct shelves *shelves,
     for (const struct step_row *row; (row = shelf_next(&cursor));)
         if (packed_value(row->end_ms) == end_ms)
             return shelf_edit(heap, cursor.place);
-    struct step_row *row = shelf_append(
-        heap, shelves, member, sizeof *row + seat->board->windowed_count * sizeof(int64_t), NULL);
+    struct step_row *row = shelf_append(heap, shelves, member, window_row_size(seat->board), NULL);
     row->end_ms = packed_of(end_ms);
     shelf_ring_by(heap, shelves, member, end_ms);
     return row;
@@ -285,10 +273,7 @@ void windows_scrap(struct heap *heap, const struct board *board)
 static int64_t check_row(struct audit *audit, const void *entry, void *context)
 {
     const struct step_row *row = entry;
-    audit_that(audit,
-               row->size ==
-                   sizeof *row + ((const struct board *)context)->windowed_count * sizeof(int64_t),
-               "a window's row has the wrong size");
+    audit_that(audit, row->size == window_row_size(context), "a window's row has the wrong size");
     return packed_value(row->end_ms);
 }
 

@@ -7,9 +7,25 @@
 #pragma once
 
 #include "engine/board/member.h"
+#include "engine/packed.h"
 
 #define WINDOW_STEPS_MAX 120
 #define WINDOW_ROWS_MAX 2000 /* of a member, so that one step of the heap's can drop them all */
+
+/* A shelf entry. It has a sum for each windowed metric. */
+struct step_row {
+    uint16_t size;
+    struct packed end_ms;
+    int64_t sums[];
+};
+
+_Static_assert(sizeof(struct step_row) == 8 && TIME_MAX_MS + DURATION_MAX_MS <= PACKED_MAX,
+               "shared layout");
+
+static inline size_t window_row_size(const struct board *board)
+{
+    return sizeof(struct step_row) + board->windowed_count * sizeof(int64_t);
+}
 
 /* When a value recorded at `at_ms` stops counting. */
 static inline int64_t window_end_ms(const struct metric *metric, int64_t at_ms)

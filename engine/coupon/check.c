@@ -6,8 +6,6 @@
 
 /* What the wallets say of one coupon. */
 struct census {
-    shm_ref coupon;
-    bool checked;
     int64_t grants[WALLET_TALLY]; /* by state */
     int64_t tallies, tallied, claimed_that_day;
 };
@@ -15,20 +13,24 @@ struct census {
 struct check {
     const struct root *root;
     const struct coupon_lists *lists;
-    struct census *by_serial;
-    uint64_t filings; /* that the scopes call for, less those that the stores have */
-    uint32_t listed, unsettled;
+    struct census *censuses; /* in order of serial */
+    uint64_t filings;        /* that the scopes call for, less those that the stores have */
+    uint32_t listed, named, ending, unsettled;
 };
 
 static struct census *census_of(struct audit *audit, const struct check *check, shm_ref ref)
 {
     const struct coupon *coupon = audit_peek(audit, ref, sizeof *coupon);
-    if (!coupon || !audit_peek(audit, coupon->card, sizeof(struct card)) ||
-        !audit_that(audit, coupon->serial <= check->lists->last_serial,
-                    "a coupon has a serial from the future"))
+    if (!coupon || !audit_peek(audit, coupon->card, sizeof(struct card)))
         return NULL;
-    check->by_serial[coupon->serial].coupon = ref;
-    return &check->by_serial[coupon->serial];
+    const struct tree *all = &check->lists->by_serial;
+    uint32_t rank = tree_rank(&audit->heap->latest, all, &(struct tree_key){coupon->serial}, 0);
+    struct tree_entry entry = {0};
+    tree_range(&audit->heap->latest, all, rank, 1, &entry);
+    return audit_that(audit, entry.item == ref && coupon->serial <= check->lists->last_serial,
+                      "a coupon is not filed under its serial")
+               ? &check->censuses[rank]
+               : NULL;
 }
 
 static void check_orders(struct audit *audit, const struct grant *grant)
@@ -159,16 +161,14 @@ static void check_card(struct audit *audit, shm_ref ref, const struct coupon *co
                "a coupon's card is out of date");
 }
 
-static void check_coupon(struct audit *audit, shm_ref ref, void *context)
+static void check_coupon(struct audit *audit, shm_ref ref, struct check *check)
 {
-    struct check *check = context;
     const struct coupon *coupon = text_claim(audit, ref, sizeof *coupon);
     struct census *census = coupon ? census_of(audit, check, ref) : NULL;
     const struct coupon_counts *counts =
         census ? audit_claim(audit, coupon->counts, sizeof *counts) : NULL;
     if (!counts)
         return;
-    census->checked = true;
     check_counts(audit, coupon, counts, census);
     const shm_ref texts[] = {coupon->zone, coupon->data, coupon->owner};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -180,8 +180,19 @@ static void check_coupon(struct audit *audit, shm_ref ref, void *context)
     check_card(audit, ref, coupon);
     if (coupon->spare)
         alarms_check_record(audit, &check->lists->unsettled, (struct alarm){0, ref});
+    if (coupon->terms.end_ms != UNSET)
+        alarms_check_record(audit, &check->lists->ends, (struct alarm){coupon->terms.end_ms, ref});
+    check->ending += coupon->terms.end_ms != UNSET;
+    check->named += !coupon->dropped || coupon->spare;
     check->unsettled += coupon->spare != 0;
     check->listed += !coupon->dropped;
+}
+
+static void check_name(struct audit *audit, shm_ref ref, void *context)
+{
+    const struct coupon *coupon = heap_peek(audit->heap, ref);
+    if (census_of(audit, context, ref))
+        audit_that(audit, !coupon->dropped || coupon->spare, "a dropped coupon has kept its name");
 }
 
 static void check_store(struct audit *audit, shm_ref ref, void *context)
@@ -199,22 +210,25 @@ void coupon_check(struct audit *audit, const struct root *root)
     if (!lists)
         return;
     struct check check = {root, lists,
-                          calloc(lists->last_serial + (size_t)1, sizeof(struct census))};
-    if (!check.by_serial) {
+                          calloc(lists->by_serial.count + (size_t)1, sizeof(struct census))};
+    if (!check.censuses) {
         audit_that(audit, false, "out of memory for the check");
         return;
     }
+    tree_check(audit, &lists->by_serial);
     shelf_check(audit, &root->wallets, check_entry, &check);
     index_check(audit, &lists->stores, check_store, &check);
-    index_check(audit, &root->coupons, check_coupon, &check);
-    uint32_t listed = check.listed;
-    for (size_t serial = 1; serial <= lists->last_serial; serial++)
-        if (check.by_serial[serial].coupon && !check.by_serial[serial].checked)
-            check_coupon(audit, check.by_serial[serial].coupon, &check);
+    index_check(audit, &root->coupons, check_name, &check);
+    struct tree_entry entry;
+    for (uint32_t rank = 0;
+         !audit->fault && tree_range(&audit->heap->latest, &lists->by_serial, rank, 1, &entry);
+         rank++)
+        check_coupon(audit, entry.item, &check);
     tree_check(audit, &lists->by_name);
+    alarms_check(audit, &lists->ends, check.ending);
     alarms_check(audit, &lists->unsettled, check.unsettled);
-    audit_that(audit, listed == check.listed && listed == lists->by_name.count,
+    audit_that(audit, check.named == root->coupons.count && check.listed == lists->by_name.count,
                "a coupon is not listed");
     audit_that(audit, check.filings == 0, "a store lists a coupon that does not name it");
-    free(check.by_serial);
+    free(check.censuses);
 }

@@ -64,7 +64,12 @@ static const struct fact_type *const facts[] = {
     &scope_listed,   &scope_swapped,  &scope_shed,      &scope_flipped,
 };
 
-static const struct chore *const chores[] = {&sweep_chore, &sweep_review_chore, &publish_chore};
+static const struct chore *const chores[] = {&sweep_chore, &sweep_review_chore, &publish_chore,
+                                             &ends_chore};
 
-const struct domain coupon_domain = {COMMANDS("coupon", commands), FACTS(facts), coupon_init,
-                                     coupon_check, CHORES(chores)};
+const struct domain coupon_domain = {COMMANDS("coupon", commands),
+                                     FACTS(facts),
+                                     coupon_init,
+                                     coupon_check,
+                                     CHORES(chores),
+                                     &coupon_saved_form};

@@ -36,3 +36,5 @@ extern const struct command coupon_define, coupon_info, coupon_list, coupon_clai
  * encoding and decoding the other nineteen. Sent to a server, it gets the usual reply.
  */
 extern const struct command coupon_page_of_structs;
+
+extern const struct saved_form coupon_saved_form;

@@ -14,6 +14,8 @@ void coupon_init(struct state *state)
     alarms_init_unordered(&root->wallets.alarms);
     struct coupon_lists *lists = heap_alloc(&state->heap, sizeof *lists, &root->coupon_lists);
     lists->by_name = (struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = sizeof(struct coupon)};
+    lists->by_serial.ties = TREE_TIES_BY_ITEM;
+    alarms_init_unordered(&lists->ends);
     lists->stores.name_offset = sizeof(struct store);
     alarms_init_unordered(&lists->unsettled);
 }
@@ -27,20 +29,48 @@ shm_ref coupon_find(struct view *view, const struct root *root, struct bytes nam
     return dropped && !*dropped ? ref : 0;
 }
 
-static shm_ref add_coupon(struct state *state, struct bytes name)
+shm_ref coupon_find_serial(struct state *state, uint32_t serial)
+{
+    const struct tree *all = &coupon_lists_of(state)->by_serial;
+    struct view *view = &state->heap.latest;
+    struct tree_entry entry = {0};
+    tree_range(view, all, tree_rank(view, all, &(struct tree_key){serial}, 0), 1, &entry);
+    return entry.score == serial ? entry.item : 0;
+}
+
+shm_ref coupon_add(struct state *state, struct bytes name, uint32_t serial)
 {
     struct heap *heap = &state->heap;
-    struct coupon_lists *lists = coupon_edit_lists(state);
     shm_ref ref;
     struct coupon *coupon = text_alloc(heap, sizeof *coupon, name, &ref);
     text_alloc(heap, CARD_NAME_OFFSET, name, &coupon->card);
     heap_alloc(heap, sizeof(struct coupon_counts), &coupon->counts);
-    coupon->serial = ++lists->last_serial;
+    coupon->serial = serial;
     coupon->departed_ms = -1;
-    index_insert(heap, &state_edit_root(state)->coupons, name, ref);
-    struct tree_key key = coupon_key(name);
-    tree_insert(heap, &lists->by_name, &key, ref);
+    coupon->terms.end_ms = UNSET;
+    tree_insert(heap, &coupon_edit_lists(state)->by_serial, &(struct tree_key){serial, ref}, ref);
     return ref;
+}
+
+void coupon_add_to_list(struct state *state, shm_ref ref)
+{
+    struct tree_key key = coupon_key(coupon_name(heap_peek(&state->heap, ref)));
+    tree_insert(&state->heap, &coupon_edit_lists(state)->by_name, &key, ref);
+}
+
+void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon_defined *fact)
+{
+    struct heap *heap = &state->heap;
+    struct coupon *coupon = heap_edit(heap, ref);
+    if (fact->departed_ms != UNSET)
+        coupon->departed_ms = fact->departed_ms;
+    alarms_move(heap, &coupon_edit_lists(state)->ends, ref, coupon->terms.end_ms,
+                fact->terms.end_ms);
+    coupon->terms = fact->terms;
+    text_replace(heap, &coupon->zone, fact->zone);
+    text_replace(heap, &coupon->data, fact->data);
+    text_replace(heap, &coupon->owner, fact->owner);
+    card_refresh(heap, ref);
 }
 
 static bool apply_defined(struct state *state, const void *data)
@@ -48,51 +78,25 @@ static bool apply_defined(struct state *state, const void *data)
     const struct coupon_defined *fact = data;
     struct heap *heap = &state->heap;
     shm_ref ref = index_find(&heap->latest, &state->root->coupons, fact->coupon);
-    ref = ref ? ref : add_coupon(state, fact->coupon);
-    struct coupon *coupon = heap_edit(heap, ref);
-    if (fact->departed_ms != UNSET)
-        coupon->departed_ms = fact->departed_ms;
+    if (!ref) {
+        ref = coupon_add(state, fact->coupon, ++coupon_edit_lists(state)->last_serial);
+        index_insert(heap, &state_edit_root(state)->coupons, fact->coupon, ref);
+        coupon_add_to_list(state, ref);
+    }
+    const struct coupon *coupon = heap_peek(heap, ref);
     if (coupon->issued > 0 && fact->terms.keep_ms < coupon->terms.keep_ms)
         coupon_edit_lists(state)->reviews_wanted++;
-    coupon->terms = fact->terms;
-    text_replace(heap, &coupon->zone, fact->zone);
-    text_replace(heap, &coupon->data, fact->data);
-    text_replace(heap, &coupon->owner, fact->owner);
-    card_refresh(heap, ref);
+    coupon_set_definition(state, ref, fact);
     return !coupon->dropped && coupon->issued <= coupon->terms.stock;
 }
 
-/* clang-format off */
-#define DEFINED_FIELDS                                                                             \
-    FACT_NAME(struct coupon_defined, coupon),                                                      \
-    FACT_NAME(struct coupon_defined, zone),                                                        \
-    FACT_TEXT(struct coupon_defined, data),                                                        \
-    FACT_NUMBER(struct coupon_defined, terms.stock, 0, COUPON_NUMBER_MAX),                         \
-    FACT_NUMBER(struct coupon_defined, terms.per_user, 1, COUPON_NUMBER_MAX),                      \
-    FACT_OPTIONAL(struct coupon_defined, terms.per_day, 1, COUPON_NUMBER_MAX),                     \
-    FACT_OPTIONAL(struct coupon_defined, terms.day_stock, 1, COUPON_NUMBER_MAX),                   \
-    FACT_OPTIONAL(struct coupon_defined, terms.start_ms, 0, TIME_MAX_MS),                          \
-    FACT_OPTIONAL(struct coupon_defined, terms.end_ms, 0, TIME_MAX_MS),                            \
-    FACT_OPTIONAL(struct coupon_defined, terms.valid_ms, 1, DURATION_MAX_MS),                      \
-    FACT_NUMBER(struct coupon_defined, terms.keep_ms, 0, DURATION_MAX_MS),                         \
-    FACT_NUMBER(struct coupon_defined, terms.type, 0, HOTSHELF_COUPON_PRODUCT),                    \
-    FACT_OPTIONAL(struct coupon_defined, terms.amount, 0, COUPON_NUMBER_MAX),                      \
-    FACT_OPTIONAL(struct coupon_defined, terms.percent, 1, COUPON_PERCENT_MAX),                    \
-    FACT_OPTIONAL(struct coupon_defined, terms.cap, 0, COUPON_NUMBER_MAX),                         \
-    FACT_OPTIONAL(struct coupon_defined, terms.min_spend, 0, COUPON_NUMBER_MAX),                   \
-    FACT_NUMBER(struct coupon_defined, terms.on_refund, 0, COUPON_KEEP),                           \
-    FACT_NUMBER(struct coupon_defined, terms.priority, INT32_MIN, INT32_MAX),                      \
-    FACT_OPTIONAL_NAME(struct coupon_defined, owner)
-/* clang-format on */
-
-/* A further field goes at the end of one of these lists, never in the part that they share. */
 static const struct fact_field defined_fields[] = {
-    DEFINED_FIELDS,
+    COUPON_DEFINED_FIELDS,
     FACT_OPTIONAL(struct coupon_defined, departed_ms, -1, TIME_MAX_MS),
 };
 
 static const struct fact_field record_fields[] = {
-    DEFINED_FIELDS,
+    COUPON_DEFINED_FIELDS,
     FACT_NUMBER(struct coupon_record, issued, 0, COUPON_NUMBER_MAX),
     FACT_NUMBER(struct coupon_record, held, 0, COUPON_NUMBER_MAX),
     FACT_NUMBER(struct coupon_record, used, 0, COUPON_NUMBER_MAX),
@@ -142,13 +146,17 @@ static const struct fact_field adjusted_fields[] = {
 
 const struct fact_type coupon_adjusted = {0x53, FIELDS(adjusted_fields), apply_adjusted};
 
-void coupon_free_if_unused(struct heap *heap, shm_ref ref)
+void coupon_free_if_unused(struct state *state, shm_ref ref)
 {
+    struct heap *heap = &state->heap;
     const struct coupon *coupon = heap_peek(heap, ref);
     const struct coupon_counts *counts = heap_peek(heap, coupon->counts);
     if (!coupon->dropped || coupon->spare || counts->departed < coupon->issued ||
         counts->tallies > 0)
         return;
+    struct coupon_lists *lists = coupon_edit_lists(state);
+    tree_remove(heap, &lists->by_serial, &(struct tree_key){coupon->serial, ref}, ref);
+    alarms_move(heap, &lists->ends, ref, coupon->terms.end_ms, ALARM_NEVER);
     const shm_ref parts[] = {coupon->card, coupon->counts, coupon->zone,
                              coupon->data, coupon->owner,  ref};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -162,7 +170,7 @@ void coupon_free_name(struct state *state, shm_ref ref)
     if (!coupon->dropped || coupon->spare)
         return;
     index_remove(&state->heap, &state_edit_root(state)->coupons, coupon_name(coupon), ref);
-    coupon_free_if_unused(&state->heap, ref);
+    coupon_free_if_unused(state, ref);
 }
 
 static bool apply_dropped(struct state *state, const void *data)

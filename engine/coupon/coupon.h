@@ -50,6 +50,8 @@ struct coupon {
 
 struct coupon_lists {
     struct tree by_name;
+    struct tree by_serial; /* with those that are dropped */
+    struct alarms ends;
     struct index stores;
     struct alarms unsettled; /* coupons with a spare scope */
     uint32_t last_serial;
@@ -60,7 +62,7 @@ struct coupon_lists {
 };
 
 _Static_assert(sizeof(struct coupon) == 208 && sizeof(struct coupon_counts) == 48 &&
-                   sizeof(struct coupon_lists) == 88,
+                   sizeof(struct coupon_lists) == 136,
                "shared layout");
 
 static inline const struct coupon_lists *coupon_lists_of(const struct state *state)
@@ -88,9 +90,12 @@ static inline int64_t coupon_departed_ms(const struct coupon *coupon, int64_t no
 /* Zero if there is none, or it has been dropped. */
 shm_ref coupon_find(struct view *view, const struct root *root, struct bytes name);
 
+/* Zero if there is none. One that has been dropped is found. */
+shm_ref coupon_find_serial(struct state *state, uint32_t serial);
+
 /* Frees a dropped coupon's name once no store lists it, and its record once no wallet does. */
 void coupon_free_name(struct state *state, shm_ref ref);
-void coupon_free_if_unused(struct heap *heap, shm_ref ref);
+void coupon_free_if_unused(struct state *state, shm_ref ref);
 
 void coupon_init(struct state *state);
 void coupon_check(struct audit *audit, const struct root *root);
@@ -101,6 +106,35 @@ struct coupon_defined {
     struct bytes owner;
     int64_t departed_ms; /* with a KEEP that is raised */
 };
+
+/* A further field goes at the end of each list that has these, never here. */
+/* clang-format off */
+#define COUPON_DEFINED_FIELDS                                                                      \
+    FACT_NAME(struct coupon_defined, coupon),                                                      \
+    FACT_NAME(struct coupon_defined, zone),                                                        \
+    FACT_TEXT(struct coupon_defined, data),                                                        \
+    FACT_NUMBER(struct coupon_defined, terms.stock, 0, COUPON_NUMBER_MAX),                         \
+    FACT_NUMBER(struct coupon_defined, terms.per_user, 1, COUPON_NUMBER_MAX),                      \
+    FACT_OPTIONAL(struct coupon_defined, terms.per_day, 1, COUPON_NUMBER_MAX),                     \
+    FACT_OPTIONAL(struct coupon_defined, terms.day_stock, 1, COUPON_NUMBER_MAX),                   \
+    FACT_OPTIONAL(struct coupon_defined, terms.start_ms, 0, TIME_MAX_MS),                          \
+    FACT_OPTIONAL(struct coupon_defined, terms.end_ms, 0, TIME_MAX_MS),                            \
+    FACT_OPTIONAL(struct coupon_defined, terms.valid_ms, 1, DURATION_MAX_MS),                      \
+    FACT_NUMBER(struct coupon_defined, terms.keep_ms, 0, DURATION_MAX_MS),                         \
+    FACT_NUMBER(struct coupon_defined, terms.type, 0, HOTSHELF_COUPON_PRODUCT),                    \
+    FACT_OPTIONAL(struct coupon_defined, terms.amount, 0, COUPON_NUMBER_MAX),                      \
+    FACT_OPTIONAL(struct coupon_defined, terms.percent, 1, COUPON_PERCENT_MAX),                    \
+    FACT_OPTIONAL(struct coupon_defined, terms.cap, 0, COUPON_NUMBER_MAX),                         \
+    FACT_OPTIONAL(struct coupon_defined, terms.min_spend, 0, COUPON_NUMBER_MAX),                   \
+    FACT_NUMBER(struct coupon_defined, terms.on_refund, 0, COUPON_KEEP),                           \
+    FACT_NUMBER(struct coupon_defined, terms.priority, INT32_MIN, INT32_MAX),                      \
+    FACT_OPTIONAL_NAME(struct coupon_defined, owner)
+/* clang-format on */
+
+/* For those who apply facts, or load a checkpoint. A new coupon has no name in any index yet. */
+shm_ref coupon_add(struct state *state, struct bytes name, uint32_t serial);
+void coupon_add_to_list(struct state *state, shm_ref ref);
+void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon_defined *fact);
 
 /* A whole coupon, as INFO replies it. As a fact, it only announces that the coupon is sold out. */
 struct coupon_record {

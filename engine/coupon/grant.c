@@ -241,7 +241,7 @@ static bool apply_pruned(struct state *state, const void *data)
         heap_free(heap, order);
     if (coupon->dropped || pass_to_tally(state, fact, counts))
         shelf_remove_passed(heap, &state_edit_root(state)->wallets, fact->user, cursor);
-    coupon_free_if_unused(heap, ref);
+    coupon_free_if_unused(state, ref);
     return true;
 }
 

@@ -17,4 +17,4 @@ hotshelf_status sweep_catch_up(struct call *call, struct bytes user,
 void sweep_pass(struct call *call, struct bytes user, const struct shelf_place *place,
                 int64_t until_ms);
 
-extern const struct chore sweep_chore, sweep_review_chore;
+extern const struct chore sweep_chore, sweep_review_chore, ends_chore;

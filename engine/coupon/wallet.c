@@ -61,7 +61,7 @@ const struct event_form claim_event = {claim_type, reply_claim};
 
 static const char *change_type(const void *fact)
 {
-    static const char *const types[] = {
+    static const char *const types[GRANT_RENEWED + 1] = {
         [GRANT_HELD] = "coupon.held",         [GRANT_USED] = "coupon.used",
         [GRANT_RELEASED] = "coupon.released", [GRANT_REFUNDED] = "coupon.refunded",
         [GRANT_EXPIRED] = "coupon.expired",

@@ -183,4 +183,4 @@ static const struct command *const commands[] = {
 static const struct fact_type *const facts[] = {&consumer_moved, &events_dropped};
 
 const struct domain events_domain = {COMMANDS("events", commands), FACTS(facts), topics_init,
-                                     topics_check};
+                                     topics_check, .saved = &events_saved_form};

@@ -1,5 +1,7 @@
 #include "engine/events/topics.h"
 
+#include <errno.h>
+
 #define BLOCKS_ALWAYS_KEPT 4
 
 const char *const topic_words[] = {"todo", "coupon", "board", NULL};
@@ -23,6 +25,19 @@ void topics_announce(struct state *state, enum topic topic, const struct fact_ty
                 state->events_kept);
 }
 
+int topics_check_event(struct bytes event)
+{
+    if (event.size <= sizeof(int64_t))
+        return -EBADMSG;
+    struct bytes encoded = {event.data + sizeof(int64_t), event.size - sizeof(int64_t)};
+    const struct fact_type *type = state_fact_type((uint8_t)encoded.data[0]);
+    alignas(8) char fact[FACT_STRUCT_MAX];
+    int error = type ? fact_decode(type, &encoded, fact) : -ENOTSUP;
+    if (error)
+        return error;
+    return encoded.size == 0 && type->event && type->event->type(fact) ? 0 : -EBADMSG;
+}
+
 void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event)
 {
     int64_t time_ms;
@@ -30,7 +45,7 @@ void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event)
     struct bytes encoded = {event.data + sizeof time_ms, event.size - sizeof time_ms};
     const struct fact_type *type = state_fact_type((uint8_t)encoded.data[0]);
     alignas(8) char fact[FACT_STRUCT_MAX];
-    fact_decode(type, &encoded, fact); /* this release encoded it */
+    fact_decode(type, &encoded, fact); /* this release encoded it, or has checked it */
     reply_map(reply, 4);
     reply_field_integer(reply, "id", (int64_t)id);
     reply_field_word(reply, "type", type->event->type(fact));

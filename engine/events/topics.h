@@ -30,7 +30,7 @@ _Static_assert(sizeof(struct topics) == 184 && sizeof(struct consumer) == 16, "s
 
 /* How a fact reads as an event. */
 struct event_form {
-    const char *(*type)(const void *fact);
+    const char *(*type)(const void *fact); /* null for one that is never announced */
     void (*reply_record)(struct reply *reply, const void *fact, int64_t time_ms);
 };
 
@@ -39,6 +39,9 @@ extern const char *const topic_words[];
 /* For the `apply` of a fact whose type has an event form. */
 void topics_announce(struct state *state, enum topic topic, const struct fact_type *type,
                      const void *fact);
+
+/* Whether stored bytes are an event that can be replied: 0, -EBADMSG or -ENOTSUP. */
+int topics_check_event(struct bytes event);
 
 /* Replies a record of a topic's tape. */
 void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event);

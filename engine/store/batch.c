@@ -44,9 +44,9 @@ bool batch_facts_intact(const struct batch_header *header, const struct batch_he
     return header->facts_checksum == checksum_facts(previous, facts);
 }
 
-struct batch_file_name batch_file_name(uint32_t number)
+struct file_name batch_file_name(uint32_t number)
 {
-    struct batch_file_name name;
+    struct file_name name;
     snprintf(name.text, sizeof name.text, FILE_PREFIX "%08" PRIu32, number);
     return name;
 }

@@ -26,6 +26,14 @@ struct batch_header {
 
 _Static_assert(sizeof(struct batch_header) == 64, "stored layout");
 
+/* A place between two batches. A checkpoint stores one. */
+struct log_place {
+    struct batch_header last;
+    uint64_t offset; /* of the next batch, unless that begins the next file */
+    uint32_t file_number;
+    uint32_t unused;
+};
+
 static inline size_t batch_span(size_t facts_size)
 {
     return round_up(sizeof(struct batch_header) + facts_size, FILES_ALIGNMENT);
@@ -41,11 +49,7 @@ bool batch_header_intact(const struct batch_header *header);
 bool batch_facts_intact(const struct batch_header *header, const struct batch_header *previous,
                         struct bytes facts);
 
-struct batch_file_name {
-    char text[16];
-};
-
-struct batch_file_name batch_file_name(uint32_t number);
+struct file_name batch_file_name(uint32_t number);
 
 /* The number in a log file's name; zero for any other name. */
 uint32_t batch_file_number(const char *name);

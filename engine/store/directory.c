@@ -131,13 +131,13 @@ int directory_run_job(int directory_fd, const struct file_job *job)
     return -EINVAL;
 }
 
-/* A new directory is only as durable as its name, and those of any parents made with it. */
-static int make_directory(const char *path)
+static int run_job(struct files *files, const struct file_job *job)
 {
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
-        return 0;
-    if (g_mkdir_with_parents(path, DIRECTORY_MODE) < 0)
-        return -errno;
+    return directory_run_job(fd_of(files), job);
+}
+
+int directory_sync_parents(const char *path)
+{
     char *above = g_canonicalize_filename(path, NULL);
     int error = 0;
     for (char *slash; !error && (slash = strrchr(above, '/')); *slash = 0) {
@@ -150,6 +150,13 @@ static int make_directory(const char *path)
     }
     g_free(above);
     return error;
+}
+
+static int make_directory(const char *path)
+{
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return 0;
+    return g_mkdir_with_parents(path, DIRECTORY_MODE) < 0 ? -errno : directory_sync_parents(path);
 }
 
 static int lock(struct directory *directory)
@@ -168,19 +175,19 @@ static int lock(struct directory *directory)
     return -EBUSY;
 }
 
-int directory_open(struct directory *directory, const char *path, bool create,
+int directory_open(struct directory *directory, const char *path, enum directory_use use,
                    struct failure *failure)
 {
     *directory = (struct directory){
         .files = {list_files, open_file, close_file, size_of_file, read_file, truncate_file,
-                  remove_file, sync_directory, NULL},
+                  remove_file, sync_directory, run_job, NULL},
         .fd = -1,
         .lock_fd = -1,
     };
-    int error = create ? make_directory(path) : 0;
+    int error = use == DIRECTORY_CREATED ? make_directory(path) : 0;
     if (!error) {
         directory->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        error = directory->fd < 0 ? -errno : lock(directory);
+        error = directory->fd < 0 ? -errno : use == DIRECTORY_SHARED ? 0 : lock(directory);
     }
     if (!error)
         return 0;

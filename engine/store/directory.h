@@ -1,4 +1,4 @@
-/* The file layer over a real data directory, which it locks. The host adds `files.start`. */
+/* The file layer over a real data directory. The host adds `files.start`. */
 #pragma once
 
 #include "engine/store/files.h"
@@ -15,10 +15,19 @@ struct directory {
     int lock_fd;
 };
 
-/* With `create`, makes the directory and its parents if need be. -EBUSY if it is in use. */
-int directory_open(struct directory *directory, const char *path, bool create,
+enum directory_use {
+    DIRECTORY_SHARED, /* with any server that is running, only to read */
+    DIRECTORY_LOCKED,
+    DIRECTORY_CREATED, /* with its parents, if need be, and locked */
+};
+
+/* -EBUSY if it is locked already. */
+int directory_open(struct directory *directory, const char *path, enum directory_use use,
                    struct failure *failure);
 void directory_close(struct directory *directory);
+
+/* A new directory is only as durable as its name, and those of any parents made with it. */
+int directory_sync_parents(const char *path);
 
 /*
  * For every file that is written. It saves a copy and a worker thread for each sync, and leaves no

@@ -28,6 +28,10 @@ struct file_job {
     void (*done)(struct file_job *job, int result);
 };
 
+struct file_name {
+    char text[16];
+};
+
 enum files_mode { FILES_READ, FILES_WRITE /* creating the file if need be */ };
 
 struct files {
@@ -39,5 +43,6 @@ struct files {
     int (*truncate)(struct files *files, int file, uint64_t size); /* and syncs the whole file */
     int (*remove)(struct files *files, const char *name);
     int (*sync_directory)(struct files *files);
+    int (*run)(struct files *files, const struct file_job *job); /* blocking, without `done` */
     void (*start)(struct files *files, struct file_job *job);
 };

@@ -1,5 +1,7 @@
 #include "engine/store/log.h"
 
+#include "engine/store/checkpoint.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -12,38 +14,49 @@
 static int cut_tail(struct log *log, const struct recovery *recovery)
 {
     struct files *files = log->files;
-    for (uint32_t number = recovery->last_file_number; number > recovery->file_number; number--) {
+    for (uint32_t number = recovery->last_file_number; number > recovery->end.file_number;
+         number--) {
         int error = files->remove(files, batch_file_name(number).text);
         if (error && error != -ENOENT)
             return error;
     }
-    log->file = files->open(files, batch_file_name(log->file_number).text, FILES_WRITE);
+    log->file = files->open(files, batch_file_name(log->end.file_number).text, FILES_WRITE);
     if (log->file < 0)
         return log->file;
     /* After a kill, the last batch may be whole in the page cache only. It is about to be shown. */
-    int error = files->truncate(files, log->file, log->offset);
+    int error = files->truncate(files, log->file, log->end.offset);
     return error ? error : files->sync_directory(files);
+}
+
+/* Only once the directory is synced: after a kill, the checkpoint's name may not have been. */
+static void remove_leftovers(struct files *files, const struct recovery *recovery)
+{
+    files->remove(files, CHECKPOINT_DRAFT_NAME);
+    for (uint32_t number = recovery->first_file_number; number < recovery->start_file_number;
+         number++)
+        files->remove(files, batch_file_name(number).text);
 }
 
 int log_open(struct log *log, struct files *files, const struct recovery *recovery,
              struct failure *failure)
 {
     *log = (struct log){.files = files,
-                        .last = recovery->last,
-                        .epoch = recovery->last.epoch + 1,
+                        .end = recovery->end,
+                        .synced = recovery->end.last,
+                        .totals = {recovery->log_size, recovery->facts_size},
+                        .epoch = recovery->end.last.epoch + 1,
                         .file = -1,
-                        .file_number = recovery->file_number,
-                        .offset = recovery->offset,
-                        .next_spare_offset = recovery->offset + FIRST_SPARE_AFTER,
+                        .next_spare_offset = recovery->end.offset + FIRST_SPARE_AFTER,
                         .open = aligned_alloc(FILES_ALIGNMENT, LOG_BATCH_MAX),
                         .sealed = aligned_alloc(FILES_ALIGNMENT, LOG_BATCH_MAX)};
     int error = log->open && log->sealed ? cut_tail(log, recovery) : -ENOMEM;
-    if (!error && log->last.number == 0 &&
-        getrandom(&log->last.log_id, sizeof log->last.log_id, 0) < 0)
+    if (!error && log->end.last.number == 0 &&
+        getrandom(&log->end.last.log_id, sizeof log->end.last.log_id, 0) < 0)
         error = -errno;
     if (error)
         return fail_errno(failure, error, "cannot prepare %s",
-                          batch_file_name(log->file_number).text);
+                          batch_file_name(log->end.file_number).text);
+    remove_leftovers(files, recovery);
     log_write(log);
     return 0;
 }
@@ -64,23 +77,36 @@ static void on_written(struct file_job *job, int result)
     log->writing = false;
     log->error = MIN(result, 0);
     log->syncs++;
+    if (!log->error)
+        log->synced = log->end.last;
+}
+
+void log_prepare_empty_file(struct log *log)
+{
+    spare_prepare(&log->spare, log->files, log->end.file_number + 1, 0);
+}
+
+void log_switch_file(struct log *log)
+{
+    INVARIANT(!log->writing && log->spare.state == SPARE_READY);
+    log->files->close(log->files, log->file);
+    log->prepared_size = log->spare.size;
+    log->file = spare_take(&log->spare);
+    log->end.file_number++;
+    log->end.offset = 0;
+    log->next_spare_offset = MAX(log->prepared_size / 4, FIRST_SPARE_AFTER);
 }
 
 static void manage_files(struct log *log)
 {
-    if (log->offset >= log->prepared_size && log->spare.state == SPARE_READY) {
-        log->files->close(log->files, log->file);
-        log->prepared_size = log->spare.size;
-        log->file = spare_take(&log->spare);
-        log->file_number++;
-        log->offset = 0;
-        log->next_spare_offset = log->prepared_size / 4;
-    }
-    if (log->offset >= log->next_spare_offset && log->spare.state == SPARE_NONE &&
-        !log->spare.cancelled) {
+    if (log->end.offset >= log->prepared_size && log->end.offset > 0 &&
+        log->spare.state == SPARE_READY)
+        log_switch_file(log);
+    if (log->end.offset >= log->next_spare_offset && log->spare.state == SPARE_NONE &&
+        !log->closing) {
         uint64_t size = MIN(MAX(2 * log->prepared_size, FILE_SIZE_MIN), FILE_SIZE_MAX);
-        spare_prepare(&log->spare, log->files, log->file_number + 1, size);
-        log->next_spare_offset = log->offset + FILE_SIZE_MIN; /* should this one fail */
+        spare_prepare(&log->spare, log->files, log->end.file_number + 1, size);
+        log->next_spare_offset = log->end.offset + FILE_SIZE_MIN; /* should this one fail */
     }
 }
 
@@ -92,16 +118,17 @@ void log_write(struct log *log)
     struct bytes facts = {(const char *)(header + 1), log->open_size};
     size_t span = batch_span(facts.size);
     memset(log_end(log), 0, span - sizeof *header - facts.size);
-    batch_seal(header, &log->last, log->epoch, facts);
+    batch_seal(header, &log->end.last, log->epoch, facts);
 
     log->job = (struct file_job){.kind = FILE_JOB_WRITE,
                                  .file = log->file,
                                  .data = {(const char *)header, span},
-                                 .offset = log->offset,
+                                 .offset = log->end.offset,
                                  .done = on_written};
-    log->last = *header;
-    log->offset += span;
-    log->attested = facts.size == 0;
+    log->end.last = *header;
+    log->end.offset += span;
+    log->totals.bytes += span;
+    log->totals.facts += facts.size;
     log->writing = true;
     log->open = log->sealed;
     log->sealed = (uint8_t *)header;
@@ -111,7 +138,8 @@ void log_write(struct log *log)
 
 void log_stop_preparing(struct log *log)
 {
-    log->spare.cancelled = true;
+    log->closing = true;
+    spare_cut_short(&log->spare);
 }
 
 bool log_busy(const struct log *log)

@@ -1,5 +1,6 @@
 #include "engine/store/spare.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 /* Small enough that a commit is not held up for long behind one. */
@@ -14,13 +15,30 @@ void spare_discard(struct spare *spare)
     spare->state = SPARE_NONE;
 }
 
+static void on_removed(struct file_job *job, int result)
+{
+    (void)result;
+    spare_discard(OWNER_OF(job, struct spare, job));
+}
+
+/* On a full disk, what it has taken is better left to the log. */
+static void give_up(struct spare *spare, int error)
+{
+    spare_discard(spare);
+    spare->state = SPARE_PREPARING;
+    spare->file = -1;
+    spare->error = error;
+    spare->job = (struct file_job){FILE_JOB_REMOVE, spare->name.text, .done = on_removed};
+    spare->files->start(spare->files, &spare->job);
+}
+
 static void on_step(struct file_job *job, int result)
 {
     struct spare *spare = OWNER_OF(job, struct spare, job);
     if (job->kind == FILE_JOB_CREATE)
         spare->file = result;
-    if (result < 0 || spare->cancelled) {
-        spare_discard(spare);
+    if (result < 0) {
+        give_up(spare, result);
         return;
     }
     if (job->kind == FILE_JOB_SYNC_DIRECTORY) {
@@ -40,6 +58,7 @@ static void on_step(struct file_job *job, int result)
 void spare_prepare(struct spare *spare, struct files *files, uint32_t file_number, uint64_t size)
 {
     char *zeros = aligned_alloc(FILES_ALIGNMENT, STEP_BYTES);
+    spare->error = -ENOMEM;
     if (!zeros)
         return;
     *spare = (struct spare){.files = files,

@@ -10,15 +10,21 @@
 struct spare {
     struct files *files;
     struct file_job job;
-    struct batch_file_name name;
+    struct file_name name;
     char *zeros;
     int file;
     uint64_t size, written;
     enum { SPARE_NONE, SPARE_PREPARING, SPARE_READY } state;
-    bool cancelled;
+    int error; /* why the last could not be made, or zero */
 };
 
 void spare_prepare(struct spare *spare, struct files *files, uint32_t file_number, uint64_t size);
+
+/* Has one that is being prepared make do with the size that it has reached. */
+static inline void spare_cut_short(struct spare *spare)
+{
+    spare->size = MIN(spare->size, spare->written);
+}
 
 /* Hands over the open file of a spare that is ready. */
 int spare_take(struct spare *spare);

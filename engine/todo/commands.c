@@ -21,5 +21,9 @@ static const struct fact_type *const facts[] = {
 
 static const struct chore *const chores[] = {&deadline_sweep};
 
-const struct domain todo_domain = {COMMANDS("todo", commands), FACTS(facts), todo_init, todo_check,
-                                   CHORES(chores)};
+const struct domain todo_domain = {COMMANDS("todo", commands),
+                                   FACTS(facts),
+                                   todo_init,
+                                   todo_check,
+                                   CHORES(chores),
+                                   &todo_saved_form};

@@ -16,3 +16,5 @@ extern const struct command todo_define, todo_pause, todo_resume, todo_kinds;
 extern const struct command todo_add, todo_update, todo_done, todo_close;
 extern const struct command todo_get, todo_list, todo_gate;
 extern const struct command todo_sync_begin, todo_sync;
+
+extern const struct saved_form todo_saved_form;

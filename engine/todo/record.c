@@ -51,7 +51,7 @@ hotshelf_status todo_refuse_unknown(struct call *call, struct bytes user, struct
 
 static const char *event_type(const void *fact)
 {
-    static const char *const types[] = {
+    static const char *const types[TODO_RENEWED + 1] = {
         [TODO_ADDED] = "todo.added",     [TODO_UPDATED] = "todo.updated",
         [TODO_DONE] = "todo.done",       [TODO_CLOSED] = "todo.closed",
         [TODO_EXPIRED] = "todo.expired", [TODO_ESCALATED] = "todo.escalated",

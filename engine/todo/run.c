@@ -1,25 +1,15 @@
 #include "engine/todo/run.h"
 
-#include "engine/packed.h"
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #define CHECK_BITS 12 /* a ticket stays exact in a double for two million million runs */
 
-struct entry {
-    uint16_t size;
-    struct packed last_granted, granted_ms, last_applied;
-    shm_ref kind;
-};
-
-_Static_assert(sizeof(struct entry) == 24, "shared layout");
-
-static const struct entry *find(struct shelf_cursor *cursor, struct view *view,
-                                const struct root *root, struct bytes user, shm_ref kind)
+static const struct run_entry *find(struct shelf_cursor *cursor, struct view *view,
+                                    const struct root *root, struct bytes user, shm_ref kind)
 {
     shelf_open(cursor, view, &root->runs, user);
-    for (const struct entry *entry; (entry = shelf_next(cursor));)
+    for (const struct run_entry *entry; (entry = shelf_next(cursor));)
         if (entry->kind == kind)
             return entry;
     return NULL;
@@ -28,11 +18,8 @@ static const struct entry *find(struct shelf_cursor *cursor, struct view *view,
 struct runs runs_find(struct call *call, struct bytes user, shm_ref kind)
 {
     struct shelf_cursor cursor;
-    const struct entry *entry = find(&cursor, call->view, call->root, user, kind);
-    if (!entry)
-        return (struct runs){.granted_ms = UNSET};
-    return (struct runs){packed_value(entry->last_granted), packed_value(entry->granted_ms),
-                         packed_value(entry->last_applied)};
+    const struct run_entry *entry = find(&cursor, call->view, call->root, user, kind);
+    return entry ? runs_unpack(entry) : (struct runs){.granted_ms = UNSET};
 }
 
 /* Tickets outlive a restart and an upgrade, so this can never change. */
@@ -65,9 +52,10 @@ static bool apply_granted(struct state *state, const void *data)
     counts->second = second;
 
     struct shelf_cursor cursor;
-    struct entry *entry = find(&cursor, &heap->latest, root, fact->user, kind)
-                              ? shelf_edit(heap, cursor.place)
-                              : shelf_append(heap, &root->runs, fact->user, sizeof *entry, NULL);
+    struct run_entry *entry =
+        find(&cursor, &heap->latest, root, fact->user, kind)
+            ? shelf_edit(heap, cursor.place)
+            : shelf_append(heap, &root->runs, fact->user, sizeof *entry, NULL);
     entry->kind = kind;
     entry->last_granted = packed_of(fact->run);
     entry->granted_ms = packed_of(root->time_ms);
@@ -82,7 +70,7 @@ static bool apply_applied(struct state *state, const void *data)
     struct shelf_cursor cursor;
     if (!find(&cursor, &heap->latest, state->root, fact->user, kind))
         return false;
-    ((struct entry *)shelf_edit(heap, cursor.place))->last_applied = packed_of(fact->run);
+    ((struct run_entry *)shelf_edit(heap, cursor.place))->last_applied = packed_of(fact->run);
     return true;
 }
 
@@ -97,7 +85,7 @@ const struct fact_type run_applied = {0x26, FIELDS(run_fields), apply_applied};
 
 static int64_t check_entry(struct audit *audit, const void *data, void *context)
 {
-    const struct entry *entry = data;
+    const struct run_entry *entry = data;
     int64_t granted = packed_value(entry->last_granted);
     audit_peek(audit, entry->kind, sizeof(struct kind));
     audit_that(audit,

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "engine/packed.h"
 #include "engine/todo/kind.h"
 
 /* What is kept of one user's runs for one kind. */
@@ -11,6 +12,21 @@ struct runs {
     int64_t last_granted, granted_ms; /* 0 and UNSET if there has been none */
     int64_t last_applied;
 };
+
+/* The same, as it lies on the user's shelf. */
+struct run_entry {
+    uint16_t size;
+    struct packed last_granted, granted_ms, last_applied;
+    shm_ref kind;
+};
+
+_Static_assert(sizeof(struct run_entry) == 24, "shared layout");
+
+static inline struct runs runs_unpack(const struct run_entry *entry)
+{
+    return (struct runs){packed_value(entry->last_granted), packed_value(entry->granted_ms),
+                         packed_value(entry->last_applied)};
+}
 
 struct runs runs_find(struct call *call, struct bytes user, shm_ref kind);
 

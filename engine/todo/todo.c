@@ -71,17 +71,6 @@ static void remove_todo(struct state *state, struct bytes user, struct todo_site
     site->place = (struct shelf_place){0};
 }
 
-static void append_todo(struct state *state, const struct todo_record *record,
-                        struct todo_site *site)
-{
-    struct todo_entry *entry =
-        shelf_append(&state->heap, &state_edit_root(state)->todos, record->user,
-                     sizeof *entry + record->ref.size, &site->place);
-    entry->kind = site->kind;
-    entry->state = HOTSHELF_TODO_DONE; /* not yet counted as open */
-    text_store(entry, offsetof(struct todo_entry, ref_size), record->ref);
-}
-
 static void store_ending(struct heap *heap, struct todo_entry *entry,
                          const struct todo_record *record)
 {
@@ -116,6 +105,15 @@ static void store(struct heap *heap, struct todo_entry *entry, const struct todo
         store_ending(heap, entry, record);
 }
 
+void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,
+               const struct todo_record *record)
+{
+    entry->kind = kind;
+    entry->state = HOTSHELF_TODO_DONE; /* not yet counted as open */
+    text_store(entry, offsetof(struct todo_entry, ref_size), record->ref);
+    store(heap, entry, record);
+}
+
 static bool apply_changed(struct state *state, const void *data)
 {
     const struct todo_changed *fact = data;
@@ -135,11 +133,15 @@ static bool apply_changed(struct state *state, const void *data)
         topics_announce(state, TOPIC_TODO, &todo_changed, fact);
     if (site->place.part && fact->cause == TODO_ADDED)
         remove_todo(state, record->user, site);
-    if (!site->place.part)
-        append_todo(state, record, site);
-    store(&state->heap, shelf_edit(&state->heap, site->place), record);
-    shelf_ring_by(&state->heap, &state_edit_root(state)->todos, record->user,
-                  todo_next_ms(&record->fields));
+    struct heap *heap = &state->heap;
+    struct shelves *todos = &state_edit_root(state)->todos;
+    size_t size = sizeof(struct todo_entry) + record->ref.size;
+    if (site->place.part)
+        store(heap, shelf_edit(heap, site->place), record);
+    else
+        todo_fill(heap, shelf_append(heap, todos, record->user, size, &site->place), site->kind,
+                  record);
+    shelf_ring_by(heap, todos, record->user, todo_next_ms(&record->fields));
     return true;
 }
 
@@ -149,17 +151,7 @@ static const struct fact_field changed_fields[] = {
     FACT_NAME(struct todo_changed, record.ref),
     FACT_TEXT(struct todo_changed, record.data),
     FACT_NUMBER(struct todo_changed, cause, 0, TODO_RENEWED),
-    FACT_NUMBER(struct todo_changed, record.fields.level, 0, HOTSHELF_BLOCKING),
-    FACT_NUMBER(struct todo_changed, record.fields.state, 0, HOTSHELF_TODO_EXPIRED),
-    FACT_NUMBER(struct todo_changed, record.fields.priority, INT32_MIN, INT32_MAX),
-    FACT_NUMBER(struct todo_changed, record.fields.version, 1, PACKED_MAX),
-    FACT_NUMBER(struct todo_changed, record.fields.created_ms, 0, TIME_MAX_MS),
-    FACT_OPTIONAL(struct todo_changed, record.fields.start_ms, 0, TIME_MAX_MS),
-    FACT_OPTIONAL(struct todo_changed, record.fields.due_ms, 0, TIME_MAX_MS),
-    FACT_OPTIONAL(struct todo_changed, record.fields.ended_ms, 0, TIME_MAX_MS),
-    FACT_OPTIONAL(struct todo_changed, record.fields.forget_ms, 0, TIME_MAX_MS),
-    FACT_NUMBER(struct todo_changed, record.fields.escalated, 0, 1),
-    FACT_NUMBER(struct todo_changed, record.fields.last_run, 0, PACKED_MAX),
+    TODO_FIELDS(struct todo_changed, record.fields),
     FACT_TEXT(struct todo_changed, record.reason),
 };
 

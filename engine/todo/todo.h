@@ -40,6 +40,24 @@ struct todo_fields {
     int64_t last_run;  /* of reconciling, of all those granted before its last direct change */
 };
 
+/* A further field goes at the end of each list that has these, never here. */
+/* clang-format off */
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a path within a struct
+#define TODO_FIELDS(type, member)                                                                  \
+    FACT_NUMBER(type, member.level, 0, HOTSHELF_BLOCKING),                                         \
+    FACT_NUMBER(type, member.state, 0, HOTSHELF_TODO_EXPIRED),                                     \
+    FACT_NUMBER(type, member.priority, INT32_MIN, INT32_MAX),                                      \
+    FACT_NUMBER(type, member.version, 1, PACKED_MAX),                                              \
+    FACT_NUMBER(type, member.created_ms, 0, TIME_MAX_MS),                                          \
+    FACT_OPTIONAL(type, member.start_ms, 0, TIME_MAX_MS),                                          \
+    FACT_OPTIONAL(type, member.due_ms, 0, TIME_MAX_MS),                                            \
+    FACT_OPTIONAL(type, member.ended_ms, 0, TIME_MAX_MS),                                          \
+    FACT_OPTIONAL(type, member.forget_ms, 0, TIME_MAX_MS),                                         \
+    FACT_NUMBER(type, member.escalated, 0, 1),                                                     \
+    FACT_NUMBER(type, member.last_run, 0, PACKED_MAX)
+// NOLINTEND(bugprone-macro-parentheses)
+/* clang-format on */
+
 void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_fields *fields);
 
 /* When it next changes by itself, or UNSET. */
@@ -58,6 +76,10 @@ struct todo_record {
     struct bytes user, kind, ref, data, reason;
     struct todo_fields fields;
 };
+
+/* For a new entry, with room for its ref. */
+void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,
+               const struct todo_record *record);
 
 /* All but the last are events. TODO_RENEWED only puts off the forgetting. */
 enum todo_cause {

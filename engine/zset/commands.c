@@ -109,5 +109,9 @@ static const struct fact_type *const facts[] = {
 
 static const struct chore *const chores[] = {&expiries_chore, &holes_chore, &unions_chore};
 
-const struct domain zset_domain = {COMMANDS("sorted-set", commands), FACTS(facts), zset_init,
-                                   zset_check, CHORES(chores)};
+const struct domain zset_domain = {COMMANDS("sorted-set", commands),
+                                   FACTS(facts),
+                                   zset_init,
+                                   zset_check,
+                                   CHORES(chores),
+                                   &zset_saved_form};

@@ -50,3 +50,5 @@ extern const struct command key_del, key_unlink, key_exists, key_type, key_renam
     key_pexpire, key_expireat, key_pexpireat, key_persist, key_ttl, key_pttl, key_scan, key_dbsize;
 
 extern const struct chore expiries_chore, holes_chore, unions_chore;
+
+extern const struct saved_form zset_saved_form;

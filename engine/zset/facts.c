@@ -26,7 +26,7 @@ static struct index *edit_index(struct state *state, bool aside)
     return aside ? &edit_lists(state)->asides : &state_edit_root(state)->zsets;
 }
 
-static shm_ref find(struct state *state, bool aside, struct bytes name)
+shm_ref key_find(struct state *state, bool aside, struct bytes name)
 {
     return index_find(&state->heap.latest, index_of(state, aside), name);
 }
@@ -38,7 +38,7 @@ const struct large_set *key_with_hole(const struct heap *heap, shm_ref record)
     return large && large->hole_count > 0 ? large : NULL;
 }
 
-static struct zset_key *add_key(struct state *state, bool aside, struct bytes name, shm_ref *record)
+struct zset_key *key_add(struct state *state, bool aside, struct bytes name, shm_ref *record)
 {
     struct zset_key *key = text_alloc(&state->heap, sizeof *key, name, record);
     key->expires_ms = UNSET;
@@ -46,7 +46,7 @@ static struct zset_key *add_key(struct state *state, bool aside, struct bytes na
     return key;
 }
 
-static void set_expiry(struct state *state, shm_ref record, int64_t expires_ms)
+void key_set_expiry(struct state *state, shm_ref record, int64_t expires_ms)
 {
     int64_t before_ms = ((const struct zset_key *)heap_peek(&state->heap, record))->expires_ms;
     if (before_ms == expires_ms)
@@ -58,7 +58,7 @@ static void set_expiry(struct state *state, shm_ref record, int64_t expires_ms)
 /* Leaves the body to the caller. */
 static void remove_key(struct state *state, bool aside, shm_ref record)
 {
-    set_expiry(state, record, UNSET);
+    key_set_expiry(state, record, UNSET);
     index_remove(&state->heap, edit_index(state, aside), key_name(&state->heap, record), record);
     heap_free(&state->heap, record);
 }
@@ -90,7 +90,7 @@ static void cut_small(struct heap *heap, struct zset_key *key, uint32_t first, u
     key->small_count = (uint16_t)(key->small_count - count);
 }
 
-static void make_large(struct heap *heap, struct zset_key *key)
+struct large_set *key_make_large(struct heap *heap, struct zset_key *key)
 {
     struct bytes entries = small_entries(heap, key);
     if (key->body)
@@ -100,6 +100,7 @@ static void make_large(struct heap *heap, struct zset_key *key)
     ranking_init(&large->ranking, TREE_TIES_BY_NAME, 0);
     for (struct tree_key entry = {0}; small_take(&entries, &entry);)
         ranking_put(heap, &large->ranking, &(struct ranking_member){0}, &entry);
+    return large;
 }
 
 /* False if the set has had to become large instead. */
@@ -111,7 +112,7 @@ static bool put_in_small(struct heap *heap, struct zset_key *key, const struct t
     size_t size = key->small_size + SMALL_HEADER + entry->name.size;
     if (key->small_count == SMALL_MEMBERS_MAX || size > SMALL_SIZE_MAX ||
         entry->name.size > SMALL_NAME_MAX) {
-        make_large(heap, key);
+        key_make_large(heap, key);
         return false;
     }
     char *entries =
@@ -121,21 +122,26 @@ static bool put_in_small(struct heap *heap, struct zset_key *key, const struct t
     return true;
 }
 
-static bool put(struct state *state, bool aside, const struct zset_scored *fact)
+void key_put(struct heap *heap, shm_ref record, const struct tree_key *entry)
 {
-    struct heap *heap = &state->heap;
-    struct tree_key entry = {.score = zset_flip(fact->score_bits), .name = fact->member};
-    shm_ref record = find(state, aside, fact->key);
-    if (isnan(zset_score(entry.score)) || (record && key_with_hole(heap, record)))
-        return false;
-    const struct zset_key *key =
-        record ? heap_peek(heap, record) : add_key(state, aside, fact->key, &record);
-    if ((!key->body || key->small_count > 0) && put_in_small(heap, heap_edit(heap, record), &entry))
-        return true;
+    const struct zset_key *key = heap_peek(heap, record);
+    if ((!key->body || key->small_count > 0) && put_in_small(heap, heap_edit(heap, record), entry))
+        return;
     struct large_set *large = heap_edit(heap, key->body);
     struct ranking_member member;
-    ranking_find(&heap->latest, &large->ranking, fact->member, &member);
-    ranking_put(heap, &large->ranking, &member, &entry);
+    ranking_find(&heap->latest, &large->ranking, entry->name, &member);
+    ranking_put(heap, &large->ranking, &member, entry);
+}
+
+static bool put(struct state *state, bool aside, const struct zset_scored *fact)
+{
+    struct tree_key entry = {.score = zset_flip(fact->score_bits), .name = fact->member};
+    shm_ref record = key_find(state, aside, fact->key);
+    if (isnan(zset_score(entry.score)) || (record && key_with_hole(&state->heap, record)))
+        return false;
+    if (!record)
+        key_add(state, aside, fact->key, &record);
+    key_put(&state->heap, record, &entry);
     return true;
 }
 
@@ -162,7 +168,7 @@ static bool apply_removed(struct state *state, const void *data)
 {
     const struct zset_removed *fact = data;
     struct heap *heap = &state->heap;
-    shm_ref record = find(state, false, fact->key);
+    shm_ref record = key_find(state, false, fact->key);
     struct zset zset;
     zset_open_at(&zset, &heap->latest, record, -1);
     uint32_t rank = 0;
@@ -190,13 +196,24 @@ static const struct fact_field removed_fields[] = {
 
 const struct fact_type zset_removed = {0x41, FIELDS(removed_fields), apply_removed};
 
+void key_set_hole(struct state *state, shm_ref record, uint32_t first, uint32_t count)
+{
+    struct heap *heap = &state->heap;
+    struct large_set *large =
+        heap_edit(heap, ((const struct zset_key *)heap_peek(heap, record))->body);
+    if ((large->hole_count > 0) != (count > 0))
+        alarms_move(heap, &edit_lists(state)->holes, record, count > 0 ? ALARM_NEVER : 0,
+                    count > 0 ? 0 : ALARM_NEVER);
+    large->hole_count = count;
+    large->hole_first = count > 0 ? first : 0;
+}
+
 static bool cut_large(struct state *state, shm_ref record, uint32_t first, uint32_t count)
 {
     struct heap *heap = &state->heap;
     struct large_set *large =
         heap_edit(heap, ((const struct zset_key *)heap_peek(heap, record))->body);
-    bool had_hole = large->hole_count > 0;
-    if (had_hole && (first != large->hole_first || count != large->hole_count))
+    if (large->hole_count > 0 && (first != large->hole_first || count != large->hole_count))
         return false;
     struct tree_entry entries[CUT_MEMBERS];
     uint32_t taken =
@@ -207,18 +224,14 @@ static bool cut_large(struct state *state, shm_ref record, uint32_t first, uint3
         struct ranking_member member = ranking_member_at(heap, &large->ranking, entries[i].item);
         ranking_remove(heap, &large->ranking, &member);
     }
-    large->hole_count = count - taken;
-    large->hole_first = count > taken ? first : 0;
-    if (had_hole != (count > taken))
-        alarms_move(heap, &edit_lists(state)->holes, record, had_hole ? 0 : ALARM_NEVER,
-                    had_hole ? ALARM_NEVER : 0);
+    key_set_hole(state, record, first, count - taken);
     return true;
 }
 
 static bool apply_cut(struct state *state, const void *data)
 {
     const struct zset_cut *fact = data;
-    shm_ref record = find(state, false, fact->key);
+    shm_ref record = key_find(state, false, fact->key);
     struct zset zset;
     zset_open_at(&zset, &state->heap.latest, record, -1);
     uint32_t stored = zset.large ? zset.large->ranking.order.count : zset.count;
@@ -241,21 +254,21 @@ const struct fact_type zset_cut = {0x42, FIELDS(cut_fields), apply_cut};
 
 static bool apply_deleted(struct state *state, const void *fact)
 {
-    return delete_set(state, false, find(state, false, ((const struct key_named *)fact)->key));
+    return delete_set(state, false, key_find(state, false, ((const struct key_named *)fact)->key));
 }
 
 static bool apply_aside_dropped(struct state *state, const void *fact)
 {
-    return delete_set(state, true, find(state, true, ((const struct key_named *)fact)->key));
+    return delete_set(state, true, key_find(state, true, ((const struct key_named *)fact)->key));
 }
 
 static bool apply_installed(struct state *state, const void *data)
 {
     struct bytes name = ((const struct key_named *)data)->key;
-    shm_ref record = find(state, true, name);
+    shm_ref record = key_find(state, true, name);
     if (!record)
         return false;
-    delete_set(state, false, find(state, false, name));
+    delete_set(state, false, key_find(state, false, name));
     index_remove(&state->heap, edit_index(state, true), name, record);
     index_insert(&state->heap, edit_index(state, false), name, record);
     return true;
@@ -270,15 +283,15 @@ const struct fact_type aside_dropped = {0x48, FIELDS(named_fields), apply_aside_
 static bool apply_renamed(struct state *state, const void *data)
 {
     const struct key_renamed *fact = data;
-    shm_ref record = find(state, false, fact->key);
+    shm_ref record = key_find(state, false, fact->key);
     if (!record || key_with_hole(&state->heap, record) || bytes_equal(fact->key, fact->to))
         return false;
     struct zset_key old = *(const struct zset_key *)heap_peek(&state->heap, record);
     remove_key(state, false, record);
-    delete_set(state, false, find(state, false, fact->to));
-    *add_key(state, false, fact->to, &record) =
+    delete_set(state, false, key_find(state, false, fact->to));
+    *key_add(state, false, fact->to, &record) =
         (struct zset_key){UNSET, old.body, old.small_size, old.small_count};
-    set_expiry(state, record, old.expires_ms);
+    key_set_expiry(state, record, old.expires_ms);
     return true;
 }
 
@@ -292,9 +305,9 @@ const struct fact_type key_renamed = {0x44, FIELDS(renamed_fields), apply_rename
 static bool apply_timed(struct state *state, const void *data)
 {
     const struct key_timed *fact = data;
-    shm_ref record = find(state, false, fact->key);
+    shm_ref record = key_find(state, false, fact->key);
     if (record)
-        set_expiry(state, record, fact->expires_ms);
+        key_set_expiry(state, record, fact->expires_ms);
     return record != 0;
 }
 

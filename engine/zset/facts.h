@@ -52,5 +52,13 @@ static inline struct bytes key_name(const struct heap *heap, shm_ref record)
 /* Null unless the key has a large set with a hole. */
 const struct large_set *key_with_hole(const struct heap *heap, shm_ref record);
 
+/* For those who apply facts, or load a checkpoint. A key that is added must be given a member. */
+shm_ref key_find(struct state *state, bool aside, struct bytes name);
+struct zset_key *key_add(struct state *state, bool aside, struct bytes name, shm_ref *record);
+struct large_set *key_make_large(struct heap *heap, struct zset_key *key);
+void key_put(struct heap *heap, shm_ref record, const struct tree_key *entry);
+void key_set_expiry(struct state *state, shm_ref record, int64_t expires_ms);
+void key_set_hole(struct state *state, shm_ref record, uint32_t first, uint32_t count);
+
 void zset_init(struct state *state);
 void zset_check(struct audit *audit, const struct root *root);

@@ -22,7 +22,7 @@ struct subcommand {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct subcommand cli_serve, cli_call, cli_events, cli_check, cli_tenant;
+extern const struct subcommand cli_serve, cli_call, cli_events, cli_check, cli_backup, cli_tenant;
 
 /* Prints "hotshelf: ..." on standard error, and returns `status`. */
 __attribute__((format(printf, 2, 3))) int cli_error(int status, const char *format, ...);
@@ -33,11 +33,15 @@ int cli_next_option(const struct subcommand *subcommand, int argc, char **argv,
 
 /* These read `optarg`, and exit if it is not what `flag` takes. */
 int64_t cli_integer(const char *flag, int64_t min, int64_t max);
+size_t cli_size(const char *flag, size_t min, size_t max);
 size_t cli_memory(void);
 size_t cli_choice(const char *flag, const char *const *choices);
 
 /* Exits if any word is left after the options. */
 void cli_expect_end(int argc, char **argv);
+
+/* As far as an unprivileged process may. */
+void cli_raise_descriptor_limit(void);
 
 struct cli_target {
     const char *host, *dir, *tenant;

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 int cli_error(int status, const char *format, ...)
 {
@@ -52,7 +53,7 @@ int64_t cli_integer(const char *flag, int64_t min, int64_t max)
     return number;
 }
 
-size_t cli_memory(void)
+size_t cli_size(const char *flag, size_t min, size_t max)
 {
     static const struct {
         const char *name;
@@ -65,13 +66,17 @@ size_t cli_memory(void)
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (is_word(bytes_of(optarg + digits), units[i].name) &&
             parse_integer((struct bytes){optarg, digits}, &count) &&
-            (size_t)count <= SHM_SIZE_MAX / units[i].bytes)
+            (size_t)count <= max / units[i].bytes)
             bytes = (size_t)count * units[i].bytes;
-    if (bytes < SHM_SIZE_MIN)
-        exit(cli_error(CLI_UNUSABLE,
-                       "--memory must be a size from %zuM to %zuG, such as 512M, not %s",
-                       SHM_SIZE_MIN / MIB, SHM_SIZE_MAX / GIB, QUOTE(bytes_of(optarg))));
+    if (bytes < min)
+        exit(cli_error(CLI_UNUSABLE, "%s must be a size from %zuM to %zuG, such as 512M, not %s",
+                       flag, min / MIB, max / GIB, QUOTE(bytes_of(optarg))));
     return bytes;
+}
+
+size_t cli_memory(void)
+{
+    return cli_size("--memory", SHM_SIZE_MIN, SHM_SIZE_MAX);
 }
 
 size_t cli_choice(const char *flag, const char *const *choices)
@@ -84,4 +89,13 @@ size_t cli_choice(const char *flag, const char *const *choices)
         fprintf(stderr, "%s %s", i > 0 ? " or" : "", choices[i]);
     fprintf(stderr, ", not %s\n", QUOTE(bytes_of(optarg)));
     exit(CLI_UNUSABLE);
+}
+
+void cli_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }

@@ -4,12 +4,46 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
+
+#define SIZE_FLAG_MAX (1024 * GIB)
+#define CLIENT_MEMORY_MIN (64 * MIB)
 
 static void print_notice(const char *line)
 {
     cli_error(CLI_OK, "%s", line);
+}
+
+static void take_option(struct server_options *options, int flag)
+{
+    struct engine_options *engine = &options->engine;
+    if (flag == 'd')
+        options->dir = optarg;
+    else if (flag == 'b')
+        options->bind = optarg;
+    else if (flag == 't')
+        options->tenants = optarg;
+    else if (flag == 'o')
+        options->open_to_anyone = true;
+    else if (flag == 'p')
+        options->port = (uint16_t)cli_integer("--port", 0, UINT16_MAX);
+    else if (flag == 'm')
+        engine->state.memory_bytes = cli_memory();
+    else if (flag == 'k')
+        engine->checkpoint.after_bytes = cli_size("--checkpoint-after", MIB, SIZE_FLAG_MAX);
+    else if (flag == 'u')
+        options->client_memory = cli_size("--client-memory", CLIENT_MEMORY_MIN, SIZE_FLAG_MAX);
+    else if (flag == 'e')
+        engine->state.events_kept = (uint64_t)cli_integer("--events", 1, EVENTS_KEPT_MAX);
+    else if (flag == 'a')
+        engine->ack = (hotshelf_ack)cli_choice("--ack", (const char *[]){"disk", "memory", NULL});
+    else if (flag == 'c')
+        engine->state.manual_clock =
+            cli_choice("--clock", (const char *[]){"real", "manual", NULL});
+    else if (cli_choice("--io", (const char *[]){"uring", "epoll", NULL}) == 0)
+        options->loop = LOOP_URING;
+    else
+        options->loop = LOOP_EPOLL;
 }
 
 static struct server_options read_options(int argc, char **argv)
@@ -25,6 +59,8 @@ static struct server_options read_options(int argc, char **argv)
         {"events", required_argument, NULL, 'e'},
         {"tenants", required_argument, NULL, 't'},
         {"open-to-anyone", no_argument, NULL, 'o'},
+        {"checkpoint-after", required_argument, NULL, 'k'},
+        {"client-memory", required_argument, NULL, 'u'},
         {0},
     };
     struct server_options options = {.dir = CLI_DEFAULT_DIR,
@@ -32,46 +68,12 @@ static struct server_options read_options(int argc, char **argv)
                                      .port = CLI_DEFAULT_PORT,
                                      .engine.state = {SERVER_DEFAULT_MEMORY, EVENTS_KEPT_DEFAULT},
                                      .notice = print_notice};
-    for (int flag; (flag = cli_next_option(&cli_serve, argc, argv, flags)) >= 0;) {
-        if (flag == 'd')
-            options.dir = optarg;
-        else if (flag == 'b')
-            options.bind = optarg;
-        else if (flag == 't')
-            options.tenants = optarg;
-        else if (flag == 'o')
-            options.open_to_anyone = true;
-        else if (flag == 'p')
-            options.port = (uint16_t)cli_integer("--port", 0, UINT16_MAX);
-        else if (flag == 'm')
-            options.engine.state.memory_bytes = cli_memory();
-        else if (flag == 'e')
-            options.engine.state.events_kept =
-                (uint64_t)cli_integer("--events", 1, EVENTS_KEPT_MAX);
-        else if (flag == 'a')
-            options.engine.ack =
-                (hotshelf_ack)cli_choice("--ack", (const char *[]){"disk", "memory", NULL});
-        else if (flag == 'c')
-            options.engine.state.manual_clock =
-                cli_choice("--clock", (const char *[]){"real", "manual", NULL});
-        else
-            options.loop = cli_choice("--io", (const char *[]){"uring", "epoll", NULL}) == 0
-                               ? LOOP_URING
-                               : LOOP_EPOLL;
-    }
+    for (int flag; (flag = cli_next_option(&cli_serve, argc, argv, flags)) >= 0;)
+        take_option(&options, flag);
     cli_expect_end(argc, argv);
     if (options.tenants && options.open_to_anyone)
         exit(cli_error(CLI_UNUSABLE, "--open-to-anyone cannot go with --tenants"));
     return options;
-}
-
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
 }
 
 /* Returns a descriptor on which these signals arrive from now on. */
@@ -91,7 +93,7 @@ static int catch_signals(int first, int second)
 static int serve(int argc, char **argv)
 {
     struct server_options options = read_options(argc, argv);
-    raise_descriptor_limit();
+    cli_raise_descriptor_limit();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */
 
@@ -123,6 +125,10 @@ const struct subcommand cli_serve = {
     "  --memory SIZE      the most that the shared segment grows to, 16M to 32G (1G)\n"
     "  --ack disk|memory  reply once a write is synced (disk), or at once, risking a second\n"
     "  --events N         how many each topic keeps, within --memory (1000000)\n"
+    "  --checkpoint-after SIZE\n"
+    "                     of new log, and no less than the last checkpoint's size (64M)\n"
+    "  --client-memory SIZE\n"
+    "                     for all clients' requests and replies; then the largest goes (2G)\n"
     "  --clock manual     move time only by CLOCK.SET, for tests\n"
     "  --io uring|epoll   insist on one event loop (io_uring, or epoll where that is blocked)\n",
     serve,

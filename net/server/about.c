@@ -182,6 +182,25 @@ static bool section(struct call *call, struct buffer *out, const char *title)
     return wanted;
 }
 
+/* The rdb_ fields are what tools for Redis watch a BGSAVE by. */
+static void describe_persistence(struct buffer *out, const struct server *server)
+{
+    const struct log *log = &server->engine.writer.log;
+    const struct checkpointer *checkpointer = &server->engine.checkpointer;
+    buffer_printf(out,
+                  "loading:0\r\nack:%s\r\nlog_epoch:%" PRIu64 "\r\nlog_batches:%" PRIu64
+                  "\r\nlog_syncs:%" PRIu64 "\r\nlog_bytes_since_checkpoint:%" PRIu64 "\r\n",
+                  ack_word(server), log->epoch, log->end.last.number, log->syncs,
+                  log->totals.bytes - checkpointer->saved.bytes);
+    buffer_printf(out,
+                  "checkpoint_bytes:%" PRIu64 "\r\nrdb_saves:%" PRIu64
+                  "\r\nrdb_bgsave_in_progress:%d\r\nrdb_last_bgsave_status:%s\r\n"
+                  "rdb_last_save_time:%" PRId64 "\r\n",
+                  checkpointer->size, checkpointer->runs, !checkpointer_idle(checkpointer),
+                  checkpointer->last_good_run == checkpointer->runs ? "ok" : "err",
+                  server->saved_ms / SECOND_MS);
+}
+
 static hotshelf_status info(struct call *call)
 {
     const struct server *server = connection_session(call)->server;
@@ -201,13 +220,10 @@ static hotshelf_status info(struct call *call)
     if (section(call, &out, "Memory"))
         buffer_printf(&out,
                       "used_memory:%" PRIu64 "\r\nsegment_memory:%" PRIu64 "\r\nmaxmemory:%zu\r\n",
-                      heap_used_bytes(heap), heap_backed_bytes(heap), heap->segment.size);
+                      heap_used_bytes(heap), heap_backed_bytes(heap),
+                      heap->segment.size - heap->segment.headroom);
     if (section(call, &out, "Persistence"))
-        buffer_printf(&out,
-                      "loading:0\r\nack:%s\r\nlog_epoch:%" PRIu64 "\r\nlog_batches:%" PRIu64
-                      "\r\nlog_syncs:%" PRIu64 "\r\n",
-                      ack_word(server), writer->log.epoch, writer->log.last.number,
-                      writer->log.syncs);
+        describe_persistence(&out, server);
     if (section(call, &out, "Stats"))
         buffer_printf(&out,
                       "total_connections_received:%" PRIu64 "\r\ntotal_commands_processed:%" PRIu64
@@ -245,7 +261,7 @@ static hotshelf_status role(struct call *call)
     reply_list(call->reply, 3);
     reply_word(call->reply, "master");
     reply_integer(call->reply,
-                  (int64_t)connection_session(call)->server->engine.writer.log.last.number);
+                  (int64_t)connection_session(call)->server->engine.writer.log.end.last.number);
     reply_list(call->reply, 0);
     return HOTSHELF_OK;
 }

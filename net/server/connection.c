@@ -1,6 +1,7 @@
 #include "net/server/connection.h"
 
 #include "net/server/access.h"
+#include "net/server/saving.h"
 
 #include <inttypes.h>
 #include <netdb.h>
@@ -268,6 +269,9 @@ static const struct command *const commands[] = {
     &transaction_multi,
     &transaction_exec,
     &transaction_discard,
+    &saving_save,
+    &saving_bgsave,
+    &saving_lastsave,
 };
 
 void connection_table_init(struct table *table)

@@ -4,6 +4,7 @@
 #include "net/server/connection.h"
 #include "net/server/dispatch.h"
 #include "net/server/listen.h"
+#include "net/server/saving.h"
 #include "net/server/waiting.h"
 #include "net/time.h"
 #include "net/wire/local.h"
@@ -85,7 +86,8 @@ static int recover(struct server *server, struct failure *failure)
     if (recovery.torn && server->options.notice) {
         snprintf(cause.text, sizeof cause.text,
                  "dropped an unfinished write after batch %" PRIu64 ", from %s at offset %" PRIu64,
-                 recovery.last.number, batch_file_name(recovery.file_number).text, recovery.offset);
+                 recovery.end.last.number, batch_file_name(recovery.end.file_number).text,
+                 recovery.end.offset);
         server->options.notice(cause.text);
     }
     return 0;
@@ -96,7 +98,7 @@ static int set_up(struct server *server, struct failure *failure)
     const struct server_options *options = &server->options;
     int error = options->tenants ? tenants_load(&server->tenants, options->tenants, failure) : 0;
     if (error || (error = listen_resolve(server, failure)) ||
-        (error = directory_open(&server->directory, options->dir, true, failure)))
+        (error = directory_open(&server->directory, options->dir, DIRECTORY_CREATED, failure)))
         return error;
     server->directory.files.start = start_job;
     server->window = window_create();
@@ -108,6 +110,7 @@ static int set_up(struct server *server, struct failure *failure)
         return error;
     read_clocks(server);
     server->started_ms = server->engine.steady_ms;
+    server->saved_ms = time_wall_ms();
     tick(server);
     return 0;
 }
@@ -186,6 +189,7 @@ static int settle(struct server *server, struct failure *failure)
 {
     int error = engine_commit(&server->engine, failure);
     if (!error) {
+        saving_note(server);
         waiting_release(server);
         sessions_release(server);
         sessions_flush(server);

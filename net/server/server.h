@@ -21,8 +21,9 @@ struct server_options {
     uint16_t port;    /* zero lets the system choose */
     enum loop_kind loop;
     struct engine_options engine;
-    const char *tenants; /* a file; without one, whoever connects may do anything */
-    bool open_to_anyone; /* even so, it may bind beyond loopback */
+    size_t client_memory; /* for the buffers of all sessions; zero for the default */
+    const char *tenants;  /* a file; without one, whoever connects may do anything */
+    bool open_to_anyone;  /* even so, it may bind beyond loopback */
     /* Optional: where notices go, a line at a time. */
     void (*notice)(const char *line);
     /* Optional: stands between the engine and the loop, to delay or fail file jobs. */
@@ -54,6 +55,9 @@ struct server {
     uint32_t connections;
     uint64_t last_session_id;
     uint64_t commands, refusals;
+
+    uint64_t checkpoint_runs; /* whose ends have been noted */
+    int64_t saved_ms;         /* by the wall clock */
 
     int64_t started_ms, next_tick_ms;
     int64_t stop_by_ms; /* UNSET until asked to stop */

@@ -1,0 +1,68 @@
+#include "engine/restore.h"
+
+#include "engine/loader.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+struct restoring {
+    struct recovery_sink sink;
+    struct loader loader;
+};
+
+static int load(struct recovery_sink *sink, struct bytes records)
+{
+    struct loader *loader = &OWNER_OF(sink, struct restoring, sink)->loader;
+    return records.data ? loader_load(loader, records) : loader_finish(loader);
+}
+
+static int replay(struct recovery_sink *sink, const struct batch_header *header, struct bytes facts)
+{
+    (void)header;
+    return state_replay(OWNER_OF(sink, struct restoring, sink)->loader.state, facts);
+}
+
+static int fill(struct state *state, struct files *files, struct restored *restored,
+                struct failure *failure)
+{
+    struct restoring restoring = {{load, replay}};
+    loader_init(&restoring.loader, state);
+    int error = recovery_run(&restored->recovery, files, &restoring.sink, failure);
+    restored->whole_domains = MAX(restoring.loader.domain, 1) - 1;
+    restored->whole_size = restoring.loader.whole_size;
+    if (error)
+        state_destroy(state);
+    return error;
+}
+
+/* Only loading it all can tell. That may take half of the machine's memory, and no more. */
+static void say_what_is_needed(const struct state_options *options, struct files *files,
+                               struct failure *failure)
+{
+    struct state_options ample = *options;
+    size_t machine = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    ample.memory_bytes = MIN(machine / 2, SHM_SIZE_MAX);
+    struct state state;
+    struct failure cause;
+    if (ample.memory_bytes <= options->memory_bytes || state_create(&state, &ample, &cause))
+        return;
+    int error = fill(&state, files, &(struct restored){0}, &cause);
+    size_t needed = error ? ample.memory_bytes : heap_size_needed(&state.heap);
+    if (!error)
+        state_destroy(&state);
+    if (error && error != -ENOMEM)
+        *failure = cause;
+    else if (needed > options->memory_bytes)
+        fail(failure, -ENOMEM, "the data does not fit in %zuM; it needs %s--memory %zuM",
+             options->memory_bytes / MIB, error ? "more than " : "", needed / MIB);
+}
+
+int restore(struct state *state, const struct state_options *options, struct files *files,
+            struct restored *restored, struct failure *failure)
+{
+    *restored = (struct restored){0};
+    int error = state_create(state, options, failure);
+    if (!error && (error = fill(state, files, restored, failure)) == -ENOMEM)
+        say_what_is_needed(options, files, failure);
+    return error;
+}

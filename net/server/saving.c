@@ -1,0 +1,72 @@
+/* SAVE, BGSAVE and LASTSAVE, and the news of a checkpoint's end. */
+#include "net/server/saving.h"
+
+#include "net/server/connection.h"
+#include "net/time.h"
+
+void saving_note(struct server *server)
+{
+    const struct checkpointer *checkpointer = &server->engine.checkpointer;
+    if (checkpointer->runs == server->checkpoint_runs)
+        return;
+    server->checkpoint_runs = checkpointer->runs;
+    if (checkpointer->last_good_run == checkpointer->runs)
+        server->saved_ms = time_wall_ms();
+    else if (server->options.notice)
+        server->options.notice(checkpointer->failure.text);
+}
+
+static struct checkpointer *checkpointer_of(struct call *call)
+{
+    return &connection_session(call)->server->engine.checkpointer;
+}
+
+static hotshelf_status save(struct call *call)
+{
+    struct checkpointer *checkpointer = checkpointer_of(call);
+    struct wait *wait = call->request->wait;
+    if (!wait)
+        return REFUSE(call, HOTSHELF_ERR, "Command not allowed inside a transaction");
+    if (!wait->resumed)
+        wait->subject = checkpointer_request(checkpointer);
+    if (checkpointer->last_good_run >= wait->subject)
+        return reply_ok(call->reply);
+    if (checkpointer->runs >= wait->subject)
+        return REFUSE(call, HOTSHELF_ERR, "%s", checkpointer->failure.text);
+    return job_await(call);
+}
+
+const struct command saving_save = {
+    "SAVE", 0x0010, CONNECTION_FLAGS | COMMAND_ADMIN, .run = save,
+    .help = "Makes a checkpoint, and replies once it is durable. Other clients go on meanwhile."};
+
+static hotshelf_status save_in_background(struct call *call)
+{
+    size_t count = call->request->item_count;
+    if (count > 1 || (count == 1 && !is_word(connection_word(call, 0), "SCHEDULE")))
+        return REFUSE(call, HOTSHELF_ERR, "syntax error");
+    struct checkpointer *checkpointer = checkpointer_of(call);
+    bool is_next = checkpointer_request(checkpointer) == checkpointer->runs + 1;
+    reply_status(call->reply,
+                 is_next ? "Background saving started" : "Background saving scheduled");
+    return HOTSHELF_OK;
+}
+
+static const struct param any_words[] = {{WORDS(0), .syntax = "[SCHEDULE]"}};
+
+const struct command saving_bgsave = {"BGSAVE",
+                                      0x0011,
+                                      CONNECTION_FLAGS | COMMAND_ADMIN,
+                                      PARAMS(any_words),
+                                      save_in_background,
+                                      .help = "Asks for a checkpoint, and replies at once."};
+
+static hotshelf_status last_save(struct call *call)
+{
+    reply_integer(call->reply, connection_session(call)->server->saved_ms / SECOND_MS);
+    return HOTSHELF_OK;
+}
+
+const struct command saving_lastsave = {
+    "LASTSAVE", 0x0012, CONNECTION_FLAGS, .run = last_save,
+    .help = "Replies the Unix time of the last checkpoint's end, or else of the server's start."};
