@@ -28,3 +28,5 @@ add_executable(without-uring programs/without_uring.c)
 
 add_executable(embedding-host programs/embedding_host.c)
 target_link_libraries(embedding-host PRIVATE hotshelf)
+
+add_subdirectory(simulation)

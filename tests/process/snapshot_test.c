@@ -53,9 +53,6 @@ static int send_write(const struct writer *writer, uint64_t number)
 static void *write_until_failure(void *argument)
 {
     struct writer *writer = argument;
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, NULL);
     for (uint64_t sent = writer->acknowledged; !writer->stopping;) {
         while (sent < writer->acknowledged + PIPELINE)
             if (send_write(writer, sent++))
@@ -75,7 +72,14 @@ static void *write_until_failure(void *argument)
 static void start_writer(struct writer *writer, const struct test_server *server)
 {
     writer->handle = server_connect(server);
-    REQUIRE(pthread_create(&writer->thread, NULL, write_until_failure, writer) == 0);
+    /* From its first instruction: a signal that stalls the reader must never find this thread. */
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setsigmask_np(&attributes, &all);
+    REQUIRE(pthread_create(&writer->thread, &attributes, write_until_failure, writer) == 0);
+    pthread_attr_destroy(&attributes);
 }
 
 static void join_writer(struct writer *writer)

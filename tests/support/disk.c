@@ -1,144 +1,314 @@
 #include "support/disk.h"
 
+#include "shm/failure.h"
+
 #include <errno.h>
 
 #define SECTOR 512
 
-static struct disk_file *slots_of(struct files *files)
+struct sector {
+    int file;
+    size_t offset;
+    char before[SECTOR];
+};
+
+static struct disk *disk_of(struct files *files)
 {
-    return OWNER_OF(files, struct disk, files)->slots;
+    return OWNER_OF(files, struct disk, files);
 }
 
-static void erase(struct disk_file *file)
+static bool toss(struct disk *disk)
 {
-    buffer_free(&file->bytes);
-    *file = (struct disk_file){0};
+    return random_below(disk->random, 2);
+}
+
+/* Every call comes through here. Returns the error that it is to end in, if any. */
+static int tick(struct disk *disk)
+{
+    disk->stopped |= disk->stop_in > 0 && --disk->stop_in == 0;
+    if (disk->stopped)
+        return -EIO;
+    if (disk->fail_in == 0 || --disk->fail_in > 0)
+        return 0;
+    disk->failures++;
+    return toss(disk) ? -EIO : -ENOSPC;
+}
+
+static void resize(struct buffer *bytes, size_t size)
+{
+    if (size > bytes->size) {
+        INVARIANT(buffer_reserve(bytes, size - bytes->size));
+        memset(bytes->data + bytes->size, 0, size - bytes->size);
+    }
+    bytes->size = size;
+}
+
+static void sync_file(struct disk *disk, int file)
+{
+    struct sector *sectors = (struct sector *)disk->unsynced.data;
+    size_t kept = 0;
+    for (size_t i = 0; i < disk->unsynced.size / sizeof *sectors; i++)
+        if (sectors[i].file != file)
+            sectors[kept++] = sectors[i];
+    disk->unsynced.size = kept * sizeof *sectors;
+    disk->slots[file].synced_size = disk->slots[file].bytes.size;
+}
+
+static void set_size(struct disk *disk, int file, size_t size)
+{
+    resize(&disk->slots[file].bytes, size);
+    sync_file(disk, file);
+}
+
+static struct disk_name *find_name(struct disk *disk, const char *name)
+{
+    struct disk_name *unused = NULL;
+    for (struct disk_name *entry = disk->names; entry < disk->names + DISK_FILES; entry++) {
+        if (!entry->file && !entry->synced_file)
+            unused = unused ? unused : entry;
+        else if (strcmp(entry->name.text, name) == 0)
+            return entry;
+    }
+    INVARIANT(unused);
+    snprintf(unused->name.text, sizeof unused->name.text, "%s", name);
+    return unused;
+}
+
+static int make_file(struct disk *disk, const char *name)
+{
+    struct disk_name *entry = find_name(disk, name);
+    bool named[DISK_FILES] = {0};
+    for (size_t i = 0; i < DISK_FILES; i++)
+        named[disk->names[i].file] = named[disk->names[i].synced_file] = true;
+    for (int file = 1; !entry->file; file++) {
+        INVARIANT(file < DISK_FILES);
+        if (!named[file] && disk->slots[file].opened == 0)
+            set_size(disk, entry->file = file, 0);
+    }
+    return entry->file;
+}
+
+struct buffer *disk_contents(struct disk *disk, const char *name, bool create)
+{
+    int file = create ? make_file(disk, name) : find_name(disk, name)->file;
+    return file ? &disk->slots[file].bytes : NULL;
 }
 
 static int list(struct files *files, void (*visit)(void *context, const char *name), void *context)
 {
-    for (size_t i = 0; i < DISK_FILES; i++)
-        if (slots_of(files)[i].name[0])
-            visit(context, slots_of(files)[i].name);
-    return 0;
-}
-
-static int find(struct files *files, const char *name)
-{
-    for (int i = 0; i < DISK_FILES; i++)
-        if (strcmp(slots_of(files)[i].name, name) == 0)
-            return i;
-    return -ENOENT;
+    struct disk *disk = disk_of(files);
+    int error = tick(disk);
+    for (size_t i = 0; i < DISK_FILES && !error; i++)
+        if (disk->names[i].file)
+            visit(context, disk->names[i].name.text);
+    return error;
 }
 
 static int open_file(struct files *files, const char *name, enum files_mode mode)
 {
-    int file = find(files, name);
-    if (file < 0 && mode == FILES_WRITE && (file = find(files, "")) >= 0)
-        snprintf(slots_of(files)[file].name, sizeof slots_of(files)->name, "%s", name);
-    return file;
+    struct disk *disk = disk_of(files);
+    int error = tick(disk);
+    if (error)
+        return error;
+    int file = mode == FILES_WRITE ? make_file(disk, name) : find_name(disk, name)->file;
+    disk->slots[file].opened += file > 0;
+    return file ? file : -ENOENT;
 }
 
 static void close_file(struct files *files, int file)
 {
-    (void)files;
-    (void)file;
+    INVARIANT(disk_of(files)->slots[file].opened-- > 0);
 }
 
 static int64_t size_of(struct files *files, int file)
 {
-    return (int64_t)slots_of(files)[file].bytes.size;
+    int error = tick(disk_of(files));
+    return error ? error : (int64_t)disk_of(files)->slots[file].bytes.size;
 }
 
 static int read_file(struct files *files, int file, uint64_t offset, void *data, size_t size)
 {
-    const struct buffer *bytes = &slots_of(files)[file].bytes;
-    if (offset + size > bytes->size)
-        return -EIO;
-    memcpy(data, bytes->data + offset, size);
+    const struct buffer *bytes = &disk_of(files)->slots[file].bytes;
+    int error = offset + size > bytes->size ? -EIO : tick(disk_of(files));
+    if (!error)
+        memcpy(data, bytes->data + offset, size);
+    return error;
+}
+
+static int truncate_file(struct files *files, int file, uint64_t size)
+{
+    int error = tick(disk_of(files));
+    if (!error)
+        set_size(disk_of(files), file, size);
+    return error;
+}
+
+/* None, some or all of its sectors. */
+static void write_unsynced(struct disk *disk, const struct file_job *job)
+{
+    struct buffer *bytes = &disk->slots[job->file].bytes;
+    uint32_t halves = random_below(disk->random, 3);
+    for (size_t at = 0; at < job->data.size; at += SECTOR) {
+        if (random_below(disk->random, 2) >= halves)
+            continue;
+        struct sector sector = {job->file, job->offset + at};
+        resize(bytes, MAX(bytes->size, sector.offset + SECTOR));
+        memcpy(sector.before, bytes->data + sector.offset, SECTOR);
+        buffer_append(&disk->unsynced, &sector, sizeof sector);
+        memcpy(bytes->data + sector.offset, job->data.data + at, SECTOR);
+    }
+}
+
+static int perform(struct disk *disk, const struct file_job *job)
+{
+    if (job->kind == FILE_JOB_WRITE) {
+        struct disk_file *file = &disk->slots[job->file];
+        INVARIANT(file->opened > 0 && job->offset % FILES_ALIGNMENT == 0 &&
+                  job->data.size % FILES_ALIGNMENT == 0);
+        resize(&file->bytes, MAX(file->bytes.size, job->offset + job->data.size));
+        if (job->data.size > 0)
+            memcpy(file->bytes.data + job->offset, job->data.data, job->data.size);
+        sync_file(disk, job->file);
+    } else if (job->kind == FILE_JOB_SYNC_DIRECTORY) {
+        for (size_t i = 0; i < DISK_FILES; i++)
+            disk->names[i].synced_file = disk->names[i].file;
+    } else if (job->kind == FILE_JOB_CREATE) {
+        int file = make_file(disk, job->name);
+        set_size(disk, file, 0);
+        return file;
+    } else {
+        struct disk_name *entry = find_name(disk, job->name);
+        if (!entry->file)
+            return -ENOENT;
+        if (job->kind == FILE_JOB_RENAME)
+            find_name(disk, job->new_name)->file = entry->file;
+        entry->file = 0;
+    }
     return 0;
 }
 
-static int resize(struct files *files, int file, uint64_t size)
+static int perform_or_fail(struct disk *disk, const struct file_job *job, int error)
 {
-    struct buffer *bytes = &slots_of(files)[file].bytes;
-    if (size > bytes->size && buffer_reserve(bytes, size - bytes->size))
-        memset(bytes->data + bytes->size, 0, size - bytes->size);
-    bytes->size = size;
-    return 0;
+    if (error && job->kind == FILE_JOB_WRITE && !disk->stopped)
+        write_unsynced(disk, job);
+    int result = error ? error : perform(disk, job);
+    if (job->kind == FILE_JOB_CREATE && !error)
+        disk->slots[result].opened++;
+    return result;
+}
+
+static int run(struct files *files, const struct file_job *job)
+{
+    return perform_or_fail(disk_of(files), job, tick(disk_of(files)));
 }
 
 static int remove_file(struct files *files, const char *name)
 {
-    int file = find(files, name);
-    if (file >= 0)
-        erase(&slots_of(files)[file]);
-    return MIN(file, 0);
+    return run(files, &(struct file_job){FILE_JOB_REMOVE, name});
 }
 
 static int sync_directory(struct files *files)
 {
-    for (size_t i = 0; i < DISK_FILES; i++)
-        slots_of(files)[i].name_is_durable = slots_of(files)[i].name[0] != 0;
-    return 0;
+    return run(files, &(struct file_job){FILE_JOB_SYNC_DIRECTORY});
 }
 
 static void start(struct files *files, struct file_job *job)
 {
-    struct disk *disk = OWNER_OF(files, struct disk, files);
+    struct disk *disk = disk_of(files);
+    INVARIANT(disk->job_count < DISK_JOBS);
     disk->jobs[disk->job_count++] = job;
 }
 
-void disk_init(struct disk *disk)
+void disk_init(struct disk *disk, struct random *random)
 {
-    *disk = (struct disk){{list, open_file, close_file, size_of, read_file, resize, remove_file,
-                           sync_directory, start}};
+    *disk = (struct disk){{list, open_file, close_file, size_of, read_file, truncate_file,
+                           remove_file, sync_directory, run, start},
+                          random};
 }
 
 void disk_destroy(struct disk *disk)
 {
     for (size_t i = 0; i < DISK_FILES; i++)
-        erase(&disk->slots[i]);
+        buffer_free(&disk->slots[i].bytes);
+    buffer_free(&disk->unsynced);
 }
 
-static char *place_for(struct disk *disk, const struct file_job *job, size_t size)
+void disk_finish_job(struct disk *disk)
 {
-    struct buffer *bytes = &disk->slots[job->file].bytes;
-    resize(&disk->files, job->file, MAX(bytes->size, job->offset + size));
-    return bytes->data + job->offset;
-}
-
-void disk_finish_job(struct disk *disk, struct random *random)
-{
-    if (disk->job_count == 0)
+    int error = disk->job_count > 0 ? tick(disk) : 0;
+    if (disk->job_count == 0 || disk->stopped)
         return;
-    size_t chosen = random_below(random, disk->job_count);
+    size_t chosen = random_below(disk->random, disk->job_count);
     struct file_job *job = disk->jobs[chosen];
     disk->jobs[chosen] = disk->jobs[--disk->job_count];
-    int result = 0;
-    if (job->kind == FILE_JOB_WRITE)
-        bytes_copy(place_for(disk, job, job->data.size), job->data);
-    else if (job->kind == FILE_JOB_SYNC_DIRECTORY)
-        sync_directory(&disk->files);
-    else if ((result = open_file(&disk->files, job->name, FILES_WRITE)) >= 0)
-        resize(&disk->files, result, 0);
-    job->done(job, result);
+    job->done(job, perform_or_fail(disk, job, error));
 }
 
-void disk_cut_power(struct disk *disk, struct random *random)
+static void lose_sectors(struct disk *disk)
+{
+    const struct sector *sectors = (const struct sector *)disk->unsynced.data;
+    uint32_t halves_kept = random_below(disk->random, 3);
+    for (size_t i = disk->unsynced.size / sizeof *sectors; i-- > 0;) {
+        char *place = disk->slots[sectors[i].file].bytes.data + sectors[i].offset;
+        if (random_below(disk->random, 2) < halves_kept)
+            continue;
+        memcpy(place, sectors[i].before, SECTOR);
+        if (random_below(disk->random, 4) == 0)
+            memset(place, (int)random_below(disk->random, 256), SECTOR);
+    }
+    for (int file = 1; file < DISK_FILES; file++) {
+        const struct disk_file *slot = &disk->slots[file];
+        if (slot->synced_size < slot->bytes.size && toss(disk))
+            set_size(disk, file, slot->synced_size);
+        sync_file(disk, file);
+    }
+}
+
+/* A rename is atomic: the file does not come back under both names. */
+static void lose_names(struct disk *disk)
+{
+    bool named[DISK_FILES] = {0};
+    for (struct disk_name *entry = disk->names; entry < disk->names + DISK_FILES; entry++) {
+        if (entry->file != entry->synced_file && toss(disk))
+            entry->file = entry->synced_file;
+        named[entry->file] |= entry->file != entry->synced_file;
+    }
+    for (struct disk_name *entry = disk->names; entry < disk->names + DISK_FILES; entry++) {
+        if (entry->file == entry->synced_file && named[entry->file])
+            entry->file = 0;
+        entry->synced_file = entry->file;
+    }
+}
+
+void disk_crash(struct disk *disk, bool power_cut)
 {
     for (; disk->job_count > 0; disk->job_count--) {
         const struct file_job *job = disk->jobs[disk->job_count - 1];
-        uint32_t percent_kept = random_below(random, 3) * 50;
-        for (size_t at = 0; job->kind == FILE_JOB_WRITE && at < job->data.size; at += SECTOR) {
-            if (random_below(random, 100) < percent_kept)
-                memcpy(place_for(disk, job, at + SECTOR) + at, job->data.data + at, SECTOR);
-            else if (random_below(random, 4) == 0)
-                memset(place_for(disk, job, at + SECTOR) + at, (int)random_below(random, 256),
-                       SECTOR);
-        }
+        if (job->kind == FILE_JOB_WRITE)
+            write_unsynced(disk, job);
+        else if (toss(disk))
+            perform(disk, job);
     }
+    if (power_cut) {
+        lose_sectors(disk);
+        lose_names(disk);
+    }
+    disk->stopped = false;
+    disk->stop_in = disk->fail_in = 0;
+}
+
+uint32_t disk_open_files(const struct disk *disk)
+{
+    uint32_t count = 0;
     for (size_t i = 0; i < DISK_FILES; i++)
-        if (!disk->slots[i].name_is_durable && random_below(random, 2))
-            erase(&disk->slots[i]);
+        count += disk->slots[i].opened;
+    return count;
+}
+
+uint32_t disk_named_files(const struct disk *disk)
+{
+    uint32_t count = 0;
+    for (size_t i = 0; i < DISK_FILES; i++)
+        count += disk->names[i].file != 0;
+    return count;
 }

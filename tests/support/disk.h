@@ -1,30 +1,57 @@
-/* A file layer in memory, whose jobs finish when a test says, and whose power can be cut. */
+/*
+ * A file layer in memory, whose jobs finish when a test says, and which can fail or lose power at
+ * any call. Until they are synced, each sector written and each name changed may or may not last.
+ */
 #pragma once
 
 #include "engine/store/files.h"
 #include "shm/buffer.h"
 #include "support/random.h"
 
-#define DISK_FILES 32
+#define DISK_FILES 128
+#define DISK_JOBS 4
 
 struct disk_file {
-    char name[32]; /* empty for a free slot */
-    bool name_is_durable;
     struct buffer bytes;
+    size_t synced_size;
+    uint32_t opened;
+};
+
+/* The files are numbered from 1. */
+struct disk_name {
+    struct file_name name;
+    int file, synced_file;
 };
 
 struct disk {
     struct files files;
+    struct random *random;
     struct disk_file slots[DISK_FILES];
-    struct file_job *jobs[4];
+    struct disk_name names[DISK_FILES];
+    struct buffer unsynced; /* sectors, each as it was before */
+    struct file_job *jobs[DISK_JOBS];
     size_t job_count;
+
+    /* Each counts calls and jobs down, and strikes on reaching zero. Zero is never. */
+    uint32_t stop_in, fail_in;
+    bool stopped; /* nothing has any effect until disk_crash() */
+    uint32_t failures;
 };
 
-void disk_init(struct disk *disk);
+void disk_init(struct disk *disk, struct random *random);
 void disk_destroy(struct disk *disk);
 
-/* Finishes one of the running jobs, if there is any. */
-void disk_finish_job(struct disk *disk, struct random *random);
+/* A file's contents, for a test to change. With `create`, makes it if need be; else may be null. */
+struct buffer *disk_contents(struct disk *disk, const char *name, bool create);
 
-/* Each sector of a running write is kept, dropped or garbled. Unsynced names may vanish. */
-void disk_cut_power(struct disk *disk, struct random *random);
+/* Finishes one of the running jobs, if there is any. */
+void disk_finish_job(struct disk *disk);
+
+/*
+ * Ends the process. Each running job has happened or not, or in part. If the power goes too, each
+ * unsynced sector is kept, dropped or garbled, and each unsynced name is as it is or as it was.
+ */
+void disk_crash(struct disk *disk, bool power_cut);
+
+uint32_t disk_open_files(const struct disk *disk);
+uint32_t disk_named_files(const struct disk *disk);

@@ -7,22 +7,29 @@
 
 TestSuite(log, .timeout = 120);
 
-static int count_numbers(void *context, struct bytes facts)
+struct counter {
+    struct recovery_sink sink;
+    uint64_t count;
+};
+
+static int count_numbers(struct recovery_sink *sink, const struct batch_header *header,
+                         struct bytes facts)
 {
-    uint64_t *count = context;
-    for (size_t at = 0; at < facts.size; at += sizeof *count)
-        REQUIRE(*(const uint64_t *)(facts.data + at) == (*count)++);
+    (void)header;
+    struct counter *counter = OWNER_OF(sink, struct counter, sink);
+    for (size_t at = 0; at < facts.size; at += sizeof counter->count)
+        REQUIRE(*(const uint64_t *)(facts.data + at) == counter->count++);
     return 0;
 }
 
 static uint64_t reopen(struct disk *disk, struct log *log, struct recovery *recovery)
 {
-    uint64_t count = 0;
+    struct counter counter = {{.replay = count_numbers}};
     struct failure failure;
-    if (recovery_run(recovery, &disk->files, count_numbers, &count, &failure) ||
+    if (recovery_run(recovery, &disk->files, &counter.sink, &failure) ||
         log_open(log, &disk->files, recovery, &failure))
         cr_assert_fail("%s", failure.text);
-    return count;
+    return counter.count;
 }
 
 static void append(struct log *log, uint64_t *next, uint32_t count)
@@ -38,7 +45,7 @@ Test(log, a_power_cut_loses_nothing_synced_and_is_never_taken_for_damage)
     uint32_t most_files = 0;
     for (int life = 0; life < 20; life++) {
         struct disk disk;
-        disk_init(&disk);
+        disk_init(&disk, &random);
         uint64_t synced = 0;
         for (int cut = 0; cut < 25; cut++) {
             struct log log;
@@ -46,18 +53,18 @@ Test(log, a_power_cut_loses_nothing_synced_and_is_never_taken_for_damage)
             uint64_t next = reopen(&disk, &log, &recovery);
             REQUIRE(next >= synced);
             torn += recovery.torn;
-            most_files = MAX(most_files, recovery.file_number);
+            most_files = MAX(most_files, recovery.end.file_number);
             uint64_t writing = synced = next;
             for (uint32_t steps = random_below(&random, cut % 3 ? 60 : 3); steps > 0; steps--) {
                 append(&log, &next, random_below(&random, random_below(&random, 5) ? 300 : 9000));
-                disk_finish_job(&disk, &random);
+                disk_finish_job(&disk);
                 if (!log.writing) {
                     synced = writing;
                     writing = next;
                     log_write(&log);
                 }
             }
-            disk_cut_power(&disk, &random);
+            disk_crash(&disk, true);
             log_close(&log);
         }
         disk_destroy(&disk);
@@ -69,37 +76,38 @@ Test(log, damage_to_any_batch_but_the_last_is_refused_with_its_place)
 {
     struct random random = RANDOM_FOR_THIS_TEST();
     struct disk disk;
-    disk_init(&disk);
+    disk_init(&disk, &random);
     struct log log;
     struct recovery recovery;
     uint64_t next = reopen(&disk, &log, &recovery);
     struct {
-        int file;
+        struct file_name name;
         uint64_t offset, size;
     } places[60];
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        places[i].file = log.job.file;
+        places[i].name = batch_file_name(log.end.file_number);
         places[i].offset = log.job.offset;
-        places[i].size = sizeof(struct batch_header) + log.last.size;
+        places[i].size = sizeof(struct batch_header) + log.end.last.size;
         while (disk.job_count > 0)
-            disk_finish_job(&disk, &random);
+            disk_finish_job(&disk);
         append(&log, &next, random_below(&random, 20000));
         log_write(&log);
     }
     while (disk.job_count > 0)
-        disk_finish_job(&disk, &random);
-    cr_assert_geq(log.file_number, 3);
+        disk_finish_job(&disk);
+    cr_assert_geq(log.end.file_number, 3);
     log_close(&log);
 
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        struct disk_file *file = &disk.slots[places[i].file];
-        char *byte = &file->bytes.data[places[i].offset + random_below(&random, places[i].size)];
+        struct buffer *file = disk_contents(&disk, places[i].name.text, false);
+        char *byte = &file->data[places[i].offset + random_below(&random, places[i].size)];
         *byte ^= 1;
         struct failure failure;
-        cr_assert_eq(recovery_run(&recovery, &disk.files, count_numbers, &(uint64_t){0}, &failure),
-                     -EBADMSG);
+        struct counter counter = {{.replay = count_numbers}};
+        cr_assert_eq(recovery_run(&recovery, &disk.files, &counter.sink, &failure), -EBADMSG);
         char place[80];
-        snprintf(place, sizeof place, "%s at offset %" PRIu64 ":", file->name, places[i].offset);
+        snprintf(place, sizeof place, "%.15s at offset %" PRIu64 ":", places[i].name.text,
+                 places[i].offset);
         cr_assert(strstr(failure.text, place), "%s, not %s", failure.text, place);
         *byte ^= 1;
     }

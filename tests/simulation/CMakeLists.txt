@@ -1,0 +1,39 @@
+add_library(simulation OBJECT
+    main.c model.c noise.c portrait.c system.c world.c ../support/disk.c ../support/lines.c)
+target_link_libraries(simulation PUBLIC hotshelf_net)
+foreach(name malloc calloc realloc aligned_alloc mmap fallocate madvise getrandom)
+    target_link_options(simulation PUBLIC LINKER:--wrap=${name})
+endforeach()
+
+add_executable(simulator)
+target_link_libraries(simulator PRIVATE simulation)
+
+# A simulator with one fault put into a copy of one source file, which the tests expect it to catch.
+function(add_mutant name source right wrong)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${source})
+    file(READ ${PROJECT_SOURCE_DIR}/${source} original)
+    string(REPLACE "${right}" "${wrong}" mutated "${original}")
+    if(mutated STREQUAL original)
+        message(FATAL_ERROR "${source} no longer has the text that the mutant ${name} replaces")
+    endif()
+    file(GENERATE OUTPUT ${name}.c CONTENT "${mutated}")
+    add_executable(simulator-${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+    target_link_libraries(simulator-${name} PRIVATE simulation)
+endfunction()
+
+# With link-time optimization, each would take as long to link as the server does.
+if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
+    add_mutant(without-file-sync engine/store/spare.c
+        "spare->files->start(spare->files, job);"
+        "if (job->kind == FILE_JOB_WRITE) spare->files->start(spare->files, job); else on_step(job, 0);")
+    add_mutant(without-rename-sync engine/checkpointer.c
+        "start(checkpointer, CHECKPOINT_SYNCING, (struct file_job){FILE_JOB_SYNC_DIRECTORY});"
+        "reclaim(checkpointer);")
+    add_mutant(with-early-reply engine/engine.c
+        "else\n        publish_sealed(engine); /* all that it did was rolled back */"
+        "publish_sealed(engine);")
+    add_mutant(without-before-image engine/coupon/card.c
+        "heap_edit(heap, " "(struct card *)heap_peek(heap, ")
+    add_mutant(without-snapshot-copy shm/heap.c
+        "keep_for_snapshot(heap, ref);\n    uint8_t *block" "uint8_t *block")
+endif()

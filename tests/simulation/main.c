@@ -1,0 +1,83 @@
+/*
+ *     simulator FIRST_SEED CRASHES
+ *
+ * Runs seeds from the first on, until there have been so many crashes. See world.h.
+ */
+#include "simulation/world.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#define LIVES 20
+#define CRASHES_FOR_VARIETY 1000
+
+static char last_words[64];
+
+static void name_seed(int number)
+{
+    (void)!write(STDERR_FILENO, last_words, strlen(last_words));
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void run_seed(uint64_t seed, struct statistics *statistics)
+{
+    snprintf(last_words, sizeof last_words, "seed %" PRIu64 " ended by a signal\n", seed);
+    world_run(seed, LIVES, statistics);
+}
+
+static bool repeats_itself(uint64_t seed)
+{
+    struct statistics runs[2] = {0};
+    run_seed(seed, &runs[0]);
+    run_seed(seed, &runs[1]);
+    return memcmp(&runs[0], &runs[1], sizeof *runs) == 0;
+}
+
+/* A run in which one of these never came up has stopped testing it. */
+static bool report(const struct statistics *all)
+{
+    const struct {
+        uint64_t count;
+        const char *what;
+    } rows[] = {
+        {all->crashes, "crashes"},
+        {all->power_cuts, "with the power cut"},
+        {all->in_recovery, "in recovery"},
+        {all->in_checkpoints, "in a checkpoint"},
+        {all->torn_tails, "torn tails"},
+        {all->disk_failures, "failed disk calls"},
+        {all->allocation_failures, "failed allocations"},
+        {all->checkpoints, "checkpoints"},
+        {all->clean_stops, "clean stops"},
+        {all->writes, "modelled writes"},
+    };
+    bool is_varied = true;
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        printf("%" PRIu64 " %s%s", rows[i].count, rows[i].what,
+               i + 1 < COUNT_OF(rows) ? ", " : "\n");
+        is_varied &= rows[i].count > 0;
+    }
+    return is_varied || all->crashes < CRASHES_FOR_VARIETY;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3) {
+        fputs("usage: simulator FIRST_SEED CRASHES\n", stderr);
+        return 2;
+    }
+    uint64_t first = strtoull(argv[1], NULL, 10);
+    uint64_t crashes = strtoull(argv[2], NULL, 10);
+    signal(SIGABRT, name_seed);
+    if (!repeats_itself(first)) {
+        fprintf(stderr, "seed %" PRIu64 " does not repeat itself\n", first);
+        return 1;
+    }
+    struct statistics all = {0};
+    uint64_t seed = first;
+    while (all.crashes < crashes)
+        run_seed(seed++, &all);
+    printf("seeds %" PRIu64 " to %" PRIu64 ": ", first, seed - 1);
+    return !report(&all);
+}

@@ -1,0 +1,158 @@
+#include "simulation/world.h"
+
+/*
+ * In a pattern, #N is a number below N, and <N a time within N seconds. *N repeats the next words,
+ * up to a semicolon, N times. @ is a user, and $ one of that user's grants. ? is a user's ticket.
+ */
+static const struct {
+    uint32_t weight;
+    const char *pattern;
+} requests[] = {
+    {3, "TODO.DEFINE k#2 ONEXPIRE block BLOCKS grab,rest KEEP #9s RATE 50 NODES a,b"},
+    {3, "TODO.DEFINE k#2 LEVEL timed TTL 2s ONEXPIRE close PRIORITY #5 KEEP #9h QUIET 1s"},
+    {20, "TODO.ADD @ k#2 r#12 DUE <5 DATA d#999 REOPEN"},
+    {6, "TODO.UPDATE @ k#2 r#12 DUE <90000 PRIORITY #9"},
+    {6, "TODO.CLOSE @ k#2 r#12 REASON why#9 CREATE"},
+    {6, "TODO.SYNC @ k0 ? 2 s#2 <9 a t#2 <9000 -"},
+    {1, "TODO.PAUSE k#2"},
+    {2, "TODO.RESUME k#2"},
+    {3, "BOARD.DEFINE daily METRIC a sum METRIC b max SCORE a*#4+b PERIOD day GRACE 3h KEEP 2"},
+    {3, "BOARD.DEFINE hot TIES member METRIC a sum WINDOW 9s 1s METRIC b last SCORE a-b*#3"},
+    {25, "BOARD.RECORD daily m#70 GROUP g#3 SEQ feed <1 METRICS a #5 b #9"},
+    {25, "BOARD.RECORD hot m#50 METRICS a #5 b #3"},
+    {3, "BOARD.REMOVE daily m#70"},
+    {1, "BOARD.FREEZE hot #9"},
+    {1, "BOARD.THAW hot"},
+    {10, "ZADD z#3 #20 m#90"},
+    {3, "ZADD z#3 *70 #20 m#90;"},
+    {3, "ZREM z#3 *9 m#90;"},
+    {2, "ZPOPMIN z#3 #50"},
+    {2, "PEXPIREAT z#3 <20"},
+    {1, "RENAME z#3 z#3"},
+    {2, "ZUNIONSTORE z#3 2 z0 z1"},
+    {4, "COUPON.DEFINE c#3 STOCK 1#99 PERCENT 15 CAP 9 PERUSER 99 PERDAY 9 VALID 6s KEEP #5s"},
+    {2, "COUPON.DEFINE c#3 STOCK 1#99 PERCENT 15 CAP 9 PERUSER 99 END <9000 KEEP #3h DATA d#9"},
+    {20, "COUPON.CLAIM c#3 @ ID q#99"},
+    {2, "COUPON.GIVE c#3 USERS *3 @;"},
+    {8, "COUPON.HOLD @ o#3 FOR 2s GRANTS $"},
+    {8, "COUPON.USE @ o#3 GRANTS $"},
+    {3, "COUPON.RELEASE @ o#3 GRANTS $"},
+    {10, "COUPON.REFUND @ o#3 GRANTS $"},
+    {2, "COUPON.SCOPE c#3 STORES 2 *2 s#4; PRODUCTS 2 *2 p#3;"},
+    {1, "COUPON.SCOPE c#3 STORES ALL"},
+    {4, "COUPON.INCLUDE c#3 s#4 p#3"},
+    {4, "COUPON.EXCLUDE c#3 s#4 p#3"},
+    {1, "COUPON.PAUSE c#3"},
+    {3, "COUPON.RESUME c#3"},
+    {3, "COUPON.DROP c#3"},
+    {2, "EVENTS.ACK todo reader#3 #90"},
+    {1, "EVENTS.FORGET todo reader#3"},
+};
+
+/* Large enough to be done in the background, where a checkpoint or a crash finds it half done. */
+static const char *const big_requests[] = {
+    "ZADD big *1300 #99 m#9999;",
+    "ZUNIONSTORE sum 3 big big z0",
+    "ZREMRANGEBYRANK big 5 -#20",
+    "DEL big sum",
+    "COUPON.SCOPE c#3 STORES 330 *330 s#3000; PRODUCTS 2 *2 p#3;",
+    "BOARD.DROP hot",
+};
+
+struct expansion {
+    struct world *world;
+    struct buffer text;
+    uint32_t user;
+};
+
+static int64_t pick_grant(struct expansion *expansion)
+{
+    struct world *world = expansion->world;
+    world_call(world, "COUPON.WALLET x%u STATE all", expansion->user);
+    const hotshelf_value *grants = answer_decode(&world->answer);
+    if (grants->list.count == 0)
+        return 1;
+    size_t from_end = world_below(world, MIN(grants->list.count, 3));
+    return answer_field(&grants->list.items[grants->list.count - 1 - from_end], "id")->integer;
+}
+
+static int64_t take_ticket(struct expansion *expansion)
+{
+    struct world *world = expansion->world;
+    if (world_call(world, "TODO.SYNC.BEGIN x%u k0 NODE a", expansion->user))
+        return 1;
+    const hotshelf_value *ticket = answer_field(answer_decode(&world->answer), "ticket");
+    return ticket->type == HOTSHELF_INTEGER ? ticket->integer : 1;
+}
+
+/* Returns where it stopped: at the end, or at a semicolon. */
+static const char *expand(struct expansion *expansion, const char *at)
+{
+    struct world *world = expansion->world;
+    struct buffer *text = &expansion->text;
+    while (*at && *at != ';') {
+        char *next;
+        bool repeats = *at == '*' && at[-1] == ' ';
+        uint64_t bound = strtoul(at + 1, &next, 10);
+        if (*at == '#') {
+            buffer_printf(text, "%u", world_below(world, bound));
+        } else if (*at == '<') {
+            buffer_printf(text, "%" PRId64,
+                          engine_now_ms(&world->engine) + world_below(world, bound * 1000));
+        } else if (repeats) {
+            for (text->size--; bound > 0; bound--)
+                at = expand(expansion, next);
+            next = (char *)at + 1;
+        } else {
+            next = (char *)at + 1;
+            if (*at == '@')
+                buffer_printf(text, "x%u", expansion->user = world_below(world, NOISE_USERS));
+            else if (*at == '$' || *at == '?')
+                buffer_printf(text, "%" PRId64, (*at == '$' ? pick_grant : take_ticket)(expansion));
+            else
+                buffer_append(text, at, 1);
+        }
+        at = next;
+    }
+    return at;
+}
+
+static const char *choose_pattern(struct world *world)
+{
+    if (world_below(world, 150) == 0)
+        return big_requests[world_below(world, COUNT_OF(big_requests))];
+    uint32_t total = 0;
+    for (size_t i = 0; i < COUNT_OF(requests); i++)
+        total += requests[i].weight;
+    size_t chosen = 0;
+    for (uint32_t rest = world_below(world, total); rest >= requests[chosen].weight; chosen++)
+        rest -= requests[chosen].weight;
+    return requests[chosen].pattern;
+}
+
+void noise_make(struct world *world)
+{
+    struct noise_client *client = &world->noise.clients[world_below(world, NOISE_CLIENTS)];
+    if (!client->line.text) {
+        struct expansion expansion = {world};
+        expand(&expansion, choose_pattern(world));
+        buffer_append(&expansion.text, "", 1);
+        line_parse(&client->line, &world->table, expansion.text.data);
+        buffer_free(&expansion.text);
+        client->wait = (struct wait){0};
+        client->line.request.wait = &client->wait;
+    } else if (!engine_wait_is_over(&world->engine, &client->wait)) {
+        return;
+    }
+    world_call_line(world, &client->line);
+    if (!client->wait.wanted)
+        line_free(&client->line);
+    client->wait.resumed = true;
+    client->wait.wanted = false;
+}
+
+void noise_forget(struct noise *noise)
+{
+    for (size_t i = 0; i < NOISE_CLIENTS; i++)
+        line_free(&noise->clients[i].line);
+}

@@ -1,0 +1,23 @@
+/* Traffic whose replies nobody predicts. It is there to reach every kind of fact and record. */
+#pragma once
+
+#include "support/lines.h"
+
+#define NOISE_CLIENTS 3
+#define NOISE_USERS 4
+
+/* A client whose request is big work waits for it, as a session does. */
+struct noise {
+    struct noise_client {
+        struct line line;
+        struct wait wait;
+    } clients[NOISE_CLIENTS];
+};
+
+struct world;
+
+/* Sends a new request, or sends again one that has waited. */
+void noise_make(struct world *world);
+
+/* At the end of a life. */
+void noise_forget(struct noise *noise);

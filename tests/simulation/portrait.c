@@ -1,0 +1,65 @@
+#include "simulation/portrait.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+static const char *const reads[] = {
+    "TODO.KINDS",
+    "TODO.LIST x0 STATE all",
+    "TODO.LIST x1 STATE all",
+    "TODO.LIST x2 STATE all",
+    "TODO.LIST u0 STATE all",
+    "TODO.GATE x3 grab",
+    "BOARD.LIST",
+    "BOARD.TOP riders 30",
+    "BOARD.TOP daily 99",
+    "BOARD.TOP daily 99 GROUP g0",
+    "BOARD.TOP daily 20 PERIOD 2027-01-16",
+    "BOARD.TOP daily 20 PERIOD 2027-01-19",
+    "BOARD.RANK daily m1",
+    "BOARD.TOP hot 99",
+    "BOARD.AROUND hot m2 20",
+    "BOARD.RANK hot m1",
+    "ZRANGE z0 0 -1 WITHSCORES",
+    "ZRANGE z1 0 -1 WITHSCORES",
+    "PTTL z0",
+    "ZRANGE big 0 20 WITHSCORES",
+    "ZCOUNT big 0 50",
+    "ZCOUNT sum 0 90",
+    "DBSIZE",
+    "COUPON.LIST",
+    "COUPON.WALLET x0 STATE all",
+    "COUPON.WALLET x1 STATE all",
+    "COUPON.WALLET u0 STATE all",
+    "COUPON.PAGE s0 x0",
+    "COUPON.PAGE s1 x2",
+    "COUPON.FOR s2 PRODUCTS p0 p1 p2",
+    "COUPON.FOR s3 PRODUCTS p0 p1 p2",
+    "EVENTS.READ todo",
+    "EVENTS.READ coupon",
+    "EVENTS.READ board",
+    "EVENTS.INFO todo",
+};
+
+_Static_assert(COUNT_OF(reads) <= PORTRAIT_READS_MAX, "room for each");
+
+void portraitist_init(struct portraitist *portraitist, const struct table *table)
+{
+    for (size_t i = 0; i < COUNT_OF(reads); i++)
+        line_parse(&portraitist->reads[i], table, reads[i]);
+}
+
+void portraitist_free(struct portraitist *portraitist)
+{
+    for (size_t i = 0; i < COUNT_OF(reads); i++)
+        line_free(&portraitist->reads[i]);
+    answer_free(&portraitist->answer);
+}
+
+uint64_t portrait_of(struct portraitist *portraitist, struct view view)
+{
+    struct reply reply = answer_begin(&portraitist->answer);
+    for (size_t i = 0; i < COUNT_OF(reads); i++)
+        state_read(&view, &portraitist->reads[i].request, 0, &reply);
+    return XXH3_64bits(reply.out->data, reply.out->size);
+}

@@ -1,0 +1,13 @@
+/* Stands in, by the linker's --wrap, for what the engine asks of the system: memory and chance. */
+#pragma once
+
+#include "support/random.h"
+
+#include <stdbool.h>
+
+void system_init(struct random *random);
+
+/* The nth allocation from now fails, of those made while they are let to. Zero is never. */
+void system_fail_in(uint32_t allocations);
+void system_let_fail(bool lets);
+uint64_t system_failures(void);

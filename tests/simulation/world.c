@@ -1,0 +1,291 @@
+#include "simulation/world.h"
+
+#include "simulation/system.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+#define START_MS INT64_C(1800000000000)
+#define EVENTS_KEPT 30
+#define STOP_TURNS_MAX 100000
+
+void world_expect(const struct world *world, bool holds, const char *format, ...)
+{
+    if (holds)
+        return;
+    fprintf(stderr, "seed %" PRIu64 ", life %" PRIu32 ": ", world->seed, world->life);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    _exit(1);
+}
+
+hotshelf_status world_call_line(struct world *world, struct line *line)
+{
+    struct reply reply = answer_begin(&world->answer);
+    if (line->request.command->flags & COMMAND_READ)
+        return engine_read(&world->engine, &line->request, true, &reply);
+    uint64_t failures = system_failures();
+    system_let_fail(true);
+    hotshelf_status status = engine_write(&world->engine, &line->request, &reply);
+    system_let_fail(false);
+    world_expect(world,
+                 status != HOTSHELF_OOM || system_failures() > failures || line->request.wait,
+                 "OOM, with memory to spare");
+    return status;
+}
+
+hotshelf_status world_call(struct world *world, const char *format, ...)
+{
+    char text[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    struct line line;
+    line_parse(&line, &world->table, text);
+    hotshelf_status status = world_call_line(world, &line);
+    line_free(&line);
+    return status;
+}
+
+static struct heap *heap_of(struct world *world)
+{
+    return &world->engine.writer.state.heap;
+}
+
+static void move_clocks(struct world *world)
+{
+    uint32_t choice = world_below(world, 100);
+    world->steady_ms += world_below(world, 60);
+    world->wall_ms += choice < 2   ? world_below(world, DAY_MS)
+                      : choice < 4 ? -(int64_t)world_below(world, DAY_MS / 4)
+                                   : world_below(world, 400);
+    engine_set_time(&world->engine, world->wall_ms, world->steady_ms);
+}
+
+/* Right after a commit, the latest state is that of any batch which it has sealed or logged. */
+static void note_batches(struct world *world, bool at_start)
+{
+    const struct engine *engine = &world->engine;
+    uint64_t logged = engine->writer.log.end.last.number;
+    if (!at_start && logged == world->newest_logged &&
+        engine->open_batch - 1 == world->newest_sealed)
+        return;
+    uint64_t portrait = portrait_of(&world->portraitist, heap_of(world)->latest);
+    world->statistics->digest = world->statistics->digest * 31 + portrait;
+    if (at_start || logged != world->newest_logged)
+        world->logged[logged % HISTORY] = (struct moment){logged, portrait, world->model};
+    world->newest_logged = logged;
+    world->newest_sealed = engine->open_batch - 1;
+    world->sealed_portraits[world->newest_sealed % HISTORY] = portrait;
+}
+
+/* False if the engine has met an error that is final. */
+static bool commit(struct world *world)
+{
+    struct failure failure;
+    system_let_fail(true);
+    int error = engine_commit(&world->engine, &failure);
+    system_let_fail(false);
+    world_expect(world, !error || world->disk.failures > 0, "%s", error ? failure.text : "");
+    note_batches(world, false);
+    while (world->acknowledged < world->model.writes &&
+           world->writes[world->acknowledged - world->first_write].batch <=
+               engine_published(&world->engine))
+        world->acknowledged++;
+    return !error;
+}
+
+static void send_requests(struct world *world)
+{
+    for (uint32_t left = world_below(world, 12); left > 0 && engine_admits(&world->engine);
+         left--) {
+        uint64_t number = world->model.writes - world->first_write;
+        if (world_below(world, 3) > 0 || number == LIFE_WRITES_MAX) {
+            noise_make(world);
+            continue;
+        }
+        model_step(world);
+        world->writes[number].batch = engine_pending(&world->engine);
+        world->writes[number].steady_ms = world->steady_ms;
+    }
+}
+
+/* As an attached process would, while later writes have been applied and are not yet its to see. */
+static void read_published(struct world *world)
+{
+    uint64_t batch = engine_published(&world->engine);
+    world_expect(world,
+                 portrait_of(&world->portraitist, view_published(&heap_of(world)->segment)) ==
+                     world->sealed_portraits[batch % HISTORY],
+                 "a reader saw what was not the published state");
+}
+
+/* A turn of the server's. False once the life is over. */
+static bool take_turn(struct world *world, uint32_t disk_speed)
+{
+    struct engine *engine = &world->engine;
+    for (uint32_t jobs = world_below(world, disk_speed + 1); jobs > 0; jobs--)
+        disk_finish_job(&world->disk);
+    move_clocks(world);
+    if (world->disk.stopped || !commit(world))
+        return false;
+    system_let_fail(true);
+    if (engine_timers_due(engine))
+        engine_run_timers(engine);
+    system_let_fail(false);
+    if (!engine->closing)
+        send_requests(world);
+    if (!engine->closing && world_below(world, 60) == 0)
+        checkpointer_request(&engine->checkpointer);
+    if (world_below(world, 8) == 0)
+        read_published(world);
+    return commit(world);
+}
+
+static void expect_nothing_lost(struct world *world, const struct moment *moment)
+{
+    uint64_t kept = moment->model.writes;
+    if (kept >= world->acknowledged)
+        return;
+    world_expect(world, world->may_lose_a_second && kept >= world->first_write,
+                 "an acknowledged write was lost");
+    world_expect(world,
+                 world->writes[world->acknowledged - 1 - world->first_write].steady_ms -
+                         world->writes[kept - world->first_write].steady_ms <=
+                     SECOND_MS,
+                 "more than a second of writes was lost");
+}
+
+static void judge_recovery(struct world *world, const struct recovery *recovery)
+{
+    uint64_t batch = recovery->end.last.number;
+    const struct moment *moment = &world->logged[batch % HISTORY];
+    world_expect(world, batch >= world->shown_batch, "what an earlier start showed was lost");
+    world_expect(world, moment->batch == batch, "an acknowledged write was lost, and many more");
+    expect_nothing_lost(world, moment);
+    world->model = moment->model;
+    world->first_write = world->acknowledged = world->model.writes;
+    world->shown_batch = batch;
+    world_expect(world,
+                 batch == 0 ||
+                     portrait_of(&world->portraitist, heap_of(world)->latest) == moment->portrait,
+                 "the recovered state is not what batch %" PRIu64 " left", batch);
+    const char *fault = state_check(&world->engine.writer.state);
+    world_expect(world, !fault, "after recovery, %s", fault ? fault : "");
+    move_clocks(world);
+    model_verify(world);
+    world->statistics->torn_tails += recovery->torn;
+}
+
+static void plan_faults(struct world *world)
+{
+    world->disk.stop_in = world_below(world, 4) > 0 ? 1 + world_below(world, 120) : 0;
+    world->disk.fail_in = world_below(world, 3) == 0 ? 1 + world_below(world, 80) : 0;
+    system_fail_in(world_below(world, 2) == 0 ? 1 + world_below(world, 50) : 0);
+}
+
+static bool start(struct world *world)
+{
+    struct engine_options options = {
+        {SHM_SIZE_MIN, EVENTS_KEPT},
+        world_below(world, 4) == 0 ? HOTSHELF_ACK_MEMORY : HOTSHELF_ACK_DISK,
+        {4 * KIB << world_below(world, 7), 256U << world_below(world, 7)}};
+    struct recovery recovery;
+    struct failure failure;
+    uint64_t failures = system_failures();
+    system_let_fail(true);
+    int error = engine_open(&world->engine, &options, &world->disk.files, &recovery, &failure);
+    system_let_fail(false);
+    bool was_hurt = world->disk.stopped || world->disk.failures > 0 || system_failures() > failures;
+    world_expect(world, !error || (was_hurt && error != -EBADMSG), "the start was refused: %s",
+                 error ? failure.text : "");
+    if (error)
+        return false;
+    judge_recovery(world, &recovery);
+    world->may_lose_a_second = options.ack == HOTSHELF_ACK_MEMORY;
+    note_batches(world, true);
+    return true;
+}
+
+/* It must come to an end, and leave a checkpoint, one log file and the witness. */
+static void stop_cleanly(struct world *world)
+{
+    struct engine *engine = &world->engine;
+    uint64_t failures = system_failures();
+    engine_finish(engine);
+    for (uint32_t turns = 0; turns == 0 || !engine_idle(engine); turns++) {
+        world_expect(world, turns < STOP_TURNS_MAX, "a clean stop does not end");
+        if (!take_turn(world, 4))
+            return;
+    }
+    world->may_lose_a_second = false;
+    world->acknowledged = world->model.writes;
+    world->statistics->clean_stops++;
+    const struct checkpointer *checkpointer = &engine->checkpointer;
+    world_expect(world,
+                 checkpointer->runs > checkpointer->last_good_run || world->disk.failures > 0 ||
+                     system_failures() > failures || disk_named_files(&world->disk) <= 4,
+                 "old files were not reclaimed");
+}
+
+static void live(struct world *world)
+{
+    struct statistics *statistics = world->statistics;
+    uint64_t clean_stops = statistics->clean_stops;
+    bool hurts_recovery = world_below(world, 4) == 0;
+    world->disk.failures = 0;
+    system_fail_in(0);
+    if (hurts_recovery)
+        plan_faults(world);
+    bool started = start(world);
+    if (!hurts_recovery)
+        plan_faults(world);
+    uint32_t disk_speed = 1 + world_below(world, 5);
+    bool alive = started;
+    for (uint32_t turns = world_below(world, 100); alive && turns > 0; turns--)
+        alive = take_turn(world, disk_speed);
+    if (alive && world_below(world, 3) == 0)
+        stop_cleanly(world);
+
+    bool crashed = statistics->clean_stops == clean_stops;
+    bool power_cut = world_below(world, 4) > 0;
+    statistics->crashes += crashed;
+    statistics->power_cuts += crashed && power_cut;
+    statistics->in_recovery += !started;
+    statistics->disk_failures += world->disk.failures;
+    disk_crash(&world->disk, power_cut);
+    if (started) {
+        statistics->in_checkpoints += world->engine.checkpointer.stage != CHECKPOINT_IDLE;
+        statistics->checkpoints += world->engine.checkpointer.last_good_run;
+        statistics->writes += world->acknowledged - world->first_write;
+        noise_forget(&world->noise);
+        engine_close(&world->engine);
+    }
+    world_expect(world, disk_open_files(&world->disk) == 0, "a file was left open");
+}
+
+void world_run(uint64_t seed, uint32_t lives, struct statistics *statistics)
+{
+    struct world *world = calloc(1, sizeof *world);
+    INVARIANT(world);
+    world->seed = seed;
+    world->statistics = statistics;
+    world->random = random_from(seed * UINT64_C(0x9e3779b97f4a7c15) >> 16);
+    world->wall_ms = START_MS;
+    system_init(&world->random);
+    disk_init(&world->disk, &world->random);
+    table_init(&world->table);
+    portraitist_init(&world->portraitist, &world->table);
+    for (; world->life < lives; world->life++)
+        live(world);
+    statistics->allocation_failures += system_failures();
+    portraitist_free(&world->portraitist);
+    answer_free(&world->answer);
+    disk_destroy(&world->disk);
+    free(world);
+}

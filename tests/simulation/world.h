@@ -1,0 +1,74 @@
+/*
+ * The simulator: the real engine and store, over a simulated disk, clock and allocator. A seed
+ * decides everything. Each seed's world goes through many lives, most of which end in a crash.
+ *
+ * Two judges watch it. A plain model (model.h) predicts the replies to a part of the traffic, and
+ * the data that follows from them. The rest of the traffic (noise.h) reaches every other kind of
+ * state, which is held to portraits (portrait.h): what all reads replied when a batch was sealed.
+ */
+#pragma once
+
+#include "simulation/model.h"
+#include "simulation/noise.h"
+#include "simulation/portrait.h"
+#include "support/disk.h"
+
+#define HISTORY 8 /* batches; no more than two are ever in doubt */
+#define LIFE_WRITES_MAX 4096
+
+struct statistics {
+    uint64_t crashes, power_cuts, in_recovery, in_checkpoints, clean_stops;
+    uint64_t disk_failures, allocation_failures, torn_tails, checkpoints, writes;
+    uint64_t digest; /* of every portrait, to show that a seed repeats itself */
+};
+
+/* The state that a batch of the log leaves. */
+struct moment {
+    uint64_t batch, portrait;
+    struct model model;
+};
+
+struct world {
+    uint64_t seed;
+    uint32_t life;
+    struct statistics *statistics;
+    struct random random;
+    struct disk disk;
+    int64_t wall_ms, steady_ms;
+
+    struct engine engine;
+    struct table table;
+    struct answer answer;
+    struct model model;
+    struct noise noise;
+    struct portraitist portraitist;
+
+    struct moment logged[HISTORY];
+    uint64_t sealed_portraits[HISTORY];
+    uint64_t newest_logged, newest_sealed;
+
+    /* The model's writes in this life, after the first `first_write`. */
+    struct {
+        uint64_t batch;
+        int64_t steady_ms;
+    } writes[LIFE_WRITES_MAX];
+    uint64_t first_write, acknowledged;
+    bool may_lose_a_second;
+    uint64_t shown_batch; /* of the log: a start has shown its state */
+};
+
+void world_run(uint64_t seed, uint32_t lives, struct statistics *statistics);
+
+/* Ends the process, naming the seed, unless `holds`. */
+__attribute__((format(printf, 3, 4))) void world_expect(const struct world *world, bool holds,
+                                                        const char *format, ...);
+
+static inline uint32_t world_below(struct world *world, uint64_t bound)
+{
+    return random_below(&world->random, bound);
+}
+
+/* Each runs a command on the latest state. The reply is in `answer`, until the next. */
+hotshelf_status world_call_line(struct world *world, struct line *line);
+__attribute__((format(printf, 2, 3))) hotshelf_status world_call(struct world *world,
+                                                                 const char *format, ...);
