@@ -7,6 +7,7 @@
 #define ZONE_DIRECTORY "/usr/share/zoneinfo/"
 
 struct zone {
+    struct zone *next;
     GTimeZone *rules;
     int64_t second, offset_ms; /* the last answer */
     size_t name_size;
@@ -35,21 +36,17 @@ static GTimeZone *load_rules(struct bytes name)
 
 struct zone *zones_find(struct zones *zones, struct bytes name)
 {
-    struct buffer *loaded = &zones->loaded;
-    for (size_t at = 0; at < loaded->size; at += sizeof(struct zone)) {
-        struct zone *zone = (struct zone *)(loaded->data + at);
+    for (struct zone *zone = zones->first; zone; zone = zone->next)
         if (bytes_equal(name, (struct bytes){zone->name, zone->name_size}))
             return zone;
-    }
-    if (!is_zone_name(name) || !buffer_reserve(loaded, sizeof(struct zone)))
+    GTimeZone *rules = is_zone_name(name) ? load_rules(name) : NULL;
+    if (!rules)
         return NULL;
-    struct zone *zone = (struct zone *)(loaded->data + loaded->size);
-    *zone = (struct zone){.rules = load_rules(name), .second = UNSET, .name_size = name.size};
-    if (!zone->rules)
-        return NULL;
+    /* As for its rules, GLib's allocator: a want of memory must not pass for a missing zone. */
+    struct zone *zone = g_new(struct zone, 1);
+    *zone = (struct zone){zones->first, rules, .second = UNSET, .name_size = name.size};
     bytes_copy(zone->name, name);
-    loaded->size += sizeof *zone;
-    return zone;
+    return zones->first = zone;
 }
 
 int64_t zone_offset_ms(struct zone *zone, int64_t time_ms)
@@ -89,7 +86,8 @@ int64_t zone_day(struct zone *zone, int64_t time_ms)
 
 void zones_destroy(struct zones *zones)
 {
-    for (size_t at = 0; at < zones->loaded.size; at += sizeof(struct zone))
-        g_time_zone_unref(((struct zone *)(zones->loaded.data + at))->rules);
-    buffer_free(&zones->loaded);
+    for (struct zone *zone; (zone = zones->first); g_free(zone)) {
+        zones->first = zone->next;
+        g_time_zone_unref(zone->rules);
+    }
 }

@@ -4,15 +4,15 @@
  */
 #pragma once
 
-#include "shm/buffer.h"
+#include "shm/bytes.h"
 
 #define ZONE_NAME_MAX 64
 
 struct zones {
-    struct buffer loaded;
+    struct zone *first; /* of those loaded */
 };
 
-/* Null if there is no such zone. It lasts until the next is looked for. */
+/* Null if there is no such zone. */
 struct zone *zones_find(struct zones *zones, struct bytes name);
 
 /* How far the zone's clocks are ahead of UTC at an instant. */

@@ -7,9 +7,9 @@ hotshelf_room(net
     client/link.c client/reconcile.c client/typed.c client/typed_coupons.c
     loop/epoller.c loop/epoller_stream.c loop/file_threads.c loop/loop.c
     loop/uring.c loop/uring_files.c loop/uring_stream.c
-    server/about.c server/access.c server/connection.c server/dispatch.c server/listen.c
-    server/saving.c server/server.c server/session.c server/tenants.c server/transaction.c
-    server/waiting.c
+    server/about.c server/access.c server/connection.c server/crowd.c server/dispatch.c
+    server/listen.c server/saving.c server/server.c server/session.c server/tenants.c
+    server/transaction.c server/waiting.c
     wire/binary.c wire/local.c wire/resp_decode.c wire/resp_reply.c)
 target_link_libraries(hotshelf_net PUBLIC hotshelf_engine PkgConfig::SODIUM PkgConfig::URING)
 

@@ -215,8 +215,11 @@ static hotshelf_status info(struct call *call)
                       loop_name(server->loop), getpid(), server->port,
                       (server->engine.steady_ms - server->started_ms) / SECOND_MS);
     if (section(call, &out, "Clients"))
-        buffer_printf(&out, "connected_clients:%u\r\nmaxclients:%d\r\n", server->connections,
-                      SERVER_CONNECTIONS_MAX);
+        buffer_printf(&out,
+                      "connected_clients:%u\r\nmaxclients:%u\r\nclient_bytes:%zu\r\nrejected_"
+                      "connections:%" PRIu64 "\r\n",
+                      server->connections, server->connections_max, server->client_bytes,
+                      server->connections_refused);
     if (section(call, &out, "Memory"))
         buffer_printf(&out,
                       "used_memory:%" PRIu64 "\r\nsegment_memory:%" PRIu64 "\r\nmaxmemory:%zu\r\n",

@@ -280,6 +280,7 @@ static bool answer(struct slot *slot, bool queued, bool latest)
 static size_t serve(struct slot *slot)
 {
     struct session *session = slot->session;
+    queue_remove(&session->server->silent, &session->in_silent);
     authorize(slot);
     uint16_t flags = slot->command ? slot->command->flags : 0;
     bool queued = session->transaction.open && (slot->status || !(flags & COMMAND_UNQUEUED));

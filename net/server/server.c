@@ -2,6 +2,7 @@
 
 #include "net/server/access.h"
 #include "net/server/connection.h"
+#include "net/server/crowd.h"
 #include "net/server/dispatch.h"
 #include "net/server/listen.h"
 #include "net/server/saving.h"
@@ -124,7 +125,11 @@ int server_open(struct server **result, const struct server_options *options,
     server->options = *options;
     server->tcp_fd = server->local_fd = server->directory.fd = server->directory.lock_fd = -1;
     server->stop_by_ms = server->watch_until_ms = UNSET;
+    server->connections_max = crowd_connections_max();
+    if (options->client_memory == 0)
+        server->options.client_memory = CROWD_DEFAULT_MEMORY;
     TAILQ_INIT(&server->sessions);
+    TAILQ_INIT(&server->silent);
     TAILQ_INIT(&server->ready);
     TAILQ_INIT(&server->dirty);
     TAILQ_INIT(&server->holding);

@@ -9,7 +9,6 @@
 #include "net/server/queue.h"
 #include "net/server/tenants.h"
 
-#define SERVER_CONNECTIONS_MAX 20000
 #define SERVER_DEFAULT_MEMORY GIB
 #define SERVER_LOOPBACK "127.0.0.1"
 
@@ -44,6 +43,7 @@ struct server {
     uint16_t port;
 
     struct queue sessions;
+    struct queue silent;    /* have yet to send a whole request; oldest first */
     struct queue ready;     /* may have a request to run */
     struct queue dirty;     /* may have something to send, or be finished */
     struct queue holding;   /* have replies that wait for a batch to be published */
@@ -52,7 +52,9 @@ struct server {
     int64_t watch_until_ms; /* no later than the first of theirs */
     uint64_t released_batch, watched_batch;
     uint64_t last_place;
-    uint32_t connections;
+    uint32_t connections, connections_max;
+    uint64_t connections_refused;
+    size_t client_bytes;
     uint64_t last_session_id;
     uint64_t commands, refusals;
 

@@ -1,5 +1,6 @@
 #include "net/server/session.h"
 
+#include "net/server/crowd.h"
 #include "net/server/waiting.h"
 #include "net/wire/binary.h"
 #include "net/wire/local.h"
@@ -79,7 +80,7 @@ static void set_flow(struct session *session)
 void session_open(struct server *server, int fd, bool local)
 {
     static const struct stream_events events = {on_received, on_sent, on_ended};
-    bool welcome = server->connections < SERVER_CONNECTIONS_MAX && server->stop_by_ms == UNSET;
+    bool welcome = server->stop_by_ms == UNSET && crowd_admits(server, fd);
     struct session *session = welcome ? malloc(sizeof *session) : NULL;
     struct stream *stream = session ? stream_open(server->loop, fd, &events, session) : NULL;
     if (!stream) {
@@ -97,6 +98,7 @@ void session_open(struct server *server, int fd, bool local)
                                 .lingering_since_ms = UNSET,
                                 .opened_ms = server->engine.steady_ms};
     queue_add(&server->sessions, &session->in_sessions);
+    queue_add(&server->silent, &session->in_silent);
     server->connections++;
     set_flow(session);
 }
@@ -105,6 +107,7 @@ static void destroy(struct session *session)
 {
     struct server *server = session->server;
     queue_remove(&server->sessions, &session->in_sessions);
+    queue_remove(&server->silent, &session->in_silent);
     queue_remove(&server->ready, &session->in_ready);
     queue_remove(&server->dirty, &session->in_dirty);
     queue_remove(&server->holding, &session->in_holding);
@@ -112,6 +115,7 @@ static void destroy(struct session *session)
     queue_remove(&server->watching, &session->in_watching);
     job_abandon(&server->engine.writer.jobs, &session->wait);
     server->connections--;
+    server->client_bytes -= session->weight;
     stream_close(session->stream);
     ring_pair_close(&session->rings);
     buffer_free(&session->in);
@@ -296,6 +300,7 @@ static void flush(struct session *session)
         send_output(session);
         manage_input(session);
     }
+    crowd_weigh(session);
     bool drained = session->out.size == 0 && !stream_sending(session->stream);
     if (session->broken || (session->closing && drained && !must_linger(session)))
         destroy(session);

@@ -34,7 +34,8 @@ struct transaction {
 
 struct session {
     struct server *server;
-    struct queue_link in_sessions, in_ready, in_dirty, in_holding, in_parked, in_watching;
+    struct queue_link in_sessions, in_silent, in_ready, in_dirty, in_holding, in_parked,
+        in_watching;
     uint64_t id;
     int fd;
     bool local;
@@ -70,6 +71,7 @@ struct session {
     bool broken;                /* it ends at once */
 
     struct transaction transaction;
+    size_t weight; /* as the server's client_bytes counts it */
     int64_t opened_ms;
     char *labels[SESSION_LABELS];
 };

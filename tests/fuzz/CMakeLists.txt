@@ -18,10 +18,16 @@ hotshelf_fuzzer(binary database.c replies.c)
 hotshelf_fuzzer(formula formula_model.c)
 hotshelf_fuzzer(resp database.c replies.c)
 hotshelf_fuzzer(ring)
+include(../simulation/wrapped.cmake)
+foreach(name checkpoint log)
+    hotshelf_fuzzer(${name} stored.c ../simulation/system.c ../support/disk.c)
+    # A state then costs little, and hashes alike in every run.
+    target_link_options(fuzz-${name} PRIVATE ${wrapped_calls})
+endforeach()
 
 if(HOTSHELF_FUZZ)
     # The checks' own branches would lead the search astray.
-    set_source_files_properties(formula_model.c replies.c
+    set_source_files_properties(formula_model.c replies.c ../support/disk.c
         PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
     # The structures compare much, and little of it is input. Tracing that is slow.
     target_compile_options(hotshelf_shm PRIVATE -fno-sanitize-coverage=trace-cmp)

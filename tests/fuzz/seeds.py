@@ -1,13 +1,16 @@
-"""usage: seeds.py DIRECTORY
+"""usage: seeds.py DIRECTORY PROGRAM
 
 Writes DIRECTORY/TARGET/seeds/ and DIRECTORY/TARGET/dictionary, from the scenarios and the docs.
+PROGRAM is a hotshelf, which runs the scenarios to make logs and checkpoints.
 """
 import json
 import re
 import shlex
 import shutil
 import struct
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -127,6 +130,35 @@ def formulas(cases):
             yield struct.pack("<BB3q", 4, 3, *metrics) + text.encode()
 
 
+def payloads(data, start, header_size):
+    """Both a batch and a frame have their size at offset 8."""
+    while start < len(data) and (size := struct.unpack_from("<Q", data, start + 8)[0]) + any(data[start:start + 8]):
+        yield data[start + header_size:start + header_size + size]
+        start += -(-(header_size + size) // 4096) * 4096
+
+
+def stored(program, case):
+    """The facts that a case logs, and the records of the checkpoint that a clean stop then makes."""
+    with tempfile.TemporaryDirectory() as name, subprocess.Popen(
+            [program, "serve", "--dir", name, "--port", "0", "--memory", "16M", "--clock", "manual", "--events", "9"],
+            stderr=subprocess.PIPE) as server:
+        while b"ready" not in (line := server.stderr.readline()):
+            assert line, "the server did not start"
+        lines = "".join(shlex.join(words) + "\n" for words in case if "BLOCK" not in words and "SAVE" not in words[0])
+        subprocess.run([program, "call", "--attach", name], input=lines.encode(), capture_output=True, check=False)
+        facts = [part for path in sorted(Path(name).glob("log-*")) for part in payloads(path.read_bytes(), 0, 64)]
+        server.terminate()
+        server.wait()
+        records = [part for path in Path(name).glob("checkpoint") for part in payloads(path.read_bytes(), 4096, 16)]
+    return b"\0" + b"".join(facts), b"\0" + b"".join(records)
+
+
+def with_hole():
+    """A large set of three, less its middle member: only big work leaves one."""
+    members = b"".join(b"\xc1\x02\x02%c\x01" % name for name in b"abc")
+    return b"\0\xc0\x05\x02z\x07\x00\x01\x03" + members + b"\xc2\x03\x02z\x03\x03"
+
+
 def write(directory, seeds, words):
     shutil.rmtree(directory / "seeds", ignore_errors=True)
     (directory / "seeds").mkdir(parents=True)
@@ -136,7 +168,7 @@ def write(directory, seeds, words):
         "".join('"%s"\n' % "".join(f"\\x{byte:02x}" for byte in word) for word in words))
 
 
-def main(directory):
+def main(directory, program):
     cases, replies = read_scenarios()
     scripts = cases + on_populated(cases) + at_short_forms_end() + big_work()
 
@@ -150,7 +182,12 @@ def main(directory):
           [f" {word}".encode() for word in WORDS] + [b"\r\n", b'"\\x41"', b"'\\''", b"$0\r\n\r\n", b"*0\r\n"])
     write(directory / "fuzz-formula", formulas(cases),
           [b"min(", b"max(", b"abs(", b"a_1", b"*a*a*a*a", b"0.000000000001", b"9223372036854775807"])
+    logs, checkpoints = zip(*(stored(program, case) for case in cases))
+    damage = [bytes([1, file, 1, 64, size, 7]) for file in range(3) for size in (0, 1, 255)]
+    numbers = [b"\xff" * 9 + b"\x01", b"\xfd" + b"\xff" * 8 + b"\x01", b"\xff\xff\x03"]
+    write(directory / "fuzz-log", [*logs, *damage], numbers)
+    write(directory / "fuzz-checkpoint", [*checkpoints, with_hole(), *damage], numbers)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2])

@@ -1,9 +1,8 @@
 add_library(simulation OBJECT
     main.c model.c noise.c portrait.c system.c world.c ../support/disk.c ../support/lines.c)
 target_link_libraries(simulation PUBLIC hotshelf_net)
-foreach(name malloc calloc realloc aligned_alloc mmap fallocate madvise getrandom)
-    target_link_options(simulation PUBLIC LINKER:--wrap=${name})
-endforeach()
+include(wrapped.cmake)
+target_link_options(simulation PUBLIC ${wrapped_calls})
 
 add_executable(simulator)
 target_link_libraries(simulator PRIVATE simulation)
@@ -34,6 +33,6 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
         "publish_sealed(engine);")
     add_mutant(without-before-image engine/coupon/card.c
         "heap_edit(heap, " "(struct card *)heap_peek(heap, ")
-    add_mutant(without-snapshot-copy shm/heap.c
-        "keep_for_snapshot(heap, ref);\n    uint8_t *block" "uint8_t *block")
+    add_mutant(without-snapshot engine/coupon/checkpoint.c
+        "saver_peek(saver, coupon->counts)" "(saver->view.base + shm_offset(coupon->counts))")
 endif()

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define LIVES 20
+#define HUNG_AFTER_S 120 /* a seed takes a fraction of one */
 #define CRASHES_FOR_VARIETY 1000
 
 static char last_words[64];
@@ -23,6 +24,7 @@ static void name_seed(int number)
 static void run_seed(uint64_t seed, struct statistics *statistics)
 {
     snprintf(last_words, sizeof last_words, "seed %" PRIu64 " ended by a signal\n", seed);
+    alarm(HUNG_AFTER_S);
     world_run(seed, LIVES, statistics);
 }
 
@@ -70,6 +72,10 @@ int main(int argc, char **argv)
     uint64_t first = strtoull(argv[1], NULL, 10);
     uint64_t crashes = strtoull(argv[2], NULL, 10);
     signal(SIGABRT, name_seed);
+    signal(SIGALRM, name_seed);
+#ifndef __SANITIZE_ADDRESS__
+    signal(SIGSEGV, name_seed);
+#endif
     if (!repeats_itself(first)) {
         fprintf(stderr, "seed %" PRIu64 " does not repeat itself\n", first);
         return 1;
