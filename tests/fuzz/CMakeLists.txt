@@ -1,4 +1,6 @@
 include_directories(..)
+# Only the linker calls the functions that stand in for the system's.
+set_source_files_properties(../simulation/system.c PROPERTIES COMPILE_OPTIONS -Wno-missing-prototypes)
 add_custom_target(fuzzers)
 
 # Makes fuzz-NAME from NAME.c and any further sources. Without HOTSHELF_FUZZ they are only compiled,
