@@ -132,7 +132,7 @@ static void prepare(struct checkpointer *checkpointer)
         give_up(checkpointer, log->spare.error, "make the log's next file");
     } else if (log->spare.state == SPARE_NONE) {
         checkpointer->asked_for_file = true;
-        log_prepare_empty_file(log);
+        log_prepare_small_file(log);
     }
 }
 

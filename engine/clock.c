@@ -44,7 +44,8 @@ static hotshelf_status set_clock(struct call *call)
     hotshelf_status status = wait && wait->resumed ? HOTSHELF_OK : move_clock(call, time_ms);
     while (!status && timers_next_ms(call->writer) <= time_ms) {
         status = timers_run(call);
-        if (!status && wait && timers_next_ms(call->writer) <= time_ms) {
+        bool may_go_on = !status || heap_awaits_publication(&call->writer->state.heap);
+        if (may_go_on && wait && timers_next_ms(call->writer) <= time_ms) {
             wait->most_ms = UNSET;
             return command_wait(call);
         }

@@ -149,9 +149,10 @@ void engine_run_timers(struct engine *engine)
         return;
     struct refusal refusal;
     struct call call = call_to_write(engine, &refusal);
-    if (engine->steady_ms >= engine->timers_rest_until_ms && timers_run(&call) != HOTSHELF_OK)
-        engine->timers_rest_until_ms = engine->steady_ms + TIMERS_REST_MS;
     struct heap *heap = &engine->writer.state.heap;
+    if (engine->steady_ms >= engine->timers_rest_until_ms && timers_run(&call) != HOTSHELF_OK)
+        engine->timers_rest_until_ms =
+            engine->steady_ms + (heap_awaits_publication(heap) ? 1 : TIMERS_REST_MS);
     if (scrap_pending(heap)) {
         heap_touch(heap); /* what is freed can be used again only after its batch is published */
         /* Under a snapshot, each object is copied as it goes. */

@@ -8,7 +8,7 @@
 
 void loader_init(struct loader *loader, struct state *state)
 {
-    *loader = (struct loader){.state = state};
+    *loader = (struct loader){.state = state, .names_left = UINT64_MAX};
     loader->types[shelf_begun.code] = &shelf_begun;
     for (size_t i = 0; i < DOMAINS; i++) {
         const struct saved_form *form = state_domains[i]->saved;
@@ -98,8 +98,9 @@ bool loader_take(struct loader *loader, const struct fact_type *run)
 
 bool loader_size_index(struct loader *loader, struct index *index, int64_t count)
 {
-    if (index->buckets.length > 0)
+    if (index->buckets.length > 0 || (uint64_t)count > loader->names_left)
         return false;
+    loader->names_left -= (uint64_t)count;
     struct heap *heap = &loader->state->heap;
     while (!loader->error && index_widen(heap, index, (uint32_t)count))
         loader->error = heap_reserve(heap, HEAP_REPLAY);

@@ -15,6 +15,8 @@ struct loader {
     const struct fact_type *previous; /* of the record before this one */
     int error;                        /* why a `load` failed, if the record itself was right */
 
+    uint64_t names_left; /* that the file could yet hold, which bounds what a count may take */
+
     /* How many bytes of records have been loaded, and how many make up whole domains. */
     uint64_t loaded_size, whole_size;
     size_t domain; /* its number */

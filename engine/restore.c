@@ -7,12 +7,15 @@
 
 struct restoring {
     struct recovery_sink sink;
+    const struct recovery *recovery;
     struct loader loader;
 };
 
 static int load(struct recovery_sink *sink, struct bytes records)
 {
-    struct loader *loader = &OWNER_OF(sink, struct restoring, sink)->loader;
+    struct restoring *restoring = OWNER_OF(sink, struct restoring, sink);
+    struct loader *loader = &restoring->loader;
+    loader->names_left = MIN(loader->names_left, restoring->recovery->checkpoint_size);
     return records.data ? loader_load(loader, records) : loader_finish(loader);
 }
 
@@ -25,7 +28,7 @@ static int replay(struct recovery_sink *sink, const struct batch_header *header,
 static int fill(struct state *state, struct files *files, struct restored *restored,
                 struct failure *failure)
 {
-    struct restoring restoring = {{load, replay}};
+    struct restoring restoring = {{load, replay}, &restored->recovery};
     loader_init(&restoring.loader, state);
     int error = recovery_run(&restored->recovery, files, &restoring.sink, failure);
     restored->whole_domains = MAX(restoring.loader.domain, 1) - 1;

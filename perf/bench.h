@@ -25,6 +25,7 @@ struct target {
     pid_t pid;
     uint16_t port;
     char *dir;
+    const char *const *flags;
     hotshelf *handle;           /* for setting up and verifying: this, */
     struct redisContext *redis; /* or the peer's */
 };
@@ -44,6 +45,10 @@ void target_share_cores(void);
 void target_start(struct target *target, bool is_peer, const struct settings *settings,
                   const char *const *flags);
 void target_stop(struct target *target);
+
+/* Kills hotshelf and starts it again. Returns the milliseconds from its start to its first reply.
+ */
+int64_t target_restart(struct target *target, const struct settings *settings);
 
 /* Runs a command, given as words with spaces between, and returns the reply, which is no refusal.
  */
@@ -73,6 +78,8 @@ void sets_bench(const struct settings *settings);
 void claim_bench(const struct settings *settings);
 void coupon_bench(const struct settings *settings);
 void todo_bench(const struct settings *settings);
+void recovery_bench(const struct settings *settings);
+void crowd_bench(const struct settings *settings);
 
 /* How many this thread has made. */
 uint64_t bench_allocations(void);

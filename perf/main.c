@@ -10,15 +10,17 @@
 static const struct {
     const char *name;
     void (*run)(const struct settings *settings);
-} suites[] = {{"board", board_bench},   {"claim", claim_bench},   {"todo", todo_bench},
-              {"riders", riders_bench}, {"window", window_bench}, {"ties", ties_bench},
-              {"scale", scale_bench},   {"sets", sets_bench},     {"coupon", coupon_bench}};
+} suites[] = {{"board", board_bench},       {"claim", claim_bench},   {"todo", todo_bench},
+              {"riders", riders_bench},     {"window", window_bench}, {"ties", ties_bench},
+              {"scale", scale_bench},       {"sets", sets_bench},     {"coupon", coupon_bench},
+              {"recovery", recovery_bench}, {"crowd", crowd_bench}};
 
 static const struct subcommand bench = {
     "hotshelf-bench",
     "Measures hotshelf beside a Redis, both started here on loopback with every write synced.",
     "hotshelf-bench [OPTION]... [SUITE]...\n"
-    "  a suite is board, claim, todo, riders, window, ties, scale, sets or coupon (all)\n"
+    "  a suite is board, claim, todo, riders, window, ties, scale, sets, coupon, recovery or\n"
+    "  crowd (all)\n"
     "  --members N      on the board (1200000)\n"
     "  --users N        who claim or have todos, with a coupon for every ten (1000000)\n"
     "  --connections N  (50)\n"

@@ -1,6 +1,8 @@
 /* Starting, asking and stopping the servers under test. */
 #include "bench.h"
 
+#include "net/time.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define START_ATTEMPTS 2000
+#define START_ATTEMPTS 60000
 #define START_PAUSE_US 5000
 #define WORDS_MAX 48
 
@@ -47,8 +49,7 @@ static uint16_t free_port(void)
     return ntohs(address.sin_port);
 }
 
-static _Noreturn void become_server(const struct target *target, const struct settings *settings,
-                                    const char *const *flags)
+static _Noreturn void become_server(const struct target *target, const struct settings *settings)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sched_setaffinity(0, sizeof server_core, &server_core);
@@ -57,7 +58,7 @@ static _Noreturn void become_server(const struct target *target, const struct se
     dup2(log, STDERR_FILENO);
     char *port = g_strdup_printf("%u", target->port);
     if (target->is_peer) {
-        /* Neither server rewrites its log during a run. */
+        /* It is spared rewriting its log, though hotshelf makes its checkpoints. */
         execlp(settings->peer, settings->peer, "--bind", "127.0.0.1", "--port", port, "--dir",
                target->dir, "--unixsocket", "peer.sock", "--save", "", "--appendonly", "yes",
                "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0", (char *)NULL);
@@ -71,8 +72,8 @@ static _Noreturn void become_server(const struct target *target, const struct se
                                         target->dir,
                                         "--memory",
                                         "8G"};
-        for (size_t i = 0; flags && flags[i]; i++)
-            words[8 + i] = flags[i];
+        for (size_t i = 0; target->flags && target->flags[i]; i++)
+            words[8 + i] = target->flags[i];
         execv(words[0], (char *const *)words);
     }
     perror("exec");
@@ -90,22 +91,38 @@ static bool reach(struct target *target)
     return hotshelf_connect(&target->handle, "127.0.0.1", target->port, NULL) == 0;
 }
 
-void target_start(struct target *target, bool is_peer, const struct settings *settings,
-                  const char *const *flags)
+static void launch(struct target *target, const struct settings *settings)
 {
-    char *pattern = g_build_filename(settings->dir, "hotshelf-bench-XXXXXX", NULL);
-    *target = (struct target){.is_peer = is_peer, .port = free_port(), .dir = g_mkdtemp(pattern)};
-    if (!target->dir)
-        bench_fail("cannot make a directory in %s: %s", settings->dir, strerror(errno));
     target->pid = fork();
     if (target->pid == 0)
-        become_server(target, settings, flags);
+        become_server(target, settings);
     for (int attempt = 0; !reach(target); attempt++) {
         if (target->pid < 0 || attempt == START_ATTEMPTS ||
             waitpid(target->pid, NULL, WNOHANG) != 0)
             bench_fail("a server did not start; see %s/output", target->dir);
         usleep(START_PAUSE_US);
     }
+}
+
+void target_start(struct target *target, bool is_peer, const struct settings *settings,
+                  const char *const *flags)
+{
+    char *pattern = g_build_filename(settings->dir, "hotshelf-bench-XXXXXX", NULL);
+    *target = (struct target){
+        .is_peer = is_peer, .port = free_port(), .dir = g_mkdtemp(pattern), .flags = flags};
+    if (!target->dir)
+        bench_fail("cannot make a directory in %s: %s", settings->dir, strerror(errno));
+    launch(target, settings);
+}
+
+int64_t target_restart(struct target *target, const struct settings *settings)
+{
+    kill(target->pid, SIGKILL);
+    waitpid(target->pid, NULL, 0);
+    int64_t start_ms = time_steady_ms();
+    launch(target, settings);
+    target_call(target, "PING");
+    return time_steady_ms() - start_ms;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)

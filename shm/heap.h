@@ -58,6 +58,12 @@ int heap_reserve(struct heap *heap, enum heap_need need);
 /* Whether upkeep is well into the reserve, even counting what has been freed but not yet reused. */
 bool heap_is_short(struct heap *heap);
 
+/* After -ENOMEM: whether some memory will come back once more is published. */
+static inline bool heap_awaits_publication(const struct heap *heap)
+{
+    return heap->limbo_bytes > 0;
+}
+
 /* Returns a zeroed object that may be written at once. */
 void *heap_alloc(struct heap *heap, size_t size, shm_ref *ref);
 

@@ -8,8 +8,9 @@ include_directories(.)
 add_compile_options(-Wno-missing-prototypes)
 
 add_executable(unit-tests
-    support/disk.c
-    unit/calendar_test.c unit/heap_test.c unit/index_test.c unit/log_test.c unit/loop_test.c
+    support/disk.c support/lines.c
+    unit/calendar_test.c unit/clock_test.c
+    unit/heap_test.c unit/index_test.c unit/log_test.c unit/loop_test.c
     unit/ring_test.c unit/scrap_test.c unit/shelf_test.c unit/tape_test.c unit/tree_test.c
     unit/units_test.c)
 target_link_libraries(unit-tests PRIVATE hotshelf_net PkgConfig::CRITERION)
@@ -25,6 +26,9 @@ add_executable(gated-server programs/gated_server.c)
 target_link_libraries(gated-server PRIVATE hotshelf_net)
 
 add_executable(without-uring programs/without_uring.c)
+
+add_executable(list-codes programs/list_codes.c)
+target_link_libraries(list-codes PRIVATE hotshelf_engine)
 
 add_executable(embedding-host programs/embedding_host.c)
 target_link_libraries(embedding-host PRIVATE hotshelf)

@@ -81,9 +81,10 @@ static void on_written(struct file_job *job, int result)
         log->synced = log->end.last;
 }
 
-void log_prepare_empty_file(struct log *log)
+/* With some room, so that a full disk fails this rather than the batch. */
+void log_prepare_small_file(struct log *log)
 {
-    spare_prepare(&log->spare, log->files, log->end.file_number + 1, 0);
+    spare_prepare(&log->spare, log->files, log->end.file_number + 1, FIRST_SPARE_AFTER);
 }
 
 void log_switch_file(struct log *log)

@@ -57,7 +57,7 @@ static inline size_t log_room(const struct log *log)
 void log_write(struct log *log);
 
 /* So that the next batch can begin a file: the first while there is no spare, then the second. */
-void log_prepare_empty_file(struct log *log);
+void log_prepare_small_file(struct log *log);
 void log_switch_file(struct log *log);
 
 void log_stop_preparing(struct log *log);

@@ -48,10 +48,10 @@ static void on_step(struct file_job *job, int result)
     *job = (struct file_job){.kind = spare->written < spare->size ? FILE_JOB_WRITE
                                                                   : FILE_JOB_SYNC_DIRECTORY,
                              .file = spare->file,
-                             .data = {spare->zeros, STEP_BYTES},
+                             .data = {spare->zeros, MIN(spare->size - spare->written, STEP_BYTES)},
                              .offset = spare->written,
                              .done = on_step};
-    spare->written += STEP_BYTES;
+    spare->written += job->data.size;
     spare->files->start(spare->files, job);
 }
 

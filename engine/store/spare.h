@@ -23,7 +23,7 @@ void spare_prepare(struct spare *spare, struct files *files, uint32_t file_numbe
 /* Has one that is being prepared make do with the size that it has reached. */
 static inline void spare_cut_short(struct spare *spare)
 {
-    spare->size = MIN(spare->size, spare->written);
+    spare->size = spare->written > 0 ? spare->written : MIN(spare->size, FILES_ALIGNMENT);
 }
 
 /* Hands over the open file of a spare that is ready. */

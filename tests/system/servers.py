@@ -14,6 +14,7 @@ from clients import CallClient, RespClient
 PROJECT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("HOTSHELF_BUILD", PROJECT / "build")).absolute()
 PROGRAM = BUILD / "hotshelf"
+IS_RELEASE = "CMAKE_BUILD_TYPE:STRING=Release" in (BUILD / "CMakeCache.txt").read_text()
 PRCTL = ctypes.CDLL(None).prctl
 PR_SET_PDEATHSIG = 1
 
@@ -43,6 +44,20 @@ def eventually(condition, seconds=60):
 def hotshelf(*words, **options):
     return subprocess.run([PROGRAM, *map(str, words)], capture_output=True, text=True, timeout=120,
                           check=False, **options)
+
+
+def overwrite(path, offset, data):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+def expect_refusal(server, message):
+    before = {path: path.read_bytes() for path in server.dir.iterdir() if path.is_file()}
+    for words in (["serve", "--port", 0], ["check"]):
+        result = hotshelf(*words, "--dir", server.dir)
+        assert result.returncode == 1 and message in result.stderr
+    assert {path: path.read_bytes() for path in server.dir.iterdir() if path.is_file()} == before
 
 
 def add_tenant(path, name, *rights):
@@ -88,8 +103,9 @@ class Server:
         self.process.terminate()
         assert self.wait() == 0, self.notices
 
-    def restart(self):
-        self.kill()
+    def restart(self, clean=False):
+        """After a clean stop, it starts from a checkpoint alone."""
+        self.stop() if clean else self.kill()
         self.start()
 
     def freeze(self):
@@ -100,17 +116,23 @@ class Server:
         self.process.send_signal(signal.SIGCONT)
 
     def finish(self):
-        """A server that is still up must stop cleanly, and leave files that pass every check."""
+        """A server that is still up must stop cleanly. Its files must pass every check, before that and after."""
         for client in self.clients:
             client.close()
         self.reserved.close()
         if self.process:
             self.thaw()
+            if IS_RELEASE:
+                copy = self.dir / "backup"
+                backup = hotshelf("backup", "--dir", self.dir, "--to", copy)
+                assert backup.returncode == 0 or "no log here" in backup.stderr, backup.stderr
+                if backup.returncode == 0:
+                    self.check(copy)
             self.stop()
             self.check()
 
-    def check(self):
-        check = hotshelf("check", "--dir", self.dir, "--memory", "2G")
+    def check(self, directory=None):
+        check = hotshelf("check", "--dir", directory or self.dir, "--memory", "2G")
         assert check.returncode == 0, check.stderr
 
     def keep(self, client):

@@ -24,7 +24,7 @@ def test_a_board_agrees_with_sorting(server, rng, order, ties):
             scores[member] = scores.get(member, 0) + value
             assert reply == scores[member]
         if round_number % 3 == 2:
-            server.restart()
+            server.restart(clean=rng.random() < 0.5)
             writer = server.binary()
 
         sign = -1 if order == "desc" else 1
@@ -194,7 +194,7 @@ def test_all_of_a_board_agrees_with_the_model(start, rng, shape, ties):
         if traffic.has_open_ties():
             board.settle_ties([row[1] for row in writer("BOARD.TOP", "b", 999)])
         if round_number % 8 == 7:
-            server.restart()
+            server.restart(clean=rng.random() < 0.5)
             writer = server.resp()
         for words, expected in [read for _ in range(4) for read in traffic.reads()]:
             agree(reader(*words), expected, words)

@@ -119,7 +119,7 @@ def test_coupons_agree_with_a_plain_model(start, rng, coupons, users):
 
         events = plain(clients[0]("EVENTS.READ", "coupon", "COUNT", 10**6))
         assert by_subject(events) == by_subject(model.events)
-        server.kill()
+        rng.choice([server.kill, server.stop])()
         server.check()
         server.start()
         clients[:2] = server.binary(), server.resp()

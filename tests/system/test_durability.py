@@ -1,3 +1,4 @@
+import os
 import shutil
 import struct
 import threading
@@ -7,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from binary_client import Refusal
 from clients import is_silent
-from servers import GatedServer, eventually, hotshelf
+from servers import GatedServer, eventually, expect_refusal, hotshelf, overwrite
 
 SECTOR = 4096
 
@@ -162,25 +163,19 @@ def killed(server):
     return server
 
 
-def overwrite(path, offset, data):
-    with path.open("r+b") as file:
-        file.seek(offset)
-        file.write(data)
-
-
-def expect_refusal(server, message):
-    before = {path: path.read_bytes() for path in server.dir.glob("log-*")}
-    for words in (["serve", "--port", 0], ["check"]):
-        result = hotshelf(*words, "--dir", server.dir)
-        assert result.returncode == 1 and message in result.stderr
-    assert {path: path.read_bytes() for path in server.dir.glob("log-*")} == before
-
-
 def test_a_torn_tail_is_dropped_with_a_notice(killed):
-    overwrite(killed.dir / "log-00000001", 3 * SECTOR + 66, b"\xff\xff")
+    log = killed.dir / "log-00000001"
+    overwrite(log, 4 * SECTOR, log.read_bytes()[3 * SECTOR:][:512])
+    assert "the next start drops an unfinished write" in hotshelf("check", "--dir", killed.dir).stdout
     killed.start()
-    assert "dropped an unfinished write" in killed.notices
-    assert killed.resp()("ZREVRANGE", "z", 0, -1) == ["b", "a"]
+    assert "dropped an unfinished write after batch 4, from log-00000001 at offset 16384" in killed.notices
+    assert killed.resp()("ZREVRANGE", "z", 0, -1) == ["c", "b", "a"]
+
+
+def test_a_log_that_has_lost_only_padding_or_its_witness_starts(killed):
+    os.truncate(killed.dir / "log-00000001", 3 * SECTOR + 200)
+    overwrite(killed.dir / "witness", 30, b"\xff\xff")
+    assert killed.start().resp()("ZCARD", "z") == 3
 
 
 def test_damage_to_acknowledged_data_is_refused_with_its_place(killed):
@@ -188,11 +183,22 @@ def test_damage_to_acknowledged_data_is_refused_with_its_place(killed):
     expect_refusal(killed, "log-00000001 at offset 4096")
 
 
-def test_a_clean_stop_makes_damage_to_the_last_write_detectable(server):
-    server.resp()("ZADD", "z", 0, "a")
-    server.stop()
-    overwrite(server.dir / "log-00000001", SECTOR, struct.pack("<I", 0))
-    expect_refusal(server, "log-00000001 at offset 4096")
+def witnessed_batch(server):
+    return struct.unpack_from("<Q", (server.dir / "witness").read_bytes().ljust(40, b"\0"), 32)[0]
+
+
+@pytest.mark.parametrize("harm", ["garbled", "cut off", "zeroed", "file removed"])
+def test_the_witness_shows_up_a_loss_at_the_very_end_of_the_log(server, harm):
+    client = server.resp()
+    while not (logs := sorted(server.dir.glob("log-*")))[1:] or not any(logs[1].read_bytes()[:4]):
+        client("ZINCRBY", "z", 1, "m")
+    eventually(lambda: witnessed_batch(server) == server.info("log_batches"))
+    batches = server.info("log_batches")
+    server.kill()
+    {"garbled": lambda: overwrite(logs[1], 66, b"\xff\xff"), "cut off": lambda: os.truncate(logs[1], 0),
+     "zeroed": lambda: overwrite(logs[1], 0, bytes(SECTOR)), "file removed": logs[1].unlink}[harm]()
+    place = "log-00000002 at offset 0" if harm == "garbled" else f"log-00000001 at offset {(batches - 1) * SECTOR}"
+    expect_refusal(server, f"{place}: batch {batches} was synced, but is damaged or missing")
 
 
 def test_a_log_that_is_wiped_missing_or_mixed_with_another_is_refused(killed, start):
@@ -206,23 +212,3 @@ def test_a_log_that_is_wiped_missing_or_mixed_with_another_is_refused(killed, st
     expect_refusal(killed, "log-00000001 at offset 0")
     first.rename(second)
     expect_refusal(killed, "log-00000001 is missing")
-
-
-def test_full_memory_refuses_whole_commands_and_the_data_restarts(start):
-    server = start("--memory", "16M")
-    call = server.binary()
-    call.pipeline([("TODO.DEFINE", "k"), ("TODO.ADD", "u", "k", "r")])
-
-    def members(first):
-        return [word for i in range(first, first + 2000) for word in (i, f"{i:0100}")]
-
-    stored = 0
-    while (reply := call("ZADD", "z", *members(stored))) == 2000:
-        stored += 2000
-    assert reply.word == "OOM" and stored > 20000
-    transaction = [("MULTI",), ("ZADD", "z", -1, f"{0:0100}"), ("ZADD", "z", *members(stored)), ("EXEC",)]
-    assert call.pipeline(transaction)[-1].word == "OOM"
-    assert call("TODO.DONE", "u", "k", "r")["state"] == "done"
-    for _ in range(2):
-        assert server.attached()("ZREVRANK", "z", f"{0:0100}", "WITHSCORE") == [stored - 1, 0]
-        server.restart()

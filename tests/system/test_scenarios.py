@@ -3,7 +3,7 @@
     == title [--flag value]...   a case, on a new server with a manual clock
     @ time                       sets the clock
     restart                      kills the server and starts it again
-    load N                       the same, on the log in tests/formats/N.tar.gz
+    load N                       the same, on the files in tests/formats/N.tar.gz
     tenant NAME RIGHT...         the server has this tenant from its start
     as NAME                      every way in logs in as that one
     COMMAND ...                  must not be refused
@@ -12,9 +12,11 @@
 
 "$name" in JSON takes the value that it first meets, and stands for it afterwards. In a command,
 {N*x} is x repeated N times. Each case runs once for each way in, and each read is also asked by
-the other ways, which must give the very same reply. An attached read needs no right.
+the other ways, which must give the very same reply. An attached read needs no right. In one
+more run the server is stopped and started after random writes, so that checkpoints must hold all.
 """
 import json
+import os
 import re
 import shlex
 import shutil
@@ -29,8 +31,9 @@ CASES = [(f"{path.stem}: {title}", lines)
          for title, *lines in map(str.splitlines, re.split(r"^== ", path.read_text(), flags=re.M)[1:])]
 RUNS = [pytest.param(title, lines, way, id=f"{title} ({way})")
         for title, lines in CASES
-        for way in ("binary", "resp", "attached", "embedded")
-        if way != "embedded" or " --" not in title]
+        for way in ("binary", "resp", "attached", "embedded", "restarted")
+        if way != "embedded" or " --" not in title
+        if way != "restarted" or not any(line.startswith(("tenant ", "MULTI")) for line in lines)]
 
 
 def expect(wanted, reply, names):
@@ -54,9 +57,8 @@ def words_of(command, names):
     return ["CLOCK.SET", *words[1:]] if words[0] == "@" else words
 
 
-def replace_log(directory, name):
-    for path in directory.glob("log-*"):
-        path.unlink()
+def replace_files(directory, name):
+    shutil.rmtree(directory)
     shutil.unpack_archive(PROJECT / "tests" / "formats" / f"{name}.tar.gz", directory)
 
 
@@ -72,12 +74,13 @@ def check(reply, wanted, names):
 
 
 @pytest.mark.parametrize("title, lines, way", RUNS)
-def test_scenario(start, directory, title, lines, way):
+def test_scenario(start, directory, title, lines, way, rng):
     tenants = [line.split()[1:] for line in lines if line.startswith("tenant ")]
     tokens = {words[0]: add_tenant(directory / "tenants", *words) for words in tenants}
     flags = ("".join(title.partition(" --")[1:])).split() + ["--tenants", directory / "tenants"] * bool(tokens)
     server = start(*flags, kind=EmbeddedServer) if way == "embedded" else start("--clock", "manual", *flags)
     clients = {"attached": server.attached(), "binary": server.binary(), "resp": server.resp(2 if tokens else 3)}
+    restart_chance = float(os.environ.get("HOTSHELF_RESTARTS", 0.2)) * (way == "restarted")
     way = way if way in clients else "attached"
     describer = server.resp(login=next(iter(tokens.items()), None))
     reads = {row[0].upper() for row in describer("COMMAND") if "readonly" in row[2]}
@@ -88,7 +91,7 @@ def test_scenario(start, directory, title, lines, way):
         if verb in ("restart", "load"):
             server.kill()
             if verb == "load":
-                replace_log(server.dir, subject)
+                replace_files(server.dir, subject)
             server.start()
             clients.update(binary=server.binary(), resp=server.resp(2 if tokens else 3))
         if verb == "as":
@@ -99,6 +102,9 @@ def test_scenario(start, directory, title, lines, way):
         words = words_of(command, names)
         if words[0].upper() not in reads:
             check(plain(clients[way](*words)), wanted, names)
+            if rng.random() < restart_chance:
+                server.restart(clean=True)
+                clients.update(binary=server.binary(), resp=server.resp())
             continue
         replies = {name: plain(client(*words)) for name, client in clients.items()}
         if wanted.startswith(("!NOAUTH", "!NOPERM")):

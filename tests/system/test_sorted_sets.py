@@ -157,7 +157,7 @@ def test_replies_agree_with_a_real_redis(server, redis_port, rng, version, membe
         for words, mine, real in zip(commands, ours.pipeline(commands), theirs.pipeline(commands)):
             assert same(mine, real, newer), (words[:12], mine, real)
         if round_number % 10 == 3:
-            server.restart()
+            server.restart(clean=rng.random() < 0.5)
             ours = server.keep(TypedClient(server.port, 2))
 
 

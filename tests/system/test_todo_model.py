@@ -91,7 +91,7 @@ def test_todos_agree_with_a_plain_model_and_with_their_own_events(start, rng, us
         if step % 500 != 499:
             continue
 
-        server.restart()
+        server.restart(clean=rng.random() < 0.5)
         clients[:2] = server.binary(), server.resp()
         reader = rng.choice(clients)
         events = reader("EVENTS.READ", "todo", "COUNT", 10**6)

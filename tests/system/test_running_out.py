@@ -1,0 +1,196 @@
+"""Too little memory, disk or descriptors."""
+import re
+import resource
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from binary_client import Refusal
+from clients import resp_request
+from servers import Server, eventually, hotshelf
+
+
+def members(first, scores=None):
+    return [word for i in range(first, first + 2000) for word in (scores() if scores else i, f"{i:0100}")]
+
+
+def test_full_memory_refuses_whole_commands_and_the_data_restarts(start):
+    server = start("--memory", "16M")
+    call = server.binary()
+    call.pipeline([("TODO.DEFINE", "k"), ("TODO.ADD", "u", "k", "r")])
+    stored = 0
+    while (reply := call("ZADD", "z", *members(stored))) == 2000:
+        stored += 2000
+    assert reply.word == "OOM" and stored > 20000
+    transaction = [("MULTI",), ("ZADD", "z", -1, f"{0:0100}"), ("ZADD", "z", *members(stored)), ("EXEC",)]
+    assert call.pipeline(transaction)[-1].word == "OOM"
+    assert call("TODO.DONE", "u", "k", "r")["state"] == "done"
+    for clean in (False, True, False):
+        assert server.attached()("ZREVRANK", "z", f"{0:0100}", "WITHSCORE") == [stored - 1, 0]
+        server.restart(clean)
+
+
+def fill(client, make):
+    """Returns how many of its commands fitted."""
+    for first in range(0, 10**7, 500):
+        replies = client.pipeline([make(f"{i:040}") for i in range(first, first + 500)])
+        if refusals := [reply for reply in replies if isinstance(reply, Refusal)]:
+            assert {refusal.word for refusal in refusals} == {"OOM"}
+            return first + 500 - len(refusals)
+
+
+def test_memory_that_one_kind_of_data_frees_serves_any_other(start):
+    server = start("--memory", "16M", "--clock", "manual", "--events", 10)
+    client = server.binary()
+    client.pipeline([("TODO.DEFINE", "k", "TTL", "1s", "KEEP", "0s"), ("BOARD.DEFINE", "b")])
+    empty = server.info("used_memory")
+
+    def expect_room(make, *freeing):
+        assert fill(client, make) > 10000 and server.info("used_memory") > 5 << 20
+        assert client("SAVE") == "OK" and not isinstance(client(*freeing), Refusal)
+        eventually(lambda: server.info("used_memory") < empty + 200000)
+
+    expect_room(lambda name: ("BOARD.RECORD", "b", name, "METRICS", "score", 1), "BOARD.DROP", "b")
+    expect_room(lambda name: ("TODO.ADD", name, "k", "r", "DATA", "x" * 200), "CLOCK.SET", 5000)
+    expect_room(lambda name: ("ZADD", "z", 1, name), "DEL", "z")
+    client("COUPON.DEFINE", "c", "STOCK", 10**6, "AMOUNT", 1)
+    assert fill(client, lambda name: ("COUPON.CLAIM", "c", name)) > 40000
+
+
+def test_expiry_goes_on_when_its_events_outrun_the_reserve_within_one_batch(start):
+    client = start("--memory", "16M", "--clock", "manual").binary()
+    client("TODO.DEFINE", "k", "TTL", "1s")
+    added = fill(client, lambda name: ("TODO.ADD", name, "k", "r", "DATA", "x" * 4000))
+    assert client("CLOCK.SET", 1000) == "OK" and client("EVENTS.INFO", "todo")["newest"] == 2 * added
+
+
+def test_data_that_filled_the_memory_starts_again_though_it_then_packs_less_tightly(start, rng):
+    """A checkpoint loads with full leaves, and the moves that are replayed then split them all."""
+    server = start("--memory", "24M")
+    client = server.binary()
+
+    def add(key, numbers):
+        return client("ZADD", key, *[word for i in numbers for word in (rng.random(), f"{i:x}")])
+
+    for first in range(0, 350000, 5000):
+        assert add("z", range(first, first + 5000)) == 5000
+    assert client("SAVE") == "OK"
+    for _ in range(30):
+        assert add("z", rng.sample(range(350000), 1000)) == 0
+    fill(client, lambda name: ("ZADD", "filler", 1, name))
+    used = server.info("used_memory")
+    server.restart()
+    client = server.binary()
+    assert server.info("used_memory") > used + (1 << 20), "more than the reserve"
+    assert add("more", range(5000)).word == "OOM" and client("ZREM", "z", "0") == client("DEL", "z") == 1
+    eventually(lambda: add("more", range(5000)) == 5000)
+
+
+@pytest.mark.parametrize("clean", [False, True])
+def test_a_start_with_too_little_memory_says_how_much_is_needed(server, clean):
+    client = server.binary()
+    for first in range(0, 160000, 2000):
+        client("ZADD", "z", *members(first))
+    server.stop() if clean else server.kill()
+    result = hotshelf("serve", "--dir", server.dir, "--port", 0, "--memory", "16M")
+    needed = re.search(r"does not fit in 16M; it needs --memory (\d+)M", result.stderr)
+    assert result.returncode == 1 and needed and 30 <= int(needed[1]) <= 40, result.stderr
+    server.flags = ("--memory", needed[1] + "M")
+    assert server.start().resp()("ZCARD", "z") == 160000 and server.resp()("ZADD", "z", 1, "more") == 1
+
+
+@pytest.fixture
+def small_disk(directory):
+    """A tmpfs of 8 MiB, in a mount namespace that ends with the test."""
+    script = 'mount -t tmpfs -o size=8m small "$0" && echo mounted && exec cat'
+    with subprocess.Popen(["unshare", "--map-root-user", "--mount", "sh", "-c", script, directory],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("this system allows no mount namespace")
+        yield Path(f"/proc/{holder.pid}/root{directory}")
+
+
+def test_a_full_disk_fails_a_checkpoint_and_then_ends_the_server_with_nothing_lost(small_disk):
+    (small_disk / "data").mkdir()
+    (small_disk / "ballast").write_bytes(bytes(3 << 20))
+    server = Server(small_disk / "data").start()
+    client, stored = server.binary(), 0
+    while stored < 14000:
+        stored += client("ZADD", "z", *members(stored))
+    with pytest.raises(OSError, match="No space"), (small_disk / "more").open("wb", buffering=0) as more:
+        while more.write(bytes(4096)):
+            continue
+    assert "No space left on device" in client("SAVE").message and client("ZCARD", "z") == stored
+    with pytest.raises(OSError):
+        while True:
+            stored += client("ZADD", "z", *members(stored))
+    assert server.wait() == 1 and re.search(r"log-\d+: No space left on device", server.notices)
+    (small_disk / "ballast").unlink()
+    (small_disk / "more").unlink()
+    assert server.start().resp()("ZCARD", "z") == stored
+    server.finish()
+
+
+class FewDescriptors(Server):
+    def command(self):
+        return ["prlimit", "--nofile=64:64", *super().command()]
+
+
+def test_at_its_limit_it_turns_newcomers_away_and_keeps_descriptors_for_checkpoints(start):
+    server = start(kind=FewDescriptors)
+    first = server.resp()
+    assert "maxclients:32" in first("INFO")
+    crowd = [server.resp(2) for _ in range(31)]
+    assert {client("PING") for client in crowd} == {"PONG"}
+    for _ in range(50):
+        with socket.create_connection(("127.0.0.1", server.port)) as newcomer:
+            assert newcomer.recv(99) == b"-ERR max number of clients reached\r\n"
+    assert first.pipeline([("ZADD", "z", 1, "m"), ("SAVE",)]) == [1, "OK"]
+    crowd.pop().close()
+    eventually(lambda: "connected_clients:31" in first("INFO"))
+    assert server.info("rejected_connections") == 50
+
+
+def test_silent_connections_give_way_to_a_newcomer_when_there_is_no_room(start):
+    server = start(kind=FewDescriptors)
+    first = server.resp()
+    silent = [server.keep(socket.create_connection(("127.0.0.1", server.port))) for _ in range(31)]
+    silent[0].sendall(b"*1\r\n$4\r\nPI")
+    eventually(lambda: "connected_clients:32" in first("INFO"))
+    time.sleep(10.1)
+    assert first("PING") == server.resp()("PING") == "PONG" and silent[0].recv(1) == b""
+    silent[1].sendall(b"PING\r\n")
+    assert silent[1].recv(7) == b"+PONG\r\n"
+
+
+def test_with_no_descriptor_left_it_serves_whom_it_has_and_the_rest_wait(start):
+    """As when a host that embeds it has taken them. io_uring keeps the limit that its accept began with."""
+    server = start("--io", "epoll")
+    client = server.resp()
+    limits = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    waiting = server.keep(socket.create_connection(("127.0.0.1", server.port)))
+    waiting.sendall(b"PING\r\n")
+    assert [client("ZADD", "z", *members(first)) for first in range(0, 20000, 2000)] == [2000] * 10
+    assert "Too many open files" in client("SAVE").message
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, limits)
+    assert waiting.recv(7) == b"+PONG\r\n" and client("SAVE") == "OK"
+
+
+def test_clients_that_hoard_are_closed_beyond_their_common_limit(start):
+    server = start("--client-memory", "64M")
+    modest = server.resp()
+    modest("ZADD", "z", *members(0))
+    hoarders = [server.resp() for _ in range(12)]
+    for hoarder in hoarders:
+        hoarder.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        hoarder.socket.sendall(resp_request(["ZRANGE", "z", 0, -1]) * 200)
+    eventually(lambda: server.info("connected_clients") <= 2 + 8)
+    assert server.info("client_bytes") <= 64 << 20 and len(modest("ZRANGE", "z", 0, -1)) == 2000
+    for hoarder in hoarders:
+        hoarder.close()
+    eventually(lambda: server.info("client_bytes") < 1000)
+    server.stop()
+    assert "bytes waiting: --client-memory is 64M" in server.notices

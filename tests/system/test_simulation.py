@@ -1,0 +1,30 @@
+"""Runs the simulator, and shows that it catches faults which are put into the engine on purpose."""
+import subprocess
+
+import pytest
+from servers import BUILD, IS_RELEASE
+
+SIMULATOR = BUILD / "tests" / "simulator"
+
+
+def simulate(program, seed, crashes):
+    return subprocess.run([program, str(seed), str(crashes)], capture_output=True, text=True, timeout=600, check=False)
+
+
+@pytest.mark.parametrize("part", range(2))
+def test_crashes_and_failures_lose_nothing(rng, part):
+    result = simulate(SIMULATOR, rng.randrange(2**31) + part * 2**31, 2500 if IS_RELEASE else 300)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.skipif(IS_RELEASE, reason="a release build has no mutants")
+@pytest.mark.parametrize("mutant, complaints", [
+    ("with-early-reply", ["an acknowledged write was lost"]),
+    ("without-file-sync", ["the start was refused", "an acknowledged write was lost"]),
+    ("without-rename-sync", ["the start was refused"]),
+    ("without-before-image", ["a reader saw what was not the published state", "card is out of date"]),
+    ("without-snapshot", ["the recovered state is not what batch", "counts disagree"]),
+])
+def test_the_simulator_catches(mutant, complaints):
+    result = simulate(f"{SIMULATOR}-{mutant}", 1, 2000)
+    assert result.returncode == 1 and any(complaint in result.stderr for complaint in complaints), result.stderr
