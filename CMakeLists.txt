@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(hotshelf VERSION 0.1.0 LANGUAGES C)
 
 option(HOTSHELF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(HOTSHELF_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(HOTSHELF_FUZZ "Build the libFuzzer targets in place of the tests; needs Clang" OFF)
 option(HOTSHELF_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 
@@ -29,6 +30,10 @@ if(HOTSHELF_SANITIZE)
     add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
+elseif(HOTSHELF_SANITIZE_THREADS)
+    # It warns that it cannot follow fences. Those order mappings of which it sees only one side.
+    add_compile_options(-O1 -fsanitize=thread -Wno-tsan)
+    add_link_options(-fsanitize=thread)
 elseif(CMAKE_BUILD_TYPE STREQUAL Release)
     set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
 endif()

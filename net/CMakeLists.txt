@@ -27,8 +27,9 @@ add_executable(hotshelf_program
 set_target_properties(hotshelf_program PROPERTIES OUTPUT_NAME hotshelf)
 target_link_libraries(hotshelf_program PRIVATE hotshelf_net PkgConfig::JSON)
 
-# mimalloc replaces malloc for a whole process, so only the program gets it. ASan cannot see into it.
-if(NOT HOTSHELF_SANITIZE)
+# mimalloc replaces malloc for a whole process, so only the program gets it. Sanitizers cannot
+# see into it.
+if(NOT HOTSHELF_SANITIZE AND NOT HOTSHELF_SANITIZE_THREADS)
     find_library(MIMALLOC mimalloc REQUIRED)
     target_link_libraries(hotshelf_program PRIVATE ${MIMALLOC})
 endif()

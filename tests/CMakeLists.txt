@@ -33,4 +33,10 @@ target_link_libraries(list-codes PRIVATE hotshelf_engine)
 add_executable(embedding-host programs/embedding_host.c)
 target_link_libraries(embedding-host PRIVATE hotshelf)
 
+add_executable(threads programs/threads.c)
+target_link_libraries(threads PRIVATE hotshelf Threads::Threads)
+
+# All that the tests of the network need.
+add_custom_target(servers DEPENDS hotshelf_program embedding-host gated-server threads without-uring)
+
 add_subdirectory(simulation)

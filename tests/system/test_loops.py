@@ -78,3 +78,8 @@ def test_what_one_loop_acknowledged_outlives_a_kill(start):
     assert first.resp()("ZADD", "z", 1, "a") == 1
     first.kill()
     assert start().resp()("ZREVRANK", "z", "a") == 0
+
+
+def test_an_embedded_engine_serves_callers_on_several_threads_through_checkpoints(directory):
+    subprocess.run([BUILD / "tests" / "threads", directory], check=True, timeout=300)
+    subprocess.run([PROGRAM, "check", "--dir", directory, "--memory", "1G"], check=True, timeout=300)

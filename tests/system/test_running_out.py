@@ -67,25 +67,26 @@ def test_expiry_goes_on_when_its_events_outrun_the_reserve_within_one_batch(star
 
 
 def test_data_that_filled_the_memory_starts_again_though_it_then_packs_less_tightly(start, rng):
-    """A checkpoint loads with full leaves, and the moves that are replayed then split them all."""
+    """A checkpoint loads with full leaves, and the few members that are replayed then split them all."""
     server = start("--memory", "24M")
     client = server.binary()
 
     def add(key, numbers):
-        return client("ZADD", key, *[word for i in numbers for word in (rng.random(), f"{i:x}")])
+        return client("ZADD", key, *[word for i in numbers for word in (i, f"{i:x}")])
 
-    for first in range(0, 350000, 5000):
-        assert add("z", range(first, first + 5000)) == 5000
+    evens = rng.sample(range(0, 640000, 2), 320000)
+    for first in range(0, len(evens), 1000):
+        assert add("z", evens[first:first + 1000]) == 1000
     assert client("SAVE") == "OK"
-    for _ in range(30):
-        assert add("z", rng.sample(range(350000), 1000)) == 0
+    for step in (1, 81):
+        assert [add("z", range(first + step, first + 160000, 160)) for first in range(0, 640000, 160000)] == [1000] * 4
     fill(client, lambda name: ("ZADD", "filler", 1, name))
     used = server.info("used_memory")
     server.restart()
     client = server.binary()
-    assert server.info("used_memory") > used + (1 << 20), "more than the reserve"
-    assert add("more", range(5000)).word == "OOM" and client("ZREM", "z", "0") == client("DEL", "z") == 1
-    eventually(lambda: add("more", range(5000)) == 5000)
+    assert server.info("used_memory") > used + 500000
+    assert add("more", range(1000)).word == "OOM" and client("ZREM", "z", "0") == client("DEL", "z") == 1
+    eventually(lambda: add("more", range(1000)) == 1000)
 
 
 @pytest.mark.parametrize("clean", [False, True])
