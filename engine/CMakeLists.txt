@@ -3,7 +3,7 @@ pkg_check_modules(GMP REQUIRED IMPORTED_TARGET GLOBAL gmp)
 
 hotshelf_room(engine
     bind.c checkpointer.c clock.c command.c engine.c fact.c jobs.c loader.c probe.c ranking.c
-    real.c reply.c restore.c rights.c saver.c state.c status.c table.c timers.c units.c writer.c
+    real.c repack.c reply.c restore.c rights.c saver.c state.c status.c table.c timers.c units.c writer.c
     zones.c
     board/board.c board/calendar.c board/checkpoint.c board/commands.c board/define.c
     board/formula_compile.c board/formula_score.c board/freeze.c board/info.c board/member.c

@@ -5,7 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define REST_MS 10000
+#define REST_MS INT64_C(10000) /* after a failure, and doubling with each further one */
+#define REST_DOUBLINGS_MAX 5
 #define FRAME_SLICES 16
 #define SLICES_MAX 4 /* in one turn, to keep ahead of a heavy writer */
 
@@ -99,6 +100,14 @@ static bool is_called_for(const struct checkpointer *checkpointer)
                                     log->totals.facts + log->open_size > checkpointer->saved.facts);
 }
 
+/* A log that cannot be written ends the server, so a checkpoint never takes the last of the disk.
+ */
+static bool has_room(const struct checkpointer *checkpointer, double size)
+{
+    struct files *files = checkpointer->writer->log.files;
+    return (double)files->room(files) > size;
+}
+
 static void begin_if_due(struct checkpointer *checkpointer, int64_t steady_ms)
 {
     struct heap *heap = heap_of(checkpointer);
@@ -108,6 +117,10 @@ static void begin_if_due(struct checkpointer *checkpointer, int64_t steady_ms)
     if (!(is_due || is_called_for(checkpointer)) || heap->snapshot.mapped > 0)
         return;
     checkpointer->warm = checkpointer->asked_for_file = checkpointer->walked = false;
+    if (!has_room(checkpointer, checkpointer->least_share * (double)heap_used_bytes(heap))) {
+        give_up(checkpointer, -ENOSPC, "leave the log any room");
+        return;
+    }
     checkpointer->frames = aligned_alloc(FILES_ALIGNMENT, 2 * CHECKPOINT_FRAME_MAX);
     int error = checkpointer->frames
                     ? snapshot_map(&heap->snapshot, heap->slabs.chunk_limit * SHM_CHUNK)
@@ -155,12 +168,29 @@ void checkpointer_pin(struct checkpointer *checkpointer)
     checkpointer->wanted = false;
     checkpointer->stage = CHECKPOINT_SAVING;
     begin_frame(checkpointer, checkpointer->frames);
-    saver_open(&checkpointer->saver, heap_of(checkpointer));
+    saver_open(&checkpointer->saver, heap_pinned_view(heap_of(checkpointer)));
 }
 
 static uint8_t *frame_end(const struct checkpointer *checkpointer)
 {
     return checkpointer->filling + FRAME_SLICES * checkpointer->options.slice_bytes;
+}
+
+static void write_frame(struct checkpointer *checkpointer, size_t size)
+{
+    uint8_t *frame = checkpointer->filling;
+    struct file_job job =
+        checkpoint_seal_frame(frame, size, checkpointer->offset, &checkpointer->place);
+    checkpointer->offset += job.data.size;
+    if (!has_room(checkpointer, (double)job.data.size)) {
+        checkpointer->least_share =
+            (double)checkpointer->offset / (double)heap_used_bytes(heap_of(checkpointer));
+        give_up(checkpointer, -ENOSPC, "leave the log any room");
+        return;
+    }
+    start(checkpointer, CHECKPOINT_SAVING, job);
+    begin_frame(checkpointer,
+                checkpointer->frames + (frame == checkpointer->frames) * CHECKPOINT_FRAME_MAX);
 }
 
 static void write_what_is_ready(struct checkpointer *checkpointer)
@@ -170,11 +200,7 @@ static void write_what_is_ready(struct checkpointer *checkpointer)
     if (checkpointer->saver.tasks.failed) {
         give_up(checkpointer, -ENOMEM, "walk the data");
     } else if (checkpointer->end >= frame_end(checkpointer) || (checkpointer->walked && size > 0)) {
-        start(checkpointer, CHECKPOINT_SAVING,
-              checkpoint_seal_frame(frame, size, checkpointer->offset, &checkpointer->place));
-        checkpointer->offset += checkpointer->job.data.size;
-        begin_frame(checkpointer,
-                    checkpointer->frames + (frame == checkpointer->frames) * CHECKPOINT_FRAME_MAX);
+        write_frame(checkpointer, size);
     } else if (checkpointer->walked &&
                checkpointer->writer->log.synced.number >= checkpointer->place.last.number) {
         start(checkpointer, CHECKPOINT_SEALING,
@@ -192,6 +218,7 @@ static void reclaim(struct checkpointer *checkpointer)
         return;
     }
     checkpointer->size = checkpointer->offset;
+    checkpointer->least_share = 0;
     checkpointer->saved = checkpointer->pinned;
     end_run(checkpointer);
     checkpointer->last_good_run = checkpointer->runs;
@@ -223,7 +250,9 @@ static void take_step(struct checkpointer *checkpointer, int64_t steady_ms)
         reclaim(checkpointer);
         break;
     case CHECKPOINT_DISCARDING:
-        checkpointer->rest_until_ms = steady_ms + REST_MS;
+        checkpointer->rest_until_ms =
+            steady_ms +
+            (REST_MS << MIN(checkpointer->runs - checkpointer->last_good_run, REST_DOUBLINGS_MAX));
         checkpointer->closing = false; /* the log has everything, so a stop need not insist */
         end_run(checkpointer);
         break;

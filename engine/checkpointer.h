@@ -39,6 +39,8 @@ struct checkpointer {
     enum checkpoint_stage stage;
     bool wanted, closing;
     int64_t rest_until_ms; /* after a failure, on the monotonic clock */
+    /* A run that found the disk too full shows what the next needs, for each byte in memory. */
+    double least_share;
 
     uint64_t runs;          /* that have ended */
     uint64_t last_good_run; /* from 1 */

@@ -1,6 +1,7 @@
 #include "engine/restore.h"
 
 #include "engine/loader.h"
+#include "engine/repack.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 struct restoring {
     struct recovery_sink sink;
     const struct recovery *recovery;
+    const struct state_options *options;
     struct loader loader;
 };
 
@@ -22,15 +24,27 @@ static int load(struct recovery_sink *sink, struct bytes records)
 static int replay(struct recovery_sink *sink, const struct batch_header *header, struct bytes facts)
 {
     (void)header;
-    return state_replay(OWNER_OF(sink, struct restoring, sink)->loader.state, facts);
+    const struct restoring *restoring = OWNER_OF(sink, struct restoring, sink);
+    struct state *state = restoring->loader.state;
+    int error;
+    while ((error = state_replay(state, &facts)) == -ENOMEM && !heap_has_slack(&state->heap)) {
+        error = repack(state, restoring->options);
+        if (error || !heap_has_slack(&state->heap))
+            return error ? error : -ENOMEM;
+    }
+    return error;
 }
 
-static int fill(struct state *state, struct files *files, struct restored *restored,
-                struct failure *failure)
+static int fill(struct state *state, const struct state_options *options, struct files *files,
+                struct restored *restored, struct failure *failure)
 {
-    struct restoring restoring = {{load, replay}, &restored->recovery};
+    struct restoring restoring = {{load, replay}, &restored->recovery, options};
     loader_init(&restoring.loader, state);
     int error = recovery_run(&restored->recovery, files, &restoring.sink, failure);
+    /* Or it could refuse writes that the last server still had room for. */
+    if (!error && restored->recovery.facts_size > 0 && heap_reserve(&state->heap, HEAP_GROW) &&
+        (error = repack(state, options)))
+        fail_errno(failure, error, "cannot repack the data");
     restored->whole_domains = MAX(restoring.loader.domain, 1) - 1;
     restored->whole_size = restoring.loader.whole_size;
     if (error)
@@ -49,7 +63,7 @@ static void say_what_is_needed(const struct state_options *options, struct files
     struct failure cause;
     if (ample.memory_bytes <= options->memory_bytes || state_create(&state, &ample, &cause))
         return;
-    int error = fill(&state, files, &(struct restored){0}, &cause);
+    int error = fill(&state, &ample, files, &(struct restored){0}, &cause);
     size_t needed = error ? ample.memory_bytes : heap_size_needed(&state.heap);
     if (!error)
         state_destroy(&state);
@@ -65,7 +79,7 @@ int restore(struct state *state, const struct state_options *options, struct fil
 {
     *restored = (struct restored){0};
     int error = state_create(state, options, failure);
-    if (!error && (error = fill(state, files, restored, failure)) == -ENOMEM)
+    if (!error && (error = fill(state, options, files, restored, failure)) == -ENOMEM)
         say_what_is_needed(options, files, failure);
     return error;
 }

@@ -64,7 +64,8 @@ static void push_record(shm_ref record, void *context)
     const struct walk *walk = context;
     const struct task *task = walk->task;
     view_prefetch(&walk->saver->view, record, RECORD_PREFETCH);
-    __builtin_prefetch(snapshot_place(walk->saver->view.snapshot, record));
+    if (walk->saver->view.snapshot)
+        __builtin_prefetch(snapshot_place(walk->saver->view.snapshot, record));
     push(walk->saver,
          &(struct task){task->step_for_each, .visit = task->visit, record, task->subject});
 }
@@ -162,11 +163,11 @@ void saver_shelves(struct saver *saver, const struct shelves *shelves, saver_ent
                                    .subject = subject, .index = shelves->index});
 }
 
-void saver_open(struct saver *saver, const struct heap *heap)
+void saver_open(struct saver *saver, struct view view)
 {
-    *saver = (struct saver){.view = heap_pinned_view(heap)};
+    *saver = (struct saver){.view = view};
     for (size_t i = DOMAINS; i-- > 0;)
-        saver_then(saver, state_domains[i]->saved->save, heap->segment.header->root, 0);
+        saver_then(saver, state_domains[i]->saved->save, view.header->root, 0);
 }
 
 void saver_close(struct saver *saver)

@@ -27,8 +27,8 @@ struct saver {
     const uint8_t *full;
 };
 
-/* Begins the walk of a heap that is pinned. */
-void saver_open(struct saver *saver, const struct heap *heap);
+/* The view must stay whole: it is a snapshot's, or nothing is being written. */
+void saver_open(struct saver *saver, struct view view);
 void saver_close(struct saver *saver);
 
 /*

@@ -40,20 +40,21 @@ const struct fact_type *state_fact_type(uint8_t code)
     return NULL;
 }
 
-int state_replay(struct state *state, struct bytes facts)
+int state_replay(struct state *state, struct bytes *facts)
 {
-    while (facts.size > 0) {
-        const struct fact_type *type = state_fact_type((uint8_t)facts.data[0]);
+    for (struct bytes rest = *facts; rest.size > 0;) {
+        const struct fact_type *type = state_fact_type((uint8_t)rest.data[0]);
         if (!type)
             return -ENOTSUP;
         alignas(8) char fact[FACT_STRUCT_MAX] = {0};
-        int error = fact_decode(type, &facts, fact);
+        int error = fact_decode(type, &rest, fact);
         if (!error)
             error = heap_reserve(&state->heap, HEAP_REPLAY);
         if (error)
             return error;
         if (!type->apply(state, fact))
             return -EBADMSG;
+        *facts = rest;
         if ((error = scrap_clear(&state->heap, UINT64_MAX)))
             return error;
     }

@@ -101,8 +101,8 @@ static inline struct root *state_edit_root(struct state *state)
 /* Null if this release has no such fact. */
 const struct fact_type *state_fact_type(uint8_t code);
 
-/* Applies a batch of stored facts. Fails with -EBADMSG, -ENOTSUP or -ENOMEM. */
-int state_replay(struct state *state, struct bytes facts);
+/* Takes stored facts off `facts` as it applies them. Fails with -EBADMSG, -ENOTSUP or -ENOMEM. */
+int state_replay(struct state *state, struct bytes *facts);
 
 /* Clears the scrap, and runs every validator. Returns null, or what is wrong. */
 const char *state_check(struct state *state);

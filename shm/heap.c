@@ -113,6 +113,11 @@ bool heap_is_short(struct heap *heap)
     return coming < spare && !slabs_reserve(&heap->slabs, spare - (uint32_t)coming);
 }
 
+bool heap_has_slack(struct heap *heap)
+{
+    return slabs_reserve(&heap->slabs, headroom_chunks(heap) / 2 + eighths_of_reserve(heap, 1));
+}
+
 int heap_reserve(struct heap *heap, enum heap_need need)
 {
     int error = undo_reserve(&heap->undo, STEP_UNDO_BYTES);

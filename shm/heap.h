@@ -58,6 +58,9 @@ int heap_reserve(struct heap *heap, enum heap_need need);
 /* Whether upkeep is well into the reserve, even counting what has been freed but not yet reused. */
 bool heap_is_short(struct heap *heap);
 
+/* While loading: whether half of the headroom, and a little of the reserve, are still free. */
+bool heap_has_slack(struct heap *heap);
+
 /* After -ENOMEM: whether some memory will come back once more is published. */
 static inline bool heap_awaits_publication(const struct heap *heap)
 {

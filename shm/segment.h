@@ -20,8 +20,8 @@ struct segment {
  * Makes a segment of `size` bytes and some headroom, nearly all of it a hole as yet. The calling
  * thread owns it: readers see the owner gone when this thread closes the segment or dies.
  *
- * The headroom is for recovery alone. Data that filled the segment need not pack as tightly when it
- * is loaded again, and must fit all the same.
+ * The headroom is for recovery alone. Data that filled the segment need not pack as tightly while
+ * it is replayed, and without some slack it would have to be repacked over and over.
  */
 int segment_create(struct segment *segment, size_t size, uint32_t layout, struct failure *failure);
 

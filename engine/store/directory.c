@@ -7,10 +7,13 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #define DIRECTORY_MODE 0750
+#define MARGIN_MAX (64 * MIB)
+#define MARGIN_SHARE 16  /* of a small disk */
 #define LOCK_ATTEMPTS 30 /* a predecessor that was just killed takes a moment to let go */
 #define LOCK_PAUSE_US 10000
 
@@ -102,6 +105,16 @@ static int sync_directory(struct files *files)
     return result_of(fsync(fd_of(files)));
 }
 
+static uint64_t room_left(struct files *files)
+{
+    struct statvfs disk;
+    if (fstatvfs(fd_of(files), &disk) < 0 || disk.f_blocks == 0)
+        return UINT64_MAX; /* it does not say, so only the writes can */
+    uint64_t available = disk.f_bavail * disk.f_frsize;
+    uint64_t margin = MIN(disk.f_blocks * disk.f_frsize / MARGIN_SHARE, MARGIN_MAX);
+    return available - MIN(available, margin);
+}
+
 static int write_and_sync(const struct file_job *job)
 {
     for (size_t done = 0; done < job->data.size;) {
@@ -180,7 +193,7 @@ int directory_open(struct directory *directory, const char *path, enum directory
 {
     *directory = (struct directory){
         .files = {list_files, open_file, close_file, size_of_file, read_file, truncate_file,
-                  remove_file, sync_directory, run_job, NULL},
+                  remove_file, sync_directory, room_left, run_job, NULL},
         .fd = -1,
         .lock_fd = -1,
     };

@@ -1,6 +1,6 @@
 /*
  * The file layer: all that the store asks of a data directory. Recovery uses the blocking calls;
- * once the engine runs, only jobs are used. Results are zero or more, or a negative errno.
+ * once the engine runs, all that waits is a job. Results are zero or more, or a negative errno.
  */
 #pragma once
 
@@ -43,6 +43,8 @@ struct files {
     int (*truncate)(struct files *files, int file, uint64_t size); /* and syncs the whole file */
     int (*remove)(struct files *files, const char *name);
     int (*sync_directory)(struct files *files);
+    /* How much a checkpoint or a spare may write, and leave the log some disk. It does not wait. */
+    uint64_t (*room)(struct files *files);
     int (*run)(struct files *files, const struct file_job *job); /* blocking, without `done` */
     void (*start)(struct files *files, struct file_job *job);
 };

@@ -106,8 +106,9 @@ static void manage_files(struct log *log)
     if (log->end.offset >= log->next_spare_offset && log->spare.state == SPARE_NONE &&
         !log->closing) {
         uint64_t size = MIN(MAX(2 * log->prepared_size, FILE_SIZE_MIN), FILE_SIZE_MAX);
-        spare_prepare(&log->spare, log->files, log->end.file_number + 1, size);
-        log->next_spare_offset = log->end.offset + FILE_SIZE_MIN; /* should this one fail */
+        if (log->files->room(log->files) > size) /* or it would take what this file needs */
+            spare_prepare(&log->spare, log->files, log->end.file_number + 1, size);
+        log->next_spare_offset = log->end.offset + FILE_SIZE_MIN; /* should there be none */
     }
 }
 

@@ -163,7 +163,10 @@ static int replay_log(struct run *run)
     if (!result && run->reader.file < 0 && recovery->last_file_number > 0)
         return fail(run->reader.failure, -EBADMSG, CHECKPOINT_NAME " or %s is missing",
                     run->reader.name.text);
-    if (!result)
+    /* The checkpoint's own batch is not wanted, but shows whether the two belong together. */
+    if (!result && recovery->end.offset > 0)
+        result = read_batch(run, 0);
+    if (result >= 0)
         result = replay_file(run, recovery->end.offset);
     for (uint32_t number = start + 1;
          result >= 0 && number <= recovery->last_file_number &&
@@ -237,6 +240,9 @@ static int judge_tail(struct run *run)
         damaged = proves_damage(run, &run->witness, run->witness.number);
     else if (damaged > 0 && !proves_damage(run, &run->witness, run->witness.number))
         damaged = run->sink->live && has_grown(run) > 0 ? 0 : damaged;
+    if (!damaged && run->witness.number > 0 && run->witness.log_id != end->last.log_id)
+        return fail(run->reader.failure, -EBADMSG,
+                    WITNESS_NAME " belongs to another data directory than the other files do");
     if (damaged <= 0)
         return damaged;
     return fail(run->reader.failure, -EBADMSG,

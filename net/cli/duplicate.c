@@ -5,9 +5,19 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define ATTEMPTS 3 /* a live server's checkpoint may remove a file just before it is opened */
+
+static bool is_mount_point(const char *path)
+{
+    g_autofree char *above = g_build_filename(path, "..", NULL);
+    struct stat own;
+    struct stat parent;
+    return stat(path, &own) == 0 && stat(above, &parent) == 0 && own.st_dev != parent.st_dev;
+}
 
 int duplicate_check_target(const char *to)
 {
@@ -17,6 +27,8 @@ int duplicate_check_target(const char *to)
         g_dir_close(existing);
     if (is_taken || !to[0])
         return cli_error(-EEXIST, "'%s' must be a new directory, or an empty one", to);
+    if (is_mount_point(to))
+        return cli_error(-EEXIST, "'%s' is a mount point; name a new directory within it", to);
     return 0;
 }
 
@@ -41,7 +53,8 @@ static int fill(struct files *from, struct files *to, struct copy_limit limit, u
 int duplicate(struct files *from, const char *from_name, const char *to, struct copy_limit limit,
               uint64_t *last_batch)
 {
-    g_autofree char *target = g_canonicalize_filename(to, NULL);
+    g_autofree char *resolved = realpath(to, NULL);
+    g_autofree char *target = g_canonicalize_filename(resolved ? resolved : to, NULL);
     g_autofree char *random = g_uuid_string_random();
     g_autofree char *draft = g_strdup_printf("%s.partial-%.8s", target, random);
     struct directory directory;

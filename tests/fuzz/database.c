@@ -59,6 +59,11 @@ static void publish(struct writer *writer)
 }
 
 /* The log is a buffer that is never written out, and serves each engine in this place in turn. */
+static void replay(struct state *state, struct bytes facts)
+{
+    INVARIANT(state_replay(state, &facts) == 0);
+}
+
 static void open_engine(struct engine *engine)
 {
     uint8_t *log = engine->writer.log.open ? engine->writer.log.open : malloc(LOG_BATCH_MAX);
@@ -66,7 +71,7 @@ static void open_engine(struct engine *engine)
     *engine = (struct engine){.writer.log.open = log};
     jobs_init(&engine->writer.jobs);
     create_state(&engine->writer.state);
-    INVARIANT(state_replay(&engine->writer.state, first_facts) == 0);
+    replay(&engine->writer.state, first_facts);
     publish(&engine->writer);
 }
 
@@ -234,8 +239,8 @@ static void check_recovery(const struct log *log)
 {
     struct state state;
     create_state(&state);
-    INVARIANT(state_replay(&state, first_facts) == 0);
-    INVARIANT(state_replay(&state, facts_of(log)) == 0);
+    replay(&state, first_facts);
+    replay(&state, facts_of(log));
     check_state(&state);
     state_destroy(&state);
 }

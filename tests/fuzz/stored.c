@@ -107,13 +107,9 @@ bool stored_restore(struct stored *stored, struct state *state, struct restored 
 static size_t save(struct state *state, struct state *into)
 {
     static uint8_t records[KIB + SAVER_OVERRUN];
-    struct heap *heap = &state->heap;
-    heap_publish(heap, heap_seal(heap));
-    INVARIANT(snapshot_map(&heap->snapshot, heap->slabs.chunk_limit * SHM_CHUNK) == 0);
-    heap_pin(heap);
     struct saver saver;
     struct loader loader;
-    saver_open(&saver, heap);
+    saver_open(&saver, state->heap.latest);
     loader_init(&loader, into);
     size_t size = 0;
     for (int more = 1; more;) {

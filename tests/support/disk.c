@@ -212,6 +212,11 @@ static int sync_directory(struct files *files)
     return run(files, &(struct file_job){FILE_JOB_SYNC_DIRECTORY});
 }
 
+static uint64_t room(struct files *files)
+{
+    return tick(disk_of(files)) ? 0 : UINT64_MAX;
+}
+
 static void start(struct files *files, struct file_job *job)
 {
     struct disk *disk = disk_of(files);
@@ -222,7 +227,7 @@ static void start(struct files *files, struct file_job *job)
 void disk_init(struct disk *disk, struct random *random)
 {
     *disk = (struct disk){{list, open_file, close_file, size_of, read_file, truncate_file,
-                           remove_file, sync_directory, run, start},
+                           remove_file, sync_directory, room, run, start},
                           random};
 }
 

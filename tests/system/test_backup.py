@@ -56,7 +56,8 @@ def test_a_backup_that_cannot_be_made_says_why_and_leaves_nothing(server, direct
     overwrite(server.dir / "log-00000001", 4096 + 66, b"\xff\xff")
     assert "log-00000001 at offset 4096" in refusal(server.dir, directory / "copy")
     assert client("SAVE") == "OK"
-    assert hotshelf("backup", "--dir", server.dir, "--to", f"{directory}/empty/").returncode == 0
+    (directory / "link").symlink_to("empty")
+    assert hotshelf("backup", "--dir", server.dir, "--to", f"{directory}/link/").returncode == 0
     assert hotshelf("check", "--dir", directory / "empty").returncode == 0
 
 

@@ -1,4 +1,5 @@
 """Checkpoints: when they come, what they leave on disk, and big work that they catch half-way."""
+import shutil
 import struct
 import threading
 import time
@@ -175,6 +176,18 @@ def test_any_damage_to_a_checkpoint_is_refused_with_its_place(saved, rng):
     log, = saved.dir.glob("log-*")
     log.unlink()
     expect_refusal(saved, f"{log.name} is missing")
+
+
+def test_files_of_two_directories_are_refused_together(saved, start):
+    other = start(name="other")
+    other.resp()("ZADD", "z", 1, "m")
+    other.stop()
+    log, = saved.dir.glob("log-*")
+    log.rename(saved.dir / "log-00000002")
+    shutil.copy(other.dir / "checkpoint", saved.dir)
+    expect_refusal(saved, "log-00000002 at offset 0: this belongs to another data directory")
+    shutil.copy(saved.dir / "witness", other.dir)
+    expect_refusal(other, "witness belongs to another data directory")
 
 
 def test_a_newer_format_is_refused_by_name(saved):

@@ -113,6 +113,7 @@ def test_the_benchmark_runs_and_verifies_every_work(directory):
                      "claim on one hot coupon"]
     assert re.search(r"gate check, attached: \d+ ns, with 0 allocations.*\n1000 due at once", output, re.S)
     for figure in ["records of seven metrics", "ms behind", "a sorted set: add", "the logarithm is", "bytes a set",
-                   "us of any store", "by 5000 products", "memory per grant"]:
+                   "us of any store", "by 5000 products", "memory per grant", "a start after kill -9",
+                   "and a checkpoint", "10000 connections, on epoll"]:
         assert figure in output
     assert not os.listdir(directory)

@@ -1,6 +1,7 @@
 """Too little memory, disk or descriptors."""
 import re
 import resource
+import shutil
 import socket
 import subprocess
 import time
@@ -81,12 +82,35 @@ def test_data_that_filled_the_memory_starts_again_though_it_then_packs_less_tigh
     for step in (1, 81):
         assert [add("z", range(first + step, first + 160000, 160)) for first in range(0, 640000, 160000)] == [1000] * 4
     fill(client, lambda name: ("ZADD", "filler", 1, name))
-    used = server.info("used_memory")
+    server.restart()
+    assert server.binary()("ZCARD", "z") == 328000
+
+
+@pytest.mark.parametrize("to_the_brim", [False, True])
+def test_deletes_that_emptied_whole_chunks_free_as_much_when_they_are_replayed(start, to_the_brim):
+    """A checkpoint holds keys in another order than they were made in."""
+    server = start("--memory", "16M")
+    client = server.binary()
+    keys = fill(client, lambda name: ("ZADD", name[-8:], 1, name))
+    assert client("SAVE") == "OK"
+    for first in range(0, keys - 2000, 1000):
+        assert client("DEL", *[f"{i:08}" for i in range(first, first + 1000)]) == 1000
+    stored = sum(client("ZADD", "z", *members(first)) for first in range(0, 30000, 2000))
+    if to_the_brim:
+        stored += fill(client, lambda name: ("ZADD", "z", 1, name * 3))
     server.restart()
     client = server.binary()
-    assert server.info("used_memory") > used + 500000
-    assert add("more", range(1000)).word == "OOM" and client("ZREM", "z", "0") == client("DEL", "z") == 1
-    eventually(lambda: add("more", range(1000)) == 1000)
+    assert client("ZCARD", "z") == stored and (to_the_brim or client("ZADD", "more", *members(0)) == 2000)
+
+
+def test_data_just_beyond_the_limit_starts_and_can_shrink(start):
+    server = start("--memory", "18M")
+    fill(server.binary(), lambda name: ("ZADD", "z", int(name), name * 3))
+    server.flags = ("--memory", "16M")
+    server.restart(clean=True)
+    client = server.binary()
+    assert client("ZADD", "y", 1, "m").word == "OOM" and client("ZREMRANGEBYRANK", "z", 0, 29999) == 30000
+    eventually(lambda: client("ZADD", "y", 1, "m") == 1)
 
 
 @pytest.mark.parametrize("clean", [False, True])
@@ -113,8 +137,22 @@ def small_disk(directory):
         yield Path(f"/proc/{holder.pid}/root{directory}")
 
 
+def test_a_checkpoint_leaves_the_log_room_and_one_that_cannot_fit_is_not_tried_again(small_disk):
+    server = Server(small_disk / "data").start()
+    client = server.binary()
+    assert sum(client("ZADD", "z", *members(first)) for first in range(0, 16000, 2000)) == 16000
+    server.restart(clean=True)
+    client = server.binary()
+    ballast = small_disk / "ballast"
+    ballast.write_bytes(bytes(shutil.disk_usage(small_disk).free - (2000 << 10)))
+    assert "cannot leave the log any room" in client("SAVE").message
+    free = shutil.disk_usage(small_disk).free
+    assert {client("SAVE").word for _ in range(9)} == {"ERR"} and shutil.disk_usage(small_disk).free >= free - 4096
+    assert client.pipeline([("ZREMRANGEBYRANK", "z", 0, 14999), ("ZADD", "z", 1, "m"), ("SAVE",)]) == [15000, 1, "OK"]
+    server.stop()
+
+
 def test_a_full_disk_fails_a_checkpoint_and_then_ends_the_server_with_nothing_lost(small_disk):
-    (small_disk / "data").mkdir()
     (small_disk / "ballast").write_bytes(bytes(3 << 20))
     server = Server(small_disk / "data").start()
     client, stored = server.binary(), 0
