@@ -58,20 +58,20 @@ static void hold(struct target *target, const struct settings *settings)
         g_usleep(10000);
 }
 
-void crowd_bench(const struct settings *given)
+void crowd_bench(const struct settings *settings)
 {
     cli_raise_descriptor_limit();
-    struct settings settings = *given;
-    settings.connections = CROWD;
-    settings.pipeline = 1;
+    struct settings crowded = *settings;
+    crowded.connections = CROWD;
+    crowded.pipeline = 1;
     const char *const *const choices[] = {NULL, (const char *[]){"--io", "epoll", NULL}};
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         struct target target;
-        target_start(&target, false, &settings, choices[i]);
+        target_start(&target, false, &crowded, choices[i]);
         printf("\n%d connections, %s:\n", CROWD, choices[i] ? "on epoll" : "on the default loop");
-        hold(&target, &settings);
+        hold(&target, &crowded);
         uint64_t answered = 0;
-        double rate = load_run(&target, &settings,
+        double rate = load_run(&target, &crowded,
                                &(struct load){&answered, make_increment, check_increment}, 0);
         VERIFY(target_call(&target, "ZSCORE count all")->real == (double)answered);
         printf("  all writing, one request at a time: %.0f synced writes a second\n", rate);

@@ -123,13 +123,13 @@ static uint32_t watch_saturated(struct data *data, uint32_t rounds)
     return MAX(done, 1);
 }
 
-void recovery_bench(const struct settings *given)
+void recovery_bench(const struct settings *settings)
 {
-    struct settings settings = *given;
-    settings.round_ms = MIN(settings.round_ms, 500);
-    struct data data = {&settings, .random = {0, 0, (uint16_t)settings.seed}};
+    struct settings brief = *settings;
+    brief.round_ms = MIN(brief.round_ms, 500);
+    struct data data = {&brief, .random = {0, 0, (uint16_t)brief.seed}};
     static const char *const flags[] = {"--checkpoint-after", "1024G", NULL};
-    target_start(&data.target, false, &settings, flags);
+    target_start(&data.target, false, &brief, flags);
     target_call(&data.target, "BOARD.DEFINE riders SCALE 0");
     target_call(&data.target, "TODO.DEFINE task TTL 30d");
     target_call(&data.target, "COUPON.DEFINE lunch STOCK %u PERUSER %d AMOUNT 5 VALID 30d",

@@ -58,12 +58,12 @@ static void publish(struct writer *writer)
     heap_publish(&writer->state.heap, heap_seal(&writer->state.heap));
 }
 
-/* The log is a buffer that is never written out, and serves each engine in this place in turn. */
 static void replay(struct state *state, struct bytes facts)
 {
     INVARIANT(state_replay(state, &facts) == 0);
 }
 
+/* The log is a buffer that is never written out, and serves each engine in this place in turn. */
 static void open_engine(struct engine *engine)
 {
     uint8_t *log = engine->writer.log.open ? engine->writer.log.open : malloc(LOG_BATCH_MAX);

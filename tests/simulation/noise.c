@@ -110,7 +110,7 @@ static const char *expand(struct expansion *expansion, const char *at)
             else if (*at == '$' || *at == '?')
                 buffer_printf(text, "%" PRId64, (*at == '$' ? pick_grant : take_ticket)(expansion));
             else
-                buffer_append(text, at, 1);
+                buffer_printf(text, "%c", *at);
         }
         at = next;
     }
@@ -136,7 +136,7 @@ void noise_make(struct world *world)
     if (!client->line.text) {
         struct expansion expansion = {world};
         expand(&expansion, choose_pattern(world));
-        buffer_append(&expansion.text, "", 1);
+        buffer_printf(&expansion.text, "%c", 0);
         line_parse(&client->line, &world->table, expansion.text.data);
         buffer_free(&expansion.text);
         client->wait = (struct wait){0};

@@ -64,6 +64,41 @@ def test_a_heavy_writer_does_not_starve_a_light_one(start):
     sender.join()
 
 
+def test_a_flood_of_reads_and_a_trickle_of_bytes_starve_nobody(server):
+    flooder, trickler, light = server.resp(), server.resp(), server.resp()
+    done = threading.Event()
+
+    def flood():
+        while not done.is_set():
+            flooder.socket.sendall(b"PING\r\n" * 50000)
+        flooder.socket.shutdown(socket.SHUT_WR)
+
+    def drain():
+        while flooder.socket.recv(1 << 20):
+            continue
+
+    threads = [threading.Thread(target=flood), threading.Thread(target=drain)]
+    for thread in threads:
+        thread.start()
+    try:
+        eventually(lambda: server.info("total_commands_processed") > 100000)
+        for count, byte in enumerate(resp_request(["ZSCORE", "z", "m"])[:-1], 1):
+            trickler.socket.sendall(bytes([byte]))
+            assert light("ZINCRBY", "z", 1, "m") == count
+        trickler.socket.sendall(b"\n")
+        assert trickler.receive() == count and all(thread.is_alive() for thread in threads)
+    finally:
+        done.set()
+        for thread in threads:
+            thread.join()
+
+
+def test_a_nested_request_is_refused_at_its_first_level(server):
+    client = server.resp()
+    client.socket.sendall(b"*1\r\n" * 100000)
+    assert "expected '$', got '*'" in client.receive().message and client.stream.read() == b""
+
+
 def ask_for_rings(server):
     connection = server.keep(socket.socket(socket.AF_UNIX))
     connection.connect(str(server.dir / "hotshelf.sock"))
