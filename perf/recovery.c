@@ -143,6 +143,7 @@ void recovery_bench(const struct settings *settings)
     time_restart(&data, "");
     watch_quiet_checkpoint(&data);
     time_restart(&data, "the checkpoint and ");
+    write_part(&data, MEMBERS, 0); /* a new server has yet to touch its undo area */
     uint32_t rounds = watch_saturated(&data, 0);
     watch_saturated(&data, rounds);
 
