@@ -15,7 +15,7 @@ hotshelf_room(engine
     coupon/scope.c coupon/sweep.c coupon/wallet.c
     events/checkpoint.c events/commands.c events/topics.c
     store/batch.c store/checkpoint.c store/copy.c store/directory.c store/log.c store/reader.c
-    store/recovery.c store/spare.c store/witness.c
+    store/reclaim.c store/recovery.c store/spare.c store/witness.c
     todo/change.c todo/checkpoint.c todo/commands.c todo/deadline.c todo/define.c todo/draft.c
     todo/kind.c todo/list.c todo/record.c todo/run.c todo/sync.c todo/todo.c
     zset/check.c zset/checkpoint.c zset/commands.c zset/cuts.c zset/expiry.c zset/facts.c

@@ -27,8 +27,8 @@ void checkpointer_init(struct checkpointer *checkpointer, struct writer *writer,
         .options = {options->after_bytes ? options->after_bytes : CHECKPOINT_AFTER_DEFAULT,
                     options->slice_bytes ? options->slice_bytes : CHECKPOINT_SLICE_DEFAULT},
         .size = recovery->checkpoint_size,
-        .oldest_file_number = recovery->start_file_number,
         .file = -1};
+    reclaim_init(&checkpointer->reclaim, writer->log.files, recovery->start_file_number);
 }
 
 static void close_draft(struct checkpointer *checkpointer)
@@ -40,6 +40,7 @@ static void close_draft(struct checkpointer *checkpointer)
     free(checkpointer->frames);
     checkpointer->frames = NULL;
     saver_close(&checkpointer->saver);
+    reclaim_release(&checkpointer->reclaim);
 }
 
 void checkpointer_destroy(struct checkpointer *checkpointer)
@@ -208,15 +209,13 @@ static void write_what_is_ready(struct checkpointer *checkpointer)
     }
 }
 
-/* A file that cannot be removed is left for the next start. */
 static void reclaim(struct checkpointer *checkpointer)
 {
-    if (checkpointer->oldest_file_number < checkpointer->place.file_number) {
-        checkpointer->job_name = batch_file_name(checkpointer->oldest_file_number++);
-        start(checkpointer, CHECKPOINT_RECLAIMING,
-              (struct file_job){FILE_JOB_REMOVE, checkpointer->job_name.text});
+    if (checkpointer->stage != CHECKPOINT_RECLAIMING)
+        reclaim_start(&checkpointer->reclaim, checkpointer->place.file_number);
+    checkpointer->stage = CHECKPOINT_RECLAIMING;
+    if (checkpointer->reclaim.busy)
         return;
-    }
     checkpointer->size = checkpointer->offset;
     checkpointer->least_share = 0;
     checkpointer->saved = checkpointer->pinned;
@@ -239,6 +238,7 @@ static void take_step(struct checkpointer *checkpointer, int64_t steady_ms)
         break;
     case CHECKPOINT_SEALING:
         close_draft(checkpointer);
+        reclaim_hold(&checkpointer->reclaim, CHECKPOINT_NAME);
         start(checkpointer, CHECKPOINT_RENAMING,
               (struct file_job){FILE_JOB_RENAME, CHECKPOINT_DRAFT_NAME, CHECKPOINT_NAME});
         break;

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "engine/saver.h"
+#include "engine/store/reclaim.h"
 #include "engine/writer.h"
 
 #define CHECKPOINT_AFTER_DEFAULT (64 * MIB)
@@ -47,10 +48,9 @@ struct checkpointer {
     struct failure failure; /* of the last that failed */
     uint64_t size;          /* of the checkpoint in force */
     struct log_totals saved, pinned;
-    uint32_t oldest_file_number;
+    struct reclaim reclaim;
 
     struct file_job job;
-    struct file_name job_name;
     bool working; /* the job is running */
     int result;   /* the job's */
     int file;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -60,7 +61,8 @@ static int open_file(struct files *files, const char *name, enum files_mode mode
 {
     if (mode == FILES_WRITE)
         return open_for_writing(fd_of(files), name, 0);
-    return result_of(openat(fd_of(files), name, O_RDONLY | O_CLOEXEC));
+    return result_of(
+        openat(fd_of(files), name, (mode == FILES_FREE ? O_WRONLY : O_RDONLY) | O_CLOEXEC));
 }
 
 static void close_file(struct files *files, int file)
@@ -115,6 +117,18 @@ static uint64_t room_left(struct files *files)
     return available - MIN(available, margin);
 }
 
+static uint64_t orphan_size(struct files *files, int file)
+{
+    (void)files;
+    /* Only a file's sole opener gets a write lease. Breaking it must not send SIGIO, which kills.
+     */
+    struct stat status;
+    bool is_orphan = fstat(file, &status) == 0 && status.st_nlink == 0 &&
+                     fcntl(file, F_SETSIG, SIGURG) == 0 && fcntl(file, F_SETLEASE, F_WRLCK) == 0 &&
+                     fcntl(file, F_SETLEASE, F_UNLCK) == 0;
+    return is_orphan ? (uint64_t)status.st_size : 0;
+}
+
 static int write_and_sync(const struct file_job *job)
 {
     for (size_t done = 0; done < job->data.size;) {
@@ -140,6 +154,11 @@ int directory_run_job(int directory_fd, const struct file_job *job)
         return result_of(unlinkat(directory_fd, job->name, 0));
     case FILE_JOB_RENAME:
         return result_of(renameat(directory_fd, job->name, directory_fd, job->new_name));
+    case FILE_JOB_FREE:
+        return result_of(
+            fallocate(job->file, DIRECTORY_FREE_MODE, (off_t)job->offset, (off_t)job->data.size));
+    case FILE_JOB_CLOSE:
+        return result_of(close(job->file));
     }
     return -EINVAL;
 }
@@ -193,7 +212,7 @@ int directory_open(struct directory *directory, const char *path, enum directory
 {
     *directory = (struct directory){
         .files = {list_files, open_file, close_file, size_of_file, read_file, truncate_file,
-                  remove_file, sync_directory, room_left, run_job, NULL},
+                  remove_file, sync_directory, room_left, orphan_size, run_job, NULL},
         .fd = -1,
         .lock_fd = -1,
     };

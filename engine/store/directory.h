@@ -7,6 +7,7 @@
 #include <fcntl.h>
 
 #define DIRECTORY_WRITE_FLAGS (O_WRONLY | O_CREAT | O_CLOEXEC)
+#define DIRECTORY_FREE_MODE (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE)
 #define DIRECTORY_FILE_MODE 0600
 
 struct directory {

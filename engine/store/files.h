@@ -15,6 +15,8 @@ enum file_job_kind {
     FILE_JOB_SYNC_DIRECTORY, /* makes creations, removals and renamings durable */
     FILE_JOB_REMOVE,         /* unlinks `name` */
     FILE_JOB_RENAME,         /* renames `name` to `new_name`, replacing any file of that name */
+    FILE_JOB_FREE,           /* frees the disk behind `data.size` bytes at `offset` in `file` */
+    FILE_JOB_CLOSE,          /* closes `file`, which may free what is left of it */
 };
 
 struct file_job {
@@ -32,7 +34,11 @@ struct file_name {
     char text[16];
 };
 
-enum files_mode { FILES_READ, FILES_WRITE /* creating the file if need be */ };
+enum files_mode {
+    FILES_READ,
+    FILES_WRITE, /* creating the file if need be */
+    FILES_FREE,  /* for FILE_JOB_FREE */
+};
 
 struct files {
     int (*list)(struct files *files, void (*visit)(void *context, const char *name), void *context);
@@ -45,6 +51,8 @@ struct files {
     int (*sync_directory)(struct files *files);
     /* How much a checkpoint or a spare may write, and leave the log some disk. It does not wait. */
     uint64_t (*room)(struct files *files);
+    /* Its size if it has no name left, and nobody else has it open; otherwise zero. */
+    uint64_t (*orphan_size)(struct files *files, int file);
     int (*run)(struct files *files, const struct file_job *job); /* blocking, without `done` */
     void (*start)(struct files *files, struct file_job *job);
 };

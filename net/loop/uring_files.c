@@ -23,6 +23,14 @@ static void start_step(struct job_slot *slot)
     case FILE_JOB_SYNC_DIRECTORY:
         io_uring_prep_fsync(entry, slot->directory_fd, 0);
         break;
+    case FILE_JOB_FREE:
+        io_uring_prep_fallocate(entry, job->file, DIRECTORY_FREE_MODE, (off_t)job->offset,
+                                (off_t)job->data.size);
+        break;
+    case FILE_JOB_CLOSE:
+        io_uring_prep_close(entry, job->file);
+        entry->flags |= IOSQE_ASYNC; /* or this thread would do the freeing */
+        break;
     case FILE_JOB_REMOVE:
         io_uring_prep_unlinkat(entry, slot->directory_fd, job->name, 0);
         break;

@@ -172,6 +172,10 @@ static int perform(struct disk *disk, const struct file_job *job)
     } else if (job->kind == FILE_JOB_SYNC_DIRECTORY) {
         for (size_t i = 0; i < DISK_FILES; i++)
             disk->names[i].synced_file = disk->names[i].file;
+    } else if (job->kind == FILE_JOB_FREE) {
+        set_size(disk, job->file, 0);
+    } else if (job->kind == FILE_JOB_CLOSE) {
+        close_file(&disk->files, job->file);
     } else if (job->kind == FILE_JOB_CREATE) {
         int file = make_file(disk, job->name);
         set_size(disk, file, 0);
@@ -191,7 +195,7 @@ static int perform_or_fail(struct disk *disk, const struct file_job *job, int er
 {
     if (error && job->kind == FILE_JOB_WRITE && !disk->stopped)
         write_unsynced(disk, job);
-    int result = error ? error : perform(disk, job);
+    int result = error && job->kind != FILE_JOB_CLOSE ? error : perform(disk, job);
     if (job->kind == FILE_JOB_CREATE && !error)
         disk->slots[result].opened++;
     return result;
@@ -217,6 +221,16 @@ static uint64_t room(struct files *files)
     return tick(disk_of(files)) ? 0 : UINT64_MAX;
 }
 
+/* Whatever it holds, it claims to be large, so that it is freed in steps. */
+static uint64_t orphan_size(struct files *files, int file)
+{
+    struct disk *disk = disk_of(files);
+    for (size_t i = 0; i < DISK_FILES; i++)
+        if (disk->names[i].file == file)
+            return 0;
+    return tick(disk) || disk->slots[file].opened > 1 ? 0 : 9 * MIB;
+}
+
 static void start(struct files *files, struct file_job *job)
 {
     struct disk *disk = disk_of(files);
@@ -227,7 +241,7 @@ static void start(struct files *files, struct file_job *job)
 void disk_init(struct disk *disk, struct random *random)
 {
     *disk = (struct disk){{list, open_file, close_file, size_of, read_file, truncate_file,
-                           remove_file, sync_directory, room, run, start},
+                           remove_file, sync_directory, room, orphan_size, run, start},
                           random};
 }
 
@@ -291,7 +305,7 @@ void disk_crash(struct disk *disk, bool power_cut)
         const struct file_job *job = disk->jobs[disk->job_count - 1];
         if (job->kind == FILE_JOB_WRITE)
             write_unsynced(disk, job);
-        else if (toss(disk))
+        else if (job->kind == FILE_JOB_CLOSE || toss(disk))
             perform(disk, job);
     }
     if (power_cut) {

@@ -1,4 +1,5 @@
 """Checkpoints: when they come, what they leave on disk, and big work that they catch half-way."""
+import os
 import shutil
 import struct
 import threading
@@ -81,6 +82,24 @@ def test_they_come_by_themselves_and_finish_under_writers_that_never_pause(start
     last = server.resp()("ZRANGE", "z", 0, -1, "WITHSCORES")
     server.restart()
     assert server.resp()("ZRANGE", "z", 0, -1, "WITHSCORES") == last and server.resp()("ZCARD", "other") == 100000
+
+
+@pytest.mark.parametrize("loop", [(), ("--io", "epoll")])
+def test_a_replaced_checkpoint_is_freed_but_stays_whole_for_whoever_still_has_it(start, directory, loop):
+    server = start(*loop)
+    client, path = server.binary(), server.dir / "checkpoint"
+    for first in range(0, 24000, 4000):
+        client("ZADD", "z", *[word for i in range(first, first + 4000) for word in (i, f"{i:0500}")])
+    assert client("SAVE") == "OK"
+    sound = path.read_bytes()
+    (directory / "link").hardlink_to(path)
+    assert client("SAVE") == "OK" and (directory / "link").read_bytes() == sound and len(sound) > 10 << 20
+    sound = path.read_bytes()
+    with path.open("rb") as opened:
+        assert client("SAVE") == "OK" and opened.read() == sound
+    watcher = os.open(path, os.O_PATH)  # which keeps the file, but does not count as having it open
+    assert client("SAVE") == "OK" and os.fstat(watcher).st_blocks * 512 <= 5 << 20
+    os.close(watcher)
 
 
 def test_save_holds_up_only_its_own_client(start):
