@@ -12,8 +12,7 @@
 
 #define CALLERS 3
 #define ROUNDS 12
-#define MEMBERS 1000 /* in a round; with their long names, enough to have the segment grow ahead   \
-                      */
+#define MEMBERS 1000 /* in a round: enough for the segment to be grown ahead */
 
 static void expect(hotshelf *handle, int holds)
 {
