@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "bench.h"
 #include "caller.h"
+#include "target.h"
 
 #include <time.h>
 

@@ -1,132 +1,125 @@
-/* Claims on one hot coupon. Three limits and the stock are checked, and none is reached. */
-#include "load.h"
+#include "claim.h"
 
-#include <glib.h>
-#include <stdlib.h>
+#include "scripts.h"
 
-#define STOCK "1000000000"
-#define USER_LIMIT "50000"
+#include "engine/status.h"
 
-/*
- * The same checks, stored grant and reply as COUPON.CLAIM, in as few calls as Redis allows: one
- * hash for the coupon, and one for each user with both the counts and the grants.
- */
-static const char claim_script[] =
-    "local c = redis.call('HMGET', KEYS[1], 'stock', 'peruser', 'perday', 'daystock', 'issued',"
-    "                     'day', 'today')\n"
-    "local t = redis.call('TIME')\n"
-    "local now = t[1] * 1000 + math.floor(t[2] / 1000)\n"
-    "local day = math.floor((t[1] + 28800) / 86400)\n"
-    "local total, last, mine = 0, 0, 0\n"
-    "local tally = redis.call('HGET', KEYS[2], ARGV[1])\n"
-    "if tally then total, last, mine = struct.unpack('<III', tally) end\n"
-    "if last ~= day then mine = 0 end\n"
-    "local id, today = c[5] + 1, tonumber(c[6]) == day and c[7] + 1 or 1\n"
-    "if total >= tonumber(c[2]) then return redis.error_reply('USER_LIMIT') end\n"
-    "if mine >= tonumber(c[3]) then return redis.error_reply('USER_DAY_LIMIT') end\n"
-    "if id > tonumber(c[1]) then return redis.error_reply('SOLD_OUT') end\n"
-    "if today > tonumber(c[4]) then return redis.error_reply('DAY_SOLD_OUT') end\n"
-    "redis.call('HSET', KEYS[1], 'issued', id, 'day', day, 'today', today)\n"
-    "redis.call('HSET', KEYS[2], ARGV[1], struct.pack('<III', total + 1, day, mine + 1),"
-    "           id, struct.pack('<ds', now, ARGV[1]))\n"
-    "return {id, ARGV[1], KEYS[2], 'ready', now, false, false}\n";
+#define STOCK 1000000000
+#define WALLETS_READ 1000
 
-struct side {
-    const struct settings *settings;
-    struct target target;
-    unsigned short random[3];
-    char *script_id;
-    uint64_t grants, sum_of_ids;
-    uint64_t first_users_grants;
-};
+enum { GRANT_ID, GRANT_COUPON, GRANT_USER, GRANT_STATE, GRANT_FIELDS = 7 };
+
+void claims_define(struct side *side)
+{
+    const struct settings *settings = side->settings;
+    struct claims *claims = side->claims = g_new(struct claims, 1);
+    *claims = (struct claims){bench_tagged(settings, "flash"), bench_tagged(settings, "user:"),
+                              .by_user = g_new0(uint8_t, settings->users)};
+    if (!side->target.peer) {
+        target_call(&side->target,
+                    "COUPON.DEFINE %s STOCK %d AMOUNT 500 PERUSER %d PERDAY %d DAYSTOCK %d "
+                    "ZONE Asia/Shanghai",
+                    claims->coupon, STOCK, CLAIMS_USER_LIMIT, CLAIMS_USER_LIMIT, STOCK);
+        return;
+    }
+    target_call(&side->target, "HSET %s stock %d peruser %d perday %d daystock %d issued 0",
+                claims->coupon, STOCK, CLAIMS_USER_LIMIT, CLAIMS_USER_LIMIT, STOCK);
+    side->script = target_load_script(&side->target, lua_claim);
+}
+
+void claims_free(struct side *side)
+{
+    g_free(side->claims->by_user);
+    g_free(side->claims);
+}
+
+static void make_users_claim(void *context, uint64_t user, struct load_request *request)
+{
+    const struct side *side = context;
+    request->subject = (uint32_t)user;
+    __builtin_prefetch(&side->claims->by_user[user]);
+    hotshelf_value coupon = WORD(side->claims->coupon);
+    hotshelf_value name = bench_name(request->names[0], side->claims->prefix, request->subject);
+    if (side->target.peer)
+        LOAD_SET(request, "EVALSHA", WORD(side->script), WORD("2"), coupon, name, coupon);
+    else
+        LOAD_SET(request, "COUPON.CLAIM", coupon, name);
+}
 
 static void make_claim(void *context, uint64_t serial, struct load_request *request)
 {
     (void)serial;
     struct side *side = context;
-    request->subject = bench_random(side->random, side->settings->users);
-    hotshelf_value user = bench_name(request->names[0], "user:", request->subject);
-    if (side->target.is_peer)
-        LOAD_SET(request, "EVALSHA", hotshelf_arg(hotshelf_str(side->script_id)), WORD("2"),
-                 WORD("coupon:flash"), user, WORD("flash"));
-    else
-        LOAD_SET(request, "COUPON.CLAIM", WORD("flash"), user);
-}
-
-static void count_grant(struct side *side, uint32_t user, int64_t id)
-{
-    VERIFY(id > 0);
-    side->grants++;
-    side->sum_of_ids += (uint64_t)id;
-    side->first_users_grants += user == 0;
+    make_users_claim(side, bench_key(side->settings, side->random, side->settings->users), request);
 }
 
 static void check_claim(void *context, uint32_t user, const hotshelf_value *reply)
 {
-    const hotshelf_value *id = hotshelf_field(reply, "id");
-    count_grant(context, user, id ? id->integer : 0);
-}
-
-static void check_peer_claim(void *context, uint32_t user, const redisReply *reply)
-{
-    count_grant(context, user, reply->elements == 7 ? reply->element[0]->integer : 0);
-}
-
-static void define_coupon(struct side *side)
-{
-    struct target *target = &side->target;
-    if (!target->is_peer) {
-        target_call(target, "COUPON.DEFINE flash STOCK " STOCK " AMOUNT 500 PERUSER " USER_LIMIT
-                            " PERDAY " USER_LIMIT " DAYSTOCK " STOCK " ZONE Asia/Shanghai");
+    const struct side *side = context;
+    struct claims *claims = side->claims;
+    if (reply->type == HOTSHELF_ERROR) {
+        if (status_of_error((struct bytes){reply->bytes.data, reply->bytes.size}) !=
+            HOTSHELF_USER_LIMIT)
+            bench_fail("refused: %.*s", (int)reply->bytes.size, reply->bytes.data);
+        claims->refusals++;
         return;
     }
-    freeReplyObject(target_peer_call(target, "HSET coupon:flash stock " STOCK " peruser " USER_LIMIT
-                                             " perday " USER_LIMIT " daystock " STOCK
-                                             " issued 0 day 0 today 0"));
-    redisReply *id = target_peer_call(target, "SCRIPT LOAD %s", claim_script);
-    side->script_id = g_strdup(id->str);
-    freeReplyObject(id);
+    VERIFY(reply->list.count == GRANT_FIELDS && value_is(value_field(reply, GRANT_STATE), "ready"));
+    VERIFY(bench_number(value_field(reply, GRANT_USER)->bytes, claims->prefix, UINT32_MAX) == user);
+    VERIFY(claims->by_user[user] < CLAIMS_USER_LIMIT);
+    claims->by_user[user]++;
+    claims->grants++;
+    claims->sum_of_ids += (uint64_t)value_whole(value_field(reply, GRANT_ID));
 }
 
-static void verify_coupon(struct side *side)
+void claims_fill(struct side *side)
+{
+    bench_progress("loading %u grants", side->settings->users);
+    side_run(side, (struct load){.make = make_users_claim, .check = check_claim},
+             side->settings->users);
+}
+
+int64_t claims_issued(struct side *side)
+{
+    const char *coupon = side->claims->coupon;
+    return value_whole(
+        side->target.peer
+            ? target_call(&side->target, "HGET %s issued", coupon)
+            : hotshelf_field(target_call(&side->target, "COUPON.INFO %s", coupon), "issued"));
+}
+
+void claims_verify(struct side *side)
 {
     struct target *target = &side->target;
-    VERIFY(side->sum_of_ids == side->grants * (side->grants + 1) / 2);
-    if (!target->is_peer) {
-        VERIFY(hotshelf_field(target_call(target, "COUPON.INFO flash"), "issued")->integer ==
-               (int64_t)side->grants);
-        VERIFY(target_call(target, "COUPON.WALLET user:000000")->list.count ==
-               side->first_users_grants);
-        return;
+    const struct claims *claims = side->claims;
+    VERIFY(claims_issued(side) == (int64_t)claims->grants);
+    /* A server that was already running has given ids to others. */
+    VERIFY(!target->dir || claims->sum_of_ids == claims->grants * (claims->grants + 1) / 2);
+    for (uint32_t user = 0; user < MIN(side->settings->users, WALLETS_READ); user++) {
+        const hotshelf_value *reply = target_call(
+            target, "%s %s%06u", target->peer ? "HLEN" : "COUPON.WALLET", claims->prefix, user);
+        int64_t held = target->peer ? MAX(reply->integer - 1, 0) : (int64_t)reply->list.count;
+        VERIFY(held == claims->by_user[user]);
     }
-    redisReply *issued = target_peer_call(target, "HGET coupon:flash issued");
-    redisReply *fields = target_peer_call(target, "HLEN user:000000");
-    VERIFY(strtoull(issued->str, NULL, 10) == side->grants);
-    VERIFY((uint64_t)MAX(fields->integer - 1, 0) == side->first_users_grants);
-    freeReplyObject(issued);
-    freeReplyObject(fields);
 }
 
 void claim_bench(const struct settings *settings)
 {
-    struct side sides[TARGETS];
-    for (size_t i = 0; i < TARGETS; i++) {
-        sides[i] = (struct side){
-            .settings = settings,
-            .random = {0, (uint16_t)settings->seed, (uint16_t)(settings->seed >> 16)}};
-        target_start(&sides[i].target, i == PEER, settings, NULL);
-        define_coupon(&sides[i]);
+    const char *work = "claim on one hot coupon";
+    struct contest contest;
+    contest_begin(&contest, settings, NULL);
+    EACH_SIDE (side, &contest)
+        claims_define(side);
+    struct load load = {.make = make_claim, .check = check_claim, .refusable = true};
+    contest_run(&contest, &(struct work){work, 15, load});
+    EACH_SIDE (side, &contest) {
+        claims_verify(side);
+        const struct claims *claims = side->claims;
+        if (claims->refusals > 0)
+            printf("  %s refused %.1f%% at a user's limit\n",
+                   settings->report->servers[side - contest.sides],
+                   100 * (double)claims->refusals / (double)(claims->refusals + claims->grants));
+        claims_free(side);
     }
-    double rates[TARGETS][ROUNDS_MAX];
-    for (size_t round = 0; round < settings->rounds; round++)
-        for (size_t i = 0; i < TARGETS; i++)
-            rates[i][round] =
-                load_run(&sides[i].target, settings,
-                         &(struct load){&sides[i], make_claim, check_claim, check_peer_claim}, 0);
-    for (size_t i = 0; i < TARGETS; i++) {
-        verify_coupon(&sides[i]);
-        target_stop(&sides[i].target);
-        g_free(sides[i].script_id);
-    }
-    report_rates("claim on one hot coupon", rates, settings->rounds);
+    contest_end(&contest);
 }

@@ -2,8 +2,6 @@
 #include "bystanders.h"
 #include "load.h"
 
-#include "net/cli/cli.h"
-
 #include <glib.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -67,7 +65,7 @@ void crowd_bench(const struct settings *settings)
     const char *const *const choices[] = {NULL, (const char *[]){"--io", "epoll", NULL}};
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         struct target target;
-        target_start(&target, false, &crowded, choices[i]);
+        target_start(&target, NULL, &crowded, choices[i]);
         printf("\n%d connections, %s:\n", CROWD, choices[i] ? "on epoll" : "on the default loop");
         hold(&target, &crowded);
         uint64_t answered = 0;

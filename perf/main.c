@@ -1,132 +1,175 @@
-#include "bench.h"
+/* hotshelf-bench: its command line, and the suites. */
+#include "report.h"
+#include "target.h"
 
 #include "engine/status.h"
-#include "net/cli/cli.h"
 
 #include <signal.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
-static const struct {
+#define DEFAULT_PEER "redis-server"
+#define VERSUS "versus" /* all the suites that have peers */
+
+static const struct suite {
     const char *name;
     void (*run)(const struct settings *settings);
-} suites[] = {{"board", board_bench},       {"claim", claim_bench},   {"todo", todo_bench},
-              {"riders", riders_bench},     {"window", window_bench}, {"ties", ties_bench},
-              {"scale", scale_bench},       {"sets", sets_bench},     {"coupon", coupon_bench},
-              {"recovery", recovery_bench}, {"crowd", crowd_bench}};
+    bool has_peers;
+    bool takes_running; /* it can use a server that it has not started */
+} suites[] = {
+    {"board", board_bench, true, true},
+    {"claim", claim_bench, true, true},
+    {"page", page_bench, true, true},
+    {"list", list_bench, true, true},
+    {"resp", resp_bench, true},
+    {"restart", restart_bench, true},
+    {"local", local_bench},
+    {"todo", todo_bench},
+    {"riders", riders_bench},
+    {"window", window_bench},
+    {"ties", ties_bench},
+    {"scale", scale_bench},
+    {"sets", sets_bench},
+    {"coupon", coupon_bench},
+    {"recovery", recovery_bench},
+    {"crowd", crowd_bench},
+};
 
 static const struct subcommand bench = {
     "hotshelf-bench",
-    "Measures hotshelf beside a Redis, both started here on loopback with every write synced.",
+    "Measures hotshelf beside Redis and Valkey, all started here on loopback with every write "
+    "synced.",
     "hotshelf-bench [OPTION]... [SUITE]...\n"
-    "  a suite is board, claim, todo, riders, window, ties, scale, sets, coupon, recovery or\n"
-    "  crowd (all)\n"
+    "  With peers: board, claim, page, list, resp, restart, or " VERSUS " for those six.\n"
+    "  Without: local, todo, riders, window, ties, scale, sets, coupon, recovery, crowd. (all)\n"
     "  --members N      on the board (1200000)\n"
     "  --users N        who claim or have todos, with a coupon for every ten (1000000)\n"
+    "  --keys KIND      uniform, or skewed: the nth key is asked for in proportion to 1/n\n"
     "  --connections N  (50)\n"
     "  --pipeline N     requests in flight on each (32)\n"
+    "  --arrivals N     requests a second for latencies (half the best peer's top rate)\n"
     "  --rounds N       of each work, alternating between the servers (3)\n"
     "  --round-ms N     (3000)\n"
     "  --seed N         (1)\n"
-    "  --peer PATH      the Redis or Valkey to run (redis-server)\n"
-    "  --dir DIR        where to put the servers' data; use a real disk (/var/tmp)\n",
+    "  --peer PATH      adds a Redis or Valkey to " DEFAULT_PEER "; `none` drops all so far\n"
+    "  --dir DIR        where to put the servers' data; use a real disk (/var/tmp)\n"
+    "  --report NAME    also writes the table to NAME.json, and as a chart to NAME.svg\n"
+    "  --port PORT      loads a hotshelf that is running, with board, claim, page and list and no\n"
+    "                   peer. Its todos, coupons and grants stay there, under names from bench-\n"
+    "  --host HOST      (127.0.0.1)\n"
+    "  --tenant NAME    logs in to that one, with the token in HOTSHELF_TOKEN\n",
 };
 
-void bench_fail(const char *format, ...)
+static void add_peer(struct settings *settings, const char *program)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    fputs("hotshelf-bench: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-    va_end(arguments);
-    exit(CLI_FAILED);
+    if (strcmp(program, "none") == 0) {
+        settings->peer_count = 0;
+        return;
+    }
+    for (size_t i = 0; i < settings->peer_count; i++)
+        if (strcmp(settings->peers[i], program) == 0)
+            return;
+    if (settings->peer_count == PEERS_MAX)
+        exit(cli_error(CLI_UNUSABLE, "there may be %d peers", PEERS_MAX));
+    g_autofree char *usual = g_find_program_in_path(DEFAULT_PEER);
+    if (!usual && settings->peer_count == 1 && strcmp(settings->peers[0], DEFAULT_PEER) == 0)
+        settings->peer_count = 0; /* it is needed only if no other is given */
+    settings->peers[settings->peer_count++] = program;
 }
 
-void bench_progress(const char *format, ...)
+static void read_option(struct settings *settings, int flag)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    fputs("  ... ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-    va_end(arguments);
+    if (flag == 'm')
+        settings->members = (uint32_t)cli_integer("--members", 1, 50000000);
+    else if (flag == 'u')
+        settings->users = (uint32_t)cli_integer("--users", 1000, 50000000);
+    else if (flag == 'k')
+        settings->skewed = cli_choice("--keys", (const char *[]){"uniform", "skewed", NULL});
+    else if (flag == 'c')
+        settings->connections = (uint32_t)cli_integer("--connections", 1, 900);
+    else if (flag == 'p')
+        settings->pipeline = (uint32_t)cli_integer("--pipeline", 1, 512);
+    else if (flag == 'a')
+        settings->arrivals = (uint32_t)cli_integer("--arrivals", 1, 10000000);
+    else if (flag == 'r')
+        settings->rounds = (uint32_t)cli_integer("--rounds", 1, ROUNDS_MAX);
+    else if (flag == 't')
+        settings->round_ms = cli_integer("--round-ms", 10, 60000);
+    else if (flag == 's')
+        settings->seed = (uint32_t)cli_integer("--seed", 0, UINT32_MAX);
+    else if (flag == 'P')
+        add_peer(settings, optarg);
+    else if (flag == 'd')
+        settings->dir = optarg;
+    else
+        cli_target_option(&settings->running, flag);
 }
 
-uint32_t bench_random(unsigned short state[3], uint32_t bound)
-{
-    return (uint32_t)((uint64_t)nrand48(state) * bound >> 31);
-}
-
-hotshelf_value bench_name(char text[NAME_SIZE], const char *prefix, uint32_t number)
-{
-    char *first = text + NAME_SIZE;
-    for (int digits = 0; digits < 6 || number > 0; digits++, number /= 10)
-        *--first = (char)('0' + number % 10);
-    first -= strlen(prefix);
-    bytes_copy(first, bytes_of(prefix));
-    return hotshelf_arg((hotshelf_bytes){first, (size_t)(text + NAME_SIZE - first)});
-}
-
-uint32_t bench_number(hotshelf_bytes name, const char *prefix, uint32_t bound)
-{
-    int64_t number = -1;
-    size_t skipped = MIN(strlen(prefix), name.size);
-    parse_integer((struct bytes){name.data + skipped, name.size - skipped}, &number);
-    VERIFY(number >= 0 && number < bound);
-    return (uint32_t)number;
-}
-
-static struct settings read_settings(int argc, char **argv)
+static struct settings read_settings(int argc, char **argv, const char **report_path)
 {
     static const struct option flags[] = {
-        {"members", required_argument, NULL, 'm'},     {"users", required_argument, NULL, 'u'},
-        {"connections", required_argument, NULL, 'c'}, {"pipeline", required_argument, NULL, 'p'},
-        {"rounds", required_argument, NULL, 'r'},      {"round-ms", required_argument, NULL, 't'},
-        {"seed", required_argument, NULL, 's'},        {"peer", required_argument, NULL, 'P'},
-        {"dir", required_argument, NULL, 'd'},         {0},
+        {"members", required_argument, NULL, 'm'},
+        {"users", required_argument, NULL, 'u'},
+        {"keys", required_argument, NULL, 'k'},
+        {"connections", required_argument, NULL, 'c'},
+        {"pipeline", required_argument, NULL, 'p'},
+        {"arrivals", required_argument, NULL, 'a'},
+        {"rounds", required_argument, NULL, 'r'},
+        {"round-ms", required_argument, NULL, 't'},
+        {"seed", required_argument, NULL, 's'},
+        {"peer", required_argument, NULL, 'P'},
+        {"dir", required_argument, NULL, 'd'},
+        {"report", required_argument, NULL, 'R'},
+        {"port", required_argument, NULL, CLI_FLAG_PORT},
+        {"host", required_argument, NULL, CLI_FLAG_HOST},
+        {"tenant", required_argument, NULL, CLI_FLAG_TENANT},
+        {0},
     };
-    struct settings settings = {1200000, 1000000, 50, 32, 3, 3000, 1, "redis-server", "/var/tmp"};
-    for (int flag; (flag = cli_next_option(&bench, argc, argv, flags)) >= 0;) {
-        if (flag == 'm')
-            settings.members = (uint32_t)cli_integer("--members", 1, 50000000);
-        else if (flag == 'u')
-            settings.users = (uint32_t)cli_integer("--users", 1000, 50000000);
-        else if (flag == 'c')
-            settings.connections = (uint32_t)cli_integer("--connections", 1, 900);
-        else if (flag == 'p')
-            settings.pipeline = (uint32_t)cli_integer("--pipeline", 1, 512);
-        else if (flag == 'r')
-            settings.rounds = (uint32_t)cli_integer("--rounds", 1, ROUNDS_MAX);
-        else if (flag == 't')
-            settings.round_ms = cli_integer("--round-ms", 10, 60000);
-        else if (flag == 's')
-            settings.seed = (uint32_t)cli_integer("--seed", 0, UINT32_MAX);
-        else if (flag == 'P')
-            settings.peer = optarg;
+    struct settings settings = {
+        1200000, 1000000, 50, 32, 3, 3000, 1, .dir = "/var/tmp", .peers = {DEFAULT_PEER}, 1};
+    for (int flag; (flag = cli_next_option(&bench, argc, argv, flags)) >= 0;)
+        if (flag == 'R')
+            *report_path = optarg;
         else
-            settings.dir = optarg;
+            read_option(&settings, flag);
+    if (!settings.running.port && (settings.running.host || settings.running.tenant))
+        exit(cli_error(CLI_UNUSABLE, "--host and --tenant go with --port"));
+    if (settings.running.port) {
+        settings.peer_count = 0; /* it could not be given the same conditions */
+        snprintf(settings.tag, sizeof settings.tag, "bench-%08x:", g_random_int());
     }
     return settings;
 }
 
+static void choose(const struct settings *settings, const char *word, bool *chosen)
+{
+    bool is_known = false;
+    for (size_t i = 0; i < COUNT_OF(suites); i++) {
+        bool is_named = word && strcmp(word, suites[i].name) == 0;
+        bool can_run = suites[i].takes_running || !settings->running.port;
+        if (is_named && !can_run)
+            exit(cli_error(CLI_UNUSABLE, "suite %s starts its own servers, so not with --port",
+                           word));
+        if (can_run && (!word || is_named || (suites[i].has_peers && strcmp(word, VERSUS) == 0)))
+            is_known = chosen[i] = true;
+    }
+    if (!is_known)
+        exit(cli_error(CLI_UNUSABLE, "there is no suite %s", QUOTE(bytes_of(word ? word : ""))));
+}
+
 int main(int argc, char **argv)
 {
-    struct settings settings = read_settings(argc, argv);
-    bool named[COUNT_OF(suites)] = {0};
-    for (int word = optind; word < argc; word++) {
-        size_t i = 0;
-        while (i < COUNT_OF(suites) && strcmp(argv[word], suites[i].name) != 0)
-            i++;
-        if (i == COUNT_OF(suites))
-            return cli_error(CLI_UNUSABLE, "there is no suite %s", QUOTE(bytes_of(argv[word])));
-        named[i] = true;
-    }
+    const char *report_path = NULL;
+    struct settings settings = read_settings(argc, argv, &report_path);
+    bool chosen[COUNT_OF(suites)] = {0};
+    for (int word = optind; word < MAX(argc, optind + 1); word++)
+        choose(&settings, argv[word], chosen);
     signal(SIGPIPE, SIG_IGN);
-    report_header(&settings);
-    target_share_cores();
+    struct report report;
+    report_begin(settings.report = &report, &settings, report_path);
+    target_move_to(LOAD_CORE);
     for (size_t i = 0; i < COUNT_OF(suites); i++)
-        if (named[i] || optind == argc)
+        if (chosen[i])
             suites[i].run(&settings);
+    report_end(&report);
     return CLI_OK;
 }

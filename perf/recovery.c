@@ -79,7 +79,7 @@ static void time_restart(struct data *data, const char *from)
     struct target *target = &data->target;
     int64_t log_bytes = target_info(target, "log_bytes_since_checkpoint");
     int64_t top = top_score(target);
-    int64_t taken_ms = target_restart(target, data->settings);
+    int64_t taken_ms = target_restart(target);
     VERIFY(top_score(target) == top);
     VERIFY(field_of(target_call(target, "BOARD.INFO riders"), "members") == size_of(data, MEMBERS));
     VERIFY(target_call(target, "ZCARD set")->integer == size_of(data, SET));
@@ -129,7 +129,7 @@ void recovery_bench(const struct settings *settings)
     brief.round_ms = MIN(brief.round_ms, 500);
     struct data data = {&brief, .random = {0, 0, (uint16_t)brief.seed}};
     static const char *const flags[] = {"--checkpoint-after", "1024G", NULL};
-    target_start(&data.target, false, &brief, flags);
+    target_start(&data.target, NULL, &brief, flags);
     target_call(&data.target, "BOARD.DEFINE riders SCALE 0");
     target_call(&data.target, "TODO.DEFINE task TTL 30d");
     target_call(&data.target, "COUPON.DEFINE lunch STOCK %u PERUSER %d AMOUNT 5 VALID 30d",

@@ -133,7 +133,7 @@ void riders_bench(const struct settings *settings)
     bench_progress("loading %u couriers in %d cities", settings->members, CITIES);
     struct fleet fleet = {settings, .riders = g_new0(struct rider, settings->members),
                           .random = {3, 4, (uint16_t)settings->seed}, .penalty = 10};
-    target_start(&fleet.target, false, settings, (const char *[]){"--clock", "manual", NULL});
+    target_start(&fleet.target, NULL, settings, (const char *[]){"--clock", "manual", NULL});
     target_call(&fleet.target, DEFINITION, fleet.penalty);
     run_records(&fleet, settings->members);
     double rates[ROUNDS_MAX];

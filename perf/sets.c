@@ -125,7 +125,7 @@ void ties_bench(const struct settings *settings)
     printf("\nthe cost of %u tied scores, against distinct ones:\n", members);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         struct target target;
-        target_start(&target, false, settings, NULL);
+        target_start(&target, NULL, settings, NULL);
         struct subject both[] = {{settings, &target, kinds[i], "distinct", members},
                                  {settings, &target, kinds[i], "tied", members, .tied = true}};
         compare(both, COUNT_OF(both));
@@ -141,7 +141,7 @@ void scale_bench(const struct settings *settings)
 {
     bench_progress("loading boards of up to %u members", 10 * settings->members);
     struct target target;
-    target_start(&target, false, settings, NULL);
+    target_start(&target, NULL, settings, NULL);
     struct subject sizes[] = {{settings, &target, "first", "usual", settings->members},
                               {settings, &target, "first", "huge", 10 * settings->members}};
     compare(sizes, COUNT_OF(sizes));
@@ -167,7 +167,7 @@ static void make_small(void *context, uint64_t serial, struct load_request *requ
 void sets_bench(const struct settings *settings)
 {
     struct target target;
-    target_start(&target, false, settings, NULL);
+    target_start(&target, NULL, settings, NULL);
     struct subject set = {settings, &target, NULL, "z", MIN(settings->members, 1000000)};
     int64_t empty = target_info(&target, "used_memory");
     fill(&set);

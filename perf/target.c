@@ -1,6 +1,7 @@
-/* Starting, asking and stopping the servers under test. */
-#include "bench.h"
+#include "target.h"
 
+#include "net/client/link.h"
+#include "net/server/server.h"
 #include "net/time.h"
 
 #include <arpa/inet.h>
@@ -8,34 +9,31 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <glib.h>
-#include <hiredis.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define START_ATTEMPTS 60000
-#define START_PAUSE_US 5000
+#define PATIENCE_MS 600000
+#define POLL_US 2000
 #define WORDS_MAX 48
+#define MEMORY_GIB 16
 
-static cpu_set_t server_core;
-
-void target_share_cores(void)
+void target_move_to(enum target_core core)
 {
-    cpu_set_t usable;
-    cpu_set_t load_core;
-    sched_getaffinity(0, sizeof usable, &usable);
-    for (size_t core = 0; core < CPU_SETSIZE; core++) {
-        if (!CPU_ISSET(core, &usable))
-            continue;
-        if (CPU_COUNT(&server_core) == 0)
-            CPU_SET(core, &server_core);
-        CPU_ZERO(&load_core);
-        CPU_SET(core, &load_core);
+    static cpu_set_t usable; /* as the program found it */
+    if (CPU_COUNT(&usable) == 0)
+        sched_getaffinity(0, sizeof usable, &usable);
+    cpu_set_t chosen;
+    CPU_ZERO(&chosen);
+    for (size_t i = 0; i < CPU_SETSIZE && CPU_COUNT(&chosen) == 0; i++) {
+        size_t number = core == SERVER_CORE ? i : CPU_SETSIZE - 1 - i;
+        if (CPU_ISSET(number, &usable))
+            CPU_SET(number, &chosen);
     }
-    sched_setaffinity(0, sizeof load_core, &load_core);
+    sched_setaffinity(0, sizeof chosen, &chosen);
 }
 
 static uint16_t free_port(void)
@@ -49,17 +47,17 @@ static uint16_t free_port(void)
     return ntohs(address.sin_port);
 }
 
-static _Noreturn void become_server(const struct target *target, const struct settings *settings)
+static _Noreturn void become_server(const struct target *target)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    sched_setaffinity(0, sizeof server_core, &server_core);
+    target_move_to(SERVER_CORE);
     int log = open(g_build_filename(target->dir, "output", NULL), O_WRONLY | O_CREAT, 0600);
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
     char *port = g_strdup_printf("%u", target->port);
-    if (target->is_peer) {
+    if (target->peer) {
         /* It is spared rewriting its log, though hotshelf makes its checkpoints. */
-        execlp(settings->peer, settings->peer, "--bind", "127.0.0.1", "--port", port, "--dir",
+        execlp(target->peer, target->peer, "--bind", SERVER_LOOPBACK, "--port", port, "--dir",
                target->dir, "--unixsocket", "peer.sock", "--save", "", "--appendonly", "yes",
                "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0", (char *)NULL);
     } else {
@@ -71,7 +69,7 @@ static _Noreturn void become_server(const struct target *target, const struct se
                                         "--dir",
                                         target->dir,
                                         "--memory",
-                                        "8G"};
+                                        G_STRINGIFY(MEMORY_GIB) "G"};
         for (size_t i = 0; target->flags && target->flags[i]; i++)
             words[8 + i] = target->flags[i];
         execv(words[0], (char *const *)words);
@@ -80,48 +78,140 @@ static _Noreturn void become_server(const struct target *target, const struct se
     _exit(1);
 }
 
-static bool reach(struct target *target)
+static int connect_to_peer(const struct target *target)
 {
-    if (target->is_peer) {
-        redisFree(target->redis);
-        target->redis = redisConnect("127.0.0.1", target->port);
-        return target->redis && !target->redis->err;
-    }
-    hotshelf_close(target->handle);
-    return hotshelf_connect(&target->handle, "127.0.0.1", target->port, NULL) == 0;
+    struct sockaddr_in address = {AF_INET, htons(target->port), {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
+        return fd;
+    close(fd);
+    return -1;
 }
 
-static void launch(struct target *target, const struct settings *settings)
+int target_connect(const struct target *target)
 {
+    if (target->peer) {
+        int fd = connect_to_peer(target);
+        if (fd < 0)
+            bench_fail("cannot connect to %s: %s", target->peer, strerror(errno));
+        return fd;
+    }
+    const struct cli_target *running = &target->settings->running;
+    struct link link = {.timeout_ms = PATIENCE_MS};
+    struct failure failure;
+    if (link_connect_tcp(&link, running->host ? running->host : SERVER_LOOPBACK, target->port,
+                         &failure))
+        bench_fail("%s", failure.text);
+    if (running->tenant && link_log_in(&link, running->tenant, getenv("HOTSHELF_TOKEN")))
+        bench_fail("cannot log in as %s", running->tenant);
+    fcntl(link.fd, F_SETFL, 0);
+    return link.fd;
+}
+
+/* The reply may be a refusal. */
+static const hotshelf_value *ask(struct target *target, const char *command,
+                                 const hotshelf_value *args, size_t count)
+{
+    const hotshelf_value *reply = NULL;
+    if (!target->peer) {
+        if (hotshelf_call(target->handle, command, args, count, &reply) < 0)
+            bench_fail("%s: %s", command, hotshelf_message(target->handle));
+        return reply;
+    }
+    struct link link = {.fd = target->fd, .timeout_ms = PATIENCE_MS};
+    struct buffer out = {0};
+    codec_put(&target->codec, &out, 0, command, args, count);
+    for (target->replied.size = 0; !reply;) {
+        int error = link_exchange(&link, &out, &target->replied, true);
+        if (error)
+            bench_fail("%s did not answer %s: %s", target->peer, command, strerror(-error));
+        struct bytes input = buffer_from(&target->replied, 0);
+        reply = codec_take(&target->codec, &input, 0);
+    }
+    buffer_free(&out);
+    return reply;
+}
+
+/* A peer listens while it loads, and says so. */
+static bool serves(struct target *target)
+{
+    if (!target->peer) {
+        hotshelf_close(target->handle);
+        hotshelf_options options = HOTSHELF_OPTIONS_INIT;
+        options.timeout_ms = PATIENCE_MS;
+        if (hotshelf_connect(&target->handle, SERVER_LOOPBACK, target->port, &options))
+            return false;
+    } else if (target->fd < 0 && (target->fd = connect_to_peer(target)) < 0) {
+        return false;
+    }
+    return value_is(ask(target, "PING", NULL, 0), "PONG");
+}
+
+static void launch(struct target *target)
+{
+    int64_t deadline_ms = time_steady_ms() + PATIENCE_MS;
     target->pid = fork();
     if (target->pid == 0)
-        become_server(target, settings);
-    for (int attempt = 0; !reach(target); attempt++) {
-        if (target->pid < 0 || attempt == START_ATTEMPTS ||
+        become_server(target);
+    while (!serves(target)) {
+        if (target->pid < 0 || time_steady_ms() > deadline_ms ||
             waitpid(target->pid, NULL, WNOHANG) != 0)
             bench_fail("a server did not start; see %s/output", target->dir);
-        usleep(START_PAUSE_US);
+        usleep(POLL_US);
     }
 }
 
-void target_start(struct target *target, bool is_peer, const struct settings *settings,
-                  const char *const *flags)
+static void make_directory(struct target *target)
 {
-    char *pattern = g_build_filename(settings->dir, "hotshelf-bench-XXXXXX", NULL);
-    *target = (struct target){
-        .is_peer = is_peer, .port = free_port(), .dir = g_mkdtemp(pattern), .flags = flags};
+    const char *parent = target->settings->dir;
+    target->dir = g_mkdtemp(g_build_filename(parent, "hotshelf-bench-XXXXXX", NULL));
     if (!target->dir)
-        bench_fail("cannot make a directory in %s: %s", settings->dir, strerror(errno));
-    launch(target, settings);
+        bench_fail("cannot make a directory in %s: %s", parent, strerror(errno));
 }
 
-int64_t target_restart(struct target *target, const struct settings *settings)
+void target_start(struct target *target, const char *peer, const struct settings *settings,
+                  const char *const *flags)
 {
-    kill(target->pid, SIGKILL);
-    waitpid(target->pid, NULL, 0);
+    *target = (struct target){settings, peer, flags, .port = settings->running.port, .fd = -1};
+    codec_init(&target->codec, true);
+    if (!peer && target->port) {
+        target->handle = cli_target_open(&settings->running);
+        return;
+    }
+    target->port = free_port();
+    make_directory(target);
+    launch(target);
+}
+
+void target_embed(struct target *target, const struct settings *settings)
+{
+    *target = (struct target){settings, .fd = -1};
+    make_directory(target);
+    hotshelf_options options = HOTSHELF_OPTIONS_INIT;
+    options.memory_bytes = MEMORY_GIB * GIB;
+    target_move_to(SERVER_CORE); /* which the engine's threads inherit */
+    if (hotshelf_open(&target->handle, target->dir, &options))
+        bench_fail("%s", hotshelf_message(target->handle));
+    target_move_to(LOAD_CORE);
+}
+
+static void end(struct target *target)
+{
+    if (target->fd >= 0)
+        close(target->fd);
+    target->fd = -1;
+    if (target->pid > 0) {
+        kill(target->pid, SIGKILL);
+        waitpid(target->pid, NULL, 0);
+    }
+}
+
+int64_t target_restart(struct target *target)
+{
+    end(target);
     int64_t start_ms = time_steady_ms();
-    launch(target, settings);
-    target_call(target, "PING");
+    launch(target);
     return time_steady_ms() - start_ms;
 }
 
@@ -136,50 +226,62 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void target_stop(struct target *target)
 {
     hotshelf_close(target->handle);
-    redisFree(target->redis);
-    kill(target->pid, SIGKILL);
-    waitpid(target->pid, NULL, 0);
-    nftw(target->dir, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    end(target);
+    if (target->dir)
+        nftw(target->dir, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     g_free(target->dir);
+    codec_free(&target->codec);
+    buffer_free(&target->replied);
+}
+
+static const hotshelf_value *accepted(const char *command, const hotshelf_value *reply)
+{
+    if (reply->type == HOTSHELF_ERROR)
+        bench_fail("%s: %.*s", command, (int)reply->bytes.size, reply->bytes.data);
+    return reply;
 }
 
 const hotshelf_value *target_call(struct target *target, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *line = g_strdup_vprintf(format, arguments);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    char **words = g_strsplit(line, " ", WORDS_MAX);
+    g_auto(GStrv) words = g_strsplit(line, " ", WORDS_MAX);
     hotshelf_value args[WORDS_MAX];
     size_t count = 0;
     for (; words[count + 1]; count++)
         args[count] = hotshelf_arg(hotshelf_str(words[count + 1]));
-    const hotshelf_value *reply;
-    if (hotshelf_call(target->handle, words[0], args, count, &reply))
-        bench_fail("%s: %s", line, hotshelf_message(target->handle));
-    g_strfreev(words);
-    g_free(line);
-    return reply;
+    return accepted(line, ask(target, words[0], args, count));
 }
 
-redisReply *target_peer_call(struct target *target, const char *format, ...)
+const char *target_load_script(struct target *target, const char *script)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    redisReply *reply = redisvCommand(target->redis, format, arguments);
-    va_end(arguments);
-    if (!reply || reply->type == REDIS_REPLY_ERROR)
-        bench_fail("the peer failed at %s: %s", format, reply ? reply->str : target->redis->errstr);
-    return reply;
+    const hotshelf_value args[] = {hotshelf_arg(hotshelf_str("LOAD")),
+                                   hotshelf_arg(hotshelf_str(script))};
+    hotshelf_bytes id = accepted("SCRIPT LOAD", ask(target, "SCRIPT", args, 2))->bytes;
+    g_autofree char *name = g_strndup(id.data, id.size);
+    return g_intern_string(name);
 }
 
 int64_t target_info(struct target *target, const char *field)
 {
     hotshelf_bytes info = target_call(target, "INFO")->bytes;
-    char *wanted = g_strdup_printf("\n%s:", field);
+    g_autofree char *wanted = g_strdup_printf("\n%s:", field);
     const char *line = memmem(info.data, info.size, wanted, strlen(wanted));
     VERIFY(line != NULL);
-    int64_t number = strtoll(line + strlen(wanted), NULL, 10);
-    g_free(wanted);
-    return number;
+    return strtoll(line + strlen(wanted), NULL, 10);
+}
+
+void target_settle(struct target *target)
+{
+    const char *field = target->peer ? "aof_rewrite_in_progress" : "rdb_bgsave_in_progress";
+    while (target->dir && target_info(target, field) > 0)
+        usleep(10 * POLL_US);
+}
+
+int64_t target_used_ns(const struct target *target)
+{
+    clockid_t clock;
+    return target->pid > 0 && clock_getcpuclockid(target->pid, &clock) == 0 ? time_ns(clock) : 0;
 }

@@ -1,68 +1,33 @@
 /* Drivers with three todos each: memory, attached gate checks, and deadlines. There is no peer. */
 #include "bystanders.h"
-#include "load.h"
+#include "drivers.h"
 #include "net/time.h"
 
 #include <glib.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-#define PREFIX "driver:"
-#define TODOS_EACH 3
-#define BLOCKED_ONE_IN 10
 #define GATE_BATCH 1000
 #define FEW_DUE 1000
 
 struct fleet {
-    const struct settings *settings;
-    struct target target;
+    struct side side;
     double adds_per_second;
     int64_t due_ms; /* for make_due() */
     uint32_t step;  /* between the drivers that it takes */
 };
 
-static hotshelf_value name_ref(struct load_request *request, uint32_t driver)
-{
-    return bench_name(request->names[1], "order:", driver % 1000000);
-}
-
-/* Everyone has a blocking todo, so every gate must look up its kind; one in ten is shut. */
-static void make_add(void *context, uint64_t serial, struct load_request *request)
-{
-    const struct fleet *fleet = context;
-    uint32_t driver = (uint32_t)(serial % fleet->settings->users);
-    const char *kinds[] = {"survey", "training", driver % BLOCKED_ONE_IN ? "deposit" : "licence"};
-    LOAD_SET(request, "TODO.ADD", bench_name(request->names[0], PREFIX, driver),
-             hotshelf_arg(hotshelf_str(kinds[serial / fleet->settings->users])),
-             name_ref(request, driver));
-}
-
-static void check_open(void *context, uint32_t subject, const hotshelf_value *reply)
-{
-    (void)context;
-    (void)subject;
-    hotshelf_todo todo;
-    hotshelf_todo_of(reply, &todo);
-    VERIFY(todo.version > 0 && todo.state == HOTSHELF_TODO_OPEN);
-}
-
 static void start_fleet(struct fleet *fleet, const struct settings *settings, const char *events)
 {
-    bench_progress("loading %u drivers with %d todos each", settings->users, TODOS_EACH);
-    *fleet = (struct fleet){settings};
-    struct target *target = &fleet->target;
-    target_start(target, false, settings, (const char *[]){"--events", events, NULL});
-    target_call(target, "TODO.DEFINE survey");
-    target_call(target, "TODO.DEFINE training LEVEL timed TTL 30d");
-    target_call(target, "TODO.DEFINE deposit LEVEL blocking BLOCKS withdraw");
-    target_call(target, "TODO.DEFINE licence LEVEL blocking BLOCKS quote,grab");
-    fleet->adds_per_second = load_run(target, settings, &(struct load){fleet, make_add, check_open},
-                                      (uint64_t)TODOS_EACH * settings->users);
+    *fleet = (struct fleet){{settings}};
+    target_start(&fleet->side.target, NULL, settings, (const char *[]){"--events", events, NULL});
+    fleet->adds_per_second = drivers_fill(&fleet->side);
 }
 
 /* Returns the mean nanoseconds of a check, with the choosing and naming of its driver. */
-static double run_gates(hotshelf *handle, const struct settings *settings, unsigned short random[3])
+static double run_gates(hotshelf *handle, const struct side *side, unsigned short random[3])
 {
+    const struct settings *settings = side->settings;
     int64_t start_ns = time_ns(CLOCK_MONOTONIC);
     for (uint64_t checks = GATE_BATCH;; checks += GATE_BATCH) {
         for (int i = 0; i < GATE_BATCH; i++) {
@@ -70,7 +35,7 @@ static double run_gates(hotshelf *handle, const struct settings *settings, unsig
             uint32_t driver = bench_random(random, settings->users);
             hotshelf_todo blocker;
             size_t count;
-            VERIFY(hotshelf_todo_gate(handle, bench_name(text, PREFIX, driver).bytes,
+            VERIFY(hotshelf_todo_gate(handle, drivers_name(side, text, driver).bytes,
                                       hotshelf_str("grab"), &blocker, 1, &count) == 0);
             VERIFY(count == (driver % BLOCKED_ONE_IN == 0));
         }
@@ -82,17 +47,17 @@ static double run_gates(hotshelf *handle, const struct settings *settings, unsig
 
 static void measure_gates(struct fleet *fleet)
 {
-    const struct settings *settings = fleet->settings;
+    const struct settings *settings = fleet->side.settings;
     hotshelf *handle;
-    if (hotshelf_attach(&handle, fleet->target.dir, NULL))
+    if (hotshelf_attach(&handle, fleet->side.target.dir, NULL))
         bench_fail("%s", hotshelf_message(handle));
     unsigned short random[3] = {1, 2, (uint16_t)settings->seed};
-    run_gates(handle, settings, random); /* maps the pages, and sizes the handle's buffers */
+    run_gates(handle, &fleet->side, random); /* maps the pages, and sizes the handle's buffers */
     uint64_t allocations = bench_allocations();
     VERIFY(allocations > 0);
     double times_ns[ROUNDS_MAX];
     for (size_t round = 0; round < settings->rounds; round++)
-        times_ns[round] = run_gates(handle, settings, random);
+        times_ns[round] = run_gates(handle, &fleet->side, random);
     allocations = bench_allocations() - allocations;
     printf("gate check, attached: %.0f ns, with %" PRIu64 " allocations in all\n",
            bench_quantile(times_ns, settings->rounds, 0.5), allocations);
@@ -103,18 +68,20 @@ static void make_due(void *context, uint64_t serial, struct load_request *reques
 {
     const struct fleet *fleet = context;
     uint32_t driver = (uint32_t)serial * fleet->step;
-    LOAD_SET(request, "TODO.UPDATE", bench_name(request->names[0], PREFIX, driver),
+    LOAD_SET(request, "TODO.UPDATE", drivers_name(&fleet->side, request->names[0], driver),
              hotshelf_arg(hotshelf_str(fleet->step == 1 ? "training" : "survey")),
-             name_ref(request, driver), WORD("DUE"), hotshelf_arg_integer(fleet->due_ms));
+             drivers_ref(request->names[1], driver), WORD("DUE"),
+             hotshelf_arg_integer(fleet->due_ms));
 }
 
 /* Gives `count` drivers one deadline, soon after they all have it. Returns the newest event. */
 static int64_t set_deadline(struct fleet *fleet, uint32_t count)
 {
-    fleet->step = fleet->settings->users / count;
+    fleet->step = fleet->side.settings->users / count;
     fleet->due_ms = time_wall_ms() + 2000 + (int64_t)(6000 * (count / fleet->adds_per_second));
-    load_run(&fleet->target, fleet->settings, &(struct load){fleet, make_due, check_open}, count);
-    return hotshelf_field(target_call(&fleet->target, "EVENTS.INFO todo"), "newest")->integer;
+    load_run(&fleet->side.target, fleet->side.settings,
+             &(struct load){fleet, make_due, drivers_check_open}, count);
+    return hotshelf_field(target_call(&fleet->side.target, "EVENTS.INFO todo"), "newest")->integer;
 }
 
 static int check_expired(void *context, const hotshelf_event *event)
@@ -128,7 +95,7 @@ static int check_expired(void *context, const hotshelf_event *event)
 
 static void receive_expiries(struct fleet *fleet, int64_t position, int64_t count)
 {
-    hotshelf *handle = fleet->target.handle;
+    hotshelf *handle = fleet->side.target.handle;
     if (hotshelf_events_follow(handle, "todo", (hotshelf_bytes){0}, &position, 600000,
                                check_expired, &count))
         bench_fail("%s", hotshelf_message(handle));
@@ -137,16 +104,16 @@ static void receive_expiries(struct fleet *fleet, int64_t position, int64_t coun
 
 static void measure_few_due(struct fleet *fleet)
 {
-    uint32_t count = MIN(FEW_DUE, fleet->settings->users / 2);
+    uint32_t count = MIN(FEW_DUE, fleet->side.settings->users / 2);
     receive_expiries(fleet, set_deadline(fleet, count), count);
     printf("%u due among %u due later: the last event was received after %" PRId64 " ms\n", count,
-           fleet->settings->users, time_wall_ms() - fleet->due_ms);
+           fleet->side.settings->users, time_wall_ms() - fleet->due_ms);
 }
 
 static void measure_all_due(struct fleet *fleet)
 {
-    struct target *target = &fleet->target;
-    uint32_t count = fleet->settings->users;
+    struct target *target = &fleet->side.target;
+    uint32_t count = fleet->side.settings->users;
     int64_t position = set_deadline(fleet, count);
     int64_t rest_ms = fleet->due_ms - time_wall_ms() - 100;
     VERIFY(rest_ms > 0);
@@ -167,14 +134,14 @@ void todo_bench(const struct settings *settings)
     start_fleet(&fleet, settings, "1");
     printf("\ntodos added: %.0f a second\n", fleet.adds_per_second);
     printf("memory per todo, events aside: %.1f bytes\n",
-           (double)target_info(&fleet.target, "used_memory") / TODOS_EACH / settings->users);
+           (double)target_info(&fleet.side.target, "used_memory") / TODOS_EACH / settings->users);
     measure_gates(&fleet);
-    target_stop(&fleet.target);
+    target_stop(&fleet.side.target);
 
     char *events = g_strdup_printf("%u", settings->users);
     start_fleet(&fleet, settings, events);
     measure_few_due(&fleet);
     measure_all_due(&fleet);
-    target_stop(&fleet.target);
+    target_stop(&fleet.side.target);
     g_free(events);
 }

@@ -103,17 +103,3 @@ def test_the_reference_shows_every_commands_syntax(server):
     text = " ".join(pages.split())
     for name, fields in server.resp()("COMMAND", "DOCS").items():
         assert (f"`{name.upper()}`" if fields["group"] == "connection" else fields["syntax"]) in text
-
-
-def test_the_benchmark_runs_and_verifies_every_work(directory):
-    flags = "--members 3000 --users 1000 --connections 4 --rounds 1 --round-ms 100 --dir".split()
-    output = subprocess.check_output([BUILD / "hotshelf-bench", *flags, directory], text=True, timeout=300)
-    works = re.findall(r"^(\S.*?) +\d+ +\d+ +[\d.]+x", output, re.M)
-    assert works == ["score update", "rank of a member", "rank by one local caller, under load",
-                     "claim on one hot coupon"]
-    assert re.search(r"gate check, attached: \d+ ns, with 0 allocations.*\n1000 due at once", output, re.S)
-    for figure in ["records of seven metrics", "ms behind", "a sorted set: add", "the logarithm is", "bytes a set",
-                   "us of any store", "by 5000 products", "memory per grant", "a start after kill -9",
-                   "and a checkpoint", "10000 connections, on epoll"]:
-        assert figure in output
-    assert not os.listdir(directory)

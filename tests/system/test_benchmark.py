@@ -1,0 +1,115 @@
+"""hotshelf-bench at a tiny size: that it measures, verifies and reports. No speed is asserted."""
+import json
+import os
+import re
+import statistics
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from servers import BUILD, add_tenant
+
+TINY = "--members 3000 --users 1000 --connections 4 --rounds 1 --round-ms 60".split()
+GOALS = {
+    "score update": 8, "synced update, not pipelined": 1.3, "p99.9 of an update during checkpoints": 5,
+    "rank in an attached process, writer saturated": 70, "rank of a member": 10, "top 100 with scores": 6,
+    "claim on one hot coupon": 15, "store page of 200 coupons": 15, "a driver's todo list": 3,
+    "ZINCRBY by redis-benchmark": 7, "ZREVRANK by redis-benchmark": 7, "claim by redis-benchmark": 7,
+    "restart after kill -9, from a checkpoint": 3,
+}
+
+
+@pytest.fixture
+def bench(directory):
+    (directory / "servers").mkdir()
+
+    def run(*words, **options):
+        flags = [*TINY, "--dir", directory / "servers", "--report", directory / "report", *words]
+        return subprocess.run([BUILD / "hotshelf-bench", *map(str, flags)], capture_output=True, text=True,
+                              timeout=300, check=False, **options)
+    return run
+
+
+def figures_of(result, directory):
+    assert result.returncode == 0, result.stderr
+    assert not os.listdir(directory / "servers")
+    return json.loads((directory / "report.json").read_text())["figures"]
+
+
+def peer_script(directory, version, flags=""):
+    path = directory / "peer"
+    path.write_text(f"#!/bin/sh\n[ $1 = --version ] && exec echo '{version}'\nexec redis-server \"$@\" {flags}\n")
+    path.chmod(0o755)
+    return path
+
+
+def test_every_work_is_compared_with_the_peer(bench, directory):
+    result = bench("versus")
+    figures = figures_of(result, directory)
+    assert {figure["work"]: figure["goal"] for figure in figures if figure["goal"]} == GOALS
+    chart = "".join(ElementTree.parse(directory / "report.svg").getroot().itertext())
+    for work in GOALS:
+        assert re.search(rf"^{work} +[\d,.]+ .. +[\d,.]+ .. +[\d.]+x", result.stdout, re.M) and work in chart
+    assert result.stdout.splitlines()[0] in chart
+    for server in 0, 1:
+        rate, *delays = [figure["servers"][server]["median"] for figure in figures[:4]]
+        assert rate > 0 and 0 < delays[0] <= delays[1] <= delays[2]
+
+
+def test_the_ratio_is_against_the_best_peer_round_by_round(bench, directory):
+    other = peer_script(directory, "<Other&> server v=1.2 sha=0")
+    figures = figures_of(bench("--peer", other, "--rounds", 3, "--keys", "skewed", "claim"), directory)
+    assert [figure["unit"] for figure in figures] == ["/s", "us", "us", "us"]
+    for figure in figures:
+        own, *peers = figure["servers"]
+        assert len(peers) == 2 and peers[1]["name"] == "<Other&> 1.2"
+        power = 1 if figure["unit"] == "/s" else -1
+        best = max(peers, key=lambda peer: statistics.median(peer["rounds"]) ** power)
+        ratios = [(ours / theirs) ** power for ours, theirs in zip(own["rounds"], best["rounds"])]
+        assert (figure["best_peer"], figure["ratio"]) == (best["name"], pytest.approx(statistics.median(ratios)))
+    assert "<Other&> 1.2" in "".join(ElementTree.parse(directory / "report.svg").getroot().itertext())
+
+
+@pytest.mark.parametrize("suite, command, impostor", [
+    ("board", "ZREVRANK", "ZRANK"), ("board", "ZREVRANGE", "ZRANGE"), ("list", "HGETALL", "HKEYS")])
+def test_a_wrong_reply_ends_the_run(bench, directory, suite, command, impostor):
+    swapped = f"--rename-command {command} GONE --rename-command {impostor} {command}"
+    result = bench("--peer", "none", "--peer", peer_script(directory, "Liar server v=1", swapped), suite)
+    assert result.returncode == 1 and "wrong result" in result.stderr
+
+
+def test_a_running_server_is_loaded_under_names_of_its_own(bench, directory, start):
+    token = add_tenant(directory / "tenants", "tester", "admin")
+    server = start("--tenants", directory / "tenants")
+    client = server.resp(login=("tester", token))
+    client("BOARD.DEFINE", "riders")
+    client("BOARD.RECORD", "riders", "courier:000001", "METRICS", "score", 5)
+    before = [client("BOARD.LIST"), client("BOARD.TOP", "riders", 9)]
+    for keys in "uniform", "skewed":
+        result = bench("--port", server.port, "--tenant", "tester", "--keys", keys, "--arrivals", 2000,
+                       env={**os.environ, "HOTSHELF_TOKEN": token})
+        figures = figures_of(result, directory)
+        assert {len(figure["servers"]) for figure in figures} == {1}
+        assert [figure["detail"] for figure in figures].count("p50 at 2,000 a second") == 6
+    assert [client("BOARD.LIST"), client("BOARD.TOP", "riders", 9)] == before
+    assert client("TODO.LIST", "driver:000001") == client("COUPON.WALLET", "user:000001") == []
+
+
+@pytest.mark.parametrize("words, message", [
+    (["boards"], "no suite 'boards'"), (["--keys", "hot"], "--keys"), (["--peer", "/none"], "cannot run the peer"),
+    (["--port", 1, "restart"], "starts its own"), (["--host", "localhost"], "go with --port"),
+    (["--report", "/none/report"], "cannot write /none/report.json")])
+def test_a_wrong_command_line_starts_nothing(bench, directory, words, message):
+    result = bench(*words)
+    assert result.returncode in (1, 2) and message in result.stderr
+    assert not result.stdout and not os.listdir(directory / "servers")
+
+
+def test_the_suites_without_a_peer(bench, directory):
+    result = bench(*"local todo riders window ties scale sets coupon recovery crowd".split())
+    assert len(figures_of(result, directory)) == 8
+    assert re.search(r"gate check, attached: \d+ ns, with 0 allocations.*\n1000 due at once", result.stdout, re.S)
+    for figure in ["one pair of rings", "engine embedded", "records of seven metrics", "ms behind",
+                   "a sorted set: add", "the logarithm is", "bytes a set", "us of any store", "by 5000 products",
+                   "memory per grant", "a start after kill -9", "and a checkpoint", "10000 connections, on epoll"]:
+        assert figure in result.stdout
