@@ -31,6 +31,10 @@ struct number_text real_text(double number)
 {
     if (fabs(number) <= 0x1p62 && number == (double)(int64_t)number)
         return decimal_text((hotshelf_decimal){(int64_t)number, 0});
+    /* Up to fifteen digits that give the number back are the shortest that do. */
+    int64_t millionths = fabs(number) < 1e9 ? (int64_t)(number * 1e6 + copysign(0.5, number)) : 0;
+    if ((double)millionths / 1e6 == number)
+        return decimal_text((hotshelf_decimal){millionths, 6});
     struct number_text out;
     const char *sign = number < 0 ? "-" : "";
     char digits[G_ASCII_DTOSTR_BUF_SIZE] = "inf";

@@ -22,16 +22,14 @@ void reply_list_at(struct reply *reply, size_t start, size_t count)
     reply_move_back(reply, head, start);
 }
 
-void reply_record(struct reply *reply, const struct reply_key *keys, const hotshelf_value *values,
-                  size_t count)
+void reply_each_of_record(struct reply *reply, const struct reply_key *keys,
+                          const hotshelf_value *values, size_t count, size_t more)
 {
-    if (reply->format->record) {
-        reply->format->record(reply->out, keys, values, count);
-        return;
-    }
-    reply_map(reply, count);
-    for (const hotshelf_value *value = values; value < values + count; value++, keys++) {
-        reply_text(reply, (struct bytes){keys->text, keys->size});
+    (keys ? reply_map : reply_list)(reply, count + more);
+    for (size_t i = 0; i < count; i++) {
+        const hotshelf_value *value = &values[i];
+        if (keys)
+            reply_text(reply, (struct bytes){keys[i].text, keys[i].size});
         if (value->type == HOTSHELF_INTEGER)
             reply_integer(reply, value->integer);
         else if (value->type == HOTSHELF_BYTES)

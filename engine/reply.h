@@ -26,7 +26,7 @@ struct reply_format {
     void (*map)(struct buffer *out, size_t pairs);
     /* Optional: a faster reply_record(). */
     void (*record)(struct buffer *out, const struct reply_key *keys, const hotshelf_value *values,
-                   size_t count);
+                   size_t count, size_t more);
     bool flat_pairs; /* a list of members with scores is one flat list, as in RESP2 */
 };
 
@@ -104,9 +104,21 @@ void reply_move_back(struct reply *reply, size_t head, size_t start);
 /* For a list whose length is known only afterwards: puts its header in front of offset `start`. */
 void reply_list_at(struct reply *reply, size_t start, size_t count);
 
-/* A whole map, for those that are replied by the hundred. A value is null, or one of these. */
-void reply_record(struct reply *reply, const struct reply_key *keys, const hotshelf_value *values,
-                  size_t count);
+void reply_each_of_record(struct reply *reply, const struct reply_key *keys,
+                          const hotshelf_value *values, size_t count, size_t more);
+
+/*
+ * A map in one call, or with no keys a list: for what is replied most often. A value is null, or
+ * one of those below. The caller replies `more` fields after these.
+ */
+static inline void reply_record(struct reply *reply, const struct reply_key *keys,
+                                const hotshelf_value *values, size_t count, size_t more)
+{
+    if (reply->format->record)
+        reply->format->record(reply->out, keys, values, count, more);
+    else
+        reply_each_of_record(reply, keys, values, count, more);
+}
 
 static inline hotshelf_value reply_integer_value(int64_t number)
 {

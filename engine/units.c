@@ -6,6 +6,7 @@
 
 #define TIME_TEXT_MAX 64
 #define REAL_TEXT_MAX 512
+#define EXACT_MAX (INT64_C(1) << 53) /* up to here, every whole number is a double */
 
 hotshelf_status parse_decimal_to(struct bytes text, size_t most_decimals, hotshelf_decimal *number)
 {
@@ -94,6 +95,13 @@ bool parse_real(struct bytes text, double *number)
     int64_t whole;
     if (parse_integer(text, &whole)) {
         *number = (double)whole;
+        return true;
+    }
+    hotshelf_decimal decimal;
+    if (parse_decimal(text, &decimal) == HOTSHELF_OK && decimal.units != 0 &&
+        decimal.units > -EXACT_MAX && decimal.units < EXACT_MAX) {
+        /* The quotient of two exact doubles is rounded just as the text would be. */
+        *number = (double)decimal.units / (double)powers_of_ten[decimal.scale];
         return true;
     }
     char copy[REAL_TEXT_MAX];

@@ -28,9 +28,38 @@ static inline struct bytes bytes_of(const char *text)
     return (struct bytes){text, strlen(text)};
 }
 
+/*
+ * Most names have 4 to 16 bytes. Two words, which may overlap, cover one of those for less than it
+ * costs to call memcmp or memcpy.
+ */
+
+static inline uint64_t bytes_word(const char *data, size_t size)
+{
+    uint64_t word = 0;
+    memcpy(&word, data, size);
+    return word;
+}
+
+static inline bool bytes_ends_equal(const char *a, const char *b, size_t size, size_t word)
+{
+    return ((bytes_word(a, word) ^ bytes_word(b, word)) |
+            (bytes_word(a + size - word, word) ^ bytes_word(b + size - word, word))) == 0;
+}
+
+static inline void bytes_copy_ends(char *to, struct bytes from, size_t word)
+{
+    memcpy(to, from.data, word);
+    memcpy(to + from.size - word, from.data + from.size - word, word);
+}
+
 static inline bool bytes_equal(struct bytes a, struct bytes b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    if (a.size != b.size)
+        return false;
+    if (a.size < 4 || a.size > 16)
+        return a.size == 0 || memcmp(a.data, b.data, a.size) == 0;
+    return a.size >= 8 ? bytes_ends_equal(a.data, b.data, a.size, 8)
+                       : bytes_ends_equal(a.data, b.data, a.size, 4);
 }
 
 /* Orders as memcmp does, with a prefix before its extensions. */
@@ -44,7 +73,11 @@ static inline int bytes_compare(struct bytes a, struct bytes b)
 /* Unlike memcpy, takes an empty run whose pointer is null. */
 static inline void bytes_copy(void *to, struct bytes from)
 {
-    if (from.size > 0)
+    if (from.size >= 8 && from.size <= 16)
+        bytes_copy_ends(to, from, 8);
+    else if (from.size >= 4 && from.size < 8)
+        bytes_copy_ends(to, from, 4);
+    else if (from.size > 0)
         memcpy(to, from.data, from.size);
 }
 

@@ -19,30 +19,14 @@ void text_replace(struct heap *heap, shm_ref *ref, struct bytes text)
         text_alloc(heap, 0, text, ref);
 }
 
-static struct bytes fetch(struct view *view, shm_ref ref, size_t offset, char *copy, size_t room)
+struct bytes text_copy_out(struct view *view, shm_ref record, size_t offset, char *copy,
+                           size_t room)
 {
-    struct bytes text = text_at(view_fetch_at(view, ref, offset, USUAL_TEXT, copy), 0);
+    struct bytes text = text_at(view_fetch_at(view, record, offset, USUAL_TEXT, copy), 0);
     size_t size = MIN(TEXT_PREFIX + text.size, room);
-    if (view->concurrent && size > USUAL_TEXT)
-        view_fetch_at(view, ref, offset, size, copy);
+    if (size > USUAL_TEXT)
+        view_fetch_at(view, record, offset, size, copy);
     return (struct bytes){text.data, size - TEXT_PREFIX};
-}
-
-struct bytes text_fetch_name(struct view *view, shm_ref record, size_t offset,
-                             struct name_copy *copy)
-{
-    return fetch(view, record, offset, copy->bytes, sizeof copy->bytes);
-}
-
-struct bytes text_fetch_tail(struct view *view, shm_ref record, size_t offset,
-                             struct text_copy *copy)
-{
-    return fetch(view, record, offset, copy->bytes, sizeof copy->bytes);
-}
-
-struct bytes text_fetch(struct view *view, shm_ref ref, struct text_copy *copy)
-{
-    return ref ? text_fetch_tail(view, ref, 0, copy) : (struct bytes){0};
 }
 
 const void *text_claim(struct audit *audit, shm_ref record, size_t offset)

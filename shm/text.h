@@ -49,13 +49,28 @@ void *text_alloc(struct heap *heap, size_t offset, struct bytes text, shm_ref *r
 /* Sets an optional text object. A null `text.data` leaves none. */
 void text_replace(struct heap *heap, shm_ref *ref, struct bytes text);
 
-struct bytes text_fetch_name(struct view *view, shm_ref record, size_t offset,
-                             struct name_copy *copy);
-struct bytes text_fetch_tail(struct view *view, shm_ref record, size_t offset,
-                             struct text_copy *copy);
+struct bytes text_copy_out(struct view *view, shm_ref record, size_t offset, char *copy,
+                           size_t room);
+
+static inline struct bytes text_fetch_name(struct view *view, shm_ref record, size_t offset,
+                                           struct name_copy *copy)
+{
+    return view->concurrent ? text_copy_out(view, record, offset, copy->bytes, sizeof copy->bytes)
+                            : text_at(view_peek(view, record), offset);
+}
+
+static inline struct bytes text_fetch_tail(struct view *view, shm_ref record, size_t offset,
+                                           struct text_copy *copy)
+{
+    return view->concurrent ? text_copy_out(view, record, offset, copy->bytes, sizeof copy->bytes)
+                            : text_at(view_peek(view, record), offset);
+}
 
 /* An optional text object; `data` is null if there is none. */
-struct bytes text_fetch(struct view *view, shm_ref ref, struct text_copy *copy);
+static inline struct bytes text_fetch(struct view *view, shm_ref ref, struct text_copy *copy)
+{
+    return ref ? text_fetch_tail(view, ref, 0, copy) : (struct bytes){0};
+}
 
 /* Claims a record that ends in text, and returns it; null after any fault. */
 const void *text_claim(struct audit *audit, shm_ref record, size_t offset);

@@ -150,13 +150,20 @@ static hotshelf_status rank(struct call *call)
     int64_t key = standing.member.key.score;
     uint32_t place =
         board->ties == BOARD_TIES_SHARED ? 0 : place_of(call->view, scope, &standing.member);
-    struct reply *reply = call->reply;
-    reply_map(reply, 5);
-    reply_field_integer(reply, "rank", scope_rank(call->view, scope, key, place));
-    reply_field_decimal(reply, "score", board_flip(board, key), board->scale);
-    reply_field_integer(reply, "total", scope->order->count);
-    reply_field_text(reply, "group", standing.group);
-    reply_word(reply, "metrics");
+    static const struct reply_key keys[] = {
+        REPLY_KEY("rank"),
+        REPLY_KEY("score"),
+        REPLY_KEY("total"),
+        REPLY_KEY("group"),
+    };
+    const hotshelf_value values[COUNT_OF(keys)] = {
+        reply_integer_value(scope_rank(call->view, scope, key, place)),
+        {HOTSHELF_DECIMAL, {.decimal = {board_flip(board, key), board->scale}}},
+        reply_integer_value(scope->order->count),
+        reply_text_value(standing.group),
+    };
+    reply_record(call->reply, keys, values, COUNT_OF(keys), 1);
+    reply_word(call->reply, "metrics");
     reply_metrics(call, &standing);
     return HOTSHELF_OK;
 }

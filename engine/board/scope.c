@@ -61,10 +61,10 @@ uint32_t scope_rank(struct view *view, const struct scope *scope, int64_t key, u
 
 void row_reply(struct reply *reply, const struct row *row)
 {
-    reply_list(reply, 3);
-    reply_integer(reply, row->rank);
-    reply_text(reply, row->member);
-    reply_decimal(reply, row->score.units, row->score.scale);
+    const hotshelf_value values[] = {reply_integer_value(row->rank),
+                                     reply_text_value(row->member),
+                                     {HOTSHELF_DECIMAL, {.decimal = row->score}}};
+    reply_record(reply, NULL, values, COUNT_OF(values), 0);
 }
 
 void rows_open(struct rows *rows, struct view *view, const struct scope *scope, uint32_t first,

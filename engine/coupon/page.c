@@ -104,7 +104,7 @@ static void write_map(struct reply *reply, const struct row *row)
         reply_text_value(bytes_of(limits_word(row->status))),
         reply_integer_value(row->owned),
     };
-    reply_record(reply, keys, values, COUNT_OF(keys));
+    reply_record(reply, keys, values, COUNT_OF(keys), 0);
 }
 
 static hotshelf_status page(struct call *call)

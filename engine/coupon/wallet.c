@@ -4,19 +4,24 @@
 #include "engine/coupon/info.h"
 #include "engine/events/topics.h"
 
-#define GRANT_FIELDS 7
 #define STATE_ALL 4
 
 void wallet_reply_grant(struct reply *reply, const struct grant_record *record, size_t more_fields)
 {
-    reply_map(reply, GRANT_FIELDS + more_fields);
-    reply_field_integer(reply, "id", record->id);
-    reply_field_text(reply, "coupon", record->coupon);
-    reply_field_text(reply, "user", record->user);
-    reply_field_word(reply, "state", grant_state_words[record->life.state]);
-    reply_field_integer(reply, "claimed", record->claimed_ms);
-    reply_field_integer(reply, "expires", record->life.expires_ms);
-    reply_field_text(reply, "order", record->order);
+    static const struct reply_key keys[] = {
+        REPLY_KEY("id"),      REPLY_KEY("coupon"),  REPLY_KEY("user"),  REPLY_KEY("state"),
+        REPLY_KEY("claimed"), REPLY_KEY("expires"), REPLY_KEY("order"),
+    };
+    const hotshelf_value values[COUNT_OF(keys)] = {
+        reply_integer_value(record->id),
+        reply_text_value(record->coupon),
+        reply_text_value(record->user),
+        reply_text_value(bytes_of(grant_state_words[record->life.state])),
+        reply_integer_value(record->claimed_ms),
+        reply_integer_value(record->life.expires_ms),
+        reply_text_value(record->order),
+    };
+    reply_record(reply, keys, values, COUNT_OF(keys), more_fields);
 }
 
 static struct grant_record record_of(struct bytes user, const struct grant *grant,

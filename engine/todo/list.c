@@ -62,6 +62,22 @@ static int compare_choices(const void *left, const void *right)
     return (a->position > b->position) - (a->position < b->position);
 }
 
+/* The usual few are put in order for less than qsort() takes to begin. */
+static void sort(struct choice *choices, size_t count)
+{
+    if (count > USUAL_TODOS) {
+        qsort(choices, count, sizeof *choices, compare_choices);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        struct choice choice = choices[i];
+        size_t place = i;
+        for (; place > 0 && compare_choices(&choice, &choices[place - 1]) < 0; place--)
+            choices[place] = choices[place - 1];
+        choices[place] = choice;
+    }
+}
+
 static hotshelf_status reply_chosen(struct call *call, const struct filter *filter)
 {
     struct bytes user = call->request->args[TODO_USER].text;
@@ -82,8 +98,7 @@ static hotshelf_status reply_chosen(struct call *call, const struct filter *filt
                                          count, cursor.place};
         count++;
     }
-    if (count > 1)
-        qsort(choices, count, sizeof *choices, compare_choices);
+    sort(choices, count);
     count = (uint32_t)MIN(count, filter->limit);
     reply_list(call->reply, count);
     for (size_t i = 0; i < count; i++) {

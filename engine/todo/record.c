@@ -7,21 +7,29 @@ const char *const todo_state_words[] = {"open", "done", "closed", "expired", "al
 
 void todo_reply_record(struct reply *reply, const struct todo_record *record)
 {
+    static const struct reply_key keys[] = {
+        REPLY_KEY("user"),   REPLY_KEY("kind"),     REPLY_KEY("ref"),     REPLY_KEY("level"),
+        REPLY_KEY("state"),  REPLY_KEY("priority"), REPLY_KEY("start"),   REPLY_KEY("due"),
+        REPLY_KEY("data"),   REPLY_KEY("version"),  REPLY_KEY("created"), REPLY_KEY("ended"),
+        REPLY_KEY("reason"),
+    };
     const struct todo_fields *fields = &record->fields;
-    reply_map(reply, 13);
-    reply_field_text(reply, "user", record->user);
-    reply_field_text(reply, "kind", record->kind);
-    reply_field_text(reply, "ref", record->ref);
-    reply_field_word(reply, "level", todo_level_words[fields->level]);
-    reply_field_word(reply, "state", todo_state_words[fields->state]);
-    reply_field_integer(reply, "priority", fields->priority);
-    reply_field_integer(reply, "start", fields->start_ms);
-    reply_field_integer(reply, "due", fields->due_ms);
-    reply_field_text(reply, "data", record->data);
-    reply_field_integer(reply, "version", fields->version);
-    reply_field_integer(reply, "created", fields->created_ms);
-    reply_field_integer(reply, "ended", fields->ended_ms);
-    reply_field_text(reply, "reason", record->reason);
+    const hotshelf_value values[COUNT_OF(keys)] = {
+        reply_text_value(record->user),
+        reply_text_value(record->kind),
+        reply_text_value(record->ref),
+        reply_text_value(bytes_of(todo_level_words[fields->level])),
+        reply_text_value(bytes_of(todo_state_words[fields->state])),
+        reply_integer_value(fields->priority),
+        reply_integer_value(fields->start_ms),
+        reply_integer_value(fields->due_ms),
+        reply_text_value(record->data),
+        reply_integer_value(fields->version),
+        reply_integer_value(fields->created_ms),
+        reply_integer_value(fields->ended_ms),
+        reply_text_value(record->reason),
+    };
+    reply_record(reply, keys, values, COUNT_OF(keys), 0);
 }
 
 void todo_reply(struct call *call, struct bytes user, const struct todo_entry *entry,

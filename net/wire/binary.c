@@ -75,45 +75,71 @@ static void put_map(struct buffer *out, size_t pairs)
     put_count(out, HOTSHELF_MAP, pairs);
 }
 
-/* May write a few bytes beyond the end that it returns. */
+/* The most that a field takes, but for longer text. */
+#define USUAL_TEXT 48
+#define FIELD_ROOM (sizeof(struct reply_key) + 1 + USUAL_TEXT)
+
+/* Of any but longer text. May write a few bytes beyond the end that it returns. */
 static inline char *place_value(char *end, const hotshelf_value *value)
 {
-    *end = (char)value->type;
-    if (value->type == HOTSHELF_NULL)
-        return end + 1;
-    if (value->type == HOTSHELF_INTEGER &&
-        (uint64_t)value->integer < TAG_SHORT_BYTES - TAG_SMALL_INTEGER) {
-        *end = (char)(TAG_SMALL_INTEGER + value->integer);
+    if (value->type == HOTSHELF_BYTES) {
+        size_t size = value->bytes.size;
+        bytes_copy(end + 1, (struct bytes){value->bytes.data, size});
+        *end = (char)(TAG_SHORT_BYTES + size);
+        return end + 1 + size;
+    }
+    hotshelf_type type = value->type;
+    int64_t number = value->integer;
+    if (type == HOTSHELF_NULL) {
+        *end = HOTSHELF_NULL;
         return end + 1;
     }
-    if (value->type != HOTSHELF_BYTES) {
-        memcpy(end + 1, &value->decimal, sizeof(int64_t) + 1);
-        return end + 1 + sizeof(int64_t) + (value->type == HOTSHELF_DECIMAL);
+    if (type == HOTSHELF_INTEGER && (uint64_t)number < TAG_SHORT_BYTES - TAG_SMALL_INTEGER) {
+        *end = (char)(TAG_SMALL_INTEGER + number);
+        return end + 1;
     }
-    uint32_t size = (uint32_t)value->bytes.size;
-    if (size < 0x100 - TAG_SHORT_BYTES)
-        *end++ = (char)(TAG_SHORT_BYTES + size);
-    else
-        end = mempcpy(end + 1, &size, sizeof size);
-    return mempcpy(end, value->bytes.data, size);
+    *end++ = (char)type;
+    end = mempcpy(end, &number, sizeof number);
+    if (type == HOTSHELF_DECIMAL)
+        *end++ = (char)value->decimal.scale;
+    return end;
+}
+
+static inline void put_fields(struct buffer *out, const struct reply_key *keys,
+                              const hotshelf_value *values, size_t count, size_t more)
+{
+    if (!buffer_reserve(out, (1 + count) * FIELD_ROOM))
+        return;
+    char *end = out->data + out->size;
+    *end = keys ? HOTSHELF_MAP : HOTSHELF_LIST;
+    end = mempcpy(end + 1, &(uint32_t){(uint32_t)(count + more)}, sizeof(uint32_t));
+    for (size_t i = 0; i < count; i++) {
+        if (keys) {
+            size_t size = keys[i].size;
+            memcpy(end, &keys[i], sizeof *keys);
+            *end = (char)(TAG_SHORT_BYTES + size);
+            end += 1 + size;
+        }
+        if (values[i].type != HOTSHELF_BYTES || values[i].bytes.size <= USUAL_TEXT) {
+            end = place_value(end, &values[i]);
+            continue;
+        }
+        out->size = (size_t)(end - out->data);
+        put_text(out, (struct bytes){values[i].bytes.data, values[i].bytes.size});
+        if (!buffer_reserve(out, count * FIELD_ROOM))
+            return;
+        end = out->data + out->size;
+    }
+    out->size = (size_t)(end - out->data);
 }
 
 static void put_record(struct buffer *out, const struct reply_key *keys,
-                       const hotshelf_value *values, size_t count)
+                       const hotshelf_value *values, size_t count, size_t more)
 {
-    put_map(out, count);
-    size_t most = count * (sizeof *keys + 1 + sizeof(hotshelf_decimal));
-    for (size_t i = 0; i < count; i++)
-        most += values[i].type == HOTSHELF_BYTES ? values[i].bytes.size : 0;
-    if (!buffer_reserve(out, most))
-        return;
-    char *end = out->data + out->size;
-    for (size_t i = 0; i < count; i++) {
-        memcpy(end, &keys[i], sizeof *keys);
-        *end = (char)(TAG_SHORT_BYTES + keys[i].size);
-        end = place_value(end + 1 + keys[i].size, &values[i]);
-    }
-    out->size = (size_t)(end - out->data);
+    if (keys) /* so that each kind is compiled for itself */
+        put_fields(out, keys, values, count, more);
+    else
+        put_fields(out, NULL, values, count, more);
 }
 
 const struct reply_format binary_format = {

@@ -2,6 +2,8 @@
 
 #include "engine/real.h"
 
+#define NUMBER_LINE_MAX 24
+
 static void put_line(struct buffer *out, char type, const char *text, size_t size)
 {
     buffer_append(out, &type, 1);
@@ -9,14 +11,25 @@ static void put_line(struct buffer *out, char type, const char *text, size_t siz
     buffer_append(out, "\r\n", 2);
 }
 
+/* Returns the end of the line. */
+static inline char *place_number(char *start, char type, int64_t number)
+{
+    *start++ = type;
+    if (number < 0)
+        *start++ = '-';
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    char *end = start + 1;
+    for (uint64_t power = 10; power <= rest; power *= 10) /* 10^19 still fits */
+        end++;
+    for (char *digit = end; digit > start; rest /= 10)
+        *--digit = (char)('0' + rest % 10);
+    return mempcpy(end, "\r\n", 2);
+}
+
 static void put_number(struct buffer *out, char type, int64_t number)
 {
-    if (number >= 0 && number <= 9) {
-        buffer_append(out, (char[]){type, (char)('0' + number), '\r', '\n'}, 4);
-        return;
-    }
-    struct number_text text = decimal_text((hotshelf_decimal){number, 0});
-    put_line(out, type, text.text, text.size);
+    if (buffer_reserve(out, NUMBER_LINE_MAX))
+        out->size = (size_t)(place_number(out->data + out->size, type, number) - out->data);
 }
 
 static void put_integer(struct buffer *out, int64_t number)
@@ -26,9 +39,11 @@ static void put_integer(struct buffer *out, int64_t number)
 
 static void put_text(struct buffer *out, struct bytes text)
 {
-    put_number(out, '$', (int64_t)text.size);
-    buffer_append(out, text.data, text.size);
-    buffer_append(out, "\r\n", 2);
+    if (!buffer_reserve(out, NUMBER_LINE_MAX + text.size + 2))
+        return;
+    char *end = place_number(out->data + out->size, '$', (int64_t)text.size);
+    bytes_keep(&end, text);
+    out->size = (size_t)((char *)mempcpy(end, "\r\n", 2) - out->data);
 }
 
 static void put_decimal(struct buffer *out, hotshelf_decimal number)
