@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-static uint8_t *put_varint(uint8_t *out, uint64_t number)
+static inline uint8_t *put_varint(uint8_t *out, uint64_t number)
 {
     for (; number >= 0x80; number >>= 7)
         *out++ = (uint8_t)(number | 0x80);
@@ -10,7 +10,7 @@ static uint8_t *put_varint(uint8_t *out, uint64_t number)
     return out;
 }
 
-static bool take_varint(struct bytes *input, uint64_t *number)
+static inline bool take_varint(struct bytes *input, uint64_t *number)
 {
     *number = 0;
     for (uint32_t shift = 0; shift < 64 && input->size > 0; shift += 7) {
@@ -38,11 +38,6 @@ static int64_t unpack(uint64_t packed)
     return (int64_t)(zigzag >> 1 ^ (zigzag & 1 ? UINT64_MAX : 0));
 }
 
-static bool is_number(const struct fact_field *field)
-{
-    return field->kind == FACT_FIELD_NUMBER || field->kind == FACT_FIELD_OPTIONAL;
-}
-
 static uint8_t *put_numbers(uint8_t *out, const struct fact_numbers *numbers)
 {
     out = put_varint(out, numbers->given);
@@ -51,7 +46,7 @@ static uint8_t *put_numbers(uint8_t *out, const struct fact_numbers *numbers)
     return out;
 }
 
-static bool take_numbers(struct bytes *input, uint64_t given, struct fact_numbers *numbers)
+static inline bool take_numbers(struct bytes *input, uint64_t given, struct fact_numbers *numbers)
 {
     if (given >> FACT_NUMBERS_MAX)
         return false;
@@ -75,74 +70,80 @@ static bool all_fit(const struct fact_field *field, const struct fact_numbers *n
     return true;
 }
 
-static bool fits(const struct fact_field *field, const void *member)
+static inline bool is_number(const struct fact_field *field)
 {
-    if (field->kind == FACT_FIELD_NUMBERS)
-        return all_fit(field, member);
-    const int64_t *number = member;
-    const struct bytes *text = member;
-    if (is_number(field))
-        return (*number >= field->min && *number <= field->max) ||
-               (*number == UNSET && field->kind == FACT_FIELD_OPTIONAL);
-    return field->kind == FACT_FIELD_NAME ? text->data && text->size <= SHM_NAME_MAX
-                                          : text->size <= (size_t)field->max;
+    return field->kind == FACT_FIELD_NUMBER || field->kind == FACT_FIELD_OPTIONAL;
+}
+
+static inline bool number_fits(const struct fact_field *field, int64_t number)
+{
+    return (number >= field->min && number <= field->max) ||
+           (number == UNSET && field->kind == FACT_FIELD_OPTIONAL);
+}
+
+static inline bool text_fits(const struct fact_field *field, struct bytes text)
+{
+    return text.size <= (size_t)field->max && (text.data || field->kind != FACT_FIELD_NAME);
 }
 
 size_t fact_encode(const struct fact_type *type, const void *fact, uint8_t *out)
 {
     uint8_t *start = out;
+    const struct fact_field *end = type->fields + type->field_count;
     *out++ = type->code;
     *out++ = type->field_count;
-    for (const struct fact_field *field = type->fields; field < type->fields + type->field_count;
-         field++) {
+    bool fits = true;
+    for (const struct fact_field *field = type->fields; field < end; field++) {
         const void *member = (const char *)fact + field->offset;
-        /* What recovery would refuse must never be acknowledged. */
-        INVARIANT(fits(field, member) && field->offset + sizeof(struct bytes) <= FACT_STRUCT_MAX);
         if (is_number(field)) {
+            fits &= number_fits(field, *(const int64_t *)member);
             out = put_varint(out, pack(*(const int64_t *)member));
-            continue;
-        }
-        if (field->kind == FACT_FIELD_NUMBERS) {
+        } else if (field->kind == FACT_FIELD_NUMBERS) {
+            fits &= all_fit(field, member);
             out = put_numbers(out, member);
-            continue;
+        } else {
+            struct bytes text = *(const struct bytes *)member;
+            INVARIANT(text_fits(field, text));
+            out = put_varint(out, text.data ? text.size + 1 : 0);
+            bytes_copy(out, text);
+            out += text.size;
         }
-        const struct bytes *text = member;
-        out = put_varint(out, text->data ? text->size + 1 : 0);
-        bytes_copy(out, *text);
-        out += text->size;
     }
+    INVARIANT(fits); /* what recovery would refuse must never be acknowledged */
     return (size_t)(out - start);
+}
+
+/* `first` is the varint that it begins with. */
+static inline bool take_field(const struct fact_field *field, uint64_t first, struct bytes *input,
+                              void *member)
+{
+    if (is_number(field))
+        return number_fits(field, *(int64_t *)member = unpack(first));
+    if (field->kind == FACT_FIELD_NUMBERS)
+        return take_numbers(input, first, member) && all_fit(field, member);
+    struct bytes text = first ? (struct bytes){input->data, first - 1} : (struct bytes){0};
+    if (text.size > input->size)
+        return false;
+    *input = (struct bytes){input->data + text.size, input->size - text.size};
+    return text_fits(field, *(struct bytes *)member = text);
 }
 
 int fact_decode(const struct fact_type *type, struct bytes *input, void *fact)
 {
     if (input->size < 2)
         return -EBADMSG;
-    uint8_t stored = (uint8_t)input->data[1];
-    if (stored > type->field_count)
+    const struct fact_field *fields = type->fields;
+    size_t count = type->field_count;
+    size_t stored = (uint8_t)input->data[1];
+    if (stored > count)
         return -ENOTSUP;
-    *input = (struct bytes){input->data + 2, input->size - 2};
-    for (size_t i = 0; i < type->field_count; i++) {
-        const struct fact_field *field = &type->fields[i];
-        void *member = (char *)fact + field->offset;
-        uint64_t number = 0;
-        if (i < stored && !take_varint(input, &number))
-            return -EBADMSG;
-        if (is_number(field)) {
-            *(int64_t *)member = unpack(number);
-        } else if (field->kind == FACT_FIELD_NUMBERS) {
-            if (!take_numbers(input, number, member))
-                return -EBADMSG;
-        } else if (number == 0) {
-            *(struct bytes *)member = (struct bytes){0};
-        } else if (--number <= input->size) {
-            *(struct bytes *)member = (struct bytes){input->data, number};
-            *input = (struct bytes){input->data + number, input->size - number};
-        } else {
-            return -EBADMSG;
-        }
-        if (!fits(field, member))
+    struct bytes rest = {input->data + 2, input->size - 2};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t first = 0;
+        if ((i < stored && !take_varint(&rest, &first)) ||
+            !take_field(&fields[i], first, &rest, (char *)fact + fields[i].offset))
             return -EBADMSG;
     }
+    *input = rest;
     return 0;
 }

@@ -24,6 +24,8 @@
 struct state;
 struct loader;
 struct event_form;
+struct probe;
+struct root;
 
 enum fact_field_kind {
     FACT_FIELD_NUMBER,   /* an int64_t from `min` to `max` */
@@ -48,7 +50,7 @@ struct fact_field {
 #define FACT_NUMBER(type, member, min, max) {FACT_FIELD_NUMBER, offsetof(type, member), min, max}
 #define FACT_OPTIONAL(type, member, min, max) {FACT_FIELD_OPTIONAL, offsetof(type, member), min, max}
 #define FACT_NUMBERS(type, member, min, max) {FACT_FIELD_NUMBERS, offsetof(type, member), min, max}
-#define FACT_NAME(type, member) {FACT_FIELD_NAME, offsetof(type, member), 0, 0}
+#define FACT_NAME(type, member) {FACT_FIELD_NAME, offsetof(type, member), 0, SHM_NAME_MAX}
 #define FACT_OPTIONAL_NAME(type, member) {FACT_FIELD_TEXT, offsetof(type, member), 0, SHM_NAME_MAX}
 #define FACT_TEXT(type, member) {FACT_FIELD_TEXT, offsetof(type, member), 0, TEXT_MAX}
 /* clang-format on */
@@ -61,6 +63,9 @@ struct fact_type {
     /* One step of the heap's. False if the fact does not fit the state, as in a damaged log. */
     bool (*apply)(struct state *state, const void *fact);
     const struct event_form *event; /* if it is announced; see events/topics.h */
+    /* Optional: in recovery, sets a probe going for `probe->fact`, to warm the cache for `apply`.
+     */
+    void (*prefetch)(struct probe *probe, struct view *view, const struct root *root);
 
     /* In place of `apply`, for a record that only checkpoints have: see loader.h. */
     bool (*load)(struct loader *loader, const void *record);

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#define WINDOW 24 /* records that are decoded, and prefetched for, before any is loaded */
+#define WINDOW 48 /* records that are decoded, and prefetched for, before any is loaded */
 
 void loader_init(struct loader *loader, struct state *state)
 {
@@ -20,6 +20,7 @@ void loader_init(struct loader *loader, struct state *state)
 struct decoded {
     const struct fact_type *type;
     size_t size;
+    struct index_probe probe;
     alignas(8) char record[FACT_STRUCT_MAX];
 };
 
@@ -29,9 +30,10 @@ static int decode(struct loader *loader, struct bytes *records, struct decoded *
     size_t before = records->size;
     int error = type ? fact_decode(type, records, decoded->record) : -ENOTSUP;
     decoded->size = before - records->size;
+    decoded->probe.index = NULL;
     if (!error && type->is_indexed && loader->index)
-        index_prefetch(&loader->state->heap.latest, loader->index,
-                       *(const struct bytes *)(decoded->record + type->fields[0].offset));
+        index_probe_start(&decoded->probe, &loader->state->heap.latest, loader->index,
+                          *(const struct bytes *)(decoded->record + type->fields[0].offset));
     return error;
 }
 
@@ -71,6 +73,11 @@ int loader_load(struct loader *loader, struct bytes records)
         size_t count = 0;
         while (count < WINDOW && records.size > 0 && !error)
             error = decode(loader, &records, &window[count++]);
+        for (bool more = !error; more;) {
+            more = false;
+            for (size_t i = 0; i < count; i++)
+                more |= index_probe_step(&window[i].probe, &loader->state->heap.latest);
+        }
         for (size_t i = 0; i < count && !error; i++)
             error = load(loader, &window[i]);
     }

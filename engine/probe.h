@@ -1,7 +1,7 @@
 /*
- * Prefetching for a window of requests. A dependent cache miss costs as much as twenty independent
- * ones, so each request's lookups are first walked by a probe, one miss per step, all probes in
- * turn. The handlers then find their memory in the cache. A probe decides nothing.
+ * Prefetching for a window of requests or facts. A dependent cache miss costs as much as twenty
+ * independent ones, so each request's lookups are first walked by a probe, one miss per step, all
+ * probes in turn. The handlers then find their memory in the cache. A probe decides nothing.
  */
 #pragma once
 
@@ -17,7 +17,8 @@ struct probe;
 typedef void probe_aim(struct probe *probe, struct view *view, const struct tree_key *key);
 
 struct probe {
-    const struct request *request;
+    const struct request *request; /* or, in recovery, */
+    const void *fact;
     /* Starts the next loads. Returns false when there are no more. */
     bool (*step)(struct probe *probe, struct view *view);
     struct index_probe index, shelf;

@@ -1,5 +1,6 @@
 #include "engine/state.h"
 
+#include "engine/probe.h"
 #include "shm/scrap.h"
 
 #include <errno.h>
@@ -40,23 +41,54 @@ const struct fact_type *state_fact_type(uint8_t code)
     return NULL;
 }
 
-int state_replay(struct state *state, struct bytes *facts)
+struct stored {
+    const struct fact_type *type;
+    struct bytes after;
+    alignas(8) char fact[FACT_STRUCT_MAX];
+};
+
+static int decode(struct bytes facts, struct stored *stored)
 {
-    for (struct bytes rest = *facts; rest.size > 0;) {
-        const struct fact_type *type = state_fact_type((uint8_t)rest.data[0]);
-        if (!type)
-            return -ENOTSUP;
-        alignas(8) char fact[FACT_STRUCT_MAX] = {0};
-        int error = fact_decode(type, &rest, fact);
-        if (!error)
-            error = heap_reserve(&state->heap, HEAP_REPLAY);
+    *stored = (struct stored){state_fact_type((uint8_t)facts.data[0]), facts};
+    return stored->type ? fact_decode(stored->type, &stored->after, stored->fact) : -ENOTSUP;
+}
+
+static int apply_window(struct state *state, const struct stored *window, size_t count,
+                        struct bytes *facts)
+{
+    struct probe probes[PROBE_WINDOW];
+    for (size_t i = 0; i < count; i++) {
+        probes[i].fact = window[i].fact;
+        probes[i].step = NULL;
+        if (window[i].type->prefetch)
+            window[i].type->prefetch(&probes[i], &state->heap.latest, state->root);
+    }
+    probe_run(&state->heap.latest, probes, count);
+    for (const struct stored *stored = window; stored < window + count; stored++) {
+        int error = heap_reserve(&state->heap, HEAP_REPLAY);
         if (error)
             return error;
-        if (!type->apply(state, fact))
+        if (!stored->type->apply(state, stored->fact))
             return -EBADMSG;
-        *facts = rest;
+        *facts = stored->after;
         if ((error = scrap_clear(&state->heap, UINT64_MAX)))
             return error;
+    }
+    return 0;
+}
+
+int state_replay(struct state *state, struct bytes *facts)
+{
+    while (facts->size > 0) {
+        struct stored window[PROBE_WINDOW];
+        size_t count = 0;
+        int damage = 0;
+        for (struct bytes rest = *facts;
+             count < PROBE_WINDOW && rest.size > 0 && !(damage = decode(rest, &window[count]));)
+            rest = window[count++].after;
+        int error = apply_window(state, window, count, facts);
+        if (error || damage)
+            return error ? error : damage;
     }
     return 0;
 }

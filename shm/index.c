@@ -179,11 +179,6 @@ bool index_widen(struct heap *heap, struct index *index, uint32_t count)
     return true;
 }
 
-void index_prefetch(struct view *view, const struct index *index, struct bytes name)
-{
-    view_prefetch(view, chain_of(view, index, hash_of(view, name)), sizeof(struct bucket));
-}
-
 void index_insert(struct heap *heap, struct index *index, struct bytes name, shm_ref record)
 {
     index_widen(heap, index, 1);

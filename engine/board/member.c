@@ -82,9 +82,9 @@ bool member_score(struct member_scored *fact, struct view *view, const struct ta
     return fits;
 }
 
-void seat_aim(struct probe *probe, struct view *view, const struct member_scored *fact)
+void seat_aim(struct probe *probe, struct view *view, const struct seat *seat,
+              const struct member_scored *fact)
 {
-    const struct seat *seat = fact->seat;
     const struct standings *standings = &seat->period->standings;
     const struct sheet *sheet = seat_sheet(view, seat);
     shm_ref group = sheet ? sheet->group : 0;
@@ -146,6 +146,27 @@ static bool apply_scored(struct state *state, const void *data)
     return !seat.board->windows || window_apply(state, &seat, fact);
 }
 
+static void aim_scored(struct probe *probe, struct view *view, const struct tree_key *key)
+{
+    const struct member_scored *fact = probe->fact;
+    struct seat seat;
+    seat_in_period(&seat, view, probe->subject, fact->period);
+    seat.member = (struct ranking_member){probe->index.record, key ? *key : (struct tree_key){0}};
+    seat_aim(probe, view, &seat, fact);
+}
+
+static void prefetch_scored(struct probe *probe, struct view *view, const struct root *root)
+{
+    const struct member_scored *fact = probe->fact;
+    const struct board *board = probe->subject = board_find(view, root, fact->board, NULL);
+    shm_ref period = board ? period_find(view, board, fact->period) : 0;
+    if (!period)
+        return;
+    ranking_probe(probe, view, &((const struct period *)view_peek(view, period))->standings.ranking,
+                  fact->member, aim_scored);
+    window_probe(probe, view, board);
+}
+
 static const struct fact_field scored_fields[] = {
     FACT_NAME(struct member_scored, board),
     FACT_NAME(struct member_scored, member),
@@ -159,7 +180,8 @@ static const struct fact_field scored_fields[] = {
     FACT_NUMBERS(struct member_scored, reranked, INT64_MIN, INT64_MAX),
 };
 
-const struct fact_type member_scored = {0x31, FIELDS(scored_fields), apply_scored};
+const struct fact_type member_scored = {0x31, FIELDS(scored_fields), apply_scored,
+                                        .prefetch = prefetch_scored};
 
 static bool apply_removed(struct state *state, const void *data)
 {

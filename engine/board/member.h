@@ -69,7 +69,8 @@ void member_draft(struct member_scored *fact, const struct seat *seat);
 bool member_score(struct member_scored *fact, struct view *view, const struct tally *tally);
 
 /* For a probe's aim: adds the descents that applying the fact will make. */
-void seat_aim(struct probe *probe, struct view *view, const struct member_scored *fact);
+void seat_aim(struct probe *probe, struct view *view, const struct seat *seat,
+              const struct member_scored *fact);
 
 /* For `apply`: the hint, unless there is none or its period was not yet opened. False if no period.
  */

@@ -140,7 +140,7 @@ static void aim(struct probe *probe, struct view *view, const struct tree_key *k
     if (board->windows)
         window_sum(view, &change.seat, 0, &change.sums);
     if (work_out(&change, view) == HOTSHELF_OK)
-        seat_aim(probe, view, &change.fact);
+        seat_aim(probe, view, &change.seat, &change.fact);
 }
 
 static void prefetch(struct probe *probe, struct view *view, const struct root *root)

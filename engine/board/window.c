@@ -140,7 +140,7 @@ static void aim_slide(struct probe *probe, struct view *view, const struct tree_
     seat_in_period(&seat, view, board, 0);
     struct member_scored fact;
     draft_slide(&fact, view, &seat, board->alarms[BOARD_WINDOWS]);
-    seat_aim(probe, view, &fact);
+    seat_aim(probe, view, &seat, &fact);
 }
 
 static int64_t next_due_ms(struct writer *writer)

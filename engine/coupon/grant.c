@@ -3,6 +3,7 @@
 #include "engine/coupon/card.h"
 #include "engine/coupon/wallet.h"
 #include "engine/events/topics.h"
+#include "engine/probe.h"
 #include "engine/zones.h"
 
 const char *const grant_state_words[] = {"ready", "held", "used", "expired", "all", NULL};
@@ -67,6 +68,11 @@ static bool apply_claimed(struct state *state, const void *data)
     return coupon->issued <= coupon->terms.stock;
 }
 
+static void prefetch_claimed(struct probe *probe, struct view *view, const struct root *root)
+{
+    probe_shelf(probe, view, &root->wallets, ((const struct coupon_claimed *)probe->fact)->user);
+}
+
 static const struct fact_field claimed_fields[] = {
     FACT_NAME(struct coupon_claimed, coupon),
     FACT_NAME(struct coupon_claimed, user),
@@ -78,7 +84,8 @@ static const struct fact_field claimed_fields[] = {
     FACT_OPTIONAL(struct coupon_claimed, given, 0, 1),
 };
 
-const struct fact_type coupon_claimed = {0x51, FIELDS(claimed_fields), apply_claimed, &claim_event};
+const struct fact_type coupon_claimed = {0x51, FIELDS(claimed_fields), apply_claimed, &claim_event,
+                                         prefetch_claimed};
 
 /* Walks to a grant or, with no id, to a dropped coupon's tally. Null if there is none. */
 static const struct grant *locate(struct shelf_cursor *cursor, struct state *state,
@@ -154,6 +161,12 @@ static bool apply_changed(struct state *state, const void *data)
     return true;
 }
 
+static void prefetch_changed(struct probe *probe, struct view *view, const struct root *root)
+{
+    const struct grant_changed *fact = probe->fact;
+    probe_shelf(probe, view, &root->wallets, fact->record.user);
+}
+
 static const struct fact_field changed_fields[] = {
     FACT_NAME(struct grant_changed, record.coupon),
     FACT_NAME(struct grant_changed, record.user),
@@ -166,7 +179,8 @@ static const struct fact_field changed_fields[] = {
     FACT_NUMBER(struct grant_changed, record.life.order_ms, 0, TIME_MAX_MS + 1),
 };
 
-const struct fact_type grant_changed = {0x55, FIELDS(changed_fields), apply_changed, &grant_event};
+const struct fact_type grant_changed = {0x55, FIELDS(changed_fields), apply_changed, &grant_event,
+                                        prefetch_changed};
 
 static bool is_tally_of(const struct wallet_entry *entry, shm_ref coupon)
 {

@@ -1,6 +1,7 @@
 #include "engine/todo/todo.h"
 
 #include "engine/events/topics.h"
+#include "engine/probe.h"
 #include "engine/todo/record.h"
 #include "engine/todo/run.h"
 
@@ -145,6 +146,12 @@ static bool apply_changed(struct state *state, const void *data)
     return true;
 }
 
+static void prefetch_changed(struct probe *probe, struct view *view, const struct root *root)
+{
+    const struct todo_changed *fact = probe->fact;
+    probe_shelf(probe, view, &root->todos, fact->record.user);
+}
+
 static const struct fact_field changed_fields[] = {
     FACT_NAME(struct todo_changed, record.user),
     FACT_NAME(struct todo_changed, record.kind),
@@ -159,7 +166,8 @@ _Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + TODO_REASON_MAX + 16 * COUNT_OF(cha
                    TAPE_RECORD_MAX,
                "any todo fits in an event");
 
-const struct fact_type todo_changed = {0x21, FIELDS(changed_fields), apply_changed, &todo_event};
+const struct fact_type todo_changed = {0x21, FIELDS(changed_fields), apply_changed, &todo_event,
+                                       prefetch_changed};
 
 static bool apply_forgotten(struct state *state, const void *data)
 {

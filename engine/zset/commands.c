@@ -52,10 +52,10 @@ static bool step_to_set(struct probe *probe, struct view *view)
     return true;
 }
 
-void key_probe(struct probe *probe, struct view *view, const struct root *root, struct bytes member,
-               probe_aim *aim)
+void key_probe(struct probe *probe, struct view *view, const struct root *root, struct bytes key,
+               struct bytes member, probe_aim *aim)
 {
-    index_probe_start(&probe->index, view, &root->zsets, probe->request->args[KEY].text);
+    index_probe_start(&probe->index, view, &root->zsets, key);
     probe->member = member;
     probe->aim = aim;
     probe->step = step_to_set;
@@ -63,7 +63,7 @@ void key_probe(struct probe *probe, struct view *view, const struct root *root, 
 
 void key_prefetch(struct probe *probe, struct view *view, const struct root *root)
 {
-    key_probe(probe, view, root, (struct bytes){0}, NULL);
+    key_probe(probe, view, root, probe->request->args[KEY].text, (struct bytes){0}, NULL);
 }
 
 static const struct command *const commands[] = {

@@ -35,8 +35,8 @@ hotshelf_status key_claim_and_open(struct call *call, struct zset *zset);
 hotshelf_status key_delete(struct call *call, struct bytes key);
 
 /* Sets a probe going for a key's set and, if that is large, on to a member. See ranking_probe(). */
-void key_probe(struct probe *probe, struct view *view, const struct root *root, struct bytes member,
-               probe_aim *aim);
+void key_probe(struct probe *probe, struct view *view, const struct root *root, struct bytes key,
+               struct bytes member, probe_aim *aim);
 void key_prefetch(struct probe *probe, struct view *view, const struct root *root);
 
 /* Whether a union that is under way reads or will replace the key. */

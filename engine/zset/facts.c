@@ -1,5 +1,7 @@
 #include "engine/zset/facts.h"
 
+#include "engine/zset/commands.h"
+
 #include <math.h>
 
 void zset_init(struct state *state)
@@ -155,13 +157,30 @@ static bool apply_aside_scored(struct state *state, const void *fact)
     return put(state, true, fact);
 }
 
+static void aim_scored(struct probe *probe, struct view *view, const struct tree_key *key)
+{
+    (void)view;
+    const struct zset_scored *fact = probe->fact;
+    if (key)
+        probe_tree(probe, &probe->ranking->order, *key);
+    probe_tree(probe, &probe->ranking->order,
+               (struct tree_key){zset_flip(fact->score_bits), 0, fact->member});
+}
+
+static void prefetch_scored(struct probe *probe, struct view *view, const struct root *root)
+{
+    const struct zset_scored *fact = probe->fact;
+    key_probe(probe, view, root, fact->key, fact->member, aim_scored);
+}
+
 static const struct fact_field scored_fields[] = {
     FACT_NAME(struct zset_scored, key),
     FACT_NAME(struct zset_scored, member),
     FACT_NUMBER(struct zset_scored, score_bits, INT64_MIN, INT64_MAX),
 };
 
-const struct fact_type zset_scored = {0x40, FIELDS(scored_fields), apply_scored};
+const struct fact_type zset_scored = {0x40, FIELDS(scored_fields), apply_scored,
+                                      .prefetch = prefetch_scored};
 const struct fact_type aside_scored = {0x46, FIELDS(scored_fields), apply_aside_scored};
 
 static bool apply_removed(struct state *state, const void *data)

@@ -117,7 +117,8 @@ static void aim_zadd(struct probe *probe, struct view *view, const struct tree_k
 
 static void prefetch_zadd(struct probe *probe, struct view *view, const struct root *root)
 {
-    key_probe(probe, view, root, request_item(probe->request, 0, PAIR_MEMBER).text, aim_zadd);
+    key_probe(probe, view, root, probe->request->args[KEY].text,
+              request_item(probe->request, 0, PAIR_MEMBER).text, aim_zadd);
 }
 
 const struct command zset_add = {"ZADD",
@@ -151,7 +152,8 @@ static void aim_zincrby(struct probe *probe, struct view *view, const struct tre
 
 static void prefetch_zincrby(struct probe *probe, struct view *view, const struct root *root)
 {
-    key_probe(probe, view, root, probe->request->args[INCRBY_MEMBER].text, aim_zincrby);
+    key_probe(probe, view, root, probe->request->args[KEY].text,
+              probe->request->args[INCRBY_MEMBER].text, aim_zincrby);
 }
 
 const struct command zset_incrby = {"ZINCRBY",
@@ -189,7 +191,8 @@ static hotshelf_status zrem(struct call *call)
 
 static void prefetch_first(struct probe *probe, struct view *view, const struct root *root)
 {
-    key_probe(probe, view, root, request_item(probe->request, 0, 0).text, NULL);
+    key_probe(probe, view, root, probe->request->args[KEY].text,
+              request_item(probe->request, 0, 0).text, NULL);
 }
 
 const struct command zset_rem = {"ZREM",
@@ -248,7 +251,7 @@ static void aim_nowhere(struct probe *probe, struct view *view, const struct tre
 
 static void prefetch_member(struct probe *probe, struct view *view, const struct root *root)
 {
-    key_probe(probe, view, root, probe->request->args[MEMBER].text,
+    key_probe(probe, view, root, probe->request->args[KEY].text, probe->request->args[MEMBER].text,
               probe->request->command == &zset_score_of ? aim_nowhere : NULL);
 }
 
