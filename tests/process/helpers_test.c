@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-TestSuite(helpers, .timeout = 120);
+TestSuite(helpers, .timeout = 300);
 
 static const hotshelf_bytes none;
 

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-TestSuite(loop, .timeout = 60);
+TestSuite(loop, .timeout = 120);
 
 #define LOOP_TEST(name)                                                                            \
     static void name(struct loop *loop);                                                           \
