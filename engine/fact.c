@@ -95,6 +95,7 @@ size_t fact_encode(const struct fact_type *type, const void *fact, uint8_t *out)
     bool fits = true;
     for (const struct fact_field *field = type->fields; field < end; field++) {
         const void *member = (const char *)fact + field->offset;
+        fits &= field->offset + sizeof(struct bytes) <= FACT_STRUCT_MAX;
         if (is_number(field)) {
             fits &= number_fits(field, *(const int64_t *)member);
             out = put_varint(out, pack(*(const int64_t *)member));

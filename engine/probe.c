@@ -1,7 +1,5 @@
 #include "engine/probe.h"
 
-#define SHELF_PREFETCH 376
-
 void probe_run(struct view *view, struct probe *probes, size_t count)
 {
     struct probe *going[PROBE_WINDOW];
@@ -33,12 +31,12 @@ void probe_requests(struct state *state, const struct request *const *requests, 
 
 bool probe_step_to_shelf(struct probe *probe, struct view *view)
 {
-    if (!probe->shelf.index)
-        return false;
-    index_probe_step(&probe->shelf, view);
-    if (!probe->shelf.index && probe->shelf.record)
-        view_prefetch(view, probe->shelf.record, SHELF_PREFETCH);
-    return true;
+    if (index_probe_step(&probe->shelf, view))
+        return true;
+    if (probe->shelf.record)
+        shelf_prefetch(view, probe->shelf.record);
+    probe->shelf.record = 0;
+    return false;
 }
 
 void probe_shelf(struct probe *probe, struct view *view, const struct shelves *shelves,

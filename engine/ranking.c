@@ -133,10 +133,12 @@ static bool step_to_record(struct probe *probe, struct view *view)
     shm_ref record = probe->index.record;
     struct tree_key key =
         record ? key_of(view, probe->ranking, record, probe->member) : (struct tree_key){0};
-    if (probe->aim)
+    if (probe->aim) {
         probe->aim(probe, view, record ? &key : NULL);
-    else if (record)
+    } else if (record) {
         probe_tree(probe, &probe->ranking->order, key);
+        probe->trees[0].for_rank = probe->request->command->flags & COMMAND_READ;
+    }
     probe->step = step_to_leaves;
     return step_to_leaves(probe, view);
 }
@@ -148,7 +150,7 @@ void ranking_probe(struct probe *probe, struct view *view, const struct ranking 
     probe->member = member;
     probe->aim = aim;
     probe->tree_count = 0;
-    probe->shelf.index = NULL;
+    probe->shelf = (struct index_probe){0};
     probe->step = step_to_record;
     index_probe_start(&probe->index, view, &ranking->members, member);
 }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <sched.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -206,6 +207,7 @@ struct latencies load_run_at_rate(const struct target *target, const struct sett
         }
         bool is_full = run.sent - run.answered == (uint64_t)IN_FLIGHT_MAX * settings->connections;
         take_replies(&run, is_full || run.sent == run.most ? SILENCE_MAX_MS : 0);
+        sched_yield(); /* the kernel may be waiting for this core to finish a server's sync on */
     }
     finish(&run);
     double *delays_us = run.delays_us;

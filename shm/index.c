@@ -6,6 +6,7 @@
 #define BUCKET_SLOTS 23
 #define SPLIT_LOAD 16 /* records per bucket, on average */
 #define MERGE_LOAD 6
+#define USUAL_NAME 24 /* with its size */
 
 struct bucket {
     uint8_t count;
@@ -277,8 +278,7 @@ bool index_probe_step(struct index_probe *probe, struct view *view)
     const struct bucket *bucket = (const void *)(view->base + shm_offset(probe->bucket));
     for (uint32_t slots = match_tags(bucket, tag_of(probe->hash)); slots; slots &= slots - 1) {
         shm_ref record = bucket->records[__builtin_ctz(slots)];
-        __builtin_prefetch(view->base + shm_block_offset(record));
-        __builtin_prefetch(view->base + shm_block_offset(record) + SHM_LINE);
+        view_prefetch(view, record, probe->index->name_offset + USUAL_NAME);
         probe->record = probe->record ? probe->record : record;
     }
     probe->bucket = bucket->overflow;

@@ -47,6 +47,9 @@ void shelf_open(struct shelf_cursor *cursor, struct view *view, const struct she
 /* The same, for the shelf that is an alarm's record. */
 void shelf_open_at(struct shelf_cursor *cursor, struct view *view, shm_ref shelf);
 
+/* For the writer's thread: starts loading a shelf's first part, whose first line it has. */
+void shelf_prefetch(const struct view *view, shm_ref shelf);
+
 /* That shelf's name, and its alarm. */
 struct bytes shelf_name(const struct heap *heap, shm_ref shelf);
 int64_t shelf_alarm(const struct heap *heap, shm_ref shelf);

@@ -69,6 +69,7 @@ struct tree_probe {
     struct tree_key key;
     shm_ref node;
     uint32_t level;
+    bool for_rank; /* it loads only what tree_rank() reads, given the item */
 };
 
 void tree_probe_start(struct tree_probe *probe, const struct tree *tree, struct tree_key key);
