@@ -74,6 +74,7 @@ int loader_load(struct loader *loader, struct bytes records)
         while (count < WINDOW && records.size > 0 && !error)
             error = decode(loader, &records, &window[count++]);
         for (bool more = !error; more;) {
+            warmer_await(&loader->state->heap.warmer);
             more = false;
             for (size_t i = 0; i < count; i++)
                 more |= index_probe_step(&window[i].probe, &loader->state->heap.latest);

@@ -7,7 +7,7 @@ void probe_run(struct view *view, struct probe *probes, size_t count)
     for (size_t i = 0; i < count; i++)
         if (probes[i].step)
             going[going_count++] = &probes[i];
-    while (going_count > 0) {
+    for (warmer_await(view->warmer); going_count > 0; warmer_await(view->warmer)) {
         size_t still_going = 0;
         for (size_t i = 0; i < going_count; i++)
             if (going[i]->step(going[i], view))

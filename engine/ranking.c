@@ -101,7 +101,7 @@ static void read_run(struct ranking_cursor *cursor)
     cursor->run_size = tree_range(cursor->view, cursor->order, first, size, cursor->run);
     cursor->run_used = 0;
     for (size_t i = 0; i < cursor->run_size; i++)
-        view_prefetch(cursor->view, cursor->run[i].item, cursor->name_offset + 16);
+        view_load(cursor->view, cursor->run[i].item, cursor->name_offset + 16);
 }
 
 bool ranking_next(struct ranking_cursor *cursor, int64_t *key, struct bytes *name)

@@ -37,7 +37,7 @@ static double measure_unpipelined(struct side *side, const void *context)
 void board_bench(const struct settings *settings)
 {
     struct contest contest;
-    contest_begin(&contest, settings, NULL);
+    contest_begin(&contest, settings);
     EACH_SIDE (side, &contest)
         couriers_fill(side, false);
     double arrivals = contest_run(&contest, &(struct work){"score update", 8, couriers_updates});

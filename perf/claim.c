@@ -107,7 +107,7 @@ void claim_bench(const struct settings *settings)
 {
     const char *work = "claim on one hot coupon";
     struct contest contest;
-    contest_begin(&contest, settings, NULL);
+    contest_begin(&contest, settings);
     EACH_SIDE (side, &contest)
         claims_define(side);
     struct load load = {.make = make_claim, .check = check_claim, .refusable = true};

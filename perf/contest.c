@@ -2,9 +2,10 @@
 
 #include "net/time.h"
 
-void contest_begin(struct contest *contest, const struct settings *settings,
-                   const char *const *flags)
+void contest_begin(struct contest *contest, const struct settings *settings)
 {
+    /* No server makes a checkpoint, or rewrites its log, unless a work asks it to. */
+    static const char *const flags[] = {"--checkpoint-after", "1024G", NULL};
     contest->settings = settings;
     contest->count = 1 + settings->peer_count;
     for (size_t i = 0; i < contest->count; i++) {

@@ -31,9 +31,7 @@ struct work {
     struct load load;
 };
 
-/* `flags` are for hotshelf. */
-void contest_begin(struct contest *contest, const struct settings *settings,
-                   const char *const *flags);
+void contest_begin(struct contest *contest, const struct settings *settings);
 void contest_end(struct contest *contest);
 
 /* A figure with no values yet. */

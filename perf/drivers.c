@@ -150,7 +150,7 @@ static void check_list(void *context, uint32_t driver, const hotshelf_value *rep
 void list_bench(const struct settings *settings)
 {
     struct contest contest;
-    contest_begin(&contest, settings, NULL);
+    contest_begin(&contest, settings);
     EACH_SIDE (side, &contest)
         drivers_fill(side);
     struct load load = {.make = make_list, .check = check_list};

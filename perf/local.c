@@ -173,7 +173,7 @@ void local_bench(const struct settings *settings)
     struct settings alone = *settings;
     alone.peer_count = 0;
     struct contest contest;
-    contest_begin(&contest, &alone, NULL);
+    contest_begin(&contest, &alone);
     measure_ways(&contest, "score update through one pair of rings");
     target_embed(&contest.sides->target, &alone);
     measure_ways(&contest, "score update with the engine embedded");

@@ -145,7 +145,7 @@ static void check_page(void *context, uint32_t store, const hotshelf_value *repl
 void page_bench(const struct settings *settings)
 {
     struct contest contest;
-    contest_begin(&contest, settings, NULL);
+    contest_begin(&contest, settings);
     EACH_SIDE (side, &contest) {
         market_fill(side);
         side->script = side->target.peer ? target_load_script(&side->target, lua_page) : NULL;

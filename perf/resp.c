@@ -70,7 +70,7 @@ static void compare(struct contest *contest, const char *work, const char *comma
 void resp_bench(const struct settings *settings)
 {
     struct contest contest;
-    contest_begin(&contest, settings, NULL);
+    contest_begin(&contest, settings);
     EACH_SIDE (side, &contest) {
         couriers_fill(side, true);
         claims_define(side);

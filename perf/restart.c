@@ -21,7 +21,7 @@ static void compare(struct contest *contest, const char *work, double goal)
 void restart_bench(const struct settings *settings)
 {
     struct contest contest;
-    contest_begin(&contest, settings, (const char *[]){"--checkpoint-after", "1024G", NULL});
+    contest_begin(&contest, settings);
     EACH_SIDE (side, &contest) {
         couriers_fill(side, false);
         claims_define(side);

@@ -56,7 +56,6 @@ static _Noreturn void become_server(const struct target *target)
     dup2(log, STDERR_FILENO);
     char *port = g_strdup_printf("%u", target->port);
     if (target->peer) {
-        /* It is spared rewriting its log, though hotshelf makes its checkpoints. */
         execlp(target->peer, target->peer, "--bind", SERVER_LOOPBACK, "--port", port, "--dir",
                target->dir, "--unixsocket", "peer.sock", "--save", "", "--appendonly", "yes",
                "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0", (char *)NULL);

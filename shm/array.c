@@ -41,8 +41,8 @@ shm_ref array_get(struct view *view, const struct array *array, uint32_t positio
 
 void array_prefetch(struct view *view, const struct array *array, uint32_t position)
 {
-    __builtin_prefetch(view->base + shm_offset(descend(view, array, position, 1)) +
-                       slot_at(position, 1) * sizeof(shm_ref));
+    view_ask(view, descend(view, array, position, 1), slot_at(position, 1) * sizeof(shm_ref),
+             sizeof(shm_ref));
 }
 
 void array_set(struct heap *heap, struct array *array, uint32_t position, shm_ref value)

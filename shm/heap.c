@@ -28,6 +28,7 @@ int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure 
         return error;
     undo_init(&heap->undo, &heap->segment);
     heap->latest = view_of_writer(&heap->segment, VIEW_LATEST);
+    heap->latest.warmer = &heap->warmer;
     error = slabs_init(&heap->slabs, &heap->segment);
     if (!error)
         error = heap_reserve(heap, HEAP_GROW);

@@ -17,6 +17,7 @@ struct heap {
     struct slabs slabs;
     struct undo undo;
     struct view latest;
+    struct warmer warmer;
     struct snapshot snapshot;
     uint32_t upkeep_headroom; /* chunks of the segment's headroom that are closed to upkeep */
 

@@ -272,18 +272,18 @@ bool index_probe_step(struct index_probe *probe, struct view *view)
         return false;
     if (!probe->bucket) {
         probe->bucket = chain_of(view, probe->index, probe->hash);
-        view_prefetch(view, probe->bucket, sizeof(struct bucket));
+        view_ask(view, probe->bucket, 0, sizeof(struct bucket));
         return true;
     }
     const struct bucket *bucket = (const void *)(view->base + shm_offset(probe->bucket));
     for (uint32_t slots = match_tags(bucket, tag_of(probe->hash)); slots; slots &= slots - 1) {
         shm_ref record = bucket->records[__builtin_ctz(slots)];
-        view_prefetch(view, record, probe->index->name_offset + USUAL_NAME);
+        view_ask(view, record, 0, probe->index->name_offset + USUAL_NAME);
         probe->record = probe->record ? probe->record : record;
     }
     probe->bucket = bucket->overflow;
     if (probe->bucket)
-        view_prefetch(view, probe->bucket, sizeof(struct bucket));
+        view_ask(view, probe->bucket, 0, sizeof(struct bucket));
     else
         probe->index = NULL;
     return probe->bucket || probe->record;

@@ -58,7 +58,7 @@ void shelf_open(struct shelf_cursor *cursor, struct view *view, const struct she
 void shelf_prefetch(const struct view *view, shm_ref shelf)
 {
     const struct shelf_part *first = (const void *)(view->base + shm_offset(shelf));
-    view_prefetch(view, shelf, round_up(SHM_STAMP_SIZE + first->end, SHM_GRANULE) - SHM_STAMP_SIZE);
+    view_ask(view, shelf, 0, round_up(SHM_STAMP_SIZE + first->end, SHM_GRANULE) - SHM_STAMP_SIZE);
 }
 
 struct bytes shelf_name(const struct heap *heap, shm_ref shelf)

@@ -142,15 +142,13 @@ bool tree_probe_step(struct tree_probe *probe, struct view *view)
         probe->node = inner->children[tree_child_for(view, probe->tree, inner, &probe->key)];
     } while (--probe->level >= COLD_LEVELS);
     if (probe->level > 0) {
-        view_prefetch(view, probe->node,
-                      probe->for_rank ? offsetof(struct inner, ties) : sizeof(struct inner));
+        view_ask(view, probe->node, 0,
+                 probe->for_rank ? offsetof(struct inner, ties) : sizeof(struct inner));
     } else if (probe->for_rank) {
-        view_prefetch(view, probe->node, offsetof(struct leaf, scores));
-        const struct leaf *leaf = (const void *)(view->base + shm_offset(probe->node));
-        for (size_t slot = 0; slot < LEAF_SLOTS; slot += SHM_LINE / sizeof *leaf->items)
-            __builtin_prefetch(&leaf->items[slot]);
+        view_ask(view, probe->node, 0, offsetof(struct leaf, scores));
+        view_ask(view, probe->node, offsetof(struct leaf, items), LEAF_SLOTS * sizeof(shm_ref));
     } else {
-        view_prefetch(view, probe->node, sizeof(struct leaf));
+        view_ask(view, probe->node, 0, sizeof(struct leaf));
     }
     return probe->level > 0;
 }

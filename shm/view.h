@@ -9,6 +9,7 @@
 
 #include "shm/segment.h"
 #include "shm/snapshot.h"
+#include "shm/warmer.h"
 
 #define VIEW_LATEST UINT64_MAX /* the writer's own view, unpublished changes included */
 
@@ -21,6 +22,7 @@ struct view {
     bool lapped;
     bool avx2;
     const struct snapshot *snapshot; /* with position zero: every block is looked up there */
+    struct warmer *warmer;           /* of the writer's own view, for probes */
 };
 
 /* For any thread of any process: the state as last published. */
@@ -101,4 +103,19 @@ static inline void view_prefetch(const struct view *view, shm_ref ref, size_t si
     size_t end = shm_offset(ref) + size;
     for (size_t line = shm_block_offset(ref); line < end; line += SHM_LINE)
         __builtin_prefetch(view->base + line);
+}
+
+/* The same for a probe, whose round ends in warmer_await(). */
+static inline void view_ask(const struct view *view, shm_ref ref, size_t offset, size_t size)
+{
+    const uint8_t *start = view->base + shm_offset(ref) + offset;
+    warmer_ask(view->warmer, offset ? start : view->base + shm_block_offset(ref), start + size);
+}
+
+/* The same for a short loop over many objects, in which prefetches would be dropped. */
+static inline void view_load(const struct view *view, shm_ref ref, size_t size)
+{
+    size_t end = shm_offset(ref) + size;
+    for (size_t line = shm_block_offset(ref); line < end; line += SHM_LINE)
+        (void)*(const volatile uint8_t *)(view->base + line);
 }

@@ -61,9 +61,10 @@ uint32_t scope_rank(struct view *view, const struct scope *scope, int64_t key, u
 
 void row_reply(struct reply *reply, const struct row *row)
 {
-    const hotshelf_value values[] = {reply_integer_value(row->rank),
-                                     reply_text_value(row->member),
-                                     {HOTSHELF_DECIMAL, {.decimal = row->score}}};
+    const hotshelf_value values[] = {
+        reply_integer_value(row->rank),
+        reply_text_value(row->member),
+        {HOTSHELF_DECIMAL, {.decimal = {row->score.units, row->score.scale}}}};
     reply_record(reply, NULL, values, COUNT_OF(values), 0);
 }
 

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#define PREFETCH_AHEAD 16 /* asked for again, as the processor drops part of a long burst */
 #define DATA_PREFETCH 32
 
 static struct tree filed_under(struct call *call, const struct index *stores, struct bytes name)
@@ -31,7 +30,7 @@ static uint32_t merge(struct view *view, const struct tree trees[2], struct tree
     const struct tree_entry *a_end = b;
     const struct tree_entry *b_end = b + tree_range(view, &trees[1], 0, trees[1].count, b);
     for (const struct tree_entry *entry = a; entry < b_end; entry++)
-        view_prefetch(view, entry->item, CARD_USUAL_SIZE);
+        view_load(view, entry->item, CARD_USUAL_SIZE);
     uint32_t count = 0;
     while (a < a_end || b < b_end) {
         int order = b == b_end ? -1 : a == a_end ? 1 : compare_entries(view, *a, *b);
@@ -102,16 +101,15 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
     uint32_t filed = merge(view, trees, (struct tree_entry *)spare, each);
     uint32_t count = 0;
     for (uint32_t i = 0; i < filed; i++) {
-        if (i + PREFETCH_AHEAD < filed)
-            view_prefetch(view, each[i + PREFETCH_AHEAD].ref, CARD_USUAL_SIZE);
         const struct card *card = view_fetch(view, each[i].ref, CARD_USUAL_SIZE, copies[count]);
         if (limits_of_time(card, call->now_ms) || (type != UNSET && type != card->type) ||
             !applies(view, card, store))
             continue;
-        view_prefetch(view, card->data, DATA_PREFETCH);
         each[count++] =
             (struct offer){card, each[i].ref, (uint32_t)((int64_t)INT32_MAX - card->priority)};
     }
+    for (uint32_t i = 0; i < count; i++)
+        view_load(view, each[i].card->data, DATA_PREFETCH);
     offers->each = sort(each, spare, count);
     offers->count = count;
     offers->extra = memset(copies + most, 0, count * extra_size);

@@ -44,7 +44,7 @@ static bool step_to_set(struct probe *probe, struct view *view)
         return true;
     const struct zset_key *key = probe->index.record ? view_peek(view, probe->index.record) : NULL;
     if (key && key->small_count)
-        view_prefetch(view, key->body, key->small_size);
+        view_ask(view, key->body, 0, key->small_size);
     if (!key || key->small_count || !probe->member.data)
         return false;
     ranking_probe(probe, view, &((const struct large_set *)view_peek(view, key->body))->ranking,
