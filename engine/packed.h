@@ -20,7 +20,8 @@ static inline struct packed packed_of(int64_t number)
 
 static inline int64_t packed_value(struct packed packed)
 {
-    int64_t number =
-        packed.words[0] | (int64_t)packed.words[1] << 16 | (int64_t)packed.words[2] << 32;
+    uint32_t low;
+    memcpy(&low, packed.words, sizeof low);
+    int64_t number = low | (int64_t)packed.words[2] << 32;
     return number > PACKED_MAX ? UNSET : number;
 }

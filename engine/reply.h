@@ -1,17 +1,17 @@
 /* How handlers reply, knowing no wire format. Each codec supplies a struct reply_format. */
 #pragma once
 
-#include "engine/units.h"
+#include "engine/tagged.h"
 #include "shm/buffer.h"
 
-/* A map's key, in a size that is copied with one move. */
+/* A map's key, tagged, and in a size that is copied with one move. */
 struct reply_key {
-    uint8_t size;
+    uint8_t tag;
     char text[15];
 };
 
 /* clang-format off */
-#define REPLY_KEY(literal) {sizeof(literal) - 1, literal}
+#define REPLY_KEY(literal) {TAG_SHORT_BYTES + sizeof(literal) - 1, literal}
 /* clang-format on */
 
 struct reply_format {
@@ -24,9 +24,7 @@ struct reply_format {
     void (*error)(struct buffer *out, struct bytes line);
     void (*list)(struct buffer *out, size_t count);
     void (*map)(struct buffer *out, size_t pairs);
-    /* Optional: a faster reply_record(). */
-    void (*record)(struct buffer *out, const struct reply_key *keys, const hotshelf_value *values,
-                   size_t count, size_t more);
+    bool is_tagged;  /* it writes what tagged.h does, so reply_record() need not call it */
     bool flat_pairs; /* a list of members with scores is one flat list, as in RESP2 */
 };
 
@@ -104,20 +102,59 @@ void reply_move_back(struct reply *reply, size_t head, size_t start);
 /* For a list whose length is known only afterwards: puts its header in front of offset `start`. */
 void reply_list_at(struct reply *reply, size_t start, size_t count);
 
-void reply_each_of_record(struct reply *reply, const struct reply_key *keys,
-                          const hotshelf_value *values, size_t count, size_t more);
+ALWAYS_INLINE void reply_value(struct reply *reply, const hotshelf_value *value)
+{
+    if (value->type == HOTSHELF_INTEGER)
+        reply_integer(reply, value->integer);
+    else if (value->type == HOTSHELF_BYTES)
+        reply_text(reply, (struct bytes){value->bytes.data, value->bytes.size});
+    else if (value->type == HOTSHELF_DECIMAL)
+        reply_decimal(reply, value->decimal.units, value->decimal.scale);
+    else
+        reply_null(reply);
+}
+
+ALWAYS_INLINE void reply_tagged_record(struct buffer *out, const struct reply_key *keys,
+                                       const hotshelf_value *values, size_t count, size_t more)
+{
+    size_t most = (1 + count) * (sizeof *keys + TAGGED_HEAD_MAX);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < count; i++)
+        most += values[i].type == HOTSHELF_BYTES ? values[i].bytes.size : 0;
+    if (!buffer_reserve(out, most))
+        return;
+    char *end =
+        tagged_count(out->data + out->size, keys ? HOTSHELF_MAP : HOTSHELF_LIST, count + more);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < count; i++) {
+        if (keys) {
+            memcpy(end, &keys[i], keys[i].tag - TAG_SHORT_BYTES < 8 ? 8 : sizeof *keys);
+            end += 1 + keys[i].tag - TAG_SHORT_BYTES;
+        }
+        end = tagged_value(end, &values[i]);
+    }
+    out->size = (size_t)(end - out->data);
+}
 
 /*
- * A map in one call, or with no keys a list: for what is replied most often. A value is null, or
- * one of those below. The caller replies `more` fields after these.
+ * A map, or with no keys a list, for what is replied most often. Its loops are unrolled where it is
+ * called, which leaves a few instructions for each field. The caller replies `more` fields after
+ * these. A value is one of those below.
  */
-static inline void reply_record(struct reply *reply, const struct reply_key *keys,
+ALWAYS_INLINE void reply_record(struct reply *reply, const struct reply_key *keys,
                                 const hotshelf_value *values, size_t count, size_t more)
 {
-    if (reply->format->record)
-        reply->format->record(reply->out, keys, values, count, more);
-    else
-        reply_each_of_record(reply, keys, values, count, more);
+    if (reply->format->is_tagged) {
+        reply_tagged_record(reply->out, keys, values, count, more);
+        return;
+    }
+    (keys ? reply_map : reply_list)(reply, count + more);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < count; i++) {
+        if (keys)
+            reply_text(reply, (struct bytes){keys[i].text, (size_t)keys[i].tag - TAG_SHORT_BYTES});
+        reply_value(reply, &values[i]);
+    }
 }
 
 static inline hotshelf_value reply_integer_value(int64_t number)

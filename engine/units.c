@@ -176,7 +176,7 @@ static int fold(char letter)
 bool is_word(struct bytes text, const char *word)
 {
     for (size_t i = 0; i < text.size; i++)
-        if (word[i] == 0 || fold(text.data[i]) != fold(word[i]))
+        if (word[i] == 0 || (text.data[i] != word[i] && fold(text.data[i]) != fold(word[i])))
             return false;
     return word[text.size] == 0;
 }

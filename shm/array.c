@@ -21,17 +21,23 @@ static bool first_in_page(uint32_t position, uint32_t level)
     return (position & ((1U << (PAGE_BITS * level)) - 1)) == 0;
 }
 
+ALWAYS_INLINE shm_ref follow(struct view *view, shm_ref page, uint32_t slot)
+{
+    shm_ref copy;
+    return *(const shm_ref *)view_fetch_at(view, page, slot * sizeof copy, sizeof copy, &copy);
+}
+
 /* The page at `level` that covers `position`; at level 0, the element. */
-static shm_ref descend(struct view *view, const struct array *array, uint32_t position,
-                       uint32_t level)
+ALWAYS_INLINE shm_ref descend(struct view *view, const struct array *array, uint32_t position,
+                              uint32_t level)
 {
     shm_ref ref = array->root;
-    for (uint32_t above = height_for(array->length); above > level; above--) {
-        shm_ref copy;
-        ref = *(const shm_ref *)view_fetch_at(view, ref, slot_at(position, above) * sizeof ref,
-                                              sizeof ref, &copy);
-    }
-    return ref;
+    uint32_t length = array->length;
+    if (level < 3 && length > PAGE_SLOTS * PAGE_SLOTS)
+        ref = follow(view, ref, slot_at(position, 3));
+    if (level < 2 && length > PAGE_SLOTS)
+        ref = follow(view, ref, slot_at(position, 2));
+    return level < 1 && length > 1 ? follow(view, ref, slot_at(position, 1)) : ref;
 }
 
 shm_ref array_get(struct view *view, const struct array *array, uint32_t position)
@@ -39,10 +45,14 @@ shm_ref array_get(struct view *view, const struct array *array, uint32_t positio
     return descend(view, array, position, 0);
 }
 
-void array_prefetch(struct view *view, const struct array *array, uint32_t position)
+const shm_ref *array_ask(struct view *view, const struct array *array, uint32_t position)
 {
-    view_ask(view, descend(view, array, position, 1), slot_at(position, 1) * sizeof(shm_ref),
-             sizeof(shm_ref));
+    if (array->length == 1)
+        return &array->root;
+    shm_ref page = descend(view, array, position, 1);
+    size_t offset = slot_at(position, 1) * sizeof page;
+    view_ask(view, page, offset, sizeof page);
+    return (const shm_ref *)(view->base + shm_offset(page) + offset);
 }
 
 void array_set(struct heap *heap, struct array *array, uint32_t position, shm_ref value)

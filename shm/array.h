@@ -13,8 +13,8 @@ struct array {
 
 shm_ref array_get(struct view *view, const struct array *array, uint32_t position);
 
-/* Starts loading what array_get() would read last. */
-void array_prefetch(struct view *view, const struct array *array, uint32_t position);
+/* For a probe: starts loading an element, and returns where it lies. */
+const shm_ref *array_ask(struct view *view, const struct array *array, uint32_t position);
 
 /* These take an array that lies in an object already opened for writing. */
 void array_set(struct heap *heap, struct array *array, uint32_t position, shm_ref value);

@@ -14,6 +14,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define OWNER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 struct bytes {
@@ -52,7 +53,7 @@ static inline void bytes_copy_ends(char *to, struct bytes from, size_t word)
     memcpy(to + from.size - word, from.data + from.size - word, word);
 }
 
-static inline bool bytes_equal(struct bytes a, struct bytes b)
+ALWAYS_INLINE bool bytes_equal(struct bytes a, struct bytes b)
 {
     if (a.size != b.size)
         return false;
@@ -71,7 +72,7 @@ static inline int bytes_compare(struct bytes a, struct bytes b)
 }
 
 /* Unlike memcpy, takes an empty run whose pointer is null. */
-static inline void bytes_copy(void *to, struct bytes from)
+ALWAYS_INLINE void bytes_copy(void *to, struct bytes from)
 {
     if (from.size >= 8 && from.size <= 16)
         bytes_copy_ends(to, from, 8);

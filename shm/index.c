@@ -6,6 +6,7 @@
 #define BUCKET_SLOTS 23
 #define SPLIT_LOAD 16 /* records per bucket, on average */
 #define MERGE_LOAD 6
+#define FEW 4
 #define USUAL_NAME 24 /* with its size */
 
 struct bucket {
@@ -46,7 +47,7 @@ static shm_ref chain_of(struct view *view, const struct index *index, uint64_t h
 }
 
 /* A bit for each slot whose tag matches, or may: eight tags are compared in one word. */
-static uint32_t match_tags(const struct bucket *bucket, uint8_t tag)
+static inline uint32_t match_tags(const struct bucket *bucket, uint8_t tag)
 {
     const uint64_t ones = UINT64_C(0x0101010101010101);
     uint32_t matches = 0;
@@ -59,23 +60,49 @@ static uint32_t match_tags(const struct bucket *bucket, uint8_t tag)
     return matches >> 1 & ((1U << MIN(bucket->count, BUCKET_SLOTS)) - 1);
 }
 
-shm_ref index_find(struct view *view, const struct index *index, struct bytes name)
+ALWAYS_INLINE bool is_named(struct view *view, const struct index *index, shm_ref record,
+                            struct bytes name)
+{
+    struct name_copy copy;
+    return bytes_equal(name, text_fetch_name(view, record, index->name_offset, &copy));
+}
+
+/* As boards and kinds often are. Comparing their names takes less than hashing one. */
+static shm_ref find_among_few(struct view *view, const struct index *index, struct bytes name)
+{
+    const struct bucket *bucket = view_peek(view, index->buckets.root);
+    for (size_t i = 0; i < bucket->count; i++)
+        if (is_named(view, index, bucket->records[i], name))
+            return bucket->records[i];
+    return 0;
+}
+
+__attribute__((noinline)) static shm_ref find_by_hash(struct view *view, const struct index *index,
+                                                      struct bytes name)
 {
     uint64_t hash = hash_of(view, name);
     for (shm_ref ref = chain_of(view, index, hash); ref;) {
         alignas(8) struct bucket copy;
-        view_prefetch(view, ref, sizeof copy);
+        __builtin_prefetch(view->base + shm_offset(ref) + SHM_LINE);
         const struct bucket *bucket = view_fetch(view, ref, sizeof copy, &copy);
         for (uint32_t slots = match_tags(bucket, tag_of(hash)); slots; slots &= slots - 1) {
             shm_ref record = bucket->records[__builtin_ctz(slots)];
-            view_prefetch(view, record, index->usual_size);
-            struct name_copy name_copy;
-            if (bytes_equal(name, text_fetch_name(view, record, index->name_offset, &name_copy)))
+            if (view->concurrent) /* the writer's thread has its probes */
+                view_prefetch(view, record, index->usual_size);
+            if (is_named(view, index, record, name))
                 return record;
         }
         ref = bucket->overflow;
     }
     return 0;
+}
+
+shm_ref index_find(struct view *view, const struct index *index, struct bytes name)
+{
+    if (index->count <= FEW && index->buckets.length == 1 && !view->concurrent &&
+        !((const struct bucket *)view_peek(view, index->buckets.root))->overflow)
+        return find_among_few(view, index, name);
+    return find_by_hash(view, index, name);
 }
 
 /*
@@ -263,7 +290,7 @@ void index_probe_start(struct index_probe *probe, struct view *view, const struc
     *probe =
         (struct index_probe){.index = index->count ? index : NULL, .hash = hash_of(view, name)};
     if (probe->index)
-        array_prefetch(view, &index->buckets, position_of(index, probe->hash));
+        probe->link = array_ask(view, &index->buckets, position_of(index, probe->hash));
 }
 
 bool index_probe_step(struct index_probe *probe, struct view *view)
@@ -271,7 +298,7 @@ bool index_probe_step(struct index_probe *probe, struct view *view)
     if (!probe->index)
         return false;
     if (!probe->bucket) {
-        probe->bucket = chain_of(view, probe->index, probe->hash);
+        probe->bucket = *probe->link;
         view_ask(view, probe->bucket, 0, sizeof(struct bucket));
         return true;
     }

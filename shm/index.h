@@ -52,6 +52,7 @@ void index_shed(struct heap *heap, struct index *index, heap_visitor *visit, voi
 struct index_probe {
     const struct index *index;
     uint64_t hash;
+    const shm_ref *link; /* to the first bucket */
     shm_ref bucket;
     shm_ref record;
 };

@@ -35,27 +35,40 @@ bool search_has_avx2(void)
     return __builtin_cpu_supports("avx2");
 }
 
-AVX2 static inline uint32_t below_avx2(const int64_t *scores, uint32_t length, uint32_t count,
-                                       int64_t score)
+AVX2 static inline __m256i less_of_4(const int64_t *scores, __m256i wanted)
 {
+    return _mm256_cmpgt_epi64(wanted, _mm256_loadu_si256((const void *)scores));
+}
+
+AVX2 static inline __m256i less_of_8(const int64_t *scores, __m256i wanted)
+{
+    return _mm256_packs_epi32(less_of_4(scores, wanted), less_of_4(scores + 4, wanted));
+}
+
+AVX2 static inline __m256i less_of_16(const int64_t *scores, __m256i wanted)
+{
+    return _mm256_packs_epi16(less_of_8(scores, wanted), less_of_8(scores + 8, wanted));
+}
+
+/* Narrows 32 comparisons to a byte each. Packing keeps to halves, which leaves them in this order.
+ */
+AVX2 static inline uint32_t short_avx2(const int64_t *scores, uint32_t count, int64_t score)
+{
+    __m256i order = _mm256_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 16, 17, 20, 21, 24, 25, 28, 29, 2, 3,
+                                     6, 7, 10, 11, 14, 15, 18, 19, 22, 23, 26, 27, 30, 31);
     __m256i wanted = _mm256_set1_epi64x(score);
-    uint64_t below = 0;
-#pragma GCC unroll 10
-    for (uint32_t i = 0; i < length; i += 4) {
-        __m256i less = _mm256_cmpgt_epi64(wanted, _mm256_loadu_si256((const void *)&scores[i]));
-        below |= (uint64_t)_mm256_movemask_pd(_mm256_castsi256_pd(less)) << i;
-    }
-    return (uint32_t)__builtin_popcountll(below & ((UINT64_C(1) << count) - 1));
+    __m256i less = _mm256_packs_epi16(less_of_16(scores, wanted), less_of_16(scores + 16, wanted));
+    __m256i counted = _mm256_cmpgt_epi8(_mm256_set1_epi8((char)count), order);
+    return (uint32_t)__builtin_popcount(
+        (uint32_t)_mm256_movemask_epi8(_mm256_and_si256(less, counted)));
 }
 
-AVX2 static uint32_t short_avx2(const int64_t *scores, uint32_t count, int64_t score)
-{
-    return below_avx2(scores, SEARCH_SHORT, count, score);
-}
-
+/* Scores ascend, so one comparison says which 32 the answer is among. */
 AVX2 static uint32_t long_avx2(const int64_t *scores, uint32_t count, int64_t score)
 {
-    return below_avx2(scores, SEARCH_LONG, count, score);
+    const uint32_t extra = SEARCH_LONG - SEARCH_SHORT;
+    uint32_t skipped = (count >= extra) & (scores[extra - 1] < score) ? extra : 0;
+    return skipped + short_avx2(scores + skipped, count - skipped, score);
 }
 
 AVX2 static uint32_t item_avx2(const uint32_t *items, uint32_t count, uint32_t item)

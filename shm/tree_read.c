@@ -1,6 +1,7 @@
 #include "shm/tree_node.h"
 
-#define COLD_LEVELS 3 /* counting from the leaves; what is above them stays in the cache */
+/* Up to this count, all stays in the cache but the leaves and their parents. */
+#define TWO_COLD_LEVELS_MAX 3000000
 
 static int compare_numbers(uint64_t a, uint64_t b)
 {
@@ -40,11 +41,10 @@ static uint32_t end_of_run(const int64_t *scores, uint32_t start, uint32_t count
     return start;
 }
 
-uint32_t tree_child_for(struct view *view, const struct tree *tree, const struct inner *inner,
-                        const struct tree_key *key)
+__attribute__((noinline)) static uint32_t
+child_among_ties(struct view *view, const struct tree *tree, const struct inner *inner,
+                 const struct tree_key *key, uint32_t low, uint32_t separators)
 {
-    uint32_t separators = MIN(inner->count - 1, INNER_SLOTS - 1);
-    uint32_t low = search_short(view->avx2, inner->scores, separators, key->score);
     uint32_t high = end_of_run(inner->scores, low, separators, key->score);
     while (low < high) {
         uint32_t middle = (low + high) / 2;
@@ -54,6 +54,16 @@ uint32_t tree_child_for(struct view *view, const struct tree *tree, const struct
             high = middle;
     }
     return low;
+}
+
+inline uint32_t tree_child_for(struct view *view, const struct tree *tree,
+                               const struct inner *inner, const struct tree_key *key)
+{
+    uint32_t separators = MIN(inner->count - 1, INNER_SLOTS - 1);
+    uint32_t low = search_short(view->avx2, inner->scores, separators, key->score);
+    return inner->scores[low] == key->score
+               ? child_among_ties(view, tree, inner, key, low, separators)
+               : low;
 }
 
 uint32_t tree_slot_for(struct view *view, const struct tree *tree, const struct leaf *leaf,
@@ -112,9 +122,10 @@ static uint32_t read_leaf_at(struct view *view, const struct tree *tree, uint32_
     }
     struct leaf copy;
     const struct leaf *leaf = view_fetch(view, node, sizeof copy, &copy);
-    uint32_t given = 0;
-    for (uint32_t slot = first; slot < MIN(leaf->count, LEAF_SLOTS) && given < count; slot++)
-        entries[given++] = (struct tree_entry){leaf->scores[slot], leaf->items[slot]};
+    uint32_t held = MIN(leaf->count, LEAF_SLOTS);
+    uint32_t given = MIN(held - MIN(first, held), count);
+    for (size_t i = 0; i < given; i++)
+        entries[i] = (struct tree_entry){leaf->scores[first + i], leaf->items[first + i]};
     return given;
 }
 
@@ -137,10 +148,11 @@ bool tree_probe_step(struct tree_probe *probe, struct view *view)
 {
     if (probe->level == 0)
         return false;
+    uint32_t cold_levels = probe->tree->count > TWO_COLD_LEVELS_MAX ? 3 : 2;
     do {
         const struct inner *inner = (const void *)(view->base + shm_offset(probe->node));
         probe->node = inner->children[tree_child_for(view, probe->tree, inner, &probe->key)];
-    } while (--probe->level >= COLD_LEVELS);
+    } while (--probe->level >= cold_levels);
     if (probe->level > 0) {
         view_ask(view, probe->node, 0,
                  probe->for_rank ? offsetof(struct inner, ties) : sizeof(struct inner));

@@ -69,12 +69,21 @@ const void *view_fetch_changed(struct view *view, shm_ref ref, size_t offset, si
                                void *copy);
 
 /* For the writer's thread, which never needs a copy. */
-static inline const void *view_peek(const struct view *view, shm_ref ref)
+ALWAYS_INLINE const void *view_peek(const struct view *view, shm_ref ref)
 {
     const uint8_t *block = view->base + shm_block_offset(ref);
-    return view->position == VIEW_LATEST || *(const uint64_t *)block < view->position
+    return __builtin_expect(view->position == VIEW_LATEST, 1) ||
+                   *(const uint64_t *)block < view->position
                ? view->base + shm_offset(ref)
                : view_image_of(view, ref);
+}
+
+static inline const void *view_copy_out(struct view *view, shm_ref ref, size_t offset, size_t size,
+                                        void *copy)
+{
+    return view_copy_unchanged(view, ref, offset, size, copy)
+               ? copy
+               : view_fetch_changed(view, ref, offset, size, copy);
 }
 
 /*
@@ -82,17 +91,15 @@ static inline const void *view_peek(const struct view *view, shm_ref ref)
  * range may run past the object's end, as long as nothing is made of those bytes. On the writer's
  * thread `copy` may be null.
  */
-static inline const void *view_fetch_at(struct view *view, shm_ref ref, size_t offset, size_t size,
+ALWAYS_INLINE const void *view_fetch_at(struct view *view, shm_ref ref, size_t offset, size_t size,
                                         void *copy)
 {
-    if (!copy || !view->concurrent)
+    if (view->position == VIEW_LATEST || !copy || !view->concurrent)
         return (const uint8_t *)view_peek(view, ref) + offset;
-    return view_copy_unchanged(view, ref, offset, size, copy)
-               ? copy
-               : view_fetch_changed(view, ref, offset, size, copy);
+    return view_copy_out(view, ref, offset, size, copy);
 }
 
-static inline const void *view_fetch(struct view *view, shm_ref ref, size_t size, void *copy)
+ALWAYS_INLINE const void *view_fetch(struct view *view, shm_ref ref, size_t size, void *copy)
 {
     return view_fetch_at(view, ref, 0, size, copy);
 }
@@ -106,10 +113,11 @@ static inline void view_prefetch(const struct view *view, shm_ref ref, size_t si
 }
 
 /* The same for a probe, whose round ends in warmer_await(). */
-static inline void view_ask(const struct view *view, shm_ref ref, size_t offset, size_t size)
+ALWAYS_INLINE void view_ask(const struct view *view, shm_ref ref, size_t offset, size_t size)
 {
-    const uint8_t *start = view->base + shm_offset(ref) + offset;
-    warmer_ask(view->warmer, offset ? start : view->base + shm_block_offset(ref), start + size);
+    size_t first =
+        offset ? (shm_offset(ref) + offset) / SHM_LINE * SHM_LINE : shm_block_offset(ref);
+    warmer_ask(view->warmer, view->base + first, view->base + shm_offset(ref) + offset + size);
 }
 
 /* The same for a short loop over many objects, in which prefetches would be dropped. */

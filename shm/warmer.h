@@ -7,29 +7,32 @@
 
 #include "shm/layout.h"
 
-#define WARMER_LINES 1024
+#define WARMER_RUNS 256
 
 struct warmer {
     size_t count;
-    const uint8_t *lines[WARMER_LINES];
+    struct warmer_run {
+        const uint8_t *line, *end;
+    } runs[WARMER_RUNS];
 };
 
 static inline void warmer_await(struct warmer *warmer)
 {
-    for (size_t i = 0, count = warmer->count; i < count; i++)
-        (void)*(const volatile uint8_t *)warmer->lines[i];
+    for (size_t i = 0, count = warmer->count; i < count; i++) {
+        struct warmer_run run = warmer->runs[i];
+        do
+            (void)*(const volatile uint8_t *)run.line;
+        while ((run.line += SHM_LINE) < run.end);
+    }
     warmer->count = 0;
 }
 
-/* Starts loading up to an object's worth of bytes, which must be in the segment. */
-static inline void warmer_ask(struct warmer *warmer, const uint8_t *start, const uint8_t *end)
+/* Starts loading lines of the segment. One that finds no room here is left to luck. */
+ALWAYS_INLINE void warmer_ask(struct warmer *warmer, const uint8_t *line, const uint8_t *end)
 {
-    if (warmer->count > WARMER_LINES - SHM_OBJECT_MAX / SHM_LINE - 2)
-        warmer_await(warmer);
-    size_t count = warmer->count;
-    for (const uint8_t *line = start - (uintptr_t)start % SHM_LINE; line < end; line += SHM_LINE) {
+    warmer->runs[warmer->count % WARMER_RUNS] = (struct warmer_run){line, end};
+    warmer->count += warmer->count < WARMER_RUNS;
+    do
         __builtin_prefetch(line);
-        warmer->lines[count++] = line;
-    }
-    warmer->count = count;
+    while ((line += SHM_LINE) < end);
 }

@@ -6,57 +6,43 @@
 #define REQUEST_HEADER 10
 #define DEPTH_MAX 16
 
-/* The other tags are the numbers of hotshelf_type. */
-#define TAG_SMALL_INTEGER 0x40 /* to 0x7f */
-#define TAG_SHORT_BYTES 0x80   /* to 0xff */
-
-static inline void put_tagged(struct buffer *out, size_t tag, const void *data, size_t size)
+static inline void put_value(struct buffer *out, const hotshelf_value *value)
 {
-    if (!buffer_reserve(out, 1 + size))
-        return;
-    char *end = out->data + out->size;
-    out->size += 1 + size;
-    end[0] = (char)tag;
-    bytes_copy(end + 1, (struct bytes){data, size});
+    size_t text_size = value->type == HOTSHELF_BYTES ? value->bytes.size : 0;
+    if (buffer_reserve(out, TAGGED_HEAD_MAX + text_size))
+        out->size = (size_t)(tagged_value(out->data + out->size, value) - out->data);
 }
 
 static void put_count(struct buffer *out, hotshelf_type type, size_t count)
 {
-    put_tagged(out, type, &(uint32_t){(uint32_t)count}, sizeof(uint32_t));
+    if (buffer_reserve(out, TAGGED_HEAD_MAX))
+        out->size = (size_t)(tagged_count(out->data + out->size, type, count) - out->data);
 }
 
 static void put_null(struct buffer *out, bool for_list)
 {
     (void)for_list;
-    put_tagged(out, HOTSHELF_NULL, NULL, 0);
+    put_value(out, &(hotshelf_value){HOTSHELF_NULL});
 }
 
 static void put_integer(struct buffer *out, int64_t number)
 {
-    if (number >= 0 && number < TAG_SHORT_BYTES - TAG_SMALL_INTEGER)
-        put_tagged(out, TAG_SMALL_INTEGER + (size_t)number, NULL, 0);
-    else
-        put_tagged(out, HOTSHELF_INTEGER, &number, sizeof number);
+    put_value(out, &(hotshelf_value){HOTSHELF_INTEGER, {.integer = number}});
 }
 
 static void put_real(struct buffer *out, double number)
 {
-    put_tagged(out, HOTSHELF_REAL, &number, sizeof number);
+    put_value(out, &(hotshelf_value){HOTSHELF_REAL, {.real = number}});
 }
 
 static void put_decimal(struct buffer *out, hotshelf_decimal number)
 {
-    put_tagged(out, HOTSHELF_DECIMAL, &number, sizeof number.units + sizeof number.scale);
+    put_value(out, &(hotshelf_value){HOTSHELF_DECIMAL, {.decimal = number}});
 }
 
 static void put_text(struct buffer *out, struct bytes text)
 {
-    if (text.size < 0x100 - TAG_SHORT_BYTES) {
-        put_tagged(out, TAG_SHORT_BYTES + text.size, text.data, text.size);
-        return;
-    }
-    put_count(out, HOTSHELF_BYTES, text.size);
-    buffer_append(out, text.data, text.size);
+    put_value(out, &(hotshelf_value){HOTSHELF_BYTES, {.bytes = {text.data, text.size}}});
 }
 
 static void put_error(struct buffer *out, struct bytes line)
@@ -75,88 +61,14 @@ static void put_map(struct buffer *out, size_t pairs)
     put_count(out, HOTSHELF_MAP, pairs);
 }
 
-/* The most that a field takes, but for longer text. */
-#define USUAL_TEXT 48
-#define FIELD_ROOM (sizeof(struct reply_key) + 1 + USUAL_TEXT)
-
-/* Of any but longer text. May write a few bytes beyond the end that it returns. */
-static inline char *place_value(char *end, const hotshelf_value *value)
-{
-    if (value->type == HOTSHELF_BYTES) {
-        size_t size = value->bytes.size;
-        bytes_copy(end + 1, (struct bytes){value->bytes.data, size});
-        *end = (char)(TAG_SHORT_BYTES + size);
-        return end + 1 + size;
-    }
-    hotshelf_type type = value->type;
-    int64_t number = value->integer;
-    if (type == HOTSHELF_NULL) {
-        *end = HOTSHELF_NULL;
-        return end + 1;
-    }
-    if (type == HOTSHELF_INTEGER && (uint64_t)number < TAG_SHORT_BYTES - TAG_SMALL_INTEGER) {
-        *end = (char)(TAG_SMALL_INTEGER + number);
-        return end + 1;
-    }
-    *end++ = (char)type;
-    end = mempcpy(end, &number, sizeof number);
-    if (type == HOTSHELF_DECIMAL)
-        *end++ = (char)value->decimal.scale;
-    return end;
-}
-
-static inline void put_fields(struct buffer *out, const struct reply_key *keys,
-                              const hotshelf_value *values, size_t count, size_t more)
-{
-    if (!buffer_reserve(out, (1 + count) * FIELD_ROOM))
-        return;
-    char *end = out->data + out->size;
-    *end = keys ? HOTSHELF_MAP : HOTSHELF_LIST;
-    end = mempcpy(end + 1, &(uint32_t){(uint32_t)(count + more)}, sizeof(uint32_t));
-    for (size_t i = 0; i < count; i++) {
-        if (keys) {
-            size_t size = keys[i].size;
-            memcpy(end, &keys[i], sizeof *keys);
-            *end = (char)(TAG_SHORT_BYTES + size);
-            end += 1 + size;
-        }
-        if (values[i].type != HOTSHELF_BYTES || values[i].bytes.size <= USUAL_TEXT) {
-            end = place_value(end, &values[i]);
-            continue;
-        }
-        out->size = (size_t)(end - out->data);
-        put_text(out, (struct bytes){values[i].bytes.data, values[i].bytes.size});
-        if (!buffer_reserve(out, count * FIELD_ROOM))
-            return;
-        end = out->data + out->size;
-    }
-    out->size = (size_t)(end - out->data);
-}
-
-static void put_record(struct buffer *out, const struct reply_key *keys,
-                       const hotshelf_value *values, size_t count, size_t more)
-{
-    if (keys) /* so that each kind is compiled for itself */
-        put_fields(out, keys, values, count, more);
-    else
-        put_fields(out, NULL, values, count, more);
-}
-
 const struct reply_format binary_format = {
     put_null, put_integer, put_real, put_decimal, put_text,
-    put_text, put_error,   put_list, put_map,     put_record,
+    put_text, put_error,   put_list, put_map,     .is_tagged = true,
 };
 
 void binary_put_argument(struct buffer *out, const hotshelf_value *value)
 {
-    if (value->type == HOTSHELF_BYTES)
-        put_text(out, (struct bytes){value->bytes.data, value->bytes.size});
-    else if (value->type == HOTSHELF_INTEGER)
-        put_integer(out, value->integer);
-    else if (value->type == HOTSHELF_REAL)
-        put_real(out, value->real);
-    else
-        put_decimal(out, value->decimal);
+    put_value(out, value);
 }
 
 static uint32_t read_u32(const char *bytes)
@@ -219,7 +131,7 @@ static inline bool take_copy(struct bytes *input, void *to, size_t size)
 }
 
 /* Takes one value off input that is not empty. Of a list or a map, takes only the count. */
-static inline bool take_value(struct bytes *input, hotshelf_value *value)
+ALWAYS_INLINE bool take_value(struct bytes *input, hotshelf_value *value)
 {
     uint8_t tag = (uint8_t)*take(input, 1);
     if (tag >= TAG_SHORT_BYTES) {
