@@ -281,9 +281,12 @@ static hotshelf_status bind_list(const struct binding *binding, const struct par
 /* The parameter that a value in an option's place begins: by its keyword, or else a bare list. */
 static const struct param *find_option(const struct command *command, const hotshelf_value *value)
 {
+    int initial = value->type == HOTSHELF_BYTES && value->bytes.size > 0 ? *value->bytes.data : 0;
     for (size_t i = 0; i < command->param_count; i++) {
         const struct param *param = &command->params[i];
-        if (param->keyword ? value_is_word(value, param->keyword) : param->type == PARAM_LIST)
+        if (param->keyword ? (*param->keyword | 0x20) == (initial | 0x20) &&
+                                 value_is_word(value, param->keyword)
+                           : param->type == PARAM_LIST)
             return param;
     }
     return NULL;

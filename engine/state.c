@@ -68,6 +68,7 @@ static int apply_window(struct state *state, const struct stored *window, size_t
         int error = heap_reserve(&state->heap, HEAP_REPLAY);
         if (error)
             return error;
+        state->applying = (struct bytes){facts->data, facts->size - stored->after.size};
         if (!stored->type->apply(state, stored->fact))
             return -EBADMSG;
         *facts = stored->after;

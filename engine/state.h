@@ -46,6 +46,7 @@ struct state {
     struct heap heap;
     const struct root *root; /* always the latest */
     uint64_t events_kept;
+    struct bytes applying; /* the fact in hand, as the log has it */
 };
 
 /* Some work that the timers do: see timers.h. */

@@ -45,7 +45,9 @@ hotshelf_status writer_step(struct call *call, enum heap_need need)
 void writer_add(struct call *call, const struct fact_type *type, const void *fact)
 {
     struct writer *writer = call->writer;
-    writer->log.open_size += fact_encode(type, fact, log_end(&writer->log));
+    uint8_t *end = log_end(&writer->log);
+    writer->state.applying = (struct bytes){(const char *)end, fact_encode(type, fact, end)};
+    writer->log.open_size += writer->state.applying.size;
     writer->emitted = true;
     writer->effort++;
     bool applied = type->apply(&writer->state, fact);

@@ -34,20 +34,20 @@ static inline struct bytes bytes_of(const char *text)
  * costs to call memcmp or memcpy.
  */
 
-static inline uint64_t bytes_word(const char *data, size_t size)
+ALWAYS_INLINE uint64_t bytes_word(const char *data, size_t size)
 {
     uint64_t word = 0;
     memcpy(&word, data, size);
     return word;
 }
 
-static inline bool bytes_ends_equal(const char *a, const char *b, size_t size, size_t word)
+ALWAYS_INLINE bool bytes_ends_equal(const char *a, const char *b, size_t size, size_t word)
 {
     return ((bytes_word(a, word) ^ bytes_word(b, word)) |
             (bytes_word(a + size - word, word) ^ bytes_word(b + size - word, word))) == 0;
 }
 
-static inline void bytes_copy_ends(char *to, struct bytes from, size_t word)
+ALWAYS_INLINE void bytes_copy_ends(char *to, struct bytes from, size_t word)
 {
     memcpy(to, from.data, word);
     memcpy(to + from.size - word, from.data + from.size - word, word);

@@ -147,10 +147,17 @@ static void *add_entry(struct heap *heap, shm_ref ref, size_t size, struct shelf
 void *shelf_append(struct heap *heap, struct shelves *shelves, struct bytes name, size_t size,
                    struct shelf_place *place)
 {
+    shm_ref shelf = index_find(&heap->latest, &shelves->index, name);
+    return shelf_append_at(heap, shelves, name, &shelf, size, place);
+}
+
+void *shelf_append_at(struct heap *heap, struct shelves *shelves, struct bytes name, shm_ref *shelf,
+                      size_t size, struct shelf_place *place)
+{
     size = round_up(size, 8);
     INVARIANT(name.size <= SHM_NAME_MAX);
-    shm_ref old = index_find(&heap->latest, &shelves->index, name);
-    shm_ref ref = old ? fit_first(heap, old, size) : shelf_begin(heap, name, size);
+    shm_ref old = *shelf;
+    shm_ref ref = *shelf = old ? fit_first(heap, old, size) : shelf_begin(heap, name, size);
     if (!old) {
         index_insert(heap, &shelves->index, name, ref);
     } else if (ref != old) {
@@ -204,7 +211,12 @@ bool shelf_set_alarm(struct heap *heap, struct shelves *shelves, struct bytes na
 
 void shelf_ring_by(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time)
 {
-    shm_ref shelf = time == ALARM_NEVER ? 0 : index_find(&heap->latest, &shelves->index, name);
+    if (time != ALARM_NEVER)
+        shelf_ring_at_by(heap, shelves, index_find(&heap->latest, &shelves->index, name), time);
+}
+
+void shelf_ring_at_by(struct heap *heap, struct shelves *shelves, shm_ref shelf, int64_t time)
+{
     if (shelf && time < shelf_alarm(heap, shelf))
         move_alarm(heap, shelves, shelf, time);
 }

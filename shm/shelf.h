@@ -89,6 +89,11 @@ static inline void *shelf_edit(struct heap *heap, struct shelf_place place)
 /* Adds a zeroed entry at the end. `place` may be null. */
 void *shelf_append(struct heap *heap, struct shelves *shelves, struct bytes name, size_t size,
                    struct shelf_place *place);
+
+/* The same where the name has been looked up. `*shelf` is zero for none, and follows any move. */
+void *shelf_append_at(struct heap *heap, struct shelves *shelves, struct bytes name, shm_ref *shelf,
+                      size_t size, struct shelf_place *place);
+
 void shelf_remove(struct heap *heap, struct shelves *shelves, struct bytes name,
                   struct shelf_place place);
 
@@ -121,6 +126,7 @@ bool shelf_set_alarm(struct heap *heap, struct shelves *shelves, struct bytes na
 
 /* Makes sure that a shelf's alarm is no later than `time`. */
 void shelf_ring_by(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time);
+void shelf_ring_at_by(struct heap *heap, struct shelves *shelves, shm_ref shelf, int64_t time);
 
 /* The validator. `visit` checks one entry, claims whatever that owns, and returns its deadline. */
 typedef int64_t shelf_visitor(struct audit *audit, const void *entry, void *context);

@@ -202,7 +202,7 @@ static bool apply_closed(struct state *state, const void *data)
         return false;
     board_edit(&state->heap, board)->closed_through = fact->number;
     periods_set_alarm(state, board);
-    topics_announce(state, TOPIC_BOARD, &period_closed, fact);
+    topics_announce(state, TOPIC_BOARD);
     return true;
 }
 

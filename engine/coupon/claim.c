@@ -20,6 +20,7 @@ static hotshelf_status open_claim(struct call *call, struct claim *claim, struct
     const struct coupon_terms *terms = &claim->coupon->terms;
     claim->fact = (struct coupon_claimed){
         .coupon = coupon_name(claim->coupon),
+        .found_coupon = claim->card->coupon,
         .request_id = request_id,
         .expires_ms =
             terms->valid_ms == UNSET ? terms->end_ms : time_after(call->now_ms, terms->valid_ms),
@@ -50,7 +51,8 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
     const struct card *card = claim->card;
     struct claims claims = {0};
     struct shelf_cursor cursor;
-    shelf_open(&cursor, call->view, &call->root->wallets, claim->fact.user);
+    claim->fact.found_wallet = index_find(call->view, &call->root->wallets.index, claim->fact.user);
+    shelf_open_at(&cursor, call->view, claim->fact.found_wallet);
     bool must_read = request_id.data || may_be_limited(call, claim->coupon, cursor.entries);
     claim->repeat = NULL;
     for (const struct grant *grant; must_read && (grant = shelf_next(&cursor));) {

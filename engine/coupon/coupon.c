@@ -111,7 +111,8 @@ const struct fact_type coupon_defined = {0x50, FIELDS(defined_fields), apply_def
 
 static bool apply_sold_out(struct state *state, const void *fact)
 {
-    topics_announce(state, TOPIC_COUPON, &coupon_sold_out, fact);
+    (void)fact;
+    topics_announce(state, TOPIC_COUPON);
     return true;
 }
 

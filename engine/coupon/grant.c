@@ -47,7 +47,12 @@ static bool apply_claimed(struct state *state, const void *data)
     const struct coupon_claimed *fact = data;
     struct heap *heap = &state->heap;
     struct root *root = state_edit_root(state);
-    shm_ref ref = coupon_find(&heap->latest, root, fact->coupon);
+    shm_ref ref = fact->found_coupon;
+    shm_ref wallet = fact->found_wallet;
+    if (!ref) {
+        ref = coupon_find(&heap->latest, root, fact->coupon);
+        wallet = index_find(&heap->latest, &root->wallets.index, fact->user);
+    }
     if (!ref || fact->id <= root->last_grant)
         return false;
     root->last_grant = fact->id;
@@ -55,16 +60,16 @@ static bool apply_claimed(struct state *state, const void *data)
     count_claim(heap, coupon, fact);
     card_refresh(heap, ref);
     if (fact->given != UNSET)
-        topics_announce(state, TOPIC_COUPON, &coupon_claimed, fact);
+        topics_announce(state, TOPIC_COUPON);
 
-    struct grant *grant =
-        shelf_append(heap, &root->wallets, fact->user, sizeof *grant + fact->request_id.size, NULL);
+    struct grant *grant = shelf_append_at(heap, &root->wallets, fact->user, &wallet,
+                                          sizeof *grant + fact->request_id.size, NULL);
     grant->entry.coupon = ref;
     grant->id = packed_of(fact->id);
     grant->claimed = packed_of(root->time_ms);
     grant->expires = packed_of(fact->expires_ms);
     text_store(grant, offsetof(struct grant, request_size), fact->request_id);
-    shelf_ring_by(heap, &root->wallets, fact->user, fact->expires_ms);
+    shelf_ring_at_by(heap, &root->wallets, wallet, fact->expires_ms);
     return coupon->issued <= coupon->terms.stock;
 }
 
@@ -155,7 +160,7 @@ static bool apply_changed(struct state *state, const void *data)
     if (!store_change(heap, grant, fact))
         return false;
     if (fact->cause != GRANT_RENEWED)
-        topics_announce(state, TOPIC_COUPON, &grant_changed, fact);
+        topics_announce(state, TOPIC_COUPON);
     shelf_ring_by(heap, &state_edit_root(state)->wallets, record->user,
                   wallet_entry_due_ms(heap, &grant->entry));
     return true;

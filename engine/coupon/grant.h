@@ -146,6 +146,7 @@ struct coupon_claimed {
     int64_t id, day, expires_ms;
     int64_t day_end_ms; /* with the first claim of a day */
     int64_t given;      /* yes or no; a claim that was logged without this has no event */
+    shm_ref found_coupon, found_wallet;
 };
 
 /* The grant as the change leaves it, but still with the order that has let it go. */

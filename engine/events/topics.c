@@ -13,13 +13,13 @@ void topics_init(struct state *state)
     shelves_init(&topics->consumers);
 }
 
-void topics_announce(struct state *state, enum topic topic, const struct fact_type *type,
-                     const void *fact)
+void topics_announce(struct state *state, enum topic topic)
 {
     const int64_t *time_ms = &state->root->time_ms;
     char event[sizeof *time_ms + FACT_SIZE_MAX];
     memcpy(event, time_ms, sizeof *time_ms);
-    size_t size = sizeof *time_ms + fact_encode(type, fact, (uint8_t *)event + sizeof *time_ms);
+    bytes_copy(event + sizeof *time_ms, state->applying);
+    size_t size = sizeof *time_ms + state->applying.size;
     struct topics *topics = heap_edit(&state->heap, state->root->topics);
     tape_append(&state->heap, &topics->tapes[topic], (struct bytes){event, size},
                 state->events_kept);

@@ -36,9 +36,8 @@ struct event_form {
 
 extern const char *const topic_words[];
 
-/* For the `apply` of a fact whose type has an event form. */
-void topics_announce(struct state *state, enum topic topic, const struct fact_type *type,
-                     const void *fact);
+/* For the `apply` of a fact whose type has an event form: makes that fact an event. */
+void topics_announce(struct state *state, enum topic topic);
 
 /* Whether stored bytes are an event that can be replied: 0, -EBADMSG or -ENOTSUP. */
 int topics_check_event(struct bytes event);

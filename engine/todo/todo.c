@@ -131,7 +131,7 @@ static bool apply_changed(struct state *state, const void *data)
         return false;
 
     if (fact->cause != TODO_RENEWED)
-        topics_announce(state, TOPIC_TODO, &todo_changed, fact);
+        topics_announce(state, TOPIC_TODO);
     if (site->place.part && fact->cause == TODO_ADDED)
         remove_todo(state, record->user, site);
     struct heap *heap = &state->heap;
