@@ -28,8 +28,9 @@ set_target_properties(hotshelf_program PROPERTIES OUTPUT_NAME hotshelf)
 target_link_libraries(hotshelf_program PRIVATE hotshelf_net PkgConfig::JSON)
 
 # mimalloc replaces malloc for a whole process, so only the program gets it. Sanitizers cannot
-# see into it.
+# see into it. Link-time optimization hides the calls of malloc, so the linker would drop it.
 if(NOT HOTSHELF_SANITIZE AND NOT HOTSHELF_SANITIZE_THREADS)
     find_library(MIMALLOC mimalloc REQUIRED)
-    target_link_libraries(hotshelf_program PRIVATE ${MIMALLOC})
+    target_link_libraries(hotshelf_program PRIVATE
+        -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
 endif()

@@ -33,6 +33,6 @@ ALWAYS_INLINE void warmer_ask(struct warmer *warmer, const uint8_t *line, const 
     warmer->runs[warmer->count % WARMER_RUNS] = (struct warmer_run){line, end};
     warmer->count += warmer->count < WARMER_RUNS;
     do
-        __builtin_prefetch(line);
+        __builtin_prefetch(line, 0, 2); /* to the second level, whose queue is the longer */
     while ((line += SHM_LINE) < end);
 }
