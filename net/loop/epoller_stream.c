@@ -128,8 +128,6 @@ static void set_flow(struct stream *base, enum stream_flow flow)
 static int64_t send_bytes(struct stream *base, struct bytes bytes)
 {
     struct epoller_stream *stream = OWNER_OF(base, struct epoller_stream, base);
-    if (stream->send_state != SEND_NONE)
-        return 0;
     stream->outgoing.size = stream->sent = 0;
     buffer_append(&stream->outgoing, bytes.data, MIN(bytes.size, STREAM_SEND_MAX));
     if (stream->outgoing.failed)
@@ -163,7 +161,7 @@ struct stream *epoller_open_stream(struct loop *loop, int fd, const struct strea
         return NULL;
     /* It is paused, but seldom for long enough to have an event. */
     *stream = (struct epoller_stream){
-        {&methods}, {on_ready, epoller_of(loop), fd, EPOLLIN}, events, owner};
+        {&methods, fd}, {on_ready, epoller_of(loop), fd, EPOLLIN}, events, owner};
     if (epoller_add(&stream->source) == 0)
         return &stream->base;
     free(stream);

@@ -1,6 +1,8 @@
 /* Chooses a kind of loop, and passes each call on to it. */
 #include "net/loop/methods.h"
 
+#include <sys/socket.h>
+
 int loop_create(struct loop **result, enum loop_kind kind, struct failure *failure)
 {
     *result = NULL;
@@ -69,7 +71,18 @@ void stream_set_flow(struct stream *stream, enum stream_flow flow)
 
 int64_t stream_send(struct stream *stream, struct bytes bytes)
 {
-    return stream->methods->send(stream, bytes);
+    if (stream_sending(stream))
+        return 0;
+    ssize_t result = bytes.size < STREAM_DIRECT_MIN
+                         ? 0
+                         : send(stream->fd, bytes.data, MIN(bytes.size, STREAM_SEND_MAX),
+                                MSG_DONTWAIT | MSG_NOSIGNAL);
+    size_t taken = (size_t)MAX(result, 0); /* a failure comes again, and is reported then */
+    if (taken == bytes.size)
+        return result;
+    int64_t copied =
+        stream->methods->send(stream, (struct bytes){bytes.data + taken, bytes.size - taken});
+    return copied < 0 ? copied : (int64_t)taken + copied;
 }
 
 bool stream_sending(const struct stream *stream)

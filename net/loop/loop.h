@@ -69,7 +69,10 @@ enum stream_flow {
 
 void stream_set_flow(struct stream *stream, enum stream_flow flow);
 
-/* Copies the start of `bytes` and returns how much: none while an earlier send is running. */
+/*
+ * Takes the start of `bytes` and returns how much: none while an earlier send is running. If the
+ * socket takes all of them at once, no send is left running, and no callback follows.
+ */
 int64_t stream_send(struct stream *stream, struct bytes bytes);
 bool stream_sending(const struct stream *stream);
 

@@ -4,6 +4,7 @@
 #include "net/loop/loop.h"
 
 #define STREAM_SEND_MAX (256 * KIB)
+#define STREAM_DIRECT_MIN (8 * KIB) /* from here, a system call costs less than a copy */
 
 struct loop_methods {
     const char *name;
@@ -33,6 +34,7 @@ struct loop {
 
 struct stream {
     const struct stream_methods *methods;
+    int fd;
 };
 
 /* These set `result` only on success. */

@@ -9,7 +9,6 @@
 struct uring_stream {
     struct stream base;
     struct uring *uring;
-    int fd;
     const struct stream_events *events; /* null once closed */
     void *owner;
     struct operation receive, send;
@@ -24,7 +23,7 @@ static void free_if_finished(struct uring_stream *stream)
 {
     if (stream->receive.running || stream->send.running)
         return;
-    close(stream->fd);
+    close(stream->base.fd);
     buffer_free(&stream->outgoing);
     free(stream);
 }
@@ -35,9 +34,9 @@ static void start_receiving(struct uring_stream *stream)
         return;
     struct io_uring_sqe *entry = uring_entry(stream->uring);
     if (stream->flow == STREAM_SIPPING)
-        io_uring_prep_recv(entry, stream->fd, NULL, STREAM_SIP_SIZE, 0);
+        io_uring_prep_recv(entry, stream->base.fd, NULL, STREAM_SIP_SIZE, 0);
     else
-        io_uring_prep_recv_multishot(entry, stream->fd, NULL, 0, 0);
+        io_uring_prep_recv_multishot(entry, stream->base.fd, NULL, 0, 0);
     entry->flags |= IOSQE_BUFFER_SELECT;
     entry->buf_group = URING_BUFFER_GROUP;
     uring_start(stream->uring, entry, &stream->receive);
@@ -70,7 +69,7 @@ static void start_sending(struct uring_stream *stream)
 {
     struct bytes rest = buffer_from(&stream->outgoing, stream->sent);
     struct io_uring_sqe *entry = uring_entry(stream->uring);
-    io_uring_prep_send(entry, stream->fd, rest.data, rest.size, MSG_NOSIGNAL);
+    io_uring_prep_send(entry, stream->base.fd, rest.data, rest.size, MSG_NOSIGNAL);
     uring_start(stream->uring, entry, &stream->send);
 }
 
@@ -100,8 +99,6 @@ static void set_flow(struct stream *base, enum stream_flow flow)
 static int64_t send_bytes(struct stream *base, struct bytes bytes)
 {
     struct uring_stream *stream = OWNER_OF(base, struct uring_stream, base);
-    if (stream->send.running)
-        return 0;
     stream->outgoing.size = stream->sent = 0;
     buffer_append(&stream->outgoing, bytes.data, MIN(bytes.size, STREAM_SEND_MAX));
     if (stream->outgoing.failed)
@@ -131,7 +128,7 @@ struct stream *uring_open_stream(struct loop *loop, int fd, const struct stream_
     struct uring_stream *stream = malloc(sizeof *stream);
     if (!stream)
         return NULL;
-    *stream = (struct uring_stream){{&methods}, uring_of(loop), fd,       events,
-                                    owner,      {on_receive},   {on_send}};
+    *stream = (struct uring_stream){{&methods, fd}, uring_of(loop), events,
+                                    owner,          {on_receive},   {on_send}};
     return &stream->base;
 }

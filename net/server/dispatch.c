@@ -251,7 +251,7 @@ static bool admit(struct slot *slot)
 static bool answer(struct slot *slot, bool queued, bool latest)
 {
     struct session *session = slot->session;
-    struct reply reply = {&session->out, session->format};
+    struct reply reply = {session_output(session), session->format};
     size_t start = session->out.size;
     bool binary = session->protocol == PROTOCOL_BINARY;
     if (binary)

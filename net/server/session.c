@@ -12,6 +12,10 @@
 #define INPUT_FULL (256 * KIB) /* whole requests beyond this are left with the kernel */
 #define LINGER_MAX_MS 2000
 
+/* Larger buffers go from one session to the next, by the allocator, and so stay in the cache. */
+#define OUTPUT_KEPT_MAX (32 * KIB)
+#define OUTPUT_USUAL_MAX (512 * KIB)
+
 void session_touch(struct session *session)
 {
     queue_add(&session->server->dirty, &session->in_dirty);
@@ -247,7 +251,12 @@ static void send_output(struct session *session)
         session->rings.region ? write_ring(session, bytes) : stream_send(session->stream, bytes);
     session->broken |= sent < 0;
     session->out_sent += (size_t)MAX(sent, 0);
-    if (session->out_sent > out->size / 2) {
+    if (session->out_sent == out->size && session->hold_count == 0 &&
+        out->capacity > OUTPUT_KEPT_MAX) {
+        session->out_usual = MIN(out->size, OUTPUT_USUAL_MAX);
+        session->out_sent = 0;
+        buffer_free(out);
+    } else if (session->out_sent > out->size / 2) {
         for (size_t i = 0; i < session->hold_count; i++)
             session->holds[i].offset -= session->out_sent;
         buffer_drop(out, session->out_sent);

@@ -55,6 +55,7 @@ struct session {
 
     struct buffer out;
     size_t out_sent;
+    size_t out_usual; /* how much `out` had when it last gave its memory back */
     struct hold holds[SESSION_HOLDS];
     uint32_t hold_count;
 
@@ -105,6 +106,14 @@ static inline bool session_runnable(const struct session *session)
     size_t full = session_is_stranger(session) ? STRANGER_OUTPUT_FULL : SESSION_OUTPUT_FULL;
     return !session_waits(session) && !session->closing && !session->broken &&
            session->out.size - session->out_sent < full;
+}
+
+/* Where its next reply goes. */
+static inline struct buffer *session_output(struct session *session)
+{
+    if (!session->out.data)
+        buffer_reserve(&session->out, session->out_usual);
+    return &session->out;
 }
 
 /* Keeps the output from `offset` on, and all after it, until the latest state is published. */

@@ -103,3 +103,9 @@ def test_the_reference_shows_every_commands_syntax(server):
     text = " ".join(pages.split())
     for name, fields in server.resp()("COMMAND", "DOCS").items():
         assert (f"`{name.upper()}`" if fields["group"] == "connection" else fields["syntax"]) in text
+
+
+def test_only_the_program_uses_mimalloc():
+    program, library = (subprocess.check_output(["ldd", BUILD / name], text=True)
+                        for name in ("hotshelf", "libhotshelf.so"))
+    assert ("libmimalloc" in program) != ("libasan" in program) and "libmimalloc" not in library

@@ -1,5 +1,5 @@
 /* What loop.h promises, asked of both kinds of loop. */
-#include "net/loop/loop.h"
+#include "net/loop/methods.h"
 #include "net/time.h"
 #include "support/require.h"
 
@@ -128,6 +128,22 @@ LOOP_TEST(a_send_waits_for_room_and_is_reported_only_by_a_run)
     RUN_UNTIL(loop, connection.ends > 0);
     cr_assert(sleeps(loop) && connection.error < 0 && connection.sends == 2);
     stream_close(connection.stream);
+    loop_destroy(loop);
+}
+
+LOOP_TEST(a_long_send_that_finds_room_is_over_at_once)
+{
+    char data[16 * KIB] = {1, [sizeof data - 1] = 2};
+    char received[sizeof data + 1];
+    struct connection connection;
+    open_connection(loop, &connection);
+    setsockopt(connection.stream->fd, SOL_SOCKET, SO_SNDBUF, &(int){4 * sizeof data}, sizeof(int));
+    cr_assert_eq(stream_send(connection.stream, (struct bytes){data, sizeof data}), sizeof data);
+    cr_assert(!stream_sending(connection.stream) && sleeps(loop) && connection.sends == 0);
+    cr_assert_eq(recv(connection.peer, received, sizeof received, MSG_DONTWAIT), sizeof data);
+    cr_assert_arr_eq(received, data, sizeof data);
+    stream_close(connection.stream);
+    close(connection.peer);
     loop_destroy(loop);
 }
 

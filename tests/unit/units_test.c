@@ -1,4 +1,5 @@
 #include "engine/fact.h"
+#include "engine/real.h"
 #include "engine/status.h"
 #include "engine/zones.h"
 #include "support/random.h"
@@ -130,5 +131,40 @@ Test(units, a_fact_reads_back_in_a_release_with_more_fields_but_not_with_fewer)
                          -EBADMSG);
         input = (struct bytes){(const char *)stored, fact_encode(&newer, &fact, stored)};
         cr_assert_eq(fact_decode(&older, &input, &read), -ENOTSUP);
+    }
+}
+
+Test(units, short_decimals_are_read_and_printed_as_the_c_library_has_them)
+{
+    struct random random = RANDOM_FOR_THIS_TEST();
+    for (int i = 0; i < 200000; i++) {
+        int64_t units = (int64_t)((uint64_t)random_below(&random, INT32_MAX) << 31 |
+                                  random_below(&random, INT32_MAX));
+        units >>= random_below(&random, 62);
+        struct number_text text = decimal_text(
+            (hotshelf_decimal){i % 2 ? units : -units, (uint8_t)random_below(&random, 7)});
+        double number;
+        REQUIRE(parse_real((struct bytes){text.text, text.size}, &number));
+        REQUIRE(number == strtod(text.text, NULL));
+        REQUIRE(strtod(real_text(number).text, NULL) == number);
+        REQUIRE(units >= 1000000000000000 || strcmp(real_text(number).text, text.text) == 0);
+        REQUIRE(strtod(real_text(number / 3).text, NULL) == number / 3);
+    }
+}
+
+Test(units, short_runs_are_compared_and_copied_to_the_byte)
+{
+    const char letters[] = "abcdefghijklmnopqrstuvwxyz";
+    for (size_t size = 0; size < 20; size++) {
+        struct bytes run = {letters, size};
+        char copy[24] = {0};
+        bytes_copy(copy + 1, run);
+        REQUIRE(copy[0] == 0 && strlen(copy + 1) == size && memcmp(copy + 1, letters, size) == 0);
+        REQUIRE(bytes_equal(run, (struct bytes){copy + 1, size}));
+        for (size_t at = 1; at <= size; at++) {
+            copy[at]++;
+            REQUIRE(!bytes_equal(run, (struct bytes){copy + 1, size}));
+            copy[at]--;
+        }
     }
 }
