@@ -12,6 +12,11 @@ static inline uint8_t *put_varint(uint8_t *out, uint64_t number)
 
 static inline bool take_varint(struct bytes *input, uint64_t *number)
 {
+    if (input->size > 0 && (uint8_t)*input->data < 0x80) {
+        *number = (uint8_t)*input->data++;
+        input->size--;
+        return true;
+    }
     *number = 0;
     for (uint32_t shift = 0; shift < 64 && input->size > 0; shift += 7) {
         uint8_t byte = (uint8_t)*input->data++;

@@ -62,7 +62,7 @@ static int load(struct loader *loader, const struct decoded *decoded)
         return loader->error ? loader->error : -EBADMSG;
     loader->previous = type;
     loader->loaded_size += decoded->size;
-    return scrap_clear(heap, UINT64_MAX);
+    return scrap_pending(heap) ? scrap_clear(heap, UINT64_MAX) : 0;
 }
 
 int loader_load(struct loader *loader, struct bytes records)

@@ -128,7 +128,8 @@ int heap_reserve(struct heap *heap, enum heap_need need)
     if (heap->limbo_bytes > heap->undo.size / 2 ||
         heap->limbo.size - heap->limbo_start > LIMBO_FULL)
         undo_raise_horizon(&heap->undo, heap->undo.published);
-    reclaim(heap, STEP_RECLAIMS);
+    if (heap->limbo_bytes > 0)
+        reclaim(heap, STEP_RECLAIMS);
 
     uint32_t spare = chunks_to_spare(heap, need);
     if (need != HEAP_FREE && !slabs_reserve(&heap->slabs, spare)) {

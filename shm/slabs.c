@@ -6,6 +6,7 @@
 #define CHUNK_WORDS 56 /* 512 blocks of 7 slots, a bit each */
 #define STEP_NODES 32  /* the worst splits of several trees */
 #define STEP_RECORDS 128
+#define PLENTY_CHUNKS 256
 #define CHUNKS_PER_EXTENT ((uint32_t)(SEGMENT_EXTENT / SHM_CHUNK))
 
 const struct slab_class slab_classes[SLAB_CLASSES] = {
@@ -92,24 +93,26 @@ void slabs_destroy(struct slabs *slabs)
     free(slabs->class_of);
 }
 
-bool slabs_reserve(struct slabs *slabs, uint32_t spare)
+bool slabs_reserve_exactly(struct slabs *slabs, uint32_t spare)
 {
     uint32_t available = slabs_available(slabs);
-    if (slabs->pool_size >= SLABS_STEP_CHUNKS && available >= spare + SLABS_STEP_CHUNKS)
-        return true;
     uint32_t needed = 0;
     for (size_t i = 0; i < SLAB_CLASSES; i++) {
-        uint32_t wanted = slab_classes[i].block_size == SHM_GRANULE ? STEP_RECORDS : STEP_NODES;
-        if (slabs->free_slots[i] < wanted)
+        uint32_t slots = slab_classes[i].block_size == SHM_GRANULE ? STEP_RECORDS : STEP_NODES;
+        if (slabs->free_slots[i] < slots)
             needed +=
-                howmany(wanted - (uint32_t)slabs->free_slots[i], slots_per_chunk(&slab_classes[i]));
+                howmany(slots - (uint32_t)slabs->free_slots[i], slots_per_chunk(&slab_classes[i]));
     }
     INVARIANT(needed <= SLABS_STEP_CHUNKS);
     if (available < spare + needed)
         return false;
-    while (slabs->pool_size < needed) {
+    /* Where there is plenty, enough to spare the steps after this one the count. */
+    uint32_t wanted = available >= spare + PLENTY_CHUNKS && slabs->chunks_backed >= PLENTY_CHUNKS
+                          ? SLABS_STEP_CHUNKS
+                          : needed;
+    while (slabs->pool_size < wanted) {
         if (extents_back(slabs->segment->extents, slabs->chunks_backed * SHM_CHUNK) < 0)
-            return false;
+            return slabs->pool_size >= needed;
         pool_extent(slabs);
     }
     return true;

@@ -35,16 +35,23 @@ struct slabs {
 int slabs_init(struct slabs *slabs, const struct segment *segment);
 void slabs_destroy(struct slabs *slabs);
 
-/*
- * Grows the segment until 32 objects of each class can be had (128 of those up to 120 bytes), with
- * `spare` chunks still to come. False if it cannot.
- */
-bool slabs_reserve(struct slabs *slabs, uint32_t spare);
-
 /* Chunks that are empty, or yet to be backed. */
 static inline uint32_t slabs_available(const struct slabs *slabs)
 {
     return slabs->pool_size + slabs->chunk_limit - slabs->chunks_backed;
+}
+
+bool slabs_reserve_exactly(struct slabs *slabs, uint32_t spare);
+
+/*
+ * Grows the segment until 32 objects of each class can be had (128 of those up to 120 bytes), with
+ * `spare` chunks still to come. False if it cannot.
+ */
+static inline bool slabs_reserve(struct slabs *slabs, uint32_t spare)
+{
+    return (slabs->pool_size >= SLABS_STEP_CHUNKS &&
+            slabs_available(slabs) >= spare + SLABS_STEP_CHUNKS) ||
+           slabs_reserve_exactly(slabs, spare);
 }
 
 /* Cannot fail within what was reserved. */

@@ -39,3 +39,7 @@ uint32_t tree_child_for(struct view *view, const struct tree *tree, const struct
 /* How many of the leaf's entries come before `key`. */
 uint32_t tree_slot_for(struct view *view, const struct tree *tree, const struct leaf *leaf,
                        const struct tree_key *key);
+
+/* Whether `key` comes after all the entries of a leaf that has some. */
+bool tree_is_last(struct view *view, const struct tree *tree, const struct leaf *leaf,
+                  const struct tree_key *key);

@@ -87,6 +87,14 @@ uint32_t tree_slot_for(struct view *view, const struct tree *tree, const struct 
     return low;
 }
 
+bool tree_is_last(struct view *view, const struct tree *tree, const struct leaf *leaf,
+                  const struct tree_key *key)
+{
+    int64_t score = leaf->scores[leaf->count - 1];
+    return score == key->score ? compare_item(view, tree, leaf->items[leaf->count - 1], key) < 0
+                               : score < key->score;
+}
+
 uint32_t tree_rank(struct view *view, const struct tree *tree, const struct tree_key *key,
                    shm_ref item)
 {

@@ -279,10 +279,38 @@ static void spill(struct heap *heap, const struct tree *tree, struct path *path,
     path->leaf = heap_edit(heap, parent->children[child]);
 }
 
+/* Adds a key with no search, if it comes after all others and the last leaf has room. */
+static bool append(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
+{
+    shm_ref path[TREE_HEIGHT_MAX];
+    shm_ref node = tree->root;
+    for (uint32_t level = 0; level < tree->height; level++) {
+        const struct inner *inner = heap_peek(heap, path[level] = node);
+        if (key->score < inner->scores[inner->count - 2])
+            return false;
+        node = inner->children[inner->count - 1];
+    }
+    const struct leaf *last = heap_peek(heap, node);
+    if (last->count == LEAF_SLOTS || !tree_is_last(&heap->latest, tree, last, key))
+        return false;
+    for (uint32_t level = 0; level < tree->height; level++) {
+        struct inner *inner = heap_edit(heap, path[level]);
+        inner->sizes[inner->count - 1]++;
+    }
+    struct leaf *leaf = heap_edit(heap, node);
+    leaf->scores[leaf->count] = key->score;
+    leaf->items[leaf->count++] = item;
+    tree->count++;
+    tree->highest_number = MAX(tree->highest_number, key->number);
+    return true;
+}
+
 void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
 {
     if (!tree->root)
         heap_alloc(heap, sizeof(struct leaf), &tree->root);
+    else if (append(heap, tree, key, item)) /* as checkpoints, deadlines and tapes bring them */
+        return;
     struct path path;
     descend(heap, tree, key, 1, &path);
     if (path.leaf->count == LEAF_SLOTS && tree->height > 0 && !path.leftmost && !path.rightmost)
