@@ -52,19 +52,20 @@ struct ranking_member ranking_member_at(struct heap *heap, const struct ranking 
 void ranking_put(struct heap *heap, struct ranking *ranking, struct ranking_member *member,
                  const struct tree_key *key)
 {
-    struct member_record *record;
-    if (member->record) {
-        tree_remove(heap, &ranking->order, &member->key, member->record);
-        record = heap_edit(heap, member->record);
-    } else {
-        record = text_alloc(heap, ranking->members.name_offset, key->name, &member->record);
-        index_insert(heap, &ranking->members, key->name, member->record);
-    }
-    member->key = *key;
+    bool is_new = !member->record;
+    struct member_record *record =
+        is_new ? text_alloc(heap, ranking->members.name_offset, key->name, &member->record)
+               : heap_edit(heap, member->record);
     record->key = key->score;
     if (has_numbers(ranking))
         record->number = key->number;
-    tree_insert(heap, &ranking->order, key, member->record);
+    if (is_new) {
+        index_insert(heap, &ranking->members, key->name, member->record);
+        tree_insert(heap, &ranking->order, key, member->record);
+    } else {
+        tree_move(heap, &ranking->order, &member->key, key, member->record);
+    }
+    member->key = *key;
 }
 
 void ranking_remove(struct heap *heap, struct ranking *ranking, const struct ranking_member *member)

@@ -56,6 +56,10 @@ uint32_t tree_range(struct view *view, const struct tree *tree, uint32_t first, 
 void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item);
 void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item);
 
+/* A removal and an insertion, for less. The item has its new tie already. */
+void tree_move(struct heap *heap, struct tree *tree, const struct tree_key *from,
+               const struct tree_key *to, shm_ref item);
+
 /*
  * For scrap.c: frees the leaf that starts at rank `first` and the nodes that end with it, and shows
  * its items. Returns how many those were.

@@ -279,6 +279,26 @@ static void spill(struct heap *heap, const struct tree *tree, struct path *path,
     path->leaf = heap_edit(heap, parent->children[child]);
 }
 
+static inline void leaf_put(struct leaf *leaf, uint32_t slot, struct tree_entry entry)
+{
+    uint32_t after = leaf->count++ - slot;
+    if (after > 0) {
+        MOVE(leaf->scores + slot + 1, leaf->scores + slot, after);
+        MOVE(leaf->items + slot + 1, leaf->items + slot, after);
+    }
+    leaf->scores[slot] = entry.score;
+    leaf->items[slot] = entry.item;
+}
+
+static void leaf_take(struct heap *heap, struct leaf *leaf, shm_ref item)
+{
+    uint32_t slot = search_item(heap->latest.avx2, leaf->items, leaf->count, item);
+    INVARIANT(slot < leaf->count);
+    uint32_t after = --leaf->count - slot;
+    MOVE(leaf->scores + slot, leaf->scores + slot + 1, after);
+    MOVE(leaf->items + slot, leaf->items + slot + 1, after);
+}
+
 /* Adds a key with no search, if it comes after all others and the last leaf has room. */
 static bool append(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
 {
@@ -297,9 +317,7 @@ static bool append(struct heap *heap, struct tree *tree, const struct tree_key *
         struct inner *inner = heap_edit(heap, path[level]);
         inner->sizes[inner->count - 1]++;
     }
-    struct leaf *leaf = heap_edit(heap, node);
-    leaf->scores[leaf->count] = key->score;
-    leaf->items[leaf->count++] = item;
+    leaf_put(heap_edit(heap, node), last->count, (struct tree_entry){key->score, item});
     tree->count++;
     tree->highest_number = MAX(tree->highest_number, key->number);
     return true;
@@ -319,11 +337,7 @@ void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *ke
     uint32_t slot = tree_slot_for(&heap->latest, tree, leaf, key);
     tree->highest_number = MAX(tree->highest_number, key->number);
     if (leaf->count < LEAF_SLOTS) {
-        uint32_t after = leaf->count++ - slot;
-        MOVE(leaf->scores + slot + 1, leaf->scores + slot, after);
-        MOVE(leaf->items + slot + 1, leaf->items + slot, after);
-        leaf->scores[slot] = key->score;
-        leaf->items[slot] = item;
+        leaf_put(leaf, slot, (struct tree_entry){key->score, item});
         return;
     }
     struct split split = split_leaf(heap, tree, &path, slot, (struct tree_entry){key->score, item});
@@ -339,11 +353,7 @@ void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *ke
     struct path path;
     descend(heap, tree, key, -1, &path);
     struct leaf *leaf = path.leaf;
-    uint32_t slot = search_item(heap->latest.avx2, leaf->items, leaf->count, item);
-    INVARIANT(slot < leaf->count);
-    uint32_t after = --leaf->count - slot;
-    MOVE(leaf->scores + slot, leaf->scores + slot + 1, after);
-    MOVE(leaf->items + slot, leaf->items + slot + 1, after);
+    leaf_take(heap, leaf, item);
 
     bool underfull = leaf->count < LEAF_MIN;
     for (uint32_t level = 0; level < tree->height && underfull; level++) {
@@ -362,6 +372,51 @@ void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *ke
         heap_free(heap, tree->root);
         tree->root = path.nodes[--tree->height]->children[0];
     }
+}
+
+/* A descent that edits nothing yet. */
+struct way {
+    shm_ref nodes[TREE_HEIGHT_MAX];
+    uint32_t children[TREE_HEIGHT_MAX];
+    shm_ref end;
+};
+
+static inline void follow(struct heap *heap, const struct tree *tree, const struct tree_key *key,
+                          uint32_t level, struct way *way)
+{
+    const struct inner *inner = heap_peek(heap, way->nodes[level] = way->end);
+    way->children[level] = tree_child_for(&heap->latest, tree, inner, key);
+    way->end = inner->children[way->children[level]];
+}
+
+/* Nodes above the fork of the two ways keep their counts, so readers find those unchanged. */
+void tree_move(struct heap *heap, struct tree *tree, const struct tree_key *from,
+               const struct tree_key *to, shm_ref item)
+{
+    struct way out;
+    struct way in;
+    out.end = in.end = tree->root;
+    uint32_t forked = 0; /* levels at which they differ */
+    for (uint32_t level = tree->height; level-- > 0;) {
+        follow(heap, tree, from, level, &out);
+        follow(heap, tree, to, level, &in);
+        forked += out.end != in.end;
+    }
+    if (forked > 0 && (((const struct leaf *)heap_peek(heap, out.end))->count <= LEAF_MIN ||
+                       ((const struct leaf *)heap_peek(heap, in.end))->count == LEAF_SLOTS)) {
+        tree_remove(heap, tree, from, item);
+        tree_insert(heap, tree, to, item);
+        return;
+    }
+    for (uint32_t level = 0; level < forked; level++) {
+        ((struct inner *)heap_edit(heap, out.nodes[level]))->sizes[out.children[level]]--;
+        ((struct inner *)heap_edit(heap, in.nodes[level]))->sizes[in.children[level]]++;
+    }
+    leaf_take(heap, heap_edit(heap, out.end), item);
+    struct leaf *leaf = heap_edit(heap, in.end);
+    leaf_put(leaf, tree_slot_for(&heap->latest, tree, leaf, to),
+             (struct tree_entry){to->score, item});
+    tree->highest_number = MAX(tree->highest_number, to->number);
 }
 
 uint32_t tree_shed(struct heap *heap, const struct tree *tree, uint32_t first, heap_visitor *visit,
