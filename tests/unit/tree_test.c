@@ -53,6 +53,12 @@ static void change(struct fixture *fixture, struct member *member, bool wanted, 
     begin_step(heap);
     struct tree *tree = heap_edit(heap, heap->segment.header->root);
     struct tree_key key = key_of(member);
+    if (member->item && wanted && score % 4 != 0) {
+        struct tree_key from = key;
+        key.score = member->score = score;
+        tree_move(heap, tree, &from, &key, member->item);
+        return;
+    }
     if (member->item) {
         tree_remove(heap, tree, &key, member->item);
         heap_free(heap, member->item);
