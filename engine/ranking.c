@@ -90,32 +90,26 @@ void ranking_open(struct ranking_cursor *cursor, struct view *view, const struct
     cursor->first = first;
     cursor->count = count;
     cursor->descending = descending;
-    cursor->run_size = cursor->run_used = 0;
+    cursor->next = cursor->end = cursor->run;
 }
 
-static void read_run(struct ranking_cursor *cursor)
+void ranking_read_run(struct ranking_cursor *cursor)
 {
     uint32_t size = MIN(cursor->count, RANKING_RUN);
     cursor->count -= size;
     uint32_t first = cursor->descending ? cursor->first + cursor->count : cursor->first;
     cursor->first += cursor->descending ? 0 : size;
-    cursor->run_size = tree_range(cursor->view, cursor->order, first, size, cursor->run);
-    cursor->run_used = 0;
-    for (size_t i = 0; i < cursor->run_size; i++)
-        view_load(cursor->view, cursor->run[i].item, cursor->name_offset + 16);
-}
-
-bool ranking_next(struct ranking_cursor *cursor, int64_t *key, struct bytes *name)
-{
-    if (cursor->run_used == cursor->run_size)
-        read_run(cursor);
-    if (cursor->run_size == 0)
-        return false;
-    uint32_t used = cursor->run_used++;
-    struct tree_entry entry = cursor->run[cursor->descending ? cursor->run_size - 1 - used : used];
-    *key = entry.score;
-    *name = text_fetch_name(cursor->view, entry.item, cursor->name_offset, &cursor->name);
-    return true;
+    struct tree_entry *run = cursor->run;
+    size = tree_range(cursor->view, cursor->order, first, size, run);
+    cursor->next = run;
+    cursor->end = run + size;
+    for (uint32_t i = 0; cursor->descending && i < size / 2; i++) {
+        struct tree_entry entry = run[i];
+        run[i] = run[size - 1 - i];
+        run[size - 1 - i] = entry;
+    }
+    for (size_t i = 0; i < size; i++)
+        view_load(cursor->view, run[i].item, cursor->name_offset);
 }
 
 static bool step_to_leaves(struct probe *probe, struct view *view)

@@ -57,7 +57,7 @@ struct ranking_cursor {
     size_t name_offset;
     uint32_t first, count; /* what is not yet in `run` */
     bool descending;
-    uint32_t run_size, run_used;
+    const struct tree_entry *next, *end;
     struct tree_entry run[RANKING_RUN];
     struct name_copy name;
 };
@@ -65,7 +65,19 @@ struct ranking_cursor {
 /* `order` is the ranking's, or another tree of its records. Ranks ascend either way, and exist. */
 void ranking_open(struct ranking_cursor *cursor, struct view *view, const struct ranking *ranking,
                   const struct tree *order, uint32_t first, uint32_t count, bool descending);
-bool ranking_next(struct ranking_cursor *cursor, int64_t *key, struct bytes *name);
+void ranking_read_run(struct ranking_cursor *cursor);
+
+ALWAYS_INLINE bool ranking_next(struct ranking_cursor *cursor, int64_t *key, struct bytes *name)
+{
+    if (cursor->next == cursor->end)
+        ranking_read_run(cursor);
+    if (cursor->next == cursor->end)
+        return false;
+    struct tree_entry entry = *cursor->next++;
+    *key = entry.score;
+    *name = text_fetch_name(cursor->view, entry.item, cursor->name_offset, &cursor->name);
+    return true;
+}
 
 /* Sets a probe going for a member's record, and then for what `aim` adds: without one, its leaf. */
 void ranking_probe(struct probe *probe, struct view *view, const struct ranking *ranking,

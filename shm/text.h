@@ -52,7 +52,7 @@ void text_replace(struct heap *heap, shm_ref *ref, struct bytes text);
 struct bytes text_copy_out(struct view *view, shm_ref record, size_t offset, char *copy,
                            size_t room);
 
-static inline struct bytes text_fetch_name(struct view *view, shm_ref record, size_t offset,
+ALWAYS_INLINE struct bytes text_fetch_name(struct view *view, shm_ref record, size_t offset,
                                            struct name_copy *copy)
 {
     return view->concurrent ? text_copy_out(view, record, offset, copy->bytes, sizeof copy->bytes)

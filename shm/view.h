@@ -120,10 +120,13 @@ ALWAYS_INLINE void view_ask(const struct view *view, shm_ref ref, size_t offset,
     warmer_ask(view->warmer, view->base + first, view->base + shm_offset(ref) + offset + size);
 }
 
-/* The same for a short loop over many objects, in which prefetches would be dropped. */
-static inline void view_load(const struct view *view, shm_ref ref, size_t size)
+/*
+ * Loads an object's stamp and its byte at `offset`, which between them bring in a small one. This
+ * is for a short loop over many objects, in which prefetches would be dropped.
+ */
+static inline void view_load(const struct view *view, shm_ref ref, size_t offset)
 {
-    size_t end = shm_offset(ref) + size;
-    for (size_t line = shm_block_offset(ref); line < end; line += SHM_LINE)
-        (void)*(const volatile uint8_t *)(view->base + line);
+    const volatile uint8_t *base = view->base;
+    (void)base[shm_block_offset(ref)];
+    (void)base[shm_offset(ref) + offset];
 }

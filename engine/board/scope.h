@@ -32,7 +32,14 @@ struct row {
     hotshelf_decimal score;
 };
 
-void row_reply(struct reply *reply, const struct row *row);
+ALWAYS_INLINE void row_reply(struct reply *reply, const struct row *row)
+{
+    const hotshelf_value values[] = {
+        reply_integer_value(row->rank),
+        reply_text_value(row->member),
+        {HOTSHELF_DECIMAL, {.decimal = {row->score.units, row->score.scale}}}};
+    reply_record(reply, NULL, values, COUNT_OF(values), 0);
+}
 
 struct rows {
     const struct scope *scope;
@@ -44,4 +51,20 @@ struct rows {
 /* The places must exist. */
 void rows_open(struct rows *rows, struct view *view, const struct scope *scope, uint32_t first,
                uint32_t count);
-bool rows_next(struct rows *rows);
+
+ALWAYS_INLINE bool rows_next(struct rows *rows)
+{
+    const struct board *board = rows->scope->board;
+    struct row *row = &rows->row;
+    int64_t key;
+    if (!ranking_next(&rows->cursor, &key, &row->member))
+        return false;
+    int64_t score = board_flip(board, key);
+    if (row->rank == 0)
+        row->rank = scope_rank(rows->cursor.view, rows->scope, key, rows->place);
+    else if (board->ties != BOARD_TIES_SHARED || score != row->score.units)
+        row->rank = rows->place + 1;
+    row->score.units = score;
+    rows->place++;
+    return true;
+}

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#define DATA_PREFETCH 32
+#define USUAL_DATA 15
 
 static struct tree filed_under(struct call *call, const struct index *stores, struct bytes name)
 {
@@ -30,7 +30,7 @@ static uint32_t merge(struct view *view, const struct tree trees[2], struct tree
     const struct tree_entry *a_end = b;
     const struct tree_entry *b_end = b + tree_range(view, &trees[1], 0, trees[1].count, b);
     for (const struct tree_entry *entry = a; entry < b_end; entry++)
-        view_load(view, entry->item, CARD_USUAL_SIZE);
+        view_load(view, entry->item, CARD_NAME_OFFSET);
     uint32_t count = 0;
     while (a < a_end || b < b_end) {
         int order = b == b_end ? -1 : a == a_end ? 1 : compare_entries(view, *a, *b);
@@ -109,7 +109,7 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
             (struct offer){card, each[i].ref, (uint32_t)((int64_t)INT32_MAX - card->priority)};
     }
     for (uint32_t i = 0; i < count; i++)
-        view_load(view, each[i].card->data, DATA_PREFETCH);
+        view_load(view, each[i].card->data, USUAL_DATA);
     offers->each = sort(each, spare, count);
     offers->count = count;
     offers->extra = memset(copies + most, 0, count * extra_size);

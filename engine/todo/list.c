@@ -16,9 +16,7 @@ struct filter {
 };
 
 struct choice {
-    int64_t urgency; /* level, then priority */
-    int64_t due_ms;
-    uint32_t position;
+    struct todo_fields fields;
     struct shelf_place place;
 };
 
@@ -51,30 +49,32 @@ static bool passes(struct call *call, const struct filter *filter, const struct 
            (filter->state == STATE_ALL || filter->state == fields->state);
 }
 
-static int compare_choices(const void *left, const void *right)
+static inline int compare_choices(const void *left, const void *right)
 {
-    const struct choice *a = left;
-    const struct choice *b = right;
-    if (a->urgency != b->urgency)
-        return a->urgency > b->urgency ? -1 : 1;
-    if (a->due_ms != b->due_ms)
-        return a->due_ms < b->due_ms ? -1 : 1;
-    return (a->position > b->position) - (a->position < b->position);
+    const struct choice *a = *(const struct choice *const *)left;
+    const struct choice *b = *(const struct choice *const *)right;
+    if (a->fields.level != b->fields.level)
+        return a->fields.level > b->fields.level ? -1 : 1;
+    if (a->fields.priority != b->fields.priority)
+        return a->fields.priority > b->fields.priority ? -1 : 1;
+    if (a->fields.due_ms != b->fields.due_ms)
+        return a->fields.due_ms < b->fields.due_ms ? -1 : 1;
+    return (a > b) - (a < b); /* they lie in order of creation */
 }
 
 /* The usual few are put in order for less than qsort() takes to begin. */
-static void sort(struct choice *choices, size_t count)
+static void sort(const struct choice **order, size_t count)
 {
     if (count > USUAL_TODOS) {
-        qsort(choices, count, sizeof *choices, compare_choices);
+        qsort(order, count, sizeof *order, compare_choices);
         return;
     }
     for (size_t i = 1; i < count; i++) {
-        struct choice choice = choices[i];
+        const struct choice *choice = order[i];
         size_t place = i;
-        for (; place > 0 && compare_choices(&choice, &choices[place - 1]) < 0; place--)
-            choices[place] = choices[place - 1];
-        choices[place] = choice;
+        for (; place > 0 && compare_choices(&choice, &order[place - 1]) < 0; place--)
+            order[place] = order[place - 1];
+        order[place] = choice;
     }
 }
 
@@ -84,28 +84,29 @@ static hotshelf_status reply_chosen(struct call *call, const struct filter *filt
     struct shelf_cursor cursor;
     shelf_open(&cursor, call->view, &call->root->todos, user);
     struct choice usual[USUAL_TODOS];
-    struct choice *choices =
-        cursor.entries <= USUAL_TODOS ? usual : malloc(cursor.entries * sizeof *choices);
-    if (!choices)
-        return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the todos in");
+    const struct choice *usual_order[USUAL_TODOS];
+    struct choice *choices = usual;
+    const struct choice **order = usual_order;
+    if (cursor.entries > USUAL_TODOS) {
+        if (!(choices = malloc(cursor.entries * (sizeof *choices + sizeof *order))))
+            return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the todos in");
+        order = (const struct choice **)(choices + cursor.entries);
+    }
 
     uint32_t count = 0;
-    struct todo_fields fields;
     for (const struct todo_entry *entry; count < cursor.entries && (entry = shelf_next(&cursor));) {
-        if (!passes(call, filter, entry, &fields))
+        if (!passes(call, filter, entry, &choices[count].fields))
             continue;
-        choices[count] = (struct choice){(fields.level << 32) + fields.priority, fields.due_ms,
-                                         count, cursor.place};
+        choices[count].place = cursor.place;
+        order[count] = &choices[count];
         count++;
     }
-    sort(choices, count);
+    sort(order, count);
     count = (uint32_t)MIN(count, filter->limit);
     reply_list(call->reply, count);
-    for (size_t i = 0; i < count; i++) {
-        const struct todo_entry *entry = shelf_fetch(call->view, choices[i].place, cursor.copy);
-        deadline_read(call, entry, &fields);
-        todo_reply(call, user, entry, &fields);
-    }
+    for (size_t i = 0; i < count; i++)
+        todo_reply(call, user, shelf_fetch(call->view, order[i]->place, cursor.copy),
+                   &order[i]->fields);
     if (choices != usual)
         free(choices);
     return HOTSHELF_OK;
