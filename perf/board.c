@@ -31,6 +31,7 @@ static double measure_unpipelined(struct side *side, const void *context)
     settings.pipeline = 1;
     struct load load = couriers_updates;
     load.context = side;
+    load.polls = true;
     return load_run(&side->target, &settings, &load, 0);
 }
 

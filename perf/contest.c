@@ -67,15 +67,17 @@ double side_run(struct side *side, struct load load, uint64_t count)
     return rate;
 }
 
-static double measure_rate(struct side *side, const void *load)
+static double measure_rate(struct side *side, const void *work)
 {
-    return side_run(side, *(const struct load *)load, 0);
+    struct load load = ((const struct work *)work)->load;
+    load.polls = true;
+    return side_run(side, load, 0);
 }
 
 double contest_rate(struct contest *contest, const struct work *work)
 {
     struct figure figure = contest_figure(contest, work->title, PER_SECOND, work->goal);
-    contest_measure(contest, &figure, measure_rate, &work->load);
+    contest_measure(contest, &figure, measure_rate, work);
     uint32_t arrivals = contest->settings->arrivals;
     return arrivals ? arrivals : figure.medians[figure.best_peer] / 2;
 }

@@ -36,7 +36,7 @@ struct run {
     struct buffer *first_replies; /* by subject, if they are unchanging */
     double *delays_us;            /* by serial, at a fixed rate */
     uint64_t sent, answered, most;
-    int64_t start_ns, end_ns;
+    int64_t start_ns, end_ns, heard_ns;
 };
 
 static void begin(struct run *run, const struct target *target, uint32_t in_flight)
@@ -53,7 +53,7 @@ static void begin(struct run *run, const struct target *target, uint32_t in_flig
                   &(struct epoll_event){EPOLLIN, {.ptr = each}});
     }
     run->first_replies = g_new0(struct buffer, run->load->unchanging);
-    run->start_ns = time_ns(CLOCK_MONOTONIC);
+    run->heard_ns = run->start_ns = time_ns(CLOCK_MONOTONIC);
 }
 
 static void finish(struct run *run)
@@ -155,11 +155,16 @@ static void send_pipeline(struct run *run, struct connection *connection)
     send_requests(run, connection, run->settings->pipeline);
 }
 
-static void take_replies(struct run *run, int timeout_ms)
+static void take_replies(struct run *run, bool polls)
 {
     struct epoll_event events[64];
-    int ready = epoll_wait(run->epoll, events, COUNT_OF(events), timeout_ms);
-    if (ready == 0 && timeout_ms > 0)
+    int ready = epoll_wait(run->epoll, events, COUNT_OF(events), polls ? 0 : SILENCE_MAX_MS);
+    if (polls)
+        sched_yield(); /* the kernel may want this core to finish a server's sync on */
+    int64_t now_ns = time_ns(CLOCK_MONOTONIC);
+    if (ready > 0 || run->answered == run->sent)
+        run->heard_ns = now_ns;
+    else if (now_ns - run->heard_ns >= SILENCE_MAX_MS * INT64_C(1000000))
         bench_fail("the server has been silent for a minute");
     for (int i = 0; i < ready; i++) {
         struct connection *connection = events[i].data.ptr;
@@ -183,7 +188,7 @@ double load_run(const struct target *target, const struct settings *settings,
     for (size_t i = 0; i < settings->connections; i++)
         send_pipeline(&run, &run.connections[i]);
     while (run.answered < run.sent)
-        take_replies(&run, SILENCE_MAX_MS);
+        take_replies(&run, load->polls);
     double rate = rate_since(run.start_ns, run.answered);
     finish(&run);
     return rate;
@@ -205,9 +210,7 @@ struct latencies load_run_at_rate(const struct target *target, const struct sett
             send_requests(&run, next,
                           MIN(due - run.sent, IN_FLIGHT_MAX - (next->sent - next->answered)));
         }
-        bool is_full = run.sent - run.answered == (uint64_t)IN_FLIGHT_MAX * settings->connections;
-        take_replies(&run, is_full || run.sent == run.most ? SILENCE_MAX_MS : 0);
-        sched_yield(); /* the kernel may be waiting for this core to finish a server's sync on */
+        take_replies(&run, true);
     }
     finish(&run);
     double *delays_us = run.delays_us;

@@ -20,7 +20,12 @@ struct load {
     /* Fills in request number `serial` of this run. */
     void (*make)(void *context, uint64_t serial, struct load_request *request);
     void (*check)(void *context, uint32_t subject, const hotshelf_value *reply);
-    double rate;    /* the most requests a second, if not zero */
+    double rate; /* the most requests a second, if not zero */
+    /*
+     * It has a core to itself, and never sleeps. Waking it would cost a server some microseconds
+     * for each reply, as a client on another machine does not.
+     */
+    bool polls;
     bool refusable; /* `check` is shown refusals, which otherwise end the program */
     /*
      * If not zero: how many subjects there are, each of whose reply never changes. The first is
