@@ -74,6 +74,12 @@ static void step_tree(struct saver *saver, struct task *task)
 {
     struct tree_entry run[TREE_RUN];
     uint32_t count = tree_range(&saver->view, &task->tree, (uint32_t)task->cursor, TREE_RUN, run);
+    const struct snapshot *snapshot = saver->view.snapshot;
+    for (uint32_t i = 0; i < count; i++) {
+        view_load(&saver->view, run[i].item, RECORD_PREFETCH / 2);
+        if (snapshot)
+            (void)*(volatile uint32_t *)snapshot_place(snapshot, run[i].item);
+    }
     for (uint32_t i = 0; i < count; i++)
         push_record(run[i].item, &(struct walk){saver, task});
     if ((task->cursor += count) < task->tree.count)

@@ -118,7 +118,7 @@ uint32_t index_scan(struct view *view, const struct index *index, uint32_t curso
         struct bucket copy;
         const struct bucket *bucket = view_fetch(view, ref, sizeof copy, &copy);
         for (size_t i = 0; i < bucket->count; i++)
-            view_prefetch(view, bucket->records[i], index->name_offset + TEXT_PREFIX);
+            view_load(view, bucket->records[i], index->name_offset);
         for (size_t i = 0; i < bucket->count; i++)
             visit(bucket->records[i], context);
         ref = bucket->overflow;
@@ -169,8 +169,7 @@ static void split_next_bucket(struct heap *heap, struct index *index)
     for (shm_ref ref = array_get(&heap->latest, &index->buckets, source); ref;) {
         const struct bucket *bucket = heap_peek(heap, ref);
         for (size_t i = 0; i < bucket->count; i++)
-            __builtin_prefetch((const char *)heap_peek(heap, bucket->records[i]) +
-                               index->name_offset);
+            view_load(&heap->latest, bucket->records[i], index->name_offset);
         for (size_t i = 0; i < bucket->count; i++) {
             uint64_t hash = hash_of_record(heap, index, bucket->records[i]);
             add_to_chain(heap, halves[(hash & bit) != 0], bucket->tags[i], bucket->records[i]);

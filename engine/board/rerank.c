@@ -146,7 +146,7 @@ static size_t walk_on(struct writer *writer, const struct seat *seat, struct tre
         hint->subject == seat->period_ref ? tree_rank(&heap->latest, &ranking->order, &last, 0) : 0;
     size_t count = tree_range(&heap->latest, &ranking->order, rank, PROBE_WINDOW, entries);
     for (size_t i = 0; i < count; i++)
-        view_prefetch(&heap->latest, entries[i].item, ranking->members.name_offset + TEXT_PREFIX);
+        view_load(&heap->latest, entries[i].item, ranking->members.name_offset);
     *hint = (struct walk_hint){0};
     if (count == PROBE_WINDOW) { /* the last is where the next run begins */
         last = ranking_member_at(heap, ranking, entries[--count].item).key;

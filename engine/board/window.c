@@ -160,7 +160,8 @@ static hotshelf_status sweep(struct call *call, size_t *work)
     while (count > 1 && due[count - 1].score != due[0].score)
         count--;
     for (size_t i = 0; i < count; i++)
-        view_prefetch(call->view, due[i].item, SHELF_PREFETCH);
+        view_ask(call->view, due[i].item, 0, SHELF_PREFETCH);
+    warmer_await(&heap->warmer);
     struct probe probes[PROBE_WINDOW];
     for (size_t i = 0; i < count; i++) {
         ranking_probe(&probes[i], call->view, &period->standings.ranking,

@@ -238,7 +238,7 @@ static bool cut_large(struct state *state, shm_ref record, uint32_t first, uint3
     uint32_t taken =
         tree_range(&heap->latest, &large->ranking.order, first, MIN(count, CUT_MEMBERS), entries);
     for (size_t i = 0; i < taken; i++)
-        view_prefetch(&heap->latest, entries[i].item, sizeof(int64_t));
+        view_load(&heap->latest, entries[i].item, sizeof(int64_t));
     for (size_t i = 0; i < taken; i++) {
         struct ranking_member member = ranking_member_at(heap, &large->ranking, entries[i].item);
         ranking_remove(heap, &large->ranking, &member);
