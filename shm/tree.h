@@ -41,7 +41,7 @@ struct tree_entry {
     shm_ref item;
 };
 
-/* How many entries come before `key`. Naming the key's `item`, if it has one, is faster. */
+/* How many entries come before `key`. Naming its `item`, if that is in the tree, is faster. */
 uint32_t tree_rank(struct view *view, const struct tree *tree, const struct tree_key *key,
                    shm_ref item);
 

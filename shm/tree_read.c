@@ -41,11 +41,22 @@ static uint32_t end_of_run(const int64_t *scores, uint32_t start, uint32_t count
     return start;
 }
 
-__attribute__((noinline)) static uint32_t
-child_among_ties(struct view *view, const struct tree *tree, const struct inner *inner,
-                 const struct tree_key *key, uint32_t low, uint32_t separators)
+static inline uint32_t separators_of(const struct inner *inner)
 {
-    uint32_t high = end_of_run(inner->scores, low, separators, key->score);
+    return MIN(inner->count - 1, INNER_SLOTS - 1);
+}
+
+static inline uint32_t separators_below(struct view *view, const struct inner *inner, int64_t score)
+{
+    return search_short(view->avx2, inner->scores, separators_of(inner), score);
+}
+
+__attribute__((noinline)) static uint32_t child_among_ties(struct view *view,
+                                                           const struct tree *tree,
+                                                           const struct inner *inner,
+                                                           const struct tree_key *key, uint32_t low)
+{
+    uint32_t high = end_of_run(inner->scores, low, separators_of(inner), key->score);
     while (low < high) {
         uint32_t middle = (low + high) / 2;
         if (compare_separator(view, tree, inner->ties[middle], key) <= 0)
@@ -59,11 +70,8 @@ child_among_ties(struct view *view, const struct tree *tree, const struct inner 
 inline uint32_t tree_child_for(struct view *view, const struct tree *tree,
                                const struct inner *inner, const struct tree_key *key)
 {
-    uint32_t separators = MIN(inner->count - 1, INNER_SLOTS - 1);
-    uint32_t low = search_short(view->avx2, inner->scores, separators, key->score);
-    return inner->scores[low] == key->score
-               ? child_among_ties(view, tree, inner, key, low, separators)
-               : low;
+    uint32_t low = separators_below(view, inner, key->score);
+    return inner->scores[low] == key->score ? child_among_ties(view, tree, inner, key, low) : low;
 }
 
 uint32_t tree_slot_for(struct view *view, const struct tree *tree, const struct leaf *leaf,
@@ -104,15 +112,21 @@ uint32_t tree_rank(struct view *view, const struct tree *tree, const struct tree
     shm_ref node = tree->root;
     for (uint32_t level = tree->height; level > 0; level--) {
         struct inner copy;
-        const struct inner *inner = view_fetch(view, node, sizeof copy, &copy);
-        uint32_t child = tree_child_for(view, tree, inner, key);
+        const struct inner *inner = view_fetch(view, node, offsetof(struct inner, ties), &copy);
+        uint32_t child = separators_below(view, inner, key->score);
+        if (inner->scores[child] == key->score)
+            child = child_among_ties(view, tree, view_fetch(view, node, sizeof copy, &copy), key,
+                                     child);
         rank += search_sum(view->avx2, inner->sizes, child);
         node = inner->children[child];
     }
     struct leaf copy;
-    const struct leaf *leaf = view_fetch(view, node, sizeof copy, &copy);
-    return rank + (item ? search_item(view->avx2, leaf->items, MIN(leaf->count, LEAF_SLOTS), item)
-                        : tree_slot_for(view, tree, leaf, key));
+    if (!item)
+        return rank + tree_slot_for(view, tree, view_fetch(view, node, sizeof copy, &copy), key);
+    /* It is there, and so comes before whatever the unused slots hold. */
+    const shm_ref *items =
+        view_fetch_at(view, node, offsetof(struct leaf, items), sizeof copy.items, copy.items);
+    return rank + search_item(view->avx2, items, LEAF_SLOTS, item);
 }
 
 /* Gives entries from rank `first` to the end of their leaf, at most `count` of them. */

@@ -251,12 +251,8 @@ static void send_output(struct session *session)
         session->rings.region ? write_ring(session, bytes) : stream_send(session->stream, bytes);
     session->broken |= sent < 0;
     session->out_sent += (size_t)MAX(sent, 0);
-    if (session->out_sent == out->size && session->hold_count == 0 &&
-        out->capacity > OUTPUT_KEPT_MAX) {
+    if (session->out_sent > out->size / 2) {
         session->out_usual = MIN(out->size, OUTPUT_USUAL_MAX);
-        session->out_sent = 0;
-        buffer_free(out);
-    } else if (session->out_sent > out->size / 2) {
         for (size_t i = 0; i < session->hold_count; i++)
             session->holds[i].offset -= session->out_sent;
         buffer_drop(out, session->out_sent);
@@ -307,6 +303,8 @@ static void flush(struct session *session)
     session->broken |= session->out.failed;
     if (!session->broken) {
         send_output(session);
+        if (session->out.size == 0 && session->out.capacity > OUTPUT_KEPT_MAX)
+            buffer_free(&session->out);
         manage_input(session);
     }
     crowd_weigh(session);

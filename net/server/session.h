@@ -55,7 +55,7 @@ struct session {
 
     struct buffer out;
     size_t out_sent;
-    size_t out_usual; /* how much `out` had when it last gave its memory back */
+    size_t out_usual; /* how much `out` had at the last send */
     struct hold holds[SESSION_HOLDS];
     uint32_t hold_count;
 
@@ -111,8 +111,9 @@ static inline bool session_runnable(const struct session *session)
 /* Where its next reply goes. */
 static inline struct buffer *session_output(struct session *session)
 {
-    if (!session->out.data)
-        buffer_reserve(&session->out, session->out_usual);
+    if (session->out.capacity == 0 && !session->out.failed &&
+        !buffer_reserve(&session->out, session->out_usual))
+        buffer_rewind(&session->out, 0); /* it was only a guess */
     return &session->out;
 }
 
