@@ -67,7 +67,7 @@ AVX2 static inline uint32_t short_avx2(const int64_t *scores, uint32_t count, in
 AVX2 static uint32_t long_avx2(const int64_t *scores, uint32_t count, int64_t score)
 {
     const uint32_t extra = SEARCH_LONG - SEARCH_SHORT;
-    uint32_t skipped = (count >= extra) & (scores[extra - 1] < score) ? extra : 0;
+    uint32_t skipped = count >= extra && scores[extra - 1] < score ? extra : 0;
     return skipped + short_avx2(scores + skipped, count - skipped, score);
 }
 
