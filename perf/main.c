@@ -48,7 +48,7 @@ static const struct subcommand bench = {
     "  --pipeline N     requests in flight on each (32)\n"
     "  --arrivals N     requests a second for latencies (half the best peer's top rate)\n"
     "  --rounds N       of each work, alternating between the servers (3)\n"
-    "  --round-ms N     (3000)\n"
+    "  --round-ms N     (2000)\n"
     "  --seed N         (1)\n"
     "  --peer PATH      adds a Redis or Valkey to " DEFAULT_PEER "; `none` drops all so far\n"
     "  --dir DIR        where to put the servers' data; use a real disk (/var/tmp)\n"
@@ -125,7 +125,7 @@ static struct settings read_settings(int argc, char **argv, const char **report_
         {0},
     };
     struct settings settings = {
-        1200000, 1000000, 50, 32, 3, 3000, 1, .dir = "/var/tmp", .peers = {DEFAULT_PEER}, 1};
+        1200000, 1000000, 50, 32, 3, 2000, 1, .dir = "/var/tmp", .peers = {DEFAULT_PEER}, 1};
     for (int flag; (flag = cli_next_option(&bench, argc, argv, flags)) >= 0;)
         if (flag == 'R')
             *report_path = optarg;
