@@ -291,7 +291,7 @@ static int call(hotshelf *handle, const struct command *command, const char *nam
 int handle_call(hotshelf *handle, const struct command *command, const hotshelf_value *args,
                 size_t count, const hotshelf_value **reply)
 {
-    return call(handle, command, NULL, args, count, reply);
+    return call(handle, command, command->name, args, count, reply);
 }
 
 int hotshelf_call(hotshelf *handle, const char *command, const hotshelf_value *args, size_t count,
