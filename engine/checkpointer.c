@@ -20,15 +20,18 @@ static struct heap *heap_of(const struct checkpointer *checkpointer)
 }
 
 void checkpointer_init(struct checkpointer *checkpointer, struct writer *writer,
-                       const struct checkpoint_options *options, const struct recovery *recovery)
+                       const struct checkpoint_options *options, const struct recovery *recovery,
+                       uint32_t oldest_file_number)
 {
     *checkpointer = (struct checkpointer){
         .writer = writer,
         .options = {options->after_bytes ? options->after_bytes : CHECKPOINT_AFTER_DEFAULT,
-                    options->slice_bytes ? options->slice_bytes : CHECKPOINT_SLICE_DEFAULT},
+                    options->slice_bytes ? options->slice_bytes : CHECKPOINT_SLICE_DEFAULT,
+                    options->keeps_log},
         .size = recovery->checkpoint_size,
+        .start_file_number = recovery->start_file_number,
         .file = -1};
-    reclaim_init(&checkpointer->reclaim, writer->log.files, recovery->start_file_number);
+    reclaim_init(&checkpointer->reclaim, writer->log.files, oldest_file_number);
 }
 
 static void close_draft(struct checkpointer *checkpointer)
@@ -97,12 +100,13 @@ static void end_run(struct checkpointer *checkpointer)
 static bool is_called_for(const struct checkpointer *checkpointer)
 {
     const struct log *log = &checkpointer->writer->log;
+    if (checkpointer->abandoned)
+        return false;
     return checkpointer->wanted || (checkpointer->closing &&
                                     log->totals.facts + log->open_size > checkpointer->saved.facts);
 }
 
-/* A log that cannot be written ends the server, so a checkpoint never takes the last of the disk.
- */
+/* A log that cannot be written ends the server, so a checkpoint always leaves some disk. */
 static bool has_room(const struct checkpointer *checkpointer, double size)
 {
     struct files *files = checkpointer->writer->log.files;
@@ -114,7 +118,7 @@ static void begin_if_due(struct checkpointer *checkpointer, int64_t steady_ms)
     struct heap *heap = heap_of(checkpointer);
     uint64_t grown = checkpointer->writer->log.totals.bytes - checkpointer->saved.bytes;
     bool is_due = grown >= MAX(checkpointer->options.after_bytes, checkpointer->size) &&
-                  steady_ms >= checkpointer->rest_until_ms;
+                  steady_ms >= checkpointer->rest_until_ms && !checkpointer->abandoned;
     if (!(is_due || is_called_for(checkpointer)) || heap->snapshot.mapped > 0)
         return;
     checkpointer->warm = checkpointer->asked_for_file = checkpointer->walked = false;
@@ -156,12 +160,14 @@ static void begin_frame(struct checkpointer *checkpointer, uint8_t *frame)
     checkpointer->end = frame + sizeof(struct checkpoint_frame);
 }
 
-void checkpointer_pin(struct checkpointer *checkpointer)
+void checkpointer_pin(struct checkpointer *checkpointer, bool leads)
 {
     struct log *log = &checkpointer->writer->log;
     heap_pin(heap_of(checkpointer));
-    log_switch_file(log);
-    log_write(log);
+    if (leads || log->end.offset > 0) /* recovery does not go on past a file that is empty */
+        log_switch_file(log);
+    if (leads)
+        log_write(log);
     checkpointer->place = log->end;
     checkpointer->pinned = log->totals;
     checkpointer->facts_seen = log->totals.facts;
@@ -194,7 +200,7 @@ static void write_frame(struct checkpointer *checkpointer, size_t size)
                 checkpointer->frames + (frame == checkpointer->frames) * CHECKPOINT_FRAME_MAX);
 }
 
-static void write_what_is_ready(struct checkpointer *checkpointer)
+static void write_what_is_ready(struct checkpointer *checkpointer, uint64_t committed)
 {
     uint8_t *frame = checkpointer->filling;
     size_t size = (size_t)(checkpointer->end - frame) - sizeof(struct checkpoint_frame);
@@ -202,8 +208,7 @@ static void write_what_is_ready(struct checkpointer *checkpointer)
         give_up(checkpointer, -ENOMEM, "walk the data");
     } else if (checkpointer->end >= frame_end(checkpointer) || (checkpointer->walked && size > 0)) {
         write_frame(checkpointer, size);
-    } else if (checkpointer->walked &&
-               checkpointer->writer->log.synced.number >= checkpointer->place.last.number) {
+    } else if (checkpointer->walked && committed >= checkpointer->place.last.number) {
         start(checkpointer, CHECKPOINT_SEALING,
               checkpoint_seal_header(frame, checkpointer->offset, &checkpointer->place));
     }
@@ -212,29 +217,32 @@ static void write_what_is_ready(struct checkpointer *checkpointer)
 static void reclaim(struct checkpointer *checkpointer)
 {
     if (checkpointer->stage != CHECKPOINT_RECLAIMING)
-        reclaim_start(&checkpointer->reclaim, checkpointer->place.file_number);
+        reclaim_start(&checkpointer->reclaim, checkpointer->options.keeps_log
+                                                  ? checkpointer->start_file_number
+                                                  : checkpointer->place.file_number);
     checkpointer->stage = CHECKPOINT_RECLAIMING;
     if (checkpointer->reclaim.busy)
         return;
     checkpointer->size = checkpointer->offset;
+    checkpointer->start_file_number = checkpointer->place.file_number;
     checkpointer->least_share = 0;
     checkpointer->saved = checkpointer->pinned;
     end_run(checkpointer);
     checkpointer->last_good_run = checkpointer->runs;
 }
 
-static void take_step(struct checkpointer *checkpointer, int64_t steady_ms)
+static void take_step(struct checkpointer *checkpointer, int64_t steady_ms, uint64_t committed)
 {
     switch (checkpointer->stage) {
     case CHECKPOINT_IDLE:
-    case CHECKPOINT_READY:
         break;
     case CHECKPOINT_CREATING:
     case CHECKPOINT_PREPARING:
+    case CHECKPOINT_READY: /* a promotion may have taken the log's next file */
         prepare(checkpointer);
         break;
     case CHECKPOINT_SAVING:
-        write_what_is_ready(checkpointer);
+        write_what_is_ready(checkpointer, committed);
         break;
     case CHECKPOINT_SEALING:
         close_draft(checkpointer);
@@ -259,7 +267,7 @@ static void take_step(struct checkpointer *checkpointer, int64_t steady_ms)
     }
 }
 
-void checkpointer_advance(struct checkpointer *checkpointer, int64_t steady_ms)
+void checkpointer_advance(struct checkpointer *checkpointer, int64_t steady_ms, uint64_t committed)
 {
     if (checkpointer->working)
         return;
@@ -267,8 +275,11 @@ void checkpointer_advance(struct checkpointer *checkpointer, int64_t steady_ms)
     checkpointer->result = 0;
     if (result < 0 && checkpointer->stage < CHECKPOINT_RECLAIMING)
         give_up(checkpointer, result, "write and sync " CHECKPOINT_DRAFT_NAME);
+    else if (checkpointer->abandoned && checkpointer->stage > CHECKPOINT_IDLE &&
+             checkpointer->stage <= CHECKPOINT_SAVING)
+        give_up(checkpointer, -ECANCELED, "wait for it");
     else
-        take_step(checkpointer, steady_ms);
+        take_step(checkpointer, steady_ms, committed);
     if (checkpointer->stage == CHECKPOINT_IDLE)
         begin_if_due(checkpointer, steady_ms);
 }

@@ -19,6 +19,7 @@ struct checkpoint_options {
     /* A run begins when the log since the last has this size, and that of the last checkpoint. */
     uint64_t after_bytes;
     size_t slice_bytes; /* of records in a turn, while there are no writes; at most the default */
+    bool keeps_log;     /* since the checkpoint before, for a follower that is a little behind */
 };
 
 enum checkpoint_stage {
@@ -39,6 +40,7 @@ struct checkpointer {
     struct checkpoint_options options;
     enum checkpoint_stage stage;
     bool wanted, closing;
+    bool abandoned;        /* a run ends as soon as it can, and no other begins */
     int64_t rest_until_ms; /* after a failure, on the monotonic clock */
     /* A run that found the disk too full shows what the next needs, for each byte in memory. */
     double least_share;
@@ -48,6 +50,7 @@ struct checkpointer {
     struct failure failure; /* of the last that failed */
     uint64_t size;          /* of the checkpoint in force */
     struct log_totals saved, pinned;
+    uint32_t start_file_number; /* where the log goes on from the checkpoint in force */
     struct reclaim reclaim;
 
     struct file_job job;
@@ -63,7 +66,8 @@ struct checkpointer {
 };
 
 void checkpointer_init(struct checkpointer *checkpointer, struct writer *writer,
-                       const struct checkpoint_options *options, const struct recovery *recovery);
+                       const struct checkpoint_options *options, const struct recovery *recovery,
+                       uint32_t oldest_file_number);
 
 /* No job may be running. */
 void checkpointer_destroy(struct checkpointer *checkpointer);
@@ -71,11 +75,14 @@ void checkpointer_destroy(struct checkpointer *checkpointer);
 /* Asks for a run that will hold the latest state, and returns its number. */
 uint64_t checkpointer_request(struct checkpointer *checkpointer);
 
-/* Each turn: begins a run that is due, and starts the next file job. A run's end is a job's end. */
-void checkpointer_advance(struct checkpointer *checkpointer, int64_t steady_ms);
+/*
+ * Each turn: begins a run that is due, and starts the next file job. A run's end is a job's end.
+ * No checkpoint comes into force that includes a later batch than `committed`.
+ */
+void checkpointer_advance(struct checkpointer *checkpointer, int64_t steady_ms, uint64_t committed);
 
-/* At CHECKPOINT_READY, with the heap just sealed: does in place of log_write(). */
-void checkpointer_pin(struct checkpointer *checkpointer);
+/* At CHECKPOINT_READY, with the heap just sealed. A leader's does in place of log_write(). */
+void checkpointer_pin(struct checkpointer *checkpointer, bool leads);
 
 bool checkpointer_has_slice(const struct checkpointer *checkpointer);
 void checkpointer_run_slice(struct checkpointer *checkpointer);

@@ -1,8 +1,13 @@
 #include "engine/engine.h"
 
+#include "engine/replica.h"
 #include "engine/restore.h"
+#include "engine/store/trail.h"
 #include "engine/timers.h"
 #include "shm/scrap.h"
+
+#include <errno.h>
+#include <inttypes.h>
 
 /* Under HOTSHELF_ACK_MEMORY, which may lose the last second but no more. */
 #define BACKGROUND_DELAY_MS 50
@@ -11,8 +16,8 @@
 
 /* Timers keep out of a batch this large, or the writes in it would wait long for their sync. */
 #define TIMERS_BATCH_FULL (64 * KIB)
+#define MARK_DELAY_MS 100
 #define TIMERS_REST_MS 500
-#define SCRAP_SLICE_OBJECTS 8192
 
 int engine_open(struct engine *engine, const struct engine_options *options, struct files *files,
                 struct recovery *recovery, struct failure *failure)
@@ -20,7 +25,10 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
     *engine = (struct engine){.ack = options->ack,
                               .open_batch = 1,
                               .unwritten_since_ms = UNSET,
-                              .syncing_since_ms = UNSET};
+                              .syncing_since_ms = UNSET,
+                              .mark_due_ms = UNSET,
+                              .lease_until_ms = UNSET,
+                              .takes_writes = options->ack != HOTSHELF_ACK_REPLICA};
     jobs_init(&engine->writer.jobs);
     struct state *state = &engine->writer.state;
     struct restored restored;
@@ -28,15 +36,25 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
     *recovery = restored.recovery;
     if (!error && (error = witness_open(&engine->witness, files)))
         fail_errno(failure, error, "cannot open " WITNESS_NAME);
+    struct log *log = &engine->writer.log;
+    uint32_t oldest = recovery->start_file_number;
+    if (!error && options->checkpoint.keeps_log)
+        oldest = trail_oldest_file(files, oldest);
     if (!error)
-        error = log_open(&engine->writer.log, files, recovery, failure);
+        error = log_open(log, files, recovery, oldest, failure);
     if (error) {
         engine_close(engine);
         return error;
     }
-    checkpointer_init(&engine->checkpointer, &engine->writer, &options->checkpoint, recovery);
+    checkpointer_init(&engine->checkpointer, &engine->writer, &options->checkpoint, recovery,
+                      oldest);
     engine->sealed_position = heap_seal(&state->heap);
     heap_publish(&state->heap, engine->sealed_position);
+    log->flags = engine->ack == HOTSHELF_ACK_REPLICA ? BATCH_FOR_REPLICA : 0;
+    engine->in_doubt = log->doubtful > 0;
+    engine->applier.applied = log->end.last;
+    if (!options->follows)
+        engine_lead(engine, MAX(log->epoch, options->epoch_seen + 1));
     return 0;
 }
 
@@ -65,7 +83,8 @@ int64_t engine_now_ms(const struct engine *engine)
 bool engine_admits(const struct engine *engine)
 {
     int64_t oldest_ms = MIN(engine->unwritten_since_ms, engine->syncing_since_ms);
-    return heap_admits(&engine->writer.state.heap) &&
+    return engine->takes_writes && engine_holds_lease(engine) && !engine->in_doubt &&
+           heap_admits(&engine->writer.state.heap) &&
            engine->writer.log.open_size < LOG_BATCH_FULL &&
            engine->steady_ms - BACKGROUND_LAG_MAX_MS < oldest_ms;
 }
@@ -120,46 +139,6 @@ hotshelf_status engine_write(struct engine *engine, const struct request *reques
     return status;
 }
 
-/* On the monotonic clock. UNSET also while they wait for a sync, whose end brings a turn anyway. */
-static int64_t timers_deadline_ms(struct engine *engine)
-{
-    size_t full = engine->ack == HOTSHELF_ACK_DISK ? TIMERS_BATCH_FULL : 2 * BACKGROUND_BYTES;
-    if (engine->closing || engine->writer.log.open_size >= full || !engine_admits(engine))
-        return UNSET;
-    if (scrap_pending(&engine->writer.state.heap))
-        return engine->steady_ms;
-    int64_t due_ms = timers_next_ms(&engine->writer);
-    int64_t now_ms = engine_now_ms(engine);
-    if (due_ms == UNSET || (due_ms > now_ms && engine->writer.state.root->manual_clock))
-        return UNSET;
-    return MAX(engine->steady_ms + MIN(due_ms - now_ms, DAY_MS), engine->timers_rest_until_ms);
-}
-
-bool engine_timers_due(struct engine *engine)
-{
-    return checkpointer_has_slice(&engine->checkpointer) ||
-           timers_deadline_ms(engine) <= engine->steady_ms;
-}
-
-void engine_run_timers(struct engine *engine)
-{
-    if (checkpointer_has_slice(&engine->checkpointer))
-        checkpointer_run_slice(&engine->checkpointer);
-    if (timers_deadline_ms(engine) > engine->steady_ms)
-        return;
-    struct refusal refusal;
-    struct call call = call_to_write(engine, &refusal);
-    struct heap *heap = &engine->writer.state.heap;
-    if (engine->steady_ms >= engine->timers_rest_until_ms && timers_run(&call) != HOTSHELF_OK)
-        engine->timers_rest_until_ms =
-            engine->steady_ms + (heap_awaits_publication(heap) ? 1 : TIMERS_REST_MS);
-    if (scrap_pending(heap)) {
-        heap_touch(heap); /* what is freed can be used again only after its batch is published */
-        /* Under a snapshot, each object is copied as it goes. */
-        scrap_clear(heap, heap->snapshot.position ? SCRAP_SLICE_OBJECTS / 8 : SCRAP_SLICE_OBJECTS);
-    }
-}
-
 static bool open_batch_used(const struct engine *engine)
 {
     return engine->writer.emitted || heap_touched(&engine->writer.state.heap);
@@ -187,6 +166,64 @@ static void publish_sealed(struct engine *engine)
     engine->published_batch = engine->open_batch - 1;
 }
 
+/* On the monotonic clock. UNSET also while they wait for a sync, whose end brings a turn anyway. */
+static int64_t timers_deadline_ms(struct engine *engine)
+{
+    size_t full = engine->ack == HOTSHELF_ACK_MEMORY ? 2 * BACKGROUND_BYTES : TIMERS_BATCH_FULL;
+    if (engine->closing || engine->writer.log.open_size >= full || !engine_admits(engine))
+        return UNSET;
+    if (scrap_pending(&engine->writer.state.heap))
+        return engine->steady_ms;
+    int64_t due_ms = timers_next_ms(&engine->writer);
+    int64_t now_ms = engine_now_ms(engine);
+    if (due_ms == UNSET || (due_ms > now_ms && engine->writer.state.root->manual_clock))
+        return UNSET;
+    return MAX(engine->steady_ms + MIN(due_ms - now_ms, DAY_MS), engine->timers_rest_until_ms);
+}
+
+static bool follower_has_slice(const struct engine *engine)
+{
+    return !engine->leads && !engine->abandoned &&
+           applier_has_slice(&engine->applier, &engine->writer);
+}
+
+static bool has_slice(const struct engine *engine)
+{
+    return checkpointer_has_slice(&engine->checkpointer) || follower_has_slice(engine);
+}
+
+bool engine_timers_due(struct engine *engine)
+{
+    return has_slice(engine) || timers_deadline_ms(engine) <= engine->steady_ms;
+}
+
+static void apply_slice(struct engine *engine)
+{
+    for (size_t work = 0; work < APPLIER_SLICE_WORK && follower_has_slice(engine);) {
+        if (applier_step(&engine->applier, &engine->writer, &work)) {
+            seal(engine);
+            publish_sealed(engine);
+        }
+    }
+}
+
+void engine_run_timers(struct engine *engine)
+{
+    if (checkpointer_has_slice(&engine->checkpointer))
+        checkpointer_run_slice(&engine->checkpointer);
+    apply_slice(engine);
+    if (timers_deadline_ms(engine) > engine->steady_ms)
+        return;
+    struct refusal refusal;
+    struct call call = call_to_write(engine, &refusal);
+    struct heap *heap = &engine->writer.state.heap;
+    if (engine->steady_ms >= engine->timers_rest_until_ms && timers_run(&call) != HOTSHELF_OK)
+        engine->timers_rest_until_ms =
+            engine->steady_ms + (heap_awaits_publication(heap) ? 1 : TIMERS_REST_MS);
+    if (scrap_pending(heap))
+        scrap_clear_slice(heap);
+}
+
 static bool must_pin(const struct engine *engine)
 {
     return engine->checkpointer.stage == CHECKPOINT_READY;
@@ -195,22 +232,52 @@ static bool must_pin(const struct engine *engine)
 static void write_sealed(struct engine *engine)
 {
     if (must_pin(engine))
-        checkpointer_pin(&engine->checkpointer);
+        checkpointer_pin(&engine->checkpointer, true);
     else
         log_write(&engine->writer.log);
+}
+
+/* Under HOTSHELF_ACK_REPLICA: whether it has been idle since its last facts were committed. */
+static bool must_mark(struct engine *engine)
+{
+    if (engine->writer.log.doubtful > 0)
+        engine->mark_due_ms = MIN(engine->mark_due_ms, engine->steady_ms + MARK_DELAY_MS);
+    return engine->mark_due_ms != UNSET &&
+           (engine->closing || engine->steady_ms >= engine->mark_due_ms);
 }
 
 static void commit_to_disk(struct engine *engine)
 {
     struct log *log = &engine->writer.log;
-    if (log->writing)
+    if (log->writing || engine_awaits_others(engine)) {
+        engine->mark_due_ms = UNSET;
         return;
+    }
+    engine->in_doubt = false;
     publish_sealed(engine);
     seal(engine);
-    if (log->open_size > 0 || must_pin(engine))
+    if (log->open_size > 0 || must_pin(engine) || must_mark(engine)) {
         write_sealed(engine);
-    else
+        engine->mark_due_ms = UNSET;
+    } else {
         publish_sealed(engine); /* all that it did was rolled back */
+    }
+}
+
+/* What was last written is applied from the log's buffer, so the next write has to wait. */
+static void commit_received(struct engine *engine)
+{
+    struct log *log = &engine->writer.log;
+    if (applier_busy(&engine->applier))
+        return;
+    seal(engine); /* as after a checkpoint, whose end is news for those who wait */
+    publish_sealed(engine);
+    if (log->writing || engine->in_doubt)
+        return;
+    if (must_pin(engine))
+        checkpointer_pin(&engine->checkpointer, false);
+    if (log->received_size > 0)
+        engine->applier.batches = log_write_received(log);
 }
 
 static int64_t background_deadline_ms(const struct engine *engine)
@@ -232,7 +299,7 @@ static void commit_in_background(struct engine *engine)
     engine->syncing_since_ms = UNSET;
     bool is_due = engine->closing || log->open_size >= BACKGROUND_BYTES ||
                   engine->steady_ms >= background_deadline_ms(engine);
-    if ((log->open_size > 0 && is_due) || must_pin(engine)) {
+    if ((log->open_size > 0 && is_due) || (must_pin(engine) && engine_holds_lease(engine))) {
         write_sealed(engine);
         engine->syncing_since_ms = engine->unwritten_since_ms;
         engine->unwritten_since_ms = UNSET;
@@ -245,21 +312,33 @@ int engine_commit(struct engine *engine, struct failure *failure)
     if (log->error)
         return fail_errno(failure, log->error, "cannot write and sync %s",
                           batch_file_name(log->end.file_number).text);
-    checkpointer_advance(&engine->checkpointer, engine->steady_ms);
-    if (engine->ack == HOTSHELF_ACK_MEMORY)
+    if (engine->applier.error && !engine_must_reload(engine))
+        return fail(failure, engine->applier.error, "the leader's batch %" PRIu64 " %s",
+                    engine->applier.applied.number + 1,
+                    engine->applier.error == -ENOTSUP ? "was written by a newer release"
+                                                      : "does not fit the data before it");
+    checkpointer_advance(&engine->checkpointer, engine->steady_ms, engine_committed(engine));
+    if (engine->abandoned)
+        return 0;
+    if (!engine->leads)
+        commit_received(engine);
+    else if (engine->ack == HOTSHELF_ACK_MEMORY)
         commit_in_background(engine);
     else
         commit_to_disk(engine);
-    witness_follow(&engine->witness, &log->synced, engine->steady_ms, engine->closing);
+    witness_follow(&engine->witness, &log->synced.last, engine->steady_ms, engine->closing);
     return 0;
 }
 
 int64_t engine_deadline_ms(struct engine *engine)
 {
+    if (has_slice(engine))
+        return engine->steady_ms;
+    if (engine->abandoned)
+        return UNSET;
     int64_t timers_ms = timers_deadline_ms(engine);
     int64_t writes_ms = MIN(background_deadline_ms(engine), engine->witness.due_ms);
-    return checkpointer_has_slice(&engine->checkpointer) ? engine->steady_ms
-                                                         : MIN(timers_ms, writes_ms);
+    return MIN(MIN(timers_ms, engine->mark_due_ms), writes_ms);
 }
 
 void engine_finish(struct engine *engine)
@@ -268,9 +347,18 @@ void engine_finish(struct engine *engine)
     log_stop_preparing(&engine->writer.log);
 }
 
+void engine_abandon(struct engine *engine)
+{
+    engine->abandoned = engine->checkpointer.abandoned = true;
+    engine->takes_writes = false;
+    log_stop_preparing(&engine->writer.log);
+}
+
 bool engine_idle(const struct engine *engine)
 {
     const struct log *log = &engine->writer.log;
-    return !log_busy(log) && log->open_size == 0 && checkpointer_idle(&engine->checkpointer) &&
-           !engine->witness.writing && engine->witness.number == log->synced.number;
+    if (log_busy(log) || !checkpointer_idle(&engine->checkpointer) || engine->witness.writing)
+        return false;
+    return engine->abandoned || (engine_is_settled(engine) && !engine_awaits_others(engine) &&
+                                 engine->witness.number == log->synced.last.number);
 }

@@ -6,9 +6,13 @@
  * Writes gather in the open batch while the one before it syncs. A reply that was made from the
  * latest state must not leave before engine_published() has reached the engine_pending() of that
  * moment.
+ *
+ * An engine either leads, and decides, or follows, and applies what a leader has decided. What the
+ * host does to replicate is in replica.h.
  */
 #pragma once
 
+#include "engine/applier.h"
 #include "engine/checkpointer.h"
 #include "engine/probe.h"
 #include "engine/store/witness.h"
@@ -17,6 +21,8 @@ struct engine_options {
     struct state_options state;
     hotshelf_ack ack;
     struct checkpoint_options checkpoint;
+    bool follows;
+    uint64_t epoch_seen; /* a leader's epoch is above this, as well as above its log's */
 };
 
 struct engine {
@@ -36,6 +42,17 @@ struct engine {
     bool closing;
 
     int64_t timers_rest_until_ms; /* after they found no room */
+
+    bool leads;
+    bool abandoned;
+    bool in_doubt;       /* it has recovered a batch that may never have reached a follower */
+    int64_t mark_due_ms; /* for an empty batch, which shows a later start that the last one did */
+    struct applier applier;
+
+    /* The host keeps these up to date. Their defaults are those of a server on its own. */
+    bool takes_writes;
+    int64_t lease_until_ms; /* from then on it publishes nothing, and writes no more log */
+    uint64_t replicated;    /* the last batch that a follower is known to have */
 };
 
 /* Recovers the state from `files`. The engine must not move afterwards. */
@@ -50,7 +67,7 @@ void engine_set_time(struct engine *engine, int64_t wall_ms, int64_t steady_ms);
 /* The engine's time, which a manual clock or a wall clock that stepped back sets apart. */
 int64_t engine_now_ms(const struct engine *engine);
 
-/* Whether a write may run now. If not, it can once more has been synced. */
+/* Whether a write may run now. If not, it can once more has been synced, or replicated. */
 bool engine_admits(const struct engine *engine);
 
 /* Each replies, also when it refuses. */
@@ -83,7 +100,9 @@ int engine_commit(struct engine *engine, struct failure *failure);
 /* The monotonic time by which a turn is due even if nothing happens, or UNSET. */
 int64_t engine_deadline_ms(struct engine *engine);
 
-/* Begins a clean stop, with a checkpoint. Go on taking turns, without requests, until it is idle.
- */
+/* Begins a clean stop, with a checkpoint. Take turns, without requests, until it is idle. */
 void engine_finish(struct engine *engine);
+
+/* The same, without a checkpoint. Whatever is not published by now never will be. */
+void engine_abandon(struct engine *engine);
 bool engine_idle(const struct engine *engine);

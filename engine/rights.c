@@ -13,14 +13,14 @@ static const struct {
     const char *word;
     uint32_t right, implied;
 } rights[] = {
-    DOMAIN_RIGHTS("todo", TODO),        DOMAIN_RIGHTS("board", BOARD),
-    DOMAIN_RIGHTS("zset", ZSET),        DOMAIN_RIGHTS("coupon", COUPON),
-    DOMAIN_RIGHTS("events", EVENTS),    {"checkout", RIGHT_CHECKOUT},
-    {"admin", RIGHT_ADMIN, UINT32_MAX},
+    DOMAIN_RIGHTS("todo", TODO),     DOMAIN_RIGHTS("board", BOARD),
+    DOMAIN_RIGHTS("zset", ZSET),     DOMAIN_RIGHTS("coupon", COUPON),
+    DOMAIN_RIGHTS("events", EVENTS), {"checkout", RIGHT_CHECKOUT},
+    {"replicate", RIGHT_REPLICATE},  {"admin", RIGHT_ADMIN, UINT32_MAX},
 };
 
-const char rights_usage[] =
-    "checkout, admin, or one of todo, board, zset, coupon and events with :read or :write";
+const char rights_usage[] = "checkout, replicate, admin, or one of todo, board, zset, coupon and "
+                            "events with :read or :write";
 
 uint32_t rights_of_word(struct bytes word)
 {

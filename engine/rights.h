@@ -6,6 +6,7 @@
 /* A set of rights has a bit for each. Those of a domain go by its number, as in opcodes. */
 #define RIGHT_ADMIN 1U
 #define RIGHT_CHECKOUT 2U
+#define RIGHT_REPLICATE 4U
 #define RIGHT_READ(domain) (1U << 2 * (domain))
 #define RIGHT_WRITE(domain) (2U << 2 * (domain))
 

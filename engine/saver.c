@@ -2,7 +2,10 @@
 
 #include "engine/loader.h"
 
+#define XXH_INLINE_ALL
 #include <errno.h>
+#include <stdlib.h>
+#include <xxhash.h>
 
 #define TREE_RUN 32
 #define TASK_WORK 16 /* in bytes put, for a visit that puts none */
@@ -23,10 +26,12 @@ struct task {
         struct tape tape;
         struct shelf_place place;
     };
+    uint64_t chain; /* for a digest: a hash of the records that led here */
 };
 
-static void push(struct saver *saver, const struct task *task)
+static void push(struct saver *saver, struct task *task)
 {
+    task->chain = saver->chain;
     buffer_append(&saver->tasks, task, sizeof *task);
 }
 
@@ -39,7 +44,12 @@ void saver_put(struct saver *saver, const struct fact_type *type, const void *re
 {
     INVARIANT(saver->tasks.size == saver->older_tasks &&
               saver->end + FACT_SIZE_MAX <= saver->full + SAVER_OVERRUN);
-    saver->end += fact_encode(type, record, saver->end);
+    size_t size = fact_encode(type, record, saver->end);
+    if (saver->digests) {
+        saver->chain = XXH3_64bits_withSeed(saver->end, size, saver->chain);
+        saver->digest += saver->chain;
+    }
+    saver->end += size;
 }
 
 static void step_record(struct saver *saver, struct task *task)
@@ -148,7 +158,8 @@ void saver_shelf(struct saver *saver, shm_ref shelf, saver_entry_visitor *visit,
 static void step_shelf(struct saver *saver, struct task *task)
 {
     struct shelf_label label = shelf_label(&saver->view, task->record);
-    saver_put(saver, &shelf_begun, &(struct shelf_begun){label.name, label.alarm, label.entries});
+    int64_t alarm = saver->digests ? 0 : label.alarm; /* which only says when to look again */
+    saver_put(saver, &shelf_begun, &(struct shelf_begun){label.name, alarm, label.entries});
     step_entries(saver, task);
 }
 
@@ -186,6 +197,7 @@ static void step(struct saver *saver)
     struct task task;
     saver->older_tasks = saver->tasks.size -= sizeof task;
     memcpy(&task, saver->tasks.data + saver->tasks.size, sizeof task);
+    saver->chain = task.chain;
     task.step(saver, &task);
     /* The first to be asked for must come off the stack first. */
     struct task *first = (struct task *)(saver->tasks.data + saver->older_tasks);
@@ -207,4 +219,19 @@ int saver_run(struct saver *saver, uint8_t **end, const uint8_t *full, size_t wo
         step(saver);
     *end = saver->end;
     return saver->tasks.failed ? -ENOMEM : saver->tasks.size > 0;
+}
+
+int saver_digest(struct view view, uint64_t *digest)
+{
+    uint8_t *records = malloc(2 * SAVER_OVERRUN);
+    struct saver saver;
+    saver_open(&saver, view);
+    saver.digests = true;
+    int result = records ? 1 : -ENOMEM;
+    while (result > 0)
+        result = saver_run(&saver, &(uint8_t *){records}, records + SAVER_OVERRUN, SAVER_OVERRUN);
+    *digest = saver.digest;
+    saver_close(&saver);
+    free(records);
+    return result;
 }

@@ -25,6 +25,8 @@ struct saver {
     size_t older_tasks; /* the size of `tasks` before the visit at hand */
     uint8_t *end;       /* of the records */
     const uint8_t *full;
+    bool digests;
+    uint64_t chain, digest;
 };
 
 /* The view must stay whole: it is a snapshot's, or nothing is being written. */
@@ -36,6 +38,12 @@ void saver_close(struct saver *saver);
  * there must be room for SAVER_OVERRUN. Returns 1 while there is more, 0 at the end, or -ENOMEM.
  */
 int saver_run(struct saver *saver, uint8_t **end, const uint8_t *full, size_t work);
+
+/*
+ * A hash of all the records, which does not depend on where in memory anything lies or on an
+ * index's order. Nodes at the same batch have the same. Returns 0 or -ENOMEM.
+ */
+int saver_digest(struct view view, uint64_t *digest);
 
 static inline const void *saver_peek(const struct saver *saver, shm_ref ref)
 {

@@ -72,26 +72,30 @@ static int apply_window(struct state *state, const struct stored *window, size_t
         if (!stored->type->apply(state, stored->fact))
             return -EBADMSG;
         *facts = stored->after;
-        if ((error = scrap_clear(&state->heap, UINT64_MAX)))
+        if (heap_is_loading(&state->heap) && (error = scrap_clear(&state->heap, UINT64_MAX)))
             return error;
     }
     return 0;
 }
 
+int state_replay_some(struct state *state, struct bytes *facts)
+{
+    struct stored window[PROBE_WINDOW];
+    size_t count = 0;
+    int damage = 0;
+    for (struct bytes rest = *facts;
+         count < PROBE_WINDOW && rest.size > 0 && !(damage = decode(rest, &window[count]));)
+        rest = window[count++].after;
+    int error = apply_window(state, window, count, facts);
+    return error ? error : damage;
+}
+
 int state_replay(struct state *state, struct bytes *facts)
 {
-    while (facts->size > 0) {
-        struct stored window[PROBE_WINDOW];
-        size_t count = 0;
-        int damage = 0;
-        for (struct bytes rest = *facts;
-             count < PROBE_WINDOW && rest.size > 0 && !(damage = decode(rest, &window[count]));)
-            rest = window[count++].after;
-        int error = apply_window(state, window, count, facts);
-        if (error || damage)
-            return error ? error : damage;
-    }
-    return 0;
+    int error = 0;
+    while (!error && facts->size > 0)
+        error = state_replay_some(state, facts);
+    return error;
 }
 
 const char *state_check(struct state *state)

@@ -105,6 +105,9 @@ const struct fact_type *state_fact_type(uint8_t code);
 /* Takes stored facts off `facts` as it applies them. Fails with -EBADMSG, -ENOTSUP or -ENOMEM. */
 int state_replay(struct state *state, struct bytes *facts);
 
+/* The same for a few of them. Once the heap takes images, it may also fail with -EAGAIN. */
+int state_replay_some(struct state *state, struct bytes *facts);
+
 /* Clears the scrap, and runs every validator. Returns null, or what is wrong. */
 const char *state_check(struct state *state);
 

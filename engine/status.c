@@ -33,6 +33,8 @@ static const char *const words[] = {
     [HOTSHELF_REFUNDED] = "REFUNDED",
     [HOTSHELF_NOAUTH] = "NOAUTH",
     [HOTSHELF_NOPERM] = "NOPERM",
+    [HOTSHELF_READONLY] = "READONLY",
+    [HOTSHELF_LOADING] = "LOADING",
 };
 
 const char *hotshelf_status_word(hotshelf_status status)

@@ -50,17 +50,12 @@ void heap_destroy(struct heap *heap)
     *heap = (struct heap){0};
 }
 
-static bool loading(const struct heap *heap)
-{
-    return heap->undo.mark == 0;
-}
-
 /* Releases up to `most` objects that no view can reach any more. */
 static void reclaim(struct heap *heap, size_t most)
 {
     for (; most > 0 && heap->limbo_start < heap->limbo.size; most--) {
         const struct limbo_entry *entry = (const void *)(heap->limbo.data + heap->limbo_start);
-        if (entry->position >= heap->undo.horizon && !loading(heap))
+        if (entry->position >= heap->undo.horizon && !heap_is_loading(heap))
             break;
         heap->limbo_bytes -= slabs_footprint(&heap->slabs, entry->ref);
         slabs_release(&heap->slabs, entry->ref);
@@ -199,7 +194,7 @@ void *heap_resize(struct heap *heap, shm_ref *ref, size_t size)
 
 struct heap_savepoint heap_begin(struct heap *heap)
 {
-    INVARIANT(!loading(heap));
+    INVARIANT(!heap_is_loading(heap));
     heap->savepoints++;
     undo_mark(&heap->undo);
     return (struct heap_savepoint){heap->journal.size, heap->scrap.size, heap->objects_freed};
@@ -237,8 +232,7 @@ void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
     heap_keep(heap);
 }
 
-/* Data that was loaded into the headroom leaves upkeep its whole reserve, so that it can shrink. */
-static void end_loading(struct heap *heap)
+void heap_end_replay(struct heap *heap)
 {
     reclaim(heap, SIZE_MAX);
     uint32_t available = slabs_available(&heap->slabs);
@@ -249,14 +243,14 @@ static void end_loading(struct heap *heap)
 uint64_t heap_seal(struct heap *heap)
 {
     INVARIANT(heap->savepoints == 0);
-    if (loading(heap))
-        end_loading(heap);
+    if (heap_is_loading(heap))
+        heap_end_replay(heap);
     return undo_seal(&heap->undo);
 }
 
 void heap_pin(struct heap *heap)
 {
-    INVARIANT(heap->snapshot.mapped > 0 && !loading(heap) && !heap_touched(heap));
+    INVARIANT(heap->snapshot.mapped > 0 && !heap_is_loading(heap) && !heap_touched(heap));
     heap->snapshot.position = heap->undo.mark;
 }
 

@@ -53,6 +53,17 @@ typedef void heap_visitor(shm_ref record, void *context);
 int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure *failure);
 void heap_destroy(struct heap *heap);
 
+static inline bool heap_is_loading(const struct heap *heap)
+{
+    return heap->undo.mark == 0;
+}
+
+/*
+ * Data that was replayed into the headroom leaves upkeep its whole reserve, so that it can shrink.
+ * The first heap_seal() does this by itself.
+ */
+void heap_end_replay(struct heap *heap);
+
 /* Before each step. 0, -ENOMEM, or -EAGAIN when unpublished work fills the undo area. */
 int heap_reserve(struct heap *heap, enum heap_need need);
 

@@ -49,6 +49,23 @@ enum shm_counter {
     SHM_COUNTERS = 16,
 };
 
+#define SHM_ANY_NODE UINT64_MAX
+#define SHM_NEVER_FRESH_MS 1
+
+/* What the relay and attached readers know of replication. A server without it leaves zeros. */
+struct shm_position {
+    _Atomic uint64_t epoch;     /* while it leads; else zero */
+    _Atomic uint64_t place;     /* where the synced log ends: a file's number, and its blocks */
+    _Atomic uint64_t synced;    /* a batch's number */
+    _Atomic uint64_t committed; /* the last that has met the ack level */
+    _Atomic uint64_t awaited;   /* the node that may be sent more than that */
+    _Atomic uint64_t successor; /* the node that is to take over, once `epoch` is zero */
+    /* Since when, on the monotonic clock, it may have acknowledged more than `committed`. */
+    _Atomic int64_t ahead_since_ms;
+    /* Until when, on the monotonic clock, the published state is known to be the leader's. */
+    _Atomic int64_t fresh_until_ms;
+};
+
 /* Fields that change at different rates have cache lines of their own. */
 struct shm_header {
     uint64_t magic;
@@ -66,6 +83,8 @@ struct shm_header {
     pthread_mutex_t owner;                            /* robust: the kernel marks a death here */
 
     alignas(SHM_LINE) _Atomic uint64_t counters[SHM_COUNTERS];
+
+    alignas(SHM_LINE) struct shm_position position;
 };
 
-_Static_assert(sizeof(struct shm_header) == 576, "shared layout");
+_Static_assert(sizeof(struct shm_header) == 640, "shared layout");

@@ -1,5 +1,7 @@
 #include "shm/scrap.h"
 
+#define SLICE_OBJECTS 8192
+
 enum scrap_kind { SCRAP_RECORD, SCRAP_TREE, SCRAP_INDEX };
 
 struct scrap {
@@ -76,4 +78,11 @@ int scrap_clear(struct heap *heap, uint64_t objects)
         step(heap);
     }
     return 0;
+}
+
+void scrap_clear_slice(struct heap *heap)
+{
+    heap_touch(heap); /* what is freed can be used again only after its batch is published */
+    /* Under a snapshot, each object is copied as it goes. */
+    scrap_clear(heap, heap->snapshot.position ? SLICE_OBJECTS / 8 : SLICE_OBJECTS);
 }

@@ -22,3 +22,6 @@ static inline bool scrap_pending(const struct heap *heap)
 
 /* Frees about `objects` of them, outside any savepoint. Fails as heap_reserve() does. */
 int scrap_clear(struct heap *heap, uint64_t objects);
+
+/* As much of that as one turn may take. */
+void scrap_clear_slice(struct heap *heap);

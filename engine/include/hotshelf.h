@@ -11,7 +11,7 @@
  * - A call returns HOTSHELF_OK (zero), a positive hotshelf_status if the command was refused and
  *   changed nothing, or a negative errno if the system failed. hotshelf_message() says more.
  * - After a negative errno, a write may or may not have happened. The next call connects again, but
- *   nothing is ever resent: retry what is safe to repeat, such as a claim with an ID.
+ *   only a cluster's handle ever resends: retry what is safe to repeat, such as a claim with an ID.
  * - Times are Unix milliseconds.
  */
 #ifndef HOTSHELF_H
@@ -58,6 +58,8 @@ typedef enum hotshelf_status {
     HOTSHELF_REFUNDED = 25,
     HOTSHELF_NOAUTH = 26,
     HOTSHELF_NOPERM = 27,
+    HOTSHELF_READONLY = 28,
+    HOTSHELF_LOADING = 29,
 } hotshelf_status;
 
 HOTSHELF_API const char *hotshelf_status_word(hotshelf_status status);
@@ -135,8 +137,9 @@ HOTSHELF_API const hotshelf_value *hotshelf_field(const hotshelf_value *map, con
 typedef struct hotshelf hotshelf;
 
 typedef enum hotshelf_ack {
-    HOTSHELF_ACK_DISK = 0,   /* an acknowledged write survives a power cut */
-    HOTSHELF_ACK_MEMORY = 1, /* it is synced in the background; the last second may be lost */
+    HOTSHELF_ACK_DISK = 0,    /* an acknowledged write survives a power cut */
+    HOTSHELF_ACK_MEMORY = 1,  /* it is synced in the background; the last second may be lost */
+    HOTSHELF_ACK_REPLICA = 2, /* it survives the loss of the machine; not for hotshelf_open() */
 } hotshelf_ack;
 
 /* Start from HOTSHELF_OPTIONS_INIT. Zero is each field's default, and null means all defaults. */
@@ -163,6 +166,12 @@ typedef struct hotshelf_options {
      * attached handle needs them only to write.
      */
     const char *tenant, *token;
+
+    /*
+     * An attached read fails with -ESTALE if it might miss a write that was acknowledged this long
+     * ago, as on a follower that has lost its leader. No limit by default; give 200 or more.
+     */
+    uint32_t max_staleness_ms;
 } hotshelf_options;
 
 #define HOTSHELF_OPTIONS_INIT                                                                      \
@@ -188,6 +197,17 @@ HOTSHELF_API int hotshelf_attach(hotshelf **handle, const char *dir,
                                  const hotshelf_options *options);
 HOTSHELF_API int hotshelf_open(hotshelf **handle, const char *dir, const hotshelf_options *options);
 HOTSHELF_API int hotshelf_clone(hotshelf **handle, const hotshelf *original);
+
+/*
+ * Connects to whichever of `nodes` leads, and follows the lead from then on. They are up to 32 of
+ * HOST:PORT, with commas between.
+ *
+ * Outside a transaction, hotshelf_call() and the typed calls try again, for up to `timeout_ms`,
+ * while there is no leader or it answers TRYAGAIN. If a reply is lost, they resend only what is
+ * safe to repeat, which docs/library.md lists. A pipeline is never resent.
+ */
+HOTSHELF_API int hotshelf_connect_cluster(hotshelf **handle, const char *nodes,
+                                          const hotshelf_options *options);
 
 /* Takes null too. Commands whose replies were not received may or may not have run. */
 HOTSHELF_API void hotshelf_close(hotshelf *handle);

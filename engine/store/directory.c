@@ -61,8 +61,11 @@ static int open_file(struct files *files, const char *name, enum files_mode mode
 {
     if (mode == FILES_WRITE)
         return open_for_writing(fd_of(files), name, 0);
-    return result_of(
+    int file = result_of(
         openat(fd_of(files), name, (mode == FILES_FREE ? O_WRONLY : O_RDONLY) | O_CLOEXEC));
+    if (file >= 0 && mode == FILES_TRAIL)
+        directory_bypass_cache(file);
+    return file;
 }
 
 static void close_file(struct files *files, int file)

@@ -29,20 +29,21 @@ static int cut_tail(struct log *log, const struct recovery *recovery)
 }
 
 /* Only once the directory is synced: after a kill, the checkpoint's name may not have been. */
-static void remove_leftovers(struct files *files, const struct recovery *recovery)
+static void remove_leftovers(struct files *files, const struct recovery *recovery, uint32_t oldest)
 {
     files->remove(files, CHECKPOINT_DRAFT_NAME);
-    for (uint32_t number = recovery->first_file_number; number < recovery->start_file_number;
-         number++)
+    files->remove(files, CHECKPOINT_FETCHED_NAME);
+    for (uint32_t number = recovery->first_file_number; number < oldest; number++)
         files->remove(files, batch_file_name(number).text);
 }
 
-int log_open(struct log *log, struct files *files, const struct recovery *recovery,
+int log_open(struct log *log, struct files *files, const struct recovery *recovery, uint32_t oldest,
              struct failure *failure)
 {
     *log = (struct log){.files = files,
                         .end = recovery->end,
-                        .synced = recovery->end.last,
+                        .synced = recovery->end,
+                        .doubtful = recovery->doubtful,
                         .totals = {recovery->log_size, recovery->facts_size},
                         .epoch = recovery->end.last.epoch + 1,
                         .file = -1,
@@ -56,8 +57,7 @@ int log_open(struct log *log, struct files *files, const struct recovery *recove
     if (error)
         return fail_errno(failure, error, "cannot prepare %s",
                           batch_file_name(log->end.file_number).text);
-    remove_leftovers(files, recovery);
-    log_write(log);
+    remove_leftovers(files, recovery, oldest);
     return 0;
 }
 
@@ -78,7 +78,7 @@ static void on_written(struct file_job *job, int result)
     log->error = MIN(result, 0);
     log->syncs++;
     if (!log->error)
-        log->synced = log->end.last;
+        log->synced = log->end;
 }
 
 /* With some room, so that a full disk fails this rather than the batch. */
@@ -95,6 +95,7 @@ void log_switch_file(struct log *log)
     log->file = spare_take(&log->spare);
     log->end.file_number++;
     log->end.offset = 0;
+    log->synced = log->end;
     log->next_spare_offset = MAX(log->prepared_size / 4, FIRST_SPARE_AFTER);
 }
 
@@ -112,30 +113,67 @@ static void manage_files(struct log *log)
     }
 }
 
-void log_write(struct log *log)
+/* Returns what is being written: so much of the open buffer, up to and including `last`. */
+static struct bytes start_writing(struct log *log, size_t size, const struct batch_header *last)
 {
     INVARIANT(!log->writing && !log->error);
     manage_files(log);
+    uint8_t *full = log->open;
+    struct bytes batches = {(const char *)full, size};
+    log->job = (struct file_job){.kind = FILE_JOB_WRITE,
+                                 .file = log->file,
+                                 .data = batches,
+                                 .offset = log->end.offset,
+                                 .done = on_written};
+    log->end.last = *last;
+    log->end.offset += size;
+    log->totals.bytes += size;
+    log->writing = true;
+    log->open = log->sealed;
+    log->sealed = full;
+    log->open_size = log->received_size = 0;
+    log->files->start(log->files, &log->job);
+    return batches;
+}
+
+void log_write(struct log *log)
+{
     struct batch_header *header = (struct batch_header *)log->open;
     struct bytes facts = {(const char *)(header + 1), log->open_size};
     size_t span = batch_span(facts.size);
     memset(log_end(log), 0, span - sizeof *header - facts.size);
-    batch_seal(header, &log->end.last, log->epoch, facts);
-
-    log->job = (struct file_job){.kind = FILE_JOB_WRITE,
-                                 .file = log->file,
-                                 .data = {(const char *)header, span},
-                                 .offset = log->end.offset,
-                                 .done = on_written};
-    log->end.last = *header;
-    log->end.offset += span;
-    log->totals.bytes += span;
+    batch_seal(header, &log->end.last, log->epoch, log->flags, facts);
+    log->doubtful = batch_doubt_after(log->doubtful, &log->end.last, header);
     log->totals.facts += facts.size;
-    log->writing = true;
-    log->open = log->sealed;
-    log->sealed = (uint8_t *)header;
-    log->open_size = 0;
-    log->files->start(log->files, &log->job);
+    start_writing(log, span, header);
+}
+
+int log_receive(struct log *log, const struct batch_header *header, struct bytes facts)
+{
+    size_t span = batch_span(facts.size);
+    if (log->received_size >= LOG_BATCH_FULL ||
+        (log->received_size > 0 && log->received_size + span > LOG_BATCH_MAX))
+        return -EAGAIN;
+    const struct batch_header *last = log->received_size > 0 ? &log->received : &log->end.last;
+    if (!batch_header_intact(header) || header->format > BATCH_FORMAT || span > LOG_BATCH_MAX ||
+        header->size != facts.size || header->log_id != last->log_id ||
+        header->number != last->number + 1 || header->epoch < last->epoch ||
+        !batch_facts_intact(header, last, facts))
+        return -EBADMSG;
+    log->received = batch_original(header);
+    struct batch_header *copy = (struct batch_header *)(log->open + log->received_size);
+    *copy = log->received;
+    batch_mark_received(copy, log->end.last.number); /* which is synced before this is written */
+    bytes_copy(copy + 1, facts);
+    memset((char *)(copy + 1) + facts.size, 0, span - sizeof *copy - facts.size);
+    log->received_size += span;
+    log->totals.facts += facts.size;
+    return 0;
+}
+
+struct bytes log_write_received(struct log *log)
+{
+    return start_writing(log, log->received_size, &log->received);
 }
 
 void log_stop_preparing(struct log *log)

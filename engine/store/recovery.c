@@ -116,7 +116,7 @@ static int read_batch(struct run *run, uint64_t offset)
     memcpy(&header, reader->bytes.data, sizeof header);
     if (!batch_header_intact(&header))
         return 0;
-    if (header.format != BATCH_FORMAT)
+    if (header.format == 0 || header.format > BATCH_FORMAT)
         return fail(reader->failure, -ENOTSUP,
                     "%s is in log format %" PRIu32 ", and this release reads format %d",
                     reader->name.text, header.format, BATCH_FORMAT);
@@ -142,12 +142,13 @@ static int64_t replay_file(struct run *run, uint64_t offset)
         if (found <= 0)
             return found < 0 ? found : batches;
         const struct batch_header *header = (const void *)run->reader.bytes.data;
-        struct bytes facts = {(const char *)(header + 1), header->size};
+        struct bytes facts = batch_facts(header);
         int error = run->sink->replay(run->sink, header, facts);
         if (error)
             return refuse_content(run, error, offset);
         offset += batch_span(facts.size);
-        recovery->end = (struct log_place){*header, offset, run->file_number};
+        recovery->doubtful = batch_doubt_after(recovery->doubtful, &recovery->end.last, header);
+        recovery->end = (struct log_place){batch_original(header), offset, run->file_number};
         recovery->log_size += batch_span(facts.size);
         recovery->facts_size += facts.size;
     }

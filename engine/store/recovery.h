@@ -18,6 +18,7 @@ struct recovery {
     uint64_t checkpoint_size;      /* zero without one */
     bool in_checkpoint;            /* it has been begun, and not finished */
     uint64_t log_size, facts_size; /* of the batches after it */
+    uint64_t doubtful;             /* see batch_doubt_after() */
     bool torn;                     /* there is something other than zeros after the end */
 };
 

@@ -39,7 +39,7 @@ void stored_add_batch(struct stored *stored, struct bytes facts)
     struct batch_header *header = calloc(1, span);
     INVARIANT(header);
     bytes_copy(header + 1, facts);
-    batch_seal(header, &stored->end.last, 1, facts);
+    batch_seal(header, &stored->end.last, 1, 0, facts);
     put(stored, batch_file_name(stored->end.file_number).text,
         (struct file_job){FILE_JOB_WRITE, .data = {(const char *)header, span},
                           .offset = stored->end.offset});

@@ -1,5 +1,6 @@
 add_library(simulation OBJECT
-    main.c model.c noise.c portrait.c system.c world.c ../support/disk.c ../support/lines.c)
+    main.c model.c noise.c pair.c portrait.c system.c world.c
+    ../support/disk.c ../support/lines.c)
 target_link_libraries(simulation PUBLIC hotshelf_net)
 include(wrapped.cmake)
 target_link_options(simulation PUBLIC ${wrapped_calls})
@@ -29,8 +30,9 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
         "start(checkpointer, CHECKPOINT_SYNCING, (struct file_job){FILE_JOB_SYNC_DIRECTORY});"
         "reclaim(checkpointer);")
     add_mutant(with-early-reply engine/engine.c
-        "else\n        publish_sealed(engine); /* all that it did was rolled back */"
-        "publish_sealed(engine);")
+        "} else {\n        publish_sealed(engine); /* all" "} {\n        publish_sealed(engine); /* all")
+    add_mutant(without-replica engine/replica.c
+        "doubtful > engine->replicated ?" "doubtful > engine->replicated + 1 ?")
     add_mutant(without-before-image engine/coupon/card.c
         "heap_edit(heap, " "(struct card *)heap_peek(heap, ")
     add_mutant(without-snapshot engine/coupon/checkpoint.c

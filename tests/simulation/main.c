@@ -1,18 +1,18 @@
 /*
- *     simulator FIRST_SEED CRASHES
+ *     simulator FIRST_SEED CRASHES [pair]
  *
- * Runs seeds from the first on, until there have been so many crashes. See world.h.
+ * Runs seeds from the first on, until there have been so many crashes. See world.h and pair.h.
  */
-#include "simulation/world.h"
+#include "simulation/pair.h"
 
 #include <signal.h>
 #include <unistd.h>
 
-#define LIVES 20
 #define HUNG_AFTER_S 120 /* a seed takes a fraction of one */
 #define CRASHES_FOR_VARIETY 1000
 
 static char last_words[64];
+static bool is_pair;
 
 static void name_seed(int number)
 {
@@ -25,7 +25,7 @@ static void run_seed(uint64_t seed, struct statistics *statistics)
 {
     snprintf(last_words, sizeof last_words, "seed %" PRIu64 " ended by a signal\n", seed);
     alarm(HUNG_AFTER_S);
-    world_run(seed, LIVES, statistics);
+    (is_pair ? pair_run : world_run)(seed, statistics);
 }
 
 static bool repeats_itself(uint64_t seed)
@@ -42,20 +42,26 @@ static bool report(const struct statistics *all)
     const struct {
         uint64_t count;
         const char *what;
+        bool applies;
     } rows[] = {
-        {all->crashes, "crashes"},
-        {all->power_cuts, "with the power cut"},
-        {all->in_recovery, "in recovery"},
-        {all->in_checkpoints, "in a checkpoint"},
-        {all->torn_tails, "torn tails"},
-        {all->disk_failures, "failed disk calls"},
-        {all->allocation_failures, "failed allocations"},
-        {all->checkpoints, "checkpoints"},
-        {all->clean_stops, "clean stops"},
-        {all->writes, "modelled writes"},
+        {all->crashes, "crashes", true},
+        {all->power_cuts, "with the power cut", true},
+        {all->in_recovery, "in recovery", !is_pair},
+        {all->in_checkpoints, "in a checkpoint", !is_pair},
+        {all->torn_tails, "torn tails", !is_pair},
+        {all->disk_failures, "failed disk calls", !is_pair},
+        {all->allocation_failures, "failed allocations", !is_pair},
+        {all->checkpoints, "checkpoints", !is_pair},
+        {all->clean_stops, "clean stops", !is_pair},
+        {all->failovers, "failovers", is_pair},
+        {all->cuts, "dropped tails", is_pair},
+        {all->installs, "fetched checkpoints", is_pair},
+        {all->writes, "modelled writes", true},
     };
     bool is_varied = true;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (!rows[i].applies)
+            continue;
         printf("%" PRIu64 " %s%s", rows[i].count, rows[i].what,
                i + 1 < COUNT_OF(rows) ? ", " : "\n");
         is_varied &= rows[i].count > 0;
@@ -65,8 +71,9 @@ static bool report(const struct statistics *all)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3) {
-        fputs("usage: simulator FIRST_SEED CRASHES\n", stderr);
+    is_pair = argc == 4 && strcmp(argv[3], "pair") == 0;
+    if (argc != 3 && !is_pair) {
+        fputs("usage: simulator FIRST_SEED CRASHES [pair]\n", stderr);
         return 2;
     }
     uint64_t first = strtoull(argv[1], NULL, 10);

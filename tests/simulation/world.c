@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #define START_MS INT64_C(1800000000000)
-#define EVENTS_KEPT 30
+#define LIVES 20
 #define STOP_TURNS_MAX 100000
 
 void world_expect(const struct world *world, bool holds, const char *format, ...)
@@ -57,7 +57,7 @@ static struct heap *heap_of(struct world *world)
     return &world->engine.writer.state.heap;
 }
 
-static void move_clocks(struct world *world)
+void world_move_clocks(struct world *world)
 {
     uint32_t choice = world_below(world, 100);
     world->steady_ms += world_below(world, 60);
@@ -131,7 +131,7 @@ static bool take_turn(struct world *world, uint32_t disk_speed)
     struct engine *engine = &world->engine;
     for (uint32_t jobs = world_below(world, disk_speed + 1); jobs > 0; jobs--)
         disk_finish_job(&world->disk);
-    move_clocks(world);
+    world_move_clocks(world);
     if (world->disk.stopped || !commit(world))
         return false;
     system_let_fail(true);
@@ -177,7 +177,7 @@ static void judge_recovery(struct world *world, const struct recovery *recovery)
                  "the recovered state is not what batch %" PRIu64 " left", batch);
     const char *fault = state_check(&world->engine.writer.state);
     world_expect(world, !fault, "after recovery, %s", fault ? fault : "");
-    move_clocks(world);
+    world_move_clocks(world);
     model_verify(world);
     world->statistics->torn_tails += recovery->torn;
 }
@@ -192,7 +192,7 @@ static void plan_faults(struct world *world)
 static bool start(struct world *world)
 {
     struct engine_options options = {
-        {SHM_SIZE_MIN, EVENTS_KEPT},
+        {SHM_SIZE_MIN, WORLD_EVENTS_KEPT},
         world_below(world, 4) == 0 ? HOTSHELF_ACK_MEMORY : HOTSHELF_ACK_DISK,
         {4 * KIB << world_below(world, 7), 256U << world_below(world, 7)}};
     struct recovery recovery;
@@ -269,10 +269,8 @@ static void live(struct world *world)
     world_expect(world, disk_open_files(&world->disk) == 0, "a file was left open");
 }
 
-void world_run(uint64_t seed, uint32_t lives, struct statistics *statistics)
+void world_init(struct world *world, uint64_t seed, struct statistics *statistics)
 {
-    struct world *world = calloc(1, sizeof *world);
-    INVARIANT(world);
     world->seed = seed;
     world->statistics = statistics;
     world->random = random_from(seed * UINT64_C(0x9e3779b97f4a7c15) >> 16);
@@ -281,11 +279,23 @@ void world_run(uint64_t seed, uint32_t lives, struct statistics *statistics)
     disk_init(&world->disk, &world->random);
     table_init(&world->table);
     portraitist_init(&world->portraitist, &world->table);
-    for (; world->life < lives; world->life++)
-        live(world);
-    statistics->allocation_failures += system_failures();
+}
+
+void world_free(struct world *world)
+{
     portraitist_free(&world->portraitist);
     answer_free(&world->answer);
     disk_destroy(&world->disk);
+}
+
+void world_run(uint64_t seed, struct statistics *statistics)
+{
+    struct world *world = calloc(1, sizeof *world);
+    INVARIANT(world);
+    world_init(world, seed, statistics);
+    for (; world->life < LIVES; world->life++)
+        live(world);
+    statistics->allocation_failures += system_failures();
+    world_free(world);
     free(world);
 }

@@ -15,11 +15,13 @@
 
 #define HISTORY 8 /* batches; no more than two are ever in doubt */
 #define LIFE_WRITES_MAX 4096
+#define WORLD_EVENTS_KEPT 30
 
 struct statistics {
     uint64_t crashes, power_cuts, in_recovery, in_checkpoints, clean_stops;
     uint64_t disk_failures, allocation_failures, torn_tails, checkpoints, writes;
-    uint64_t digest; /* of every portrait, to show that a seed repeats itself */
+    uint64_t failovers, cuts, installs; /* of a pair */
+    uint64_t digest;                    /* of every portrait, to show that a seed repeats itself */
 };
 
 /* The state that a batch of the log leaves. */
@@ -57,7 +59,12 @@ struct world {
     uint64_t shown_batch; /* of the log: a start has shown its state */
 };
 
-void world_run(uint64_t seed, uint32_t lives, struct statistics *statistics);
+void world_run(uint64_t seed, struct statistics *statistics);
+
+/* For a zeroed world. The last to be readied is the one whose chance the engines get. */
+void world_init(struct world *world, uint64_t seed, struct statistics *statistics);
+void world_free(struct world *world);
+void world_move_clocks(struct world *world);
 
 /* Ends the process, naming the seed, unless `holds`. */
 __attribute__((format(printf, 3, 4))) void world_expect(const struct world *world, bool holds,

@@ -7,14 +7,26 @@ from servers import BUILD, IS_RELEASE
 SIMULATOR = BUILD / "tests" / "simulator"
 
 
-def simulate(program, seed, crashes):
-    return subprocess.run([program, str(seed), str(crashes)], capture_output=True, text=True, timeout=600, check=False)
+def simulate(program, seed, crashes, *mode):
+    return subprocess.run([program, str(seed), str(crashes), *mode], capture_output=True, text=True, timeout=600, check=False)
 
 
 @pytest.mark.parametrize("part", range(2))
 def test_crashes_and_failures_lose_nothing(rng, part):
     result = simulate(SIMULATOR, rng.randrange(2**31) + part * 2**31, 2500 if IS_RELEASE else 300)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_two_nodes_lose_nothing_and_agree(rng):
+    result = simulate(SIMULATOR, rng.randrange(2**32), 1000 if IS_RELEASE else 150, "pair")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.skipif(IS_RELEASE, reason="a release build has no mutants")
+def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
+    result = simulate(f"{SIMULATOR}-without-replica", 1, 2000, "pair")
+    complaints = ["had been seen was lost", "no state of its leader's", "cannot rejoin"]
+    assert result.returncode == 1 and any(complaint in result.stderr for complaint in complaints), result.stderr
 
 
 @pytest.mark.skipif(IS_RELEASE, reason="a release build has no mutants")

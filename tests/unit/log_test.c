@@ -27,8 +27,9 @@ static uint64_t reopen(struct disk *disk, struct log *log, struct recovery *reco
     struct counter counter = {{.replay = count_numbers}};
     struct failure failure;
     if (recovery_run(recovery, &disk->files, &counter.sink, &failure) ||
-        log_open(log, &disk->files, recovery, &failure))
+        log_open(log, &disk->files, recovery, recovery->start_file_number, &failure))
         cr_assert_fail("%s", failure.text);
+    log_write(log);
     return counter.count;
 }
 
