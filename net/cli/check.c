@@ -1,4 +1,5 @@
 #include "engine/restore.h"
+#include "engine/saver.h"
 #include "engine/store/directory.h"
 #include "net/cli/cli.h"
 #include "net/cli/duplicate.h"
@@ -11,6 +12,7 @@
 struct check {
     const char *dir, *salvage_dir;
     struct state_options options;
+    bool digests;
     struct directory directory;
     struct restored restored;
 };
@@ -26,10 +28,15 @@ static int verify(struct check *check, struct files *files, const char *dir)
         return cli_error(error, "%s: %s", dir, failure.text);
     const char *fault =
         recovery->last_file_number == 0 ? "there is no log here" : state_check(&state);
+    uint64_t digest = 0;
+    if (!fault && check->digests && saver_digest(state.heap.latest, &digest))
+        fault = "there is no memory for a digest";
     if (!fault)
         printf("%s is sound: %" PRIu64 " batches, %" PRIu64 " bytes in memory%s\n", dir,
                recovery->end.last.number, heap_used_bytes(&state.heap),
                recovery->torn ? "; the next start drops an unfinished write" : "");
+    if (!fault && check->digests)
+        printf("digest %016" PRIx64 "\n", digest);
     state_destroy(&state);
     return fault ? cli_error(-EDOM, "%s: %s", dir, fault) : 0;
 }
@@ -72,11 +79,14 @@ static int check(int argc, char **argv)
     static const struct option flags[] = {{"dir", required_argument, NULL, 'd'},
                                           {"memory", required_argument, NULL, 'm'},
                                           {"salvage", required_argument, NULL, 's'},
+                                          {"digest", no_argument, NULL, 'g'},
                                           {0}};
     struct check check = {CLI_DEFAULT_DIR, .options = {SHM_SIZE_MAX, CHECK_EVENTS_KEPT}};
     for (int flag; (flag = cli_next_option(&cli_check, argc, argv, flags)) >= 0;) {
         if (flag == 'm')
             check.options.memory_bytes = cli_memory();
+        else if (flag == 'g')
+            check.digests = true;
         else
             *(flag == 'd' ? &check.dir : &check.salvage_dir) = optarg;
     }
@@ -101,6 +111,7 @@ const struct subcommand cli_check = {
     "hotshelf check [OPTION]...\n"
     "  --dir DIR      the data directory (" CLI_DEFAULT_DIR ")\n"
     "  --memory SIZE  the most memory to load the data into (32G)\n"
+    "  --digest       also print a hash of the data, the same on all nodes at the same batch\n"
     "  --salvage NEW  copy what comes before any damage to a new directory, and check that\n",
     check,
 };

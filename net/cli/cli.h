@@ -22,7 +22,8 @@ struct subcommand {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct subcommand cli_serve, cli_call, cli_events, cli_check, cli_backup, cli_tenant;
+extern const struct subcommand cli_serve, cli_call, cli_events, cli_check, cli_backup, cli_tenant,
+    cli_relay;
 
 /* Prints "hotshelf: ..." on standard error, and returns `status`. */
 __attribute__((format(printf, 2, 3))) int cli_error(int status, const char *format, ...);
@@ -37,6 +38,9 @@ size_t cli_size(const char *flag, size_t min, size_t max);
 size_t cli_memory(void);
 size_t cli_choice(const char *flag, const char *const *choices);
 
+/* From the environment, as any user can see a flag in the list of processes. Exits if unset. */
+const char *cli_token(const char *flag);
+
 /* Exits if any word is left after the options. */
 void cli_expect_end(int argc, char **argv);
 
@@ -44,8 +48,9 @@ void cli_expect_end(int argc, char **argv);
 void cli_raise_descriptor_limit(void);
 
 struct cli_target {
-    const char *host, *dir, *tenant;
+    const char *host, *nodes, *dir, *tenant;
     uint16_t port;
+    uint32_t max_staleness_ms;
     bool require_live;
 };
 
@@ -54,7 +59,9 @@ enum {
     CLI_FLAG_PORT,
     CLI_FLAG_ATTACH,
     CLI_FLAG_TENANT,
-    CLI_FLAG_REQUIRE_LIVE
+    CLI_FLAG_REQUIRE_LIVE,
+    CLI_FLAG_NODES,
+    CLI_FLAG_MAX_STALENESS,
 };
 
 /* clang-format off */
@@ -63,15 +70,20 @@ enum {
     {"port", required_argument, NULL, CLI_FLAG_PORT},                                              \
     {"attach", required_argument, NULL, CLI_FLAG_ATTACH},                                          \
     {"tenant", required_argument, NULL, CLI_FLAG_TENANT},                                          \
+    {"nodes", required_argument, NULL, CLI_FLAG_NODES},                                            \
+    {"max-staleness", required_argument, NULL, CLI_FLAG_MAX_STALENESS},                            \
     {"require-live", no_argument, NULL, CLI_FLAG_REQUIRE_LIVE}
 /* clang-format on */
 
 #define CLI_TARGET_USAGE                                                                           \
     "  --port PORT     over TCP, by the binary protocol (7400)\n"                                  \
     "  --host HOST     (127.0.0.1)\n"                                                              \
+    "  --nodes LIST    to whichever leads of HOST:PORT,HOST:PORT,...\n"                            \
     "  --attach DIR    through the shared memory of the server on that data directory\n"           \
     "  --tenant NAME   log in, with the token in the environment's HOTSHELF_TOKEN\n"               \
-    "  --require-live  attached reads fail, rather than answer, if it is stopped or gone\n"
+    "  --require-live  attached reads fail, rather than answer, if it is stopped or gone\n"        \
+    "  --max-staleness DURATION\n"                                                                 \
+    "                  they fail if they might miss a write that old, as on a lagging follower\n"
 
 /* Takes one of those flags. False for any other. */
 bool cli_target_option(struct cli_target *target, int flag);

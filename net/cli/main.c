@@ -2,8 +2,8 @@
 
 #include "engine/status.h"
 
-static const struct subcommand *const subcommands[] = {&cli_serve, &cli_call,   &cli_events,
-                                                       &cli_check, &cli_backup, &cli_tenant};
+static const struct subcommand *const subcommands[] = {
+    &cli_serve, &cli_call, &cli_events, &cli_check, &cli_backup, &cli_tenant, &cli_relay};
 
 static void print_usage(FILE *to)
 {

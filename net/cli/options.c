@@ -37,6 +37,14 @@ int cli_next_option(const struct subcommand *subcommand, int argc, char **argv,
     return option;
 }
 
+const char *cli_token(const char *flag)
+{
+    const char *token = getenv("HOTSHELF_TOKEN");
+    if (!token)
+        exit(cli_error(CLI_UNUSABLE, "%s needs its token in HOTSHELF_TOKEN", flag));
+    return token;
+}
+
 void cli_expect_end(int argc, char **argv)
 {
     if (optind < argc)

@@ -1,7 +1,9 @@
 #include "net/cli/cli.h"
+#include "net/cluster/election.h"
 #include "net/server/server.h"
 
 #include <errno.h>
+#include <glib.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
@@ -36,7 +38,7 @@ static void take_option(struct server_options *options, int flag)
     else if (flag == 'e')
         engine->state.events_kept = (uint64_t)cli_integer("--events", 1, EVENTS_KEPT_MAX);
     else if (flag == 'a')
-        engine->ack = (hotshelf_ack)cli_choice("--ack", (const char *[]){"disk", "memory", NULL});
+        engine->ack = (hotshelf_ack)cli_choice("--ack", server_ack_words);
     else if (flag == 'c')
         engine->state.manual_clock =
             cli_choice("--clock", (const char *[]){"real", "manual", NULL});
@@ -46,7 +48,68 @@ static void take_option(struct server_options *options, int flag)
         options->loop = LOOP_EPOLL;
 }
 
-static struct server_options read_options(int argc, char **argv)
+struct serving {
+    struct server_options options;
+    const char *etcd, *cluster;
+};
+
+/* Returns false for a flag that is not about replication. */
+static bool take_replication_option(struct serving *serving, int flag)
+{
+    struct replication_options *options = &serving->options.replication;
+    if (flag == 'R') {
+        options->has_relay = true;
+        options->relay_port = (uint16_t)cli_integer("--relay-port", 0, UINT16_MAX);
+    } else if (flag == 'F' && !address_parse(&options->leader, bytes_of(optarg))) {
+        exit(
+            cli_error(CLI_UNUSABLE, "--follow must be HOST:PORT, not %s", QUOTE(bytes_of(optarg))));
+    } else if (flag == 'T') {
+        options->tenant = optarg;
+        options->token = cli_token("--follow-as");
+    } else if (flag == 'H') {
+        options->host = optarg;
+    } else if (flag == 'E' || flag == 'C') {
+        *(flag == 'E' ? &serving->etcd : &serving->cluster) = optarg;
+    }
+    return strchr("RFTHEC", flag) != NULL;
+}
+
+static const char *fault_in_replication(const struct serving *serving)
+{
+    const struct server_options *server = &serving->options;
+    const struct replication_options *options = &server->replication;
+    struct address host;
+    if (!serving->etcd != !serving->cluster)
+        return "--etcd and --cluster go together";
+    if (serving->etcd && options->leader.port)
+        return "--follow cannot go with --etcd, which says whom to follow";
+    if (serving->etcd && server->tenants && !options->tenant)
+        return "with --tenants, a node of a cluster needs --follow-as";
+    if (options->host && (!address_set(&host, bytes_of(options->host), 0) ||
+                          (strchr(host.host, ':') && !g_hostname_is_ip_address(host.host))))
+        return "--advertise must be a host's name or address, with no port";
+    if (serving->etcd && !options->host)
+        return "with that --bind, --advertise must say how other nodes and clients reach this one";
+    if (server->engine.ack == HOTSHELF_ACK_REPLICA && !options->has_relay && !options->leader.port)
+        return "--ack replica needs --relay-port, --follow or --etcd";
+    if (options->relay_port && options->relay_port == server->port)
+        return "--relay-port must differ from --port";
+    return NULL;
+}
+
+static void complete_replication(struct serving *serving)
+{
+    struct replication_options *options = &serving->options.replication;
+    const char *bind = serving->options.bind;
+    options->has_relay |= serving->etcd != NULL;
+    if (!options->host && options->has_relay && bind[strspn(bind, "0.:")])
+        options->host = bind;
+    const char *fault = fault_in_replication(serving);
+    if (fault)
+        exit(cli_error(CLI_UNUSABLE, "%s", fault));
+}
+
+static struct serving read_options(int argc, char **argv)
 {
     static const struct option flags[] = {
         {"dir", required_argument, NULL, 'd'},
@@ -61,19 +124,28 @@ static struct server_options read_options(int argc, char **argv)
         {"open-to-anyone", no_argument, NULL, 'o'},
         {"checkpoint-after", required_argument, NULL, 'k'},
         {"client-memory", required_argument, NULL, 'u'},
+        {"relay-port", required_argument, NULL, 'R'},
+        {"follow", required_argument, NULL, 'F'},
+        {"follow-as", required_argument, NULL, 'T'},
+        {"advertise", required_argument, NULL, 'H'},
+        {"etcd", required_argument, NULL, 'E'},
+        {"cluster", required_argument, NULL, 'C'},
         {0},
     };
-    struct server_options options = {.dir = CLI_DEFAULT_DIR,
-                                     .bind = SERVER_LOOPBACK,
-                                     .port = CLI_DEFAULT_PORT,
-                                     .engine.state = {SERVER_DEFAULT_MEMORY, EVENTS_KEPT_DEFAULT},
-                                     .notice = print_notice};
+    struct serving serving = {{.dir = CLI_DEFAULT_DIR,
+                               .bind = SERVER_LOOPBACK,
+                               .port = CLI_DEFAULT_PORT,
+                               .engine.state = {SERVER_DEFAULT_MEMORY, EVENTS_KEPT_DEFAULT},
+                               .replication.is_possible = true,
+                               .notice = print_notice}};
     for (int flag; (flag = cli_next_option(&cli_serve, argc, argv, flags)) >= 0;)
-        take_option(&options, flag);
+        if (!take_replication_option(&serving, flag))
+            take_option(&serving.options, flag);
     cli_expect_end(argc, argv);
-    if (options.tenants && options.open_to_anyone)
+    if (serving.options.tenants && serving.options.open_to_anyone)
         exit(cli_error(CLI_UNUSABLE, "--open-to-anyone cannot go with --tenants"));
-    return options;
+    complete_replication(&serving);
+    return serving;
 }
 
 /* Returns a descriptor on which these signals arrive from now on. */
@@ -90,27 +162,42 @@ static int catch_signals(int first, int second)
     return fd;
 }
 
-static int serve(int argc, char **argv)
+static int run(const struct server_options *options)
 {
-    struct server_options options = read_options(argc, argv);
-    cli_raise_descriptor_limit();
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */
-
     /* During recovery a reload waits, and a stop simply kills, which does no harm. */
-    int reload_fd = options.tenants ? catch_signals(SIGHUP, SIGHUP) : -1;
+    int reload_fd = options->tenants ? catch_signals(SIGHUP, SIGHUP) : -1;
     struct failure failure;
     struct server *server;
-    if (server_open(&server, &options, &failure))
+    if (server_open(&server, options, &failure))
         return cli_error(CLI_FAILED, "%s", failure.text);
     int stop_fd = catch_signals(SIGINT, SIGTERM);
-    if (options.tenants)
+    if (options->tenants)
         server_reload_on(server, reload_fd);
-    cli_error(CLI_OK, "ready on %s port %u, with data in %s", options.bind, server->port,
-              options.dir);
+    cli_error(CLI_OK, "ready on %s port %u, with data in %s", options->bind, server->port,
+              options->dir);
+    if (options->replication.has_relay)
+        cli_error(CLI_OK, "followers connect to port %u", server->replication.satellite.port);
     int error = server_run(server, stop_fd, &failure);
     server_close(server);
     return error ? cli_error(CLI_FAILED, "%s", failure.text) : CLI_OK;
+}
+
+static int serve(int argc, char **argv)
+{
+    struct serving serving = read_options(argc, argv);
+    cli_raise_descriptor_limit();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */
+    if (!serving.etcd)
+        return run(&serving.options);
+    struct election *election;
+    struct failure failure;
+    if (election_start(&election, serving.etcd, serving.cluster, &failure))
+        return cli_error(CLI_UNUSABLE, "%s", failure.text);
+    serving.options.replication.mailbox = election_mailbox(election);
+    int status = run(&serving.options);
+    election_stop(election);
+    return status;
 }
 
 const struct subcommand cli_serve = {
@@ -123,13 +210,20 @@ const struct subcommand cli_serve = {
     "  --open-to-anyone   whoever reaches the port may read and change all data\n"
     "  --port PORT        for the binary protocol and RESP (7400); 0 takes any free one\n"
     "  --memory SIZE      the most that the shared segment grows to, 16M to 32G (1G)\n"
-    "  --ack disk|memory  reply once a write is synced (disk), or at once, risking a second\n"
+    "  --ack LEVEL        reply once a write is synced (disk), or on a follower too (replica),\n"
+    "                     or at once, risking a second (memory)\n"
     "  --events N         how many each topic keeps, within --memory (1000000)\n"
     "  --checkpoint-after SIZE\n"
     "                     of new log, and no less than the last checkpoint's size (64M)\n"
     "  --client-memory SIZE\n"
     "                     for all clients' requests and replies; then the largest goes (2G)\n"
     "  --clock manual     move time only by CLOCK.SET, for tests\n"
-    "  --io uring|epoll   insist on one event loop (io_uring, or epoll where that is blocked)\n",
+    "  --io uring|epoll   insist on one event loop (io_uring, or epoll where that is blocked)\n"
+    "  --relay-port PORT  let followers connect there; 0 takes any free one\n"
+    "  --follow HOST:PORT follow the leader with that relay port, or that port\n"
+    "  --follow-as NAME   the tenant to log in to a leader as, with HOTSHELF_TOKEN\n"
+    "  --etcd URL,...     elect a leader there, among the nodes of\n"
+    "  --cluster NAME     which is also the name for Sentinel clients\n"
+    "  --advertise HOST   how other nodes and clients reach this one (as --bind)\n",
     serve,
 };

@@ -4,6 +4,15 @@
 
 #include <stdlib.h>
 
+static uint32_t read_staleness(void)
+{
+    int64_t ms;
+    if (!parse_duration(bytes_of(optarg), &ms) || ms < 1 || ms > 30 * DAY_MS)
+        exit(cli_error(CLI_UNUSABLE, "--max-staleness must be from 1ms to 30d, not %s",
+                       QUOTE(bytes_of(optarg))));
+    return (uint32_t)ms;
+}
+
 bool cli_target_option(struct cli_target *target, int flag)
 {
     if (flag == CLI_FLAG_HOST)
@@ -16,6 +25,10 @@ bool cli_target_option(struct cli_target *target, int flag)
         target->tenant = optarg;
     else if (flag == CLI_FLAG_REQUIRE_LIVE)
         target->require_live = true;
+    else if (flag == CLI_FLAG_NODES)
+        target->nodes = optarg;
+    else if (flag == CLI_FLAG_MAX_STALENESS)
+        target->max_staleness_ms = read_staleness();
     return flag >= CLI_FLAG_HOST;
 }
 
@@ -23,16 +36,19 @@ hotshelf *cli_target_open(const struct cli_target *target)
 {
     if (target->dir && (target->host || target->port))
         exit(cli_error(CLI_UNUSABLE, "--attach cannot go with --host or --port"));
+    if (target->nodes && (target->dir || target->host || target->port))
+        exit(cli_error(CLI_UNUSABLE, "--nodes cannot go with --attach, --host or --port"));
+    if (target->max_staleness_ms && !target->dir)
+        exit(cli_error(CLI_UNUSABLE, "--max-staleness needs --attach"));
     hotshelf_options options = HOTSHELF_OPTIONS_INIT;
     options.require_live = target->require_live;
+    options.max_staleness_ms = target->max_staleness_ms;
     options.tenant = target->tenant;
-    /* Not from a flag, which any user could see in the list of processes. */
-    options.token = target->tenant ? getenv("HOTSHELF_TOKEN") : NULL;
-    if (options.tenant && !options.token)
-        exit(cli_error(CLI_UNUSABLE, "--tenant needs its token in HOTSHELF_TOKEN"));
+    options.token = target->tenant ? cli_token("--tenant") : NULL;
     hotshelf *handle;
-    int error = target->dir
-                    ? hotshelf_attach(&handle, target->dir, &options)
+    int error = target->dir ? hotshelf_attach(&handle, target->dir, &options)
+                : target->nodes
+                    ? hotshelf_connect_cluster(&handle, target->nodes, &options)
                     : hotshelf_connect(&handle, target->host ? target->host : SERVER_LOOPBACK,
                                        target->port ? target->port : CLI_DEFAULT_PORT, &options);
     if (!error)

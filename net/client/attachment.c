@@ -120,6 +120,20 @@ bool attachment_silent(const struct attachment *attachment)
            atomic_load_explicit(&attachment->segment.header->valid_until_ms, memory_order_relaxed);
 }
 
+int64_t attachment_staleness_ms(const struct attachment *attachment)
+{
+    const struct shm_header *header = attachment->segment.header;
+    if (!attachment->segment.base)
+        return UNSET;
+    /* Pairs with the release in replication_announce(): a later read sees what was published. */
+    int64_t fresh_ms = atomic_load_explicit(&header->position.fresh_until_ms, memory_order_acquire);
+    int64_t valid_ms = atomic_load_explicit(&header->valid_until_ms, memory_order_relaxed);
+    if (fresh_ms == SHM_NEVER_FRESH_MS)
+        return UNSET;
+    int64_t stale_ms = time_steady_ms() - (fresh_ms ? MIN(fresh_ms, valid_ms) : valid_ms);
+    return MAX(stale_ms, 0);
+}
+
 static int open_link(struct attachment *attachment, struct link *link)
 {
     stop_asking(attachment); /* its answer could be an older server's than the one we now reach */

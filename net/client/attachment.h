@@ -22,6 +22,9 @@ bool attachment_refresh(struct attachment *attachment);
 /* Whether a live server has missed its heartbeat. */
 bool attachment_silent(const struct attachment *attachment);
 
+/* How long ago its data was last known to be the leader's; UNSET if never, or if it cannot tell. */
+int64_t attachment_staleness_ms(const struct attachment *attachment);
+
 /* Opens a link for writes: rings, or the socket itself if the layout is another. */
 int attachment_link(struct attachment *attachment, struct link *link, struct failure *failure);
 

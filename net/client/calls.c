@@ -1,13 +1,18 @@
 /* Sending commands and receiving replies, by whichever way the handle has. */
 #include "engine/events/commands.h"
 #include "net/client/handle.h"
+#include "net/client/resend.h"
 #include "net/server/connection.h"
+#include "net/time.h"
 #include "net/wire/binary.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
 
 #define QUEUE_FULL (64 * KIB) /* a send passes the queue on once it is this long */
 #define NOT_LOCAL 1
+#define RETRY_PAUSE_MS 20
 
 static bool owes_replies(const hotshelf *handle)
 {
@@ -145,6 +150,23 @@ static int read_locally(hotshelf *handle, const struct command *command, const h
     return !reply.out->failed && take_local_reply(handle) ? 0 : NOT_LOCAL;
 }
 
+static int check_staleness(hotshelf *handle)
+{
+    struct attachment *attachment = &handle->attachment;
+    if (attachment->segment.base)
+        attachment_refresh(attachment);
+    else if (!handle->remote_owed)
+        handle_link(handle); /* a node that has caught up sends its clients away, to attach anew */
+    int64_t stale_ms = attachment_staleness_ms(attachment);
+    if (stale_ms == UNSET)
+        return fail(&handle->failure, -ESTALE, "it is not known how stale the data on %s is",
+                    handle->address);
+    if (stale_ms > handle->options.max_staleness_ms)
+        return fail(&handle->failure, -ESTALE, "the data on %s may be %" PRId64 " ms out of date",
+                    handle->address, stale_ms);
+    return 0;
+}
+
 /* The time that a request spends blocking must not count against the server. */
 static void allow_for_block(hotshelf *handle, const hotshelf_value *args, size_t count)
 {
@@ -192,9 +214,12 @@ static int send_command(hotshelf *handle, const struct command *command, const c
 {
     int result =
         handle->link_error ? report_link_error(handle) : check_arguments(handle, args, count);
+    bool reads = command && command->flags & COMMAND_READ;
+    if (result == 0 && reads && handle->options.max_staleness_ms && !handle->port && !handle->nodes)
+        result = check_staleness(handle);
     if (result == 0) {
-        bool local = command && command->flags & COMMAND_READ && handle->attachment.segment.base &&
-                     !handle->remote_owed && !handle->in_transaction;
+        bool local = reads && handle->attachment.segment.base && !handle->remote_owed &&
+                     !handle->in_transaction;
         result = local ? read_locally(handle, command, args, count) : NOT_LOCAL;
         if (result == NOT_LOCAL)
             result = queue_for_server(handle, command, name, args, count);
@@ -262,6 +287,8 @@ int hotshelf_receive(hotshelf *handle, const hotshelf_value **reply)
         return fail(&handle->failure, -EINVAL, "no reply is owed");
     handle->last_received++;
     int result = take_reply(handle, reply);
+    if (handle->nodes && (result == HOTSHELF_READONLY || result == HOTSHELF_LOADING))
+        handle->nodes->has_moved = true;
     if (handle->last_received == handle->last_remote) {
         handle->remote_owed = false;
         handle->link.patience_ms = 0;
@@ -275,8 +302,8 @@ int hotshelf_receive(hotshelf *handle, const hotshelf_value **reply)
     return result;
 }
 
-static int call(hotshelf *handle, const struct command *command, const char *name,
-                const hotshelf_value *args, size_t count, const hotshelf_value **reply)
+static int call_once(hotshelf *handle, const struct command *command, const char *name,
+                     const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
     int result = owes_replies(handle)
                      ? fail(&handle->failure, -EBUSY, "replies to hotshelf_send() are still owed")
@@ -286,6 +313,82 @@ static int call(hotshelf *handle, const struct command *command, const char *nam
     if (reply)
         *reply = result > 0 ? &handle->refused : NULL;
     return result;
+}
+
+/* Arguments may lie in the last reply, which the next one replaces. Null for want of memory. */
+static const hotshelf_value *keep_arguments(hotshelf *handle, const hotshelf_value *args,
+                                            size_t count)
+{
+    size_t size = (count + 1) * sizeof *args;
+    for (size_t i = 0; i < count; i++)
+        size += args[i].type == HOTSHELF_BYTES ? args[i].bytes.size : 0;
+    buffer_rewind(&handle->kept, 0);
+    if (!buffer_reserve(&handle->kept, size))
+        return NULL;
+    hotshelf_value *kept = (hotshelf_value *)handle->kept.data;
+    char *text = (char *)(kept + count);
+    for (size_t i = 0; i < count; i++) {
+        kept[i] = args[i];
+        if (args[i].type != HOTSHELF_BYTES)
+            continue;
+        bytes_copy(text, (struct bytes){args[i].bytes.data, args[i].bytes.size});
+        kept[i].bytes.data = text;
+        text += args[i].bytes.size;
+    }
+    return kept;
+}
+
+static bool may_resend(hotshelf *handle, const struct command *command, const hotshelf_value *args,
+                       size_t count)
+{
+    struct request request;
+    struct refusal refusal;
+    return bind_copy(handle, command, args, count, &request, &refusal) == 0 &&
+           resend_is_safe(&request);
+}
+
+/* Whether the same refusal could follow a first try that took effect. */
+static bool says_nothing_of_earlier_try(int result)
+{
+    return result == HOTSHELF_NOT_FOUND || result == HOTSHELF_NOPERM || result == HOTSHELF_OOM;
+}
+
+/* Tries until the leader, whichever that is by then, has an answer, or the time is up. */
+static int call_leader(hotshelf *handle, const struct command *command, const hotshelf_value *args,
+                       size_t count, const hotshelf_value **reply)
+{
+    int64_t end_ms = time_steady_ms() + handle->link.timeout_ms;
+    for (bool may_have_run = false;; poll(NULL, 0, RETRY_PAUSE_MS)) {
+        uint32_t last_sent = handle->last_sent;
+        int result = call_once(handle, command, command->name, args, count, reply);
+        bool was_sent = handle->last_sent != last_sent;
+        bool may_pass = result < 0 || result == HOTSHELF_TRYAGAIN || result == HOTSHELF_READONLY ||
+                        result == HOTSHELF_LOADING;
+        if (was_sent && result < 0 && !may_resend(handle, command, args, count))
+            return result;
+        if (was_sent && !may_pass && !says_nothing_of_earlier_try(result))
+            return result;
+        may_have_run |= was_sent && result < 0 && command->flags & COMMAND_WRITE;
+        if (may_pass && time_steady_ms() < end_ms)
+            continue;
+        if (result < 0 || !may_have_run)
+            return result;
+        if (reply)
+            *reply = NULL; /* as a refusal, it would say that nothing has changed */
+        struct failure last = handle->failure;
+        return fail(&handle->failure, -ETIMEDOUT, "a try got no reply, and the last one %s",
+                    last.text);
+    }
+}
+
+static int call(hotshelf *handle, const struct command *command, const char *name,
+                const hotshelf_value *args, size_t count, const hotshelf_value **reply)
+{
+    bool may_retry = handle->nodes && command && !handle->in_transaction && !owes_replies(handle) &&
+                     check_arguments(handle, args, count) == 0;
+    const hotshelf_value *kept = may_retry ? keep_arguments(handle, args, count) : NULL;
+    return kept ? call_leader(handle, command, kept, count, reply)
+                : call_once(handle, command, name, args, count, reply);
 }
 
 int handle_call(hotshelf *handle, const struct command *command, const hotshelf_value *args,

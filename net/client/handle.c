@@ -15,7 +15,9 @@ const char *hotshelf_version(void)
     return HOTSHELF_VERSION_TEXT;
 }
 
-static int create(hotshelf **result, const char *address, uint16_t port,
+enum address_kind { ADDRESS_HOST, ADDRESS_NODES, ADDRESS_DIRECTORY };
+
+static int create(hotshelf **result, enum address_kind kind, const char *address,
                   const hotshelf_options *options)
 {
     hotshelf *handle = *result = calloc(1, sizeof *handle);
@@ -31,16 +33,17 @@ static int create(hotshelf **result, const char *address, uint16_t port,
     handle->link = (struct link){
         .fd = -1, .timeout_ms = timeout_ms ? (int)MIN(timeout_ms, INT32_MAX) : DEFAULT_TIMEOUT_MS};
     handle->attachment.asking_fd = -1;
-    handle->port = port;
     connection_table_init(&handle->table);
     if (options && options->size == 0)
         return fail(&handle->failure, -EINVAL, "options must start from HOTSHELF_OPTIONS_INIT");
     if (!handle->options.tenant != !handle->options.token)
         return fail(&handle->failure, -EINVAL, "a tenant and a token must be given together");
     if (!address || !*address)
-        return fail(&handle->failure, -EINVAL, "no %s is given", port ? "host" : "directory");
+        return fail(&handle->failure, -EINVAL, "no %s is given",
+                    (const char *[]){"host", "node", "directory"}[kind]);
     /* The host may change its directory, and the handle must still find its way back. */
-    char *here = port || g_path_is_absolute(address) ? NULL : g_get_current_dir();
+    char *here =
+        kind != ADDRESS_DIRECTORY || g_path_is_absolute(address) ? NULL : g_get_current_dir();
     handle->address = here ? g_build_filename(here, address, NULL) : g_strdup(address);
     handle->attachment.dir = handle->address;
     g_free(here);
@@ -55,7 +58,17 @@ static bool link_is_current(hotshelf *handle)
         (handle->link_attachment != attachment->counters[HOTSHELF_ATTACHMENTS] ||
          !segment_owner_alive(&attachment->segment)))
         return false;
+    if (handle->nodes && handle->nodes->has_moved && !handle->in_transaction)
+        return false;
     return link_usable(&handle->link);
+}
+
+static int refuse_login(hotshelf *handle, int status)
+{
+    return handle_refuse(handle, (hotshelf_status)status,
+                         handle->options.tenant
+                             ? "the server does not know that tenant with that token"
+                             : "the server needs a tenant and a token");
 }
 
 static int log_in(hotshelf *handle)
@@ -64,10 +77,14 @@ static int log_in(hotshelf *handle)
     if (result == 0)
         return 0;
     link_close(&handle->link);
-    if (result < 0)
-        return fail_errno(&handle->failure, result, "cannot log in to %s", handle->address);
-    return handle_refuse(handle, (hotshelf_status)result,
-                         "the server does not know that tenant with that token");
+    return result < 0 ? fail_errno(&handle->failure, result, "cannot log in to %s", handle->address)
+                      : refuse_login(handle, result);
+}
+
+static int link_to_leader(hotshelf *handle)
+{
+    int result = nodes_link(handle->nodes, &handle->link, &handle->options, &handle->failure);
+    return result > 0 ? refuse_login(handle, result) : result;
 }
 
 int handle_link(hotshelf *handle)
@@ -82,6 +99,8 @@ int handle_link(hotshelf *handle)
     if (handle->embedded && embedded_failure(handle->embedded))
         return fail(&handle->failure, -EIO, "the engine has stopped: %s",
                     embedded_failure(handle->embedded));
+    if (handle->nodes)
+        return link_to_leader(handle);
     int error =
         handle->port
             ? link_connect_tcp(&handle->link, handle->address, handle->port, &handle->failure)
@@ -101,21 +120,49 @@ static int attach(hotshelf *handle)
 int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,
                      const hotshelf_options *options)
 {
-    int error = create(handle, port ? host : NULL, port, options);
-    if (*handle && port == 0)
+    int error = create(handle, ADDRESS_HOST, port ? host : NULL, options);
+    if (!*handle)
+        return error;
+    (*handle)->port = port;
+    if (port == 0)
         return fail(&(*handle)->failure, -EINVAL, "the port must not be 0");
     return error ? error : handle_link(*handle);
 }
 
+static bool has_new_leader(struct link *link)
+{
+    hotshelf *handle = OWNER_OF(link, hotshelf, link);
+    return nodes_have_new_leader(handle->nodes, &handle->options);
+}
+
+int hotshelf_connect_cluster(hotshelf **result, const char *nodes, const hotshelf_options *options)
+{
+    int error = create(result, ADDRESS_NODES, nodes, options);
+    if (error)
+        return error;
+    hotshelf *handle = *result;
+    struct nodes *parsed = calloc(1, sizeof *parsed);
+    error = parsed ? nodes_parse(parsed, nodes, &handle->failure)
+                   : fail_errno(&handle->failure, -ENOMEM, "cannot connect");
+    if (error) {
+        free(parsed);
+        g_clear_pointer(&handle->address, g_free);
+        return error;
+    }
+    handle->nodes = parsed;
+    handle->link.is_forsaken = has_new_leader;
+    return handle_link(handle);
+}
+
 int hotshelf_attach(hotshelf **handle, const char *dir, const hotshelf_options *options)
 {
-    int error = create(handle, dir, 0, options);
+    int error = create(handle, ADDRESS_DIRECTORY, dir, options);
     return error ? error : attach(*handle);
 }
 
 int hotshelf_open(hotshelf **result, const char *dir, const hotshelf_options *options)
 {
-    int error = create(result, dir, 0, options);
+    int error = create(result, ADDRESS_DIRECTORY, dir, options);
     if (error)
         return error;
     hotshelf *handle = *result;
@@ -135,6 +182,8 @@ int hotshelf_open(hotshelf **result, const char *dir, const hotshelf_options *op
 
 int hotshelf_clone(hotshelf **handle, const hotshelf *original)
 {
+    if (original->nodes)
+        return hotshelf_connect_cluster(handle, original->address, &original->options);
     return original->port
                ? hotshelf_connect(handle, original->address, original->port, &original->options)
                : hotshelf_attach(handle, original->address, &original->options);
@@ -153,6 +202,8 @@ void hotshelf_close(hotshelf *handle)
     buffer_free(&handle->local);
     buffer_free(&handle->arguments);
     buffer_free(&handle->values);
+    buffer_free(&handle->kept);
+    free(handle->nodes);
     g_free(handle->address);
     if (handle->options.token)
         sodium_memzero((char *)handle->options.token, strlen(handle->options.token));

@@ -4,11 +4,13 @@
 #include "engine/table.h"
 #include "net/client/attachment.h"
 #include "net/client/embedded.h"
+#include "net/client/nodes.h"
 
 struct hotshelf {
     hotshelf_options options; /* with its own copies of the text */
-    char *address;            /* a host, or the absolute path of a data directory */
-    uint16_t port;            /* zero when attached */
+    char *address;       /* a host, a list of nodes, or the absolute path of a data directory */
+    uint16_t port;       /* a host's */
+    struct nodes *nodes; /* null unless it is a cluster's */
     struct embedded *embedded;
     struct attachment attachment;
     struct link link;
@@ -28,6 +30,7 @@ struct hotshelf {
     bool in_transaction; /* between MULTI and EXEC, when all goes to the server */
 
     struct buffer arguments, values; /* arrays of hotshelf_value */
+    struct buffer kept;              /* a call's arguments and their text, to send again */
     hotshelf_value refused;          /* the reply to a request that was never sent */
     struct failure failure;
 };

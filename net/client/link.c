@@ -5,6 +5,7 @@
 #include "net/wire/local.h"
 
 #include <errno.h>
+#include <glib.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #define RECEIVE_MIN (16 * KIB)
+#define LOOK_AROUND_EVERY_MS 1000
 
 int link_wait(int fd, short events, int64_t timeout_ms)
 {
@@ -76,15 +78,14 @@ int link_greet(struct link *link)
     return error;
 }
 
-int link_log_in(struct link *link, const char *tenant, const char *token)
+int link_ask(struct link *link, const char *const *words, char **text)
 {
     struct buffer out = {0};
     struct buffer in = {0};
     struct buffer values = {0};
     binary_begin_request(&out, 0, OPCODE_BY_NAME);
-    const char *const words[] = {"AUTH", tenant, token};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        binary_format.text(&out, bytes_of(words[i]));
+    for (; *words; words++)
+        binary_format.text(&out, bytes_of(*words));
     binary_end_frame(&out, 0);
     int result = out.failed ? -ENOMEM : 0;
     while (result == 0 && binary_frame_size(buffer_from(&in, 0)) == 0)
@@ -94,10 +95,17 @@ int link_log_in(struct link *link, const char *tenant, const char *token)
     const hotshelf_value *reply = (const hotshelf_value *)values.data;
     if (result == 0 && reply->type == HOTSHELF_ERROR)
         result = (int)status_of_error((struct bytes){reply->bytes.data, reply->bytes.size});
+    if (result == 0 && text && reply->type == HOTSHELF_BYTES)
+        *text = g_strndup(reply->bytes.data, reply->bytes.size);
     buffer_free(&out);
     buffer_free(&in);
     buffer_free(&values);
     return result;
+}
+
+int link_log_in(struct link *link, const char *tenant, const char *token)
+{
+    return link_ask(link, (const char *[]){"AUTH", tenant, token, NULL}, NULL);
 }
 
 bool link_usable(const struct link *link)
@@ -152,11 +160,23 @@ static int64_t receive_some(struct link *link, struct buffer *in)
     return size;
 }
 
+static int wait_on_socket(struct link *link, short events, int64_t timeout_ms)
+{
+    int64_t end_ms = time_steady_ms() + timeout_ms;
+    while (link->is_forsaken && timeout_ms > LOOK_AROUND_EVERY_MS) {
+        int error = link_wait(link->fd, events, LOOK_AROUND_EVERY_MS);
+        if (error != -ETIMEDOUT || link->is_forsaken(link))
+            return error;
+        timeout_ms = end_ms - time_steady_ms();
+    }
+    return link_wait(link->fd, events, MAX(timeout_ms, 0));
+}
+
 static int wait_for_server(struct link *link, bool for_room)
 {
     int64_t timeout_ms = link->timeout_ms + link->patience_ms;
     if (!link->rings.region)
-        return link_wait(link->fd, for_room ? POLLIN | POLLOUT : POLLIN, timeout_ms);
+        return wait_on_socket(link, for_room ? POLLIN | POLLOUT : POLLIN, timeout_ms);
     if (!ring_pair_sleep(&link->rings, for_room ? RING_BYTES | RING_ROOM : RING_BYTES))
         return 0;
     int error = link_wait(link->fd, POLLIN, timeout_ms);

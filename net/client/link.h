@@ -13,6 +13,8 @@ struct link {
     pid_t pid;
     int timeout_ms;
     int64_t patience_ms; /* added to it, while a request may be blocking */
+    /* Optional, and asked each second of a wait on a socket: whether the wait is in vain. */
+    bool (*is_forsaken)(struct link *link);
 };
 
 int link_connect_tcp(struct link *link, const char *host, uint16_t port, struct failure *failure);
@@ -20,7 +22,11 @@ int link_connect_tcp(struct link *link, const char *host, uint16_t port, struct 
 /* Agrees on a version of the binary protocol, once `fd` and any rings are in place. */
 int link_greet(struct link *link);
 
-/* Sends AUTH on a new link. Returns 0, the status of a refusal, or a negative errno. */
+/*
+ * Each runs one command on a new link, and returns 0, the status of a refusal, or a negative errno.
+ * `words` end with null. A reply that is text goes to the optional `text`, for g_free().
+ */
+int link_ask(struct link *link, const char *const *words, char **text);
 int link_log_in(struct link *link, const char *tenant, const char *token);
 
 /* Whether an idle link can still be used: the server has not closed it, and we have not forked. */

@@ -1,4 +1,5 @@
-/* What the server says about itself: COMMAND, CONFIG GET, INFO, TIME and ROLE. */
+/* What the server says about itself: COMMAND, CONFIG GET, INFO and TIME. */
+#include "net/replication/roles.h"
 #include "net/server/connection.h"
 
 #include <fnmatch.h>
@@ -125,7 +126,7 @@ static bool is_asked_for(struct call *call, const char *setting)
 
 static const char *ack_word(const struct server *server)
 {
-    return server->engine.ack == HOTSHELF_ACK_DISK ? "disk" : "memory";
+    return server_ack_words[server->engine.ack];
 }
 
 static hotshelf_status config(struct call *call)
@@ -141,7 +142,7 @@ static hotshelf_status config(struct call *call)
     struct number_text port = decimal_text((hotshelf_decimal){server->port, 0});
     const char *const settings[][2] = {
         {"ack", ack_word(server)},
-        {"appendfsync", server->engine.ack == HOTSHELF_ACK_DISK ? "always" : "everysec"},
+        {"appendfsync", server->engine.ack == HOTSHELF_ACK_MEMORY ? "everysec" : "always"},
         {"appendonly", "yes"},
         {"bind", options->bind ? options->bind : ""},
         {"clock", options->engine.state.manual_clock ? "manual" : "real"},
@@ -233,7 +234,7 @@ static hotshelf_status info(struct call *call)
                       "\r\ntotal_error_replies:%" PRIu64 "\r\n",
                       server->last_session_id, server->commands, server->refusals);
     if (section(call, &out, "Replication"))
-        buffer_printf(&out, "role:master\r\nconnected_slaves:0\r\n");
+        roles_describe(&out, server);
     reply_text(call->reply, buffer_from(&out, 0));
     buffer_free(&out);
     return HOTSHELF_OK;
@@ -258,16 +259,3 @@ static hotshelf_status tell_time(struct call *call)
 const struct command about_time = {
     "TIME", 0x000b, COMMAND_READ | COMMAND_TIMED | COMMAND_REDIS, .run = tell_time,
     .help = "Replies the engine's time, in seconds and microseconds."};
-
-static hotshelf_status role(struct call *call)
-{
-    reply_list(call->reply, 3);
-    reply_word(call->reply, "master");
-    reply_integer(call->reply,
-                  (int64_t)connection_session(call)->server->engine.writer.log.end.last.number);
-    reply_list(call->reply, 0);
-    return HOTSHELF_OK;
-}
-
-const struct command about_role = {"ROLE", 0x000c, CONNECTION_FLAGS, .run = role,
-                                   .help = "Replies that this is a master, and its log position."};

@@ -1,7 +1,5 @@
 #include "net/server/access.h"
 
-#include <stdio.h>
-
 hotshelf_status access_refuse_stranger(struct refusal *refusal)
 {
     return refusal_set(refusal, HOTSHELF_NOAUTH,
@@ -59,20 +57,31 @@ static uint32_t move_sessions(struct server *server, const struct tenants *next)
     return closed;
 }
 
+/* Whether all who may replicate under the first may do so under the second. */
+static bool replicate_alike(const struct tenants *first, const struct tenants *second)
+{
+    for (const struct credential *one = first->each; one < first->each + first->count; one++) {
+        const struct credential *other = tenants_find(second, one->tenant.name, one->hash);
+        if (one->tenant.rights & RIGHT_REPLICATE &&
+            !(other && other->tenant.rights & RIGHT_REPLICATE))
+            return false;
+    }
+    return true;
+}
+
 void access_reload(struct server *server)
 {
     struct tenants next;
     struct failure cause;
-    char notice[sizeof cause.text + 64];
     if (tenants_load(&next, server->options.tenants, &cause)) {
-        snprintf(notice, sizeof notice, "keeping the tenants as they were: %s", cause.text);
-    } else {
-        uint32_t closed = move_sessions(server, &next);
-        tenants_free(&server->tenants);
-        server->tenants = next;
-        snprintf(notice, sizeof notice, "reloaded the tenants: %zu tokens, %u connections closed",
-                 next.count, closed);
+        server_notice(server, "keeping the tenants as they were: %s", cause.text);
+        return;
     }
-    if (server->options.notice)
-        server->options.notice(notice);
+    uint32_t closed = move_sessions(server, &next);
+    if (!replicate_alike(&server->tenants, &next) || !replicate_alike(&next, &server->tenants))
+        satellite_dismiss(server);
+    tenants_free(&server->tenants);
+    server->tenants = next;
+    server_notice(server, "reloaded the tenants: %zu tokens, %u connections closed", next.count,
+                  closed);
 }

@@ -1,5 +1,8 @@
 #include "net/server/connection.h"
 
+#include "net/cluster/sentinel.h"
+#include "net/cluster/subscriptions.h"
+#include "net/replication/roles.h"
 #include "net/server/access.h"
 #include "net/server/saving.h"
 
@@ -43,8 +46,15 @@ static hotshelf_status ping(struct call *call)
 {
     if (call->request->item_count > 1)
         return REFUSE(call, HOTSHELF_ERR, "wrong number of arguments for 'ping' command");
-    if (call->request->item_count == 1)
-        reply_text(call->reply, connection_word(call, 0));
+    bool is_given = call->request->item_count == 1;
+    bool is_listening =
+        connection_session(call)->subscriptions && call->reply->format == &resp2_format;
+    if (is_listening) {
+        reply_list(call->reply, 2);
+        reply_word(call->reply, "pong");
+    }
+    if (is_given || is_listening)
+        reply_text(call->reply, is_given ? connection_word(call, 0) : BYTES(""));
     else
         reply_status(call->reply, "PONG");
     return HOTSHELF_OK;
@@ -156,7 +166,7 @@ static hotshelf_status hello(struct call *call)
     reply_field_integer(reply, "proto", version);
     reply_field_integer(reply, "id", (int64_t)session->id);
     reply_field_word(reply, "mode", "standalone");
-    reply_field_word(reply, "role", "master");
+    reply_field_word(reply, "role", replication_leads(session->server) ? "master" : "replica");
     reply_word(reply, "modules");
     reply_list(reply, 0);
     reply_field_word(reply, "hotshelf_version", HOTSHELF_VERSION_TEXT);
@@ -265,13 +275,20 @@ static const struct command *const commands[] = {
     &about_config,
     &about_info,
     &about_time,
-    &about_role,
+    &roles_role,
     &transaction_multi,
     &transaction_exec,
     &transaction_discard,
     &saving_save,
     &saving_bgsave,
     &saving_lastsave,
+    &roles_replicaof,
+    &switchover_failover,
+    &sentinel_command,
+    &subscriptions_subscribe,
+    &subscriptions_psubscribe,
+    &subscriptions_unsubscribe,
+    &subscriptions_punsubscribe,
 };
 
 void connection_table_init(struct table *table)

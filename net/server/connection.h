@@ -25,7 +25,7 @@ static inline struct bytes connection_word(const struct call *call, size_t posit
 /* Refuses the first argument as a subcommand, or the number of arguments after it. */
 hotshelf_status connection_refuse_subcommand(struct call *call);
 
-extern const struct command about_command, about_config, about_info, about_role, about_time;
+extern const struct command about_command, about_config, about_info, about_time;
 extern const struct command transaction_multi, transaction_exec, transaction_discard;
 
 /* Adds a request's frame to an open transaction, and replies. */

@@ -1,7 +1,6 @@
 #include "net/server/crowd.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -16,12 +15,6 @@ uint32_t crowd_connections_max(void)
                          CROWD_CONNECTIONS_MAX);
 }
 
-static void break_off(struct session *session)
-{
-    session->broken = true;
-    session_touch(session);
-}
-
 bool crowd_admits(struct server *server, int fd)
 {
     if (server->connections < server->connections_max)
@@ -30,7 +23,7 @@ bool crowd_admits(struct server *server, int fd)
     if (oldest &&
         server->engine.steady_ms - SESSION_OF(oldest, in_silent)->opened_ms >= SILENCE_MS) {
         queue_remove(&server->silent, oldest);
-        break_off(SESSION_OF(oldest, in_silent));
+        session_break(SESSION_OF(oldest, in_silent));
         return true;
     }
     struct bytes refusal = BYTES("-ERR max number of clients reached\r\n");
@@ -52,14 +45,11 @@ static void drop_largest(struct server *server)
     TAILQ_FOREACH (link, &server->sessions, entry)
         if (SESSION_OF(link, in_sessions)->weight > largest->weight)
             largest = SESSION_OF(link, in_sessions);
-    char line[160];
-    snprintf(line, sizeof line,
-             "closed client %" PRIu64 ", with %zu bytes waiting: --client-memory is %zuM",
-             largest->id, largest->weight, server->options.client_memory / MIB);
-    if (server->options.notice)
-        server->options.notice(line);
+    server_notice(server,
+                  "closed client %" PRIu64 ", with %zu bytes waiting: --client-memory is %zuM",
+                  largest->id, largest->weight, server->options.client_memory / MIB);
     set_weight(largest, 0);
-    break_off(largest);
+    session_break(largest);
 }
 
 void crowd_weigh(struct session *session)

@@ -159,6 +159,27 @@ static void fill(struct server *server)
         probe_requests(&server->engine.writer.state, requests, count);
 }
 
+/* An EXEC of nothing but reads takes its turn among the writes, unless there can be none now. */
+static uint16_t flags_of(const struct slot *slot)
+{
+    if (slot->command == &transaction_exec && !slot->session->transaction.writes &&
+        !engine_admits(&slot->session->server->engine))
+        return (uint16_t)((slot->command->flags & ~COMMAND_WRITE) | COMMAND_READ);
+    return slot->command ? slot->command->flags : 0;
+}
+
+static void check_role(struct slot *slot)
+{
+    struct session *session = slot->session;
+    uint16_t refused = flags_of(slot) & session->server->replication.refused_flags;
+    if (slot->status || !refused)
+        return;
+    slot->status = replication_refuse(session->server, refused, &slot->refusal);
+    session->broken |= session->wait.resumed && refused & COMMAND_WRITE; /* it may have begun */
+    if (slot->command == &transaction_exec)
+        transaction_end(session);
+}
+
 /* Only as a request is about to run, since one ahead of it may be an AUTH. */
 static void authorize(struct slot *slot)
 {
@@ -191,6 +212,7 @@ static void run(struct slot *slot, bool latest, struct reply *reply)
 void dispatch_queued(struct session *session, struct reply *reply)
 {
     struct server *server = session->server;
+    bool latest = session->transaction.sees_latest;
     struct arena_memory *memory = &server->window->queued_memory;
     const struct buffer *frames = &session->transaction.frames;
     struct exhaustion *exhausted = &server->engine.writer.exhausted;
@@ -200,7 +222,7 @@ void dispatch_queued(struct session *session, struct reply *reply)
         decode(session, buffer_from(frames, at), &(struct resp_progress){0},
                &(struct arena){memory->values, memory->text}, &slot);
         authorize(&slot);
-        run(&slot, true, reply);
+        run(&slot, latest, reply);
         at += slot.source.size;
         if (reply->out->failed || reply->out->size - start > QUEUED_REPLIES_MAX)
             exhausted->status =
@@ -216,15 +238,26 @@ static bool has_arity(const struct slot *slot)
     return arity < 0 ? given >= -arity : arity > 0 && given == arity;
 }
 
-/* As in Redis, a wrong form or a lacking right spoils a transaction; a bad value fails later. */
+/* As in Redis, a wrong form, right or role spoils a transaction; a bad value fails later. */
 static void queue(struct slot *slot, struct reply *reply)
 {
-    if (slot->status == HOTSHELF_NOPERM || (slot->status && !has_arity(slot))) {
+    if (slot->status == HOTSHELF_NOPERM || slot->status == HOTSHELF_READONLY ||
+        slot->status == HOTSHELF_LOADING || (slot->status && !has_arity(slot))) {
         slot->session->transaction.spoiled = true;
         run(slot, false, reply);
     } else {
+        slot->session->transaction.writes |= flags_of(slot) & COMMAND_WRITE;
         transaction_queue(slot->session, slot->source, reply);
     }
+}
+
+static const char *why_not(const struct server *server)
+{
+    if (server->replication.switchover.stage == SWITCHOVER_DRAINING)
+        return "this node is handing the lead to another";
+    if (server->engine.ack == HOTSHELF_ACK_REPLICA && !server->engine.takes_writes)
+        return "under --ack replica a write needs a follower that has caught up, and there is none";
+    return "the disk has not kept up, and no more writes can wait for it";
 }
 
 /* Whether a write may go ahead. If not, it is either waiting, or to be refused. */
@@ -241,8 +274,7 @@ static bool admit(struct slot *slot)
     }
     if (waiting_park(session))
         return false;
-    slot->status = refusal_set(&slot->refusal, HOTSHELF_TRYAGAIN,
-                               "the disk has not kept up, and no more writes can wait for it");
+    slot->status = refusal_set(&slot->refusal, HOTSHELF_TRYAGAIN, "%s", why_not(session->server));
     transaction_end(session); /* a refused EXEC ends its transaction */
     return false;
 }
@@ -282,7 +314,9 @@ static size_t serve(struct slot *slot)
     struct session *session = slot->session;
     queue_remove(&session->server->silent, &session->in_silent);
     authorize(slot);
-    uint16_t flags = slot->command ? slot->command->flags : 0;
+    if (session->server->replication.refused_flags)
+        check_role(slot);
+    uint16_t flags = flags_of(slot);
     bool queued = session->transaction.open && (slot->status || !(flags & COMMAND_UNQUEUED));
     bool writes = !queued && !slot->status && flags & COMMAND_WRITE && admit(slot);
     if (session_waits(session))
@@ -292,6 +326,7 @@ static size_t serve(struct slot *slot)
     bool silent = slot->decoded == DECODED_NOTHING || (session->closing && !slot->refusal.text[0]);
     /* A read behind this session's unanswered write must see it, and so must wait like one. */
     bool latest = writes || (session->hold_count > 0 && flags & COMMAND_READ);
+    session->transaction.sees_latest = latest;
     size_t start = session->out.size;
     const struct writer *writer = &session->server->engine.writer;
     uint64_t effort = writer->effort;

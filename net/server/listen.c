@@ -13,9 +13,12 @@
 #define BIND_ATTEMPTS 200
 #define BIND_PAUSE_US 5000
 
-static int bind_to(struct server *server, struct addrinfo *address)
+/* The port lies at the same place in both families' addresses. */
+static int bind_to(struct addrinfo *address, uint16_t *port, int *result)
 {
-    int fd = server->tcp_fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    in_port_t *port_in_address = &((struct sockaddr_in *)address->ai_addr)->sin_port;
+    *port_in_address = htons(*port);
+    int fd = *result = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -errno;
     /* Accepted sockets inherit TCP_NODELAY and SO_KEEPALIVE. */
@@ -30,8 +33,7 @@ static int bind_to(struct server *server, struct addrinfo *address)
     }
     if (getsockname(fd, address->ai_addr, &address->ai_addrlen) < 0)
         return -errno;
-    /* The port lies at the same place in both families' addresses. */
-    server->port = ntohs(((const struct sockaddr_in *)address->ai_addr)->sin_port);
+    *port = ntohs(*port_in_address);
     return 0;
 }
 
@@ -65,14 +67,18 @@ int listen_resolve(struct server *server, struct failure *failure)
                 options->bind);
 }
 
+int listen_bind_port(struct server *server, uint16_t *port, int *fd, struct failure *failure)
+{
+    int error = bind_to(server->address, port, fd);
+    if (error)
+        return fail_errno(failure, error, "cannot bind to %s port %u", server->options.bind, *port);
+    return 0;
+}
+
 int listen_bind(struct server *server, struct failure *failure)
 {
-    const struct server_options *options = &server->options;
-    int error = server->address ? bind_to(server, server->address) : 0;
-    if (error)
-        return fail_errno(failure, error, "cannot bind to %s port %u", options->bind,
-                          options->port);
-    return 0;
+    server->port = server->address ? server->options.port : 0;
+    return server->address ? listen_bind_port(server, &server->port, &server->tcp_fd, failure) : 0;
 }
 
 static void on_tcp(void *server, int fd)

@@ -12,13 +12,21 @@ void saving_note(struct server *server)
     server->checkpoint_runs = checkpointer->runs;
     if (checkpointer->last_good_run == checkpointer->runs)
         server->saved_ms = time_wall_ms();
-    else if (server->options.notice)
-        server->options.notice(checkpointer->failure.text);
+    else if (!checkpointer->abandoned)
+        server_notice(server, "%s", checkpointer->failure.text);
 }
 
 static struct checkpointer *checkpointer_of(struct call *call)
 {
     return &connection_session(call)->server->engine.checkpointer;
+}
+
+static hotshelf_status refuse_while_loading(struct call *call)
+{
+    const struct server *server = connection_session(call)->server;
+    return server->replication.refused_flags & COMMAND_READ
+               ? replication_refuse(server, COMMAND_READ, call->refusal)
+               : HOTSHELF_OK;
 }
 
 static hotshelf_status save(struct call *call)
@@ -27,6 +35,8 @@ static hotshelf_status save(struct call *call)
     struct wait *wait = call->request->wait;
     if (!wait)
         return REFUSE(call, HOTSHELF_ERR, "Command not allowed inside a transaction");
+    if (!wait->resumed && refuse_while_loading(call))
+        return HOTSHELF_LOADING;
     if (!wait->resumed)
         wait->subject = checkpointer_request(checkpointer);
     if (checkpointer->last_good_run >= wait->subject)
@@ -45,6 +55,8 @@ static hotshelf_status save_in_background(struct call *call)
     size_t count = call->request->item_count;
     if (count > 1 || (count == 1 && !is_word(connection_word(call, 0), "SCHEDULE")))
         return REFUSE(call, HOTSHELF_ERR, "syntax error");
+    if (refuse_while_loading(call))
+        return HOTSHELF_LOADING;
     struct checkpointer *checkpointer = checkpointer_of(call);
     bool is_next = checkpointer_request(checkpointer) == checkpointer->runs + 1;
     reply_status(call->reply,

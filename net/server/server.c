@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <netdb.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
@@ -21,6 +22,8 @@
 #define TICK_MS 1000
 #define VALID_FOR_MS 3000
 #define STOP_GRACE_MS 2000 /* for slow clients to take their last replies */
+
+const char *const server_ack_words[] = {"disk", "memory", "replica", NULL};
 
 static void start_job(struct files *files, struct file_job *job)
 {
@@ -56,12 +59,30 @@ static void publish_counters(struct server *server)
         atomic_store_explicit(&header_of(server)->counters[i], counters[i], memory_order_relaxed);
 }
 
+void server_notice(const struct server *server, const char *format, ...)
+{
+    char line[2 * sizeof(struct failure)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    if (server->options.notice)
+        server->options.notice(line);
+}
+
+void server_stay_valid(struct server *server)
+{
+    const struct replication *replication = &server->replication;
+    int64_t lease_ms = replication->role == ROLE_LEADER ? replication->lease_until_ms : UNSET;
+    atomic_store_explicit(&header_of(server)->valid_until_ms,
+                          MIN(server->engine.steady_ms + VALID_FOR_MS, lease_ms),
+                          memory_order_relaxed);
+}
+
 static void tick(struct server *server)
 {
-    int64_t now_ms = server->engine.steady_ms;
-    server->next_tick_ms = now_ms + TICK_MS;
-    atomic_store_explicit(&header_of(server)->valid_until_ms, now_ms + VALID_FOR_MS,
-                          memory_order_relaxed);
+    server->next_tick_ms = server->engine.steady_ms + TICK_MS;
+    server_stay_valid(server);
     publish_counters(server);
     waiting_tick(server);
     sessions_tick(server);
@@ -71,26 +92,30 @@ static void tick(struct server *server)
 static int create_loop(struct server *server, struct failure *failure)
 {
     int error = loop_create(&server->loop, server->options.loop, failure);
-    if (!error && failure->text[0] && server->options.notice)
-        server->options.notice(failure->text);
+    if (!error && failure->text[0])
+        server_notice(server, "%s", failure->text);
     return error;
 }
 
-static int recover(struct server *server, struct failure *failure)
+int server_recover(struct server *server, bool follows, struct failure *failure)
 {
+    struct engine_options options = server->options.engine;
+    options.follows = follows;
+    options.epoch_seen = server->replication.node.epoch;
     struct recovery recovery;
     struct failure cause;
-    int error = engine_open(&server->engine, &server->options.engine, &server->directory.files,
-                            &recovery, &cause);
+    int error = engine_open(&server->engine, &options, &server->directory.files, &recovery, &cause);
     if (error)
         return fail(failure, error, "cannot start on %s: %s", server->options.dir, cause.text);
-    if (recovery.torn && server->options.notice) {
-        snprintf(cause.text, sizeof cause.text,
-                 "dropped an unfinished write after batch %" PRIu64 ", from %s at offset %" PRIu64,
-                 recovery.end.last.number, batch_file_name(recovery.end.file_number).text,
-                 recovery.end.offset);
-        server->options.notice(cause.text);
-    }
+    if (recovery.torn)
+        server_notice(server,
+                      "dropped an unfinished write after batch %" PRIu64
+                      ", from %s at offset %" PRIu64,
+                      recovery.end.last.number, batch_file_name(recovery.end.file_number).text,
+                      recovery.end.offset);
+    server->released_batch = server->watched_batch = server->checkpoint_runs = 0;
+    read_clocks(server);
+    tick(server);
     return 0;
 }
 
@@ -106,13 +131,13 @@ static int set_up(struct server *server, struct failure *failure)
     if (!server->window)
         return fail_errno(failure, -ENOMEM, "cannot start");
     /* The port is bound before a long recovery, to fail early, but opened only after it. */
-    if ((error = listen_bind(server, failure)) || (error = create_loop(server, failure)) ||
-        (error = recover(server, failure)) || (error = listen_start(server, failure)))
+    if ((error = listen_bind(server, failure)) || (error = replication_prepare(server, failure)) ||
+        (error = create_loop(server, failure)) ||
+        (error = server_recover(server, server->replication.role != ROLE_LEADER, failure)) ||
+        (error = replication_start(server, failure)) || (error = listen_start(server, failure)))
         return error;
-    read_clocks(server);
     server->started_ms = server->engine.steady_ms;
     server->saved_ms = time_wall_ms();
-    tick(server);
     return 0;
 }
 
@@ -136,6 +161,7 @@ int server_open(struct server **result, const struct server_options *options,
     TAILQ_INIT(&server->parked);
     TAILQ_INIT(&server->watching);
     connection_table_init(&server->table);
+    replication_init(&server->replication);
     int error = set_up(server, failure);
     if (error) {
         server_close(server);
@@ -147,9 +173,11 @@ int server_open(struct server **result, const struct server_options *options,
 void server_close(struct server *server)
 {
     sessions_destroy(server);
+    upstream_close(server);
     log_stop_preparing(&server->engine.writer.log);
     if (server->loop)
         loop_destroy(server->loop);
+    replication_close(server);
     if (server->address)
         freeaddrinfo(server->address);
     if (server->tcp_fd >= 0)
@@ -192,14 +220,17 @@ static bool on_stop(void *context)
 /* Moves batches along, and sends whatever replies that sets free. */
 static int settle(struct server *server, struct failure *failure)
 {
-    int error = engine_commit(&server->engine, failure);
-    if (!error) {
-        saving_note(server);
-        waiting_release(server);
-        sessions_release(server);
-        sessions_flush(server);
-    }
-    return error;
+    bool replicates = server->replication.is_active;
+    int error = replicates ? replication_advance(server, failure) : 0;
+    if (error || (error = engine_commit(&server->engine, failure)))
+        return error;
+    if (replicates)
+        replication_announce(server);
+    saving_note(server);
+    waiting_release(server);
+    sessions_release(server);
+    sessions_flush(server);
+    return 0;
 }
 
 static int64_t time_to_sleep_ms(struct server *server)
@@ -207,8 +238,8 @@ static int64_t time_to_sleep_ms(struct server *server)
     if (!TAILQ_EMPTY(&server->ready) || !TAILQ_EMPTY(&server->dirty))
         return 0;
     int64_t engine_ms = engine_deadline_ms(&server->engine);
-    int64_t sleep_ms =
-        MIN(MIN(server->next_tick_ms, server->watch_until_ms), engine_ms) - time_steady_ms();
+    int64_t tick_ms = MIN(server->next_tick_ms, server->replication.next_tick_ms);
+    int64_t sleep_ms = MIN(MIN(tick_ms, server->watch_until_ms), engine_ms) - time_steady_ms();
     return MAX(sleep_ms, 0);
 }
 
@@ -221,9 +252,11 @@ static int take_turn(struct server *server, struct failure *failure)
     if (server->engine.steady_ms >= server->next_tick_ms)
         tick(server);
     error = settle(server, failure);
-    bool timers_due = engine_timers_due(&server->engine);
-    if (error || (TAILQ_EMPTY(&server->ready) && !timers_due))
+    if (error)
         return error;
+    bool timers_due = engine_timers_due(&server->engine);
+    if (TAILQ_EMPTY(&server->ready) && !timers_due)
+        return 0;
     /* The disk and the clients get their work first, to do it while this turn's requests run. */
     loop_submit(server->loop);
     if (timers_due)
@@ -235,7 +268,8 @@ static int take_turn(struct server *server, struct failure *failure)
 static bool has_stopped(const struct server *server)
 {
     return server->stop_by_ms != UNSET && engine_idle(&server->engine) &&
-           (server->connections == 0 || server->engine.steady_ms >= server->stop_by_ms);
+           ((server->connections == 0 && replication_is_drained(server)) ||
+            server->engine.steady_ms >= server->stop_by_ms);
 }
 
 int server_run(struct server *server, int stop_fd, struct failure *failure)

@@ -6,11 +6,14 @@
 #include "engine/store/directory.h"
 #include "engine/table.h"
 #include "net/loop/loop.h"
+#include "net/replication/replication.h"
 #include "net/server/queue.h"
 #include "net/server/tenants.h"
 
 #define SERVER_DEFAULT_MEMORY GIB
 #define SERVER_LOOPBACK "127.0.0.1"
+
+extern const char *const server_ack_words[]; /* by hotshelf_ack, ending with null */
 
 struct server;
 
@@ -23,6 +26,7 @@ struct server_options {
     size_t client_memory; /* for the buffers of all sessions; zero for the default */
     const char *tenants;  /* a file; without one, whoever connects may do anything */
     bool open_to_anyone;  /* even so, it may bind beyond loopback */
+    struct replication_options replication;
     /* Optional: where notices go, a line at a time. */
     void (*notice)(const char *line);
     /* Optional: stands between the engine and the loop, to delay or fail file jobs. */
@@ -34,6 +38,7 @@ struct server {
     struct directory directory;
     struct loop *loop;
     struct engine engine;
+    struct replication replication;
     struct table table;
     struct tenants tenants;
     int reload_fd;
@@ -76,3 +81,14 @@ void server_reload_on(struct server *server, int fd);
 int server_run(struct server *server, int stop_fd, struct failure *failure);
 
 void server_close(struct server *server);
+
+/* For the server's own parts. */
+
+__attribute__((format(printf, 2, 3))) void server_notice(const struct server *server,
+                                                         const char *format, ...);
+
+/* Opens the engine, at the start or after it has been closed. */
+int server_recover(struct server *server, bool follows, struct failure *failure);
+
+/* Tells attached readers that it is running, for no longer than any lease that it leads by. */
+void server_stay_valid(struct server *server);

@@ -11,6 +11,7 @@
 
 #define INPUT_FULL (256 * KIB) /* whole requests beyond this are left with the kernel */
 #define LINGER_MAX_MS 2000
+#define LEAVE_AFTER_MS 500
 
 /* Larger buffers go from one session to the next, by the allocator, and so stay in the cache. */
 #define OUTPUT_KEPT_MAX (32 * KIB)
@@ -19,6 +20,12 @@
 void session_touch(struct session *session)
 {
     queue_add(&session->server->dirty, &session->in_dirty);
+}
+
+void session_break(struct session *session)
+{
+    session->broken = true;
+    session_touch(session);
 }
 
 static void wake(struct session *session)
@@ -31,7 +38,9 @@ static void offer_memory(struct session *session, bool with_rings)
 {
     const struct segment *segment = &session->server->engine.writer.state.heap.segment;
     int rings_fd = with_rings ? ring_pair_create(&session->rings) : -1;
-    struct local_offer offer = {segment->header->layout, segment->fd, rings_fd};
+    /* Given a layout that it cannot know, the library asks the server, and is told why. */
+    bool is_loading = session->server->replication.refused_flags & COMMAND_READ;
+    struct local_offer offer = {is_loading ? 0 : segment->header->layout, segment->fd, rings_fd};
     session->broken = (with_rings && rings_fd < 0) || local_send_offer(session->fd, offer) < 0;
     session->broken |= !with_rings;
     session->wants_ring = with_rings;
@@ -100,6 +109,7 @@ void session_open(struct server *server, int fd, bool local)
                                 .starved = true,
                                 .blocked_since_ms = UNSET,
                                 .lingering_since_ms = UNSET,
+                                .leave_ms = UNSET,
                                 .opened_ms = server->engine.steady_ms};
     queue_add(&server->sessions, &session->in_sessions);
     queue_add(&server->silent, &session->in_silent);
@@ -127,6 +137,7 @@ static void destroy(struct session *session)
     buffer_free(&session->transaction.frames);
     for (size_t i = 0; i < SESSION_LABELS; i++)
         free(session->labels[i]);
+    free(session->subscriptions);
     free(session);
 }
 
@@ -138,6 +149,16 @@ static void read_ring(struct session *session)
         local_ring_doorbell(session->fd);
 }
 
+/* A follower may have been given the clients' port. */
+static void point_to_relay(struct session *session)
+{
+    const struct server *server = session->server;
+    struct wire_welcome welcome = {WIRE_MAGIC, WIRE_ELSEWHERE, server->port,
+                                   server->replication.satellite.port};
+    buffer_append(&session->out, &welcome, sizeof welcome);
+    session->closing = true;
+}
+
 /* Tells the protocol by the first byte, and answers a binary hello. False if it cannot yet. */
 static bool greet(struct session *session)
 {
@@ -145,6 +166,8 @@ static bool greet(struct session *session)
     if (input.size > 0 && input.data[0] != BINARY_FIRST_BYTE) {
         session->protocol = PROTOCOL_RESP;
         session->format = &resp2_format;
+        if ((uint8_t)input.data[0] == (uint8_t)WIRE_MAGIC)
+            point_to_relay(session);
         return true;
     }
     if (input.size < BINARY_HELLO_SIZE && !session->input_ended)
@@ -331,8 +354,36 @@ void sessions_tick(struct server *server)
         struct session *session = SESSION_OF(link, in_sessions);
         session->broken |= session_is_stranger(session) &&
                            server->engine.steady_ms - session->opened_ms >= STRANGER_STAY_MS;
-        if (session->broken || session->lingering_since_ms != UNSET)
+        bool leaves = server->engine.steady_ms >= session->leave_ms && session->starved &&
+                      session->in_used == session->in.size;
+        session->closing |= leaves;
+        if (leaves || session->broken || session->lingering_since_ms != UNSET)
             session_touch(session);
+    }
+}
+
+bool sessions_drop_waiting(struct server *server)
+{
+    bool any = false;
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->sessions, entry) {
+        struct session *session = SESSION_OF(link, in_sessions);
+        if (session->hold_count > 0 || session->wait.for_jobs || session->wait.job) {
+            session_break(session);
+            any = true;
+        }
+    }
+    return any;
+}
+
+void sessions_send_away(struct server *server, bool local, const struct session *keep)
+{
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->sessions, entry) {
+        struct session *session = SESSION_OF(link, in_sessions);
+        if (session != keep && session->local == local && !session->rings.region &&
+            !session->subscriptions)
+            session->leave_ms = MIN(session->leave_ms, server->engine.steady_ms + LEAVE_AFTER_MS);
     }
 }
 

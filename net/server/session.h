@@ -27,7 +27,8 @@ struct hold {
 };
 
 struct transaction {
-    bool open, spoiled;
+    bool open, spoiled, writes;
+    bool sees_latest; /* as its EXEC runs */
     uint32_t commands;
     struct buffer frames;
 };
@@ -69,12 +70,14 @@ struct session {
     bool closing;               /* it runs no more requests, and ends when its output has left */
     int64_t lingering_since_ms; /* its output has left, and it waits for the peer to close */
     bool quiet;                 /* it was idle at a stop, and need not linger */
+    int64_t leave_ms;           /* from then on, it is closed as soon as it is idle */
     bool broken;                /* it ends at once */
 
     struct transaction transaction;
     size_t weight; /* as the server's client_bytes counts it */
     int64_t opened_ms;
     char *labels[SESSION_LABELS];
+    struct subscriptions *subscriptions;
 };
 
 #define SESSION_OF(link, member) OWNER_OF(link, struct session, member)
@@ -122,6 +125,18 @@ void session_hold(struct session *session, size_t offset);
 
 /* Notes that it has new output, or has used input. */
 void session_touch(struct session *session);
+
+/* Ends it at the turn's end, with nothing more sent. */
+void session_break(struct session *session);
+
+/* Breaks all whose replies wait for a batch or a job. Returns whether there were any. */
+bool sessions_drop_waiting(struct server *server);
+
+/*
+ * Has those over TCP, or else those over the Unix socket itself, come back anew: each is closed
+ * once it has had a moment to read what it is told. `keep` may be null.
+ */
+void sessions_send_away(struct server *server, bool local, const struct session *keep);
 
 /* Each turn: frees what publication has freed, then sends it, and ends finished sessions. */
 void sessions_release(struct server *server);

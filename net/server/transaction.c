@@ -47,7 +47,9 @@ static hotshelf_status run_queued(struct call *call, struct session *session)
 {
     struct engine *engine = &session->server->engine;
     engine->writer.exhausted.status = HOTSHELF_OK;
-    struct writer_savepoint savepoint = writer_begin(&engine->writer);
+    bool writes = session->transaction.writes;
+    struct writer_savepoint savepoint =
+        writes ? writer_begin(&engine->writer) : (struct writer_savepoint){0};
     const struct credential *credential = session->credential;
     reply_list(call->reply, session->transaction.commands);
     dispatch_queued(session, call->reply);
@@ -56,7 +58,8 @@ static hotshelf_status run_queued(struct call *call, struct session *session)
         *call->refusal = engine->writer.exhausted.refusal;
         session->credential = credential; /* an AUTH is undone with the rest */
     }
-    writer_end(&engine->writer, savepoint, status == HOTSHELF_OK);
+    if (writes)
+        writer_end(&engine->writer, savepoint, status == HOTSHELF_OK);
     return status;
 }
 

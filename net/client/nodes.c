@@ -1,0 +1,153 @@
+#include "net/client/nodes.h"
+
+#include "engine/status.h"
+#include "engine/units.h"
+#include "net/time.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <poll.h>
+
+#define ANSWER_WAIT_MS 500
+#define SEARCH_PAUSE_MS 25
+
+struct answer {
+    bool leads;
+    uint64_t history, epoch;
+    struct address leader; /* a follower's */
+};
+
+int nodes_parse(struct nodes *nodes, const char *list, struct failure *failure)
+{
+    g_auto(GStrv) words = g_strsplit(list, ",", -1);
+    if (g_strv_length(words) > NODES_MAX)
+        return fail(failure, -EINVAL, "a list may have %d nodes", NODES_MAX);
+    for (char **word = words; *word; word++)
+        if (!address_parse(&nodes->each[nodes->listed++], bytes_of(g_strstrip(*word))))
+            return fail(failure, -EINVAL, "a node must be HOST:PORT, not %s",
+                        QUOTE(bytes_of(*word)));
+    nodes->count = nodes->listed;
+    return 0;
+}
+
+/* `start` is a line end, a field's name and a colon. */
+static struct bytes field_of(const char *info, const char *start)
+{
+    const char *line = strstr(info, start);
+    const char *value = line ? line + strlen(start) : "";
+    return (struct bytes){value, strcspn(value, "\r")};
+}
+
+static void read_answer(struct answer *answer, const char *info)
+{
+    answer->leads = is_word(field_of(info, "\nrole:"), "master");
+    answer->history = g_ascii_strtoull(field_of(info, "\nmaster_replid:").data, NULL, 16);
+    answer->epoch = g_ascii_strtoull(field_of(info, "\nepoch:").data, NULL, 10);
+    address_set(&answer->leader, field_of(info, "\nmaster_host:"),
+                (uint16_t)g_ascii_strtoull(field_of(info, "\nmaster_port:").data, NULL, 10));
+}
+
+/* Leaves a link to be closed, even if it fails. */
+static int ask(const struct address *node, struct link *link, const hotshelf_options *options,
+               struct answer *answer, struct failure *failure)
+{
+    *link = (struct link){.fd = -1, .timeout_ms = ANSWER_WAIT_MS};
+    *answer = (struct answer){0};
+    int result = link_connect_tcp(link, node->host, node->port, failure);
+    if (result)
+        return result;
+    g_autofree char *info = NULL;
+    if (options->tenant)
+        result = link_log_in(link, options->tenant, options->token);
+    if (result == 0)
+        result = link_ask(link, (const char *[]){"INFO", "replication", NULL}, &info);
+    if (result == 0)
+        read_answer(answer, info ? info : "");
+    return result < 0
+               ? fail_errno(failure, result, "no reply came from %s", address_text(node).text)
+               : result;
+}
+
+static size_t place_of(struct nodes *nodes, const struct address *node)
+{
+    for (size_t i = 0; i < nodes->count; i++)
+        if (address_equal(&nodes->each[i], node))
+            return i;
+    nodes->each[nodes->listed] = *node;
+    nodes->count = nodes->listed + 1;
+    return nodes->listed;
+}
+
+static bool leads_from(const struct nodes *nodes, const struct answer *answer, uint64_t epoch)
+{
+    return answer->leads && (answer->history != nodes->history || answer->epoch >= epoch);
+}
+
+/* Asks each node once, a follower's leader next. -EAGAIN if some answered, and none leads. */
+static int search(struct nodes *nodes, struct link *link, const hotshelf_options *options,
+                  struct failure *failure)
+{
+    bool asked[COUNT_OF(nodes->each)] = {0};
+    bool has_answer = false;
+    int result = 0;
+    for (size_t at = nodes->leader, left = nodes->count; left > 0;) {
+        if (asked[at]) {
+            at = (at + 1) % nodes->count;
+            continue;
+        }
+        asked[at] = true;
+        struct answer answer;
+        result = ask(&nodes->each[at], link, options, &answer, failure);
+        if (result == 0 && leads_from(nodes, &answer, nodes->epoch)) {
+            nodes->leader = at;
+            nodes->history = answer.history;
+            nodes->epoch = answer.epoch;
+            return 0;
+        }
+        link_close(link);
+        if (result > 0)
+            return result;
+        has_answer |= result == 0;
+        size_t count = nodes->count;
+        at = answer.leader.port ? place_of(nodes, &answer.leader) : at;
+        left += nodes->count - count - 1;
+    }
+    return has_answer ? -EAGAIN : result;
+}
+
+int nodes_link(struct nodes *nodes, struct link *link, const hotshelf_options *options,
+               struct failure *failure)
+{
+    struct link found;
+    int64_t end_ms = time_steady_ms() + link->timeout_ms;
+    int result;
+    while ((result = search(nodes, &found, options, failure)) == -EAGAIN) {
+        if (time_steady_ms() >= end_ms)
+            return fail(failure, -ETIMEDOUT, "none of the nodes that answer is the leader");
+        poll(NULL, 0, SEARCH_PAUSE_MS);
+    }
+    if (result)
+        return result;
+    link->fd = found.fd;
+    link->pid = found.pid;
+    nodes->has_moved = false;
+    return 0;
+}
+
+bool nodes_have_new_leader(struct nodes *nodes, const hotshelf_options *options)
+{
+    for (size_t at = 0; at < nodes->count; at++) {
+        if (at == nodes->leader)
+            continue;
+        struct link link;
+        struct answer answer;
+        struct failure ignored;
+        ask(&nodes->each[at], &link, options, &answer, &ignored);
+        link_close(&link);
+        if (answer.history == nodes->history && leads_from(nodes, &answer, nodes->epoch + 1)) {
+            nodes->leader = at;
+            return true;
+        }
+    }
+    return false;
+}

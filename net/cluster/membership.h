@@ -1,0 +1,36 @@
+/* The server's side of a cluster: it says how it stands, and leads or follows as etcd has it. */
+#pragma once
+
+#include "net/cluster/mailbox.h"
+#include "shm/buffer.h"
+#include "shm/failure.h"
+
+struct server;
+
+struct membership {
+    struct cluster_wish wish;
+    struct cluster_news news;
+    bool has_mail;
+    uint64_t granted_epoch; /* the last in which it was told to lead */
+    struct address leader;  /* the last that was known, for clients */
+    uint64_t seen_syncs;
+    int64_t syncing_since_ms;
+};
+
+void membership_open(struct server *server);
+void membership_close(struct server *server);
+
+/* Each turn. An error is final. */
+int membership_advance(struct server *server, bool ticks, struct failure *failure);
+
+/* Has etcd name this follower, or none. Until that is known to be done, it may name the old one. */
+void membership_list(struct server *server, uint64_t follower);
+bool membership_is_listing(const struct server *server);
+
+/* For a leader that will write no more, and whose successor has all of its log. */
+void membership_resign(struct server *server, uint64_t successor);
+
+/* The leader, if etcd has lately said that it has its lease. */
+const struct member *membership_live_leader(const struct server *server);
+
+void membership_describe(struct buffer *out, const struct server *server);

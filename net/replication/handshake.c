@@ -1,0 +1,162 @@
+#include "net/replication/handshake.h"
+
+#include "engine/store/checkpoint.h"
+#include "engine/store/history.h"
+#include "net/client/link.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define LOOK_UP_EVERY_MS 20 /* from waiting, to see whether it has been cancelled */
+#define FETCH_BYTES (2 * MIB)
+
+static int await(struct handshake *handshake, short events)
+{
+    int error = -ETIMEDOUT;
+    for (int waited_ms = 0; error == -ETIMEDOUT && waited_ms < WIRE_SILENCE_MS;
+         waited_ms += LOOK_UP_EVERY_MS)
+        error = handshake->is_cancelled ? -ECANCELED
+                                        : link_wait(handshake->fd, events, LOOK_UP_EVERY_MS);
+    return error;
+}
+
+static int receive(struct handshake *handshake, void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        int error = await(handshake, POLLIN);
+        if (error)
+            return error;
+        ssize_t got = recv(handshake->fd, (char *)data + done, size - done, 0);
+        if (got <= 0)
+            return got == 0 ? -ECONNRESET : -errno;
+        done += (size_t)got;
+    }
+    return 0;
+}
+
+static void hang_up(struct handshake *handshake)
+{
+    if (handshake->fd >= 0)
+        close(handshake->fd);
+    handshake->fd = -1;
+}
+
+static int greet(struct handshake *handshake, const struct addrinfo *address)
+{
+    hang_up(handshake);
+    int fd = handshake->fd =
+        socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || (connect(fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS))
+        return -errno;
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    int error = await(handshake, POLLOUT);
+    if (!error && send(fd, &handshake->hello, sizeof handshake->hello, MSG_NOSIGNAL) < 0)
+        error = -errno;
+    struct wire_welcome *welcome = &handshake->welcome;
+    if (error || (error = receive(handshake, welcome, sizeof *welcome)))
+        return error;
+    welcome->text[sizeof welcome->text - 1] = 0;
+    for (char *at = welcome->text; *at; at++)
+        *at = g_ascii_isprint(*at) ? *at : '?';
+    return welcome->magic == WIRE_MAGIC && welcome->verdict <= WIRE_REFUSED ? 0 : -EPROTO;
+}
+
+static int reach(struct handshake *handshake, uint16_t port)
+{
+    char service[8];
+    snprintf(service, sizeof service, "%u", port);
+    struct addrinfo *addresses;
+    int error = getaddrinfo(handshake->leader.host, service,
+                            &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
+    if (error)
+        return fail(&handshake->failure, -EHOSTUNREACH, "%s", gai_strerror(error));
+    for (const struct addrinfo *address = addresses; address; address = address->ai_next)
+        if (!(error = greet(handshake, address)))
+            break;
+    freeaddrinfo(addresses);
+    if (error == -EPROTO)
+        return fail(&handshake->failure, error, "it is no hotshelf, or has no replication");
+    return error ? fail(&handshake->failure, error, "%s", g_strerror(-error)) : 0;
+}
+
+static int fetch_frames(struct handshake *handshake, int file, char *chunk)
+{
+    struct files *files = handshake->files;
+    uint64_t end = handshake->welcome.size;
+    int error = 0;
+    for (uint64_t offset = FILES_ALIGNMENT; !error && offset < end; offset += FETCH_BYTES) {
+        struct file_job job = {FILE_JOB_WRITE, .file = file,
+                               .data = {chunk, MIN(FETCH_BYTES, end - offset)}, offset};
+        if (!(error = receive(handshake, chunk, job.data.size)))
+            error = files->run(files, &job);
+    }
+    return error;
+}
+
+static int fetch(struct handshake *handshake)
+{
+    const struct wire_welcome *welcome = &handshake->welcome;
+    struct files *files = handshake->files;
+    if (welcome->size < FILES_ALIGNMENT || welcome->size % FILES_ALIGNMENT != 0 ||
+        !batch_header_intact(&welcome->batch) || welcome->batch.log_id != welcome->log_id)
+        return fail(&handshake->failure, -EPROTO, "it offers what is no checkpoint");
+    if (handshake->is_keeping)
+        return fail(&handshake->failure, -EEXIST,
+                    "it offers only a checkpoint, and a leader has lacked writes that are here, so "
+                    "this data is kept");
+    if (files->room(files) < welcome->size)
+        return fail(&handshake->failure, -ENOSPC, "the disk here has no room for its checkpoint");
+    handshake->is_fetching = true;
+    int file = files->run(files, &(struct file_job){FILE_JOB_CREATE, CHECKPOINT_FETCHED_NAME});
+    char *chunk = aligned_alloc(FILES_ALIGNMENT, FETCH_BYTES);
+    int error = file < 0 ? file : chunk ? fetch_frames(handshake, file, chunk) : -ENOMEM;
+    free(chunk);
+    if (file >= 0)
+        files->close(files, file);
+    if (error)
+        fail_errno(&handshake->failure, error, "cannot fetch its checkpoint");
+    else
+        error = history_seal_fetched(files, welcome->size, &welcome->batch, &handshake->failure);
+    if (error)
+        files->remove(files, CHECKPOINT_FETCHED_NAME);
+    return error;
+}
+
+static void *run(void *context)
+{
+    struct handshake *handshake = context;
+    const struct wire_welcome *welcome = &handshake->welcome;
+    int error = reach(handshake, handshake->leader.port);
+    if (!error && welcome->verdict == WIRE_ELSEWHERE && welcome->relay_port)
+        error = reach(handshake, welcome->relay_port);
+    if (!error && welcome->verdict == WIRE_ELSEWHERE)
+        error = fail(&handshake->failure, -EPROTO, "it was started without --relay-port");
+    if (!error && welcome->verdict == WIRE_CHECKPOINT)
+        error = fetch(handshake);
+    if (error || welcome->verdict > WIRE_CHECKPOINT)
+        hang_up(handshake);
+    handshake->error = error;
+    handshake->is_done = true;
+    eventfd_write(handshake->wake_fd, 1);
+    return NULL;
+}
+
+int handshake_start(struct handshake *handshake)
+{
+    handshake->fd = -1;
+    handshake->welcome = (struct wire_welcome){0};
+    handshake->is_cancelled = handshake->is_fetching = handshake->is_done = false;
+    return -pthread_create(&handshake->thread, NULL, run, handshake);
+}
+
+void handshake_join(struct handshake *handshake)
+{
+    pthread_join(handshake->thread, NULL);
+}

@@ -1,0 +1,71 @@
+#include "net/replication/node.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NAME "node"
+#define DRAFT_NAME "node.new"
+#define GROUP "node"
+
+static uint64_t inode_of(const struct directory *directory)
+{
+    struct stat status = {0};
+    fstat(directory->fd, &status);
+    return status.st_ino;
+}
+
+static bool parse(struct node *node, struct bytes text, uint64_t inode)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    if (!g_key_file_load_from_data(file, text.data, text.size, G_KEY_FILE_NONE, NULL))
+        return false;
+    node->id = g_key_file_get_uint64(file, GROUP, "id", NULL);
+    node->epoch = g_key_file_get_uint64(file, GROUP, "epoch", NULL);
+    node->is_keeping = g_key_file_get_boolean(file, GROUP, "keeping", NULL);
+    bool is_whole = node->id != 0 && g_key_file_has_key(file, GROUP, "inode", NULL);
+    if (g_key_file_get_uint64(file, GROUP, "inode", NULL) != inode)
+        node->id = 0;
+    return is_whole;
+}
+
+int node_read(struct node *node, const struct directory *directory, struct failure *failure)
+{
+    *node = (struct node){0};
+    int fd = openat(directory->fd, NAME, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT ? 0 : fail_errno(failure, -errno, "cannot open " NAME);
+    char text[256];
+    ssize_t size = read(fd, text, sizeof text);
+    close(fd);
+    if (size < 0 || !parse(node, (struct bytes){text, (size_t)size}, inode_of(directory)))
+        return fail(failure, -EBADMSG,
+                    "the file " NAME " is damaged; remove it, and this joins as a new node");
+    return 0;
+}
+
+int node_write(struct node *node, const struct directory *directory, struct failure *failure)
+{
+    while (node->id == 0) {
+        if (getrandom(&node->id, sizeof node->id, 0) < 0)
+            return fail_errno(failure, -errno, "cannot draw an id");
+        node->id >>= 11; /* so that any reader of JSON keeps it exact */
+    }
+    int fd =
+        openat(directory->fd, DRAFT_NAME, DIRECTORY_WRITE_FLAGS | O_TRUNC, DIRECTORY_FILE_MODE);
+    bool is_stored =
+        fd >= 0 &&
+        dprintf(fd,
+                "[" GROUP "]\nid=%" PRIu64 "\nepoch=%" PRIu64 "\nkeeping=%d\ninode=%" PRIu64 "\n",
+                node->id, node->epoch, node->is_keeping, inode_of(directory)) > 0 &&
+        fsync(fd) == 0 && renameat(directory->fd, DRAFT_NAME, directory->fd, NAME) == 0 &&
+        fsync(directory->fd) == 0;
+    int error = is_stored ? 0 : fail_errno(failure, -errno, "cannot write the file " NAME);
+    if (fd >= 0)
+        close(fd);
+    return error;
+}

@@ -1,0 +1,358 @@
+#include "net/replication/replication.h"
+
+#include "engine/replica.h"
+#include "net/server/waiting.h"
+#include "net/time.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define TICK_MS 50
+#define ACK_WAIT_MAX_MS 4000 /* after which a client is told by the closing of its connection */
+
+void replication_init(struct replication *replication)
+{
+    *replication = (struct replication){.lease_until_ms = UNSET,
+                                        .fresh_ms = SHM_NEVER_FRESH_MS,
+                                        .waiting_since_ms = UNSET,
+                                        .next_tick_ms = UNSET,
+                                        .wake_fd = -1,
+                                        .satellite = SATELLITE_NONE};
+}
+
+int replication_prepare(struct server *server, struct failure *failure)
+{
+    const struct replication_options *options = &server->options.replication;
+    struct replication *replication = &server->replication;
+    replication->role = options->leader.port || options->mailbox ? ROLE_FOLLOWER : ROLE_LEADER;
+    server->options.engine.checkpoint.keeps_log = options->has_relay;
+    int error = node_read(&replication->node, &server->directory, failure);
+    return error || !options->has_relay ? error : satellite_bind(server, failure);
+}
+
+static bool on_wake(void *context)
+{
+    struct replication *replication = context;
+    eventfd_read(replication->wake_fd, &(eventfd_t){0});
+    replication->membership.has_mail = true;
+    return true;
+}
+
+static int activate(struct server *server, struct failure *failure)
+{
+    struct replication *replication = &server->replication;
+    if (replication->is_active)
+        return 0;
+    if (server->engine.writer.log.synced.last.number == 0) /* whatever it was, it has lost it */
+        replication->node = (struct node){0};
+    int error =
+        replication->node.id ? 0 : node_write(&replication->node, &server->directory, failure);
+    if (error)
+        return error;
+    replication->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (replication->wake_fd < 0)
+        return fail_errno(failure, -errno, "cannot begin to replicate");
+    loop_watch(server->loop, replication->wake_fd, on_wake, replication);
+    replication->is_active = true;
+    replication->next_tick_ms = 0;
+    return 0;
+}
+
+int replication_start(struct server *server, struct failure *failure)
+{
+    const struct replication_options *options = &server->options.replication;
+    struct replication *replication = &server->replication;
+    if (!options->has_relay && replication->role == ROLE_LEADER)
+        return 0;
+    followers_begin(&replication->followers, SHM_ANY_NODE);
+    replication->first_batch = server->engine.writer.log.end.last.number;
+    int error = replication->role == ROLE_LEADER
+                    ? activate(server, failure)
+                    : replication_follow(server, &options->leader, NULL, failure);
+    if (!error && options->has_relay)
+        error = satellite_start(server, failure);
+    if (!error && options->mailbox)
+        membership_open(server);
+    if (!error)
+        replication_announce(server);
+    return error;
+}
+
+void replication_close(struct server *server)
+{
+    struct replication *replication = &server->replication;
+    struct shm_header *header = server->engine.writer.state.heap.segment.header;
+    if (header && replication->is_active) /* another may lead before its lease would have ended */
+        header->position.fresh_until_ms = MIN(header->position.fresh_until_ms, time_steady_ms());
+    membership_close(server);
+    satellite_close(&replication->satellite);
+    if (replication->wake_fd >= 0)
+        close(replication->wake_fd);
+}
+
+uint64_t replication_epoch_seen(const struct server *server)
+{
+    const struct engine *engine = &server->engine;
+    const struct log *log = &engine->writer.log;
+    return MAX(engine->leads ? log->epoch : log->end.last.epoch, server->replication.node.epoch);
+}
+
+int replication_remember(struct server *server, uint64_t epoch, bool is_keeping,
+                         struct failure *failure)
+{
+    struct node *stored = &server->replication.node;
+    struct node node = {stored->id, epoch, is_keeping};
+    int error = epoch == stored->epoch && is_keeping == stored->is_keeping
+                    ? 0
+                    : node_write(&node, &server->directory, failure);
+    if (!error)
+        *stored = node;
+    return error;
+}
+
+static void choose_refusals(struct server *server)
+{
+    struct replication *replication = &server->replication;
+    bool is_loading = !engine_is_readable(&server->engine) || replication->has_never_caught_up;
+    bool is_read_only = replication->role != ROLE_PROMOTED && !replication_leads(server);
+    if (!is_loading && replication->refused_flags & COMMAND_READ)
+        sessions_send_away(server, true, NULL); /* so that they attach anew, and get the segment */
+    if (is_read_only && !(replication->refused_flags & COMMAND_WRITE))
+        waiting_tick(server); /* writes that wait to be admitted can be told now */
+    replication->refused_flags =
+        (uint16_t)((is_loading ? COMMAND_READ : 0) | (is_read_only ? COMMAND_WRITE : 0));
+}
+
+int replication_follow(struct server *server, const struct address *leader, struct session *keep,
+                       struct failure *failure)
+{
+    struct replication *replication = &server->replication;
+    int error = activate(server, failure);
+    if (error)
+        return error;
+    if (replication->role == ROLE_LEADER) {
+        server_notice(server, "no longer the leader");
+        replication->fresh_ms = MIN(server->engine.steady_ms, replication->lease_until_ms);
+        server->engine.lease_until_ms = 0;
+        sessions_drop_waiting(server);
+        sessions_send_away(server, false, keep);
+        followers_forget(&replication->followers);
+    }
+    replication->role = ROLE_FOLLOWER;
+    replication->has_never_caught_up |= engine_is_blank(&server->engine);
+    upstream_point(server, leader);
+    choose_refusals(server);
+    return 0;
+}
+
+int replication_promote(struct server *server, uint64_t epoch, uint64_t awaited,
+                        struct failure *failure)
+{
+    struct replication *replication = &server->replication;
+    int error = replication_remember(server, epoch, false, failure);
+    if (error)
+        return error;
+    upstream_point(server, NULL);
+    server->engine.lease_until_ms = 0;
+    replication->role = ROLE_PROMOTED;
+    replication->next_epoch = epoch;
+    replication->next_awaited = awaited;
+    return 0;
+}
+
+static void take_lead(struct server *server)
+{
+    struct replication *replication = &server->replication;
+    engine_lead(&server->engine, replication->next_epoch);
+    replication->role = ROLE_LEADER;
+    replication->first_batch = server->engine.writer.log.end.last.number;
+    replication->has_never_caught_up = false;
+    followers_begin(&replication->followers, replication->next_awaited);
+    waiting_tick(server); /* for a REPLICAOF that waits to reply */
+    server_notice(server, "leading in epoch %" PRIu64, replication->next_epoch);
+}
+
+bool replication_leads(const struct server *server)
+{
+    return server->replication.role == ROLE_LEADER &&
+           server->engine.steady_ms < server->replication.lease_until_ms;
+}
+
+struct address replication_leader(const struct server *server)
+{
+    const struct upstream *upstream = &server->replication.upstream;
+    struct address leader = upstream->leader;
+    leader.port = upstream->client_port ? upstream->client_port : leader.port;
+    return leader;
+}
+
+uint64_t replication_committed(const struct server *server)
+{
+    const struct engine *engine = &server->engine;
+    return engine->ack == HOTSHELF_ACK_REPLICA ? engine->replicated
+                                               : engine->writer.log.synced.last.number;
+}
+
+void replication_was_fresh(struct server *server, int64_t steady_ms)
+{
+    server->replication.fresh_ms = MAX(server->replication.fresh_ms, steady_ms);
+    server->replication.has_never_caught_up = false;
+}
+
+hotshelf_status replication_refuse(const struct server *server, uint16_t flags,
+                                   struct refusal *refusal)
+{
+    const struct replication *replication = &server->replication;
+    struct address leader = replication_leader(server);
+    if (!(flags & COMMAND_WRITE))
+        return refusal_set(refusal, HOTSHELF_LOADING, "%s",
+                           server->engine.in_doubt
+                               ? "the last write here may be on no other node, and nothing is "
+                                 "shown until another node has settled that"
+                               : "this node has not yet caught up with a leader");
+    if (replication->role == ROLE_LEADER)
+        return refusal_set(refusal, HOTSHELF_READONLY,
+                           "this node could not renew its lease in etcd");
+    if (!leader.port)
+        return refusal_set(refusal, HOTSHELF_READONLY,
+                           "this is a follower, and knows of no leader");
+    return refusal_set(refusal, HOTSHELF_READONLY, "this is a follower; write to %s",
+                       address_text(&leader).text);
+}
+
+/* A write that has been applied is never refused, so all that is left is to hang up. */
+static void watch_waiting(struct server *server)
+{
+    struct replication *replication = &server->replication;
+    struct engine *engine = &server->engine;
+    bool waits = engine_awaits_others(engine);
+    if (!waits || engine_published(engine) != replication->seen_published)
+        replication->waiting_since_ms = UNSET;
+    replication->seen_published = engine_published(engine);
+    if (!waits)
+        return;
+    replication->waiting_since_ms = MIN(replication->waiting_since_ms, engine->steady_ms);
+    if (engine->steady_ms - replication->waiting_since_ms >= ACK_WAIT_MAX_MS)
+        sessions_drop_waiting(server);
+    bool has_unwritten = engine->ack == HOTSHELF_ACK_MEMORY && engine->writer.log.open_size > 0;
+    if (server->stop_by_ms != UNSET && !has_unwritten &&
+        (engine->steady_ms >= server->stop_by_ms || !replication_leads(server)))
+        engine_abandon(engine);
+}
+
+static int advance_follower(struct server *server, struct failure *failure)
+{
+    struct replication *replication = &server->replication;
+    struct upstream *upstream = &replication->upstream;
+    if (server->stop_by_ms != UNSET)
+        upstream_point(server, NULL);
+    if (!replication->reload.kind && !server->engine.abandoned &&
+        engine_must_reload(&server->engine)) {
+        server_notice(server, "loading the data anew, to make room for the leader's next batch");
+        upstream_drop(server);
+        reload_begin(server, &(struct reload){RELOAD_AS_IT_IS});
+    }
+    int error = replication->reload.kind ? reload_advance(server, failure) : 0;
+    if (error || replication->reload.kind || (error = upstream_advance(server, failure)))
+        return error;
+    if (upstream->stage == UPSTREAM_FLOWING && upstream->inflow.is_handed_over &&
+        !server->options.replication.mailbox)
+        error = replication_promote(server, batch_next_term(replication_epoch_seen(server)),
+                                    SHM_ANY_NODE, failure);
+    if (replication->role == ROLE_PROMOTED && !server->engine.abandoned &&
+        (server->engine.leads || engine_is_settled(&server->engine)))
+        take_lead(server);
+    return error;
+}
+
+int replication_advance(struct server *server, struct failure *failure)
+{
+    struct replication *replication = &server->replication;
+    struct engine *engine = &server->engine;
+    bool ticks = engine->steady_ms >= replication->next_tick_ms;
+    if (ticks) {
+        replication->next_tick_ms = engine->steady_ms + TICK_MS;
+        satellite_tick(server, TICK_MS);
+        watch_waiting(server);
+    }
+    int error =
+        server->options.replication.mailbox ? membership_advance(server, ticks, failure) : 0;
+    if (error || (error = switchover_advance(server, failure)) ||
+        (error = advance_follower(server, failure)))
+        return error;
+    if (replication->role == ROLE_LEADER) {
+        bool can_commit = followers_advance(server) || engine->ack != HOTSHELF_ACK_REPLICA;
+        engine->lease_until_ms = replication->lease_until_ms;
+        engine->takes_writes = can_commit && !engine->abandoned &&
+                               replication->switchover.stage != SWITCHOVER_DRAINING;
+    }
+    return 0;
+}
+
+static bool change(_Atomic uint64_t *field, uint64_t value)
+{
+    /* Pairs with the acquire in the relay's look_at_log(). */
+    bool changes = atomic_load_explicit(field, memory_order_relaxed) != value;
+    if (changes)
+        atomic_store_explicit(field, value, memory_order_release);
+    return changes;
+}
+
+static int64_t ahead_since_ms(const struct engine *engine)
+{
+    return engine->in_doubt ? SHM_NEVER_FRESH_MS
+                            : MIN(engine->unwritten_since_ms, engine->syncing_since_ms);
+}
+
+/* Returns whether the relay has anything new to do. */
+static bool announce(const struct server *server, struct shm_position *position)
+{
+    const struct replication *replication = &server->replication;
+    const struct log *log = &server->engine.writer.log;
+    if (replication->role != ROLE_LEADER || log->synced.last.number < replication->first_batch) {
+        change(&position->successor, switchover_successor(server));
+        return change(&position->epoch, 0);
+    }
+    if (position->epoch != log->epoch)
+        change(&position->epoch, 0); /* or an old feed could be given the new epoch's batches */
+    change(&position->successor, 0);
+    change(&position->place,
+           (uint64_t)log->synced.file_number << 32 | log->synced.offset / FILES_ALIGNMENT);
+    bool is_new = change(&position->awaited, replication->followers.awaited);
+    is_new |= change(&position->committed, replication_committed(server)) &&
+              replication->followers.awaited != SHM_ANY_NODE;
+    /* Pairs with the acquire in the relay's add_note(). */
+    atomic_store_explicit(&position->ahead_since_ms, ahead_since_ms(&server->engine),
+                          memory_order_release);
+    is_new |= change(&position->synced, log->synced.last.number);
+    return change(&position->epoch, log->epoch) || is_new;
+}
+
+void replication_announce(struct server *server)
+{
+    struct replication *replication = &server->replication;
+    struct shm_position *position = &server->engine.writer.state.heap.segment.header->position;
+    if (announce(server, position) && replication->satellite.port)
+        satellite_ring(&replication->satellite);
+    int64_t fresh_ms =
+        replication->role == ROLE_LEADER ? replication->lease_until_ms : replication->fresh_ms;
+    if (atomic_load_explicit(&position->fresh_until_ms, memory_order_relaxed) != fresh_ms) {
+        /* Pairs with the acquire in attachment_staleness_ms(). */
+        atomic_store_explicit(&position->fresh_until_ms, fresh_ms, memory_order_release);
+        server_stay_valid(server);
+    }
+    choose_refusals(server);
+}
+
+bool replication_is_drained(const struct server *server)
+{
+    for (size_t i = 0; i < WIRE_FOLLOWERS_MAX; i++) {
+        const struct follower *follower = &server->replication.followers.each[i];
+        if (follower_is_healthy(server, follower) &&
+            follower->synced < server->engine.writer.log.end.last.number)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,224 @@
+"""Three nodes and a real etcd, under every fault in turn. HOTSHELF_FAILOVERS makes a soak of it."""
+import contextlib
+import itertools
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from binary_client import Refusal
+from clients import CallClient, RespClient
+from nodes import Cluster, expect_same_data
+from servers import PROGRAM, eventually
+
+LEASE_S = 3
+
+
+class Traffic(contextlib.ExitStack):
+    """Clients that follow the leader and retry, and others that each keep to one node, whatever it has become."""
+
+    def __init__(self, cluster):
+        super().__init__()
+        self.cluster = cluster
+        self.stop = threading.Event()
+        self.stock = 0
+        self.grants, self.sold_out, self.records, self.completed = {}, 0, 0, []
+        self.counts, self.unanswered, self.events = [], [], []
+        self.admin = self.follow()
+        for line in ["COUPON.DEFINE flash STOCK 0 AMOUNT 5 PERUSER 9", "BOARD.DEFINE riders", "TODO.DEFINE task"]:
+            assert self.admin(*line.split()) == "OK"
+        pool = self.enter_context(ThreadPoolExecutor(9))
+        self.callback(self.stop.set)
+        self.runs = [pool.submit(self.repeat, work, self.follow()) for work in (self.claim, self.record, self.complete)]
+        self.runs += [pool.submit(self.keep_to, node, work) for node in cluster.nodes for work in (self.count, self.watch)]
+
+    def follow(self):
+        client = CallClient(PROGRAM, "--nodes", self.cluster.list)
+        self.callback(client.close)
+        return client
+
+    def repeat(self, work, client):
+        for number in itertools.count(1):
+            if self.stop.wait(0.01):
+                return
+            work(client, number)
+
+    def claim(self, client, number):
+        reply = client("COUPON.CLAIM", "flash", f"u{number}", "ID", number)
+        if isinstance(reply, Refusal):
+            assert reply.word == "SOLD_OUT"
+            self.sold_out += 1
+        else:
+            self.grants[reply["user"]] = reply["id"]
+
+    def record(self, client, number):
+        assert client("BOARD.RECORD", "riders", "ann", "SEQ", "p", number, "METRICS", "score", 1) in (str(number), None)
+        self.records = number
+
+    def complete(self, client, number):
+        assert [client(f"TODO.{verb}", f"u{number}", "task", "r")["state"] for verb in ("ADD", "DONE")] == ["open", "done"]
+        self.completed.append(f"u{number}")
+
+    def keep_to(self, node, work):
+        while not self.stop.wait(0.02):
+            with contextlib.suppress(OSError), contextlib.closing(RespClient(node.port, 2)) as client:
+                while not self.stop.wait(0.01):
+                    work(client)
+
+    def count(self, client):
+        """If two leaders both acknowledged, a count would come twice, or after a higher one."""
+        sent = time.monotonic()
+        self.unanswered.append(None)
+        reply = client("ZINCRBY", "count", 1, "x")
+        self.unanswered.pop()
+        if isinstance(reply, Refusal):
+            assert reply.word in ("READONLY", "TRYAGAIN")
+        else:
+            self.counts.append((int(reply), sent, time.monotonic()))
+
+    def watch(self, client):
+        """Whatever any node has ever shown must last."""
+        info = client("EVENTS.INFO", "coupon")
+        if isinstance(info, list) and info[3] > 0:
+            events = client("EVENTS.READ", "coupon", "AFTER", info[3] - 1, "COUNT", 1)
+            self.events += events if isinstance(events, list) else []
+
+    def progress(self):
+        for run in self.runs:
+            assert not run.done(), run.result()
+        return self.records, len(self.completed), len(self.counts), len(self.grants)
+
+    def await_progress(self):
+        """Also adds stock, and waits until all of it is claimed."""
+        before = self.progress()
+        self.stock += 20
+        eventually(lambda: self.admin("COUPON.STOCK", "flash", self.stock) == "OK")
+        eventually(lambda: all(now > then for now, then in zip(self.progress(), before)) and len(self.grants) >= self.stock)
+
+    def add_stock(self):
+        """So that the next fault meets claims that succeed."""
+        self.stock += 30
+        assert self.admin("COUPON.STOCK", "flash", self.stock) == "OK"
+
+    def verify(self):
+        self.stop.set()
+        for run in self.runs:
+            run.result()
+        leader, *followers = self.cluster.await_whole()
+        assert len(set(self.grants.values())) == len(self.grants) == self.stock and self.sold_out > 0
+        counts = sorted(self.counts)
+        for (low, low_sent, _), (high, _, high_answered) in itertools.pairwise(counts):
+            assert low < high and low_sent < high_answered
+        for node in [leader, *(follower.await_following(leader) for follower in followers)]:
+            assert node("COUPON.INFO", "flash")["issued"] == self.stock
+            assert node("BOARD.RANK", "riders", "ann")["score"] == str(self.records)
+            assert counts[-1][0] <= node("ZSCORE", "count", "x") <= len(counts) + len(self.unanswered)
+            claims = [event["record"] for event in events_of(node, "coupon") if event["type"] == "coupon.claimed"]
+            assert [(grant["user"], grant["id"]) for grant in claims] == list(self.grants.items())
+            assert [(event["record"]["user"], event["type"]) for event in events_of(node, "todo")] \
+                == list(itertools.product(self.completed, ["todo.added", "todo.done"]))
+            final = events_of(node, "coupon", version=2)
+            assert self.events and all(final[event[1] - 1] == event for event in self.events)
+        expect_same_data(leader, *followers)
+
+
+def events_of(node, topic, version=3):
+    events, client = [], node.resp(version)
+    while page := client("EVENTS.READ", topic, "AFTER", len(events), "COUNT", 1000):
+        events += page
+    return events
+
+
+@contextlib.contextmanager
+def suffering(cluster, fault, victim):
+    begin, end = {
+        "kill": (victim.kill, victim.start),
+        "stop": (lambda: victim.stop(), victim.start),
+        "freeze": (victim.freeze, victim.thaw),
+        "cut": (lambda: cluster.network.cut_off.add(victim.port), cluster.network.cut_off.clear),
+    }[fault]
+    begin()
+    yield
+    end()
+
+
+def hurt_leader(cluster, traffic, fault):
+    leader, listed, other = cluster.await_whole()
+    with suffering(cluster, fault, leader):
+        cluster.leader(among=[listed, other])
+        traffic.await_progress()
+    return 1
+
+
+def hurt_follower(cluster, traffic, fault):
+    with suffering(cluster, fault, cluster.await_whole()[1]):
+        traffic.await_progress()
+    return 0
+
+
+def hurt_relay(cluster, traffic, fault):
+    leader = cluster.await_whole()[0]
+    relay = leader.relay_pid()
+    os.kill(relay, signal.SIGKILL if fault == "kill" else signal.SIGSTOP)
+    eventually(lambda: leader.relay_pid() != relay)
+    return 0
+
+
+def hurt_etcd(cluster, traffic, fault):
+    """Nobody can renew a lease, so nobody may acknowledge. Reads go on."""
+    with suffering(cluster, fault, cluster.etcd):
+        time.sleep(LEASE_S)
+        for node in cluster.nodes:
+            assert node("ZADD", "never", 1, "x").word == "READONLY" and node("ZCARD", "never") == 0
+    return 0
+
+
+def hand_over(cluster, traffic, _):
+    leader, _, other = cluster.await_whole()
+    assert leader("FAILOVER", "TO", "127.0.0.2", other.port) == "OK" and other["role"] == "master"
+    return 0
+
+
+FAULTS = {
+    "leader": [(hurt_leader, fault) for fault in ("kill", "freeze", "cut", "stop")],
+    "others": [*((hurt_follower, fault) for fault in ("kill", "freeze", "cut")), (hand_over, None),
+               *itertools.product((hurt_relay, hurt_etcd), ("kill", "freeze"))],
+}
+
+
+@pytest.fixture
+def cluster(directory):
+    with Cluster(directory, "--ack", "replica", "--checkpoint-after", "1M") as cluster:
+        yield cluster.start()
+
+
+def endure(cluster, faults, failovers=None):
+    cluster.await_whole()
+    with Traffic(cluster) as traffic:
+        traffic.await_progress()
+        done = 0
+        for hurt, fault in faults:
+            print(f"{hurt.__name__}: {fault}")
+            cluster.await_whole()
+            traffic.add_stock()
+            done += hurt(cluster, traffic, fault)
+            traffic.await_progress()
+            if done == failovers:
+                break
+        traffic.verify()
+
+
+@pytest.mark.parametrize("victims", FAULTS)
+def test_every_acknowledged_write_is_there_exactly_once(cluster, victims, rng):
+    endure(cluster, rng.sample(FAULTS[victims], len(FAULTS[victims])))
+
+
+@pytest.mark.skipif("HOTSHELF_FAILOVERS" not in os.environ, reason="./dev soak runs it")
+@pytest.mark.parametrize("part", range(4))
+def test_soak(cluster, part, rng):
+    """Four clusters at a time, on seeds of their own."""
+    rng.seed(rng.getrandbits(64) + part)
+    faults = (rng.choice(FAULTS[rng.choice(list(FAULTS))]) for _ in itertools.count())
+    endure(cluster, faults, -(-int(os.environ["HOTSHELF_FAILOVERS"]) // 4))
