@@ -11,8 +11,9 @@ file(CONFIGURE OUTPUT scripts.c CONTENT "@scripts@" @ONLY)
 
 add_executable(hotshelf-bench
     allocations.c bench.c board.c bystanders.c caller.c claim.c codec.c contest.c coupon.c
-    couriers.c crowd.c drivers.c keys.c load.c local.c main.c market.c recovery.c report.c
-    report_chart.c report_json.c resp.c restart.c riders.c sets.c target.c todo.c window.c
+    couriers.c crowd.c drivers.c failover.c keys.c load.c local.c main.c market.c recovery.c
+    replication.c report.c report_chart.c report_json.c resp.c restart.c riders.c sets.c target.c
+    todo.c window.c
     ${CMAKE_CURRENT_BINARY_DIR}/scripts.c ../net/cli/options.c ../net/cli/target.c)
 target_link_libraries(hotshelf-bench PRIVATE hotshelf_net PkgConfig::HIREDIS PkgConfig::JSON)
 target_link_options(hotshelf-bench PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)

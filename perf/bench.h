@@ -57,3 +57,5 @@ void coupon_bench(const struct settings *settings);
 void todo_bench(const struct settings *settings);
 void recovery_bench(const struct settings *settings);
 void crowd_bench(const struct settings *settings);
+void replication_bench(const struct settings *settings);
+void failover_bench(const struct settings *settings);

@@ -36,7 +36,7 @@ void target_move_to(enum target_core core)
     sched_setaffinity(0, sizeof chosen, &chosen);
 }
 
-static uint16_t free_port(void)
+uint16_t target_free_port(void)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     int fd = socket(AF_INET, SOCK_STREAM, 0);
@@ -47,13 +47,19 @@ static uint16_t free_port(void)
     return ntohs(address.sin_port);
 }
 
-static _Noreturn void become_server(const struct target *target)
+static void become_child(const struct target *target)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    target_move_to(SERVER_CORE);
-    int log = open(g_build_filename(target->dir, "output", NULL), O_WRONLY | O_CREAT, 0600);
+    target_move_to(target->core);
+    int log =
+        open(g_build_filename(target->dir, "output", NULL), O_WRONLY | O_CREAT | O_APPEND, 0600);
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
+}
+
+static _Noreturn void become_server(const struct target *target)
+{
+    become_child(target);
     char *port = g_strdup_printf("%u", target->port);
     if (target->peer) {
         execlp(target->peer, target->peer, "--bind", SERVER_LOOPBACK, "--port", port, "--dir",
@@ -178,9 +184,35 @@ void target_start(struct target *target, const char *peer, const struct settings
         target->handle = cli_target_open(&settings->running);
         return;
     }
-    target->port = free_port();
+    target->port = target_free_port();
     make_directory(target);
     launch(target);
+}
+
+void target_start_beside_load(struct target *target, const struct settings *settings,
+                              const char *const *flags)
+{
+    *target = (struct target){settings, .flags = flags, .port = target_free_port(), .fd = -1,
+                              .core = LOAD_CORE};
+    make_directory(target);
+    launch(target);
+}
+
+void target_start_program(struct target *target, const struct settings *settings,
+                          const char *const *words)
+{
+    *target = (struct target){settings, .fd = -1, .core = LOAD_CORE};
+    make_directory(target);
+    target->pid = fork();
+    if (target->pid < 0)
+        bench_fail("cannot start %s: %s", words[0], strerror(errno));
+    if (target->pid > 0)
+        return;
+    become_child(target);
+    if (chdir(target->dir) == 0)
+        execv(words[0], (char *const *)words);
+    perror("exec");
+    _exit(1);
 }
 
 void target_embed(struct target *target, const struct settings *settings)

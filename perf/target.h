@@ -5,6 +5,9 @@
 
 #include <sys/types.h>
 
+/* Servers get the first usable core, and the load the last. */
+enum target_core { SERVER_CORE, LOAD_CORE };
+
 struct target {
     const struct settings *settings;
     const char *peer; /* its program; null for hotshelf */
@@ -16,15 +19,24 @@ struct target {
     int fd;           /* and a peer */
     struct codec codec;
     struct buffer replied;
+    enum target_core core;
 };
 
-/* Servers get the first usable core, and the load the last. This moves the calling thread. */
-enum target_core { SERVER_CORE, LOAD_CORE };
+/* Moves the calling thread. */
 void target_move_to(enum target_core core);
 
 /* `flags` are further ones for hotshelf, ending in null. */
 void target_start(struct target *target, const char *peer, const struct settings *settings,
                   const char *const *flags);
+
+void target_start_beside_load(struct target *target, const struct settings *settings,
+                              const char *const *flags);
+
+/* Any program, in a new directory. It can only be stopped. */
+void target_start_program(struct target *target, const struct settings *settings,
+                          const char *const *words);
+
+uint16_t target_free_port(void);
 
 /* Runs hotshelf in this process. It has a handle and nothing else. */
 void target_embed(struct target *target, const struct settings *settings);

@@ -113,3 +113,10 @@ def test_the_suites_without_a_peer(bench, directory):
                    "a sorted set: add", "the logarithm is", "bytes a set", "us of any store", "by 5000 products",
                    "memory per grant", "a start after kill -9", "and a checkpoint", "10000 connections, on epoll"]:
         assert figure in result.stdout
+
+
+def test_the_suites_of_replication(bench, directory):
+    result = bench("replication", "failover")
+    assert figures_of(result, directory) == []
+    assert re.search(r"--ack replica: \d+ updates a second", result.stdout)
+    assert result.stdout.count("the follower lags by") == 4 and result.stdout.count("the first write after") == 3
