@@ -100,7 +100,7 @@ static void end_run(struct checkpointer *checkpointer)
 static bool is_called_for(const struct checkpointer *checkpointer)
 {
     const struct log *log = &checkpointer->writer->log;
-    if (checkpointer->abandoned)
+    if (checkpointer->abandoned || log->end.last.number == 0) /* a new follower has no place yet */
         return false;
     return checkpointer->wanted || (checkpointer->closing &&
                                     log->totals.facts + log->open_size > checkpointer->saved.facts);

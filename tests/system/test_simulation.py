@@ -22,6 +22,12 @@ def test_two_nodes_lose_nothing_and_agree(rng):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.parametrize("seed", [4490979814, 196012536])
+def test_a_follower_with_no_batch_makes_no_checkpoint(seed):
+    result = simulate(SIMULATOR, seed, 1, "pair")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
 @pytest.mark.skipif(IS_RELEASE, reason="a release build has no mutants")
 def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
     result = simulate(f"{SIMULATOR}-without-replica", 1, 2000, "pair")
