@@ -5,14 +5,18 @@
 #include <glib.h>
 #include <stdio.h>
 
-/* Hosts come from other nodes, and go into INFO and notices, which a comma or line end would forge.
- */
+/* Hosts come from other nodes, and a comma or line end in one would forge INFO or a notice. */
+static bool may_be_in_host(char c)
+{
+    return g_ascii_isalnum(c) || (c != '\0' && strchr("-_.:%", c));
+}
+
 bool address_set(struct address *address, struct bytes host, uint16_t port)
 {
     if (host.size == 0 || host.size >= sizeof address->host)
         return false;
     for (size_t i = 0; i < host.size; i++)
-        if (!g_ascii_isalnum(host.data[i]) && !memchr("-_.:%", host.data[i], 5))
+        if (!may_be_in_host(host.data[i]))
             return false;
     *address = (struct address){.port = port};
     bytes_copy(address->host, host);

@@ -89,7 +89,7 @@ static int search(struct nodes *nodes, struct link *link, const hotshelf_options
 {
     bool asked[COUNT_OF(nodes->each)] = {0};
     bool has_answer = false;
-    int result = 0;
+    int result = -EHOSTUNREACH;
     for (size_t at = nodes->leader, left = nodes->count; left > 0;) {
         if (asked[at]) {
             at = (at + 1) % nodes->count;

@@ -67,10 +67,10 @@ struct session {
     struct wait wait; /* of its next request */
     int64_t watch_until_ms;
 
-    bool closing;               /* it runs no more requests, and ends when its output has left */
-    int64_t lingering_since_ms; /* its output has left, and it waits for the peer to close */
-    bool quiet;                 /* it was idle at a stop, and need not linger */
     int64_t leave_ms;           /* from then on, it is closed as soon as it is idle */
+    int64_t lingering_since_ms; /* its output has left, and it waits for the peer to close */
+    bool closing;               /* it runs no more requests, and ends when its output has left */
+    bool quiet;                 /* it was idle at a stop, and need not linger */
     bool broken;                /* it ends at once */
 
     struct transaction transaction;
