@@ -26,13 +26,14 @@ if(HOTSHELF_FUZZ)
     set(HOTSHELF_SANITIZE ON)
     add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
+# A sanitizer's report needs only the line tables of -g1, which compile faster.
 if(HOTSHELF_SANITIZE)
-    add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+    add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
 elseif(HOTSHELF_SANITIZE_THREADS)
     # It warns that it cannot follow fences. Those order mappings of which it sees only one side.
-    add_compile_options(-O1 -fsanitize=thread -Wno-tsan)
+    add_compile_options(-O1 -g1 -fsanitize=thread -Wno-tsan)
     add_link_options(-fsanitize=thread)
 elseif(CMAKE_BUILD_TYPE STREQUAL Release)
     set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)

@@ -8,6 +8,10 @@ import pytest
 from servers import Server
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "thorough: run by ./dev test-all, but not by ./dev test")
+
+
 @pytest.fixture
 def directory():
     with tempfile.TemporaryDirectory(prefix="hotshelf-test-") as path:

@@ -105,6 +105,7 @@ def test_a_wrong_command_line_starts_nothing(bench, directory, words, message):
     assert not result.stdout and not os.listdir(directory / "servers")
 
 
+@pytest.mark.thorough
 def test_the_suites_without_a_peer(bench, directory):
     result = bench(*"local todo riders window ties scale sets coupon recovery crowd".split())
     assert len(figures_of(result, directory)) == 8

@@ -29,11 +29,19 @@ from servers import PROJECT, EmbeddedServer, add_tenant
 CASES = [(f"{path.stem}: {title}", lines)
          for path in sorted((PROJECT / "tests" / "scenarios").glob("*.txt"))
          for title, *lines in map(str.splitlines, re.split(r"^== ", path.read_text(), flags=re.M)[1:])]
-RUNS = [pytest.param(title, lines, way, id=f"{title} ({way})")
-        for title, lines in CASES
-        for way in ("binary", "resp", "attached", "embedded", "restarted")
-        if way != "embedded" or " --" not in title
-        if way != "restarted" or not any(line.startswith(("tenant ", "MULTI")) for line in lines)]
+
+
+def runs_of(number, title, lines):
+    """A quick run takes one way in for each case, in turn, and the run with restarts."""
+    ways = ["binary", "resp", "attached"] + ["embedded"] * (" --" not in title)
+    quick = (ways[number % len(ways)], "restarted")
+    if not any(line.startswith(("tenant ", "MULTI")) for line in lines):
+        ways.append("restarted")
+    return [pytest.param(title, lines, way, id=f"{title} ({way})", marks=[] if way in quick else pytest.mark.thorough)
+            for way in ways]
+
+
+RUNS = [run for number, case in enumerate(CASES) for run in runs_of(number, *case)]
 
 
 def expect(wanted, reply, names):
