@@ -12,7 +12,7 @@ struct filter {
     int64_t state;       /* UNSET for the default list */
     shm_ref kind;        /* zero for all */
     struct bytes action; /* for a gate */
-    int64_t limit;
+    uint64_t limit;
 };
 
 struct choice {
@@ -148,7 +148,8 @@ static const struct param list_params[] = {
 static hotshelf_status list(struct call *call)
 {
     const union arg *args = call->request->args;
-    struct filter filter = {.state = args[LIST_STATE].number, .limit = args[LIST_LIMIT].number};
+    struct filter filter = {.state = args[LIST_STATE].number,
+                            .limit = (uint64_t)args[LIST_LIMIT].number};
     hotshelf_status status = request_has(call->request, LIST_KIND)
                                  ? kind_require(call, args[LIST_KIND].text, &filter.kind)
                                  : HOTSHELF_OK;
@@ -175,7 +176,7 @@ static hotshelf_status gate(struct call *call)
 {
     struct bytes action = call->request->args[GATE_ACTION].text;
     return reply_chosen(call,
-                        &(struct filter){.state = UNSET, .action = action, .limit = INT64_MAX});
+                        &(struct filter){.state = UNSET, .action = action, .limit = UINT64_MAX});
 }
 
 const struct command todo_gate = {

@@ -133,7 +133,9 @@ LOOP_TEST(a_send_waits_for_room_and_is_reported_only_by_a_run)
 
 LOOP_TEST(a_long_send_that_finds_room_is_over_at_once)
 {
-    char data[16 * KIB] = {1, [sizeof data - 1] = 2};
+    char data[16 * KIB];
+    memset(data, 1, sizeof data); /* an initializer this long takes clang-tidy minutes */
+    data[sizeof data - 1] = 2;
     char received[sizeof data + 1];
     struct connection connection;
     open_connection(loop, &connection);
