@@ -9,6 +9,7 @@ from servers import Server
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "heavy: ./dev test runs it on the release build, not under the sanitizers")
     config.addinivalue_line("markers", "thorough: run by ./dev test-all, but not by ./dev test")
 
 

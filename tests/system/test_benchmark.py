@@ -116,6 +116,7 @@ def test_the_suites_without_a_peer(bench, directory):
         assert figure in result.stdout
 
 
+@pytest.mark.thorough
 def test_the_suites_of_replication(bench, directory):
     result = bench("replication", "failover")
     assert figures_of(result, directory) == []

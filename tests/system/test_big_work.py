@@ -4,6 +4,8 @@ from binary_client import Refusal
 from clients import is_silent
 from servers import GatedServer, eventually
 
+pytestmark = pytest.mark.heavy
+
 MEMBERS = 20000
 
 

@@ -1,7 +1,10 @@
 """Boards and sorted sets on the real clock, and at their limits."""
 import time
 
+import pytest
 from servers import eventually
+
+pytestmark = pytest.mark.heavy
 
 
 def test_a_window_slides_and_a_key_expires_with_no_traffic(server):

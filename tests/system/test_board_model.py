@@ -6,6 +6,7 @@ import pytest
 from binary_client import Refusal
 from board_model import FOLDS, Board, Refused, text
 from clients import plain
+from marks import first_is_quick
 
 DAY = 86400000
 
@@ -181,7 +182,7 @@ class Traffic:
                outcome(lambda: [row for row in board.rows(period) if row[1] in names]))
 
 
-@pytest.mark.parametrize("ties", ["first", "member", "shared"])
+@pytest.mark.parametrize("ties", first_is_quick("first", "member", "shared"))
 @pytest.mark.parametrize("shape", ["plain", "day", "week", "month", "some windows", "only windows"])
 def test_all_of_a_board_agrees_with_the_model(start, rng, shape, ties):
     server, traffic = start("--clock", "manual"), Traffic(rng, shape, ties)

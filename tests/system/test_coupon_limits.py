@@ -8,6 +8,8 @@ from clients import is_silent
 from servers import GatedServer, eventually
 from test_big_work import begin_and_stall, send_aside
 
+pytestmark = pytest.mark.heavy
+
 
 def define(name="c", *options):
     return ("COUPON.DEFINE", name, "STOCK", 10**9, "AMOUNT", 5, *options)

@@ -4,6 +4,7 @@ import pytest
 from binary_client import Refusal
 from clients import plain
 from coupon_model import Coupons
+from marks import first_is_quick
 
 HOUR = 3600000
 TYPES = ["store", "shipping", "redpacket", "product"]
@@ -102,7 +103,7 @@ def by_subject(events):
                   key=lambda event: event[:2])
 
 
-@pytest.mark.parametrize("coupons, users", [(5, 3), (14, 1)])
+@pytest.mark.parametrize("coupons, users", first_is_quick((5, 3), (14, 1)))
 def test_coupons_agree_with_a_plain_model(start, rng, coupons, users):
     server = start("--clock", "manual")
     model = Coupons()

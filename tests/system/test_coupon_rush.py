@@ -6,9 +6,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from binary_client import BinaryClient, Refusal
 from clients import RespClient
 from servers import eventually
+
+pytestmark = pytest.mark.heavy
 
 HOUR = 3600000
 DAY = 24 * HOUR

@@ -12,6 +12,7 @@ import time
 import pytest
 from binary_client import Refusal
 from clients import CallClient, is_silent
+from marks import first_is_quick
 from nodes import HELLO_MAGIC, HELLO_SIZE, PROXY_HOST, WELCOME_SIZE, WELCOME_SIZE_AT, Network, Node, expect_same_data
 from servers import PROGRAM, add_tenant, eventually, hotshelf
 
@@ -186,7 +187,7 @@ def test_a_follower_makes_checkpoints_of_its_own(node):
     assert follower("ZCARD", "z") == 4
 
 
-@pytest.mark.parametrize("level", ["disk", "replica", "memory"])
+@pytest.mark.parametrize("level", first_is_quick("replica", "disk", "memory"))
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
 def test_the_relay_is_replaced_and_nothing_is_lost(node, level, number):
     leader, follower = pair(node, "--ack", level)

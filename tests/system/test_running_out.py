@@ -12,6 +12,8 @@ from binary_client import Refusal
 from clients import resp_request
 from servers import Server, eventually, hotshelf
 
+pytestmark = pytest.mark.heavy
+
 
 def members(first, scores=None):
     return [word for i in range(first, first + 2000) for word in (scores() if scores else i, f"{i:0100}")]

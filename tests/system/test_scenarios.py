@@ -34,11 +34,10 @@ CASES = [(f"{path.stem}: {title}", lines)
 def runs_of(number, title, lines):
     """A quick run takes one way in for each case, in turn, and the run with restarts."""
     ways = ["binary", "resp", "attached"] + ["embedded"] * (" --" not in title)
-    quick = (ways[number % len(ways)], "restarted")
+    marks = dict.fromkeys(ways, pytest.mark.thorough) | {ways[number % len(ways)]: ()}
     if not any(line.startswith(("tenant ", "MULTI")) for line in lines):
-        ways.append("restarted")
-    return [pytest.param(title, lines, way, id=f"{title} ({way})", marks=[] if way in quick else pytest.mark.thorough)
-            for way in ways]
+        marks["restarted"] = pytest.mark.heavy
+    return [pytest.param(title, lines, way, id=f"{title} ({way})", marks=mark) for way, mark in marks.items()]
 
 
 RUNS = [run for number, case in enumerate(CASES) for run in runs_of(number, *case)]

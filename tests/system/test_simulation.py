@@ -11,12 +11,14 @@ def simulate(program, seed, crashes, *mode):
     return subprocess.run([program, str(seed), str(crashes), *mode], capture_output=True, text=True, timeout=600, check=False)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("part", range(2))
 def test_crashes_and_failures_lose_nothing(rng, part):
     result = simulate(SIMULATOR, rng.randrange(2**31) + part * 2**31, 2500 if IS_RELEASE else 300)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.heavy
 def test_two_nodes_lose_nothing_and_agree(rng):
     result = simulate(SIMULATOR, rng.randrange(2**32), 1000 if IS_RELEASE else 150, "pair")
     assert result.returncode == 0, result.stdout + result.stderr

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import redis
 from clients import RespClient
+from marks import first_is_quick
 from servers import ReservedPort, die_with_parent, eventually
 
 KEYS = ["", "a", "b", "c\0"]
@@ -139,7 +140,7 @@ class Commands:
         return [["MULTI"], *[self.one() for _ in range(self.rng.randrange(5))], ["EXEC"]]
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", first_is_quick(3, 2))
 @pytest.mark.parametrize("members, rounds", [(12, 25), (150, 25), (4000, 4)])
 def test_replies_agree_with_a_real_redis(server, redis_port, rng, version, members, rounds):
     newer = is_7_2(redis_port)

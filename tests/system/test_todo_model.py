@@ -2,6 +2,7 @@ import collections
 
 import pytest
 from binary_client import Refusal
+from marks import first_is_quick
 from todo_model import LEVELS, Todos
 
 KINDS = ["fine", "licence", "survey"]
@@ -73,7 +74,7 @@ def all_todos(client, users):
             for user in users for todo in client("TODO.LIST", user, "STATE", "all")}
 
 
-@pytest.mark.parametrize("users, refs", [(6, 4), (2, 30)])
+@pytest.mark.parametrize("users, refs", first_is_quick((6, 4), (2, 30)))
 def test_todos_agree_with_a_plain_model_and_with_their_own_events(start, rng, users, refs):
     server = start("--clock", "manual")
     model = Todos()
