@@ -1,3 +1,4 @@
+import itertools
 import os
 import shutil
 import struct
@@ -122,7 +123,8 @@ def test_a_stuck_disk_turns_writes_away_and_keeps_serving_reads(start):
     big = [("ZADD", f"{n:0500}", *[word for i in range(5000) for word in (i, f"{i:0400}")]) for n in range(2)]
     filler.send(*big)
     assert is_silent(filler, 1)
-    eventually(lambda: server.info("total_commands_processed") >= commands + 2)
+    infos = itertools.count(1)  # each is counted too
+    eventually(lambda: server.info("total_commands_processed") - next(infos) >= commands + len(big))
     assert latecomer("ZADD", "z", 2, "refused").word == "TRYAGAIN"
     assert reader("ZREVRANGE", "z", 0, -1) == ["before"]
     latecomer.send(("ZADD", "z", 3, "waited"))
