@@ -133,7 +133,7 @@ void window_bench(const struct settings *settings)
 {
     bench_progress("loading %u members with values in %d steps", settings->members, LASTING_STEPS);
     struct stream stream = {settings, .random = {5, 6, (uint16_t)settings->seed},
-                            .step_ms = settings->round_ms * 10 / 3};
+                            .step_ms = settings->round_ms * 5};
     target_start(&stream.target, NULL, settings, NULL);
     target_call(&stream.target,
                 "BOARD.DEFINE busy SCALE 0 METRIC metres sum WINDOW %" PRId64 "ms %" PRId64 "ms",
