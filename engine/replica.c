@@ -53,6 +53,15 @@ uint64_t engine_committed(const struct engine *engine)
     return doubtful > 0 ? MIN(doubtful - 1, synced) : synced;
 }
 
+uint64_t engine_shown(const struct engine *engine)
+{
+    const struct log *log = &engine->writer.log;
+    if (!engine->leads)
+        return engine->applier.applied.number;
+    return engine->ack == HOTSHELF_ACK_MEMORY ? log->end.last.number + (log->open_size > 0)
+                                              : engine_committed(engine);
+}
+
 bool engine_is_blank(const struct engine *engine)
 {
     const struct log *log = &engine->writer.log;

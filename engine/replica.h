@@ -32,6 +32,9 @@ bool engine_awaits_others(const struct engine *engine);
 /* The last batch that has met the ack level, and that no rightful leader will ever lack. */
 uint64_t engine_committed(const struct engine *engine);
 
+/* After engine_commit(): the batch of the log that holds, or will hold, all that is published. */
+uint64_t engine_shown(const struct engine *engine);
+
 /* The batch whose facts may be on no other disk, or zero. */
 uint64_t engine_doubtful(const struct engine *engine);
 

@@ -10,6 +10,7 @@ struct restoring {
     struct recovery_sink sink;
     const struct recovery *recovery;
     const struct state_options *options;
+    uint64_t last_batch;
     struct loader loader;
 };
 
@@ -23,9 +24,10 @@ static int load(struct recovery_sink *sink, struct bytes records)
 
 static int replay(struct recovery_sink *sink, const struct batch_header *header, struct bytes facts)
 {
-    (void)header;
     const struct restoring *restoring = OWNER_OF(sink, struct restoring, sink);
     struct state *state = restoring->loader.state;
+    if (header->number > restoring->last_batch)
+        return -ECANCELED;
     int error;
     while ((error = state_replay(state, &facts)) == -ENOMEM && !heap_has_slack(&state->heap)) {
         error = repack(state, restoring->options);
@@ -38,7 +40,7 @@ static int replay(struct recovery_sink *sink, const struct batch_header *header,
 static int fill(struct state *state, const struct state_options *options, struct files *files,
                 struct restored *restored, struct failure *failure)
 {
-    struct restoring restoring = {{load, replay}, &restored->recovery, options};
+    struct restoring restoring = {{load, replay}, &restored->recovery, options, UINT64_MAX};
     loader_init(&restoring.loader, state);
     int error = recovery_run(&restored->recovery, files, &restoring.sink, failure);
     /* Or it could refuse writes that the last server still had room for. */
@@ -81,5 +83,26 @@ int restore(struct state *state, const struct state_options *options, struct fil
     int error = state_create(state, options, failure);
     if (!error && (error = fill(state, options, files, restored, failure)) == -ENOMEM)
         say_what_is_needed(options, files, failure);
+    return error;
+}
+
+int restore_live(struct state *state, const struct state_options *options, struct files *files,
+                 uint64_t last_batch, struct failure *failure)
+{
+    int error = state_create(state, options, failure);
+    if (error)
+        return error;
+    struct recovery recovery;
+    struct restoring restoring = {{load, replay, .live = true}, &recovery, options, last_batch};
+    loader_init(&restoring.loader, state);
+    error = recovery_run(&recovery, files, &restoring.sink, failure);
+    if (error == -ECANCELED)
+        return 0;
+    if (!error && recovery.end.last.number == 0)
+        error = fail(failure, -ENOENT, "there is no log here");
+    if (!error && last_batch != UINT64_MAX && recovery.end.last.number < last_batch)
+        error = fail(failure, -EBADMSG, "the log ends before what its server has shown");
+    if (error)
+        state_destroy(state);
     return error;
 }

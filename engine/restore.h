@@ -14,3 +14,10 @@ struct restored {
 /* Leaves no state if it fails. For want of memory, the failure says how much is needed. */
 int restore(struct state *state, const struct state_options *options, struct files *files,
             struct restored *restored, struct failure *failure);
+
+/*
+ * The same while a server may be writing. It stops at `last_batch`, or at a checkpoint that is
+ * later; UINT64_MAX takes all. -EBADMSG may only mean that a checkpoint has just removed a file.
+ */
+int restore_live(struct state *state, const struct state_options *options, struct files *files,
+                 uint64_t last_batch, struct failure *failure);

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static const char *const words[] = {
+static const char *const words[STATUSES] = {
     [HOTSHELF_OK] = "OK",
     [HOTSHELF_ERR] = "ERR",
     [HOTSHELF_INVALID] = "INVALID",

@@ -27,6 +27,18 @@ int64_t timers_next_ms(struct writer *writer)
     return first_ms;
 }
 
+int64_t timers_lag_ms(struct writer *writer, int64_t now_ms)
+{
+    int64_t first_ms = now_ms;
+    for (size_t i = 0; i < DOMAINS; i++) {
+        for (size_t j = 0; j < state_domains[i]->chore_count; j++) {
+            int64_t next_ms = due_ms(writer, state_domains[i]->chores[j]);
+            first_ms = next_ms > 0 ? MIN(first_ms, next_ms) : first_ms;
+        }
+    }
+    return now_ms - first_ms;
+}
+
 static hotshelf_status run_share(struct call *call, const struct chore *chore, size_t share)
 {
     struct writer *writer = call->writer;

@@ -14,5 +14,8 @@
 /* When the first chore is due, or UNSET. */
 int64_t timers_next_ms(struct writer *writer);
 
+/* How long the oldest deadline has waited. Work that is simply due at once does not count. */
+int64_t timers_lag_ms(struct writer *writer, int64_t now_ms);
+
 /* Does a slice of what is due at the call's time. Refuses only for want of room. */
 hotshelf_status timers_run(struct call *call);

@@ -29,6 +29,8 @@ struct writer {
     struct zones zones;
     bool emitted;    /* since the open batch began */
     uint64_t effort; /* a running count, in which a usual fact is one */
+    uint64_t
+        reconciles[HOTSHELF_FILTER_QUIET + 1]; /* by the filter that stopped them; not stored */
     struct exhaustion exhausted;
     struct jobs jobs;
     struct walk_hint walk;

@@ -297,6 +297,11 @@ uint64_t heap_used_bytes(const struct heap *heap)
     return heap->slabs.used_bytes - heap->limbo_bytes;
 }
 
+uint64_t heap_capacity_bytes(const struct heap *heap)
+{
+    return (heap->slabs.chunk_limit - chunks_to_spare(heap, HEAP_GROW)) * SHM_CHUNK;
+}
+
 uint64_t heap_backed_bytes(const struct heap *heap)
 {
     return heap->slabs.chunks_backed * SHM_CHUNK + heap->undo.backed;

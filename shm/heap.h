@@ -144,4 +144,5 @@ size_t heap_size_needed(const struct heap *heap);
 
 uint64_t heap_live_objects(const struct heap *heap);
 uint64_t heap_used_bytes(const struct heap *heap);
+uint64_t heap_capacity_bytes(const struct heap *heap); /* for new data, were none of it wasted */
 uint64_t heap_backed_bytes(const struct heap *heap);

@@ -38,15 +38,18 @@ static inline size_t shm_block_offset(shm_ref ref)
     return shm_offset(ref) & ~(size_t)(SHM_GRANULE - 1);
 }
 
-/* Totals for monitoring. They are not versioned, and need not agree with any view. */
-enum shm_counter {
-    SHM_COUNTER_COMMANDS,
-    SHM_COUNTER_REFUSALS,
-    SHM_COUNTER_SYNCS,
-    SHM_COUNTER_CONNECTIONS,
-    SHM_COUNTER_USED_BYTES,
-    SHM_COUNTER_BACKED_BYTES,
-    SHM_COUNTERS = 16,
+#define SHM_BULLETIN_SIZE (12 * KIB)
+
+/* Figures for monitoring, which need not agree with any view: see bulletin.h. */
+struct shm_bulletin {
+    _Atomic uint64_t issue; /* how many have been posted */
+    _Atomic uint64_t pages[2][SHM_BULLETIN_SIZE / sizeof(uint64_t)];
+};
+
+/* For those who read the files of a running server: numbers of the log's batches. */
+struct shm_log_marks {
+    _Atomic uint64_t shown; /* it holds, or will hold, all that is published */
+    _Atomic uint64_t synced;
 };
 
 #define SHM_ANY_NODE UINT64_MAX
@@ -82,9 +85,14 @@ struct shm_header {
     alignas(SHM_LINE) _Atomic int64_t valid_until_ms; /* on the monotonic clock */
     pthread_mutex_t owner;                            /* robust: the kernel marks a death here */
 
-    alignas(SHM_LINE) _Atomic uint64_t counters[SHM_COUNTERS];
+    alignas(SHM_LINE) uint64_t unused[16];
 
     alignas(SHM_LINE) struct shm_position position;
+
+    /* No read depends on these. An earlier release of the same layout leaves zeros. */
+    alignas(SHM_LINE) struct shm_log_marks log;
+    alignas(SHM_LINE) struct shm_bulletin bulletin;
 };
 
-_Static_assert(sizeof(struct shm_header) == 640, "shared layout");
+_Static_assert(offsetof(struct shm_header, log) == 640 && sizeof(struct shm_header) <= SHM_CHUNK,
+               "shared layout");

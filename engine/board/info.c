@@ -2,6 +2,7 @@
 #include "engine/board/commands.h"
 #include "engine/board/producer.h"
 #include "engine/board/scope.h"
+#include "engine/listing.h"
 
 static void reply_metrics(struct call *call, const struct board *board)
 {
@@ -71,16 +72,17 @@ static hotshelf_status list(struct call *call)
     struct view *view = call->view;
     struct board_lists copy;
     const struct board_lists *lists = view_fetch(view, call->root->board_lists, sizeof copy, &copy);
-    reply_list(call->reply, lists->by_name.count);
-    struct tree_entry entry;
-    for (uint32_t rank = 0; tree_range(view, &lists->by_name, rank, 1, &entry); rank++) {
+    struct tree_key from = {.name = call->request->args[LISTING_FROM].text};
+    struct listing listing = listing_open(call, &lists->by_name, from);
+    for (shm_ref ref; (ref = listing_next(&listing, view));) {
         struct scope scope;
         struct name_copy name;
-        scope.board = view_fetch(view, entry.item, sizeof scope.board_copy, &scope.board_copy);
-        reply_board(call, text_fetch_name(view, entry.item, sizeof *scope.board, &name), &scope);
+        scope.board = view_fetch(view, ref, sizeof scope.board_copy, &scope.board_copy);
+        reply_board(call, text_fetch_name(view, ref, sizeof *scope.board, &name), &scope);
     }
     return HOTSHELF_OK;
 }
 
-const struct command board_list = {"BOARD.LIST", 0x030d, BOARD_READ, .run = list,
-                                   .help = "Replies BOARD.INFO for every board, by name."};
+const struct command board_list = {
+    "BOARD.LIST",           0x030d, BOARD_READ,
+    PARAMS(listing_params), list,   .help = "Replies BOARD.INFO for every board, by name."};

@@ -1,7 +1,9 @@
 #include "engine/coupon/info.h"
 
 #include "engine/coupon/commands.h"
+#include "engine/coupon/scope.h"
 #include "engine/events/topics.h"
+#include "engine/listing.h"
 
 void info_reply_offer(struct reply *reply, const struct coupon_terms *terms, struct bytes data)
 {
@@ -105,12 +107,13 @@ static hotshelf_status list(struct call *call)
     struct coupon_lists copy;
     const struct coupon_lists *lists =
         view_fetch(call->view, call->root->coupon_lists, sizeof copy, &copy);
-    reply_list(call->reply, lists->by_name.count);
-    struct tree_entry entry;
-    for (uint32_t rank = 0; tree_range(call->view, &lists->by_name, rank, 1, &entry); rank++)
-        reply_stored(call, entry.item);
+    struct tree_key from = coupon_key(call->request->args[LISTING_FROM].text);
+    struct listing listing = listing_open(call, &lists->by_name, from);
+    for (shm_ref ref; (ref = listing_next(&listing, call->view));)
+        reply_stored(call, ref);
     return HOTSHELF_OK;
 }
 
-const struct command coupon_list = {"COUPON.LIST", 0x0514, COMMAND_READ, .run = list,
-                                    .help = "Replies COUPON.INFO for every coupon, by name."};
+const struct command coupon_list = {
+    "COUPON.LIST",          0x0514, COMMAND_READ,
+    PARAMS(listing_params), list,   .help = "Replies COUPON.INFO for every coupon, by name."};

@@ -248,3 +248,77 @@ const struct command todo_close = {"TODO.CLOSE",
                                    mark_closed,
                                    todo_prefetch,
                                    "Ends a todo that need not be done, and replies it."};
+
+enum { PUT_START = SHARED_END, PUT_STATE, PUT_VERSION, PUT_CREATED, PUT_ENDED, PUT_REASON };
+
+static const struct param put_params[] = {
+    TODO_REF_PARAMS,
+    [LEVEL] = {LEVEL_PARAM},
+    [DUE] = {DUE_PARAM, .or_dash = true},
+    [PRIORITY] = {PRIORITY_PARAM},
+    [DATA] = {DATA_PARAM},
+    [PUT_START] = {"START", "time", PARAM_TIME, .fallback = UNSET},
+    [PUT_STATE] = {"STATE", .type = PARAM_CHOICE, .choices = todo_real_state_words},
+    [PUT_VERSION] = {"VERSION", "n", PARAM_INTEGER, .fallback = 1, .min = 1, .max = UINT32_MAX},
+    [PUT_CREATED] = {"CREATED", "time", PARAM_TIME},
+    [PUT_ENDED] = {"ENDED", "time", PARAM_TIME},
+    [PUT_REASON] = {"REASON", "text", PARAM_TEXT, .max = TODO_REASON_MAX},
+};
+
+/* Makes the draft what the request says, one version short of it. */
+static void take_history(struct call *call, struct draft *draft)
+{
+    const struct request *request = call->request;
+    const union arg *args = request->args;
+    const struct kind_policy *policy = &draft_kind(call, draft)->policy;
+    struct todo_fields *fields = &draft->record.fields;
+    draft_open(draft, call, args[PUT_START].number);
+    take_options(request, draft);
+    fields->version = args[PUT_VERSION].number - 1;
+    fields->last_run = call->root->last_run;
+    if (request_has(request, PUT_CREATED))
+        fields->created_ms = args[PUT_CREATED].number;
+    fields->escalated = fields->level == HOTSHELF_BLOCKING && policy->on_expire == KIND_BLOCK &&
+                        fields->due_ms <= call->now_ms;
+    if (args[PUT_STATE].number == HOTSHELF_TODO_OPEN)
+        return;
+    fields->state = args[PUT_STATE].number;
+    fields->ended_ms = request_has(request, PUT_ENDED) ? args[PUT_ENDED].number : call->now_ms;
+    fields->forget_ms = time_after(fields->ended_ms, policy->keep_ms);
+    draft->record.reason = args[PUT_REASON].text;
+}
+
+static hotshelf_status put(struct call *call)
+{
+    static const enum todo_cause causes[] = {TODO_ADDED, TODO_DONE, TODO_CLOSED, TODO_EXPIRED};
+    const struct request *request = call->request;
+    int64_t state = request->args[PUT_STATE].number;
+    if (state == HOTSHELF_TODO_OPEN && request_has(request, PUT_ENDED))
+        return REFUSE(call, HOTSHELF_INVALID, "an open todo cannot have ENDED");
+    if (state != HOTSHELF_TODO_CLOSED && request_has(request, PUT_REASON))
+        return REFUSE(call, HOTSHELF_INVALID, "only a closed todo can have a REASON");
+    struct subject subject;
+    hotshelf_status status = look_up(call, &subject);
+    if (status)
+        return status;
+    struct draft *draft = &subject.draft;
+    bool is_new = !draft_is_stored(draft);
+    if (is_new)
+        take_history(call, draft);
+    bool stores = is_new && call->now_ms < draft->record.fields.forget_ms;
+    reply_integer(call->reply, stores);
+    if (!stores || (state == HOTSHELF_TODO_OPEN && (status = draft_check_timed(draft, call))) ||
+        (status = draft_check_room(draft, call, subject.todos_of_user)) ||
+        (status = draft_emit(draft, call, causes[state])))
+        return status;
+    return deadline_apply_late(call, draft);
+}
+
+const struct command todo_put = {
+    "TODO.PUT",
+    0x020e,
+    COMMAND_WRITE | COMMAND_STEPS,
+    PARAMS(put_params),
+    put,
+    todo_prefetch,
+    "Stores a todo from elsewhere, in any state, unless it exists. Replies 1 if it did."};

@@ -11,7 +11,7 @@ void todo_prefetch(struct probe *probe, struct view *view, const struct root *ro
 static const struct command *const commands[] = {
     &todo_define, &todo_add,    &todo_update, &todo_done,       &todo_close,
     &todo_get,    &todo_list,   &todo_gate,   &todo_sync_begin, &todo_sync,
-    &todo_pause,  &todo_resume, &todo_kinds,
+    &todo_pause,  &todo_resume, &todo_kinds,  &todo_put,
 };
 
 static const struct fact_type *const facts[] = {

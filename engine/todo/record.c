@@ -4,6 +4,7 @@
 
 const char *const todo_level_words[] = {"normal", "timed", "blocking", NULL};
 const char *const todo_state_words[] = {"open", "done", "closed", "expired", "all", NULL};
+const char *const todo_real_state_words[] = {"open", "done", "closed", "expired", NULL};
 
 void todo_reply_record(struct reply *reply, const struct todo_record *record)
 {

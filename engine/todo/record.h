@@ -5,6 +5,7 @@
 
 extern const char *const todo_level_words[];
 extern const char *const todo_state_words[]; /* with "all" after them */
+extern const char *const todo_real_state_words[];
 extern const struct event_form todo_event;
 
 void todo_reply_record(struct reply *reply, const struct todo_record *record);

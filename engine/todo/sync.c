@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+const char *const todo_filter_words[] = {"none", "scene", "node", "quiet", NULL};
+
 enum { BEGIN_NODE = TODO_KIND + 1, BEGIN_FORCE };
 
 static const struct param begin_params[] = {
@@ -14,24 +16,25 @@ static const struct param begin_params[] = {
     [BEGIN_FORCE] = {"FORCE"},
 };
 
-/* The first filter that stops the run, or null. */
-static const char *find_filter(struct call *call, shm_ref ref)
+/* The first filter that stops the run. */
+static hotshelf_filter find_filter(struct call *call, shm_ref ref)
 {
     const union arg *args = call->request->args;
     const struct heap *heap = &call->writer->state.heap;
     const struct kind *kind = heap_peek(heap, ref);
     const struct kind_counts *counts = heap_peek(heap, kind->counts);
     if (!kind->sync)
-        return "scene";
+        return HOTSHELF_FILTER_SCENE;
     if (args[BEGIN_FORCE].number)
-        return NULL;
+        return HOTSHELF_FILTER_NONE;
     if ((counts->second == call->now_ms / SECOND_MS ? counts->runs_that_second : 0) >= kind->rate)
-        return "scene";
+        return HOTSHELF_FILTER_SCENE;
     if (!kind_lists(call->view, kind->nodes, args[BEGIN_NODE].text))
-        return "node";
+        return HOTSHELF_FILTER_NODE;
     int64_t quiet_until_ms =
         time_after(runs_find(call, args[TODO_USER].text, ref).granted_ms, kind->quiet_ms);
-    return quiet_until_ms != UNSET && call->now_ms < quiet_until_ms ? "quiet" : NULL;
+    return quiet_until_ms != UNSET && call->now_ms < quiet_until_ms ? HOTSHELF_FILTER_QUIET
+                                                                    : HOTSHELF_FILTER_NONE;
 }
 
 static hotshelf_status begin(struct call *call)
@@ -42,12 +45,13 @@ static hotshelf_status begin(struct call *call)
     hotshelf_status status = kind_require(call, fact.kind, &kind);
     if (status)
         return status;
-    const char *filter = find_filter(call, kind);
+    hotshelf_filter filter = find_filter(call, kind);
+    call->writer->reconciles[filter]++;
     reply_map(call->reply, 3);
     reply_field_integer(call->reply, "run", !filter);
     reply_field_integer(call->reply, "ticket",
                         filter ? UNSET : run_ticket(fact.run, fact.user, fact.kind));
-    reply_field_word(call->reply, "skipped", filter);
+    reply_field_word(call->reply, "skipped", filter ? todo_filter_words[filter] : NULL);
     return filter ? HOTSHELF_OK : writer_emit(call, HEAP_GROW, &run_granted, &fact);
 }
 

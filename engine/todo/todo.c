@@ -126,7 +126,8 @@ static bool apply_changed(struct state *state, const void *data)
     else if (!fact->site)
         found = locate(state, record->user, record->kind, record->ref);
     struct todo_site *site = fact->site ? fact->site : &found;
-    bool may_be_new = is_first || fact->cause == TODO_ADDED;
+    bool ends = record->fields.state != HOTSHELF_TODO_OPEN && fact->cause != TODO_RENEWED;
+    bool may_be_new = is_first || fact->cause == TODO_ADDED || ends;
     if (!site->kind || !(site->place.part || may_be_new) || record->reason.size > TODO_REASON_MAX)
         return false;
 
