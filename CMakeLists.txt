@@ -1,10 +1,17 @@
 cmake_minimum_required(VERSION 3.25)
-project(hotshelf VERSION 0.1.0 LANGUAGES C)
+project(hotshelf VERSION 0.1.0 LANGUAGES C
+    DESCRIPTION "Todos, leaderboards and coupons in shared memory")
 
 option(HOTSHELF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(HOTSHELF_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(HOTSHELF_FUZZ "Build the libFuzzer targets in place of the tests; needs Clang" OFF)
-option(HOTSHELF_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(HOTSHELF_PROGRAMS "Build the server and the benchmark too, and install" ${PROJECT_IS_TOP_LEVEL})
+option(HOTSHELF_TESTS "Build the tests and the examples" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND
+        NOT (HOTSHELF_SANITIZE OR HOTSHELF_SANITIZE_THREADS OR HOTSHELF_FUZZ))
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -18,7 +25,11 @@ add_compile_definitions(_GNU_SOURCE HOTSHELF_VERSION_TEXT="${PROJECT_VERSION}")
 # Records are read and written in place through byte pointers, which strict aliasing forbids. Table
 # rows leave out the fields that are zero.
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-    -Wno-missing-field-initializers -Werror -fno-strict-aliasing -g -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+    -Wno-missing-field-initializers -fno-strict-aliasing -g -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+# Another project's compiler may know warnings that ours does not.
+if(PROJECT_IS_TOP_LEVEL)
+    add_compile_options(-Werror)
+endif()
 if(HOTSHELF_FUZZ)
     if(NOT CMAKE_C_COMPILER_ID STREQUAL Clang)
         message(FATAL_ERROR "HOTSHELF_FUZZ needs -DCMAKE_C_COMPILER=clang")
@@ -52,13 +63,32 @@ function(hotshelf_room room)
     target_include_directories(hotshelf_${room} PUBLIC ${door})
 endfunction()
 
+# Gives a target a string for each file, named after it: page.css becomes page_css.
+function(hotshelf_embed target)
+    foreach(path ${ARGN})
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+        cmake_path(GET path FILENAME name)
+        string(MAKE_C_IDENTIFIER ${name} name)
+        file(READ ${path} text HEX)
+        string(REGEX REPLACE ".." "\\\\x\\0" text ${text})
+        string(APPEND source "const char ${name}[] = \"${text}\";\n")
+    endforeach()
+    file(CONFIGURE OUTPUT embedded.c CONTENT "@source@" @ONLY)
+    target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded.c)
+endfunction()
+
 add_subdirectory(shm)
 add_subdirectory(engine)
 add_subdirectory(net)
 if(HOTSHELF_FUZZ OR (HOTSHELF_TESTS AND HOTSHELF_SANITIZE))
     add_subdirectory(tests/fuzz)
 endif()
-if(HOTSHELF_TESTS AND NOT HOTSHELF_FUZZ)
+if(HOTSHELF_PROGRAMS AND NOT HOTSHELF_FUZZ)
+    add_subdirectory(net/cli)
     add_subdirectory(perf)
-    add_subdirectory(tests)
+    add_subdirectory(net/package)
+    if(HOTSHELF_TESTS)
+        add_subdirectory(docs/examples)
+        add_subdirectory(tests)
+    endif()
 endif()

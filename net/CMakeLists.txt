@@ -1,7 +1,5 @@
 pkg_check_modules(URING REQUIRED IMPORTED_TARGET GLOBAL liburing)
 pkg_check_modules(SODIUM REQUIRED IMPORTED_TARGET GLOBAL libsodium)
-pkg_check_modules(JSON REQUIRED IMPORTED_TARGET GLOBAL json-c)
-pkg_check_modules(CURL REQUIRED IMPORTED_TARGET GLOBAL libcurl)
 
 hotshelf_room(net
     address.c
@@ -16,30 +14,37 @@ hotshelf_room(net
     replication/switchover.c replication/upstream.c
     server/about.c server/access.c server/connection.c server/crowd.c server/dispatch.c
     server/listen.c server/saving.c server/server.c server/session.c server/tenants.c
-    server/transaction.c server/waiting.c
+    server/transaction.c server/vitals.c server/waiting.c
     wire/binary.c wire/local.c wire/resp_decode.c wire/resp_reply.c)
 target_link_libraries(hotshelf_net PUBLIC hotshelf_engine PkgConfig::SODIUM PkgConfig::URING)
 
 add_library(hotshelf SHARED)
 target_sources(hotshelf PRIVATE $<TARGET_OBJECTS:hotshelf_net>)
 target_link_libraries(hotshelf PRIVATE hotshelf_engine PkgConfig::SODIUM PkgConfig::URING)
-target_include_directories(hotshelf INTERFACE ${PROJECT_SOURCE_DIR}/engine/include)
 target_link_options(hotshelf PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/client/exports.map)
 set_target_properties(hotshelf PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
-# Only the program talks to etcd or runs a relay, so the library needs neither libcurl nor JSON.
-add_executable(hotshelf_program
-    cli/backup.c cli/call.c cli/check.c cli/duplicate.c cli/events.c cli/json.c cli/main.c
-    cli/options.c cli/relay.c cli/serve.c cli/target.c cli/tenant.c
-    cluster/election.c cluster/etcd.c cluster/registry.c replication/feed.c replication/relay.c)
-set_target_properties(hotshelf_program PROPERTIES OUTPUT_NAME hotshelf)
-target_link_libraries(hotshelf_program PRIVATE hotshelf_net PkgConfig::CURL PkgConfig::JSON)
-
-# mimalloc replaces malloc for a whole process, so only the program gets it. Sanitizers cannot
-# see into it. Link-time optimization hides the calls of malloc, so the linker would drop it.
-if(NOT HOTSHELF_SANITIZE AND NOT HOTSHELF_SANITIZE_THREADS)
-    find_library(MIMALLOC mimalloc REQUIRED)
-    target_link_libraries(hotshelf_program PRIVATE
-        -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
+# The static library is one object, in which all but the public symbols are local. Names such as
+# buffer_free would otherwise clash with its host's.
+set(objects $<TARGET_OBJECTS:hotshelf_shm> $<TARGET_OBJECTS:hotshelf_engine>
+    $<TARGET_OBJECTS:hotshelf_net>)
+if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+    set(machine_code -flto=auto -O3 -fPIC $<$<C_COMPILER_ID:GNU>:-flinker-output=nolto-rel>)
 endif()
+add_custom_command(OUTPUT hotshelf.o
+    COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${machine_code} ${objects} -o hotshelf.o
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=hotshelf_* hotshelf.o
+    DEPENDS hotshelf_shm hotshelf_engine hotshelf_net ${objects}
+    COMMAND_EXPAND_LISTS VERBATIM)
+add_library(hotshelf_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/hotshelf.o)
+target_link_libraries(hotshelf_static INTERFACE glib-2.0 gmp sodium uring m pthread)
+set_target_properties(hotshelf_static PROPERTIES OUTPUT_NAME hotshelf EXPORT_NAME static
+    LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+foreach(library hotshelf hotshelf_static)
+    target_include_directories(${library} INTERFACE
+        $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include>)
+endforeach()
+add_library(hotshelf::hotshelf ALIAS hotshelf)
+add_library(hotshelf::static ALIAS hotshelf_static)

@@ -24,7 +24,7 @@ void claims_define(struct side *side)
     }
     target_call(&side->target, "HSET %s stock %d peruser %d perday %d daystock %d issued 0",
                 claims->coupon, STOCK, CLAIMS_USER_LIMIT, CLAIMS_USER_LIMIT, STOCK);
-    side->script = target_load_script(&side->target, lua_claim);
+    side->script = target_load_script(&side->target, claim_lua);
 }
 
 void claims_free(struct side *side)

@@ -156,7 +156,7 @@ void list_bench(const struct settings *settings)
     struct load load = {.make = make_list, .check = check_list};
     contest_run(&contest, &(struct work){"a driver's todo list", 3, load});
     EACH_SIDE (side, &contest)
-        side->script = side->target.peer ? target_load_script(&side->target, lua_list) : NULL;
+        side->script = side->target.peer ? target_load_script(&side->target, list_lua) : NULL;
     if (contest.count > 1)
         contest_rate(&contest, &(struct work){"the same, if the peer filters and sorts", 0, load});
     contest_end(&contest);

@@ -84,7 +84,7 @@ void market_fill(struct side *side)
     if (target->peer) {
         /* Or finding each of a user's counts would be a search through all of them. */
         target_call(target, "CONFIG SET hash-max-listpack-entries 64");
-        side->script = target_load_script(target, lua_offer);
+        side->script = target_load_script(target, offer_lua);
     }
     for (struct filling filling = {side}; filling.step < (target->peer ? 1 : 3); filling.step++)
         load_run(target, side->settings, &(struct load){&filling, make_coupon, check_step},
@@ -148,7 +148,7 @@ void page_bench(const struct settings *settings)
     contest_begin(&contest, settings);
     EACH_SIDE (side, &contest) {
         market_fill(side);
-        side->script = side->target.peer ? target_load_script(&side->target, lua_page) : NULL;
+        side->script = side->target.peer ? target_load_script(&side->target, page_lua) : NULL;
     }
     struct load load = {
         .make = make_page, .check = check_page, .unchanging = market_stores(settings)};

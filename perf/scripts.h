@@ -1,4 +1,4 @@
 /* The peers' scripts, which the build takes from lua/. */
 #pragma once
 
-extern const char lua_claim[], lua_list[], lua_offer[], lua_page[];
+extern const char claim_lua[], list_lua[], offer_lua[], page_lua[];

@@ -1,13 +1,17 @@
 #include "engine/status.h"
 #include "net/cli/cli.h"
+#include "net/cli/json.h"
+#include "net/cli/shell.h"
+#include "net/cli/words.h"
 
 #include <errno.h>
 #include <glib.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static void print_or_exit(const hotshelf_value *value)
 {
-    if (!cli_print_json(value))
+    if (!json_print(value))
         exit(cli_error(CLI_UNUSABLE, "cannot write the reply: %s", strerror(errno)));
 }
 
@@ -18,14 +22,10 @@ static void print_error(const char *word, const char *message)
     g_free(text);
 }
 
-static int run_words(hotshelf *handle, int count, char **words)
+static int run_words(hotshelf *handle, char **words)
 {
-    hotshelf_value *args = g_new(hotshelf_value, (gsize)count);
-    for (int i = 1; i < count; i++)
-        args[i - 1] = hotshelf_arg(hotshelf_str(words[i]));
     const hotshelf_value *reply;
-    int result = hotshelf_call(handle, words[0], args, (size_t)count - 1, &reply);
-    g_free(args);
+    int result = words_call(handle, (const char *const *)words, &reply);
     if (result < 0) {
         print_error("UNAVAILABLE", hotshelf_message(handle));
         return CLI_UNUSABLE;
@@ -46,13 +46,12 @@ static int run_line(hotshelf *handle, char *line, size_t size)
     line += strspn(line, " \t");
     if (*line == 0 || *line == '#')
         return CLI_OK;
-    int count;
     char **words;
-    if (!g_shell_parse_argv(line, &count, &words, NULL)) {
+    if (!g_shell_parse_argv(line, NULL, &words, NULL)) {
         print_error("INVALID", "the line ends inside quotes, or after a backslash");
         return CLI_FAILED;
     }
-    int status = run_words(handle, count, words);
+    int status = run_words(handle, words);
     g_strfreev(words);
     return status;
 }
@@ -73,21 +72,26 @@ static int run_input(hotshelf *handle)
 
 static int call(int argc, char **argv)
 {
-    static const struct option flags[] = {CLI_TARGET_FLAGS, {0}};
+    static const struct option flags[] = {{"json", no_argument, NULL, 'j'}, CLI_TARGET_FLAGS, {0}};
     struct cli_target target = {0};
+    bool at_terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     for (int flag; (flag = cli_next_option(&cli_call, argc, argv, flags)) >= 0;)
-        cli_target_option(&target, flag);
+        if (!cli_target_option(&target, flag))
+            at_terminal = false;
     hotshelf *handle = cli_target_open(&target);
-    int status =
-        optind < argc ? run_words(handle, argc - optind, argv + optind) : run_input(handle);
+    int status = optind < argc ? run_words(handle, argv + optind)
+                 : at_terminal ? shell_run(handle)
+                               : run_input(handle);
     hotshelf_close(handle);
     return status;
 }
 
 const struct subcommand cli_call = {
     "call",
-    "Runs a command, or one from each line of standard input, and prints replies as JSON.",
+    "Runs a command, or each line of standard input. At a terminal it is a shell.",
     "hotshelf call [OPTION]... [COMMAND [ARG]...]\n" CLI_TARGET_USAGE
+    "  --json          no shell, even at a terminal\n"
+    "Outside the shell, each reply is one line of JSON. `hotshelf help` lists the commands.\n"
     "Exits 1 if a command was refused, and 2 if the server could not be reached.\n",
     call,
 };

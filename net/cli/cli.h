@@ -4,6 +4,7 @@
 #include "hotshelf.h"
 
 #include <getopt.h>
+#include <signal.h>
 #include <stdio.h>
 
 #define CLI_DEFAULT_DIR "hotshelf-data"
@@ -22,13 +23,13 @@ struct subcommand {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct subcommand cli_serve, cli_call, cli_events, cli_check, cli_backup, cli_tenant,
-    cli_relay;
+extern const struct subcommand cli_serve, cli_call, cli_help, cli_demo, cli_console, cli_events,
+    cli_import, cli_export, cli_check, cli_backup, cli_tenant, cli_relay;
 
 /* Prints "hotshelf: ..." on standard error, and returns `status`. */
 __attribute__((format(printf, 2, 3))) int cli_error(int status, const char *format, ...);
 
-/* The next option's `val`, or -1 at the first other word. Exits on --help or a wrong option. */
+/* The next option's `val`, or -1 at the first other word. Exits on --help, --version or a fault. */
 int cli_next_option(const struct subcommand *subcommand, int argc, char **argv,
                     const struct option *options);
 
@@ -36,6 +37,7 @@ int cli_next_option(const struct subcommand *subcommand, int argc, char **argv,
 int64_t cli_integer(const char *flag, int64_t min, int64_t max);
 size_t cli_size(const char *flag, size_t min, size_t max);
 size_t cli_memory(void);
+int64_t cli_duration(const char *flag);
 size_t cli_choice(const char *flag, const char *const *choices);
 
 /* From the environment, as any user can see a flag in the list of processes. Exits if unset. */
@@ -91,5 +93,5 @@ bool cli_target_option(struct cli_target *target, int flag);
 /* Connects or attaches, or exits saying why it cannot. */
 hotshelf *cli_target_open(const struct cli_target *target);
 
-/* Prints a reply as one line of JSON, and flushes it. False if that fails. */
-bool cli_print_json(const hotshelf_value *value);
+/* Set by the first SIGINT or SIGTERM after this call. A second one ends the process. */
+const volatile sig_atomic_t *cli_catch_stop(void);

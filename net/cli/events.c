@@ -1,4 +1,5 @@
 #include "net/cli/cli.h"
+#include "net/cli/json.h"
 #include "shm/bytes.h"
 
 #include <errno.h>
@@ -14,6 +15,7 @@ struct following {
     int64_t position;
     bool follow;
     int write_error;
+    const volatile sig_atomic_t *stopping;
 };
 
 static void read_options(int argc, char **argv, struct following *following)
@@ -40,32 +42,25 @@ static void read_options(int argc, char **argv, struct following *following)
     }
 }
 
-static volatile sig_atomic_t stopping;
-
-static void on_stop(int signal_number)
-{
-    (void)signal_number;
-    stopping = 1;
-}
-
 static int print_event(void *context, const hotshelf_event *event)
 {
-    if (cli_print_json(event->whole))
-        return stopping;
-    ((struct following *)context)->write_error = errno;
+    struct following *following = context;
+    if (json_print(event->whole))
+        return *following->stopping;
+    following->write_error = errno;
     return -1;
 }
 
 static int pass_on(hotshelf *handle, struct following *following)
 {
-    for (bool lost = false; !stopping;) {
+    for (bool lost = false; !*following->stopping;) {
         int result = hotshelf_events_follow(
             handle, following->topic, following->consumer, &following->position,
             following->follow ? LOOK_UP_MS : 0, print_event, following);
         if (result == -ECANCELED)
-            return stopping ? CLI_OK
-                            : cli_error(CLI_UNUSABLE, "cannot write an event: %s",
-                                        strerror(following->write_error));
+            return *following->stopping ? CLI_OK
+                                        : cli_error(CLI_UNUSABLE, "cannot write an event: %s",
+                                                    strerror(following->write_error));
         bool passing = following->follow && (result < 0 || result == HOTSHELF_TRYAGAIN);
         if (result && !passing)
             return cli_error(result > 0 ? CLI_FAILED : CLI_UNUSABLE, "%s",
@@ -88,10 +83,8 @@ static int events(int argc, char **argv)
     if (!following.topic)
         return cli_error(CLI_UNUSABLE, "name a topic: todo, coupon or board");
     hotshelf *handle = cli_target_open(&following.target);
-    /* What has been written is acknowledged before the end. A second signal does not wait. */
-    struct sigaction stop = {.sa_handler = on_stop, .sa_flags = (int)SA_RESETHAND};
-    sigaction(SIGINT, &stop, NULL);
-    sigaction(SIGTERM, &stop, NULL);
+    following.stopping =
+        cli_catch_stop(); /* what has been written is acknowledged before the end */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     int status = pass_on(handle, &following);

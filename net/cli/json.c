@@ -1,10 +1,10 @@
-/* Replies as JSON. */
+#include "net/cli/json.h"
+
 #include "engine/real.h"
-#include "net/cli/cli.h"
 
 #include <glib.h>
-#include <json.h>
 #include <math.h>
+#include <stdio.h>
 
 /* GLib's validator refuses a zero byte, which is as good as any other in UTF-8. */
 static bool is_utf8(hotshelf_bytes bytes)
@@ -41,13 +41,11 @@ static json_object *from_error(hotshelf_bytes text)
     return object;
 }
 
-static json_object *from_value(const hotshelf_value *value);
-
 static json_object *from_list(hotshelf_items list)
 {
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < list.count; i++)
-        json_object_array_add(array, from_value(&list.items[i]));
+        json_object_array_add(array, json_of_value(&list.items[i]));
     return array;
 }
 
@@ -61,14 +59,14 @@ static json_object *from_map(hotshelf_items map)
         char *text = plain ? g_strndup(key.data, key.size)
                            : g_base64_encode((const guchar *)key.data, key.size);
         char *name = g_strconcat(plain ? "" : "base64:", text, NULL);
-        json_object_object_add(object, name, from_value(pair + 1));
+        json_object_object_add(object, name, json_of_value(pair + 1));
         g_free(name);
         g_free(text);
     }
     return object;
 }
 
-static json_object *from_value(const hotshelf_value *value)
+json_object *json_of_value(const hotshelf_value *value)
 {
     switch (value->type) {
     case HOTSHELF_INTEGER:
@@ -92,11 +90,16 @@ static json_object *from_value(const hotshelf_value *value)
     }
 }
 
-bool cli_print_json(const hotshelf_value *value)
+const char *json_line(json_object *object)
 {
-    json_object *object = from_value(value);
-    const char *text = json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN |
-                                                                  JSON_C_TO_STRING_NOSLASHESCAPE);
+    return json_object_to_json_string_ext(object,
+                                          JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+bool json_print(const hotshelf_value *value)
+{
+    json_object *object = json_of_value(value);
+    const char *text = json_line(object);
     bool printed = text && puts(text) >= 0 && fflush(stdout) == 0;
     json_object_put(object);
     return printed;

@@ -3,13 +3,15 @@
 #include "engine/status.h"
 
 static const struct subcommand *const subcommands[] = {
-    &cli_serve, &cli_call, &cli_events, &cli_check, &cli_backup, &cli_tenant, &cli_relay};
+    &cli_serve,  &cli_call,   &cli_help,  &cli_demo,   &cli_console, &cli_events,
+    &cli_import, &cli_export, &cli_check, &cli_backup, &cli_tenant,  &cli_relay};
 
 static void print_usage(FILE *to)
 {
     fputs("usage: hotshelf SUBCOMMAND [--help]\n       hotshelf --version\n\n", to);
     for (size_t i = 0; i < COUNT_OF(subcommands); i++)
         fprintf(to, "  %-8s %s\n", subcommands[i]->name, subcommands[i]->summary);
+    fputs("\nTo look around, run serve, demo and console, each in a terminal of its own.\n", to);
 }
 
 int main(int argc, char **argv)

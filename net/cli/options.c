@@ -28,6 +28,10 @@ int cli_next_option(const struct subcommand *subcommand, int argc, char **argv,
         printf("%s\n\nusage: %s", subcommand->summary, subcommand->usage);
         exit(CLI_OK);
     }
+    if (strcmp(word, "--version") == 0) {
+        printf("hotshelf %s\n", hotshelf_version());
+        exit(CLI_OK);
+    }
     int option = getopt_long(argc, argv, "+:", options, NULL);
     if (option == ':')
         exit(cli_error(CLI_UNUSABLE, "%s needs a value", word));
@@ -87,6 +91,15 @@ size_t cli_memory(void)
     return cli_size("--memory", SHM_SIZE_MIN, SHM_SIZE_MAX);
 }
 
+int64_t cli_duration(const char *flag)
+{
+    int64_t ms;
+    if (!parse_duration(bytes_of(optarg), &ms) || ms < 1 || ms > 30 * DAY_MS)
+        exit(cli_error(CLI_UNUSABLE, "%s must be from 1ms to 30d, not %s", flag,
+                       QUOTE(bytes_of(optarg))));
+    return ms;
+}
+
 size_t cli_choice(const char *flag, const char *const *choices)
 {
     for (size_t i = 0; choices[i]; i++)
@@ -106,4 +119,20 @@ void cli_raise_descriptor_limit(void)
         limit.rlim_cur = limit.rlim_max;
         setrlimit(RLIMIT_NOFILE, &limit);
     }
+}
+
+static volatile sig_atomic_t stopping;
+
+static void on_stop(int signal_number)
+{
+    (void)signal_number;
+    stopping = 1;
+}
+
+const volatile sig_atomic_t *cli_catch_stop(void)
+{
+    struct sigaction stop = {.sa_handler = on_stop, .sa_flags = (int)SA_RESETHAND};
+    sigaction(SIGINT, &stop, NULL);
+    sigaction(SIGTERM, &stop, NULL);
+    return &stopping;
 }

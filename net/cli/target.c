@@ -4,15 +4,6 @@
 
 #include <stdlib.h>
 
-static uint32_t read_staleness(void)
-{
-    int64_t ms;
-    if (!parse_duration(bytes_of(optarg), &ms) || ms < 1 || ms > 30 * DAY_MS)
-        exit(cli_error(CLI_UNUSABLE, "--max-staleness must be from 1ms to 30d, not %s",
-                       QUOTE(bytes_of(optarg))));
-    return (uint32_t)ms;
-}
-
 bool cli_target_option(struct cli_target *target, int flag)
 {
     if (flag == CLI_FLAG_HOST)
@@ -28,7 +19,7 @@ bool cli_target_option(struct cli_target *target, int flag)
     else if (flag == CLI_FLAG_NODES)
         target->nodes = optarg;
     else if (flag == CLI_FLAG_MAX_STALENESS)
-        target->max_staleness_ms = read_staleness();
+        target->max_staleness_ms = (uint32_t)cli_duration("--max-staleness");
     return flag >= CLI_FLAG_HOST;
 }
 

@@ -214,7 +214,7 @@ static hotshelf_status info(struct call *call)
                       "\r\nredis_mode:standalone\r\nmultiplexing_api:%s\r\nprocess_id:%d\r\n"
                       "tcp_port:%u\r\nuptime_in_seconds:%" PRId64 "\r\n",
                       loop_name(server->loop), getpid(), server->port,
-                      (server->engine.steady_ms - server->started_ms) / SECOND_MS);
+                      (server->engine.steady_ms - server->vitals.started_ms) / SECOND_MS);
     if (section(call, &out, "Clients"))
         buffer_printf(&out,
                       "connected_clients:%u\r\nmaxclients:%u\r\nclient_bytes:%zu\r\nrejected_"
@@ -232,7 +232,8 @@ static hotshelf_status info(struct call *call)
         buffer_printf(&out,
                       "total_connections_received:%" PRIu64 "\r\ntotal_commands_processed:%" PRIu64
                       "\r\ntotal_error_replies:%" PRIu64 "\r\n",
-                      server->last_session_id, server->commands, server->refusals);
+                      server->last_session_id, vitals_answered(&server->vitals),
+                      vitals_refused(&server->vitals));
     if (section(call, &out, "Replication"))
         roles_describe(&out, server);
     reply_text(call->reply, buffer_from(&out, 0));

@@ -3,6 +3,7 @@
 #include "net/server/access.h"
 #include "net/server/connection.h"
 #include "net/server/waiting.h"
+#include "net/time.h"
 #include "net/wire/binary.h"
 
 #include <stdlib.h>
@@ -203,10 +204,8 @@ static void run(struct slot *slot, bool latest, struct reply *reply)
         status = engine_read(&server->engine, &slot->request, latest, reply);
     else
         status = engine_write(&server->engine, &slot->request, reply);
-    if (slot->session->wait.wanted)
-        return;
-    server->commands++;
-    server->refusals += status != HOTSHELF_OK;
+    if (!slot->session->wait.wanted)
+        vitals_count(&server->vitals, slot->command ? slot->command->opcode : 0, status);
 }
 
 void dispatch_queued(struct session *session, struct reply *reply)
@@ -298,12 +297,18 @@ static bool answer(struct slot *slot, bool queued, bool latest)
         waiting_watch(session);
         return false;
     }
-    if (session->wait.resumed)
-        session->wait = (struct wait){0};
     if (binary)
         binary_end_frame(reply.out, start);
     if (latest)
         session_hold(session, start);
+    if (session->wait.resumed) { /* it chose to wait, so its time says nothing of the server */
+        session->wait = (struct wait){0};
+        session->timing.since_ns = time_ns(CLOCK_MONOTONIC);
+    } else if (!queued) {
+        session_timing(session)
+            ->counts[slot->command && slot->command->flags & COMMAND_WRITE ? LATENCY_WRITE
+                                                                           : LATENCY_READ]++;
+    }
     session->broken |= session->out.failed;
     return true;
 }

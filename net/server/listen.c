@@ -37,7 +37,7 @@ static int bind_to(struct addrinfo *address, uint16_t *port, int *result)
     return 0;
 }
 
-static bool is_loopback(const struct sockaddr *address)
+bool listen_is_loopback(const struct sockaddr *address)
 {
     if (address->sa_family == AF_INET)
         return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 ==
@@ -59,7 +59,7 @@ int listen_resolve(struct server *server, struct failure *failure)
     if (error)
         return fail(failure, -EINVAL, "cannot bind to '%s': %s", options->bind,
                     gai_strerror(error));
-    if (options->tenants || options->open_to_anyone || is_loopback(server->address->ai_addr))
+    if (options->tenants || options->open_to_anyone || listen_is_loopback(server->address->ai_addr))
         return 0;
     return fail(failure, -EINVAL,
                 "%s is beyond loopback, where anyone who reaches the port could read and change "

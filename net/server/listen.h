@@ -3,6 +3,10 @@
 
 #include "net/server/server.h"
 
+struct sockaddr;
+
+bool listen_is_loopback(const struct sockaddr *address);
+
 /* Fails, before anything has been made, for an address that is unknown or must not be used. */
 int listen_resolve(struct server *server, struct failure *failure);
 

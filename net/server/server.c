@@ -1,5 +1,6 @@
 #include "net/server/server.h"
 
+#include "engine/replica.h"
 #include "net/server/access.h"
 #include "net/server/connection.h"
 #include "net/server/crowd.h"
@@ -28,6 +29,8 @@ const char *const server_ack_words[] = {"disk", "memory", "replica", NULL};
 static void start_job(struct files *files, struct file_job *job)
 {
     struct server *server = OWNER_OF(files, struct server, directory.files);
+    if (job == &server->engine.writer.log.job)
+        server->sync_since_ns = time_ns(CLOCK_MONOTONIC);
     if (server->options.start_job)
         server->options.start_job(server, job);
     else
@@ -44,19 +47,21 @@ static void read_clocks(struct server *server)
     engine_set_time(&server->engine, time_wall_ms(), time_steady_ms());
 }
 
-static void publish_counters(struct server *server)
+static void time_sync(struct server *server)
 {
-    const struct writer *writer = &server->engine.writer;
-    const uint64_t counters[] = {
-        [SHM_COUNTER_COMMANDS] = server->commands,
-        [SHM_COUNTER_REFUSALS] = server->refusals,
-        [SHM_COUNTER_SYNCS] = writer->log.syncs,
-        [SHM_COUNTER_CONNECTIONS] = server->connections,
-        [SHM_COUNTER_USED_BYTES] = heap_used_bytes(&writer->state.heap),
-        [SHM_COUNTER_BACKED_BYTES] = heap_backed_bytes(&writer->state.heap),
-    };
-    for (size_t i = 0; i < COUNT_OF(counters); i++)
-        atomic_store_explicit(&header_of(server)->counters[i], counters[i], memory_order_relaxed);
+    if (!server->sync_since_ns || server->engine.writer.log.writing)
+        return;
+    histogram_add(&server->vitals.syncs, time_ns(CLOCK_MONOTONIC) - server->sync_since_ns, 1);
+    server->sync_since_ns = 0;
+}
+
+/* Before replies leave, so that an export which follows a write has it. */
+static void mark_log(struct server *server)
+{
+    struct shm_log_marks *marks = &header_of(server)->log;
+    atomic_store_explicit(&marks->shown, engine_shown(&server->engine), memory_order_relaxed);
+    atomic_store_explicit(&marks->synced, server->engine.writer.log.synced.last.number,
+                          memory_order_relaxed);
 }
 
 void server_notice(const struct server *server, const char *format, ...)
@@ -83,7 +88,7 @@ static void tick(struct server *server)
 {
     server->next_tick_ms = server->engine.steady_ms + TICK_MS;
     server_stay_valid(server);
-    publish_counters(server);
+    vitals_post(server);
     waiting_tick(server);
     sessions_tick(server);
     loop_resume_accepting(server->loop);
@@ -115,6 +120,8 @@ int server_recover(struct server *server, bool follows, struct failure *failure)
                       recovery.end.offset);
     server->released_batch = server->watched_batch = server->checkpoint_runs = 0;
     read_clocks(server);
+    if (server->vitals.started_ms == 0)
+        server->vitals.started_ms = server->engine.steady_ms;
     tick(server);
     return 0;
 }
@@ -136,7 +143,6 @@ static int set_up(struct server *server, struct failure *failure)
         (error = server_recover(server, server->replication.role != ROLE_LEADER, failure)) ||
         (error = replication_start(server, failure)) || (error = listen_start(server, failure)))
         return error;
-    server->started_ms = server->engine.steady_ms;
     server->saved_ms = time_wall_ms();
     return 0;
 }
@@ -220,12 +226,14 @@ static bool on_stop(void *context)
 /* Moves batches along, and sends whatever replies that sets free. */
 static int settle(struct server *server, struct failure *failure)
 {
+    time_sync(server);
     bool replicates = server->replication.is_active;
     int error = replicates ? replication_advance(server, failure) : 0;
     if (error || (error = engine_commit(&server->engine, failure)))
         return error;
     if (replicates)
         replication_announce(server);
+    mark_log(server);
     saving_note(server);
     waiting_release(server);
     sessions_release(server);

@@ -9,6 +9,7 @@
 #include "net/replication/replication.h"
 #include "net/server/queue.h"
 #include "net/server/tenants.h"
+#include "net/server/vitals.h"
 
 #define SERVER_DEFAULT_MEMORY GIB
 #define SERVER_LOOPBACK "127.0.0.1"
@@ -61,12 +62,13 @@ struct server {
     uint64_t connections_refused;
     size_t client_bytes;
     uint64_t last_session_id;
-    uint64_t commands, refusals;
+    struct vitals vitals;
+    int64_t sync_since_ns; /* zero once that sync has been timed */
 
     uint64_t checkpoint_runs; /* whose ends have been noted */
     int64_t saved_ms;         /* by the wall clock */
 
-    int64_t started_ms, next_tick_ms;
+    int64_t next_tick_ms;
     int64_t stop_by_ms; /* UNSET until asked to stop */
 };
 

@@ -2,6 +2,7 @@
 
 #include "net/server/crowd.h"
 #include "net/server/waiting.h"
+#include "net/time.h"
 #include "net/wire/binary.h"
 #include "net/wire/local.h"
 
@@ -57,6 +58,7 @@ static void on_received(void *owner, struct bytes bytes)
     wake(session);
     if (session->rings.region)
         return; /* it was the doorbell */
+    session->timing.since_ns = time_ns(CLOCK_MONOTONIC);
     bool first = session->local && session->protocol == PROTOCOL_UNKNOWN && session->in.size == 0;
     if (first && (bytes.data[0] == LOCAL_ASK_SEGMENT || bytes.data[0] == LOCAL_ASK_RINGS))
         offer_memory(session, bytes.data[0] == LOCAL_ASK_RINGS);
@@ -107,6 +109,7 @@ void session_open(struct server *server, int fd, bool local)
                                 .local = local,
                                 .stream = stream,
                                 .starved = true,
+                                .timing = {time_ns(CLOCK_MONOTONIC)},
                                 .blocked_since_ms = UNSET,
                                 .lingering_since_ms = UNSET,
                                 .leave_ms = UNSET,
@@ -145,6 +148,8 @@ static void read_ring(struct session *session)
 {
     int64_t size = ring_pair_read(&session->rings, &session->in);
     session->broken |= size < 0;
+    if (size > 0)
+        session->timing.since_ns = time_ns(CLOCK_MONOTONIC);
     if (size > 0 && ring_pair_should_wake(&session->rings, RING_ROOM))
         local_ring_doorbell(session->fd);
 }
@@ -227,7 +232,8 @@ void session_hold(struct session *session, size_t offset)
     if (batch <= covered)
         return;
     INVARIANT(session->hold_count < SESSION_HOLDS);
-    session->holds[session->hold_count++] = (struct hold){batch, offset};
+    session->holds[session->hold_count++] =
+        (struct hold){batch, offset, {session->timing.since_ns}};
     queue_add(&server->holding, &session->in_holding);
 }
 
@@ -237,10 +243,12 @@ void sessions_release(struct server *server)
     if (published == server->released_batch)
         return;
     server->released_batch = published;
+    int64_t now_ns = time_ns(CLOCK_MONOTONIC);
     for (struct queue_link *link = TAILQ_FIRST(&server->holding), *next; link; link = next) {
         next = TAILQ_NEXT(link, entry);
         struct session *session = SESSION_OF(link, in_holding);
         while (session->hold_count > 0 && session->holds[0].batch <= published) {
+            vitals_time(&server->vitals, &session->holds[0].timing, now_ns);
             memmove(session->holds, session->holds + 1,
                     --session->hold_count * sizeof(struct hold));
             session_touch(session);
@@ -324,6 +332,8 @@ static void flush(struct session *session)
 {
     /* A reply that could not be buffered may be an applied write's, which is never refused. */
     session->broken |= session->out.failed;
+    if (session->timing.counts[LATENCY_READ] || session->timing.counts[LATENCY_WRITE])
+        vitals_time(&session->server->vitals, &session->timing, time_ns(CLOCK_MONOTONIC));
     if (!session->broken) {
         send_output(session);
         if (session->out.size == 0 && session->out.capacity > OUTPUT_KEPT_MAX)

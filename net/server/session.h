@@ -24,6 +24,7 @@ enum session_label { LABEL_NAME, LABEL_LIBRARY, LABEL_LIBRARY_VERSION, SESSION_L
 struct hold {
     uint64_t batch;
     size_t offset;
+    struct timing timing;
 };
 
 struct transaction {
@@ -59,6 +60,7 @@ struct session {
     size_t out_usual; /* how much `out` had at the last send */
     struct hold holds[SESSION_HOLDS];
     uint32_t hold_count;
+    struct timing timing; /* of the replies that are not held, since input last came */
 
     /* While the engine has not admitted its next write: since when, and its place in the line. */
     int64_t blocked_since_ms;
@@ -122,6 +124,13 @@ static inline struct buffer *session_output(struct session *session)
 
 /* Keeps the output from `offset` on, and all after it, until the latest state is published. */
 void session_hold(struct session *session, size_t offset);
+
+/* Where its latest reply is counted. */
+static inline struct timing *session_timing(struct session *session)
+{
+    return session->hold_count > 0 ? &session->holds[session->hold_count - 1].timing
+                                   : &session->timing;
+}
 
 /* Notes that it has new output, or has used input. */
 void session_touch(struct session *session);

@@ -1,0 +1,32 @@
+# What only the program does is built here, so the library needs none of these.
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
+pkg_check_modules(HIREDIS REQUIRED IMPORTED_TARGET GLOBAL hiredis)
+pkg_check_modules(HTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(JSON REQUIRED IMPORTED_TARGET GLOBAL json-c)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+add_executable(hotshelf_program
+    backup.c call.c check.c completion.c console.c demo.c duplicate.c events.c export.c help.c
+    import.c json.c main.c options.c pipeline.c reading.c relay.c serve.c shell.c tabulate.c target.c
+    tenant.c words.c
+    ../cluster/election.c ../cluster/etcd.c ../cluster/registry.c
+    ../console/metrics.c ../console/panels.c ../console/site.c ../console/watch.c
+    ../replication/feed.c ../replication/relay.c
+    ../transfer/export.c ../transfer/guard.c ../transfer/import.c ../transfer/import_board.c
+    ../transfer/import_push.c ../transfer/import_scopes.c ../transfer/import_todos.c
+    ../transfer/instant.c ../transfer/layouts.c ../transfer/progress.c ../transfer/redis_copy.c
+    ../transfer/rows_out.c ../transfer/sheet.c ../transfer/sheet_csv.c ../transfer/sheet_jsonl.c
+    ../transfer/spelling_number.c ../transfer/spelling_time.c)
+hotshelf_embed(hotshelf_program ../console/page.css ../console/page.html ../console/page.js)
+set_target_properties(hotshelf_program PROPERTIES OUTPUT_NAME hotshelf)
+target_link_libraries(hotshelf_program PRIVATE hotshelf_net PkgConfig::CURL PkgConfig::EDIT
+    PkgConfig::HIREDIS PkgConfig::HTTPD PkgConfig::JSON ${CSV_LIBRARY})
+
+# mimalloc replaces malloc for a whole process, so only the program gets it. Sanitizers cannot
+# see into it. Link-time optimization hides the calls of malloc, so the linker would drop it.
+if(NOT HOTSHELF_SANITIZE AND NOT HOTSHELF_SANITIZE_THREADS)
+    find_library(MIMALLOC mimalloc REQUIRED)
+    target_link_libraries(hotshelf_program PRIVATE
+        -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
+endif()

@@ -1,0 +1,319 @@
+/* A made-up city at work. Every name in it begins with "demo-", so it touches nobody's data. */
+#include "net/cli/cli.h"
+#include "net/cli/pipeline.h"
+#include "net/cli/words.h"
+#include "net/time.h"
+
+#include <glib.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define BEAT_MS 20
+#define SALE_MS (60 * SECOND_MS) /* the flash sale is stocked again this often */
+#define RUSH_MS (15 * SECOND_MS) /* and draws a crowd for this long */
+#define SHOPPERS_PER_COURIER 10
+
+struct city {
+    struct pipeline pipeline;
+    GRand *random;
+    int32_t couriers, rate;
+    int64_t duration_ms;
+    uint32_t run; /* sets this run's orders apart from those of others */
+    uint64_t orders;
+    bool is_rushing;
+    GPtrArray *follow_ups; /* lines that replies have called for */
+};
+
+/* What to do with a command's reply. A courier's number goes with it, in the tag's upper half. */
+enum purpose { MUST_WORK, MAY_FAIL, CHECKS_OUT, RECONCILES };
+
+static const char *const districts[] = {"harbour",   "old-town", "university",
+                                        "riverside", "airport",  "hillside"};
+
+static const char *const definitions[] = {
+    "BOARD.DEFINE demo-today METRIC orders sum METRIC on_time sum METRIC complaints sum SCALE 1 "
+    "PERIOD day KEEP 2 SCORE min(orders,50)*2+max(0,orders-50)*1.5+on_time/orders*70-complaints*10",
+    "BOARD.DEFINE demo-last-5-minutes METRIC orders sum WINDOW 5m 10s SCALE 0",
+    "TODO.DEFINE demo-licence LEVEL blocking BLOCKS grab KEEP 1m",
+    "TODO.DEFINE demo-training LEVEL timed TTL 10m ONEXPIRE block BLOCKS grab KEEP 1m",
+    "TODO.DEFINE demo-survey TTL 3m KEEP 1m",
+    "TODO.DEFINE demo-fine LEVEL blocking BLOCKS withdraw RATE 20 NODES login,online QUIET 2m KEEP "
+    "1m",
+    "COUPON.DEFINE demo-flash-sale STOCK 1 PERCENT 50 CAP 1500 PRIORITY 9 VALID 10m KEEP 5m "
+    "PERUSER 3",
+    "COUPON.DEFINE demo-free-delivery STOCK 1 AMOUNT 400 TYPE shipping PERUSER 20 VALID 10m KEEP "
+    "5m",
+    "COUPON.DEFINE demo-lunch STOCK 1 AMOUNT 500 MINSPEND 2500 PERUSER 20 PERDAY 2 VALID 10m KEEP "
+    "5m",
+    "COUPON.DEFINE demo-welcome STOCK 1 AMOUNT 800 TYPE redpacket VALID 30m KEEP 5m",
+};
+
+/* Each with the stock that it is topped up to, in seconds of the city's traffic. */
+static const struct {
+    const char *name;
+    double stock;
+} coupons[] = {
+    {"demo-flash-sale", 3}, {"demo-free-delivery", 9}, {"demo-lunch", 4}, {"demo-welcome", 6}};
+
+static int32_t below(struct city *city, int32_t bound)
+{
+    return g_rand_int_range(city->random, 0, bound);
+}
+
+static bool one_in(struct city *city, int32_t count)
+{
+    return below(city, count) == 0;
+}
+
+/* Some couriers are several times as busy as others. */
+static int32_t pick_courier(struct city *city)
+{
+    int32_t courier;
+    do
+        courier = below(city, city->couriers) + 1;
+    while (below(city, 7) > courier * 5 % 7);
+    return courier;
+}
+
+static int32_t pick_shopper(struct city *city)
+{
+    return below(city, city->couriers * SHOPPERS_PER_COURIER) + 1;
+}
+
+__attribute__((format(printf, 3, 4))) static void send_line(struct city *city, uint64_t tag,
+                                                            const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    hotshelf_value args[32];
+    size_t count = 0;
+    char *rest = line;
+    const char *command = strsep(&rest, " ");
+    while (rest && count < COUNT_OF(args))
+        args[count++] = typed_word(strsep(&rest, " "));
+    pipeline_send(&city->pipeline, command, args, count, tag);
+}
+
+static void check_out(struct city *city, const hotshelf_value *reply)
+{
+    hotshelf_grant grant;
+    hotshelf_grant_of(reply, &grant);
+    g_ptr_array_add(city->follow_ups,
+                    g_strdup_printf("COUPON.%s %.*s order-%x-%" PRIu64 " GRANTS %" PRId64,
+                                    one_in(city, 4) ? "HOLD" : "USE", (int)grant.user.size,
+                                    grant.user.data, city->run, ++city->orders, grant.id));
+}
+
+static int take_reply(struct pipeline *pipeline, const hotshelf_value *reply, uint64_t tag)
+{
+    struct city *city = OWNER_OF(pipeline, struct city, pipeline);
+    enum purpose purpose = (uint32_t)tag;
+    if (reply->type == HOTSHELF_ERROR) {
+        hotshelf_status status =
+            status_of_error((struct bytes){reply->bytes.data, reply->bytes.size});
+        bool is_fatal = purpose == MUST_WORK || status == HOTSHELF_OOM ||
+                        status == HOTSHELF_READONLY || status == HOTSHELF_NOPERM;
+        return is_fatal ? (int)status : 0;
+    }
+    if (purpose == CHECKS_OUT && !one_in(city, 3))
+        check_out(city, reply);
+    if (purpose == RECONCILES && words_integer(reply, "run") == 1)
+        g_ptr_array_add(city->follow_ups,
+                        g_strdup_printf("TODO.SYNC demo-courier-%" PRIu64 " demo-fine %" PRId64
+                                        " %s",
+                                        tag >> 32, words_integer(reply, "ticket"),
+                                        one_in(city, 12) ? "1 parking - 2500" : "0"));
+    return 0;
+}
+
+static void deliver(struct city *city, int32_t courier, int32_t orders)
+{
+    int32_t late = orders > 1 ? below(city, orders / 4 + 1) : one_in(city, 4 + courier % 20);
+    send_line(city, MUST_WORK,
+              "BOARD.RECORD demo-today demo-courier-%d GROUP %s METRICS orders %d on_time %d "
+              "complaints %d",
+              courier, districts[(size_t)courier % COUNT_OF(districts)], orders, orders - late,
+              late && one_in(city, 8));
+    if (orders == 1)
+        send_line(city, MUST_WORK,
+                  "BOARD.RECORD demo-last-5-minutes demo-courier-%d METRICS orders 1", courier);
+}
+
+static void see_to_todo(struct city *city, int32_t courier, bool adds)
+{
+    static const char *const todos[] = {"demo-survey new-app", "demo-survey helmet-size",
+                                        "demo-training food-safety", "demo-licence renewal"};
+    int32_t which = below(city, 7) / 2;
+    send_line(city, MAY_FAIL, adds ? "TODO.ADD demo-courier-%d %s" : "TODO.DONE demo-courier-%d %s",
+              courier, todos[which]);
+}
+
+static void claim(struct city *city, const char *coupon)
+{
+    send_line(city, CHECKS_OUT, "COUPON.CLAIM %s demo-shopper-%d", coupon, pick_shopper(city));
+}
+
+/* Someone in the city looks at a screen. */
+static void look(struct city *city)
+{
+    int32_t draw = below(city, 100);
+    if (draw < 50)
+        send_line(city, MUST_WORK, "TODO.GATE demo-courier-%d grab", pick_courier(city));
+    else if (draw < 75)
+        send_line(city, MUST_WORK, "BOARD.TOP demo-today 10 GROUP %s",
+                  districts[below(city, COUNT_OF(districts))]);
+    else
+        send_line(city, MUST_WORK, "COUPON.PAGE demo-store-%d demo-shopper-%d", below(city, 200),
+                  pick_shopper(city));
+}
+
+/* And someone may do something. */
+static void act(struct city *city)
+{
+    static const char *const nodes[] = {"login", "online", "online", "map"};
+    int32_t courier = pick_courier(city);
+    int32_t draw = below(city, 100);
+    if (draw < 10)
+        deliver(city, courier, 1);
+    else if (draw < 14)
+        see_to_todo(city, courier, draw < 12);
+    else if (draw < 18)
+        send_line(city, (uint64_t)courier << 32 | RECONCILES,
+                  "TODO.SYNC.BEGIN demo-courier-%d demo-fine NODE %s", courier,
+                  nodes[below(city, COUNT_OF(nodes))]);
+    else if (draw < 28)
+        claim(city, coupons[1 + below(city, COUNT_OF(coupons) - 1)].name);
+    else if (draw < 58 && city->is_rushing)
+        claim(city, coupons[0].name);
+}
+
+static void restock(struct city *city)
+{
+    for (size_t i = 0; i < COUNT_OF(coupons) && pipeline_drain(&city->pipeline); i++) {
+        const hotshelf_value *info;
+        int64_t wanted = (int64_t)(coupons[i].stock * city->rate);
+        if (words_call(city->pipeline.handle, WORDS_OF("COUPON.INFO", coupons[i].name), &info) ==
+                0 &&
+            words_integer(info, "left") <= wanted / 2)
+            send_line(city, MAY_FAIL, "COUPON.STOCK %s %" PRId64, coupons[i].name,
+                      words_integer(info, "issued") + wanted);
+    }
+}
+
+static void found(struct city *city)
+{
+    for (size_t i = 0; i < COUNT_OF(definitions); i++)
+        send_line(city, MUST_WORK, "%s", definitions[i]);
+    for (size_t i = 0; i < COUNT_OF(coupons); i++)
+        send_line(city, MUST_WORK, "COUPON.SCOPE %s STORES ALL", coupons[i].name);
+    restock(city);
+    for (int32_t courier = 1; courier <= city->couriers && !city->pipeline.result; courier++) {
+        deliver(city, courier, 2 + below(city, 20) + below(city, 20));
+        if (one_in(city, 4))
+            see_to_todo(city, courier, true);
+    }
+    /* So that there is someone to look up. */
+    send_line(city, MAY_FAIL, "TODO.ADD demo-courier-1 demo-licence photo");
+    send_line(city, MAY_FAIL, "TODO.ADD demo-courier-1 demo-training night-riding REOPEN");
+    send_line(city, MAY_FAIL, "COUPON.CLAIM demo-welcome demo-courier-1");
+    send_line(city, MAY_FAIL, "COUPON.CLAIM demo-lunch demo-courier-1");
+}
+
+static bool settle(struct city *city)
+{
+    while (pipeline_drain(&city->pipeline) && city->follow_ups->len > 0) {
+        g_autoptr(GPtrArray) lines = city->follow_ups;
+        city->follow_ups = g_ptr_array_new_with_free_func(g_free);
+        for (guint i = 0; i < lines->len; i++)
+            send_line(city, MAY_FAIL, "%s", (const char *)lines->pdata[i]);
+    }
+    return city->pipeline.result == 0;
+}
+
+static void live(struct city *city)
+{
+    const volatile sig_atomic_t *stopping = cli_catch_stop();
+    int64_t start_ms = time_steady_ms();
+    double owed = 0;
+    for (int64_t age_ms = 0, sales = 1; age_ms < city->duration_ms && !*stopping && settle(city);) {
+        if (age_ms >= sales * SALE_MS) {
+            restock(city);
+            sales++;
+        }
+        city->is_rushing = age_ms % SALE_MS < RUSH_MS;
+        double swell = 1 + sin((double)age_ms / 7000) / 5;
+        owed += swell * city->rate * BEAT_MS / SECOND_MS;
+        int32_t count = (int32_t)owed;
+        owed -= count;
+        for (int32_t i = 0; i < count; i++)
+            look(city);
+        settle(city); /* or those reads would wait for the writes' sync */
+        for (int32_t i = 0; i < count; i++)
+            act(city);
+        settle(city);
+        usleep((useconds_t)(BEAT_MS - (time_steady_ms() - start_ms) % BEAT_MS) * 1000);
+        age_ms = time_steady_ms() - start_ms;
+    }
+}
+
+static hotshelf *read_options(int argc, char **argv, struct city *city)
+{
+    static const struct option flags[] = {{"couriers", required_argument, NULL, 'c'},
+                                          {"rate", required_argument, NULL, 'r'},
+                                          {"for", required_argument, NULL, 'f'},
+                                          CLI_TARGET_FLAGS,
+                                          {0}};
+    struct cli_target target = {0};
+    for (int flag; (flag = cli_next_option(&cli_demo, argc, argv, flags)) >= 0;) {
+        if (flag == 'c')
+            city->couriers = (int32_t)cli_integer("--couriers", 1, 10000000);
+        else if (flag == 'r')
+            city->rate = (int32_t)cli_integer("--rate", 1, 1000000);
+        else if (flag == 'f')
+            city->duration_ms = cli_duration("--for");
+        else
+            cli_target_option(&target, flag);
+    }
+    cli_expect_end(argc, argv);
+    return cli_target_open(&target);
+}
+
+static int demo(int argc, char **argv)
+{
+    struct city city = {.couriers = 20000, .rate = 1000, .duration_ms = UNSET};
+    city.pipeline = (struct pipeline){read_options(argc, argv, &city), take_reply};
+    city.random = g_rand_new();
+    city.run = g_rand_int(city.random);
+    city.follow_ups = g_ptr_array_new_with_free_func(g_free);
+    found(&city);
+    if (settle(&city)) {
+        cli_error(CLI_OK,
+                  "%d couriers are at work, and a flash sale opens each minute. Try "
+                  "BOARD.TOP demo-today 10, or look up demo-courier-1 in the console.",
+                  city.couriers);
+        live(&city);
+    }
+    hotshelf_close(city.pipeline.handle);
+    g_ptr_array_unref(city.follow_ups);
+    g_rand_free(city.random);
+    int result = city.pipeline.result;
+    return result ? cli_error(result > 0 ? CLI_FAILED : CLI_UNUSABLE, "%s", city.pipeline.message)
+                  : CLI_OK;
+}
+
+const struct subcommand cli_demo = {
+    "demo",
+    "Fills a server with a made-up city of couriers and shoppers, and keeps it moving.",
+    "hotshelf demo [OPTION]...\n"
+    "  --couriers N    (20000)\n"
+    "  --rate N        reads a second, with about half as many writes (1000)\n"
+    "  --for DURATION  stop after so long, such as 5m, rather than at SIGINT or "
+    "SIGTERM\n" CLI_TARGET_USAGE
+    "All its names begin with demo-. It leaves its data, and sends events as real traffic does.\n",
+    demo,
+};

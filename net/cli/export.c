@@ -1,0 +1,152 @@
+#include "net/transfer/export.h"
+#include "engine/events/topics.h"
+#include "net/cli/cli.h"
+#include "net/cli/json.h"
+#include "net/cli/words.h"
+#include "net/transfer/instant.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct order {
+    const char *dir, *output;
+    char *draft; /* which becomes the output once it is whole; null if that is no plain file */
+    hotshelf_status (*run)(struct export *export);
+};
+
+static void read_words(const char *what, struct order *order, const struct export *export)
+{
+    order->run = !what                         ? NULL
+                 : strcmp(what, "todos") == 0  ? export_todos
+                 : strcmp(what, "board") == 0  ? export_board
+                 : strcmp(what, "grants") == 0 ? export_grants
+                                               : NULL;
+    const char *fault = !order->run ? "say what to export: todos, board or grants"
+                        : order->run == export_board && !export->subject ? "name the board"
+                        : order->run != export_board && export->period   ? "--period is for a board"
+                                                                         : NULL;
+    if (fault)
+        exit(cli_error(CLI_UNUSABLE, "%s", fault));
+}
+
+static void read_options(int argc, char **argv, struct order *order, struct export *export)
+{
+    static const struct option flags[] = {{"dir", required_argument, NULL, 'd'},
+                                          {"attach", required_argument, NULL, 'd'},
+                                          {"output", required_argument, NULL, 'o'},
+                                          {"format", required_argument, NULL, 'f'},
+                                          {"period", required_argument, NULL, 'p'},
+                                          {"bom", no_argument, NULL, 'b'},
+                                          {0}};
+    const char *what = NULL;
+    enum sheet_format format = SHEET_BY_NAME;
+    while (optind < argc) {
+        int flag = cli_next_option(&cli_export, argc, argv, flags);
+        if (flag == 'f')
+            format = (enum sheet_format)cli_choice("--format", sheet_format_words);
+        else if (flag == 'b')
+            export->out.marks_byte_order = true;
+        else if (flag >= 0)
+            *(flag == 'd' ? &order->dir : flag == 'o' ? &order->output : &export->period) = optarg;
+        else if (optind < argc && !export->subject)
+            *(what ? &export->subject : &what) = argv[optind++];
+        else
+            cli_expect_end(argc, argv);
+    }
+    export->out.format = sheet_format_of(format, order->output);
+    read_words(what, order, export);
+}
+
+static FILE *open_output(struct order *order)
+{
+    struct stat status;
+    if (!order->output)
+        return stdout;
+    bool exists = lstat(order->output, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
+        return fopen(order->output, "w");
+    order->draft = g_strconcat(order->output, ".partial-XXXXXX", NULL);
+    int fd = g_mkstemp_full(order->draft, O_WRONLY | O_CLOEXEC,
+                            exists ? (int)(status.st_mode & 0777) : 0666);
+    return fd < 0 ? NULL : fdopen(fd, "w");
+}
+
+static bool close_output(const struct order *order, FILE *file)
+{
+    return fflush(file) == 0 && !ferror(file) &&
+           (!order->draft ||
+            (fsync(fileno(file)) == 0 && rename(order->draft, order->output) == 0));
+}
+
+static void print_summary(struct export *export, FILE *to)
+{
+    json_object *resume = json_object_new_object();
+    for (size_t i = 0; i < TOPICS; i++)
+        json_object_object_add(resume, topic_words[i],
+                               json_object_new_int64(export_last_event(export, i)));
+    json_object *summary = json_object_new_object();
+    json_object_object_add(summary, "rows", json_object_new_uint64(export->out.count));
+    json_object_object_add(summary, "time", json_object_new_int64(export->state.root->time_ms));
+    if (export->period)
+        json_object_object_add(summary, "period", json_object_new_string(export->period));
+    json_object_object_add(summary, "resume_after", resume);
+    fprintf(to, "%s\n", json_line(summary));
+    json_object_put(summary);
+}
+
+static int write_out(const struct order *order, struct export *export)
+{
+    struct failure failure;
+    if (instant_load(&export->state, order->dir, &failure))
+        return cli_error(CLI_FAILED, "cannot export from %s: %s", order->dir, failure.text);
+    export->reading.view = &export->state.heap.latest;
+    hotshelf_status refused = order->run(export);
+    progress_clear(&export->progress);
+    int status = refused ? cli_error(CLI_FAILED, "%s", export->refusal.text)
+                 : close_output(order, export->out.file)
+                     ? CLI_OK
+                     : cli_error(CLI_UNUSABLE, "cannot write the rows: %s", strerror(errno));
+    if (status == CLI_OK)
+        print_summary(export, order->output ? stdout : stderr);
+    reading_free(&export->reading);
+    state_destroy(&export->state);
+    return status;
+}
+
+static int run_export(int argc, char **argv)
+{
+    struct order order = {CLI_DEFAULT_DIR};
+    struct export export = {0};
+    read_options(argc, argv, &order, &export);
+    cli_raise_descriptor_limit();
+    signal(SIGXFSZ, SIG_IGN);
+    export.out.file = open_output(&order);
+    int status = export.out.file ? write_out(&order, &export)
+                                 : cli_error(CLI_UNUSABLE, "cannot write %s: %s", order.output,
+                                             strerror(errno));
+    if (status && order.draft && export.out.file)
+        unlink(order.draft);
+    if (order.output && export.out.file)
+        fclose(export.out.file);
+    g_free(order.draft);
+    return status;
+}
+
+const struct subcommand cli_export = {
+    "export",
+    "Writes todos, a board or grants as CSV or JSON Lines, as of one instant.",
+    "hotshelf export todos [KIND] [OPTION]...\n"
+    "       hotshelf export board BOARD [--period LABEL] [OPTION]...\n"
+    "       hotshelf export grants [COUPON] [OPTION]...\n"
+    "  --dir DIR           a data directory or backup, served or not (" CLI_DEFAULT_DIR ");\n"
+    "                      --attach DIR is the same\n"
+    "  --output FILE       it appears only when whole (standard output)\n"
+    "  --format csv|jsonl  (by the file's name, else csv)\n"
+    "  --bom               begin CSV with the mark by which Excel knows UTF-8\n"
+    "It loads the whole directory into memory of its own. A last line of JSON gives the event ids\n"
+    "to resume after: on standard output with --output, else on standard error.\n",
+    run_export,
+};

@@ -1,0 +1,173 @@
+# Prometheus rules for `hotshelf console`, scraped as job "hotshelf" every 15 s or so.
+#
+#   critical  users are being refused now: wake someone
+#   major     one more fault, or a little more time, and they will be: wake someone
+#   warning   see to it within the working day
+#   info      context for the others; notify nobody
+groups:
+  - name: hotshelf-critical
+    rules:
+      - alert: HotshelfDown
+        expr: hotshelf_up == 0 unless ignoring (state) hotshelf_state{state="loading"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is not running."
+          action: Read the console's /health and the server's log. A restart takes about a second for each million records.
+      - alert: HotshelfCannotWrite
+        expr: hotshelf_leader == 1 and hotshelf_writable == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} leads, but has no follower that has caught up."
+          action: Bring a follower back, or restart the leader with --ack disk and accept that risk.
+      - alert: HotshelfOutOfMemory
+        expr: increase(hotshelf_refusals_total{word="OOM"}[2m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is refusing new data."
+          action: Drop an old board or sorted set, or restart with more --memory or fewer --events.
+      - alert: HotshelfDiskStalled
+        expr: hotshelf_sync_pending_seconds > 5
+        labels: {severity: critical}
+        annotations:
+          summary: "A sync on {{ $labels.instance }} has taken {{ $value | humanizeDuration }}."
+          action: Look at the disk. Writes get TRYAGAIN meanwhile.
+
+  - name: hotshelf-major
+    rules:
+      - alert: HotshelfUnwatched
+        expr: up{job="hotshelf"} == 0
+        for: 2m
+        labels: {severity: major}
+        annotations:
+          summary: "The console at {{ $labels.instance }} does not answer, so no other alert can fire."
+          action: See whether the machine and the console are running.
+      - alert: HotshelfWritesTimingOut
+        expr: rate(hotshelf_refusals_total{word="TRYAGAIN"}[1m]) > 0
+        for: 2m
+        labels: {severity: major}
+        annotations:
+          summary: "Writes on {{ $labels.instance }} keep waiting too long for the disk or a follower."
+          action: Compare the sync time with the followers' lag.
+      - alert: HotshelfMemoryNearlyFull
+        expr: hotshelf_memory_used_bytes / hotshelf_memory_capacity_bytes > 0.9
+        for: 2m
+        labels: {severity: major}
+        annotations:
+          summary: "{{ $labels.instance }} has used {{ $value | humanizePercentage }} of its memory."
+          action: Restart it with more --memory, followers first.
+      - alert: HotshelfDiskNearlyFull
+        expr: hotshelf_disk_free_bytes < 2 * hotshelf_checkpoint_bytes + 2^29
+        for: 2m
+        labels: {severity: major}
+        annotations:
+          summary: "{{ $labels.instance }} has {{ $value | humanize1024 }}B of disk left."
+          action: Make room. The server stops when it cannot write its log.
+      - alert: HotshelfCannotFailOver
+        expr: hotshelf_can_fail_over == 0
+        for: 2m
+        labels: {severity: major}
+        annotations:
+          summary: "No follower could take over from {{ $labels.instance }}."
+          action: Read master_link_error in each follower's INFO.
+      - alert: HotshelfFollowerCutOff
+        expr: hotshelf_leader_link_up == 0
+        for: 2m
+        labels: {severity: major}
+        annotations:
+          summary: "{{ $labels.instance }} has no leader to follow."
+          action: Read master_link_error in its INFO. If every node says this, nobody leads.
+      - alert: HotshelfConsumerAboutToLoseEvents
+        expr: >
+          hotshelf_consumer_lag_events / ignoring (consumer) group_left hotshelf_events_kept > 0.8
+          and ignoring (consumer) hotshelf_events_kept < hotshelf_events_total
+        for: 2m
+        labels: {severity: major}
+        annotations:
+          summary: "A consumer of {{ $labels.topic }} on {{ $labels.instance }} is near the oldest event kept, or past it."
+          action: Get the consumer going, or remove it with EVENTS.FORGET.
+
+  - name: hotshelf-warning
+    rules:
+      - alert: HotshelfSlowWrites
+        expr: histogram_quantile(0.99, rate(hotshelf_request_duration_seconds_bucket{class="write"}[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "One write in a hundred on {{ $labels.instance }} takes over {{ $value | humanizeDuration }}."
+          action: If syncs are as slow, it is the disk. If reads are, the server's core is saturated.
+      - alert: HotshelfSlowReads
+        expr: histogram_quantile(0.99, rate(hotshelf_request_duration_seconds_bucket{class="read"}[5m])) > 0.025
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "One read in a hundred on {{ $labels.instance }} takes over {{ $value | humanizeDuration }}."
+          action: Look for long reads or transactions, and move reads to attached processes or followers.
+      - alert: HotshelfTimersLate
+        expr: hotshelf_timer_lag_seconds > 3
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Deadlines or windows on {{ $labels.instance }} are {{ $value | humanizeDuration }} late."
+          action: Give busy windows a longer step. Gates and claims stay right meanwhile.
+      - alert: HotshelfFollowerLagging
+        expr: hotshelf_replication_lag_seconds > 5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind its leader."
+          action: Look at its disk, its processor and the network.
+      - alert: HotshelfStillLoading
+        expr: hotshelf_state{state="loading"} == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} still has no data that it may show."
+          action: Read master_link_error in its INFO. After an upgrade, restart the console.
+      - alert: HotshelfConsumerStuck
+        expr: min_over_time(hotshelf_consumer_lag_events[10m]) > 0 and resets(hotshelf_consumer_lag_events[10m]) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A consumer of {{ $labels.topic }} on {{ $labels.instance }} is gaining no ground."
+          action: See whether it is running.
+      - alert: HotshelfCheckpointFailing
+        expr: hotshelf_checkpoint_failed == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot make a checkpoint, so its log and its restart grow."
+          action: The server's log has the cause.
+      - alert: HotshelfMemoryFilling
+        expr: hotshelf_memory_used_bytes / hotshelf_memory_capacity_bytes > 0.75
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has used {{ $value | humanizePercentage }} of its memory."
+          action: Plan more --memory, or a shorter KEEP.
+      - alert: HotshelfTurningClientsAway
+        expr: increase(hotshelf_rejected_connections_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is at its limit of connections."
+          action: Look in CLIENT LIST for a client that leaks them.
+
+  - name: hotshelf-info
+    rules:
+      - alert: HotshelfRestarted
+        expr: hotshelf_uptime_seconds < 300
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.instance }} started {{ $value | humanizeDuration }} ago."
+      - alert: HotshelfRoleChanged
+        expr: changes(hotshelf_leader[10m]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.instance }} has taken or given up the lead."
+      - alert: HotshelfTodoKindPaused
+        expr: hotshelf_todo_kind_paused == 1
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "A kind of todo on {{ $labels.instance }} has been paused for an hour, and blocks nobody."

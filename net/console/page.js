@@ -1,0 +1,197 @@
+"use strict";
+// Users' text enters the page only as text nodes and titles, through make().
+
+const SHOWN = {boards: 4, coupons: 12, kinds: 12, userRows: 200}; // as in panels.c
+const FRESH_MS = 3000;
+const byId = id => document.getElementById(id);
+
+function make(tag, classes, ...children) {
+  const node = document.createElement(tag);
+  node.className = classes;
+  node.append(...children);
+  return node;
+}
+
+function draw(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+const text = value => value === null ? "–" : value.base64 ? `base64:${value.base64}` : String(value);
+const count = number => Math.round(number).toLocaleString("en");
+const short = number => number.toLocaleString("en", {notation: "compact", maximumSignificantDigits: 3});
+const round = number => String(Number(number.toPrecision(2)));
+const time = ms => ms === null ? "–" : new Date(ms).toLocaleString("sv-SE");
+const size = bytes => bytes >= 2 ** 30 ? `${(bytes / 2 ** 30).toFixed(1)} GiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+
+function duration(ms) {
+  if (ms === null) return "–";
+  if (ms > 0 && ms < 1) return `${round(ms * 1000)} µs`;
+  const [unit, name] = [[864e5, "d"], [36e5, "h"], [6e4, "min"], [1000, "s"]].find(([least]) => ms >= least) ?? [1, "ms"];
+  return `${round(ms / unit)} ${name}`;
+}
+
+const note = words => make("p", "quiet", words);
+const pill = (words, tone = "") => make("span", `pill ${tone}`, words);
+const cell = (...children) => make("td", "", ...children);
+const numberCell = (...children) => make("td", "number", ...children);
+const nameCell = name => Object.assign(make("td", "name", text(name)), {title: text(name)});
+const table = rows => make("table", "", ...rows.map(cells => make("tr", "", ...cells)));
+
+function bar(whole, ...parts) {
+  return make("div", "bar", ...parts.map(([tone, amount]) => {
+    const part = make("i", tone);
+    part.style.width = `${whole ? 100 * amount / whole : 0}%`;
+    return part;
+  }));
+}
+
+// The server sends one item more than is shown, if there are more.
+function listing(items, shown, none, more, render) {
+  if (items === null) return [note("Cannot be read just now.")];
+  if (items.length === 0) return [note(none)];
+  return [...render(items.slice(0, shown)), ...items.length > shown ? [note(more)] : []];
+}
+
+// A scale gives its three ticks, and where a value lies between the first and the last.
+function linearScale(values) {
+  const [highest = 0, , third = highest] = values.sort((a, b) => b - a);
+  const top = Math.max(highest > 4 * third ? third : highest, 10); // a lone spike would flatten the rest
+  const power = 10 ** Math.floor(Math.log10(top));
+  const most = [1, 2, 3, 4, 6, 8, 10].find(step => step * power >= top) * power;
+  return {ticks: [0, most / 2, most], share: value => Math.min(value / most, 1), peak: highest > most && highest};
+}
+
+function logScale(values) {
+  const low = Math.floor(Math.log10(Math.min(0.1, ...values)));
+  const step = Math.ceil((Math.log10(Math.max(1, ...values)) - low) / 2);
+  return {ticks: [0, 1, 2].map(i => 10 ** (low + i * step)), share: value => (Math.log10(value) - low) / 2 / step};
+}
+
+function chart(id, samples, series, label, scaleOf) {
+  const svg = byId(id);
+  const {width, height} = svg.getBoundingClientRect();
+  const [left, right, top, bottom] = [52, width - 4, 8, height - 20];
+  const span = Math.min(Math.max(Math.ceil((samples[0]?.age_ms ?? 0) / 6e4), 1), 5) * 6e4;
+  const shown = samples.filter(sample => sample.age_ms <= span);
+  const scale = scaleOf(shown.flatMap(sample => series.map(([key]) => sample[key])).filter(Boolean));
+  const x = age => right - (right - left) * age / span;
+  const y = value => bottom - (bottom - top) * scale.share(value);
+  const line = key => shown.map((sample, i) => {
+    if (sample[key] === null) return "";
+    const joins = i > 0 && shown[i - 1][key] !== null && shown[i - 1].age_ms - sample.age_ms < FRESH_MS;
+    return `${joins ? "L" : "M"}${x(sample.age_ms).toFixed(1)} ${y(sample[key]).toFixed(1)}h0`;
+  }).join("");
+  svg.replaceChildren(
+    ...scale.ticks.flatMap(value => [
+      draw("line", {x1: left, x2: right, y1: y(value), y2: y(value)}),
+      draw("text", {x: left - 8, y: y(value) + 4, "text-anchor": "end"}, value ? label(value) : "0")]),
+    draw("text", {x: left, y: height - 3}, `${span / 6e4} min ago`),
+    draw("text", {x: (left + right) / 2, y: height - 3, "text-anchor": "middle"}, scale.peak ? `peak ${label(scale.peak)}` : ""),
+    draw("text", {x: right, y: height - 3, "text-anchor": "end"}, "now"),
+    ...series.map(([key, , tone]) => draw("path", {class: tone, "data-series": key, d: line(key)})));
+  byId(`${id}-legend`).replaceChildren(...series.map(([, name, tone]) => make("span", tone, name)));
+}
+
+function showTiles({vitals, samples}) {
+  const last = samples.at(-1);
+  const now = vitals && last?.age_ms < FRESH_MS ? last : null;
+  const tile = (title, figure, detail) =>
+    make("div", "card", make("div", "quiet", title), make("div", "figure", figure ?? "–"), make("div", "quiet", detail ?? ""));
+  byId("tiles").replaceChildren(
+    tile("Commands a second", now && count(now.reads + now.writes), now && `${count(now.writes)} of them writes`),
+    tile("Write, p99", now && duration(now.write_p99), now && `median ${duration(now.write_p50)}`),
+    tile("Read, p99", now && duration(now.read_p99), "attached reads bypass it"),
+    tile("Memory", vitals && size(vitals.used_bytes), vitals && `of ${size(vitals.capacity_bytes)} for data`),
+    tile("Connections", vitals && count(vitals.connections), vitals && `followers: ${vitals.followers}`),
+    vitals && !vitals.leads ? tile("Behind the leader", duration(vitals.lag_ms), vitals.link_up ? "link up" : "link down")
+      : tile("Timer lag", vitals && duration(vitals.timer_lag_ms), "deadlines and windows"));
+}
+
+function boardPanel(board) {
+  const facts = [`${count(board.members)} members`, board.current, board.frozen && "frozen"].filter(Boolean);
+  return make("div", "", make("h3", "", text(board.board)), make("div", "quiet", facts.join(" · ")),
+    table((board.top ?? []).map(([rank, member, score]) => [numberCell(rank), nameCell(member), numberCell(score)])));
+}
+
+function couponRow(coupon) {
+  const unspent = coupon.issued - coupon.used - coupon.held;
+  const stock = bar(coupon.stock, ["hot", coupon.used], ["warm", coupon.held], ["cool", unspent]);
+  stock.title = `${count(coupon.used)} used, ${count(coupon.held)} held, ${count(unspent)} others issued`;
+  const state = coupon.paused ? pill("paused", "bad") : coupon.left === 0 ? pill("sold out", "hot") : `${count(coupon.left)} left`;
+  return [nameCell(coupon.coupon), make("td", "wide", stock), numberCell(state),
+    numberCell(make("span", "quiet", `of ${count(coupon.stock)}`))];
+}
+
+const stockLegend = () =>
+  make("div", "legend", make("span", "hot", "used"), make("span", "warm", "held"), make("span", "cool", "issued, not used"));
+
+const levelPill = level => pill(level, {blocking: "bad", timed: "hot"}[level]);
+
+function kindRow(kind, most) {
+  return [nameCell(kind.kind), make("td", "wide", bar(most, ["violet", kind.open])), numberCell(count(kind.open)),
+    numberCell(kind.paused || kind.all_paused ? pill("paused", "bad") : levelPill(kind.level))];
+}
+
+function showState(state, tone, problem) {
+  Object.assign(byId("state"), {textContent: state, className: `pill ${tone}`});
+  Object.assign(byId("problem"), {textContent: problem ?? "", hidden: !problem});
+  document.body.classList.toggle("stale", Boolean(problem));
+}
+
+function show(overview) {
+  const {vitals, samples, boards, coupons, kinds} = overview;
+  if (!vitals) showState(overview.state, "bad", overview.sentence.replace(/^./, letter => letter.toUpperCase()) + ".");
+  else if (vitals.leads) showState(vitals.writable ? "leader" : "leader, not writable", vitals.writable ? "good" : "bad");
+  else showState("follower", vitals.link_up ? "good" : "bad");
+  byId("about").textContent = `version ${overview.version}${vitals ? ` · up ${duration(vitals.uptime_ms)}` : ""}`;
+  showTiles(overview);
+  chart("throughput", samples, [["reads", "reads", "cool"], ["writes", "writes", "hot"], ["refusals", "refused", "violet"]], short, linearScale);
+  chart("latency", samples, [["read_p99", "read p99", "cool"], ["write_p50", "write median", "warm"], ["write_p99", "write p99", "hot"]], duration, logScale);
+  const later = "There are more: start at a later name.";
+  byId("boards").replaceChildren(...listing(boards, SHOWN.boards, "No boards.", later, some => some.map(boardPanel)));
+  byId("coupons").replaceChildren(...listing(coupons, SHOWN.coupons, "No coupons.", later,
+    some => [table(some.map(couponRow)), stockLegend()]));
+  byId("kinds").replaceChildren(...listing(kinds, SHOWN.kinds, "No kinds.", "The other kinds have no more than these.",
+    some => [table(some.map(kind => kindRow(kind, some[0].open)))]));
+}
+
+async function ask(path, query) {
+  const response = await fetch(`page/${path}?${new URLSearchParams(query)}`, {signal: AbortSignal.timeout(5000)});
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+async function refresh() {
+  try {
+    show(await ask("overview", {boards: byId("first-board").value, coupons: byId("first-coupon").value}));
+  } catch (error) {
+    showState("no answer", "bad", `The console does not answer: ${error.message}`);
+  }
+  setTimeout(refresh, 1000);
+}
+
+function userPanel(title, items, headings, row) {
+  return make("div", "", make("h3", "", title),
+    ...listing(items, SHOWN.userRows, "None.", `Only the first ${SHOWN.userRows} are shown.`,
+      some => [table([headings.map(heading => make("th", "", heading)), ...some.map(row)])]));
+}
+
+byId("look-up").addEventListener("submit", async event => {
+  event.preventDefault();
+  const statePill = state => pill(state, {open: "cool", ready: "good", held: "hot"}[state]);
+  try {
+    const {todos, grants} = await ask("user", {user: byId("user").value});
+    byId("found").replaceChildren(
+      userPanel("Todos", todos, ["kind", "ref", "level", "state", "due"], todo =>
+        [nameCell(todo.kind), nameCell(todo.ref), cell(levelPill(todo.level)), cell(statePill(todo.state)), cell(time(todo.due))]),
+      userPanel("Wallet", grants, ["grant", "coupon", "state", "order", "expires"], grant =>
+        [cell(grant.id), nameCell(grant.coupon), cell(statePill(grant.state)), nameCell(grant.order), cell(time(grant.expires))]));
+  } catch (error) {
+    byId("found").replaceChildren(note(error.message));
+  }
+});
+
+refresh();

@@ -1,0 +1,12 @@
+/* What the console's page shows, as JSON. A part that could not be read is null. */
+#pragma once
+
+#include "net/console/watch.h"
+
+#include <json.h>
+
+/* Boards and coupons are listed from these names on, which may be empty. */
+json_object *panels_overview(struct watch *watch, struct bytes first_board,
+                             struct bytes first_coupon);
+
+json_object *panels_user(struct watch *watch, struct bytes user);

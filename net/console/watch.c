@@ -1,0 +1,125 @@
+#include "net/console/watch.h"
+
+#include "net/server/connection.h"
+#include "net/time.h"
+#include "shm/bulletin.h"
+
+#include <errno.h>
+#include <math.h>
+
+#define ATTACH_WAIT_MS 250
+#define FROZEN_AFTER_MS 3000
+
+void watch_open(struct watch *watch, const char *dir)
+{
+    watch->dir = dir;
+    watch->attachment.asking_fd = -1;
+    watch->reading.attachment = &watch->attachment;
+    connection_table_init(&watch->table);
+    watch_look(watch);
+}
+
+void watch_close(struct watch *watch)
+{
+    attachment_close(&watch->attachment);
+    reading_free(&watch->reading);
+}
+
+/* Of what was added since `before`, taking each bucket to be evenly filled. */
+static double quantile_ms(const struct histogram *now, const struct histogram *before, double share)
+{
+    double rank = 0;
+    for (size_t i = 0; i <= HISTOGRAM_BOUNDS; i++)
+        rank += share * (double)(now->counts[i] - before->counts[i]);
+    if (rank == 0)
+        return NAN;
+    double lower_ms = 0;
+    for (size_t i = 0; i < HISTOGRAM_BOUNDS; i++) {
+        double count = (double)(now->counts[i] - before->counts[i]);
+        double upper_ms = (double)histogram_bounds_ns[i] / 1e6;
+        if (rank <= count)
+            return lower_ms + (upper_ms - lower_ms) * rank / count;
+        rank -= count;
+        lower_ms = upper_ms;
+    }
+    return lower_ms;
+}
+
+static double count_writes(const struct table *table, const struct vitals *vitals)
+{
+    uint64_t count = 0;
+    for (size_t group = 0; group < TABLE_GROUPS; group++)
+        for (size_t row = 0; row < TABLE_GROUP_ROWS; row++)
+            if (table->by_opcode[group][row] && table->by_opcode[group][row]->flags & COMMAND_WRITE)
+                count += vitals->commands[group][row];
+    return (double)count;
+}
+
+static void add_sample(struct watch *watch, const struct vitals *now)
+{
+    const struct vitals *before = &watch->vitals;
+    double seconds = (double)(now->posted_ms - before->posted_ms) / SECOND_MS;
+    double writes = count_writes(&watch->table, now) - count_writes(&watch->table, before);
+    watch->samples[watch->sample_count++ % WATCH_SAMPLES] = (struct sample){
+        now->posted_ms,
+        ((double)(vitals_answered(now) - vitals_answered(before)) - writes) / seconds,
+        writes / seconds,
+        (double)(vitals_refused(now) - vitals_refused(before)) / seconds,
+        quantile_ms(&now->latencies[LATENCY_READ], &before->latencies[LATENCY_READ], 0.99),
+        quantile_ms(&now->latencies[LATENCY_WRITE], &before->latencies[LATENCY_WRITE], 0.5),
+        quantile_ms(&now->latencies[LATENCY_WRITE], &before->latencies[LATENCY_WRITE], 0.99),
+    };
+}
+
+static enum watch_state look(struct watch *watch)
+{
+    struct attachment *attachment = &watch->attachment;
+    if (!attachment->segment.base || !segment_owner_alive(&attachment->segment)) {
+        attachment_close(attachment); /* or a dead server's memory would stay taken */
+        int error = attachment_open(attachment, watch->dir, ATTACH_WAIT_MS, &watch->failure);
+        if (error)
+            return error == -ETIMEDOUT ? WATCH_FROZEN : WATCH_GONE;
+        if (!attachment->segment.base)
+            return WATCH_LOADING;
+    }
+    struct vitals vitals;
+    bulletin_read(&attachment->segment.header->bulletin, &vitals, sizeof vitals);
+    if (vitals.format != VITALS_FORMAT)
+        return WATCH_OTHER_RELEASE;
+    if (vitals.started_ms == watch->vitals.started_ms && vitals.posted_ms > watch->vitals.posted_ms)
+        add_sample(watch, &vitals);
+    watch->vitals = vitals;
+    return time_steady_ms() - vitals.posted_ms > FROZEN_AFTER_MS ? WATCH_FROZEN : WATCH_UP;
+}
+
+void watch_look(struct watch *watch)
+{
+    watch->state = look(watch);
+}
+
+const char *watch_word(enum watch_state state)
+{
+    static const char *const words[] = {"gone", "loading", "frozen", "other_release", "up"};
+    return words[state];
+}
+
+const char *watch_sentence(const struct watch *watch)
+{
+    static const char *const sentences[] = {
+        [WATCH_LOADING] = "the server has no data that it may show yet, or is of another release",
+        [WATCH_FROZEN] = "the server is there, but is not running",
+        [WATCH_OTHER_RELEASE] = "the server is of another release than this console",
+        [WATCH_UP] = "the server is running",
+    };
+    return watch->state == WATCH_GONE ? watch->failure.text : sentences[watch->state];
+}
+
+const hotshelf_value *watch_read(struct watch *watch, const char *command, hotshelf_value *args,
+                                 size_t count)
+{
+    if (!watch->attachment.segment.base)
+        return NULL;
+    const hotshelf_value *reply = reading_run(
+        &watch->reading, table_find_name(&watch->table, bytes_of(command)), args, count);
+    return reply && reply->type != HOTSHELF_ERROR ? reply : NULL;
+}

@@ -1,0 +1,49 @@
+# What `cmake --install` puts in place, and CPack puts in a .deb. No file names its own prefix.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+install(TARGETS hotshelf_program hotshelf-bench)
+install(TARGETS hotshelf hotshelf_static EXPORT hotshelf
+    INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES ${PROJECT_SOURCE_DIR}/engine/include/hotshelf.h TYPE INCLUDE)
+
+install(EXPORT hotshelf NAMESPACE hotshelf:: FILE hotshelf-config.cmake
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/hotshelf)
+write_basic_package_version_file(hotshelf-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hotshelf-config-version.cmake
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/hotshelf)
+
+file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+get_target_property(static_needs hotshelf_static INTERFACE_LINK_LIBRARIES)
+list(JOIN static_needs " -l" static_needs)
+configure_file(hotshelf.pc.in hotshelf.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hotshelf.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+add_custom_command(OUTPUT hotshelf.1
+    COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:hotshelf_program> -DVERSION=${PROJECT_VERSION}
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/manual.cmake
+    DEPENDS hotshelf_program manual.cmake hotshelf.1.in VERBATIM)
+add_custom_target(hotshelf_manual ALL DEPENDS hotshelf.1)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hotshelf.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+install(FILES hotshelf.service hotshelf-console.service DESTINATION lib/systemd/system)
+install(FILES sysusers.conf RENAME hotshelf.conf DESTINATION lib/sysusers.d)
+install(FILES ../console/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/hotshelf)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC PATTERN node_modules EXCLUDE)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The hotshelf project" CACHE STRING "The .deb's maintainer")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The server, its command line and console, and the C library.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "tzdata, systemd-standalone-sysusers | systemd-sysusers")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libglib2.0-dev, libgmp-dev, libsodium-dev, liburing-dev")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/postinst
+    ${CMAKE_CURRENT_SOURCE_DIR}/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)

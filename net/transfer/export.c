@@ -1,0 +1,178 @@
+#include "net/transfer/export.h"
+
+#include "engine/board/commands.h"
+#include "engine/board/scope.h"
+#include "engine/coupon/commands.h"
+#include "engine/events/topics.h"
+#include "engine/todo/deadline.h"
+#include "engine/todo/record.h"
+#include "net/cli/words.h"
+
+static struct call call_of(struct export *export, const struct request *request)
+{
+    return (struct call){.request = request,
+                         .view = &export->state.heap.latest,
+                         .root = export->state.root,
+                         .now_ms = export->state.root->time_ms,
+                         .refusal = &export->refusal};
+}
+
+/* Null if it is refused. */
+static const hotshelf_value *read_about_subject(struct export *export,
+                                                const struct command *command)
+{
+    hotshelf_value name = typed_word(export->subject);
+    const hotshelf_value *reply = reading_run(&export->reading, command, &name, 1);
+    if (reply->type != HOTSHELF_ERROR)
+        return reply;
+    snprintf(export->refusal.text, sizeof export->refusal.text, "%.*s", (int)reply->bytes.size,
+             reply->bytes.data);
+    return NULL;
+}
+
+struct census {
+    const struct heap *heap;
+    GArray *users; /* of struct bytes */
+};
+
+static void add_user(shm_ref shelf, void *context)
+{
+    struct census *census = context;
+    struct bytes name = shelf_name(census->heap, shelf);
+    g_array_append_val(census->users, name);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
+}
+
+/* Visits all who have a shelf there, by name. */
+static void for_each_user(struct export *export, const struct shelves *shelves,
+                          void (*visit)(struct export *export, struct bytes user))
+{
+    g_autoptr(GArray) users = g_array_new(FALSE, FALSE, sizeof(struct bytes));
+    struct census census = {&export->state.heap, users};
+    uint32_t cursor = 0;
+    do
+        cursor = index_scan(export->reading.view, &shelves->index, cursor, add_user, &census);
+    while (cursor != 0);
+    g_array_sort(users, compare_names);
+    for (guint i = 0; i < users->len && !ferror(export->out.file); i++) {
+        progress_show(&export->progress, "writing", i, users->len);
+        visit(export, g_array_index(users, struct bytes, i));
+    }
+}
+
+static void put_if_wanted(struct export *export, const hotshelf_value *record, const char *key)
+{
+    INVARIANT(record->type == HOTSHELF_MAP);
+    if (!export->subject || bytes_equal(words_text(record, key), bytes_of(export->subject)))
+        rows_out_put_map(&export->out, record);
+}
+
+/* In order of creation, which an import then keeps. TODO.LIST would sort them. */
+static void put_todos(struct export *export, struct bytes user)
+{
+    struct call call = call_of(export, NULL);
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, call.view, &call.root->todos, user);
+    for (const struct todo_entry *entry; (entry = shelf_next(&cursor));) {
+        struct todo_fields fields;
+        if (!deadline_read(&call, entry, &fields))
+            continue;
+        struct reply reply = reading_begin(&export->reading);
+        call.reply = &reply;
+        todo_reply(&call, user, entry, &fields);
+        put_if_wanted(export, reading_end(&export->reading), "kind");
+    }
+}
+
+hotshelf_status export_todos(struct export *export)
+{
+    struct call call = call_of(export, NULL);
+    shm_ref kind;
+    hotshelf_status status =
+        export->subject ? kind_require(&call, bytes_of(export->subject), &kind) : HOTSHELF_OK;
+    if (status)
+        return status;
+    rows_out_begin(&export->out, layout_todo, LAYOUT_TODO_COLUMNS);
+    for_each_user(export, &call.root->todos, put_todos);
+    return HOTSHELF_OK;
+}
+
+static void put_grants(struct export *export, struct bytes user)
+{
+    hotshelf_value args[] = {words_arg(user), typed_word("STATE"), typed_word("all")};
+    const hotshelf_value *wallet =
+        reading_run(&export->reading, &coupon_wallet, args, COUNT_OF(args));
+    INVARIANT(wallet->type == HOTSHELF_LIST);
+    for (size_t i = 0; i < wallet->list.count; i++)
+        put_if_wanted(export, &wallet->list.items[i], "coupon");
+}
+
+hotshelf_status export_grants(struct export *export)
+{
+    /* The id is not first, as Excel takes a file that begins with ID for another format. */
+    static const struct column columns[] = {
+        {"user", COLUMN_NAME},    {"coupon", COLUMN_NAME},  {"id", COLUMN_INTEGER},
+        {"state", COLUMN_CHOICE}, {"claimed", COLUMN_TIME}, {"expires", COLUMN_TIME},
+        {"order", COLUMN_NAME},
+    };
+    if (export->subject && !read_about_subject(export, &coupon_info))
+        return HOTSHELF_NOT_FOUND;
+    rows_out_begin(&export->out, columns, COUNT_OF(columns));
+    for_each_user(export, &export->state.root->wallets, put_grants);
+    return HOTSHELF_OK;
+}
+
+static void put_member(struct export *export, struct bytes member)
+{
+    hotshelf_value args[] = {typed_word(export->subject), words_arg(member), typed_word("PERIOD"),
+                             typed_word(export->period ? export->period : "")};
+    const hotshelf_value *standing =
+        reading_run(&export->reading, &board_rank, args, export->period ? 4 : 2);
+    INVARIANT(standing->type == HOTSHELF_MAP);
+    hotshelf_value values[SHEET_COLUMNS_MAX] = {
+        [LAYOUT_MEMBER] = words_arg(member),
+        [LAYOUT_GROUP] = *hotshelf_field(standing, "group"),
+        [LAYOUT_RANK] = *hotshelf_field(standing, "rank"),
+        [LAYOUT_SCORE] = *hotshelf_field(standing, "score"),
+    };
+    hotshelf_items metrics = hotshelf_field(standing, "metrics")->list;
+    for (size_t i = 0; i < metrics.count; i++)
+        values[LAYOUT_METRICS + i] = metrics.items[2 * i + 1];
+    rows_out_put(&export->out, values);
+}
+
+/* It walks the period itself, because BOARD.TOP may answer from frozen rows. */
+hotshelf_status export_board(struct export *export)
+{
+    const hotshelf_value *info = read_about_subject(export, &board_info);
+    if (!info)
+        return HOTSHELF_NOT_FOUND;
+    layout_board(&export->layout, info);
+    if (!export->period && export->layout.period[0])
+        export->period = export->layout.period;
+    struct request request = {.args[BOARD].text = bytes_of(export->subject)};
+    struct call call = call_of(export, &request);
+    struct bytes period = export->period ? bytes_of(export->period) : (struct bytes){0};
+    struct scope scope;
+    hotshelf_status status = scope_open(&call, &scope);
+    if (status || (status = scope_narrow(&call, &scope, period, (struct bytes){0})))
+        return status;
+    rows_out_begin(&export->out, export->layout.columns, export->layout.count);
+    struct rows rows;
+    rows_open(&rows, call.view, &scope, 0, scope.order->count);
+    while (!ferror(export->out.file) && rows_next(&rows)) {
+        progress_show(&export->progress, "writing", rows.place, scope.order->count);
+        put_member(export, rows.row.member);
+    }
+    return HOTSHELF_OK;
+}
+
+int64_t export_last_event(struct export *export, size_t topic)
+{
+    const struct topics *topics = heap_peek(&export->state.heap, export->state.root->topics);
+    return (int64_t)topics->tapes[topic].newest;
+}

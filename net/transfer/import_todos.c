@@ -1,0 +1,127 @@
+/* A row is one todo, which is stored unless it exists. */
+#include "engine/todo/record.h"
+#include "net/cli/cli.h"
+#include "net/transfer/import.h"
+#include "net/transfer/layouts.h"
+
+#include <inttypes.h>
+
+struct kind_facts {
+    bool is_timed, has_ttl;
+};
+
+struct todos {
+    GHashTable *kinds; /* of struct kind_facts, by GBytes */
+    int64_t now_ms;
+    uint64_t stored;
+};
+
+static void prepare(struct import *import)
+{
+    struct todos *todos = import->own;
+    todos->kinds =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
+    import_set_columns(import, layout_todo, LAYOUT_TODO_COLUMNS);
+    const hotshelf_value *kinds = import_ask(import, "TODO.KINDS", NULL, 0);
+    for (size_t i = 0; kinds && i < kinds->list.count; i++) {
+        const hotshelf_value *kind = &kinds->list.items[i];
+        struct bytes name = words_text(kind, "kind");
+        struct kind_facts facts = {is_word(words_text(kind, "level"), "timed"),
+                                   words_integer(kind, "ttl") != HOTSHELF_NO_TIME};
+        g_hash_table_insert(todos->kinds, g_bytes_new(name.data, name.size),
+                            g_memdup2(&facts, sizeof facts));
+    }
+    const hotshelf_value *time = import_ask(import, "TIME", NULL, 0);
+    if (time && parse_integer(words_bytes(&time->list.items[0]), &todos->now_ms))
+        todos->now_ms *= SECOND_MS;
+}
+
+/* A row with a version is an export's, and says all: no deadline there means none. */
+static bool is_whole(const struct import *import)
+{
+    return import_has(import, LAYOUT_VERSION);
+}
+
+/* A mistyped year must not block a driver at once. A second run still passes after the deadline. */
+static void check_due(struct import *import)
+{
+    const struct todos *todos = import->own;
+    int64_t due_ms = import->values[LAYOUT_DUE].integer;
+    if (!is_whole(import) && due_ms <= todos->now_ms &&
+        hotshelf_call(import->pipeline.handle, "TODO.GET", import->values, 3, NULL) != 0)
+        sheet_fault(&import->sheet, LAYOUT_DUE, "%s is past, and the todo is open and new",
+                    words_time(due_ms).text);
+}
+
+static void check_row(struct import *import)
+{
+    const struct todos *todos = import->own;
+    struct sheet_file *sheet = &import->sheet;
+    struct bytes name = import_text(import, LAYOUT_KIND);
+    g_autoptr(GBytes) key = g_bytes_new_static(name.data, name.size);
+    const struct kind_facts *kind = g_hash_table_lookup(todos->kinds, key);
+    if (!kind) {
+        sheet_fault(sheet, LAYOUT_KIND, "there is no kind %s; see TODO.DEFINE", QUOTE(name));
+        return;
+    }
+    int64_t state = import->values[LAYOUT_STATE].integer;
+    bool is_timed = import_has(import, LAYOUT_LEVEL)
+                        ? import->values[LAYOUT_LEVEL].integer == HOTSHELF_TIMED
+                        : kind->is_timed;
+    if (state != HOTSHELF_TODO_CLOSED && import_has(import, LAYOUT_REASON))
+        sheet_fault(sheet, LAYOUT_REASON, "only a closed todo can have one");
+    if (state != HOTSHELF_TODO_OPEN)
+        return;
+    if (import_has(import, LAYOUT_ENDED))
+        sheet_fault(sheet, LAYOUT_ENDED, "an open todo has not ended; give its state");
+    if (import_has(import, LAYOUT_DUE))
+        check_due(import);
+    else if (is_timed && (!kind->has_ttl || is_whole(import)))
+        sheet_fault(sheet, LAYOUT_DUE, "it is empty, and a timed todo needs a deadline");
+}
+
+static void write_row(struct import *import)
+{
+    hotshelf_value args[2 * LAYOUT_TODO_COLUMNS];
+    hotshelf_value *end = mempcpy(args, import->values, LAYOUT_LEVEL * sizeof *args);
+    for (size_t i = LAYOUT_LEVEL; i < LAYOUT_TODO_COLUMNS; i++) {
+        const struct column *column = &layout_todo[i];
+        if (!import_has(import, i) && !(i == LAYOUT_DUE && is_whole(import)))
+            continue;
+        *end++ = typed_word(column->name); /* which is the option's keyword too */
+        *end++ = !import_has(import, i) ? typed_word("-")
+                 : column->choices      ? typed_word(column->choices[import->values[i].integer])
+                                        : import->values[i];
+    }
+    pipeline_send(&import->pipeline, "TODO.PUT", args, (size_t)(end - args), import->sheet.line);
+}
+
+static void take(struct import *import, const hotshelf_value *reply, uint64_t line)
+{
+    (void)line;
+    ((struct todos *)import->own)->stored += reply->integer == 1;
+}
+
+static int report(struct import *import)
+{
+    uint64_t stored = ((const struct todos *)import->own)->stored;
+    printf("todos stored: %" PRIu64 "; left alone, as they exist or are past keeping: %" PRIu64
+           "\n",
+           stored, import->replies - stored);
+    return CLI_OK;
+}
+
+static void release(struct import *import)
+{
+    g_hash_table_unref(((struct todos *)import->own)->kinds);
+}
+
+const struct importer import_todos = {"todos",
+                                      NULL,
+                                      sizeof(struct todos),
+                                      prepare,
+                                      check_row,
+                                      .write_row = write_row,
+                                      .take = take,
+                                      .report = report,
+                                      .release = release};

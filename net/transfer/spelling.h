@@ -1,0 +1,25 @@
+/*
+ * Numbers and times as people and spreadsheets write them. Some, such as 1,234 and 01/02/2027, can
+ * be read in two ways. The file's other values decide those, or an option does; never a guess.
+ */
+#pragma once
+
+#include "engine/units.h"
+#include "engine/zones.h"
+
+enum spelling_mark { MARK_UNKNOWN, MARK_POINT, MARK_COMMA };
+enum spelling_order { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST };
+
+struct spelling {
+    enum spelling_mark mark; /* before the decimals */
+    enum spelling_order order;
+    bool order_is_given;
+    bool point_is_usual; /* as where commas separate the columns */
+    struct zone *zone;   /* for times without an offset; optional */
+    bool is_ambiguous;   /* the last problem is one that a later value may solve */
+};
+
+/* Each returns null, or the problem as words to follow the value. The text is terminated UTF-8. */
+const char *spelling_number(struct spelling *spelling, const char *text, bool is_json,
+                            hotshelf_decimal *number);
+const char *spelling_time(struct spelling *spelling, const char *text, int64_t *time_ms);
