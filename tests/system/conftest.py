@@ -1,11 +1,13 @@
 import contextlib
 import os
 import random
+import socket
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
-from servers import Server
+from servers import ReservedPort, Server, die_with_parent, eventually
 
 
 def pytest_configure(config):
@@ -33,6 +35,21 @@ def start(directory):
 @pytest.fixture
 def server(start):
     return start()
+
+
+@pytest.fixture
+def redis_port(directory):
+    """Of a real Redis: Debian's, or the one that HOTSHELF_REDIS names."""
+    reserved = ReservedPort()
+    port = reserved.number
+    words = [os.environ.get("HOTSHELF_REDIS", "redis-server"), "--bind", "127.0.0.1", "--port", str(port),
+             "--save", ""]
+    with reserved, subprocess.Popen(words, cwd=directory, stdout=subprocess.DEVNULL,
+                                    preexec_fn=die_with_parent) as process:
+        with socket.socket() as probe:
+            eventually(lambda: probe.connect_ex(("127.0.0.1", port)) == 0)
+        yield port
+        process.kill()
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from clients import CallClient, RespClient
 PROJECT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("HOTSHELF_BUILD", PROJECT / "build")).absolute()
 PROGRAM = BUILD / "hotshelf"
+TOOLS = PROJECT / "build" / "tools"  # promtool and node_modules, which ./dev fetches
 IS_RELEASE = "CMAKE_BUILD_TYPE:STRING=Release" in (BUILD / "CMakeCache.txt").read_text()
 PRCTL = ctypes.CDLL(None).prctl
 PR_SET_PDEATHSIG = 1

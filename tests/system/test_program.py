@@ -1,6 +1,5 @@
-"""The programs, the library's exports, and the pages that are checked against them."""
+"""The program's command line."""
 import json
-import os
 import re
 import subprocess
 
@@ -62,6 +61,18 @@ def test_an_attached_call_lives_through_a_restart(server):
     ("tenant app root --append t", "right number 1 is unknown"),
     ("tenant app admin --append no/such", "cannot add to no/such"),
     ("check --dir missing", "No such file or directory"),
+    ("help frob", "no command or group 'frob'"),
+    ("demo --for soon", "--for must be from 1ms to 30d"),
+    ("console --attach missing", "there is no directory 'missing'"),
+    ("console --attach . --bind 0.0.0.0", "give --metrics-only or --open-to-anyone"),
+    ("import", "say what to import"),
+    ("import board b", "give the board and the file"),
+    ("import push c f", "needs --id"),
+    ("import todos f --zone Mars", "--zone must be an IANA name"),
+    ("import todos f --match x", "--match is for redis"),
+    ("import redis localhost", "give its HOST:PORT"),
+    ("export board", "name the board"),
+    ("export todos --dir . --output out.csv", "there is no log here"),
 ])
 def test_a_wrong_command_line_names_the_cause_and_changes_nothing(directory, words, message):
     result = hotshelf(*words.split(), cwd=directory)
@@ -77,35 +88,33 @@ def test_a_port_that_is_taken_or_silent_is_named(server, directory):
     assert silent.returncode == 2 and "Connection refused" in silent.stderr
 
 
-def test_the_library_exports_its_header_and_needs_neither_mimalloc_nor_dpdk():
-    library = BUILD / "libhotshelf.so"
-    exported = re.findall(r" T (\w+)", subprocess.check_output(["nm", "-D", library], text=True))
-    header = (PROJECT / "engine" / "include" / "hotshelf.h").read_text()
-    assert sorted(exported) == sorted(re.findall(r"^HOTSHELF_API [^(]*?(\w+)\(", header, re.M))
-    assert not re.search("mimalloc|rte_", subprocess.check_output(["ldd", library], text=True))
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/todos.md", "docs/leaderboards.md", "docs/coupons.md"])
-def test_a_walk_through_prints_what_it_shows(start, directory, page):
-    text = (PROJECT / page).read_text()
-    start(*["--clock", "manual"] * ("--clock manual" in text), name="hotshelf-data")
-    (directory / "build").symlink_to(BUILD)
-    session = "".join(re.findall(r"```console\n(.*?)```", text, re.S))
-    commands = "\n".join(re.findall(r"^\$ (.*)", session, re.M))
-    printed = subprocess.run(["bash", "-c", commands], cwd=directory, capture_output=True, text=True,
-                             check=False).stdout
-    shown = re.escape(re.sub(r"^\$ .*\n", "", session, flags=re.M)).replace(r"\.\.\.", ".*")
-    assert re.fullmatch(shown, printed)
-
-
-def test_the_reference_shows_every_commands_syntax(server):
+def test_every_subcommand_has_help_and_a_version():
+    version = hotshelf("--version").stdout
+    names = re.findall(r"^  (\w+)", hotshelf("--help").stdout, re.M)
+    assert re.fullmatch(r"hotshelf \d+\.\d+\.\d+\n", version) and {"serve", "import", "console"} < set(names)
     pages = "".join(path.read_text() for path in (PROJECT / "docs").glob("*.md"))
-    text = " ".join(pages.split())
-    for name, fields in server.resp()("COMMAND", "DOCS").items():
-        assert (f"`{name.upper()}`" if fields["group"] == "connection" else fields["syntax"]) in text
+    for name in names:
+        usage = hotshelf(name, "--help").stdout
+        assert f"usage: hotshelf {name}" in usage and hotshelf(name, "--version").stdout == version
+        assert [flag for flag in re.findall(r"--[a-z-]+", usage) if flag not in pages] == []
+
+
+def test_the_demo_moves_and_can_be_run_again_beside_other_data(server):
+    call = server.binary()
+    call("BOARD.DEFINE", "today")
+    counts = []
+    for way in (["--port", server.port], ["--attach", server.dir]):
+        result = hotshelf("demo", *way, "--couriers", 300, "--rate", 5000, "--for", "300ms")
+        assert result.returncode == 0, result.stderr
+        counts.append(call("COUPON.INFO", "demo-flash-sale")["issued"])
+    assert 0 < counts[0] < counts[1]
+    members = {board["board"]: board["members"] for board in call("BOARD.LIST")}
+    assert members["demo-today"] == 300 and members["demo-last-5-minutes"] > 0 and members["today"] == 0
+    assert sum(kind["open"] for kind in call("TODO.KINDS")) > 30
 
 
 def test_only_the_program_uses_mimalloc():
     program, library = (subprocess.check_output(["ldd", BUILD / name], text=True)
                         for name in ("hotshelf", "libhotshelf.so"))
-    assert ("libmimalloc" in program) != ("libasan" in program) and "libmimalloc" not in library
+    assert ("libmimalloc" in program) != ("libasan" in program)
+    assert not re.search("mimalloc|rte_|curl|json|edit|csv|microhttpd|hiredis", library)

@@ -1,31 +1,13 @@
 """Sorted sets beside a real Redis: Debian's, or the one that HOTSHELF_REDIS names."""
-import os
 import re
-import socket
-import subprocess
 
 import pytest
 import redis
 from clients import RespClient
 from marks import first_is_quick
-from servers import ReservedPort, die_with_parent, eventually
 
 KEYS = ["", "a", "b", "c\0"]
 FAR = 4102444800  # seconds; no key expires while a test runs
-
-
-@pytest.fixture
-def redis_port(directory):
-    reserved = ReservedPort()
-    port = reserved.number
-    words = [os.environ.get("HOTSHELF_REDIS", "redis-server"), "--bind", "127.0.0.1", "--port", str(port),
-             "--save", ""]
-    with reserved, subprocess.Popen(words, cwd=directory, stdout=subprocess.DEVNULL,
-                                    preexec_fn=die_with_parent) as process:
-        with socket.socket() as probe:
-            eventually(lambda: probe.connect_ex(("127.0.0.1", port)) == 0)
-        yield port
-        process.kill()
 
 
 class TypedClient(RespClient):

@@ -1,0 +1,55 @@
+"""A real console process, and a headless Chromium to point at it."""
+import contextlib
+import http.client
+import os
+import re
+import shutil
+import subprocess
+
+from servers import PROGRAM, die_with_parent
+
+
+class Console:
+    def __init__(self, directory, *flags):
+        self.process = subprocess.Popen([PROGRAM, "console", "--attach", directory, "--port", "0", *flags],
+                                        stderr=subprocess.PIPE, text=True, preexec_fn=die_with_parent)
+        line = self.process.stderr.readline()
+        assert "console ready" in line, line
+        self.port = int(re.search(r":(\d+)/", line)[1])
+
+    def close(self):
+        self.process.terminate()
+        said = self.process.communicate(timeout=60)[1]
+        assert self.process.returncode == 0, said
+
+    def get(self, path, method="GET", **headers):
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request(method, path, headers=headers)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+
+    def metrics(self):
+        """By name and labels, without the prefix."""
+        lines = re.findall(r"^hotshelf_(.*) (\S+)$", self.get("/metrics")[1], re.M)
+        assert len(dict(lines)) == len(lines)
+        return {name: float(value) for name, value in lines}
+
+
+@contextlib.contextmanager
+def browser(*flags):
+    from selenium import webdriver  # which only these tests need
+    from selenium.webdriver.chrome.service import Service
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+                 "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
+                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--window-size=1360,1260",
+                 *["--no-sandbox"] * (os.geteuid() == 0), *flags]:
+        options.add_argument(flag)
+    driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    try:
+        yield driver
+    finally:
+        driver.quit()

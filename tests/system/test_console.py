@@ -1,0 +1,182 @@
+"""The console's metrics, health, guards and page, and the alert rules."""
+import contextlib
+import json
+import re
+import subprocess
+
+import pytest
+from consoles import Console, browser
+from nodes import Node
+from servers import BUILD, PROJECT, TOOLS, GatedServer, eventually
+
+RULES = PROJECT / "net" / "console" / "alerts.yml"
+SCRIPT = "<script>document.title='hacked'</script>"
+IMAGE = "<img src=x onerror=\"document.title='hacked'\">"
+
+
+@pytest.fixture
+def watch():
+    with contextlib.ExitStack() as stack:
+        yield lambda server, *flags: stack.enter_context(contextlib.closing(Console(server.dir, *flags)))
+
+
+def promtool(*words, **options):
+    result = subprocess.run([TOOLS / "promtool", *words], capture_output=True, text=True, check=False, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def await_metrics(console, wanted):
+    return eventually(lambda: wanted.items() <= (found := console.metrics()).items() and found)
+
+
+def test_metrics_count_what_happened_and_names_stay_inside_their_labels(server, watch):
+    console, call = watch(server), server.binary()
+    for kind in ['a"} 1\nhotshelf_up{x="\\', "骑手", "\udcff", "base64:/w=="]:
+        call("TODO.DEFINE", kind, "NODES", "login", "QUIET", "1h")
+        call("TODO.ADD", "ann", kind, "r")
+    call("TODO.ADD", "bob", "骑手", "r")
+    for node in ("login", "login", "map", "map", "login"):
+        call("TODO.SYNC.BEGIN", "ann", "骑手", "NODE", node)
+    call("TODO.PAUSE", "骑手")
+    call("EVENTS.ACK", "todo", "push", 2)
+    call("EVENTS.READ", "board", "BLOCK", "300ms")
+    call("NO.SUCH")
+    call.pipeline([("BOARD.TOP", "none", 1)] * 3)
+    metrics = await_metrics(console, {'refusals_total{word="NOT_FOUND"}': 3})
+    wanted = {
+        "up": 1, "leader": 1, "writable": 1, "connections": 1, "scrape_complete": 1,
+        'commands_total{command="TODO.ADD"}': 5, 'commands_total{command="unknown"}': 1,
+        'reconciles_total{filter="none"}': 1, 'reconciles_total{filter="node"}': 2,
+        'reconciles_total{filter="quiet"}': 2, 'reconciles_total{filter="scene"}': 0,
+        r'open_todos{kind="a\"} 1\nhotshelf_up{x=\"\\"}': 1, 'open_todos{kind="骑手"}': 2,
+        'open_todos{kind="base64:/w=="}': 1, 'open_todos{kind="base64:YmFzZTY0Oi93PT0="}': 1,
+        'todo_kind_paused{kind="骑手"}': 1, 'consumer_lag_events{topic="todo",consumer="push"}': 3,
+        'request_duration_seconds_count{class="write"}': 16, 'request_duration_seconds_count{class="read"}': 4,
+        'events_kept{topic="todo"}': 5, "memory_used_bytes": server.info("used_memory"),
+        "sync_duration_seconds_count": server.info("log_syncs"),
+    }
+    assert {name: metrics[name] for name in wanted} == wanted
+    promtool("check", "metrics", input=console.get("/metrics")[1])
+
+
+def test_the_console_asks_nothing_of_the_server(server, watch):
+    call = server.resp()
+    call("BOARD.DEFINE", "b")
+    console = watch(server)
+
+    def counts():
+        return [int(count) for count in re.findall(r"total_co\w+:(\d+)", call("INFO"))]
+
+    before = counts()
+    for path in ["/", "/metrics", "/health", "/page/overview", "/page/user?user=ann"] * 3:
+        assert console.get(path)[0] == 200
+    assert counts() == [before[0], before[1] + 1]
+
+
+def test_a_slow_disk_shows_in_the_times_of_writes_and_syncs(start, watch):
+    server = start("disk", kind=GatedServer)
+    console, writer = watch(server), server.resp()
+    server.order("hold")
+    writer.send(("ZADD", "z", 1, "a"))
+    eventually(lambda: console.metrics()["sync_pending_seconds"] > 0.6)
+    server.order("release")
+    assert writer.receive() == 1
+    metrics = await_metrics(console, {'request_duration_seconds_count{class="write"}': 1, "sync_pending_seconds": 0})
+    assert metrics['request_duration_seconds_bucket{le="0.5",class="write"}'] == 0
+    assert metrics['sync_duration_seconds_bucket{le="0.5"}'] < metrics["sync_duration_seconds_count"]
+
+
+def test_health_follows_the_server_through_a_freeze_a_kill_and_a_restart(server, watch):
+    console = watch(server)
+    assert console.get("/health") == (200, "up: the server is running\n")
+    server.freeze()
+    assert eventually(lambda: (answer := console.get("/health"))[0] == 503 and answer)[1].startswith("frozen")
+    server.kill()
+    metrics = await_metrics(console, {'state{state="gone"}': 1})
+    assert metrics["up"] == 0 and "memory_used_bytes" not in metrics
+    assert "no server is running on" in console.get("/health")[1]
+    assert json.loads(console.get("/page/overview")[1])["boards"] is None
+    server.start()
+    await_metrics(console, {"up": 1})
+
+
+def test_both_sides_of_replication_show_their_lag_and_stalled_timers_show_theirs(start, watch):
+    leader = start("--ack", "replica", kind=Node, name="a")
+    follower = start("--ack", "replica", "--follow", leader.address, kind=Node, name="b").await_following(leader)
+    of_leader, of_follower = watch(leader), watch(follower)
+    lag = f'follower_lag_batches{{follower="127.0.0.1:{follower.port}",node="{follower["node"]}"}}'
+    await_metrics(of_leader, {"followers": 1, "writable": 1, lag: 0})
+    assert await_metrics(of_follower, {"leader": 0, "leader_link_up": 1})["replication_lag_seconds"] >= 0
+    promtool("check", "metrics", input=of_leader.get("/metrics")[1])
+
+    names = set(re.findall(r"^# TYPE hotshelf_(\w+)", of_leader.get("/metrics")[1] + of_follower.get("/metrics")[1], re.M))
+    names.add("can_fail_over")  # which takes etcd
+    page = (PROJECT / "docs" / "console.md").read_text()
+    assert [name for name in names if f"`{name}`" not in page] == []
+    assert set(re.findall(r"hotshelf_(\w+?)(?:_bucket)?\b", RULES.read_text())) <= names
+
+    leader("TODO.DEFINE", "k", "TTL", "1500ms")
+    leader("TODO.ADD", "ann", "k", "r")
+    follower.kill()
+    await_metrics(of_leader, {"followers": 0, "writable": 0})
+    eventually(lambda: of_leader.metrics()["timer_lag_seconds"] > 0)
+    follower.start()
+    await_metrics(of_leader, {"followers": 1, "writable": 1, "timer_lag_seconds": 0})
+
+
+def test_only_its_own_host_is_answered_and_nothing_can_be_changed(server, watch):
+    console = watch(server, "--allow-host", "shelf.example")
+    for host in ["localhost", "LOCALHOST:80", f"127.0.0.1:{console.port}", "[::1]:9", "Shelf.example:7410"]:
+        assert console.get("/metrics", Host=host)[0] == 200, host
+    for host in ["evil.example", "localhost.evil.example", "127.0.0.1.evil.example", "localhost@evil.example",
+                 "evil.example#localhost", "192.0.2.1", ""]:
+        assert {console.get(path, Host=host)[0] for path in ("/", "/metrics", "/page/overview")} == {403}, host
+    assert console.get("/", "POST")[0] == 405 and console.get("/../lock")[0] == 404
+    assert console.get("/page/user")[0] == console.get("/page/user?user=" + "x" * 513)[0] == 400
+    narrow = watch(server, "--metrics-only")
+    assert [narrow.get(path)[0] for path in ("/", "/page/user?user=a", "/metrics", "/health")] == [404, 404, 200, 200]
+
+
+def test_the_rules_have_four_severities_and_fire_when_they_should():
+    promtool("check", "rules", "--lint-fatal", RULES)
+    promtool("test", "rules", PROJECT / "tests" / "system" / "alerts_test.yml")
+    assert set(re.findall(r"severity: (\w+)", RULES.read_text())) == {"critical", "major", "warning", "info"}
+
+
+@pytest.mark.heavy
+def test_the_page_shows_live_data_and_users_text_stays_text(server, watch):
+    call = server.binary()
+    call("BOARD.DEFINE", IMAGE)
+    for score, member in enumerate(["\udcff", "骑手", SCRIPT]):
+        call("BOARD.RECORD", IMAGE, member, "METRICS", "score", score)
+    call("TODO.DEFINE", SCRIPT, "LEVEL", "blocking")
+    call("TODO.ADD", "骑手&x=1", SCRIPT, IMAGE)
+    call("COUPON.DEFINE", SCRIPT, "STOCK", 4, "AMOUNT", 1)
+    call("COUPON.DEFINE", "lunch", "STOCK", 9, "AMOUNT", 1)
+    call("COUPON.CLAIM", SCRIPT, "骑手&x=1")
+    console = watch(server)
+    with browser() as page:
+        def texts(selector):
+            return page.execute_script("return [...document.querySelectorAll(arguments[0])].map(n => n.textContent)", selector)
+
+        page.get(f"http://127.0.0.1:{console.port}/")
+        eventually(lambda: texts("#boards .name") == [SCRIPT, "骑手", "base64:/w=="])
+        assert texts("#boards h3") == [IMAGE] and texts("#kinds .name") == [SCRIPT] and texts("#state") == ["leader"]
+        assert page.execute_script("return document.querySelector('#coupons .bar .cool').style.width") == "25%"
+        page.find_element("id", "user").send_keys("骑手&x=1\n")
+        eventually(lambda: texts("#found .name") == [SCRIPT, IMAGE, SCRIPT, "–"])
+
+        call("BOARD.RECORD", IMAGE, "骑手", "METRICS", "score", 5)
+        eventually(lambda: texts("#boards tr:first-child td") == ["1", "骑手", "6"])
+        eventually(lambda: call("ZINCRBY", "z", 1, "a") and page.execute_script(
+            "return document.querySelector('[data-series=write_p99]').getAttribute('d').includes('L')"))
+        page.save_screenshot(str(BUILD / "console.png"))
+        page.find_element("id", "first-coupon").send_keys("l")
+        eventually(lambda: texts("#coupons .name") == ["lunch"])
+
+        assert page.title == "hotshelf console" and len(texts("script")) == 1 and not texts("img")
+        assert page.get_log("browser") == []
+        fetched = page.execute_script("return performance.getEntriesByType('resource').map(entry => entry.name)")
+        assert fetched and all(url.startswith(f"http://127.0.0.1:{console.port}/page/") for url in fetched)
+        server.kill()
+        eventually(lambda: texts("#state") == ["gone"] and "No server is running" in texts("#problem")[0])

@@ -1,0 +1,124 @@
+"""`hotshelf export`: one instant, text that no spreadsheet runs, and the way back in."""
+import csv
+import io
+import json
+import threading
+
+import pytest
+from nodes import Node
+from servers import eventually, hotshelf
+
+AWKWARD = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "＝1", "'=1", "''=1", "'tis", "'", "base64:QQ==", "'base64:QQ==",
+           '="007"', "007", "1E+10", "Total", "#N/A", "骑手", 'a,"b";c', "two\r\nlines", " padded\u00a0", "\udcff", "nul\0",
+           "user", "\ufeff"]
+
+
+def export(server, *words):
+    path = server.dir.parent / "out"
+    result = hotshelf("export", *words, "--dir", server.dir, "--output", path)
+    assert result.returncode == 0, result.stderr
+    return path.read_bytes().decode(), json.loads(result.stdout)
+
+
+def define(call):
+    call("CLOCK.SET", "2026-12-01T00:00:00Z")
+    call("TODO.DEFINE", "=kind", "TTL", "1h", "ONEXPIRE", "block")
+    call("TODO.DEFINE", "offer", "TTL", "1s")
+    call("BOARD.DEFINE", "b", "METRIC", "score", "sum", "METRIC", "Group", "max", "SCORE", "score*2", "PERIOD", "day", "GRACE", "1d")
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_any_text_is_inert_and_imports_back_unchanged(start, directory, rng, form):
+    source, copy = start("--clock", "manual"), start("--clock", "manual", name="copy")
+    call, other = source.binary(), copy.binary()
+    define(call)
+    define(other)
+    texts = list(dict.fromkeys(AWKWARD + ["".join(rng.choices(AWKWARD, k=3)) for _ in range(100)]))
+    for number, text in enumerate(texts):
+        call("TODO.ADD", text, "=kind", text, "DATA", text, "PRIORITY", -number)
+        call("TODO.ADD", text, "offer", "o", "DATA", "", "START", 1796083200123)
+        call("TODO.CLOSE", text, "offer", "c", "CREATE", "REASON", text)
+        call("BOARD.SET", "b", text, "GROUP", text, "METRICS", "score", f"-{number % 5}.125")
+    for each in (call, other):
+        each("CLOCK.SET", "2026-12-02T00:00:00Z")
+    call("TODO.PUT", "ann", "offer", "endless", "DUE", "-")
+    call("BOARD.FREEZE", "b", 1)
+    for words, rows in [(["todos"], 3 * len(texts) + 1), (["board", "b", "--period", "2026-12-01"], len(texts))]:
+        content, summary = export(source, *words, "--format", form)
+        assert summary["rows"] == rows
+        for row in csv.DictReader(io.StringIO(content, newline="")) if form == "csv" else []:
+            assert not [cell for key, cell in row.items() if key not in ("priority", "score", "board.score")
+                        and (cell.lstrip().startswith(tuple("=+-@＝")) or cell.startswith(("\t", "\r")))]
+        result = hotshelf("import", *words, directory / "out", "--format", form, "--port", copy.port)
+        assert result.returncode == 0, result.stderr
+        assert export(copy, *words, "--format", form)[0] == content
+    for words in [("BOARD.TOP", "b", 999, "PERIOD", "2026-12-01"), *(("TODO.LIST", text, "STATE", "all") for text in texts)]:
+        assert other(*words) == call(*words) != []
+
+
+def test_grants_are_written_as_they_stand_and_a_failure_leaves_the_old_file(start, directory):
+    server = start("--clock", "manual")
+    call = server.binary()
+    call("COUPON.DEFINE", "a", "STOCK", 9, "AMOUNT", 1, "VALID", "1500ms")
+    call("COUPON.DEFINE", "b", "STOCK", 9, "AMOUNT", 1)
+    for coupon, user in [("a", "骑手"), ("a", "ann"), ("b", "ann")]:
+        call("COUPON.CLAIM", coupon, user)
+    call("COUPON.USE", "ann", "-7", "GRANTS", 2)
+    call("CLOCK.SET", 2000)
+    server.stop()
+    content, summary = export(server, "grants", "a", "--bom")
+    assert content.split("\r\n") == [
+        "\ufeffuser,coupon,id,state,claimed,expires,order",
+        '"ann","a",2,"used",1970-01-01T00:00:00Z,1970-01-01T00:00:01.500Z,"\'-7"',
+        '"骑手","a",1,"expired",1970-01-01T00:00:00Z,1970-01-01T00:00:01.500Z,', ""]
+    assert summary == {"rows": 2, "time": 2000, "resume_after": {"todo": 0, "coupon": 5, "board": 0}}
+    for words in (["grants", "c"], ["todos", "k"], ["board", "b"]):
+        result = hotshelf("export", *words, "--dir", server.dir, "--output", directory / "out")
+        assert result.returncode == 1 and "NOT_FOUND" in result.stderr
+    assert (directory / "out").read_bytes().decode() == content and len(list(directory.iterdir())) == 2
+    full = hotshelf("export", "grants", "--dir", server.dir, "--output", "/dev/full")
+    assert full.returncode == 2 and "No space left" in full.stderr
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("ack", ["disk", "memory"])
+def test_an_export_under_traffic_is_one_instant_and_events_go_on_from_it(start, rng, ack):
+    server = start("--ack", ack, "--checkpoint-after", "1M")
+    call, reader = server.binary(), server.binary()
+    call("TODO.DEFINE", "k")
+    done, acknowledged = threading.Event(), []
+
+    def write():
+        while not done.is_set():
+            call.pipeline([("TODO.ADD", f"u{rng.randrange(300)}", "k", "r", "REOPEN", "DATA", "x" * 200) for _ in range(20)]
+                          + [("TODO.DONE", f"u{rng.randrange(300)}", "k", "r") for _ in range(20)])
+            acknowledged.append(call("EVENTS.INFO", "todo")["newest"])
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    try:
+        exports = [(eventually(lambda: acknowledged)[-1], *export(server, "todos", "--format", "jsonl")) for _ in range(6)]
+    finally:
+        done.set()
+        writer.join()
+    events = reader("EVENTS.READ", "todo", "COUNT", 10**6)
+    for known, content, summary in exports:
+        last = summary["resume_after"]["todo"]
+        assert last >= known
+        assert {todo["user"]: todo for todo in map(json.loads, content.splitlines())} == {
+            event["record"]["user"]: event["record"] for event in events[:last]}
+
+
+def test_an_export_shows_no_write_that_still_waits_for_a_follower(start):
+    leader = start("--ack", "replica", kind=Node, name="a")
+    follower = start("--ack", "replica", "--follow", leader.address, kind=Node, name="b").await_following(leader)
+    leader("TODO.DEFINE", "k")
+    leader("TODO.ADD", "ann", "k", "shown")
+    eventually(lambda: export(follower, "todos")[1]["rows"] == 1)
+    follower.freeze()
+    writer = leader.resp()
+    writer.send(("TODO.ADD", "ann", "k", "waiting"))
+    eventually(lambda: any(b"waiting" in path.read_bytes() for path in leader.dir.glob("log-*")))
+    assert export(leader, "todos")[1]["rows"] == 1
+    follower.thaw()
+    assert writer.receive()["ref"] == "waiting" and export(leader, "todos")[1]["rows"] == 2
