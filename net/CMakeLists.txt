@@ -30,7 +30,10 @@ set_target_properties(hotshelf PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
 set(objects $<TARGET_OBJECTS:hotshelf_shm> $<TARGET_OBJECTS:hotshelf_engine>
     $<TARGET_OBJECTS:hotshelf_net>)
 if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)
-    set(machine_code -flto=auto -O3 -fPIC $<$<C_COMPILER_ID:GNU>:-flinker-output=nolto-rel>)
+    set(machine_code -flto=auto -O3 -fPIC)
+    if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+        list(APPEND machine_code -flinker-output=nolto-rel)
+    endif()
 endif()
 add_custom_command(OUTPUT hotshelf.o
     COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${machine_code} ${objects} -o hotshelf.o

@@ -5,8 +5,7 @@
 void bulletin_post(struct shm_bulletin *bulletin, const void *record, size_t size)
 {
     uint64_t issue = atomic_load_explicit(&bulletin->issue, memory_order_relaxed) + 1;
-    /* Pairs with the fence in bulletin_read(): who saw a word of this issue sees the last one out.
-     */
+    /* Pairs with the fence in bulletin_read(): who saw a new word sees the last issue out. */
     atomic_thread_fence(memory_order_release);
     for (size_t i = 0; i < size / WORD; i++)
         atomic_store_explicit(&bulletin->pages[issue % 2][i],

@@ -40,14 +40,14 @@ static const char *const definitions[] = {
     "TODO.DEFINE demo-licence LEVEL blocking BLOCKS grab KEEP 1m",
     "TODO.DEFINE demo-training LEVEL timed TTL 10m ONEXPIRE block BLOCKS grab KEEP 1m",
     "TODO.DEFINE demo-survey TTL 3m KEEP 1m",
-    "TODO.DEFINE demo-fine LEVEL blocking BLOCKS withdraw RATE 20 NODES login,online QUIET 2m KEEP "
-    "1m",
+    "TODO.DEFINE demo-fine LEVEL blocking BLOCKS withdraw RATE 20 NODES login,online QUIET 2m "
+    "KEEP 1m",
     "COUPON.DEFINE demo-flash-sale STOCK 1 PERCENT 50 CAP 1500 PRIORITY 9 VALID 10m KEEP 5m "
     "PERUSER 3",
-    "COUPON.DEFINE demo-free-delivery STOCK 1 AMOUNT 400 TYPE shipping PERUSER 20 VALID 10m KEEP "
-    "5m",
-    "COUPON.DEFINE demo-lunch STOCK 1 AMOUNT 500 MINSPEND 2500 PERUSER 20 PERDAY 2 VALID 10m KEEP "
-    "5m",
+    "COUPON.DEFINE demo-free-delivery STOCK 1 AMOUNT 400 TYPE shipping PERUSER 20 VALID 10m "
+    "KEEP 5m",
+    "COUPON.DEFINE demo-lunch STOCK 1 AMOUNT 500 MINSPEND 2500 PERUSER 20 PERDAY 2 VALID 10m "
+    "KEEP 5m",
     "COUPON.DEFINE demo-welcome STOCK 1 AMOUNT 800 TYPE redpacket VALID 30m KEEP 5m",
 };
 

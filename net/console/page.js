@@ -56,9 +56,9 @@ function listing(items, shown, none, more, render) {
 }
 
 // A scale gives its three ticks, and where a value lies between the first and the last.
-function linearScale(values) {
+function linearScale(values, recent) {
   const [highest = 0, , third = highest] = values.sort((a, b) => b - a);
-  const top = Math.max(highest > 4 * third ? third : highest, 10); // a lone spike would flatten the rest
+  const top = Math.max(highest > 4 * third ? third : highest, ...recent, 10); // an old spike would flatten the rest
   const power = 10 ** Math.floor(Math.log10(top));
   const most = [1, 2, 3, 4, 6, 8, 10].find(step => step * power >= top) * power;
   return {ticks: [0, most / 2, most], share: value => Math.min(value / most, 1), peak: highest > most && highest};
@@ -76,7 +76,8 @@ function chart(id, samples, series, label, scaleOf) {
   const [left, right, top, bottom] = [52, width - 4, 8, height - 20];
   const span = Math.min(Math.max(Math.ceil((samples[0]?.age_ms ?? 0) / 6e4), 1), 5) * 6e4;
   const shown = samples.filter(sample => sample.age_ms <= span);
-  const scale = scaleOf(shown.flatMap(sample => series.map(([key]) => sample[key])).filter(Boolean));
+  const valuesOf = some => some.flatMap(sample => series.map(([key]) => sample[key])).filter(Boolean);
+  const scale = scaleOf(valuesOf(shown), valuesOf(shown.slice(-10)));
   const x = age => right - (right - left) * age / span;
   const y = value => bottom - (bottom - top) * scale.share(value);
   const line = key => shown.map((sample, i) => {

@@ -16,8 +16,7 @@ static void prepare(struct import *import)
     import_set_columns(import, layout->columns, layout->count);
     if (!import->period && layout->period[0])
         import->period = layout->period; /* so that midnight cannot split the file */
-    /* Removing nobody changes nothing, and is refused if the period or the server takes no write.
-     */
+    /* Removing nobody changes nothing, but is refused wherever a write would be. */
     g_autofree char *nobody = g_uuid_string_random();
     hotshelf_value args[] = {board, typed_word(nobody), typed_word("PERIOD"),
                              typed_word(import->period ? import->period : "")};

@@ -54,8 +54,7 @@ static int first_missing(const struct sheet_file *sheet, uint32_t columns)
     return SHEET_NO_COLUMN;
 }
 
-/* The first line that has what is needed; or else the nearest to it. A title may name one column.
- */
+/* The first line that has what is needed, or else the nearest. A title may name one column. */
 static struct candidate find_best(struct sheet_file *sheet)
 {
     struct candidate best = {0};
