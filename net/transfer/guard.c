@@ -56,6 +56,7 @@ const char *guard_suspicion(struct bytes name)
     return is_rounded_number(name)  ? "a long id that a spreadsheet has rounded"
            : is_among(name, totals) ? "the label of a row of totals"
            : is_among(name, errors) ? "a spreadsheet's error"
+           : is_word(name, "```")   ? "the end of a Markdown block"
                                     : NULL;
 }
 

@@ -72,6 +72,7 @@ def test_a_faulty_board_file_names_the_place_and_writes_nothing(server, load):
         ("member;orders\nann;1,234\n", "line 2, column 2 (orders): '1,234' may have thousands or decimals"),
         (CLEAN + "1.38001E+10,,1,1", "column 1 (member): '1.38001E+10' looks like a long id"),
         (CLEAN + "Total,,1203,1100.25", "looks like the label of a row of totals"),
+        (CLEAN + "```", "looks like the end of a Markdown block"),
         (CLEAN + ",,1,1", "line 4, column 1 (member): it is empty"),
         (CLEAN + "x" * 513 + ",,1,1", "it has 513 bytes"),
         (CLEAN + "007,,1,1", "line 4, column 1 (member): '007' is on line 2 too"),
