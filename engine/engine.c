@@ -154,6 +154,7 @@ static void seal(struct engine *engine)
     if (!open_batch_used(engine))
         return;
     engine->sealed_position = heap_seal(&engine->writer.state.heap);
+    engine->before_sealed = engine->writer.log.end.last.number;
     engine->writer.emitted = false;
     engine->open_batch++;
 }

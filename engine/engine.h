@@ -36,6 +36,7 @@ struct engine {
     uint64_t open_batch;
     uint64_t published_batch;
     uint64_t sealed_position; /* the view that includes the batch before the open one */
+    uint64_t before_sealed;   /* the log's last batch when that one was sealed */
 
     /* Under HOTSHELF_ACK_MEMORY: since when facts have been waiting, and being synced. */
     int64_t unwritten_since_ms, syncing_since_ms;

@@ -58,8 +58,11 @@ uint64_t engine_shown(const struct engine *engine)
     const struct log *log = &engine->writer.log;
     if (!engine->leads)
         return engine->applier.applied.number;
-    return engine->ack == HOTSHELF_ACK_MEMORY ? log->end.last.number + (log->open_size > 0)
-                                              : engine_committed(engine);
+    if (engine->ack == HOTSHELF_ACK_MEMORY)
+        return log->end.last.number + (log->open_size > 0);
+    /* A batch whose lease ends while it syncs is committed, but is never published. */
+    bool is_held_back = engine->published_batch < engine->open_batch - 1;
+    return MIN(engine_committed(engine), is_held_back ? engine->before_sealed : UINT64_MAX);
 }
 
 bool engine_is_blank(const struct engine *engine)

@@ -87,20 +87,19 @@ int restore(struct state *state, const struct state_options *options, struct fil
 }
 
 int restore_live(struct state *state, const struct state_options *options, struct files *files,
-                 uint64_t last_batch, struct failure *failure)
+                 uint64_t last_batch, struct recovery *recovery, struct failure *failure)
 {
     int error = state_create(state, options, failure);
     if (error)
         return error;
-    struct recovery recovery;
-    struct restoring restoring = {{load, replay, .live = true}, &recovery, options, last_batch};
+    struct restoring restoring = {{load, replay, .live = true}, recovery, options, last_batch};
     loader_init(&restoring.loader, state);
-    error = recovery_run(&recovery, files, &restoring.sink, failure);
+    error = recovery_run(recovery, files, &restoring.sink, failure);
     if (error == -ECANCELED)
         return 0;
-    if (!error && recovery.end.last.number == 0)
+    if (!error && recovery->end.last.number == 0)
         error = fail(failure, -ENOENT, "there is no log here");
-    if (!error && last_batch != UINT64_MAX && recovery.end.last.number < last_batch)
+    if (!error && last_batch != UINT64_MAX && recovery->end.last.number < last_batch)
         error = fail(failure, -EBADMSG, "the log ends before what its server has shown");
     if (error)
         state_destroy(state);

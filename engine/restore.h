@@ -18,6 +18,7 @@ int restore(struct state *state, const struct state_options *options, struct fil
 /*
  * The same while a server may be writing. It stops at `last_batch`, or at a checkpoint that is
  * later; UINT64_MAX takes all. -EBADMSG may only mean that a checkpoint has just removed a file.
+ * `recovery` is as of where it stopped.
  */
 int restore_live(struct state *state, const struct state_options *options, struct files *files,
-                 uint64_t last_batch, struct failure *failure);
+                 uint64_t last_batch, struct recovery *recovery, struct failure *failure);

@@ -249,7 +249,16 @@ const struct command todo_close = {"TODO.CLOSE",
                                    todo_prefetch,
                                    "Ends a todo that need not be done, and replies it."};
 
-enum { PUT_START = SHARED_END, PUT_STATE, PUT_VERSION, PUT_CREATED, PUT_ENDED, PUT_REASON };
+enum {
+    PUT_START = SHARED_END,
+    PUT_STATE,
+    PUT_VERSION,
+    PUT_CREATED,
+    PUT_ENDED,
+    PUT_REASON,
+    PUT_FORGET,
+    PUT_ESCALATED
+};
 
 static const struct param put_params[] = {
     TODO_REF_PARAMS,
@@ -263,6 +272,8 @@ static const struct param put_params[] = {
     [PUT_CREATED] = {"CREATED", "time", PARAM_TIME},
     [PUT_ENDED] = {"ENDED", "time", PARAM_TIME},
     [PUT_REASON] = {"REASON", "text", PARAM_TEXT, .max = TODO_REASON_MAX},
+    [PUT_FORGET] = {"FORGET", "time", PARAM_TIME},
+    [PUT_ESCALATED] = {"ESCALATED"},
 };
 
 /* Makes the draft what the request says, one version short of it. */
@@ -270,7 +281,6 @@ static void take_history(struct call *call, struct draft *draft)
 {
     const struct request *request = call->request;
     const union arg *args = request->args;
-    const struct kind_policy *policy = &draft_kind(call, draft)->policy;
     struct todo_fields *fields = &draft->record.fields;
     draft_open(draft, call, args[PUT_START].number);
     take_options(request, draft);
@@ -278,13 +288,14 @@ static void take_history(struct call *call, struct draft *draft)
     fields->last_run = call->root->last_run;
     if (request_has(request, PUT_CREATED))
         fields->created_ms = args[PUT_CREATED].number;
-    fields->escalated = fields->level == HOTSHELF_BLOCKING && policy->on_expire == KIND_BLOCK &&
-                        fields->due_ms <= call->now_ms;
+    fields->escalated = request_has(request, PUT_ESCALATED);
     if (args[PUT_STATE].number == HOTSHELF_TODO_OPEN)
         return;
     fields->state = args[PUT_STATE].number;
     fields->ended_ms = request_has(request, PUT_ENDED) ? args[PUT_ENDED].number : call->now_ms;
-    fields->forget_ms = time_after(fields->ended_ms, policy->keep_ms);
+    fields->forget_ms = request_has(request, PUT_FORGET)
+                            ? args[PUT_FORGET].number
+                            : time_after(fields->ended_ms, draft_kind(call, draft)->policy.keep_ms);
     draft->record.reason = args[PUT_REASON].text;
 }
 
@@ -293,8 +304,12 @@ static hotshelf_status put(struct call *call)
     static const enum todo_cause causes[] = {TODO_ADDED, TODO_DONE, TODO_CLOSED, TODO_EXPIRED};
     const struct request *request = call->request;
     int64_t state = request->args[PUT_STATE].number;
-    if (state == HOTSHELF_TODO_OPEN && request_has(request, PUT_ENDED))
-        return REFUSE(call, HOTSHELF_INVALID, "an open todo cannot have ENDED");
+    if (state == HOTSHELF_TODO_OPEN &&
+        (request_has(request, PUT_ENDED) || request_has(request, PUT_FORGET)))
+        return REFUSE(call, HOTSHELF_INVALID, "an open todo cannot have ENDED or FORGET");
+    if (request_has(request, PUT_ESCALATED) &&
+        (!request_has(request, DUE) || request->args[DUE].number == UNSET))
+        return REFUSE(call, HOTSHELF_INVALID, "an ESCALATED todo needs the DUE that has passed");
     if (state != HOTSHELF_TODO_CLOSED && request_has(request, PUT_REASON))
         return REFUSE(call, HOTSHELF_INVALID, "only a closed todo can have a REASON");
     struct subject subject;

@@ -81,7 +81,7 @@ static bool close_output(const struct order *order, FILE *file)
             (fsync(fileno(file)) == 0 && rename(order->draft, order->output) == 0));
 }
 
-static void print_summary(struct export *export, FILE *to)
+static void print_summary(struct export *export, bool in_doubt, FILE *to)
 {
     json_object *resume = json_object_new_object();
     for (size_t i = 0; i < TOPICS; i++)
@@ -93,6 +93,8 @@ static void print_summary(struct export *export, FILE *to)
     if (export->period)
         json_object_object_add(summary, "period", json_object_new_string(export->period));
     json_object_object_add(summary, "resume_after", resume);
+    if (in_doubt)
+        json_object_object_add(summary, "in_doubt", json_object_new_boolean(true));
     fprintf(to, "%s\n", json_line(summary));
     json_object_put(summary);
 }
@@ -100,8 +102,12 @@ static void print_summary(struct export *export, FILE *to)
 static int write_out(const struct order *order, struct export *export)
 {
     struct failure failure;
-    if (instant_load(&export->state, order->dir, &failure))
+    bool in_doubt;
+    if (instant_load(&export->state, order->dir, &in_doubt, &failure))
         return cli_error(CLI_FAILED, "cannot export from %s: %s", order->dir, failure.text);
+    if (in_doubt)
+        cli_error(CLI_OK, "the last writes here may have reached no follower, and the cluster may "
+                          "have gone on without them; to resume events, export a running node");
     export->reading.view = &export->state.heap.latest;
     hotshelf_status refused = order->run(export);
     progress_clear(&export->progress);
@@ -110,7 +116,7 @@ static int write_out(const struct order *order, struct export *export)
                      ? CLI_OK
                      : cli_error(CLI_UNUSABLE, "cannot write the rows: %s", strerror(errno));
     if (status == CLI_OK)
-        print_summary(export, order->output ? stdout : stderr);
+        print_summary(export, in_doubt, order->output ? stdout : stderr);
     reading_free(&export->reading);
     state_destroy(&export->state);
     return status;

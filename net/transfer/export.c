@@ -64,11 +64,10 @@ static void for_each_user(struct export *export, const struct shelves *shelves,
     }
 }
 
-static void put_if_wanted(struct export *export, const hotshelf_value *record, const char *key)
+static bool is_wanted(const struct export *export, const hotshelf_value *record, const char *key)
 {
     INVARIANT(record->type == HOTSHELF_MAP);
-    if (!export->subject || bytes_equal(words_text(record, key), bytes_of(export->subject)))
-        rows_out_put_map(&export->out, record);
+    return !export->subject || bytes_equal(words_text(record, key), bytes_of(export->subject));
 }
 
 /* In order of creation, which an import then keeps. TODO.LIST would sort them. */
@@ -84,7 +83,15 @@ static void put_todos(struct export *export, struct bytes user)
         struct reply reply = reading_begin(&export->reading);
         call.reply = &reply;
         todo_reply(&call, user, entry, &fields);
-        put_if_wanted(export, reading_end(&export->reading), "kind");
+        const hotshelf_value *record = reading_end(&export->reading);
+        if (!is_wanted(export, record, "kind"))
+            continue;
+        hotshelf_value values[LAYOUT_TODO_COLUMNS] = {
+            [LAYOUT_FORGET] = reply_integer_value(fields.forget_ms),
+            [LAYOUT_ESCALATED] = reply_integer_value(fields.escalated)};
+        for (size_t i = 0; i < LAYOUT_FORGET; i++)
+            values[i] = *hotshelf_field(record, layout_todo[i].name);
+        rows_out_put(&export->out, values);
     }
 }
 
@@ -108,7 +115,8 @@ static void put_grants(struct export *export, struct bytes user)
         reading_run(&export->reading, &coupon_wallet, args, COUNT_OF(args));
     INVARIANT(wallet->type == HOTSHELF_LIST);
     for (size_t i = 0; i < wallet->list.count; i++)
-        put_if_wanted(export, &wallet->list.items[i], "coupon");
+        if (is_wanted(export, &wallet->list.items[i], "coupon"))
+            rows_out_put_map(&export->out, &wallet->list.items[i]);
 }
 
 hotshelf_status export_grants(struct export *export)

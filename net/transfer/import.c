@@ -114,6 +114,11 @@ static bool read_cell(struct import *import, int position)
 
 static bool read_row(struct import *import)
 {
+    import->is_exported = false;
+    for (size_t i = 0; i < import->sheet.column_count; i++)
+        import->is_exported |=
+            import->sheet.columns[i].marks_export && import->sheet.cells[i].text.data;
+    import->spelling.trusts_integers = import->is_exported && import->sheet.format == SHEET_JSONL;
     bool is_sound = true;
     for (int i = 0; i < (int)import->sheet.column_count; i++)
         is_sound &= read_cell(import, i);

@@ -41,6 +41,7 @@ struct import {
 
     /* The row at hand, by column. A choice is its position, and what is empty is HOTSHELF_NULL. */
     hotshelf_value values[SHEET_COLUMNS_MAX];
+    bool is_exported;
     uint64_t rows; /* of the last walk, repeats aside */
 
     GHashTable *seen;

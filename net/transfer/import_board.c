@@ -5,6 +5,14 @@
 
 #include <inttypes.h>
 
+static size_t first_settable(const struct board_layout *layout)
+{
+    size_t column = LAYOUT_METRICS;
+    while (layout->windowed >> column & 1)
+        column++;
+    return column;
+}
+
 static void prepare(struct import *import)
 {
     struct board_layout *layout = import->own;
@@ -14,6 +22,12 @@ static void prepare(struct import *import)
         return;
     layout_board(layout, info);
     import_set_columns(import, layout->columns, layout->count);
+    if (first_settable(layout) == layout->count) {
+        sheet_fault(&import->sheet, SHEET_NO_COLUMN,
+                    "every metric of board %s has a window, and so cannot be set",
+                    QUOTE(bytes_of(import->subject)));
+        return;
+    }
     if (!import->period && layout->period[0])
         import->period = layout->period; /* so that midnight cannot split the file */
     /* Removing nobody changes nothing, but is refused wherever a write would be. */
@@ -23,23 +37,32 @@ static void prepare(struct import *import)
     import_ask(import, "BOARD.REMOVE", args, import->period ? 4 : 2);
 }
 
+static bool has_metric(const struct import *import)
+{
+    for (size_t i = LAYOUT_METRICS; i < import->sheet.column_count; i++)
+        if (import_has(import, i))
+            return true;
+    return false;
+}
+
+/* An exported member may have had values only in windows, and is then left out. */
 static void check_row(struct import *import)
 {
     const struct board_layout *layout = import->own;
-    bool has_metric = false;
-    for (size_t i = LAYOUT_METRICS; i < layout->count; i++) {
-        has_metric |= import_has(import, i);
+    for (size_t i = LAYOUT_METRICS; i < layout->count; i++)
         if (import_has(import, i) && layout->windowed >> i & 1)
             sheet_fault(&import->sheet, (int)i,
                         "a metric with a window cannot be set; use --ignore");
-    }
-    if (!has_metric)
+    if (!has_metric(import) && !(import->is_exported && layout->windowed))
         sheet_fault(&import->sheet, LAYOUT_MEMBER, "%s has a value for no metric, such as %s",
-                    QUOTE(import_text(import, LAYOUT_MEMBER)), layout->names[LAYOUT_METRICS]);
+                    QUOTE(import_text(import, LAYOUT_MEMBER)),
+                    layout->names[first_settable(layout)]);
 }
 
 static void write_row(struct import *import)
 {
+    if (!has_metric(import))
+        return;
     const struct board_layout *layout = import->own;
     hotshelf_value args[2 * SHEET_COLUMNS_MAX];
     hotshelf_value *end = args;

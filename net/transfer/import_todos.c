@@ -36,18 +36,12 @@ static void prepare(struct import *import)
         todos->now_ms *= SECOND_MS;
 }
 
-/* A row with a version is an export's, and says all: no deadline there means none. */
-static bool is_whole(const struct import *import)
-{
-    return import_has(import, LAYOUT_VERSION);
-}
-
 /* A mistyped year must not block a driver at once. A second run still passes after the deadline. */
 static void check_due(struct import *import)
 {
     const struct todos *todos = import->own;
     int64_t due_ms = import->values[LAYOUT_DUE].integer;
-    if (!is_whole(import) && due_ms <= todos->now_ms &&
+    if (!import->is_exported && due_ms <= todos->now_ms &&
         hotshelf_call(import->pipeline.handle, "TODO.GET", import->values, 3, NULL) != 0)
         sheet_fault(&import->sheet, LAYOUT_DUE, "%s is past, and the todo is open and new",
                     words_time(due_ms).text);
@@ -70,29 +64,34 @@ static void check_row(struct import *import)
                         : kind->is_timed;
     if (state != HOTSHELF_TODO_CLOSED && import_has(import, LAYOUT_REASON))
         sheet_fault(sheet, LAYOUT_REASON, "only a closed todo can have one");
+    if (import->values[LAYOUT_ESCALATED].integer && !import_has(import, LAYOUT_DUE))
+        sheet_fault(sheet, LAYOUT_DUE, "it is empty, and an escalated todo has had a deadline");
     if (state != HOTSHELF_TODO_OPEN)
         return;
-    if (import_has(import, LAYOUT_ENDED))
-        sheet_fault(sheet, LAYOUT_ENDED, "an open todo has not ended; give its state");
+    if (import_has(import, LAYOUT_ENDED) || import_has(import, LAYOUT_FORGET))
+        sheet_fault(sheet, LAYOUT_STATE, "an open todo has not ended, and is not forgotten");
     if (import_has(import, LAYOUT_DUE))
         check_due(import);
-    else if (is_timed && (!kind->has_ttl || is_whole(import)))
+    else if (is_timed && (!kind->has_ttl || import->is_exported))
         sheet_fault(sheet, LAYOUT_DUE, "it is empty, and a timed todo needs a deadline");
 }
 
+/* An export's row says all: no deadline there means none. */
 static void write_row(struct import *import)
 {
     hotshelf_value args[2 * LAYOUT_TODO_COLUMNS];
     hotshelf_value *end = mempcpy(args, import->values, LAYOUT_LEVEL * sizeof *args);
-    for (size_t i = LAYOUT_LEVEL; i < LAYOUT_TODO_COLUMNS; i++) {
+    for (size_t i = LAYOUT_LEVEL; i < LAYOUT_ESCALATED; i++) {
         const struct column *column = &layout_todo[i];
-        if (!import_has(import, i) && !(i == LAYOUT_DUE && is_whole(import)))
+        if (!import_has(import, i) && !(i == LAYOUT_DUE && import->is_exported))
             continue;
         *end++ = typed_word(column->name); /* which is the option's keyword too */
         *end++ = !import_has(import, i) ? typed_word("-")
                  : column->choices      ? typed_word(column->choices[import->values[i].integer])
                                         : import->values[i];
     }
+    if (import->values[LAYOUT_ESCALATED].integer)
+        *end++ = typed_word("ESCALATED");
     pipeline_send(&import->pipeline, "TODO.PUT", args, (size_t)(end - args), import->sheet.line);
 }
 

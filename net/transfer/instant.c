@@ -47,7 +47,7 @@ static int find_last_batch(const char *dir, uint64_t *batch, struct failure *fai
     return error == -ECONNREFUSED ? 0 : error;
 }
 
-int instant_load(struct state *state, const char *dir, struct failure *failure)
+int instant_load(struct state *state, const char *dir, bool *in_doubt, struct failure *failure)
 {
     struct directory directory;
     int error = directory_open(&directory, dir, DIRECTORY_SHARED, failure);
@@ -55,13 +55,15 @@ int instant_load(struct state *state, const char *dir, struct failure *failure)
         return error;
     uint64_t last_batch = UINT64_MAX;
     error = find_last_batch(dir, &last_batch, failure);
+    struct recovery recovery = {0};
     for (int attempt = 1; !error; attempt++) {
         error = restore_live(state, &(struct state_options){SHM_SIZE_MAX, EVENTS_KEPT},
-                             &directory.files, last_batch, failure);
+                             &directory.files, last_batch, &recovery, failure);
         if (error != -EBADMSG || attempt == ATTEMPTS)
             break;
         error = 0;
     }
     directory_close(&directory);
+    *in_doubt = last_batch == UINT64_MAX && recovery.doubtful > 0;
     return error;
 }

@@ -7,5 +7,9 @@
 #include "engine/state.h"
 #include "shm/failure.h"
 
-/* With a server running, it has all that was acknowledged before the call, and nothing unshown. */
-int instant_load(struct state *state, const char *dir, struct failure *failure);
+/*
+ * With a server running, it has all that was acknowledged before the call, and nothing unshown.
+ * With none it has the whole log, and is `in_doubt` if the last writes may have reached no
+ * follower.
+ */
+int instant_load(struct state *state, const char *dir, bool *in_doubt, struct failure *failure);

@@ -15,10 +15,12 @@ const struct column layout_todo[LAYOUT_TODO_COLUMNS] = {
     {"start", COLUMN_TIME},
     {"due", COLUMN_TIME},
     {"data", COLUMN_TEXT, .max = TEXT_MAX},
-    {"version", COLUMN_INTEGER, .min = 1, .max = UINT32_MAX},
+    {"version", COLUMN_INTEGER, .min = 1, .max = UINT32_MAX, .marks_export = true},
     {"created", COLUMN_TIME},
     {"ended", COLUMN_TIME},
     {"reason", COLUMN_TEXT, .max = TODO_REASON_MAX},
+    {"forget", COLUMN_TIME},
+    {"escalated", COLUMN_INTEGER, .max = 1},
 };
 
 void layout_board(struct board_layout *layout, const hotshelf_value *info)
@@ -26,7 +28,7 @@ void layout_board(struct board_layout *layout, const hotshelf_value *info)
     hotshelf_items metrics = hotshelf_field(info, "metric")->list;
     *layout = (struct board_layout){{{"member", COLUMN_NAME, .is_required = true, .is_key = true},
                                      {"group", COLUMN_NAME},
-                                     {"rank", COLUMN_DERIVED},
+                                     {"rank", COLUMN_DERIVED, .marks_export = true},
                                      {"score", COLUMN_DERIVED}},
                                     MIN(LAYOUT_METRICS + metrics.count, SHEET_COLUMNS_MAX)};
     struct bytes period = words_text(info, "current");

@@ -18,10 +18,12 @@ enum todo_column {
     LAYOUT_CREATED,
     LAYOUT_ENDED,
     LAYOUT_REASON,
+    LAYOUT_FORGET,
+    LAYOUT_ESCALATED,
     LAYOUT_TODO_COLUMNS,
 };
 
-/* In the order of a todo's reply. */
+/* A todo's reply, and then what a reply does not show. */
 extern const struct column layout_todo[LAYOUT_TODO_COLUMNS];
 
 enum board_column { LAYOUT_MEMBER, LAYOUT_GROUP, LAYOUT_RANK, LAYOUT_SCORE, LAYOUT_METRICS };

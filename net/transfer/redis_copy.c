@@ -96,7 +96,7 @@ static void check_page(struct copy *copy, struct bytes key, const redisReply *pa
 
 static void add_page(struct copy *copy, hotshelf_value key, const redisReply *page)
 {
-    g_autofree hotshelf_value *args = g_new(hotshelf_value, 1 + 2 * ZADD_PAIRS);
+    hotshelf_value args[1 + 2 * ZADD_PAIRS];
     for (size_t i = 0; i + 1 < page->elements;) {
         size_t count = 0;
         args[count++] = key;

@@ -146,11 +146,13 @@ static void convert(struct sheet_file *sheet)
     gsize size = 0;
     char *converted = g_convert(sheet->text.data, (gssize)sheet->text.size, "UTF-8",
                                 sheet->encoding, NULL, &size, &error);
-    if (!converted)
+    if (!converted) {
         sheet_fault(sheet, SHEET_NO_COLUMN, "it cannot be read as %s: %s",
                     QUOTE(bytes_of(sheet->encoding)),
                     error->code == G_CONVERT_ERROR_NO_CONVERSION ? "there is no such encoding"
                                                                  : error->message);
+        return;
+    }
     g_free(sheet->contents);
     sheet->contents = converted;
     sheet->text = (struct bytes){converted, size};

@@ -34,7 +34,8 @@ struct column {
     const char *name;
     enum column_type type;
     bool is_required;
-    bool is_key; /* rows that agree in these are about the same thing */
+    bool is_key;       /* rows that agree in these are about the same thing */
+    bool marks_export; /* a row with a value here is taken to be an export's */
     int64_t min, max;
     const char *const *choices;
 };

@@ -43,6 +43,8 @@ static struct bytes decode_binary(struct walk *walk, json_object *value)
 static const char *take_value(struct walk *walk, json_object *value, enum column_type type,
                               struct cell *cell)
 {
+    if (value && type == COLUMN_DERIVED)
+        cell->text = BYTES(""); /* only that it is there matters */
     if (!value || type == COLUMN_DERIVED)
         return NULL;
     if (json_object_is_type(value, json_type_string)) {

@@ -14,9 +14,10 @@ struct spelling {
     enum spelling_mark mark; /* before the decimals */
     enum spelling_order order;
     bool order_is_given;
-    bool point_is_usual; /* as where commas separate the columns */
-    struct zone *zone;   /* for times without an offset; optional */
-    bool is_ambiguous;   /* the last problem is one that a later value may solve */
+    bool point_is_usual;  /* as where commas separate the columns */
+    bool trusts_integers; /* to be milliseconds, however small */
+    struct zone *zone;    /* for times without an offset; optional */
+    bool is_ambiguous;    /* the last problem is one that a later value may solve */
 };
 
 /* Each returns null, or the problem as words to follow the value. The text is terminated UTF-8. */

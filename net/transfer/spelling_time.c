@@ -128,7 +128,7 @@ const char *spelling_time(struct spelling *spelling, const char *text, int64_t *
     spelling->is_ambiguous = false;
     const char *problem = NULL;
     if (parse_integer(bytes_of(text), time_ms)) {
-        if (*time_ms < UNIX_MS_MIN)
+        if (*time_ms < UNIX_MS_MIN && !spelling->trusts_integers)
             return "is too small for Unix milliseconds; write a time such as 2026-12-25 18:30";
     } else if (!parse_time(bytes_of(text), time_ms)) {
         g_autofree char *plain = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);

@@ -69,6 +69,7 @@ int main(int argc, char **argv)
         .engine = {{64 * MIB, EVENTS_KEPT_DEFAULT, argc > 4},
                    strcmp(argv[3], "disk") == 0 ? HOTSHELF_ACK_DISK : HOTSHELF_ACK_MEMORY},
         .tenants = argc > 5 ? argv[5] : NULL,
+        .replication.is_possible = true,
         .notice = print_notice,
         .start_job = start_job,
     };

@@ -15,6 +15,7 @@ static const struct {
     {6, "TODO.CLOSE @ k#2 r#12 REASON why#9 CREATE"},
     {3, "TODO.PUT @ k#2 r#12 STATE closed VERSION 7 REASON why#9 DATA d#999"},
     {3, "TODO.PUT @ k#2 r#12 DUE 1 VERSION 3"},
+    {2, "TODO.PUT @ k#2 r#12 DUE 1 ESCALATED"},
     {6, "TODO.SYNC @ k0 ? 2 s#2 <9 a t#2 <9000 -"},
     {1, "TODO.PAUSE k#2"},
     {2, "TODO.RESUME k#2"},

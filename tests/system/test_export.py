@@ -6,7 +6,7 @@ import threading
 
 import pytest
 from nodes import Node
-from servers import eventually, hotshelf
+from servers import GatedServer, eventually, hotshelf
 
 AWKWARD = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "＝1", "'=1", "''=1", "'tis", "'", "base64:QQ==", "'base64:QQ==",
            '="007"', "007", "1E+10", "Total", "#N/A", "骑手", 'a,"b";c', "two\r\nlines", " padded\u00a0", "\udcff", "nul\0",
@@ -54,6 +54,41 @@ def test_any_text_is_inert_and_imports_back_unchanged(start, directory, rng, for
         assert export(copy, *words, "--format", form)[0] == content
     for words in [("BOARD.TOP", "b", 999, "PERIOD", "2026-12-01"), *(("TODO.LIST", text, "STATE", "all") for text in texts)]:
         assert other(*words) == call(*words) != []
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_a_copy_goes_on_as_its_source_would(start, directory, form):
+    source, copy = start("--clock", "manual"), start("--clock", "manual", name="copy")
+    call, other = source.binary(), copy.binary()
+
+    def both(*words):
+        reply = call(*words)
+        assert other(*words) == reply
+        return reply
+
+    def list_the_fine(each):
+        return each("TODO.SYNC", "cy", "fine", each("TODO.SYNC.BEGIN", "cy", "fine")["ticket"], 1, "F", "-", "-")
+
+    for kind in ("lifted", "redefined"):
+        both("TODO.DEFINE", kind, "TTL", "1s", "ONEXPIRE", "block")
+        call("TODO.ADD", "ann", kind, "r")
+    both("TODO.DEFINE", "fine", "KEEP", "10s")
+    both("BOARD.DEFINE", "b", "METRIC", "now", "sum", "WINDOW", "1m", "1m", "METRIC", "all", "sum", "SCORE", "all")
+    call("BOARD.RECORD", "b", "ann", "METRICS", "now", 1, "all", 5)
+    call("BOARD.RECORD", "b", "bob", "METRICS", "now", 1)
+    call("TODO.CLOSE", "cy", "fine", "F", "CREATE")
+    both("CLOCK.SET", 8000)
+    call("TODO.UPDATE", "ann", "lifted", "r", "LEVEL", "normal")
+    both("TODO.DEFINE", "redefined", "ONEXPIRE", "expire")
+    list_the_fine(call)
+    both("CLOCK.SET", 15000)
+    for words, flags in [(["todos"], []), (["board", "b"], ["--ignore", "now"])]:
+        export(source, *words, "--format", form)
+        result = hotshelf("import", *words, directory / "out", "--format", form, "--port", copy.port, *flags)
+        assert result.returncode == 0, result.stderr
+    assert [todo["kind"] for todo in both("TODO.GATE", "ann", "grab")] == ["redefined"]
+    assert len(both("TODO.LIST", "ann")) == 2 and list_the_fine(other)["skipped"] == 1
+    assert other("BOARD.TOP", "b", 9) == call("BOARD.TOP", "b", 1)
 
 
 def test_grants_are_written_as_they_stand_and_a_failure_leaves_the_old_file(start, directory):
@@ -105,8 +140,10 @@ def test_an_export_under_traffic_is_one_instant_and_events_go_on_from_it(start, 
     for known, content, summary in exports:
         last = summary["resume_after"]["todo"]
         assert last >= known
-        assert {todo["user"]: todo for todo in map(json.loads, content.splitlines())} == {
-            event["record"]["user"]: event["record"] for event in events[:last]}
+        todos = {todo["user"]: todo for todo in map(json.loads, content.splitlines())}
+        for todo in todos.values():
+            del todo["forget"], todo["escalated"]  # which no event shows
+        assert todos == {event["record"]["user"]: event["record"] for event in events[:last]}
 
 
 def test_an_export_shows_no_write_that_still_waits_for_a_follower(start):
@@ -120,5 +157,23 @@ def test_an_export_shows_no_write_that_still_waits_for_a_follower(start):
     writer.send(("TODO.ADD", "ann", "k", "waiting"))
     eventually(lambda: any(b"waiting" in path.read_bytes() for path in leader.dir.glob("log-*")))
     assert export(leader, "todos")[1]["rows"] == 1
+    assert hotshelf("backup", "--dir", leader.dir, "--to", leader.dir.parent / "copy").returncode == 0
+    assert json.loads(hotshelf("export", "todos", "--dir", leader.dir.parent / "copy").stderr.splitlines()[-1])["in_doubt"]
     follower.thaw()
     assert writer.receive()["ref"] == "waiting" and export(leader, "todos")[1]["rows"] == 2
+
+
+def test_an_export_shows_no_write_whose_leader_was_demoted_while_it_synced(start):
+    leader, absent = start("disk", kind=GatedServer), start(kind=Node, name="b")
+    absent.freeze()
+    call, writer, operator = leader.resp(), leader.resp(), leader.resp()
+    call("TODO.DEFINE", "k")
+    call("TODO.ADD", "ann", "k", "shown")
+    leader.order("hold")
+    for client, words in [(writer, ("TODO.ADD", "ann", "k", "syncing")), (operator, ("REPLICAOF", "127.0.0.1", absent.relay_port))]:
+        client.send(words)
+        call("PING")
+        call("PING")  # after a whole turn of the server's loop
+    leader.order("release")
+    assert operator.receive() == "OK" and any(b"syncing" in path.read_bytes() for path in leader.dir.glob("log-*"))
+    assert export(leader, "todos")[1]["rows"] == len(leader.resp()("TODO.LIST", "ann")) == 1
