@@ -146,7 +146,8 @@ static void set_up(struct shell *shell)
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_SIGNAL, 1);
     el_set(editor, EL_HIST, history, shell->history);
-    el_set(editor, EL_ADDFN, "complete", "Complete a word", complete);
+    /* The narrow call would leak its wide copies of both texts. */
+    el_wset(editor, EL_ADDFN, L"complete", L"Complete a word", complete);
     el_set(editor, EL_BIND, "^I", "complete", NULL);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_source(editor, NULL);

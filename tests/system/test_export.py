@@ -174,6 +174,9 @@ def test_an_export_shows_no_write_whose_leader_was_demoted_while_it_synced(start
         client.send(words)
         call("PING")
         call("PING")  # after a whole turn of the server's loop
+    assert operator.receive() == "OK"
+    syncs = leader.info("log_syncs")
     leader.order("release")
-    assert operator.receive() == "OK" and any(b"syncing" in path.read_bytes() for path in leader.dir.glob("log-*"))
+    eventually(lambda: leader.info("log_syncs") > syncs)
+    assert any(b"syncing" in path.read_bytes() for path in leader.dir.glob("log-*"))
     assert export(leader, "todos")[1]["rows"] == len(leader.resp()("TODO.LIST", "ann")) == 1
