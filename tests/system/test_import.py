@@ -1,6 +1,7 @@
 """`hotshelf import`: files as people save them, their faults, and running it again."""
 import json
 import os
+import re
 from datetime import datetime
 
 import pytest
@@ -117,8 +118,13 @@ def test_a_refusal_half_way_names_its_line(start, directory):
     define_board(server.binary(), "b")
     rows = "".join(f"{number:0400},1\n" for number in range(30000))
     result = hotshelf("import", "board", "b", "-", "--attach", server.dir, input="member,orders\n" + rows)
-    written = server.binary()("BOARD.INFO", "b")["members"]
-    assert result.returncode == 1 and f"line {written + 2}: OOM" in result.stderr and "part of the file" in result.stderr
+    assert result.returncode == 1 and "part of the file" in result.stderr
+    refused = int(re.search(r"line (\d+): OOM", result.stderr)[1]) - 2
+    call = server.binary()
+    pages = (call("BOARD.TOP", "b", 1000, "OFFSET", offset) for offset in range(0, 30000, 1000))
+    written = {int(row[1]) for page in pages for row in page}
+    # Rows that were already on their way may find room that a finished batch has freed.
+    assert refused > 0 and set(range(refused)) <= written <= set(range(refused + 1024)) - {refused}
 
 
 def test_times_are_read_as_they_are_spelled_and_never_guessed(server, load):
