@@ -135,7 +135,7 @@ static void print_rows(hotshelf_items rows, const char *const *headings)
     bool are_maps = rows.items->type == HOTSHELF_MAP;
     size_t count = rows.items->list.count;
     bool has_headings = are_maps || (headings && g_strv_length((char **)headings) == count);
-    g_autofree struct column *columns = g_new0(struct column, count);
+    struct column *columns = g_new0(struct column, count);
     for (size_t i = 0; i < count; i++) {
         hotshelf_value heading =
             are_maps ? rows.items->list.items[2 * i] : typed_word(has_headings ? headings[i] : "");
@@ -145,6 +145,7 @@ static void print_rows(hotshelf_items rows, const char *const *headings)
                      words_bytes(&heading));
     }
     print_columns(columns, count, has_headings);
+    g_free(columns);
 }
 
 static void print_line(const hotshelf_value *value)
