@@ -9,7 +9,7 @@
  * Raise this with any change to a struct in the segment or the rings, or to the rules of a read.
  * Attached libraries of another layout then ask the server instead of reading for themselves.
  */
-#define STATE_LAYOUT 3
+#define STATE_LAYOUT 4
 
 struct root {
     int64_t time_ms; /* of the latest change, or of a manual clock */

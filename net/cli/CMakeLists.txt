@@ -11,13 +11,9 @@ add_executable(hotshelf_program
     import.c json.c main.c options.c pipeline.c reading.c relay.c serve.c shell.c tabulate.c target.c
     tenant.c words.c
     ../cluster/election.c ../cluster/etcd.c ../cluster/registry.c
-    ../console/metrics.c ../console/panels.c ../console/site.c ../console/watch.c
-    ../replication/feed.c ../replication/relay.c
-    ../transfer/export.c ../transfer/guard.c ../transfer/import.c ../transfer/import_board.c
-    ../transfer/import_push.c ../transfer/import_scopes.c ../transfer/import_todos.c
-    ../transfer/instant.c ../transfer/layouts.c ../transfer/progress.c ../transfer/redis_copy.c
-    ../transfer/rows_out.c ../transfer/sheet.c ../transfer/sheet_csv.c ../transfer/sheet_jsonl.c
-    ../transfer/spelling_number.c ../transfer/spelling_time.c)
+    ../replication/feed.c ../replication/relay.c)
+include(../console/sources.cmake)
+include(../transfer/sources.cmake)
 hotshelf_embed(hotshelf_program ../console/page.css ../console/page.html ../console/page.js)
 set_target_properties(hotshelf_program PROPERTIES OUTPUT_NAME hotshelf)
 target_link_libraries(hotshelf_program PRIVATE hotshelf_net PkgConfig::CURL PkgConfig::EDIT
