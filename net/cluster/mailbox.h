@@ -13,6 +13,7 @@ struct member {
     struct address address;
     uint16_t relay_port;
     uint64_t epoch, batch; /* of its log's end; zeros if it is blank */
+    bool is_healthy;       /* it answers reads, from a state that is up to date */
 };
 
 /* It outlives every lease, and changes only by compare-and-swap. */

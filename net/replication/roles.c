@@ -150,7 +150,7 @@ static void describe_leader(struct buffer *out, const struct server *server)
         int64_t silent_ms = server->engine.steady_ms - follower->heard_ms;
         buffer_printf(out,
                       "slave%zu:ip=%s,port=%u,state=%s,offset=%" PRIu64 ",lag=%" PRId64
-                      ",lag_batches=%" PRIu64 ",counts=%d,node=%" PRIu64 "\r\n",
+                      ",behind=%" PRIu64 ",counts=%d,node=%" PRIu64 "\r\n",
                       shown++, follower->address.host, follower->address.port,
                       follower->synced == 0                   ? "send_bulk"
                       : follower_is_healthy(server, follower) ? "online"
