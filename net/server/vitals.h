@@ -8,7 +8,7 @@
 #include "net/replication/wire.h"
 #include "shm/layout.h"
 
-#define VITALS_FORMAT 1 /* raise it with any change to struct vitals */
+#define VITALS_FORMAT 2 /* raise it with any change to struct vitals */
 #define HISTOGRAM_BOUNDS 18
 
 struct server;
@@ -51,10 +51,14 @@ struct vitals {
     int64_t log_bytes, checkpoint_bytes, checkpoint_failed; /* of the log since the checkpoint */
     int64_t timer_lag_ms;
     int64_t sync_age_ms; /* of the one that is under way */
+    int64_t
+        clock_step_seconds; /* signed: a step of the wall clock that the engine has not followed */
 
     int64_t leads, takes_writes, epoch, position;
     int64_t link_up, lag_ms; /* UNSET unless it follows; the lag also until it has caught up */
     int64_t can_fail_over;   /* UNSET unless it leads through etcd */
+    int64_t etcd_alarm;      /* 1 while etcd has an alarm, else 0; UNSET without etcd */
+    int64_t stale;           /* 1 while it refuses reads, as it may be far behind its leader */
     int64_t follower_count;
     struct follower_vitals followers[WIRE_FOLLOWERS_MAX];
 };
