@@ -4,6 +4,8 @@
 #include "engine/coupon/limits.h"
 #include "engine/coupon/wallet.h"
 
+#include <inttypes.h>
+
 struct claim {
     const struct coupon *coupon;
     const struct card *card;
@@ -88,6 +90,9 @@ static hotshelf_status find_day(struct call *call, struct claim *claim)
 
 static hotshelf_status issue(struct call *call, struct claim *claim)
 {
+    if (call->root->last_grant >= PACKED_MAX)
+        return REFUSE(call, HOTSHELF_OVERFLOW, "grant ids have run out: the highest is %" PRId64,
+                      PACKED_MAX);
     claim->fact.id = call->root->last_grant + 1;
     hotshelf_status status = find_day(call, claim);
     if (!status)

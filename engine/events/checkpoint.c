@@ -1,4 +1,4 @@
-/* Events in a checkpoint: each topic's, oldest first, and then its consumers. */
+/* Events in a checkpoint: each topic's, oldest first, then its skips and its consumers. */
 #include "engine/events/commands.h"
 #include "engine/events/topics.h"
 #include "engine/loader.h"
@@ -15,7 +15,7 @@ static bool load_topic(struct loader *loader, const void *data)
     const struct topic_begun *record = data;
     struct topics *topics = heap_edit(&loader->state->heap, loader->state->root->topics);
     struct tape *tape = loader->target = &topics->tapes[record->topic];
-    if (tape->newest > 0)
+    if (topics_last_id(topics, record->topic) > 0)
         return false;
     tape->dropped = tape->newest = (uint64_t)record->dropped;
     return loader_begin_run(loader, &topic_begun, record->events);
@@ -48,6 +48,38 @@ static const struct fact_field event_fields[] = {
 
 static const struct fact_type event_kept = {0xe1, FIELDS(event_fields), .load = load_event};
 
+struct skip_kept {
+    int64_t topic, after, skipped; /* as in struct id_skip */
+};
+
+static bool load_skip(struct loader *loader, const void *data)
+{
+    const struct skip_kept *record = data;
+    struct topics *topics = heap_edit(&loader->state->heap, loader->state->root->topics);
+    struct id_skips *skips = &topics->skips[record->topic];
+    uint64_t after = (uint64_t)record->after;
+    if (loader->owed > 0 || after < skips->after || after > topics->tapes[record->topic].newest ||
+        (uint64_t)record->skipped <= skips->skipped)
+        return false;
+    ids_skip(&loader->state->heap, skips, after, (uint64_t)record->skipped - skips->skipped);
+    return true;
+}
+
+static const struct fact_field skip_fields[] = {
+    FACT_NUMBER(struct skip_kept, topic, 0, TOPICS - 1),
+    FACT_NUMBER(struct skip_kept, after, 0, INT64_MAX - 1),
+    FACT_NUMBER(struct skip_kept, skipped, 1, IDS_SKIPPED_MAX),
+};
+
+static const struct fact_type skip_kept = {0xe2, FIELDS(skip_fields), .load = load_skip};
+
+static void save_skip(struct saver *saver, shm_ref ref, shm_ref topic)
+{
+    const struct id_skip *skip = saver_peek(saver, ref);
+    saver_put(saver, &skip_kept,
+              &(struct skip_kept){topic, (int64_t)skip->after, (int64_t)skip->skipped});
+}
+
 static void save_event(struct saver *saver, struct bytes event, shm_ref topic)
 {
     (void)topic;
@@ -71,6 +103,7 @@ static void save_topic(struct saver *saver, shm_ref ref, shm_ref topic)
                   &(struct topic_begun){topic, (int64_t)tape->dropped,
                                         (int64_t)(tape->newest - tape->dropped)});
     saver_tape(saver, tape, save_event, topic);
+    saver_tree(saver, &topics->skips[topic].tree, save_skip, topic);
     saver_shelf(saver,
                 index_find(&saver->view, &topics->consumers.index, bytes_of(topic_words[topic])),
                 save_consumer, topic);
@@ -83,6 +116,7 @@ static void save(struct saver *saver, shm_ref ref, shm_ref subject)
         saver_then(saver, save_topic, ((const struct root *)saver_peek(saver, ref))->topics, topic);
 }
 
-static const struct fact_type *const records[] = {&topic_begun, &event_kept, &consumer_moved};
+static const struct fact_type *const records[] = {&topic_begun, &event_kept, &skip_kept,
+                                                  &consumer_moved};
 
 const struct saved_form events_saved_form = {save, records, COUNT_OF(records)};

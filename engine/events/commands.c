@@ -29,17 +29,19 @@ int64_t events_block_ms(const struct request *request)
     return request->args[READ_BLOCK].number;
 }
 
+/* The number on the tape of the event after which a read starts. */
 static uint64_t find_start(struct call *call, const struct topics *topics)
 {
     const union arg *args = call->request->args;
+    const struct id_skips *skips = &topics->skips[args[TOPIC].number];
     if (request_has(call->request, READ_AFTER))
-        return (uint64_t)args[READ_AFTER].number;
+        return ids_to_number(call->view, skips, (uint64_t)args[READ_AFTER].number);
     if (request_has(call->request, READ_AS)) {
         struct shelf_cursor cursor;
         topics_open_consumers(&cursor, call->view, topics, args[TOPIC].number);
         const struct consumer *consumer = topics_find_consumer(&cursor, args[READ_AS].text);
         if (consumer)
-            return (uint64_t)consumer->acknowledged;
+            return ids_to_number(call->view, skips, (uint64_t)consumer->acknowledged);
     }
     return topics->tapes[args[TOPIC].number].dropped;
 }
@@ -60,10 +62,12 @@ static hotshelf_status read_events(struct call *call)
     struct topics copy;
     const struct topics *topics = fetch_topics(call, &copy);
     const struct tape *tape = &topics->tapes[topic];
+    const struct id_skips *skips = &topics->skips[topic];
     uint64_t after = find_start(call, topics);
     if (after < tape->dropped)
         return REFUSE(call, HOTSHELF_GAP, "event %" PRIu64 " is gone; the oldest kept is %" PRIu64,
-                      after + 1, tape->dropped + 1);
+                      ids_of_number(call->view, skips, after + 1),
+                      ids_of_number(call->view, skips, tape->dropped + 1));
 
     uint64_t count = after < tape->newest ? tape->newest - after : 0;
     if (count == 0 && events_block_ms(request) > 0 && request->wait) {
@@ -79,7 +83,7 @@ static hotshelf_status read_events(struct call *call)
     tape_open(&cursor, call->view, tape, after);
     for (struct bytes event;
          count-- > 0 && !call->reply->out->failed && (event = tape_next(&cursor)).data;)
-        topics_reply_event(call->reply, cursor.number, event);
+        topics_reply_event(call->reply, ids_of_number(call->view, skips, cursor.number), event);
     return HOTSHELF_OK;
 }
 
@@ -104,10 +108,9 @@ static hotshelf_status acknowledge(struct call *call)
     const union arg *args = call->request->args;
     struct consumer_moved fact = {args[ACK_CONSUMER].text, args[TOPIC].number, args[ACK_ID].number};
     const struct topics *topics = view_peek(call->view, call->root->topics);
-    uint64_t newest = topics->tapes[fact.topic].newest;
-    if ((uint64_t)fact.acknowledged > newest)
+    if ((uint64_t)fact.acknowledged > topics_last_id(topics, fact.topic))
         return REFUSE(call, HOTSHELF_INVALID, "id %" PRId64 " is after the newest event, %" PRIu64,
-                      fact.acknowledged, newest);
+                      fact.acknowledged, topics_newest_id(call->view, topics, fact.topic));
     struct shelf_cursor cursor;
     topics_open_consumers(&cursor, call->view, topics, fact.topic);
     const struct consumer *consumer = topics_find_consumer(&cursor, fact.consumer);
@@ -155,9 +158,12 @@ static hotshelf_status info(struct call *call)
     const struct topics *topics = fetch_topics(call, &copy);
     const struct tape *tape = &topics->tapes[topic];
     struct reply *reply = call->reply;
-    reply_map(reply, 3);
-    reply_field_integer(reply, "oldest", tape->newest ? (int64_t)tape->dropped + 1 : UNSET);
-    reply_field_integer(reply, "newest", (int64_t)tape->newest);
+    const struct id_skips *skips = &topics->skips[topic];
+    reply_map(reply, 6);
+    reply_field_integer(reply, "oldest",
+                        tape->newest ? (int64_t)ids_of_number(call->view, skips, tape->dropped + 1)
+                                     : UNSET);
+    reply_field_integer(reply, "newest", (int64_t)topics_newest_id(call->view, topics, topic));
     struct shelf_cursor cursor;
     topics_open_consumers(&cursor, call->view, topics, topic);
     reply_word(reply, "consumers");
@@ -165,6 +171,16 @@ static hotshelf_status info(struct call *call)
     for (const struct consumer *consumer; (consumer = shelf_next(&cursor));) {
         reply_text(reply, text_at(consumer, sizeof *consumer));
         reply_integer(reply, consumer->acknowledged);
+    }
+    reply_field_integer(reply, "total", (int64_t)tape->newest);
+    reply_field_integer(reply, "kept", (int64_t)(tape->newest - tape->dropped));
+    topics_open_consumers(&cursor, call->view, topics, topic);
+    reply_word(reply, "lag");
+    reply_map(reply, cursor.entries);
+    for (const struct consumer *consumer; (consumer = shelf_next(&cursor));) {
+        uint64_t handled = ids_to_number(call->view, skips, (uint64_t)consumer->acknowledged);
+        reply_text(reply, text_at(consumer, sizeof *consumer));
+        reply_integer(reply, (int64_t)(tape->newest - handled));
     }
     return HOTSHELF_OK;
 }

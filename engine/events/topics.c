@@ -11,6 +11,20 @@ void topics_init(struct state *state)
     struct topics *topics =
         heap_alloc(&state->heap, sizeof *topics, &state_edit_root(state)->topics);
     shelves_init(&topics->consumers);
+    for (size_t topic = 0; topic < TOPICS; topic++)
+        ids_init(&topics->skips[topic]);
+}
+
+void topics_skip(struct state *state, uint64_t count)
+{
+    struct topics *topics = heap_edit(&state->heap, state->root->topics);
+    for (size_t topic = 0; topic < TOPICS; topic++)
+        ids_skip(&state->heap, &topics->skips[topic], topics->tapes[topic].newest, count);
+}
+
+uint64_t topics_newest_id(struct view *view, const struct topics *topics, int64_t topic)
+{
+    return ids_of_number(view, &topics->skips[topic], topics->tapes[topic].newest);
 }
 
 void topics_announce(struct state *state, enum topic topic)
@@ -87,7 +101,7 @@ static bool apply_moved(struct state *state, const void *data)
                                       : shelf_append(heap, &topics->consumers, topic, size, NULL);
     consumer->acknowledged = fact->acknowledged;
     text_store(consumer, sizeof *consumer, fact->consumer);
-    return (uint64_t)fact->acknowledged <= topics->tapes[fact->topic].newest;
+    return (uint64_t)fact->acknowledged <= topics_last_id(topics, fact->topic);
 }
 
 static const struct fact_field moved_fields[] = {
@@ -116,15 +130,15 @@ static bool apply_dropped(struct state *state, const void *data)
     const struct events_dropped *fact = data;
     struct topics *topics = heap_edit(&state->heap, state->root->topics);
     struct tape *tape = &topics->tapes[fact->topic];
-    if ((uint64_t)fact->id >= tape->newest)
+    if ((uint64_t)fact->number >= tape->newest)
         return false;
-    tape_drop(&state->heap, tape, (uint64_t)fact->id);
+    tape_drop(&state->heap, tape, (uint64_t)fact->number);
     return true;
 }
 
 static const struct fact_field dropped_fields[] = {
     FACT_NUMBER(struct events_dropped, topic, 0, TOPICS - 1),
-    FACT_NUMBER(struct events_dropped, id, 1, INT64_MAX - 1),
+    FACT_NUMBER(struct events_dropped, number, 1, INT64_MAX - 1),
 };
 
 const struct fact_type events_dropped = {0x61, FIELDS(dropped_fields), apply_dropped};
@@ -143,7 +157,9 @@ void topics_check(struct audit *audit, const struct root *root)
     const struct topics *topics = audit_claim(audit, root->topics, sizeof *topics);
     if (!topics)
         return;
-    for (size_t topic = 0; topic < TOPICS; topic++)
+    for (size_t topic = 0; topic < TOPICS; topic++) {
         tape_check(audit, &topics->tapes[topic]);
+        ids_check(audit, &topics->skips[topic], topics->tapes[topic].newest);
+    }
     shelf_check(audit, &topics->consumers, check_consumer, NULL);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "engine/events/ids.h"
 #include "engine/state.h"
 #include "shm/tape.h"
 
@@ -16,6 +17,7 @@ enum topic { TOPIC_TODO, TOPIC_COUPON, TOPIC_BOARD, TOPICS };
 
 struct topics {
     struct tape tapes[TOPICS];
+    struct id_skips skips[TOPICS];
     struct shelves consumers; /* by topic */
 };
 
@@ -26,7 +28,7 @@ struct consumer {
     int64_t acknowledged;
 };
 
-_Static_assert(sizeof(struct topics) == 184 && sizeof(struct consumer) == 16, "shared layout");
+_Static_assert(sizeof(struct topics) == 304 && sizeof(struct consumer) == 16, "shared layout");
 
 /* How a fact reads as an event. */
 struct event_form {
@@ -38,6 +40,21 @@ extern const char *const topic_words[];
 
 /* For the `apply` of a fact whose type has an event form: makes that fact an event. */
 void topics_announce(struct state *state, enum topic topic);
+
+/*
+ * For the `apply` of a fact, as one step of the heap's: in every topic, the next event's id is
+ * `count` higher than it would have been. All skips together stop at IDS_SKIPPED_MAX.
+ */
+void topics_skip(struct state *state, uint64_t count);
+
+/* The id of a topic's newest event, or 0. */
+uint64_t topics_newest_id(struct view *view, const struct topics *topics, int64_t topic);
+
+/* The highest id that a topic has given or skipped. A consumer may stand anywhere up to it. */
+static inline uint64_t topics_last_id(const struct topics *topics, int64_t topic)
+{
+    return topics->tapes[topic].newest + topics->skips[topic].skipped;
+}
 
 /* Whether stored bytes are an event that can be replied: 0, -EBADMSG or -ENOTSUP. */
 int topics_check_event(struct bytes event);
@@ -58,9 +75,9 @@ struct consumer_moved {
     int64_t acknowledged; /* UNSET forgets the consumer */
 };
 
-/* A topic gives up its events up to an id. */
+/* A topic gives up its events up to a number of its tape's. */
 struct events_dropped {
-    int64_t topic, id;
+    int64_t topic, number;
 };
 
 /* Chooses the oldest block of the longest topic. False if all are too short to be worth it. */

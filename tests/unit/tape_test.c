@@ -1,5 +1,15 @@
+#include "engine/events/topics.h"
+#include "engine/loader.h"
+#include "engine/packed.h"
+#include "engine/saver.h"
+#include "engine/writer.h"
 #include "shm/tape.h"
 #include "support/heaps.h"
+#include "support/lines.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 TestSuite(tape, .timeout = 120);
 
@@ -74,4 +84,223 @@ Test(tape, keeps_its_last_records_and_shows_each_view_its_own)
     const uint64_t keeps[] = {1, 7, 2000};
     for (size_t i = 0; i < COUNT_OF(keeps); i++)
         run_tape(seed, keeps[i]);
+}
+
+/* The topics' tapes, whose ids can jump. Commands run on a writer whose log goes nowhere. */
+
+struct bench {
+    struct writer writer;
+    struct table table;
+    struct answer answer;
+    struct refusal refusal;
+    struct wait wait;
+    const hotshelf_value *reply;
+};
+
+static struct bench *open_bench(uint64_t keep)
+{
+    struct bench *bench = calloc(1, sizeof *bench);
+    struct failure failure;
+    struct state_options options = {64 * MIB, keep, true};
+    REQUIRE(bench && state_create(&bench->writer.state, &options, &failure) == 0);
+    REQUIRE((bench->writer.log.open = malloc(MIB)));
+    table_init(&bench->table);
+    return bench;
+}
+
+static void close_bench(struct bench *bench)
+{
+    expect_sound(state_check(&bench->writer.state));
+    state_destroy(&bench->writer.state);
+    zones_destroy(&bench->writer.zones);
+    answer_free(&bench->answer);
+    free(bench->writer.log.open);
+    free(bench);
+}
+
+__attribute__((format(printf, 2, 3))) static hotshelf_status run(struct bench *bench,
+                                                                 const char *format, ...)
+{
+    char text[200];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    struct line line;
+    line_parse(&line, &bench->table, text);
+    bench->wait = (struct wait){0};
+    line.request.wait = &bench->wait;
+    struct state *state = &bench->writer.state;
+    struct reply reply = answer_begin(&bench->answer);
+    bench->writer.log.open_size = 0;
+    hotshelf_status status =
+        command_run(&(struct call){&line.request, &reply, &state->heap.latest, state->root,
+                                   .writer = &bench->writer, .refusal = &bench->refusal});
+    bench->reply = status ? NULL : answer_decode(&bench->answer);
+    line_free(&line);
+    return status;
+}
+
+static void skip(struct bench *bench, uint64_t count)
+{
+    REQUIRE(heap_reserve(&bench->writer.state.heap, HEAP_UPKEEP) == 0);
+    topics_skip(&bench->writer.state, count);
+}
+
+static uint64_t digest_of(struct bench *bench)
+{
+    uint64_t digest;
+    REQUIRE(saver_digest(bench->writer.state.heap.latest, &digest) == 0);
+    return digest;
+}
+
+static struct bench *through_checkpoint(struct bench *bench)
+{
+    struct bench *loaded = open_bench(bench->writer.state.events_kept);
+    uint8_t *records = malloc(MIB + SAVER_OVERRUN);
+    uint8_t *end = records;
+    struct saver saver;
+    saver_open(&saver, bench->writer.state.heap.latest);
+    REQUIRE(records && saver_run(&saver, &end, records + MIB, MIB) == 0);
+    saver_close(&saver);
+    struct loader loader;
+    loader_init(&loader, &loaded->writer.state);
+    REQUIRE(loader_load(&loader, (struct bytes){(char *)records, (size_t)(end - records)}) == 0);
+    REQUIRE(loader_finish(&loader) == 0 && digest_of(loaded) == digest_of(bench));
+    free(records);
+    close_bench(bench);
+    return loaded;
+}
+
+#define ROUNDS 400
+
+/* The model of a topic: the id of every event that it has had. */
+struct ids {
+    int64_t each[3 * ROUNDS];
+    size_t count, dropped;
+    int64_t last; /* given or skipped */
+};
+
+static size_t count_up_to(const struct ids *ids, int64_t id)
+{
+    size_t count = 0;
+    while (count < ids->count && ids->each[count] <= id)
+        count++;
+    return count;
+}
+
+static void expect_read(struct bench *bench, const struct ids *ids, int64_t after, bool as_consumer)
+{
+    size_t first = count_up_to(ids, after);
+    hotshelf_status status = as_consumer
+                                 ? run(bench, "EVENTS.READ todo AS c COUNT 5")
+                                 : run(bench, "EVENTS.READ todo AFTER %" PRId64 " COUNT 5", after);
+    if (first < ids->dropped) {
+        char message[100];
+        snprintf(message, sizeof message,
+                 "GAP event %" PRId64 " is gone; the oldest kept is %" PRId64, ids->each[first],
+                 ids->each[ids->dropped]);
+        REQUIRE(status == HOTSHELF_GAP && strcmp(bench->refusal.text, message) == 0);
+        return;
+    }
+    REQUIRE(!status && bench->reply->list.count == MIN(5, ids->count - first));
+    for (size_t i = 0; i < bench->reply->list.count; i++)
+        REQUIRE(answer_field(&bench->reply->list.items[i], "id")->integer == ids->each[first + i]);
+}
+
+static void expect_position(struct bench *bench, const struct ids *ids, int64_t id)
+{
+    expect_read(bench, ids, id, false);
+    REQUIRE(!run(bench, "EVENTS.FORGET todo c") && !run(bench, "EVENTS.ACK todo c %" PRId64, id));
+    expect_read(bench, ids, id, true);
+    REQUIRE(!run(bench, "EVENTS.INFO todo"));
+    const hotshelf_value *info = bench->reply;
+    const hotshelf_value *oldest = answer_field(info, "oldest");
+    REQUIRE(ids->count ? oldest->integer == ids->each[ids->dropped]
+                       : oldest->type == HOTSHELF_NULL);
+    REQUIRE(answer_field(info, "newest")->integer == (ids->count ? ids->each[ids->count - 1] : 0));
+    REQUIRE(answer_field(info, "total")->integer == (int64_t)ids->count);
+    REQUIRE(answer_field(info, "kept")->integer == (int64_t)(ids->count - ids->dropped));
+    REQUIRE(answer_field(answer_field(info, "consumers"), "c")->integer == id);
+    REQUIRE(answer_field(answer_field(info, "lag"), "c")->integer ==
+            (int64_t)(ids->count - count_up_to(ids, id)));
+}
+
+static void run_skips(uint64_t seed, uint64_t keep)
+{
+    struct random random = random_from(seed);
+    struct bench *bench = open_bench(keep);
+    REQUIRE(!run(bench, "TODO.DEFINE k"));
+    struct ids ids = {0};
+    const int64_t jumps[] = {1, 2, 10000000, 10000000000000};
+    for (int round = 0; round < ROUNDS; round++) {
+        for (uint32_t count = round ? random_below(&random, 3) : 2; count > 0; count--) {
+            int64_t jump = jumps[random_below(&random, COUNT_OF(jumps))];
+            skip(bench, (uint64_t)jump);
+            ids.last += jump;
+        }
+        if (round % 50 == 0)
+            bench = through_checkpoint(bench);
+        expect_position(bench, &ids, ids.last);
+        REQUIRE(run(bench, "EVENTS.ACK todo c %" PRId64, ids.last + 1) == HOTSHELF_INVALID);
+        for (uint32_t count = random_below(&random, 4); count > 0; count--) {
+            REQUIRE(!run(bench, "TODO.ADD u%zu k r", ids.count));
+            ids.each[ids.count++] = ++ids.last;
+        }
+        ids.dropped = ids.count - MIN(ids.count, keep);
+        for (int i = 0; i < 8 && ids.count > 0; i++) {
+            size_t span = i % 2 ? ids.count : MIN(ids.count, keep + 2);
+            int64_t id = ids.each[ids.count - 1 - random_below(&random, span)];
+            id += (int64_t)random_below(&random, 5) - 2;
+            expect_position(bench, &ids, MIN(MAX(id, 0), ids.last));
+        }
+    }
+    close_bench(bench);
+}
+
+Test(tape, a_topic_reads_and_counts_across_skipped_ids)
+{
+    uint64_t seed = random_seed(__func__);
+    const uint64_t keeps[] = {1, 7, 2000};
+    for (size_t i = 0; i < COUNT_OF(keeps); i++)
+        run_skips(seed, keeps[i]);
+}
+
+Test(tape, a_skip_is_in_the_digest_and_wakes_no_reader)
+{
+    struct bench *bench = open_bench(10);
+    struct view *view = &bench->writer.state.heap.latest;
+    REQUIRE(!run(bench, "TODO.DEFINE k"));
+    uint64_t before = digest_of(bench);
+    skip(bench, 100);
+    REQUIRE(digest_of(bench) != before);
+    REQUIRE(run(bench, "EVENTS.READ todo AFTER 50 BLOCK 1s") == HOTSHELF_TRYAGAIN);
+    struct wait wait = bench->wait;
+    skip(bench, 100);
+    REQUIRE(!wait.is_over(&wait, view));
+    REQUIRE(!run(bench, "TODO.ADD u k r") && wait.is_over(&wait, view));
+    expect_read(bench, &(struct ids){{201}, 1}, 50, false);
+    close_bench(bench);
+}
+
+Test(tape, grant_ids_jump_and_run_out)
+{
+    struct bench *bench = open_bench(10);
+    REQUIRE(!run(bench, "COUPON.DEFINE c STOCK 9 AMOUNT 1 PERUSER 9 PERDAY 2"));
+    REQUIRE(!run(bench, "COUPON.CLAIM c ann"));
+    skip(bench, 100);
+    state_edit_root(&bench->writer.state)->last_grant = PACKED_MAX - 2;
+    REQUIRE(!run(bench, "COUPON.CLAIM c ann"));
+    REQUIRE(!run(bench, "COUPON.DEFINE d STOCK 9 AMOUNT 1"));
+    REQUIRE(!run(bench, "COUPON.CLAIM d ann ID tap"));
+    bench = through_checkpoint(bench);
+    REQUIRE(run(bench, "COUPON.CLAIM c ann") == HOTSHELF_USER_DAY_LIMIT);
+    REQUIRE(run(bench, "COUPON.CLAIM c bob") == HOTSHELF_OVERFLOW);
+    REQUIRE(run(bench, "COUPON.GIVE c USERS bob") == HOTSHELF_OVERFLOW);
+    REQUIRE(!run(bench, "COUPON.CLAIM d ann ID tap"));
+    REQUIRE(answer_field(bench->reply, "id")->integer == PACKED_MAX);
+    REQUIRE(!run(bench, "COUPON.USE ann order GRANTS 1 %" PRId64, PACKED_MAX));
+    REQUIRE(!run(bench, "EVENTS.READ coupon AFTER 1 COUNT 1"));
+    REQUIRE(answer_field(bench->reply->list.items, "id")->integer == 102);
+    close_bench(bench);
 }
