@@ -1,5 +1,6 @@
 #include "engine/clock.h"
 
+#include "engine/id_skip.h"
 #include "engine/saver.h"
 #include "engine/timers.h"
 #include "engine/writer.h"
@@ -20,6 +21,15 @@ static const struct fact_field moved_fields[] = {
 };
 
 const struct fact_type clock_moved = {0x10, FIELDS(moved_fields), apply_moved};
+
+static bool apply_rewound(struct state *state, const void *data)
+{
+    const struct clock_moved *fact = data;
+    state_edit_root(state)->time_ms = fact->time_ms;
+    return true;
+}
+
+const struct fact_type clock_rewound = {0x11, FIELDS(moved_fields), apply_rewound};
 
 static const struct param set_params[] = {{.name = "time", .type = PARAM_TIME}};
 
@@ -59,15 +69,18 @@ static const struct command *const commands[] = {
                             .help = "Moves a manual clock forward, and does the work due by then."},
 };
 
-static const struct fact_type *const facts[] = {&clock_moved};
+static const struct fact_type *const facts[] = {&clock_moved, &clock_rewound, &ids_skipped};
+static const struct fact_type *const records[] = {&clock_moved, &ids_skipped};
 
 static void save(struct saver *saver, shm_ref ref, shm_ref subject)
 {
     (void)subject;
     const struct root *root = saver_peek(saver, ref);
     saver_put(saver, &clock_moved, &(struct clock_moved){root->time_ms});
+    if (root->ids_epoch > 0)
+        saver_put(saver, &ids_skipped, &(struct ids_skipped){root->ids_epoch});
 }
 
-const struct domain clock_domain = {COMMANDS("clock", commands), FACTS(facts),
-                                    .saved =
-                                        &(const struct saved_form){save, facts, COUNT_OF(facts)}};
+const struct domain clock_domain = {
+    COMMANDS("clock", commands), FACTS(facts),
+    .saved = &(const struct saved_form){save, records, COUNT_OF(records)}};

@@ -7,4 +7,5 @@ struct clock_moved {
     int64_t time_ms;
 };
 
-extern const struct fact_type clock_moved;
+/* Only the second goes back, and only an administrator can ask for it. */
+extern const struct fact_type clock_moved, clock_rewound;

@@ -1,5 +1,6 @@
 #include "engine/engine.h"
 
+#include "engine/clock.h"
 #include "engine/replica.h"
 #include "engine/restore.h"
 #include "engine/store/trail.h"
@@ -42,6 +43,8 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
         oldest = trail_oldest_file(files, oldest);
     if (!error)
         error = log_open(log, files, recovery, oldest, failure);
+    if (!error && (error = id_skip_open(engine)))
+        fail_errno(failure, error, "cannot tell whether this is a copy");
     if (error) {
         engine_close(engine);
         return error;
@@ -80,10 +83,18 @@ int64_t engine_now_ms(const struct engine *engine)
     return root->manual_clock ? root->time_ms : MAX(root->time_ms, engine->clock_ms);
 }
 
+void engine_rewind(struct engine *engine)
+{
+    engine->clock_ms = 0;
+    engine->rewinds = true;
+}
+
 bool engine_admits(const struct engine *engine)
 {
     int64_t oldest_ms = MIN(engine->unwritten_since_ms, engine->syncing_since_ms);
     return engine->takes_writes && engine_holds_lease(engine) && !engine->in_doubt &&
+           !engine->id_debt.is_owed &&
+           engine->writer.log.synced.last.number >= engine->id_debt.guard_batch &&
            heap_admits(&engine->writer.state.heap) &&
            engine->writer.log.open_size < LOG_BATCH_FULL &&
            engine->steady_ms - BACKGROUND_LAG_MAX_MS < oldest_ms;
@@ -113,7 +124,7 @@ bool engine_wait_is_over(struct engine *engine, const struct wait *wait)
     return !wait->is_over || wait->is_over(wait, &view);
 }
 
-static struct call call_to_write(struct engine *engine, struct refusal *refusal)
+struct call engine_call(struct engine *engine, struct refusal *refusal)
 {
     struct state *state = &engine->writer.state;
     return (struct call){.view = &state->heap.latest,
@@ -127,14 +138,20 @@ hotshelf_status engine_write(struct engine *engine, const struct request *reques
                              struct reply *reply)
 {
     struct refusal refusal;
-    struct call call = call_to_write(engine, &refusal);
+    struct call call = engine_call(engine, &refusal);
     call.request = request;
     call.reply = reply;
+    hotshelf_status status =
+        engine->id_debt.is_copy ? id_skip_before_write(engine, &refusal) : HOTSHELF_OK;
+    if (status) {
+        reply_error(reply, refusal.text);
+        return status;
+    }
     uint16_t flags = request->command->flags;
     if (!(flags & COMMAND_STEPS || (flags & COMMAND_MANY && request->item_count > 1)))
         return command_run(&call);
     struct writer_savepoint savepoint = writer_begin(&engine->writer);
-    hotshelf_status status = command_run(&call);
+    status = command_run(&call);
     writer_end(&engine->writer, savepoint, status == HOTSHELF_OK);
     return status;
 }
@@ -216,9 +233,10 @@ void engine_run_timers(struct engine *engine)
     if (timers_deadline_ms(engine) > engine->steady_ms)
         return;
     struct refusal refusal;
-    struct call call = call_to_write(engine, &refusal);
+    struct call call = engine_call(engine, &refusal);
     struct heap *heap = &engine->writer.state.heap;
-    if (engine->steady_ms >= engine->timers_rest_until_ms && timers_run(&call) != HOTSHELF_OK)
+    if (engine->steady_ms >= engine->timers_rest_until_ms &&
+        (id_skip_before_write(engine, &refusal) || timers_run(&call)))
         engine->timers_rest_until_ms =
             engine->steady_ms + (heap_awaits_publication(heap) ? 1 : TIMERS_REST_MS);
     if (scrap_pending(heap))
@@ -288,6 +306,13 @@ static int64_t background_deadline_ms(const struct engine *engine)
     return engine->unwritten_since_ms + BACKGROUND_DELAY_MS;
 }
 
+/* A clean stop ends the log with a batch that says so, even if that has no facts. */
+static bool must_end_log(const struct engine *engine)
+{
+    const struct log *log = &engine->writer.log;
+    return log->end.last.flags & ~log->flags & BATCH_ACKED_EARLY;
+}
+
 static void commit_in_background(struct engine *engine)
 {
     struct log *log = &engine->writer.log;
@@ -299,12 +324,23 @@ static void commit_in_background(struct engine *engine)
         return;
     engine->syncing_since_ms = UNSET;
     bool is_due = engine->closing || log->open_size >= BACKGROUND_BYTES ||
+                  log->end.last.number < engine->id_debt.guard_batch ||
                   engine->steady_ms >= background_deadline_ms(engine);
-    if ((log->open_size > 0 && is_due) || (must_pin(engine) && engine_holds_lease(engine))) {
+    if ((log->open_size > 0 && is_due) ||
+        ((must_pin(engine) || must_end_log(engine)) && engine_holds_lease(engine))) {
         write_sealed(engine);
         engine->syncing_since_ms = engine->unwritten_since_ms;
         engine->unwritten_since_ms = UNSET;
     }
+}
+
+static void rewind_clock(struct engine *engine)
+{
+    struct refusal refusal;
+    struct call call = engine_call(engine, &refusal);
+    engine->rewinds = call.root->time_ms - engine->clock_ms > ENGINE_AHEAD_MAX_MS &&
+                      writer_emit(&call, HEAP_DELETE, &clock_rewound,
+                                  &(struct clock_moved){engine->clock_ms}) != HOTSHELF_OK;
 }
 
 int engine_commit(struct engine *engine, struct failure *failure)
@@ -321,6 +357,9 @@ int engine_commit(struct engine *engine, struct failure *failure)
     checkpointer_advance(&engine->checkpointer, engine->steady_ms, engine_committed(engine));
     if (engine->abandoned)
         return 0;
+    id_skip_advance(engine);
+    if (engine->rewinds && !engine->closing && engine_admits(engine))
+        rewind_clock(engine);
     if (!engine->leads)
         commit_received(engine);
     else if (engine->ack == HOTSHELF_ACK_MEMORY)

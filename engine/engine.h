@@ -14,8 +14,12 @@
 
 #include "engine/applier.h"
 #include "engine/checkpointer.h"
+#include "engine/id_skip.h"
 #include "engine/probe.h"
 #include "engine/store/witness.h"
+
+/* How far stored time may be ahead of the clock, and simply stand still until that catches up. */
+#define ENGINE_AHEAD_MAX_MS (60 * SECOND_MS)
 
 struct engine_options {
     struct state_options state;
@@ -32,6 +36,8 @@ struct engine {
     hotshelf_ack ack;
     int64_t clock_ms;  /* the latest wall time seen */
     int64_t steady_ms; /* monotonic */
+    bool rewinds;      /* see engine_rewind() */
+    struct id_debt id_debt;
 
     uint64_t open_batch;
     uint64_t published_batch;
@@ -68,6 +74,12 @@ void engine_set_time(struct engine *engine, int64_t wall_ms, int64_t steady_ms);
 /* The engine's time, which a manual clock or a wall clock that stepped back sets apart. */
 int64_t engine_now_ms(const struct engine *engine);
 
+/*
+ * Forgets the latest wall time seen. If the stored time is then far ahead of the next that is set,
+ * it is brought back to that as soon as this engine leads.
+ */
+void engine_rewind(struct engine *engine);
+
 /* Whether a write may run now. If not, it can once more has been synced, or replicated. */
 bool engine_admits(const struct engine *engine);
 
@@ -76,6 +88,9 @@ hotshelf_status engine_read(struct engine *engine, const struct request *request
                             struct reply *reply);
 hotshelf_status engine_write(struct engine *engine, const struct request *request,
                              struct reply *reply);
+
+/* For the engine's own parts: a call that may emit facts, with no request. */
+struct call engine_call(struct engine *engine, struct refusal *refusal);
 
 /* Whether a request that has asked to wait should run again, now that more is published. */
 bool engine_wait_is_over(struct engine *engine, const struct wait *wait);

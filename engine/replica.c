@@ -7,6 +7,7 @@ void engine_lead(struct engine *engine, uint64_t epoch)
     struct log *log = &engine->writer.log;
     INVARIANT(epoch > log->end.last.epoch);
     log->epoch = epoch;
+    id_skip_lead(engine);
     if (engine->leads)
         return;
     INVARIANT(engine_is_settled(engine));
@@ -26,6 +27,7 @@ void engine_follow(struct engine *engine)
     engine->applier.applied = writer->log.end.last;
     writer->log.doubtful = 0;
     jobs_destroy(&writer->jobs);
+    id_skip_follow(engine);
 }
 
 bool engine_is_settled(const struct engine *engine)

@@ -32,9 +32,10 @@ struct root {
 
     shm_ref board_lists, key_lists, coupon_lists; /* what most reads have no use for */
     uint32_t unused;
+    int64_t ids_epoch; /* in which ids were last skipped, or zero: see id_skip.h */
 };
 
-_Static_assert(sizeof(struct root) == 264, "shared layout");
+_Static_assert(sizeof(struct root) == 272, "shared layout");
 
 struct state_options {
     size_t memory_bytes;

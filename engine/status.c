@@ -35,6 +35,7 @@ static const char *const words[STATUSES] = {
     [HOTSHELF_NOPERM] = "NOPERM",
     [HOTSHELF_READONLY] = "READONLY",
     [HOTSHELF_LOADING] = "LOADING",
+    [HOTSHELF_MASTERDOWN] = "MASTERDOWN",
 };
 
 const char *hotshelf_status_word(hotshelf_status status)

@@ -5,7 +5,7 @@
 #include "shm/bytes.h"
 
 #define MESSAGE_MAX 640
-#define STATUSES (HOTSHELF_LOADING + 1)
+#define STATUSES (HOTSHELF_MASTERDOWN + 1)
 
 /* An error as clients see it: the status word, a space, and what was wrong. One line. */
 struct refusal {

@@ -11,10 +11,10 @@ hotshelf_room(net
     loop/uring.c loop/uring_files.c loop/uring_stream.c
     replication/followers.c replication/handshake.c replication/inflow.c replication/node.c
     replication/reload.c replication/replication.c replication/roles.c replication/satellite.c
-    replication/switchover.c replication/upstream.c
+    replication/staleness.c replication/switchover.c replication/upstream.c
     server/about.c server/access.c server/connection.c server/crowd.c server/dispatch.c
     server/listen.c server/saving.c server/server.c server/session.c server/tenants.c
-    server/transaction.c server/vitals.c server/waiting.c
+    server/transaction.c server/vitals.c server/waiting.c server/wall_clock.c
     wire/binary.c wire/local.c wire/resp_decode.c wire/resp_reply.c)
 target_link_libraries(hotshelf_net PUBLIC hotshelf_engine PkgConfig::SODIUM PkgConfig::URING)
 

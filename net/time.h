@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#define MS_NS INT64_C(1000000)
+
 static inline int64_t time_ns(clockid_t clock)
 {
     struct timespec now;
@@ -13,10 +15,16 @@ static inline int64_t time_ns(clockid_t clock)
 
 static inline int64_t time_wall_ms(void)
 {
-    return time_ns(CLOCK_REALTIME) / 1000000;
+    return time_ns(CLOCK_REALTIME) / MS_NS;
+}
+
+/* It counts time asleep too, or a lease would outlast a suspend. */
+static inline int64_t time_steady_ns(void)
+{
+    return time_ns(CLOCK_BOOTTIME);
 }
 
 static inline int64_t time_steady_ms(void)
 {
-    return time_ns(CLOCK_MONOTONIC) / 1000000;
+    return time_steady_ns() / MS_NS;
 }

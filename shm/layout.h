@@ -53,6 +53,7 @@ struct shm_log_marks {
 };
 
 #define SHM_ANY_NODE UINT64_MAX
+#define SHM_ALWAYS_FRESH_MS 0 /* no other node can have a later state */
 #define SHM_NEVER_FRESH_MS 1
 
 /* What the relay and attached readers know of replication. A server without it leaves zeros. */
@@ -65,8 +66,16 @@ struct shm_position {
     _Atomic uint64_t successor; /* the node that is to take over, once `epoch` is zero */
     /* Since when, on the monotonic clock, it may have acknowledged more than `committed`. */
     _Atomic int64_t ahead_since_ms;
-    /* Until when, on the monotonic clock, the published state is known to be the leader's. */
+    /* While it follows: whose history it has, and the highest epoch that it has seen. */
+    _Atomic uint64_t followed_log_id, followed_epoch;
+};
+
+/* What every attached read looks at, and a lone server seldom writes. */
+struct shm_clocks {
+    /* Until when, on the steady clock, the published state is known to be the leader's. */
     _Atomic int64_t fresh_until_ms;
+    /* The server's wall time is the steady clock plus the offset, and no earlier than the floor. */
+    _Atomic int64_t wall_offset_ns, wall_floor_ms;
 };
 
 /* Fields that change at different rates have cache lines of their own. */
@@ -85,11 +94,10 @@ struct shm_header {
     alignas(SHM_LINE) _Atomic int64_t valid_until_ms; /* on the monotonic clock */
     pthread_mutex_t owner;                            /* robust: the kernel marks a death here */
 
-    alignas(SHM_LINE) uint64_t unused[16];
-
+    alignas(SHM_LINE) struct shm_clocks clocks;
     alignas(SHM_LINE) struct shm_position position;
 
-    /* No read depends on these. An earlier release of the same layout leaves zeros. */
+    /* No read depends on these. */
     alignas(SHM_LINE) struct shm_log_marks log;
     alignas(SHM_LINE) struct shm_bulletin bulletin;
 };

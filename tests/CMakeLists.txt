@@ -36,7 +36,11 @@ target_link_libraries(embedding-host PRIVATE hotshelf)
 add_executable(threads programs/threads.c)
 target_link_libraries(threads PRIVATE hotshelf Threads::Threads)
 
+add_library(stepped-clock MODULE programs/stepped_clock.c)
+set_target_properties(stepped-clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 # All that the tests of the network need.
-add_custom_target(servers DEPENDS hotshelf_program embedding-host gated-server threads without-uring)
+add_custom_target(servers DEPENDS hotshelf_program embedding-host gated-server stepped-clock threads
+    without-uring)
 
 add_subdirectory(simulation)

@@ -60,6 +60,7 @@ typedef enum hotshelf_status {
     HOTSHELF_NOPERM = 27,
     HOTSHELF_READONLY = 28,
     HOTSHELF_LOADING = 29,
+    HOTSHELF_MASTERDOWN = 30,
 } hotshelf_status;
 
 HOTSHELF_API const char *hotshelf_status_word(hotshelf_status status);
@@ -142,6 +143,9 @@ typedef enum hotshelf_ack {
     HOTSHELF_ACK_REPLICA = 2, /* it survives the loss of the machine; not for hotshelf_open() */
 } hotshelf_ack;
 
+#define HOTSHELF_DEFAULT_STALENESS_MS 5000
+#define HOTSHELF_ANY_STALENESS UINT32_MAX
+
 /* Start from HOTSHELF_OPTIONS_INIT. Zero is each field's default, and null means all defaults. */
 typedef struct hotshelf_options {
     uint32_t size;       /* of this struct, so that it can grow */
@@ -149,7 +153,7 @@ typedef struct hotshelf_options {
 
     /*
      * An attached read normally answers from the last published state when the server is stopped
-     * or gone. With this set it fails instead, with -ESTALE.
+     * or gone, within `max_staleness_ms`. With this set it fails instead, with -ESTALE.
      */
     bool require_live;
 
@@ -168,8 +172,10 @@ typedef struct hotshelf_options {
     const char *tenant, *token;
 
     /*
-     * An attached read fails with -ESTALE if it might miss a write that was acknowledged this long
-     * ago, as on a follower that has lost its leader. No limit by default; give 200 or more.
+     * A read fails if it might miss a write that was acknowledged this long ago, as on a follower
+     * that has lost its leader: with -ESTALE if attached, and with HOTSHELF_MASTERDOWN if it is the
+     * server that finds so. Give 200 or more, or HOTSHELF_ANY_STALENESS. The default is
+     * HOTSHELF_DEFAULT_STALENESS_MS, and no limit for a server that has always been alone.
      */
     uint32_t max_staleness_ms;
 } hotshelf_options;

@@ -60,7 +60,7 @@ struct batch_header batch_original(const struct batch_header *stored)
 uint64_t batch_doubt_after(uint64_t doubtful, const struct batch_header *previous,
                            const struct batch_header *stored)
 {
-    if (stored->flags != BATCH_FOR_REPLICA)
+    if ((stored->flags & (BATCH_FOR_REPLICA | BATCH_RECEIVED)) != BATCH_FOR_REPLICA)
         return 0;
     if (stored->size > 0)
         return stored->number;

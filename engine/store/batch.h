@@ -14,9 +14,13 @@
 /* An epoch is a term times this, plus the starts since that term began with a promotion. */
 #define BATCH_TERM_EPOCHS UINT64_C(1000000)
 
+/* A promotion that may have lost writes begins a new era, too: see engine/id_skip.h. */
+#define BATCH_ERA_EPOCHS (BATCH_TERM_EPOCHS * 1000000)
+
 enum batch_flag {
     BATCH_FOR_REPLICA = 1, /* it was not to be acknowledged until a follower had it */
     BATCH_RECEIVED = 2,    /* this is a follower's copy, with a `durable` of its own */
+    BATCH_ACKED_EARLY = 4, /* if it is the last, writes after it may have been acknowledged */
 };
 
 /* In every format, the first eight bytes and the last eight of these 64 keep their meaning. */
@@ -77,6 +81,16 @@ static inline uint64_t batch_term(uint64_t epoch)
 static inline uint64_t batch_next_term(uint64_t epoch)
 {
     return (batch_term(epoch) + 1) * BATCH_TERM_EPOCHS;
+}
+
+static inline uint64_t batch_era(uint64_t epoch)
+{
+    return epoch / BATCH_ERA_EPOCHS;
+}
+
+static inline uint64_t batch_next_era(uint64_t epoch)
+{
+    return (batch_era(epoch) + 1) * BATCH_ERA_EPOCHS;
 }
 
 /*

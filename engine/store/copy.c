@@ -104,7 +104,9 @@ static int copy_files(struct copy *copy, struct files *from, struct failure *fai
     write_to(copy, (struct file_name){WITNESS_NAME}, witness_seal(copy->buffer, &copy->place.last));
     if (copy->error)
         return fail_errno(failure, copy->error, "cannot write the copy of %s", copy->name.text);
-    return 0;
+    close_file(copy);
+    copy->file = copy->to->open(copy->to, COPY_MARKER_NAME, FILES_WRITE);
+    return copy->file < 0 ? fail_errno(failure, copy->file, "cannot make " COPY_MARKER_NAME) : 0;
 }
 
 int copy_directory(struct files *from, struct files *to, struct copy_limit limit,

@@ -3,6 +3,9 @@
 
 #include "engine/store/recovery.h"
 
+/* An empty file, which says that the original may have gone on since: see engine/id_skip.h. */
+#define COPY_MARKER_NAME "copied"
+
 /* Where to stop. A checkpoint that is cut is followed by no batch. */
 struct copy_limit {
     uint64_t records_size; /* of the checkpoint */

@@ -10,7 +10,7 @@ add_executable(hotshelf_program
     backup.c call.c check.c completion.c console.c demo.c duplicate.c events.c export.c help.c
     import.c json.c main.c options.c pipeline.c reading.c relay.c serve.c shell.c tabulate.c target.c
     tenant.c words.c
-    ../cluster/election.c ../cluster/etcd.c ../cluster/registry.c
+    ../cluster/election.c ../cluster/etcd.c ../cluster/gateway.c ../cluster/registry.c
     ../replication/feed.c ../replication/relay.c)
 include(../console/sources.cmake)
 include(../transfer/sources.cmake)

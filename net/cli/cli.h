@@ -84,8 +84,8 @@ enum {
     "  --attach DIR    through the shared memory of the server on that data directory\n"           \
     "  --tenant NAME   log in, with the token in the environment's HOTSHELF_TOKEN\n"               \
     "  --require-live  attached reads fail, rather than answer, if it is stopped or gone\n"        \
-    "  --max-staleness DURATION\n"                                                                 \
-    "                  they fail if they might miss a write that old, as on a lagging follower\n"
+    "  --max-staleness DURATION|none\n"                                                            \
+    "                  with replication, reads fail if they might miss a write that old (5s)\n"
 
 /* Takes one of those flags. False for any other. */
 bool cli_target_option(struct cli_target *target, int flag);

@@ -37,8 +37,8 @@ static void take_option(struct server_options *options, int flag)
         options->client_memory = cli_size("--client-memory", CLIENT_MEMORY_MIN, SIZE_FLAG_MAX);
     else if (flag == 'e')
         engine->state.events_kept = (uint64_t)cli_integer("--events", 1, EVENTS_KEPT_MAX);
-    else if (flag == 'a')
-        engine->ack = (hotshelf_ack)cli_choice("--ack", server_ack_words);
+    else if (flag == 'w')
+        options->rewinds_clock = true;
     else if (flag == 'c')
         engine->state.manual_clock =
             cli_choice("--clock", (const char *[]){"real", "manual", NULL});
@@ -51,7 +51,20 @@ static void take_option(struct server_options *options, int flag)
 struct serving {
     struct server_options options;
     const char *etcd, *cluster;
+    int64_t lease_seconds; /* zero if it is not given */
+    bool has_ack;
 };
+
+static int64_t read_lease_seconds(void)
+{
+    int64_t lease_ms = cli_duration("--lease");
+    if (lease_ms % SECOND_MS != 0 || lease_ms < ELECTION_LEASE_SECONDS_MIN * SECOND_MS ||
+        lease_ms > ELECTION_LEASE_SECONDS_MAX * SECOND_MS)
+        exit(cli_error(CLI_UNUSABLE, "--lease must be whole seconds from %ds to %ds, not %s",
+                       ELECTION_LEASE_SECONDS_MIN, ELECTION_LEASE_SECONDS_MAX,
+                       QUOTE(bytes_of(optarg))));
+    return lease_ms / SECOND_MS;
+}
 
 /* Returns false for a flag that is not about replication. */
 static bool take_replication_option(struct serving *serving, int flag)
@@ -70,8 +83,13 @@ static bool take_replication_option(struct serving *serving, int flag)
         options->host = optarg;
     } else if (flag == 'E' || flag == 'C') {
         *(flag == 'E' ? &serving->etcd : &serving->cluster) = optarg;
+    } else if (flag == 'L') {
+        serving->lease_seconds = read_lease_seconds();
+    } else if (flag == 'A') {
+        serving->options.engine.ack = (hotshelf_ack)cli_choice("--ack", server_ack_words);
+        serving->has_ack = true;
     }
-    return strchr("RFTHEC", flag) != NULL;
+    return strchr("RFTHECLA", flag) != NULL;
 }
 
 static const char *fault_in_replication(const struct serving *serving)
@@ -81,6 +99,8 @@ static const char *fault_in_replication(const struct serving *serving)
     struct address host;
     if (!serving->etcd != !serving->cluster)
         return "--etcd and --cluster go together";
+    if (serving->lease_seconds && !serving->etcd)
+        return "--lease needs --etcd";
     if (serving->etcd && options->leader.port)
         return "--follow cannot go with --etcd, which says whom to follow";
     if (serving->etcd && server->tenants && !options->tenant)
@@ -104,9 +124,28 @@ static void complete_replication(struct serving *serving)
     options->has_relay |= serving->etcd != NULL;
     if (!options->host && options->has_relay && bind[strspn(bind, "0.:")])
         options->host = bind;
+    if (!serving->has_ack && (options->has_relay || options->leader.port))
+        serving->options.engine.ack = HOTSHELF_ACK_REPLICA;
     const char *fault = fault_in_replication(serving);
     if (fault)
         exit(cli_error(CLI_UNUSABLE, "%s", fault));
+}
+
+static void say_what_can_be_lost(const struct server_options *options)
+{
+    const struct replication_options *replication = &options->replication;
+    hotshelf_ack ack = options->engine.ack;
+    if (ack == HOTSHELF_ACK_MEMORY)
+        cli_error(CLI_OK, "under --ack memory, a crash can lose the last second of acknowledged "
+                          "writes, and stock that they claimed can be claimed again");
+    if (ack != HOTSHELF_ACK_REPLICA && (replication->has_relay || replication->leader.port))
+        cli_error(CLI_OK,
+                  "under --ack %s, a failover can lose any acknowledged writes that the follower "
+                  "lacks, and stock that they claimed can be claimed again%s",
+                  server_ack_words[ack],
+                  replication->mailbox ? ""
+                                       : "; a leader that has been replaced goes on answering "
+                                         "until it is told");
 }
 
 static struct serving read_options(int argc, char **argv)
@@ -116,7 +155,7 @@ static struct serving read_options(int argc, char **argv)
         {"bind", required_argument, NULL, 'b'},
         {"port", required_argument, NULL, 'p'},
         {"memory", required_argument, NULL, 'm'},
-        {"ack", required_argument, NULL, 'a'},
+        {"ack", required_argument, NULL, 'A'},
         {"clock", required_argument, NULL, 'c'},
         {"io", required_argument, NULL, 'i'},
         {"events", required_argument, NULL, 'e'},
@@ -130,6 +169,8 @@ static struct serving read_options(int argc, char **argv)
         {"advertise", required_argument, NULL, 'H'},
         {"etcd", required_argument, NULL, 'E'},
         {"cluster", required_argument, NULL, 'C'},
+        {"lease", required_argument, NULL, 'L'},
+        {"rewind-clock", no_argument, NULL, 'w'},
         {0},
     };
     struct serving serving = {{.dir = CLI_DEFAULT_DIR,
@@ -144,6 +185,8 @@ static struct serving read_options(int argc, char **argv)
     cli_expect_end(argc, argv);
     if (serving.options.tenants && serving.options.open_to_anyone)
         exit(cli_error(CLI_UNUSABLE, "--open-to-anyone cannot go with --tenants"));
+    if (serving.options.rewinds_clock && serving.options.engine.state.manual_clock)
+        exit(cli_error(CLI_UNUSABLE, "--rewind-clock cannot go with --clock manual"));
     complete_replication(&serving);
     return serving;
 }
@@ -168,6 +211,7 @@ static int run(const struct server_options *options)
     int reload_fd = options->tenants ? catch_signals(SIGHUP, SIGHUP) : -1;
     struct failure failure;
     struct server *server;
+    say_what_can_be_lost(options);
     if (server_open(&server, options, &failure))
         return cli_error(CLI_FAILED, "%s", failure.text);
     int stop_fd = catch_signals(SIGINT, SIGTERM);
@@ -192,7 +236,9 @@ static int serve(int argc, char **argv)
         return run(&serving.options);
     struct election *election;
     struct failure failure;
-    if (election_start(&election, serving.etcd, serving.cluster, &failure))
+    if (election_start(&election, serving.etcd, serving.cluster,
+                       serving.lease_seconds ? serving.lease_seconds : ELECTION_LEASE_SECONDS,
+                       &failure))
         return cli_error(CLI_UNUSABLE, "%s", failure.text);
     serving.options.replication.mailbox = election_mailbox(election);
     int status = run(&serving.options);
@@ -211,19 +257,22 @@ const struct subcommand cli_serve = {
     "  --port PORT        for the binary protocol and RESP (7400); 0 takes any free one\n"
     "  --memory SIZE      the most that the shared segment grows to, 16M to 32G (1G)\n"
     "  --ack LEVEL        reply once a write is synced (disk), or on a follower too (replica),\n"
-    "                     or at once, risking a second (memory)\n"
+    "                     or at once, risking a second (memory). The default is replica with\n"
+    "                     --relay-port, --follow or --etcd, and otherwise disk\n"
     "  --events N         how many each topic keeps, within --memory (1000000)\n"
     "  --checkpoint-after SIZE\n"
     "                     of new log, and no less than the last checkpoint's size (64M)\n"
     "  --client-memory SIZE\n"
     "                     for all clients' requests and replies; then the largest goes (2G)\n"
     "  --clock manual     move time only by CLOCK.SET, for tests\n"
+    "  --rewind-clock     if the stored time is ahead of the clock, bring it back\n"
     "  --io uring|epoll   insist on one event loop (io_uring, or epoll where that is blocked)\n"
     "  --relay-port PORT  let followers connect there; 0 takes any free one\n"
     "  --follow HOST:PORT follow the leader with that relay port, or that port\n"
     "  --follow-as NAME   the tenant to log in to a leader as, with HOTSHELF_TOKEN\n"
     "  --etcd URL,...     elect a leader there, among the nodes of\n"
     "  --cluster NAME     which is also the name for Sentinel clients\n"
+    "  --lease DURATION   how long after a leader is lost a follower takes over, 2s to 60s (3s)\n"
     "  --advertise HOST   how other nodes and clients reach this one (as --bind)\n",
     serve,
 };

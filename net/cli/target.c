@@ -1,4 +1,5 @@
 /* The options by which a subcommand is told where the server is. */
+#include "engine/units.h"
 #include "net/cli/cli.h"
 #include "net/server/server.h"
 
@@ -19,7 +20,9 @@ bool cli_target_option(struct cli_target *target, int flag)
     else if (flag == CLI_FLAG_NODES)
         target->nodes = optarg;
     else if (flag == CLI_FLAG_MAX_STALENESS)
-        target->max_staleness_ms = (uint32_t)cli_duration("--max-staleness");
+        target->max_staleness_ms = is_word(bytes_of(optarg), "none")
+                                       ? HOTSHELF_ANY_STALENESS
+                                       : (uint32_t)cli_duration("--max-staleness");
     return flag >= CLI_FLAG_HOST;
 }
 
@@ -29,8 +32,6 @@ hotshelf *cli_target_open(const struct cli_target *target)
         exit(cli_error(CLI_UNUSABLE, "--attach cannot go with --host or --port"));
     if (target->nodes && (target->dir || target->host || target->port))
         exit(cli_error(CLI_UNUSABLE, "--nodes cannot go with --attach, --host or --port"));
-    if (target->max_staleness_ms && !target->dir)
-        exit(cli_error(CLI_UNUSABLE, "--max-staleness needs --attach"));
     hotshelf_options options = HOTSHELF_OPTIONS_INIT;
     options.require_live = target->require_live;
     options.max_staleness_ms = target->max_staleness_ms;

@@ -4,6 +4,7 @@
 #include "net/wire/local.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -120,18 +121,34 @@ bool attachment_silent(const struct attachment *attachment)
            atomic_load_explicit(&attachment->segment.header->valid_until_ms, memory_order_relaxed);
 }
 
-int64_t attachment_staleness_ms(const struct attachment *attachment)
+int attachment_check_staleness(const struct attachment *attachment, uint32_t bound_ms,
+                               struct failure *failure)
 {
     const struct shm_header *header = attachment->segment.header;
-    if (!attachment->segment.base)
-        return UNSET;
     /* Pairs with the release in replication_announce(): a later read sees what was published. */
-    int64_t fresh_ms = atomic_load_explicit(&header->position.fresh_until_ms, memory_order_acquire);
-    int64_t valid_ms = atomic_load_explicit(&header->valid_until_ms, memory_order_relaxed);
+    int64_t fresh_ms = atomic_load_explicit(&header->clocks.fresh_until_ms, memory_order_acquire);
+    if (bound_ms == HOTSHELF_ANY_STALENESS || (fresh_ms == SHM_ALWAYS_FRESH_MS && bound_ms == 0))
+        return 0;
     if (fresh_ms == SHM_NEVER_FRESH_MS)
-        return UNSET;
-    int64_t stale_ms = time_steady_ms() - (fresh_ms ? MIN(fresh_ms, valid_ms) : valid_ms);
-    return MAX(stale_ms, 0);
+        return fail(failure, -ESTALE, "it is not known how far out of date the data on %s is",
+                    attachment->dir);
+    if (fresh_ms == SHM_ALWAYS_FRESH_MS)
+        fresh_ms = atomic_load_explicit(&header->valid_until_ms, memory_order_relaxed);
+    int64_t stale_ms = time_steady_ms() - fresh_ms;
+    if (stale_ms > (bound_ms ? bound_ms : HOTSHELF_DEFAULT_STALENESS_MS))
+        return fail(failure, -ESTALE, "the data on %s may be %" PRId64 " ms out of date",
+                    attachment->dir, stale_ms);
+    return 0;
+}
+
+/* The server's, and not this process's own: that may have taken a step which the server has not. */
+static int64_t attachment_wall_ms(const struct attachment *attachment)
+{
+    const struct shm_clocks *clocks = &attachment->segment.header->clocks;
+    /* Pairs with the release in wall_clock_read(): the floor is at least as new. */
+    int64_t offset_ns = atomic_load_explicit(&clocks->wall_offset_ns, memory_order_acquire);
+    int64_t floor_ms = atomic_load_explicit(&clocks->wall_floor_ms, memory_order_relaxed);
+    return MIN(MAX((time_steady_ns() + offset_ns) / MS_NS, floor_ms), TIME_MAX_MS);
 }
 
 static int open_link(struct attachment *attachment, struct link *link)
@@ -163,10 +180,10 @@ bool attachment_read(struct attachment *attachment, const struct request *reques
     size_t start = reply->out->size;
     for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
         /* The clock first: a view is then never older than the time that it is read at. */
-        if (request->command->flags & COMMAND_TIMED)
-            attachment->clock_ms = MAX(attachment->clock_ms, time_wall_ms());
+        int64_t clock_ms =
+            request->command->flags & COMMAND_TIMED ? attachment_wall_ms(attachment) : 0;
         struct view view = view_published(&attachment->segment);
-        state_read(&view, request, attachment->clock_ms, reply);
+        state_read(&view, request, clock_ms, reply);
         if (!view.lapped) {
             attachment->counters[HOTSHELF_LOCAL_READS]++;
             return true;

@@ -8,7 +8,6 @@ struct attachment {
     const char *dir;
     struct segment segment; /* unmapped if the server's layout is not this library's */
     int asking_fd;          /* a request to the dead server's successor that is not yet answered */
-    int64_t clock_ms;       /* the latest that a read has used */
     uint64_t counters[HOTSHELF_ATTACHMENTS + 1];
 };
 
@@ -22,8 +21,12 @@ bool attachment_refresh(struct attachment *attachment);
 /* Whether a live server has missed its heartbeat. */
 bool attachment_silent(const struct attachment *attachment);
 
-/* How long ago its data was last known to be the leader's; UNSET if never, or if it cannot tell. */
-int64_t attachment_staleness_ms(const struct attachment *attachment);
+/*
+ * Whether reads may use the mapped state under that bound, which is as in hotshelf_options.
+ * Returns 0 or -ESTALE.
+ */
+int attachment_check_staleness(const struct attachment *attachment, uint32_t bound_ms,
+                               struct failure *failure);
 
 /* Opens a link for writes: rings, or the socket itself if the layout is another. */
 int attachment_link(struct attachment *attachment, struct link *link, struct failure *failure);

@@ -7,7 +7,6 @@
 #include "net/wire/binary.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 
 #define QUEUE_FULL (64 * KIB) /* a send passes the queue on once it is this long */
@@ -131,6 +130,8 @@ static int read_locally(hotshelf *handle, const struct command *command, const h
     if (handle->options.require_live && (!alive || attachment_silent(attachment)))
         return fail(&handle->failure, -ESTALE, "the server on %s is %s", handle->address,
                     alive ? "not running" : "gone");
+    if (attachment_check_staleness(attachment, handle->options.max_staleness_ms, &handle->failure))
+        return -ESTALE;
     struct request request;
     struct refusal refusal;
     int refused = bind_copy(handle, command, args, count, &request, &refusal);
@@ -148,23 +149,6 @@ static int read_locally(hotshelf *handle, const struct command *command, const h
         return NOT_LOCAL;
     binary_end_frame(reply.out, 0);
     return !reply.out->failed && take_local_reply(handle) ? 0 : NOT_LOCAL;
-}
-
-static int check_staleness(hotshelf *handle)
-{
-    struct attachment *attachment = &handle->attachment;
-    if (attachment->segment.base)
-        attachment_refresh(attachment);
-    else if (!handle->remote_owed)
-        handle_link(handle); /* a node that has caught up sends its clients away, to attach anew */
-    int64_t stale_ms = attachment_staleness_ms(attachment);
-    if (stale_ms == UNSET)
-        return fail(&handle->failure, -ESTALE, "it is not known how stale the data on %s is",
-                    handle->address);
-    if (stale_ms > handle->options.max_staleness_ms)
-        return fail(&handle->failure, -ESTALE, "the data on %s may be %" PRId64 " ms out of date",
-                    handle->address, stale_ms);
-    return 0;
 }
 
 /* The time that a request spends blocking must not count against the server. */
@@ -215,8 +199,6 @@ static int send_command(hotshelf *handle, const struct command *command, const c
     int result =
         handle->link_error ? report_link_error(handle) : check_arguments(handle, args, count);
     bool reads = command && command->flags & COMMAND_READ;
-    if (result == 0 && reads && handle->options.max_staleness_ms && !handle->port && !handle->nodes)
-        result = check_staleness(handle);
     if (result == 0) {
         bool local = reads && handle->attachment.segment.base && !handle->remote_owed &&
                      !handle->in_transaction;
@@ -278,6 +260,12 @@ static int take_reply(hotshelf *handle, const hotshelf_value **reply)
     return (int)status_of_error(text);
 }
 
+static bool means_another_node(int result)
+{
+    return result == HOTSHELF_READONLY || result == HOTSHELF_LOADING ||
+           result == HOTSHELF_MASTERDOWN;
+}
+
 int hotshelf_receive(hotshelf *handle, const hotshelf_value **reply)
 {
     const hotshelf_value *ignored;
@@ -287,7 +275,7 @@ int hotshelf_receive(hotshelf *handle, const hotshelf_value **reply)
         return fail(&handle->failure, -EINVAL, "no reply is owed");
     handle->last_received++;
     int result = take_reply(handle, reply);
-    if (handle->nodes && (result == HOTSHELF_READONLY || result == HOTSHELF_LOADING))
+    if (handle->nodes && means_another_node(result))
         handle->nodes->has_moved = true;
     if (handle->last_received == handle->last_remote) {
         handle->remote_owed = false;
@@ -362,8 +350,7 @@ static int call_leader(hotshelf *handle, const struct command *command, const ho
         uint32_t last_sent = handle->last_sent;
         int result = call_once(handle, command, command->name, args, count, reply);
         bool was_sent = handle->last_sent != last_sent;
-        bool may_pass = result < 0 || result == HOTSHELF_TRYAGAIN || result == HOTSHELF_READONLY ||
-                        result == HOTSHELF_LOADING;
+        bool may_pass = result < 0 || result == HOTSHELF_TRYAGAIN || means_another_node(result);
         if (was_sent && result < 0 && !may_resend(handle, command, args, count))
             return result;
         if (was_sent && !may_pass && !says_nothing_of_earlier_try(result))

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <inttypes.h>
 #include <sodium.h>
 #include <stdlib.h>
 
@@ -87,6 +88,33 @@ static int link_to_leader(hotshelf *handle)
     return result > 0 ? refuse_login(handle, result) : result;
 }
 
+static int open_link(hotshelf *handle)
+{
+    if (handle->nodes)
+        return link_to_leader(handle);
+    int error =
+        handle->port
+            ? link_connect_tcp(&handle->link, handle->address, handle->port, &handle->failure)
+            : attachment_link(&handle->attachment, &handle->link, &handle->failure);
+    handle->link_attachment = handle->attachment.counters[HOTSHELF_ATTACHMENTS];
+    return error || !handle->options.tenant ? error : log_in(handle);
+}
+
+/* For the reads that the server answers. */
+static int send_staleness_bound(hotshelf *handle)
+{
+    uint32_t bound_ms = handle->options.max_staleness_ms;
+    char bound[sizeof "4294967295ms"] = "none";
+    if (bound_ms != HOTSHELF_ANY_STALENESS)
+        g_snprintf(bound, sizeof bound, "%" PRIu32 "ms", bound_ms);
+    int result = link_ask(&handle->link, (const char *[]){"MAXSTALENESS", bound, NULL}, NULL);
+    if (result == 0)
+        return 0;
+    link_close(&handle->link);
+    return fail_errno(&handle->failure, result < 0 ? result : -ENOTSUP,
+                      "cannot tell %s how stale a read may be", handle->address);
+}
+
 int handle_link(hotshelf *handle)
 {
     if (link_is_current(handle))
@@ -99,14 +127,8 @@ int handle_link(hotshelf *handle)
     if (handle->embedded && embedded_failure(handle->embedded))
         return fail(&handle->failure, -EIO, "the engine has stopped: %s",
                     embedded_failure(handle->embedded));
-    if (handle->nodes)
-        return link_to_leader(handle);
-    int error =
-        handle->port
-            ? link_connect_tcp(&handle->link, handle->address, handle->port, &handle->failure)
-            : attachment_link(&handle->attachment, &handle->link, &handle->failure);
-    handle->link_attachment = handle->attachment.counters[HOTSHELF_ATTACHMENTS];
-    return error || !handle->options.tenant ? error : log_in(handle);
+    int result = open_link(handle);
+    return result || !handle->options.max_staleness_ms ? result : send_staleness_bound(handle);
 }
 
 static int attach(hotshelf *handle)

@@ -15,9 +15,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define LEASE_SECONDS 3
-#define LEASE_TRUSTED_MS 2700 /* from when its renewal was sent; the rest is for drift */
-#define RENEW_EVERY_MS 400
+#define LEASE_TRUSTED_MS_A_SECOND 900 /* from when its renewal was sent; the rest is for drift */
+#define RENEWALS_A_LEASE 8
+#define ALARM_EVERY_MS 1000
 #define ROUND_MS 100
 #define SERVER_HUNG_AFTER_MS 2000
 #define DEFER_MS 1000    /* to the node that is to have the first try */
@@ -32,14 +32,16 @@ struct election {
 
     struct cluster_wish wish;
     struct cluster_news news;
-    int64_t lease, renewed_ms;
-    int64_t vacant_since_ms;
+    int64_t lease_seconds; /* to ask for */
+    struct etcd_lease lease;
+    int64_t lease_lost_ms; /* when it last found that its lease had gone */
+    int64_t vacant_since_ms, alarm_read_ms;
     struct failure failure;
 };
 
 static bool holds_lead(const struct election *election)
 {
-    return election->news.has_leader && election->registry.leader_lease == election->lease;
+    return election->news.has_leader && election->registry.leader_lease == election->lease.id;
 }
 
 static bool server_works(const struct election *election)
@@ -48,19 +50,20 @@ static bool server_works(const struct election *election)
 }
 
 /* A leader that has hung lets its lease run out. A follower may just be loading. */
-static int keep_lease(struct election *election)
+static int keep_lease(struct election *election, bool at_once)
 {
-    struct etcd *etcd = &election->registry.etcd;
-    int64_t now_ms = time_steady_ms();
-    if (election->lease && (now_ms - election->renewed_ms < RENEW_EVERY_MS ||
-                            (holds_lead(election) && !server_works(election))))
+    struct gateway *etcd = &election->registry.etcd;
+    struct etcd_lease *lease = &election->lease;
+    bool is_due = at_once || time_steady_ms() - lease->renewed_ms >=
+                                 lease->seconds * SECOND_MS / RENEWALS_A_LEASE;
+    if (lease->id && (!is_due || (holds_lead(election) && !server_works(election))))
         return 0;
-    int error = election->lease ? etcd_renew(etcd, election->lease, &election->failure) : -ENOENT;
-    if (error == -ENOENT)
-        error = etcd_grant(etcd, LEASE_SECONDS, &election->lease, &election->failure);
-    if (!error)
-        election->renewed_ms = now_ms;
-    return error;
+    int error = lease->id ? etcd_renew(etcd, lease, &election->failure) : -ENOENT;
+    if (error != -ENOENT)
+        return error;
+    if (lease->id)
+        election->lease_lost_ms = time_steady_ms();
+    return etcd_grant(etcd, election->lease_seconds, lease, &election->failure);
 }
 
 static bool is_ahead(const struct member *a, const struct member *b)
@@ -83,26 +86,46 @@ static bool may_lead(const struct election *election)
 {
     const struct cluster_record *record = &election->news.record;
     uint64_t self = election->wish.self.node;
-    int64_t vacant_ms = time_steady_ms() - election->vacant_since_ms;
+    int64_t now_ms = time_steady_ms();
+    int64_t vacant_ms = now_ms - election->vacant_since_ms;
     if (!server_works(election) || election->wish.is_stopping)
         return false;
     if (record->epoch == 0)
         return may_found(election, vacant_ms);
     uint64_t first = record->is_handover ? record->follower : record->leader;
+    /* If this node's lease has gone too, etcd has dropped them all, and the first may be well. */
+    bool is_first_gone =
+        !cluster_find(&election->news, first) && now_ms - election->lease_lost_ms >= DEFER_MS;
     return (self == record->leader || self == record->follower) &&
            election->wish.log_id == record->log_id &&
-           (self == first || !cluster_find(&election->news, first) || vacant_ms >= DEFER_MS);
+           (self == first || is_first_gone || vacant_ms >= DEFER_MS);
 }
 
-/* A leader that comes back keeps its listed follower. A follower that takes over has none yet. */
+/* Whether this node is known to have every write that an earlier leader acknowledged. */
+static bool has_everything(const struct election *election)
+{
+    const struct cluster_record *old = &election->news.record;
+    if (old->epoch == 0)
+        return batch_term(election->wish.epoch_seen) == 0;
+    return old->leader == election->wish.self.node || old->is_handover || old->is_synchronous;
+}
+
+/*
+ * A leader that comes back keeps its listed follower, unless that has to catch up before it is
+ * synchronous. A follower that takes over has none yet.
+ */
 static int take_lead(struct election *election)
 {
     const struct cluster_record *old = &election->news.record;
     const struct cluster_wish *wish = &election->wish;
-    struct cluster_record record = {batch_next_term(MAX(old->epoch, wish->epoch_seen)),
-                                    wish->log_id, wish->self.node,
-                                    old->leader == wish->self.node ? old->follower : 0};
-    return registry_swap(&election->registry, REGISTRY_TAKE, &record, election->lease,
+    uint64_t epoch = MAX(old->epoch, wish->epoch_seen);
+    bool keeps_follower =
+        old->leader == wish->self.node && (old->is_synchronous || !wish->is_synchronous);
+    struct cluster_record record = {
+        has_everything(election) ? batch_next_term(epoch) : batch_next_era(epoch), wish->log_id,
+        wish->self.node, keeps_follower ? old->follower : 0,
+        .is_synchronous = wish->is_synchronous};
+    return registry_swap(&election->registry, REGISTRY_TAKE, &record, election->lease.id,
                          &election->failure);
 }
 
@@ -129,17 +152,27 @@ static bool must_enrol(const struct election *election)
 {
     const struct member *self = &election->wish.self;
     const struct member *entry = cluster_find(&election->news, self->node);
-    return election->registry.own_lease != election->lease ||
-           (election->news.record.epoch == 0 && entry &&
-            (entry->epoch != self->epoch || entry->batch != self->batch));
+    if (election->registry.own_lease != election->lease.id)
+        return true;
+    return entry && (entry->is_healthy != self->is_healthy ||
+                     (election->news.record.epoch == 0 &&
+                      (entry->epoch != self->epoch || entry->batch != self->batch)));
+}
+
+/* Its entry may have gone with its lease, which only a renewal shows. */
+static int enrol(struct election *election)
+{
+    int error = keep_lease(election, true);
+    return error ? error
+                 : registry_enrol(&election->registry, &election->wish.self, election->lease.id,
+                                  &election->failure);
 }
 
 /* Returns 1 if it has changed something, and should look again. */
 static int act(struct election *election)
 {
     if (must_enrol(election))
-        return registry_enrol(&election->registry, &election->wish.self, election->lease,
-                              &election->failure);
+        return enrol(election);
     if (election->news.has_leader) {
         election->vacant_since_ms = UNSET;
         return holds_lead(election) ? serve_as_leader(election) : 0;
@@ -153,7 +186,11 @@ static void name_problem(struct election *election, int error)
     struct cluster_news *news = &election->news;
     const struct cluster_record *record = &news->record;
     news->problem[0] = 0;
-    if (error)
+    if (news->alarm[0])
+        g_snprintf(news->problem, sizeof news->problem,
+                   "etcd has the alarm %s and takes no write, so there can be no failover%s%.150s",
+                   news->alarm, error ? "; " : "", error ? election->failure.text : "");
+    else if (error)
         g_strlcpy(news->problem, election->failure.text, sizeof news->problem);
     else if (!news->has_leader && record->epoch > 0 && !cluster_find(news, record->leader) &&
              !cluster_find(news, record->follower))
@@ -163,22 +200,39 @@ static void name_problem(struct election *election, int error)
             record->leader);
 }
 
+static void watch_alarm(struct election *election)
+{
+    _Static_assert(sizeof election->news.alarm == ETCD_ALARM_SIZE, "it holds any alarm's name");
+    int64_t now_ms = time_steady_ms();
+    if (now_ms - election->alarm_read_ms < ALARM_EVERY_MS)
+        return;
+    election->alarm_read_ms = now_ms;
+    etcd_read_alarm(&election->registry.etcd, election->news.alarm, &(struct failure){""});
+}
+
 /* The lease is trusted only along with a read after its renewal, which takes a quorum. */
 static void take_round(struct election *election)
 {
     struct cluster_news *news = &election->news;
+    const struct etcd_lease *lease = &election->lease;
     uint64_t self = election->wish.self.node;
-    int result = keep_lease(election);
+    election->wish.self.is_healthy &= server_works(election);
+    int result = keep_lease(election, false);
+    /* Under an alarm, a node that has just started gets no lease, and must still learn why. */
+    bool is_reached = result != 0 && !lease->id;
     for (bool looks = result == 0; looks; looks = result > 0 && !election->is_stopping) {
-        int64_t read_ms = time_steady_ms();
         if ((result = registry_read(&election->registry, self, news, &election->failure)))
             break;
-        news->read_ms = read_ms;
+        is_reached = true;
+        news->read_ms = election->registry.etcd.sent_ms;
+        news->lease_ms = lease->seconds * SECOND_MS;
         news->is_leader = holds_lead(election) && news->record.leader == self;
         if (news->is_leader)
-            news->lease_until_ms = election->renewed_ms + LEASE_TRUSTED_MS;
+            news->lease_until_ms = lease->renewed_ms + lease->seconds * LEASE_TRUSTED_MS_A_SECOND;
         result = act(election);
     }
+    if (is_reached)
+        watch_alarm(election);
     name_problem(election, MIN(result, 0));
 }
 
@@ -208,8 +262,8 @@ static void *run(void *context)
         if (link_wait(election->mailbox.wish_fd, POLLIN, ROUND_MS) == 0)
             eventfd_read(election->mailbox.wish_fd, &(eventfd_t){0});
     }
-    if (election->lease)
-        etcd_revoke(&election->registry.etcd, election->lease, &election->failure);
+    if (election->lease.id)
+        etcd_revoke(&election->registry.etcd, &election->lease, &election->failure);
     return NULL;
 }
 
@@ -233,7 +287,7 @@ static int start_thread(struct election *election)
 }
 
 int election_start(struct election **result, const char *urls, const char *name,
-                   struct failure *failure)
+                   int64_t lease_seconds, struct failure *failure)
 {
     if (!is_name(name))
         return fail(failure, -EINVAL,
@@ -243,9 +297,11 @@ int election_start(struct election **result, const char *urls, const char *name,
     *election = (struct election){
         {name, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), PTHREAD_MUTEX_INITIALIZER, .news_fd = -1},
         .registry.prefix = g_strconcat("/hotshelf/", name, "/", NULL),
+        .lease_seconds = lease_seconds,
         .vacant_since_ms = UNSET};
-    int error = election->mailbox.wish_fd < 0 ? fail_errno(failure, -errno, "cannot start")
-                                              : etcd_open(&election->registry.etcd, urls, failure);
+    int error = election->mailbox.wish_fd < 0
+                    ? fail_errno(failure, -errno, "cannot start")
+                    : gateway_open(&election->registry.etcd, urls, failure);
     if (!error && (error = start_thread(election)))
         fail_errno(failure, error, "cannot start a thread");
     if (error)
@@ -268,7 +324,7 @@ void election_stop(struct election *election)
     }
     if (election->mailbox.wish_fd >= 0)
         close(election->mailbox.wish_fd);
-    etcd_close(&election->registry.etcd);
+    gateway_close(&election->registry.etcd);
     g_free(election->registry.prefix);
     g_free(election);
 }

@@ -10,11 +10,15 @@
 #include "net/cluster/mailbox.h"
 #include "shm/failure.h"
 
+#define ELECTION_LEASE_SECONDS 3
+#define ELECTION_LEASE_SECONDS_MIN 2 /* etcd's */
+#define ELECTION_LEASE_SECONDS_MAX 60
+
 struct election;
 
 /* The thread waits for a server to make a wish in the mailbox. It takes no signals. */
 int election_start(struct election **result, const char *urls, const char *name,
-                   struct failure *failure);
+                   int64_t lease_seconds, struct failure *failure);
 
 struct mailbox *election_mailbox(struct election *election);
 

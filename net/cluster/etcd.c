@@ -1,63 +1,6 @@
 #include "net/cluster/etcd.h"
 
-#include "engine/status.h"
-#include "shm/buffer.h"
-
 #include <errno.h>
-
-#define CALL_MAX_MS 800L /* so that a lease of three seconds leaves time to try other members */
-#define REPLY_MAX MIB
-
-static int add_url(GPtrArray *urls, const char *given, struct failure *failure)
-{
-    g_autofree char *full = g_strconcat(strstr(given, "://") ? "" : "http://", given, NULL);
-    g_autoptr(GUri) uri = g_uri_parse(full, G_URI_FLAGS_NONE, NULL);
-    const char *scheme = uri ? g_uri_get_scheme(uri) : "";
-    if ((strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0) || !g_uri_get_host(uri) ||
-        !*g_uri_get_host(uri) || g_uri_get_userinfo(uri) || strlen(g_uri_get_path(uri)) > 1 ||
-        g_uri_get_query(uri))
-        return fail(failure, -EINVAL, "an etcd URL is like http://10.0.0.1:2379, not %s",
-                    QUOTE(bytes_of(given)));
-    if (urls->len == ETCD_URLS_MAX)
-        return fail(failure, -EINVAL, "there may be %d etcd URLs", ETCD_URLS_MAX);
-    g_ptr_array_add(urls, g_uri_join(G_URI_FLAGS_NONE, scheme, NULL, g_uri_get_host(uri),
-                                     g_uri_get_port(uri), "", NULL, NULL));
-    return 0;
-}
-
-static size_t take_reply(char *data, size_t unit, size_t count, void *context)
-{
-    struct buffer *reply = context;
-    buffer_append(reply, data, unit * count);
-    return reply->failed || reply->size > REPLY_MAX ? 0 : unit * count;
-}
-
-int etcd_open(struct etcd *etcd, const char *urls, struct failure *failure)
-{
-    g_auto(GStrv) given = g_strsplit(urls, ",", -1);
-    GPtrArray *taken = g_ptr_array_new();
-    int error = 0;
-    for (char **url = given; !error && *url; url++)
-        if (*g_strstrip(*url))
-            error = add_url(taken, *url, failure);
-    if (!error && taken->len == 0)
-        error = fail(failure, -EINVAL, "--etcd names no URL");
-    g_ptr_array_add(taken, NULL);
-    *etcd = (struct etcd){curl_easy_init(), (char **)g_ptr_array_free(taken, false)};
-    if (error || !etcd->curl)
-        return error ? error : fail(failure, -ENOMEM, "cannot start libcurl");
-    curl_easy_setopt(etcd->curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(etcd->curl, CURLOPT_PROXY, ""); /* whatever the environment says */
-    curl_easy_setopt(etcd->curl, CURLOPT_TIMEOUT_MS, CALL_MAX_MS);
-    curl_easy_setopt(etcd->curl, CURLOPT_WRITEFUNCTION, take_reply);
-    return 0;
-}
-
-void etcd_close(struct etcd *etcd)
-{
-    curl_easy_cleanup(etcd->curl);
-    g_strfreev(etcd->urls);
-}
 
 /* The gateway writes 64-bit numbers as strings, and leaves out whatever is zero or false. */
 int64_t etcd_number(json_object *object, const char *key)
@@ -69,35 +12,6 @@ const char *etcd_text(json_object *object, const char *key)
 {
     const char *text = json_object_get_string(json_object_object_get(object, key));
     return text ? text : "";
-}
-
-/* Frees the request. Gives null if it fails. */
-static json_object *call(struct etcd *etcd, const char *route, json_object *request,
-                         struct failure *failure)
-{
-    const char *member = etcd->urls[etcd->current];
-    g_autofree char *url = g_strconcat(member, "/v3/", route, NULL);
-    struct buffer text = {0};
-    curl_easy_setopt(etcd->curl, CURLOPT_URL, url);
-    curl_easy_setopt(etcd->curl, CURLOPT_COPYPOSTFIELDS, json_object_to_json_string(request));
-    curl_easy_setopt(etcd->curl, CURLOPT_WRITEDATA, &text);
-    json_object_put(request);
-    CURLcode code = curl_easy_perform(etcd->curl);
-    buffer_append(&text, "", 1);
-    json_object *reply = code || text.failed ? NULL : json_tokener_parse(text.data);
-    buffer_free(&text);
-    json_object *result = json_object_object_get(reply, "result"); /* a stream wraps its reply */
-    if (json_object_object_get(result ? result : reply, "header"))
-        return reply;
-    if (code)
-        fail(failure, 0, "cannot reach etcd at %s: %s", member, curl_easy_strerror(code));
-    else if (*etcd_text(reply, "error"))
-        fail(failure, 0, "etcd at %s says %s", member, QUOTE(bytes_of(etcd_text(reply, "error"))));
-    else
-        fail(failure, 0, "%s is not etcd's v3 JSON gateway", member);
-    json_object_put(reply);
-    etcd->current = etcd->urls[etcd->current + 1] ? etcd->current + 1 : 0;
-    return NULL;
 }
 
 static json_object *with(const char *key, json_object *value)
@@ -120,31 +34,68 @@ static char *decode(const char *encoded)
     return g_strndup(bytes ? (const char *)bytes : "", size);
 }
 
-int etcd_grant(struct etcd *etcd, int64_t seconds, int64_t *lease, struct failure *failure)
+static json_object *with_id(const struct etcd_lease *lease)
 {
-    g_autoptr(json_object) reply =
-        call(etcd, "lease/grant", with("TTL", json_object_new_int64(seconds)), failure);
-    *lease = etcd_number(reply, "ID");
+    return with("ID", json_object_new_int64(lease->id));
+}
+
+/* A lease that a losing request was granted has no keys, and runs out. */
+int etcd_grant(struct gateway *etcd, int64_t seconds, struct etcd_lease *lease,
+               struct failure *failure)
+{
+    g_autoptr(json_object) reply = gateway_call(
+        etcd, GATEWAY_HEDGED, "lease/grant", with("TTL", json_object_new_int64(seconds)), failure);
+    *lease =
+        (struct etcd_lease){etcd_number(reply, "ID"), etcd->sent_ms, etcd_number(reply, "TTL")};
     return reply ? 0 : -EIO;
 }
 
-int etcd_revoke(struct etcd *etcd, int64_t lease, struct failure *failure)
+int etcd_revoke(struct gateway *etcd, const struct etcd_lease *lease, struct failure *failure)
 {
     g_autoptr(json_object) reply =
-        call(etcd, "lease/revoke", with("ID", json_object_new_int64(lease)), failure);
+        gateway_call(etcd, GATEWAY_HEDGED, "lease/revoke", with_id(lease), failure);
     return reply ? 0 : -EIO;
 }
 
-int etcd_renew(struct etcd *etcd, int64_t lease, struct failure *failure)
+int etcd_renew(struct gateway *etcd, struct etcd_lease *lease, struct failure *failure)
 {
     g_autoptr(json_object) reply =
-        call(etcd, "lease/keepalive", with("ID", json_object_new_int64(lease)), failure);
+        gateway_call(etcd, GATEWAY_HEDGED, "lease/keepalive", with_id(lease), failure);
     if (!reply)
         return -EIO;
-    return etcd_number(json_object_object_get(reply, "result"), "TTL") > 0 ? 0 : -ENOENT;
+    int64_t seconds = etcd_number(json_object_object_get(reply, "result"), "TTL");
+    if (seconds <= 0)
+        return -ENOENT;
+    *lease = (struct etcd_lease){lease->id, etcd->sent_ms, seconds};
+    return 0;
 }
 
-int etcd_list(struct etcd *etcd, const char *prefix,
+static size_t length_of(json_object *array)
+{
+    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+/* A member's status lists them, as "memberID:1 alarm:NOSPACE". The alarm route would be a write. */
+int etcd_read_alarm(struct gateway *etcd, char alarm[ETCD_ALARM_SIZE], struct failure *failure)
+{
+    g_autoptr(json_object) reply =
+        gateway_call(etcd, GATEWAY_HEDGED, "maintenance/status", json_object_new_object(), failure);
+    if (!reply)
+        return -EIO;
+    alarm[0] = 0;
+    json_object *errors = json_object_object_get(reply, "errors");
+    for (size_t i = 0; i < length_of(errors); i++) {
+        const char *text = json_object_get_string(json_object_array_get_idx(errors, i));
+        const char *name = text ? strstr(text, "alarm:") : NULL;
+        if (!name)
+            continue;
+        name += strlen("alarm:");
+        g_strlcpy(alarm, name, MIN(strspn(name, G_CSET_A_2_Z "_") + 1, ETCD_ALARM_SIZE));
+    }
+    return 0;
+}
+
+int etcd_list(struct gateway *etcd, const char *prefix,
               void (*visit)(void *context, const struct etcd_entry *entry), void *context,
               struct failure *failure)
 {
@@ -152,11 +103,9 @@ int etcd_list(struct etcd *etcd, const char *prefix,
     end[strlen(end) - 1]++;
     json_object *request = with("key", encode(prefix));
     json_object_object_add(request, "range_end", encode(end));
-    g_autoptr(json_object) reply = call(etcd, "kv/range", request, failure);
+    g_autoptr(json_object) reply = gateway_call(etcd, GATEWAY_HEDGED, "kv/range", request, failure);
     json_object *pairs = json_object_object_get(reply, "kvs");
-    size_t count =
-        json_object_is_type(pairs, json_type_array) ? json_object_array_length(pairs) : 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < length_of(pairs); i++) {
         json_object *pair = json_object_array_get_idx(pairs, i);
         g_autofree char *key = decode(etcd_text(pair, "key"));
         g_autofree char *text = decode(etcd_text(pair, "value"));
@@ -201,8 +150,8 @@ void etcd_delete(json_object *transaction, const char *key)
                           with("request_delete_range", with("key", encode(key))));
 }
 
-int etcd_commit(struct etcd *etcd, json_object *transaction, struct failure *failure)
+int etcd_commit(struct gateway *etcd, json_object *transaction, struct failure *failure)
 {
-    g_autoptr(json_object) reply = call(etcd, "kv/txn", transaction, failure);
+    g_autoptr(json_object) reply = gateway_call(etcd, GATEWAY_ONCE, "kv/txn", transaction, failure);
     return reply ? json_object_get_boolean(json_object_object_get(reply, "succeeded")) : -EIO;
 }

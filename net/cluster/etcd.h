@@ -1,32 +1,25 @@
-/* As much of etcd's v3 JSON gateway as an election needs. Every call blocks. */
+/* As much of etcd's v3 API as an election needs. Every call blocks. */
 #pragma once
 
-#include "shm/bytes.h"
-#include "shm/failure.h"
+#include "net/cluster/gateway.h"
 
-#include <curl/curl.h>
-#include <glib.h>
-#include <json.h>
+#define ETCD_ALARM_SIZE 32
 
-#define ETCD_URLS_MAX 9
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
-
-struct etcd {
-    CURL *curl;
-    char **urls;
-    size_t current; /* a failure moves on to the next */
+struct etcd_lease {
+    int64_t id;         /* zero for none */
+    int64_t renewed_ms; /* when its grant or its last renewal was asked for */
+    int64_t seconds;    /* as etcd has granted them, which may be more than was asked */
 };
 
-/* `urls` has commas between them. */
-int etcd_open(struct etcd *etcd, const char *urls, struct failure *failure);
-void etcd_close(struct etcd *etcd);
-
-int etcd_grant(struct etcd *etcd, int64_t seconds, int64_t *lease, struct failure *failure);
-int etcd_revoke(struct etcd *etcd, int64_t lease, struct failure *failure);
+int etcd_grant(struct gateway *etcd, int64_t seconds, struct etcd_lease *lease,
+               struct failure *failure);
+int etcd_revoke(struct gateway *etcd, const struct etcd_lease *lease, struct failure *failure);
 
 /* -ENOENT if it has expired. */
-int etcd_renew(struct etcd *etcd, int64_t lease, struct failure *failure);
+int etcd_renew(struct gateway *etcd, struct etcd_lease *lease, struct failure *failure);
+
+/* The name of an alarm that is raised, such as NOSPACE, under which etcd takes no write; or "". */
+int etcd_read_alarm(struct gateway *etcd, char alarm[ETCD_ALARM_SIZE], struct failure *failure);
 
 struct etcd_entry {
     const char *key;    /* after the prefix */
@@ -36,7 +29,7 @@ struct etcd_entry {
 
 /* Shows every key under the prefix, which ends in a slash, as of one instant after the call began.
  */
-int etcd_list(struct etcd *etcd, const char *prefix,
+int etcd_list(struct gateway *etcd, const char *prefix,
               void (*visit)(void *context, const struct etcd_entry *entry), void *context,
               struct failure *failure);
 
@@ -47,7 +40,7 @@ void etcd_put(json_object *transaction, const char *key, json_object *value, int
 void etcd_delete(json_object *transaction, const char *key);
 
 /* Frees it. Returns 1 if it was done, or 0 if not. After an error it may yet be, even later. */
-int etcd_commit(struct etcd *etcd, json_object *transaction, struct failure *failure);
+int etcd_commit(struct gateway *etcd, json_object *transaction, struct failure *failure);
 
 /* Zero, or empty, if it is not there. */
 int64_t etcd_number(json_object *object, const char *key);

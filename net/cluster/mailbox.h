@@ -22,6 +22,7 @@ struct cluster_record {
     uint64_t log_id;
     uint64_t leader, follower; /* only these two may lead next */
     bool is_handover;          /* the follower is to have the first try */
+    bool is_synchronous;       /* the leader acknowledges nothing that the follower lacks */
 };
 
 struct cluster_wish {
@@ -29,6 +30,7 @@ struct cluster_wish {
     uint64_t log_id, epoch_seen;
     int64_t alive_ms; /* when the server was last seen to be working */
     bool is_stopping;
+    bool is_synchronous; /* it runs under HOTSHELF_ACK_REPLICA */
 
     /* In that epoch, the record is to name that follower. Each such wish has the next number. */
     uint64_t epoch, follower, number;
@@ -39,10 +41,12 @@ struct cluster_news {
     int64_t read_ms; /* when etcd last answered; all that follows is as of then */
     struct cluster_record record;
     bool has_leader, is_leader;
-    int64_t lease_until_ms;
-    uint64_t granted; /* the number of the last wish that was */
+    int64_t lease_ms;       /* the length of this node's */
+    int64_t lease_until_ms; /* as the leader */
+    uint64_t granted;       /* the number of the last wish that was */
     struct member members[CLUSTER_MEMBERS_MAX];
     size_t member_count;
+    char alarm[32];    /* etcd's, such as NOSPACE; or empty */
     char problem[256]; /* empty while all is well */
 };
 

@@ -9,7 +9,8 @@
 #include <sys/eventfd.h>
 
 #define DISK_HUNG_AFTER_MS 5000
-#define NEWS_LASTS_MS 3000
+#define HEALTHY_WITHIN_MS 4000 /* so that clients leave a follower before it refuses them */
+#define ACK_LASTS_MS 1000
 
 static struct mailbox *mailbox_of(const struct server *server)
 {
@@ -26,6 +27,10 @@ static void describe_self(struct server *server)
     wish->self.epoch = is_blank ? 0 : log->end.last.epoch;
     wish->self.batch = is_blank ? 0 : log->end.last.number;
     wish->is_stopping = server->stop_by_ms != UNSET;
+    wish->self.is_healthy =
+        !(replication_refused_flags(server, HEALTHY_WITHIN_MS) & COMMAND_READ) &&
+        !engine->abandoned;
+    wish->is_synchronous = engine->ack == HOTSHELF_ACK_REPLICA;
     wish->log_id = log->end.last.log_id;
     wish->epoch_seen = replication_epoch_seen(server);
     if (!log->writing || log->syncs != membership->seen_syncs)
@@ -91,7 +96,9 @@ void membership_resign(struct server *server, uint64_t successor)
 const struct member *membership_live_leader(const struct server *server)
 {
     const struct cluster_news *news = &server->replication.membership.news;
-    if (!news->has_leader || server->engine.steady_ms - news->read_ms > NEWS_LASTS_MS)
+    bool is_lately_heard = server->engine.steady_ms - news->read_ms <= news->lease_ms ||
+                           staleness_is_within(server, ACK_LASTS_MS);
+    if (!news->has_leader || !is_lately_heard)
         return NULL;
     bool is_self = news->record.leader == server->replication.node.id;
     return is_self && !replication_leads(server) ? NULL : cluster_find(news, news->record.leader);
@@ -144,6 +151,27 @@ static void tell_subscribers(struct server *server)
     *known = leader->address;
 }
 
+/* Nobody has taken over, and the thread is about to take the lead again. */
+static bool has_only_lost_lease(const struct server *server)
+{
+    const struct replication *replication = &server->replication;
+    const struct cluster_news *news = &replication->membership.news;
+    return replication->role == ROLE_LEADER && !news->has_leader &&
+           news->record.leader == replication->node.id &&
+           news->record.epoch == replication->membership.granted_epoch;
+}
+
+/*
+ * Under HOTSHELF_ACK_REPLICA nothing commits without the one follower that could take over. So
+ * while that one acks, writes need not wait for etcd, which may be electing a leader of its own.
+ */
+static int64_t lease_from_follower_ms(const struct server *server)
+{
+    int64_t confirmed_ms = server->replication.followers.confirmed_ms;
+    return server->engine.ack == HOTSHELF_ACK_REPLICA && confirmed_ms ? confirmed_ms + ACK_LASTS_MS
+                                                                      : 0;
+}
+
 int membership_advance(struct server *server, bool ticks, struct failure *failure)
 {
     struct replication *replication = &server->replication;
@@ -156,9 +184,12 @@ int membership_advance(struct server *server, bool ticks, struct failure *failur
     post_wish(server, replication->wake_fd);
     take_news(server);
     tell_subscribers(server);
-    if (!news->is_leader)
+    if (!news->is_leader && !has_only_lost_lease(server))
         return follow_leader(server, failure);
-    replication->lease_until_ms = news->lease_until_ms;
+    membership->lease_until_ms = news->is_leader
+                                     ? news->lease_until_ms
+                                     : MIN(membership->lease_until_ms, server->engine.steady_ms);
+    replication->lease_until_ms = MAX(membership->lease_until_ms, lease_from_follower_ms(server));
     if (news->record.epoch == membership->granted_epoch || server->stop_by_ms != UNSET)
         return 0;
     membership->granted_epoch = news->record.epoch;
@@ -170,8 +201,9 @@ void membership_describe(struct buffer *out, const struct server *server)
     const struct cluster_news *news = &server->replication.membership.news;
     buffer_printf(out,
                   "cluster_name:%s\r\ncluster_nodes:%zu\r\ncluster_leader:%" PRIu64
-                  "\r\ncluster_listed_follower:%" PRIu64 "\r\ncluster_error:%s\r\n",
+                  "\r\ncluster_listed_follower:%" PRIu64 "\r\ncluster_lease_ms:%" PRId64
+                  "\r\ncluster_alarm:%s\r\ncluster_error:%s\r\n",
                   mailbox_of(server)->name, news->member_count,
                   membership_live_leader(server) ? news->record.leader : 0, news->record.follower,
-                  news->problem);
+                  news->lease_ms, news->alarm, news->problem);
 }

@@ -11,6 +11,7 @@ struct membership {
     struct cluster_wish wish;
     struct cluster_news news;
     bool has_mail;
+    int64_t lease_until_ms; /* of its lead, as far as etcd has said */
     uint64_t granted_epoch; /* the last in which it was told to lead */
     struct address leader;  /* the last that was known, for clients */
     uint64_t seen_syncs;
@@ -30,7 +31,7 @@ bool membership_is_listing(const struct server *server);
 /* For a leader that will write no more, and whose successor has all of its log. */
 void membership_resign(struct server *server, uint64_t successor);
 
-/* The leader, if etcd has lately said that it has its lease. */
+/* The leader, if etcd has lately said that it has its lease, or this node is in touch with it. */
 const struct member *membership_live_leader(const struct server *server);
 
 void membership_describe(struct buffer *out, const struct server *server);

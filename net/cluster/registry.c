@@ -26,7 +26,8 @@ static void read_member(struct reading *reading, const struct etcd_entry *entry)
 {
     struct member member = {number_of(entry->value, "node"),
                             .relay_port = (uint16_t)number_of(entry->value, "relay_port"),
-                            number_of(entry->value, "epoch"), number_of(entry->value, "batch")};
+                            number_of(entry->value, "epoch"), number_of(entry->value, "batch"),
+                            number_of(entry->value, "unhealthy") == 0};
     if (member.node == reading->own_node)
         reading->registry.own_lease = entry->lease;
     if (reading->news.member_count < CLUSTER_MEMBERS_MAX && member.node &&
@@ -39,11 +40,13 @@ static void read_entry(void *context, const struct etcd_entry *entry)
     struct reading *reading = context;
     if (strcmp(entry->key, "record") == 0) {
         reading->registry.record_revision = entry->revision;
-        reading->news.record = (struct cluster_record){
-            number_of(entry->value, "epoch"),
-            g_ascii_strtoull(etcd_text(entry->value, "log"), NULL, 16),
-            number_of(entry->value, "leader"), number_of(entry->value, "follower"),
-            number_of(entry->value, "handover") != 0};
+        reading->news.record =
+            (struct cluster_record){number_of(entry->value, "epoch"),
+                                    g_ascii_strtoull(etcd_text(entry->value, "log"), NULL, 16),
+                                    number_of(entry->value, "leader"),
+                                    number_of(entry->value, "follower"),
+                                    number_of(entry->value, "handover") != 0,
+                                    number_of(entry->value, "synchronous") != 0};
     } else if (strcmp(entry->key, "leader") == 0) {
         reading->registry.leader_revision = entry->revision;
         reading->registry.leader_lease = entry->lease;
@@ -82,6 +85,7 @@ int registry_enrol(struct registry *registry, const struct member *member, int64
     add_number(value, "relay_port", member->relay_port);
     add_number(value, "epoch", member->epoch);
     add_number(value, "batch", member->batch);
+    json_object_object_add(value, "unhealthy", json_object_new_boolean(!member->is_healthy));
     g_autofree char *key = g_strdup_printf("%s" NODES "%" PRIu64, registry->prefix, member->node);
     json_object *transaction = etcd_begin();
     etcd_put(transaction, key, value, lease);
@@ -98,6 +102,7 @@ static json_object *write_record(const struct cluster_record *record)
     add_number(value, "leader", record->leader);
     add_number(value, "follower", record->follower);
     json_object_object_add(value, "handover", json_object_new_boolean(record->is_handover));
+    json_object_object_add(value, "synchronous", json_object_new_boolean(record->is_synchronous));
     return value;
 }
 

@@ -1,9 +1,11 @@
 /*
  * A cluster's keys in etcd, under /hotshelf/NAME/. The values are JSON.
  *
- *     record     the epoch, the leader, and the follower that may take over
+ *     record     the epoch, the leader, the follower that may take over, and whether that one
+ *                has every acknowledged write
  *     leader     exists while the leader's lease does
- *     nodes/ID   where a node listens, and how far its log goes; under that node's lease
+ *     nodes/ID   where a node listens, how far its log goes and whether it is fit to read from;
+ *                under that node's lease
  */
 #pragma once
 
@@ -11,7 +13,7 @@
 #include "net/cluster/mailbox.h"
 
 struct registry {
-    struct etcd etcd;
+    struct gateway etcd;
     char *prefix;
 
     /* As last read. */

@@ -17,8 +17,10 @@
 
 #define SEND_BYTES (256 * KIB)
 #define NOTE_EVERY_MS 20
+#define NOTE_AGE_MAX_MS 1000
 #define PAUSE_MAX_MS 100
-#define REMOVED_FILES_MAX 64 /* that a slow follower may keep from being freed: up to 2 GiB */
+#define FOLLOWER_MS_MAX_US 1010 /* how long a millisecond on a follower's clock may take */
+#define REMOVED_FILES_MAX 64    /* that a slow follower may keep from being freed: up to 2 GiB */
 
 struct feed {
     struct relay *relay;
@@ -36,6 +38,7 @@ struct feed {
     struct wire_ack acks[32];
     size_t ack_bytes;
     int64_t clock_ms, noted_ms; /* the follower's */
+    int64_t acked_us;           /* see date_ack() */
 };
 
 /* Returns the last batch that this follower may be sent, or -ESTALE once the epoch is over. */
@@ -54,6 +57,19 @@ static int64_t look_at_log(struct feed *feed)
     return (int64_t)(is_awaited ? synced : MIN(committed, synced));
 }
 
+/*
+ * An ack may have been held up for any time, so its arrival does not show that the follower still
+ * follows. The first was sent after the welcome, and its own clock says how much later each next.
+ */
+static void date_ack(struct feed *feed, int64_t clock_ms)
+{
+    uint64_t later_ms = feed->report.acked_ms ? (uint64_t)clock_ms - (uint64_t)feed->clock_ms : 0;
+    feed->acked_us = MIN(feed->acked_us + (int64_t)MIN(later_ms, UINT32_MAX) * FOLLOWER_MS_MAX_US,
+                         time_steady_ms() * 1000);
+    feed->report.acked_ms = feed->acked_us / 1000;
+    feed->clock_ms = clock_ms;
+}
+
 static int take_acks(struct feed *feed)
 {
     for (size_t room = 0, got = 0; got == room;) {
@@ -68,7 +84,7 @@ static int take_acks(struct feed *feed)
         if (feed->acks[count - 1].synced > feed->sent)
             return -EPROTO;
         feed->report.synced = feed->acks[count - 1].synced;
-        feed->clock_ms = feed->acks[count - 1].clock_ms;
+        date_ack(feed, feed->acks[count - 1].clock_ms);
         relay_report(feed->relay, &feed->report);
         feed->ack_bytes %= sizeof *feed->acks;
         memmove(feed->acks, feed->acks + count, feed->ack_bytes);
@@ -96,7 +112,7 @@ static int pause_feed(struct feed *feed)
     for (int i = 0; i < count; i++)
         if (events[i].data.fd == feed->fd)
             return take_acks(feed);
-    return 0;
+    return count == 0 ? take_acks(feed) : 0; /* an end that came with the last acks has no event */
 }
 
 /* After a send that took nothing. */
@@ -130,18 +146,23 @@ static int send_frames(struct feed *feed, const struct history_base *base)
     return error;
 }
 
-/* A frozen server, or one without a lease, cannot say that nothing later has been committed. */
+/* A server that is frozen, or may have been replaced, cannot say that nothing later is committed.
+ */
 static void add_note(struct feed *feed)
 {
     if ((uint64_t)feed->clock_ms - (uint64_t)feed->noted_ms < NOTE_EVERY_MS)
         return;
+    const struct shm_header *header = feed->relay->segment.header;
     int64_t now_ms = time_steady_ms();
-    /* Pairs with the release in announce(): `committed` is at least as new as this. */
+    /* These pair with the releases in replication_announce(): `committed` is at least as new. */
+    int64_t fresh_ms = atomic_load_explicit(&header->clocks.fresh_until_ms, memory_order_acquire);
     int64_t since_ms = atomic_load_explicit(&feed->position->ahead_since_ms, memory_order_acquire);
-    if (now_ms > feed->relay->segment.header->valid_until_ms || since_ms == SHM_NEVER_FRESH_MS)
+    if (fresh_ms == SHM_ALWAYS_FRESH_MS)
+        fresh_ms = header->valid_until_ms;
+    if (now_ms - fresh_ms > NOTE_AGE_MAX_MS || since_ms == SHM_NEVER_FRESH_MS)
         return;
     feed->noted_ms = feed->clock_ms;
-    uint64_t age_ms = (uint64_t)(now_ms - MIN(since_ms, now_ms));
+    uint64_t age_ms = (uint64_t)(now_ms - MIN(MIN(since_ms, fresh_ms), now_ms));
     struct wire_note note = {WIRE_NOTE_MAGIC, .committed = feed->position->committed,
                              (int64_t)((uint64_t)feed->clock_ms - age_ms)};
     buffer_append(&feed->out, &note, sizeof note);
@@ -207,6 +228,23 @@ static int read_log_id(struct feed *feed, uint64_t *log_id)
     return error || batch ? error : -EBADMSG;
 }
 
+static void refuse_as_follower(const struct feed *feed, struct wire_welcome *welcome)
+{
+    refuse(welcome, WIRE_NOT_NOW, "it is not a leader");
+    welcome->epoch = feed->position->followed_epoch;
+    welcome->log_id = feed->position->followed_log_id;
+}
+
+static void refuse_as_superseded(const struct feed *feed, struct wire_welcome *welcome)
+{
+    refuse(welcome, WIRE_REFUSED,
+           "its epoch %" PRIu64 " has been superseded by %" PRIu64 ", so this data is kept",
+           feed->report.epoch, feed->hello.epoch);
+    struct relay_report report = feed->report;
+    report.later_epoch = feed->hello.epoch;
+    relay_report(feed->relay, &report);
+}
+
 /* Returns whether it may follow. */
 static bool admit(struct feed *feed, struct relay_seat *seat, struct wire_welcome *welcome)
 {
@@ -220,15 +258,13 @@ static bool admit(struct feed *feed, struct relay_seat *seat, struct wire_welcom
         refuse(welcome, WIRE_REFUSED,
                "it needs --follow-as, with the token of a tenant that has the right replicate");
     else if (look_at_log(feed) < 0)
-        refuse(welcome, WIRE_NOT_NOW, "it is not a leader");
+        refuse_as_follower(feed, welcome);
     else if (read_log_id(feed, &welcome->log_id))
         refuse(welcome, WIRE_NOT_NOW, "it cannot read its log");
     else if (hello->last.log_id != welcome->log_id && !hello->is_blank)
         refuse(welcome, WIRE_REFUSED, "its history is another than this data's, which is kept");
     else if (hello->last.log_id == welcome->log_id && hello->epoch > feed->report.epoch)
-        refuse(welcome, WIRE_REFUSED,
-               "its epoch %" PRIu64 " has been superseded by %" PRIu64 ", so this data is kept",
-               feed->report.epoch, hello->epoch);
+        refuse_as_superseded(feed, welcome);
     else if (!relay_join(seat, hello->node))
         refuse(welcome, WIRE_NOT_NOW, "it has %d followers already", WIRE_FOLLOWERS_MAX);
     else
@@ -310,6 +346,7 @@ static void serve(struct feed *feed, struct relay_seat *seat)
     if (error)
         refuse(&welcome, WIRE_NOT_NOW, "it cannot read its files: %s", strerror(-error));
     feed->sent = welcome.batch.number;
+    feed->acked_us = time_steady_ms() * 1000;
     bool goes_on = send(feed->fd, &welcome, sizeof welcome, MSG_NOSIGNAL) == sizeof welcome &&
                    welcome.verdict <= WIRE_CHECKPOINT;
     if (goes_on) {

@@ -39,6 +39,10 @@ bool follower_counts(const struct followers *followers, const struct follower *f
 void followers_hear(struct server *server, const struct relay_report *report)
 {
     struct followers *followers = &server->replication.followers;
+    if (report->later_epoch) {
+        followers->later_epoch = MAX(followers->later_epoch, report->later_epoch);
+        return;
+    }
     size_t place = place_of(followers, report->node);
     if (place == WIRE_FOLLOWERS_MAX)
         place = place_of(followers, 0);
@@ -56,8 +60,10 @@ void followers_hear(struct server *server, const struct relay_report *report)
                                   report->synced,
                                   now_ms,
                                   has_moved ? now_ms : follower->moved_ms};
-    if (follower_counts(followers, follower))
+    if (follower_counts(followers, follower)) {
         server->engine.replicated = MAX(server->engine.replicated, follower->synced);
+        followers->confirmed_ms = MAX(followers->confirmed_ms, report->acked_ms);
+    }
     if (report->is_gone)
         *follower = (struct follower){0};
 }

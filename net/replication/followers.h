@@ -23,8 +23,10 @@ struct follower {
 
 struct followers {
     struct follower each[WIRE_FOLLOWERS_MAX];
-    uint64_t awaited; /* a node, zero for none, or SHM_ANY_NODE */
-    uint64_t due;     /* what it must have before it is listed */
+    uint64_t awaited;     /* a node, zero for none, or SHM_ANY_NODE */
+    uint64_t due;         /* what it must have before it is listed */
+    int64_t confirmed_ms; /* when one whose ack counts was last known to follow; or zero */
+    uint64_t later_epoch; /* the highest that a node has named in its hello, if that is later */
     bool may_be_listed;
     bool is_leaving; /* it is being unlisted */
 };

@@ -12,11 +12,28 @@
 #define DRAFT_NAME "node.new"
 #define GROUP "node"
 
+static const char *const role_words[] = {"alone", "promoted", "leader", "follower"};
+
 static uint64_t inode_of(const struct directory *directory)
 {
     struct stat status = {0};
     fstat(directory->fd, &status);
     return status.st_ino;
+}
+
+/* A file of the first format has no role, and its node may or may not have had followers. */
+static bool parse_role(struct node *node, GKeyFile *file)
+{
+    g_autofree char *role = g_key_file_get_value(file, GROUP, "role", NULL);
+    g_autofree char *leader = g_key_file_get_value(file, GROUP, "leader", NULL);
+    if (leader && *leader && !address_parse(&node->leader, bytes_of(leader)))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(role_words); i++) {
+        node->role = (enum node_role)i;
+        if (strcmp(role ? role : role_words[NODE_PROMOTED], role_words[i]) == 0)
+            return true;
+    }
+    return false;
 }
 
 static bool parse(struct node *node, struct bytes text, uint64_t inode)
@@ -30,7 +47,7 @@ static bool parse(struct node *node, struct bytes text, uint64_t inode)
     bool is_whole = node->id != 0 && g_key_file_has_key(file, GROUP, "inode", NULL);
     if (g_key_file_get_uint64(file, GROUP, "inode", NULL) != inode)
         node->id = 0;
-    return is_whole;
+    return is_whole && parse_role(node, file);
 }
 
 int node_read(struct node *node, const struct directory *directory, struct failure *failure)
@@ -39,16 +56,18 @@ int node_read(struct node *node, const struct directory *directory, struct failu
     int fd = openat(directory->fd, NAME, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return errno == ENOENT ? 0 : fail_errno(failure, -errno, "cannot open " NAME);
-    char text[256];
+    char text[1024];
     ssize_t size = read(fd, text, sizeof text);
     close(fd);
     if (size < 0 || !parse(node, (struct bytes){text, (size_t)size}, inode_of(directory)))
         return fail(failure, -EBADMSG,
-                    "the file " NAME " is damaged; remove it, and this joins as a new node");
+                    "the file " NAME
+                    " is damaged, so this node's role is not known; remove it, and "
+                    "start with --follow or --etcd unless this node is sure to be the leader");
     return 0;
 }
 
-int node_write(struct node *node, const struct directory *directory, struct failure *failure)
+static int write_file(struct node *node, const struct directory *directory, struct failure *failure)
 {
     while (node->id == 0) {
         if (getrandom(&node->id, sizeof node->id, 0) < 0)
@@ -57,15 +76,31 @@ int node_write(struct node *node, const struct directory *directory, struct fail
     }
     int fd =
         openat(directory->fd, DRAFT_NAME, DIRECTORY_WRITE_FLAGS | O_TRUNC, DIRECTORY_FILE_MODE);
-    bool is_stored =
-        fd >= 0 &&
-        dprintf(fd,
-                "[" GROUP "]\nid=%" PRIu64 "\nepoch=%" PRIu64 "\nkeeping=%d\ninode=%" PRIu64 "\n",
-                node->id, node->epoch, node->is_keeping, inode_of(directory)) > 0 &&
-        fsync(fd) == 0 && renameat(directory->fd, DRAFT_NAME, directory->fd, NAME) == 0 &&
-        fsync(directory->fd) == 0;
+    bool is_stored = fd >= 0 &&
+                     dprintf(fd,
+                             "[" GROUP "]\nid=%" PRIu64 "\nepoch=%" PRIu64
+                             "\nkeeping=%d\ninode=%" PRIu64 "\nrole=%s\nleader=%s\n",
+                             node->id, node->epoch, node->is_keeping, inode_of(directory),
+                             role_words[node->role],
+                             node->leader.port ? address_text(&node->leader).text : "") > 0 &&
+                     fsync(fd) == 0 &&
+                     renameat(directory->fd, DRAFT_NAME, directory->fd, NAME) == 0 &&
+                     fsync(directory->fd) == 0;
     int error = is_stored ? 0 : fail_errno(failure, -errno, "cannot write the file " NAME);
     if (fd >= 0)
         close(fd);
+    return error;
+}
+
+int node_store(struct node *stored, struct node next, const struct directory *directory,
+               struct failure *failure)
+{
+    if (next.id && next.id == stored->id && next.epoch == stored->epoch &&
+        next.role == stored->role && next.is_keeping == stored->is_keeping &&
+        address_equal(&next.leader, &stored->leader))
+        return 0;
+    int error = write_file(&next, directory, failure);
+    if (!error)
+        *stored = next;
     return error;
 }

@@ -37,6 +37,8 @@ struct relay_report {
     uint64_t node, epoch;
     uint64_t feed; /* rises with each connection */
     uint64_t synced;
+    int64_t acked_ms; /* on this machine's clock, no later than its last ack was sent; or zero */
+    uint64_t later_epoch; /* if not zero, it is no follower, but has seen a leader in that epoch */
     bool is_gone;
     uint16_t relay_port;
     struct address address;

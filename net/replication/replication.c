@@ -15,7 +15,7 @@
 void replication_init(struct replication *replication)
 {
     *replication = (struct replication){.lease_until_ms = UNSET,
-                                        .fresh_ms = SHM_NEVER_FRESH_MS,
+                                        .fresh_ms = SHM_ALWAYS_FRESH_MS,
                                         .waiting_since_ms = UNSET,
                                         .next_tick_ms = UNSET,
                                         .wake_fd = -1,
@@ -26,10 +26,21 @@ int replication_prepare(struct server *server, struct failure *failure)
 {
     const struct replication_options *options = &server->options.replication;
     struct replication *replication = &server->replication;
-    replication->role = options->leader.port || options->mailbox ? ROLE_FOLLOWER : ROLE_LEADER;
     server->options.engine.checkpoint.keeps_log = options->has_relay;
     int error = node_read(&replication->node, &server->directory, failure);
-    return error || !options->has_relay ? error : satellite_bind(server, failure);
+    if (error)
+        return error;
+    bool was_follower = replication->node.role == NODE_FOLLOWER;
+    if (was_follower && !options->is_possible)
+        return fail(failure, -EPERM,
+                    "%s is a follower's, and an embedded engine cannot follow; to make it lead, "
+                    "run hotshelf serve on it and send REPLICAOF NO ONE",
+                    server->options.dir);
+    if (was_follower || options->leader.port || options->mailbox) {
+        replication->role = ROLE_FOLLOWER;
+        replication->fresh_ms = SHM_NEVER_FRESH_MS;
+    }
+    return options->has_relay ? satellite_bind(server, failure) : 0;
 }
 
 static bool on_wake(void *context)
@@ -47,8 +58,7 @@ static int activate(struct server *server, struct failure *failure)
         return 0;
     if (server->engine.writer.log.synced.last.number == 0) /* whatever it was, it has lost it */
         replication->node = (struct node){0};
-    int error =
-        replication->node.id ? 0 : node_write(&replication->node, &server->directory, failure);
+    int error = node_store(&replication->node, replication->node, &server->directory, failure);
     if (error)
         return error;
     replication->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -60,6 +70,31 @@ static int activate(struct server *server, struct failure *failure)
     return 0;
 }
 
+static void become_follower(struct server *server, const struct address *leader)
+{
+    server->replication.role = ROLE_FOLLOWER;
+    server->replication.has_never_caught_up |= engine_is_blank(&server->engine);
+    upstream_point(server, leader);
+}
+
+/* One that last led stays stored as a leader, until the node that --follow names has answered. */
+static int start_following(struct server *server, struct failure *failure)
+{
+    const struct replication_options *options = &server->options.replication;
+    struct node node = server->replication.node;
+    if (!options->mailbox && !options->leader.port)
+        server_notice(server,
+                      "this node was a follower when it last ran, and stays one until it is sent "
+                      "REPLICAOF NO ONE");
+    const struct address *leader = options->mailbox       ? NULL
+                                   : options->leader.port ? &options->leader
+                                                          : &node.leader;
+    if (options->mailbox || node.role == NODE_ALONE || node.role == NODE_FOLLOWER)
+        return replication_follow(server, leader, NULL, failure);
+    become_follower(server, leader);
+    return activate(server, failure);
+}
+
 int replication_start(struct server *server, struct failure *failure)
 {
     const struct replication_options *options = &server->options.replication;
@@ -68,9 +103,8 @@ int replication_start(struct server *server, struct failure *failure)
         return 0;
     followers_begin(&replication->followers, SHM_ANY_NODE);
     replication->first_batch = server->engine.writer.log.end.last.number;
-    int error = replication->role == ROLE_LEADER
-                    ? activate(server, failure)
-                    : replication_follow(server, &options->leader, NULL, failure);
+    int error = replication->role == ROLE_LEADER ? activate(server, failure)
+                                                 : start_following(server, failure);
     if (!error && options->has_relay)
         error = satellite_start(server, failure);
     if (!error && options->mailbox)
@@ -84,8 +118,8 @@ void replication_close(struct server *server)
 {
     struct replication *replication = &server->replication;
     struct shm_header *header = server->engine.writer.state.heap.segment.header;
-    if (header && replication->is_active) /* another may lead before its lease would have ended */
-        header->position.fresh_until_ms = MIN(header->position.fresh_until_ms, time_steady_ms());
+    if (header) /* another may lead before its lease would have ended */
+        header->clocks.fresh_until_ms = MIN(header->clocks.fresh_until_ms, time_steady_ms());
     membership_close(server);
     satellite_close(&replication->satellite);
     if (replication->wake_fd >= 0)
@@ -102,47 +136,69 @@ uint64_t replication_epoch_seen(const struct server *server)
 int replication_remember(struct server *server, uint64_t epoch, bool is_keeping,
                          struct failure *failure)
 {
-    struct node *stored = &server->replication.node;
-    struct node node = {stored->id, epoch, is_keeping};
-    int error = epoch == stored->epoch && is_keeping == stored->is_keeping
-                    ? 0
-                    : node_write(&node, &server->directory, failure);
-    if (!error)
-        *stored = node;
-    return error;
+    struct node node = server->replication.node;
+    node.epoch = epoch;
+    node.is_keeping = is_keeping;
+    return node_store(&server->replication.node, node, &server->directory, failure);
+}
+
+int replication_remember_leader(struct server *server, const struct address *leader,
+                                struct failure *failure)
+{
+    struct node node = server->replication.node;
+    node.role = NODE_FOLLOWER;
+    node.leader = leader && !server->options.replication.mailbox ? *leader : (struct address){0};
+    return node_store(&server->replication.node, node, &server->directory, failure);
+}
+
+uint16_t replication_refused_flags(const struct server *server, uint32_t max_staleness_ms)
+{
+    const struct replication *replication = &server->replication;
+    bool reads = !replication->is_loading && staleness_is_within(server, max_staleness_ms);
+    bool writes = replication->role == ROLE_PROMOTED || replication_leads(server);
+    return (uint16_t)((reads ? 0 : COMMAND_READ) | (writes ? 0 : COMMAND_WRITE));
 }
 
 static void choose_refusals(struct server *server)
 {
     struct replication *replication = &server->replication;
-    bool is_loading = !engine_is_readable(&server->engine) || replication->has_never_caught_up;
-    bool is_read_only = replication->role != ROLE_PROMOTED && !replication_leads(server);
-    if (!is_loading && replication->refused_flags & COMMAND_READ)
+    bool was_loading = replication->is_loading;
+    replication->is_loading =
+        !engine_is_readable(&server->engine) || replication->has_never_caught_up;
+    if (was_loading && !replication->is_loading)
         sessions_send_away(server, true, NULL); /* so that they attach anew, and get the segment */
-    if (is_read_only && !(replication->refused_flags & COMMAND_WRITE))
+    uint16_t flags = replication_refused_flags(server, 0);
+    if (flags & ~replication->refused_flags)
         waiting_tick(server); /* writes that wait to be admitted can be told now */
-    replication->refused_flags =
-        (uint16_t)((is_loading ? COMMAND_READ : 0) | (is_read_only ? COMMAND_WRITE : 0));
+    replication->refused_flags = flags;
+}
+
+static void step_down(struct server *server, struct session *keep)
+{
+    struct replication *replication = &server->replication;
+    server_notice(server, "no longer the leader");
+    /* Otherwise it has only now been told of a leader that may have been writing all along. */
+    bool was_leader_until_now =
+        server->options.replication.mailbox || replication->switchover.stage == SWITCHOVER_HANDING;
+    replication->fresh_ms =
+        was_leader_until_now
+            ? MAX(MIN(server->engine.steady_ms, replication->fresh_ms), SHM_NEVER_FRESH_MS)
+            : SHM_NEVER_FRESH_MS;
+    server->engine.lease_until_ms = 0;
+    sessions_drop_waiting(server);
+    sessions_send_away(server, false, keep);
+    followers_forget(&replication->followers);
 }
 
 int replication_follow(struct server *server, const struct address *leader, struct session *keep,
                        struct failure *failure)
 {
-    struct replication *replication = &server->replication;
     int error = activate(server, failure);
-    if (error)
+    if (error || (error = replication_remember_leader(server, leader, failure)))
         return error;
-    if (replication->role == ROLE_LEADER) {
-        server_notice(server, "no longer the leader");
-        replication->fresh_ms = MIN(server->engine.steady_ms, replication->lease_until_ms);
-        server->engine.lease_until_ms = 0;
-        sessions_drop_waiting(server);
-        sessions_send_away(server, false, keep);
-        followers_forget(&replication->followers);
-    }
-    replication->role = ROLE_FOLLOWER;
-    replication->has_never_caught_up |= engine_is_blank(&server->engine);
-    upstream_point(server, leader);
+    if (server->replication.role == ROLE_LEADER)
+        step_down(server, keep);
+    become_follower(server, leader);
     choose_refusals(server);
     return 0;
 }
@@ -151,12 +207,17 @@ int replication_promote(struct server *server, uint64_t epoch, uint64_t awaited,
                         struct failure *failure)
 {
     struct replication *replication = &server->replication;
-    int error = replication_remember(server, epoch, false, failure);
+    struct node node = {replication->node.id, epoch, replication->node.role};
+    bool is_new_term = batch_term(epoch) > batch_term(replication_epoch_seen(server));
+    if (is_new_term && !server->options.replication.mailbox)
+        node.role = NODE_PROMOTED;
+    int error = node_store(&replication->node, node, &server->directory, failure);
     if (error)
         return error;
     upstream_point(server, NULL);
     server->engine.lease_until_ms = 0;
     replication->role = ROLE_PROMOTED;
+    replication->lead_from_ms = 0;
     replication->next_epoch = epoch;
     replication->next_awaited = awaited;
     return 0;
@@ -184,7 +245,7 @@ struct address replication_leader(const struct server *server)
 {
     const struct upstream *upstream = &server->replication.upstream;
     struct address leader = upstream->leader;
-    leader.port = upstream->client_port ? upstream->client_port : leader.port;
+    leader.port = upstream->client_port;
     return leader;
 }
 
@@ -206,6 +267,8 @@ hotshelf_status replication_refuse(const struct server *server, uint16_t flags,
 {
     const struct replication *replication = &server->replication;
     struct address leader = replication_leader(server);
+    if (!(flags & COMMAND_WRITE) && !replication->is_loading)
+        return staleness_refuse(server, refusal);
     if (!(flags & COMMAND_WRITE))
         return refusal_set(refusal, HOTSHELF_LOADING, "%s",
                            server->engine.in_doubt
@@ -217,7 +280,7 @@ hotshelf_status replication_refuse(const struct server *server, uint16_t flags,
                            "this node could not renew its lease in etcd");
     if (!leader.port)
         return refusal_set(refusal, HOTSHELF_READONLY,
-                           "this is a follower, and knows of no leader");
+                           "this is a follower, and has reached no leader");
     return refusal_set(refusal, HOTSHELF_READONLY, "this is a follower; write to %s",
                        address_text(&leader).text);
 }
@@ -262,9 +325,30 @@ static int advance_follower(struct server *server, struct failure *failure)
         error = replication_promote(server, batch_next_term(replication_epoch_seen(server)),
                                     SHM_ANY_NODE, failure);
     if (replication->role == ROLE_PROMOTED && !server->engine.abandoned &&
+        server->engine.steady_ms >= replication->lead_from_ms &&
         (server->engine.leads || engine_is_settled(&server->engine)))
         take_lead(server);
     return error;
+}
+
+/* Without etcd, it is the followers that tell a leader whether it may have been replaced. */
+static int heed_followers(struct server *server, struct failure *failure)
+{
+    struct replication *replication = &server->replication;
+    const struct followers *followers = &replication->followers;
+    if (replication->role != ROLE_LEADER || server->options.replication.mailbox)
+        return 0;
+    if (batch_term(followers->later_epoch) > batch_term(replication_epoch_seen(server))) {
+        server_notice(server, "another node has led since, in epoch %" PRIu64,
+                      followers->later_epoch);
+        int error = replication_follow(server, NULL, NULL, failure);
+        return error ? error : replication_remember(server, followers->later_epoch, false, failure);
+    }
+    if (!followers->confirmed_ms || replication->node.role == NODE_LEADER)
+        return 0;
+    struct node node = replication->node;
+    node.role = NODE_LEADER;
+    return node_store(&replication->node, node, &server->directory, failure);
 }
 
 int replication_advance(struct server *server, struct failure *failure)
@@ -279,7 +363,8 @@ int replication_advance(struct server *server, struct failure *failure)
     }
     int error =
         server->options.replication.mailbox ? membership_advance(server, ticks, failure) : 0;
-    if (error || (error = switchover_advance(server, failure)) ||
+    if (error || (error = heed_followers(server, failure)) ||
+        (error = switchover_advance(server, failure)) ||
         (error = advance_follower(server, failure)))
         return error;
     if (replication->role == ROLE_LEADER) {
@@ -311,6 +396,9 @@ static bool announce(const struct server *server, struct shm_position *position)
 {
     const struct replication *replication = &server->replication;
     const struct log *log = &server->engine.writer.log;
+    bool follows = replication->role == ROLE_FOLLOWER;
+    change(&position->followed_log_id, follows ? log->end.last.log_id : 0);
+    change(&position->followed_epoch, follows ? replication_epoch_seen(server) : 0);
     if (replication->role != ROLE_LEADER || log->synced.last.number < replication->first_batch) {
         change(&position->successor, switchover_successor(server));
         return change(&position->epoch, 0);
@@ -333,14 +421,15 @@ static bool announce(const struct server *server, struct shm_position *position)
 void replication_announce(struct server *server)
 {
     struct replication *replication = &server->replication;
-    struct shm_position *position = &server->engine.writer.state.heap.segment.header->position;
-    if (announce(server, position) && replication->satellite.port)
+    struct shm_header *header = server->engine.writer.state.heap.segment.header;
+    if (announce(server, &header->position) && replication->satellite.port)
         satellite_ring(&replication->satellite);
-    int64_t fresh_ms =
-        replication->role == ROLE_LEADER ? replication->lease_until_ms : replication->fresh_ms;
-    if (atomic_load_explicit(&position->fresh_until_ms, memory_order_relaxed) != fresh_ms) {
-        /* Pairs with the acquire in attachment_staleness_ms(). */
-        atomic_store_explicit(&position->fresh_until_ms, fresh_ms, memory_order_release);
+    if (replication->role == ROLE_LEADER)
+        replication->fresh_ms = staleness_leader_fresh_ms(server);
+    _Atomic int64_t *shared_ms = &header->clocks.fresh_until_ms;
+    if (atomic_load_explicit(shared_ms, memory_order_relaxed) != replication->fresh_ms) {
+        /* Pairs with the acquires in attachment_check_staleness() and the relay's add_note(). */
+        atomic_store_explicit(shared_ms, replication->fresh_ms, memory_order_release);
         server_stay_valid(server);
     }
     choose_refusals(server);

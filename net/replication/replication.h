@@ -12,6 +12,7 @@
 #include "net/replication/node.h"
 #include "net/replication/reload.h"
 #include "net/replication/satellite.h"
+#include "net/replication/staleness.h"
 #include "net/replication/switchover.h"
 #include "net/replication/upstream.h"
 
@@ -33,10 +34,12 @@ struct replication {
     bool is_active; /* it has a relay, or has followed */
     enum role role;
     uint64_t next_epoch, next_awaited; /* once promoted */
+    int64_t lead_from_ms;              /* and no sooner */
     int64_t lease_until_ms;            /* while it leads; UNSET without etcd */
-    int64_t fresh_ms;                  /* while it follows: see shm_position */
+    int64_t fresh_ms;                  /* see staleness.h */
     bool has_never_caught_up;          /* since it began to follow, blank */
-    uint16_t refused_flags;            /* of the commands that it cannot run now */
+    bool is_loading;                   /* it has no state that anybody may see */
+    uint16_t refused_flags;            /* of the commands that it cannot run now, by default */
     uint64_t first_batch;              /* of its epoch; the relay waits until that is synced */
     uint64_t seen_published;
     int64_t waiting_since_ms; /* for others, with nothing published meanwhile */
@@ -65,11 +68,17 @@ void replication_announce(struct server *server);
 /* Whether a stop would leave no follower without a batch that it is about to get. */
 bool replication_is_drained(const struct server *server);
 
-/* Refuses a command that has one of `refused_flags`. */
+/* As `refused_flags`, for a reader who has asked for that bound on staleness. */
+uint16_t replication_refused_flags(const struct server *server, uint32_t max_staleness_ms);
+
+/* Refuses a command that has one of those flags. */
 hotshelf_status replication_refuse(const struct server *server, uint16_t flags,
                                    struct refusal *refusal);
 
-/* Steps down, if it leads. `leader` may be null, and so may `keep`, whose connection stays open. */
+/*
+ * Steps down if it leads, and stores that it follows. `leader` may be null, and so may `keep`,
+ * whose connection stays open.
+ */
 int replication_follow(struct server *server, const struct address *leader, struct session *keep,
                        struct failure *failure);
 int replication_promote(struct server *server, uint64_t epoch, uint64_t awaited,
@@ -89,6 +98,10 @@ uint64_t replication_epoch_seen(const struct server *server);
 /* Makes those two fields of `node` durable. */
 int replication_remember(struct server *server, uint64_t epoch, bool is_keeping,
                          struct failure *failure);
+
+/* Makes it durable that this node follows that leader, which may be null. */
+int replication_remember_leader(struct server *server, const struct address *leader,
+                                struct failure *failure);
 
 /* A follower has applied all that was committed at that time. */
 void replication_was_fresh(struct server *server, int64_t steady_ms);

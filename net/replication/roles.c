@@ -2,6 +2,7 @@
 
 #include "engine/replica.h"
 #include "net/server/connection.h"
+#include "net/time.h"
 
 #include <inttypes.h>
 
@@ -10,10 +11,16 @@ static hotshelf_status promote(struct call *call, struct server *server)
     struct replication *replication = &server->replication;
     struct wait *wait = call->request->wait;
     struct failure failure;
-    if (replication->role == ROLE_FOLLOWER &&
-        replication_promote(server, batch_next_term(replication_epoch_seen(server)), SHM_ANY_NODE,
-                            &failure))
-        return REFUSE(call, HOTSHELF_ERR, "%s", failure.text);
+    if (replication->role == ROLE_FOLLOWER) {
+        if (server->engine.ack == HOTSHELF_ACK_REPLICA && !server->options.replication.has_relay)
+            return REFUSE(call, HOTSHELF_ERR,
+                          "under --ack replica a leader needs a follower, and this node can have "
+                          "none; restart it with --relay-port, or with --ack disk to go on alone");
+        if (replication_promote(server, batch_next_era(replication_epoch_seen(server)),
+                                SHM_ANY_NODE, &failure))
+            return REFUSE(call, HOTSHELF_ERR, "%s", failure.text);
+        replication->lead_from_ms = time_steady_ms() + STALENESS_PROMOTION_WAIT_MS;
+    }
     if (replication->role != ROLE_PROMOTED)
         return reply_ok(call->reply);
     wait->most_ms = UNSET;
@@ -31,6 +38,7 @@ static hotshelf_status follow(struct call *call, struct session *session)
     if (!address_set(&leader, host, (uint16_t)port))
         return REFUSE(call, HOTSHELF_ERR, "%s is no host", QUOTE(host));
     if (server->replication.role == ROLE_FOLLOWER &&
+        server->replication.node.role == NODE_FOLLOWER &&
         address_equal(&leader, &server->replication.upstream.leader))
         return reply_ok(call->reply);
     struct failure failure;
@@ -191,10 +199,11 @@ void roles_describe(struct buffer *out, const struct server *server)
     buffer_printf(out,
                   "master_replid:%016" PRIx64 "\r\nepoch:%" PRIu64 "\r\nposition:%" PRIu64
                   "\r\nposition_checksum:%016" PRIx64 "\r\nnode:%" PRIu64
-                  "\r\nrelay_port:%u\r\nrelay_pid:%d\r\n",
+                  "\r\nrelay_port:%u\r\nrelay_pid:%d\r\nstale:%d\r\n",
                   server->engine.writer.log.end.last.log_id, replication_epoch_seen(server),
                   position->number, position->header_checksum, replication->node.id,
-                  replication->satellite.port, replication->satellite.pid);
+                  replication->satellite.port, replication->satellite.pid,
+                  !staleness_is_within(server, 0));
     if (server->options.replication.mailbox)
         membership_describe(out, server);
 }

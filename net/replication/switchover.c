@@ -43,14 +43,17 @@ static int drain(struct server *server, struct failure *failure)
     if (!replication_leads(server) || server->stop_by_ms != UNSET) {
         end(server, "was not asked to take over, as this node has stopped leading");
     } else if (successor && successor->synced == engine->writer.log.end.last.number &&
-               engine_is_settled(engine) && !engine_awaits_others(engine)) {
+               engine_is_settled(engine) && !engine_awaits_others(engine) &&
+               !engine->id_debt.is_owed) {
         struct address relay = successor->address;
         relay.port = successor->relay_port;
         switchover->stage = SWITCHOVER_HANDING;
         switchover->until_ms = engine->steady_ms + HANDING_MAX_MS;
         if (server->options.replication.mailbox)
             membership_resign(server, switchover->successor);
-        return replication_follow(server, &relay, find_asker(server), failure);
+        int error = replication_follow(server, &relay, find_asker(server), failure);
+        replication->upstream.client_port = switchover->address.port;
+        return error;
     } else if (engine->steady_ms >= switchover->until_ms) {
         end(server, "has not caught up in time; this node goes on leading");
     }

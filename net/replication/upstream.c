@@ -179,6 +179,29 @@ static int accept_leader(struct server *server, struct failure *failure)
     return replication_remember(server, welcome->epoch, false, failure);
 }
 
+/*
+ * Whether this node led when it last ran, and the one that its --follow names is a follower that
+ * has seen no later leader. So it is after a FAILOVER, when both start with their old flags.
+ */
+static bool still_leads(const struct server *server, const struct wire_welcome *welcome)
+{
+    return server->replication.node.role != NODE_FOLLOWER &&
+           server->options.replication.has_relay && welcome->verdict == WIRE_NOT_NOW &&
+           welcome->epoch > 0 && welcome->epoch <= replication_epoch_seen(server) &&
+           welcome->log_id == server->engine.writer.log.end.last.log_id;
+}
+
+static int meet_leader(struct server *server, struct failure *failure)
+{
+    struct upstream *upstream = upstream_of(server);
+    const struct wire_welcome *welcome = &upstream->handshake.welcome;
+    int error = replication_remember_leader(server, &upstream->leader, failure);
+    if (error)
+        return error;
+    return welcome->verdict == WIRE_FORK ? meet_fork(server, welcome, failure)
+                                         : accept_leader(server, failure);
+}
+
 static int take_answer(struct server *server, struct failure *failure)
 {
     struct upstream *upstream = upstream_of(server);
@@ -194,16 +217,19 @@ static int take_answer(struct server *server, struct failure *failure)
     } else if (handshake->error) {
         complain(server, welcome->verdict == WIRE_CHECKPOINT ? REFUSED_RETRY_MS : RETRY_MS, "%s",
                  handshake->failure.text);
+    } else if (still_leads(server, welcome)) {
+        error =
+            replication_promote(server, replication_epoch_seen(server) + 1, SHM_ANY_NODE, failure);
     } else if (welcome->verdict >= WIRE_NOT_NOW) {
         complain(server, welcome->verdict == WIRE_NOT_NOW ? RETRY_MS : REFUSED_RETRY_MS, "%s",
                  welcome->text);
     } else if (!is_rightful(server, welcome)) {
         complain(server, REFUSED_RETRY_MS, "it is not this data's leader");
-    } else if (welcome->verdict == WIRE_FORK) {
-        error = meet_fork(server, welcome, failure);
     } else {
-        return accept_leader(server, failure);
+        error = meet_leader(server, failure);
     }
+    if (upstream->stage == UPSTREAM_ACCEPTED)
+        return error;
     hang_up(upstream);
     if (handshake->is_fetching)
         handshake->files->remove(handshake->files, CHECKPOINT_FETCHED_NAME);

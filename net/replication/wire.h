@@ -34,7 +34,7 @@ enum wire_verdict {
     WIRE_CHECKPOINT, /* `size` is that of the file, and `batch` its last */
     WIRE_FORK,       /* `batch` is the last that both may have; its number is zero if unknown */
     WIRE_ELSEWHERE,  /* this is the client port */
-    WIRE_NOT_NOW,    /* as `text` says */
+    WIRE_NOT_NOW,    /* as `text` says; a follower gives its `log_id` and highest `epoch` */
     WIRE_REFUSED,    /* the same, and it will take a person to change that */
 };
 

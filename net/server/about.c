@@ -212,9 +212,11 @@ static hotshelf_status info(struct call *call)
         buffer_printf(&out,
                       "hotshelf_version:" HOTSHELF_VERSION_TEXT "\r\nredis_version:" REDIS_VERSION
                       "\r\nredis_mode:standalone\r\nmultiplexing_api:%s\r\nprocess_id:%d\r\n"
-                      "tcp_port:%u\r\nuptime_in_seconds:%" PRId64 "\r\n",
+                      "tcp_port:%u\r\nuptime_in_seconds:%" PRId64 "\r\nclock_step_ms:%" PRId64
+                      "\r\n",
                       loop_name(server->loop), getpid(), server->port,
-                      (server->engine.steady_ms - server->vitals.started_ms) / SECOND_MS);
+                      (server->engine.steady_ms - server->vitals.started_ms) / SECOND_MS,
+                      server->clock.step_ms);
     if (section(call, &out, "Clients"))
         buffer_printf(&out,
                       "connected_clients:%u\r\nmaxclients:%u\r\nclient_bytes:%zu\r\nrejected_"

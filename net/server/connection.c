@@ -289,6 +289,8 @@ static const struct command *const commands[] = {
     &subscriptions_psubscribe,
     &subscriptions_unsubscribe,
     &subscriptions_punsubscribe,
+    &staleness_command,
+    &wall_clock_accept,
 };
 
 void connection_table_init(struct table *table)

@@ -172,7 +172,8 @@ static uint16_t flags_of(const struct slot *slot)
 static void check_role(struct slot *slot)
 {
     struct session *session = slot->session;
-    uint16_t refused = flags_of(slot) & session->server->replication.refused_flags;
+    uint16_t refused =
+        flags_of(slot) & replication_refused_flags(session->server, session->max_staleness_ms);
     if (slot->status || !refused)
         return;
     slot->status = replication_refuse(session->server, refused, &slot->refusal);
@@ -241,7 +242,8 @@ static bool has_arity(const struct slot *slot)
 static void queue(struct slot *slot, struct reply *reply)
 {
     if (slot->status == HOTSHELF_NOPERM || slot->status == HOTSHELF_READONLY ||
-        slot->status == HOTSHELF_LOADING || (slot->status && !has_arity(slot))) {
+        slot->status == HOTSHELF_LOADING || slot->status == HOTSHELF_MASTERDOWN ||
+        (slot->status && !has_arity(slot))) {
         slot->session->transaction.spoiled = true;
         run(slot, false, reply);
     } else {
@@ -255,7 +257,8 @@ static const char *why_not(const struct server *server)
     if (server->replication.switchover.stage == SWITCHOVER_DRAINING)
         return "this node is handing the lead to another";
     if (server->engine.ack == HOTSHELF_ACK_REPLICA && !server->engine.takes_writes)
-        return "under --ack replica a write needs a follower that has caught up, and there is none";
+        return "a write needs a follower that has caught up, and there is none; add one, or accept "
+               "that losing this node loses writes by starting it with --ack disk";
     return "the disk has not kept up, and no more writes can wait for it";
 }
 
@@ -319,7 +322,7 @@ static size_t serve(struct slot *slot)
     struct session *session = slot->session;
     queue_remove(&session->server->silent, &session->in_silent);
     authorize(slot);
-    if (session->server->replication.refused_flags)
+    if (session->server->replication.refused_flags || session->max_staleness_ms)
         check_role(slot);
     uint16_t flags = flags_of(slot);
     bool queued = session->transaction.open && (slot->status || !(flags & COMMAND_UNQUEUED));

@@ -30,7 +30,7 @@ static void start_job(struct files *files, struct file_job *job)
 {
     struct server *server = OWNER_OF(files, struct server, directory.files);
     if (job == &server->engine.writer.log.job)
-        server->sync_since_ns = time_ns(CLOCK_MONOTONIC);
+        server->sync_since_ns = time_steady_ns();
     if (server->options.start_job)
         server->options.start_job(server, job);
     else
@@ -42,16 +42,11 @@ static struct shm_header *header_of(struct server *server)
     return server->engine.writer.state.heap.segment.header;
 }
 
-static void read_clocks(struct server *server)
-{
-    engine_set_time(&server->engine, time_wall_ms(), time_steady_ms());
-}
-
 static void time_sync(struct server *server)
 {
     if (!server->sync_since_ns || server->engine.writer.log.writing)
         return;
-    histogram_add(&server->vitals.syncs, time_ns(CLOCK_MONOTONIC) - server->sync_since_ns, 1);
+    histogram_add(&server->vitals.syncs, time_steady_ns() - server->sync_since_ns, 1);
     server->sync_since_ns = 0;
 }
 
@@ -119,7 +114,7 @@ int server_recover(struct server *server, bool follows, struct failure *failure)
                       recovery.end.last.number, batch_file_name(recovery.end.file_number).text,
                       recovery.end.offset);
     server->released_batch = server->watched_batch = server->checkpoint_runs = 0;
-    read_clocks(server);
+    wall_clock_read(server);
     if (server->vitals.started_ms == 0)
         server->vitals.started_ms = server->engine.steady_ms;
     tick(server);
@@ -134,6 +129,7 @@ static int set_up(struct server *server, struct failure *failure)
         (error = directory_open(&server->directory, options->dir, DIRECTORY_CREATED, failure)))
         return error;
     server->directory.files.start = start_job;
+    wall_clock_open(server);
     server->window = window_create();
     if (!server->window)
         return fail_errno(failure, -ENOMEM, "cannot start");
@@ -141,6 +137,7 @@ static int set_up(struct server *server, struct failure *failure)
     if ((error = listen_bind(server, failure)) || (error = replication_prepare(server, failure)) ||
         (error = create_loop(server, failure)) ||
         (error = server_recover(server, server->replication.role != ROLE_LEADER, failure)) ||
+        (error = wall_clock_check_stored(server, failure)) ||
         (error = replication_start(server, failure)) || (error = listen_start(server, failure)))
         return error;
     server->saved_ms = time_wall_ms();
@@ -256,7 +253,7 @@ static int take_turn(struct server *server, struct failure *failure)
     int error = loop_run(server->loop, time_to_sleep_ms(server));
     if (error)
         return fail_errno(failure, error, "the event loop failed");
-    read_clocks(server);
+    wall_clock_read(server);
     if (server->engine.steady_ms >= server->next_tick_ms)
         tick(server);
     error = settle(server, failure);

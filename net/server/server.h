@@ -10,6 +10,7 @@
 #include "net/server/queue.h"
 #include "net/server/tenants.h"
 #include "net/server/vitals.h"
+#include "net/server/wall_clock.h"
 
 #define SERVER_DEFAULT_MEMORY GIB
 #define SERVER_LOOPBACK "127.0.0.1"
@@ -27,6 +28,7 @@ struct server_options {
     size_t client_memory; /* for the buffers of all sessions; zero for the default */
     const char *tenants;  /* a file; without one, whoever connects may do anything */
     bool open_to_anyone;  /* even so, it may bind beyond loopback */
+    bool rewinds_clock;   /* stored time that is ahead of the clock is brought back */
     struct replication_options replication;
     /* Optional: where notices go, a line at a time. */
     void (*notice)(const char *line);
@@ -39,6 +41,7 @@ struct server {
     struct directory directory;
     struct loop *loop;
     struct engine engine;
+    struct wall_clock clock;
     struct replication replication;
     struct table table;
     struct tenants tenants;

@@ -40,7 +40,7 @@ static void offer_memory(struct session *session, bool with_rings)
     const struct segment *segment = &session->server->engine.writer.state.heap.segment;
     int rings_fd = with_rings ? ring_pair_create(&session->rings) : -1;
     /* Given a layout that it cannot know, the library asks the server, and is told why. */
-    bool is_loading = session->server->replication.refused_flags & COMMAND_READ;
+    bool is_loading = session->server->replication.is_loading;
     struct local_offer offer = {is_loading ? 0 : segment->header->layout, segment->fd, rings_fd};
     session->broken = (with_rings && rings_fd < 0) || local_send_offer(session->fd, offer) < 0;
     session->broken |= !with_rings;

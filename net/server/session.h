@@ -75,6 +75,7 @@ struct session {
     bool quiet;                 /* it was idle at a stop, and need not linger */
     bool broken;                /* it ends at once */
 
+    uint32_t max_staleness_ms; /* as MAXSTALENESS has set it; zero for the default */
     struct transaction transaction;
     size_t weight; /* as the server's client_bytes counts it */
     int64_t opened_ms;

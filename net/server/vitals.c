@@ -3,10 +3,10 @@
 #include "engine/replica.h"
 #include "engine/timers.h"
 #include "net/server/server.h"
+#include "net/time.h"
 #include "shm/bulletin.h"
 
 #define US_NS INT64_C(1000)
-#define MS_NS (1000 * US_NS)
 
 const int64_t histogram_bounds_ns[HISTOGRAM_BOUNDS] = {
     10 * US_NS,  25 * US_NS,   50 * US_NS,  100 * US_NS,  250 * US_NS,  500 * US_NS,
@@ -72,6 +72,9 @@ static void take_replication(struct vitals *vitals, const struct server *server)
     vitals->can_fail_over = vitals->leads && server->options.replication.mailbox
                                 ? replication->membership.news.record.follower != 0
                                 : UNSET;
+    vitals->etcd_alarm =
+        server->options.replication.mailbox ? replication->membership.news.alarm[0] != 0 : UNSET;
+    vitals->stale = !staleness_is_within(server, 0);
     take_followers(vitals, server);
 }
 
@@ -98,6 +101,7 @@ void vitals_post(struct server *server)
     vitals->timer_lag_ms = engine->leads ? timers_lag_ms(writer, engine_now_ms(engine)) : 0;
     vitals->sync_age_ms =
         writer->log.writing ? MAX(engine->steady_ms - server->sync_since_ns / MS_NS, 0) : 0;
+    vitals->clock_step_seconds = server->clock.step_ms / SECOND_MS;
     take_replication(vitals, server);
     bulletin_post(&heap->segment.header->bulletin, vitals, sizeof *vitals);
 }

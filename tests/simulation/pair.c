@@ -32,6 +32,7 @@ struct pair {
 
     struct past history[BATCHES_MAX];
     uint64_t newest;
+    int64_t shown_grant;
     uint64_t shown; /* the last batch with facts that anybody has seen */
 
     bool is_linked, is_listed;
@@ -163,8 +164,10 @@ static void commit(struct pair *pair, struct node *node)
     struct failure failure = {""};
     int error = engine_commit(&node->world.engine, &failure);
     survives(pair, node, error, failure.text);
-    if (node == pair->leader)
-        note_batch(pair);
+    if (node != pair->leader)
+        return;
+    note_batch(pair);
+    world_watch_ids(&node->world, &pair->shown_grant);
 }
 
 static void take_turn(struct pair *pair, struct node *node)
@@ -351,7 +354,8 @@ static void fail_over(struct pair *pair)
     pair->follower = old;
     pair->is_listed = false;
     pair->statistics->failovers++;
-    lead(pair, batch_next_term(old->epoch_seen), pair->ack != HOTSHELF_ACK_REPLICA);
+    bool may_lose = pair->ack != HOTSHELF_ACK_REPLICA;
+    lead(pair, (may_lose ? batch_next_era : batch_next_term)(old->epoch_seen), may_lose);
 }
 
 static void tend(struct pair *pair, struct node *node)

@@ -67,6 +67,18 @@ void world_move_clocks(struct world *world)
     engine_set_time(&world->engine, world->wall_ms, world->steady_ms);
 }
 
+void world_watch_ids(struct world *world, int64_t *shown_grant)
+{
+    struct view view = view_published(&heap_of(world)->segment);
+    struct root copy;
+    const struct root *root = view_fetch(&view, view.header->root, sizeof copy, &copy);
+    *shown_grant = MAX(*shown_grant, root->last_grant);
+    world_expect(world,
+                 !engine_admits(&world->engine) ||
+                     world->engine.writer.state.root->last_grant >= *shown_grant,
+                 "a grant's id is about to be given again");
+}
+
 /* Right after a commit, the latest state is that of any batch which it has sealed or logged. */
 static void note_batches(struct world *world, bool at_start)
 {
@@ -93,6 +105,7 @@ static bool commit(struct world *world)
     system_let_fail(false);
     world_expect(world, !error || world->disk.failures > 0, "%s", error ? failure.text : "");
     note_batches(world, false);
+    world_watch_ids(world, &world->shown_grant);
     while (world->acknowledged < world->model.writes &&
            world->writes[world->acknowledged - world->first_write].batch <=
                engine_published(&world->engine))

@@ -56,6 +56,7 @@ struct world {
     } writes[LIFE_WRITES_MAX];
     uint64_t first_write, acknowledged;
     bool may_lose_a_second;
+    int64_t shown_grant;  /* the highest id that any reader could have seen, in any life */
     uint64_t shown_batch; /* of the log: a start has shown its state */
 };
 
@@ -65,6 +66,9 @@ void world_run(uint64_t seed, struct statistics *statistics);
 void world_init(struct world *world, uint64_t seed, struct statistics *statistics);
 void world_free(struct world *world);
 void world_move_clocks(struct world *world);
+
+/* Keeps the highest grant id that is published, and expects writes to go on from no lower. */
+void world_watch_ids(struct world *world, int64_t *shown_grant);
 
 /* Ends the process, naming the seed, unless `holds`. */
 __attribute__((format(printf, 3, 4))) void world_expect(const struct world *world, bool holds,

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from nodes import Network, Node
 from servers import ReservedPort, Server, die_with_parent, eventually
 
 
@@ -35,6 +36,19 @@ def start(directory):
 @pytest.fixture
 def server(start):
     return start()
+
+
+@pytest.fixture
+def node(start):
+    """Starts a server that has a relay, given its name and flags."""
+    return lambda name, *flags: start(*flags, kind=Node, name=name)
+
+
+@pytest.fixture
+def network():
+    network = Network()
+    yield network
+    network.finish()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Servers that replicate, a real etcd, and proxies that can cut either off."""
 import contextlib
+import json
 import re
 import select
 import signal
@@ -7,10 +8,14 @@ import socket
 import struct
 import subprocess
 import threading
+import urllib.request
+from functools import partialmethod
 
+from binary_client import Refusal
 from clients import CallClient, RespClient
-from servers import PROGRAM, ReservedPort, Server, die_with_parent, eventually, hotshelf
+from servers import PROGRAM, TOOLS, ReservedPort, Server, die_with_parent, eventually, hotshelf
 
+CURRENT_ETCD = TOOLS / "etcd-current"
 PROXY_HOST = "127.0.0.2"
 HELLO_MAGIC = b"\xb8HSR"
 HELLO_SIZE, HELLO_PORT_AT = 552, 88
@@ -88,6 +93,15 @@ class Node(Server):
         return int(eventually(lambda: self["relay_pid"].lstrip("0")))
 
 
+def word_of(reply):
+    return reply.word if isinstance(reply, Refusal) else None
+
+
+def pair(node, *flags):
+    leader = node("a", *flags)
+    return leader, node("b", "--follow", leader.address, *flags).await_following(leader)
+
+
 def expect_same_data(leader, *followers):
     """Stops them all, and compares the digests of their files."""
     for follower in followers:
@@ -99,20 +113,31 @@ def expect_same_data(leader, *followers):
     assert len(digests) == 1
 
 
-class Etcd:
+class EtcdMember:
     def __init__(self, directory):
         self.dir = directory
         self.ports = ReservedPort(), ReservedPort()
         self.port = self.ports[0].number
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url, self.peer_url = (f"http://127.0.0.1:{port.number}" for port in self.ports)
+        self.words = []
         self.process = None
 
     def start(self):
         self.process = subprocess.Popen(
-            ["etcd", "--data-dir", self.dir, "--listen-client-urls", self.url, "--advertise-client-urls", self.url,
-             "--listen-peer-urls", f"http://127.0.0.1:{self.ports[1].number}"],
-            stderr=subprocess.DEVNULL, preexec_fn=die_with_parent)
+            [*self.words, "--name", self.dir.name, "--data-dir", self.dir, "--listen-client-urls", self.url,
+             "--advertise-client-urls", self.url, "--listen-peer-urls", self.peer_url,
+             "--initial-advertise-peer-urls", self.peer_url], stderr=subprocess.DEVNULL, preexec_fn=die_with_parent)
         return self
+
+    def call(self, route, **request):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"{self.url}/v3/{route}", json.dumps(request).encode(), timeout=10) as reply:
+            return json.load(reply)
+
+    def status(self):
+        with contextlib.suppress(OSError):
+            return self.call("maintenance/status")
+        return {}
 
     def kill(self):
         self.process.kill()
@@ -128,6 +153,39 @@ class Etcd:
         self.kill()
         for port in self.ports:
             port.close()
+
+
+class Etcd:
+    """Its start, kill, freeze, thaw and finish are those of all its members."""
+
+    def __init__(self, directory, size, words):
+        self.dir = directory
+        self.members = [EtcdMember(directory / f"member{number}") for number in range(size)]
+        for member in self.members:
+            member.words = [*words, "--initial-cluster", ",".join(f"{each.dir.name}={each.peer_url}" for each in self.members)]
+
+    def for_all(self, action):
+        for member in self.members:
+            action(member)
+        return self
+
+    start = partialmethod(for_all, EtcdMember.start)
+    kill = partialmethod(for_all, EtcdMember.kill)
+    freeze = partialmethod(for_all, EtcdMember.freeze)
+    thaw = partialmethod(for_all, EtcdMember.thaw)
+    finish = partialmethod(for_all, EtcdMember.finish)
+
+    def leader(self):
+        """Once all agree on it."""
+        def agreed():
+            statuses = [member.status() for member in self.members]
+            ids = [status and status["header"]["member_id"] for status in statuses]
+            leaders = {status.get("leader") for status in statuses}
+            return all(ids) and len(leaders) == 1 and leaders <= set(ids) and self.members[ids.index(*leaders)]
+        return eventually(agreed)
+
+    def follower(self):
+        return self.members[self.members.index(self.leader()) - 1]
 
 
 class Network:
@@ -180,9 +238,9 @@ class Network:
 class Cluster(contextlib.ExitStack):
     """Three nodes, which reach etcd and each other only through the network's proxies."""
 
-    def __init__(self, directory, *flags):
+    def __init__(self, directory, *flags, etcd_members=1, etcd_program="etcd", etcd_flags=()):
         super().__init__()
-        self.etcd = Etcd(directory / "etcd").start()
+        self.etcd = Etcd(directory / "etcd", etcd_members, [etcd_program, *etcd_flags]).start()
         self.callback(self.etcd.finish)
         self.network = Network()
         self.callback(self.network.finish)
@@ -191,7 +249,8 @@ class Cluster(contextlib.ExitStack):
         for node in self.nodes:
             for port in node.port, node.relay_port:
                 self.network.proxy(port, node.port, own_port=port)
-            urls = f"http://127.0.0.1:{nowhere.number},http://{PROXY_HOST}:{self.network.proxy(self.etcd.port, node.port)}"
+            urls = [f"http://{PROXY_HOST}:{self.network.proxy(member.port, node.port)}" for member in self.etcd.members]
+            urls = ",".join([f"http://127.0.0.1:{nowhere.number}", *urls])
             node.flags = ("--etcd", urls, "--cluster", "shop", "--advertise", PROXY_HOST, *flags)
         self.list = ",".join(f"127.0.0.1:{node.port}" for node in self.nodes)
 

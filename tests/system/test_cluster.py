@@ -16,7 +16,7 @@ from servers import PROGRAM, ReservedPort, eventually, hotshelf
 
 @pytest.fixture
 def cluster(directory):
-    with Cluster(directory, "--ack", "replica") as cluster:
+    with Cluster(directory) as cluster:
         yield cluster
 
 
@@ -85,7 +85,7 @@ def test_a_single_server_becomes_a_cluster_and_its_data_survives_the_loss_of_etc
 @pytest.fixture
 def lose_reply(start):
     """Yields a client, and a way to have a write of its applied and the reply lost with the leader."""
-    leader = start("--ack", "replica", kind=Node, name="a")
+    leader = start(kind=Node, name="a")
     with contextlib.ExitStack() as stack:
         network = Network()
         stack.callback(network.finish)

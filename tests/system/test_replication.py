@@ -13,31 +13,14 @@ import pytest
 from binary_client import Refusal
 from clients import CallClient, is_silent
 from marks import first_is_quick
-from nodes import HELLO_MAGIC, HELLO_SIZE, PROXY_HOST, WELCOME_SIZE, WELCOME_SIZE_AT, Network, Node, expect_same_data
+from nodes import HELLO_MAGIC, HELLO_SIZE, PROXY_HOST, WELCOME_SIZE, WELCOME_SIZE_AT, Node, expect_same_data, pair, word_of
 from servers import PROGRAM, add_tenant, eventually, hotshelf
 
-REPLICA = ("--ack", "replica")
+DISK = ("--ack", "disk")
 
 
-@pytest.fixture
-def node(start):
-    return lambda name, *flags: start(*flags, kind=Node, name=name)
-
-
-@pytest.fixture
-def network():
-    network = Network()
-    yield network
-    network.finish()
-
-
-def pair(node, *flags):
-    leader = node("a", *flags)
-    return leader, node("b", "--follow", leader.address, *flags).await_following(leader)
-
-
-def word_of(reply):
-    return reply.word if isinstance(reply, Refusal) else None
+def read_at_any_age(node, *command):
+    return node.resp().pipeline([["MAXSTALENESS", "none"], command])[1]
 
 
 def fill(server, prefix, megabytes):
@@ -105,7 +88,7 @@ def test_deadlines_and_big_work_reach_a_follower_and_wake_its_readers(node):
 
 
 def test_a_follower_loads_a_checkpoint_under_load_and_resumes_without_another(node):
-    leader = node("a", "--checkpoint-after", "1M")
+    leader = node("a", "--checkpoint-after", "1M", *DISK)
     fill(leader, "m", 8)
     leader("SAVE")
     client = leader.resp()
@@ -123,7 +106,7 @@ def test_a_follower_loads_a_checkpoint_under_load_and_resumes_without_another(no
 
 
 def test_a_follower_behind_the_kept_log_loads_a_checkpoint_and_its_readers_move_on(node):
-    leader, follower = pair(node)
+    leader, follower = pair(node, *DISK)
     leader("ZADD", "z", 1, "a")
     reader = follower.await_following(leader).attached()
     follower.stop()
@@ -138,7 +121,7 @@ def test_a_follower_behind_the_kept_log_loads_a_checkpoint_and_its_readers_move_
 
 
 def test_a_follower_that_never_had_data_says_so_rather_than_show_nothing(node):
-    leader = node("a")
+    leader = node("a", *DISK)
     leader("TODO.DEFINE", "licence", "LEVEL", "blocking")
     leader("TODO.ADD", "ann", "licence", "r1")
     leader.stop()
@@ -156,7 +139,7 @@ def test_a_follower_that_never_had_data_says_so_rather_than_show_nothing(node):
 @pytest.mark.parametrize("impostor, complaint", [
     ("blank", "its history is another"), ("foreign", "its history is another"), ("restored", "lacks batch")])
 def test_a_follower_refuses_another_history_and_keeps_its_data(node, directory, impostor, complaint):
-    leader, follower = pair(node)
+    leader, follower = pair(node, *DISK)
     leader("ZADD", "z", 1, "old")
     assert hotshelf("backup", "--dir", leader.dir, "--to", directory / "backup").returncode == 0
     leader("ZADD", "z", 2, "new")
@@ -173,18 +156,18 @@ def test_a_follower_refuses_another_history_and_keeps_its_data(node, directory, 
     for _ in range(9):  # so that the leader's log no longer shows where the two parted
         leader("SAVE")
     follower.start().await_error("is kept")
-    assert follower("ZRANGE", "z", 0, -1) == ["old", "new"]
+    assert read_at_any_age(follower, "ZRANGE", "z", 0, -1) == ["old", "new"]
 
 
 def test_a_follower_makes_checkpoints_of_its_own(node):
-    leader, follower = pair(node)
+    leader, follower = pair(node, *DISK)
     for number in range(3):
         leader("ZADD", "z", 1, number)
         assert [follower.await_following(leader)("SAVE") for _ in range(2)] == ["OK"] * 2
     leader.kill()
     assert follower("REPLICAOF", "NO", "ONE") == "OK" and follower("ZADD", "z", 1, "led") == 1
     follower.restart()
-    assert follower("ZCARD", "z") == 4
+    assert read_at_any_age(follower, "ZCARD", "z") == 4
 
 
 @pytest.mark.parametrize("level", first_is_quick("replica", "disk", "memory"))
@@ -212,7 +195,7 @@ def test_the_relay_ends_with_its_server(node):
 
 
 def test_under_ack_replica_nothing_shows_until_a_follower_has_it(node, network):
-    leader = node("a", *REPLICA)
+    leader = node("a")
     assert word_of(leader("ZADD", "z", 1, "a")) == "TRYAGAIN" and leader("ZCARD", "z") == 0
     follower = node("b", "--follow", f"{PROXY_HOST}:{network.proxy(leader.relay_port)}").await_following(leader)
     writer, reader = leader.resp(), leader.attached()
@@ -232,8 +215,8 @@ def test_under_ack_replica_nothing_shows_until_a_follower_has_it(node, network):
 
 def strand_a_write(node, network):
     """Leaves the leader with a write that is synced, and that its follower never got."""
-    leader = node("a", *REPLICA)
-    follower = node("b", "--follow", f"{PROXY_HOST}:{network.proxy(leader.relay_port)}", *REPLICA)
+    leader = node("a")
+    follower = node("b", "--follow", f"{PROXY_HOST}:{network.proxy(leader.relay_port)}")
     follower.await_following(leader)
     writer = leader.resp()
     assert writer("ZADD", "z", 1, "acknowledged") == 1
@@ -264,7 +247,7 @@ def test_an_old_leader_rejoins_and_drops_what_was_never_committed(node, network,
         assert old("REPLICAOF", "127.0.0.1", new.port) == "OK"
     else:
         old.kill() if way == "killed" else old.stop()
-        old.start("--follow", new.address, *REPLICA)
+        old.start("--follow", new.address)
     old.await_following(new)
     assert new("ZADD", "z", 3, "later") == 1
     assert old.await_following(new)("ZRANGE", "z", 0, -1) == ["acknowledged", "later"]
@@ -273,7 +256,7 @@ def test_an_old_leader_rejoins_and_drops_what_was_never_committed(node, network,
 
 
 def test_under_ack_disk_an_old_leader_drops_even_what_its_checkpoint_has(node):
-    old, new = pair(node)
+    old, new = pair(node, *DISK)
     old("ZADD", "z", 1, "shared")
     new.await_following(old)
     assert new("REPLICAOF", "NO", "ONE") == "OK"
@@ -286,8 +269,8 @@ def test_under_ack_disk_an_old_leader_drops_even_what_its_checkpoint_has(node):
 
 
 def test_promoting_the_wrong_follower_destroys_no_replicated_write(node):
-    leader, behind = pair(node, *REPLICA)
-    ahead = node("c", "--follow", leader.address, *REPLICA).await_following(leader)
+    leader, behind = pair(node)
+    ahead = node("c", "--follow", leader.address).await_following(leader)
     leader("ZADD", "z", 1, "a")
     behind.await_following(leader).stop()
     assert leader("ZADD", "z", 2, "b") == 1
@@ -295,18 +278,18 @@ def test_promoting_the_wrong_follower_destroys_no_replicated_write(node):
     assert behind.start()("REPLICAOF", "NO", "ONE") == "OK"
     ahead("REPLICAOF", "127.0.0.1", behind.port)
     ahead.await_error("may have been acknowledged")
-    assert ahead("ZCARD", "z") == 2
+    assert read_at_any_age(ahead, "ZCARD", "z") == 2
 
 
 def test_a_follower_of_a_later_epoch_never_goes_back_to_the_old_leader(node):
-    old, new = pair(node)
+    old, new = pair(node, *DISK)
     third = node("c", "--follow", old.address).await_following(old)
     new("REPLICAOF", "NO", "ONE")
     third("REPLICAOF", "127.0.0.1", new.port)
     new("ZADD", "z", 1, "new")
     third.await_following(new).restart()
-    third.await_error("superseded")
-    assert third("ZCARD", "z") == 1
+    eventually(lambda: "superseded" in third.said())
+    assert read_at_any_age(third, "ZCARD", "z") == 1
 
 
 @pytest.mark.parametrize("level", ["disk", "replica", "memory"])
@@ -328,7 +311,7 @@ def test_a_planned_switchover_loses_nothing_under_load(node, level):
 
 
 def test_a_switchover_that_cannot_be_made_changes_nothing(node):
-    leader = node("a")
+    leader = node("a", *DISK)
     assert "no follower" in leader("FAILOVER").message
     follower = node("b", "--follow", leader.address).await_following(leader)
     assert word_of(follower("FAILOVER")) == "READONLY"
@@ -343,7 +326,7 @@ def test_a_switchover_that_cannot_be_made_changes_nothing(node):
 
 
 def test_an_attached_reader_says_how_stale_is_too_stale(node, network):
-    leader = node("a")
+    leader = node("a", *DISK)
     follower = node("b", "--follow", f"{PROXY_HOST}:{network.proxy(leader.relay_port)}").await_following(leader)
     strict, lenient = (follower.attached_early("--max-staleness", limit) for limit in ("500ms", "1h"))
     for cut, heal in [(lambda: network.cut_off.add(follower.port), network.cut_off.clear), (follower.freeze, follower.thaw)]:
@@ -373,7 +356,7 @@ def test_under_ack_memory_staleness_counts_from_the_acknowledgement_and_not_the_
 
 
 def test_a_checkpoint_that_takes_a_follower_back_is_not_shown_until_the_log_has_followed(node):
-    old, new = pair(node)
+    old, new = pair(node, *DISK)
     new("SAVE")
     old("ZADD", "z", 1, "shared")
     new.await_following(old)("REPLICAOF", "NO", "ONE")
@@ -398,7 +381,7 @@ def test_with_tenants_a_follower_needs_a_token_and_the_right(node, directory, mo
     tokens = {name: add_tenant(tenants, name, right)
               for name, right in [("root", "admin"), ("mirror", "replicate"), ("app", "zset:write")]}
     monkeypatch.setattr(Node, "login", ("root", tokens["root"]))
-    leader = node("a", "--tenants", tenants)
+    leader = node("a", "--tenants", tenants, *DISK)
     leader("ZADD", "z", 1, "a")
     follower = node("b", "--tenants", tenants, "--follow", leader.address)
     for name, token in [("mirror", tokens["app"]), ("app", tokens["app"]), ("mirror", tokens["mirror"])]:
@@ -416,7 +399,7 @@ def test_with_tenants_a_follower_needs_a_token_and_the_right(node, directory, mo
 
 
 def test_rubbish_on_the_relay_port_harms_no_follower(node, rng):
-    leader, follower = pair(node, *REPLICA)
+    leader, follower = pair(node)
     relay = leader.relay_pid()
     hello = HELLO_MAGIC + struct.pack("<I", 1)
     for data in [b"", b"PING\r\n" * 99, hello, *(hello + rng.randbytes(1000) for _ in range(100))]:
@@ -437,14 +420,15 @@ def test_a_follower_of_a_server_without_a_relay_says_why_it_cannot(node, server)
     ("--follow nowhere", "HOST:PORT"), ("--ack replica", "needs --relay-port"), ("--cluster c", "go together"),
     ("--etcd http://127.0.0.1:1 --cluster a/b", "a cluster's name"), ("--etcd ftp://127.0.0.1 --cluster c", "ftp"),
     ("--etcd http://127.0.0.1:1 --cluster c --follow 127.0.0.1:1", "cannot go with"),
-    ("--relay-port 0 --advertise h:1", "no port")])
+    ("--lease 5s", "needs --etcd"), ("--etcd http://127.0.0.1:1 --cluster c --lease 2500ms", "whole seconds"),
+    ("--rewind-clock --clock manual", "cannot go with"), ("--relay-port 0 --advertise h:1", "no port")])
 def test_wrong_flags_are_named_and_make_no_directory(directory, flags, message):
     result = hotshelf("serve", "--dir", directory / "data", "--port", 0, *flags.split())
     assert result.returncode == 2 and message in result.stderr and not os.listdir(directory)
 
 
 def test_the_digest_tells_data_apart(node):
-    leader, follower = pair(node)
+    leader, follower = pair(node, *DISK)
     leader("ZADD", "z", 1, "a", 2, "b")
     follower.await_following(leader)("REPLICAOF", "NO", "ONE")
     follower("ZADD", "z", 2, "a", 1, "b")

@@ -1,0 +1,118 @@
+"""A wall clock that takes a big step, while the server runs or between two starts."""
+import re
+import struct
+import time
+from datetime import datetime, timezone
+
+import pytest
+from servers import BUILD, eventually, hotshelf, overwrite
+
+pytestmark = pytest.mark.heavy  # the sanitizers' library must be the first that is loaded
+HOUR_S = 3600
+YEAR_S = 365 * 24 * HOUR_S
+
+
+@pytest.fixture
+def step(directory, monkeypatch):
+    """Sets the wall clock of every process that the test starts to so many seconds from the real one."""
+    path = directory / "step"
+    path.write_bytes(bytes(8))
+    monkeypatch.setenv("STEPPED_CLOCK", str(path))
+    monkeypatch.setenv("LD_PRELOAD", str(BUILD / "tests" / "libstepped-clock.so"))
+    return lambda seconds: overwrite(path, 0, struct.pack("<q", seconds))
+
+
+def ahead_s(client):
+    """How far the engine's time is from the real one, to the nearest minute."""
+    return round((int(client("TIME")[0]) - time.time()) / 60) * 60
+
+
+def with_a_grant(server):
+    client = server.resp()
+    assert client("COUPON.DEFINE", "lunch", "STOCK", 9, "AMOUNT", 5, "VALID", "7d") == "OK"
+    assert client("COUPON.CLAIM", "lunch", "ann")["state"] == "ready"
+    return client
+
+
+def held_step_s(server):
+    return round(int(re.search(r"^clock_step_ms:(\S+)", server.resp()("INFO"), re.M)[1]) / 1000)
+
+
+def test_a_step_of_a_year_is_not_followed_by_any_route_until_it_is_accepted(step, start):
+    server = start()
+    client, reader = with_a_grant(server), server.attached()
+    step(YEAR_S)
+    for _ in "running", "restarted":
+        for way in reader, client:
+            assert len(way("COUPON.WALLET", "ann")) == 1 and ahead_s(way) == 0
+        assert held_step_s(server) == YEAR_S
+        server.kill()
+        assert "CLOCK.ACCEPT" in server.notices
+        client = server.start().resp()
+    assert round(client("CLOCK.ACCEPT") / 1000) == YEAR_S and held_step_s(server) == 0
+    for way in reader, client:
+        assert way("COUPON.WALLET", "ann") == [] and ahead_s(way) == YEAR_S
+    assert client("CLOCK.ACCEPT") == 0
+    server.restart()
+    assert ahead_s(server.resp()) == YEAR_S
+
+
+@pytest.mark.parametrize("seconds", [YEAR_S, -YEAR_S])
+def test_time_goes_on_while_a_step_is_held_back_and_the_hold_ends_when_the_clock_returns(step, start, seconds):
+    server = start()
+    client = with_a_grant(server)
+    step(seconds)
+    assert client.pipeline([["ZADD", "z", 1, "a"], ["PEXPIRE", "z", 50]]) == [1, 1]
+    eventually(lambda: client("EXISTS", "z") == 0)
+    assert held_step_s(server) == seconds
+    step(0)
+    assert held_step_s(server) == 0 and ahead_s(client) == 0 and len(client("COUPON.WALLET", "ann")) == 1
+    assert not (server.dir / "clock-step").exists()
+
+
+def test_a_step_of_under_an_hour_is_followed_but_never_backwards(step, start):
+    server = start()
+    client, reader = server.resp(), server.attached()
+    for seconds in HOUR_S - 60, 0:
+        step(seconds)
+        assert [ahead_s(client), ahead_s(reader), held_step_s(server)] == [HOUR_S - 60, HOUR_S - 60, 0]
+
+
+def test_accepting_a_step_back_brings_the_stored_time_back(step, start):
+    step(YEAR_S)
+    server = start()
+    client, reader = with_a_grant(server), server.attached()
+    step(0)
+    assert round(client("CLOCK.ACCEPT") / 1000) == -YEAR_S
+    eventually(lambda: ahead_s(client) == ahead_s(reader) == 0)
+    server.restart()
+    assert ahead_s(server.resp()) == 0
+
+
+@pytest.mark.parametrize("clean", [False, True])
+def test_a_start_refuses_stored_time_that_is_ahead_until_it_is_told_to_bring_it_back(step, start, clean):
+    step(YEAR_S)
+    server = start()
+    with_a_grant(server)
+    server.stop() if clean else server.kill()
+    step(0)
+    refused = hotshelf("serve", "--dir", server.dir, "--port", 0)
+    assert refused.returncode == 1 and "--rewind-clock" in refused.stderr
+    stored, clock = (datetime.fromisoformat(text) for text in re.findall(r"\d{4}-\S+Z", refused.stderr))
+    assert abs((stored - clock).total_seconds() - YEAR_S) < 120
+    assert abs((datetime.now(timezone.utc) - clock).total_seconds()) < 120
+    server.flags = ["--rewind-clock"]
+    client = server.start().resp()
+    assert client("COUPON.CLAIM", "lunch", "bob")["claimed"] < (time.time() + 60) * 1000
+    server.flags = []
+    server.restart(clean)
+    assert ahead_s(server.resp()) == 0 and len(server.resp()("COUPON.WALLET", "ann")) == 1
+
+
+def test_a_start_under_a_minute_behind_the_stored_time_waits_for_the_clock(step, start):
+    step(50)
+    server = start()
+    stored_ms = with_a_grant(server)("COUPON.WALLET", "ann")[0]["claimed"]
+    server.stop()
+    step(0)
+    assert server.start().resp()("COUPON.CLAIM", "lunch", "bob")["claimed"] >= stored_ms
