@@ -12,8 +12,8 @@
                        */
 #define SKIP_FOR_HISTORY INT64_C(10000000000)
 #define SKIP_PER_MS 100
-#define SKIP_FOR_TIME_MAX INT64_C(1000000000000)
-#define SKIP_MAX (10 * SKIP_FOR_TIME_MAX)
+#define SKIP_FOR_COPY_TIME_MAX INT64_C(1000000000000)
+#define SKIP_MAX (10 * SKIP_FOR_COPY_TIME_MAX)
 
 static bool apply_skipped(struct state *state, const void *data)
 {
@@ -93,16 +93,22 @@ void id_skip_follow(struct engine *engine)
     engine->id_debt = (struct id_debt){0};
 }
 
+/* The leader of each era between may have skipped as much again for the time. */
+static int64_t count_for_eras(int64_t eras, int64_t for_time)
+{
+    return eras > 0 ? (2 * eras - 1) * SKIP_FOR_HISTORY + MIN(for_time, SKIP_FOR_HISTORY) : 0;
+}
+
 static hotshelf_status emit_skip(struct engine *engine, struct refusal *refusal)
 {
+    const struct id_debt *debt = &engine->id_debt;
     struct call call = engine_call(engine, refusal);
-    int64_t histories = MAX(eras_missed(engine), 0) + engine->id_debt.is_copy;
-    int64_t idle_ms = histories > 0 && call.root->time_ms ? call.now_ms - call.root->time_ms : 0;
-    int64_t count = engine->id_debt.has_crashed * SKIP_FOR_CRASH + histories * SKIP_FOR_HISTORY +
-                    MIN(idle_ms * SKIP_PER_MS, SKIP_FOR_TIME_MAX);
-    return writer_emit(
-        &call, HEAP_DELETE, &ids_skipped,
-        &(struct ids_skipped){(int64_t)call.writer->log.epoch, MIN(count, SKIP_MAX)});
+    int64_t for_time = call.root->time_ms ? (call.now_ms - call.root->time_ms) * SKIP_PER_MS : 0;
+    int64_t count = debt->has_crashed * SKIP_FOR_CRASH +
+                    debt->is_copy * (SKIP_FOR_HISTORY + MIN(for_time, SKIP_FOR_COPY_TIME_MAX)) +
+                    count_for_eras(eras_missed(engine), for_time);
+    struct ids_skipped fact = {(int64_t)call.writer->log.epoch, MIN(count, SKIP_MAX)};
+    return writer_emit(&call, HEAP_DELETE, &ids_skipped, &fact);
 }
 
 hotshelf_status id_skip_before_write(struct engine *engine, struct refusal *refusal)

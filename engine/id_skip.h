@@ -4,7 +4,7 @@
  *
  *     after                                   known from                          it skips
  *     a crash under HOTSHELF_ACK_MEMORY       BATCH_ACKED_EARLY on the last batch  10^7
- *     a promotion that may have lost writes   an epoch of a later era              10^10 an era
+ *     a promotion that may have lost writes   an epoch of a later era              10^10
  *     a start from a backup or a salvage      the file COPY_MARKER_NAME            10^10
  *
  * The last two add 100 for each millisecond since the data's last write, so that two nodes which

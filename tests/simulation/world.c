@@ -1,5 +1,6 @@
 #include "simulation/world.h"
 
+#include "engine/replica.h"
 #include "simulation/system.h"
 
 #include <errno.h>
@@ -72,7 +73,8 @@ void world_watch_ids(struct world *world, int64_t *shown_grant)
     struct view view = view_published(&heap_of(world)->segment);
     struct root copy;
     const struct root *root = view_fetch(&view, view.header->root, sizeof copy, &copy);
-    *shown_grant = MAX(*shown_grant, root->last_grant);
+    if (engine_is_readable(&world->engine))
+        *shown_grant = MAX(*shown_grant, root->last_grant);
     world_expect(world,
                  !engine_admits(&world->engine) ||
                      world->engine.writer.state.root->last_grant >= *shown_grant,
