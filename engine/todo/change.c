@@ -92,13 +92,14 @@ static hotshelf_status check_deadline(struct call *call, const struct draft *dra
 /* The options that ADD and UPDATE share. */
 enum { LEVEL = TODO_REF + 1, DUE, PRIORITY, DATA, SHARED_END };
 
-static void take_options(const struct request *request, struct draft *draft)
+static void take_options(const struct call *call, struct draft *draft)
 {
+    const struct request *request = call->request;
     struct todo_record *record = &draft->record;
-    if (request_has(request, LEVEL))
-        record->fields.level = request->args[LEVEL].number;
     if (request_has(request, DUE))
-        draft_set_due(draft, request->args[DUE].number);
+        draft_set_due(draft, call, request->args[DUE].number);
+    if (request_has(request, LEVEL))
+        draft_set_level(draft, request->args[LEVEL].number);
     if (request_has(request, PRIORITY))
         record->fields.priority = request->args[PRIORITY].number;
     if (request_has(request, DATA))
@@ -129,10 +130,12 @@ static hotshelf_status add(struct call *call)
         return reply_draft(call, draft);
 
     draft_open(draft, call, request->args[ADD_START].number);
-    take_options(request, draft);
+    take_options(call, draft);
     status = check_version(call, &draft->record, request->args[ADD_IFVERSION].number);
     if (!status)
         status = check_deadline(call, draft);
+    if (!status)
+        status = draft_check_start(draft, call);
     return status ? status : change(call, &subject, TODO_ADDED);
 }
 
@@ -162,7 +165,7 @@ static hotshelf_status update(struct call *call)
     if (!draft_is_stored(draft))
         return refuse_unknown(call, &draft->record);
     struct todo_record before = draft->record;
-    take_options(call->request, draft);
+    take_options(call, draft);
     if (!draft_differs(draft, &before))
         return reply_draft(call, draft);
 
@@ -171,6 +174,8 @@ static hotshelf_status update(struct call *call)
         status = check_version(call, &before, call->request->args[UPDATE_IFVERSION].number);
     if (!status)
         status = check_deadline(call, draft);
+    if (!status && draft->record.fields.due_ms != before.fields.due_ms)
+        status = draft_check_start(draft, call);
     return status ? status : change(call, &subject, TODO_UPDATED);
 }
 
@@ -196,7 +201,7 @@ static hotshelf_status finish(struct call *call, hotshelf_todo_state state, stru
         if (!request_has(call->request, FINISH_CREATE))
             return refuse_unknown(call, record);
         draft_open(draft, call, UNSET);
-        draft_set_due(draft, UNSET);
+        draft_set_due(draft, call, UNSET);
     }
     if (record->fields.state == state)
         return reply_draft(call, draft);
@@ -257,7 +262,8 @@ enum {
     PUT_ENDED,
     PUT_REASON,
     PUT_FORGET,
-    PUT_ESCALATED
+    PUT_ESCALATED,
+    PUT_BASELEVEL,
 };
 
 static const struct param put_params[] = {
@@ -274,6 +280,8 @@ static const struct param put_params[] = {
     [PUT_REASON] = {"REASON", "text", PARAM_TEXT, .max = TODO_REASON_MAX},
     [PUT_FORGET] = {"FORGET", "time", PARAM_TIME},
     [PUT_ESCALATED] = {"ESCALATED"},
+    [PUT_BASELEVEL] = {"BASELEVEL", .type = PARAM_CHOICE, .fallback = UNSET,
+                       .choices = todo_level_words},
 };
 
 /* Makes the draft what the request says, one version short of it. */
@@ -283,12 +291,15 @@ static void take_history(struct call *call, struct draft *draft)
     const union arg *args = request->args;
     struct todo_fields *fields = &draft->record.fields;
     draft_open(draft, call, args[PUT_START].number);
-    take_options(request, draft);
+    if (request_has(request, PUT_ESCALATED))
+        fields->level = HOTSHELF_BLOCKING;
+    take_options(call, draft);
     fields->version = args[PUT_VERSION].number - 1;
     fields->last_run = call->root->last_run;
     if (request_has(request, PUT_CREATED))
         fields->created_ms = args[PUT_CREATED].number;
     fields->escalated = request_has(request, PUT_ESCALATED);
+    fields->base_level = args[PUT_BASELEVEL].number;
     if (args[PUT_STATE].number == HOTSHELF_TODO_OPEN)
         return;
     fields->state = args[PUT_STATE].number;
@@ -310,6 +321,8 @@ static hotshelf_status put(struct call *call)
     if (request_has(request, PUT_ESCALATED) &&
         (!request_has(request, DUE) || request->args[DUE].number == UNSET))
         return REFUSE(call, HOTSHELF_INVALID, "an ESCALATED todo needs the DUE that has passed");
+    if (request_has(request, PUT_BASELEVEL) && !request_has(request, PUT_ESCALATED))
+        return REFUSE(call, HOTSHELF_INVALID, "BASELEVEL goes with ESCALATED");
     if (state != HOTSHELF_TODO_CLOSED && request_has(request, PUT_REASON))
         return REFUSE(call, HOTSHELF_INVALID, "only a closed todo can have a REASON");
     struct subject subject;
@@ -323,6 +336,7 @@ static hotshelf_status put(struct call *call)
     bool stores = is_new && call->now_ms < draft->record.fields.forget_ms;
     reply_integer(call->reply, stores);
     if (!stores || (state == HOTSHELF_TODO_OPEN && (status = draft_check_timed(draft, call))) ||
+        (status = draft_check_start(draft, call)) ||
         (status = draft_check_room(draft, call, subject.todos_of_user)) ||
         (status = draft_emit(draft, call, causes[state])))
         return status;

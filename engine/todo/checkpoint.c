@@ -129,6 +129,7 @@ static const struct fact_field todo_fields[] = {
     FACT_TEXT(struct todo_record, data),
     TODO_FIELDS(struct todo_record, fields),
     {FACT_FIELD_TEXT, offsetof(struct todo_record, reason), 0, TODO_REASON_MAX},
+    FACT_OPTIONAL(struct todo_record, fields.base_level, 0, HOTSHELF_BLOCKING),
 };
 
 static const struct fact_type todo_kept = {0xa3, FIELDS(todo_fields), .load = load_todo};

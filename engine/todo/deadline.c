@@ -8,6 +8,8 @@
 static enum todo_cause pass(struct todo_fields *fields, struct kind_policy policy, int64_t at_ms)
 {
     if (policy.on_expire == KIND_BLOCK) {
+        if (fields->base_level == UNSET)
+            fields->base_level = fields->level;
         fields->level = HOTSHELF_BLOCKING;
         fields->escalated = true;
         return TODO_ESCALATED;

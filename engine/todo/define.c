@@ -44,6 +44,9 @@ static hotshelf_status define(struct call *call)
                                 .sync = args[SYNC].number == 0,
                                 .rate = args[RATE].number,
                                 .quiet_ms = args[QUIET].number};
+    if (ref && !request_has(call->request, KEEP))
+        fact.keep_ms =
+            ((const struct kind *)heap_peek(&call->writer->state.heap, ref))->policy.keep_ms;
     hotshelf_status status = writer_emit(call, HEAP_GROW, &kind_defined, &fact);
     return status ? status : reply_ok(call->reply);
 }

@@ -1,5 +1,7 @@
 #include "engine/todo/draft.h"
 
+#include <inttypes.h>
+
 void draft_take(struct draft *draft, struct call *call, struct bytes user,
                 const struct shelf_cursor *cursor)
 {
@@ -32,15 +34,34 @@ void draft_open(struct draft *draft, struct call *call, int64_t start_ms)
         .due_ms = time_after(start_ms == UNSET ? call->now_ms : start_ms, kind->ttl_ms),
         .ended_ms = UNSET,
         .forget_ms = UNSET,
+        .base_level = UNSET,
     };
 }
 
-void draft_set_due(struct draft *draft, int64_t due_ms)
+void draft_set_due(struct draft *draft, const struct call *call, int64_t due_ms)
 {
     struct todo_fields *fields = &draft->record.fields;
-    if (due_ms != fields->due_ms)
-        fields->escalated = false;
+    if (due_ms == fields->due_ms)
+        return;
     fields->due_ms = due_ms;
+    if (!fields->escalated)
+        return;
+    fields->escalated = false;
+    if (fields->base_level == UNSET)
+        fields->base_level =
+            fields->level == HOTSHELF_BLOCKING ? draft_kind(call, draft)->level : fields->level;
+    if (due_ms <= call->now_ms)
+        return; /* it is about to pass, so no event should show the gate open */
+    fields->level = fields->base_level;
+    fields->base_level = UNSET;
+}
+
+void draft_set_level(struct draft *draft, int64_t level)
+{
+    struct todo_fields *fields = &draft->record.fields;
+    if (fields->escalated && level != fields->level)
+        fields->base_level = level;
+    fields->level = level;
 }
 
 void draft_finish(struct draft *draft, struct call *call, hotshelf_todo_state state)
@@ -66,6 +87,16 @@ hotshelf_status draft_check_timed(const struct draft *draft, struct call *call)
         return HOTSHELF_OK;
     return REFUSE(call, HOTSHELF_INVALID, "todo %s is timed, so it needs DUE or a kind with a TTL",
                   QUOTE(record->ref));
+}
+
+hotshelf_status draft_check_start(const struct draft *draft, struct call *call)
+{
+    const struct todo_record *record = &draft->record;
+    if (record->fields.start_ms == UNSET || record->fields.due_ms >= record->fields.start_ms)
+        return HOTSHELF_OK;
+    return REFUSE(call, HOTSHELF_INVALID,
+                  "the deadline %" PRId64 " of todo %s is before its START, %" PRId64,
+                  record->fields.due_ms, QUOTE(record->ref), record->fields.start_ms);
 }
 
 hotshelf_status draft_check_room(const struct draft *draft, struct call *call, uint32_t todos)

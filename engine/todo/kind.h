@@ -45,7 +45,7 @@ hotshelf_status kind_require(struct call *call, struct bytes name, shm_ref *ref)
 
 struct kind_policy kind_policy_at(struct view *view, shm_ref kind, int64_t due_ms);
 
-/* Whether a kind's `blocks` or `nodes` takes in `name`. */
+/* Whether a kind's `blocks` or `nodes` takes in `name`, in any letter case. */
 bool kind_lists(struct view *view, shm_ref list, struct bytes name);
 
 static inline struct kind_counts *kind_edit_counts(struct heap *heap, shm_ref kind)

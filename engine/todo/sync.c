@@ -154,7 +154,7 @@ static void take_wish(const struct sync *sync, const struct wish *wish, struct d
     int64_t due_ms = request_item(sync->call->request, wish->item, COLUMN_DUE).number;
     struct bytes data = request_item(sync->call->request, wish->item, COLUMN_DATA).text;
     if (due_ms != UNSET)
-        draft_set_due(draft, due_ms);
+        draft_set_due(draft, sync->call, due_ms);
     if (!bytes_equal(data, BYTES("-")))
         draft->record.data = data;
 }
@@ -205,7 +205,9 @@ static hotshelf_status settle_desired(struct sync *sync, struct draft *draft, st
     if (!draft_differs(draft, &before))
         return HOTSHELF_OK;
     sync->updated++;
-    return emit_wished(sync, draft, TODO_UPDATED);
+    hotshelf_status status =
+        fields->due_ms == before.fields.due_ms ? HOTSHELF_OK : draft_check_start(draft, call);
+    return status ? status : emit_wished(sync, draft, TODO_UPDATED);
 }
 
 static hotshelf_status settle_undesired(struct sync *sync, struct draft *draft)

@@ -30,7 +30,8 @@ void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_
                                    .ended_ms = ending->ended_ms,
                                    .forget_ms = ending->forget_ms,
                                    .escalated = entry->escalated,
-                                   .last_run = packed_value(entry->last_run)};
+                                   .last_run = packed_value(entry->last_run),
+                                   .base_level = entry->base_level ? entry->base_level - 1 : UNSET};
 }
 
 const struct todo_entry *todo_find(struct shelf_cursor *cursor, shm_ref kind, struct bytes ref)
@@ -94,6 +95,8 @@ static void store(struct heap *heap, struct todo_entry *entry, const struct todo
     entry->level = (uint32_t)fields->level & 3U;
     entry->state = (uint8_t)fields->state;
     entry->escalated = fields->escalated != 0;
+    bool has_base = fields->escalated && fields->base_level != UNSET;
+    entry->base_level = has_base ? (uint32_t)(fields->base_level + 1) & 3U : 0;
     entry->priority = (int32_t)fields->priority;
     entry->version = packed_of(fields->version);
     entry->created = packed_of(fields->created_ms);
@@ -161,6 +164,7 @@ static const struct fact_field changed_fields[] = {
     FACT_NUMBER(struct todo_changed, cause, 0, TODO_RENEWED),
     TODO_FIELDS(struct todo_changed, record.fields),
     FACT_TEXT(struct todo_changed, record.reason),
+    FACT_OPTIONAL(struct todo_changed, record.fields.base_level, 0, HOTSHELF_BLOCKING),
 };
 
 _Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + TODO_REASON_MAX + 16 * COUNT_OF(changed_fields) <=
@@ -219,6 +223,8 @@ static int64_t check_entry(struct audit *audit, const void *data, void *context)
     if (!kind || !audit_that(audit, kind->serial < KINDS_MAX && open == !entry->ending,
                              "a todo's state disagrees with its ending"))
         return UNSET;
+    audit_that(audit, entry->escalated || !entry->base_level,
+               "a todo has a base level, but is not escalated");
     open_by_serial[kind->serial] += open;
     struct todo_fields fields;
     todo_unpack(&audit->heap->latest, entry, &fields);

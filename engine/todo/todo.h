@@ -12,6 +12,7 @@ struct todo_entry {
     uint16_t size;
     uint8_t state;
     uint8_t level : 2, escalated : 1, has_reason : 1;
+    uint8_t base_level : 2; /* one higher, so that zero is UNSET */
     shm_ref kind, data, ending;
     int32_t priority;
     struct packed version, created, start, due, last_run;
@@ -38,6 +39,8 @@ struct todo_fields {
     int64_t ended_ms, forget_ms;
     int64_t escalated; /* its deadline has passed, and left it open */
     int64_t last_run;  /* of reconciling, of all those granted before its last direct change */
+    /* If escalated, the level that a later deadline gives it back. UNSET stands for its kind's. */
+    int64_t base_level;
 };
 
 /* A further field goes at the end of each list that has these, never here. */

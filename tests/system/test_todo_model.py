@@ -6,7 +6,7 @@ from marks import first_is_quick
 from todo_model import LEVELS, Todos
 
 KINDS = ["fine", "licence", "survey"]
-ACTIONS = ["grab", "quote", "grab,quote"]
+ACTIONS = ["grab", "Quote", "GRAB,quote"]
 DURATIONS = {"TTL", "KEEP", "QUIET"}
 
 
@@ -31,7 +31,7 @@ class Traffic:
         return "TODO.DEFINE", [kind], self.some(
             0.5, LEVEL=LEVELS, TTL=[100, 700, 3000], ONEXPIRE=["expire", "close", "block"], BLOCKS=ACTIONS,
             PRIORITY=[0, 1], KEEP=[0, 300, 2000], SYNC=["on"] * 5 + ["off"], RATE=[0, 2, 9],
-            NODES=["login", "login,online"], QUIET=[0, 500])
+            NODES=["login", "LOGIN,online"], QUIET=[0, 500])
 
     def sync(self):
         rng = self.rng
@@ -54,7 +54,7 @@ class Traffic:
             (lambda: ("TODO.LIST", [user], self.some(0.3, KIND=KINDS, LIMIT=[0, 2],
                                                      STATE=["open", "done", "closed", "expired", "all"])), 10),
             (lambda: ("TODO.GATE", [user, rng.choice(ACTIONS[:2])], {}), 8),
-            (lambda: ("TODO.SYNC.BEGIN", [user, kind], self.some(0.5, NODE=["login", "online"], FORCE=[True])), 6),
+            (lambda: ("TODO.SYNC.BEGIN", [user, kind], self.some(0.5, NODE=["login", "Online"], FORCE=[True])), 6),
             (self.sync, 6),
             (lambda: self.define(kind), 2),
             (lambda: (rng.choice(["TODO.PAUSE"] + ["TODO.RESUME"] * 3), [rng.choice(KINDS + ["*"])], {}), 2),

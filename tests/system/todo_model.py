@@ -15,12 +15,17 @@ def require(condition, word):
         raise Refused(word)
 
 
+def is_in_order(todo):
+    return None in (todo["start"], todo["due"]) or todo["start"] <= todo["due"]
+
+
 class Todos:
     def __init__(self):
         self.now = 0
         self.kinds, self.paused = {}, set()
         self.todos = {}  # in order of creation
         self.forget_at, self.escalated, self.touched_at = {}, set(), {}
+        self.level_before = {}  # of those that a deadline has made blocking
         self.runs, self.applied = [], {}
         self.step = itertools.count(1)
         self.events = []
@@ -41,7 +46,7 @@ class Todos:
         self.forget_at[key] = at + self.kinds[key[1]]["KEEP"]
 
     def forget(self, key):
-        for table in (self.todos, self.forget_at, self.touched_at):
+        for table in (self.todos, self.forget_at, self.touched_at, self.level_before):
             table.pop(key, None)
         self.escalated.discard(key)
 
@@ -50,6 +55,7 @@ class Todos:
         if todo["state"] != "open" or key in self.escalated or todo["due"] is None or todo["due"] > self.now:
             return
         if policy == "block":
+            self.level_before.setdefault(key, todo["level"])
             todo["level"] = "blocking"
             self.escalated.add(key)
         else:
@@ -73,9 +79,14 @@ class Todos:
         self.forget(key)
         self.todos[key] = todo
 
-    def alter(self, key, todo):
+    def alter(self, key, todo, names_level=False):
+        if todo["level"] != self.todos[key]["level"]:
+            self.level_before.pop(key, None)
         if todo["due"] != self.todos[key]["due"]:
             self.escalated.discard(key)
+            if todo["due"] > self.now:
+                before = self.level_before.pop(key, todo["level"])
+                todo["level"] = todo["level"] if names_level else before
         self.todos[key] = todo
 
     def clock_set(self, time):
@@ -83,7 +94,7 @@ class Todos:
         return "OK"
 
     def define(self, kind, **options):
-        self.kinds[kind] = KIND | options
+        self.kinds[kind] = KIND | {"KEEP": self.kinds.get(kind, KIND)["KEEP"]} | options
         return "OK"
 
     def pause(self, kind):
@@ -104,6 +115,7 @@ class Todos:
         todo = self.fresh(key, START) | {name.lower(): value for name, value in fields.items()}
         require(IFVERSION in (None, todo["version"]), "CONFLICT")
         require(todo["level"] != "timed" if todo["due"] is None else todo["due"] > self.now, "INVALID")
+        require(is_in_order(todo), "INVALID")
         self.put(key, todo)
         return self.changed(key, "added", direct=True)
 
@@ -115,7 +127,8 @@ class Todos:
         require(old["state"] == "open" and IFVERSION in (None, old["version"]), "CONFLICT")
         require(todo["level"] != "timed" or todo["due"] is not None, "INVALID")
         require(todo["due"] == old["due"] or todo["due"] > self.now, "INVALID")
-        self.alter(key, todo)
+        require(is_in_order(todo), "INVALID")
+        self.alter(key, todo, "LEVEL" in fields)
         return self.changed(key, "updated", direct=True)
 
     def finish(self, key, state, IFVERSION=None, CREATE=False, REASON=None):
@@ -154,7 +167,7 @@ class Todos:
 
     def gate(self, user, action):
         return [todo for todo in self.list(user) if todo["level"] == "blocking"
-                and action in (self.kinds[todo["kind"]]["BLOCKS"] or action).split(",")]
+                and action.lower() in (self.kinds[todo["kind"]]["BLOCKS"] or action).lower().split(",")]
 
     def open_counts(self):
         return {kind: sum(key[1] == kind and todo["state"] == "open" for key, todo in self.todos.items())
@@ -165,7 +178,7 @@ class Todos:
         runs = [run for run in self.runs if run["kind"] == name]
         if kind["RATE"] is not None and sum(run["time"] // 1000 == self.now // 1000 for run in runs) >= kind["RATE"]:
             return "scene"
-        if kind["NODES"] and node not in kind["NODES"].split(","):
+        if kind["NODES"] and (node or "").lower() not in kind["NODES"].lower().split(","):
             return "node"
         if any(run["user"] == user and self.now - run["time"] < (kind["QUIET"] or 0) for run in runs):
             return "quiet"
@@ -189,6 +202,8 @@ class Todos:
         new = {key: self.fresh(key) | wish for key, wish in wishes.items()
                if key not in self.todos or (self.todos[key]["state"] == "done" and key not in touched)}
         require(all(todo["level"] != "timed" or todo["due"] is not None for todo in new.values()), "INVALID")
+        require(all(is_in_order(todo | wishes[key]) for key, todo in self.todos.items()
+                    if key in wishes and todo["state"] == "open" and key not in touched), "INVALID")
 
         self.applied[user, kind] = steps[0]
         counts = {"added": len(new), "updated": 0, "done": 0, "skipped": 0}
