@@ -7,13 +7,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define PRIVATE_MODE 0600
+
 struct order {
     const char *dir, *output;
-    char *draft; /* which becomes the output once it is whole; null if that is no plain file */
+    char *target; /* the output, or the file that it is a link to */
+    char *draft;  /* which becomes that once it is whole; null if it is no plain file */
     hotshelf_status (*run)(struct export *export);
 };
 
@@ -58,27 +62,71 @@ static void read_options(int argc, char **argv, struct order *order, struct expo
     }
     export->out.format = sheet_format_of(format, order->output);
     read_words(what, order, export);
+    if (export->out.marks_byte_order && export->out.format != SHEET_CSV)
+        exit(cli_error(CLI_UNUSABLE, "--bom is for CSV"));
 }
 
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* A link stays, and leads to the new file. One such as /dev/stdout stands for an open file. */
+static char *find_target(const char *output)
+{
+    char resolved[PATH_MAX];
+    bool is_open = g_regex_match_simple("^/(dev/(std|fd/)|proc/)", output, G_REGEX_RAW, 0);
+    return g_strdup(!is_open && realpath(output, resolved) ? resolved : output);
+}
+
+/* The rows are users' data, so a new file is as private as the server's own. */
 static FILE *open_output(struct order *order)
 {
-    struct stat status;
     if (!order->output)
         return stdout;
-    bool exists = lstat(order->output, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode))
-        return fopen(order->output, "w");
-    order->draft = g_strconcat(order->output, ".partial-XXXXXX", NULL);
-    int fd = g_mkstemp_full(order->draft, O_WRONLY | O_CLOEXEC,
-                            exists ? (int)(status.st_mode & 0777) : 0666);
+    order->target = find_target(order->output);
+    g_autofree char *parent = g_path_get_dirname(order->target);
+    struct stat status;
+    bool exists = lstat(order->target, &status) == 0;
+    if (is_same_file(parent, order->dir) &&
+        !g_regex_match_simple("\\.(csv|jsonl?|ndjson)$", order->target,
+                              G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        exit(cli_error(CLI_UNUSABLE, "in the data directory, --output must end in .csv or .jsonl, "
+                                     "or it could replace one of the server's files"));
+    int fd;
+    if (exists && !S_ISREG(status.st_mode)) {
+        fd = open(order->target, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, PRIVATE_MODE);
+    } else {
+        order->draft = g_strconcat(order->target, ".partial-XXXXXX", NULL);
+        fd = g_mkstemp_full(order->draft, O_WRONLY | O_CLOEXEC, PRIVATE_MODE);
+        /* The old file's mode would mean something else under another group. */
+        if (fd >= 0 && exists && fchown(fd, (uid_t)-1, status.st_gid) == 0)
+            fchmod(fd, status.st_mode & 0777);
+    }
     return fd < 0 ? NULL : fdopen(fd, "w");
+}
+
+/* A directory that may be written but not read cannot be synced. */
+static bool sync_parent(const char *path)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == EACCES;
+    bool is_synced = fsync(fd) == 0 || errno == EINVAL;
+    close(fd);
+    return is_synced;
 }
 
 static bool close_output(const struct order *order, FILE *file)
 {
     return fflush(file) == 0 && !ferror(file) &&
            (!order->draft ||
-            (fsync(fileno(file)) == 0 && rename(order->draft, order->output) == 0));
+            (fsync(fileno(file)) == 0 && rename(order->draft, order->target) == 0 &&
+             sync_parent(order->target)));
 }
 
 static void print_summary(struct export *export, bool in_doubt, FILE *to)
@@ -138,6 +186,7 @@ static int run_export(int argc, char **argv)
     if (order.output && export.out.file)
         fclose(export.out.file);
     g_free(order.draft);
+    g_free(order.target);
     return status;
 }
 
@@ -149,7 +198,7 @@ const struct subcommand cli_export = {
     "       hotshelf export grants [COUPON] [OPTION]...\n"
     "  --dir DIR           a data directory or backup, served or not (" CLI_DEFAULT_DIR ");\n"
     "                      --attach DIR is the same\n"
-    "  --output FILE       it appears only when whole (standard output)\n"
+    "  --output FILE       it appears only when whole (standard output); a new one is private\n"
     "  --format csv|jsonl  (by the file's name, else csv)\n"
     "  --bom               begin CSV with the mark by which Excel knows UTF-8\n"
     "It loads the whole directory into memory of its own. A last line of JSON gives the event ids\n"

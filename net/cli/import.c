@@ -11,7 +11,9 @@ struct order {
     struct zones zones;
     const char *words[3];
     size_t word_count;
-    const char *file_flag, *redis_flag; /* the last of each sort that was given */
+    const char *pattern;
+    /* The last of each sort that was given. */
+    const char *file_flag, *redis_flag, *board_flag, *todos_flag, *number_flag;
 };
 
 static void take_spelling_option(struct order *order, int flag)
@@ -28,14 +30,26 @@ static void take_spelling_option(struct order *order, int flag)
     }
 }
 
+static void add_matching(GPtrArray *list, const char *flag, const char *pattern, const char *form)
+{
+    if (!g_utf8_validate(optarg, -1, NULL) || !g_pattern_match_simple(pattern, optarg))
+        exit(cli_error(CLI_UNUSABLE, "%s must be %s, not %s", flag, form, QUOTE(bytes_of(optarg))));
+    g_ptr_array_add(list, optarg);
+}
+
 static void take_file_option(struct order *order, int flag)
 {
     struct import *import = &order->import;
-    if (flag == 'r' && (!strchr(optarg, '=') || !g_utf8_validate(optarg, -1, NULL)))
-        exit(cli_error(CLI_UNUSABLE, "--rename must be HEADING=COLUMN, not %s",
-                       QUOTE(bytes_of(optarg))));
-    if (flag == 'r' || flag == 'x')
-        g_ptr_array_add(flag == 'r' ? import->sheet.renames : import->sheet.ignored, optarg);
+    if (flag == 'r')
+        add_matching(import->sheet.renames, "--rename", "*=*", "HEADING=COLUMN");
+    else if (flag == 'x')
+        add_matching(import->sheet.ignored, "--ignore", "*", "a heading in UTF-8");
+    else if (flag == 'M')
+        add_matching(import->substitutes.maps, "--map", "*:*=*", "COLUMN:VALUE=NEW");
+    else if (flag == 'S')
+        add_matching(import->substitutes.constants, "--set", "*=*", "COLUMN=VALUE");
+    else if (flag == 'R' || flag == 'P')
+        *(flag == 'R' ? &import->rounds : &import->allows_past) = true;
     else if (flag == 'f')
         import->sheet.format = (enum sheet_format)cli_choice("--format", sheet_format_words);
     else if (flag == 'e')
@@ -54,11 +68,17 @@ static void take_option(struct order *order, int flag, const char *word)
         order->redis.database = cli_integer("--db", 0, INT32_MAX);
         order->redis_flag = word;
     } else if (flag == 'm' || flag == 'u') {
-        *(flag == 'm' ? &order->redis.pattern : &order->redis.user) = optarg;
+        *(flag == 'm' ? &order->pattern : &order->redis.user) = optarg;
         order->redis_flag = word;
     } else if (!cli_target_option(&order->target, flag)) {
         take_file_option(order, flag);
         order->file_flag = word;
+        if (strchr("pR", flag))
+            order->board_flag = word;
+        else if (strchr("PzD", flag))
+            order->todos_flag = word;
+        else if (flag == 'd')
+            order->number_flag = word;
     }
 }
 
@@ -71,6 +91,10 @@ static void read_options(int argc, char **argv, struct order *order)
                                           {"encoding", required_argument, NULL, 'e'},
                                           {"rename", required_argument, NULL, 'r'},
                                           {"ignore", required_argument, NULL, 'x'},
+                                          {"map", required_argument, NULL, 'M'},
+                                          {"set", required_argument, NULL, 'S'},
+                                          {"round", no_argument, NULL, 'R'},
+                                          {"allow-past", no_argument, NULL, 'P'},
                                           {"decimal", required_argument, NULL, 'd'},
                                           {"dates", required_argument, NULL, 'D'},
                                           {"zone", required_argument, NULL, 'z'},
@@ -102,7 +126,7 @@ static int copy_from_redis(struct order *order)
     if (source->user && !source->password)
         return cli_error(CLI_UNUSABLE, "--user needs its password in REDISCLI_AUTH");
     hotshelf *handle = cli_target_open(&order->target);
-    int status = redis_copy(source, handle, order->import.checks_only);
+    int status = redis_copy(source, order->pattern, handle, order->import.checks_only);
     hotshelf_close(handle);
     return status;
 }
@@ -117,8 +141,12 @@ static int load_file(struct order *order, const struct importer *importer)
                          importer->subject ? " and " : "");
     if (order->redis_flag)
         return cli_error(CLI_UNUSABLE, "%s is for redis", order->redis_flag);
-    if (import->period && importer != &import_board)
-        return cli_error(CLI_UNUSABLE, "--period is for a board");
+    if (order->board_flag && importer != &import_board)
+        return cli_error(CLI_UNUSABLE, "%s is for a board", order->board_flag);
+    if (order->todos_flag && importer != &import_todos)
+        return cli_error(CLI_UNUSABLE, "%s is for todos", order->todos_flag);
+    if (order->number_flag && importer != &import_board && importer != &import_todos)
+        return cli_error(CLI_UNUSABLE, "%s is for a board or todos", order->number_flag);
     if ((importer == &import_push) != (import->request_id != NULL))
         return cli_error(CLI_UNUSABLE,
                          "a push, and nothing else, needs --id: a name for the "
@@ -147,13 +175,12 @@ static int carry_out(struct order *order)
 
 static int run_import(int argc, char **argv)
 {
-    struct order order = {.import.sheet = {.format = SHEET_BY_NAME,
-                                           .renames = g_ptr_array_new(),
-                                           .ignored = g_ptr_array_new()},
-                          .redis.pattern = "*"};
+    struct order order = {
+        .import.sheet = sheet_new(), .import.substitutes = substitutes_new(), .pattern = "*"};
     read_options(argc, argv, &order);
     int status = carry_out(&order);
     sheet_close(&order.import.sheet);
+    substitutes_free(&order.import.substitutes);
     zones_destroy(&order.zones);
     return status;
 }
@@ -169,7 +196,7 @@ const struct subcommand cli_import = {
     "The columns, of which those in brackets may be left out:\n"
     "  board   member [group], and any of its metrics\n"
     "  todos   user kind ref [level state priority start due data version created ended reason\n"
-    "          forget escalated]\n"
+    "          forget escalated base_level]\n"
     "  scopes  coupon [store product exclude]\n"
     "  push    user\n"
     "Options:\n"
@@ -178,12 +205,19 @@ const struct subcommand cli_import = {
     "                  (by the file's name, else csv); a FILE of - is standard input\n"
     "  --encoding NAME such as GB18030 or UTF-16 (UTF-8)\n"
     "  --rename HEADING=COLUMN, --ignore HEADING\n"
-    "                  for a heading that is none of the columns; may be repeated\n"
-    "  --zone ZONE     of times that have no offset\n"
+    "                  another heading is passed over, unless it is like a column that is missing\n"
+    "  --map COLUMN:VALUE=NEW\n"
+    "                  read one value as another, as in state:Completed=done; either may be empty\n"
+    "  --set COLUMN=VALUE\n"
+    "                  for every row, of a column that the file lacks; these four may be repeated\n"
+    "  --round         round a board's values to its SCALE, half away from zero\n"
+    "  --allow-past    take open todos whose deadlines are past, which may block users at once\n"
+    "  --zone ZONE     of times that have no offset; a date alone as a deadline is that day's end\n"
     "  --decimal point|comma, --dates dmy|mdy\n"
     "                  how to read 1,234 and 01/02/2027, if the file does not show "
     "it\n" CLI_TARGET_USAGE
-    "Redis's password is taken from REDISCLI_AUTH. Any import is safe to run again.\n"
+    "Redis's password is taken from REDISCLI_AUTH. Of a Redis Cluster, name any node.\n"
+    "Any import is safe to run again.\n"
     "Exits 1 for a fault or a refusal, and 2 if a server could not be reached.\n",
     run_import,
 };

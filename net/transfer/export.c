@@ -89,6 +89,8 @@ static void put_todos(struct export *export, struct bytes user)
         hotshelf_value values[LAYOUT_TODO_COLUMNS] = {
             [LAYOUT_FORGET] = reply_integer_value(fields.forget_ms),
             [LAYOUT_ESCALATED] = reply_integer_value(fields.escalated)};
+        if (fields.escalated && fields.base_level != UNSET)
+            values[LAYOUT_BASE_LEVEL] = typed_word(todo_level_words[fields.base_level]);
         for (size_t i = 0; i < LAYOUT_FORGET; i++)
             values[i] = *hotshelf_field(record, layout_todo[i].name);
         rows_out_put(&export->out, values);

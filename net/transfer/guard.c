@@ -80,9 +80,26 @@ static bool needs_guard(struct bytes text)
            (count > 0 && starts_with(rest, BINARY_MARK));
 }
 
+/*
+ * A spreadsheet that splits at semicolons or tabs does not see the quotes around a later cell, and
+ * so begins a new one within it. Without a bracket or a bar, a sign there starts only arithmetic.
+ */
+static bool hides_formula(struct bytes text)
+{
+    bool can_call = memchr(text.data, '(', text.size) || memchr(text.data, '|', text.size);
+    bool is_at_start = false;
+    for (size_t i = 0; i < text.size; i++) {
+        char sign = text.data[i];
+        if (is_at_start && (sign == '=' || (can_call && strchr("+-@", sign))))
+            return true;
+        is_at_start = strchr(";\t\r\n", sign) || (is_at_start && strchr(" \"", sign));
+    }
+    return false;
+}
+
 void guard_append(GString *cell, struct bytes text, bool is_name)
 {
-    if (text.size == 0 || !g_utf8_validate_len(text.data, text.size, NULL) ||
+    if (text.size == 0 || !g_utf8_validate_len(text.data, text.size, NULL) || hides_formula(text) ||
         (is_name && (guard_trim(text).size < text.size || memchr(text.data, '\n', text.size)))) {
         g_autofree char *encoded = g_base64_encode((const guchar *)text.data, text.size);
         g_string_append_printf(cell, "'" BINARY_MARK "%s", encoded);
@@ -93,19 +110,32 @@ void guard_append(GString *cell, struct bytes text, bool is_name)
     g_string_append_len(cell, text.data, (gssize)text.size);
 }
 
-bool guard_remove(char *text, size_t *size)
+/* GLib's decoder skips what it cannot read, so the result is held against the text. */
+char *guard_decode(struct bytes encoded, size_t *size)
+{
+    g_autofree char *text = g_strndup(encoded.data, encoded.size);
+    g_autofree guchar *decoded = g_base64_decode(text, size);
+    g_autofree char *again = g_base64_encode(decoded, *size);
+    return bytes_equal(bytes_of(again), encoded) ? (char *)g_steal_pointer(&decoded) : NULL;
+}
+
+enum guard_state guard_remove(char *text, size_t *size)
 {
     if (text[0] != '\'')
-        return false;
+        return GUARD_ABSENT;
     struct bytes rest = {text + 1, *size - 1};
     if (starts_with(rest, BINARY_MARK)) {
-        g_autofree guchar *decoded = g_base64_decode(rest.data + strlen(BINARY_MARK), size);
-        memcpy(text, decoded, *size);
+        size_t decoded_size;
+        g_autofree char *decoded =
+            guard_decode(bytes_of(rest.data + strlen(BINARY_MARK)), &decoded_size);
+        if (!decoded)
+            return GUARD_BROKEN;
+        memcpy(text, decoded, *size = decoded_size);
     } else if (needs_guard(rest)) {
         memmove(text, rest.data, *size = rest.size);
     } else {
-        return false;
+        return GUARD_ABSENT;
     }
     text[*size] = 0;
-    return true;
+    return GUARD_REMOVED;
 }

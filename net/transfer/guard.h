@@ -12,8 +12,15 @@
 /* A name, unlike other text, loses the spaces around it when it is read. */
 void guard_append(GString *cell, struct bytes text, bool is_name);
 
-/* Undoes that in place, in terminated text. False if the cell had no guard. */
-bool guard_remove(char *text, size_t *size);
+enum guard_state { GUARD_ABSENT, GUARD_REMOVED, GUARD_BROKEN };
+
+/* Undoes that in place, in terminated text. */
+enum guard_state guard_remove(char *text, size_t *size);
+
+#define GUARD_NOT_BASE64 "is not base64 of the standard alphabet, with its padding"
+
+/* For g_free(). Null unless the text is exactly the encoding of some bytes. */
+char *guard_decode(struct bytes encoded, size_t *size);
 
 /* Null, or what an unguarded name is likely to be instead of one. */
 const char *guard_suspicion(struct bytes name);

@@ -2,6 +2,7 @@
 
 #include "net/cli/cli.h"
 #include "net/transfer/guard.h"
+#include "net/transfer/headings.h"
 
 #include <inttypes.h>
 
@@ -55,7 +56,8 @@ static bool read_choice(struct import *import, int position)
             return true;
     }
     g_autofree char *list = g_strjoinv(", ", (char **)choices);
-    sheet_fault(sheet, position, "%s is none of %s", QUOTE(sheet->cells[position].text), list);
+    sheet_fault(sheet, position, "%s is none of %s; use --map %s:VALUE=NEW",
+                QUOTE(sheet->cells[position].text), list, sheet->columns[position].name);
     return false;
 }
 
@@ -66,7 +68,8 @@ static bool check_range(struct import *import, int position, hotshelf_decimal nu
     struct bytes text = sheet->cells[position].text;
     if (column->type == COLUMN_INTEGER) {
         import->values[position] = hotshelf_arg_integer(number.units);
-        if (number.scale == 0 && number.units >= column->min && number.units <= column->max)
+        if (!import->spelling.was_rounded && number.units >= column->min &&
+            number.units <= column->max)
             return true;
         sheet_fault(sheet, position, "%s is not a whole number from %" PRId64 " to %" PRId64,
                     QUOTE(text), column->min, column->max);
@@ -74,25 +77,32 @@ static bool check_range(struct import *import, int position, hotshelf_decimal nu
     }
     import->values[position] = (hotshelf_value){HOTSHELF_DECIMAL, {.decimal = number }};
     int64_t units;
-    if (number.scale <= column->max && !decimal_units(number, (uint8_t)column->max, &units))
+    bool is_too_fine = import->spelling.was_rounded && !import->rounds;
+    if (!is_too_fine && !decimal_units(number, (uint8_t)column->max, &units))
         return true;
-    sheet_fault(sheet, position, "%s %s the board's SCALE %" PRId64, QUOTE(text),
-                number.scale > column->max ? "has more decimals than" : "is too large for",
-                column->max);
+    sheet_fault(sheet, position, "%s %s the board's SCALE %" PRId64 "%s", QUOTE(text),
+                is_too_fine ? "has more decimals than" : "is too large for", column->max,
+                is_too_fine ? "; use --round" : "");
     return false;
 }
 
 static bool read_spelled(struct import *import, int position)
 {
     const struct cell *cell = &import->sheet.cells[position];
-    bool is_time = import->sheet.columns[position].type == COLUMN_TIME;
+    const struct column *column = &import->sheet.columns[position];
+    bool is_time = column->type == COLUMN_TIME;
     hotshelf_decimal number = {0};
     const char *problem =
-        is_time ? spelling_time(&import->spelling, cell->text.data, &number.units)
-                : spelling_number(&import->spelling, cell->text.data, cell->is_literal, &number);
+        is_time
+            ? spelling_time(&import->spelling, cell->text.data, column->is_deadline, &number.units)
+            : spelling_number(&import->spelling, cell->text.data, cell->is_literal,
+                              column->type == COLUMN_DECIMAL ? column->max : 0, &number);
     import->values[position] = hotshelf_arg_integer(number.units);
     if (problem && import->spelling.is_ambiguous && !import->must_decide)
         import->has_ambiguity = true;
+    else if (problem && !strpbrk(cell->text.data, "0123456789"))
+        sheet_fault(&import->sheet, position, "%s %s; use --map %s:VALUE=NEW", QUOTE(cell->text),
+                    problem, column->name);
     else if (problem)
         sheet_fault(&import->sheet, position, "%s %s", QUOTE(cell->text), problem);
     return !problem && (is_time || check_range(import, position, number));
@@ -104,7 +114,10 @@ static bool read_cell(struct import *import, int position)
     import->values[position] = (hotshelf_value){HOTSHELF_NULL};
     if (!import->sheet.cells[position].text.data || column->type == COLUMN_DERIVED) {
         if (column->is_required)
-            sheet_fault(&import->sheet, position, "it is empty");
+            sheet_fault(&import->sheet, position,
+                        import->sheet.present >> position & 1
+                            ? "it is empty"
+                            : "it is missing; use --rename or --set");
         return !column->is_required;
     }
     return column->type <= COLUMN_TEXT     ? read_text(import, position)
@@ -112,12 +125,21 @@ static bool read_cell(struct import *import, int position)
                                            : read_spelled(import, position);
 }
 
+static bool is_exported(const struct sheet_file *sheet)
+{
+    bool has_marks = false;
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        if (sheet->columns[i].marks_export && !sheet->cells[i].text.data)
+            return false;
+        has_marks |= sheet->columns[i].marks_export;
+    }
+    return has_marks;
+}
+
 static bool read_row(struct import *import)
 {
-    import->is_exported = false;
-    for (size_t i = 0; i < import->sheet.column_count; i++)
-        import->is_exported |=
-            import->sheet.columns[i].marks_export && import->sheet.cells[i].text.data;
+    import->is_exported = is_exported(&import->sheet);
+    substitutes_apply(&import->substitutes, &import->sheet);
     import->spelling.trusts_integers = import->is_exported && import->sheet.format == SHEET_JSONL;
     bool is_sound = true;
     for (int i = 0; i < (int)import->sheet.column_count; i++)
@@ -206,23 +228,44 @@ static bool is_going_well(const struct import *import)
     return import->sheet.faults == 0 && import->pipeline.result == 0;
 }
 
+static void give_notices(const struct import *import)
+{
+    const struct sheet_file *sheet = &import->sheet;
+    if (is_going_well(import) && sheet->header_line > 1)
+        cli_error(CLI_OK, "the header is on line %" PRIu64 "; what is above it is passed over",
+                  sheet->header_line);
+    g_autofree char *list = headings_list(sheet);
+    for (guint i = 0; i < sheet->passed_over->len; i++)
+        cli_error(CLI_OK, "column %s is passed over, as it is none of %s",
+                  QUOTE(bytes_of(sheet->passed_over->pdata[i])), list);
+    for (size_t i = 0; i < sheet->column_count; i++)
+        if (import->substitutes.kept_nulls >> i & 1)
+            cli_error(CLI_OK,
+                      "in column %s, \\N and NULL are text; --map %s:NULL= would make NULL empty",
+                      sheet->columns[i].name, sheet->columns[i].name);
+}
+
 static void check(struct import *import)
 {
     struct sheet_file *sheet = &import->sheet;
     import->importer->prepare(import);
+    if (is_going_well(import)) {
+        headings_check_renames(sheet);
+        substitutes_prepare(&import->substitutes, sheet);
+    }
     if (!is_going_well(import) || !sheet_open(sheet))
         return;
     import->spelling.point_is_usual = sheet->format == SHEET_JSONL || sheet->separator == ',';
     import_walk(import, "checking", import->importer->check_row);
+    if (is_going_well(import))
+        headings_check_renames(sheet);
     import->must_decide = true;
     if (import->has_ambiguity && is_going_well(import)) /* by what the other values have shown */
         import_walk(import, "checking", import->importer->check_row);
     if (is_going_well(import) && import->importer->check_all)
         import->importer->check_all(import);
     progress_clear(&import->progress);
-    if (is_going_well(import) && sheet->header_line > 1)
-        cli_error(CLI_OK, "the header is on line %" PRIu64 "; what is above it is passed over",
-                  sheet->header_line);
+    give_notices(import);
 }
 
 static int take_reply(struct pipeline *pipeline, const hotshelf_value *reply, uint64_t line)

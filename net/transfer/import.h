@@ -9,6 +9,7 @@
 #include "net/transfer/progress.h"
 #include "net/transfer/sheet.h"
 #include "net/transfer/spelling.h"
+#include "net/transfer/substitutes.h"
 
 struct import;
 
@@ -33,8 +34,9 @@ extern const struct importer import_board, import_todos, import_scopes, import_p
 struct import {
     const struct importer *importer;
     const char *subject, *period, *request_id;
-    bool checks_only;
+    bool checks_only, rounds, allows_past;
     struct sheet_file sheet;
+    struct substitutes substitutes;
     struct spelling spelling;
     struct pipeline pipeline;
     void *own;

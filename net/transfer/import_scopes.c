@@ -17,9 +17,10 @@ static const char *const no_and_yes[] = {"no", "yes", "false", "true", "0", "1",
 
 static const struct column columns[] = {
     {"coupon", COLUMN_NAME, .is_required = true},
-    {"store", COLUMN_NAME},
-    {"product", COLUMN_NAME},
-    {"exclude", COLUMN_CHOICE, .choices = no_and_yes},
+    {"store", COLUMN_NAME, .synonyms = WORDS_OF("shop", "branch", "门店", "店铺")},
+    {"product", COLUMN_NAME, .synonyms = WORDS_OF("sku", "item", "article", "商品")},
+    {"exclude", COLUMN_CHOICE, .choices = no_and_yes,
+     .synonyms = WORDS_OF("exclusion", "except", "排除")},
 };
 
 struct name {

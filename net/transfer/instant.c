@@ -27,9 +27,8 @@ static int await_shown(const struct attachment *attachment, uint64_t *batch,
          usleep(POLL_US)) {
         if (time_steady_ms() > end_ms)
             return fail(failure, -ETIMEDOUT, "its server %s",
-                        *batch
-                            ? "has not synced its log for 10 s"
-                            : "shows nothing, or is of an earlier release; export from a backup");
+                        *batch ? "has not synced its log for 10 s"
+                               : "shows nothing; export from a backup");
         if (*batch == 0)
             *batch = atomic_load_explicit(&header->log.shown, memory_order_relaxed);
     }

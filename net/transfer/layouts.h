@@ -20,6 +20,7 @@ enum todo_column {
     LAYOUT_REASON,
     LAYOUT_FORGET,
     LAYOUT_ESCALATED,
+    LAYOUT_BASE_LEVEL,
     LAYOUT_TODO_COLUMNS,
 };
 

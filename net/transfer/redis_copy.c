@@ -5,55 +5,23 @@
 #include "net/cli/words.h"
 #include "net/transfer/progress.h"
 
-#include <glib.h>
-#include <hiredis/hiredis.h>
 #include <inttypes.h>
-#include <stdarg.h>
 
-#define TIMEOUT_SECONDS 10
 #define SCAN_COUNT "1000"
 #define ZADD_PAIRS 1000
 #define DRAFT_PREFIX "hotshelf-import:"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(redisReply, freeReplyObject)
-
 struct copy {
-    redisContext *redis;
+    struct redis_source *source;
+    struct redis_node *node; /* that is being read */
     struct pipeline pipeline;
-    GHashTable *keys; /* of GBytes, as a scan may give one twice */
+    GHashTable *keys; /* each one's node, by GBytes, as a scan may give one twice */
     bool is_writing;
-    int status;
     uint64_t sets, members, members_read;
     struct progress progress;
 };
 
-/* Null after saying why. */
-static redisReply *ask(struct copy *copy, const char *format, ...)
-{
-    if (copy->status)
-        return NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    redisReply *reply = redisvCommand(copy->redis, format, arguments);
-    va_end(arguments);
-    if (reply && reply->type != REDIS_REPLY_ERROR)
-        return reply;
-    progress_clear(&copy->progress);
-    if (reply)
-        copy->status =
-            cli_error(CLI_FAILED, "Redis refused %.*s: %s%s", (int)strcspn(format, " "), format,
-                      QUOTE(bytes_of(reply->str)),
-                      g_str_has_prefix(reply->str, "NOAUTH") ? "; set REDISCLI_AUTH" : "");
-    else
-        copy->status = cli_error(CLI_UNUSABLE, "Redis did not answer: %s", copy->redis->errstr);
-    freeReplyObject(reply);
-    return NULL;
-}
-
-static struct bytes text_of(const redisReply *reply)
-{
-    return reply->type == REDIS_REPLY_STRING ? (struct bytes){reply->str, reply->len} : BYTES("");
-}
+#define ASK(copy, ...) redis_source_ask((copy)->source, (copy)->node, __VA_ARGS__)
 
 /* The items of a scan's reply, whose cursor it keeps. Null if that has failed. */
 static const redisReply *page_of(struct copy *copy, const redisReply *reply, GString *cursor)
@@ -61,8 +29,9 @@ static const redisReply *page_of(struct copy *copy, const redisReply *reply, GSt
     if (!reply)
         return NULL;
     if (reply->type != REDIS_REPLY_ARRAY || reply->elements != 2 ||
-        text_of(reply->element[0]).size == 0 || reply->element[1]->type != REDIS_REPLY_ARRAY) {
-        copy->status = cli_error(CLI_UNUSABLE, "that server does not answer a scan as Redis does");
+        redis_text(reply->element[0]).size == 0 || reply->element[1]->type != REDIS_REPLY_ARRAY) {
+        redis_source_fail(copy->source, CLI_UNUSABLE,
+                          "that server does not answer a scan as Redis does");
         return NULL;
     }
     g_string_assign(cursor, reply->element[0]->str);
@@ -74,23 +43,23 @@ static void find_keys(struct copy *copy, const char *pattern)
     g_autoptr(GString) cursor = g_string_new("0");
     do {
         g_autoptr(redisReply) reply =
-            ask(copy, "SCAN %s MATCH %s COUNT " SCAN_COUNT " TYPE zset", cursor->str, pattern);
+            ASK(copy, "SCAN %s MATCH %s COUNT " SCAN_COUNT " TYPE zset", cursor->str, pattern);
         const redisReply *page = page_of(copy, reply, cursor);
         for (size_t i = 0; page && i < page->elements; i++) {
-            struct bytes key = text_of(page->element[i]);
-            g_hash_table_add(copy->keys, g_bytes_new(key.data, key.size));
+            struct bytes key = redis_text(page->element[i]);
+            g_hash_table_insert(copy->keys, g_bytes_new(key.data, key.size), copy->node);
         }
-    } while (!copy->status && strcmp(cursor->str, "0") != 0);
+    } while (!copy->source->status && strcmp(cursor->str, "0") != 0);
 }
 
 static void check_page(struct copy *copy, struct bytes key, const redisReply *page)
 {
-    for (size_t i = 0; i < page->elements && !copy->status; i += 2) {
-        struct bytes name = key.size > SHM_NAME_MAX ? key : text_of(page->element[i]);
+    for (size_t i = 0; i < page->elements && !copy->source->status; i += 2) {
+        struct bytes name = key.size > SHM_NAME_MAX ? key : redis_text(page->element[i]);
         if (name.size > SHM_NAME_MAX)
-            copy->status = cli_error(
-                CLI_FAILED, "in set %s, the name %s has %zu bytes, and may have 512; see --match",
-                QUOTE(key), QUOTE(name), name.size);
+            redis_source_fail(copy->source, CLI_FAILED,
+                              "in set %s, the name %s has %zu bytes, and may have 512; see --match",
+                              QUOTE(key), QUOTE(name), name.size);
     }
 }
 
@@ -101,8 +70,8 @@ static void add_page(struct copy *copy, hotshelf_value key, const redisReply *pa
         size_t count = 0;
         args[count++] = key;
         for (; count < 2 * ZADD_PAIRS && i + 1 < page->elements; i += 2) {
-            args[count++] = words_arg(text_of(page->element[i + 1]));
-            args[count++] = words_arg(text_of(page->element[i]));
+            args[count++] = words_arg(redis_text(page->element[i + 1]));
+            args[count++] = words_arg(redis_text(page->element[i]));
         }
         pipeline_send(&copy->pipeline, "ZADD", args, count, 0);
     }
@@ -115,7 +84,7 @@ static bool scan_set(struct copy *copy, struct bytes key, hotshelf_value draft)
     uint64_t read_before = copy->members_read;
     do {
         g_autoptr(redisReply) reply =
-            ask(copy, "ZSCAN %b %s COUNT " SCAN_COUNT, key.data, key.size, cursor->str);
+            ASK(copy, "ZSCAN %b %s COUNT " SCAN_COUNT, key.data, key.size, cursor->str);
         const redisReply *page = page_of(copy, reply, cursor);
         if (!page)
             break;
@@ -128,7 +97,7 @@ static bool scan_set(struct copy *copy, struct bytes key, hotshelf_value draft)
             check_page(copy, key, page);
             progress_show(&copy->progress, "checking", copy->sets, g_hash_table_size(copy->keys));
         }
-    } while (!copy->status && !copy->pipeline.result && strcmp(cursor->str, "0") != 0);
+    } while (!copy->source->status && !copy->pipeline.result && strcmp(cursor->str, "0") != 0);
     return copy->members_read > read_before;
 }
 
@@ -142,7 +111,7 @@ static void copy_set(struct copy *copy, struct bytes key)
     hotshelf_value draft = typed_word(name);
     pipeline_send(pipeline, "DEL", &draft, 1, 0);
     bool has_members = scan_set(copy, key, draft);
-    g_autoptr(redisReply) ttl = ask(copy, "PTTL %b", key.data, key.size);
+    g_autoptr(redisReply) ttl = ASK(copy, "PTTL %b", key.data, key.size);
     /* Only once every part is known to be in. -2 is a key that has gone meanwhile. */
     if (pipeline_drain(pipeline) && ttl && has_members && ttl->integer != -2) {
         if (ttl->integer >= 0)
@@ -165,8 +134,9 @@ static void visit_sets(struct copy *copy)
     copy->sets = copy->members_read = 0;
     GHashTableIter keys;
     g_hash_table_iter_init(&keys, copy->keys);
-    for (void *each;
-         !copy->status && !copy->pipeline.result && g_hash_table_iter_next(&keys, &each, NULL);) {
+    for (void *each, *node; !copy->source->status && !copy->pipeline.result &&
+                            g_hash_table_iter_next(&keys, &each, &node);) {
+        copy->node = node;
         struct bytes key = {g_bytes_get_size(each) ? g_bytes_get_data(each, NULL) : "",
                             g_bytes_get_size(each)};
         if (copy->is_writing)
@@ -176,47 +146,71 @@ static void visit_sets(struct copy *copy)
     }
     copy->members = copy->members_read;
     progress_clear(&copy->progress);
+    redis_source_confirm(copy->source);
 }
 
-static void connect_to(struct copy *copy, const struct redis_source *source)
+/* They may be the user's own, so they stay. But one that Redis has dropped must not go unseen. */
+static void mention_others(struct copy *copy, const char *pattern)
 {
-    struct timeval timeout = {TIMEOUT_SECONDS};
-    copy->redis = redisConnectWithTimeout(source->address.host, source->address.port, timeout);
-    if (!copy->redis || copy->redis->err || redisSetTimeout(copy->redis, timeout) != REDIS_OK)
-        copy->status = cli_error(CLI_UNUSABLE, "cannot reach Redis at %s: %s",
-                                 address_text(&source->address).text,
-                                 copy->redis ? copy->redis->errstr : "out of memory");
-    if (source->password)
-        freeReplyObject(source->user ? ask(copy, "AUTH %s %s", source->user, source->password)
-                                     : ask(copy, "AUTH %s", source->password));
-    if (source->database > 0)
-        freeReplyObject(ask(copy, "SELECT %lld", (long long)source->database));
+    g_autoptr(GString) cursor = g_string_new("0");
+    g_autofree char *example = NULL;
+    do {
+        const hotshelf_value *reply;
+        if (words_call(copy->pipeline.handle,
+                       WORDS_OF("SCAN", cursor->str, "MATCH", pattern, "COUNT", SCAN_COUNT),
+                       &reply))
+            return;
+        hotshelf_items page = reply->list.items[1].list;
+        for (size_t i = 0; i < page.count && !example; i++) {
+            struct bytes name = words_bytes(&page.items[i]);
+            g_autoptr(GBytes) key = g_bytes_new_static(name.data, name.size);
+            if (!g_hash_table_contains(copy->keys, key))
+                example = g_strdup(QUOTE(name));
+        }
+        struct bytes next = words_bytes(&reply->list.items[0]);
+        g_string_append_len(g_string_truncate(cursor, 0), next.data, (gssize)next.size);
+    } while (!example && strcmp(cursor->str, "0") != 0);
+    if (example)
+        cli_error(CLI_OK, "sets that match and that Redis does not have stay here, such as %s",
+                  example);
 }
 
-int redis_copy(const struct redis_source *source, hotshelf *handle, bool checks_only)
+static int conclude(struct copy *copy, const char *pattern)
 {
-    struct copy copy = {.pipeline = {handle, pipeline_refusal},
+    struct redis_source *source = copy->source;
+    if (!pipeline_drain(&copy->pipeline))
+        redis_source_fail(source, copy->pipeline.result > 0 ? CLI_FAILED : CLI_UNUSABLE, "%s",
+                          copy->pipeline.message);
+    if (source->status) {
+        cli_error(source->status, "%s", source->problem);
+        return cli_error(source->status,
+                         copy->is_writing
+                             ? "each set is whole, old or new; it is safe to run this again"
+                             : "nothing was written");
+    }
+    mention_others(copy, pattern);
+    printf("sorted sets %s: %" PRIu64 ", with %" PRIu64 " members\n",
+           copy->is_writing ? "copied" : "checked", copy->sets, copy->members);
+    return CLI_OK;
+}
+
+int redis_copy(struct redis_source *source, const char *pattern, hotshelf *handle, bool checks_only)
+{
+    struct copy copy = {source, .pipeline = {handle, pipeline_refusal},
                         .keys = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
                                                       (GDestroyNotify)g_bytes_unref, NULL)};
     signal(SIGPIPE, SIG_IGN);
-    connect_to(&copy, source);
-    find_keys(&copy, source->pattern);
+    redis_source_open(source);
+    for (guint i = 0; i < source->nodes->len; i++) {
+        copy.node = source->nodes->pdata[i];
+        find_keys(&copy, pattern);
+    }
     visit_sets(&copy);
-    copy.is_writing = !copy.status && !checks_only;
+    copy.is_writing = !source->status && !checks_only;
     if (copy.is_writing)
         visit_sets(&copy);
-    if (!pipeline_drain(&copy.pipeline))
-        copy.status = cli_error(copy.pipeline.result > 0 ? CLI_FAILED : CLI_UNUSABLE, "%s",
-                                copy.pipeline.message);
-    if (copy.status)
-        cli_error(copy.status, copy.is_writing
-                                   ? "each set is whole, old or new; it is safe to run this again"
-                                   : "nothing was written");
-    else
-        printf("sorted sets %s: %" PRIu64 ", with %" PRIu64 " members\n",
-               checks_only ? "checked" : "copied", copy.sets, copy.members);
+    int status = conclude(&copy, pattern);
     g_hash_table_unref(copy.keys);
-    if (copy.redis)
-        redisFree(copy.redis);
-    return copy.status;
+    redis_source_close(source);
+    return status;
 }

@@ -2,14 +2,8 @@
 #pragma once
 
 #include "hotshelf.h"
-#include "net/address.h"
+#include "net/transfer/redis_source.h"
 
-struct redis_source {
-    struct address address;
-    const char *pattern;
-    const char *user, *password; /* optional */
-    int64_t database;
-};
-
-/* Returns the exit status. */
-int redis_copy(const struct redis_source *source, hotshelf *handle, bool checks_only);
+/* Opens and closes the source. Returns the exit status. */
+int redis_copy(struct redis_source *source, const char *pattern, hotshelf *handle,
+               bool checks_only);

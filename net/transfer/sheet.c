@@ -1,7 +1,6 @@
 #include "net/transfer/sheet.h"
 
 #include "engine/status.h"
-#include "net/transfer/guard.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -37,79 +36,7 @@ void sheet_fault(struct sheet_file *sheet, int column, const char *format, ...)
     va_start(arguments, format);
     g_string_append_vprintf(text, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "hotshelf: %s\n", text->str);
-}
-
-/* What headings are compared by: letter case, spaces, hyphens and underscores do not count. */
-static char *loosen(const char *heading)
-{
-    char *loose = g_utf8_casefold(heading, -1);
-    char *end = loose;
-    for (const char *at = loose, *next; *at; at = next) {
-        next = g_utf8_next_char(at);
-        struct bytes letter = guard_trim((struct bytes){at, (size_t)(next - at)});
-        if (*at != '-' && *at != '_')
-            end = (char *)memmove(end, letter.data, letter.size) + letter.size;
-    }
-    *end = 0;
-    return loose;
-}
-
-static bool are_alike(const char *heading, const char *name, const char *suffix)
-{
-    g_autofree char *longer = g_strconcat(name, suffix, NULL);
-    g_autofree char *valid = g_utf8_make_valid(longer, -1);
-    g_autofree char *a = loosen(heading);
-    g_autofree char *b = loosen(valid);
-    return strcmp(a, b) == 0;
-}
-
-/* None if two are as like it as each other. */
-static int find_alike(const struct sheet_file *sheet, const char *heading, const char *suffix)
-{
-    int found = SHEET_NO_COLUMN;
-    for (int i = 0, count = 0; i < (int)sheet->column_count; i++)
-        if (are_alike(heading, sheet->columns[i].name, suffix))
-            found = count++ == 0 ? i : SHEET_NO_COLUMN;
-    return found;
-}
-
-int sheet_find_column(const struct sheet_file *sheet, const char *heading)
-{
-    for (guint i = 0; i < sheet->ignored->len; i++)
-        if (are_alike(heading, sheet->ignored->pdata[i], ""))
-            return SHEET_IGNORED;
-    const char *name = heading;
-    for (guint i = 0; i < sheet->renames->len; i++) {
-        const char *rename = sheet->renames->pdata[i];
-        const char *equals = strrchr(rename, '=');
-        g_autofree char *from = g_strndup(rename, (size_t)(equals - rename));
-        name = are_alike(heading, from, "") ? equals + 1 : name;
-    }
-    for (int i = 0; i < (int)sheet->column_count; i++)
-        if (strcmp(name, sheet->columns[i].name) == 0)
-            return i;
-    int found = find_alike(sheet, name, "");
-    if (found >= 0)
-        return found;
-    found = find_alike(sheet, name, "id");
-    return found >= 0 && sheet->columns[found].type == COLUMN_NAME ? found : SHEET_NO_COLUMN;
-}
-
-char *sheet_list_columns(const struct sheet_file *sheet)
-{
-    GString *list = g_string_new("");
-    for (size_t i = 0; i < sheet->column_count; i++)
-        if (sheet->columns[i].type != COLUMN_DERIVED)
-            g_string_append_printf(list, "%s%s", list->len ? ", " : "", sheet->columns[i].name);
-    return g_string_free(list, FALSE);
-}
-
-void sheet_refuse_heading(struct sheet_file *sheet, const char *heading)
-{
-    g_autofree char *list = sheet_list_columns(sheet);
-    sheet_fault(sheet, SHEET_NO_COLUMN, "column %s is none of %s; use --rename or --ignore",
-                QUOTE(bytes_of(heading)), list);
+    fprintf(sheet->errors, "hotshelf: %s\n", text->str);
 }
 
 struct bytes sheet_next_line(struct sheet_file *sheet)
@@ -171,6 +98,15 @@ static void validate(struct sheet_file *sheet)
                 "GB18030, UTF-16 or WINDOWS-1252");
 }
 
+struct sheet_file sheet_new(void)
+{
+    return (struct sheet_file){.format = SHEET_BY_NAME,
+                               .renames = g_ptr_array_new(),
+                               .ignored = g_ptr_array_new(),
+                               .errors = stderr,
+                               .passed_over = g_ptr_array_new_with_free_func(g_free)};
+}
+
 bool sheet_open(struct sheet_file *sheet)
 {
     sheet->format = sheet_format_of(sheet->format, sheet->path);
@@ -194,6 +130,7 @@ void sheet_close(struct sheet_file *sheet)
     g_free(sheet->contents);
     g_ptr_array_unref(sheet->renames);
     g_ptr_array_unref(sheet->ignored);
+    g_ptr_array_unref(sheet->passed_over);
 }
 
 void sheet_walk(struct sheet_file *sheet, sheet_visitor *visit, void *context)

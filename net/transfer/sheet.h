@@ -4,10 +4,12 @@
 #include "shm/bytes.h"
 
 #include <glib.h>
+#include <stdio.h>
 
 #define SHEET_COLUMNS_MAX 24
 #define SHEET_FILE_MAX GIB
 #define SHEET_ROW_MAX MIB
+#define SHEET_HEADINGS_MAX 1000
 #define SHEET_FAULTS_MAX 10
 
 /* In place of a column's number. */
@@ -35,9 +37,11 @@ struct column {
     enum column_type type;
     bool is_required;
     bool is_key;       /* rows that agree in these are about the same thing */
-    bool marks_export; /* a row with a value here is taken to be an export's */
+    bool marks_export; /* a row with values in all of these is taken to be an export's */
+    bool is_deadline;  /* so a date alone is the end of that day */
     int64_t min, max;
     const char *const *choices;
+    const char *const *synonyms; /* optional: words in a heading that may mean this column */
 };
 
 struct cell {
@@ -53,6 +57,8 @@ struct sheet_file {
     GPtrArray *ignored;   /* of headings */
     struct column columns[SHEET_COLUMNS_MAX];
     size_t column_count;
+    uint32_t constant; /* a bit for each column that --set gives */
+    FILE *errors;      /* where faults go */
 
     char *contents;
     struct bytes text; /* in those, as UTF-8 */
@@ -60,6 +66,8 @@ struct sheet_file {
     size_t header_offset;
     uint64_t header_line;
     size_t places[SHEET_COLUMNS_MAX]; /* of each column in a CSV file, from 1 */
+    uint32_t present;                 /* a bit for each column that has been found */
+    GPtrArray *passed_over;           /* the headings that are no column */
 
     /* The row at hand. */
     uint64_t line;
@@ -68,6 +76,9 @@ struct sheet_file {
 
     uint32_t faults;
 };
+
+/* With no path or columns yet. It is for sheet_close(), opened or not. */
+struct sheet_file sheet_new(void);
 
 /* Reads the file and finds its header. False after a fault. */
 bool sheet_open(struct sheet_file *sheet);
@@ -82,12 +93,6 @@ __attribute__((format(printf, 3, 4))) void sheet_fault(struct sheet_file *sheet,
                                                        const char *format, ...);
 
 /* For the two formats. */
-
-int sheet_find_column(const struct sheet_file *sheet, const char *heading);
-
-/* For g_free(): their names, with commas between. */
-char *sheet_list_columns(const struct sheet_file *sheet);
-void sheet_refuse_heading(struct sheet_file *sheet, const char *heading);
 
 /* Takes the line at `offset`, with its end, which may be LF, CRLF or CR. */
 struct bytes sheet_next_line(struct sheet_file *sheet);

@@ -1,16 +1,16 @@
 #include "engine/status.h"
 #include "net/transfer/guard.h"
-#include "net/transfer/sheet.h"
+#include "net/transfer/headings.h"
 
 #include <csv.h>
 #include <inttypes.h>
 
 #define TITLE_LINES_MAX 100
-#define FIELDS_MAX 1000
+#define NEEDS_QUOTES "a value with the separator in it needs quotes"
 
 static void add_field(void *text, size_t size, void *fields)
 {
-    if (((GPtrArray *)fields)->len <= FIELDS_MAX)
+    if (((GPtrArray *)fields)->len <= SHEET_HEADINGS_MAX)
         g_ptr_array_add(fields, g_strndup(size > 0 ? text : "", size));
 }
 
@@ -40,7 +40,7 @@ static uint32_t columns_in(const struct sheet_file *sheet, struct bytes line, ch
     csv_free(&parser);
     uint32_t columns = 0;
     for (guint i = 0; i < fields->len; i++) {
-        int column = sheet_find_column(sheet, trim_in_place(fields->pdata[i]));
+        int column = headings_find(sheet, trim_in_place(fields->pdata[i]));
         columns |= column >= 0 ? 1U << column : 0;
     }
     return columns;
@@ -49,7 +49,7 @@ static uint32_t columns_in(const struct sheet_file *sheet, struct bytes line, ch
 static int first_missing(const struct sheet_file *sheet, uint32_t columns)
 {
     for (int i = 0; i < (int)sheet->column_count; i++)
-        if (sheet->columns[i].is_required && !(columns >> i & 1))
+        if (sheet->columns[i].is_required && !((columns | sheet->constant) >> i & 1))
             return i;
     return SHEET_NO_COLUMN;
 }
@@ -75,7 +75,7 @@ static struct candidate find_best(struct sheet_file *sheet)
 void sheet_csv_find_header(struct sheet_file *sheet)
 {
     struct candidate best = find_best(sheet);
-    g_autofree char *list = sheet_list_columns(sheet);
+    g_autofree char *list = headings_list(sheet);
     struct bytes all = guard_trim(sheet->text);
     int missing = first_missing(sheet, best.columns);
     sheet->line = best.line;
@@ -87,7 +87,9 @@ void sheet_csv_find_header(struct sheet_file *sheet)
         sheet_fault(sheet, SHEET_NO_COLUMN,
                     "it has no header with the columns %s; add one, or use --rename", list);
     else if (missing >= 0)
-        sheet_fault(sheet, SHEET_NO_COLUMN, "the header has no column %s; add it, or use --rename",
+        sheet_fault(sheet, SHEET_NO_COLUMN,
+                    "the header has no column %s; use --rename HEADING=%s or --set %s=VALUE",
+                    sheet->columns[missing].name, sheet->columns[missing].name,
                     sheet->columns[missing].name);
     sheet->header_line = best.line;
     sheet->header_offset = best.offset;
@@ -99,9 +101,25 @@ struct walk {
     sheet_visitor *visit;
     void *context;
     GPtrArray *fields, *header;
-    int columns[FIELDS_MAX + 1]; /* by field */
+    int columns[SHEET_HEADINGS_MAX + 1]; /* by field */
     bool is_in_row, has_stopped;
+    bool has_fitting_row;
+    uint64_t overlong_line; /* of the first row that fills the header's width and has more fields */
 };
+
+/* A first column with no heading is taken to number the rows, as data frames write it. */
+static void pass_over_extras(struct walk *walk)
+{
+    struct sheet_file *sheet = walk->sheet;
+    for (guint i = 0; i < walk->header->len; i++) {
+        g_autofree char *copy = g_strdup(walk->header->pdata[i]);
+        const char *heading = trim_in_place(copy);
+        if (walk->columns[i] != SHEET_NO_COLUMN || (!*heading && i > 0))
+            continue;
+        headings_pass_over(sheet, heading, headings_resembled(sheet, heading) & ~sheet->present);
+        walk->columns[i] = SHEET_IGNORED;
+    }
+}
 
 static void take_header(struct walk *walk)
 {
@@ -111,25 +129,29 @@ static void take_header(struct walk *walk)
     memset(sheet->places, 0, sizeof sheet->places);
     for (guint i = 0; i < walk->header->len; i++) {
         g_autofree char *copy = g_strdup(walk->header->pdata[i]);
-        const char *heading = trim_in_place(copy);
-        int column = walk->columns[i] = sheet_find_column(sheet, heading);
-        if (column == SHEET_NO_COLUMN && *heading)
-            sheet_refuse_heading(sheet, heading);
-        else if (column >= 0 && sheet->places[column])
+        int column = walk->columns[i] = headings_find(sheet, trim_in_place(copy));
+        if (column >= 0 && sheet->places[column]) {
             sheet_fault(sheet, column, "column %u is the same again", i + 1);
-        else if (column >= 0)
+        } else if (column >= 0) {
             sheet->places[column] = i + 1;
+            headings_take(sheet, column);
+        }
     }
+    pass_over_extras(walk);
     walk->has_stopped = sheet->faults > 0;
 }
 
-static struct cell cell_of(char *field, enum column_type type)
+static struct cell cell_of(struct sheet_file *sheet, int column, char *field)
 {
+    enum column_type type = sheet->columns[column].type;
     char *text = type == COLUMN_TEXT ? field : trim_in_place(field);
     size_t size = strlen(text);
     if (size == 0)
         return (struct cell){0};
-    if (type <= COLUMN_TEXT && guard_remove(text, &size))
+    enum guard_state guard = type <= COLUMN_TEXT ? guard_remove(text, &size) : GUARD_ABSENT;
+    if (guard == GUARD_BROKEN)
+        sheet_fault(sheet, column, "it " GUARD_NOT_BASE64);
+    if (guard != GUARD_ABSENT)
         return (struct cell){{text, size}, true};
     /* ="007" is how a file makes a spreadsheet keep the zeros. */
     if (size > 3 && g_str_has_prefix(text, "=\"") && strchr(text + 2, '"') == text + size - 1) {
@@ -152,24 +174,42 @@ static bool has_data(const struct walk *walk)
     return !is_blank && !is_header;
 }
 
+/* A separator may end every row. At the end of only some, it may follow a value that was split. */
+static bool check_width(struct walk *walk)
+{
+    struct sheet_file *sheet = walk->sheet;
+    guint width = walk->header->len;
+    if (walk->fields->len <= width)
+        walk->has_fitting_row = true;
+    else if (!walk->overlong_line && guard_trim(bytes_of(walk->fields->pdata[width - 1])).size > 0)
+        walk->overlong_line = sheet->line;
+    if (!walk->has_fitting_row || !walk->overlong_line)
+        return true;
+    sheet->line = walk->overlong_line;
+    sheet_fault(sheet, SHEET_NO_COLUMN,
+                "it has more columns than the header and other rows; " NEEDS_QUOTES);
+    return false;
+}
+
 static void take_row(struct walk *walk)
 {
     struct sheet_file *sheet = walk->sheet;
+    uint32_t faults = sheet->faults;
     memset(sheet->cells, 0, sizeof sheet->cells);
     for (guint i = 0; i < walk->fields->len; i++) {
         char *field = walk->fields->pdata[i];
         int column = i < walk->header->len ? walk->columns[i] : SHEET_NO_COLUMN;
         if (column >= 0) {
-            sheet->cells[column] = cell_of(field, sheet->columns[column].type);
+            sheet->cells[column] = cell_of(sheet, column, field);
         } else if (column == SHEET_NO_COLUMN && *trim_in_place(field)) {
             sheet_fault(sheet, SHEET_NO_COLUMN, "column %u has %s, but no heading; %s", i + 1,
                         QUOTE(bytes_of(field)),
-                        i < walk->header->len ? "give it one, or use --ignore ''"
-                                              : "a value with the separator in it needs quotes");
+                        i < walk->header->len ? "give it one, or use --ignore ''" : NEEDS_QUOTES);
             return;
         }
     }
-    walk->has_stopped = !walk->visit(walk->context);
+    if (sheet->faults == faults)
+        walk->has_stopped = !check_width(walk) || !walk->visit(walk->context);
 }
 
 static void on_field(void *text, size_t size, void *context)
@@ -181,8 +221,8 @@ static void on_row_end(int ending, void *context)
 {
     (void)ending;
     struct walk *walk = context;
-    if (walk->fields->len > FIELDS_MAX) {
-        sheet_fault(walk->sheet, SHEET_NO_COLUMN, "a row may have %d columns", FIELDS_MAX);
+    if (walk->fields->len > SHEET_HEADINGS_MAX) {
+        sheet_fault(walk->sheet, SHEET_NO_COLUMN, "a row may have %d columns", SHEET_HEADINGS_MAX);
         walk->has_stopped = true;
     } else if (!walk->header) {
         take_header(walk);

@@ -1,25 +1,43 @@
 #include "engine/status.h"
 #include "net/cli/json.h"
 #include "net/transfer/guard.h"
-#include "net/transfer/sheet.h"
+#include "net/transfer/headings.h"
+#include "net/transfer/json_lint.h"
+
+/* What is known of a key, as loose matching is slow. */
+struct key {
+    int column;
+    uint32_t resembled; /* a bit for each column, if it is none */
+    bool is_noted, is_refused;
+};
 
 struct walk {
     struct sheet_file *sheet;
     json_tokener *tokener;
-    GHashTable *columns; /* by key, as loose matching is slow */
-    GPtrArray *decoded;  /* what the row's cells point to, besides its object */
+    GHashTable *keys;   /* of struct key, by name */
+    GPtrArray *decoded; /* what the row's cells point to, besides its object */
 };
 
-static int column_of(struct walk *walk, const char *key)
+/* Null after a fault. */
+static struct key *key_named(struct walk *walk, const char *name)
 {
-    int *known = g_hash_table_lookup(walk->columns, key);
-    if (known)
-        return *known;
-    int column = sheet_find_column(walk->sheet, key);
-    if (column == SHEET_NO_COLUMN)
-        sheet_refuse_heading(walk->sheet, key);
-    g_hash_table_insert(walk->columns, g_strdup(key), g_memdup2(&column, sizeof column));
-    return column;
+    struct sheet_file *sheet = walk->sheet;
+    struct key *key = g_hash_table_lookup(walk->keys, name);
+    if (key)
+        return key;
+    if (g_hash_table_size(walk->keys) == SHEET_HEADINGS_MAX) {
+        sheet_fault(sheet, SHEET_NO_COLUMN, "a file may have %d different keys",
+                    SHEET_HEADINGS_MAX);
+        return NULL;
+    }
+    key = g_new0(struct key, 1);
+    key->column = headings_find(sheet, name);
+    if (key->column == SHEET_NO_COLUMN)
+        key->resembled = headings_resembled(sheet, name);
+    else if (key->column >= 0)
+        headings_take(sheet, key->column);
+    g_hash_table_insert(walk->keys, g_strdup(name), key);
+    return key;
 }
 
 static struct bytes string_of(json_object *value)
@@ -27,16 +45,18 @@ static struct bytes string_of(json_object *value)
     return (struct bytes){json_object_get_string(value), (size_t)json_object_get_string_len(value)};
 }
 
-/* Null unless it is {"base64": ...}. */
-static struct bytes decode_binary(struct walk *walk, json_object *value)
+/* Returns null, or the problem. */
+static const char *take_binary(struct walk *walk, json_object *encoded, struct cell *cell)
 {
-    json_object *encoded = json_object_object_get(value, "base64");
-    if (!json_object_is_type(encoded, json_type_string) || json_object_object_length(value) != 1)
-        return (struct bytes){0};
-    gsize size;
-    guchar *decoded = g_base64_decode(json_object_get_string(encoded), &size);
+    size_t size;
+    char *decoded = json_object_is_type(encoded, json_type_string)
+                        ? guard_decode(string_of(encoded), &size)
+                        : NULL;
+    if (!decoded)
+        return GUARD_NOT_BASE64;
     g_ptr_array_add(walk->decoded, decoded);
-    return (struct bytes){(const char *)decoded, size};
+    *cell = (struct cell){{decoded, size}, true};
+    return NULL;
 }
 
 /* Returns null, or the problem. */
@@ -55,38 +75,63 @@ static const char *take_value(struct walk *walk, json_object *value, enum column
                    ? "has a zero byte"
                    : NULL;
     }
-    *cell =
-        (struct cell){type <= COLUMN_TEXT ? decode_binary(walk, value) : (struct bytes){0}, true};
-    if (cell->text.data)
-        return NULL;
+    json_object *encoded;
+    if (type <= COLUMN_TEXT && json_object_object_get_ex(value, "base64", &encoded) &&
+        json_object_object_length(value) == 1)
+        return take_binary(walk, encoded, cell);
     /* json-c gives the nearest of these for a whole number that is larger still. */
     if (json_object_is_type(value, json_type_int) &&
         (json_object_get_uint64(value) == UINT64_MAX || json_object_get_int64(value) == INT64_MIN))
         return "is too long for a number; put it in quotes";
     if (type == COLUMN_NAME && !json_object_is_type(value, json_type_int))
         return "must be text or a whole number";
-    cell->text = bytes_of(json_line(value));
+    *cell = (struct cell){bytes_of(json_line(value)), true};
     return NULL;
+}
+
+/* `given` has a bit for each column that the row has a key for. */
+static void pass_over_extras(struct walk *walk, json_object *object, uint32_t given)
+{
+    json_object_iter member;
+    json_object_object_foreachC(object, member)
+    {
+        struct key *key = g_hash_table_lookup(walk->keys, member.key);
+        uint32_t missing = key->resembled & ~given;
+        bool *is_said = missing ? &key->is_refused : &key->is_noted;
+        if (key->column == SHEET_NO_COLUMN && !*is_said)
+            headings_pass_over(walk->sheet, member.key, missing);
+        *is_said = true;
+    }
 }
 
 static bool take_object(struct walk *walk, json_object *object)
 {
     struct sheet_file *sheet = walk->sheet;
     uint32_t faults = sheet->faults;
+    uint32_t given = 0;
+    bool has_extras = false;
     memset(sheet->cells, 0, sizeof sheet->cells);
     g_ptr_array_set_size(walk->decoded, 0);
     json_object_iter member;
     json_object_object_foreachC(object, member)
     {
-        int column = column_of(walk, member.key);
+        const struct key *key = key_named(walk, member.key);
+        if (!key)
+            return false;
+        int column = key->column;
+        has_extras |= column == SHEET_NO_COLUMN;
+        if (column < 0)
+            continue;
         const char *problem =
-            column < 0 ? NULL
-            : sheet->cells[column].text.data
+            given >> column & 1
                 ? "is given twice"
                 : take_value(walk, member.val, sheet->columns[column].type, &sheet->cells[column]);
+        given |= 1U << column;
         if (problem)
             sheet_fault(sheet, column, "it %s", problem);
     }
+    if (has_extras)
+        pass_over_extras(walk, object, given);
     return sheet->faults == faults;
 }
 
@@ -101,9 +146,13 @@ static json_object *parse_line(struct walk *walk, struct bytes line, size_t inde
     json_object *object = json_tokener_parse_ex(walk->tokener, line.data, (int)line.size);
     enum json_tokener_error error = json_tokener_get_error(walk->tokener);
     size_t end = json_tokener_get_parse_end(walk->tokener);
-    if (json_object_is_type(object, json_type_object) && end == line.size)
+    bool is_whole = json_object_is_type(object, json_type_object) && end == line.size;
+    g_autofree char *problem = is_whole ? json_lint(line, object) : NULL;
+    if (is_whole && !problem)
         return object;
-    if (error == json_tokener_success || error == json_tokener_continue)
+    if (problem)
+        sheet_fault(walk->sheet, SHEET_NO_COLUMN, "%s", problem);
+    else if (error == json_tokener_success || error == json_tokener_continue)
         sheet_fault(walk->sheet, SHEET_NO_COLUMN, "each line must be one whole JSON object");
     else
         sheet_fault(walk->sheet, SHEET_NO_COLUMN, "at character %ld: %s",
@@ -133,6 +182,6 @@ void sheet_jsonl_walk(struct sheet_file *sheet, sheet_visitor *visit, void *cont
         json_object_put(object);
     }
     json_tokener_free(walk.tokener);
-    g_hash_table_unref(walk.columns);
+    g_hash_table_unref(walk.keys);
     g_ptr_array_unref(walk.decoded);
 }

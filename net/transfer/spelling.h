@@ -18,9 +18,15 @@ struct spelling {
     bool trusts_integers; /* to be milliseconds, however small */
     struct zone *zone;    /* for times without an offset; optional */
     bool is_ambiguous;    /* the last problem is one that a later value may solve */
+    bool was_rounded;     /* the last number had more decimals than were asked for */
 };
 
 /* Each returns null, or the problem as words to follow the value. The text is terminated UTF-8. */
+
+/* Rounds half away from zero to `decimals`, of which there may be DECIMAL_SCALE_MAX. */
 const char *spelling_number(struct spelling *spelling, const char *text, bool is_json,
-                            hotshelf_decimal *number);
-const char *spelling_time(struct spelling *spelling, const char *text, int64_t *time_ms);
+                            int64_t decimals, hotshelf_decimal *number);
+
+/* A date alone is the start of that day or, for a deadline, its end. */
+const char *spelling_time(struct spelling *spelling, const char *text, bool is_deadline,
+                          int64_t *time_ms);

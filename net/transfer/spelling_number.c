@@ -6,6 +6,7 @@
 #define DIGITS "0123456789"
 #define TEXT_MAX 64
 #define EXPONENT_MAX 30
+#define EXPONENT_MIN (-400) /* less than any double has */
 #define ROUNDED_EXPONENT 11 /* from here on, a spreadsheet saves only what it shows */
 
 /* A number's digits, and how many of them are decimals. */
@@ -57,24 +58,37 @@ static const char *choose_figures(struct spelling *spelling, const char *text,
     return NULL;
 }
 
-static const char *finish(struct figures *figures, bool is_negative, hotshelf_decimal *number)
+/* Leaves no zero as the last decimal. */
+static void trim(struct figures *figures)
 {
     size_t size = strlen(figures->digits);
     for (; figures->scale < 0; figures->scale++)
         figures->digits[size++] = '0';
     for (; figures->scale > 0 && size > 0 && figures->digits[size - 1] == '0'; figures->scale--)
         size--;
+    figures->digits[size] = 0;
+    if (size == 0)
+        figures->scale = 0;
+}
+
+static const char *finish(const struct figures *figures, bool is_negative, int64_t decimals,
+                          hotshelf_decimal *number)
+{
+    int64_t scale = MIN(figures->scale, decimals);
+    int64_t kept = (int64_t)strlen(figures->digits) - (figures->scale - scale);
     int64_t units = 0;
-    for (size_t i = 0; i < size; i++) {
-        int digit = figures->digits[i] - '0';
-        if (__builtin_mul_overflow(units, 10, &units) ||
-            __builtin_add_overflow(units, is_negative ? -digit : digit, &units))
-            return "has too many digits";
+    int64_t sign = is_negative ? -1 : 1;
+    bool overflows = false;
+    for (int64_t i = 0; i < kept; i++) {
+        overflows |= __builtin_mul_overflow(units, 10, &units);
+        overflows |= __builtin_add_overflow(units, sign * (figures->digits[i] - '0'), &units);
     }
-    if (units != 0 && figures->scale > DECIMAL_SCALE_MAX)
-        return "has too many decimals";
-    *number = (hotshelf_decimal){units, units ? (uint8_t)figures->scale : 0};
-    return NULL;
+    if (kept >= 0 && figures->digits[kept] >= '5')
+        overflows |= __builtin_add_overflow(units, sign, &units);
+    for (; scale > 0 && units % 10 == 0; scale--)
+        units /= 10;
+    *number = (hotshelf_decimal){units, (uint8_t)scale};
+    return overflows ? "has too many digits" : NULL;
 }
 
 /* Full-width digits, fixed spaces and typographic signs become plain ones. */
@@ -90,7 +104,7 @@ static bool make_plain(const char *text, char plain[TEXT_MAX])
 }
 
 const char *spelling_number(struct spelling *spelling, const char *text, bool is_json,
-                            hotshelf_decimal *number)
+                            int64_t decimals, hotshelf_decimal *number)
 {
     char plain[TEXT_MAX];
     spelling->is_ambiguous = false;
@@ -103,7 +117,7 @@ const char *spelling_number(struct spelling *spelling, const char *text, bool is
         exponent = strtol(letter + 1, &end, 10);
         if (*end || end == letter + 1)
             return "is not a number";
-        if (exponent < -EXPONENT_MAX || exponent > EXPONENT_MAX)
+        if (exponent < EXPONENT_MIN || exponent > EXPONENT_MAX)
             return "has too many digits";
         if (exponent >= ROUNDED_EXPONENT && !is_json)
             return "has been rounded by a spreadsheet; format the column as a number, and save "
@@ -117,5 +131,7 @@ const char *spelling_number(struct spelling *spelling, const char *text, bool is
     if (problem)
         return problem;
     figures.scale -= exponent;
-    return finish(&figures, plain[0] == '-', number);
+    trim(&figures);
+    spelling->was_rounded = figures.scale > decimals;
+    return finish(&figures, plain[0] == '-', decimals, number);
 }

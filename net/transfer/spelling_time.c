@@ -96,7 +96,8 @@ static const char *place_in_zone(struct zone *zone, int64_t local_ms, int64_t *t
                       : "does not exist in that zone, as clocks go forward";
 }
 
-static const char *read_time(struct spelling *spelling, char *text, int64_t *time_ms)
+static const char *read_time(struct spelling *spelling, char *text, bool is_deadline,
+                             int64_t *time_ms)
 {
     char *clock = strchr(text, ':');
     int64_t clock_ms = 0;
@@ -119,11 +120,15 @@ static const char *read_time(struct spelling *spelling, char *text, int64_t *tim
         return place_by_offset(rest, day * DAY_MS + clock_ms, time_ms);
     if (!spelling->zone)
         return "has no offset; give the file's time zone, as in --zone Asia/Shanghai";
-    *time_ms = zone_day_start_ms(spelling->zone, day);
-    return clock ? place_in_zone(spelling->zone, day * DAY_MS + clock_ms, time_ms) : NULL;
+    if (clock)
+        return place_in_zone(spelling->zone, day * DAY_MS + clock_ms, time_ms);
+    /* What ends at T is over at T. 9999-12-31 is a usual way to say never. */
+    *time_ms = MIN(zone_day_start_ms(spelling->zone, day + is_deadline), TIME_MAX_MS);
+    return NULL;
 }
 
-const char *spelling_time(struct spelling *spelling, const char *text, int64_t *time_ms)
+const char *spelling_time(struct spelling *spelling, const char *text, bool is_deadline,
+                          int64_t *time_ms)
 {
     spelling->is_ambiguous = false;
     const char *problem = NULL;
@@ -132,7 +137,7 @@ const char *spelling_time(struct spelling *spelling, const char *text, int64_t *
             return "is too small for Unix milliseconds; write a time such as 2026-12-25 18:30";
     } else if (!parse_time(bytes_of(text), time_ms)) {
         g_autofree char *plain = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
-        problem = plain ? read_time(spelling, plain, time_ms) : NO_TIME;
+        problem = plain ? read_time(spelling, plain, is_deadline, time_ms) : NO_TIME;
     }
     return !problem && (*time_ms < 0 || *time_ms > TIME_MAX_MS) ? "is not from 1970 to 9999"
                                                                 : problem;

@@ -159,6 +159,15 @@ def with_hole():
     return b"\0\xc0\x05\x02z\x07\x00\x01\x03" + members + b"\xc2\x03\x02z\x03\x03"
 
 
+def sheets():
+    """The first byte picks the format, and the first line is an option."""
+    csv = (b"Title\n,user,Due date,amount,state,Remarks\n0,'base64:YQ==,5 Jan 2027 6:30 PM,\"1,234.56789\",Done,x\n"
+           b"1,'=1,2027-01-05,\\N,NULL,\n")
+    lines = b'{"user":{"base64":"YQ=="},"due":"13/2/2027","amount":4.6e-3,"data":{"a":[{"a":"\\ud83d\\ude00"}]},"x":1}\n'
+    return [b"\0state:Done=open\n" + csv.replace(b" date", b""), b"\0data=x\n" + csv.replace(b",", b";"), b"\1\n" + lines,
+            b"\1\n" + lines.replace(b'"x"', b'"\\u0075ser"')]
+
+
 def write(directory, seeds, words):
     shutil.rmtree(directory / "seeds", ignore_errors=True)
     (directory / "seeds").mkdir(parents=True)
@@ -182,6 +191,8 @@ def main(directory, program):
           [f" {word}".encode() for word in WORDS] + [b"\r\n", b'"\\x41"', b"'\\''", b"$0\r\n\r\n", b"*0\r\n"])
     write(directory / "fuzz-formula", formulas(cases),
           [b"min(", b"max(", b"abs(", b"a_1", b"*a*a*a*a", b"0.000000000001", b"9223372036854775807"])
+    write(directory / "fuzz-sheet", sheets(),
+          [b"'base64:", b'{"base64":', b"\\u0000", b"\\ud800", b"\\N", b"9999-12-31", b"e-400", b" UTC", "年".encode()])
     logs, checkpoints = zip(*(stored(program, case) for case in cases))
     damage = [bytes([1, file, 1, 64, size, 7]) for file in range(3) for size in (0, 1, 255)]
     numbers = [b"\xff" * 9 + b"\x01", b"\xfd" + b"\xff" * 8 + b"\x01", b"\xff\xff\x03"]

@@ -2,15 +2,18 @@
 import csv
 import io
 import json
+import re
+import shutil
+import stat
 import threading
 
 import pytest
 from nodes import Node
-from servers import GatedServer, eventually, hotshelf
+from servers import PROJECT, GatedServer, eventually, hotshelf
 
 AWKWARD = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "＝1", "'=1", "''=1", "'tis", "'", "base64:QQ==", "'base64:QQ==",
            '="007"', "007", "1E+10", "Total", "#N/A", "骑手", 'a,"b";c', "two\r\nlines", " padded\u00a0", "\udcff", "nul\0",
-           "user", "\ufeff"]
+           "user", "\ufeff", "a;=1+1;", "a\n-SUM(1)", "NULL", "\\N"]
 
 
 def export(server, *words):
@@ -49,7 +52,9 @@ def test_any_text_is_inert_and_imports_back_unchanged(start, directory, rng, for
         for row in csv.DictReader(io.StringIO(content, newline="")) if form == "csv" else []:
             assert not [cell for key, cell in row.items() if key not in ("priority", "score", "board.score")
                         and (cell.lstrip().startswith(tuple("=+-@＝")) or cell.startswith(("\t", "\r")))]
-        result = hotshelf("import", *words, directory / "out", "--format", form, "--port", copy.port)
+            assert not [cell for cell in row.values() if re.search(r"[;\n](=|-SUM)", cell)]
+        result = hotshelf("import", *words, directory / "out", "--format", form, "--port", copy.port,
+                          *["--allow-past"] * (words == ["todos"]))
         assert result.returncode == 0, result.stderr
         assert export(copy, *words, "--format", form)[0] == content
     for words in [("BOARD.TOP", "b", 999, "PERIOD", "2026-12-01"), *(("TODO.LIST", text, "STATE", "all") for text in texts)]:
@@ -82,13 +87,76 @@ def test_a_copy_goes_on_as_its_source_would(start, directory, form):
     both("TODO.DEFINE", "redefined", "ONEXPIRE", "expire")
     list_the_fine(call)
     both("CLOCK.SET", 15000)
-    for words, flags in [(["todos"], []), (["board", "b"], ["--ignore", "now"])]:
+    for words, flags in [(["todos"], ["--allow-past"]), (["board", "b"], ["--ignore", "now"])]:
         export(source, *words, "--format", form)
         result = hotshelf("import", *words, directory / "out", "--format", form, "--port", copy.port, *flags)
         assert result.returncode == 0, result.stderr
     assert [todo["kind"] for todo in both("TODO.GATE", "ann", "grab")] == ["redefined"]
     assert len(both("TODO.LIST", "ann")) == 2 and list_the_fine(other)["skipped"] == 1
     assert other("BOARD.TOP", "b", 9) == call("BOARD.TOP", "b", 1)
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_an_imported_todo_goes_back_to_the_level_that_it_had(start, directory, form):
+    source, copy = start("--clock", "manual"), start("--clock", "manual", name="copy")
+    call, other = source.binary(), copy.binary()
+    define(call)
+    define(other)
+    levels = ["normal", "timed", "blocking"]
+    for level in levels:
+        call("TODO.ADD", "ann", "=kind", level, "LEVEL", level)
+    for each in (call, other):
+        each("CLOCK.SET", "2026-12-02T00:00:00Z")
+    export(source, "todos", "--format", form)
+    assert hotshelf("import", "todos", directory / "out", "--format", form, "--port", copy.port, "--allow-past").returncode == 0
+    assert len(other("TODO.GATE", "ann", "grab")) == 3
+    assert [other("TODO.UPDATE", "ann", "=kind", level, "DUE", "2027-01-01T00:00:00Z")["level"] for level in levels] == levels
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_stored_todos_that_are_due_before_their_start_can_be_moved(start, directory, form):
+    shutil.unpack_archive(PROJECT / "tests" / "formats" / "2-todos.tar.gz", directory / "data")
+    source, copy = start("--clock", "manual"), start("--clock", "manual", name="copy")
+    call, other = source.binary(), copy.binary()
+    other("TODO.DEFINE", "k", "LEVEL", "timed", "ONEXPIRE", "block")
+    other("CLOCK.SET", 1000)
+    export(source, "todos", "--format", form)
+    words = ["import", "todos", directory / "out", "--format", form, "--port", copy.port]
+    assert "is before the todo's start; --allow-past moves it there" in hotshelf(*words).stderr
+    result = hotshelf(*words, "--allow-past")
+    assert result.stdout.startswith("todos stored: 6;") and "they were before: 2" in result.stderr
+    for time, refs in [(4999, {"escalated"}), (5000, {"escalated", "early"})]:
+        for each in (call, other):
+            each("CLOCK.SET", time)
+            assert {todo["ref"] for todo in each("TODO.GATE", "saved", "grab")} == refs
+    assert other("TODO.UPDATE", "saved", "k", "escalated", "DUE", 9000)["level"] == "timed"
+
+
+def test_a_new_export_is_private_and_an_old_one_keeps_its_mode(server, directory):
+    for mode in (0o600, 0o664):
+        assert hotshelf("export", "todos", "--dir", server.dir, "--output", directory / "out", umask=0o022).returncode == 0
+        assert stat.S_IMODE((directory / "out").stat().st_mode) == mode
+        (directory / "out").chmod(0o664)
+
+
+def test_an_export_through_a_link_appears_only_when_whole(server, directory):
+    (directory / "old").write_text("old")
+    (directory / "out").symlink_to("old")
+    assert hotshelf("export", "board", "none", "--dir", server.dir, "--output", directory / "out").returncode == 1
+    assert (directory / "old").read_text() == "old"
+    assert export(server, "todos")[0].startswith("user,") and (directory / "out").is_symlink()
+    assert hotshelf("export", "todos", "--dir", server.dir, "--output", "/dev/stdout").stdout.startswith("user,")
+
+
+def test_an_export_replaces_none_of_the_servers_files(server):
+    server.binary()("TODO.DEFINE", "k")
+    server.stop()
+    before = (server.dir / "checkpoint").read_bytes()
+    for flags, message in [(["--output", server.dir / "checkpoint"], "one of the server's files"),
+                           (["--format", "jsonl", "--bom"], "--bom is for CSV")]:
+        result = hotshelf("export", "todos", "--dir", server.dir, *flags)
+        assert result.returncode == 2 and message in result.stderr
+    assert (server.dir / "checkpoint").read_bytes() == before
 
 
 def test_grants_are_written_as_they_stand_and_a_failure_leaves_the_old_file(start, directory):
@@ -142,7 +210,7 @@ def test_an_export_under_traffic_is_one_instant_and_events_go_on_from_it(start, 
         assert last >= known
         todos = {todo["user"]: todo for todo in map(json.loads, content.splitlines())}
         for todo in todos.values():
-            del todo["forget"], todo["escalated"]  # which no event shows
+            del todo["forget"], todo["escalated"], todo["base_level"]  # which no event shows
         assert todos == {event["record"]["user"]: event["record"] for event in events[:last]}
 
 

@@ -3,6 +3,7 @@ import json
 import os
 import re
 from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal
 
 import pytest
 from clients import RespClient, plain
@@ -81,7 +82,7 @@ def test_a_faulty_board_file_names_the_place_and_writes_nothing(server, load):
         (CLEAN + "ann,,1,100,5", "line 4: column 5 has '5', but no heading"),
         (CLEAN + 'ann,"north,1,1\nbob,,1,1\n', "line 4: column 2 has a quote that is never closed"),
         (CLEAN + 'ann,5" wide,1,1\n', "line 4: column 2 has a stray quote"),
-        ("member,ordres\nann,1", "line 1: column 'ordres' is none of member, group, orders, on_time"),
+        ("member,ordres\nann,1", "line 1: column 'ordres' looks like orders, which is missing; use --rename or --ignore"),
         ("member,orders,Orders\nann,1,2", "column 3 is the same again"),
         ("rider,orders\nann,1", "line 1: the header has no column member"),
         ("ann,1\n", "it has no header"),
@@ -96,7 +97,7 @@ def test_a_faulty_board_file_names_the_place_and_writes_nothing(server, load):
     assert result.stderr.splitlines()[:-1] == [f"hotshelf: f.jsonl, line {fault}" for fault in [
         "2: at character 15: quoted object property name expected", "3: each line must be one whole JSON object",
         "4, column member: it must be text or a whole number", "5, column member: it is too long for a number; put it in quotes",
-        "6, column orders: 'true' is not a number"]]
+        "6, column orders: 'true' is not a number; use --map orders:VALUE=NEW"]]
     assert "there is no board 'none'" in load("board none", CLEAN).stderr
     assert load("board b", CLEAN, "--check").stdout == "rows checked: 2; nothing was written\n"
     assert server.info("log_batches") == batches
@@ -136,7 +137,7 @@ def test_times_are_read_as_they_are_spelled_and_never_guessed(server, load):
     result = load("todos", content + "bob,k,r,12/25/2027\n", "--zone", "Asia/Shanghai")
     assert result.returncode == 0, result.stderr
     assert [todo["due"] for todo in server.call("TODO.LIST", "ann")] == [1798885800000] * len(spellings)
-    assert server.call("TODO.GET", "bob", "k", "r")["due"] == datetime.fromisoformat("2027-12-25T00:00+08:00").timestamp() * 1000
+    assert server.call("TODO.GET", "bob", "k", "r")["due"] == datetime.fromisoformat("2027-12-26T00:00+08:00").timestamp() * 1000
     for dues, message, *flags in [
         (["2027-01-02 18:30"], "has no offset"),
         (["1/2/2027"], "may have the day or the month first", "--zone", "UTC"),
@@ -167,6 +168,152 @@ def test_todos_are_checked_against_their_kinds_and_a_second_run_reopens_none(ser
     server.call("CLOCK.SET", "2026-12-03T00:00:00Z")
     assert load("todos", lines, name="t.jsonl").stdout.startswith("todos stored: 0;")
     assert server.call("TODO.LIST", "7") == []
+
+
+def refused(result, *messages):
+    assert result.returncode == 1 and "nothing was written" in result.stderr, result.stdout + result.stderr
+    assert all(message in result.stderr for message in messages), result.stderr
+
+
+def milliseconds(text):
+    return datetime.fromisoformat(text).timestamp() * 1000
+
+
+def test_only_its_flag_lets_in_a_deadline_that_is_past(server, load):
+    server.call("TODO.DEFINE", "k", "LEVEL", "timed", "TTL", "1d", "ONEXPIRE", "block")
+    for number, (headings, cells) in enumerate([("due,Version", "2020-02-01,1"), ("start", "2020-02-01"),
+                                                ("due,version,created,escalated", "2020-02-01,2,2020-01-01,1")]):
+        content = f"user,kind,ref,{headings}\nu{number},k,r,{cells}\n"
+        refused(load("todos", content, "--zone", "UTC"), "is past", "--allow-past")
+        assert server.call("TODO.GATE", f"u{number}", "grab") == []
+        assert load("todos", content, "--zone", "UTC", "--allow-past").returncode == 0
+        assert len(server.call("TODO.GATE", f"u{number}", "grab")) == 1
+
+
+def test_a_column_headed_version_does_not_make_a_file_an_export(server, load):
+    server.call("TODO.DEFINE", "k", "TTL", "1d")
+    assert load("todos", "user,kind,ref,Version\nu,k,r,3\n").returncode == 0
+    assert server.call("TODO.GET", "u", "k", "r")["due"] == milliseconds("2026-12-02T00:00Z")
+    refused(load("todos", '{"user":"u","kind":"k","ref":"s","version":1,"start":1798885800}', name="t.jsonl"), "too small")
+    refused(load("todos", "user,kind,ref,due,Escalated\nu,k,s,2027-01-05T00:00:00Z,1\n"), "has not passed", "--ignore")
+
+
+def test_a_date_alone_is_the_end_of_that_day_for_a_deadline(server, load):
+    server.call("TODO.DEFINE", "k", "ONEXPIRE", "block")
+    content = "user,kind,ref,start,due\nu,k,a,2027-01-05,2027-01-05\nu,k,short,,28.03.2027\nu,k,never,,9999-12-31\n"
+    assert load("todos", content + "v,k,today,,2026-12-01", "--zone", "Europe/Berlin").returncode == 0
+    assert [(todo["start"], todo["due"]) for todo in server.call("TODO.LIST", "u", "STATE", "open")] == [
+        (milliseconds("2027-01-05T00:00+01:00"), milliseconds("2027-01-06T00:00+01:00")),
+        (None, milliseconds("2027-03-29T00:00+02:00")), (None, milliseconds("9999-12-31T23:00Z"))]
+    assert load("todos", "user,kind,ref,due\nw,k,never,9999-12-31", "--zone", "America/Lima").returncode == 0
+    for time, blocked in [("2027-01-05T23:59:59.999+01:00", 0), ("2027-01-06T00:00:00+01:00", 1)]:
+        server.call("CLOCK.SET", time)
+        assert len(server.call("TODO.GATE", "u", "grab")) == blocked
+
+
+@pytest.mark.parametrize("flags", [[], ["--allow-past"]])
+def test_a_deadline_before_the_start_is_a_fault(server, load, flags):
+    server.call("TODO.DEFINE", "k")
+    refused(load("todos", "user,kind,ref,start,due\nu,k,a,,\nu,k,b,2027-02-01,2027-01-20", "--zone", "UTC", *flags),
+            "line 3, column 5 (due): 2027-01-21T00:00:00Z is before the todo's start")
+    assert server.call("TODO.LIST", "u", "STATE", "all") == []
+
+
+def test_json_and_base64_that_would_be_misread_are_faults(server, load):
+    define_board(server.call, "b")
+    server.call("TODO.DEFINE", "k")
+    for encoded in ["YWJjZA", "YWJjZA=", "YW Jj", "YW*Jj", "YWJj-_8=", "YR==", "YQ==YQ==", "YWJjé"]:
+        refused(load("board b", json.dumps({"member": {"base64": encoded}, "orders": 1}), name="f.jsonl"), "is not base64")
+        refused(load("board b", f"member,orders\n'base64:{encoded},1"), "line 2, column 1 (member): it is not base64")
+    for line, message in [
+        ('{"member":"a","orders":1,"orders":2}', "line 1: the key 'orders' is given twice"),
+        ('{"member":"a","orders":1,"\\u006frders":2}', "the key 'orders' is given twice"),
+        ('{"member":"a","orders":null,"Orders":2}', "column orders: it is given twice"),
+        ('{"member":{"base64":"YQ==","base64":"Yg=="},"orders":1}', "the key 'base64' is given twice"),
+        ('{"member":{"base64":"YQ==\\u0000"},"orders":1}', "is not base64"),
+        ('{"member":"a","orders\\u0000x":1}', "a key has \\u0000"),
+        ('{"member":"a\\ud83d","orders":1}', "half of a surrogate pair"),
+        ('{"member":"\\ude00a","orders":1}', "half of a surrogate pair"),
+        ("{'member':\"a\",'orders':1}", "double quotes"),
+        ("\n".join(f'{{"member":"a","orders":1,"k{number}":1}}' for number in range(999)), "1000 different keys"),
+    ]:
+        refused(load("board b", line, name="f.jsonl"), message)
+    assert members(server.call, "b") == {}
+    data = {"a": [{"a": 1}, {"a": "\"a\":'{\\"}], "b": {"a": "😀"}}
+    assert load("todos", json.dumps({"user": {"base64": "YWJjZA=="}, "kind": "k", "ref": "r", "data": data}),
+                name="f.jsonl").returncode == 0
+    assert json.loads(server.call("TODO.GET", "abcd", "k", "r")["data"]) == data
+
+
+def test_an_extra_column_is_passed_over_unless_it_is_like_one_that_is_missing(server, load):
+    define_board(server.call, "b")
+    server.call("TODO.DEFINE", "k")
+    server.call("COUPON.DEFINE", "c", "STOCK", 1, "AMOUNT", 1)
+    result = load("board b", ",member,Remarks,orders,Orders last week\n0,ann,quick,3,4\n")
+    assert result.returncode == 0 and result.stderr.count("is passed over") == 3 and "'Remarks'" in result.stderr
+    assert members(server.call, "b") == {"ann": (None, "3", None)}
+    result = load("todos", "user,kind,ref,Remarks,Region,Name,Phone,Notes,City,Overdue\nu,k,r,1,2,3,4,5,6,7")
+    assert result.returncode == 0 and result.stderr.count("is passed over") == 7, result.stderr
+    for heading, column in [("deu", "due"), ("Due Date", "due"), ("DUEDATE", "due"), ("paymentDue", "due"), ("截止日期", "due"),
+                            ("Deadline", "due"), ("Status", "state"), ("prioirti", "priority"), ("start_time", "start")]:
+        refused(load("todos", f"user,kind,ref,{heading}\nu,k,s,1"), f"'{heading}' looks like {column}", "--rename", "--ignore")
+    assert load("todos", "user,kind,ref,deu\nu,k,s,1", "--ignore", "deu").stderr == ""
+    refused(load("scopes", "coupon,store,SKU\nc,north,milk"), "'SKU' looks like product")
+    refused(load("todos", "user,kind,ref,Bis\nu,k,t,1", "--rename", "Biss=due"), "no heading for --rename 'Biss=due'")
+    refused(load("todos", "user,kind,ref,Bis\nu,k,t,1", "--rename", "Bis=dew"), "--rename 'Bis=dew' must end in one of")
+    refused(load("board b", "member,orders,Remarks\nann,1,200,\nbob,3,\n"), "line 2: it has more columns", "needs quotes")
+    lines = '{"member":"bob","orders":1,"note":"x"}\n{"member":"cy","orders":1,"note":"y","on_time":null,"ontim":2}\n'
+    result = load("board b", lines, name="f.jsonl")
+    assert result.returncode == 0 and result.stderr.count("is passed over") == 2
+    refused(load("board b", lines + '{"member":"di","orders":1,"ontim":2}', name="f.jsonl"), "line 3: column 'ontim' looks like")
+
+
+def test_a_databases_words_for_nothing_are_empty_except_in_text(server, load):
+    define_board(server.call, "b")
+    server.call("TODO.DEFINE", "k", "PRIORITY", 7)
+    content = "member,group,orders,on_time\nNULL,\\N,\\N,1\nbob,g,2,NULL\n"
+    assert "in column group, \\N and NULL are text; --map" in load("board b", content, "--check").stderr
+    assert load("board b", content, "--map", "group:\\N=").stderr == ""
+    assert members(server.call, "b") == {"NULL": (None, None, "1"), "bob": ("g", "2", None)}
+    assert load("todos", "user,kind,ref,due,priority,state,data\nu,k,r,\\N,null,NULL,NULL").returncode == 0
+    todo = server.call("TODO.GET", "u", "k", "r")
+    assert [todo[key] for key in ("due", "priority", "state", "data")] == [None, 7, "open", "NULL"]
+
+
+def test_values_are_rounded_half_away_from_zero_on_request(server, load, rng):
+    define_board(server.call, "b")
+    texts = ["4.666666666666667", "0.00005", "-0.00005", "0.000049999", "9.99995", "12345.66666666666666666667", "1.5e-40", "5e-5",
+             *(f"{rng.randrange(-10**12, 10**12)}e-{rng.randrange(20)}" for _ in range(80))]
+    content = "member,orders\n" + "".join(f"m{number},{text}\n" for number, text in enumerate(texts))
+    refused(load("board b", content), "'4.666666666666667' has more decimals than the board's SCALE 4; use --round")
+    assert load("board b", content, "--round").returncode == 0
+    assert {member: Decimal(row[1]) for member, row in members(server.call, "b").items()} == {
+        f"m{number}": Decimal(text).quantize(Decimal("0.0001"), ROUND_HALF_UP) for number, text in enumerate(texts)}
+    refused(load("board b", "member,orders\nann,922337203685477.58075", "--round"), "too many digits")
+
+
+def test_values_can_be_mapped_and_a_column_given_once_for_all_rows(server, load):
+    server.call("TODO.DEFINE", "fine")
+    content = "user,ref,state,priority\nu,a,Completed,High\nu,b,COMPLETED,\nu,c,In: progress,2\n"
+    refused(load("todos", content), "no column kind", "--set kind=VALUE")
+    refused(load("todos", '{"user":"u","ref":"a"}', name="f.jsonl"), "column kind: it is missing", "--set")
+    refused(load("todos", content, "--set", "kind=fine"), "'Completed' is none of", "--map state:", "--map priority:")
+    flags = ["--set", "kind=fine", "--set", "data=a=b", "--map", "state:Completed=done", "--map", "State:In: progress=",
+             "--map", "priority:High=9", "--map", "priority:=5"]
+    for more, message in [(["--set", "ref=x"], "in the file, and in --set too"), (["--set", "knid=x"], "must begin with one of"),
+                          (["--map", "state:completed=closed"], "another --map or --set")]:
+        refused(load("todos", content, *flags[:6], *more), message)
+    assert load("todos", content, *flags).stdout.startswith("todos stored: 3;")
+    assert [(todo["kind"], todo["state"], todo["priority"], todo["data"]) for todo in server.call("TODO.LIST", "u", "STATE", "all")] == [
+        ("fine", "done", 9, "a=b"), ("fine", "done", 5, "a=b"), ("fine", "open", 2, "a=b")]
+
+
+def test_a_flag_that_would_do_nothing_is_refused(load):
+    for words, flags, message in [("board b", ["--zone", "UTC"], "--zone is for todos"), ("todos", ["--round"], "is for a board"),
+                                  ("scopes", ["--decimal", "comma"], "is for a board or todos"),
+                                  ("board b", ["--allow-past"], "is for todos"), ("todos", ["--map", "a=b:c"], "COLUMN:VALUE=NEW")]:
+        result = load(words, CLEAN, *flags)
+        assert result.returncode == 2 and message in result.stderr, result.stderr
 
 
 def test_scopes_cover_exactly_what_the_file_says(server, load, rng):
