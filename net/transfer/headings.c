@@ -91,11 +91,14 @@ static bool has_word(const char *heading, const char *name)
 static bool resembles(const char *heading, const char *name)
 {
     static const char *const suffixes[] = {"", "at", "date", "time", "id", "name"};
-    g_autofree char *loose = loosen(heading);
+    g_autofree char *plain = g_str_to_ascii(heading, "C");
+    g_autofree char *loose = loosen(plain);
     g_autofree char *loose_name = loosen(name);
     size_t size = strlen(loose);
     size_t name_size = strlen(loose_name);
-    int slips = name_size >= LONG_NAME ? 2 : g_str_is_ascii(name) && name_size > 1;
+    int slips = name_size >= LONG_NAME ? 2 : name_size > 1;
+    if (!strpbrk(loose, "abcdefghijklmnopqrstuvwxyz"))
+        return false; /* as in another script */
     for (size_t i = 0; i < COUNT_OF(suffixes) && size <= COMPARED_MAX; i++) {
         if (!g_str_has_suffix(loose, suffixes[i]))
             continue;
@@ -103,7 +106,7 @@ static bool resembles(const char *heading, const char *name)
         if (is_within(stem, loose_name, slips))
             return true;
     }
-    return has_word(heading, name);
+    return has_word(plain, name);
 }
 
 uint32_t headings_resembled(const struct sheet_file *sheet, const char *heading)

@@ -46,6 +46,7 @@ struct plan {
     struct names stores, products;
     GArray *pairs;
     uint64_t line;
+    bool has_wildcards; /* an exclusion has * for its store or its product */
 };
 
 struct scopes {
@@ -138,14 +139,16 @@ static void check_row(struct import *import)
 {
     struct plan *plan = plan_of_row(import);
     bool is_excluded = import->values[EXCLUDE].integer % 2;
-    if (import_has(import, STORE) && import_has(import, PRODUCT) && !is_star(import, STORE) &&
-        !is_star(import, PRODUCT)) {
+    int stars = is_star(import, STORE) + is_star(import, PRODUCT);
+    if (import_has(import, STORE) && import_has(import, PRODUCT) && stars <= is_excluded) {
+        plan->has_wildcards |= stars > 0;
         struct pair pair = {names_add(&plan->stores, import_text(import, STORE)),
                             names_add(&plan->products, import_text(import, PRODUCT)),
                             (uint32_t)import->sheet.line, is_excluded};
         g_array_append_val(plan->pairs, pair);
     } else if (is_excluded) {
-        sheet_fault(&import->sheet, EXCLUDE, "only one store with one product can be excluded");
+        sheet_fault(&import->sheet, EXCLUDE,
+                    "an exclusion needs a store and a product, of which one may be *");
     } else if (!import_has(import, STORE) && !import_has(import, PRODUCT)) {
         sheet_fault(&import->sheet, STORE, "it is empty, as is the product; * is every store");
     } else {
@@ -168,7 +171,8 @@ static bool covers(const struct plan *plan, const struct pair *pair)
            (plan->products.listed == 0 || name_at(&plan->products, pair->product)->is_listed);
 }
 
-/* Leaves them sorted, each once, and only those that the lists do not already get right. */
+/* Leaves them sorted, each once, and without wildcards only those that the lists do not get right.
+ */
 static void sift_pairs(struct import *import, struct plan *plan)
 {
     g_array_sort(plan->pairs, compare_pairs);
@@ -183,7 +187,7 @@ static void sift_pairs(struct import *import, struct plan *plan)
                         last.line);
         }
         last = pairs[i];
-        if (!is_repeat && last.is_excluded == covers(plan, &last))
+        if (!is_repeat && (plan->has_wildcards || last.is_excluded == covers(plan, &last)))
             pairs[kept++] = last;
     }
     g_array_set_size(plan->pairs, kept);
@@ -193,7 +197,8 @@ static void sift_pairs(struct import *import, struct plan *plan)
 static void fold_pairs(struct plan *plan)
 {
     uint64_t grid = (uint64_t)plan->stores.each->len * plan->products.each->len;
-    if (plan->stores.listed || plan->stores.are_all || grid >= 2 * (uint64_t)plan->pairs->len)
+    if (plan->stores.listed || plan->stores.are_all || plan->has_wildcards ||
+        grid >= 2 * (uint64_t)plan->pairs->len)
         return;
     g_autoptr(GArray) given = plan->pairs;
     plan->pairs = g_array_new(FALSE, FALSE, sizeof(struct pair));
@@ -259,6 +264,14 @@ static const char *fault_in_size(const struct plan *plan, struct bytes coupon)
     return NULL;
 }
 
+static bool has_inclusion(const struct plan *plan)
+{
+    for (guint i = 0; i < plan->pairs->len; i++)
+        if (!g_array_index(plan->pairs, struct pair, i).is_excluded)
+            return true;
+    return false;
+}
+
 static void check_all(struct import *import)
 {
     struct scopes *scopes = import->own;
@@ -268,7 +281,7 @@ static void check_all(struct import *import)
         const char *fault = fault_in_lists(plan);
         bool has_pairs_only = !plan->stores.listed && !plan->stores.are_all;
         sift_pairs(import, plan);
-        if (!fault && has_pairs_only && plan->pairs->len == 0)
+        if (!fault && has_pairs_only && !has_inclusion(plan))
             fault = "has only exclusions; the file must give its whole scope";
         fold_pairs(plan);
         import->sheet.line = plan->line;

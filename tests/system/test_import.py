@@ -254,7 +254,7 @@ def test_an_extra_column_is_passed_over_unless_it_is_like_one_that_is_missing(se
     assert members(server.call, "b") == {"ann": (None, "3", None)}
     result = load("todos", "user,kind,ref,Remarks,Region,Name,Phone,Notes,City,Overdue\nu,k,r,1,2,3,4,5,6,7")
     assert result.returncode == 0 and result.stderr.count("is passed over") == 7, result.stderr
-    for heading, column in [("deu", "due"), ("Due Date", "due"), ("DUEDATE", "due"), ("paymentDue", "due"), ("截止日期", "due"),
+    for heading, column in [("deu", "due"), ("dúe", "due"), ("Due Date", "due"), ("DUEDATE", "due"), ("paymentDue", "due"), ("截止日期", "due"),
                             ("Deadline", "due"), ("Status", "state"), ("prioirti", "priority"), ("start_time", "start")]:
         refused(load("todos", f"user,kind,ref,{heading}\nu,k,s,1"), f"'{heading}' looks like {column}", "--rename", "--ignore")
     assert load("todos", "user,kind,ref,deu\nu,k,s,1", "--ignore", "deu").stderr == ""
@@ -336,7 +336,8 @@ def test_scopes_cover_exactly_what_the_file_says(server, load, rng):
         found = {pair: server.call("COUPON.FOR", pair[0], "PRODUCTS", pair[1])[0] for pair in grid}
         assert {name: {pair for pair in grid if name in found[pair]} for name in wanted} == wanted
     for rows, message in [("none,s,,", "there is no coupon 'none'"), ("all,,p,", "lists products, but no store"),
-                          ("all,s,p,yes", "has only exclusions"), ("all,s,,yes", "only one store with one product"),
+                          ("all,s,p,yes", "has only exclusions"), ("all,s,,yes", "an exclusion needs a store and a product"),
+                          ("all,*,p,yes", "has only exclusions"), ("all,*,,\nall,*,*,yes", "of which one may be *"),
                           ("all,*,p,\nall,s,*,", "has both * and named"), ("all,s,p,\nall,s,p,yes", "says the opposite"),
                           ("\n".join(f"all,s{i},p{i}," for i in range(10001)), "more than 10,000 single pairs")]:
         assert message in load("scopes", "coupon,store,product,exclude\n" + rows).stderr
