@@ -124,8 +124,8 @@ def formulas(cases):
     deepest = "a+b*min(c," * 32 + "a+b*c" + ")" * 32
     for formula in [*given, deepest, "1+" * 511 + "11"]:
         names = {}
-        text = re.sub(r"\b[a-z_]\w*\b(?!\()", lambda name: names.setdefault(name[0], chr(97 + len(names))),
-                      formula)
+        text = re.sub(r"\b[a-z_]\w*\b(?!\()",
+                      lambda name, names=names: names.setdefault(name[0], chr(97 + len(names))), formula)
         for metrics in ((15000, -7, 3), (2**63 - 1, -2**63, 1)):
             yield struct.pack("<BB3q", 4, 3, *metrics) + text.encode()
 
@@ -163,8 +163,10 @@ def sheets():
     """The first byte picks the format, and the first line is an option."""
     csv = (b"Title\n,user,Due date,amount,state,Remarks\n0,'base64:YQ==,5 Jan 2027 6:30 PM,\"1,234.56789\",Done,x\n"
            b"1,'=1,2027-01-05,\\N,NULL,\n")
-    lines = b'{"user":{"base64":"YQ=="},"due":"13/2/2027","amount":4.6e-3,"data":{"a":[{"a":"\\ud83d\\ude00"}]},"x":1}\n'
-    return [b"\0state:Done=open\n" + csv.replace(b" date", b""), b"\0data=x\n" + csv.replace(b",", b";"), b"\1\n" + lines,
+    lines = (b'{"user":{"base64":"YQ=="},"due":"13/2/2027","amount":4.6e-3,'
+             b'"data":{"a":[{"a":"\\ud83d\\ude00"}]},"x":1}\n')
+    return [b"\0state:Done=open\n" + csv.replace(b" date", b""), b"\0data=x\n" + csv.replace(b",", b";"),
+            b"\1\n" + lines,
             b"\1\n" + lines.replace(b'"x"', b'"\\u0075ser"')]
 
 
@@ -174,7 +176,7 @@ def write(directory, seeds, words):
     for number, seed in enumerate(seeds):
         (directory / "seeds" / str(number)).write_bytes(seed)
     (directory / "dictionary").write_text(
-        "".join('"%s"\n' % "".join(f"\\x{byte:02x}" for byte in word) for word in words))
+        "".join('"' + "".join(f"\\x{byte:02x}" for byte in word) + '"\n' for word in words))
 
 
 def main(directory, program):
@@ -192,7 +194,7 @@ def main(directory, program):
     write(directory / "fuzz-formula", formulas(cases),
           [b"min(", b"max(", b"abs(", b"a_1", b"*a*a*a*a", b"0.000000000001", b"9223372036854775807"])
     write(directory / "fuzz-sheet", sheets(),
-          [b"'base64:", b'{"base64":', b"\\u0000", b"\\ud800", b"\\N", b"9999-12-31", b"e-400", b" UTC", "年".encode()])
+          [b"'base64:", b'{"base64":', b"\\u0000", b"\\ud800", b"\\N", b"9999-12-31", b"e-400", b" UTC"])
     logs, checkpoints = zip(*(stored(program, case) for case in cases))
     damage = [bytes([1, file, 1, 64, size, 7]) for file in range(3) for size in (0, 1, 255)]
     numbers = [b"\xff" * 9 + b"\x01", b"\xfd" + b"\xff" * 8 + b"\x01", b"\xff\xff\x03"]

@@ -108,9 +108,11 @@ def test_an_imported_todo_goes_back_to_the_level_that_it_had(start, directory, f
     for each in (call, other):
         each("CLOCK.SET", "2026-12-02T00:00:00Z")
     export(source, "todos", "--format", form)
-    assert hotshelf("import", "todos", directory / "out", "--format", form, "--port", copy.port, "--allow-past").returncode == 0
+    assert hotshelf("import", "todos", directory / "out", "--format", form, "--port", copy.port,
+                    "--allow-past").returncode == 0
     assert len(other("TODO.GATE", "ann", "grab")) == 3
-    assert [other("TODO.UPDATE", "ann", "=kind", level, "DUE", "2027-01-01T00:00:00Z")["level"] for level in levels] == levels
+    assert [other("TODO.UPDATE", "ann", "=kind", level, "DUE", "2027-01-01T00:00:00Z")["level"]
+            for level in levels] == levels
 
 
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
@@ -134,7 +136,8 @@ def test_stored_todos_that_are_due_before_their_start_can_be_moved(start, direct
 
 def test_a_new_export_is_private_and_an_old_one_keeps_its_mode(server, directory):
     for mode in (0o600, 0o664):
-        assert hotshelf("export", "todos", "--dir", server.dir, "--output", directory / "out", umask=0o022).returncode == 0
+        assert hotshelf("export", "todos", "--dir", server.dir, "--output", directory / "out",
+                        umask=0o022).returncode == 0
         assert stat.S_IMODE((directory / "out").stat().st_mode) == mode
         (directory / "out").chmod(0o664)
 

@@ -48,8 +48,8 @@ def test_a_board_file_gives_the_same_however_it_was_saved(server, load):
         [CLEAN.replace("\n", "\r").rstrip()],
         ["sep=;\n" + CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200")],
         [CLEAN.replace(",", "\t").replace("1200", "1,200")],
-        ['Member,report\n"Made on ""Monday""",,\n,,,\n\n Member ID ,GROUP,Orders,On-Time,\n\n'
-         ' 007\u00a0,北京, 1 200 ,"1,100.50",\n,,,,\n骑手,,３,\u22120.25\n\n'],
+        [('Member,report\n"Made on ""Monday""",,\n,,,\n\n Member ID ,GROUP,Orders,On-Time,\n\n'
+         ' 007\u00a0,北京, 1 200 ,"1,100.50",\n,,,,\n骑手,,３,\u22120.25\n\n')],
         ['on_time,orders,member,group\n1100.5,1.2E+3,"=""007""",北京\non_time,orders,member,group\n-.25,+3,骑手\n-0.25,3.0,骑手,'],
         [CLEAN.encode("utf-16"), "--encoding", "UTF-16"],
         [CLEAN.replace("member", "工号").replace("\n", ",x\n").encode("gb18030"), "--encoding", "GB18030",
@@ -82,7 +82,8 @@ def test_a_faulty_board_file_names_the_place_and_writes_nothing(server, load):
         (CLEAN + "ann,,1,100,5", "line 4: column 5 has '5', but no heading"),
         (CLEAN + 'ann,"north,1,1\nbob,,1,1\n', "line 4: column 2 has a quote that is never closed"),
         (CLEAN + 'ann,5" wide,1,1\n', "line 4: column 2 has a stray quote"),
-        ("member,ordres\nann,1", "line 1: column 'ordres' looks like orders, which is missing; use --rename or --ignore"),
+        ("member,ordres\nann,1",
+         "line 1: column 'ordres' looks like orders, which is missing; use --rename or --ignore"),
         ("member,orders,Orders\nann,1,2", "column 3 is the same again"),
         ("rider,orders\nann,1", "line 1: the header has no column member"),
         ("ann,1\n", "it has no header"),
@@ -137,7 +138,7 @@ def test_times_are_read_as_they_are_spelled_and_never_guessed(server, load):
     result = load("todos", content + "bob,k,r,12/25/2027\n", "--zone", "Asia/Shanghai")
     assert result.returncode == 0, result.stderr
     assert [todo["due"] for todo in server.call("TODO.LIST", "ann")] == [1798885800000] * len(spellings)
-    assert server.call("TODO.GET", "bob", "k", "r")["due"] == datetime.fromisoformat("2027-12-26T00:00+08:00").timestamp() * 1000
+    assert server.call("TODO.GET", "bob", "k", "r")["due"] == milliseconds("2027-12-26T00:00+08:00")
     for dues, message, *flags in [
         (["2027-01-02 18:30"], "has no offset"),
         (["1/2/2027"], "may have the day or the month first", "--zone", "UTC"),
@@ -194,7 +195,8 @@ def test_a_column_headed_version_does_not_make_a_file_an_export(server, load):
     server.call("TODO.DEFINE", "k", "TTL", "1d")
     assert load("todos", "user,kind,ref,Version\nu,k,r,3\n").returncode == 0
     assert server.call("TODO.GET", "u", "k", "r")["due"] == milliseconds("2026-12-02T00:00Z")
-    refused(load("todos", '{"user":"u","kind":"k","ref":"s","version":1,"start":1798885800}', name="t.jsonl"), "too small")
+    refused(load("todos", '{"user":"u","kind":"k","ref":"s","version":1,"start":1798885800}', name="t.jsonl"),
+            "too small")
     refused(load("todos", "user,kind,ref,due,Escalated\nu,k,s,2027-01-05T00:00:00Z,1\n"), "has not passed", "--ignore")
 
 
@@ -223,7 +225,8 @@ def test_json_and_base64_that_would_be_misread_are_faults(server, load):
     define_board(server.call, "b")
     server.call("TODO.DEFINE", "k")
     for encoded in ["YWJjZA", "YWJjZA=", "YW Jj", "YW*Jj", "YWJj-_8=", "YR==", "YQ==YQ==", "YWJjé"]:
-        refused(load("board b", json.dumps({"member": {"base64": encoded}, "orders": 1}), name="f.jsonl"), "is not base64")
+        refused(load("board b", json.dumps({"member": {"base64": encoded}, "orders": 1}), name="f.jsonl"),
+                "is not base64")
         refused(load("board b", f"member,orders\n'base64:{encoded},1"), "line 2, column 1 (member): it is not base64")
     for line, message in [
         ('{"member":"a","orders":1,"orders":2}', "line 1: the key 'orders' is given twice"),
@@ -254,18 +257,23 @@ def test_an_extra_column_is_passed_over_unless_it_is_like_one_that_is_missing(se
     assert members(server.call, "b") == {"ann": (None, "3", None)}
     result = load("todos", "user,kind,ref,Remarks,Region,Name,Phone,Notes,City,Overdue\nu,k,r,1,2,3,4,5,6,7")
     assert result.returncode == 0 and result.stderr.count("is passed over") == 7, result.stderr
-    for heading, column in [("deu", "due"), ("dúe", "due"), ("Due Date", "due"), ("DUEDATE", "due"), ("paymentDue", "due"), ("截止日期", "due"),
-                            ("Deadline", "due"), ("Status", "state"), ("prioirti", "priority"), ("start_time", "start")]:
-        refused(load("todos", f"user,kind,ref,{heading}\nu,k,s,1"), f"'{heading}' looks like {column}", "--rename", "--ignore")
+    for heading, column in [("deu", "due"), ("dúe", "due"), ("Due Date", "due"), ("DUEDATE", "due"),
+                            ("paymentDue", "due"), ("截止日期", "due"), ("Deadline", "due"), ("Status", "state"),
+                            ("prioirti", "priority"), ("start_time", "start")]:
+        refused(load("todos", f"user,kind,ref,{heading}\nu,k,s,1"), f"'{heading}' looks like {column}", "--rename",
+                "--ignore")
     assert load("todos", "user,kind,ref,deu\nu,k,s,1", "--ignore", "deu").stderr == ""
     refused(load("scopes", "coupon,store,SKU\nc,north,milk"), "'SKU' looks like product")
     refused(load("todos", "user,kind,ref,Bis\nu,k,t,1", "--rename", "Biss=due"), "no heading for --rename 'Biss=due'")
-    refused(load("todos", "user,kind,ref,Bis\nu,k,t,1", "--rename", "Bis=dew"), "--rename 'Bis=dew' must end in one of")
-    refused(load("board b", "member,orders,Remarks\nann,1,200,\nbob,3,\n"), "line 2: it has more columns", "needs quotes")
+    refused(load("todos", "user,kind,ref,Bis\nu,k,t,1", "--rename", "Bis=dew"),
+            "--rename 'Bis=dew' must end in one of")
+    refused(load("board b", "member,orders,Remarks\nann,1,200,\nbob,3,\n"), "line 2: it has more columns",
+            "needs quotes")
     lines = '{"member":"bob","orders":1,"note":"x"}\n{"member":"cy","orders":1,"note":"y","on_time":null,"ontim":2}\n'
     result = load("board b", lines, name="f.jsonl")
     assert result.returncode == 0 and result.stderr.count("is passed over") == 2
-    refused(load("board b", lines + '{"member":"di","orders":1,"ontim":2}', name="f.jsonl"), "line 3: column 'ontim' looks like")
+    refused(load("board b", lines + '{"member":"di","orders":1,"ontim":2}', name="f.jsonl"),
+            "line 3: column 'ontim' looks like")
 
 
 def test_a_databases_words_for_nothing_are_empty_except_in_text(server, load):
@@ -282,7 +290,8 @@ def test_a_databases_words_for_nothing_are_empty_except_in_text(server, load):
 
 def test_values_are_rounded_half_away_from_zero_on_request(server, load, rng):
     define_board(server.call, "b")
-    texts = ["4.666666666666667", "0.00005", "-0.00005", "0.000049999", "9.99995", "12345.66666666666666666667", "1.5e-40", "5e-5",
+    texts = ["4.666666666666667", "0.00005", "-0.00005", "0.000049999", "9.99995", "12345.66666666666666666667",
+             "1.5e-40", "5e-5",
              *(f"{rng.randrange(-10**12, 10**12)}e-{rng.randrange(20)}" for _ in range(80))]
     content = "member,orders\n" + "".join(f"m{number},{text}\n" for number, text in enumerate(texts))
     refused(load("board b", content), "'4.666666666666667' has more decimals than the board's SCALE 4; use --round")
@@ -298,20 +307,25 @@ def test_values_can_be_mapped_and_a_column_given_once_for_all_rows(server, load)
     refused(load("todos", content), "no column kind", "--set kind=VALUE")
     refused(load("todos", '{"user":"u","ref":"a"}', name="f.jsonl"), "column kind: it is missing", "--set")
     refused(load("todos", content, "--set", "kind=fine"), "'Completed' is none of", "--map state:", "--map priority:")
-    flags = ["--set", "kind=fine", "--set", "data=a=b", "--map", "state:Completed=done", "--map", "State:In: progress=",
+    flags = ["--set", "kind=fine", "--set", "data=a=b", "--map", "state:Completed=done", "--map",
+             "State:In: progress=",
              "--map", "priority:High=9", "--map", "priority:=5"]
-    for more, message in [(["--set", "ref=x"], "in the file, and in --set too"), (["--set", "knid=x"], "must begin with one of"),
+    for more, message in [(["--set", "ref=x"], "in the file, and in --set too"),
+                          (["--set", "knid=x"], "must begin with one of"),
                           (["--map", "state:completed=closed"], "another --map or --set")]:
         refused(load("todos", content, *flags[:6], *more), message)
     assert load("todos", content, *flags).stdout.startswith("todos stored: 3;")
-    assert [(todo["kind"], todo["state"], todo["priority"], todo["data"]) for todo in server.call("TODO.LIST", "u", "STATE", "all")] == [
+    todos = server.call("TODO.LIST", "u", "STATE", "all")
+    assert [(todo["kind"], todo["state"], todo["priority"], todo["data"]) for todo in todos] == [
         ("fine", "done", 9, "a=b"), ("fine", "done", 5, "a=b"), ("fine", "open", 2, "a=b")]
 
 
 def test_a_flag_that_would_do_nothing_is_refused(load):
-    for words, flags, message in [("board b", ["--zone", "UTC"], "--zone is for todos"), ("todos", ["--round"], "is for a board"),
+    for words, flags, message in [("board b", ["--zone", "UTC"], "--zone is for todos"),
+                                  ("todos", ["--round"], "is for a board"),
                                   ("scopes", ["--decimal", "comma"], "is for a board or todos"),
-                                  ("board b", ["--allow-past"], "is for todos"), ("todos", ["--map", "a=b:c"], "COLUMN:VALUE=NEW")]:
+                                  ("board b", ["--allow-past"], "is for todos"),
+                                  ("todos", ["--map", "a=b:c"], "COLUMN:VALUE=NEW")]:
         result = load(words, CLEAN, *flags)
         assert result.returncode == 2 and message in result.stderr, result.stderr
 
@@ -336,7 +350,8 @@ def test_scopes_cover_exactly_what_the_file_says(server, load, rng):
         found = {pair: server.call("COUPON.FOR", pair[0], "PRODUCTS", pair[1])[0] for pair in grid}
         assert {name: {pair for pair in grid if name in found[pair]} for name in wanted} == wanted
     for rows, message in [("none,s,,", "there is no coupon 'none'"), ("all,,p,", "lists products, but no store"),
-                          ("all,s,p,yes", "has only exclusions"), ("all,s,,yes", "an exclusion needs a store and a product"),
+                          ("all,s,p,yes", "has only exclusions"),
+                          ("all,s,,yes", "an exclusion needs a store and a product"),
                           ("all,*,p,yes", "has only exclusions"), ("all,*,,\nall,*,*,yes", "of which one may be *"),
                           ("all,*,p,\nall,s,*,", "has both * and named"), ("all,s,p,\nall,s,p,yes", "says the opposite"),
                           ("\n".join(f"all,s{i},p{i}," for i in range(10001)), "more than 10,000 single pairs")]:

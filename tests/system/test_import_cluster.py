@@ -17,12 +17,15 @@ SHARES = [(0, 5000), (5001, 11000), (11001, 16383)]
 class Redis:
     def __init__(self, stack, directory, clustered):
         self.port, self.bus_port = (stack.enter_context(ReservedPort()).number for _ in range(2))
-        flags = ["--cluster-enabled", "yes", "--cluster-port", self.bus_port, "--cluster-config-file", f"{self.port}.conf",
+        flags = ["--cluster-enabled", "yes", "--cluster-port", self.bus_port, "--cluster-config-file",
+                 f"{self.port}.conf",
                  "--cluster-allow-replica-migration", "no"]
-        words = [os.environ.get("HOTSHELF_REDIS", "redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", "",
+        words = [os.environ.get("HOTSHELF_REDIS", "redis-server"), "--bind", "127.0.0.1", "--port", self.port,
+                 "--save", "",
                  "--dbfilename", f"{self.port}.rdb", "--repl-diskless-sync-delay", 0, *flags * clustered]
-        self.process = stack.enter_context(subprocess.Popen(list(map(str, words)), cwd=directory,
-                                                            stdout=subprocess.DEVNULL, preexec_fn=die_with_parent))
+        self.process = stack.enter_context(subprocess.Popen(
+            list(map(str, words)), cwd=directory, stdout=subprocess.DEVNULL,
+            preexec_fn=die_with_parent))  # noqa: PLW1509 - no thread runs yet
         stack.callback(self.process.kill)
         with socket.socket() as probe:
             eventually(lambda: probe.connect_ex(("127.0.0.1", self.port)) == 0)
@@ -42,7 +45,8 @@ def cluster(redis):
     """Three masters that hold SETS, and a replica of the first."""
     *masters, replica = nodes = [redis() for _ in range(4)]
     for epoch, (master, share) in enumerate(zip(masters, SHARES), 1):
-        assert master.call("CLUSTER", "ADDSLOTSRANGE", *share) == master.call("CLUSTER", "SET-CONFIG-EPOCH", epoch) == "OK"
+        assert master.call("CLUSTER", "ADDSLOTSRANGE", *share) == master.call("CLUSTER", "SET-CONFIG-EPOCH",
+                                                                              epoch) == "OK"
     for number, node in enumerate(nodes):
         for other in nodes[:number]:
             node.call("CLUSTER", "MEET", "127.0.0.1", other.port, other.bus_port)
@@ -115,7 +119,7 @@ def test_a_master_that_is_down_stops_the_copy_until_its_replica_takes_over(serve
 
 
 def test_a_slot_that_moves_during_the_scan_is_noticed(server, cluster):
-    """The second master's SCAN is held by a proxy, while a set moves from there to the first, which has been scanned."""
+    """A proxy holds the second master's SCAN, while a set moves from there to the first, which is scanned."""
     target, source = cluster[:2]
     key = next(key for key in SETS if owner(cluster, key) is source)
     slot = source.call("CLUSTER", "KEYSLOT", key)
