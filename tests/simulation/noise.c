@@ -16,6 +16,7 @@ static const struct {
     {3, "TODO.PUT @ k#2 r#12 STATE closed VERSION 7 REASON why#9 DATA d#999"},
     {3, "TODO.PUT @ k#2 r#12 DUE 1 VERSION 3"},
     {2, "TODO.PUT @ k#2 r#12 DUE 1 ESCALATED"},
+    {2, "TODO.PUT @ k#2 r#12 DUE 1 ESCALATED BASELEVEL timed"},
     {6, "TODO.SYNC @ k0 ? 2 s#2 <9 a t#2 <9000 -"},
     {1, "TODO.PAUSE k#2"},
     {2, "TODO.RESUME k#2"},
