@@ -36,3 +36,9 @@ double bench_quantile(double *samples, size_t count, double fraction)
     qsort(samples, count, sizeof *samples, compare_doubles);
     return samples[MIN((size_t)(fraction * (double)count), count - 1)];
 }
+
+double bench_median(double *samples, size_t count)
+{
+    double upper = bench_quantile(samples, count, 0.5);
+    return (samples[(count - 1) / 2] + upper) / 2;
+}

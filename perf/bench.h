@@ -5,6 +5,7 @@
 #include "net/cli/cli.h"
 
 #define ROUNDS_MAX 25
+#define PAIRS_MAX 200
 #define PEERS_MAX 7
 #define SERVERS_MAX (1 + PEERS_MAX)
 
@@ -24,6 +25,9 @@ struct settings {
     struct cli_target running; /* if it has a port: a hotshelf to use instead of starting one */
     char tag[16];              /* begins every name that is stored in that one */
     struct report *report;
+    const char *build;   /* the directory that hotshelf is started from */
+    const char *against; /* another such, to compare it with; or null */
+    uint32_t pairs;      /* of rounds in each pass of that comparison */
 };
 
 __attribute__((format(printf, 1, 2))) _Noreturn void bench_fail(const char *format, ...);
@@ -34,6 +38,9 @@ __attribute__((format(printf, 1, 2))) void bench_progress(const char *format, ..
 
 /* Sorts `samples`, and returns the one that `fraction` of them are below. */
 double bench_quantile(double *samples, size_t count, double fraction);
+
+/* Sorts them too. Of an even count, it is midway between the middle two. */
+double bench_median(double *samples, size_t count);
 
 /* How many this thread has made. */
 uint64_t bench_allocations(void);

@@ -19,6 +19,7 @@ static void *ask_until_stopped(void *argument)
         before_ns = after_ns;
     } while (!caller->stopping && caller->calls < SAMPLES_MAX);
     caller->elapsed_ns = before_ns - start_ns;
+    caller->used_ns = time_ns(CLOCK_THREAD_CPUTIME_ID);
     return NULL;
 }
 

@@ -13,7 +13,7 @@ struct caller {
     atomic_bool stopping;
     double *samples_us;
     uint64_t calls;
-    int64_t elapsed_ns;
+    int64_t elapsed_ns, used_ns; /* the second of processor time */
 };
 
 struct caller_result {

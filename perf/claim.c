@@ -14,6 +14,7 @@ void claims_define(struct side *side)
     const struct settings *settings = side->settings;
     struct claims *claims = side->claims = g_new(struct claims, 1);
     *claims = (struct claims){bench_tagged(settings, "flash"), bench_tagged(settings, "user:"),
+                              .ids = g_array_new(false, false, sizeof(int64_t)),
                               .by_user = g_new0(uint8_t, settings->users)};
     if (!side->target.peer) {
         target_call(&side->target,
@@ -29,6 +30,7 @@ void claims_define(struct side *side)
 
 void claims_free(struct side *side)
 {
+    g_array_unref(side->claims->ids);
     g_free(side->claims->by_user);
     g_free(side->claims);
 }
@@ -64,13 +66,18 @@ static void check_claim(void *context, uint32_t user, const hotshelf_value *repl
         claims->refusals++;
         return;
     }
+    const hotshelf_value map = {HOTSHELF_MAP, {.list = {reply->list.items, GRANT_FIELDS}}};
+    if (reply->type == HOTSHELF_LIST && reply->list.count == 2 * GRANT_FIELDS)
+        reply = &map; /* RESP2 lays a map out as a list */
     VERIFY(reply->list.count == GRANT_FIELDS && value_is(value_field(reply, GRANT_STATE), "ready"));
     VERIFY(bench_number(value_field(reply, GRANT_USER)->bytes, claims->prefix, UINT32_MAX) == user);
     VERIFY(claims->by_user[user] < CLAIMS_USER_LIMIT);
     claims->by_user[user]++;
-    claims->grants++;
-    claims->sum_of_ids += (uint64_t)value_whole(value_field(reply, GRANT_ID));
+    int64_t id = value_whole(value_field(reply, GRANT_ID));
+    g_array_append_val(claims->ids, id);
 }
+
+const struct load claims_load = {.make = make_claim, .check = check_claim, .refusable = true};
 
 void claims_fill(struct side *side)
 {
@@ -88,13 +95,22 @@ int64_t claims_issued(struct side *side)
             : hotshelf_field(target_call(&side->target, "COUPON.INFO %s", coupon), "issued"));
 }
 
+static int compare_ids(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left;
+    int64_t b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
 void claims_verify(struct side *side)
 {
     struct target *target = &side->target;
     const struct claims *claims = side->claims;
-    VERIFY(claims_issued(side) == (int64_t)claims->grants);
-    /* A server that was already running has given ids to others. */
-    VERIFY(!target->dir || claims->sum_of_ids == claims->grants * (claims->grants + 1) / 2);
+    VERIFY(claims_issued(side) == claims->ids->len);
+    g_array_sort(claims->ids, compare_ids);
+    const int64_t *ids = (const int64_t *)claims->ids->data;
+    for (size_t i = 0; i < claims->ids->len; i++)
+        VERIFY(ids[i] > (i > 0 ? ids[i - 1] : 0));
     for (uint32_t user = 0; user < MIN(side->settings->users, WALLETS_READ); user++) {
         const hotshelf_value *reply = target_call(
             target, "%s %s%06u", target->peer ? "HLEN" : "COUPON.WALLET", claims->prefix, user);
@@ -110,15 +126,14 @@ void claim_bench(const struct settings *settings)
     contest_begin(&contest, settings);
     EACH_SIDE (side, &contest)
         claims_define(side);
-    struct load load = {.make = make_claim, .check = check_claim, .refusable = true};
-    contest_run(&contest, &(struct work){work, 15, load});
+    contest_run(&contest, &(struct work){work, 15, claims_load});
     EACH_SIDE (side, &contest) {
         claims_verify(side);
         const struct claims *claims = side->claims;
         if (claims->refusals > 0)
             printf("  %s refused %.1f%% at a user's limit\n",
                    settings->report->servers[side - contest.sides],
-                   100 * (double)claims->refusals / (double)(claims->refusals + claims->grants));
+                   100 * (double)claims->refusals / (double)(claims->refusals + claims->ids->len));
         claims_free(side);
     }
     contest_end(&contest);

@@ -7,9 +7,13 @@
 
 struct claims {
     const char *coupon, *prefix;
-    uint64_t grants, sum_of_ids, refusals;
+    uint64_t refusals;
+    GArray *ids; /* of the grants */
     uint8_t *by_user;
 };
+
+/* For any user, who may be at the limit. */
+extern const struct load claims_load;
 
 void claims_define(struct side *side);
 

@@ -59,9 +59,9 @@ void contest_measure(struct contest *contest, struct figure *figure,
 double side_run(struct side *side, struct load load, uint64_t count)
 {
     load.context = side;
-    double rate = side->target.port
-                      ? load_run(&side->target, side->settings, &load, count)
-                      : load_run_handle(side->target.handle, side->settings, &load, count);
+    double rate = side->target.port ? load_run(&side->target, side->settings, &load, count)
+                                    : load_run_handle(&library_linked, side->target.handle,
+                                                      side->settings, &load, count);
     if (count)
         target_settle(&side->target);
     return rate;

@@ -11,6 +11,8 @@ struct side {
     unsigned short random[3];
     struct couriers *couriers; /* what it must hold: see couriers.h and claim.h */
     struct claims *claims;
+    struct riders *riders;
+    uint32_t newcomers; /* drivers beyond the first `users` */
     const char *prefix; /* of drivers' names */
     const char *script; /* a peer's, for the work in hand */
 };

@@ -158,8 +158,10 @@ static int compare_best_first(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-static void work_out_ranks(struct courier *each, uint32_t count)
+void couriers_rank_model(struct side *side)
 {
+    struct courier *each = side->couriers->each;
+    uint32_t count = side->settings->members;
     struct courier *sorted = g_new(struct courier, count); /* with its number for a rank */
     for (uint32_t i = 0; i < count; i++)
         sorted[i] = (struct courier){each[i].score, i};
@@ -189,7 +191,7 @@ static const hotshelf_value *read_page(struct side *side, uint32_t skipped)
 
 void couriers_verify(struct side *side)
 {
-    work_out_ranks(side->couriers->each, side->settings->members);
+    couriers_rank_model(side);
     const hotshelf_value *rows;
     for (uint32_t skipped = 0; (rows = read_page(side, skipped)); skipped += PAGE_ROWS)
         check_rows(side, rows, skipped);

@@ -15,6 +15,9 @@ struct couriers {
 /* Gives a side its members. For redis-benchmark, hotshelf too has a set, with that tool's names. */
 void couriers_fill(struct side *side, bool for_redis_benchmark);
 
+/* Works out the ranks that reads are checked against, until the next update. */
+void couriers_rank_model(struct side *side);
+
 /* Reads the whole board back, and compares it with the model. Reads can be checked after this. */
 void couriers_verify(struct side *side);
 

@@ -46,14 +46,27 @@ hotshelf_value drivers_ref(char text[NAME_SIZE], uint32_t driver)
     return bench_name(text, "order:", driver % 1000000);
 }
 
-static void make_add(void *context, uint64_t serial, struct load_request *request)
+static void add_todo(const struct side *side, uint32_t driver, size_t todo,
+                     struct load_request *request)
 {
-    const struct side *side = context;
-    uint32_t driver = (uint32_t)(serial % side->settings->users);
-    const char *kind = kinds[kind_of(driver, serial / side->settings->users)].name;
+    const char *kind = kinds[kind_of(driver, todo)].name;
     stpcpy(stpcpy(request->names[2], side->settings->tag), kind);
     LOAD_SET(request, "TODO.ADD", drivers_name(side, request->names[0], driver),
              WORD(request->names[2]), drivers_ref(request->names[1], driver));
+}
+
+static void make_add(void *context, uint64_t serial, struct load_request *request)
+{
+    const struct side *side = context;
+    add_todo(side, (uint32_t)(serial % side->settings->users), serial / side->settings->users,
+             request);
+}
+
+static void make_newcomers_add(void *context, uint64_t serial, struct load_request *request)
+{
+    struct side *side = context;
+    side->newcomers += serial % TODOS_EACH == 0;
+    add_todo(side, side->settings->users + side->newcomers, serial % TODOS_EACH, request);
 }
 
 void drivers_check_open(void *context, uint32_t subject, const hotshelf_value *reply)
@@ -147,17 +160,20 @@ static void check_list(void *context, uint32_t driver, const hotshelf_value *rep
     }
 }
 
+const struct load drivers_lists = {.make = make_list, .check = check_list};
+const struct load drivers_newcomers = {.make = make_newcomers_add, .check = drivers_check_open};
+
 void list_bench(const struct settings *settings)
 {
     struct contest contest;
     contest_begin(&contest, settings);
     EACH_SIDE (side, &contest)
         drivers_fill(side);
-    struct load load = {.make = make_list, .check = check_list};
-    contest_run(&contest, &(struct work){"a driver's todo list", 3, load});
+    contest_run(&contest, &(struct work){"a driver's todo list", 3, drivers_lists});
     EACH_SIDE (side, &contest)
         side->script = side->target.peer ? target_load_script(&side->target, list_lua) : NULL;
     if (contest.count > 1)
-        contest_rate(&contest, &(struct work){"the same, if the peer filters and sorts", 0, load});
+        contest_rate(&contest,
+                     &(struct work){"the same, if the peer filters and sorts", 0, drivers_lists});
     contest_end(&contest);
 }

@@ -14,3 +14,6 @@ double drivers_fill(struct side *side);
 
 /* Checks the reply to a change that leaves a todo open. */
 void drivers_check_open(void *context, uint32_t subject, const hotshelf_value *reply);
+
+/* Any driver's list; and three todos for each of ever more drivers. */
+extern const struct load drivers_lists, drivers_newcomers;

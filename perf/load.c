@@ -41,13 +41,14 @@ struct run {
 
 static void begin(struct run *run, const struct target *target, uint32_t in_flight)
 {
-    codec_init(&run->codec, target->peer != NULL);
+    bool by_resp = target->peer || run->load->by_resp;
+    codec_init(&run->codec, by_resp);
     run->epoll = epoll_create1(EPOLL_CLOEXEC);
     run->ring_mask = (1U << g_bit_storage(in_flight - 1)) - 1;
     run->connections = g_new(struct connection, run->settings->connections);
     for (size_t i = 0; i < run->settings->connections; i++) {
         struct connection *each = &run->connections[i];
-        *each = (struct connection){target_connect(target),
+        *each = (struct connection){target_connect(target, by_resp),
                                     .pending = g_new(struct pending, run->ring_mask + 1)};
         epoll_ctl(run->epoll, EPOLL_CTL_ADD, each->fd,
                   &(struct epoll_event){EPOLLIN, {.ptr = each}});
@@ -221,8 +222,8 @@ struct latencies load_run_at_rate(const struct target *target, const struct sett
     return latencies;
 }
 
-double load_run_handle(hotshelf *handle, const struct settings *settings, const struct load *load,
-                       uint64_t count)
+double load_run_handle(const struct library *library, hotshelf *handle,
+                       const struct settings *settings, const struct load *load, uint64_t count)
 {
     uint32_t in_flight = settings->connections * settings->pipeline;
     uint32_t *subjects = g_new(uint32_t, in_flight);
@@ -238,15 +239,15 @@ double load_run_handle(hotshelf *handle, const struct settings *settings, const 
                 request.subject = 0;
                 load->make(load->context, sent, &request);
                 subjects[sent % in_flight] = request.subject;
-                VERIFY(hotshelf_send(handle, request.command, request.args, request.count) == 0);
+                VERIFY(library->send(handle, request.command, request.args, request.count) == 0);
             }
-            VERIFY(hotshelf_flush(handle) == 0);
+            VERIFY(library->flush(handle) == 0);
         }
         const hotshelf_value *reply;
         if (answered == sent)
             break;
-        if (hotshelf_receive(handle, &reply) < 0)
-            bench_fail("%s", hotshelf_message(handle));
+        if (library->receive(handle, &reply) < 0)
+            bench_fail("%s", library->message(handle));
         check(load, subjects[answered % in_flight], reply);
     }
     g_free(subjects);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "keys.h"
+#include "library.h"
 #include "target.h"
 
 #define LOAD_ARGS_MAX 20
@@ -26,6 +27,7 @@ struct load {
      * for each reply, as a client on another machine does not.
      */
     bool polls;
+    bool by_resp;   /* to hotshelf too */
     bool refusable; /* `check` is shown refusals, which otherwise end the program */
     /*
      * If not zero: how many subjects there are, each of whose reply never changes. The first is
@@ -54,9 +56,9 @@ static inline void load_set(struct load_request *request, const char *command,
 double load_run(const struct target *target, const struct settings *settings,
                 const struct load *load, uint64_t count);
 
-/* The same through one handle of the library's, with as many in flight as all connections have. */
-double load_run_handle(hotshelf *handle, const struct settings *settings, const struct load *load,
-                       uint64_t count);
+/* The same through one handle of that library's, with as many in flight as all connections have. */
+double load_run_handle(const struct library *library, hotshelf *handle,
+                       const struct settings *settings, const struct load *load, uint64_t count);
 
 struct latencies {
     double p50_us, p99_us, p999_us;

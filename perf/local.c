@@ -140,7 +140,8 @@ static double measure_way(struct side *side, const void *context)
     hotshelf *attached = NULL;
     if (side->target.port && hotshelf_attach(&attached, side->target.dir, NULL))
         bench_fail("%s", hotshelf_message(attached));
-    double rate = load_run_handle(attached ? attached : side->target.handle, &settings, &load, 0);
+    double rate = load_run_handle(&library_linked, attached ? attached : side->target.handle,
+                                  &settings, &load, 0);
     hotshelf_close(attached);
     return way->one_at_a_time ? 1e6 / rate : rate;
 }

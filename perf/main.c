@@ -1,6 +1,5 @@
 /* hotshelf-bench: its command line, and the suites. */
-#include "report.h"
-#include "target.h"
+#include "paired.h"
 
 #include "engine/status.h"
 
@@ -59,7 +58,13 @@ static const struct subcommand bench = {
     "  --port PORT      loads a hotshelf that is running, with board, claim, page and list and no\n"
     "                   peer. Its todos, coupons and grants stay there, under names from bench-\n"
     "  --host HOST      (127.0.0.1)\n"
-    "  --tenant NAME    logs in to that one, with the token in HOTSHELF_TOKEN\n",
+    "  --tenant NAME    logs in to that one, with the token in HOTSHELF_TOKEN\n"
+    "  --against BUILD  compares this build with the one in that directory, and with no peer, on\n"
+    "                   board, riders, claim, page, list, resp and restart. It exits 3 if a row "
+    "is\n"
+    "                   over 5% slower. --rounds counts passes (5), --round-ms is 100, and there\n"
+    "                   is no chart. ./dev bench takes a git revision here, and builds it\n"
+    "  --pairs N        of rounds in each of those passes (14)\n",
 };
 
 static void add_peer(struct settings *settings, const char *program)
@@ -103,8 +108,31 @@ static void read_option(struct settings *settings, int flag)
         add_peer(settings, optarg);
     else if (flag == 'd')
         settings->dir = optarg;
+    else if (flag == 'A')
+        settings->against = optarg;
+    else if (flag == 'n')
+        settings->pairs = (uint32_t)cli_integer("--pairs", 1, PAIRS_MAX);
     else
         cli_target_option(&settings->running, flag);
+}
+
+static void complete(struct settings *settings)
+{
+    if (settings->against &&
+        (settings->running.port || settings->arrivals || settings->peer_count > 1 ||
+         (settings->peer_count == 1 && strcmp(settings->peers[0], DEFAULT_PEER) != 0)))
+        exit(cli_error(CLI_UNUSABLE, "--against cannot go with --port, --peer or --arrivals"));
+    if (settings->pairs && !settings->against)
+        exit(cli_error(CLI_UNUSABLE, "--pairs goes with --against"));
+    if (!settings->rounds)
+        settings->rounds = settings->against ? 5 : 3;
+    if (!settings->round_ms)
+        settings->round_ms = settings->against ? 100 : 2000;
+    if (!settings->pairs)
+        settings->pairs = 14;
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *build = g_path_get_dirname(program);
+    settings->build = g_intern_string(build);
 }
 
 static struct settings read_settings(int argc, char **argv, const char **report_path)
@@ -122,18 +150,21 @@ static struct settings read_settings(int argc, char **argv, const char **report_
         {"peer", required_argument, NULL, 'P'},
         {"dir", required_argument, NULL, 'd'},
         {"report", required_argument, NULL, 'R'},
+        {"against", required_argument, NULL, 'A'},
+        {"pairs", required_argument, NULL, 'n'},
         {"port", required_argument, NULL, CLI_FLAG_PORT},
         {"host", required_argument, NULL, CLI_FLAG_HOST},
         {"tenant", required_argument, NULL, CLI_FLAG_TENANT},
         {0},
     };
     struct settings settings = {
-        1200000, 1000000, 50, 32, 3, 2000, 1, .dir = "/var/tmp", .peers = {DEFAULT_PEER}, 1};
+        1200000, 1000000, 50, 32, .seed = 1, .dir = "/var/tmp", .peers = {DEFAULT_PEER}, 1};
     for (int flag; (flag = cli_next_option(&bench, argc, argv, flags)) >= 0;)
         if (flag == 'R')
             *report_path = optarg;
         else
             read_option(&settings, flag);
+    complete(&settings);
     if (!settings.running.port && (settings.running.host || settings.running.tenant))
         exit(cli_error(CLI_UNUSABLE, "--host and --tenant go with --port"));
     if (settings.running.port) {
@@ -163,13 +194,15 @@ int main(int argc, char **argv)
 {
     const char *report_path = NULL;
     struct settings settings = read_settings(argc, argv, &report_path);
+    signal(SIGPIPE, SIG_IGN);
+    target_move_to(LOAD_CORE);
+    if (settings.against)
+        return paired_bench(&settings, argv + optind, report_path);
     bool chosen[COUNT_OF(suites)] = {0};
     for (int word = optind; word < MAX(argc, optind + 1); word++)
         choose(&settings, argv[word], chosen);
-    signal(SIGPIPE, SIG_IGN);
     struct report report;
     report_begin(settings.report = &report, &settings, report_path);
-    target_move_to(LOAD_CORE);
     for (size_t i = 0; i < COUNT_OF(suites); i++)
         if (chosen[i])
             suites[i].run(&settings);

@@ -142,6 +142,12 @@ static void check_page(void *context, uint32_t store, const hotshelf_value *repl
     market_check_page(((const struct side *)context)->settings, store, offers);
 }
 
+struct load market_pages(const struct settings *settings)
+{
+    return (struct load){
+        .make = make_page, .check = check_page, .unchanging = market_stores(settings)};
+}
+
 void page_bench(const struct settings *settings)
 {
     struct contest contest;
@@ -150,8 +156,6 @@ void page_bench(const struct settings *settings)
         market_fill(side);
         side->script = side->target.peer ? target_load_script(&side->target, page_lua) : NULL;
     }
-    struct load load = {
-        .make = make_page, .check = check_page, .unchanging = market_stores(settings)};
-    contest_run(&contest, &(struct work){"store page of 200 coupons", 15, load});
+    contest_run(&contest, &(struct work){"store page of 200 coupons", 15, market_pages(settings)});
     contest_end(&contest);
 }

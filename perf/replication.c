@@ -33,11 +33,12 @@ static void await_follower(struct setup *setup)
 
 static void begin(struct setup *setup, int kind, const struct settings *settings)
 {
+    const char *ack = kind == REPLICA ? "replica" : "disk";
     *setup = (struct setup){
         {settings, .random = {0, 0, (uint16_t)settings->seed}},
-        .leader_flags = {"--checkpoint-after", "1024G", kind == ALONE ? NULL : "--relay-port", "0",
-                         "--ack", kind == REPLICA ? "replica" : "disk"},
-        .follower_flags = {"--checkpoint-after", "1024G", "--follow", setup->leader}};
+        .leader_flags = {"--checkpoint-after", "1024G", "--ack", ack,
+                         kind == ALONE ? NULL : "--relay-port", "0"},
+        .follower_flags = {"--checkpoint-after", "1024G", "--ack", ack, "--follow", setup->leader}};
     target_start(&setup->side.target, NULL, settings, setup->leader_flags);
     snprintf(setup->leader, sizeof setup->leader, SERVER_LOOPBACK ":%u", setup->side.target.port);
     if (kind != ALONE)

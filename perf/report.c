@@ -8,7 +8,7 @@
 #define WORK_WIDTH 50
 #define SERVER_WIDTH 15
 
-static char *describe_machine(void)
+char *report_machine(void)
 {
     g_autofree char *text = NULL;
     g_file_get_contents("/proc/cpuinfo", &text, NULL, NULL);
@@ -56,7 +56,7 @@ static void write_files(const struct report *report)
 
 void report_begin(struct report *report, const struct settings *settings, const char *path)
 {
-    *report = (struct report){settings, path, describe_machine(),
+    *report = (struct report){settings, path, report_machine(),
                               .figures = g_array_new(false, false, sizeof(struct figure))};
     report->method = g_strdup_printf(
         "%u members and %u users, %s keys, %u connections, pipelines of %u, medians of %u rounds "

@@ -38,6 +38,9 @@ void report_end(struct report *report);
 /* Prints it, and writes the files again, so that a run that is cut short leaves what it had. */
 void report_add(struct report *report, struct figure *figure);
 
+/* The processor, memory and kernel. The caller frees it. */
+char *report_machine(void);
+
 /* With three significant digits or more, and commas between thousands. The caller frees it. */
 char *report_number(double number);
 

@@ -1,6 +1,6 @@
-/* Couriers ranked nationally and by city, on seven metrics; then the big work on that board. */
+#include "riders.h"
+
 #include "bystanders.h"
-#include "load.h"
 
 #include <glib.h>
 #include <math.h>
@@ -19,12 +19,8 @@ struct rider {
     uint32_t orders, on_time, metres, complaints, streak, fastest;
 };
 
-struct fleet {
-    const struct settings *settings;
-    struct target target;
-    struct rider *riders;
-    unsigned short random[3];
-    bool in_order;
+struct riders {
+    struct rider *each;
     int penalty; /* for a complaint */
 };
 
@@ -33,23 +29,23 @@ static uint32_t rating_of(uint32_t member)
     return 1 + member % 5;
 }
 
-static double score_of(const struct fleet *fleet, uint32_t member)
+static double score_of(const struct side *side, uint32_t member)
 {
-    const struct rider *rider = &fleet->riders[member];
+    const struct rider *rider = &side->riders->each[member];
     return MIN(rider->orders, 50) * 2 + MAX(0, rider->orders - 50.0) * 1.5 +
            70.0 * rider->on_time / rider->orders + rider->metres * 0.001 + rating_of(member) * 4 +
-           rider->streak - rider->fastest / 60.0 - (double)rider->complaints * fleet->penalty;
+           rider->streak - rider->fastest / 60.0 -
+           (double)rider->complaints * side->riders->penalty;
 }
 
-static void make_record(void *context, uint64_t serial, struct load_request *request)
+static void make_members_record(void *context, uint64_t serial, struct load_request *request)
 {
-    struct fleet *fleet = context;
-    uint32_t member =
-        fleet->in_order ? (uint32_t)serial : bench_random(fleet->random, fleet->settings->members);
-    uint32_t luck = bench_random(fleet->random, 1U << 30);
+    struct side *side = context;
+    uint32_t member = (uint32_t)serial;
+    uint32_t luck = bench_random(side->random, 1U << 30);
     struct rider event = {1,         luck % 10 > 0,    luck % 4999, luck % 47 == 0,
                           luck % 23, 300 + luck % 1801};
-    struct rider *rider = &fleet->riders[member];
+    struct rider *rider = &side->riders->each[member];
     *rider = (struct rider){rider->orders + 1,
                             rider->on_time + event.on_time,
                             rider->metres + event.metres,
@@ -66,6 +62,13 @@ static void make_record(void *context, uint64_t serial, struct load_request *req
         WORD("fastest"), hotshelf_arg_integer(event.fastest));
 }
 
+static void make_record(void *context, uint64_t serial, struct load_request *request)
+{
+    (void)serial;
+    struct side *side = context;
+    make_members_record(side, bench_random(side->random, side->settings->members), request);
+}
+
 /* Other records of the member may be in flight, so the exact check comes afterwards. */
 static void check_record(void *context, uint32_t subject, const hotshelf_value *reply)
 {
@@ -74,15 +77,31 @@ static void check_record(void *context, uint32_t subject, const hotshelf_value *
     VERIFY(reply->type == HOTSHELF_DECIMAL);
 }
 
-static double run_records(struct fleet *fleet, uint32_t in_order)
+const struct load riders_records = {.make = make_record, .check = check_record};
+
+static void record_each(struct side *side)
 {
-    fleet->in_order = in_order > 0;
-    return load_run(&fleet->target, fleet->settings,
-                    &(struct load){fleet, make_record, check_record}, in_order);
+    side_run(side, (struct load){.make = make_members_record, .check = check_record},
+             side->settings->members);
+}
+
+void riders_fill(struct side *side)
+{
+    bench_progress("loading %u couriers in %d cities", side->settings->members, CITIES);
+    side->riders = g_new(struct riders, 1);
+    *side->riders = (struct riders){g_new0(struct rider, side->settings->members), .penalty = 10};
+    target_call(&side->target, DEFINITION, side->riders->penalty);
+    record_each(side);
+}
+
+void riders_free(struct side *side)
+{
+    g_free(side->riders->each);
+    g_free(side->riders);
 }
 
 /* Reads a ranking back, and returns how many it has. `city` is CITIES for the nation's. */
-static uint32_t verify_ranking(struct fleet *fleet, uint32_t city)
+static uint32_t verify_ranking(struct side *side, uint32_t city)
 {
     char group[32] = "";
     if (city < CITIES)
@@ -90,39 +109,39 @@ static uint32_t verify_ranking(struct fleet *fleet, uint32_t city)
     int64_t last = INT64_MAX;
     for (uint32_t seen = 0;;) {
         hotshelf_items rows =
-            target_call(&fleet->target, "BOARD.TOP riders %d OFFSET %u%s", PAGE, seen, group)->list;
+            target_call(&side->target, "BOARD.TOP riders %d OFFSET %u%s", PAGE, seen, group)->list;
         for (size_t i = 0; i < rows.count; i++) {
             const hotshelf_value *row = rows.items[i].list.items;
-            uint32_t member = bench_number(row[1].bytes, PREFIX, fleet->settings->members);
+            uint32_t member = bench_number(row[1].bytes, PREFIX, side->settings->members);
             VERIFY(row[0].integer == ++seen && row[2].decimal.units <= last);
             VERIFY(city == CITIES || member % CITIES == city);
             last = row[2].decimal.units;
-            VERIFY(fabs((double)last - score_of(fleet, member) * 1e4) < 0.51);
+            VERIFY(fabs((double)last - score_of(side, member) * 1e4) < 0.51);
         }
         if (rows.count < PAGE)
             return seen;
     }
 }
 
-static void verify_board(struct fleet *fleet)
+void riders_verify(struct side *side)
 {
     uint32_t in_cities = 0;
     for (uint32_t city = 0; city < CITIES; city++)
-        in_cities += verify_ranking(fleet, city);
-    VERIFY(in_cities == fleet->settings->members && verify_ranking(fleet, CITIES) == in_cities);
+        in_cities += verify_ranking(side, city);
+    VERIFY(in_cities == side->settings->members && verify_ranking(side, CITIES) == in_cities);
 }
 
-static void measure_big_work(struct fleet *fleet)
+static void measure_big_work(struct side *side)
 {
-    struct target *target = &fleet->target;
-    fleet->penalty = 25;
-    char *definition = g_strdup_printf(DEFINITION, fleet->penalty);
+    struct target *target = &side->target;
+    side->riders->penalty = 25;
+    char *definition = g_strdup_printf(DEFINITION, side->riders->penalty);
     int64_t longest_ms = bystanders_watch(target, "a re-ranking", definition);
-    verify_board(fleet);
+    riders_verify(side);
     bystanders_watch(target, "a day's end, and forgetting it",
                      "CLOCK.SET 1970-01-02T00:00:00+08:00");
-    VERIFY(verify_ranking(fleet, CITIES) == 0);
-    run_records(fleet, fleet->settings->members);
+    VERIFY(verify_ranking(side, CITIES) == 0);
+    record_each(side);
     bystanders_watch(target, "a drop", "BOARD.DROP riders");
     bystanders_report_idle(target, longest_ms);
     g_free(definition);
@@ -130,20 +149,17 @@ static void measure_big_work(struct fleet *fleet)
 
 void riders_bench(const struct settings *settings)
 {
-    bench_progress("loading %u couriers in %d cities", settings->members, CITIES);
-    struct fleet fleet = {settings, .riders = g_new0(struct rider, settings->members),
-                          .random = {3, 4, (uint16_t)settings->seed}, .penalty = 10};
-    target_start(&fleet.target, NULL, settings, (const char *[]){"--clock", "manual", NULL});
-    target_call(&fleet.target, DEFINITION, fleet.penalty);
-    run_records(&fleet, settings->members);
+    struct side side = {settings, .random = {3, 4, (uint16_t)settings->seed}};
+    target_start(&side.target, NULL, settings, (const char *[]){"--clock", "manual", NULL});
+    riders_fill(&side);
     double rates[ROUNDS_MAX];
     for (size_t round = 0; round < settings->rounds; round++)
-        rates[round] = run_records(&fleet, 0);
-    verify_board(&fleet);
+        rates[round] = side_run(&side, riders_records, 0);
+    riders_verify(&side);
     printf("\nrecords of seven metrics, in %d groups: %.0f a second; %.0f bytes a member\n", CITIES,
            bench_quantile(rates, settings->rounds, 0.5),
-           (double)target_info(&fleet.target, "used_memory") / settings->members);
-    measure_big_work(&fleet);
-    target_stop(&fleet.target);
-    g_free(fleet.riders);
+           (double)target_info(&side.target, "used_memory") / settings->members);
+    measure_big_work(&side);
+    target_stop(&side.target);
+    riders_free(&side);
 }

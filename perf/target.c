@@ -66,8 +66,7 @@ static _Noreturn void become_server(const struct target *target)
                target->dir, "--unixsocket", "peer.sock", "--save", "", "--appendonly", "yes",
                "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0", (char *)NULL);
     } else {
-        char *home = g_path_get_dirname(g_file_read_link("/proc/self/exe", NULL));
-        const char *words[WORDS_MAX] = {g_build_filename(home, "hotshelf", NULL),
+        const char *words[WORDS_MAX] = {g_build_filename(target->settings->build, "hotshelf", NULL),
                                         "serve",
                                         "--port",
                                         port,
@@ -83,7 +82,7 @@ static _Noreturn void become_server(const struct target *target)
     _exit(1);
 }
 
-static int connect_to_peer(const struct target *target)
+static int connect_for_resp(const struct target *target)
 {
     struct sockaddr_in address = {AF_INET, htons(target->port), {htonl(INADDR_LOOPBACK)}};
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
@@ -94,12 +93,12 @@ static int connect_to_peer(const struct target *target)
     return -1;
 }
 
-int target_connect(const struct target *target)
+int target_connect(const struct target *target, bool by_resp)
 {
-    if (target->peer) {
-        int fd = connect_to_peer(target);
+    if (by_resp) {
+        int fd = connect_for_resp(target);
         if (fd < 0)
-            bench_fail("cannot connect to %s: %s", target->peer, strerror(errno));
+            bench_fail("cannot connect to port %u: %s", target->port, strerror(errno));
         return fd;
     }
     const struct cli_target *running = &target->settings->running;
@@ -147,7 +146,7 @@ static bool serves(struct target *target)
         options.timeout_ms = PATIENCE_MS;
         if (hotshelf_connect(&target->handle, SERVER_LOOPBACK, target->port, &options))
             return false;
-    } else if (target->fd < 0 && (target->fd = connect_to_peer(target)) < 0) {
+    } else if (target->fd < 0 && (target->fd = connect_for_resp(target)) < 0) {
         return false;
     }
     return value_is(ask(target, "PING", NULL, 0), "PONG");

@@ -47,7 +47,7 @@ void target_stop(struct target *target);
 int64_t target_restart(struct target *target);
 
 /* A new connection, which blocks, and is ready for requests. */
-int target_connect(const struct target *target);
+int target_connect(const struct target *target, bool by_resp);
 
 /* Runs a command, given as words with spaces between. The reply is no refusal. */
 __attribute__((format(printf, 2, 3))) const hotshelf_value *target_call(struct target *target,

@@ -2,12 +2,13 @@
 import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from servers import BUILD, add_tenant
+from servers import BUILD, PROJECT, add_tenant
 
 TINY = "--members 3000 --users 1000 --connections 4 --rounds 1 --round-ms 60".split()
 GOALS = {
@@ -23,9 +24,9 @@ GOALS = {
 def bench(directory):
     (directory / "servers").mkdir()
 
-    def run(*words, **options):
+    def run(*words, build=BUILD, **options):
         flags = [*TINY, "--dir", directory / "servers", "--report", directory / "report", *words]
-        return subprocess.run([BUILD / "hotshelf-bench", *map(str, flags)], capture_output=True, text=True,
+        return subprocess.run([build / "hotshelf-bench", *map(str, flags)], capture_output=True, text=True,
                               timeout=300, check=False, **options)
     return run
 
@@ -95,10 +96,58 @@ def test_a_running_server_is_loaded_under_names_of_its_own(bench, directory, sta
     assert client("TODO.LIST", "driver:000001") == client("COUPON.WALLET", "user:000001") == []
 
 
+def wrapped_build(directory, before):
+    """This build again, whose server runs a line of shell first."""
+    build = directory / "wrapped"
+    build.mkdir()
+    for name in "hotshelf-bench", "libhotshelf.so":
+        shutil.copy(BUILD / name, build)
+    (build / "hotshelf").write_text(f'#!/bin/sh\n{before}\nexec {BUILD}/hotshelf "$@"\n')
+    (build / "hotshelf").chmod(0o755)
+    return build
+
+
+@pytest.mark.heavy
+def test_two_builds_are_compared_pair_by_pair_each_with_its_own_server_and_library(bench, directory):
+    other = wrapped_build(directory, f"echo >> {directory}/starts")
+    result = bench("--against", other, "--rounds", 2, "--pairs", 2, "--round-ms", 10,
+                   env=os.environ | {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": str(directory / "loaded")})
+    assert result.returncode in (0, 3) and not os.listdir(directory / "servers"), result.stderr
+    loaded = "".join(path.read_text() for path in directory.glob("loaded.*"))
+    assert f"calling init: {other}/libhotshelf.so" in loaded and f"calling init: {BUILD}/libhotshelf.so" in loaded
+    assert (directory / "starts").read_text().count("\n") == 6 * 2 + 2 * (1 + 4)
+    rows = json.loads((directory / "report.json").read_text())["rows"]
+    assert len({row["work"] for row in rows}) == 20
+    for row in rows:
+        clocks = row["wall"], row["processor"]
+        for clock in clocks:
+            ratios = [ours / theirs for ours, theirs in zip(clock["this_ns"], clock["other_ns"], strict=True)]
+            assert len(ratios) == 4 and clock["ratio"] == pytest.approx(statistics.median(ratios))
+            assert clock["least"] <= clock["ratio"] <= clock["greatest"]
+        ratio, greatest = (max(clock[key] for clock in clocks) for key in ("ratio", "greatest"))
+        assert row["verdict"] == ("SLOWER" if ratio > 1.05 else "unsure" if greatest > 1.05 else "ok")
+        assert re.search(rf"^{row['work']}  .* {row['wall']['ratio']:.3f} .* {row['verdict']}$", result.stdout, re.M)
+    assert (result.returncode == 3) == ("SLOWER" in result.stdout)
+
+
+@pytest.mark.heavy
+@pytest.mark.thorough
+def test_a_build_that_is_slow_to_start_is_marked(bench, directory):
+    result = bench("--against", BUILD, "restart", build=wrapped_build(directory, "sleep 3"))
+    assert result.returncode == 3 and len(re.findall(r"^restart from .* SLOWER$", result.stdout, re.M)) == 2
+
+
+def test_only_a_revision_is_built():
+    result = subprocess.run([PROJECT / "perf" / "build-revision", "--all"], capture_output=True, text=True, check=False)
+    assert result.returncode == 2 and "'--all' is no git revision" in result.stderr and not result.stdout
+
+
 @pytest.mark.parametrize("words, message", [
     (["boards"], "no suite 'boards'"), (["--keys", "hot"], "--keys"), (["--peer", "/none"], "cannot run the peer"),
     (["--port", 1, "restart"], "starts its own"), (["--host", "localhost"], "go with --port"),
-    (["--report", "/none/report"], "cannot write /none/report.json")])
+    (["--report", "/none/report"], "cannot write /none/report.json"),
+    (["--against", "/none"], "/none/libhotshelf.so"), (["--against", BUILD, "window"], "no suite 'window'"),
+    (["--against", BUILD, "--port", 1], "cannot go with"), (["--pairs", 3], "goes with --against")])
 def test_a_wrong_command_line_starts_nothing(bench, directory, words, message):
     result = bench(*words)
     assert result.returncode in (1, 2) and message in result.stderr
