@@ -3,6 +3,7 @@ import json
 import os
 import socket
 import subprocess
+import tempfile
 import time
 
 import pytest
@@ -93,7 +94,7 @@ def test_the_number_kept_can_change_at_a_restart(start):
 @pytest.mark.parametrize("way", ["--port", "--attach"])
 def test_the_events_command_prints_json_lines_and_resumes(server, way):
     def events(*words):
-        result = hotshelf("events", *words, way, server.port if way == "--port" else server.dir)
+        result = hotshelf("events", *words, *["--exec", "cat"] * ("--as" in words), way, server.port if way == "--port" else server.dir)
         assert result.returncode == 0, result.stderr
         return [json.loads(line) for line in result.stdout.splitlines()]
 
@@ -107,23 +108,95 @@ def test_the_events_command_prints_json_lines_and_resumes(server, way):
     assert events("todo", "--as", "push") == []
 
 
-def test_the_events_command_acknowledges_only_what_it_has_written(server, directory):
-    add(server.binary(), *map(str, range(100)))
-    command = [PROGRAM, "events", "todo", "--as", "push", "--port", str(server.port)]
-    reading, writing = os.pipe()
-    os.close(reading)
-    with open("/dev/full", "wb") as full, open(writing, "wb") as broken:
-        for output, cause in ((full, "No space left"), (broken, "Broken pipe")):
-            result = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, text=True, check=False)
-            assert result.returncode == 2 and cause in result.stderr and position(server, "push") is None
+def push(server, *words, before=(), **options):
+    command = [*before, PROGRAM, "events", "todo", "--as", "push", "--port", server.port, *words]
+    return subprocess.run(list(map(str, command)), stderr=subprocess.PIPE, text=True, timeout=120, check=False, **options)
 
+
+def ids_in(path):
+    return ids(map(json.loads, path.read_text().splitlines()))
+
+
+def test_an_output_that_proves_nothing_is_refused_and_nothing_is_acknowledged(server):
+    add(server.binary(), "a", "b")
+    subprocess.run(f"{PROGRAM} events todo --as push --port {server.port} | (sleep 0.2; true)", shell=True, check=True)
+    assert position(server, "push") is None
+    terminal, pipe, sockets = os.openpty(), os.pipe(), [each.detach() for each in socket.socketpair()]
+    with tempfile.TemporaryFile() as nameless:
+        for output in terminal[1], pipe[1], sockets[1], subprocess.DEVNULL, nameless:
+            result = push(server, stdout=output)
+            assert result.returncode == 2 and "--exec" in result.stderr and position(server, "push") is None
+    for fd in *terminal, *pipe, *sockets:
+        os.close(fd)
+
+
+def test_a_peek_starts_at_the_consumer_and_leaves_it_there(server):
+    add(server.binary(), "a", "b", "c")
+    server.binary()("EVENTS.ACK", "todo", "push", 1)
+    assert ids(map(json.loads, push(server, "--peek", stdout=subprocess.PIPE).stdout.splitlines())) == [2, 3]
+    assert position(server, "push") == 1
+
+
+@pytest.mark.parametrize("failure, message", [("exit 3", "status 3"), ("kill -9 $$", "signal 9"), ("/no/such", "status 127")])
+def test_a_batch_is_acknowledged_only_if_its_command_exits_0(server, directory, failure, message):
+    add(server.binary(), "$(touch x)'", *map(str, range(24)))
+    result = push(server, "--batch", 10, "--follow", "--exec", f"if [ -e out ]; then {failure}; else cat > out; fi", cwd=directory)
+    assert result.returncode == 2 and message in result.stderr and position(server, "push") == 10
+    assert push(server, "--batch", 10, "--exec", "cat >> out; echo >> runs", cwd=directory).returncode == 0
+    assert ids_in(directory / "out") == list(range(1, 26)) and position(server, "push") == 25
+    assert (directory / "runs").read_text() == "\n\n" and not (directory / "x").exists()
+
+
+def test_a_batch_in_hand_comes_again_if_the_events_command_is_killed(server, directory):
+    add(server.binary(), "a")
+    assert push(server, "--exec", "kill -9 $PPID").returncode == -9 and position(server, "push") is None
+    assert push(server, "--exec", "kill $PPID; cat > out", "--follow", cwd=directory).returncode == 0
+    assert ids_in(directory / "out") == [1] and position(server, "push") == 1
+
+
+def test_a_file_that_fills_up_loses_no_event_and_spoils_none(server, directory):
+    add(server.binary(), *map(str, range(100)))
     path = directory / "out"
-    result = subprocess.run(["prlimit", "--fsize=3000", *command], stdout=path.open("wb"), check=False)
-    assert result.returncode == 2 and 0 < position(server, "push") == path.read_text().count("\n") < 100
+    with path.open("ab") as output:
+        result = push(server, "--batch", 4, before=["prlimit", "--fsize=3000"], stdout=output)
+        whole = path.read_text().count("\n")
+        assert result.returncode == 2 and "cannot write" in result.stderr and 0 < position(server, "push") == whole // 4 * 4
+        assert push(server, stdout=output).returncode == 0 and position(server, "push") == 100
+    lines = path.read_text().splitlines()
+    assert ids(map(json.loads, lines[:whole] + lines[whole + 1:])) == [*range(1, whole + 1), *range(whole // 4 * 4 + 1, 101)]
+
+
+@pytest.mark.parametrize("call", ["fsync", "fdatasync"])
+def test_a_file_that_cannot_be_synced_is_no_proof(server, directory, call):
+    add(server.binary(), "a")
+    (directory / "fail.c").write_text(f"#include <errno.h>\nint {call}(int fd) {{ errno = EIO; return -1; }}")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", "fail.so", "fail.c"], cwd=directory, check=True)
+    env = os.environ | {"LD_PRELOAD": str(directory / "fail.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    with (directory / "out").open("ab") as output:
+        result = push(server, stdout=output, env=env)
+    assert result.returncode == 2 and "cannot sync" in result.stderr and position(server, "push") is None
+
+
+def test_after_cannot_acknowledge_what_a_consumer_has_not_seen(server, directory):
+    add(server.binary(), *"abcde")
+    server.binary()("EVENTS.ACK", "todo", "push", 1)
+    with (directory / "out").open("ab") as output:
+        result = push(server, "--after", 3, stdout=output)
+        assert result.returncode == 1 and "EVENTS.ACK" in result.stderr and position(server, "push") == 1
+        server.binary()("EVENTS.FORGET", "todo", "push")
+        assert push(server, "--after", 3, stdout=output).returncode == 0
+    assert ids_in(directory / "out") == [4, 5] and position(server, "push") == 5
+
+
+@pytest.mark.parametrize("words, message", [(["--exec", " "], "needs a command"), (["--peek", "--after", 1], "--peek goes")])
+def test_flags_that_could_not_work_are_refused(server, words, message):
+    add(server.binary(), "a")
+    result = push(server, *words)
+    assert result.returncode == 2 and message in result.stderr and position(server, "push") is None
 
 
 def test_the_events_command_follows_through_a_restart_until_it_is_told_to_stop(server):
-    with subprocess.Popen([PROGRAM, "events", "todo", "--as", "push", "--follow", "--attach", server.dir],
+    with subprocess.Popen([PROGRAM, "events", "todo", "--as", "push", "--follow", "--exec", "cat", "--attach", server.dir],
                           stdout=subprocess.PIPE, preexec_fn=die_with_parent) as follower:
         try:
             for number in (1, 2, 3):
