@@ -13,21 +13,18 @@
 #define LOOK_MS 250
 
 struct console {
-    const char *dir, *bind;
+    const char *dir, *bind, *key_file;
     uint16_t port;
-    bool open_to_anyone;
     struct site site;
 };
 
 static void read_options(int argc, char **argv, struct console *console)
 {
-    static const struct option flags[] = {{"attach", required_argument, NULL, 'd'},
-                                          {"bind", required_argument, NULL, 'b'},
-                                          {"port", required_argument, NULL, 'p'},
-                                          {"allow-host", required_argument, NULL, 'h'},
-                                          {"metrics-only", no_argument, NULL, 'm'},
-                                          {"open-to-anyone", no_argument, NULL, 'o'},
-                                          {0}};
+    static const struct option flags[] = {
+        {"attach", required_argument, NULL, 'd'},   {"bind", required_argument, NULL, 'b'},
+        {"port", required_argument, NULL, 'p'},     {"allow-host", required_argument, NULL, 'h'},
+        {"key-file", required_argument, NULL, 'k'}, {"metrics-only", no_argument, NULL, 'm'},
+        {"open-to-anyone", no_argument, NULL, 'o'}, {0}};
     for (int flag; (flag = cli_next_option(&cli_console, argc, argv, flags)) >= 0;) {
         if (flag == 'p')
             console->port = (uint16_t)cli_integer("--port", 0, UINT16_MAX);
@@ -36,7 +33,9 @@ static void read_options(int argc, char **argv, struct console *console)
         else if (flag == 'm')
             console->site.metrics_only = true;
         else if (flag == 'o')
-            console->open_to_anyone = true;
+            console->site.rules.open_to_anyone = true;
+        else if (flag == 'k')
+            console->key_file = optarg;
         else
             *(flag == 'd' ? &console->dir : &console->bind) = optarg;
     }
@@ -44,6 +43,11 @@ static void read_options(int argc, char **argv, struct console *console)
     if (!g_file_test(console->dir, G_FILE_TEST_IS_DIR))
         exit(cli_error(CLI_UNUSABLE, "there is no directory %s; give --attach the server's --dir",
                        QUOTE(bytes_of(console->dir))));
+    if (console->key_file && console->site.rules.open_to_anyone)
+        exit(cli_error(CLI_UNUSABLE, "--open-to-anyone cannot go with --key-file"));
+    struct failure failure;
+    if (console->key_file && login_load_key(&console->site.rules, console->key_file, &failure))
+        exit(cli_error(CLI_UNUSABLE, "%s", failure.text));
 }
 
 /* Null after saying why. */
@@ -51,8 +55,9 @@ static struct MHD_Daemon *listen_on(struct console *console, const struct sockad
 {
     struct site *site = &console->site;
     site->is_on_loopback = listen_is_loopback(address);
-    if (!site->is_on_loopback && !site->metrics_only && !console->open_to_anyone) {
-        cli_error(CLI_UNUSABLE, "the page shows all data, with no login; beyond loopback, give "
+    if (!site->is_on_loopback && !site->metrics_only && !site->rules.open_to_anyone &&
+        !site->rules.key) {
+        cli_error(CLI_UNUSABLE, "beyond loopback, make sure of a login with --key-file, or give "
                                 "--metrics-only or --open-to-anyone");
         return NULL;
     }
@@ -127,9 +132,13 @@ const struct subcommand cli_console = {
     "hotshelf console [OPTION]...\n"
     "  --attach DIR       the server's data directory (" CLI_DEFAULT_DIR ")\n"
     "  --port PORT        (7410); 0 takes any free one\n"
-    "  --bind ADDR        where to listen (127.0.0.1); beyond loopback, give one of the next two\n"
+    "  --bind ADDR        where to listen (127.0.0.1); beyond loopback, give one of the next "
+    "three\n"
+    "  --key-file FILE    always ask for a login; the word in that file is a token that shows all\n"
     "  --metrics-only     no page, and so no users' data\n"
-    "  --open-to-anyone   whoever reaches the port may read all data\n"
-    "  --allow-host NAME  a further name that requests may have as their Host; may be repeated\n",
+    "  --open-to-anyone   whoever reaches the port may read all data, if the server has no "
+    "tenants\n"
+    "  --allow-host NAME  a further name that requests may have as their Host; may be repeated\n"
+    "If the server has tenants, the page and /metrics ask for a token, and go by its rights.\n",
     run_console,
 };

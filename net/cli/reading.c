@@ -1,5 +1,6 @@
 #include "net/cli/reading.h"
 
+#include "engine/rights.h"
 #include "net/wire/binary.h"
 
 struct reply reading_begin(struct reading *reading)
@@ -28,7 +29,9 @@ const hotshelf_value *reading_run(struct reading *reading, const struct command 
     struct reply reply = reading_begin(reading);
     struct request request;
     struct refusal refusal;
-    if (command_bind(command, args, count, &request, &refusal))
+    hotshelf_status status = command_bind(command, args, count, &request, &refusal);
+    request.tenant = reading->tenant;
+    if (status || (request.tenant && rights_check(&request, &refusal)))
         reply_error(&reply, refusal.text);
     else if (reading->view)
         state_read(reading->view, &request, 0, &reply);

@@ -3,10 +3,11 @@
 
 #include "net/client/attachment.h"
 
-/* Set one of the first two, and zero the rest. */
+/* Set one of the first two, and zero the buffers. */
 struct reading {
     struct attachment *attachment;
-    struct view *view; /* of a state that nobody writes to; it is read at its own time */
+    struct view *view;           /* of a state that nobody writes to; it is read at its own time */
+    const struct tenant *tenant; /* optional: whose rights apply */
     struct buffer frame, values;
 };
 

@@ -1,5 +1,6 @@
 #include "net/client/link.h"
 
+#include "net/tcp.h"
 #include "net/time.h"
 #include "net/wire/binary.h"
 #include "net/wire/local.h"
@@ -7,7 +8,6 @@
 #include <errno.h>
 #include <glib.h>
 #include <netdb.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -34,7 +34,7 @@ static int connect_to(struct link *link, const struct addrinfo *address)
     link->fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (link->fd < 0)
         return -errno;
-    setsockopt(link->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    tcp_set_options(link->fd);
     if (connect(link->fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS)
         return -errno;
     int error = link_wait(link->fd, POLLOUT, link->timeout_ms);

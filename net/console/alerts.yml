@@ -21,6 +21,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} leads, but has no follower that has caught up."
           action: Bring a follower back, or restart the leader with --ack disk and accept that risk.
+      - alert: HotshelfStale
+        expr: hotshelf_stale == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} refuses reads, as it may be over 5 s behind its leader."
+          action: Read master_link_error in its INFO. If every node says this, nobody leads.
       - alert: HotshelfOutOfMemory
         expr: increase(hotshelf_refusals_total{word="OOM"}[2m]) > 0
         labels: {severity: critical}
@@ -41,8 +48,28 @@ groups:
         for: 2m
         labels: {severity: major}
         annotations:
-          summary: "The console at {{ $labels.instance }} does not answer, so no other alert can fire."
-          action: See whether the machine and the console are running.
+          summary: "The console at {{ $labels.instance }} does not answer, or refuses the token, so no other alert can fire."
+          action: See whether the machine and the console are running, and read the target's error in Prometheus.
+      - alert: HotshelfScrapeLacksToken
+        expr: hotshelf_scrape_admitted == 0
+        for: 2m
+        labels: {severity: major}
+        annotations:
+          summary: "The console at {{ $labels.instance }} wants a token, so most alerts cannot fire."
+          action: Give the console --key-file, and the scrape that key as its authorization.
+      - alert: HotshelfClockStepped
+        expr: hotshelf_clock_step_seconds != 0
+        labels: {severity: major}
+        annotations:
+          summary: "The clock of {{ $labels.instance }} has stepped by {{ $value | humanizeDuration }}, and the server has not followed."
+          action: If the machine's clock is wrong, set it right. If it is right, send CLOCK.ACCEPT.
+      - alert: HotshelfEtcdAlarm
+        expr: hotshelf_etcd_alarm == 1
+        for: 1m
+        labels: {severity: major}
+        annotations:
+          summary: "The etcd of {{ $labels.instance }} has an alarm, so a failover may not go through."
+          action: Run etcdctl alarm list. For NOSPACE, compact and defragment, and then etcdctl alarm disarm.
       - alert: HotshelfWritesTimingOut
         expr: rate(hotshelf_refusals_total{word="TRYAGAIN"}[1m]) > 0
         for: 2m

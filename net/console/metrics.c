@@ -141,6 +141,8 @@ static void put_resources(struct exposition *page, const struct watch *watch)
                "How long the sync that is under way has taken.");
     put_single(page, "timer_lag_seconds", vitals->timer_lag_ms,
                "How long the oldest deadline or window step has waited.");
+    put_single(page, "clock_step_seconds", vitals->clock_step_seconds * SECOND_MS,
+               "A step of the wall clock that the server has not followed; 0 if there is none.");
     struct statvfs disk;
     if (statvfs(watch->dir, &disk) == 0)
         put_single(page, "disk_free_bytes", (int64_t)(disk.f_bavail * disk.f_frsize),
@@ -168,6 +170,9 @@ static void put_replication(struct exposition *page, const struct vitals *vitals
     put_single(page, "followers", vitals->follower_count, "Followers that are connected to it.");
     put_single(page, "can_fail_over", vitals->can_fail_over,
                "On a leader with etcd: 1 if a follower is listed as fit to take over.");
+    put_single(page, "etcd_alarm", vitals->etcd_alarm, "With etcd: 1 while that has an alarm.");
+    put_single(page, "stale", vitals->stale,
+               "1 while it refuses reads, as it may be over 5 s behind its leader.");
     put_single(page, "leader_link_up", vitals->link_up, "On a follower: 1 if the log is flowing.");
     put_single(page, "replication_lag_seconds", vitals->lag_ms,
                "On a follower: it has all that was committed this long ago.");
@@ -180,7 +185,7 @@ static void put_replication(struct exposition *page, const struct vitals *vitals
 static void put_todos(struct exposition *page, struct watch *watch)
 {
     const hotshelf_value *reply = watch_read(watch, "TODO.KINDS", NULL, 0);
-    page->is_complete &= reply != NULL;
+    page->is_complete &= reply || watch->was_forbidden;
     hotshelf_items kinds = reply ? reply->list : (hotshelf_items){0};
     begin(page, "open_todos", "Open todos, by kind.");
     for (size_t i = 0; i < kinds.count; i++)
@@ -203,7 +208,7 @@ static void put_events(struct exposition *page, struct watch *watch)
     for (size_t i = 0; i < TOPICS; i++) {
         hotshelf_value name = typed_word(topic_words[i]);
         const hotshelf_value *info = watch_read(watch, "EVENTS.INFO", &name, 1);
-        page->is_complete &= info != NULL;
+        page->is_complete &= info || watch->was_forbidden;
         if (!info)
             continue;
         struct label topic = {"topic", bytes_of(topic_words[i])};
@@ -220,20 +225,23 @@ static void put_events(struct exposition *page, struct watch *watch)
     g_string_free(kept.out, TRUE);
 }
 
-void metrics_write(struct watch *watch, GString *out)
+void metrics_write(struct watch *watch, bool is_admitted, GString *out)
 {
     struct exposition page = {out, .is_complete = true};
-    put_single(&page, "up", watch->state == WATCH_UP, "1 if the server is running.");
+    put_single(&page, "up", watch_is_running(watch), "1 if the server is running.");
     begin(&page, "state", "1 for the state that the server is in.");
     for (enum watch_state state = WATCH_GONE; state <= WATCH_UP; state++)
         put(&page, LABELS({"state", bytes_of(watch_word(state))}), watch->state == state);
-    if (watch->state != WATCH_UP)
+    if (!watch_is_running(watch))
         return; /* old figures would pass for new ones */
+    put_single(&page, "scrape_admitted", is_admitted, "0 if the scrape lacks the token it needs.");
+    if (!is_admitted)
+        return;
     put_traffic(&page, watch);
     put_resources(&page, watch);
     put_replication(&page, &watch->vitals);
     put_todos(&page, watch);
     put_events(&page, watch);
     put_single(&page, "scrape_complete", page.is_complete,
-               "0 if the writer outran the reading of kinds or consumers, which are then missing.");
+               "0 if kinds or consumers are missing, as they could not be read just now.");
 }

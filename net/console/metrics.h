@@ -5,4 +5,5 @@
 
 #include <glib.h>
 
-void metrics_write(struct watch *watch, GString *out);
+/* Whoever is not admitted gets only the state that /health gives. */
+void metrics_write(struct watch *watch, bool is_admitted, GString *out);

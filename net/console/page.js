@@ -50,6 +50,7 @@ function bar(whole, ...parts) {
 
 // The server sends one item more than is shown, if there are more.
 function listing(items, shown, none, more, render) {
+  if (items === false) return [note("Your token has no right to this.")];
   if (items === null) return [note("Cannot be read just now.")];
   if (items.length === 0) return [note(none)];
   return [...render(items.slice(0, shown)), ...items.length > shown ? [note(more)] : []];
@@ -114,7 +115,7 @@ function showTiles({vitals, samples}) {
 function boardPanel(board) {
   const facts = [`${count(board.members)} members`, board.current, board.frozen && "frozen"].filter(Boolean);
   return make("div", "", make("h3", "", text(board.board)), make("div", "quiet", facts.join(" · ")),
-    table((board.top ?? []).map(([rank, member, score]) => [numberCell(rank), nameCell(member), numberCell(score)])));
+    table((board.top || []).map(([rank, member, score]) => [numberCell(rank), nameCell(member), numberCell(score)])));
 }
 
 function couponRow(coupon) {
@@ -142,13 +143,27 @@ function showState(state, tone, problem) {
   document.body.classList.toggle("stale", Boolean(problem));
 }
 
+const sentence = words => words.trim().replace(/^./, letter => letter.toUpperCase()) + ".";
+
+// Nothing that one token was shown stays in the page for the next.
+function showLogin(why) {
+  for (const id of ["about", "tiles", "throughput", "latency", "boards", "coupons", "kinds", "found"]) byId(id).replaceChildren();
+  showState("logged out", "");
+  byId("why").textContent = why;
+  byId("log-in").hidden = false;
+  document.querySelector("main").hidden = byId("log-out").hidden = true;
+}
+
 function show(overview) {
-  const {vitals, samples, boards, coupons, kinds} = overview;
-  if (!vitals) showState(overview.state, "bad", overview.sentence.replace(/^./, letter => letter.toUpperCase()) + ".");
+  const {vitals, samples = [], boards = null, coupons = null, kinds = null} = overview;
+  byId("log-in").hidden = true;
+  byId("log-out").hidden = !sessionStorage.authorization;
+  document.querySelector("main").hidden = false;
+  if (overview.state !== "up") showState(overview.state, "bad", sentence(overview.sentence));
   else if (vitals.leads) showState(vitals.writable ? "leader" : "leader, not writable", vitals.writable ? "good" : "bad");
   else showState("follower", vitals.link_up ? "good" : "bad");
-  byId("about").textContent = `version ${overview.version}${vitals ? ` · up ${duration(vitals.uptime_ms)}` : ""}`;
-  showTiles(overview);
+  byId("about").textContent = vitals ? `version ${overview.version} · up ${duration(vitals.uptime_ms)}` : "";
+  showTiles({vitals, samples});
   chart("throughput", samples, [["reads", "reads", "cool"], ["writes", "writes", "hot"], ["refusals", "refused", "violet"]], short, linearScale);
   chart("latency", samples, [["read_p99", "read p99", "cool"], ["write_p50", "write median", "warm"], ["write_p99", "write p99", "hot"]], duration, logScale);
   const later = "There are more: start at a later name.";
@@ -159,20 +174,47 @@ function show(overview) {
     some => [table(some.map(kind => kindRow(kind, some[0].open)))]));
 }
 
+// Gives null if a login is wanted, or has changed since it asked.
 async function ask(path, query) {
-  const response = await fetch(`page/${path}?${new URLSearchParams(query)}`, {signal: AbortSignal.timeout(5000)});
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+  const {authorization} = sessionStorage;
+  const response = await fetch(`page/${path}?${new URLSearchParams(query)}`,
+    {headers: authorization ? {authorization} : {}, signal: AbortSignal.timeout(5000)});
+  const body = await response.text();
+  if (authorization !== sessionStorage.authorization) return null;
+  if (response.ok) return JSON.parse(body);
+  if (response.status !== 401) throw new Error(body);
+  sessionStorage.removeItem("authorization");
+  if (authorization || byId("log-in").hidden) showLogin(sentence(body));
+  return null;
 }
 
 async function refresh() {
   try {
-    show(await ask("overview", {boards: byId("first-board").value, coupons: byId("first-coupon").value}));
+    const overview = await ask("overview", {boards: byId("first-board").value, coupons: byId("first-coupon").value});
+    if (overview) show(overview);
   } catch (error) {
     showState("no answer", "bad", `The console does not answer: ${error.message}`);
   }
-  setTimeout(refresh, 1000);
 }
+
+async function keepFresh() {
+  await refresh();
+  setTimeout(keepFresh, 1000);
+}
+
+byId("log-in").addEventListener("submit", event => {
+  event.preventDefault();
+  const [tenant, token] = ["tenant", "token"].map(id => byId(id).value.trim());
+  byId("token").value = "";
+  if (/[^!-~]/.test(tenant + token)) return showLogin("A tenant and a token have only ASCII characters, and no spaces.");
+  sessionStorage.authorization = tenant ? `Basic ${btoa(`${tenant}:${token}`)}` : `Bearer ${token}`;
+  refresh();
+});
+
+byId("log-out").addEventListener("click", () => {
+  sessionStorage.removeItem("authorization");
+  showLogin("You have logged out.");
+});
 
 function userPanel(title, items, headings, row) {
   return make("div", "", make("h3", "", title),
@@ -184,7 +226,9 @@ byId("look-up").addEventListener("submit", async event => {
   event.preventDefault();
   const statePill = state => pill(state, {open: "cool", ready: "good", held: "hot"}[state]);
   try {
-    const {todos, grants} = await ask("user", {user: byId("user").value});
+    const found = await ask("user", {user: byId("user").value});
+    if (!found) return;
+    const {todos, grants} = found;
     byId("found").replaceChildren(
       userPanel("Todos", todos, ["kind", "ref", "level", "state", "due"], todo =>
         [nameCell(todo.kind), nameCell(todo.ref), cell(levelPill(todo.level)), cell(statePill(todo.state)), cell(time(todo.due))]),
@@ -195,4 +239,4 @@ byId("look-up").addEventListener("submit", async event => {
   }
 });
 
-refresh();
+keepFresh();

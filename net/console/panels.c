@@ -34,11 +34,16 @@ static void add_text(json_object *object, const char *key, const char *text)
     json_object_object_add(object, key, json_object_new_string(valid));
 }
 
+static json_object *unread(const struct watch *watch)
+{
+    return watch->was_forbidden ? json_object_new_boolean(false) : NULL;
+}
+
 static json_object *read_json(struct watch *watch, const char *command, hotshelf_value *args,
                               size_t count)
 {
     const hotshelf_value *reply = watch_read(watch, command, args, count);
-    return reply ? json_of_value(reply) : NULL;
+    return reply ? json_of_value(reply) : unread(watch);
 }
 
 static json_object *samples_of(const struct watch *watch)
@@ -88,7 +93,7 @@ static json_object *boards_of(struct watch *watch, struct bytes first)
 {
     const hotshelf_value *reply = read_list(watch, "BOARD.LIST", first, BOARDS_SHOWN);
     if (!reply)
-        return NULL;
+        return unread(watch);
     json_object *boards = json_of_value(reply);
     size_t count = MIN(reply->list.count, BOARDS_SHOWN);
     struct kept_name rooms[BOARDS_SHOWN];
@@ -117,7 +122,7 @@ static json_object *kinds_of(struct watch *watch)
 {
     const hotshelf_value *reply = watch_read(watch, "TODO.KINDS", NULL, 0);
     if (!reply)
-        return NULL;
+        return unread(watch);
     size_t count = reply->list.count;
     g_autofree hotshelf_value *kinds = g_memdup2(reply->list.items, count * sizeof *kinds);
     if (count > 1)
@@ -126,19 +131,25 @@ static json_object *kinds_of(struct watch *watch)
         &(hotshelf_value){HOTSHELF_LIST, {.list = {kinds, MIN(count, KINDS_SHOWN + 1)}}});
 }
 
+json_object *panels_state(const struct watch *watch)
+{
+    json_object *object = json_object_new_object();
+    add_text(object, "state", watch_word(watch->state));
+    add_text(object, "sentence", watch_sentence(watch));
+    return object;
+}
+
 json_object *panels_overview(struct watch *watch, struct bytes first_board,
                              struct bytes first_coupon)
 {
-    json_object *object = json_object_new_object();
+    json_object *object = panels_state(watch);
     add_text(object, "version", hotshelf_version());
-    add_text(object, "state", watch_word(watch->state));
-    add_text(object, "sentence", watch_sentence(watch));
     json_object_object_add(object, "vitals",
-                           watch->state == WATCH_UP ? vitals_of(&watch->vitals) : NULL);
+                           watch_is_running(watch) ? vitals_of(&watch->vitals) : NULL);
     json_object_object_add(object, "samples", samples_of(watch));
     json_object_object_add(object, "boards", boards_of(watch, first_board));
     const hotshelf_value *coupons = read_list(watch, "COUPON.LIST", first_coupon, COUPONS_SHOWN);
-    json_object_object_add(object, "coupons", coupons ? json_of_value(coupons) : NULL);
+    json_object_object_add(object, "coupons", coupons ? json_of_value(coupons) : unread(watch));
     json_object_object_add(object, "kinds", kinds_of(watch));
     return object;
 }

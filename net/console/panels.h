@@ -1,9 +1,15 @@
-/* What the console's page shows, as JSON. A part that could not be read is null. */
+/*
+ * What the console's page shows, as JSON. A part that could not be read is null, and one that
+ * the visitor has no right to is false.
+ */
 #pragma once
 
 #include "net/console/watch.h"
 
 #include <json.h>
+
+/* The server's state, and no figures: all that is shown without a login. */
+json_object *panels_state(const struct watch *watch);
 
 /* Boards and coupons are listed from these names on, which may be empty. */
 json_object *panels_overview(struct watch *watch, struct bytes first_board,

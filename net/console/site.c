@@ -44,6 +44,7 @@ void site_close(struct site *site)
 {
     watch_close(&site->watch);
     g_ptr_array_unref(site->hosts);
+    g_free(site->rules.key);
     g_free(site->page);
     g_free(site->policy);
 }
@@ -96,14 +97,48 @@ static struct answer answer_page(struct site *site, struct MHD_Connection *conne
     struct bytes user = argument(connection, "user");
     if (MAX(MAX(boards.size, coupons.size), user.size) > SHM_NAME_MAX)
         return refuse(MHD_HTTP_BAD_REQUEST, "a name may have 512 bytes");
-    if (strcmp(path, "/") == 0)
-        return (struct answer){MHD_HTTP_OK, "text/html; charset=utf-8", g_strdup(site->page)};
     if (strcmp(path, "/page/overview") == 0)
         return answer_json(panels_overview(&site->watch, boards, coupons));
     if (strcmp(path, "/page/user") != 0)
         return refuse(MHD_HTTP_NOT_FOUND, "there are /, /metrics and /health");
     return user.size > 0 ? answer_json(panels_user(&site->watch, user))
                          : refuse(MHD_HTTP_BAD_REQUEST, "name a user");
+}
+
+static struct answer answer_metrics(struct site *site, bool is_admitted)
+{
+    GString *text = g_string_new("");
+    metrics_write(&site->watch, is_admitted, text);
+    return (struct answer){MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
+                           g_string_free(text, FALSE)};
+}
+
+/* Anyone may learn whether the server is running: no token can be checked while it is not. */
+static struct answer turn_away(struct site *site, const struct login *login, const char *path)
+{
+    bool is_running = watch_is_running(&site->watch);
+    if (strcmp(path, "/metrics") == 0 && (!is_running || login->verdict == LOGIN_MISSING))
+        return answer_metrics(site, false);
+    if (strcmp(path, "/page/overview") == 0 && !is_running)
+        return answer_json(panels_state(&site->watch));
+    return refuse(login->verdict == LOGIN_UNCHECKED ? MHD_HTTP_SERVICE_UNAVAILABLE
+                                                    : MHD_HTTP_UNAUTHORIZED,
+                  login_sentence(login, &site->rules, &site->watch));
+}
+
+/* Every route that reads the server's figures or data goes through here. */
+static struct answer answer_visitor(struct site *site, struct MHD_Connection *connection,
+                                    const char *path)
+{
+    struct login login;
+    login_check(&login, &site->rules, &site->watch, connection);
+    if (login.verdict != LOGIN_ADMITTED)
+        return turn_away(site, &login, path);
+    site->watch.reading.tenant = login.tenant.name.data ? &login.tenant : NULL;
+    struct answer answer = strcmp(path, "/metrics") == 0 ? answer_metrics(site, true)
+                                                         : answer_page(site, connection, path);
+    site->watch.reading.tenant = NULL;
+    return answer;
 }
 
 static struct answer route(struct site *site, struct MHD_Connection *connection, const char *method,
@@ -115,21 +150,17 @@ static struct answer route(struct site *site, struct MHD_Connection *connection,
                       "the Host header is not this console's; see --allow-host");
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return refuse(MHD_HTTP_METHOD_NOT_ALLOWED, "the console is read-only");
-    if (watch->state == WATCH_UP)
+    if (watch_is_running(watch))
         watch_look(watch); /* a death shows at once; a return may take a moment */
     if (strcmp(path, "/health") == 0)
         return (struct answer){
             watch->state == WATCH_UP ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, TEXT,
             g_strdup_printf("%s: %s\n", watch_word(watch->state), watch_sentence(watch))};
-    if (strcmp(path, "/metrics") == 0) {
-        GString *text = g_string_new("");
-        metrics_write(watch, text);
-        return (struct answer){MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
-                               g_string_free(text, FALSE)};
-    }
-    return site->metrics_only
-               ? refuse(MHD_HTTP_NOT_FOUND, "under --metrics-only there are /metrics and /health")
-               : answer_page(site, connection, path);
+    if (site->metrics_only && strcmp(path, "/metrics") != 0)
+        return refuse(MHD_HTTP_NOT_FOUND, "under --metrics-only there are /metrics and /health");
+    if (strcmp(path, "/") == 0)
+        return (struct answer){MHD_HTTP_OK, "text/html; charset=utf-8", g_strdup(site->page)};
+    return answer_visitor(site, connection, path);
 }
 
 enum MHD_Result site_answer(void *context, struct MHD_Connection *connection, const char *path,
@@ -155,6 +186,8 @@ enum MHD_Result site_answer(void *context, struct MHD_Connection *connection, co
                                       {"Allow", "GET, HEAD"}};
     for (size_t i = 0; i < COUNT_OF(headers); i++)
         MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    if (answer.status == MHD_HTTP_UNAUTHORIZED) /* Basic would bring up the browser's own form */
+        MHD_add_response_header(response, "WWW-Authenticate", "Bearer realm=\"hotshelf\"");
     enum MHD_Result result = MHD_queue_response(connection, answer.status, response);
     MHD_destroy_response(response);
     return result;

@@ -1,13 +1,14 @@
 /* The console's routes, and who may ask for them. */
 #pragma once
 
-#include "net/console/watch.h"
+#include "net/console/login.h"
 
 #include <glib.h>
 #include <microhttpd.h>
 
 struct site {
     struct watch watch;
+    struct login_rules rules;
     bool is_on_loopback, metrics_only;
     GPtrArray *hosts; /* further names by which it may be reached */
     char *page, *policy;

@@ -89,7 +89,9 @@ static enum watch_state look(struct watch *watch)
     if (vitals.started_ms == watch->vitals.started_ms && vitals.posted_ms > watch->vitals.posted_ms)
         add_sample(watch, &vitals);
     watch->vitals = vitals;
-    return time_steady_ms() - vitals.posted_ms > FROZEN_AFTER_MS ? WATCH_FROZEN : WATCH_UP;
+    if (time_steady_ms() - vitals.posted_ms > FROZEN_AFTER_MS)
+        return WATCH_FROZEN;
+    return vitals.stale ? WATCH_STALE : WATCH_UP;
 }
 
 void watch_look(struct watch *watch)
@@ -99,7 +101,8 @@ void watch_look(struct watch *watch)
 
 const char *watch_word(enum watch_state state)
 {
-    static const char *const words[] = {"gone", "loading", "frozen", "other_release", "up"};
+    static const char *const words[] = {"gone",          "loading", "frozen",
+                                        "other_release", "stale",   "up"};
     return words[state];
 }
 
@@ -109,17 +112,31 @@ const char *watch_sentence(const struct watch *watch)
         [WATCH_LOADING] = "the server has no data that it may show yet, or is of another release",
         [WATCH_FROZEN] = "the server is there, but is not running",
         [WATCH_OTHER_RELEASE] = "the server is of another release than this console",
+        [WATCH_STALE] = "the server refuses reads, as it may be over 5 s behind its leader",
         [WATCH_UP] = "the server is running",
     };
     return watch->state == WATCH_GONE ? watch->failure.text : sentences[watch->state];
 }
 
+/* A frozen node's last state is exact only if no other node can have gone on without it. */
+static bool has_current_data(const struct watch *watch)
+{
+    bool is_alone = watch->vitals.leads && !watch->vitals.has_relay;
+    return watch->state == WATCH_UP ||
+           (watch->state == WATCH_FROZEN && watch->attachment.segment.base && is_alone);
+}
+
 const hotshelf_value *watch_read(struct watch *watch, const char *command, hotshelf_value *args,
                                  size_t count)
 {
-    if (!watch->attachment.segment.base)
+    watch->was_forbidden = false;
+    if (!has_current_data(watch))
         return NULL;
     const hotshelf_value *reply = reading_run(
         &watch->reading, table_find_name(&watch->table, bytes_of(command)), args, count);
-    return reply && reply->type != HOTSHELF_ERROR ? reply : NULL;
+    if (!reply || reply->type != HOTSHELF_ERROR)
+        return reply;
+    watch->was_forbidden =
+        status_of_error((struct bytes){reply->bytes.data, reply->bytes.size}) == HOTSHELF_NOPERM;
+    return NULL;
 }

@@ -1,11 +1,11 @@
 #include "net/server/listen.h"
 
 #include "net/server/session.h"
+#include "net/tcp.h"
 #include "net/wire/local.h"
 
 #include <errno.h>
 #include <netdb.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -21,11 +21,8 @@ static int bind_to(struct addrinfo *address, uint16_t *port, int *result)
     int fd = *result = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -errno;
-    /* Accepted sockets inherit TCP_NODELAY and SO_KEEPALIVE. */
-    const int on = 1;
-    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    tcp_set_options(fd);
     for (int attempt = 1; bind(fd, address->ai_addr, address->ai_addrlen) < 0; attempt++) {
         if (errno != EADDRINUSE || attempt == BIND_ATTEMPTS)
             return -errno;
@@ -77,6 +74,9 @@ int listen_bind_port(struct server *server, uint16_t *port, int *fd, struct fail
 
 int listen_bind(struct server *server, struct failure *failure)
 {
+    server->vitals.has_port = server->address != NULL;
+    server->vitals.has_tenants = server->options.tenants != NULL;
+    server->vitals.has_relay = server->options.replication.has_relay;
     server->port = server->address ? server->options.port : 0;
     return server->address ? listen_bind_port(server, &server->port, &server->tcp_fd, failure) : 0;
 }

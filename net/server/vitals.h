@@ -39,7 +39,8 @@ struct follower_vitals {
 
 struct vitals {
     uint64_t format;
-    int64_t posted_ms, started_ms; /* on the monotonic clock */
+    int64_t posted_ms, started_ms;            /* on the monotonic clock */
+    int64_t has_port, has_tenants, has_relay; /* which say what a console may show, and to whom */
 
     uint64_t commands[TABLE_GROUPS][TABLE_GROUP_ROWS]; /* by opcode; unknown ones under zero */
     uint64_t outcomes[STATUSES];
@@ -50,9 +51,8 @@ struct vitals {
     int64_t used_bytes, capacity_bytes, backed_bytes;
     int64_t log_bytes, checkpoint_bytes, checkpoint_failed; /* of the log since the checkpoint */
     int64_t timer_lag_ms;
-    int64_t sync_age_ms; /* of the one that is under way */
-    int64_t
-        clock_step_seconds; /* signed: a step of the wall clock that the engine has not followed */
+    int64_t sync_age_ms;        /* of the one that is under way */
+    int64_t clock_step_seconds; /* signed: of the wall clock, and not followed by the engine */
 
     int64_t leads, takes_writes, epoch, position;
     int64_t link_up, lag_ms; /* UNSET unless it follows; the lag also until it has caught up */

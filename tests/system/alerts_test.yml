@@ -43,3 +43,24 @@ tests:
           - {labels: '{alertname="HotshelfConsumerAboutToLoseEvents",consumer="dead"}', value: 1}
           - {labels: '{alertname="HotshelfConsumerStuck",consumer="dead"}', value: 1}
           - {labels: '{alertname="HotshelfConsumerStuck",consumer="prizes"}', value: 1}
+
+  - interval: 1m
+    input_series:
+      - {series: 'hotshelf_clock_step_seconds{instance="ahead"}', values: 31536000x30}
+      - {series: 'hotshelf_clock_step_seconds{instance="behind"}', values: -7200x30}
+      - {series: 'hotshelf_clock_step_seconds{instance="accepted"}', values: 7200x10 0x20}
+      - {series: 'hotshelf_etcd_alarm{instance="nospace"}', values: 1x30}
+      - {series: 'hotshelf_etcd_alarm{instance="disarmed"}', values: 1x10 0x20}
+      - {series: 'hotshelf_stale{instance="cut-off"}', values: 1x30}
+      - {series: 'hotshelf_stale{instance="failing-over"}', values: 0x24 1 0x5}
+      - {series: 'hotshelf_scrape_admitted{instance="tokenless"}', values: 0x30}
+      - {series: 'hotshelf_scrape_admitted{instance="admitted"}', values: 1x30}
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{alertname="HotshelfClockStepped",instance="ahead"}', value: 1}
+          - {labels: '{alertname="HotshelfClockStepped",instance="behind"}', value: 1}
+          - {labels: '{alertname="HotshelfEtcdAlarm",instance="nospace"}', value: 1}
+          - {labels: '{alertname="HotshelfStale",instance="cut-off"}', value: 1}
+          - {labels: '{alertname="HotshelfScrapeLacksToken",instance="tokenless"}', value: 1}

@@ -28,11 +28,16 @@ class Console:
             response = connection.getresponse()
             return response.status, response.read().decode()
 
-    def metrics(self):
+    def metrics(self, **headers):
         """By name and labels, without the prefix."""
-        lines = re.findall(r"^hotshelf_(.*) (\S+)$", self.get("/metrics")[1], re.M)
+        lines = re.findall(r"^hotshelf_(.*) (\S+)$", self.get("/metrics", **headers)[1], re.M)
         assert len(dict(lines)) == len(lines)
         return {name: float(value) for name, value in lines}
+
+
+class Consoles(contextlib.ExitStack):
+    def start(self, server, *flags):
+        return self.enter_context(contextlib.closing(Console(server.dir, *flags)))
 
 
 @contextlib.contextmanager

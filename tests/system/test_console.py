@@ -1,11 +1,10 @@
 """The console's metrics, health, guards and page, and the alert rules."""
-import contextlib
 import json
 import re
 import subprocess
 
 import pytest
-from consoles import Console, browser
+from consoles import Consoles, browser
 from nodes import Node
 from servers import BUILD, PROJECT, TOOLS, GatedServer, eventually
 
@@ -16,8 +15,8 @@ IMAGE = "<img src=x onerror=\"document.title='hacked'\">"
 
 @pytest.fixture
 def watch():
-    with contextlib.ExitStack() as stack:
-        yield lambda server, *flags: stack.enter_context(contextlib.closing(Console(server.dir, *flags)))
+    with Consoles() as consoles:
+        yield consoles.start
 
 
 def promtool(*words, **options):
@@ -44,7 +43,7 @@ def test_metrics_count_what_happened_and_names_stay_inside_their_labels(server, 
     call.pipeline([("BOARD.TOP", "none", 1)] * 3)
     metrics = await_metrics(console, {'refusals_total{word="NOT_FOUND"}': 3})
     wanted = {
-        "up": 1, "leader": 1, "writable": 1, "connections": 1, "scrape_complete": 1,
+        "up": 1, "leader": 1, "writable": 1, "connections": 1, "scrape_complete": 1, "stale": 0, "clock_step_seconds": 0,
         'commands_total{command="TODO.ADD"}': 5, 'commands_total{command="unknown"}': 1,
         'reconciles_total{filter="none"}': 1, 'reconciles_total{filter="node"}': 2,
         'reconciles_total{filter="quiet"}': 2, 'reconciles_total{filter="scene"}': 0,
@@ -100,6 +99,17 @@ def test_health_follows_the_server_through_a_freeze_a_kill_and_a_restart(server,
     await_metrics(console, {"up": 1})
 
 
+def test_a_frozen_node_shows_its_data_only_if_no_other_can_have_taken_over(start, watch):
+    lone, leader = start(), start("--ack", "disk", kind=Node, name="a")
+    consoles = [watch(lone), watch(leader)]
+    for node in lone, leader:
+        node.binary()("BOARD.DEFINE", "b")
+        node.freeze()
+    eventually(lambda: all(console.get("/health")[0] == 503 for console in consoles))
+    boards = [json.loads(console.get("/page/overview")[1])["boards"] for console in consoles]
+    assert boards[0][0]["board"] == "b" and boards[1] is None
+
+
 def test_both_sides_of_replication_show_their_lag_and_stalled_timers_show_theirs(start, watch):
     leader = start("--ack", "replica", kind=Node, name="a")
     follower = start("--ack", "replica", "--follow", leader.address, kind=Node, name="b").await_following(leader)
@@ -110,7 +120,7 @@ def test_both_sides_of_replication_show_their_lag_and_stalled_timers_show_theirs
     promtool("check", "metrics", input=of_leader.get("/metrics")[1])
 
     names = set(re.findall(r"^# TYPE hotshelf_(\w+)", of_leader.get("/metrics")[1] + of_follower.get("/metrics")[1], re.M))
-    names.add("can_fail_over")  # which takes etcd
+    names |= {"can_fail_over", "etcd_alarm"}  # which take etcd
     page = (PROJECT / "docs" / "console.md").read_text()
     assert [name for name in names if f"`{name}`" not in page] == []
     assert set(re.findall(r"hotshelf_(\w+?)(?:_bucket)?\b", RULES.read_text())) <= names

@@ -1,0 +1,117 @@
+#include "net/console/login.h"
+
+#include "net/wire/local.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <sodium.h>
+#include <sys/stat.h>
+
+#define KEY_MIN 20
+#define TOKEN_MAX 256
+#define SERVER_WAIT_MS 1000
+#define BEARER "Bearer "
+#define RIGHTS_FIELD " rights="
+
+int login_load_key(struct login_rules *rules, const char *path, struct failure *failure)
+{
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return fail_errno(failure, -errno, "cannot read the key in %s", path);
+    if (!S_ISREG(status.st_mode) || status.st_size > 2 * TOKEN_MAX)
+        return fail(failure, -EINVAL, "%s must be a plain file with only the key in it", path);
+    if (status.st_mode & S_IRWXO)
+        return fail(failure, -EINVAL, "%s is open to every user; chmod o= it", path);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, &error))
+        return fail(failure, -EIO, "cannot read the key: %s", error->message);
+    size_t size = 0;
+    for (g_strstrip(text); g_ascii_isgraph(text[size]);)
+        size++;
+    if (text[size] || size < KEY_MIN || size > TOKEN_MAX)
+        return fail(failure, -EINVAL, "the key in %s must be one word of %d to %d ASCII characters",
+                    path, KEY_MIN, TOKEN_MAX);
+    rules->key = g_steal_pointer(&text);
+    return 0;
+}
+
+/* Without tenants, whoever reaches the console's port could as well use the server's. */
+static bool is_open(const struct login_rules *rules, const struct vitals *vitals)
+{
+    return !rules->key && !vitals->has_tenants && (vitals->has_port || rules->open_to_anyone);
+}
+
+static bool is_key(const struct login_rules *rules, const char *token)
+{
+    return rules->key && strlen(token) == strlen(rules->key) &&
+           sodium_memcmp(token, rules->key, strlen(token)) == 0;
+}
+
+/* Returns 0, the status of a refusal, or a negative errno. */
+static int ask_for_rights(const char *dir, const char *name, const char *token, uint32_t *rights)
+{
+    struct link link = {.fd = local_connect(dir), .timeout_ms = SERVER_WAIT_MS};
+    g_autofree char *row = NULL;
+    int result = link.fd < 0 ? link.fd : link_greet(&link);
+    if (!result && !(result = link_log_in(&link, name, token)))
+        result = link_ask(&link, (const char *[]){"CLIENT", "INFO", NULL}, &row);
+    link_close(&link);
+    const char *field = row ? strstr(row, RIGHTS_FIELD) : NULL;
+    *rights = field ? (uint32_t)g_ascii_strtoull(field + strlen(RIGHTS_FIELD), NULL, 16) : 0;
+    /* None means a server that has just started anew without tenants, and takes any token. */
+    return result ? result : *rights ? 0 : -EAGAIN;
+}
+
+static enum login_verdict check_tenant(struct login *login, const struct watch *watch,
+                                       const char *name, const char *token)
+{
+    if (strlen(name) > TENANT_NAME_MAX || strlen(token) > TOKEN_MAX)
+        return LOGIN_WRONG;
+    if (!watch_is_running(watch))
+        return LOGIN_UNCHECKED;
+    if (!watch->vitals.has_tenants)
+        return LOGIN_WRONG;
+    int result = ask_for_rights(watch->dir, name, token, &login->tenant.rights);
+    if (result)
+        return result == HOTSHELF_WRONGPASS ? LOGIN_WRONG : LOGIN_UNCHECKED;
+    g_strlcpy(login->name, name, sizeof login->name);
+    login->tenant.name = bytes_of(login->name);
+    return LOGIN_ADMITTED;
+}
+
+void login_check(struct login *login, const struct login_rules *rules, const struct watch *watch,
+                 struct MHD_Connection *connection)
+{
+    const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
+    *login = (struct login){header ? LOGIN_WRONG : LOGIN_MISSING};
+    if (is_open(rules, &watch->vitals)) {
+        login->verdict = LOGIN_ADMITTED;
+    } else if (header && g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0) {
+        const char *token = header + strlen(BEARER);
+        login->verdict =
+            is_key(rules, token) ? LOGIN_ADMITTED : check_tenant(login, watch, "default", token);
+    } else if (header) {
+        char *token = NULL;
+        char *name = MHD_basic_auth_get_username_password(connection, &token);
+        if (name && token)
+            login->verdict = check_tenant(login, watch, name, token);
+        MHD_free(name);
+        MHD_free(token);
+    }
+}
+
+const char *login_sentence(const struct login *login, const struct login_rules *rules,
+                           const struct watch *watch)
+{
+    if (login->verdict == LOGIN_UNCHECKED)
+        return "the server does not answer, so the token cannot be checked";
+    if (!watch->vitals.has_tenants && !rules->key)
+        return "this server admits only those who may open its socket, so the console needs "
+               "--key-file or --open-to-anyone";
+    if (login->verdict == LOGIN_WRONG)
+        return "that token is wrong, or has been revoked";
+    return !watch->vitals.has_tenants ? "give the console's key as the token"
+           : rules->key               ? "give a tenant and its token, or the console's key alone"
+                                      : "give a tenant and its token";
+}

@@ -1,0 +1,39 @@
+/*
+ * Who is asking the console, and what they may see. It shows nobody more than the server would. A
+ * tenant's token is put to the server at each request, so a reload takes effect at once.
+ */
+#pragma once
+
+#include "engine/rights.h"
+#include "net/console/watch.h"
+#include "net/server/tenants.h"
+
+#include <microhttpd.h>
+
+struct login_rules {
+    char *key; /* the console's own token, which shows everything; or null */
+    bool open_to_anyone;
+};
+
+enum login_verdict {
+    LOGIN_ADMITTED,
+    LOGIN_MISSING, /* a token is needed, and none came */
+    LOGIN_WRONG,
+    LOGIN_UNCHECKED, /* only the server could say, and it does not answer */
+};
+
+struct login {
+    enum login_verdict verdict;
+    struct tenant tenant; /* without a name, it may see everything */
+    char name[TENANT_NAME_MAX + 1];
+};
+
+int login_load_key(struct login_rules *rules, const char *path, struct failure *failure);
+
+/* By the Authorization header: Basic with a tenant, or Bearer for the key or tenant "default". */
+void login_check(struct login *login, const struct login_rules *rules, const struct watch *watch,
+                 struct MHD_Connection *connection);
+
+/* Why it was not admitted. */
+const char *login_sentence(const struct login *login, const struct login_rules *rules,
+                           const struct watch *watch);

@@ -1,0 +1,199 @@
+"""Who may see what through the console."""
+import base64
+import json
+import signal
+
+import pytest
+from consoles import Consoles, browser
+from servers import BUILD, EmbeddedServer, add_tenant, eventually, hotshelf
+
+KEY = "a-key-of-more-than-twenty-characters"
+DATA_ROUTES = ["/page/overview", "/page/user?user=ann"]
+ONLY_STATE = {"up", "state", "scrape_admitted"}
+
+
+class Shop:
+    """A server with tenants, and something in every domain."""
+
+    def __init__(self, start, directory):
+        self.file = directory / "tenants"
+        rights = {"root": ["admin"], "todos": ["todo:read", "events:read"], "default": ["board:read"]}
+        self.tokens = {name: add_tenant(self.file, name, *words) for name, words in rights.items()}
+        self.server = start("--tenants", self.file)
+        call = self.server.resp(login=("root", self.tokens["root"]))
+        for line in ["TODO.DEFINE secret-kind", "TODO.ADD ann secret-kind secret-ref", "EVENTS.ACK todo secret-consumer 0",
+                     "BOARD.DEFINE secret-board", "BOARD.RECORD secret-board secret-member METRICS score 1",
+                     "COUPON.DEFINE secret-coupon STOCK 5 AMOUNT 1", "COUPON.CLAIM secret-coupon ann"]:
+            call(*line.split())
+
+    def login(self, name, token=None):
+        return {"Authorization": "Basic " + base64.b64encode(f"{name}:{token or self.tokens[name]}".encode()).decode()}
+
+    def reload_without(self, name):
+        lines = self.file.read_text().splitlines(keepends=True)
+        self.file.write_text("".join(line for line in lines if not line.startswith(name)))
+        self.server.process.send_signal(signal.SIGHUP)
+        assert "reloaded the tenants" in self.server.process.stderr.readline()
+
+
+@pytest.fixture
+def watch():
+    with Consoles() as consoles:
+        yield consoles.start
+
+
+@pytest.fixture
+def shop(start, directory):
+    return Shop(start, directory)
+
+
+@pytest.fixture
+def key_file(directory):
+    path = directory / "key"
+    path.write_text(KEY + "\n")
+    path.chmod(0o640)
+    return path
+
+
+def families(console, **headers):
+    return {name.partition("{")[0] for name in console.metrics(**headers)}
+
+
+def parts(console, **headers):
+    overview, user = (json.loads(console.get(path, **headers)[1]) for path in DATA_ROUTES)
+    return {name: part for name, part in (overview | user).items() if name in ("boards", "coupons", "kinds", "todos", "grants")}
+
+
+@pytest.mark.parametrize("flags", [[], ["--open-to-anyone"]])
+def test_without_a_token_no_route_tells_more_than_the_state(shop, watch, flags):
+    console = watch(shop.server, *flags)
+    wrong = [shop.login("root", "x"), shop.login("root", shop.tokens["todos"]), shop.login("r" * 500, "x" * 5000),
+             shop.login("", shop.tokens["root"]), *({"Authorization": text} for text in (
+                 "", "Bearer", "Bearer  ", f"Bearer {shop.tokens['root']}", "Basic !!!", "Basic cm9vdA==", "Digest x"))]
+    for headers in [{}, *wrong]:
+        assert [console.get(path, **headers)[0] for path in DATA_ROUTES] == [401, 401], headers
+        assert not [path for path in ["/", "/health", "/metrics", *DATA_ROUTES] if "secret" in console.get(path, **headers)[1]]
+    assert families(console) == ONLY_STATE and console.metrics()["scrape_admitted"] == 0
+    assert console.get("/metrics", **wrong[0])[0] == 401 and console.get("/health")[0] == 200
+
+
+def test_a_token_shows_what_its_rights_allow(shop, watch):
+    console = watch(shop.server)
+
+    def shown(**headers):
+        found = parts(console, **headers)
+        assert all(part is False or "secret" in str(part) for part in found.values())
+        return {name for name, part in found.items() if part}
+
+    assert shown(**shop.login("root")) == {"boards", "coupons", "kinds", "todos", "grants"}
+    assert shown(**shop.login("todos")) == {"kinds", "todos"}
+    assert shown(**shop.login("default")) == shown(Authorization=f"Bearer {shop.tokens['default']}") == {"boards"}
+    assert "secret-consumer" in console.get("/metrics", **shop.login("root"))[1]
+    todos = console.metrics(**shop.login("todos"))
+    assert todos['open_todos{kind="secret-kind"}'] == todos["scrape_complete"] == todos["scrape_admitted"] == 1
+    assert 'events_total{topic="todo"}' in todos and 'events_total{topic="coupon"}' not in todos
+    assert "secret" not in console.get("/metrics", **shop.login("default"))[1]
+    assert families(console) == ONLY_STATE
+
+
+def test_a_reload_revokes_a_token_and_changes_rights_at_once(shop, watch):
+    console = watch(shop.server)
+    assert parts(console, **shop.login("todos"))["kinds"] and parts(console, **shop.login("default"))["boards"]
+    shop.file.write_text(shop.file.read_text().replace("board:read", "todo:read"))
+    shop.reload_without("todos")
+    assert {console.get(path, **shop.login("todos"))[0] for path in ["/metrics", *DATA_ROUTES]} == {401}
+    assert {name for name, part in parts(console, **shop.login("default")).items() if part} == {"kinds", "todos"}
+
+
+def test_a_frozen_server_admits_no_tenant_and_its_scrapes_still_say_that_it_is_down(shop, watch):
+    console = watch(shop.server)
+    shop.server.freeze()
+    eventually(lambda: console.get("/health")[0] == 503)
+    for headers in {}, shop.login("root"), shop.login("root", "x"):
+        assert console.metrics(**headers)["up"] == 0
+        assert set(json.loads(console.get(DATA_ROUTES[0], **headers)[1])) == {"state", "sentence"}
+        assert console.get(DATA_ROUTES[1], **headers)[0] == (503 if headers else 401)
+
+
+def test_a_restart_with_tenants_closes_a_console_that_was_open(server, directory, watch):
+    server.binary()("BOARD.DEFINE", "secret")
+    console = watch(server)
+    assert parts(console)["boards"]
+    add_tenant(directory / "tenants", "root", "admin")
+    server.flags = ("--tenants", directory / "tenants")
+    server.restart()
+
+    def is_closed():
+        status, text = console.get(DATA_ROUTES[0])
+        assert "secret" not in text
+        return status == 401
+
+    eventually(is_closed)
+
+
+def test_the_consoles_own_key_shows_everything_and_is_always_asked_for(shop, start, watch, key_file):
+    key = {"Authorization": f"Bearer {KEY}"}
+    console = watch(shop.server, "--key-file", key_file)
+    assert all(parts(console, **key).values()) and "secret-consumer" in console.get("/metrics", **key)[1]
+    assert parts(console, **shop.login("todos"))["boards"] is False
+    plain = watch(start(name="plain"), "--key-file", key_file)
+    for text in "", f"Bearer {KEY[:-1]}", f"Bearer {KEY}x", shop.login("default", "x")["Authorization"]:
+        assert plain.get(DATA_ROUTES[0], Authorization=text)[0] == console.get(DATA_ROUTES[0], Authorization=text)[0] == 401
+    assert families(plain) == ONLY_STATE and plain.get(DATA_ROUTES[0], **key)[0] == 200
+
+
+def test_an_engine_with_only_a_socket_is_not_opened_to_other_users(start, watch, key_file):
+    class Portless(EmbeddedServer):
+        def command(self):
+            return [*super().command()[:2], 0]
+
+    server = start(kind=Portless)
+    status, text = watch(server).get(DATA_ROUTES[0])
+    assert status == 401 and "--key-file" in text and families(watch(server, "--metrics-only")) == ONLY_STATE
+    assert watch(server, "--key-file", key_file).get(DATA_ROUTES[0], Authorization=f"Bearer {KEY}")[0] == 200
+    assert watch(server, "--open-to-anyone").get(DATA_ROUTES[0])[0] == 200
+
+
+@pytest.mark.parametrize("text, mode, message", [
+    (KEY, 0o644, "open to every user"), ("", 0o600, "20 to 256"), ("short", 0o600, "20 to 256"),
+    (f"{KEY} {KEY}", 0o600, "one word"), ("k" * 9999, 0o600, "only the key")], ids=range(5))
+def test_a_weak_key_is_refused(directory, key_file, text, mode, message):
+    key_file.write_text(text)
+    key_file.chmod(mode)
+    result = hotshelf("console", "--attach", directory, "--port", 0, "--key-file", key_file)
+    assert result.returncode == 2 and message in result.stderr and KEY not in result.stderr
+
+
+@pytest.mark.heavy
+def test_the_page_asks_for_a_token_and_keeps_nothing_once_that_is_gone(shop, watch):
+    console = watch(shop.server)
+    with browser() as page:
+        def text(selector):
+            return page.find_element("css selector", selector).text
+
+        def log_in(name, token):
+            eventually(lambda: page.find_element("id", "log-in").is_displayed())
+            page.find_element("id", "tenant").clear()
+            page.find_element("id", "tenant").send_keys(name)
+            page.find_element("id", "token").send_keys(token + "\n")
+
+        page.get(f"http://127.0.0.1:{console.port}/")
+        log_in("todos", "guess")
+        eventually(lambda: "wrong" in text("#why"))
+        page.save_screenshot(str(BUILD / "console-login.png"))
+        log_in("todos", shop.tokens["todos"])
+        eventually(lambda: "secret-kind" in text("#kinds"))
+        page.refresh()
+        eventually(lambda: text("#boards") == text("#coupons") == "Your token has no right to this.")
+        page.find_element("id", "user").send_keys("ann\n")
+        eventually(lambda: "secret-ref" in text("#found") and "no right" in text("#found"))
+        page.save_screenshot(str(BUILD / "console-tenant.png"))
+
+        shop.reload_without("todos")
+        eventually(lambda: "revoked" in text("#why"))
+        assert "secret" not in page.page_source
+        log_in("root", shop.tokens["root"])
+        eventually(lambda: "secret-member" in text("#boards"))
+        page.find_element("id", "log-out").click()
+        assert "secret" not in page.page_source and page.execute_script("return sessionStorage.length") == 0
+        assert page.current_url == f"http://127.0.0.1:{console.port}/"
