@@ -1,6 +1,6 @@
 /*
  * rte_ring re-reads its size and mask on every call, so they must be out of the peer's reach. Each
- * ring therefore starts 128 bytes before a page boundary: the page that holds those fields is
+ * ring therefore starts two cache lines before a page boundary: the page that holds those fields is
  * private to each process, and only the positions and cells after them are shared.
  *
  *     | private page | shared half: positions, cells, sleep flag | private page | shared half |
@@ -18,8 +18,8 @@
 #define RTE_USE_C11_MEM_MODEL
 #include <rte_ring_elem.h>
 
-#define PAGE (64 * KIB) /* a multiple of every page size in use */
-#define PRIVATE_FIELDS 128
+#define PAGE (64 * KIB)                                /* a multiple of every page size in use */
+#define PRIVATE_FIELDS offsetof(struct rte_ring, prod) /* 128 bytes, or 256 on Arm */
 #define RING_CELLS 2048
 #define BURST 64
 #define CELL_BYTES 63
@@ -32,7 +32,11 @@ struct cell {
     char bytes[CELL_BYTES];
 };
 
-_Static_assert(offsetof(struct rte_ring, prod) == PRIVATE_FIELDS, "the private part of a ring");
+_Static_assert(offsetof(struct rte_ring, size) < PRIVATE_FIELDS &&
+                   offsetof(struct rte_ring, mask) < PRIVATE_FIELDS &&
+                   offsetof(struct rte_ring, capacity) < PRIVATE_FIELDS &&
+                   offsetof(struct rte_ring, cons) > PRIVATE_FIELDS,
+               "the private part of a ring");
 _Static_assert(sizeof(struct rte_ring) + RING_CELLS * sizeof(struct cell) <= FLAG_OFFSET,
                "a ring fits its half");
 

@@ -1,0 +1,35 @@
+"""The sources under Debian's cross compiler, with DPDK's headers for arm64, which ./dev fetches."""
+import json
+import shlex
+import subprocess
+
+import pytest
+from servers import BUILD, IS_RELEASE, PROJECT, TOOLS
+
+pytestmark = [pytest.mark.thorough, pytest.mark.skipif(not IS_RELEASE, reason="once is enough")]
+HEADERS = TOOLS / "dpdk-arm64" / "usr" / "include"
+COMPILER = ["aarch64-linux-gnu-gcc", "-isystem", HEADERS / "dpdk", "-isystem", HEADERS / "aarch64-linux-gnu" / "dpdk"]
+
+
+def run(*words):
+    result = subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_rings_carry_a_stream_with_cache_lines_of_128_bytes(directory):
+    assert "#define RTE_CACHE_LINE_SIZE 128" in run(*COMPILER, "-E", "-dM", "-include", "rte_config.h", "/usr/include/errno.h")
+    sources = [PROJECT / name for name in ("tests/programs/ring_round_trip.c", "shm/ring.c", "shm/buffer.c")]
+    run(*COMPILER, "-O2", "-static", "-D_GNU_SOURCE", "-I", PROJECT, *sources, "-o", directory / "rings")
+    run("qemu-aarch64", directory / "rings")
+
+
+def test_every_source_of_the_product_compiles_without_a_warning():
+    """The other libraries' headers are the same for both processors in all that matters here, so this machine's serve."""
+    own = ["-idirafter", "/usr/include", "-idirafter", f"/usr/include/{run('cc', '-dumpmachine').strip()}"]
+    entries = [entry for entry in json.loads((BUILD / "compile_commands.json").read_text())
+               if entry["file"].startswith(tuple(f"{PROJECT}/{room}/" for room in ("shm", "engine", "net", "perf")))]
+    assert len(entries) > 200
+    for entry in entries:
+        flags = shlex.split(entry["command"].partition(" -o ")[0])[1:]
+        run(*COMPILER, *flags, *own, "-fsyntax-only", entry["file"])
