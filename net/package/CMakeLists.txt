@@ -32,6 +32,26 @@ install(FILES ../console/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/hotshel
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC PATTERN node_modules EXCLUDE)
 
+# Inline code of these is compiled into the programs and libraries, so their notices go with them.
+set(notices ${CMAKE_INSTALL_DOCDIR}/notices)
+foreach(name dpdk uring xxhash)
+    set(HOTSHELF_NOTICE_${name} /usr/share/doc/lib${name}-dev/copyright CACHE FILEPATH
+        "The licence of lib${name}")
+    file(REAL_PATH ${HOTSHELF_NOTICE_${name}} notice)
+    install(FILES ${notice} RENAME ${name} DESTINATION ${notices})
+endforeach()
+# Debian's file leaves out some who wrote the ring, so the head of each of its headers goes too.
+file(GLOB ring_headers ${DPDK_INCLUDE}/rte_ring*.h)
+foreach(header ${ring_headers})
+    file(READ ${header} text LIMIT 2048)
+    string(FIND "${text}" "*/" end)
+    string(SUBSTRING "${text}" 0 ${end} text)
+    cmake_path(GET header FILENAME name)
+    string(APPEND ring_notices "${name}:\n${text}*/\n\n")
+endforeach()
+file(CONFIGURE OUTPUT dpdk-ring CONTENT "@ring_notices@" @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/dpdk-ring DESTINATION ${notices})
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The hotshelf project" CACHE STRING "The .deb's maintainer")
 set(CPACK_STRIP_FILES ON)

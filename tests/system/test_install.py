@@ -1,12 +1,17 @@
 """What is installed, used from outside the build as a new user would."""
 import os
 import re
+import shlex
 import shutil
+import socket
 import subprocess
+from pathlib import Path
 
 import pytest
+from clients import CallClient
+from nodes import Node
 from pages import expect_walk_through
-from servers import BUILD, IS_RELEASE, PROJECT, Server
+from servers import BUILD, IS_RELEASE, PROGRAM, PROJECT, Server, add_tenant, eventually, hotshelf
 
 EXAMPLES = PROJECT / "docs" / "examples"
 HEADER = (PROJECT / "engine" / "include" / "hotshelf.h").read_text()
@@ -73,6 +78,10 @@ def test_the_deb_has_everything_and_runs_the_readme(start, directory):
     names = {path.name for path in root.rglob("*")}
     assert {"hotshelf-bench", "libhotshelf.so.0", "libhotshelf.a", "hotshelf.h", "hotshelf.pc", "alerts.yml"} < names
 
+    notices = {path.name: path.read_text() for path in (root / "usr/share/doc/hotshelf/notices").iterdir()}
+    assert "Redistributions in binary form" in notices["dpdk"] and "Kip Macy" in notices["dpdk-ring"]
+    assert "Yann Collet" in notices["xxhash"] and "Jens Axboe" in notices["uring"]
+
     manual = subprocess.run(["man", "--warnings", "-l", root / "usr/share/man/man1/hotshelf.1"], capture_output=True, text=True, check=True)
     assert "--checkpoint-after SIZE" in manual.stdout and manual.stderr == ""
     (root / "etc").mkdir()
@@ -86,3 +95,60 @@ def test_the_deb_has_everything_and_runs_the_readme(start, directory):
 
     start(kind=Installed, name="hotshelf-data")
     expect_walk_through((root / "usr/share/doc/hotshelf/README.md").read_text(), root / "usr/bin", directory)
+
+
+def unit_settings(prefix, name):
+    return dict(re.findall(r"^(\w+)=(.*)", (prefix / "lib/systemd/system" / name).read_text(), re.M))
+
+
+def test_systemd_accepts_the_units_and_never_gives_them_up(prefix, directory):
+    for name in "hotshelf.service", "hotshelf-console.service":
+        text = (prefix / "lib/systemd/system" / name).read_text()
+        (directory / name).write_text(text.replace("ExecStart=", f"ExecStart={prefix}/bin/"))
+        result = subprocess.run(["systemd-analyze", "verify", "--man=no", directory / name], capture_output=True, text=True, check=False)
+        assert (result.returncode, result.stdout + result.stderr) == (0, "")
+        assert unit_settings(prefix, name)["StartLimitIntervalSec"] == "0"
+    assert {"Type": "notify", "TimeoutStartSec": "infinity"}.items() <= unit_settings(prefix, "hotshelf.service").items()
+
+
+def test_systemd_is_told_of_a_start_only_if_recovery_succeeds(start, directory, monkeypatch):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(directory / "notify"))
+        manager.setblocking(False)
+        monkeypatch.setenv("NOTIFY_SOCKET", str(directory / "notify"))
+        server = start()
+        assert server.binary()("ZADD", "z", 1, "a") == 1 and manager.recv(99) == b"READY=1"
+        server.stop()
+        (server.dir / "checkpoint").write_bytes(b"damaged")
+        assert "checkpoint" in hotshelf("serve", "--dir", server.dir, "--port", 0).stderr
+        with pytest.raises(BlockingIOError):
+            manager.recv(99)
+
+
+def test_the_units_reload_reads_the_tenants_and_does_no_harm_without_them(prefix, start, directory):
+    add_tenant(directory / "tenants", "first", "admin")
+    plain, guarded = start(), start("--tenants", directory / "tenants", name="guarded")
+    token = add_tenant(directory / "tenants", "second", "admin")
+    for server in plain, guarded:
+        run(*shlex.split(unit_settings(prefix, "hotshelf.service")["ExecReload"]), env={"MAINPID": str(server.process.pid)})
+    assert "reloaded the tenants" in guarded.process.stderr.readline()
+    assert plain.resp()("PING") == guarded.resp(login=("second", token))("PING") == "PONG"
+
+
+def keepalive_seconds(port):
+    """Of both ends of each connection to that port, or None while any has another timer running."""
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    timers = [row[5].split(":") for row in rows if row[3] == "01" and f"0100007F:{port:04X}" in row[1:3]]
+    if all(kind in ("00", "02") for kind, _ in timers):
+        return [int(ticks, 16) / os.sysconf("SC_CLK_TCK") for _, ticks in timers]
+    return None
+
+
+def test_both_ends_of_a_clients_and_a_followers_connection_probe_after_five_minutes(start):
+    leader = start("--ack", "disk", kind=Node, name="a")
+    start("--ack", "disk", "--follow", leader.address, kind=Node, name="b").await_following(leader)
+    server = start()
+    assert server.keep(CallClient(PROGRAM, "--port", server.port))("PING") == "PONG"
+    for port in server.port, leader.relay_port:
+        seconds = eventually(lambda port=port: keepalive_seconds(port))
+        assert len(seconds) >= 2 and all(100 < left <= 300 for left in seconds), seconds
