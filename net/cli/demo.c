@@ -1,4 +1,5 @@
 /* A made-up city at work. Every name in it begins with "demo-", so it touches nobody's data. */
+#include "engine/events/topics.h"
 #include "net/cli/cli.h"
 #include "net/cli/pipeline.h"
 #include "net/cli/words.h"
@@ -15,6 +16,7 @@
 #define SALE_MS (60 * SECOND_MS) /* the flash sale is stocked again this often */
 #define RUSH_MS (15 * SECOND_MS) /* and draws a crowd for this long */
 #define SHOPPERS_PER_COURIER 10
+#define STORES 200
 
 struct city {
     struct pipeline pipeline;
@@ -90,7 +92,7 @@ __attribute__((format(printf, 3, 4))) static void send_line(struct city *city, u
     va_start(arguments, format);
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    hotshelf_value args[32];
+    hotshelf_value args[STORES + 8];
     size_t count = 0;
     char *rest = line;
     const char *command = strsep(&rest, " ");
@@ -168,7 +170,7 @@ static void look(struct city *city)
         send_line(city, MUST_WORK, "BOARD.TOP demo-today 10 GROUP %s",
                   districts[below(city, COUNT_OF(districts))]);
     else
-        send_line(city, MUST_WORK, "COUPON.PAGE demo-store-%d demo-shopper-%d", below(city, 200),
+        send_line(city, MUST_WORK, "COUPON.PAGE demo-store-%d demo-shopper-%d", below(city, STORES),
                   pick_shopper(city));
 }
 
@@ -209,8 +211,12 @@ static void found(struct city *city)
 {
     for (size_t i = 0; i < COUNT_OF(definitions); i++)
         send_line(city, MUST_WORK, "%s", definitions[i]);
+    g_autoptr(GString) stores = g_string_new(""); /* under ALL, real stores would offer them */
+    for (int store = 0; store < STORES; store++)
+        g_string_append_printf(stores, " demo-store-%d", store);
     for (size_t i = 0; i < COUNT_OF(coupons); i++)
-        send_line(city, MUST_WORK, "COUPON.SCOPE %s STORES ALL", coupons[i].name);
+        send_line(city, MUST_WORK, "COUPON.SCOPE %s STORES %d%s", coupons[i].name, STORES,
+                  stores->str);
     restock(city);
     for (int32_t courier = 1; courier <= city->couriers && !city->pipeline.result; courier++) {
         deliver(city, courier, 2 + below(city, 20) + below(city, 20));
@@ -261,14 +267,26 @@ static void live(struct city *city)
     }
 }
 
+static bool has_consumers(hotshelf *handle)
+{
+    const hotshelf_value *info;
+    for (size_t i = 0; i < TOPICS; i++)
+        if (words_call(handle, WORDS_OF("EVENTS.INFO", topic_words[i]), &info) == 0 &&
+            hotshelf_field(info, "consumers")->list.count > 0)
+            return true;
+    return false;
+}
+
 static hotshelf *read_options(int argc, char **argv, struct city *city)
 {
     static const struct option flags[] = {{"couriers", required_argument, NULL, 'c'},
                                           {"rate", required_argument, NULL, 'r'},
                                           {"for", required_argument, NULL, 'f'},
+                                          {"despite-consumers", no_argument, NULL, 'd'},
                                           CLI_TARGET_FLAGS,
                                           {0}};
     struct cli_target target = {0};
+    bool despite_consumers = false;
     for (int flag; (flag = cli_next_option(&cli_demo, argc, argv, flags)) >= 0;) {
         if (flag == 'c')
             city->couriers = (int32_t)cli_integer("--couriers", 1, 10000000);
@@ -276,11 +294,21 @@ static hotshelf *read_options(int argc, char **argv, struct city *city)
             city->rate = (int32_t)cli_integer("--rate", 1, 1000000);
         else if (flag == 'f')
             city->duration_ms = cli_duration("--for");
+        else if (flag == 'd')
+            despite_consumers = true;
         else
             cli_target_option(&target, flag);
     }
     cli_expect_end(argc, argv);
-    return cli_target_open(&target);
+    hotshelf *handle = cli_target_open(&target);
+    /* A tenant cannot see whether others have any. */
+    if (despite_consumers || (!target.tenant && !has_consumers(handle)))
+        return handle;
+    hotshelf_close(handle);
+    exit(cli_error(CLI_UNUSABLE,
+                   "this server has %s get the demo's made-up events; use another, or give "
+                   "--despite-consumers",
+                   target.tenant ? "tenants, whose consumers could" : "consumers, which would"));
 }
 
 static int demo(int argc, char **argv)
@@ -312,6 +340,8 @@ const struct subcommand cli_demo = {
     "hotshelf demo [OPTION]...\n"
     "  --couriers N    (20000)\n"
     "  --rate N        reads a second, with about half as many writes (1000)\n"
+    "  --despite-consumers\n"
+    "                  run even on a server that has consumers of events, or tenants\n"
     "  --for DURATION  stop after so long, such as 5m, rather than at SIGINT or "
     "SIGTERM\n" CLI_TARGET_USAGE
     "All its names begin with demo-. It leaves its data, and sends events as real traffic does.\n",

@@ -99,12 +99,18 @@ static void run_command(hotshelf *handle, char **words)
 /* A line with a token in it is not kept, nor one that begins with a space. */
 static void remember(struct shell *shell, const char *line)
 {
-    if (line[0] == ' ' ||
-        g_regex_match_simple("^\\W*(AUTH|HELLO\\s.*AUTH)\\b", line, G_REGEX_CASELESS, 0))
+    static const char secret[] = "^\\W*(AUTH|HELLO\\b.*AUTH)\\b|hs_[\\w-]{20}";
+    if (line[0] == ' ' || g_regex_match_simple(secret, line, G_REGEX_CASELESS | G_REGEX_RAW, 0))
         return;
     HistEvent event;
     history(shell->history, &event, H_ENTER, line);
     history(shell->history, &event, H_SAVE, shell->history_path);
+}
+
+void shell_spoil_transaction(hotshelf *handle)
+{
+    if (handle->in_transaction)
+        hotshelf_call(handle, "(unreadable)", NULL, 0, NULL); /* an unknown command does that */
 }
 
 /* False when the user leaves. */
@@ -118,6 +124,7 @@ static bool run_line(struct shell *shell, const char *typed)
     g_auto(GStrv) words = NULL;
     if (!g_shell_parse_argv(line, NULL, &words, NULL)) {
         puts("INVALID the line ends inside quotes, or after a backslash");
+        shell_spoil_transaction(shell->handle);
         return true;
     }
     struct bytes name = bytes_of(words[0]);

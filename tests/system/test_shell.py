@@ -7,7 +7,7 @@ import select
 import subprocess
 import termios
 
-from servers import PROGRAM, eventually
+from servers import PROGRAM, eventually, hotshelf
 
 PROMPT = r"hotshelf[ (MULTI)]*> $"
 
@@ -88,12 +88,22 @@ def test_tab_completes_commands_names_keywords_and_choices(server, directory):
 
 def test_history_outlasts_the_shell_and_keeps_no_token(server, directory):
     with shell(server, directory) as terminal:
-        for line in ("ECHO 'a b'", "auth app s3cret", "HELLO 3 AUTH app s3cret", " ECHO s3cret"):
+        for line in ("ECHO 'a b'", "auth app s3cret", "HELLO 3 AUTH app s3cret", " ECHO s3cret",
+                     "'HELLO' 3 AUTH app s3cret", "ATUH app hs_s3cret" + "x" * 37):
             terminal.run(line)
     with shell(server, directory) as terminal:
         assert terminal.run("\x10") == ["a b"]
     history = directory / "hotshelf" / "history"
     assert "s3cret" not in history.read_text() and history.stat().st_mode & 0o077 == 0
+
+
+def test_a_line_that_cannot_be_read_spoils_its_transaction(server, directory):
+    lines = ["MULTI", "ZADD z 1 a", "ZADD z 2 o'neil", "EXEC"]
+    with shell(server, directory) as terminal:
+        assert "EXECABORT" in [terminal.run(line) for line in lines][-1][0]
+    for text in "\n".join(lines), "\n".join(lines).replace("'", "\0"):
+        assert "EXECABORT" in hotshelf("call", "--port", server.port, input=text).stdout
+    assert server.binary()("ZCARD", "z") == 0
 
 
 def test_json_stays_on_request(server, directory):
