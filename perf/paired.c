@@ -51,9 +51,8 @@ static void run_row(struct paired_side sides[BUILDS], const struct paired_row *r
 }
 
 static void run_pass(struct paired_side sides[BUILDS], const struct paired_suite *suite,
-                     struct paired_figure *figures)
+                     size_t pass, struct paired_figure *figures)
 {
-    size_t pass = figures->passes;
     for (size_t turn = 0; turn < BUILDS && !suite->restarts_itself; turn++) {
         struct paired_side *own = &sides[(turn + pass) % BUILDS];
         if (pass > 0) {
@@ -80,12 +79,12 @@ static void run_suite(struct paired_side sides[BUILDS], const struct paired_suit
         target_start(&own->side.target, NULL, &own->settings, flags);
         suite->fill(&own->side);
     }
-    size_t rows = 0;
+    size_t rows = 1;
     while (suite->rows[rows].title)
         rows++;
-    g_autofree struct paired_figure *figures = g_new0(struct paired_figure, rows);
+    struct paired_figure *figures = g_new0(struct paired_figure, rows);
     for (size_t pass = 0; pass < sides->settings.rounds; pass++)
-        run_pass(sides, suite, figures);
+        run_pass(sides, suite, pass, figures);
     for (struct paired_side *own = sides; own < sides + BUILDS; own++) {
         if (suite->finish)
             suite->finish(&own->side);
@@ -93,6 +92,7 @@ static void run_suite(struct paired_side sides[BUILDS], const struct paired_suit
     }
     for (size_t i = 0; i < rows; i++)
         paired_report_add(report, &figures[i]);
+    g_free(figures);
 }
 
 static void expect_suite(const char *name)

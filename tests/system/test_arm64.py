@@ -9,6 +9,33 @@ from servers import BUILD, IS_RELEASE, PROJECT, TOOLS
 pytestmark = [pytest.mark.thorough, pytest.mark.skipif(not IS_RELEASE, reason="once is enough")]
 HEADERS = TOOLS / "dpdk-arm64" / "usr" / "include"
 COMPILER = ["aarch64-linux-gnu-gcc", "-isystem", HEADERS / "dpdk", "-isystem", HEADERS / "aarch64-linux-gnu" / "dpdk"]
+ROUND_TRIP = """
+#include "shm/ring.h"
+
+#define TOTAL MIB /* several times what a ring holds */
+
+int main(void)
+{
+    static char stream[TOTAL];
+    for (size_t i = 0; i < TOTAL; i++)
+        stream[i] = (char)(i * i % 251);
+    struct ring_pair server;
+    struct ring_pair client;
+    int fd = ring_pair_create(&server);
+    if (fd < 0 || ring_pair_join(&client, fd))
+        return 2;
+    struct buffer received = {0};
+    for (size_t sent = 0; received.size < TOTAL;) {
+        int64_t taken = ring_pair_write(&client, (struct bytes){stream + sent, TOTAL - sent});
+        if (taken < 0 || ring_pair_read(&server, &received) <= 0)
+            return 3;
+        sent += (size_t)taken;
+    }
+    bool is_same = bytes_equal(buffer_from(&received, 0), (struct bytes){stream, TOTAL});
+    buffer_free(&received);
+    return !is_same;
+}
+"""
 
 
 def run(*words):
@@ -18,14 +45,16 @@ def run(*words):
 
 
 def test_rings_carry_a_stream_with_cache_lines_of_128_bytes(directory):
-    assert "#define RTE_CACHE_LINE_SIZE 128" in run(*COMPILER, "-E", "-dM", "-include", "rte_config.h", "/usr/include/errno.h")
-    sources = [PROJECT / name for name in ("tests/programs/ring_round_trip.c", "shm/ring.c", "shm/buffer.c")]
+    assert "#define RTE_CACHE_LINE_SIZE 128" in run(*COMPILER, "-E", "-dM", "-include", "rte_config.h",
+                                                    "/usr/include/errno.h")
+    (directory / "main.c").write_text(ROUND_TRIP)
+    sources = [directory / "main.c", PROJECT / "shm" / "ring.c", PROJECT / "shm" / "buffer.c"]
     run(*COMPILER, "-O2", "-static", "-D_GNU_SOURCE", "-I", PROJECT, *sources, "-o", directory / "rings")
     run("qemu-aarch64", directory / "rings")
 
 
 def test_every_source_of_the_product_compiles_without_a_warning():
-    """The other libraries' headers are the same for both processors in all that matters here, so this machine's serve."""
+    """For other libraries this machine's headers serve, since both processors have 64-bit words."""
     own = ["-idirafter", "/usr/include", "-idirafter", f"/usr/include/{run('cc', '-dumpmachine').strip()}"]
     entries = [entry for entry in json.loads((BUILD / "compile_commands.json").read_text())
                if entry["file"].startswith(tuple(f"{PROJECT}/{room}/" for room in ("shm", "engine", "net", "perf")))]

@@ -43,7 +43,8 @@ def test_metrics_count_what_happened_and_names_stay_inside_their_labels(server, 
     call.pipeline([("BOARD.TOP", "none", 1)] * 3)
     metrics = await_metrics(console, {'refusals_total{word="NOT_FOUND"}': 3})
     wanted = {
-        "up": 1, "leader": 1, "writable": 1, "connections": 1, "scrape_complete": 1, "stale": 0, "clock_step_seconds": 0,
+        "up": 1, "leader": 1, "writable": 1, "connections": 1, "scrape_complete": 1, "stale": 0,
+        "clock_step_seconds": 0,
         'commands_total{command="TODO.ADD"}': 5, 'commands_total{command="unknown"}': 1,
         'reconciles_total{filter="none"}': 1, 'reconciles_total{filter="node"}': 2,
         'reconciles_total{filter="quiet"}': 2, 'reconciles_total{filter="scene"}': 0,
@@ -119,7 +120,8 @@ def test_both_sides_of_replication_show_their_lag_and_stalled_timers_show_theirs
     assert await_metrics(of_follower, {"leader": 0, "leader_link_up": 1})["replication_lag_seconds"] >= 0
     promtool("check", "metrics", input=of_leader.get("/metrics")[1])
 
-    names = set(re.findall(r"^# TYPE hotshelf_(\w+)", of_leader.get("/metrics")[1] + of_follower.get("/metrics")[1], re.M))
+    names = set(re.findall(r"^# TYPE hotshelf_(\w+)", of_leader.get("/metrics")[1] + of_follower.get("/metrics")[1],
+                           re.M))
     names |= {"can_fail_over", "etcd_alarm"}  # which take etcd
     page = (PROJECT / "docs" / "console.md").read_text()
     assert [name for name in names if f"`{name}`" not in page] == []
@@ -167,7 +169,8 @@ def test_the_page_shows_live_data_and_users_text_stays_text(server, watch):
     console = watch(server)
     with browser() as page:
         def texts(selector):
-            return page.execute_script("return [...document.querySelectorAll(arguments[0])].map(n => n.textContent)", selector)
+            return page.execute_script("return [...document.querySelectorAll(arguments[0])].map(n => n.textContent)",
+                                       selector)
 
         page.get(f"http://127.0.0.1:{console.port}/")
         eventually(lambda: texts("#boards .name") == [SCRIPT, "骑手", "base64:/w=="])

@@ -21,7 +21,8 @@ class Shop:
         self.tokens = {name: add_tenant(self.file, name, *words) for name, words in rights.items()}
         self.server = start("--tenants", self.file)
         call = self.server.resp(login=("root", self.tokens["root"]))
-        for line in ["TODO.DEFINE secret-kind", "TODO.ADD ann secret-kind secret-ref", "EVENTS.ACK todo secret-consumer 0",
+        for line in ["TODO.DEFINE secret-kind", "TODO.ADD ann secret-kind secret-ref",
+                     "EVENTS.ACK todo secret-consumer 0",
                      "BOARD.DEFINE secret-board", "BOARD.RECORD secret-board secret-member METRICS score 1",
                      "COUPON.DEFINE secret-coupon STOCK 5 AMOUNT 1", "COUPON.CLAIM secret-coupon ann"]:
             call(*line.split())
@@ -61,7 +62,7 @@ def families(console, **headers):
 
 def parts(console, **headers):
     overview, user = (json.loads(console.get(path, **headers)[1]) for path in DATA_ROUTES)
-    return {name: part for name, part in (overview | user).items() if name in ("boards", "coupons", "kinds", "todos", "grants")}
+    return {name: (overview | user)[name] for name in ("boards", "coupons", "kinds", "todos", "grants")}
 
 
 @pytest.mark.parametrize("flags", [[], ["--open-to-anyone"]])
@@ -72,7 +73,8 @@ def test_without_a_token_no_route_tells_more_than_the_state(shop, watch, flags):
                  "", "Bearer", "Bearer  ", f"Bearer {shop.tokens['root']}", "Basic !!!", "Basic cm9vdA==", "Digest x"))]
     for headers in [{}, *wrong]:
         assert [console.get(path, **headers)[0] for path in DATA_ROUTES] == [401, 401], headers
-        assert not [path for path in ["/", "/health", "/metrics", *DATA_ROUTES] if "secret" in console.get(path, **headers)[1]]
+        for path in "/", "/health", "/metrics", *DATA_ROUTES:
+            assert "secret" not in console.get(path, **headers)[1]
     assert families(console) == ONLY_STATE and console.metrics()["scrape_admitted"] == 0
     assert console.get("/metrics", **wrong[0])[0] == 401 and console.get("/health")[0] == 200
 
@@ -138,7 +140,7 @@ def test_the_consoles_own_key_shows_everything_and_is_always_asked_for(shop, sta
     assert parts(console, **shop.login("todos"))["boards"] is False
     plain = watch(start(name="plain"), "--key-file", key_file)
     for text in "", f"Bearer {KEY[:-1]}", f"Bearer {KEY}x", shop.login("default", "x")["Authorization"]:
-        assert plain.get(DATA_ROUTES[0], Authorization=text)[0] == console.get(DATA_ROUTES[0], Authorization=text)[0] == 401
+        assert {each.get(DATA_ROUTES[0], Authorization=text)[0] for each in (plain, console)} == {401}
     assert families(plain) == ONLY_STATE and plain.get(DATA_ROUTES[0], **key)[0] == 200
 
 

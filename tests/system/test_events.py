@@ -44,7 +44,8 @@ def test_a_block_lasts_its_time_whatever_else_happens(start):
     server = start("--clock", "manual")
     reader, client = server.binary(), server.binary()
     began = time.monotonic()
-    reader.send(("ZADD", "z", 1, "a"), ("EVENTS.READ", "todo", "BLOCK", "300ms"), ("EVENTS.READ", "todo", "BLOCK", "200ms"))
+    reader.send(("ZADD", "z", 1, "a"), ("EVENTS.READ", "todo", "BLOCK", "300ms"),
+                ("EVENTS.READ", "todo", "BLOCK", "200ms"))
     assert reader.receive() == 1
     assert client("CLOCK.SET", 10**9) == "OK"
     assert reader.receive() == reader.receive() == [] and time.monotonic() - began >= 0.5
@@ -94,7 +95,8 @@ def test_the_number_kept_can_change_at_a_restart(start):
 @pytest.mark.parametrize("way", ["--port", "--attach"])
 def test_the_events_command_prints_json_lines_and_resumes(server, way):
     def events(*words):
-        result = hotshelf("events", *words, *["--exec", "cat"] * ("--as" in words), way, server.port if way == "--port" else server.dir)
+        result = hotshelf("events", *words, *["--exec", "cat"] * ("--as" in words), way,
+                          server.port if way == "--port" else server.dir)
         assert result.returncode == 0, result.stderr
         return [json.loads(line) for line in result.stdout.splitlines()]
 
@@ -110,7 +112,8 @@ def test_the_events_command_prints_json_lines_and_resumes(server, way):
 
 def push(server, *words, before=(), **options):
     command = [*before, PROGRAM, "events", "todo", "--as", "push", "--port", server.port, *words]
-    return subprocess.run(list(map(str, command)), stderr=subprocess.PIPE, text=True, timeout=120, check=False, **options)
+    return subprocess.run(list(map(str, command)), stderr=subprocess.PIPE, text=True, timeout=120, check=False,
+                          **options)
 
 
 def ids_in(path):
@@ -137,10 +140,12 @@ def test_a_peek_starts_at_the_consumer_and_leaves_it_there(server):
     assert position(server, "push") == 1
 
 
-@pytest.mark.parametrize("failure, message", [("exit 3", "status 3"), ("kill -9 $$", "signal 9"), ("/no/such", "status 127")])
+@pytest.mark.parametrize("failure, message",
+                         [("exit 3", "status 3"), ("kill -9 $$", "signal 9"), ("/no/such", "status 127")])
 def test_a_batch_is_acknowledged_only_if_its_command_exits_0(server, directory, failure, message):
     add(server.binary(), "$(touch x)'", *map(str, range(24)))
-    result = push(server, "--batch", 10, "--follow", "--exec", f"if [ -e out ]; then {failure}; else cat > out; fi", cwd=directory)
+    result = push(server, "--batch", 10, "--follow", "--exec", f"if [ -e out ]; then {failure}; else cat > out; fi",
+                  cwd=directory)
     assert result.returncode == 2 and message in result.stderr and position(server, "push") == 10
     assert push(server, "--batch", 10, "--exec", "cat >> out; echo >> runs", cwd=directory).returncode == 0
     assert ids_in(directory / "out") == list(range(1, 26)) and position(server, "push") == 25
@@ -160,10 +165,12 @@ def test_a_file_that_fills_up_loses_no_event_and_spoils_none(server, directory):
     with path.open("ab") as output:
         result = push(server, "--batch", 4, before=["prlimit", "--fsize=3000"], stdout=output)
         whole = path.read_text().count("\n")
-        assert result.returncode == 2 and "cannot write" in result.stderr and 0 < position(server, "push") == whole // 4 * 4
+        assert result.returncode == 2 and "cannot write" in result.stderr
+        assert 0 < position(server, "push") == whole // 4 * 4
         assert push(server, stdout=output).returncode == 0 and position(server, "push") == 100
     lines = path.read_text().splitlines()
-    assert ids(map(json.loads, lines[:whole] + lines[whole + 1:])) == [*range(1, whole + 1), *range(whole // 4 * 4 + 1, 101)]
+    assert ids(map(json.loads, lines[:whole] + lines[whole + 1:])) == [*range(1, whole + 1),
+                                                                       *range(whole // 4 * 4 + 1, 101)]
 
 
 @pytest.mark.parametrize("call", ["fsync", "fdatasync"])
@@ -188,7 +195,8 @@ def test_after_cannot_acknowledge_what_a_consumer_has_not_seen(server, directory
     assert ids_in(directory / "out") == [4, 5] and position(server, "push") == 5
 
 
-@pytest.mark.parametrize("words, message", [(["--exec", " "], "needs a command"), (["--peek", "--after", 1], "--peek goes")])
+@pytest.mark.parametrize("words, message",
+                         [(["--exec", " "], "needs a command"), (["--peek", "--after", 1], "--peek goes")])
 def test_flags_that_could_not_work_are_refused(server, words, message):
     add(server.binary(), "a")
     result = push(server, *words)
@@ -196,7 +204,8 @@ def test_flags_that_could_not_work_are_refused(server, words, message):
 
 
 def test_the_events_command_follows_through_a_restart_until_it_is_told_to_stop(server):
-    with subprocess.Popen([PROGRAM, "events", "todo", "--as", "push", "--follow", "--exec", "cat", "--attach", server.dir],
+    with subprocess.Popen([PROGRAM, "events", "todo", "--as", "push", "--follow", "--exec", "cat", "--attach",
+                           server.dir],
                           stdout=subprocess.PIPE, preexec_fn=die_with_parent) as follower:
         try:
             for number in (1, 2, 3):

@@ -33,7 +33,8 @@ def prefix(directory):
 
 def expect_examples_to_work(built, directory, **options):
     assert run(built / "embedded", directory / "own", "ann", **options) == "rank 1 of 1, score 1\n"
-    refused = subprocess.run([built / "attached", directory, "ann"], capture_output=True, text=True, check=False, **options)
+    refused = subprocess.run([built / "attached", directory, "ann"], capture_output=True, text=True, check=False,
+                             **options)
     assert "no server is running" in refused.stderr and "hotshelf" not in run("ldd", built / "embedded")
 
 
@@ -47,7 +48,8 @@ def test_a_program_builds_by_pkg_config(prefix, directory):
     library = next(prefix.rglob("libhotshelf.so")).parent
     env = os.environ | {"PKG_CONFIG_PATH": str(library / "pkgconfig"), "LD_LIBRARY_PATH": str(library)}
     shared = run("pkg-config", "--cflags", "--libs", "hotshelf", env=env).split()
-    static = run("pkg-config", "--cflags", "--libs", "--static", "hotshelf", env=env).replace("-lhotshelf", "-l:libhotshelf.a").split()
+    static = run("pkg-config", "--cflags", "--libs", "--static", "hotshelf",
+                 env=env).replace("-lhotshelf", "-l:libhotshelf.a").split()
     run("cc", *FLAGS, EXAMPLES / "attached.c", *shared, "-o", directory / "attached")
     run("cc", *FLAGS, EXAMPLES / "embedded.c", *static, "-o", directory / "embedded")
     expect_examples_to_work(directory, directory, env=env)
@@ -74,7 +76,8 @@ def test_the_deb_has_everything_and_runs_the_readme(start, directory):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", directory / "packed")
     deb, root = next((directory / "packed").glob("hotshelf_*.deb")), directory / "root"
     run("dpkg-deb", "--extract", deb, root)
-    assert {"libcsv3", "libedit2", "libmicrohttpd12", "tzdata"} < set(re.findall(r"[\w.-]+", run("dpkg-deb", "-f", deb, "Depends")))
+    depends = set(re.findall(r"[\w.-]+", run("dpkg-deb", "-f", deb, "Depends")))
+    assert {"libcsv3", "libedit2", "libmicrohttpd12", "libsystemd0", "tzdata"} < depends
     names = {path.name for path in root.rglob("*")}
     assert {"hotshelf-bench", "libhotshelf.so.0", "libhotshelf.a", "hotshelf.h", "hotshelf.pc", "alerts.yml"} < names
 
@@ -82,7 +85,8 @@ def test_the_deb_has_everything_and_runs_the_readme(start, directory):
     assert "Redistributions in binary form" in notices["dpdk"] and "Kip Macy" in notices["dpdk-ring"]
     assert "Yann Collet" in notices["xxhash"] and "Jens Axboe" in notices["uring"]
 
-    manual = subprocess.run(["man", "--warnings", "-l", root / "usr/share/man/man1/hotshelf.1"], capture_output=True, text=True, check=True)
+    manual = subprocess.run(["man", "--warnings", "-l", root / "usr/share/man/man1/hotshelf.1"], capture_output=True,
+                            text=True, check=True)
     assert "--checkpoint-after SIZE" in manual.stdout and manual.stderr == ""
     (root / "etc").mkdir()
     if os.geteuid() == 0:
@@ -105,10 +109,12 @@ def test_systemd_accepts_the_units_and_never_gives_them_up(prefix, directory):
     for name in "hotshelf.service", "hotshelf-console.service":
         text = (prefix / "lib/systemd/system" / name).read_text()
         (directory / name).write_text(text.replace("ExecStart=", f"ExecStart={prefix}/bin/"))
-        result = subprocess.run(["systemd-analyze", "verify", "--man=no", directory / name], capture_output=True, text=True, check=False)
+        result = subprocess.run(["systemd-analyze", "verify", "--man=no", directory / name], capture_output=True,
+                                text=True, check=False)
         assert (result.returncode, result.stdout + result.stderr) == (0, "")
         assert unit_settings(prefix, name)["StartLimitIntervalSec"] == "0"
-    assert {"Type": "notify", "TimeoutStartSec": "infinity"}.items() <= unit_settings(prefix, "hotshelf.service").items()
+    settings = unit_settings(prefix, "hotshelf.service")
+    assert (settings["Type"], settings["TimeoutStartSec"]) == ("notify", "infinity")
 
 
 def test_systemd_is_told_of_a_start_only_if_recovery_succeeds(start, directory, monkeypatch):
@@ -130,7 +136,8 @@ def test_the_units_reload_reads_the_tenants_and_does_no_harm_without_them(prefix
     plain, guarded = start(), start("--tenants", directory / "tenants", name="guarded")
     token = add_tenant(directory / "tenants", "second", "admin")
     for server in plain, guarded:
-        run(*shlex.split(unit_settings(prefix, "hotshelf.service")["ExecReload"]), env={"MAINPID": str(server.process.pid)})
+        run(*shlex.split(unit_settings(prefix, "hotshelf.service")["ExecReload"]),
+            env={"MAINPID": str(server.process.pid)})
     assert "reloaded the tenants" in guarded.process.stderr.readline()
     assert plain.resp()("PING") == guarded.resp(login=("second", token))("PING") == "PONG"
 

@@ -17,7 +17,8 @@ class Terminal:
         self.near, far = pty.openpty()
         termios.tcsetwinsize(far, (50, 200))
         self.process = subprocess.Popen(["setsid", "--ctty", PROGRAM, "call", *map(str, flags)], stdin=far, stdout=far,
-                                        stderr=far, env=os.environ | {"XDG_STATE_HOME": str(home), "TERM": "xterm", "LC_ALL": "C"})
+                                        stderr=far,
+                                        env=os.environ | {"XDG_STATE_HOME": str(home), "TERM": "xterm", "LC_ALL": "C"})
         os.close(far)
 
     def type(self, keys, until="\n" + PROMPT):
