@@ -143,9 +143,13 @@ function showState(state, tone, problem) {
   document.body.classList.toggle("stale", Boolean(problem));
 }
 
+/** @param {string} words */
 const sentence = words => words.trim().replace(/^./, letter => letter.toUpperCase()) + ".";
 
-// Nothing that one token was shown stays in the page for the next.
+/**
+ * Nothing that one token was shown stays in the page for the next.
+ * @param {string} why
+ */
 function showLogin(why) {
   for (const id of ["about", "tiles", "throughput", "latency", "boards", "coupons", "kinds", "found"]) byId(id).replaceChildren();
   showState("logged out", "");
@@ -174,7 +178,11 @@ function show(overview) {
     some => [table(some.map(kind => kindRow(kind, some[0].open)))]));
 }
 
-// Gives null if a login is wanted, or has changed since it asked.
+/**
+ * @param {string} path
+ * @param {Record<string, string>} query
+ * @returns {Promise<any>} null if a login is wanted, or has changed since it asked
+ */
 async function ask(path, query) {
   const {authorization} = sessionStorage;
   const response = await fetch(`page/${path}?${new URLSearchParams(query)}`,
