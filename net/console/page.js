@@ -4,6 +4,10 @@
 const SHOWN = {boards: 4, coupons: 12, kinds: 12, userRows: 200}; // as in panels.c
 const FRESH_MS = 3000;
 const byId = id => document.getElementById(id);
+/** @param {string} id */
+const field = id => /** @type {HTMLInputElement} */ (byId(id));
+/** @type {[number, string][]} */
+const UNITS = [[864e5, "d"], [36e5, "h"], [6e4, "min"], [1000, "s"]];
 
 function make(tag, classes, ...children) {
   const node = document.createElement(tag);
@@ -29,7 +33,7 @@ const size = bytes => bytes >= 2 ** 30 ? `${(bytes / 2 ** 30).toFixed(1)} GiB` :
 function duration(ms) {
   if (ms === null) return "–";
   if (ms > 0 && ms < 1) return `${round(ms * 1000)} µs`;
-  const [unit, name] = [[864e5, "d"], [36e5, "h"], [6e4, "min"], [1000, "s"]].find(([least]) => ms >= least) ?? [1, "ms"];
+  const [unit, name] = UNITS.find(([least]) => ms >= least) ?? [1, "ms"];
   return `${round(ms / unit)} ${name}`;
 }
 
@@ -198,7 +202,7 @@ async function ask(path, query) {
 
 async function refresh() {
   try {
-    const overview = await ask("overview", {boards: byId("first-board").value, coupons: byId("first-coupon").value});
+    const overview = await ask("overview", {boards: field("first-board").value, coupons: field("first-coupon").value});
     if (overview) show(overview);
   } catch (error) {
     showState("no answer", "bad", `The console does not answer: ${error.message}`);
@@ -212,8 +216,8 @@ async function keepFresh() {
 
 byId("log-in").addEventListener("submit", event => {
   event.preventDefault();
-  const [tenant, token] = ["tenant", "token"].map(id => byId(id).value.trim());
-  byId("token").value = "";
+  const [tenant, token] = ["tenant", "token"].map(id => field(id).value.trim());
+  field("token").value = "";
   if (/[^!-~]/.test(tenant + token)) return showLogin("A tenant and a token have only ASCII characters, and no spaces.");
   sessionStorage.authorization = tenant ? `Basic ${btoa(`${tenant}:${token}`)}` : `Bearer ${token}`;
   refresh();
@@ -234,7 +238,7 @@ byId("look-up").addEventListener("submit", async event => {
   event.preventDefault();
   const statePill = state => pill(state, {open: "cool", ready: "good", held: "hot"}[state]);
   try {
-    const found = await ask("user", {user: byId("user").value});
+    const found = await ask("user", {user: field("user").value});
     if (!found) return;
     const {todos, grants} = found;
     byId("found").replaceChildren(
