@@ -38,6 +38,7 @@ static int run_line(hotshelf *handle, char *line, size_t size)
 {
     if (strlen(line) < size) {
         print_error("INVALID", "the line has a zero byte; is the input UTF-16 rather than UTF-8?");
+        shell_spoil_transaction(handle);
         return CLI_FAILED;
     }
     while (size > 0 && (line[size - 1] == '\n' || line[size - 1] == '\r'))
@@ -49,6 +50,7 @@ static int run_line(hotshelf *handle, char *line, size_t size)
     char **words;
     if (!g_shell_parse_argv(line, NULL, &words, NULL)) {
         print_error("INVALID", "the line ends inside quotes, or after a backslash");
+        shell_spoil_transaction(handle);
         return CLI_FAILED;
     }
     int status = run_words(handle, words);

@@ -117,7 +117,8 @@ static int acknowledge(struct following *following)
 /* Whether waiting may cure it. */
 static bool is_passing(int result)
 {
-    return result < 0 || result == HOTSHELF_TRYAGAIN || result == HOTSHELF_LOADING;
+    return result < 0 || result == HOTSHELF_TRYAGAIN || result == HOTSHELF_LOADING ||
+           result == HOTSHELF_MASTERDOWN;
 }
 
 static int pass_on(struct following *following)

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
+#include <systemd/sd-daemon.h>
 
 #define SIZE_FLAG_MAX (1024 * GIB)
 #define CLIENT_MEMORY_MIN (64 * MIB)
@@ -208,7 +209,7 @@ static int catch_signals(int first, int second)
 static int run(const struct server_options *options)
 {
     /* During recovery a reload waits, and a stop simply kills, which does no harm. */
-    int reload_fd = options->tenants ? catch_signals(SIGHUP, SIGHUP) : -1;
+    int reload_fd = catch_signals(SIGHUP, SIGHUP); /* without tenants, it is never read */
     struct failure failure;
     struct server *server;
     say_what_can_be_lost(options);
@@ -221,6 +222,7 @@ static int run(const struct server_options *options)
               options->dir);
     if (options->replication.has_relay)
         cli_error(CLI_OK, "followers connect to port %u", server->replication.satellite.port);
+    sd_notify(0, "READY=1");
     int error = server_run(server, stop_fd, &failure);
     server_close(server);
     return error ? cli_error(CLI_FAILED, "%s", failure.text) : CLI_OK;

@@ -1,6 +1,7 @@
 #include "net/cluster/gateway.h"
 
 #include "engine/status.h"
+#include "net/tcp.h"
 #include "net/time.h"
 #include "shm/buffer.h"
 
@@ -83,6 +84,8 @@ static void begin_attempt(struct exchange *exchange, int64_t now_ms)
         g_strconcat(gateway->urls[attempt->member], "/v3/", exchange->route, NULL);
     curl_easy_setopt(attempt->transfer, CURLOPT_URL, url);
     curl_easy_setopt(attempt->transfer, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(attempt->transfer, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(attempt->transfer, CURLOPT_TCP_KEEPIDLE, (long)TCP_IDLE_SECONDS);
     curl_easy_setopt(attempt->transfer, CURLOPT_PROXY, ""); /* whatever the environment says */
     curl_easy_setopt(attempt->transfer, CURLOPT_POSTFIELDS, exchange->body);
     curl_easy_setopt(attempt->transfer, CURLOPT_WRITEFUNCTION, take_text);

@@ -118,12 +118,11 @@ const char *watch_sentence(const struct watch *watch)
     return watch->state == WATCH_GONE ? watch->failure.text : sentences[watch->state];
 }
 
-/* A frozen node's last state is exact only if no other node can have gone on without it. */
+/* By the rule for any attached reader: only a lone node's last state stays exact. */
 static bool has_current_data(const struct watch *watch)
 {
-    bool is_alone = watch->vitals.leads && !watch->vitals.has_relay;
-    return watch->state == WATCH_UP ||
-           (watch->state == WATCH_FROZEN && watch->attachment.segment.base && is_alone);
+    return watch->attachment.segment.base && watch->state != WATCH_OTHER_RELEASE &&
+           attachment_check_staleness(&watch->attachment, 0, &(struct failure){0}) == 0;
 }
 
 const hotshelf_value *watch_read(struct watch *watch, const char *command, hotshelf_value *args,

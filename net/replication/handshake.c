@@ -3,11 +3,11 @@
 #include "engine/store/checkpoint.h"
 #include "engine/store/history.h"
 #include "net/client/link.h"
+#include "net/tcp.h"
 
 #include <errno.h>
 #include <glib.h>
 #include <netdb.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,7 +55,7 @@ static int greet(struct handshake *handshake, const struct addrinfo *address)
         socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || (connect(fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS))
         return -errno;
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    tcp_set_options(fd);
     int error = await(handshake, POLLOUT);
     if (!error && send(fd, &handshake->hello, sizeof handshake->hello, MSG_NOSIGNAL) < 0)
         error = -errno;

@@ -191,14 +191,17 @@ static void describe_session(struct buffer *out, const struct session *session)
                       : session->protocol == PROTOCOL_BINARY ? "binary"
                                                              : "resp";
     struct bytes tenant = session->credential ? session->credential->tenant.name : BYTES("");
-    buffer_printf(out,
-                  "id=%" PRIu64 " addr=%s:%s fd=%d name=%s age=%" PRId64
-                  " db=0 qbuf=%zu omem=%zu resp=%d way=%s lib-name=%s lib-ver=%s user=%.*s\n",
-                  session->id, host, port, session->fd, label_of(session, LABEL_NAME),
-                  (session->server->engine.steady_ms - session->opened_ms) / SECOND_MS,
-                  session->in.size - session->in_used, session->out.size - session->out_sent,
-                  session->format == &resp2_format ? 2 : 3, way, label_of(session, LABEL_LIBRARY),
-                  label_of(session, LABEL_LIBRARY_VERSION), (int)tenant.size, tenant.data);
+    buffer_printf(
+        out,
+        "id=%" PRIu64 " addr=%s:%s fd=%d name=%s age=%" PRId64
+        " db=0 qbuf=%zu omem=%zu resp=%d way=%s lib-name=%s lib-ver=%s rights=%x user=%.*s\n",
+        session->id, host, port, session->fd, label_of(session, LABEL_NAME),
+        (session->server->engine.steady_ms - session->opened_ms) / SECOND_MS,
+        session->in.size - session->in_used, session->out.size - session->out_sent,
+        session->format == &resp2_format ? 2 : 3, way, label_of(session, LABEL_LIBRARY),
+        label_of(session, LABEL_LIBRARY_VERSION),
+        session->credential ? session->credential->tenant.rights : 0, (int)tenant.size,
+        tenant.data);
 }
 
 /* A tenant that is no administrator sees only its own. */
@@ -213,6 +216,14 @@ static void reply_sessions(struct call *call)
             (session->credential && bytes_equal(session->credential->tenant.name, tenant->name)))
             describe_session(&text, session);
     }
+    reply_text(call->reply, buffer_from(&text, 0));
+    buffer_free(&text);
+}
+
+static void reply_own_session(struct call *call)
+{
+    struct buffer text = {0};
+    describe_session(&text, connection_session(call));
     reply_text(call->reply, buffer_from(&text, 0));
     buffer_free(&text);
 }
@@ -240,6 +251,8 @@ static hotshelf_status client(struct call *call)
         reply_integer(call->reply, (int64_t)session->id);
     else if (count == 1 && is_word(verb, "LIST"))
         reply_sessions(call);
+    else if (count == 1 && is_word(verb, "INFO"))
+        reply_own_session(call);
     else if (count == 1 && is_word(verb, "GETNAME") && session->labels[LABEL_NAME])
         reply_word(call->reply, session->labels[LABEL_NAME]);
     else if (count == 1 && is_word(verb, "GETNAME"))
@@ -270,7 +283,7 @@ static const struct command *const commands[] = {
     &(const struct command){"SELECT", 0x0006, CONNECTION_FLAGS, PARAMS(select_params),
                             select_database, .help = "Accepts database 0, the only one."},
     &(const struct command){"CLIENT", 0x0007, CONNECTION_FLAGS, PARAMS(some_words), client,
-                            .help = "SETNAME, GETNAME, SETINFO, ID or LIST."},
+                            .help = "SETNAME, GETNAME, SETINFO, ID, INFO or LIST."},
     &about_command,
     &about_config,
     &about_info,

@@ -76,7 +76,6 @@ int listen_bind(struct server *server, struct failure *failure)
 {
     server->vitals.has_port = server->address != NULL;
     server->vitals.has_tenants = server->options.tenants != NULL;
-    server->vitals.has_relay = server->options.replication.has_relay;
     server->port = server->address ? server->options.port : 0;
     return server->address ? listen_bind_port(server, &server->port, &server->tcp_fd, failure) : 0;
 }

@@ -39,8 +39,8 @@ struct follower_vitals {
 
 struct vitals {
     uint64_t format;
-    int64_t posted_ms, started_ms;            /* on the monotonic clock */
-    int64_t has_port, has_tenants, has_relay; /* which say what a console may show, and to whom */
+    int64_t posted_ms, started_ms; /* on the monotonic clock */
+    int64_t has_port, has_tenants; /* which say whom a console may admit */
 
     uint64_t commands[TABLE_GROUPS][TABLE_GROUP_ROWS]; /* by opcode; unknown ones under zero */
     uint64_t outcomes[STATUSES];

@@ -2,6 +2,7 @@
 
 #include "engine/status.h"
 #include "net/cli/cli.h"
+#include "net/tcp.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -103,6 +104,8 @@ static struct redis_node *add_node(struct redis_source *source, const struct add
                           source->is_cluster ? "the cluster's master" : "Redis",
                           address_text(address).text,
                           node->context ? node->context->errstr : "out of memory");
+    else
+        tcp_set_options(node->context->fd);
     if (source->password && source->user)
         freeReplyObject(
             redis_source_ask(source, node, "AUTH %s %s", source->user, source->password));

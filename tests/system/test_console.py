@@ -100,15 +100,26 @@ def test_health_follows_the_server_through_a_freeze_a_kill_and_a_restart(server,
     await_metrics(console, {"up": 1})
 
 
-def test_a_frozen_node_shows_its_data_only_if_no_other_can_have_taken_over(start, watch):
-    lone, leader = start(), start("--ack", "disk", kind=Node, name="a")
-    consoles = [watch(lone), watch(leader)]
-    for node in lone, leader:
-        node.binary()("BOARD.DEFINE", "b")
-        node.freeze()
-    eventually(lambda: all(console.get("/health")[0] == 503 for console in consoles))
-    boards = [json.loads(console.get("/page/overview")[1])["boards"] for console in consoles]
-    assert boards[0][0]["board"] == "b" and boards[1] is None
+def test_a_node_that_may_be_far_behind_says_so_and_shows_no_data(start, watch):
+    def boards(console):
+        return json.loads(console.get("/page/overview")[1])["boards"]
+
+    lone, leader = start(), start(kind=Node, name="a")
+    follower = start("--follow", leader.address, kind=Node, name="b").await_following(leader)
+    of_lone, of_leader, of_follower = consoles = [watch(node) for node in (lone, leader, follower)]
+    await_metrics(of_leader, {"writable": 1})
+    assert lone.binary()("BOARD.DEFINE", "b") == leader("BOARD.DEFINE", "b") == "OK"
+    eventually(lambda: all(map(boards, consoles)))
+    lone.freeze()
+    leader.freeze()
+    await_metrics(of_follower, {"up": 1, "stale": 1, 'state{state="stale"}': 1, "scrape_complete": 0})
+    status, text = of_follower.get("/health")
+    assert status == 503 and text.startswith("stale: ") and boards(of_follower) is None
+    eventually(lambda: boards(of_leader) is None)
+    assert boards(of_lone)[0]["board"] == "b"
+    leader.thaw()
+    await_metrics(of_follower, {"stale": 0, "scrape_complete": 1})
+    assert of_follower.get("/health")[0] == 200
 
 
 def test_both_sides_of_replication_show_their_lag_and_stalled_timers_show_theirs(start, watch):
