@@ -21,6 +21,10 @@ static int await_shown(const struct attachment *attachment, uint64_t *batch,
     if (!attachment->segment.base)
         return fail(failure, -EAGAIN,
                     "its server has no data that it may show yet, or is of another release");
+    struct failure cause;
+    if (attachment_check_staleness(attachment, 0, &cause))
+        return fail(failure, -ESTALE, "%s; to export it as it is, export from a backup",
+                    cause.text);
     *batch = atomic_load_explicit(&header->log.shown, memory_order_relaxed);
     for (int64_t end_ms = time_steady_ms() + WAIT_MS;
          *batch == 0 || atomic_load_explicit(&header->log.synced, memory_order_relaxed) < *batch;

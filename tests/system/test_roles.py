@@ -6,7 +6,7 @@ import pytest
 from binary_client import Refusal
 from clients import CallClient
 from nodes import PROXY_HOST, expect_same_data, pair, word_of
-from servers import BUILD, PROGRAM, eventually
+from servers import BUILD, PROGRAM, eventually, hotshelf
 
 STALE_AFTER_S = 5
 GATE = ("TODO.GATE", "ann", "grab")
@@ -118,6 +118,8 @@ def test_no_route_lets_a_blocked_driver_through_on_a_node_that_has_been_left_beh
     assert all(is_refused_as_stale(reader(*GATE)) for reader in strict) and cut_off["stale"] == "1"
     assert list(map(word_of, cut_off.resp().pipeline([["MULTI"], GATE, ["EXEC"]]))) == [None, "MASTERDOWN", "MASTERDOWN"]
     assert all(reader(*GATE) == [] for reader in lenient)
+    export = hotshelf("export", "todos", "--dir", cut_off.dir)
+    assert export.returncode != 0 and "out of date" in export.stderr
     dead.start()  # as the leader that it was
     assert is_refused_as_stale(dead(*GATE)) and is_refused_as_stale(strict[0](*GATE))
     for left in dead, cut_off:
