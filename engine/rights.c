@@ -1,8 +1,9 @@
 #include "engine/rights.h"
 
+#include "engine/coupon/commands.h"
 #include "engine/events/topics.h"
 
-enum { TODO = 2, BOARD, ZSET, COUPON, EVENTS };
+enum { TODOS = 2, BOARDS, ZSETS, COUPONS, EVENTS };
 
 /* clang-format off */
 #define DOMAIN_RIGHTS(word, domain)                                                                \
@@ -13,14 +14,15 @@ static const struct {
     const char *word;
     uint32_t right, implied;
 } rights[] = {
-    DOMAIN_RIGHTS("todo", TODO),     DOMAIN_RIGHTS("board", BOARD),
-    DOMAIN_RIGHTS("zset", ZSET),     DOMAIN_RIGHTS("coupon", COUPON),
-    DOMAIN_RIGHTS("events", EVENTS), {"checkout", RIGHT_CHECKOUT},
-    {"replicate", RIGHT_REPLICATE},  {"admin", RIGHT_ADMIN, UINT32_MAX},
+    DOMAIN_RIGHTS("todo", TODOS),       DOMAIN_RIGHTS("board", BOARDS),
+    DOMAIN_RIGHTS("zset", ZSETS),       DOMAIN_RIGHTS("coupon", COUPONS),
+    DOMAIN_RIGHTS("events", EVENTS),    {"checkout", RIGHT_CHECKOUT},
+    {"storefront", RIGHT_STOREFRONT},   {"replicate", RIGHT_REPLICATE},
+    {"admin", RIGHT_ADMIN, UINT32_MAX},
 };
 
-const char rights_usage[] = "checkout, replicate, admin, or one of todo, board, zset, coupon and "
-                            "events with :read or :write";
+const char rights_usage[] = "checkout, storefront, replicate, admin, or one of todo, board, zset, "
+                            "coupon and events with :read or :write";
 
 uint32_t rights_of_word(struct bytes word)
 {
@@ -28,6 +30,12 @@ uint32_t rights_of_word(struct bytes word)
         if (is_word(word, rights[i].word))
             return rights[i].right | rights[i].implied;
     return 0;
+}
+
+static bool is_storefront(const struct command *command)
+{
+    return command->opcode == coupon_page.opcode || command == &coupon_for ||
+           command == &coupon_wallet || command == &coupon_quote;
 }
 
 /* Any one of these will do. Zero if every tenant may run it. */
@@ -40,7 +48,7 @@ static uint32_t needed_by(const struct command *command)
     if (domain == 0)
         return 0;
     if (command->flags & COMMAND_READ)
-        return RIGHT_READ(domain) | checkout;
+        return RIGHT_READ(domain) | checkout | (is_storefront(command) ? RIGHT_STOREFRONT : 0);
     return checkout ? checkout : RIGHT_WRITE(domain);
 }
 
@@ -58,9 +66,9 @@ static hotshelf_status require(const struct request *request, uint32_t needed,
 
 hotshelf_status rights_check(const struct request *request, struct refusal *refusal)
 {
-    static const uint32_t to_read_topic[TOPICS] = {[TOPIC_TODO] = RIGHT_READ(TODO),
-                                                   [TOPIC_COUPON] = RIGHT_READ(COUPON),
-                                                   [TOPIC_BOARD] = RIGHT_READ(BOARD)};
+    static const uint32_t to_read_topic[TOPICS] = {[TOPIC_TODO] = RIGHT_READ(TODOS),
+                                                   [TOPIC_COUPON] = RIGHT_READ(COUPONS),
+                                                   [TOPIC_BOARD] = RIGHT_READ(BOARDS)};
     hotshelf_status status = require(request, needed_by(request->command), refusal);
     if (!status && request->command->flags & COMMAND_TOPIC)
         status = require(request, to_read_topic[request->args[0].number], refusal);

@@ -7,13 +7,26 @@
 #define RIGHT_ADMIN 1U
 #define RIGHT_CHECKOUT 2U
 #define RIGHT_REPLICATE 4U
+#define RIGHT_STOREFRONT (1U << 31)
 #define RIGHT_READ(domain) (1U << 2 * (domain))
 #define RIGHT_WRITE(domain) (2U << 2 * (domain))
+
+#define TENANT_NAME_MAX 64
 
 struct tenant {
     struct bytes name;
     uint32_t rights;
 };
+
+/*
+ * The tenant to whose own things a request is confined. None if there are no tenants, or if it has
+ * any of the rights `wider`, as an administrator has all.
+ */
+static inline struct bytes rights_confined_to(const struct request *request, uint32_t wider)
+{
+    const struct tenant *tenant = request->tenant;
+    return tenant && !(tenant->rights & wider) ? tenant->name : (struct bytes){0};
+}
 
 /* The rights that a word such as "todo:write" gives, with those that it implies; or zero. */
 uint32_t rights_of_word(struct bytes word);

@@ -103,6 +103,14 @@ static void enter_block(struct tape_cursor *cursor)
         take_record(&cursor->rest);
 }
 
+void tape_pass_to(struct tape_cursor *cursor, uint64_t number)
+{
+    if (number >= cursor->last_in_block)
+        cursor->number = cursor->last_in_block = number;
+    for (; cursor->number < number; cursor->number++)
+        take_record(&cursor->rest);
+}
+
 struct bytes tape_next(struct tape_cursor *cursor)
 {
     if (cursor->number >= cursor->tape->newest)

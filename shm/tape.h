@@ -45,6 +45,9 @@ struct tape_cursor {
 void tape_open(struct tape_cursor *cursor, struct view *view, const struct tape *tape,
                uint64_t number);
 
+/* Moves on to stand after record `number`. */
+void tape_pass_to(struct tape_cursor *cursor, uint64_t number);
+
 /* The next record, valid until the next call. Its `data` is null at the end, or once lapped. */
 struct bytes tape_next(struct tape_cursor *cursor);
 

@@ -98,7 +98,7 @@ struct scope_check {
     struct check *check;
     const struct coupon *coupon;
     const struct coupon_scope *counted; /* another, whose stores have been */
-    uint32_t pairs;
+    uint32_t rules;
 };
 
 static void check_filing(struct audit *audit, shm_ref ref, void *context)
@@ -123,15 +123,38 @@ static void claim_name(struct audit *audit, shm_ref ref, void *context)
     text_claim(audit, ref, 0);
 }
 
+/* What a site's rules add up to. */
+struct rule_census {
+    uint32_t included, excluded, of_every_product;
+};
+
+static void check_rule(struct audit *audit, shm_ref ref, void *context)
+{
+    struct rule_census *census = context;
+    const struct scope_rule *rule = text_claim(audit, ref, sizeof *rule);
+    if (!rule)
+        return;
+    if (text_at(rule, sizeof *rule).size == 0) {
+        census->of_every_product = rule->verdict;
+        return;
+    }
+    census->included += rule->verdict == VERDICT_INCLUDED;
+    census->excluded += rule->verdict == VERDICT_EXCLUDED;
+}
+
 static void check_site(struct audit *audit, shm_ref ref, void *context)
 {
     const struct site *site = text_claim(audit, ref, sizeof *site);
     if (!site)
         return;
-    index_check(audit, &site->flipped, claim_name, NULL);
-    audit_that(audit, site->flipped.count > 0 && site->excluded <= site->flipped.count,
-               "a store miscounts its single pairs");
-    ((struct scope_check *)context)->pairs += site->flipped.count;
+    struct rule_census census = {0};
+    index_check(audit, &site->rules, check_rule, &census);
+    audit_that(audit,
+               site->rules.count > 0 && site->included == census.included &&
+                   site->withdrawn <= census.excluded && site->verdict == census.of_every_product &&
+                   site->rules.count == census.included + census.excluded + (site->verdict != 0),
+               "a store miscounts its rules");
+    ((struct scope_check *)context)->rules += site->rules.count;
 }
 
 static void check_scope(struct audit *audit, shm_ref ref, struct scope_check *check)
@@ -139,11 +162,11 @@ static void check_scope(struct audit *audit, shm_ref ref, struct scope_check *ch
     const struct coupon_scope *scope = ref ? audit_claim(audit, ref, sizeof *scope) : NULL;
     if (!scope)
         return;
-    check->pairs = 0;
+    check->rules = 0;
     index_check(audit, &scope->stores, check_filing, check);
     index_check(audit, &scope->products, claim_name, NULL);
     index_check(audit, &scope->sites, check_site, check);
-    audit_that(audit, check->pairs == scope->pairs, "a scope miscounts its single pairs");
+    audit_that(audit, check->rules == scope->rules, "a scope miscounts its rules");
     check->counted = scope;
 }
 

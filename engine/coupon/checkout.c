@@ -179,6 +179,9 @@ static hotshelf_status run_all(struct call *call, checkout_rule *rule)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to hold the list in");
     find_all(call, all);
     hotshelf_status status = HOTSHELF_OK;
+    for (size_t i = 1; i < request->item_count && !status; i++)
+        if (all[i].id == all[i - 1].id)
+            status = REFUSE(call, HOTSHELF_INVALID, "grant %" PRId64 " is given twice", all[i].id);
     for (size_t i = 0; i < request->item_count && !status; i++)
         if (!is_in_wallet(call, &all[i]))
             status = REFUSE(call, HOTSHELF_NOT_FOUND, "user %s has no grant %" PRId64,

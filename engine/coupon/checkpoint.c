@@ -112,7 +112,7 @@ static void save_store(struct saver *saver, shm_ref ref, shm_ref coupon)
                (struct bytes){0});
 }
 
-/* A guest is filed again by its first pair. */
+/* A guest is filed again by the first rule that includes anything. */
 static void save_store_unless_guest(struct saver *saver, shm_ref ref, shm_ref coupon)
 {
     shm_ref scope = ((const struct coupon *)saver_peek(saver, coupon))->scope;
@@ -123,47 +123,55 @@ static void save_store_unless_guest(struct saver *saver, shm_ref ref, shm_ref co
 
 struct site_begun {
     struct bytes coupon, store;
-    int64_t pairs;
+    int64_t rules;
 };
 
 static const struct fact_type site_begun;
 
-/* The products follow whose pairs with this store are flipped. */
+/* The store's rules follow. */
 static bool load_site(struct loader *loader, const void *data)
 {
     const struct site_begun *record = data;
     struct state *state = loader->state;
     loader->subject = coupon_find(&state->heap.latest, state->root, record->coupon);
     text_store(&loader->name, 0, record->store);
-    return loader->subject && loader_begin_run(loader, &site_begun, record->pairs);
+    return loader->subject && loader_begin_run(loader, &site_begun, record->rules);
 }
 
 static const struct fact_field site_fields[] = {
     FACT_NAME(struct site_begun, coupon),
     FACT_NAME(struct site_begun, store),
-    FACT_NUMBER(struct site_begun, pairs, 1, SCOPE_PAIRS_MAX),
+    FACT_NUMBER(struct site_begun, rules, 1, SCOPE_RULES_MAX),
 };
 
 static const struct fact_type site_begun = {0xd2, FIELDS(site_fields), .load = load_site};
 
-static bool load_pair(struct loader *loader, const void *data)
+/* One without a verdict overturns the lists. */
+static bool load_rule(struct loader *loader, const void *data)
 {
     struct state *state = loader->state;
-    return loader_take(loader, &site_begun) &&
-           scope_flipped.apply(
-               state, &(struct scope_change){coupon_name(heap_peek(&state->heap, loader->subject)),
-                                             text_at(&loader->name, 0),
-                                             ((const struct scope_change *)data)->product});
+    if (!loader_take(loader, &site_begun))
+        return false;
+    struct scope_ruled fact = *(const struct scope_ruled *)data;
+    fact.pair.coupon = coupon_name(heap_peek(&state->heap, loader->subject));
+    fact.pair.store = text_at(&loader->name, 0);
+    return fact.verdict == UNSET ? scope_flipped.apply(state, &fact.pair)
+                                 : scope_ruled.apply(state, &fact);
 }
 
-static const struct fact_field pair_fields[] = {FACT_NAME(struct scope_change, product)};
+static const struct fact_field rule_fields[] = {
+    FACT_NAME(struct scope_ruled, pair.product),
+    FACT_OPTIONAL(struct scope_ruled, verdict, VERDICT_INCLUDED, VERDICT_EXCLUDED),
+};
 
-static const struct fact_type pair_kept = {0xd3, FIELDS(pair_fields), .load = load_pair};
+static const struct fact_type rule_kept = {0xd3, FIELDS(rule_fields), .load = load_rule};
 
-static void save_pair(struct saver *saver, shm_ref ref, shm_ref coupon)
+static void save_rule(struct saver *saver, shm_ref ref, shm_ref coupon)
 {
     (void)coupon;
-    saver_put(saver, &pair_kept, &(struct scope_change){.product = saver_text(saver, ref)});
+    const struct scope_rule *rule = saver_peek(saver, ref);
+    saver_put(saver, &rule_kept,
+              &(struct scope_ruled){{.product = text_at(rule, sizeof *rule)}, rule->verdict});
 }
 
 static void save_site(struct saver *saver, shm_ref ref, shm_ref coupon)
@@ -171,8 +179,8 @@ static void save_site(struct saver *saver, shm_ref ref, shm_ref coupon)
     const struct site *site = saver_peek(saver, ref);
     saver_put(saver, &site_begun,
               &(struct site_begun){coupon_name(saver_peek(saver, coupon)),
-                                   text_at(site, sizeof *site), site->flipped.count});
-    saver_index(saver, &site->flipped, save_pair, coupon);
+                                   text_at(site, sizeof *site), site->rules.count});
+    saver_index(saver, &site->rules, save_rule, coupon);
 }
 
 static void save_swap(struct saver *saver, shm_ref ref, shm_ref coupon)
@@ -183,7 +191,7 @@ static void save_swap(struct saver *saver, shm_ref ref, shm_ref coupon)
                 coupon);
 }
 
-/* A spare's single pairs are left out: it has some only once it is on its way out. */
+/* A spare's rules are left out: it has some only once it is on its way out. */
 static void save_scope(struct saver *saver, shm_ref ref, shm_ref coupon_at)
 {
     const struct coupon *coupon = saver_peek(saver, coupon_at);
@@ -370,7 +378,7 @@ static void save(struct saver *saver, shm_ref ref, shm_ref subject)
 
 static const struct fact_type *const records[] = {
     &coupons_begun, &coupon_kept,   &scope_begun, &scope_listed, &scope_swapped, &site_begun,
-    &pair_kept,     &wallets_begun, &grant_kept,  &order_kept,   &tally_kept,
+    &rule_kept,     &wallets_begun, &grant_kept,  &order_kept,   &tally_kept,
 };
 
 const struct saved_form coupon_saved_form = {save, records, COUNT_OF(records)};

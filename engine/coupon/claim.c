@@ -58,15 +58,21 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
     bool must_read = request_id.data || may_be_limited(call, claim->coupon, cursor.entries);
     claim->repeat = NULL;
     for (const struct grant *grant; must_read && (grant = shelf_next(&cursor));) {
+        if (grant->entry.coupon != card->coupon)
+            continue;
         if (request_id.data && is_repeat(call, grant, request_id)) {
             claim->repeat = grant;
-            return grant->entry.coupon == card->coupon ? HOTSHELF_OK : HOTSHELF_CONFLICT;
+            return HOTSHELF_OK;
         }
-        if (grant->entry.coupon == card->coupon)
-            limits_count(card, &grant->entry, &claims);
+        limits_count(card, &grant->entry, &claims);
     }
     hotshelf_status limit = limits_of_time(card, call->now_ms);
-    return limit ? limit : limits_of_count(card, claims, cursor.entries, call->now_ms);
+    if (limit || (limit = limits_of_count(card, claims, call->now_ms)) ||
+        cursor.entries < WALLET_ENTRIES_MAX)
+        return limit;
+    struct wallet_share share = {card->coupon};
+    limits_count_shares(call->view, claim->fact.found_wallet, &share, 1);
+    return limits_of_wallet(&share);
 }
 
 static hotshelf_status find_day(struct call *call, struct claim *claim)
@@ -131,9 +137,6 @@ static hotshelf_status claim_one(struct call *call)
         return status;
     struct bytes user = claim.fact.user = args[CLAIM_USER].text;
     hotshelf_status limit = decide(call, &claim);
-    if (limit == HOTSHELF_CONFLICT)
-        return REFUSE(call, limit, "user %s has used ID %s for another coupon", QUOTE(user),
-                      QUOTE(claim.fact.request_id));
     if (limit)
         return limits_refuse(call, limit, claim.coupon, user);
     if (!claim.repeat && (status = issue(call, &claim)))

@@ -3,19 +3,19 @@
 #include "engine/coupon/publish.h"
 #include "engine/coupon/scope.h"
 #include "engine/coupon/sweep.h"
-#include "engine/rights.h"
 
 #include <inttypes.h>
 
 const char *const coupon_type_words[] = {"store", "shipping", "redpacket", "product", NULL};
 const char *const coupon_on_refund_words[] = {"restore", "keep", NULL};
 
-hotshelf_status coupon_require(struct call *call, shm_ref *ref)
+hotshelf_status coupon_require(struct call *call, struct bytes tenant, shm_ref *ref)
 {
     struct bytes name = call->request->args[COUPON].text;
     *ref = coupon_find(call->view, call->root, name);
-    return *ref ? HOTSHELF_OK
-                : REFUSE(call, HOTSHELF_NOT_FOUND, "there is no coupon %s", QUOTE(name));
+    return *ref && coupon_is_visible(call->view, *ref, tenant)
+               ? HOTSHELF_OK
+               : REFUSE(call, HOTSHELF_NOT_FOUND, "there is no coupon %s", QUOTE(name));
 }
 
 hotshelf_status coupon_check_owner(struct call *call, const struct coupon *coupon)
@@ -29,15 +29,15 @@ hotshelf_status coupon_check_owner(struct call *call, const struct coupon *coupo
                       "coupon %s belongs to no tenant; an administrator can use COUPON.OWNER",
                       QUOTE(coupon_name(coupon)));
     if (!bytes_equal(owner, tenant->name))
-        return REFUSE(call, HOTSHELF_NOPERM, "coupon %s belongs to tenant %s, not to %s",
-                      QUOTE(coupon_name(coupon)), QUOTE(owner), QUOTE(tenant->name));
+        return REFUSE(call, HOTSHELF_NOPERM, "coupon %s belongs to another tenant, not to %s",
+                      QUOTE(coupon_name(coupon)), QUOTE(tenant->name));
     return HOTSHELF_OK;
 }
 
 hotshelf_status coupon_require_own(struct call *call, const struct coupon **coupon)
 {
     shm_ref ref;
-    hotshelf_status status = coupon_require(call, &ref);
+    hotshelf_status status = coupon_require(call, (struct bytes){0}, &ref);
     *coupon = heap_peek(&call->writer->state.heap, ref);
     return status ? status : coupon_check_owner(call, *coupon);
 }
@@ -61,7 +61,7 @@ static const struct command *const commands[] = {
 static const struct fact_type *const facts[] = {
     &coupon_defined, &coupon_claimed, &coupon_sold_out, &coupon_adjusted,  &coupon_dropped,
     &grant_changed,  &wallet_pruned,  &wallet_swept,    &wallets_reviewed, &scope_begun,
-    &scope_listed,   &scope_swapped,  &scope_shed,      &scope_flipped,
+    &scope_listed,   &scope_swapped,  &scope_shed,      &scope_flipped,    &scope_ruled,
 };
 
 static const struct chore *const chores[] = {&sweep_chore, &sweep_review_chore, &publish_chore,

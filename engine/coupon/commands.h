@@ -3,6 +3,7 @@
 
 #include "engine/coupon/coupon.h"
 #include "engine/probe.h"
+#include "engine/rights.h"
 #include "engine/writer.h"
 
 enum { COUPON }; /* the first parameter of those that name one */
@@ -13,8 +14,8 @@ enum { COUPON }; /* the first parameter of those that name one */
 extern const char *const coupon_type_words[];
 extern const char *const coupon_on_refund_words[];
 
-/* Finds the request's coupon, or refuses. */
-hotshelf_status coupon_require(struct call *call, shm_ref *ref);
+/* Finds the request's coupon, or refuses. With a `tenant`, only one of its own is found. */
+hotshelf_status coupon_require(struct call *call, struct bytes tenant, shm_ref *ref);
 
 /* Refuses unless the request's tenant, if it has one, may change the coupon. */
 hotshelf_status coupon_check_owner(struct call *call, const struct coupon *coupon);

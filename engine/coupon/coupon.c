@@ -29,6 +29,27 @@ shm_ref coupon_find(struct view *view, const struct root *root, struct bytes nam
     return dropped && !*dropped ? ref : 0;
 }
 
+struct bytes coupon_owner_by_name(struct state *state, struct bytes name)
+{
+    shm_ref ref = coupon_find(&state->heap.latest, state->root, name);
+    const struct coupon *coupon = heap_peek(&state->heap, ref);
+    return text_peek(&state->heap, ref ? coupon->owner : 0);
+}
+
+struct bytes coupon_fetch_owner(struct view *view, shm_ref ref, struct name_copy *copy)
+{
+    shm_ref room;
+    const shm_ref *owner =
+        view_fetch_at(view, ref, offsetof(struct coupon, owner), sizeof room, &room);
+    return *owner ? text_fetch_name(view, *owner, 0, copy) : (struct bytes){0};
+}
+
+bool coupon_is_of(struct view *view, shm_ref ref, struct bytes tenant)
+{
+    struct name_copy copy;
+    return text_same(coupon_fetch_owner(view, ref, &copy), tenant);
+}
+
 shm_ref coupon_find_serial(struct state *state, uint32_t serial)
 {
     const struct tree *all = &coupon_lists_of(state)->by_serial;
@@ -111,8 +132,7 @@ const struct fact_type coupon_defined = {0x50, FIELDS(defined_fields), apply_def
 
 static bool apply_sold_out(struct state *state, const void *fact)
 {
-    (void)fact;
-    topics_announce(state, TOPIC_COUPON);
+    topics_announce_owned(state, ((const struct coupon_record *)fact)->definition.owner);
     return true;
 }
 

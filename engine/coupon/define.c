@@ -1,6 +1,5 @@
 /* COUPON.DEFINE. */
 #include "engine/coupon/commands.h"
-#include "engine/rights.h"
 
 #include <inttypes.h>
 
@@ -123,6 +122,8 @@ static hotshelf_status fit_to_existing(struct call *call, const struct coupon *c
     if (status)
         return status;
     fact->owner = text_peek(&call->writer->state.heap, coupon->owner);
+    if (!request_has(call->request, KEEP))
+        fact->terms.keep_ms = coupon->terms.keep_ms;
     if (coupon->issued > 0 && fact->terms.keep_ms > coupon->terms.keep_ms)
         fact->departed_ms = coupon_departed_ms(coupon, call->now_ms);
     if (coupon->stock_is_set)

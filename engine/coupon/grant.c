@@ -60,7 +60,7 @@ static bool apply_claimed(struct state *state, const void *data)
     count_claim(heap, coupon, fact);
     card_refresh(heap, ref);
     if (fact->given != UNSET)
-        topics_announce(state, TOPIC_COUPON);
+        topics_announce_owned(state, text_peek(heap, coupon->owner));
 
     struct grant *grant = shelf_append_at(heap, &root->wallets, fact->user, &wallet,
                                           sizeof *grant + fact->request_id.size, NULL);
@@ -159,8 +159,9 @@ static bool apply_changed(struct state *state, const void *data)
     struct grant *grant = shelf_edit(heap, fact->place ? *fact->place : cursor.place);
     if (!store_change(heap, grant, fact))
         return false;
+    const struct coupon *coupon = heap_peek(heap, grant->entry.coupon);
     if (fact->cause != GRANT_RENEWED)
-        topics_announce(state, TOPIC_COUPON);
+        topics_announce_owned(state, text_peek(heap, coupon->owner));
     shelf_ring_by(heap, &state_edit_root(state)->wallets, record->user,
                   wallet_entry_due_ms(heap, &grant->entry));
     return true;

@@ -7,7 +7,7 @@
 #include "engine/coupon/coupon.h"
 #include "engine/packed.h"
 
-#define WALLET_ENTRIES_MAX 100000
+#define WALLET_ENTRIES_MAX 100000 /* of one owner's coupons */
 #define GRANT_REFUNDS_MAX 1000
 #define WALLET_TALLY 4 /* in place of a grant's state */
 

@@ -78,7 +78,13 @@ static void reply_sold_out(struct reply *reply, const void *fact, int64_t time_m
     reply_coupon(reply, fact);
 }
 
-const struct event_form coupon_sold_out_event = {sold_out_type, reply_sold_out};
+static struct bytes sold_out_owner(struct state *state, const void *fact)
+{
+    (void)state;
+    return ((const struct coupon_record *)fact)->definition.owner;
+}
+
+const struct event_form coupon_sold_out_event = {sold_out_type, reply_sold_out, sold_out_owner};
 
 static void reply_stored(struct call *call, shm_ref ref)
 {
@@ -92,7 +98,8 @@ static const struct param info_params[] = {COUPON_PARAM};
 static hotshelf_status info(struct call *call)
 {
     shm_ref ref;
-    hotshelf_status status = coupon_require(call, &ref);
+    hotshelf_status status =
+        coupon_require(call, rights_confined_to(call->request, RIGHT_ADMIN), &ref);
     if (!status)
         reply_stored(call, ref);
     return status;
@@ -108,9 +115,20 @@ static hotshelf_status list(struct call *call)
     const struct coupon_lists *lists =
         view_fetch(call->view, call->root->coupon_lists, sizeof copy, &copy);
     struct tree_key from = coupon_key(call->request->args[LISTING_FROM].text);
-    struct listing listing = listing_open(call, &lists->by_name, from);
-    for (shm_ref ref; (ref = listing_next(&listing, call->view));)
+    struct bytes tenant = rights_confined_to(call->request, RIGHT_ADMIN);
+    const struct tree *all = &lists->by_name;
+    uint32_t first = from.name.data ? tree_rank(call->view, all, &from, 0) : 0;
+    struct listing listing = {all, first, all->count};
+    int64_t limit = call->request->args[LISTING_LIMIT].number;
+    size_t start = call->reply->out->size;
+    int64_t count = 0;
+    for (shm_ref ref; count < limit && (ref = listing_next(&listing, call->view));) {
+        if (!coupon_is_visible(call->view, ref, tenant))
+            continue;
         reply_stored(call, ref);
+        count++;
+    }
+    reply_list_at(call->reply, start, (size_t)count);
     return HOTSHELF_OK;
 }
 

@@ -2,6 +2,42 @@
 
 #include <inttypes.h>
 
+#define MEMO_BITS 8
+
+/* The place of the first share that has a coupon's owner, or `count`. */
+static uint32_t find_share(struct view *view, const struct wallet_share *shares, uint32_t count,
+                           shm_ref coupon)
+{
+    struct name_copy copy;
+    struct bytes owner = coupon_fetch_owner(view, coupon, &copy);
+    uint32_t place = 0;
+    while (place < count && !coupon_is_of(view, shares[place].coupon, owner))
+        place++;
+    return place;
+}
+
+void limits_count_shares(struct view *view, shm_ref wallet, struct wallet_share *shares,
+                         uint32_t count)
+{
+    struct {
+        shm_ref coupon;
+        uint32_t place;
+    } memo[1 << MEMO_BITS] = {0};
+    struct shelf_cursor cursor;
+    shelf_open_at(&cursor, view, wallet);
+    for (const struct wallet_entry *entry; (entry = shelf_next(&cursor));) {
+        uint32_t slot = entry->coupon * UINT32_C(0x9e3779b1) >> (32 - MEMO_BITS);
+        if (memo[slot].coupon != entry->coupon) {
+            memo[slot].coupon = entry->coupon;
+            memo[slot].place = find_share(view, shares, count, entry->coupon);
+        }
+        if (memo[slot].place < count)
+            shares[memo[slot].place].entries++;
+    }
+    for (uint32_t i = 1; i < count; i++)
+        shares[i].entries = shares[find_share(view, shares, i, shares[i].coupon)].entries;
+}
+
 hotshelf_status limits_refuse(struct call *call, hotshelf_status limit, const struct coupon *coupon,
                               struct bytes user)
 {
@@ -27,7 +63,7 @@ hotshelf_status limits_refuse(struct call *call, hotshelf_status limit, const st
         return REFUSE(call, limit, "today's %" PRId64 " of coupon %s are issued", terms->day_stock,
                       name.text);
     default:
-        return REFUSE(call, limit, "the wallet of %s is full, at %d grants and coupons",
-                      QUOTE(user), WALLET_ENTRIES_MAX);
+        return REFUSE(call, limit, "the wallet of %s is full, at %d grants and coupons%s",
+                      QUOTE(user), WALLET_ENTRIES_MAX, coupon->owner ? " of this tenant's" : "");
     }
 }

@@ -34,9 +34,9 @@ static inline hotshelf_status limits_of_time(const struct card *card, int64_t no
     return now_ms >= packed_value(card->end) ? HOTSHELF_ENDED : HOTSHELF_OK;
 }
 
-/* The first count that stops a user, whose wallet has so many entries, or HOTSHELF_OK. */
+/* The first count that stops a user, or HOTSHELF_OK. */
 static inline hotshelf_status limits_of_count(const struct card *card, struct claims claims,
-                                              uint32_t entries, int64_t now_ms)
+                                              int64_t now_ms)
 {
     bool same_day = now_ms < packed_value(card->day_end);
     if (claims.all >= packed_value(card->per_user))
@@ -45,9 +45,23 @@ static inline hotshelf_status limits_of_count(const struct card *card, struct cl
         return HOTSHELF_USER_DAY_LIMIT;
     if (card->left == 0)
         return HOTSHELF_SOLD_OUT;
-    if (same_day && card->day_sold_out)
-        return HOTSHELF_DAY_SOLD_OUT;
-    return entries >= WALLET_ENTRIES_MAX ? HOTSHELF_TOO_LARGE : HOTSHELF_OK;
+    return same_day && card->day_sold_out ? HOTSHELF_DAY_SOLD_OUT : HOTSHELF_OK;
+}
+
+/* How many entries of a wallet have the same owner as one coupon, or like it have none. */
+struct wallet_share {
+    shm_ref coupon;
+    uint32_t entries;
+};
+
+/* Fills in `entries`, in one pass. Only a wallet of WALLET_ENTRIES_MAX or more can need it. */
+void limits_count_shares(struct view *view, shm_ref wallet, struct wallet_share *shares,
+                         uint32_t count);
+
+/* The last limit of all. */
+static inline hotshelf_status limits_of_wallet(const struct wallet_share *share)
+{
+    return share->entries >= WALLET_ENTRIES_MAX ? HOTSHELF_TOO_LARGE : HOTSHELF_OK;
 }
 
 /* Refuses with one of those, in words. */

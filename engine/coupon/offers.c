@@ -1,5 +1,7 @@
 #include "engine/coupon/offers.h"
 
+#include "engine/rights.h"
+
 #include <stdlib.h>
 
 #define USUAL_DATA 15
@@ -54,7 +56,7 @@ static bool applies(struct view *view, const struct card *card, struct bytes sto
     if (card->filed_exactly)
         return true;
     struct reach reach = offers_reach(view, card, store);
-    return reach_covers_any(&reach);
+    return reach_covers_any(view, &reach);
 }
 
 /* A radix sort, which is stable, and passes over the bytes in which all agree. */
@@ -99,11 +101,12 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
     char(*copies)[CARD_USUAL_SIZE] = (void *)(spare + most);
 
     uint32_t filed = merge(view, trees, (struct tree_entry *)spare, each);
+    struct bytes tenant = rights_confined_to(call->request, RIGHT_STOREFRONT);
     uint32_t count = 0;
     for (uint32_t i = 0; i < filed; i++) {
         const struct card *card = view_fetch(view, each[i].ref, CARD_USUAL_SIZE, copies[count]);
         if (limits_of_time(card, call->now_ms) || (type != UNSET && type != card->type) ||
-            !applies(view, card, store))
+            !coupon_is_visible(view, card->coupon, tenant) || !applies(view, card, store))
             continue;
         each[count++] =
             (struct offer){card, each[i].ref, (uint32_t)((int64_t)INT32_MAX - card->priority)};

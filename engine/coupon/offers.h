@@ -17,7 +17,8 @@ struct offers {
     void *memory;
 };
 
-/* `type` may be UNSET. Refuses only for want of memory. */
+/* Of those that the request's tenant may see. `type` may be UNSET. Refuses only for want of memory.
+ */
 hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type, size_t extra_size,
                             struct offers *offers);
 

@@ -44,6 +44,23 @@ static void count_holdings(struct call *call, const struct offers *offers,
     }
 }
 
+/* Gives each offer's share of a wallet, or null if that is too short to be full for any. */
+static const struct wallet_share *count_shares(struct call *call, const struct offers *offers,
+                                               uint32_t entries)
+{
+    if (entries < WALLET_ENTRIES_MAX)
+        return NULL;
+    /* They take the room of the hash table, which has served. */
+    _Static_assert(sizeof(struct wallet_share) <= SLOTS_PER_OFFER * sizeof(uint32_t), "they fit");
+    struct wallet_share *shares = (void *)((struct holding *)offers->extra + offers->count);
+    for (uint32_t i = 0; i < offers->count; i++)
+        shares[i] = (struct wallet_share){offers->each[i].card->coupon};
+    struct bytes user = call->request->args[PAGE_USER].text;
+    limits_count_shares(call->view, index_find(call->view, &call->root->wallets.index, user),
+                        shares, offers->count);
+    return shares;
+}
+
 /* A row of the page. */
 struct row {
     const struct card *card;
@@ -68,6 +85,7 @@ static inline hotshelf_status reply_page(struct call *call, row_writer *write, s
     if (offers.count > 0 && wallet.entries > 0)
         count_holdings(call, &offers, &wallet);
     const struct holding *holdings = offers.extra;
+    const struct wallet_share *shares = count_shares(call, &offers, wallet.entries);
     reply_list(call->reply, offers.count * values_each);
     for (uint32_t i = 0; i < offers.count; i++) {
         const struct card *card = offers.each[i].card;
@@ -75,8 +93,10 @@ static inline hotshelf_status reply_page(struct call *call, row_writer *write, s
         struct text_copy data;
         struct row row = {card, offers_name(call->view, &offers.each[i], &name),
                           text_fetch(call->view, card->data, &data),
-                          limits_of_count(card, holdings[i].claims, wallet.entries, call->now_ms),
+                          limits_of_count(card, holdings[i].claims, call->now_ms),
                           holdings[i].ready};
+        if (shares && !row.status)
+            row.status = limits_of_wallet(&shares[i]);
         write(call->reply, &row);
     }
     offers_free(&offers);

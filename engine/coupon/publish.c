@@ -10,6 +10,11 @@
 #define AT_ONCE 256 /* names to file, or stores to unfile; more go to the background */
 #define PRODUCT_WORK (TIMERS_FACT_WORK / 4)
 
+static bool is_star(struct bytes name)
+{
+    return bytes_equal(name, BYTES("*"));
+}
+
 /* A scope to publish. Its text follows the names. */
 struct task {
     struct bytes coupon;
@@ -153,7 +158,11 @@ static hotshelf_status read_list(struct call *call, const char *noun, size_t *at
     for (*at = list->first; *at < list->first + list->count && !status; ++*at) {
         status = request_bind_item(request, &name_param, *at, &arg, call->refusal);
         list->text_size += arg.text.size;
+        list->all |= !status && is_star(arg.text);
     }
+    if (!status && list->all && list->count > 1)
+        return REFUSE(call, HOTSHELF_INVALID, "* is every %s, and cannot go with named ones", noun);
+    list->count = list->all ? 0 : list->count;
     return status;
 }
 
@@ -256,26 +265,41 @@ const struct command coupon_scope = {
 
 enum { PAIR_STORE = 1, PAIR_PRODUCT };
 
-static hotshelf_status set_pair(struct call *call, bool covered)
+static enum verdict verdict_of(struct call *call, const struct coupon *coupon,
+                               const struct scope_change *pair)
+{
+    struct reach reach = reach_in(call->view, coupon->scope, pair->store);
+    return site_verdict(call->view, &reach.site, pair->product);
+}
+
+/* A rule is stored even where it changes nothing yet, as a wider one may come later. */
+static hotshelf_status set_rule(struct call *call, enum verdict verdict)
 {
     const union arg *args = call->request->args;
-    struct scope_change fact = {args[COUPON].text, args[PAIR_STORE].text, args[PAIR_PRODUCT].text};
+    struct scope_change named = {args[COUPON].text, args[PAIR_STORE].text, args[PAIR_PRODUCT].text};
+    struct scope_ruled fact = {{named.coupon, is_star(named.store) ? EVERY_STORE : named.store,
+                                is_star(named.product) ? EVERY_PRODUCT : named.product},
+                               verdict};
     const struct coupon *coupon;
     hotshelf_status status = coupon_require_own(call, &coupon);
     if (status)
         return status;
     if (running_job(call->writer, coupon->serial))
         return job_await(call);
-    struct reach reach = reach_in(call->view, coupon->scope, fact.store);
-    if (reach_covers(call->view, &reach, fact.product) == covered)
+    enum verdict before = verdict_of(call, coupon, &fact.pair);
+    if (before == verdict)
         return reply_ok(call->reply);
     const struct coupon_scope *scope = coupon->scope ? view_peek(call->view, coupon->scope) : NULL;
-    if (scope && scope->pairs >= SCOPE_PAIRS_MAX &&
-        !index_find(call->view, &reach.site.flipped, fact.product))
-        return REFUSE(call, HOTSHELF_TOO_LARGE, "the scope has %d single pairs, which is the limit",
-                      SCOPE_PAIRS_MAX);
-    status = writer_emit(call, HEAP_GROW, &scope_flipped, &fact);
-    return status ? status : reply_ok(call->reply);
+    if (scope && scope->rules >= SCOPE_RULES_MAX && !before)
+        return REFUSE(call, HOTSHELF_TOO_LARGE, "the scope has %d rules, which is the limit",
+                      SCOPE_RULES_MAX);
+    if ((status = writer_step(call, HEAP_GROW)))
+        return status;
+    /* A stored pair may have * as a plain name. Being more specific, it would defeat this rule. */
+    if ((is_star(named.store) || is_star(named.product)) && verdict_of(call, coupon, &named))
+        writer_add(call, &scope_flipped, &named);
+    writer_add(call, &scope_ruled, &fact);
+    return reply_ok(call->reply);
 }
 
 static const struct param pair_params[] = {
@@ -286,19 +310,23 @@ static const struct param pair_params[] = {
 
 static hotshelf_status exclude(struct call *call)
 {
-    return set_pair(call, false);
+    return set_rule(call, VERDICT_EXCLUDED);
 }
 
 const struct command coupon_exclude = {
-    "COUPON.EXCLUDE", 0x0507,
-    COMMAND_WRITE,    PARAMS(pair_params),
-    exclude,          .help = "Withdraws one product in one store from a coupon's scope."};
+    "COUPON.EXCLUDE",
+    0x0507,
+    COMMAND_WRITE,
+    PARAMS(pair_params),
+    exclude,
+    .help = "Withdraws a product in a store from a coupon's scope; * is every one."};
 
 static hotshelf_status include(struct call *call)
 {
-    return set_pair(call, true);
+    return set_rule(call, VERDICT_INCLUDED);
 }
 
 const struct command coupon_include = {
-    "COUPON.INCLUDE",    0x0508,  COMMAND_WRITE,
-    PARAMS(pair_params), include, .help = "Adds one product in one store to a coupon's scope."};
+    "COUPON.INCLUDE", 0x0508,
+    COMMAND_WRITE,    PARAMS(pair_params),
+    include,          .help = "Adds a product in a store to a coupon's scope; * is every one."};

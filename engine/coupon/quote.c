@@ -28,7 +28,9 @@ static int64_t weigh(struct call *call, shm_ref scope, struct line *lines)
     struct reach reach = reach_in(call->view, scope, request->args[STORE].text);
     int64_t sum = 0;
     bool any = false;
-    for (size_t i = 0; i < request->item_count && reach_covers_any(&reach); i++) {
+    if (!reach_covers_any(call->view, &reach))
+        return -1;
+    for (size_t i = 0; i < request->item_count; i++) {
         bool covered =
             reach_covers(call->view, &reach, request_item(request, i, LINE_PRODUCT).text);
         lines[i] = (struct line){i, covered ? request_item(request, i, LINE_MONEY).number : 0};
@@ -153,8 +155,10 @@ static hotshelf_status quote_cart(struct call *call)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to work the quote out in");
     struct quote *quotes = (struct quote *)(lines + request->item_count);
     size_t count = 0;
+    struct bytes tenant = rights_confined_to(request, RIGHT_STOREFRONT | RIGHT_CHECKOUT);
     for (const struct grant *grant; (grant = shelf_next(&cursor));) {
-        if (!grant_is_ready(call->view, grant, call->now_ms))
+        if (!grant_is_ready(call->view, grant, call->now_ms) ||
+            !coupon_is_visible(call->view, grant->entry.coupon, tenant))
             continue;
         quotes[count] = quote_of(call, grant, lines);
         count += quotes[count].discount > 0;

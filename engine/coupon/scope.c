@@ -3,33 +3,6 @@
 #include "engine/coupon/card.h"
 #include "shm/scrap.h"
 
-struct reach reach_in(struct view *view, shm_ref scope_ref, struct bytes store)
-{
-    if (!scope_ref)
-        return (struct reach){0};
-    struct coupon_scope copy;
-    const struct coupon_scope *scope = view_fetch(view, scope_ref, sizeof copy, &copy);
-    struct reach reach = {.all_products = scope->all_products, .products = scope->products};
-    shm_ref site = scope->sites.count > 0 ? index_find(view, &scope->sites, store) : 0;
-    if (site)
-        reach.site = *(const struct site *)view_fetch(view, site, sizeof reach.site, &reach.site);
-    reach.listed =
-        site ? !reach.site.is_guest : scope->all_stores || index_find(view, &scope->stores, store);
-    return reach;
-}
-
-static bool covers_by_rule(struct view *view, const struct reach *reach, struct bytes product)
-{
-    return reach->listed && (reach->all_products || index_find(view, &reach->products, product));
-}
-
-bool reach_covers(struct view *view, const struct reach *reach, struct bytes product)
-{
-    const struct index *flipped = &reach->site.flipped;
-    return covers_by_rule(view, reach, product) !=
-           (flipped->count > 0 && index_find(view, flipped, product));
-}
-
 static bool names_store(struct heap *heap, shm_ref scope_ref, struct bytes store)
 {
     const struct coupon_scope *scope = heap_peek(heap, scope_ref);
@@ -174,7 +147,7 @@ const struct fact_type scope_swapped = {0x5b, FIELDS(swapped_fields), apply_swap
 
 static void dispose_site(struct heap *heap, shm_ref site)
 {
-    scrap_index(heap, &((const struct site *)heap_peek(heap, site))->flipped, heap_free);
+    scrap_index(heap, &((const struct site *)heap_peek(heap, site))->rules, heap_free);
     heap_free(heap, site);
 }
 
@@ -205,44 +178,111 @@ static void remove_named(struct heap *heap, struct index *index, struct bytes na
     heap_free(heap, record);
 }
 
-static void flip(const struct filing *filing, const struct scope_change *pair)
+/* Whether a rule, once it is counted, could leave a store that lists the coupon with no product. */
+static bool may_void(const struct coupon_scope *scope, const struct site *site,
+                     const struct scope_change *pair, enum verdict verdict)
+{
+    bool is_named_exclusion = verdict == VERDICT_EXCLUDED && pair->product.size > 0;
+    if (pair->store.size == 0)
+        return !(scope->all_products && is_named_exclusion);
+    if (verdict == VERDICT_INCLUDED || site->is_guest)
+        return false;
+    return pair->product.size == 0 ||
+           (!scope->all_products && site->withdrawn == scope->products.count);
+}
+
+static void count_rule(struct site *site, enum verdict verdict, bool is_listed, uint32_t change)
+{
+    site->included += verdict == VERDICT_INCLUDED ? change : 0;
+    if (verdict == VERDICT_EXCLUDED && is_listed)
+        site->withdrawn = (site->withdrawn + change) & ((1U << 24) - 1);
+}
+
+/* VERDICT_NONE removes a rule that is there. */
+static void set_rule(const struct filing *filing, const struct scope_change *pair,
+                     enum verdict verdict)
 {
     struct heap *heap = &filing->state->heap;
     struct coupon_scope *scope = filing->scope;
     struct reach reach = reach_in(&heap->latest, filing->coupon->scope, pair->store);
     bool added;
     struct site *site = index_upsert(heap, &scope->sites, pair->store, &added);
+    site->rules.name_offset = sizeof(struct scope_rule);
     site->is_guest = !reach.listed;
-    if (added && site->is_guest)
+    scope->has_every_site |= pair->store.size == 0;
+
+    struct scope_rule *rule = index_upsert(heap, &site->rules, pair->product, &added);
+    scope->rules += added;
+    if (pair->product.size == 0) {
+        site->verdict = verdict & 3;
+    } else {
+        bool is_listed = reach_covers_by_lists(&heap->latest, &reach, pair->product);
+        count_rule(site, rule->verdict, is_listed, UINT32_MAX);
+        count_rule(site, verdict, is_listed, 1);
+    }
+    rule->verdict = (uint16_t)verdict;
+    scope->may_be_void |= may_void(scope, site, pair, verdict);
+
+    if (site->is_guest && site_includes_any(site) && !site_includes_any(&reach.site))
         file_under(filing, pair->store);
-
-    index_upsert(heap, &site->flipped, pair->product, &added);
-    if (!added)
-        remove_named(heap, &site->flipped, pair->product);
-    uint32_t change = added ? 1 : UINT32_MAX;
-    scope->pairs += change;
-    site->excluded += covers_by_rule(&heap->latest, &reach, pair->product) ? change : 0;
-    scope->may_be_void |= !scope->all_products && site->excluded == scope->products.count;
-
-    if (site->flipped.count > 0)
-        return;
-    if (site->is_guest)
+    if (site->is_guest && !site_includes_any(site))
         unfile_from(filing, pair->store);
-    remove_named(heap, &scope->sites, pair->store);
+    if (!verdict) {
+        remove_named(heap, &site->rules, pair->product);
+        scope->rules--;
+    }
+    if (site->rules.count == 0)
+        remove_named(heap, &scope->sites, pair->store);
 }
 
-static bool apply_flipped(struct state *state, const void *data)
+/* Gives a coupon that has no scope an empty one. */
+static bool open_scope(struct filing *filing, struct state *state, struct bytes name)
 {
-    const struct scope_change *fact = data;
     struct heap *heap = &state->heap;
-    shm_ref ref = coupon_find(&heap->latest, state->root, fact->coupon);
-    if (!ref || fact->store.size == 0 || fact->product.size == 0)
+    shm_ref ref = coupon_find(&heap->latest, state->root, name);
+    if (!ref)
         return false;
     struct coupon *coupon = heap_edit(heap, ref);
     if (!coupon->scope)
         coupon->scope = add_scope(heap, false);
-    flip(&(struct filing){state, ref, coupon, heap_edit(heap, coupon->scope), coupon->spare}, fact);
-    card_refresh(heap, ref);
+    *filing = (struct filing){state, ref, coupon, heap_edit(heap, coupon->scope), coupon->spare};
+    return true;
+}
+
+static bool apply_ruled(struct state *state, const void *data)
+{
+    const struct scope_ruled *fact = data;
+    struct filing filing;
+    if (!open_scope(&filing, state, fact->pair.coupon))
+        return false;
+    set_rule(&filing, &fact->pair, (enum verdict)fact->verdict);
+    card_refresh(&state->heap, filing.ref);
+    return true;
+}
+
+static const struct fact_field ruled_fields[] = {
+    FACT_NAME(struct scope_ruled, pair.coupon),
+    FACT_NAME(struct scope_ruled, pair.store),
+    FACT_NAME(struct scope_ruled, pair.product),
+    FACT_NUMBER(struct scope_ruled, verdict, VERDICT_INCLUDED, VERDICT_EXCLUDED),
+};
+
+const struct fact_type scope_ruled = {0x5e, FIELDS(ruled_fields), apply_ruled};
+
+static bool apply_flipped(struct state *state, const void *data)
+{
+    const struct scope_change *fact = data;
+    struct view *view = &state->heap.latest;
+    struct filing filing;
+    if (fact->store.size == 0 || fact->product.size == 0 ||
+        !open_scope(&filing, state, fact->coupon))
+        return false;
+    struct reach reach = reach_in(view, filing.coupon->scope, fact->store);
+    set_rule(&filing, fact,
+             site_verdict(view, &reach.site, fact->product)       ? VERDICT_NONE
+             : reach_covers_by_lists(view, &reach, fact->product) ? VERDICT_EXCLUDED
+                                                                  : VERDICT_INCLUDED);
+    card_refresh(&state->heap, filing.ref);
     return true;
 }
 

@@ -1,7 +1,11 @@
 /*
- * Where a coupon applies: a set of stores, a set of products, and the single pairs for which the
- * answer is flipped. So that a page need not look at every coupon, each store also lists those that
- * are filed under it. STORES ALL is filed under the store whose name is empty.
+ * Where a coupon applies: a set of stores, a set of products, and rules that override those two
+ * lists. A rule includes or excludes a product in a store, and an empty name there is every one.
+ * The first of these decides: the pair's rule; an exclusion of the store or of the product; an
+ * inclusion of either; the rule for everything; the lists.
+ *
+ * So that a page need not look at every coupon, each store also lists those that are filed under
+ * it. STORES ALL, and what is included in every store, is filed under the store with no name.
  *
  * A coupon has its scope, which readers go by, and at times a spare: the next one while that is
  * being filed, then the last one while it is being unfiled. One fact swaps the two. A store lists
@@ -12,8 +16,9 @@
 #include "engine/coupon/coupon.h"
 
 #define SCOPE_NAMES_MAX 100000
-#define SCOPE_PAIRS_MAX 1000000
+#define SCOPE_RULES_MAX 1000000
 #define EVERY_STORE BYTES("")
+#define EVERY_PRODUCT BYTES("")
 
 /* Its name follows. It exists while a coupon is filed under it. */
 struct store {
@@ -24,20 +29,32 @@ struct coupon_scope {
     struct index stores;   /* of the stores' own records */
     struct index products; /* of names */
     struct index sites;
-    uint32_t pairs; /* flipped, in all sites */
+    uint32_t rules; /* in all sites */
     uint16_t all_stores : 1, all_products : 1;
-    uint16_t may_be_void : 1; /* a store that it lists may have no product left */
+    uint16_t may_be_void : 1;    /* a store that it lists may have no product left */
+    uint16_t has_every_site : 1; /* that of EVERY_STORE */
     uint16_t unused;
 };
 
-/* A store in which some pairs are flipped. Its name follows. */
+/* Between a store's rule and a product's, the later of these prevails. */
+enum verdict { VERDICT_NONE, VERDICT_INCLUDED, VERDICT_EXCLUDED };
+
+/* Its product's name follows. */
+struct scope_rule {
+    uint16_t verdict;
+};
+
+/* A store that has rules. Its name follows. */
 struct site {
-    struct index flipped; /* of products' names */
-    uint32_t excluded;    /* how many of those are withdrawn; the others are added */
-    uint32_t is_guest;    /* the store is in the scope only for what is added */
+    struct index rules;
+    uint32_t included;       /* how many rules include a named product */
+    uint32_t withdrawn : 24; /* how many exclude a named product that the lists cover here */
+    uint32_t verdict : 2;    /* of the rule for EVERY_PRODUCT */
+    uint32_t is_guest : 1; /* it is not listed, and is filed only while a rule includes anything */
 };
 
 _Static_assert(sizeof(struct coupon_scope) == 56 && sizeof(struct site) == 24, "shared layout");
+_Static_assert(SCOPE_RULES_MAX < 1 << 24, "any number of them can be withdrawn");
 
 /* Coupons and cards go by name. The score is its first eight bytes, which settle most searches. */
 static inline struct tree_key coupon_key(struct bytes name)
@@ -51,18 +68,34 @@ static inline struct tree_key coupon_key(struct bytes name)
 struct reach {
     bool listed, all_products;
     struct index products;
-    struct site site;
+    struct site site, every; /* the store's own, and that of EVERY_STORE */
 };
 
 /* `scope` may be zero, which reaches nowhere. */
 struct reach reach_in(struct view *view, shm_ref scope, struct bytes store);
 
-bool reach_covers(struct view *view, const struct reach *reach, struct bytes product);
-
-static inline bool reach_covers_any(const struct reach *reach)
+static inline bool reach_covers_by_lists(struct view *view, const struct reach *reach,
+                                         struct bytes product)
 {
-    return reach->site.flipped.count > reach->site.excluded ||
-           (reach->listed && (reach->all_products || reach->products.count > reach->site.excluded));
+    return reach->listed && (reach->all_products || index_find(view, &reach->products, product));
+}
+
+bool reach_covers_by_rules(struct view *view, const struct reach *reach, struct bytes product);
+
+static inline bool reach_covers(struct view *view, const struct reach *reach, struct bytes product)
+{
+    return reach->site.rules.count || reach->every.rules.count
+               ? reach_covers_by_rules(view, reach, product)
+               : reach_covers_by_lists(view, reach, product);
+}
+
+bool reach_covers_any(struct view *view, const struct reach *reach);
+
+enum verdict site_verdict(struct view *view, const struct site *site, struct bytes product);
+
+static inline bool site_includes_any(const struct site *site)
+{
+    return site->included > 0 || site->verdict == VERDICT_INCLUDED;
 }
 
 /* For an `apply`: makes a coupon's spare, which may be none, its scope. */
@@ -75,11 +108,19 @@ struct scope_begun {
 };
 
 /*
- * Listed: one of the two joins the spare. Flipped: the pair changes sides in the scope. Shed: the
- * store leaves the spare or, with none, the spare goes.
+ * Listed: one of the two joins the spare. Shed: the store leaves the spare or, with none, the spare
+ * goes. Flipped: a named pair loses its rule or, having none, gets the one that overturns the
+ * lists.
  */
 struct scope_change {
     struct bytes coupon, store, product;
 };
 
-extern const struct fact_type scope_begun, scope_listed, scope_swapped, scope_shed, scope_flipped;
+/* Sets a rule of the scope's. */
+struct scope_ruled {
+    struct scope_change pair;
+    int64_t verdict;
+};
+
+extern const struct fact_type scope_ruled, scope_begun, scope_listed, scope_swapped, scope_shed,
+    scope_flipped;

@@ -62,7 +62,12 @@ static void reply_claim(struct reply *reply, const void *fact, int64_t time_ms)
     wallet_reply_grant(reply, &record, 0);
 }
 
-const struct event_form claim_event = {claim_type, reply_claim};
+static struct bytes claim_owner(struct state *state, const void *fact)
+{
+    return coupon_owner_by_name(state, ((const struct coupon_claimed *)fact)->coupon);
+}
+
+const struct event_form claim_event = {claim_type, reply_claim, claim_owner};
 
 static const char *change_type(const void *fact)
 {
@@ -84,7 +89,12 @@ static void reply_change(struct reply *reply, const void *fact, int64_t time_ms)
     wallet_reply_grant(reply, &record, 0);
 }
 
-const struct event_form grant_event = {change_type, reply_change};
+static struct bytes change_owner(struct state *state, const void *fact)
+{
+    return coupon_owner_by_name(state, ((const struct grant_changed *)fact)->record.coupon);
+}
+
+const struct event_form grant_event = {change_type, reply_change, change_owner};
 
 enum { WALLET_USER, WALLET_STATE, WALLET_AFTER, WALLET_LIMIT };
 
@@ -129,12 +139,14 @@ static hotshelf_status wallet(struct call *call)
     const union arg *args = call->request->args;
     size_t start = call->reply->out->size;
     int64_t count = 0;
+    struct bytes tenant = rights_confined_to(call->request, RIGHT_STOREFRONT | RIGHT_CHECKOUT);
     struct shelf_cursor cursor;
     shelf_open(&cursor, call->view, &call->root->wallets, args[WALLET_USER].text);
     for (const struct grant *grant;
          count < args[WALLET_LIMIT].number && (grant = shelf_next(&cursor));)
         if (grant->entry.state != WALLET_TALLY &&
-            packed_value(grant->id) > args[WALLET_AFTER].number)
+            packed_value(grant->id) > args[WALLET_AFTER].number &&
+            coupon_is_visible(call->view, grant->entry.coupon, tenant))
             count += reply_if_wanted(call, grant);
     reply_list_at(call->reply, start, (size_t)count);
     return HOTSHELF_OK;

@@ -11,6 +11,7 @@ void topics_init(struct state *state)
     struct topics *topics =
         heap_alloc(&state->heap, sizeof *topics, &state_edit_root(state)->topics);
     shelves_init(&topics->consumers);
+    owners_init(&topics->owners);
     for (size_t topic = 0; topic < TOPICS; topic++)
         ids_init(&topics->skips[topic]);
 }
@@ -39,6 +40,16 @@ void topics_announce(struct state *state, enum topic topic)
                 state->events_kept);
 }
 
+void topics_announce_owned(struct state *state, struct bytes owner)
+{
+    topics_announce(state, TOPIC_COUPON);
+    if (!owner.data)
+        return;
+    struct topics *topics = heap_edit(&state->heap, state->root->topics);
+    const struct tape *tape = &topics->tapes[TOPIC_COUPON];
+    owners_append(&state->heap, &topics->owners, owner, tape->newest, tape->dropped);
+}
+
 int topics_check_event(struct bytes event)
 {
     if (event.size <= sizeof(int64_t))
@@ -52,65 +63,35 @@ int topics_check_event(struct bytes event)
     return encoded.size == 0 && type->event && type->event->type(fact) ? 0 : -EBADMSG;
 }
 
+/* Of an event that this release has encoded, or has checked. */
+static const struct event_form *decode(struct bytes event, void *fact)
+{
+    struct bytes encoded = {event.data + sizeof(int64_t), event.size - sizeof(int64_t)};
+    const struct fact_type *type = state_fact_type((uint8_t)encoded.data[0]);
+    fact_decode(type, &encoded, fact);
+    return type->event;
+}
+
+struct bytes topics_guess_owner(struct state *state, struct bytes event)
+{
+    alignas(8) char fact[FACT_STRUCT_MAX];
+    const struct event_form *form = decode(event, fact);
+    return form->owner ? form->owner(state, fact) : (struct bytes){0};
+}
+
 void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event)
 {
     int64_t time_ms;
     memcpy(&time_ms, event.data, sizeof time_ms);
-    struct bytes encoded = {event.data + sizeof time_ms, event.size - sizeof time_ms};
-    const struct fact_type *type = state_fact_type((uint8_t)encoded.data[0]);
     alignas(8) char fact[FACT_STRUCT_MAX];
-    fact_decode(type, &encoded, fact); /* this release encoded it, or has checked it */
+    const struct event_form *form = decode(event, fact);
     reply_map(reply, 4);
     reply_field_integer(reply, "id", (int64_t)id);
-    reply_field_word(reply, "type", type->event->type(fact));
+    reply_field_word(reply, "type", form->type(fact));
     reply_field_integer(reply, "time", time_ms);
     reply_word(reply, "record");
-    type->event->reply_record(reply, fact, time_ms);
+    form->reply_record(reply, fact, time_ms);
 }
-
-void topics_open_consumers(struct shelf_cursor *cursor, struct view *view,
-                           const struct topics *topics, int64_t topic)
-{
-    shelf_open(cursor, view, &topics->consumers, bytes_of(topic_words[topic]));
-}
-
-const struct consumer *topics_find_consumer(struct shelf_cursor *cursor, struct bytes name)
-{
-    for (const struct consumer *consumer; (consumer = shelf_next(cursor));)
-        if (bytes_equal(text_at(consumer, sizeof *consumer), name))
-            return consumer;
-    return NULL;
-}
-
-static bool apply_moved(struct state *state, const void *data)
-{
-    const struct consumer_moved *fact = data;
-    struct heap *heap = &state->heap;
-    struct topics *topics = heap_edit(heap, state->root->topics);
-    struct bytes topic = bytes_of(topic_words[fact->topic]);
-    struct shelf_cursor cursor;
-    topics_open_consumers(&cursor, &heap->latest, topics, fact->topic);
-    bool known = topics_find_consumer(&cursor, fact->consumer) != NULL;
-    if (fact->acknowledged == UNSET) {
-        if (known)
-            shelf_remove(heap, &topics->consumers, topic, cursor.place);
-        return known;
-    }
-    size_t size = sizeof(struct consumer) + TEXT_PREFIX + fact->consumer.size;
-    struct consumer *consumer = known ? shelf_edit(heap, cursor.place)
-                                      : shelf_append(heap, &topics->consumers, topic, size, NULL);
-    consumer->acknowledged = fact->acknowledged;
-    text_store(consumer, sizeof *consumer, fact->consumer);
-    return (uint64_t)fact->acknowledged <= topics_last_id(topics, fact->topic);
-}
-
-static const struct fact_field moved_fields[] = {
-    FACT_NAME(struct consumer_moved, consumer),
-    FACT_NUMBER(struct consumer_moved, topic, 0, TOPICS - 1),
-    FACT_OPTIONAL(struct consumer_moved, acknowledged, 0, INT64_MAX - 1),
-};
-
-const struct fact_type consumer_moved = {0x60, FIELDS(moved_fields), apply_moved};
 
 bool topics_choose_drop(struct state *state, struct events_dropped *fact)
 {
@@ -133,6 +114,8 @@ static bool apply_dropped(struct state *state, const void *data)
     if ((uint64_t)fact->number >= tape->newest)
         return false;
     tape_drop(&state->heap, tape, (uint64_t)fact->number);
+    if (fact->topic == TOPIC_COUPON)
+        owners_free_dropped(&state->heap, &topics->owners, tape->dropped);
     return true;
 }
 
@@ -143,23 +126,12 @@ static const struct fact_field dropped_fields[] = {
 
 const struct fact_type events_dropped = {0x61, FIELDS(dropped_fields), apply_dropped};
 
-static int64_t check_consumer(struct audit *audit, const void *entry, void *context)
+void topics_check(struct audit *audit, const struct topics *topics)
 {
-    (void)context;
-    const struct consumer *consumer = entry;
-    audit_that(audit, sizeof *consumer + text_at(entry, sizeof *consumer).size < consumer->size,
-               "a consumer's name overflows its entry");
-    return UNSET;
-}
-
-void topics_check(struct audit *audit, const struct root *root)
-{
-    const struct topics *topics = audit_claim(audit, root->topics, sizeof *topics);
-    if (!topics)
-        return;
     for (size_t topic = 0; topic < TOPICS; topic++) {
         tape_check(audit, &topics->tapes[topic]);
         ids_check(audit, &topics->skips[topic], topics->tapes[topic].newest);
     }
-    shelf_check(audit, &topics->consumers, check_consumer, NULL);
+    const struct tape *owned = &topics->tapes[TOPIC_COUPON];
+    owners_check(audit, &topics->owners, owned->dropped, owned->newest);
 }

@@ -6,40 +6,39 @@
 #pragma once
 
 #include "engine/events/ids.h"
+#include "engine/events/owners.h"
 #include "engine/state.h"
 #include "shm/tape.h"
 
 #define EVENTS_KEPT_DEFAULT 1000000
 #define EVENTS_KEPT_MAX 1000000000
-#define CONSUMERS_MAX 1000 /* of a topic */
 
 enum topic { TOPIC_TODO, TOPIC_COUPON, TOPIC_BOARD, TOPICS };
 
 struct topics {
     struct tape tapes[TOPICS];
     struct id_skips skips[TOPICS];
-    struct shelves consumers; /* by topic */
+    struct event_owners owners; /* of the coupon topic's events */
+    struct shelves consumers;   /* see consumers.h */
 };
 
-/* A shelf entry. Its name follows. */
-struct consumer {
-    uint16_t size;
-    uint16_t unused[3];
-    int64_t acknowledged;
-};
-
-_Static_assert(sizeof(struct topics) == 304 && sizeof(struct consumer) == 16, "shared layout");
+_Static_assert(sizeof(struct topics) == 352, "shared layout");
 
 /* How a fact reads as an event. */
 struct event_form {
     const char *(*type)(const void *fact); /* null for one that is never announced */
     void (*reply_record)(struct reply *reply, const void *fact, int64_t time_ms);
+    /* In the coupon topic, for a checkpoint that does not say: the tenant whose it is, or none. */
+    struct bytes (*owner)(struct state *state, const void *fact);
 };
 
 extern const char *const topic_words[];
 
 /* For the `apply` of a fact whose type has an event form: makes that fact an event. */
 void topics_announce(struct state *state, enum topic topic);
+
+/* The same in the coupon topic, where an event belongs to its coupon's owner, if that has one. */
+void topics_announce_owned(struct state *state, struct bytes owner);
 
 /*
  * For the `apply` of a fact, as one step of the heap's: in every topic, the next event's id is
@@ -59,21 +58,11 @@ static inline uint64_t topics_last_id(const struct topics *topics, int64_t topic
 /* Whether stored bytes are an event that can be replied: 0, -EBADMSG or -ENOTSUP. */
 int topics_check_event(struct bytes event);
 
+/* What its form's `owner` makes of an event that has been checked. */
+struct bytes topics_guess_owner(struct state *state, struct bytes event);
+
 /* Replies a record of a topic's tape. */
 void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event);
-
-/* Stands before a topic's first consumer. */
-void topics_open_consumers(struct shelf_cursor *cursor, struct view *view,
-                           const struct topics *topics, int64_t topic);
-
-/* Walks on to a consumer. Null if there is none of that name. */
-const struct consumer *topics_find_consumer(struct shelf_cursor *cursor, struct bytes name);
-
-struct consumer_moved {
-    struct bytes consumer;
-    int64_t topic;
-    int64_t acknowledged; /* UNSET forgets the consumer */
-};
 
 /* A topic gives up its events up to a number of its tape's. */
 struct events_dropped {
@@ -83,7 +72,7 @@ struct events_dropped {
 /* Chooses the oldest block of the longest topic. False if all are too short to be worth it. */
 bool topics_choose_drop(struct state *state, struct events_dropped *fact);
 
-extern const struct fact_type consumer_moved, events_dropped;
+extern const struct fact_type events_dropped;
 
 void topics_init(struct state *state);
-void topics_check(struct audit *audit, const struct root *root);
+void topics_check(struct audit *audit, const struct topics *topics);

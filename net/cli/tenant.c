@@ -66,7 +66,7 @@ const struct subcommand cli_tenant = {
     "Makes a new token, and its line for the file of `serve --tenants`.",
     "hotshelf tenant NAME RIGHT... [--append FILE]\n"
     "  --append FILE  add the line to that file, and print only the token\n"
-    "A right is checkout, admin, or one of todo, board, zset, coupon and events with :read or\n"
-    ":write. The token is shown this once; the line holds only its hash.\n",
+    "A right is checkout, storefront, replicate, admin, or one of todo, board, zset, coupon and\n"
+    "events with :read or :write. The token is shown this once; the line holds only its hash.\n",
     tenant,
 };

@@ -125,7 +125,8 @@ static int read_locally(hotshelf *handle, const struct command *command, const h
 {
     struct attachment *attachment = &handle->attachment;
     bool alive = attachment_refresh(attachment);
-    if (!attachment->segment.base)
+    /* Which events a tenant sees depends on its rights, which only the server knows. */
+    if (!attachment->segment.base || (command->flags & COMMAND_TOPIC && handle->options.tenant))
         return NOT_LOCAL;
     if (handle->options.require_live && (!alive || attachment_silent(attachment)))
         return fail(&handle->failure, -ESTALE, "the server on %s is %s", handle->address,

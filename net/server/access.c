@@ -10,9 +10,14 @@ hotshelf_status access_check(const struct session *session, struct request *requ
                              struct refusal *refusal)
 {
     uint16_t flags = request->command->flags;
-    if (!session->server->options.tenants || flags & COMMAND_OPEN ||
-        (session->local && flags & COMMAND_READ))
+    if (!session->server->options.tenants || flags & COMMAND_OPEN)
         return HOTSHELF_OK;
+    /* Who can attach needs no right to read. Consumers and their events go by the login even so. */
+    if (session->local && flags & COMMAND_READ) {
+        if (session->credential && flags & COMMAND_TOPIC)
+            request->tenant = &session->credential->tenant;
+        return HOTSHELF_OK;
+    }
     if (!session->credential)
         return access_refuse_stranger(refusal);
     request->tenant = &session->credential->tenant;

@@ -7,7 +7,6 @@
 #include "engine/rights.h"
 #include "shm/failure.h"
 
-#define TENANT_NAME_MAX 64
 #define TENANT_HASH_SIZE 32
 #define TENANT_LINES_MAX 1000
 

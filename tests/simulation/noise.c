@@ -46,6 +46,11 @@ static const struct {
     {1, "COUPON.SCOPE c#3 STORES ALL"},
     {4, "COUPON.INCLUDE c#3 s#4 p#3"},
     {4, "COUPON.EXCLUDE c#3 s#4 p#3"},
+    {1, "COUPON.INCLUDE c#3 * p#3"},
+    {1, "COUPON.EXCLUDE c#3 * p#3"},
+    {1, "COUPON.INCLUDE c#3 s#4 *"},
+    {1, "COUPON.EXCLUDE c#3 s#4 *"},
+    {1, "COUPON.OWNER c#3 tenant#2"},
     {1, "COUPON.PAUSE c#3"},
     {3, "COUPON.RESUME c#3"},
     {3, "COUPON.DROP c#3"},
@@ -96,8 +101,8 @@ static const char *expand(struct expansion *expansion, const char *at)
     struct buffer *text = &expansion->text;
     while (*at && *at != ';') {
         char *next;
-        bool repeats = *at == '*' && at[-1] == ' ';
         uint64_t bound = strtoul(at + 1, &next, 10);
+        bool repeats = *at == '*' && at[-1] == ' ' && bound > 0;
         if (*at == '#') {
             buffer_printf(text, "%u", world_below(world, bound));
         } else if (*at == '<') {

@@ -38,10 +38,12 @@ class Coupon:
 
     def covers(self, store, product):
         by_rule = (self.stores is None or store in self.stores) and (self.products is None or product in self.products)
-        return self.pairs.get((store, product), by_rule)
+        wide = [self.pairs[pair] for pair in [(store, "*"), ("*", product)] if pair in self.pairs]
+        return self.pairs.get((store, product), all(wide) if wide else self.pairs.get(("*", "*"), by_rule))
 
     def applies_in(self, store):
-        return any(self.covers(store, product) for product in [object(), *(self.products or ()), *(p for _, p in self.pairs)])
+        products = [object(), *(self.products or ()), *(product for _, product in self.pairs if product != "*")]
+        return any(self.covers(store, product) for product in products)
 
     def day(self, now):
         return datetime.fromtimestamp(now // 1000, ZoneInfo(self.terms["zone"])).date()
@@ -113,8 +115,8 @@ class Coupons:
         return [grant for grant in self.grants.values() if grant["user"] == user]
 
     def define_(self, name, **options):
-        terms = DEFAULTS | options
         coupon = self.coupons.get(name, Coupon(name))
+        terms = DEFAULTS | pick(DEFAULTS | coupon.terms, ["keep"]) | options
         if coupon.stock_is_set:
             terms["stock"] = coupon.terms["stock"]
         promised = "type amount percent cap minspend zone".split()
@@ -158,9 +160,7 @@ class Coupons:
     def claim_(self, name, user, id=None, kind="claimed"):
         coupon = self.coupon(name)
         for grant in self.wallet(user):
-            if id and grant["request"] == id:
-                if grant["coupon"] != name:
-                    raise Refused("CONFLICT")
+            if id and (grant["request"], grant["coupon"]) == (id, name):
                 return pick(grant, GRANT)
         if (limit := coupon.limit(user, self.now)) != "ok":
             raise Refused(limit)
@@ -220,6 +220,8 @@ class Coupons:
         return sorted(quotes, key=lambda quote: -quote["discount"])
 
     def find(self, user, ids):
+        if len(set(ids)) < len(ids):
+            raise Refused("INVALID")
         if not all(id in self.grants and self.grants[id]["user"] == user for id in ids):
             raise Refused("NOT_FOUND")
         return [self.grants[id] for id in ids]

@@ -39,8 +39,9 @@ class Traffic:
                      if (value := known.terms[key.lower()]) is not None}
         issued = len(known.claims) if known else 0
         return "COUPON.DEFINE", [name], (
-            worth | self.some(1, STOCK=[issued + more for more in (0, 2, 9, 99, 99)], KEEP=[1, HOUR, 5 * HOUR, 40 * HOUR])
-            | self.some(0.8, PERUSER=[2, 99, 999], VALID=[HOUR, 9 * HOUR, 30 * HOUR])
+            worth | self.some(1, STOCK=[issued + more for more in (0, 2, 9, 99, 99)])
+            | self.some(0.8, PERUSER=[2, 99, 999], KEEP=[1, HOUR, 5 * HOUR, 40 * HOUR],
+                        VALID=[HOUR, 9 * HOUR, 30 * HOUR])
             | self.some(0.3, PERDAY=[1, 2], DAYSTOCK=[1, 4], START=[now, now + HOUR], END=[now + 2 * HOUR, now + 99 * HOUR],
                         ONREFUND=["restore", "keep"], PRIORITY=[-1, 1, 70000], DATA=["", "x" * 300]))
 
@@ -55,7 +56,13 @@ class Traffic:
         wallet = self.model.wallet(user)
         ids = [grant["id"] for grant in wallet if grant["state"] != "expired" or rng.random() < 0.1][-4:]
         ids += [self.model.last_id] * (not ids or rng.random() < 0.05)
-        return verb, [user, rng.choice(ORDERS)], options | {"GRANTS": rng.choices(ids, k=rng.choice([1, 1, 1, 2, 3]))}
+        grants = rng.choices(ids, k=rng.choice([1, 1, 1, 2, 3]))
+        grants = grants if rng.random() < 0.1 else list(dict.fromkeys(grants))
+        return verb, [user, rng.choice(ORDERS)], options | {"GRANTS": grants}
+
+    def rule(self, name):
+        pair = [self.rng.choice([*names, "*"]) for names in (STORES, PRODUCTS)]
+        return self.rng.choice(["COUPON.EXCLUDE", "COUPON.INCLUDE"]), [name, *pair], {}
 
     def next(self):
         rng, now = self.rng, self.model.now
@@ -65,7 +72,7 @@ class Traffic:
         return rng.choices(*zip(
             (lambda: self.define(name), 6),
             (lambda: self.scope(name), 4),
-            (lambda: (rng.choice(["COUPON.EXCLUDE", "COUPON.INCLUDE"]), [name, store, rng.choice(PRODUCTS)], {}), 8),
+            (lambda: self.rule(name), 8),
             (lambda: ("COUPON.CLAIM", [name, user], request), 18),
             (lambda: ("COUPON.GIVE", [name], request | {"USERS": self.few(self.users)}), 5),
             (lambda: ("COUPON.PAGE", [store, user], self.some(0.2, TYPE=TYPES)), 8),
@@ -127,6 +134,25 @@ def test_coupons_agree_with_a_plain_model(start, rng, coupons, users):
         assert plain(clients[0]("EVENTS.READ", "coupon", "COUNT", 10**6)) == events
         assert plain(rng.choice(clients)("COUPON.LIST")) == model.list_()
 
-    assert outcomes.keys() >= {"OK", "NOT_FOUND", "CONFLICT", "PAUSED", "NOT_STARTED", "ENDED", "USER_LIMIT",
+    assert outcomes.keys() >= {"OK", "INVALID", "NOT_FOUND", "CONFLICT", "PAUSED", "NOT_STARTED", "ENDED", "USER_LIMIT",
                                "USER_DAY_LIMIT", "SOLD_OUT", "HELD", "USED", "EXPIRED", "REFUNDED"}
     assert len({event["type"] for event in model.events}) == 8
+
+
+def test_rules_in_any_order_agree_with_the_model(start, rng):
+    server = start("--clock", "manual", "--ack", "memory")
+    model, client = Coupons(), server.binary()
+    traffic = Traffic(rng, model, 1, 1)
+    commands = [("COUPON.DEFINE", ["c"], {"STOCK": 9, "AMOUNT": 100}), ("COUPON.CLAIM", ["c", "u"], {})]
+    for step in range(1500):
+        commands += [traffic.scope("c") if rng.random() < 0.12 else traffic.rule("c")]
+        for store in [*STORES, "unnamed"]:
+            commands += [("COUPON.PAGE", [store, "u"], {}),
+                         ("COUPON.FOR", [store], {"PRODUCTS": [*PRODUCTS, "unnamed"]}),
+                         ("COUPON.QUOTE", ["u", store], {"LINES": ["p", 1, "q", 2, "r", 4, "unnamed", 8]})]
+        replies = plain(client.pipeline([words_of(*command) for command in commands]))
+        assert replies == [model.run(*command) for command in commands], (step, vars(model.coupons["c"]))
+        commands = []
+        if step % 300 == 299:
+            server.restart(clean=True)
+            client = server.binary()

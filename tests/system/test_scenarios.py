@@ -12,8 +12,9 @@
 
 "$name" in JSON takes the value that it first meets, and stands for it afterwards. In a command,
 {N*x} is x repeated N times. Each case runs once for each way in, and each read is also asked by
-the other ways, which must give the very same reply. An attached read needs no right. In one
-more run the server is stopped and started after random writes, so that checkpoints must hold all.
+the other ways, which must give the very same reply. An attached read needs no right, and sees
+every tenant's coupons. In one more run the server is stopped and started after random writes, so
+that checkpoints must hold all.
 """
 import json
 import os
@@ -91,7 +92,7 @@ def test_scenario(start, directory, title, lines, way, rng):
     way = way if way in clients else "attached"
     describer = server.resp(login=next(iter(tokens.items()), None))
     reads = {row[0].upper() for row in describer("COMMAND") if "readonly" in row[2]}
-    names = {}
+    names, is_confined = {}, False
     for line in lines:
         print(line)
         verb, _, subject = line.partition(" ")
@@ -103,6 +104,7 @@ def test_scenario(start, directory, title, lines, way, rng):
             clients.update(binary=server.binary(), resp=server.resp(2 if tokens else 3))
         if verb == "as":
             assert all(client("HELLO", "3", "AUTH", subject, tokens[subject])["proto"] for client in clients.values())
+            is_confined = [subject, "admin"] not in tenants
         if verb in ("", "restart", "load", "tenant", "as", "#"):
             continue
         command, _, wanted = line.partition(" => ")
@@ -114,7 +116,7 @@ def test_scenario(start, directory, title, lines, way, rng):
                 clients.update(binary=server.binary(), resp=server.resp())
             continue
         replies = {name: plain(client(*words)) for name, client in clients.items()}
-        if wanted.startswith(("!NOAUTH", "!NOPERM")):
+        if wanted.startswith(("!NOAUTH", "!NOPERM")) or is_confined and words[0].startswith("COUPON."):
             check(replies.pop("attached"), "", names)
         check(replies["binary"], wanted, names)
         assert all(reply == replies["binary"] for reply in replies.values())

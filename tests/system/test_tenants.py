@@ -13,7 +13,8 @@ from clients import is_silent, resp_request
 from servers import GatedServer, add_tenant, eventually, hotshelf
 
 DOMAINS = ["todo", "board", "zset", "coupon", "events"]
-RIGHTS = [f"{domain}:{access}" for domain in DOMAINS for access in ("read", "write")] + ["checkout", "admin"]
+RIGHTS = [f"{domain}:{access}" for domain in DOMAINS for access in ("read", "write")]
+RIGHTS += ["checkout", "storefront", "admin"]
 CHECKOUT = {"coupon.hold", "coupon.use", "coupon.release", "coupon.refund"}
 UNREACHABLE = "192.0.2.1"  # is no machine's own, so binding to it opens nothing
 
@@ -65,7 +66,8 @@ def test_each_right_opens_exactly_its_commands_by_every_route(start, tenants):
                 domain = {"clock": None, "sorted-set": "zset"}.get(row["group"], row["group"])
                 opening = {"admin", "checkout"} if name in CHECKOUT else {"admin"} if name == "coupon.owner" else {
                     "admin", f"{domain}:write", *[f"{domain}:read"] * (name in reads),
-                    *["checkout"] * (name in ("coupon.quote", "coupon.wallet"))}
+                    *["checkout"] * (name in ("coupon.quote", "coupon.wallet")),
+                    *["storefront"] * (name in ("coupon.page", "coupon.for", "coupon.quote", "coupon.wallet"))}
                 reply = client(*example_of(row["syntax"]))
                 word = reply.word if isinstance(reply, Refusal) and "belongs to" not in reply.message else None
                 if way == "rings" and name in reads or right and held[right] & opening:
