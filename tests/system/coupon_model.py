@@ -5,10 +5,10 @@ from fractions import Fraction
 from math import floor, inf
 from zoneinfo import ZoneInfo
 
-DEFAULTS = dict.fromkeys("amount percent cap minspend data perday daystock start end valid".split()) | {
+DEFAULTS = dict.fromkeys(["amount", "percent", "cap", "minspend", "data", "perday", "daystock", "start", "end", "valid"]) | {
     "type": "store", "peruser": 1, "zone": "UTC", "onrefund": "restore", "priority": 0, "keep": 30 * 86400000}
-OFFER = "type amount percent cap minspend data".split()
-GRANT = "id coupon user state claimed expires order".split()
+OFFER = ["type", "amount", "percent", "cap", "minspend", "data"]
+GRANT = ["id", "coupon", "user", "state", "claimed", "expires", "order"]
 
 
 class Refused(Exception):
@@ -119,7 +119,7 @@ class Coupons:
         terms = DEFAULTS | pick(DEFAULTS | coupon.terms, ["keep"]) | options
         if coupon.stock_is_set:
             terms["stock"] = coupon.terms["stock"]
-        promised = "type amount percent cap minspend zone".split()
+        promised = ["type", "amount", "percent", "cap", "minspend", "zone"]
         if terms["stock"] < len(coupon.claims) or coupon.claims and pick(terms, promised) != pick(coupon.terms, promised):
             raise Refused("CONFLICT")
         coupon.terms, self.coupons[name] = terms, coupon

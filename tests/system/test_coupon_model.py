@@ -35,7 +35,7 @@ class Traffic:
         worth |= self.some(0.5, MINSPEND=[0, 300], TYPE=TYPES, ZONE=["Asia/Kolkata", "America/New_York"])
         known = self.model.coupons.get(name)
         if known and rng.random() < 0.9:
-            worth = {key: value for key in "AMOUNT PERCENT CAP MINSPEND TYPE ZONE".split()
+            worth = {key: value for key in ["AMOUNT", "PERCENT", "CAP", "MINSPEND", "TYPE", "ZONE"]
                      if (value := known.terms[key.lower()]) is not None}
         issued = len(known.claims) if known else 0
         return "COUPON.DEFINE", [name], (

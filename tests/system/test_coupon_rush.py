@@ -142,7 +142,7 @@ def test_no_stock_is_oversold_and_no_grant_serves_two_orders(start, rng):
         try:
             for _ in range(ROUNDS):
                 wanted = sum(shopper.trips for shopper in shoppers) + 150
-                eventually(lambda: sum(shopper.trips for shopper in shoppers) > wanted or any(t.done() for t in trips))
+                eventually(lambda wanted=wanted: sum(shopper.trips for shopper in shoppers) > wanted or any(t.done() for t in trips))
                 if rng.random() < 0.5:
                     server.restart()
                 client = server.resp()

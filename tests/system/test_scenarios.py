@@ -29,7 +29,7 @@ from servers import PROJECT, EmbeddedServer, add_tenant
 
 CASES = [(f"{path.stem}: {title}", lines)
          for path in sorted((PROJECT / "tests" / "scenarios").glob("*.txt"))
-         for title, *lines in map(str.splitlines, re.split(r"^== ", path.read_text(), flags=re.M)[1:])]
+         for title, *lines in map(str.splitlines, re.split(r"^== ", path.read_text(), flags=re.MULTILINE)[1:])]
 
 
 def runs_of(number, title, lines):
@@ -88,7 +88,7 @@ def test_scenario(start, directory, title, lines, way, rng):
     flags = ("".join(title.partition(" --")[1:])).split() + ["--tenants", directory / "tenants"] * bool(tokens)
     server = start(*flags, kind=EmbeddedServer) if way == "embedded" else start("--clock", "manual", *flags)
     clients = {"attached": server.attached(), "binary": server.binary(), "resp": server.resp(2 if tokens else 3)}
-    restart_chance = float(os.environ.get("HOTSHELF_RESTARTS", 0.2)) * (way == "restarted")
+    restart_chance = float(os.environ.get("HOTSHELF_RESTARTS", "0.2")) * (way == "restarted")
     way = way if way in clients else "attached"
     describer = server.resp(login=next(iter(tokens.items()), None))
     reads = {row[0].upper() for row in describer("COMMAND") if "readonly" in row[2]}

@@ -125,7 +125,7 @@ def test_stock_clients_and_the_program_log_in(start, tenants):
     assert re.findall(r"user=(\w*)", listed) == ["app", "app"]
 
     for target in ["--port", server.port], ["--attach", server.dir]:
-        def run(verb, *words, token=tokens["app"]):
+        def run(verb, *words, token=tokens["app"], target=target):
             return hotshelf(verb, *target, "--tenant", "app", *words, env=os.environ | {"HOTSHELF_TOKEN": token})
         assert run("call", "ZREM", "z", "none").stdout == "0\n" and run("events", "todo").returncode == 0
         wrong = run("call", "ZCARD", "z", token=tokens["default"])
