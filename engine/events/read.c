@@ -50,9 +50,10 @@ static hotshelf_status await(struct call *call, bool (*is_over)(const struct wai
 
 static bool is_follower(const struct view *view)
 {
-    const struct shm_position *position = &view->header->position;
-    return atomic_load_explicit(&position->epoch, memory_order_relaxed) == 0 &&
-           atomic_load_explicit(&position->fresh_until_ms, memory_order_relaxed) != 0;
+    const struct shm_header *header = view->header;
+    return atomic_load_explicit(&header->position.epoch, memory_order_relaxed) == 0 &&
+           atomic_load_explicit(&header->clocks.fresh_until_ms, memory_order_relaxed) !=
+               SHM_ALWAYS_FRESH_MS;
 }
 
 /* Only a leader knows that an id has never been given. */

@@ -167,7 +167,7 @@ typedef struct hotshelf_options {
 
     /*
      * For a server with tenants: the handle logs in whenever it connects. Both are copied. An
-     * attached handle needs them only to write.
+     * attached handle needs them only to write, and to read as one of the tenant's consumers.
      */
     const char *tenant, *token;
 

@@ -126,7 +126,8 @@ static int read_locally(hotshelf *handle, const struct command *command, const h
     struct attachment *attachment = &handle->attachment;
     bool alive = attachment_refresh(attachment);
     /* Which events a tenant sees depends on its rights, which only the server knows. */
-    if (!attachment->segment.base || (command->flags & COMMAND_TOPIC && handle->options.tenant))
+    bool may_be_tenant = handle->options.tenant || handle->has_sent_login;
+    if (!attachment->segment.base || (command->flags & COMMAND_TOPIC && may_be_tenant))
         return NOT_LOCAL;
     if (handle->options.require_live && (!alive || attachment_silent(attachment)))
         return fail(&handle->failure, -ESTALE, "the server on %s is %s", handle->address,
@@ -189,6 +190,7 @@ static int queue_for_server(hotshelf *handle, const struct command *command, con
     }
     if (command == &events_read)
         allow_for_block(handle, args, count);
+    handle->has_sent_login |= command && command->flags & COMMAND_OPEN;
     handle->remote_owed = true;
     handle->last_remote = handle->last_sent + 1;
     return 0;

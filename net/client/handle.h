@@ -27,6 +27,7 @@ struct hotshelf {
     uint32_t last_remote;
     bool remote_owed;
     int link_error;      /* the fate of every reply that is still owed and has not come */
+    bool has_sent_login; /* an AUTH or a HELLO of the caller's own */
     bool in_transaction; /* between MULTI and EXEC, when all goes to the server */
 
     struct buffer arguments, values; /* arrays of hotshelf_value */

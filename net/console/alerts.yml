@@ -107,8 +107,8 @@ groups:
           action: Read master_link_error in its INFO. If every node says this, nobody leads.
       - alert: HotshelfConsumerAboutToLoseEvents
         expr: >
-          hotshelf_consumer_lag_events / ignoring (consumer) group_left hotshelf_events_kept > 0.8
-          and ignoring (consumer) hotshelf_events_kept < hotshelf_events_total
+          hotshelf_consumer_lag_events / ignoring (consumer, tenant) group_left hotshelf_events_kept > 0.8
+          and ignoring (consumer, tenant) hotshelf_events_kept < hotshelf_events_total
         for: 2m
         labels: {severity: major}
         annotations:

@@ -198,11 +198,20 @@ static void put_todos(struct exposition *page, struct watch *watch)
                 words_integer(&kinds.items[i], "all_paused"));
 }
 
+static void put_lags(struct exposition *page, struct label topic, struct label tenant,
+                     const hotshelf_value *group)
+{
+    hotshelf_items lags = hotshelf_field(group, "lag")->list;
+    for (size_t i = 0; i < 2 * lags.count; i += 2)
+        put(page, LABELS(topic, {"consumer", words_bytes(&lags.items[i])}, tenant),
+            lags.items[i + 1].integer);
+}
+
 static void put_events(struct exposition *page, struct watch *watch)
 {
     struct exposition totals = {g_string_new("")};
     struct exposition kept = {g_string_new("")};
-    begin(&totals, "events_total", "The id of a topic's newest event.");
+    begin(&totals, "events_total", "How many events a topic has ever had.");
     begin(&kept, "events_kept", "How many events a topic has.");
     begin(page, "consumer_lag_events", "Events that a consumer has yet to acknowledge.");
     for (size_t i = 0; i < TOPICS; i++) {
@@ -212,13 +221,15 @@ static void put_events(struct exposition *page, struct watch *watch)
         if (!info)
             continue;
         struct label topic = {"topic", bytes_of(topic_words[i])};
-        int64_t newest = words_integer(info, "newest");
-        put(&totals, LABELS(topic), newest);
-        put(&kept, LABELS(topic), newest ? newest - words_integer(info, "oldest") + 1 : 0);
-        hotshelf_items consumers = hotshelf_field(info, "consumers")->list;
-        for (size_t j = 0; j < 2 * consumers.count; j += 2)
-            put(page, LABELS(topic, {"consumer", words_bytes(&consumers.items[j])}),
-                newest - consumers.items[j + 1].integer);
+        put(&totals, LABELS(topic), words_integer(info, "total"));
+        put(&kept, LABELS(topic), words_integer(info, "kept"));
+        put_lags(page, topic, (struct label){0}, info);
+        hotshelf_items tenants = hotshelf_field(info, "tenants")->list;
+        for (size_t j = 0; j < 2 * tenants.count; j += 2) {
+            struct label tenant = {"tenant", words_bytes(&tenants.items[j])};
+            if (tenant.value.size > 0) /* those with none have been taken up by tenants */
+                put_lags(page, topic, tenant, &tenants.items[j + 1]);
+        }
     }
     g_string_append_printf(page->out, "%s%s", totals.out->str, kept.out->str);
     g_string_free(totals.out, TRUE);

@@ -18,6 +18,8 @@ hotshelf_status access_check(const struct session *session, struct request *requ
             request->tenant = &session->credential->tenant;
         return HOTSHELF_OK;
     }
+    if (session->local && request->command == &staleness_command)
+        return HOTSHELF_OK;
     if (!session->credential)
         return access_refuse_stranger(refusal);
     request->tenant = &session->credential->tenant;

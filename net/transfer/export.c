@@ -184,5 +184,5 @@ hotshelf_status export_board(struct export *export)
 int64_t export_last_event(struct export *export, size_t topic)
 {
     const struct topics *topics = heap_peek(&export->state.heap, export->state.root->topics);
-    return (int64_t)topics->tapes[topic].newest;
+    return (int64_t)topics_newest_id(&export->state.heap.latest, topics, (int64_t)topic);
 }

@@ -30,7 +30,7 @@ tests:
     input_series:
       - {series: 'hotshelf_events_total{topic="todo"}', values: 5000+10x30}
       - {series: 'hotshelf_events_kept{topic="todo"}', values: 1000x30}
-      - {series: 'hotshelf_consumer_lag_events{topic="todo",consumer="dead"}', values: 700+10x30}
+      - {series: 'hotshelf_consumer_lag_events{topic="todo",consumer="dead",tenant="grocery"}', values: 700+10x30}
       - {series: 'hotshelf_consumer_lag_events{topic="todo",consumer="gaining"}', values: 700-10x30}
       - {series: 'hotshelf_consumer_lag_events{topic="todo",consumer="idle"}', values: 0x30}
       - {series: 'hotshelf_events_total{topic="board"}', values: 1x30}

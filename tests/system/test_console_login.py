@@ -12,6 +12,10 @@ DATA_ROUTES = ["/page/overview", "/page/user?user=ann"]
 ONLY_STATE = {"up", "state", "scrape_admitted"}
 
 
+def basic(name, token):
+    return {"Authorization": "Basic " + base64.b64encode(f"{name}:{token}".encode()).decode()}
+
+
 class Shop:
     """A server with tenants, and something in every domain."""
 
@@ -28,7 +32,7 @@ class Shop:
             call(*line.split())
 
     def login(self, name, token=None):
-        return {"Authorization": "Basic " + base64.b64encode(f"{name}:{token or self.tokens[name]}".encode()).decode()}
+        return basic(name, token or self.tokens[name])
 
     def reload_without(self, name):
         lines = self.file.read_text().splitlines(keepends=True)
@@ -96,6 +100,27 @@ def test_a_token_shows_what_its_rights_allow(shop, watch):
     assert 'events_total{topic="todo"}' in todos and 'events_total{topic="coupon"}' not in todos
     assert "secret" not in console.get("/metrics", **shop.login("default"))[1]
     assert families(console) == ONLY_STATE
+
+
+def test_a_tenant_sees_its_own_coupons_grants_and_consumers(start, directory, watch):
+    file = directory / "tenants"
+    tokens = {name: add_tenant(file, name, "coupon:write", "events:write") for name in ("grocery", "pharmacy")}
+    tokens["front"] = add_tenant(file, "front", "storefront")
+    tokens["root"] = add_tenant(file, "root", "admin")
+    server = start("--tenants", file)
+    for name in "grocery", "pharmacy":
+        call = server.resp(login=(name, tokens[name]))
+        call("COUPON.DEFINE", f"{name}-coupon", "STOCK", 5, "AMOUNT", 1)
+        call("COUPON.CLAIM", f"{name}-coupon", "ann")
+        assert call("EVENTS.ACK", "coupon", "push", 0) == call("EVENTS.ACK", "coupon", f"{name}-feed", 0) == "OK"
+    console = watch(server)
+    logins = {name: basic(name, token) for name, token in tokens.items()}
+    overview, user, metrics = (console.get(path, **logins["grocery"])[1] for path in [*DATA_ROUTES, "/metrics"])
+    assert "grocery-coupon" in overview and "grocery-coupon" in user and "grocery-feed" in metrics
+    assert "pharmacy" not in overview + user + metrics
+    front = parts(console, **logins["front"])
+    assert front["coupons"] is False and len(front["grants"]) == 2
+    assert sum(name.startswith("consumer_lag_events") for name in console.metrics(**logins["root"])) == 4
 
 
 def test_a_reload_revokes_a_token_and_changes_rights_at_once(shop, watch):
