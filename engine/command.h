@@ -153,6 +153,8 @@ enum command_flag {
     COMMAND_ADMIN = 1 << 10,    /* it is for administrators */
     COMMAND_CHECKOUT = 1 << 11, /* it is part of checkout */
     COMMAND_TOPIC = 1 << 12,    /* it also reads the domain whose topic is its first argument */
+
+    COMMAND_NO_MULTI = 1 << 15, /* it cannot be queued, and spoils the transaction that tries */
 };
 
 struct probe;

@@ -79,6 +79,12 @@ ALWAYS_INLINE bool ranking_next(struct ranking_cursor *cursor, int64_t *key, str
     return true;
 }
 
+/* The record of the member that ranking_next() has just given. */
+static inline shm_ref ranking_given(const struct ranking_cursor *cursor)
+{
+    return cursor->next[-1].item;
+}
+
 /* Sets a probe going for a member's record, and then for what `aim` adds: without one, its leaf. */
 void ranking_probe(struct probe *probe, struct view *view, const struct ranking *ranking,
                    struct bytes member, probe_aim *aim);

@@ -60,21 +60,25 @@ int64_t zone_offset_ms(struct zone *zone, int64_t time_ms)
     return zone->offset_ms;
 }
 
-int64_t zone_day_start_ms(struct zone *zone, int64_t day)
+int64_t zone_first_ms(struct zone *zone, int64_t local_ms)
 {
-    /* Midnight by the offsets before and after any change of the clocks nearby. */
-    int64_t midnight_ms = day * DAY_MS;
-    int64_t by_earlier = midnight_ms - zone_offset_ms(zone, midnight_ms - DAY_MS);
-    int64_t by_later = midnight_ms - zone_offset_ms(zone, midnight_ms + DAY_MS);
+    /* That time by the offsets before and after any change of the clocks nearby. */
+    int64_t by_earlier = local_ms - zone_offset_ms(zone, local_ms - DAY_MS);
+    int64_t by_later = local_ms - zone_offset_ms(zone, local_ms + DAY_MS);
     int64_t low = MIN(by_earlier, by_later);
     int64_t high = MAX(by_earlier, by_later);
-    if (low + zone_offset_ms(zone, low) >= midnight_ms)
+    if (low == high || low + zone_offset_ms(zone, low) >= local_ms)
         return low;
     while (high - low > 1) {
         int64_t middle = low + (high - low) / 2;
-        *(middle + zone_offset_ms(zone, middle) >= midnight_ms ? &high : &low) = middle;
+        *(middle + zone_offset_ms(zone, middle) >= local_ms ? &high : &low) = middle;
     }
     return high;
+}
+
+int64_t zone_day_start_ms(struct zone *zone, int64_t day)
+{
+    return zone_first_ms(zone, day * DAY_MS);
 }
 
 int64_t zone_day(struct zone *zone, int64_t time_ms)

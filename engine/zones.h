@@ -18,6 +18,9 @@ struct zone *zones_find(struct zones *zones, struct bytes name);
 /* How far the zone's clocks are ahead of UTC at an instant. */
 int64_t zone_offset_ms(struct zone *zone, int64_t time_ms);
 
+/* The first instant at which the zone's clocks show `local_ms`, counted from 1970, or later. */
+int64_t zone_first_ms(struct zone *zone, int64_t local_ms);
+
 /* The first instant at which the local date is `day` or later. That need not be a midnight. */
 int64_t zone_day_start_ms(struct zone *zone, int64_t day);
 

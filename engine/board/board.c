@@ -4,6 +4,7 @@
 #include "engine/board/period.h"
 #include "engine/board/producer.h"
 #include "engine/board/rerank.h"
+#include "engine/board/rescore.h"
 #include "engine/board/window.h"
 #include "shm/scrap.h"
 
@@ -76,11 +77,24 @@ void scoring_free(struct heap *heap, const struct scoring *scoring)
     }
 }
 
+static void find_nulls(struct scoring *scoring, const struct board *board,
+                       const struct metric *metrics, const struct formula *formula)
+{
+    struct formula_traits traits =
+        board->order == BOARD_ASCENDING ? formula_traits(formula) : (struct formula_traits){0};
+    scoring->required = 0;
+    for (size_t i = 0; i < board->metric_count; i++)
+        if (metrics[i].fold == METRIC_MIN)
+            scoring->required |= (uint16_t)(traits.metrics & 1U << i);
+    scoring->is_nullable = traits.divides || scoring->required;
+}
+
 bool scoring_set(struct heap *heap, struct scoring *scoring, const struct board *board,
                  struct bytes text)
 {
     struct metric_names copy;
-    struct bytes names = metrics_join(heap_peek(heap, board->metrics), board->metric_count, &copy);
+    const struct metric *metrics = heap_peek(heap, board->metrics);
+    struct bytes names = metrics_join(metrics, board->metric_count, &copy);
     struct formula formula;
     if (!text.data || text.size > FORMULA_TEXT_MAX ||
         formula_compile(text, names, &formula, &(struct refusal){0}))
@@ -89,6 +103,7 @@ bool scoring_set(struct heap *heap, struct scoring *scoring, const struct board 
     struct bytes code = formula_bytes(&formula);
     bytes_copy(heap_alloc(heap, code.size, &scoring->formula), code);
     text_alloc(heap, 0, text, &scoring->text);
+    find_nulls(scoring, board, metrics, &formula);
     return true;
 }
 
@@ -125,7 +140,7 @@ static bool set_metrics(struct heap *heap, struct board *board, const struct boa
         return false;
     struct metric *metrics = heap_alloc(heap, count * sizeof *metrics, &board->metrics);
     board->metric_count = (uint8_t)count;
-    board->windowed_count = 0;
+    board->windowed_count = board->last_count = 0;
     struct bytes names = fact->metrics;
     for (size_t i = 0; i < count; i++) {
         struct bytes name;
@@ -141,6 +156,9 @@ static bool set_metrics(struct heap *heap, struct board *board, const struct boa
             metrics[i].slot = board->windowed_count++;
         }
     }
+    for (struct metric *each = metrics; each < metrics + count; each++)
+        if (each->fold == METRIC_LAST)
+            each->time_slot = (uint8_t)(board_plain_count(board) + board->last_count++);
     return count > 0;
 }
 
@@ -167,12 +185,16 @@ static bool apply_defined(struct state *state, const void *data)
     board->scale = (uint8_t)fact->scale;
     board->unit = (uint8_t)fact->unit;
     text_alloc(heap, 0, fact->zone, &board->zone);
+    board->is_zoned = !bytes_equal(fact->zone, BYTES("UTC"));
     board->span = fact->span;
     board->closed_through = fact->closed_through;
     board->forgotten_through = fact->forgotten_through;
     if (!set_metrics(heap, board, fact) || !terms_set(heap, &board->terms, board, &fact->terms))
         return false;
     windows_init(heap, board);
+    rescore_discard(state, board);
+    if (fact->has_null_scores == UNSET && board->order == BOARD_ASCENDING)
+        rescore_owe(state, board);
     periods_set_alarm(state, board);
     return true;
 }
@@ -192,6 +214,7 @@ static const struct fact_field defined_fields[] = {
     SPAN_FIELDS(struct board_defined),
     FACT_NUMBER(struct board_defined, closed_through, PERIOD_MIN, PERIOD_MAX),
     FACT_NUMBER(struct board_defined, forgotten_through, PERIOD_MIN, PERIOD_MAX),
+    FACT_OPTIONAL(struct board_defined, has_null_scores, 1, 1),
 };
 
 const struct fact_type board_defined = {0x30, FIELDS(defined_fields), apply_defined};
@@ -228,6 +251,7 @@ static bool apply_dropped(struct state *state, const void *data)
         return false;
     struct heap *heap = &state->heap;
     rerank_discard(state, board);
+    rescore_discard(state, board);
     for (enum board_chore chore = 0; chore < BOARD_CHORES; chore++)
         board_set_alarm(state, board, chore, UNSET);
     periods_scrap(heap, board);
@@ -261,6 +285,7 @@ static void check_board(struct audit *audit, shm_ref ref, void *context)
     text_claim(audit, board->zone, 0);
     scoring_claim(audit, &board->terms.scoring);
     rerank_check(audit, board);
+    rescore_check(audit, board);
     frozen_check(audit, board);
     producers_check(audit, &board->producers);
     windows_check(audit, board);

@@ -11,12 +11,13 @@
 enum board_order { BOARD_DESCENDING, BOARD_ASCENDING };
 enum board_ties { BOARD_TIES_FIRST, BOARD_TIES_MEMBER, BOARD_TIES_SHARED };
 enum metric_fold { METRIC_SUM, METRIC_LAST, METRIC_MAX, METRIC_MIN };
-enum board_chore { BOARD_CALENDAR, BOARD_WINDOWS, BOARD_RERANK, BOARD_CHORES };
+enum board_chore { BOARD_CALENDAR, BOARD_WINDOWS, BOARD_RERANK, BOARD_RESCORE, BOARD_CHORES };
 
 struct metric {
     int64_t window_ms, step_ms; /* zero without a window */
     uint8_t fold;
-    uint8_t slot; /* among the windowed metrics, or among the others */
+    uint8_t slot;      /* among the windowed metrics, or among the others */
+    uint8_t time_slot; /* of a `last` metric: where in a sheet the time of its value is */
     uint8_t name_size;
     char name[METRIC_NAME_MAX];
 };
@@ -33,10 +34,24 @@ struct metric_names {
 /* Their names, with commas between. */
 struct bytes metrics_join(const struct metric *metrics, size_t count, struct metric_names *names);
 
-/* A formula, compiled and as it was given. */
+/*
+ * A formula, compiled and as it was given. Under ORDER asc, one that divides or reads a `min`
+ * metric is nullable: SCORE_NULL, which ranks last, then stands for no score, and is not a score
+ * itself.
+ */
 struct scoring {
     shm_ref formula, text;
+    uint16_t required; /* a bit for each metric without which the score is null */
+    bool is_nullable;
 };
+
+#define SCORE_NULL INT64_MAX
+
+static inline hotshelf_value score_value(int64_t score, uint8_t scale, bool is_nullable)
+{
+    return (hotshelf_value){is_nullable && score == SCORE_NULL ? HOTSHELF_NULL : HOTSHELF_DECIMAL,
+                            {.decimal = {score, scale}}};
+}
 
 /* What a definition may change on a board that has members. */
 struct terms {
@@ -48,7 +63,8 @@ struct terms {
 struct board {
     uint8_t order, ties, scale, unit;
     uint8_t metric_count, windowed_count;
-    uint16_t unused;
+    uint8_t last_count; /* of metrics that fold by `last` */
+    bool is_zoned;      /* its zone is not UTC */
     shm_ref metrics;
     shm_ref zone;
     struct terms terms;
@@ -59,8 +75,9 @@ struct board {
     struct tree periods;     /* those with members, by number */
     int64_t closed_through, forgotten_through;
 
-    shm_ref rerank; /* while one is under way: see rerank.h */
-    shm_ref frozen; /* see freeze.h */
+    shm_ref rerank;  /* while one is under way: see rerank.h */
+    shm_ref frozen;  /* see freeze.h */
+    shm_ref rescore; /* while one is owed: see rescore.h */
     struct index producers;
     int64_t alarms[BOARD_CHORES];
 };
@@ -71,8 +88,8 @@ struct board_lists {
     int64_t last_rerank;
 };
 
-_Static_assert(sizeof(struct metric) == 88 && sizeof(struct board) == 168 &&
-                   sizeof(struct board_lists) == 104,
+_Static_assert(sizeof(struct metric) == 88 && sizeof(struct board) == 192 &&
+                   sizeof(struct board_lists) == 128,
                "shared layout");
 
 /* From a score to the ranking's key, in which the best is lowest, and back again. */
@@ -86,11 +103,17 @@ static inline bool board_is_all_windows(const struct board *board)
     return board->windowed_count == board->metric_count;
 }
 
+/* How many of its metrics have no window. */
+static inline uint32_t board_plain_count(const struct board *board)
+{
+    return (uint32_t)(board->metric_count - board->windowed_count);
+}
+
 static inline void board_init_standings(const struct board *board, struct standings *standings)
 {
     standings_init(standings,
                    board->ties == BOARD_TIES_MEMBER ? TREE_TIES_BY_NAME : TREE_TIES_BY_NUMBER,
-                   (size_t)(board->metric_count - board->windowed_count));
+                   board_plain_count(board) + board->last_count);
 }
 
 /* For the writer, which has a board in place. */
@@ -161,6 +184,8 @@ struct board_defined {
     struct bytes zone;
     struct period_span span;
     int64_t closed_through, forgotten_through;
+    int64_t
+        has_null_scores; /* 1; or UNSET, if the scores that follow may lack them: see rescore.h */
 };
 
 /* New terms, from the current period on. This is also the switch that ends a re-ranking. */

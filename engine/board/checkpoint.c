@@ -73,14 +73,10 @@ static const struct fact_type standings_begun = {0xb1, FIELDS(standings_fields),
 struct member_kept {
     struct bytes member, group;
     int64_t score, tie;
-    int64_t recorded;           /* a bit for each metric */
-    struct fact_numbers values; /* of the metrics that have no window, in order */
+    int64_t recorded;             /* a bit for each metric */
+    struct fact_numbers values;   /* of the metrics that have no window, in order */
+    struct fact_numbers times_ms; /* of the `last` values, in order; zero if there are none */
 };
-
-static uint32_t plain_metrics(const struct board *board)
-{
-    return (uint32_t)(board->metric_count - board->windowed_count);
-}
 
 static bool load_member(struct loader *loader, const void *data)
 {
@@ -90,14 +86,18 @@ static bool load_member(struct loader *loader, const void *data)
     struct heap *heap = &loader->state->heap;
     const struct board *board = heap_peek(heap, loader->subject);
     struct standings *standings = loader->target;
-    if (record->values.given != (1U << plain_metrics(board)) - 1 ||
+    if (record->values.given != (1U << board_plain_count(board)) - 1 ||
+        (record->times_ms.given && record->times_ms.given != (1U << board->last_count) - 1) ||
         index_find(&heap->latest, &standings->ranking.members, record->member))
         return false;
     struct tree_key key = {board_flip(board, record->score), (uint64_t)record->tie, record->member};
     struct sheet *sheet =
         standings_put(heap, standings, &(struct ranking_member){0}, &key, record->group);
     sheet->recorded = (uint32_t)record->recorded;
-    memcpy(sheet->values, record->values.each, plain_metrics(board) * sizeof *sheet->values);
+    memcpy(sheet->values, record->values.each, board_plain_count(board) * sizeof *sheet->values);
+    if (record->times_ms.given)
+        memcpy(sheet->values + board_plain_count(board), record->times_ms.each,
+               board->last_count * sizeof *sheet->values);
     return true;
 }
 
@@ -108,6 +108,7 @@ static const struct fact_field member_fields[] = {
     FACT_NUMBER(struct member_kept, tie, 0, INT64_MAX - 2),
     FACT_NUMBER(struct member_kept, recorded, 0, (1 << METRICS_MAX) - 1),
     FACT_NUMBERS(struct member_kept, values, INT64_MIN, INT64_MAX),
+    FACT_NUMBERS(struct member_kept, times_ms, 0, TIME_MAX_MS),
 };
 
 static const struct fact_type member_kept = {0xb2, FIELDS(member_fields), .load = load_member,
@@ -126,8 +127,11 @@ static void save_member(struct saver *saver, shm_ref ref, shm_ref board_at)
     record.score = board_flip(board, key.score);
     record.tie = (int64_t)key.number;
     record.recorded = sheet->recorded;
-    record.values.given = (1U << plain_metrics(board)) - 1;
-    memcpy(record.values.each, sheet->values, plain_metrics(board) * sizeof *sheet->values);
+    record.values.given = (1U << board_plain_count(board)) - 1;
+    memcpy(record.values.each, sheet->values, board_plain_count(board) * sizeof *sheet->values);
+    record.times_ms.given = (1U << board->last_count) - 1;
+    for (size_t i = 0; i < board->last_count; i++)
+        record.times_ms.each[i] = sheet->values[board_plain_count(board) + i];
     saver_put(saver, &member_kept, &record);
 }
 
@@ -241,10 +245,9 @@ static void save_producer(struct saver *saver, shm_ref ref, shm_ref board)
                                        text_at(producer, sizeof *producer), producer->last});
 }
 
-static void save_frozen_row(struct saver *saver, struct bytes entry, shm_ref board)
+static void save_frozen_row(struct saver *saver, shm_ref ref, shm_ref board)
 {
-    struct frozen_row_added row = frozen_row(entry);
-    row.board = board_name(saver_peek(saver, board));
+    struct frozen_row_added row = frozen_row(&saver->view, saver_peek(saver, board), ref);
     saver_put(saver, &frozen_row_added, &row);
 }
 
@@ -268,7 +271,8 @@ static void save_definition(struct saver *saver, const struct board *board)
                                  .zone = saver_text(saver, board->zone),
                                  .span = board->span,
                                  .closed_through = board->closed_through,
-                                 .forgotten_through = board->forgotten_through};
+                                 .forgotten_through = board->forgotten_through,
+                                 .has_null_scores = board->rescore ? UNSET : 1};
     for (size_t i = 0; i < board->metric_count; i++) {
         fact.folds.given |= 1U << i;
         fact.folds.each[i] = metrics[i].fold;
@@ -291,7 +295,8 @@ static void save_board(struct saver *saver, shm_ref ref, shm_ref subject)
     }
     if (board->frozen) {
         saver_put(saver, &frozen_set, &(struct frozen_set){board_name(board), true});
-        saver_tape(saver, saver_peek(saver, board->frozen), save_frozen_row, ref);
+        const struct ranking *rows = saver_peek(saver, board->frozen);
+        saver_tree(saver, &rows->order, save_frozen_row, ref);
     }
     saver_index(saver, &board->producers, save_producer, ref);
     saver_tree(saver, &board->periods, save_period, ref);

@@ -3,6 +3,7 @@
 #include "engine/board/freeze.h"
 #include "engine/board/producer.h"
 #include "engine/board/rerank.h"
+#include "engine/board/rescore.h"
 #include "engine/board/window.h"
 
 const char *const board_order_words[] = {"desc", "asc", NULL};
@@ -29,16 +30,18 @@ hotshelf_status board_require_caught_up(struct call *call, const struct board **
 static const struct command *const commands[] = {
     &board_define, &board_record, &board_set,   &board_remove, &board_top,
     &board_rank,   &board_around, &board_among, &board_freeze, &board_thaw,
-    &board_drop,   &board_info,   &board_list,
+    &board_drop,   &board_info,   &board_list,  &board_skip,
 };
 
 static const struct fact_type *const facts[] = {
-    &member_scored,    &member_removed, &producer_moved, &rerank_copied, &board_defined,
-    &board_tuned,      &board_dropped,  &period_opened,  &period_begun,  &period_closed,
-    &period_forgotten, &rerank_begun,   &rerank_aborted, &frozen_set,    &frozen_row_added,
+    &member_scored,  &member_removed, &producer_moved,   &rerank_copied,
+    &board_defined,  &board_tuned,    &board_dropped,    &period_opened,
+    &period_begun,   &period_closed,  &period_forgotten, &rerank_begun,
+    &rerank_aborted, &frozen_set,     &frozen_row_added, &rescore_done,
 };
 
-static const struct chore *const chores[] = {&periods_chore, &windows_chore, &rerank_chore};
+static const struct chore *const chores[] = {&periods_chore, &windows_chore, &rerank_chore,
+                                             &rescore_chore};
 
 const struct domain board_domain = {COMMANDS("board", commands),
                                     FACTS(facts),

@@ -5,6 +5,13 @@
 
 enum { BOARD, BOARD_MEMBER }; /* the first parameters of most */
 
+enum {
+    RECORD_GROUP = 2,
+    RECORD_AT,
+    RECORD_PRODUCER,
+    RECORD_NUMBER
+}; /* and BOARD.RECORD's others */
+
 #define BOARD_PARAM [BOARD] = {.name = "board", .type = PARAM_NAME}
 #define BOARD_MEMBER_PARAMS BOARD_PARAM, [BOARD_MEMBER] = {.name = "member", .type = PARAM_NAME}
 #define BOARD_GROUP_OPTION "GROUP", "group", PARAM_NAME
@@ -22,6 +29,6 @@ hotshelf_status board_require_caught_up(struct call *call, const struct board **
 
 extern const struct command board_define, board_drop, board_record, board_set, board_remove,
     board_top, board_rank, board_around, board_among, board_freeze, board_thaw, board_info,
-    board_list;
+    board_list, board_skip;
 
 extern const struct saved_form board_saved_form;

@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+#define KEEP_DEFAULT 7
+
 enum { ORDER = 1, TIES, SCALE, METRIC, WINDOW, SCORE, PERIOD, ZONE, GRACE, KEEP };
 
 static const struct param metric_columns[] = {
@@ -30,7 +32,7 @@ static const struct param define_params[] = {
                 .choices = period_unit_words},
     [ZONE] = {"ZONE", "zone", PARAM_NAME},
     [GRACE] = {"GRACE", "duration", PARAM_DURATION},
-    [KEEP] = {"KEEP", "periods", PARAM_INTEGER, .fallback = 7, .max = BOARD_KEEP_MAX},
+    [KEEP] = {"KEEP", "periods", PARAM_INTEGER, .fallback = KEEP_DEFAULT, .max = BOARD_KEEP_MAX},
 };
 
 struct definition {
@@ -103,7 +105,31 @@ static hotshelf_status read_metrics(struct call *call, struct definition *defini
     return status;
 }
 
-static hotshelf_status read_definition(struct call *call, struct definition *definition)
+static bool uses_zone(const struct board_defined *fact)
+{
+    return fact->unit != PERIOD_NONE || fact->windows_ms.given;
+}
+
+/* An option that could have no effect may only state its default, or what the board has already. */
+static hotshelf_status refuse_idle_options(struct call *call, const struct board *board,
+                                           const struct board_defined *fact)
+{
+    if (fact->unit != PERIOD_NONE)
+        return HOTSHELF_OK;
+    const struct terms_given *terms = &fact->terms;
+    if (terms->grace_ms != 0 && !(board && terms->grace_ms == board->terms.grace_ms))
+        return REFUSE(call, HOTSHELF_INVALID, "GRACE needs a PERIOD");
+    if (terms->keep != KEEP_DEFAULT && !(board && terms->keep == board->terms.keep))
+        return REFUSE(call, HOTSHELF_INVALID, "KEEP needs a PERIOD");
+    if (!uses_zone(fact) && !bytes_equal(fact->zone, BYTES("UTC")) &&
+        !(board && bytes_equal(fact->zone, text_peek(&call->writer->state.heap, board->zone))))
+        return REFUSE(call, HOTSHELF_INVALID, "ZONE needs a PERIOD or a WINDOW");
+    return HOTSHELF_OK;
+}
+
+/* `board` is the one that has the name already, or null. */
+static hotshelf_status read_definition(struct call *call, const struct board *board,
+                                       struct definition *definition)
 {
     const union arg *args = call->request->args;
     struct board_defined *fact = &definition->fact;
@@ -117,7 +143,10 @@ static hotshelf_status read_definition(struct call *call, struct definition *def
         .zone = args[ZONE].text.data ? args[ZONE].text : BYTES("UTC"),
         .closed_through = PERIOD_MIN,
         .forgotten_through = PERIOD_MIN,
+        .has_null_scores = 1,
     };
+    if (board && !request_has(call->request, KEEP))
+        fact->terms.keep = board->terms.keep;
     definition->metric_count = 0;
     hotshelf_status status = read_metrics(call, definition);
     if (status)
@@ -133,7 +162,7 @@ static hotshelf_status read_definition(struct call *call, struct definition *def
         return REFUSE(call, HOTSHELF_INVALID,
                       "ZONE must be an IANA name such as Asia/Shanghai, not %s", QUOTE(fact->zone));
     fact->span = calendar_span(&calendar, calendar_number_at(&calendar, call->now_ms));
-    return HOTSHELF_OK;
+    return refuse_idle_options(call, board, fact);
 }
 
 static bool has_same_metrics(const struct heap *heap, const struct board *board,
@@ -154,9 +183,10 @@ static bool has_same_metrics(const struct heap *heap, const struct board *board,
 static const char *find_other_calendar(const struct heap *heap, const struct board *board,
                                        const struct board_defined *fact)
 {
-    return board->unit != fact->unit                                ? "PERIOD"
-           : !bytes_equal(text_peek(heap, board->zone), fact->zone) ? "ZONE"
-                                                                    : NULL;
+    if (board->unit != fact->unit)
+        return "PERIOD";
+    bool zone_counts = uses_zone(fact) || board->periods.count == 0;
+    return zone_counts && !bytes_equal(text_peek(heap, board->zone), fact->zone) ? "ZONE" : NULL;
 }
 
 static const char *find_other_shape(const struct heap *heap, const struct board *board,
@@ -168,6 +198,20 @@ static const char *find_other_shape(const struct heap *heap, const struct board 
            : board->scale != fact->scale                ? "SCALE"
            : !has_same_metrics(heap, board, definition) ? "METRIC list"
                                                         : find_other_calendar(heap, board, fact);
+}
+
+/* Closing cannot be undone, so it must not follow from an option that was only left out. */
+static hotshelf_status refuse_silent_closing(struct call *call, const struct board *board)
+{
+    shm_ref ref = period_from(call->view, board, board->closed_through + 1);
+    const struct period *period = ref ? view_peek(call->view, ref) : NULL;
+    if (request_has(call->request, GRACE) || !period || period->number >= board->span.number)
+        return HOTSHELF_OK;
+    return REFUSE(call, HOTSHELF_CONFLICT,
+                  "period %s of board %s still takes writes, and leaving GRACE out would close it "
+                  "for good; give GRACE %" PRId64 "ms to keep it open, or GRACE 0s",
+                  calendar_label(board->unit, period->number).text, QUOTE(board_name(board)),
+                  board->terms.grace_ms);
 }
 
 static hotshelf_status define_again(struct call *call, const struct board *board,
@@ -192,7 +236,8 @@ static hotshelf_status define_again(struct call *call, const struct board *board
     if (board->terms.grace_ms == fact->terms.grace_ms && board->terms.keep == fact->terms.keep &&
         bytes_equal(text_peek(heap, board->terms.scoring.text), fact->terms.formula))
         return HOTSHELF_OK;
-    return rerank_to(call, board, &fact->terms, &definition->formula);
+    status = refuse_silent_closing(call, board);
+    return status ? status : rerank_to(call, board, &fact->terms, &definition->formula);
 }
 
 static hotshelf_status define(struct call *call)
@@ -202,7 +247,7 @@ static hotshelf_status define(struct call *call)
     hotshelf_status status;
     if (job_of(call))
         status = rerank_resume(call, board);
-    else if (!(status = read_definition(call, &definition)))
+    else if (!(status = read_definition(call, board, &definition)))
         status = !board          ? writer_emit(call, HEAP_GROW, &board_defined, &definition.fact)
                  : board->rerank ? job_await(call)
                                  : define_again(call, board, &definition);

@@ -49,7 +49,20 @@ static inline size_t formula_effort(const struct formula *formula)
 hotshelf_status formula_compile(struct bytes text, struct bytes metrics, struct formula *formula,
                                 struct refusal *refusal);
 
-/* Metrics and score are in units of 10^-scale. False, with the nearest that does, if it won't fit.
- */
-bool formula_score(const struct formula *formula, const int64_t *metrics, uint8_t scale,
-                   int64_t *score);
+/* What a formula does, whatever the values. */
+struct formula_traits {
+    uint32_t metrics; /* a bit for each that it reads */
+    bool divides;
+};
+
+struct formula_traits formula_traits(const struct formula *formula);
+
+struct formula_result {
+    int64_t score; /* the nearest that fits */
+    bool fits;
+    bool divided_by_zero; /* such a quotient counts as zero */
+};
+
+/* Metrics and score are in units of 10^-scale. */
+struct formula_result formula_score(const struct formula *formula, const int64_t *metrics,
+                                    uint8_t scale);

@@ -180,3 +180,17 @@ hotshelf_status formula_compile(struct bytes text, struct bytes metrics, struct 
         parse_sum(&parser) && (parser.at == text.size || refuse_next(&parser, "an operator"));
     return parsed ? HOTSHELF_OK : HOTSHELF_INVALID;
 }
+
+struct formula_traits formula_traits(const struct formula *formula)
+{
+    struct formula_traits traits = {0};
+    for (const uint8_t *code = formula->code; code < formula->code + formula->size;) {
+        uint8_t op = *code++;
+        traits.divides |= op == FORMULA_DIVIDE;
+        if (op == FORMULA_METRIC)
+            traits.metrics |= 1U << *code++;
+        else if (op == FORMULA_NUMBER)
+            code += sizeof(int64_t) + 1;
+    }
+    return traits;
+}

@@ -52,7 +52,7 @@ static inline bool scale_by(int128 *number, int128 factor, int128 divisor)
     return true;
 }
 
-static bool combine(uint8_t op, int128 *left, int128 right)
+static bool combine(uint8_t op, int128 *left, int128 right, bool *divided_by_zero)
 {
     switch (op) {
     case FORMULA_ADD:
@@ -62,6 +62,7 @@ static bool combine(uint8_t op, int128 *left, int128 right)
     case FORMULA_MULTIPLY:
         return scale_by(left, right, ONE);
     case FORMULA_DIVIDE:
+        *divided_by_zero |= right == 0;
         return scale_by(left, ONE, right);
     default:
         *left = (right < *left) == (op == FORMULA_MIN) ? right : *left;
@@ -70,16 +71,18 @@ static bool combine(uint8_t op, int128 *left, int128 right)
 }
 
 /* A weight needs no widening, which keeps most products within 64 bits, or free of any division. */
-static bool combine_with_operand(uint8_t op, int128 *left, hotshelf_decimal right)
+static bool combine_with_operand(uint8_t op, int128 *left, hotshelf_decimal right,
+                                 bool *divided_by_zero)
 {
     if (op == FORMULA_MULTIPLY)
         return scale_by(left, right.units, powers_of_ten[right.scale]);
-    if (op == FORMULA_DIVIDE)
+    if (op == FORMULA_DIVIDE && right.units != 0)
         return scale_by(left, powers_of_ten[right.scale], right.units);
-    return combine(op, left, widen(right));
+    return combine(op, left, widen(right), divided_by_zero);
 }
 
-static bool run(const struct formula *formula, const int64_t *metrics, uint8_t scale, int128 *score)
+static bool run(const struct formula *formula, const int64_t *metrics, uint8_t scale, int128 *score,
+                bool *divided_by_zero)
 {
     int128 stack[FORMULA_STACK_MAX];
     size_t waiting = 0;
@@ -92,7 +95,7 @@ static bool run(const struct formula *formula, const int64_t *metrics, uint8_t s
             if (code == end || *code < FORMULA_ADD) {
                 stack[waiting++] = top;
                 top = widen(operand);
-            } else if (!combine_with_operand(*code++, &top, operand)) {
+            } else if (!combine_with_operand(*code++, &top, operand, divided_by_zero)) {
                 return false;
             }
         } else if (op < FORMULA_ADD) {
@@ -101,7 +104,7 @@ static bool run(const struct formula *formula, const int64_t *metrics, uint8_t s
             int128 right = top;
             INVARIANT(waiting > 0);
             top = stack[--waiting];
-            if (!combine(op, &top, right))
+            if (!combine(op, &top, right, divided_by_zero))
                 return false;
         }
     }
@@ -159,10 +162,10 @@ static bool big_bound(mpz_t big)
     return false;
 }
 
-static bool big_run(const struct formula *formula, const int64_t *metrics, uint8_t scale,
-                    int64_t *score)
+static struct formula_result big_run(const struct formula *formula, const int64_t *metrics,
+                                     uint8_t scale)
 {
-    bool fits = true;
+    struct formula_result result = {.fits = true};
     mpz_t stack[FORMULA_STACK_MAX + 1];
     for (size_t i = 0; i < COUNT_OF(stack); i++)
         mpz_init(stack[i]);
@@ -173,8 +176,9 @@ static bool big_run(const struct formula *formula, const int64_t *metrics, uint8
             big_set(stack[++top], widen(take_operand(op, &code, metrics, scale)));
         } else if (op >= FORMULA_ADD) {
             top--;
+            result.divided_by_zero |= op == FORMULA_DIVIDE && mpz_sgn(stack[top + 1]) == 0;
             big_combine(op, stack[top], stack[top + 1]);
-            fits &= big_bound(stack[top]);
+            result.fits &= big_bound(stack[top]);
         } else if (op == FORMULA_NEGATE || mpz_sgn(stack[top]) < 0) {
             mpz_neg(stack[top], stack[top]);
         }
@@ -182,20 +186,21 @@ static bool big_run(const struct formula *formula, const int64_t *metrics, uint8
     mpz_set_si(stack[0], powers_of_ten[FORMULA_DECIMALS - scale]);
     big_divide(stack[1], stack[0]);
     bool narrow = mpz_fits_slong_p(stack[1]);
-    *score = narrow ? mpz_get_si(stack[1]) : mpz_sgn(stack[1]) < 0 ? INT64_MIN : INT64_MAX;
+    result.fits &= narrow;
+    result.score = narrow ? mpz_get_si(stack[1]) : mpz_sgn(stack[1]) < 0 ? INT64_MIN : INT64_MAX;
     for (size_t i = 0; i < COUNT_OF(stack); i++)
         mpz_clear(stack[i]);
-    return fits && narrow;
+    return result;
 }
 
-bool formula_score(const struct formula *formula, const int64_t *metrics, uint8_t scale,
-                   int64_t *score)
+struct formula_result formula_score(const struct formula *formula, const int64_t *metrics,
+                                    uint8_t scale)
 {
-    int128 exact;
     if (formula->size == 2) /* a metric alone */
-        exact = metrics[formula->code[1]];
-    else if (!run(formula, metrics, scale, &exact))
-        return big_run(formula, metrics, scale, score);
-    *score = saturate(exact);
-    return *score == exact;
+        return (struct formula_result){metrics[formula->code[1]], .fits = true};
+    int128 exact;
+    bool divided_by_zero = false;
+    if (!run(formula, metrics, scale, &exact, &divided_by_zero))
+        return big_run(formula, metrics, scale);
+    return (struct formula_result){saturate(exact), saturate(exact) == exact, divided_by_zero};
 }

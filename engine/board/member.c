@@ -38,12 +38,6 @@ const struct sheet *seat_sheet(struct view *view, const struct seat *seat)
                : NULL;
 }
 
-const struct formula *seat_formula(struct view *view, const struct seat *seat)
-{
-    return view_peek(view, seat->period ? seat->period->scoring.formula
-                                        : seat->board->terms.scoring.formula);
-}
-
 void seat_tally(struct view *view, const struct seat *seat, struct tally *tally)
 {
     tally_of_sheet(tally, seat->board, seat->metrics, seat_sheet(view, seat));
@@ -56,8 +50,8 @@ void member_draft(struct member_scored *fact, const struct seat *seat)
     fact->member = seat->member.key.name;
     fact->period = seat->number;
     fact->group = (struct bytes){0};
-    fact->values.given = 0;
-    fact->at_ms = fact->slid_ms = UNSET;
+    fact->values.given = fact->ends_ms.given = 0;
+    fact->at_ms = fact->slid_ms = fact->last_ms = UNSET;
     fact->seat = seat;
 }
 
@@ -75,11 +69,24 @@ bool member_score(struct member_scored *fact, struct view *view, const struct ta
 {
     const struct seat *seat = fact->seat;
     uint8_t scale = seat->board->scale;
-    bool fits = formula_score(seat_formula(view, seat), tally->values, scale, &fact->score);
+    bool fits = tally_score(tally, view, seat_scoring(seat), scale, &fact->score);
     fact->tie = tie_for(seat, fact->score);
-    const struct formula *next = rerank_formula(view, seat->board, seat->number);
-    fact->reranked.given = next && formula_score(next, tally->values, scale, fact->reranked.each);
+    const struct scoring *next = rerank_scoring(view, seat->board, seat->number);
+    fact->reranked.given = next && tally_score(tally, view, next, scale, fact->reranked.each);
     return fits;
+}
+
+bool member_is_scored_right(struct view *view, const struct seat *seat, struct member_scored *fact)
+{
+    struct tally tally;
+    seat_tally(view, seat, &tally);
+    member_draft(fact, seat);
+    member_score(fact, view, &tally);
+    struct ranking_member twin;
+    return board_flip(seat->board, fact->score) == seat->member.key.score &&
+           (!ranking_find(view, &seat->period->reranked.ranking, fact->member, &twin) ||
+            (fact->reranked.given &&
+             board_flip(seat->board, fact->reranked.each[0]) == twin.key.score));
 }
 
 void seat_aim(struct probe *probe, struct view *view, const struct seat *seat,
@@ -119,23 +126,33 @@ static void leave_out_of_rerank(struct heap *heap, struct period *period, struct
         standings_remove(heap, &period->reranked, &twin);
 }
 
+/* A tie number is the member's own, or one that nobody has had. */
+static bool is_free_tie(const struct seat *seat, const struct member_scored *fact)
+{
+    uint64_t tie = (uint64_t)fact->tie;
+    return tie > seat->period->standings.ranking.order.highest_number ||
+           (seat->member.record && tie == seat->member.key.number) ||
+           fact->tie == tie_for(seat, fact->score);
+}
+
 static bool apply_scored(struct state *state, const void *data)
 {
     const struct member_scored *fact = data;
     struct heap *heap = &state->heap;
     struct seat seat;
     if (!seat_of_fact(state, fact->seat, fact->board, fact->period, fact->member, &seat) ||
-        fact->values.given >> seat.board->metric_count ||
-        (fact->tie != tie_for(&seat, fact->score) &&
-         (uint64_t)fact->tie <= seat.period->standings.ranking.order.highest_number))
+        fact->values.given >> seat.board->metric_count || !is_free_tie(&seat, fact))
         return false;
     struct period *period = heap_edit(heap, seat.period_ref);
     struct tree_key key = {board_flip(seat.board, fact->score), (uint64_t)fact->tie, fact->member};
     struct sheet *sheet = standings_put(heap, &period->standings, &seat.member, &key, fact->group);
     for (uint32_t rest = fact->values.given; rest; rest &= rest - 1) {
         int position = __builtin_ctz(rest);
-        if (!seat.metrics[position].window_ms)
-            sheet->values[seat.metrics[position].slot] = fact->values.each[position];
+        const struct metric *metric = &seat.metrics[position];
+        if (!metric->window_ms)
+            sheet->values[metric->slot] = fact->values.each[position];
+        if (metric->fold == METRIC_LAST)
+            sheet->values[metric->time_slot] = fact->last_ms == UNSET ? 0 : fact->last_ms;
     }
     sheet->recorded |= fact->values.given;
     if (fact->reranked.given)
@@ -178,6 +195,8 @@ static const struct fact_field scored_fields[] = {
     FACT_OPTIONAL(struct member_scored, at_ms, 0, TIME_MAX_MS),
     FACT_OPTIONAL(struct member_scored, slid_ms, 0, TIME_MAX_MS),
     FACT_NUMBERS(struct member_scored, reranked, INT64_MIN, INT64_MAX),
+    FACT_OPTIONAL(struct member_scored, last_ms, 0, TIME_MAX_MS),
+    FACT_NUMBERS(struct member_scored, ends_ms, 0, PACKED_MAX),
 };
 
 const struct fact_type member_scored = {0x31, FIELDS(scored_fields), apply_scored,
@@ -209,30 +228,45 @@ static const struct fact_field removed_fields[] = {
 
 const struct fact_type member_removed = {0x34, FIELDS(removed_fields), apply_removed};
 
-hotshelf_status member_remove(struct call *call, const struct seat *seat)
+void member_remove(struct call *call, const struct seat *seat)
 {
-    return writer_emit(call, HEAP_DELETE, &member_removed,
-                       &(struct member_removed){board_name(seat->board), seat->member.key.name,
-                                                seat->number, seat});
+    writer_add(call, &member_removed,
+               &(struct member_removed){board_name(seat->board), seat->member.key.name,
+                                        seat->number, seat});
+}
+
+/* While a rescoring is owed, a score may also be the bare formula's. */
+static bool is_stored_right(struct view *view, const struct board *board,
+                            const struct scoring *scoring, const struct tally *tally, int64_t key)
+{
+    int64_t score;
+    tally_score(tally, view, scoring, board->scale, &score);
+    if (board_flip(board, score) == key)
+        return true;
+    const struct formula *formula = view_peek(view, scoring->formula);
+    return board->rescore && formula_score(formula, tally->values, board->scale).score == key;
 }
 
 static void check_member(struct audit *audit, const struct seat *seat, bool *reranked)
 {
     struct view *view = &audit->heap->latest;
     const struct board *board = seat->board;
+    const struct tree_key *key = &seat->member.key;
     struct tally tally;
     seat_tally(view, seat, &tally);
-    struct member_scored fact;
-    member_draft(&fact, seat);
-    member_score(&fact, view, &tally);
-    audit_that(audit, board_flip(board, fact.score) == seat->member.key.score,
+    audit_that(audit, is_stored_right(view, board, seat_scoring(seat), &tally, key->score),
                "a score is not what the formula gives");
     struct ranking_member twin;
-    *reranked = ranking_find(view, &seat->period->reranked.ranking, fact.member, &twin);
-    audit_that(audit,
-               !*reranked || (fact.reranked.given && twin.key.number == seat->member.key.number &&
-                              board_flip(board, fact.reranked.each[0]) == twin.key.score),
-               "a re-ranking disagrees with its period");
+    *reranked = ranking_find(view, &seat->period->reranked.ranking, key->name, &twin);
+    if (!*reranked)
+        return;
+    const struct scoring *next = rerank_scoring(view, board, seat->number);
+    audit_that(
+        audit,
+        next && twin.key.number == key->number &&
+            (board->rescore || tally_score(&tally, view, next, board->scale, &(int64_t){0})) &&
+            is_stored_right(view, board, next, &tally, twin.key.score),
+        "a re-ranking disagrees with its period");
 }
 
 void members_check(struct audit *audit, const struct board *board, const struct period *period)

@@ -15,7 +15,7 @@ struct period {
     struct standings reranked; /* empty, except while they are being made: see rerank.h */
 };
 
-_Static_assert(sizeof(struct period) == 136, "shared layout");
+_Static_assert(sizeof(struct period) == 144, "shared layout");
 
 /* The first period with this number or a later one, or zero. */
 shm_ref period_from(struct view *view, const struct board *board, int64_t number);

@@ -1,5 +1,8 @@
 #include "engine/board/producer.h"
 
+#include "engine/board/commands.h"
+#include "engine/writer.h"
+
 void producers_init(struct index *producers)
 {
     *producers = (struct index){.name_offset = sizeof(struct producer)};
@@ -28,16 +31,54 @@ static const struct fact_field moved_fields[] = {
 
 const struct fact_type producer_moved = {0x35, FIELDS(moved_fields), apply_moved};
 
+int64_t producer_last(struct view *view, const struct board *board, struct bytes producer)
+{
+    shm_ref ref = index_find(view, &board->producers, producer);
+    return ref ? ((const struct producer *)view_peek(view, ref))->last : -1;
+}
+
 hotshelf_status producer_admit(struct call *call, const struct board *board,
                                const struct producer_moved *fact, bool *replayed)
 {
-    shm_ref ref = index_find(call->view, &board->producers, fact->producer);
-    *replayed = ref && fact->last <= ((const struct producer *)view_peek(call->view, ref))->last;
-    if (!ref && board->producers.count >= PRODUCERS_MAX)
+    int64_t last = producer_last(call->view, board, fact->producer);
+    *replayed = fact->last <= last;
+    if (last < 0 && board->producers.count >= PRODUCERS_MAX)
         return REFUSE(call, HOTSHELF_TOO_LARGE, "board %s has %d producers, which is the limit",
                       QUOTE(fact->board), PRODUCERS_MAX);
     return HOTSHELF_OK;
 }
+
+enum { SKIP_PRODUCER = 1, SKIP_NUMBER };
+
+static const struct param skip_params[] = {
+    BOARD_PARAM,
+    [SKIP_PRODUCER] = {.name = "producer", .type = PARAM_NAME},
+    [SKIP_NUMBER] = {.name = "n", .type = PARAM_INTEGER, .max = INT64_MAX},
+};
+
+static hotshelf_status skip(struct call *call)
+{
+    const union arg *args = call->request->args;
+    struct producer_moved fact = {args[BOARD].text, args[SKIP_PRODUCER].text,
+                                  args[SKIP_NUMBER].number};
+    const struct board *board;
+    bool is_past;
+    hotshelf_status status = board_require(call, NULL, &board);
+    if (status || (status = producer_admit(call, board, &fact, &is_past)))
+        return status;
+    if (!is_past)
+        status = writer_emit(call, HEAP_GROW, &producer_moved, &fact);
+    return status ? status : reply_ok(call->reply);
+}
+
+const struct command board_skip = {
+    "BOARD.SKIP",
+    0x030e,
+    COMMAND_WRITE,
+    PARAMS(skip_params),
+    skip,
+    .help =
+        "Gives up a producer's records through number n, so that its later ones need not wait."};
 
 static void reply_producer(shm_ref ref, void *context)
 {

@@ -158,7 +158,7 @@ static hotshelf_status rank(struct call *call)
     };
     const hotshelf_value values[COUNT_OF(keys)] = {
         reply_integer_value(scope_rank(call->view, scope, key, place)),
-        {HOTSHELF_DECIMAL, {.decimal = {board_flip(board, key), board->scale}}},
+        score_value(board_flip(board, key), board->scale, scope->is_nullable),
         reply_integer_value(scope->order->count),
         reply_text_value(standing.group),
     };
@@ -250,7 +250,8 @@ static void reply_friends(struct call *call, const struct scope *scope, struct f
         row_reply(call->reply,
                   &(struct row){scope_rank(call->view, scope, each->key, each->place),
                                 request_item(request, each->item, 0).text,
-                                {board_flip(scope->board, each->key), scope->board->scale}});
+                                {board_flip(scope->board, each->key), scope->board->scale},
+                                scope->is_nullable});
 }
 
 static hotshelf_status among(struct call *call)

@@ -1,5 +1,6 @@
 /* BOARD.RECORD, BOARD.SET and BOARD.REMOVE. */
 #include "engine/board/commands.h"
+#include "engine/board/freeze.h"
 #include "engine/board/producer.h"
 #include "engine/board/scope.h"
 #include "engine/board/window.h"
@@ -9,7 +10,7 @@
 
 #define AHEAD_MAX_MS (60 * SECOND_MS)
 
-enum { GROUP = 2, RECORD_AT, RECORD_PRODUCER, RECORD_NUMBER, SET_PERIOD = 3, REMOVE_PERIOD = 2 };
+enum { GROUP = RECORD_GROUP, SET_PERIOD = 3, REMOVE_PERIOD = 2 };
 enum { COLUMN_NAME, COLUMN_VALUE };
 
 static const struct param columns[] = {
@@ -23,6 +24,7 @@ struct change {
     struct refusal *refusal;
     int64_t now_ms, at_ms;
     struct seat seat;
+    const struct sheet *sheet;
     struct tally tally;
     struct window_sums sums;
     struct member_scored fact;
@@ -42,7 +44,8 @@ static hotshelf_status fold_windowed(struct change *change, size_t position, int
         return refusal_set(change->refusal, HOTSHELF_INVALID,
                            "metric %s has a window, so it cannot be set",
                            QUOTE(metric_name(metric)));
-    if (window_end_ms(metric, change->at_ms) <= change->now_ms)
+    int64_t end_ms = change->sums.ends_ms[metric->slot];
+    if (end_ms <= change->now_ms)
         return HOTSHELF_OK;
     int128 total = change->sums.totals[metric->slot] += value;
     int64_t *in_step = &change->sums.in_step[metric->slot];
@@ -52,13 +55,40 @@ static hotshelf_status fold_windowed(struct change *change, size_t position, int
     change->fact.at_ms = change->at_ms;
     change->fact.values.given |= 1U << position;
     change->fact.values.each[position] = *in_step;
+    if (change->seat.board->is_zoned) {
+        change->fact.ends_ms.given |= 1U << position;
+        change->fact.ends_ms.each[position] = end_ms;
+    }
     return HOTSHELF_OK;
+}
+
+static hotshelf_status take_value(struct change *change, size_t position, int64_t value)
+{
+    change->tally.recorded |= 1U << position;
+    change->fact.values.given |= 1U << position;
+    change->fact.values.each[position] = change->tally.values[position] = value;
+    return HOTSHELF_OK;
+}
+
+/* An unchanged value is stored again for its later time, which the next one has to beat. */
+static hotshelf_status fold_last(struct change *change, size_t position, int64_t value)
+{
+    if (change->sheet && change->sheet->recorded >> position & 1) {
+        int64_t stored_ms = change->sheet->values[change->seat.metrics[position].time_slot];
+        if ((change->at_ms < stored_ms && change->request->command != &board_set) ||
+            (change->at_ms == stored_ms && value == change->tally.values[position]))
+            return HOTSHELF_OK;
+    }
+    change->fact.last_ms = change->at_ms;
+    return take_value(change, position, value);
 }
 
 static hotshelf_status fold_plain(struct change *change, size_t position, int64_t value)
 {
     const struct metric *metric = &change->seat.metrics[position];
-    struct tally *tally = &change->tally;
+    if (metric->fold == METRIC_LAST)
+        return fold_last(change, position, value);
+    const struct tally *tally = &change->tally;
     int64_t before = tally->values[position];
     bool recorded = tally->recorded >> position & 1;
     uint8_t fold = !recorded || change->request->command == &board_set ? METRIC_LAST : metric->fold;
@@ -67,10 +97,7 @@ static hotshelf_status fold_plain(struct change *change, size_t position, int64_
     if (recorded && (value == before || (fold == METRIC_MAX && value < before) ||
                      (fold == METRIC_MIN && value > before)))
         return HOTSHELF_OK;
-    tally->recorded |= 1U << position;
-    change->fact.values.given |= 1U << position;
-    change->fact.values.each[position] = tally->values[position] = value;
-    return HOTSHELF_OK;
+    return take_value(change, position, value);
 }
 
 /* Starts at `*position`, since callers tend to name metrics in the order of the definition. */
@@ -111,7 +138,7 @@ static hotshelf_status fold_items(struct change *change)
 static hotshelf_status work_out(struct change *change, struct view *view)
 {
     const struct seat *seat = &change->seat;
-    const struct sheet *sheet = seat_sheet(view, seat);
+    const struct sheet *sheet = change->sheet = seat_sheet(view, seat);
     tally_of_sheet(&change->tally, seat->board, seat->metrics, sheet);
     for (size_t i = 0; seat->board->windows && i < seat->board->metric_count; i++)
         if (seat->metrics[i].window_ms)
@@ -133,12 +160,14 @@ static void aim(struct probe *probe, struct view *view, const struct tree_key *k
     struct change change;
     change.request = probe->request;
     change.refusal = &refusal;
-    change.now_ms = change.at_ms = 0; /* any step will do for a guess at the score */
+    /* For a guess at the score, every value counts, and any step will do. */
+    change.now_ms = 0;
+    change.at_ms = TIME_MAX_MS;
     seat_in_period(&change.seat, view, board, board->span.number);
     change.seat.member = (struct ranking_member){
         probe->index.record, key ? *key : (struct tree_key){.name = probe->member}};
     if (board->windows)
-        window_sum(view, &change.seat, 0, &change.sums);
+        window_sum(view, &change.seat, NULL, 0, &change.sums);
     if (work_out(&change, view) == HOTSHELF_OK)
         seat_aim(probe, view, &change.seat, &change.fact);
 }
@@ -157,12 +186,14 @@ static void prefetch(struct probe *probe, struct view *view, const struct root *
 
 static hotshelf_status catch_up_windows(struct call *call, struct change *change)
 {
-    window_sum(call->view, &change->seat, change->at_ms, &change->sums);
+    const struct board *board = change->seat.board;
+    struct zone *zone = board->is_zoned ? period_calendar(call, board).zone : NULL;
+    window_sum(call->view, &change->seat, zone, change->at_ms, &change->sums);
     if (change->sums.first_end_ms <= call->now_ms) {
         hotshelf_status status = window_catch_up(call, &change->seat);
         if (status)
             return status;
-        window_sum(call->view, &change->seat, change->at_ms, &change->sums);
+        window_sum(call->view, &change->seat, zone, change->at_ms, &change->sums);
     }
     if (change->sums.rows >= WINDOW_ROWS_MAX)
         return REFUSE(call, HOTSHELF_TOO_LARGE,
@@ -204,7 +235,10 @@ static hotshelf_status write_metrics(struct call *call, const struct board *boar
         writer_add(call, &member_scored, &change.fact);
     if (producer)
         writer_add(call, &producer_moved, producer);
-    reply_decimal(call->reply, change.fact.score, board->scale);
+    if (change.fact.score == SCORE_NULL && seat_scoring(&change.seat)->is_nullable)
+        reply_null(call->reply);
+    else
+        reply_decimal(call->reply, change.fact.score, board->scale);
     return HOTSHELF_OK;
 }
 
@@ -333,11 +367,23 @@ static hotshelf_status remove_member(struct call *call)
     seat_find(&seat, call->view, board, span.number, args[BOARD_MEMBER].text);
     if (board->windows && (status = window_catch_up(call, &seat)))
         return status;
-    reply_integer(call->reply, seat.member.record != 0);
-    return seat.member.record ? member_remove(call, &seat) : HOTSHELF_OK;
+    bool is_pinned = frozen_has(call->view, board, args[BOARD_MEMBER].text);
+    bool is_there = seat.member.record || is_pinned;
+    if (is_there && (status = writer_step(call, HEAP_DELETE)))
+        return status;
+    if (seat.member.record)
+        member_remove(call, &seat);
+    if (is_pinned)
+        writer_add(call, &frozen_set,
+                   &(struct frozen_set){args[BOARD].text, true, args[BOARD_MEMBER].text});
+    reply_integer(call->reply, is_there);
+    return HOTSHELF_OK;
 }
 
 const struct command board_remove = {
-    "BOARD.REMOVE", 0x0307,
-    COMMAND_WRITE,  PARAMS(remove_params),
-    remove_member,  .help = "Takes a member off a board. Replies 1 if it was on it."};
+    "BOARD.REMOVE",
+    0x0307,
+    COMMAND_WRITE,
+    PARAMS(remove_params),
+    remove_member,
+    .help = "Takes a member off a board, and out of its frozen rows. Replies 1 if it was there."};

@@ -37,7 +37,7 @@ static bool apply_copied(struct state *state, const void *data)
     const struct rerank_copied *fact = data;
     struct seat seat;
     if (!seat_of_fact(state, fact->seat, fact->board, fact->period, fact->member, &seat) ||
-        !seat.member.record || !rerank_formula(&state->heap.latest, seat.board, fact->period))
+        !seat.member.record || !rerank_scoring(&state->heap.latest, seat.board, fact->period))
         return false;
     struct period *period = heap_edit(&state->heap, seat.period_ref);
     standings_mirror(&state->heap, &period->reranked, &period->standings, &seat.member,
@@ -160,8 +160,8 @@ static bool score_anew(struct view *view, const struct seat *seat, int64_t *scor
 {
     struct tally tally;
     seat_tally(view, seat, &tally);
-    return formula_score(rerank_formula(view, seat->board, seat->number), tally.values,
-                         seat->board->scale, score);
+    return tally_score(&tally, view, rerank_scoring(view, seat->board, seat->number),
+                       seat->board->scale, score);
 }
 
 struct copy {
@@ -203,8 +203,8 @@ static hotshelf_status copy_some(struct call *call, const struct board *board,
         window_probe(&probes[i], call->view, board);
     }
     probe_run(call->view, probes, count); /* which also works out the scores */
-    *work += (count + 1) * TIMERS_FACT_WORK *
-             formula_effort(rerank_formula(call->view, board, period->number));
+    shm_ref formula = rerank_scoring(call->view, board, period->number)->formula;
+    *work += (count + 1) * TIMERS_FACT_WORK * formula_effort(view_peek(call->view, formula));
 
     hotshelf_status status = HOTSHELF_OK;
     for (const struct copy *copy = copies; copy < copies + count && !status; copy++) {

@@ -17,13 +17,12 @@ struct rerank {
 };
 
 /* The formula that a period is being re-ranked to. Null if it is not. */
-static inline const struct formula *rerank_formula(struct view *view, const struct board *board,
+static inline const struct scoring *rerank_scoring(struct view *view, const struct board *board,
                                                    int64_t period)
 {
     if (!board->rerank || period < board->span.number)
         return NULL;
-    return view_peek(
-        view, ((const struct rerank *)view_peek(view, board->rerank))->terms.scoring.formula);
+    return &((const struct rerank *)view_peek(view, board->rerank))->terms.scoring;
 }
 
 /* For BOARD.DEFINE: gives a caught-up board new terms, and may ask to wait for that. */

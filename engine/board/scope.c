@@ -23,6 +23,14 @@ hotshelf_status scope_parse_label(struct call *call, const struct board *board, 
     return HOTSHELF_OK;
 }
 
+static bool is_nullable(struct view *view, shm_ref period)
+{
+    struct scoring copy;
+    const struct scoring *scoring =
+        view_fetch_at(view, period, offsetof(struct period, scoring), sizeof copy, &copy);
+    return scoring->is_nullable;
+}
+
 hotshelf_status scope_narrow(struct call *call, struct scope *scope, struct bytes label,
                              struct bytes group)
 {
@@ -44,6 +52,7 @@ hotshelf_status scope_narrow(struct call *call, struct scope *scope, struct byte
                                            sizeof scope->standings_copy, &scope->standings_copy)
                            : &nobody;
     scope->order = &scope->standings->ranking.order;
+    scope->is_nullable = ref && board->order == BOARD_ASCENDING && is_nullable(view, ref);
     if (group.data) {
         ref = index_find(view, &scope->standings->groups, group);
         scope->order = ref ? view_fetch(view, ref, sizeof scope->group_copy, &scope->group_copy)
@@ -64,7 +73,7 @@ void rows_open(struct rows *rows, struct view *view, const struct scope *scope, 
 {
     rows->scope = scope;
     rows->place = first;
-    rows->row = (struct row){.score.scale = scope->board->scale};
+    rows->row = (struct row){.score.scale = scope->board->scale, .is_nullable = scope->is_nullable};
     ranking_open(&rows->cursor, view, &scope->standings->ranking, scope->order, first, count,
                  false);
 }

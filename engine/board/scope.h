@@ -7,6 +7,7 @@ struct scope {
     const struct board *board;
     const struct standings *standings;
     const struct tree *order;
+    bool is_nullable; /* see struct scoring */
     struct board board_copy;
     struct standings standings_copy;
     struct group group_copy;
@@ -30,14 +31,14 @@ struct row {
     int64_t rank;
     struct bytes member;
     hotshelf_decimal score;
+    bool is_nullable;
 };
 
 ALWAYS_INLINE void row_reply(struct reply *reply, const struct row *row)
 {
     const hotshelf_value values[] = {
-        reply_integer_value(row->rank),
-        reply_text_value(row->member),
-        {HOTSHELF_DECIMAL, {.decimal = {row->score.units, row->score.scale}}}};
+        reply_integer_value(row->rank), reply_text_value(row->member),
+        score_value(row->score.units, row->score.scale, row->is_nullable)};
     reply_record(reply, NULL, values, COUNT_OF(values), 0);
 }
 

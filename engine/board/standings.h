@@ -18,11 +18,14 @@ struct group {
     struct tree order;
 };
 
-/* The board's part of a member's record. It has only the values that are not windowed. */
+/*
+ * The board's part of a member's record. It has the values that are not windowed, and then the time
+ * of each `last` value.
+ */
 struct sheet {
     shm_ref group;
     uint32_t recorded; /* a bit for each metric */
-    int64_t values[METRICS_MAX];
+    int64_t values[2 * METRICS_MAX];
 };
 
 #define SHEET_SIZE(count) (offsetof(struct sheet, values) + (count) * sizeof(int64_t))

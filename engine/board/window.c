@@ -5,6 +5,27 @@
 
 #define SHELF_PREFETCH 376
 
+/* Steps up to this long keep their length as the clocks change, or five minutes could last 65. */
+#define STEADY_STEP_MAX_MS (3600 * SECOND_MS)
+
+static int64_t end_in_zone_ms(const struct metric *metric, struct zone *zone, int64_t at_ms)
+{
+    int64_t offset_ms = zone_offset_ms(zone, at_ms);
+    int64_t local_start_ms = divide_down(at_ms + offset_ms, metric->step_ms) * metric->step_ms;
+    if (metric->step_ms <= STEADY_STEP_MAX_MS)
+        return local_start_ms - offset_ms + metric->window_ms;
+    /* As with periods, a step does not come again where the clocks go back. */
+    while (zone_first_ms(zone, local_start_ms + metric->step_ms) <= at_ms)
+        local_start_ms += metric->step_ms;
+    return zone_first_ms(zone, local_start_ms + metric->window_ms);
+}
+
+int64_t window_end_ms(const struct metric *metric, struct zone *zone, int64_t at_ms)
+{
+    return zone ? end_in_zone_ms(metric, zone, at_ms)
+                : at_ms / metric->step_ms * metric->step_ms + metric->window_ms;
+}
+
 static void open_rows(struct shelf_cursor *cursor, struct view *view, const struct board *board,
                       struct bytes member)
 {
@@ -39,14 +60,14 @@ void window_tally(struct view *view, const struct board *board, const struct met
         tally_after(view, board, metrics, member, 0, tally);
 }
 
-void window_sum(struct view *view, const struct seat *seat, int64_t at_ms, struct window_sums *sums)
+void window_sum(struct view *view, const struct seat *seat, struct zone *zone, int64_t at_ms,
+                struct window_sums *sums)
 {
     const struct board *board = seat->board;
-    int64_t ends_ms[METRICS_MAX] = {0};
     for (const struct metric *each = seat->metrics; each < seat->metrics + board->metric_count;
          each++) {
         if (each->window_ms) {
-            ends_ms[each->slot] = window_end_ms(each, at_ms);
+            sums->ends_ms[each->slot] = window_end_ms(each, zone, at_ms);
             sums->totals[each->slot] = sums->in_step[each->slot] = 0;
         }
     }
@@ -59,7 +80,7 @@ void window_sum(struct view *view, const struct seat *seat, int64_t at_ms, struc
         sums->first_end_ms = MIN(sums->first_end_ms, end_ms);
         for (size_t slot = 0; slot < board->windowed_count; slot++) {
             sums->totals[slot] += row->sums[slot];
-            if (end_ms == ends_ms[slot])
+            if (end_ms == sums->ends_ms[slot])
                 sums->in_step[slot] = row->sums[slot];
         }
     }
@@ -104,8 +125,12 @@ static void draft_slide(struct member_scored *fact, struct view *view, const str
  */
 static hotshelf_status slide(struct call *call, const struct seat *seat, struct overdue overdue)
 {
-    if (overdue.others == 0 && board_is_all_windows(seat->board))
-        return member_remove(call, seat);
+    if (overdue.others == 0 && board_is_all_windows(seat->board)) {
+        hotshelf_status status = writer_step(call, HEAP_DELETE);
+        if (!status)
+            member_remove(call, seat);
+        return status;
+    }
     struct member_scored fact;
     draft_slide(&fact, call->view, seat,
                 overdue.rows > 1 ? overdue.last_but_one_ms : overdue.last_ms);
@@ -243,15 +268,18 @@ bool window_apply(struct state *state, const struct seat *seat, const struct mem
         drop_rows(heap, shelves, fact->member, fact->slid_ms);
     struct step_row *row = NULL;
     for (uint32_t rest = fact->values.given; rest; rest &= rest - 1) {
-        const struct metric *metric = &seat->metrics[__builtin_ctz(rest)];
+        int position = __builtin_ctz(rest);
+        const struct metric *metric = &seat->metrics[position];
         if (!metric->window_ms)
             continue;
         if (fact->at_ms == UNSET)
             return false;
-        int64_t end_ms = window_end_ms(metric, fact->at_ms);
+        int64_t end_ms = fact->ends_ms.given >> position & 1
+                             ? fact->ends_ms.each[position]
+                             : window_end_ms(metric, NULL, fact->at_ms);
         if (!row || packed_value(row->end_ms) != end_ms)
             row = edit_row(heap, shelves, seat, end_ms);
-        row->sums[metric->slot] = fact->values.each[__builtin_ctz(rest)];
+        row->sums[metric->slot] = fact->values.each[position];
     }
     set_board_alarm(state, seat->board);
     return true;

@@ -19,7 +19,8 @@ struct step_row {
     int64_t sums[];
 };
 
-_Static_assert(sizeof(struct step_row) == 8 && TIME_MAX_MS + DURATION_MAX_MS <= PACKED_MAX,
+_Static_assert(sizeof(struct step_row) == 8 &&
+                   TIME_MAX_MS + DURATION_MAX_MS + 2 * DAY_MS <= PACKED_MAX,
                "shared layout");
 
 static inline size_t window_row_size(const struct board *board)
@@ -27,11 +28,11 @@ static inline size_t window_row_size(const struct board *board)
     return sizeof(struct step_row) + board->windowed_count * sizeof(int64_t);
 }
 
-/* When a value recorded at `at_ms` stops counting. */
-static inline int64_t window_end_ms(const struct metric *metric, int64_t at_ms)
-{
-    return at_ms / metric->step_ms * metric->step_ms + metric->window_ms;
-}
+/*
+ * When a value recorded at `at_ms` stops counting. A null zone is UTC. In any other, the fact
+ * carries the answer, so neither recovery nor a reader needs tzdata.
+ */
+int64_t window_end_ms(const struct metric *metric, struct zone *zone, int64_t at_ms);
 
 /* For any reader: puts the windowed metrics into a tally, saturated. */
 void window_tally(struct view *view, const struct board *board, const struct metric *metrics,
@@ -43,9 +44,10 @@ struct window_sums {
     int64_t first_end_ms;
     int128 totals[METRICS_MAX];
     int64_t in_step[METRICS_MAX]; /* in the step that the write's time picks */
+    int64_t ends_ms[METRICS_MAX]; /* when that step stops counting */
 };
 
-void window_sum(struct view *view, const struct seat *seat, int64_t at_ms,
+void window_sum(struct view *view, const struct seat *seat, struct zone *zone, int64_t at_ms,
                 struct window_sums *sums);
 
 /* Emits what is overdue for a member, who may leave the board by it. The seat is kept true. */

@@ -34,17 +34,24 @@ uint32_t typed_choice(const hotshelf_value *value, const char *const *words)
     return choice;
 }
 
-int typed_call(hotshelf *handle, hotshelf_type type, const struct command *command,
-               const hotshelf_value *args, size_t count, const hotshelf_value **reply)
+/* `types` has a bit for each that the reply may be of. */
+static int call_for(hotshelf *handle, uint32_t types, const struct command *command,
+                    const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
     static const hotshelf_value none;
     *reply = &none;
     if (handle->in_transaction)
         return fail(&handle->failure, -EBUSY, "a typed call cannot be queued after MULTI");
     int result = handle_call(handle, command, args, count, reply);
-    if (result == 0 && (*reply)->type != type)
+    if (result == 0 && !(types >> (*reply)->type & 1))
         return fail(&handle->failure, -EPROTO, "%s gave a reply of the wrong type", command->name);
     return result;
+}
+
+int typed_call(hotshelf *handle, hotshelf_type type, const struct command *command,
+               const hotshelf_value *args, size_t count, const hotshelf_value **reply)
+{
+    return call_for(handle, 1U << type, command, args, count, reply);
 }
 
 void hotshelf_todo_of(const hotshelf_value *value, hotshelf_todo *todo)
@@ -116,6 +123,13 @@ int hotshelf_todo_gate(hotshelf *handle, hotshelf_bytes user, hotshelf_bytes act
     return list_todos(handle, &todo_gate, args, COUNT_OF(args), todos, capacity, count);
 }
 
+/* A null score is a huge number, at a scale that no board has. */
+static hotshelf_decimal score_of(const hotshelf_value *value)
+{
+    return value && value->type == HOTSHELF_DECIMAL ? value->decimal
+                                                    : (hotshelf_decimal){SCORE_NULL, SCALE_MAX + 1};
+}
+
 int hotshelf_board_record(hotshelf *handle, hotshelf_bytes board, hotshelf_bytes member,
                           hotshelf_bytes metric, hotshelf_decimal value, hotshelf_decimal *score)
 {
@@ -125,9 +139,10 @@ int hotshelf_board_record(hotshelf *handle, hotshelf_bytes board, hotshelf_bytes
                                    hotshelf_arg(metric),
                                    {HOTSHELF_DECIMAL, {.decimal = value}}};
     const hotshelf_value *reply;
-    int result = typed_call(handle, HOTSHELF_DECIMAL, &board_record, args, COUNT_OF(args), &reply);
+    int result = call_for(handle, 1U << HOTSHELF_DECIMAL | 1U << HOTSHELF_NULL, &board_record, args,
+                          COUNT_OF(args), &reply);
     if (result == 0 && score)
-        *score = reply->decimal;
+        *score = score_of(reply);
     return result;
 }
 
@@ -139,7 +154,7 @@ int hotshelf_board_rank(hotshelf *handle, hotshelf_bytes board, hotshelf_bytes m
     int result = typed_call(handle, HOTSHELF_MAP, &board_rank, args, COUNT_OF(args), &fields.map);
     if (result == 0 && standing) {
         standing->rank = typed_integer(FIELD("rank"));
-        standing->score = typed_decimal(FIELD("score"));
+        standing->score = score_of(FIELD("score"));
         standing->total = typed_integer(FIELD("total"));
     }
     return result;
@@ -160,8 +175,8 @@ int hotshelf_board_top(hotshelf *handle, hotshelf_bytes board, hotshelf_row *row
         if (row->type != HOTSHELF_LIST || row->list.count < 3)
             return fail(&handle->failure, -EPROTO, "BOARD.TOP gave a row of the wrong form");
         const hotshelf_value *cells = row->list.items;
-        rows[i] = (hotshelf_row){typed_integer(&cells[0]), typed_bytes(&cells[1]),
-                                 typed_decimal(&cells[2])};
+        rows[i] =
+            (hotshelf_row){typed_integer(&cells[0]), typed_bytes(&cells[1]), score_of(&cells[2])};
     }
     if (count)
         *count = given;

@@ -113,7 +113,8 @@ static hotshelf_status set_label(struct call *call, enum session_label label, st
     if (text.size > 0 && !copy)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory for the name");
     struct session *session = connection_session(call);
-    free(session->labels[label]);
+    if (session->labels[label] != session->transaction.labels[label])
+        free(session->labels[label]);
     session->labels[label] = copy;
     return HOTSHELF_OK;
 }

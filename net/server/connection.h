@@ -28,6 +28,6 @@ hotshelf_status connection_refuse_subcommand(struct call *call);
 extern const struct command about_command, about_config, about_info, about_time;
 extern const struct command transaction_multi, transaction_exec, transaction_discard;
 
-/* Adds a request's frame to an open transaction, and replies. */
-void transaction_queue(struct session *session, struct bytes frame, struct reply *reply);
+/* Adds a request's frame to an open transaction, and replies. False if it is full. */
+bool transaction_queue(struct session *session, struct bytes frame, struct reply *reply);
 void transaction_end(struct session *session);

@@ -1,5 +1,7 @@
 #include "net/server/dispatch.h"
 
+#include "engine/board/commands.h"
+#include "engine/board/retries.h"
 #include "net/server/access.h"
 #include "net/server/connection.h"
 #include "net/server/waiting.h"
@@ -41,16 +43,28 @@ struct window {
     struct arena arena;
     struct arena_memory memory;
     struct arena_memory queued_memory; /* for EXEC, which runs while the window is in use */
+    struct retries retries;
 };
 
 struct window *window_create(void)
 {
-    return malloc(sizeof(struct window));
+    struct window *window = malloc(sizeof *window);
+    if (window)
+        window->retries = (struct retries){0};
+    return window;
 }
 
 void window_destroy(struct window *window)
 {
+    if (window)
+        retries_destroy(&window->retries);
     free(window);
+}
+
+void dispatch_tick(struct server *server)
+{
+    if (!(server->replication.refused_flags & COMMAND_READ)) /* else its boards are yet to come */
+        retries_prune(&server->window->retries, &server->engine.writer.state);
 }
 
 static hotshelf_status find_command(const struct table *table, struct slot *slot)
@@ -169,6 +183,13 @@ static uint16_t flags_of(const struct slot *slot)
     return slot->command ? slot->command->flags : 0;
 }
 
+/* Outside a transaction, this does nothing. */
+static void refuse_transaction(struct session *session)
+{
+    dispatch_refuse_queued(session);
+    transaction_end(session);
+}
+
 static void check_role(struct slot *slot)
 {
     struct session *session = slot->session;
@@ -179,7 +200,7 @@ static void check_role(struct slot *slot)
     slot->status = replication_refuse(session->server, refused, &slot->refusal);
     session->broken |= session->wait.resumed && refused & COMMAND_WRITE; /* it may have begun */
     if (slot->command == &transaction_exec)
-        transaction_end(session);
+        refuse_transaction(session);
 }
 
 /* Only as a request is about to run, since one ahead of it may be an AUTH. */
@@ -190,6 +211,38 @@ static void authorize(struct slot *slot)
     else if (slot->decoded == DECODED_REQUEST && session_is_stranger(slot->session) &&
              !(slot->command && slot->command->flags & COMMAND_OPEN))
         slot->status = access_refuse_stranger(&slot->refusal);
+}
+
+static bool may_pass(hotshelf_status status)
+{
+    return status == HOTSHELF_TRYAGAIN || status == HOTSHELF_OOM || status == HOTSHELF_READONLY ||
+           status == HOTSHELF_LOADING;
+}
+
+/* If the record cannot be remembered, at least nothing that was sent behind it will run. */
+static void await_retry(const struct slot *slot)
+{
+    struct session *session = slot->session;
+    session->closing |= !retries_await(&session->server->window->retries, &slot->request);
+}
+
+/* A write while some record is awaited: see retries.h. */
+static hotshelf_status write_among_retries(struct slot *slot, struct reply *reply)
+{
+    struct engine *engine = &slot->session->server->engine;
+    struct retries *retries = &slot->session->server->window->retries;
+    bool is_record = slot->command == &board_record;
+    if (is_record &&
+        retries_admit(retries, &engine->writer.state, &slot->request, &slot->refusal)) {
+        reply_error(reply, slot->refusal.text);
+        return HOTSHELF_TRYAGAIN;
+    }
+    hotshelf_status status = engine_write(engine, &slot->request, reply);
+    if (is_record && status && !may_pass(status))
+        retries_cancel(retries, &slot->request);
+    if (slot->command == &board_drop && !status)
+        retries_drop_board(retries, slot->request.args[BOARD].text);
+    return status;
 }
 
 static void run(struct slot *slot, bool latest, struct reply *reply)
@@ -203,27 +256,47 @@ static void run(struct slot *slot, bool latest, struct reply *reply)
         status = connection_run(slot->session, &slot->request, reply);
     else if (slot->command->flags & COMMAND_READ)
         status = engine_read(&server->engine, &slot->request, latest, reply);
+    else if (server->window->retries.producers)
+        status = write_among_retries(slot, reply);
     else
         status = engine_write(&server->engine, &slot->request, reply);
+    if (status && slot->command == &board_record && may_pass(status))
+        await_retry(slot);
     if (!slot->session->wait.wanted)
         vitals_count(&server->vitals, slot->command ? slot->command->opcode : 0, status);
+}
+
+/* Takes the queued request at an offset, and returns the next one's. */
+static size_t take_queued(struct session *session, size_t at, struct slot *slot)
+{
+    struct arena_memory *memory = &session->server->window->queued_memory;
+    decode(session, buffer_from(&session->transaction.frames, at), &(struct resp_progress){0},
+           &(struct arena){memory->values, memory->text}, slot);
+    authorize(slot);
+    return at + slot->source.size;
+}
+
+void dispatch_refuse_queued(struct session *session)
+{
+    for (size_t at = 0; session->transaction.writes && at < session->transaction.frames.size;) {
+        struct slot slot;
+        at = take_queued(session, at, &slot);
+        if (!slot.status && slot.command == &board_record)
+            await_retry(&slot);
+    }
 }
 
 void dispatch_queued(struct session *session, struct reply *reply)
 {
     struct server *server = session->server;
     bool latest = session->transaction.sees_latest;
-    struct arena_memory *memory = &server->window->queued_memory;
     const struct buffer *frames = &session->transaction.frames;
     struct exhaustion *exhausted = &server->engine.writer.exhausted;
     size_t start = reply->out->size;
     for (size_t at = 0; at < frames->size && !exhausted->status;) {
         struct slot slot;
-        decode(session, buffer_from(frames, at), &(struct resp_progress){0},
-               &(struct arena){memory->values, memory->text}, &slot);
-        authorize(&slot);
+        at = take_queued(session, at, &slot);
         run(&slot, latest, reply);
-        at += slot.source.size;
         if (reply->out->failed || reply->out->size - start > QUEUED_REPLIES_MAX)
             exhausted->status =
                 refusal_set(&exhausted->refusal, HOTSHELF_TOO_LARGE,
@@ -241,15 +314,22 @@ static bool has_arity(const struct slot *slot)
 /* As in Redis, a wrong form, right or role spoils a transaction; a bad value fails later. */
 static void queue(struct slot *slot, struct reply *reply)
 {
-    if (slot->status == HOTSHELF_NOPERM || slot->status == HOTSHELF_READONLY ||
+    struct session *session = slot->session;
+    bool is_barred = flags_of(slot) & COMMAND_NO_MULTI;
+    if (is_barred && !slot->status)
+        slot->status =
+            refusal_set(&slot->refusal, HOTSHELF_ERR, "Command not allowed inside a transaction");
+    if (is_barred || slot->status == HOTSHELF_NOPERM || slot->status == HOTSHELF_READONLY ||
         slot->status == HOTSHELF_LOADING || slot->status == HOTSHELF_MASTERDOWN ||
         (slot->status && !has_arity(slot))) {
-        slot->session->transaction.spoiled = true;
+        session->transaction.spoiled = true;
         run(slot, false, reply);
-    } else {
-        slot->session->transaction.writes |= flags_of(slot) & COMMAND_WRITE;
-        transaction_queue(slot->session, slot->source, reply);
+        return;
     }
+    session->transaction.writes |= flags_of(slot) & COMMAND_WRITE;
+    if (!transaction_queue(session, slot->source, reply) && !slot->status &&
+        slot->command == &board_record)
+        await_retry(slot);
 }
 
 static const char *why_not(const struct server *server)
@@ -277,7 +357,7 @@ static bool admit(struct slot *slot)
     if (waiting_park(session))
         return false;
     slot->status = refusal_set(&slot->refusal, HOTSHELF_TRYAGAIN, "%s", why_not(session->server));
-    transaction_end(session); /* a refused EXEC ends its transaction */
+    refuse_transaction(session);
     return false;
 }
 
@@ -330,8 +410,9 @@ static size_t serve(struct slot *slot)
     if (session_waits(session))
         return 1;
 
-    session->closing = slot->decoded == DECODED_BROKEN;
-    bool silent = slot->decoded == DECODED_NOTHING || (session->closing && !slot->refusal.text[0]);
+    bool is_broken = slot->decoded == DECODED_BROKEN;
+    session->closing |= is_broken;
+    bool silent = slot->decoded == DECODED_NOTHING || (is_broken && !slot->refusal.text[0]);
     /* A read behind this session's unanswered write must see it, and so must wait like one. */
     bool latest = writes || (session->hold_count > 0 && flags & COMMAND_READ);
     session->transaction.sees_latest = latest;

@@ -11,3 +11,9 @@ void dispatch_turn(struct server *server);
 
 /* Runs the requests that a session queued after MULTI, replying to each. Stops if room runs out. */
 void dispatch_queued(struct session *session, struct reply *reply);
+
+/* For an EXEC that is refused, before its transaction ends: its records may be sent again. */
+void dispatch_refuse_queued(struct session *session);
+
+/* Each second. */
+void dispatch_tick(struct server *server);

@@ -33,8 +33,6 @@ static hotshelf_status save(struct call *call)
 {
     struct checkpointer *checkpointer = checkpointer_of(call);
     struct wait *wait = call->request->wait;
-    if (!wait)
-        return REFUSE(call, HOTSHELF_ERR, "Command not allowed inside a transaction");
     if (!wait->resumed && refuse_while_loading(call))
         return HOTSHELF_LOADING;
     if (!wait->resumed)
@@ -47,7 +45,7 @@ static hotshelf_status save(struct call *call)
 }
 
 const struct command saving_save = {
-    "SAVE", 0x0010, CONNECTION_FLAGS | COMMAND_ADMIN, .run = save,
+    "SAVE", 0x0010, CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI, .run = save,
     .help = "Makes a checkpoint, and replies once it is durable. Other clients go on meanwhile."};
 
 static hotshelf_status save_in_background(struct call *call)
@@ -58,7 +56,10 @@ static hotshelf_status save_in_background(struct call *call)
     if (refuse_while_loading(call))
         return HOTSHELF_LOADING;
     struct checkpointer *checkpointer = checkpointer_of(call);
-    bool is_next = checkpointer_request(checkpointer) == checkpointer->runs + 1;
+    struct transaction *transaction = &connection_session(call)->transaction;
+    transaction->saves = transaction->runs;
+    bool is_next =
+        !transaction->runs && checkpointer_request(checkpointer) == checkpointer->runs + 1;
     reply_status(call->reply,
                  is_next ? "Background saving started" : "Background saving scheduled");
     return HOTSHELF_OK;

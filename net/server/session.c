@@ -1,6 +1,7 @@
 #include "net/server/session.h"
 
 #include "net/server/crowd.h"
+#include "net/server/dispatch.h"
 #include "net/server/waiting.h"
 #include "net/time.h"
 #include "net/wire/binary.h"
@@ -359,6 +360,7 @@ void sessions_flush(struct server *server)
 
 void sessions_tick(struct server *server)
 {
+    dispatch_tick(server);
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
         struct session *session = SESSION_OF(link, in_sessions);

@@ -32,6 +32,11 @@ struct transaction {
     bool sees_latest; /* as its EXEC runs */
     uint32_t commands;
     struct buffer frames;
+
+    /* While its EXEC runs. */
+    bool runs;
+    bool saves;                   /* it has a BGSAVE, which takes effect if the EXEC does */
+    char *labels[SESSION_LABELS]; /* the session's from before, which it may get back */
 };
 
 struct session {

@@ -2,6 +2,8 @@
 #include "net/server/connection.h"
 #include "net/server/dispatch.h"
 
+#include <stdlib.h>
+
 #define TRANSACTION_BYTES_MAX (16 * MIB)
 #define TRANSACTION_COMMANDS_MAX 100000
 #define TRANSACTION_FLAGS (CONNECTION_FLAGS | COMMAND_UNQUEUED)
@@ -12,7 +14,7 @@ void transaction_end(struct session *session)
     session->transaction = (struct transaction){0};
 }
 
-void transaction_queue(struct session *session, struct bytes frame, struct reply *reply)
+bool transaction_queue(struct session *session, struct bytes frame, struct reply *reply)
 {
     struct transaction *transaction = &session->transaction;
     if (transaction->commands < TRANSACTION_COMMANDS_MAX &&
@@ -21,13 +23,14 @@ void transaction_queue(struct session *session, struct bytes frame, struct reply
         buffer_append(&transaction->frames, frame.data, frame.size);
         transaction->commands++;
         reply_status(reply, "QUEUED");
-        return;
+        return true;
     }
     transaction->spoiled = true;
     struct refusal refusal;
     refusal_set(&refusal, HOTSHELF_TOO_LARGE, "a transaction may have %d commands and %zu bytes",
                 TRANSACTION_COMMANDS_MAX, TRANSACTION_BYTES_MAX);
     reply_error(reply, refusal.text);
+    return false;
 }
 
 static hotshelf_status multi(struct call *call)
@@ -42,6 +45,41 @@ static hotshelf_status multi(struct call *call)
 const struct command transaction_multi = {"MULTI", 0x000d, TRANSACTION_FLAGS, .run = multi,
                                           .help = "Starts queueing commands for EXEC."};
 
+/* What queued commands may change outside the engine. Labels are kept in the transaction. */
+struct session_savepoint {
+    const struct credential *credential;
+    const struct reply_format *format;
+};
+
+static struct session_savepoint session_begin(struct session *session)
+{
+    struct transaction *transaction = &session->transaction;
+    transaction->runs = true;
+    memcpy(transaction->labels, session->labels, sizeof session->labels);
+    return (struct session_savepoint){session->credential, session->format};
+}
+
+static void session_end(struct session *session, struct session_savepoint savepoint, bool keep)
+{
+    struct transaction *transaction = &session->transaction;
+    for (size_t i = 0; i < SESSION_LABELS; i++) {
+        char *before = transaction->labels[i];
+        transaction->labels[i] = NULL;
+        if (before == session->labels[i])
+            continue;
+        free(keep ? before : session->labels[i]);
+        if (!keep)
+            session->labels[i] = before;
+    }
+    if (!keep) {
+        session->credential = savepoint.credential;
+        session->format = savepoint.format;
+    }
+    if (keep && transaction->saves)
+        checkpointer_request(&session->server->engine.checkpointer);
+    transaction->runs = transaction->saves = false;
+}
+
 /* A refused command leaves the others standing, as in Redis. An exhaustion undoes them all. */
 static hotshelf_status run_queued(struct call *call, struct session *session)
 {
@@ -50,14 +88,14 @@ static hotshelf_status run_queued(struct call *call, struct session *session)
     bool writes = session->transaction.writes;
     struct writer_savepoint savepoint =
         writes ? writer_begin(&engine->writer) : (struct writer_savepoint){0};
-    const struct credential *credential = session->credential;
+    struct session_savepoint session_before = session_begin(session);
     reply_list(call->reply, session->transaction.commands);
     dispatch_queued(session, call->reply);
     hotshelf_status status = engine->writer.exhausted.status;
-    if (status) {
+    if (status)
         *call->refusal = engine->writer.exhausted.refusal;
-        session->credential = credential; /* an AUTH is undone with the rest */
-    }
+    session_end(session, session_before, status == HOTSHELF_OK);
+    call->reply->format = session->format;
     if (writes)
         writer_end(&engine->writer, savepoint, status == HOTSHELF_OK);
     return status;
@@ -74,6 +112,8 @@ static hotshelf_status exec(struct call *call)
             : run_queued(call, session);
     if (status == HOTSHELF_TRYAGAIN)
         return job_await(call);
+    if (status)
+        dispatch_refuse_queued(session);
     transaction_end(session);
     return status;
 }

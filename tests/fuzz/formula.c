@@ -26,12 +26,17 @@ static void check_score(struct bytes text, const struct formula *formula, const 
                         uint8_t scale)
 {
     INVARIANT(formula->size <= sizeof formula->code);
-    int64_t score;
     int64_t wanted;
-    bool fits = formula_score(formula, metrics, scale, &score);
-    enum model_outcome outcome = formula_model(text, NAMES, metrics, scale, &wanted);
-    INVARIANT(fits == (outcome == MODEL_FITS));
-    INVARIANT(outcome == MODEL_STEP_TOO_LARGE || score == wanted);
+    struct formula_traits traits;
+    bool divided_by_zero;
+    struct formula_result result = formula_score(formula, metrics, scale);
+    enum model_outcome outcome =
+        formula_model(text, NAMES, metrics, scale, &wanted, &divided_by_zero, &traits);
+    INVARIANT(result.fits == (outcome == MODEL_FITS));
+    INVARIANT(outcome == MODEL_STEP_TOO_LARGE ||
+              (result.score == wanted && result.divided_by_zero == divided_by_zero));
+    struct formula_traits found = formula_traits(formula);
+    INVARIANT(found.metrics == traits.metrics && found.divides == traits.divides);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

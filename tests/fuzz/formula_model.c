@@ -1,6 +1,5 @@
 #include "fuzz/formula_model.h"
 
-#include "engine/board/formula.h"
 #include "engine/units.h"
 #include "shm/failure.h"
 
@@ -14,7 +13,8 @@ struct model {
     const char *names;
     const int64_t *metrics;
     uint8_t scale;
-    bool too_large;
+    bool too_large, divided_by_zero;
+    struct formula_traits traits;
 };
 
 static char next(struct model *model)
@@ -62,7 +62,7 @@ static void read_number(struct model *model, mpz_t value)
     }
 }
 
-static void read_metric(const struct model *model, struct bytes word, mpz_t value)
+static void read_metric(struct model *model, struct bytes word, mpz_t value)
 {
     struct bytes names = bytes_of(model->names);
     const int64_t *metric = model->metrics;
@@ -71,6 +71,7 @@ static void read_metric(const struct model *model, struct bytes word, mpz_t valu
         if (bytes_equal(name, word))
             break;
     }
+    model->traits.metrics |= 1U << (metric - model->metrics);
     mpz_set_si(value, *metric);
     mpz_mul_si(value, value, ONE / powers_of_ten[model->scale]);
 }
@@ -149,6 +150,8 @@ static void read_chain(struct model *model, mpz_t value, bool is_sum)
     for (char sign; (sign = next(model)) && strchr(is_sum ? "+-" : "*/", sign);) {
         model->at++;
         read_link(model, right, is_sum);
+        model->traits.divides |= sign == '/';
+        model->divided_by_zero |= sign == '/' && mpz_sgn(right) == 0;
         apply(sign, value, right);
         model->too_large |= mpz_sizeinbase(value, 2) > FORMULA_BITS_MAX;
     }
@@ -156,7 +159,8 @@ static void read_chain(struct model *model, mpz_t value, bool is_sum)
 }
 
 enum model_outcome formula_model(struct bytes text, const char *names, const int64_t *metrics,
-                                 uint8_t scale, int64_t *score)
+                                 uint8_t scale, int64_t *score, bool *divided_by_zero,
+                                 struct formula_traits *traits)
 {
     char copy[FORMULA_TEXT_MAX + 1] = "";
     INVARIANT(text.size < sizeof copy);
@@ -171,6 +175,8 @@ enum model_outcome formula_model(struct bytes text, const char *names, const int
     divide(value, unit);
     bool fits = mpz_fits_slong_p(value);
     *score = fits ? mpz_get_si(value) : mpz_sgn(value) < 0 ? INT64_MIN : INT64_MAX;
+    *divided_by_zero = model.divided_by_zero;
+    *traits = model.traits;
     mpz_clears(value, unit, NULL);
     return model.too_large ? MODEL_STEP_TOO_LARGE : fits ? MODEL_FITS : MODEL_SCORE_TOO_LARGE;
 }

@@ -1,7 +1,7 @@
 /* A formula's value as docs/commands.md defines it, worked out from the text with GMP alone. */
 #pragma once
 
-#include "shm/bytes.h"
+#include "engine/board/formula.h"
 
 enum model_outcome {
     MODEL_FITS,
@@ -12,4 +12,5 @@ enum model_outcome {
 /* Aborts if `text` is no formula. `names` has commas between, and the rest is as formula_score().
  */
 enum model_outcome formula_model(struct bytes text, const char *names, const int64_t *metrics,
-                                 uint8_t scale, int64_t *score);
+                                 uint8_t scale, int64_t *score, bool *divided_by_zero,
+                                 struct formula_traits *traits);

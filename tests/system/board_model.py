@@ -9,6 +9,7 @@ from fractions import Fraction
 from zoneinfo import ZoneInfo
 
 FOLDS = {"sum": lambda old, new: old + new, "last": lambda old, new: new, "max": max, "min": min}
+NULL = math.inf  # as a score: only an ascending board has it, and there it comes last
 
 
 class Refused(Exception):
@@ -20,7 +21,8 @@ def rounded(number, decimals):
     return Fraction(units if number >= 0 else -units, 10**decimals)
 
 
-def evaluate(formula, metrics):
+def evaluate(formula, metrics, notes):
+    """Adds to `notes` each metric that it reads, "/" if it divides, and "/0" if by zero."""
     def value(node):
         result = unbounded(node)
         if abs(result) * 10**12 >= 2**512:
@@ -32,6 +34,7 @@ def evaluate(formula, metrics):
             case ast.Constant():
                 return Fraction(ast.get_source_segment(formula, node))
             case ast.Name(name):
+                notes.add(name)
                 return metrics.get(name, 0)
             case ast.UnaryOp(_, operand):
                 return -value(operand)
@@ -45,18 +48,36 @@ def evaluate(formula, metrics):
                 return left - right
             case ast.Mult():
                 return rounded(left * right, 12)
+        notes.update(["/"] if right else ["/", "/0"])
         return rounded(Fraction(left) / right, 12) if right else 0
     return value(ast.parse(formula, mode="eval").body)
 
 
 def text(number):
+    if number == NULL:
+        return None
     units = int(number * 10**6)
     return f"{Decimal(f'{units}e-6'):f}".rstrip("0").rstrip(".")
+
+
+def window_end(zone, at, window, step):
+    def local(time):
+        return time + datetime.fromtimestamp(time // 1000, ZoneInfo(zone)).utcoffset() // timedelta(milliseconds=1)
+
+    if step <= 3600000:
+        return at - local(at) % step + window
+    quarter = 900000  # clocks change only on the quarter hour, and longer steps are tried only in whole quarters
+    time = at - at % quarter
+    latest_seen = max(local(time - back * quarter) for back in range(9))
+    while local(time) < latest_seen - latest_seen % step + window:
+        time += quarter
+    return time
 
 
 @dataclass
 class Member:
     values: dict = field(default_factory=dict)
+    times: dict = field(default_factory=dict)  # of the `last` values
     recent: list = field(default_factory=list)  # (when it stops counting, metric, value)
     group: str = None
     score: Fraction = None
@@ -73,7 +94,9 @@ class Board:
         self.frozen, self.events, self.arrivals = None, [], itertools.count()
 
     def definition(self):
-        words = ["ORDER", self.order, "TIES", self.ties, "SCALE", self.scale, "ZONE", self.zone]
+        words = ["ORDER", self.order, "TIES", self.ties, "SCALE", self.scale]
+        if self.unit or any(window for _, window, _ in self.metrics.values()):
+            words += ["ZONE", self.zone]
         for name, (fold, window, step) in self.metrics.items():
             words += ["METRIC", name, fold] + (["WINDOW", f"{window}ms", f"{step}ms"] if window else [])
         return words + (["PERIOD", self.unit] if self.unit else [])
@@ -108,7 +131,14 @@ class Board:
 
     def score_of(self, member, formula):
         totals = {name: value or 0 for name, value in self.totals(member).items()}
-        return self.fits(rounded(evaluate(formula, totals), self.scale))
+        notes = set()
+        score = rounded(evaluate(formula, totals, notes), self.scale)
+        needed = {name for name, (fold, _, _) in self.metrics.items() if fold == "min"} & notes
+        if self.order == "asc" and ("/0" in notes or needed - member.values.keys()):
+            return NULL
+        if self.order == "asc" and ("/" in notes or needed) and score * 10**self.scale == 2**63 - 1:
+            raise Refused("OVERFLOW")
+        return self.fits(score)
 
     def rescore(self, member, period, instant):
         score = self.score_of(member, self.formulas.get(period, self.formula))
@@ -144,6 +174,8 @@ class Board:
             member.reached = (member.reached[0], place)
 
     def tune(self, formula, grace, keep):
+        """A `keep` of None is left out."""
+        keep = self.keep if keep is None else keep
         reached = [period for period in self.periods if period >= self.period_at(self.now)]
         scores = [(member, self.score_of(member, formula)) for period in reached
                   for member in self.periods[period].values()]
@@ -165,7 +197,7 @@ class Board:
         """A record if it has a time, else a SET."""
         members = self.writable(period)
         old = members.get(name, Member())
-        member = Member(dict(old.values), list(old.recent), group or old.group, old.score, old.reached)
+        member = Member(dict(old.values), dict(old.times), list(old.recent), group or old.group, old.score, old.reached)
         for metric, value in items:
             fold, window, step = self.metrics[metric]
             if (value * 10**self.scale).denominator != 1:
@@ -173,8 +205,11 @@ class Board:
             self.fits(value)
             if window and at is None:
                 raise Refused("INVALID")
-            if window and at // step * step + window > self.now:
-                member.recent.append((at // step * step + window, metric, value))
+            if window and (end := window_end(self.zone, at, window, step)) > self.now:
+                member.recent.append((end, metric, value))
+            elif fold == "last":
+                if at is None or at >= member.times.get(metric, 0):
+                    member.values[metric], member.times[metric] = value, self.now if at is None else at
             elif not window:
                 folds = at is not None and metric in member.values
                 member.values[metric] = self.fits(FOLDS[fold](member.values[metric], value) if folds else value)
@@ -197,7 +232,11 @@ class Board:
     def remove(self, period, name):
         removed = self.writable(period).pop(name, None)
         self.advance(self.now)
-        return int(removed is not None)
+        pinned = [row for row in self.frozen or [] if row[1] == name]
+        if pinned:
+            others = [row for row in self.frozen if row[1] != name]
+            self.frozen = [[1 + sum(other[0] < row[0] for other in others), *row[1:]] for row in others]
+        return int(removed is not None or bool(pinned))
 
     def readable(self, period):
         if self.unit and (period < self.back(self.keep) or period <= self.forgotten):
@@ -232,5 +271,7 @@ class Board:
         return rows[first:first + count]
 
     def freeze(self, period, count):
+        if not self.rows(period):
+            raise Refused("CONFLICT")
         self.frozen = self.rows(period)[:count]
         return "OK"

@@ -2,7 +2,7 @@
 import time
 
 import pytest
-from servers import eventually
+from servers import eventually, hotshelf
 
 pytestmark = pytest.mark.heavy
 
@@ -62,3 +62,15 @@ def test_the_most_steps_of_the_widest_board_leave_together(start):
     client("BOARD.DEFINE", "b", *metrics)
     client.pipeline([("BOARD.RECORD", "b", "m", "AT", n * 7 % 2000, "METRICS", "x0", 1) for n in range(2000)])
     assert client("CLOCK.SET", 1990) == "OK" and client("BOARD.RANK", "b", "m")["score"] == "10"
+
+
+def test_a_null_score_is_exported_as_nothing_and_imports_back(server, directory):
+    client, path = server.resp(), directory / "rows.csv"
+    for board in ("b", "copy"):
+        client("BOARD.DEFINE", board, "ORDER", "asc", "METRIC", "mins", "sum", "METRIC", "jobs", "sum", "SCORE", "mins/jobs")
+    client.pipeline([("BOARD.RECORD", "b", "idle", "METRICS", "mins", 1),
+                     ("BOARD.RECORD", "b", "fast", "METRICS", "mins", 12, "jobs", 1)])
+    assert hotshelf("export", "board", "b", "--dir", server.dir, "--output", path).returncode == 0
+    assert path.read_text().splitlines()[1:] == ['"fast",,1,12,12,1', '"idle",,2,,1,']
+    assert hotshelf("import", "board", "copy", path, "--attach", server.dir).returncode == 0
+    assert client("BOARD.TOP", "copy", 9) == [[1, "fast", "12"], [2, "idle", None]]

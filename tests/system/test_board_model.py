@@ -1,10 +1,11 @@
 import itertools
+from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
 
 import pytest
 from binary_client import Refusal
-from board_model import FOLDS, Board, Refused, text
+from board_model import FOLDS, Board, Refused, text, window_end
 from clients import plain
 from marks import first_is_quick
 
@@ -109,7 +110,8 @@ class Traffic:
                 self.rng.choice([0, self.span // 3, 2 * self.span]), self.rng.randrange(4))
 
     def define(self, formula, grace, keep):
-        return ["BOARD.DEFINE", "b", *self.board.definition(), "SCORE", formula, "GRACE", f"{grace}ms", "KEEP", keep]
+        terms = ["GRACE", f"{grace}ms", *([] if keep is None else ["KEEP", keep])] if self.board.unit else []
+        return ["BOARD.DEFINE", "b", *self.board.definition(), "SCORE", formula, *terms]
 
     def period(self):
         if not self.board.unit or self.rng.random() < 0.6:
@@ -159,7 +161,8 @@ class Traffic:
         if choice < 0.03:
             return self.tick()
         if choice < 0.037:
-            terms = self.terms()
+            formula, grace, keep = self.terms()
+            terms = formula, grace, self.rng.choice([keep, None])
             return self.define(*terms), outcome(board.tune, *terms)
         if choice < 0.04 and not self.has_open_ties():
             period, in_period = self.period()
@@ -201,3 +204,29 @@ def test_all_of_a_board_agrees_with_the_model(start, rng, shape, ties):
             agree(reader(*words), expected, words)
     assert [event["record"] for event in reader("EVENTS.READ", "board", "COUNT", 9999)] == board.events
     assert reader("BOARD.INFO", "b")["producers"] == board.producers
+
+
+@pytest.mark.parametrize("zone, change", [
+    ("America/New_York", "2027-03-14T07:00Z"), ("America/New_York", "2027-11-07T06:00Z"),
+    ("America/Havana", "2027-11-07T05:00Z"), ("America/Santiago", "2027-09-05T04:00Z"),
+    ("Australia/Lord_Howe", "2027-04-03T15:00Z"), ("Asia/Kathmandu", "2027-01-01T00:00Z")])
+def test_steps_follow_the_zone_as_its_clocks_change(start, rng, zone, change):
+    server, hour = start("--clock", "manual"), DAY // 24
+    client, change = server.resp(), int(datetime.fromisoformat(change).timestamp() * 1000)
+    shapes = {f"x{i}": (step * rng.randrange(1, 4), step)
+              for i, step in enumerate([DAY, 2 * DAY, 6 * hour, 3 * hour // 2, hour, 60000])}
+    windows = [word for name, (window, step) in shapes.items()
+               for word in ("METRIC", name, "sum", "WINDOW", f"{window}ms", f"{step}ms")]
+    assert client("BOARD.DEFINE", "b", "SCALE", 0, "ZONE", zone, *windows, "METRIC", "stays", "sum") == "OK"
+    times = [change + rng.randrange(-span, span) for span in (DAY, 2 * hour) for _ in range(8)]
+    ends = {name: [window_end(zone, at, *shape) for at in times] for name, shape in shapes.items()}
+    for now in sorted({*times, *(end - early for each in ends.values() for end in each for early in (0, 1))}):
+        assert client("CLOCK.SET", now) == "OK"
+        for bit in (bit for bit, at in enumerate(times) if at == now):
+            client("BOARD.RECORD", "b", "m", "METRICS", *[word for name in shapes for word in (name, 2**bit)])
+        if now == times[-1]:
+            server.restart(clean=rng.random() < 0.5)
+            client = server.resp()
+        wanted = {name: str(sum(2**bit for bit, at in enumerate(times) if at <= now < ends[name][bit]))
+                  for name in shapes}
+        assert client("BOARD.RANK", "b", "m")["metrics"] == wanted | {"stays": None}, now
