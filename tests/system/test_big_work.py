@@ -109,10 +109,10 @@ def test_readers_see_one_ranking_or_the_other_and_a_kill_only_delays_the_switch(
 
 def test_a_write_that_the_new_formula_cannot_score_goes_ahead_and_the_definition_fails(gated):
     client = gated.resp()
-    client(*define("x"))
+    client(*define("x", "PERIOD", "day"))
     fill_board(client)
     used = gated.info("used_memory")
-    definer = begin_and_stall(gated, *define("y * 2", "KEEP", 1))
+    definer = begin_and_stall(gated, *define("y * 2", "PERIOD", "day", "KEEP", 1))
     best = f"m{MEMBERS - 1}"  # the first to have been copied
     writer = send_aside(gated, ("BOARD.SET", "b", best, "METRICS", "y", 2**62))
     gated.order("release")
