@@ -47,10 +47,9 @@ struct scoring {
 
 #define SCORE_NULL INT64_MAX
 
-static inline hotshelf_value score_value(int64_t score, uint8_t scale, bool is_nullable)
+static inline bool score_is_null(int64_t score, bool is_nullable)
 {
-    return (hotshelf_value){is_nullable && score == SCORE_NULL ? HOTSHELF_NULL : HOTSHELF_DECIMAL,
-                            {.decimal = {score, scale}}};
+    return __builtin_expect(score == SCORE_NULL, 0) && is_nullable;
 }
 
 /* What a definition may change on a board that has members. */

@@ -148,6 +148,7 @@ static hotshelf_status rank(struct call *call)
     const struct scope *scope = &standing.scope;
     const struct board *board = scope->board;
     int64_t key = standing.member.key.score;
+    int64_t score = board_flip(board, key);
     uint32_t place =
         board->ties == BOARD_TIES_SHARED ? 0 : place_of(call->view, scope, &standing.member);
     static const struct reply_key keys[] = {
@@ -158,7 +159,8 @@ static hotshelf_status rank(struct call *call)
     };
     const hotshelf_value values[COUNT_OF(keys)] = {
         reply_integer_value(scope_rank(call->view, scope, key, place)),
-        score_value(board_flip(board, key), board->scale, scope->is_nullable),
+        {score_is_null(score, scope->is_nullable) ? HOTSHELF_NULL : HOTSHELF_DECIMAL,
+         {.decimal = {score, board->scale}}},
         reply_integer_value(scope->order->count),
         reply_text_value(standing.group),
     };

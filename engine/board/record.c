@@ -235,7 +235,7 @@ static hotshelf_status write_metrics(struct call *call, const struct board *boar
         writer_add(call, &member_scored, &change.fact);
     if (producer)
         writer_add(call, &producer_moved, producer);
-    if (change.fact.score == SCORE_NULL && seat_scoring(&change.seat)->is_nullable)
+    if (score_is_null(change.fact.score, seat_scoring(&change.seat)->is_nullable))
         reply_null(call->reply);
     else
         reply_decimal(call->reply, change.fact.score, board->scale);

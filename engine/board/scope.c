@@ -68,6 +68,14 @@ uint32_t scope_rank(struct view *view, const struct scope *scope, int64_t key, u
     return place + 1;
 }
 
+void row_reply_null(struct reply *reply, int64_t rank, struct bytes member)
+{
+    reply_list(reply, 3);
+    reply_integer(reply, rank);
+    reply_text(reply, member);
+    reply_null(reply);
+}
+
 void rows_open(struct rows *rows, struct view *view, const struct scope *scope, uint32_t first,
                uint32_t count)
 {

@@ -67,7 +67,7 @@ def test_the_most_steps_of_the_widest_board_leave_together(start):
 def test_a_null_score_is_exported_as_nothing_and_imports_back(server, directory):
     client, path = server.resp(), directory / "rows.csv"
     for board in ("b", "copy"):
-        client("BOARD.DEFINE", board, "ORDER", "asc", "METRIC", "mins", "sum", "METRIC", "jobs", "sum", "SCORE", "mins/jobs")
+        client("BOARD.DEFINE", board, *"ORDER asc METRIC mins sum METRIC jobs sum SCORE mins/jobs".split())
     client.pipeline([("BOARD.RECORD", "b", "idle", "METRICS", "mins", 1),
                      ("BOARD.RECORD", "b", "fast", "METRICS", "mins", 12, "jobs", 1)])
     assert hotshelf("export", "board", "b", "--dir", server.dir, "--output", path).returncode == 0

@@ -88,7 +88,8 @@ def test_each_refused_number_keeps_its_place(client):
     spoil(client, record(10))
     sent = [20, 30, 10, 40, 30, 20, 40, 30, 40, 50]
     wait = "TRYAGAIN"
-    assert words(client.pipeline([record(n) for n in sent])) == [wait, wait, "10", wait, wait, "30", wait, "60", "100", "150"]
+    replies = words(client.pipeline([record(n) for n in sent]))
+    assert replies == [wait, wait, "10", wait, wait, "30", wait, "60", "100", "150"]
 
 
 def test_a_whole_exec_may_be_sent_again(client):
