@@ -310,6 +310,15 @@ typedef struct hotshelf_standing {
     hotshelf_decimal score;
 } hotshelf_standing;
 
+/*
+ * False for a null score, which a member of an ascending board has while it has no result. The
+ * calls below give that as INT64_MAX units at scale 7, which no board has.
+ */
+static inline bool hotshelf_has_score(hotshelf_decimal score)
+{
+    return score.scale <= 6;
+}
+
 /* BOARD.RECORD of one metric, BOARD.RANK, and BOARD.TOP of `capacity` rows. */
 HOTSHELF_API int hotshelf_board_record(hotshelf *handle, hotshelf_bytes board,
                                        hotshelf_bytes member, hotshelf_bytes metric,

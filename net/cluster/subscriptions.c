@@ -106,9 +106,8 @@ static hotshelf_status change(struct call *call)
     struct session *session = connection_session(call);
     if (sentinel_require_cluster(call))
         return HOTSHELF_ERR;
-    if (session->protocol != PROTOCOL_RESP || !call->request->wait)
-        return REFUSE(call, HOTSHELF_ERR, "%s is only for RESP, outside a transaction",
-                      command->name);
+    if (session->protocol != PROTOCOL_RESP)
+        return REFUSE(call, HOTSHELF_ERR, "%s is only for RESP", command->name);
     struct subscriptions all =
         session->subscriptions ? *session->subscriptions : (struct subscriptions){0};
     bool adds = command == &subscriptions_subscribe || command == &subscriptions_psubscribe;
@@ -125,19 +124,21 @@ static hotshelf_status change(struct call *call)
     return HOTSHELF_OK;
 }
 
+#define FLAGS (CONNECTION_FLAGS | COMMAND_NO_MULTI)
+
 static const struct param any_words[] = {{WORDS(0)}};
 static const struct param some_words[] = {{WORDS(1)}};
 
 const struct command subscriptions_subscribe = {
-    "SUBSCRIBE",      0x0016,
-    CONNECTION_FLAGS, PARAMS(some_words),
-    change,           .help = "Listens on channels. The only one with messages is +switch-master."};
+    "SUBSCRIBE", 0x0016,
+    FLAGS,       PARAMS(some_words),
+    change,      .help = "Listens on channels. The only one with messages is +switch-master."};
 const struct command subscriptions_psubscribe = {
-    "PSUBSCRIBE",       0x0017, CONNECTION_FLAGS,
+    "PSUBSCRIBE",       0x0017, FLAGS,
     PARAMS(some_words), change, .help = "Listens on the channels that match patterns."};
 const struct command subscriptions_unsubscribe = {
-    "UNSUBSCRIBE",     0x0018, CONNECTION_FLAGS,
+    "UNSUBSCRIBE",     0x0018, FLAGS,
     PARAMS(any_words), change, .help = "Stops listening on channels, or on all."};
 const struct command subscriptions_punsubscribe = {
-    "PUNSUBSCRIBE",    0x0019, CONNECTION_FLAGS,
+    "PUNSUBSCRIBE",    0x0019, FLAGS,
     PARAMS(any_words), change, .help = "Stops listening by patterns, or by all."};

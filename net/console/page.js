@@ -119,7 +119,7 @@ function showTiles({vitals, samples}) {
 function boardPanel(board) {
   const facts = [`${count(board.members)} members`, board.current, board.frozen && "frozen"].filter(Boolean);
   return make("div", "", make("h3", "", text(board.board)), make("div", "quiet", facts.join(" · ")),
-    table((board.top || []).map(([rank, member, score]) => [numberCell(rank), nameCell(member), numberCell(score)])));
+    table((board.top || []).map(([rank, member, score]) => [numberCell(rank), nameCell(member), numberCell(score ?? "–")])));
 }
 
 function couponRow(coupon) {

@@ -53,8 +53,6 @@ static hotshelf_status replicaof(struct call *call)
     struct server *server = session->server;
     bool promotes =
         is_word(call->request->args[0].text, "NO") && is_word(call->request->args[1].text, "ONE");
-    if (!call->request->wait)
-        return REFUSE(call, HOTSHELF_ERR, "Command not allowed inside a transaction");
     if (server->options.replication.mailbox)
         return REFUSE(call, HOTSHELF_ERR, "etcd decides which node leads; use FAILOVER");
     if (!promotes && !server->options.replication.is_possible)
@@ -77,7 +75,7 @@ static const struct param replicaof_params[] = {
 const struct command roles_replicaof = {
     "REPLICAOF",
     0x0013,
-    CONNECTION_FLAGS | COMMAND_ADMIN,
+    CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
     PARAMS(replicaof_params),
     replicaof,
     .help = "Follows that node, or with NO ONE takes the lead under a new epoch."};

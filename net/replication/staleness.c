@@ -64,7 +64,7 @@ static const struct param params[] = {{.name = "duration|none", .type = PARAM_NA
 const struct command staleness_command = {
     "MAXSTALENESS",
     0x001a,
-    CONNECTION_FLAGS,
+    CONNECTION_FLAGS | COMMAND_NO_MULTI,
     PARAMS(params),
     set_bound,
     .help = "Sets how far behind the leader this connection's reads may be; 5s at first."};

@@ -141,8 +141,6 @@ static hotshelf_status failover(struct call *call)
     struct session *session = connection_session(call);
     const struct switchover *switchover = &session->server->replication.switchover;
     struct wait *wait = call->request->wait;
-    if (!wait)
-        return REFUSE(call, HOTSHELF_ERR, "Command not allowed inside a transaction");
     hotshelf_status status = wait->resumed ? HOTSHELF_OK : begin(call, session);
     if (status)
         return status;
@@ -157,7 +155,7 @@ static hotshelf_status failover(struct call *call)
 const struct command switchover_failover = {
     "FAILOVER",
     0x0014,
-    CONNECTION_FLAGS | COMMAND_ADMIN,
+    CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
     PARAMS(params),
     failover,
     .help = "Hands the lead to a follower, losing nothing, and replies once this node follows it."};

@@ -63,7 +63,7 @@ void window_destroy(struct window *window)
 
 void dispatch_tick(struct server *server)
 {
-    if (!(server->replication.refused_flags & COMMAND_READ)) /* else its boards are yet to come */
+    if (!server->replication.is_loading) /* else its boards are yet to come */
         retries_prune(&server->window->retries, &server->engine.writer.state);
 }
 

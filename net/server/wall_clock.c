@@ -155,8 +155,6 @@ void wall_clock_read(struct server *server)
 static hotshelf_status accept_step(struct call *call)
 {
     struct server *server = connection_session(call)->server;
-    if (!call->request->wait)
-        return REFUSE(call, HOTSHELF_ERR, "Command not allowed inside a transaction");
     int64_t step_ms = server->clock.step_ms;
     reply_integer(call->reply, step_ms);
     if (step_ms == 0)
@@ -172,5 +170,5 @@ static hotshelf_status accept_step(struct call *call)
 }
 
 const struct command wall_clock_accept = {
-    "CLOCK.ACCEPT", 0x001b, CONNECTION_FLAGS | COMMAND_ADMIN, .run = accept_step,
+    "CLOCK.ACCEPT", 0x001b, CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI, .run = accept_step,
     .help = "Follows a step of this node's clock that was held back. Replies it in milliseconds."};

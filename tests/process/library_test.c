@@ -39,6 +39,19 @@ static void on_each_way(void (*check)(hotshelf *handle))
     }
 }
 
+static void expect_null_scores(hotshelf *handle)
+{
+    expect_ok(handle, "BOARD.DEFINE pace ORDER asc SCALE 6 SCORE 1/score");
+    hotshelf_decimal score = {0};
+    cr_assert_eq(hotshelf_board_record(handle, S("pace"), S("idle"), S("score"), score, &score), 0);
+    hotshelf_standing standing;
+    cr_assert_eq(hotshelf_board_rank(handle, S("pace"), S("idle"), &standing), 0);
+    hotshelf_row row;
+    cr_assert_eq(hotshelf_board_top(handle, S("pace"), &row, 1, NULL), 0);
+    cr_assert_not(hotshelf_has_score(score) || hotshelf_has_score(standing.score) ||
+                  hotshelf_has_score(row.score));
+}
+
 static void check_typed_calls(hotshelf *handle)
 {
     expect_ok(handle, "TODO.DEFINE fine LEVEL blocking BLOCKS grab PRIORITY 7");
@@ -75,6 +88,8 @@ static void check_typed_calls(hotshelf *handle)
     cr_assert(count == 2 && is_text(rows[0].member, "z") && rows[1].rank == 2);
     cr_assert_eq(hotshelf_board_rank(handle, S("b"), S("x"), NULL), HOTSHELF_NOT_FOUND);
     cr_assert_str_eq(hotshelf_message(handle), "NOT_FOUND board 'b' has no member 'x'");
+    cr_assert(hotshelf_has_score(score) && hotshelf_has_score(rows[0].score));
+    expect_null_scores(handle);
 
     expect_ok(handle, "COUPON.DEFINE c STOCK 1 AMOUNT 5");
     for (int try = 0; try < 2; try++) {

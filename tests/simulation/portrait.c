@@ -20,6 +20,8 @@ static const char *const reads[] = {
     "BOARD.TOP hot 99",
     "BOARD.AROUND hot m2 20",
     "BOARD.RANK hot m1",
+    "BOARD.TOP pace 20",
+    "BOARD.AROUND pace m1 20",
     "ZRANGE z0 0 -1 WITHSCORES",
     "ZRANGE z1 0 -1 WITHSCORES",
     "PTTL z0",
