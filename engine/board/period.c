@@ -34,7 +34,7 @@ shm_ref period_find(struct view *view, const struct board *board, int64_t number
 
 int64_t period_current(const struct board *board, int64_t now_ms)
 {
-    if (now_ms < board->span.ends_ms)
+    if (now_ms < board->span.ends_ms && now_ms >= board->span.starts_ms)
         return board->span.number;
     struct calendar calendar = {board->unit, .offset_ms = board->span.offset_ms};
     return calendar_number_at(&calendar, now_ms);
@@ -160,6 +160,7 @@ void period_remove(struct state *state, const struct board *board, shm_ref perio
 struct period_begun {
     struct bytes board;
     struct period_span span;
+    int64_t goes_back; /* 1 if the engine's time has been brought back */
 };
 
 static bool apply_begun(struct state *state, const void *data)
@@ -167,9 +168,13 @@ static bool apply_begun(struct state *state, const void *data)
     const struct period_begun *fact = data;
     struct heap *heap = &state->heap;
     const struct board *found = board_named(state, fact->board);
-    if (!found || fact->span.number < found->span.number)
+    if (!found || (fact->span.number < found->span.number && fact->goes_back != 1))
         return false;
     struct board *board = board_edit(heap, found);
+    if (fact->goes_back == 1) {
+        board->closed_through = MIN(board->closed_through, fact->span.number - 1);
+        board->forgotten_through = MIN(board->forgotten_through, fact->span.number - 1);
+    }
     /* A re-ranking that is under way no longer reaches the periods that have ended. */
     for (struct tree_entry entry = entry_from(&heap->latest, board, board->span.number);
          entry.item && entry.score < fact->span.number;
@@ -184,6 +189,7 @@ static bool apply_begun(struct state *state, const void *data)
 static const struct fact_field begun_fields[] = {
     FACT_NAME(struct period_begun, board),
     SPAN_FIELDS(struct period_begun),
+    FACT_OPTIONAL(struct period_begun, goes_back, 0, 1),
 };
 
 const struct fact_type period_begun = {0x37, FIELDS(begun_fields), apply_begun};
@@ -273,9 +279,27 @@ static hotshelf_status take_step(struct call *call, const struct board *board)
                        &(struct period_begun){board_name(board), span});
 }
 
+/* Periods beyond the next were filled under a wrong time, and must not come round with members. */
+static hotshelf_status go_back(struct call *call, const struct board *board)
+{
+    struct calendar calendar = period_calendar(call, board);
+    struct period_span span = calendar_span(&calendar, calendar_number_at(&calendar, call->now_ms));
+    span.starts_ms = MIN(span.starts_ms, call->now_ms);
+    struct heap *heap = &call->writer->state.heap;
+    for (const struct period *period; (period = peek_from(heap, board, span.number + 2));) {
+        hotshelf_status status = emit_ended(call, &period_forgotten, board, period);
+        if (status)
+            return status;
+    }
+    return writer_emit(call, HEAP_UPKEEP, &period_begun,
+                       &(struct period_begun){board_name(board), span, true});
+}
+
 hotshelf_status periods_catch_up(struct call *call, const struct board *board)
 {
-    hotshelf_status status = HOTSHELF_OK;
+    /* Work that is under way on the periods ends first. */
+    bool is_ahead = call->now_ms < board->span.starts_ms && !board->rerank && !board->rescore;
+    hotshelf_status status = is_ahead ? go_back(call, board) : HOTSHELF_OK;
     while (!status && board->alarms[BOARD_CALENDAR] <= call->now_ms)
         status = take_step(call, board);
     return status;

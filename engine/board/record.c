@@ -75,7 +75,8 @@ static hotshelf_status fold_last(struct change *change, size_t position, int64_t
 {
     if (change->sheet && change->sheet->recorded >> position & 1) {
         int64_t stored_ms = change->sheet->values[change->seat.metrics[position].time_slot];
-        if ((change->at_ms < stored_ms && change->request->command != &board_set) ||
+        bool is_possible = stored_ms <= change->now_ms + AHEAD_MAX_MS; /* else time has gone back */
+        if ((change->at_ms < stored_ms && is_possible && change->request->command != &board_set) ||
             (change->at_ms == stored_ms && value == change->tally.values[position]))
             return HOTSHELF_OK;
     }

@@ -81,7 +81,7 @@ static hotshelf_status find_day(struct call *call, struct claim *claim)
     struct coupon_claimed *fact = &claim->fact;
     fact->day = coupon->today.number;
     fact->day_end_ms = UNSET;
-    if (call->now_ms < coupon->today.end_ms)
+    if (limits_is_same_day(coupon->today.end_ms, call->now_ms))
         return HOTSHELF_OK;
     struct bytes name = text_peek(&call->writer->state.heap, coupon->zone);
     struct zone *zone = zones_find(&call->writer->zones, name);
@@ -90,7 +90,8 @@ static hotshelf_status find_day(struct call *call, struct claim *claim)
                       QUOTE(name));
     int64_t day = zone_day(zone, call->now_ms);
     fact->day = coupon->issued > 0 ? MAX(day, fact->day + 1) : day;
-    fact->day_end_ms = zone_day_start_ms(zone, fact->day + 1);
+    /* Numbers never come again, so once time has been brought back they run ahead of the days. */
+    fact->day_end_ms = zone_day_start_ms(zone, (fact->day == day + 1 ? fact->day : day) + 1);
     return HOTSHELF_OK;
 }
 

@@ -34,11 +34,17 @@ static inline hotshelf_status limits_of_time(const struct card *card, int64_t no
     return now_ms >= packed_value(card->end) ? HOTSHELF_ENDED : HOTSHELF_OK;
 }
 
+/* A day that ends later than any can was begun before the engine's time was brought back. */
+static inline bool limits_is_same_day(int64_t day_end_ms, int64_t now_ms)
+{
+    return now_ms < day_end_ms && day_end_ms - now_ms <= 2 * DAY_MS + DAY_MS / 12;
+}
+
 /* The first count that stops a user, or HOTSHELF_OK. */
 static inline hotshelf_status limits_of_count(const struct card *card, struct claims claims,
                                               int64_t now_ms)
 {
-    bool same_day = now_ms < packed_value(card->day_end);
+    bool same_day = limits_is_same_day(packed_value(card->day_end), now_ms);
     if (claims.all >= packed_value(card->per_user))
         return HOTSHELF_USER_LIMIT;
     if (same_day && claims.that_day >= packed_value(card->per_day))

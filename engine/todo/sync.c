@@ -31,10 +31,11 @@ static hotshelf_filter find_filter(struct call *call, shm_ref ref)
         return HOTSHELF_FILTER_SCENE;
     if (!kind_lists(call->view, kind->nodes, args[BEGIN_NODE].text))
         return HOTSHELF_FILTER_NODE;
-    int64_t quiet_until_ms =
-        time_after(runs_find(call, args[TODO_USER].text, ref).granted_ms, kind->quiet_ms);
-    return quiet_until_ms != UNSET && call->now_ms < quiet_until_ms ? HOTSHELF_FILTER_QUIET
-                                                                    : HOTSHELF_FILTER_NONE;
+    int64_t granted_ms = runs_find(call, args[TODO_USER].text, ref).granted_ms;
+    int64_t quiet_until_ms = time_after(granted_ms, kind->quiet_ms);
+    bool is_quiet =
+        quiet_until_ms != UNSET && granted_ms <= call->now_ms && call->now_ms < quiet_until_ms;
+    return is_quiet ? HOTSHELF_FILTER_QUIET : HOTSHELF_FILTER_NONE;
 }
 
 static hotshelf_status begin(struct call *call)

@@ -5,11 +5,13 @@ import time
 from datetime import datetime, timezone
 
 import pytest
+from nodes import word_of
 from servers import BUILD, eventually, hotshelf, overwrite
 
 pytestmark = pytest.mark.heavy  # the sanitizers' library must be the first that is loaded
 HOUR_S = 3600
-YEAR_S = 365 * 24 * HOUR_S
+DAY_S = 24 * HOUR_S
+YEAR_S = 365 * DAY_S
 
 
 @pytest.fixture
@@ -87,6 +89,33 @@ def test_accepting_a_step_back_brings_the_stored_time_back(step, start):
     eventually(lambda: ahead_s(client) == ahead_s(reader) == 0)
     server.restart()
     assert ahead_s(server.resp()) == 0
+
+
+@pytest.mark.parametrize("days", [3, 365])
+def test_days_and_periods_go_on_from_the_true_time_once_it_is_brought_back(step, start, days):
+    def to_noon(day):
+        step(noon_s + day * DAY_S)
+        client("CLOCK.ACCEPT")
+        eventually(lambda: abs(ahead_s(client) - noon_s - day * DAY_S) <= 120)
+
+    def act(rating):
+        return [word_of(client("COUPON.CLAIM", "lunch", "ann")) for _ in range(2)] + [
+            client("BOARD.RECORD", "daily", "ann", "METRICS", "score", 1),
+            client("BOARD.RECORD", "rated", "ann", "METRICS", "rating", rating),
+            client("TODO.SYNC.BEGIN", "ann", "task")["run"]]
+
+    noon_s = int(DAY_S + DAY_S / 2 - time.time() % DAY_S)
+    server = start()
+    client = server.resp()
+    for line in ["COUPON.DEFINE lunch STOCK 99 AMOUNT 5 PERUSER 99 PERDAY 1 VALID 1h KEEP 0s", "TODO.DEFINE task QUIET 1h",
+                 "BOARD.DEFINE daily PERIOD day", "BOARD.DEFINE rated METRIC rating last"]:
+        assert client(*line.split()) == "OK"
+    for day, rating, score in [(0, 1, 1), (days, 2, 1), (0, 3, 2 if days < 7 else 1), (1, 4, 1), (days, 5, 1)]:
+        to_noon(day)
+        assert act(rating) == [None, "USER_DAY_LIMIT", str(score), str(rating), 1]
+        server.restart(clean=rating % 2)
+        client = server.resp()
+        assert client("BOARD.TOP", "daily", 9) == [[1, "ann", str(score)]]
 
 
 @pytest.mark.parametrize("clean", [False, True])

@@ -54,6 +54,7 @@ def test_after_a_follower_that_was_behind_is_promoted(start, network, level):
     new = start("--ack", level, "--follow", f"{PROXY_HOST}:{network.proxy(old.relay_port)}", kind=Node, name="b")
     define(old)
     take_ids(old)
+    eventually(lambda: new("COUPON.WALLET", "ann") == old("COUPON.WALLET", "ann"))
     network.cut_off.add(new.await_following(old).port)
     lost = [take_ids(old) for _ in range(3)][-1]
     old.kill()
