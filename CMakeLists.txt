@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(hotshelf VERSION 0.1.0 LANGUAGES C
+project(hotshelf VERSION 0.2.0 LANGUAGES C
     DESCRIPTION "Todos, leaderboards and coupons in shared memory")
 
 option(HOTSHELF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

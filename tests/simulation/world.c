@@ -65,6 +65,10 @@ void world_move_clocks(struct world *world)
     world->wall_ms += choice < 2   ? world_below(world, DAY_MS)
                       : choice < 4 ? -(int64_t)world_below(world, DAY_MS / 4)
                                    : world_below(world, 400);
+    if (world->rewinds && choice >= 98)
+        world->wall_ms += (int64_t)world_below(world, 40) * (choice == 98 ? DAY_MS : -DAY_MS);
+    if (world->rewinds && choice == 99)
+        engine_rewind(&world->engine);
     engine_set_time(&world->engine, world->wall_ms, world->steady_ms);
 }
 
@@ -120,7 +124,7 @@ static void send_requests(struct world *world)
     for (uint32_t left = world_below(world, 12); left > 0 && engine_admits(&world->engine);
          left--) {
         uint64_t number = world->model.writes - world->first_write;
-        if (world_below(world, 3) > 0 || number == LIFE_WRITES_MAX) {
+        if (world_below(world, 3) > 0 || world->rewinds || number == LIFE_WRITES_MAX) {
             noise_make(world);
             continue;
         }
@@ -308,6 +312,7 @@ void world_run(uint64_t seed, struct statistics *statistics)
     struct world *world = calloc(1, sizeof *world);
     INVARIANT(world);
     world_init(world, seed, statistics);
+    world->rewinds = seed % 8 == 0;
     for (; world->life < LIVES; world->life++)
         live(world);
     statistics->allocation_failures += system_failures();

@@ -37,6 +37,7 @@ struct world {
     struct random random;
     struct disk disk;
     int64_t wall_ms, steady_ms;
+    bool rewinds; /* its time is brought back now and then, so it has noise alone and no model */
 
     struct engine engine;
     struct table table;
