@@ -1,9 +1,12 @@
 #include "net/cluster/sentinel.h"
 
+#include "net/cluster/subscriptions.h"
 #include "net/server/connection.h"
 
 #include <glib.h>
 #include <inttypes.h>
+
+#define NEWS_LASTS_MS 3000
 
 hotshelf_status sentinel_require_cluster(struct call *call)
 {
@@ -33,9 +36,39 @@ static void reply_node(struct reply *reply, const char *name, const struct membe
     reply_field_word(reply, "flags", flags);
 }
 
-static size_t count_except(const struct cluster_news *news, uint64_t node)
+static const struct member *find_member(const struct topology *topology,
+                                        const struct address *address)
 {
-    return news->member_count - (cluster_find(news, node) != NULL);
+    for (size_t i = 0; i < topology->member_count; i++)
+        if (address_equal(&topology->members[i].address, address))
+            return &topology->members[i];
+    return NULL;
+}
+
+/* A node's entry in etcd outlives it by a lease, so a blank successor may share its address. */
+static struct topology topology_of(const struct server *server)
+{
+    const struct membership *membership = &server->replication.membership;
+    struct topology topology = {membership->leader, membership_live_leader(server) != NULL};
+    for (size_t i = 0; i < membership->news.member_count; i++) {
+        const struct member *member = &membership->news.members[i];
+        const struct member *twin = find_member(&topology, &member->address);
+        if (twin)
+            topology.members[twin - topology.members].is_healthy &= member->is_healthy;
+        else
+            topology.members[topology.member_count++] = *member;
+    }
+    return topology;
+}
+
+static size_t count_except(const struct topology *topology, const struct address *address)
+{
+    return topology->member_count - (find_member(topology, address) != NULL);
+}
+
+static const struct address *own_address(const struct server *server)
+{
+    return &server->replication.membership.wish.self.address;
 }
 
 /* A node that has lost sight of the leader says that it is down, and a client asks the next. */
@@ -43,14 +76,14 @@ static void reply_master(struct reply *reply, const struct server *server)
 {
     const struct membership *membership = &server->replication.membership;
     const struct cluster_news *news = &membership->news;
+    struct topology topology = topology_of(server);
     reply_node(reply, server->options.replication.mailbox->name,
-               &(struct member){news->record.leader, membership->leader},
-               membership_live_leader(server) ? "master" : "master,s_down,o_down", 5);
+               &(struct member){news->record.leader, topology.leader},
+               topology.is_leader_up ? "master" : "master,s_down,o_down", 5);
     reply_field_word(reply, "role-reported", "master");
     reply_field_number(reply, "config-epoch", news->record.epoch);
-    reply_field_number(reply, "num-slaves", count_except(news, news->record.leader));
-    reply_field_number(reply, "num-other-sentinels",
-                       count_except(news, server->replication.node.id));
+    reply_field_number(reply, "num-slaves", count_except(&topology, &topology.leader));
+    reply_field_number(reply, "num-other-sentinels", count_except(&topology, own_address(server)));
     reply_field_number(reply, "quorum", 1);
 }
 
@@ -66,28 +99,41 @@ static void reply_address(struct reply *reply, const struct server *server)
     reply_word(reply, decimal_text((hotshelf_decimal){leader->address.port, 0}).text);
 }
 
-static void reply_replicas(struct reply *reply, const struct membership *membership)
+static bool knows_members(const struct server *server)
 {
-    const struct cluster_news *news = &membership->news;
-    reply_list(reply, count_except(news, news->record.leader));
-    for (size_t i = 0; i < news->member_count; i++) {
-        if (news->members[i].node == news->record.leader)
-            continue;
-        reply_node(reply, NULL, &news->members[i], "slave", 4);
-        reply_field_word(reply, "role-reported", "slave");
-        reply_field_word(reply, "master-link-status", news->has_leader ? "ok" : "err");
-        reply_field_word(reply, "master-host",
-                         membership->leader.port ? membership->leader.host : "?");
-        reply_field_number(reply, "master-port", membership->leader.port);
-    }
+    const struct cluster_news *news = &server->replication.membership.news;
+    return news->member_count > 0 && server->engine.steady_ms - news->read_ms <= NEWS_LASTS_MS;
 }
 
-static void reply_sentinels(struct reply *reply, const struct cluster_news *news, uint64_t self)
+/* A node that is out of touch refuses, since only an error makes every client ask the next. */
+static hotshelf_status reply_replicas(struct call *call, const struct server *server)
 {
-    reply_list(reply, count_except(news, self));
-    for (size_t i = 0; i < news->member_count; i++)
-        if (news->members[i].node != self)
-            reply_node(reply, NULL, &news->members[i], "sentinel", 0);
+    if (!knows_members(server))
+        return REFUSE(call, HOTSHELF_ERR, "this node has no recent news from etcd; ask another");
+    struct topology topology = topology_of(server);
+    struct reply *reply = call->reply;
+    reply_list(reply, count_except(&topology, &topology.leader));
+    for (size_t i = 0; i < topology.member_count; i++) {
+        const struct member *member = &topology.members[i];
+        if (address_equal(&member->address, &topology.leader))
+            continue;
+        reply_node(reply, NULL, member, member->is_healthy ? "slave" : "slave,s_down", 4);
+        reply_field_word(reply, "role-reported", "slave");
+        reply_field_word(reply, "master-link-status",
+                         topology.is_leader_up && member->is_healthy ? "ok" : "err");
+        reply_field_word(reply, "master-host", topology.leader.port ? topology.leader.host : "?");
+        reply_field_number(reply, "master-port", topology.leader.port);
+    }
+    return HOTSHELF_OK;
+}
+
+static void reply_sentinels(struct reply *reply, const struct server *server)
+{
+    struct topology topology = topology_of(server);
+    reply_list(reply, count_except(&topology, own_address(server)));
+    for (size_t i = 0; i < topology.member_count; i++)
+        if (!address_equal(&topology.members[i].address, own_address(server)))
+            reply_node(reply, NULL, &topology.members[i], "sentinel", 0);
 }
 
 static hotshelf_status sentinel(struct call *call)
@@ -116,9 +162,9 @@ static hotshelf_status sentinel(struct call *call)
     else if (asks_address)
         reply_address(call->reply, server);
     else if (is_ours && asks_replicas)
-        reply_replicas(call->reply, membership);
+        return reply_replicas(call, server);
     else if (is_ours && is_word(verb, "SENTINELS"))
-        reply_sentinels(call->reply, &membership->news, server->replication.node.id);
+        reply_sentinels(call->reply, server);
     else if (is_ours && membership->leader.port)
         reply_master(call->reply, server);
     else
@@ -135,3 +181,74 @@ const struct command sentinel_command = {"SENTINEL",
                                          sentinel,
                                          .help = "MASTERS; or with the cluster's name MASTER, "
                                                  "GET-MASTER-ADDR-BY-NAME, REPLICAS or SENTINELS."};
+
+static void publish_leader(struct server *server, const char *channel, const struct address *leader)
+{
+    g_autofree char *message = g_strdup_printf(
+        "master %s %s %u%s", server->options.replication.mailbox->name, leader->host, leader->port,
+        strcmp(channel, "+odown") ? "" : " #quorum 1/1");
+    subscriptions_publish(server, channel, message);
+}
+
+static void publish_member(struct server *server, const char *channel, const char *kind,
+                           const struct address *member, const struct address *leader)
+{
+    g_autofree char *message = g_strdup_printf(
+        "%s %s %s %u @ %s %s %u", kind, address_text(member).text, member->host, member->port,
+        server->options.replication.mailbox->name, leader->host, leader->port);
+    subscriptions_publish(server, channel, message);
+}
+
+static void announce_leader(struct server *server, const struct topology *last,
+                            const struct topology *next)
+{
+    if (!address_equal(&last->leader, &next->leader)) {
+        g_autofree char *message = g_strdup_printf(
+            "%s %s %u %s %u", server->options.replication.mailbox->name, last->leader.host,
+            last->leader.port, next->leader.host, next->leader.port);
+        subscriptions_publish(server, "+switch-master", message);
+    } else if (last->is_leader_up != next->is_leader_up) {
+        publish_leader(server, next->is_leader_up ? "-sdown" : "+sdown", &next->leader);
+        publish_leader(server, next->is_leader_up ? "-odown" : "+odown", &next->leader);
+    }
+}
+
+/* A new leader's followers are all announced afresh: node-redis notices it by nothing else. */
+static void announce_members(struct server *server, const struct topology *last,
+                             const struct topology *next)
+{
+    const struct address *leader = &next->leader;
+    bool has_switched = !address_equal(&last->leader, leader);
+    for (size_t i = 0; i < next->member_count; i++) {
+        const struct member *member = &next->members[i];
+        const struct member *before = find_member(last, &member->address);
+        if (!before)
+            publish_member(server, "+sentinel", "sentinel", &member->address, leader);
+        if (address_equal(&member->address, leader))
+            continue;
+        bool is_new = !before || has_switched;
+        if (is_new)
+            publish_member(server, "+slave", "slave", &member->address, leader);
+        if (member->is_healthy != (is_new || before->is_healthy))
+            publish_member(server, member->is_healthy ? "-sdown" : "+sdown", "slave",
+                           &member->address, leader);
+    }
+    for (size_t i = 0; i < last->member_count; i++) {
+        const struct member *member = &last->members[i];
+        if (!find_member(next, &member->address) && !address_equal(&member->address, leader) &&
+            !address_equal(&member->address, &last->leader) && member->is_healthy)
+            publish_member(server, "+sdown", "slave", &member->address, leader);
+    }
+    if (has_switched && !find_member(next, &last->leader))
+        publish_member(server, "+sdown", "slave", &last->leader, leader);
+}
+
+void sentinel_announce(struct server *server, struct topology *announced)
+{
+    struct topology next = topology_of(server);
+    if (announced->leader.port) {
+        announce_leader(server, announced, &next);
+        announce_members(server, announced, &next);
+    }
+    *announced = next;
+}

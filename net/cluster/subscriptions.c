@@ -130,9 +130,12 @@ static const struct param any_words[] = {{WORDS(0)}};
 static const struct param some_words[] = {{WORDS(1)}};
 
 const struct command subscriptions_subscribe = {
-    "SUBSCRIBE", 0x0016,
-    FLAGS,       PARAMS(some_words),
-    change,      .help = "Listens on channels. The only one with messages is +switch-master."};
+    "SUBSCRIBE",
+    0x0016,
+    FLAGS,
+    PARAMS(some_words),
+    change,
+    .help = "Listens on channels. Only Sentinel's, such as +switch-master, have messages."};
 const struct command subscriptions_psubscribe = {
     "PSUBSCRIBE",       0x0017, FLAGS,
     PARAMS(some_words), change, .help = "Listens on the channels that match patterns."};

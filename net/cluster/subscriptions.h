@@ -1,4 +1,4 @@
-/* As much of Redis's publish and subscribe as lets a Sentinel client hear of a new leader. */
+/* As much of Redis's publish and subscribe as lets a Sentinel client follow the cluster. */
 #pragma once
 
 #include "engine/command.h"
