@@ -1,0 +1,22 @@
+"""driver.py NODES CLUSTER TENANT TOKEN: redis-py, driven as tests/system/stock_clients.py describes."""
+import sys
+
+from redis import RedisError
+from redis_py_cluster import connect
+
+
+def main(nodes: str, cluster: str, tenant: str, token: str) -> None:
+    addresses = [(host, int(port)) for host, port in (node.split(":") for node in nodes.split(","))]
+    leader, follower = connect(addresses, cluster, tenant, token)
+    print("ready", flush=True)
+    for line in sys.stdin:
+        route, *words = line.split()
+        try:
+            (leader if route == "leader" else follower).execute_command(*words)
+            print("ok", flush=True)
+        except RedisError as error:
+            print(repr(error), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
