@@ -29,7 +29,8 @@ library.hotshelf_close.restype = None
 def top(shelf: c_void_p, board: bytes, most: int) -> list[tuple[int, bytes, Decimal]]:
     """Copies the names, which last only until the next call on the handle."""
     rows, count = (Row * most)(), c_size_t()
-    if library.hotshelf_board_top(shelf, Bytes(cast(board, c_void_p), len(board)), rows, most, byref(count)):
+    name = Bytes(cast(c_char_p(board), c_void_p), len(board))
+    if library.hotshelf_board_top(shelf, name, rows, most, byref(count)):
         raise OSError(library.hotshelf_message(shelf).decode())
     return [(row.rank, string_at(row.member.data, row.member.size),
              Decimal(row.score.units) / 10**row.score.scale) for row in rows[:count.value]]

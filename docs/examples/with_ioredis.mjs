@@ -1,6 +1,7 @@
 // with_ioredis.mjs PORT: hotshelf through ioredis, which gives a map as a flat list.
-import Redis from "ioredis";
+import { Redis } from "ioredis";
 
+/** @param {unknown[]} list */
 const fields = list => Object.fromEntries(list.flatMap((key, i) => i % 2 ? [] : [[key, list[i + 1]]]));
 
 const shelf = new Redis(Number(process.argv[2]), "127.0.0.1");
@@ -9,10 +10,10 @@ console.log("orders:", await shelf.zincrby("orders", 3, "rider-1"));
 await shelf.call("COUPON.DEFINE", "lunch", "STOCK", 1, "AMOUNT", 500);
 for (const user of ["user-1", "user-2"]) {
   try {
-    const grant = fields(await shelf.call("COUPON.CLAIM", "lunch", user, "ID", "tap-1"));
+    const grant = fields(/** @type {unknown[]} */ (await shelf.call("COUPON.CLAIM", "lunch", user, "ID", "tap-1")));
     console.log(`${user}: grant ${grant.id}`);
   } catch (refusal) {
-    console.log(`${user}: ${refusal.message.split(" ")[0]}`);
+    console.log(`${user}: ${/** @type {Error} */ (refusal).message.split(" ")[0]}`);
   }
 }
 await shelf.quit();

@@ -8,10 +8,11 @@ console.log("orders:", await shelf.zIncrBy("orders", 3, "rider-1"));
 await shelf.sendCommand(["COUPON.DEFINE", "lunch", "STOCK", "1", "AMOUNT", "500"]);
 for (const user of ["user-1", "user-2"]) {
   try {
+    /** @type {{id: number}} */
     const grant = await shelf.sendCommand(["COUPON.CLAIM", "lunch", user, "ID", "tap-1"]);
     console.log(`${user}: grant ${grant.id}`);
   } catch (refusal) {
-    console.log(`${user}: ${refusal.message.split(" ")[0]}`);
+    console.log(`${user}: ${/** @type {Error} */ (refusal).message.split(" ")[0]}`);
   }
 }
 await shelf.close();

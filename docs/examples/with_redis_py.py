@@ -13,7 +13,7 @@ def fields(reply: dict[str, Any] | list[Any]) -> dict[str, Any]:
 def main(port: int) -> None:
     shelf = redis.Redis(host="127.0.0.1", port=port, decode_responses=True)
     shelf.zincrby("orders", 3, "rider-1")
-    print("orders:", int(shelf.zscore("orders", "rider-1")))
+    print("orders:", int(shelf.zscore("orders", "rider-1") or 0))
 
     shelf.execute_command("COUPON.DEFINE", "lunch", "STOCK", 1, "AMOUNT", 500)
     for user in ("user-1", "user-2"):

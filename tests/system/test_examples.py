@@ -12,7 +12,8 @@ THROUGH_RESP = "orders: 3\nuser-1: grant 1\nuser-2: SOLD_OUT\n"
 
 
 def output(*words, **options):
-    return subprocess.run(list(map(str, words)), stdout=subprocess.PIPE, text=True, timeout=60, check=False, **options).stdout
+    return subprocess.run(list(map(str, words)), stdout=subprocess.PIPE, text=True, timeout=60, check=False,
+                          **options).stdout
 
 
 def test_the_c_examples(server, directory):
@@ -20,15 +21,18 @@ def test_the_c_examples(server, directory):
     call("TODO.DEFINE", "licence", "LEVEL", "blocking")
     call("TODO.ADD", "ann", "licence", "r")
     call("COUPON.DEFINE", "lunch", "STOCK", 1, "AMOUNT", 500)
-    assert [output(built / "attached", server.dir, user) for user in ("ann", "bob")] == ["blocked by licence\n", "go ahead\n"]
+    assert [output(built / "attached", server.dir, user) for user in ("ann", "bob")] == [
+        "blocked by licence\n", "go ahead\n"]
     assert [output(built / "tcp", server.port, "lunch", user, "tap") for user in ("ann", "ann", "bob")] == [
         "grant 1\n", "grant 1\n", "too late\n"]
     assert [output(built / "embedded", directory / "own", rider) for rider in ("ann", "bob", "bob")] == [
         "rank 1 of 1, score 1\n", "rank 2 of 2, score 1\n", "rank 1 of 2, score 2\n"]
 
 
-def test_redis_py(server):
-    assert output(sys.executable, EXAMPLES / "with_redis_py.py", server.port) == THROUGH_RESP
+@pytest.mark.parametrize("packages", ["", TOOLS / "python"], ids=["debian", "current"])
+def test_redis_py(server, packages):
+    assert output(sys.executable, "-B", EXAMPLES / "with_redis_py.py", server.port,
+                  env=os.environ | {"PYTHONPATH": str(packages)}) == THROUGH_RESP
 
 
 @pytest.mark.heavy

@@ -1,0 +1,19 @@
+<!DOCTYPE module PUBLIC "-//Checkstyle//DTD Checkstyle Configuration 1.3//EN"
+    "https://checkstyle.org/dtds/configuration_1_3.dtd">
+<module name="Checker">
+  <module name="FileTabCharacter"/>
+  <module name="LineLength"><property name="max" value="120"/></module>
+  <module name="TreeWalker">
+    <module name="AvoidStarImport"/>
+    <module name="EmptyCatchBlock"/>
+    <module name="EqualsAvoidNull"/>
+    <module name="IllegalCatch"><property name="illegalClassNames" value="Throwable"/></module>
+    <module name="LocalVariableName"/>
+    <module name="MethodName"/>
+    <module name="NeedBraces"/>
+    <module name="RedundantImport"/>
+    <module name="StringLiteralEquality"/>
+    <module name="UnusedImports"/>
+    <module name="WhitespaceAround"/>
+  </module>
+</module>
