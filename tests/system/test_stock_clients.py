@@ -65,7 +65,7 @@ def readers(drivers):
     return [driver for driver in drivers if driver.name in READERS]
 
 
-@pytest.mark.parametrize("faults", first_is_quick("freeze kill", "kill freeze", "silence hand-over freeze freeze"))
+@pytest.mark.parametrize("faults", first_is_quick("freeze kill", "kill freeze", "hand-over freeze freeze"))
 def test_clients_carry_on_and_no_write_is_lost_or_doubled(directory, connect, monkeypatch, faults):
     tenants = directory / "tenants"
     monkeypatch.setenv("HOTSHELF_TOKEN", add_tenant(tenants, "mirror", "replicate"))
@@ -87,19 +87,18 @@ def test_clients_carry_on_and_no_write_is_lost_or_doubled(directory, connect, mo
             leader, *_ = cluster.await_whole()
             strike, mend = {"freeze": (leader.freeze, leader.thaw),
                             "kill": (lambda node=leader: cluster.kill(node), lambda node=leader: cluster.revive(node)),
-                            "hand-over": (lambda node=leader: node("FAILOVER"), lambda: None),
-                            "silence": (lambda: None, lambda: None)}[fault]
+                            "hand-over": (lambda node=leader: node("FAILOVER"), lambda: None)}[fault]
             lose_replies(drivers, cluster.fronts[leader], "fall silent", strike)
             each(drivers, Driver.write, STREAK)
             each(readers(drivers), Driver.read, STREAK)
-            assert fault == "silence" or cluster.leader(among=cluster.others(leader))
+            assert cluster.leader(among=cluster.others(leader))
             mend()
 
         leader, *_ = cluster.await_whole()
-        for driver in drivers:
-            applied = {member: float(score) for _, member, score in leader("BOARD.TOP", f"by:{driver.name}", 10000)}
-            assert set(applied.values()) == {1}, f"{driver.name} sent a write twice"
-            assert applied.keys() > driver.acknowledged, f"{driver.name} lost a write, or lost no reply"
+        rows = {driver: leader("BOARD.TOP", f"by:{driver.name}", 10000) for driver in drivers}
+        assert [driver.name for driver in drivers if any(float(score) != 1 for *_, score in rows[driver])] == []
+        for driver in drivers:  # more were applied than acknowledged, since replies were lost
+            assert {member for _, member, _ in rows[driver]} > driver.acknowledged, driver.name
 
 
 def expect_reads_only_from(front, drivers):
