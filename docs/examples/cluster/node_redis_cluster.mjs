@@ -10,7 +10,7 @@ import { createSentinel } from "redis";
 export async function connect(nodes, cluster, tenant, token) {
   /** @param {number} socketTimeout counts idle time, so the pings must come sooner */
   const options = socketTimeout => ({
-    username: tenant, password: token, pingInterval: 500, socket: { connectTimeout: 1000, socketTimeout },
+    username: tenant, password: token, pingInterval: 500, socket: { connectTimeout: 2000, socketTimeout },
   });
   /** @param {number} replicaPoolSize */
   const open = replicaPoolSize => createSentinel({
