@@ -6,8 +6,6 @@
 #include <glib.h>
 #include <inttypes.h>
 
-#define NEWS_LASTS_MS 3000
-
 hotshelf_status sentinel_require_cluster(struct call *call)
 {
     if (connection_session(call)->server->options.replication.mailbox)
@@ -99,17 +97,19 @@ static void reply_address(struct reply *reply, const struct server *server)
     reply_word(reply, decimal_text((hotshelf_decimal){leader->address.port, 0}).text);
 }
 
-static bool knows_members(const struct server *server)
+static bool is_in_touch(const struct server *server)
 {
     const struct cluster_news *news = &server->replication.membership.news;
-    return news->member_count > 0 && server->engine.steady_ms - news->read_ms <= NEWS_LASTS_MS;
+    return membership_live_leader(server) ||
+           (news->member_count > 0 && server->engine.steady_ms - news->read_ms <= news->lease_ms);
 }
 
 /* A node that is out of touch refuses, since only an error makes every client ask the next. */
 static hotshelf_status reply_replicas(struct call *call, const struct server *server)
 {
-    if (!knows_members(server))
-        return REFUSE(call, HOTSHELF_ERR, "this node has no recent news from etcd; ask another");
+    if (!is_in_touch(server))
+        return REFUSE(call, HOTSHELF_ERR,
+                      "this node is out of touch with etcd and the leader; ask another");
     struct topology topology = topology_of(server);
     struct reply *reply = call->reply;
     reply_list(reply, count_except(&topology, &topology.leader));

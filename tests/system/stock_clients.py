@@ -146,14 +146,15 @@ class Front:
 class WatchedCluster(Cluster):
     """Clients reach each node through its front. Cutting a follower off parts it from its leader alone."""
 
-    def __init__(self, directory, *flags):
+    def __init__(self, directory, *flags, etcd_members=1):
         contextlib.ExitStack.__init__(self)
-        self.etcd = Etcd(directory / "etcd").start()
+        self.etcd = Etcd(directory / "etcd", etcd_members, ["etcd"]).start()
         self.callback(self.etcd.finish)
         self.network = Network()
         self.callback(self.network.finish)
-        self.nodes = [Node(directory / name, "--etcd", self.etcd.url, "--cluster", "shop", "--advertise", PROXY_HOST,
-                           "--ack", "replica", *flags) for name in "abc"]
+        urls = ",".join(member.url for member in self.etcd.members)
+        flags = "--etcd", urls, "--cluster", "shop", "--advertise", PROXY_HOST, *flags
+        self.nodes = [Node(directory / name, *flags) for name in "abc"]
         self.fronts = {node: Front(node.port) for node in self.nodes}
         for node, front in self.fronts.items():
             self.network.proxy(node.relay_port, own_port=node.relay_port)
@@ -176,7 +177,7 @@ class WatchedCluster(Cluster):
         self.revive(follower)
 
     def await_flags(self, wanted):
-        """Until every node that can lists exactly these followers, with these flags."""
+        """Until every running node lists exactly these followers, with these flags."""
         def is_agreed(node):
             rows = node("SENTINEL", "REPLICAS", "shop")
             return isinstance(rows, list) and sorted((int(row["port"]), row["flags"]) for row in rows) == sorted(

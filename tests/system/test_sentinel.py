@@ -75,18 +75,17 @@ def test_a_new_leader_is_announced_with_its_followers(cluster):
                f"+sdown {member(leader, listed)}")
 
 
-def test_a_node_that_cannot_reach_etcd_vouches_for_nobody(cluster):
+def test_a_node_that_is_out_of_touch_vouches_for_nobody(cluster):
     leader, listed, other = cluster.await_whole()
     cluster.await_flags({listed: "slave", other: "slave"})
     expect, about = listen(other), f"master shop {place(leader)}"
     cluster.etcd.freeze()
+    cluster.network.cut_off.add(other.port)
     expect(f"+sdown {about}", f"+odown {about} #quorum 1/1")
     refusal = other("SENTINEL", "REPLICAS", "shop")
-    assert isinstance(refusal, Refusal) and "no recent news from etcd" in refusal.message
-    for node in listed, other:  # so that the same node leads again
-        node.freeze()
-    cluster.etcd.thaw()
-    eventually(lambda: leader("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "shop"))
-    for node in other, listed:
-        node.thaw()
+    assert isinstance(refusal, Refusal) and "out of touch" in refusal.message
+
+    cluster.network.cut_off.clear()
     expect(f"-sdown {about}", f"-odown {about}")
+    eventually(lambda: isinstance(other("SENTINEL", "REPLICAS", "shop"), list))
+    cluster.etcd.thaw()

@@ -71,7 +71,7 @@ def test_clients_carry_on_and_no_write_is_lost_or_doubled(directory, connect, mo
     monkeypatch.setenv("HOTSHELF_TOKEN", add_tenant(tenants, "mirror", "replicate"))
     admin = "root", add_tenant(tenants, "root", "admin")
     login = "app", add_tenant(tenants, "app", "board:write", "todo:read")
-    with WatchedCluster(directory, "--tenants", tenants, "--follow-as", "mirror") as cluster:
+    with WatchedCluster(directory, "--tenants", tenants, "--follow-as", "mirror", etcd_members=3) as cluster:
         for node in cluster.nodes:
             node.login = admin
         leader, *followers = cluster.start().await_whole()
