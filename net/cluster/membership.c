@@ -1,7 +1,6 @@
 #include "net/cluster/membership.h"
 
 #include "engine/replica.h"
-#include "net/cluster/subscriptions.h"
 #include "net/server/server.h"
 
 #include <inttypes.h>
@@ -139,16 +138,11 @@ static int follow_leader(struct server *server, struct failure *failure)
 
 static void tell_subscribers(struct server *server)
 {
-    struct address *known = &server->replication.membership.leader;
+    struct membership *membership = &server->replication.membership;
     const struct member *leader = membership_live_leader(server);
-    if (!leader || address_equal(&leader->address, known))
-        return;
-    char message[CLUSTER_NAME_MAX + 2 * sizeof(struct address_text)];
-    snprintf(message, sizeof message, "%s %s %u %s %u", mailbox_of(server)->name, known->host,
-             known->port, leader->address.host, leader->address.port);
-    if (known->port)
-        subscriptions_publish(server, "+switch-master", message);
-    *known = leader->address;
+    if (leader)
+        membership->leader = leader->address;
+    sentinel_announce(server, &membership->announced);
 }
 
 /* Nobody has taken over, and the thread is about to take the lead again. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "net/cluster/mailbox.h"
+#include "net/cluster/sentinel.h"
 #include "shm/buffer.h"
 #include "shm/failure.h"
 
@@ -14,6 +15,7 @@ struct membership {
     int64_t lease_until_ms; /* of its lead, as far as etcd has said */
     uint64_t granted_epoch; /* the last in which it was told to lead */
     struct address leader;  /* the last that was known, for clients */
+    struct topology announced;
     uint64_t seen_syncs;
     int64_t syncing_since_ms;
 };

@@ -5,8 +5,9 @@ from fractions import Fraction
 from math import floor, inf
 from zoneinfo import ZoneInfo
 
-DEFAULTS = dict.fromkeys(["amount", "percent", "cap", "minspend", "data", "perday", "daystock", "start", "end", "valid"]) | {
-    "type": "store", "peruser": 1, "zone": "UTC", "onrefund": "restore", "priority": 0, "keep": 30 * 86400000}
+DEFAULTS = dict.fromkeys(
+    ["amount", "percent", "cap", "minspend", "data", "perday", "daystock", "start", "end", "valid"]
+) | {"type": "store", "peruser": 1, "zone": "UTC", "onrefund": "restore", "priority": 0, "keep": 30 * 86400000}
 OFFER = ["type", "amount", "percent", "cap", "minspend", "data"]
 GRANT = ["id", "coupon", "user", "state", "claimed", "expires", "order"]
 
@@ -54,17 +55,33 @@ class Coupon:
     def limit(self, user, now):
         terms = self.terms
         today = [claimer for claimer, day, _ in self.claims if day == self.day(now)]
-        return next(word for word, stops in [
-            ("PAUSED", self.pause), ("NOT_STARTED", now < (terms["start"] or 0)), ("ENDED", now >= or_never(terms["end"])),
-            ("USER_LIMIT", sum(claimer == user for claimer, _, _ in self.claims) >= terms["peruser"]),
-            ("USER_DAY_LIMIT", today.count(user) >= or_never(terms["perday"])), ("SOLD_OUT", self.left() == 0),
-            ("DAY_SOLD_OUT", len(today) >= or_never(terms["daystock"])), ("ok", True)] if stops)
+        return next(
+            word
+            for word, stops in [
+                ("PAUSED", self.pause),
+                ("NOT_STARTED", now < (terms["start"] or 0)),
+                ("ENDED", now >= or_never(terms["end"])),
+                ("USER_LIMIT", sum(claimer == user for claimer, _, _ in self.claims) >= terms["peruser"]),
+                ("USER_DAY_LIMIT", today.count(user) >= or_never(terms["perday"])),
+                ("SOLD_OUT", self.left() == 0),
+                ("DAY_SOLD_OUT", len(today) >= or_never(terms["daystock"])),
+                ("ok", True),
+            ]
+            if stops
+        )
 
     def info(self):
         states = [grant["state"] for _, _, grant in self.claims]
-        return self.terms | {"coupon": self.name, "issued": len(states), "left": self.left(), "held": states.count("held"),
-                             "used": states.count("used"), "paused": int(self.pause > 0),
-                             "all_paused": int(self.pause == 2), "owner": None}
+        return self.terms | {
+            "coupon": self.name,
+            "issued": len(states),
+            "left": self.left(),
+            "held": states.count("held"),
+            "used": states.count("used"),
+            "paused": int(self.pause > 0),
+            "all_paused": int(self.pause == 2),
+            "owner": None,
+        }
 
 
 class Coupons:
@@ -74,7 +91,9 @@ class Coupons:
 
     def run(self, command, args, options):
         try:
-            reply = getattr(self, command.split(".")[1].lower() + "_")(*args, **{k.lower(): v for k, v in options.items()})
+            reply = getattr(self, command.split(".")[1].lower() + "_")(
+                *args, **{k.lower(): v for k, v in options.items()}
+            )
         except Refused as refusal:
             return refusal.args[0]
         self.pass_time()
@@ -120,7 +139,11 @@ class Coupons:
         if coupon.stock_is_set:
             terms["stock"] = coupon.terms["stock"]
         promised = ["type", "amount", "percent", "cap", "minspend", "zone"]
-        if terms["stock"] < len(coupon.claims) or coupon.claims and pick(terms, promised) != pick(coupon.terms, promised):
+        if (
+            terms["stock"] < len(coupon.claims)
+            or coupon.claims
+            and pick(terms, promised) != pick(coupon.terms, promised)
+        ):
             raise Refused("CONFLICT")
         coupon.terms, self.coupons[name] = terms, coupon
 
@@ -190,9 +213,17 @@ class Coupons:
 
     def page_(self, store, user, type=None):
         ready = [grant["coupon"] for grant in self.wallet(user) if grant["state"] == "ready"]
-        return [pick(coupon.terms, OFFER + ["end"]) | {"coupon": coupon.name, "left": coupon.left(),
-                                                       "status": coupon.limit(user, self.now), "owned": ready.count(coupon.name)}
-                for coupon in self.live(store) if type in (None, coupon.terms["type"])]
+        return [
+            pick(coupon.terms, OFFER + ["end"])
+            | {
+                "coupon": coupon.name,
+                "left": coupon.left(),
+                "status": coupon.limit(user, self.now),
+                "owned": ready.count(coupon.name),
+            }
+            for coupon in self.live(store)
+            if type in (None, coupon.terms["type"])
+        ]
 
     def for_(self, store, products):
         return [[coupon.name for coupon in self.live(store) if coupon.left() and coupon.covers(store, product)]
@@ -210,10 +241,17 @@ class Coupons:
             terms = coupon.terms
             covered = [coupon.covers(store, product) for product in lines[::2]]
             weights = [money * counts for money, counts in zip(lines[1::2], covered)]
-            if grant["state"] != "ready" or coupon.pause == 2 or not any(covered) or sum(weights) < (terms["minspend"] or 0):
+            if (
+                grant["state"] != "ready"
+                or coupon.pause == 2
+                or not any(covered)
+                or sum(weights) < (terms["minspend"] or 0)
+            ):
                 continue
             base = shipping if terms["type"] == "shipping" else sum(weights)
-            worth = floor(base * Decimal(terms["percent"]) / 100 + Decimal("0.5")) if terms["percent"] else terms["amount"]
+            worth = (
+                floor(base * Decimal(terms["percent"]) / 100 + Decimal("0.5")) if terms["percent"] else terms["amount"]
+            )
             if discount := min(worth, or_never(terms["cap"]), base):
                 quotes.append({"grant": grant["id"], "coupon": coupon.name, "discount": discount, "shares":
                                [0] * len(weights) if terms["type"] == "shipping" else shares_of(discount, weights)})
@@ -262,7 +300,9 @@ class Coupons:
 
     def refund_(self, user, order, grants):
         for grant in self.find(user, grants):
-            if (grant["state"], grant["order"]) == ("used", order) and self.coupons[grant["coupon"]].terms["onrefund"] != "keep":
+            if (grant["state"], grant["order"]) == ("used", order) and self.coupons[grant["coupon"]].terms[
+                "onrefund"
+            ] != "keep":
                 grant["refunds"].add(order)
                 self.change(grant, "refunded", "ready", order, self.now)
         return self.replies(grants)

@@ -162,7 +162,11 @@ class Etcd:
         self.dir = directory
         self.members = [EtcdMember(directory / f"member{number}") for number in range(size)]
         for member in self.members:
-            member.words = [*words, "--initial-cluster", ",".join(f"{each.dir.name}={each.peer_url}" for each in self.members)]
+            member.words = [
+                *words,
+                "--initial-cluster",
+                ",".join(f"{each.dir.name}={each.peer_url}" for each in self.members),
+            ]
 
     def for_all(self, action):
         for member in self.members:

@@ -151,8 +151,12 @@ def test_a_drop_ends_a_reranking_and_gives_all_memory_back(gated):
     client, empty = gated.resp(), gated.info("used_memory")
     client(*define("x", "METRIC", "recent", "sum", "WINDOW", "1m", "1s"))
     fill_board(client)
-    client.pipeline([("BOARD.RECORD", "b", f"m{i % 20}", "AT", i // 20 * 1000, "SEQ", f"p{i}", 1, "METRICS", "recent", 1)
-                     for i in range(1200)])
+    client.pipeline(
+        [
+            ("BOARD.RECORD", "b", f"m{i % 20}", "AT", i // 20 * 1000, "SEQ", f"p{i}", 1, "METRICS", "recent", 1)
+            for i in range(1200)
+        ]
+    )
     assert client("BOARD.FREEZE", "b", 10001).word == "TOO_LARGE" and client("BOARD.FREEZE", "b", 10000) == "OK"
     assert client("BOARD.TOP", "b", 5, "OFFSET", 9999) == [[10000, "m10000", "10000"]]
     definer = begin_and_stall(gated, *define("y", "METRIC", "recent", "sum", "WINDOW", "1m", "1s"))
@@ -170,8 +174,18 @@ def test_a_write_that_overtakes_the_sweep_catches_its_member_up(gated):
     fill_board(client)
     clock = begin_and_stall(gated, "CLOCK.SET", 2000)
     names = [f"m{i}" for i in range(1, MEMBERS, 200)]
-    writer = send_aside(gated, *[words for name in names for words in (
-        ("BOARD.RECORD", "b", "m0", "METRICS", "y", 1), ("BOARD.RANK", "b", name), ("BOARD.RECORD", "b", name, "METRICS", "x", 1))])
+    writer = send_aside(
+        gated,
+        *[
+            words
+            for name in names
+            for words in (
+                ("BOARD.RECORD", "b", "m0", "METRICS", "y", 1),
+                ("BOARD.RANK", "b", name),
+                ("BOARD.RECORD", "b", name, "METRICS", "x", 1),
+            )
+        ],
+    )
     gated.order("release")
     replies = [[writer.receive() for _ in range(3)] for _ in names]
     assert all(before["score"] == before["metrics"]["x"] and after == "1" for _, before, after in replies)
@@ -289,7 +303,9 @@ def test_deletes_go_on_when_expiries_have_taken_all_that_they_may(start):
     client, keys = server.resp(), 0
     while not isinstance(client.pipeline([("ZADD", f"k{keys + i}", 1, "m") for i in range(2000)])[-1], Refusal):
         keys += 2000
-    replies = [client.pipeline([("PEXPIRE", f"k{first + i}", 5) for i in range(2000)]) for first in range(0, keys, 2000)]
+    replies = [
+        client.pipeline([("PEXPIRE", f"k{first + i}", 5) for i in range(2000)]) for first in range(0, keys, 2000)
+    ]
     assert replies[-1][-1].word == "OOM"
     assert client.pipeline([("ZREM", "k0", "m"), ("DEL", "k1"), ("CLOCK.SET", 5)]) == [1, 1, "OK"]
 

@@ -24,7 +24,8 @@ def test_a_stock_sentinel_client_carries_on_through_a_failover(cluster):
     leader, listed, other = cluster.start().await_whole()
     sentinel = Sentinel([("127.0.0.1", node.port) for node in (leader, listed, other)], socket_timeout=10)
     assert sentinel.discover_master("shop") == (PROXY_HOST, leader.port)
-    assert sorted(sentinel.discover_slaves("shop")) == sorted((PROXY_HOST, node.port) for node in (listed, other))
+    followers = sorted((PROXY_HOST, node.port) for node in (listed, other))
+    eventually(lambda: sorted(sentinel.discover_slaves("shop")) == followers)  # their health goes by way of etcd
     assert other("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "shop") == [PROXY_HOST, str(leader.port)]
     assert other("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "another") is None
     assert len(other("SENTINEL", "SENTINELS", "shop")) == 2
@@ -37,7 +38,9 @@ def test_a_stock_sentinel_client_carries_on_through_a_failover(cluster):
             leader.kill()
         assert eventually(lambda: add(shop, number)) == number
     assert sentinel.discover_master("shop") == (PROXY_HOST, listed.port)
-    assert eventually(news.get_message)["data"].decode() == f"shop {PROXY_HOST} {leader.port} {PROXY_HOST} {listed.port}"
+    assert (
+        eventually(news.get_message)["data"].decode() == f"shop {PROXY_HOST} {leader.port} {PROXY_HOST} {listed.port}"
+    )
     eventually(lambda: sentinel.slave_for("shop").zcard("z") == 40)
 
 

@@ -131,7 +131,9 @@ def test_a_page_of_thousands_is_in_order(server, rng):
                for _ in range(3000)}
     client = server.binary()
     for name, priority in coupons.items():
-        client.send(define(name, "PRIORITY", priority), ("COUPON.SCOPE", name, "STORES", *rng.choice([["ALL"], [1, "s"]])))
+        client.send(
+            define(name, "PRIORITY", priority), ("COUPON.SCOPE", name, "STORES", *rng.choice([["ALL"], [1, "s"]]))
+        )
     assert {client.receive() for _ in range(2 * len(coupons))} == {"OK"}
     owned = collections.Counter(rng.sample(list(coupons), 1000))
     client.pipeline([("COUPON.CLAIM", name, "u") for name in owned])
@@ -186,8 +188,16 @@ def test_with_memory_full_a_push_is_undone_whole_and_checkout_goes_on(start):
 
 def test_an_attached_reader_sees_lapses_and_expiry_while_the_server_is_stopped(server):
     client, reader = server.binary(), server.attached()
-    client.pipeline([define("c", "VALID", "3s"), define("d"), define("e", "VALID", "3s", "KEEP", "0s"), scope(["s"], name="d"),
-                     *[("COUPON.CLAIM", name, "u") for name in "cde"], ("COUPON.HOLD", "u", "o", "FOR", "3s", "GRANTS", 2)])
+    client.pipeline(
+        [
+            define("c", "VALID", "3s"),
+            define("d"),
+            define("e", "VALID", "3s", "KEEP", "0s"),
+            scope(["s"], name="d"),
+            *[("COUPON.CLAIM", name, "u") for name in "cde"],
+            ("COUPON.HOLD", "u", "o", "FOR", "3s", "GRANTS", 2),
+        ]
+    )
     over = time.time() + 3.001
     server.freeze()
     assert reader("EVENTS.INFO", "coupon")["newest"] == 4
@@ -224,4 +234,6 @@ def test_with_memory_full_the_oldest_events_make_way_for_expiry(start, domain):
     client = server.binary()
     assert client("EVENTS.INFO", domain) == after
     assert client("COUPON.USE", "u", "o", "GRANTS", 1)[0]["state"] == "used"
-    assert client.pipeline([("CLOCK.SET", 2000), ("COUPON.DROP", "c"), ("CLOCK.SET", 2000), define("new")]) == ["OK"] * 4
+    assert (
+        client.pipeline([("CLOCK.SET", 2000), ("COUPON.DROP", "c"), ("CLOCK.SET", 2000), define("new")]) == ["OK"] * 4
+    )

@@ -38,12 +38,27 @@ class Traffic:
             worth = {key: value for key in ["AMOUNT", "PERCENT", "CAP", "MINSPEND", "TYPE", "ZONE"]
                      if (value := known.terms[key.lower()]) is not None}
         issued = len(known.claims) if known else 0
-        return "COUPON.DEFINE", [name], (
-            worth | self.some(1, STOCK=[issued + more for more in (0, 2, 9, 99, 99)])
-            | self.some(0.8, PERUSER=[2, 99, 999], KEEP=[1, HOUR, 5 * HOUR, 40 * HOUR],
-                        VALID=[HOUR, 9 * HOUR, 30 * HOUR])
-            | self.some(0.3, PERDAY=[1, 2], DAYSTOCK=[1, 4], START=[now, now + HOUR], END=[now + 2 * HOUR, now + 99 * HOUR],
-                        ONREFUND=["restore", "keep"], PRIORITY=[-1, 1, 70000], DATA=["", "x" * 300]))
+        return (
+            "COUPON.DEFINE",
+            [name],
+            (
+                worth
+                | self.some(1, STOCK=[issued + more for more in (0, 2, 9, 99, 99)])
+                | self.some(
+                    0.8, PERUSER=[2, 99, 999], KEEP=[1, HOUR, 5 * HOUR, 40 * HOUR], VALID=[HOUR, 9 * HOUR, 30 * HOUR]
+                )
+                | self.some(
+                    0.3,
+                    PERDAY=[1, 2],
+                    DAYSTOCK=[1, 4],
+                    START=[now, now + HOUR],
+                    END=[now + 2 * HOUR, now + 99 * HOUR],
+                    ONREFUND=["restore", "keep"],
+                    PRIORITY=[-1, 1, 70000],
+                    DATA=["", "x" * 300],
+                )
+            ),
+        )
 
     def scope(self, name):
         rng = self.rng
@@ -69,29 +84,48 @@ class Traffic:
         name, user, store = rng.choice(self.coupons), rng.choice(self.users), rng.choice(STORES)
         request = self.some(0.4, ID=[f"r{number}" * (1 + number) for number in range(12)])
         lines = [word for product in self.few(PRODUCTS) for word in (product, rng.choice([0, 1, 100, 199, 333]))]
-        return rng.choices(*zip(
-            (lambda: self.define(name), 6),
-            (lambda: self.scope(name), 4),
-            (lambda: self.rule(name), 8),
-            (lambda: ("COUPON.CLAIM", [name, user], request), 18),
-            (lambda: ("COUPON.GIVE", [name], request | {"USERS": self.few(self.users)}), 5),
-            (lambda: ("COUPON.PAGE", [store, user], self.some(0.2, TYPE=TYPES)), 8),
-            (lambda: ("COUPON.FOR", [store], {"PRODUCTS": self.few(PRODUCTS)}), 4),
-            (lambda: ("COUPON.WALLET", [user], self.some(0.4, STATE=["ready", "held", "used", "expired", "all"],
-                                                        AFTER=[self.model.last_id - 5] * (self.model.last_id > 5) + [0],
-                                                        LIMIT=[0, 2])), 5),
-            (lambda: ("COUPON.QUOTE", [user, store], self.some(0.7, SHIPPING=[0, 5, 600]) | {"LINES": lines}), 8),
-            (lambda: self.checkout("COUPON.HOLD", user, **self.some(0.8, FOR=[HOUR, 20 * HOUR])), 7),
-            (lambda: self.checkout("COUPON.USE", user), 7),
-            (lambda: self.checkout("COUPON.RELEASE", user), 5),
-            (lambda: self.checkout("COUPON.REFUND", user), 9),
-            (lambda: ("COUPON.STOCK", [name, rng.choice([3, 500, 500])], {}), 0.3),
-            (lambda: ("COUPON.PAUSE", [name], self.some(0.7, ALL=[True])), 1),
-            (lambda: ("COUPON.RESUME", [name], {}), 4),
-            (lambda: ("COUPON.DROP", [name], {}), 2),
-            (lambda: ("COUPON.INFO", [name], {}), 2),
-            (lambda: ("CLOCK.SET", [now + rng.choice([0, 1, HOUR - 1, HOUR, HOUR, 4 * HOUR, 4 * HOUR, 45 * HOUR])], {}), 2.5),
-        ))[0]()
+        return rng.choices(
+            *zip(
+                (lambda: self.define(name), 6),
+                (lambda: self.scope(name), 4),
+                (lambda: self.rule(name), 8),
+                (lambda: ("COUPON.CLAIM", [name, user], request), 18),
+                (lambda: ("COUPON.GIVE", [name], request | {"USERS": self.few(self.users)}), 5),
+                (lambda: ("COUPON.PAGE", [store, user], self.some(0.2, TYPE=TYPES)), 8),
+                (lambda: ("COUPON.FOR", [store], {"PRODUCTS": self.few(PRODUCTS)}), 4),
+                (
+                    lambda: (
+                        "COUPON.WALLET",
+                        [user],
+                        self.some(
+                            0.4,
+                            STATE=["ready", "held", "used", "expired", "all"],
+                            AFTER=[self.model.last_id - 5] * (self.model.last_id > 5) + [0],
+                            LIMIT=[0, 2],
+                        ),
+                    ),
+                    5,
+                ),
+                (lambda: ("COUPON.QUOTE", [user, store], self.some(0.7, SHIPPING=[0, 5, 600]) | {"LINES": lines}), 8),
+                (lambda: self.checkout("COUPON.HOLD", user, **self.some(0.8, FOR=[HOUR, 20 * HOUR])), 7),
+                (lambda: self.checkout("COUPON.USE", user), 7),
+                (lambda: self.checkout("COUPON.RELEASE", user), 5),
+                (lambda: self.checkout("COUPON.REFUND", user), 9),
+                (lambda: ("COUPON.STOCK", [name, rng.choice([3, 500, 500])], {}), 0.3),
+                (lambda: ("COUPON.PAUSE", [name], self.some(0.7, ALL=[True])), 1),
+                (lambda: ("COUPON.RESUME", [name], {}), 4),
+                (lambda: ("COUPON.DROP", [name], {}), 2),
+                (lambda: ("COUPON.INFO", [name], {}), 2),
+                (
+                    lambda: (
+                        "CLOCK.SET",
+                        [now + rng.choice([0, 1, HOUR - 1, HOUR, HOUR, 4 * HOUR, 4 * HOUR, 45 * HOUR])],
+                        {},
+                    ),
+                    2.5,
+                ),
+            )
+        )[0]()
 
 
 def words_of(command, args, options):

@@ -70,9 +70,13 @@ class Shopper:
     def check_out(self, user):
         rng, order = self.rng, f"{self.name}-{next(self.numbers)}"
         cart = [rng.randrange(900) for _ in range(rng.randint(1, 5))]
-        quotes = self.ask("COUPON.QUOTE", user, "s", "LINES", *[word for line in enumerate(cart) for word in (f"p{line[0]}", line[1])])
+        quotes = self.ask(
+            "COUPON.QUOTE", user, "s", "LINES", *[word for line in enumerate(cart) for word in (f"p{line[0]}", line[1])]
+        )
         for quote in quotes:
-            assert sum(quote["shares"]) == quote["discount"] and all(0 <= a <= b for a, b in zip(quote["shares"], cart, strict=True))
+            assert sum(quote["shares"]) == quote["discount"] and all(
+                0 <= a <= b for a, b in zip(quote["shares"], cart, strict=True)
+            )
         self.quotes += len(quotes)
         ids = [quote["grant"] for quote in quotes[:rng.randint(1, 2)]]
         if not ids or rng.random() < 0.5 and not self.ask("COUPON.HOLD", user, order, "FOR", "2h", "GRANTS", *ids):
@@ -142,7 +146,11 @@ def test_no_stock_is_oversold_and_no_grant_serves_two_orders(start, rng):
         try:
             for _ in range(ROUNDS):
                 wanted = sum(shopper.trips for shopper in shoppers) + 150
-                eventually(lambda wanted=wanted: sum(shopper.trips for shopper in shoppers) > wanted or any(t.done() for t in trips))
+                eventually(
+                    lambda wanted=wanted: (
+                        sum(shopper.trips for shopper in shoppers) > wanted or any(t.done() for t in trips)
+                    )
+                )
                 if rng.random() < 0.5:
                     server.restart()
                 client = server.resp()
@@ -158,7 +166,9 @@ def test_no_stock_is_oversold_and_no_grant_serves_two_orders(start, rng):
     client = server.resp()
     grants = wallets_at_one_instant(client)
     granted = [claim for shopper in shoppers for claim in shopper.granted.values() if claim[2]]
-    assert len(set(granted)) == len(granted) and set(granted) <= {(g["user"], g["coupon"], id) for id, g in grants.items()}
+    assert len(set(granted)) == len(granted) and set(granted) <= {
+        (g["user"], g["coupon"], id) for id, g in grants.items()
+    }
     # A try whose reply was lost may be run after its retry was refused. It is still one grant for one ID.
     late = [client("COUPON.CLAIM", coupon, user, "ID", request) for shopper in shoppers
             for request, (user, coupon, id) in shopper.granted.items() if not id]

@@ -9,7 +9,9 @@ PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 REFERENCE = PROJECT / "docs" / "reference.md"
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
+)
 def test_a_walk_through_prints_what_it_shows(start, directory, page):
     text = page.read_text()
     start(*["--clock", "manual"] * ("--clock manual" in text), name="hotshelf-data")
@@ -33,5 +35,8 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
             assert target.exists(), (page.name, path)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
-                assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], (page.name, anchor)
+                assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], (
+                    page.name,
+                    anchor,
+                )
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []

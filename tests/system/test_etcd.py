@@ -19,13 +19,19 @@ def write_for(seconds, leader):
     return [reply for reply in replies if word_of(reply)]
 
 
-@pytest.mark.parametrize("release, level", first_is_quick(("debian", "replica"), ("current", "replica"), ("current", "disk")))
+@pytest.mark.parametrize(
+    "release, level", first_is_quick(("debian", "replica"), ("current", "replica"), ("current", "disk"))
+)
 def test_losing_any_one_member_refuses_no_write(directory, release, level):
     """Under `disk` the lease is the only fence, so it has to outlast etcd's slowest election."""
     flags = ["--ack", "disk", "--lease", "6s"] * (level == "disk")
     with Cluster(directory, *flags, etcd_members=3, etcd_program=RELEASES[release]) as cluster:
         leader = cluster.start().await_whole()[0]
-        for fault, choose in [("freeze", cluster.etcd.leader), ("kill", cluster.etcd.leader), ("freeze", cluster.etcd.follower)]:
+        for fault, choose in [
+            ("freeze", cluster.etcd.leader),
+            ("kill", cluster.etcd.leader),
+            ("freeze", cluster.etcd.follower),
+        ]:
             member = choose()
             getattr(member, fault)()
             assert write_for(4, leader) == [] and leader["cluster_error"] == ""

@@ -11,9 +11,38 @@ import pytest
 from nodes import Node
 from servers import PROJECT, GatedServer, eventually, hotshelf
 
-AWKWARD = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "＝1", "'=1", "''=1", "'tis", "'", "base64:QQ==", "'base64:QQ==",
-           '="007"', "007", "1E+10", "Total", "#N/A", "骑手", 'a,"b";c', "two\r\nlines", " padded\u00a0", "\udcff", "nul\0",
-           "user", "\ufeff", "a;=1+1;", "a\n-SUM(1)", "NULL", "\\N"]
+AWKWARD = [
+    "=1+1",
+    "+1",
+    "-1",
+    "@SUM(A1)",
+    "\t=1",
+    " =1",
+    "＝1",
+    "'=1",
+    "''=1",
+    "'tis",
+    "'",
+    "base64:QQ==",
+    "'base64:QQ==",
+    '="007"',
+    "007",
+    "1E+10",
+    "Total",
+    "#N/A",
+    "骑手",
+    'a,"b";c',
+    "two\r\nlines",
+    " padded\u00a0",
+    "\udcff",
+    "nul\0",
+    "user",
+    "\ufeff",
+    "a;=1+1;",
+    "a\n-SUM(1)",
+    "NULL",
+    "\\N",
+]
 
 
 def export(server, *words):
@@ -27,7 +56,22 @@ def define(call):
     call("CLOCK.SET", "2026-12-01T00:00:00Z")
     call("TODO.DEFINE", "=kind", "TTL", "1h", "ONEXPIRE", "block")
     call("TODO.DEFINE", "offer", "TTL", "1s")
-    call("BOARD.DEFINE", "b", "METRIC", "score", "sum", "METRIC", "Group", "max", "SCORE", "score*2", "PERIOD", "day", "GRACE", "1d")
+    call(
+        "BOARD.DEFINE",
+        "b",
+        "METRIC",
+        "score",
+        "sum",
+        "METRIC",
+        "Group",
+        "max",
+        "SCORE",
+        "score*2",
+        "PERIOD",
+        "day",
+        "GRACE",
+        "1d",
+    )
 
 
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
@@ -57,7 +101,10 @@ def test_any_text_is_inert_and_imports_back_unchanged(start, directory, rng, for
                           *["--allow-past"] * (words == ["todos"]))
         assert result.returncode == 0, result.stderr
         assert export(copy, *words, "--format", form)[0] == content
-    for words in [("BOARD.TOP", "b", 999, "PERIOD", "2026-12-01"), *(("TODO.LIST", text, "STATE", "all") for text in texts)]:
+    for words in [
+        ("BOARD.TOP", "b", 999, "PERIOD", "2026-12-01"),
+        *(("TODO.LIST", text, "STATE", "all") for text in texts),
+    ]:
         assert other(*words) == call(*words) != []
 
 
@@ -196,14 +243,18 @@ def test_an_export_under_traffic_is_one_instant_and_events_go_on_from_it(start, 
 
     def write():
         while not done.is_set():
-            call.pipeline([("TODO.ADD", f"u{rng.randrange(300)}", "k", "r", "REOPEN", "DATA", "x" * 200) for _ in range(20)]
-                          + [("TODO.DONE", f"u{rng.randrange(300)}", "k", "r") for _ in range(20)])
+            call.pipeline(
+                [("TODO.ADD", f"u{rng.randrange(300)}", "k", "r", "REOPEN", "DATA", "x" * 200) for _ in range(20)]
+                + [("TODO.DONE", f"u{rng.randrange(300)}", "k", "r") for _ in range(20)]
+            )
             acknowledged.append(call("EVENTS.INFO", "todo")["newest"])
 
     writer = threading.Thread(target=write)
     writer.start()
     try:
-        exports = [(eventually(lambda: acknowledged)[-1], *export(server, "todos", "--format", "jsonl")) for _ in range(6)]
+        exports = [
+            (eventually(lambda: acknowledged)[-1], *export(server, "todos", "--format", "jsonl")) for _ in range(6)
+        ]
     finally:
         done.set()
         writer.join()
@@ -229,7 +280,9 @@ def test_an_export_shows_no_write_that_still_waits_for_a_follower(start):
     eventually(lambda: any(b"waiting" in path.read_bytes() for path in leader.dir.glob("log-*")))
     assert export(leader, "todos")[1]["rows"] == 1
     assert hotshelf("backup", "--dir", leader.dir, "--to", leader.dir.parent / "copy").returncode == 0
-    assert json.loads(hotshelf("export", "todos", "--dir", leader.dir.parent / "copy").stderr.splitlines()[-1])["in_doubt"]
+    assert json.loads(hotshelf("export", "todos", "--dir", leader.dir.parent / "copy").stderr.splitlines()[-1])[
+        "in_doubt"
+    ]
     follower.thaw()
     assert writer.receive()["ref"] == "waiting" and export(leader, "todos")[1]["rows"] == 2
 
@@ -241,7 +294,10 @@ def test_an_export_shows_no_write_whose_leader_was_demoted_while_it_synced(start
     call("TODO.DEFINE", "k")
     call("TODO.ADD", "ann", "k", "shown")
     leader.order("hold")
-    for client, words in [(writer, ("TODO.ADD", "ann", "k", "syncing")), (operator, ("REPLICAOF", "127.0.0.1", absent.relay_port))]:
+    for client, words in [
+        (writer, ("TODO.ADD", "ann", "k", "syncing")),
+        (operator, ("REPLICAOF", "127.0.0.1", absent.relay_port)),
+    ]:
         client.send(words)
         call("PING")
         call("PING")  # after a whole turn of the server's loop

@@ -1,4 +1,8 @@
-"""Three nodes with default flags and an etcd of three, under every fault in turn. HOTSHELF_FAILOVERS makes a soak of it."""
+"""Three nodes with default flags and an etcd of three, under every fault in turn.
+
+HOTSHELF_FAILOVERS makes a soak of it.
+"""
+
 import bisect
 import collections
 import contextlib
@@ -37,7 +41,10 @@ class Traffic(contextlib.ExitStack):
             assert self.admin(*line.split()) == "OK"
         pool = self.enter_context(ThreadPoolExecutor(16))
         self.callback(self.stop.set)
-        self.runs = [pool.submit(self.repeat, work, self.follow()) for work in (self.claim, self.record, self.complete, self.block)]
+        self.runs = [
+            pool.submit(self.repeat, work, self.follow())
+            for work in (self.claim, self.record, self.complete, self.block)
+        ]
         for node in cluster.nodes:
             self.runs += [pool.submit(self.keep_to, node, work) for work in (self.count, self.watch, self.pass_gate)]
             self.runs.append(pool.submit(self.repeat, self.pass_gate, node.attached_early()))
@@ -66,7 +73,10 @@ class Traffic(contextlib.ExitStack):
         self.records = number
 
     def complete(self, client, number):
-        assert [client(f"TODO.{verb}", f"u{number}", "task", "r")["state"] for verb in ("ADD", "DONE")] == ["open", "done"]
+        assert [client(f"TODO.{verb}", f"u{number}", "task", "r")["state"] for verb in ("ADD", "DONE")] == [
+            "open",
+            "done",
+        ]
         self.completed.append(f"u{number}")
 
     def block(self, client, number):
@@ -115,7 +125,9 @@ class Traffic(contextlib.ExitStack):
         before = self.progress()
         self.stock += 20
         eventually(lambda: self.admin("COUPON.STOCK", "flash", self.stock) == "OK")
-        eventually(lambda: all(now > then for now, then in zip(self.progress(), before)) and len(self.grants) >= self.stock)
+        eventually(
+            lambda: all(now > then for now, then in zip(self.progress(), before)) and len(self.grants) >= self.stock
+        )
 
     def add_stock(self):
         """So that the next fault meets claims that succeed."""
@@ -228,7 +240,10 @@ FAULTS = {
     "others": [*((hurt_follower, fault) for fault in ("kill", "freeze", "cut long")), (hand_over, None),
                *itertools.product((hurt_relay, hurt_etcd), ("kill", "freeze"))],
 }
-FURTHER_FAULTS = [*((hurt_leader, fault) for fault in ("cut", "kill long", "freeze long")), (hurt_leader_and_etcd, "freeze")]
+FURTHER_FAULTS = [
+    *((hurt_leader, fault) for fault in ("cut", "kill long", "freeze long")),
+    (hurt_leader_and_etcd, "freeze"),
+]
 
 
 @pytest.fixture
@@ -280,7 +295,9 @@ def test_a_rush_through_a_failover_behind_a_stalled_relay(directory, flags):
         kill_behind_a_stalled_relay(leader)
         assert set(endings) == {"SOLD_OUT"} and len(dict(grants)) == len(grants)
         if not flags:
-            claims = [event["record"] for event in events_of(cluster.leader(), "coupon") if event["type"] == "coupon.claimed"]
+            claims = [
+                event["record"] for event in events_of(cluster.leader(), "coupon") if event["type"] == "coupon.claimed"
+            ]
             assert sorted(grants) == [(grant["id"], grant["user"]) for grant in claims] and len(grants) == stock
 
 

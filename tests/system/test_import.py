@@ -35,7 +35,9 @@ def define_board(call, name, *options):
 
 
 def members(call, board, *options):
-    standings = {row[1]: plain(call("BOARD.RANK", board, row[1], *options)) for row in call("BOARD.TOP", board, 99, *options)}
+    standings = {
+        row[1]: plain(call("BOARD.RANK", board, row[1], *options)) for row in call("BOARD.TOP", board, 99, *options)
+    }
     return {member: (each["group"], *each["metrics"].values()) for member, each in standings.items()}
 
 
@@ -92,13 +94,21 @@ def test_a_faulty_board_file_names_the_place_and_writes_nothing(server, load):
         ('{"member":"ann","orders":1}', "give --format jsonl"),
     ]:
         result = load("board b", content)
-        assert result.returncode == 1 and message in result.stderr and "nothing was written" in result.stderr, result.stderr
+        assert result.returncode == 1 and message in result.stderr and "nothing was written" in result.stderr, (
+            result.stderr
+        )
     result = load("board b", '{"member":"a","orders":1}\n{"member":"b",orders:1}\n[1]\n{"member":1.5,"orders":1}\n'
                   '{"member":123456789012345678901234,"orders":1}\n{"member":"c","orders":true}', name="f.jsonl")
-    assert result.stderr.splitlines()[:-1] == [f"hotshelf: f.jsonl, line {fault}" for fault in [
-        "2: at character 15: quoted object property name expected", "3: each line must be one whole JSON object",
-        "4, column member: it must be text or a whole number", "5, column member: it is too long for a number; put it in quotes",
-        "6, column orders: 'true' is not a number; use --map orders:VALUE=NEW"]]
+    assert result.stderr.splitlines()[:-1] == [
+        f"hotshelf: f.jsonl, line {fault}"
+        for fault in [
+            "2: at character 15: quoted object property name expected",
+            "3: each line must be one whole JSON object",
+            "4, column member: it must be text or a whole number",
+            "5, column member: it is too long for a number; put it in quotes",
+            "6, column orders: 'true' is not a number; use --map orders:VALUE=NEW",
+        ]
+    ]
     assert "there is no board 'none'" in load("board none", CLEAN).stderr
     assert load("board b", CLEAN, "--check").stdout == "rows checked: 2; nothing was written\n"
     assert server.info("log_batches") == batches
@@ -131,9 +141,19 @@ def test_a_refusal_half_way_names_its_line(start, directory):
 
 def test_times_are_read_as_they_are_spelled_and_never_guessed(server, load):
     server.call("TODO.DEFINE", "k")
-    spellings = ["2027-01-02T18:30:00+08:00", "1798885800000", "2027-01-02 10:30:00.000 UTC", "2027-01-02 18:30",
-                 "2027/1/2 6:30 PM", "1/2/2027 18:30:00", "2 Jan 2027 18:30", "2-Jan-27 18:30", '"January 2, 2027, 6:30:00 pm"',
-                 "2027年1月2日 18:30", "2027-01-02 11:30 +01:00"]
+    spellings = [
+        "2027-01-02T18:30:00+08:00",
+        "1798885800000",
+        "2027-01-02 10:30:00.000 UTC",
+        "2027-01-02 18:30",
+        "2027/1/2 6:30 PM",
+        "1/2/2027 18:30:00",
+        "2 Jan 2027 18:30",
+        "2-Jan-27 18:30",
+        '"January 2, 2027, 6:30:00 pm"',
+        "2027年1月2日 18:30",
+        "2027-01-02 11:30 +01:00",
+    ]
     content = "user,kind,ref,due\n" + "".join(f"ann,k,r{i},{text}\n" for i, text in enumerate(spellings))
     result = load("todos", content + "bob,k,r,12/25/2027\n", "--zone", "Asia/Shanghai")
     assert result.returncode == 0, result.stderr
@@ -142,7 +162,12 @@ def test_times_are_read_as_they_are_spelled_and_never_guessed(server, load):
     for dues, message, *flags in [
         (["2027-01-02 18:30"], "has no offset"),
         (["1/2/2027"], "may have the day or the month first", "--zone", "UTC"),
-        (["13/2/2027", "2/13/2027"], "line 3, column 4 (due): '2/13/2027' has its day and month in another order", "--zone", "UTC"),
+        (
+            ["13/2/2027", "2/13/2027"],
+            "line 3, column 4 (due): '2/13/2027' has its day and month in another order",
+            "--zone",
+            "UTC",
+        ),
         (["25/12/27"], "a year of two digits", "--zone", "UTC"),
         (["2027-02-30"], "is not a time", "--zone", "UTC"),
         (["2027-03-28 02:30"], "does not exist in that zone", "--zone", "Europe/Berlin"),
@@ -150,7 +175,9 @@ def test_times_are_read_as_they_are_spelled_and_never_guessed(server, load):
         (["1798885800"], "too small for Unix milliseconds"),
         (["2025-01-02T00:00:00Z"], "is past"),
     ]:
-        result = load("todos", "user,kind,ref,due\n" + "".join(f"cy,k,r{i},{due}\n" for i, due in enumerate(dues)), *flags)
+        result = load(
+            "todos", "user,kind,ref,due\n" + "".join(f"cy,k,r{i},{due}\n" for i, due in enumerate(dues)), *flags
+        )
         assert result.returncode == 1 and message in result.stderr, result.stderr
     assert server.call("TODO.LIST", "cy", "STATE", "all") == []
 
@@ -158,7 +185,9 @@ def test_times_are_read_as_they_are_spelled_and_never_guessed(server, load):
 def test_todos_are_checked_against_their_kinds_and_a_second_run_reopens_none(server, load):
     server.call("TODO.DEFINE", "fine", "LEVEL", "blocking")
     server.call("TODO.DEFINE", "course", "LEVEL", "timed")
-    result = load("todos", "user,kind,ref,state,reason,level\na,fien,r\na,course,r\na,fine,r,open,why\na,fine,s,,,urgent")
+    result = load(
+        "todos", "user,kind,ref,state,reason,level\na,fien,r\na,course,r\na,fine,r,open,why\na,fine,s,,,urgent"
+    )
     assert [line.split(": ")[1] for line in result.stderr.splitlines()[:-1]] == [
         "file.csv, line 2, column 2 (kind)", "file.csv, line 3, column due", "file.csv, line 4, column 5 (reason)",
         "file.csv, line 5, column 6 (level)"]
@@ -338,7 +367,11 @@ def test_scopes_cover_exactly_what_the_file_says(server, load, rng):
     wanted = {"sparse": set(sparse), "dense": set(dense), "all": set(grid) - {("s0", "p0")},
               "stores": {pair for pair in grid if pair[0] == "s1"} | {("s2", "p2")},
               "lists": {("s0", "p0"), ("s0", "p1"), ("s1", "p1")}}
-    rows = [f"{name},{store},{product}," for name, pairs in [("sparse", sparse), ("dense", dense)] for store, product in pairs]
+    rows = [
+        f"{name},{store},{product},"
+        for name, pairs in [("sparse", sparse), ("dense", dense)]
+        for store, product in pairs
+    ]
     rows += ["all,*,,", "all,s0,p0,YES", "stores,s1,*,", "stores,s2,p2,no", "lists,s0,,", "lists,s1,,", "lists,,p0,",
              "lists,,p1,", "lists,s1,p0,TRUE", rows[0]]
     for name in wanted:
@@ -349,18 +382,25 @@ def test_scopes_cover_exactly_what_the_file_says(server, load, rng):
         assert load("scopes", "\n".join(["coupon,store,product,exclude", *rows])).stdout == "scopes replaced: 5\n"
         found = {pair: server.call("COUPON.FOR", pair[0], "PRODUCTS", pair[1])[0] for pair in grid}
         assert {name: {pair for pair in grid if name in found[pair]} for name in wanted} == wanted
-    for rows, message in [("none,s,,", "there is no coupon 'none'"), ("all,,p,", "lists products, but no store"),
-                          ("all,s,p,yes", "has only exclusions"),
-                          ("all,s,,yes", "an exclusion needs a store and a product"),
-                          ("all,*,p,yes", "has only exclusions"), ("all,*,,\nall,*,*,yes", "of which one may be *"),
-                          ("all,*,p,\nall,s,*,", "has both * and named"), ("all,s,p,\nall,s,p,yes", "says the opposite"),
-                          ("\n".join(f"all,s{i},p{i}," for i in range(10001)), "more than 10,000 single pairs")]:
+    for rows, message in [
+        ("none,s,,", "there is no coupon 'none'"),
+        ("all,,p,", "lists products, but no store"),
+        ("all,s,p,yes", "has only exclusions"),
+        ("all,s,,yes", "an exclusion needs a store and a product"),
+        ("all,*,p,yes", "has only exclusions"),
+        ("all,*,,\nall,*,*,yes", "of which one may be *"),
+        ("all,*,p,\nall,s,*,", "has both * and named"),
+        ("all,s,p,\nall,s,p,yes", "says the opposite"),
+        ("\n".join(f"all,s{i},p{i}," for i in range(10001)), "more than 10,000 single pairs"),
+    ]:
         assert message in load("scopes", "coupon,store,product,exclude\n" + rows).stderr
 
 
 def test_a_push_gives_each_user_one_however_often_it_is_run(server, load):
     server.call("COUPON.DEFINE", "c", "STOCK", 3, "AMOUNT", 1, "PERUSER", 2)
-    assert "4 of its users lack coupon 'c', of which 3 are left" in load("push c", "user\na\nb\nc\nd", "--id", "x").stderr
+    assert (
+        "4 of its users lack coupon 'c', of which 3 are left" in load("push c", "user\na\nb\nc\nd", "--id", "x").stderr
+    )
     for _ in range(2):
         result = load("push c", "Winter push\n\nUser ID\n007\n骑手\n007\n7\n", "--id", "winter")
         assert (result.returncode, result.stdout) == (0, "users who have it from this push: 3\n")

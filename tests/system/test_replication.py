@@ -13,7 +13,17 @@ import pytest
 from binary_client import Refusal
 from clients import CallClient, is_silent
 from marks import first_is_quick
-from nodes import HELLO_MAGIC, HELLO_SIZE, PROXY_HOST, WELCOME_SIZE, WELCOME_SIZE_AT, Node, expect_same_data, pair, word_of
+from nodes import (
+    HELLO_MAGIC,
+    HELLO_SIZE,
+    PROXY_HOST,
+    WELCOME_SIZE,
+    WELCOME_SIZE_AT,
+    Node,
+    expect_same_data,
+    pair,
+    word_of,
+)
 from servers import PROGRAM, add_tenant, eventually, hotshelf
 
 DISK = ("--ack", "disk")
@@ -26,7 +36,10 @@ def read_at_any_age(node, *command):
 def fill(server, prefix, megabytes):
     client = server.resp()
     for part in range(2 * megabytes):
-        assert client("ZADD", "bulk", *(word for n in range(1000) for word in (n, f"{prefix}{part}-{n}".ljust(500)))) == 1000
+        assert (
+            client("ZADD", "bulk", *(word for n in range(1000) for word in (n, f"{prefix}{part}-{n}".ljust(500))))
+            == 1000
+        )
 
 
 @contextlib.contextmanager
@@ -63,7 +76,9 @@ def test_a_follower_serves_reads_by_every_route_and_refuses_writes(node):
         ours, theirs = connect(follower), connect(leader)
         for line in ["TODO.GATE ann grab", "BOARD.TOP riders 5", "ZCARD z", "COUPON.WALLET ann", "EVENTS.READ coupon"]:
             assert ours(*line.split()) == theirs(*line.split()) != []
-        assert ours("COUPON.CLAIM", "lunch", "bob") == Refusal("READONLY", f"this is a follower; write to 127.0.0.1:{leader.port}")
+        assert ours("COUPON.CLAIM", "lunch", "bob") == Refusal(
+            "READONLY", f"this is a follower; write to 127.0.0.1:{leader.port}"
+        )
     client = follower.resp()
     assert client.pipeline([["MULTI"], ["ZCARD", "z"], ["EXEC"]])[-1] == [1]
     assert list(map(word_of, client.pipeline([["MULTI"], ["DEL", "z"], ["EXEC"]]))) == [None, "READONLY", "EXECABORT"]
@@ -329,7 +344,10 @@ def test_an_attached_reader_says_how_stale_is_too_stale(node, network):
     leader = node("a", *DISK)
     follower = node("b", "--follow", f"{PROXY_HOST}:{network.proxy(leader.relay_port)}").await_following(leader)
     strict, lenient = (follower.attached_early("--max-staleness", limit) for limit in ("500ms", "1h"))
-    for cut, heal in [(lambda: network.cut_off.add(follower.port), network.cut_off.clear), (follower.freeze, follower.thaw)]:
+    for cut, heal in [
+        (lambda: network.cut_off.add(follower.port), network.cut_off.clear),
+        (follower.freeze, follower.thaw),
+    ]:
         eventually(lambda: strict("ZCARD", "z") == leader("ZCARD", "z"))
         cut()
         count = lenient("ZCARD", "z")

@@ -48,7 +48,9 @@ def test_a_followers_directory_leads_only_once_it_is_promoted(node, start):
     leader("ZADD", "z", 1, "a")
     leader.stop()
     follower.stop()
-    embedded = subprocess.run([BUILD / "tests" / "embedding-host", follower.dir, "0"], capture_output=True, text=True, timeout=60, check=False)
+    embedded = subprocess.run(
+        [BUILD / "tests" / "embedding-host", follower.dir, "0"], capture_output=True, text=True, timeout=60, check=False
+    )
     assert embedded.returncode != 0 and "is a follower's" in embedded.stderr
     alone = start(name="b")
     assert "REPLICAOF NO ONE" in alone.notices and word_of(alone.resp()("ZADD", "z", 2, "b")) == "READONLY"
@@ -93,7 +95,9 @@ def test_readonly_names_the_clients_port_or_none(node):
 
 
 def is_refused_as_stale(reply):
-    return word_of(reply) in ("MASTERDOWN", "UNAVAILABLE") and ("out of date" in reply.message or "any age" in reply.message)
+    return word_of(reply) in ("MASTERDOWN", "UNAVAILABLE") and (
+        "out of date" in reply.message or "any age" in reply.message
+    )
 
 
 def test_no_route_lets_a_blocked_driver_through_on_a_node_that_has_been_left_behind(node, network, server):
@@ -116,7 +120,11 @@ def test_no_route_lets_a_blocked_driver_through_on_a_node_that_has_been_left_beh
     assert promoted("TODO.ADD", "ann", "licence", "r")["state"] == "open"
     time.sleep(STALE_AFTER_S)
     assert all(is_refused_as_stale(reader(*GATE)) for reader in strict) and cut_off["stale"] == "1"
-    assert list(map(word_of, cut_off.resp().pipeline([["MULTI"], GATE, ["EXEC"]]))) == [None, "MASTERDOWN", "MASTERDOWN"]
+    assert list(map(word_of, cut_off.resp().pipeline([["MULTI"], GATE, ["EXEC"]]))) == [
+        None,
+        "MASTERDOWN",
+        "MASTERDOWN",
+    ]
     assert all(reader(*GATE) == [] for reader in lenient)
     export = hotshelf("export", "todos", "--dir", cut_off.dir)
     assert export.returncode != 0 and "out of date" in export.stderr
@@ -155,6 +163,8 @@ def test_a_node_file_of_the_first_format_is_read(node):
     for each in leader, follower:
         each.stop()
         path = each.dir / "node"
-        path.write_text("".join(line for line in path.read_text().splitlines(True) if not line.startswith(("role", "leader"))))
+        path.write_text(
+            "".join(line for line in path.read_text().splitlines(True) if not line.startswith(("role", "leader")))
+        )
     assert follower.start().await_following(leader.start())("ZCARD", "z") == 1
     assert [each["node"] for each in (leader, follower)] == ids

@@ -8,7 +8,9 @@ SIMULATOR = BUILD / "tests" / "simulator"
 
 
 def simulate(program, seed, crashes, *mode):
-    return subprocess.run([program, str(seed), str(crashes), *mode], capture_output=True, text=True, timeout=600, check=False)
+    return subprocess.run(
+        [program, str(seed), str(crashes), *mode], capture_output=True, text=True, timeout=600, check=False
+    )
 
 
 @pytest.mark.heavy

@@ -208,8 +208,10 @@ def test_a_bad_file_stops_the_start_and_names_the_cause(directory, tenants, cont
 
 
 def test_the_subcommand_makes_a_fresh_token_and_a_line_with_only_its_hash(tenants):
-    made = [re.fullmatch(r"line:  (.*)\ntoken: (hs_[\w-]{43})\n", hotshelf("tenant", "app", "checkout,todo:read").stdout)
-            for _ in range(2)]
+    made = [
+        re.fullmatch(r"line:  (.*)\ntoken: (hs_[\w-]{43})\n", hotshelf("tenant", "app", "checkout,todo:read").stdout)
+        for _ in range(2)
+    ]
     assert made[0][2] != made[1][2] and made[0][1] == line_of("app", made[0][2], "checkout todo:read")
     tenants.write_text("# no line end")
     token = add_tenant(tenants, "app", "admin")
@@ -230,7 +232,9 @@ def test_binding_beyond_loopback_needs_tenants_or_a_plain_flag(directory, tenant
 
 def test_a_request_that_waits_runs_with_the_rights_and_the_name_that_it_should(start, tenants):
     def write_rights(rights):
-        tenants.write_text("\n".join([line_of("a", "a", rights), line_of("ops", "o", "admin"), line_of("root", "r", "admin")]))
+        tenants.write_text(
+            "\n".join([line_of("a", "a", rights), line_of("ops", "o", "admin"), line_of("root", "r", "admin")])
+        )
 
     write_rights("coupon:write")
     server = start("disk", "manual", tenants, kind=GatedServer)
