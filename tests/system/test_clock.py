@@ -107,8 +107,8 @@ def test_days_and_periods_go_on_from_the_true_time_once_it_is_brought_back(step,
     noon_s = int(DAY_S + DAY_S / 2 - time.time() % DAY_S)
     server = start()
     client = server.resp()
-    for line in ["COUPON.DEFINE lunch STOCK 99 AMOUNT 5 PERUSER 99 PERDAY 1 VALID 1h KEEP 0s", "TODO.DEFINE task QUIET 1h",
-                 "BOARD.DEFINE daily PERIOD day", "BOARD.DEFINE rated METRIC rating last"]:
+    for line in ["COUPON.DEFINE lunch STOCK 99 AMOUNT 5 PERUSER 99 PERDAY 1 VALID 1h KEEP 0s",
+                 "TODO.DEFINE task QUIET 1h", "BOARD.DEFINE daily PERIOD day", "BOARD.DEFINE rated METRIC rating last"]:
         assert client(*line.split()) == "OK"
     for day, rating, score in [(0, 1, 1), (days, 2, 1), (0, 3, 2 if days < 7 else 1), (1, 4, 1), (days, 5, 1)]:
         to_noon(day)
