@@ -10,6 +10,7 @@ hotshelf_room(net
     loop/epoller.c loop/epoller_stream.c loop/file_threads.c loop/loop.c
     loop/uring.c loop/uring_files.c loop/uring_stream.c
     replication/followers.c replication/handshake.c replication/inflow.c replication/node.c
+    replication/position.c replication/refusals.c
     replication/reload.c replication/replication.c replication/roles.c replication/satellite.c
     replication/staleness.c replication/switchover.c replication/upstream.c
     server/about.c server/access.c server/connection.c server/crowd.c server/dispatch.c

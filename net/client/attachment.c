@@ -125,7 +125,7 @@ int attachment_check_staleness(const struct attachment *attachment, uint32_t bou
                                struct failure *failure)
 {
     const struct shm_header *header = attachment->segment.header;
-    /* Pairs with the release in replication_announce(): a later read sees what was published. */
+    /* Pairs with the release in position_post(): a later read sees what was published. */
     int64_t fresh_ms = atomic_load_explicit(&header->clocks.fresh_until_ms, memory_order_acquire);
     if (bound_ms == HOTSHELF_ANY_STALENESS || (fresh_ms == SHM_ALWAYS_FRESH_MS && bound_ms == 0))
         return 0;

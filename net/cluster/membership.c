@@ -27,8 +27,7 @@ static void describe_self(struct server *server)
     wish->self.batch = is_blank ? 0 : log->end.last.number;
     wish->is_stopping = server->stop_by_ms != UNSET;
     wish->self.is_healthy =
-        !(replication_refused_flags(server, HEALTHY_WITHIN_MS) & COMMAND_READ) &&
-        !engine->abandoned;
+        !(refusals_flags(server, HEALTHY_WITHIN_MS) & COMMAND_READ) && !engine->abandoned;
     wish->is_synchronous = engine->ack == HOTSHELF_ACK_REPLICA;
     wish->log_id = log->end.last.log_id;
     wish->epoch_seen = replication_epoch_seen(server);

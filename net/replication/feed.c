@@ -154,7 +154,7 @@ static void add_note(struct feed *feed)
         return;
     const struct shm_header *header = feed->relay->segment.header;
     int64_t now_ms = time_steady_ms();
-    /* These pair with the releases in replication_announce(): `committed` is at least as new. */
+    /* These pair with the releases in position_post(): `committed` is at least as new. */
     int64_t fresh_ms = atomic_load_explicit(&header->clocks.fresh_until_ms, memory_order_acquire);
     int64_t since_ms = atomic_load_explicit(&feed->position->ahead_since_ms, memory_order_acquire);
     if (fresh_ms == SHM_ALWAYS_FRESH_MS)

@@ -100,6 +100,14 @@ static int fetch_frames(struct handshake *handshake, int file, char *chunk)
     return error;
 }
 
+/* The logs could not be compared, and a promotion since this one's last batch proved nothing. */
+static bool may_lack_writes(const struct handshake *handshake)
+{
+    const struct wire_hello *hello = &handshake->hello;
+    return !hello->is_blank && !hello->wants_checkpoint && hello->last.flags & BATCH_FOR_REPLICA &&
+           batch_era(handshake->welcome.epoch) > batch_era(hello->last.epoch);
+}
+
 static int fetch(struct handshake *handshake)
 {
     const struct wire_welcome *welcome = &handshake->welcome;
@@ -111,6 +119,10 @@ static int fetch(struct handshake *handshake)
         return fail(&handshake->failure, -EEXIST,
                     "it offers only a checkpoint, and a leader has lacked writes that are here, so "
                     "this data is kept");
+    if (may_lack_writes(handshake))
+        return fail(&handshake->failure, -EEXIST,
+                    "it offers only a checkpoint, and may have lost writes that are here when it "
+                    "was promoted, so this data is kept");
     if (files->room(files) < welcome->size)
         return fail(&handshake->failure, -ENOSPC, "the disk here has no room for its checkpoint");
     handshake->is_fetching = true;

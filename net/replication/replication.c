@@ -1,6 +1,7 @@
 #include "net/replication/replication.h"
 
 #include "engine/replica.h"
+#include "net/replication/position.h"
 #include "net/server/waiting.h"
 #include "net/time.h"
 
@@ -151,28 +152,6 @@ int replication_remember_leader(struct server *server, const struct address *lea
     return node_store(&server->replication.node, node, &server->directory, failure);
 }
 
-uint16_t replication_refused_flags(const struct server *server, uint32_t max_staleness_ms)
-{
-    const struct replication *replication = &server->replication;
-    bool reads = !replication->is_loading && staleness_is_within(server, max_staleness_ms);
-    bool writes = replication->role == ROLE_PROMOTED || replication_leads(server);
-    return (uint16_t)((reads ? 0 : COMMAND_READ) | (writes ? 0 : COMMAND_WRITE));
-}
-
-static void choose_refusals(struct server *server)
-{
-    struct replication *replication = &server->replication;
-    bool was_loading = replication->is_loading;
-    replication->is_loading =
-        !engine_is_readable(&server->engine) || replication->has_never_caught_up;
-    if (was_loading && !replication->is_loading)
-        sessions_send_away(server, true, NULL); /* so that they attach anew, and get the segment */
-    uint16_t flags = replication_refused_flags(server, 0);
-    if (flags & ~replication->refused_flags)
-        waiting_tick(server); /* writes that wait to be admitted can be told now */
-    replication->refused_flags = flags;
-}
-
 static void step_down(struct server *server, struct session *keep)
 {
     struct replication *replication = &server->replication;
@@ -199,7 +178,7 @@ int replication_follow(struct server *server, const struct address *leader, stru
     if (server->replication.role == ROLE_LEADER)
         step_down(server, keep);
     become_follower(server, leader);
-    choose_refusals(server);
+    refusals_update(server);
     return 0;
 }
 
@@ -260,29 +239,6 @@ void replication_was_fresh(struct server *server, int64_t steady_ms)
 {
     server->replication.fresh_ms = MAX(server->replication.fresh_ms, steady_ms);
     server->replication.has_never_caught_up = false;
-}
-
-hotshelf_status replication_refuse(const struct server *server, uint16_t flags,
-                                   struct refusal *refusal)
-{
-    const struct replication *replication = &server->replication;
-    struct address leader = replication_leader(server);
-    if (!(flags & COMMAND_WRITE) && !replication->is_loading)
-        return staleness_refuse(server, refusal);
-    if (!(flags & COMMAND_WRITE))
-        return refusal_set(refusal, HOTSHELF_LOADING, "%s",
-                           server->engine.in_doubt
-                               ? "the last write here may be on no other node, and nothing is "
-                                 "shown until another node has settled that"
-                               : "this node has not yet caught up with a leader");
-    if (replication->role == ROLE_LEADER)
-        return refusal_set(refusal, HOTSHELF_READONLY,
-                           "this node could not renew its lease in etcd");
-    if (!leader.port)
-        return refusal_set(refusal, HOTSHELF_READONLY,
-                           "this is a follower, and has reached no leader");
-    return refusal_set(refusal, HOTSHELF_READONLY, "this is a follower; write to %s",
-                       address_text(&leader).text);
 }
 
 /* A write that has been applied is never refused, so all that is left is to hang up. */
@@ -376,63 +332,12 @@ int replication_advance(struct server *server, struct failure *failure)
     return 0;
 }
 
-static bool change(_Atomic uint64_t *field, uint64_t value)
-{
-    /* Pairs with the acquire in the relay's look_at_log(). */
-    bool changes = atomic_load_explicit(field, memory_order_relaxed) != value;
-    if (changes)
-        atomic_store_explicit(field, value, memory_order_release);
-    return changes;
-}
-
-static int64_t ahead_since_ms(const struct engine *engine)
-{
-    return engine->in_doubt ? SHM_NEVER_FRESH_MS
-                            : MIN(engine->unwritten_since_ms, engine->syncing_since_ms);
-}
-
-/* Returns whether the relay has anything new to do. */
-static bool announce(const struct server *server, struct shm_position *position)
-{
-    const struct replication *replication = &server->replication;
-    const struct log *log = &server->engine.writer.log;
-    bool follows = replication->role == ROLE_FOLLOWER;
-    change(&position->followed_log_id, follows ? log->end.last.log_id : 0);
-    change(&position->followed_epoch, follows ? replication_epoch_seen(server) : 0);
-    if (replication->role != ROLE_LEADER || log->synced.last.number < replication->first_batch) {
-        change(&position->successor, switchover_successor(server));
-        return change(&position->epoch, 0);
-    }
-    if (position->epoch != log->epoch)
-        change(&position->epoch, 0); /* or an old feed could be given the new epoch's batches */
-    change(&position->successor, 0);
-    change(&position->place,
-           (uint64_t)log->synced.file_number << 32 | log->synced.offset / FILES_ALIGNMENT);
-    bool is_new = change(&position->awaited, replication->followers.awaited);
-    is_new |= change(&position->committed, replication_committed(server)) &&
-              replication->followers.awaited != SHM_ANY_NODE;
-    /* Pairs with the acquire in the relay's add_note(). */
-    atomic_store_explicit(&position->ahead_since_ms, ahead_since_ms(&server->engine),
-                          memory_order_release);
-    is_new |= change(&position->synced, log->synced.last.number);
-    return change(&position->epoch, log->epoch) || is_new;
-}
-
 void replication_announce(struct server *server)
 {
-    struct replication *replication = &server->replication;
-    struct shm_header *header = server->engine.writer.state.heap.segment.header;
-    if (announce(server, &header->position) && replication->satellite.port)
-        satellite_ring(&replication->satellite);
-    if (replication->role == ROLE_LEADER)
-        replication->fresh_ms = staleness_leader_fresh_ms(server);
-    _Atomic int64_t *shared_ms = &header->clocks.fresh_until_ms;
-    if (atomic_load_explicit(shared_ms, memory_order_relaxed) != replication->fresh_ms) {
-        /* Pairs with the acquires in attachment_check_staleness() and the relay's add_note(). */
-        atomic_store_explicit(shared_ms, replication->fresh_ms, memory_order_release);
-        server_stay_valid(server);
-    }
-    choose_refusals(server);
+    if (server->replication.role == ROLE_LEADER)
+        server->replication.fresh_ms = staleness_leader_fresh_ms(server);
+    position_post(server);
+    refusals_update(server);
 }
 
 bool replication_is_drained(const struct server *server)

@@ -10,6 +10,7 @@
 #include "net/cluster/membership.h"
 #include "net/replication/followers.h"
 #include "net/replication/node.h"
+#include "net/replication/refusals.h"
 #include "net/replication/reload.h"
 #include "net/replication/satellite.h"
 #include "net/replication/staleness.h"
@@ -67,13 +68,6 @@ void replication_announce(struct server *server);
 
 /* Whether a stop would leave no follower without a batch that it is about to get. */
 bool replication_is_drained(const struct server *server);
-
-/* As `refused_flags`, for a reader who has asked for that bound on staleness. */
-uint16_t replication_refused_flags(const struct server *server, uint32_t max_staleness_ms);
-
-/* Refuses a command that has one of those flags. */
-hotshelf_status replication_refuse(const struct server *server, uint16_t flags,
-                                   struct refusal *refusal);
 
 /*
  * Steps down if it leads, and stores that it follows. `leader` may be null, and so may `keep`,

@@ -120,7 +120,7 @@ static hotshelf_status begin(struct call *call, struct session *session)
     struct server *server = session->server;
     struct switchover *switchover = &server->replication.switchover;
     if (!replication_leads(server))
-        return replication_refuse(server, COMMAND_WRITE, call->refusal);
+        return refusals_explain(server, COMMAND_WRITE, call->refusal);
     if (switchover->stage != SWITCHOVER_NONE)
         return REFUSE(call, HOTSHELF_ERR, "FAILOVER already in progress");
     if (server->options.tenants && !server->options.replication.tenant)

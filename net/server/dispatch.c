@@ -193,11 +193,10 @@ static void refuse_transaction(struct session *session)
 static void check_role(struct slot *slot)
 {
     struct session *session = slot->session;
-    uint16_t refused =
-        flags_of(slot) & replication_refused_flags(session->server, session->max_staleness_ms);
+    uint16_t refused = flags_of(slot) & refusals_flags(session->server, session->max_staleness_ms);
     if (slot->status || !refused)
         return;
-    slot->status = replication_refuse(session->server, refused, &slot->refusal);
+    slot->status = refusals_explain(session->server, refused, &slot->refusal);
     session->broken |= session->wait.resumed && refused & COMMAND_WRITE; /* it may have begun */
     if (slot->command == &transaction_exec)
         refuse_transaction(session);

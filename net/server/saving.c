@@ -25,7 +25,7 @@ static hotshelf_status refuse_while_loading(struct call *call)
 {
     const struct server *server = connection_session(call)->server;
     return server->replication.refused_flags & COMMAND_READ
-               ? replication_refuse(server, COMMAND_READ, call->refusal)
+               ? refusals_explain(server, COMMAND_READ, call->refusal)
                : HOTSHELF_OK;
 }
 

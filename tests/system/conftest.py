@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from consoles import Consoles
 from nodes import Network, Node
 from servers import ReservedPort, Server, die_with_parent, eventually
 
@@ -49,6 +50,13 @@ def network():
     network = Network()
     yield network
     network.finish()
+
+
+@pytest.fixture
+def watch():
+    """Starts a console on a server."""
+    with Consoles() as consoles:
+        yield consoles.start
 
 
 @pytest.fixture

@@ -60,13 +60,15 @@ def test_a_step_of_a_year_is_not_followed_by_any_route_until_it_is_accepted(step
 
 
 @pytest.mark.parametrize("seconds", [YEAR_S, -YEAR_S])
-def test_time_goes_on_while_a_step_is_held_back_and_the_hold_ends_when_the_clock_returns(step, start, seconds):
+def test_time_goes_on_while_a_step_is_held_back_and_the_hold_ends_when_the_clock_returns(step, start, watch, seconds):
     server = start()
     client = with_a_grant(server)
     step(seconds)
     assert client.pipeline([["ZADD", "z", 1, "a"], ["PEXPIRE", "z", 50]]) == [1, 1]
     eventually(lambda: client("EXISTS", "z") == 0)
     assert held_step_s(server) == seconds
+    console = watch(server)
+    eventually(lambda: abs(console.metrics()["clock_step_seconds"] - seconds) <= 1)
     step(0)
     assert held_step_s(server) == 0 and ahead_s(client) == 0 and len(client("COUPON.WALLET", "ann")) == 1
     assert not (server.dir / "clock-step").exists()

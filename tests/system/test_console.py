@@ -4,19 +4,13 @@ import re
 import subprocess
 
 import pytest
-from consoles import Consoles, browser
+from consoles import browser
 from nodes import Node
 from servers import BUILD, PROJECT, TOOLS, GatedServer, eventually
 
 RULES = PROJECT / "net" / "console" / "alerts.yml"
 SCRIPT = "<script>document.title='hacked'</script>"
 IMAGE = "<img src=x onerror=\"document.title='hacked'\">"
-
-
-@pytest.fixture
-def watch():
-    with Consoles() as consoles:
-        yield consoles.start
 
 
 def promtool(*words, **options):

@@ -4,7 +4,7 @@ import json
 import signal
 
 import pytest
-from consoles import Consoles, browser
+from consoles import browser
 from servers import BUILD, EmbeddedServer, add_tenant, eventually, hotshelf
 
 KEY = "a-key-of-more-than-twenty-characters"
@@ -39,12 +39,6 @@ class Shop:
         self.file.write_text("".join(line for line in lines if not line.startswith(name)))
         self.server.process.send_signal(signal.SIGHUP)
         assert "reloaded the tenants" in self.server.process.stderr.readline()
-
-
-@pytest.fixture
-def watch():
-    with Consoles() as consoles:
-        yield consoles.start
 
 
 @pytest.fixture

@@ -64,7 +64,7 @@ def test_the_lease_is_the_one_that_etcd_grants(directory):
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_an_alarm_shows_and_errors_have_etcds_own_words(directory, release):
+def test_an_alarm_shows_and_errors_have_etcds_own_words(directory, watch, release):
     with Cluster(directory, etcd_program=RELEASES[release]) as cluster:
         leader, _, other = cluster.start().await_whole()
         (member,) = cluster.etcd.members
@@ -73,6 +73,8 @@ def test_an_alarm_shows_and_errors_have_etcds_own_words(directory, release):
         member.call("maintenance/alarm", action="ACTIVATE", **alarm)
         eventually(lambda: leader["cluster_alarm"] == "NOSPACE")
         assert "no failover" in leader["cluster_error"] and leader("ZADD", "z", 1, "a") == 1
+        console = watch(leader)
+        eventually(lambda: console.metrics()["etcd_alarm"] == 1)
         other.restart()
         eventually(lambda: other["cluster_alarm"] == "NOSPACE" and "database space exceeded" in other["cluster_error"])
         member.call("maintenance/alarm", action="DEACTIVATE", **alarm)

@@ -296,6 +296,22 @@ def test_promoting_the_wrong_follower_destroys_no_replicated_write(node):
     assert read_at_any_age(ahead, "ZCARD", "z") == 2
 
 
+def test_nor_does_it_once_the_wrong_leaders_log_has_moved_on(node):
+    leader, behind = pair(node)
+    ahead = node("c", "--follow", leader.address).await_following(leader)
+    leader("ZADD", "z", 1, "a")
+    behind.await_following(leader).stop()
+    assert leader("ZADD", "z", 2, "b") == 1
+    leader.kill()
+    assert behind.start()("REPLICAOF", "NO", "ONE") == "OK"
+    node("d", "--follow", behind.address).await_following(behind)
+    for number in range(3):
+        assert behind("ZADD", "other", 1, number) == 1 and behind("SAVE") == "OK"
+    ahead("REPLICAOF", "127.0.0.1", behind.port)
+    eventually(lambda: "is kept" in ahead["master_link_error"] or ahead["master_link_status"] == "up")
+    assert ahead["master_link_status"] == "down" and read_at_any_age(ahead, "ZCARD", "z") == 2
+
+
 def test_a_follower_of_a_later_epoch_never_goes_back_to_the_old_leader(node):
     old, new = pair(node, *DISK)
     third = node("c", "--follow", old.address).await_following(old)
