@@ -235,7 +235,8 @@ static bool apply_forgotten(struct state *state, const void *data)
     shm_ref period = board ? period_find(&state->heap.latest, board, fact->number) : 0;
     if (!period)
         return false;
-    board_edit(&state->heap, board)->forgotten_through = fact->number;
+    if (fact->number < board->span.number) /* else see go_back() */
+        board_edit(&state->heap, board)->forgotten_through = fact->number;
     period_remove(state, board, period);
     return true;
 }
@@ -286,13 +287,12 @@ static hotshelf_status go_back(struct call *call, const struct board *board)
     struct period_span span = calendar_span(&calendar, calendar_number_at(&calendar, call->now_ms));
     span.starts_ms = MIN(span.starts_ms, call->now_ms);
     struct heap *heap = &call->writer->state.heap;
-    for (const struct period *period; (period = peek_from(heap, board, span.number + 2));) {
-        hotshelf_status status = emit_ended(call, &period_forgotten, board, period);
-        if (status)
-            return status;
-    }
-    return writer_emit(call, HEAP_UPKEEP, &period_begun,
-                       &(struct period_begun){board_name(board), span, true});
+    hotshelf_status status = writer_emit(call, HEAP_UPKEEP, &period_begun,
+                                         &(struct period_begun){board_name(board), span, true});
+    for (const struct period *period;
+         !status && (period = peek_from(heap, board, span.number + 2));)
+        status = emit_ended(call, &period_forgotten, board, period);
+    return status;
 }
 
 hotshelf_status periods_catch_up(struct call *call, const struct board *board)

@@ -29,13 +29,6 @@ shm_ref coupon_find(struct view *view, const struct root *root, struct bytes nam
     return dropped && !*dropped ? ref : 0;
 }
 
-struct bytes coupon_owner_by_name(struct state *state, struct bytes name)
-{
-    shm_ref ref = coupon_find(&state->heap.latest, state->root, name);
-    const struct coupon *coupon = heap_peek(&state->heap, ref);
-    return text_peek(&state->heap, ref ? coupon->owner : 0);
-}
-
 struct bytes coupon_fetch_owner(struct view *view, shm_ref ref, struct name_copy *copy)
 {
     shm_ref room;

@@ -90,8 +90,7 @@ static inline int64_t coupon_departed_ms(const struct coupon *coupon, int64_t no
 /* Zero if there is none, or it has been dropped. */
 shm_ref coupon_find(struct view *view, const struct root *root, struct bytes name);
 
-/* Each gives none for a coupon that has no owner, or is not there. */
-struct bytes coupon_owner_by_name(struct state *state, struct bytes name);
+/* None for a coupon that has no owner. */
 struct bytes coupon_fetch_owner(struct view *view, shm_ref ref, struct name_copy *copy);
 
 bool coupon_is_of(struct view *view, shm_ref ref, struct bytes tenant);

@@ -62,9 +62,28 @@ static void reply_claim(struct reply *reply, const void *fact, int64_t time_ms)
     wallet_reply_grant(reply, &record, 0);
 }
 
+/*
+ * The owner of the coupon that now has this name, unless the grant was of an earlier one. Whoever
+ * has had a grant of the present one still has that, or a tally.
+ */
+static struct bytes owner_of_grant(struct state *state, struct bytes name, struct bytes user,
+                                   int64_t id)
+{
+    struct view *view = &state->heap.latest;
+    shm_ref ref = coupon_find(view, state->root, name);
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, view, &state->root->wallets, user);
+    for (const struct grant *grant; ref && (grant = shelf_next(&cursor));)
+        if (grant->entry.coupon == ref &&
+            (grant->entry.state == WALLET_TALLY || packed_value(grant->id) <= id))
+            return text_peek(&state->heap, ((const struct coupon *)view_peek(view, ref))->owner);
+    return (struct bytes){0};
+}
+
 static struct bytes claim_owner(struct state *state, const void *fact)
 {
-    return coupon_owner_by_name(state, ((const struct coupon_claimed *)fact)->coupon);
+    const struct coupon_claimed *claim = fact;
+    return owner_of_grant(state, claim->coupon, claim->user, claim->id);
 }
 
 const struct event_form claim_event = {claim_type, reply_claim, claim_owner};
@@ -91,7 +110,8 @@ static void reply_change(struct reply *reply, const void *fact, int64_t time_ms)
 
 static struct bytes change_owner(struct state *state, const void *fact)
 {
-    return coupon_owner_by_name(state, ((const struct grant_changed *)fact)->record.coupon);
+    const struct grant_record *record = &((const struct grant_changed *)fact)->record;
+    return owner_of_grant(state, record->coupon, record->user, record->id);
 }
 
 const struct event_form grant_event = {change_type, reply_change, change_owner};

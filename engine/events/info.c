@@ -58,10 +58,13 @@ static size_t reply_pairs(struct call *call, const struct group *group, enum col
     int64_t topic = call->request->args[TOPIC].number;
     shm_ref own = consumers_of(call->view, group->topics, topic, group->tenant);
     size_t count = reply_shelf(call, group, column, own, 0);
-    if (group->feed && group->tenant.size > 0)
-        count += reply_shelf(call, group, column,
-                             consumers_of(call->view, group->topics, topic, NO_TENANT), own);
-    return count;
+    if (!group->feed || group->tenant.size == 0)
+        return count;
+    shm_ref shared = consumers_of(call->view, group->topics, topic, NO_TENANT);
+    struct group taken_up = *group;
+    taken_up.standing = CONSUMER_INHERITED;
+    count += reply_shelf(call, group, column, shared, own);
+    return count + reply_shelf(call, &taken_up, column, shared, own);
 }
 
 /* Adds {consumers, lag} to a map. */

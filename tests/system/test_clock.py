@@ -2,7 +2,7 @@
 import re
 import struct
 import time
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 
 import pytest
 from nodes import word_of
@@ -118,6 +118,21 @@ def test_days_and_periods_go_on_from_the_true_time_once_it_is_brought_back(step,
         server.restart(clean=rating % 2)
         client = server.resp()
         assert client("BOARD.TOP", "daily", 9) == [[1, "ann", str(score)]]
+
+
+def test_a_boards_history_outlasts_the_time_being_brought_back(start):
+    server = start("--clock", "manual")
+    client, today = server.resp(), datetime.now(timezone.utc).date()
+    for days in -2, 4:
+        client("CLOCK.SET", f"{today + timedelta(days)}T12:00:00Z")
+        client("BOARD.DEFINE", "b", "PERIOD", "day", "KEEP", 30)
+        client("BOARD.RECORD", "b", "ann", "METRICS", "score", days)
+    server.flags = ["--rewind-clock"]
+    server.restart()
+    client = server.resp()
+    assert client("BOARD.RECORD", "b", "ann", "METRICS", "score", 1) == "1"
+    assert [client("BOARD.TOP", "b", 9, "PERIOD", f"{today + timedelta(days)}") for days in (-3, -2)] \
+        == [[], [[1, "ann", "-2"]]]
 
 
 @pytest.mark.parametrize("clean", [False, True])
