@@ -96,7 +96,7 @@ void id_skip_follow(struct engine *engine)
 /* The leader of each era between may have skipped as much again for the time. */
 static int64_t count_for_eras(int64_t eras, int64_t for_time)
 {
-    return eras > 0 ? (2 * eras - 1) * SKIP_FOR_HISTORY + MIN(for_time, SKIP_FOR_HISTORY) : 0;
+    return eras > 0 ? (2 * eras - 1) * SKIP_FOR_HISTORY + for_time % SKIP_FOR_HISTORY : 0;
 }
 
 static hotshelf_status emit_skip(struct engine *engine, struct refusal *refusal)
@@ -105,7 +105,7 @@ static hotshelf_status emit_skip(struct engine *engine, struct refusal *refusal)
     struct call call = engine_call(engine, refusal);
     int64_t for_time = call.root->time_ms ? (call.now_ms - call.root->time_ms) * SKIP_PER_MS : 0;
     int64_t count = debt->has_crashed * SKIP_FOR_CRASH +
-                    debt->is_copy * (SKIP_FOR_HISTORY + MIN(for_time, SKIP_FOR_COPY_TIME_MAX)) +
+                    debt->is_copy * (SKIP_FOR_HISTORY + for_time % SKIP_FOR_COPY_TIME_MAX) +
                     count_for_eras(eras_missed(engine), for_time);
     struct ids_skipped fact = {(int64_t)call.writer->log.epoch, MIN(count, SKIP_MAX)};
     return writer_emit(&call, HEAP_DELETE, &ids_skipped, &fact);

@@ -33,6 +33,20 @@ int history_match(struct trail *trail, struct files *files, const struct log_pla
     return batch && batch->number > followers_last->number + 1 ? HISTORY_IS_GONE : HISTORY_UNKNOWN;
 }
 
+int history_ends_received(struct files *files, const struct log_place *end)
+{
+    struct trail trail;
+    const struct batch_header *batch = NULL;
+    bool is_received = false;
+    int error = trail_open_before(&trail, files, end, &end->last);
+    while (!error && !(error = trail_peek(&trail, end, &batch)) && batch) {
+        is_received = batch->flags & BATCH_RECEIVED;
+        trail_pass(&trail, batch);
+    }
+    trail_close(&trail);
+    return error ? error : is_received;
+}
+
 /* Leaves the file open in the reader, unless there is none; `header` is then zeros. */
 static int read_checkpoint(struct reader *reader, const char *name,
                            struct checkpoint_header *header)

@@ -21,6 +21,9 @@ enum history_match {
 int history_match(struct trail *trail, struct files *files, const struct log_place *end,
                   const struct batch_header *followers_last, struct batch_header *shared);
 
+/* 1 if the log's last batch is a copy of another node's; 0 if it is not, or is no longer kept. */
+int history_ends_received(struct files *files, const struct log_place *end);
+
 enum history_remedy {
     HISTORY_CUT,     /* `cut` is the place after `shared` */
     HISTORY_REPLACE, /* the log alone cannot take the data back that far */

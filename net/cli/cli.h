@@ -38,6 +38,7 @@ int64_t cli_integer(const char *flag, int64_t min, int64_t max);
 size_t cli_size(const char *flag, size_t min, size_t max);
 size_t cli_memory(void);
 int64_t cli_duration(const char *flag);
+uint32_t cli_staleness(void);
 size_t cli_choice(const char *flag, const char *const *choices);
 
 /* From the environment, as any user can see a flag in the list of processes. Exits if unset. */

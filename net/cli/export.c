@@ -19,6 +19,7 @@ struct order {
     char *target; /* the output, or the file that it is a link to */
     char *draft;  /* which becomes that once it is whole; null if it is no plain file */
     hotshelf_status (*run)(struct export *export);
+    uint32_t max_staleness_ms;
 };
 
 static void read_words(const char *what, struct order *order, const struct export *export)
@@ -38,19 +39,19 @@ static void read_words(const char *what, struct order *order, const struct expor
 
 static void read_options(int argc, char **argv, struct order *order, struct export *export)
 {
-    static const struct option flags[] = {{"dir", required_argument, NULL, 'd'},
-                                          {"attach", required_argument, NULL, 'd'},
-                                          {"output", required_argument, NULL, 'o'},
-                                          {"format", required_argument, NULL, 'f'},
-                                          {"period", required_argument, NULL, 'p'},
-                                          {"bom", no_argument, NULL, 'b'},
-                                          {0}};
+    static const struct option flags[] = {
+        {"dir", required_argument, NULL, 'd'},    {"attach", required_argument, NULL, 'd'},
+        {"output", required_argument, NULL, 'o'}, {"format", required_argument, NULL, 'f'},
+        {"period", required_argument, NULL, 'p'}, {"max-staleness", required_argument, NULL, 's'},
+        {"bom", no_argument, NULL, 'b'},          {0}};
     const char *what = NULL;
     enum sheet_format format = SHEET_BY_NAME;
     while (optind < argc) {
         int flag = cli_next_option(&cli_export, argc, argv, flags);
         if (flag == 'f')
             format = (enum sheet_format)cli_choice("--format", sheet_format_words);
+        else if (flag == 's')
+            order->max_staleness_ms = cli_staleness();
         else if (flag == 'b')
             export->out.marks_byte_order = true;
         else if (flag >= 0)
@@ -151,7 +152,7 @@ static int write_out(const struct order *order, struct export *export)
 {
     struct failure failure;
     bool in_doubt;
-    if (instant_load(&export->state, order->dir, &in_doubt, &failure))
+    if (instant_load(&export->state, order->dir, order->max_staleness_ms, &in_doubt, &failure))
         return cli_error(CLI_FAILED, "cannot export from %s: %s", order->dir, failure.text);
     if (in_doubt)
         cli_error(CLI_OK, "the last writes here may have reached no follower, and the cluster may "
@@ -200,6 +201,8 @@ const struct subcommand cli_export = {
     "                      --attach DIR is the same\n"
     "  --output FILE       it appears only when whole (standard output); a new one is private\n"
     "  --format csv|jsonl  (by the file's name, else csv)\n"
+    "  --max-staleness DURATION|none\n"
+    "                      refuse a running node that might lack a write that old (5s)\n"
     "  --bom               begin CSV with the mark by which Excel knows UTF-8\n"
     "It loads the whole directory into memory of its own. A last line of JSON gives the event ids\n"
     "to resume after: on standard output with --output, else on standard error.\n",

@@ -100,6 +100,12 @@ int64_t cli_duration(const char *flag)
     return ms;
 }
 
+uint32_t cli_staleness(void)
+{
+    return is_word(bytes_of(optarg), "none") ? HOTSHELF_ANY_STALENESS
+                                             : (uint32_t)cli_duration("--max-staleness");
+}
+
 size_t cli_choice(const char *flag, const char *const *choices)
 {
     for (size_t i = 0; choices[i]; i++)

@@ -1,5 +1,4 @@
 /* The options by which a subcommand is told where the server is. */
-#include "engine/units.h"
 #include "net/cli/cli.h"
 #include "net/server/server.h"
 
@@ -20,9 +19,7 @@ bool cli_target_option(struct cli_target *target, int flag)
     else if (flag == CLI_FLAG_NODES)
         target->nodes = optarg;
     else if (flag == CLI_FLAG_MAX_STALENESS)
-        target->max_staleness_ms = is_word(bytes_of(optarg), "none")
-                                       ? HOTSHELF_ANY_STALENESS
-                                       : (uint32_t)cli_duration("--max-staleness");
+        target->max_staleness_ms = cli_staleness();
     return flag >= CLI_FLAG_HOST;
 }
 

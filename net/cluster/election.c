@@ -34,7 +34,6 @@ struct election {
     struct cluster_news news;
     int64_t lease_seconds; /* to ask for */
     struct etcd_lease lease;
-    int64_t lease_lost_ms; /* when it last found that its lease had gone */
     int64_t vacant_since_ms, alarm_read_ms;
     struct failure failure;
 };
@@ -61,8 +60,6 @@ static int keep_lease(struct election *election, bool at_once)
     int error = lease->id ? etcd_renew(etcd, lease, &election->failure) : -ENOENT;
     if (error != -ENOENT)
         return error;
-    if (lease->id)
-        election->lease_lost_ms = time_steady_ms();
     return etcd_grant(etcd, election->lease_seconds, lease, &election->failure);
 }
 
@@ -73,32 +70,35 @@ static bool is_ahead(const struct member *a, const struct member *b)
                                   : a->node > b->node;
 }
 
-/* With no record, the node that has come furthest founds the cluster. */
+/*
+ * With no record, the node that has come furthest founds the cluster. While any is healthy, a
+ * leader that has not heard of the loss is still feeding it, and which that is cannot be told.
+ */
 static bool may_found(const struct election *election, int64_t vacant_ms)
 {
     for (size_t i = 0; i < election->news.member_count; i++)
-        if (is_ahead(&election->news.members[i], &election->wish.self))
+        if (election->news.members[i].is_healthy ||
+            is_ahead(&election->news.members[i], &election->wish.self))
             return false;
-    return vacant_ms >= FOUNDING_MS;
+    return vacant_ms >= FOUNDING_MS && !election->wish.self.is_healthy;
 }
 
 static bool may_lead(const struct election *election)
 {
     const struct cluster_record *record = &election->news.record;
     uint64_t self = election->wish.self.node;
-    int64_t now_ms = time_steady_ms();
-    int64_t vacant_ms = now_ms - election->vacant_since_ms;
+    int64_t vacant_ms = time_steady_ms() - election->vacant_since_ms;
     if (!server_works(election) || election->wish.is_stopping)
         return false;
     if (record->epoch == 0)
         return may_found(election, vacant_ms);
     uint64_t first = record->is_handover ? record->follower : record->leader;
-    /* If this node's lease has gone too, etcd has dropped them all, and the first may be well. */
-    bool is_first_gone =
-        !cluster_find(&election->news, first) && now_ms - election->lease_lost_ms >= DEFER_MS;
+    /* A member of etcd 3.4 that has been frozen revokes every lease, a working leader's too. */
+    int64_t defer_ms = election->wish.hears_leader            ? election->news.lease_ms
+                       : cluster_find(&election->news, first) ? DEFER_MS
+                                                              : 0;
     return (self == record->leader || self == record->follower) &&
-           election->wish.log_id == record->log_id &&
-           (self == first || is_first_gone || vacant_ms >= DEFER_MS);
+           election->wish.log_id == record->log_id && (self == first || vacant_ms >= defer_ms);
 }
 
 /* Whether this node is known to have every write that an earlier leader acknowledged. */
@@ -106,7 +106,8 @@ static bool has_everything(const struct election *election)
 {
     const struct cluster_record *old = &election->news.record;
     if (old->epoch == 0)
-        return batch_term(election->wish.epoch_seen) == 0;
+        return batch_term(election->wish.epoch_seen) == 0 &&
+               (!election->wish.was_follower || election->wish.self.batch == 0);
     return old->leader == election->wish.self.node || old->is_handover || old->is_synchronous;
 }
 

@@ -30,6 +30,8 @@ struct cluster_wish {
     uint64_t log_id, epoch_seen;
     int64_t alive_ms; /* when the server was last seen to be working */
     bool is_stopping;
+    bool hears_leader;   /* it follows one that vouches for its data */
+    bool was_follower;   /* when it last ran */
     bool is_synchronous; /* it runs under HOTSHELF_ACK_REPLICA */
 
     /* In that epoch, the record is to name that follower. Each such wish has the next number. */

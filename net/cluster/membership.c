@@ -9,6 +9,7 @@
 
 #define DISK_HUNG_AFTER_MS 5000
 #define HEALTHY_WITHIN_MS 4000 /* so that clients leave a follower before it refuses them */
+#define ETCD_HEARD_WITHIN_MS 1000
 #define ACK_LASTS_MS 1000
 
 static struct mailbox *mailbox_of(const struct server *server)
@@ -28,6 +29,8 @@ static void describe_self(struct server *server)
     wish->is_stopping = server->stop_by_ms != UNSET;
     wish->self.is_healthy =
         !(refusals_flags(server, HEALTHY_WITHIN_MS) & COMMAND_READ) && !engine->abandoned;
+    wish->hears_leader = server->replication.upstream.stage == UPSTREAM_FLOWING &&
+                         staleness_is_within(server, ACK_LASTS_MS);
     wish->is_synchronous = engine->ack == HOTSHELF_ACK_REPLICA;
     wish->log_id = log->end.last.log_id;
     wish->epoch_seen = replication_epoch_seen(server);
@@ -83,6 +86,14 @@ bool membership_is_listing(const struct server *server)
     const struct membership *membership = &server->replication.membership;
     return membership->wish.epoch == server->engine.writer.log.epoch &&
            membership->wish.number != membership->news.granted;
+}
+
+bool membership_can_resign(const struct server *server)
+{
+    const struct membership *membership = &server->replication.membership;
+    return !mailbox_of(server) ||
+           (!membership->news.problem[0] &&
+            server->engine.steady_ms - membership->news.read_ms < ETCD_HEARD_WITHIN_MS);
 }
 
 void membership_resign(struct server *server, uint64_t successor)

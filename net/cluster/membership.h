@@ -30,6 +30,9 @@ int membership_advance(struct server *server, bool ticks, struct failure *failur
 void membership_list(struct server *server, uint64_t follower);
 bool membership_is_listing(const struct server *server);
 
+/* For a leader: whether etcd is there to store a handover. Without etcd, none is needed. */
+bool membership_can_resign(const struct server *server);
+
 /* For a leader that will write no more, and whose successor has all of its log. */
 void membership_resign(struct server *server, uint64_t successor);
 

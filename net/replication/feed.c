@@ -18,6 +18,8 @@
 #define SEND_BYTES (256 * KIB)
 #define NOTE_EVERY_MS 20
 #define NOTE_AGE_MAX_MS 1000
+#define FIRST_ACK_MS 1000
+#define FIRST_ACK_AFTER_LOAD_MS 200
 #define PAUSE_MAX_MS 100
 #define FOLLOWER_MS_MAX_US 1010 /* how long a millisecond on a follower's clock may take */
 #define REMOVED_FILES_MAX 64    /* that a slow follower may keep from being freed: up to 2 GiB */
@@ -39,6 +41,8 @@ struct feed {
     size_t ack_bytes;
     int64_t clock_ms, noted_ms; /* the follower's */
     int64_t acked_us;           /* see date_ack() */
+    int64_t first_ack_by_us;    /* zero once that has come */
+    bool is_misdated;
 };
 
 /* Returns the last batch that this follower may be sent, or -ESTALE once the epoch is over. */
@@ -60,13 +64,19 @@ static int64_t look_at_log(struct feed *feed)
 /*
  * An ack may have been held up for any time, so its arrival does not show that the follower still
  * follows. The first was sent after the welcome, and its own clock says how much later each next.
+ *
+ * If the first comes late, as after a checkpoint, all would seem that much too old. They then prove
+ * nothing, and once the follower has caught up it is made to connect again.
  */
 static void date_ack(struct feed *feed, int64_t clock_ms)
 {
-    uint64_t later_ms = feed->report.acked_ms ? (uint64_t)clock_ms - (uint64_t)feed->clock_ms : 0;
-    feed->acked_us = MIN(feed->acked_us + (int64_t)MIN(later_ms, UINT32_MAX) * FOLLOWER_MS_MAX_US,
-                         time_steady_ms() * 1000);
-    feed->report.acked_ms = feed->acked_us / 1000;
+    int64_t now_us = time_steady_ms() * 1000;
+    uint64_t later_ms = feed->first_ack_by_us ? 0 : (uint64_t)clock_ms - (uint64_t)feed->clock_ms;
+    feed->is_misdated |= feed->first_ack_by_us && now_us > feed->first_ack_by_us;
+    feed->first_ack_by_us = 0;
+    feed->acked_us =
+        MIN(feed->acked_us + (int64_t)MIN(later_ms, UINT32_MAX) * FOLLOWER_MS_MAX_US, now_us);
+    feed->report.acked_ms = feed->is_misdated ? 0 : feed->acked_us / 1000;
     feed->clock_ms = clock_ms;
 }
 
@@ -185,6 +195,8 @@ static int add_batches(struct feed *feed, uint64_t last)
 static int stream_log(struct feed *feed)
 {
     for (int64_t last; (last = look_at_log(feed)) >= 0;) {
+        if (feed->is_misdated && feed->report.synced + 1 >= (uint64_t)last)
+            return -ETIMEDOUT;
         add_note(feed);
         int error = add_batches(feed, (uint64_t)last);
         if (error || (error = send_out(feed)) ||
@@ -347,6 +359,9 @@ static void serve(struct feed *feed, struct relay_seat *seat)
         refuse(&welcome, WIRE_NOT_NOW, "it cannot read its files: %s", strerror(-error));
     feed->sent = welcome.batch.number;
     feed->acked_us = time_steady_ms() * 1000;
+    feed->first_ack_by_us =
+        feed->acked_us +
+        (welcome.verdict == WIRE_CHECKPOINT ? FIRST_ACK_AFTER_LOAD_MS : FIRST_ACK_MS) * 1000;
     bool goes_on = send(feed->fd, &welcome, sizeof welcome, MSG_NOSIGNAL) == sizeof welcome &&
                    welcome.verdict <= WIRE_CHECKPOINT;
     if (goes_on) {

@@ -21,19 +21,17 @@ static uint64_t inode_of(const struct directory *directory)
     return status.st_ino;
 }
 
-/* A file of the first format has no role, and its node may or may not have had followers. */
 static bool parse_role(struct node *node, GKeyFile *file)
 {
     g_autofree char *role = g_key_file_get_value(file, GROUP, "role", NULL);
     g_autofree char *leader = g_key_file_get_value(file, GROUP, "leader", NULL);
     if (leader && *leader && !address_parse(&node->leader, bytes_of(leader)))
         return false;
-    for (size_t i = 0; i < COUNT_OF(role_words); i++) {
-        node->role = (enum node_role)i;
-        if (strcmp(role ? role : role_words[NODE_PROMOTED], role_words[i]) == 0)
-            return true;
-    }
-    return false;
+    node->role = NODE_UNKNOWN;
+    for (size_t i = 0; role && i < COUNT_OF(role_words); i++)
+        if (strcmp(role, role_words[i]) == 0)
+            node->role = (enum node_role)i;
+    return !role || node->role != NODE_UNKNOWN;
 }
 
 static bool parse(struct node *node, struct bytes text, uint64_t inode)

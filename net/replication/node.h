@@ -13,6 +13,7 @@ enum node_role {
     NODE_PROMOTED, /* it leads, and has had no follower since it began to */
     NODE_LEADER,   /* it leads, and a follower could have taken its place */
     NODE_FOLLOWER, /* it leads only once promoted; with etcd, every node is stored as this */
+    NODE_UNKNOWN,  /* a file of the first format has no role */
 };
 
 struct node {

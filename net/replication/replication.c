@@ -1,6 +1,7 @@
 #include "net/replication/replication.h"
 
 #include "engine/replica.h"
+#include "engine/store/history.h"
 #include "net/replication/position.h"
 #include "net/server/waiting.h"
 #include "net/time.h"
@@ -31,13 +32,9 @@ int replication_prepare(struct server *server, struct failure *failure)
     int error = node_read(&replication->node, &server->directory, failure);
     if (error)
         return error;
-    bool was_follower = replication->node.role == NODE_FOLLOWER;
-    if (was_follower && !options->is_possible)
-        return fail(failure, -EPERM,
-                    "%s is a follower's, and an embedded engine cannot follow; to make it lead, "
-                    "run hotshelf serve on it and send REPLICAOF NO ONE",
-                    server->options.dir);
-    if (was_follower || options->leader.port || options->mailbox) {
+    enum node_role stored = replication->node.role;
+    if (stored == NODE_FOLLOWER || stored == NODE_UNKNOWN || options->leader.port ||
+        options->mailbox) {
         replication->role = ROLE_FOLLOWER;
         replication->fresh_ms = SHM_NEVER_FRESH_MS;
     }
@@ -96,16 +93,42 @@ static int start_following(struct server *server, struct failure *failure)
     return activate(server, failure);
 }
 
+/* Where the file `node` has no role, the log shows it. The engine was opened as a follower. */
+static int infer_role(struct server *server, struct failure *failure)
+{
+    const struct replication_options *options = &server->options.replication;
+    struct replication *replication = &server->replication;
+    const struct log *log = &server->engine.writer.log;
+    int follows = history_ends_received(log->files, &log->end);
+    if (follows < 0)
+        return fail_errno(failure, follows, "cannot tell whether this node led or followed");
+    follows |= batch_term(replication->node.epoch) > batch_term(log->end.last.epoch);
+    replication->node.role = follows ? NODE_FOLLOWER : NODE_LEADER;
+    if (!follows && !options->leader.port && !options->mailbox) {
+        engine_lead(&server->engine, replication_epoch_seen(server) + 1);
+        replication->role = ROLE_LEADER;
+        replication->fresh_ms = SHM_ALWAYS_FRESH_MS;
+    }
+    return 0;
+}
+
 int replication_start(struct server *server, struct failure *failure)
 {
     const struct replication_options *options = &server->options.replication;
     struct replication *replication = &server->replication;
-    if (!options->has_relay && replication->role == ROLE_LEADER)
-        return 0;
+    int error = replication->node.role == NODE_UNKNOWN ? infer_role(server, failure) : 0;
+    if (error || (!options->has_relay && replication->role == ROLE_LEADER))
+        return error;
+    if (!options->is_possible)
+        return fail(failure, -EPERM,
+                    "%s is a follower's, and an embedded engine cannot follow; to make it lead, "
+                    "run hotshelf serve on it and send REPLICAOF NO ONE",
+                    server->options.dir);
+    replication->membership.wish.was_follower = replication->node.role == NODE_FOLLOWER;
     followers_begin(&replication->followers, SHM_ANY_NODE);
     replication->first_batch = server->engine.writer.log.end.last.number;
-    int error = replication->role == ROLE_LEADER ? activate(server, failure)
-                                                 : start_following(server, failure);
+    error = replication->role == ROLE_LEADER ? activate(server, failure)
+                                             : start_following(server, failure);
     if (!error && options->has_relay)
         error = satellite_start(server, failure);
     if (!error && options->mailbox)

@@ -42,6 +42,9 @@ static int drain(struct server *server, struct failure *failure)
         followers_find(&replication->followers, switchover->successor);
     if (!replication_leads(server) || server->stop_by_ms != UNSET) {
         end(server, "was not asked to take over, as this node has stopped leading");
+    } else if (!membership_can_resign(server)) {
+        end(server, "was not asked to take over, as etcd cannot store that: see cluster_error in "
+                    "INFO. This node goes on leading");
     } else if (successor && successor->synced == engine->writer.log.end.last.number &&
                engine_is_settled(engine) && !engine_awaits_others(engine) &&
                !engine->id_debt.is_owed) {

@@ -14,17 +14,16 @@
 #define EVENTS_KEPT 1000 /* only the last ids are wanted */
 
 /* Under --ack memory, what is shown reaches the files a moment later. */
-static int await_shown(const struct attachment *attachment, uint64_t *batch,
-                       struct failure *failure)
+static int await_shown(const struct attachment *attachment, uint32_t max_staleness_ms,
+                       uint64_t *batch, struct failure *failure)
 {
     const struct shm_header *header = attachment->segment.header;
     if (!attachment->segment.base)
         return fail(failure, -EAGAIN,
                     "its server has no data that it may show yet, or is of another release");
     struct failure cause;
-    if (attachment_check_staleness(attachment, 0, &cause))
-        return fail(failure, -ESTALE, "%s; to export it as it is, export from a backup",
-                    cause.text);
+    if (attachment_check_staleness(attachment, max_staleness_ms, &cause))
+        return fail(failure, -ESTALE, "%s; --max-staleness none exports it as it is", cause.text);
     *batch = atomic_load_explicit(&header->log.shown, memory_order_relaxed);
     for (int64_t end_ms = time_steady_ms() + WAIT_MS;
          *batch == 0 || atomic_load_explicit(&header->log.synced, memory_order_relaxed) < *batch;
@@ -40,24 +39,26 @@ static int await_shown(const struct attachment *attachment, uint64_t *batch,
 }
 
 /* Leaves `*batch` alone if no server is running. */
-static int find_last_batch(const char *dir, uint64_t *batch, struct failure *failure)
+static int find_last_batch(const char *dir, uint32_t max_staleness_ms, uint64_t *batch,
+                           struct failure *failure)
 {
     struct attachment attachment;
     int error = attachment_open(&attachment, dir, WAIT_MS, failure);
     if (!error)
-        error = await_shown(&attachment, batch, failure);
+        error = await_shown(&attachment, max_staleness_ms, batch, failure);
     attachment_close(&attachment);
     return error == -ECONNREFUSED ? 0 : error;
 }
 
-int instant_load(struct state *state, const char *dir, bool *in_doubt, struct failure *failure)
+int instant_load(struct state *state, const char *dir, uint32_t max_staleness_ms, bool *in_doubt,
+                 struct failure *failure)
 {
     struct directory directory;
     int error = directory_open(&directory, dir, DIRECTORY_SHARED, failure);
     if (error)
         return error;
     uint64_t last_batch = UINT64_MAX;
-    error = find_last_batch(dir, &last_batch, failure);
+    error = find_last_batch(dir, max_staleness_ms, &last_batch, failure);
     struct recovery recovery = {0};
     for (int attempt = 1; !error; attempt++) {
         error = restore_live(state, &(struct state_options){SHM_SIZE_MAX, EVENTS_KEPT},

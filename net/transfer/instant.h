@@ -10,6 +10,7 @@
 /*
  * With a server running, it has all that was acknowledged before the call, and nothing unshown.
  * With none it has the whole log, and is `in_doubt` if the last writes may have reached no
- * follower.
+ * follower. `max_staleness_ms` is as in hotshelf_options.
  */
-int instant_load(struct state *state, const char *dir, bool *in_doubt, struct failure *failure);
+int instant_load(struct state *state, const char *dir, uint32_t max_staleness_ms, bool *in_doubt,
+                 struct failure *failure);

@@ -33,8 +33,8 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
         "} else {\n        publish_sealed(engine); /* all" "} {\n        publish_sealed(engine); /* all")
     add_mutant(without-replica engine/replica.c
         "doubtful > engine->replicated ?" "doubtful > engine->replicated + 1 ?")
-    add_mutant(without-id-guard engine/id_skip.c
-        "if (engine->ack == HOTSHELF_ACK_MEMORY)\n" "if (engine->abandoned)\n")
+    add_mutant(without-id-skip engine/id_skip.c
+        "debt->has_crashed * SKIP_FOR_CRASH" "debt->has_crashed")
     add_mutant(without-before-image engine/coupon/card.c
         "heap_edit(heap, " "(struct card *)heap_peek(heap, ")
     add_mutant(without-snapshot engine/coupon/checkpoint.c

@@ -196,7 +196,7 @@ class Network:
     """Proxies. While either end of a connection is cut off, its bytes are held, to arrive late."""
 
     def __init__(self):
-        self.cut_off = set()  # of nodes' client ports
+        self.cut_off = set()  # of nodes' client ports; or ("etcd", port), to cut only that link
         self.closed = threading.Event()
         self.threads = []
 
@@ -217,7 +217,7 @@ class Network:
                 if select.select([listener], [], [], 0.1)[0]:
                     self.spawn(self.carry, listener.accept()[0], port, set(ends))
 
-    def carry(self, near, port, ends):
+    def carry(self, near, port, ends, first_reply_late_s=0):
         with near, contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)) as far:
             for end in near, far:
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -229,6 +229,9 @@ class Network:
                         ends.add(struct.unpack_from("<H", data, HELLO_PORT_AT)[0])
                     while ends & self.cut_off and not self.closed.wait(0.01):
                         pass
+                    if source is far and first_reply_late_s:
+                        self.closed.wait(first_reply_late_s)
+                        first_reply_late_s = 0
                     if not data:
                         return
                     (far if source is near else near).sendall(data)
@@ -253,8 +256,8 @@ class Cluster(contextlib.ExitStack):
         for node in self.nodes:
             for port in node.port, node.relay_port:
                 self.network.proxy(port, node.port, own_port=port)
-            urls = [f"http://{PROXY_HOST}:{self.network.proxy(member.port, node.port)}" for member in self.etcd.members]
-            urls = ",".join([f"http://127.0.0.1:{nowhere.number}", *urls])
+            ports = [self.network.proxy(member.port, node.port, ("etcd", node.port)) for member in self.etcd.members]
+            urls = ",".join([f"http://127.0.0.1:{nowhere.number}", *(f"http://{PROXY_HOST}:{port}" for port in ports)])
             node.flags = ("--etcd", urls, "--cluster", "shop", "--advertise", PROXY_HOST, *flags)
         self.list = ",".join(f"127.0.0.1:{node.port}" for node in self.nodes)
 

@@ -112,8 +112,8 @@ def test_save_holds_up_only_its_own_client(start):
     assert other.pipeline([("MULTI",), ("SAVE",), ("BGSAVE", "NOW"), ("DISCARD",)])[-1] == "OK"
     server.order("release")
     assert [saver.receive(), saver.receive()] == ["OK", "PONG"] and server.info("rdb_saves") == 1
-    assert [reply.word for reply in other.pipeline([("MULTI",), ("SAVE",), ("BGSAVE", "NOW"), ("EXEC",)])[-1]] == [
-        "ERR", "ERR"]
+    assert [reply.word for reply in other.pipeline([("MULTI",), ("BGSAVE", "NOW"), ("EXEC",)])[-1]] == ["ERR"]
+    assert [reply.word for reply in other.pipeline([("MULTI",), ("SAVE",), ("EXEC",)])[1:]] == ["ERR", "EXECABORT"]
 
 
 def test_a_checkpoint_that_fails_says_why_and_harms_nothing(server):

@@ -1,4 +1,5 @@
 """What a cluster does when etcd loses a member or its quorum, or raises an alarm; with two releases of etcd."""
+import shutil
 import time
 
 import pytest
@@ -23,9 +24,10 @@ def write_for(seconds, leader):
     "release, level", first_is_quick(("debian", "replica"), ("current", "replica"), ("current", "disk"))
 )
 def test_losing_any_one_member_refuses_no_write(directory, release, level):
-    """Under `disk` the lease is the only fence, so it has to outlast etcd's slowest election."""
+    """Under `replica` etcd's election may outlast the lease. Under `disk` the lease is the only fence."""
     flags = ["--ack", "disk", "--lease", "6s"] * (level == "disk")
-    with Cluster(directory, *flags, etcd_members=3, etcd_program=RELEASES[release]) as cluster:
+    etcd = {"etcd_program": RELEASES[release], "etcd_flags": ["--election-timeout", "2000"] * (level == "replica")}
+    with Cluster(directory, *flags, etcd_members=3, **etcd) as cluster:
         leader = cluster.start().await_whole()[0]
         for fault, choose in [
             ("freeze", cluster.etcd.leader),
@@ -34,7 +36,8 @@ def test_losing_any_one_member_refuses_no_write(directory, release, level):
         ]:
             member = choose()
             getattr(member, fault)()
-            assert write_for(4, leader) == [] and leader["cluster_error"] == ""
+            assert write_for(5, leader) == []
+            eventually(lambda: leader["cluster_error"] == "")
             member.thaw() if fault == "freeze" else member.start()
             assert write_for(1, leader) == []
 
@@ -51,6 +54,23 @@ def test_without_etcd_only_a_leader_that_waits_for_its_follower_goes_on_writing(
             assert reader("MAXSTALENESS", "1s") == "OK"
             eventually(lambda reader=reader: reader("ZCARD", "z") == (level == "replica"))
         eventually(lambda: "cannot reach etcd" in leader["cluster_error"])
+        if level == "replica":
+            assert "goes on leading" in leader("FAILOVER").message and leader("ZADD", "z", 2, "b") == 1
+
+
+def test_nobody_founds_the_cluster_anew_while_its_leader_writes_on_without_etcd(directory):
+    with Cluster(directory) as cluster:
+        leader, *followers = cluster.start().await_whole()
+        cluster.etcd.kill()
+        shutil.rmtree(cluster.etcd.dir)
+        cluster.network.cut_off.add(("etcd", leader.port))
+        cluster.etcd.start().leader()
+        assert write_for(4, leader) == [] and [node["role"] for node in followers] == ["slave"] * 2
+        count = leader("ZSCORE", "count", "x")
+        epoch = int(leader["epoch"])
+        cluster.network.cut_off.clear()
+        eventually(lambda: int(cluster.leader()["epoch"]) > epoch)
+        assert cluster.await_whole()[0]("ZSCORE", "count", "x") == count
 
 
 def test_the_lease_is_the_one_that_etcd_grants(directory):
@@ -73,6 +93,7 @@ def test_an_alarm_shows_and_errors_have_etcds_own_words(directory, watch, releas
         member.call("maintenance/alarm", action="ACTIVATE", **alarm)
         eventually(lambda: leader["cluster_alarm"] == "NOSPACE")
         assert "no failover" in leader["cluster_error"] and leader("ZADD", "z", 1, "a") == 1
+        assert "goes on leading" in leader("FAILOVER").message and leader["role"] == "master"
         console = watch(leader)
         eventually(lambda: console.metrics()["etcd_alarm"] == 1)
         other.restart()

@@ -306,4 +306,5 @@ def test_an_export_shows_no_write_whose_leader_was_demoted_while_it_synced(start
     leader.order("release")
     eventually(lambda: leader.info("log_syncs") > syncs)
     assert any(b"syncing" in path.read_bytes() for path in leader.dir.glob("log-*"))
-    assert export(leader, "todos")[1]["rows"] == len(leader.resp()("TODO.LIST", "ann")) == 1
+    shown = leader.resp().pipeline([("MAXSTALENESS", "none"), ("TODO.LIST", "ann")])[1]
+    assert export(leader, "todos", "--max-staleness", "none")[1]["rows"] == len(shown) == 1

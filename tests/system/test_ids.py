@@ -1,9 +1,10 @@
 """No id is given twice, though writes that gave some have been lost."""
+import contextlib
 import shutil
 
 import pytest
 from binary_client import Refusal
-from nodes import PROXY_HOST, Node, expect_same_data
+from nodes import PROXY_HOST, Etcd, Node, expect_same_data, pair
 from servers import GatedServer, eventually, hotshelf
 
 
@@ -65,6 +66,20 @@ def test_after_a_follower_that_was_behind_is_promoted(start, network, level):
     assert new("FAILOVER") == "OK"
     assert take_ids(old)[:2] == (ids[0] + 1, ids[1] + 1)
     expect_same_data(old, new)
+
+
+def test_after_a_follower_that_was_behind_founds_a_cluster(node, directory):
+    leader, follower = pair(node, "--ack", "disk")
+    define(leader)
+    follower.await_following(leader).stop()
+    lost = take_ids(leader)
+    leader.kill()
+    with contextlib.ExitStack() as stack:
+        etcd = Etcd(directory / "etcd", 1, ["etcd"]).start()
+        stack.callback(etcd.finish)
+        follower.start("--ack", "disk", "--etcd", etcd.members[0].url, "--cluster", "shop")
+        eventually(lambda: follower["role"] == "master")
+        expect_later(take_ids(follower), lost, follower)
 
 
 def test_after_a_restore_each_time_that_it_is_made(start, directory):

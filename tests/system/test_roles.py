@@ -1,4 +1,6 @@
 """Without etcd: a node keeps its role through restarts, and no node shows data that may be stale."""
+import re
+import socket
 import subprocess
 import time
 
@@ -103,14 +105,13 @@ def is_refused_as_stale(reply):
 def test_no_route_lets_a_blocked_driver_through_on_a_node_that_has_been_left_behind(node, network, server):
     dead, promoted = pair(node)
     cut_off = node("c", "--follow", f"{PROXY_HOST}:{network.proxy(dead.relay_port)}").await_following(dead)
+    position = int(dead["position"])
     dead("TODO.DEFINE", "licence", "LEVEL", "blocking")
+    eventually(lambda: int(dead["position"]) == position + 2)  # an empty batch records that a follower has that
     for follower in promoted, cut_off:
         follower.await_following(dead)
-    patient = cut_off.resp()
-    assert patient("MAXSTALENESS", "1h") == "OK"
     strict = [dead.attached(), cut_off.attached(), cut_off.resp(), cut_off.binary()]
-    lenient = [dead.attached("--max-staleness", "none"), cut_off.attached("--max-staleness", "1h"), patient,
-               cut_off.keep(CallClient(PROGRAM, "--port", cut_off.port, "--max-staleness", "none")), server.attached()]
+    lenient = [dead.attached("--max-staleness", "1h"), server.attached()]
     assert all(reader(*GATE) == [] for reader in strict)
     network.cut_off.add(cut_off.port)
     dead.kill()
@@ -125,7 +126,9 @@ def test_no_route_lets_a_blocked_driver_through_on_a_node_that_has_been_left_beh
         "MASTERDOWN",
         "MASTERDOWN",
     ]
-    assert all(reader(*GATE) == [] for reader in lenient)
+    lenient += [cut_off.attached("--max-staleness", "none"), cut_off.resp(),
+                cut_off.keep(CallClient(PROGRAM, "--port", cut_off.port, "--max-staleness", "none"))]
+    assert lenient[3]("MAXSTALENESS", "1h") == "OK" and all(reader(*GATE) == [] for reader in lenient)
     export = hotshelf("export", "todos", "--dir", cut_off.dir)
     assert export.returncode != 0 and "out of date" in export.stderr
     dead.start()  # as the leader that it was
@@ -156,15 +159,31 @@ def test_a_wrong_bound_is_refused(server, bound):
     assert word_of(server.resp()("MAXSTALENESS", bound)) == "INVALID"
 
 
-def test_a_node_file_of_the_first_format_is_read(node):
-    leader, follower = pair(node)
-    leader("ZADD", "z", 1, "a")
-    ids = [each["node"] for each in (leader, follower)]
-    for each in leader, follower:
-        each.stop()
+@pytest.mark.parametrize("clean", [False, True])
+def test_where_the_node_file_is_of_the_first_format_the_log_shows_the_role(node, clean):
+    old, new = pair(node)
+    old("ZADD", "z", 1, "a")
+    assert old("FAILOVER") == "OK"
+    old.await_following(new)
+    ids = [each["node"] for each in (old, new)]
+    for each in old, new:
+        each.stop() if clean else each.kill()
         path = each.dir / "node"
-        path.write_text(
-            "".join(line for line in path.read_text().splitlines(True) if not line.startswith(("role", "leader")))
-        )
-    assert follower.start().await_following(leader.start())("ZCARD", "z") == 1
-    assert [each["node"] for each in (leader, follower)] == ids
+        path.write_text(re.sub(r"(role|leader)=.*\n", "", path.read_text()))
+    assert old.start()["role"] == "slave" and new.start("--ack", "replica")["role"] == "master"
+    assert old("REPLICAOF", "127.0.0.1", new.port) == "OK" and old.await_following(new)("ZCARD", "z") == 1
+    assert [each["node"] for each in (old, new)] == ids
+
+
+def test_a_follower_that_was_slow_to_join_confirms_its_leader(node, network):
+    leader = node("a")
+    with socket.create_server((PROXY_HOST, 0)) as listener:
+        port = listener.getsockname()[1]
+        follower = node("b", "--follow", f"{PROXY_HOST}:{port}")
+        near = listener.accept()[0]
+    network.proxy(leader.relay_port, own_port=port)
+    network.spawn(network.carry, near, leader.relay_port, set(), 2)
+    follower.await_following(leader)
+    reader = leader.resp()
+    assert reader.pipeline([["MAXSTALENESS", "500ms"], ["ZADD", "z", 1, "a"]]) == ["OK", 1]
+    eventually(lambda: reader("ZCARD", "z") == 1 and "role=leader" in (leader.dir / "node").read_text(), 20)
