@@ -13,8 +13,13 @@ static void reply_rows(struct call *call, const struct scope *scope, int64_t fir
     reply_list(call->reply, (size_t)count);
     struct rows rows;
     rows_open(&rows, call->view, scope, (uint32_t)first, (uint32_t)count);
+    if (scope->is_nullable) { /* a loop of its own, as the test would slow the usual one by 5% */
+        while (!call->reply->out->failed && rows_next(&rows))
+            row_reply(call->reply, &rows.row);
+        return;
+    }
     while (!call->reply->out->failed && rows_next(&rows))
-        row_reply(call->reply, &rows.row);
+        row_reply_scored(call->reply, &rows.row);
 }
 
 enum { TOP_COUNT = 1, TOP_OFFSET, TOP_GROUP, TOP_PERIOD };

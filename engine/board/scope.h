@@ -37,17 +37,21 @@ struct row {
 void row_reply_null(struct reply *reply, int64_t rank, struct bytes member);
 
 /* With every type a constant, the encoding of the usual row needs no tests. */
-ALWAYS_INLINE void row_reply(struct reply *reply, const struct row *row)
+ALWAYS_INLINE void row_reply_scored(struct reply *reply, const struct row *row)
 {
-    if (score_is_null(row->score.units, row->is_nullable)) {
-        row_reply_null(reply, row->rank, row->member);
-        return;
-    }
     const hotshelf_value values[] = {
         reply_integer_value(row->rank),
         reply_text_value(row->member),
         {HOTSHELF_DECIMAL, {.decimal = {row->score.units, row->score.scale}}}};
     reply_record(reply, NULL, values, COUNT_OF(values), 0);
+}
+
+ALWAYS_INLINE void row_reply(struct reply *reply, const struct row *row)
+{
+    if (score_is_null(row->score.units, row->is_nullable))
+        row_reply_null(reply, row->rank, row->member);
+    else
+        row_reply_scored(reply, row);
 }
 
 struct rows {

@@ -148,7 +148,8 @@ static int64_t attachment_wall_ms(const struct attachment *attachment)
     /* Pairs with the release in wall_clock_read(): the floor is at least as new. */
     int64_t offset_ns = atomic_load_explicit(&clocks->wall_offset_ns, memory_order_acquire);
     int64_t floor_ms = atomic_load_explicit(&clocks->wall_floor_ms, memory_order_relaxed);
-    return MIN(MAX((time_steady_ns() + offset_ns) / MS_NS, floor_ms), TIME_MAX_MS);
+    int64_t wall_ms = (time_steady_ns() + offset_ns) / MS_NS;
+    return MAX(wall_ms, floor_ms);
 }
 
 static int open_link(struct attachment *attachment, struct link *link)
