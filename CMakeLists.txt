@@ -53,14 +53,45 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-# A room is a library whose headers are included as "room/name.h". Its include directory holds a
-# link to that room alone, so a room sees only the rooms that it is linked to.
-function(hotshelf_room room)
-    set(door ${PROJECT_BINARY_DIR}/rooms/${room})
-    file(MAKE_DIRECTORY ${door})
-    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${door}/${room} SYMBOLIC)
-    add_library(hotshelf_${room} STATIC ${ARGN})
-    target_include_directories(hotshelf_${room} PUBLIC ${door})
+include_directories(${PROJECT_SOURCE_DIR})
+
+# Each source folder is an object library named after its path, such as engine_wal. It may use only
+# the folders that were added before it: tests/layering/check.py reads that order from folders.txt.
+# INTERFACE lists the headers of an engine folder that net may include.
+function(hotshelf_folder)
+    cmake_parse_arguments(PARSE_ARGV 0 folder "" "" "SOURCES;INTERFACE;LINKS")
+    file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+    string(REPLACE / _ target ${path})
+    get_property(earlier GLOBAL PROPERTY hotshelf_targets)
+    list(POP_BACK earlier previous)
+    if(folder_SOURCES)
+        add_library(${target} OBJECT ${folder_SOURCES})
+        target_link_libraries(${target} PUBLIC ${previous} ${folder_LINKS})
+    else()
+        add_library(${target} INTERFACE)
+        target_link_libraries(${target} INTERFACE ${previous})
+    endif()
+    set_property(GLOBAL APPEND PROPERTY hotshelf_targets ${target})
+    list(JOIN folder_INTERFACE " " interface)
+    file(APPEND ${PROJECT_BINARY_DIR}/folders.txt "${path} ${interface}\n")
+endfunction()
+file(WRITE ${PROJECT_BINARY_DIR}/folders.txt "")
+
+function(hotshelf_folders)
+    foreach(folder ${ARGN})
+        add_subdirectory(${folder})
+    endforeach()
+endfunction()
+
+# Adds folders, and gathers them in the static library hotshelf_LAYER, which brings the layer below.
+function(hotshelf_layer layer)
+    hotshelf_folders(${ARGN})
+    get_property(targets GLOBAL PROPERTY hotshelf_targets)
+    list(FILTER targets INCLUDE REGEX ^${layer}_)
+    get_property(below GLOBAL PROPERTY hotshelf_top_layer)
+    add_library(hotshelf_${layer} STATIC)
+    target_link_libraries(hotshelf_${layer} PUBLIC ${targets} ${below})
+    set_property(GLOBAL PROPERTY hotshelf_top_layer hotshelf_${layer})
 endfunction()
 
 # Gives a target a string for each file, named after it: page.css becomes page_css.
@@ -84,7 +115,6 @@ if(HOTSHELF_FUZZ OR (HOTSHELF_TESTS AND HOTSHELF_SANITIZE))
     add_subdirectory(tests/fuzz)
 endif()
 if(HOTSHELF_PROGRAMS AND NOT HOTSHELF_FUZZ)
-    add_subdirectory(net/cli)
     add_subdirectory(perf)
     add_subdirectory(net/package)
     if(HOTSHELF_TESTS)

@@ -1,7 +1,7 @@
 /* hotshelf-bench: its command line, and the suites. */
-#include "paired.h"
+#include "perf/paired/paired.h"
 
-#include "engine/status.h"
+#include "engine/values/status.h"
 
 #include <signal.h>
 #include <stdlib.h>

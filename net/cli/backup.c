@@ -1,4 +1,4 @@
-#include "engine/store/directory.h"
+#include "engine/wal/directory.h"
 #include "net/cli/cli.h"
 #include "net/cli/duplicate.h"
 

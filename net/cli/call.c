@@ -1,8 +1,8 @@
-#include "engine/status.h"
+#include "engine/values/status.h"
 #include "net/cli/cli.h"
-#include "net/cli/json.h"
 #include "net/cli/shell.h"
-#include "net/cli/words.h"
+#include "net/toolkit/json.h"
+#include "net/toolkit/words.h"
 
 #include <errno.h>
 #include <glib.h>

@@ -1,6 +1,6 @@
-#include "engine/restore.h"
-#include "engine/saver.h"
-#include "engine/store/directory.h"
+#include "engine/checkpoint/restore.h"
+#include "engine/checkpoint/saver.h"
+#include "engine/wal/directory.h"
 #include "net/cli/cli.h"
 #include "net/cli/duplicate.h"
 

@@ -1,6 +1,6 @@
 #include "net/cli/completion.h"
 
-#include "net/cli/words.h"
+#include "net/toolkit/words.h"
 
 #define NAMES_SHOWN "100"
 

@@ -1,7 +1,7 @@
 #include "net/cli/cli.h"
 #include "net/console/site.h"
+#include "net/io/time.h"
 #include "net/server/listen.h"
-#include "net/time.h"
 
 #include <errno.h>
 #include <netdb.h>

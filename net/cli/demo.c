@@ -1,9 +1,9 @@
 /* A made-up city at work. Every name in it begins with "demo-", so it touches nobody's data. */
-#include "engine/events/topics.h"
+#include "engine/domains/events/model/topics.h"
 #include "net/cli/cli.h"
-#include "net/cli/pipeline.h"
-#include "net/cli/words.h"
-#include "net/time.h"
+#include "net/io/time.h"
+#include "net/toolkit/pipeline.h"
+#include "net/toolkit/words.h"
 
 #include <glib.h>
 #include <inttypes.h>

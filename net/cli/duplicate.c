@@ -1,6 +1,6 @@
 #include "net/cli/duplicate.h"
 
-#include "engine/store/directory.h"
+#include "engine/wal/directory.h"
 #include "net/cli/cli.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Making a new data directory from another. Each prints why it fails, and returns the errno. */
 #pragma once
 
-#include "engine/store/copy.h"
+#include "engine/wal/directory_copy.h"
 
 /* It must not exist, or be empty. */
 int duplicate_check_target(const char *to);

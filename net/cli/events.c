@@ -1,6 +1,6 @@
 #include "net/cli/cli.h"
 #include "net/cli/handover.h"
-#include "net/cli/words.h"
+#include "net/toolkit/words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

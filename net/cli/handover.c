@@ -1,7 +1,7 @@
 #include "net/cli/handover.h"
 
 #include "net/cli/cli.h"
-#include "net/cli/json.h"
+#include "net/toolkit/json.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "net/cli/help.h"
 
 #include "net/cli/cli.h"
-#include "net/server/connection.h"
+#include "net/server/connection_commands.h"
 
 #include <glib.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "net/cli/cli.h"
 
-#include "engine/status.h"
+#include "engine/values/status.h"
 
 static const struct subcommand *const subcommands[] = {
     &cli_serve,  &cli_call,   &cli_help,  &cli_demo,   &cli_console, &cli_events,

@@ -1,5 +1,5 @@
 #include "net/cli/cli.h"
-#include "net/cluster/election.h"
+#include "net/election/election.h"
 #include "net/server/server.h"
 
 #include <errno.h>

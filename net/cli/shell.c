@@ -4,7 +4,7 @@
 #include "net/cli/completion.h"
 #include "net/cli/help.h"
 #include "net/cli/tabulate.h"
-#include "net/cli/words.h"
+#include "net/toolkit/words.h"
 
 #include <errno.h>
 #include <histedit.h>

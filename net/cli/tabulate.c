@@ -1,7 +1,7 @@
 #include "net/cli/tabulate.h"
 
-#include "engine/real.h"
-#include "net/cli/words.h"
+#include "engine/values/real.h"
+#include "net/toolkit/words.h"
 
 #include <glib.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "net/client/attachment.h"
 
-#include "net/time.h"
-#include "net/wire/local.h"
+#include "net/io/time.h"
+#include "net/protocol/local.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* An attached client's read-only mapping of the segment, kept up through restarts of the server. */
 #pragma once
 
-#include "engine/state.h"
-#include "net/client/link.h"
+#include "engine/core/state.h"
+#include "net/protocol/link.h"
 
 struct attachment {
     const char *dir;

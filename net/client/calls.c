@@ -1,10 +1,10 @@
 /* Sending commands and receiving replies, by whichever way the handle has. */
-#include "engine/events/commands.h"
+#include "engine/domains/events/commands/events_commands.h"
 #include "net/client/handle.h"
 #include "net/client/resend.h"
-#include "net/server/connection.h"
-#include "net/time.h"
-#include "net/wire/binary.h"
+#include "net/io/time.h"
+#include "net/protocol/binary.h"
+#include "net/server/connection_commands.h"
 
 #include <errno.h>
 #include <poll.h>

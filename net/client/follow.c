@@ -1,5 +1,5 @@
 /* hotshelf_events_follow(): read, hand over, acknowledge, and again. */
-#include "engine/events/commands.h"
+#include "engine/domains/events/commands/events_commands.h"
 #include "net/client/typed.h"
 
 #include <errno.h>

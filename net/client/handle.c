@@ -1,7 +1,7 @@
 /* Making and closing handles. */
 #include "net/client/handle.h"
 
-#include "net/server/connection.h"
+#include "net/server/connection_commands.h"
 
 #include <errno.h>
 #include <glib.h>

@@ -1,10 +1,10 @@
 /* What is behind the library's handle. */
 #pragma once
 
-#include "engine/table.h"
+#include "engine/command/command_table.h"
 #include "net/client/attachment.h"
-#include "net/client/embedded.h"
 #include "net/client/nodes.h"
+#include "net/embedded/embedded.h"
 
 struct hotshelf {
     hotshelf_options options; /* with its own copies of the text */

@@ -1,8 +1,8 @@
 #include "net/client/nodes.h"
 
-#include "engine/status.h"
-#include "engine/units.h"
-#include "net/time.h"
+#include "engine/values/status.h"
+#include "engine/values/units.h"
+#include "net/io/time.h"
 
 #include <errno.h>
 #include <glib.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "hotshelf.h"
-#include "net/address.h"
-#include "net/client/link.h"
+#include "net/io/address.h"
+#include "net/protocol/link.h"
 
 #define NODES_MAX 32
 

@@ -1,5 +1,5 @@
 /* hotshelf_todo_reconcile(): begin, ask the source, apply. */
-#include "engine/todo/commands.h"
+#include "engine/domains/todo/commands/todo_handlers.h"
 #include "net/client/typed.h"
 
 #include <errno.h>

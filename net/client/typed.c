@@ -1,9 +1,9 @@
 /* The typed calls: each builds one command's arguments, and reads its reply into a struct. */
 #include "net/client/typed.h"
 
-#include "engine/board/commands.h"
-#include "engine/todo/commands.h"
-#include "engine/todo/record.h"
+#include "engine/domains/board/commands/board_handlers.h"
+#include "engine/domains/todo/commands/todo_handlers.h"
+#include "engine/domains/todo/model/todo_record.h"
 
 #include <errno.h>
 

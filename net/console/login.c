@@ -1,6 +1,6 @@
 #include "net/console/login.h"
 
-#include "net/wire/local.h"
+#include "net/protocol/local.h"
 
 #include <errno.h>
 #include <glib.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/rights.h"
+#include "engine/command/rights.h"
 #include "net/console/watch.h"
 #include "net/server/tenants.h"
 

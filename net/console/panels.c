@@ -1,8 +1,8 @@
 #include "net/console/panels.h"
 
-#include "net/cli/json.h"
-#include "net/cli/words.h"
-#include "net/time.h"
+#include "net/io/time.h"
+#include "net/toolkit/json.h"
+#include "net/toolkit/words.h"
 
 #include <glib.h>
 #include <math.h>

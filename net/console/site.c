@@ -1,8 +1,8 @@
 #include "net/console/site.h"
 
-#include "net/cli/json.h"
-#include "net/console/metrics.h"
 #include "net/console/panels.h"
+#include "net/console/prometheus.h"
+#include "net/toolkit/json.h"
 
 #include <arpa/inet.h>
 

@@ -1,8 +1,8 @@
 #include "net/console/watch.h"
 
-#include "net/server/connection.h"
-#include "net/time.h"
-#include "shm/bulletin.h"
+#include "net/io/time.h"
+#include "net/server/connection_commands.h"
+#include "shm/segment/stats_page.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Keeps an eye on the server of one data directory, through its restarts, by reading alone. */
 #pragma once
 
-#include "net/cli/reading.h"
-#include "net/server/vitals.h"
+#include "net/server/metrics.h"
+#include "net/toolkit/reading.h"
 
 #define WATCH_SAMPLES 300
 

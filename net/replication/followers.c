@@ -1,8 +1,8 @@
 #include "net/replication/followers.h"
 
-#include "net/replication/relay.h"
+#include "net/io/time.h"
+#include "net/relay/relay.h"
 #include "net/server/server.h"
-#include "net/time.h"
 
 #define SILENT_AFTER_MS 1000
 #define STUCK_AFTER_MS 2000

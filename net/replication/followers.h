@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "net/replication/wire.h"
+#include "net/replication/replication_protocol.h"
 
 struct relay_report;
 struct server;

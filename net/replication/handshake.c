@@ -1,9 +1,9 @@
 #include "net/replication/handshake.h"
 
-#include "engine/store/checkpoint.h"
-#include "engine/store/history.h"
-#include "net/client/link.h"
-#include "net/tcp.h"
+#include "engine/wal/checkpoint_file.h"
+#include "engine/wal/history.h"
+#include "net/io/tcp.h"
+#include "net/protocol/link.h"
 
 #include <errno.h>
 #include <glib.h>

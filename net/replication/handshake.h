@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "net/replication/wire.h"
-#include "shm/failure.h"
+#include "net/replication/replication_protocol.h"
+#include "shm/base/failure.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "engine/store/directory.h"
-#include "net/address.h"
+#include "engine/wal/directory.h"
+#include "net/io/address.h"
 
 enum node_role {
     NODE_ALONE,    /* it has had neither a leader nor a follower */

@@ -1,6 +1,6 @@
 #include "net/replication/refusals.h"
 
-#include "engine/replica.h"
+#include "engine/runtime/replica.h"
 #include "net/server/waiting.h"
 
 uint16_t refusals_flags(const struct server *server, uint32_t max_staleness_ms)

@@ -1,7 +1,7 @@
 /* Which commands a node cannot run in its present role, and what it says instead. */
 #pragma once
 
-#include "engine/command.h"
+#include "engine/command/command.h"
 
 struct server;
 

@@ -1,6 +1,6 @@
 #include "net/replication/reload.h"
 
-#include "engine/store/history.h"
+#include "engine/wal/history.h"
 #include "net/server/session.h"
 
 void reload_begin(struct server *server, const struct reload *reload)

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "engine/store/batch.h"
-#include "shm/failure.h"
+#include "engine/wal/batch.h"
+#include "shm/base/failure.h"
 
 struct server;
 

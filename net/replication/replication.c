@@ -1,10 +1,10 @@
 #include "net/replication/replication.h"
 
-#include "engine/replica.h"
-#include "engine/store/history.h"
+#include "engine/runtime/replica.h"
+#include "engine/wal/history.h"
+#include "net/io/time.h"
 #include "net/replication/position.h"
 #include "net/server/waiting.h"
-#include "net/time.h"
 
 #include <errno.h>
 #include <inttypes.h>

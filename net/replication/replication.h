@@ -6,13 +6,13 @@
  */
 #pragma once
 
-#include "engine/command.h"
-#include "net/cluster/membership.h"
+#include "engine/command/command.h"
+#include "net/failover/membership.h"
 #include "net/replication/followers.h"
 #include "net/replication/node.h"
 #include "net/replication/refusals.h"
+#include "net/replication/relay_process.h"
 #include "net/replication/reload.h"
-#include "net/replication/satellite.h"
 #include "net/replication/staleness.h"
 #include "net/replication/switchover.h"
 #include "net/replication/upstream.h"

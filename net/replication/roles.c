@@ -1,8 +1,8 @@
 #include "net/replication/roles.h"
 
-#include "engine/replica.h"
-#include "net/server/connection.h"
-#include "net/time.h"
+#include "engine/runtime/replica.h"
+#include "net/io/time.h"
+#include "net/server/connection_commands.h"
 
 #include <inttypes.h>
 

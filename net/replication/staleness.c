@@ -1,6 +1,6 @@
 #include "net/replication/staleness.h"
 
-#include "net/server/connection.h"
+#include "net/server/connection_commands.h"
 
 #include <inttypes.h>
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "engine/command.h"
+#include "engine/command/command.h"
 
 /* A follower that is promoted by hand waits this long, so its last ack holds for that long too. */
 #define STALENESS_PROMOTION_WAIT_MS 250

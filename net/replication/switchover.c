@@ -1,7 +1,7 @@
 #include "net/replication/switchover.h"
 
-#include "engine/replica.h"
-#include "net/server/connection.h"
+#include "engine/runtime/replica.h"
+#include "net/server/connection_commands.h"
 #include "net/server/waiting.h"
 
 #define TIMEOUT_DEFAULT_MS 5000

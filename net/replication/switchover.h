@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "engine/command.h"
-#include "net/address.h"
-#include "shm/failure.h"
+#include "engine/command/command.h"
+#include "net/io/address.h"
+#include "shm/base/failure.h"
 
 struct server;
 

@@ -1,8 +1,8 @@
 #include "net/replication/upstream.h"
 
-#include "engine/replica.h"
-#include "engine/store/checkpoint.h"
-#include "engine/store/history.h"
+#include "engine/runtime/replica.h"
+#include "engine/wal/checkpoint_file.h"
+#include "engine/wal/history.h"
 #include "net/server/server.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "net/replication/handshake.h"
-#include "net/replication/inflow.h"
+#include "net/replication/wal_receiver.h"
 
 struct upstream {
     struct address leader; /* as it is dialled; none if its port is zero */

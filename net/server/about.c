@@ -1,6 +1,6 @@
 /* What the server says about itself: COMMAND, CONFIG GET, INFO and TIME. */
 #include "net/replication/roles.h"
-#include "net/server/connection.h"
+#include "net/server/connection_commands.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

@@ -1,12 +1,12 @@
 #include "net/server/dispatch.h"
 
-#include "engine/board/commands.h"
-#include "engine/board/retries.h"
+#include "engine/domains/board/commands/board_handlers.h"
+#include "engine/domains/board/commands/retries.h"
+#include "net/io/time.h"
+#include "net/protocol/binary.h"
 #include "net/server/access.h"
-#include "net/server/connection.h"
+#include "net/server/connection_commands.h"
 #include "net/server/waiting.h"
-#include "net/time.h"
-#include "net/wire/binary.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "net/server/listen.h"
 
+#include "net/io/tcp.h"
+#include "net/protocol/local.h"
 #include "net/server/session.h"
-#include "net/tcp.h"
-#include "net/wire/local.h"
 
 #include <errno.h>
 #include <netdb.h>

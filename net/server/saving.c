@@ -1,8 +1,8 @@
 /* SAVE, BGSAVE and LASTSAVE, and the news of a checkpoint's end. */
 #include "net/server/saving.h"
 
-#include "net/server/connection.h"
-#include "net/time.h"
+#include "net/io/time.h"
+#include "net/server/connection_commands.h"
 
 void saving_note(struct server *server)
 {

@@ -1,15 +1,15 @@
 #include "net/server/server.h"
 
-#include "engine/replica.h"
+#include "engine/runtime/replica.h"
+#include "net/io/time.h"
+#include "net/protocol/local.h"
 #include "net/server/access.h"
-#include "net/server/connection.h"
-#include "net/server/crowd.h"
+#include "net/server/client_limits.h"
+#include "net/server/connection_commands.h"
 #include "net/server/dispatch.h"
 #include "net/server/listen.h"
 #include "net/server/saving.h"
 #include "net/server/waiting.h"
-#include "net/time.h"
-#include "net/wire/local.h"
 
 #include <errno.h>
 #include <inttypes.h>

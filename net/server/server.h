@@ -1,15 +1,15 @@
 /* The server: one thread that owns the engine, the loop and every connection. */
 #pragma once
 
-#include "engine/engine.h"
-#include "engine/events/topics.h"
-#include "engine/store/directory.h"
-#include "engine/table.h"
-#include "net/loop/loop.h"
+#include "engine/command/command_table.h"
+#include "engine/domains/events/model/topics.h"
+#include "engine/runtime/engine.h"
+#include "engine/wal/directory.h"
+#include "net/io/loop.h"
 #include "net/replication/replication.h"
+#include "net/server/metrics.h"
 #include "net/server/queue.h"
 #include "net/server/tenants.h"
-#include "net/server/vitals.h"
 #include "net/server/wall_clock.h"
 
 #define SERVER_DEFAULT_MEMORY GIB

@@ -1,11 +1,11 @@
 #include "net/server/session.h"
 
-#include "net/server/crowd.h"
+#include "net/io/time.h"
+#include "net/protocol/binary.h"
+#include "net/protocol/local.h"
+#include "net/server/client_limits.h"
 #include "net/server/dispatch.h"
 #include "net/server/waiting.h"
-#include "net/time.h"
-#include "net/wire/binary.h"
-#include "net/wire/local.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>

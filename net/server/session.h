@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "net/protocol/resp.h"
 #include "net/server/server.h"
-#include "net/wire/resp.h"
-#include "shm/ring.h"
+#include "shm/ring/ring.h"
 
 #define SESSION_HOLDS 2 /* the sealed batch and the open one */
 #define SESSION_LABEL_MAX 128

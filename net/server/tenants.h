@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "engine/rights.h"
-#include "shm/failure.h"
+#include "engine/command/rights.h"
+#include "shm/base/failure.h"
 
 #define TENANT_HASH_SIZE 32
 #define TENANT_LINES_MAX 1000

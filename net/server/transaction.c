@@ -1,5 +1,5 @@
 /* MULTI, EXEC and DISCARD. */
-#include "net/server/connection.h"
+#include "net/server/connection_commands.h"
 #include "net/server/dispatch.h"
 
 #include <stdlib.h>

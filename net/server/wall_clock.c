@@ -1,7 +1,7 @@
 #include "net/server/wall_clock.h"
 
-#include "net/server/connection.h"
-#include "net/time.h"
+#include "net/io/time.h"
+#include "net/server/connection_commands.h"
 
 #include <errno.h>
 #include <glib.h>

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "engine/command.h"
-#include "shm/failure.h"
+#include "engine/command/command.h"
+#include "shm/base/failure.h"
 
 struct server;
 

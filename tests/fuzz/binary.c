@@ -1,5 +1,5 @@
 /* The input is frames, end to end. Each is read as a reply by the client, and run as a request. */
-#include "net/wire/binary.h"
+#include "net/protocol/binary.h"
 #include "fuzz/database.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/replies.h"

@@ -2,7 +2,7 @@
  * A checkpoint. By its first byte, an input is either records, which are given the right checksums,
  * or damage to a sound file, which must be refused if it has changed any byte.
  */
-#include "engine/store/checkpoint.h"
+#include "engine/wal/checkpoint_file.h"
 #include "fuzz/stored.h"
 
 static void try_damage(struct stored *stored, struct bytes input)

@@ -1,13 +1,13 @@
 #include "fuzz/database.h"
 
-#include "engine/engine.h"
-#include "engine/table.h"
-#include "engine/timers.h"
-#include "engine/todo/commands.h"
-#include "engine/todo/run.h"
+#include "engine/command/command_table.h"
+#include "engine/domains/todo/commands/todo_handlers.h"
+#include "engine/domains/todo/model/run.h"
+#include "engine/runtime/engine.h"
+#include "engine/tasks/scheduler.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/replies.h"
-#include "net/wire/resp.h"
+#include "net/protocol/resp.h"
 #include "support/random.h"
 
 #define OWN_ENGINE_SHARE 64 /* one input in so many */

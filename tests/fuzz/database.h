@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "net/wire/wire.h"
+#include "net/protocol/frame.h"
 
 struct database;
 

@@ -1,6 +1,6 @@
 /* The input is a scale, a count of metrics, their values (8 bytes each), and a formula's text. */
-#include "engine/board/formula.h"
-#include "engine/board/standings.h"
+#include "engine/domains/board/model/formula.h"
+#include "engine/domains/board/model/standings.h"
 #include "fuzz/formula_model.h"
 #include "fuzz/fuzz.h"
 

@@ -1,7 +1,7 @@
 #include "fuzz/formula_model.h"
 
-#include "engine/units.h"
-#include "shm/failure.h"
+#include "engine/values/units.h"
+#include "shm/base/failure.h"
 
 #include <ctype.h>
 #include <gmp.h>

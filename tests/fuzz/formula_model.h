@@ -1,7 +1,7 @@
 /* A formula's value as docs/commands.md defines it, worked out from the text with GMP alone. */
 #pragma once
 
-#include "engine/board/formula.h"
+#include "engine/domains/board/model/formula.h"
 
 enum model_outcome {
     MODEL_FITS,

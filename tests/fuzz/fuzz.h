@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "shm/bytes.h"
-#include "shm/failure.h"
+#include "shm/base/bytes.h"
+#include "shm/base/failure.h"
 
 #include <stdlib.h>
 

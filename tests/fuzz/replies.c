@@ -1,8 +1,8 @@
 #include "fuzz/replies.h"
 
 #include "fuzz/fuzz.h"
-#include "net/wire/binary.h"
-#include "net/wire/resp.h"
+#include "net/protocol/binary.h"
+#include "net/protocol/resp.h"
 
 #include <glib.h>
 #include <math.h>

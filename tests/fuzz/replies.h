@@ -1,7 +1,7 @@
 /* Checks on values and replies, for the targets that run commands. */
 #pragma once
 
-#include "engine/command.h"
+#include "engine/command/command.h"
 
 /* Deeply, and reals by their bits. */
 bool values_equal(const hotshelf_value *a, const hotshelf_value *b, size_t count);

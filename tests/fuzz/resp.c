@@ -1,5 +1,5 @@
 /* The input is what a RESP client sends: requests in either form, end to end. */
-#include "net/wire/resp.h"
+#include "net/protocol/resp.h"
 #include "fuzz/database.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/replies.h"

@@ -3,7 +3,7 @@
  * peer puts anything anywhere in the shared pages. A direction whose half has been left alone must
  * carry its stream intact, whatever is done to the other.
  */
-#include "shm/ring.h"
+#include "shm/ring/ring.h"
 #include "fuzz/fuzz.h"
 #include "support/random.h"
 

@@ -1,9 +1,9 @@
 /* The input is a byte that picks the format, a line with a --map or a --set, and a file to import.
  */
 #include "fuzz/fuzz.h"
-#include "net/transfer/guard.h"
-#include "net/transfer/spelling.h"
-#include "net/transfer/substitutes.h"
+#include "net/connectors/files/guard.h"
+#include "net/connectors/files/spelling.h"
+#include "net/connectors/files/substitutes.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

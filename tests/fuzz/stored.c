@@ -1,9 +1,9 @@
 #include "fuzz/stored.h"
 
-#include "engine/loader.h"
-#include "engine/saver.h"
-#include "engine/store/checkpoint.h"
-#include "engine/store/witness.h"
+#include "engine/checkpoint/loader.h"
+#include "engine/checkpoint/saver.h"
+#include "engine/wal/checkpoint_file.h"
+#include "engine/wal/wal_end_marker.h"
 #include "simulation/system.h"
 
 #include <errno.h>

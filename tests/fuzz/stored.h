@@ -1,7 +1,7 @@
 /* What the targets for the log and the checkpoint share: data directories on a simulated disk. */
 #pragma once
 
-#include "engine/restore.h"
+#include "engine/checkpoint/restore.h"
 #include "fuzz/fuzz.h"
 #include "support/disk.h"
 

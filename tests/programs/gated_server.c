@@ -6,8 +6,8 @@
  * Each connection to DIR/gate/hotshelf.sock gives one order, and is answered once it is in force:
  * h holds file jobs back, r releases them, and f fails those that are held.
  */
+#include "net/protocol/local.h"
 #include "net/server/server.h"
-#include "net/wire/local.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -4,9 +4,9 @@
  * Prints the code of each fact in a data directory's log, and of each record in its checkpoint.
  * Without a directory, prints all that this release can write.
  */
-#include "engine/loader.h"
-#include "engine/store/directory.h"
-#include "engine/store/recovery.h"
+#include "engine/checkpoint/loader.h"
+#include "engine/wal/directory.h"
+#include "engine/wal/recovery.h"
 
 #include <stdio.h>
 

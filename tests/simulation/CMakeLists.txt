@@ -23,20 +23,20 @@ endfunction()
 
 # With link-time optimization, each would take as long to link as the server does.
 if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
-    add_mutant(without-file-sync engine/store/spare.c
+    add_mutant(without-file-sync engine/wal/wal_prealloc.c
         "spare->files->start(spare->files, job);"
         "if (job->kind == FILE_JOB_WRITE) spare->files->start(spare->files, job); else on_step(job, 0);")
-    add_mutant(without-rename-sync engine/checkpointer.c
+    add_mutant(without-rename-sync engine/checkpoint/checkpointer.c
         "start(checkpointer, CHECKPOINT_SYNCING, (struct file_job){FILE_JOB_SYNC_DIRECTORY});"
         "reclaim(checkpointer);")
-    add_mutant(with-early-reply engine/engine.c
+    add_mutant(with-early-reply engine/runtime/engine.c
         "} else {\n        publish_sealed(engine); /* all" "} {\n        publish_sealed(engine); /* all")
-    add_mutant(without-replica engine/replica.c
+    add_mutant(without-replica engine/runtime/replica.c
         "doubtful > engine->replicated ?" "doubtful > engine->replicated + 1 ?")
-    add_mutant(without-id-skip engine/id_skip.c
+    add_mutant(without-id-skip engine/runtime/id_skip.c
         "debt->has_crashed * SKIP_FOR_CRASH" "debt->has_crashed")
-    add_mutant(without-before-image engine/coupon/card.c
+    add_mutant(without-before-image engine/domains/coupon/model/coupon_summary.c
         "heap_edit(heap, " "(struct card *)heap_peek(heap, ")
-    add_mutant(without-snapshot engine/coupon/checkpoint.c
+    add_mutant(without-snapshot engine/domains/coupon/model/coupon_checkpoint.c
         "saver_peek(saver, coupon->counts)" "(saver->view.base + shm_offset(coupon->counts))")
 endif()

@@ -1,8 +1,8 @@
 #include "simulation/pair.h"
 
-#include "engine/replica.h"
-#include "engine/store/checkpoint.h"
-#include "engine/store/history.h"
+#include "engine/runtime/replica.h"
+#include "engine/wal/checkpoint_file.h"
+#include "engine/wal/history.h"
 #include "simulation/system.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "simulation/world.h"
 
-#include "engine/replica.h"
+#include "engine/runtime/replica.h"
 #include "simulation/system.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "support/disk.h"
 
-#include "shm/failure.h"
+#include "shm/base/failure.h"
 
 #include <errno.h>
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "engine/store/files.h"
-#include "shm/buffer.h"
+#include "engine/wal/files.h"
+#include "shm/base/buffer.h"
 #include "support/random.h"
 
 #define DISK_FILES 128

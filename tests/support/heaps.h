@@ -1,7 +1,7 @@
 /* What the tests of shm's structures share. */
 #pragma once
 
-#include "shm/audit.h"
+#include "shm/heap/audit.h"
 #include "support/random.h"
 #include "support/require.h"
 

@@ -1,6 +1,6 @@
 #include "support/lines.h"
 
-#include "net/wire/binary.h"
+#include "net/protocol/binary.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Commands as words with spaces between, for tests that call the engine without a server. */
 #pragma once
 
-#include "engine/engine.h"
-#include "engine/table.h"
+#include "engine/command/command_table.h"
+#include "engine/runtime/engine.h"
 
 /* It borrows from itself, so it must not move. */
 struct line {

@@ -10,7 +10,7 @@ pytestmark = [pytest.mark.thorough, pytest.mark.skipif(not IS_RELEASE, reason="o
 HEADERS = TOOLS / "dpdk-arm64" / "usr" / "include"
 COMPILER = ["aarch64-linux-gnu-gcc", "-isystem", HEADERS / "dpdk", "-isystem", HEADERS / "aarch64-linux-gnu" / "dpdk"]
 ROUND_TRIP = """
-#include "shm/ring.h"
+#include "shm/ring/ring.h"
 
 #define TOTAL MIB /* several times what a ring holds */
 
@@ -48,7 +48,7 @@ def test_rings_carry_a_stream_with_cache_lines_of_128_bytes(directory):
     assert "#define RTE_CACHE_LINE_SIZE 128" in run(*COMPILER, "-E", "-dM", "-include", "rte_config.h",
                                                     "/usr/include/errno.h")
     (directory / "main.c").write_text(ROUND_TRIP)
-    sources = [directory / "main.c", PROJECT / "shm" / "ring.c", PROJECT / "shm" / "buffer.c"]
+    sources = [directory / "main.c", PROJECT / "shm/ring/ring.c", PROJECT / "shm/base/buffer.c"]
     run(*COMPILER, "-O2", "-static", "-D_GNU_SOURCE", "-I", PROJECT, *sources, "-o", directory / "rings")
     run("qemu-aarch64", directory / "rings")
 
@@ -57,7 +57,7 @@ def test_every_source_of_the_product_compiles_without_a_warning():
     """For other libraries this machine's headers serve, since both processors have 64-bit words."""
     own = ["-idirafter", "/usr/include", "-idirafter", f"/usr/include/{run('cc', '-dumpmachine').strip()}"]
     entries = [entry for entry in json.loads((BUILD / "compile_commands.json").read_text())
-               if entry["file"].startswith(tuple(f"{PROJECT}/{room}/" for room in ("shm", "engine", "net", "perf")))]
+               if entry["file"].startswith(tuple(f"{PROJECT}/{top}/" for top in ("shm", "engine", "net", "perf")))]
     assert len(entries) > 200
     for entry in entries:
         flags = shlex.split(entry["command"].partition(" -o ")[0])[1:]

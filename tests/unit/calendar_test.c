@@ -1,4 +1,4 @@
-#include "engine/board/period.h"
+#include "engine/domains/board/model/period.h"
 #include "support/require.h"
 
 TestSuite(calendar, .timeout = 120);

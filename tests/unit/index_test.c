@@ -1,4 +1,4 @@
-#include "shm/index.h"
+#include "shm/containers/index.h"
 #include "support/heaps.h"
 
 TestSuite(index, .timeout = 120);

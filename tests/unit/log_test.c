@@ -1,5 +1,5 @@
 /* The log and recovery over a simulated disk. The "facts" here are consecutive numbers. */
-#include "engine/store/log.h"
+#include "engine/wal/log.h"
 #include "support/disk.h"
 #include "support/require.h"
 

@@ -1,6 +1,6 @@
 /* What loop.h promises, asked of both kinds of loop. */
-#include "net/loop/methods.h"
-#include "net/time.h"
+#include "net/io/loop_methods.h"
+#include "net/io/time.h"
 #include "support/require.h"
 
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "shm/ring.h"
+#include "shm/ring/ring.h"
 #include "support/heaps.h"
 
 #include <errno.h>

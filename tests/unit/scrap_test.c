@@ -1,4 +1,4 @@
-#include "shm/scrap.h"
+#include "shm/containers/lazy_free.h"
 #include "support/heaps.h"
 
 TestSuite(scrap, .timeout = 120);

@@ -1,4 +1,4 @@
-#include "shm/shelf.h"
+#include "shm/containers/packed_list.h"
 #include "support/heaps.h"
 
 TestSuite(shelf, .timeout = 120);

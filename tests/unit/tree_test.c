@@ -1,4 +1,4 @@
-#include "shm/tree_node.h"
+#include "shm/containers/tree_node.h"
 #include "support/heaps.h"
 
 TestSuite(tree, .timeout = 120);

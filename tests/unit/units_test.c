@@ -1,7 +1,7 @@
-#include "engine/fact.h"
-#include "engine/real.h"
-#include "engine/status.h"
-#include "engine/zones.h"
+#include "engine/core/fact.h"
+#include "engine/values/real.h"
+#include "engine/values/status.h"
+#include "engine/values/zones.h"
 #include "support/random.h"
 #include "support/require.h"
 

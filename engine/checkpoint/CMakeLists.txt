@@ -1,0 +1,3 @@
+# Saving the state, and loading it back.
+hotshelf_folder(
+    SOURCES checkpointer.c loader.c repack.c restore.c saver.c)

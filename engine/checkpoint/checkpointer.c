@@ -1,0 +1,316 @@
+#include "engine/checkpoint/checkpointer.h"
+
+#include "engine/wal/checkpoint_file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define REST_MS INT64_C(10000) /* after a failure, and doubling with each further one */
+#define REST_DOUBLINGS_MAX 5
+#define FRAME_SLICES 16
+#define SLICES_MAX 4 /* in one turn, to keep ahead of a heavy writer */
+
+_Static_assert((FRAME_SLICES + 1) * CHECKPOINT_SLICE_DEFAULT + SAVER_OVERRUN <=
+                   CHECKPOINT_FRAME_MAX,
+               "a frame is never too large");
+
+static struct heap *heap_of(const struct checkpointer *checkpointer)
+{
+    return &checkpointer->writer->state.heap;
+}
+
+void checkpointer_init(struct checkpointer *checkpointer, struct writer *writer,
+                       const struct checkpoint_options *options, const struct recovery *recovery,
+                       uint32_t oldest_file_number)
+{
+    *checkpointer = (struct checkpointer){
+        .writer = writer,
+        .options = {options->after_bytes ? options->after_bytes : CHECKPOINT_AFTER_DEFAULT,
+                    options->slice_bytes ? options->slice_bytes : CHECKPOINT_SLICE_DEFAULT,
+                    options->keeps_log},
+        .size = recovery->checkpoint_size,
+        .start_file_number = recovery->start_file_number,
+        .file = -1};
+    reclaim_init(&checkpointer->reclaim, writer->log.files, oldest_file_number);
+}
+
+static void close_draft(struct checkpointer *checkpointer)
+{
+    struct files *files = checkpointer->writer->log.files;
+    if (checkpointer->file >= 0)
+        files->close(files, checkpointer->file);
+    checkpointer->file = -1;
+    free(checkpointer->frames);
+    checkpointer->frames = NULL;
+    saver_close(&checkpointer->saver);
+    reclaim_release(&checkpointer->reclaim);
+}
+
+void checkpointer_destroy(struct checkpointer *checkpointer)
+{
+    if (checkpointer->writer)
+        close_draft(checkpointer);
+}
+
+uint64_t checkpointer_request(struct checkpointer *checkpointer)
+{
+    checkpointer->wanted = true;
+    return checkpointer->runs + 1 + (checkpointer->stage > CHECKPOINT_READY);
+}
+
+static void on_job_done(struct file_job *job, int result)
+{
+    struct checkpointer *checkpointer = OWNER_OF(job, struct checkpointer, job);
+    checkpointer->working = false;
+    checkpointer->result = result;
+    if (job->kind == FILE_JOB_CREATE)
+        checkpointer->file = result;
+}
+
+static void start(struct checkpointer *checkpointer, enum checkpoint_stage stage,
+                  struct file_job job)
+{
+    struct files *files = checkpointer->writer->log.files;
+    checkpointer->stage = stage;
+    checkpointer->job = job;
+    checkpointer->job.file = checkpointer->file;
+    checkpointer->job.done = on_job_done;
+    checkpointer->working = true;
+    files->start(files, &checkpointer->job);
+}
+
+static void give_up(struct checkpointer *checkpointer, int error, const char *what)
+{
+    fail_errno(&checkpointer->failure, error, "the checkpoint failed: cannot %s", what);
+    checkpointer->wanted &= checkpointer->stage > CHECKPOINT_READY; /* or it was for this run */
+    checkpointer->walked = true;
+    heap_of(checkpointer)->snapshot.position = 0;
+    close_draft(checkpointer);
+    start(checkpointer, CHECKPOINT_DISCARDING,
+          (struct file_job){FILE_JOB_REMOVE, CHECKPOINT_DRAFT_NAME});
+}
+
+static void end_run(struct checkpointer *checkpointer)
+{
+    checkpointer->stage = CHECKPOINT_IDLE;
+    checkpointer->runs++;
+    job_end(checkpointer->writer, NULL);
+}
+
+static bool is_called_for(const struct checkpointer *checkpointer)
+{
+    const struct log *log = &checkpointer->writer->log;
+    if (checkpointer->abandoned || log->end.last.number == 0) /* a new follower has no place yet */
+        return false;
+    return checkpointer->wanted || (checkpointer->closing &&
+                                    log->totals.facts + log->open_size > checkpointer->saved.facts);
+}
+
+/* A log that cannot be written ends the server, so a checkpoint always leaves some disk. */
+static bool has_room(const struct checkpointer *checkpointer, double size)
+{
+    struct files *files = checkpointer->writer->log.files;
+    return (double)files->room(files) > size;
+}
+
+static void begin_if_due(struct checkpointer *checkpointer, int64_t steady_ms)
+{
+    struct heap *heap = heap_of(checkpointer);
+    uint64_t grown = checkpointer->writer->log.totals.bytes - checkpointer->saved.bytes;
+    bool is_due = grown >= MAX(checkpointer->options.after_bytes, checkpointer->size) &&
+                  steady_ms >= checkpointer->rest_until_ms && !checkpointer->abandoned;
+    if (!(is_due || is_called_for(checkpointer)) || heap->snapshot.mapped > 0)
+        return;
+    checkpointer->warm = checkpointer->asked_for_file = checkpointer->walked = false;
+    if (!has_room(checkpointer, checkpointer->least_share * (double)heap_used_bytes(heap))) {
+        give_up(checkpointer, -ENOSPC, "leave the log any room");
+        return;
+    }
+    checkpointer->frames = aligned_alloc(FILES_ALIGNMENT, 2 * CHECKPOINT_FRAME_MAX);
+    int error = checkpointer->frames
+                    ? snapshot_map(&heap->snapshot, heap->slabs.chunk_limit * SHM_CHUNK)
+                    : -ENOMEM;
+    if (error)
+        give_up(checkpointer, error, "make a snapshot");
+    else
+        start(checkpointer, CHECKPOINT_CREATING,
+              (struct file_job){FILE_JOB_CREATE, CHECKPOINT_DRAFT_NAME});
+}
+
+/* The log's next file comes last, or the log might take it for itself. */
+static void prepare(struct checkpointer *checkpointer)
+{
+    struct log *log = &checkpointer->writer->log;
+    checkpointer->stage = CHECKPOINT_PREPARING;
+    if (!checkpointer->warm)
+        return;
+    if (log->spare.state == SPARE_READY) {
+        checkpointer->stage = CHECKPOINT_READY;
+    } else if (log->spare.state == SPARE_NONE && checkpointer->asked_for_file && log->spare.error) {
+        give_up(checkpointer, log->spare.error, "make the log's next file");
+    } else if (log->spare.state == SPARE_NONE) {
+        checkpointer->asked_for_file = true;
+        log_prepare_small_file(log);
+    }
+}
+
+static void begin_frame(struct checkpointer *checkpointer, uint8_t *frame)
+{
+    checkpointer->filling = frame;
+    checkpointer->end = frame + sizeof(struct checkpoint_frame);
+}
+
+void checkpointer_pin(struct checkpointer *checkpointer, bool leads)
+{
+    struct log *log = &checkpointer->writer->log;
+    heap_pin(heap_of(checkpointer));
+    if (leads || log->end.offset > 0) /* recovery does not go on past a file that is empty */
+        log_switch_file(log);
+    if (leads)
+        log_write(log);
+    checkpointer->place = log->end;
+    checkpointer->pinned = log->totals;
+    checkpointer->facts_seen = log->totals.facts;
+    checkpointer->offset = FILES_ALIGNMENT;
+    checkpointer->wanted = false;
+    checkpointer->stage = CHECKPOINT_SAVING;
+    begin_frame(checkpointer, checkpointer->frames);
+    saver_open(&checkpointer->saver, heap_pinned_view(heap_of(checkpointer)));
+}
+
+static uint8_t *frame_end(const struct checkpointer *checkpointer)
+{
+    return checkpointer->filling + FRAME_SLICES * checkpointer->options.slice_bytes;
+}
+
+static void write_frame(struct checkpointer *checkpointer, size_t size)
+{
+    uint8_t *frame = checkpointer->filling;
+    struct file_job job =
+        checkpoint_seal_frame(frame, size, checkpointer->offset, &checkpointer->place);
+    checkpointer->offset += job.data.size;
+    if (!has_room(checkpointer, (double)job.data.size)) {
+        checkpointer->least_share =
+            (double)checkpointer->offset / (double)heap_used_bytes(heap_of(checkpointer));
+        give_up(checkpointer, -ENOSPC, "leave the log any room");
+        return;
+    }
+    start(checkpointer, CHECKPOINT_SAVING, job);
+    begin_frame(checkpointer,
+                checkpointer->frames + (frame == checkpointer->frames) * CHECKPOINT_FRAME_MAX);
+}
+
+static void write_what_is_ready(struct checkpointer *checkpointer, uint64_t committed)
+{
+    uint8_t *frame = checkpointer->filling;
+    size_t size = (size_t)(checkpointer->end - frame) - sizeof(struct checkpoint_frame);
+    if (checkpointer->saver.tasks.failed) {
+        give_up(checkpointer, -ENOMEM, "walk the data");
+    } else if (checkpointer->end >= frame_end(checkpointer) || (checkpointer->walked && size > 0)) {
+        write_frame(checkpointer, size);
+    } else if (checkpointer->walked && committed >= checkpointer->place.last.number) {
+        start(checkpointer, CHECKPOINT_SEALING,
+              checkpoint_seal_header(frame, checkpointer->offset, &checkpointer->place));
+    }
+}
+
+static void reclaim(struct checkpointer *checkpointer)
+{
+    if (checkpointer->stage != CHECKPOINT_RECLAIMING)
+        reclaim_start(&checkpointer->reclaim, checkpointer->options.keeps_log
+                                                  ? checkpointer->start_file_number
+                                                  : checkpointer->place.file_number);
+    checkpointer->stage = CHECKPOINT_RECLAIMING;
+    if (checkpointer->reclaim.busy)
+        return;
+    checkpointer->size = checkpointer->offset;
+    checkpointer->start_file_number = checkpointer->place.file_number;
+    checkpointer->least_share = 0;
+    checkpointer->saved = checkpointer->pinned;
+    end_run(checkpointer);
+    checkpointer->last_good_run = checkpointer->runs;
+}
+
+static void take_step(struct checkpointer *checkpointer, int64_t steady_ms, uint64_t committed)
+{
+    switch (checkpointer->stage) {
+    case CHECKPOINT_IDLE:
+        break;
+    case CHECKPOINT_CREATING:
+    case CHECKPOINT_PREPARING:
+    case CHECKPOINT_READY: /* a promotion may have taken the log's next file */
+        prepare(checkpointer);
+        break;
+    case CHECKPOINT_SAVING:
+        write_what_is_ready(checkpointer, committed);
+        break;
+    case CHECKPOINT_SEALING:
+        close_draft(checkpointer);
+        reclaim_hold(&checkpointer->reclaim, CHECKPOINT_NAME);
+        start(checkpointer, CHECKPOINT_RENAMING,
+              (struct file_job){FILE_JOB_RENAME, CHECKPOINT_DRAFT_NAME, CHECKPOINT_NAME});
+        break;
+    case CHECKPOINT_RENAMING:
+        start(checkpointer, CHECKPOINT_SYNCING, (struct file_job){FILE_JOB_SYNC_DIRECTORY});
+        break;
+    case CHECKPOINT_SYNCING:
+    case CHECKPOINT_RECLAIMING:
+        reclaim(checkpointer);
+        break;
+    case CHECKPOINT_DISCARDING:
+        checkpointer->rest_until_ms =
+            steady_ms +
+            (REST_MS << MIN(checkpointer->runs - checkpointer->last_good_run, REST_DOUBLINGS_MAX));
+        checkpointer->closing = false; /* the log has everything, so a stop need not insist */
+        end_run(checkpointer);
+        break;
+    }
+}
+
+void checkpointer_advance(struct checkpointer *checkpointer, int64_t steady_ms, uint64_t committed)
+{
+    if (checkpointer->working)
+        return;
+    int result = checkpointer->result;
+    checkpointer->result = 0;
+    if (result < 0 && checkpointer->stage < CHECKPOINT_RECLAIMING)
+        give_up(checkpointer, result, "write and sync " CHECKPOINT_DRAFT_NAME);
+    else if (checkpointer->abandoned && checkpointer->stage > CHECKPOINT_IDLE &&
+             checkpointer->stage <= CHECKPOINT_SAVING)
+        give_up(checkpointer, -ECANCELED, "wait for it");
+    else
+        take_step(checkpointer, steady_ms, committed);
+    if (checkpointer->stage == CHECKPOINT_IDLE)
+        begin_if_due(checkpointer, steady_ms);
+}
+
+bool checkpointer_has_slice(const struct checkpointer *checkpointer)
+{
+    if (heap_of(checkpointer)->snapshot.mapped == 0)
+        return false;
+    return !checkpointer->warm || checkpointer->walked ||
+           (checkpointer->stage == CHECKPOINT_SAVING &&
+            checkpointer->end < frame_end(checkpointer));
+}
+
+void checkpointer_run_slice(struct checkpointer *checkpointer)
+{
+    struct heap *heap = heap_of(checkpointer);
+    if (checkpointer->walked) {
+        snapshot_shrink(&heap->snapshot);
+    } else if (!checkpointer->warm) {
+        checkpointer->warm = !snapshot_warm(&heap->snapshot, heap->slabs.chunks_backed * SHM_CHUNK);
+    } else {
+        size_t slice = checkpointer->options.slice_bytes;
+        uint64_t facts = checkpointer->writer->log.totals.facts;
+        size_t work = MIN(slice + 2 * (facts - checkpointer->facts_seen), SLICES_MAX * slice);
+        checkpointer->facts_seen = facts;
+        checkpointer->walked =
+            saver_run(&checkpointer->saver, &checkpointer->end, frame_end(checkpointer), work) <= 0;
+    }
+}
+
+bool checkpointer_idle(const struct checkpointer *checkpointer)
+{
+    return checkpointer->stage == CHECKPOINT_IDLE && !is_called_for(checkpointer);
+}

@@ -1,0 +1,91 @@
+/*
+ * Makes checkpoints in the background, on the writer's thread, a slice between turns of requests.
+ *
+ * A run pins a snapshot at the end of a batch, which it has the log put at the start of a new file.
+ * It writes the snapshot to a draft and, once that and the batch are synced, renames the draft.
+ * When that is durable too, the earlier log files go. A run that fails leaves all as it was.
+ */
+#pragma once
+
+#include "engine/checkpoint/saver.h"
+#include "engine/core/writer.h"
+#include "engine/wal/reclaim.h"
+
+#define CHECKPOINT_AFTER_DEFAULT (64 * MIB)
+#define CHECKPOINT_SLICE_DEFAULT (64 * KIB)
+
+/* Zero is the default of each. */
+struct checkpoint_options {
+    /* A run begins when the log since the last has this size, and that of the last checkpoint. */
+    uint64_t after_bytes;
+    size_t slice_bytes; /* of records in a turn, while there are no writes; at most the default */
+    bool keeps_log;     /* since the checkpoint before, for a follower that is a little behind */
+};
+
+enum checkpoint_stage {
+    CHECKPOINT_IDLE,
+    CHECKPOINT_CREATING,
+    CHECKPOINT_PREPARING,
+    CHECKPOINT_READY, /* to be pinned */
+    CHECKPOINT_SAVING,
+    CHECKPOINT_SEALING,
+    CHECKPOINT_RENAMING,
+    CHECKPOINT_SYNCING,
+    CHECKPOINT_RECLAIMING,
+    CHECKPOINT_DISCARDING,
+};
+
+struct checkpointer {
+    struct writer *writer;
+    struct checkpoint_options options;
+    enum checkpoint_stage stage;
+    bool wanted, closing;
+    bool abandoned;        /* a run ends as soon as it can, and no other begins */
+    int64_t rest_until_ms; /* after a failure, on the monotonic clock */
+    /* A run that found the disk too full shows what the next needs, for each byte in memory. */
+    double least_share;
+
+    uint64_t runs;          /* that have ended */
+    uint64_t last_good_run; /* from 1 */
+    struct failure failure; /* of the last that failed */
+    uint64_t size;          /* of the checkpoint in force */
+    struct log_totals saved, pinned;
+    uint32_t start_file_number; /* where the log goes on from the checkpoint in force */
+    struct reclaim reclaim;
+
+    struct file_job job;
+    bool working; /* the job is running */
+    int result;   /* the job's */
+    int file;
+    bool warm, asked_for_file, walked;
+    struct saver saver;
+    struct log_place place;
+    uint8_t *frames, *filling, *end; /* two: one is filled while the other is written */
+    uint64_t offset;
+    uint64_t facts_seen; /* at the last slice */
+};
+
+void checkpointer_init(struct checkpointer *checkpointer, struct writer *writer,
+                       const struct checkpoint_options *options, const struct recovery *recovery,
+                       uint32_t oldest_file_number);
+
+/* No job may be running. */
+void checkpointer_destroy(struct checkpointer *checkpointer);
+
+/* Asks for a run that will hold the latest state, and returns its number. */
+uint64_t checkpointer_request(struct checkpointer *checkpointer);
+
+/*
+ * Each turn: begins a run that is due, and starts the next file job. A run's end is a job's end.
+ * No checkpoint comes into force that includes a later batch than `committed`.
+ */
+void checkpointer_advance(struct checkpointer *checkpointer, int64_t steady_ms, uint64_t committed);
+
+/* At CHECKPOINT_READY, with the heap just sealed. A leader's does in place of log_write(). */
+void checkpointer_pin(struct checkpointer *checkpointer, bool leads);
+
+bool checkpointer_has_slice(const struct checkpointer *checkpointer);
+void checkpointer_run_slice(struct checkpointer *checkpointer);
+
+/* Whether none is running or called for. While `closing`, one is for any change since the last. */
+bool checkpointer_idle(const struct checkpointer *checkpointer);

@@ -1,0 +1,107 @@
+#include "engine/checkpoint/restore.h"
+
+#include "engine/checkpoint/loader.h"
+#include "engine/checkpoint/repack.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+struct restoring {
+    struct recovery_sink sink;
+    const struct recovery *recovery;
+    const struct state_options *options;
+    uint64_t last_batch;
+    struct loader loader;
+};
+
+static int load(struct recovery_sink *sink, struct bytes records)
+{
+    struct restoring *restoring = OWNER_OF(sink, struct restoring, sink);
+    struct loader *loader = &restoring->loader;
+    loader->names_left = MIN(loader->names_left, restoring->recovery->checkpoint_size);
+    return records.data ? loader_load(loader, records) : loader_finish(loader);
+}
+
+static int replay(struct recovery_sink *sink, const struct batch_header *header, struct bytes facts)
+{
+    const struct restoring *restoring = OWNER_OF(sink, struct restoring, sink);
+    struct state *state = restoring->loader.state;
+    if (header->number > restoring->last_batch)
+        return -ECANCELED;
+    int error;
+    while ((error = state_replay(state, &facts)) == -ENOMEM && !heap_has_slack(&state->heap)) {
+        error = repack(state, restoring->options);
+        if (error || !heap_has_slack(&state->heap))
+            return error ? error : -ENOMEM;
+    }
+    return error;
+}
+
+static int fill(struct state *state, const struct state_options *options, struct files *files,
+                struct restored *restored, struct failure *failure)
+{
+    struct restoring restoring = {{load, replay}, &restored->recovery, options, UINT64_MAX};
+    loader_init(&restoring.loader, state);
+    int error = recovery_run(&restored->recovery, files, &restoring.sink, failure);
+    /* Or it could refuse writes that the last server still had room for. */
+    if (!error && restored->recovery.facts_size > 0 && heap_reserve(&state->heap, HEAP_GROW) &&
+        (error = repack(state, options)))
+        fail_errno(failure, error, "cannot repack the data");
+    restored->whole_domains = MAX(restoring.loader.domain, 1) - 1;
+    restored->whole_size = restoring.loader.whole_size;
+    if (error)
+        state_destroy(state);
+    return error;
+}
+
+/* Only loading it all can tell. That may take half of the machine's memory, and no more. */
+static void say_what_is_needed(const struct state_options *options, struct files *files,
+                               struct failure *failure)
+{
+    struct state_options ample = *options;
+    size_t machine = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    ample.memory_bytes = MIN(machine / 2, SHM_SIZE_MAX);
+    struct state state;
+    struct failure cause;
+    if (ample.memory_bytes <= options->memory_bytes || state_create(&state, &ample, &cause))
+        return;
+    int error = fill(&state, &ample, files, &(struct restored){0}, &cause);
+    size_t needed = error ? ample.memory_bytes : heap_size_needed(&state.heap);
+    if (!error)
+        state_destroy(&state);
+    if (error && error != -ENOMEM)
+        *failure = cause;
+    else if (needed > options->memory_bytes)
+        fail(failure, -ENOMEM, "the data does not fit in %zuM; it needs %s--memory %zuM",
+             options->memory_bytes / MIB, error ? "more than " : "", needed / MIB);
+}
+
+int restore(struct state *state, const struct state_options *options, struct files *files,
+            struct restored *restored, struct failure *failure)
+{
+    *restored = (struct restored){0};
+    int error = state_create(state, options, failure);
+    if (!error && (error = fill(state, options, files, restored, failure)) == -ENOMEM)
+        say_what_is_needed(options, files, failure);
+    return error;
+}
+
+int restore_live(struct state *state, const struct state_options *options, struct files *files,
+                 uint64_t last_batch, struct recovery *recovery, struct failure *failure)
+{
+    int error = state_create(state, options, failure);
+    if (error)
+        return error;
+    struct restoring restoring = {{load, replay, .live = true}, recovery, options, last_batch};
+    loader_init(&restoring.loader, state);
+    error = recovery_run(recovery, files, &restoring.sink, failure);
+    if (error == -ECANCELED)
+        return 0;
+    if (!error && recovery->end.last.number == 0)
+        error = fail(failure, -ENOENT, "there is no log here");
+    if (!error && last_batch != UINT64_MAX && recovery->end.last.number < last_batch)
+        error = fail(failure, -EBADMSG, "the log ends before what its server has shown");
+    if (error)
+        state_destroy(state);
+    return error;
+}

@@ -1,0 +1,76 @@
+#include "engine/command/command.h"
+
+static void append_word(struct buffer *out, const char *before, const char *word)
+{
+    buffer_printf(out, "%s%s", before, word);
+}
+
+static void append_value(struct buffer *out, const struct param *param, const char *before)
+{
+    if (param->type == PARAM_CHOICE) {
+        for (size_t i = 0; param->choices[i]; i++)
+            append_word(out, i == 0 ? before : "|", param->choices[i]);
+    } else if (param->syntax) {
+        append_word(out, before, param->syntax);
+    } else if (param->columns) {
+        for (size_t i = 0; i < param->width; i++)
+            append_value(out, &param->columns[i], i == 0 ? before : " ");
+        append_word(out, "", param->type == PARAM_LIST ? "..." : "");
+    } else if (param->type != PARAM_FLAG) {
+        append_word(out, before, param->name);
+        append_word(out, "", param->type == PARAM_IDENTIFIERS ? ",..." : "");
+    }
+}
+
+/* Appends a parameter with the one that follows it, if one does. Returns the next after them. */
+static const struct param *append_param(struct buffer *out, const struct param *param,
+                                        const struct param *end)
+{
+    bool bare = param_is_required(param) || (param->follows && !param->keyword) || param->syntax;
+    append_word(out, bare ? " " : " [", param->keyword ? param->keyword : "");
+    append_value(out, param, param->keyword ? " " : "");
+    const struct param *next = param + 1;
+    if (next < end && next->follows)
+        next = append_param(out, next, end);
+    append_word(out, bare ? "" : "]", param->type == PARAM_CLAUSE && !param->follows ? "..." : "");
+    return next;
+}
+
+void command_usage(const struct command *command, struct buffer *out)
+{
+    append_word(out, "", command->name);
+    for (size_t i = 0; i < command->param_count;)
+        i = (size_t)(append_param(out, &command->params[i],
+                                  command->params + command->param_count) -
+                     command->params);
+}
+
+int64_t command_arity(const struct command *command)
+{
+    int64_t fewest = 1;
+    bool fixed = true;
+    for (size_t i = 0; i < command->param_count; i++) {
+        const struct param *param = &command->params[i];
+        fixed &= param_is_required(param) && param->type != PARAM_LIST;
+        if (param_is_required(param))
+            fewest += (param->keyword != NULL) +
+                      (param->type == PARAM_LIST ? param->min * (int64_t)param->width : 1);
+    }
+    return fixed ? fewest : -fewest;
+}
+
+hotshelf_status command_run(struct call *call)
+{
+    const struct command *command = call->request->command;
+    struct buffer *out = call->reply->out;
+    size_t start = out->size;
+    hotshelf_status status = command->run(call);
+    if (out->failed && status == HOTSHELF_OK && command->flags & COMMAND_READ)
+        status = REFUSE(call, HOTSHELF_TOO_LARGE, "the reply does not fit in memory, or in %zu MiB",
+                        BUFFER_MAX / MIB);
+    if (status != HOTSHELF_OK) {
+        buffer_rewind(out, start);
+        reply_error(call->reply, call->refusal->text);
+    }
+    return status;
+}

@@ -1,0 +1,195 @@
+/*
+ * What a command is: one row, which names its opcode, its parameters and its handler. The row
+ * drives both codecs, COMMAND, the command line and the reference page.
+ */
+#pragma once
+
+#include "engine/values/reply.h"
+#include "engine/values/status.h"
+
+struct job;
+struct tenant;
+struct view;
+struct writer;
+
+#define PARAMS_MAX 18
+#define LIST_ITEMS_MAX 10000
+
+enum param_type {
+    PARAM_FLAG,        /* a keyword alone; its number is 1 if given */
+    PARAM_NAME,        /* 1 to 512 bytes */
+    PARAM_TEXT,        /* 0 to `max` bytes */
+    PARAM_IDENTIFIER,  /* a name made of letters, digits and `_` */
+    PARAM_IDENTIFIERS, /* several, with commas between */
+    PARAM_CHOICE,      /* one of `choices`; its number is the position there */
+    PARAM_INTEGER,     /* from `min` to `max` */
+    PARAM_TIME,
+    PARAM_DURATION, /* at least `min` milliseconds */
+    PARAM_DECIMAL,
+    PARAM_REAL,
+    PARAM_ANY,    /* left as it came, for a handler that has to read it by its other arguments */
+    PARAM_CLAUSE, /* a keyword with two `columns`, which may come many times; see request_clause()
+                   */
+    PARAM_LIST,   /* the rest of the request, as items of `width` `columns`; `min` items or more */
+};
+
+/* Parameters without a keyword come first, in order, except that a list is last. */
+struct param {
+    const char *keyword;
+    const char *name; /* of the value, in messages and usage */
+    enum param_type type;
+    bool required;    /* for a keyword; those without one always are */
+    bool follows;     /* it is a further value of the keyword before it, or a clause within that */
+    bool once;        /* it may not be repeated, even where Redis lets others be */
+    bool or_dash;     /* a time may be `-`, whose number is UNSET */
+    int64_t fallback; /* the number when not given */
+    int64_t min, max;
+    const char *const *choices; /* ends with null */
+    const struct param *columns;
+    size_t width;
+    const char *syntax; /* for usage, of a list that the handler reads for itself */
+};
+
+static inline bool param_is_required(const struct param *param)
+{
+    if (param->type == PARAM_LIST)
+        return param->min > 0 || param->required;
+    return param->keyword ? param->required : !param->follows;
+}
+
+#define COLUMNS(array) .columns = (array), .width = COUNT_OF(array)
+
+/* An argument, checked and converted. Text that was not given has a null `data`. */
+union arg {
+    int64_t number;
+    double real;
+    hotshelf_decimal decimal;
+    struct bytes text;
+    const hotshelf_value *any;
+};
+
+/*
+ * How a handler has its request run again later. It fills this in, and returns command_wait(). The
+ * host holds back the session's later requests meanwhile, and may run the handler again early.
+ */
+struct wait {
+    bool wanted;
+    bool resumed;    /* set by the host: this request has waited before */
+    int64_t most_ms; /* from the first run, after which it may wait no more; or UNSET */
+    /* Asked as batches are published. If null, each of them ends the wait. */
+    bool (*is_over)(const struct wait *wait, struct view *view);
+    uint64_t subject, seen; /* for `is_over` */
+    bool for_jobs;          /* instead of that; see jobs.h */
+    struct job *job;
+};
+
+/* A request borrows its text, and its list, from whoever decoded it. */
+struct request {
+    const struct command *command;
+    uint32_t given; /* a bit for each parameter */
+    uint32_t item_count;
+    const hotshelf_value *items;
+    struct wait *wait;           /* null where it cannot wait, as in an EXEC */
+    const struct tenant *tenant; /* who asks; null where there are no tenants */
+    union arg args[PARAMS_MAX];
+};
+
+static inline bool request_has(const struct request *request, size_t param)
+{
+    return request->given >> param & 1;
+}
+
+union arg request_item(const struct request *request, size_t item, size_t column);
+
+/* A command's clauses are its items. This gives the parameter that one is of. */
+static inline size_t request_clause(const struct request *request, size_t item)
+{
+    return (size_t)request->items[item * 3].integer;
+}
+
+/* For a handler that reads a list for itself: checks one value as the binding of a column would. */
+hotshelf_status request_bind_item(const struct request *request, const struct param *column,
+                                  size_t item, union arg *arg, struct refusal *refusal);
+
+/* Reads a value as a Redis command reads a whole number, or a score. */
+bool value_integer(const hotshelf_value *value, int64_t *number);
+bool value_real(const hotshelf_value *value, double *number);
+
+/* Whether it is this keyword, in any letter case. */
+bool value_is_word(const hotshelf_value *value, const char *word);
+
+/* One run of a handler. */
+struct call {
+    const struct request *request;
+    struct reply *reply;
+    struct view *view;
+    const struct root *root; /* as the view has it */
+    int64_t now_ms;
+    struct writer *writer; /* null in a read */
+    struct refusal *refusal;
+};
+
+#define REFUSE(call, status, ...) refusal_set((call)->refusal, (status), __VA_ARGS__)
+
+static inline hotshelf_status command_wait(struct call *call)
+{
+    call->request->wait->wanted = true;
+    return REFUSE(call, HOTSHELF_TRYAGAIN, "the request has to wait");
+}
+
+enum command_flag {
+    COMMAND_READ = 1 << 0,       /* a function of a view, which may run in any process */
+    COMMAND_WRITE = 1 << 1,      /* decides on the writer's thread, and may emit facts */
+    COMMAND_CONNECTION = 1 << 2, /* about the connection or the server; net has the handler */
+    COMMAND_TIMED = 1 << 3,      /* a read that depends on the time */
+    COMMAND_MANY = 1 << 4,       /* emits facts for each item, all of them or none */
+    COMMAND_REDIS = 1 << 5,      /* words its errors as Redis does */
+    COMMAND_UNQUEUED = 1 << 6,   /* runs at once, even after MULTI */
+    COMMAND_STEPS = 1 << 7,      /* as COMMAND_MANY, however few its items are */
+    COMMAND_KEYLESS = 1 << 8,    /* a Redis command on data that names no key */
+
+    /* With tenants, a command needs the right to read or write its domain, unless: see rights.h. */
+    COMMAND_OPEN = 1 << 9,      /* it may come before AUTH */
+    COMMAND_ADMIN = 1 << 10,    /* it is for administrators */
+    COMMAND_CHECKOUT = 1 << 11, /* it is part of checkout */
+    COMMAND_TOPIC = 1 << 12,    /* it also reads the domain whose topic is its first argument */
+
+    COMMAND_NO_MULTI = 1 << 15, /* it cannot be queued, and spoils the transaction that tries */
+};
+
+struct probe;
+
+struct command {
+    const char *name;
+    uint16_t opcode; /* the group in the high byte; never reused or changed */
+    uint16_t flags;
+    const struct param *params;
+    size_t param_count;
+    /* Replies and returns HOTSHELF_OK, or returns REFUSE(); what it had replied is then dropped. */
+    hotshelf_status (*run)(struct call *call);
+    /* Optional: sets a probe going, to warm the cache for `run`. */
+    void (*prefetch)(struct probe *probe, struct view *view, const struct root *root);
+    const char *help;
+    int8_t last_key; /* for COMMAND INFO, if that is not the first: from 1, or -1 for the last */
+};
+
+#define PARAMS(array) .params = (array), .param_count = COUNT_OF(array)
+
+struct command_group {
+    const char *name;
+    const struct command *const *commands;
+    size_t count;
+};
+
+/* Checks a request's values against the command's parameters. A list is converted in place. */
+hotshelf_status command_bind(const struct command *command, hotshelf_value *values, size_t count,
+                             struct request *request, struct refusal *refusal);
+
+/* Appends the syntax, such as "BOARD.TOP board n [OFFSET k]". */
+void command_usage(const struct command *command, struct buffer *out);
+
+/* As Redis counts it: the name included, and negative for "at least". */
+int64_t command_arity(const struct command *command);
+
+/* Runs the handler. A refusal replaces whatever it had replied. */
+hotshelf_status command_run(struct call *call);

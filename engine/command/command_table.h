@@ -1,0 +1,23 @@
+/* The command table: every group's rows, found by name or by opcode. */
+#pragma once
+
+#include "engine/command/command.h"
+
+#define TABLE_GROUPS 8
+#define TABLE_GROUP_ROWS 64
+#define TABLE_NAME_SLOTS 512
+
+struct table {
+    const struct command_group *groups[TABLE_GROUPS];
+    size_t group_count;
+    const struct command *by_opcode[TABLE_GROUPS][TABLE_GROUP_ROWS];
+    const struct command *by_name[TABLE_NAME_SLOTS];
+};
+
+/* Fills the table with the engine's commands. */
+void table_init(struct table *table);
+void table_add(struct table *table, const struct command_group *group);
+
+/* Null if there is none. Names are found in any letter case. */
+const struct command *table_find_name(const struct table *table, struct bytes name);
+const struct command *table_find_opcode(const struct table *table, uint16_t opcode);

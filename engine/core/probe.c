@@ -1,0 +1,47 @@
+#include "engine/core/probe.h"
+
+void probe_run(struct view *view, struct probe *probes, size_t count)
+{
+    struct probe *going[PROBE_WINDOW];
+    size_t going_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (probes[i].step)
+            going[going_count++] = &probes[i];
+    for (warmer_await(view->warmer); going_count > 0; warmer_await(view->warmer)) {
+        size_t still_going = 0;
+        for (size_t i = 0; i < going_count; i++)
+            if (going[i]->step(going[i], view))
+                going[still_going++] = going[i];
+        going_count = still_going;
+    }
+}
+
+void probe_requests(struct state *state, const struct request *const *requests, size_t count)
+{
+    struct view *view = &state->heap.latest;
+    struct probe probes[PROBE_WINDOW];
+    for (size_t i = 0; i < count; i++) {
+        probes[i].request = requests[i];
+        probes[i].step = NULL;
+        if (requests[i]->command->prefetch)
+            requests[i]->command->prefetch(&probes[i], view, state->root);
+    }
+    probe_run(view, probes, count);
+}
+
+bool probe_step_to_shelf(struct probe *probe, struct view *view)
+{
+    if (index_probe_step(&probe->shelf, view))
+        return true;
+    if (probe->shelf.record)
+        shelf_prefetch(view, probe->shelf.record);
+    probe->shelf.record = 0;
+    return false;
+}
+
+void probe_shelf(struct probe *probe, struct view *view, const struct shelves *shelves,
+                 struct bytes name)
+{
+    index_probe_start(&probe->shelf, view, &shelves->index, name);
+    probe->step = probe_step_to_shelf;
+}

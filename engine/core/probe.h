@@ -1,0 +1,51 @@
+/*
+ * Prefetching for a window of requests or facts. A dependent cache miss costs as much as twenty
+ * independent ones, so each request's lookups are first walked by a probe, one miss per step, all
+ * probes in turn. The handlers then find their memory in the cache. A probe decides nothing.
+ */
+#pragma once
+
+#include "engine/core/state.h"
+#include "shm/containers/tree.h"
+
+#define PROBE_WINDOW 32
+#define PROBE_TREES 4
+
+struct probe;
+
+/* Adds the descents that a change will make. `key` is the member's, or null for a stranger. */
+typedef void probe_aim(struct probe *probe, struct view *view, const struct tree_key *key);
+
+struct probe {
+    const struct request *request; /* or, in recovery, */
+    const void *fact;
+    /* Starts the next loads. Returns false when there are no more. */
+    bool (*step)(struct probe *probe, struct view *view);
+    struct index_probe index, shelf;
+
+    /* For ranking_probe(). */
+    const struct ranking *ranking;
+    struct bytes member;
+    probe_aim *aim;
+    const void *subject; /* for `aim` */
+    uint32_t tree_count;
+    struct tree_probe trees[PROBE_TREES];
+};
+
+static inline void probe_tree(struct probe *probe, const struct tree *tree, struct tree_key key)
+{
+    tree_probe_start(&probe->trees[probe->tree_count++], tree, key);
+}
+
+/* Steps up to PROBE_WINDOW probes to their ends. One with no `step` is passed over. */
+void probe_run(struct view *view, struct probe *probes, size_t count);
+
+/* Warms the cache for up to PROBE_WINDOW requests. */
+void probe_requests(struct state *state, const struct request *const *requests, size_t count);
+
+/* A step of `probe->shelf`, which loads the start of the shelf that it finds. */
+bool probe_step_to_shelf(struct probe *probe, struct view *view);
+
+/* Sets a probe going for the start of a name's shelf. */
+void probe_shelf(struct probe *probe, struct view *view, const struct shelves *shelves,
+                 struct bytes name);

@@ -1,0 +1,127 @@
+#include "engine/core/state.h"
+
+#include "engine/core/probe.h"
+#include "shm/containers/lazy_free.h"
+
+#include <errno.h>
+
+const struct domain *const state_domains[DOMAINS] = {
+    &clock_domain, &todo_domain, &board_domain, &zset_domain, &coupon_domain, &events_domain,
+};
+
+int state_create(struct state *state, const struct state_options *options, struct failure *failure)
+{
+    struct heap *heap = &state->heap;
+    int error = heap_create(heap, options->memory_bytes, STATE_LAYOUT, failure);
+    if (error)
+        return error;
+    struct root *root = heap_alloc(heap, sizeof *root, &heap->segment.header->root);
+    root->manual_clock = options->manual_clock;
+    state->root = root;
+    state->events_kept = options->events_kept;
+    for (size_t i = 0; i < DOMAINS; i++)
+        if (state_domains[i]->init)
+            state_domains[i]->init(state);
+    return 0;
+}
+
+void state_destroy(struct state *state)
+{
+    heap_destroy(&state->heap);
+}
+
+const struct fact_type *state_fact_type(uint8_t code)
+{
+    size_t number = code >> 4;
+    const struct domain *domain =
+        number >= 1 && number <= DOMAINS ? state_domains[number - 1] : NULL;
+    for (size_t i = 0; domain && i < domain->fact_count; i++)
+        if (domain->facts[i]->code == code)
+            return domain->facts[i];
+    return NULL;
+}
+
+struct stored {
+    const struct fact_type *type;
+    struct bytes after;
+    alignas(8) char fact[FACT_STRUCT_MAX];
+};
+
+static int decode(struct bytes facts, struct stored *stored)
+{
+    *stored = (struct stored){state_fact_type((uint8_t)facts.data[0]), facts};
+    return stored->type ? fact_decode(stored->type, &stored->after, stored->fact) : -ENOTSUP;
+}
+
+static int apply_window(struct state *state, const struct stored *window, size_t count,
+                        struct bytes *facts)
+{
+    struct probe probes[PROBE_WINDOW];
+    for (size_t i = 0; i < count; i++) {
+        probes[i].fact = window[i].fact;
+        probes[i].step = NULL;
+        if (window[i].type->prefetch)
+            window[i].type->prefetch(&probes[i], &state->heap.latest, state->root);
+    }
+    probe_run(&state->heap.latest, probes, count);
+    for (const struct stored *stored = window; stored < window + count; stored++) {
+        int error = heap_reserve(&state->heap, HEAP_REPLAY);
+        if (error)
+            return error;
+        state->applying = (struct bytes){facts->data, facts->size - stored->after.size};
+        if (!stored->type->apply(state, stored->fact))
+            return -EBADMSG;
+        *facts = stored->after;
+        if (heap_is_loading(&state->heap) && (error = scrap_clear(&state->heap, UINT64_MAX)))
+            return error;
+    }
+    return 0;
+}
+
+int state_replay_some(struct state *state, struct bytes *facts)
+{
+    struct stored window[PROBE_WINDOW];
+    size_t count = 0;
+    int damage = 0;
+    for (struct bytes rest = *facts;
+         count < PROBE_WINDOW && rest.size > 0 && !(damage = decode(rest, &window[count]));)
+        rest = window[count++].after;
+    int error = apply_window(state, window, count, facts);
+    return error ? error : damage;
+}
+
+int state_replay(struct state *state, struct bytes *facts)
+{
+    int error = 0;
+    while (!error && facts->size > 0)
+        error = state_replay_some(state, facts);
+    return error;
+}
+
+const char *state_check(struct state *state)
+{
+    if (scrap_clear(&state->heap, UINT64_MAX) != 0)
+        return "there is no room to clear the scrap in";
+    struct audit audit;
+    audit_begin(&audit, &state->heap);
+    audit_claim(&audit, state->heap.segment.header->root, sizeof(struct root));
+    for (size_t i = 0; i < DOMAINS; i++)
+        if (state_domains[i]->check)
+            state_domains[i]->check(&audit, state->root);
+    return audit_end(&audit);
+}
+
+hotshelf_status state_read(struct view *view, const struct request *request, int64_t clock_ms,
+                           struct reply *reply)
+{
+    struct root copy;
+    const struct root *root = view_fetch(view, view->header->root, sizeof copy, &copy);
+    struct refusal refusal;
+    struct call call = {.request = request,
+                        .reply = reply,
+                        .view = view,
+                        .root = root,
+                        .now_ms = root->manual_clock ? root->time_ms : MAX(root->time_ms, clock_ms),
+                        .refusal = &refusal};
+    return command_run(&call);
+}

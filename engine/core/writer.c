@@ -1,0 +1,79 @@
+#include "engine/core/writer.h"
+
+#include "engine/core/clock.h"
+#include "engine/domains/events/model/topics.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+static hotshelf_status find_room(struct call *call, enum heap_need need)
+{
+    struct heap *heap = &call->writer->state.heap;
+    int error = heap_reserve(heap, need);
+    if (error == -ENOMEM)
+        return REFUSE(call, HOTSHELF_OOM, "memory is full: --memory is %zuM",
+                      (heap->segment.size - heap->segment.headroom) / MIB);
+    if (error)
+        return REFUSE(call, HOTSHELF_TOO_LARGE,
+                      "one step may rewrite %" PRIu64 " MiB of memory; send fewer items at a time",
+                      heap->undo.size / 2 / MIB);
+    if (log_room(&call->writer->log) < 2 * FACT_SIZE_MAX)
+        return REFUSE(call, HOTSHELF_TOO_LARGE,
+                      "one step may log %zu MiB; send fewer items at a time",
+                      (LOG_BATCH_MAX - LOG_BATCH_FULL) / MIB);
+    return HOTSHELF_OK;
+}
+
+hotshelf_status writer_step(struct call *call, enum heap_need need)
+{
+    hotshelf_status status = find_room(call, need);
+    if (status) {
+        call->writer->exhausted.status = status;
+        call->writer->exhausted.refusal = *call->refusal;
+        return status;
+    }
+    if (call->now_ms > call->root->time_ms)
+        writer_add(call, &clock_moved, &(struct clock_moved){call->now_ms});
+    /* Or the events of expiry would fill the reserve, and stop the very work that frees memory. */
+    struct state *state = &call->writer->state;
+    struct events_dropped dropped;
+    if (need == HEAP_UPKEEP && heap_is_short(&state->heap) && topics_choose_drop(state, &dropped))
+        writer_add(call, &events_dropped, &dropped);
+    return HOTSHELF_OK;
+}
+
+void writer_add(struct call *call, const struct fact_type *type, const void *fact)
+{
+    struct writer *writer = call->writer;
+    uint8_t *end = log_end(&writer->log);
+    writer->state.applying = (struct bytes){(const char *)end, fact_encode(type, fact, end)};
+    writer->log.open_size += writer->state.applying.size;
+    writer->emitted = true;
+    writer->effort++;
+    bool applied = type->apply(&writer->state, fact);
+    INVARIANT(applied);
+}
+
+hotshelf_status writer_emit(struct call *call, enum heap_need need, const struct fact_type *type,
+                            const void *fact)
+{
+    hotshelf_status status = writer_step(call, need);
+    if (!status)
+        writer_add(call, type, fact);
+    return status;
+}
+
+struct writer_savepoint writer_begin(struct writer *writer)
+{
+    return (struct writer_savepoint){heap_begin(&writer->state.heap), writer->log.open_size};
+}
+
+void writer_end(struct writer *writer, struct writer_savepoint savepoint, bool keep)
+{
+    if (keep) {
+        heap_keep(&writer->state.heap);
+        return;
+    }
+    heap_roll_back(&writer->state.heap, savepoint.heap);
+    writer->log.open_size = savepoint.log_size;
+}

@@ -1,0 +1,61 @@
+/* What a write's handler works with: it reads the latest view, decides, and emits facts. */
+#pragma once
+
+#include "engine/core/state.h"
+#include "engine/tasks/future.h"
+#include "engine/values/zones.h"
+#include "engine/wal/log.h"
+
+/*
+ * The latest refusal that undoes a whole EXEC: for want of room or, as TRYAGAIN, because it has to
+ * wait for a job. The host clears `status`.
+ */
+struct exhaustion {
+    hotshelf_status status;
+    struct refusal refusal;
+};
+
+/* How far a chore has come through a changing tree. A wrong one must cost it only time. */
+struct walk_hint {
+    shm_ref subject;
+    int64_t score;
+    uint64_t number;
+    struct name_copy name;
+};
+
+struct writer {
+    struct state state;
+    struct log log;
+    struct zones zones;
+    bool emitted;    /* since the open batch began */
+    uint64_t effort; /* a running count, in which a usual fact is one */
+    uint64_t
+        reconciles[HOTSHELF_FILTER_QUIET + 1]; /* by the filter that stopped them; not stored */
+    struct exhaustion exhausted;
+    struct jobs jobs;
+    struct walk_hint walk;
+};
+
+/* The state at the start of an EXEC, or of a command of many facts. */
+struct writer_savepoint {
+    struct heap_savepoint heap;
+    size_t log_size;
+};
+
+/* No batch may end between these, so all within is seen and stored as one step. */
+struct writer_savepoint writer_begin(struct writer *writer);
+void writer_end(struct writer *writer, struct writer_savepoint savepoint, bool keep);
+
+/*
+ * Logs a fact and applies it, or refuses for want of room. Pointers into the latest view stay
+ * usable if their records were not moved or freed, and show the change.
+ */
+hotshelf_status writer_emit(struct call *call, enum heap_need need, const struct fact_type *type,
+                            const void *fact);
+
+/*
+ * The same in two parts, for a few facts that stand or fall together and are one step of the
+ * heap's. The first makes room, and stores the call's time as the engine's.
+ */
+hotshelf_status writer_step(struct call *call, enum heap_need need);
+void writer_add(struct call *call, const struct fact_type *type, const void *fact);

@@ -1,0 +1,3 @@
+# Leaderboards: parameters and handlers.
+hotshelf_folder(
+    SOURCES board_define.c board_handlers.c board_info.c board_read.c board_record.c retries.c)

@@ -1,0 +1,88 @@
+/* BOARD.INFO and BOARD.LIST. */
+#include "engine/command/listing.h"
+#include "engine/domains/board/commands/board_handlers.h"
+#include "engine/domains/board/model/producer.h"
+#include "engine/domains/board/model/selection.h"
+
+static void reply_metrics(struct call *call, const struct board *board)
+{
+    struct metric copies[METRICS_MAX];
+    const struct metric *metrics =
+        view_fetch(call->view, board->metrics, board->metric_count * sizeof *metrics, copies);
+    reply_list(call->reply, board->metric_count);
+    for (const struct metric *each = metrics; each < metrics + board->metric_count; each++) {
+        reply_map(call->reply, 4);
+        reply_field_text(call->reply, "name", metric_name(each));
+        reply_field_word(call->reply, "fold", metric_fold_words[each->fold]);
+        reply_field_integer(call->reply, "window", each->window_ms ? each->window_ms : UNSET);
+        reply_field_integer(call->reply, "step", each->window_ms ? each->step_ms : UNSET);
+    }
+}
+
+static void reply_board(struct call *call, struct bytes name, struct scope *scope)
+{
+    const struct board *board = scope->board;
+    struct reply *reply = call->reply;
+    struct text_copy text;
+    reply_map(reply, 14);
+    reply_field_text(reply, "board", name);
+    reply_field_word(reply, "order", board_order_words[board->order]);
+    reply_field_word(reply, "ties", board_ties_words[board->ties]);
+    reply_field_integer(reply, "scale", board->scale);
+    reply_word(reply, "metric");
+    reply_metrics(call, board);
+    reply_field_text(reply, "score", text_fetch(call->view, board->terms.scoring.text, &text));
+    reply_field_word(reply, "period", period_unit_words[board->unit]);
+    reply_field_text(reply, "zone", text_fetch(call->view, board->zone, &text));
+    reply_field_integer(reply, "grace", board->terms.grace_ms);
+    reply_field_integer(reply, "keep", board->terms.keep);
+
+    scope_narrow(call, scope, (struct bytes){0}, (struct bytes){0});
+    reply_field_integer(reply, "members", scope->order->count);
+    reply_field_word(reply, "current",
+                     board->unit == PERIOD_NONE
+                         ? NULL
+                         : calendar_label(board->unit, period_current(board, call->now_ms)).text);
+    reply_field_integer(reply, "frozen", board->frozen != 0);
+    reply_word(reply, "producers");
+    producers_reply(call, &board->producers);
+}
+
+static const struct param info_params[] = {BOARD_PARAM};
+
+static hotshelf_status info(struct call *call)
+{
+    struct scope scope;
+    hotshelf_status status = scope_open(call, &scope);
+    if (!status)
+        reply_board(call, call->request->args[BOARD].text, &scope);
+    return status;
+}
+
+const struct command board_info = {
+    "BOARD.INFO",
+    0x030c,
+    BOARD_READ,
+    PARAMS(info_params),
+    info,
+    .help = "Replies a board's definition, its size, its current period and its producers."};
+
+static hotshelf_status list(struct call *call)
+{
+    struct view *view = call->view;
+    struct board_lists copy;
+    const struct board_lists *lists = view_fetch(view, call->root->board_lists, sizeof copy, &copy);
+    struct tree_key from = {.name = call->request->args[LISTING_FROM].text};
+    struct listing listing = listing_open(call, &lists->by_name, from);
+    for (shm_ref ref; (ref = listing_next(&listing, view));) {
+        struct scope scope;
+        struct name_copy name;
+        scope.board = view_fetch(view, ref, sizeof scope.board_copy, &scope.board_copy);
+        reply_board(call, text_fetch_name(view, ref, sizeof *scope.board, &name), &scope);
+    }
+    return HOTSHELF_OK;
+}
+
+const struct command board_list = {
+    "BOARD.LIST",           0x030d, BOARD_READ,
+    PARAMS(listing_params), list,   .help = "Replies BOARD.INFO for every board, by name."};

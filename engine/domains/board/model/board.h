@@ -1,0 +1,204 @@
+/* A leaderboard in the segment, and the facts that make, tune and drop one. */
+#pragma once
+
+#include "engine/domains/board/model/calendar.h"
+#include "engine/domains/board/model/formula.h"
+#include "engine/domains/board/model/standings.h"
+
+#define METRIC_NAME_MAX 64
+#define BOARD_KEEP_MAX 10000
+
+enum board_order { BOARD_DESCENDING, BOARD_ASCENDING };
+enum board_ties { BOARD_TIES_FIRST, BOARD_TIES_MEMBER, BOARD_TIES_SHARED };
+enum metric_fold { METRIC_SUM, METRIC_LAST, METRIC_MAX, METRIC_MIN };
+enum board_chore { BOARD_CALENDAR, BOARD_WINDOWS, BOARD_RERANK, BOARD_RESCORE, BOARD_CHORES };
+
+struct metric {
+    int64_t window_ms, step_ms; /* zero without a window */
+    uint8_t fold;
+    uint8_t slot;      /* among the windowed metrics, or among the others */
+    uint8_t time_slot; /* of a `last` metric: where in a sheet the time of its value is */
+    uint8_t name_size;
+    char name[METRIC_NAME_MAX];
+};
+
+static inline struct bytes metric_name(const struct metric *metric)
+{
+    return (struct bytes){metric->name, metric->name_size};
+}
+
+struct metric_names {
+    char text[METRICS_MAX * (METRIC_NAME_MAX + 1)];
+};
+
+/* Their names, with commas between. */
+struct bytes metrics_join(const struct metric *metrics, size_t count, struct metric_names *names);
+
+/*
+ * A formula, compiled and as it was given. Under ORDER asc, one that divides or reads a `min`
+ * metric is nullable: SCORE_NULL, which ranks last, then stands for no score, and is not a score
+ * itself.
+ */
+struct scoring {
+    shm_ref formula, text;
+    uint16_t required; /* a bit for each metric without which the score is null */
+    bool is_nullable;
+};
+
+#define SCORE_NULL INT64_MAX
+
+static inline bool score_is_null(int64_t score, bool is_nullable)
+{
+    return __builtin_expect(score == SCORE_NULL, 0) && is_nullable;
+}
+
+/* What a definition may change on a board that has members. */
+struct terms {
+    struct scoring scoring;
+    int64_t grace_ms, keep;
+};
+
+/* Its name follows. */
+struct board {
+    uint8_t order, ties, scale, unit;
+    uint8_t metric_count, windowed_count;
+    uint8_t last_count; /* of metrics that fold by `last` */
+    bool is_zoned;      /* its zone is not UTC */
+    shm_ref metrics;
+    shm_ref zone;
+    struct terms terms;
+
+    struct period_span span; /* the current period, unless the timers have yet to move it on */
+    shm_ref current;         /* its record, if it has members */
+    shm_ref windows;         /* if a metric has one: see window.h */
+    struct tree periods;     /* those with members, by number */
+    int64_t closed_through, forgotten_through;
+
+    shm_ref rerank;  /* while one is under way: see rerank.h */
+    shm_ref frozen;  /* see freeze.h */
+    shm_ref rescore; /* while one is owed: see rescore.h */
+    struct index producers;
+    int64_t alarms[BOARD_CHORES];
+};
+
+struct board_lists {
+    struct tree by_name;
+    struct alarms alarms[BOARD_CHORES];
+    int64_t last_rerank;
+};
+
+_Static_assert(sizeof(struct metric) == 88 && sizeof(struct board) == 192 &&
+                   sizeof(struct board_lists) == 128,
+               "shared layout");
+
+/* From a score to the ranking's key, in which the best is lowest, and back again. */
+static inline int64_t board_flip(const struct board *board, int64_t score_or_key)
+{
+    return board->order == BOARD_DESCENDING ? ~score_or_key : score_or_key;
+}
+
+static inline bool board_is_all_windows(const struct board *board)
+{
+    return board->windowed_count == board->metric_count;
+}
+
+/* How many of its metrics have no window. */
+static inline uint32_t board_plain_count(const struct board *board)
+{
+    return (uint32_t)(board->metric_count - board->windowed_count);
+}
+
+static inline void board_init_standings(const struct board *board, struct standings *standings)
+{
+    standings_init(standings,
+                   board->ties == BOARD_TIES_MEMBER ? TREE_TIES_BY_NAME : TREE_TIES_BY_NUMBER,
+                   board_plain_count(board) + board->last_count);
+}
+
+/* For the writer, which has a board in place. */
+
+static inline struct bytes board_name(const struct board *board)
+{
+    return text_at(board, sizeof *board);
+}
+
+static inline shm_ref board_ref(const struct heap *heap, const struct board *board)
+{
+    return (shm_ref)(((const uint8_t *)board - heap->segment.base) / 8);
+}
+
+static inline struct board *board_edit(struct heap *heap, const struct board *board)
+{
+    return heap_edit(heap, board_ref(heap, board));
+}
+
+/* Null if there is none. */
+const struct board *board_find(struct view *view, const struct root *root, struct bytes name,
+                               struct board *copy);
+
+static inline const struct board *board_named(struct state *state, struct bytes name)
+{
+    return board_find(&state->heap.latest, state->root, name, NULL);
+}
+
+void board_set_alarm(struct state *state, const struct board *board, enum board_chore chore,
+                     int64_t time_ms);
+
+/* The board whose alarm for a chore comes first. Null if none has one. */
+const struct board *board_first_due(struct state *state, enum board_chore chore);
+int64_t board_first_due_ms(struct state *state, enum board_chore chore);
+
+struct terms_given {
+    struct bytes formula;
+    int64_t grace_ms, keep;
+};
+
+#define TERMS_FIELDS(type)                                                                         \
+    FACT_TEXT(type, terms.formula), FACT_NUMBER(type, terms.grace_ms, 0, DURATION_MAX_MS),         \
+        FACT_NUMBER(type, terms.keep, 0, BOARD_KEEP_MAX)
+
+#define SPAN_FIELDS(type)                                                                          \
+    FACT_NUMBER(type, span.number, PERIOD_MIN, PERIOD_MAX),                                        \
+        FACT_NUMBER(type, span.starts_ms, -TIME_MAX_MS, TIME_MAX_MS),                              \
+        FACT_OPTIONAL(type, span.ends_ms, 0, 2 * TIME_MAX_MS),                                     \
+        FACT_NUMBER(type, span.offset_ms, -2 * DAY_MS, 2 * DAY_MS)
+
+/* Each replaces what lies in an object open for writing. False if the formula is wrong. */
+bool scoring_set(struct heap *heap, struct scoring *scoring, const struct board *board,
+                 struct bytes text);
+bool terms_set(struct heap *heap, struct terms *terms, const struct board *board,
+               const struct terms_given *given);
+
+void scoring_free(struct heap *heap, const struct scoring *scoring);
+void scoring_claim(struct audit *audit, const struct scoring *scoring);
+
+/* Of a board that is new or has no members. Its producers and any freeze stay. */
+struct board_defined {
+    struct bytes board;
+    int64_t order, ties, scale;
+    struct bytes metrics; /* names, with commas between */
+    struct fact_numbers folds, windows_ms, steps_ms;
+    struct terms_given terms;
+    int64_t unit;
+    struct bytes zone;
+    struct period_span span;
+    int64_t closed_through, forgotten_through;
+    int64_t
+        has_null_scores; /* 1; or UNSET, if the scores that follow may lack them: see rescore.h */
+};
+
+/* New terms, from the current period on. This is also the switch that ends a re-ranking. */
+struct board_tuned {
+    struct bytes board;
+    struct terms_given terms;
+    int64_t closed_through;
+};
+
+struct board_dropped {
+    struct bytes board;
+};
+
+extern const struct fact_type board_defined, board_tuned, board_dropped;
+
+void board_init(struct state *state);
+void board_check(struct audit *audit, const struct root *root);

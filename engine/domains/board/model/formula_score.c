@@ -1,0 +1,206 @@
+/* Running a formula: one machine on 128-bit numbers, and the same on GMP's for when that overflows.
+ */
+#include "engine/domains/board/model/formula.h"
+#include "engine/values/units.h"
+#include "shm/base/failure.h"
+
+#include <gmp.h>
+
+#define ONE powers_of_ten[FORMULA_DECIMALS]
+
+/* Takes the operand of FORMULA_METRIC or FORMULA_NUMBER. */
+static hotshelf_decimal take_operand(uint8_t op, const uint8_t **code, const int64_t *metrics,
+                                     uint8_t scale)
+{
+    if (op == FORMULA_METRIC)
+        return (hotshelf_decimal){metrics[*(*code)++], scale};
+    hotshelf_decimal number = {.scale = (*code)[sizeof number.units]};
+    memcpy(&number.units, *code, sizeof number.units);
+    *code += sizeof number.units + 1;
+    return number;
+}
+
+/* The largest is under 2^103. */
+static int128 widen(hotshelf_decimal number)
+{
+    return (int128)number.units * powers_of_ten[FORMULA_DECIMALS - number.scale];
+}
+
+/* Half away from zero. Neither may be the lowest number. */
+static inline int128 divide(int128 dividend, int128 divisor)
+{
+    bool negative = (dividend < 0) != (divisor < 0);
+    uint128 below = (uint128)(divisor < 0 ? -divisor : divisor);
+    uint128 above = (uint128)(dividend < 0 ? -dividend : dividend) + below / 2;
+    int128 quotient =
+        (above | below) >> 64 ? (int128)(above / below) : (uint64_t)above / (uint64_t)below;
+    return negative ? -quotient : quotient;
+}
+
+/* Keeps results far enough from the ends for a sum or a negation to be safe. */
+static bool is_roomy(int128 number)
+{
+    return number >> 125 == 0 || number >> 125 == -1;
+}
+
+static inline bool scale_by(int128 *number, int128 factor, int128 divisor)
+{
+    if (__builtin_mul_overflow(*number, factor, number) || !is_roomy(*number))
+        return false;
+    if (divisor != 1)
+        *number = divisor == 0 ? 0 : divide(*number, divisor);
+    return true;
+}
+
+static bool combine(uint8_t op, int128 *left, int128 right, bool *divided_by_zero)
+{
+    switch (op) {
+    case FORMULA_ADD:
+        return is_roomy(*left += right);
+    case FORMULA_SUBTRACT:
+        return is_roomy(*left -= right);
+    case FORMULA_MULTIPLY:
+        return scale_by(left, right, ONE);
+    case FORMULA_DIVIDE:
+        *divided_by_zero |= right == 0;
+        return scale_by(left, ONE, right);
+    default:
+        *left = (right < *left) == (op == FORMULA_MIN) ? right : *left;
+        return true;
+    }
+}
+
+/* A weight needs no widening, which keeps most products within 64 bits, or free of any division. */
+static bool combine_with_operand(uint8_t op, int128 *left, hotshelf_decimal right,
+                                 bool *divided_by_zero)
+{
+    if (op == FORMULA_MULTIPLY)
+        return scale_by(left, right.units, powers_of_ten[right.scale]);
+    if (op == FORMULA_DIVIDE && right.units != 0)
+        return scale_by(left, powers_of_ten[right.scale], right.units);
+    return combine(op, left, widen(right), divided_by_zero);
+}
+
+static bool run(const struct formula *formula, const int64_t *metrics, uint8_t scale, int128 *score,
+                bool *divided_by_zero)
+{
+    int128 stack[FORMULA_STACK_MAX];
+    size_t waiting = 0;
+    int128 top = 0;
+    const uint8_t *end = formula->code + formula->size;
+    for (const uint8_t *code = formula->code; code < end;) {
+        uint8_t op = *code++;
+        if (op <= FORMULA_NUMBER) {
+            hotshelf_decimal operand = take_operand(op, &code, metrics, scale);
+            if (code == end || *code < FORMULA_ADD) {
+                stack[waiting++] = top;
+                top = widen(operand);
+            } else if (!combine_with_operand(*code++, &top, operand, divided_by_zero)) {
+                return false;
+            }
+        } else if (op < FORMULA_ADD) {
+            top = op == FORMULA_NEGATE || top < 0 ? -top : top;
+        } else {
+            int128 right = top;
+            INVARIANT(waiting > 0);
+            top = stack[--waiting];
+            if (!combine(op, &top, right, divided_by_zero))
+                return false;
+        }
+    }
+    *score = divide(top, powers_of_ten[FORMULA_DECIMALS - scale]);
+    return true;
+}
+
+static void big_set(mpz_t big, int128 number)
+{
+    mpz_set_si(big, (int64_t)(number >> 64));
+    mpz_mul_2exp(big, big, 64);
+    mpz_add_ui(big, big, (uint64_t)number);
+}
+
+/* Spoils the divisor. */
+static void big_divide(mpz_t dividend, mpz_t divisor)
+{
+    int sign = mpz_sgn(dividend) * mpz_sgn(divisor);
+    if (sign != 0) {
+        mpz_abs(divisor, divisor);
+        mpz_abs(dividend, dividend);
+        mpz_mul_2exp(dividend, dividend, 1);
+        mpz_add(dividend, dividend, divisor);
+        mpz_mul_2exp(divisor, divisor, 1);
+        mpz_tdiv_q(dividend, dividend, divisor);
+    }
+    mpz_mul_si(dividend, dividend, sign);
+}
+
+static void big_combine(uint8_t op, mpz_t left, mpz_t right)
+{
+    if (op == FORMULA_ADD) {
+        mpz_add(left, left, right);
+    } else if (op == FORMULA_SUBTRACT) {
+        mpz_sub(left, left, right);
+    } else if (op == FORMULA_MULTIPLY) {
+        mpz_mul(left, left, right);
+        mpz_set_si(right, ONE);
+        big_divide(left, right);
+    } else if (op == FORMULA_DIVIDE) {
+        mpz_mul_si(left, left, ONE);
+        big_divide(left, right);
+    } else if ((mpz_cmp(right, left) < 0) == (op == FORMULA_MIN)) {
+        mpz_swap(left, right);
+    }
+}
+
+/* False, with the nearest that is not, if it is too large. */
+static bool big_bound(mpz_t big)
+{
+    if (mpz_sizeinbase(big, 2) <= FORMULA_BITS_MAX)
+        return true;
+    mpz_set_si(big, mpz_sgn(big));
+    mpz_mul_2exp(big, big, FORMULA_BITS_MAX);
+    return false;
+}
+
+static struct formula_result big_run(const struct formula *formula, const int64_t *metrics,
+                                     uint8_t scale)
+{
+    struct formula_result result = {.fits = true};
+    mpz_t stack[FORMULA_STACK_MAX + 1];
+    for (size_t i = 0; i < COUNT_OF(stack); i++)
+        mpz_init(stack[i]);
+    size_t top = 0;
+    for (const uint8_t *code = formula->code; code < formula->code + formula->size;) {
+        uint8_t op = *code++;
+        if (op <= FORMULA_NUMBER) {
+            big_set(stack[++top], widen(take_operand(op, &code, metrics, scale)));
+        } else if (op >= FORMULA_ADD) {
+            top--;
+            result.divided_by_zero |= op == FORMULA_DIVIDE && mpz_sgn(stack[top + 1]) == 0;
+            big_combine(op, stack[top], stack[top + 1]);
+            result.fits &= big_bound(stack[top]);
+        } else if (op == FORMULA_NEGATE || mpz_sgn(stack[top]) < 0) {
+            mpz_neg(stack[top], stack[top]);
+        }
+    }
+    mpz_set_si(stack[0], powers_of_ten[FORMULA_DECIMALS - scale]);
+    big_divide(stack[1], stack[0]);
+    bool narrow = mpz_fits_slong_p(stack[1]);
+    result.fits &= narrow;
+    result.score = narrow ? mpz_get_si(stack[1]) : mpz_sgn(stack[1]) < 0 ? INT64_MIN : INT64_MAX;
+    for (size_t i = 0; i < COUNT_OF(stack); i++)
+        mpz_clear(stack[i]);
+    return result;
+}
+
+struct formula_result formula_score(const struct formula *formula, const int64_t *metrics,
+                                    uint8_t scale)
+{
+    if (formula->size == 2) /* a metric alone */
+        return (struct formula_result){metrics[formula->code[1]], .fits = true};
+    int128 exact;
+    bool divided_by_zero = false;
+    if (!run(formula, metrics, scale, &exact, &divided_by_zero))
+        return big_run(formula, metrics, scale);
+    return (struct formula_result){saturate(exact), saturate(exact) == exact, divided_by_zero};
+}

@@ -1,0 +1,354 @@
+#include "engine/domains/board/model/period.h"
+
+#include "engine/core/writer.h"
+#include "engine/domains/board/model/member.h"
+#include "engine/domains/events/model/topics.h"
+#include "engine/tasks/scheduler.h"
+#include "shm/containers/lazy_free.h"
+
+static struct tree_key key_of(int64_t number)
+{
+    return (struct tree_key){.score = number, .number = (uint64_t)number};
+}
+
+static struct tree_entry entry_from(struct view *view, const struct board *board, int64_t number)
+{
+    struct tree_entry entry = {0};
+    uint32_t rank = tree_rank(view, &board->periods, &(struct tree_key){.score = number}, 0);
+    tree_range(view, &board->periods, rank, 1, &entry);
+    return entry;
+}
+
+shm_ref period_from(struct view *view, const struct board *board, int64_t number)
+{
+    return entry_from(view, board, number).item;
+}
+
+shm_ref period_find(struct view *view, const struct board *board, int64_t number)
+{
+    if (number == board->span.number)
+        return board->current;
+    struct tree_entry entry = entry_from(view, board, number);
+    return entry.score == number ? entry.item : 0;
+}
+
+int64_t period_current(const struct board *board, int64_t now_ms)
+{
+    if (now_ms < board->span.ends_ms && now_ms >= board->span.starts_ms)
+        return board->span.number;
+    struct calendar calendar = {board->unit, .offset_ms = board->span.offset_ms};
+    return calendar_number_at(&calendar, now_ms);
+}
+
+struct calendar period_calendar(struct call *call, const struct board *board)
+{
+    struct bytes zone = text_peek(&call->writer->state.heap, board->zone);
+    return (struct calendar){board->unit, zones_find(&call->writer->zones, zone),
+                             board->span.offset_ms};
+}
+
+static const struct period *peek_from(struct heap *heap, const struct board *board, int64_t number)
+{
+    shm_ref ref = period_from(&heap->latest, board, number);
+    return ref ? heap_peek(heap, ref) : NULL;
+}
+
+static const struct period *next_to_close(struct heap *heap, const struct board *board)
+{
+    return peek_from(heap, board, board->closed_through + 1);
+}
+
+static int64_t closes_ms(const struct board *board, const struct period *period)
+{
+    return period && period->ends_ms != UNSET ? period->ends_ms + board->terms.grace_ms : UNSET;
+}
+
+static const struct period *due_to_forget(struct heap *heap, const struct board *board)
+{
+    const struct period *oldest = peek_from(heap, board, PERIOD_MIN);
+    return oldest && oldest->number <= board->closed_through &&
+                   oldest->number < board->span.number - board->terms.keep
+               ? oldest
+               : NULL;
+}
+
+static int64_t alarm_ms(struct heap *heap, const struct board *board)
+{
+    int64_t closing_ms = closes_ms(board, next_to_close(heap, board));
+    return due_to_forget(heap, board) ? 0 : MIN(board->span.ends_ms, closing_ms);
+}
+
+void periods_set_alarm(struct state *state, const struct board *board)
+{
+    board_set_alarm(state, board, BOARD_CALENDAR, alarm_ms(&state->heap, board));
+}
+
+static void take_formula(struct heap *heap, const struct board *board, struct period *period)
+{
+    bool compiles =
+        scoring_set(heap, &period->scoring, board, text_peek(heap, board->terms.scoring.text));
+    INVARIANT(compiles);
+}
+
+void periods_take_formula(struct heap *heap, const struct board *board)
+{
+    shm_ref ref;
+    for (int64_t from = board->span.number; (ref = period_from(&heap->latest, board, from));) {
+        struct period *period = heap_edit(heap, ref);
+        take_formula(heap, board, period);
+        from = period->number + 1;
+    }
+}
+
+static bool apply_opened(struct state *state, const void *data)
+{
+    const struct period_opened *fact = data;
+    struct heap *heap = &state->heap;
+    const struct board *found = board_named(state, fact->board);
+    if (!found || period_find(&heap->latest, found, fact->number))
+        return false;
+    struct board *board = board_edit(heap, found);
+    shm_ref ref;
+    struct period *period = heap_alloc(heap, sizeof *period, &ref);
+    period->number = fact->number;
+    period->ends_ms = fact->ends_ms;
+    take_formula(heap, board, period);
+    board_init_standings(board, &period->standings);
+    period->reranked = period->standings;
+    struct tree_key key = key_of(fact->number);
+    tree_insert(heap, &board->periods, &key, ref);
+    if (fact->number == board->span.number)
+        board->current = ref;
+    periods_set_alarm(state, board);
+    return true;
+}
+
+static const struct fact_field opened_fields[] = {
+    FACT_NAME(struct period_opened, board),
+    FACT_NUMBER(struct period_opened, number, PERIOD_MIN, PERIOD_MAX),
+    FACT_OPTIONAL(struct period_opened, ends_ms, -TIME_MAX_MS, 2 * TIME_MAX_MS),
+};
+
+const struct fact_type period_opened = {0x36, FIELDS(opened_fields), apply_opened};
+
+static void dispose_of_period(struct heap *heap, shm_ref ref)
+{
+    struct period period = *(const struct period *)heap_peek(heap, ref);
+    standings_scrap(heap, &period.standings);
+    standings_scrap(heap, &period.reranked);
+    scoring_free(heap, &period.scoring);
+    heap_free(heap, ref);
+}
+
+void periods_scrap(struct heap *heap, const struct board *board)
+{
+    scrap_tree(heap, &board->periods, dispose_of_period);
+}
+
+void period_remove(struct state *state, const struct board *board, shm_ref period)
+{
+    struct heap *heap = &state->heap;
+    struct board *edited = board_edit(heap, board);
+    struct tree_key key = key_of(((const struct period *)heap_peek(heap, period))->number);
+    tree_remove(heap, &edited->periods, &key, period);
+    dispose_of_period(heap, period);
+    if (edited->current == period)
+        edited->current = 0;
+    periods_set_alarm(state, board);
+}
+
+struct period_begun {
+    struct bytes board;
+    struct period_span span;
+    int64_t goes_back; /* 1 if the engine's time has been brought back */
+};
+
+static bool apply_begun(struct state *state, const void *data)
+{
+    const struct period_begun *fact = data;
+    struct heap *heap = &state->heap;
+    const struct board *found = board_named(state, fact->board);
+    if (!found || (fact->span.number < found->span.number && fact->goes_back != 1))
+        return false;
+    struct board *board = board_edit(heap, found);
+    if (fact->goes_back == 1) {
+        board->closed_through = MIN(board->closed_through, fact->span.number - 1);
+        board->forgotten_through = MIN(board->forgotten_through, fact->span.number - 1);
+    }
+    /* A re-ranking that is under way no longer reaches the periods that have ended. */
+    for (struct tree_entry entry = entry_from(&heap->latest, board, board->span.number);
+         entry.item && entry.score < fact->span.number;
+         entry = entry_from(&heap->latest, board, entry.score + 1))
+        standings_scrap(heap, &((struct period *)heap_edit(heap, entry.item))->reranked);
+    board->current = period_find(&heap->latest, board, fact->span.number);
+    board->span = fact->span;
+    periods_set_alarm(state, board);
+    return true;
+}
+
+static const struct fact_field begun_fields[] = {
+    FACT_NAME(struct period_begun, board),
+    SPAN_FIELDS(struct period_begun),
+    FACT_OPTIONAL(struct period_begun, goes_back, 0, 1),
+};
+
+const struct fact_type period_begun = {0x37, FIELDS(begun_fields), apply_begun};
+
+/* All but the first two are there for the event. */
+struct period_ended {
+    struct bytes board;
+    int64_t number, unit, members;
+};
+
+static bool apply_closed(struct state *state, const void *data)
+{
+    const struct period_ended *fact = data;
+    const struct board *board = board_named(state, fact->board);
+    if (!board || fact->number <= board->closed_through || fact->number >= board->span.number)
+        return false;
+    board_edit(&state->heap, board)->closed_through = fact->number;
+    periods_set_alarm(state, board);
+    topics_announce(state, TOPIC_BOARD);
+    return true;
+}
+
+static const char *closed_type(const void *fact)
+{
+    (void)fact;
+    return "board.closed";
+}
+
+static void reply_closed(struct reply *reply, const void *data, int64_t time_ms)
+{
+    (void)time_ms;
+    const struct period_ended *fact = data;
+    reply_map(reply, 3);
+    reply_field_text(reply, "board", fact->board);
+    reply_field_word(reply, "period", calendar_label(fact->unit, fact->number).text);
+    reply_field_integer(reply, "members", fact->members);
+}
+
+static bool apply_forgotten(struct state *state, const void *data)
+{
+    const struct period_ended *fact = data;
+    const struct board *board = board_named(state, fact->board);
+    shm_ref period = board ? period_find(&state->heap.latest, board, fact->number) : 0;
+    if (!period)
+        return false;
+    if (fact->number < board->span.number) /* else see go_back() */
+        board_edit(&state->heap, board)->forgotten_through = fact->number;
+    period_remove(state, board, period);
+    return true;
+}
+
+static const struct fact_field ended_fields[] = {
+    FACT_NAME(struct period_ended, board),
+    FACT_NUMBER(struct period_ended, number, PERIOD_MIN, PERIOD_MAX),
+    FACT_NUMBER(struct period_ended, unit, 0, PERIOD_MONTH),
+    FACT_NUMBER(struct period_ended, members, 1, UINT32_MAX),
+};
+
+const struct fact_type period_closed = {0x38, FIELDS(ended_fields), apply_closed,
+                                        &(const struct event_form){closed_type, reply_closed}};
+const struct fact_type period_forgotten = {0x39, FIELDS(ended_fields), apply_forgotten};
+
+static hotshelf_status emit_ended(struct call *call, const struct fact_type *type,
+                                  const struct board *board, const struct period *period)
+{
+    return writer_emit(call, type == &period_forgotten ? HEAP_DELETE : HEAP_UPKEEP, type,
+                       &(struct period_ended){board_name(board), period->number, board->unit,
+                                              period->standings.ranking.order.count});
+}
+
+/* Emits the fact that the board's alarm is for. */
+static hotshelf_status take_step(struct call *call, const struct board *board)
+{
+    struct heap *heap = &call->writer->state.heap;
+    const struct period *period = due_to_forget(heap, board);
+    if (period)
+        return emit_ended(call, &period_forgotten, board, period);
+    period = next_to_close(heap, board);
+    if (period && closes_ms(board, period) < board->span.ends_ms &&
+        period->number < board->span.number)
+        return emit_ended(call, &period_closed, board, period);
+    struct calendar calendar = period_calendar(call, board);
+    /* If tzdata has moved a boundary since it was stored, the stored one holds. */
+    int64_t number = calendar_number_at(&calendar, call->now_ms);
+    struct period_span span = calendar_span(&calendar, MAX(number, board->span.number + 1));
+    span.starts_ms = MIN(span.starts_ms, call->now_ms);
+    return writer_emit(call, HEAP_UPKEEP, &period_begun,
+                       &(struct period_begun){board_name(board), span});
+}
+
+/* Periods beyond the next were filled under a wrong time, and must not come round with members. */
+static hotshelf_status go_back(struct call *call, const struct board *board)
+{
+    struct calendar calendar = period_calendar(call, board);
+    struct period_span span = calendar_span(&calendar, calendar_number_at(&calendar, call->now_ms));
+    span.starts_ms = MIN(span.starts_ms, call->now_ms);
+    struct heap *heap = &call->writer->state.heap;
+    hotshelf_status status = writer_emit(call, HEAP_UPKEEP, &period_begun,
+                                         &(struct period_begun){board_name(board), span, true});
+    for (const struct period *period;
+         !status && (period = peek_from(heap, board, span.number + 2));)
+        status = emit_ended(call, &period_forgotten, board, period);
+    return status;
+}
+
+hotshelf_status periods_catch_up(struct call *call, const struct board *board)
+{
+    /* Work that is under way on the periods ends first. */
+    bool is_ahead = call->now_ms < board->span.starts_ms && !board->rerank && !board->rescore;
+    hotshelf_status status = is_ahead ? go_back(call, board) : HOTSHELF_OK;
+    while (!status && board->alarms[BOARD_CALENDAR] <= call->now_ms)
+        status = take_step(call, board);
+    return status;
+}
+
+int64_t periods_closed_through(struct call *call, const struct board *board)
+{
+    struct calendar calendar = period_calendar(call, board);
+    int64_t open = calendar_number_at(&calendar, call->now_ms - board->terms.grace_ms);
+    const struct period *unannounced = next_to_close(&call->writer->state.heap, board);
+    open =
+        MIN(open, unannounced ? MIN(unannounced->number, board->span.number) : board->span.number);
+    return MAX(board->closed_through, open - 1);
+}
+
+static int64_t next_due_ms(struct writer *writer)
+{
+    return board_first_due_ms(&writer->state, BOARD_CALENDAR);
+}
+
+static hotshelf_status run_due(struct call *call, size_t *work)
+{
+    *work += TIMERS_FACT_WORK;
+    return take_step(call, board_first_due(&call->writer->state, BOARD_CALENDAR));
+}
+
+const struct chore periods_chore = {next_due_ms, run_due};
+
+void periods_check(struct audit *audit, const struct board *board)
+{
+    tree_check(audit, &board->periods);
+    struct view *view = &audit->heap->latest;
+    struct tree_entry entry;
+    shm_ref current = 0;
+    for (uint32_t rank = 0; !audit->fault && tree_range(view, &board->periods, rank, 1, &entry);
+         rank++) {
+        const struct period *period = audit_claim(audit, entry.item, sizeof *period);
+        if (!period)
+            return;
+        current = period->number == board->span.number ? entry.item : current;
+        scoring_claim(audit, &period->scoring);
+        standings_check(audit, &period->standings);
+        standings_check(audit, &period->reranked);
+        audit_that(audit, period->standings.ranking.order.count > 0, "a period is empty");
+        members_check(audit, board, period);
+    }
+    if (!audit->fault)
+        audit_that(audit,
+                   current == board->current &&
+                       board->alarms[BOARD_CALENDAR] == alarm_ms(audit->heap, board),
+                   "a board disagrees with its periods");
+}

@@ -1,0 +1,32 @@
+/* Each producer's last number on a board, by which a replayed record is known. */
+#pragma once
+
+#include "engine/domains/board/model/board.h"
+
+#define PRODUCERS_MAX 10000 /* of a board */
+
+/* Its name follows. */
+struct producer {
+    int64_t last;
+};
+
+void producers_init(struct index *producers);
+
+struct producer_moved {
+    struct bytes board, producer;
+    int64_t last;
+};
+
+extern const struct fact_type producer_moved;
+
+/* Its last number, or -1 if the board has never heard of it. */
+int64_t producer_last(struct view *view, const struct board *board, struct bytes producer);
+
+/* Says whether the fact's number has been seen already. Refuses one producer too many. */
+hotshelf_status producer_admit(struct call *call, const struct board *board,
+                               const struct producer_moved *fact, bool *replayed);
+
+/* Replies the map of their numbers. */
+void producers_reply(struct call *call, const struct index *producers);
+
+void producers_check(struct audit *audit, const struct index *producers);

@@ -1,0 +1,47 @@
+/*
+ * Changing the formula of a board that has members. Between a begin and a switch (or an abort),
+ * each period from the current one on has second standings, which no read looks at. A chore copies
+ * the members over with their new scores, and every write puts its member in both. The switch swaps
+ * them in one fact, so the definition takes effect at that instant; members keep their tie numbers.
+ *
+ * A write whose new score would not fit goes ahead, and leaves its member out of the second
+ * standings. The chore then meets the member, and aborts.
+ */
+#pragma once
+
+#include "engine/domains/board/model/period.h"
+
+struct rerank {
+    int64_t number;
+    struct terms terms;
+};
+
+/* The formula that a period is being re-ranked to. Null if it is not. */
+static inline const struct scoring *rerank_scoring(struct view *view, const struct board *board,
+                                                   int64_t period)
+{
+    if (!board->rerank || period < board->span.number)
+        return NULL;
+    return &((const struct rerank *)view_peek(view, board->rerank))->terms.scoring;
+}
+
+/* For BOARD.DEFINE: gives a caught-up board new terms, and may ask to wait for that. */
+hotshelf_status rerank_to(struct call *call, const struct board *board,
+                          const struct terms_given *terms, const struct formula *formula);
+
+/* The same handler's later runs. `board` is the one that has the name by now, or null. */
+hotshelf_status rerank_resume(struct call *call, const struct board *board);
+
+struct rerank_begun {
+    struct bytes board;
+    struct terms_given terms;
+};
+
+extern const struct fact_type rerank_begun, rerank_copied, rerank_aborted;
+extern const struct chore rerank_chore;
+
+/* For those who apply facts. Each does nothing to a board that is not being re-ranked. */
+bool rerank_switch(struct state *state, const struct board *board);
+void rerank_discard(struct state *state, const struct board *board);
+
+void rerank_check(struct audit *audit, const struct board *board);

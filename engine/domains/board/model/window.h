@@ -1,0 +1,67 @@
+/*
+ * Sliding windows. A member's recent values lie on a shelf, in a row for each instant at which some
+ * stop counting, and the shelf's alarm is for the first of those. The sweep drops rows in order of
+ * time, and scores the member again; a write first does the same for its own member. So a stored
+ * score always agrees with the stored rows, which in mid-sweep may be a step old.
+ */
+#pragma once
+
+#include "engine/domains/board/model/member.h"
+#include "engine/values/uint48.h"
+
+#define WINDOW_STEPS_MAX 120
+#define WINDOW_ROWS_MAX 2000 /* of a member, so that one step of the heap's can drop them all */
+
+/* A shelf entry. It has a sum for each windowed metric. */
+struct step_row {
+    uint16_t size;
+    struct packed end_ms;
+    int64_t sums[];
+};
+
+_Static_assert(sizeof(struct step_row) == 8 &&
+                   TIME_MAX_MS + DURATION_MAX_MS + 2 * DAY_MS <= PACKED_MAX,
+               "shared layout");
+
+static inline size_t window_row_size(const struct board *board)
+{
+    return sizeof(struct step_row) + board->windowed_count * sizeof(int64_t);
+}
+
+/*
+ * When a value recorded at `at_ms` stops counting. A null zone is UTC. In any other, the fact
+ * carries the answer, so neither recovery nor a reader needs tzdata.
+ */
+int64_t window_end_ms(const struct metric *metric, struct zone *zone, int64_t at_ms);
+
+/* For any reader: puts the windowed metrics into a tally, saturated. */
+void window_tally(struct view *view, const struct board *board, const struct metric *metrics,
+                  struct bytes member, struct tally *tally);
+
+/* What a write needs to know of its member's rows. The sums are by the metric's slot. */
+struct window_sums {
+    uint32_t rows;
+    int64_t first_end_ms;
+    int128 totals[METRICS_MAX];
+    int64_t in_step[METRICS_MAX]; /* in the step that the write's time picks */
+    int64_t ends_ms[METRICS_MAX]; /* when that step stops counting */
+};
+
+void window_sum(struct view *view, const struct seat *seat, struct zone *zone, int64_t at_ms,
+                struct window_sums *sums);
+
+/* Emits what is overdue for a member, who may leave the board by it. The seat is kept true. */
+hotshelf_status window_catch_up(struct call *call, struct seat *seat);
+
+/* Adds the member's shelf to what a probe loads before it aims. */
+void window_probe(struct probe *probe, struct view *view, const struct board *board);
+
+extern const struct chore windows_chore;
+
+/* For those who apply facts. */
+void windows_init(struct heap *heap, struct board *board);
+bool window_apply(struct state *state, const struct seat *seat, const struct member_scored *fact);
+void window_drop(struct state *state, const struct board *board, struct bytes member);
+void windows_scrap(struct heap *heap, const struct board *board);
+
+void windows_check(struct audit *audit, const struct board *board);

@@ -1,0 +1,266 @@
+/* COUPON.HOLD, USE, RELEASE and REFUND. */
+#include "engine/domains/coupon/commands/coupon_handlers.h"
+#include "engine/domains/coupon/commands/wallet.h"
+#include "engine/domains/coupon/tasks/sweep.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define CHECKOUT_FLAGS (COMMAND_WRITE | COMMAND_MANY | COMMAND_CHECKOUT)
+#define HOLD_DEFAULT_MS (15 * 60 * SECOND_MS)
+
+enum { USER, ORDER, HOLD_FOR };
+
+/* A grant that the request names, with its deadlines caught up. */
+struct subject {
+    const struct grant *grant;
+    const struct coupon *coupon;
+    struct grant_changed fact; /* which starts as the grant is */
+    bool is_ours;              /* held or used by the request's order */
+};
+
+/* Refuses, or changes the subject, or does neither. */
+typedef hotshelf_status checkout_rule(struct call *call, struct subject *subject);
+
+static hotshelf_status change(struct call *call, struct subject *subject, enum grant_cause cause,
+                              hotshelf_grant_state state, int64_t order_ms)
+{
+    struct grant_changed *fact = &subject->fact;
+    fact->cause = cause;
+    fact->record.order = call->request->args[ORDER].text;
+    fact->record.life.state = state;
+    fact->record.life.order_ms = order_ms;
+    /* The reserve is open to all of these, so that checkout goes on when memory is full. */
+    hotshelf_status status = writer_emit(call, HEAP_UPKEEP, &grant_changed, fact);
+    if (!status)
+        sweep_pass(call, fact->record.user, fact->place, call->now_ms);
+    return status;
+}
+
+/* Now, except just after a KEEP of zero is raised: this grant is not among those that had left. */
+static int64_t stamp_ms(const struct call *call, const struct subject *subject)
+{
+    return MAX(call->now_ms, subject->coupon->departed_ms + 1);
+}
+
+static hotshelf_status check_refunds(struct call *call, const struct subject *subject)
+{
+    const struct heap *heap = &call->writer->state.heap;
+    struct bytes name = call->request->args[ORDER].text;
+    int64_t id = subject->fact.record.id;
+    const struct order *order;
+    for (shm_ref ref = subject->grant->orders; ref; ref = order->before) {
+        order = heap_peek(heap, ref);
+        if (order->refunded && bytes_equal(text_at(order, sizeof *order), name))
+            return REFUSE(call, HOTSHELF_REFUNDED, "order %s has refunded grant %" PRId64,
+                          QUOTE(name), id);
+        if (order->refunds >= GRANT_REFUNDS_MAX)
+            return REFUSE(call, HOTSHELF_TOO_LARGE,
+                          "grant %" PRId64 " has been refunded %d times, which is the limit", id,
+                          GRANT_REFUNDS_MAX);
+    }
+    return HOTSHELF_OK;
+}
+
+static hotshelf_status check_takeable(struct call *call, const struct subject *subject)
+{
+    const struct grant_record *record = &subject->fact.record;
+    if (subject->is_ours)
+        return HOTSHELF_OK;
+    if (record->life.state == HOTSHELF_GRANT_HELD)
+        return REFUSE(call, HOTSHELF_HELD, "grant %" PRId64 " is held by order %s until %" PRId64,
+                      record->id, QUOTE(record->order), record->life.order_ms);
+    if (record->life.state == HOTSHELF_GRANT_USED)
+        return REFUSE(call, HOTSHELF_USED, "grant %" PRId64 " was used by order %s", record->id,
+                      QUOTE(record->order));
+    if (record->life.state == HOTSHELF_GRANT_EXPIRED)
+        return REFUSE(call, HOTSHELF_EXPIRED, "grant %" PRId64 " expired at %" PRId64, record->id,
+                      record->life.expires_ms);
+    if (subject->coupon->pause == COUPON_ALL_PAUSED)
+        return REFUSE(call, HOTSHELF_PAUSED, "grant %" PRId64 " is of coupon %s, which is paused",
+                      record->id, QUOTE(record->coupon));
+    return check_refunds(call, subject);
+}
+
+static hotshelf_status hold_one(struct call *call, struct subject *subject)
+{
+    const struct grant_life *life = &subject->fact.record.life;
+    int64_t until_ms = time_after(call->now_ms, call->request->args[HOLD_FOR].number);
+    hotshelf_status status = check_takeable(call, subject);
+    if (status || life->state == HOTSHELF_GRANT_USED ||
+        (subject->is_ours && life->order_ms == until_ms))
+        return status;
+    return change(call, subject, subject->is_ours ? GRANT_RENEWED : GRANT_HELD, HOTSHELF_GRANT_HELD,
+                  until_ms);
+}
+
+static hotshelf_status use_one(struct call *call, struct subject *subject)
+{
+    hotshelf_status status = check_takeable(call, subject);
+    if (status || subject->fact.record.life.state == HOTSHELF_GRANT_USED)
+        return status;
+    return change(call, subject, GRANT_USED, HOTSHELF_GRANT_USED, stamp_ms(call, subject));
+}
+
+static hotshelf_status release_one(struct call *call, struct subject *subject)
+{
+    if (!subject->is_ours || subject->fact.record.life.state != HOTSHELF_GRANT_HELD)
+        return HOTSHELF_OK;
+    return change(call, subject, GRANT_RELEASED, HOTSHELF_GRANT_READY, stamp_ms(call, subject));
+}
+
+static hotshelf_status refund_one(struct call *call, struct subject *subject)
+{
+    if (!subject->is_ours || subject->fact.record.life.state != HOTSHELF_GRANT_USED ||
+        subject->coupon->terms.on_refund == COUPON_KEEP)
+        return HOTSHELF_OK;
+    return change(call, subject, GRANT_REFUNDED, HOTSHELF_GRANT_READY, stamp_ms(call, subject));
+}
+
+struct sought {
+    int64_t id;
+    struct shelf_place place; /* all zero if the wallet has no such grant */
+};
+
+static int compare_sought(const void *left, const void *right)
+{
+    int64_t a = ((const struct sought *)left)->id;
+    int64_t b = ((const struct sought *)right)->id;
+    return (a > b) - (a < b);
+}
+
+/* One pass finds them all, as a wallet is in order of id. Checkout moves no entry. */
+static void find_all(struct call *call, struct sought *sought)
+{
+    const struct request *request = call->request;
+    struct sought *end = sought + request->item_count;
+    for (size_t i = 0; i < request->item_count; i++)
+        sought[i] = (struct sought){request_item(request, i, 0).number};
+    qsort(sought, request->item_count, sizeof *sought, compare_sought);
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, call->view, &call->root->wallets, request->args[USER].text);
+    for (const struct grant *grant; sought < end && (grant = shelf_next(&cursor));) {
+        int64_t id = grant->entry.state == WALLET_TALLY ? -1 : packed_value(grant->id);
+        for (; sought < end && sought->id <= id; sought++)
+            if (sought->id == id)
+                sought->place = cursor.place;
+    }
+}
+
+static bool is_in_wallet(struct call *call, const struct sought *sought)
+{
+    return sought->place.part &&
+           grant_is_kept(call, shelf_peek(&call->writer->state.heap, sought->place));
+}
+
+static hotshelf_status run_one(struct call *call, checkout_rule *rule, const struct sought *sought)
+{
+    struct heap *heap = &call->writer->state.heap;
+    struct bytes user = call->request->args[USER].text;
+    hotshelf_status status = sweep_catch_up(call, user, &sought->place, call->now_ms);
+    if (status)
+        return status;
+    const struct grant *grant = shelf_peek(heap, sought->place);
+    struct subject subject = {grant,
+                              heap_peek(heap, grant->entry.coupon),
+                              {wallet_record(heap, user, grant), .place = &sought->place}};
+    subject.is_ours = bytes_equal(subject.fact.record.order, call->request->args[ORDER].text);
+    status = rule(call, &subject);
+    struct grant_record record = wallet_record(heap, user, grant);
+    wallet_reply_grant(call->reply, &record, 0);
+    return status;
+}
+
+static hotshelf_status run_all(struct call *call, checkout_rule *rule)
+{
+    const struct request *request = call->request;
+    struct sought *all = malloc(request->item_count * sizeof *all);
+    if (!all)
+        return REFUSE(call, HOTSHELF_OOM, "there is no memory to hold the list in");
+    find_all(call, all);
+    hotshelf_status status = HOTSHELF_OK;
+    for (size_t i = 1; i < request->item_count && !status; i++)
+        if (all[i].id == all[i - 1].id)
+            status = REFUSE(call, HOTSHELF_INVALID, "grant %" PRId64 " is given twice", all[i].id);
+    for (size_t i = 0; i < request->item_count && !status; i++)
+        if (!is_in_wallet(call, &all[i]))
+            status = REFUSE(call, HOTSHELF_NOT_FOUND, "user %s has no grant %" PRId64,
+                            QUOTE(request->args[USER].text), all[i].id);
+    reply_list(call->reply, request->item_count);
+    for (size_t i = 0; i < request->item_count && !status; i++) {
+        struct sought key = {request_item(request, i, 0).number};
+        status = run_one(call, rule,
+                         bsearch(&key, all, request->item_count, sizeof *all, compare_sought));
+    }
+    free(all);
+    return status;
+}
+
+static const struct param grant_column[] = {
+    {.name = "grant", .type = PARAM_INTEGER, .max = INT64_MAX},
+};
+
+/* clang-format off */
+#define USER_AND_ORDER {.name = "user", .type = PARAM_NAME}, {.name = "order", .type = PARAM_NAME}
+#define GRANTS {"GRANTS", .type = PARAM_LIST, .min = 1, COLUMNS(grant_column)}
+/* clang-format on */
+
+static const struct param order_params[] = {USER_AND_ORDER, GRANTS};
+
+static const struct param hold_params[] = {
+    USER_AND_ORDER,
+    [HOLD_FOR] = {"FOR", "duration", PARAM_DURATION, .fallback = HOLD_DEFAULT_MS, .min = 1},
+    GRANTS,
+};
+
+static hotshelf_status hold(struct call *call)
+{
+    return run_all(call, hold_one);
+}
+
+const struct command coupon_hold = {"COUPON.HOLD",
+                                    0x050c,
+                                    CHECKOUT_FLAGS,
+                                    PARAMS(hold_params),
+                                    hold,
+                                    wallet_prefetch,
+                                    "Keeps grants for an order, for a time: all of them or none."};
+
+static hotshelf_status use(struct call *call)
+{
+    return run_all(call, use_one);
+}
+
+const struct command coupon_use = {"COUPON.USE",
+                                   0x050d,
+                                   CHECKOUT_FLAGS,
+                                   PARAMS(order_params),
+                                   use,
+                                   wallet_prefetch,
+                                   "Spends grants on an order: all of them or none."};
+
+static hotshelf_status release(struct call *call)
+{
+    return run_all(call, release_one);
+}
+
+const struct command coupon_release = {"COUPON.RELEASE",
+                                       0x050e,
+                                       CHECKOUT_FLAGS,
+                                       PARAMS(order_params),
+                                       release,
+                                       wallet_prefetch,
+                                       "Ends an order's hold on grants. It never undoes a use."};
+
+static hotshelf_status refund(struct call *call)
+{
+    return run_all(call, refund_one);
+}
+
+const struct command coupon_refund = {"COUPON.REFUND",
+                                      0x050f,
+                                      CHECKOUT_FLAGS,
+                                      PARAMS(order_params),
+                                      refund,
+                                      wallet_prefetch,
+                                      "Undoes an order's use of grants. Stock never comes back."};

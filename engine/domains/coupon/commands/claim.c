@@ -1,0 +1,219 @@
+/* COUPON.CLAIM and COUPON.GIVE. */
+#include "engine/domains/coupon/commands/coupon_handlers.h"
+#include "engine/domains/coupon/commands/coupon_info.h"
+#include "engine/domains/coupon/commands/wallet.h"
+#include "engine/domains/coupon/model/limits.h"
+
+#include <inttypes.h>
+
+struct claim {
+    const struct coupon *coupon;
+    const struct card *card;
+    struct coupon_claimed fact;
+    const struct grant *repeat; /* what an earlier try of the request got */
+};
+
+static hotshelf_status open_claim(struct call *call, struct claim *claim, struct bytes request_id)
+{
+    hotshelf_status status = coupon_require_own(call, &claim->coupon);
+    if (status)
+        return status;
+    claim->card = view_peek(call->view, claim->coupon->card);
+    const struct coupon_terms *terms = &claim->coupon->terms;
+    claim->fact = (struct coupon_claimed){
+        .coupon = coupon_name(claim->coupon),
+        .found_coupon = claim->card->coupon,
+        .request_id = request_id,
+        .expires_ms =
+            terms->valid_ms == UNSET ? terms->end_ms : time_after(call->now_ms, terms->valid_ms),
+    };
+    return HOTSHELF_OK;
+}
+
+static bool is_repeat(struct call *call, const struct grant *grant, struct bytes request_id)
+{
+    return grant->entry.state != WALLET_TALLY && bytes_equal(grant_request_id(grant), request_id) &&
+           grant_is_kept(call, grant);
+}
+
+/* Whether a user with so many entries could have reached a limit. A long wallet is slow to read. */
+static bool may_be_limited(struct call *call, const struct coupon *coupon, uint32_t entries)
+{
+    int64_t limit = MIN(coupon->terms.per_user, coupon->terms.per_day);
+    if (limit <= entries)
+        return true;
+    const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
+    return limit <= entries + counts->departed;
+}
+
+/* Gives the word that refuses the fact's user, without a message; or finds that it is a repeat. */
+static hotshelf_status decide(struct call *call, struct claim *claim)
+{
+    struct bytes request_id = claim->fact.request_id;
+    const struct card *card = claim->card;
+    struct claims claims = {0};
+    struct shelf_cursor cursor;
+    claim->fact.found_wallet = index_find(call->view, &call->root->wallets.index, claim->fact.user);
+    shelf_open_at(&cursor, call->view, claim->fact.found_wallet);
+    bool must_read = request_id.data || may_be_limited(call, claim->coupon, cursor.entries);
+    claim->repeat = NULL;
+    for (const struct grant *grant; must_read && (grant = shelf_next(&cursor));) {
+        if (grant->entry.coupon != card->coupon)
+            continue;
+        if (request_id.data && is_repeat(call, grant, request_id)) {
+            claim->repeat = grant;
+            return HOTSHELF_OK;
+        }
+        limits_count(card, &grant->entry, &claims);
+    }
+    hotshelf_status limit = limits_of_time(card, call->now_ms);
+    if (limit || (limit = limits_of_count(card, claims, call->now_ms)) ||
+        cursor.entries < WALLET_ENTRIES_MAX)
+        return limit;
+    struct wallet_share share = {card->coupon};
+    limits_count_shares(call->view, claim->fact.found_wallet, &share, 1);
+    return limits_of_wallet(&share);
+}
+
+static hotshelf_status find_day(struct call *call, struct claim *claim)
+{
+    const struct coupon *coupon = claim->coupon;
+    struct coupon_claimed *fact = &claim->fact;
+    fact->day = coupon->today.number;
+    fact->day_end_ms = UNSET;
+    if (limits_is_same_day(coupon->today.end_ms, call->now_ms))
+        return HOTSHELF_OK;
+    struct bytes name = text_peek(&call->writer->state.heap, coupon->zone);
+    struct zone *zone = zones_find(&call->writer->zones, name);
+    if (!zone)
+        return REFUSE(call, HOTSHELF_INVALID, "the coupon's zone %s is missing from tzdata",
+                      QUOTE(name));
+    int64_t day = zone_day(zone, call->now_ms);
+    fact->day = coupon->issued > 0 ? MAX(day, fact->day + 1) : day;
+    /* Numbers never come again, so once time has been brought back they run ahead of the days. */
+    fact->day_end_ms = zone_day_start_ms(zone, (fact->day == day + 1 ? fact->day : day) + 1);
+    return HOTSHELF_OK;
+}
+
+static hotshelf_status issue(struct call *call, struct claim *claim)
+{
+    if (call->root->last_grant >= PACKED_MAX)
+        return REFUSE(call, HOTSHELF_OVERFLOW, "grant ids have run out: the highest is %" PRId64,
+                      PACKED_MAX);
+    claim->fact.id = call->root->last_grant + 1;
+    hotshelf_status status = find_day(call, claim);
+    if (!status)
+        status = writer_emit(call, HEAP_GROW, &coupon_claimed, &claim->fact);
+    if (!status && claim->coupon->issued == claim->coupon->terms.stock) {
+        struct info_copies copies;
+        struct coupon_record record = info_fetch(call->view, claim->card->coupon, &copies);
+        writer_add(call, &coupon_sold_out, &record);
+    }
+    return status;
+}
+
+static struct grant_record record_of_repeat(struct call *call, const struct claim *claim)
+{
+    struct grant_record record =
+        wallet_record(&call->writer->state.heap, claim->fact.user, claim->repeat);
+    record.life = grant_at(call->view, claim->repeat, call->now_ms);
+    record.order = grant_is_taken(&record.life) ? record.order : (struct bytes){0};
+    return record;
+}
+
+enum { CLAIM_USER = 1, CLAIM_ID };
+
+static const struct param claim_params[] = {
+    COUPON_PARAM,
+    [CLAIM_USER] = {.name = "user", .type = PARAM_NAME},
+    [CLAIM_ID] = {"ID", "request", PARAM_NAME},
+};
+
+static hotshelf_status claim_one(struct call *call)
+{
+    const union arg *args = call->request->args;
+    struct claim claim;
+    hotshelf_status status = open_claim(call, &claim, args[CLAIM_ID].text);
+    if (status)
+        return status;
+    struct bytes user = claim.fact.user = args[CLAIM_USER].text;
+    hotshelf_status limit = decide(call, &claim);
+    if (limit)
+        return limits_refuse(call, limit, claim.coupon, user);
+    if (!claim.repeat && (status = issue(call, &claim)))
+        return status;
+    struct grant_record record =
+        claim.repeat ? record_of_repeat(call, &claim) : wallet_claimed(&claim.fact, call->now_ms);
+    wallet_reply_grant(call->reply, &record, 0);
+    return HOTSHELF_OK;
+}
+
+static void prefetch_claim(struct probe *probe, struct view *view, const struct root *root)
+{
+    probe_shelf(probe, view, &root->wallets, probe->request->args[CLAIM_USER].text);
+}
+
+const struct command coupon_claim = {
+    "COUPON.CLAIM",
+    0x0503,
+    COMMAND_WRITE,
+    PARAMS(claim_params),
+    claim_one,
+    prefetch_claim,
+    "Checks every limit and takes one from the stock, in one step. Replies the grant."};
+
+enum { GIVE_ID = 1, GIVE_USERS };
+
+static const struct param user_column[] = {{.name = "user", .type = PARAM_NAME}};
+
+static const struct param give_params[] = {
+    COUPON_PARAM,
+    [GIVE_ID] = {"ID", "request", PARAM_NAME},
+    [GIVE_USERS] = {"USERS", .type = PARAM_LIST, .min = 1, COLUMNS(user_column)},
+};
+
+static void prefetch_users(struct call *call, size_t first)
+{
+    struct probe probes[PROBE_WINDOW];
+    size_t count = MIN(call->request->item_count - first, PROBE_WINDOW);
+    for (size_t i = 0; i < count; i++)
+        probe_shelf(&probes[i], call->view, &call->root->wallets,
+                    request_item(call->request, first + i, 0).text);
+    probe_run(call->view, probes, count);
+}
+
+static hotshelf_status give_one(struct call *call, struct claim *claim)
+{
+    hotshelf_status limit = decide(call, claim);
+    hotshelf_status status = limit || claim->repeat ? HOTSHELF_OK : issue(call, claim);
+    int64_t id = limit ? UNSET : claim->repeat ? packed_value(claim->repeat->id) : claim->fact.id;
+    reply_map(call->reply, 3);
+    reply_field_text(call->reply, "user", claim->fact.user);
+    reply_field_word(call->reply, "status", limits_word(limit));
+    reply_field_integer(call->reply, "grant", id);
+    return status;
+}
+
+static hotshelf_status give(struct call *call)
+{
+    const struct request *request = call->request;
+    struct claim claim;
+    hotshelf_status status = open_claim(call, &claim, request->args[GIVE_ID].text);
+    claim.fact.given = 1;
+    reply_list(call->reply, request->item_count);
+    for (size_t i = 0; i < request->item_count && !status; i++) {
+        if (i % PROBE_WINDOW == 0)
+            prefetch_users(call, i);
+        claim.fact.user = request_item(request, i, 0).text;
+        status = give_one(call, &claim);
+    }
+    return status;
+}
+
+const struct command coupon_give = {
+    "COUPON.GIVE",
+    0x0505,
+    COMMAND_WRITE | COMMAND_MANY,
+    PARAMS(give_params),
+    give,
+    .help = "Claims a coupon for each of many users, and replies how each fared."};

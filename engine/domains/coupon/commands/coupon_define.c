@@ -1,0 +1,158 @@
+/* COUPON.DEFINE. */
+#include "engine/domains/coupon/commands/coupon_handlers.h"
+
+#include <inttypes.h>
+
+enum {
+    STOCK = 1,
+    AMOUNT,
+    PERCENT,
+    CAP,
+    MINSPEND,
+    TYPE,
+    PERUSER,
+    PERDAY,
+    DAYSTOCK,
+    ZONE,
+    START,
+    END,
+    VALID,
+    ONREFUND,
+    PRIORITY,
+    KEEP,
+    DATA
+};
+
+#define MONEY "money", PARAM_INTEGER, .fallback = UNSET, .max = COUPON_NUMBER_MAX
+#define LIMIT(usual) "n", PARAM_INTEGER, .fallback = (usual), .min = 1, .max = COUPON_NUMBER_MAX
+
+static const struct param define_params[] = {
+    COUPON_PARAM,
+    [STOCK] = {"STOCK", "n", PARAM_INTEGER, .required = true, .max = COUPON_NUMBER_MAX},
+    [AMOUNT] = {"AMOUNT", MONEY},
+    [PERCENT] = {"PERCENT", "p", PARAM_DECIMAL},
+    [CAP] = {"CAP", MONEY},
+    [MINSPEND] = {"MINSPEND", MONEY},
+    [TYPE] = {"TYPE", .type = PARAM_CHOICE, .choices = coupon_type_words},
+    [PERUSER] = {"PERUSER", LIMIT(1)},
+    [PERDAY] = {"PERDAY", LIMIT(UNSET)},
+    [DAYSTOCK] = {"DAYSTOCK", LIMIT(UNSET)},
+    [ZONE] = {"ZONE", "zone", PARAM_NAME},
+    [START] = {"START", "time", PARAM_TIME, .fallback = UNSET},
+    [END] = {"END", "time", PARAM_TIME, .fallback = UNSET},
+    [VALID] = {"VALID", "duration", PARAM_DURATION, .fallback = UNSET, .min = 1},
+    [ONREFUND] = {"ONREFUND", .type = PARAM_CHOICE, .choices = coupon_on_refund_words},
+    [PRIORITY] = {"PRIORITY", "n", PARAM_INTEGER, .min = INT32_MIN, .max = INT32_MAX},
+    [KEEP] = {"KEEP", "duration", PARAM_DURATION, .fallback = 30 * DAY_MS},
+    [DATA] = {"DATA", "bytes", PARAM_TEXT, .max = TEXT_MAX},
+};
+
+static struct coupon_defined read_definition(const struct request *request)
+{
+    const union arg *args = request->args;
+    return (struct coupon_defined){
+        .coupon = args[COUPON].text,
+        .zone = request_has(request, ZONE) ? args[ZONE].text : BYTES("UTC"),
+        .data = args[DATA].text,
+        .departed_ms = UNSET,
+        .owner = request->tenant ? request->tenant->name : (struct bytes){0},
+        .terms = {.stock = args[STOCK].number,
+                  .per_user = args[PERUSER].number,
+                  .per_day = args[PERDAY].number,
+                  .day_stock = args[DAYSTOCK].number,
+                  .start_ms = args[START].number,
+                  .end_ms = args[END].number,
+                  .valid_ms = args[VALID].number,
+                  .keep_ms = args[KEEP].number,
+                  .type = args[TYPE].number,
+                  .amount = args[AMOUNT].number,
+                  .percent = UNSET,
+                  .cap = args[CAP].number,
+                  .min_spend = args[MINSPEND].number,
+                  .on_refund = args[ONREFUND].number,
+                  .priority = args[PRIORITY].number},
+    };
+}
+
+static hotshelf_status complete_definition(struct call *call, struct coupon_defined *fact)
+{
+    const struct request *request = call->request;
+    struct coupon_terms *terms = &fact->terms;
+    if (request_has(request, AMOUNT) == request_has(request, PERCENT))
+        return REFUSE(call, HOTSHELF_INVALID, "a coupon needs either AMOUNT or PERCENT");
+    if (request_has(request, CAP) && !request_has(request, PERCENT))
+        return REFUSE(call, HOTSHELF_INVALID, "CAP goes with PERCENT, not with AMOUNT");
+    if (request_has(request, PERCENT) &&
+        (decimal_units(request->args[PERCENT].decimal, COUPON_PERCENT_SCALE, &terms->percent) ||
+         terms->percent <= 0 || terms->percent > COUPON_PERCENT_MAX))
+        return REFUSE(call, HOTSHELF_INVALID,
+                      "PERCENT must be above 0 and at most 100, with up to two decimals, not %s",
+                      decimal_text(request->args[PERCENT].decimal).text);
+    if (terms->start_ms != UNSET && terms->end_ms <= terms->start_ms)
+        return REFUSE(call, HOTSHELF_INVALID, "END %" PRId64 " is not after START %" PRId64,
+                      terms->end_ms, terms->start_ms);
+    if (!zones_find(&call->writer->zones, fact->zone))
+        return REFUSE(call, HOTSHELF_INVALID, "ZONE %s is not an IANA name that tzdata knows",
+                      QUOTE(fact->zone));
+    return HOTSHELF_OK;
+}
+
+/* Names an option that changes what the grants already issued are worth, or how days count. */
+static const char *changed_promise(struct view *view, const struct coupon *coupon,
+                                   const struct coupon_defined *fact)
+{
+    const struct coupon_terms *before = &coupon->terms;
+    const struct coupon_terms *after = &fact->terms;
+    struct name_copy zone;
+    return before->type != after->type                                               ? "TYPE"
+           : before->amount != after->amount                                         ? "AMOUNT"
+           : before->percent != after->percent                                       ? "PERCENT"
+           : before->cap != after->cap                                               ? "CAP"
+           : before->min_spend != after->min_spend                                   ? "MINSPEND"
+           : !bytes_equal(text_fetch_name(view, coupon->zone, 0, &zone), fact->zone) ? "ZONE"
+                                                                                     : NULL;
+}
+
+static hotshelf_status fit_to_existing(struct call *call, const struct coupon *coupon,
+                                       struct coupon_defined *fact)
+{
+    if (coupon->dropped) /* and its stores still list it by this name */
+        return job_await(call);
+    hotshelf_status status = coupon_check_owner(call, coupon);
+    if (status)
+        return status;
+    fact->owner = text_peek(&call->writer->state.heap, coupon->owner);
+    if (!request_has(call->request, KEEP))
+        fact->terms.keep_ms = coupon->terms.keep_ms;
+    if (coupon->issued > 0 && fact->terms.keep_ms > coupon->terms.keep_ms)
+        fact->departed_ms = coupon_departed_ms(coupon, call->now_ms);
+    if (coupon->stock_is_set)
+        fact->terms.stock = coupon->terms.stock;
+    if ((status = coupon_check_stock(call, coupon, fact->terms.stock)))
+        return status;
+    const char *changed = coupon->issued > 0 ? changed_promise(call->view, coupon, fact) : NULL;
+    if (changed)
+        return REFUSE(call, HOTSHELF_CONFLICT, "coupon %s has been issued, so its %s cannot change",
+                      QUOTE(fact->coupon), changed);
+    return HOTSHELF_OK;
+}
+
+static hotshelf_status define(struct call *call)
+{
+    struct coupon_defined fact = read_definition(call->request);
+    hotshelf_status status = complete_definition(call, &fact);
+    shm_ref ref = index_find(call->view, &call->root->coupons, fact.coupon);
+    if (!status && ref)
+        status = fit_to_existing(call, heap_peek(&call->writer->state.heap, ref), &fact);
+    if (!status)
+        status = writer_emit(call, HEAP_GROW, &coupon_defined, &fact);
+    return status ? status : reply_ok(call->reply);
+}
+
+const struct command coupon_define = {
+    "COUPON.DEFINE",
+    0x0501,
+    COMMAND_WRITE,
+    PARAMS(define_params),
+    define,
+    .help = "Creates a coupon, or states its definition again. It needs AMOUNT or PERCENT."};

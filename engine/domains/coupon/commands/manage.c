@@ -1,0 +1,112 @@
+/* COUPON.STOCK, PAUSE, RESUME, OWNER and DROP. */
+#include "engine/domains/coupon/commands/coupon_handlers.h"
+#include "engine/domains/coupon/commands/publish.h"
+
+#include <inttypes.h>
+
+enum { VALUE = 1 };
+
+/* The reserve is open to these: a mispriced coupon must be stopped even when memory is full. */
+static hotshelf_status adjust(struct call *call, struct coupon_adjusted fact)
+{
+    const struct coupon *coupon;
+    hotshelf_status status = coupon_require_own(call, &coupon);
+    if (!status)
+        status = coupon_check_stock(call, coupon, fact.stock);
+    if (status)
+        return status;
+    fact.coupon = coupon_name(coupon);
+    if (fact.pause == COUPON_CLAIMS_PAUSED) /* which never weakens a pause of ALL */
+        fact.pause = MAX(fact.pause, coupon->pause);
+    status = writer_emit(call, HEAP_DELETE, &coupon_adjusted, &fact);
+    return status ? status : reply_ok(call->reply);
+}
+
+static const struct param stock_params[] = {
+    COUPON_PARAM,
+    [VALUE] = {.name = "n", .type = PARAM_INTEGER, .max = COUPON_NUMBER_MAX},
+};
+
+static hotshelf_status set_stock(struct call *call)
+{
+    int64_t stock = call->request->args[VALUE].number;
+    return adjust(call, (struct coupon_adjusted){.stock = stock, .pause = UNSET});
+}
+
+const struct command coupon_stock = {
+    "COUPON.STOCK", 0x0510,
+    COMMAND_WRITE,  PARAMS(stock_params),
+    set_stock,      .help = "Sets a coupon's total stock, which DEFINE leaves alone from then on."};
+
+static const struct param pause_params[] = {COUPON_PARAM, [VALUE] = {"ALL", .type = PARAM_FLAG}};
+
+static hotshelf_status pause_coupon(struct call *call)
+{
+    int64_t pause = request_has(call->request, VALUE) ? COUPON_ALL_PAUSED : COUPON_CLAIMS_PAUSED;
+    return adjust(call, (struct coupon_adjusted){.stock = UNSET, .pause = pause});
+}
+
+const struct command coupon_pause = {
+    "COUPON.PAUSE", 0x0511,
+    COMMAND_WRITE,  PARAMS(pause_params),
+    pause_coupon,   .help = "Stops a coupon's claims and, with ALL, the use of its ready grants."};
+
+static const struct param coupon_alone[] = {COUPON_PARAM};
+
+static hotshelf_status resume(struct call *call)
+{
+    return adjust(call, (struct coupon_adjusted){.stock = UNSET, .pause = COUPON_RUNNING});
+}
+
+const struct command coupon_resume = {"COUPON.RESUME", 0x0512,
+                                      COMMAND_WRITE,   PARAMS(coupon_alone),
+                                      resume,          .help = "Ends a coupon's pause."};
+
+static const struct param owner_params[] = {
+    COUPON_PARAM,
+    [VALUE] = {.name = "tenant", .type = PARAM_NAME},
+};
+
+static hotshelf_status set_owner(struct call *call)
+{
+    struct bytes owner = call->request->args[VALUE].text;
+    return adjust(call, (struct coupon_adjusted){.owner = owner, .stock = UNSET, .pause = UNSET});
+}
+
+const struct command coupon_owner = {
+    "COUPON.OWNER",       0x0515,    COMMAND_WRITE | COMMAND_ADMIN,
+    PARAMS(owner_params), set_owner, .help = "Hands a coupon over to a tenant."};
+
+static hotshelf_status check_unwanted(struct call *call, const struct coupon *coupon)
+{
+    const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
+    int64_t open = coupon->issued - counts->used - counts->expired;
+    if (open > 0)
+        return REFUSE(call, HOTSHELF_CONFLICT, "%" PRId64 " grants of %s are still ready or held",
+                      open, QUOTE(coupon_name(coupon)));
+    if (counts->departed < coupon->issued &&
+        counts->last_ended_ms > coupon_departed_ms(coupon, call->now_ms))
+        return REFUSE(call, HOTSHELF_CONFLICT, "wallets keep grants of %s until %" PRId64,
+                      QUOTE(coupon_name(coupon)), counts->last_ended_ms + coupon->terms.keep_ms);
+    return HOTSHELF_OK;
+}
+
+static hotshelf_status drop(struct call *call)
+{
+    const struct coupon *coupon;
+    struct coupon_named fact = {call->request->args[COUPON].text};
+    hotshelf_status status = coupon_require_own(call, &coupon);
+    if (!status)
+        status = check_unwanted(call, coupon);
+    if (!status)
+        status = publish_await(call, coupon);
+    if (!status)
+        status = writer_emit(call, HEAP_DELETE, &coupon_dropped, &fact);
+    if (!status)
+        status = publish_shed_if_short(call, fact.coupon);
+    return status ? status : reply_ok(call->reply);
+}
+
+const struct command coupon_drop = {
+    "COUPON.DROP",        0x0513, COMMAND_WRITE | COMMAND_STEPS,
+    PARAMS(coupon_alone), drop,   .help = "Forgets a coupon, once no wallet has a grant of it."};

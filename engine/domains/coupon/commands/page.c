@@ -1,0 +1,239 @@
+/* COUPON.PAGE and COUPON.FOR. */
+#include "engine/domains/coupon/commands/coupon_handlers.h"
+#include "engine/domains/coupon/model/offers.h"
+
+#define SLOTS_PER_OFFER 4
+
+enum { STORE, PAGE_USER, PAGE_TYPE };
+
+/* What a user has had of an offer. */
+struct holding {
+    struct claims claims;
+    int64_t ready;
+};
+
+/* A hash table from a coupon to its place on the page, counted from 1. */
+struct places {
+    const struct offer *offers;
+    uint32_t *slots;
+    uint32_t size;
+};
+
+static uint32_t *slot_for(const struct places *places, shm_ref coupon)
+{
+    uint32_t at = (uint32_t)((uint64_t)(coupon * UINT32_C(0x9e3779b1)) * places->size >> 32);
+    while (places->slots[at] && places->offers[places->slots[at] - 1].card->coupon != coupon)
+        at = at + 1 < places->size ? at + 1 : 0;
+    return &places->slots[at];
+}
+
+static void count_holdings(struct call *call, const struct offers *offers,
+                           struct shelf_cursor *wallet)
+{
+    struct holding *holdings = offers->extra;
+    struct places places = {offers->each, (uint32_t *)(holdings + offers->count),
+                            SLOTS_PER_OFFER * offers->count};
+    for (uint32_t i = 0; i < offers->count; i++)
+        *slot_for(&places, offers->each[i].card->coupon) = i + 1;
+    for (const struct grant *grant; (grant = shelf_next(wallet));) {
+        uint32_t place = *slot_for(&places, grant->entry.coupon);
+        if (place-- == 0)
+            continue;
+        limits_count(offers->each[place].card, &grant->entry, &holdings[place].claims);
+        holdings[place].ready += grant_is_ready(call->view, grant, call->now_ms);
+    }
+}
+
+/* Gives each offer's share of a wallet, or null if that is too short to be full for any. */
+static const struct wallet_share *count_shares(struct call *call, const struct offers *offers,
+                                               uint32_t entries)
+{
+    if (entries < WALLET_ENTRIES_MAX)
+        return NULL;
+    /* They take the room of the hash table, which has served. */
+    _Static_assert(sizeof(struct wallet_share) <= SLOTS_PER_OFFER * sizeof(uint32_t), "they fit");
+    struct wallet_share *shares = (void *)((struct holding *)offers->extra + offers->count);
+    for (uint32_t i = 0; i < offers->count; i++)
+        shares[i] = (struct wallet_share){offers->each[i].card->coupon};
+    struct bytes user = call->request->args[PAGE_USER].text;
+    limits_count_shares(call->view, index_find(call->view, &call->root->wallets.index, user),
+                        shares, offers->count);
+    return shares;
+}
+
+/* A row of the page. */
+struct row {
+    const struct card *card;
+    struct bytes name, data;
+    hotshelf_status status;
+    int64_t owned;
+};
+
+typedef void row_writer(struct reply *reply, const struct row *row);
+
+static inline hotshelf_status reply_page(struct call *call, row_writer *write, size_t values_each)
+{
+    const union arg *args = call->request->args;
+    struct shelf_cursor wallet;
+    shelf_open(&wallet, call->view, &call->root->wallets, args[PAGE_USER].text);
+    struct offers offers;
+    hotshelf_status status =
+        offers_find(call, args[STORE].text, args[PAGE_TYPE].number,
+                    sizeof(struct holding) + SLOTS_PER_OFFER * sizeof(uint32_t), &offers);
+    if (status)
+        return status;
+    if (offers.count > 0 && wallet.entries > 0)
+        count_holdings(call, &offers, &wallet);
+    const struct holding *holdings = offers.extra;
+    const struct wallet_share *shares = count_shares(call, &offers, wallet.entries);
+    reply_list(call->reply, offers.count * values_each);
+    for (uint32_t i = 0; i < offers.count; i++) {
+        const struct card *card = offers.each[i].card;
+        struct name_copy name;
+        struct text_copy data;
+        struct row row = {card, offers_name(call->view, &offers.each[i], &name),
+                          text_fetch(call->view, card->data, &data),
+                          limits_of_count(card, holdings[i].claims, call->now_ms),
+                          holdings[i].ready};
+        if (shares && !row.status)
+            row.status = limits_of_wallet(&shares[i]);
+        write(call->reply, &row);
+    }
+    offers_free(&offers);
+    return HOTSHELF_OK;
+}
+
+static void write_map(struct reply *reply, const struct row *row)
+{
+    static const struct reply_key keys[] = {
+        REPLY_KEY("coupon"), REPLY_KEY("type"),     REPLY_KEY("amount"), REPLY_KEY("percent"),
+        REPLY_KEY("cap"),    REPLY_KEY("minspend"), REPLY_KEY("end"),    REPLY_KEY("data"),
+        REPLY_KEY("left"),   REPLY_KEY("status"),   REPLY_KEY("owned"),
+    };
+    const struct card *card = row->card;
+    const hotshelf_value values[COUNT_OF(keys)] = {
+        reply_text_value(row->name),
+        reply_text_value(bytes_of(coupon_type_words[card->type])),
+        reply_integer_value(card->is_percent ? UNSET : card->worth),
+        reply_decimal_value(card->is_percent ? card->worth : UNSET, COUPON_PERCENT_SCALE),
+        reply_integer_value(card->cap),
+        reply_integer_value(card->min_spend),
+        reply_integer_value(packed_value(card->end)),
+        reply_text_value(row->data),
+        reply_integer_value(card->left),
+        reply_text_value(bytes_of(limits_word(row->status))),
+        reply_integer_value(row->owned),
+    };
+    reply_record(reply, keys, values, COUNT_OF(keys), 0);
+}
+
+static hotshelf_status page(struct call *call)
+{
+    return reply_page(call, write_map, 1);
+}
+
+static int64_t or_else(int64_t number, int64_t none)
+{
+    return number == UNSET ? none : number;
+}
+
+static void write_struct(struct reply *reply, const struct row *row)
+{
+    const struct card *card = row->card;
+    hotshelf_offer offer = {.type = card->type,
+                            .status = row->status,
+                            .amount = card->is_percent ? HOTSHELF_NO_MONEY : card->worth,
+                            .cap = or_else(card->cap, HOTSHELF_NO_MONEY),
+                            .minspend = or_else(card->min_spend, HOTSHELF_NO_MONEY),
+                            .end = or_else(packed_value(card->end), HOTSHELF_NO_TIME),
+                            .left = card->left,
+                            .owned = row->owned};
+    if (card->is_percent)
+        offer.percent = (hotshelf_decimal){card->worth, COUPON_PERCENT_SCALE};
+    reply_text(reply, (struct bytes){(const char *)&offer, sizeof offer});
+    reply_text(reply, row->name);
+    if (row->data.data)
+        reply_text(reply, row->data);
+    else
+        reply_null(reply);
+}
+
+static hotshelf_status page_of_structs(struct call *call)
+{
+    return reply_page(call, write_struct, 3);
+}
+
+static const struct param page_params[] = {
+    [STORE] = {.name = "store", .type = PARAM_NAME},
+    [PAGE_USER] = {.name = "user", .type = PARAM_NAME},
+    [PAGE_TYPE] = {"TYPE", .type = PARAM_CHOICE, .fallback = UNSET, .choices = coupon_type_words},
+};
+
+static void prefetch_page(struct probe *probe, struct view *view, const struct root *root)
+{
+    probe_shelf(probe, view, &root->wallets, probe->request->args[PAGE_USER].text);
+}
+
+const struct command coupon_page = {
+    "COUPON.PAGE",
+    0x0509,
+    COUPON_READ,
+    PARAMS(page_params),
+    page,
+    prefetch_page,
+    "Replies a store's live coupons, each with whether this user can claim it."};
+
+const struct command coupon_page_of_structs = {"COUPON.PAGE", 0x0509, COUPON_READ,
+                                               PARAMS(page_params), page_of_structs};
+
+static void reply_badges(struct call *call, const struct offers *offers, struct bytes product)
+{
+    const struct reach *reaches = offers->extra;
+    size_t start = call->reply->out->size;
+    size_t count = 0;
+    for (uint32_t i = 0; i < offers->count; i++) {
+        if (!reach_covers(call->view, &reaches[i], product))
+            continue;
+        struct name_copy name;
+        reply_text(call->reply, offers_name(call->view, &offers->each[i], &name));
+        count++;
+    }
+    reply_list_at(call->reply, start, count);
+}
+
+static hotshelf_status badges(struct call *call)
+{
+    const struct request *request = call->request;
+    struct bytes store = request->args[STORE].text;
+    struct offers offers;
+    hotshelf_status status = offers_find(call, store, UNSET, sizeof(struct reach), &offers);
+    if (status)
+        return status;
+    struct reach *reaches = offers.extra;
+    for (uint32_t i = 0; i < offers.count; i++) {
+        const struct card *card = offers.each[i].card;
+        if (card->left > 0)
+            reaches[i] = offers_reach(call->view, card, store);
+    }
+    reply_list(call->reply, request->item_count);
+    for (size_t i = 0; i < request->item_count && !call->view->lapped && !call->reply->out->failed;
+         i++)
+        reply_badges(call, &offers, request_item(request, i, 0).text);
+    offers_free(&offers);
+    return HOTSHELF_OK;
+}
+
+static const struct param product_column[] = {{.name = "product", .type = PARAM_NAME}};
+
+static const struct param for_params[] = {
+    [STORE] = {.name = "store", .type = PARAM_NAME},
+    {"PRODUCTS", .type = PARAM_LIST, .min = 1, COLUMNS(product_column)},
+};
+
+const struct command coupon_for = {
+    "COUPON.FOR",
+    0x050a,
+    COUPON_READ,
+    PARAMS(for_params),
+    badges,
+    .help = "Replies, for each product in a store, the live coupons with stock that cover it."};

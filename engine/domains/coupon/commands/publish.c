@@ -1,0 +1,332 @@
+#include "engine/domains/coupon/commands/publish.h"
+
+#include "engine/domains/coupon/commands/coupon_handlers.h"
+#include "engine/domains/coupon/model/scope.h"
+#include "engine/tasks/scheduler.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define AT_ONCE 256 /* names to file, or stores to unfile; more go to the background */
+#define PRODUCT_WORK (TIMERS_FACT_WORK / 4)
+
+static bool is_star(struct bytes name)
+{
+    return bytes_equal(name, BYTES("*"));
+}
+
+/* A scope to publish. Its text follows the names. */
+struct task {
+    struct bytes coupon;
+    bool all_products, begun, finished;
+    uint32_t stores, count; /* of the names; the stores come first */
+    uint32_t done;
+    struct bytes names[];
+};
+
+static hotshelf_status advance(struct call *call, struct task *task, size_t *work)
+{
+    bool is_product = task->done >= task->stores;
+    *work += is_product ? PRODUCT_WORK : TIMERS_FACT_WORK;
+    if (!task->begun) {
+        task->begun = true;
+        return writer_emit(call, HEAP_GROW, &scope_begun,
+                           &(struct scope_begun){task->coupon, task->all_products});
+    }
+    if (task->done == task->count) {
+        task->finished = true;
+        return writer_emit(call, HEAP_UPKEEP, &scope_swapped, &(struct coupon_named){task->coupon});
+    }
+    struct scope_change fact = {task->coupon};
+    *(is_product ? &fact.product : &fact.store) = task->names[task->done++];
+    return writer_emit(call, HEAP_GROW, &scope_listed, &fact);
+}
+
+/* The spare of a coupon, dropped or not. Null if there is none. */
+static const struct coupon_scope *spare_of(struct call *call, struct bytes name)
+{
+    shm_ref ref = index_find(call->view, &call->root->coupons, name);
+    const struct coupon *coupon = ref ? view_peek(call->view, ref) : NULL;
+    return coupon && coupon->spare ? view_peek(call->view, coupon->spare) : NULL;
+}
+
+static hotshelf_status shed(struct call *call, struct bytes coupon,
+                            const struct coupon_scope *spare)
+{
+    struct heap *heap = &call->writer->state.heap;
+    struct scope_change fact = {coupon};
+    if (spare->stores.count > 0)
+        fact.store =
+            text_at(heap_peek(heap, index_any(heap, &spare->stores)), sizeof(struct store));
+    return writer_emit(call, HEAP_DELETE, &scope_shed, &fact);
+}
+
+hotshelf_status publish_shed_if_short(struct call *call, struct bytes coupon)
+{
+    const struct coupon_scope *spare = spare_of(call, coupon);
+    /* An EXEC could never get past waiting for work that it has itself made. */
+    if (spare && spare->stores.count > AT_ONCE && call->request->wait)
+        return HOTSHELF_OK;
+    hotshelf_status status = HOTSHELF_OK;
+    for (; spare && !status; spare = spare_of(call, coupon))
+        status = shed(call, coupon, spare);
+    return status;
+}
+
+/* The oldest for that coupon or, with UNSET, for any. */
+static struct job *running_job(struct writer *writer, int64_t serial)
+{
+    return job_find_running(&writer->jobs, &coupon_scope, serial);
+}
+
+static int64_t next_due_ms(struct writer *writer)
+{
+    return running_job(writer, UNSET) || coupon_lists_of(&writer->state)->unsettled.tree.count > 0
+               ? 0
+               : UNSET;
+}
+
+/* A coupon whose spare no job is filling: an old scope, or a new one that failed or was cut off. */
+static const struct coupon *find_leftover(struct call *call, const struct job *job)
+{
+    const struct alarms *unsettled = &coupon_lists_of(&call->writer->state)->unsettled;
+    for (uint32_t rank = 0; rank < unsettled->tree.count; rank++) {
+        const struct coupon *coupon =
+            view_peek(call->view, alarms_at(call->view, unsettled, rank).record);
+        if (!job || job->number != coupon->serial)
+            return coupon;
+    }
+    return NULL;
+}
+
+static hotshelf_status run_due(struct call *call, size_t *work)
+{
+    struct job *job = running_job(call->writer, UNSET);
+    const struct coupon *leftover = find_leftover(call, job);
+    if (leftover) {
+        *work += TIMERS_FACT_WORK;
+        hotshelf_status status =
+            shed(call, coupon_name(leftover), view_peek(call->view, leftover->spare));
+        if (!leftover->spare)
+            job_end(call->writer, NULL);
+        return status;
+    }
+    struct task *task = job->task;
+    job->status = advance(call, task, work);
+    if (job->status)
+        job->refusal = *call->refusal;
+    if (job->status || task->finished)
+        job_end(call->writer, job);
+    return HOTSHELF_OK;
+}
+
+const struct chore publish_chore = {next_due_ms, run_due, .ends_jobs = true};
+
+hotshelf_status publish_await(struct call *call, const struct coupon *coupon)
+{
+    return coupon->spare || running_job(call->writer, coupon->serial) ? job_await(call)
+                                                                      : HOTSHELF_OK;
+}
+
+/* One of the request's two lists. */
+struct list {
+    bool given, all;
+    size_t first, count; /* among the items */
+    size_t text_size;
+};
+
+/* Reads what follows STORES or PRODUCTS, and moves `*at` past it. */
+static hotshelf_status read_list(struct call *call, const char *noun, size_t *at, struct list *list)
+{
+    const struct request *request = call->request;
+    const struct param count_param = {.name = "count", .type = PARAM_INTEGER, .max = INT64_MAX};
+    const struct param name_param = {.name = noun, .type = PARAM_NAME};
+    if (list->given || *at == request->item_count)
+        return REFUSE(call, HOTSHELF_INVALID, "the list of %ss is %s", noun,
+                      list->given ? "given twice" : "missing its count");
+    *list = (struct list){true, value_is_word(&request->items[*at], "ALL"), *at + 1};
+    union arg arg = {0};
+    hotshelf_status status =
+        list->all ? HOTSHELF_OK
+                  : request_bind_item(request, &count_param, *at, &arg, call->refusal);
+    if (status)
+        return status;
+    if ((uint64_t)arg.number > request->item_count - list->first)
+        return REFUSE(call, HOTSHELF_INVALID, "the count is %" PRId64 " %ss, but %zu values follow",
+                      arg.number, noun, request->item_count - list->first);
+    list->count = (size_t)arg.number;
+    for (*at = list->first; *at < list->first + list->count && !status; ++*at) {
+        status = request_bind_item(request, &name_param, *at, &arg, call->refusal);
+        list->text_size += arg.text.size;
+        list->all |= !status && is_star(arg.text);
+    }
+    if (!status && list->all && list->count > 1)
+        return REFUSE(call, HOTSHELF_INVALID, "* is every %s, and cannot go with named ones", noun);
+    list->count = list->all ? 0 : list->count;
+    return status;
+}
+
+static hotshelf_status read_lists(struct call *call, struct list *stores, struct list *products)
+{
+    const struct request *request = call->request;
+    hotshelf_status status = HOTSHELF_OK;
+    for (size_t at = 0; at < request->item_count && !status;) {
+        const hotshelf_value *word = &request->items[at++];
+        if (value_is_word(word, "STORES"))
+            status = read_list(call, "store", &at, stores);
+        else if (value_is_word(word, "PRODUCTS"))
+            status = read_list(call, "product", &at, products);
+        else
+            status =
+                REFUSE(call, HOTSHELF_INVALID,
+                       "argument %zu should be STORES or PRODUCTS; is a count too low?", at + 1);
+    }
+    if (!status && !stores->given)
+        return REFUSE(call, HOTSHELF_INVALID, "the request is missing STORES");
+    if (!status && stores->count + products->count > SCOPE_NAMES_MAX)
+        return REFUSE(call, HOTSHELF_TOO_LARGE,
+                      "the scope has %zu stores and products, and the limit is %d",
+                      stores->count + products->count, SCOPE_NAMES_MAX);
+    return status;
+}
+
+static struct task *make_task(const struct request *request, const struct list *stores,
+                              const struct list *products)
+{
+    struct bytes coupon = request->args[COUPON].text;
+    size_t count = stores->all + stores->count + products->count;
+    struct task *task = malloc(sizeof *task + count * sizeof(struct bytes) + coupon.size +
+                               stores->text_size + products->text_size);
+    if (!task)
+        return NULL;
+    char *room = (char *)(task->names + count);
+    *task = (struct task){bytes_keep(&room, coupon), !products->given || products->all};
+    if (stores->all)
+        task->names[task->count++] = EVERY_STORE;
+    for (size_t i = stores->first; i < stores->first + stores->count; i++)
+        task->names[task->count++] = bytes_keep(&room, request_item(request, i, 0).text);
+    task->stores = task->count;
+    for (size_t i = products->first; i < products->first + products->count; i++)
+        task->names[task->count++] = bytes_keep(&room, request_item(request, i, 0).text);
+    return task;
+}
+
+static hotshelf_status run_through(struct call *call, struct task *task)
+{
+    hotshelf_status status = HOTSHELF_OK;
+    for (size_t work = 0; !status && !task->finished;)
+        status = advance(call, task, &work);
+    if (!status)
+        status = publish_shed_if_short(call, task->coupon);
+    free(task);
+    return status;
+}
+
+static hotshelf_status set_scope(struct call *call)
+{
+    reply_ok(call->reply);
+    const struct job *job = job_of(call);
+    if (job)
+        return job->ended ? job_collect(call) : job_await(call);
+    struct list stores = {0};
+    struct list products = {0};
+    const struct coupon *coupon;
+    hotshelf_status status = read_lists(call, &stores, &products);
+    if (status || (status = coupon_require_own(call, &coupon)) ||
+        (status = publish_await(call, coupon)))
+        return status;
+    struct task *task = make_task(call->request, &stores, &products);
+    if (!task)
+        return REFUSE(call, HOTSHELF_OOM, "there is no memory to hold the lists in");
+    if (task->count <= AT_ONCE || !call->request->wait)
+        return run_through(call, task);
+    return job_start(call, coupon->serial, task) ? job_await(call) : HOTSHELF_OOM;
+}
+
+static const struct param any_column[] = {{.name = "STORES", .type = PARAM_ANY}};
+
+static const struct param scope_params[] = {
+    COUPON_PARAM,
+    {.name = "STORES",
+     .type = PARAM_LIST,
+     .min = 2,
+     .max = INT32_MAX,
+     COLUMNS(any_column),
+     .syntax = "STORES (ALL | count store...) [PRODUCTS (ALL | count product...)]"},
+};
+
+const struct command coupon_scope = {
+    "COUPON.SCOPE",
+    0x0506,
+    COMMAND_WRITE | COMMAND_STEPS,
+    PARAMS(scope_params),
+    set_scope,
+    .help = "Replaces, at one instant, the stores and products that a coupon applies to."};
+
+enum { PAIR_STORE = 1, PAIR_PRODUCT };
+
+static enum verdict verdict_of(struct call *call, const struct coupon *coupon,
+                               const struct scope_change *pair)
+{
+    struct reach reach = reach_in(call->view, coupon->scope, pair->store);
+    return site_verdict(call->view, &reach.site, pair->product);
+}
+
+/* A rule is stored even where it changes nothing yet, as a wider one may come later. */
+static hotshelf_status set_rule(struct call *call, enum verdict verdict)
+{
+    const union arg *args = call->request->args;
+    struct scope_change named = {args[COUPON].text, args[PAIR_STORE].text, args[PAIR_PRODUCT].text};
+    struct scope_ruled fact = {{named.coupon, is_star(named.store) ? EVERY_STORE : named.store,
+                                is_star(named.product) ? EVERY_PRODUCT : named.product},
+                               verdict};
+    const struct coupon *coupon;
+    hotshelf_status status = coupon_require_own(call, &coupon);
+    if (status)
+        return status;
+    if (running_job(call->writer, coupon->serial))
+        return job_await(call);
+    enum verdict before = verdict_of(call, coupon, &fact.pair);
+    if (before == verdict)
+        return reply_ok(call->reply);
+    const struct coupon_scope *scope = coupon->scope ? view_peek(call->view, coupon->scope) : NULL;
+    if (scope && scope->rules >= SCOPE_RULES_MAX && !before)
+        return REFUSE(call, HOTSHELF_TOO_LARGE, "the scope has %d rules, which is the limit",
+                      SCOPE_RULES_MAX);
+    if ((status = writer_step(call, HEAP_GROW)))
+        return status;
+    /* A stored pair may have * as a plain name. Being more specific, it would defeat this rule. */
+    if ((is_star(named.store) || is_star(named.product)) && verdict_of(call, coupon, &named))
+        writer_add(call, &scope_flipped, &named);
+    writer_add(call, &scope_ruled, &fact);
+    return reply_ok(call->reply);
+}
+
+static const struct param pair_params[] = {
+    COUPON_PARAM,
+    [PAIR_STORE] = {.name = "store", .type = PARAM_NAME},
+    [PAIR_PRODUCT] = {.name = "product", .type = PARAM_NAME},
+};
+
+static hotshelf_status exclude(struct call *call)
+{
+    return set_rule(call, VERDICT_EXCLUDED);
+}
+
+const struct command coupon_exclude = {
+    "COUPON.EXCLUDE",
+    0x0507,
+    COMMAND_WRITE,
+    PARAMS(pair_params),
+    exclude,
+    .help = "Withdraws a product in a store from a coupon's scope; * is every one."};
+
+static hotshelf_status include(struct call *call)
+{
+    return set_rule(call, VERDICT_INCLUDED);
+}
+
+const struct command coupon_include = {
+    "COUPON.INCLUDE", 0x0508,
+    COMMAND_WRITE,    PARAMS(pair_params),
+    include,          .help = "Adds a product in a store to a coupon's scope; * is every one."};

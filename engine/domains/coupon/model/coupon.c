@@ -1,0 +1,213 @@
+#include "engine/domains/coupon/model/coupon.h"
+
+#include "engine/domains/coupon/commands/coupon_info.h"
+#include "engine/domains/coupon/model/coupon_summary.h"
+#include "engine/domains/coupon/model/scope.h"
+#include "engine/domains/events/model/topics.h"
+
+void coupon_init(struct state *state)
+{
+    struct root *root = state_edit_root(state);
+    root->coupons.name_offset = sizeof(struct coupon);
+    shelves_init(&root->wallets);
+    /* A million wallets may all ring at one coupon's END. */
+    alarms_init_unordered(&root->wallets.alarms);
+    struct coupon_lists *lists = heap_alloc(&state->heap, sizeof *lists, &root->coupon_lists);
+    lists->by_name = (struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = sizeof(struct coupon)};
+    lists->by_serial.ties = TREE_TIES_BY_ITEM;
+    alarms_init_unordered(&lists->ends);
+    lists->stores.name_offset = sizeof(struct store);
+    alarms_init_unordered(&lists->unsettled);
+}
+
+shm_ref coupon_find(struct view *view, const struct root *root, struct bytes name)
+{
+    shm_ref ref = index_find(view, &root->coupons, name);
+    bool copy;
+    const bool *dropped =
+        ref ? view_fetch_at(view, ref, offsetof(struct coupon, dropped), sizeof copy, &copy) : NULL;
+    return dropped && !*dropped ? ref : 0;
+}
+
+struct bytes coupon_fetch_owner(struct view *view, shm_ref ref, struct name_copy *copy)
+{
+    shm_ref room;
+    const shm_ref *owner =
+        view_fetch_at(view, ref, offsetof(struct coupon, owner), sizeof room, &room);
+    return *owner ? text_fetch_name(view, *owner, 0, copy) : (struct bytes){0};
+}
+
+bool coupon_is_of(struct view *view, shm_ref ref, struct bytes tenant)
+{
+    struct name_copy copy;
+    return text_same(coupon_fetch_owner(view, ref, &copy), tenant);
+}
+
+shm_ref coupon_find_serial(struct state *state, uint32_t serial)
+{
+    const struct tree *all = &coupon_lists_of(state)->by_serial;
+    struct view *view = &state->heap.latest;
+    struct tree_entry entry = {0};
+    tree_range(view, all, tree_rank(view, all, &(struct tree_key){serial}, 0), 1, &entry);
+    return entry.score == serial ? entry.item : 0;
+}
+
+shm_ref coupon_add(struct state *state, struct bytes name, uint32_t serial)
+{
+    struct heap *heap = &state->heap;
+    shm_ref ref;
+    struct coupon *coupon = text_alloc(heap, sizeof *coupon, name, &ref);
+    text_alloc(heap, CARD_NAME_OFFSET, name, &coupon->card);
+    heap_alloc(heap, sizeof(struct coupon_counts), &coupon->counts);
+    coupon->serial = serial;
+    coupon->departed_ms = -1;
+    coupon->terms.end_ms = UNSET;
+    tree_insert(heap, &coupon_edit_lists(state)->by_serial, &(struct tree_key){serial, ref}, ref);
+    return ref;
+}
+
+void coupon_add_to_list(struct state *state, shm_ref ref)
+{
+    struct tree_key key = coupon_key(coupon_name(heap_peek(&state->heap, ref)));
+    tree_insert(&state->heap, &coupon_edit_lists(state)->by_name, &key, ref);
+}
+
+void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon_defined *fact)
+{
+    struct heap *heap = &state->heap;
+    struct coupon *coupon = heap_edit(heap, ref);
+    if (fact->departed_ms != UNSET)
+        coupon->departed_ms = fact->departed_ms;
+    alarms_move(heap, &coupon_edit_lists(state)->ends, ref, coupon->terms.end_ms,
+                fact->terms.end_ms);
+    coupon->terms = fact->terms;
+    text_replace(heap, &coupon->zone, fact->zone);
+    text_replace(heap, &coupon->data, fact->data);
+    text_replace(heap, &coupon->owner, fact->owner);
+    card_refresh(heap, ref);
+}
+
+static bool apply_defined(struct state *state, const void *data)
+{
+    const struct coupon_defined *fact = data;
+    struct heap *heap = &state->heap;
+    shm_ref ref = index_find(&heap->latest, &state->root->coupons, fact->coupon);
+    if (!ref) {
+        ref = coupon_add(state, fact->coupon, ++coupon_edit_lists(state)->last_serial);
+        index_insert(heap, &state_edit_root(state)->coupons, fact->coupon, ref);
+        coupon_add_to_list(state, ref);
+    }
+    const struct coupon *coupon = heap_peek(heap, ref);
+    if (coupon->issued > 0 && fact->terms.keep_ms < coupon->terms.keep_ms)
+        coupon_edit_lists(state)->reviews_wanted++;
+    coupon_set_definition(state, ref, fact);
+    return !coupon->dropped && coupon->issued <= coupon->terms.stock;
+}
+
+static const struct fact_field defined_fields[] = {
+    COUPON_DEFINED_FIELDS,
+    FACT_OPTIONAL(struct coupon_defined, departed_ms, -1, TIME_MAX_MS),
+};
+
+static const struct fact_field record_fields[] = {
+    COUPON_DEFINED_FIELDS,
+    FACT_NUMBER(struct coupon_record, issued, 0, COUPON_NUMBER_MAX),
+    FACT_NUMBER(struct coupon_record, held, 0, COUPON_NUMBER_MAX),
+    FACT_NUMBER(struct coupon_record, used, 0, COUPON_NUMBER_MAX),
+    FACT_NUMBER(struct coupon_record, pause, 0, COUPON_ALL_PAUSED),
+};
+
+_Static_assert(offsetof(struct coupon_record, definition) == 0, "the shared fields lie alike");
+_Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + 16 * COUNT_OF(record_fields) <= TAPE_RECORD_MAX,
+               "any coupon fits in an event");
+
+const struct fact_type coupon_defined = {0x50, FIELDS(defined_fields), apply_defined};
+
+static bool apply_sold_out(struct state *state, const void *fact)
+{
+    topics_announce_owned(state, ((const struct coupon_record *)fact)->definition.owner);
+    return true;
+}
+
+const struct fact_type coupon_sold_out = {0x52, FIELDS(record_fields), apply_sold_out,
+                                          &coupon_sold_out_event};
+
+static bool apply_adjusted(struct state *state, const void *data)
+{
+    const struct coupon_adjusted *fact = data;
+    shm_ref ref = coupon_find(&state->heap.latest, state->root, fact->coupon);
+    if (!ref)
+        return false;
+    struct coupon *coupon = heap_edit(&state->heap, ref);
+    if (fact->owner.data)
+        text_replace(&state->heap, &coupon->owner, fact->owner);
+    if (fact->pause != UNSET)
+        coupon->pause = (uint8_t)fact->pause;
+    if (fact->stock != UNSET) {
+        coupon->terms.stock = fact->stock;
+        coupon->stock_is_set = true;
+    }
+    card_refresh(&state->heap, ref);
+    return coupon->issued <= coupon->terms.stock;
+}
+
+static const struct fact_field adjusted_fields[] = {
+    FACT_NAME(struct coupon_adjusted, coupon),
+    FACT_OPTIONAL_NAME(struct coupon_adjusted, owner),
+    FACT_OPTIONAL(struct coupon_adjusted, stock, 0, COUPON_NUMBER_MAX),
+    FACT_OPTIONAL(struct coupon_adjusted, pause, 0, COUPON_ALL_PAUSED),
+};
+
+const struct fact_type coupon_adjusted = {0x53, FIELDS(adjusted_fields), apply_adjusted};
+
+void coupon_free_if_unused(struct state *state, shm_ref ref)
+{
+    struct heap *heap = &state->heap;
+    const struct coupon *coupon = heap_peek(heap, ref);
+    const struct coupon_counts *counts = heap_peek(heap, coupon->counts);
+    if (!coupon->dropped || coupon->spare || counts->departed < coupon->issued ||
+        counts->tallies > 0)
+        return;
+    struct coupon_lists *lists = coupon_edit_lists(state);
+    tree_remove(heap, &lists->by_serial, &(struct tree_key){coupon->serial, ref}, ref);
+    alarms_move(heap, &lists->ends, ref, coupon->terms.end_ms, ALARM_NEVER);
+    const shm_ref parts[] = {coupon->card, coupon->counts, coupon->zone,
+                             coupon->data, coupon->owner,  ref};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i])
+            heap_free(heap, parts[i]);
+}
+
+void coupon_free_name(struct state *state, shm_ref ref)
+{
+    const struct coupon *coupon = heap_peek(&state->heap, ref);
+    if (!coupon->dropped || coupon->spare)
+        return;
+    index_remove(&state->heap, &state_edit_root(state)->coupons, coupon_name(coupon), ref);
+    coupon_free_if_unused(state, ref);
+}
+
+static bool apply_dropped(struct state *state, const void *data)
+{
+    const struct coupon_named *fact = data;
+    struct heap *heap = &state->heap;
+    shm_ref ref = coupon_find(&heap->latest, state->root, fact->coupon);
+    if (!ref)
+        return false;
+    struct coupon *coupon = heap_edit(heap, ref);
+    const struct coupon_counts *counts = heap_peek(heap, coupon->counts);
+    if (coupon->spare || counts->used + counts->expired != coupon->issued)
+        return false;
+    struct coupon_lists *lists = coupon_edit_lists(state);
+    struct tree_key key = coupon_key(fact->coupon);
+    tree_remove(heap, &lists->by_name, &key, ref);
+    lists->reviews_wanted += coupon->issued > 0;
+    coupon->dropped = true;
+    scope_swap(state, ref);
+    coupon_free_name(state, ref);
+    return true;
+}
+
+static const struct fact_field dropped_fields[] = {FACT_NAME(struct coupon_named, coupon)};
+
+const struct fact_type coupon_dropped = {0x54, FIELDS(dropped_fields), apply_dropped};

@@ -1,0 +1,180 @@
+/*
+ * Wallets in the segment, and the facts that change them. A user's shelf holds that user's grants,
+ * oldest first. Limits count those, and a tally for each coupon whose grants have left.
+ */
+#pragma once
+
+#include "engine/domains/coupon/model/coupon.h"
+#include "engine/values/uint48.h"
+
+#define WALLET_ENTRIES_MAX 100000 /* of one owner's coupons */
+#define GRANT_REFUNDS_MAX 1000
+#define WALLET_TALLY 4 /* in place of a grant's state */
+
+struct wallet_entry {
+    uint16_t size;
+    uint8_t state;
+    uint8_t unused;
+    shm_ref coupon;
+};
+
+struct grant {
+    struct wallet_entry entry;
+    shm_ref orders;
+    struct packed id, claimed, expires;
+    uint16_t request_size; /* the ID of the claim follows; zero if it had none */
+};
+
+struct tally {
+    struct wallet_entry entry;
+    int32_t day;
+    struct packed claims, claims_that_day;
+};
+
+/* The latest order to take a grant, and behind it all that have refunded it. Its name follows. */
+struct order {
+    int64_t time_ms; /* when the hold lapses; otherwise, of the use, release or refund */
+    shm_ref before;
+    uint16_t refunds; /* of this order and those before it */
+    bool refunded;
+    uint8_t unused;
+};
+
+_Static_assert(sizeof(struct grant) == 32 && sizeof(struct tally) == 24 &&
+                   sizeof(struct order) == 16,
+               "shared layout");
+
+static inline struct bytes grant_request_id(const struct grant *grant)
+{
+    return text_at(grant, offsetof(struct grant, request_size));
+}
+
+/* What the rules make of a grant. */
+struct grant_life {
+    int64_t state;
+    int64_t expires_ms;
+    int64_t order_ms; /* the latest order's time, or zero */
+};
+
+enum grant_cause {
+    GRANT_HELD,
+    GRANT_USED,
+    GRANT_RELEASED,
+    GRANT_REFUNDED,
+    GRANT_EXPIRED,
+    GRANT_RENEWED, /* which only moves the end of a hold, and is no event */
+};
+
+static inline struct grant_life grant_stored(struct view *view, const struct grant *grant)
+{
+    int64_t copy = 0;
+    const int64_t *order_ms =
+        grant->orders ? view_fetch(view, grant->orders, sizeof copy, &copy) : &copy;
+    return (struct grant_life){grant->entry.state, packed_value(grant->expires), *order_ms};
+}
+
+static inline bool grant_is_taken(const struct grant_life *life)
+{
+    return life->state == HOTSHELF_GRANT_HELD || life->state == HOTSHELF_GRANT_USED;
+}
+
+/* When it next changes by itself, or UNSET. */
+static inline int64_t grant_due_ms(const struct grant_life *life)
+{
+    return life->state == HOTSHELF_GRANT_READY  ? life->expires_ms
+           : life->state == HOTSHELF_GRANT_HELD ? life->order_ms
+                                                : UNSET;
+}
+
+/* The one rule for what happens then. Reads apply it to their copy; the writer emits it. */
+static inline enum grant_cause grant_pass(struct grant_life *life)
+{
+    bool lapses = life->state == HOTSHELF_GRANT_HELD;
+    life->state = lapses ? HOTSHELF_GRANT_READY : HOTSHELF_GRANT_EXPIRED;
+    return lapses ? GRANT_RELEASED : GRANT_EXPIRED;
+}
+
+static inline struct grant_life grant_at(struct view *view, const struct grant *grant,
+                                         int64_t now_ms)
+{
+    struct grant_life life = grant_stored(view, grant);
+    while (grant_due_ms(&life) <= now_ms)
+        grant_pass(&life);
+    return life;
+}
+
+/* Takes a tally too, which is not. */
+static inline bool grant_is_ready(struct view *view, const struct grant *grant, int64_t now_ms)
+{
+    return grant->entry.state <= HOTSHELF_GRANT_HELD &&
+           grant_at(view, grant, now_ms).state == HOTSHELF_GRANT_READY;
+}
+
+/* When it was used or expired, or UNSET. One that was held past its time expired when let go. */
+static inline int64_t grant_ended_ms(const struct grant_life *life)
+{
+    return life->state == HOTSHELF_GRANT_USED      ? life->order_ms
+           : life->state == HOTSHELF_GRANT_EXPIRED ? MAX(life->expires_ms, life->order_ms)
+                                                   : UNSET;
+}
+
+static inline bool grant_has_left(const struct grant_life *life, const struct coupon *coupon,
+                                  int64_t now_ms)
+{
+    return coupon->dropped || grant_ended_ms(life) <= coupon_departed_ms(coupon, now_ms);
+}
+
+/* For the writer: whether a grant that is still stored is also still in its wallet. */
+static inline bool grant_is_kept(const struct call *call, const struct grant *grant)
+{
+    struct grant_life life = grant_at(call->view, grant, call->now_ms);
+    return !grant_has_left(&life, view_peek(call->view, grant->entry.coupon), call->now_ms);
+}
+
+/* When the sweep has something to do with a grant or a tally, or UNSET. */
+int64_t wallet_entry_due_ms(struct heap *heap, const struct wallet_entry *entry);
+
+/* A whole grant. Its text is borrowed. */
+struct grant_record {
+    struct bytes coupon, user, order;
+    int64_t id, claimed_ms;
+    struct grant_life life;
+};
+
+struct coupon_claimed {
+    struct bytes coupon, user, request_id;
+    int64_t id, day, expires_ms;
+    int64_t day_end_ms; /* with the first claim of a day */
+    int64_t given;      /* yes or no; a claim that was logged without this has no event */
+    shm_ref found_coupon, found_wallet;
+};
+
+/* The grant as the change leaves it, but still with the order that has let it go. */
+struct grant_changed {
+    struct grant_record record;
+    int64_t cause;
+    const struct shelf_place *place;
+};
+
+/* Takes a grant out or, with no id, the first tally of a dropped coupon. */
+struct wallet_pruned {
+    struct bytes user;
+    int64_t id;
+    struct shelf_cursor *cursor; /* which stands on it, and can go on */
+    struct shelf_place *tally; /* the last that was used, if it lies before the cursor; or zeros */
+};
+
+/* Nothing of this user's is due before `next_ms`. */
+struct wallet_swept {
+    struct bytes user;
+    int64_t next_ms;
+};
+
+struct wallets_reviewed {
+    int64_t number;
+};
+
+extern const struct fact_type coupon_claimed, grant_changed, wallet_pruned, wallet_swept,
+    wallets_reviewed;
+
+extern const char *const grant_state_words[];

@@ -1,0 +1,3 @@
+# Coupons: background work.
+hotshelf_folder(
+    SOURCES ends.c sweep.c)

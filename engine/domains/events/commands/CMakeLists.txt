@@ -1,0 +1,3 @@
+# Events: parameters and handlers.
+hotshelf_folder(
+    SOURCES events_commands.c events_info.c events_read.c)

@@ -1,0 +1,129 @@
+/* EVENTS.ACK and EVENTS.FORGET, and the domain's table. */
+#include "engine/core/writer.h"
+#include "engine/domains/events/commands/events_handlers.h"
+
+#include <inttypes.h>
+
+enum { CONSUMER = 1, ACK_ID };
+
+/* Also notes that a shared consumer has been taken up, if this is the tenant's first word of it. */
+static hotshelf_status move(struct call *call, enum heap_need need,
+                            const struct consumer_match *match, const struct consumer_moved *fact)
+{
+    hotshelf_status status = writer_emit(call, need, &consumer_moved, fact);
+    if (!status && !match->own.size && match->shared.size)
+        writer_add(call, &consumer_moved,
+                   &(struct consumer_moved){fact->consumer, fact->topic, match->shared.acknowledged,
+                                            NO_TENANT, CONSUMER_INHERITED, true});
+    return status;
+}
+
+static bool has_room(struct view *view, shm_ref shelf)
+{
+    uint32_t count = 0;
+    struct shelf_cursor cursor;
+    shelf_open_at(&cursor, view, shelf);
+    for (const struct consumer *consumer; (consumer = shelf_next(&cursor));)
+        count += consumer->standing != CONSUMER_FORGOTTEN;
+    return count < CONSUMERS_MAX;
+}
+
+static const struct param ack_params[] = {
+    TOPIC_PARAM,
+    [CONSUMER] = {.name = "consumer", .type = PARAM_NAME},
+    [ACK_ID] = {.name = "id", .type = PARAM_INTEGER, .max = INT64_MAX},
+};
+
+static hotshelf_status acknowledge(struct call *call)
+{
+    const struct request *request = call->request;
+    struct consumer_moved fact = {request->args[CONSUMER].text,
+                                  request->args[TOPIC].number,
+                                  request->args[ACK_ID].number,
+                                  events_tenant(request),
+                                  CONSUMER_ACTIVE,
+                                  !rights_confined_to(request, RIGHT_ADMIN).data};
+    const struct topics *topics = view_peek(call->view, call->root->topics);
+    if ((uint64_t)fact.acknowledged > topics_last_id(topics, fact.topic)) {
+        struct event_feed feed = events_open_feed(call, topics);
+        return REFUSE(call, HOTSHELF_INVALID, "id %" PRId64 " is after the newest event, %" PRIu64,
+                      fact.acknowledged, event_feed_id(&feed, feed.total));
+    }
+    struct consumer_match match =
+        consumers_match(call->view, topics, fact.topic, fact.tenant, fact.consumer);
+    if (match.own.size && match.own.standing == CONSUMER_ACTIVE &&
+        fact.acknowledged <= match.position)
+        return reply_ok(call->reply);
+    if (match.position != UNSET)
+        fact.acknowledged = MAX(fact.acknowledged, match.position);
+    else if (!has_room(call->view, consumers_of(call->view, topics, fact.topic, fact.tenant)))
+        return REFUSE(call, HOTSHELF_TOO_LARGE,
+                      "the topic has %d consumers%s, which is the limit; see EVENTS.FORGET",
+                      CONSUMERS_MAX, request->tenant ? " of this tenant's" : "");
+    hotshelf_status status = move(call, HEAP_UPKEEP, &match, &fact);
+    return status ? status : reply_ok(call->reply);
+}
+
+const struct command events_ack = {
+    "EVENTS.ACK",
+    0x0602,
+    COMMAND_WRITE | COMMAND_TOPIC,
+    PARAMS(ack_params),
+    acknowledge,
+    .help = "Stores that a consumer has handled a topic's events up to an id."};
+
+enum { FORGET_TENANT = 2 };
+
+static const struct param forget_params[] = {
+    TOPIC_PARAM,
+    [CONSUMER] = {.name = "consumer", .type = PARAM_NAME},
+    [FORGET_TENANT] = {"TENANT", "name", PARAM_TEXT, .max = TENANT_NAME_MAX},
+};
+
+static hotshelf_status forget(struct call *call)
+{
+    const struct request *request = call->request;
+    struct consumer_moved fact = {request->args[CONSUMER].text, request->args[TOPIC].number, UNSET,
+                                  events_tenant(request)};
+    if (request_has(request, FORGET_TENANT)) {
+        if (rights_confined_to(request, RIGHT_ADMIN).data)
+            return REFUSE(call, HOTSHELF_NOPERM,
+                          "TENANT needs the right admin, which tenant %s lacks",
+                          QUOTE(fact.tenant));
+        fact.tenant = request->args[FORGET_TENANT].text;
+    }
+    struct consumer_match match =
+        consumers_match(call->view, view_peek(call->view, call->root->topics), fact.topic,
+                        fact.tenant, fact.consumer);
+    reply_integer(call->reply, match.position != UNSET);
+    if (match.position == UNSET)
+        return HOTSHELF_OK;
+    if (match.shared.size) {
+        fact.acknowledged = 0;
+        fact.standing = CONSUMER_FORGOTTEN;
+    }
+    return move(call, HEAP_DELETE, &match, &fact);
+}
+
+static const struct command *const commands[] = {
+    &events_read,
+    &events_ack,
+    &events_info,
+    &(const struct command){"EVENTS.FORGET", 0x0604, COMMAND_WRITE | COMMAND_TOPIC,
+                            PARAMS(forget_params), forget,
+                            .help = "Forgets a consumer's position. Replies 1 if it had one."},
+};
+
+static void check(struct audit *audit, const struct root *root)
+{
+    const struct topics *topics = audit_claim(audit, root->topics, sizeof *topics);
+    if (!topics)
+        return;
+    topics_check(audit, topics);
+    consumers_check(audit, topics);
+}
+
+static const struct fact_type *const facts[] = {&consumer_moved, &events_dropped};
+
+const struct domain events_domain = {COMMANDS("events", commands), FACTS(facts), topics_init, check,
+                                     .saved = &events_saved_form};

@@ -1,0 +1,136 @@
+/* EVENTS.INFO. */
+#include "engine/domains/events/commands/events_handlers.h"
+
+/* Some consumers of the request's topic. */
+struct group {
+    const struct topics *topics;
+    struct bytes tenant;
+    enum consumer_standing standing;
+    const struct event_feed *feed; /* the request's, if these are the ones that it can name */
+};
+
+/*
+ * A tenant is told of its own events. Of other tenants' consumers, an administrator needs to know
+ * how near they are to losing one, so all events count from the first that they have yet to handle.
+ */
+static int64_t lag_of(struct call *call, const struct group *group, const struct consumer *consumer)
+{
+    struct event_feed feed =
+        group->feed ? *group->feed
+                    : event_feed_open(call->view, group->topics, call->request->args[TOPIC].number,
+                                      consumer->sees_all ? NO_TENANT : group->tenant);
+    uint64_t after = ids_to_number(call->view, feed.skips, (uint64_t)consumer->acknowledged);
+    uint64_t passed = event_feed_count(&feed, after);
+    if (group->feed)
+        return (int64_t)(feed.total - passed);
+    if (after < event_feed_number(&feed, feed.gone))
+        return (int64_t)(feed.tape->newest - after);
+    return passed == feed.total
+               ? 0
+               : (int64_t)(feed.tape->newest + 1 - event_feed_number(&feed, passed + 1));
+}
+
+enum column { NOTHING, POSITION, LAG };
+
+/* Replies a pair for each of the group on a shelf, unless `except` has its name. Counts them. */
+static size_t reply_shelf(struct call *call, const struct group *group, enum column column,
+                          shm_ref shelf, shm_ref except)
+{
+    size_t count = 0;
+    struct shelf_cursor cursor;
+    shelf_open_at(&cursor, call->view, shelf);
+    for (const struct consumer *consumer; (consumer = shelf_next(&cursor));) {
+        if (consumer->standing != group->standing ||
+            consumers_find(call->view, except, consumer_name(consumer)).size)
+            continue;
+        count++;
+        if (column == NOTHING)
+            continue;
+        reply_text(call->reply, consumer_name(consumer));
+        reply_integer(call->reply,
+                      column == LAG ? lag_of(call, group, consumer) : consumer->acknowledged);
+    }
+    return count;
+}
+
+static size_t reply_pairs(struct call *call, const struct group *group, enum column column)
+{
+    int64_t topic = call->request->args[TOPIC].number;
+    shm_ref own = consumers_of(call->view, group->topics, topic, group->tenant);
+    size_t count = reply_shelf(call, group, column, own, 0);
+    if (!group->feed || group->tenant.size == 0)
+        return count;
+    shm_ref shared = consumers_of(call->view, group->topics, topic, NO_TENANT);
+    struct group taken_up = *group;
+    taken_up.standing = CONSUMER_INHERITED;
+    count += reply_shelf(call, group, column, shared, own);
+    return count + reply_shelf(call, &taken_up, column, shared, own);
+}
+
+/* Adds {consumers, lag} to a map. */
+static void reply_group(struct call *call, const struct group *group)
+{
+    size_t count = reply_pairs(call, group, NOTHING);
+    reply_word(call->reply, "consumers");
+    reply_map(call->reply, count);
+    reply_pairs(call, group, POSITION);
+    reply_word(call->reply, "lag");
+    reply_map(call->reply, count);
+    reply_pairs(call, group, LAG);
+}
+
+static size_t reply_unless_empty(struct call *call, const struct group *group)
+{
+    if (reply_pairs(call, group, NOTHING) == 0)
+        return 0;
+    reply_text(call->reply, group->tenant);
+    reply_map(call->reply, 2);
+    reply_group(call, group);
+    return 1;
+}
+
+static size_t reply_others(struct call *call, const struct topics *topics)
+{
+    size_t count = reply_unless_empty(call, &(struct group){topics, NO_TENANT, CONSUMER_INHERITED});
+    struct shelf_cursor roster;
+    shelf_open_at(&roster, call->view,
+                  consumers_roster(call->view, topics, call->request->args[TOPIC].number));
+    for (const struct consumer *entry; (entry = shelf_next(&roster));)
+        if (!bytes_equal(consumer_name(entry), events_tenant(call->request)))
+            count += reply_unless_empty(call, &(struct group){topics, consumer_name(entry)});
+    return count;
+}
+
+static hotshelf_status info(struct call *call)
+{
+    struct topics copy;
+    const struct topics *topics = events_fetch_topics(call, &copy);
+    struct event_feed feed = events_open_feed(call, topics);
+    struct reply *reply = call->reply;
+    reply_map(reply, 7);
+    reply_field_integer(reply, "oldest",
+                        feed.gone < feed.total ? (int64_t)event_feed_id(&feed, feed.gone + 1)
+                                               : UNSET);
+    reply_field_integer(reply, "newest", (int64_t)event_feed_id(&feed, feed.total));
+    reply_group(call, &(struct group){topics, events_tenant(call->request), .feed = &feed});
+    reply_field_integer(reply, "total", (int64_t)feed.total);
+    reply_field_integer(reply, "kept", (int64_t)(feed.total - feed.gone));
+    reply_word(reply, "tenants");
+    size_t start = reply->out->size;
+    size_t count =
+        rights_confined_to(call->request, RIGHT_ADMIN).data ? 0 : reply_others(call, topics);
+    size_t head = reply->out->size;
+    reply_map(reply, count);
+    reply_move_back(reply, head, start);
+    return HOTSHELF_OK;
+}
+
+static const struct param info_params[] = {TOPIC_PARAM};
+
+const struct command events_info = {
+    "EVENTS.INFO",
+    0x0603,
+    COMMAND_READ | COMMAND_TOPIC,
+    PARAMS(info_params),
+    info,
+    .help = "Replies a topic's oldest and newest ids, its counts and its consumers."};

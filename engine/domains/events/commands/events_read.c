@@ -1,0 +1,169 @@
+/* EVENTS.READ. */
+#include "engine/domains/events/commands/events_handlers.h"
+
+#include <inttypes.h>
+
+#define CATCH_UP_MS 1000 /* how long a follower waits for an id that it lacks */
+
+enum { READ_AFTER = 1, READ_AS, READ_COUNT, READ_BLOCK };
+
+static const struct param read_params[] = {
+    TOPIC_PARAM,
+    [READ_AFTER] = {"AFTER", "id", PARAM_INTEGER, .max = INT64_MAX},
+    [READ_AS] = {"AS", "consumer", PARAM_NAME},
+    [READ_COUNT] = {"COUNT", "n", PARAM_INTEGER, .fallback = 100, .min = 1, .max = INT64_MAX},
+    [READ_BLOCK] = {"BLOCK", "duration", PARAM_DURATION},
+};
+
+int64_t events_block_ms(const struct request *request)
+{
+    return request->args[READ_BLOCK].number;
+}
+
+static const struct topics *peek_topics(struct view *view)
+{
+    const struct root *root = view_peek(view, view->header->root);
+    return view_peek(view, root->topics);
+}
+
+static bool has_news(const struct wait *wait, struct view *view)
+{
+    return peek_topics(view)->tapes[wait->subject].newest > wait->seen;
+}
+
+static bool has_caught_up(const struct wait *wait, struct view *view)
+{
+    return topics_last_id(peek_topics(view), (int64_t)wait->subject) >= wait->seen;
+}
+
+static hotshelf_status await(struct call *call, bool (*is_over)(const struct wait *, struct view *),
+                             uint64_t seen, int64_t most_ms)
+{
+    struct wait *wait = call->request->wait;
+    wait->resumed &= wait->is_over == is_over; /* or BLOCK would end when catching up had to */
+    wait->most_ms = most_ms;
+    wait->is_over = is_over;
+    wait->subject = (uint64_t)call->request->args[TOPIC].number;
+    wait->seen = seen;
+    return command_wait(call);
+}
+
+static bool is_follower(const struct view *view)
+{
+    const struct shm_header *header = view->header;
+    return atomic_load_explicit(&header->position.epoch, memory_order_relaxed) == 0 &&
+           atomic_load_explicit(&header->clocks.fresh_until_ms, memory_order_relaxed) !=
+               SHM_ALWAYS_FRESH_MS;
+}
+
+/* Only a leader knows that an id has never been given. */
+static hotshelf_status refuse_ahead(struct call *call, const struct event_feed *feed, uint64_t id)
+{
+    uint64_t newest = event_feed_id(feed, feed->total);
+    if (!is_follower(call->view))
+        return REFUSE(call, HOTSHELF_INVALID, "id %" PRIu64 " is after the newest event, %" PRIu64,
+                      id, newest);
+    if (call->request->wait)
+        return await(call, has_caught_up, id, CATCH_UP_MS);
+    return REFUSE(call, HOTSHELF_TRYAGAIN,
+                  "id %" PRIu64 " is after the newest event that this follower has, %" PRIu64, id,
+                  newest);
+}
+
+static bool is_any_tenants(struct call *call, const struct topics *topics, struct bytes name)
+{
+    int64_t topic = call->request->args[TOPIC].number;
+    struct shelf_cursor roster;
+    shelf_open_at(&roster, call->view, consumers_roster(call->view, topics, topic));
+    for (const struct consumer *entry; (entry = shelf_next(&roster));) {
+        shm_ref shelf = consumers_of(call->view, topics, topic, consumer_name(entry));
+        struct consumer consumer = consumers_find(call->view, shelf, name);
+        if (consumer.size && consumer.standing == CONSUMER_ACTIVE)
+            return true;
+    }
+    return false;
+}
+
+/* Gives the consumer's position, or UNSET. */
+static hotshelf_status find_position(struct call *call, const struct topics *topics, int64_t *id)
+{
+    const struct request *request = call->request;
+    struct bytes name = request->args[READ_AS].text;
+    struct consumer_match match = consumers_match(call->view, topics, request->args[TOPIC].number,
+                                                  events_tenant(request), name);
+    *id = match.position;
+    /* A reader that has not logged in would get the same events for ever, whatever is ACKed. */
+    if (!request->tenant && (!match.own.size || match.own.standing == CONSUMER_INHERITED) &&
+        is_any_tenants(call, topics, name))
+        return REFUSE(call, HOTSHELF_NOPERM, "consumer %s belongs to a tenant; log in as that one",
+                      QUOTE(name));
+    return HOTSHELF_OK;
+}
+
+/* Refuses if an event of the feed's that came after the one of this number may be gone. */
+static hotshelf_status check_gap(struct call *call, const struct topics *topics,
+                                 const struct event_feed *feed, uint64_t after)
+{
+    uint64_t last_gone = event_feed_number(feed, feed->gone);
+    if (after >= (feed->is_filtered ? MAX(last_gone, topics->owners.unknown) : last_gone))
+        return HOTSHELF_OK;
+    uint64_t missed = feed->is_filtered && after < last_gone ? last_gone : after + 1;
+    uint64_t oldest = feed->gone < feed->total ? event_feed_number(feed, feed->gone + 1)
+                                               : feed->tape->dropped + 1;
+    return REFUSE(call, HOTSHELF_GAP, "event %" PRIu64 " is gone; the oldest kept is %" PRIu64,
+                  ids_of_number(call->view, feed->skips, missed),
+                  ids_of_number(call->view, feed->skips, oldest));
+}
+
+static void reply_events(struct call *call, const struct event_feed *feed, uint64_t passed,
+                         uint64_t count)
+{
+    reply_list(call->reply, count);
+    struct tape_cursor cursor;
+    tape_open(&cursor, call->view, feed->tape, event_feed_number(feed, passed));
+    for (uint64_t nth = passed + 1; nth <= passed + count && !call->reply->out->failed; nth++) {
+        if (feed->is_filtered)
+            tape_pass_to(&cursor, event_feed_number(feed, nth) - 1);
+        struct bytes event = tape_next(&cursor);
+        if (!event.data)
+            return;
+        topics_reply_event(call->reply, ids_of_number(call->view, feed->skips, cursor.number),
+                           event);
+    }
+}
+
+static hotshelf_status read_events(struct call *call)
+{
+    const struct request *request = call->request;
+    if (request_has(request, READ_AFTER) && request_has(request, READ_AS))
+        return REFUSE(call, HOTSHELF_INVALID, "give AFTER or AS, not both");
+    struct topics copy;
+    const struct topics *topics = events_fetch_topics(call, &copy);
+    struct event_feed feed = events_open_feed(call, topics);
+    int64_t id = request->args[READ_AFTER].number;
+    if ((uint64_t)id > topics_last_id(topics, request->args[TOPIC].number))
+        return refuse_ahead(call, &feed, (uint64_t)id);
+    int64_t position = UNSET;
+    hotshelf_status status =
+        request_has(request, READ_AS) ? find_position(call, topics, &position) : HOTSHELF_OK;
+    position = request_has(request, READ_AFTER) ? id : position;
+    uint64_t after = position == UNSET ? feed.tape->dropped
+                                       : ids_to_number(call->view, feed.skips, (uint64_t)position);
+    if (status || (status = check_gap(call, topics, &feed, after)))
+        return status;
+
+    uint64_t passed = event_feed_count(&feed, after);
+    if (passed == feed.total && events_block_ms(request) > 0 && request->wait)
+        return await(call, has_news, feed.tape->newest, events_block_ms(request));
+    reply_events(call, &feed, passed,
+                 MIN(feed.total - passed, (uint64_t)request->args[READ_COUNT].number));
+    return HOTSHELF_OK;
+}
+
+const struct command events_read = {
+    "EVENTS.READ",
+    0x0601,
+    COMMAND_READ | COMMAND_TOPIC,
+    PARAMS(read_params),
+    read_events,
+    .help = "Replies a topic's events in order, and with BLOCK waits for the first."};

@@ -1,0 +1,157 @@
+#include "engine/domains/events/model/consumers.h"
+
+#include "engine/command/rights.h"
+
+#define ROSTER UINT8_MAX
+
+/* A shelf's name: a byte for the topic, a byte that tells a roster, and then the tenant. */
+struct shelf_key {
+    char bytes[2 + TENANT_NAME_MAX];
+};
+
+static struct bytes key_of(struct shelf_key *key, int64_t topic, uint8_t kind, struct bytes tenant)
+{
+    INVARIANT(tenant.size <= TENANT_NAME_MAX);
+    key->bytes[0] = (char)topic;
+    key->bytes[1] = (char)kind;
+    bytes_copy(key->bytes + 2, tenant);
+    return (struct bytes){key->bytes, 2 + tenant.size};
+}
+
+shm_ref consumers_of(struct view *view, const struct topics *topics, int64_t topic,
+                     struct bytes tenant)
+{
+    struct shelf_key key;
+    return index_find(view, &topics->consumers.index, key_of(&key, topic, 0, tenant));
+}
+
+shm_ref consumers_roster(struct view *view, const struct topics *topics, int64_t topic)
+{
+    struct shelf_key key;
+    return index_find(view, &topics->consumers.index, key_of(&key, topic, ROSTER, NO_TENANT));
+}
+
+int64_t consumers_topic(const struct view *view, shm_ref shelf, struct bytes *tenant)
+{
+    struct bytes key = shelf_label(view, shelf).name;
+    *tenant = (struct bytes){key.data + 2, key.size - 2};
+    return (uint8_t)key.data[0];
+}
+
+static const struct consumer *walk_to(struct shelf_cursor *cursor, struct bytes name)
+{
+    for (const struct consumer *consumer; (consumer = shelf_next(cursor));)
+        if (bytes_equal(consumer_name(consumer), name))
+            return consumer;
+    return NULL;
+}
+
+struct consumer consumers_find(struct view *view, shm_ref shelf, struct bytes name)
+{
+    struct shelf_cursor cursor;
+    shelf_open_at(&cursor, view, shelf);
+    const struct consumer *consumer = walk_to(&cursor, name);
+    return consumer ? *consumer : (struct consumer){0};
+}
+
+struct consumer_match consumers_match(struct view *view, const struct topics *topics, int64_t topic,
+                                      struct bytes tenant, struct bytes name)
+{
+    struct consumer_match match = {
+        consumers_find(view, consumers_of(view, topics, topic, tenant), name), .position = UNSET};
+    if (tenant.size > 0)
+        match.shared = consumers_find(view, consumers_of(view, topics, topic, NO_TENANT), name);
+    const struct consumer *meant = match.own.size ? &match.own : &match.shared;
+    if (meant->size && meant->standing != CONSUMER_FORGOTTEN)
+        match.position = meant->acknowledged;
+    return match;
+}
+
+static struct consumer *upsert(struct heap *heap, struct shelves *shelves, struct bytes key,
+                               struct bytes name)
+{
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, &heap->latest, shelves, key);
+    if (walk_to(&cursor, name))
+        return shelf_edit(heap, cursor.place);
+    struct consumer *consumer =
+        shelf_append(heap, shelves, key, sizeof *consumer + TEXT_PREFIX + name.size, NULL);
+    text_store(consumer, sizeof *consumer, name);
+    return consumer;
+}
+
+static bool remove_entry(struct heap *heap, struct shelves *shelves, struct bytes key,
+                         struct bytes name)
+{
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, &heap->latest, shelves, key);
+    if (!walk_to(&cursor, name))
+        return false;
+    shelf_remove(heap, shelves, key, cursor.place);
+    return true;
+}
+
+static bool apply_moved(struct state *state, const void *data)
+{
+    const struct consumer_moved *fact = data;
+    struct heap *heap = &state->heap;
+    struct topics *topics = heap_edit(heap, state->root->topics);
+    struct shelves *shelves = &topics->consumers;
+    struct shelf_key keys[2];
+    struct bytes key = key_of(&keys[0], fact->topic, 0, fact->tenant);
+    struct bytes roster = key_of(&keys[1], fact->topic, ROSTER, NO_TENANT);
+    if (fact->acknowledged == UNSET) {
+        if (!remove_entry(heap, shelves, key, fact->consumer))
+            return false;
+        return fact->tenant.size == 0 || index_find(&heap->latest, &shelves->index, key) ||
+               remove_entry(heap, shelves, roster, fact->tenant);
+    }
+    if (fact->tenant.size > 0 && !index_find(&heap->latest, &shelves->index, key))
+        upsert(heap, shelves, roster, fact->tenant);
+    struct consumer *consumer = upsert(heap, shelves, key, fact->consumer);
+    consumer->acknowledged = fact->acknowledged;
+    consumer->standing = fact->standing == UNSET ? CONSUMER_ACTIVE : (uint8_t)fact->standing;
+    consumer->sees_all = fact->sees_all != 0;
+    return (uint64_t)fact->acknowledged <= topics_last_id(topics, fact->topic);
+}
+
+static const struct fact_field moved_fields[] = {
+    FACT_NAME(struct consumer_moved, consumer),
+    FACT_NUMBER(struct consumer_moved, topic, 0, TOPICS - 1),
+    FACT_OPTIONAL(struct consumer_moved, acknowledged, 0, INT64_MAX - 1),
+    {FACT_FIELD_TEXT, offsetof(struct consumer_moved, tenant), 0, TENANT_NAME_MAX},
+    FACT_OPTIONAL(struct consumer_moved, standing, 0, CONSUMER_FORGOTTEN),
+    FACT_OPTIONAL(struct consumer_moved, sees_all, 0, 1),
+};
+
+const struct fact_type consumer_moved = {0x60, FIELDS(moved_fields), apply_moved};
+
+static int64_t check_entry(struct audit *audit, const void *entry, void *context)
+{
+    (void)context;
+    const struct consumer *consumer = entry;
+    audit_that(audit, sizeof *consumer + consumer_name(consumer).size < consumer->size,
+               "a consumer's name overflows its entry");
+    return UNSET;
+}
+
+void consumers_check(struct audit *audit, const struct topics *topics)
+{
+    shelf_check(audit, &topics->consumers, check_entry, NULL);
+    struct view *view = &audit->heap->latest;
+    uint32_t shelves = 0;
+    for (int64_t topic = 0; topic < TOPICS && !audit->fault; topic++) {
+        struct shelf_cursor roster;
+        shelf_open_at(&roster, view, consumers_roster(view, topics, topic));
+        shelves += roster.entries + (roster.entries > 0);
+        shelves += consumers_of(view, topics, topic, NO_TENANT) != 0;
+        for (const struct consumer *entry; (entry = shelf_next(&roster));) {
+            struct bytes tenant = consumer_name(entry);
+            audit_that(audit,
+                       tenant.size <= TENANT_NAME_MAX && consumers_of(view, topics, topic, tenant),
+                       "a roster names a tenant that has no consumer");
+        }
+    }
+    audit_that(audit, shelves == topics->consumers.index.count,
+               "a tenant's consumers are on no roster");
+}

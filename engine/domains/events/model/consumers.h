@@ -1,0 +1,65 @@
+/*
+ * Consumers' positions. Each tenant has a shelf of them for each topic, and a topic has a roster of
+ * the tenants that have one. Consumers that were made without tenants are shared: they lie on a
+ * shelf of their own, and a tenant that has no consumer of such a name inherits the position.
+ */
+#pragma once
+
+#include "engine/domains/events/model/topics.h"
+
+#define CONSUMERS_MAX 1000 /* of one tenant, in one topic */
+#define NO_TENANT BYTES("")
+
+enum consumer_standing {
+    CONSUMER_ACTIVE,
+    CONSUMER_INHERITED, /* a shared one that some tenant has taken up; others still may */
+    CONSUMER_FORGOTTEN, /* a tenant's, which only stops it from inheriting again */
+};
+
+/* A shelf entry. Its name follows. A roster's entries are alike, and have only a tenant's name. */
+struct consumer {
+    uint16_t size;
+    uint8_t standing;
+    bool sees_all; /* its tenant was an administrator at its last ACK */
+    uint32_t unused;
+    int64_t acknowledged;
+};
+
+_Static_assert(sizeof(struct consumer) == 16, "shared layout");
+
+static inline struct bytes consumer_name(const struct consumer *consumer)
+{
+    return text_at(consumer, sizeof *consumer);
+}
+
+/* Each gives a shelf, or zero. */
+shm_ref consumers_of(struct view *view, const struct topics *topics, int64_t topic,
+                     struct bytes tenant);
+shm_ref consumers_roster(struct view *view, const struct topics *topics, int64_t topic);
+
+/* The topic and the tenant of a shelf, for the writer's thread. */
+int64_t consumers_topic(const struct view *view, shm_ref shelf, struct bytes *tenant);
+
+/* The entry of that name on a shelf. Its `size` is zero if there is none. */
+struct consumer consumers_find(struct view *view, shm_ref shelf, struct bytes name);
+
+/* What a name means to a tenant. */
+struct consumer_match {
+    struct consumer own, shared; /* with NO_TENANT, there is no `shared` */
+    int64_t position;            /* or UNSET */
+};
+
+struct consumer_match consumers_match(struct view *view, const struct topics *topics, int64_t topic,
+                                      struct bytes tenant, struct bytes name);
+
+struct consumer_moved {
+    struct bytes consumer;
+    int64_t topic;
+    int64_t acknowledged; /* UNSET removes the entry */
+    struct bytes tenant;  /* empty, or none, for a shared consumer */
+    int64_t standing, sees_all;
+};
+
+extern const struct fact_type consumer_moved;
+
+void consumers_check(struct audit *audit, const struct topics *topics);

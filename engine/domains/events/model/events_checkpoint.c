@@ -1,0 +1,253 @@
+/* Events in a checkpoint: each topic's, oldest first, then its skips, owners and consumers. */
+#include "engine/checkpoint/loader.h"
+#include "engine/checkpoint/saver.h"
+#include "engine/domains/events/commands/events_commands.h"
+#include "engine/domains/events/model/consumers.h"
+#include "engine/domains/events/model/feed.h"
+
+struct topic_begun {
+    int64_t topic, dropped, events;
+    int64_t unknown; /* as in struct event_owners; a checkpoint without it lists no owners */
+};
+
+static const struct fact_type topic_begun;
+
+static bool load_topic(struct loader *loader, const void *data)
+{
+    const struct topic_begun *record = data;
+    struct topics *topics = heap_edit(&loader->state->heap, loader->state->root->topics);
+    struct tape *tape = loader->target = &topics->tapes[record->topic];
+    if (topics_last_id(topics, record->topic) > 0)
+        return false;
+    tape->dropped = tape->newest = (uint64_t)record->dropped;
+    bool lacks_owners = record->topic == TOPIC_COUPON && record->unknown == UNSET;
+    loader->subject = lacks_owners;
+    if (record->topic == TOPIC_COUPON)
+        topics->owners.unknown = (uint64_t)MIN(record->unknown, record->dropped);
+    return loader_begin_run(loader, &topic_begun, record->events);
+}
+
+static const struct fact_field topic_fields[] = {
+    FACT_NUMBER(struct topic_begun, topic, 0, TOPICS - 1),
+    FACT_NUMBER(struct topic_begun, dropped, 0, INT64_MAX / 2),
+    FACT_NUMBER(struct topic_begun, events, 1, EVENTS_KEPT_MAX),
+    FACT_OPTIONAL(struct topic_begun, unknown, 0, INT64_MAX / 2),
+};
+
+static const struct fact_type topic_begun = {0xe0, FIELDS(topic_fields), .load = load_topic};
+
+static struct event_owners *edit_owners(struct state *state)
+{
+    return &((struct topics *)heap_edit(&state->heap, state->root->topics))->owners;
+}
+
+struct event_kept {
+    struct bytes event; /* its time in eight bytes, then its fact */
+};
+
+static bool load_event(struct loader *loader, const void *data)
+{
+    struct bytes event = ((const struct event_kept *)data)->event;
+    if (!loader_take(loader, &topic_begun) || (loader->error = topics_check_event(event)))
+        return false;
+    struct state *state = loader->state;
+    struct tape *tape = loader->target;
+    tape_append(&state->heap, tape, event, state->events_kept);
+    struct bytes owner = loader->subject ? topics_guess_owner(state, event) : (struct bytes){0};
+    if (owner.data)
+        owners_append(&state->heap, edit_owners(state), owner, tape->newest, tape->dropped);
+    return true;
+}
+
+static const struct fact_field event_fields[] = {
+    {FACT_FIELD_TEXT, offsetof(struct event_kept, event), 0, TAPE_RECORD_MAX},
+};
+
+static const struct fact_type event_kept = {0xe1, FIELDS(event_fields), .load = load_event};
+
+struct skip_kept {
+    int64_t topic, after, skipped; /* as in struct id_skip */
+};
+
+static bool load_skip(struct loader *loader, const void *data)
+{
+    const struct skip_kept *record = data;
+    struct topics *topics = heap_edit(&loader->state->heap, loader->state->root->topics);
+    struct id_skips *skips = &topics->skips[record->topic];
+    uint64_t after = (uint64_t)record->after;
+    if (loader->owed > 0 || after < skips->after || after > topics->tapes[record->topic].newest ||
+        (uint64_t)record->skipped <= skips->skipped)
+        return false;
+    ids_skip(&loader->state->heap, skips, after, (uint64_t)record->skipped - skips->skipped);
+    return true;
+}
+
+static const struct fact_field skip_fields[] = {
+    FACT_NUMBER(struct skip_kept, topic, 0, TOPICS - 1),
+    FACT_NUMBER(struct skip_kept, after, 0, INT64_MAX - 1),
+    FACT_NUMBER(struct skip_kept, skipped, 1, IDS_SKIPPED_MAX),
+};
+
+static const struct fact_type skip_kept = {0xe2, FIELDS(skip_fields), .load = load_skip};
+
+static void save_skip(struct saver *saver, shm_ref ref, shm_ref topic)
+{
+    const struct id_skip *skip = saver_peek(saver, ref);
+    saver_put(saver, &skip_kept,
+              &(struct skip_kept){topic, (int64_t)skip->after, (int64_t)skip->skipped});
+}
+
+static void save_event(struct saver *saver, struct bytes event, shm_ref topic)
+{
+    (void)topic;
+    saver_put(saver, &event_kept, &(struct event_kept){event});
+}
+
+/* The numbers of its events that are kept follow. */
+struct owner_begun {
+    struct bytes tenant;
+    int64_t gone, last_gone, events;
+};
+
+static const struct fact_type owner_begun;
+
+static const struct tape *owned_tape(const struct state *state)
+{
+    const struct topics *topics = heap_peek(&state->heap, state->root->topics);
+    return &topics->tapes[TOPIC_COUPON];
+}
+
+static bool load_owner(struct loader *loader, const void *data)
+{
+    const struct owner_begun *record = data;
+    struct state *state = loader->state;
+    bool added;
+    struct event_owner *owner =
+        index_upsert(&state->heap, &edit_owners(state)->by_name, record->tenant, &added);
+    owner->count = owner->freed = (uint64_t)record->gone;
+    owner->last_freed = (uint64_t)record->last_gone;
+    loader->target = owner;
+    return added && owner->last_freed <= owned_tape(state)->dropped &&
+           loader_begin_run(loader, &owner_begun, record->events);
+}
+
+static const struct fact_field owner_fields[] = {
+    FACT_NAME(struct owner_begun, tenant),
+    FACT_NUMBER(struct owner_begun, gone, 0, INT64_MAX / 2),
+    FACT_NUMBER(struct owner_begun, last_gone, 0, INT64_MAX / 2),
+    FACT_NUMBER(struct owner_begun, events, 0, EVENTS_KEPT_MAX),
+};
+
+static const struct fact_type owner_begun = {0xe3, FIELDS(owner_fields), .load = load_owner};
+
+struct event_owned {
+    int64_t number;
+};
+
+static bool load_owned(struct loader *loader, const void *data)
+{
+    uint64_t number = (uint64_t)((const struct event_owned *)data)->number;
+    struct state *state = loader->state;
+    const struct event_owner *owner = loader->target;
+    if (!loader_take(loader, &owner_begun) || number > owned_tape(state)->newest ||
+        number <= owner_number_of(&state->heap.latest, owner, owner->count))
+        return false;
+    owners_append(&state->heap, edit_owners(state), text_at(owner, sizeof *owner), number,
+                  owned_tape(state)->dropped);
+    return true;
+}
+
+static const struct fact_field owned_fields[] = {
+    FACT_NUMBER(struct event_owned, number, 1, INT64_MAX - 1),
+};
+
+static const struct fact_type event_owned = {0xe4, FIELDS(owned_fields), .load = load_owned};
+
+static const struct topics *peek_topics(const struct saver *saver)
+{
+    const struct root *root = saver_peek(saver, saver->view.header->root);
+    return saver_peek(saver, root->topics);
+}
+
+static void save_numbers(struct saver *saver, shm_ref ref, shm_ref count)
+{
+    uint64_t dropped = peek_topics(saver)->tapes[TOPIC_COUPON].dropped;
+    const struct owner_block *block = saver_peek(saver, ref);
+    for (size_t place = 0; place < count; place++)
+        if (block->numbers[place] > dropped)
+            saver_put(saver, &event_owned, &(struct event_owned){(int64_t)block->numbers[place]});
+}
+
+/*
+ * A digest leaves out what is known of the events that are gone, as that depends on which
+ * checkpoint without owners a node has started from.
+ */
+static void save_owner(struct saver *saver, shm_ref ref, shm_ref subject)
+{
+    (void)subject;
+    struct bytes tenant = text_at(saver_peek(saver, ref), sizeof(struct event_owner));
+    struct event_feed feed =
+        event_feed_open(&saver->view, peek_topics(saver), TOPIC_COUPON, tenant);
+    struct owner_begun record = {tenant, .events = (int64_t)(feed.total - feed.gone)};
+    if (!saver->digests) {
+        record.gone = (int64_t)feed.gone;
+        record.last_gone = (int64_t)event_feed_number(&feed, feed.gone);
+    } else if (record.events == 0) {
+        return;
+    }
+    saver_put(saver, &owner_begun, &record);
+    saver_tree(saver, &feed.owner.blocks, save_numbers, OWNER_BLOCK_EVENTS);
+    saver_then(saver, save_numbers, feed.owner.tail,
+               (shm_ref)((feed.total - feed.owner.freed) % OWNER_BLOCK_EVENTS));
+}
+
+static void save_consumer(struct saver *saver, struct bytes entry, shm_ref shelf)
+{
+    const struct consumer *consumer = (const void *)entry.data;
+    struct bytes tenant;
+    int64_t topic = consumers_topic(&saver->view, shelf, &tenant);
+    saver_put(saver, &consumer_moved,
+              &(struct consumer_moved){consumer_name(consumer), topic, consumer->acknowledged,
+                                       tenant, consumer->standing, consumer->sees_all});
+}
+
+static void save_consumers(struct saver *saver, struct bytes tenant, shm_ref topic)
+{
+    shm_ref shelf = consumers_of(&saver->view, peek_topics(saver), topic, tenant);
+    saver_shelf(saver, shelf, save_consumer, shelf);
+}
+
+static void save_roster_entry(struct saver *saver, struct bytes entry, shm_ref topic)
+{
+    save_consumers(saver, consumer_name((const void *)entry.data), topic);
+}
+
+static void save_topic(struct saver *saver, shm_ref ref, shm_ref topic)
+{
+    const struct topics *topics = saver_peek(saver, ref);
+    const struct tape *tape = &topics->tapes[topic];
+    bool is_owned = topic == TOPIC_COUPON;
+    if (tape->newest > 0)
+        saver_put(saver, &topic_begun,
+                  &(struct topic_begun){
+                      topic, (int64_t)tape->dropped, (int64_t)(tape->newest - tape->dropped),
+                      is_owned && !saver->digests ? (int64_t)topics->owners.unknown : UNSET});
+    saver_tape(saver, tape, save_event, topic);
+    saver_tree(saver, &topics->skips[topic].tree, save_skip, topic);
+    if (is_owned)
+        saver_index(saver, &topics->owners.by_name, save_owner, 0);
+    save_consumers(saver, NO_TENANT, topic);
+    saver_shelf(saver, consumers_roster(&saver->view, topics, topic), save_roster_entry, topic);
+}
+
+static void save(struct saver *saver, shm_ref ref, shm_ref subject)
+{
+    (void)subject;
+    for (uint32_t topic = 0; topic < TOPICS; topic++)
+        saver_then(saver, save_topic, ((const struct root *)saver_peek(saver, ref))->topics, topic);
+}
+
+static const struct fact_type *const records[] = {&topic_begun, &event_kept,  &skip_kept,
+                                                  &owner_begun, &event_owned, &consumer_moved};
+
+const struct saved_form events_saved_form = {save, records, COUNT_OF(records)};

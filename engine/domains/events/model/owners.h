@@ -1,0 +1,59 @@
+/*
+ * Which events of the coupon topic are whose. For each tenant this lists the numbers of its events
+ * on the tape, so that reading and counting them costs nothing for the events of others.
+ *
+ * The numbers lie in blocks. As with a tape, an append writes only bytes that no view reaches. A
+ * block is freed some time after the tape has dropped the last of its events.
+ */
+#pragma once
+
+#include "shm/containers/index.h"
+#include "shm/containers/tree.h"
+
+#define OWNER_BLOCK_EVENTS 126
+
+struct event_owners {
+    struct index by_name;
+    struct tree blocks; /* everyone's that are full, by their last number */
+    uint64_t unknown;   /* up to this number, events were dropped with no note of their owners */
+};
+
+/* Its name follows. Its events are counted from 1. */
+struct event_owner {
+    struct tree blocks;  /* those that are full, by their last number */
+    uint64_t count;      /* of all that it has had */
+    uint64_t freed;      /* how many of those are in no block */
+    uint64_t last_freed; /* the number of the last such */
+    shm_ref tail;
+    uint32_t unused;
+};
+
+struct owner_block {
+    shm_ref owner;
+    uint32_t unused;
+    uint64_t numbers[OWNER_BLOCK_EVENTS];
+};
+
+_Static_assert(sizeof(struct event_owners) == 48 && sizeof(struct event_owner) == 56 &&
+                   sizeof(struct owner_block) == 1016,
+               "shared layout");
+
+/* These three take `owners` open for writing. `dropped` is the tape's. */
+void owners_init(struct event_owners *owners);
+void owners_append(struct heap *heap, struct event_owners *owners, struct bytes name,
+                   uint64_t number, uint64_t dropped);
+void owners_free_dropped(struct heap *heap, struct event_owners *owners, uint64_t dropped);
+
+/* All zeros for a tenant that has had no event. */
+struct event_owner owners_find(struct view *view, const struct event_owners *owners,
+                               struct bytes name);
+
+/* How many of its events have this number or a lower one; but never fewer than `freed`. */
+uint64_t owner_count_up_to(struct view *view, const struct event_owner *owner, uint64_t number);
+
+/* The number of its nth event, for an n from `freed` to `count`. That of the 0th is 0. */
+uint64_t owner_number_of(struct view *view, const struct event_owner *owner, uint64_t nth);
+
+/* The validator. */
+void owners_check(struct audit *audit, const struct event_owners *owners, uint64_t dropped,
+                  uint64_t newest);

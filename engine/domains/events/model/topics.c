@@ -1,0 +1,137 @@
+#include "engine/domains/events/model/topics.h"
+
+#include <errno.h>
+
+#define BLOCKS_ALWAYS_KEPT 4
+
+const char *const topic_words[] = {"todo", "coupon", "board", NULL};
+
+void topics_init(struct state *state)
+{
+    struct topics *topics =
+        heap_alloc(&state->heap, sizeof *topics, &state_edit_root(state)->topics);
+    shelves_init(&topics->consumers);
+    owners_init(&topics->owners);
+    for (size_t topic = 0; topic < TOPICS; topic++)
+        ids_init(&topics->skips[topic]);
+}
+
+void topics_skip(struct state *state, uint64_t count)
+{
+    struct topics *topics = heap_edit(&state->heap, state->root->topics);
+    for (size_t topic = 0; topic < TOPICS; topic++)
+        ids_skip(&state->heap, &topics->skips[topic], topics->tapes[topic].newest, count);
+}
+
+uint64_t topics_newest_id(struct view *view, const struct topics *topics, int64_t topic)
+{
+    return ids_of_number(view, &topics->skips[topic], topics->tapes[topic].newest);
+}
+
+void topics_announce(struct state *state, enum topic topic)
+{
+    const int64_t *time_ms = &state->root->time_ms;
+    char event[sizeof *time_ms + FACT_SIZE_MAX];
+    memcpy(event, time_ms, sizeof *time_ms);
+    bytes_copy(event + sizeof *time_ms, state->applying);
+    size_t size = sizeof *time_ms + state->applying.size;
+    struct topics *topics = heap_edit(&state->heap, state->root->topics);
+    tape_append(&state->heap, &topics->tapes[topic], (struct bytes){event, size},
+                state->events_kept);
+}
+
+void topics_announce_owned(struct state *state, struct bytes owner)
+{
+    topics_announce(state, TOPIC_COUPON);
+    if (!owner.data)
+        return;
+    struct topics *topics = heap_edit(&state->heap, state->root->topics);
+    const struct tape *tape = &topics->tapes[TOPIC_COUPON];
+    owners_append(&state->heap, &topics->owners, owner, tape->newest, tape->dropped);
+}
+
+int topics_check_event(struct bytes event)
+{
+    if (event.size <= sizeof(int64_t))
+        return -EBADMSG;
+    struct bytes encoded = {event.data + sizeof(int64_t), event.size - sizeof(int64_t)};
+    const struct fact_type *type = state_fact_type((uint8_t)encoded.data[0]);
+    alignas(8) char fact[FACT_STRUCT_MAX];
+    int error = type ? fact_decode(type, &encoded, fact) : -ENOTSUP;
+    if (error)
+        return error;
+    return encoded.size == 0 && type->event && type->event->type(fact) ? 0 : -EBADMSG;
+}
+
+/* Of an event that this release has encoded, or has checked. */
+static const struct event_form *decode(struct bytes event, void *fact)
+{
+    struct bytes encoded = {event.data + sizeof(int64_t), event.size - sizeof(int64_t)};
+    const struct fact_type *type = state_fact_type((uint8_t)encoded.data[0]);
+    fact_decode(type, &encoded, fact);
+    return type->event;
+}
+
+struct bytes topics_guess_owner(struct state *state, struct bytes event)
+{
+    alignas(8) char fact[FACT_STRUCT_MAX];
+    const struct event_form *form = decode(event, fact);
+    return form->owner ? form->owner(state, fact) : (struct bytes){0};
+}
+
+void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event)
+{
+    int64_t time_ms;
+    memcpy(&time_ms, event.data, sizeof time_ms);
+    alignas(8) char fact[FACT_STRUCT_MAX];
+    const struct event_form *form = decode(event, fact);
+    reply_map(reply, 4);
+    reply_field_integer(reply, "id", (int64_t)id);
+    reply_field_word(reply, "type", form->type(fact));
+    reply_field_integer(reply, "time", time_ms);
+    reply_word(reply, "record");
+    form->reply_record(reply, fact, time_ms);
+}
+
+bool topics_choose_drop(struct state *state, struct events_dropped *fact)
+{
+    const struct topics *topics = heap_peek(&state->heap, state->root->topics);
+    const struct tape *longest = topics->tapes;
+    for (const struct tape *tape = topics->tapes; tape < topics->tapes + TOPICS; tape++)
+        longest = tape->blocks.count > longest->blocks.count ? tape : longest;
+    if (longest->blocks.count <= BLOCKS_ALWAYS_KEPT)
+        return false;
+    *fact = (struct events_dropped){longest - topics->tapes,
+                                    (int64_t)tape_end_of_oldest(&state->heap, longest)};
+    return true;
+}
+
+static bool apply_dropped(struct state *state, const void *data)
+{
+    const struct events_dropped *fact = data;
+    struct topics *topics = heap_edit(&state->heap, state->root->topics);
+    struct tape *tape = &topics->tapes[fact->topic];
+    if ((uint64_t)fact->number >= tape->newest)
+        return false;
+    tape_drop(&state->heap, tape, (uint64_t)fact->number);
+    if (fact->topic == TOPIC_COUPON)
+        owners_free_dropped(&state->heap, &topics->owners, tape->dropped);
+    return true;
+}
+
+static const struct fact_field dropped_fields[] = {
+    FACT_NUMBER(struct events_dropped, topic, 0, TOPICS - 1),
+    FACT_NUMBER(struct events_dropped, number, 1, INT64_MAX - 1),
+};
+
+const struct fact_type events_dropped = {0x61, FIELDS(dropped_fields), apply_dropped};
+
+void topics_check(struct audit *audit, const struct topics *topics)
+{
+    for (size_t topic = 0; topic < TOPICS; topic++) {
+        tape_check(audit, &topics->tapes[topic]);
+        ids_check(audit, &topics->skips[topic], topics->tapes[topic].newest);
+    }
+    const struct tape *owned = &topics->tapes[TOPIC_COUPON];
+    owners_check(audit, &topics->owners, owned->dropped, owned->newest);
+}

@@ -1,0 +1,78 @@
+/*
+ * The event log. An event is the engine's time and a fact that carries a whole record. Applying the
+ * fact announces it, so events need no log of their own: they are durable with their changes, and
+ * recovery gives each the id that it had.
+ */
+#pragma once
+
+#include "engine/core/state.h"
+#include "engine/domains/events/model/ids.h"
+#include "engine/domains/events/model/owners.h"
+#include "shm/containers/stream.h"
+
+#define EVENTS_KEPT_DEFAULT 1000000
+#define EVENTS_KEPT_MAX 1000000000
+
+enum topic { TOPIC_TODO, TOPIC_COUPON, TOPIC_BOARD, TOPICS };
+
+struct topics {
+    struct tape tapes[TOPICS];
+    struct id_skips skips[TOPICS];
+    struct event_owners owners; /* of the coupon topic's events */
+    struct shelves consumers;   /* see consumers.h */
+};
+
+_Static_assert(sizeof(struct topics) == 352, "shared layout");
+
+/* How a fact reads as an event. */
+struct event_form {
+    const char *(*type)(const void *fact); /* null for one that is never announced */
+    void (*reply_record)(struct reply *reply, const void *fact, int64_t time_ms);
+    /* In the coupon topic, for a checkpoint that does not say: the tenant whose it is, or none. */
+    struct bytes (*owner)(struct state *state, const void *fact);
+};
+
+extern const char *const topic_words[];
+
+/* For the `apply` of a fact whose type has an event form: makes that fact an event. */
+void topics_announce(struct state *state, enum topic topic);
+
+/* The same in the coupon topic, where an event belongs to its coupon's owner, if that has one. */
+void topics_announce_owned(struct state *state, struct bytes owner);
+
+/*
+ * For the `apply` of a fact, as one step of the heap's: in every topic, the next event's id is
+ * `count` higher than it would have been. All skips together stop at IDS_SKIPPED_MAX.
+ */
+void topics_skip(struct state *state, uint64_t count);
+
+/* The id of a topic's newest event, or 0. */
+uint64_t topics_newest_id(struct view *view, const struct topics *topics, int64_t topic);
+
+/* The highest id that a topic has given or skipped. A consumer may stand anywhere up to it. */
+static inline uint64_t topics_last_id(const struct topics *topics, int64_t topic)
+{
+    return topics->tapes[topic].newest + topics->skips[topic].skipped;
+}
+
+/* Whether stored bytes are an event that can be replied: 0, -EBADMSG or -ENOTSUP. */
+int topics_check_event(struct bytes event);
+
+/* What its form's `owner` makes of an event that has been checked. */
+struct bytes topics_guess_owner(struct state *state, struct bytes event);
+
+/* Replies a record of a topic's tape. */
+void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event);
+
+/* A topic gives up its events up to a number of its tape's. */
+struct events_dropped {
+    int64_t topic, number;
+};
+
+/* Chooses the oldest block of the longest topic. False if all are too short to be worth it. */
+bool topics_choose_drop(struct state *state, struct events_dropped *fact);
+
+extern const struct fact_type events_dropped;
+
+void topics_init(struct state *state);
+void topics_check(struct audit *audit, const struct topics *topics);

@@ -1,0 +1,353 @@
+/* The direct calls: the commands that change one todo. */
+#include "engine/domains/todo/commands/todo_handlers.h"
+#include "engine/domains/todo/model/todo_record.h"
+#include "engine/domains/todo/tasks/deadline.h"
+
+#include <inttypes.h>
+
+#define LEVEL_PARAM "LEVEL", .type = PARAM_CHOICE, .choices = todo_level_words
+#define DUE_PARAM "DUE", "time", PARAM_TIME
+#define PRIORITY_PARAM "PRIORITY", "n", PARAM_INTEGER, .min = INT32_MIN, .max = INT32_MAX
+#define DATA_PARAM "DATA", "bytes", PARAM_TEXT, .max = TEXT_MAX
+#define IFVERSION_PARAM "IFVERSION", "n", PARAM_INTEGER, .fallback = UNSET, .max = INT64_MAX - 1
+
+/* The todo that a command names, brought up to date. Its version is 0 if it is not stored. */
+struct subject {
+    struct draft draft;
+    uint32_t todos_of_user;
+};
+
+static hotshelf_status look_up(struct call *call, struct subject *subject)
+{
+    const union arg *args = call->request->args;
+    struct draft *draft = &subject->draft;
+    struct todo_record *record = &draft->record;
+    *draft = (struct draft){{args[TODO_USER].text, args[TODO_KIND].text, args[TODO_REF].text}};
+    hotshelf_status status = kind_require(call, record->kind, &draft->site.kind);
+    if (status)
+        return status;
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, call->view, &call->root->todos, record->user);
+    subject->todos_of_user = cursor.entries;
+    if (!todo_find(&cursor, draft->site.kind, record->ref))
+        return HOTSHELF_OK;
+
+    draft_take(draft, call, record->user, &cursor);
+    record->ref = args[TODO_REF].text; /* which, unlike the entry's, outlasts a removal */
+    status = deadline_catch_up(call, draft);
+    if (status || call->now_ms < record->fields.forget_ms)
+        return status;
+    subject->todos_of_user--;
+    record->fields.version = 0;
+    return draft_forget(draft, call);
+}
+
+static hotshelf_status reply_draft(struct call *call, const struct draft *draft)
+{
+    todo_reply_record(call->reply, &draft->record);
+    return HOTSHELF_OK;
+}
+
+static hotshelf_status change(struct call *call, struct subject *subject, enum todo_cause cause)
+{
+    struct draft *draft = &subject->draft;
+    draft->record.fields.last_run = call->root->last_run;
+    hotshelf_status status = draft_check_room(draft, call, subject->todos_of_user);
+    if (!status)
+        status = draft_emit(draft, call, cause);
+    return status ? status : reply_draft(call, draft);
+}
+
+static hotshelf_status refuse_unknown(struct call *call, const struct todo_record *record)
+{
+    return todo_refuse_unknown(call, record->user, record->kind, record->ref);
+}
+
+static hotshelf_status check_open(struct call *call, const struct todo_record *record)
+{
+    if (record->fields.state == HOTSHELF_TODO_OPEN)
+        return HOTSHELF_OK;
+    return REFUSE(call, HOTSHELF_CONFLICT, "todo %s is already %s", QUOTE(record->ref),
+                  todo_state_words[record->fields.state]);
+}
+
+static hotshelf_status check_version(struct call *call, const struct todo_record *record,
+                                     int64_t wanted)
+{
+    if (wanted == UNSET || wanted == record->fields.version)
+        return HOTSHELF_OK;
+    return REFUSE(call, HOTSHELF_CONFLICT, "todo %s is at version %" PRId64 ", not %" PRId64,
+                  QUOTE(record->ref), record->fields.version, wanted);
+}
+
+static hotshelf_status check_deadline(struct call *call, const struct draft *draft)
+{
+    const struct todo_fields *fields = &draft->record.fields;
+    if (!deadline_passed(fields, call->now_ms))
+        return draft_check_timed(draft, call);
+    return REFUSE(call, HOTSHELF_INVALID, "the deadline %" PRId64 " is not after now, %" PRId64,
+                  fields->due_ms, call->now_ms);
+}
+
+/* The options that ADD and UPDATE share. */
+enum { LEVEL = TODO_REF + 1, DUE, PRIORITY, DATA, SHARED_END };
+
+static void take_options(const struct call *call, struct draft *draft)
+{
+    const struct request *request = call->request;
+    struct todo_record *record = &draft->record;
+    if (request_has(request, DUE))
+        draft_set_due(draft, call, request->args[DUE].number);
+    if (request_has(request, LEVEL))
+        draft_set_level(draft, request->args[LEVEL].number);
+    if (request_has(request, PRIORITY))
+        record->fields.priority = request->args[PRIORITY].number;
+    if (request_has(request, DATA))
+        record->data = request->args[DATA].text;
+}
+
+enum { ADD_START = SHARED_END, ADD_REOPEN, ADD_IFVERSION };
+
+static const struct param add_params[] = {
+    TODO_REF_PARAMS,           [LEVEL] = {LEVEL_PARAM},
+    [DUE] = {DUE_PARAM},       [PRIORITY] = {PRIORITY_PARAM},
+    [DATA] = {DATA_PARAM},     [ADD_START] = {"START", "time", PARAM_TIME, .fallback = UNSET},
+    [ADD_REOPEN] = {"REOPEN"}, [ADD_IFVERSION] = {IFVERSION_PARAM},
+};
+
+static hotshelf_status add(struct call *call)
+{
+    const struct request *request = call->request;
+    bool reopen = request_has(request, ADD_REOPEN);
+    if (request_has(request, ADD_IFVERSION) && !reopen)
+        return REFUSE(call, HOTSHELF_INVALID, "IFVERSION goes with REOPEN");
+    struct subject subject;
+    hotshelf_status status = look_up(call, &subject);
+    if (status)
+        return status;
+    struct draft *draft = &subject.draft;
+    if (draft_is_stored(draft) && (!reopen || draft->record.fields.state == HOTSHELF_TODO_OPEN))
+        return reply_draft(call, draft);
+
+    draft_open(draft, call, request->args[ADD_START].number);
+    take_options(call, draft);
+    status = check_version(call, &draft->record, request->args[ADD_IFVERSION].number);
+    if (!status)
+        status = check_deadline(call, draft);
+    if (!status)
+        status = draft_check_start(draft, call);
+    return status ? status : change(call, &subject, TODO_ADDED);
+}
+
+const struct command todo_add = {"TODO.ADD",
+                                 0x0202,
+                                 COMMAND_WRITE,
+                                 PARAMS(add_params),
+                                 add,
+                                 todo_prefetch,
+                                 "Gives a user a todo, unless it exists, and replies it."};
+
+enum { UPDATE_IFVERSION = SHARED_END };
+
+static const struct param update_params[] = {
+    TODO_REF_PARAMS,       [LEVEL] = {LEVEL_PARAM},
+    [DUE] = {DUE_PARAM},   [PRIORITY] = {PRIORITY_PARAM},
+    [DATA] = {DATA_PARAM}, [UPDATE_IFVERSION] = {IFVERSION_PARAM},
+};
+
+static hotshelf_status update(struct call *call)
+{
+    struct subject subject;
+    hotshelf_status status = look_up(call, &subject);
+    if (status)
+        return status;
+    struct draft *draft = &subject.draft;
+    if (!draft_is_stored(draft))
+        return refuse_unknown(call, &draft->record);
+    struct todo_record before = draft->record;
+    take_options(call, draft);
+    if (!draft_differs(draft, &before))
+        return reply_draft(call, draft);
+
+    status = check_open(call, &before);
+    if (!status)
+        status = check_version(call, &before, call->request->args[UPDATE_IFVERSION].number);
+    if (!status)
+        status = check_deadline(call, draft);
+    if (!status && draft->record.fields.due_ms != before.fields.due_ms)
+        status = draft_check_start(draft, call);
+    return status ? status : change(call, &subject, TODO_UPDATED);
+}
+
+const struct command todo_update = {"TODO.UPDATE",
+                                    0x0206,
+                                    COMMAND_WRITE,
+                                    PARAMS(update_params),
+                                    update,
+                                    todo_prefetch,
+                                    "Changes the given fields of an open todo, and replies it."};
+
+enum { FINISH_IFVERSION = TODO_REF + 1, FINISH_CREATE, CLOSE_REASON };
+
+static hotshelf_status finish(struct call *call, hotshelf_todo_state state, struct bytes reason)
+{
+    struct subject subject;
+    hotshelf_status status = look_up(call, &subject);
+    if (status)
+        return status;
+    struct draft *draft = &subject.draft;
+    struct todo_record *record = &draft->record;
+    if (!draft_is_stored(draft)) {
+        if (!request_has(call->request, FINISH_CREATE))
+            return refuse_unknown(call, record);
+        draft_open(draft, call, UNSET);
+        draft_set_due(draft, call, UNSET);
+    }
+    if (record->fields.state == state)
+        return reply_draft(call, draft);
+    status = check_open(call, record);
+    if (!status)
+        status = check_version(call, record, call->request->args[FINISH_IFVERSION].number);
+    if (status)
+        return status;
+    draft_finish(draft, call, state);
+    record->reason = reason;
+    return change(call, &subject, state == HOTSHELF_TODO_DONE ? TODO_DONE : TODO_CLOSED);
+}
+
+static const struct param done_params[] = {
+    TODO_REF_PARAMS,
+    [FINISH_IFVERSION] = {IFVERSION_PARAM},
+    [FINISH_CREATE] = {"CREATE"},
+};
+
+static hotshelf_status mark_done(struct call *call)
+{
+    return finish(call, HOTSHELF_TODO_DONE, (struct bytes){0});
+}
+
+const struct command todo_done = {"TODO.DONE",
+                                  0x0203,
+                                  COMMAND_WRITE,
+                                  PARAMS(done_params),
+                                  mark_done,
+                                  todo_prefetch,
+                                  "Marks a todo as done, and replies it."};
+
+static const struct param close_params[] = {
+    TODO_REF_PARAMS,
+    [FINISH_IFVERSION] = {IFVERSION_PARAM},
+    [FINISH_CREATE] = {"CREATE"},
+    [CLOSE_REASON] = {"REASON", "text", PARAM_TEXT, .max = TODO_REASON_MAX},
+};
+
+static hotshelf_status mark_closed(struct call *call)
+{
+    return finish(call, HOTSHELF_TODO_CLOSED, call->request->args[CLOSE_REASON].text);
+}
+
+const struct command todo_close = {"TODO.CLOSE",
+                                   0x0207,
+                                   COMMAND_WRITE,
+                                   PARAMS(close_params),
+                                   mark_closed,
+                                   todo_prefetch,
+                                   "Ends a todo that need not be done, and replies it."};
+
+enum {
+    PUT_START = SHARED_END,
+    PUT_STATE,
+    PUT_VERSION,
+    PUT_CREATED,
+    PUT_ENDED,
+    PUT_REASON,
+    PUT_FORGET,
+    PUT_ESCALATED,
+    PUT_BASELEVEL,
+};
+
+static const struct param put_params[] = {
+    TODO_REF_PARAMS,
+    [LEVEL] = {LEVEL_PARAM},
+    [DUE] = {DUE_PARAM, .or_dash = true},
+    [PRIORITY] = {PRIORITY_PARAM},
+    [DATA] = {DATA_PARAM},
+    [PUT_START] = {"START", "time", PARAM_TIME, .fallback = UNSET},
+    [PUT_STATE] = {"STATE", .type = PARAM_CHOICE, .choices = todo_real_state_words},
+    [PUT_VERSION] = {"VERSION", "n", PARAM_INTEGER, .fallback = 1, .min = 1, .max = UINT32_MAX},
+    [PUT_CREATED] = {"CREATED", "time", PARAM_TIME},
+    [PUT_ENDED] = {"ENDED", "time", PARAM_TIME},
+    [PUT_REASON] = {"REASON", "text", PARAM_TEXT, .max = TODO_REASON_MAX},
+    [PUT_FORGET] = {"FORGET", "time", PARAM_TIME},
+    [PUT_ESCALATED] = {"ESCALATED"},
+    [PUT_BASELEVEL] = {"BASELEVEL", .type = PARAM_CHOICE, .fallback = UNSET,
+                       .choices = todo_level_words},
+};
+
+/* Makes the draft what the request says, one version short of it. */
+static void take_history(struct call *call, struct draft *draft)
+{
+    const struct request *request = call->request;
+    const union arg *args = request->args;
+    struct todo_fields *fields = &draft->record.fields;
+    draft_open(draft, call, args[PUT_START].number);
+    if (request_has(request, PUT_ESCALATED))
+        fields->level = HOTSHELF_BLOCKING;
+    take_options(call, draft);
+    fields->version = args[PUT_VERSION].number - 1;
+    fields->last_run = call->root->last_run;
+    if (request_has(request, PUT_CREATED))
+        fields->created_ms = args[PUT_CREATED].number;
+    fields->escalated = request_has(request, PUT_ESCALATED);
+    fields->base_level = args[PUT_BASELEVEL].number;
+    if (args[PUT_STATE].number == HOTSHELF_TODO_OPEN)
+        return;
+    fields->state = args[PUT_STATE].number;
+    fields->ended_ms = request_has(request, PUT_ENDED) ? args[PUT_ENDED].number : call->now_ms;
+    fields->forget_ms = request_has(request, PUT_FORGET)
+                            ? args[PUT_FORGET].number
+                            : time_after(fields->ended_ms, draft_kind(call, draft)->policy.keep_ms);
+    draft->record.reason = args[PUT_REASON].text;
+}
+
+static hotshelf_status put(struct call *call)
+{
+    static const enum todo_cause causes[] = {TODO_ADDED, TODO_DONE, TODO_CLOSED, TODO_EXPIRED};
+    const struct request *request = call->request;
+    int64_t state = request->args[PUT_STATE].number;
+    if (state == HOTSHELF_TODO_OPEN &&
+        (request_has(request, PUT_ENDED) || request_has(request, PUT_FORGET)))
+        return REFUSE(call, HOTSHELF_INVALID, "an open todo cannot have ENDED or FORGET");
+    if (request_has(request, PUT_ESCALATED) &&
+        (!request_has(request, DUE) || request->args[DUE].number == UNSET))
+        return REFUSE(call, HOTSHELF_INVALID, "an ESCALATED todo needs the DUE that has passed");
+    if (request_has(request, PUT_BASELEVEL) && !request_has(request, PUT_ESCALATED))
+        return REFUSE(call, HOTSHELF_INVALID, "BASELEVEL goes with ESCALATED");
+    if (state != HOTSHELF_TODO_CLOSED && request_has(request, PUT_REASON))
+        return REFUSE(call, HOTSHELF_INVALID, "only a closed todo can have a REASON");
+    struct subject subject;
+    hotshelf_status status = look_up(call, &subject);
+    if (status)
+        return status;
+    struct draft *draft = &subject.draft;
+    bool is_new = !draft_is_stored(draft);
+    if (is_new)
+        take_history(call, draft);
+    bool stores = is_new && call->now_ms < draft->record.fields.forget_ms;
+    reply_integer(call->reply, stores);
+    if (!stores || (state == HOTSHELF_TODO_OPEN && (status = draft_check_timed(draft, call))) ||
+        (status = draft_check_start(draft, call)) ||
+        (status = draft_check_room(draft, call, subject.todos_of_user)) ||
+        (status = draft_emit(draft, call, causes[state])))
+        return status;
+    return deadline_apply_late(call, draft);
+}
+
+const struct command todo_put = {
+    "TODO.PUT",
+    0x020e,
+    COMMAND_WRITE | COMMAND_STEPS,
+    PARAMS(put_params),
+    put,
+    todo_prefetch,
+    "Stores a todo from elsewhere, in any state, unless it exists. Replies 1 if it did."};

@@ -1,0 +1,189 @@
+/* The reads: choose among a user's todos, sort them, and reply them. */
+#include "engine/domains/todo/commands/todo_handlers.h"
+#include "engine/domains/todo/model/todo_record.h"
+#include "engine/domains/todo/tasks/deadline.h"
+
+#include <stdlib.h>
+
+#define STATE_ALL 4
+#define USUAL_TODOS 32 /* up to here, a read allocates nothing */
+
+struct filter {
+    int64_t state;       /* UNSET for the default list */
+    shm_ref kind;        /* zero for all */
+    struct bytes action; /* for a gate */
+    uint64_t limit;
+};
+
+struct choice {
+    struct todo_fields fields;
+    struct shelf_place place;
+};
+
+/* For a gate or the default list. Most todos are ruled out by their entry alone. */
+static bool is_current(struct call *call, const struct filter *filter,
+                       const struct todo_entry *entry, struct todo_fields *fields)
+{
+    bool gate = filter->action.data != NULL;
+    if (entry->state != HOTSHELF_TODO_OPEN || call->root->all_kinds_paused ||
+        (gate && entry->level != HOTSHELF_BLOCKING && call->now_ms < packed_value(entry->due)))
+        return false;
+    deadline_read(call, entry, fields);
+    if (fields->state != HOTSHELF_TODO_OPEN || (gate && fields->level != HOTSHELF_BLOCKING) ||
+        (fields->start_ms != UNSET && call->now_ms < fields->start_ms))
+        return false;
+    struct kind copy;
+    const struct kind *kind = view_fetch(call->view, entry->kind, sizeof copy, &copy);
+    return !kind->paused && (!gate || kind_lists(call->view, kind->blocks, filter->action));
+}
+
+/* Fills in `fields` if it passes. */
+static bool passes(struct call *call, const struct filter *filter, const struct todo_entry *entry,
+                   struct todo_fields *fields)
+{
+    if (filter->kind && entry->kind != filter->kind)
+        return false;
+    if (filter->state == UNSET)
+        return is_current(call, filter, entry, fields);
+    return deadline_read(call, entry, fields) &&
+           (filter->state == STATE_ALL || filter->state == fields->state);
+}
+
+static inline int compare_choices(const void *left, const void *right)
+{
+    const struct choice *a = *(const struct choice *const *)left;
+    const struct choice *b = *(const struct choice *const *)right;
+    if (a->fields.level != b->fields.level)
+        return a->fields.level > b->fields.level ? -1 : 1;
+    if (a->fields.priority != b->fields.priority)
+        return a->fields.priority > b->fields.priority ? -1 : 1;
+    if (a->fields.due_ms != b->fields.due_ms)
+        return a->fields.due_ms < b->fields.due_ms ? -1 : 1;
+    return (a > b) - (a < b); /* they lie in order of creation */
+}
+
+/* The usual few are put in order for less than qsort() takes to begin. */
+static void sort(const struct choice **order, size_t count)
+{
+    if (count > USUAL_TODOS) {
+        qsort(order, count, sizeof *order, compare_choices);
+        return;
+    }
+    for (size_t i = 1; i < count; i++) {
+        const struct choice *choice = order[i];
+        size_t place = i;
+        for (; place > 0 && compare_choices(&choice, &order[place - 1]) < 0; place--)
+            order[place] = order[place - 1];
+        order[place] = choice;
+    }
+}
+
+static hotshelf_status reply_chosen(struct call *call, const struct filter *filter)
+{
+    struct bytes user = call->request->args[TODO_USER].text;
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, call->view, &call->root->todos, user);
+    struct choice usual[USUAL_TODOS];
+    const struct choice *usual_order[USUAL_TODOS];
+    struct choice *choices = usual;
+    const struct choice **order = usual_order;
+    if (cursor.entries > USUAL_TODOS) {
+        if (!(choices = malloc(cursor.entries * (sizeof *choices + sizeof *order))))
+            return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the todos in");
+        order = (const struct choice **)(choices + cursor.entries);
+    }
+
+    uint32_t count = 0;
+    for (const struct todo_entry *entry; count < cursor.entries && (entry = shelf_next(&cursor));) {
+        if (!passes(call, filter, entry, &choices[count].fields))
+            continue;
+        choices[count].place = cursor.place;
+        order[count] = &choices[count];
+        count++;
+    }
+    sort(order, count);
+    count = (uint32_t)MIN(count, filter->limit);
+    reply_list(call->reply, count);
+    for (size_t i = 0; i < count; i++)
+        todo_reply(call, user, shelf_fetch(call->view, order[i]->place, cursor.copy),
+                   &order[i]->fields);
+    if (choices != usual)
+        free(choices);
+    return HOTSHELF_OK;
+}
+
+static const struct param get_params[] = {TODO_REF_PARAMS};
+
+static hotshelf_status get(struct call *call)
+{
+    const union arg *args = call->request->args;
+    struct bytes user = args[TODO_USER].text;
+    shm_ref kind;
+    hotshelf_status status = kind_require(call, args[TODO_KIND].text, &kind);
+    if (status)
+        return status;
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, call->view, &call->root->todos, user);
+    const struct todo_entry *entry = todo_find(&cursor, kind, args[TODO_REF].text);
+    struct todo_fields fields;
+    if (!entry || !deadline_read(call, entry, &fields))
+        return todo_refuse_unknown(call, user, args[TODO_KIND].text, args[TODO_REF].text);
+    todo_reply(call, user, entry, &fields);
+    return HOTSHELF_OK;
+}
+
+const struct command todo_get = {
+    "TODO.GET", 0x0208,        COMMAND_READ | COMMAND_TIMED,     PARAMS(get_params),
+    get,        todo_prefetch, "Replies one todo, in any state."};
+
+enum { LIST_KIND = 1, LIST_STATE, LIST_LIMIT };
+
+static const struct param list_params[] = {
+    TODO_USER_PARAM,
+    [LIST_KIND] = {"KIND", "kind", PARAM_NAME},
+    [LIST_STATE] = {"STATE", .type = PARAM_CHOICE, .fallback = UNSET, .choices = todo_state_words},
+    [LIST_LIMIT] = {"LIMIT", "n", PARAM_INTEGER, .fallback = INT64_MAX, .max = INT64_MAX},
+};
+
+static hotshelf_status list(struct call *call)
+{
+    const union arg *args = call->request->args;
+    struct filter filter = {.state = args[LIST_STATE].number,
+                            .limit = (uint64_t)args[LIST_LIMIT].number};
+    hotshelf_status status = request_has(call->request, LIST_KIND)
+                                 ? kind_require(call, args[LIST_KIND].text, &filter.kind)
+                                 : HOTSHELF_OK;
+    return status ? status : reply_chosen(call, &filter);
+}
+
+const struct command todo_list = {
+    "TODO.LIST",
+    0x0204,
+    COMMAND_READ | COMMAND_TIMED,
+    PARAMS(list_params),
+    list,
+    todo_prefetch,
+    "Replies a user's todos, most urgent first: by default the open ones that have started."};
+
+enum { GATE_ACTION = 1 };
+
+static const struct param gate_params[] = {
+    TODO_USER_PARAM,
+    [GATE_ACTION] = {.name = "action", .type = PARAM_IDENTIFIER},
+};
+
+static hotshelf_status gate(struct call *call)
+{
+    struct bytes action = call->request->args[GATE_ACTION].text;
+    return reply_chosen(call,
+                        &(struct filter){.state = UNSET, .action = action, .limit = UINT64_MAX});
+}
+
+const struct command todo_gate = {
+    "TODO.GATE",
+    0x0205,
+    COMMAND_READ | COMMAND_TIMED,
+    PARAMS(gate_params),
+    gate,
+    todo_prefetch,
+    "Replies the todos that keep a user from an action. An empty list means go ahead."};

@@ -1,0 +1,170 @@
+/* The commands about kinds. */
+#include "engine/domains/todo/commands/todo_handlers.h"
+#include "engine/domains/todo/model/todo_record.h"
+#include "engine/domains/todo/tasks/deadline.h"
+
+#define OVERDUE_SCAN_MAX 20000 /* todos that TODO.KINDS looks at, to be ahead of the sweep */
+
+static const char *const on_expire_words[] = {"expire", "close", "block", NULL};
+static const char *const switch_words[] = {"on", "off", NULL};
+
+enum { KIND, LEVEL, TTL, ONEXPIRE, BLOCKS, PRIORITY, KEEP, SYNC, RATE, NODES, QUIET };
+
+static const struct param define_params[] = {
+    [KIND] = {.name = "kind", .type = PARAM_NAME},
+    [LEVEL] = {"LEVEL", .type = PARAM_CHOICE, .choices = todo_level_words},
+    [TTL] = {"TTL", "duration", PARAM_DURATION, .fallback = UNSET, .min = 1},
+    [ONEXPIRE] = {"ONEXPIRE", .type = PARAM_CHOICE, .choices = on_expire_words},
+    [BLOCKS] = {"BLOCKS", "action", PARAM_IDENTIFIERS},
+    [PRIORITY] = {"PRIORITY", "n", PARAM_INTEGER, .min = INT32_MIN, .max = INT32_MAX},
+    [KEEP] = {"KEEP", "duration", PARAM_DURATION, .fallback = 7 * DAY_MS},
+    [SYNC] = {"SYNC", .type = PARAM_CHOICE, .choices = switch_words},
+    [RATE] = {"RATE", "n", PARAM_INTEGER, .fallback = UNSET, .max = INT32_MAX},
+    [NODES] = {"NODES", "node", PARAM_IDENTIFIERS},
+    [QUIET] = {"QUIET", "duration", PARAM_DURATION, .fallback = UNSET},
+};
+
+static hotshelf_status define(struct call *call)
+{
+    const union arg *args = call->request->args;
+    shm_ref ref;
+    if (kind_require(call, args[KIND].text, &ref) == HOTSHELF_INVALID)
+        return HOTSHELF_INVALID;
+    if (!ref && call->root->kinds.count >= KINDS_MAX)
+        return REFUSE(call, HOTSHELF_TOO_LARGE, "there are %d kinds, which is the limit",
+                      KINDS_MAX);
+    struct kind_defined fact = {.kind = args[KIND].text,
+                                .blocks = args[BLOCKS].text,
+                                .nodes = args[NODES].text,
+                                .level = args[LEVEL].number,
+                                .ttl_ms = args[TTL].number,
+                                .on_expire = args[ONEXPIRE].number,
+                                .priority = args[PRIORITY].number,
+                                .keep_ms = args[KEEP].number,
+                                .sync = args[SYNC].number == 0,
+                                .rate = args[RATE].number,
+                                .quiet_ms = args[QUIET].number};
+    if (ref && !request_has(call->request, KEEP))
+        fact.keep_ms =
+            ((const struct kind *)heap_peek(&call->writer->state.heap, ref))->policy.keep_ms;
+    hotshelf_status status = writer_emit(call, HEAP_GROW, &kind_defined, &fact);
+    return status ? status : reply_ok(call->reply);
+}
+
+const struct command todo_define = {
+    "TODO.DEFINE", 0x0201,
+    COMMAND_WRITE, PARAMS(define_params),
+    define,        .help = "Creates a kind of todo, or states its definition again."};
+
+static const struct param switch_params[] = {[KIND] = {.name = "kind|*", .type = PARAM_NAME}};
+
+static hotshelf_status set_pause(struct call *call)
+{
+    struct kind_paused fact = {call->request->args[KIND].text,
+                               call->request->command == &todo_pause};
+    shm_ref ref;
+    hotshelf_status status =
+        bytes_equal(fact.kind, EVERY_KIND) ? HOTSHELF_OK : kind_require(call, fact.kind, &ref);
+    if (!status)
+        status = writer_emit(call, HEAP_UPKEEP, &kind_paused, &fact);
+    return status ? status : reply_ok(call->reply);
+}
+
+const struct command todo_pause = {
+    "TODO.PAUSE",  0x020b,
+    COMMAND_WRITE, PARAMS(switch_params),
+    set_pause,     .help = "Takes a kind, or all of them, out of lists and gates. Writes go on."};
+
+const struct command todo_resume = {"TODO.RESUME", 0x020c,
+                                    COMMAND_WRITE, PARAMS(switch_params),
+                                    set_pause,     .help = "Undoes the same TODO.PAUSE."};
+
+/* Appends the kind of each todo that is stored as open, but that its deadline has finished. */
+static void find_unswept(struct call *call, struct buffer *kinds)
+{
+    uint32_t seen = 0;
+    for (uint32_t rank = 0; seen < OVERDUE_SCAN_MAX && !call->view->lapped; rank++) {
+        struct alarm alarm = alarms_at(call->view, &call->root->todos.alarms, rank);
+        if (alarm.time > call->now_ms)
+            return;
+        struct shelf_cursor cursor;
+        shelf_open_at(&cursor, call->view, alarm.record);
+        for (const struct todo_entry *entry; (entry = shelf_next(&cursor)); seen++) {
+            if (entry->state != HOTSHELF_TODO_OPEN)
+                continue;
+            struct todo_fields fields;
+            deadline_read(call, entry, &fields);
+            if (fields.state != HOTSHELF_TODO_OPEN)
+                buffer_append(kinds, &entry->kind, sizeof entry->kind);
+        }
+    }
+}
+
+static int64_t count_open(struct call *call, shm_ref ref, const struct kind *kind,
+                          const struct buffer *unswept)
+{
+    struct kind_counts copy;
+    const struct kind_counts *counts = view_fetch(call->view, kind->counts, sizeof copy, &copy);
+    int64_t open = counts->open;
+    for (size_t i = 0; i < unswept->size / sizeof ref; i++)
+        open -= ((const shm_ref *)unswept->data)[i] == ref;
+    return open;
+}
+
+static void reply_names(struct call *call, const char *key, shm_ref list)
+{
+    struct reply *reply = call->reply;
+    struct text_copy copy;
+    struct bytes names = text_fetch(call->view, list, &copy);
+    reply_word(reply, key);
+    if (!list) {
+        reply_null(reply);
+        return;
+    }
+    size_t start = reply->out->size;
+    size_t count = 0;
+    for (struct bytes name; next_in_commas(&names, &name); count++)
+        reply_text(reply, name);
+    reply_list_at(reply, start, count);
+}
+
+static void reply_kind(struct call *call, shm_ref ref, const struct buffer *unswept)
+{
+    struct reply *reply = call->reply;
+    struct kind copy;
+    struct name_copy name;
+    const struct kind *kind = view_fetch(call->view, ref, sizeof copy, &copy);
+    reply_map(reply, 14);
+    reply_field_text(reply, "kind", text_fetch_name(call->view, ref, sizeof copy, &name));
+    reply_field_word(reply, "level", todo_level_words[kind->level]);
+    reply_field_integer(reply, "ttl", kind->ttl_ms);
+    reply_field_word(reply, "onexpire", on_expire_words[kind->policy.on_expire]);
+    reply_names(call, "blocks", kind->blocks);
+    reply_field_integer(reply, "priority", kind->priority);
+    reply_field_integer(reply, "keep", kind->policy.keep_ms);
+    reply_field_word(reply, "sync", switch_words[!kind->sync]);
+    reply_field_integer(reply, "rate", kind->rate);
+    reply_names(call, "nodes", kind->nodes);
+    reply_field_integer(reply, "quiet", kind->quiet_ms);
+    reply_field_integer(reply, "paused", kind->paused);
+    reply_field_integer(reply, "all_paused", (int64_t)call->root->all_kinds_paused);
+    reply_field_integer(reply, "open", count_open(call, ref, kind, unswept));
+}
+
+static hotshelf_status list_kinds(struct call *call)
+{
+    struct buffer unswept = {0};
+    find_unswept(call, &unswept);
+    const struct tree *kinds = &call->root->kinds_by_name;
+    reply_list(call->reply, kinds->count);
+    struct tree_entry entry;
+    for (uint32_t rank = 0; tree_range(call->view, kinds, rank, 1, &entry); rank++)
+        reply_kind(call, entry.item, &unswept);
+    bool failed = unswept.failed;
+    buffer_free(&unswept);
+    return failed ? REFUSE(call, HOTSHELF_OOM, "there is no memory to count in") : HOTSHELF_OK;
+}
+
+const struct command todo_kinds = {
+    "TODO.KINDS", 0x020d, COMMAND_READ | COMMAND_TIMED, .run = list_kinds,
+    .help = "Replies every kind, by name, with its definition and its count of open todos."};

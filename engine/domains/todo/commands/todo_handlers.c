@@ -1,0 +1,29 @@
+#include "engine/domains/todo/commands/todo_handlers.h"
+
+#include "engine/domains/todo/model/run.h"
+#include "engine/domains/todo/tasks/deadline.h"
+
+void todo_prefetch(struct probe *probe, struct view *view, const struct root *root)
+{
+    probe_shelf(probe, view, &root->todos, probe->request->args[TODO_USER].text);
+}
+
+static const struct command *const commands[] = {
+    &todo_define, &todo_add,    &todo_update, &todo_done,       &todo_close,
+    &todo_get,    &todo_list,   &todo_gate,   &todo_sync_begin, &todo_sync,
+    &todo_pause,  &todo_resume, &todo_kinds,  &todo_put,
+};
+
+static const struct fact_type *const facts[] = {
+    &todo_changed, &todo_swept,   &todo_forgotten, &run_granted,
+    &run_applied,  &kind_defined, &kind_paused,
+};
+
+static const struct chore *const chores[] = {&deadline_sweep};
+
+const struct domain todo_domain = {COMMANDS("todo", commands),
+                                   FACTS(facts),
+                                   todo_init,
+                                   todo_check,
+                                   CHORES(chores),
+                                   &todo_saved_form};

@@ -1,0 +1,125 @@
+#include "engine/domains/todo/model/draft.h"
+
+#include <inttypes.h>
+
+void draft_take(struct draft *draft, struct call *call, struct bytes user,
+                const struct shelf_cursor *cursor)
+{
+    const struct heap *heap = &call->writer->state.heap;
+    const struct todo_entry *entry = shelf_peek(heap, cursor->place);
+    struct todo_record *record = &draft->record;
+    record->user = user;
+    record->kind = text_at(heap_peek(heap, entry->kind), sizeof(struct kind));
+    record->ref = todo_ref(entry);
+    record->data = text_peek(heap, entry->data);
+    record->reason = entry->has_reason
+                         ? text_at(heap_peek(heap, entry->ending), sizeof(struct todo_ending))
+                         : (struct bytes){0};
+    todo_unpack(call->view, entry, &record->fields);
+    draft->site = (struct todo_site){entry->kind, cursor->place};
+}
+
+void draft_open(struct draft *draft, struct call *call, int64_t start_ms)
+{
+    const struct kind *kind = draft_kind(call, draft);
+    struct todo_record *record = &draft->record;
+    record->data = record->reason = (struct bytes){0};
+    record->fields = (struct todo_fields){
+        .level = kind->level,
+        .state = HOTSHELF_TODO_OPEN,
+        .priority = kind->priority,
+        .version = record->fields.version,
+        .created_ms = call->now_ms,
+        .start_ms = start_ms,
+        .due_ms = time_after(start_ms == UNSET ? call->now_ms : start_ms, kind->ttl_ms),
+        .ended_ms = UNSET,
+        .forget_ms = UNSET,
+        .base_level = UNSET,
+    };
+}
+
+void draft_set_due(struct draft *draft, const struct call *call, int64_t due_ms)
+{
+    struct todo_fields *fields = &draft->record.fields;
+    if (due_ms == fields->due_ms)
+        return;
+    fields->due_ms = due_ms;
+    if (!fields->escalated)
+        return;
+    fields->escalated = false;
+    if (fields->base_level == UNSET)
+        fields->base_level =
+            fields->level == HOTSHELF_BLOCKING ? draft_kind(call, draft)->level : fields->level;
+    if (due_ms <= call->now_ms)
+        return; /* it is about to pass, so no event should show the gate open */
+    fields->level = fields->base_level;
+    fields->base_level = UNSET;
+}
+
+void draft_set_level(struct draft *draft, int64_t level)
+{
+    struct todo_fields *fields = &draft->record.fields;
+    if (fields->escalated && level != fields->level)
+        fields->base_level = level;
+    fields->level = level;
+}
+
+void draft_finish(struct draft *draft, struct call *call, hotshelf_todo_state state)
+{
+    struct todo_fields *fields = &draft->record.fields;
+    fields->state = state;
+    fields->ended_ms = call->now_ms;
+    fields->forget_ms = time_after(call->now_ms, draft_kind(call, draft)->policy.keep_ms);
+}
+
+bool draft_differs(const struct draft *draft, const struct todo_record *before)
+{
+    const struct todo_fields *fields = &draft->record.fields;
+    return fields->level != before->fields.level || fields->due_ms != before->fields.due_ms ||
+           fields->priority != before->fields.priority ||
+           !text_same(draft->record.data, before->data);
+}
+
+hotshelf_status draft_check_timed(const struct draft *draft, struct call *call)
+{
+    const struct todo_record *record = &draft->record;
+    if (record->fields.level != HOTSHELF_TIMED || record->fields.due_ms != UNSET)
+        return HOTSHELF_OK;
+    return REFUSE(call, HOTSHELF_INVALID, "todo %s is timed, so it needs DUE or a kind with a TTL",
+                  QUOTE(record->ref));
+}
+
+hotshelf_status draft_check_start(const struct draft *draft, struct call *call)
+{
+    const struct todo_record *record = &draft->record;
+    if (record->fields.start_ms == UNSET || record->fields.due_ms >= record->fields.start_ms)
+        return HOTSHELF_OK;
+    return REFUSE(call, HOTSHELF_INVALID,
+                  "the deadline %" PRId64 " of todo %s is before its START, %" PRId64,
+                  record->fields.due_ms, QUOTE(record->ref), record->fields.start_ms);
+}
+
+hotshelf_status draft_check_room(const struct draft *draft, struct call *call, uint32_t todos)
+{
+    if (draft_is_stored(draft) || todos < TODOS_PER_USER_MAX)
+        return HOTSHELF_OK;
+    return REFUSE(call, HOTSHELF_TOO_LARGE, "user %s may have %d todos, finished ones included",
+                  QUOTE(draft->record.user), TODOS_PER_USER_MAX);
+}
+
+hotshelf_status draft_emit(struct draft *draft, struct call *call, enum todo_cause cause)
+{
+    /* Ending a todo must work when memory is full, as it is the way to free some. */
+    bool grows = cause == TODO_ADDED || cause == TODO_UPDATED || !draft_is_stored(draft);
+    draft->record.fields.version += cause != TODO_RENEWED;
+    return writer_emit(call, grows ? HEAP_GROW : HEAP_UPKEEP, &todo_changed,
+                       &(struct todo_changed){draft->record, cause, &draft->site});
+}
+
+hotshelf_status draft_forget(struct draft *draft, struct call *call)
+{
+    const struct todo_record *record = &draft->record;
+    return writer_emit(
+        call, HEAP_DELETE, &todo_forgotten,
+        &(struct todo_forgotten){record->user, record->kind, record->ref, &draft->site});
+}

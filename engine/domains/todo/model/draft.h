@@ -1,0 +1,52 @@
+/* A todo in the writer's hands: taken from its shelf or made new, altered, then emitted. */
+#pragma once
+
+#include "engine/core/writer.h"
+#include "engine/domains/todo/model/todo.h"
+
+struct draft {
+    struct todo_record record;
+    struct todo_site site;
+};
+
+static inline const struct kind *draft_kind(const struct call *call, const struct draft *draft)
+{
+    return heap_peek(&call->writer->state.heap, draft->site.kind);
+}
+
+static inline bool draft_is_stored(const struct draft *draft)
+{
+    return draft->site.place.part != 0;
+}
+
+/* Takes the todo that a cursor of the latest view has just given. */
+void draft_take(struct draft *draft, struct call *call, struct bytes user,
+                const struct shelf_cursor *cursor);
+
+/* Makes it an open todo with its kind's defaults. Only its names and its version stay. */
+void draft_open(struct draft *draft, struct call *call, int64_t start_ms);
+
+/*
+ * Gives it another deadline, at which its kind's policy applies anew. One in the future undoes what
+ * the last did to its level.
+ */
+void draft_set_due(struct draft *draft, const struct call *call, int64_t due_ms);
+
+/* Another level stays, whatever becomes of the deadline that has passed. */
+void draft_set_level(struct draft *draft, int64_t level);
+
+void draft_finish(struct draft *draft, struct call *call, hotshelf_todo_state state);
+
+/* Whether any field that an update can set is not as it was. */
+bool draft_differs(const struct draft *draft, const struct todo_record *before);
+
+/* Refuse a timed todo without a deadline, and a further todo for a user who has `todos`. */
+hotshelf_status draft_check_timed(const struct draft *draft, struct call *call);
+hotshelf_status draft_check_room(const struct draft *draft, struct call *call, uint32_t todos);
+
+/* Refuses a deadline that comes before the todo is shown. */
+hotshelf_status draft_check_start(const struct draft *draft, struct call *call);
+
+/* Stores it, under the next version unless the cause is TODO_RENEWED. */
+hotshelf_status draft_emit(struct draft *draft, struct call *call, enum todo_cause cause);
+hotshelf_status draft_forget(struct draft *draft, struct call *call);

@@ -1,0 +1,154 @@
+#include "engine/domains/todo/model/kind.h"
+
+void kinds_init(struct root *root)
+{
+    root->kinds.name_offset = sizeof(struct kind);
+    root->kinds_by_name =
+        (struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = sizeof(struct kind)};
+}
+
+hotshelf_status kind_require(struct call *call, struct bytes name, shm_ref *ref)
+{
+    *ref = index_find(call->view, &call->root->kinds, name);
+    if (*ref)
+        return HOTSHELF_OK;
+    if (bytes_equal(name, EVERY_KIND))
+        return REFUSE(call, HOTSHELF_INVALID, "'*' stands for every kind, and cannot be one");
+    return REFUSE(call, HOTSHELF_NOT_FOUND, "there is no kind %s", QUOTE(name));
+}
+
+struct kind_policy kind_policy_at(struct view *view, shm_ref kind, int64_t due_ms)
+{
+    struct kind_policy policy = {.before = kind}; /* a kind starts with its current policy */
+    do {
+        struct kind_policy copy;
+        policy = *(const struct kind_policy *)view_fetch(view, policy.before, sizeof copy, &copy);
+    } while (due_ms <= policy.since_ms && policy.before);
+    return policy;
+}
+
+/* Among letters, digits and `_`, only the two cases of a letter differ in just this bit. */
+static bool are_one_identifier(struct bytes a, struct bytes b)
+{
+    if (a.size != b.size)
+        return false;
+    for (size_t i = 0; i < a.size; i++)
+        if ((a.data[i] ^ b.data[i]) & ~('a' ^ 'A'))
+            return false;
+    return true;
+}
+
+bool kind_lists(struct view *view, shm_ref list, struct bytes name)
+{
+    struct text_copy copy;
+    struct bytes names = text_fetch(view, list, &copy);
+    for (struct bytes listed; next_in_commas(&names, &listed);)
+        if (are_one_identifier(listed, name))
+            return true;
+    return !list;
+}
+
+static struct kind *add_kind(struct heap *heap, struct root *root, struct bytes name)
+{
+    shm_ref ref;
+    struct kind *kind = text_alloc(heap, sizeof *kind, name, &ref);
+    kind->serial = root->kinds.count;
+    heap_alloc(heap, sizeof(struct kind_counts), &kind->counts);
+    index_insert(heap, &root->kinds, name, ref);
+    tree_insert(heap, &root->kinds_by_name, &(struct tree_key){.name = name}, ref);
+    return kind;
+}
+
+static void set_policy(struct state *state, struct kind_policy *policy,
+                       const struct kind_defined *fact)
+{
+    const struct root *root = state->root;
+    if (policy->on_expire == fact->on_expire && policy->keep_ms == fact->keep_ms)
+        return;
+    if (alarms_at(&state->heap.latest, &root->todos.alarms, 0).time <= root->time_ms) {
+        struct kind_policy old = *policy;
+        *(struct kind_policy *)heap_alloc(&state->heap, sizeof old, &policy->before) = old;
+        policy->since_ms = root->time_ms;
+    }
+    policy->on_expire = (uint32_t)fact->on_expire;
+    policy->keep_ms = fact->keep_ms;
+}
+
+static bool apply_defined(struct state *state, const void *data)
+{
+    const struct kind_defined *fact = data;
+    struct heap *heap = &state->heap;
+    shm_ref ref = index_find(&heap->latest, &state->root->kinds, fact->kind);
+    struct kind *kind =
+        ref ? heap_edit(heap, ref) : add_kind(heap, state_edit_root(state), fact->kind);
+    set_policy(state, &kind->policy, fact);
+    kind->ttl_ms = fact->ttl_ms;
+    kind->quiet_ms = fact->quiet_ms;
+    kind->rate = fact->rate;
+    kind->priority = (int32_t)fact->priority;
+    kind->level = (uint8_t)fact->level;
+    kind->sync = (uint8_t)fact->sync;
+    text_replace(heap, &kind->blocks, fact->blocks);
+    text_replace(heap, &kind->nodes, fact->nodes);
+    return true;
+}
+
+static const struct fact_field defined_fields[] = {
+    FACT_NAME(struct kind_defined, kind),
+    FACT_TEXT(struct kind_defined, blocks),
+    FACT_NUMBER(struct kind_defined, level, 0, HOTSHELF_BLOCKING),
+    FACT_OPTIONAL(struct kind_defined, ttl_ms, 1, DURATION_MAX_MS),
+    FACT_NUMBER(struct kind_defined, on_expire, 0, KIND_BLOCK),
+    FACT_NUMBER(struct kind_defined, priority, INT32_MIN, INT32_MAX),
+    FACT_NUMBER(struct kind_defined, keep_ms, 0, DURATION_MAX_MS),
+    FACT_NUMBER(struct kind_defined, sync, 0, 1),
+    FACT_OPTIONAL(struct kind_defined, rate, 0, INT32_MAX),
+    FACT_TEXT(struct kind_defined, nodes),
+    FACT_OPTIONAL(struct kind_defined, quiet_ms, 0, DURATION_MAX_MS),
+};
+
+const struct fact_type kind_defined = {0x20, FIELDS(defined_fields), apply_defined};
+
+static bool apply_paused(struct state *state, const void *data)
+{
+    const struct kind_paused *fact = data;
+    if (bytes_equal(fact->kind, EVERY_KIND)) {
+        state_edit_root(state)->all_kinds_paused = (uint64_t)fact->paused;
+        return true;
+    }
+    shm_ref ref = index_find(&state->heap.latest, &state->root->kinds, fact->kind);
+    if (ref)
+        ((struct kind *)heap_edit(&state->heap, ref))->paused = (uint8_t)fact->paused;
+    return ref != 0;
+}
+
+static const struct fact_field paused_fields[] = {
+    FACT_NAME(struct kind_paused, kind),
+    FACT_NUMBER(struct kind_paused, paused, 0, 1),
+};
+
+const struct fact_type kind_paused = {0x23, FIELDS(paused_fields), apply_paused};
+
+static void check_kind(struct audit *audit, shm_ref ref, void *context)
+{
+    const int64_t *open = context;
+    const struct kind *kind = text_claim(audit, ref, sizeof *kind);
+    if (!kind)
+        return;
+    if (kind->blocks)
+        text_claim(audit, kind->blocks, 0);
+    if (kind->nodes)
+        text_claim(audit, kind->nodes, 0);
+    for (const struct kind_policy *policy = &kind->policy; policy && policy->before;)
+        policy = audit_claim(audit, policy->before, sizeof *policy);
+    const struct kind_counts *counts = audit_claim(audit, kind->counts, sizeof *counts);
+    audit_that(audit, counts && kind->serial < KINDS_MAX && counts->open == open[kind->serial],
+               "a kind miscounts its open todos");
+}
+
+void kinds_check(struct audit *audit, const struct root *root, int64_t *open)
+{
+    index_check(audit, &root->kinds, check_kind, open);
+    tree_check(audit, &root->kinds_by_name);
+    audit_that(audit, root->kinds_by_name.count == root->kinds.count, "a kind is not listed");
+}

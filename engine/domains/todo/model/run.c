@@ -1,0 +1,100 @@
+#include "engine/domains/todo/model/run.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define CHECK_BITS 12 /* a ticket stays exact in a double for two million million runs */
+
+static const struct run_entry *find(struct shelf_cursor *cursor, struct view *view,
+                                    const struct root *root, struct bytes user, shm_ref kind)
+{
+    shelf_open(cursor, view, &root->runs, user);
+    for (const struct run_entry *entry; (entry = shelf_next(cursor));)
+        if (entry->kind == kind)
+            return entry;
+    return NULL;
+}
+
+struct runs runs_find(struct call *call, struct bytes user, shm_ref kind)
+{
+    struct shelf_cursor cursor;
+    const struct run_entry *entry = find(&cursor, call->view, call->root, user, kind);
+    return entry ? runs_unpack(entry) : (struct runs){.granted_ms = UNSET};
+}
+
+/* Tickets outlive a restart and an upgrade, so this can never change. */
+int64_t run_ticket(int64_t run, struct bytes user, struct bytes kind)
+{
+    uint64_t hash = XXH3_64bits_withSeed(user.data, user.size,
+                                         XXH3_64bits_withSeed(kind.data, kind.size, (uint64_t)run));
+    return run << CHECK_BITS | (int64_t)(hash >> (64 - CHECK_BITS));
+}
+
+int64_t run_of_ticket(int64_t ticket, struct bytes user, struct bytes kind)
+{
+    int64_t run = ticket >> CHECK_BITS;
+    return run > 0 && run_ticket(run, user, kind) == ticket ? run : 0;
+}
+
+static bool apply_granted(struct state *state, const void *data)
+{
+    const struct run_fact *fact = data;
+    struct heap *heap = &state->heap;
+    struct root *root = state_edit_root(state);
+    shm_ref kind = index_find(&heap->latest, &root->kinds, fact->kind);
+    if (!kind || fact->run <= root->last_run)
+        return false;
+    root->last_run = fact->run;
+
+    struct kind_counts *counts = kind_edit_counts(heap, kind);
+    int64_t second = root->time_ms / SECOND_MS;
+    counts->runs_that_second = counts->second == second ? counts->runs_that_second + 1 : 1;
+    counts->second = second;
+
+    struct shelf_cursor cursor;
+    struct run_entry *entry =
+        find(&cursor, &heap->latest, root, fact->user, kind)
+            ? shelf_edit(heap, cursor.place)
+            : shelf_append(heap, &root->runs, fact->user, sizeof *entry, NULL);
+    entry->kind = kind;
+    entry->last_granted = packed_of(fact->run);
+    entry->granted_ms = packed_of(root->time_ms);
+    return true;
+}
+
+static bool apply_applied(struct state *state, const void *data)
+{
+    const struct run_fact *fact = data;
+    struct heap *heap = &state->heap;
+    shm_ref kind = index_find(&heap->latest, &state->root->kinds, fact->kind);
+    struct shelf_cursor cursor;
+    if (!find(&cursor, &heap->latest, state->root, fact->user, kind))
+        return false;
+    ((struct run_entry *)shelf_edit(heap, cursor.place))->last_applied = packed_of(fact->run);
+    return true;
+}
+
+static const struct fact_field run_fields[] = {
+    FACT_NAME(struct run_fact, user),
+    FACT_NAME(struct run_fact, kind),
+    FACT_NUMBER(struct run_fact, run, 1, PACKED_MAX),
+};
+
+const struct fact_type run_granted = {0x25, FIELDS(run_fields), apply_granted};
+const struct fact_type run_applied = {0x26, FIELDS(run_fields), apply_applied};
+
+static int64_t check_entry(struct audit *audit, const void *data, void *context)
+{
+    const struct run_entry *entry = data;
+    int64_t granted = packed_value(entry->last_granted);
+    audit_peek(audit, entry->kind, sizeof(struct kind));
+    audit_that(audit,
+               packed_value(entry->last_applied) <= granted && granted <= *(int64_t *)context,
+               "a reconcile has a ticket that was never given");
+    return UNSET;
+}
+
+void runs_check(struct audit *audit, const struct root *root)
+{
+    shelf_check(audit, &root->runs, check_entry, &(int64_t){root->last_run});
+}

@@ -1,0 +1,46 @@
+/*
+ * Runs of reconciling. They are numbered across all users and kinds, so that a todo can tell, by
+ * one number of its own, whether a direct call changed it after any given run was granted.
+ */
+#pragma once
+
+#include "engine/domains/todo/model/kind.h"
+#include "engine/values/uint48.h"
+
+/* What is kept of one user's runs for one kind. */
+struct runs {
+    int64_t last_granted, granted_ms; /* 0 and UNSET if there has been none */
+    int64_t last_applied;
+};
+
+/* The same, as it lies on the user's shelf. */
+struct run_entry {
+    uint16_t size;
+    struct packed last_granted, granted_ms, last_applied;
+    shm_ref kind;
+};
+
+_Static_assert(sizeof(struct run_entry) == 24, "shared layout");
+
+static inline struct runs runs_unpack(const struct run_entry *entry)
+{
+    return (struct runs){packed_value(entry->last_granted), packed_value(entry->granted_ms),
+                         packed_value(entry->last_applied)};
+}
+
+struct runs runs_find(struct call *call, struct bytes user, shm_ref kind);
+
+/* A ticket is a run's number with check bits, so that one given for anything else is not taken. */
+int64_t run_ticket(int64_t run, struct bytes user, struct bytes kind);
+
+/* Zero if it is no ticket for that user and kind. */
+int64_t run_of_ticket(int64_t ticket, struct bytes user, struct bytes kind);
+
+struct run_fact {
+    struct bytes user, kind;
+    int64_t run;
+};
+
+extern const struct fact_type run_granted, run_applied;
+
+void runs_check(struct audit *audit, const struct root *root);

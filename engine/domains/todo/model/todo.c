@@ -1,0 +1,243 @@
+#include "engine/domains/todo/model/todo.h"
+
+#include "engine/core/probe.h"
+#include "engine/domains/events/model/topics.h"
+#include "engine/domains/todo/model/run.h"
+#include "engine/domains/todo/model/todo_record.h"
+
+#include <stdlib.h>
+
+void todo_init(struct state *state)
+{
+    struct root *root = state_edit_root(state);
+    kinds_init(root);
+    shelves_init(&root->todos);
+    shelves_init(&root->runs);
+}
+
+void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_fields *fields)
+{
+    struct todo_ending copy = {UNSET, UNSET};
+    const struct todo_ending *ending =
+        entry->ending ? view_fetch(view, entry->ending, sizeof copy, &copy) : &copy;
+    *fields = (struct todo_fields){.level = entry->level,
+                                   .state = entry->state,
+                                   .priority = entry->priority,
+                                   .version = packed_value(entry->version),
+                                   .created_ms = packed_value(entry->created),
+                                   .start_ms = packed_value(entry->start),
+                                   .due_ms = packed_value(entry->due),
+                                   .ended_ms = ending->ended_ms,
+                                   .forget_ms = ending->forget_ms,
+                                   .escalated = entry->escalated,
+                                   .last_run = packed_value(entry->last_run),
+                                   .base_level = entry->base_level ? entry->base_level - 1 : UNSET};
+}
+
+const struct todo_entry *todo_find(struct shelf_cursor *cursor, shm_ref kind, struct bytes ref)
+{
+    for (const struct todo_entry *entry; (entry = shelf_next(cursor));)
+        if (entry->kind == kind && bytes_equal(todo_ref(entry), ref))
+            return entry;
+    return NULL;
+}
+
+static struct todo_site locate(struct state *state, struct bytes user, struct bytes kind,
+                               struct bytes ref)
+{
+    struct view *view = &state->heap.latest;
+    struct todo_site site = {index_find(view, &state->root->kinds, kind)};
+    struct shelf_cursor cursor;
+    shelf_open(&cursor, view, &state->root->todos, user);
+    if (todo_find(&cursor, site.kind, ref))
+        site.place = cursor.place;
+    return site;
+}
+
+static void count_open(struct heap *heap, shm_ref kind, int change)
+{
+    if (change != 0)
+        kind_edit_counts(heap, kind)->open += change;
+}
+
+static void remove_todo(struct state *state, struct bytes user, struct todo_site *site)
+{
+    struct heap *heap = &state->heap;
+    const struct todo_entry *entry = shelf_peek(heap, site->place);
+    count_open(heap, site->kind, -(entry->state == HOTSHELF_TODO_OPEN));
+    if (entry->data)
+        heap_free(heap, entry->data);
+    if (entry->ending)
+        heap_free(heap, entry->ending);
+    shelf_remove(heap, &state_edit_root(state)->todos, user, site->place);
+    site->place = (struct shelf_place){0};
+}
+
+static void store_ending(struct heap *heap, struct todo_entry *entry,
+                         const struct todo_record *record)
+{
+    struct todo_ending *ending;
+    if (entry->ending)
+        ending = heap_edit(heap, entry->ending);
+    else if (record->reason.data)
+        ending = text_alloc(heap, sizeof *ending, record->reason, &entry->ending);
+    else
+        ending = heap_alloc(heap, sizeof *ending, &entry->ending);
+    entry->has_reason = record->reason.data != NULL;
+    *ending = (struct todo_ending){record->fields.ended_ms, record->fields.forget_ms};
+}
+
+static void store(struct heap *heap, struct todo_entry *entry, const struct todo_record *record)
+{
+    const struct todo_fields *fields = &record->fields;
+    bool open = fields->state == HOTSHELF_TODO_OPEN;
+    count_open(heap, entry->kind, open - (entry->state == HOTSHELF_TODO_OPEN));
+    entry->level = (uint32_t)fields->level & 3U;
+    entry->state = (uint8_t)fields->state;
+    entry->escalated = fields->escalated != 0;
+    bool has_base = fields->escalated && fields->base_level != UNSET;
+    entry->base_level = has_base ? (uint32_t)(fields->base_level + 1) & 3U : 0;
+    entry->priority = (int32_t)fields->priority;
+    entry->version = packed_of(fields->version);
+    entry->created = packed_of(fields->created_ms);
+    entry->start = packed_of(fields->start_ms);
+    entry->due = packed_of(fields->due_ms);
+    entry->last_run = packed_of(fields->last_run);
+    if (!text_same(text_peek(heap, entry->data), record->data))
+        text_replace(heap, &entry->data, record->data);
+    if (!open)
+        store_ending(heap, entry, record);
+}
+
+void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,
+               const struct todo_record *record)
+{
+    entry->kind = kind;
+    entry->state = HOTSHELF_TODO_DONE; /* not yet counted as open */
+    text_store(entry, offsetof(struct todo_entry, ref_size), record->ref);
+    store(heap, entry, record);
+}
+
+static bool apply_changed(struct state *state, const void *data)
+{
+    const struct todo_changed *fact = data;
+    const struct todo_record *record = &fact->record;
+    bool is_first = record->fields.version == 1 && fact->cause != TODO_RENEWED;
+    struct todo_site found = {0};
+    if (!fact->site && is_first)
+        found.kind = index_find(&state->heap.latest, &state->root->kinds, record->kind);
+    else if (!fact->site)
+        found = locate(state, record->user, record->kind, record->ref);
+    struct todo_site *site = fact->site ? fact->site : &found;
+    bool ends = record->fields.state != HOTSHELF_TODO_OPEN && fact->cause != TODO_RENEWED;
+    bool may_be_new = is_first || fact->cause == TODO_ADDED || ends;
+    if (!site->kind || !(site->place.part || may_be_new) || record->reason.size > TODO_REASON_MAX)
+        return false;
+
+    if (fact->cause != TODO_RENEWED)
+        topics_announce(state, TOPIC_TODO);
+    if (site->place.part && fact->cause == TODO_ADDED)
+        remove_todo(state, record->user, site);
+    struct heap *heap = &state->heap;
+    struct shelves *todos = &state_edit_root(state)->todos;
+    size_t size = sizeof(struct todo_entry) + record->ref.size;
+    if (site->place.part)
+        store(heap, shelf_edit(heap, site->place), record);
+    else
+        todo_fill(heap, shelf_append(heap, todos, record->user, size, &site->place), site->kind,
+                  record);
+    shelf_ring_by(heap, todos, record->user, todo_next_ms(&record->fields));
+    return true;
+}
+
+static void prefetch_changed(struct probe *probe, struct view *view, const struct root *root)
+{
+    const struct todo_changed *fact = probe->fact;
+    probe_shelf(probe, view, &root->todos, fact->record.user);
+}
+
+static const struct fact_field changed_fields[] = {
+    FACT_NAME(struct todo_changed, record.user),
+    FACT_NAME(struct todo_changed, record.kind),
+    FACT_NAME(struct todo_changed, record.ref),
+    FACT_TEXT(struct todo_changed, record.data),
+    FACT_NUMBER(struct todo_changed, cause, 0, TODO_RENEWED),
+    TODO_FIELDS(struct todo_changed, record.fields),
+    FACT_TEXT(struct todo_changed, record.reason),
+    FACT_OPTIONAL(struct todo_changed, record.fields.base_level, 0, HOTSHELF_BLOCKING),
+};
+
+_Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + TODO_REASON_MAX + 16 * COUNT_OF(changed_fields) <=
+                   TAPE_RECORD_MAX,
+               "any todo fits in an event");
+
+const struct fact_type todo_changed = {0x21, FIELDS(changed_fields), apply_changed, &todo_event,
+                                       prefetch_changed};
+
+static bool apply_forgotten(struct state *state, const void *data)
+{
+    const struct todo_forgotten *fact = data;
+    struct todo_site found;
+    if (!fact->site)
+        found = locate(state, fact->user, fact->kind, fact->ref);
+    struct todo_site *site = fact->site ? fact->site : &found;
+    if (!site->place.part)
+        return false;
+    remove_todo(state, fact->user, site);
+    return true;
+}
+
+static const struct fact_field forgotten_fields[] = {
+    FACT_NAME(struct todo_forgotten, user),
+    FACT_NAME(struct todo_forgotten, kind),
+    FACT_NAME(struct todo_forgotten, ref),
+};
+
+const struct fact_type todo_forgotten = {0x22, FIELDS(forgotten_fields), apply_forgotten};
+
+static bool apply_swept(struct state *state, const void *data)
+{
+    const struct todo_swept *fact = data;
+    return shelf_set_alarm(&state->heap, &state_edit_root(state)->todos, fact->user, fact->next_ms);
+}
+
+static const struct fact_field swept_fields[] = {
+    FACT_NAME(struct todo_swept, user),
+    FACT_OPTIONAL(struct todo_swept, next_ms, 0, TIME_MAX_MS),
+};
+
+const struct fact_type todo_swept = {0x24, FIELDS(swept_fields), apply_swept};
+
+static int64_t check_entry(struct audit *audit, const void *data, void *context)
+{
+    int64_t *open_by_serial = context;
+    const struct todo_entry *entry = data;
+    const struct kind *kind = audit_peek(audit, entry->kind, sizeof *kind);
+    if (entry->data)
+        text_claim(audit, entry->data, 0);
+    if (entry->has_reason)
+        text_claim(audit, entry->ending, sizeof(struct todo_ending));
+    else if (entry->ending)
+        audit_claim(audit, entry->ending, sizeof(struct todo_ending));
+    bool open = entry->state == HOTSHELF_TODO_OPEN;
+    if (!kind || !audit_that(audit, kind->serial < KINDS_MAX && open == !entry->ending,
+                             "a todo's state disagrees with its ending"))
+        return UNSET;
+    audit_that(audit, entry->escalated || !entry->base_level,
+               "a todo has a base level, but is not escalated");
+    open_by_serial[kind->serial] += open;
+    struct todo_fields fields;
+    todo_unpack(&audit->heap->latest, entry, &fields);
+    return todo_next_ms(&fields);
+}
+
+void todo_check(struct audit *audit, const struct root *root)
+{
+    int64_t *open_by_serial = calloc(KINDS_MAX, sizeof *open_by_serial);
+    if (audit_that(audit, open_by_serial != NULL, "out of memory for the check")) {
+        shelf_check(audit, &root->todos, check_entry, open_by_serial);
+        kinds_check(audit, root, open_by_serial);
+        runs_check(audit, root);
+    }
+    free(open_by_serial);
+}

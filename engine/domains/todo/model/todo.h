@@ -1,0 +1,125 @@
+/* Todos in the segment, and the facts that change them. A user's todos share one shelf. */
+#pragma once
+
+#include "engine/domains/todo/model/kind.h"
+#include "engine/values/uint48.h"
+
+#define TODOS_PER_USER_MAX 20000
+#define TODO_REASON_MAX KIB
+
+/* As it lies on a shelf. With a ref of up to 12 bytes, it is the size of a cache line. */
+struct todo_entry {
+    uint16_t size;
+    uint8_t state;
+    uint8_t level : 2, escalated : 1, has_reason : 1;
+    uint8_t base_level : 2; /* one higher, so that zero is UNSET */
+    shm_ref kind, data, ending;
+    int32_t priority;
+    struct packed version, created, start, due, last_run;
+    uint16_t ref_size; /* the bytes follow */
+};
+
+/* What only a finished todo has. Its reason follows, if it has one. */
+struct todo_ending {
+    int64_t ended_ms, forget_ms;
+};
+
+_Static_assert(sizeof(struct todo_entry) == 52 && sizeof(struct todo_ending) == 16,
+               "shared layout");
+
+static inline struct bytes todo_ref(const struct todo_entry *entry)
+{
+    return text_at(entry, offsetof(struct todo_entry, ref_size));
+}
+
+/* A todo's numbers, as the rules see them. Times may be UNSET. */
+struct todo_fields {
+    int64_t level, state, priority, version;
+    int64_t created_ms, start_ms, due_ms;
+    int64_t ended_ms, forget_ms;
+    int64_t escalated; /* its deadline has passed, and left it open */
+    int64_t last_run;  /* of reconciling, of all those granted before its last direct change */
+    /* If escalated, the level that a later deadline gives it back. UNSET stands for its kind's. */
+    int64_t base_level;
+};
+
+/* A further field goes at the end of each list that has these, never here. */
+/* clang-format off */
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a path within a struct
+#define TODO_FIELDS(type, member)                                                                  \
+    FACT_NUMBER(type, member.level, 0, HOTSHELF_BLOCKING),                                         \
+    FACT_NUMBER(type, member.state, 0, HOTSHELF_TODO_EXPIRED),                                     \
+    FACT_NUMBER(type, member.priority, INT32_MIN, INT32_MAX),                                      \
+    FACT_NUMBER(type, member.version, 1, PACKED_MAX),                                              \
+    FACT_NUMBER(type, member.created_ms, 0, TIME_MAX_MS),                                          \
+    FACT_OPTIONAL(type, member.start_ms, 0, TIME_MAX_MS),                                          \
+    FACT_OPTIONAL(type, member.due_ms, 0, TIME_MAX_MS),                                            \
+    FACT_OPTIONAL(type, member.ended_ms, 0, TIME_MAX_MS),                                          \
+    FACT_OPTIONAL(type, member.forget_ms, 0, TIME_MAX_MS),                                         \
+    FACT_NUMBER(type, member.escalated, 0, 1),                                                     \
+    FACT_NUMBER(type, member.last_run, 0, PACKED_MAX)
+// NOLINTEND(bugprone-macro-parentheses)
+/* clang-format on */
+
+void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_fields *fields);
+
+/* When it next changes by itself, or UNSET. */
+static inline int64_t todo_next_ms(const struct todo_fields *fields)
+{
+    if (fields->state != HOTSHELF_TODO_OPEN)
+        return fields->forget_ms;
+    return fields->escalated ? UNSET : fields->due_ms;
+}
+
+/* Walks on to a todo. Null if there is none. */
+const struct todo_entry *todo_find(struct shelf_cursor *cursor, shm_ref kind, struct bytes ref);
+
+/* A whole todo. Its text is borrowed. */
+struct todo_record {
+    struct bytes user, kind, ref, data, reason;
+    struct todo_fields fields;
+};
+
+/* For a new entry, with room for its ref. */
+void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,
+               const struct todo_record *record);
+
+/* All but the last are events. TODO_RENEWED only puts off the forgetting. */
+enum todo_cause {
+    TODO_ADDED,
+    TODO_UPDATED,
+    TODO_DONE,
+    TODO_CLOSED,
+    TODO_EXPIRED,
+    TODO_ESCALATED,
+    TODO_RENEWED,
+};
+
+/* Where a fact's todo lies, which saves `apply` a search. It is kept up to date. */
+struct todo_site {
+    shm_ref kind;
+    struct shelf_place place; /* all zero if the todo is not stored */
+};
+
+/* The todo as the change leaves it. TODO_ADDED replaces any before it, and goes last in order. */
+struct todo_changed {
+    struct todo_record record;
+    int64_t cause;
+    struct todo_site *site;
+};
+
+struct todo_forgotten {
+    struct bytes user, kind, ref;
+    struct todo_site *site;
+};
+
+/* Nothing of this user's is due before `next_ms`. Any other change only brings an alarm forward. */
+struct todo_swept {
+    struct bytes user;
+    int64_t next_ms;
+};
+
+extern const struct fact_type todo_changed, todo_forgotten, todo_swept;
+
+void todo_init(struct state *state);
+void todo_check(struct audit *audit, const struct root *root);

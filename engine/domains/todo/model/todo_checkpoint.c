@@ -1,0 +1,236 @@
+/* Todos in a checkpoint: the kinds, then each user's todos, then each user's runs. */
+#include "engine/checkpoint/loader.h"
+#include "engine/checkpoint/saver.h"
+#include "engine/domains/todo/commands/todo_handlers.h"
+#include "engine/domains/todo/model/run.h"
+#include "engine/domains/todo/model/todo.h"
+
+/* Follows a kind's definition. */
+struct kind_counted {
+    struct bytes kind;
+    int64_t policy_since_ms, second, runs_that_second;
+};
+
+static bool load_counted(struct loader *loader, const void *data)
+{
+    const struct kind_counted *record = data;
+    struct heap *heap = &loader->state->heap;
+    shm_ref ref = index_find(&heap->latest, &loader->state->root->kinds, record->kind);
+    if (!ref)
+        return false;
+    struct kind *kind = heap_edit(heap, ref);
+    kind->policy.since_ms = record->policy_since_ms;
+    loader->link = &kind->policy.before;
+    struct kind_counts *counts = kind_edit_counts(heap, ref);
+    counts->second = record->second;
+    counts->runs_that_second = record->runs_that_second;
+    return true;
+}
+
+static const struct fact_field counted_fields[] = {
+    FACT_NAME(struct kind_counted, kind),
+    FACT_NUMBER(struct kind_counted, policy_since_ms, 0, TIME_MAX_MS),
+    FACT_NUMBER(struct kind_counted, second, 0, TIME_MAX_MS),
+    FACT_NUMBER(struct kind_counted, runs_that_second, 0, PACKED_MAX),
+};
+
+static const struct fact_type kind_counted = {0xa0, FIELDS(counted_fields), .load = load_counted};
+
+/* The kind's earlier policies follow that, newest first. */
+struct policy_kept {
+    int64_t since_ms, keep_ms, on_expire;
+};
+
+static const struct fact_type policy_kept;
+
+static bool load_policy(struct loader *loader, const void *data)
+{
+    const struct policy_kept *record = data;
+    if (loader->previous != &kind_counted && loader->previous != &policy_kept)
+        return false;
+    struct kind_policy *policy = heap_alloc(&loader->state->heap, sizeof *policy, loader->link);
+    *policy = (struct kind_policy){record->since_ms, record->keep_ms, (uint32_t)record->on_expire};
+    loader->link = &policy->before;
+    return true;
+}
+
+static const struct fact_field policy_fields[] = {
+    FACT_NUMBER(struct policy_kept, since_ms, 0, TIME_MAX_MS),
+    FACT_NUMBER(struct policy_kept, keep_ms, 0, DURATION_MAX_MS),
+    FACT_NUMBER(struct policy_kept, on_expire, 0, KIND_BLOCK),
+};
+
+static const struct fact_type policy_kept = {0xa1, FIELDS(policy_fields), .load = load_policy};
+
+static void save_policy(struct saver *saver, shm_ref ref, shm_ref subject)
+{
+    const struct kind_policy *policy = saver_peek(saver, ref);
+    saver_put(saver, &policy_kept,
+              &(struct policy_kept){policy->since_ms, policy->keep_ms, policy->on_expire});
+    saver_then(saver, save_policy, policy->before, subject);
+}
+
+static struct bytes kind_name(const struct saver *saver, shm_ref kind)
+{
+    return text_at(saver_peek(saver, kind), sizeof(struct kind));
+}
+
+static void save_kind(struct saver *saver, shm_ref ref, shm_ref subject)
+{
+    const struct kind *kind = saver_peek(saver, ref);
+    const struct kind_counts *counts = saver_peek(saver, kind->counts);
+    struct bytes name = kind_name(saver, ref);
+    saver_put(saver, &kind_defined,
+              &(struct kind_defined){.kind = name,
+                                     .blocks = saver_text(saver, kind->blocks),
+                                     .nodes = saver_text(saver, kind->nodes),
+                                     .level = kind->level,
+                                     .ttl_ms = kind->ttl_ms,
+                                     .on_expire = kind->policy.on_expire,
+                                     .priority = kind->priority,
+                                     .keep_ms = kind->policy.keep_ms,
+                                     .sync = kind->sync,
+                                     .rate = kind->rate,
+                                     .quiet_ms = kind->quiet_ms});
+    saver_put(saver, &kind_paused, &(struct kind_paused){name, kind->paused});
+    saver_put(saver, &kind_counted,
+              &(struct kind_counted){name, kind->policy.since_ms, counts->second,
+                                     counts->runs_that_second});
+    saver_then(saver, save_policy, kind->policy.before, subject);
+}
+
+static const struct fact_type todos_begun;
+
+static bool load_todos(struct loader *loader, const void *data)
+{
+    return loader_begin_shelves(loader, &todos_begun, &state_edit_root(loader->state)->todos,
+                                ((const struct shelves_begun *)data)->count,
+                                sizeof(struct todo_entry));
+}
+
+static const struct fact_type todos_begun = {0xa2, FIELDS(shelves_begun_fields),
+                                             .load = load_todos};
+
+static bool load_todo(struct loader *loader, const void *data)
+{
+    const struct todo_record *record = data;
+    struct heap *heap = &loader->state->heap;
+    shm_ref kind = index_find(&heap->latest, &loader->state->root->kinds, record->kind);
+    struct todo_entry *entry =
+        kind ? loader_add_entry(loader, &todos_begun, sizeof *entry + record->ref.size) : NULL;
+    if (entry)
+        todo_fill(heap, entry, kind, record);
+    return entry != NULL;
+}
+
+static const struct fact_field todo_fields[] = {
+    FACT_NAME(struct todo_record, kind),
+    FACT_NAME(struct todo_record, ref),
+    FACT_TEXT(struct todo_record, data),
+    TODO_FIELDS(struct todo_record, fields),
+    {FACT_FIELD_TEXT, offsetof(struct todo_record, reason), 0, TODO_REASON_MAX},
+    FACT_OPTIONAL(struct todo_record, fields.base_level, 0, HOTSHELF_BLOCKING),
+};
+
+static const struct fact_type todo_kept = {0xa3, FIELDS(todo_fields), .load = load_todo};
+
+static void save_todo(struct saver *saver, struct bytes bytes, shm_ref subject)
+{
+    (void)subject;
+    const struct todo_entry *entry = (const void *)bytes.data;
+    struct todo_record record = {.kind = kind_name(saver, entry->kind),
+                                 .ref = todo_ref(entry),
+                                 .data = saver_text(saver, entry->data)};
+    if (entry->has_reason)
+        record.reason = text_at(saver_peek(saver, entry->ending), sizeof(struct todo_ending));
+    todo_unpack(&saver->view, entry, &record.fields);
+    saver_put(saver, &todo_kept, &record);
+}
+
+struct runs_begun {
+    int64_t users, last_run;
+};
+
+static const struct fact_type runs_begun;
+
+static bool load_runs(struct loader *loader, const void *data)
+{
+    const struct runs_begun *record = data;
+    struct root *root = state_edit_root(loader->state);
+    root->last_run = record->last_run;
+    return loader_begin_shelves(loader, &runs_begun, &root->runs, record->users,
+                                sizeof(struct run_entry));
+}
+
+static const struct fact_field runs_fields[] = {
+    FACT_NUMBER(struct runs_begun, users, 0, INT32_MAX),
+    FACT_NUMBER(struct runs_begun, last_run, 0, PACKED_MAX),
+};
+
+static const struct fact_type runs_begun = {0xa4, FIELDS(runs_fields), .load = load_runs};
+
+struct run_kept {
+    struct bytes kind;
+    struct runs runs;
+};
+
+static bool load_run(struct loader *loader, const void *data)
+{
+    const struct run_kept *record = data;
+    struct state *state = loader->state;
+    shm_ref kind = index_find(&state->heap.latest, &state->root->kinds, record->kind);
+    struct run_entry *entry = kind ? loader_add_entry(loader, &runs_begun, sizeof *entry) : NULL;
+    if (entry)
+        *entry = (struct run_entry){entry->size, packed_of(record->runs.last_granted),
+                                    packed_of(record->runs.granted_ms),
+                                    packed_of(record->runs.last_applied), kind};
+    return entry != NULL;
+}
+
+static const struct fact_field run_fields[] = {
+    FACT_NAME(struct run_kept, kind),
+    FACT_NUMBER(struct run_kept, runs.last_granted, 1, PACKED_MAX),
+    FACT_NUMBER(struct run_kept, runs.granted_ms, 0, TIME_MAX_MS),
+    FACT_NUMBER(struct run_kept, runs.last_applied, 0, PACKED_MAX),
+};
+
+static const struct fact_type run_kept = {0xa5, FIELDS(run_fields), .load = load_run};
+
+static void save_run(struct saver *saver, struct bytes bytes, shm_ref subject)
+{
+    (void)subject;
+    const struct run_entry *entry = (const void *)bytes.data;
+    saver_put(saver, &run_kept,
+              &(struct run_kept){kind_name(saver, entry->kind), runs_unpack(entry)});
+}
+
+static void save_todos(struct saver *saver, shm_ref ref, shm_ref subject)
+{
+    const struct root *root = saver_peek(saver, ref);
+    saver_put(saver, &todos_begun, &(struct shelves_begun){root->todos.index.count});
+    saver_shelves(saver, &root->todos, save_todo, subject);
+}
+
+static void save_runs(struct saver *saver, shm_ref ref, shm_ref subject)
+{
+    const struct root *root = saver_peek(saver, ref);
+    saver_put(saver, &runs_begun, &(struct runs_begun){root->runs.index.count, root->last_run});
+    saver_shelves(saver, &root->runs, save_run, subject);
+}
+
+static void save(struct saver *saver, shm_ref ref, shm_ref subject)
+{
+    const struct root *root = saver_peek(saver, ref);
+    saver_put(saver, &kind_paused,
+              &(struct kind_paused){EVERY_KIND, (int64_t)root->all_kinds_paused});
+    saver_tree(saver, &root->kinds_by_name, save_kind, subject);
+    saver_then(saver, save_todos, ref, subject);
+    saver_then(saver, save_runs, ref, subject);
+}
+
+static const struct fact_type *const records[] = {
+    &kind_defined, &kind_paused, &kind_counted, &policy_kept,
+    &todos_begun,  &todo_kept,   &runs_begun,   &run_kept,
+};
+
+const struct saved_form todo_saved_form = {save, records, COUNT_OF(records)};

@@ -1,0 +1,3 @@
+# Todos: background work.
+hotshelf_folder(
+    SOURCES deadline.c)

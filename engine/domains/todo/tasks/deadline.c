@@ -1,0 +1,87 @@
+#include "engine/domains/todo/tasks/deadline.h"
+
+#include "engine/tasks/scheduler.h"
+
+#define SWEEP_LOOKAHEAD 3 /* users; a shelf comes from memory while those before it are swept */
+#define SWEEP_PREFETCH 248
+
+static enum todo_cause pass(struct todo_fields *fields, struct kind_policy policy, int64_t at_ms)
+{
+    if (policy.on_expire == KIND_BLOCK) {
+        if (fields->base_level == UNSET)
+            fields->base_level = fields->level;
+        fields->level = HOTSHELF_BLOCKING;
+        fields->escalated = true;
+        return TODO_ESCALATED;
+    }
+    fields->state = policy.on_expire == KIND_CLOSE ? HOTSHELF_TODO_CLOSED : HOTSHELF_TODO_EXPIRED;
+    fields->ended_ms = at_ms;
+    fields->forget_ms = time_after(at_ms, policy.keep_ms);
+    return TODO_EXPIRED;
+}
+
+static enum todo_cause pass_on_time(struct view *view, shm_ref kind, struct todo_fields *fields)
+{
+    return pass(fields, kind_policy_at(view, kind, fields->due_ms), fields->due_ms);
+}
+
+bool deadline_read(struct call *call, const struct todo_entry *entry, struct todo_fields *fields)
+{
+    todo_unpack(call->view, entry, fields);
+    if (deadline_passed(fields, call->now_ms)) {
+        pass_on_time(call->view, entry->kind, fields);
+        fields->version++;
+    }
+    return call->now_ms < fields->forget_ms;
+}
+
+hotshelf_status deadline_catch_up(struct call *call, struct draft *draft)
+{
+    struct todo_fields *fields = &draft->record.fields;
+    if (!deadline_passed(fields, call->now_ms))
+        return HOTSHELF_OK;
+    return draft_emit(draft, call, pass_on_time(call->view, draft->site.kind, fields));
+}
+
+hotshelf_status deadline_apply_late(struct call *call, struct draft *draft)
+{
+    struct todo_fields *fields = &draft->record.fields;
+    if (!deadline_passed(fields, call->now_ms))
+        return HOTSHELF_OK;
+    return draft_emit(draft, call, pass(fields, draft_kind(call, draft)->policy, call->now_ms));
+}
+
+static int64_t next_due_ms(struct writer *writer)
+{
+    return alarms_at(&writer->state.heap.latest, &writer->state.root->todos.alarms, 0).time;
+}
+
+/* Takes only what is due at the alarm's own time, so that events come in order of deadline. */
+static hotshelf_status sweep(struct call *call, size_t *work)
+{
+    const struct alarms *alarms = &call->root->todos.alarms;
+    struct alarm alarm = alarms_at(call->view, alarms, 0);
+    view_prefetch(call->view, alarms_at(call->view, alarms, SWEEP_LOOKAHEAD).record,
+                  SWEEP_PREFETCH);
+    struct todo_swept swept = {shelf_name(&call->writer->state.heap, alarm.record), UNSET};
+    struct shelf_cursor cursor;
+    shelf_open_at(&cursor, call->view, alarm.record);
+    for (; shelf_next(&cursor); ++*work) {
+        struct draft draft;
+        draft_take(&draft, call, swept.user, &cursor);
+        const struct todo_fields *fields = &draft.record.fields;
+        if (todo_next_ms(fields) <= alarm.time) {
+            *work += TIMERS_FACT_WORK;
+            if (fields->state != HOTSHELF_TODO_OPEN)
+                return draft_forget(&draft, call); /* which spoils the cursor */
+            hotshelf_status status = deadline_catch_up(call, &draft);
+            if (status || *work >= TIMERS_SLICE_WORK)
+                return status;
+        }
+        swept.next_ms = MIN(swept.next_ms, todo_next_ms(fields));
+    }
+    *work += TIMERS_FACT_WORK;
+    return writer_emit(call, HEAP_UPKEEP, &todo_swept, &swept);
+}
+
+const struct chore deadline_sweep = {next_due_ms, sweep};

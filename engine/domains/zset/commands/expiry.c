@@ -1,0 +1,193 @@
+/* Keys that expire: EXPIRE and its kin, PERSIST, TTL, PTTL, and the chore that deletes them. */
+#include "engine/domains/zset/commands/zset_handlers.h"
+#include "engine/tasks/scheduler.h"
+
+enum { WHEN = 1 };
+enum condition { IF_NONE = 1 << 0, IF_ANY = 1 << 1, IF_LATER = 1 << 2, IF_EARLIER = 1 << 3 };
+
+static hotshelf_status read_conditions(struct call *call, uint32_t *conditions)
+{
+    static const char *const words[] = {"NX", "XX", "GT", "LT"};
+    *conditions = 0;
+    for (size_t i = 0; i < call->request->item_count; i++) {
+        const hotshelf_value *value = &call->request->items[i];
+        size_t word = 0;
+        while (word < COUNT_OF(words) && !value_is_word(value, words[word]))
+            word++;
+        if (word == COUNT_OF(words)) {
+            struct quoted quoted =
+                status_quote(value->type == HOTSHELF_BYTES ? request_item(call->request, i, 0).text
+                                                           : BYTES("number"));
+            return REFUSE(call, HOTSHELF_ERR, "Unsupported option %.*s",
+                          (int)strlen(quoted.text) - 2, quoted.text + 1);
+        }
+        *conditions |= 1U << word;
+    }
+    if (*conditions & IF_NONE && *conditions != IF_NONE)
+        return REFUSE(call, HOTSHELF_ERR,
+                      "NX and XX, GT or LT options at the same time are not compatible");
+    if (*conditions & IF_LATER && *conditions & IF_EARLIER)
+        return REFUSE(call, HOTSHELF_ERR, "GT and LT options at the same time are not compatible");
+    return HOTSHELF_OK;
+}
+
+static bool conditions_hold(uint32_t conditions, int64_t before_ms, int64_t after_ms)
+{
+    uint32_t holding = (before_ms == UNSET ? IF_NONE : IF_ANY) |
+                       (after_ms > before_ms ? IF_LATER : 0) |
+                       (after_ms < before_ms ? IF_EARLIER : 0);
+    return (conditions & ~holding) == 0;
+}
+
+static hotshelf_status expire_by(struct call *call, const char *name, int64_t unit_ms,
+                                 int64_t from_ms)
+{
+    uint32_t conditions;
+    hotshelf_status status = read_conditions(call, &conditions);
+    if (status)
+        return status;
+    struct key_timed fact = {call->request->args[KEY].text};
+    if (!value_integer(call->request->args[WHEN].any, &fact.expires_ms))
+        return REFUSE(call, HOTSHELF_ERR, NOT_AN_INTEGER);
+    if (__builtin_mul_overflow(fact.expires_ms, unit_ms, &fact.expires_ms) ||
+        __builtin_add_overflow(fact.expires_ms, from_ms, &fact.expires_ms))
+        return REFUSE(call, HOTSHELF_ERR, "invalid expire time in '%s' command", name);
+    fact.expires_ms = MIN(fact.expires_ms, UNSET - 1);
+    if ((status = key_claim(call, fact.key, true)))
+        return status;
+    struct zset zset;
+    zset_open(&zset, call, fact.key);
+    bool sets = zset.count > 0 && conditions_hold(conditions, zset.expires_ms, fact.expires_ms);
+    reply_integer(call->reply, sets);
+    if (!sets || fact.expires_ms == zset.expires_ms)
+        return HOTSHELF_OK;
+    return fact.expires_ms <= call->now_ms
+               ? key_delete(call, fact.key)
+               : writer_emit(call, zset.expires_ms == UNSET ? HEAP_GROW : HEAP_UPKEEP, &key_timed,
+                             &fact);
+}
+
+static hotshelf_status expire(struct call *call)
+{
+    return expire_by(call, "expire", SECOND_MS, call->now_ms);
+}
+
+static hotshelf_status pexpire(struct call *call)
+{
+    return expire_by(call, "pexpire", 1, call->now_ms);
+}
+
+static hotshelf_status expireat(struct call *call)
+{
+    return expire_by(call, "expireat", SECOND_MS, 0);
+}
+
+static hotshelf_status pexpireat(struct call *call)
+{
+    return expire_by(call, "pexpireat", 1, 0);
+}
+
+#define CONDITIONS_PARAM ZSET_REST("[NX|XX|GT|LT]")
+
+static const struct param seconds_params[] = {KEY_PARAM, {ZSET_ANY("seconds")}, {CONDITIONS_PARAM}};
+static const struct param ms_params[] = {KEY_PARAM, {ZSET_ANY("milliseconds")}, {CONDITIONS_PARAM}};
+
+const struct command key_expire = {"EXPIRE",
+                                   0x0426,
+                                   ZSET_WRITE,
+                                   PARAMS(seconds_params),
+                                   expire,
+                                   key_prefetch,
+                                   "Makes a key expire in so many seconds."};
+const struct command key_pexpire = {"PEXPIRE",
+                                    0x0427,
+                                    ZSET_WRITE,
+                                    PARAMS(ms_params),
+                                    pexpire,
+                                    key_prefetch,
+                                    "Makes a key expire in so many milliseconds."};
+const struct command key_expireat = {"EXPIREAT",
+                                     0x0428,
+                                     ZSET_WRITE,
+                                     PARAMS(seconds_params),
+                                     expireat,
+                                     key_prefetch,
+                                     "Makes a key expire at a Unix time in seconds."};
+const struct command key_pexpireat = {"PEXPIREAT",
+                                      0x0429,
+                                      ZSET_WRITE,
+                                      PARAMS(ms_params),
+                                      pexpireat,
+                                      key_prefetch,
+                                      "Makes a key expire at a Unix time in milliseconds."};
+
+static const struct param key_params[] = {KEY_PARAM};
+
+static hotshelf_status persist(struct call *call)
+{
+    struct bytes key = call->request->args[KEY].text;
+    hotshelf_status status = key_claim(call, key, true);
+    struct zset zset;
+    zset_open(&zset, call, key);
+    reply_integer(call->reply, zset.expires_ms != UNSET);
+    if (status || zset.expires_ms == UNSET)
+        return status;
+    return writer_emit(call, HEAP_DELETE, &key_timed, &(struct key_timed){key, UNSET});
+}
+
+const struct command key_persist = {"PERSIST",
+                                    0x042a,
+                                    ZSET_WRITE,
+                                    PARAMS(key_params),
+                                    persist,
+                                    key_prefetch,
+                                    "Takes away a key's expiry. Replies 1 if it had one."};
+
+static hotshelf_status time_to_live(struct call *call)
+{
+    struct zset zset;
+    zset_open(&zset, call, call->request->args[KEY].text);
+    int64_t left = zset.expires_ms - call->now_ms;
+    if (call->request->command == &key_ttl)
+        left = left / SECOND_MS + (left % SECOND_MS >= SECOND_MS / 2);
+    reply_integer(call->reply, zset.count == 0 ? -2 : zset.expires_ms == UNSET ? -1 : left);
+    return HOTSHELF_OK;
+}
+
+const struct command key_ttl = {
+    "TTL",
+    0x042b,
+    ZSET_READ,
+    PARAMS(key_params),
+    time_to_live,
+    key_prefetch,
+    "Replies the seconds that a key has left; -1 for ever, -2 if it is gone."};
+const struct command key_pttl = {"PTTL",
+                                 0x042c,
+                                 ZSET_READ,
+                                 PARAMS(key_params),
+                                 time_to_live,
+                                 key_prefetch,
+                                 "The same as TTL, in milliseconds."};
+
+static struct alarm first_expiry(struct writer *writer)
+{
+    return alarms_at(&writer->state.heap.latest, &key_lists_of(&writer->state)->expiries, 0);
+}
+
+/* A union that is reading the first holds up the rest. Reads take no notice of them meanwhile. */
+static int64_t next_due_ms(struct writer *writer)
+{
+    struct alarm alarm = first_expiry(writer);
+    return alarm.record && union_uses(writer, key_name(&writer->state.heap, alarm.record))
+               ? UNSET
+               : alarm.time;
+}
+
+static hotshelf_status run_due(struct call *call, size_t *work)
+{
+    *work += TIMERS_FACT_WORK;
+    return key_delete(call, key_name(&call->writer->state.heap, first_expiry(call->writer).record));
+}
+
+const struct chore expiries_chore = {next_due_ms, run_due};

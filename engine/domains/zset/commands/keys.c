@@ -1,0 +1,108 @@
+/* The commands on whole keys: DEL, UNLINK, EXISTS, TYPE, RENAME and DBSIZE. */
+#include "engine/domains/zset/commands/zset_handlers.h"
+
+static const struct param key_column[] = {{ZSET_NAME("key")}};
+static const struct param keys_params[] = {
+    {.name = "key", .type = PARAM_LIST, .min = 1, COLUMNS(key_column)},
+};
+
+static bool exists(struct call *call, struct bytes key)
+{
+    struct zset zset;
+    zset_open(&zset, call, key);
+    return zset.count > 0;
+}
+
+static hotshelf_status delete_keys(struct call *call)
+{
+    int64_t deleted = 0;
+    hotshelf_status status = HOTSHELF_OK;
+    for (size_t i = 0; i < call->request->item_count && !status; i++) {
+        struct bytes key = request_item(call->request, i, 0).text;
+        if (!(status = key_claim(call, key, true)) && exists(call, key)) {
+            status = key_delete(call, key);
+            deleted++;
+        }
+    }
+    reply_integer(call->reply, deleted);
+    return status;
+}
+
+const struct command key_del = {"DEL",
+                                0x0420,
+                                ZSET_WRITE | COMMAND_MANY,
+                                PARAMS(keys_params),
+                                delete_keys,
+                                .help = "Deletes sorted sets, and replies how many there were.",
+                                .last_key = -1};
+
+const struct command key_unlink = {"UNLINK",
+                                   0x0421,
+                                   ZSET_WRITE | COMMAND_MANY,
+                                   PARAMS(keys_params),
+                                   delete_keys,
+                                   .help = "The same as DEL, which also frees in the background.",
+                                   .last_key = -1};
+
+static hotshelf_status count_keys(struct call *call)
+{
+    int64_t found = 0;
+    for (size_t i = 0; i < call->request->item_count; i++)
+        found += exists(call, request_item(call->request, i, 0).text);
+    reply_integer(call->reply, found);
+    return HOTSHELF_OK;
+}
+
+const struct command key_exists = {"EXISTS",      0x0422,
+                                   ZSET_READ,     PARAMS(keys_params),
+                                   count_keys,    .help = "Replies how many of the keys exist.",
+                                   .last_key = -1};
+
+static const struct param type_params[] = {KEY_PARAM};
+
+static hotshelf_status type(struct call *call)
+{
+    reply_status(call->reply, exists(call, call->request->args[KEY].text) ? "zset" : "none");
+    return HOTSHELF_OK;
+}
+
+const struct command key_type = {
+    "TYPE", 0x0423, ZSET_READ, PARAMS(type_params), type, key_prefetch, "Replies zset, or none."};
+
+enum { RENAME_TO = 1 };
+
+static const struct param rename_params[] = {KEY_PARAM, [RENAME_TO] = {ZSET_NAME("newkey")}};
+
+static hotshelf_status rename_key(struct call *call)
+{
+    struct key_renamed fact = {call->request->args[KEY].text, call->request->args[RENAME_TO].text};
+    hotshelf_status status = key_claim(call, fact.key, false);
+    if (status || (status = key_claim(call, fact.to, false)))
+        return status;
+    if (!exists(call, fact.key))
+        return REFUSE(call, HOTSHELF_ERR, "no such key");
+    if (!bytes_equal(fact.key, fact.to))
+        status =
+            writer_emit(call, exists(call, fact.to) ? HEAP_UPKEEP : HEAP_GROW, &key_renamed, &fact);
+    return status ? status : reply_ok(call->reply);
+}
+
+const struct command key_rename = {
+    "RENAME",     0x0424,
+    ZSET_WRITE,   PARAMS(rename_params),
+    rename_key,   .help = "Moves a sorted set and its expiry to another key, in one step.",
+    .last_key = 2};
+
+static hotshelf_status dbsize(struct call *call)
+{
+    struct key_lists copy;
+    const struct key_lists *lists =
+        view_fetch(call->view, call->root->key_lists, sizeof copy, &copy);
+    uint32_t expired = tree_rank(call->view, &lists->expiries.tree,
+                                 &(struct tree_key){.score = call->now_ms + 1}, 0);
+    reply_integer(call->reply, call->root->zsets.count - expired);
+    return HOTSHELF_OK;
+}
+
+const struct command key_dbsize = {"DBSIZE", 0x0425, ZSET_READ | COMMAND_KEYLESS, .run = dbsize,
+                                   .help = "Replies how many sorted sets there are."};

@@ -1,0 +1,308 @@
+/* The commands that name members: ZADD, ZINCRBY, ZREM, ZSCORE, ZMSCORE, ZRANK and ZREVRANK. */
+#include "engine/domains/zset/commands/zset_handlers.h"
+
+#include <math.h>
+
+struct conditions {
+    bool only_new, only_known, only_greater, only_less, increment;
+};
+
+enum outcome { SKIPPED, UNCHANGED, UPDATED, ADDED };
+
+/* Gives a member `*score`, or adds that to it, leaving the result there. */
+static hotshelf_status put(struct call *call, struct conditions when, struct bytes name,
+                           double *score, enum outcome *outcome)
+{
+    *outcome = SKIPPED;
+    struct zset zset;
+    hotshelf_status status = key_claim_and_open(call, &zset);
+    int64_t key;
+    bool known = zset_find(&zset, name, &key, NULL);
+    if (status || (known ? when.only_new : when.only_known))
+        return status;
+    if (known) {
+        double before = zset_score(key);
+        *score += when.increment ? before : 0;
+        if (isnan(*score))
+            return REFUSE(call, HOTSHELF_ERR, "resulting score is not a number (NaN)");
+        if ((when.only_greater && *score <= before) || (when.only_less && *score >= before))
+            return HOTSHELF_OK;
+        *outcome = UNCHANGED;
+        if (*score == before)
+            return HOTSHELF_OK;
+    }
+    *outcome = known ? UPDATED : ADDED;
+    return writer_emit(
+        call, HEAP_GROW, &zset_scored,
+        &(struct zset_scored){call->request->args[KEY].text, name, zset_bits(*score)});
+}
+
+static hotshelf_status increment(struct call *call, struct conditions when, struct bytes name,
+                                 double score)
+{
+    enum outcome outcome;
+    hotshelf_status status = put(call, when, name, &score, &outcome);
+    if (outcome == SKIPPED)
+        reply_null(call->reply);
+    else
+        reply_real(call->reply, score);
+    return status;
+}
+
+static void aim_at(struct probe *probe, const struct tree_key *key, double score, bool adds)
+{
+    const struct tree *order = &probe->ranking->order;
+    if (key)
+        probe_tree(probe, order, *key);
+    score += key && adds ? zset_score(key->score) : 0;
+    probe_tree(probe, order, (struct tree_key){zset_key_for(score), 0, probe->member});
+}
+
+enum { ADD_NX = 1, ADD_XX, ADD_GT, ADD_LT, ADD_CH, ADD_INCR };
+enum { PAIR_SCORE, PAIR_MEMBER };
+
+static const struct param pair_columns[] = {
+    [PAIR_SCORE] = {.name = "score", .type = PARAM_REAL},
+    [PAIR_MEMBER] = {ZSET_NAME("member")},
+};
+
+static const struct param add_params[] = {
+    KEY_PARAM,
+    [ADD_NX] = {"NX"},
+    [ADD_XX] = {"XX"},
+    [ADD_GT] = {"GT"},
+    [ADD_LT] = {"LT"},
+    [ADD_CH] = {"CH"},
+    [ADD_INCR] = {"INCR"},
+    {.name = "score", .type = PARAM_LIST, .min = 1, COLUMNS(pair_columns)},
+};
+
+static hotshelf_status zadd(struct call *call)
+{
+    const struct request *request = call->request;
+    struct conditions when = {request_has(request, ADD_NX), request_has(request, ADD_XX),
+                              request_has(request, ADD_GT), request_has(request, ADD_LT),
+                              request_has(request, ADD_INCR)};
+    if (when.only_new && when.only_known)
+        return REFUSE(call, HOTSHELF_ERR, "XX and NX options at the same time are not compatible");
+    if (when.only_new + when.only_greater + when.only_less > 1)
+        return REFUSE(call, HOTSHELF_ERR,
+                      "GT, LT, and/or NX options at the same time are not compatible");
+    if (when.increment && request->item_count > 1)
+        return REFUSE(call, HOTSHELF_ERR, "INCR option supports a single increment-element pair");
+    if (when.increment)
+        return increment(call, when, request_item(request, 0, PAIR_MEMBER).text,
+                         request_item(request, 0, PAIR_SCORE).real);
+
+    int64_t counted = 0;
+    for (size_t i = 0; i < request->item_count; i++) {
+        double score = request_item(request, i, PAIR_SCORE).real;
+        enum outcome outcome;
+        hotshelf_status status =
+            put(call, when, request_item(request, i, PAIR_MEMBER).text, &score, &outcome);
+        if (status)
+            return status;
+        counted += outcome == ADDED || (outcome == UPDATED && request_has(request, ADD_CH));
+    }
+    reply_integer(call->reply, counted);
+    return HOTSHELF_OK;
+}
+
+static void aim_zadd(struct probe *probe, struct view *view, const struct tree_key *key)
+{
+    (void)view;
+    aim_at(probe, key, request_item(probe->request, 0, PAIR_SCORE).real,
+           request_has(probe->request, ADD_INCR));
+}
+
+static void prefetch_zadd(struct probe *probe, struct view *view, const struct root *root)
+{
+    key_probe(probe, view, root, probe->request->args[KEY].text,
+              request_item(probe->request, 0, PAIR_MEMBER).text, aim_zadd);
+}
+
+const struct command zset_add = {"ZADD",
+                                 0x0401,
+                                 ZSET_WRITE | COMMAND_MANY,
+                                 PARAMS(add_params),
+                                 zadd,
+                                 prefetch_zadd,
+                                 "Adds members to a sorted set, or changes their scores."};
+
+enum { INCRBY_INCREMENT = 1, INCRBY_MEMBER };
+
+static const struct param incrby_params[] = {
+    KEY_PARAM,
+    [INCRBY_INCREMENT] = {.name = "increment", .type = PARAM_REAL},
+    [INCRBY_MEMBER] = {ZSET_NAME("member")},
+};
+
+static hotshelf_status zincrby(struct call *call)
+{
+    const union arg *args = call->request->args;
+    return increment(call, (struct conditions){.increment = true}, args[INCRBY_MEMBER].text,
+                     args[INCRBY_INCREMENT].real);
+}
+
+static void aim_zincrby(struct probe *probe, struct view *view, const struct tree_key *key)
+{
+    (void)view;
+    aim_at(probe, key, probe->request->args[INCRBY_INCREMENT].real, true);
+}
+
+static void prefetch_zincrby(struct probe *probe, struct view *view, const struct root *root)
+{
+    key_probe(probe, view, root, probe->request->args[KEY].text,
+              probe->request->args[INCRBY_MEMBER].text, aim_zincrby);
+}
+
+const struct command zset_incrby = {"ZINCRBY",
+                                    0x0402,
+                                    ZSET_WRITE,
+                                    PARAMS(incrby_params),
+                                    zincrby,
+                                    prefetch_zincrby,
+                                    "Adds to a member's score, and replies the result."};
+
+static const struct param member_column[] = {{ZSET_NAME("member")}};
+
+static const struct param members_params[] = {
+    KEY_PARAM,
+    {.name = "member", .type = PARAM_LIST, .min = 1, COLUMNS(member_column)},
+};
+
+static hotshelf_status zrem(struct call *call)
+{
+    const struct request *request = call->request;
+    int64_t removed = 0;
+    hotshelf_status status = HOTSHELF_OK;
+    for (size_t i = 0; i < request->item_count && !status; i++) {
+        struct zset_removed fact = {request->args[KEY].text, request_item(request, i, 0).text};
+        struct zset zset;
+        status = key_claim_and_open(call, &zset);
+        if (!status && zset_find(&zset, fact.member, &(int64_t){0}, NULL)) {
+            status = writer_emit(call, HEAP_DELETE, &zset_removed, &fact);
+            removed++;
+        }
+    }
+    reply_integer(call->reply, removed);
+    return status;
+}
+
+static void prefetch_first(struct probe *probe, struct view *view, const struct root *root)
+{
+    key_probe(probe, view, root, probe->request->args[KEY].text,
+              request_item(probe->request, 0, 0).text, NULL);
+}
+
+const struct command zset_rem = {"ZREM",
+                                 0x0405,
+                                 ZSET_WRITE | COMMAND_MANY,
+                                 PARAMS(members_params),
+                                 zrem,
+                                 prefetch_first,
+                                 "Removes members, and replies how many there were."};
+
+static void reply_score(struct call *call, const struct zset *zset, struct bytes name)
+{
+    int64_t key;
+    if (zset_find(zset, name, &key, NULL))
+        reply_real(call->reply, zset_score(key));
+    else
+        reply_null(call->reply);
+}
+
+static hotshelf_status zmscore(struct call *call)
+{
+    struct zset zset;
+    zset_open(&zset, call, call->request->args[KEY].text);
+    reply_list(call->reply, call->request->item_count);
+    for (size_t i = 0; i < call->request->item_count; i++)
+        reply_score(call, &zset, request_item(call->request, i, 0).text);
+    return HOTSHELF_OK;
+}
+
+const struct command zset_mscore = {"ZMSCORE",
+                                    0x0407,
+                                    ZSET_READ,
+                                    PARAMS(members_params),
+                                    zmscore,
+                                    key_prefetch,
+                                    "Replies several members' scores."};
+
+enum { MEMBER = 1, RANK_WITHSCORE };
+
+static const struct param score_params[] = {KEY_PARAM, [MEMBER] = {ZSET_NAME("member")}};
+
+static hotshelf_status zscore(struct call *call)
+{
+    struct zset zset;
+    zset_open(&zset, call, call->request->args[KEY].text);
+    reply_score(call, &zset, call->request->args[MEMBER].text);
+    return HOTSHELF_OK;
+}
+
+static void aim_nowhere(struct probe *probe, struct view *view, const struct tree_key *key)
+{
+    (void)probe;
+    (void)view;
+    (void)key;
+}
+
+static void prefetch_member(struct probe *probe, struct view *view, const struct root *root)
+{
+    key_probe(probe, view, root, probe->request->args[KEY].text, probe->request->args[MEMBER].text,
+              probe->request->command == &zset_score_of ? aim_nowhere : NULL);
+}
+
+const struct command zset_score_of = {"ZSCORE",
+                                      0x0406,
+                                      ZSET_READ,
+                                      PARAMS(score_params),
+                                      zscore,
+                                      prefetch_member,
+                                      "Replies a member's score."};
+
+static const struct param rank_params[] = {
+    KEY_PARAM,
+    [MEMBER] = {ZSET_NAME("member")},
+    [RANK_WITHSCORE] = {"WITHSCORE", .once = true},
+};
+
+static hotshelf_status zrank(struct call *call)
+{
+    const struct request *request = call->request;
+    bool with_score = request_has(request, RANK_WITHSCORE);
+    struct zset zset;
+    zset_open(&zset, call, request->args[KEY].text);
+    int64_t key;
+    uint32_t rank;
+    if (!zset_find(&zset, request->args[MEMBER].text, &key, &rank)) {
+        (with_score ? reply_null_list : reply_null)(call->reply);
+        return HOTSHELF_OK;
+    }
+    if (with_score)
+        reply_list(call->reply, 2);
+    reply_integer(call->reply, request->command == &zset_rank ? rank : zset.count - 1 - rank);
+    if (with_score)
+        reply_real(call->reply, zset_score(key));
+    return HOTSHELF_OK;
+}
+
+const struct command zset_rank = {
+    "ZRANK",
+    0x0408,
+    ZSET_READ,
+    PARAMS(rank_params),
+    zrank,
+    prefetch_member,
+    "Replies a member's rank from the lowest score, counting from 0."};
+
+const struct command zset_revrank = {
+    "ZREVRANK",
+    0x0403,
+    ZSET_READ,
+    PARAMS(rank_params),
+    zrank,
+    prefetch_member,
+    "Replies a member's rank from the highest score, counting from 0."};

@@ -1,0 +1,138 @@
+/* SCAN and ZSCAN. */
+#include "engine/domains/zset/commands/zset_handlers.h"
+#include "engine/values/glob.h"
+#include "engine/values/real.h"
+
+#define WHOLE_SET_MAX                                                                              \
+    128 /* members; Redis gives such a set in one call, and programs count on it */
+#define SCAN_WORK_MAX MIB /* in one call, whatever COUNT says */
+#define RECORD_WORK 100
+
+struct scan {
+    struct call *call;
+    const struct zset *zset; /* null for a scan of keys */
+    struct bytes pattern;
+    size_t seen, work, replied;
+};
+
+enum { CURSOR, MATCH, COUNT, TYPE }; /* of SCAN; ZSCAN's come one later */
+
+static bool is_wanted(struct scan *scan, struct bytes name)
+{
+    scan->seen++;
+    scan->work += RECORD_WORK;
+    return !scan->pattern.data || glob_matches(scan->pattern, name, &scan->work);
+}
+
+static void reply_member(struct scan *scan, struct bytes name, int64_t key)
+{
+    struct number_text score = real_text(zset_score(key));
+    reply_text(scan->call->reply, name);
+    reply_text(scan->call->reply, (struct bytes){score.text, score.size});
+    scan->replied += 2;
+}
+
+static void visit_member(shm_ref record, void *context)
+{
+    struct scan *scan = context;
+    struct name_copy copy;
+    struct bytes name = text_fetch_name(scan->call->view, record,
+                                        scan->zset->large->ranking.members.name_offset, &copy);
+    int64_t key;
+    if (is_wanted(scan, name) && zset_find(scan->zset, name, &key, NULL))
+        reply_member(scan, name, key);
+}
+
+static void visit_key(shm_ref record, void *context)
+{
+    struct scan *scan = context;
+    struct call *call = scan->call;
+    struct name_copy name_copy;
+    struct zset_key copy;
+    const struct zset_key *key = view_fetch(call->view, record, sizeof copy, &copy);
+    struct bytes name = text_fetch_name(call->view, record, sizeof copy, &name_copy);
+    if (is_wanted(scan, name) && key->expires_ms > call->now_ms) {
+        reply_text(call->reply, name);
+        scan->replied++;
+    }
+}
+
+static void reply_whole_set(struct scan *scan)
+{
+    struct zset_cursor cursor;
+    zset_walk(&cursor, scan->zset, 0, scan->zset->count, false);
+    int64_t key;
+    for (struct bytes name; zset_next(&cursor, &key, &name);)
+        if (is_wanted(scan, name))
+            reply_member(scan, name, key);
+}
+
+/* `args` begin at the cursor. With no index, there is one round, which gives all of any set. */
+static hotshelf_status run(struct scan *scan, const union arg *args, const struct index *index)
+{
+    struct call *call = scan->call;
+    int64_t given;
+    if (!value_integer(args[CURSOR].any, &given))
+        return REFUSE(call, HOTSHELF_ERR, "invalid cursor");
+    if (args[COUNT].number < 1)
+        return REFUSE(call, HOTSHELF_ERR, "syntax error");
+    scan->pattern = args[MATCH].text;
+    size_t start = call->reply->out->size;
+    uint32_t cursor = index ? (uint32_t)given : 0;
+    if (!index && scan->zset)
+        reply_whole_set(scan);
+    while (index &&
+           (cursor = index_scan(call->view, index, cursor, scan->zset ? visit_member : visit_key,
+                                scan)) &&
+           scan->seen < (uint64_t)args[COUNT].number && scan->work < SCAN_WORK_MAX &&
+           !call->view->lapped)
+        continue;
+    size_t head = call->reply->out->size;
+    reply_list(call->reply, 2);
+    reply_word(call->reply, decimal_text((hotshelf_decimal){cursor, 0}).text);
+    reply_list(call->reply, scan->replied);
+    reply_move_back(call->reply, head, start);
+    return HOTSHELF_OK;
+}
+
+#define SCAN_PARAMS                                                                                \
+    {ZSET_ANY("cursor")}, {"MATCH", ZSET_NAME("pattern")},                                         \
+    {                                                                                              \
+        "COUNT", ZSET_INTEGER("count"), .fallback = 10                                             \
+    }
+
+static const struct param keys_params[] = {SCAN_PARAMS, [TYPE] = {"TYPE", ZSET_NAME("type")}};
+
+static hotshelf_status scan_keys(struct call *call)
+{
+    const union arg *args = call->request->args;
+    bool wants_sets = !args[TYPE].text.data || is_word(args[TYPE].text, "zset");
+    return run(&(struct scan){call}, args, wants_sets ? &call->root->zsets : NULL);
+}
+
+const struct command key_scan = {"SCAN",
+                                 0x042d,
+                                 ZSET_READ | COMMAND_KEYLESS,
+                                 PARAMS(keys_params),
+                                 scan_keys,
+                                 .help =
+                                     "Replies a cursor and some keys. Start and end at cursor 0."};
+
+static const struct param members_params[] = {KEY_PARAM, SCAN_PARAMS};
+
+static hotshelf_status scan_members(struct call *call)
+{
+    struct zset zset;
+    zset_open(&zset, call, call->request->args[KEY].text);
+    bool in_rounds = zset.large && zset.count > WHOLE_SET_MAX;
+    return run(&(struct scan){call, &zset}, call->request->args + 1,
+               in_rounds ? &zset.large->ranking.members : NULL);
+}
+
+const struct command zset_scan = {"ZSCAN",
+                                  0x0412,
+                                  ZSET_READ,
+                                  PARAMS(members_params),
+                                  scan_members,
+                                  key_prefetch,
+                                  "Replies a cursor and some members with their scores."};

@@ -1,0 +1,321 @@
+/*
+ * ZUNIONSTORE builds its result aside, and then puts it in its key's place with one fact. A large
+ * one is a job: while it runs, writes to its keys wait, and reads see them as they were. Such jobs
+ * run one at a time. What a restart leaves of one is dropped.
+ */
+#include "engine/domains/zset/commands/zset_handlers.h"
+#include "engine/tasks/scheduler.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define UNION_AT_ONCE 2000 /* members of all sources together */
+
+enum aggregate { AGGREGATE_SUM, AGGREGATE_MIN, AGGREGATE_MAX };
+
+struct source {
+    struct bytes key;
+    double weight;
+    uint32_t members, position;
+};
+
+/* One allocation, which also has the arrays and their text. */
+struct task {
+    struct bytes destination;
+    enum aggregate aggregate;
+    bool begun, finished;
+    int64_t time_ms;       /* at which the sources are taken */
+    uint32_t source, rank; /* of the next member */
+    int64_t members;       /* of the result */
+    uint32_t source_count;
+    struct bytes *keys; /* all of them, sorted */
+    struct source sources[];
+};
+
+static int compare_keys(const void *a, const void *b)
+{
+    return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
+}
+
+static int compare_sizes(const void *left, const void *right)
+{
+    const struct source *a = left;
+    const struct source *b = right;
+    return a->members != b->members ? (a->members > b->members) - (a->members < b->members)
+                                    : (a->position > b->position) - (a->position < b->position);
+}
+
+static void open_source(struct zset *zset, struct call *call, const struct task *task,
+                        size_t source)
+{
+    zset_open_at(zset, call->view,
+                 index_find(call->view, &call->root->zsets, task->sources[source].key),
+                 task->time_ms);
+}
+
+static shm_ref find_aside(struct call *call, struct bytes key)
+{
+    return index_find(call->view, &key_lists_of(&call->writer->state)->asides, key);
+}
+
+/* Returns how many members the sources have now. Sums go from the smallest up, as Redis's do. */
+static uint64_t size_up(struct call *call, struct task *task)
+{
+    uint64_t total = 0;
+    task->time_ms = call->now_ms;
+    for (size_t i = 0; i < task->source_count; i++) {
+        struct zset zset;
+        open_source(&zset, call, task, i);
+        total += task->sources[i].members = zset.count;
+    }
+    qsort(task->sources, task->source_count, sizeof *task->sources, compare_sizes);
+    return total;
+}
+
+static hotshelf_status add(struct call *call, const struct task *task, struct bytes name,
+                           double score)
+{
+    struct zset aside;
+    zset_open_at(&aside, call->view, find_aside(call, task->destination), 0);
+    int64_t key;
+    if (zset_find(&aside, name, &key, NULL)) {
+        double before = zset_score(key);
+        score = task->aggregate == AGGREGATE_SUM   ? before + score
+                : task->aggregate == AGGREGATE_MIN ? MIN(before, score)
+                                                   : MAX(before, score);
+        if (score == before)
+            return HOTSHELF_OK;
+    }
+    return writer_emit(
+        call, HEAP_GROW, &aside_scored,
+        &(struct zset_scored){task->destination, name, zset_bits(isnan(score) ? 0 : score)});
+}
+
+static void aim(struct probe *probe, struct view *view, const struct tree_key *key)
+{
+    (void)view;
+    double score = *(const double *)probe->subject + (key ? zset_score(key->score) : 0);
+    if (key)
+        probe_tree(probe, &probe->ranking->order, *key);
+    probe_tree(probe, &probe->ranking->order,
+               (struct tree_key){zset_key_for(score), 0, probe->member});
+}
+
+static hotshelf_status add_some(struct call *call, struct task *task, size_t *work)
+{
+    struct zset source;
+    struct zset aside;
+    open_source(&source, call, task, task->source);
+    zset_open_at(&aside, call->view, find_aside(call, task->destination), 0);
+    struct zset_cursor cursor;
+    zset_walk(&cursor, &source, task->rank, MIN(source.count - task->rank, PROBE_WINDOW), false);
+    struct bytes names[PROBE_WINDOW];
+    double scores[PROBE_WINDOW];
+    struct probe probes[PROBE_WINDOW];
+    size_t count = 0;
+    for (int64_t key; count < PROBE_WINDOW && zset_next(&cursor, &key, &names[count]); count++) {
+        double score = zset_score(key) * task->sources[task->source].weight;
+        scores[count] = isnan(score) ? 0 : score;
+        probes[count].subject = &scores[count];
+        if (aside.large)
+            ranking_probe(&probes[count], call->view, &aside.large->ranking, names[count], aim);
+    }
+    probe_run(call->view, probes, aside.large ? count : 0);
+    *work += (count + 1) * TIMERS_FACT_WORK;
+    hotshelf_status status = HOTSHELF_OK;
+    for (size_t i = 0; i < count && !status; i++, task->rank++)
+        status = add(call, task, names[i], scores[i]);
+    if (task->rank == source.count) {
+        task->source++;
+        task->rank = 0;
+    }
+    return status;
+}
+
+static hotshelf_status install(struct call *call, struct task *task)
+{
+    struct zset aside;
+    zset_open_at(&aside, call->view, find_aside(call, task->destination), 0);
+    task->members = aside.count;
+    task->finished = true;
+    shm_ref old = index_find(call->view, &call->root->zsets, task->destination);
+    if (aside.count == 0)
+        return old ? key_delete(call, task->destination) : HOTSHELF_OK;
+    if (old && key_with_hole(&call->writer->state.heap, old))
+        job_end(call->writer, NULL);
+    return writer_emit(call, HEAP_DELETE, &aside_installed, &(struct key_named){task->destination});
+}
+
+static hotshelf_status advance(struct call *call, struct task *task, size_t *work)
+{
+    if (task->begun)
+        return task->source < task->source_count ? add_some(call, task, work) : install(call, task);
+    task->begun = true;
+    *work += task->source_count;
+    size_up(call, task);
+    return find_aside(call, task->destination) ? writer_emit(call, HEAP_DELETE, &aside_dropped,
+                                                             &(struct key_named){task->destination})
+                                               : HOTSHELF_OK;
+}
+
+/* The next job starts only once the last is collected, so that writes which waited get a turn. */
+static struct job *running_job(struct writer *writer)
+{
+    struct job *job = job_find(&writer->jobs, &zset_unionstore, UNSET);
+    return job && !job->ended ? job : NULL;
+}
+
+bool union_uses(struct writer *writer, struct bytes key)
+{
+    const struct job *job = running_job(writer);
+    const struct task *task = job ? job->task : NULL;
+    return task && task->begun &&
+           bsearch(&key, task->keys, task->source_count + 1, sizeof key, compare_keys);
+}
+
+static int64_t next_due_ms(struct writer *writer)
+{
+    return running_job(writer) || key_lists_of(&writer->state)->asides.count > 0 ? 0 : UNSET;
+}
+
+static hotshelf_status drop_leftover(struct call *call)
+{
+    struct state *state = &call->writer->state;
+    shm_ref record = index_any(&state->heap, &key_lists_of(state)->asides);
+    return writer_emit(call, HEAP_DELETE, &aside_dropped,
+                       &(struct key_named){key_name(&state->heap, record)});
+}
+
+static hotshelf_status run_due(struct call *call, size_t *work)
+{
+    struct job *job = running_job(call->writer);
+    struct task *task = job ? job->task : NULL;
+    *work += TIMERS_FACT_WORK;
+    if (!task || (!task->begun && key_lists_of(&call->writer->state)->asides.count > 0))
+        return drop_leftover(call);
+    job->status = advance(call, task, work);
+    if (job->status)
+        job->refusal = *call->refusal;
+    job->result = task->members;
+    if (job->status || task->finished)
+        job_end(call->writer, job);
+    return HOTSHELF_OK;
+}
+
+const struct chore unions_chore = {next_due_ms, run_due, .ends_jobs = true};
+
+static hotshelf_status read_options(struct call *call, struct task *task)
+{
+    static const char *const aggregates[] = {"SUM", "MIN", "MAX"};
+    const hotshelf_value *end = call->request->items + call->request->item_count;
+    for (const hotshelf_value *next = call->request->items + task->source_count; next < end;) {
+        if (end - next > task->source_count && value_is_word(next, "WEIGHTS")) {
+            next++;
+            for (size_t i = 0; i < task->source_count; i++)
+                if (!value_real(next++, &task->sources[i].weight))
+                    return REFUSE(call, HOTSHELF_ERR, "weight value is not a float");
+            continue;
+        }
+        size_t choice =
+            end - next >= 2 && value_is_word(next, "AGGREGATE") ? 0 : COUNT_OF(aggregates);
+        while (choice < COUNT_OF(aggregates) && !value_is_word(next + 1, aggregates[choice]))
+            choice++;
+        if (choice == COUNT_OF(aggregates))
+            return REFUSE(call, HOTSHELF_ERR, "syntax error");
+        task->aggregate = (enum aggregate)choice;
+        next += 2;
+    }
+    return HOTSHELF_OK;
+}
+
+enum { SOURCE_COUNT = 1 };
+
+static hotshelf_status check_keys(struct call *call, size_t *text_size)
+{
+    const struct request *request = call->request;
+    int64_t count = request->args[SOURCE_COUNT].number;
+    *text_size = request->args[KEY].text.size;
+    if (count < 1)
+        return REFUSE(call, HOTSHELF_ERR,
+                      "at least 1 input key is needed for 'zunionstore' command");
+    if (count > request->item_count)
+        return REFUSE(call, HOTSHELF_ERR, "syntax error");
+    if (count > LIST_ITEMS_MAX)
+        return REFUSE(call, HOTSHELF_TOO_LARGE, "a union may have %d keys", LIST_ITEMS_MAX);
+    for (const hotshelf_value *key = request->items; key < request->items + count; key++) {
+        if (key->type != HOTSHELF_BYTES)
+            return REFUSE(call, HOTSHELF_INVALID, "key must be text, not a number");
+        if (key->bytes.size > SHM_NAME_MAX)
+            return REFUSE(call, HOTSHELF_TOO_LARGE, "key has %zu bytes, and the limit is %d",
+                          key->bytes.size, SHM_NAME_MAX);
+        *text_size += key->bytes.size;
+    }
+    return HOTSHELF_OK;
+}
+
+static struct task *make_task(const struct request *request, size_t text_size)
+{
+    uint32_t count = (uint32_t)request->args[SOURCE_COUNT].number;
+    struct task *task = malloc(sizeof *task + count * sizeof(struct source) +
+                               (count + 1) * sizeof(struct bytes) + text_size);
+    if (!task)
+        return NULL;
+    *task = (struct task){.source_count = count, .keys = (struct bytes *)(task->sources + count)};
+    char *text = (char *)(task->keys + count + 1);
+    for (uint32_t i = 0; i <= count; i++) {
+        struct bytes key = i < count ? request_item(request, i, 0).text : request->args[KEY].text;
+        task->keys[i] = bytes_keep(&text, key);
+        if (i < count)
+            task->sources[i] = (struct source){task->keys[i], 1, .position = i};
+    }
+    task->destination = task->keys[count];
+    qsort(task->keys, count + 1, sizeof *task->keys, compare_keys);
+    return task;
+}
+
+static hotshelf_status run_through(struct call *call, struct task *task)
+{
+    hotshelf_status status = key_claim(call, task->destination, true);
+    for (size_t work = 0; !status && !task->finished;)
+        status = advance(call, task, &work);
+    reply_integer(call->reply, task->members);
+    return status;
+}
+
+static hotshelf_status zunionstore(struct call *call)
+{
+    const struct job *job = job_of(call);
+    if (job) {
+        reply_integer(call->reply, job->result);
+        return job->ended ? job_collect(call) : job_await(call);
+    }
+    size_t text_size;
+    hotshelf_status status = check_keys(call, &text_size);
+    if (status)
+        return status;
+    struct task *task = make_task(call->request, text_size);
+    if (!task)
+        return REFUSE(call, HOTSHELF_OOM, "there is no memory to hold the list in");
+    status = read_options(call, task);
+    if (!status && call->request->wait && size_up(call, task) > UNION_AT_ONCE)
+        return job_start(call, 0, task) ? job_await(call) : HOTSHELF_OOM;
+    if (!status)
+        status = run_through(call, task);
+    free(task);
+    return status;
+}
+
+static const struct param union_params[] = {
+    [KEY] = {ZSET_NAME("destination")},
+    [SOURCE_COUNT] = {ZSET_INTEGER("numkeys")},
+    {ZSET_REST("key... [WEIGHTS weight...] [AGGREGATE SUM|MIN|MAX]"), .min = 1,
+     .max = 2 * LIST_ITEMS_MAX + 3},
+};
+
+const struct command zset_unionstore = {
+    "ZUNIONSTORE",
+    0x0413,
+    ZSET_WRITE | COMMAND_STEPS,
+    PARAMS(union_params),
+    zunionstore,
+    .help = "Stores the union of sorted sets, and replies its size."};

@@ -1,0 +1,113 @@
+#include "engine/domains/zset/model/zset.h"
+
+void zset_open_at(struct zset *zset, struct view *view, shm_ref record, int64_t now_ms)
+{
+    zset->view = view;
+    zset->count = 0;
+    zset->expires_ms = UNSET;
+    zset->small = BYTES("");
+    zset->large = NULL;
+    struct zset_key copy;
+    const struct zset_key *key = record ? view_fetch(view, record, sizeof copy, &copy) : NULL;
+    if (!key || key->expires_ms <= now_ms)
+        return;
+    zset->expires_ms = key->expires_ms;
+    if (key->small_count > 0) {
+        zset->count = key->small_count;
+        zset->small = (struct bytes){view_fetch(view, key->body, key->small_size, zset->copy.small),
+                                     key->small_size};
+        zset->small.size = view->lapped ? 0 : zset->small.size;
+    } else {
+        zset->large = view_fetch(view, key->body, sizeof *zset->large, &zset->copy.large);
+        zset->count = zset->large->ranking.order.count - zset->large->hole_count;
+    }
+}
+
+/* From a rank in the tree, where one in the hole counts as the first after it. */
+static uint32_t without_hole(const struct large_set *large, uint32_t rank)
+{
+    return rank <= large->hole_first ? rank
+                                     : rank - MIN(rank - large->hole_first, large->hole_count);
+}
+
+bool zset_find(const struct zset *zset, struct bytes name, int64_t *key, uint32_t *rank)
+{
+    const struct large_set *large = zset->large;
+    if (!large)
+        return small_find(zset->small, name, key, rank ? rank : &(uint32_t){0});
+    struct ranking_member member;
+    if (!ranking_find(zset->view, &large->ranking, name, &member))
+        return false;
+    *key = member.key.score;
+    if (!rank && large->hole_count == 0)
+        return true;
+    uint32_t in_tree = tree_rank(zset->view, &large->ranking.order, &member.key, member.record);
+    if (rank)
+        *rank = without_hole(large, in_tree);
+    return in_tree < large->hole_first || in_tree - large->hole_first >= large->hole_count;
+}
+
+uint32_t zset_count_below(const struct zset *zset, int64_t key)
+{
+    struct tree_key first = {.score = key};
+    if (!zset->large)
+        return small_rank(zset->small, &first);
+    return without_hole(zset->large, tree_rank(zset->view, &zset->large->ranking.order, &first, 0));
+}
+
+/* Opens as much of the range, from the end that the walk is at, as lies on one side of the hole. */
+static void open_stretch(struct zset_cursor *cursor)
+{
+    const struct large_set *large = cursor->zset->large;
+    uint32_t first = cursor->first;
+    uint32_t end = first + cursor->count;
+    if (first < large->hole_first && large->hole_first < end)
+        *(cursor->descending ? &first : &end) = large->hole_first;
+    cursor->count -= end - first;
+    cursor->first = cursor->descending ? cursor->first : end;
+    ranking_open(&cursor->large, cursor->zset->view, &large->ranking, &large->ranking.order,
+                 first < large->hole_first ? first : first + large->hole_count, end - first,
+                 cursor->descending);
+}
+
+void zset_walk(struct zset_cursor *cursor, const struct zset *zset, uint32_t first, uint32_t count,
+               bool descending)
+{
+    cursor->zset = zset;
+    cursor->first = first;
+    cursor->count = count;
+    cursor->descending = descending;
+    if (zset->large) {
+        open_stretch(cursor);
+        return;
+    }
+    struct bytes rest = zset->small;
+    struct tree_key entry;
+    for (uint32_t rank = 0; rank < SMALL_MEMBERS_MAX; rank++) {
+        cursor->small_offsets[rank] = (uint16_t)(zset->small.size - rest.size);
+        if (!small_take(&rest, &entry))
+            break;
+    }
+}
+
+bool zset_next(struct zset_cursor *cursor, int64_t *key, struct bytes *name)
+{
+    const struct zset *zset = cursor->zset;
+    if (zset->large && ranking_next(&cursor->large, key, name))
+        return true;
+    if (cursor->count == 0 || zset->view->lapped)
+        return false;
+    if (zset->large) {
+        open_stretch(cursor);
+        return ranking_next(&cursor->large, key, name);
+    }
+    cursor->count--;
+    size_t offset =
+        cursor->small_offsets[cursor->descending ? cursor->first + cursor->count : cursor->first++];
+    struct tree_key entry;
+    if (!small_take(&(struct bytes){zset->small.data + offset, zset->small.size - offset}, &entry))
+        return false;
+    *key = entry.score;
+    *name = entry.name;
+    return true;
+}

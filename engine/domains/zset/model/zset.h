@@ -1,0 +1,102 @@
+/*
+ * Sorted sets in the segment, and how they are read. A set exists while it has members. It starts
+ * small (see small.h), and becomes a ranking when it outgrows that.
+ *
+ * Removing a long range of a ranking is one write: the range becomes a hole, which reads pass over
+ * and a chore empties in steps. Other writes to the set wait until it is gone.
+ */
+#pragma once
+
+#include "engine/domains/zset/model/small.h"
+#include "engine/ranking/ranking.h"
+
+/* Its name follows. */
+struct zset_key {
+    int64_t expires_ms;               /* or UNSET */
+    shm_ref body;                     /* a small set's entries, or a struct large_set */
+    uint16_t small_size, small_count; /* zero for a large set */
+};
+
+struct large_set {
+    struct ranking ranking;
+    uint32_t hole_first, hole_count;
+};
+
+struct key_lists {
+    struct index asides; /* sets that are being built, by the key that they are for */
+    struct alarms expiries;
+    struct alarms holes; /* all at time zero */
+};
+
+_Static_assert(sizeof(struct zset_key) == 16 && sizeof(struct large_set) == 48 &&
+                   sizeof(struct key_lists) == 64,
+               "shared layout");
+
+/* Between a double's bits and an integer in the same order, either way. */
+static inline int64_t zset_flip(int64_t bits)
+{
+    return bits < 0 ? bits ^ INT64_MAX : bits;
+}
+
+static inline int64_t zset_bits(double score)
+{
+    int64_t bits;
+    score = score == 0 ? 0 : score; /* minus zero ties with zero */
+    memcpy(&bits, &score, sizeof bits);
+    return bits;
+}
+
+static inline int64_t zset_key_for(double score)
+{
+    return zset_flip(zset_bits(score));
+}
+
+static inline double zset_score(int64_t key)
+{
+    int64_t bits = zset_flip(key);
+    double score;
+    memcpy(&score, &bits, sizeof score);
+    return score;
+}
+
+/* A set as a view has it, until the set is next written. Ranks are from zero, and ascend. */
+struct zset {
+    struct view *view;
+    uint32_t count; /* zero if there is no such set, or it has expired */
+    int64_t expires_ms;
+    struct bytes small;
+    const struct large_set *large; /* or null */
+    union {
+        struct large_set large;
+        char small[SMALL_SIZE_MAX];
+    } copy;
+};
+
+/* `record` is a struct zset_key, or zero. */
+void zset_open_at(struct zset *zset, struct view *view, shm_ref record, int64_t now_ms);
+
+static inline void zset_open(struct zset *zset, struct call *call, struct bytes key)
+{
+    zset_open_at(zset, call->view, index_find(call->view, &call->root->zsets, key), call->now_ms);
+}
+
+/* Finding the rank costs more, so `rank` may be null. */
+bool zset_find(const struct zset *zset, struct bytes name, int64_t *key, uint32_t *rank);
+
+/* How many members have a lower key. */
+uint32_t zset_count_below(const struct zset *zset, int64_t key);
+
+struct zset_cursor {
+    const struct zset *zset;
+    uint32_t first, count; /* what is still to give, or for a large set to open */
+    bool descending;
+    union {
+        struct ranking_cursor large;
+        uint16_t small_offsets[SMALL_MEMBERS_MAX];
+    };
+};
+
+/* The range must exist. */
+void zset_walk(struct zset_cursor *cursor, const struct zset *zset, uint32_t first, uint32_t count,
+               bool descending);
+bool zset_next(struct zset_cursor *cursor, int64_t *key, struct bytes *name);

@@ -1,7 +1,0 @@
-/* A sorted set's score as text. */
-#pragma once
-
-#include "engine/units.h"
-
-/* As Redis 7.2 prints a double: the fewest digits that read back the same. */
-struct number_text real_text(double number);

@@ -1,0 +1,39 @@
+#include "engine/runtime/applier.h"
+
+#include "engine/core/probe.h"
+#include "shm/containers/lazy_free.h"
+
+static bool has_batch(const struct applier *applier, const struct log *log)
+{
+    return applier_busy(applier) && !log->writing && !log->error;
+}
+
+bool applier_has_slice(const struct applier *applier, const struct writer *writer)
+{
+    return !applier->error &&
+           (scrap_pending(&writer->state.heap) || has_batch(applier, &writer->log));
+}
+
+bool applier_step(struct applier *applier, struct writer *writer, size_t *work)
+{
+    struct state *state = &writer->state;
+    /* In the gaps, unless the leader may have put what this frees to use in the very next batch. */
+    if (!applier->facts.data && scrap_pending(&state->heap) &&
+        (!has_batch(applier, &writer->log) || heap_reserve(&state->heap, HEAP_GROW))) {
+        scrap_clear_slice(&state->heap);
+        *work += APPLIER_SLICE_WORK;
+        return true;
+    }
+    const struct batch_header *header = (const void *)applier->batches.data;
+    if (!applier->facts.data)
+        applier->facts = batch_facts(header);
+    applier->error = state_replay_some(state, &applier->facts);
+    *work += PROBE_WINDOW;
+    if (applier->error || applier->facts.size > 0)
+        return false;
+    size_t span = batch_span(header->size);
+    applier->applied = batch_original(header);
+    applier->batches = (struct bytes){applier->batches.data + span, applier->batches.size - span};
+    applier->facts = (struct bytes){0};
+    return true;
+}

@@ -1,0 +1,26 @@
+/*
+ * Applies the batches that a follower has synced, in slices between turns of requests. Readers see
+ * each batch whole or not at all, as on the leader.
+ */
+#pragma once
+
+#include "engine/core/writer.h"
+
+#define APPLIER_SLICE_WORK 1024 /* about as many facts */
+
+struct applier {
+    struct bytes batches; /* as the log has them, from the one in hand on */
+    struct bytes facts;   /* what is left of that one; null between two */
+    struct batch_header applied;
+    int error; /* of state_replay_some(); nothing more is applied after one */
+};
+
+static inline bool applier_busy(const struct applier *applier)
+{
+    return applier->batches.size > 0;
+}
+
+bool applier_has_slice(const struct applier *applier, const struct writer *writer);
+
+/* Does a little, and counts up `work`. Returns whether the latest state is one to publish. */
+bool applier_step(struct applier *applier, struct writer *writer, size_t *work);

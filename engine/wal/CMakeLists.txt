@@ -1,0 +1,6 @@
+# The data directory's files: the write-ahead log, and the checkpoint's framing.
+hotshelf_folder(
+    SOURCES batch.c checkpoint_file.c directory.c directory_copy.c file_reader.c history.c log.c
+        reclaim.c recovery.c wal_end_marker.c wal_prealloc.c wal_tailer.c
+    INTERFACE batch.h checkpoint_file.h directory.h directory_copy.h file_reader.h files.h history.h
+        recovery.h wal_tailer.h)

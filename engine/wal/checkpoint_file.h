@@ -1,0 +1,45 @@
+/*
+ * A checkpoint's format. The file is a header block and then frames of records (see saver.h), each
+ * filled with zeros to a multiple of 4096 bytes. A checksum covers every byte. It is written under
+ * another name and renamed when whole, so any fault in it is damage. Integers are little-endian.
+ */
+#pragma once
+
+#include "engine/wal/file_reader.h"
+
+#define CHECKPOINT_NAME "checkpoint"
+#define CHECKPOINT_DRAFT_NAME "checkpoint.new"
+#define CHECKPOINT_FETCHED_NAME "checkpoint.in" /* a leader's, on its way to a follower */
+#define CHECKPOINT_MAGIC 0x50435348             /* "HSCP" */
+#define CHECKPOINT_FORMAT 1
+#define CHECKPOINT_FRAME_MAX (2 * MIB) /* header and padding included */
+
+/* In every format, the first eight bytes keep their meaning. */
+struct checkpoint_header {
+    uint32_t magic;
+    uint32_t format;
+    uint64_t checksum; /* XXH3-64 of the rest of the block */
+    uint64_t size;     /* of the file */
+    struct log_place place;
+};
+
+struct checkpoint_frame {
+    uint64_t checksum; /* XXH3-64 of the rest, seeded with its offset plus the batch's checksum */
+    uint64_t size;     /* of the records */
+};
+
+_Static_assert(sizeof(struct checkpoint_header) == 104 && sizeof(struct checkpoint_frame) == 16,
+               "stored layout");
+
+/* Each returns the write that puts its bytes in their place. `block` has FILES_ALIGNMENT bytes. */
+struct file_job checkpoint_seal_header(uint8_t *block, uint64_t size,
+                                       const struct log_place *place);
+struct file_job checkpoint_seal_frame(uint8_t *frame, size_t records_size, uint64_t offset,
+                                      const struct log_place *place);
+
+/* These read the reader's open file. */
+int checkpoint_read_header(struct reader *reader, struct checkpoint_header *header);
+
+/* Gives the records of the frame at `*offset`, until the next read, and moves past it. */
+int checkpoint_read_frame(struct reader *reader, const struct checkpoint_header *header,
+                          uint64_t *offset, struct bytes *records);

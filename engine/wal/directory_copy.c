@@ -1,0 +1,128 @@
+#include "engine/wal/directory_copy.h"
+
+#include "engine/wal/checkpoint_file.h"
+#include "engine/wal/wal_end_marker.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define WRITE_SIZE (4 * MIB) /* batches are gathered, as each write is synced */
+
+struct copy {
+    struct recovery_sink sink;
+    struct recovery recovery;
+    struct copy_limit limit;
+    struct log_place place; /* in the copy */
+    bool reached_limit;
+
+    struct files *to;
+    struct file_name name;
+    int file, error;
+    uint8_t *buffer;
+    size_t buffered;
+    uint64_t offset, records_size;
+};
+
+static void close_file(struct copy *copy)
+{
+    if (copy->file >= 0)
+        copy->to->close(copy->to, copy->file);
+    copy->file = -1;
+}
+
+static void write_to(struct copy *copy, struct file_name name, struct file_job job)
+{
+    if (copy->error)
+        return;
+    if (strcmp(name.text, copy->name.text) != 0) {
+        close_file(copy);
+        copy->name = name;
+        copy->file = copy->to->open(copy->to, name.text, FILES_WRITE);
+    }
+    job.file = copy->file;
+    copy->error = copy->file < 0 ? copy->file : copy->to->run(copy->to, &job);
+}
+
+static int outcome(const struct copy *copy)
+{
+    return copy->error || copy->reached_limit ? -ECANCELED : 0;
+}
+
+static int copy_frame(struct recovery_sink *sink, struct bytes records)
+{
+    struct copy *copy = OWNER_OF(sink, struct copy, sink);
+    struct file_name name = {CHECKPOINT_NAME};
+    copy->place = (struct log_place){copy->recovery.end.last, 0, copy->recovery.end.file_number};
+    records.size = MIN(records.size, copy->limit.records_size - copy->records_size);
+    if (records.size > 0) {
+        bytes_copy(copy->buffer + sizeof(struct checkpoint_frame), records);
+        struct file_job job =
+            checkpoint_seal_frame(copy->buffer, records.size, copy->offset, &copy->place);
+        write_to(copy, name, job);
+        copy->offset += job.data.size;
+        copy->records_size += records.size;
+    }
+    bool is_cut = copy->records_size == copy->limit.records_size;
+    if (is_cut || !records.data) {
+        write_to(copy, name, checkpoint_seal_header(copy->buffer, copy->offset, &copy->place));
+        copy->reached_limit = is_cut || copy->place.last.number == copy->limit.last_batch;
+    }
+    return outcome(copy);
+}
+
+static void flush_batches(struct copy *copy)
+{
+    write_to(copy, batch_file_name(copy->place.file_number),
+             (struct file_job){FILE_JOB_WRITE, .data = {(const char *)copy->buffer, copy->buffered},
+                               .offset = copy->place.offset});
+    copy->place.offset += copy->buffered;
+    copy->buffered = 0;
+}
+
+static int copy_batch(struct recovery_sink *sink, const struct batch_header *header,
+                      struct bytes facts)
+{
+    struct copy *copy = OWNER_OF(sink, struct copy, sink);
+    if (copy->buffered >= WRITE_SIZE)
+        flush_batches(copy);
+    uint8_t *batch = memset(copy->buffer + copy->buffered, 0, batch_span(facts.size));
+    bytes_copy(mempcpy(batch, header, sizeof *header), facts);
+    copy->buffered += batch_span(facts.size);
+    copy->place.last = *header;
+    copy->reached_limit = header->number == copy->limit.last_batch;
+    return outcome(copy);
+}
+
+static int copy_files(struct copy *copy, struct files *from, struct failure *failure)
+{
+    int error = recovery_run(&copy->recovery, from, &copy->sink, failure);
+    if (error && error != -ECANCELED)
+        return error;
+    if (copy->place.last.number == 0)
+        return fail(failure, -ENOENT, "there is no log here");
+    flush_batches(copy);
+    write_to(copy, (struct file_name){WITNESS_NAME}, witness_seal(copy->buffer, &copy->place.last));
+    if (copy->error)
+        return fail_errno(failure, copy->error, "cannot write the copy of %s", copy->name.text);
+    close_file(copy);
+    copy->file = copy->to->open(copy->to, COPY_MARKER_NAME, FILES_WRITE);
+    return copy->file < 0 ? fail_errno(failure, copy->file, "cannot make " COPY_MARKER_NAME) : 0;
+}
+
+int copy_directory(struct files *from, struct files *to, struct copy_limit limit,
+                   uint64_t *last_batch, struct failure *failure)
+{
+    struct copy copy = {.sink = {copy_frame, copy_batch, .live = true},
+                        .limit = limit,
+                        .place.file_number = 1,
+                        .to = to,
+                        .file = -1,
+                        .buffer = aligned_alloc(FILES_ALIGNMENT, WRITE_SIZE + LOG_BATCH_MAX),
+                        .offset = FILES_ALIGNMENT};
+    int error = copy.buffer ? copy_files(&copy, from, failure)
+                            : fail_errno(failure, -ENOMEM, "cannot copy");
+    close_file(&copy);
+    free(copy.buffer);
+    *last_batch = copy.place.last.number;
+    return error;
+}

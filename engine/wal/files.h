@@ -1,0 +1,59 @@
+/*
+ * The file layer: all that the store asks of a data directory. Recovery uses the blocking calls;
+ * once the engine runs, all that waits is a job. Results are zero or more, or a negative errno.
+ */
+#pragma once
+
+#include "shm/base/bytes.h"
+
+/* Of a job's buffer, offset and size. A write never shares a sector with what was synced before. */
+#define FILES_ALIGNMENT 4096
+
+enum file_job_kind {
+    FILE_JOB_CREATE,         /* makes `name` anew, empty; the result is the open file */
+    FILE_JOB_WRITE,          /* writes all of `data` at `offset` in `file`, and syncs it */
+    FILE_JOB_SYNC_DIRECTORY, /* makes creations, removals and renamings durable */
+    FILE_JOB_REMOVE,         /* unlinks `name` */
+    FILE_JOB_RENAME,         /* renames `name` to `new_name`, replacing any file of that name */
+    FILE_JOB_FREE,           /* frees the disk behind `data.size` bytes at `offset` in `file` */
+    FILE_JOB_CLOSE,          /* closes `file`, which may free what is left of it */
+};
+
+struct file_job {
+    enum file_job_kind kind;
+    const char *name;
+    const char *new_name;
+    int file;
+    struct bytes data;
+    uint64_t offset;
+    /* Called later, on the engine's thread; never from within start(). */
+    void (*done)(struct file_job *job, int result);
+};
+
+struct file_name {
+    char text[16];
+};
+
+enum files_mode {
+    FILES_READ,
+    FILES_TRAIL, /* to read whole blocks of a file that is being written, leaving none cached */
+    FILES_WRITE, /* creating the file if need be */
+    FILES_FREE,  /* for FILE_JOB_FREE */
+};
+
+struct files {
+    int (*list)(struct files *files, void (*visit)(void *context, const char *name), void *context);
+    int (*open)(struct files *files, const char *name, enum files_mode mode);
+    void (*close)(struct files *files, int file);
+    int64_t (*size)(struct files *files, int file);
+    int (*read)(struct files *files, int file, uint64_t offset, void *data, size_t size);
+    int (*truncate)(struct files *files, int file, uint64_t size); /* and syncs the whole file */
+    int (*remove)(struct files *files, const char *name);
+    int (*sync_directory)(struct files *files);
+    /* How much a checkpoint or a spare may write, and leave the log some disk. It does not wait. */
+    uint64_t (*room)(struct files *files);
+    /* Its size if it has no name left, and nobody else has it open; otherwise zero. */
+    uint64_t (*orphan_size)(struct files *files, int file);
+    int (*run)(struct files *files, const struct file_job *job); /* blocking, without `done` */
+    void (*start)(struct files *files, struct file_job *job);
+};

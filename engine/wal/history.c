@@ -1,0 +1,212 @@
+#include "engine/wal/history.h"
+
+#include "engine/wal/checkpoint_file.h"
+#include "engine/wal/wal_end_marker.h"
+
+#include <errno.h>
+#include <stdalign.h>
+
+/* A batch's checksum is seeded by the header before it, and so vouches for one that has gone. */
+static bool comes_after(const struct batch_header *batch, const struct batch_header *previous)
+{
+    return batch->number == previous->number + 1 &&
+           batch_facts_intact(batch, previous, batch_facts(batch));
+}
+
+int history_match(struct trail *trail, struct files *files, const struct log_place *end,
+                  const struct batch_header *followers_last, struct batch_header *shared)
+{
+    *shared = (struct batch_header){0};
+    const struct batch_header *batch = NULL;
+    int error = trail_open_before(trail, files, end, followers_last);
+    while (!error && !(error = trail_peek(trail, end, &batch)) && batch &&
+           batch->number <= followers_last->number && batch->epoch <= followers_last->epoch) {
+        *shared = batch_original(batch);
+        trail_pass(trail, batch);
+    }
+    if (error)
+        return error;
+    if (batch_same(shared, followers_last) || (batch && comes_after(batch, followers_last)))
+        return HISTORY_CONTINUES;
+    if (shared->number > 0)
+        return HISTORY_FORKS;
+    return batch && batch->number > followers_last->number + 1 ? HISTORY_IS_GONE : HISTORY_UNKNOWN;
+}
+
+int history_ends_received(struct files *files, const struct log_place *end)
+{
+    struct trail trail;
+    const struct batch_header *batch = NULL;
+    bool is_received = false;
+    int error = trail_open_before(&trail, files, end, &end->last);
+    while (!error && !(error = trail_peek(&trail, end, &batch)) && batch) {
+        is_received = batch->flags & BATCH_RECEIVED;
+        trail_pass(&trail, batch);
+    }
+    trail_close(&trail);
+    return error ? error : is_received;
+}
+
+/* Leaves the file open in the reader, unless there is none; `header` is then zeros. */
+static int read_checkpoint(struct reader *reader, const char *name,
+                           struct checkpoint_header *header)
+{
+    *header = (struct checkpoint_header){0};
+    int error = reader_open(reader, name);
+    return error || reader->file < 0 ? error : checkpoint_read_header(reader, header);
+}
+
+static bool is_replicated(const struct batch_header *batch, uint64_t doubtful)
+{
+    return batch->size > 0 && batch->flags & BATCH_FOR_REPLICA && batch->number != doubtful;
+}
+
+static int judge_tail(struct trail *trail, const struct log_place *end, uint64_t doubtful,
+                      const struct batch_header *shared, struct log_place *cut)
+{
+    const struct batch_header *batch;
+    int error = trail_peek(trail, end, &batch);
+    if (error)
+        return error;
+    if (!batch || batch->number > shared->number + 1) /* so the tail cannot all be looked at */
+        return end->last.flags & BATCH_FOR_REPLICA ? HISTORY_KEEP : HISTORY_REPLACE;
+    for (; !error && batch; error = trail_peek(trail, end, &batch)) {
+        struct batch_header original = batch_original(batch);
+        if (comes_after(batch, shared))
+            *cut = (struct log_place){*shared, trail->offset, trail->file_number};
+        if (batch->number >= shared->number && !batch_same(&original, shared) &&
+            is_replicated(batch, doubtful))
+            return HISTORY_KEEP;
+        trail_pass(trail, batch);
+    }
+    return error ? error : cut->file_number > 0 ? HISTORY_CUT : HISTORY_REPLACE;
+}
+
+int history_judge(struct files *files, const struct log_place *end, uint64_t doubtful,
+                  const struct batch_header *shared, struct log_place *cut)
+{
+    *cut = (struct log_place){0};
+    struct trail trail;
+    int result = trail_open_before(&trail, files, end, shared);
+    if (result == 0)
+        result = judge_tail(&trail, end, doubtful, shared, cut);
+    trail_close(&trail);
+    if (result != HISTORY_CUT)
+        return result;
+    struct reader reader = {files, &(struct failure){""}, .file = -1};
+    struct checkpoint_header checkpoint;
+    int error = read_checkpoint(&reader, CHECKPOINT_NAME, &checkpoint);
+    reader_close(&reader);
+    if (error)
+        return error;
+    return checkpoint.place.last.number > shared->number ? HISTORY_REPLACE : HISTORY_CUT;
+}
+
+static int write_to(struct files *files, const char *name, struct file_job job)
+{
+    job.file = files->open(files, name, FILES_WRITE);
+    if (job.file < 0)
+        return job.file;
+    int error = files->run(files, &job);
+    files->close(files, job.file);
+    return error;
+}
+
+static int truncate_to(struct files *files, const char *name, uint64_t size)
+{
+    int file = files->open(files, name, FILES_WRITE);
+    if (file < 0)
+        return file;
+    int error = files->truncate(files, file, size);
+    files->close(files, file);
+    return error;
+}
+
+static void note_file(void *newest, const char *name)
+{
+    *(uint32_t *)newest = MAX(*(uint32_t *)newest, batch_file_number(name));
+}
+
+/* The witness goes first, or it would call what follows damage. */
+static int begin_change(struct files *files, uint32_t *newest_file)
+{
+    *newest_file = 0;
+    int error = truncate_to(files, WITNESS_NAME, 0);
+    return error ? error : files->list(files, note_file, newest_file);
+}
+
+int history_cut(struct files *files, const struct log_place *cut)
+{
+    uint32_t number;
+    int error = begin_change(files, &number);
+    /* One at a time, since a file that outlived the one before it would look like damage too. */
+    for (; !error && number > cut->file_number; number--) {
+        error = files->remove(files, batch_file_name(number).text);
+        if (!error || error == -ENOENT)
+            error = files->sync_directory(files);
+    }
+    return error ? error : truncate_to(files, batch_file_name(cut->file_number).text, cut->offset);
+}
+
+int history_open_base(struct history_base *base, struct trail *trail, struct files *files,
+                      const struct log_place *end)
+{
+    *trail = (struct trail){0};
+    struct reader reader = {files, &(struct failure){""}, .file = -1};
+    struct checkpoint_header checkpoint;
+    int error = read_checkpoint(&reader, CHECKPOINT_NAME, &checkpoint);
+    *base = (struct history_base){reader.file, checkpoint.size, checkpoint.place.last};
+    reader.file = -1;
+    reader_close(&reader);
+    if (error || base->file >= 0)
+        return error ? error
+                     : trail_open(trail, files, checkpoint.place.file_number,
+                                  checkpoint.place.offset);
+    const struct batch_header *first;
+    if ((error = trail_open(trail, files, 1, 0)) || (error = trail_peek(trail, end, &first)))
+        return error;
+    if (!first || first->number != 1 || first->size > 0)
+        return -EBADMSG;
+    base->size = FILES_ALIGNMENT;
+    base->last = batch_original(first);
+    trail_pass(trail, first);
+    return 0;
+}
+
+static int write_fetched_header(struct files *files, uint64_t size, const struct batch_header *last,
+                                uint32_t file_number)
+{
+    alignas(FILES_ALIGNMENT) uint8_t block[FILES_ALIGNMENT];
+    return write_to(
+        files, CHECKPOINT_FETCHED_NAME,
+        checkpoint_seal_header(block, size, &(struct log_place){*last, 0, file_number}));
+}
+
+int history_seal_fetched(struct files *files, uint64_t size, const struct batch_header *last,
+                         struct failure *failure)
+{
+    int error = write_fetched_header(files, size, last, 1);
+    if (error)
+        return fail_errno(failure, error, "cannot write " CHECKPOINT_FETCHED_NAME);
+    struct reader reader = {files, failure, .file = -1};
+    struct checkpoint_header header;
+    error = read_checkpoint(&reader, CHECKPOINT_FETCHED_NAME, &header);
+    for (uint64_t offset = FILES_ALIGNMENT; !error && offset < size;)
+        error = checkpoint_read_frame(&reader, &header, &offset, &(struct bytes){0});
+    reader_close(&reader);
+    return error;
+}
+
+int history_install_fetched(struct files *files, uint64_t size, const struct batch_header *last)
+{
+    uint32_t newest;
+    int error = begin_change(files, &newest);
+    uint32_t start = newest + 2; /* the gap tells the old log from the new */
+    if (error || (error = truncate_to(files, batch_file_name(start).text, 0)) ||
+        (error = write_fetched_header(files, size, last, start)) ||
+        (error = files->sync_directory(files)))
+        return error;
+    error = files->run(
+        files, &(struct file_job){FILE_JOB_RENAME, CHECKPOINT_FETCHED_NAME, CHECKPOINT_NAME});
+    return error ? error : files->sync_directory(files);
+}

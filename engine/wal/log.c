@@ -1,0 +1,188 @@
+#include "engine/wal/log.h"
+
+#include "engine/wal/checkpoint_file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/random.h>
+
+/* Files double in size, so that a quiet server takes little disk. */
+#define FILE_SIZE_MIN (2 * MIB)
+#define FILE_SIZE_MAX (32 * MIB)
+#define FIRST_SPARE_AFTER (64 * KIB)
+
+static int cut_tail(struct log *log, const struct recovery *recovery)
+{
+    struct files *files = log->files;
+    for (uint32_t number = recovery->last_file_number; number > recovery->end.file_number;
+         number--) {
+        int error = files->remove(files, batch_file_name(number).text);
+        if (error && error != -ENOENT)
+            return error;
+    }
+    log->file = files->open(files, batch_file_name(log->end.file_number).text, FILES_WRITE);
+    if (log->file < 0)
+        return log->file;
+    /* After a kill, the last batch may be whole in the page cache only. It is about to be shown. */
+    int error = files->truncate(files, log->file, log->end.offset);
+    return error ? error : files->sync_directory(files);
+}
+
+/* Only once the directory is synced: after a kill, the checkpoint's name may not have been. */
+static void remove_leftovers(struct files *files, const struct recovery *recovery, uint32_t oldest)
+{
+    files->remove(files, CHECKPOINT_DRAFT_NAME);
+    files->remove(files, CHECKPOINT_FETCHED_NAME);
+    for (uint32_t number = recovery->first_file_number; number < oldest; number++)
+        files->remove(files, batch_file_name(number).text);
+}
+
+int log_open(struct log *log, struct files *files, const struct recovery *recovery, uint32_t oldest,
+             struct failure *failure)
+{
+    *log = (struct log){.files = files,
+                        .end = recovery->end,
+                        .synced = recovery->end,
+                        .doubtful = recovery->doubtful,
+                        .totals = {recovery->log_size, recovery->facts_size},
+                        .epoch = recovery->end.last.epoch + 1,
+                        .file = -1,
+                        .next_spare_offset = recovery->end.offset + FIRST_SPARE_AFTER,
+                        .open = aligned_alloc(FILES_ALIGNMENT, LOG_BATCH_MAX),
+                        .sealed = aligned_alloc(FILES_ALIGNMENT, LOG_BATCH_MAX)};
+    int error = log->open && log->sealed ? cut_tail(log, recovery) : -ENOMEM;
+    if (!error && log->end.last.number == 0 &&
+        getrandom(&log->end.last.log_id, sizeof log->end.last.log_id, 0) < 0)
+        error = -errno;
+    if (error)
+        return fail_errno(failure, error, "cannot prepare %s",
+                          batch_file_name(log->end.file_number).text);
+    remove_leftovers(files, recovery, oldest);
+    return 0;
+}
+
+void log_close(struct log *log)
+{
+    spare_discard(&log->spare);
+    if (log->files && log->file >= 0)
+        log->files->close(log->files, log->file);
+    free(log->open);
+    free(log->sealed);
+    *log = (struct log){0};
+}
+
+static void on_written(struct file_job *job, int result)
+{
+    struct log *log = OWNER_OF(job, struct log, job);
+    log->writing = false;
+    log->error = MIN(result, 0);
+    log->syncs++;
+    if (!log->error)
+        log->synced = log->end;
+}
+
+/* With some room, so that a full disk fails this rather than the batch. */
+void log_prepare_small_file(struct log *log)
+{
+    spare_prepare(&log->spare, log->files, log->end.file_number + 1, FIRST_SPARE_AFTER);
+}
+
+void log_switch_file(struct log *log)
+{
+    INVARIANT(!log->writing && log->spare.state == SPARE_READY);
+    log->files->close(log->files, log->file);
+    log->prepared_size = log->spare.size;
+    log->file = spare_take(&log->spare);
+    log->end.file_number++;
+    log->end.offset = 0;
+    log->synced = log->end;
+    log->next_spare_offset = MAX(log->prepared_size / 4, FIRST_SPARE_AFTER);
+}
+
+static void manage_files(struct log *log)
+{
+    if (log->end.offset >= log->prepared_size && log->end.offset > 0 &&
+        log->spare.state == SPARE_READY)
+        log_switch_file(log);
+    if (log->end.offset >= log->next_spare_offset && log->spare.state == SPARE_NONE &&
+        !log->closing) {
+        uint64_t size = MIN(MAX(2 * log->prepared_size, FILE_SIZE_MIN), FILE_SIZE_MAX);
+        if (log->files->room(log->files) > size) /* or it would take what this file needs */
+            spare_prepare(&log->spare, log->files, log->end.file_number + 1, size);
+        log->next_spare_offset = log->end.offset + FILE_SIZE_MIN; /* should there be none */
+    }
+}
+
+/* Returns what is being written: so much of the open buffer, up to and including `last`. */
+static struct bytes start_writing(struct log *log, size_t size, const struct batch_header *last)
+{
+    INVARIANT(!log->writing && !log->error);
+    manage_files(log);
+    uint8_t *full = log->open;
+    struct bytes batches = {(const char *)full, size};
+    log->job = (struct file_job){.kind = FILE_JOB_WRITE,
+                                 .file = log->file,
+                                 .data = batches,
+                                 .offset = log->end.offset,
+                                 .done = on_written};
+    log->end.last = *last;
+    log->end.offset += size;
+    log->totals.bytes += size;
+    log->writing = true;
+    log->open = log->sealed;
+    log->sealed = full;
+    log->open_size = log->received_size = 0;
+    log->files->start(log->files, &log->job);
+    return batches;
+}
+
+void log_write(struct log *log)
+{
+    struct batch_header *header = (struct batch_header *)log->open;
+    struct bytes facts = {(const char *)(header + 1), log->open_size};
+    size_t span = batch_span(facts.size);
+    memset(log_end(log), 0, span - sizeof *header - facts.size);
+    batch_seal(header, &log->end.last, log->epoch, log->flags, facts);
+    log->doubtful = batch_doubt_after(log->doubtful, &log->end.last, header);
+    log->totals.facts += facts.size;
+    start_writing(log, span, header);
+}
+
+int log_receive(struct log *log, const struct batch_header *header, struct bytes facts)
+{
+    size_t span = batch_span(facts.size);
+    if (log->received_size >= LOG_BATCH_FULL ||
+        (log->received_size > 0 && log->received_size + span > LOG_BATCH_MAX))
+        return -EAGAIN;
+    const struct batch_header *last = log->received_size > 0 ? &log->received : &log->end.last;
+    if (!batch_header_intact(header) || header->format > BATCH_FORMAT || span > LOG_BATCH_MAX ||
+        header->size != facts.size || header->log_id != last->log_id ||
+        header->number != last->number + 1 || header->epoch < last->epoch ||
+        !batch_facts_intact(header, last, facts))
+        return -EBADMSG;
+    log->received = batch_original(header);
+    struct batch_header *copy = (struct batch_header *)(log->open + log->received_size);
+    *copy = log->received;
+    batch_mark_received(copy, log->end.last.number); /* which is synced before this is written */
+    bytes_copy(copy + 1, facts);
+    memset((char *)(copy + 1) + facts.size, 0, span - sizeof *copy - facts.size);
+    log->received_size += span;
+    log->totals.facts += facts.size;
+    return 0;
+}
+
+struct bytes log_write_received(struct log *log)
+{
+    return start_writing(log, log->received_size, &log->received);
+}
+
+void log_stop_preparing(struct log *log)
+{
+    log->closing = true;
+    spare_cut_short(&log->spare);
+}
+
+bool log_busy(const struct log *log)
+{
+    return log->writing || log->spare.state == SPARE_PREPARING;
+}

@@ -1,0 +1,81 @@
+/*
+ * Appends to the write-ahead log. Facts gather in one buffer while the other is being written and
+ * synced, so the slower the disk, the more each sync carries.
+ */
+#pragma once
+
+#include "engine/wal/recovery.h"
+#include "engine/wal/wal_prealloc.h"
+
+/* No command starts once the open batch is this large, so any may log the rest of LOG_BATCH_MAX. */
+#define LOG_BATCH_FULL (4 * MIB)
+
+/* Of the batches since the checkpoint that the start was from. */
+struct log_totals {
+    uint64_t bytes, facts; /* sizes, with headers and padding and without */
+};
+
+struct log {
+    struct files *files;
+    struct log_place end; /* after the batches that are being written */
+    struct log_place synced;
+    struct log_totals totals;
+    uint64_t epoch;
+    uint32_t flags;    /* for the batches that it seals */
+    uint64_t doubtful; /* see batch_doubt_after() */
+    uint64_t syncs;
+
+    int file;
+    uint64_t prepared_size; /* of this file; past it, writes append */
+    struct spare spare;
+    uint64_t next_spare_offset;
+    bool closing; /* it needs no further spare */
+
+    uint8_t *open, *sealed; /* each starts with room for a header */
+    size_t open_size;       /* of its facts */
+    /* In a follower, the open buffer has whole batches instead: their size, and the last one. */
+    size_t received_size;
+    struct batch_header received;
+    struct file_job job;
+    bool writing;
+    int error; /* final: the kernel may have dropped the pages, so a sync is never retried */
+};
+
+/*
+ * Makes the recovered files durable, and removes all else of the log's that is not from file number
+ * `oldest` on. A new log must begin with a batch that is empty.
+ */
+int log_open(struct log *log, struct files *files, const struct recovery *recovery, uint32_t oldest,
+             struct failure *failure);
+
+/* No job may be running. */
+void log_close(struct log *log);
+
+static inline uint8_t *log_end(const struct log *log)
+{
+    return log->open + sizeof(struct batch_header) + log->open_size;
+}
+
+static inline size_t log_room(const struct log *log)
+{
+    return LOG_BATCH_MAX - sizeof(struct batch_header) - log->open_size;
+}
+
+/* Starts writing the open batch. It is durable once `writing` is false, unless `error` is set. */
+void log_write(struct log *log);
+
+/*
+ * Takes a copy of a leader's batch, whose facts follow its header. -EAGAIN until more has been
+ * written, or -EBADMSG if it is not the next of this log.
+ */
+int log_receive(struct log *log, const struct batch_header *header, struct bytes facts);
+
+/* As log_write(), for all that has been received. Those batches stay in memory until the next. */
+struct bytes log_write_received(struct log *log);
+
+/* So that the next batch can begin a file: the first while there is no spare, then the second. */
+void log_prepare_small_file(struct log *log);
+void log_switch_file(struct log *log);
+
+void log_stop_preparing(struct log *log);
+bool log_busy(const struct log *log);

@@ -1,0 +1,210 @@
+#include "engine/domains/events/model/topics.h"
+#include "net/cli/cli.h"
+#include "net/connectors/files/export.h"
+#include "net/connectors/files/instant.h"
+#include "net/toolkit/json.h"
+#include "net/toolkit/words.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PRIVATE_MODE 0600
+
+struct order {
+    const char *dir, *output;
+    char *target; /* the output, or the file that it is a link to */
+    char *draft;  /* which becomes that once it is whole; null if it is no plain file */
+    hotshelf_status (*run)(struct export *export);
+    uint32_t max_staleness_ms;
+};
+
+static void read_words(const char *what, struct order *order, const struct export *export)
+{
+    order->run = !what                         ? NULL
+                 : strcmp(what, "todos") == 0  ? export_todos
+                 : strcmp(what, "board") == 0  ? export_board
+                 : strcmp(what, "grants") == 0 ? export_grants
+                                               : NULL;
+    const char *fault = !order->run ? "say what to export: todos, board or grants"
+                        : order->run == export_board && !export->subject ? "name the board"
+                        : order->run != export_board && export->period   ? "--period is for a board"
+                                                                         : NULL;
+    if (fault)
+        exit(cli_error(CLI_UNUSABLE, "%s", fault));
+}
+
+static void read_options(int argc, char **argv, struct order *order, struct export *export)
+{
+    static const struct option flags[] = {
+        {"dir", required_argument, NULL, 'd'},    {"attach", required_argument, NULL, 'd'},
+        {"output", required_argument, NULL, 'o'}, {"format", required_argument, NULL, 'f'},
+        {"period", required_argument, NULL, 'p'}, {"max-staleness", required_argument, NULL, 's'},
+        {"bom", no_argument, NULL, 'b'},          {0}};
+    const char *what = NULL;
+    enum sheet_format format = SHEET_BY_NAME;
+    while (optind < argc) {
+        int flag = cli_next_option(&cli_export, argc, argv, flags);
+        if (flag == 'f')
+            format = (enum sheet_format)cli_choice("--format", sheet_format_words);
+        else if (flag == 's')
+            order->max_staleness_ms = cli_staleness();
+        else if (flag == 'b')
+            export->out.marks_byte_order = true;
+        else if (flag >= 0)
+            *(flag == 'd' ? &order->dir : flag == 'o' ? &order->output : &export->period) = optarg;
+        else if (optind < argc && !export->subject)
+            *(what ? &export->subject : &what) = argv[optind++];
+        else
+            cli_expect_end(argc, argv);
+    }
+    export->out.format = sheet_format_of(format, order->output);
+    read_words(what, order, export);
+    if (export->out.marks_byte_order && export->out.format != SHEET_CSV)
+        exit(cli_error(CLI_UNUSABLE, "--bom is for CSV"));
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* A link stays, and leads to the new file. One such as /dev/stdout stands for an open file. */
+static char *find_target(const char *output)
+{
+    char resolved[PATH_MAX];
+    bool is_open = g_regex_match_simple("^/(dev/(std|fd/)|proc/)", output, G_REGEX_RAW, 0);
+    return g_strdup(!is_open && realpath(output, resolved) ? resolved : output);
+}
+
+/* The rows are users' data, so a new file is as private as the server's own. */
+static FILE *open_output(struct order *order)
+{
+    if (!order->output)
+        return stdout;
+    order->target = find_target(order->output);
+    g_autofree char *parent = g_path_get_dirname(order->target);
+    struct stat status;
+    bool exists = lstat(order->target, &status) == 0;
+    if (is_same_file(parent, order->dir) &&
+        !g_regex_match_simple("\\.(csv|jsonl?|ndjson)$", order->target,
+                              G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        exit(cli_error(CLI_UNUSABLE, "in the data directory, --output must end in .csv or .jsonl, "
+                                     "or it could replace one of the server's files"));
+    int fd;
+    if (exists && !S_ISREG(status.st_mode)) {
+        fd = open(order->target, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, PRIVATE_MODE);
+    } else {
+        order->draft = g_strconcat(order->target, ".partial-XXXXXX", NULL);
+        fd = g_mkstemp_full(order->draft, O_WRONLY | O_CLOEXEC, PRIVATE_MODE);
+        /* The old file's mode would mean something else under another group. */
+        if (fd >= 0 && exists && fchown(fd, (uid_t)-1, status.st_gid) == 0)
+            fchmod(fd, status.st_mode & 0777);
+    }
+    return fd < 0 ? NULL : fdopen(fd, "w");
+}
+
+/* A directory that may be written but not read cannot be synced. */
+static bool sync_parent(const char *path)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == EACCES;
+    bool is_synced = fsync(fd) == 0 || errno == EINVAL;
+    close(fd);
+    return is_synced;
+}
+
+static bool close_output(const struct order *order, FILE *file)
+{
+    return fflush(file) == 0 && !ferror(file) &&
+           (!order->draft ||
+            (fsync(fileno(file)) == 0 && rename(order->draft, order->target) == 0 &&
+             sync_parent(order->target)));
+}
+
+static void print_summary(struct export *export, bool in_doubt, FILE *to)
+{
+    json_object *resume = json_object_new_object();
+    for (size_t i = 0; i < TOPICS; i++)
+        json_object_object_add(resume, topic_words[i],
+                               json_object_new_int64(export_last_event(export, i)));
+    json_object *summary = json_object_new_object();
+    json_object_object_add(summary, "rows", json_object_new_uint64(export->out.count));
+    json_object_object_add(summary, "time", json_object_new_int64(export->state.root->time_ms));
+    if (export->period)
+        json_object_object_add(summary, "period", json_object_new_string(export->period));
+    json_object_object_add(summary, "resume_after", resume);
+    if (in_doubt)
+        json_object_object_add(summary, "in_doubt", json_object_new_boolean(true));
+    fprintf(to, "%s\n", json_line(summary));
+    json_object_put(summary);
+}
+
+static int write_out(const struct order *order, struct export *export)
+{
+    struct failure failure;
+    bool in_doubt;
+    if (instant_load(&export->state, order->dir, order->max_staleness_ms, &in_doubt, &failure))
+        return cli_error(CLI_FAILED, "cannot export from %s: %s", order->dir, failure.text);
+    if (in_doubt)
+        cli_error(CLI_OK, "the last writes here may have reached no follower, and the cluster may "
+                          "have gone on without them; to resume events, export a running node");
+    export->reading.view = &export->state.heap.latest;
+    hotshelf_status refused = order->run(export);
+    progress_clear(&export->progress);
+    int status = refused ? cli_error(CLI_FAILED, "%s", export->refusal.text)
+                 : close_output(order, export->out.file)
+                     ? CLI_OK
+                     : cli_error(CLI_UNUSABLE, "cannot write the rows: %s", strerror(errno));
+    if (status == CLI_OK)
+        print_summary(export, in_doubt, order->output ? stdout : stderr);
+    reading_free(&export->reading);
+    state_destroy(&export->state);
+    return status;
+}
+
+static int run_export(int argc, char **argv)
+{
+    struct order order = {CLI_DEFAULT_DIR};
+    struct export export = {0};
+    read_options(argc, argv, &order, &export);
+    cli_raise_descriptor_limit();
+    signal(SIGXFSZ, SIG_IGN);
+    export.out.file = open_output(&order);
+    int status = export.out.file ? write_out(&order, &export)
+                                 : cli_error(CLI_UNUSABLE, "cannot write %s: %s", order.output,
+                                             strerror(errno));
+    if (status && order.draft && export.out.file)
+        unlink(order.draft);
+    if (order.output && export.out.file)
+        fclose(export.out.file);
+    g_free(order.draft);
+    g_free(order.target);
+    return status;
+}
+
+const struct subcommand cli_export = {
+    "export",
+    "Writes todos, a board or grants as CSV or JSON Lines, as of one instant.",
+    "hotshelf export todos [KIND] [OPTION]...\n"
+    "       hotshelf export board BOARD [--period LABEL] [OPTION]...\n"
+    "       hotshelf export grants [COUPON] [OPTION]...\n"
+    "  --dir DIR           a data directory or backup, served or not (" CLI_DEFAULT_DIR ");\n"
+    "                      --attach DIR is the same\n"
+    "  --output FILE       it appears only when whole (standard output); a new one is private\n"
+    "  --format csv|jsonl  (by the file's name, else csv)\n"
+    "  --max-staleness DURATION|none\n"
+    "                      refuse a running node that might lack a write that old (5s)\n"
+    "  --bom               begin CSV with the mark by which Excel knows UTF-8\n"
+    "It loads the whole directory into memory of its own. A last line of JSON gives the event ids\n"
+    "to resume after: on standard output with --output, else on standard error.\n",
+    run_export,
+};

@@ -1,0 +1,223 @@
+#include "net/cli/cli.h"
+#include "net/connectors/files/import.h"
+#include "net/connectors/redis/redis_copy.h"
+
+#include <stdlib.h>
+
+struct order {
+    struct import import;
+    struct redis_source redis;
+    struct cli_target target;
+    struct zones zones;
+    const char *words[3];
+    size_t word_count;
+    const char *pattern;
+    /* The last of each sort that was given. */
+    const char *file_flag, *redis_flag, *board_flag, *todos_flag, *number_flag;
+};
+
+static void take_spelling_option(struct order *order, int flag)
+{
+    struct spelling *spelling = &order->import.spelling;
+    if (flag == 'd') {
+        spelling->mark = MARK_POINT + (uint32_t)cli_choice("--decimal", WORDS_OF("point", "comma"));
+    } else if (flag == 'D') {
+        spelling->order = ORDER_DAY_FIRST + (uint32_t)cli_choice("--dates", WORDS_OF("dmy", "mdy"));
+        spelling->order_is_given = true;
+    } else if (!(spelling->zone = zones_find(&order->zones, bytes_of(optarg)))) {
+        exit(cli_error(CLI_UNUSABLE, "--zone must be an IANA name, such as Asia/Shanghai, not %s",
+                       QUOTE(bytes_of(optarg))));
+    }
+}
+
+static void add_matching(GPtrArray *list, const char *flag, const char *pattern, const char *form)
+{
+    if (!g_utf8_validate(optarg, -1, NULL) || !g_pattern_match_simple(pattern, optarg))
+        exit(cli_error(CLI_UNUSABLE, "%s must be %s, not %s", flag, form, QUOTE(bytes_of(optarg))));
+    g_ptr_array_add(list, optarg);
+}
+
+static void take_file_option(struct order *order, int flag)
+{
+    struct import *import = &order->import;
+    if (flag == 'r')
+        add_matching(import->sheet.renames, "--rename", "*=*", "HEADING=COLUMN");
+    else if (flag == 'x')
+        add_matching(import->sheet.ignored, "--ignore", "*", "a heading in UTF-8");
+    else if (flag == 'M')
+        add_matching(import->substitutes.maps, "--map", "*:*=*", "COLUMN:VALUE=NEW");
+    else if (flag == 'S')
+        add_matching(import->substitutes.constants, "--set", "*=*", "COLUMN=VALUE");
+    else if (flag == 'R' || flag == 'P')
+        *(flag == 'R' ? &import->rounds : &import->allows_past) = true;
+    else if (flag == 'f')
+        import->sheet.format = (enum sheet_format)cli_choice("--format", sheet_format_words);
+    else if (flag == 'e')
+        import->sheet.encoding = optarg;
+    else if (flag == 'p' || flag == 'i')
+        *(flag == 'p' ? &import->period : &import->request_id) = optarg;
+    else
+        take_spelling_option(order, flag);
+}
+
+static void take_option(struct order *order, int flag, const char *word)
+{
+    if (flag == 'c') {
+        order->import.checks_only = true;
+    } else if (flag == 'b') {
+        order->redis.database = cli_integer("--db", 0, INT32_MAX);
+        order->redis_flag = word;
+    } else if (flag == 'm' || flag == 'u') {
+        *(flag == 'm' ? &order->pattern : &order->redis.user) = optarg;
+        order->redis_flag = word;
+    } else if (!cli_target_option(&order->target, flag)) {
+        take_file_option(order, flag);
+        order->file_flag = word;
+        if (strchr("pR", flag))
+            order->board_flag = word;
+        else if (strchr("PzD", flag))
+            order->todos_flag = word;
+        else if (flag == 'd')
+            order->number_flag = word;
+    }
+}
+
+static void read_options(int argc, char **argv, struct order *order)
+{
+    static const struct option flags[] = {{"check", no_argument, NULL, 'c'},
+                                          {"period", required_argument, NULL, 'p'},
+                                          {"id", required_argument, NULL, 'i'},
+                                          {"format", required_argument, NULL, 'f'},
+                                          {"encoding", required_argument, NULL, 'e'},
+                                          {"rename", required_argument, NULL, 'r'},
+                                          {"ignore", required_argument, NULL, 'x'},
+                                          {"map", required_argument, NULL, 'M'},
+                                          {"set", required_argument, NULL, 'S'},
+                                          {"round", no_argument, NULL, 'R'},
+                                          {"allow-past", no_argument, NULL, 'P'},
+                                          {"decimal", required_argument, NULL, 'd'},
+                                          {"dates", required_argument, NULL, 'D'},
+                                          {"zone", required_argument, NULL, 'z'},
+                                          {"match", required_argument, NULL, 'm'},
+                                          {"db", required_argument, NULL, 'b'},
+                                          {"user", required_argument, NULL, 'u'},
+                                          CLI_TARGET_FLAGS,
+                                          {0}};
+    while (optind < argc) {
+        const char *word = argv[optind];
+        int flag = cli_next_option(&cli_import, argc, argv, flags);
+        if (flag >= 0)
+            take_option(order, flag, word);
+        else if (optind < argc && order->word_count < COUNT_OF(order->words))
+            order->words[order->word_count++] = argv[optind++];
+        else
+            cli_expect_end(argc, argv);
+    }
+}
+
+static int copy_from_redis(struct order *order)
+{
+    struct redis_source *source = &order->redis;
+    source->password = getenv("REDISCLI_AUTH");
+    if (order->word_count != 2 || !address_parse(&source->address, bytes_of(order->words[1])))
+        return cli_error(CLI_UNUSABLE, "after redis, give its HOST:PORT");
+    if (order->file_flag)
+        return cli_error(CLI_UNUSABLE, "%s is for a file", order->file_flag);
+    if (source->user && !source->password)
+        return cli_error(CLI_UNUSABLE, "--user needs its password in REDISCLI_AUTH");
+    hotshelf *handle = cli_target_open(&order->target);
+    int status = redis_copy(source, order->pattern, handle, order->import.checks_only);
+    hotshelf_close(handle);
+    return status;
+}
+
+static int load_file(struct order *order, const struct importer *importer)
+{
+    struct import *import = &order->import;
+    if (order->word_count != 2U + (importer->subject != NULL))
+        return cli_error(CLI_UNUSABLE, "after %s, give %s%s%sthe file", importer->name,
+                         importer->subject ? "the " : "",
+                         importer->subject ? importer->subject : "",
+                         importer->subject ? " and " : "");
+    if (order->redis_flag)
+        return cli_error(CLI_UNUSABLE, "%s is for redis", order->redis_flag);
+    if (order->board_flag && importer != &import_board)
+        return cli_error(CLI_UNUSABLE, "%s is for a board", order->board_flag);
+    if (order->todos_flag && importer != &import_todos)
+        return cli_error(CLI_UNUSABLE, "%s is for todos", order->todos_flag);
+    if (order->number_flag && importer != &import_board && importer != &import_todos)
+        return cli_error(CLI_UNUSABLE, "%s is for a board or todos", order->number_flag);
+    if ((importer == &import_push) != (import->request_id != NULL))
+        return cli_error(CLI_UNUSABLE,
+                         "a push, and nothing else, needs --id: a name for the "
+                         "campaign, by which a second run gives nobody a second coupon");
+    import->importer = importer;
+    import->subject = importer->subject ? order->words[1] : NULL;
+    import->sheet.path = order->words[order->word_count - 1];
+    import->pipeline.handle = cli_target_open(&order->target);
+    int status = import_run(import);
+    hotshelf_close(import->pipeline.handle);
+    return status;
+}
+
+static int carry_out(struct order *order)
+{
+    static const struct importer *const importers[] = {&import_board, &import_todos, &import_scopes,
+                                                       &import_push};
+    const char *what = order->word_count > 0 ? order->words[0] : "";
+    for (size_t i = 0; i < COUNT_OF(importers); i++)
+        if (strcmp(what, importers[i]->name) == 0)
+            return load_file(order, importers[i]);
+    return strcmp(what, "redis") == 0
+               ? copy_from_redis(order)
+               : cli_error(CLI_UNUSABLE, "say what to import: board, todos, scopes, push or redis");
+}
+
+static int run_import(int argc, char **argv)
+{
+    struct order order = {
+        .import.sheet = sheet_new(), .import.substitutes = substitutes_new(), .pattern = "*"};
+    read_options(argc, argv, &order);
+    int status = carry_out(&order);
+    sheet_close(&order.import.sheet);
+    substitutes_free(&order.import.substitutes);
+    zones_destroy(&order.zones);
+    return status;
+}
+
+const struct subcommand cli_import = {
+    "import",
+    "Loads CSV or JSON Lines, or sorted sets from Redis. It checks all before it writes.",
+    "hotshelf import board BOARD FILE [--period LABEL] [OPTION]...\n"
+    "       hotshelf import todos FILE [OPTION]...\n"
+    "       hotshelf import scopes FILE [OPTION]...\n"
+    "       hotshelf import push COUPON FILE --id CAMPAIGN [OPTION]...\n"
+    "       hotshelf import redis HOST:PORT [--match PATTERN] [--db N] [--user NAME] [OPTION]...\n"
+    "The columns, of which those in brackets may be left out:\n"
+    "  board   member [group], and any of its metrics\n"
+    "  todos   user kind ref [level state priority start due data version created ended reason\n"
+    "          forget escalated base_level]\n"
+    "  scopes  coupon [store product exclude]\n"
+    "  push    user\n"
+    "Options:\n"
+    "  --check         only check\n"
+    "  --format csv|jsonl\n"
+    "                  (by the file's name, else csv); a FILE of - is standard input\n"
+    "  --encoding NAME such as GB18030 or UTF-16 (UTF-8)\n"
+    "  --rename HEADING=COLUMN, --ignore HEADING\n"
+    "                  another heading is passed over, unless it is like a column that is missing\n"
+    "  --map COLUMN:VALUE=NEW\n"
+    "                  read one value as another, as in state:Completed=done; either may be empty\n"
+    "  --set COLUMN=VALUE\n"
+    "                  for every row, of a column that the file lacks; these four may be repeated\n"
+    "  --round         round a board's values to its SCALE, half away from zero\n"
+    "  --allow-past    take open todos whose deadlines are past, which may block users at once\n"
+    "  --zone ZONE     of times that have no offset; a date alone as a deadline is that day's end\n"
+    "  --decimal point|comma, --dates dmy|mdy\n"
+    "                  how to read 1,234 and 01/02/2027, if the file does not show "
+    "it\n" CLI_TARGET_USAGE
+    "Redis's password is taken from REDISCLI_AUTH. Of a Redis Cluster, name any node.\n"
+    "Any import is safe to run again.\n"
+    "Exits 1 for a fault or a refusal, and 2 if a server could not be reached.\n",
+    run_import,
+};

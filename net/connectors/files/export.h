@@ -1,0 +1,27 @@
+/* Walks a state that nobody writes to, and puts out its rows, in an order that repeats. */
+#pragma once
+
+#include "net/connectors/files/layouts.h"
+#include "net/connectors/files/rows_out.h"
+#include "net/toolkit/progress.h"
+#include "net/toolkit/reading.h"
+
+struct export
+{
+    struct state state;
+    struct reading reading;
+    struct rows_out out;
+    const char *subject; /* the board; or, if given, the only kind or coupon */
+    const char *period;  /* optional */
+    struct board_layout layout;
+    struct progress progress;
+    struct refusal refusal;
+};
+
+/* Each may refuse, before it has put anything out. */
+hotshelf_status export_todos(struct export *export);
+hotshelf_status export_board(struct export *export);
+hotshelf_status export_grants(struct export *export);
+
+/* The id of the last event that the state includes, or zero. */
+int64_t export_last_event(struct export *export, size_t topic);

@@ -1,0 +1,258 @@
+#include "net/console/prometheus.h"
+
+#include "engine/domains/events/model/topics.h"
+#include "engine/domains/todo/commands/todo_handlers.h"
+#include "net/io/time.h"
+#include "net/toolkit/words.h"
+
+#include <inttypes.h>
+#include <sys/statvfs.h>
+
+struct exposition {
+    GString *out;
+    const char *family;
+    bool is_complete;
+};
+
+/* A counter is told by its name. */
+static void begin(struct exposition *page, const char *name, const char *help)
+{
+    const char *type = g_str_has_suffix(name, "_total")              ? "counter"
+                       : g_str_has_suffix(name, "_duration_seconds") ? "histogram"
+                                                                     : "gauge";
+    page->family = name;
+    g_string_append_printf(page->out, "# HELP hotshelf_%s %s\n# TYPE hotshelf_%s %s\n", name, help,
+                           name, type);
+}
+
+/* A label must be UTF-8, and two names must never make the same one. */
+static void append_label_value(GString *out, struct bytes value)
+{
+    bool is_plain = g_utf8_validate_len(value.data, value.size, NULL) &&
+                    !bytes_equal((struct bytes){value.data, MIN(value.size, 7)}, BYTES("base64:"));
+    if (!is_plain) {
+        g_autofree char *encoded = g_base64_encode((const guchar *)value.data, value.size);
+        g_string_append_printf(out, "base64:%s", encoded);
+        return;
+    }
+    for (const char *at = value.data; at < value.data + value.size; at++) {
+        if (strchr("\\\"\n", *at))
+            g_string_append_c(out, '\\');
+        g_string_append_c(out, *at == '\n' ? 'n' : *at);
+    }
+}
+
+struct label {
+    const char *name;
+    struct bytes value;
+};
+
+#define LABELS(...) ((const struct label[]){__VA_ARGS__, {0}})
+#define NO_LABELS ((const struct label[]){{0}})
+
+static void put_part(struct exposition *page, const char *suffix, const struct label *labels,
+                     hotshelf_decimal value)
+{
+    g_string_append_printf(page->out, "hotshelf_%s%s", page->family, suffix);
+    for (const struct label *label = labels; label->name; label++) {
+        g_string_append_printf(page->out, "%s%s=\"", label == labels ? "{" : ",", label->name);
+        append_label_value(page->out, label->value);
+        g_string_append(page->out, label[1].name ? "\"" : "\"}");
+    }
+    g_string_append_printf(page->out, " %s\n", decimal_text(value).text);
+}
+
+/* What is named in seconds is given in milliseconds. */
+static void put(struct exposition *page, const struct label *labels, int64_t value)
+{
+    put_part(page, "", labels,
+             (hotshelf_decimal){value, g_str_has_suffix(page->family, "_seconds") ? 3 : 0});
+}
+
+/* Leaves out what is UNSET. */
+static void put_single(struct exposition *page, const char *name, int64_t value, const char *help)
+{
+    if (value == UNSET)
+        return;
+    begin(page, name, help);
+    put(page, NO_LABELS, value);
+}
+
+/* `label` may have no name. */
+static void put_histogram(struct exposition *page, struct label label,
+                          const struct histogram *histogram)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i <= HISTOGRAM_BOUNDS; i++) {
+        count += (int64_t)histogram->counts[i];
+        struct number_text bound = {.text = "+Inf"};
+        if (i < HISTOGRAM_BOUNDS)
+            bound = decimal_text((hotshelf_decimal){histogram_bounds_ns[i], 9});
+        put_part(page, "_bucket", LABELS({"le", bytes_of(bound.text)}, label),
+                 (hotshelf_decimal){count});
+    }
+    put_part(page, "_sum", LABELS(label), (hotshelf_decimal){(int64_t)histogram->sum_us, 6});
+    put_part(page, "_count", LABELS(label), (hotshelf_decimal){count});
+}
+
+static void put_traffic(struct exposition *page, const struct watch *watch)
+{
+    const struct vitals *vitals = &watch->vitals;
+    begin(page, "commands_total", "Commands that the server has answered, refusals included.");
+    put(page, LABELS({"command", BYTES("unknown")}), (int64_t)vitals->commands[0][0]);
+    for (size_t group = 0; group < TABLE_GROUPS; group++)
+        for (size_t row = 0; row < TABLE_GROUP_ROWS; row++)
+            if (watch->table.by_opcode[group][row])
+                put(page, LABELS({"command", bytes_of(watch->table.by_opcode[group][row]->name)}),
+                    (int64_t)vitals->commands[group][row]);
+    begin(page, "refusals_total", "Refusals, by their first word.");
+    for (hotshelf_status status = HOTSHELF_ERR; status < STATUSES; status++)
+        put(page, LABELS({"word", bytes_of(hotshelf_status_word(status))}),
+            (int64_t)vitals->outcomes[status]);
+    begin(page, "reconciles_total", "Calls of TODO.SYNC.BEGIN, by the filter that stopped them.");
+    for (size_t i = 0; i < COUNT_OF(vitals->reconciles); i++)
+        put(page, LABELS({"filter", bytes_of(todo_filter_words[i])}),
+            (int64_t)vitals->reconciles[i]);
+    begin(page, "request_duration_seconds", "From receiving a request until its reply may leave.");
+    put_histogram(page, (struct label){"class", BYTES("read")}, &vitals->latencies[LATENCY_READ]);
+    put_histogram(page, (struct label){"class", BYTES("write")}, &vitals->latencies[LATENCY_WRITE]);
+    begin(page, "sync_duration_seconds", "Writing and syncing a batch of the log.");
+    put_histogram(page, (struct label){0}, &vitals->syncs);
+}
+
+static void put_resources(struct exposition *page, const struct watch *watch)
+{
+    const struct vitals *vitals = &watch->vitals;
+    put_single(page, "uptime_seconds", time_steady_ms() - vitals->started_ms, "Since it started.");
+    put_single(page, "connections", vitals->connections, "Clients, attached writers included.");
+    put_single(page, "connections_limit", vitals->connections_max, "The most that it takes.");
+    put_single(page, "rejected_connections_total", vitals->connections_refused,
+               "Clients that were turned away.");
+    put_single(page, "client_memory_bytes", vitals->client_bytes, "Requests and replies in hand.");
+    put_single(page, "memory_used_bytes", vitals->used_bytes, "The data, events included.");
+    put_single(page, "memory_capacity_bytes", vitals->capacity_bytes,
+               "The part of --memory that new data may use.");
+    put_single(page, "memory_resident_bytes", vitals->backed_bytes,
+               "What the segment has taken from the system.");
+    put_single(page, "log_bytes", vitals->log_bytes, "The log since the last checkpoint.");
+    put_single(page, "checkpoint_bytes", vitals->checkpoint_bytes, "The last checkpoint.");
+    put_single(page, "checkpoint_failed", vitals->checkpoint_failed, "1 if the last try failed.");
+    put_single(page, "sync_pending_seconds", vitals->sync_age_ms,
+               "How long the sync that is under way has taken.");
+    put_single(page, "timer_lag_seconds", vitals->timer_lag_ms,
+               "How long the oldest deadline or window step has waited.");
+    put_single(page, "clock_step_seconds", vitals->clock_step_seconds * SECOND_MS,
+               "A step of the wall clock that the server has not followed; 0 if there is none.");
+    struct statvfs disk;
+    if (statvfs(watch->dir, &disk) == 0)
+        put_single(page, "disk_free_bytes", (int64_t)(disk.f_bavail * disk.f_frsize),
+                   "Room on the data directory's file system.");
+}
+
+static void put_followers(struct exposition *page, const struct vitals *vitals, bool health)
+{
+    for (int64_t i = 0; i < vitals->follower_count; i++) {
+        const struct follower_vitals *follower = &vitals->followers[i];
+        struct address_text address = address_text(&follower->address);
+        g_autofree char *node = g_strdup_printf("%" PRIu64, follower->node);
+        put(page, LABELS({"follower", bytes_of(address.text)}, {"node", bytes_of(node)}),
+            health ? follower->is_healthy : (int64_t)follower->lag_batches);
+    }
+}
+
+static void put_replication(struct exposition *page, const struct vitals *vitals)
+{
+    put_single(page, "leader", vitals->leads, "1 if it leads, or is on its own.");
+    put_single(page, "writable", vitals->takes_writes,
+               "1 if it leads, and has any follower that its ack level needs.");
+    put_single(page, "epoch", vitals->epoch, "Rises with each start or change of the leader.");
+    put_single(page, "position", vitals->position, "The number of the last batch that it shows.");
+    put_single(page, "followers", vitals->follower_count, "Followers that are connected to it.");
+    put_single(page, "can_fail_over", vitals->can_fail_over,
+               "On a leader with etcd: 1 if a follower is listed as fit to take over.");
+    put_single(page, "etcd_alarm", vitals->etcd_alarm, "With etcd: 1 while that has an alarm.");
+    put_single(page, "stale", vitals->stale,
+               "1 while it refuses reads, as it may be over 5 s behind its leader.");
+    put_single(page, "leader_link_up", vitals->link_up, "On a follower: 1 if the log is flowing.");
+    put_single(page, "replication_lag_seconds", vitals->lag_ms,
+               "On a follower: it has all that was committed this long ago.");
+    begin(page, "follower_lag_batches", "On a leader: batches that a follower has yet to sync.");
+    put_followers(page, vitals, false);
+    begin(page, "follower_healthy", "On a leader: 1 if a follower is keeping up.");
+    put_followers(page, vitals, true);
+}
+
+static void put_todos(struct exposition *page, struct watch *watch)
+{
+    const hotshelf_value *reply = watch_read(watch, "TODO.KINDS", NULL, 0);
+    page->is_complete &= reply || watch->was_forbidden;
+    hotshelf_items kinds = reply ? reply->list : (hotshelf_items){0};
+    begin(page, "open_todos", "Open todos, by kind.");
+    for (size_t i = 0; i < kinds.count; i++)
+        put(page, LABELS({"kind", words_text(&kinds.items[i], "kind")}),
+            words_integer(&kinds.items[i], "open"));
+    begin(page, "todo_kind_paused", "1 if a kind is paused, alone or with all.");
+    for (size_t i = 0; i < kinds.count; i++)
+        put(page, LABELS({"kind", words_text(&kinds.items[i], "kind")}),
+            words_integer(&kinds.items[i], "paused") ||
+                words_integer(&kinds.items[i], "all_paused"));
+}
+
+static void put_lags(struct exposition *page, struct label topic, struct label tenant,
+                     const hotshelf_value *group)
+{
+    hotshelf_items lags = hotshelf_field(group, "lag")->list;
+    for (size_t i = 0; i < 2 * lags.count; i += 2)
+        put(page, LABELS(topic, {"consumer", words_bytes(&lags.items[i])}, tenant),
+            lags.items[i + 1].integer);
+}
+
+static void put_events(struct exposition *page, struct watch *watch)
+{
+    struct exposition totals = {g_string_new("")};
+    struct exposition kept = {g_string_new("")};
+    begin(&totals, "events_total", "How many events a topic has ever had.");
+    begin(&kept, "events_kept", "How many events a topic has.");
+    begin(page, "consumer_lag_events", "Events that a consumer has yet to acknowledge.");
+    for (size_t i = 0; i < TOPICS; i++) {
+        hotshelf_value name = typed_word(topic_words[i]);
+        const hotshelf_value *info = watch_read(watch, "EVENTS.INFO", &name, 1);
+        page->is_complete &= info || watch->was_forbidden;
+        if (!info)
+            continue;
+        struct label topic = {"topic", bytes_of(topic_words[i])};
+        put(&totals, LABELS(topic), words_integer(info, "total"));
+        put(&kept, LABELS(topic), words_integer(info, "kept"));
+        put_lags(page, topic, (struct label){0}, info);
+        hotshelf_items tenants = hotshelf_field(info, "tenants")->list;
+        for (size_t j = 0; j < 2 * tenants.count; j += 2) {
+            struct label tenant = {"tenant", words_bytes(&tenants.items[j])};
+            if (tenant.value.size > 0) /* those with none have been taken up by tenants */
+                put_lags(page, topic, tenant, &tenants.items[j + 1]);
+        }
+    }
+    g_string_append_printf(page->out, "%s%s", totals.out->str, kept.out->str);
+    g_string_free(totals.out, TRUE);
+    g_string_free(kept.out, TRUE);
+}
+
+void metrics_write(struct watch *watch, bool is_admitted, GString *out)
+{
+    struct exposition page = {out, .is_complete = true};
+    put_single(&page, "up", watch_is_running(watch), "1 if the server is running.");
+    begin(&page, "state", "1 for the state that the server is in.");
+    for (enum watch_state state = WATCH_GONE; state <= WATCH_UP; state++)
+        put(&page, LABELS({"state", bytes_of(watch_word(state))}), watch->state == state);
+    if (!watch_is_running(watch))
+        return; /* old figures would pass for new ones */
+    put_single(&page, "scrape_admitted", is_admitted, "0 if the scrape lacks the token it needs.");
+    if (!is_admitted)
+        return;
+    put_traffic(&page, watch);
+    put_resources(&page, watch);
+    put_replication(&page, &watch->vitals);
+    put_todos(&page, watch);
+    put_events(&page, watch);
+    put_single(&page, "scrape_complete", page.is_complete,
+               "0 if kinds or consumers are missing, as they could not be read just now.");
+}

@@ -1,0 +1,26 @@
+/*
+ * The thread that talks to etcd. It keeps this node's lease, watches the cluster's keys, and takes
+ * the lead when that is vacant and this node is known to have all that was committed.
+ *
+ * The lease only says when to fail over. What keeps data safe is that a node takes over by swapping
+ * the very record that names it, and that the old leader can commit nothing without that node.
+ */
+#pragma once
+
+#include "net/failover/mailbox.h"
+#include "shm/base/failure.h"
+
+#define ELECTION_LEASE_SECONDS 3
+#define ELECTION_LEASE_SECONDS_MIN 2 /* etcd's */
+#define ELECTION_LEASE_SECONDS_MAX 60
+
+struct election;
+
+/* The thread waits for a server to make a wish in the mailbox. It takes no signals. */
+int election_start(struct election **result, const char *urls, const char *name,
+                   int64_t lease_seconds, struct failure *failure);
+
+struct mailbox *election_mailbox(struct election *election);
+
+/* After the server has closed. Gives the lease back, so that nobody need wait for its end. */
+void election_stop(struct election *election);

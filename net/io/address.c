@@ -1,0 +1,47 @@
+#include "net/io/address.h"
+
+#include "engine/values/units.h"
+
+#include <glib.h>
+#include <stdio.h>
+
+/* Hosts come from other nodes, and a comma or line end in one would forge INFO or a notice. */
+static bool may_be_in_host(char c)
+{
+    return g_ascii_isalnum(c) || (c != '\0' && strchr("-_.:%", c));
+}
+
+bool address_set(struct address *address, struct bytes host, uint16_t port)
+{
+    if (host.size == 0 || host.size >= sizeof address->host)
+        return false;
+    for (size_t i = 0; i < host.size; i++)
+        if (!may_be_in_host(host.data[i]))
+            return false;
+    *address = (struct address){.port = port};
+    bytes_copy(address->host, host);
+    return true;
+}
+
+bool address_parse(struct address *address, struct bytes text)
+{
+    const char *colon = memrchr(text.data, ':', text.size);
+    if (!colon)
+        return false;
+    struct bytes host = {text.data, (size_t)(colon - text.data)};
+    int64_t port;
+    if (!parse_integer((struct bytes){colon + 1, text.size - host.size - 1}, &port) || port < 1 ||
+        port > UINT16_MAX)
+        return false;
+    if (host.size >= 2 && host.data[0] == '[' && colon[-1] == ']')
+        return address_set(address, (struct bytes){host.data + 1, host.size - 2}, (uint16_t)port);
+    return !memchr(host.data, ':', host.size) && address_set(address, host, (uint16_t)port);
+}
+
+struct address_text address_text(const struct address *address)
+{
+    struct address_text text;
+    snprintf(text.text, sizeof text.text, strchr(address->host, ':') ? "[%s]:%u" : "%s:%u",
+             address->host, address->port);
+    return text;
+}

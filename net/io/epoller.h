@@ -1,0 +1,60 @@
+/*
+ * What the parts of the epoll loop share. It is level-triggered, and each descriptor gets a bounded
+ * share of a turn; the kernel puts one that is still ready behind the others.
+ */
+#pragma once
+
+#include "net/io/file_threads.h"
+#include "net/io/loop_methods.h"
+
+#include <sys/epoll.h>
+#include <sys/queue.h>
+
+#define EPOLLER_RECEIVE_SIZE (64 * KIB)
+
+/* A descriptor in the epoll set. An event's user data points at one of these. */
+struct source {
+    void (*ready)(struct source *source, uint32_t events);
+    struct epoller *epoller;
+    int fd;
+    uint32_t interest; /* as the kernel has it; while that is none, `ready` is not called */
+};
+
+/* A listening socket, or a descriptor that is watched. */
+struct epoller_watch {
+    struct source source;
+    void (*accepted)(void *context, int fd);
+    bool (*readable)(void *context);
+    void *context;
+};
+
+TAILQ_HEAD(epoller_streams, epoller_stream);
+
+struct epoller {
+    struct loop loop;
+    int fd;
+    int error; /* from a call that cannot return it; loop_run() does */
+    struct epoller_watch watches[LOOP_WATCHES_MAX];
+    size_t watch_count;
+    struct file_threads threads;
+    struct source job_finished;
+    struct epoller_streams unsent;     /* have a send that has not been tried */
+    struct epoller_streams unreported; /* have a send that is over, but for its callback */
+    char received[EPOLLER_RECEIVE_SIZE];
+};
+
+static inline struct epoller *epoller_of(struct loop *loop)
+{
+    return OWNER_OF(loop, struct epoller, loop);
+}
+
+int epoller_add(struct source *source);
+void epoller_remove(struct source *source);
+
+/* Enters the kernel only for a change. */
+void epoller_set_interest(struct source *source, uint32_t interest);
+
+struct stream *epoller_open_stream(struct loop *loop, int fd, const struct stream_events *events,
+                                   void *owner);
+void epoller_try_sends(struct epoller *epoller);
+void epoller_report_sends(struct epoller *epoller);

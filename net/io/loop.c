@@ -1,0 +1,96 @@
+/* Chooses a kind of loop, and passes each call on to it. */
+#include "net/io/loop_methods.h"
+
+#include <sys/socket.h>
+
+int loop_create(struct loop **result, enum loop_kind kind, struct failure *failure)
+{
+    *result = NULL;
+    failure->text[0] = 0;
+    if (kind == LOOP_URING)
+        return uring_create(result, failure);
+    if (kind == LOOP_EPOLL)
+        return epoller_create(result, failure);
+    struct failure cause;
+    if (uring_create(result, &cause) == 0)
+        return 0;
+    int error = epoller_create(result, failure);
+    return error ? error : fail(failure, 0, "using epoll: %s", cause.text);
+}
+
+const char *loop_name(const struct loop *loop)
+{
+    return loop->methods->name;
+}
+
+void loop_destroy(struct loop *loop)
+{
+    loop->methods->destroy(loop);
+}
+
+void loop_submit(struct loop *loop)
+{
+    loop->methods->submit(loop);
+}
+
+int loop_run(struct loop *loop, int64_t timeout_ms)
+{
+    return loop->methods->run(loop, timeout_ms);
+}
+
+void loop_accept(struct loop *loop, int fd, void (*accepted)(void *context, int fd), void *context)
+{
+    loop->methods->accept(loop, fd, accepted, context);
+}
+
+void loop_resume_accepting(struct loop *loop)
+{
+    loop->methods->resume_accepting(loop);
+}
+
+void loop_watch(struct loop *loop, int fd, bool (*readable)(void *context), void *context)
+{
+    loop->methods->watch(loop, fd, readable, context);
+}
+
+void loop_start_job(struct loop *loop, int directory_fd, struct file_job *job)
+{
+    loop->methods->start_job(loop, directory_fd, job);
+}
+
+struct stream *stream_open(struct loop *loop, int fd, const struct stream_events *events,
+                           void *owner)
+{
+    return loop->methods->open_stream(loop, fd, events, owner);
+}
+
+void stream_set_flow(struct stream *stream, enum stream_flow flow)
+{
+    stream->methods->set_flow(stream, flow);
+}
+
+int64_t stream_send(struct stream *stream, struct bytes bytes)
+{
+    if (stream_sending(stream))
+        return 0;
+    ssize_t result = bytes.size < STREAM_DIRECT_MIN
+                         ? 0
+                         : send(stream->fd, bytes.data, MIN(bytes.size, STREAM_SEND_MAX),
+                                MSG_DONTWAIT | MSG_NOSIGNAL);
+    size_t taken = (size_t)MAX(result, 0); /* a failure comes again, and is reported then */
+    if (taken == bytes.size)
+        return result;
+    int64_t copied =
+        stream->methods->send(stream, (struct bytes){bytes.data + taken, bytes.size - taken});
+    return copied < 0 ? copied : (int64_t)taken + copied;
+}
+
+bool stream_sending(const struct stream *stream)
+{
+    return stream->methods->sending(stream);
+}
+
+void stream_close(struct stream *stream)
+{
+    stream->methods->close(stream);
+}

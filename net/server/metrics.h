@@ -1,0 +1,81 @@
+/*
+ * What the server counts and times about itself. It keeps these in private memory, and posts a copy
+ * in the segment each second, whether or not a console is there to read it.
+ */
+#pragma once
+
+#include "engine/command/command_table.h"
+#include "net/replication/replication_protocol.h"
+#include "shm/segment/layout.h"
+
+#define VITALS_FORMAT 2 /* raise it with any change to struct vitals */
+#define HISTOGRAM_BOUNDS 18
+
+struct server;
+
+extern const int64_t histogram_bounds_ns[HISTOGRAM_BOUNDS];
+
+struct histogram {
+    uint64_t counts[HISTOGRAM_BOUNDS + 1]; /* each of what is above the bound before its own */
+    uint64_t sum_us;
+};
+
+void histogram_add(struct histogram *histogram, int64_t duration_ns, uint64_t count);
+
+enum latency { LATENCY_READ, LATENCY_WRITE, LATENCIES };
+
+/* Replies that leave together, and when their requests came. */
+struct timing {
+    int64_t since_ns;
+    uint32_t counts[LATENCIES];
+};
+
+struct follower_vitals {
+    struct address address;
+    uint8_t is_healthy;
+    uint8_t unused[5];
+    uint64_t node, lag_batches;
+};
+
+struct vitals {
+    uint64_t format;
+    int64_t posted_ms, started_ms; /* on the monotonic clock */
+    int64_t has_port, has_tenants; /* which say whom a console may admit */
+
+    uint64_t commands[TABLE_GROUPS][TABLE_GROUP_ROWS]; /* by opcode; unknown ones under zero */
+    uint64_t outcomes[STATUSES];
+    uint64_t reconciles[HOTSHELF_FILTER_QUIET + 1];
+    struct histogram latencies[LATENCIES], syncs;
+
+    int64_t connections, connections_max, connections_refused, client_bytes;
+    int64_t used_bytes, capacity_bytes, backed_bytes;
+    int64_t log_bytes, checkpoint_bytes, checkpoint_failed; /* of the log since the checkpoint */
+    int64_t timer_lag_ms;
+    int64_t sync_age_ms;        /* of the one that is under way */
+    int64_t clock_step_seconds; /* signed: of the wall clock, and not followed by the engine */
+
+    int64_t leads, takes_writes, epoch, position;
+    int64_t link_up, lag_ms; /* UNSET unless it follows; the lag also until it has caught up */
+    int64_t can_fail_over;   /* UNSET unless it leads through etcd */
+    int64_t etcd_alarm;      /* 1 while etcd has an alarm, else 0; UNSET without etcd */
+    int64_t stale;           /* 1 while it refuses reads, as it may be far behind its leader */
+    int64_t follower_count;
+    struct follower_vitals followers[WIRE_FOLLOWERS_MAX];
+};
+
+_Static_assert(sizeof(struct vitals) <= SHM_BULLETIN_SIZE, "shared layout");
+
+static inline void vitals_count(struct vitals *vitals, uint16_t opcode, hotshelf_status status)
+{
+    vitals->commands[opcode >> 8][opcode & 0xff]++;
+    vitals->outcomes[status]++;
+}
+
+/* Of the commands that have been answered, refusals included. */
+uint64_t vitals_answered(const struct vitals *vitals);
+uint64_t vitals_refused(const struct vitals *vitals);
+
+/* Notes that those replies are leaving, and clears their counts. */
+void vitals_time(struct vitals *vitals, struct timing *timing, int64_t now_ns);
+
+void vitals_post(struct server *server);

@@ -1,0 +1,44 @@
+#include "perf/harness/bench.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+void bench_fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("hotshelf-bench: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    exit(CLI_FAILED);
+}
+
+void bench_progress(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("  ... ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double bench_quantile(double *samples, size_t count, double fraction)
+{
+    qsort(samples, count, sizeof *samples, compare_doubles);
+    return samples[MIN((size_t)(fraction * (double)count), count - 1)];
+}
+
+double bench_median(double *samples, size_t count)
+{
+    double upper = bench_quantile(samples, count, 0.5);
+    return (samples[(count - 1) / 2] + upper) / 2;
+}

@@ -1,0 +1,68 @@
+/* hotshelf-bench: what its parts share. Any failure or wrong reply ends the program. */
+#pragma once
+
+#include "engine/values/units.h"
+#include "net/cli/cli.h"
+
+#define ROUNDS_MAX 25
+#define PAIRS_MAX 200
+#define PEERS_MAX 7
+#define SERVERS_MAX (1 + PEERS_MAX)
+
+struct settings {
+    uint32_t members; /* of the board */
+    uint32_t users;   /* who claim, or have todos */
+    uint32_t connections;
+    uint32_t pipeline;
+    uint32_t rounds;
+    int64_t round_ms;
+    uint32_t seed;
+    bool skewed;
+    uint32_t arrivals;            /* a second, for latencies; or zero to choose by the peers */
+    const char *dir;              /* where the servers' data goes */
+    const char *peers[PEERS_MAX]; /* each a redis-server, or a program that takes its flags */
+    size_t peer_count;
+    struct cli_target running; /* if it has a port: a hotshelf to use instead of starting one */
+    char tag[16];              /* begins every name that is stored in that one */
+    struct report *report;
+    const char *build;   /* the directory that hotshelf is started from */
+    const char *against; /* another such, to compare it with; or null */
+    uint32_t pairs;      /* of rounds in each pass of that comparison */
+};
+
+__attribute__((format(printf, 1, 2))) _Noreturn void bench_fail(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void bench_progress(const char *format, ...);
+
+#define VERIFY(condition)                                                                          \
+    ((condition) ? (void)0 : bench_fail("wrong result: expected %s", #condition))
+
+/* Sorts `samples`, and returns the one that `fraction` of them are below. */
+double bench_quantile(double *samples, size_t count, double fraction);
+
+/* Sorts them too. Of an even count, it is midway between the middle two. */
+double bench_median(double *samples, size_t count);
+
+/* How many this thread has made. */
+uint64_t bench_allocations(void);
+
+/* The suites that have peers, */
+void board_bench(const struct settings *settings);
+void claim_bench(const struct settings *settings);
+void page_bench(const struct settings *settings);
+void list_bench(const struct settings *settings);
+void resp_bench(const struct settings *settings);
+void restart_bench(const struct settings *settings);
+
+/* and those that have none. */
+void local_bench(const struct settings *settings);
+void riders_bench(const struct settings *settings);
+void window_bench(const struct settings *settings);
+void ties_bench(const struct settings *settings);
+void scale_bench(const struct settings *settings);
+void sets_bench(const struct settings *settings);
+void coupon_bench(const struct settings *settings);
+void todo_bench(const struct settings *settings);
+void recovery_bench(const struct settings *settings);
+void crowd_bench(const struct settings *settings);
+void replication_bench(const struct settings *settings);
+void failover_bench(const struct settings *settings);

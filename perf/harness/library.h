@@ -1,0 +1,22 @@
+/* The calls that attached callers are timed in: of the linked library, or of any build's. */
+#pragma once
+
+#include "perf/harness/bench.h"
+
+struct library {
+    __typeof__(hotshelf_attach) *attach;
+    __typeof__(hotshelf_close) *close;
+    __typeof__(hotshelf_message) *message;
+    __typeof__(hotshelf_count) *count;
+    __typeof__(hotshelf_send) *send;
+    __typeof__(hotshelf_flush) *flush;
+    __typeof__(hotshelf_receive) *receive;
+    __typeof__(hotshelf_board_rank) *board_rank;
+    __typeof__(hotshelf_todo_gate) *todo_gate;
+    __typeof__(hotshelf_coupon_page) *coupon_page;
+};
+
+extern const struct library library_linked;
+
+/* Loads libhotshelf.so from a build directory, for as long as the program runs. */
+struct library library_load(const char *build);

@@ -1,0 +1,255 @@
+#include "perf/harness/load.h"
+
+#include "net/io/time.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <sched.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#define SILENCE_MAX_MS 60000
+#define RECEIVE_BYTES (128 * KIB)
+/* On a connection. It is less than either server reads ahead, so sending never waits for long. */
+#define IN_FLIGHT_MAX 1024
+
+struct pending {
+    uint32_t subject;
+    uint32_t serial;
+};
+
+struct connection {
+    int fd;
+    struct buffer rest; /* the start of a reply */
+    struct pending *pending;
+    uint32_t sent, answered;
+};
+
+struct run {
+    const struct settings *settings;
+    const struct load *load;
+    struct codec codec;
+    int epoll;
+    struct connection *connections;
+    uint32_t ring_mask; /* of each one's `pending` */
+    struct buffer out, in;
+    struct buffer *first_replies; /* by subject, if they are unchanging */
+    double *delays_us;            /* by serial, at a fixed rate */
+    uint64_t sent, answered, most;
+    int64_t start_ns, end_ns, heard_ns;
+};
+
+static void begin(struct run *run, const struct target *target, uint32_t in_flight)
+{
+    bool by_resp = target->peer || run->load->by_resp;
+    codec_init(&run->codec, by_resp);
+    run->epoll = epoll_create1(EPOLL_CLOEXEC);
+    run->ring_mask = (1U << g_bit_storage(in_flight - 1)) - 1;
+    run->connections = g_new(struct connection, run->settings->connections);
+    for (size_t i = 0; i < run->settings->connections; i++) {
+        struct connection *each = &run->connections[i];
+        *each = (struct connection){target_connect(target, by_resp),
+                                    .pending = g_new(struct pending, run->ring_mask + 1)};
+        epoll_ctl(run->epoll, EPOLL_CTL_ADD, each->fd,
+                  &(struct epoll_event){EPOLLIN, {.ptr = each}});
+    }
+    run->first_replies = g_new0(struct buffer, run->load->unchanging);
+    run->heard_ns = run->start_ns = time_ns(CLOCK_MONOTONIC);
+}
+
+static void finish(struct run *run)
+{
+    for (size_t i = 0; i < run->settings->connections; i++) {
+        close(run->connections[i].fd);
+        buffer_free(&run->connections[i].rest);
+        g_free(run->connections[i].pending);
+    }
+    for (size_t i = 0; i < run->load->unchanging; i++)
+        buffer_free(&run->first_replies[i]);
+    close(run->epoll);
+    g_free(run->connections);
+    g_free(run->first_replies);
+    codec_free(&run->codec);
+    buffer_free(&run->out);
+    buffer_free(&run->in);
+}
+
+static int64_t due_ns(const struct run *run, uint64_t serial)
+{
+    return run->start_ns + (int64_t)((double)serial * 1e9 / run->load->rate);
+}
+
+static void send_requests(struct run *run, struct connection *connection, uint64_t count)
+{
+    for (; count > 0 && run->sent < run->most; count--) {
+        struct load_request request;
+        request.subject = 0;
+        run->load->make(run->load->context, run->sent, &request);
+        connection->pending[connection->sent++ & run->ring_mask] =
+            (struct pending){request.subject, (uint32_t)run->sent++};
+        codec_put(&run->codec, &run->out, request.subject, request.command, request.args,
+                  request.count);
+    }
+    if (run->out.size > 0 &&
+        write(connection->fd, run->out.data, run->out.size) != (ssize_t)run->out.size)
+        bench_fail("cannot send: %s", strerror(errno));
+    run->out.size = 0;
+}
+
+static void check(const struct load *load, uint32_t subject, const hotshelf_value *reply)
+{
+    if (reply->type == HOTSHELF_ERROR && !load->refusable)
+        bench_fail("refused: %.*s", (int)reply->bytes.size, reply->bytes.data);
+    load->check(load->context, subject, reply);
+}
+
+/* Verifies the reply at the front of `input` and takes it off. False if it is not whole. */
+static bool take_reply(struct run *run, struct bytes *input, uint32_t subject)
+{
+    struct buffer *first = run->load->unchanging ? &run->first_replies[subject] : NULL;
+    if (first && first->size > 0) {
+        VERIFY(memcmp(input->data, first->data, MIN(input->size, first->size)) == 0);
+        if (input->size < first->size)
+            return false;
+        *input = (struct bytes){input->data + first->size, input->size - first->size};
+        return true;
+    }
+    const char *start = input->data;
+    const hotshelf_value *reply = codec_take(&run->codec, input, subject);
+    if (reply)
+        check(run->load, subject, reply);
+    if (reply && first)
+        buffer_append(first, start, (size_t)(input->data - start));
+    return reply != NULL;
+}
+
+static void receive(struct run *run, struct connection *connection)
+{
+    struct buffer *in = &run->in; /* one for all, which stays in the cache */
+    in->size = 0;
+    buffer_append(in, connection->rest.data, connection->rest.size);
+    VERIFY(buffer_reserve(in, RECEIVE_BYTES));
+    ssize_t size = read(connection->fd, in->data + in->size, RECEIVE_BYTES);
+    if (size <= 0)
+        bench_fail("the server closed a connection");
+    int64_t now_ns = run->delays_us ? time_ns(CLOCK_MONOTONIC) : 0;
+    struct bytes input = {in->data, in->size + (size_t)size};
+    for (; input.size > 0; connection->answered++, run->answered++) {
+        VERIFY(connection->answered != connection->sent);
+        struct pending pending = connection->pending[connection->answered & run->ring_mask];
+        if (!take_reply(run, &input, pending.subject))
+            break;
+        if (run->delays_us)
+            run->delays_us[pending.serial] = (double)(now_ns - due_ns(run, pending.serial)) / 1000;
+    }
+    connection->rest.size = 0;
+    buffer_append(&connection->rest, input.data, input.size);
+}
+
+static void send_pipeline(struct run *run, struct connection *connection)
+{
+    int64_t now_ns = time_ns(CLOCK_MONOTONIC);
+    if (now_ns >= run->end_ns)
+        return;
+    if (run->load->rate > 0 && due_ns(run, run->sent) > now_ns)
+        g_usleep((gulong)(due_ns(run, run->sent) - now_ns) / 1000);
+    send_requests(run, connection, run->settings->pipeline);
+}
+
+static void take_replies(struct run *run, bool polls)
+{
+    struct epoll_event events[64];
+    int ready = epoll_wait(run->epoll, events, COUNT_OF(events), polls ? 0 : SILENCE_MAX_MS);
+    if (polls)
+        sched_yield(); /* the kernel may want this core to finish a server's sync on */
+    int64_t now_ns = time_ns(CLOCK_MONOTONIC);
+    if (ready > 0 || run->answered == run->sent)
+        run->heard_ns = now_ns;
+    else if (now_ns - run->heard_ns >= SILENCE_MAX_MS * INT64_C(1000000))
+        bench_fail("the server has been silent for a minute");
+    for (int i = 0; i < ready; i++) {
+        struct connection *connection = events[i].data.ptr;
+        receive(run, connection);
+        if (!run->delays_us && connection->answered == connection->sent)
+            send_pipeline(run, connection);
+    }
+}
+
+static double rate_since(int64_t start_ns, uint64_t count)
+{
+    return (double)count * 1e9 / (double)(time_ns(CLOCK_MONOTONIC) - start_ns);
+}
+
+double load_run(const struct target *target, const struct settings *settings,
+                const struct load *load, uint64_t count)
+{
+    struct run run = {settings, load, .most = count ? count : UINT64_MAX};
+    begin(&run, target, settings->pipeline);
+    run.end_ns = count ? INT64_MAX : run.start_ns + settings->round_ms * 1000000;
+    for (size_t i = 0; i < settings->connections; i++)
+        send_pipeline(&run, &run.connections[i]);
+    while (run.answered < run.sent)
+        take_replies(&run, load->polls);
+    double rate = rate_since(run.start_ns, run.answered);
+    finish(&run);
+    return rate;
+}
+
+struct latencies load_run_at_rate(const struct target *target, const struct settings *settings,
+                                  const struct load *load)
+{
+    struct run run = {settings, load,
+                      .most = 1 + (uint64_t)(load->rate * (double)settings->round_ms / 1000)};
+    /* Touched now, so that no page fault is timed. */
+    run.delays_us = memset(g_new(double, run.most), 0xff, run.most * sizeof(double));
+    begin(&run, target, IN_FLIGHT_MAX);
+    for (size_t turn = 0; run.answered < run.most;) {
+        double elapsed_s = (double)(time_ns(CLOCK_MONOTONIC) - run.start_ns) / 1e9;
+        uint64_t due = MIN(1 + (uint64_t)(elapsed_s * load->rate), run.most);
+        if (due > run.sent) {
+            struct connection *next = &run.connections[turn++ % settings->connections];
+            send_requests(&run, next,
+                          MIN(due - run.sent, IN_FLIGHT_MAX - (next->sent - next->answered)));
+        }
+        take_replies(&run, true);
+    }
+    finish(&run);
+    double *delays_us = run.delays_us;
+    struct latencies latencies = {.p50_us = bench_quantile(delays_us, run.most, 0.5)};
+    latencies.p99_us = delays_us[run.most * 99 / 100];
+    latencies.p999_us = delays_us[run.most * 999 / 1000];
+    g_free(delays_us);
+    return latencies;
+}
+
+double load_run_handle(const struct library *library, hotshelf *handle,
+                       const struct settings *settings, const struct load *load, uint64_t count)
+{
+    uint32_t in_flight = settings->connections * settings->pipeline;
+    uint32_t *subjects = g_new(uint32_t, in_flight);
+    uint64_t most = count ? count : UINT64_MAX;
+    uint64_t sent = 0;
+    int64_t start_ns = time_ns(CLOCK_MONOTONIC);
+    for (uint64_t answered = 0; answered < most; answered++) {
+        if (in_flight - (sent - answered) >= settings->pipeline) {
+            if (!count && time_ns(CLOCK_MONOTONIC) - start_ns >= settings->round_ms * 1000000)
+                most = MAX(sent, 1);
+            for (; sent < most && sent - answered < in_flight; sent++) {
+                struct load_request request;
+                request.subject = 0;
+                load->make(load->context, sent, &request);
+                subjects[sent % in_flight] = request.subject;
+                VERIFY(library->send(handle, request.command, request.args, request.count) == 0);
+            }
+            VERIFY(library->flush(handle) == 0);
+        }
+        const hotshelf_value *reply;
+        if (answered == sent)
+            break;
+        if (library->receive(handle, &reply) < 0)
+            bench_fail("%s", library->message(handle));
+        check(load, subjects[answered % in_flight], reply);
+    }
+    g_free(subjects);
+    return rate_since(start_ns, sent);
+}

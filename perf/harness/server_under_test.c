@@ -1,0 +1,317 @@
+#include "perf/harness/server_under_test.h"
+
+#include "net/io/time.h"
+#include "net/protocol/link.h"
+#include "net/server/server.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <glib.h>
+#include <netinet/tcp.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PATIENCE_MS 600000
+#define POLL_US 2000
+#define WORDS_MAX 48
+#define MEMORY_GIB 16
+
+void target_move_to(enum target_core core)
+{
+    static cpu_set_t usable; /* as the program found it */
+    if (CPU_COUNT(&usable) == 0)
+        sched_getaffinity(0, sizeof usable, &usable);
+    cpu_set_t chosen;
+    CPU_ZERO(&chosen);
+    for (size_t i = 0; i < CPU_SETSIZE && CPU_COUNT(&chosen) == 0; i++) {
+        size_t number = core == SERVER_CORE ? i : CPU_SETSIZE - 1 - i;
+        if (CPU_ISSET(number, &usable))
+            CPU_SET(number, &chosen);
+    }
+    sched_setaffinity(0, sizeof chosen, &chosen);
+}
+
+uint16_t target_free_port(void)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    if (bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
+        getsockname(fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) < 0)
+        bench_fail("cannot find a free port: %s", strerror(errno));
+    close(fd);
+    return ntohs(address.sin_port);
+}
+
+static void become_child(const struct target *target)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    target_move_to(target->core);
+    int log =
+        open(g_build_filename(target->dir, "output", NULL), O_WRONLY | O_CREAT | O_APPEND, 0600);
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+}
+
+static _Noreturn void become_server(const struct target *target)
+{
+    become_child(target);
+    char *port = g_strdup_printf("%u", target->port);
+    if (target->peer) {
+        execlp(target->peer, target->peer, "--bind", SERVER_LOOPBACK, "--port", port, "--dir",
+               target->dir, "--unixsocket", "peer.sock", "--save", "", "--appendonly", "yes",
+               "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0", (char *)NULL);
+    } else {
+        const char *words[WORDS_MAX] = {g_build_filename(target->settings->build, "hotshelf", NULL),
+                                        "serve",
+                                        "--port",
+                                        port,
+                                        "--dir",
+                                        target->dir,
+                                        "--memory",
+                                        G_STRINGIFY(MEMORY_GIB) "G"};
+        for (size_t i = 0; target->flags && target->flags[i]; i++)
+            words[8 + i] = target->flags[i];
+        execv(words[0], (char *const *)words);
+    }
+    perror("exec");
+    _exit(1);
+}
+
+static int connect_for_resp(const struct target *target)
+{
+    struct sockaddr_in address = {AF_INET, htons(target->port), {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+int target_connect(const struct target *target, bool by_resp)
+{
+    if (by_resp) {
+        int fd = connect_for_resp(target);
+        if (fd < 0)
+            bench_fail("cannot connect to port %u: %s", target->port, strerror(errno));
+        return fd;
+    }
+    const struct cli_target *running = &target->settings->running;
+    struct link link = {.timeout_ms = PATIENCE_MS};
+    struct failure failure;
+    if (link_connect_tcp(&link, running->host ? running->host : SERVER_LOOPBACK, target->port,
+                         &failure))
+        bench_fail("%s", failure.text);
+    if (running->tenant && link_log_in(&link, running->tenant, getenv("HOTSHELF_TOKEN")))
+        bench_fail("cannot log in as %s", running->tenant);
+    fcntl(link.fd, F_SETFL, 0);
+    return link.fd;
+}
+
+/* The reply may be a refusal. */
+static const hotshelf_value *ask(struct target *target, const char *command,
+                                 const hotshelf_value *args, size_t count)
+{
+    const hotshelf_value *reply = NULL;
+    if (!target->peer) {
+        if (hotshelf_call(target->handle, command, args, count, &reply) < 0)
+            bench_fail("%s: %s", command, hotshelf_message(target->handle));
+        return reply;
+    }
+    struct link link = {.fd = target->fd, .timeout_ms = PATIENCE_MS};
+    struct buffer out = {0};
+    codec_put(&target->codec, &out, 0, command, args, count);
+    for (target->replied.size = 0; !reply;) {
+        int error = link_exchange(&link, &out, &target->replied, true);
+        if (error)
+            bench_fail("%s did not answer %s: %s", target->peer, command, strerror(-error));
+        struct bytes input = buffer_from(&target->replied, 0);
+        reply = codec_take(&target->codec, &input, 0);
+    }
+    buffer_free(&out);
+    return reply;
+}
+
+/* A peer listens while it loads, and says so. */
+static bool serves(struct target *target)
+{
+    if (!target->peer) {
+        hotshelf_close(target->handle);
+        hotshelf_options options = HOTSHELF_OPTIONS_INIT;
+        options.timeout_ms = PATIENCE_MS;
+        if (hotshelf_connect(&target->handle, SERVER_LOOPBACK, target->port, &options))
+            return false;
+    } else if (target->fd < 0 && (target->fd = connect_for_resp(target)) < 0) {
+        return false;
+    }
+    return value_is(ask(target, "PING", NULL, 0), "PONG");
+}
+
+static void launch(struct target *target)
+{
+    int64_t deadline_ms = time_steady_ms() + PATIENCE_MS;
+    target->pid = fork();
+    if (target->pid == 0)
+        become_server(target);
+    while (!serves(target)) {
+        if (target->pid < 0 || time_steady_ms() > deadline_ms ||
+            waitpid(target->pid, NULL, WNOHANG) != 0)
+            bench_fail("a server did not start; see %s/output", target->dir);
+        usleep(POLL_US);
+    }
+}
+
+static void make_directory(struct target *target)
+{
+    const char *parent = target->settings->dir;
+    target->dir = g_mkdtemp(g_build_filename(parent, "hotshelf-bench-XXXXXX", NULL));
+    if (!target->dir)
+        bench_fail("cannot make a directory in %s: %s", parent, strerror(errno));
+}
+
+void target_start(struct target *target, const char *peer, const struct settings *settings,
+                  const char *const *flags)
+{
+    *target = (struct target){settings, peer, flags, .port = settings->running.port, .fd = -1};
+    codec_init(&target->codec, true);
+    if (!peer && target->port) {
+        target->handle = cli_target_open(&settings->running);
+        return;
+    }
+    target->port = target_free_port();
+    make_directory(target);
+    launch(target);
+}
+
+void target_start_beside_load(struct target *target, const struct settings *settings,
+                              const char *const *flags)
+{
+    *target = (struct target){settings, .flags = flags, .port = target_free_port(), .fd = -1,
+                              .core = LOAD_CORE};
+    make_directory(target);
+    launch(target);
+}
+
+void target_start_program(struct target *target, const struct settings *settings,
+                          const char *const *words)
+{
+    *target = (struct target){settings, .fd = -1, .core = LOAD_CORE};
+    make_directory(target);
+    target->pid = fork();
+    if (target->pid < 0)
+        bench_fail("cannot start %s: %s", words[0], strerror(errno));
+    if (target->pid > 0)
+        return;
+    become_child(target);
+    if (chdir(target->dir) == 0)
+        execv(words[0], (char *const *)words);
+    perror("exec");
+    _exit(1);
+}
+
+void target_embed(struct target *target, const struct settings *settings)
+{
+    *target = (struct target){settings, .fd = -1};
+    make_directory(target);
+    hotshelf_options options = HOTSHELF_OPTIONS_INIT;
+    options.memory_bytes = MEMORY_GIB * GIB;
+    target_move_to(SERVER_CORE); /* which the engine's threads inherit */
+    if (hotshelf_open(&target->handle, target->dir, &options))
+        bench_fail("%s", hotshelf_message(target->handle));
+    target_move_to(LOAD_CORE);
+}
+
+static void end(struct target *target)
+{
+    if (target->fd >= 0)
+        close(target->fd);
+    target->fd = -1;
+    if (target->pid > 0) {
+        kill(target->pid, SIGKILL);
+        waitpid(target->pid, NULL, 0);
+    }
+}
+
+int64_t target_restart(struct target *target)
+{
+    end(target);
+    int64_t start_ms = time_steady_ms();
+    launch(target);
+    return time_steady_ms() - start_ms;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status;
+    (void)type;
+    (void)place;
+    return remove(path);
+}
+
+void target_stop(struct target *target)
+{
+    hotshelf_close(target->handle);
+    end(target);
+    if (target->dir)
+        nftw(target->dir, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    g_free(target->dir);
+    codec_free(&target->codec);
+    buffer_free(&target->replied);
+}
+
+static const hotshelf_value *accepted(const char *command, const hotshelf_value *reply)
+{
+    if (reply->type == HOTSHELF_ERROR)
+        bench_fail("%s: %.*s", command, (int)reply->bytes.size, reply->bytes.data);
+    return reply;
+}
+
+const hotshelf_value *target_call(struct target *target, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_auto(GStrv) words = g_strsplit(line, " ", WORDS_MAX);
+    hotshelf_value args[WORDS_MAX];
+    size_t count = 0;
+    for (; words[count + 1]; count++)
+        args[count] = hotshelf_arg(hotshelf_str(words[count + 1]));
+    return accepted(line, ask(target, words[0], args, count));
+}
+
+const char *target_load_script(struct target *target, const char *script)
+{
+    const hotshelf_value args[] = {hotshelf_arg(hotshelf_str("LOAD")),
+                                   hotshelf_arg(hotshelf_str(script))};
+    hotshelf_bytes id = accepted("SCRIPT LOAD", ask(target, "SCRIPT", args, 2))->bytes;
+    g_autofree char *name = g_strndup(id.data, id.size);
+    return g_intern_string(name);
+}
+
+int64_t target_info(struct target *target, const char *field)
+{
+    hotshelf_bytes info = target_call(target, "INFO")->bytes;
+    g_autofree char *wanted = g_strdup_printf("\n%s:", field);
+    const char *line = memmem(info.data, info.size, wanted, strlen(wanted));
+    VERIFY(line != NULL);
+    return strtoll(line + strlen(wanted), NULL, 10);
+}
+
+void target_settle(struct target *target)
+{
+    const char *field = target->peer ? "aof_rewrite_in_progress" : "rdb_bgsave_in_progress";
+    while (target->dir && target_info(target, field) > 0)
+        usleep(10 * POLL_US);
+}
+
+int64_t target_used_ns(const struct target *target)
+{
+    clockid_t clock;
+    return target->pid > 0 && clock_getcpuclockid(target->pid, &clock) == 0 ? time_ns(clock) : 0;
+}

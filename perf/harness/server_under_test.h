@@ -1,0 +1,72 @@
+/* Starting, asking and stopping the servers under test. */
+#pragma once
+
+#include "perf/harness/codec.h"
+
+#include <sys/types.h>
+
+/* Servers get the first usable core, and the load the last. */
+enum target_core { SERVER_CORE, LOAD_CORE };
+
+struct target {
+    const struct settings *settings;
+    const char *peer; /* its program; null for hotshelf */
+    const char *const *flags;
+    pid_t pid; /* zero for one that was already running */
+    uint16_t port;
+    char *dir;
+    hotshelf *handle; /* for setting up and verifying hotshelf, */
+    int fd;           /* and a peer */
+    struct codec codec;
+    struct buffer replied;
+    enum target_core core;
+};
+
+/* Moves the calling thread. */
+void target_move_to(enum target_core core);
+
+/* `flags` are further ones for hotshelf, ending in null. */
+void target_start(struct target *target, const char *peer, const struct settings *settings,
+                  const char *const *flags);
+
+void target_start_beside_load(struct target *target, const struct settings *settings,
+                              const char *const *flags);
+
+/* Any program, in a new directory. It can only be stopped. */
+void target_start_program(struct target *target, const struct settings *settings,
+                          const char *const *words);
+
+uint16_t target_free_port(void);
+
+/* Runs hotshelf in this process. It has a handle and nothing else. */
+void target_embed(struct target *target, const struct settings *settings);
+
+void target_stop(struct target *target);
+
+/* Kills it and starts it again. Returns the milliseconds from that start until it serves. */
+int64_t target_restart(struct target *target);
+
+/* A new connection, which blocks, and is ready for requests. */
+int target_connect(const struct target *target, bool by_resp);
+
+/* Runs a command, given as words with spaces between. The reply is no refusal. */
+__attribute__((format(printf, 2, 3))) const hotshelf_value *target_call(struct target *target,
+                                                                        const char *format, ...);
+
+/* Gives a peer a Lua script, and returns the name to call it by. */
+const char *target_load_script(struct target *target, const char *script);
+
+/* A number in the reply to INFO. */
+int64_t target_info(struct target *target, const char *field);
+
+/* The command that starts a checkpoint, or the peer's equal of one. */
+static inline const char *target_checkpoint_command(const struct target *target)
+{
+    return target->peer ? "BGREWRITEAOF" : "BGSAVE";
+}
+
+/* Waits for the end of any checkpoint, which would take the core from the next server. */
+void target_settle(struct target *target);
+
+/* The processor time that it has used, or zero if that cannot be known. */
+int64_t target_used_ns(const struct target *target);

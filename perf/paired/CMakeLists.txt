@@ -1,0 +1,3 @@
+# Two builds of hotshelf, measured in turns.
+hotshelf_folder(
+    SOURCES paired.c paired_report.c paired_rows.c)

@@ -1,0 +1,277 @@
+/* The rows on which two builds are compared. */
+#include "perf/paired/paired.h"
+
+#include "net/io/time.h"
+#include "perf/harness/caller.h"
+#include "perf/suites/riders.h"
+#include "perf/workloads/claim.h"
+#include "perf/workloads/couriers.h"
+#include "perf/workloads/drivers.h"
+#include "perf/workloads/market.h"
+
+#define FALL_ASLEEP_US 2000 /* another process's processor time is exact only while it sleeps */
+
+static int64_t server_used_ns(const struct paired_side *own)
+{
+    g_usleep(FALL_ASLEEP_US);
+    return target_used_ns(&own->side.target);
+}
+
+static struct paired_cost cost_of(double rate, int64_t used_ns, uint64_t count)
+{
+    return (struct paired_cost){{1e9 / rate, (double)MAX(used_ns, 1) / (double)count}};
+}
+
+static struct paired_cost run_load(struct paired_side *own, const struct settings *settings,
+                                   struct load load, uint64_t count)
+{
+    load.context = &own->side;
+    load.polls = true;
+    int64_t before_ns = server_used_ns(own);
+    double rate = load_run(&own->side.target, settings, &load, count);
+    return cost_of(rate, server_used_ns(own) - before_ns, count);
+}
+
+static struct paired_cost pipelined(struct paired_side *own, const struct paired_row *row,
+                                    uint64_t count)
+{
+    return run_load(own, &own->settings, *row->load, count);
+}
+
+static struct paired_cost unpipelined(struct paired_side *own, const struct paired_row *row,
+                                      uint64_t count)
+{
+    struct settings settings = own->settings;
+    settings.pipeline = 1;
+    return run_load(own, &settings, *row->load, count);
+}
+
+static struct paired_cost by_resp(struct paired_side *own, const struct paired_row *row,
+                                  uint64_t count)
+{
+    struct load load = *row->load;
+    load.by_resp = true;
+    return run_load(own, &own->settings, load, count);
+}
+
+static struct paired_cost pages(struct paired_side *own, const struct paired_row *row,
+                                uint64_t count)
+{
+    (void)row;
+    return run_load(own, &own->settings, market_pages(&own->settings), count);
+}
+
+static struct paired_cost through_rings(struct paired_side *own, const struct paired_row *row,
+                                        uint64_t count)
+{
+    struct load load = *row->load;
+    load.context = &own->side;
+    int64_t before_ns = server_used_ns(own);
+    double rate = load_run_handle(&own->library, own->attached, &own->settings, &load, count);
+    return cost_of(rate, server_used_ns(own) - before_ns, count);
+}
+
+static void ask_rank(struct paired_side *own, unsigned short random[3])
+{
+    const struct couriers *couriers = own->side.couriers;
+    uint32_t members = own->settings.members;
+    char text[NAME_SIZE];
+    hotshelf_value name =
+        bench_name(text, couriers->prefix, bench_key(&own->settings, random, members));
+    hotshelf_standing standing;
+    VERIFY(own->library.board_rank(own->attached, hotshelf_str(couriers->board), name.bytes,
+                                   &standing) == 0);
+    VERIFY(standing.total == members && standing.rank >= 1 && standing.rank <= members);
+}
+
+static void ask_gate(struct paired_side *own, unsigned short random[3])
+{
+    char text[NAME_SIZE];
+    uint32_t driver = bench_key(&own->settings, random, own->settings.users);
+    hotshelf_todo blocker;
+    size_t count;
+    VERIFY(own->library.todo_gate(own->attached, drivers_name(&own->side, text, driver).bytes,
+                                  hotshelf_str("grab"), &blocker, 1, &count) == 0);
+    VERIFY(count == (driver % BLOCKED_ONE_IN == 0));
+}
+
+/* Checking every row would take as long as the page, and so hide half of a difference. */
+static void ask_page(struct paired_side *own, unsigned short random[3])
+{
+    char text[2][NAME_SIZE];
+    hotshelf_value names[2];
+    uint32_t store = bench_key(&own->settings, random, market_stores(&own->settings));
+    market_name(&own->settings, store, text, names);
+    hotshelf_offer offers[PAGE_COUPONS];
+    size_t count;
+    VERIFY(own->library.coupon_page(own->attached, names[0].bytes, names[1].bytes, offers,
+                                    PAGE_COUPONS, &count) == 0);
+    VERIFY(count == PAGE_COUPONS);
+    if (bench_random(random, 100) == 0)
+        market_check_page(&own->settings, store, offers);
+}
+
+static uint64_t local_reads(const struct paired_side *own)
+{
+    return own->library.count(own->attached, HOTSHELF_LOCAL_READS);
+}
+
+/* A library that is not its server's own would ask the server, and time the wrong thing. */
+static struct paired_cost read_in_place(struct paired_side *own, uint64_t count,
+                                        void (*ask)(struct paired_side *, unsigned short[3]))
+{
+    uint64_t reads_before = local_reads(own);
+    int64_t used_ns = time_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t start_ns = time_ns(CLOCK_MONOTONIC);
+    for (uint64_t i = 0; i < count; i++)
+        ask(own, own->side.random);
+    double rate = (double)count * 1e9 / (double)(time_ns(CLOCK_MONOTONIC) - start_ns);
+    used_ns = time_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
+    VERIFY(local_reads(own) - reads_before == count);
+    return cost_of(rate, used_ns, count);
+}
+
+static struct paired_cost attached_ranks(struct paired_side *own, const struct paired_row *row,
+                                         uint64_t count)
+{
+    (void)row;
+    return read_in_place(own, count, ask_rank);
+}
+
+static struct paired_cost attached_gates(struct paired_side *own, const struct paired_row *row,
+                                         uint64_t count)
+{
+    (void)row;
+    return read_in_place(own, count, ask_gate);
+}
+
+static struct paired_cost attached_pages(struct paired_side *own, const struct paired_row *row,
+                                         uint64_t count)
+{
+    (void)row;
+    return read_in_place(own, count, ask_page);
+}
+
+struct reader {
+    struct paired_side *own;
+    unsigned short random[3];
+};
+
+static void ask_rank_on_thread(void *context)
+{
+    struct reader *reader = context;
+    ask_rank(reader->own, reader->random);
+}
+
+/* It lasts a round's time, whatever the count. The updates come from the server's core. */
+static struct paired_cost ranks_beside_writer(struct paired_side *own, const struct paired_row *row,
+                                              uint64_t count)
+{
+    (void)count;
+    struct reader reader = {own, {1, 2, (uint16_t)bench_random(own->side.random, UINT16_MAX)}};
+    struct caller caller;
+    caller_start(&caller, ask_rank_on_thread, &reader);
+    target_move_to(SERVER_CORE);
+    side_run(&own->side, *row->load, 0);
+    double rate = caller_stop(&caller).rate;
+    target_move_to(LOAD_CORE);
+    return cost_of(rate, caller.used_ns, caller.calls);
+}
+
+static struct paired_cost restart(struct paired_side *own, const struct paired_row *row,
+                                  uint64_t count)
+{
+    (void)row;
+    int64_t taken_ms = target_restart(&own->side.target);
+    return cost_of(1000 / (double)MAX(taken_ms, 1), server_used_ns(own), count);
+}
+
+static struct paired_cost checkpoint(struct paired_side *own, const struct paired_row *row,
+                                     uint64_t count)
+{
+    side_run(&own->side, *row->load, 1); /* so that there is something new to save */
+    int64_t before_ns = server_used_ns(own);
+    int64_t start_ns = time_ns(CLOCK_MONOTONIC);
+    target_call(&own->side.target, "SAVE");
+    double rate = 1e9 / (double)(time_ns(CLOCK_MONOTONIC) - start_ns);
+    return cost_of(rate, server_used_ns(own) - before_ns, count);
+}
+
+static void fill_board(struct side *side)
+{
+    couriers_fill(side, false);
+}
+
+static void fill_set(struct side *side)
+{
+    couriers_fill(side, true);
+}
+
+static void fill_drivers(struct side *side)
+{
+    drivers_fill(side);
+}
+
+static void fill_board_and_grants(struct side *side)
+{
+    fill_board(side);
+    claims_define(side);
+    claims_fill(side);
+}
+
+static void finish_couriers(struct side *side)
+{
+    couriers_verify(side);
+    couriers_free(side);
+}
+
+static void finish_riders(struct side *side)
+{
+    riders_verify(side);
+    riders_free(side);
+}
+
+static void finish_claims(struct side *side)
+{
+    claims_verify(side);
+    claims_free(side);
+}
+
+static void finish_board_and_grants(struct side *side)
+{
+    finish_couriers(side);
+    finish_claims(side);
+}
+
+#define ROWS(...) ((const struct paired_row[]){__VA_ARGS__, {0}})
+
+const struct paired_suite paired_suites[] = {
+    {"board", fill_board, finish_couriers,
+     ROWS({"score update", pipelined, &couriers_updates},
+          {"synced update, not pipelined", unpipelined, &couriers_updates},
+          {"score update through rings", through_rings, &couriers_updates},
+          {"attached rank, writer saturated", ranks_beside_writer, &couriers_updates},
+          {"attached rank, no writer", attached_ranks},
+          {"rank of a member", pipelined, &couriers_ranks, couriers_rank_model},
+          {"top 100 with scores", pipelined, &couriers_tops})},
+    {"riders", riders_fill, finish_riders,
+     ROWS({"record of seven metrics", pipelined, &riders_records}), .manual_clock = true},
+    {"claim", claims_define, finish_claims,
+     ROWS({"claim on one hot coupon", pipelined, &claims_load},
+          {"claim by RESP", by_resp, &claims_load})},
+    {"page", market_fill, NULL,
+     ROWS({"store page of 200 coupons", pages}, {"attached store page", attached_pages})},
+    {"list", fill_drivers, NULL,
+     ROWS({"a driver's todo list", pipelined, &drivers_lists},
+          {"attached gate check", attached_gates}, {"todo added", pipelined, &drivers_newcomers})},
+    {"resp", fill_set, finish_couriers,
+     ROWS({"ZINCRBY by RESP", by_resp, &couriers_updates},
+          {"ZREVRANK by RESP", by_resp, &couriers_ranks, couriers_rank_model})},
+    {"restart", fill_board_and_grants, finish_board_and_grants,
+     ROWS({"restart from the log alone", restart, .is_long = true}), .restarts_itself = true},
+    {"restart", fill_board_and_grants, finish_board_and_grants,
+     ROWS({"a checkpoint", checkpoint, &couriers_updates, .is_long = true},
+          {"restart from a checkpoint", restart, .is_long = true}),
+     .restarts_itself = true},
+    {0},
+};

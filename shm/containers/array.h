@@ -1,0 +1,25 @@
+/*
+ * An array of references that grows and shrinks at its end without ever being copied whole: a radix
+ * tree of pages. A single element is its own root, so that a tiny array costs nothing.
+ */
+#pragma once
+
+#include "shm/heap/audit.h"
+
+struct array {
+    shm_ref root;
+    uint32_t length;
+};
+
+shm_ref array_get(struct view *view, const struct array *array, uint32_t position);
+
+/* For a probe: starts loading an element, and returns where it lies. */
+const shm_ref *array_ask(struct view *view, const struct array *array, uint32_t position);
+
+/* These take an array that lies in an object already opened for writing. */
+void array_set(struct heap *heap, struct array *array, uint32_t position, shm_ref value);
+void array_push(struct heap *heap, struct array *array, shm_ref value);
+void array_pop(struct heap *heap, struct array *array);
+
+/* Claims the pages, not the elements. */
+void array_check(struct audit *audit, const struct array *array);

@@ -1,0 +1,68 @@
+/*
+ * A hash index from names to records. The name lies in the record (see text.h); a bucket holds only
+ * references, each with one byte of its hash. Linear hashing splits or merges one bucket at a time,
+ * so no operation pays for a resize. The hash is keyed with the segment's random secret.
+ */
+#pragma once
+
+#include "shm/containers/array.h"
+#include "shm/containers/text.h"
+
+struct index {
+    struct array buckets;
+    uint32_t count;
+    uint16_t name_offset; /* in each record; set once, while the index is empty */
+    uint16_t usual_size;  /* optional: how much of a record a lookup starts loading */
+};
+
+_Static_assert(sizeof(struct index) == 16, "shared layout");
+
+/* The record of that name, or zero. */
+shm_ref index_find(struct view *view, const struct index *index, struct bytes name);
+
+/*
+ * Shows the records of one bucket, and returns the next cursor. A scan starts and ends at zero, and
+ * meets every record that is there all along, however the index grows or shrinks meanwhile.
+ */
+uint32_t index_scan(struct view *view, const struct index *index, uint32_t cursor,
+                    heap_visitor *visit, void *context);
+
+/* Some record of an index that is not empty. Removing each in turn costs no long search. */
+shm_ref index_any(struct heap *heap, const struct index *index);
+
+/* These take an index that lies in an object already opened for writing. */
+void index_insert(struct heap *heap, struct index *index, struct bytes name, shm_ref record);
+void index_replace(struct heap *heap, const struct index *index, struct bytes name, shm_ref old,
+                   shm_ref record);
+void index_remove(struct heap *heap, struct index *index, struct bytes name, shm_ref record);
+
+/* For loading: adds a bucket to an index that is empty. False if it has enough for `count`. */
+bool index_widen(struct heap *heap, struct index *index, uint32_t count);
+
+/* Opens the record of that name for writing, first adding a zeroed one if there is none. */
+void *index_upsert(struct heap *heap, struct index *index, struct bytes name, bool *added);
+
+/* For scrap.c, on its own copy of an index: frees the last bucket, and shows its records. */
+void index_shed(struct heap *heap, struct index *index, heap_visitor *visit, void *context);
+
+/*
+ * A lookup taken one cache miss at a time, so that many can wait for memory together. It only warms
+ * the cache: `record` is a guess. For the writer's thread, with no edit between the calls.
+ */
+struct index_probe {
+    const struct index *index;
+    uint64_t hash;
+    const shm_ref *link; /* to the first bucket */
+    shm_ref bucket;
+    shm_ref record;
+};
+
+void index_probe_start(struct index_probe *probe, struct view *view, const struct index *index,
+                       struct bytes name);
+
+/* Returns false once there is nothing more to load. */
+bool index_probe_step(struct index_probe *probe, struct view *view);
+
+/* The validator. `visit` claims each record. */
+void index_check(struct audit *audit, const struct index *index, audit_visitor *visit,
+                 void *context);

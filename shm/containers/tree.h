@@ -1,0 +1,83 @@
+/*
+ * The ranked tree: a B+ tree whose inner nodes count the entries under each child, so that finding
+ * an entry's rank, or the entry at a rank, takes one descent.
+ *
+ * An entry is a score and an item, which is a record that the caller owns. Entries ascend by score,
+ * then by a tie that lies in the item: a number or a name. A leaf holds no ties, which keeps it at
+ * 12 bytes an entry. Separators do, so a million equal scores still cost a logarithm.
+ */
+#pragma once
+
+#include "shm/containers/text.h"
+
+enum tree_ties {
+    TREE_TIES_BY_NUMBER,
+    TREE_TIES_BY_NAME,
+    TREE_TIES_BY_ITEM, /* the number is the item's reference: no order to speak of, and no lookups
+                        */
+};
+
+struct tree {
+    shm_ref root;
+    uint32_t count;
+    uint8_t height;      /* levels of inner nodes */
+    uint8_t ties;        /* enum tree_ties; this and the next are set while the tree is empty */
+    uint16_t tie_offset; /* in each item: of a uint64_t, or of text */
+    uint32_t unused;
+    uint64_t highest_number; /* ever inserted */
+};
+
+_Static_assert(sizeof(struct tree) == 24, "shared layout");
+
+/* Only the tie that the tree uses matters. Left at zero, a key comes first among its score. */
+struct tree_key {
+    int64_t score;
+    uint64_t number;
+    struct bytes name;
+};
+
+struct tree_entry {
+    int64_t score;
+    shm_ref item;
+};
+
+/* How many entries come before `key`. Naming its `item`, if that is in the tree, is faster. */
+uint32_t tree_rank(struct view *view, const struct tree *tree, const struct tree_key *key,
+                   shm_ref item);
+
+/* Gives up to `count` entries from rank `first` on, and returns how many there were. */
+uint32_t tree_range(struct view *view, const struct tree *tree, uint32_t first, uint32_t count,
+                    struct tree_entry *entries);
+
+/*
+ * These take a tree that lies in an object already opened for writing. Keys are unique, and an
+ * item's tie must not change while it is in the tree.
+ */
+void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item);
+void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item);
+
+/* A removal and an insertion, for less. The item has its new tie already. */
+void tree_move(struct heap *heap, struct tree *tree, const struct tree_key *from,
+               const struct tree_key *to, shm_ref item);
+
+/*
+ * For scrap.c: frees the leaf that starts at rank `first` and the nodes that end with it, and shows
+ * its items. Returns how many those were.
+ */
+uint32_t tree_shed(struct heap *heap, const struct tree *tree, uint32_t first, heap_visitor *visit,
+                   void *context);
+
+/* A descent taken one cache miss at a time, on the same terms as struct index_probe. */
+struct tree_probe {
+    const struct tree *tree;
+    struct tree_key key;
+    shm_ref node;
+    uint32_t level;
+    bool for_rank; /* it loads only what tree_rank() reads, given the item */
+};
+
+void tree_probe_start(struct tree_probe *probe, const struct tree *tree, struct tree_key key);
+bool tree_probe_step(struct tree_probe *probe, struct view *view);
+
+/* The validator. It claims nodes and separators, not items. */
+void tree_check(struct audit *audit, const struct tree *tree);

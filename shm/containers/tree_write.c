@@ -1,0 +1,448 @@
+/*
+ * Insertion and removal. Splitting, merging and borrowing are one operation here: lay the entries
+ * of one or two nodes out in a run, then deal the run back into one node or two.
+ */
+#include "shm/containers/tree_node.h"
+
+#define SPILL_ROOM 6
+
+#define MOVE(to, from, count) memmove((to), (from), (count) * sizeof *(to))
+
+struct separator {
+    int64_t score;
+    uint64_t tie;
+};
+
+/* The inner nodes above a leaf, open for writing, from its parent up to the root. */
+struct path {
+    struct inner *nodes[TREE_HEIGHT_MAX];
+    uint32_t children[TREE_HEIGHT_MAX];
+    struct leaf *leaf;
+    bool leftmost, rightmost;
+};
+
+/* A node's new right sibling, on its way into the parent. */
+struct split {
+    struct separator separator;
+    shm_ref right;
+    uint32_t left_size, right_size;
+};
+
+struct leaf_run {
+    uint32_t count;
+    int64_t scores[2 * LEAF_SLOTS];
+    shm_ref items[2 * LEAF_SLOTS];
+};
+
+struct inner_run {
+    uint32_t count;
+    shm_ref children[2 * INNER_SLOTS];
+    uint32_t sizes[2 * INNER_SLOTS];
+    int64_t scores[2 * INNER_SLOTS];
+    uint64_t ties[2 * INNER_SLOTS];
+};
+
+static void descend(struct heap *heap, struct tree *tree, const struct tree_key *key,
+                    int32_t change, struct path *path)
+{
+    path->leftmost = path->rightmost = true;
+    tree->count += (uint32_t)change;
+    shm_ref node = tree->root;
+    for (uint32_t level = tree->height; level-- > 0;) {
+        struct inner *inner = heap_edit(heap, node);
+        uint32_t child = tree_child_for(&heap->latest, tree, inner, key);
+        inner->sizes[child] += (uint32_t)change;
+        path->nodes[level] = inner;
+        path->children[level] = child;
+        path->leftmost &= child == 0;
+        path->rightmost &= child == inner->count - 1;
+        node = inner->children[child];
+    }
+    path->leaf = heap_edit(heap, node);
+}
+
+static struct separator make_separator(struct heap *heap, const struct tree *tree,
+                                       const struct leaf *left, const struct leaf *right)
+{
+    struct separator separator = {right->scores[0], 0};
+    if (left->scores[left->count - 1] < right->scores[0])
+        return separator;
+    const char *item = heap_peek(heap, right->items[0]);
+    if (tree->ties == TREE_TIES_BY_ITEM) {
+        separator.tie = right->items[0];
+    } else if (tree->ties == TREE_TIES_BY_NUMBER) {
+        separator.tie = *(const uint64_t *)(item + tree->tie_offset);
+    } else {
+        shm_ref copy;
+        text_alloc(heap, 0, text_at(item, tree->tie_offset), &copy);
+        separator.tie = copy;
+    }
+    return separator;
+}
+
+static void set_separator(struct inner *inner, uint32_t position, struct separator separator)
+{
+    inner->scores[position] = separator.score;
+    inner->ties[position] = separator.tie;
+}
+
+static void leaf_run_add(struct leaf_run *run, const struct leaf *leaf, uint32_t first,
+                         uint32_t end)
+{
+    MOVE(&run->scores[run->count], &leaf->scores[first], end - first);
+    MOVE(&run->items[run->count], &leaf->items[first], end - first);
+    run->count += end - first;
+}
+
+static void leaf_run_deal(const struct leaf_run *run, uint32_t first, uint32_t end,
+                          struct leaf *leaf)
+{
+    leaf->count = end - first;
+    MOVE(leaf->scores, &run->scores[first], leaf->count);
+    MOVE(leaf->items, &run->items[first], leaf->count);
+}
+
+/* `before` separates the node from what is in the run already. */
+static void inner_run_add(struct inner_run *run, struct separator before, const struct inner *inner)
+{
+    if (run->count > 0) {
+        run->scores[run->count - 1] = before.score;
+        run->ties[run->count - 1] = before.tie;
+    }
+    MOVE(&run->children[run->count], inner->children, inner->count);
+    MOVE(&run->sizes[run->count], inner->sizes, inner->count);
+    MOVE(&run->scores[run->count], inner->scores, inner->count - 1);
+    MOVE(&run->ties[run->count], inner->ties, inner->count - 1);
+    run->count += inner->count;
+}
+
+/* Returns how many entries the node now has under it. */
+static uint32_t inner_run_deal(const struct inner_run *run, uint32_t first, uint32_t end,
+                               struct inner *inner)
+{
+    inner->count = end - first;
+    MOVE(inner->children, &run->children[first], inner->count);
+    MOVE(inner->sizes, &run->sizes[first], inner->count);
+    MOVE(inner->scores, &run->scores[first], inner->count - 1);
+    MOVE(inner->ties, &run->ties[first], inner->count - 1);
+    return search_sum(false, inner->sizes, inner->count);
+}
+
+static struct split inner_run_halve(const struct inner_run *run, struct inner *left,
+                                    struct inner *right)
+{
+    uint32_t half = run->count / 2;
+    return (struct split){.separator = {run->scores[half - 1], run->ties[half - 1]},
+                          .left_size = inner_run_deal(run, 0, half, left),
+                          .right_size = inner_run_deal(run, half, run->count, right)};
+}
+
+static struct split split_leaf(struct heap *heap, const struct tree *tree, const struct path *path,
+                               uint32_t slot, struct tree_entry entry)
+{
+    struct leaf_run run;
+    run.count = 0;
+    leaf_run_add(&run, path->leaf, 0, slot);
+    run.scores[run.count] = entry.score;
+    run.items[run.count++] = entry.item;
+    leaf_run_add(&run, path->leaf, slot, LEAF_SLOTS);
+
+    /* Entries that arrive in order leave full leaves behind them, not half-empty ones. */
+    uint32_t kept = run.count / 2;
+    if (path->rightmost && slot == LEAF_SLOTS)
+        kept = LEAF_SLOTS;
+    else if (path->leftmost && slot == 0)
+        kept = 1;
+
+    struct split split = {.left_size = kept, .right_size = run.count - kept};
+    struct leaf *right = heap_alloc(heap, sizeof *right, &split.right);
+    leaf_run_deal(&run, 0, kept, path->leaf);
+    leaf_run_deal(&run, kept, run.count, right);
+    split.separator = make_separator(heap, tree, path->leaf, right);
+    return split;
+}
+
+/* Takes in the split of a child. Returns true if `inner` had to split too, leaving that there. */
+static bool adopt(struct heap *heap, struct inner *inner, uint32_t child, struct split *split)
+{
+    struct inner_run run;
+    run.count = 0;
+    inner_run_add(&run, (struct separator){0}, inner);
+    uint32_t after = run.count++ - (child + 1);
+    MOVE(&run.children[child + 2], &run.children[child + 1], after);
+    MOVE(&run.sizes[child + 2], &run.sizes[child + 1], after);
+    MOVE(&run.scores[child + 1], &run.scores[child], after);
+    MOVE(&run.ties[child + 1], &run.ties[child], after);
+    run.children[child + 1] = split->right;
+    run.sizes[child] = split->left_size;
+    run.sizes[child + 1] = split->right_size;
+    run.scores[child] = split->separator.score;
+    run.ties[child] = split->separator.tie;
+
+    if (run.count <= INNER_SLOTS) {
+        inner_run_deal(&run, 0, run.count, inner);
+        return false;
+    }
+    shm_ref right;
+    *split = inner_run_halve(&run, inner, heap_alloc(heap, sizeof *inner, &right));
+    split->right = right;
+    return true;
+}
+
+static void add_root(struct heap *heap, struct tree *tree, struct split split)
+{
+    INVARIANT(tree->height < TREE_HEIGHT_MAX);
+    shm_ref left = tree->root;
+    struct inner *root = heap_alloc(heap, sizeof *root, &tree->root);
+    root->count = 1;
+    root->children[0] = left;
+    adopt(heap, root, 0, &split);
+    tree->height++;
+}
+
+/* Drops child `left + 1`, whose entries have all gone to child `left`. */
+static void drop_right(struct heap *heap, struct inner *parent, uint32_t left)
+{
+    heap_free(heap, parent->children[left + 1]);
+    parent->sizes[left] += parent->sizes[left + 1];
+    uint32_t after = --parent->count - (left + 1);
+    MOVE(parent->children + left + 1, parent->children + left + 2, after);
+    MOVE(parent->sizes + left + 1, parent->sizes + left + 2, after);
+    MOVE(parent->scores + left, parent->scores + left + 1, after);
+    MOVE(parent->ties + left, parent->ties + left + 1, after);
+}
+
+static void rebalance_leaves(struct heap *heap, const struct tree *tree, struct inner *parent,
+                             uint32_t position)
+{
+    struct leaf *left = heap_edit(heap, parent->children[position]);
+    const struct leaf *sibling = heap_peek(heap, parent->children[position + 1]);
+    struct leaf_run run;
+    run.count = 0;
+    leaf_run_add(&run, left, 0, left->count);
+    leaf_run_add(&run, sibling, 0, sibling->count);
+    if (tree->ties == TREE_TIES_BY_NAME && parent->ties[position])
+        heap_free(heap, (shm_ref)parent->ties[position]);
+
+    /* A merged leaf keeps some room, or the next insertion would split it again. */
+    if (run.count <= LEAF_SLOTS - 2) {
+        leaf_run_deal(&run, 0, run.count, left);
+        drop_right(heap, parent, position);
+        return;
+    }
+    struct leaf *right = heap_edit(heap, parent->children[position + 1]);
+    leaf_run_deal(&run, 0, run.count / 2, left);
+    leaf_run_deal(&run, run.count / 2, run.count, right);
+    parent->sizes[position] = left->count;
+    parent->sizes[position + 1] = right->count;
+    set_separator(parent, position, make_separator(heap, tree, left, right));
+}
+
+static void rebalance_inners(struct heap *heap, struct inner *parent, uint32_t position)
+{
+    struct inner *left = heap_edit(heap, parent->children[position]);
+    struct inner_run run;
+    run.count = 0;
+    inner_run_add(&run, (struct separator){0}, left);
+    inner_run_add(&run, (struct separator){parent->scores[position], parent->ties[position]},
+                  heap_peek(heap, parent->children[position + 1]));
+    if (run.count <= INNER_SLOTS) {
+        inner_run_deal(&run, 0, run.count, left);
+        drop_right(heap, parent, position);
+        return;
+    }
+    struct split split =
+        inner_run_halve(&run, left, heap_edit(heap, parent->children[position + 1]));
+    parent->sizes[position] = split.left_size;
+    parent->sizes[position + 1] = split.right_size;
+    set_separator(parent, position, split.separator);
+}
+
+/*
+ * Evens a full leaf out with a sibling that has room, which keeps leaves a sixth fuller than
+ * splitting alone would. The path then leads to whichever of the two is the key's.
+ */
+static void spill(struct heap *heap, const struct tree *tree, struct path *path,
+                  const struct tree_key *key)
+{
+    struct inner *parent = path->nodes[0];
+    uint32_t child = path->children[0];
+    uint32_t sibling = child == 0 || (child + 1 < parent->count &&
+                                      parent->sizes[child + 1] < parent->sizes[child - 1])
+                           ? child + 1
+                           : child - 1;
+    if (parent->sizes[sibling] > LEAF_SLOTS - SPILL_ROOM)
+        return;
+    rebalance_leaves(heap, tree, parent, MIN(child, sibling));
+    child = path->children[0] = tree_child_for(&heap->latest, tree, parent, key);
+    parent->sizes[child]++;
+    path->leaf = heap_edit(heap, parent->children[child]);
+}
+
+static inline void leaf_put(struct leaf *leaf, uint32_t slot, struct tree_entry entry)
+{
+    uint32_t after = leaf->count++ - slot;
+    if (after > 0) {
+        MOVE(leaf->scores + slot + 1, leaf->scores + slot, after);
+        MOVE(leaf->items + slot + 1, leaf->items + slot, after);
+    }
+    leaf->scores[slot] = entry.score;
+    leaf->items[slot] = entry.item;
+}
+
+static void leaf_take(struct heap *heap, struct leaf *leaf, shm_ref item)
+{
+    uint32_t slot = search_item(heap->latest.avx2, leaf->items, leaf->count, item);
+    INVARIANT(slot < leaf->count);
+    uint32_t after = --leaf->count - slot;
+    MOVE(leaf->scores + slot, leaf->scores + slot + 1, after);
+    MOVE(leaf->items + slot, leaf->items + slot + 1, after);
+}
+
+/* Adds a key with no search, if it comes after all others and the last leaf has room. */
+static bool append(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
+{
+    shm_ref path[TREE_HEIGHT_MAX];
+    shm_ref node = tree->root;
+    for (uint32_t level = 0; level < tree->height; level++) {
+        const struct inner *inner = heap_peek(heap, path[level] = node);
+        if (key->score < inner->scores[inner->count - 2])
+            return false;
+        node = inner->children[inner->count - 1];
+    }
+    const struct leaf *last = heap_peek(heap, node);
+    if (last->count == LEAF_SLOTS || !tree_is_last(&heap->latest, tree, last, key))
+        return false;
+    for (uint32_t level = 0; level < tree->height; level++) {
+        struct inner *inner = heap_edit(heap, path[level]);
+        inner->sizes[inner->count - 1]++;
+    }
+    leaf_put(heap_edit(heap, node), last->count, (struct tree_entry){key->score, item});
+    tree->count++;
+    tree->highest_number = MAX(tree->highest_number, key->number);
+    return true;
+}
+
+void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
+{
+    if (!tree->root)
+        heap_alloc(heap, sizeof(struct leaf), &tree->root);
+    else if (append(heap, tree, key, item)) /* as checkpoints, deadlines and tapes bring them */
+        return;
+    struct path path;
+    descend(heap, tree, key, 1, &path);
+    if (path.leaf->count == LEAF_SLOTS && tree->height > 0 && !path.leftmost && !path.rightmost)
+        spill(heap, tree, &path, key);
+    struct leaf *leaf = path.leaf;
+    uint32_t slot = tree_slot_for(&heap->latest, tree, leaf, key);
+    tree->highest_number = MAX(tree->highest_number, key->number);
+    if (leaf->count < LEAF_SLOTS) {
+        leaf_put(leaf, slot, (struct tree_entry){key->score, item});
+        return;
+    }
+    struct split split = split_leaf(heap, tree, &path, slot, (struct tree_entry){key->score, item});
+    for (uint32_t level = 0; level < tree->height; level++)
+        if (!adopt(heap, path.nodes[level], path.children[level], &split))
+            return;
+    add_root(heap, tree, split);
+}
+
+void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
+{
+    INVARIANT(tree->root);
+    struct path path;
+    descend(heap, tree, key, -1, &path);
+    struct leaf *leaf = path.leaf;
+    leaf_take(heap, leaf, item);
+
+    bool underfull = leaf->count < LEAF_MIN;
+    for (uint32_t level = 0; level < tree->height && underfull; level++) {
+        struct inner *parent = path.nodes[level];
+        uint32_t left = MIN(path.children[level], parent->count - 2);
+        if (level == 0)
+            rebalance_leaves(heap, tree, parent, left);
+        else
+            rebalance_inners(heap, parent, left);
+        underfull = parent->count < INNER_MIN;
+    }
+    if (tree->count == 0) {
+        heap_free(heap, tree->root);
+        tree->root = 0;
+    } else if (tree->height > 0 && path.nodes[tree->height - 1]->count == 1) {
+        heap_free(heap, tree->root);
+        tree->root = path.nodes[--tree->height]->children[0];
+    }
+}
+
+/* A descent that edits nothing yet. */
+struct way {
+    shm_ref nodes[TREE_HEIGHT_MAX];
+    uint32_t children[TREE_HEIGHT_MAX];
+    shm_ref end;
+};
+
+static inline void follow(struct heap *heap, const struct tree *tree, const struct tree_key *key,
+                          uint32_t level, struct way *way)
+{
+    const struct inner *inner = heap_peek(heap, way->nodes[level] = way->end);
+    way->children[level] = tree_child_for(&heap->latest, tree, inner, key);
+    way->end = inner->children[way->children[level]];
+}
+
+/* Nodes above the fork of the two ways keep their counts, so readers find those unchanged. */
+void tree_move(struct heap *heap, struct tree *tree, const struct tree_key *from,
+               const struct tree_key *to, shm_ref item)
+{
+    struct way out;
+    struct way in;
+    out.end = in.end = tree->root;
+    uint32_t forked = 0; /* levels at which they differ */
+    for (uint32_t level = tree->height; level-- > 0;) {
+        follow(heap, tree, from, level, &out);
+        follow(heap, tree, to, level, &in);
+        forked += out.end != in.end;
+    }
+    if (forked > 0 && (((const struct leaf *)heap_peek(heap, out.end))->count <= LEAF_MIN ||
+                       ((const struct leaf *)heap_peek(heap, in.end))->count == LEAF_SLOTS)) {
+        tree_remove(heap, tree, from, item);
+        tree_insert(heap, tree, to, item);
+        return;
+    }
+    for (uint32_t level = 0; level < forked; level++) {
+        ((struct inner *)heap_edit(heap, out.nodes[level]))->sizes[out.children[level]]--;
+        ((struct inner *)heap_edit(heap, in.nodes[level]))->sizes[in.children[level]]++;
+    }
+    leaf_take(heap, heap_edit(heap, out.end), item);
+    struct leaf *leaf = heap_edit(heap, in.end);
+    leaf_put(leaf, tree_slot_for(&heap->latest, tree, leaf, to),
+             (struct tree_entry){to->score, item});
+    tree->highest_number = MAX(tree->highest_number, to->number);
+}
+
+uint32_t tree_shed(struct heap *heap, const struct tree *tree, uint32_t first, heap_visitor *visit,
+                   void *context)
+{
+    shm_ref finished[TREE_HEIGHT_MAX];
+    size_t finished_count = 0;
+    shm_ref node = tree->root;
+    for (uint32_t level = tree->height; level > 0; level--) {
+        const struct inner *inner = heap_peek(heap, node);
+        uint32_t child = 0;
+        while (first >= inner->sizes[child])
+            first -= inner->sizes[child++];
+        if (child + 1 == inner->count)
+            finished[finished_count++] = node;
+        else
+            finished_count = 0;
+        if (tree->ties == TREE_TIES_BY_NAME && first == 0 && child > 0 && inner->ties[child - 1])
+            heap_free(heap, (shm_ref)inner->ties[child - 1]);
+        node = inner->children[child];
+    }
+    const struct leaf *leaf = heap_peek(heap, node);
+    for (uint32_t slot = 0; slot < leaf->count; slot++)
+        visit(leaf->items[slot], context);
+    heap_free(heap, node);
+    while (finished_count > 0)
+        heap_free(heap, finished[--finished_count]);
+    return leaf->count;
+}

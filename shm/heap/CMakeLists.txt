@@ -1,0 +1,3 @@
+# The allocator, with savepoints and a validator.
+hotshelf_folder(
+    SOURCES audit.c heap.c slabs.c)

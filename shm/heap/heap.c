@@ -1,0 +1,308 @@
+#include "shm/heap/heap.h"
+
+#include <errno.h>
+
+#define STEP_UNDO_BYTES (512 * KIB)
+#define STEP_ENTRIES (STEP_UNDO_BYTES / SHM_GRANULE) /* of the journal, and of limbo */
+#define STEP_SCRAP_BYTES (8 * KIB)
+#define STEP_RECLAIMS 64
+#define LIMBO_FULL (512 * KIB) /* of entries; moving more of them would be a pause */
+#define RESERVE_SHARE 32       /* of all chunks */
+#define RESERVE_CHUNKS_MIN 16
+
+struct limbo_entry {
+    uint64_t position; /* within the batch that freed it */
+    shm_ref ref;
+};
+
+struct journal_entry {
+    const uint8_t *image; /* null for an allocation */
+    shm_ref ref;
+};
+
+int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure *failure)
+{
+    *heap = (struct heap){0};
+    int error = segment_create(&heap->segment, size, layout, failure);
+    if (error)
+        return error;
+    undo_init(&heap->undo, &heap->segment);
+    heap->latest = view_of_writer(&heap->segment, VIEW_LATEST);
+    heap->latest.warmer = &heap->warmer;
+    error = slabs_init(&heap->slabs, &heap->segment);
+    if (!error)
+        error = heap_reserve(heap, HEAP_GROW);
+    if (!error)
+        return 0;
+    heap_destroy(heap);
+    return fail_errno(failure, error, "cannot set up the allocator");
+}
+
+void heap_destroy(struct heap *heap)
+{
+    while (snapshot_shrink(&heap->snapshot))
+        continue;
+    buffer_free(&heap->limbo);
+    buffer_free(&heap->journal);
+    buffer_free(&heap->scrap);
+    slabs_destroy(&heap->slabs);
+    segment_close(&heap->segment);
+    *heap = (struct heap){0};
+}
+
+/* Releases up to `most` objects that no view can reach any more. */
+static void reclaim(struct heap *heap, size_t most)
+{
+    for (; most > 0 && heap->limbo_start < heap->limbo.size; most--) {
+        const struct limbo_entry *entry = (const void *)(heap->limbo.data + heap->limbo_start);
+        if (entry->position >= heap->undo.horizon && !heap_is_loading(heap))
+            break;
+        heap->limbo_bytes -= slabs_footprint(&heap->slabs, entry->ref);
+        slabs_release(&heap->slabs, entry->ref);
+        heap->limbo_start += sizeof *entry;
+    }
+    if (heap->limbo_start > heap->limbo.size / 2) {
+        buffer_drop(&heap->limbo, heap->limbo_start);
+        heap->limbo_start = 0;
+    }
+}
+
+static bool reserve_bookkeeping(struct heap *heap)
+{
+    heap->limbo.failed = heap->journal.failed = heap->scrap.failed = false;
+    return buffer_reserve(&heap->limbo, STEP_ENTRIES * sizeof(struct limbo_entry)) &&
+           buffer_reserve(&heap->journal, STEP_ENTRIES * sizeof(struct journal_entry)) &&
+           buffer_reserve(&heap->scrap, STEP_SCRAP_BYTES);
+}
+
+static uint32_t reserve_chunks(size_t blocks_size)
+{
+    return MAX((uint32_t)(blocks_size / SHM_CHUNK) / RESERVE_SHARE, RESERVE_CHUNKS_MIN) / 8 * 8;
+}
+
+static uint32_t headroom_chunks(const struct heap *heap)
+{
+    return (uint32_t)(heap->segment.headroom / SHM_CHUNK);
+}
+
+static uint32_t eighths_of_reserve(const struct heap *heap, uint32_t eighths)
+{
+    return reserve_chunks(heap->slabs.chunk_limit * SHM_CHUNK - heap->segment.headroom) / 8 *
+           eighths;
+}
+
+/* How many chunks a step must leave alone. */
+static uint32_t chunks_to_spare(const struct heap *heap, enum heap_need need)
+{
+    if (need == HEAP_GROW)
+        return headroom_chunks(heap) + eighths_of_reserve(heap, 8);
+    if (need == HEAP_UPKEEP || need == HEAP_DELETE)
+        return heap->upkeep_headroom + eighths_of_reserve(heap, need == HEAP_UPKEEP ? 2 : 1);
+    return 0;
+}
+
+bool heap_is_short(struct heap *heap)
+{
+    uint64_t idle_bytes = heap->slabs.free_slots[SLAB_CLASSES - 1] * SHM_OBJECT_MAX;
+    uint64_t coming = (heap->limbo_bytes + idle_bytes) / SHM_CHUNK;
+    uint32_t spare = heap->upkeep_headroom + eighths_of_reserve(heap, 7);
+    return coming < spare && !slabs_reserve(&heap->slabs, spare - (uint32_t)coming);
+}
+
+bool heap_has_slack(struct heap *heap)
+{
+    return slabs_reserve(&heap->slabs, headroom_chunks(heap) / 2 + eighths_of_reserve(heap, 1));
+}
+
+int heap_reserve(struct heap *heap, enum heap_need need)
+{
+    int error = undo_reserve(&heap->undo, STEP_UNDO_BYTES);
+    if (error)
+        return error;
+    /* Freeing takes no undo space, so laps alone would not keep limbo small. */
+    if (heap->limbo_bytes > heap->undo.size / 2 ||
+        heap->limbo.size - heap->limbo_start > LIMBO_FULL)
+        undo_raise_horizon(&heap->undo, heap->undo.published);
+    if (heap->limbo_bytes > 0)
+        reclaim(heap, STEP_RECLAIMS);
+
+    uint32_t spare = chunks_to_spare(heap, need);
+    if (need != HEAP_FREE && !slabs_reserve(&heap->slabs, spare)) {
+        if (heap->limbo_bytes > 0)
+            undo_raise_horizon(&heap->undo, heap->undo.published);
+        reclaim(heap, SIZE_MAX);
+        if (!slabs_reserve(&heap->slabs, spare))
+            return -ENOMEM;
+    }
+    return reserve_bookkeeping(heap) ? 0 : -ENOMEM;
+}
+
+static void record(struct heap *heap, shm_ref ref, const uint8_t *image)
+{
+    if (heap->savepoints == 0)
+        return;
+    buffer_append(&heap->journal, &(struct journal_entry){image, ref},
+                  sizeof(struct journal_entry));
+    INVARIANT(!heap->journal.failed);
+}
+
+static void keep_for_snapshot(struct heap *heap, shm_ref ref)
+{
+    if (heap->snapshot.position)
+        snapshot_keep(&heap->snapshot, heap->segment.base, ref,
+                      slabs_class_of(&heap->slabs, ref)->block_size);
+}
+
+void heap_save_block(struct heap *heap, shm_ref ref)
+{
+    keep_for_snapshot(heap, ref);
+    uint8_t *block = heap->segment.base + shm_block_offset(ref);
+    record(heap, ref, undo_save(&heap->undo, block, slabs_class_of(&heap->slabs, ref)->block_size));
+}
+
+void *heap_alloc(struct heap *heap, size_t size, shm_ref *ref)
+{
+    /* No view can reach a free slot, so filling it needs no image. */
+    shm_ref fresh = slabs_take(&heap->slabs, size);
+    if (slabs_class_of(&heap->slabs, fresh)->per_block == 1)
+        *(uint64_t *)(heap->segment.base + shm_block_offset(fresh)) = heap->undo.mark;
+    record(heap, fresh, NULL);
+    *ref = fresh;
+    return memset(heap->segment.base + shm_offset(fresh), 0, size);
+}
+
+void heap_free(struct heap *heap, shm_ref ref)
+{
+    keep_for_snapshot(heap, ref);
+    struct limbo_entry entry = {heap->undo.mark, ref};
+    buffer_append(&heap->limbo, &entry, sizeof entry);
+    INVARIANT(!heap->limbo.failed);
+    heap->limbo_bytes += slabs_footprint(&heap->slabs, ref);
+    heap->objects_freed++;
+}
+
+void *heap_resize(struct heap *heap, shm_ref *ref, size_t size)
+{
+    shm_ref old = *ref;
+    size_t capacity = heap_capacity(heap, old);
+    if (size <= capacity)
+        return heap_edit(heap, old);
+    void *object = memcpy(heap_alloc(heap, size, ref), heap_peek(heap, old), capacity);
+    heap_free(heap, old);
+    return object;
+}
+
+struct heap_savepoint heap_begin(struct heap *heap)
+{
+    INVARIANT(!heap_is_loading(heap));
+    heap->savepoints++;
+    undo_mark(&heap->undo);
+    return (struct heap_savepoint){heap->journal.size, heap->scrap.size, heap->objects_freed};
+}
+
+void heap_keep(struct heap *heap)
+{
+    if (--heap->savepoints == 0)
+        heap->journal.size = 0;
+}
+
+void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
+{
+    heap->scrap.size = savepoint.scrap_size;
+    for (; heap->objects_freed > savepoint.objects_freed; heap->objects_freed--) {
+        heap->limbo.size -= sizeof(struct limbo_entry);
+        const struct limbo_entry *entry = (const void *)(heap->limbo.data + heap->limbo.size);
+        heap->limbo_bytes -= slabs_footprint(&heap->slabs, entry->ref);
+    }
+    while (heap->journal.size > savepoint.journal_size) {
+        heap->journal.size -= sizeof(struct journal_entry);
+        const struct journal_entry *entry = (const void *)(heap->journal.data + heap->journal.size);
+        if (!entry->image) {
+            /* It was never published, and every later image of it has been restored by now. */
+            slabs_release(&heap->slabs, entry->ref);
+            continue;
+        }
+        /* The stamp stays: it is what keeps readers away from the block while it changes back. */
+        memcpy(heap->segment.base + shm_block_offset(entry->ref) + SHM_STAMP_SIZE,
+               entry->image + SHM_STAMP_SIZE,
+               slabs_class_of(&heap->slabs, entry->ref)->block_size - (size_t)SHM_STAMP_SIZE);
+    }
+    /* An enclosing savepoint has just lost these images, and needs new ones. */
+    undo_mark(&heap->undo);
+    heap_keep(heap);
+}
+
+void heap_end_replay(struct heap *heap)
+{
+    reclaim(heap, SIZE_MAX);
+    uint32_t available = slabs_available(&heap->slabs);
+    uint32_t reserve = eighths_of_reserve(heap, 8) + SLABS_STEP_CHUNKS;
+    heap->upkeep_headroom = MIN(headroom_chunks(heap), available - MIN(available, reserve));
+}
+
+uint64_t heap_seal(struct heap *heap)
+{
+    INVARIANT(heap->savepoints == 0);
+    if (heap_is_loading(heap))
+        heap_end_replay(heap);
+    return undo_seal(&heap->undo);
+}
+
+void heap_pin(struct heap *heap)
+{
+    INVARIANT(heap->snapshot.mapped > 0 && !heap_is_loading(heap) && !heap_touched(heap));
+    heap->snapshot.position = heap->undo.mark;
+}
+
+struct view heap_pinned_view(const struct heap *heap)
+{
+    struct view view = view_of_writer(&heap->segment, 0);
+    view.snapshot = &heap->snapshot;
+    return view;
+}
+
+void heap_publish(struct heap *heap, uint64_t position)
+{
+    undo_publish(&heap->undo, position);
+}
+
+bool heap_admits(const struct heap *heap)
+{
+    return heap->undo.head - heap->undo.published <= heap->undo.size / 2;
+}
+
+bool heap_touched(const struct heap *heap)
+{
+    return heap->undo.head != heap->undo.batch_start;
+}
+
+size_t heap_size_needed(const struct heap *heap)
+{
+    size_t chunks = heap->slabs.chunks_backed;
+    size_t size = SHM_SIZE_MIN;
+    while (size < SHM_SIZE_MAX && segment_blocks_size(size) / SHM_CHUNK <
+                                      chunks + reserve_chunks(segment_blocks_size(size)))
+        size += SEGMENT_EXTENT;
+    return size;
+}
+
+uint64_t heap_live_objects(const struct heap *heap)
+{
+    return heap->slabs.objects -
+           (heap->limbo.size - heap->limbo_start) / sizeof(struct limbo_entry);
+}
+
+uint64_t heap_used_bytes(const struct heap *heap)
+{
+    return heap->slabs.used_bytes - heap->limbo_bytes;
+}
+
+uint64_t heap_capacity_bytes(const struct heap *heap)
+{
+    return (heap->slabs.chunk_limit - chunks_to_spare(heap, HEAP_GROW)) * SHM_CHUNK;
+}
+
+uint64_t heap_backed_bytes(const struct heap *heap)
+{
+    return heap->slabs.chunks_backed * SHM_CHUNK + heap->undo.backed;
+}

@@ -1,0 +1,148 @@
+/*
+ * The writer's hold on the segment: versioned objects to allocate, edit and free.
+ *
+ * Work goes in steps. heap_reserve() either refuses, or promises enough memory and undo space for
+ * one step: an insertion or removal in each of a few structures. So no structure ever has to back
+ * out of half an operation. Several steps become all-or-nothing inside a savepoint.
+ */
+#pragma once
+
+#include "shm/base/buffer.h"
+#include "shm/heap/slabs.h"
+#include "shm/mvcc/undo.h"
+#include "shm/mvcc/view.h"
+
+struct heap {
+    struct segment segment;
+    struct slabs slabs;
+    struct undo undo;
+    struct view latest;
+    struct warmer warmer;
+    struct snapshot snapshot;
+    uint32_t upkeep_headroom; /* chunks of the segment's headroom that are closed to upkeep */
+
+    /* Freed objects wait here, untouched, until no view can reach them. Oldest first. */
+    struct buffer limbo;
+    size_t limbo_start;
+    uint64_t limbo_bytes;
+    uint64_t objects_freed;
+
+    struct buffer scrap; /* see scrap.h */
+
+    struct buffer journal; /* what to undo, while a savepoint is open */
+    uint32_t savepoints;
+};
+
+struct heap_savepoint {
+    size_t journal_size, scrap_size;
+    uint64_t objects_freed;
+};
+
+enum heap_need {
+    HEAP_GROW,   /* new data, which must leave the reserve alone */
+    HEAP_UPKEEP, /* finishing and expiry, which may use most of it */
+    HEAP_DELETE, /* what frees more than it takes, and so must not be locked out by upkeep */
+    HEAP_REPLAY, /* recovery, which may use the segment's headroom too */
+    HEAP_FREE,   /* a step that allocates nothing */
+};
+
+/* Is shown the records of a structure. */
+typedef void heap_visitor(shm_ref record, void *context);
+
+/* The heap must not move afterwards. Edits take no images until the first heap_seal(). */
+int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure *failure);
+void heap_destroy(struct heap *heap);
+
+static inline bool heap_is_loading(const struct heap *heap)
+{
+    return heap->undo.mark == 0;
+}
+
+/*
+ * Data that was replayed into the headroom leaves upkeep its whole reserve, so that it can shrink.
+ * The first heap_seal() does this by itself.
+ */
+void heap_end_replay(struct heap *heap);
+
+/* Before each step. 0, -ENOMEM, or -EAGAIN when unpublished work fills the undo area. */
+int heap_reserve(struct heap *heap, enum heap_need need);
+
+/* Whether upkeep is well into the reserve, even counting what has been freed but not yet reused. */
+bool heap_is_short(struct heap *heap);
+
+/* While loading: whether half of the headroom, and a little of the reserve, are still free. */
+bool heap_has_slack(struct heap *heap);
+
+/* After -ENOMEM: whether some memory will come back once more is published. */
+static inline bool heap_awaits_publication(const struct heap *heap)
+{
+    return heap->limbo_bytes > 0;
+}
+
+/* Returns a zeroed object that may be written at once. */
+void *heap_alloc(struct heap *heap, size_t size, shm_ref *ref);
+
+/* The object stays readable, as it is, until the next heap_reserve() at least. */
+void heap_free(struct heap *heap, shm_ref ref);
+
+/* Returns the object for writing, with `size` bytes or more; a move updates `*ref`. */
+void *heap_resize(struct heap *heap, shm_ref *ref, size_t size);
+
+void heap_save_block(struct heap *heap, shm_ref ref);
+
+/* Returns an object for writing, until the batch is sealed or a savepoint begins or fails. */
+static inline void *heap_edit(struct heap *heap, shm_ref ref)
+{
+    if (*(const uint64_t *)(heap->segment.base + shm_block_offset(ref)) < heap->undo.mark)
+        heap_save_block(heap, ref);
+    return heap->segment.base + shm_offset(ref);
+}
+
+static inline const void *heap_peek(const struct heap *heap, shm_ref ref)
+{
+    return heap->segment.base + shm_offset(ref);
+}
+
+/* For writing an object's bytes from `offset` on, which no view makes anything of yet. */
+static inline void *heap_unreached(struct heap *heap, shm_ref ref, size_t offset)
+{
+    return heap->segment.base + shm_offset(ref) + offset;
+}
+
+static inline size_t heap_capacity(const struct heap *heap, shm_ref ref)
+{
+    return slabs_class_of(&heap->slabs, ref)->object_size;
+}
+
+/* Savepoints nest, and each ends within its batch, in heap_keep() or heap_roll_back(). */
+struct heap_savepoint heap_begin(struct heap *heap);
+void heap_keep(struct heap *heap);
+void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint);
+
+/* Ends the open batch. Readers see it after heap_publish() of the position returned. */
+uint64_t heap_seal(struct heap *heap);
+void heap_publish(struct heap *heap, uint64_t position);
+
+/* Begins the snapshot, which has been mapped, at the end of the batch just sealed. */
+void heap_pin(struct heap *heap);
+struct view heap_pinned_view(const struct heap *heap);
+
+/* Whether half of the undo area is free, which is what a command may count on. */
+bool heap_admits(const struct heap *heap);
+
+/* Makes the open batch one to publish, even if it edits nothing. */
+static inline void heap_touch(struct heap *heap)
+{
+    undo_mark(&heap->undo);
+}
+
+/* Whether the open batch has taken undo space, which only publishing it gives back. */
+bool heap_touched(const struct heap *heap);
+
+/* The smallest size for heap_create() in which all that this heap has held could have grown. */
+size_t heap_size_needed(const struct heap *heap);
+
+uint64_t heap_live_objects(const struct heap *heap);
+uint64_t heap_used_bytes(const struct heap *heap);
+uint64_t heap_capacity_bytes(const struct heap *heap); /* for new data, were none of it wasted */
+uint64_t heap_backed_bytes(const struct heap *heap);

@@ -1,0 +1,244 @@
+#include "shm/heap/slabs.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define CHUNK_WORDS 56 /* 512 blocks of 7 slots, a bit each */
+#define STEP_NODES 32  /* the worst splits of several trees */
+#define STEP_RECORDS 128
+#define PLENTY_CHUNKS 256
+#define CHUNKS_PER_EXTENT ((uint32_t)(SEGMENT_EXTENT / SHM_CHUNK))
+
+const struct slab_class slab_classes[SLAB_CLASSES] = {
+    {16, 128, 7},
+    {24, 128, 5},
+    {40, 128, 3},
+    {56, 128, 2},
+    {120, 128, 1},
+    {248, 256, 1},
+    {376, 384, 1},
+    {504, 512, 1},
+    {632, 640, 1},
+    {760, 768, 1},
+    {888, 896, 1},
+    {1016, 1024, 1},
+    {1528, 1536, 1},
+    {2168, 2176, 1},
+    {3064, 3072, 1},
+    {4216, 4224, 1},
+    {SHM_OBJECT_MAX, 8192, 1},
+};
+
+struct slab_chunk {
+    uint32_t next, previous;
+    uint32_t live;
+    uint32_t first_word; /* no earlier word has a free slot */
+    uint64_t taken[CHUNK_WORDS];
+};
+
+static uint32_t slots_per_chunk(const struct slab_class *class)
+{
+    return (uint32_t)SHM_CHUNK / class->block_size * class->per_block;
+}
+
+static uint32_t share_of_block(const struct slab_class *class)
+{
+    return (uint32_t)(class->block_size + class->per_block - 1) / class->per_block;
+}
+
+uint32_t slabs_footprint(const struct slabs *slabs, shm_ref ref)
+{
+    return share_of_block(slabs_class_of(slabs, ref));
+}
+
+static void list_push(struct slabs *slabs, uint32_t *first, uint32_t number)
+{
+    slabs->chunks[number].next = *first;
+    slabs->chunks[number].previous = 0;
+    slabs->chunks[*first].previous = number;
+    *first = number;
+}
+
+static void list_remove(struct slabs *slabs, uint32_t *first, uint32_t number)
+{
+    const struct slab_chunk *chunk = &slabs->chunks[number];
+    *(chunk->previous ? &slabs->chunks[chunk->previous].next : first) = chunk->next;
+    slabs->chunks[chunk->next].previous = chunk->previous;
+}
+
+static void pool_extent(struct slabs *slabs)
+{
+    uint32_t first = MAX(slabs->chunks_backed, 1);
+    slabs->chunks_backed += CHUNKS_PER_EXTENT;
+    for (uint32_t number = slabs->chunks_backed; number-- > first; slabs->pool_size++)
+        list_push(slabs, &slabs->pool, number);
+}
+
+int slabs_init(struct slabs *slabs, const struct segment *segment)
+{
+    uint32_t limit = (uint32_t)(segment->header->undo_offset / SHM_CHUNK);
+    *slabs = (struct slabs){.segment = segment,
+                            .chunks = calloc(limit, sizeof(struct slab_chunk)),
+                            .class_of = calloc(limit, 1),
+                            .chunk_limit = limit};
+    if (!slabs->chunks || !slabs->class_of)
+        return -ENOMEM;
+    pool_extent(slabs); /* the first is backed already, for the header */
+    return 0;
+}
+
+void slabs_destroy(struct slabs *slabs)
+{
+    free(slabs->chunks);
+    free(slabs->class_of);
+}
+
+bool slabs_reserve_exactly(struct slabs *slabs, uint32_t spare)
+{
+    uint32_t available = slabs_available(slabs);
+    uint32_t needed = 0;
+    for (size_t i = 0; i < SLAB_CLASSES; i++) {
+        uint32_t slots = slab_classes[i].block_size == SHM_GRANULE ? STEP_RECORDS : STEP_NODES;
+        if (slabs->free_slots[i] < slots)
+            needed +=
+                howmany(slots - (uint32_t)slabs->free_slots[i], slots_per_chunk(&slab_classes[i]));
+    }
+    INVARIANT(needed <= SLABS_STEP_CHUNKS);
+    if (available < spare + needed)
+        return false;
+    /* Where there is plenty, enough to spare the steps after this one the count. */
+    uint32_t wanted = available >= spare + PLENTY_CHUNKS && slabs->chunks_backed >= PLENTY_CHUNKS
+                          ? SLABS_STEP_CHUNKS
+                          : needed;
+    while (slabs->pool_size < wanted) {
+        if (extents_back(slabs->segment->extents, slabs->chunks_backed * SHM_CHUNK) < 0)
+            return slabs->pool_size >= needed;
+        pool_extent(slabs);
+    }
+    return true;
+}
+
+static void assign_chunk(struct slabs *slabs, uint8_t class_number)
+{
+    const struct slab_class *class = &slab_classes[class_number];
+    uint32_t number = slabs->pool;
+    INVARIANT(number != 0);
+    list_remove(slabs, &slabs->pool, number);
+    slabs->pool_size--;
+    list_push(slabs, &slabs->partial[class_number], number);
+    slabs->class_of[number] = class_number;
+    slabs->free_slots[class_number] += slots_per_chunk(class);
+    /* A shared block is never stamped as new, so whatever lay in its stamp's place must go. */
+    uint8_t *memory = slabs->segment->base + number * SHM_CHUNK;
+    for (size_t offset = 0; class->per_block > 1 && offset < SHM_CHUNK; offset += SHM_GRANULE)
+        *(uint64_t *)(memory + offset) = 0;
+}
+
+static shm_ref ref_of_slot(const struct slab_class *class, uint32_t number, uint32_t slot)
+{
+    size_t offset = number * SHM_CHUNK + (size_t)(slot / class->per_block) * class->block_size +
+                    SHM_STAMP_SIZE + (size_t)(slot % class->per_block) * class->object_size;
+    return (shm_ref)(offset / 8);
+}
+
+static uint32_t slot_of_ref(const struct slab_class *class, shm_ref ref)
+{
+    uint32_t offset = (uint32_t)(shm_offset(ref) % SHM_CHUNK);
+    return offset / class->block_size * class->per_block +
+           offset % class->block_size / class->object_size;
+}
+
+shm_ref slabs_take(struct slabs *slabs, size_t size)
+{
+    INVARIANT(size <= SHM_OBJECT_MAX);
+    uint8_t class_number = 0;
+    while (slab_classes[class_number].object_size < size)
+        class_number++;
+    const struct slab_class *class = &slab_classes[class_number];
+    if (!slabs->partial[class_number])
+        assign_chunk(slabs, class_number);
+
+    uint32_t number = slabs->partial[class_number];
+    struct slab_chunk *chunk = &slabs->chunks[number];
+    while (chunk->taken[chunk->first_word] == UINT64_MAX)
+        chunk->first_word++;
+    uint32_t bit = (uint32_t)__builtin_ctzll(~chunk->taken[chunk->first_word]);
+    chunk->taken[chunk->first_word] |= UINT64_C(1) << bit;
+    if (++chunk->live == slots_per_chunk(class))
+        list_remove(slabs, &slabs->partial[class_number], number);
+    slabs->free_slots[class_number]--;
+    slabs->objects++;
+    slabs->used_bytes += share_of_block(class);
+    return ref_of_slot(class, number, chunk->first_word * 64 + bit);
+}
+
+bool slabs_holds(const struct slabs *slabs, shm_ref ref)
+{
+    uint32_t number = (uint32_t)(shm_offset(ref) / SHM_CHUNK);
+    if (number == 0 || number >= slabs->chunks_backed)
+        return false;
+    const struct slab_class *class = slabs_class_of(slabs, ref);
+    uint32_t slot = slot_of_ref(class, ref);
+    return slot < slots_per_chunk(class) && ref_of_slot(class, number, slot) == ref &&
+           (slabs->chunks[number].taken[slot / 64] >> slot % 64 & 1);
+}
+
+void slabs_release(struct slabs *slabs, shm_ref ref)
+{
+    INVARIANT(slabs_holds(slabs, ref));
+    uint32_t number = (uint32_t)(shm_offset(ref) / SHM_CHUNK);
+    uint8_t class_number = slabs->class_of[number];
+    const struct slab_class *class = &slab_classes[class_number];
+    struct slab_chunk *chunk = &slabs->chunks[number];
+    uint32_t slot = slot_of_ref(class, ref);
+
+    chunk->taken[slot / 64] &= ~(UINT64_C(1) << slot % 64);
+    chunk->first_word = MIN(chunk->first_word, slot / 64);
+    slabs->free_slots[class_number]++;
+    slabs->objects--;
+    slabs->used_bytes -= share_of_block(class);
+    if (chunk->live-- == slots_per_chunk(class))
+        list_push(slabs, &slabs->partial[class_number], number);
+    if (chunk->live == 0) {
+        list_remove(slabs, &slabs->partial[class_number], number);
+        slabs->free_slots[class_number] -= slots_per_chunk(class);
+        list_push(slabs, &slabs->pool, number);
+        slabs->pool_size++;
+    }
+}
+
+static const char *check_class(const struct slabs *slabs, size_t class_number)
+{
+    uint32_t slots = slots_per_chunk(&slab_classes[class_number]);
+    uint64_t free_slots = 0;
+    for (uint32_t number = slabs->partial[class_number]; number;
+         number = slabs->chunks[number].next) {
+        uint32_t live = slabs->chunks[number].live;
+        if (slabs->class_of[number] != class_number || live == 0 || live >= slots)
+            return "a chunk is on the wrong list";
+        free_slots += slots - live;
+    }
+    return free_slots == slabs->free_slots[class_number] ? NULL : "free slots are miscounted";
+}
+
+const char *slabs_check(const struct slabs *slabs)
+{
+    uint64_t objects = 0;
+    uint32_t empty = 0;
+    for (uint32_t number = 1; number < slabs->chunks_backed; number++) {
+        const struct slab_chunk *chunk = &slabs->chunks[number];
+        uint32_t taken = 0;
+        for (size_t word = 0; word < CHUNK_WORDS; word++)
+            taken += (uint32_t)__builtin_popcountll(chunk->taken[word]);
+        if (taken != chunk->live)
+            return "a chunk's count disagrees with its bitmap";
+        objects += taken;
+        empty += taken == 0;
+    }
+    if (objects != slabs->objects || empty != slabs->pool_size)
+        return "the allocator's totals disagree with its chunks";
+    const char *fault = NULL;
+    for (size_t i = 0; i < SLAB_CLASSES && !fault; i++)
+        fault = check_class(slabs, i);
+    return fault;
+}
