@@ -30,7 +30,7 @@ static const struct suite {
     {"sets", sets_bench},
     {"coupon", coupon_bench},
     {"recovery", recovery_bench},
-    {"crowd", crowd_bench},
+    {"crowd", connections_bench},
     {"replication", replication_bench},
     {"failover", failover_bench},
 };

@@ -11,7 +11,7 @@ add_executable(unit-tests
     support/disk.c support/lines.c
     unit/calendar_test.c unit/clock_test.c
     unit/heap_test.c unit/index_test.c unit/log_test.c unit/loop_test.c
-    unit/ring_test.c unit/scrap_test.c unit/shelf_test.c unit/tape_test.c unit/tree_test.c
+    unit/ring_test.c unit/lazy_free_test.c unit/packed_list_test.c unit/stream_test.c unit/tree_test.c
     unit/units_test.c)
 target_link_libraries(unit-tests PRIVATE hotshelf_net PkgConfig::CRITERION)
 

@@ -10,18 +10,18 @@ int main(int argc, char **argv)
         fputs("usage: tcp PORT COUPON USER TAP\n", stderr);
         return 2;
     }
-    hotshelf *shelf;
+    hotshelf *list;
     hotshelf_grant grant;
-    int result = hotshelf_connect(&shelf, "127.0.0.1", (uint16_t)strtoul(argv[1], NULL, 10), NULL);
+    int result = hotshelf_connect(&list, "127.0.0.1", (uint16_t)strtoul(argv[1], NULL, 10), NULL);
     if (result == 0)
-        result = hotshelf_coupon_claim(shelf, hotshelf_str(argv[2]), hotshelf_str(argv[3]),
+        result = hotshelf_coupon_claim(list, hotshelf_str(argv[2]), hotshelf_str(argv[3]),
                                        hotshelf_str(argv[4]), &grant);
     if (result == 0)
         printf("grant %" PRId64 "\n", grant.id);
     else if (result == HOTSHELF_SOLD_OUT)
         puts("too late");
     else
-        fprintf(stderr, "%s\n", hotshelf_message(shelf));
-    hotshelf_close(shelf);
+        fprintf(stderr, "%s\n", hotshelf_message(list));
+    hotshelf_close(list);
     return result != 0;
 }

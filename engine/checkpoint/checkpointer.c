@@ -94,7 +94,7 @@ static void end_run(struct checkpointer *checkpointer)
 {
     checkpointer->stage = CHECKPOINT_IDLE;
     checkpointer->runs++;
-    job_end(checkpointer->writer, NULL);
+    future_complete(checkpointer->writer, NULL);
 }
 
 static bool is_called_for(const struct checkpointer *checkpointer)
@@ -144,11 +144,12 @@ static void prepare(struct checkpointer *checkpointer)
     checkpointer->stage = CHECKPOINT_PREPARING;
     if (!checkpointer->warm)
         return;
-    if (log->spare.state == SPARE_READY) {
+    if (log->prealloc.state == WAL_PREALLOC_READY) {
         checkpointer->stage = CHECKPOINT_READY;
-    } else if (log->spare.state == SPARE_NONE && checkpointer->asked_for_file && log->spare.error) {
-        give_up(checkpointer, log->spare.error, "make the log's next file");
-    } else if (log->spare.state == SPARE_NONE) {
+    } else if (log->prealloc.state == WAL_PREALLOC_NONE && checkpointer->asked_for_file &&
+               log->prealloc.error) {
+        give_up(checkpointer, log->prealloc.error, "make the log's next file");
+    } else if (log->prealloc.state == WAL_PREALLOC_NONE) {
         checkpointer->asked_for_file = true;
         log_prepare_small_file(log);
     }
@@ -204,7 +205,7 @@ static void write_what_is_ready(struct checkpointer *checkpointer, uint64_t comm
 {
     uint8_t *frame = checkpointer->filling;
     size_t size = (size_t)(checkpointer->end - frame) - sizeof(struct checkpoint_frame);
-    if (checkpointer->saver.tasks.failed) {
+    if (checkpointer->saver.visits.failed) {
         give_up(checkpointer, -ENOMEM, "walk the data");
     } else if (checkpointer->end >= frame_end(checkpointer) || (checkpointer->walked && size > 0)) {
         write_frame(checkpointer, size);

@@ -9,7 +9,7 @@
 void loader_init(struct loader *loader, struct state *state)
 {
     *loader = (struct loader){.state = state, .names_left = UINT64_MAX};
-    loader->types[shelf_begun.code] = &shelf_begun;
+    loader->types[packed_list_begun.code] = &packed_list_begun;
     for (size_t i = 0; i < DOMAINS; i++) {
         const struct saved_form *form = state_domains[i]->saved;
         for (size_t j = 0; j < form->record_count; j++)
@@ -41,14 +41,14 @@ static int decode(struct loader *loader, struct bytes *records, struct decoded *
 static bool apply_fact(struct loader *loader, const struct decoded *decoded)
 {
     loader->index = NULL;
-    loader->shelves = NULL;
+    loader->lists = NULL;
     return loader->owed == 0 && decoded->type->apply(loader->state, decoded->record);
 }
 
 static int load(struct loader *loader, const struct decoded *decoded)
 {
     const struct fact_type *type = decoded->type;
-    size_t domain = type == &shelf_begun ? loader->domain : type->code >> 4 & 7;
+    size_t domain = type == &packed_list_begun ? loader->domain : type->code >> 4 & 7;
     if (domain != loader->domain && (domain < loader->domain || loader->owed > 0))
         return -EBADMSG;
     if (domain != loader->domain)
@@ -62,7 +62,7 @@ static int load(struct loader *loader, const struct decoded *decoded)
         return loader->error ? loader->error : -EBADMSG;
     loader->previous = type;
     loader->loaded_size += decoded->size;
-    return scrap_pending(heap) ? scrap_clear(heap, UINT64_MAX) : 0;
+    return lazy_free_pending(heap) ? lazy_free_some(heap, UINT64_MAX) : 0;
 }
 
 int loader_load(struct loader *loader, struct bytes records)
@@ -74,7 +74,7 @@ int loader_load(struct loader *loader, struct bytes records)
         while (count < WINDOW && records.size > 0 && !error)
             error = decode(loader, &records, &window[count++]);
         for (bool more = !error; more;) {
-            warmer_await(&loader->state->heap.warmer);
+            prefetch_queue_drain(&loader->state->heap.prefetch_queue);
             more = false;
             for (size_t i = 0; i < count; i++)
                 more |= index_probe_step(&window[i].probe, &loader->state->heap.latest);
@@ -116,48 +116,48 @@ bool loader_size_index(struct loader *loader, struct index *index, int64_t count
     return !loader->error;
 }
 
-bool loader_begin_shelves(struct loader *loader, const struct fact_type *type,
-                          struct shelves *shelves, int64_t count, size_t least_entry_size)
+bool loader_begin_packed_lists(struct loader *loader, const struct fact_type *type,
+                               struct packed_lists *lists, int64_t count, size_t least_entry_size)
 {
-    loader->shelves = shelves;
-    loader->shelves_type = type;
+    loader->lists = lists;
+    loader->packed_lists_type = type;
     loader->least_entry_size = least_entry_size;
-    return loader->owed == 0 && loader_size_index(loader, &shelves->index, count);
+    return loader->owed == 0 && loader_size_index(loader, &lists->index, count);
 }
 
-const struct fact_field shelves_begun_fields[1] = {
-    FACT_NUMBER(struct shelves_begun, count, 0, INT32_MAX),
+const struct fact_field packed_lists_begun_fields[1] = {
+    FACT_NUMBER(struct packed_lists_begun, count, 0, INT32_MAX),
 };
 
-static bool load_shelf(struct loader *loader, const void *data)
+static bool load_packed_list(struct loader *loader, const void *data)
 {
-    const struct shelf_begun *record = data;
+    const struct packed_list_begun *record = data;
     struct heap *heap = &loader->state->heap;
-    if (!loader->shelves || index_find(&heap->latest, &loader->shelves->index, record->name) ||
-        !loader_begin_run(loader, loader->shelves_type, record->entries))
+    if (!loader->lists || index_find(&heap->latest, &loader->lists->index, record->name) ||
+        !loader_begin_run(loader, loader->packed_lists_type, record->entries))
         return false;
-    loader->shelf =
-        shelf_begin(heap, record->name, (size_t)record->entries * loader->least_entry_size);
-    loader->alarm = record->alarm;
+    loader->list =
+        packed_list_begin(heap, record->name, (size_t)record->entries * loader->least_entry_size);
+    loader->deadline = record->deadline;
     return true;
 }
 
-static const struct fact_field shelf_fields[] = {
-    FACT_NAME(struct shelf_begun, name),
-    FACT_OPTIONAL(struct shelf_begun, alarm, 0, INT64_MAX - 1),
-    FACT_NUMBER(struct shelf_begun, entries, 1, UINT32_MAX),
+static const struct fact_field packed_list_fields[] = {
+    FACT_NAME(struct packed_list_begun, name),
+    FACT_OPTIONAL(struct packed_list_begun, deadline, 0, INT64_MAX - 1),
+    FACT_NUMBER(struct packed_list_begun, entries, 1, UINT32_MAX),
 };
 
-const struct fact_type shelf_begun = {0x80, FIELDS(shelf_fields), .load = load_shelf,
-                                      .is_indexed = true};
+const struct fact_type packed_list_begun = {0x80, FIELDS(packed_list_fields),
+                                            .load = load_packed_list, .is_indexed = true};
 
 void *loader_add_entry(struct loader *loader, const struct fact_type *type, size_t size)
 {
     if (!loader_take(loader, type))
         return NULL;
     struct heap *heap = &loader->state->heap;
-    void *entry = shelf_extend(heap, &loader->shelf, size);
+    void *entry = packed_list_extend(heap, &loader->list, size);
     if (loader->owed == 0)
-        shelf_file(heap, loader->shelves, loader->shelf, loader->alarm);
+        packed_list_file(heap, loader->lists, loader->list, loader->deadline);
     return entry;
 }

@@ -29,11 +29,11 @@ struct loader {
     shm_ref subject;
     struct name_copy name;
 
-    struct shelves *shelves;
-    const struct fact_type *shelves_type; /* of the record that chose them */
+    struct packed_lists *lists;
+    const struct fact_type *packed_lists_type; /* of the record that chose them */
     size_t least_entry_size;
-    shm_ref shelf;
-    int64_t alarm;
+    shm_ref list;
+    int64_t deadline;
 
     shm_ref *link; /* where a chain's next object goes */
 };
@@ -52,23 +52,23 @@ bool loader_take(struct loader *loader, const struct fact_type *run);
 /* Readies an empty index for so many names. */
 bool loader_size_index(struct loader *loader, struct index *index, int64_t count);
 
-/* Says which shelves the shelf_begun records from now on are for. */
-bool loader_begin_shelves(struct loader *loader, const struct fact_type *type,
-                          struct shelves *shelves, int64_t count, size_t least_entry_size);
+/* Says which packed lists the packed_list_begun records from now on are for. */
+bool loader_begin_packed_lists(struct loader *loader, const struct fact_type *type,
+                               struct packed_lists *lists, int64_t count, size_t least_entry_size);
 
-/* Adds a zeroed entry to the shelf at hand, which must be one of those that `type` began. */
+/* Adds a zeroed entry to the packed list at hand, which must be one of those that `type` began. */
 void *loader_add_entry(struct loader *loader, const struct fact_type *type, size_t size);
 
-struct shelf_begun {
+struct packed_list_begun {
     struct bytes name;
-    int64_t alarm, entries;
+    int64_t deadline, entries;
 };
 
-extern const struct fact_type shelf_begun;
+extern const struct fact_type packed_list_begun;
 
-/* The fields of a record that begins shelves, unless it has more to say. */
-struct shelves_begun {
+/* The fields of a record that begins packed lists, unless it has more to say. */
+struct packed_lists_begun {
     int64_t count;
 };
 
-extern const struct fact_field shelves_begun_fields[1];
+extern const struct fact_field packed_lists_begun_fields[1];

@@ -11,9 +11,9 @@
 #define TASK_WORK 16 /* in bytes put, for a visit that puts none */
 #define RECORD_PREFETCH 64
 
-struct task {
-    void (*step)(struct saver *saver, struct task *task);
-    void (*step_for_each)(struct saver *saver, struct task *task);
+struct visit {
+    void (*step)(struct saver *saver, struct visit *next);
+    void (*step_for_each)(struct saver *saver, struct visit *next);
     union {
         saver_visitor *visit;
         saver_entry_visitor *visit_entry;
@@ -23,26 +23,26 @@ struct task {
     union {
         struct tree tree;
         struct index index;
-        struct tape tape;
-        struct shelf_place place;
+        struct stream stream;
+        struct packed_list_place place;
     };
     uint64_t chain; /* for a digest: a hash of the records that led here */
 };
 
-static void push(struct saver *saver, struct task *task)
+static void push(struct saver *saver, struct visit *next)
 {
-    task->chain = saver->chain;
-    buffer_append(&saver->tasks, task, sizeof *task);
+    next->chain = saver->chain;
+    buffer_append(&saver->visits, next, sizeof *next);
 }
 
 static bool must_yield(const struct saver *saver)
 {
-    return saver->tasks.size > saver->older_tasks || saver->end >= saver->full;
+    return saver->visits.size > saver->older_visits || saver->end >= saver->full;
 }
 
 void saver_put(struct saver *saver, const struct fact_type *type, const void *record)
 {
-    INVARIANT(saver->tasks.size == saver->older_tasks &&
+    INVARIANT(saver->visits.size == saver->older_visits &&
               saver->end + FACT_SIZE_MAX <= saver->full + SAVER_OVERRUN);
     size_t size = fact_encode(type, record, saver->end);
     if (saver->digests) {
@@ -52,38 +52,38 @@ void saver_put(struct saver *saver, const struct fact_type *type, const void *re
     saver->end += size;
 }
 
-static void step_record(struct saver *saver, struct task *task)
+static void step_record(struct saver *saver, struct visit *next)
 {
-    task->visit(saver, task->record, task->subject);
+    next->visit(saver, next->record, next->subject);
 }
 
 void saver_then(struct saver *saver, saver_visitor *visit, shm_ref record, shm_ref subject)
 {
     if (record)
-        push(saver, &(struct task){step_record, .visit = visit, record, subject});
+        push(saver, &(struct visit){step_record, .visit = visit, record, subject});
 }
 
 struct walk {
     struct saver *saver;
-    const struct task *task;
+    const struct visit *next;
 };
 
 /* The records of a run all come from memory together, while the first waits its turn. */
 static void push_record(shm_ref record, void *context)
 {
     const struct walk *walk = context;
-    const struct task *task = walk->task;
+    const struct visit *next = walk->next;
     view_prefetch(&walk->saver->view, record, RECORD_PREFETCH);
     if (walk->saver->view.snapshot)
         __builtin_prefetch(snapshot_place(walk->saver->view.snapshot, record));
     push(walk->saver,
-         &(struct task){task->step_for_each, .visit = task->visit, record, task->subject});
+         &(struct visit){next->step_for_each, .visit = next->visit, record, next->subject});
 }
 
-static void step_tree(struct saver *saver, struct task *task)
+static void step_tree(struct saver *saver, struct visit *next)
 {
     struct tree_entry run[TREE_RUN];
-    uint32_t count = tree_range(&saver->view, &task->tree, (uint32_t)task->cursor, TREE_RUN, run);
+    uint32_t count = tree_range(&saver->view, &next->tree, (uint32_t)next->cursor, TREE_RUN, run);
     const struct snapshot *snapshot = saver->view.snapshot;
     for (uint32_t i = 0; i < count; i++) {
         view_load(&saver->view, run[i].item, RECORD_PREFETCH / 2);
@@ -91,93 +91,97 @@ static void step_tree(struct saver *saver, struct task *task)
             (void)*(volatile uint32_t *)snapshot_place(snapshot, run[i].item);
     }
     for (uint32_t i = 0; i < count; i++)
-        push_record(run[i].item, &(struct walk){saver, task});
-    if ((task->cursor += count) < task->tree.count)
-        push(saver, task);
+        push_record(run[i].item, &(struct walk){saver, next});
+    if ((next->cursor += count) < next->tree.count)
+        push(saver, next);
 }
 
 void saver_tree(struct saver *saver, const struct tree *tree, saver_visitor *visit, shm_ref subject)
 {
-    push(saver, &(struct task){step_tree, step_record, {visit}, .subject = subject, .tree = *tree});
+    push(saver,
+         &(struct visit){step_tree, step_record, {visit}, .subject = subject, .tree = *tree});
 }
 
-static void step_index(struct saver *saver, struct task *task)
+static void step_index(struct saver *saver, struct visit *next)
 {
-    task->cursor = index_scan(&saver->view, &task->index, (uint32_t)task->cursor, push_record,
-                              &(struct walk){saver, task});
-    if (task->cursor != 0)
-        push(saver, task);
+    next->cursor = index_scan(&saver->view, &next->index, (uint32_t)next->cursor, push_record,
+                              &(struct walk){saver, next});
+    if (next->cursor != 0)
+        push(saver, next);
 }
 
 void saver_index(struct saver *saver, const struct index *index, saver_visitor *visit,
                  shm_ref subject)
 {
     push(saver,
-         &(struct task){step_index, step_record, {visit}, .subject = subject, .index = *index});
+         &(struct visit){step_index, step_record, {visit}, .subject = subject, .index = *index});
 }
 
-static void step_tape(struct saver *saver, struct task *task)
+static void step_stream(struct saver *saver, struct visit *next)
 {
-    struct tape_cursor cursor;
-    tape_open(&cursor, &saver->view, &task->tape, task->cursor);
-    for (struct bytes entry; !must_yield(saver) && (entry = tape_next(&cursor)).data;)
-        task->visit_entry(saver, entry, task->subject);
-    if ((task->cursor = cursor.number) < task->tape.newest)
-        push(saver, task);
+    struct stream_cursor cursor;
+    stream_open(&cursor, &saver->view, &next->stream, next->cursor);
+    for (struct bytes entry; !must_yield(saver) && (entry = stream_next(&cursor)).data;)
+        next->visit_entry(saver, entry, next->subject);
+    if ((next->cursor = cursor.number) < next->stream.newest)
+        push(saver, next);
 }
 
-void saver_tape(struct saver *saver, const struct tape *tape, saver_entry_visitor *visit,
-                shm_ref subject)
+void saver_stream(struct saver *saver, const struct stream *stream, saver_entry_visitor *visit,
+                  shm_ref subject)
 {
-    push(saver, &(struct task){step_tape, .visit_entry = visit, .subject = subject,
-                               .cursor = tape->dropped, .tape = *tape});
+    push(saver, &(struct visit){step_stream, .visit_entry = visit, .subject = subject,
+                                .cursor = stream->dropped, .stream = *stream});
 }
 
-static void step_entries(struct saver *saver, struct task *task)
+static void step_entries(struct saver *saver, struct visit *next)
 {
-    struct shelf_cursor cursor;
-    shelf_open_at(&cursor, &saver->view, task->record);
-    if (task->place.part)
-        shelf_move_to(&cursor, task->place);
-    for (const char *entry; (entry = shelf_next(&cursor));) {
-        task->visit_entry(saver, (struct bytes){entry, cursor.place.size}, task->subject);
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, &saver->view, next->record);
+    if (next->place.part)
+        packed_list_move_to(&cursor, next->place);
+    for (const char *entry; (entry = packed_list_next(&cursor));) {
+        next->visit_entry(saver, (struct bytes){entry, cursor.place.size}, next->subject);
         if (must_yield(saver)) {
-            task->step = step_entries;
-            task->place = cursor.place;
-            push(saver, task);
+            next->step = step_entries;
+            next->place = cursor.place;
+            push(saver, next);
             return;
         }
     }
 }
 
-void saver_shelf(struct saver *saver, shm_ref shelf, saver_entry_visitor *visit, shm_ref subject)
+void saver_packed_list(struct saver *saver, shm_ref list, saver_entry_visitor *visit,
+                       shm_ref subject)
 {
-    push(saver, &(struct task){step_entries, .visit_entry = visit, shelf, subject});
+    push(saver, &(struct visit){step_entries, .visit_entry = visit, list, subject});
 }
 
-static void step_shelf(struct saver *saver, struct task *task)
+static void step_packed_list(struct saver *saver, struct visit *next)
 {
-    struct shelf_label label = shelf_label(&saver->view, task->record);
-    int64_t alarm = saver->digests ? 0 : label.alarm; /* which only says when to look again */
-    saver_put(saver, &shelf_begun, &(struct shelf_begun){label.name, alarm, label.entries});
-    step_entries(saver, task);
+    struct packed_list_label label = packed_list_label(&saver->view, next->record);
+    int64_t deadline = saver->digests ? 0 : label.deadline; /* which only says when to look again */
+    saver_put(saver, &packed_list_begun,
+              &(struct packed_list_begun){label.name, deadline, label.entries});
+    step_entries(saver, next);
 }
 
-static void step_shelf_without_alarm(struct saver *saver, struct task *task)
+static void step_packed_list_without_deadline(struct saver *saver, struct visit *next)
 {
-    if (shelf_label(&saver->view, task->record).alarm == ALARM_NEVER)
-        step_shelf(saver, task);
+    if (packed_list_label(&saver->view, next->record).deadline == DEADLINE_NEVER)
+        step_packed_list(saver, next);
 }
 
-/* Those with alarms go in their order, so that loading only appends to the tree. */
-void saver_shelves(struct saver *saver, const struct shelves *shelves, saver_entry_visitor *visit,
-                   shm_ref subject)
+/* Those with deadlines go in their order, so that loading only appends to the tree. */
+void saver_packed_lists(struct saver *saver, const struct packed_lists *lists,
+                        saver_entry_visitor *visit, shm_ref subject)
 {
-    push(saver, &(struct task){step_tree, step_shelf, .visit_entry = visit, .subject = subject,
-                               .tree = shelves->alarms.tree});
-    if (shelves->alarms.tree.count < shelves->index.count)
-        push(saver, &(struct task){step_index, step_shelf_without_alarm, .visit_entry = visit,
-                                   .subject = subject, .index = shelves->index});
+    push(saver, &(struct visit){step_tree, step_packed_list, .visit_entry = visit,
+                                .subject = subject, .tree = lists->deadlines.tree});
+    if (lists->deadlines.tree.count < lists->index.count)
+        push(saver,
+             &(struct visit){step_index, step_packed_list_without_deadline, .visit_entry = visit,
+                             .subject = subject, .index = lists->index});
 }
 
 void saver_open(struct saver *saver, struct view view)
@@ -189,23 +193,23 @@ void saver_open(struct saver *saver, struct view view)
 
 void saver_close(struct saver *saver)
 {
-    buffer_free(&saver->tasks);
+    buffer_free(&saver->visits);
 }
 
 static void step(struct saver *saver)
 {
-    struct task task;
-    saver->older_tasks = saver->tasks.size -= sizeof task;
-    memcpy(&task, saver->tasks.data + saver->tasks.size, sizeof task);
-    saver->chain = task.chain;
-    task.step(saver, &task);
+    struct visit next;
+    saver->older_visits = saver->visits.size -= sizeof next;
+    memcpy(&next, saver->visits.data + saver->visits.size, sizeof next);
+    saver->chain = next.chain;
+    next.step(saver, &next);
     /* The first to be asked for must come off the stack first. */
-    struct task *first = (struct task *)(saver->tasks.data + saver->older_tasks);
-    for (struct task *end = (struct task *)(saver->tasks.data + saver->tasks.size); end - first > 1;
-         first++) {
-        task = *--end;
+    struct visit *first = (struct visit *)(saver->visits.data + saver->older_visits);
+    for (struct visit *end = (struct visit *)(saver->visits.data + saver->visits.size);
+         end - first > 1; first++) {
+        next = *--end;
         *end = *first;
-        *first = task;
+        *first = next;
     }
 }
 
@@ -213,12 +217,12 @@ int saver_run(struct saver *saver, uint8_t **end, const uint8_t *full, size_t wo
 {
     saver->end = *end;
     saver->full = (size_t)(full - *end) > work ? *end + work : full;
-    for (size_t steps = 0; saver->tasks.size > 0 && !saver->tasks.failed &&
+    for (size_t steps = 0; saver->visits.size > 0 && !saver->visits.failed &&
                            saver->end < saver->full && steps * TASK_WORK < work;
          steps++)
         step(saver);
     *end = saver->end;
-    return saver->tasks.failed ? -ENOMEM : saver->tasks.size > 0;
+    return saver->visits.failed ? -ENOMEM : saver->visits.size > 0;
 }
 
 int saver_digest(struct view view, uint64_t *digest)

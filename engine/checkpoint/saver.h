@@ -21,9 +21,9 @@ typedef void saver_entry_visitor(struct saver *saver, struct bytes entry, shm_re
 
 struct saver {
     struct view view;
-    struct buffer tasks;
-    size_t older_tasks; /* the size of `tasks` before the visit at hand */
-    uint8_t *end;       /* of the records */
+    struct buffer visits;
+    size_t older_visits; /* the size of `visits` before the visit at hand */
+    uint8_t *end;        /* of the records */
     const uint8_t *full;
     bool digests;
     uint64_t chain, digest;
@@ -64,10 +64,11 @@ void saver_tree(struct saver *saver, const struct tree *tree, saver_visitor *vis
                 shm_ref subject);
 void saver_index(struct saver *saver, const struct index *index, saver_visitor *visit,
                  shm_ref subject);
-void saver_tape(struct saver *saver, const struct tape *tape, saver_entry_visitor *visit,
-                shm_ref subject);
-void saver_shelf(struct saver *saver, shm_ref shelf, saver_entry_visitor *visit, shm_ref subject);
+void saver_stream(struct saver *saver, const struct stream *stream, saver_entry_visitor *visit,
+                  shm_ref subject);
+void saver_packed_list(struct saver *saver, shm_ref list, saver_entry_visitor *visit,
+                       shm_ref subject);
 
-/* The same for every shelf, each after a shelf_begun record: see loader.h. */
-void saver_shelves(struct saver *saver, const struct shelves *shelves, saver_entry_visitor *visit,
-                   shm_ref subject);
+/* The same for every packed list, each after a packed_list_begun record: see loader.h. */
+void saver_packed_lists(struct saver *saver, const struct packed_lists *lists,
+                        saver_entry_visitor *visit, shm_ref subject);

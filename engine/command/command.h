@@ -7,7 +7,7 @@
 #include "engine/values/reply.h"
 #include "engine/values/status.h"
 
-struct job;
+struct future;
 struct tenant;
 struct view;
 struct writer;
@@ -79,8 +79,8 @@ struct wait {
     /* Asked as batches are published. If null, each of them ends the wait. */
     bool (*is_over)(const struct wait *wait, struct view *view);
     uint64_t subject, seen; /* for `is_over` */
-    bool for_jobs;          /* instead of that; see jobs.h */
-    struct job *job;
+    bool for_futures;       /* instead of that; see future.h */
+    struct future *future;
 };
 
 /* A request borrows its text, and its list, from whoever decoded it. */

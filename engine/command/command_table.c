@@ -16,7 +16,7 @@ static size_t first_slot(struct bytes name)
     return XXH3_64bits(folded, size) % TABLE_NAME_SLOTS;
 }
 
-void table_add(struct table *table, const struct command_group *group)
+void command_table_add(struct command_table *table, const struct command_group *group)
 {
     INVARIANT(table->group_count < TABLE_GROUPS);
     table->groups[table->group_count++] = group;
@@ -34,14 +34,14 @@ void table_add(struct table *table, const struct command_group *group)
     }
 }
 
-void table_init(struct table *table)
+void command_table_init(struct command_table *table)
 {
-    *table = (struct table){0};
+    *table = (struct command_table){0};
     for (size_t i = 0; i < DOMAINS; i++)
-        table_add(table, &state_domains[i]->commands);
+        command_table_add(table, &state_domains[i]->commands);
 }
 
-const struct command *table_find_name(const struct table *table, struct bytes name)
+const struct command *command_table_find_name(const struct command_table *table, struct bytes name)
 {
     size_t slot = first_slot(name);
     while (table->by_name[slot] && !is_word(name, table->by_name[slot]->name))
@@ -49,7 +49,7 @@ const struct command *table_find_name(const struct table *table, struct bytes na
     return table->by_name[slot];
 }
 
-const struct command *table_find_opcode(const struct table *table, uint16_t opcode)
+const struct command *command_table_find_opcode(const struct command_table *table, uint16_t opcode)
 {
     size_t high = opcode >> 8;
     size_t low = opcode & 0xff;

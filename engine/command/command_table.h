@@ -7,7 +7,7 @@
 #define TABLE_GROUP_ROWS 64
 #define TABLE_NAME_SLOTS 512
 
-struct table {
+struct command_table {
     const struct command_group *groups[TABLE_GROUPS];
     size_t group_count;
     const struct command *by_opcode[TABLE_GROUPS][TABLE_GROUP_ROWS];
@@ -15,9 +15,9 @@ struct table {
 };
 
 /* Fills the table with the engine's commands. */
-void table_init(struct table *table);
-void table_add(struct table *table, const struct command_group *group);
+void command_table_init(struct command_table *table);
+void command_table_add(struct command_table *table, const struct command_group *group);
 
 /* Null if there is none. Names are found in any letter case. */
-const struct command *table_find_name(const struct table *table, struct bytes name);
-const struct command *table_find_opcode(const struct table *table, uint16_t opcode);
+const struct command *command_table_find_name(const struct command_table *table, struct bytes name);
+const struct command *command_table_find_opcode(const struct command_table *table, uint16_t opcode);

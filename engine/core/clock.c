@@ -52,10 +52,10 @@ static hotshelf_status set_clock(struct call *call)
     int64_t time_ms = call->request->args[0].number;
     struct wait *wait = call->request->wait;
     hotshelf_status status = wait && wait->resumed ? HOTSHELF_OK : move_clock(call, time_ms);
-    while (!status && timers_next_ms(call->writer) <= time_ms) {
-        status = timers_run(call);
+    while (!status && scheduler_next_ms(call->writer) <= time_ms) {
+        status = scheduler_run(call);
         bool may_go_on = !status || heap_awaits_publication(&call->writer->state.heap);
-        if (may_go_on && wait && timers_next_ms(call->writer) <= time_ms) {
+        if (may_go_on && wait && scheduler_next_ms(call->writer) <= time_ms) {
             wait->most_ms = UNSET;
             return command_wait(call);
         }

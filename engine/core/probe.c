@@ -7,7 +7,8 @@ void probe_run(struct view *view, struct probe *probes, size_t count)
     for (size_t i = 0; i < count; i++)
         if (probes[i].step)
             going[going_count++] = &probes[i];
-    for (warmer_await(view->warmer); going_count > 0; warmer_await(view->warmer)) {
+    for (prefetch_queue_drain(view->prefetch_queue); going_count > 0;
+         prefetch_queue_drain(view->prefetch_queue)) {
         size_t still_going = 0;
         for (size_t i = 0; i < going_count; i++)
             if (going[i]->step(going[i], view))
@@ -29,19 +30,19 @@ void probe_requests(struct state *state, const struct request *const *requests, 
     probe_run(view, probes, count);
 }
 
-bool probe_step_to_shelf(struct probe *probe, struct view *view)
+bool probe_step_to_packed_list(struct probe *probe, struct view *view)
 {
-    if (index_probe_step(&probe->shelf, view))
+    if (index_probe_step(&probe->list, view))
         return true;
-    if (probe->shelf.record)
-        shelf_prefetch(view, probe->shelf.record);
-    probe->shelf.record = 0;
+    if (probe->list.record)
+        packed_list_prefetch(view, probe->list.record);
+    probe->list.record = 0;
     return false;
 }
 
-void probe_shelf(struct probe *probe, struct view *view, const struct shelves *shelves,
-                 struct bytes name)
+void probe_packed_list(struct probe *probe, struct view *view, const struct packed_lists *lists,
+                       struct bytes name)
 {
-    index_probe_start(&probe->shelf, view, &shelves->index, name);
-    probe->step = probe_step_to_shelf;
+    index_probe_start(&probe->list, view, &lists->index, name);
+    probe->step = probe_step_to_packed_list;
 }

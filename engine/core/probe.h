@@ -13,21 +13,22 @@
 
 struct probe;
 
-/* Adds the descents that a change will make. `key` is the member's, or null for a stranger. */
-typedef void probe_aim(struct probe *probe, struct view *view, const struct tree_key *key);
+/* Adds the descents that a change will make. `key` is the member's, or null for an absent member.
+ */
+typedef void probe_plan(struct probe *probe, struct view *view, const struct tree_key *key);
 
 struct probe {
     const struct request *request; /* or, in recovery, */
     const void *fact;
     /* Starts the next loads. Returns false when there are no more. */
     bool (*step)(struct probe *probe, struct view *view);
-    struct index_probe index, shelf;
+    struct index_probe index, list;
 
     /* For ranking_probe(). */
     const struct ranking *ranking;
     struct bytes member;
-    probe_aim *aim;
-    const void *subject; /* for `aim` */
+    probe_plan *plan;
+    const void *subject; /* for `plan` */
     uint32_t tree_count;
     struct tree_probe trees[PROBE_TREES];
 };
@@ -43,9 +44,9 @@ void probe_run(struct view *view, struct probe *probes, size_t count);
 /* Warms the cache for up to PROBE_WINDOW requests. */
 void probe_requests(struct state *state, const struct request *const *requests, size_t count);
 
-/* A step of `probe->shelf`, which loads the start of the shelf that it finds. */
-bool probe_step_to_shelf(struct probe *probe, struct view *view);
+/* A step of `probe->list`, which loads the start of the packed list that it finds. */
+bool probe_step_to_packed_list(struct probe *probe, struct view *view);
 
-/* Sets a probe going for the start of a name's shelf. */
-void probe_shelf(struct probe *probe, struct view *view, const struct shelves *shelves,
-                 struct bytes name);
+/* Sets a probe going for the start of a name's packed list. */
+void probe_packed_list(struct probe *probe, struct view *view, const struct packed_lists *lists,
+                       struct bytes name);

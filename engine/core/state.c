@@ -72,7 +72,7 @@ static int apply_window(struct state *state, const struct stored *window, size_t
         if (!stored->type->apply(state, stored->fact))
             return -EBADMSG;
         *facts = stored->after;
-        if (heap_is_loading(&state->heap) && (error = scrap_clear(&state->heap, UINT64_MAX)))
+        if (heap_is_loading(&state->heap) && (error = lazy_free_some(&state->heap, UINT64_MAX)))
             return error;
     }
     return 0;
@@ -100,8 +100,8 @@ int state_replay(struct state *state, struct bytes *facts)
 
 const char *state_check(struct state *state)
 {
-    if (scrap_clear(&state->heap, UINT64_MAX) != 0)
-        return "there is no room to clear the scrap in";
+    if (lazy_free_some(&state->heap, UINT64_MAX) != 0)
+        return "there is no room to free what was dropped in";
     struct audit audit;
     audit_begin(&audit, &state->heap);
     audit_claim(&audit, state->heap.segment.header->root, sizeof(struct root));

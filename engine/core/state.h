@@ -16,18 +16,18 @@ struct root {
     uint32_t manual_clock;
     shm_ref topics;
 
-    struct shelves todos; /* by user */
+    struct packed_lists todos; /* by user */
     uint64_t all_kinds_paused;
     struct index kinds;
     struct tree kinds_by_name;
-    struct shelves runs; /* of reconciling, by user */
+    struct packed_lists runs; /* of reconciling, by user */
     int64_t last_run;
 
     struct index boards;
     struct index zsets;
 
     struct index coupons;
-    struct shelves wallets; /* by user */
+    struct packed_lists wallets; /* by user */
     int64_t last_grant;
 
     shm_ref board_lists, key_lists, coupon_lists; /* what most reads have no use for */
@@ -50,13 +50,13 @@ struct state {
     struct bytes applying; /* the fact in hand, as the log has it */
 };
 
-/* Some work that the timers do: see timers.h. */
-struct chore {
+/* Some work that the timers do: see scheduler.h. */
+struct task {
     /* When it is next due, or UNSET. Zero is at once. */
     int64_t (*next_due_ms)(struct writer *writer);
     /* Takes it a step further, and counts up `work`. */
     hotshelf_status (*run)(struct call *call, size_t *work);
-    bool ends_jobs;
+    bool ends_futures;
     bool hurries; /* once late, it takes more of each turn than requests do */
 };
 
@@ -76,13 +76,13 @@ struct domain {
     size_t fact_count;
     void (*init)(struct state *state);
     void (*check)(struct audit *audit, const struct root *root);
-    const struct chore *const *chores;
-    size_t chore_count;
+    const struct task *const *tasks;
+    size_t task_count;
     const struct saved_form *saved;
 };
 
 #define COMMANDS(title, array) .commands = {(title), (array), COUNT_OF(array)}
-#define CHORES(array) .chores = (array), .chore_count = COUNT_OF(array)
+#define TASKS(array) .tasks = (array), .task_count = COUNT_OF(array)
 #define FACTS(array) .facts = (array), .fact_count = COUNT_OF(array)
 
 /* In the order of their numbers, from 1, in opcodes and fact codes. */
@@ -109,7 +109,7 @@ int state_replay(struct state *state, struct bytes *facts);
 /* The same for a few of them. Once the heap takes images, it may also fail with -EAGAIN. */
 int state_replay_some(struct state *state, struct bytes *facts);
 
-/* Clears the scrap, and runs every validator. Returns null, or what is wrong. */
+/* Clears the lazy-free queue, and runs every validator. Returns null, or what is wrong. */
 const char *state_check(struct state *state);
 
 /*

@@ -8,14 +8,14 @@
 
 /*
  * The latest refusal that undoes a whole EXEC: for want of room or, as TRYAGAIN, because it has to
- * wait for a job. The host clears `status`.
+ * wait for a future. The host clears `status`.
  */
 struct exhaustion {
     hotshelf_status status;
     struct refusal refusal;
 };
 
-/* How far a chore has come through a changing tree. A wrong one must cost it only time. */
+/* How far a task has come through a changing tree. A wrong one must cost it only time. */
 struct walk_hint {
     shm_ref subject;
     int64_t score;
@@ -32,7 +32,7 @@ struct writer {
     uint64_t
         reconciles[HOTSHELF_FILTER_QUIET + 1]; /* by the filter that stopped them; not stored */
     struct exhaustion exhausted;
-    struct jobs jobs;
+    struct futures futures;
     struct walk_hint walk;
 };
 

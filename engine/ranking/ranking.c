@@ -75,10 +75,10 @@ void ranking_remove(struct heap *heap, struct ranking *ranking, const struct ran
     heap_free(heap, member->record);
 }
 
-void ranking_scrap(struct heap *heap, const struct ranking *ranking)
+void ranking_free_lazily(struct heap *heap, const struct ranking *ranking)
 {
-    scrap_tree(heap, &ranking->order, NULL);
-    scrap_index(heap, &ranking->members, heap_free);
+    lazy_free_tree(heap, &ranking->order, NULL);
+    lazy_free_index(heap, &ranking->members, heap_free);
 }
 
 void ranking_open(struct ranking_cursor *cursor, struct view *view, const struct ranking *ranking,
@@ -122,14 +122,14 @@ static bool step_to_leaves(struct probe *probe, struct view *view)
 
 static bool step_to_record(struct probe *probe, struct view *view)
 {
-    bool more = probe_step_to_shelf(probe, view);
+    bool more = probe_step_to_packed_list(probe, view);
     if (index_probe_step(&probe->index, view) || more)
         return true;
     shm_ref record = probe->index.record;
     struct tree_key key =
         record ? key_of(view, probe->ranking, record, probe->member) : (struct tree_key){0};
-    if (probe->aim) {
-        probe->aim(probe, view, record ? &key : NULL);
+    if (probe->plan) {
+        probe->plan(probe, view, record ? &key : NULL);
     } else if (record) {
         probe_tree(probe, &probe->ranking->order, key);
         probe->trees[0].for_rank = probe->request->command->flags & COMMAND_READ;
@@ -139,13 +139,13 @@ static bool step_to_record(struct probe *probe, struct view *view)
 }
 
 void ranking_probe(struct probe *probe, struct view *view, const struct ranking *ranking,
-                   struct bytes member, probe_aim *aim)
+                   struct bytes member, probe_plan *plan)
 {
     probe->ranking = ranking;
     probe->member = member;
-    probe->aim = aim;
+    probe->plan = plan;
     probe->tree_count = 0;
-    probe->shelf = (struct index_probe){0};
+    probe->list = (struct index_probe){0};
     probe->step = step_to_record;
     index_probe_start(&probe->index, view, &ranking->members, member);
 }

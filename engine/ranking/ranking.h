@@ -19,7 +19,7 @@ struct ranking {
 _Static_assert(sizeof(struct ranking) == 40, "shared layout");
 
 struct ranking_member {
-    shm_ref record; /* zero for a stranger */
+    shm_ref record; /* zero for an absent member */
     struct tree_key key;
 };
 
@@ -48,7 +48,7 @@ void ranking_put(struct heap *heap, struct ranking *ranking, struct ranking_memb
 void ranking_remove(struct heap *heap, struct ranking *ranking,
                     const struct ranking_member *member);
 
-void ranking_scrap(struct heap *heap, const struct ranking *ranking);
+void ranking_free_lazily(struct heap *heap, const struct ranking *ranking);
 
 /* Walks members by rank, upwards or downwards. */
 struct ranking_cursor {
@@ -85,8 +85,9 @@ static inline shm_ref ranking_given(const struct ranking_cursor *cursor)
     return cursor->next[-1].item;
 }
 
-/* Sets a probe going for a member's record, and then for what `aim` adds: without one, its leaf. */
+/* Sets a probe going for a member's record, and then for what `plan` adds: without one, its leaf.
+ */
 void ranking_probe(struct probe *probe, struct view *view, const struct ranking *ranking,
-                   struct bytes member, probe_aim *aim);
+                   struct bytes member, probe_plan *plan);
 
 void ranking_check(struct audit *audit, const struct ranking *ranking);

@@ -11,16 +11,16 @@ static bool has_batch(const struct applier *applier, const struct log *log)
 bool applier_has_slice(const struct applier *applier, const struct writer *writer)
 {
     return !applier->error &&
-           (scrap_pending(&writer->state.heap) || has_batch(applier, &writer->log));
+           (lazy_free_pending(&writer->state.heap) || has_batch(applier, &writer->log));
 }
 
 bool applier_step(struct applier *applier, struct writer *writer, size_t *work)
 {
     struct state *state = &writer->state;
     /* In the gaps, unless the leader may have put what this frees to use in the very next batch. */
-    if (!applier->facts.data && scrap_pending(&state->heap) &&
+    if (!applier->facts.data && lazy_free_pending(&state->heap) &&
         (!has_batch(applier, &writer->log) || heap_reserve(&state->heap, HEAP_GROW))) {
-        scrap_clear_slice(&state->heap);
+        lazy_free_slice(&state->heap);
         *work += APPLIER_SLICE_WORK;
         return true;
     }

@@ -30,17 +30,17 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
                               .mark_due_ms = UNSET,
                               .lease_until_ms = UNSET,
                               .takes_writes = options->ack != HOTSHELF_ACK_REPLICA};
-    jobs_init(&engine->writer.jobs);
+    futures_init(&engine->writer.futures);
     struct state *state = &engine->writer.state;
     struct restored restored;
     int error = restore(state, &options->state, files, &restored, failure);
     *recovery = restored.recovery;
-    if (!error && (error = witness_open(&engine->witness, files)))
-        fail_errno(failure, error, "cannot open " WITNESS_NAME);
+    if (!error && (error = wal_end_marker_open(&engine->end_marker, files)))
+        fail_errno(failure, error, "cannot open " WAL_END_MARKER_NAME);
     struct log *log = &engine->writer.log;
     uint32_t oldest = recovery->start_file_number;
     if (!error && options->checkpoint.keeps_log)
-        oldest = trail_oldest_file(files, oldest);
+        oldest = wal_tailer_oldest_file(files, oldest);
     if (!error)
         error = log_open(log, files, recovery, oldest, failure);
     if (!error && (error = id_skip_open(engine)))
@@ -64,9 +64,9 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
 void engine_close(struct engine *engine)
 {
     checkpointer_destroy(&engine->checkpointer);
-    witness_close(&engine->witness);
+    wal_end_marker_close(&engine->end_marker);
     log_close(&engine->writer.log);
-    jobs_destroy(&engine->writer.jobs);
+    futures_destroy(&engine->writer.futures);
     zones_destroy(&engine->writer.zones);
     state_destroy(&engine->writer.state);
 }
@@ -118,8 +118,8 @@ hotshelf_status engine_read(struct engine *engine, const struct request *request
 
 bool engine_wait_is_over(struct engine *engine, const struct wait *wait)
 {
-    if (wait->for_jobs)
-        return wait->seen != engine->writer.jobs.endings;
+    if (wait->for_futures)
+        return wait->seen != engine->writer.futures.endings;
     struct view view = view_for(engine, false);
     return !wait->is_over || wait->is_over(wait, &view);
 }
@@ -190,9 +190,9 @@ static int64_t timers_deadline_ms(struct engine *engine)
     size_t full = engine->ack == HOTSHELF_ACK_MEMORY ? 2 * BACKGROUND_BYTES : TIMERS_BATCH_FULL;
     if (engine->closing || engine->writer.log.open_size >= full || !engine_admits(engine))
         return UNSET;
-    if (scrap_pending(&engine->writer.state.heap))
+    if (lazy_free_pending(&engine->writer.state.heap))
         return engine->steady_ms;
-    int64_t due_ms = timers_next_ms(&engine->writer);
+    int64_t due_ms = scheduler_next_ms(&engine->writer);
     int64_t now_ms = engine_now_ms(engine);
     if (due_ms == UNSET || (due_ms > now_ms && engine->writer.state.root->manual_clock))
         return UNSET;
@@ -236,11 +236,11 @@ void engine_run_timers(struct engine *engine)
     struct call call = engine_call(engine, &refusal);
     struct heap *heap = &engine->writer.state.heap;
     if (engine->steady_ms >= engine->timers_rest_until_ms &&
-        (id_skip_before_write(engine, &refusal) || timers_run(&call)))
+        (id_skip_before_write(engine, &refusal) || scheduler_run(&call)))
         engine->timers_rest_until_ms =
             engine->steady_ms + (heap_awaits_publication(heap) ? 1 : TIMERS_REST_MS);
-    if (scrap_pending(heap))
-        scrap_clear_slice(heap);
+    if (lazy_free_pending(heap))
+        lazy_free_slice(heap);
 }
 
 static bool must_pin(const struct engine *engine)
@@ -366,7 +366,8 @@ int engine_commit(struct engine *engine, struct failure *failure)
         commit_in_background(engine);
     else
         commit_to_disk(engine);
-    witness_follow(&engine->witness, &log->synced.last, engine->steady_ms, engine->closing);
+    wal_end_marker_follow(&engine->end_marker, &log->synced.last, engine->steady_ms,
+                          engine->closing);
     return 0;
 }
 
@@ -377,7 +378,7 @@ int64_t engine_deadline_ms(struct engine *engine)
     if (engine->abandoned)
         return UNSET;
     int64_t timers_ms = timers_deadline_ms(engine);
-    int64_t writes_ms = MIN(background_deadline_ms(engine), engine->witness.due_ms);
+    int64_t writes_ms = MIN(background_deadline_ms(engine), engine->end_marker.due_ms);
     return MIN(MIN(timers_ms, engine->mark_due_ms), writes_ms);
 }
 
@@ -397,8 +398,8 @@ void engine_abandon(struct engine *engine)
 bool engine_idle(const struct engine *engine)
 {
     const struct log *log = &engine->writer.log;
-    if (log_busy(log) || !checkpointer_idle(&engine->checkpointer) || engine->witness.writing)
+    if (log_busy(log) || !checkpointer_idle(&engine->checkpointer) || engine->end_marker.writing)
         return false;
     return engine->abandoned || (engine_is_settled(engine) && !engine_awaits_others(engine) &&
-                                 engine->witness.number == log->synced.last.number);
+                                 engine->end_marker.number == log->synced.last.number);
 }

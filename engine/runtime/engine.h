@@ -32,7 +32,7 @@ struct engine_options {
 struct engine {
     struct writer writer;
     struct checkpointer checkpointer;
-    struct witness witness;
+    struct wal_end_marker end_marker;
     hotshelf_ack ack;
     int64_t clock_ms;  /* the latest wall time seen */
     int64_t steady_ms; /* monotonic */

@@ -20,8 +20,8 @@ static bool apply_skipped(struct state *state, const void *data)
     const struct ids_skipped *fact = data;
     struct root *root = state_edit_root(state);
     root->ids_epoch = fact->epoch;
-    root->last_grant = MIN(root->last_grant + fact->count, PACKED_MAX);
-    root->last_run = MIN(root->last_run + fact->count, PACKED_MAX);
+    root->last_grant = MIN(root->last_grant + fact->count, UINT48_MAX);
+    root->last_run = MIN(root->last_run + fact->count, UINT48_MAX);
     if (fact->count > 0)
         topics_skip(state, (uint64_t)fact->count);
     return true;

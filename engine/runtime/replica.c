@@ -26,7 +26,7 @@ void engine_follow(struct engine *engine)
     engine->mark_due_ms = UNSET;
     engine->applier.applied = writer->log.end.last;
     writer->log.doubtful = 0;
-    jobs_destroy(&writer->jobs);
+    futures_destroy(&writer->futures);
     id_skip_follow(engine);
 }
 

@@ -4,89 +4,92 @@
 
 #include <stdlib.h>
 
-void jobs_init(struct jobs *jobs)
+void futures_init(struct futures *futures)
 {
-    TAILQ_INIT(&jobs->all);
+    TAILQ_INIT(&futures->all);
 }
 
-static void discard(struct jobs *jobs, struct job *job)
+static void discard(struct futures *futures, struct future *future)
 {
-    TAILQ_REMOVE(&jobs->all, job, in_jobs);
-    free(job->task);
-    free(job);
+    TAILQ_REMOVE(&futures->all, future, in_futures);
+    free(future->progress);
+    free(future);
 }
 
-void jobs_destroy(struct jobs *jobs)
+void futures_destroy(struct futures *futures)
 {
-    for (struct job *job = TAILQ_FIRST(&jobs->all), *next; job; job = next) {
-        next = TAILQ_NEXT(job, in_jobs);
-        discard(jobs, job);
+    for (struct future *future = TAILQ_FIRST(&futures->all), *next; future; future = next) {
+        next = TAILQ_NEXT(future, in_futures);
+        discard(futures, future);
     }
 }
 
-struct job *job_start(struct call *call, int64_t number, void *task)
+struct future *future_start(struct call *call, int64_t number, void *progress)
 {
-    struct job *job = malloc(sizeof *job);
-    if (!job) {
-        free(task);
+    struct future *future = malloc(sizeof *future);
+    if (!future) {
+        free(progress);
         REFUSE(call, HOTSHELF_OOM, "there is no memory to keep track of the work in");
         return NULL;
     }
-    *job = (struct job){.command = call->request->command, .number = number, .task = task};
-    TAILQ_INSERT_TAIL(&call->writer->jobs.all, job, in_jobs);
-    return call->request->wait->job = job;
+    *future =
+        (struct future){.command = call->request->command, .number = number, .progress = progress};
+    TAILQ_INSERT_TAIL(&call->writer->futures.all, future, in_futures);
+    return call->request->wait->future = future;
 }
 
-static struct job *find_from(struct job *job, const struct command *command, int64_t number)
+static struct future *find_from(struct future *future, const struct command *command,
+                                int64_t number)
 {
-    while (job && (job->command != command || (number != UNSET && job->number != number)))
-        job = TAILQ_NEXT(job, in_jobs);
-    return job;
+    while (future && (future->command != command || (number != UNSET && future->number != number)))
+        future = TAILQ_NEXT(future, in_futures);
+    return future;
 }
 
-struct job *job_find(struct jobs *jobs, const struct command *command, int64_t number)
+struct future *future_find(struct futures *futures, const struct command *command, int64_t number)
 {
-    return find_from(TAILQ_FIRST(&jobs->all), command, number);
+    return find_from(TAILQ_FIRST(&futures->all), command, number);
 }
 
-struct job *job_find_running(struct jobs *jobs, const struct command *command, int64_t number)
+struct future *future_find_running(struct futures *futures, const struct command *command,
+                                   int64_t number)
 {
-    struct job *job = job_find(jobs, command, number);
-    while (job && job->ended)
-        job = find_from(TAILQ_NEXT(job, in_jobs), command, number);
-    return job;
+    struct future *future = future_find(futures, command, number);
+    while (future && future->ended)
+        future = find_from(TAILQ_NEXT(future, in_futures), command, number);
+    return future;
 }
 
-void job_end(struct writer *writer, struct job *job)
+void future_complete(struct writer *writer, struct future *future)
 {
-    writer->jobs.endings++;
+    writer->futures.endings++;
     heap_touch(&writer->state.heap); /* waits are looked at when a batch is published */
-    if (job && job->abandoned)
-        discard(&writer->jobs, job);
-    else if (job)
-        job->ended = true;
+    if (future && future->abandoned)
+        discard(&writer->futures, future);
+    else if (future)
+        future->ended = true;
 }
 
-hotshelf_status job_collect(struct call *call)
+hotshelf_status future_collect(struct call *call)
 {
-    struct job *job = job_of(call);
-    hotshelf_status status = job->status;
-    *call->refusal = job->refusal;
-    call->request->wait->job = NULL;
-    discard(&call->writer->jobs, job);
+    struct future *future = future_of(call);
+    hotshelf_status status = future->status;
+    *call->refusal = future->refusal;
+    call->request->wait->future = NULL;
+    discard(&call->writer->futures, future);
     return status;
 }
 
-void job_abandon(struct jobs *jobs, struct wait *wait)
+void future_abandon(struct futures *futures, struct wait *wait)
 {
-    if (wait->job && (wait->job->ended || !wait->job->task))
-        discard(jobs, wait->job);
-    else if (wait->job)
-        wait->job->abandoned = true;
-    wait->job = NULL;
+    if (wait->future && (wait->future->ended || !wait->future->progress))
+        discard(futures, wait->future);
+    else if (wait->future)
+        wait->future->abandoned = true;
+    wait->future = NULL;
 }
 
-hotshelf_status job_await(struct call *call)
+hotshelf_status future_await(struct call *call)
 {
     struct wait *wait = call->request->wait;
     if (!wait) {
@@ -94,7 +97,7 @@ hotshelf_status job_await(struct call *call)
         return REFUSE(call, HOTSHELF_TRYAGAIN, "the request has to wait");
     }
     wait->most_ms = UNSET;
-    wait->for_jobs = true;
-    wait->seen = call->writer->jobs.endings;
+    wait->for_futures = true;
+    wait->seen = call->writer->futures.endings;
     return command_wait(call);
 }

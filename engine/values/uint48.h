@@ -3,25 +3,25 @@
 
 #include "engine/values/units.h"
 
-#define PACKED_MAX ((INT64_C(1) << 48) - 2)
+#define UINT48_MAX ((INT64_C(1) << 48) - 2)
 
-_Static_assert(TIME_MAX_MS <= PACKED_MAX, "every time can be packed");
+_Static_assert(TIME_MAX_MS <= UINT48_MAX, "every time can be packed");
 
-struct packed {
+struct uint48 {
     uint16_t words[3];
 };
 
-static inline struct packed packed_of(int64_t number)
+static inline struct uint48 uint48_of(int64_t number)
 {
-    struct packed packed;
+    struct uint48 packed;
     memcpy(&packed, &number, sizeof packed);
     return packed;
 }
 
-static inline int64_t packed_value(struct packed packed)
+static inline int64_t uint48_value(struct uint48 packed)
 {
     uint32_t low;
     memcpy(&low, packed.words, sizeof low);
     int64_t number = low | (int64_t)packed.words[2] << 32;
-    return number > PACKED_MAX ? UNSET : number;
+    return number > UINT48_MAX ? UNSET : number;
 }

@@ -46,15 +46,15 @@ struct file_job checkpoint_seal_frame(uint8_t *frame, size_t records_size, uint6
     return (struct file_job){FILE_JOB_WRITE, .data = {(const char *)frame, span}, .offset = offset};
 }
 
-static int read_within(struct reader *reader, uint64_t offset, size_t size)
+static int read_within(struct file_reader *reader, uint64_t offset, size_t size)
 {
     if (offset + size > reader->size)
-        return reader_refuse(reader, -EBADMSG, reader->size,
-                             "it is cut short; restore the file from a copy");
-    return reader_read(reader, offset, size);
+        return file_reader_refuse(reader, -EBADMSG, reader->size,
+                                  "it is cut short; restore the file from a copy");
+    return file_reader_read(reader, offset, size);
 }
 
-int checkpoint_read_header(struct reader *reader, struct checkpoint_header *header)
+int checkpoint_read_header(struct file_reader *reader, struct checkpoint_header *header)
 {
     int error = read_within(reader, 0, FILES_ALIGNMENT);
     if (error)
@@ -69,11 +69,11 @@ int checkpoint_read_header(struct reader *reader, struct checkpoint_header *head
         header->checksum != checksum_header(reader->bytes.data) || place->file_number == 0 ||
         place->last.number == 0 || place->offset > LOG_BATCH_MAX ||
         place->offset % FILES_ALIGNMENT != 0)
-        return reader_refuse(reader, -EBADMSG, 0, DAMAGED);
+        return file_reader_refuse(reader, -EBADMSG, 0, DAMAGED);
     return 0;
 }
 
-int checkpoint_read_frame(struct reader *reader, const struct checkpoint_header *header,
+int checkpoint_read_frame(struct file_reader *reader, const struct checkpoint_header *header,
                           uint64_t *offset, struct bytes *records)
 {
     int error = read_within(reader, *offset, sizeof(struct checkpoint_frame));
@@ -82,12 +82,12 @@ int checkpoint_read_frame(struct reader *reader, const struct checkpoint_header 
     const struct checkpoint_frame *frame = (const void *)reader->bytes.data;
     size_t size = frame->size;
     if (size > CHECKPOINT_FRAME_MAX - sizeof *frame || *offset + frame_span(size) > header->size)
-        return reader_refuse(reader, -EBADMSG, *offset, DAMAGED);
+        return file_reader_refuse(reader, -EBADMSG, *offset, DAMAGED);
     if ((error = read_within(reader, *offset, frame_span(size))))
         return error;
     frame = (const void *)reader->bytes.data;
     if (frame->size != size || frame->checksum != checksum_frame(frame, *offset, &header->place))
-        return reader_refuse(reader, -EBADMSG, *offset, DAMAGED);
+        return file_reader_refuse(reader, -EBADMSG, *offset, DAMAGED);
     *records = (struct bytes){(const char *)(frame + 1), size};
     *offset += frame_span(size);
     return 0;

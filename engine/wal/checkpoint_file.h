@@ -38,8 +38,8 @@ struct file_job checkpoint_seal_frame(uint8_t *frame, size_t records_size, uint6
                                       const struct log_place *place);
 
 /* These read the reader's open file. */
-int checkpoint_read_header(struct reader *reader, struct checkpoint_header *header);
+int checkpoint_read_header(struct file_reader *reader, struct checkpoint_header *header);
 
 /* Gives the records of the frame at `*offset`, until the next read, and moves past it. */
-int checkpoint_read_frame(struct reader *reader, const struct checkpoint_header *header,
+int checkpoint_read_frame(struct file_reader *reader, const struct checkpoint_header *header,
                           uint64_t *offset, struct bytes *records);

@@ -63,7 +63,7 @@ static int open_file(struct files *files, const char *name, enum files_mode mode
         return open_for_writing(fd_of(files), name, 0);
     int file = result_of(
         openat(fd_of(files), name, (mode == FILES_FREE ? O_WRONLY : O_RDONLY) | O_CLOEXEC));
-    if (file >= 0 && mode == FILES_TRAIL)
+    if (file >= 0 && mode == FILES_TAIL)
         directory_bypass_cache(file);
     return file;
 }

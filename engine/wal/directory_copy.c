@@ -101,7 +101,8 @@ static int copy_files(struct copy *copy, struct files *from, struct failure *fai
     if (copy->place.last.number == 0)
         return fail(failure, -ENOENT, "there is no log here");
     flush_batches(copy);
-    write_to(copy, (struct file_name){WITNESS_NAME}, witness_seal(copy->buffer, &copy->place.last));
+    write_to(copy, (struct file_name){WAL_END_MARKER_NAME},
+             wal_end_marker_seal(copy->buffer, &copy->place.last));
     if (copy->error)
         return fail_errno(failure, copy->error, "cannot write the copy of %s", copy->name.text);
     close_file(copy);

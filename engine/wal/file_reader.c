@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void reader_close(struct reader *reader)
+void file_reader_close(struct file_reader *reader)
 {
     if (reader->file >= 0)
         reader->files->close(reader->files, reader->file);
@@ -12,9 +12,9 @@ void reader_close(struct reader *reader)
     buffer_free(&reader->bytes);
 }
 
-int reader_adopt(struct reader *reader, const char *name, int file)
+int file_reader_adopt(struct file_reader *reader, const char *name, int file)
 {
-    reader_close(reader);
+    file_reader_close(reader);
     snprintf(reader->name.text, sizeof reader->name.text, "%s", name);
     reader->file = file;
     int64_t size = file < 0 ? file : reader->files->size(reader->files, file);
@@ -24,12 +24,12 @@ int reader_adopt(struct reader *reader, const char *name, int file)
     return 0;
 }
 
-int reader_open(struct reader *reader, const char *name)
+int file_reader_open(struct file_reader *reader, const char *name)
 {
-    return reader_adopt(reader, name, reader->files->open(reader->files, name, FILES_READ));
+    return file_reader_adopt(reader, name, reader->files->open(reader->files, name, FILES_READ));
 }
 
-int reader_read(struct reader *reader, uint64_t offset, size_t size)
+int file_reader_read(struct file_reader *reader, uint64_t offset, size_t size)
 {
     int error =
         buffer_reserve(&reader->bytes, size)
@@ -41,7 +41,7 @@ int reader_read(struct reader *reader, uint64_t offset, size_t size)
     return 0;
 }
 
-int reader_refuse(struct reader *reader, int error, uint64_t offset, const char *problem)
+int file_reader_refuse(struct file_reader *reader, int error, uint64_t offset, const char *problem)
 {
     return fail(reader->failure, error, "%s at offset %" PRIu64 ": %s", reader->name.text, offset,
                 problem);

@@ -5,7 +5,7 @@
 #include "shm/base/buffer.h"
 #include "shm/base/failure.h"
 
-struct reader {
+struct file_reader {
     struct files *files;
     struct failure *failure;
     struct file_name name;
@@ -15,14 +15,14 @@ struct reader {
 };
 
 /* A missing file reads as empty, and leaves `file` negative. */
-int reader_open(struct reader *reader, const char *name);
+int file_reader_open(struct file_reader *reader, const char *name);
 
 /* The same, for a file that was opened before, with the result of that. */
-int reader_adopt(struct reader *reader, const char *name, int file);
+int file_reader_adopt(struct file_reader *reader, const char *name, int file);
 
-void reader_close(struct reader *reader);
+void file_reader_close(struct file_reader *reader);
 
 /* Into `bytes`. */
-int reader_read(struct reader *reader, uint64_t offset, size_t size);
+int file_reader_read(struct file_reader *reader, uint64_t offset, size_t size);
 
-int reader_refuse(struct reader *reader, int error, uint64_t offset, const char *problem);
+int file_reader_refuse(struct file_reader *reader, int error, uint64_t offset, const char *problem);

@@ -36,7 +36,7 @@ struct file_name {
 
 enum files_mode {
     FILES_READ,
-    FILES_TRAIL, /* to read whole blocks of a file that is being written, leaving none cached */
+    FILES_TAIL,  /* to read whole blocks of a file that is being written, leaving none cached */
     FILES_WRITE, /* creating the file if need be */
     FILES_FREE,  /* for FILE_JOB_FREE */
 };

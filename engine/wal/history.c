@@ -13,16 +13,16 @@ static bool comes_after(const struct batch_header *batch, const struct batch_hea
            batch_facts_intact(batch, previous, batch_facts(batch));
 }
 
-int history_match(struct trail *trail, struct files *files, const struct log_place *end,
+int history_match(struct wal_tailer *tailer, struct files *files, const struct log_place *end,
                   const struct batch_header *followers_last, struct batch_header *shared)
 {
     *shared = (struct batch_header){0};
     const struct batch_header *batch = NULL;
-    int error = trail_open_before(trail, files, end, followers_last);
-    while (!error && !(error = trail_peek(trail, end, &batch)) && batch &&
+    int error = wal_tailer_open_before(tailer, files, end, followers_last);
+    while (!error && !(error = wal_tailer_peek(tailer, end, &batch)) && batch &&
            batch->number <= followers_last->number && batch->epoch <= followers_last->epoch) {
         *shared = batch_original(batch);
-        trail_pass(trail, batch);
+        wal_tailer_pass(tailer, batch);
     }
     if (error)
         return error;
@@ -35,24 +35,24 @@ int history_match(struct trail *trail, struct files *files, const struct log_pla
 
 int history_ends_received(struct files *files, const struct log_place *end)
 {
-    struct trail trail;
+    struct wal_tailer tailer;
     const struct batch_header *batch = NULL;
     bool is_received = false;
-    int error = trail_open_before(&trail, files, end, &end->last);
-    while (!error && !(error = trail_peek(&trail, end, &batch)) && batch) {
+    int error = wal_tailer_open_before(&tailer, files, end, &end->last);
+    while (!error && !(error = wal_tailer_peek(&tailer, end, &batch)) && batch) {
         is_received = batch->flags & BATCH_RECEIVED;
-        trail_pass(&trail, batch);
+        wal_tailer_pass(&tailer, batch);
     }
-    trail_close(&trail);
+    wal_tailer_close(&tailer);
     return error ? error : is_received;
 }
 
 /* Leaves the file open in the reader, unless there is none; `header` is then zeros. */
-static int read_checkpoint(struct reader *reader, const char *name,
+static int read_checkpoint(struct file_reader *reader, const char *name,
                            struct checkpoint_header *header)
 {
     *header = (struct checkpoint_header){0};
-    int error = reader_open(reader, name);
+    int error = file_reader_open(reader, name);
     return error || reader->file < 0 ? error : checkpoint_read_header(reader, header);
 }
 
@@ -61,23 +61,23 @@ static bool is_replicated(const struct batch_header *batch, uint64_t doubtful)
     return batch->size > 0 && batch->flags & BATCH_FOR_REPLICA && batch->number != doubtful;
 }
 
-static int judge_tail(struct trail *trail, const struct log_place *end, uint64_t doubtful,
+static int judge_tail(struct wal_tailer *tailer, const struct log_place *end, uint64_t doubtful,
                       const struct batch_header *shared, struct log_place *cut)
 {
     const struct batch_header *batch;
-    int error = trail_peek(trail, end, &batch);
+    int error = wal_tailer_peek(tailer, end, &batch);
     if (error)
         return error;
     if (!batch || batch->number > shared->number + 1) /* so the tail cannot all be looked at */
         return end->last.flags & BATCH_FOR_REPLICA ? HISTORY_KEEP : HISTORY_REPLACE;
-    for (; !error && batch; error = trail_peek(trail, end, &batch)) {
+    for (; !error && batch; error = wal_tailer_peek(tailer, end, &batch)) {
         struct batch_header original = batch_original(batch);
         if (comes_after(batch, shared))
-            *cut = (struct log_place){*shared, trail->offset, trail->file_number};
+            *cut = (struct log_place){*shared, tailer->offset, tailer->file_number};
         if (batch->number >= shared->number && !batch_same(&original, shared) &&
             is_replicated(batch, doubtful))
             return HISTORY_KEEP;
-        trail_pass(trail, batch);
+        wal_tailer_pass(tailer, batch);
     }
     return error ? error : cut->file_number > 0 ? HISTORY_CUT : HISTORY_REPLACE;
 }
@@ -86,17 +86,17 @@ int history_judge(struct files *files, const struct log_place *end, uint64_t dou
                   const struct batch_header *shared, struct log_place *cut)
 {
     *cut = (struct log_place){0};
-    struct trail trail;
-    int result = trail_open_before(&trail, files, end, shared);
+    struct wal_tailer tailer;
+    int result = wal_tailer_open_before(&tailer, files, end, shared);
     if (result == 0)
-        result = judge_tail(&trail, end, doubtful, shared, cut);
-    trail_close(&trail);
+        result = judge_tail(&tailer, end, doubtful, shared, cut);
+    wal_tailer_close(&tailer);
     if (result != HISTORY_CUT)
         return result;
-    struct reader reader = {files, &(struct failure){""}, .file = -1};
+    struct file_reader reader = {files, &(struct failure){""}, .file = -1};
     struct checkpoint_header checkpoint;
     int error = read_checkpoint(&reader, CHECKPOINT_NAME, &checkpoint);
-    reader_close(&reader);
+    file_reader_close(&reader);
     if (error)
         return error;
     return checkpoint.place.last.number > shared->number ? HISTORY_REPLACE : HISTORY_CUT;
@@ -127,11 +127,11 @@ static void note_file(void *newest, const char *name)
     *(uint32_t *)newest = MAX(*(uint32_t *)newest, batch_file_number(name));
 }
 
-/* The witness goes first, or it would call what follows damage. */
+/* The end marker goes first, or it would call what follows damage. */
 static int begin_change(struct files *files, uint32_t *newest_file)
 {
     *newest_file = 0;
-    int error = truncate_to(files, WITNESS_NAME, 0);
+    int error = truncate_to(files, WAL_END_MARKER_NAME, 0);
     return error ? error : files->list(files, note_file, newest_file);
 }
 
@@ -148,28 +148,29 @@ int history_cut(struct files *files, const struct log_place *cut)
     return error ? error : truncate_to(files, batch_file_name(cut->file_number).text, cut->offset);
 }
 
-int history_open_base(struct history_base *base, struct trail *trail, struct files *files,
+int history_open_base(struct history_base *base, struct wal_tailer *tailer, struct files *files,
                       const struct log_place *end)
 {
-    *trail = (struct trail){0};
-    struct reader reader = {files, &(struct failure){""}, .file = -1};
+    *tailer = (struct wal_tailer){0};
+    struct file_reader reader = {files, &(struct failure){""}, .file = -1};
     struct checkpoint_header checkpoint;
     int error = read_checkpoint(&reader, CHECKPOINT_NAME, &checkpoint);
     *base = (struct history_base){reader.file, checkpoint.size, checkpoint.place.last};
     reader.file = -1;
-    reader_close(&reader);
+    file_reader_close(&reader);
     if (error || base->file >= 0)
         return error ? error
-                     : trail_open(trail, files, checkpoint.place.file_number,
-                                  checkpoint.place.offset);
+                     : wal_tailer_open(tailer, files, checkpoint.place.file_number,
+                                       checkpoint.place.offset);
     const struct batch_header *first;
-    if ((error = trail_open(trail, files, 1, 0)) || (error = trail_peek(trail, end, &first)))
+    if ((error = wal_tailer_open(tailer, files, 1, 0)) ||
+        (error = wal_tailer_peek(tailer, end, &first)))
         return error;
     if (!first || first->number != 1 || first->size > 0)
         return -EBADMSG;
     base->size = FILES_ALIGNMENT;
     base->last = batch_original(first);
-    trail_pass(trail, first);
+    wal_tailer_pass(tailer, first);
     return 0;
 }
 
@@ -188,12 +189,12 @@ int history_seal_fetched(struct files *files, uint64_t size, const struct batch_
     int error = write_fetched_header(files, size, last, 1);
     if (error)
         return fail_errno(failure, error, "cannot write " CHECKPOINT_FETCHED_NAME);
-    struct reader reader = {files, failure, .file = -1};
+    struct file_reader reader = {files, failure, .file = -1};
     struct checkpoint_header header;
     error = read_checkpoint(&reader, CHECKPOINT_FETCHED_NAME, &header);
     for (uint64_t offset = FILES_ALIGNMENT; !error && offset < size;)
         error = checkpoint_read_frame(&reader, &header, &offset, &(struct bytes){0});
-    reader_close(&reader);
+    file_reader_close(&reader);
     return error;
 }
 

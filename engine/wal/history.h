@@ -11,14 +11,14 @@
 #include "shm/base/failure.h"
 
 enum history_match {
-    HISTORY_CONTINUES, /* the trail is at the batch after the follower's last */
+    HISTORY_CONTINUES, /* the tailer is at the batch after the follower's last */
     HISTORY_FORKS,     /* `shared` is the last that the follower may have too */
     HISTORY_IS_GONE,   /* the follower is behind the kept log */
     HISTORY_UNKNOWN,   /* they part before the kept log begins */
 };
 
-/* For a leader whose log has `end`. Returns a history_match, or an error. Close the trail. */
-int history_match(struct trail *trail, struct files *files, const struct log_place *end,
+/* For a leader whose log has `end`. Returns a history_match, or an error. Close the tailer. */
+int history_match(struct wal_tailer *tailer, struct files *files, const struct log_place *end,
                   const struct batch_header *followers_last, struct batch_header *shared);
 
 /* 1 if the log's last batch is a copy of another node's; 0 if it is not, or is no longer kept. */
@@ -43,8 +43,8 @@ struct history_base {
     struct batch_header last;
 };
 
-/* Leaves the trail at the batch after `last`. Close both, even after an error. */
-int history_open_base(struct history_base *base, struct trail *trail, struct files *files,
+/* Leaves the tailer at the batch after `last`. Close both, even after an error. */
+int history_open_base(struct history_base *base, struct wal_tailer *tailer, struct files *files,
                       const struct log_place *end);
 
 /* Once the frames are in CHECKPOINT_FETCHED_NAME: completes that file, and verifies it. */

@@ -9,7 +9,7 @@
 /* Files double in size, so that a quiet server takes little disk. */
 #define FILE_SIZE_MIN (2 * MIB)
 #define FILE_SIZE_MAX (32 * MIB)
-#define FIRST_SPARE_AFTER (64 * KIB)
+#define FIRST_WAL_PREALLOC_AFTER (64 * KIB)
 
 static int cut_tail(struct log *log, const struct recovery *recovery)
 {
@@ -47,7 +47,7 @@ int log_open(struct log *log, struct files *files, const struct recovery *recove
                         .totals = {recovery->log_size, recovery->facts_size},
                         .epoch = recovery->end.last.epoch + 1,
                         .file = -1,
-                        .next_spare_offset = recovery->end.offset + FIRST_SPARE_AFTER,
+                        .next_wal_prealloc_offset = recovery->end.offset + FIRST_WAL_PREALLOC_AFTER,
                         .open = aligned_alloc(FILES_ALIGNMENT, LOG_BATCH_MAX),
                         .sealed = aligned_alloc(FILES_ALIGNMENT, LOG_BATCH_MAX)};
     int error = log->open && log->sealed ? cut_tail(log, recovery) : -ENOMEM;
@@ -63,7 +63,7 @@ int log_open(struct log *log, struct files *files, const struct recovery *recove
 
 void log_close(struct log *log)
 {
-    spare_discard(&log->spare);
+    wal_prealloc_discard(&log->prealloc);
     if (log->files && log->file >= 0)
         log->files->close(log->files, log->file);
     free(log->open);
@@ -84,32 +84,33 @@ static void on_written(struct file_job *job, int result)
 /* With some room, so that a full disk fails this rather than the batch. */
 void log_prepare_small_file(struct log *log)
 {
-    spare_prepare(&log->spare, log->files, log->end.file_number + 1, FIRST_SPARE_AFTER);
+    wal_prealloc_prepare(&log->prealloc, log->files, log->end.file_number + 1,
+                         FIRST_WAL_PREALLOC_AFTER);
 }
 
 void log_switch_file(struct log *log)
 {
-    INVARIANT(!log->writing && log->spare.state == SPARE_READY);
+    INVARIANT(!log->writing && log->prealloc.state == WAL_PREALLOC_READY);
     log->files->close(log->files, log->file);
-    log->prepared_size = log->spare.size;
-    log->file = spare_take(&log->spare);
+    log->prepared_size = log->prealloc.size;
+    log->file = wal_prealloc_take(&log->prealloc);
     log->end.file_number++;
     log->end.offset = 0;
     log->synced = log->end;
-    log->next_spare_offset = MAX(log->prepared_size / 4, FIRST_SPARE_AFTER);
+    log->next_wal_prealloc_offset = MAX(log->prepared_size / 4, FIRST_WAL_PREALLOC_AFTER);
 }
 
 static void manage_files(struct log *log)
 {
     if (log->end.offset >= log->prepared_size && log->end.offset > 0 &&
-        log->spare.state == SPARE_READY)
+        log->prealloc.state == WAL_PREALLOC_READY)
         log_switch_file(log);
-    if (log->end.offset >= log->next_spare_offset && log->spare.state == SPARE_NONE &&
-        !log->closing) {
+    if (log->end.offset >= log->next_wal_prealloc_offset &&
+        log->prealloc.state == WAL_PREALLOC_NONE && !log->closing) {
         uint64_t size = MIN(MAX(2 * log->prepared_size, FILE_SIZE_MIN), FILE_SIZE_MAX);
         if (log->files->room(log->files) > size) /* or it would take what this file needs */
-            spare_prepare(&log->spare, log->files, log->end.file_number + 1, size);
-        log->next_spare_offset = log->end.offset + FILE_SIZE_MIN; /* should there be none */
+            wal_prealloc_prepare(&log->prealloc, log->files, log->end.file_number + 1, size);
+        log->next_wal_prealloc_offset = log->end.offset + FILE_SIZE_MIN; /* should there be none */
     }
 }
 
@@ -179,10 +180,10 @@ struct bytes log_write_received(struct log *log)
 void log_stop_preparing(struct log *log)
 {
     log->closing = true;
-    spare_cut_short(&log->spare);
+    wal_prealloc_cut_short(&log->prealloc);
 }
 
 bool log_busy(const struct log *log)
 {
-    return log->writing || log->spare.state == SPARE_PREPARING;
+    return log->writing || log->prealloc.state == WAL_PREALLOC_PREPARING;
 }

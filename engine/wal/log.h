@@ -27,8 +27,8 @@ struct log {
 
     int file;
     uint64_t prepared_size; /* of this file; past it, writes append */
-    struct spare spare;
-    uint64_t next_spare_offset;
+    struct wal_prealloc prealloc;
+    uint64_t next_wal_prealloc_offset;
     bool closing; /* it needs no further spare */
 
     uint8_t *open, *sealed; /* each starts with room for a header */

@@ -11,9 +11,9 @@
 struct run {
     struct recovery *recovery;
     struct recovery_sink *sink;
-    struct reader reader;
+    struct file_reader reader;
     uint32_t file_number; /* of the log file that is open */
-    struct batch_header witness;
+    struct batch_header end_marker;
     struct buffer held; /* live: the log's files, opened before a checkpoint can remove them */
 };
 
@@ -52,19 +52,19 @@ static int open_log(struct run *run, uint32_t number)
     int *held = (int *)run->held.data;
     run->file_number = number;
     if (position >= run->held.size / sizeof *held || held[position] < 0)
-        return reader_open(&run->reader, name.text);
+        return file_reader_open(&run->reader, name.text);
     int file = held[position];
     held[position] = -1;
-    return reader_adopt(&run->reader, name.text, file);
+    return file_reader_adopt(&run->reader, name.text, file);
 }
 
 static int refuse_content(struct run *run, int error, uint64_t offset)
 {
-    return reader_refuse(&run->reader, error, offset,
-                         error == -ENOMEM ? "the data does not fit in memory"
-                         : error == -ENOTSUP
-                             ? "this was written by a newer release"
-                             : "what is stored here does not fit the data before it");
+    return file_reader_refuse(&run->reader, error, offset,
+                              error == -ENOMEM ? "the data does not fit in memory"
+                              : error == -ENOTSUP
+                                  ? "this was written by a newer release"
+                                  : "what is stored here does not fit the data before it");
 }
 
 static int load_frames(struct run *run, const struct checkpoint_header *header)
@@ -86,7 +86,7 @@ static int load_frames(struct run *run, const struct checkpoint_header *header)
 static int read_checkpoint(struct run *run)
 {
     struct recovery *recovery = run->recovery;
-    int error = reader_open(&run->reader, CHECKPOINT_NAME);
+    int error = file_reader_open(&run->reader, CHECKPOINT_NAME);
     if (error || run->reader.file < 0)
         return error ? error : list_files(run);
     recovery->in_checkpoint = true;
@@ -105,12 +105,12 @@ static int read_checkpoint(struct run *run)
 /* Returns 1 with the next batch in the reader if it is at `offset`, 0 if it is not, or an error. */
 static int read_batch(struct run *run, uint64_t offset)
 {
-    struct reader *reader = &run->reader;
+    struct file_reader *reader = &run->reader;
     const struct batch_header *last = &run->recovery->end.last;
     struct batch_header header;
     if (offset + sizeof header > reader->size)
         return 0;
-    int error = reader_read(reader, offset, sizeof header);
+    int error = file_reader_read(reader, offset, sizeof header);
     if (error)
         return error;
     memcpy(&header, reader->bytes.data, sizeof header);
@@ -121,12 +121,12 @@ static int read_batch(struct run *run, uint64_t offset)
                     "%s is in log format %" PRIu32 ", and this release reads format %d",
                     reader->name.text, header.format, BATCH_FORMAT);
     if (last->number > 0 && header.log_id != last->log_id)
-        return reader_refuse(reader, -EBADMSG, offset,
-                             "this belongs to another data directory's log");
+        return file_reader_refuse(reader, -EBADMSG, offset,
+                                  "this belongs to another data directory's log");
     if (header.number != last->number + 1 || header.size > LOG_BATCH_MAX - sizeof header ||
         offset + sizeof header + header.size > reader->size)
         return 0;
-    if ((error = reader_read(reader, offset, sizeof header + header.size)))
+    if ((error = file_reader_read(reader, offset, sizeof header + header.size)))
         return error;
     return memcmp(&header, reader->bytes.data, sizeof header) == 0 &&
            batch_facts_intact(&header, last,
@@ -188,10 +188,10 @@ static bool proves_damage(const struct run *run, const struct batch_header *head
 /* Looks through what follows the end of the log in the open file. Returns 1 on proof of damage. */
 static int scan_file(struct run *run, uint64_t offset)
 {
-    struct reader *reader = &run->reader;
+    struct file_reader *reader = &run->reader;
     for (; offset < reader->size; offset += SCAN_BYTES) {
         size_t size = MIN(SCAN_BYTES, reader->size - offset);
-        int error = reader_read(reader, offset, size);
+        int error = file_reader_read(reader, offset, size);
         if (error)
             return error;
         const char *bytes = reader->bytes.data;
@@ -238,12 +238,13 @@ static int judge_tail(struct run *run)
         in_next_file = ends_cleanly && recovery->torn;
     }
     if (!damaged)
-        damaged = proves_damage(run, &run->witness, run->witness.number);
-    else if (damaged > 0 && !proves_damage(run, &run->witness, run->witness.number))
+        damaged = proves_damage(run, &run->end_marker, run->end_marker.number);
+    else if (damaged > 0 && !proves_damage(run, &run->end_marker, run->end_marker.number))
         damaged = run->sink->live && has_grown(run) > 0 ? 0 : damaged;
-    if (!damaged && run->witness.number > 0 && run->witness.log_id != end->last.log_id)
+    if (!damaged && run->end_marker.number > 0 && run->end_marker.log_id != end->last.log_id)
         return fail(run->reader.failure, -EBADMSG,
-                    WITNESS_NAME " belongs to another data directory than the other files do");
+                    WAL_END_MARKER_NAME
+                    " belongs to another data directory than the other files do");
     if (damaged <= 0)
         return damaged;
     return fail(run->reader.failure, -EBADMSG,
@@ -259,11 +260,11 @@ int recovery_run(struct recovery *recovery, struct files *files, struct recovery
     *recovery = (struct recovery){
         .end.file_number = 1, .first_file_number = UINT32_MAX, .start_file_number = 1};
     struct run run = {recovery, sink, {files, failure, .file = -1}};
-    /* The witness first, so that a live one is never ahead of the files. */
-    int error = witness_read(&run.reader, &run.witness);
+    /* The end marker first, so that a live one is never ahead of the files. */
+    int error = wal_end_marker_read(&run.reader, &run.end_marker);
     if (!error && !(error = read_checkpoint(&run)) && !(error = replay_log(&run)))
         error = judge_tail(&run);
-    reader_close(&run.reader);
+    file_reader_close(&run.reader);
     const int *held = (const int *)run.held.data;
     for (size_t i = 0; i < run.held.size / sizeof *held; i++)
         if (held[i] >= 0)

@@ -3,7 +3,7 @@
  *
  * The log ends at the first place where the next batch is not. That may be a torn write, which was
  * never acknowledged and can go, or damage, which must not pass in silence. What tells them apart
- * is the rest of the files: a later batch, or the witness, may count the missing one as synced.
+ * is the rest of the files: a later batch, or the end marker, may count the missing one as synced.
  */
 #pragma once
 

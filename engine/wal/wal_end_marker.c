@@ -3,59 +3,60 @@
 #include <errno.h>
 #include <stdlib.h>
 
-int witness_read(struct reader *reader, struct batch_header *header)
+int wal_end_marker_read(struct file_reader *reader, struct batch_header *header)
 {
     *header = (struct batch_header){0};
-    int error = reader_open(reader, WITNESS_NAME);
-    if (error || reader->size < sizeof *header || (error = reader_read(reader, 0, sizeof *header)))
+    int error = file_reader_open(reader, WAL_END_MARKER_NAME);
+    if (error || reader->size < sizeof *header ||
+        (error = file_reader_read(reader, 0, sizeof *header)))
         return error;
     if (batch_header_intact((const void *)reader->bytes.data))
         memcpy(header, reader->bytes.data, sizeof *header);
     return 0;
 }
 
-struct file_job witness_seal(uint8_t *block, const struct batch_header *header)
+struct file_job wal_end_marker_seal(uint8_t *block, const struct batch_header *header)
 {
     memcpy(memset(block, 0, FILES_ALIGNMENT), header, sizeof *header);
     return (struct file_job){FILE_JOB_WRITE, .data = {(const char *)block, FILES_ALIGNMENT}};
 }
 
-int witness_open(struct witness *witness, struct files *files)
+int wal_end_marker_open(struct wal_end_marker *end_marker, struct files *files)
 {
-    *witness =
-        (struct witness){files, files->open(files, WITNESS_NAME, FILES_WRITE),
-                         aligned_alloc(FILES_ALIGNMENT, FILES_ALIGNMENT), .due_ms = INT64_MAX};
-    return witness->block ? MIN(witness->file, 0) : -ENOMEM;
+    *end_marker = (struct wal_end_marker){
+        files, files->open(files, WAL_END_MARKER_NAME, FILES_WRITE),
+        aligned_alloc(FILES_ALIGNMENT, FILES_ALIGNMENT), .due_ms = INT64_MAX};
+    return end_marker->block ? MIN(end_marker->file, 0) : -ENOMEM;
 }
 
-void witness_close(struct witness *witness)
+void wal_end_marker_close(struct wal_end_marker *end_marker)
 {
-    if (witness->files && witness->file >= 0)
-        witness->files->close(witness->files, witness->file);
-    free(witness->block);
-    *witness = (struct witness){0};
+    if (end_marker->files && end_marker->file >= 0)
+        end_marker->files->close(end_marker->files, end_marker->file);
+    free(end_marker->block);
+    *end_marker = (struct wal_end_marker){0};
 }
 
 /* A failure costs only evidence, and a failing disk is for the log to report. */
 static void on_written(struct file_job *job, int result)
 {
     (void)result;
-    OWNER_OF(job, struct witness, job)->writing = false;
+    OWNER_OF(job, struct wal_end_marker, job)->writing = false;
 }
 
-void witness_follow(struct witness *witness, const struct batch_header *synced, int64_t now_ms,
-                    bool at_once)
+void wal_end_marker_follow(struct wal_end_marker *end_marker, const struct batch_header *synced,
+                           int64_t now_ms, bool at_once)
 {
-    if (witness->writing || synced->number == witness->number)
+    if (end_marker->writing || synced->number == end_marker->number)
         return;
-    witness->due_ms = MIN(witness->due_ms, now_ms + WITNESS_DELAY_MS);
-    if (now_ms < witness->due_ms && !at_once)
+    end_marker->due_ms = MIN(end_marker->due_ms, now_ms + WAL_END_MARKER_DELAY_MS);
+    if (now_ms < end_marker->due_ms && !at_once)
         return;
-    witness->job = witness_seal(witness->block, synced);
-    witness->job.file = witness->file;
-    witness->job.done = on_written;
-    witness->number = synced->number;
-    witness->due_ms = INT64_MAX;
-    witness->writing = true;
-    witness->files->start(witness->files, &witness->job);
+    end_marker->job = wal_end_marker_seal(end_marker->block, synced);
+    end_marker->job.file = end_marker->file;
+    end_marker->job.done = on_written;
+    end_marker->number = synced->number;
+    end_marker->due_ms = INT64_MAX;
+    end_marker->writing = true;
+    end_marker->files->start(end_marker->files, &end_marker->job);
 }

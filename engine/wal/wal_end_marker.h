@@ -1,18 +1,18 @@
 /*
- * The witness is a file of one block, with a copy of the header of a batch that has been synced.
+ * The end marker is a file of one block, with a copy of the header of a batch that has been synced.
  *
  * A log cannot vouch for its own end: with its last batch damaged, its tail cut off or its last
- * file gone, it looks like a shorter log. So the witness follows the log, a moment behind, and no
- * acknowledgement waits for it. It is only evidence: one that is torn or missing says nothing.
+ * file gone, it looks like a shorter log. So the end marker follows the log, a moment behind, and
+ * no acknowledgement waits for it. It is only evidence: one that is torn or missing says nothing.
  */
 #pragma once
 
 #include "engine/wal/file_reader.h"
 
-#define WITNESS_NAME "witness"
-#define WITNESS_DELAY_MS 200
+#define WAL_END_MARKER_NAME "witness"
+#define WAL_END_MARKER_DELAY_MS 200
 
-struct witness {
+struct wal_end_marker {
     struct files *files;
     int file;
     uint8_t *block;
@@ -23,16 +23,16 @@ struct witness {
 };
 
 /* Zeros if it has nothing to say. */
-int witness_read(struct reader *reader, struct batch_header *header);
+int wal_end_marker_read(struct file_reader *reader, struct batch_header *header);
 
 /* Fills a block of FILES_ALIGNMENT bytes, and returns the write of it. */
-struct file_job witness_seal(uint8_t *block, const struct batch_header *header);
+struct file_job wal_end_marker_seal(uint8_t *block, const struct batch_header *header);
 
-int witness_open(struct witness *witness, struct files *files);
+int wal_end_marker_open(struct wal_end_marker *end_marker, struct files *files);
 
 /* No job may be running. */
-void witness_close(struct witness *witness);
+void wal_end_marker_close(struct wal_end_marker *end_marker);
 
 /* Starts a write if one is due, or with `at_once` if there is anything new. */
-void witness_follow(struct witness *witness, const struct batch_header *synced, int64_t now_ms,
-                    bool at_once);
+void wal_end_marker_follow(struct wal_end_marker *end_marker, const struct batch_header *synced,
+                           int64_t now_ms, bool at_once);

@@ -6,75 +6,77 @@
 /* Small enough that a commit is not held up for long behind one. */
 #define STEP_BYTES (512 * KIB)
 
-void spare_discard(struct spare *spare)
+void wal_prealloc_discard(struct wal_prealloc *prealloc)
 {
-    if (spare->state != SPARE_NONE && spare->file >= 0)
-        spare->files->close(spare->files, spare->file);
-    free(spare->zeros);
-    spare->zeros = NULL;
-    spare->state = SPARE_NONE;
+    if (prealloc->state != WAL_PREALLOC_NONE && prealloc->file >= 0)
+        prealloc->files->close(prealloc->files, prealloc->file);
+    free(prealloc->zeros);
+    prealloc->zeros = NULL;
+    prealloc->state = WAL_PREALLOC_NONE;
 }
 
 static void on_removed(struct file_job *job, int result)
 {
     (void)result;
-    spare_discard(OWNER_OF(job, struct spare, job));
+    wal_prealloc_discard(OWNER_OF(job, struct wal_prealloc, job));
 }
 
 /* On a full disk, what it has taken is better left to the log. */
-static void give_up(struct spare *spare, int error)
+static void give_up(struct wal_prealloc *prealloc, int error)
 {
-    spare_discard(spare);
-    spare->state = SPARE_PREPARING;
-    spare->file = -1;
-    spare->error = error;
-    spare->job = (struct file_job){FILE_JOB_REMOVE, spare->name.text, .done = on_removed};
-    spare->files->start(spare->files, &spare->job);
+    wal_prealloc_discard(prealloc);
+    prealloc->state = WAL_PREALLOC_PREPARING;
+    prealloc->file = -1;
+    prealloc->error = error;
+    prealloc->job = (struct file_job){FILE_JOB_REMOVE, prealloc->name.text, .done = on_removed};
+    prealloc->files->start(prealloc->files, &prealloc->job);
 }
 
 static void on_step(struct file_job *job, int result)
 {
-    struct spare *spare = OWNER_OF(job, struct spare, job);
+    struct wal_prealloc *prealloc = OWNER_OF(job, struct wal_prealloc, job);
     if (job->kind == FILE_JOB_CREATE)
-        spare->file = result;
+        prealloc->file = result;
     if (result < 0) {
-        give_up(spare, result);
+        give_up(prealloc, result);
         return;
     }
     if (job->kind == FILE_JOB_SYNC_DIRECTORY) {
-        spare->state = SPARE_READY;
+        prealloc->state = WAL_PREALLOC_READY;
         return;
     }
-    *job = (struct file_job){.kind = spare->written < spare->size ? FILE_JOB_WRITE
-                                                                  : FILE_JOB_SYNC_DIRECTORY,
-                             .file = spare->file,
-                             .data = {spare->zeros, MIN(spare->size - spare->written, STEP_BYTES)},
-                             .offset = spare->written,
-                             .done = on_step};
-    spare->written += job->data.size;
-    spare->files->start(spare->files, job);
+    *job = (struct file_job){
+        .kind = prealloc->written < prealloc->size ? FILE_JOB_WRITE : FILE_JOB_SYNC_DIRECTORY,
+        .file = prealloc->file,
+        .data = {prealloc->zeros, MIN(prealloc->size - prealloc->written, STEP_BYTES)},
+        .offset = prealloc->written,
+        .done = on_step};
+    prealloc->written += job->data.size;
+    prealloc->files->start(prealloc->files, job);
 }
 
-void spare_prepare(struct spare *spare, struct files *files, uint32_t file_number, uint64_t size)
+void wal_prealloc_prepare(struct wal_prealloc *prealloc, struct files *files, uint32_t file_number,
+                          uint64_t size)
 {
     char *zeros = aligned_alloc(FILES_ALIGNMENT, STEP_BYTES);
-    spare->error = -ENOMEM;
+    prealloc->error = -ENOMEM;
     if (!zeros)
         return;
-    *spare = (struct spare){.files = files,
-                            .name = batch_file_name(file_number),
-                            .zeros = memset(zeros, 0, STEP_BYTES),
-                            .file = -1,
-                            .size = size,
-                            .state = SPARE_PREPARING};
-    spare->job = (struct file_job){FILE_JOB_CREATE, .name = spare->name.text, .done = on_step};
-    files->start(files, &spare->job);
+    *prealloc = (struct wal_prealloc){.files = files,
+                                      .name = batch_file_name(file_number),
+                                      .zeros = memset(zeros, 0, STEP_BYTES),
+                                      .file = -1,
+                                      .size = size,
+                                      .state = WAL_PREALLOC_PREPARING};
+    prealloc->job =
+        (struct file_job){FILE_JOB_CREATE, .name = prealloc->name.text, .done = on_step};
+    files->start(files, &prealloc->job);
 }
 
-int spare_take(struct spare *spare)
+int wal_prealloc_take(struct wal_prealloc *prealloc)
 {
-    int file = spare->file;
-    spare->file = -1;
-    spare_discard(spare);
+    int file = prealloc->file;
+    prealloc->file = -1;
+    wal_prealloc_discard(prealloc);
     return file;
 }

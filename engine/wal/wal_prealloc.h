@@ -7,27 +7,29 @@
 
 #include "engine/wal/batch.h"
 
-struct spare {
+struct wal_prealloc {
     struct files *files;
     struct file_job job;
     struct file_name name;
     char *zeros;
     int file;
     uint64_t size, written;
-    enum { SPARE_NONE, SPARE_PREPARING, SPARE_READY } state;
+    enum { WAL_PREALLOC_NONE, WAL_PREALLOC_PREPARING, WAL_PREALLOC_READY } state;
     int error; /* why the last could not be made, or zero */
 };
 
-void spare_prepare(struct spare *spare, struct files *files, uint32_t file_number, uint64_t size);
+void wal_prealloc_prepare(struct wal_prealloc *prealloc, struct files *files, uint32_t file_number,
+                          uint64_t size);
 
 /* Has one that is being prepared make do with the size that it has reached. */
-static inline void spare_cut_short(struct spare *spare)
+static inline void wal_prealloc_cut_short(struct wal_prealloc *prealloc)
 {
-    spare->size = spare->written > 0 ? spare->written : MIN(spare->size, FILES_ALIGNMENT);
+    prealloc->size =
+        prealloc->written > 0 ? prealloc->written : MIN(prealloc->size, FILES_ALIGNMENT);
 }
 
 /* Hands over the open file of a spare that is ready. */
-int spare_take(struct spare *spare);
+int wal_prealloc_take(struct wal_prealloc *prealloc);
 
 /* Closes a spare with no job running. Its file is left for the next start to remove. */
-void spare_discard(struct spare *spare);
+void wal_prealloc_discard(struct wal_prealloc *prealloc);

@@ -18,7 +18,7 @@ static void offer(struct search *search, const char *word)
 
 static void offer_commands(struct search *search, bool with_groups)
 {
-    const struct table *table = &search->handle->table;
+    const struct command_table *table = &search->handle->table;
     for (size_t i = 0; i < table->group_count; i++) {
         if (with_groups)
             offer(search, table->groups[i]->name);
@@ -107,7 +107,7 @@ GPtrArray *completion_find(hotshelf *handle, char **before, const char *partial)
 {
     struct search search = {handle, partial, g_ptr_array_new_with_free_func(g_free)};
     const struct command *command =
-        before[0] ? table_find_name(&handle->table, bytes_of(before[0])) : NULL;
+        before[0] ? command_table_find_name(&handle->table, bytes_of(before[0])) : NULL;
     if (command) {
         offer_arguments(&search, command, before + 1);
     } else if (!before[0]) {

@@ -88,7 +88,7 @@ static void print_command(const struct command *command, bool markdown)
                                             : "answered by the server");
 }
 
-static void print_index(const struct table *table)
+static void print_index(const struct command_table *table)
 {
     for (size_t i = 0; i < table->group_count; i++) {
         const struct command_group *group = table->groups[i];
@@ -101,7 +101,7 @@ static void print_index(const struct table *table)
     puts("\nGive help the name of a group or a command for more.");
 }
 
-static bool print_group(const struct table *table, const char *name)
+static bool print_group(const struct command_table *table, const char *name)
 {
     for (size_t i = 0; i < table->group_count; i++) {
         const struct command_group *group = table->groups[i];
@@ -114,9 +114,9 @@ static bool print_group(const struct table *table, const char *name)
     return false;
 }
 
-bool help_print(const struct table *table, const char *topic)
+bool help_print(const struct command_table *table, const char *topic)
 {
-    const struct command *command = topic ? table_find_name(table, bytes_of(topic)) : NULL;
+    const struct command *command = topic ? command_table_find_name(table, bytes_of(topic)) : NULL;
     if (command)
         print_command(command, false);
     else if (topic)
@@ -126,7 +126,7 @@ bool help_print(const struct table *table, const char *topic)
     return true;
 }
 
-static void print_reference(const struct table *table)
+static void print_reference(const struct command_table *table)
 {
     puts(
         "# Command reference\n\n"
@@ -157,7 +157,7 @@ static int help(int argc, char **argv)
         markdown = true;
     const char *topic = optind < argc && !markdown ? argv[optind++] : NULL;
     cli_expect_end(argc, argv);
-    struct table table;
+    struct command_table table;
     connection_table_init(&table);
     if (markdown)
         print_reference(&table);

@@ -4,4 +4,4 @@
 #include "engine/command/command_table.h"
 
 /* Prints help on a command or a group, or with null an index. False if there is no such topic. */
-bool help_print(const struct table *table, const char *topic);
+bool help_print(const struct command_table *table, const char *topic);

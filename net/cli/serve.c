@@ -221,7 +221,7 @@ static int run(const struct server_options *options)
     cli_error(CLI_OK, "ready on %s port %u, with data in %s", options->bind, server->port,
               options->dir);
     if (options->replication.has_relay)
-        cli_error(CLI_OK, "followers connect to port %u", server->replication.satellite.port);
+        cli_error(CLI_OK, "followers connect to port %u", server->replication.relay_process.port);
     sd_notify(0, "READY=1");
     int error = server_run(server, stop_fd, &failure);
     server_close(server);

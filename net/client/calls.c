@@ -220,8 +220,8 @@ static int send_command(hotshelf *handle, const struct command *command, const c
 
 int hotshelf_send(hotshelf *handle, const char *command, const hotshelf_value *args, size_t count)
 {
-    return send_command(handle, table_find_name(&handle->table, bytes_of(command)), command, args,
-                        count);
+    return send_command(handle, command_table_find_name(&handle->table, bytes_of(command)), command,
+                        args, count);
 }
 
 static int exchange(hotshelf *handle, bool await)
@@ -390,6 +390,6 @@ int handle_call(hotshelf *handle, const struct command *command, const hotshelf_
 int hotshelf_call(hotshelf *handle, const char *command, const hotshelf_value *args, size_t count,
                   const hotshelf_value **reply)
 {
-    return call(handle, table_find_name(&handle->table, bytes_of(command)), command, args, count,
-                reply);
+    return call(handle, command_table_find_name(&handle->table, bytes_of(command)), command, args,
+                count, reply);
 }

@@ -15,7 +15,7 @@ struct hotshelf {
     struct attachment attachment;
     struct link link;
     uint64_t link_attachment; /* which of the handle's attachments the link was opened under */
-    struct table table;
+    struct command_table table;
 
     /*
      * Replies are frames in `in`, whoever made them. A read runs locally only while the server

@@ -37,9 +37,9 @@ int login_load_key(struct login_rules *rules, const char *path, struct failure *
 }
 
 /* Without tenants, whoever reaches the console's port could as well use the server's. */
-static bool is_open(const struct login_rules *rules, const struct vitals *vitals)
+static bool is_open(const struct login_rules *rules, const struct metrics *metrics)
 {
-    return !rules->key && !vitals->has_tenants && (vitals->has_port || rules->open_to_anyone);
+    return !rules->key && !metrics->has_tenants && (metrics->has_port || rules->open_to_anyone);
 }
 
 static bool is_key(const struct login_rules *rules, const char *token)
@@ -70,7 +70,7 @@ static enum login_verdict check_tenant(struct login *login, const struct watch *
         return LOGIN_WRONG;
     if (!watch_is_running(watch))
         return LOGIN_UNCHECKED;
-    if (!watch->vitals.has_tenants)
+    if (!watch->metrics.has_tenants)
         return LOGIN_WRONG;
     int result = ask_for_rights(watch->dir, name, token, &login->tenant.rights);
     if (result)
@@ -85,7 +85,7 @@ void login_check(struct login *login, const struct login_rules *rules, const str
 {
     const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
     *login = (struct login){header ? LOGIN_WRONG : LOGIN_MISSING};
-    if (is_open(rules, &watch->vitals)) {
+    if (is_open(rules, &watch->metrics)) {
         login->verdict = LOGIN_ADMITTED;
     } else if (header && g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0) {
         const char *token = header + strlen(BEARER);
@@ -106,12 +106,12 @@ const char *login_sentence(const struct login *login, const struct login_rules *
 {
     if (login->verdict == LOGIN_UNCHECKED)
         return "the server does not answer, so the token cannot be checked";
-    if (!watch->vitals.has_tenants && !rules->key)
+    if (!watch->metrics.has_tenants && !rules->key)
         return "this server admits only those who may open its socket, so the console needs "
                "--key-file or --open-to-anyone";
     if (login->verdict == LOGIN_WRONG)
         return "that token is wrong, or has been revoked";
-    return !watch->vitals.has_tenants ? "give the console's key as the token"
-           : rules->key               ? "give a tenant and its token, or the console's key alone"
-                                      : "give a tenant and its token";
+    return !watch->metrics.has_tenants ? "give the console's key as the token"
+           : rules->key                ? "give a tenant and its token, or the console's key alone"
+                                       : "give a tenant and its token";
 }

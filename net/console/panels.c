@@ -66,19 +66,19 @@ static json_object *samples_of(const struct watch *watch)
     return list;
 }
 
-static json_object *vitals_of(const struct vitals *vitals)
+static json_object *metrics_of(const struct metrics *metrics)
 {
     json_object *object = json_object_new_object();
-    add_integer(object, "uptime_ms", time_steady_ms() - vitals->started_ms);
-    add_integer(object, "leads", vitals->leads);
-    add_integer(object, "writable", vitals->takes_writes);
-    add_integer(object, "followers", vitals->follower_count);
-    add_integer(object, "link_up", vitals->link_up);
-    add_integer(object, "lag_ms", vitals->lag_ms);
-    add_integer(object, "connections", vitals->connections);
-    add_integer(object, "used_bytes", vitals->used_bytes);
-    add_integer(object, "capacity_bytes", vitals->capacity_bytes);
-    add_integer(object, "timer_lag_ms", vitals->timer_lag_ms);
+    add_integer(object, "uptime_ms", time_steady_ms() - metrics->started_ms);
+    add_integer(object, "leads", metrics->leads);
+    add_integer(object, "writable", metrics->takes_writes);
+    add_integer(object, "followers", metrics->follower_count);
+    add_integer(object, "link_up", metrics->link_up);
+    add_integer(object, "lag_ms", metrics->lag_ms);
+    add_integer(object, "connections", metrics->connections);
+    add_integer(object, "used_bytes", metrics->used_bytes);
+    add_integer(object, "capacity_bytes", metrics->capacity_bytes);
+    add_integer(object, "timer_lag_ms", metrics->timer_lag_ms);
     return object;
 }
 
@@ -145,7 +145,7 @@ json_object *panels_overview(struct watch *watch, struct bytes first_board,
     json_object *object = panels_state(watch);
     add_text(object, "version", hotshelf_version());
     json_object_object_add(object, "vitals",
-                           watch_is_running(watch) ? vitals_of(&watch->vitals) : NULL);
+                           watch_is_running(watch) ? metrics_of(&watch->metrics) : NULL);
     json_object_object_add(object, "samples", samples_of(watch));
     json_object_object_add(object, "boards", boards_of(watch, first_board));
     const hotshelf_value *coupons = read_list(watch, "COUPON.LIST", first_coupon, COUPONS_SHOWN);

@@ -97,51 +97,52 @@ static void put_histogram(struct exposition *page, struct label label,
 
 static void put_traffic(struct exposition *page, const struct watch *watch)
 {
-    const struct vitals *vitals = &watch->vitals;
+    const struct metrics *metrics = &watch->metrics;
     begin(page, "commands_total", "Commands that the server has answered, refusals included.");
-    put(page, LABELS({"command", BYTES("unknown")}), (int64_t)vitals->commands[0][0]);
+    put(page, LABELS({"command", BYTES("unknown")}), (int64_t)metrics->commands[0][0]);
     for (size_t group = 0; group < TABLE_GROUPS; group++)
         for (size_t row = 0; row < TABLE_GROUP_ROWS; row++)
             if (watch->table.by_opcode[group][row])
                 put(page, LABELS({"command", bytes_of(watch->table.by_opcode[group][row]->name)}),
-                    (int64_t)vitals->commands[group][row]);
+                    (int64_t)metrics->commands[group][row]);
     begin(page, "refusals_total", "Refusals, by their first word.");
     for (hotshelf_status status = HOTSHELF_ERR; status < STATUSES; status++)
         put(page, LABELS({"word", bytes_of(hotshelf_status_word(status))}),
-            (int64_t)vitals->outcomes[status]);
+            (int64_t)metrics->outcomes[status]);
     begin(page, "reconciles_total", "Calls of TODO.SYNC.BEGIN, by the filter that stopped them.");
-    for (size_t i = 0; i < COUNT_OF(vitals->reconciles); i++)
+    for (size_t i = 0; i < COUNT_OF(metrics->reconciles); i++)
         put(page, LABELS({"filter", bytes_of(todo_filter_words[i])}),
-            (int64_t)vitals->reconciles[i]);
+            (int64_t)metrics->reconciles[i]);
     begin(page, "request_duration_seconds", "From receiving a request until its reply may leave.");
-    put_histogram(page, (struct label){"class", BYTES("read")}, &vitals->latencies[LATENCY_READ]);
-    put_histogram(page, (struct label){"class", BYTES("write")}, &vitals->latencies[LATENCY_WRITE]);
+    put_histogram(page, (struct label){"class", BYTES("read")}, &metrics->latencies[LATENCY_READ]);
+    put_histogram(page, (struct label){"class", BYTES("write")},
+                  &metrics->latencies[LATENCY_WRITE]);
     begin(page, "sync_duration_seconds", "Writing and syncing a batch of the log.");
-    put_histogram(page, (struct label){0}, &vitals->syncs);
+    put_histogram(page, (struct label){0}, &metrics->syncs);
 }
 
 static void put_resources(struct exposition *page, const struct watch *watch)
 {
-    const struct vitals *vitals = &watch->vitals;
-    put_single(page, "uptime_seconds", time_steady_ms() - vitals->started_ms, "Since it started.");
-    put_single(page, "connections", vitals->connections, "Clients, attached writers included.");
-    put_single(page, "connections_limit", vitals->connections_max, "The most that it takes.");
-    put_single(page, "rejected_connections_total", vitals->connections_refused,
+    const struct metrics *metrics = &watch->metrics;
+    put_single(page, "uptime_seconds", time_steady_ms() - metrics->started_ms, "Since it started.");
+    put_single(page, "connections", metrics->connections, "Clients, attached writers included.");
+    put_single(page, "connections_limit", metrics->connections_max, "The most that it takes.");
+    put_single(page, "rejected_connections_total", metrics->connections_refused,
                "Clients that were turned away.");
-    put_single(page, "client_memory_bytes", vitals->client_bytes, "Requests and replies in hand.");
-    put_single(page, "memory_used_bytes", vitals->used_bytes, "The data, events included.");
-    put_single(page, "memory_capacity_bytes", vitals->capacity_bytes,
+    put_single(page, "client_memory_bytes", metrics->client_bytes, "Requests and replies in hand.");
+    put_single(page, "memory_used_bytes", metrics->used_bytes, "The data, events included.");
+    put_single(page, "memory_capacity_bytes", metrics->capacity_bytes,
                "The part of --memory that new data may use.");
-    put_single(page, "memory_resident_bytes", vitals->backed_bytes,
+    put_single(page, "memory_resident_bytes", metrics->backed_bytes,
                "What the segment has taken from the system.");
-    put_single(page, "log_bytes", vitals->log_bytes, "The log since the last checkpoint.");
-    put_single(page, "checkpoint_bytes", vitals->checkpoint_bytes, "The last checkpoint.");
-    put_single(page, "checkpoint_failed", vitals->checkpoint_failed, "1 if the last try failed.");
-    put_single(page, "sync_pending_seconds", vitals->sync_age_ms,
+    put_single(page, "log_bytes", metrics->log_bytes, "The log since the last checkpoint.");
+    put_single(page, "checkpoint_bytes", metrics->checkpoint_bytes, "The last checkpoint.");
+    put_single(page, "checkpoint_failed", metrics->checkpoint_failed, "1 if the last try failed.");
+    put_single(page, "sync_pending_seconds", metrics->sync_age_ms,
                "How long the sync that is under way has taken.");
-    put_single(page, "timer_lag_seconds", vitals->timer_lag_ms,
+    put_single(page, "timer_lag_seconds", metrics->timer_lag_ms,
                "How long the oldest deadline or window step has waited.");
-    put_single(page, "clock_step_seconds", vitals->clock_step_seconds * SECOND_MS,
+    put_single(page, "clock_step_seconds", metrics->clock_step_seconds * SECOND_MS,
                "A step of the wall clock that the server has not followed; 0 if there is none.");
     struct statvfs disk;
     if (statvfs(watch->dir, &disk) == 0)
@@ -149,10 +150,10 @@ static void put_resources(struct exposition *page, const struct watch *watch)
                    "Room on the data directory's file system.");
 }
 
-static void put_followers(struct exposition *page, const struct vitals *vitals, bool health)
+static void put_followers(struct exposition *page, const struct metrics *metrics, bool health)
 {
-    for (int64_t i = 0; i < vitals->follower_count; i++) {
-        const struct follower_vitals *follower = &vitals->followers[i];
+    for (int64_t i = 0; i < metrics->follower_count; i++) {
+        const struct follower_metrics *follower = &metrics->followers[i];
         struct address_text address = address_text(&follower->address);
         g_autofree char *node = g_strdup_printf("%" PRIu64, follower->node);
         put(page, LABELS({"follower", bytes_of(address.text)}, {"node", bytes_of(node)}),
@@ -160,26 +161,26 @@ static void put_followers(struct exposition *page, const struct vitals *vitals, 
     }
 }
 
-static void put_replication(struct exposition *page, const struct vitals *vitals)
+static void put_replication(struct exposition *page, const struct metrics *metrics)
 {
-    put_single(page, "leader", vitals->leads, "1 if it leads, or is on its own.");
-    put_single(page, "writable", vitals->takes_writes,
+    put_single(page, "leader", metrics->leads, "1 if it leads, or is on its own.");
+    put_single(page, "writable", metrics->takes_writes,
                "1 if it leads, and has any follower that its ack level needs.");
-    put_single(page, "epoch", vitals->epoch, "Rises with each start or change of the leader.");
-    put_single(page, "position", vitals->position, "The number of the last batch that it shows.");
-    put_single(page, "followers", vitals->follower_count, "Followers that are connected to it.");
-    put_single(page, "can_fail_over", vitals->can_fail_over,
+    put_single(page, "epoch", metrics->epoch, "Rises with each start or change of the leader.");
+    put_single(page, "position", metrics->position, "The number of the last batch that it shows.");
+    put_single(page, "followers", metrics->follower_count, "Followers that are connected to it.");
+    put_single(page, "can_fail_over", metrics->can_fail_over,
                "On a leader with etcd: 1 if a follower is listed as fit to take over.");
-    put_single(page, "etcd_alarm", vitals->etcd_alarm, "With etcd: 1 while that has an alarm.");
-    put_single(page, "stale", vitals->stale,
+    put_single(page, "etcd_alarm", metrics->etcd_alarm, "With etcd: 1 while that has an alarm.");
+    put_single(page, "stale", metrics->stale,
                "1 while it refuses reads, as it may be over 5 s behind its leader.");
-    put_single(page, "leader_link_up", vitals->link_up, "On a follower: 1 if the log is flowing.");
-    put_single(page, "replication_lag_seconds", vitals->lag_ms,
+    put_single(page, "leader_link_up", metrics->link_up, "On a follower: 1 if the log is flowing.");
+    put_single(page, "replication_lag_seconds", metrics->lag_ms,
                "On a follower: it has all that was committed this long ago.");
     begin(page, "follower_lag_batches", "On a leader: batches that a follower has yet to sync.");
-    put_followers(page, vitals, false);
+    put_followers(page, metrics, false);
     begin(page, "follower_healthy", "On a leader: 1 if a follower is keeping up.");
-    put_followers(page, vitals, true);
+    put_followers(page, metrics, true);
 }
 
 static void put_todos(struct exposition *page, struct watch *watch)
@@ -250,7 +251,7 @@ void metrics_write(struct watch *watch, bool is_admitted, GString *out)
         return;
     put_traffic(&page, watch);
     put_resources(&page, watch);
-    put_replication(&page, &watch->vitals);
+    put_replication(&page, &watch->metrics);
     put_todos(&page, watch);
     put_events(&page, watch);
     put_single(&page, "scrape_complete", page.is_complete,

@@ -45,26 +45,26 @@ static double quantile_ms(const struct histogram *now, const struct histogram *b
     return lower_ms;
 }
 
-static double count_writes(const struct table *table, const struct vitals *vitals)
+static double count_writes(const struct command_table *table, const struct metrics *metrics)
 {
     uint64_t count = 0;
     for (size_t group = 0; group < TABLE_GROUPS; group++)
         for (size_t row = 0; row < TABLE_GROUP_ROWS; row++)
             if (table->by_opcode[group][row] && table->by_opcode[group][row]->flags & COMMAND_WRITE)
-                count += vitals->commands[group][row];
+                count += metrics->commands[group][row];
     return (double)count;
 }
 
-static void add_sample(struct watch *watch, const struct vitals *now)
+static void add_sample(struct watch *watch, const struct metrics *now)
 {
-    const struct vitals *before = &watch->vitals;
+    const struct metrics *before = &watch->metrics;
     double seconds = (double)(now->posted_ms - before->posted_ms) / SECOND_MS;
     double writes = count_writes(&watch->table, now) - count_writes(&watch->table, before);
     watch->samples[watch->sample_count++ % WATCH_SAMPLES] = (struct sample){
         now->posted_ms,
-        ((double)(vitals_answered(now) - vitals_answered(before)) - writes) / seconds,
+        ((double)(metrics_answered(now) - metrics_answered(before)) - writes) / seconds,
         writes / seconds,
-        (double)(vitals_refused(now) - vitals_refused(before)) / seconds,
+        (double)(metrics_refused(now) - metrics_refused(before)) / seconds,
         quantile_ms(&now->latencies[LATENCY_READ], &before->latencies[LATENCY_READ], 0.99),
         quantile_ms(&now->latencies[LATENCY_WRITE], &before->latencies[LATENCY_WRITE], 0.5),
         quantile_ms(&now->latencies[LATENCY_WRITE], &before->latencies[LATENCY_WRITE], 0.99),
@@ -82,16 +82,17 @@ static enum watch_state look(struct watch *watch)
         if (!attachment->segment.base)
             return WATCH_LOADING;
     }
-    struct vitals vitals;
-    bulletin_read(&attachment->segment.header->bulletin, &vitals, sizeof vitals);
-    if (vitals.format != VITALS_FORMAT)
+    struct metrics metrics;
+    stats_page_read(&attachment->segment.header->stats_page, &metrics, sizeof metrics);
+    if (metrics.format != METRICS_FORMAT)
         return WATCH_OTHER_RELEASE;
-    if (vitals.started_ms == watch->vitals.started_ms && vitals.posted_ms > watch->vitals.posted_ms)
-        add_sample(watch, &vitals);
-    watch->vitals = vitals;
-    if (time_steady_ms() - vitals.posted_ms > FROZEN_AFTER_MS)
+    if (metrics.started_ms == watch->metrics.started_ms &&
+        metrics.posted_ms > watch->metrics.posted_ms)
+        add_sample(watch, &metrics);
+    watch->metrics = metrics;
+    if (time_steady_ms() - metrics.posted_ms > FROZEN_AFTER_MS)
         return WATCH_FROZEN;
-    return vitals.stale ? WATCH_STALE : WATCH_UP;
+    return metrics.stale ? WATCH_STALE : WATCH_UP;
 }
 
 void watch_look(struct watch *watch)
@@ -132,7 +133,7 @@ const hotshelf_value *watch_read(struct watch *watch, const char *command, hotsh
     if (!has_current_data(watch))
         return NULL;
     const hotshelf_value *reply = reading_run(
-        &watch->reading, table_find_name(&watch->table, bytes_of(command)), args, count);
+        &watch->reading, command_table_find_name(&watch->table, bytes_of(command)), args, count);
     if (!reply || reply->type != HOTSHELF_ERROR)
         return reply;
     watch->was_forbidden =

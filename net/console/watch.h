@@ -26,10 +26,10 @@ struct watch {
     const char *dir;
     struct attachment attachment;
     struct reading reading;
-    struct table table;
+    struct command_table table;
     enum watch_state state;
     struct failure failure; /* why it is gone */
-    struct vitals vitals;   /* the latest that it has posted */
+    struct metrics metrics; /* the latest that it has posted */
     bool was_forbidden;     /* the last read, to the reading's tenant */
     struct sample samples[WATCH_SAMPLES];
     uint64_t sample_count; /* the last of which are kept, in a circle */

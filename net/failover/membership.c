@@ -60,7 +60,7 @@ void membership_open(struct server *server)
 {
     struct replication *replication = &server->replication;
     struct member *self = &replication->membership.wish.self;
-    *self = (struct member){replication->node.id, .relay_port = replication->satellite.port};
+    *self = (struct member){replication->node.id, .relay_port = replication->relay_process.port};
     address_set(&self->address, bytes_of(server->options.replication.host), server->port);
     describe_self(server);
     post_urgent_wish(server);

@@ -154,7 +154,7 @@ static void destroy(struct loop *loop)
 static const struct loop_methods methods = {
     "epoll",  destroy,   submit,
     run,      accept_on, resume_accepting,
-    watch_on, start_job, epoller_open_stream,
+    watch_on, start_job, epoller_open_transport,
 };
 
 static int set_up(struct epoller *epoller, struct failure *failure)

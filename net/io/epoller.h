@@ -28,7 +28,7 @@ struct epoller_watch {
     void *context;
 };
 
-TAILQ_HEAD(epoller_streams, epoller_stream);
+TAILQ_HEAD(epoller_transports, epoller_transport);
 
 struct epoller {
     struct loop loop;
@@ -38,8 +38,8 @@ struct epoller {
     size_t watch_count;
     struct file_threads threads;
     struct source job_finished;
-    struct epoller_streams unsent;     /* have a send that has not been tried */
-    struct epoller_streams unreported; /* have a send that is over, but for its callback */
+    struct epoller_transports unsent;     /* have a send that has not been tried */
+    struct epoller_transports unreported; /* have a send that is over, but for its callback */
     char received[EPOLLER_RECEIVE_SIZE];
 };
 
@@ -54,7 +54,7 @@ void epoller_remove(struct source *source);
 /* Enters the kernel only for a change. */
 void epoller_set_interest(struct source *source, uint32_t interest);
 
-struct stream *epoller_open_stream(struct loop *loop, int fd, const struct stream_events *events,
-                                   void *owner);
+struct transport *epoller_open_transport(struct loop *loop, int fd,
+                                         const struct transport_events *events, void *owner);
 void epoller_try_sends(struct epoller *epoller);
 void epoller_report_sends(struct epoller *epoller);

@@ -1,7 +1,7 @@
 /*
  * A connected socket: one receive a turn, and one send at a time. A send is tried before asking
  * whether there is room, and an interest is dropped only when it brings an unwanted event, so a
- * request and its reply need no epoll_ctl(), even when the stream is paused between them.
+ * request and its reply need no epoll_ctl(), even when the transport is paused between them.
  */
 #include "net/io/epoller.h"
 #include "shm/base/buffer.h"
@@ -18,58 +18,58 @@ enum send_state {
     SEND_UNREPORTED, /* in the loop's list of that name */
 };
 
-struct epoller_stream {
-    struct stream base;
+struct epoller_transport {
+    struct transport base;
     struct source source;
-    const struct stream_events *events;
+    const struct transport_events *events;
     void *owner;
-    enum stream_flow flow;
+    enum transport_flow flow;
     bool ended;
     enum send_state send_state;
-    TAILQ_ENTRY(epoller_stream) link;
+    TAILQ_ENTRY(epoller_transport) link;
     struct buffer outgoing;
     size_t sent;
     int send_error;
 };
 
-static struct epoller_streams *list_of(struct epoller_stream *stream)
+static struct epoller_transports *list_of(struct epoller_transport *transport)
 {
-    if (stream->send_state == SEND_UNSENT)
-        return &stream->source.epoller->unsent;
-    return stream->send_state == SEND_UNREPORTED ? &stream->source.epoller->unreported : NULL;
+    if (transport->send_state == SEND_UNSENT)
+        return &transport->source.epoller->unsent;
+    return transport->send_state == SEND_UNREPORTED ? &transport->source.epoller->unreported : NULL;
 }
 
-static void set_send_state(struct epoller_stream *stream, enum send_state state)
+static void set_send_state(struct epoller_transport *transport, enum send_state state)
 {
-    struct epoller_streams *list = list_of(stream);
+    struct epoller_transports *list = list_of(transport);
     if (list)
-        TAILQ_REMOVE(list, stream, link);
-    stream->send_state = state;
-    list = list_of(stream);
+        TAILQ_REMOVE(list, transport, link);
+    transport->send_state = state;
+    list = list_of(transport);
     if (list)
-        TAILQ_INSERT_TAIL(list, stream, link);
+        TAILQ_INSERT_TAIL(list, transport, link);
 }
 
-static uint32_t needs(const struct epoller_stream *stream)
+static uint32_t needs(const struct epoller_transport *transport)
 {
-    return (stream->flow != STREAM_PAUSED && !stream->ended ? EPOLLIN : 0) |
-           (stream->send_state == SEND_BLOCKED ? EPOLLOUT : 0);
+    return (transport->flow != TRANSPORT_PAUSED && !transport->ended ? EPOLLIN : 0) |
+           (transport->send_state == SEND_BLOCKED ? EPOLLOUT : 0);
 }
 
-static void widen_interest(struct epoller_stream *stream)
+static void widen_interest(struct epoller_transport *transport)
 {
-    epoller_set_interest(&stream->source, stream->source.interest | needs(stream));
+    epoller_set_interest(&transport->source, transport->source.interest | needs(transport));
 }
 
-static void try_send(struct epoller_stream *stream)
+static void try_send(struct epoller_transport *transport)
 {
-    struct bytes rest = buffer_from(&stream->outgoing, stream->sent);
-    ssize_t size = send(stream->source.fd, rest.data, rest.size, MSG_DONTWAIT | MSG_NOSIGNAL);
-    stream->send_error = size < 0 && errno != EAGAIN ? -errno : 0;
-    stream->sent += (size_t)MAX(size, 0);
-    bool over = stream->send_error || stream->sent == stream->outgoing.size;
-    set_send_state(stream, over ? SEND_UNREPORTED : SEND_BLOCKED);
-    widen_interest(stream);
+    struct bytes rest = buffer_from(&transport->outgoing, transport->sent);
+    ssize_t size = send(transport->source.fd, rest.data, rest.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    transport->send_error = size < 0 && errno != EAGAIN ? -errno : 0;
+    transport->sent += (size_t)MAX(size, 0);
+    bool over = transport->send_error || transport->sent == transport->outgoing.size;
+    set_send_state(transport, over ? SEND_UNREPORTED : SEND_BLOCKED);
+    widen_interest(transport);
 }
 
 void epoller_try_sends(struct epoller *epoller)
@@ -80,90 +80,91 @@ void epoller_try_sends(struct epoller *epoller)
 
 void epoller_report_sends(struct epoller *epoller)
 {
-    for (struct epoller_stream *stream; (stream = TAILQ_FIRST(&epoller->unreported));) {
-        set_send_state(stream, SEND_NONE);
-        if (stream->send_error)
-            stream->events->ended(stream->owner, stream->send_error);
+    for (struct epoller_transport *transport; (transport = TAILQ_FIRST(&epoller->unreported));) {
+        set_send_state(transport, SEND_NONE);
+        if (transport->send_error)
+            transport->events->ended(transport->owner, transport->send_error);
         else
-            stream->events->sent(stream->owner);
+            transport->events->sent(transport->owner);
     }
 }
 
-static void receive(struct epoller_stream *stream)
+static void receive(struct epoller_transport *transport)
 {
-    char *data = stream->source.epoller->received;
-    bool sipping = stream->flow == STREAM_SIPPING;
-    ssize_t size = recv(stream->source.fd, data, sipping ? STREAM_SIP_SIZE : EPOLLER_RECEIVE_SIZE,
-                        MSG_DONTWAIT);
+    char *data = transport->source.epoller->received;
+    bool sipping = transport->flow == TRANSPORT_READ_ONCE;
+    ssize_t size = recv(transport->source.fd, data,
+                        sipping ? TRANSPORT_READ_ONCE_SIZE : EPOLLER_RECEIVE_SIZE, MSG_DONTWAIT);
     if (size > 0) {
         if (sipping)
-            stream->flow = STREAM_PAUSED;
-        stream->events->received(stream->owner, (struct bytes){data, (size_t)size});
+            transport->flow = TRANSPORT_PAUSED;
+        transport->events->received(transport->owner, (struct bytes){data, (size_t)size});
     } else if (size == 0 || errno != EAGAIN) {
-        stream->ended = true;
-        stream->events->ended(stream->owner, size < 0 ? -errno : 0);
+        transport->ended = true;
+        transport->events->ended(transport->owner, size < 0 ? -errno : 0);
     }
 }
 
 static void on_ready(struct source *source, uint32_t events)
 {
-    struct epoller_stream *stream = OWNER_OF(source, struct epoller_stream, source);
+    struct epoller_transport *transport = OWNER_OF(source, struct epoller_transport, source);
     if (events & (EPOLLHUP | EPOLLERR))
         events |= EPOLLIN | EPOLLOUT; /* the calls themselves tell what has happened */
-    if (events & source->interest & ~needs(stream))
-        epoller_set_interest(source, needs(stream));
-    if (events & needs(stream) & EPOLLIN)
-        receive(stream);
-    if (events & needs(stream) & EPOLLOUT)
-        try_send(stream);
+    if (events & source->interest & ~needs(transport))
+        epoller_set_interest(source, needs(transport));
+    if (events & needs(transport) & EPOLLIN)
+        receive(transport);
+    if (events & needs(transport) & EPOLLOUT)
+        try_send(transport);
 }
 
-static void set_flow(struct stream *base, enum stream_flow flow)
+static void set_flow(struct transport *base, enum transport_flow flow)
 {
-    struct epoller_stream *stream = OWNER_OF(base, struct epoller_stream, base);
-    stream->flow = flow;
-    widen_interest(stream);
+    struct epoller_transport *transport = OWNER_OF(base, struct epoller_transport, base);
+    transport->flow = flow;
+    widen_interest(transport);
 }
 
-static int64_t send_bytes(struct stream *base, struct bytes bytes)
+static int64_t send_bytes(struct transport *base, struct bytes bytes)
 {
-    struct epoller_stream *stream = OWNER_OF(base, struct epoller_stream, base);
-    stream->outgoing.size = stream->sent = 0;
-    buffer_append(&stream->outgoing, bytes.data, MIN(bytes.size, STREAM_SEND_MAX));
-    if (stream->outgoing.failed)
+    struct epoller_transport *transport = OWNER_OF(base, struct epoller_transport, base);
+    transport->outgoing.size = transport->sent = 0;
+    buffer_append(&transport->outgoing, bytes.data, MIN(bytes.size, TRANSPORT_SEND_MAX));
+    if (transport->outgoing.failed)
         return -ENOMEM;
-    set_send_state(stream, SEND_UNSENT);
-    return (int64_t)stream->outgoing.size;
+    set_send_state(transport, SEND_UNSENT);
+    return (int64_t)transport->outgoing.size;
 }
 
-static bool is_sending(const struct stream *base)
+static bool is_sending(const struct transport *base)
 {
-    return OWNER_OF(base, const struct epoller_stream, base)->send_state != SEND_NONE;
+    return OWNER_OF(base, const struct epoller_transport, base)->send_state != SEND_NONE;
 }
 
-static void close_stream(struct stream *base)
+static void close_transport(struct transport *base)
 {
-    struct epoller_stream *stream = OWNER_OF(base, struct epoller_stream, base);
-    set_send_state(stream, SEND_NONE);
+    struct epoller_transport *transport = OWNER_OF(base, struct epoller_transport, base);
+    set_send_state(transport, SEND_NONE);
     /* close() alone would leave it in the set while a child of the host shares the socket. */
-    epoller_remove(&stream->source);
-    close(stream->source.fd);
-    buffer_free(&stream->outgoing);
-    free(stream);
+    epoller_remove(&transport->source);
+    close(transport->source.fd);
+    buffer_free(&transport->outgoing);
+    free(transport);
 }
 
-struct stream *epoller_open_stream(struct loop *loop, int fd, const struct stream_events *events,
-                                   void *owner)
+struct transport *epoller_open_transport(struct loop *loop, int fd,
+                                         const struct transport_events *events, void *owner)
 {
-    static const struct stream_methods methods = {set_flow, send_bytes, is_sending, close_stream};
-    struct epoller_stream *stream = malloc(sizeof *stream);
-    if (!stream)
+    static const struct transport_methods methods = {set_flow, send_bytes, is_sending,
+                                                     close_transport};
+    struct epoller_transport *transport = malloc(sizeof *transport);
+    if (!transport)
         return NULL;
     /* It is paused, but seldom for long enough to have an event. */
-    *stream = (struct epoller_stream){
+    *transport = (struct epoller_transport){
         {&methods, fd}, {on_ready, epoller_of(loop), fd, EPOLLIN}, events, owner};
-    if (epoller_add(&stream->source) == 0)
-        return &stream->base;
-    free(stream);
+    if (epoller_add(&transport->source) == 0)
+        return &transport->base;
+    free(transport);
     return NULL;
 }

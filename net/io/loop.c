@@ -58,39 +58,39 @@ void loop_start_job(struct loop *loop, int directory_fd, struct file_job *job)
     loop->methods->start_job(loop, directory_fd, job);
 }
 
-struct stream *stream_open(struct loop *loop, int fd, const struct stream_events *events,
-                           void *owner)
+struct transport *transport_open(struct loop *loop, int fd, const struct transport_events *events,
+                                 void *owner)
 {
-    return loop->methods->open_stream(loop, fd, events, owner);
+    return loop->methods->open_transport(loop, fd, events, owner);
 }
 
-void stream_set_flow(struct stream *stream, enum stream_flow flow)
+void transport_set_flow(struct transport *transport, enum transport_flow flow)
 {
-    stream->methods->set_flow(stream, flow);
+    transport->methods->set_flow(transport, flow);
 }
 
-int64_t stream_send(struct stream *stream, struct bytes bytes)
+int64_t transport_send(struct transport *transport, struct bytes bytes)
 {
-    if (stream_sending(stream))
+    if (transport_sending(transport))
         return 0;
-    ssize_t result = bytes.size < STREAM_DIRECT_MIN
+    ssize_t result = bytes.size < TRANSPORT_DIRECT_MIN
                          ? 0
-                         : send(stream->fd, bytes.data, MIN(bytes.size, STREAM_SEND_MAX),
+                         : send(transport->fd, bytes.data, MIN(bytes.size, TRANSPORT_SEND_MAX),
                                 MSG_DONTWAIT | MSG_NOSIGNAL);
     size_t taken = (size_t)MAX(result, 0); /* a failure comes again, and is reported then */
     if (taken == bytes.size)
         return result;
     int64_t copied =
-        stream->methods->send(stream, (struct bytes){bytes.data + taken, bytes.size - taken});
+        transport->methods->send(transport, (struct bytes){bytes.data + taken, bytes.size - taken});
     return copied < 0 ? copied : (int64_t)taken + copied;
 }
 
-bool stream_sending(const struct stream *stream)
+bool transport_sending(const struct transport *transport)
 {
-    return stream->methods->sending(stream);
+    return transport->methods->sending(transport);
 }
 
-void stream_close(struct stream *stream)
+void transport_close(struct transport *transport)
 {
-    stream->methods->close(stream);
+    transport->methods->close(transport);
 }

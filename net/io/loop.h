@@ -8,7 +8,7 @@
 #include "shm/base/failure.h"
 
 struct loop;
-struct stream;
+struct transport;
 
 #define LOOP_WATCHES_MAX 8 /* calls of loop_accept() and loop_watch() together */
 #define LOOP_JOBS_MAX 4    /* at once; a job no longer counts when its callback runs */
@@ -28,7 +28,8 @@ int loop_create(struct loop **result, enum loop_kind kind, struct failure *failu
 /* "io_uring" or "epoll". */
 const char *loop_name(const struct loop *loop);
 
-/* Every stream must have been closed. File jobs that are running finish first, with callbacks. */
+/* Every transport must have been closed. File jobs that are running finish first, with callbacks.
+ */
 void loop_destroy(struct loop *loop);
 
 void loop_submit(struct loop *loop);
@@ -48,33 +49,33 @@ void loop_watch(struct loop *loop, int fd, bool (*readable)(void *context), void
 /* No job waits for another, so they finish in any order. */
 void loop_start_job(struct loop *loop, int directory_fd, struct file_job *job);
 
-struct stream_events {
+struct transport_events {
     void (*received)(void *owner, struct bytes bytes);
-    void (*sent)(void *owner); /* all of the last stream_send() */
+    void (*sent)(void *owner); /* all of the last transport_send() */
     /* Zero when the peer has finished sending, and may still read; else a negative errno. */
     void (*ended)(void *owner, int error);
 };
 
 /* Takes over a connected socket, paused. Null if out of memory; the caller then keeps it. */
-struct stream *stream_open(struct loop *loop, int fd, const struct stream_events *events,
-                           void *owner);
+struct transport *transport_open(struct loop *loop, int fd, const struct transport_events *events,
+                                 void *owner);
 
-#define STREAM_SIP_SIZE (2 * KIB)
+#define TRANSPORT_READ_ONCE_SIZE (2 * KIB)
 
-enum stream_flow {
-    STREAM_PAUSED,  /* soon: what the kernel has already taken in still comes */
-    STREAM_SIPPING, /* receives once, up to STREAM_SIP_SIZE, and is then paused */
-    STREAM_FLOWING,
+enum transport_flow {
+    TRANSPORT_PAUSED,    /* soon: what the kernel has already taken in still comes */
+    TRANSPORT_READ_ONCE, /* receives once, up to TRANSPORT_READ_ONCE_SIZE, and is then paused */
+    TRANSPORT_FLOWING,
 };
 
-void stream_set_flow(struct stream *stream, enum stream_flow flow);
+void transport_set_flow(struct transport *transport, enum transport_flow flow);
 
 /*
  * Takes the start of `bytes` and returns how much: none while an earlier send is running. If the
  * socket takes all of them at once, no send is left running, and no callback follows.
  */
-int64_t stream_send(struct stream *stream, struct bytes bytes);
-bool stream_sending(const struct stream *stream);
+int64_t transport_send(struct transport *transport, struct bytes bytes);
+bool transport_sending(const struct transport *transport);
 
 /* Not from within a callback. None comes afterwards, and what is still being sent may be lost. */
-void stream_close(struct stream *stream);
+void transport_close(struct transport *transport);

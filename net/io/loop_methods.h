@@ -3,8 +3,8 @@
 
 #include "net/io/loop.h"
 
-#define STREAM_SEND_MAX (256 * KIB)
-#define STREAM_DIRECT_MIN (8 * KIB) /* from here, a system call costs less than a copy */
+#define TRANSPORT_SEND_MAX (256 * KIB)
+#define TRANSPORT_DIRECT_MIN (8 * KIB) /* from here, a system call costs less than a copy */
 
 struct loop_methods {
     const char *name;
@@ -16,15 +16,15 @@ struct loop_methods {
     void (*resume_accepting)(struct loop *loop);
     void (*watch)(struct loop *loop, int fd, bool (*readable)(void *context), void *context);
     void (*start_job)(struct loop *loop, int directory_fd, struct file_job *job);
-    struct stream *(*open_stream)(struct loop *loop, int fd, const struct stream_events *events,
-                                  void *owner);
+    struct transport *(*open_transport)(struct loop *loop, int fd,
+                                        const struct transport_events *events, void *owner);
 };
 
-struct stream_methods {
-    void (*set_flow)(struct stream *stream, enum stream_flow flow);
-    int64_t (*send)(struct stream *stream, struct bytes bytes);
-    bool (*sending)(const struct stream *stream);
-    void (*close)(struct stream *stream);
+struct transport_methods {
+    void (*set_flow)(struct transport *transport, enum transport_flow flow);
+    int64_t (*send)(struct transport *transport, struct bytes bytes);
+    bool (*sending)(const struct transport *transport);
+    void (*close)(struct transport *transport);
 };
 
 /* Each kind embeds these two in structs of its own. */
@@ -32,8 +32,8 @@ struct loop {
     const struct loop_methods *methods;
 };
 
-struct stream {
-    const struct stream_methods *methods;
+struct transport {
+    const struct transport_methods *methods;
     int fd;
 };
 

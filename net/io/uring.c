@@ -172,8 +172,9 @@ static void destroy(struct loop *loop)
 }
 
 static const struct loop_methods methods = {
-    "io_uring",      destroy,           submit, run, accept_on, resume_accepting, watch_on,
-    uring_start_job, uring_open_stream,
+    "io_uring", destroy,         submit,
+    run,        accept_on,       resume_accepting,
+    watch_on,   uring_start_job, uring_open_transport,
 };
 
 int uring_create(struct loop **result, struct failure *failure)

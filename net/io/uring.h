@@ -64,5 +64,5 @@ static inline char *uring_buffer(const struct uring *uring, uint16_t id)
 void uring_recycle(struct uring *uring, uint16_t id);
 
 void uring_start_job(struct loop *loop, int directory_fd, struct file_job *job);
-struct stream *uring_open_stream(struct loop *loop, int fd, const struct stream_events *events,
-                                 void *owner);
+struct transport *uring_open_transport(struct loop *loop, int fd,
+                                       const struct transport_events *events, void *owner);

@@ -6,129 +6,131 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct uring_stream {
-    struct stream base;
+struct uring_transport {
+    struct transport base;
     struct uring *uring;
-    const struct stream_events *events; /* null once closed */
+    const struct transport_events *events; /* null once closed */
     void *owner;
     struct operation receive, send;
     struct buffer outgoing; /* stays put while the kernel reads it */
     size_t sent;
-    enum stream_flow flow;
+    enum transport_flow flow;
     bool ended;
 };
 
-/* close() cancels nothing, so the stream lives until its last completion. */
-static void free_if_finished(struct uring_stream *stream)
+/* close() cancels nothing, so the transport lives until its last completion. */
+static void free_if_finished(struct uring_transport *transport)
 {
-    if (stream->receive.running || stream->send.running)
+    if (transport->receive.running || transport->send.running)
         return;
-    close(stream->base.fd);
-    buffer_free(&stream->outgoing);
-    free(stream);
+    close(transport->base.fd);
+    buffer_free(&transport->outgoing);
+    free(transport);
 }
 
-static void start_receiving(struct uring_stream *stream)
+static void start_receiving(struct uring_transport *transport)
 {
-    if (stream->receive.running || stream->flow == STREAM_PAUSED || stream->ended)
+    if (transport->receive.running || transport->flow == TRANSPORT_PAUSED || transport->ended)
         return;
-    struct io_uring_sqe *entry = uring_entry(stream->uring);
-    if (stream->flow == STREAM_SIPPING)
-        io_uring_prep_recv(entry, stream->base.fd, NULL, STREAM_SIP_SIZE, 0);
+    struct io_uring_sqe *entry = uring_entry(transport->uring);
+    if (transport->flow == TRANSPORT_READ_ONCE)
+        io_uring_prep_recv(entry, transport->base.fd, NULL, TRANSPORT_READ_ONCE_SIZE, 0);
     else
-        io_uring_prep_recv_multishot(entry, stream->base.fd, NULL, 0, 0);
+        io_uring_prep_recv_multishot(entry, transport->base.fd, NULL, 0, 0);
     entry->flags |= IOSQE_BUFFER_SELECT;
     entry->buf_group = URING_BUFFER_GROUP;
-    uring_start(stream->uring, entry, &stream->receive);
+    uring_start(transport->uring, entry, &transport->receive);
 }
 
 static void on_receive(struct operation *operation, const struct io_uring_cqe *completion)
 {
-    struct uring_stream *stream = OWNER_OF(operation, struct uring_stream, receive);
+    struct uring_transport *transport = OWNER_OF(operation, struct uring_transport, receive);
     int result = completion->res;
-    if (result > 0 && stream->flow == STREAM_SIPPING)
-        stream->flow = STREAM_PAUSED;
+    if (result > 0 && transport->flow == TRANSPORT_READ_ONCE)
+        transport->flow = TRANSPORT_PAUSED;
     if (completion->flags & IORING_CQE_F_BUFFER) {
         uint16_t id = (uint16_t)(completion->flags >> IORING_CQE_BUFFER_SHIFT);
-        if (stream->events && result > 0)
-            stream->events->received(
-                stream->owner, (struct bytes){uring_buffer(stream->uring, id), (size_t)result});
-        uring_recycle(stream->uring, id);
+        if (transport->events && result > 0)
+            transport->events->received(
+                transport->owner,
+                (struct bytes){uring_buffer(transport->uring, id), (size_t)result});
+        uring_recycle(transport->uring, id);
     }
-    if (!stream->events) {
-        free_if_finished(stream);
+    if (!transport->events) {
+        free_if_finished(transport);
     } else if (result > 0 || result == -ENOBUFS || result == -ECANCELED) {
-        start_receiving(stream);
+        start_receiving(transport);
     } else {
-        stream->ended = true;
-        stream->events->ended(stream->owner, result);
+        transport->ended = true;
+        transport->events->ended(transport->owner, result);
     }
 }
 
-static void start_sending(struct uring_stream *stream)
+static void start_sending(struct uring_transport *transport)
 {
-    struct bytes rest = buffer_from(&stream->outgoing, stream->sent);
-    struct io_uring_sqe *entry = uring_entry(stream->uring);
-    io_uring_prep_send(entry, stream->base.fd, rest.data, rest.size, MSG_NOSIGNAL);
-    uring_start(stream->uring, entry, &stream->send);
+    struct bytes rest = buffer_from(&transport->outgoing, transport->sent);
+    struct io_uring_sqe *entry = uring_entry(transport->uring);
+    io_uring_prep_send(entry, transport->base.fd, rest.data, rest.size, MSG_NOSIGNAL);
+    uring_start(transport->uring, entry, &transport->send);
 }
 
 static void on_send(struct operation *operation, const struct io_uring_cqe *completion)
 {
-    struct uring_stream *stream = OWNER_OF(operation, struct uring_stream, send);
-    stream->sent += (size_t)MAX(completion->res, 0);
-    if (!stream->events)
-        free_if_finished(stream);
+    struct uring_transport *transport = OWNER_OF(operation, struct uring_transport, send);
+    transport->sent += (size_t)MAX(completion->res, 0);
+    if (!transport->events)
+        free_if_finished(transport);
     else if (completion->res < 0)
-        stream->events->ended(stream->owner, completion->res);
-    else if (stream->sent < stream->outgoing.size)
-        start_sending(stream);
+        transport->events->ended(transport->owner, completion->res);
+    else if (transport->sent < transport->outgoing.size)
+        start_sending(transport);
     else
-        stream->events->sent(stream->owner);
+        transport->events->sent(transport->owner);
 }
 
-static void set_flow(struct stream *base, enum stream_flow flow)
+static void set_flow(struct transport *base, enum transport_flow flow)
 {
-    struct uring_stream *stream = OWNER_OF(base, struct uring_stream, base);
-    if (flow != STREAM_FLOWING && stream->flow == STREAM_FLOWING)
-        uring_cancel(stream->uring, &stream->receive);
-    stream->flow = flow;
-    start_receiving(stream);
+    struct uring_transport *transport = OWNER_OF(base, struct uring_transport, base);
+    if (flow != TRANSPORT_FLOWING && transport->flow == TRANSPORT_FLOWING)
+        uring_cancel(transport->uring, &transport->receive);
+    transport->flow = flow;
+    start_receiving(transport);
 }
 
-static int64_t send_bytes(struct stream *base, struct bytes bytes)
+static int64_t send_bytes(struct transport *base, struct bytes bytes)
 {
-    struct uring_stream *stream = OWNER_OF(base, struct uring_stream, base);
-    stream->outgoing.size = stream->sent = 0;
-    buffer_append(&stream->outgoing, bytes.data, MIN(bytes.size, STREAM_SEND_MAX));
-    if (stream->outgoing.failed)
+    struct uring_transport *transport = OWNER_OF(base, struct uring_transport, base);
+    transport->outgoing.size = transport->sent = 0;
+    buffer_append(&transport->outgoing, bytes.data, MIN(bytes.size, TRANSPORT_SEND_MAX));
+    if (transport->outgoing.failed)
         return -ENOMEM;
-    start_sending(stream);
-    return (int64_t)stream->outgoing.size;
+    start_sending(transport);
+    return (int64_t)transport->outgoing.size;
 }
 
-static bool is_sending(const struct stream *base)
+static bool is_sending(const struct transport *base)
 {
-    return OWNER_OF(base, const struct uring_stream, base)->send.running;
+    return OWNER_OF(base, const struct uring_transport, base)->send.running;
 }
 
-static void close_stream(struct stream *base)
+static void close_transport(struct transport *base)
 {
-    struct uring_stream *stream = OWNER_OF(base, struct uring_stream, base);
-    stream->events = NULL;
-    uring_cancel(stream->uring, &stream->receive);
-    uring_cancel(stream->uring, &stream->send);
-    free_if_finished(stream);
+    struct uring_transport *transport = OWNER_OF(base, struct uring_transport, base);
+    transport->events = NULL;
+    uring_cancel(transport->uring, &transport->receive);
+    uring_cancel(transport->uring, &transport->send);
+    free_if_finished(transport);
 }
 
-struct stream *uring_open_stream(struct loop *loop, int fd, const struct stream_events *events,
-                                 void *owner)
+struct transport *uring_open_transport(struct loop *loop, int fd,
+                                       const struct transport_events *events, void *owner)
 {
-    static const struct stream_methods methods = {set_flow, send_bytes, is_sending, close_stream};
-    struct uring_stream *stream = malloc(sizeof *stream);
-    if (!stream)
+    static const struct transport_methods methods = {set_flow, send_bytes, is_sending,
+                                                     close_transport};
+    struct uring_transport *transport = malloc(sizeof *transport);
+    if (!transport)
         return NULL;
-    *stream = (struct uring_stream){{&methods, fd}, uring_of(loop), events,
-                                    owner,          {on_receive},   {on_send}};
-    return &stream->base;
+    *transport = (struct uring_transport){{&methods, fd}, uring_of(loop), events,
+                                          owner,          {on_receive},   {on_send}};
+    return &transport->base;
 }

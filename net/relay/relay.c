@@ -17,53 +17,54 @@ void relay_report(const struct relay *relay, const struct relay_report *report)
     send(relay->brief.report_fd, report, sizeof *report, MSG_NOSIGNAL);
 }
 
-bool relay_join(struct relay_seat *seat, uint64_t node)
+bool relay_join(struct relay_slot *slot, uint64_t node)
 {
-    struct relay *relay = seat->relay;
+    struct relay *relay = slot->relay;
     size_t others = 0;
     pthread_mutex_lock(&relay->lock);
-    for (struct relay_seat *other = relay->seats; other < relay->seats + RELAY_FEEDS_MAX; other++) {
+    for (struct relay_slot *other = relay->slots; other < relay->slots + RELAY_SENDERS_MAX;
+         other++) {
         if (other->relay && other->node == node)
             shutdown(other->fd, SHUT_RDWR);
         else
             others += other->relay && other->node;
     }
-    seat->node = others < WIRE_FOLLOWERS_MAX ? node : 0;
+    slot->node = others < WIRE_FOLLOWERS_MAX ? node : 0;
     pthread_mutex_unlock(&relay->lock);
     return others < WIRE_FOLLOWERS_MAX;
 }
 
-static void leave(struct relay_seat *seat)
+static void leave(struct relay_slot *slot)
 {
-    struct relay *relay = seat->relay;
+    struct relay *relay = slot->relay;
     pthread_mutex_lock(&relay->lock);
-    close(seat->fd);
-    *seat = (struct relay_seat){0};
+    close(slot->fd);
+    *slot = (struct relay_slot){0};
     pthread_mutex_unlock(&relay->lock);
 }
 
-static void *run_feed(void *seat)
+static void *run_feed(void *slot)
 {
-    feed_run(seat);
-    leave(seat);
+    wal_sender_run(slot);
+    leave(slot);
     return NULL;
 }
 
-static void seat_follower(struct relay *relay, int fd, uint64_t feed)
+static void seat_follower(struct relay *relay, int fd, uint64_t sender)
 {
-    struct relay_seat *seat = NULL;
+    struct relay_slot *slot = NULL;
     pthread_mutex_lock(&relay->lock);
-    for (size_t i = 0; i < RELAY_FEEDS_MAX && !seat; i++)
-        if (!relay->seats[i].relay)
-            *(seat = &relay->seats[i]) = (struct relay_seat){relay, fd, feed};
+    for (size_t i = 0; i < RELAY_SENDERS_MAX && !slot; i++)
+        if (!relay->slots[i].relay)
+            *(slot = &relay->slots[i]) = (struct relay_slot){relay, fd, sender};
     pthread_mutex_unlock(&relay->lock);
     pthread_t thread;
-    if (!seat)
+    if (!slot)
         close(fd);
-    else if (pthread_create(&thread, NULL, run_feed, seat) == 0)
+    else if (pthread_create(&thread, NULL, run_feed, slot) == 0)
         pthread_detach(thread);
     else
-        leave(seat);
+        leave(slot);
 }
 
 static int take_brief(struct relay *relay, struct failure *failure)
@@ -95,13 +96,13 @@ int relay_run(struct failure *failure)
         tenants_free(&relay.tenants);
         return error;
     }
-    for (uint64_t feed = 1;; feed++) {
+    for (uint64_t sender = 1;; sender++) {
         relay_report(&relay, &(struct relay_report){0});
         if (link_wait(relay.brief.listen_fd, POLLIN, RELAY_HEARTBEAT_MS))
             continue;
         int fd = accept4(relay.brief.listen_fd, NULL, NULL, SOCK_NONBLOCK);
         if (fd >= 0)
-            seat_follower(&relay, fd, feed);
+            seat_follower(&relay, fd, sender);
         else if (errno != EAGAIN && errno != ECONNABORTED)
             poll(NULL, 0, RELAY_HEARTBEAT_MS); /* as for want of descriptors */
     }

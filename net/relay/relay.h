@@ -14,7 +14,7 @@
 #include <limits.h>
 
 #define RELAY_HEARTBEAT_MS 200
-#define RELAY_FEEDS_MAX (4 * WIRE_FOLLOWERS_MAX) /* with those that have yet to say hello */
+#define RELAY_SENDERS_MAX (4 * WIRE_FOLLOWERS_MAX) /* with those that have yet to say hello */
 
 /* The server's word to a new relay, on its standard input. The descriptors are inherited. */
 struct relay_brief {
@@ -35,7 +35,7 @@ struct relay_brief {
 /* With a node of zero, it is a heartbeat. */
 struct relay_report {
     uint64_t node, epoch;
-    uint64_t feed; /* rises with each connection */
+    uint64_t sender; /* rises with each connection */
     uint64_t synced;
     int64_t acked_ms; /* on this machine's clock, no later than its last ack was sent; or zero */
     uint64_t later_epoch; /* if not zero, it is no follower, but has seen a leader in that epoch */
@@ -50,20 +50,21 @@ struct relay {
     struct directory directory;
     struct tenants tenants;
 
-    pthread_mutex_t lock; /* over the seats */
-    struct relay_seat {
+    pthread_mutex_t lock; /* over the slots */
+    struct relay_slot {
         struct relay *relay; /* null while it is free */
         int fd;
-        uint64_t feed, node;
-    } seats[RELAY_FEEDS_MAX];
+        uint64_t sender, node;
+    } slots[RELAY_SENDERS_MAX];
 };
 
 /* The whole process. It returns only if it fails. */
 int relay_run(struct failure *failure);
 
-/* For a feed. Joining ends any earlier feed of that node, and is false if there are too many. */
-bool relay_join(struct relay_seat *seat, uint64_t node);
+/* For a sender. Joining ends any earlier sender of that node, and is false if there are too many.
+ */
+bool relay_join(struct relay_slot *slot, uint64_t node);
 void relay_report(const struct relay *relay, const struct relay_report *report);
 
 /* Serves one follower until either side has had enough. */
-void feed_run(struct relay_seat *seat);
+void wal_sender_run(struct relay_slot *slot);

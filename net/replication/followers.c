@@ -48,13 +48,13 @@ void followers_hear(struct server *server, const struct relay_report *report)
         place = place_of(followers, 0);
     if (server->replication.role != ROLE_LEADER ||
         report->epoch != server->engine.writer.log.epoch || place == WIRE_FOLLOWERS_MAX ||
-        report->feed < followers->each[place].feed)
+        report->sender < followers->each[place].sender)
         return;
     struct follower *follower = &followers->each[place];
     int64_t now_ms = time_steady_ms();
-    bool has_moved = report->feed != follower->feed || report->synced > follower->synced;
+    bool has_moved = report->sender != follower->sender || report->synced > follower->synced;
     *follower = (struct follower){report->node,
-                                  report->feed,
+                                  report->sender,
                                   report->address,
                                   report->relay_port,
                                   report->synced,

@@ -13,7 +13,7 @@ struct relay_report;
 struct server;
 
 struct follower {
-    uint64_t node, feed; /* the node is zero in a free place */
+    uint64_t node, sender; /* the node is zero in a free place */
     struct address address;
     uint16_t relay_port;
     uint64_t synced;  /* zero while it loads a checkpoint */

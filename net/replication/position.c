@@ -30,7 +30,7 @@ static bool announce(const struct server *server, struct shm_position *position)
         return change(&position->epoch, 0);
     }
     if (position->epoch != log->epoch)
-        change(&position->epoch, 0); /* or an old feed could be given the new epoch's batches */
+        change(&position->epoch, 0); /* or an old sender could be given the new epoch's batches */
     change(&position->successor, 0);
     change(&position->place,
            (uint64_t)log->synced.file_number << 32 | log->synced.offset / FILES_ALIGNMENT);
@@ -48,8 +48,8 @@ void position_post(struct server *server)
 {
     struct replication *replication = &server->replication;
     struct shm_header *header = server->engine.writer.state.heap.segment.header;
-    if (announce(server, &header->position) && replication->satellite.port)
-        satellite_ring(&replication->satellite);
+    if (announce(server, &header->position) && replication->relay_process.port)
+        relay_process_ring(&replication->relay_process);
     _Atomic int64_t *shared_ms = &header->clocks.fresh_until_ms;
     if (atomic_load_explicit(shared_ms, memory_order_relaxed) != replication->fresh_ms) {
         /* Pairs with the acquires in attachment_check_staleness() and the relay's add_note(). */

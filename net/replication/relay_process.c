@@ -16,22 +16,22 @@
 #define HUNG_AFTER_MS 3000
 #define START_EVERY_MS 250
 
-static struct satellite *satellite_of(struct server *server)
+static struct relay_process *relay_process_of(struct server *server)
 {
-    return &server->replication.satellite;
+    return &server->replication.relay_process;
 }
 
-int satellite_bind(struct server *server, struct failure *failure)
+int relay_process_bind(struct server *server, struct failure *failure)
 {
-    struct satellite *satellite = satellite_of(server);
-    satellite->port = server->options.replication.relay_port;
-    return listen_bind_port(server, &satellite->port, &satellite->listen_fd, failure);
+    struct relay_process *relay_process = relay_process_of(server);
+    relay_process->port = server->options.replication.relay_port;
+    return listen_bind_port(server, &relay_process->port, &relay_process->listen_fd, failure);
 }
 
 static bool on_reports(void *context)
 {
     struct server *server = context;
-    struct satellite *satellite = satellite_of(server);
+    struct relay_process *relay_process = relay_process_of(server);
     struct relay_report reports[8];
     struct iovec parts[COUNT_OF(reports)];
     struct mmsghdr messages[COUNT_OF(reports)];
@@ -40,9 +40,10 @@ static bool on_reports(void *context)
         messages[i] = (struct mmsghdr){{.msg_iov = &parts[i], .msg_iovlen = 1}};
     }
     for (int count = COUNT_OF(reports); count == COUNT_OF(reports);) {
-        count = recvmmsg(satellite->report_fds[0], messages, COUNT_OF(reports), MSG_DONTWAIT, NULL);
+        count =
+            recvmmsg(relay_process->report_fds[0], messages, COUNT_OF(reports), MSG_DONTWAIT, NULL);
         for (int i = 0; i < count; i++) {
-            satellite->silent_ms = 0;
+            relay_process->silent_ms = 0;
             if (reports[i].node)
                 followers_hear(server, &reports[i]);
         }
@@ -52,14 +53,14 @@ static bool on_reports(void *context)
 
 static void write_brief(struct relay_brief *brief, struct server *server)
 {
-    const struct satellite *satellite = satellite_of(server);
+    const struct relay_process *relay_process = relay_process_of(server);
     brief->server = getpid();
-    brief->listen_fd = satellite->listen_fd;
+    brief->listen_fd = relay_process->listen_fd;
     brief->segment_fd = server->engine.writer.state.heap.segment.fd;
-    brief->bell_fd = satellite->bell_fd;
-    brief->report_fd = satellite->report_fds[1];
+    brief->bell_fd = relay_process->bell_fd;
+    brief->report_fd = relay_process->report_fds[1];
     brief->port = server->port;
-    brief->relay_port = satellite->port;
+    brief->relay_port = relay_process->port;
     g_strlcpy(brief->dir, server->options.dir, sizeof brief->dir);
     brief->has_tenants = server->options.tenants != NULL;
     for (size_t i = 0; i < server->tenants.count; i++) {
@@ -72,7 +73,8 @@ static void write_brief(struct relay_brief *brief, struct server *server)
     }
 }
 
-static int spawn_with(struct satellite *satellite, const struct relay_brief *brief, int brief_fd)
+static int spawn_with(struct relay_process *relay_process, const struct relay_brief *brief,
+                      int brief_fd)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -89,7 +91,7 @@ static int spawn_with(struct satellite *satellite, const struct relay_brief *bri
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    int error = posix_spawn(&satellite->pid, "/proc/self/exe", &actions, &attributes,
+    int error = posix_spawn(&relay_process->pid, "/proc/self/exe", &actions, &attributes,
                             (char *const[]){"hotshelf", "relay", NULL}, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
@@ -98,86 +100,87 @@ static int spawn_with(struct satellite *satellite, const struct relay_brief *bri
 
 static int spawn(struct server *server, struct failure *failure)
 {
-    struct satellite *satellite = satellite_of(server);
-    satellite->silent_ms = 0;
-    satellite->is_dismissed = false;
-    satellite->rest_until_ms = server->engine.steady_ms + START_EVERY_MS;
+    struct relay_process *relay_process = relay_process_of(server);
+    relay_process->silent_ms = 0;
+    relay_process->is_dismissed = false;
+    relay_process->rest_until_ms = server->engine.steady_ms + START_EVERY_MS;
     struct relay_brief brief = {0};
     write_brief(&brief, server);
     int fd = memfd_create("hotshelf-brief", MFD_CLOEXEC);
-    int error =
-        fd < 0 || write(fd, &brief, sizeof brief) < 0 ? -errno : spawn_with(satellite, &brief, fd);
+    int error = fd < 0 || write(fd, &brief, sizeof brief) < 0
+                    ? -errno
+                    : spawn_with(relay_process, &brief, fd);
     if (fd >= 0)
         close(fd);
     if (error)
-        satellite->pid = 0;
+        relay_process->pid = 0;
     return error ? fail_errno(failure, error, "cannot start the relay") : 0;
 }
 
-int satellite_start(struct server *server, struct failure *failure)
+int relay_process_start(struct server *server, struct failure *failure)
 {
-    struct satellite *satellite = satellite_of(server);
-    satellite->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (satellite->bell_fd < 0 || fcntl(satellite->listen_fd, F_SETFL, O_NONBLOCK) < 0 ||
-        listen(satellite->listen_fd, SOMAXCONN) < 0 ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, satellite->report_fds) < 0)
-        return fail_errno(failure, -errno, "cannot listen on relay port %u", satellite->port);
-    loop_watch(server->loop, satellite->report_fds[0], on_reports, server);
+    struct relay_process *relay_process = relay_process_of(server);
+    relay_process->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (relay_process->bell_fd < 0 || fcntl(relay_process->listen_fd, F_SETFL, O_NONBLOCK) < 0 ||
+        listen(relay_process->listen_fd, SOMAXCONN) < 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, relay_process->report_fds) < 0)
+        return fail_errno(failure, -errno, "cannot listen on relay port %u", relay_process->port);
+    loop_watch(server->loop, relay_process->report_fds[0], on_reports, server);
     return spawn(server, failure);
 }
 
-void satellite_dismiss(struct server *server)
+void relay_process_dismiss(struct server *server)
 {
-    if (satellite_of(server)->pid > 0)
-        kill(satellite_of(server)->pid, SIGKILL);
-    satellite_of(server)->is_dismissed = true;
+    if (relay_process_of(server)->pid > 0)
+        kill(relay_process_of(server)->pid, SIGKILL);
+    relay_process_of(server)->is_dismissed = true;
 }
 
 /* Returns whether it has ended. */
 static bool reap(struct server *server)
 {
-    struct satellite *satellite = satellite_of(server);
-    if (waitpid(satellite->pid, NULL, WNOHANG) == 0)
+    struct relay_process *relay_process = relay_process_of(server);
+    if (waitpid(relay_process->pid, NULL, WNOHANG) == 0)
         return false;
-    if (!satellite->is_dismissed)
+    if (!relay_process->is_dismissed)
         server_notice(server, "the relay has ended; starting another");
-    satellite->pid = 0;
+    relay_process->pid = 0;
     on_reports(server); /* its last acks count, and must not be taken for its successor's */
     followers_forget(&server->replication.followers);
     return true;
 }
 
-void satellite_tick(struct server *server, int64_t tick_ms)
+void relay_process_tick(struct server *server, int64_t tick_ms)
 {
-    struct satellite *satellite = satellite_of(server);
-    if (satellite->pid > 0 && !reap(server)) {
-        if (!satellite->is_dismissed && (satellite->silent_ms += tick_ms) > HUNG_AFTER_MS) {
+    struct relay_process *relay_process = relay_process_of(server);
+    if (relay_process->pid > 0 && !reap(server)) {
+        if (!relay_process->is_dismissed && (relay_process->silent_ms += tick_ms) > HUNG_AFTER_MS) {
             server_notice(server, "the relay has hung; starting another");
-            satellite_dismiss(server);
+            relay_process_dismiss(server);
         }
         return;
     }
     struct failure failure;
-    if (satellite->port && server->engine.steady_ms >= satellite->rest_until_ms &&
+    if (relay_process->port && server->engine.steady_ms >= relay_process->rest_until_ms &&
         spawn(server, &failure))
         server_notice(server, "%s", failure.text);
 }
 
-void satellite_ring(const struct satellite *satellite)
+void relay_process_ring(const struct relay_process *relay_process)
 {
-    eventfd_write(satellite->bell_fd, 1);
+    eventfd_write(relay_process->bell_fd, 1);
 }
 
-void satellite_close(struct satellite *satellite)
+void relay_process_close(struct relay_process *relay_process)
 {
-    if (satellite->pid > 0) {
-        kill(satellite->pid, SIGKILL);
-        waitpid(satellite->pid, NULL, 0);
+    if (relay_process->pid > 0) {
+        kill(relay_process->pid, SIGKILL);
+        waitpid(relay_process->pid, NULL, 0);
     }
-    const int fds[] = {satellite->listen_fd, satellite->bell_fd, satellite->report_fds[0],
-                       satellite->report_fds[1]};
+    const int fds[] = {relay_process->listen_fd, relay_process->bell_fd,
+                       relay_process->report_fds[0], relay_process->report_fds[1]};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         if (fds[i] >= 0)
             close(fds[i]);
-    *satellite = SATELLITE_NONE;
+    *relay_process = RELAY_PROCESS_NONE;
 }

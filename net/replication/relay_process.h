@@ -10,7 +10,7 @@
 
 struct server;
 
-struct satellite {
+struct relay_process {
     int listen_fd; /* the server's, so that followers wait for a new relay and are not refused */
     int bell_fd, report_fds[2];
     uint16_t port; /* zero without a relay */
@@ -20,14 +20,15 @@ struct satellite {
     int64_t rest_until_ms;
 };
 
-#define SATELLITE_NONE ((struct satellite){.listen_fd = -1, .bell_fd = -1, .report_fds = {-1, -1}})
+#define RELAY_PROCESS_NONE                                                                         \
+    ((struct relay_process){.listen_fd = -1, .bell_fd = -1, .report_fds = {-1, -1}})
 
-int satellite_bind(struct server *server, struct failure *failure);
-int satellite_start(struct server *server, struct failure *failure);
-void satellite_tick(struct server *server, int64_t tick_ms);
+int relay_process_bind(struct server *server, struct failure *failure);
+int relay_process_start(struct server *server, struct failure *failure);
+void relay_process_tick(struct server *server, int64_t tick_ms);
 
 /* For when what it was told at its start has changed. The next tick starts another. */
-void satellite_dismiss(struct server *server);
+void relay_process_dismiss(struct server *server);
 
-void satellite_ring(const struct satellite *satellite);
-void satellite_close(struct satellite *satellite);
+void relay_process_ring(const struct relay_process *relay_process);
+void relay_process_close(struct relay_process *relay_process);

@@ -27,7 +27,7 @@ int reload_advance(struct server *server, struct failure *failure)
         return 0;
     struct files *files = &server->directory.files;
     struct log_place end = server->engine.writer.log.end;
-    satellite_dismiss(server);
+    relay_process_dismiss(server);
     engine_close(&server->engine);
     int error = reload.kind == RELOAD_CUT ? cut(files, &reload, &end)
                 : reload.kind == RELOAD_FETCHED

@@ -21,7 +21,7 @@ void replication_init(struct replication *replication)
                                         .waiting_since_ms = UNSET,
                                         .next_tick_ms = UNSET,
                                         .wake_fd = -1,
-                                        .satellite = SATELLITE_NONE};
+                                        .relay_process = RELAY_PROCESS_NONE};
 }
 
 int replication_prepare(struct server *server, struct failure *failure)
@@ -38,7 +38,7 @@ int replication_prepare(struct server *server, struct failure *failure)
         replication->role = ROLE_FOLLOWER;
         replication->fresh_ms = SHM_NEVER_FRESH_MS;
     }
-    return options->has_relay ? satellite_bind(server, failure) : 0;
+    return options->has_relay ? relay_process_bind(server, failure) : 0;
 }
 
 static bool on_wake(void *context)
@@ -130,7 +130,7 @@ int replication_start(struct server *server, struct failure *failure)
     error = replication->role == ROLE_LEADER ? activate(server, failure)
                                              : start_following(server, failure);
     if (!error && options->has_relay)
-        error = satellite_start(server, failure);
+        error = relay_process_start(server, failure);
     if (!error && options->mailbox)
         membership_open(server);
     if (!error)
@@ -145,7 +145,7 @@ void replication_close(struct server *server)
     if (header) /* another may lead before its lease would have ended */
         header->clocks.fresh_until_ms = MIN(header->clocks.fresh_until_ms, time_steady_ms());
     membership_close(server);
-    satellite_close(&replication->satellite);
+    relay_process_close(&replication->relay_process);
     if (replication->wake_fd >= 0)
         close(replication->wake_fd);
 }
@@ -299,7 +299,7 @@ static int advance_follower(struct server *server, struct failure *failure)
     int error = replication->reload.kind ? reload_advance(server, failure) : 0;
     if (error || replication->reload.kind || (error = upstream_advance(server, failure)))
         return error;
-    if (upstream->stage == UPSTREAM_FLOWING && upstream->inflow.is_handed_over &&
+    if (upstream->stage == UPSTREAM_FLOWING && upstream->receiver.is_handed_over &&
         !server->options.replication.mailbox)
         error = replication_promote(server, batch_next_term(replication_epoch_seen(server)),
                                     SHM_ANY_NODE, failure);
@@ -337,7 +337,7 @@ int replication_advance(struct server *server, struct failure *failure)
     bool ticks = engine->steady_ms >= replication->next_tick_ms;
     if (ticks) {
         replication->next_tick_ms = engine->steady_ms + TICK_MS;
-        satellite_tick(server, TICK_MS);
+        relay_process_tick(server, TICK_MS);
         watch_waiting(server);
     }
     int error =

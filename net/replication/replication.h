@@ -48,7 +48,7 @@ struct replication {
     int wake_fd; /* an eventfd, for other threads */
 
     struct node node;
-    struct satellite satellite;
+    struct relay_process relay_process;
     struct followers followers;
     struct upstream upstream;
     struct reload reload;

@@ -174,7 +174,7 @@ static void describe_follower(struct buffer *out, const struct server *server)
     const struct upstream *upstream = &replication->upstream;
     struct address leader = replication_leader(server);
     uint64_t position = position_of(server)->number;
-    uint64_t leaders = MAX(upstream->inflow.newest.committed, position);
+    uint64_t leaders = MAX(upstream->receiver.newest.committed, position);
     buffer_printf(out,
                   "role:slave\r\nmaster_host:%s\r\nmaster_port:%u\r\nmaster_link_status:%s\r\n"
                   "master_link_error:%s\r\nmaster_sync_in_progress:%d\r\nconnected_slaves:0\r\n",
@@ -200,7 +200,7 @@ void roles_describe(struct buffer *out, const struct server *server)
                   "\r\nrelay_port:%u\r\nrelay_pid:%d\r\nstale:%d\r\n",
                   server->engine.writer.log.end.last.log_id, replication_epoch_seen(server),
                   position->number, position->header_checksum, replication->node.id,
-                  replication->satellite.port, replication->satellite.pid,
+                  replication->relay_process.port, replication->relay_process.pid,
                   !staleness_is_within(server, 0));
     if (server->options.replication.mailbox)
         membership_describe(out, server);

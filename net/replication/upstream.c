@@ -35,7 +35,7 @@ void upstream_drop(struct server *server)
     } else if (upstream->stage == UPSTREAM_ACCEPTED) {
         hang_up(upstream);
     } else if (upstream->stage == UPSTREAM_FLOWING) {
-        inflow_close(&upstream->inflow);
+        wal_receiver_close(&upstream->receiver);
         upstream->stage = UPSTREAM_RESTING;
     }
 }
@@ -103,7 +103,7 @@ static void shake_hands(struct server *server)
                                  replication_epoch_seen(server),
                                  server->engine.writer.log.end.last,
                                  server->port,
-                                 replication->satellite.port,
+                                 replication->relay_process.port,
                                  engine_is_blank(&server->engine),
                                  upstream->wants_checkpoint};
     g_strlcpy(hello->host, options->host ? options->host : "", sizeof hello->host);
@@ -242,7 +242,7 @@ static void begin_flow(struct server *server)
     struct engine *engine = &server->engine;
     const struct batch_header *last = &engine->writer.log.end.last;
     if (!batch_same(last, &upstream->handshake.welcome.batch) || !engine_is_settled(engine) ||
-        !inflow_open(&upstream->inflow, server, upstream->handshake.fd)) {
+        !wal_receiver_open(&upstream->receiver, server, upstream->handshake.fd)) {
         hang_up(upstream);
         return;
     }
@@ -265,7 +265,7 @@ int upstream_advance(struct server *server, struct failure *failure)
     if (upstream->stage == UPSTREAM_ACCEPTED)
         begin_flow(server);
     if (upstream->stage == UPSTREAM_FLOWING) {
-        int error = inflow_advance(&upstream->inflow, server);
+        int error = wal_receiver_advance(&upstream->receiver, server);
         if (error) {
             upstream_drop(server);
             complain(server, error == -EBADMSG ? REFUSED_RETRY_MS : 0, "%s",

@@ -12,7 +12,7 @@ struct upstream {
     bool wants_checkpoint;
     struct failure problem; /* the last that a notice has named; empty while all is well */
     struct handshake handshake;
-    struct inflow inflow;
+    struct wal_receiver receiver;
 };
 
 /* With null, it follows nobody. */

@@ -7,8 +7,8 @@
 
 struct server;
 
-struct inflow {
-    struct stream *stream;
+struct wal_receiver {
+    struct transport *transport;
     struct buffer in;
     size_t in_used;
     int error;
@@ -20,8 +20,8 @@ struct inflow {
 };
 
 /* Takes over the socket, unless it fails. */
-bool inflow_open(struct inflow *inflow, struct server *server, int fd);
-void inflow_close(struct inflow *inflow);
+bool wal_receiver_open(struct wal_receiver *receiver, struct server *server, int fd);
+void wal_receiver_close(struct wal_receiver *receiver);
 
 /* Each turn. After an error it is to be closed. */
-int inflow_advance(struct inflow *inflow, struct server *server);
+int wal_receiver_advance(struct wal_receiver *receiver, struct server *server);

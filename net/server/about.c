@@ -34,7 +34,7 @@ static void reply_command_info(struct reply *reply, const struct command *comman
         reply_list(reply, 0);
 }
 
-static const char *group_of(const struct table *table, const struct command *command)
+static const char *group_of(const struct command_table *table, const struct command *command)
 {
     size_t i = 0;
     while (table->groups[i]->commands[0]->opcode >> 8 != command->opcode >> 8)
@@ -42,7 +42,7 @@ static const char *group_of(const struct table *table, const struct command *com
     return table->groups[i]->name;
 }
 
-static void reply_command_docs(struct reply *reply, const struct table *table,
+static void reply_command_docs(struct reply *reply, const struct command_table *table,
                                const struct command *command)
 {
     struct buffer usage = {0};
@@ -59,10 +59,11 @@ static void reply_command_docs(struct reply *reply, const struct table *table,
 /* The commands named after the subcommand, null for an unknown one, or else all of them. */
 static bool pick_command(struct call *call, size_t position, const struct command **command)
 {
-    const struct table *table = &connection_session(call)->server->table;
+    const struct command_table *table = &connection_session(call)->server->table;
     if (call->request->item_count > 1) {
         bool more = position + 1 < call->request->item_count;
-        *command = more ? table_find_name(table, connection_word(call, position + 1)) : NULL;
+        *command =
+            more ? command_table_find_name(table, connection_word(call, position + 1)) : NULL;
         return more;
     }
     for (size_t i = 0; i < table->group_count; position -= table->groups[i++]->count) {
@@ -215,7 +216,7 @@ static hotshelf_status info(struct call *call)
                       "tcp_port:%u\r\nuptime_in_seconds:%" PRId64 "\r\nclock_step_ms:%" PRId64
                       "\r\n",
                       loop_name(server->loop), getpid(), server->port,
-                      (server->engine.steady_ms - server->vitals.started_ms) / SECOND_MS,
+                      (server->engine.steady_ms - server->metrics.started_ms) / SECOND_MS,
                       server->clock.step_ms);
     if (section(call, &out, "Clients"))
         buffer_printf(&out,
@@ -234,8 +235,8 @@ static hotshelf_status info(struct call *call)
         buffer_printf(&out,
                       "total_connections_received:%" PRIu64 "\r\ntotal_commands_processed:%" PRIu64
                       "\r\ntotal_error_replies:%" PRIu64 "\r\n",
-                      server->last_session_id, vitals_answered(&server->vitals),
-                      vitals_refused(&server->vitals));
+                      server->last_session_id, metrics_answered(&server->metrics),
+                      metrics_refused(&server->metrics));
     if (section(call, &out, "Replication"))
         roles_describe(&out, server);
     reply_text(call->reply, buffer_from(&out, 0));

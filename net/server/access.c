@@ -1,6 +1,6 @@
 #include "net/server/access.h"
 
-hotshelf_status access_refuse_stranger(struct refusal *refusal)
+hotshelf_status access_refuse_unauthenticated(struct refusal *refusal)
 {
     return refusal_set(refusal, HOTSHELF_NOAUTH,
                        "Authentication required: send AUTH with a tenant and its token");
@@ -21,11 +21,11 @@ hotshelf_status access_check(const struct session *session, struct request *requ
     if (session->local && request->command == &staleness_command)
         return HOTSHELF_OK;
     if (!session->credential)
-        return access_refuse_stranger(refusal);
+        return access_refuse_unauthenticated(refusal);
     request->tenant = &session->credential->tenant;
     /* A write that waits for its own work, not for another's, is past refusing. */
     const struct wait *wait = &session->wait;
-    if (wait->resumed && flags & COMMAND_WRITE && (wait->job || !wait->for_jobs))
+    if (wait->resumed && flags & COMMAND_WRITE && (wait->future || !wait->for_futures))
         return HOTSHELF_OK;
     return rights_check(request, refusal);
 }
@@ -86,7 +86,7 @@ void access_reload(struct server *server)
     }
     uint32_t closed = move_sessions(server, &next);
     if (!replicate_alike(&server->tenants, &next) || !replicate_alike(&next, &server->tenants))
-        satellite_dismiss(server);
+        relay_process_dismiss(server);
     tenants_free(&server->tenants);
     server->tenants = next;
     server_notice(server, "reloaded the tenants: %zu tokens, %u connections closed", next.count,

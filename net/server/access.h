@@ -10,7 +10,7 @@
 hotshelf_status access_check(const struct session *session, struct request *request,
                              struct refusal *refusal);
 
-hotshelf_status access_refuse_stranger(struct refusal *refusal);
+hotshelf_status access_refuse_unauthenticated(struct refusal *refusal);
 
 /* Finds whom AUTH names, or refuses with WRONGPASS. Without tenants, that is null. */
 hotshelf_status access_verify(const struct server *server, struct bytes name, struct bytes token,

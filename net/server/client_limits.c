@@ -7,15 +7,15 @@
 #define OWN_DESCRIPTORS 32
 #define SILENCE_MS 10000 /* without a first request, after which a newcomer may take its place */
 
-uint32_t crowd_connections_max(void)
+uint32_t client_limits_connections(void)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_NOFILE, &limit);
     return (uint32_t)MIN(limit.rlim_cur - MIN(OWN_DESCRIPTORS, limit.rlim_cur / 2),
-                         CROWD_CONNECTIONS_MAX);
+                         CLIENT_LIMITS_CONNECTIONS);
 }
 
-bool crowd_admits(struct server *server, int fd)
+bool client_limits_admit(struct server *server, int fd)
 {
     if (server->connections < server->connections_max)
         return true;
@@ -52,7 +52,7 @@ static void drop_largest(struct server *server)
     session_break(largest);
 }
 
-void crowd_weigh(struct session *session)
+void client_limits_count_memory(struct session *session)
 {
     struct server *server = session->server;
     set_weight(session, session->broken ? 0

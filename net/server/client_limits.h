@@ -4,14 +4,15 @@
 
 #include "net/server/session.h"
 
-#define CROWD_CONNECTIONS_MAX 20000
-#define CROWD_DEFAULT_MEMORY (2 * GIB)
+#define CLIENT_LIMITS_CONNECTIONS 20000
+#define CLIENT_LIMITS_DEFAULT_MEMORY (2 * GIB)
 
-/* Fewer than CROWD_CONNECTIONS_MAX, if that would leave the log and checkpoints no descriptors. */
-uint32_t crowd_connections_max(void);
+/* Fewer than CLIENT_LIMITS_CONNECTIONS, if that would leave the log and checkpoints no descriptors.
+ */
+uint32_t client_limits_connections(void);
 
 /* Whether a socket that has just been accepted may stay. If not, it has been told why. */
-bool crowd_admits(struct server *server, int fd);
+bool client_limits_admit(struct server *server, int fd);
 
 /* After a session's buffers have changed. Beyond the limit, the largest session is broken off. */
-void crowd_weigh(struct session *session);
+void client_limits_count_memory(struct session *session);

@@ -139,8 +139,8 @@ static hotshelf_status take_hello_options(struct call *call)
             return REFUSE(call, HOTSHELF_ERR, "Syntax error in HELLO option %s", QUOTE(option));
         }
     }
-    if (!credential && session_is_stranger(session))
-        return access_refuse_stranger(call->refusal);
+    if (!credential && session_is_unauthenticated(session))
+        return access_refuse_unauthenticated(call->refusal);
     hotshelf_status status = name.data ? set_label(call, LABEL_NAME, name) : HOTSHELF_OK;
     if (!status)
         session->credential = credential;
@@ -307,9 +307,9 @@ static const struct command *const commands[] = {
     &wall_clock_accept,
 };
 
-void connection_table_init(struct table *table)
+void connection_table_init(struct command_table *table)
 {
     static const struct command_group group = {"connection", commands, COUNT_OF(commands)};
-    table_init(table);
-    table_add(table, &group);
+    command_table_init(table);
+    command_table_add(table, &group);
 }

@@ -7,7 +7,7 @@
 #define CONNECTION_FLAGS (COMMAND_CONNECTION | COMMAND_REDIS)
 
 /* Fills the table with every command: the engine's and these. */
-void connection_table_init(struct table *table);
+void connection_table_init(struct command_table *table);
 
 hotshelf_status connection_run(struct session *session, const struct request *request,
                                struct reply *reply);

@@ -67,11 +67,11 @@ void dispatch_tick(struct server *server)
         retries_prune(&server->window->retries, &server->engine.writer.state);
 }
 
-static hotshelf_status find_command(const struct table *table, struct slot *slot)
+static hotshelf_status find_command(const struct command_table *table, struct slot *slot)
 {
     struct frame *frame = &slot->frame;
     if (frame->opcode != OPCODE_BY_NAME) {
-        slot->command = table_find_opcode(table, frame->opcode);
+        slot->command = command_table_find_opcode(table, frame->opcode);
         return slot->command ? HOTSHELF_OK
                              : refusal_set(&slot->refusal, HOTSHELF_ERR,
                                            "unknown command with opcode 0x%04x", frame->opcode);
@@ -82,7 +82,7 @@ static hotshelf_status find_command(const struct table *table, struct slot *slot
     struct bytes name = {frame->values[0].bytes.data, frame->values[0].bytes.size};
     frame->values++;
     frame->count--;
-    slot->command = table_find_name(table, name);
+    slot->command = command_table_find_name(table, name);
     return slot->command
                ? HOTSHELF_OK
                : refusal_set(&slot->refusal, HOTSHELF_ERR, "unknown command %s", QUOTE(name));
@@ -123,12 +123,13 @@ static void end_input(struct slot *slot)
 }
 
 /* A stranger is not waited for while it sends a long request. An AUTH ahead of that runs first. */
-static void limit_stranger(struct slot *slot)
+static void limit_unauthenticated(struct slot *slot)
 {
-    if (!session_is_stranger(slot->session) || slot->source.size < STRANGER_REQUEST_MAX)
+    if (!session_is_unauthenticated(slot->session) ||
+        slot->source.size < UNAUTHENTICATED_REQUEST_MAX)
         return;
     slot->decoded = DECODED_BROKEN;
-    access_refuse_stranger(&slot->refusal);
+    access_refuse_unauthenticated(&slot->refusal);
 }
 
 /* Input is used up only when a request runs, so whatever does not run is simply decoded again. */
@@ -142,7 +143,7 @@ static void fill_from(struct window *window, struct session *session)
         if (slot->decoded == DECODED_PARTIAL && session->input_ended && !session->rings.region)
             end_input(slot);
         if (slot->decoded == DECODED_PARTIAL && at == session->in_used)
-            limit_stranger(slot);
+            limit_unauthenticated(slot);
         if (slot->decoded == DECODED_PARTIAL) {
             session->progress = progress;
             session->progress_at = at;
@@ -207,9 +208,9 @@ static void authorize(struct slot *slot)
 {
     if (!slot->status)
         slot->status = access_check(slot->session, &slot->request, &slot->refusal);
-    else if (slot->decoded == DECODED_REQUEST && session_is_stranger(slot->session) &&
+    else if (slot->decoded == DECODED_REQUEST && session_is_unauthenticated(slot->session) &&
              !(slot->command && slot->command->flags & COMMAND_OPEN))
-        slot->status = access_refuse_stranger(&slot->refusal);
+        slot->status = access_refuse_unauthenticated(&slot->refusal);
 }
 
 static bool may_pass(hotshelf_status status)
@@ -262,7 +263,7 @@ static void run(struct slot *slot, bool latest, struct reply *reply)
     if (status && slot->command == &board_record && may_pass(status))
         await_retry(slot);
     if (!slot->session->wait.wanted)
-        vitals_count(&server->vitals, slot->command ? slot->command->opcode : 0, status);
+        metrics_count(&server->metrics, slot->command ? slot->command->opcode : 0, status);
 }
 
 /* Takes the queued request at an offset, and returns the next one's. */

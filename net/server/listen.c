@@ -74,8 +74,8 @@ int listen_bind_port(struct server *server, uint16_t *port, int *fd, struct fail
 
 int listen_bind(struct server *server, struct failure *failure)
 {
-    server->vitals.has_port = server->address != NULL;
-    server->vitals.has_tenants = server->options.tenants != NULL;
+    server->metrics.has_port = server->address != NULL;
+    server->metrics.has_tenants = server->options.tenants != NULL;
     server->port = server->address ? server->options.port : 0;
     return server->address ? listen_bind_port(server, &server->port, &server->tcp_fd, failure) : 0;
 }

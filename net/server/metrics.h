@@ -8,7 +8,7 @@
 #include "net/replication/replication_protocol.h"
 #include "shm/segment/layout.h"
 
-#define VITALS_FORMAT 2 /* raise it with any change to struct vitals */
+#define METRICS_FORMAT 2 /* raise it with any change to struct metrics */
 #define HISTOGRAM_BOUNDS 18
 
 struct server;
@@ -30,14 +30,14 @@ struct timing {
     uint32_t counts[LATENCIES];
 };
 
-struct follower_vitals {
+struct follower_metrics {
     struct address address;
     uint8_t is_healthy;
     uint8_t unused[5];
     uint64_t node, lag_batches;
 };
 
-struct vitals {
+struct metrics {
     uint64_t format;
     int64_t posted_ms, started_ms; /* on the monotonic clock */
     int64_t has_port, has_tenants; /* which say whom a console may admit */
@@ -60,22 +60,22 @@ struct vitals {
     int64_t etcd_alarm;      /* 1 while etcd has an alarm, else 0; UNSET without etcd */
     int64_t stale;           /* 1 while it refuses reads, as it may be far behind its leader */
     int64_t follower_count;
-    struct follower_vitals followers[WIRE_FOLLOWERS_MAX];
+    struct follower_metrics followers[WIRE_FOLLOWERS_MAX];
 };
 
-_Static_assert(sizeof(struct vitals) <= SHM_BULLETIN_SIZE, "shared layout");
+_Static_assert(sizeof(struct metrics) <= SHM_STATS_PAGE_SIZE, "shared layout");
 
-static inline void vitals_count(struct vitals *vitals, uint16_t opcode, hotshelf_status status)
+static inline void metrics_count(struct metrics *metrics, uint16_t opcode, hotshelf_status status)
 {
-    vitals->commands[opcode >> 8][opcode & 0xff]++;
-    vitals->outcomes[status]++;
+    metrics->commands[opcode >> 8][opcode & 0xff]++;
+    metrics->outcomes[status]++;
 }
 
 /* Of the commands that have been answered, refusals included. */
-uint64_t vitals_answered(const struct vitals *vitals);
-uint64_t vitals_refused(const struct vitals *vitals);
+uint64_t metrics_answered(const struct metrics *metrics);
+uint64_t metrics_refused(const struct metrics *metrics);
 
 /* Notes that those replies are leaving, and clears their counts. */
-void vitals_time(struct vitals *vitals, struct timing *timing, int64_t now_ns);
+void metrics_time(struct metrics *metrics, struct timing *timing, int64_t now_ns);
 
-void vitals_post(struct server *server);
+void metrics_post(struct server *server);

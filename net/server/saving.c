@@ -41,7 +41,7 @@ static hotshelf_status save(struct call *call)
         return reply_ok(call->reply);
     if (checkpointer->runs >= wait->subject)
         return REFUSE(call, HOTSHELF_ERR, "%s", checkpointer->failure.text);
-    return job_await(call);
+    return future_await(call);
 }
 
 const struct command saving_save = {

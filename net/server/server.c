@@ -46,7 +46,7 @@ static void time_sync(struct server *server)
 {
     if (!server->sync_since_ns || server->engine.writer.log.writing)
         return;
-    histogram_add(&server->vitals.syncs, time_steady_ns() - server->sync_since_ns, 1);
+    histogram_add(&server->metrics.syncs, time_steady_ns() - server->sync_since_ns, 1);
     server->sync_since_ns = 0;
 }
 
@@ -83,7 +83,7 @@ static void tick(struct server *server)
 {
     server->next_tick_ms = server->engine.steady_ms + TICK_MS;
     server_stay_valid(server);
-    vitals_post(server);
+    metrics_post(server);
     waiting_tick(server);
     sessions_tick(server);
     loop_resume_accepting(server->loop);
@@ -115,8 +115,8 @@ int server_recover(struct server *server, bool follows, struct failure *failure)
                       recovery.end.offset);
     server->released_batch = server->watched_batch = server->checkpoint_runs = 0;
     wall_clock_read(server);
-    if (server->vitals.started_ms == 0)
-        server->vitals.started_ms = server->engine.steady_ms;
+    if (server->metrics.started_ms == 0)
+        server->metrics.started_ms = server->engine.steady_ms;
     tick(server);
     return 0;
 }
@@ -153,9 +153,9 @@ int server_open(struct server **result, const struct server_options *options,
     server->options = *options;
     server->tcp_fd = server->local_fd = server->directory.fd = server->directory.lock_fd = -1;
     server->stop_by_ms = server->watch_until_ms = UNSET;
-    server->connections_max = crowd_connections_max();
+    server->connections_max = client_limits_connections();
     if (options->client_memory == 0)
-        server->options.client_memory = CROWD_DEFAULT_MEMORY;
+        server->options.client_memory = CLIENT_LIMITS_DEFAULT_MEMORY;
     TAILQ_INIT(&server->sessions);
     TAILQ_INIT(&server->silent);
     TAILQ_INIT(&server->ready);

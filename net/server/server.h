@@ -43,7 +43,7 @@ struct server {
     struct engine engine;
     struct wall_clock clock;
     struct replication replication;
-    struct table table;
+    struct command_table table;
     struct tenants tenants;
     int reload_fd;
     struct window *window;
@@ -65,7 +65,7 @@ struct server {
     uint64_t connections_refused;
     size_t client_bytes;
     uint64_t last_session_id;
-    struct vitals vitals;
+    struct metrics metrics;
     int64_t sync_since_ns; /* zero once that sync has been timed */
 
     uint64_t checkpoint_runs; /* whose ends have been noted */

@@ -85,21 +85,22 @@ static void on_ended(void *owner, int error)
 
 static void set_flow(struct session *session)
 {
-    enum stream_flow flow = STREAM_FLOWING;
-    if (session_is_stranger(session) && !session->closing)
-        flow = session->starved ? STREAM_SIPPING : STREAM_PAUSED;
+    enum transport_flow flow = TRANSPORT_FLOWING;
+    if (session_is_unauthenticated(session) && !session->closing)
+        flow = session->starved ? TRANSPORT_READ_ONCE : TRANSPORT_PAUSED;
     else if (!session->starved && session->in.size - session->in_used > INPUT_FULL)
-        flow = STREAM_PAUSED;
-    stream_set_flow(session->stream, flow);
+        flow = TRANSPORT_PAUSED;
+    transport_set_flow(session->transport, flow);
 }
 
 void session_open(struct server *server, int fd, bool local)
 {
-    static const struct stream_events events = {on_received, on_sent, on_ended};
-    bool welcome = server->stop_by_ms == UNSET && crowd_admits(server, fd);
+    static const struct transport_events events = {on_received, on_sent, on_ended};
+    bool welcome = server->stop_by_ms == UNSET && client_limits_admit(server, fd);
     struct session *session = welcome ? malloc(sizeof *session) : NULL;
-    struct stream *stream = session ? stream_open(server->loop, fd, &events, session) : NULL;
-    if (!stream) {
+    struct transport *transport =
+        session ? transport_open(server->loop, fd, &events, session) : NULL;
+    if (!transport) {
         free(session);
         close(fd);
         return;
@@ -108,7 +109,7 @@ void session_open(struct server *server, int fd, bool local)
                                 .id = ++server->last_session_id,
                                 .fd = fd,
                                 .local = local,
-                                .stream = stream,
+                                .transport = transport,
                                 .starved = true,
                                 .timing = {time_ns(CLOCK_MONOTONIC)},
                                 .blocked_since_ms = UNSET,
@@ -131,10 +132,10 @@ static void destroy(struct session *session)
     queue_remove(&server->holding, &session->in_holding);
     queue_remove(&server->parked, &session->in_parked);
     queue_remove(&server->watching, &session->in_watching);
-    job_abandon(&server->engine.writer.jobs, &session->wait);
+    future_abandon(&server->engine.writer.futures, &session->wait);
     server->connections--;
     server->client_bytes -= session->weight;
-    stream_close(session->stream);
+    transport_close(session->transport);
     ring_pair_close(&session->rings);
     buffer_free(&session->in);
     buffer_free(&session->out);
@@ -160,7 +161,7 @@ static void point_to_relay(struct session *session)
 {
     const struct server *server = session->server;
     struct wire_welcome welcome = {WIRE_MAGIC, WIRE_ELSEWHERE, server->port,
-                                   server->replication.satellite.port};
+                                   server->replication.relay_process.port};
     buffer_append(&session->out, &welcome, sizeof welcome);
     session->closing = true;
 }
@@ -249,7 +250,7 @@ void sessions_release(struct server *server)
         next = TAILQ_NEXT(link, entry);
         struct session *session = SESSION_OF(link, in_holding);
         while (session->hold_count > 0 && session->holds[0].batch <= published) {
-            vitals_time(&server->vitals, &session->holds[0].timing, now_ns);
+            metrics_time(&server->metrics, &session->holds[0].timing, now_ns);
             memmove(session->holds, session->holds + 1,
                     --session->hold_count * sizeof(struct hold));
             session_touch(session);
@@ -279,8 +280,8 @@ static void send_output(struct session *session)
     if (end == session->out_sent)
         return;
     struct bytes bytes = {out->data + session->out_sent, end - session->out_sent};
-    int64_t sent =
-        session->rings.region ? write_ring(session, bytes) : stream_send(session->stream, bytes);
+    int64_t sent = session->rings.region ? write_ring(session, bytes)
+                                         : transport_send(session->transport, bytes);
     session->broken |= sent < 0;
     session->out_sent += (size_t)MAX(sent, 0);
     if (session->out_sent > out->size / 2) {
@@ -334,15 +335,15 @@ static void flush(struct session *session)
     /* A reply that could not be buffered may be an applied write's, which is never refused. */
     session->broken |= session->out.failed;
     if (session->timing.counts[LATENCY_READ] || session->timing.counts[LATENCY_WRITE])
-        vitals_time(&session->server->vitals, &session->timing, time_ns(CLOCK_MONOTONIC));
+        metrics_time(&session->server->metrics, &session->timing, time_ns(CLOCK_MONOTONIC));
     if (!session->broken) {
         send_output(session);
         if (session->out.size == 0 && session->out.capacity > OUTPUT_KEPT_MAX)
             buffer_free(&session->out);
         manage_input(session);
     }
-    crowd_weigh(session);
-    bool drained = session->out.size == 0 && !stream_sending(session->stream);
+    client_limits_count_memory(session);
+    bool drained = session->out.size == 0 && !transport_sending(session->transport);
     if (session->broken || (session->closing && drained && !must_linger(session)))
         destroy(session);
 }
@@ -364,8 +365,8 @@ void sessions_tick(struct server *server)
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
         struct session *session = SESSION_OF(link, in_sessions);
-        session->broken |= session_is_stranger(session) &&
-                           server->engine.steady_ms - session->opened_ms >= STRANGER_STAY_MS;
+        session->broken |= session_is_unauthenticated(session) &&
+                           server->engine.steady_ms - session->opened_ms >= UNAUTHENTICATED_STAY_MS;
         bool leaves = server->engine.steady_ms >= session->leave_ms && session->starved &&
                       session->in_used == session->in.size;
         session->closing |= leaves;
@@ -380,7 +381,7 @@ bool sessions_drop_waiting(struct server *server)
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
         struct session *session = SESSION_OF(link, in_sessions);
-        if (session->hold_count > 0 || session->wait.for_jobs || session->wait.job) {
+        if (session->hold_count > 0 || session->wait.for_futures || session->wait.future) {
             session_break(session);
             any = true;
         }

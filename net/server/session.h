@@ -13,9 +13,9 @@
 #define SESSION_OUTPUT_FULL (8 * MIB) /* no further request runs while this much is unsent */
 
 /* What a stranger is allowed: one that has come over TCP to a server with tenants, before AUTH. */
-#define STRANGER_REQUEST_MAX (2 * KIB)
-#define STRANGER_OUTPUT_FULL (2 * KIB)
-#define STRANGER_STAY_MS 10000
+#define UNAUTHENTICATED_REQUEST_MAX (2 * KIB)
+#define UNAUTHENTICATED_OUTPUT_FULL (2 * KIB)
+#define UNAUTHENTICATED_STAY_MS 10000
 
 enum session_protocol { PROTOCOL_UNKNOWN, PROTOCOL_BINARY, PROTOCOL_RESP };
 enum session_label { LABEL_NAME, LABEL_LIBRARY, LABEL_LIBRARY_VERSION, SESSION_LABELS };
@@ -47,7 +47,7 @@ struct session {
     int fd;
     bool local;
     const struct credential *credential; /* null before AUTH, and without tenants */
-    struct stream *stream;
+    struct transport *transport;
     struct ring_pair rings;
     enum session_protocol protocol;
     const struct reply_format *format;
@@ -107,14 +107,15 @@ static inline bool session_waits(const struct session *session)
     return session->in_parked.queued || session->in_watching.queued;
 }
 
-static inline bool session_is_stranger(const struct session *session)
+static inline bool session_is_unauthenticated(const struct session *session)
 {
     return session->server->options.tenants && !session->credential && !session->local;
 }
 
 static inline bool session_runnable(const struct session *session)
 {
-    size_t full = session_is_stranger(session) ? STRANGER_OUTPUT_FULL : SESSION_OUTPUT_FULL;
+    size_t full =
+        session_is_unauthenticated(session) ? UNAUTHENTICATED_OUTPUT_FULL : SESSION_OUTPUT_FULL;
     return !session_waits(session) && !session->closing && !session->broken &&
            session->out.size - session->out_sent < full;
 }

@@ -111,7 +111,7 @@ static hotshelf_status exec(struct call *call)
             ? REFUSE(call, HOTSHELF_EXECABORT, "Transaction discarded because of previous errors.")
             : run_queued(call, session);
     if (status == HOTSHELF_TRYAGAIN)
-        return job_await(call);
+        return future_await(call);
     if (status)
         dispatch_refuse_queued(session);
     transaction_end(session);

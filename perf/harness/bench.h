@@ -63,6 +63,6 @@ void sets_bench(const struct settings *settings);
 void coupon_bench(const struct settings *settings);
 void todo_bench(const struct settings *settings);
 void recovery_bench(const struct settings *settings);
-void crowd_bench(const struct settings *settings);
+void connections_bench(const struct settings *settings);
 void replication_bench(const struct settings *settings);
 void failover_bench(const struct settings *settings);

@@ -10,7 +10,7 @@
 void codec_init(struct codec *codec, bool resp)
 {
     *codec = (struct codec){.resp = resp};
-    table_init(&codec->table);
+    command_table_init(&codec->table);
 }
 
 void codec_free(struct codec *codec)
@@ -38,7 +38,7 @@ void codec_put(struct codec *codec, struct buffer *out, uint32_t id, const char 
         return;
     }
     if (command != codec->name) {
-        const struct command *row = table_find_name(&codec->table, bytes_of(command));
+        const struct command *row = command_table_find_name(&codec->table, bytes_of(command));
         codec->name = command;
         codec->opcode = row ? row->opcode : OPCODE_BY_NAME;
     }

@@ -9,7 +9,7 @@
 
 struct codec {
     bool resp;
-    struct table table;
+    struct command_table table;
     const char *name; /* of the last command, with its opcode */
     uint16_t opcode;
     struct buffer values;

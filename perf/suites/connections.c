@@ -56,7 +56,7 @@ static void hold(struct target *target, const struct settings *settings)
         g_usleep(10000);
 }
 
-void crowd_bench(const struct settings *settings)
+void connections_bench(const struct settings *settings)
 {
     cli_raise_descriptor_limit();
     struct settings crowded = *settings;

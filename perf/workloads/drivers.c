@@ -76,7 +76,7 @@ void drivers_check_open(void *context, uint32_t subject, const hotshelf_value *r
     VERIFY(value_is(value_field(reply, STATE), "open"));
 }
 
-static hotshelf_value packed_of(size_t kind)
+static hotshelf_value uint48_of(size_t kind)
 {
     return hotshelf_arg(
         (hotshelf_bytes){(const char *)&kinds[kind].packed, sizeof(struct packed_todo)});
@@ -92,7 +92,7 @@ static void make_hash(void *context, uint64_t serial, struct load_request *reque
         stpcpy(stpcpy(prefix, kinds[kind].name), ":order:");
         request->args[request->count++] =
             bench_name(request->names[todo], prefix, driver % 1000000);
-        request->args[request->count++] = packed_of(kind);
+        request->args[request->count++] = uint48_of(kind);
     }
 }
 
@@ -140,7 +140,7 @@ static void check_stored(uint32_t driver, const hotshelf_value *reply)
     VERIFY(reply->list.count == 2 * TODOS_EACH);
     for (size_t todo = 0; todo < TODOS_EACH; todo++)
         VERIFY(are_same(value_field(reply, 2 * todo + 1)->bytes,
-                        packed_of(kind_of(driver, todo)).bytes));
+                        uint48_of(kind_of(driver, todo)).bytes));
 }
 
 static void check_list(void *context, uint32_t driver, const hotshelf_value *reply)

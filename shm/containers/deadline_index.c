@@ -1,55 +1,60 @@
 #include "shm/containers/deadline_index.h"
 
-void alarms_init(struct alarms *alarms, size_t name_offset)
+void deadline_index_init(struct deadline_index *deadlines, size_t name_offset)
 {
-    alarms->tree = (struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = (uint16_t)name_offset};
+    deadlines->tree = (struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = (uint16_t)name_offset};
 }
 
-void alarms_init_unordered(struct alarms *alarms)
+void deadline_index_init_unordered(struct deadline_index *deadlines)
 {
-    alarms->tree = (struct tree){.ties = TREE_TIES_BY_ITEM};
+    deadlines->tree = (struct tree){.ties = TREE_TIES_BY_ITEM};
 }
 
-static struct tree_key key_of(const struct heap *heap, const struct alarms *alarms,
-                              struct alarm alarm)
+static struct tree_key key_of(const struct heap *heap, const struct deadline_index *deadlines,
+                              struct deadline deadline)
 {
-    if (alarms->tree.ties == TREE_TIES_BY_ITEM)
-        return (struct tree_key){alarm.time, alarm.record};
-    return (struct tree_key){.score = alarm.time,
-                             .name =
-                                 text_at(heap_peek(heap, alarm.record), alarms->tree.tie_offset)};
+    if (deadlines->tree.ties == TREE_TIES_BY_ITEM)
+        return (struct tree_key){deadline.time, deadline.record};
+    return (struct tree_key){
+        .score = deadline.time,
+        .name = text_at(heap_peek(heap, deadline.record), deadlines->tree.tie_offset)};
 }
 
-void alarms_move(struct heap *heap, struct alarms *alarms, shm_ref record, int64_t from, int64_t to)
+void deadline_index_move(struct heap *heap, struct deadline_index *deadlines, shm_ref record,
+                         int64_t from, int64_t to)
 {
     if (from == to)
         return;
-    struct tree_key key = key_of(heap, alarms, (struct alarm){from, record});
-    if (from != ALARM_NEVER)
-        tree_remove(heap, &alarms->tree, &key, record);
+    struct tree_key key = key_of(heap, deadlines, (struct deadline){from, record});
+    if (from != DEADLINE_NEVER)
+        tree_remove(heap, &deadlines->tree, &key, record);
     key.score = to;
-    if (to != ALARM_NEVER)
-        tree_insert(heap, &alarms->tree, &key, record);
+    if (to != DEADLINE_NEVER)
+        tree_insert(heap, &deadlines->tree, &key, record);
 }
 
-struct alarm alarms_at(struct view *view, const struct alarms *alarms, uint32_t rank)
+struct deadline deadline_index_at(struct view *view, const struct deadline_index *deadlines,
+                                  uint32_t rank)
 {
-    struct tree_entry entry = {ALARM_NEVER, 0};
-    tree_range(view, &alarms->tree, rank, 1, &entry);
-    return (struct alarm){entry.score, entry.item};
+    struct tree_entry entry = {DEADLINE_NEVER, 0};
+    tree_range(view, &deadlines->tree, rank, 1, &entry);
+    return (struct deadline){entry.score, entry.item};
 }
 
-void alarms_check_record(struct audit *audit, const struct alarms *alarms, struct alarm alarm)
+void deadline_index_check_record(struct audit *audit, const struct deadline_index *deadlines,
+                                 struct deadline deadline)
 {
     struct view *view = &audit->heap->latest;
-    struct tree_key key = key_of(audit->heap, alarms, alarm);
-    struct alarm filed = alarms_at(view, alarms, tree_rank(view, &alarms->tree, &key, 0));
-    audit_that(audit, filed.time == alarm.time && filed.record == alarm.record,
-               "a record's alarm is not set");
+    struct tree_key key = key_of(audit->heap, deadlines, deadline);
+    struct deadline filed =
+        deadline_index_at(view, deadlines, tree_rank(view, &deadlines->tree, &key, 0));
+    audit_that(audit, filed.time == deadline.time && filed.record == deadline.record,
+               "a record's deadline is not set");
 }
 
-void alarms_check(struct audit *audit, const struct alarms *alarms, uint32_t records)
+void deadline_index_check(struct audit *audit, const struct deadline_index *deadlines,
+                          uint32_t records)
 {
-    tree_check(audit, &alarms->tree);
-    audit_that(audit, alarms->tree.count == records, "an alarm has no record");
+    tree_check(audit, &deadlines->tree);
+    audit_that(audit, deadlines->tree.count == records, "a deadline has no record");
 }

@@ -2,12 +2,12 @@
 
 #define SLICE_OBJECTS 8192
 
-enum scrap_kind { SCRAP_RECORD, SCRAP_TREE, SCRAP_INDEX };
+enum lazy_free_kind { LAZY_FREE_RECORD, LAZY_FREE_TREE, LAZY_FREE_INDEX };
 
-struct scrap {
-    enum scrap_kind kind;
+struct lazy_free {
+    enum lazy_free_kind kind;
     uint32_t passed; /* of a tree's entries */
-    scrap_disposer *dispose;
+    lazy_free_disposer *dispose;
     union {
         shm_ref record;
         struct tree tree;
@@ -15,27 +15,27 @@ struct scrap {
     };
 };
 
-static void push(struct heap *heap, const struct scrap *scrap)
+static void push(struct heap *heap, const struct lazy_free *lazy_free)
 {
-    buffer_append(&heap->scrap, scrap, sizeof *scrap);
-    INVARIANT(!heap->scrap.failed);
+    buffer_append(&heap->lazy_free, lazy_free, sizeof *lazy_free);
+    INVARIANT(!heap->lazy_free.failed);
 }
 
-void scrap_tree(struct heap *heap, const struct tree *tree, scrap_disposer *dispose)
+void lazy_free_tree(struct heap *heap, const struct tree *tree, lazy_free_disposer *dispose)
 {
     if (tree->root)
-        push(heap, &(struct scrap){SCRAP_TREE, .dispose = dispose, .tree = *tree});
+        push(heap, &(struct lazy_free){LAZY_FREE_TREE, .dispose = dispose, .tree = *tree});
 }
 
-void scrap_index(struct heap *heap, const struct index *index, scrap_disposer *dispose)
+void lazy_free_index(struct heap *heap, const struct index *index, lazy_free_disposer *dispose)
 {
     if (index->buckets.length > 0)
-        push(heap, &(struct scrap){SCRAP_INDEX, .dispose = dispose, .index = *index});
+        push(heap, &(struct lazy_free){LAZY_FREE_INDEX, .dispose = dispose, .index = *index});
 }
 
 struct shedding {
     struct heap *heap;
-    scrap_disposer *dispose;
+    lazy_free_disposer *dispose;
 };
 
 /* A record that owns more is a step of its own. */
@@ -46,32 +46,33 @@ static void take_record(shm_ref record, void *context)
         heap_free(shedding->heap, record);
     else if (shedding->dispose)
         push(shedding->heap,
-             &(struct scrap){SCRAP_RECORD, .dispose = shedding->dispose, .record = record});
+             &(struct lazy_free){LAZY_FREE_RECORD, .dispose = shedding->dispose, .record = record});
 }
 
 static void step(struct heap *heap)
 {
-    struct scrap scrap;
-    heap->scrap.size -= sizeof scrap;
-    memcpy(&scrap, heap->scrap.data + heap->scrap.size, sizeof scrap);
-    struct shedding shedding = {heap, scrap.dispose};
-    if (scrap.kind == SCRAP_RECORD) {
-        scrap.dispose(heap, scrap.record);
-    } else if (scrap.kind == SCRAP_INDEX) {
-        index_shed(heap, &scrap.index, take_record, &shedding);
-        scrap_index(heap, &scrap.index, scrap.dispose);
+    struct lazy_free lazy_free;
+    heap->lazy_free.size -= sizeof lazy_free;
+    memcpy(&lazy_free, heap->lazy_free.data + heap->lazy_free.size, sizeof lazy_free);
+    struct shedding shedding = {heap, lazy_free.dispose};
+    if (lazy_free.kind == LAZY_FREE_RECORD) {
+        lazy_free.dispose(heap, lazy_free.record);
+    } else if (lazy_free.kind == LAZY_FREE_INDEX) {
+        index_shed(heap, &lazy_free.index, take_record, &shedding);
+        lazy_free_index(heap, &lazy_free.index, lazy_free.dispose);
     } else {
-        scrap.passed += tree_shed(heap, &scrap.tree, scrap.passed, take_record, &shedding);
-        if (scrap.passed < scrap.tree.count)
-            push(heap, &scrap);
+        lazy_free.passed +=
+            tree_shed(heap, &lazy_free.tree, lazy_free.passed, take_record, &shedding);
+        if (lazy_free.passed < lazy_free.tree.count)
+            push(heap, &lazy_free);
     }
 }
 
-int scrap_clear(struct heap *heap, uint64_t objects)
+int lazy_free_some(struct heap *heap, uint64_t objects)
 {
     INVARIANT(heap->savepoints == 0);
     for (uint64_t before = heap->objects_freed;
-         scrap_pending(heap) && heap->objects_freed - before < objects;) {
+         lazy_free_pending(heap) && heap->objects_freed - before < objects;) {
         int error = heap_reserve(heap, HEAP_FREE);
         if (error)
             return error;
@@ -80,9 +81,9 @@ int scrap_clear(struct heap *heap, uint64_t objects)
     return 0;
 }
 
-void scrap_clear_slice(struct heap *heap)
+void lazy_free_slice(struct heap *heap)
 {
     heap_touch(heap); /* what is freed can be used again only after its batch is published */
     /* Under a snapshot, each object is copied as it goes. */
-    scrap_clear(heap, heap->snapshot.position ? SLICE_OBJECTS / 8 : SLICE_OBJECTS);
+    lazy_free_some(heap, heap->snapshot.position ? SLICE_OBJECTS / 8 : SLICE_OBJECTS);
 }

@@ -1,7 +1,8 @@
 /*
- * Dropping a structure of any size is one write: its owner forgets it, and puts it on the scrap
- * pile to be freed a node at a time. Nothing in it is edited on the way, so older views still read
- * it whole. The pile is the writer's own and no part of the state; a savepoint rolls it back too.
+ * Dropping a structure of any size is one write: its owner forgets it, and puts it on the lazy-free
+ * queue pile to be freed a node at a time. Nothing in it is edited on the way, so older views still
+ * read it whole. The pile is the writer's own and no part of the state; a savepoint rolls it back
+ * too.
  */
 #pragma once
 
@@ -9,19 +10,19 @@
 #include "shm/containers/tree.h"
 
 /* Frees a record, and frees or scraps what that owns. heap_free() is one. */
-typedef void scrap_disposer(struct heap *heap, shm_ref record);
+typedef void lazy_free_disposer(struct heap *heap, shm_ref record);
 
 /* With no disposer, only the structure goes, and its records are never looked at. */
-void scrap_tree(struct heap *heap, const struct tree *tree, scrap_disposer *dispose);
-void scrap_index(struct heap *heap, const struct index *index, scrap_disposer *dispose);
+void lazy_free_tree(struct heap *heap, const struct tree *tree, lazy_free_disposer *dispose);
+void lazy_free_index(struct heap *heap, const struct index *index, lazy_free_disposer *dispose);
 
-static inline bool scrap_pending(const struct heap *heap)
+static inline bool lazy_free_pending(const struct heap *heap)
 {
-    return heap->scrap.size > 0;
+    return heap->lazy_free.size > 0;
 }
 
 /* Frees about `objects` of them, outside any savepoint. Fails as heap_reserve() does. */
-int scrap_clear(struct heap *heap, uint64_t objects);
+int lazy_free_some(struct heap *heap, uint64_t objects);
 
 /* As much of that as one turn may take. */
-void scrap_clear_slice(struct heap *heap);
+void lazy_free_slice(struct heap *heap);

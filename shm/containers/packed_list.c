@@ -2,9 +2,9 @@
 
 #include "shm/containers/lazy_free.h"
 
-/* Entries follow the name. Only the first part has a name, `alarm`, `last` and `entries`. */
-struct shelf_part {
-    int64_t alarm;
+/* Entries follow the name. Only the first part has a name, `deadline`, `last` and `entries`. */
+struct packed_list_part {
+    int64_t deadline;
     shm_ref next;
     shm_ref last; /* zero while the first part is the only one */
     uint32_t entries;
@@ -12,80 +12,80 @@ struct shelf_part {
     uint16_t name_size;
 };
 
-_Static_assert(sizeof(struct shelf_part) == 24, "shared layout");
+_Static_assert(sizeof(struct packed_list_part) == 24, "shared layout");
 
-#define NAME_OFFSET offsetof(struct shelf_part, name_size)
+#define NAME_OFFSET offsetof(struct packed_list_part, name_size)
 #define USUAL_SIZE 248
 
-static uint16_t start_of(const struct shelf_part *part)
+static uint16_t start_of(const struct packed_list_part *part)
 {
     return (uint16_t)round_up(sizeof *part + part->name_size, 8);
 }
 
-void shelves_init(struct shelves *shelves)
+void packed_lists_init(struct packed_lists *lists)
 {
-    shelves->index = (struct index){.name_offset = NAME_OFFSET, .usual_size = USUAL_SIZE};
-    alarms_init(&shelves->alarms, NAME_OFFSET);
+    lists->index = (struct index){.name_offset = NAME_OFFSET, .usual_size = USUAL_SIZE};
+    deadline_index_init(&lists->deadlines, NAME_OFFSET);
 }
 
-static void enter(struct shelf_cursor *cursor, shm_ref ref)
+static void enter(struct packed_list_cursor *cursor, shm_ref ref)
 {
-    const struct shelf_part *part = view_fetch(cursor->view, ref, sizeof *part, cursor->copy);
+    const struct packed_list_part *part = view_fetch(cursor->view, ref, sizeof *part, cursor->copy);
     if (part->next)
-        view_prefetch(cursor->view, part->next, SHELF_PART_MAX);
-    size_t size = MAX(MIN(part->end, SHELF_PART_MAX), sizeof *part);
+        view_prefetch(cursor->view, part->next, PACKED_LIST_PART_MAX);
+    size_t size = MAX(MIN(part->end, PACKED_LIST_PART_MAX), sizeof *part);
     cursor->part = view_fetch(cursor->view, ref, size, cursor->copy);
-    cursor->place = (struct shelf_place){ref, start_of(cursor->part), 0};
+    cursor->place = (struct packed_list_place){ref, start_of(cursor->part), 0};
 }
 
-void shelf_open_at(struct shelf_cursor *cursor, struct view *view, shm_ref shelf)
+void packed_list_open_at(struct packed_list_cursor *cursor, struct view *view, shm_ref list)
 {
     cursor->view = view;
     cursor->entries = 0;
     cursor->part = NULL;
-    if (shelf) {
-        enter(cursor, shelf);
+    if (list) {
+        enter(cursor, list);
         cursor->entries = cursor->part->entries;
     }
 }
 
-void shelf_open(struct shelf_cursor *cursor, struct view *view, const struct shelves *shelves,
-                struct bytes name)
+void packed_list_open(struct packed_list_cursor *cursor, struct view *view,
+                      const struct packed_lists *lists, struct bytes name)
 {
-    shelf_open_at(cursor, view, index_find(view, &shelves->index, name));
+    packed_list_open_at(cursor, view, index_find(view, &lists->index, name));
 }
 
-void shelf_prefetch(const struct view *view, shm_ref shelf)
+void packed_list_prefetch(const struct view *view, shm_ref list)
 {
-    const struct shelf_part *first = (const void *)(view->base + shm_offset(shelf));
-    view_ask(view, shelf, 0, round_up(SHM_STAMP_SIZE + first->end, SHM_GRANULE) - SHM_STAMP_SIZE);
+    const struct packed_list_part *first = (const void *)(view->base + shm_offset(list));
+    view_ask(view, list, 0, round_up(SHM_STAMP_SIZE + first->end, SHM_GRANULE) - SHM_STAMP_SIZE);
 }
 
-struct bytes shelf_name(const struct heap *heap, shm_ref shelf)
+struct bytes packed_list_name(const struct heap *heap, shm_ref list)
 {
-    return text_at(heap_peek(heap, shelf), NAME_OFFSET);
+    return text_at(heap_peek(heap, list), NAME_OFFSET);
 }
 
-int64_t shelf_alarm(const struct heap *heap, shm_ref shelf)
+int64_t packed_list_deadline(const struct heap *heap, shm_ref list)
 {
-    return ((const struct shelf_part *)heap_peek(heap, shelf))->alarm;
+    return ((const struct packed_list_part *)heap_peek(heap, list))->deadline;
 }
 
-struct shelf_label shelf_label(const struct view *view, shm_ref shelf)
+struct packed_list_label packed_list_label(const struct view *view, shm_ref list)
 {
-    const struct shelf_part *first = view_peek(view, shelf);
-    return (struct shelf_label){text_at(first, NAME_OFFSET), first->alarm, first->entries};
+    const struct packed_list_part *first = view_peek(view, list);
+    return (struct packed_list_label){text_at(first, NAME_OFFSET), first->deadline, first->entries};
 }
 
-void shelf_move_to(struct shelf_cursor *cursor, struct shelf_place place)
+void packed_list_move_to(struct packed_list_cursor *cursor, struct packed_list_place place)
 {
     enter(cursor, place.part);
     cursor->place = place;
 }
 
-const void *shelf_next(struct shelf_cursor *cursor)
+const void *packed_list_next(struct packed_list_cursor *cursor)
 {
-    struct shelf_place *place = &cursor->place;
+    struct packed_list_place *place = &cursor->place;
     if (!cursor->part)
         return NULL;
     place->offset += place->size;
@@ -101,14 +101,14 @@ const void *shelf_next(struct shelf_cursor *cursor)
     return entry;
 }
 
-shm_ref shelf_begin(struct heap *heap, struct bytes name, size_t size)
+shm_ref packed_list_begin(struct heap *heap, struct bytes name, size_t size)
 {
-    struct shelf_part header = {.alarm = ALARM_NEVER, .name_size = (uint16_t)name.size};
+    struct packed_list_part header = {.deadline = DEADLINE_NEVER, .name_size = (uint16_t)name.size};
     header.end = start_of(&header);
     size_t wanted = header.end + size;
     shm_ref ref;
-    struct shelf_part *first =
-        heap_alloc(heap, wanted <= SHELF_PART_MAX ? wanted : header.end, &ref);
+    struct packed_list_part *first =
+        heap_alloc(heap, wanted <= PACKED_LIST_PART_MAX ? wanted : header.end, &ref);
     *first = header;
     bytes_copy(first + 1, name);
     return ref;
@@ -117,26 +117,26 @@ shm_ref shelf_begin(struct heap *heap, struct bytes name, size_t size)
 /* The first part, moved so that `size` more bytes fit there if they may. */
 static shm_ref fit_first(struct heap *heap, shm_ref ref, size_t size)
 {
-    const struct shelf_part *first = heap_peek(heap, ref);
-    if (!first->last && first->end + size <= SHELF_PART_MAX)
+    const struct packed_list_part *first = heap_peek(heap, ref);
+    if (!first->last && first->end + size <= PACKED_LIST_PART_MAX)
         heap_resize(heap, &ref, first->end + size);
     return ref;
 }
 
-static void *add_entry(struct heap *heap, shm_ref ref, size_t size, struct shelf_place *place)
+static void *add_entry(struct heap *heap, shm_ref ref, size_t size, struct packed_list_place *place)
 {
-    INVARIANT(size <= SHELF_ENTRY_MAX);
-    struct shelf_part *first = heap_edit(heap, ref);
+    INVARIANT(size <= PACKED_LIST_ENTRY_MAX);
+    struct packed_list_part *first = heap_edit(heap, ref);
     ref = first->last ? first->last : ref;
-    struct shelf_part *part = heap_edit(heap, ref);
-    if (part->end + size > SHELF_PART_MAX) {
-        struct shelf_part *added = heap_alloc(heap, SHELF_PART_MAX, &ref);
+    struct packed_list_part *part = heap_edit(heap, ref);
+    if (part->end + size > PACKED_LIST_PART_MAX) {
+        struct packed_list_part *added = heap_alloc(heap, PACKED_LIST_PART_MAX, &ref);
         first->last = part->next = ref;
         added->end = start_of(added);
         part = added;
     }
     if (place)
-        *place = (struct shelf_place){ref, part->end, (uint16_t)size};
+        *place = (struct packed_list_place){ref, part->end, (uint16_t)size};
     uint16_t *entry = memset((char *)part + part->end, 0, size);
     *entry = (uint16_t)size;
     part->end += *entry;
@@ -144,194 +144,200 @@ static void *add_entry(struct heap *heap, shm_ref ref, size_t size, struct shelf
     return entry;
 }
 
-void *shelf_append(struct heap *heap, struct shelves *shelves, struct bytes name, size_t size,
-                   struct shelf_place *place)
+void *packed_list_append(struct heap *heap, struct packed_lists *lists, struct bytes name,
+                         size_t size, struct packed_list_place *place)
 {
-    shm_ref shelf = index_find(&heap->latest, &shelves->index, name);
-    return shelf_append_at(heap, shelves, name, &shelf, size, place);
+    shm_ref list = index_find(&heap->latest, &lists->index, name);
+    return packed_list_append_at(heap, lists, name, &list, size, place);
 }
 
-void *shelf_append_at(struct heap *heap, struct shelves *shelves, struct bytes name, shm_ref *shelf,
-                      size_t size, struct shelf_place *place)
+void *packed_list_append_at(struct heap *heap, struct packed_lists *lists, struct bytes name,
+                            shm_ref *list, size_t size, struct packed_list_place *place)
 {
     size = round_up(size, 8);
     INVARIANT(name.size <= SHM_NAME_MAX);
-    shm_ref old = *shelf;
-    shm_ref ref = *shelf = old ? fit_first(heap, old, size) : shelf_begin(heap, name, size);
+    shm_ref old = *list;
+    shm_ref ref = *list = old ? fit_first(heap, old, size) : packed_list_begin(heap, name, size);
     if (!old) {
-        index_insert(heap, &shelves->index, name, ref);
+        index_insert(heap, &lists->index, name, ref);
     } else if (ref != old) {
-        index_replace(heap, &shelves->index, name, old, ref);
-        alarms_move(heap, &shelves->alarms, old, shelf_alarm(heap, ref), ALARM_NEVER);
-        alarms_move(heap, &shelves->alarms, ref, ALARM_NEVER, shelf_alarm(heap, ref));
+        index_replace(heap, &lists->index, name, old, ref);
+        deadline_index_move(heap, &lists->deadlines, old, packed_list_deadline(heap, ref),
+                            DEADLINE_NEVER);
+        deadline_index_move(heap, &lists->deadlines, ref, DEADLINE_NEVER,
+                            packed_list_deadline(heap, ref));
     }
     return add_entry(heap, ref, size, place);
 }
 
-void *shelf_extend(struct heap *heap, shm_ref *shelf, size_t size)
+void *packed_list_extend(struct heap *heap, shm_ref *list, size_t size)
 {
-    *shelf = fit_first(heap, *shelf, round_up(size, 8));
-    return add_entry(heap, *shelf, round_up(size, 8), NULL);
+    *list = fit_first(heap, *list, round_up(size, 8));
+    return add_entry(heap, *list, round_up(size, 8), NULL);
 }
 
 static void unlink_part(struct heap *heap, shm_ref first_ref, shm_ref ref)
 {
     shm_ref before = first_ref;
-    const struct shelf_part *part;
+    const struct packed_list_part *part;
     while ((part = heap_peek(heap, before))->next != ref)
         before = part->next;
-    ((struct shelf_part *)heap_edit(heap, before))->next =
-        ((const struct shelf_part *)heap_peek(heap, ref))->next;
-    struct shelf_part *first = heap_edit(heap, first_ref);
+    ((struct packed_list_part *)heap_edit(heap, before))->next =
+        ((const struct packed_list_part *)heap_peek(heap, ref))->next;
+    struct packed_list_part *first = heap_edit(heap, first_ref);
     if (first->last == ref)
         first->last = before == first_ref ? 0 : before;
     heap_free(heap, ref);
 }
 
-static void move_alarm(struct heap *heap, struct shelves *shelves, shm_ref shelf, int64_t time)
+static void move_deadline(struct heap *heap, struct packed_lists *lists, shm_ref list, int64_t time)
 {
-    struct shelf_part *first = heap_edit(heap, shelf);
-    alarms_move(heap, &shelves->alarms, shelf, first->alarm, time);
-    first->alarm = time;
+    struct packed_list_part *first = heap_edit(heap, list);
+    deadline_index_move(heap, &lists->deadlines, list, first->deadline, time);
+    first->deadline = time;
 }
 
-void shelf_file(struct heap *heap, struct shelves *shelves, shm_ref shelf, int64_t alarm)
+void packed_list_file(struct heap *heap, struct packed_lists *lists, shm_ref list, int64_t deadline)
 {
-    index_insert(heap, &shelves->index, shelf_name(heap, shelf), shelf);
-    move_alarm(heap, shelves, shelf, alarm);
+    index_insert(heap, &lists->index, packed_list_name(heap, list), list);
+    move_deadline(heap, lists, list, deadline);
 }
 
-bool shelf_set_alarm(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time)
+bool packed_list_set_deadline(struct heap *heap, struct packed_lists *lists, struct bytes name,
+                              int64_t time)
 {
-    shm_ref shelf = index_find(&heap->latest, &shelves->index, name);
-    if (shelf)
-        move_alarm(heap, shelves, shelf, time);
-    return shelf != 0;
+    shm_ref list = index_find(&heap->latest, &lists->index, name);
+    if (list)
+        move_deadline(heap, lists, list, time);
+    return list != 0;
 }
 
-void shelf_ring_by(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time)
+void packed_list_due_by(struct heap *heap, struct packed_lists *lists, struct bytes name,
+                        int64_t time)
 {
-    if (time != ALARM_NEVER)
-        shelf_ring_at_by(heap, shelves, index_find(&heap->latest, &shelves->index, name), time);
+    if (time != DEADLINE_NEVER)
+        packed_list_due_at_by(heap, lists, index_find(&heap->latest, &lists->index, name), time);
 }
 
-void shelf_ring_at_by(struct heap *heap, struct shelves *shelves, shm_ref shelf, int64_t time)
+void packed_list_due_at_by(struct heap *heap, struct packed_lists *lists, shm_ref list,
+                           int64_t time)
 {
-    if (shelf && time < shelf_alarm(heap, shelf))
-        move_alarm(heap, shelves, shelf, time);
+    if (list && time < packed_list_deadline(heap, list))
+        move_deadline(heap, lists, list, time);
 }
 
-static void free_parts(struct heap *heap, shm_ref shelf)
+static void free_parts(struct heap *heap, shm_ref list)
 {
-    for (shm_ref ref = shelf; ref; ref = ((const struct shelf_part *)heap_peek(heap, ref))->next)
+    for (shm_ref ref = list; ref;
+         ref = ((const struct packed_list_part *)heap_peek(heap, ref))->next)
         heap_free(heap, ref);
 }
 
-static void drop(struct heap *heap, struct shelves *shelves, shm_ref shelf)
+static void drop(struct heap *heap, struct packed_lists *lists, shm_ref list)
 {
-    move_alarm(heap, shelves, shelf, ALARM_NEVER);
-    index_remove(heap, &shelves->index, shelf_name(heap, shelf), shelf);
-    free_parts(heap, shelf);
+    move_deadline(heap, lists, list, DEADLINE_NEVER);
+    index_remove(heap, &lists->index, packed_list_name(heap, list), list);
+    free_parts(heap, list);
 }
 
-static const struct shelf_part *cut(struct heap *heap, struct shelf_place place)
+static const struct packed_list_part *cut(struct heap *heap, struct packed_list_place place)
 {
-    struct shelf_part *part = heap_edit(heap, place.part);
+    struct packed_list_part *part = heap_edit(heap, place.part);
     char *gap = (char *)part + place.offset;
     part->end -= place.size;
     memmove(gap, gap + place.size, (size_t)(part->end - place.offset));
     return part;
 }
 
-void *shelf_replace_passed(struct heap *heap, struct shelf_cursor *cursor, size_t size)
+void *packed_list_replace_passed(struct heap *heap, struct packed_list_cursor *cursor, size_t size)
 {
-    struct shelf_place *place = &cursor->place;
+    struct packed_list_place *place = &cursor->place;
     uint16_t kept = (uint16_t)round_up(size, 8);
     INVARIANT(kept <= place->size);
-    cut(heap, (struct shelf_place){place->part, place->offset + kept, place->size - kept});
-    uint16_t *entry = memset(shelf_edit(heap, *place), 0, kept);
+    cut(heap, (struct packed_list_place){place->part, place->offset + kept, place->size - kept});
+    uint16_t *entry = memset(packed_list_edit(heap, *place), 0, kept);
     *entry = place->size = kept;
     return entry;
 }
 
-void shelf_remove(struct heap *heap, struct shelves *shelves, struct bytes name,
-                  struct shelf_place place)
+void packed_list_remove(struct heap *heap, struct packed_lists *lists, struct bytes name,
+                        struct packed_list_place place)
 {
-    shm_ref first_ref = index_find(&heap->latest, &shelves->index, name);
+    shm_ref first_ref = index_find(&heap->latest, &lists->index, name);
     INVARIANT(first_ref);
-    const struct shelf_part *part = cut(heap, place);
+    const struct packed_list_part *part = cut(heap, place);
     if (place.part != first_ref && part->end == start_of(part))
         unlink_part(heap, first_ref, place.part);
-    struct shelf_part *first = heap_edit(heap, first_ref);
+    struct packed_list_part *first = heap_edit(heap, first_ref);
     if (--first->entries == 0)
-        drop(heap, shelves, first_ref);
+        drop(heap, lists, first_ref);
 }
 
-void shelf_drop(struct heap *heap, struct shelves *shelves, struct bytes name)
+void packed_list_drop(struct heap *heap, struct packed_lists *lists, struct bytes name)
 {
-    shm_ref shelf = index_find(&heap->latest, &shelves->index, name);
-    if (shelf)
-        drop(heap, shelves, shelf);
+    shm_ref list = index_find(&heap->latest, &lists->index, name);
+    if (list)
+        drop(heap, lists, list);
 }
 
-void shelves_scrap(struct heap *heap, const struct shelves *shelves)
+void packed_lists_free_lazily(struct heap *heap, const struct packed_lists *lists)
 {
-    scrap_tree(heap, &shelves->alarms.tree, NULL);
-    scrap_index(heap, &shelves->index, free_parts);
+    lazy_free_tree(heap, &lists->deadlines.tree, NULL);
+    lazy_free_index(heap, &lists->index, free_parts);
 }
 
-struct shelves_check {
-    const struct shelves *shelves;
-    shelf_visitor *visit;
+struct packed_lists_check {
+    const struct packed_lists *lists;
+    packed_list_visitor *visit;
     void *context;
-    uint32_t alarms;
+    uint32_t deadlines;
 };
 
-static uint32_t check_entries(struct audit *audit, const struct shelf_part *part, int64_t alarm,
-                              const struct shelves_check *check)
+static uint32_t check_entries(struct audit *audit, const struct packed_list_part *part,
+                              int64_t deadline, const struct packed_lists_check *check)
 {
     uint32_t entries = 0;
     for (size_t offset = start_of(part); offset < part->end; entries++) {
         const uint16_t *size = (const uint16_t *)((const char *)part + offset);
         offset += *size;
         if (!audit_that(audit, *size > 0 && *size % 8 == 0 && offset <= part->end,
-                        "a shelf entry has an impossible size"))
+                        "a packed list entry has an impossible size"))
             break;
-        audit_that(audit, alarm <= check->visit(audit, size, check->context),
-                   "a shelf's alarm would miss a deadline");
+        audit_that(audit, deadline <= check->visit(audit, size, check->context),
+                   "a packed list's deadline would miss a deadline");
     }
     return entries;
 }
 
-static void check_shelf(struct audit *audit, shm_ref first_ref, void *context)
+static void check_packed_list(struct audit *audit, shm_ref first_ref, void *context)
 {
-    struct shelves_check *check = context;
-    const struct shelf_part *first = audit_peek(audit, first_ref, sizeof *first);
+    struct packed_lists_check *check = context;
+    const struct packed_list_part *first = audit_peek(audit, first_ref, sizeof *first);
     if (!first)
         return;
     uint32_t entries = 0;
     shm_ref last = 0;
     for (shm_ref ref = first_ref; ref;) {
-        const struct shelf_part *part = audit_peek(audit, ref, sizeof *part);
+        const struct packed_list_part *part = audit_peek(audit, ref, sizeof *part);
         if (!part || !audit_claim(audit, ref, MAX(part->end, start_of(part))))
             return;
-        entries += check_entries(audit, part, first->alarm, check);
+        entries += check_entries(audit, part, first->deadline, check);
         last = ref == first_ref ? 0 : ref;
         ref = part->next;
     }
     audit_that(audit, entries > 0 && entries == first->entries && last == first->last,
-               "a shelf disagrees with its parts");
-    if (first->alarm != ALARM_NEVER) {
-        check->alarms++;
-        alarms_check_record(audit, &check->shelves->alarms,
-                            (struct alarm){first->alarm, first_ref});
+               "a packed list disagrees with its parts");
+    if (first->deadline != DEADLINE_NEVER) {
+        check->deadlines++;
+        deadline_index_check_record(audit, &check->lists->deadlines,
+                                    (struct deadline){first->deadline, first_ref});
     }
 }
 
-void shelf_check(struct audit *audit, const struct shelves *shelves, shelf_visitor *visit,
-                 void *context)
+void packed_list_check(struct audit *audit, const struct packed_lists *lists,
+                       packed_list_visitor *visit, void *context)
 {
-    struct shelves_check check = {shelves, visit, context, 0};
-    index_check(audit, &shelves->index, check_shelf, &check);
-    alarms_check(audit, &shelves->alarms, check.alarms);
+    struct packed_lists_check check = {lists, visit, context, 0};
+    index_check(audit, &lists->index, check_packed_list, &check);
+    deadline_index_check(audit, &lists->deadlines, check.deadlines);
 }

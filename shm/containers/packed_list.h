@@ -1,134 +1,141 @@
 /*
- * A shelf keeps the small entries of one name side by side, in order of arrival, so that reading
- * them all is one cache miss after the index. It grows in place up to a kibibyte, then by a chain
- * of parts. A shelf exists only while it has entries.
+ * A packed list keeps the small entries of one name side by side, in order of arrival, so that
+ * reading them all is one cache miss after the index. It grows in place up to a kibibyte, then by a
+ * chain of parts. A packed list exists only while it has entries.
  *
- * An entry is 8-byte aligned and starts with its own size, as a uint16_t, which the shelf sets.
+ * An entry is 8-byte aligned and starts with its own size, as a uint16_t, which the packed list
+ * sets.
  *
- * Each shelf has one alarm, for the first of its entries' deadlines, which costs far less memory
- * than an alarm for each entry would.
+ * Each packed list has one deadline, for the first of its entries' deadlines, which costs far less
+ * memory than a deadline for each entry would.
  */
 #pragma once
 
 #include "shm/containers/deadline_index.h"
 #include "shm/containers/index.h"
 
-#define SHELF_PART_MAX 1016
-#define SHELF_ENTRY_MAX 992
+#define PACKED_LIST_PART_MAX 1016
+#define PACKED_LIST_ENTRY_MAX 992
 
-struct shelves {
+struct packed_lists {
     struct index index;
-    struct alarms alarms;
+    struct deadline_index deadlines;
 };
 
-_Static_assert(sizeof(struct shelves) == 40, "shared layout");
+_Static_assert(sizeof(struct packed_lists) == 40, "shared layout");
 
 /* Where an entry lies, within one view, until an append or the removal of an earlier entry. */
-struct shelf_place {
+struct packed_list_place {
     shm_ref part;
     uint16_t offset;
     uint16_t size;
 };
 
-struct shelf_cursor {
+struct packed_list_cursor {
     struct view *view;
-    uint32_t entries;         /* on the whole shelf */
-    struct shelf_place place; /* of the entry last given */
-    const struct shelf_part *part;
-    alignas(8) char copy[SHELF_PART_MAX];
+    uint32_t entries;               /* on the whole packed list */
+    struct packed_list_place place; /* of the entry last given */
+    const struct packed_list_part *part;
+    alignas(8) char copy[PACKED_LIST_PART_MAX];
 };
 
-void shelves_init(struct shelves *shelves);
+void packed_lists_init(struct packed_lists *lists);
 
 /* Stands before the first entry. An unknown name has none. */
-void shelf_open(struct shelf_cursor *cursor, struct view *view, const struct shelves *shelves,
-                struct bytes name);
+void packed_list_open(struct packed_list_cursor *cursor, struct view *view,
+                      const struct packed_lists *lists, struct bytes name);
 
-/* The same, for the shelf that is an alarm's record. */
-void shelf_open_at(struct shelf_cursor *cursor, struct view *view, shm_ref shelf);
+/* The same, for the packed list that is a deadline's record. */
+void packed_list_open_at(struct packed_list_cursor *cursor, struct view *view, shm_ref list);
 
-/* For the writer's thread: starts loading a shelf's first part, whose first line it has. */
-void shelf_prefetch(const struct view *view, shm_ref shelf);
+/* For the writer's thread: starts loading a packed list's first part, whose first line it has. */
+void packed_list_prefetch(const struct view *view, shm_ref list);
 
-/* That shelf's name, and its alarm. */
-struct bytes shelf_name(const struct heap *heap, shm_ref shelf);
-int64_t shelf_alarm(const struct heap *heap, shm_ref shelf);
+/* That packed list's name, and its deadline. */
+struct bytes packed_list_name(const struct heap *heap, shm_ref list);
+int64_t packed_list_deadline(const struct heap *heap, shm_ref list);
 
 /* The same in any view of the writer's thread, with its count of entries. */
-struct shelf_label {
+struct packed_list_label {
     struct bytes name;
-    int64_t alarm;
+    int64_t deadline;
     uint32_t entries;
 };
 
-struct shelf_label shelf_label(const struct view *view, shm_ref shelf);
+struct packed_list_label packed_list_label(const struct view *view, shm_ref list);
 
 /* Stands on an entry that a cursor of the same view once gave. */
-void shelf_move_to(struct shelf_cursor *cursor, struct shelf_place place);
+void packed_list_move_to(struct packed_list_cursor *cursor, struct packed_list_place place);
 
 /* The next entry, valid until the next call; null at the end. */
-const void *shelf_next(struct shelf_cursor *cursor);
+const void *packed_list_next(struct packed_list_cursor *cursor);
 
-static inline const void *shelf_fetch(struct view *view, struct shelf_place place, void *copy)
+static inline const void *packed_list_fetch(struct view *view, struct packed_list_place place,
+                                            void *copy)
 {
     return view_fetch_at(view, place.part, place.offset, place.size, copy);
 }
 
-static inline const void *shelf_peek(const struct heap *heap, struct shelf_place place)
+static inline const void *packed_list_peek(const struct heap *heap, struct packed_list_place place)
 {
     return (const char *)heap_peek(heap, place.part) + place.offset;
 }
 
-static inline void *shelf_edit(struct heap *heap, struct shelf_place place)
+static inline void *packed_list_edit(struct heap *heap, struct packed_list_place place)
 {
     return (char *)heap_edit(heap, place.part) + place.offset;
 }
 
-/* These take shelves that lie in an object already opened for writing. */
+/* These take packed lists that lie in an object already opened for writing. */
 
 /* Adds a zeroed entry at the end. `place` may be null. */
-void *shelf_append(struct heap *heap, struct shelves *shelves, struct bytes name, size_t size,
-                   struct shelf_place *place);
+void *packed_list_append(struct heap *heap, struct packed_lists *lists, struct bytes name,
+                         size_t size, struct packed_list_place *place);
 
-/* The same where the name has been looked up. `*shelf` is zero for none, and follows any move. */
-void *shelf_append_at(struct heap *heap, struct shelves *shelves, struct bytes name, shm_ref *shelf,
-                      size_t size, struct shelf_place *place);
+/* The same where the name has been looked up. `*list` is zero for none, and follows any move. */
+void *packed_list_append_at(struct heap *heap, struct packed_lists *lists, struct bytes name,
+                            shm_ref *list, size_t size, struct packed_list_place *place);
 
-void shelf_remove(struct heap *heap, struct shelves *shelves, struct bytes name,
-                  struct shelf_place place);
+void packed_list_remove(struct heap *heap, struct packed_lists *lists, struct bytes name,
+                        struct packed_list_place place);
 
 /*
- * For loading: a shelf is begun with room for `size` bytes of entries, extended by one or more, and
- * only then filed under its name, which must be new. Extending may move it.
+ * For loading: a packed list is begun with room for `size` bytes of entries, extended by one or
+ * more, and only then filed under its name, which must be new. Extending may move it.
  */
-shm_ref shelf_begin(struct heap *heap, struct bytes name, size_t size);
-void *shelf_extend(struct heap *heap, shm_ref *shelf, size_t size);
-void shelf_file(struct heap *heap, struct shelves *shelves, shm_ref shelf, int64_t alarm);
+shm_ref packed_list_begin(struct heap *heap, struct bytes name, size_t size);
+void *packed_list_extend(struct heap *heap, shm_ref *list, size_t size);
+void packed_list_file(struct heap *heap, struct packed_lists *lists, shm_ref list,
+                      int64_t deadline);
 
 /* Removes the entry that a cursor of the writer's last gave. The cursor can go on. */
-static inline void shelf_remove_passed(struct heap *heap, struct shelves *shelves,
-                                       struct bytes name, struct shelf_cursor *cursor)
+static inline void packed_list_remove_passed(struct heap *heap, struct packed_lists *lists,
+                                             struct bytes name, struct packed_list_cursor *cursor)
 {
-    shelf_remove(heap, shelves, name, cursor->place);
+    packed_list_remove(heap, lists, name, cursor->place);
     cursor->place.size = 0;
     cursor->entries--;
 }
 
 /* Puts a zeroed entry, which is no larger, in the place of that one. */
-void *shelf_replace_passed(struct heap *heap, struct shelf_cursor *cursor, size_t size);
+void *packed_list_replace_passed(struct heap *heap, struct packed_list_cursor *cursor, size_t size);
 
-/* Removes a name's shelf, if it has one, or all shelves. Their entries must own nothing. */
-void shelf_drop(struct heap *heap, struct shelves *shelves, struct bytes name);
-void shelves_scrap(struct heap *heap, const struct shelves *shelves);
+/* Removes a name's packed list, if it has one, or all packed lists. Their entries must own nothing.
+ */
+void packed_list_drop(struct heap *heap, struct packed_lists *lists, struct bytes name);
+void packed_lists_free_lazily(struct heap *heap, const struct packed_lists *lists);
 
-/* False if there is no such shelf. A new shelf's alarm is ALARM_NEVER. */
-bool shelf_set_alarm(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time);
+/* False if there is no such packed list. A new packed list's deadline is DEADLINE_NEVER. */
+bool packed_list_set_deadline(struct heap *heap, struct packed_lists *lists, struct bytes name,
+                              int64_t time);
 
-/* Makes sure that a shelf's alarm is no later than `time`. */
-void shelf_ring_by(struct heap *heap, struct shelves *shelves, struct bytes name, int64_t time);
-void shelf_ring_at_by(struct heap *heap, struct shelves *shelves, shm_ref shelf, int64_t time);
+/* Makes sure that a packed list's deadline is no later than `time`. */
+void packed_list_due_by(struct heap *heap, struct packed_lists *lists, struct bytes name,
+                        int64_t time);
+void packed_list_due_at_by(struct heap *heap, struct packed_lists *lists, shm_ref list,
+                           int64_t time);
 
 /* The validator. `visit` checks one entry, claims whatever that owns, and returns its deadline. */
-typedef int64_t shelf_visitor(struct audit *audit, const void *entry, void *context);
-void shelf_check(struct audit *audit, const struct shelves *shelves, shelf_visitor *visit,
-                 void *context);
+typedef int64_t packed_list_visitor(struct audit *audit, const void *entry, void *context);
+void packed_list_check(struct audit *audit, const struct packed_lists *lists,
+                       packed_list_visitor *visit, void *context);

@@ -12,65 +12,65 @@ static struct tree_key key_of(int64_t first)
     return (struct tree_key){.score = first, .number = (uint64_t)first};
 }
 
-static void free_dropped_blocks(struct heap *heap, struct tape *tape)
+static void free_dropped_blocks(struct heap *heap, struct stream *stream)
 {
     for (int drops = 0; drops < DROPS_PER_BLOCK; drops++) {
         struct tree_entry oldest[2];
-        if (tree_range(&heap->latest, &tape->blocks, 0, 2, oldest) < 2 ||
-            (uint64_t)oldest[1].score > tape->dropped + 1)
+        if (tree_range(&heap->latest, &stream->blocks, 0, 2, oldest) < 2 ||
+            (uint64_t)oldest[1].score > stream->dropped + 1)
             return;
         struct tree_key key = key_of(oldest[0].score);
-        tree_remove(heap, &tape->blocks, &key, oldest[0].item);
+        tree_remove(heap, &stream->blocks, &key, oldest[0].item);
         heap_free(heap, oldest[0].item);
     }
 }
 
-static void begin_block(struct heap *heap, struct tape *tape)
+static void begin_block(struct heap *heap, struct stream *stream)
 {
-    *(uint64_t *)heap_alloc(heap, SHM_OBJECT_MAX, &tape->tail) = tape->newest;
-    tape->tail_size = BLOCK_HEADER;
-    struct tree_key key = key_of((int64_t)tape->newest);
-    tree_insert(heap, &tape->blocks, &key, tape->tail);
-    free_dropped_blocks(heap, tape);
+    *(uint64_t *)heap_alloc(heap, SHM_OBJECT_MAX, &stream->tail) = stream->newest;
+    stream->tail_size = BLOCK_HEADER;
+    struct tree_key key = key_of((int64_t)stream->newest);
+    tree_insert(heap, &stream->blocks, &key, stream->tail);
+    free_dropped_blocks(heap, stream);
 }
 
-void tape_append(struct heap *heap, struct tape *tape, struct bytes record, uint64_t keep)
+void stream_append(struct heap *heap, struct stream *stream, struct bytes record, uint64_t keep)
 {
-    INVARIANT(record.size <= TAPE_RECORD_MAX && keep > 0);
-    if (++tape->newest - tape->dropped > keep)
-        tape->dropped = tape->newest - keep;
+    INVARIANT(record.size <= STREAM_RECORD_MAX && keep > 0);
+    if (++stream->newest - stream->dropped > keep)
+        stream->dropped = stream->newest - keep;
     uint16_t size = (uint16_t)record.size;
-    if (!tape->tail || tape->tail_size + sizeof size + size > SHM_OBJECT_MAX)
-        begin_block(heap, tape);
-    char *end = heap_unreached(heap, tape->tail, tape->tail_size);
+    if (!stream->tail || stream->tail_size + sizeof size + size > SHM_OBJECT_MAX)
+        begin_block(heap, stream);
+    char *end = heap_unreached(heap, stream->tail, stream->tail_size);
     memcpy(end, &size, sizeof size);
     bytes_copy(end + sizeof size, record);
-    tape->tail_size += (uint32_t)(sizeof size + size);
+    stream->tail_size += (uint32_t)(sizeof size + size);
 }
 
-uint64_t tape_end_of_oldest(struct heap *heap, const struct tape *tape)
+uint64_t stream_end_of_oldest(struct heap *heap, const struct stream *stream)
 {
     struct tree_entry second;
-    INVARIANT(tree_range(&heap->latest, &tape->blocks, 1, 1, &second) == 1);
+    INVARIANT(tree_range(&heap->latest, &stream->blocks, 1, 1, &second) == 1);
     return (uint64_t)second.score - 1;
 }
 
-void tape_drop(struct heap *heap, struct tape *tape, uint64_t number)
+void stream_drop(struct heap *heap, struct stream *stream, uint64_t number)
 {
-    tape->dropped = MAX(tape->dropped, number);
-    free_dropped_blocks(heap, tape);
+    stream->dropped = MAX(stream->dropped, number);
+    free_dropped_blocks(heap, stream);
 }
 
-void tape_scrap(struct heap *heap, const struct tape *tape)
+void stream_free_lazily(struct heap *heap, const struct stream *stream)
 {
-    scrap_tree(heap, &tape->blocks, heap_free);
+    lazy_free_tree(heap, &stream->blocks, heap_free);
 }
 
-void tape_open(struct tape_cursor *cursor, struct view *view, const struct tape *tape,
-               uint64_t number)
+void stream_open(struct stream_cursor *cursor, struct view *view, const struct stream *stream,
+                 uint64_t number)
 {
     cursor->view = view;
-    cursor->tape = tape;
+    cursor->stream = stream;
     cursor->number = cursor->last_in_block = number;
 }
 
@@ -88,14 +88,14 @@ static struct bytes take_record(struct bytes *rest)
 }
 
 /* Fetches the block of the next record, and passes over those before it. */
-static void enter_block(struct tape_cursor *cursor)
+static void enter_block(struct stream_cursor *cursor)
 {
-    const struct tape *tape = cursor->tape;
+    const struct stream *stream = cursor->stream;
     int64_t next = (int64_t)cursor->number + 1;
-    uint32_t rank = tree_rank(cursor->view, &tape->blocks, &(struct tree_key){next + 1}, 0);
-    struct tree_entry blocks[2] = {{0}, {.score = (int64_t)tape->newest + 1}};
-    tree_range(cursor->view, &tape->blocks, rank - 1, 2, blocks);
-    size_t size = blocks[0].item == tape->tail ? tape->tail_size : SHM_OBJECT_MAX;
+    uint32_t rank = tree_rank(cursor->view, &stream->blocks, &(struct tree_key){next + 1}, 0);
+    struct tree_entry blocks[2] = {{0}, {.score = (int64_t)stream->newest + 1}};
+    tree_range(cursor->view, &stream->blocks, rank - 1, 2, blocks);
+    size_t size = blocks[0].item == stream->tail ? stream->tail_size : SHM_OBJECT_MAX;
     const char *block = view_fetch(cursor->view, blocks[0].item, size, cursor->copy);
     cursor->rest = (struct bytes){block + BLOCK_HEADER, size - BLOCK_HEADER};
     cursor->last_in_block = (uint64_t)blocks[1].score - 1;
@@ -103,7 +103,7 @@ static void enter_block(struct tape_cursor *cursor)
         take_record(&cursor->rest);
 }
 
-void tape_pass_to(struct tape_cursor *cursor, uint64_t number)
+void stream_pass_to(struct stream_cursor *cursor, uint64_t number)
 {
     if (number >= cursor->last_in_block)
         cursor->number = cursor->last_in_block = number;
@@ -111,9 +111,9 @@ void tape_pass_to(struct tape_cursor *cursor, uint64_t number)
         take_record(&cursor->rest);
 }
 
-struct bytes tape_next(struct tape_cursor *cursor)
+struct bytes stream_next(struct stream_cursor *cursor)
 {
-    if (cursor->number >= cursor->tape->newest)
+    if (cursor->number >= cursor->stream->newest)
         return (struct bytes){0};
     if (cursor->number == cursor->last_in_block)
         enter_block(cursor);
@@ -121,23 +121,24 @@ struct bytes tape_next(struct tape_cursor *cursor)
     return cursor->view->lapped ? (struct bytes){0} : take_record(&cursor->rest);
 }
 
-void tape_check(struct audit *audit, const struct tape *tape)
+void stream_check(struct audit *audit, const struct stream *stream)
 {
-    tree_check(audit, &tape->blocks);
+    tree_check(audit, &stream->blocks);
     struct tree_entry block = {0};
-    for (uint32_t rank = 0; rank < tape->blocks.count && !audit->fault; rank++) {
-        tree_range(&audit->heap->latest, &tape->blocks, rank, 1, &block);
+    for (uint32_t rank = 0; rank < stream->blocks.count && !audit->fault; rank++) {
+        tree_range(&audit->heap->latest, &stream->blocks, rank, 1, &block);
         audit_claim(audit, block.item, SHM_OBJECT_MAX);
-        audit_that(audit, rank > 0 || (uint64_t)block.score <= tape->dropped + 1,
-                   "a tape has lost a record that it should keep");
+        audit_that(audit, rank > 0 || (uint64_t)block.score <= stream->dropped + 1,
+                   "a stream has lost a record that it should keep");
     }
-    if (!audit_that(audit, block.item == tape->tail, "a tape's last block is not its tail"))
+    if (!audit_that(audit, block.item == stream->tail, "a stream's last block is not its tail"))
         return;
-    struct tape_cursor cursor;
-    tape_open(&cursor, &audit->heap->latest, tape, tape->dropped);
+    struct stream_cursor cursor;
+    stream_open(&cursor, &audit->heap->latest, stream, stream->dropped);
     uint64_t records = 0;
-    while (tape_next(&cursor).data)
+    while (stream_next(&cursor).data)
         records++;
-    audit_that(audit, records == tape->newest - tape->dropped && (!records || !cursor.rest.size),
-               "a tape miscounts its records");
+    audit_that(audit,
+               records == stream->newest - stream->dropped && (!records || !cursor.rest.size),
+               "a stream miscounts its records");
 }

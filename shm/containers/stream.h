@@ -1,17 +1,17 @@
 /*
- * A tape holds the last so many of a series of records, which are numbered from 1 and never change.
- * They lie end to end in large blocks, which a tree finds by the number of their first.
+ * A stream holds the last so many of a series of records, which are numbered from 1 and never
+ * change. They lie end to end in large blocks, which a tree finds by the number of their first.
  *
- * How much of the last block is filled is kept in `struct tape`, not in the block. An append thus
+ * How much of the last block is filled is kept in `struct stream`, not in the block. An append thus
  * writes only bytes that no view reaches, and takes no image of the block.
  */
 #pragma once
 
 #include "shm/containers/tree.h"
 
-#define TAPE_RECORD_MAX (SHM_OBJECT_MAX - sizeof(uint64_t) - sizeof(uint16_t))
+#define STREAM_RECORD_MAX (SHM_OBJECT_MAX - sizeof(uint64_t) - sizeof(uint16_t))
 
-struct tape {
+struct stream {
     struct tree blocks;
     uint64_t dropped; /* the number before the oldest that is kept */
     uint64_t newest;
@@ -19,22 +19,22 @@ struct tape {
     uint32_t tail_size;
 };
 
-_Static_assert(sizeof(struct tape) == 48, "shared layout");
+_Static_assert(sizeof(struct stream) == 48, "shared layout");
 
-/* Adds a record, and drops all but the last `keep`. `tape` is already open for writing. */
-void tape_append(struct heap *heap, struct tape *tape, struct bytes record, uint64_t keep);
+/* Adds a record, and drops all but the last `keep`. `stream` is already open for writing. */
+void stream_append(struct heap *heap, struct stream *stream, struct bytes record, uint64_t keep);
 
-/* The number of the last record in the oldest block, of a tape that has more than one. */
-uint64_t tape_end_of_oldest(struct heap *heap, const struct tape *tape);
+/* The number of the last record in the oldest block, of a stream that has more than one. */
+uint64_t stream_end_of_oldest(struct heap *heap, const struct stream *stream);
 
 /* Drops the records up to `number`, and frees a block or two of those. */
-void tape_drop(struct heap *heap, struct tape *tape, uint64_t number);
+void stream_drop(struct heap *heap, struct stream *stream, uint64_t number);
 
-void tape_scrap(struct heap *heap, const struct tape *tape);
+void stream_free_lazily(struct heap *heap, const struct stream *stream);
 
-struct tape_cursor {
+struct stream_cursor {
     struct view *view;
-    const struct tape *tape;
+    const struct stream *stream;
     uint64_t number; /* of the record last given */
     uint64_t last_in_block;
     struct bytes rest; /* of the block */
@@ -42,14 +42,14 @@ struct tape_cursor {
 };
 
 /* Stands after record `number`, which is `dropped` or later. */
-void tape_open(struct tape_cursor *cursor, struct view *view, const struct tape *tape,
-               uint64_t number);
+void stream_open(struct stream_cursor *cursor, struct view *view, const struct stream *stream,
+                 uint64_t number);
 
 /* Moves on to stand after record `number`. */
-void tape_pass_to(struct tape_cursor *cursor, uint64_t number);
+void stream_pass_to(struct stream_cursor *cursor, uint64_t number);
 
 /* The next record, valid until the next call. Its `data` is null at the end, or once lapped. */
-struct bytes tape_next(struct tape_cursor *cursor);
+struct bytes stream_next(struct stream_cursor *cursor);
 
 /* The validator. */
-void tape_check(struct audit *audit, const struct tape *tape);
+void stream_check(struct audit *audit, const struct stream *stream);

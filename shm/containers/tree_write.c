@@ -327,7 +327,7 @@ void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *ke
 {
     if (!tree->root)
         heap_alloc(heap, sizeof(struct leaf), &tree->root);
-    else if (append(heap, tree, key, item)) /* as checkpoints, deadlines and tapes bring them */
+    else if (append(heap, tree, key, item)) /* as checkpoints, deadlines and streams bring them */
         return;
     struct path path;
     descend(heap, tree, key, 1, &path);

@@ -4,7 +4,7 @@
 
 #define STEP_UNDO_BYTES (512 * KIB)
 #define STEP_ENTRIES (STEP_UNDO_BYTES / SHM_GRANULE) /* of the journal, and of limbo */
-#define STEP_SCRAP_BYTES (8 * KIB)
+#define STEP_LAZY_FREE_BYTES (8 * KIB)
 #define STEP_RECLAIMS 64
 #define LIMBO_FULL (512 * KIB) /* of entries; moving more of them would be a pause */
 #define RESERVE_SHARE 32       /* of all chunks */
@@ -28,7 +28,7 @@ int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure 
         return error;
     undo_init(&heap->undo, &heap->segment);
     heap->latest = view_of_writer(&heap->segment, VIEW_LATEST);
-    heap->latest.warmer = &heap->warmer;
+    heap->latest.prefetch_queue = &heap->prefetch_queue;
     error = slabs_init(&heap->slabs, &heap->segment);
     if (!error)
         error = heap_reserve(heap, HEAP_GROW);
@@ -44,7 +44,7 @@ void heap_destroy(struct heap *heap)
         continue;
     buffer_free(&heap->limbo);
     buffer_free(&heap->journal);
-    buffer_free(&heap->scrap);
+    buffer_free(&heap->lazy_free);
     slabs_destroy(&heap->slabs);
     segment_close(&heap->segment);
     *heap = (struct heap){0};
@@ -69,10 +69,10 @@ static void reclaim(struct heap *heap, size_t most)
 
 static bool reserve_bookkeeping(struct heap *heap)
 {
-    heap->limbo.failed = heap->journal.failed = heap->scrap.failed = false;
+    heap->limbo.failed = heap->journal.failed = heap->lazy_free.failed = false;
     return buffer_reserve(&heap->limbo, STEP_ENTRIES * sizeof(struct limbo_entry)) &&
            buffer_reserve(&heap->journal, STEP_ENTRIES * sizeof(struct journal_entry)) &&
-           buffer_reserve(&heap->scrap, STEP_SCRAP_BYTES);
+           buffer_reserve(&heap->lazy_free, STEP_LAZY_FREE_BYTES);
 }
 
 static uint32_t reserve_chunks(size_t blocks_size)
@@ -197,7 +197,7 @@ struct heap_savepoint heap_begin(struct heap *heap)
     INVARIANT(!heap_is_loading(heap));
     heap->savepoints++;
     undo_mark(&heap->undo);
-    return (struct heap_savepoint){heap->journal.size, heap->scrap.size, heap->objects_freed};
+    return (struct heap_savepoint){heap->journal.size, heap->lazy_free.size, heap->objects_freed};
 }
 
 void heap_keep(struct heap *heap)
@@ -208,7 +208,7 @@ void heap_keep(struct heap *heap)
 
 void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
 {
-    heap->scrap.size = savepoint.scrap_size;
+    heap->lazy_free.size = savepoint.lazy_free_size;
     for (; heap->objects_freed > savepoint.objects_freed; heap->objects_freed--) {
         heap->limbo.size -= sizeof(struct limbo_entry);
         const struct limbo_entry *entry = (const void *)(heap->limbo.data + heap->limbo.size);

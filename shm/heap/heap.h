@@ -17,7 +17,7 @@ struct heap {
     struct slabs slabs;
     struct undo undo;
     struct view latest;
-    struct warmer warmer;
+    struct prefetch_queue prefetch_queue;
     struct snapshot snapshot;
     uint32_t upkeep_headroom; /* chunks of the segment's headroom that are closed to upkeep */
 
@@ -27,14 +27,14 @@ struct heap {
     uint64_t limbo_bytes;
     uint64_t objects_freed;
 
-    struct buffer scrap; /* see scrap.h */
+    struct buffer lazy_free; /* see scrap.h */
 
     struct buffer journal; /* what to undo, while a savepoint is open */
     uint32_t savepoints;
 };
 
 struct heap_savepoint {
-    size_t journal_size, scrap_size;
+    size_t journal_size, lazy_free_size;
     uint64_t objects_freed;
 };
 

@@ -7,31 +7,33 @@
 
 #include "shm/segment/layout.h"
 
-#define WARMER_RUNS 256
+#define PREFETCH_QUEUE_RUNS 256
 
-struct warmer {
+struct prefetch_queue {
     size_t count;
-    struct warmer_run {
+    struct prefetch_run {
         const uint8_t *line, *end;
-    } runs[WARMER_RUNS];
+    } runs[PREFETCH_QUEUE_RUNS];
 };
 
-static inline void warmer_await(struct warmer *warmer)
+static inline void prefetch_queue_drain(struct prefetch_queue *prefetch_queue)
 {
-    for (size_t i = 0, count = warmer->count; i < count; i++) {
-        struct warmer_run run = warmer->runs[i];
+    for (size_t i = 0, count = prefetch_queue->count; i < count; i++) {
+        struct prefetch_run run = prefetch_queue->runs[i];
         do
             (void)*(const volatile uint8_t *)run.line;
         while ((run.line += SHM_LINE) < run.end);
     }
-    warmer->count = 0;
+    prefetch_queue->count = 0;
 }
 
 /* Starts loading lines of the segment. One that finds no room here is left to luck. */
-ALWAYS_INLINE void warmer_ask(struct warmer *warmer, const uint8_t *line, const uint8_t *end)
+ALWAYS_INLINE void prefetch_queue_add(struct prefetch_queue *prefetch_queue, const uint8_t *line,
+                                      const uint8_t *end)
 {
-    warmer->runs[warmer->count % WARMER_RUNS] = (struct warmer_run){line, end};
-    warmer->count += warmer->count < WARMER_RUNS;
+    prefetch_queue->runs[prefetch_queue->count % PREFETCH_QUEUE_RUNS] =
+        (struct prefetch_run){line, end};
+    prefetch_queue->count += prefetch_queue->count < PREFETCH_QUEUE_RUNS;
     do
         __builtin_prefetch(line, 0, 2); /* to the second level, whose queue is the longer */
     while ((line += SHM_LINE) < end);

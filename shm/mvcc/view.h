@@ -21,8 +21,8 @@ struct view {
     bool concurrent;    /* the writer is another thread, so objects must be copied out */
     bool lapped;
     bool avx2;
-    const struct snapshot *snapshot; /* with position zero: every block is looked up there */
-    struct warmer *warmer;           /* of the writer's own view, for probes */
+    const struct snapshot *snapshot;       /* with position zero: every block is looked up there */
+    struct prefetch_queue *prefetch_queue; /* of the writer's own view, for probes */
 };
 
 /* For any thread of any process: the state as last published. */
@@ -112,12 +112,13 @@ static inline void view_prefetch(const struct view *view, shm_ref ref, size_t si
         __builtin_prefetch(view->base + line);
 }
 
-/* The same for a probe, whose round ends in warmer_await(). */
+/* The same for a probe, whose round ends in prefetch_queue_drain(). */
 ALWAYS_INLINE void view_ask(const struct view *view, shm_ref ref, size_t offset, size_t size)
 {
     size_t first =
         offset ? (shm_offset(ref) + offset) / SHM_LINE * SHM_LINE : shm_block_offset(ref);
-    warmer_ask(view->warmer, view->base + first, view->base + shm_offset(ref) + offset + size);
+    prefetch_queue_add(view->prefetch_queue, view->base + first,
+                       view->base + shm_offset(ref) + offset + size);
 }
 
 /*

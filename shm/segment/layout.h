@@ -38,12 +38,12 @@ static inline size_t shm_block_offset(shm_ref ref)
     return shm_offset(ref) & ~(size_t)(SHM_GRANULE - 1);
 }
 
-#define SHM_BULLETIN_SIZE (12 * KIB)
+#define SHM_STATS_PAGE_SIZE (12 * KIB)
 
-/* Figures for monitoring, which need not agree with any view: see bulletin.h. */
-struct shm_bulletin {
+/* Figures for monitoring, which need not agree with any view: see stats page.h. */
+struct shm_stats_page {
     _Atomic uint64_t issue; /* how many have been posted */
-    _Atomic uint64_t pages[2][SHM_BULLETIN_SIZE / sizeof(uint64_t)];
+    _Atomic uint64_t pages[2][SHM_STATS_PAGE_SIZE / sizeof(uint64_t)];
 };
 
 /* For those who read the files of a running server: numbers of the log's batches. */
@@ -99,7 +99,7 @@ struct shm_header {
 
     /* No read depends on these. */
     alignas(SHM_LINE) struct shm_log_marks log;
-    alignas(SHM_LINE) struct shm_bulletin bulletin;
+    alignas(SHM_LINE) struct shm_stats_page stats_page;
 };
 
 _Static_assert(offsetof(struct shm_header, log) == 640 && sizeof(struct shm_header) <= SHM_CHUNK,

@@ -2,29 +2,29 @@
 
 #define WORD sizeof(uint64_t)
 
-void bulletin_post(struct shm_bulletin *bulletin, const void *record, size_t size)
+void stats_page_post(struct shm_stats_page *stats_page, const void *record, size_t size)
 {
-    uint64_t issue = atomic_load_explicit(&bulletin->issue, memory_order_relaxed) + 1;
-    /* Pairs with the fence in bulletin_read(): who saw a new word sees the last issue out. */
+    uint64_t issue = atomic_load_explicit(&stats_page->issue, memory_order_relaxed) + 1;
+    /* Pairs with the fence in stats_page_read(): who saw a new word sees the last issue out. */
     atomic_thread_fence(memory_order_release);
     for (size_t i = 0; i < size / WORD; i++)
-        atomic_store_explicit(&bulletin->pages[issue % 2][i],
+        atomic_store_explicit(&stats_page->pages[issue % 2][i],
                               bytes_word((const char *)record + i * WORD, WORD),
                               memory_order_relaxed);
-    /* Pairs with the first load in bulletin_read(): the page is whole. */
-    atomic_store_explicit(&bulletin->issue, issue, memory_order_release);
+    /* Pairs with the first load in stats_page_read(): the page is whole. */
+    atomic_store_explicit(&stats_page->issue, issue, memory_order_release);
 }
 
-void bulletin_read(const struct shm_bulletin *bulletin, void *record, size_t size)
+void stats_page_read(const struct shm_stats_page *stats_page, void *record, size_t size)
 {
     uint64_t issue;
     do {
-        issue = atomic_load_explicit(&bulletin->issue, memory_order_acquire);
+        issue = atomic_load_explicit(&stats_page->issue, memory_order_acquire);
         for (size_t i = 0; i < size / WORD; i++) {
             uint64_t word =
-                atomic_load_explicit(&bulletin->pages[issue % 2][i], memory_order_relaxed);
+                atomic_load_explicit(&stats_page->pages[issue % 2][i], memory_order_relaxed);
             memcpy((char *)record + i * WORD, &word, WORD);
         }
         atomic_thread_fence(memory_order_acquire);
-    } while (atomic_load_explicit(&bulletin->issue, memory_order_relaxed) != issue);
+    } while (atomic_load_explicit(&stats_page->issue, memory_order_relaxed) != issue);
 }

@@ -8,8 +8,8 @@
 
 #include "shm/segment/layout.h"
 
-/* `size` is a multiple of 8, up to SHM_BULLETIN_SIZE. */
-void bulletin_post(struct shm_bulletin *bulletin, const void *record, size_t size);
+/* `size` is a multiple of 8, up to SHM_STATS_PAGE_SIZE. */
+void stats_page_post(struct shm_stats_page *stats_page, const void *record, size_t size);
 
 /* Gives zeros if nothing has been posted. */
-void bulletin_read(const struct shm_bulletin *bulletin, void *record, size_t size);
+void stats_page_read(const struct shm_stats_page *stats_page, void *record, size_t size);

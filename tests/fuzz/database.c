@@ -30,7 +30,7 @@ static const char *const definitions[] = {
     "COUPON.SCOPE many STORES 2 many s PRODUCTS 2 a b",
 };
 
-static struct table table;
+static struct command_table table;
 static struct database shared, own;
 static struct bytes first_facts;
 static struct buffer out, out_again;
@@ -69,7 +69,7 @@ static void open_engine(struct engine *engine)
     uint8_t *log = engine->writer.log.open ? engine->writer.log.open : malloc(LOG_BATCH_MAX);
     INVARIANT(log);
     *engine = (struct engine){.writer.log.open = log};
-    jobs_init(&engine->writer.jobs);
+    futures_init(&engine->writer.futures);
     create_state(&engine->writer.state);
     replay(&engine->writer.state, first_facts);
     publish(&engine->writer);
@@ -82,11 +82,11 @@ static struct bytes facts_of(const struct log *log)
 
 static bool bind_frame(struct frame frame, struct request *request, struct reply *reply)
 {
-    const struct command *command = table_find_opcode(&table, frame.opcode);
+    const struct command *command = command_table_find_opcode(&table, frame.opcode);
     if (frame.opcode == OPCODE_BY_NAME && frame.count > 0 && frame.values->type == HOTSHELF_BYTES) {
         hotshelf_bytes name = frame.values++->bytes;
         frame.count--;
-        command = table_find_name(&table, (struct bytes){name.data, name.size});
+        command = command_table_find_name(&table, (struct bytes){name.data, name.size});
     }
     if (!command)
         return false;
@@ -130,7 +130,7 @@ static void populate(void)
 struct database *database_begin(struct bytes input, const struct reply_format *format)
 {
     if (!first_facts.data) {
-        table_init(&table);
+        command_table_init(&table);
         open_engine(&shared.engine);
         populate();
         first_facts = facts_of(&shared.engine.writer.log);
@@ -155,11 +155,11 @@ static bool end_turn(struct engine *engine)
     struct writer *writer = &engine->writer;
     publish(writer);
     struct refusal refusal;
-    hotshelf_status status = timers_run(&(struct call){.view = &writer->state.heap.latest,
-                                                       .root = writer->state.root,
-                                                       .now_ms = engine_now_ms(engine),
-                                                       .writer = writer,
-                                                       .refusal = &refusal});
+    hotshelf_status status = scheduler_run(&(struct call){.view = &writer->state.heap.latest,
+                                                          .root = writer->state.root,
+                                                          .now_ms = engine_now_ms(engine),
+                                                          .writer = writer,
+                                                          .refusal = &refusal});
     publish(writer);
     return !status;
 }
@@ -181,7 +181,7 @@ static void run_in_turns(struct engine *engine, struct request request, struct r
     run_once(engine, &request, reply);
     while (wait.wanted) {
         /* No other client will come, so only the timers can end a wait for big work. */
-        INVARIANT(!wait.for_jobs || timers_next_ms(writer) <= engine_now_ms(engine));
+        INVARIANT(!wait.for_futures || scheduler_next_ms(writer) <= engine_now_ms(engine));
         if (!end_turn(engine))
             break;
         wait.wanted = false;
@@ -189,7 +189,7 @@ static void run_in_turns(struct engine *engine, struct request request, struct r
         request.wait = wait.most_ms == UNSET ? &wait : NULL;
         run_once(engine, &request, reply);
     }
-    job_abandon(&writer->jobs, &wait);
+    future_abandon(&writer->futures, &wait);
 }
 
 /* An attached reader copies out what the server reads in place, and must reply the same. */
@@ -255,7 +255,7 @@ void database_end(struct database *database)
     }
     check_state(&writer->state);
     check_recovery(&writer->log);
-    jobs_destroy(&writer->jobs);
+    futures_destroy(&writer->futures);
     zones_destroy(&writer->zones);
     state_destroy(&writer->state);
     /* A fault here was left by the rollback of some earlier input. */

@@ -14,7 +14,7 @@ static void try_damage(struct stored *stored, struct bytes input)
             stored_begin_file(stored);
         stored_add_batch(stored, (struct bytes){(char[]){0x10, 1, (char)(2 * time_ms + 1)}, 3});
     }
-    stored_add_witness(stored);
+    stored_add_wal_end_marker(stored);
     static const char *const names[] = {"log-00000001", "log-00000002", "log-00000003"};
     stored_damage(stored, names, COUNT_OF(names), input);
     struct state state;

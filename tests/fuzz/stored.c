@@ -54,10 +54,10 @@ void stored_begin_file(struct stored *stored)
     stored->end.offset = 0;
 }
 
-void stored_add_witness(struct stored *stored)
+void stored_add_wal_end_marker(struct stored *stored)
 {
     alignas(8) uint8_t block[FILES_ALIGNMENT];
-    put(stored, WITNESS_NAME, witness_seal(block, &stored->end.last));
+    put(stored, WAL_END_MARKER_NAME, wal_end_marker_seal(block, &stored->end.last));
 }
 
 void stored_add_checkpoint(struct stored *stored, const struct bytes *frames, size_t count)

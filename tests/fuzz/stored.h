@@ -17,7 +17,7 @@ void stored_destroy(struct stored *stored);
 
 void stored_add_batch(struct stored *stored, struct bytes facts);
 void stored_begin_file(struct stored *stored);
-void stored_add_witness(struct stored *stored);
+void stored_add_wal_end_marker(struct stored *stored);
 
 /* Says that these frames of records are the state so far. */
 void stored_add_checkpoint(struct stored *stored, const struct bytes *frames, size_t count);

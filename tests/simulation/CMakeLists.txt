@@ -24,8 +24,8 @@ endfunction()
 # With link-time optimization, each would take as long to link as the server does.
 if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     add_mutant(without-file-sync engine/wal/wal_prealloc.c
-        "spare->files->start(spare->files, job);"
-        "if (job->kind == FILE_JOB_WRITE) spare->files->start(spare->files, job); else on_step(job, 0);")
+        "prealloc->files->start(prealloc->files, job);"
+        "if (job->kind == FILE_JOB_WRITE) prealloc->files->start(prealloc->files, job); else on_step(job, 0);")
     add_mutant(without-rename-sync engine/checkpoint/checkpointer.c
         "start(checkpointer, CHECKPOINT_SYNCING, (struct file_job){FILE_JOB_SYNC_DIRECTORY});"
         "reclaim(checkpointer);")

@@ -36,7 +36,7 @@ struct pair {
     uint64_t shown; /* the last batch with facts that anybody has seen */
 
     bool is_linked, is_listed;
-    struct trail trail;
+    struct wal_tailer tailer;
     uint64_t sent;
 };
 
@@ -87,8 +87,8 @@ static void note_shown(struct pair *pair, uint64_t last, uint64_t published)
 
 static void unlink_nodes(struct pair *pair)
 {
-    trail_close(&pair->trail);
-    pair->trail = (struct trail){0};
+    wal_tailer_close(&pair->tailer);
+    pair->tailer = (struct wal_tailer){0};
     pair->is_linked = false;
 }
 
@@ -225,7 +225,7 @@ static int replace_data(struct pair *pair)
     struct files *files = &pair->leader->world.disk.files;
     struct history_base base;
     unlink_nodes(pair);
-    int error = history_open_base(&base, &pair->trail, files, &log_of(pair->leader)->synced);
+    int error = history_open_base(&base, &pair->tailer, files, &log_of(pair->leader)->synced);
     if (!error)
         error = copy_frames(pair, &base);
     if (base.file >= 0)
@@ -278,7 +278,7 @@ static void shake_hands(struct pair *pair)
     struct batch_header last = log_of(follower)->end.last;
     int match = last.log_id != end->last.log_id
                     ? HISTORY_IS_GONE
-                    : history_match(&pair->trail, &leader->world.disk.files, end, &last, &shared);
+                    : history_match(&pair->tailer, &leader->world.disk.files, end, &last, &shared);
     if (match == HISTORY_FORKS)
         match = meet_fork(pair, &shared);
     else if (match > HISTORY_FORKS)
@@ -302,15 +302,15 @@ static void relay(struct pair *pair)
 {
     const struct log_place *end = &log_of(pair->leader)->synced;
     struct log *log = log_of(pair->follower);
-    int error = trail_hold(&pair->trail, end->file_number);
+    int error = wal_tailer_hold(&pair->tailer, end->file_number);
     for (uint32_t left = below(pair, 5); !error && left > 0 && pair->sent < end->last.number;
          left--) {
         const struct batch_header *batch;
-        error = trail_peek(&pair->trail, end, &batch);
+        error = wal_tailer_peek(&pair->tailer, end, &batch);
         EXPECT(pair, error || batch, "the trail ends before the log");
         if (error || (error = log_receive(log, batch, batch_facts(batch))))
             break;
-        trail_pass(&pair->trail, batch);
+        wal_tailer_pass(&pair->tailer, batch);
         pair->sent++;
     }
     survives(pair, pair->leader, error == -EAGAIN ? 0 : error, "relaying");

@@ -45,7 +45,7 @@ static const char *const reads[] = {
 
 _Static_assert(COUNT_OF(reads) <= PORTRAIT_READS_MAX, "room for each");
 
-void portraitist_init(struct portraitist *portraitist, const struct table *table)
+void portraitist_init(struct portraitist *portraitist, const struct command_table *table)
 {
     for (size_t i = 0; i < COUNT_OF(reads); i++)
         line_parse(&portraitist->reads[i], table, reads[i]);

@@ -10,7 +10,7 @@ struct portraitist {
     struct answer answer;
 };
 
-void portraitist_init(struct portraitist *portraitist, const struct table *table);
+void portraitist_init(struct portraitist *portraitist, const struct command_table *table);
 void portraitist_free(struct portraitist *portraitist);
 
 uint64_t portrait_of(struct portraitist *portraitist, struct view view);

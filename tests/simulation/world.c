@@ -231,7 +231,7 @@ static bool start(struct world *world)
     return true;
 }
 
-/* It must come to an end, and leave a checkpoint, one log file and the witness. */
+/* It must come to an end, and leave a checkpoint, one log file and the end marker. */
 static void stop_cleanly(struct world *world)
 {
     struct engine *engine = &world->engine;
@@ -296,7 +296,7 @@ void world_init(struct world *world, uint64_t seed, struct statistics *statistic
     world->wall_ms = START_MS;
     system_init(&world->random);
     disk_init(&world->disk, &world->random);
-    table_init(&world->table);
+    command_table_init(&world->table);
     portraitist_init(&world->portraitist, &world->table);
 }
 

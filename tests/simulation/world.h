@@ -40,7 +40,7 @@ struct world {
     bool rewinds; /* its time is brought back now and then, so it has noise alone and no model */
 
     struct engine engine;
-    struct table table;
+    struct command_table table;
     struct answer answer;
     struct model model;
     struct noise noise;

@@ -9,7 +9,7 @@
     (256 * KIB) /* made beforehand, so that no failed allocation falls on a reply                  \
                  */
 
-void line_parse(struct line *line, const struct table *table, const char *text)
+void line_parse(struct line *line, const struct command_table *table, const char *text)
 {
     size_t count = 0;
     for (const char *space = text; (space = strchr(space, ' ')); space++)
@@ -17,7 +17,7 @@ void line_parse(struct line *line, const struct table *table, const char *text)
     char *rest = line->text = strdup(text);
     line->values = calloc(count + 1, sizeof *line->values);
     INVARIANT(rest && line->values);
-    const struct command *command = table_find_name(table, bytes_of(strsep(&rest, " ")));
+    const struct command *command = command_table_find_name(table, bytes_of(strsep(&rest, " ")));
     for (size_t i = 0; rest; i++)
         line->values[i] = hotshelf_arg(hotshelf_str(strsep(&rest, " ")));
     struct refusal refusal = {"there is no such command"};

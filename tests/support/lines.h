@@ -12,7 +12,7 @@ struct line {
 };
 
 /* Aborts unless the words are a command's. */
-void line_parse(struct line *line, const struct table *table, const char *text);
+void line_parse(struct line *line, const struct command_table *table, const char *text);
 void line_free(struct line *line);
 
 /* A reply in the binary protocol, and its values. */

@@ -11,7 +11,7 @@ struct rig {
     struct random random;
     struct disk disk;
     struct engine engine;
-    struct table table;
+    struct command_table table;
     struct answer answer;
     int64_t steady_ms;
 };
@@ -58,7 +58,7 @@ static void expect_no_way_back(const char *const *set_up, const char *next_day,
     struct rig *rig = calloc(1, sizeof *rig);
     rig->random = random_from(1);
     disk_init(&rig->disk, &rig->random);
-    table_init(&rig->table);
+    command_table_init(&rig->table);
     start_at(rig, NOON_MS);
     for (; *set_up; set_up++)
         expect(rig, HOTSHELF_OK, *set_up);

@@ -51,7 +51,7 @@ static bool sleeps(struct loop *loop)
 }
 
 struct connection {
-    struct stream *stream;
+    struct transport *transport;
     int peer;
     size_t received;
     int sends, ends, error;
@@ -76,28 +76,29 @@ static void on_ended(void *owner, int error)
 
 static void open_connection(struct loop *loop, struct connection *connection)
 {
-    static const struct stream_events events = {on_received, on_sent, on_ended};
+    static const struct transport_events events = {on_received, on_sent, on_ended};
     int fds[2];
     cr_assert_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, fds), 0);
     setsockopt(fds[0], SOL_SOCKET, SO_SNDBUF, &(int){16 * KIB}, sizeof(int));
-    *connection = (struct connection){stream_open(loop, fds[0], &events, connection), fds[1]};
+    *connection = (struct connection){transport_open(loop, fds[0], &events, connection), fds[1]};
 }
 
-LOOP_TEST(a_paused_stream_ignores_a_hang_up_until_it_sips_and_flows)
+LOOP_TEST(a_paused_transport_ignores_a_hang_up_until_it_sips_and_flows)
 {
     struct connection connection;
     open_connection(loop, &connection);
-    const char data[3 * STREAM_SIP_SIZE] = {0};
+    const char data[3 * TRANSPORT_READ_ONCE_SIZE] = {0};
     cr_assert_eq(write(connection.peer, data, sizeof data), sizeof data);
     close(connection.peer);
     cr_assert(sleeps(loop) && connection.received == 0);
-    stream_set_flow(connection.stream, STREAM_SIPPING);
-    cr_assert(sleeps(loop) && connection.received == STREAM_SIP_SIZE && connection.ends == 0);
-    stream_set_flow(connection.stream, STREAM_FLOWING);
+    transport_set_flow(connection.transport, TRANSPORT_READ_ONCE);
+    cr_assert(sleeps(loop) && connection.received == TRANSPORT_READ_ONCE_SIZE &&
+              connection.ends == 0);
+    transport_set_flow(connection.transport, TRANSPORT_FLOWING);
     RUN_UNTIL(loop, connection.ends > 0);
     cr_assert(sleeps(loop) && connection.received == sizeof data);
     cr_assert(connection.ends == 1 && connection.error == 0);
-    stream_close(connection.stream);
+    transport_close(connection.transport);
     loop_destroy(loop);
 }
 
@@ -107,27 +108,27 @@ LOOP_TEST(a_send_waits_for_room_and_is_reported_only_by_a_run)
     const struct bytes all = {data, sizeof data};
     struct connection connection;
     open_connection(loop, &connection);
-    cr_assert_eq(stream_send(connection.stream, BYTES("a")), 1);
+    cr_assert_eq(transport_send(connection.transport, BYTES("a")), 1);
     loop_submit(loop);
-    cr_assert(stream_sending(connection.stream) && connection.sends == 0);
+    cr_assert(transport_sending(connection.transport) && connection.sends == 0);
     RUN_UNTIL(loop, connection.sends == 1);
 
-    cr_assert_eq(stream_send(connection.stream, all), sizeof data);
-    cr_assert(sleeps(loop) && stream_send(connection.stream, all) == 0);
+    cr_assert_eq(transport_send(connection.transport, all), sizeof data);
+    cr_assert(sleeps(loop) && transport_send(connection.transport, all) == 0);
     for (size_t taken = 0; taken < 1 + sizeof data;) {
         char piece[8 * KIB];
         ssize_t size = recv(connection.peer, piece, sizeof piece, MSG_DONTWAIT);
         taken += (size_t)MAX(size, 0);
         REQUIRE(loop_run(loop, 0) == 0);
     }
-    cr_assert(sleeps(loop) && connection.sends == 2 && !stream_sending(connection.stream));
+    cr_assert(sleeps(loop) && connection.sends == 2 && !transport_sending(connection.transport));
 
-    cr_assert_eq(stream_send(connection.stream, all), sizeof data);
+    cr_assert_eq(transport_send(connection.transport, all), sizeof data);
     loop_submit(loop);
     close(connection.peer);
     RUN_UNTIL(loop, connection.ends > 0);
     cr_assert(sleeps(loop) && connection.error < 0 && connection.sends == 2);
-    stream_close(connection.stream);
+    transport_close(connection.transport);
     loop_destroy(loop);
 }
 
@@ -139,12 +140,14 @@ LOOP_TEST(a_long_send_that_finds_room_is_over_at_once)
     char received[sizeof data + 1];
     struct connection connection;
     open_connection(loop, &connection);
-    setsockopt(connection.stream->fd, SOL_SOCKET, SO_SNDBUF, &(int){4 * sizeof data}, sizeof(int));
-    cr_assert_eq(stream_send(connection.stream, (struct bytes){data, sizeof data}), sizeof data);
-    cr_assert(!stream_sending(connection.stream) && sleeps(loop) && connection.sends == 0);
+    setsockopt(connection.transport->fd, SOL_SOCKET, SO_SNDBUF, &(int){4 * sizeof data},
+               sizeof(int));
+    cr_assert_eq(transport_send(connection.transport, (struct bytes){data, sizeof data}),
+                 sizeof data);
+    cr_assert(!transport_sending(connection.transport) && sleeps(loop) && connection.sends == 0);
     cr_assert_eq(recv(connection.peer, received, sizeof received, MSG_DONTWAIT), sizeof data);
     cr_assert_arr_eq(received, data, sizeof data);
-    stream_close(connection.stream);
+    transport_close(connection.transport);
     close(connection.peer);
     loop_destroy(loop);
 }

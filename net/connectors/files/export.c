@@ -35,10 +35,10 @@ struct census {
     GArray *users; /* of struct bytes */
 };
 
-static void add_user(shm_ref shelf, void *context)
+static void add_user(shm_ref list, void *context)
 {
     struct census *census = context;
-    struct bytes name = shelf_name(census->heap, shelf);
+    struct bytes name = packed_list_name(census->heap, list);
     g_array_append_val(census->users, name);
 }
 
@@ -47,15 +47,15 @@ static int compare_names(const void *a, const void *b)
     return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
 }
 
-/* Visits all who have a shelf there, by name. */
-static void for_each_user(struct export *export, const struct shelves *shelves,
+/* Visits all who have a packed list there, by name. */
+static void for_each_user(struct export *export, const struct packed_lists *lists,
                           void (*visit)(struct export *export, struct bytes user))
 {
     g_autoptr(GArray) users = g_array_new(FALSE, FALSE, sizeof(struct bytes));
     struct census census = {&export->state.heap, users};
     uint32_t cursor = 0;
     do
-        cursor = index_scan(export->reading.view, &shelves->index, cursor, add_user, &census);
+        cursor = index_scan(export->reading.view, &lists->index, cursor, add_user, &census);
     while (cursor != 0);
     g_array_sort(users, compare_names);
     for (guint i = 0; i < users->len && !ferror(export->out.file); i++) {
@@ -74,9 +74,9 @@ static bool is_wanted(const struct export *export, const hotshelf_value *record,
 static void put_todos(struct export *export, struct bytes user)
 {
     struct call call = call_of(export, NULL);
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, call.view, &call.root->todos, user);
-    for (const struct todo_entry *entry; (entry = shelf_next(&cursor));) {
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, call.view, &call.root->todos, user);
+    for (const struct todo_entry *entry; (entry = packed_list_next(&cursor));) {
         struct todo_fields fields;
         if (!deadline_read(&call, entry, &fields))
             continue;

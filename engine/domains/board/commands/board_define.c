@@ -245,11 +245,11 @@ static hotshelf_status define(struct call *call)
     const struct board *board = board_named(&call->writer->state, call->request->args[BOARD].text);
     struct definition definition;
     hotshelf_status status;
-    if (job_of(call))
+    if (future_of(call))
         status = rerank_resume(call, board);
     else if (!(status = read_definition(call, board, &definition)))
         status = !board          ? writer_emit(call, HEAP_GROW, &board_defined, &definition.fact)
-                 : board->rerank ? job_await(call)
+                 : board->rerank ? future_await(call)
                                  : define_again(call, board, &definition);
     return status ? status : reply_ok(call->reply);
 }
@@ -271,7 +271,7 @@ static hotshelf_status drop(struct call *call)
     if (status)
         return status;
     if (board->rerank)
-        job_end(call->writer, NULL);
+        future_complete(call->writer, NULL);
     status = writer_emit(call, HEAP_DELETE, &board_dropped,
                          &(struct board_dropped){call->request->args[BOARD].text});
     return status ? status : reply_ok(call->reply);

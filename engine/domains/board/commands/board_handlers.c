@@ -40,12 +40,12 @@ static const struct fact_type *const facts[] = {
     &rerank_aborted, &frozen_set,     &frozen_row_added, &rescore_done,
 };
 
-static const struct chore *const chores[] = {&periods_chore, &windows_chore, &rerank_chore,
-                                             &rescore_chore};
+static const struct task *const tasks[] = {&periods_task, &windows_task, &rerank_task,
+                                           &rescore_task};
 
 const struct domain board_domain = {COMMANDS("board", commands),
                                     FACTS(facts),
                                     board_init,
                                     board_check,
-                                    CHORES(chores),
+                                    TASKS(tasks),
                                     &board_saved_form};

@@ -98,7 +98,7 @@ static uint32_t place_of(struct view *view, const struct scope *scope,
     return tree_rank(view, scope->order, &member->key, member->record);
 }
 
-static void aim_in_group(struct probe *probe, struct view *view, const struct tree_key *key)
+static void plan_in_group(struct probe *probe, struct view *view, const struct tree_key *key)
 {
     shm_ref group =
         key ? standings_sheet(view, probe->ranking, probe->index.record, NULL)->group : 0;
@@ -115,7 +115,7 @@ static void prefetch_standing(struct probe *probe, struct view *view, const stru
     bool in_group = request_has(request, MEMBER_GROUP + (request->command == &board_around));
     ranking_probe(probe, view,
                   &((const struct period *)view_peek(view, board->current))->standings.ranking,
-                  request->args[BOARD_MEMBER].text, in_group ? aim_in_group : NULL);
+                  request->args[BOARD_MEMBER].text, in_group ? plan_in_group : NULL);
     window_probe(probe, view, board);
 }
 

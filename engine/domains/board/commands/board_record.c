@@ -154,7 +154,7 @@ static hotshelf_status work_out(struct change *change, struct view *view)
     return status;
 }
 
-static void aim(struct probe *probe, struct view *view, const struct tree_key *key)
+static void plan(struct probe *probe, struct view *view, const struct tree_key *key)
 {
     const struct board *board = probe->subject;
     struct refusal refusal;
@@ -170,7 +170,7 @@ static void aim(struct probe *probe, struct view *view, const struct tree_key *k
     if (board->windows)
         window_sum(view, &change.seat, NULL, 0, &change.sums);
     if (work_out(&change, view) == HOTSHELF_OK)
-        seat_aim(probe, view, &change.seat, &change.fact);
+        seat_plan(probe, view, &change.seat, &change.fact);
 }
 
 static void prefetch(struct probe *probe, struct view *view, const struct root *root)
@@ -180,7 +180,7 @@ static void prefetch(struct probe *probe, struct view *view, const struct root *
     if (!board || !board->current)
         return;
     const struct period *period = view_peek(view, board->current);
-    ranking_probe(probe, view, &period->standings.ranking, args[BOARD_MEMBER].text, aim);
+    ranking_probe(probe, view, &period->standings.ranking, args[BOARD_MEMBER].text, plan);
     probe->subject = board;
     window_probe(probe, view, board);
 }

@@ -14,8 +14,8 @@ void board_init(struct state *state)
     root->boards.name_offset = sizeof(struct board);
     struct board_lists *lists = heap_alloc(&state->heap, sizeof *lists, &root->board_lists);
     lists->by_name = (struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = sizeof(struct board)};
-    for (size_t chore = 0; chore < BOARD_CHORES; chore++)
-        alarms_init(&lists->alarms[chore], sizeof(struct board));
+    for (size_t task = 0; task < BOARD_TASKS; task++)
+        deadline_index_init(&lists->deadlines[task], sizeof(struct board));
 }
 
 const struct board *board_find(struct view *view, const struct root *root, struct bytes name,
@@ -30,32 +30,32 @@ static struct board_lists *edit_lists(struct state *state)
     return heap_edit(&state->heap, state->root->board_lists);
 }
 
-void board_set_alarm(struct state *state, const struct board *board, enum board_chore chore,
-                     int64_t time_ms)
+void board_set_deadline(struct state *state, const struct board *board, enum board_task task,
+                        int64_t time_ms)
 {
-    if (board->alarms[chore] == time_ms)
+    if (board->deadlines[task] == time_ms)
         return;
     struct heap *heap = &state->heap;
-    alarms_move(heap, &edit_lists(state)->alarms[chore], board_ref(heap, board),
-                board->alarms[chore], time_ms);
-    board_edit(heap, board)->alarms[chore] = time_ms;
+    deadline_index_move(heap, &edit_lists(state)->deadlines[task], board_ref(heap, board),
+                        board->deadlines[task], time_ms);
+    board_edit(heap, board)->deadlines[task] = time_ms;
 }
 
-static struct alarm first_alarm(struct state *state, enum board_chore chore)
+static struct deadline first_deadline(struct state *state, enum board_task task)
 {
     const struct board_lists *lists = heap_peek(&state->heap, state->root->board_lists);
-    return alarms_at(&state->heap.latest, &lists->alarms[chore], 0);
+    return deadline_index_at(&state->heap.latest, &lists->deadlines[task], 0);
 }
 
-const struct board *board_first_due(struct state *state, enum board_chore chore)
+const struct board *board_first_due(struct state *state, enum board_task task)
 {
-    shm_ref ref = first_alarm(state, chore).record;
+    shm_ref ref = first_deadline(state, task).record;
     return ref ? heap_peek(&state->heap, ref) : NULL;
 }
 
-int64_t board_first_due_ms(struct state *state, enum board_chore chore)
+int64_t board_first_due_ms(struct state *state, enum board_task task)
 {
-    return first_alarm(state, chore).time;
+    return first_deadline(state, task).time;
 }
 
 struct bytes metrics_join(const struct metric *metrics, size_t count, struct metric_names *names)
@@ -128,8 +128,8 @@ static struct board *add_board(struct state *state, struct bytes name)
     index_insert(&state->heap, &state_edit_root(state)->boards, name, ref);
     tree_insert(&state->heap, &edit_lists(state)->by_name, &(struct tree_key){.name = name}, ref);
     producers_init(&board->producers);
-    for (size_t chore = 0; chore < BOARD_CHORES; chore++)
-        board->alarms[chore] = UNSET;
+    for (size_t task = 0; task < BOARD_TASKS; task++)
+        board->deadlines[task] = UNSET;
     return board;
 }
 
@@ -167,7 +167,7 @@ static void free_shape(struct heap *heap, const struct board *board)
 {
     heap_free(heap, board->metrics);
     heap_free(heap, board->zone);
-    windows_scrap(heap, board);
+    windows_free_lazily(heap, board);
 }
 
 static bool apply_defined(struct state *state, const void *data)
@@ -195,7 +195,7 @@ static bool apply_defined(struct state *state, const void *data)
     rescore_discard(state, board);
     if (fact->has_null_scores == UNSET && board->order == BOARD_ASCENDING)
         rescore_owe(state, board);
-    periods_set_alarm(state, board);
+    periods_set_deadline(state, board);
     return true;
 }
 
@@ -231,7 +231,7 @@ static bool apply_tuned(struct state *state, const void *data)
         return false;
     periods_take_formula(heap, board);
     board->closed_through = fact->closed_through;
-    periods_set_alarm(state, board);
+    periods_set_deadline(state, board);
     return true;
 }
 
@@ -252,11 +252,11 @@ static bool apply_dropped(struct state *state, const void *data)
     struct heap *heap = &state->heap;
     rerank_discard(state, board);
     rescore_discard(state, board);
-    for (enum board_chore chore = 0; chore < BOARD_CHORES; chore++)
-        board_set_alarm(state, board, chore, UNSET);
-    periods_scrap(heap, board);
-    scrap_index(heap, &board->producers, heap_free);
-    frozen_scrap(heap, board);
+    for (enum board_task task = 0; task < BOARD_TASKS; task++)
+        board_set_deadline(state, board, task, UNSET);
+    periods_free_lazily(heap, board);
+    lazy_free_index(heap, &board->producers, heap_free);
+    frozen_free_lazily(heap, board);
     scoring_free(heap, &board->terms.scoring);
     free_shape(heap, board);
     shm_ref ref = board_ref(heap, board);
@@ -272,7 +272,7 @@ const struct fact_type board_dropped = {0x33, FIELDS(dropped_fields), apply_drop
 
 struct boards_check {
     const struct board_lists *lists;
-    uint32_t alarms[BOARD_CHORES];
+    uint32_t deadlines[BOARD_TASKS];
 };
 
 static void check_board(struct audit *audit, shm_ref ref, void *context)
@@ -290,12 +290,12 @@ static void check_board(struct audit *audit, shm_ref ref, void *context)
     producers_check(audit, &board->producers);
     windows_check(audit, board);
     periods_check(audit, board);
-    for (size_t chore = 0; chore < BOARD_CHORES; chore++) {
-        if (board->alarms[chore] == UNSET)
+    for (size_t task = 0; task < BOARD_TASKS; task++) {
+        if (board->deadlines[task] == UNSET)
             continue;
-        check->alarms[chore]++;
-        alarms_check_record(audit, &check->lists->alarms[chore],
-                            (struct alarm){board->alarms[chore], ref});
+        check->deadlines[task]++;
+        deadline_index_check_record(audit, &check->lists->deadlines[task],
+                                    (struct deadline){board->deadlines[task], ref});
     }
 }
 
@@ -307,6 +307,6 @@ void board_check(struct audit *audit, const struct root *root)
     index_check(audit, &root->boards, check_board, &check);
     tree_check(audit, &check.lists->by_name);
     audit_that(audit, check.lists->by_name.count == root->boards.count, "a board is not listed");
-    for (size_t chore = 0; chore < BOARD_CHORES; chore++)
-        alarms_check(audit, &check.lists->alarms[chore], check.alarms[chore]);
+    for (size_t task = 0; task < BOARD_TASKS; task++)
+        deadline_index_check(audit, &check.lists->deadlines[task], check.deadlines[task]);
 }

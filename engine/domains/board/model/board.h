@@ -11,7 +11,7 @@
 enum board_order { BOARD_DESCENDING, BOARD_ASCENDING };
 enum board_ties { BOARD_TIES_FIRST, BOARD_TIES_MEMBER, BOARD_TIES_SHARED };
 enum metric_fold { METRIC_SUM, METRIC_LAST, METRIC_MAX, METRIC_MIN };
-enum board_chore { BOARD_CALENDAR, BOARD_WINDOWS, BOARD_RERANK, BOARD_RESCORE, BOARD_CHORES };
+enum board_task { BOARD_CALENDAR, BOARD_WINDOWS, BOARD_RERANK, BOARD_RESCORE, BOARD_TASKS };
 
 struct metric {
     int64_t window_ms, step_ms; /* zero without a window */
@@ -78,12 +78,12 @@ struct board {
     shm_ref frozen;  /* see freeze.h */
     shm_ref rescore; /* while one is owed: see rescore.h */
     struct index producers;
-    int64_t alarms[BOARD_CHORES];
+    int64_t deadlines[BOARD_TASKS];
 };
 
 struct board_lists {
     struct tree by_name;
-    struct alarms alarms[BOARD_CHORES];
+    struct deadline_index deadlines[BOARD_TASKS];
     int64_t last_rerank;
 };
 
@@ -141,12 +141,12 @@ static inline const struct board *board_named(struct state *state, struct bytes 
     return board_find(&state->heap.latest, state->root, name, NULL);
 }
 
-void board_set_alarm(struct state *state, const struct board *board, enum board_chore chore,
-                     int64_t time_ms);
+void board_set_deadline(struct state *state, const struct board *board, enum board_task task,
+                        int64_t time_ms);
 
-/* The board whose alarm for a chore comes first. Null if none has one. */
-const struct board *board_first_due(struct state *state, enum board_chore chore);
-int64_t board_first_due_ms(struct state *state, enum board_chore chore);
+/* The board whose deadline for a task comes first. Null if none has one. */
+const struct board *board_first_due(struct state *state, enum board_task task);
+int64_t board_first_due_ms(struct state *state, enum board_task task);
 
 struct terms_given {
     struct bytes formula;

@@ -162,7 +162,7 @@ static void save_period(struct saver *saver, shm_ref ref, shm_ref board_at)
         saver_then(saver, save_reranked, ref, board_at);
 }
 
-/* A shelf of rows follows for each member. */
+/* A packed list of rows follows for each member. */
 struct windows_begun {
     struct bytes board;
     int64_t members, first_end_ms;
@@ -178,15 +178,15 @@ static bool load_windows(struct loader *loader, const void *data)
     if (!board || !board->windows)
         return false;
     loader->subject = board_ref(heap, board);
-    board_set_alarm(loader->state, board, BOARD_WINDOWS, record->first_end_ms);
-    return loader_begin_shelves(loader, &windows_begun, heap_edit(heap, board->windows),
-                                record->members, window_row_size(board));
+    board_set_deadline(loader->state, board, BOARD_WINDOWS, record->first_end_ms);
+    return loader_begin_packed_lists(loader, &windows_begun, heap_edit(heap, board->windows),
+                                     record->members, window_row_size(board));
 }
 
 static const struct fact_field windows_fields[] = {
     FACT_NAME(struct windows_begun, board),
     FACT_NUMBER(struct windows_begun, members, 0, INT32_MAX),
-    FACT_OPTIONAL(struct windows_begun, first_end_ms, 0, PACKED_MAX),
+    FACT_OPTIONAL(struct windows_begun, first_end_ms, 0, UINT48_MAX),
 };
 
 static const struct fact_type windows_begun = {0xb3, FIELDS(windows_fields), .load = load_windows};
@@ -205,13 +205,13 @@ static bool load_row(struct loader *loader, const void *data)
     const struct board *board = heap_peek(&loader->state->heap, loader->subject);
     if (!row || record->sums.given != (1U << board->windowed_count) - 1)
         return false;
-    row->end_ms = packed_of(record->end_ms);
+    row->end_ms = uint48_of(record->end_ms);
     memcpy(row->sums, record->sums.each, count * sizeof *row->sums);
     return true;
 }
 
 static const struct fact_field row_fields[] = {
-    FACT_NUMBER(struct row_kept, end_ms, 0, PACKED_MAX),
+    FACT_NUMBER(struct row_kept, end_ms, 0, UINT48_MAX),
     FACT_NUMBERS(struct row_kept, sums, INT64_MIN, INT64_MAX),
 };
 
@@ -222,19 +222,19 @@ static void save_row(struct saver *saver, struct bytes entry, shm_ref board)
     (void)board;
     const struct step_row *row = (const void *)entry.data;
     size_t size = entry.size - sizeof *row;
-    struct row_kept record = {packed_value(row->end_ms), {(1U << size / sizeof *row->sums) - 1}};
+    struct row_kept record = {uint48_value(row->end_ms), {(1U << size / sizeof *row->sums) - 1}};
     memcpy(record.sums.each, row->sums, size);
     saver_put(saver, &row_kept, &record);
 }
 
 static void save_windows(struct saver *saver, shm_ref ref, shm_ref board_at)
 {
-    const struct shelves *shelves = saver_peek(saver, ref);
+    const struct packed_lists *lists = saver_peek(saver, ref);
     const struct board *board = saver_peek(saver, board_at);
     saver_put(saver, &windows_begun,
-              &(struct windows_begun){board_name(board), shelves->index.count,
-                                      board->alarms[BOARD_WINDOWS]});
-    saver_shelves(saver, shelves, save_row, board_at);
+              &(struct windows_begun){board_name(board), lists->index.count,
+                                      board->deadlines[BOARD_WINDOWS]});
+    saver_packed_lists(saver, lists, save_row, board_at);
 }
 
 static void save_producer(struct saver *saver, shm_ref ref, shm_ref board)

@@ -61,10 +61,10 @@ bool frozen_has(struct view *view, const struct board *board, struct bytes membe
            ranking_find(view, view_peek(view, board->frozen), member, &(struct ranking_member){0});
 }
 
-void frozen_scrap(struct heap *heap, const struct board *board)
+void frozen_free_lazily(struct heap *heap, const struct board *board)
 {
     if (board->frozen) {
-        ranking_scrap(heap, heap_peek(heap, board->frozen));
+        ranking_free_lazily(heap, heap_peek(heap, board->frozen));
         heap_free(heap, board->frozen);
     }
 }
@@ -97,7 +97,7 @@ static bool apply_set(struct state *state, const void *data)
     if (fact->member.data)
         return fact->frozen && remove_row(heap, found, fact->member);
     struct board *board = board_edit(heap, found);
-    frozen_scrap(heap, board);
+    frozen_free_lazily(heap, board);
     board->frozen = 0;
     if (fact->frozen)
         ranking_init(heap_alloc(heap, sizeof(struct ranking), &board->frozen), TREE_TIES_BY_NUMBER,

@@ -31,5 +31,5 @@ struct frozen_row_added frozen_row(struct view *view, const struct board *board,
 
 extern const struct fact_type frozen_set, frozen_row_added;
 
-void frozen_scrap(struct heap *heap, const struct board *board);
+void frozen_free_lazily(struct heap *heap, const struct board *board);
 void frozen_check(struct audit *audit, const struct board *board);

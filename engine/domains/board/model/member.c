@@ -89,8 +89,8 @@ bool member_is_scored_right(struct view *view, const struct seat *seat, struct m
              board_flip(seat->board, fact->reranked.each[0]) == twin.key.score));
 }
 
-void seat_aim(struct probe *probe, struct view *view, const struct seat *seat,
-              const struct member_scored *fact)
+void seat_plan(struct probe *probe, struct view *view, const struct seat *seat,
+               const struct member_scored *fact)
 {
     const struct standings *standings = &seat->period->standings;
     const struct sheet *sheet = seat_sheet(view, seat);
@@ -99,10 +99,10 @@ void seat_aim(struct probe *probe, struct view *view, const struct seat *seat,
     if (sheet && key.score == seat->member.key.score && !fact->group.data)
         return;
     if (sheet)
-        standings_aim(probe, view, standings, group, seat->member.key);
+        standings_plan(probe, view, standings, group, seat->member.key);
     if (fact->group.data)
         group = index_find(view, &standings->groups, fact->group);
-    standings_aim(probe, view, standings, group, key);
+    standings_plan(probe, view, standings, group, key);
 }
 
 bool seat_of_fact(struct state *state, const struct seat *hint, struct bytes name, int64_t number,
@@ -163,13 +163,13 @@ static bool apply_scored(struct state *state, const void *data)
     return !seat.board->windows || window_apply(state, &seat, fact);
 }
 
-static void aim_scored(struct probe *probe, struct view *view, const struct tree_key *key)
+static void plan_scored(struct probe *probe, struct view *view, const struct tree_key *key)
 {
     const struct member_scored *fact = probe->fact;
     struct seat seat;
     seat_in_period(&seat, view, probe->subject, fact->period);
     seat.member = (struct ranking_member){probe->index.record, key ? *key : (struct tree_key){0}};
-    seat_aim(probe, view, &seat, fact);
+    seat_plan(probe, view, &seat, fact);
 }
 
 static void prefetch_scored(struct probe *probe, struct view *view, const struct root *root)
@@ -180,7 +180,7 @@ static void prefetch_scored(struct probe *probe, struct view *view, const struct
     if (!period)
         return;
     ranking_probe(probe, view, &((const struct period *)view_peek(view, period))->standings.ranking,
-                  fact->member, aim_scored);
+                  fact->member, plan_scored);
     window_probe(probe, view, board);
 }
 
@@ -196,7 +196,7 @@ static const struct fact_field scored_fields[] = {
     FACT_OPTIONAL(struct member_scored, slid_ms, 0, TIME_MAX_MS),
     FACT_NUMBERS(struct member_scored, reranked, INT64_MIN, INT64_MAX),
     FACT_OPTIONAL(struct member_scored, last_ms, 0, TIME_MAX_MS),
-    FACT_NUMBERS(struct member_scored, ends_ms, 0, PACKED_MAX),
+    FACT_NUMBERS(struct member_scored, ends_ms, 0, UINT48_MAX),
 };
 
 const struct fact_type member_scored = {0x31, FIELDS(scored_fields), apply_scored,

@@ -9,7 +9,7 @@ struct tally {
     int64_t values[METRICS_MAX];
 };
 
-/* All but the windowed ones, which it leaves at zero. `sheet` is null for a stranger. */
+/* All but the windowed ones, which it leaves at zero. `sheet` is null for an absent member. */
 void tally_of_sheet(struct tally *tally, const struct board *board, const struct metric *metrics,
                     const struct sheet *sheet);
 
@@ -43,7 +43,7 @@ void seat_in_period(struct seat *seat, struct view *view, const struct board *bo
 void seat_find(struct seat *seat, struct view *view, const struct board *board, int64_t number,
                struct bytes member);
 
-/* Null for a stranger. */
+/* Null for an absent member. */
 const struct sheet *seat_sheet(struct view *view, const struct seat *seat);
 
 static inline const struct scoring *seat_scoring(const struct seat *seat)
@@ -96,9 +96,9 @@ bool member_score(struct member_scored *fact, struct view *view, const struct ta
 /* Whether its stored scores are what its metrics give. Drafts the fact that would make them so. */
 bool member_is_scored_right(struct view *view, const struct seat *seat, struct member_scored *fact);
 
-/* For a probe's aim: adds the descents that applying the fact will make. */
-void seat_aim(struct probe *probe, struct view *view, const struct seat *seat,
-              const struct member_scored *fact);
+/* For a probe's plan: adds the descents that applying the fact will make. */
+void seat_plan(struct probe *probe, struct view *view, const struct seat *seat,
+               const struct member_scored *fact);
 
 /* For `apply`: the hint, unless there is none or its period was not yet opened. False if no period.
  */

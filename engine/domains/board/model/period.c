@@ -72,15 +72,15 @@ static const struct period *due_to_forget(struct heap *heap, const struct board 
                : NULL;
 }
 
-static int64_t alarm_ms(struct heap *heap, const struct board *board)
+static int64_t deadline_ms(struct heap *heap, const struct board *board)
 {
     int64_t closing_ms = closes_ms(board, next_to_close(heap, board));
     return due_to_forget(heap, board) ? 0 : MIN(board->span.ends_ms, closing_ms);
 }
 
-void periods_set_alarm(struct state *state, const struct board *board)
+void periods_set_deadline(struct state *state, const struct board *board)
 {
-    board_set_alarm(state, board, BOARD_CALENDAR, alarm_ms(&state->heap, board));
+    board_set_deadline(state, board, BOARD_CALENDAR, deadline_ms(&state->heap, board));
 }
 
 static void take_formula(struct heap *heap, const struct board *board, struct period *period)
@@ -119,7 +119,7 @@ static bool apply_opened(struct state *state, const void *data)
     tree_insert(heap, &board->periods, &key, ref);
     if (fact->number == board->span.number)
         board->current = ref;
-    periods_set_alarm(state, board);
+    periods_set_deadline(state, board);
     return true;
 }
 
@@ -134,15 +134,15 @@ const struct fact_type period_opened = {0x36, FIELDS(opened_fields), apply_opene
 static void dispose_of_period(struct heap *heap, shm_ref ref)
 {
     struct period period = *(const struct period *)heap_peek(heap, ref);
-    standings_scrap(heap, &period.standings);
-    standings_scrap(heap, &period.reranked);
+    standings_free_lazily(heap, &period.standings);
+    standings_free_lazily(heap, &period.reranked);
     scoring_free(heap, &period.scoring);
     heap_free(heap, ref);
 }
 
-void periods_scrap(struct heap *heap, const struct board *board)
+void periods_free_lazily(struct heap *heap, const struct board *board)
 {
-    scrap_tree(heap, &board->periods, dispose_of_period);
+    lazy_free_tree(heap, &board->periods, dispose_of_period);
 }
 
 void period_remove(struct state *state, const struct board *board, shm_ref period)
@@ -154,7 +154,7 @@ void period_remove(struct state *state, const struct board *board, shm_ref perio
     dispose_of_period(heap, period);
     if (edited->current == period)
         edited->current = 0;
-    periods_set_alarm(state, board);
+    periods_set_deadline(state, board);
 }
 
 struct period_begun {
@@ -179,10 +179,10 @@ static bool apply_begun(struct state *state, const void *data)
     for (struct tree_entry entry = entry_from(&heap->latest, board, board->span.number);
          entry.item && entry.score < fact->span.number;
          entry = entry_from(&heap->latest, board, entry.score + 1))
-        standings_scrap(heap, &((struct period *)heap_edit(heap, entry.item))->reranked);
+        standings_free_lazily(heap, &((struct period *)heap_edit(heap, entry.item))->reranked);
     board->current = period_find(&heap->latest, board, fact->span.number);
     board->span = fact->span;
-    periods_set_alarm(state, board);
+    periods_set_deadline(state, board);
     return true;
 }
 
@@ -207,7 +207,7 @@ static bool apply_closed(struct state *state, const void *data)
     if (!board || fact->number <= board->closed_through || fact->number >= board->span.number)
         return false;
     board_edit(&state->heap, board)->closed_through = fact->number;
-    periods_set_alarm(state, board);
+    periods_set_deadline(state, board);
     topics_announce(state, TOPIC_BOARD);
     return true;
 }
@@ -260,7 +260,7 @@ static hotshelf_status emit_ended(struct call *call, const struct fact_type *typ
                                               period->standings.ranking.order.count});
 }
 
-/* Emits the fact that the board's alarm is for. */
+/* Emits the fact that the board's deadline is for. */
 static hotshelf_status take_step(struct call *call, const struct board *board)
 {
     struct heap *heap = &call->writer->state.heap;
@@ -300,7 +300,7 @@ hotshelf_status periods_catch_up(struct call *call, const struct board *board)
     /* Work that is under way on the periods ends first. */
     bool is_ahead = call->now_ms < board->span.starts_ms && !board->rerank && !board->rescore;
     hotshelf_status status = is_ahead ? go_back(call, board) : HOTSHELF_OK;
-    while (!status && board->alarms[BOARD_CALENDAR] <= call->now_ms)
+    while (!status && board->deadlines[BOARD_CALENDAR] <= call->now_ms)
         status = take_step(call, board);
     return status;
 }
@@ -322,11 +322,11 @@ static int64_t next_due_ms(struct writer *writer)
 
 static hotshelf_status run_due(struct call *call, size_t *work)
 {
-    *work += TIMERS_FACT_WORK;
+    *work += TASK_FACT_WORK;
     return take_step(call, board_first_due(&call->writer->state, BOARD_CALENDAR));
 }
 
-const struct chore periods_chore = {next_due_ms, run_due};
+const struct task periods_task = {next_due_ms, run_due};
 
 void periods_check(struct audit *audit, const struct board *board)
 {
@@ -349,6 +349,6 @@ void periods_check(struct audit *audit, const struct board *board)
     if (!audit->fault)
         audit_that(audit,
                    current == board->current &&
-                       board->alarms[BOARD_CALENDAR] == alarm_ms(audit->heap, board),
+                       board->deadlines[BOARD_CALENDAR] == deadline_ms(audit->heap, board),
                    "a board disagrees with its periods");
 }

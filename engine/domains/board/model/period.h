@@ -42,12 +42,12 @@ struct period_opened {
 };
 
 extern const struct fact_type period_opened, period_begun, period_closed, period_forgotten;
-extern const struct chore periods_chore;
+extern const struct task periods_task;
 
 /* For those who apply facts. */
 void period_remove(struct state *state, const struct board *board, shm_ref period);
 void periods_take_formula(struct heap *heap, const struct board *board);
-void periods_set_alarm(struct state *state, const struct board *board);
-void periods_scrap(struct heap *heap, const struct board *board);
+void periods_set_deadline(struct state *state, const struct board *board);
+void periods_free_lazily(struct heap *heap, const struct board *board);
 
 void periods_check(struct audit *audit, const struct board *board);

@@ -15,7 +15,7 @@ static bool apply_begun(struct state *state, const void *data)
     struct rerank *rerank = heap_alloc(heap, sizeof *rerank, &board_edit(heap, board)->rerank);
     rerank->number =
         ++((struct board_lists *)heap_edit(heap, state->root->board_lists))->last_rerank;
-    board_set_alarm(state, board, BOARD_RERANK, state->root->time_ms);
+    board_set_deadline(state, board, BOARD_RERANK, state->root->time_ms);
     return terms_set(heap, &rerank->terms, board, &fact->terms);
 }
 
@@ -83,13 +83,13 @@ static void end(struct state *state, const struct board *board, bool swap)
             period->standings = period->reranked;
             period->reranked = old;
         }
-        standings_scrap(heap, &period->reranked);
+        standings_free_lazily(heap, &period->reranked);
         from = period->number + 1;
     }
     scoring_free(heap, &((const struct rerank *)heap_peek(heap, board->rerank))->terms.scoring);
     heap_free(heap, board->rerank);
     board_edit(heap, board)->rerank = 0;
-    board_set_alarm(state, board, BOARD_RERANK, UNSET);
+    board_set_deadline(state, board, BOARD_RERANK, UNSET);
 }
 
 bool rerank_switch(struct state *state, const struct board *board)
@@ -170,7 +170,7 @@ struct copy {
     bool fits;
 };
 
-static void aim_copy(struct probe *probe, struct view *view, const struct tree_key *key)
+static void plan_copy(struct probe *probe, struct view *view, const struct tree_key *key)
 {
     (void)key;
     struct copy *copy = (struct copy *)probe->subject;
@@ -178,10 +178,10 @@ static void aim_copy(struct probe *probe, struct view *view, const struct tree_k
     const struct standings *reranked = &seat->period->reranked;
     copy->fits = score_anew(view, seat, &copy->score);
     struct bytes group = standings_peek_group_name(view, seat_sheet(view, seat)->group);
-    standings_aim(probe, view, reranked,
-                  group.data ? index_find(view, &reranked->groups, group) : 0,
-                  (struct tree_key){board_flip(seat->board, copy->score), seat->member.key.number,
-                                    probe->member});
+    standings_plan(probe, view, reranked,
+                   group.data ? index_find(view, &reranked->groups, group) : 0,
+                   (struct tree_key){board_flip(seat->board, copy->score), seat->member.key.number,
+                                     probe->member});
 }
 
 static hotshelf_status copy_some(struct call *call, const struct board *board,
@@ -198,13 +198,13 @@ static hotshelf_status copy_some(struct call *call, const struct board *board,
                                         entries[i].item);
         copies[i].seat = seat;
         ranking_probe(&probes[i], call->view, &period->reranked.ranking, seat.member.key.name,
-                      aim_copy);
+                      plan_copy);
         probes[i].subject = &copies[i];
         window_probe(&probes[i], call->view, board);
     }
     probe_run(call->view, probes, count); /* which also works out the scores */
     shm_ref formula = rerank_scoring(call->view, board, period->number)->formula;
-    *work += (count + 1) * TIMERS_FACT_WORK * formula_effort(view_peek(call->view, formula));
+    *work += (count + 1) * TASK_FACT_WORK * formula_effort(view_peek(call->view, formula));
 
     hotshelf_status status = HOTSHELF_OK;
     for (const struct copy *copy = copies; copy < copies + count && !status; copy++) {
@@ -235,7 +235,7 @@ static hotshelf_status advance(struct call *call, const struct board *board, siz
         const struct terms *terms = &((const struct rerank *)heap_peek(heap, board->rerank))->terms;
         struct terms_given given = {text_peek(heap, terms->scoring.text), terms->grace_ms,
                                     terms->keep};
-        *work += TIMERS_FACT_WORK;
+        *work += TASK_FACT_WORK;
         return emit_tuned(call, HEAP_DELETE, board, &given);
     }
     *outcome = copy_some(call, board, period, work);
@@ -265,26 +265,26 @@ static hotshelf_status run_due(struct call *call, size_t *work)
     hotshelf_status status = advance(call, board, work, &outcome);
     if (board->rerank)
         return status;
-    struct job *job = job_find(&call->writer->jobs, &board_define, number);
-    if (job && outcome) {
-        job->status = outcome;
-        job->refusal = *call->refusal;
+    struct future *future = future_find(&call->writer->futures, &board_define, number);
+    if (future && outcome) {
+        future->status = outcome;
+        future->refusal = *call->refusal;
     }
-    job_end(call->writer, job);
+    future_complete(call->writer, future);
     return HOTSHELF_OK;
 }
 
-const struct chore rerank_chore = {next_due_ms, run_due, .ends_jobs = true};
+const struct task rerank_task = {next_due_ms, run_due, .ends_futures = true};
 
 /* Inside an EXEC there is no waiting, and a want of room undoes all of it. */
 static hotshelf_status run_through(struct call *call, const struct board *board)
 {
     hotshelf_status outcome = HOTSHELF_OK;
     hotshelf_status status = HOTSHELF_OK;
-    struct walk_hint of_the_chore = call->writer->walk;
+    struct walk_hint of_the_task = call->writer->walk;
     for (size_t work = 0; !status && board->rerank;)
         status = advance(call, board, &work, &outcome);
-    call->writer->walk = of_the_chore;
+    call->writer->walk = of_the_task;
     return status ? status : outcome;
 }
 
@@ -298,26 +298,27 @@ hotshelf_status rerank_to(struct call *call, const struct board *board,
     hotshelf_status status = writer_step(call, HEAP_GROW);
     if (status)
         return status;
-    struct job *job = NULL;
-    if (call->request->wait && !(job = job_start(call, 0, NULL)))
+    struct future *future = NULL;
+    if (call->request->wait && !(future = future_start(call, 0, NULL)))
         return HOTSHELF_OOM;
     writer_add(call, &rerank_begun, &(struct rerank_begun){board_name(board), *terms});
-    if (!job)
+    if (!future)
         return run_through(call, board);
-    job->number = number_of(call, board);
-    return job_await(call);
+    future->number = number_of(call, board);
+    return future_await(call);
 }
 
 /* If the board was dropped meanwhile, the definition counts as having come just before that. */
 hotshelf_status rerank_resume(struct call *call, const struct board *board)
 {
-    return job_of(call)->number == number_of(call, board) ? job_await(call) : job_collect(call);
+    return future_of(call)->number == number_of(call, board) ? future_await(call)
+                                                             : future_collect(call);
 }
 
 void rerank_check(struct audit *audit, const struct board *board)
 {
-    audit_that(audit, !board->rerank == (board->alarms[BOARD_RERANK] == UNSET),
-               "a re-ranking has no alarm");
+    audit_that(audit, !board->rerank == (board->deadlines[BOARD_RERANK] == UNSET),
+               "a re-ranking has no deadline");
     const struct rerank *rerank =
         board->rerank ? audit_claim(audit, board->rerank, sizeof *rerank) : NULL;
     if (rerank)

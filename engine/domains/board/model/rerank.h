@@ -1,11 +1,11 @@
 /*
  * Changing the formula of a board that has members. Between a begin and a switch (or an abort),
- * each period from the current one on has second standings, which no read looks at. A chore copies
+ * each period from the current one on has second standings, which no read looks at. A task copies
  * the members over with their new scores, and every write puts its member in both. The switch swaps
  * them in one fact, so the definition takes effect at that instant; members keep their tie numbers.
  *
  * A write whose new score would not fit goes ahead, and leaves its member out of the second
- * standings. The chore then meets the member, and aborts.
+ * standings. The task then meets the member, and aborts.
  */
 #pragma once
 
@@ -38,7 +38,7 @@ struct rerank_begun {
 };
 
 extern const struct fact_type rerank_begun, rerank_copied, rerank_aborted;
-extern const struct chore rerank_chore;
+extern const struct task rerank_task;
 
 /* For those who apply facts. Each does nothing to a board that is not being re-ranked. */
 bool rerank_switch(struct state *state, const struct board *board);

@@ -15,7 +15,7 @@ void rescore_owe(struct state *state, const struct board *board)
     struct heap *heap = &state->heap;
     struct rescore *rescore = heap_alloc(heap, sizeof *rescore, &board_edit(heap, board)->rescore);
     rescore->period = PERIOD_MIN;
-    board_set_alarm(state, board, BOARD_RESCORE, 0);
+    board_set_deadline(state, board, BOARD_RESCORE, 0);
 }
 
 void rescore_discard(struct state *state, const struct board *board)
@@ -24,7 +24,7 @@ void rescore_discard(struct state *state, const struct board *board)
         return;
     heap_free(&state->heap, board->rescore);
     board_edit(&state->heap, board)->rescore = 0;
-    board_set_alarm(state, board, BOARD_RESCORE, UNSET);
+    board_set_deadline(state, board, BOARD_RESCORE, UNSET);
 }
 
 struct rescore_done {
@@ -61,7 +61,7 @@ static void rescore_member(shm_ref record, void *context)
         return;
     seat->member =
         ranking_member_at(&call->writer->state.heap, &seat->period->standings.ranking, record);
-    *pass->work += TIMERS_FACT_WORK * formula_effort(seat_formula(call->view, seat));
+    *pass->work += TASK_FACT_WORK * formula_effort(seat_formula(call->view, seat));
     struct member_scored fact;
     if (member_is_scored_right(call->view, seat, &fact))
         return;
@@ -75,7 +75,7 @@ static hotshelf_status run_due(struct call *call, size_t *work)
     const struct board *board = board_first_due(&call->writer->state, BOARD_RESCORE);
     struct rescore next = *(const struct rescore *)heap_peek(heap, board->rescore);
     shm_ref ref = period_from(call->view, board, next.period);
-    *work += TIMERS_FACT_WORK;
+    *work += TASK_FACT_WORK;
     if (!ref)
         return writer_emit(call, HEAP_DELETE, &rescore_done,
                            &(struct rescore_done){board_name(board)});
@@ -99,12 +99,12 @@ static int64_t next_due_ms(struct writer *writer)
     return board_first_due_ms(&writer->state, BOARD_RESCORE);
 }
 
-const struct chore rescore_chore = {next_due_ms, run_due};
+const struct task rescore_task = {next_due_ms, run_due};
 
 void rescore_check(struct audit *audit, const struct board *board)
 {
-    audit_that(audit, !board->rescore == (board->alarms[BOARD_RESCORE] == UNSET),
-               "a rescoring has no alarm");
+    audit_that(audit, !board->rescore == (board->deadlines[BOARD_RESCORE] == UNSET),
+               "a rescoring has no deadline");
     if (board->rescore)
         audit_claim(audit, board->rescore, sizeof(struct rescore));
 }

@@ -1,6 +1,6 @@
 /*
  * Scores stored by 0.1.0, which has no null score. An ascending board that was defined there owes
- * a pass over every period that it keeps, closed ones too. The leader's chore gives each member
+ * a pass over every period that it keeps, closed ones too. The leader's task gives each member
  * whose score should be null an ordinary fact, and one last fact says that the pass is done.
  *
  * How far it has come is only a hint: after a restart, or on another node, it begins again.
@@ -10,7 +10,7 @@
 #include "engine/domains/board/model/board.h"
 
 extern const struct fact_type rescore_done;
-extern const struct chore rescore_chore;
+extern const struct task rescore_task;
 
 /* For those who apply facts. */
 void rescore_owe(struct state *state, const struct board *board);

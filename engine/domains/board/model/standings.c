@@ -105,20 +105,20 @@ void standings_mirror(struct heap *heap, struct standings *copy, const struct st
 
 static void dispose_of_group(struct heap *heap, shm_ref group)
 {
-    scrap_tree(heap, &((const struct group *)heap_peek(heap, group))->order, NULL);
+    lazy_free_tree(heap, &((const struct group *)heap_peek(heap, group))->order, NULL);
     heap_free(heap, group);
 }
 
-void standings_scrap(struct heap *heap, struct standings *standings)
+void standings_free_lazily(struct heap *heap, struct standings *standings)
 {
-    scrap_index(heap, &standings->groups, dispose_of_group);
-    ranking_scrap(heap, &standings->ranking);
+    lazy_free_index(heap, &standings->groups, dispose_of_group);
+    ranking_free_lazily(heap, &standings->ranking);
     standings_init(standings, standings->ranking.order.ties,
                    (sheet_size(&standings->ranking) - SHEET_SIZE(0)) / sizeof(int64_t));
 }
 
-void standings_aim(struct probe *probe, struct view *view, const struct standings *standings,
-                   shm_ref group, struct tree_key key)
+void standings_plan(struct probe *probe, struct view *view, const struct standings *standings,
+                    shm_ref group, struct tree_key key)
 {
     probe_tree(probe, &standings->ranking.order, key);
     if (group)

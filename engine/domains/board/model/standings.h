@@ -60,10 +60,10 @@ void standings_mirror(struct heap *heap, struct standings *copy, const struct st
                       const struct ranking_member *member, int64_t score);
 
 /* Leaves them empty. */
-void standings_scrap(struct heap *heap, struct standings *standings);
+void standings_free_lazily(struct heap *heap, struct standings *standings);
 
-/* For a probe's aim: adds a key's descent, and the same in a group, which may be zero. */
-void standings_aim(struct probe *probe, struct view *view, const struct standings *standings,
-                   shm_ref group, struct tree_key key);
+/* For a probe's plan: adds a key's descent, and the same in a group, which may be zero. */
+void standings_plan(struct probe *probe, struct view *view, const struct standings *standings,
+                    shm_ref group, struct tree_key key);
 
 void standings_check(struct audit *audit, const struct standings *standings);

@@ -1,8 +1,9 @@
 /*
- * Sliding windows. A member's recent values lie on a shelf, in a row for each instant at which some
- * stop counting, and the shelf's alarm is for the first of those. The sweep drops rows in order of
- * time, and scores the member again; a write first does the same for its own member. So a stored
- * score always agrees with the stored rows, which in mid-sweep may be a step old.
+ * Sliding windows. A member's recent values lie on a packed list, in a row for each instant at
+ * which some stop counting, and the packed list's deadline is for the first of those. The sweep
+ * drops rows in order of time, and scores the member again; a write first does the same for its own
+ * member. So a stored score always agrees with the stored rows, which in mid-sweep may be a step
+ * old.
  */
 #pragma once
 
@@ -12,15 +13,15 @@
 #define WINDOW_STEPS_MAX 120
 #define WINDOW_ROWS_MAX 2000 /* of a member, so that one step of the heap's can drop them all */
 
-/* A shelf entry. It has a sum for each windowed metric. */
+/* A packed list entry. It has a sum for each windowed metric. */
 struct step_row {
     uint16_t size;
-    struct packed end_ms;
+    struct uint48 end_ms;
     int64_t sums[];
 };
 
 _Static_assert(sizeof(struct step_row) == 8 &&
-                   TIME_MAX_MS + DURATION_MAX_MS + 2 * DAY_MS <= PACKED_MAX,
+                   TIME_MAX_MS + DURATION_MAX_MS + 2 * DAY_MS <= UINT48_MAX,
                "shared layout");
 
 static inline size_t window_row_size(const struct board *board)
@@ -53,15 +54,15 @@ void window_sum(struct view *view, const struct seat *seat, struct zone *zone, i
 /* Emits what is overdue for a member, who may leave the board by it. The seat is kept true. */
 hotshelf_status window_catch_up(struct call *call, struct seat *seat);
 
-/* Adds the member's shelf to what a probe loads before it aims. */
+/* Adds the member's packed list to what a probe loads before it aims. */
 void window_probe(struct probe *probe, struct view *view, const struct board *board);
 
-extern const struct chore windows_chore;
+extern const struct task windows_task;
 
 /* For those who apply facts. */
 void windows_init(struct heap *heap, struct board *board);
 bool window_apply(struct state *state, const struct seat *seat, const struct member_scored *fact);
 void window_drop(struct state *state, const struct board *board, struct bytes member);
-void windows_scrap(struct heap *heap, const struct board *board);
+void windows_free_lazily(struct heap *heap, const struct board *board);
 
 void windows_check(struct audit *audit, const struct board *board);

@@ -119,7 +119,7 @@ static hotshelf_status refund_one(struct call *call, struct subject *subject)
 
 struct sought {
     int64_t id;
-    struct shelf_place place; /* all zero if the wallet has no such grant */
+    struct packed_list_place place; /* all zero if the wallet has no such grant */
 };
 
 static int compare_sought(const void *left, const void *right)
@@ -137,10 +137,10 @@ static void find_all(struct call *call, struct sought *sought)
     for (size_t i = 0; i < request->item_count; i++)
         sought[i] = (struct sought){request_item(request, i, 0).number};
     qsort(sought, request->item_count, sizeof *sought, compare_sought);
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, call->view, &call->root->wallets, request->args[USER].text);
-    for (const struct grant *grant; sought < end && (grant = shelf_next(&cursor));) {
-        int64_t id = grant->entry.state == WALLET_TALLY ? -1 : packed_value(grant->id);
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, call->view, &call->root->wallets, request->args[USER].text);
+    for (const struct grant *grant; sought < end && (grant = packed_list_next(&cursor));) {
+        int64_t id = grant->entry.state == WALLET_TALLY ? -1 : uint48_value(grant->id);
         for (; sought < end && sought->id <= id; sought++)
             if (sought->id == id)
                 sought->place = cursor.place;
@@ -150,7 +150,7 @@ static void find_all(struct call *call, struct sought *sought)
 static bool is_in_wallet(struct call *call, const struct sought *sought)
 {
     return sought->place.part &&
-           grant_is_kept(call, shelf_peek(&call->writer->state.heap, sought->place));
+           grant_is_kept(call, packed_list_peek(&call->writer->state.heap, sought->place));
 }
 
 static hotshelf_status run_one(struct call *call, checkout_rule *rule, const struct sought *sought)
@@ -160,7 +160,7 @@ static hotshelf_status run_one(struct call *call, checkout_rule *rule, const str
     hotshelf_status status = sweep_catch_up(call, user, &sought->place, call->now_ms);
     if (status)
         return status;
-    const struct grant *grant = shelf_peek(heap, sought->place);
+    const struct grant *grant = packed_list_peek(heap, sought->place);
     struct subject subject = {grant,
                               heap_peek(heap, grant->entry.coupon),
                               {wallet_record(heap, user, grant), .place = &sought->place}};

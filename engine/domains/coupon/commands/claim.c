@@ -52,12 +52,12 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
     struct bytes request_id = claim->fact.request_id;
     const struct card *card = claim->card;
     struct claims claims = {0};
-    struct shelf_cursor cursor;
+    struct packed_list_cursor cursor;
     claim->fact.found_wallet = index_find(call->view, &call->root->wallets.index, claim->fact.user);
-    shelf_open_at(&cursor, call->view, claim->fact.found_wallet);
+    packed_list_open_at(&cursor, call->view, claim->fact.found_wallet);
     bool must_read = request_id.data || may_be_limited(call, claim->coupon, cursor.entries);
     claim->repeat = NULL;
-    for (const struct grant *grant; must_read && (grant = shelf_next(&cursor));) {
+    for (const struct grant *grant; must_read && (grant = packed_list_next(&cursor));) {
         if (grant->entry.coupon != card->coupon)
             continue;
         if (request_id.data && is_repeat(call, grant, request_id)) {
@@ -97,9 +97,9 @@ static hotshelf_status find_day(struct call *call, struct claim *claim)
 
 static hotshelf_status issue(struct call *call, struct claim *claim)
 {
-    if (call->root->last_grant >= PACKED_MAX)
+    if (call->root->last_grant >= UINT48_MAX)
         return REFUSE(call, HOTSHELF_OVERFLOW, "grant ids have run out: the highest is %" PRId64,
-                      PACKED_MAX);
+                      UINT48_MAX);
     claim->fact.id = call->root->last_grant + 1;
     hotshelf_status status = find_day(call, claim);
     if (!status)
@@ -150,7 +150,7 @@ static hotshelf_status claim_one(struct call *call)
 
 static void prefetch_claim(struct probe *probe, struct view *view, const struct root *root)
 {
-    probe_shelf(probe, view, &root->wallets, probe->request->args[CLAIM_USER].text);
+    probe_packed_list(probe, view, &root->wallets, probe->request->args[CLAIM_USER].text);
 }
 
 const struct command coupon_claim = {
@@ -177,8 +177,8 @@ static void prefetch_users(struct call *call, size_t first)
     struct probe probes[PROBE_WINDOW];
     size_t count = MIN(call->request->item_count - first, PROBE_WINDOW);
     for (size_t i = 0; i < count; i++)
-        probe_shelf(&probes[i], call->view, &call->root->wallets,
-                    request_item(call->request, first + i, 0).text);
+        probe_packed_list(&probes[i], call->view, &call->root->wallets,
+                          request_item(call->request, first + i, 0).text);
     probe_run(call->view, probes, count);
 }
 
@@ -186,7 +186,7 @@ static hotshelf_status give_one(struct call *call, struct claim *claim)
 {
     hotshelf_status limit = decide(call, claim);
     hotshelf_status status = limit || claim->repeat ? HOTSHELF_OK : issue(call, claim);
-    int64_t id = limit ? UNSET : claim->repeat ? packed_value(claim->repeat->id) : claim->fact.id;
+    int64_t id = limit ? UNSET : claim->repeat ? uint48_value(claim->repeat->id) : claim->fact.id;
     reply_map(call->reply, 3);
     reply_field_text(call->reply, "user", claim->fact.user);
     reply_field_word(call->reply, "status", limits_word(limit));

@@ -117,7 +117,7 @@ static hotshelf_status fit_to_existing(struct call *call, const struct coupon *c
                                        struct coupon_defined *fact)
 {
     if (coupon->dropped) /* and its stores still list it by this name */
-        return job_await(call);
+        return future_await(call);
     hotshelf_status status = coupon_check_owner(call, coupon);
     if (status)
         return status;

@@ -64,12 +64,12 @@ static const struct fact_type *const facts[] = {
     &scope_listed,   &scope_swapped,  &scope_shed,      &scope_flipped,    &scope_ruled,
 };
 
-static const struct chore *const chores[] = {&sweep_chore, &sweep_review_chore, &publish_chore,
-                                             &ends_chore};
+static const struct task *const tasks[] = {&sweep_task, &sweep_review_task, &publish_task,
+                                           &ends_task};
 
 const struct domain coupon_domain = {COMMANDS("coupon", commands),
                                      FACTS(facts),
                                      coupon_init,
                                      coupon_check,
-                                     CHORES(chores),
+                                     TASKS(tasks),
                                      &coupon_saved_form};

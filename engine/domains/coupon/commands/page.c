@@ -28,14 +28,14 @@ static uint32_t *slot_for(const struct places *places, shm_ref coupon)
 }
 
 static void count_holdings(struct call *call, const struct offers *offers,
-                           struct shelf_cursor *wallet)
+                           struct packed_list_cursor *wallet)
 {
     struct holding *holdings = offers->extra;
     struct places places = {offers->each, (uint32_t *)(holdings + offers->count),
                             SLOTS_PER_OFFER * offers->count};
     for (uint32_t i = 0; i < offers->count; i++)
         *slot_for(&places, offers->each[i].card->coupon) = i + 1;
-    for (const struct grant *grant; (grant = shelf_next(wallet));) {
+    for (const struct grant *grant; (grant = packed_list_next(wallet));) {
         uint32_t place = *slot_for(&places, grant->entry.coupon);
         if (place-- == 0)
             continue;
@@ -74,8 +74,8 @@ typedef void row_writer(struct reply *reply, const struct row *row);
 static inline hotshelf_status reply_page(struct call *call, row_writer *write, size_t values_each)
 {
     const union arg *args = call->request->args;
-    struct shelf_cursor wallet;
-    shelf_open(&wallet, call->view, &call->root->wallets, args[PAGE_USER].text);
+    struct packed_list_cursor wallet;
+    packed_list_open(&wallet, call->view, &call->root->wallets, args[PAGE_USER].text);
     struct offers offers;
     hotshelf_status status =
         offers_find(call, args[STORE].text, args[PAGE_TYPE].number,
@@ -118,7 +118,7 @@ static void write_map(struct reply *reply, const struct row *row)
         reply_decimal_value(card->is_percent ? card->worth : UNSET, COUPON_PERCENT_SCALE),
         reply_integer_value(card->cap),
         reply_integer_value(card->min_spend),
-        reply_integer_value(packed_value(card->end)),
+        reply_integer_value(uint48_value(card->end)),
         reply_text_value(row->data),
         reply_integer_value(card->left),
         reply_text_value(bytes_of(limits_word(row->status))),
@@ -145,7 +145,7 @@ static void write_struct(struct reply *reply, const struct row *row)
                             .amount = card->is_percent ? HOTSHELF_NO_MONEY : card->worth,
                             .cap = or_else(card->cap, HOTSHELF_NO_MONEY),
                             .minspend = or_else(card->min_spend, HOTSHELF_NO_MONEY),
-                            .end = or_else(packed_value(card->end), HOTSHELF_NO_TIME),
+                            .end = or_else(uint48_value(card->end), HOTSHELF_NO_TIME),
                             .left = card->left,
                             .owned = row->owned};
     if (card->is_percent)
@@ -171,7 +171,7 @@ static const struct param page_params[] = {
 
 static void prefetch_page(struct probe *probe, struct view *view, const struct root *root)
 {
-    probe_shelf(probe, view, &root->wallets, probe->request->args[PAGE_USER].text);
+    probe_packed_list(probe, view, &root->wallets, probe->request->args[PAGE_USER].text);
 }
 
 const struct command coupon_page = {

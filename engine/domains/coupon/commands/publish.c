@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #define AT_ONCE 256 /* names to file, or stores to unfile; more go to the background */
-#define PRODUCT_WORK (TIMERS_FACT_WORK / 4)
+#define PRODUCT_WORK (TASK_FACT_WORK / 4)
 
 static bool is_star(struct bytes name)
 {
@@ -16,7 +16,7 @@ static bool is_star(struct bytes name)
 }
 
 /* A scope to publish. Its text follows the names. */
-struct task {
+struct publish_progress {
     struct bytes coupon;
     bool all_products, begun, finished;
     uint32_t stores, count; /* of the names; the stores come first */
@@ -24,21 +24,22 @@ struct task {
     struct bytes names[];
 };
 
-static hotshelf_status advance(struct call *call, struct task *task, size_t *work)
+static hotshelf_status advance(struct call *call, struct publish_progress *progress, size_t *work)
 {
-    bool is_product = task->done >= task->stores;
-    *work += is_product ? PRODUCT_WORK : TIMERS_FACT_WORK;
-    if (!task->begun) {
-        task->begun = true;
+    bool is_product = progress->done >= progress->stores;
+    *work += is_product ? PRODUCT_WORK : TASK_FACT_WORK;
+    if (!progress->begun) {
+        progress->begun = true;
         return writer_emit(call, HEAP_GROW, &scope_begun,
-                           &(struct scope_begun){task->coupon, task->all_products});
+                           &(struct scope_begun){progress->coupon, progress->all_products});
     }
-    if (task->done == task->count) {
-        task->finished = true;
-        return writer_emit(call, HEAP_UPKEEP, &scope_swapped, &(struct coupon_named){task->coupon});
+    if (progress->done == progress->count) {
+        progress->finished = true;
+        return writer_emit(call, HEAP_UPKEEP, &scope_swapped,
+                           &(struct coupon_named){progress->coupon});
     }
-    struct scope_change fact = {task->coupon};
-    *(is_product ? &fact.product : &fact.store) = task->names[task->done++];
+    struct scope_change fact = {progress->coupon};
+    *(is_product ? &fact.product : &fact.store) = progress->names[progress->done++];
     return writer_emit(call, HEAP_GROW, &scope_listed, &fact);
 }
 
@@ -74,9 +75,9 @@ hotshelf_status publish_shed_if_short(struct call *call, struct bytes coupon)
 }
 
 /* The oldest for that coupon or, with UNSET, for any. */
-static struct job *running_job(struct writer *writer, int64_t serial)
+static struct future *running_job(struct writer *writer, int64_t serial)
 {
-    return job_find_running(&writer->jobs, &coupon_scope, serial);
+    return future_find_running(&writer->futures, &coupon_scope, serial);
 }
 
 static int64_t next_due_ms(struct writer *writer)
@@ -86,14 +87,15 @@ static int64_t next_due_ms(struct writer *writer)
                : UNSET;
 }
 
-/* A coupon whose spare no job is filling: an old scope, or a new one that failed or was cut off. */
-static const struct coupon *find_leftover(struct call *call, const struct job *job)
+/* A coupon whose spare no future is filling: an old scope, or a new one that failed or was cut off.
+ */
+static const struct coupon *find_leftover(struct call *call, const struct future *future)
 {
-    const struct alarms *unsettled = &coupon_lists_of(&call->writer->state)->unsettled;
+    const struct deadline_index *unsettled = &coupon_lists_of(&call->writer->state)->unsettled;
     for (uint32_t rank = 0; rank < unsettled->tree.count; rank++) {
         const struct coupon *coupon =
-            view_peek(call->view, alarms_at(call->view, unsettled, rank).record);
-        if (!job || job->number != coupon->serial)
+            view_peek(call->view, deadline_index_at(call->view, unsettled, rank).record);
+        if (!future || future->number != coupon->serial)
             return coupon;
     }
     return NULL;
@@ -101,30 +103,30 @@ static const struct coupon *find_leftover(struct call *call, const struct job *j
 
 static hotshelf_status run_due(struct call *call, size_t *work)
 {
-    struct job *job = running_job(call->writer, UNSET);
-    const struct coupon *leftover = find_leftover(call, job);
+    struct future *future = running_job(call->writer, UNSET);
+    const struct coupon *leftover = find_leftover(call, future);
     if (leftover) {
-        *work += TIMERS_FACT_WORK;
+        *work += TASK_FACT_WORK;
         hotshelf_status status =
             shed(call, coupon_name(leftover), view_peek(call->view, leftover->spare));
         if (!leftover->spare)
-            job_end(call->writer, NULL);
+            future_complete(call->writer, NULL);
         return status;
     }
-    struct task *task = job->task;
-    job->status = advance(call, task, work);
-    if (job->status)
-        job->refusal = *call->refusal;
-    if (job->status || task->finished)
-        job_end(call->writer, job);
+    struct publish_progress *progress = future->progress;
+    future->status = advance(call, progress, work);
+    if (future->status)
+        future->refusal = *call->refusal;
+    if (future->status || progress->finished)
+        future_complete(call->writer, future);
     return HOTSHELF_OK;
 }
 
-const struct chore publish_chore = {next_due_ms, run_due, .ends_jobs = true};
+const struct task publish_task = {next_due_ms, run_due, .ends_futures = true};
 
 hotshelf_status publish_await(struct call *call, const struct coupon *coupon)
 {
-    return coupon->spare || running_job(call->writer, coupon->serial) ? job_await(call)
+    return coupon->spare || running_job(call->writer, coupon->serial) ? future_await(call)
                                                                       : HOTSHELF_OK;
 }
 
@@ -190,44 +192,46 @@ static hotshelf_status read_lists(struct call *call, struct list *stores, struct
     return status;
 }
 
-static struct task *make_task(const struct request *request, const struct list *stores,
-                              const struct list *products)
+static struct publish_progress *make_task(const struct request *request, const struct list *stores,
+                                          const struct list *products)
 {
     struct bytes coupon = request->args[COUPON].text;
     size_t count = stores->all + stores->count + products->count;
-    struct task *task = malloc(sizeof *task + count * sizeof(struct bytes) + coupon.size +
-                               stores->text_size + products->text_size);
-    if (!task)
+    struct publish_progress *progress =
+        malloc(sizeof *progress + count * sizeof(struct bytes) + coupon.size + stores->text_size +
+               products->text_size);
+    if (!progress)
         return NULL;
-    char *room = (char *)(task->names + count);
-    *task = (struct task){bytes_keep(&room, coupon), !products->given || products->all};
+    char *room = (char *)(progress->names + count);
+    *progress =
+        (struct publish_progress){bytes_keep(&room, coupon), !products->given || products->all};
     if (stores->all)
-        task->names[task->count++] = EVERY_STORE;
+        progress->names[progress->count++] = EVERY_STORE;
     for (size_t i = stores->first; i < stores->first + stores->count; i++)
-        task->names[task->count++] = bytes_keep(&room, request_item(request, i, 0).text);
-    task->stores = task->count;
+        progress->names[progress->count++] = bytes_keep(&room, request_item(request, i, 0).text);
+    progress->stores = progress->count;
     for (size_t i = products->first; i < products->first + products->count; i++)
-        task->names[task->count++] = bytes_keep(&room, request_item(request, i, 0).text);
-    return task;
+        progress->names[progress->count++] = bytes_keep(&room, request_item(request, i, 0).text);
+    return progress;
 }
 
-static hotshelf_status run_through(struct call *call, struct task *task)
+static hotshelf_status run_through(struct call *call, struct publish_progress *progress)
 {
     hotshelf_status status = HOTSHELF_OK;
-    for (size_t work = 0; !status && !task->finished;)
-        status = advance(call, task, &work);
+    for (size_t work = 0; !status && !progress->finished;)
+        status = advance(call, progress, &work);
     if (!status)
-        status = publish_shed_if_short(call, task->coupon);
-    free(task);
+        status = publish_shed_if_short(call, progress->coupon);
+    free(progress);
     return status;
 }
 
 static hotshelf_status set_scope(struct call *call)
 {
     reply_ok(call->reply);
-    const struct job *job = job_of(call);
-    if (job)
-        return job->ended ? job_collect(call) : job_await(call);
+    const struct future *future = future_of(call);
+    if (future)
+        return future->ended ? future_collect(call) : future_await(call);
     struct list stores = {0};
     struct list products = {0};
     const struct coupon *coupon;
@@ -235,12 +239,12 @@ static hotshelf_status set_scope(struct call *call)
     if (status || (status = coupon_require_own(call, &coupon)) ||
         (status = publish_await(call, coupon)))
         return status;
-    struct task *task = make_task(call->request, &stores, &products);
-    if (!task)
+    struct publish_progress *progress = make_task(call->request, &stores, &products);
+    if (!progress)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to hold the lists in");
-    if (task->count <= AT_ONCE || !call->request->wait)
-        return run_through(call, task);
-    return job_start(call, coupon->serial, task) ? job_await(call) : HOTSHELF_OOM;
+    if (progress->count <= AT_ONCE || !call->request->wait)
+        return run_through(call, progress);
+    return future_start(call, coupon->serial, progress) ? future_await(call) : HOTSHELF_OOM;
 }
 
 static const struct param any_column[] = {{.name = "STORES", .type = PARAM_ANY}};
@@ -285,7 +289,7 @@ static hotshelf_status set_rule(struct call *call, enum verdict verdict)
     if (status)
         return status;
     if (running_job(call->writer, coupon->serial))
-        return job_await(call);
+        return future_await(call);
     enum verdict before = verdict_of(call, coupon, &fact.pair);
     if (before == verdict)
         return reply_ok(call->reply);

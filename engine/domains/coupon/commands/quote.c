@@ -55,8 +55,8 @@ static struct quote quote_of(struct call *call, const struct grant *grant, struc
     const struct coupon *coupon = view_fetch(call->view, grant->entry.coupon, sizeof copy, &copy);
     const struct coupon_terms *terms = &coupon->terms;
     struct quote quote = {0,
-                          packed_value(grant->expires),
-                          packed_value(grant->id),
+                          uint48_value(grant->expires),
+                          uint48_value(grant->id),
                           grant->entry.coupon,
                           coupon->scope,
                           terms->type == HOTSHELF_COUPON_SHIPPING};
@@ -147,8 +147,8 @@ static hotshelf_status quote_cart(struct call *call)
     hotshelf_status status = check_total(call);
     if (status)
         return status;
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, call->view, &call->root->wallets, request->args[USER].text);
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, call->view, &call->root->wallets, request->args[USER].text);
     struct line *lines =
         malloc(request->item_count * sizeof *lines + cursor.entries * sizeof(struct quote));
     if (!lines)
@@ -156,7 +156,7 @@ static hotshelf_status quote_cart(struct call *call)
     struct quote *quotes = (struct quote *)(lines + request->item_count);
     size_t count = 0;
     struct bytes tenant = rights_confined_to(request, RIGHT_STOREFRONT | RIGHT_CHECKOUT);
-    for (const struct grant *grant; (grant = shelf_next(&cursor));) {
+    for (const struct grant *grant; (grant = packed_list_next(&cursor));) {
         if (!grant_is_ready(call->view, grant, call->now_ms) ||
             !coupon_is_visible(call->view, grant->entry.coupon, tenant))
             continue;

@@ -28,8 +28,8 @@ static struct grant_record record_of(struct bytes user, const struct grant *gran
                                      struct grant_life life)
 {
     return (struct grant_record){.user = user,
-                                 .id = packed_value(grant->id),
-                                 .claimed_ms = packed_value(grant->claimed),
+                                 .id = uint48_value(grant->id),
+                                 .claimed_ms = uint48_value(grant->claimed),
                                  .life = life};
 }
 
@@ -71,11 +71,11 @@ static struct bytes owner_of_grant(struct state *state, struct bytes name, struc
 {
     struct view *view = &state->heap.latest;
     shm_ref ref = coupon_find(view, state->root, name);
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, view, &state->root->wallets, user);
-    for (const struct grant *grant; ref && (grant = shelf_next(&cursor));)
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, view, &state->root->wallets, user);
+    for (const struct grant *grant; ref && (grant = packed_list_next(&cursor));)
         if (grant->entry.coupon == ref &&
-            (grant->entry.state == WALLET_TALLY || packed_value(grant->id) <= id))
+            (grant->entry.state == WALLET_TALLY || uint48_value(grant->id) <= id))
             return text_peek(&state->heap, ((const struct coupon *)view_peek(view, ref))->owner);
     return (struct bytes){0};
 }
@@ -160,12 +160,12 @@ static hotshelf_status wallet(struct call *call)
     size_t start = call->reply->out->size;
     int64_t count = 0;
     struct bytes tenant = rights_confined_to(call->request, RIGHT_STOREFRONT | RIGHT_CHECKOUT);
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, call->view, &call->root->wallets, args[WALLET_USER].text);
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, call->view, &call->root->wallets, args[WALLET_USER].text);
     for (const struct grant *grant;
-         count < args[WALLET_LIMIT].number && (grant = shelf_next(&cursor));)
+         count < args[WALLET_LIMIT].number && (grant = packed_list_next(&cursor));)
         if (grant->entry.state != WALLET_TALLY &&
-            packed_value(grant->id) > args[WALLET_AFTER].number &&
+            uint48_value(grant->id) > args[WALLET_AFTER].number &&
             coupon_is_visible(call->view, grant->entry.coupon, tenant))
             count += reply_if_wanted(call, grant);
     reply_list_at(call->reply, start, (size_t)count);
@@ -174,7 +174,7 @@ static hotshelf_status wallet(struct call *call)
 
 void wallet_prefetch(struct probe *probe, struct view *view, const struct root *root)
 {
-    probe_shelf(probe, view, &root->wallets, probe->request->args[0].text);
+    probe_packed_list(probe, view, &root->wallets, probe->request->args[0].text);
 }
 
 const struct command coupon_wallet = {

@@ -9,15 +9,15 @@ void coupon_init(struct state *state)
 {
     struct root *root = state_edit_root(state);
     root->coupons.name_offset = sizeof(struct coupon);
-    shelves_init(&root->wallets);
+    packed_lists_init(&root->wallets);
     /* A million wallets may all ring at one coupon's END. */
-    alarms_init_unordered(&root->wallets.alarms);
+    deadline_index_init_unordered(&root->wallets.deadlines);
     struct coupon_lists *lists = heap_alloc(&state->heap, sizeof *lists, &root->coupon_lists);
     lists->by_name = (struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = sizeof(struct coupon)};
     lists->by_serial.ties = TREE_TIES_BY_ITEM;
-    alarms_init_unordered(&lists->ends);
+    deadline_index_init_unordered(&lists->ends);
     lists->stores.name_offset = sizeof(struct store);
-    alarms_init_unordered(&lists->unsettled);
+    deadline_index_init_unordered(&lists->unsettled);
 }
 
 shm_ref coupon_find(struct view *view, const struct root *root, struct bytes name)
@@ -78,8 +78,8 @@ void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon
     struct coupon *coupon = heap_edit(heap, ref);
     if (fact->departed_ms != UNSET)
         coupon->departed_ms = fact->departed_ms;
-    alarms_move(heap, &coupon_edit_lists(state)->ends, ref, coupon->terms.end_ms,
-                fact->terms.end_ms);
+    deadline_index_move(heap, &coupon_edit_lists(state)->ends, ref, coupon->terms.end_ms,
+                        fact->terms.end_ms);
     coupon->terms = fact->terms;
     text_replace(heap, &coupon->zone, fact->zone);
     text_replace(heap, &coupon->data, fact->data);
@@ -118,7 +118,7 @@ static const struct fact_field record_fields[] = {
 };
 
 _Static_assert(offsetof(struct coupon_record, definition) == 0, "the shared fields lie alike");
-_Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + 16 * COUNT_OF(record_fields) <= TAPE_RECORD_MAX,
+_Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + 16 * COUNT_OF(record_fields) <= STREAM_RECORD_MAX,
                "any coupon fits in an event");
 
 const struct fact_type coupon_defined = {0x50, FIELDS(defined_fields), apply_defined};
@@ -170,7 +170,7 @@ void coupon_free_if_unused(struct state *state, shm_ref ref)
         return;
     struct coupon_lists *lists = coupon_edit_lists(state);
     tree_remove(heap, &lists->by_serial, &(struct tree_key){coupon->serial, ref}, ref);
-    alarms_move(heap, &lists->ends, ref, coupon->terms.end_ms, ALARM_NEVER);
+    deadline_index_move(heap, &lists->ends, ref, coupon->terms.end_ms, DEADLINE_NEVER);
     const shm_ref parts[] = {coupon->card, coupon->counts, coupon->zone,
                              coupon->data, coupon->owner,  ref};
     for (size_t i = 0; i < COUNT_OF(parts); i++)

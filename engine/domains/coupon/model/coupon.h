@@ -51,9 +51,9 @@ struct coupon {
 struct coupon_lists {
     struct tree by_name;
     struct tree by_serial; /* with those that are dropped */
-    struct alarms ends;
+    struct deadline_index ends;
     struct index stores;
-    struct alarms unsettled; /* coupons with a spare scope */
+    struct deadline_index unsettled; /* coupons with a spare scope */
     uint32_t last_serial;
 
     /* See sweep.h. The last two say how far a review has come, and are not stored. */

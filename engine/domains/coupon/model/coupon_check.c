@@ -202,9 +202,10 @@ static void check_coupon(struct audit *audit, shm_ref ref, struct check *check)
     check_scope(audit, coupon->spare, &scopes);
     check_card(audit, ref, coupon);
     if (coupon->spare)
-        alarms_check_record(audit, &check->lists->unsettled, (struct alarm){0, ref});
+        deadline_index_check_record(audit, &check->lists->unsettled, (struct deadline){0, ref});
     if (coupon->terms.end_ms != UNSET)
-        alarms_check_record(audit, &check->lists->ends, (struct alarm){coupon->terms.end_ms, ref});
+        deadline_index_check_record(audit, &check->lists->ends,
+                                    (struct deadline){coupon->terms.end_ms, ref});
     check->ending += coupon->terms.end_ms != UNSET;
     check->named += !coupon->dropped || coupon->spare;
     check->unsettled += coupon->spare != 0;
@@ -239,7 +240,7 @@ void coupon_check(struct audit *audit, const struct root *root)
         return;
     }
     tree_check(audit, &lists->by_serial);
-    shelf_check(audit, &root->wallets, check_entry, &check);
+    packed_list_check(audit, &root->wallets, check_entry, &check);
     index_check(audit, &lists->stores, check_store, &check);
     index_check(audit, &root->coupons, check_name, &check);
     struct tree_entry entry;
@@ -248,8 +249,8 @@ void coupon_check(struct audit *audit, const struct root *root)
          rank++)
         check_coupon(audit, entry.item, &check);
     tree_check(audit, &lists->by_name);
-    alarms_check(audit, &lists->ends, check.ending);
-    alarms_check(audit, &lists->unsettled, check.unsettled);
+    deadline_index_check(audit, &lists->ends, check.ending);
+    deadline_index_check(audit, &lists->unsettled, check.unsettled);
     audit_that(audit, check.named == root->coupons.count && check.listed == lists->by_name.count,
                "a coupon is not listed");
     audit_that(audit, check.filings == 0, "a store lists a coupon that does not name it");

@@ -22,7 +22,7 @@ static bool load_coupons(struct loader *loader, const void *data)
 }
 
 static const struct fact_field coupons_fields[] = {
-    FACT_NUMBER(struct coupons_begun, last_grant, 0, PACKED_MAX),
+    FACT_NUMBER(struct coupons_begun, last_grant, 0, UINT48_MAX),
     FACT_NUMBER(struct coupons_begun, last_serial, 0, UINT32_MAX),
     FACT_NUMBER(struct coupons_begun, reviews_wanted, 0, UINT32_MAX),
     FACT_NUMBER(struct coupons_begun, reviews_done, 0, UINT32_MAX),
@@ -231,11 +231,12 @@ static const struct fact_type wallets_begun;
 
 static bool load_wallets(struct loader *loader, const void *data)
 {
-    return loader_begin_shelves(loader, &wallets_begun, &state_edit_root(loader->state)->wallets,
-                                ((const struct shelves_begun *)data)->count, sizeof(struct tally));
+    return loader_begin_packed_lists(
+        loader, &wallets_begun, &state_edit_root(loader->state)->wallets,
+        ((const struct packed_lists_begun *)data)->count, sizeof(struct tally));
 }
 
-static const struct fact_type wallets_begun = {0xd4, FIELDS(shelves_begun_fields),
+static const struct fact_type wallets_begun = {0xd4, FIELDS(packed_lists_begun_fields),
                                                .load = load_wallets};
 
 static void *add_entry(struct loader *loader, int64_t serial, int64_t state, size_t size)
@@ -259,9 +260,9 @@ static bool load_grant(struct loader *loader, const void *data)
         add_entry(loader, record->serial, record->state, sizeof *grant + record->request_id.size);
     if (!grant)
         return false;
-    grant->id = packed_of(record->id);
-    grant->claimed = packed_of(record->claimed_ms);
-    grant->expires = packed_of(record->expires_ms);
+    grant->id = uint48_of(record->id);
+    grant->claimed = uint48_of(record->claimed_ms);
+    grant->expires = uint48_of(record->expires_ms);
     text_store(grant, offsetof(struct grant, request_size), record->request_id);
     loader->link = &grant->orders;
     return true;
@@ -270,7 +271,7 @@ static bool load_grant(struct loader *loader, const void *data)
 static const struct fact_field grant_fields[] = {
     FACT_NUMBER(struct grant_kept, serial, 1, UINT32_MAX),
     FACT_NUMBER(struct grant_kept, state, 0, HOTSHELF_GRANT_EXPIRED),
-    FACT_NUMBER(struct grant_kept, id, 1, PACKED_MAX),
+    FACT_NUMBER(struct grant_kept, id, 1, UINT48_MAX),
     FACT_NUMBER(struct grant_kept, claimed_ms, 0, TIME_MAX_MS),
     FACT_OPTIONAL(struct grant_kept, expires_ms, 0, TIME_MAX_MS),
     FACT_NAME(struct grant_kept, request_id),
@@ -316,16 +317,16 @@ static bool load_tally(struct loader *loader, const void *data)
     const struct tally_kept *record = data;
     struct tally *tally = add_entry(loader, record->serial, WALLET_TALLY, sizeof *tally);
     if (tally)
-        *tally = (struct tally){tally->entry, (int32_t)record->day, packed_of(record->claims),
-                                packed_of(record->claims_that_day)};
+        *tally = (struct tally){tally->entry, (int32_t)record->day, uint48_of(record->claims),
+                                uint48_of(record->claims_that_day)};
     return tally != NULL;
 }
 
 static const struct fact_field tally_fields[] = {
     FACT_NUMBER(struct tally_kept, serial, 1, UINT32_MAX),
-    FACT_NUMBER(struct tally_kept, claims, 1, PACKED_MAX),
+    FACT_NUMBER(struct tally_kept, claims, 1, UINT48_MAX),
     FACT_NUMBER(struct tally_kept, day, -1, INT32_MAX),
-    FACT_NUMBER(struct tally_kept, claims_that_day, 0, PACKED_MAX),
+    FACT_NUMBER(struct tally_kept, claims_that_day, 0, UINT48_MAX),
 };
 
 static const struct fact_type tally_kept = {0xd7, FIELDS(tally_fields), .load = load_tally};
@@ -346,14 +347,14 @@ static void save_entry(struct saver *saver, struct bytes bytes, shm_ref subject)
     if (entry->state == WALLET_TALLY) {
         const struct tally *tally = (const struct tally *)entry;
         saver_put(saver, &tally_kept,
-                  &(struct tally_kept){serial, packed_value(tally->claims), tally->day,
-                                       packed_value(tally->claims_that_day)});
+                  &(struct tally_kept){serial, uint48_value(tally->claims), tally->day,
+                                       uint48_value(tally->claims_that_day)});
         return;
     }
     const struct grant *grant = (const struct grant *)entry;
     saver_put(saver, &grant_kept,
-              &(struct grant_kept){serial, entry->state, packed_value(grant->id),
-                                   packed_value(grant->claimed), packed_value(grant->expires),
+              &(struct grant_kept){serial, entry->state, uint48_value(grant->id),
+                                   uint48_value(grant->claimed), uint48_value(grant->expires),
                                    grant_request_id(grant)});
     saver_then(saver, save_order, grant->orders, subject);
 }
@@ -361,8 +362,8 @@ static void save_entry(struct saver *saver, struct bytes bytes, shm_ref subject)
 static void save_wallets(struct saver *saver, shm_ref ref, shm_ref subject)
 {
     const struct root *root = saver_peek(saver, ref);
-    saver_put(saver, &wallets_begun, &(struct shelves_begun){root->wallets.index.count});
-    saver_shelves(saver, &root->wallets, save_entry, subject);
+    saver_put(saver, &wallets_begun, &(struct packed_lists_begun){root->wallets.index.count});
+    saver_packed_lists(saver, &root->wallets, save_entry, subject);
 }
 
 static void save(struct saver *saver, shm_ref ref, shm_ref subject)

@@ -2,9 +2,9 @@
 
 #include "engine/domains/coupon/model/scope.h"
 
-static struct packed packed_limit(int64_t limit)
+static struct uint48 packed_limit(int64_t limit)
 {
-    return packed_of(limit > PACKED_MAX ? UNSET : limit);
+    return uint48_of(limit > UINT48_MAX ? UNSET : limit);
 }
 
 static bool is_filed_exactly(const struct heap *heap, const struct coupon *coupon)
@@ -30,10 +30,10 @@ void card_derive(const struct heap *heap, shm_ref ref, struct card *card)
     card->day = (int32_t)coupon->today.number;
     card->per_user = packed_limit(terms->per_user);
     card->per_day = packed_limit(terms->per_day);
-    card->start = packed_of(terms->start_ms == UNSET ? 0 : terms->start_ms);
-    card->end = packed_of(terms->end_ms);
-    card->day_end = packed_of(coupon->today.end_ms);
-    card->first_grant_that_day = packed_of(coupon->today.first_grant);
+    card->start = uint48_of(terms->start_ms == UNSET ? 0 : terms->start_ms);
+    card->end = uint48_of(terms->end_ms);
+    card->day_end = uint48_of(coupon->today.end_ms);
+    card->first_grant_that_day = uint48_of(coupon->today.first_grant);
     card->type = (uint8_t)terms->type;
     card->paused = coupon->pause != COUPON_RUNNING;
     card->day_sold_out = coupon->today.issued >= terms->day_stock;

@@ -14,9 +14,9 @@ struct card {
     int64_t cap, min_spend;
     shm_ref coupon, data;
     int32_t priority, day;
-    struct packed per_user, per_day; /* UNSET if no user could reach it */
-    struct packed start, end;
-    struct packed day_end, first_grant_that_day;
+    struct uint48 per_user, per_day; /* UNSET if no user could reach it */
+    struct uint48 start, end;
+    struct uint48 day_end, first_grant_that_day;
     uint8_t type;
     uint8_t is_percent : 1, paused : 1, day_sold_out : 1;
     uint8_t filed_exactly : 1; /* it applies in every store that lists it */

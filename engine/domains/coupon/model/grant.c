@@ -62,27 +62,28 @@ static bool apply_claimed(struct state *state, const void *data)
     if (fact->given != UNSET)
         topics_announce_owned(state, text_peek(heap, coupon->owner));
 
-    struct grant *grant = shelf_append_at(heap, &root->wallets, fact->user, &wallet,
-                                          sizeof *grant + fact->request_id.size, NULL);
+    struct grant *grant = packed_list_append_at(heap, &root->wallets, fact->user, &wallet,
+                                                sizeof *grant + fact->request_id.size, NULL);
     grant->entry.coupon = ref;
-    grant->id = packed_of(fact->id);
-    grant->claimed = packed_of(root->time_ms);
-    grant->expires = packed_of(fact->expires_ms);
+    grant->id = uint48_of(fact->id);
+    grant->claimed = uint48_of(root->time_ms);
+    grant->expires = uint48_of(fact->expires_ms);
     text_store(grant, offsetof(struct grant, request_size), fact->request_id);
-    shelf_ring_at_by(heap, &root->wallets, wallet, fact->expires_ms);
+    packed_list_due_at_by(heap, &root->wallets, wallet, fact->expires_ms);
     return coupon->issued <= coupon->terms.stock;
 }
 
 static void prefetch_claimed(struct probe *probe, struct view *view, const struct root *root)
 {
-    probe_shelf(probe, view, &root->wallets, ((const struct coupon_claimed *)probe->fact)->user);
+    probe_packed_list(probe, view, &root->wallets,
+                      ((const struct coupon_claimed *)probe->fact)->user);
 }
 
 static const struct fact_field claimed_fields[] = {
     FACT_NAME(struct coupon_claimed, coupon),
     FACT_NAME(struct coupon_claimed, user),
     FACT_OPTIONAL_NAME(struct coupon_claimed, request_id),
-    FACT_NUMBER(struct coupon_claimed, id, 1, PACKED_MAX),
+    FACT_NUMBER(struct coupon_claimed, id, 1, UINT48_MAX),
     FACT_NUMBER(struct coupon_claimed, day, -1, INT32_MAX),
     FACT_OPTIONAL(struct coupon_claimed, expires_ms, 0, TIME_MAX_MS),
     FACT_OPTIONAL(struct coupon_claimed, day_end_ms, 0, TIME_MAX_MS + 2 * DAY_MS),
@@ -93,13 +94,13 @@ const struct fact_type coupon_claimed = {0x51, FIELDS(claimed_fields), apply_cla
                                          prefetch_claimed};
 
 /* Walks to a grant or, with no id, to a dropped coupon's tally. Null if there is none. */
-static const struct grant *locate(struct shelf_cursor *cursor, struct state *state,
+static const struct grant *locate(struct packed_list_cursor *cursor, struct state *state,
                                   struct bytes user, int64_t id)
 {
-    shelf_open(cursor, &state->heap.latest, &state->root->wallets, user);
-    for (const struct grant *grant; (grant = shelf_next(cursor));)
+    packed_list_open(cursor, &state->heap.latest, &state->root->wallets, user);
+    for (const struct grant *grant; (grant = packed_list_next(cursor));)
         if (grant->entry.state != WALLET_TALLY
-                ? packed_value(grant->id) == id
+                ? uint48_value(grant->id) == id
                 : id == UNSET && wallet_entry_due_ms(&state->heap, &grant->entry) == 0)
             return grant;
     return NULL;
@@ -153,31 +154,31 @@ static bool apply_changed(struct state *state, const void *data)
     const struct grant_changed *fact = data;
     const struct grant_record *record = &fact->record;
     struct heap *heap = &state->heap;
-    struct shelf_cursor cursor;
+    struct packed_list_cursor cursor;
     if (!fact->place && !locate(&cursor, state, record->user, record->id))
         return false;
-    struct grant *grant = shelf_edit(heap, fact->place ? *fact->place : cursor.place);
+    struct grant *grant = packed_list_edit(heap, fact->place ? *fact->place : cursor.place);
     if (!store_change(heap, grant, fact))
         return false;
     const struct coupon *coupon = heap_peek(heap, grant->entry.coupon);
     if (fact->cause != GRANT_RENEWED)
         topics_announce_owned(state, text_peek(heap, coupon->owner));
-    shelf_ring_by(heap, &state_edit_root(state)->wallets, record->user,
-                  wallet_entry_due_ms(heap, &grant->entry));
+    packed_list_due_by(heap, &state_edit_root(state)->wallets, record->user,
+                       wallet_entry_due_ms(heap, &grant->entry));
     return true;
 }
 
 static void prefetch_changed(struct probe *probe, struct view *view, const struct root *root)
 {
     const struct grant_changed *fact = probe->fact;
-    probe_shelf(probe, view, &root->wallets, fact->record.user);
+    probe_packed_list(probe, view, &root->wallets, fact->record.user);
 }
 
 static const struct fact_field changed_fields[] = {
     FACT_NAME(struct grant_changed, record.coupon),
     FACT_NAME(struct grant_changed, record.user),
     FACT_OPTIONAL_NAME(struct grant_changed, record.order),
-    FACT_NUMBER(struct grant_changed, record.id, 1, PACKED_MAX),
+    FACT_NUMBER(struct grant_changed, record.id, 1, UINT48_MAX),
     FACT_NUMBER(struct grant_changed, cause, 0, GRANT_RENEWED),
     FACT_NUMBER(struct grant_changed, record.claimed_ms, 0, TIME_MAX_MS),
     FACT_NUMBER(struct grant_changed, record.life.state, 0, HOTSHELF_GRANT_EXPIRED),
@@ -197,19 +198,19 @@ static struct tally *edit_tally(struct state *state, const struct wallet_pruned 
                                 shm_ref coupon)
 {
     struct heap *heap = &state->heap;
-    if (fact->tally->part && is_tally_of(shelf_peek(heap, *fact->tally), coupon))
-        return shelf_edit(heap, *fact->tally);
-    const void *leaving = shelf_peek(heap, fact->cursor->place);
+    if (fact->tally->part && is_tally_of(packed_list_peek(heap, *fact->tally), coupon))
+        return packed_list_edit(heap, *fact->tally);
+    const void *leaving = packed_list_peek(heap, fact->cursor->place);
     bool is_before = true;
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, &heap->latest, &state->root->wallets, fact->user);
-    for (const struct wallet_entry *entry; (entry = shelf_next(&cursor));) {
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, &heap->latest, &state->root->wallets, fact->user);
+    for (const struct wallet_entry *entry; (entry = packed_list_next(&cursor));) {
         is_before &= entry != leaving;
         if (!is_tally_of(entry, coupon))
             continue;
         if (is_before)
             *fact->tally = cursor.place;
-        return shelf_edit(heap, cursor.place);
+        return packed_list_edit(heap, cursor.place);
     }
     return NULL;
 }
@@ -218,20 +219,20 @@ static struct tally *edit_tally(struct state *state, const struct wallet_pruned 
 static bool pass_to_tally(struct state *state, const struct wallet_pruned *fact,
                           struct coupon_counts *counts)
 {
-    struct grant grant = *(const struct grant *)shelf_peek(&state->heap, fact->cursor->place);
+    struct grant grant = *(const struct grant *)packed_list_peek(&state->heap, fact->cursor->place);
     const struct coupon *coupon = heap_peek(&state->heap, grant.entry.coupon);
     struct tally *known = edit_tally(state, fact, grant.entry.coupon);
     struct tally *tally =
-        known ? known : shelf_replace_passed(&state->heap, fact->cursor, sizeof *tally);
+        known ? known : packed_list_replace_passed(&state->heap, fact->cursor, sizeof *tally);
     if (!known)
         *fact->tally = fact->cursor->place;
     counts->tallies += !known;
     tally->entry.state = WALLET_TALLY;
     tally->entry.coupon = grant.entry.coupon;
-    tally->claims = packed_of(packed_value(tally->claims) + 1);
-    int64_t earlier = tally->day == coupon->today.number ? packed_value(tally->claims_that_day) : 0;
+    tally->claims = uint48_of(uint48_value(tally->claims) + 1);
+    int64_t earlier = tally->day == coupon->today.number ? uint48_value(tally->claims_that_day) : 0;
     tally->claims_that_day =
-        packed_of(earlier + (packed_value(grant.id) >= coupon->today.first_grant));
+        uint48_of(earlier + (uint48_value(grant.id) >= coupon->today.first_grant));
     tally->day = (int32_t)coupon->today.number;
     return known != NULL;
 }
@@ -240,14 +241,14 @@ static bool apply_pruned(struct state *state, const void *data)
 {
     const struct wallet_pruned *fact = data;
     struct heap *heap = &state->heap;
-    struct shelf_cursor found;
+    struct packed_list_cursor found;
     if (!fact->cursor && !locate(&found, state, fact->user, fact->id))
         return false;
-    struct shelf_place no_tally = {0};
+    struct packed_list_place no_tally = {0};
     struct wallet_pruned replayed = {fact->user, fact->id, &found, &no_tally};
     fact = fact->cursor ? fact : &replayed;
-    struct shelf_cursor *cursor = fact->cursor;
-    const struct grant *grant = shelf_peek(heap, cursor->place);
+    struct packed_list_cursor *cursor = fact->cursor;
+    const struct grant *grant = packed_list_peek(heap, cursor->place);
     shm_ref ref = grant->entry.coupon;
     const struct coupon *coupon = heap_peek(heap, ref);
     struct coupon_counts *counts = heap_edit(heap, coupon->counts);
@@ -260,14 +261,14 @@ static bool apply_pruned(struct state *state, const void *data)
          order = ((const struct order *)heap_peek(heap, order))->before)
         heap_free(heap, order);
     if (coupon->dropped || pass_to_tally(state, fact, counts))
-        shelf_remove_passed(heap, &state_edit_root(state)->wallets, fact->user, cursor);
+        packed_list_remove_passed(heap, &state_edit_root(state)->wallets, fact->user, cursor);
     coupon_free_if_unused(state, ref);
     return true;
 }
 
 static const struct fact_field pruned_fields[] = {
     FACT_NAME(struct wallet_pruned, user),
-    FACT_OPTIONAL(struct wallet_pruned, id, 1, PACKED_MAX),
+    FACT_OPTIONAL(struct wallet_pruned, id, 1, UINT48_MAX),
 };
 
 const struct fact_type wallet_pruned = {0x56, FIELDS(pruned_fields), apply_pruned};
@@ -275,13 +276,13 @@ const struct fact_type wallet_pruned = {0x56, FIELDS(pruned_fields), apply_prune
 static bool apply_swept(struct state *state, const void *data)
 {
     const struct wallet_swept *fact = data;
-    return shelf_set_alarm(&state->heap, &state_edit_root(state)->wallets, fact->user,
-                           fact->next_ms);
+    return packed_list_set_deadline(&state->heap, &state_edit_root(state)->wallets, fact->user,
+                                    fact->next_ms);
 }
 
 static const struct fact_field swept_fields[] = {
     FACT_NAME(struct wallet_swept, user),
-    FACT_OPTIONAL(struct wallet_swept, next_ms, 0, PACKED_MAX),
+    FACT_OPTIONAL(struct wallet_swept, next_ms, 0, UINT48_MAX),
 };
 
 const struct fact_type wallet_swept = {0x57, FIELDS(swept_fields), apply_swept};

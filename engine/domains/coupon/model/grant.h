@@ -1,6 +1,6 @@
 /*
- * Wallets in the segment, and the facts that change them. A user's shelf holds that user's grants,
- * oldest first. Limits count those, and a tally for each coupon whose grants have left.
+ * Wallets in the segment, and the facts that change them. A user's packed list holds that user's
+ * grants, oldest first. Limits count those, and a tally for each coupon whose grants have left.
  */
 #pragma once
 
@@ -21,14 +21,14 @@ struct wallet_entry {
 struct grant {
     struct wallet_entry entry;
     shm_ref orders;
-    struct packed id, claimed, expires;
+    struct uint48 id, claimed, expires;
     uint16_t request_size; /* the ID of the claim follows; zero if it had none */
 };
 
 struct tally {
     struct wallet_entry entry;
     int32_t day;
-    struct packed claims, claims_that_day;
+    struct uint48 claims, claims_that_day;
 };
 
 /* The latest order to take a grant, and behind it all that have refunded it. Its name follows. */
@@ -70,7 +70,7 @@ static inline struct grant_life grant_stored(struct view *view, const struct gra
     int64_t copy = 0;
     const int64_t *order_ms =
         grant->orders ? view_fetch(view, grant->orders, sizeof copy, &copy) : &copy;
-    return (struct grant_life){grant->entry.state, packed_value(grant->expires), *order_ms};
+    return (struct grant_life){grant->entry.state, uint48_value(grant->expires), *order_ms};
 }
 
 static inline bool grant_is_taken(const struct grant_life *life)
@@ -153,15 +153,16 @@ struct coupon_claimed {
 struct grant_changed {
     struct grant_record record;
     int64_t cause;
-    const struct shelf_place *place;
+    const struct packed_list_place *place;
 };
 
 /* Takes a grant out or, with no id, the first tally of a dropped coupon. */
 struct wallet_pruned {
     struct bytes user;
     int64_t id;
-    struct shelf_cursor *cursor; /* which stands on it, and can go on */
-    struct shelf_place *tally; /* the last that was used, if it lies before the cursor; or zeros */
+    struct packed_list_cursor *cursor; /* which stands on it, and can go on */
+    struct packed_list_place
+        *tally; /* the last that was used, if it lies before the cursor; or zeros */
 };
 
 /* Nothing of this user's is due before `next_ms`. */

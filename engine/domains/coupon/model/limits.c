@@ -23,9 +23,9 @@ void limits_count_shares(struct view *view, shm_ref wallet, struct wallet_share 
         shm_ref coupon;
         uint32_t place;
     } memo[1 << MEMO_BITS] = {0};
-    struct shelf_cursor cursor;
-    shelf_open_at(&cursor, view, wallet);
-    for (const struct wallet_entry *entry; (entry = shelf_next(&cursor));) {
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, view, wallet);
+    for (const struct wallet_entry *entry; (entry = packed_list_next(&cursor));) {
         uint32_t slot = entry->coupon * UINT32_C(0x9e3779b1) >> (32 - MEMO_BITS);
         if (memo[slot].coupon != entry->coupon) {
             memo[slot].coupon = entry->coupon;

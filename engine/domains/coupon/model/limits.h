@@ -15,12 +15,12 @@ static inline void limits_count(const struct card *card, const struct wallet_ent
 {
     if (entry->state == WALLET_TALLY) {
         const struct tally *tally = (const struct tally *)entry;
-        claims->all += packed_value(tally->claims);
-        claims->that_day += tally->day == card->day ? packed_value(tally->claims_that_day) : 0;
+        claims->all += uint48_value(tally->claims);
+        claims->that_day += tally->day == card->day ? uint48_value(tally->claims_that_day) : 0;
     } else {
         const struct grant *grant = (const struct grant *)entry;
         claims->all++;
-        claims->that_day += packed_value(grant->id) >= packed_value(card->first_grant_that_day);
+        claims->that_day += uint48_value(grant->id) >= uint48_value(card->first_grant_that_day);
     }
 }
 
@@ -29,9 +29,9 @@ static inline hotshelf_status limits_of_time(const struct card *card, int64_t no
 {
     if (card->paused)
         return HOTSHELF_PAUSED;
-    if (now_ms < packed_value(card->start))
+    if (now_ms < uint48_value(card->start))
         return HOTSHELF_NOT_STARTED;
-    return now_ms >= packed_value(card->end) ? HOTSHELF_ENDED : HOTSHELF_OK;
+    return now_ms >= uint48_value(card->end) ? HOTSHELF_ENDED : HOTSHELF_OK;
 }
 
 /* A day that ends later than any can was begun before the engine's time was brought back. */
@@ -44,10 +44,10 @@ static inline bool limits_is_same_day(int64_t day_end_ms, int64_t now_ms)
 static inline hotshelf_status limits_of_count(const struct card *card, struct claims claims,
                                               int64_t now_ms)
 {
-    bool same_day = limits_is_same_day(packed_value(card->day_end), now_ms);
-    if (claims.all >= packed_value(card->per_user))
+    bool same_day = limits_is_same_day(uint48_value(card->day_end), now_ms);
+    if (claims.all >= uint48_value(card->per_user))
         return HOTSHELF_USER_LIMIT;
-    if (same_day && claims.that_day >= packed_value(card->per_day))
+    if (same_day && claims.that_day >= uint48_value(card->per_day))
         return HOTSHELF_USER_DAY_LIMIT;
     if (card->left == 0)
         return HOTSHELF_SOLD_OUT;

@@ -68,8 +68,8 @@ static bool open_spare(struct filing *filing, struct state *state, struct bytes 
 static void set_spare(struct state *state, shm_ref ref, shm_ref spare)
 {
     struct coupon *coupon = heap_edit(&state->heap, ref);
-    alarms_move(&state->heap, &coupon_edit_lists(state)->unsettled, ref,
-                coupon->spare ? 0 : ALARM_NEVER, spare ? 0 : ALARM_NEVER);
+    deadline_index_move(&state->heap, &coupon_edit_lists(state)->unsettled, ref,
+                        coupon->spare ? 0 : DEADLINE_NEVER, spare ? 0 : DEADLINE_NEVER);
     coupon->spare = spare;
     card_refresh(&state->heap, ref);
 }
@@ -147,7 +147,7 @@ const struct fact_type scope_swapped = {0x5b, FIELDS(swapped_fields), apply_swap
 
 static void dispose_site(struct heap *heap, shm_ref site)
 {
-    scrap_index(heap, &((const struct site *)heap_peek(heap, site))->rules, heap_free);
+    lazy_free_index(heap, &((const struct site *)heap_peek(heap, site))->rules, heap_free);
     heap_free(heap, site);
 }
 
@@ -161,8 +161,8 @@ static bool apply_shed(struct state *state, const void *data)
         return unfile_from(&filing, fact->store);
     if (filing.scope->stores.count > 0)
         return false;
-    scrap_index(&state->heap, &filing.scope->products, heap_free);
-    scrap_index(&state->heap, &filing.scope->sites, dispose_site);
+    lazy_free_index(&state->heap, &filing.scope->products, heap_free);
+    lazy_free_index(&state->heap, &filing.scope->sites, dispose_site);
     heap_free(&state->heap, filing.coupon->spare);
     set_spare(state, filing.ref, 0);
     coupon_free_name(state, filing.ref);

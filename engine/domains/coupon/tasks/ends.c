@@ -1,5 +1,5 @@
 /*
- * A coupon's END changes nothing that is stored, so by itself it would leave no trace. This chore
+ * A coupon's END changes nothing that is stored, so by itself it would leave no trace. This task
  * stores the time at each one. A start under a clock that has stepped back then revives no coupon.
  */
 #include "engine/core/writer.h"
@@ -9,16 +9,16 @@
 static int64_t next_due_ms(struct writer *writer)
 {
     struct state *state = &writer->state;
-    const struct alarms *ends = &coupon_lists_of(state)->ends;
+    const struct deadline_index *ends = &coupon_lists_of(state)->ends;
     struct tree_key first_to_come = {.score = state->root->time_ms + 1};
     struct view *view = &state->heap.latest;
-    return alarms_at(view, ends, tree_rank(view, &ends->tree, &first_to_come, 0)).time;
+    return deadline_index_at(view, ends, tree_rank(view, &ends->tree, &first_to_come, 0)).time;
 }
 
 static hotshelf_status store_time(struct call *call, size_t *work)
 {
-    *work += TIMERS_FACT_WORK;
+    *work += TASK_FACT_WORK;
     return writer_step(call, HEAP_FREE);
 }
 
-const struct chore ends_chore = {next_due_ms, store_time};
+const struct task ends_task = {next_due_ms, store_time};

@@ -10,21 +10,21 @@
 #define REVIEW_WALLET_WORK 32
 #define REVIEW_BACKLOG 128 /* wallets that are due, at which it waits for the sweep */
 
-static bool is_due(struct call *call, const struct shelf_place *place, int64_t until_ms)
+static bool is_due(struct call *call, const struct packed_list_place *place, int64_t until_ms)
 {
-    const struct grant *grant = shelf_peek(&call->writer->state.heap, *place);
+    const struct grant *grant = packed_list_peek(&call->writer->state.heap, *place);
     if (grant->entry.state == WALLET_TALLY)
         return false;
     struct grant_life life = grant_stored(call->view, grant);
     return grant_due_ms(&life) <= until_ms;
 }
 
-void sweep_pass(struct call *call, struct bytes user, const struct shelf_place *place,
+void sweep_pass(struct call *call, struct bytes user, const struct packed_list_place *place,
                 int64_t until_ms)
 {
     struct heap *heap = &call->writer->state.heap;
     while (is_due(call, place, until_ms)) {
-        struct grant_changed fact = {wallet_record(heap, user, shelf_peek(heap, *place)),
+        struct grant_changed fact = {wallet_record(heap, user, packed_list_peek(heap, *place)),
                                      .place = place};
         fact.cause = grant_pass(&fact.record.life);
         writer_add(call, &grant_changed, &fact);
@@ -32,7 +32,7 @@ void sweep_pass(struct call *call, struct bytes user, const struct shelf_place *
 }
 
 hotshelf_status sweep_catch_up(struct call *call, struct bytes user,
-                               const struct shelf_place *place, int64_t until_ms)
+                               const struct packed_list_place *place, int64_t until_ms)
 {
     if (!is_due(call, place, until_ms))
         return HOTSHELF_OK;
@@ -44,13 +44,14 @@ hotshelf_status sweep_catch_up(struct call *call, struct bytes user,
 
 static int64_t sweep_due_ms(struct writer *writer)
 {
-    return alarms_at(&writer->state.heap.latest, &writer->state.root->wallets.alarms, 0).time;
+    return deadline_index_at(&writer->state.heap.latest, &writer->state.root->wallets.deadlines, 0)
+        .time;
 }
 
 /* A step of the sweep of one wallet. */
 struct sweeping {
-    struct shelf_cursor cursor;
-    struct shelf_place tally;
+    struct packed_list_cursor cursor;
+    struct packed_list_place tally;
     struct wallet_swept swept;
     int64_t until_ms;
 };
@@ -58,12 +59,12 @@ struct sweeping {
 static hotshelf_status sweep_entry(struct call *call, struct sweeping *sweeping, size_t *work)
 {
     struct heap *heap = &call->writer->state.heap;
-    struct shelf_cursor *cursor = &sweeping->cursor;
-    const struct grant *grant = shelf_peek(heap, cursor->place);
+    struct packed_list_cursor *cursor = &sweeping->cursor;
+    const struct grant *grant = packed_list_peek(heap, cursor->place);
     struct bytes user = sweeping->swept.user;
     int64_t due_ms = wallet_entry_due_ms(heap, &grant->entry);
     if (due_ms <= sweeping->until_ms) {
-        *work += TIMERS_FACT_WORK;
+        *work += TASK_FACT_WORK;
         hotshelf_status status = sweep_catch_up(call, user, &cursor->place, sweeping->until_ms);
         if (status)
             return status;
@@ -73,39 +74,39 @@ static hotshelf_status sweep_entry(struct call *call, struct sweeping *sweeping,
         sweeping->swept.next_ms = MIN(sweeping->swept.next_ms, due_ms);
         return HOTSHELF_OK;
     }
-    const struct wallet_entry *tally = shelf_peek(heap, sweeping->tally);
+    const struct wallet_entry *tally = packed_list_peek(heap, sweeping->tally);
     if (!sweeping->tally.part || tally->coupon != grant->entry.coupon)
         *work += cursor->entries / TALLY_SEARCH_STRIDE;
-    int64_t id = grant->entry.state == WALLET_TALLY ? UNSET : packed_value(grant->id);
+    int64_t id = grant->entry.state == WALLET_TALLY ? UNSET : uint48_value(grant->id);
     return writer_emit(call, HEAP_DELETE, &wallet_pruned,
                        &(struct wallet_pruned){user, id, cursor, &sweeping->tally});
 }
 
-/* Takes only what is due at the alarm's own time, so that events come in order of deadline. */
+/* Takes only what is due at the deadline's own time, so that events come in order of deadline. */
 static hotshelf_status sweep(struct call *call, size_t *work)
 {
-    const struct alarms *alarms = &call->root->wallets.alarms;
-    struct alarm alarm = alarms_at(call->view, alarms, 0);
-    view_prefetch(call->view, alarms_at(call->view, alarms, SWEEP_LOOKAHEAD).record,
+    const struct deadline_index *deadlines = &call->root->wallets.deadlines;
+    struct deadline deadline = deadline_index_at(call->view, deadlines, 0);
+    view_prefetch(call->view, deadline_index_at(call->view, deadlines, SWEEP_LOOKAHEAD).record,
                   SWEEP_PREFETCH);
     struct sweeping sweeping;
-    shelf_open_at(&sweeping.cursor, call->view, alarm.record);
+    packed_list_open_at(&sweeping.cursor, call->view, deadline.record);
     sweeping.swept =
-        (struct wallet_swept){shelf_name(&call->writer->state.heap, alarm.record), UNSET};
-    sweeping.tally = (struct shelf_place){0};
-    sweeping.until_ms = alarm.time;
+        (struct wallet_swept){packed_list_name(&call->writer->state.heap, deadline.record), UNSET};
+    sweeping.tally = (struct packed_list_place){0};
+    sweeping.until_ms = deadline.time;
     /* Passing over what is not due must not use up the slice, or a long wallet would never end. */
-    size_t work_max = *work + TIMERS_SLICE_WORK;
-    while (shelf_next(&sweeping.cursor)) {
+    size_t work_max = *work + TASK_SLICE_WORK;
+    while (packed_list_next(&sweeping.cursor)) {
         hotshelf_status status = sweep_entry(call, &sweeping, work);
         if (status || sweeping.cursor.entries == 0 || *work >= work_max)
             return status;
     }
-    *work += sweeping.cursor.entries + TIMERS_FACT_WORK;
+    *work += sweeping.cursor.entries + TASK_FACT_WORK;
     return writer_emit(call, HEAP_UPKEEP, &wallet_swept, &sweeping.swept);
 }
 
-const struct chore sweep_chore = {sweep_due_ms, sweep};
+const struct task sweep_task = {sweep_due_ms, sweep};
 
 /* What it finds is overdue, and goes ahead of real deadlines, so it must not outrun the sweep. */
 static int64_t review_due_ms(struct writer *writer)
@@ -114,9 +115,9 @@ static int64_t review_due_ms(struct writer *writer)
     const struct coupon_lists *lists = coupon_lists_of(state);
     if (lists->reviews_done == lists->reviews_wanted)
         return UNSET;
-    struct alarm alarm =
-        alarms_at(&state->heap.latest, &state->root->wallets.alarms, REVIEW_BACKLOG);
-    return alarm.time <= state->root->time_ms ? UNSET : 0;
+    struct deadline deadline =
+        deadline_index_at(&state->heap.latest, &state->root->wallets.deadlines, REVIEW_BACKLOG);
+    return deadline.time <= state->root->time_ms ? UNSET : 0;
 }
 
 struct review {
@@ -129,16 +130,16 @@ static void review_wallet(shm_ref wallet, void *context)
 {
     struct review *review = context;
     struct heap *heap = &review->call->writer->state.heap;
-    struct wallet_swept swept = {shelf_name(heap, wallet), UNSET};
-    struct shelf_cursor cursor;
-    shelf_open_at(&cursor, &heap->latest, wallet);
-    for (const struct wallet_entry *entry; (entry = shelf_next(&cursor));) {
+    struct wallet_swept swept = {packed_list_name(heap, wallet), UNSET};
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, &heap->latest, wallet);
+    for (const struct wallet_entry *entry; (entry = packed_list_next(&cursor));) {
         int64_t due_ms = wallet_entry_due_ms(heap, entry);
         swept.next_ms = MIN(swept.next_ms, due_ms);
     }
     *review->work += REVIEW_WALLET_WORK + cursor.entries;
-    if (swept.next_ms < shelf_alarm(heap, wallet) && !review->status) {
-        *review->work += TIMERS_FACT_WORK;
+    if (swept.next_ms < packed_list_deadline(heap, wallet) && !review->status) {
+        *review->work += TASK_FACT_WORK;
         review->status = writer_emit(review->call, HEAP_DELETE, &wallet_swept, &swept);
     }
 }
@@ -164,4 +165,4 @@ static hotshelf_status review(struct call *call, size_t *work)
     return review.status;
 }
 
-const struct chore sweep_review_chore = {review_due_ms, review};
+const struct task sweep_review_task = {review_due_ms, review};

@@ -18,12 +18,12 @@ static hotshelf_status move(struct call *call, enum heap_need need,
     return status;
 }
 
-static bool has_room(struct view *view, shm_ref shelf)
+static bool has_room(struct view *view, shm_ref list)
 {
     uint32_t count = 0;
-    struct shelf_cursor cursor;
-    shelf_open_at(&cursor, view, shelf);
-    for (const struct consumer *consumer; (consumer = shelf_next(&cursor));)
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, view, list);
+    for (const struct consumer *consumer; (consumer = packed_list_next(&cursor));)
         count += consumer->standing != CONSUMER_FORGOTTEN;
     return count < CONSUMERS_MAX;
 }

@@ -24,22 +24,23 @@ static int64_t lag_of(struct call *call, const struct group *group, const struct
     if (group->feed)
         return (int64_t)(feed.total - passed);
     if (after < event_feed_number(&feed, feed.gone))
-        return (int64_t)(feed.tape->newest - after);
+        return (int64_t)(feed.stream->newest - after);
     return passed == feed.total
                ? 0
-               : (int64_t)(feed.tape->newest + 1 - event_feed_number(&feed, passed + 1));
+               : (int64_t)(feed.stream->newest + 1 - event_feed_number(&feed, passed + 1));
 }
 
 enum column { NOTHING, POSITION, LAG };
 
-/* Replies a pair for each of the group on a shelf, unless `except` has its name. Counts them. */
-static size_t reply_shelf(struct call *call, const struct group *group, enum column column,
-                          shm_ref shelf, shm_ref except)
+/* Replies a pair for each of the group on a packed list, unless `except` has its name. Counts them.
+ */
+static size_t reply_packed_list(struct call *call, const struct group *group, enum column column,
+                                shm_ref list, shm_ref except)
 {
     size_t count = 0;
-    struct shelf_cursor cursor;
-    shelf_open_at(&cursor, call->view, shelf);
-    for (const struct consumer *consumer; (consumer = shelf_next(&cursor));) {
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, call->view, list);
+    for (const struct consumer *consumer; (consumer = packed_list_next(&cursor));) {
         if (consumer->standing != group->standing ||
             consumers_find(call->view, except, consumer_name(consumer)).size)
             continue;
@@ -57,14 +58,14 @@ static size_t reply_pairs(struct call *call, const struct group *group, enum col
 {
     int64_t topic = call->request->args[TOPIC].number;
     shm_ref own = consumers_of(call->view, group->topics, topic, group->tenant);
-    size_t count = reply_shelf(call, group, column, own, 0);
+    size_t count = reply_packed_list(call, group, column, own, 0);
     if (!group->feed || group->tenant.size == 0)
         return count;
     shm_ref shared = consumers_of(call->view, group->topics, topic, NO_TENANT);
     struct group taken_up = *group;
     taken_up.standing = CONSUMER_INHERITED;
-    count += reply_shelf(call, group, column, shared, own);
-    return count + reply_shelf(call, &taken_up, column, shared, own);
+    count += reply_packed_list(call, group, column, shared, own);
+    return count + reply_packed_list(call, &taken_up, column, shared, own);
 }
 
 /* Adds {consumers, lag} to a map. */
@@ -92,10 +93,10 @@ static size_t reply_unless_empty(struct call *call, const struct group *group)
 static size_t reply_others(struct call *call, const struct topics *topics)
 {
     size_t count = reply_unless_empty(call, &(struct group){topics, NO_TENANT, CONSUMER_INHERITED});
-    struct shelf_cursor roster;
-    shelf_open_at(&roster, call->view,
-                  consumers_roster(call->view, topics, call->request->args[TOPIC].number));
-    for (const struct consumer *entry; (entry = shelf_next(&roster));)
+    struct packed_list_cursor roster;
+    packed_list_open_at(&roster, call->view,
+                        consumers_roster(call->view, topics, call->request->args[TOPIC].number));
+    for (const struct consumer *entry; (entry = packed_list_next(&roster));)
         if (!bytes_equal(consumer_name(entry), events_tenant(call->request)))
             count += reply_unless_empty(call, &(struct group){topics, consumer_name(entry)});
     return count;

@@ -28,7 +28,7 @@ static const struct topics *peek_topics(struct view *view)
 
 static bool has_news(const struct wait *wait, struct view *view)
 {
-    return peek_topics(view)->tapes[wait->subject].newest > wait->seen;
+    return peek_topics(view)->streams[wait->subject].newest > wait->seen;
 }
 
 static bool has_caught_up(const struct wait *wait, struct view *view)
@@ -73,11 +73,11 @@ static hotshelf_status refuse_ahead(struct call *call, const struct event_feed *
 static bool is_any_tenants(struct call *call, const struct topics *topics, struct bytes name)
 {
     int64_t topic = call->request->args[TOPIC].number;
-    struct shelf_cursor roster;
-    shelf_open_at(&roster, call->view, consumers_roster(call->view, topics, topic));
-    for (const struct consumer *entry; (entry = shelf_next(&roster));) {
-        shm_ref shelf = consumers_of(call->view, topics, topic, consumer_name(entry));
-        struct consumer consumer = consumers_find(call->view, shelf, name);
+    struct packed_list_cursor roster;
+    packed_list_open_at(&roster, call->view, consumers_roster(call->view, topics, topic));
+    for (const struct consumer *entry; (entry = packed_list_next(&roster));) {
+        shm_ref list = consumers_of(call->view, topics, topic, consumer_name(entry));
+        struct consumer consumer = consumers_find(call->view, list, name);
         if (consumer.size && consumer.standing == CONSUMER_ACTIVE)
             return true;
     }
@@ -109,7 +109,7 @@ static hotshelf_status check_gap(struct call *call, const struct topics *topics,
         return HOTSHELF_OK;
     uint64_t missed = feed->is_filtered && after < last_gone ? last_gone : after + 1;
     uint64_t oldest = feed->gone < feed->total ? event_feed_number(feed, feed->gone + 1)
-                                               : feed->tape->dropped + 1;
+                                               : feed->stream->dropped + 1;
     return REFUSE(call, HOTSHELF_GAP, "event %" PRIu64 " is gone; the oldest kept is %" PRIu64,
                   ids_of_number(call->view, feed->skips, missed),
                   ids_of_number(call->view, feed->skips, oldest));
@@ -119,12 +119,12 @@ static void reply_events(struct call *call, const struct event_feed *feed, uint6
                          uint64_t count)
 {
     reply_list(call->reply, count);
-    struct tape_cursor cursor;
-    tape_open(&cursor, call->view, feed->tape, event_feed_number(feed, passed));
+    struct stream_cursor cursor;
+    stream_open(&cursor, call->view, feed->stream, event_feed_number(feed, passed));
     for (uint64_t nth = passed + 1; nth <= passed + count && !call->reply->out->failed; nth++) {
         if (feed->is_filtered)
-            tape_pass_to(&cursor, event_feed_number(feed, nth) - 1);
-        struct bytes event = tape_next(&cursor);
+            stream_pass_to(&cursor, event_feed_number(feed, nth) - 1);
+        struct bytes event = stream_next(&cursor);
         if (!event.data)
             return;
         topics_reply_event(call->reply, ids_of_number(call->view, feed->skips, cursor.number),
@@ -147,14 +147,14 @@ static hotshelf_status read_events(struct call *call)
     hotshelf_status status =
         request_has(request, READ_AS) ? find_position(call, topics, &position) : HOTSHELF_OK;
     position = request_has(request, READ_AFTER) ? id : position;
-    uint64_t after = position == UNSET ? feed.tape->dropped
+    uint64_t after = position == UNSET ? feed.stream->dropped
                                        : ids_to_number(call->view, feed.skips, (uint64_t)position);
     if (status || (status = check_gap(call, topics, &feed, after)))
         return status;
 
     uint64_t passed = event_feed_count(&feed, after);
     if (passed == feed.total && events_block_ms(request) > 0 && request->wait)
-        return await(call, has_news, feed.tape->newest, events_block_ms(request));
+        return await(call, has_news, feed.stream->newest, events_block_ms(request));
     reply_events(call, &feed, passed,
                  MIN(feed.total - passed, (uint64_t)request->args[READ_COUNT].number));
     return HOTSHELF_OK;

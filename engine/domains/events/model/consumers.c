@@ -4,12 +4,13 @@
 
 #define ROSTER UINT8_MAX
 
-/* A shelf's name: a byte for the topic, a byte that tells a roster, and then the tenant. */
-struct shelf_key {
+/* A packed list's name: a byte for the topic, a byte that tells a roster, and then the tenant. */
+struct packed_list_key {
     char bytes[2 + TENANT_NAME_MAX];
 };
 
-static struct bytes key_of(struct shelf_key *key, int64_t topic, uint8_t kind, struct bytes tenant)
+static struct bytes key_of(struct packed_list_key *key, int64_t topic, uint8_t kind,
+                           struct bytes tenant)
 {
     INVARIANT(tenant.size <= TENANT_NAME_MAX);
     key->bytes[0] = (char)topic;
@@ -21,35 +22,35 @@ static struct bytes key_of(struct shelf_key *key, int64_t topic, uint8_t kind, s
 shm_ref consumers_of(struct view *view, const struct topics *topics, int64_t topic,
                      struct bytes tenant)
 {
-    struct shelf_key key;
+    struct packed_list_key key;
     return index_find(view, &topics->consumers.index, key_of(&key, topic, 0, tenant));
 }
 
 shm_ref consumers_roster(struct view *view, const struct topics *topics, int64_t topic)
 {
-    struct shelf_key key;
+    struct packed_list_key key;
     return index_find(view, &topics->consumers.index, key_of(&key, topic, ROSTER, NO_TENANT));
 }
 
-int64_t consumers_topic(const struct view *view, shm_ref shelf, struct bytes *tenant)
+int64_t consumers_topic(const struct view *view, shm_ref list, struct bytes *tenant)
 {
-    struct bytes key = shelf_label(view, shelf).name;
+    struct bytes key = packed_list_label(view, list).name;
     *tenant = (struct bytes){key.data + 2, key.size - 2};
     return (uint8_t)key.data[0];
 }
 
-static const struct consumer *walk_to(struct shelf_cursor *cursor, struct bytes name)
+static const struct consumer *walk_to(struct packed_list_cursor *cursor, struct bytes name)
 {
-    for (const struct consumer *consumer; (consumer = shelf_next(cursor));)
+    for (const struct consumer *consumer; (consumer = packed_list_next(cursor));)
         if (bytes_equal(consumer_name(consumer), name))
             return consumer;
     return NULL;
 }
 
-struct consumer consumers_find(struct view *view, shm_ref shelf, struct bytes name)
+struct consumer consumers_find(struct view *view, shm_ref list, struct bytes name)
 {
-    struct shelf_cursor cursor;
-    shelf_open_at(&cursor, view, shelf);
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, view, list);
     const struct consumer *consumer = walk_to(&cursor, name);
     return consumer ? *consumer : (struct consumer){0};
 }
@@ -67,27 +68,27 @@ struct consumer_match consumers_match(struct view *view, const struct topics *to
     return match;
 }
 
-static struct consumer *upsert(struct heap *heap, struct shelves *shelves, struct bytes key,
+static struct consumer *upsert(struct heap *heap, struct packed_lists *lists, struct bytes key,
                                struct bytes name)
 {
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, &heap->latest, shelves, key);
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, &heap->latest, lists, key);
     if (walk_to(&cursor, name))
-        return shelf_edit(heap, cursor.place);
+        return packed_list_edit(heap, cursor.place);
     struct consumer *consumer =
-        shelf_append(heap, shelves, key, sizeof *consumer + TEXT_PREFIX + name.size, NULL);
+        packed_list_append(heap, lists, key, sizeof *consumer + TEXT_PREFIX + name.size, NULL);
     text_store(consumer, sizeof *consumer, name);
     return consumer;
 }
 
-static bool remove_entry(struct heap *heap, struct shelves *shelves, struct bytes key,
+static bool remove_entry(struct heap *heap, struct packed_lists *lists, struct bytes key,
                          struct bytes name)
 {
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, &heap->latest, shelves, key);
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, &heap->latest, lists, key);
     if (!walk_to(&cursor, name))
         return false;
-    shelf_remove(heap, shelves, key, cursor.place);
+    packed_list_remove(heap, lists, key, cursor.place);
     return true;
 }
 
@@ -96,19 +97,19 @@ static bool apply_moved(struct state *state, const void *data)
     const struct consumer_moved *fact = data;
     struct heap *heap = &state->heap;
     struct topics *topics = heap_edit(heap, state->root->topics);
-    struct shelves *shelves = &topics->consumers;
-    struct shelf_key keys[2];
+    struct packed_lists *lists = &topics->consumers;
+    struct packed_list_key keys[2];
     struct bytes key = key_of(&keys[0], fact->topic, 0, fact->tenant);
     struct bytes roster = key_of(&keys[1], fact->topic, ROSTER, NO_TENANT);
     if (fact->acknowledged == UNSET) {
-        if (!remove_entry(heap, shelves, key, fact->consumer))
+        if (!remove_entry(heap, lists, key, fact->consumer))
             return false;
-        return fact->tenant.size == 0 || index_find(&heap->latest, &shelves->index, key) ||
-               remove_entry(heap, shelves, roster, fact->tenant);
+        return fact->tenant.size == 0 || index_find(&heap->latest, &lists->index, key) ||
+               remove_entry(heap, lists, roster, fact->tenant);
     }
-    if (fact->tenant.size > 0 && !index_find(&heap->latest, &shelves->index, key))
-        upsert(heap, shelves, roster, fact->tenant);
-    struct consumer *consumer = upsert(heap, shelves, key, fact->consumer);
+    if (fact->tenant.size > 0 && !index_find(&heap->latest, &lists->index, key))
+        upsert(heap, lists, roster, fact->tenant);
+    struct consumer *consumer = upsert(heap, lists, key, fact->consumer);
     consumer->acknowledged = fact->acknowledged;
     consumer->standing = fact->standing == UNSET ? CONSUMER_ACTIVE : (uint8_t)fact->standing;
     consumer->sees_all = fact->sees_all != 0;
@@ -137,21 +138,21 @@ static int64_t check_entry(struct audit *audit, const void *entry, void *context
 
 void consumers_check(struct audit *audit, const struct topics *topics)
 {
-    shelf_check(audit, &topics->consumers, check_entry, NULL);
+    packed_list_check(audit, &topics->consumers, check_entry, NULL);
     struct view *view = &audit->heap->latest;
-    uint32_t shelves = 0;
+    uint32_t lists = 0;
     for (int64_t topic = 0; topic < TOPICS && !audit->fault; topic++) {
-        struct shelf_cursor roster;
-        shelf_open_at(&roster, view, consumers_roster(view, topics, topic));
-        shelves += roster.entries + (roster.entries > 0);
-        shelves += consumers_of(view, topics, topic, NO_TENANT) != 0;
-        for (const struct consumer *entry; (entry = shelf_next(&roster));) {
+        struct packed_list_cursor roster;
+        packed_list_open_at(&roster, view, consumers_roster(view, topics, topic));
+        lists += roster.entries + (roster.entries > 0);
+        lists += consumers_of(view, topics, topic, NO_TENANT) != 0;
+        for (const struct consumer *entry; (entry = packed_list_next(&roster));) {
             struct bytes tenant = consumer_name(entry);
             audit_that(audit,
                        tenant.size <= TENANT_NAME_MAX && consumers_of(view, topics, topic, tenant),
                        "a roster names a tenant that has no consumer");
         }
     }
-    audit_that(audit, shelves == topics->consumers.index.count,
+    audit_that(audit, lists == topics->consumers.index.count,
                "a tenant's consumers are on no roster");
 }

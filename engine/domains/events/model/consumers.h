@@ -1,7 +1,8 @@
 /*
- * Consumers' positions. Each tenant has a shelf of them for each topic, and a topic has a roster of
- * the tenants that have one. Consumers that were made without tenants are shared: they lie on a
- * shelf of their own, and a tenant that has no consumer of such a name inherits the position.
+ * Consumers' positions. Each tenant has a packed list of them for each topic, and a topic has a
+ * roster of the tenants that have one. Consumers that were made without tenants are shared: they
+ * lie on a packed list of their own, and a tenant that has no consumer of such a name inherits the
+ * position.
  */
 #pragma once
 
@@ -16,7 +17,8 @@ enum consumer_standing {
     CONSUMER_FORGOTTEN, /* a tenant's, which only stops it from inheriting again */
 };
 
-/* A shelf entry. Its name follows. A roster's entries are alike, and have only a tenant's name. */
+/* A packed list entry. Its name follows. A roster's entries are alike, and have only a tenant's
+ * name. */
 struct consumer {
     uint16_t size;
     uint8_t standing;
@@ -32,16 +34,16 @@ static inline struct bytes consumer_name(const struct consumer *consumer)
     return text_at(consumer, sizeof *consumer);
 }
 
-/* Each gives a shelf, or zero. */
+/* Each gives a packed list, or zero. */
 shm_ref consumers_of(struct view *view, const struct topics *topics, int64_t topic,
                      struct bytes tenant);
 shm_ref consumers_roster(struct view *view, const struct topics *topics, int64_t topic);
 
-/* The topic and the tenant of a shelf, for the writer's thread. */
-int64_t consumers_topic(const struct view *view, shm_ref shelf, struct bytes *tenant);
+/* The topic and the tenant of a packed list, for the writer's thread. */
+int64_t consumers_topic(const struct view *view, shm_ref list, struct bytes *tenant);
 
-/* The entry of that name on a shelf. Its `size` is zero if there is none. */
-struct consumer consumers_find(struct view *view, shm_ref shelf, struct bytes name);
+/* The entry of that name on a packed list. Its `size` is zero if there is none. */
+struct consumer consumers_find(struct view *view, shm_ref list, struct bytes name);
 
 /* What a name means to a tenant. */
 struct consumer_match {

@@ -16,10 +16,10 @@ static bool load_topic(struct loader *loader, const void *data)
 {
     const struct topic_begun *record = data;
     struct topics *topics = heap_edit(&loader->state->heap, loader->state->root->topics);
-    struct tape *tape = loader->target = &topics->tapes[record->topic];
+    struct stream *stream = loader->target = &topics->streams[record->topic];
     if (topics_last_id(topics, record->topic) > 0)
         return false;
-    tape->dropped = tape->newest = (uint64_t)record->dropped;
+    stream->dropped = stream->newest = (uint64_t)record->dropped;
     bool lacks_owners = record->topic == TOPIC_COUPON && record->unknown == UNSET;
     loader->subject = lacks_owners;
     if (record->topic == TOPIC_COUPON)
@@ -51,16 +51,16 @@ static bool load_event(struct loader *loader, const void *data)
     if (!loader_take(loader, &topic_begun) || (loader->error = topics_check_event(event)))
         return false;
     struct state *state = loader->state;
-    struct tape *tape = loader->target;
-    tape_append(&state->heap, tape, event, state->events_kept);
+    struct stream *stream = loader->target;
+    stream_append(&state->heap, stream, event, state->events_kept);
     struct bytes owner = loader->subject ? topics_guess_owner(state, event) : (struct bytes){0};
     if (owner.data)
-        owners_append(&state->heap, edit_owners(state), owner, tape->newest, tape->dropped);
+        owners_append(&state->heap, edit_owners(state), owner, stream->newest, stream->dropped);
     return true;
 }
 
 static const struct fact_field event_fields[] = {
-    {FACT_FIELD_TEXT, offsetof(struct event_kept, event), 0, TAPE_RECORD_MAX},
+    {FACT_FIELD_TEXT, offsetof(struct event_kept, event), 0, STREAM_RECORD_MAX},
 };
 
 static const struct fact_type event_kept = {0xe1, FIELDS(event_fields), .load = load_event};
@@ -75,7 +75,7 @@ static bool load_skip(struct loader *loader, const void *data)
     struct topics *topics = heap_edit(&loader->state->heap, loader->state->root->topics);
     struct id_skips *skips = &topics->skips[record->topic];
     uint64_t after = (uint64_t)record->after;
-    if (loader->owed > 0 || after < skips->after || after > topics->tapes[record->topic].newest ||
+    if (loader->owed > 0 || after < skips->after || after > topics->streams[record->topic].newest ||
         (uint64_t)record->skipped <= skips->skipped)
         return false;
     ids_skip(&loader->state->heap, skips, after, (uint64_t)record->skipped - skips->skipped);
@@ -111,10 +111,10 @@ struct owner_begun {
 
 static const struct fact_type owner_begun;
 
-static const struct tape *owned_tape(const struct state *state)
+static const struct stream *owned_stream(const struct state *state)
 {
     const struct topics *topics = heap_peek(&state->heap, state->root->topics);
-    return &topics->tapes[TOPIC_COUPON];
+    return &topics->streams[TOPIC_COUPON];
 }
 
 static bool load_owner(struct loader *loader, const void *data)
@@ -127,7 +127,7 @@ static bool load_owner(struct loader *loader, const void *data)
     owner->count = owner->freed = (uint64_t)record->gone;
     owner->last_freed = (uint64_t)record->last_gone;
     loader->target = owner;
-    return added && owner->last_freed <= owned_tape(state)->dropped &&
+    return added && owner->last_freed <= owned_stream(state)->dropped &&
            loader_begin_run(loader, &owner_begun, record->events);
 }
 
@@ -149,11 +149,11 @@ static bool load_owned(struct loader *loader, const void *data)
     uint64_t number = (uint64_t)((const struct event_owned *)data)->number;
     struct state *state = loader->state;
     const struct event_owner *owner = loader->target;
-    if (!loader_take(loader, &owner_begun) || number > owned_tape(state)->newest ||
+    if (!loader_take(loader, &owner_begun) || number > owned_stream(state)->newest ||
         number <= owner_number_of(&state->heap.latest, owner, owner->count))
         return false;
     owners_append(&state->heap, edit_owners(state), text_at(owner, sizeof *owner), number,
-                  owned_tape(state)->dropped);
+                  owned_stream(state)->dropped);
     return true;
 }
 
@@ -171,7 +171,7 @@ static const struct topics *peek_topics(const struct saver *saver)
 
 static void save_numbers(struct saver *saver, shm_ref ref, shm_ref count)
 {
-    uint64_t dropped = peek_topics(saver)->tapes[TOPIC_COUPON].dropped;
+    uint64_t dropped = peek_topics(saver)->streams[TOPIC_COUPON].dropped;
     const struct owner_block *block = saver_peek(saver, ref);
     for (size_t place = 0; place < count; place++)
         if (block->numbers[place] > dropped)
@@ -201,11 +201,11 @@ static void save_owner(struct saver *saver, shm_ref ref, shm_ref subject)
                (shm_ref)((feed.total - feed.owner.freed) % OWNER_BLOCK_EVENTS));
 }
 
-static void save_consumer(struct saver *saver, struct bytes entry, shm_ref shelf)
+static void save_consumer(struct saver *saver, struct bytes entry, shm_ref list)
 {
     const struct consumer *consumer = (const void *)entry.data;
     struct bytes tenant;
-    int64_t topic = consumers_topic(&saver->view, shelf, &tenant);
+    int64_t topic = consumers_topic(&saver->view, list, &tenant);
     saver_put(saver, &consumer_moved,
               &(struct consumer_moved){consumer_name(consumer), topic, consumer->acknowledged,
                                        tenant, consumer->standing, consumer->sees_all});
@@ -213,8 +213,8 @@ static void save_consumer(struct saver *saver, struct bytes entry, shm_ref shelf
 
 static void save_consumers(struct saver *saver, struct bytes tenant, shm_ref topic)
 {
-    shm_ref shelf = consumers_of(&saver->view, peek_topics(saver), topic, tenant);
-    saver_shelf(saver, shelf, save_consumer, shelf);
+    shm_ref list = consumers_of(&saver->view, peek_topics(saver), topic, tenant);
+    saver_packed_list(saver, list, save_consumer, list);
 }
 
 static void save_roster_entry(struct saver *saver, struct bytes entry, shm_ref topic)
@@ -225,19 +225,20 @@ static void save_roster_entry(struct saver *saver, struct bytes entry, shm_ref t
 static void save_topic(struct saver *saver, shm_ref ref, shm_ref topic)
 {
     const struct topics *topics = saver_peek(saver, ref);
-    const struct tape *tape = &topics->tapes[topic];
+    const struct stream *stream = &topics->streams[topic];
     bool is_owned = topic == TOPIC_COUPON;
-    if (tape->newest > 0)
+    if (stream->newest > 0)
         saver_put(saver, &topic_begun,
                   &(struct topic_begun){
-                      topic, (int64_t)tape->dropped, (int64_t)(tape->newest - tape->dropped),
+                      topic, (int64_t)stream->dropped, (int64_t)(stream->newest - stream->dropped),
                       is_owned && !saver->digests ? (int64_t)topics->owners.unknown : UNSET});
-    saver_tape(saver, tape, save_event, topic);
+    saver_stream(saver, stream, save_event, topic);
     saver_tree(saver, &topics->skips[topic].tree, save_skip, topic);
     if (is_owned)
         saver_index(saver, &topics->owners.by_name, save_owner, 0);
     save_consumers(saver, NO_TENANT, topic);
-    saver_shelf(saver, consumers_roster(&saver->view, topics, topic), save_roster_entry, topic);
+    saver_packed_list(saver, consumers_roster(&saver->view, topics, topic), save_roster_entry,
+                      topic);
 }
 
 static void save(struct saver *saver, shm_ref ref, shm_ref subject)

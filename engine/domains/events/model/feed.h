@@ -1,6 +1,7 @@
 /*
  * The events of a topic that one reader may see: all of them or, for a tenant and the coupon topic,
- * its own. A feed counts them from 1, and turns those counts into the tape's numbers and into ids.
+ * its own. A feed counts them from 1, and turns those counts into the stream's numbers and into
+ * ids.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 
 struct event_feed {
     struct view *view;
-    const struct tape *tape;
+    const struct stream *stream;
     const struct id_skips *skips;
     bool is_filtered;
     struct event_owner owner; /* if it is */
@@ -19,15 +20,15 @@ struct event_feed {
 static inline struct event_feed event_feed_open(struct view *view, const struct topics *topics,
                                                 int64_t topic, struct bytes tenant)
 {
-    const struct tape *tape = &topics->tapes[topic];
-    struct event_feed feed = {view, tape, &topics->skips[topic], .total = tape->newest,
-                              .gone = tape->dropped};
+    const struct stream *stream = &topics->streams[topic];
+    struct event_feed feed = {view, stream, &topics->skips[topic], .total = stream->newest,
+                              .gone = stream->dropped};
     if (topic != TOPIC_COUPON || tenant.size == 0)
         return feed;
     feed.is_filtered = true;
     feed.owner = owners_find(view, &topics->owners, tenant);
     feed.total = feed.owner.count;
-    feed.gone = owner_count_up_to(view, &feed.owner, tape->dropped);
+    feed.gone = owner_count_up_to(view, &feed.owner, stream->dropped);
     return feed;
 }
 
@@ -35,7 +36,7 @@ static inline struct event_feed event_feed_open(struct view *view, const struct 
 static inline uint64_t event_feed_count(const struct event_feed *feed, uint64_t number)
 {
     return feed->is_filtered
-               ? owner_count_up_to(feed->view, &feed->owner, MAX(number, feed->tape->dropped))
+               ? owner_count_up_to(feed->view, &feed->owner, MAX(number, feed->stream->dropped))
                : number;
 }
 

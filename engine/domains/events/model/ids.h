@@ -1,7 +1,7 @@
 /*
- * A topic's tape numbers its events 1, 2, 3. An event's id is its number plus all the ids that were
- * skipped before it. Skips are rare and are never forgotten, so any id, even that of an event long
- * gone, says exactly how many events came up to it.
+ * A topic's stream numbers its events 1, 2, 3. An event's id is its number plus all the ids that
+ * were skipped before it. Skips are rare and are never forgotten, so any id, even that of an event
+ * long gone, says exactly how many events came up to it.
  */
 #pragma once
 

@@ -146,7 +146,7 @@ static void check_owner(struct audit *audit, shm_ref ref, void *context)
                    "a block of a tenant's events is misfiled");
     }
     audit_that(audit, owner->last_freed <= check->dropped && last <= check->newest,
-               "a tenant's events disagree with the tape");
+               "a tenant's events disagree with the stream");
     check->blocks += owner->blocks.count;
 }
 

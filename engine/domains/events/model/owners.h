@@ -1,9 +1,9 @@
 /*
  * Which events of the coupon topic are whose. For each tenant this lists the numbers of its events
- * on the tape, so that reading and counting them costs nothing for the events of others.
+ * on the stream, so that reading and counting them costs nothing for the events of others.
  *
- * The numbers lie in blocks. As with a tape, an append writes only bytes that no view reaches. A
- * block is freed some time after the tape has dropped the last of its events.
+ * The numbers lie in blocks. As with a stream, an append writes only bytes that no view reaches. A
+ * block is freed some time after the stream has dropped the last of its events.
  */
 #pragma once
 
@@ -38,7 +38,7 @@ _Static_assert(sizeof(struct event_owners) == 48 && sizeof(struct event_owner) =
                    sizeof(struct owner_block) == 1016,
                "shared layout");
 
-/* These three take `owners` open for writing. `dropped` is the tape's. */
+/* These three take `owners` open for writing. `dropped` is the stream's. */
 void owners_init(struct event_owners *owners);
 void owners_append(struct heap *heap, struct event_owners *owners, struct bytes name,
                    uint64_t number, uint64_t dropped);

@@ -10,7 +10,7 @@ void topics_init(struct state *state)
 {
     struct topics *topics =
         heap_alloc(&state->heap, sizeof *topics, &state_edit_root(state)->topics);
-    shelves_init(&topics->consumers);
+    packed_lists_init(&topics->consumers);
     owners_init(&topics->owners);
     for (size_t topic = 0; topic < TOPICS; topic++)
         ids_init(&topics->skips[topic]);
@@ -20,12 +20,12 @@ void topics_skip(struct state *state, uint64_t count)
 {
     struct topics *topics = heap_edit(&state->heap, state->root->topics);
     for (size_t topic = 0; topic < TOPICS; topic++)
-        ids_skip(&state->heap, &topics->skips[topic], topics->tapes[topic].newest, count);
+        ids_skip(&state->heap, &topics->skips[topic], topics->streams[topic].newest, count);
 }
 
 uint64_t topics_newest_id(struct view *view, const struct topics *topics, int64_t topic)
 {
-    return ids_of_number(view, &topics->skips[topic], topics->tapes[topic].newest);
+    return ids_of_number(view, &topics->skips[topic], topics->streams[topic].newest);
 }
 
 void topics_announce(struct state *state, enum topic topic)
@@ -36,8 +36,8 @@ void topics_announce(struct state *state, enum topic topic)
     bytes_copy(event + sizeof *time_ms, state->applying);
     size_t size = sizeof *time_ms + state->applying.size;
     struct topics *topics = heap_edit(&state->heap, state->root->topics);
-    tape_append(&state->heap, &topics->tapes[topic], (struct bytes){event, size},
-                state->events_kept);
+    stream_append(&state->heap, &topics->streams[topic], (struct bytes){event, size},
+                  state->events_kept);
 }
 
 void topics_announce_owned(struct state *state, struct bytes owner)
@@ -46,8 +46,8 @@ void topics_announce_owned(struct state *state, struct bytes owner)
     if (!owner.data)
         return;
     struct topics *topics = heap_edit(&state->heap, state->root->topics);
-    const struct tape *tape = &topics->tapes[TOPIC_COUPON];
-    owners_append(&state->heap, &topics->owners, owner, tape->newest, tape->dropped);
+    const struct stream *stream = &topics->streams[TOPIC_COUPON];
+    owners_append(&state->heap, &topics->owners, owner, stream->newest, stream->dropped);
 }
 
 int topics_check_event(struct bytes event)
@@ -96,13 +96,13 @@ void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event)
 bool topics_choose_drop(struct state *state, struct events_dropped *fact)
 {
     const struct topics *topics = heap_peek(&state->heap, state->root->topics);
-    const struct tape *longest = topics->tapes;
-    for (const struct tape *tape = topics->tapes; tape < topics->tapes + TOPICS; tape++)
-        longest = tape->blocks.count > longest->blocks.count ? tape : longest;
+    const struct stream *longest = topics->streams;
+    for (const struct stream *stream = topics->streams; stream < topics->streams + TOPICS; stream++)
+        longest = stream->blocks.count > longest->blocks.count ? stream : longest;
     if (longest->blocks.count <= BLOCKS_ALWAYS_KEPT)
         return false;
-    *fact = (struct events_dropped){longest - topics->tapes,
-                                    (int64_t)tape_end_of_oldest(&state->heap, longest)};
+    *fact = (struct events_dropped){longest - topics->streams,
+                                    (int64_t)stream_end_of_oldest(&state->heap, longest)};
     return true;
 }
 
@@ -110,12 +110,12 @@ static bool apply_dropped(struct state *state, const void *data)
 {
     const struct events_dropped *fact = data;
     struct topics *topics = heap_edit(&state->heap, state->root->topics);
-    struct tape *tape = &topics->tapes[fact->topic];
-    if ((uint64_t)fact->number >= tape->newest)
+    struct stream *stream = &topics->streams[fact->topic];
+    if ((uint64_t)fact->number >= stream->newest)
         return false;
-    tape_drop(&state->heap, tape, (uint64_t)fact->number);
+    stream_drop(&state->heap, stream, (uint64_t)fact->number);
     if (fact->topic == TOPIC_COUPON)
-        owners_free_dropped(&state->heap, &topics->owners, tape->dropped);
+        owners_free_dropped(&state->heap, &topics->owners, stream->dropped);
     return true;
 }
 
@@ -129,9 +129,9 @@ const struct fact_type events_dropped = {0x61, FIELDS(dropped_fields), apply_dro
 void topics_check(struct audit *audit, const struct topics *topics)
 {
     for (size_t topic = 0; topic < TOPICS; topic++) {
-        tape_check(audit, &topics->tapes[topic]);
-        ids_check(audit, &topics->skips[topic], topics->tapes[topic].newest);
+        stream_check(audit, &topics->streams[topic]);
+        ids_check(audit, &topics->skips[topic], topics->streams[topic].newest);
     }
-    const struct tape *owned = &topics->tapes[TOPIC_COUPON];
+    const struct stream *owned = &topics->streams[TOPIC_COUPON];
     owners_check(audit, &topics->owners, owned->dropped, owned->newest);
 }

@@ -16,10 +16,10 @@
 enum topic { TOPIC_TODO, TOPIC_COUPON, TOPIC_BOARD, TOPICS };
 
 struct topics {
-    struct tape tapes[TOPICS];
+    struct stream streams[TOPICS];
     struct id_skips skips[TOPICS];
-    struct event_owners owners; /* of the coupon topic's events */
-    struct shelves consumers;   /* see consumers.h */
+    struct event_owners owners;    /* of the coupon topic's events */
+    struct packed_lists consumers; /* see consumers.h */
 };
 
 _Static_assert(sizeof(struct topics) == 352, "shared layout");
@@ -52,7 +52,7 @@ uint64_t topics_newest_id(struct view *view, const struct topics *topics, int64_
 /* The highest id that a topic has given or skipped. A consumer may stand anywhere up to it. */
 static inline uint64_t topics_last_id(const struct topics *topics, int64_t topic)
 {
-    return topics->tapes[topic].newest + topics->skips[topic].skipped;
+    return topics->streams[topic].newest + topics->skips[topic].skipped;
 }
 
 /* Whether stored bytes are an event that can be replied: 0, -EBADMSG or -ENOTSUP. */
@@ -61,10 +61,10 @@ int topics_check_event(struct bytes event);
 /* What its form's `owner` makes of an event that has been checked. */
 struct bytes topics_guess_owner(struct state *state, struct bytes event);
 
-/* Replies a record of a topic's tape. */
+/* Replies a record of a topic's stream. */
 void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event);
 
-/* A topic gives up its events up to a number of its tape's. */
+/* A topic gives up its events up to a number of its stream's. */
 struct events_dropped {
     int64_t topic, number;
 };

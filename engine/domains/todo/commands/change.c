@@ -26,8 +26,8 @@ static hotshelf_status look_up(struct call *call, struct subject *subject)
     hotshelf_status status = kind_require(call, record->kind, &draft->site.kind);
     if (status)
         return status;
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, call->view, &call->root->todos, record->user);
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, call->view, &call->root->todos, record->user);
     subject->todos_of_user = cursor.entries;
     if (!todo_find(&cursor, draft->site.kind, record->ref))
         return HOTSHELF_OK;

@@ -17,7 +17,7 @@ struct filter {
 
 struct choice {
     struct todo_fields fields;
-    struct shelf_place place;
+    struct packed_list_place place;
 };
 
 /* For a gate or the default list. Most todos are ruled out by their entry alone. */
@@ -26,7 +26,7 @@ static bool is_current(struct call *call, const struct filter *filter,
 {
     bool gate = filter->action.data != NULL;
     if (entry->state != HOTSHELF_TODO_OPEN || call->root->all_kinds_paused ||
-        (gate && entry->level != HOTSHELF_BLOCKING && call->now_ms < packed_value(entry->due)))
+        (gate && entry->level != HOTSHELF_BLOCKING && call->now_ms < uint48_value(entry->due)))
         return false;
     deadline_read(call, entry, fields);
     if (fields->state != HOTSHELF_TODO_OPEN || (gate && fields->level != HOTSHELF_BLOCKING) ||
@@ -81,8 +81,8 @@ static void sort(const struct choice **order, size_t count)
 static hotshelf_status reply_chosen(struct call *call, const struct filter *filter)
 {
     struct bytes user = call->request->args[TODO_USER].text;
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, call->view, &call->root->todos, user);
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, call->view, &call->root->todos, user);
     struct choice usual[USUAL_TODOS];
     const struct choice *usual_order[USUAL_TODOS];
     struct choice *choices = usual;
@@ -94,7 +94,8 @@ static hotshelf_status reply_chosen(struct call *call, const struct filter *filt
     }
 
     uint32_t count = 0;
-    for (const struct todo_entry *entry; count < cursor.entries && (entry = shelf_next(&cursor));) {
+    for (const struct todo_entry *entry;
+         count < cursor.entries && (entry = packed_list_next(&cursor));) {
         if (!passes(call, filter, entry, &choices[count].fields))
             continue;
         choices[count].place = cursor.place;
@@ -105,7 +106,7 @@ static hotshelf_status reply_chosen(struct call *call, const struct filter *filt
     count = (uint32_t)MIN(count, filter->limit);
     reply_list(call->reply, count);
     for (size_t i = 0; i < count; i++)
-        todo_reply(call, user, shelf_fetch(call->view, order[i]->place, cursor.copy),
+        todo_reply(call, user, packed_list_fetch(call->view, order[i]->place, cursor.copy),
                    &order[i]->fields);
     if (choices != usual)
         free(choices);
@@ -122,8 +123,8 @@ static hotshelf_status get(struct call *call)
     hotshelf_status status = kind_require(call, args[TODO_KIND].text, &kind);
     if (status)
         return status;
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, call->view, &call->root->todos, user);
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, call->view, &call->root->todos, user);
     const struct todo_entry *entry = todo_find(&cursor, kind, args[TODO_REF].text);
     struct todo_fields fields;
     if (!entry || !deadline_read(call, entry, &fields))

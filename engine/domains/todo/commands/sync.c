@@ -58,7 +58,7 @@ static hotshelf_status begin(struct call *call)
 
 static void prefetch_runs(struct probe *probe, struct view *view, const struct root *root)
 {
-    probe_shelf(probe, view, &root->runs, probe->request->args[TODO_USER].text);
+    probe_packed_list(probe, view, &root->runs, probe->request->args[TODO_USER].text);
 }
 
 const struct command todo_sync_begin = {
@@ -89,11 +89,11 @@ static const struct param sync_params[] = {
 /* One desired todo. */
 struct wish {
     struct bytes ref;
-    uint32_t item;            /* in the request */
-    bool met;                 /* by a stored todo, so it is not to be added */
-    int64_t version;          /* of the done todo that it replaces */
-    struct shelf_place place; /* of a stored todo that has to make way */
-    struct wish *earlier;     /* the wish with the last such place before this one's */
+    uint32_t item;                  /* in the request */
+    bool met;                       /* by a stored todo, so it is not to be added */
+    int64_t version;                /* of the done todo that it replaces */
+    struct packed_list_place place; /* of a stored todo that has to make way */
+    struct wish *earlier;           /* the wish with the last such place before this one's */
 };
 
 struct sync {
@@ -232,11 +232,11 @@ static hotshelf_status settle_undesired(struct sync *sync, struct draft *draft)
 static hotshelf_status settle_stored(struct sync *sync)
 {
     struct call *call = sync->call;
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, call->view, &call->root->todos, sync->run.user);
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, call->view, &call->root->todos, sync->run.user);
     sync->todos_of_user = cursor.entries;
     hotshelf_status status = HOTSHELF_OK;
-    for (const struct todo_entry *entry; !status && (entry = shelf_next(&cursor));) {
+    for (const struct todo_entry *entry; !status && (entry = packed_list_next(&cursor));) {
         if (entry->kind != sync->kind)
             continue;
         struct wish *wish = bsearch(&(struct wish){todo_ref(entry)}, sync->wishes, sync->count,
@@ -251,7 +251,7 @@ static hotshelf_status settle_stored(struct sync *sync)
 }
 
 static struct draft draft_of(const struct sync *sync, const struct wish *wish,
-                             struct shelf_place place)
+                             struct packed_list_place place)
 {
     return (struct draft){
         {sync->run.user, sync->run.kind, wish->ref, .fields.version = wish->version},
@@ -277,7 +277,7 @@ static hotshelf_status add_unmet(struct sync *sync)
          wish++) {
         if (wish->met)
             continue;
-        struct draft draft = draft_of(sync, wish, (struct shelf_place){0});
+        struct draft draft = draft_of(sync, wish, (struct packed_list_place){0});
         draft_open(&draft, sync->call, UNSET);
         take_wish(sync, wish, &draft);
         sync->added++;

@@ -84,12 +84,13 @@ static void find_unswept(struct call *call, struct buffer *kinds)
 {
     uint32_t seen = 0;
     for (uint32_t rank = 0; seen < OVERDUE_SCAN_MAX && !call->view->lapped; rank++) {
-        struct alarm alarm = alarms_at(call->view, &call->root->todos.alarms, rank);
-        if (alarm.time > call->now_ms)
+        struct deadline deadline =
+            deadline_index_at(call->view, &call->root->todos.deadlines, rank);
+        if (deadline.time > call->now_ms)
             return;
-        struct shelf_cursor cursor;
-        shelf_open_at(&cursor, call->view, alarm.record);
-        for (const struct todo_entry *entry; (entry = shelf_next(&cursor)); seen++) {
+        struct packed_list_cursor cursor;
+        packed_list_open_at(&cursor, call->view, deadline.record);
+        for (const struct todo_entry *entry; (entry = packed_list_next(&cursor)); seen++) {
             if (entry->state != HOTSHELF_TODO_OPEN)
                 continue;
             struct todo_fields fields;

@@ -5,7 +5,7 @@
 
 void todo_prefetch(struct probe *probe, struct view *view, const struct root *root)
 {
-    probe_shelf(probe, view, &root->todos, probe->request->args[TODO_USER].text);
+    probe_packed_list(probe, view, &root->todos, probe->request->args[TODO_USER].text);
 }
 
 static const struct command *const commands[] = {
@@ -19,11 +19,11 @@ static const struct fact_type *const facts[] = {
     &run_applied,  &kind_defined, &kind_paused,
 };
 
-static const struct chore *const chores[] = {&deadline_sweep};
+static const struct task *const tasks[] = {&deadline_sweep};
 
 const struct domain todo_domain = {COMMANDS("todo", commands),
                                    FACTS(facts),
                                    todo_init,
                                    todo_check,
-                                   CHORES(chores),
+                                   TASKS(tasks),
                                    &todo_saved_form};

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 void draft_take(struct draft *draft, struct call *call, struct bytes user,
-                const struct shelf_cursor *cursor)
+                const struct packed_list_cursor *cursor)
 {
     const struct heap *heap = &call->writer->state.heap;
-    const struct todo_entry *entry = shelf_peek(heap, cursor->place);
+    const struct todo_entry *entry = packed_list_peek(heap, cursor->place);
     struct todo_record *record = &draft->record;
     record->user = user;
     record->kind = text_at(heap_peek(heap, entry->kind), sizeof(struct kind));

@@ -1,4 +1,4 @@
-/* A todo in the writer's hands: taken from its shelf or made new, altered, then emitted. */
+/* A todo in the writer's hands: taken from its packed list or made new, altered, then emitted. */
 #pragma once
 
 #include "engine/core/writer.h"
@@ -21,7 +21,7 @@ static inline bool draft_is_stored(const struct draft *draft)
 
 /* Takes the todo that a cursor of the latest view has just given. */
 void draft_take(struct draft *draft, struct call *call, struct bytes user,
-                const struct shelf_cursor *cursor);
+                const struct packed_list_cursor *cursor);
 
 /* Makes it an open todo with its kind's defaults. Only its names and its version stay. */
 void draft_open(struct draft *draft, struct call *call, int64_t start_ms);

@@ -65,7 +65,7 @@ static void set_policy(struct state *state, struct kind_policy *policy,
     const struct root *root = state->root;
     if (policy->on_expire == fact->on_expire && policy->keep_ms == fact->keep_ms)
         return;
-    if (alarms_at(&state->heap.latest, &root->todos.alarms, 0).time <= root->time_ms) {
+    if (deadline_index_at(&state->heap.latest, &root->todos.deadlines, 0).time <= root->time_ms) {
         struct kind_policy old = *policy;
         *(struct kind_policy *)heap_alloc(&state->heap, sizeof old, &policy->before) = old;
         policy->since_ms = root->time_ms;

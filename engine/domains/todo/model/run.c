@@ -5,11 +5,11 @@
 
 #define CHECK_BITS 12 /* a ticket stays exact in a double for two million million runs */
 
-static const struct run_entry *find(struct shelf_cursor *cursor, struct view *view,
+static const struct run_entry *find(struct packed_list_cursor *cursor, struct view *view,
                                     const struct root *root, struct bytes user, shm_ref kind)
 {
-    shelf_open(cursor, view, &root->runs, user);
-    for (const struct run_entry *entry; (entry = shelf_next(cursor));)
+    packed_list_open(cursor, view, &root->runs, user);
+    for (const struct run_entry *entry; (entry = packed_list_next(cursor));)
         if (entry->kind == kind)
             return entry;
     return NULL;
@@ -17,7 +17,7 @@ static const struct run_entry *find(struct shelf_cursor *cursor, struct view *vi
 
 struct runs runs_find(struct call *call, struct bytes user, shm_ref kind)
 {
-    struct shelf_cursor cursor;
+    struct packed_list_cursor cursor;
     const struct run_entry *entry = find(&cursor, call->view, call->root, user, kind);
     return entry ? runs_unpack(entry) : (struct runs){.granted_ms = UNSET};
 }
@@ -51,14 +51,14 @@ static bool apply_granted(struct state *state, const void *data)
     counts->runs_that_second = counts->second == second ? counts->runs_that_second + 1 : 1;
     counts->second = second;
 
-    struct shelf_cursor cursor;
+    struct packed_list_cursor cursor;
     struct run_entry *entry =
         find(&cursor, &heap->latest, root, fact->user, kind)
-            ? shelf_edit(heap, cursor.place)
-            : shelf_append(heap, &root->runs, fact->user, sizeof *entry, NULL);
+            ? packed_list_edit(heap, cursor.place)
+            : packed_list_append(heap, &root->runs, fact->user, sizeof *entry, NULL);
     entry->kind = kind;
-    entry->last_granted = packed_of(fact->run);
-    entry->granted_ms = packed_of(root->time_ms);
+    entry->last_granted = uint48_of(fact->run);
+    entry->granted_ms = uint48_of(root->time_ms);
     return true;
 }
 
@@ -67,17 +67,17 @@ static bool apply_applied(struct state *state, const void *data)
     const struct run_fact *fact = data;
     struct heap *heap = &state->heap;
     shm_ref kind = index_find(&heap->latest, &state->root->kinds, fact->kind);
-    struct shelf_cursor cursor;
+    struct packed_list_cursor cursor;
     if (!find(&cursor, &heap->latest, state->root, fact->user, kind))
         return false;
-    ((struct run_entry *)shelf_edit(heap, cursor.place))->last_applied = packed_of(fact->run);
+    ((struct run_entry *)packed_list_edit(heap, cursor.place))->last_applied = uint48_of(fact->run);
     return true;
 }
 
 static const struct fact_field run_fields[] = {
     FACT_NAME(struct run_fact, user),
     FACT_NAME(struct run_fact, kind),
-    FACT_NUMBER(struct run_fact, run, 1, PACKED_MAX),
+    FACT_NUMBER(struct run_fact, run, 1, UINT48_MAX),
 };
 
 const struct fact_type run_granted = {0x25, FIELDS(run_fields), apply_granted};
@@ -86,15 +86,15 @@ const struct fact_type run_applied = {0x26, FIELDS(run_fields), apply_applied};
 static int64_t check_entry(struct audit *audit, const void *data, void *context)
 {
     const struct run_entry *entry = data;
-    int64_t granted = packed_value(entry->last_granted);
+    int64_t granted = uint48_value(entry->last_granted);
     audit_peek(audit, entry->kind, sizeof(struct kind));
     audit_that(audit,
-               packed_value(entry->last_applied) <= granted && granted <= *(int64_t *)context,
+               uint48_value(entry->last_applied) <= granted && granted <= *(int64_t *)context,
                "a reconcile has a ticket that was never given");
     return UNSET;
 }
 
 void runs_check(struct audit *audit, const struct root *root)
 {
-    shelf_check(audit, &root->runs, check_entry, &(int64_t){root->last_run});
+    packed_list_check(audit, &root->runs, check_entry, &(int64_t){root->last_run});
 }

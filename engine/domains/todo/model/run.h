@@ -13,10 +13,10 @@ struct runs {
     int64_t last_applied;
 };
 
-/* The same, as it lies on the user's shelf. */
+/* The same, as it lies on the user's packed list. */
 struct run_entry {
     uint16_t size;
-    struct packed last_granted, granted_ms, last_applied;
+    struct uint48 last_granted, granted_ms, last_applied;
     shm_ref kind;
 };
 
@@ -24,8 +24,8 @@ _Static_assert(sizeof(struct run_entry) == 24, "shared layout");
 
 static inline struct runs runs_unpack(const struct run_entry *entry)
 {
-    return (struct runs){packed_value(entry->last_granted), packed_value(entry->granted_ms),
-                         packed_value(entry->last_applied)};
+    return (struct runs){uint48_value(entry->last_granted), uint48_value(entry->granted_ms),
+                         uint48_value(entry->last_applied)};
 }
 
 struct runs runs_find(struct call *call, struct bytes user, shm_ref kind);

@@ -11,8 +11,8 @@ void todo_init(struct state *state)
 {
     struct root *root = state_edit_root(state);
     kinds_init(root);
-    shelves_init(&root->todos);
-    shelves_init(&root->runs);
+    packed_lists_init(&root->todos);
+    packed_lists_init(&root->runs);
 }
 
 void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_fields *fields)
@@ -23,20 +23,21 @@ void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_
     *fields = (struct todo_fields){.level = entry->level,
                                    .state = entry->state,
                                    .priority = entry->priority,
-                                   .version = packed_value(entry->version),
-                                   .created_ms = packed_value(entry->created),
-                                   .start_ms = packed_value(entry->start),
-                                   .due_ms = packed_value(entry->due),
+                                   .version = uint48_value(entry->version),
+                                   .created_ms = uint48_value(entry->created),
+                                   .start_ms = uint48_value(entry->start),
+                                   .due_ms = uint48_value(entry->due),
                                    .ended_ms = ending->ended_ms,
                                    .forget_ms = ending->forget_ms,
                                    .escalated = entry->escalated,
-                                   .last_run = packed_value(entry->last_run),
+                                   .last_run = uint48_value(entry->last_run),
                                    .base_level = entry->base_level ? entry->base_level - 1 : UNSET};
 }
 
-const struct todo_entry *todo_find(struct shelf_cursor *cursor, shm_ref kind, struct bytes ref)
+const struct todo_entry *todo_find(struct packed_list_cursor *cursor, shm_ref kind,
+                                   struct bytes ref)
 {
-    for (const struct todo_entry *entry; (entry = shelf_next(cursor));)
+    for (const struct todo_entry *entry; (entry = packed_list_next(cursor));)
         if (entry->kind == kind && bytes_equal(todo_ref(entry), ref))
             return entry;
     return NULL;
@@ -47,8 +48,8 @@ static struct todo_site locate(struct state *state, struct bytes user, struct by
 {
     struct view *view = &state->heap.latest;
     struct todo_site site = {index_find(view, &state->root->kinds, kind)};
-    struct shelf_cursor cursor;
-    shelf_open(&cursor, view, &state->root->todos, user);
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, view, &state->root->todos, user);
     if (todo_find(&cursor, site.kind, ref))
         site.place = cursor.place;
     return site;
@@ -63,14 +64,14 @@ static void count_open(struct heap *heap, shm_ref kind, int change)
 static void remove_todo(struct state *state, struct bytes user, struct todo_site *site)
 {
     struct heap *heap = &state->heap;
-    const struct todo_entry *entry = shelf_peek(heap, site->place);
+    const struct todo_entry *entry = packed_list_peek(heap, site->place);
     count_open(heap, site->kind, -(entry->state == HOTSHELF_TODO_OPEN));
     if (entry->data)
         heap_free(heap, entry->data);
     if (entry->ending)
         heap_free(heap, entry->ending);
-    shelf_remove(heap, &state_edit_root(state)->todos, user, site->place);
-    site->place = (struct shelf_place){0};
+    packed_list_remove(heap, &state_edit_root(state)->todos, user, site->place);
+    site->place = (struct packed_list_place){0};
 }
 
 static void store_ending(struct heap *heap, struct todo_entry *entry,
@@ -98,11 +99,11 @@ static void store(struct heap *heap, struct todo_entry *entry, const struct todo
     bool has_base = fields->escalated && fields->base_level != UNSET;
     entry->base_level = has_base ? (uint32_t)(fields->base_level + 1) & 3U : 0;
     entry->priority = (int32_t)fields->priority;
-    entry->version = packed_of(fields->version);
-    entry->created = packed_of(fields->created_ms);
-    entry->start = packed_of(fields->start_ms);
-    entry->due = packed_of(fields->due_ms);
-    entry->last_run = packed_of(fields->last_run);
+    entry->version = uint48_of(fields->version);
+    entry->created = uint48_of(fields->created_ms);
+    entry->start = uint48_of(fields->start_ms);
+    entry->due = uint48_of(fields->due_ms);
+    entry->last_run = uint48_of(fields->last_run);
     if (!text_same(text_peek(heap, entry->data), record->data))
         text_replace(heap, &entry->data, record->data);
     if (!open)
@@ -139,21 +140,21 @@ static bool apply_changed(struct state *state, const void *data)
     if (site->place.part && fact->cause == TODO_ADDED)
         remove_todo(state, record->user, site);
     struct heap *heap = &state->heap;
-    struct shelves *todos = &state_edit_root(state)->todos;
+    struct packed_lists *todos = &state_edit_root(state)->todos;
     size_t size = sizeof(struct todo_entry) + record->ref.size;
     if (site->place.part)
-        store(heap, shelf_edit(heap, site->place), record);
+        store(heap, packed_list_edit(heap, site->place), record);
     else
-        todo_fill(heap, shelf_append(heap, todos, record->user, size, &site->place), site->kind,
-                  record);
-    shelf_ring_by(heap, todos, record->user, todo_next_ms(&record->fields));
+        todo_fill(heap, packed_list_append(heap, todos, record->user, size, &site->place),
+                  site->kind, record);
+    packed_list_due_by(heap, todos, record->user, todo_next_ms(&record->fields));
     return true;
 }
 
 static void prefetch_changed(struct probe *probe, struct view *view, const struct root *root)
 {
     const struct todo_changed *fact = probe->fact;
-    probe_shelf(probe, view, &root->todos, fact->record.user);
+    probe_packed_list(probe, view, &root->todos, fact->record.user);
 }
 
 static const struct fact_field changed_fields[] = {
@@ -168,7 +169,7 @@ static const struct fact_field changed_fields[] = {
 };
 
 _Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + TODO_REASON_MAX + 16 * COUNT_OF(changed_fields) <=
-                   TAPE_RECORD_MAX,
+                   STREAM_RECORD_MAX,
                "any todo fits in an event");
 
 const struct fact_type todo_changed = {0x21, FIELDS(changed_fields), apply_changed, &todo_event,
@@ -198,7 +199,8 @@ const struct fact_type todo_forgotten = {0x22, FIELDS(forgotten_fields), apply_f
 static bool apply_swept(struct state *state, const void *data)
 {
     const struct todo_swept *fact = data;
-    return shelf_set_alarm(&state->heap, &state_edit_root(state)->todos, fact->user, fact->next_ms);
+    return packed_list_set_deadline(&state->heap, &state_edit_root(state)->todos, fact->user,
+                                    fact->next_ms);
 }
 
 static const struct fact_field swept_fields[] = {
@@ -235,7 +237,7 @@ void todo_check(struct audit *audit, const struct root *root)
 {
     int64_t *open_by_serial = calloc(KINDS_MAX, sizeof *open_by_serial);
     if (audit_that(audit, open_by_serial != NULL, "out of memory for the check")) {
-        shelf_check(audit, &root->todos, check_entry, open_by_serial);
+        packed_list_check(audit, &root->todos, check_entry, open_by_serial);
         kinds_check(audit, root, open_by_serial);
         runs_check(audit, root);
     }

@@ -1,4 +1,4 @@
-/* Todos in the segment, and the facts that change them. A user's todos share one shelf. */
+/* Todos in the segment, and the facts that change them. A user's todos share one packed list. */
 #pragma once
 
 #include "engine/domains/todo/model/kind.h"
@@ -7,7 +7,7 @@
 #define TODOS_PER_USER_MAX 20000
 #define TODO_REASON_MAX KIB
 
-/* As it lies on a shelf. With a ref of up to 12 bytes, it is the size of a cache line. */
+/* As it lies on a packed list. With a ref of up to 12 bytes, it is the size of a cache line. */
 struct todo_entry {
     uint16_t size;
     uint8_t state;
@@ -15,7 +15,7 @@ struct todo_entry {
     uint8_t base_level : 2; /* one higher, so that zero is UNSET */
     shm_ref kind, data, ending;
     int32_t priority;
-    struct packed version, created, start, due, last_run;
+    struct uint48 version, created, start, due, last_run;
     uint16_t ref_size; /* the bytes follow */
 };
 
@@ -50,14 +50,14 @@ struct todo_fields {
     FACT_NUMBER(type, member.level, 0, HOTSHELF_BLOCKING),                                         \
     FACT_NUMBER(type, member.state, 0, HOTSHELF_TODO_EXPIRED),                                     \
     FACT_NUMBER(type, member.priority, INT32_MIN, INT32_MAX),                                      \
-    FACT_NUMBER(type, member.version, 1, PACKED_MAX),                                              \
+    FACT_NUMBER(type, member.version, 1, UINT48_MAX),                                              \
     FACT_NUMBER(type, member.created_ms, 0, TIME_MAX_MS),                                          \
     FACT_OPTIONAL(type, member.start_ms, 0, TIME_MAX_MS),                                          \
     FACT_OPTIONAL(type, member.due_ms, 0, TIME_MAX_MS),                                            \
     FACT_OPTIONAL(type, member.ended_ms, 0, TIME_MAX_MS),                                          \
     FACT_OPTIONAL(type, member.forget_ms, 0, TIME_MAX_MS),                                         \
     FACT_NUMBER(type, member.escalated, 0, 1),                                                     \
-    FACT_NUMBER(type, member.last_run, 0, PACKED_MAX)
+    FACT_NUMBER(type, member.last_run, 0, UINT48_MAX)
 // NOLINTEND(bugprone-macro-parentheses)
 /* clang-format on */
 
@@ -72,7 +72,8 @@ static inline int64_t todo_next_ms(const struct todo_fields *fields)
 }
 
 /* Walks on to a todo. Null if there is none. */
-const struct todo_entry *todo_find(struct shelf_cursor *cursor, shm_ref kind, struct bytes ref);
+const struct todo_entry *todo_find(struct packed_list_cursor *cursor, shm_ref kind,
+                                   struct bytes ref);
 
 /* A whole todo. Its text is borrowed. */
 struct todo_record {
@@ -98,7 +99,7 @@ enum todo_cause {
 /* Where a fact's todo lies, which saves `apply` a search. It is kept up to date. */
 struct todo_site {
     shm_ref kind;
-    struct shelf_place place; /* all zero if the todo is not stored */
+    struct packed_list_place place; /* all zero if the todo is not stored */
 };
 
 /* The todo as the change leaves it. TODO_ADDED replaces any before it, and goes last in order. */
@@ -113,7 +114,8 @@ struct todo_forgotten {
     struct todo_site *site;
 };
 
-/* Nothing of this user's is due before `next_ms`. Any other change only brings an alarm forward. */
+/* Nothing of this user's is due before `next_ms`. Any other change only brings a deadline forward.
+ */
 struct todo_swept {
     struct bytes user;
     int64_t next_ms;

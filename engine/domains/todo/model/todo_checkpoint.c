@@ -31,7 +31,7 @@ static const struct fact_field counted_fields[] = {
     FACT_NAME(struct kind_counted, kind),
     FACT_NUMBER(struct kind_counted, policy_since_ms, 0, TIME_MAX_MS),
     FACT_NUMBER(struct kind_counted, second, 0, TIME_MAX_MS),
-    FACT_NUMBER(struct kind_counted, runs_that_second, 0, PACKED_MAX),
+    FACT_NUMBER(struct kind_counted, runs_that_second, 0, UINT48_MAX),
 };
 
 static const struct fact_type kind_counted = {0xa0, FIELDS(counted_fields), .load = load_counted};
@@ -103,12 +103,12 @@ static const struct fact_type todos_begun;
 
 static bool load_todos(struct loader *loader, const void *data)
 {
-    return loader_begin_shelves(loader, &todos_begun, &state_edit_root(loader->state)->todos,
-                                ((const struct shelves_begun *)data)->count,
-                                sizeof(struct todo_entry));
+    return loader_begin_packed_lists(loader, &todos_begun, &state_edit_root(loader->state)->todos,
+                                     ((const struct packed_lists_begun *)data)->count,
+                                     sizeof(struct todo_entry));
 }
 
-static const struct fact_type todos_begun = {0xa2, FIELDS(shelves_begun_fields),
+static const struct fact_type todos_begun = {0xa2, FIELDS(packed_lists_begun_fields),
                                              .load = load_todos};
 
 static bool load_todo(struct loader *loader, const void *data)
@@ -158,13 +158,13 @@ static bool load_runs(struct loader *loader, const void *data)
     const struct runs_begun *record = data;
     struct root *root = state_edit_root(loader->state);
     root->last_run = record->last_run;
-    return loader_begin_shelves(loader, &runs_begun, &root->runs, record->users,
-                                sizeof(struct run_entry));
+    return loader_begin_packed_lists(loader, &runs_begun, &root->runs, record->users,
+                                     sizeof(struct run_entry));
 }
 
 static const struct fact_field runs_fields[] = {
     FACT_NUMBER(struct runs_begun, users, 0, INT32_MAX),
-    FACT_NUMBER(struct runs_begun, last_run, 0, PACKED_MAX),
+    FACT_NUMBER(struct runs_begun, last_run, 0, UINT48_MAX),
 };
 
 static const struct fact_type runs_begun = {0xa4, FIELDS(runs_fields), .load = load_runs};
@@ -181,17 +181,17 @@ static bool load_run(struct loader *loader, const void *data)
     shm_ref kind = index_find(&state->heap.latest, &state->root->kinds, record->kind);
     struct run_entry *entry = kind ? loader_add_entry(loader, &runs_begun, sizeof *entry) : NULL;
     if (entry)
-        *entry = (struct run_entry){entry->size, packed_of(record->runs.last_granted),
-                                    packed_of(record->runs.granted_ms),
-                                    packed_of(record->runs.last_applied), kind};
+        *entry = (struct run_entry){entry->size, uint48_of(record->runs.last_granted),
+                                    uint48_of(record->runs.granted_ms),
+                                    uint48_of(record->runs.last_applied), kind};
     return entry != NULL;
 }
 
 static const struct fact_field run_fields[] = {
     FACT_NAME(struct run_kept, kind),
-    FACT_NUMBER(struct run_kept, runs.last_granted, 1, PACKED_MAX),
+    FACT_NUMBER(struct run_kept, runs.last_granted, 1, UINT48_MAX),
     FACT_NUMBER(struct run_kept, runs.granted_ms, 0, TIME_MAX_MS),
-    FACT_NUMBER(struct run_kept, runs.last_applied, 0, PACKED_MAX),
+    FACT_NUMBER(struct run_kept, runs.last_applied, 0, UINT48_MAX),
 };
 
 static const struct fact_type run_kept = {0xa5, FIELDS(run_fields), .load = load_run};
@@ -207,15 +207,15 @@ static void save_run(struct saver *saver, struct bytes bytes, shm_ref subject)
 static void save_todos(struct saver *saver, shm_ref ref, shm_ref subject)
 {
     const struct root *root = saver_peek(saver, ref);
-    saver_put(saver, &todos_begun, &(struct shelves_begun){root->todos.index.count});
-    saver_shelves(saver, &root->todos, save_todo, subject);
+    saver_put(saver, &todos_begun, &(struct packed_lists_begun){root->todos.index.count});
+    saver_packed_lists(saver, &root->todos, save_todo, subject);
 }
 
 static void save_runs(struct saver *saver, shm_ref ref, shm_ref subject)
 {
     const struct root *root = saver_peek(saver, ref);
     saver_put(saver, &runs_begun, &(struct runs_begun){root->runs.index.count, root->last_run});
-    saver_shelves(saver, &root->runs, save_run, subject);
+    saver_packed_lists(saver, &root->runs, save_run, subject);
 }
 
 static void save(struct saver *saver, shm_ref ref, shm_ref subject)

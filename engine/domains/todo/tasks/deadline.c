@@ -2,7 +2,8 @@
 
 #include "engine/tasks/scheduler.h"
 
-#define SWEEP_LOOKAHEAD 3 /* users; a shelf comes from memory while those before it are swept */
+#define SWEEP_LOOKAHEAD                                                                            \
+    3 /* users; a packed list comes from memory while those before it are swept */
 #define SWEEP_PREFETCH 248
 
 static enum todo_cause pass(struct todo_fields *fields, struct kind_policy policy, int64_t at_ms)
@@ -53,35 +54,36 @@ hotshelf_status deadline_apply_late(struct call *call, struct draft *draft)
 
 static int64_t next_due_ms(struct writer *writer)
 {
-    return alarms_at(&writer->state.heap.latest, &writer->state.root->todos.alarms, 0).time;
+    return deadline_index_at(&writer->state.heap.latest, &writer->state.root->todos.deadlines, 0)
+        .time;
 }
 
-/* Takes only what is due at the alarm's own time, so that events come in order of deadline. */
+/* Takes only what is due at the deadline's own time, so that events come in order of deadline. */
 static hotshelf_status sweep(struct call *call, size_t *work)
 {
-    const struct alarms *alarms = &call->root->todos.alarms;
-    struct alarm alarm = alarms_at(call->view, alarms, 0);
-    view_prefetch(call->view, alarms_at(call->view, alarms, SWEEP_LOOKAHEAD).record,
+    const struct deadline_index *deadlines = &call->root->todos.deadlines;
+    struct deadline deadline = deadline_index_at(call->view, deadlines, 0);
+    view_prefetch(call->view, deadline_index_at(call->view, deadlines, SWEEP_LOOKAHEAD).record,
                   SWEEP_PREFETCH);
-    struct todo_swept swept = {shelf_name(&call->writer->state.heap, alarm.record), UNSET};
-    struct shelf_cursor cursor;
-    shelf_open_at(&cursor, call->view, alarm.record);
-    for (; shelf_next(&cursor); ++*work) {
+    struct todo_swept swept = {packed_list_name(&call->writer->state.heap, deadline.record), UNSET};
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, call->view, deadline.record);
+    for (; packed_list_next(&cursor); ++*work) {
         struct draft draft;
         draft_take(&draft, call, swept.user, &cursor);
         const struct todo_fields *fields = &draft.record.fields;
-        if (todo_next_ms(fields) <= alarm.time) {
-            *work += TIMERS_FACT_WORK;
+        if (todo_next_ms(fields) <= deadline.time) {
+            *work += TASK_FACT_WORK;
             if (fields->state != HOTSHELF_TODO_OPEN)
                 return draft_forget(&draft, call); /* which spoils the cursor */
             hotshelf_status status = deadline_catch_up(call, &draft);
-            if (status || *work >= TIMERS_SLICE_WORK)
+            if (status || *work >= TASK_SLICE_WORK)
                 return status;
         }
         swept.next_ms = MIN(swept.next_ms, todo_next_ms(fields));
     }
-    *work += TIMERS_FACT_WORK;
+    *work += TASK_FACT_WORK;
     return writer_emit(call, HEAP_UPKEEP, &todo_swept, &swept);
 }
 
-const struct chore deadline_sweep = {next_due_ms, sweep};
+const struct task deadline_sweep = {next_due_ms, sweep};

@@ -21,4 +21,4 @@ hotshelf_status deadline_catch_up(struct call *call, struct draft *draft);
 /* The same for a deadline that was already past when it was given, and so takes effect now. */
 hotshelf_status deadline_apply_late(struct call *call, struct draft *draft);
 
-extern const struct chore deadline_sweep;
+extern const struct task deadline_sweep;

@@ -1,4 +1,4 @@
-/* Keys that expire: EXPIRE and its kin, PERSIST, TTL, PTTL, and the chore that deletes them. */
+/* Keys that expire: EXPIRE and its kin, PERSIST, TTL, PTTL, and the task that deletes them. */
 #include "engine/domains/zset/commands/zset_handlers.h"
 #include "engine/tasks/scheduler.h"
 
@@ -170,24 +170,25 @@ const struct command key_pttl = {"PTTL",
                                  key_prefetch,
                                  "The same as TTL, in milliseconds."};
 
-static struct alarm first_expiry(struct writer *writer)
+static struct deadline first_expiry(struct writer *writer)
 {
-    return alarms_at(&writer->state.heap.latest, &key_lists_of(&writer->state)->expiries, 0);
+    return deadline_index_at(&writer->state.heap.latest, &key_lists_of(&writer->state)->expiries,
+                             0);
 }
 
 /* A union that is reading the first holds up the rest. Reads take no notice of them meanwhile. */
 static int64_t next_due_ms(struct writer *writer)
 {
-    struct alarm alarm = first_expiry(writer);
-    return alarm.record && union_uses(writer, key_name(&writer->state.heap, alarm.record))
+    struct deadline deadline = first_expiry(writer);
+    return deadline.record && union_uses(writer, key_name(&writer->state.heap, deadline.record))
                ? UNSET
-               : alarm.time;
+               : deadline.time;
 }
 
 static hotshelf_status run_due(struct call *call, size_t *work)
 {
-    *work += TIMERS_FACT_WORK;
+    *work += TASK_FACT_WORK;
     return key_delete(call, key_name(&call->writer->state.heap, first_expiry(call->writer).record));
 }
 
-const struct chore expiries_chore = {next_due_ms, run_due};
+const struct task expiries_task = {next_due_ms, run_due};

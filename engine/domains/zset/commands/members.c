@@ -49,7 +49,7 @@ static hotshelf_status increment(struct call *call, struct conditions when, stru
     return status;
 }
 
-static void aim_at(struct probe *probe, const struct tree_key *key, double score, bool adds)
+static void plan_at(struct probe *probe, const struct tree_key *key, double score, bool adds)
 {
     const struct tree *order = &probe->ranking->order;
     if (key)
@@ -108,17 +108,17 @@ static hotshelf_status zadd(struct call *call)
     return HOTSHELF_OK;
 }
 
-static void aim_zadd(struct probe *probe, struct view *view, const struct tree_key *key)
+static void plan_zadd(struct probe *probe, struct view *view, const struct tree_key *key)
 {
     (void)view;
-    aim_at(probe, key, request_item(probe->request, 0, PAIR_SCORE).real,
-           request_has(probe->request, ADD_INCR));
+    plan_at(probe, key, request_item(probe->request, 0, PAIR_SCORE).real,
+            request_has(probe->request, ADD_INCR));
 }
 
 static void prefetch_zadd(struct probe *probe, struct view *view, const struct root *root)
 {
     key_probe(probe, view, root, probe->request->args[KEY].text,
-              request_item(probe->request, 0, PAIR_MEMBER).text, aim_zadd);
+              request_item(probe->request, 0, PAIR_MEMBER).text, plan_zadd);
 }
 
 const struct command zset_add = {"ZADD",
@@ -144,16 +144,16 @@ static hotshelf_status zincrby(struct call *call)
                      args[INCRBY_INCREMENT].real);
 }
 
-static void aim_zincrby(struct probe *probe, struct view *view, const struct tree_key *key)
+static void plan_zincrby(struct probe *probe, struct view *view, const struct tree_key *key)
 {
     (void)view;
-    aim_at(probe, key, probe->request->args[INCRBY_INCREMENT].real, true);
+    plan_at(probe, key, probe->request->args[INCRBY_INCREMENT].real, true);
 }
 
 static void prefetch_zincrby(struct probe *probe, struct view *view, const struct root *root)
 {
     key_probe(probe, view, root, probe->request->args[KEY].text,
-              probe->request->args[INCRBY_MEMBER].text, aim_zincrby);
+              probe->request->args[INCRBY_MEMBER].text, plan_zincrby);
 }
 
 const struct command zset_incrby = {"ZINCRBY",
@@ -242,7 +242,7 @@ static hotshelf_status zscore(struct call *call)
     return HOTSHELF_OK;
 }
 
-static void aim_nowhere(struct probe *probe, struct view *view, const struct tree_key *key)
+static void plan_nowhere(struct probe *probe, struct view *view, const struct tree_key *key)
 {
     (void)probe;
     (void)view;
@@ -252,7 +252,7 @@ static void aim_nowhere(struct probe *probe, struct view *view, const struct tre
 static void prefetch_member(struct probe *probe, struct view *view, const struct root *root)
 {
     key_probe(probe, view, root, probe->request->args[KEY].text, probe->request->args[MEMBER].text,
-              probe->request->command == &zset_score_of ? aim_nowhere : NULL);
+              probe->request->command == &zset_score_of ? plan_nowhere : NULL);
 }
 
 const struct command zset_score_of = {"ZSCORE",

@@ -3,7 +3,7 @@
 #include "engine/domains/zset/commands/span.h"
 #include "engine/tasks/scheduler.h"
 
-#define CUT_AT_ONCE 1024 /* members; the chore takes the rest */
+#define CUT_AT_ONCE 1024 /* members; the task takes the rest */
 
 static hotshelf_status narrow(struct call *call, shm_ref record)
 {
@@ -36,9 +36,9 @@ static hotshelf_status cut(struct call *call, const struct zset *zset, struct sp
     return HOTSHELF_OK;
 }
 
-static struct alarm first_hole(struct writer *writer)
+static struct deadline first_hole(struct writer *writer)
 {
-    return alarms_at(&writer->state.heap.latest, &key_lists_of(&writer->state)->holes, 0);
+    return deadline_index_at(&writer->state.heap.latest, &key_lists_of(&writer->state)->holes, 0);
 }
 
 static int64_t next_due_ms(struct writer *writer)
@@ -49,14 +49,14 @@ static int64_t next_due_ms(struct writer *writer)
 static hotshelf_status run_due(struct call *call, size_t *work)
 {
     shm_ref record = first_hole(call->writer).record;
-    *work += CUT_MEMBERS * TIMERS_FACT_WORK / 2;
+    *work += CUT_MEMBERS * TASK_FACT_WORK / 2;
     hotshelf_status status = narrow(call, record);
     if (!key_with_hole(&call->writer->state.heap, record))
-        job_end(call->writer, NULL);
+        future_complete(call->writer, NULL);
     return status;
 }
 
-const struct chore holes_chore = {next_due_ms, run_due};
+const struct task holes_task = {next_due_ms, run_due};
 
 enum { START = 1, STOP };
 

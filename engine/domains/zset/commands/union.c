@@ -1,7 +1,7 @@
 /*
  * ZUNIONSTORE builds its result aside, and then puts it in its key's place with one fact. A large
- * one is a job: while it runs, writes to its keys wait, and reads see them as they were. Such jobs
- * run one at a time. What a restart leaves of one is dropped.
+ * one is a future: while it runs, writes to its keys wait, and reads see them as they were. Such
+ * futures run one at a time. What a restart leaves of one is dropped.
  */
 #include "engine/domains/zset/commands/zset_handlers.h"
 #include "engine/tasks/scheduler.h"
@@ -20,7 +20,7 @@ struct source {
 };
 
 /* One allocation, which also has the arrays and their text. */
-struct task {
+struct union_progress {
     struct bytes destination;
     enum aggregate aggregate;
     bool begun, finished;
@@ -45,12 +45,12 @@ static int compare_sizes(const void *left, const void *right)
                                     : (a->position > b->position) - (a->position < b->position);
 }
 
-static void open_source(struct zset *zset, struct call *call, const struct task *task,
+static void open_source(struct zset *zset, struct call *call, const struct union_progress *progress,
                         size_t source)
 {
     zset_open_at(zset, call->view,
-                 index_find(call->view, &call->root->zsets, task->sources[source].key),
-                 task->time_ms);
+                 index_find(call->view, &call->root->zsets, progress->sources[source].key),
+                 progress->time_ms);
 }
 
 static shm_ref find_aside(struct call *call, struct bytes key)
@@ -59,39 +59,39 @@ static shm_ref find_aside(struct call *call, struct bytes key)
 }
 
 /* Returns how many members the sources have now. Sums go from the smallest up, as Redis's do. */
-static uint64_t size_up(struct call *call, struct task *task)
+static uint64_t size_up(struct call *call, struct union_progress *progress)
 {
     uint64_t total = 0;
-    task->time_ms = call->now_ms;
-    for (size_t i = 0; i < task->source_count; i++) {
+    progress->time_ms = call->now_ms;
+    for (size_t i = 0; i < progress->source_count; i++) {
         struct zset zset;
-        open_source(&zset, call, task, i);
-        total += task->sources[i].members = zset.count;
+        open_source(&zset, call, progress, i);
+        total += progress->sources[i].members = zset.count;
     }
-    qsort(task->sources, task->source_count, sizeof *task->sources, compare_sizes);
+    qsort(progress->sources, progress->source_count, sizeof *progress->sources, compare_sizes);
     return total;
 }
 
-static hotshelf_status add(struct call *call, const struct task *task, struct bytes name,
-                           double score)
+static hotshelf_status add(struct call *call, const struct union_progress *progress,
+                           struct bytes name, double score)
 {
     struct zset aside;
-    zset_open_at(&aside, call->view, find_aside(call, task->destination), 0);
+    zset_open_at(&aside, call->view, find_aside(call, progress->destination), 0);
     int64_t key;
     if (zset_find(&aside, name, &key, NULL)) {
         double before = zset_score(key);
-        score = task->aggregate == AGGREGATE_SUM   ? before + score
-                : task->aggregate == AGGREGATE_MIN ? MIN(before, score)
-                                                   : MAX(before, score);
+        score = progress->aggregate == AGGREGATE_SUM   ? before + score
+                : progress->aggregate == AGGREGATE_MIN ? MIN(before, score)
+                                                       : MAX(before, score);
         if (score == before)
             return HOTSHELF_OK;
     }
     return writer_emit(
         call, HEAP_GROW, &aside_scored,
-        &(struct zset_scored){task->destination, name, zset_bits(isnan(score) ? 0 : score)});
+        &(struct zset_scored){progress->destination, name, zset_bits(isnan(score) ? 0 : score)});
 }
 
-static void aim(struct probe *probe, struct view *view, const struct tree_key *key)
+static void plan(struct probe *probe, struct view *view, const struct tree_key *key)
 {
     (void)view;
     double score = *(const double *)probe->subject + (key ? zset_score(key->score) : 0);
@@ -101,76 +101,81 @@ static void aim(struct probe *probe, struct view *view, const struct tree_key *k
                (struct tree_key){zset_key_for(score), 0, probe->member});
 }
 
-static hotshelf_status add_some(struct call *call, struct task *task, size_t *work)
+static hotshelf_status add_some(struct call *call, struct union_progress *progress, size_t *work)
 {
     struct zset source;
     struct zset aside;
-    open_source(&source, call, task, task->source);
-    zset_open_at(&aside, call->view, find_aside(call, task->destination), 0);
+    open_source(&source, call, progress, progress->source);
+    zset_open_at(&aside, call->view, find_aside(call, progress->destination), 0);
     struct zset_cursor cursor;
-    zset_walk(&cursor, &source, task->rank, MIN(source.count - task->rank, PROBE_WINDOW), false);
+    zset_walk(&cursor, &source, progress->rank, MIN(source.count - progress->rank, PROBE_WINDOW),
+              false);
     struct bytes names[PROBE_WINDOW];
     double scores[PROBE_WINDOW];
     struct probe probes[PROBE_WINDOW];
     size_t count = 0;
     for (int64_t key; count < PROBE_WINDOW && zset_next(&cursor, &key, &names[count]); count++) {
-        double score = zset_score(key) * task->sources[task->source].weight;
+        double score = zset_score(key) * progress->sources[progress->source].weight;
         scores[count] = isnan(score) ? 0 : score;
         probes[count].subject = &scores[count];
         if (aside.large)
-            ranking_probe(&probes[count], call->view, &aside.large->ranking, names[count], aim);
+            ranking_probe(&probes[count], call->view, &aside.large->ranking, names[count], plan);
     }
     probe_run(call->view, probes, aside.large ? count : 0);
-    *work += (count + 1) * TIMERS_FACT_WORK;
+    *work += (count + 1) * TASK_FACT_WORK;
     hotshelf_status status = HOTSHELF_OK;
-    for (size_t i = 0; i < count && !status; i++, task->rank++)
-        status = add(call, task, names[i], scores[i]);
-    if (task->rank == source.count) {
-        task->source++;
-        task->rank = 0;
+    for (size_t i = 0; i < count && !status; i++, progress->rank++)
+        status = add(call, progress, names[i], scores[i]);
+    if (progress->rank == source.count) {
+        progress->source++;
+        progress->rank = 0;
     }
     return status;
 }
 
-static hotshelf_status install(struct call *call, struct task *task)
+static hotshelf_status install(struct call *call, struct union_progress *progress)
 {
     struct zset aside;
-    zset_open_at(&aside, call->view, find_aside(call, task->destination), 0);
-    task->members = aside.count;
-    task->finished = true;
-    shm_ref old = index_find(call->view, &call->root->zsets, task->destination);
+    zset_open_at(&aside, call->view, find_aside(call, progress->destination), 0);
+    progress->members = aside.count;
+    progress->finished = true;
+    shm_ref old = index_find(call->view, &call->root->zsets, progress->destination);
     if (aside.count == 0)
-        return old ? key_delete(call, task->destination) : HOTSHELF_OK;
+        return old ? key_delete(call, progress->destination) : HOTSHELF_OK;
     if (old && key_with_hole(&call->writer->state.heap, old))
-        job_end(call->writer, NULL);
-    return writer_emit(call, HEAP_DELETE, &aside_installed, &(struct key_named){task->destination});
+        future_complete(call->writer, NULL);
+    return writer_emit(call, HEAP_DELETE, &aside_installed,
+                       &(struct key_named){progress->destination});
 }
 
-static hotshelf_status advance(struct call *call, struct task *task, size_t *work)
+static hotshelf_status advance(struct call *call, struct union_progress *progress, size_t *work)
 {
-    if (task->begun)
-        return task->source < task->source_count ? add_some(call, task, work) : install(call, task);
-    task->begun = true;
-    *work += task->source_count;
-    size_up(call, task);
-    return find_aside(call, task->destination) ? writer_emit(call, HEAP_DELETE, &aside_dropped,
-                                                             &(struct key_named){task->destination})
-                                               : HOTSHELF_OK;
+    if (progress->begun)
+        return progress->source < progress->source_count ? add_some(call, progress, work)
+                                                         : install(call, progress);
+    progress->begun = true;
+    *work += progress->source_count;
+    size_up(call, progress);
+    return find_aside(call, progress->destination)
+               ? writer_emit(call, HEAP_DELETE, &aside_dropped,
+                             &(struct key_named){progress->destination})
+               : HOTSHELF_OK;
 }
 
-/* The next job starts only once the last is collected, so that writes which waited get a turn. */
-static struct job *running_job(struct writer *writer)
+/* The next future starts only once the last is collected, so that writes which waited get a turn.
+ */
+static struct future *running_job(struct writer *writer)
 {
-    struct job *job = job_find(&writer->jobs, &zset_unionstore, UNSET);
-    return job && !job->ended ? job : NULL;
+    struct future *future = future_find(&writer->futures, &zset_unionstore, UNSET);
+    return future && !future->ended ? future : NULL;
 }
 
 bool union_uses(struct writer *writer, struct bytes key)
 {
-    const struct job *job = running_job(writer);
-    const struct task *task = job ? job->task : NULL;
-    return task && task->begun &&
-           bsearch(&key, task->keys, task->source_count + 1, sizeof key, compare_keys);
+    const struct future *future = running_job(writer);
+    const struct union_progress *progress = future ? future->progress : NULL;
+    return progress && progress->begun &&
+           bsearch(&key, progress->keys, progress->source_count + 1, sizeof key, compare_keys);
 }
 
 static int64_t next_due_ms(struct writer *writer)
@@ -188,31 +193,31 @@ static hotshelf_status drop_leftover(struct call *call)
 
 static hotshelf_status run_due(struct call *call, size_t *work)
 {
-    struct job *job = running_job(call->writer);
-    struct task *task = job ? job->task : NULL;
-    *work += TIMERS_FACT_WORK;
-    if (!task || (!task->begun && key_lists_of(&call->writer->state)->asides.count > 0))
+    struct future *future = running_job(call->writer);
+    struct union_progress *progress = future ? future->progress : NULL;
+    *work += TASK_FACT_WORK;
+    if (!progress || (!progress->begun && key_lists_of(&call->writer->state)->asides.count > 0))
         return drop_leftover(call);
-    job->status = advance(call, task, work);
-    if (job->status)
-        job->refusal = *call->refusal;
-    job->result = task->members;
-    if (job->status || task->finished)
-        job_end(call->writer, job);
+    future->status = advance(call, progress, work);
+    if (future->status)
+        future->refusal = *call->refusal;
+    future->result = progress->members;
+    if (future->status || progress->finished)
+        future_complete(call->writer, future);
     return HOTSHELF_OK;
 }
 
-const struct chore unions_chore = {next_due_ms, run_due, .ends_jobs = true};
+const struct task unions_task = {next_due_ms, run_due, .ends_futures = true};
 
-static hotshelf_status read_options(struct call *call, struct task *task)
+static hotshelf_status read_options(struct call *call, struct union_progress *progress)
 {
     static const char *const aggregates[] = {"SUM", "MIN", "MAX"};
     const hotshelf_value *end = call->request->items + call->request->item_count;
-    for (const hotshelf_value *next = call->request->items + task->source_count; next < end;) {
-        if (end - next > task->source_count && value_is_word(next, "WEIGHTS")) {
+    for (const hotshelf_value *next = call->request->items + progress->source_count; next < end;) {
+        if (end - next > progress->source_count && value_is_word(next, "WEIGHTS")) {
             next++;
-            for (size_t i = 0; i < task->source_count; i++)
-                if (!value_real(next++, &task->sources[i].weight))
+            for (size_t i = 0; i < progress->source_count; i++)
+                if (!value_real(next++, &progress->sources[i].weight))
                     return REFUSE(call, HOTSHELF_ERR, "weight value is not a float");
             continue;
         }
@@ -222,7 +227,7 @@ static hotshelf_status read_options(struct call *call, struct task *task)
             choice++;
         if (choice == COUNT_OF(aggregates))
             return REFUSE(call, HOTSHELF_ERR, "syntax error");
-        task->aggregate = (enum aggregate)choice;
+        progress->aggregate = (enum aggregate)choice;
         next += 2;
     }
     return HOTSHELF_OK;
@@ -253,55 +258,56 @@ static hotshelf_status check_keys(struct call *call, size_t *text_size)
     return HOTSHELF_OK;
 }
 
-static struct task *make_task(const struct request *request, size_t text_size)
+static struct union_progress *make_task(const struct request *request, size_t text_size)
 {
     uint32_t count = (uint32_t)request->args[SOURCE_COUNT].number;
-    struct task *task = malloc(sizeof *task + count * sizeof(struct source) +
-                               (count + 1) * sizeof(struct bytes) + text_size);
-    if (!task)
+    struct union_progress *progress = malloc(sizeof *progress + count * sizeof(struct source) +
+                                             (count + 1) * sizeof(struct bytes) + text_size);
+    if (!progress)
         return NULL;
-    *task = (struct task){.source_count = count, .keys = (struct bytes *)(task->sources + count)};
-    char *text = (char *)(task->keys + count + 1);
+    *progress = (struct union_progress){.source_count = count,
+                                        .keys = (struct bytes *)(progress->sources + count)};
+    char *text = (char *)(progress->keys + count + 1);
     for (uint32_t i = 0; i <= count; i++) {
         struct bytes key = i < count ? request_item(request, i, 0).text : request->args[KEY].text;
-        task->keys[i] = bytes_keep(&text, key);
+        progress->keys[i] = bytes_keep(&text, key);
         if (i < count)
-            task->sources[i] = (struct source){task->keys[i], 1, .position = i};
+            progress->sources[i] = (struct source){progress->keys[i], 1, .position = i};
     }
-    task->destination = task->keys[count];
-    qsort(task->keys, count + 1, sizeof *task->keys, compare_keys);
-    return task;
+    progress->destination = progress->keys[count];
+    qsort(progress->keys, count + 1, sizeof *progress->keys, compare_keys);
+    return progress;
 }
 
-static hotshelf_status run_through(struct call *call, struct task *task)
+static hotshelf_status run_through(struct call *call, struct union_progress *progress)
 {
-    hotshelf_status status = key_claim(call, task->destination, true);
-    for (size_t work = 0; !status && !task->finished;)
-        status = advance(call, task, &work);
-    reply_integer(call->reply, task->members);
+    hotshelf_status status = key_claim(call, progress->destination, true);
+    for (size_t work = 0; !status && !progress->finished;)
+        status = advance(call, progress, &work);
+    reply_integer(call->reply, progress->members);
     return status;
 }
 
 static hotshelf_status zunionstore(struct call *call)
 {
-    const struct job *job = job_of(call);
-    if (job) {
-        reply_integer(call->reply, job->result);
-        return job->ended ? job_collect(call) : job_await(call);
+    const struct future *future = future_of(call);
+    if (future) {
+        reply_integer(call->reply, future->result);
+        return future->ended ? future_collect(call) : future_await(call);
     }
     size_t text_size;
     hotshelf_status status = check_keys(call, &text_size);
     if (status)
         return status;
-    struct task *task = make_task(call->request, text_size);
-    if (!task)
+    struct union_progress *progress = make_task(call->request, text_size);
+    if (!progress)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to hold the list in");
-    status = read_options(call, task);
-    if (!status && call->request->wait && size_up(call, task) > UNION_AT_ONCE)
-        return job_start(call, 0, task) ? job_await(call) : HOTSHELF_OOM;
+    status = read_options(call, progress);
+    if (!status && call->request->wait && size_up(call, progress) > UNION_AT_ONCE)
+        return future_start(call, 0, progress) ? future_await(call) : HOTSHELF_OOM;
     if (!status)
-        status = run_through(call, task);
-    free(task);
+        status = run_through(call, progress);
+    free(progress);
     return status;
 }
 

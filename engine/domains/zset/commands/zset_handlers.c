@@ -6,7 +6,7 @@ hotshelf_status key_delete(struct call *call, struct bytes key)
 {
     shm_ref record = index_find(call->view, &call->root->zsets, key);
     if (key_with_hole(&call->writer->state.heap, record))
-        job_end(call->writer, NULL);
+        future_complete(call->writer, NULL);
     return writer_emit(call, HEAP_DELETE, &key_deleted, &(struct key_named){key});
 }
 
@@ -14,14 +14,14 @@ static hotshelf_status claim(struct call *call, struct bytes key, bool to_replac
 {
     *record = 0;
     if (union_uses(call->writer, key))
-        return job_await(call);
+        return future_await(call);
     shm_ref found = index_find(call->view, &call->root->zsets, key);
     if (!found)
         return HOTSHELF_OK;
     if (((const struct zset_key *)view_peek(call->view, found))->expires_ms <= call->now_ms)
         return key_delete(call, key);
     *record = found;
-    return !to_replace && key_with_hole(&call->writer->state.heap, found) ? job_await(call)
+    return !to_replace && key_with_hole(&call->writer->state.heap, found) ? future_await(call)
                                                                           : HOTSHELF_OK;
 }
 
@@ -48,16 +48,16 @@ static bool step_to_set(struct probe *probe, struct view *view)
     if (!key || key->small_count || !probe->member.data)
         return false;
     ranking_probe(probe, view, &((const struct large_set *)view_peek(view, key->body))->ranking,
-                  probe->member, probe->aim);
+                  probe->member, probe->plan);
     return true;
 }
 
 void key_probe(struct probe *probe, struct view *view, const struct root *root, struct bytes key,
-               struct bytes member, probe_aim *aim)
+               struct bytes member, probe_plan *plan)
 {
     index_probe_start(&probe->index, view, &root->zsets, key);
     probe->member = member;
-    probe->aim = aim;
+    probe->plan = plan;
     probe->step = step_to_set;
 }
 
@@ -107,11 +107,11 @@ static const struct fact_type *const facts[] = {
     &key_renamed, &key_timed,    &aside_installed, &aside_dropped,
 };
 
-static const struct chore *const chores[] = {&expiries_chore, &holes_chore, &unions_chore};
+static const struct task *const tasks[] = {&expiries_task, &holes_task, &unions_task};
 
 const struct domain zset_domain = {COMMANDS("sorted-set", commands),
                                    FACTS(facts),
                                    zset_init,
                                    zset_check,
-                                   CHORES(chores),
+                                   TASKS(tasks),
                                    &zset_saved_form};

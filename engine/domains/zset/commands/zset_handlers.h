@@ -36,7 +36,7 @@ hotshelf_status key_delete(struct call *call, struct bytes key);
 
 /* Sets a probe going for a key's set and, if that is large, on to a member. See ranking_probe(). */
 void key_probe(struct probe *probe, struct view *view, const struct root *root, struct bytes key,
-               struct bytes member, probe_aim *aim);
+               struct bytes member, probe_plan *plan);
 void key_prefetch(struct probe *probe, struct view *view, const struct root *root);
 
 /* Whether a union that is under way reads or will replace the key. */
@@ -49,6 +49,6 @@ extern const struct command zset_add, zset_incrby, zset_rem, zset_score_of, zset
 extern const struct command key_del, key_unlink, key_exists, key_type, key_rename, key_expire,
     key_pexpire, key_expireat, key_pexpireat, key_persist, key_ttl, key_pttl, key_scan, key_dbsize;
 
-extern const struct chore expiries_chore, holes_chore, unions_chore;
+extern const struct task expiries_task, holes_task, unions_task;
 
 extern const struct saved_form zset_saved_form;

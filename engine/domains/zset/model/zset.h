@@ -3,7 +3,7 @@
  * small (see small.h), and becomes a ranking when it outgrows that.
  *
  * Removing a long range of a ranking is one write: the range becomes a hole, which reads pass over
- * and a chore empties in steps. Other writes to the set wait until it is gone.
+ * and a task empties in steps. Other writes to the set wait until it is gone.
  */
 #pragma once
 
@@ -24,8 +24,8 @@ struct large_set {
 
 struct key_lists {
     struct index asides; /* sets that are being built, by the key that they are for */
-    struct alarms expiries;
-    struct alarms holes; /* all at time zero */
+    struct deadline_index expiries;
+    struct deadline_index holes; /* all at time zero */
 };
 
 _Static_assert(sizeof(struct zset_key) == 16 && sizeof(struct large_set) == 48 &&

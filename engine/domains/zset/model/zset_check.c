@@ -43,12 +43,12 @@ static void check_key(struct audit *audit, shm_ref record, void *context)
         return;
     if (key->expires_ms != UNSET) {
         check->expiries++;
-        alarms_check_record(audit, &check->lists->expiries,
-                            (struct alarm){key->expires_ms, record});
+        deadline_index_check_record(audit, &check->lists->expiries,
+                                    (struct deadline){key->expires_ms, record});
     }
     if (key_with_hole(audit->heap, record)) {
         check->holes++;
-        alarms_check_record(audit, &check->lists->holes, (struct alarm){0, record});
+        deadline_index_check_record(audit, &check->lists->holes, (struct deadline){0, record});
     }
 }
 
@@ -59,6 +59,6 @@ void zset_check(struct audit *audit, const struct root *root)
         return;
     index_check(audit, &root->zsets, check_key, &check);
     index_check(audit, &check.lists->asides, check_key, &check);
-    alarms_check(audit, &check.lists->expiries, check.expiries);
-    alarms_check(audit, &check.lists->holes, check.holes);
+    deadline_index_check(audit, &check.lists->expiries, check.expiries);
+    deadline_index_check(audit, &check.lists->holes, check.holes);
 }

@@ -9,8 +9,8 @@ void zset_init(struct state *state)
     struct root *root = state_edit_root(state);
     struct key_lists *lists = heap_alloc(&state->heap, sizeof *lists, &root->key_lists);
     root->zsets.name_offset = lists->asides.name_offset = sizeof(struct zset_key);
-    alarms_init(&lists->expiries, sizeof(struct zset_key));
-    alarms_init(&lists->holes, sizeof(struct zset_key));
+    deadline_index_init(&lists->expiries, sizeof(struct zset_key));
+    deadline_index_init(&lists->holes, sizeof(struct zset_key));
 }
 
 static struct key_lists *edit_lists(struct state *state)
@@ -53,7 +53,7 @@ void key_set_expiry(struct state *state, shm_ref record, int64_t expires_ms)
     int64_t before_ms = ((const struct zset_key *)heap_peek(&state->heap, record))->expires_ms;
     if (before_ms == expires_ms)
         return;
-    alarms_move(&state->heap, &edit_lists(state)->expiries, record, before_ms, expires_ms);
+    deadline_index_move(&state->heap, &edit_lists(state)->expiries, record, before_ms, expires_ms);
     ((struct zset_key *)heap_edit(&state->heap, record))->expires_ms = expires_ms;
 }
 
@@ -72,9 +72,9 @@ static bool delete_set(struct state *state, bool aside, shm_ref record)
     struct heap *heap = &state->heap;
     const struct zset_key *key = heap_peek(heap, record);
     if (key_with_hole(heap, record))
-        alarms_move(heap, &edit_lists(state)->holes, record, 0, ALARM_NEVER);
+        deadline_index_move(heap, &edit_lists(state)->holes, record, 0, DEADLINE_NEVER);
     if (key->small_count == 0)
-        ranking_scrap(heap, &((const struct large_set *)heap_peek(heap, key->body))->ranking);
+        ranking_free_lazily(heap, &((const struct large_set *)heap_peek(heap, key->body))->ranking);
     heap_free(heap, key->body);
     remove_key(state, aside, record);
     return true;
@@ -157,7 +157,7 @@ static bool apply_aside_scored(struct state *state, const void *fact)
     return put(state, true, fact);
 }
 
-static void aim_scored(struct probe *probe, struct view *view, const struct tree_key *key)
+static void plan_scored(struct probe *probe, struct view *view, const struct tree_key *key)
 {
     (void)view;
     const struct zset_scored *fact = probe->fact;
@@ -170,7 +170,7 @@ static void aim_scored(struct probe *probe, struct view *view, const struct tree
 static void prefetch_scored(struct probe *probe, struct view *view, const struct root *root)
 {
     const struct zset_scored *fact = probe->fact;
-    key_probe(probe, view, root, fact->key, fact->member, aim_scored);
+    key_probe(probe, view, root, fact->key, fact->member, plan_scored);
 }
 
 static const struct fact_field scored_fields[] = {
@@ -221,8 +221,8 @@ void key_set_hole(struct state *state, shm_ref record, uint32_t first, uint32_t 
     struct large_set *large =
         heap_edit(heap, ((const struct zset_key *)heap_peek(heap, record))->body);
     if ((large->hole_count > 0) != (count > 0))
-        alarms_move(heap, &edit_lists(state)->holes, record, count > 0 ? ALARM_NEVER : 0,
-                    count > 0 ? 0 : ALARM_NEVER);
+        deadline_index_move(heap, &edit_lists(state)->holes, record, count > 0 ? DEADLINE_NEVER : 0,
+                            count > 0 ? 0 : DEADLINE_NEVER);
     large->hole_count = count;
     large->hole_first = count > 0 ? first : 0;
 }

@@ -11,46 +11,46 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-TestSuite(tape, .timeout = 120);
+TestSuite(stream, .timeout = 120);
 
 /* A record follows from its number and the seed, so the model is just the range that is kept. */
-static struct bytes make_record(uint64_t seed, uint64_t number, char room[TAPE_RECORD_MAX])
+static struct bytes make_record(uint64_t seed, uint64_t number, char room[STREAM_RECORD_MAX])
 {
     struct random random = random_from(seed + number * 2654435761U);
     bool large = number / 700 % 4 == 3 || random_below(&random, 200) == 0;
-    size_t size = random_below(&random, large ? TAPE_RECORD_MAX + 200 : 90);
-    size = MIN(size, TAPE_RECORD_MAX);
+    size_t size = random_below(&random, large ? STREAM_RECORD_MAX + 200 : 90);
+    size = MIN(size, STREAM_RECORD_MAX);
     return (struct bytes){memset(room, (int)(number % 251), size), size};
 }
 
 static void expect_records(struct view *view, shm_ref root, uint64_t seed, uint64_t after,
                            uint64_t newest)
 {
-    struct tape copy;
-    const struct tape *tape = view_fetch(view, root, sizeof copy, &copy);
-    struct tape_cursor cursor;
-    char room[TAPE_RECORD_MAX];
-    tape_open(&cursor, view, tape, after);
+    struct stream copy;
+    const struct stream *stream = view_fetch(view, root, sizeof copy, &copy);
+    struct stream_cursor cursor;
+    char room[STREAM_RECORD_MAX];
+    stream_open(&cursor, view, stream, after);
     for (uint64_t number = after + 1; number <= newest; number++) {
-        struct bytes record = tape_next(&cursor);
+        struct bytes record = stream_next(&cursor);
         REQUIRE(record.data && bytes_equal(record, make_record(seed, number, room)));
     }
-    REQUIRE(!tape_next(&cursor).data && !view->lapped);
+    REQUIRE(!stream_next(&cursor).data && !view->lapped);
 }
 
 static void append(struct heap *heap, shm_ref root, struct bytes record, uint64_t keep)
 {
     REQUIRE(heap_reserve(heap, HEAP_GROW) == 0);
-    tape_append(heap, heap_edit(heap, root), record, keep);
+    stream_append(heap, heap_edit(heap, root), record, keep);
 }
 
-static void run_tape(uint64_t seed, uint64_t keep)
+static void run_stream(uint64_t seed, uint64_t keep)
 {
     struct random random = random_from(seed);
     struct heap heap;
-    shm_ref root = open_heap(&heap, 256 * MIB, sizeof(struct tape));
-    const struct tape *tape = heap_peek(&heap, root);
-    char room[TAPE_RECORD_MAX];
+    shm_ref root = open_heap(&heap, 256 * MIB, sizeof(struct stream));
+    const struct stream *stream = heap_peek(&heap, root);
+    char room[STREAM_RECORD_MAX];
     for (uint64_t newest = 0; newest < 30000;) {
         struct view before = view_published(&heap.segment);
         uint64_t newest_before = newest;
@@ -65,32 +65,32 @@ static void run_tape(uint64_t seed, uint64_t keep)
         expect_records(&before, root, seed, newest_before - MIN(newest_before, keep),
                        newest_before);
         publish(&heap);
-        REQUIRE(tape->newest == newest && tape->dropped == newest - MIN(newest, keep));
+        REQUIRE(stream->newest == newest && stream->dropped == newest - MIN(newest, keep));
         struct view view = view_published(&heap.segment);
         expect_records(&view, root, seed, newest - random_below(&random, MIN(newest, keep) + 1),
                        newest);
-        REQUIRE(tape->blocks.count <= keep + 2);
+        REQUIRE(stream->blocks.count <= keep + 2);
     }
     struct audit audit;
     begin_audit(&audit, &heap);
-    tape_check(&audit, tape);
+    stream_check(&audit, stream);
     expect_sound(audit_end(&audit));
     heap_destroy(&heap);
 }
 
-Test(tape, keeps_its_last_records_and_shows_each_view_its_own)
+Test(stream, keeps_its_last_records_and_shows_each_view_its_own)
 {
     uint64_t seed = random_seed(__func__);
     const uint64_t keeps[] = {1, 7, 2000};
     for (size_t i = 0; i < COUNT_OF(keeps); i++)
-        run_tape(seed, keeps[i]);
+        run_stream(seed, keeps[i]);
 }
 
-/* The topics' tapes, whose ids can jump. Commands run on a writer whose log goes nowhere. */
+/* The topics' streams, whose ids can jump. Commands run on a writer whose log goes nowhere. */
 
 struct bench {
     struct writer writer;
-    struct table table;
+    struct command_table table;
     struct answer answer;
     struct refusal refusal;
     struct wait wait;
@@ -104,7 +104,7 @@ static struct bench *open_bench(uint64_t keep)
     struct state_options options = {64 * MIB, keep, true};
     REQUIRE(bench && state_create(&bench->writer.state, &options, &failure) == 0);
     REQUIRE((bench->writer.log.open = malloc(MIB)));
-    table_init(&bench->table);
+    command_table_init(&bench->table);
     return bench;
 }
 
@@ -258,7 +258,7 @@ static void run_skips(uint64_t seed, uint64_t keep)
     close_bench(bench);
 }
 
-Test(tape, a_topic_reads_and_counts_across_skipped_ids)
+Test(stream, a_topic_reads_and_counts_across_skipped_ids)
 {
     uint64_t seed = random_seed(__func__);
     const uint64_t keeps[] = {1, 7, 2000};
@@ -266,7 +266,7 @@ Test(tape, a_topic_reads_and_counts_across_skipped_ids)
         run_skips(seed, keeps[i]);
 }
 
-Test(tape, a_skip_is_in_the_digest_and_wakes_no_reader)
+Test(stream, a_skip_is_in_the_digest_and_wakes_no_reader)
 {
     struct bench *bench = open_bench(10);
     struct view *view = &bench->writer.state.heap.latest;
@@ -283,13 +283,13 @@ Test(tape, a_skip_is_in_the_digest_and_wakes_no_reader)
     close_bench(bench);
 }
 
-Test(tape, grant_ids_jump_and_run_out)
+Test(stream, grant_ids_jump_and_run_out)
 {
     struct bench *bench = open_bench(10);
     REQUIRE(!run(bench, "COUPON.DEFINE c STOCK 9 AMOUNT 1 PERUSER 9 PERDAY 2"));
     REQUIRE(!run(bench, "COUPON.CLAIM c ann"));
     skip(bench, 100);
-    state_edit_root(&bench->writer.state)->last_grant = PACKED_MAX - 2;
+    state_edit_root(&bench->writer.state)->last_grant = UINT48_MAX - 2;
     REQUIRE(!run(bench, "COUPON.CLAIM c ann"));
     REQUIRE(!run(bench, "COUPON.DEFINE d STOCK 9 AMOUNT 1"));
     REQUIRE(!run(bench, "COUPON.CLAIM d ann ID tap"));
@@ -298,8 +298,8 @@ Test(tape, grant_ids_jump_and_run_out)
     REQUIRE(run(bench, "COUPON.CLAIM c bob") == HOTSHELF_OVERFLOW);
     REQUIRE(run(bench, "COUPON.GIVE c USERS bob") == HOTSHELF_OVERFLOW);
     REQUIRE(!run(bench, "COUPON.CLAIM d ann ID tap"));
-    REQUIRE(answer_field(bench->reply, "id")->integer == PACKED_MAX);
-    REQUIRE(!run(bench, "COUPON.USE ann order GRANTS 1 %" PRId64, PACKED_MAX));
+    REQUIRE(answer_field(bench->reply, "id")->integer == UINT48_MAX);
+    REQUIRE(!run(bench, "COUPON.USE ann order GRANTS 1 %" PRId64, UINT48_MAX));
     REQUIRE(!run(bench, "EVENTS.READ coupon AFTER 1 COUNT 1"));
     REQUIRE(answer_field(bench->reply->list.items, "id")->integer == 102);
     close_bench(bench);

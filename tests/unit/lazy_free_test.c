@@ -1,7 +1,7 @@
 #include "shm/containers/lazy_free.h"
 #include "support/heaps.h"
 
-TestSuite(scrap, .timeout = 120);
+TestSuite(lazy_free, .timeout = 120);
 
 struct both {
     struct index index;
@@ -25,12 +25,12 @@ static void fill(struct heap *heap, struct random *random, uint32_t count)
     publish(heap);
 }
 
-static void scrap_both(struct heap *heap)
+static void lazy_free_both(struct heap *heap)
 {
     begin_step(heap);
     struct both *both = heap_edit(heap, heap->segment.header->root);
-    scrap_tree(heap, &both->tree, NULL);
-    scrap_index(heap, &both->index, heap_free);
+    lazy_free_tree(heap, &both->tree, NULL);
+    lazy_free_index(heap, &both->index, heap_free);
     *both = (struct both){0};
 }
 
@@ -40,7 +40,7 @@ static void count_record(shm_ref record, void *context)
     ++*(uint32_t *)context;
 }
 
-Test(scrap, frees_everything_in_short_steps_while_an_old_view_reads_on)
+Test(lazy_free, frees_everything_in_short_steps_while_an_old_view_reads_on)
 {
     struct random random = RANDOM_FOR_THIS_TEST();
     const uint32_t counts[] = {1, 41, 2000, 60000 + random_below(&random, 20000)};
@@ -49,10 +49,10 @@ Test(scrap, frees_everything_in_short_steps_while_an_old_view_reads_on)
         shm_ref root = open_heap(&heap, 256 * MIB, sizeof(struct both));
         fill(&heap, &random, *count);
         struct view old = view_published(&heap.segment);
-        scrap_both(&heap);
-        while (scrap_pending(&heap)) {
+        lazy_free_both(&heap);
+        while (lazy_free_pending(&heap)) {
             uint64_t before = heap.objects_freed;
-            REQUIRE(scrap_clear(&heap, 1) == 0 && heap.objects_freed - before < 100);
+            REQUIRE(lazy_free_some(&heap, 1) == 0 && heap.objects_freed - before < 100);
         }
         cr_assert_eq(heap_live_objects(&heap), 1);
         publish(&heap);
@@ -72,16 +72,16 @@ Test(scrap, frees_everything_in_short_steps_while_an_old_view_reads_on)
     }
 }
 
-Test(scrap, is_taken_back_with_its_savepoint)
+Test(lazy_free, is_taken_back_with_its_savepoint)
 {
     struct random random = RANDOM_FOR_THIS_TEST();
     struct heap heap;
     shm_ref root = open_heap(&heap, 16 * MIB, sizeof(struct both));
     fill(&heap, &random, 100);
     struct heap_savepoint savepoint = heap_begin(&heap);
-    scrap_both(&heap);
+    lazy_free_both(&heap);
     heap_roll_back(&heap, savepoint);
-    cr_assert(!scrap_pending(&heap) &&
+    cr_assert(!lazy_free_pending(&heap) &&
               ((const struct both *)heap_peek(&heap, root))->tree.count == 100);
     heap_destroy(&heap);
 }
