@@ -1,7 +1,7 @@
-hotshelf_folders(harness workloads suites paired)
+hotshelf_folders(harness workloads suites paired program)
 
-add_executable(hotshelf-bench main.c)
+add_executable(hotshelf-bench)
 target_link_libraries(hotshelf-bench PRIVATE
-    perf_paired perf_suites perf_workloads perf_harness net_toolkit hotshelf_net)
+    perf_program perf_paired perf_suites perf_workloads perf_harness net_toolkit hotshelf_net)
 target_link_options(hotshelf-bench PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 add_dependencies(hotshelf-bench hotshelf_program hotshelf)

@@ -1,5 +1,6 @@
 #include "engine/checkpoint/checkpointer.h"
 
+#include "engine/tasks/future.h"
 #include "engine/wal/checkpoint_file.h"
 
 #include <errno.h>
@@ -294,7 +295,7 @@ bool checkpointer_has_slice(const struct checkpointer *checkpointer)
             checkpointer->end < frame_end(checkpointer));
 }
 
-void checkpointer_run_slice(struct checkpointer *checkpointer)
+void checkpointer_step(struct checkpointer *checkpointer, struct budget *budget)
 {
     struct heap *heap = heap_of(checkpointer);
     if (checkpointer->walked) {
@@ -302,13 +303,14 @@ void checkpointer_run_slice(struct checkpointer *checkpointer)
     } else if (!checkpointer->warm) {
         checkpointer->warm = !snapshot_warm(&heap->snapshot, heap->slabs.chunks_backed * SHM_CHUNK);
     } else {
-        size_t slice = checkpointer->options.slice_bytes;
+        size_t slice = checkpointer->options.slice_bytes * budget_left(budget) / TASK_SLICE_WORK;
         uint64_t facts = checkpointer->writer->log.totals.facts;
         size_t work = MIN(slice + 2 * (facts - checkpointer->facts_seen), SLICES_MAX * slice);
         checkpointer->facts_seen = facts;
         checkpointer->walked =
             saver_run(&checkpointer->saver, &checkpointer->end, frame_end(checkpointer), work) <= 0;
     }
+    budget->spent = budget->limit;
 }
 
 bool checkpointer_idle(const struct checkpointer *checkpointer)

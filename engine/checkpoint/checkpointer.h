@@ -7,20 +7,11 @@
  */
 #pragma once
 
+#include "engine/checkpoint/checkpoint_options.h"
 #include "engine/checkpoint/saver.h"
 #include "engine/core/writer.h"
+#include "engine/tasks/task.h"
 #include "engine/wal/reclaim.h"
-
-#define CHECKPOINT_AFTER_DEFAULT (64 * MIB)
-#define CHECKPOINT_SLICE_DEFAULT (64 * KIB)
-
-/* Zero is the default of each. */
-struct checkpoint_options {
-    /* A run begins when the log since the last has this size, and that of the last checkpoint. */
-    uint64_t after_bytes;
-    size_t slice_bytes; /* of records in a turn, while there are no writes; at most the default */
-    bool keeps_log;     /* since the checkpoint before, for a follower that is a little behind */
-};
 
 enum checkpoint_stage {
     CHECKPOINT_IDLE,
@@ -85,7 +76,9 @@ void checkpointer_advance(struct checkpointer *checkpointer, int64_t steady_ms, 
 void checkpointer_pin(struct checkpointer *checkpointer, bool leads);
 
 bool checkpointer_has_slice(const struct checkpointer *checkpointer);
-void checkpointer_run_slice(struct checkpointer *checkpointer);
+
+/* Spends the whole budget. */
+void checkpointer_step(struct checkpointer *checkpointer, struct budget *budget);
 
 /* Whether none is running or called for. While `closing`, one is for any change since the last. */
 bool checkpointer_idle(const struct checkpointer *checkpointer);

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "engine/core/domain.h"
 #include "engine/core/state.h"
 
 struct loader {

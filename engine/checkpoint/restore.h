@@ -1,8 +1,10 @@
 /* Makes a state from a data directory, which it leaves unchanged. */
 #pragma once
 
-#include "engine/core/state.h"
+#include "engine/core/state_config.h"
 #include "engine/wal/recovery.h"
+
+struct state;
 
 struct restored {
     struct recovery recovery;

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "engine/core/domain.h"
 #include "engine/core/state.h"
 #include "shm/containers/stream.h"
 

@@ -1,5 +1,7 @@
 #include "engine/command/command.h"
 
+#include "engine/core/state.h"
+
 static void append_word(struct buffer *out, const char *before, const char *word)
 {
     buffer_printf(out, "%s%s", before, word);
@@ -73,4 +75,19 @@ hotshelf_status command_run(struct call *call)
         reply_error(call->reply, call->refusal->text);
     }
     return status;
+}
+
+hotshelf_status command_read(struct view *view, const struct request *request, int64_t clock_ms,
+                             struct reply *reply)
+{
+    struct root copy;
+    const struct root *root = view_fetch(view, view->header->root, sizeof copy, &copy);
+    struct refusal refusal;
+    struct call call = {.request = request,
+                        .reply = reply,
+                        .view = view,
+                        .root = root,
+                        .now_ms = root->manual_clock ? root->time_ms : MAX(root->time_ms, clock_ms),
+                        .refusal = &refusal};
+    return command_run(&call);
 }

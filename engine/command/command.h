@@ -4,13 +4,10 @@
  */
 #pragma once
 
-#include "engine/values/reply.h"
-#include "engine/values/status.h"
+#include "engine/core/call.h"
 
 struct future;
 struct tenant;
-struct view;
-struct writer;
 
 #define PARAMS_MAX 18
 #define LIST_ITEMS_MAX 10000
@@ -47,7 +44,10 @@ struct param {
     const char *const *choices; /* ends with null */
     const struct param *columns;
     size_t width;
-    const char *syntax; /* for usage, of a list that the handler reads for itself */
+    const char *syntax;     /* for usage, of a list that the handler reads for itself */
+    bool is_money;          /* an integer in minor units, as its errors then say */
+    const char *help;       /* what the argument means */
+    const char *if_omitted; /* the default, in words; every optional argument but a flag has one */
 };
 
 static inline bool param_is_required(const struct param *param)
@@ -118,19 +118,6 @@ bool value_real(const hotshelf_value *value, double *number);
 /* Whether it is this keyword, in any letter case. */
 bool value_is_word(const hotshelf_value *value, const char *word);
 
-/* One run of a handler. */
-struct call {
-    const struct request *request;
-    struct reply *reply;
-    struct view *view;
-    const struct root *root; /* as the view has it */
-    int64_t now_ms;
-    struct writer *writer; /* null in a read */
-    struct refusal *refusal;
-};
-
-#define REFUSE(call, status, ...) refusal_set((call)->refusal, (status), __VA_ARGS__)
-
 static inline hotshelf_status command_wait(struct call *call)
 {
     call->request->wait->wanted = true;
@@ -146,7 +133,6 @@ enum command_flag {
     COMMAND_REDIS = 1 << 5,      /* words its errors as Redis does */
     COMMAND_UNQUEUED = 1 << 6,   /* runs at once, even after MULTI */
     COMMAND_STEPS = 1 << 7,      /* as COMMAND_MANY, however few its items are */
-    COMMAND_KEYLESS = 1 << 8,    /* a Redis command on data that names no key */
 
     /* With tenants, a command needs the right to read or write its domain, unless: see rights.h. */
     COMMAND_OPEN = 1 << 9,      /* it may come before AUTH */
@@ -154,7 +140,22 @@ enum command_flag {
     COMMAND_CHECKOUT = 1 << 11, /* it is part of checkout */
     COMMAND_TOPIC = 1 << 12,    /* it also reads the domain whose topic is its first argument */
 
-    COMMAND_NO_MULTI = 1 << 15, /* it cannot be queued, and spoils the transaction that tries */
+    COMMAND_STOREFRONT = 1 << 13, /* a read that the right `storefront` allows */
+    COMMAND_NO_MULTI = 1 << 15,   /* it cannot be queued, and spoils the transaction that tries */
+};
+
+/* Where a command runs when the data is split among shards. */
+enum command_route {
+    ROUTE_KEYED = 1, /* on the shard that has its keys */
+    ROUTE_CATALOG,   /* it is about definitions, of which every shard has a copy */
+    ROUTE_LOCAL,     /* it is about the node that it is sent to, or all the data there */
+};
+
+/* Which arguments of a keyed command are keys. As in Redis, the command's name is position 0. */
+struct key_positions {
+    int8_t first;
+    int8_t last;     /* -1 for the last argument */
+    int8_t count_at; /* if not zero, this argument is a count of further keys, which follow it */
 };
 
 struct probe;
@@ -163,14 +164,16 @@ struct command {
     const char *name;
     uint16_t opcode; /* the group in the high byte; never reused or changed */
     uint16_t flags;
+    enum command_route route;
+    struct key_positions keys;
     const struct param *params;
     size_t param_count;
     /* Replies and returns HOTSHELF_OK, or returns REFUSE(); what it had replied is then dropped. */
     hotshelf_status (*run)(struct call *call);
     /* Optional: sets a probe going, to warm the cache for `run`. */
     void (*prefetch)(struct probe *probe, struct view *view, const struct root *root);
-    const char *help;
-    int8_t last_key; /* for COMMAND INFO, if that is not the first: from 1, or -1 for the last */
+    const char *help;    /* what it does and replies */
+    const char *example; /* a whole command, as it would be typed */
 };
 
 #define PARAMS(array) .params = (array), .param_count = COUNT_OF(array)
@@ -180,6 +183,8 @@ struct command_group {
     const struct command *const *commands;
     size_t count;
 };
+
+#define COMMANDS(array) .commands = (array), .count = COUNT_OF(array)
 
 /* Checks a request's values against the command's parameters. A list is converted in place. */
 hotshelf_status command_bind(const struct command *command, hotshelf_value *values, size_t count,
@@ -193,3 +198,10 @@ int64_t command_arity(const struct command *command);
 
 /* Runs the handler. A refusal replaces whatever it had replied. */
 hotshelf_status command_run(struct call *call);
+
+/*
+ * The one read path, for any view in any process. `clock_ms` matters only to a COMMAND_TIMED read.
+ * If the view is lapped afterwards, the reply is to be thrown away.
+ */
+hotshelf_status command_read(struct view *view, const struct request *request, int64_t clock_ms,
+                             struct reply *reply);

@@ -1,6 +1,6 @@
 #include "engine/command/command_table.h"
 
-#include "engine/core/state.h"
+#include "engine/core/domain.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -38,7 +38,7 @@ void command_table_init(struct command_table *table)
 {
     *table = (struct command_table){0};
     for (size_t i = 0; i < DOMAINS; i++)
-        command_table_add(table, &state_domains[i]->commands);
+        command_table_add(table, state_domains[i]->commands);
 }
 
 const struct command *command_table_find_name(const struct command_table *table, struct bytes name)

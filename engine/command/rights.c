@@ -1,9 +1,7 @@
 #include "engine/command/rights.h"
 
-#include "engine/domains/coupon/commands/coupon_handlers.h"
-#include "engine/domains/events/model/topics.h"
-
-enum { TODOS = 2, BOARDS, ZSETS, COUPONS, EVENTS };
+#include "engine/core/domain.h"
+#include "engine/values/topic.h"
 
 /* clang-format off */
 #define DOMAIN_RIGHTS(word, domain)                                                                \
@@ -14,10 +12,10 @@ static const struct {
     const char *word;
     uint32_t right, implied;
 } rights[] = {
-    DOMAIN_RIGHTS("todo", TODOS),       DOMAIN_RIGHTS("board", BOARDS),
-    DOMAIN_RIGHTS("zset", ZSETS),       DOMAIN_RIGHTS("coupon", COUPONS),
-    DOMAIN_RIGHTS("events", EVENTS),    {"checkout", RIGHT_CHECKOUT},
-    {"storefront", RIGHT_STOREFRONT},   {"replicate", RIGHT_REPLICATE},
+    DOMAIN_RIGHTS("todo", DOMAIN_TODO),     DOMAIN_RIGHTS("board", DOMAIN_BOARD),
+    DOMAIN_RIGHTS("zset", DOMAIN_ZSET),     DOMAIN_RIGHTS("coupon", DOMAIN_COUPON),
+    DOMAIN_RIGHTS("events", DOMAIN_EVENTS), {"checkout", RIGHT_CHECKOUT},
+    {"storefront", RIGHT_STOREFRONT},       {"replicate", RIGHT_REPLICATE},
     {"admin", RIGHT_ADMIN, UINT32_MAX},
 };
 
@@ -32,12 +30,6 @@ uint32_t rights_of_word(struct bytes word)
     return 0;
 }
 
-static bool is_storefront(const struct command *command)
-{
-    return command->opcode == coupon_page.opcode || command == &coupon_for ||
-           command == &coupon_wallet || command == &coupon_quote;
-}
-
 /* Any one of these will do. Zero if every tenant may run it. */
 static uint32_t needed_by(const struct command *command)
 {
@@ -48,7 +40,8 @@ static uint32_t needed_by(const struct command *command)
     if (domain == 0)
         return 0;
     if (command->flags & COMMAND_READ)
-        return RIGHT_READ(domain) | checkout | (is_storefront(command) ? RIGHT_STOREFRONT : 0);
+        return RIGHT_READ(domain) | checkout |
+               (command->flags & COMMAND_STOREFRONT ? RIGHT_STOREFRONT : 0);
     return checkout ? checkout : RIGHT_WRITE(domain);
 }
 
@@ -66,9 +59,9 @@ static hotshelf_status require(const struct request *request, uint32_t needed,
 
 hotshelf_status rights_check(const struct request *request, struct refusal *refusal)
 {
-    static const uint32_t to_read_topic[TOPICS] = {[TOPIC_TODO] = RIGHT_READ(TODOS),
-                                                   [TOPIC_COUPON] = RIGHT_READ(COUPONS),
-                                                   [TOPIC_BOARD] = RIGHT_READ(BOARDS)};
+    static const uint32_t to_read_topic[TOPICS] = {[TOPIC_TODO] = RIGHT_READ(DOMAIN_TODO),
+                                                   [TOPIC_COUPON] = RIGHT_READ(DOMAIN_COUPON),
+                                                   [TOPIC_BOARD] = RIGHT_READ(DOMAIN_BOARD)};
     hotshelf_status status = require(request, needed_by(request->command), refusal);
     if (!status && request->command->flags & COMMAND_TOPIC)
         status = require(request, to_read_topic[request->args[0].number], refusal);

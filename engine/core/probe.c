@@ -17,19 +17,6 @@ void probe_run(struct view *view, struct probe *probes, size_t count)
     }
 }
 
-void probe_requests(struct state *state, const struct request *const *requests, size_t count)
-{
-    struct view *view = &state->heap.latest;
-    struct probe probes[PROBE_WINDOW];
-    for (size_t i = 0; i < count; i++) {
-        probes[i].request = requests[i];
-        probes[i].step = NULL;
-        if (requests[i]->command->prefetch)
-            requests[i]->command->prefetch(&probes[i], view, state->root);
-    }
-    probe_run(view, probes, count);
-}
-
 bool probe_step_to_packed_list(struct probe *probe, struct view *view)
 {
     if (index_probe_step(&probe->list, view))

@@ -41,9 +41,6 @@ static inline void probe_tree(struct probe *probe, const struct tree *tree, stru
 /* Steps up to PROBE_WINDOW probes to their ends. One with no `step` is passed over. */
 void probe_run(struct view *view, struct probe *probes, size_t count);
 
-/* Warms the cache for up to PROBE_WINDOW requests. */
-void probe_requests(struct state *state, const struct request *const *requests, size_t count);
-
 /* A step of `probe->list`, which loads the start of the packed list that it finds. */
 bool probe_step_to_packed_list(struct probe *probe, struct view *view);
 

@@ -1,13 +1,10 @@
 #include "engine/core/state.h"
 
+#include "engine/core/domain.h"
 #include "engine/core/probe.h"
 #include "shm/containers/lazy_free.h"
 
 #include <errno.h>
-
-const struct domain *const state_domains[DOMAINS] = {
-    &clock_domain, &todo_domain, &board_domain, &zset_domain, &coupon_domain, &events_domain,
-};
 
 int state_create(struct state *state, const struct state_options *options, struct failure *failure)
 {
@@ -109,19 +106,4 @@ const char *state_check(struct state *state)
         if (state_domains[i]->check)
             state_domains[i]->check(&audit, state->root);
     return audit_end(&audit);
-}
-
-hotshelf_status state_read(struct view *view, const struct request *request, int64_t clock_ms,
-                           struct reply *reply)
-{
-    struct root copy;
-    const struct root *root = view_fetch(view, view->header->root, sizeof copy, &copy);
-    struct refusal refusal;
-    struct call call = {.request = request,
-                        .reply = reply,
-                        .view = view,
-                        .root = root,
-                        .now_ms = root->manual_clock ? root->time_ms : MAX(root->time_ms, clock_ms),
-                        .refusal = &refusal};
-    return command_run(&call);
 }

@@ -1,10 +1,36 @@
 #include "engine/core/writer.h"
 
 #include "engine/core/clock.h"
-#include "engine/domains/events/model/topics.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
+
+int writer_init(struct writer *writer)
+{
+    for (size_t i = 0; i < DOMAINS; i++) {
+        size_t size = state_domains[i]->private_size;
+        if (size > 0 && !(writer->domains[i] = calloc(1, size)))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+void writer_destroy(struct writer *writer)
+{
+    for (size_t i = 0; i < DOMAINS; i++) {
+        free(writer->domains[i]);
+        writer->domains[i] = NULL;
+    }
+    zones_destroy(&writer->zones);
+}
+
+static void evict(struct call *call)
+{
+    for (size_t i = 0; i < DOMAINS; i++)
+        if (state_domains[i]->evict)
+            state_domains[i]->evict(call);
+}
 
 static hotshelf_status find_room(struct call *call, enum heap_need need)
 {
@@ -34,11 +60,8 @@ hotshelf_status writer_step(struct call *call, enum heap_need need)
     }
     if (call->now_ms > call->root->time_ms)
         writer_add(call, &clock_moved, &(struct clock_moved){call->now_ms});
-    /* Or the events of expiry would fill the reserve, and stop the very work that frees memory. */
-    struct state *state = &call->writer->state;
-    struct events_dropped dropped;
-    if (need == HEAP_UPKEEP && heap_is_short(&state->heap) && topics_choose_drop(state, &dropped))
-        writer_add(call, &events_dropped, &dropped);
+    if (need == HEAP_UPKEEP && heap_is_short(&call->writer->state.heap))
+        evict(call);
     return HOTSHELF_OK;
 }
 

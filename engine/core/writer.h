@@ -1,8 +1,8 @@
 /* What a write's handler works with: it reads the latest view, decides, and emits facts. */
 #pragma once
 
+#include "engine/core/domain.h"
 #include "engine/core/state.h"
-#include "engine/tasks/future.h"
 #include "engine/values/zones.h"
 #include "engine/wal/log.h"
 
@@ -15,13 +15,8 @@ struct exhaustion {
     struct refusal refusal;
 };
 
-/* How far a task has come through a changing tree. A wrong one must cost it only time. */
-struct walk_hint {
-    shm_ref subject;
-    int64_t score;
-    uint64_t number;
-    struct name_copy name;
-};
+struct futures;
+struct scheduler;
 
 struct writer {
     struct state state;
@@ -29,12 +24,21 @@ struct writer {
     struct zones zones;
     bool emitted;    /* since the open batch began */
     uint64_t effort; /* a running count, in which a usual fact is one */
-    uint64_t
-        reconciles[HOTSHELF_FILTER_QUIET + 1]; /* by the filter that stopped them; not stored */
     struct exhaustion exhausted;
-    struct futures futures;
-    struct walk_hint walk;
+    struct scheduler *scheduler;
+    struct futures *futures;
+    void *domains[DOMAINS];
 };
+
+/* These cover all but the state and the log. The writer starts as zeros. Fails with -ENOMEM. */
+int writer_init(struct writer *writer);
+void writer_destroy(struct writer *writer);
+
+/* A domain's own memory, which starts as zeros. It is not shared, stored or rolled back. */
+static inline void *writer_private(const struct writer *writer, enum domain_number domain)
+{
+    return writer->domains[domain - 1];
+}
 
 /* The state at the start of an EXEC, or of a command of many facts. */
 struct writer_savepoint {

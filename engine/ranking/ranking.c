@@ -1,5 +1,6 @@
 #include "engine/ranking/ranking.h"
 
+#include "engine/command/command.h"
 #include "shm/containers/lazy_free.h"
 
 struct member_record {

@@ -1,7 +1,10 @@
 #include "engine/runtime/applier.h"
 
 #include "engine/core/probe.h"
+#include "engine/runtime/free_task.h"
 #include "shm/containers/lazy_free.h"
+
+#define APPLY_FACT_WORK (TASK_FACT_WORK / 4) /* nothing has to be decided or encoded */
 
 static bool has_batch(const struct applier *applier, const struct log *log)
 {
@@ -14,21 +17,20 @@ bool applier_has_slice(const struct applier *applier, const struct writer *write
            (lazy_free_pending(&writer->state.heap) || has_batch(applier, &writer->log));
 }
 
-bool applier_step(struct applier *applier, struct writer *writer, size_t *work)
+bool applier_step(struct applier *applier, struct writer *writer, struct budget *budget)
 {
     struct state *state = &writer->state;
     /* In the gaps, unless the leader may have put what this frees to use in the very next batch. */
     if (!applier->facts.data && lazy_free_pending(&state->heap) &&
         (!has_batch(applier, &writer->log) || heap_reserve(&state->heap, HEAP_GROW))) {
-        lazy_free_slice(&state->heap);
-        *work += APPLIER_SLICE_WORK;
+        free_task_step(&state->heap, budget);
         return true;
     }
     const struct batch_header *header = (const void *)applier->batches.data;
     if (!applier->facts.data)
         applier->facts = batch_facts(header);
     applier->error = state_replay_some(state, &applier->facts);
-    *work += PROBE_WINDOW;
+    budget->spent += PROBE_WINDOW * APPLY_FACT_WORK;
     if (applier->error || applier->facts.size > 0)
         return false;
     size_t span = batch_span(header->size);

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "engine/core/writer.h"
-
-#define APPLIER_SLICE_WORK 1024 /* about as many facts */
+#include "engine/tasks/task.h"
 
 struct applier {
     struct bytes batches; /* as the log has them, from the one in hand on */
@@ -22,5 +21,5 @@ static inline bool applier_busy(const struct applier *applier)
 
 bool applier_has_slice(const struct applier *applier, const struct writer *writer);
 
-/* Does a little, and counts up `work`. Returns whether the latest state is one to publish. */
-bool applier_step(struct applier *applier, struct writer *writer, size_t *work);
+/* Does a little. Returns whether the latest state is one to publish. */
+bool applier_step(struct applier *applier, struct writer *writer, struct budget *budget);

@@ -1,25 +1,30 @@
 /*
- * The engine as its host drives it, from one thread. It has no clock and makes no system call of
+ * The engine, as its host drives it from one thread. It has no clock and makes no system call of
  * its own beyond the segment's: the host hands it the time, and a file layer.
  *
- * Each turn, the host calls engine_set_time(), runs timers and requests, and calls engine_commit().
- * Writes gather in the open batch while the one before it syncs. A reply that was made from the
- * latest state must not leave before engine_published() has reached the engine_pending() of that
- * moment.
+ * Each turn, the host calls engine_set_time(), runs tasks and requests, and calls engine_commit().
+ * This is group commit: writes gather in the open batch while the one before it syncs. A reply that
+ * was made from the latest state must not leave before engine_published() has reached the
+ * engine_pending() of that moment.
  *
- * An engine either leads, and decides, or follows, and applies what a leader has decided. What the
- * host does to replicate is in replica.h.
+ * An engine either leads, and decides, or follows, and applies what a leader has decided. replica.h
+ * has what the host needs to replicate, and engine_stats.h what it reports.
  */
 #pragma once
 
-#include "engine/checkpoint/checkpointer.h"
-#include "engine/core/probe.h"
-#include "engine/runtime/applier.h"
-#include "engine/runtime/id_skip.h"
-#include "engine/wal/wal_end_marker.h"
+#include "engine/checkpoint/checkpoint_options.h"
+#include "engine/command/command.h"
+#include "engine/core/state_config.h"
+#include "engine/wal/recovery.h"
+#include "shm/segment/segment.h"
 
 /* How far stored time may be ahead of the clock, and simply stand still until that catches up. */
 #define ENGINE_AHEAD_MAX_MS (60 * SECOND_MS)
+
+#define ENGINE_PREFETCH_MAX 32
+
+struct engine;
+struct retries;
 
 struct engine_options {
     struct state_options state;
@@ -29,50 +34,35 @@ struct engine_options {
     uint64_t epoch_seen; /* a leader's epoch is above this, as well as above its log's */
 };
 
-struct engine {
-    struct writer writer;
-    struct checkpointer checkpointer;
-    struct wal_end_marker end_marker;
-    hotshelf_ack ack;
-    int64_t clock_ms;  /* the latest wall time seen */
-    int64_t steady_ms; /* monotonic */
-    bool rewinds;      /* see engine_rewind() */
-    struct id_debt id_debt;
+/* A closed engine, or null without memory. It can be opened and closed any number of times. */
+struct engine *engine_create(void);
 
-    uint64_t open_batch;
-    uint64_t published_batch;
-    uint64_t sealed_position; /* the view that includes the batch before the open one */
-    uint64_t before_sealed;   /* the log's last batch when that one was sealed */
+/* Closes it first. Null is ignored. */
+void engine_destroy(struct engine *engine);
 
-    /* Under HOTSHELF_ACK_MEMORY: since when facts have been waiting, and being synced. */
-    int64_t unwritten_since_ms, syncing_since_ms;
-    bool closing;
-
-    int64_t timers_rest_until_ms; /* after they found no room */
-
-    bool leads;
-    bool abandoned;
-    bool in_doubt;       /* it has recovered a batch that may never have reached a follower */
-    int64_t mark_due_ms; /* for an empty batch, which shows a later start that the last one did */
-    struct applier applier;
-
-    /* The host keeps these up to date. Their defaults are those of a server on its own. */
-    bool takes_writes;
-    int64_t lease_until_ms; /* from then on it publishes nothing, and writes no more log */
-    uint64_t replicated;    /* the last batch that a follower is known to have */
-};
-
-/* Recovers the state from `files`. The engine must not move afterwards. */
+/* Recovers the state from `files`. */
 int engine_open(struct engine *engine, const struct engine_options *options, struct files *files,
                 struct recovery *recovery, struct failure *failure);
 
 /* No file job may be running. */
 void engine_close(struct engine *engine);
 
+/* What attached readers map. The host fills in the parts of its header that are about the server.
+ */
+const struct segment *engine_segment(const struct engine *engine);
+
+/* Time */
+
 void engine_set_time(struct engine *engine, int64_t wall_ms, int64_t steady_ms);
 
 /* The engine's time, which a manual clock or a wall clock that stepped back sets apart. */
 int64_t engine_now_ms(const struct engine *engine);
+
+/* The time of the latest change, which a restart goes on from. */
+int64_t engine_stored_ms(const struct engine *engine);
+
+/* The latest wall time seen. */
+int64_t engine_clock_ms(const struct engine *engine);
 
 /*
  * Forgets the latest wall time seen. If the stored time is then far ahead of the next that is set,
@@ -80,32 +70,66 @@ int64_t engine_now_ms(const struct engine *engine);
  */
 void engine_rewind(struct engine *engine);
 
+/* Requests */
+
+/* Warms the cache for up to ENGINE_PREFETCH_MAX requests that are about to run. */
+void engine_prefetch(struct engine *engine, const struct request *const *requests, size_t count);
+
 /* Whether a write may run now. If not, it can once more has been synced, or replicated. */
 bool engine_admits(const struct engine *engine);
 
-/* Each replies, also when it refuses. */
+/* Each replies, also when it refuses. A read sees the `latest` state, or else the published one. */
 hotshelf_status engine_read(struct engine *engine, const struct request *request, bool latest,
                             struct reply *reply);
 hotshelf_status engine_write(struct engine *engine, const struct request *request,
                              struct reply *reply);
 
-/* For the engine's own parts: a call that may emit facts, with no request. */
-struct call engine_call(struct engine *engine, struct refusal *refusal);
+/*
+ * In place of engine_write(), while a refused BOARD.RECORD is awaited again: see retries.h. The
+ * host owns `retries`, as they must outlast the engine's being closed and opened.
+ */
+hotshelf_status engine_write_among_retries(struct engine *engine, struct retries *retries,
+                                           const struct request *request, struct reply *reply);
+
+/* Forgets those that have since been accepted. Not within a transaction. */
+void engine_prune_retries(struct engine *engine, struct retries *retries);
+
+/* A running count of the work that writes have done, in which a usual fact is one. */
+uint64_t engine_effort(const struct engine *engine);
 
 /* Whether a request that has asked to wait should run again, now that more is published. */
 bool engine_wait_is_over(struct engine *engine, const struct wait *wait);
 
-/* Whether engine_run_timers() has work now, a checkpoint's included. That does one short slice. */
-bool engine_timers_due(struct engine *engine);
-void engine_run_timers(struct engine *engine);
+/* For a wait whose request will never run again. */
+void engine_cancel_wait(struct engine *engine, struct wait *wait);
 
-/* The batch that will publish the latest state. */
+/* A handler of the host's returns this to be run again when a checkpoint or other big work ends. */
+hotshelf_status engine_await_tasks(struct engine *engine, struct call *call);
+
+/* Transactions. The host may not commit, or run tasks, while one is open. */
+
+void engine_begin_transaction(struct engine *engine, bool writes);
+
+/*
+ * A refused command leaves the others standing. But the whole transaction fails if one runs out of
+ * memory or, with TRYAGAIN, if one has to wait for a task. The host can make it fail too.
+ */
+bool engine_transaction_has_failed(const struct engine *engine);
+void engine_fail_transaction(struct engine *engine, hotshelf_status status,
+                             const struct refusal *refusal);
+
+/* Keeps all its writes; or, if it has failed, undoes them and gives the refusal. */
+hotshelf_status engine_end_transaction(struct engine *engine, struct refusal *refusal);
+
+/* Turns */
+
+/* Whether engine_run_tasks() has background work now. That does one short slice of it. */
+bool engine_tasks_due(struct engine *engine);
+void engine_run_tasks(struct engine *engine);
+
+/* The batch that will publish the latest state, and the last that has been published. */
 uint64_t engine_pending(const struct engine *engine);
-
-static inline uint64_t engine_published(const struct engine *engine)
-{
-    return engine->published_batch;
-}
+uint64_t engine_published(const struct engine *engine);
 
 /*
  * Publishes what has been synced, and starts syncing what is new. Call it after every turn and
@@ -116,9 +140,19 @@ int engine_commit(struct engine *engine, struct failure *failure);
 /* The monotonic time by which a turn is due even if nothing happens, or UNSET. */
 int64_t engine_deadline_ms(struct engine *engine);
 
+/* Asks for a checkpoint that will hold the latest state. Returns its number among the runs. */
+uint64_t engine_request_checkpoint(struct engine *engine);
+
+/* Stopping */
+
 /* Begins a clean stop, with a checkpoint. Take turns, without requests, until it is idle. */
 void engine_finish(struct engine *engine);
 
 /* The same, without a checkpoint. Whatever is not published by now never will be. */
 void engine_abandon(struct engine *engine);
+
+bool engine_is_abandoned(const struct engine *engine);
 bool engine_idle(const struct engine *engine);
+
+/* For a host that stops in haste: the file jobs that are running start no long ones after them. */
+void engine_stop_file_jobs(struct engine *engine);

@@ -1,38 +1,16 @@
 #include "engine/runtime/id_skip.h"
 
-#include "engine/domains/events/model/topics.h"
-#include "engine/runtime/replica.h"
-#include "engine/values/uint48.h"
+#include "engine/domains/clock/ids_skipped.h"
+#include "engine/runtime/engine_private.h"
 #include "engine/wal/directory_copy.h"
 
 #include <errno.h>
 
-#define SKIP_FOR_CRASH                                                                             \
-    INT64_C(10000000) /* more facts than fit the two batches that are unsynced                     \
-                       */
+/* More facts than fit the two batches that may be unsynced. */
+#define SKIP_FOR_CRASH INT64_C(10000000)
 #define SKIP_FOR_HISTORY INT64_C(10000000000)
 #define SKIP_PER_MS 100
 #define SKIP_FOR_COPY_TIME_MAX INT64_C(1000000000000)
-#define SKIP_MAX (10 * SKIP_FOR_COPY_TIME_MAX)
-
-static bool apply_skipped(struct state *state, const void *data)
-{
-    const struct ids_skipped *fact = data;
-    struct root *root = state_edit_root(state);
-    root->ids_epoch = fact->epoch;
-    root->last_grant = MIN(root->last_grant + fact->count, UINT48_MAX);
-    root->last_run = MIN(root->last_run + fact->count, UINT48_MAX);
-    if (fact->count > 0)
-        topics_skip(state, (uint64_t)fact->count);
-    return true;
-}
-
-static const struct fact_field skipped_fields[] = {
-    FACT_NUMBER(struct ids_skipped, epoch, 1, INT64_MAX - 1),
-    FACT_NUMBER(struct ids_skipped, count, 0, SKIP_MAX),
-};
-
-const struct fact_type ids_skipped = {0x12, FIELDS(skipped_fields), apply_skipped};
 
 int id_skip_open(struct engine *engine)
 {
@@ -59,7 +37,7 @@ static bool has_skipped(const struct engine *engine)
 static void flag_batches(struct engine *engine)
 {
     struct log *log = &engine->writer.log;
-    bool acks_early = engine->ack == HOTSHELF_ACK_MEMORY && !engine->closing;
+    bool acks_early = engine->ack == HOTSHELF_ACK_MEMORY && engine->phase == ENGINE_RUNNING;
     log->flags &= ~(uint32_t)BATCH_ACKED_EARLY;
     log->flags |= acks_early || engine->id_debt.has_crashed ? BATCH_ACKED_EARLY : 0;
 }
@@ -76,7 +54,7 @@ void id_skip_lead(struct engine *engine)
     bool can_wait = engine->ack == HOTSHELF_ACK_DISK && !engine->checkpointer.options.keeps_log;
     debt->is_owed = debt->has_crashed || eras_missed(engine) > 0 || (debt->is_copy && !can_wait);
     flag_batches(engine);
-    if (!engine->leads)
+    if (!engine_leads(engine))
         guard_next_batch(engine);
 }
 
@@ -107,7 +85,7 @@ static hotshelf_status emit_skip(struct engine *engine, struct refusal *refusal)
     int64_t count = debt->has_crashed * SKIP_FOR_CRASH +
                     debt->is_copy * (SKIP_FOR_HISTORY + for_time % SKIP_FOR_COPY_TIME_MAX) +
                     count_for_eras(eras_missed(engine), for_time);
-    struct ids_skipped fact = {(int64_t)call.writer->log.epoch, MIN(count, SKIP_MAX)};
+    struct ids_skipped fact = {(int64_t)call.writer->log.epoch, MIN(count, IDS_SKIP_MAX)};
     return writer_emit(&call, HEAP_DELETE, &ids_skipped, &fact);
 }
 
@@ -121,12 +99,13 @@ void id_skip_advance(struct engine *engine)
 {
     struct id_debt *debt = &engine->id_debt;
     const struct log *log = &engine->writer.log;
-    if (debt->is_owed && engine_holds_lease(engine) && !engine->in_doubt && !engine->closing &&
+    if (debt->is_owed && engine_holds_lease(engine) && !engine_is_in_doubt(engine) &&
+        engine->phase == ENGINE_RUNNING &&
         emit_skip(engine, &(struct refusal){""}) == HOTSHELF_OK) {
         debt->is_owed = debt->has_crashed = false;
         guard_next_batch(engine);
     }
-    if (debt->is_copy && engine->leads && has_skipped(engine)) {
+    if (debt->is_copy && engine_leads(engine) && has_skipped(engine)) {
         debt->is_copy = false;
         debt->marker_batch = log->end.last.number + 1;
     }

@@ -12,25 +12,9 @@
  */
 #pragma once
 
-#include "engine/core/fact.h"
 #include "engine/values/status.h"
 
 struct engine;
-
-struct id_debt {
-    bool has_crashed, is_copy;
-    bool is_owed; /* a skip is to come, and no write may precede it */
-    /* Under HOTSHELF_ACK_MEMORY, writes wait until this batch is synced, or a crash could hide it.
-     */
-    uint64_t guard_batch;
-    uint64_t marker_batch; /* once this one is synced, a copy's marker can go; or zero */
-};
-
-struct ids_skipped {
-    int64_t epoch, count;
-};
-
-extern const struct fact_type ids_skipped;
 
 /* After recovery. */
 int id_skip_open(struct engine *engine);

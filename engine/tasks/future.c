@@ -34,7 +34,7 @@ struct future *future_start(struct call *call, int64_t number, void *progress)
     }
     *future =
         (struct future){.command = call->request->command, .number = number, .progress = progress};
-    TAILQ_INSERT_TAIL(&call->writer->futures.all, future, in_futures);
+    TAILQ_INSERT_TAIL(&call->writer->futures->all, future, in_futures);
     return call->request->wait->future = future;
 }
 
@@ -62,10 +62,10 @@ struct future *future_find_running(struct futures *futures, const struct command
 
 void future_complete(struct writer *writer, struct future *future)
 {
-    writer->futures.endings++;
+    writer->futures->endings++;
     heap_touch(&writer->state.heap); /* waits are looked at when a batch is published */
     if (future && future->abandoned)
-        discard(&writer->futures, future);
+        discard(writer->futures, future);
     else if (future)
         future->ended = true;
 }
@@ -76,7 +76,7 @@ hotshelf_status future_collect(struct call *call)
     hotshelf_status status = future->status;
     *call->refusal = future->refusal;
     call->request->wait->future = NULL;
-    discard(&call->writer->futures, future);
+    discard(call->writer->futures, future);
     return status;
 }
 
@@ -98,6 +98,6 @@ hotshelf_status future_await(struct call *call)
     }
     wait->most_ms = UNSET;
     wait->for_futures = true;
-    wait->seen = call->writer->futures.endings;
+    wait->seen = call->writer->futures->endings;
     return command_wait(call);
 }

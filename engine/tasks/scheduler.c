@@ -2,27 +2,41 @@
 
 #include "engine/core/writer.h"
 
-#define TASKS_MAX 16
 #define LATE_MS 100
-#define HURRY_SHARES 6
+#define URGENT_SHARES 6
 
 _Static_assert(DEADLINE_NEVER == UNSET, "an unset time is no deadline");
 
-/* A future's outcome could not be taken back if the EXEC around it were. */
-static int64_t due_ms(struct writer *writer, const struct task *task)
+void scheduler_init(struct scheduler *scheduler, struct writer *writer)
 {
-    return task->ends_futures && writer->state.heap.savepoints > 0 ? UNSET
-                                                                   : task->next_due_ms(writer);
+    *scheduler = (struct scheduler){0};
+    futures_init(&scheduler->futures);
+    writer->scheduler = scheduler;
+    writer->futures = &scheduler->futures;
+    for (size_t i = 0; i < DOMAINS; i++)
+        for (size_t j = 0; j < state_domains[i]->task_count; j++)
+            scheduler_add(scheduler, state_domains[i]->tasks[j]);
+}
+
+void scheduler_add(struct scheduler *scheduler, const struct task *task)
+{
+    INVARIANT(scheduler->task_count < SCHEDULER_TASKS_MAX);
+    scheduler->tasks[scheduler->task_count++] = task;
+}
+
+/* UNSET also for one that emits no facts, or may not run now. */
+static int64_t due_to_emit_ms(struct writer *writer, const struct task *task)
+{
+    bool is_barred = task->completes_futures && writer->state.heap.savepoints > 0;
+    return task->priority == TASK_HOUSEKEEPING || is_barred ? UNSET : task->due_ms(writer);
 }
 
 int64_t scheduler_next_ms(struct writer *writer)
 {
     int64_t first_ms = UNSET;
-    for (size_t i = 0; i < DOMAINS; i++) {
-        for (size_t j = 0; j < state_domains[i]->task_count; j++) {
-            int64_t next_ms = due_ms(writer, state_domains[i]->tasks[j]);
-            first_ms = MIN(first_ms, next_ms);
-        }
+    for (size_t i = 0; i < writer->scheduler->task_count; i++) {
+        int64_t next_ms = due_to_emit_ms(writer, writer->scheduler->tasks[i]);
+        first_ms = MIN(first_ms, next_ms);
     }
     return first_ms;
 }
@@ -30,11 +44,9 @@ int64_t scheduler_next_ms(struct writer *writer)
 int64_t scheduler_lag_ms(struct writer *writer, int64_t now_ms)
 {
     int64_t first_ms = now_ms;
-    for (size_t i = 0; i < DOMAINS; i++) {
-        for (size_t j = 0; j < state_domains[i]->task_count; j++) {
-            int64_t next_ms = due_ms(writer, state_domains[i]->tasks[j]);
-            first_ms = next_ms > 0 ? MIN(first_ms, next_ms) : first_ms;
-        }
+    for (size_t i = 0; i < writer->scheduler->task_count; i++) {
+        int64_t next_ms = due_to_emit_ms(writer, writer->scheduler->tasks[i]);
+        first_ms = next_ms > 0 ? MIN(first_ms, next_ms) : first_ms;
     }
     return now_ms - first_ms;
 }
@@ -42,29 +54,51 @@ int64_t scheduler_lag_ms(struct writer *writer, int64_t now_ms)
 static hotshelf_status run_share(struct call *call, const struct task *task, size_t share)
 {
     struct writer *writer = call->writer;
-    if (task->hurries && due_ms(writer, task) < call->now_ms - LATE_MS)
-        share *= HURRY_SHARES;
+    bool is_behind = task->priority == TASK_URGENT && task->due_ms(writer) < call->now_ms - LATE_MS;
+    struct budget budget = {.limit = is_behind ? URGENT_SHARES * share : share};
     hotshelf_status status = HOTSHELF_OK;
-    for (size_t work = 0; !status && work < share && due_ms(writer, task) <= call->now_ms &&
-                          (work == 0 || heap_admits(&writer->state.heap));)
-        status = task->run(call, &work);
+    while (!status && budget_left(&budget) > 0 && due_to_emit_ms(writer, task) <= call->now_ms &&
+           (budget.spent == 0 || heap_admits(&writer->state.heap)))
+        status = task->step(call, &budget);
     return status;
 }
 
 hotshelf_status scheduler_run(struct call *call)
 {
-    const struct task *due[TASKS_MAX];
+    const struct scheduler *scheduler = call->writer->scheduler;
+    const struct task *due[SCHEDULER_TASKS_MAX];
     size_t count = 0;
-    for (size_t i = 0; i < DOMAINS; i++)
-        for (size_t j = 0; j < state_domains[i]->task_count; j++)
-            if (due_ms(call->writer, state_domains[i]->tasks[j]) <= call->now_ms)
-                due[count++] = state_domains[i]->tasks[j];
-
-    /* One that finds no room must not keep back another, which may be about to make some. */
-    hotshelf_status worst = HOTSHELF_OK;
+    for (size_t i = 0; i < scheduler->task_count; i++)
+        if (due_to_emit_ms(call->writer, scheduler->tasks[i]) <= call->now_ms)
+            due[count++] = scheduler->tasks[i];
+    /* One that finds no memory must not keep back another, which may be about to free some. */
+    hotshelf_status first_refusal = HOTSHELF_OK;
     for (size_t i = 0; i < count; i++) {
         hotshelf_status status = run_share(call, due[i], TASK_SLICE_WORK / count);
-        worst = worst ? worst : status;
+        first_refusal = first_refusal ? first_refusal : status;
     }
-    return worst;
+    return first_refusal;
+}
+
+static bool is_due_housekeeping(struct writer *writer, const struct task *task)
+{
+    return task->priority == TASK_HOUSEKEEPING && task->due_ms(writer) != UNSET;
+}
+
+bool scheduler_has_housekeeping(struct writer *writer)
+{
+    for (size_t i = 0; i < writer->scheduler->task_count; i++)
+        if (is_due_housekeeping(writer, writer->scheduler->tasks[i]))
+            return true;
+    return false;
+}
+
+void scheduler_run_housekeeping(struct call *call)
+{
+    const struct scheduler *scheduler = call->writer->scheduler;
+    for (size_t i = 0; i < scheduler->task_count; i++) {
+        struct budget budget = {.limit = TASK_SLICE_WORK};
+        while (budget_left(&budget) > 0 && is_due_housekeeping(call->writer, scheduler->tasks[i]))
+            scheduler->tasks[i]->step(call, &budget);
+    }
 }

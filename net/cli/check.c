@@ -1,8 +1,8 @@
-#include "engine/checkpoint/restore.h"
-#include "engine/checkpoint/saver.h"
+#include "engine/runtime/offline.h"
 #include "engine/wal/directory.h"
 #include "net/cli/cli.h"
 #include "net/cli/duplicate.h"
+#include "shm/segment/layout.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -20,24 +20,24 @@ struct check {
 /* Returns 0 or a negative errno, which is -EDOM if the files are whole but an invariant is not. */
 static int verify(struct check *check, struct files *files, const char *dir)
 {
-    struct state state;
+    struct offline *data;
     struct failure failure;
     const struct recovery *recovery = &check->restored.recovery;
-    int error = restore(&state, &check->options, files, &check->restored, &failure);
+    int error = offline_load(&data, &check->options, files, &check->restored, &failure);
     if (error)
         return cli_error(error, "%s: %s", dir, failure.text);
     const char *fault =
-        recovery->last_file_number == 0 ? "there is no log here" : state_check(&state);
+        recovery->last_file_number == 0 ? "there is no log here" : offline_check(data);
     uint64_t digest = 0;
-    if (!fault && check->digests && saver_digest(state.heap.latest, &digest))
+    if (!fault && check->digests && offline_digest(data, &digest))
         fault = "there is no memory for a digest";
     if (!fault)
         printf("%s is sound: %" PRIu64 " batches, %" PRIu64 " bytes in memory%s\n", dir,
-               recovery->end.last.number, heap_used_bytes(&state.heap),
+               recovery->end.last.number, offline_used_bytes(data),
                recovery->torn ? "; the next start drops an unfinished write" : "");
     if (!fault && check->digests)
         printf("digest %016" PRIx64 "\n", digest);
-    state_destroy(&state);
+    offline_free(data);
     return fault ? cli_error(-EDOM, "%s: %s", dir, fault) : 0;
 }
 
@@ -46,9 +46,10 @@ static void report_loss(const struct check *check, uint64_t last_batch)
     printf("%s has the data as of batch %" PRIu64 ", and nothing later", check->salvage_dir,
            last_batch);
     const struct restored *restored = &check->restored;
-    for (size_t i = restored->whole_domains; restored->recovery.in_checkpoint && i < DOMAINS; i++)
+    for (size_t i = restored->whole_domains;
+         restored->recovery.in_checkpoint && offline_domain_name(i); i++)
         printf("%s %s", i == restored->whole_domains ? "; all is lost of:" : ",",
-               state_domains[i]->commands.name);
+               offline_domain_name(i));
     putchar('\n');
 }
 

@@ -1,5 +1,5 @@
 /* A made-up city at work. Every name in it begins with "demo-", so it touches nobody's data. */
-#include "engine/domains/events/model/topics.h"
+#include "engine/values/topic.h"
 #include "net/cli/cli.h"
 #include "net/io/time.h"
 #include "net/toolkit/pipeline.h"

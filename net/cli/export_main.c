@@ -1,4 +1,4 @@
-#include "engine/domains/events/model/topics.h"
+#include "engine/values/topic.h"
 #include "net/cli/cli.h"
 #include "net/connectors/files/export.h"
 #include "net/connectors/files/instant.h"
@@ -134,11 +134,12 @@ static void print_summary(struct export *export, bool in_doubt, FILE *to)
 {
     json_object *resume = json_object_new_object();
     for (size_t i = 0; i < TOPICS; i++)
-        json_object_object_add(resume, topic_words[i],
-                               json_object_new_int64(export_last_event(export, i)));
+        json_object_object_add(
+            resume, topic_words[i],
+            json_object_new_int64((int64_t)offline_last_event(export->data, (enum topic)i)));
     json_object *summary = json_object_new_object();
     json_object_object_add(summary, "rows", json_object_new_uint64(export->out.count));
-    json_object_object_add(summary, "time", json_object_new_int64(export->state.root->time_ms));
+    json_object_object_add(summary, "time", json_object_new_int64(offline_time_ms(export->data)));
     if (export->period)
         json_object_object_add(summary, "period", json_object_new_string(export->period));
     json_object_object_add(summary, "resume_after", resume);
@@ -152,12 +153,12 @@ static int write_out(const struct order *order, struct export *export)
 {
     struct failure failure;
     bool in_doubt;
-    if (instant_load(&export->state, order->dir, order->max_staleness_ms, &in_doubt, &failure))
+    if (instant_load(&export->data, order->dir, order->max_staleness_ms, &in_doubt, &failure))
         return cli_error(CLI_FAILED, "cannot export from %s: %s", order->dir, failure.text);
     if (in_doubt)
         cli_error(CLI_OK, "the last writes here may have reached no follower, and the cluster may "
                           "have gone on without them; to resume events, export a running node");
-    export->reading.view = &export->state.heap.latest;
+    export->reading.view = offline_view(export->data);
     hotshelf_status refused = order->run(export);
     progress_clear(&export->progress);
     int status = refused ? cli_error(CLI_FAILED, "%s", export->refusal.text)
@@ -167,7 +168,7 @@ static int write_out(const struct order *order, struct export *export)
     if (status == CLI_OK)
         print_summary(export, in_doubt, order->output ? stdout : stderr);
     reading_free(&export->reading);
-    state_destroy(&export->state);
+    offline_free(export->data);
     return status;
 }
 

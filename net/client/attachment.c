@@ -184,7 +184,7 @@ bool attachment_read(struct attachment *attachment, const struct request *reques
         int64_t clock_ms =
             request->command->flags & COMMAND_TIMED ? attachment_wall_ms(attachment) : 0;
         struct view view = view_published(&attachment->segment);
-        state_read(&view, request, clock_ms, reply);
+        command_read(&view, request, clock_ms, reply);
         if (!view.lapped) {
             attachment->counters[HOTSHELF_LOCAL_READS]++;
             return true;

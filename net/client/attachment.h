@@ -1,8 +1,10 @@
 /* An attached client's read-only mapping of the segment, kept up through restarts of the server. */
 #pragma once
 
-#include "engine/core/state.h"
+#include "engine/command/command.h"
+#include "engine/core/state_config.h"
 #include "net/protocol/link.h"
+#include "shm/mvcc/view.h"
 
 struct attachment {
     const char *dir;

@@ -1,6 +1,7 @@
 /* hotshelf_todo_reconcile(): begin, ask the source, apply. */
-#include "engine/domains/todo/commands/todo_handlers.h"
+#include "engine/domains/todo/commands/todo_commands.h"
 #include "net/client/typed.h"
+#include "shm/containers/text.h"
 
 #include <errno.h>
 

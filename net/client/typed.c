@@ -1,9 +1,10 @@
 /* The typed calls: each builds one command's arguments, and reads its reply into a struct. */
 #include "net/client/typed.h"
 
-#include "engine/domains/board/commands/board_handlers.h"
-#include "engine/domains/todo/commands/todo_handlers.h"
-#include "engine/domains/todo/model/todo_record.h"
+#include "engine/domains/board/commands/board_commands.h"
+#include "engine/domains/board/model/board_terms.h"
+#include "engine/domains/todo/commands/todo_commands.h"
+#include "engine/domains/todo/model/todo_terms.h"
 
 #include <errno.h>
 

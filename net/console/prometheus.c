@@ -1,7 +1,7 @@
 #include "net/console/prometheus.h"
 
-#include "engine/domains/events/model/topics.h"
-#include "engine/domains/todo/commands/todo_handlers.h"
+#include "engine/domains/todo/commands/todo_commands.h"
+#include "engine/values/topic.h"
 #include "net/io/time.h"
 #include "net/toolkit/words.h"
 

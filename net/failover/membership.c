@@ -20,25 +20,25 @@ static struct mailbox *mailbox_of(const struct server *server)
 static void describe_self(struct server *server)
 {
     struct membership *membership = &server->replication.membership;
-    const struct engine *engine = &server->engine;
-    const struct log *log = &engine->writer.log;
+    const struct engine *engine = server->engine;
     struct cluster_wish *wish = &membership->wish;
     bool is_blank = engine_is_blank(engine);
-    wish->self.epoch = is_blank ? 0 : log->end.last.epoch;
-    wish->self.batch = is_blank ? 0 : log->end.last.number;
+    wish->self.epoch = is_blank ? 0 : engine_log_end(engine)->last.epoch;
+    wish->self.batch = is_blank ? 0 : engine_log_end(engine)->last.number;
     wish->is_stopping = server->stop_by_ms != UNSET;
     wish->self.is_healthy =
-        !(refusals_flags(server, HEALTHY_WITHIN_MS) & COMMAND_READ) && !engine->abandoned;
+        !(refusals_flags(server, HEALTHY_WITHIN_MS) & COMMAND_READ) && !engine_is_abandoned(engine);
     wish->hears_leader = server->replication.upstream.stage == UPSTREAM_FLOWING &&
                          staleness_is_within(server, ACK_LASTS_MS);
-    wish->is_synchronous = engine->ack == HOTSHELF_ACK_REPLICA;
-    wish->log_id = log->end.last.log_id;
+    wish->is_synchronous = engine_ack(engine) == HOTSHELF_ACK_REPLICA;
+    wish->log_id = engine_log_end(engine)->last.log_id;
     wish->epoch_seen = replication_epoch_seen(server);
-    if (!log->writing || log->syncs != membership->seen_syncs)
-        membership->syncing_since_ms = engine->steady_ms;
-    membership->seen_syncs = log->syncs;
-    if (engine->steady_ms - membership->syncing_since_ms < DISK_HUNG_AFTER_MS && !engine->abandoned)
-        wish->alive_ms = engine->steady_ms;
+    if (!engine_is_syncing(engine) || engine_syncs(engine) != membership->seen_syncs)
+        membership->syncing_since_ms = server->now_ms;
+    membership->seen_syncs = engine_syncs(engine);
+    if (server->now_ms - membership->syncing_since_ms < DISK_HUNG_AFTER_MS &&
+        !engine_is_abandoned(engine))
+        wish->alive_ms = server->now_ms;
 }
 
 static void post_wish(struct server *server, int news_fd)
@@ -75,7 +75,7 @@ void membership_close(struct server *server)
 void membership_list(struct server *server, uint64_t follower)
 {
     struct cluster_wish *wish = &server->replication.membership.wish;
-    wish->epoch = server->engine.writer.log.epoch;
+    wish->epoch = engine_epoch(server->engine);
     wish->follower = follower;
     wish->number++;
     post_urgent_wish(server);
@@ -84,7 +84,7 @@ void membership_list(struct server *server, uint64_t follower)
 bool membership_is_listing(const struct server *server)
 {
     const struct membership *membership = &server->replication.membership;
-    return membership->wish.epoch == server->engine.writer.log.epoch &&
+    return membership->wish.epoch == engine_epoch(server->engine) &&
            membership->wish.number != membership->news.granted;
 }
 
@@ -93,19 +93,19 @@ bool membership_can_resign(const struct server *server)
     const struct membership *membership = &server->replication.membership;
     return !mailbox_of(server) ||
            (!membership->news.problem[0] &&
-            server->engine.steady_ms - membership->news.read_ms < ETCD_HEARD_WITHIN_MS);
+            server->now_ms - membership->news.read_ms < ETCD_HEARD_WITHIN_MS);
 }
 
 void membership_resign(struct server *server, uint64_t successor)
 {
-    server->replication.membership.wish.resigned_epoch = server->engine.writer.log.epoch;
+    server->replication.membership.wish.resigned_epoch = engine_epoch(server->engine);
     membership_list(server, successor);
 }
 
 const struct member *membership_live_leader(const struct server *server)
 {
     const struct cluster_news *news = &server->replication.membership.news;
-    bool is_lately_heard = server->engine.steady_ms - news->read_ms <= news->lease_ms ||
+    bool is_lately_heard = server->now_ms - news->read_ms <= news->lease_ms ||
                            staleness_is_within(server, ACK_LASTS_MS);
     if (!news->has_leader || !is_lately_heard)
         return NULL;
@@ -172,8 +172,9 @@ static bool has_only_lost_lease(const struct server *server)
 static int64_t lease_from_follower_ms(const struct server *server)
 {
     int64_t confirmed_ms = server->replication.followers.confirmed_ms;
-    return server->engine.ack == HOTSHELF_ACK_REPLICA && confirmed_ms ? confirmed_ms + ACK_LASTS_MS
-                                                                      : 0;
+    return engine_ack(server->engine) == HOTSHELF_ACK_REPLICA && confirmed_ms
+               ? confirmed_ms + ACK_LASTS_MS
+               : 0;
 }
 
 int membership_advance(struct server *server, bool ticks, struct failure *failure)
@@ -190,9 +191,8 @@ int membership_advance(struct server *server, bool ticks, struct failure *failur
     tell_subscribers(server);
     if (!news->is_leader && !has_only_lost_lease(server))
         return follow_leader(server, failure);
-    membership->lease_until_ms = news->is_leader
-                                     ? news->lease_until_ms
-                                     : MIN(membership->lease_until_ms, server->engine.steady_ms);
+    membership->lease_until_ms =
+        news->is_leader ? news->lease_until_ms : MIN(membership->lease_until_ms, server->now_ms);
     replication->lease_until_ms = MAX(membership->lease_until_ms, lease_from_follower_ms(server));
     if (news->record.epoch == membership->granted_epoch || server->stop_by_ms != UNSET)
         return 0;

@@ -101,7 +101,7 @@ static bool is_in_touch(const struct server *server)
 {
     const struct cluster_news *news = &server->replication.membership.news;
     return membership_live_leader(server) ||
-           (news->member_count > 0 && server->engine.steady_ms - news->read_ms <= news->lease_ms);
+           (news->member_count > 0 && server->now_ms - news->read_ms <= news->lease_ms);
 }
 
 /* A node that is out of touch refuses, since only an error makes every client ask the next. */
@@ -174,13 +174,16 @@ static hotshelf_status sentinel(struct call *call)
 
 static const struct param some_words[] = {{WORDS(1)}};
 
-const struct command sentinel_command = {"SENTINEL",
-                                         0x0015,
-                                         CONNECTION_FLAGS,
-                                         PARAMS(some_words),
-                                         sentinel,
-                                         .help = "MASTERS; or with the cluster's name MASTER, "
-                                                 "GET-MASTER-ADDR-BY-NAME, REPLICAS or SENTINELS."};
+const struct command sentinel_command = {
+    .name = "SENTINEL",
+    .opcode = 0x0015,
+    .flags = CONNECTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    PARAMS(some_words),
+    .run = sentinel,
+    .help = "MASTERS; or with the cluster's name MASTER, "
+            "GET-MASTER-ADDR-BY-NAME, REPLICAS or SENTINELS.",
+};
 
 static void publish_leader(struct server *server, const char *channel, const struct address *leader)
 {

@@ -130,18 +130,38 @@ static const struct param any_words[] = {{WORDS(0)}};
 static const struct param some_words[] = {{WORDS(1)}};
 
 const struct command subscriptions_subscribe = {
-    "SUBSCRIBE",
-    0x0016,
-    FLAGS,
+    .name = "SUBSCRIBE",
+    .opcode = 0x0016,
+    .flags = FLAGS,
+    .route = ROUTE_LOCAL,
     PARAMS(some_words),
-    change,
-    .help = "Listens on channels. Only Sentinel's, such as +switch-master, have messages."};
+    .run = change,
+    .help = "Listens on channels. Only Sentinel's, such as +switch-master, have messages.",
+};
 const struct command subscriptions_psubscribe = {
-    "PSUBSCRIBE",       0x0017, FLAGS,
-    PARAMS(some_words), change, .help = "Listens on the channels that match patterns."};
+    .name = "PSUBSCRIBE",
+    .opcode = 0x0017,
+    .flags = FLAGS,
+    .route = ROUTE_LOCAL,
+    PARAMS(some_words),
+    .run = change,
+    .help = "Listens on the channels that match patterns.",
+};
 const struct command subscriptions_unsubscribe = {
-    "UNSUBSCRIBE",     0x0018, FLAGS,
-    PARAMS(any_words), change, .help = "Stops listening on channels, or on all."};
+    .name = "UNSUBSCRIBE",
+    .opcode = 0x0018,
+    .flags = FLAGS,
+    .route = ROUTE_LOCAL,
+    PARAMS(any_words),
+    .run = change,
+    .help = "Stops listening on channels, or on all.",
+};
 const struct command subscriptions_punsubscribe = {
-    "PUNSUBSCRIBE",    0x0019, FLAGS,
-    PARAMS(any_words), change, .help = "Stops listening by patterns, or by all."};
+    .name = "PUNSUBSCRIBE",
+    .opcode = 0x0019,
+    .flags = FLAGS,
+    .route = ROUTE_LOCAL,
+    PARAMS(any_words),
+    .run = change,
+    .help = "Stops listening by patterns, or by all.",
+};

@@ -1,6 +1,6 @@
 #include "net/relay/relay.h"
 
-#include "engine/core/state.h"
+#include "engine/core/state_config.h"
 #include "net/protocol/link.h"
 
 #include <errno.h>

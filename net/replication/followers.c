@@ -46,9 +46,8 @@ void followers_hear(struct server *server, const struct relay_report *report)
     size_t place = place_of(followers, report->node);
     if (place == WIRE_FOLLOWERS_MAX)
         place = place_of(followers, 0);
-    if (server->replication.role != ROLE_LEADER ||
-        report->epoch != server->engine.writer.log.epoch || place == WIRE_FOLLOWERS_MAX ||
-        report->sender < followers->each[place].sender)
+    if (server->replication.role != ROLE_LEADER || report->epoch != engine_epoch(server->engine) ||
+        place == WIRE_FOLLOWERS_MAX || report->sender < followers->each[place].sender)
         return;
     struct follower *follower = &followers->each[place];
     int64_t now_ms = time_steady_ms();
@@ -61,7 +60,7 @@ void followers_hear(struct server *server, const struct relay_report *report)
                                   now_ms,
                                   has_moved ? now_ms : follower->moved_ms};
     if (follower_counts(followers, follower)) {
-        server->engine.replicated = MAX(server->engine.replicated, follower->synced);
+        engine_note_replicated(server->engine, follower->synced);
         followers->confirmed_ms = MAX(followers->confirmed_ms, report->acked_ms);
     }
     if (report->is_gone)
@@ -70,7 +69,7 @@ void followers_hear(struct server *server, const struct relay_report *report)
 
 bool follower_is_healthy(const struct server *server, const struct follower *follower)
 {
-    int64_t now_ms = server->engine.steady_ms;
+    int64_t now_ms = server->now_ms;
     return follower && follower->synced > 0 && now_ms - follower->heard_ms < SILENT_AFTER_MS &&
            now_ms - follower->moved_ms < STUCK_AFTER_MS;
 }
@@ -109,15 +108,15 @@ static void choose_awaited(struct server *server)
         membership_list(server, 0);
     } else {
         followers->awaited = best->node;
-        followers->due = server->engine.writer.log.end.last.number;
-        server->engine.replicated = MAX(server->engine.replicated, best->synced);
+        followers->due = engine_log_end(server->engine)->last.number;
+        engine_note_replicated(server->engine, best->synced);
     }
 }
 
 bool followers_advance(struct server *server)
 {
     struct followers *followers = &server->replication.followers;
-    struct engine *engine = &server->engine;
+    struct engine *engine = server->engine;
     if (followers->awaited != SHM_ANY_NODE)
         choose_awaited(server);
     bool can_commit = false;
@@ -127,9 +126,9 @@ bool followers_advance(struct server *server)
             continue;
         bool counts = follower_counts(followers, follower);
         if (follower->synced >=
-            (counts ? engine->writer.log.synced.last.number : replication_committed(server)))
-            follower->moved_ms = engine->steady_ms;
-        can_commit |= counts && follower->synced == engine->replicated &&
+            (counts ? engine_log_synced(engine)->last.number : replication_committed(server)))
+            follower->moved_ms = server->now_ms;
+        can_commit |= counts && follower->synced == engine_replicated(engine) &&
                       follower_is_healthy(server, follower);
     }
     return can_commit;

@@ -13,41 +13,40 @@ static bool change(_Atomic uint64_t *field, uint64_t value)
 
 static int64_t ahead_since_ms(const struct engine *engine)
 {
-    return engine->in_doubt ? SHM_NEVER_FRESH_MS
-                            : MIN(engine->unwritten_since_ms, engine->syncing_since_ms);
+    return engine_is_in_doubt(engine) ? SHM_NEVER_FRESH_MS : engine_unsynced_since_ms(engine);
 }
 
 /* Returns whether the relay has anything new to do. */
 static bool announce(const struct server *server, struct shm_position *position)
 {
     const struct replication *replication = &server->replication;
-    const struct log *log = &server->engine.writer.log;
     bool follows = replication->role == ROLE_FOLLOWER;
-    change(&position->followed_log_id, follows ? log->end.last.log_id : 0);
+    change(&position->followed_log_id, follows ? engine_log_end(server->engine)->last.log_id : 0);
     change(&position->followed_epoch, follows ? replication_epoch_seen(server) : 0);
-    if (replication->role != ROLE_LEADER || log->synced.last.number < replication->first_batch) {
+    if (replication->role != ROLE_LEADER ||
+        engine_log_synced(server->engine)->last.number < replication->first_batch) {
         change(&position->successor, switchover_successor(server));
         return change(&position->epoch, 0);
     }
-    if (position->epoch != log->epoch)
+    if (position->epoch != engine_epoch(server->engine))
         change(&position->epoch, 0); /* or an old sender could be given the new epoch's batches */
     change(&position->successor, 0);
-    change(&position->place,
-           (uint64_t)log->synced.file_number << 32 | log->synced.offset / FILES_ALIGNMENT);
+    change(&position->place, (uint64_t)engine_log_synced(server->engine)->file_number << 32 |
+                                 engine_log_synced(server->engine)->offset / FILES_ALIGNMENT);
     bool is_new = change(&position->awaited, replication->followers.awaited);
     is_new |= change(&position->committed, replication_committed(server)) &&
               replication->followers.awaited != SHM_ANY_NODE;
     /* Pairs with the acquire in the relay's add_note(). */
-    atomic_store_explicit(&position->ahead_since_ms, ahead_since_ms(&server->engine),
+    atomic_store_explicit(&position->ahead_since_ms, ahead_since_ms(server->engine),
                           memory_order_release);
-    is_new |= change(&position->synced, log->synced.last.number);
-    return change(&position->epoch, log->epoch) || is_new;
+    is_new |= change(&position->synced, engine_log_synced(server->engine)->last.number);
+    return change(&position->epoch, engine_epoch(server->engine)) || is_new;
 }
 
 void position_post(struct server *server)
 {
     struct replication *replication = &server->replication;
-    struct shm_header *header = server->engine.writer.state.heap.segment.header;
+    struct shm_header *header = engine_segment(server->engine)->header;
     if (announce(server, &header->position) && replication->relay_process.port)
         relay_process_ring(&replication->relay_process);
     _Atomic int64_t *shared_ms = &header->clocks.fresh_until_ms;

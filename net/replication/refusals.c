@@ -16,7 +16,7 @@ void refusals_update(struct server *server)
     struct replication *replication = &server->replication;
     bool was_loading = replication->is_loading;
     replication->is_loading =
-        !engine_is_readable(&server->engine) || replication->has_never_caught_up;
+        !engine_is_readable(server->engine) || replication->has_never_caught_up;
     if (was_loading && !replication->is_loading)
         sessions_send_away(server, true, NULL); /* so that they attach anew, and get the segment */
     uint16_t flags = refusals_flags(server, 0);
@@ -34,7 +34,7 @@ hotshelf_status refusals_explain(const struct server *server, uint16_t flags,
         return staleness_refuse(server, refusal);
     if (!(flags & COMMAND_WRITE))
         return refusal_set(refusal, HOTSHELF_LOADING, "%s",
-                           server->engine.in_doubt
+                           engine_is_in_doubt(server->engine)
                                ? "the last write here may be on no other node, and nothing is "
                                  "shown until another node has settled that"
                                : "this node has not yet caught up with a leader");

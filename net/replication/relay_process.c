@@ -56,7 +56,7 @@ static void write_brief(struct relay_brief *brief, struct server *server)
     const struct relay_process *relay_process = relay_process_of(server);
     brief->server = getpid();
     brief->listen_fd = relay_process->listen_fd;
-    brief->segment_fd = server->engine.writer.state.heap.segment.fd;
+    brief->segment_fd = engine_segment(server->engine)->fd;
     brief->bell_fd = relay_process->bell_fd;
     brief->report_fd = relay_process->report_fds[1];
     brief->port = server->port;
@@ -103,7 +103,7 @@ static int spawn(struct server *server, struct failure *failure)
     struct relay_process *relay_process = relay_process_of(server);
     relay_process->silent_ms = 0;
     relay_process->is_dismissed = false;
-    relay_process->rest_until_ms = server->engine.steady_ms + START_EVERY_MS;
+    relay_process->rest_until_ms = server->now_ms + START_EVERY_MS;
     struct relay_brief brief = {0};
     write_brief(&brief, server);
     int fd = memfd_create("hotshelf-brief", MFD_CLOEXEC);
@@ -161,7 +161,7 @@ void relay_process_tick(struct server *server, int64_t tick_ms)
         return;
     }
     struct failure failure;
-    if (relay_process->port && server->engine.steady_ms >= relay_process->rest_until_ms &&
+    if (relay_process->port && server->now_ms >= relay_process->rest_until_ms &&
         spawn(server, &failure))
         server_notice(server, "%s", failure.text);
 }

@@ -6,7 +6,7 @@
 void reload_begin(struct server *server, const struct reload *reload)
 {
     server->replication.reload = *reload;
-    engine_abandon(&server->engine);
+    engine_abandon(server->engine);
 }
 
 /* A checkpoint may have come into force since the cut was decided on, and the leader says again. */
@@ -19,16 +19,16 @@ static int cut(struct files *files, const struct reload *reload, const struct lo
 
 int reload_advance(struct server *server, struct failure *failure)
 {
-    if (!engine_idle(&server->engine) || sessions_drop_waiting(server))
+    if (!engine_idle(server->engine) || sessions_drop_waiting(server))
         return 0;
     struct reload reload = server->replication.reload;
     server->replication.reload.kind = RELOAD_NONE;
     if (server->stop_by_ms != UNSET)
         return 0;
     struct files *files = &server->directory.files;
-    struct log_place end = server->engine.writer.log.end;
+    struct log_place end = *engine_log_end(server->engine);
     relay_process_dismiss(server);
-    engine_close(&server->engine);
+    engine_close(server->engine);
     int error = reload.kind == RELOAD_CUT ? cut(files, &reload, &end)
                 : reload.kind == RELOAD_FETCHED
                     ? history_install_fetched(files, reload.size, &reload.last)

@@ -54,7 +54,7 @@ static int activate(struct server *server, struct failure *failure)
     struct replication *replication = &server->replication;
     if (replication->is_active)
         return 0;
-    if (server->engine.writer.log.synced.last.number == 0) /* whatever it was, it has lost it */
+    if (engine_log_synced(server->engine)->last.number == 0) /* whatever it was, it has lost it */
         replication->node = (struct node){0};
     int error = node_store(&replication->node, replication->node, &server->directory, failure);
     if (error)
@@ -71,7 +71,7 @@ static int activate(struct server *server, struct failure *failure)
 static void become_follower(struct server *server, const struct address *leader)
 {
     server->replication.role = ROLE_FOLLOWER;
-    server->replication.has_never_caught_up |= engine_is_blank(&server->engine);
+    server->replication.has_never_caught_up |= engine_is_blank(server->engine);
     upstream_point(server, leader);
 }
 
@@ -98,14 +98,14 @@ static int infer_role(struct server *server, struct failure *failure)
 {
     const struct replication_options *options = &server->options.replication;
     struct replication *replication = &server->replication;
-    const struct log *log = &server->engine.writer.log;
-    int follows = history_ends_received(log->files, &log->end);
+    int follows = history_ends_received(&server->directory.files, engine_log_end(server->engine));
     if (follows < 0)
         return fail_errno(failure, follows, "cannot tell whether this node led or followed");
-    follows |= batch_term(replication->node.epoch) > batch_term(log->end.last.epoch);
+    follows |= batch_term(replication->node.epoch) >
+               batch_term(engine_log_end(server->engine)->last.epoch);
     replication->node.role = follows ? NODE_FOLLOWER : NODE_LEADER;
     if (!follows && !options->leader.port && !options->mailbox) {
-        engine_lead(&server->engine, replication_epoch_seen(server) + 1);
+        engine_lead(server->engine, replication_epoch_seen(server) + 1);
         replication->role = ROLE_LEADER;
         replication->fresh_ms = SHM_ALWAYS_FRESH_MS;
     }
@@ -126,7 +126,7 @@ int replication_start(struct server *server, struct failure *failure)
                     server->options.dir);
     replication->membership.wish.was_follower = replication->node.role == NODE_FOLLOWER;
     followers_begin(&replication->followers, SHM_ANY_NODE);
-    replication->first_batch = server->engine.writer.log.end.last.number;
+    replication->first_batch = engine_log_end(server->engine)->last.number;
     error = replication->role == ROLE_LEADER ? activate(server, failure)
                                              : start_following(server, failure);
     if (!error && options->has_relay)
@@ -141,7 +141,7 @@ int replication_start(struct server *server, struct failure *failure)
 void replication_close(struct server *server)
 {
     struct replication *replication = &server->replication;
-    struct shm_header *header = server->engine.writer.state.heap.segment.header;
+    struct shm_header *header = engine_segment(server->engine)->header;
     if (header) /* another may lead before its lease would have ended */
         header->clocks.fresh_until_ms = MIN(header->clocks.fresh_until_ms, time_steady_ms());
     membership_close(server);
@@ -152,9 +152,9 @@ void replication_close(struct server *server)
 
 uint64_t replication_epoch_seen(const struct server *server)
 {
-    const struct engine *engine = &server->engine;
-    const struct log *log = &engine->writer.log;
-    return MAX(engine->leads ? log->epoch : log->end.last.epoch, server->replication.node.epoch);
+    const struct engine *engine = server->engine;
+    return MAX(engine_leads(engine) ? engine_epoch(engine) : engine_log_end(engine)->last.epoch,
+               server->replication.node.epoch);
 }
 
 int replication_remember(struct server *server, uint64_t epoch, bool is_keeping,
@@ -183,10 +183,9 @@ static void step_down(struct server *server, struct session *keep)
     bool was_leader_until_now =
         server->options.replication.mailbox || replication->switchover.stage == SWITCHOVER_HANDING;
     replication->fresh_ms =
-        was_leader_until_now
-            ? MAX(MIN(server->engine.steady_ms, replication->fresh_ms), SHM_NEVER_FRESH_MS)
-            : SHM_NEVER_FRESH_MS;
-    server->engine.lease_until_ms = 0;
+        was_leader_until_now ? MAX(MIN(server->now_ms, replication->fresh_ms), SHM_NEVER_FRESH_MS)
+                             : SHM_NEVER_FRESH_MS;
+    engine_set_lease(server->engine, 0);
     sessions_drop_waiting(server);
     sessions_send_away(server, false, keep);
     followers_forget(&replication->followers);
@@ -217,7 +216,7 @@ int replication_promote(struct server *server, uint64_t epoch, uint64_t awaited,
     if (error)
         return error;
     upstream_point(server, NULL);
-    server->engine.lease_until_ms = 0;
+    engine_set_lease(server->engine, 0);
     replication->role = ROLE_PROMOTED;
     replication->lead_from_ms = 0;
     replication->next_epoch = epoch;
@@ -228,9 +227,9 @@ int replication_promote(struct server *server, uint64_t epoch, uint64_t awaited,
 static void take_lead(struct server *server)
 {
     struct replication *replication = &server->replication;
-    engine_lead(&server->engine, replication->next_epoch);
+    engine_lead(server->engine, replication->next_epoch);
     replication->role = ROLE_LEADER;
-    replication->first_batch = server->engine.writer.log.end.last.number;
+    replication->first_batch = engine_log_end(server->engine)->last.number;
     replication->has_never_caught_up = false;
     followers_begin(&replication->followers, replication->next_awaited);
     waiting_tick(server); /* for a REPLICAOF that waits to reply */
@@ -240,7 +239,7 @@ static void take_lead(struct server *server)
 bool replication_leads(const struct server *server)
 {
     return server->replication.role == ROLE_LEADER &&
-           server->engine.steady_ms < server->replication.lease_until_ms;
+           server->now_ms < server->replication.lease_until_ms;
 }
 
 struct address replication_leader(const struct server *server)
@@ -253,9 +252,9 @@ struct address replication_leader(const struct server *server)
 
 uint64_t replication_committed(const struct server *server)
 {
-    const struct engine *engine = &server->engine;
-    return engine->ack == HOTSHELF_ACK_REPLICA ? engine->replicated
-                                               : engine->writer.log.synced.last.number;
+    const struct engine *engine = server->engine;
+    return engine_ack(engine) == HOTSHELF_ACK_REPLICA ? engine_replicated(engine)
+                                                      : engine_log_synced(engine)->last.number;
 }
 
 void replication_was_fresh(struct server *server, int64_t steady_ms)
@@ -268,19 +267,19 @@ void replication_was_fresh(struct server *server, int64_t steady_ms)
 static void watch_waiting(struct server *server)
 {
     struct replication *replication = &server->replication;
-    struct engine *engine = &server->engine;
+    struct engine *engine = server->engine;
     bool waits = engine_awaits_others(engine);
     if (!waits || engine_published(engine) != replication->seen_published)
         replication->waiting_since_ms = UNSET;
     replication->seen_published = engine_published(engine);
     if (!waits)
         return;
-    replication->waiting_since_ms = MIN(replication->waiting_since_ms, engine->steady_ms);
-    if (engine->steady_ms - replication->waiting_since_ms >= ACK_WAIT_MAX_MS)
+    replication->waiting_since_ms = MIN(replication->waiting_since_ms, server->now_ms);
+    if (server->now_ms - replication->waiting_since_ms >= ACK_WAIT_MAX_MS)
         sessions_drop_waiting(server);
-    bool has_unwritten = engine->ack == HOTSHELF_ACK_MEMORY && engine->writer.log.open_size > 0;
+    bool has_unwritten = engine_ack(engine) == HOTSHELF_ACK_MEMORY && engine_has_unwritten(engine);
     if (server->stop_by_ms != UNSET && !has_unwritten &&
-        (engine->steady_ms >= server->stop_by_ms || !replication_leads(server)))
+        (server->now_ms >= server->stop_by_ms || !replication_leads(server)))
         engine_abandon(engine);
 }
 
@@ -290,8 +289,8 @@ static int advance_follower(struct server *server, struct failure *failure)
     struct upstream *upstream = &replication->upstream;
     if (server->stop_by_ms != UNSET)
         upstream_point(server, NULL);
-    if (!replication->reload.kind && !server->engine.abandoned &&
-        engine_must_reload(&server->engine)) {
+    if (!replication->reload.kind && !engine_is_abandoned(server->engine) &&
+        engine_must_reload(server->engine)) {
         server_notice(server, "loading the data anew, to make room for the leader's next batch");
         upstream_drop(server);
         reload_begin(server, &(struct reload){RELOAD_AS_IT_IS});
@@ -303,9 +302,9 @@ static int advance_follower(struct server *server, struct failure *failure)
         !server->options.replication.mailbox)
         error = replication_promote(server, batch_next_term(replication_epoch_seen(server)),
                                     SHM_ANY_NODE, failure);
-    if (replication->role == ROLE_PROMOTED && !server->engine.abandoned &&
-        server->engine.steady_ms >= replication->lead_from_ms &&
-        (server->engine.leads || engine_is_settled(&server->engine)))
+    if (replication->role == ROLE_PROMOTED && !engine_is_abandoned(server->engine) &&
+        server->now_ms >= replication->lead_from_ms &&
+        (engine_leads(server->engine) || engine_is_settled(server->engine)))
         take_lead(server);
     return error;
 }
@@ -333,10 +332,10 @@ static int heed_followers(struct server *server, struct failure *failure)
 int replication_advance(struct server *server, struct failure *failure)
 {
     struct replication *replication = &server->replication;
-    struct engine *engine = &server->engine;
-    bool ticks = engine->steady_ms >= replication->next_tick_ms;
+    struct engine *engine = server->engine;
+    bool ticks = server->now_ms >= replication->next_tick_ms;
     if (ticks) {
-        replication->next_tick_ms = engine->steady_ms + TICK_MS;
+        replication->next_tick_ms = server->now_ms + TICK_MS;
         relay_process_tick(server, TICK_MS);
         watch_waiting(server);
     }
@@ -347,10 +346,10 @@ int replication_advance(struct server *server, struct failure *failure)
         (error = advance_follower(server, failure)))
         return error;
     if (replication->role == ROLE_LEADER) {
-        bool can_commit = followers_advance(server) || engine->ack != HOTSHELF_ACK_REPLICA;
-        engine->lease_until_ms = replication->lease_until_ms;
-        engine->takes_writes = can_commit && !engine->abandoned &&
-                               replication->switchover.stage != SWITCHOVER_DRAINING;
+        bool can_commit = followers_advance(server) || engine_ack(engine) != HOTSHELF_ACK_REPLICA;
+        engine_set_lease(engine, replication->lease_until_ms);
+        engine_take_writes(engine, can_commit && !engine_is_abandoned(engine) &&
+                                       replication->switchover.stage != SWITCHOVER_DRAINING);
     }
     return 0;
 }
@@ -368,7 +367,7 @@ bool replication_is_drained(const struct server *server)
     for (size_t i = 0; i < WIRE_FOLLOWERS_MAX; i++) {
         const struct follower *follower = &server->replication.followers.each[i];
         if (follower_is_healthy(server, follower) &&
-            follower->synced < server->engine.writer.log.end.last.number)
+            follower->synced < engine_log_end(server->engine)->last.number)
             return false;
     }
     return true;

@@ -12,7 +12,8 @@ static hotshelf_status promote(struct call *call, struct server *server)
     struct wait *wait = call->request->wait;
     struct failure failure;
     if (replication->role == ROLE_FOLLOWER) {
-        if (server->engine.ack == HOTSHELF_ACK_REPLICA && !server->options.replication.has_relay)
+        if (engine_ack(server->engine) == HOTSHELF_ACK_REPLICA &&
+            !server->options.replication.has_relay)
             return REFUSE(call, HOTSHELF_ERR,
                           "under --ack replica a leader needs a follower, and this node can have "
                           "none; restart it with --relay-port, or with --ack disk to go on alone");
@@ -73,17 +74,19 @@ static const struct param replicaof_params[] = {
 };
 
 const struct command roles_replicaof = {
-    "REPLICAOF",
-    0x0013,
-    CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
+    .name = "REPLICAOF",
+    .opcode = 0x0013,
+    .flags = CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
     PARAMS(replicaof_params),
-    replicaof,
-    .help = "Follows that node, or with NO ONE takes the lead under a new epoch."};
+    .run = replicaof,
+    .help = "Follows that node, or with NO ONE takes the lead under a new epoch.",
+};
 
 static const struct batch_header *position_of(const struct server *server)
 {
-    const struct engine *engine = &server->engine;
-    return engine->leads ? &engine->writer.log.synced.last : &engine->applier.applied;
+    const struct engine *engine = server->engine;
+    return engine_leads(engine) ? &engine_log_synced(engine)->last : engine_applied(engine);
 }
 
 static const char *link_word(const struct upstream *upstream)
@@ -125,7 +128,7 @@ static hotshelf_status role(struct call *call)
     }
     reply_list(reply, 3);
     reply_word(reply, "master");
-    reply_integer(reply, (int64_t)server->engine.writer.log.end.last.number);
+    reply_integer(reply, (int64_t)engine_log_end(server->engine)->last.number);
     reply_list(reply, count_followers(server));
     for (size_t i = 0; i < WIRE_FOLLOWERS_MAX; i++) {
         const struct follower *follower = &server->replication.followers.each[i];
@@ -140,8 +143,13 @@ static hotshelf_status role(struct call *call)
 }
 
 const struct command roles_role = {
-    "ROLE", 0x000c, CONNECTION_FLAGS, .run = role,
-    .help = "Replies whether this node leads, its position, and its followers or its leader."};
+    .name = "ROLE",
+    .opcode = 0x000c,
+    .flags = CONNECTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    .run = role,
+    .help = "Replies whether this node leads, its position, and its followers or its leader.",
+};
 
 static void describe_leader(struct buffer *out, const struct server *server)
 {
@@ -153,7 +161,7 @@ static void describe_leader(struct buffer *out, const struct server *server)
         const struct follower *follower = &followers->each[i];
         if (!follower->node)
             continue;
-        int64_t silent_ms = server->engine.steady_ms - follower->heard_ms;
+        int64_t silent_ms = server->now_ms - follower->heard_ms;
         buffer_printf(out,
                       "slave%zu:ip=%s,port=%u,state=%s,offset=%" PRIu64 ",lag=%" PRId64
                       ",behind=%" PRIu64 ",counts=%d,node=%" PRIu64 "\r\n",
@@ -180,13 +188,12 @@ static void describe_follower(struct buffer *out, const struct server *server)
                   "master_link_error:%s\r\nmaster_sync_in_progress:%d\r\nconnected_slaves:0\r\n",
                   leader.host, leader.port, upstream->stage == UPSTREAM_FLOWING ? "up" : "down",
                   upstream->problem.text, strcmp(link_word(upstream), "sync") == 0);
-    buffer_printf(out,
-                  "slave_repl_offset:%" PRIu64 "\r\nmaster_repl_offset:%" PRIu64
-                  "\r\nlag_batches:%" PRIu64 "\r\nlag_ms:%" PRId64 "\r\n",
-                  position, leaders, leaders - position,
-                  replication->fresh_ms > SHM_NEVER_FRESH_MS
-                      ? server->engine.steady_ms - replication->fresh_ms
-                      : -1);
+    buffer_printf(
+        out,
+        "slave_repl_offset:%" PRIu64 "\r\nmaster_repl_offset:%" PRIu64 "\r\nlag_batches:%" PRIu64
+        "\r\nlag_ms:%" PRId64 "\r\n",
+        position, leaders, leaders - position,
+        replication->fresh_ms > SHM_NEVER_FRESH_MS ? server->now_ms - replication->fresh_ms : -1);
 }
 
 void roles_describe(struct buffer *out, const struct server *server)
@@ -198,7 +205,7 @@ void roles_describe(struct buffer *out, const struct server *server)
                   "master_replid:%016" PRIx64 "\r\nepoch:%" PRIu64 "\r\nposition:%" PRIu64
                   "\r\nposition_checksum:%016" PRIx64 "\r\nnode:%" PRIu64
                   "\r\nrelay_port:%u\r\nrelay_pid:%d\r\nstale:%d\r\n",
-                  server->engine.writer.log.end.last.log_id, replication_epoch_seen(server),
+                  engine_log_end(server->engine)->last.log_id, replication_epoch_seen(server),
                   position->number, position->header_checksum, replication->node.id,
                   replication->relay_process.port, replication->relay_process.pid,
                   !staleness_is_within(server, 0));

@@ -16,9 +16,10 @@ int64_t staleness_leader_fresh_ms(const struct server *server)
         until_ms = MAX(replication->membership.lease_until_ms, confirmed_ms);
     else if (replication->node.role == NODE_ALONE)
         return SHM_ALWAYS_FRESH_MS;
-    else if (replication->node.role == NODE_LEADER && server->engine.ack == HOTSHELF_ACK_REPLICA)
+    else if (replication->node.role == NODE_LEADER &&
+             engine_ack(server->engine) == HOTSHELF_ACK_REPLICA)
         until_ms = confirmed_ms ? confirmed_ms + STALENESS_PROMOTION_WAIT_MS : 0;
-    int64_t tick_ms = MAX(replication->next_tick_ms, server->engine.steady_ms);
+    int64_t tick_ms = MAX(replication->next_tick_ms, server->now_ms);
     return MAX(MIN(until_ms, tick_ms + TICK_GRACE_MS), SHM_NEVER_FRESH_MS);
 }
 
@@ -28,8 +29,7 @@ bool staleness_is_within(const struct server *server, uint32_t bound_ms)
     if (fresh_ms == SHM_ALWAYS_FRESH_MS || bound_ms == HOTSHELF_ANY_STALENESS)
         return true;
     return fresh_ms != SHM_NEVER_FRESH_MS &&
-           server->engine.steady_ms - fresh_ms <=
-               (bound_ms ? bound_ms : HOTSHELF_DEFAULT_STALENESS_MS);
+           server->now_ms - fresh_ms <= (bound_ms ? bound_ms : HOTSHELF_DEFAULT_STALENESS_MS);
 }
 
 hotshelf_status staleness_refuse(const struct server *server, struct refusal *refusal)
@@ -44,7 +44,7 @@ hotshelf_status staleness_refuse(const struct server *server, struct refusal *re
     return refusal_set(refusal, HOTSHELF_MASTERDOWN,
                        "%s, so its data may be %" PRId64
                        " ms out of date; MAXSTALENESS sets how much this connection accepts",
-                       cause, server->engine.steady_ms - replication->fresh_ms);
+                       cause, server->now_ms - replication->fresh_ms);
 }
 
 static hotshelf_status set_bound(struct call *call)
@@ -62,9 +62,11 @@ static hotshelf_status set_bound(struct call *call)
 static const struct param params[] = {{.name = "duration|none", .type = PARAM_NAME}};
 
 const struct command staleness_command = {
-    "MAXSTALENESS",
-    0x001a,
-    CONNECTION_FLAGS | COMMAND_NO_MULTI,
+    .name = "MAXSTALENESS",
+    .opcode = 0x001a,
+    .flags = CONNECTION_FLAGS | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
     PARAMS(params),
-    set_bound,
-    .help = "Sets how far behind the leader this connection's reads may be; 5s at first."};
+    .run = set_bound,
+    .help = "Sets how far behind the leader this connection's reads may be; 5s at first.",
+};

@@ -37,7 +37,7 @@ static int drain(struct server *server, struct failure *failure)
 {
     struct replication *replication = &server->replication;
     struct switchover *switchover = &replication->switchover;
-    const struct engine *engine = &server->engine;
+    const struct engine *engine = server->engine;
     const struct follower *successor =
         followers_find(&replication->followers, switchover->successor);
     if (!replication_leads(server) || server->stop_by_ms != UNSET) {
@@ -45,19 +45,19 @@ static int drain(struct server *server, struct failure *failure)
     } else if (!membership_can_resign(server)) {
         end(server, "was not asked to take over, as etcd cannot store that: see cluster_error in "
                     "INFO. This node goes on leading");
-    } else if (successor && successor->synced == engine->writer.log.end.last.number &&
+    } else if (successor && successor->synced == engine_log_end(engine)->last.number &&
                engine_is_settled(engine) && !engine_awaits_others(engine) &&
-               !engine->id_debt.is_owed) {
+               !engine_owes_id_skip(engine)) {
         struct address relay = successor->address;
         relay.port = successor->relay_port;
         switchover->stage = SWITCHOVER_HANDING;
-        switchover->until_ms = engine->steady_ms + HANDING_MAX_MS;
+        switchover->until_ms = server->now_ms + HANDING_MAX_MS;
         if (server->options.replication.mailbox)
             membership_resign(server, switchover->successor);
         int error = replication_follow(server, &relay, find_asker(server), failure);
         replication->upstream.client_port = switchover->address.port;
         return error;
-    } else if (engine->steady_ms >= switchover->until_ms) {
+    } else if (server->now_ms >= switchover->until_ms) {
         end(server, "has not caught up in time; this node goes on leading");
     }
     return 0;
@@ -75,7 +75,7 @@ int switchover_advance(struct server *server, struct failure *failure)
         end(server, NULL);
     else if (replication->role != ROLE_FOLLOWER)
         end(server, "has not taken over; this node leads again");
-    else if (server->engine.steady_ms >= switchover->until_ms)
+    else if (server->now_ms >= switchover->until_ms)
         end(server, "was asked to take over, but this node cannot follow it yet: see INFO on both");
     return 0;
 }
@@ -132,10 +132,10 @@ static hotshelf_status begin(struct call *call, struct session *session)
     if (!successor)
         return REFUSE(call, HOTSHELF_ERR, "no %sfollower is connected and has a --relay-port",
                       request_has(call->request, TO_HOST) ? "such " : "");
-    *switchover = (struct switchover){
-        SWITCHOVER_DRAINING, successor->node, successor->address,
-        server->engine.steady_ms + call->request->args[TIMEOUT].number, session->id};
-    server->engine.takes_writes = false;
+    *switchover =
+        (struct switchover){SWITCHOVER_DRAINING, successor->node, successor->address,
+                            server->now_ms + call->request->args[TIMEOUT].number, session->id};
+    engine_take_writes(server->engine, false);
     return HOTSHELF_OK;
 }
 
@@ -156,9 +156,11 @@ static hotshelf_status failover(struct call *call)
 }
 
 const struct command switchover_failover = {
-    "FAILOVER",
-    0x0014,
-    CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
+    .name = "FAILOVER",
+    .opcode = 0x0014,
+    .flags = CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
     PARAMS(params),
-    failover,
-    .help = "Hands the lead to a follower, losing nothing, and replies once this node follows it."};
+    .run = failover,
+    .help = "Hands the lead to a follower, losing nothing, and replies once this node follows it.",
+};

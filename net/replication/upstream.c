@@ -75,14 +75,14 @@ __attribute__((format(printf, 3, 4))) static void complain(struct server *server
         server_notice(server, "cannot follow %s: %s", address_text(&upstream->leader).text,
                       problem.text);
     upstream->problem = problem;
-    upstream->rest_until_ms = server->engine.steady_ms + rest_ms;
+    upstream->rest_until_ms = server->now_ms + rest_ms;
 }
 
 /* A deposed leader's may have facts that it will never write. Under `memory` it writes them all. */
 static bool log_is_still(const struct engine *engine)
 {
-    if (engine->leads && engine->ack != HOTSHELF_ACK_MEMORY)
-        return !engine->writer.log.writing;
+    if (engine_leads(engine) && engine_ack(engine) != HOTSHELF_ACK_MEMORY)
+        return !engine_is_syncing(engine);
     return engine_is_settled(engine);
 }
 
@@ -95,16 +95,16 @@ static void shake_hands(struct server *server)
     handshake->leader = upstream->leader;
     handshake->files = &server->directory.files;
     handshake->wake_fd = replication->wake_fd;
-    handshake->is_keeping = replication->node.is_keeping && !engine_is_blank(&server->engine);
+    handshake->is_keeping = replication->node.is_keeping && !engine_is_blank(server->engine);
     struct wire_hello *hello = &handshake->hello;
     *hello = (struct wire_hello){WIRE_MAGIC,
                                  WIRE_VERSION,
                                  replication->node.id,
                                  replication_epoch_seen(server),
-                                 server->engine.writer.log.end.last,
+                                 engine_log_end(server->engine)->last,
                                  server->port,
                                  replication->relay_process.port,
-                                 engine_is_blank(&server->engine),
+                                 engine_is_blank(server->engine),
                                  upstream->wants_checkpoint};
     g_strlcpy(hello->host, options->host ? options->host : "", sizeof hello->host);
     g_strlcpy(hello->tenant, options->tenant ? options->tenant : "", sizeof hello->tenant);
@@ -126,14 +126,14 @@ static int keep_data(struct server *server, struct failure *failure)
 static int meet_fork(struct server *server, const struct wire_welcome *welcome,
                      struct failure *failure)
 {
-    const struct log_place *end = &server->engine.writer.log.end;
+    const struct log_place *end = engine_log_end(server->engine);
     if (batch_term(welcome->epoch) <= batch_term(end->last.epoch)) {
         complain(server, REFUSED_RETRY_MS,
                  "it lacks batch %" PRIu64 " and has not been promoted since, so this data is kept",
                  end->last.number);
         return keep_data(server, failure);
     }
-    uint64_t doubtful = engine_doubtful(&server->engine);
+    uint64_t doubtful = engine_doubtful(server->engine);
     int remedy = history_judge(&server->directory.files, end, doubtful, &welcome->batch,
                                &(struct log_place){0});
     if (remedy < 0) {
@@ -158,8 +158,8 @@ static int meet_fork(struct server *server, const struct wire_welcome *welcome,
 /* The relay has checked this too, but it is this node's data that is at stake. */
 static bool is_rightful(const struct server *server, const struct wire_welcome *welcome)
 {
-    if (welcome->log_id != server->engine.writer.log.end.last.log_id)
-        return welcome->verdict == WIRE_CHECKPOINT && engine_is_blank(&server->engine);
+    if (welcome->log_id != engine_log_end(server->engine)->last.log_id)
+        return welcome->verdict == WIRE_CHECKPOINT && engine_is_blank(server->engine);
     return welcome->epoch >= replication_epoch_seen(server);
 }
 
@@ -173,7 +173,7 @@ static int accept_leader(struct server *server, struct failure *failure)
         server_notice(server, "loading %" PRIu64 " bytes of checkpoint from %s", welcome->size,
                       address_text(&upstream->leader).text);
         reload_begin(server, &(struct reload){RELOAD_FETCHED, welcome->batch, welcome->size});
-    } else if (!engine_is_settled(&server->engine)) {
+    } else if (!engine_is_settled(server->engine)) {
         reload_begin(server, &(struct reload){RELOAD_AS_IT_IS});
     }
     return replication_remember(server, welcome->epoch, false, failure);
@@ -188,7 +188,7 @@ static bool still_leads(const struct server *server, const struct wire_welcome *
     return server->replication.node.role != NODE_FOLLOWER &&
            server->options.replication.has_relay && welcome->verdict == WIRE_NOT_NOW &&
            welcome->epoch > 0 && welcome->epoch <= replication_epoch_seen(server) &&
-           welcome->log_id == server->engine.writer.log.end.last.log_id;
+           welcome->log_id == engine_log_end(server->engine)->last.log_id;
 }
 
 static int meet_leader(struct server *server, struct failure *failure)
@@ -239,8 +239,8 @@ static int take_answer(struct server *server, struct failure *failure)
 static void begin_flow(struct server *server)
 {
     struct upstream *upstream = upstream_of(server);
-    struct engine *engine = &server->engine;
-    const struct batch_header *last = &engine->writer.log.end.last;
+    struct engine *engine = server->engine;
+    const struct batch_header *last = &engine_log_end(engine)->last;
     if (!batch_same(last, &upstream->handshake.welcome.batch) || !engine_is_settled(engine) ||
         !wal_receiver_open(&upstream->receiver, server, upstream->handshake.fd)) {
         hang_up(upstream);
@@ -273,7 +273,7 @@ int upstream_advance(struct server *server, struct failure *failure)
         }
     }
     if (upstream->stage == UPSTREAM_RESTING && upstream->leader.port &&
-        server->engine.steady_ms >= upstream->rest_until_ms && log_is_still(&server->engine))
+        server->now_ms >= upstream->rest_until_ms && log_is_still(server->engine))
         shake_hands(server);
     return 0;
 }

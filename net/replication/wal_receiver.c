@@ -48,7 +48,7 @@ static void take_note(struct wal_receiver *receiver, const struct wire_note *not
 }
 
 /* Returns -EAGAIN if the log can take no more yet. */
-static int take_input(struct wal_receiver *receiver, struct log *log)
+static int take_input(struct wal_receiver *receiver, struct engine *engine)
 {
     union {
         struct batch_header batch;
@@ -66,8 +66,8 @@ static int take_input(struct wal_receiver *receiver, struct log *log)
             return -EBADMSG;
         if (rest.size - sizeof head < head.batch.size)
             return 0;
-        int error =
-            log_receive(log, &head.batch, (struct bytes){rest.data + sizeof head, head.batch.size});
+        int error = engine_receive(engine, &head.batch,
+                                   (struct bytes){rest.data + sizeof head, head.batch.size});
         if (error)
             return error;
         receiver->in_used += head.batch.size;
@@ -78,20 +78,20 @@ static int take_input(struct wal_receiver *receiver, struct log *log)
 /* The oldest note is kept, or a follower that never quite catches up would never be any fresher. */
 static void note_freshness(struct wal_receiver *receiver, struct server *server)
 {
-    uint64_t applied = server->engine.applier.applied.number;
+    uint64_t applied = engine_applied(server->engine)->number;
     const struct wire_note *met = applied >= receiver->newest.committed   ? &receiver->newest
                                   : applied >= receiver->oldest.committed ? &receiver->oldest
                                                                           : NULL;
     if (!receiver->oldest.magic || !met)
         return;
-    replication_was_fresh(server, MIN(met->clock_ms, server->engine.steady_ms));
+    replication_was_fresh(server, MIN(met->clock_ms, server->now_ms));
     receiver->oldest = met == &receiver->newest ? (struct wire_note){0} : receiver->newest;
 }
 
 /* Should the socket not take so few bytes whole, the connection is given up. */
-static int send_ack(struct wal_receiver *receiver, const struct engine *engine)
+static int send_ack(struct wal_receiver *receiver, const struct server *server)
 {
-    struct wire_ack ack = {engine->writer.log.synced.last.number, engine->steady_ms};
+    struct wire_ack ack = {engine_log_synced(server->engine)->last.number, server->now_ms};
     if (transport_sending(receiver->transport) ||
         (ack.synced == receiver->acked && ack.clock_ms - receiver->acked_ms < ACK_EVERY_MS))
         return 0;
@@ -104,8 +104,8 @@ static int send_ack(struct wal_receiver *receiver, const struct engine *engine)
 
 int wal_receiver_advance(struct wal_receiver *receiver, struct server *server)
 {
-    struct engine *engine = &server->engine;
-    int error = receiver->in.failed ? -ENOMEM : take_input(receiver, &engine->writer.log);
+    struct engine *engine = server->engine;
+    int error = receiver->in.failed ? -ENOMEM : take_input(receiver, engine);
     bool is_full = error == -EAGAIN;
     if (error && !is_full)
         return error;
@@ -115,13 +115,13 @@ int wal_receiver_advance(struct wal_receiver *receiver, struct server *server)
     }
     note_freshness(receiver, server);
     if (receiver->has_news || is_full)
-        receiver->heard_ms = engine->steady_ms;
+        receiver->heard_ms = server->now_ms;
     receiver->has_news = false;
     if (receiver->is_handed_over)
         return 0;
     if (receiver->error)
         return is_full ? 0 : receiver->error;
     transport_set_flow(receiver->transport, is_full ? TRANSPORT_PAUSED : TRANSPORT_FLOWING);
-    return engine->steady_ms - receiver->heard_ms > WIRE_SILENCE_MS ? -ETIMEDOUT
-                                                                    : send_ack(receiver, engine);
+    return server->now_ms - receiver->heard_ms > WIRE_SILENCE_MS ? -ETIMEDOUT
+                                                                 : send_ack(receiver, server);
 }

@@ -18,8 +18,7 @@ static void reply_lower_name(struct reply *reply, const struct command *command)
 
 static void reply_command_info(struct reply *reply, const struct command *command)
 {
-    bool keyed = command->flags & COMMAND_REDIS && !(command->flags & COMMAND_KEYLESS) &&
-                 command->opcode >> 8 != 0;
+    bool keyed = command->flags & COMMAND_REDIS && command->route == ROUTE_KEYED;
     reply_list(reply, 10);
     reply_lower_name(reply, command);
     reply_integer(reply, command_arity(command));
@@ -27,9 +26,9 @@ static void reply_command_info(struct reply *reply, const struct command *comman
     reply_status(reply, command->flags & COMMAND_CONNECTION ? "fast"
                         : command->flags & COMMAND_READ     ? "readonly"
                                                             : "write");
-    reply_integer(reply, keyed); /* first key, last key, step */
-    reply_integer(reply, command->last_key ? command->last_key : keyed);
-    reply_integer(reply, keyed);
+    reply_integer(reply, keyed ? command->keys.first : 0);
+    reply_integer(reply, keyed ? command->keys.last : 0);
+    reply_integer(reply, keyed);   /* the step between keys */
     for (size_t i = 0; i < 4; i++) /* ACL categories, tips, key specifications, subcommands */
         reply_list(reply, 0);
 }
@@ -108,9 +107,14 @@ static const struct param any_words[] = {{WORDS(0)}};
 static const struct param some_words[] = {{WORDS(1)}};
 
 const struct command about_command = {
-    "COMMAND",         0x0008,
-    CONNECTION_FLAGS,  PARAMS(any_words),
-    describe_commands, .help = "Describes the commands: alone, or with COUNT, INFO or DOCS."};
+    .name = "COMMAND",
+    .opcode = 0x0008,
+    .flags = CONNECTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    PARAMS(any_words),
+    .run = describe_commands,
+    .help = "Describes the commands: alone, or with COUNT, INFO or DOCS.",
+};
 
 static bool is_asked_for(struct call *call, const char *setting)
 {
@@ -127,7 +131,7 @@ static bool is_asked_for(struct call *call, const char *setting)
 
 static const char *ack_word(const struct server *server)
 {
-    return server_ack_words[server->engine.ack];
+    return server_ack_words[engine_ack(server->engine)];
 }
 
 static hotshelf_status config(struct call *call)
@@ -143,7 +147,7 @@ static hotshelf_status config(struct call *call)
     struct number_text port = decimal_text((hotshelf_decimal){server->port, 0});
     const char *const settings[][2] = {
         {"ack", ack_word(server)},
-        {"appendfsync", server->engine.ack == HOTSHELF_ACK_MEMORY ? "everysec" : "always"},
+        {"appendfsync", engine_ack(server->engine) == HOTSHELF_ACK_MEMORY ? "everysec" : "always"},
         {"appendonly", "yes"},
         {"bind", options->bind ? options->bind : ""},
         {"clock", options->engine.state.manual_clock ? "manual" : "real"},
@@ -167,8 +171,14 @@ static hotshelf_status config(struct call *call)
 }
 
 const struct command about_config = {
-    "CONFIG",           0x0009, CONNECTION_FLAGS | COMMAND_ADMIN,
-    PARAMS(some_words), config, .help = "GET, with patterns: replies the settings that match."};
+    .name = "CONFIG",
+    .opcode = 0x0009,
+    .flags = CONNECTION_FLAGS | COMMAND_ADMIN,
+    .route = ROUTE_LOCAL,
+    PARAMS(some_words),
+    .run = config,
+    .help = "GET, with patterns: replies the settings that match.",
+};
 
 /* Begins a section of INFO, if it is wanted. */
 static bool section(struct call *call, struct buffer *out, const char *title)
@@ -187,37 +197,35 @@ static bool section(struct call *call, struct buffer *out, const char *title)
 /* The rdb_ fields are what tools for Redis watch a BGSAVE by. */
 static void describe_persistence(struct buffer *out, const struct server *server)
 {
-    const struct log *log = &server->engine.writer.log;
-    const struct checkpointer *checkpointer = &server->engine.checkpointer;
+    const struct engine *engine = server->engine;
+    struct checkpoint_status checkpoints = engine_checkpoints(engine);
     buffer_printf(out,
                   "loading:0\r\nack:%s\r\nlog_epoch:%" PRIu64 "\r\nlog_batches:%" PRIu64
                   "\r\nlog_syncs:%" PRIu64 "\r\nlog_bytes_since_checkpoint:%" PRIu64 "\r\n",
-                  ack_word(server), log->epoch, log->end.last.number, log->syncs,
-                  log->totals.bytes - checkpointer->saved.bytes);
+                  ack_word(server), engine_epoch(engine), engine_log_end(engine)->last.number,
+                  engine_syncs(engine), engine_stats(engine).log_bytes);
     buffer_printf(out,
                   "checkpoint_bytes:%" PRIu64 "\r\nrdb_saves:%" PRIu64
                   "\r\nrdb_bgsave_in_progress:%d\r\nrdb_last_bgsave_status:%s\r\n"
                   "rdb_last_save_time:%" PRId64 "\r\n",
-                  checkpointer->size, checkpointer->runs, !checkpointer_idle(checkpointer),
-                  checkpointer->last_good_run == checkpointer->runs ? "ok" : "err",
+                  checkpoints.size, checkpoints.runs, checkpoints.is_busy,
+                  checkpoints.last_good_run == checkpoints.runs ? "ok" : "err",
                   server->saved_ms / SECOND_MS);
 }
 
 static hotshelf_status info(struct call *call)
 {
     const struct server *server = connection_session(call)->server;
-    const struct writer *writer = &server->engine.writer;
-    const struct heap *heap = &writer->state.heap;
+    struct engine_stats stats = engine_stats(server->engine);
     struct buffer out = {0};
     if (section(call, &out, "Server"))
-        buffer_printf(&out,
-                      "hotshelf_version:" HOTSHELF_VERSION_TEXT "\r\nredis_version:" REDIS_VERSION
-                      "\r\nredis_mode:standalone\r\nmultiplexing_api:%s\r\nprocess_id:%d\r\n"
-                      "tcp_port:%u\r\nuptime_in_seconds:%" PRId64 "\r\nclock_step_ms:%" PRId64
-                      "\r\n",
-                      loop_name(server->loop), getpid(), server->port,
-                      (server->engine.steady_ms - server->metrics.started_ms) / SECOND_MS,
-                      server->clock.step_ms);
+        buffer_printf(
+            &out,
+            "hotshelf_version:" HOTSHELF_VERSION_TEXT "\r\nredis_version:" REDIS_VERSION
+            "\r\nredis_mode:standalone\r\nmultiplexing_api:%s\r\nprocess_id:%d\r\n"
+            "tcp_port:%u\r\nuptime_in_seconds:%" PRId64 "\r\nclock_step_ms:%" PRId64 "\r\n",
+            loop_name(server->loop), getpid(), server->port,
+            (server->now_ms - server->metrics.started_ms) / SECOND_MS, server->clock.step_ms);
     if (section(call, &out, "Clients"))
         buffer_printf(&out,
                       "connected_clients:%u\r\nmaxclients:%u\r\nclient_bytes:%zu\r\nrejected_"
@@ -227,8 +235,7 @@ static hotshelf_status info(struct call *call)
     if (section(call, &out, "Memory"))
         buffer_printf(&out,
                       "used_memory:%" PRIu64 "\r\nsegment_memory:%" PRIu64 "\r\nmaxmemory:%zu\r\n",
-                      heap_used_bytes(heap), heap_backed_bytes(heap),
-                      heap->segment.size - heap->segment.headroom);
+                      stats.used_bytes, stats.backed_bytes, stats.limit_bytes);
     if (section(call, &out, "Persistence"))
         describe_persistence(&out, server);
     if (section(call, &out, "Stats"))
@@ -244,12 +251,15 @@ static hotshelf_status info(struct call *call)
     return HOTSHELF_OK;
 }
 
-const struct command about_info = {"INFO",
-                                   0x000a,
-                                   CONNECTION_FLAGS,
-                                   PARAMS(any_words),
-                                   info,
-                                   .help = "Replies figures about the server, by section."};
+const struct command about_info = {
+    .name = "INFO",
+    .opcode = 0x000a,
+    .flags = CONNECTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    PARAMS(any_words),
+    .run = info,
+    .help = "Replies figures about the server, by section.",
+};
 
 static hotshelf_status tell_time(struct call *call)
 {
@@ -261,5 +271,10 @@ static hotshelf_status tell_time(struct call *call)
 }
 
 const struct command about_time = {
-    "TIME", 0x000b, COMMAND_READ | COMMAND_TIMED | COMMAND_REDIS, .run = tell_time,
-    .help = "Replies the engine's time, in seconds and microseconds."};
+    .name = "TIME",
+    .opcode = 0x000b,
+    .flags = COMMAND_READ | COMMAND_TIMED | COMMAND_REDIS,
+    .route = ROUTE_LOCAL,
+    .run = tell_time,
+    .help = "Replies the engine's time, in seconds and microseconds.",
+};

@@ -20,8 +20,7 @@ bool client_limits_admit(struct server *server, int fd)
     if (server->connections < server->connections_max)
         return true;
     struct queue_link *oldest = TAILQ_FIRST(&server->silent);
-    if (oldest &&
-        server->engine.steady_ms - SESSION_OF(oldest, in_silent)->opened_ms >= SILENCE_MS) {
+    if (oldest && server->now_ms - SESSION_OF(oldest, in_silent)->opened_ms >= SILENCE_MS) {
         queue_remove(&server->silent, oldest);
         session_break(SESSION_OF(oldest, in_silent));
         return true;

@@ -24,11 +24,7 @@ hotshelf_status connection_run(struct session *session, const struct request *re
                                struct reply *reply)
 {
     struct refusal refusal;
-    struct session_call run = {{.request = request,
-                                .reply = reply,
-                                .writer = &session->server->engine.writer,
-                                .refusal = &refusal},
-                               session};
+    struct session_call run = {{.request = request, .reply = reply, .refusal = &refusal}, session};
     return command_run(&run.call);
 }
 
@@ -197,7 +193,7 @@ static void describe_session(struct buffer *out, const struct session *session)
         "id=%" PRIu64 " addr=%s:%s fd=%d name=%s age=%" PRId64
         " db=0 qbuf=%zu omem=%zu resp=%d way=%s lib-name=%s lib-ver=%s rights=%x user=%.*s\n",
         session->id, host, port, session->fd, label_of(session, LABEL_NAME),
-        (session->server->engine.steady_ms - session->opened_ms) / SECOND_MS,
+        (session->server->now_ms - session->opened_ms) / SECOND_MS,
         session->in.size - session->in_used, session->out.size - session->out_sent,
         session->format == &resp2_format ? 2 : 3, way, label_of(session, LABEL_LIBRARY),
         label_of(session, LABEL_LIBRARY_VERSION),
@@ -270,21 +266,69 @@ static const struct param select_params[] = {
 };
 
 static const struct command *const commands[] = {
-    &(const struct command){"PING", 0x0001, CONNECTION_FLAGS, PARAMS(any_words), ping,
-                            .help = "Replies PONG, or its argument."},
-    &(const struct command){"ECHO", 0x0002, CONNECTION_FLAGS, PARAMS(connection_words), echo,
-                            .help = "Replies its argument."},
-    &(const struct command){"QUIT", 0x0003, CONNECTION_FLAGS | COMMAND_UNQUEUED | COMMAND_OPEN,
-                            PARAMS(any_words), quit, .help = "Closes the connection."},
-    &(const struct command){"HELLO", 0x0004, CONNECTION_FLAGS | COMMAND_OPEN, PARAMS(any_words),
-                            hello, .help = "Chooses RESP 2 or 3, and describes the server."},
     &(const struct command){
-        "AUTH", 0x0005, CONNECTION_FLAGS | COMMAND_OPEN, PARAMS(some_words), auth,
-        .help = "Takes a tenant and its token; a token alone is for 'default'."},
-    &(const struct command){"SELECT", 0x0006, CONNECTION_FLAGS, PARAMS(select_params),
-                            select_database, .help = "Accepts database 0, the only one."},
-    &(const struct command){"CLIENT", 0x0007, CONNECTION_FLAGS, PARAMS(some_words), client,
-                            .help = "SETNAME, GETNAME, SETINFO, ID, INFO or LIST."},
+        .name = "PING",
+        .opcode = 0x0001,
+        .flags = CONNECTION_FLAGS,
+        .route = ROUTE_LOCAL,
+        PARAMS(any_words),
+        .run = ping,
+        .help = "Replies PONG, or its argument.",
+    },
+    &(const struct command){
+        .name = "ECHO",
+        .opcode = 0x0002,
+        .flags = CONNECTION_FLAGS,
+        .route = ROUTE_LOCAL,
+        PARAMS(connection_words),
+        .run = echo,
+        .help = "Replies its argument.",
+    },
+    &(const struct command){
+        .name = "QUIT",
+        .opcode = 0x0003,
+        .flags = CONNECTION_FLAGS | COMMAND_UNQUEUED | COMMAND_OPEN,
+        .route = ROUTE_LOCAL,
+        PARAMS(any_words),
+        .run = quit,
+        .help = "Closes the connection.",
+    },
+    &(const struct command){
+        .name = "HELLO",
+        .opcode = 0x0004,
+        .flags = CONNECTION_FLAGS | COMMAND_OPEN,
+        .route = ROUTE_LOCAL,
+        PARAMS(any_words),
+        .run = hello,
+        .help = "Chooses RESP 2 or 3, and describes the server.",
+    },
+    &(const struct command){
+        .name = "AUTH",
+        .opcode = 0x0005,
+        .flags = CONNECTION_FLAGS | COMMAND_OPEN,
+        .route = ROUTE_LOCAL,
+        PARAMS(some_words),
+        .run = auth,
+        .help = "Takes a tenant and its token; a token alone is for 'default'.",
+    },
+    &(const struct command){
+        .name = "SELECT",
+        .opcode = 0x0006,
+        .flags = CONNECTION_FLAGS,
+        .route = ROUTE_LOCAL,
+        PARAMS(select_params),
+        .run = select_database,
+        .help = "Accepts database 0, the only one.",
+    },
+    &(const struct command){
+        .name = "CLIENT",
+        .opcode = 0x0007,
+        .flags = CONNECTION_FLAGS,
+        .route = ROUTE_LOCAL,
+        PARAMS(some_words),
+        .run = client,
+        .help = "SETNAME, GETNAME, SETINFO, ID, INFO or LIST.",
+    },
     &about_command,
     &about_config,
     &about_info,

@@ -1,6 +1,6 @@
 #include "net/server/dispatch.h"
 
-#include "engine/domains/board/commands/board_handlers.h"
+#include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/board/commands/retries.h"
 #include "net/io/time.h"
 #include "net/protocol/binary.h"
@@ -38,7 +38,7 @@ struct arena_memory {
 };
 
 struct window {
-    struct slot slots[PROBE_WINDOW];
+    struct slot slots[ENGINE_PREFETCH_MAX];
     size_t count;
     struct arena arena;
     struct arena_memory memory;
@@ -64,7 +64,7 @@ void window_destroy(struct window *window)
 void dispatch_tick(struct server *server)
 {
     if (!server->replication.is_loading) /* else its boards are yet to come */
-        retries_prune(&server->window->retries, &server->engine.writer.state);
+        engine_prune_retries(server->engine, &server->window->retries);
 }
 
 static hotshelf_status find_command(const struct command_table *table, struct slot *slot)
@@ -107,7 +107,7 @@ static void decode(struct session *session, struct bytes input, struct resp_prog
 
 static bool has_room(const struct window *window)
 {
-    return window->count < PROBE_WINDOW &&
+    return window->count < ENGINE_PREFETCH_MAX &&
            window->arena.values <= window->memory.values + WINDOW_VALUES &&
            window->arena.text <= window->memory.text + WINDOW_TEXT;
 }
@@ -166,20 +166,20 @@ static void fill(struct server *server)
     for (struct session *session; has_room(window) && (session = session_next_ready(server));)
         fill_from(window, session);
 
-    const struct request *requests[PROBE_WINDOW];
+    const struct request *requests[ENGINE_PREFETCH_MAX];
     size_t count = 0;
     for (size_t i = 0; i < window->count; i++)
         if (!window->slots[i].status)
             requests[count++] = &window->slots[i].request;
     if (count > 1)
-        probe_requests(&server->engine.writer.state, requests, count);
+        engine_prefetch(server->engine, requests, count);
 }
 
 /* An EXEC of nothing but reads takes its turn among the writes, unless there can be none now. */
 static uint16_t flags_of(const struct slot *slot)
 {
     if (slot->command == &transaction_exec && !slot->session->transaction.writes &&
-        !engine_admits(&slot->session->server->engine))
+        !engine_admits(slot->session->server->engine))
         return (uint16_t)((slot->command->flags & ~COMMAND_WRITE) | COMMAND_READ);
     return slot->command ? slot->command->flags : 0;
 }
@@ -213,36 +213,11 @@ static void authorize(struct slot *slot)
         slot->status = access_refuse_unauthenticated(&slot->refusal);
 }
 
-static bool may_pass(hotshelf_status status)
-{
-    return status == HOTSHELF_TRYAGAIN || status == HOTSHELF_OOM || status == HOTSHELF_READONLY ||
-           status == HOTSHELF_LOADING;
-}
-
 /* If the record cannot be remembered, at least nothing that was sent behind it will run. */
 static void await_retry(const struct slot *slot)
 {
     struct session *session = slot->session;
     session->closing |= !retries_await(&session->server->window->retries, &slot->request);
-}
-
-/* A write while some record is awaited: see retries.h. */
-static hotshelf_status write_among_retries(struct slot *slot, struct reply *reply)
-{
-    struct engine *engine = &slot->session->server->engine;
-    struct retries *retries = &slot->session->server->window->retries;
-    bool is_record = slot->command == &board_record;
-    if (is_record &&
-        retries_admit(retries, &engine->writer.state, &slot->request, &slot->refusal)) {
-        reply_error(reply, slot->refusal.text);
-        return HOTSHELF_TRYAGAIN;
-    }
-    hotshelf_status status = engine_write(engine, &slot->request, reply);
-    if (is_record && status && !may_pass(status))
-        retries_cancel(retries, &slot->request);
-    if (slot->command == &board_drop && !status)
-        retries_drop_board(retries, slot->request.args[BOARD].text);
-    return status;
 }
 
 static void run(struct slot *slot, bool latest, struct reply *reply)
@@ -255,12 +230,13 @@ static void run(struct slot *slot, bool latest, struct reply *reply)
     else if (slot->command->flags & COMMAND_CONNECTION)
         status = connection_run(slot->session, &slot->request, reply);
     else if (slot->command->flags & COMMAND_READ)
-        status = engine_read(&server->engine, &slot->request, latest, reply);
+        status = engine_read(server->engine, &slot->request, latest, reply);
     else if (server->window->retries.producers)
-        status = write_among_retries(slot, reply);
+        status = engine_write_among_retries(server->engine, &server->window->retries,
+                                            &slot->request, reply);
     else
-        status = engine_write(&server->engine, &slot->request, reply);
-    if (status && slot->command == &board_record && may_pass(status))
+        status = engine_write(server->engine, &slot->request, reply);
+    if (status && slot->command == &board_record && retries_may_pass(status))
         await_retry(slot);
     if (!slot->session->wait.wanted)
         metrics_count(&server->metrics, slot->command ? slot->command->opcode : 0, status);
@@ -291,16 +267,16 @@ void dispatch_queued(struct session *session, struct reply *reply)
     struct server *server = session->server;
     bool latest = session->transaction.sees_latest;
     const struct buffer *frames = &session->transaction.frames;
-    struct exhaustion *exhausted = &server->engine.writer.exhausted;
     size_t start = reply->out->size;
-    for (size_t at = 0; at < frames->size && !exhausted->status;) {
+    for (size_t at = 0; at < frames->size && !engine_transaction_has_failed(server->engine);) {
         struct slot slot;
         at = take_queued(session, at, &slot);
         run(&slot, latest, reply);
-        if (reply->out->failed || reply->out->size - start > QUEUED_REPLIES_MAX)
-            exhausted->status =
-                refusal_set(&exhausted->refusal, HOTSHELF_TOO_LARGE,
-                            "a transaction's replies may have %zu bytes", QUEUED_REPLIES_MAX);
+        if (reply->out->failed || reply->out->size - start > QUEUED_REPLIES_MAX) {
+            refusal_set(&slot.refusal, HOTSHELF_TOO_LARGE,
+                        "a transaction's replies may have %zu bytes", QUEUED_REPLIES_MAX);
+            engine_fail_transaction(server->engine, HOTSHELF_TOO_LARGE, &slot.refusal);
+        }
     }
 }
 
@@ -336,7 +312,7 @@ static const char *why_not(const struct server *server)
 {
     if (server->replication.switchover.stage == SWITCHOVER_DRAINING)
         return "this node is handing the lead to another";
-    if (server->engine.ack == HOTSHELF_ACK_REPLICA && !server->engine.takes_writes)
+    if (engine_ack(server->engine) == HOTSHELF_ACK_REPLICA && !engine_takes_writes(server->engine))
         return "a write needs a follower that has caught up, and there is none; add one, or accept "
                "that losing this node loses writes by starting it with --ack disk";
     return "the disk has not kept up, and no more writes can wait for it";
@@ -346,7 +322,7 @@ static const char *why_not(const struct server *server)
 static bool admit(struct slot *slot)
 {
     struct session *session = slot->session;
-    if (engine_admits(&session->server->engine)) {
+    if (engine_admits(session->server->engine)) {
         session->blocked_since_ms = UNSET;
         return true;
     }
@@ -417,12 +393,11 @@ static size_t serve(struct slot *slot)
     bool latest = writes || (session->hold_count > 0 && flags & COMMAND_READ);
     session->transaction.sees_latest = latest;
     size_t start = session->out.size;
-    const struct writer *writer = &session->server->engine.writer;
-    uint64_t effort = writer->effort;
+    uint64_t effort = engine_effort(session->server->engine);
     if (silent || answer(slot, queued, latest))
         session->in_used += slot->source.size;
-    return MAX(writer->effort - effort, 1) + slot->source.size / BYTES_PER_WORK +
-           (session->out.size - start) / BYTES_PER_WORK;
+    return MAX(engine_effort(session->server->engine) - effort, 1) +
+           slot->source.size / BYTES_PER_WORK + (session->out.size - start) / BYTES_PER_WORK;
 }
 
 void dispatch_turn(struct server *server)

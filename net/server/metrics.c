@@ -1,7 +1,6 @@
 #include "net/server/metrics.h"
 
 #include "engine/runtime/replica.h"
-#include "engine/tasks/scheduler.h"
 #include "net/io/time.h"
 #include "net/server/server.h"
 #include "shm/segment/stats_page.h"
@@ -48,7 +47,7 @@ void metrics_time(struct metrics *metrics, struct timing *timing, int64_t now_ns
 static void take_followers(struct metrics *metrics, const struct server *server)
 {
     const struct follower *each = server->replication.followers.each;
-    uint64_t synced = server->engine.writer.log.synced.last.number;
+    uint64_t synced = engine_log_synced(server->engine)->last.number;
     metrics->follower_count = 0;
     for (const struct follower *follower = each; follower < each + WIRE_FOLLOWERS_MAX; follower++)
         if (metrics->leads && follower->node)
@@ -60,14 +59,15 @@ static void take_followers(struct metrics *metrics, const struct server *server)
 static void take_replication(struct metrics *metrics, const struct server *server)
 {
     const struct replication *replication = &server->replication;
-    const struct engine *engine = &server->engine;
+    const struct engine *engine = server->engine;
     metrics->leads = replication_leads(server);
-    metrics->takes_writes = metrics->leads && engine->takes_writes && !engine->in_doubt;
+    metrics->takes_writes =
+        metrics->leads && engine_takes_writes(engine) && !engine_is_in_doubt(engine);
     metrics->epoch = (int64_t)replication_epoch_seen(server);
     metrics->position = (int64_t)engine_shown(engine);
     metrics->link_up = metrics->leads ? UNSET : replication->upstream.stage == UPSTREAM_FLOWING;
     metrics->lag_ms = !metrics->leads && replication->fresh_ms > SHM_NEVER_FRESH_MS
-                          ? MAX(engine->steady_ms - replication->fresh_ms, 0)
+                          ? MAX(server->now_ms - replication->fresh_ms, 0)
                           : UNSET;
     metrics->can_fail_over = metrics->leads && server->options.replication.mailbox
                                  ? replication->membership.news.record.follower != 0
@@ -81,27 +81,26 @@ static void take_replication(struct metrics *metrics, const struct server *serve
 void metrics_post(struct server *server)
 {
     struct metrics *metrics = &server->metrics;
-    struct engine *engine = &server->engine;
-    struct writer *writer = &engine->writer;
-    const struct checkpointer *checkpointer = &engine->checkpointer;
-    const struct heap *heap = &writer->state.heap;
+    struct engine *engine = server->engine;
+    struct engine_stats stats = engine_stats(engine);
+    struct checkpoint_status checkpoints = engine_checkpoints(engine);
     metrics->format = METRICS_FORMAT;
-    metrics->posted_ms = engine->steady_ms;
-    memcpy(metrics->reconciles, writer->reconciles, sizeof metrics->reconciles);
+    metrics->posted_ms = server->now_ms;
+    memcpy(metrics->reconciles, stats.reconciles, sizeof metrics->reconciles);
     metrics->connections = server->connections;
     metrics->connections_max = server->connections_max;
     metrics->connections_refused = (int64_t)server->connections_refused;
     metrics->client_bytes = (int64_t)server->client_bytes;
-    metrics->used_bytes = (int64_t)heap_used_bytes(heap);
-    metrics->capacity_bytes = (int64_t)heap_capacity_bytes(heap);
-    metrics->backed_bytes = (int64_t)heap_backed_bytes(heap);
-    metrics->log_bytes = (int64_t)(writer->log.totals.bytes - checkpointer->saved.bytes);
-    metrics->checkpoint_bytes = (int64_t)checkpointer->size;
-    metrics->checkpoint_failed = checkpointer->last_good_run != checkpointer->runs;
-    metrics->timer_lag_ms = engine->leads ? scheduler_lag_ms(writer, engine_now_ms(engine)) : 0;
+    metrics->used_bytes = (int64_t)stats.used_bytes;
+    metrics->capacity_bytes = (int64_t)stats.capacity_bytes;
+    metrics->backed_bytes = (int64_t)stats.backed_bytes;
+    metrics->log_bytes = (int64_t)stats.log_bytes;
+    metrics->checkpoint_bytes = (int64_t)checkpoints.size;
+    metrics->checkpoint_failed = checkpoints.last_good_run != checkpoints.runs;
+    metrics->timer_lag_ms = engine_task_lag_ms(engine);
     metrics->sync_age_ms =
-        writer->log.writing ? MAX(engine->steady_ms - server->sync_since_ns / MS_NS, 0) : 0;
+        engine_is_syncing(engine) ? MAX(server->now_ms - server->sync_since_ns / MS_NS, 0) : 0;
     metrics->clock_step_seconds = server->clock.step_ms / SECOND_MS;
     take_replication(metrics, server);
-    stats_page_post(&heap->segment.header->stats_page, metrics, sizeof *metrics);
+    stats_page_post(&engine_segment(engine)->header->stats_page, metrics, sizeof *metrics);
 }

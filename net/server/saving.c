@@ -6,19 +6,14 @@
 
 void saving_note(struct server *server)
 {
-    const struct checkpointer *checkpointer = &server->engine.checkpointer;
-    if (checkpointer->runs == server->checkpoint_runs)
+    struct checkpoint_status status = engine_checkpoints(server->engine);
+    if (status.runs == server->checkpoint_runs)
         return;
-    server->checkpoint_runs = checkpointer->runs;
-    if (checkpointer->last_good_run == checkpointer->runs)
+    server->checkpoint_runs = status.runs;
+    if (status.last_good_run == status.runs)
         server->saved_ms = time_wall_ms();
-    else if (!checkpointer->abandoned)
-        server_notice(server, "%s", checkpointer->failure.text);
-}
-
-static struct checkpointer *checkpointer_of(struct call *call)
-{
-    return &connection_session(call)->server->engine.checkpointer;
+    else if (!engine_is_abandoned(server->engine))
+        server_notice(server, "%s", status.failure);
 }
 
 static hotshelf_status refuse_while_loading(struct call *call)
@@ -31,22 +26,27 @@ static hotshelf_status refuse_while_loading(struct call *call)
 
 static hotshelf_status save(struct call *call)
 {
-    struct checkpointer *checkpointer = checkpointer_of(call);
+    struct engine *engine = connection_session(call)->server->engine;
     struct wait *wait = call->request->wait;
     if (!wait->resumed && refuse_while_loading(call))
         return HOTSHELF_LOADING;
     if (!wait->resumed)
-        wait->subject = checkpointer_request(checkpointer);
-    if (checkpointer->last_good_run >= wait->subject)
+        wait->subject = engine_request_checkpoint(engine);
+    if (engine_checkpoints(engine).last_good_run >= wait->subject)
         return reply_ok(call->reply);
-    if (checkpointer->runs >= wait->subject)
-        return REFUSE(call, HOTSHELF_ERR, "%s", checkpointer->failure.text);
-    return future_await(call);
+    if (engine_checkpoints(engine).runs >= wait->subject)
+        return REFUSE(call, HOTSHELF_ERR, "%s", engine_checkpoints(engine).failure);
+    return engine_await_tasks(engine, call);
 }
 
 const struct command saving_save = {
-    "SAVE", 0x0010, CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI, .run = save,
-    .help = "Makes a checkpoint, and replies once it is durable. Other clients go on meanwhile."};
+    .name = "SAVE",
+    .opcode = 0x0010,
+    .flags = CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
+    .run = save,
+    .help = "Makes a checkpoint, and replies once it is durable. Other clients go on meanwhile.",
+};
 
 static hotshelf_status save_in_background(struct call *call)
 {
@@ -55,11 +55,11 @@ static hotshelf_status save_in_background(struct call *call)
         return REFUSE(call, HOTSHELF_ERR, "syntax error");
     if (refuse_while_loading(call))
         return HOTSHELF_LOADING;
-    struct checkpointer *checkpointer = checkpointer_of(call);
+    struct engine *engine = connection_session(call)->server->engine;
     struct transaction *transaction = &connection_session(call)->transaction;
     transaction->saves = transaction->runs;
-    bool is_next =
-        !transaction->runs && checkpointer_request(checkpointer) == checkpointer->runs + 1;
+    bool is_next = !transaction->runs &&
+                   engine_request_checkpoint(engine) == engine_checkpoints(engine).runs + 1;
     reply_status(call->reply,
                  is_next ? "Background saving started" : "Background saving scheduled");
     return HOTSHELF_OK;
@@ -67,12 +67,15 @@ static hotshelf_status save_in_background(struct call *call)
 
 static const struct param any_words[] = {{WORDS(0), .syntax = "[SCHEDULE]"}};
 
-const struct command saving_bgsave = {"BGSAVE",
-                                      0x0011,
-                                      CONNECTION_FLAGS | COMMAND_ADMIN,
-                                      PARAMS(any_words),
-                                      save_in_background,
-                                      .help = "Asks for a checkpoint, and replies at once."};
+const struct command saving_bgsave = {
+    .name = "BGSAVE",
+    .opcode = 0x0011,
+    .flags = CONNECTION_FLAGS | COMMAND_ADMIN,
+    .route = ROUTE_LOCAL,
+    PARAMS(any_words),
+    .run = save_in_background,
+    .help = "Asks for a checkpoint, and replies at once.",
+};
 
 static hotshelf_status last_save(struct call *call)
 {
@@ -81,5 +84,10 @@ static hotshelf_status last_save(struct call *call)
 }
 
 const struct command saving_lastsave = {
-    "LASTSAVE", 0x0012, CONNECTION_FLAGS, .run = last_save,
-    .help = "Replies the Unix time of the last checkpoint's end, or else of the server's start."};
+    .name = "LASTSAVE",
+    .opcode = 0x0012,
+    .flags = CONNECTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    .run = last_save,
+    .help = "Replies the Unix time of the last checkpoint's end, or else of the server's start.",
+};

@@ -1,6 +1,5 @@
 #include "net/server/server.h"
 
-#include "engine/runtime/replica.h"
 #include "net/io/time.h"
 #include "net/protocol/local.h"
 #include "net/server/access.h"
@@ -29,7 +28,7 @@ const char *const server_ack_words[] = {"disk", "memory", "replica", NULL};
 static void start_job(struct files *files, struct file_job *job)
 {
     struct server *server = OWNER_OF(files, struct server, directory.files);
-    if (job == &server->engine.writer.log.job)
+    if (engine_is_log_write(server->engine, job))
         server->sync_since_ns = time_steady_ns();
     if (server->options.start_job)
         server->options.start_job(server, job);
@@ -39,12 +38,12 @@ static void start_job(struct files *files, struct file_job *job)
 
 static struct shm_header *header_of(struct server *server)
 {
-    return server->engine.writer.state.heap.segment.header;
+    return engine_segment(server->engine)->header;
 }
 
 static void time_sync(struct server *server)
 {
-    if (!server->sync_since_ns || server->engine.writer.log.writing)
+    if (!server->sync_since_ns || engine_is_syncing(server->engine))
         return;
     histogram_add(&server->metrics.syncs, time_steady_ns() - server->sync_since_ns, 1);
     server->sync_since_ns = 0;
@@ -54,8 +53,8 @@ static void time_sync(struct server *server)
 static void mark_log(struct server *server)
 {
     struct shm_log_marks *marks = &header_of(server)->log;
-    atomic_store_explicit(&marks->shown, engine_shown(&server->engine), memory_order_relaxed);
-    atomic_store_explicit(&marks->synced, server->engine.writer.log.synced.last.number,
+    atomic_store_explicit(&marks->shown, engine_shown(server->engine), memory_order_relaxed);
+    atomic_store_explicit(&marks->synced, engine_log_synced(server->engine)->last.number,
                           memory_order_relaxed);
 }
 
@@ -75,13 +74,12 @@ void server_stay_valid(struct server *server)
     const struct replication *replication = &server->replication;
     int64_t lease_ms = replication->role == ROLE_LEADER ? replication->lease_until_ms : UNSET;
     atomic_store_explicit(&header_of(server)->valid_until_ms,
-                          MIN(server->engine.steady_ms + VALID_FOR_MS, lease_ms),
-                          memory_order_relaxed);
+                          MIN(server->now_ms + VALID_FOR_MS, lease_ms), memory_order_relaxed);
 }
 
 static void tick(struct server *server)
 {
-    server->next_tick_ms = server->engine.steady_ms + TICK_MS;
+    server->next_tick_ms = server->now_ms + TICK_MS;
     server_stay_valid(server);
     metrics_post(server);
     waiting_tick(server);
@@ -104,7 +102,7 @@ int server_recover(struct server *server, bool follows, struct failure *failure)
     options.epoch_seen = server->replication.node.epoch;
     struct recovery recovery;
     struct failure cause;
-    int error = engine_open(&server->engine, &options, &server->directory.files, &recovery, &cause);
+    int error = engine_open(server->engine, &options, &server->directory.files, &recovery, &cause);
     if (error)
         return fail(failure, error, "cannot start on %s: %s", server->options.dir, cause.text);
     if (recovery.torn)
@@ -116,7 +114,7 @@ int server_recover(struct server *server, bool follows, struct failure *failure)
     server->released_batch = server->watched_batch = server->checkpoint_runs = 0;
     wall_clock_read(server);
     if (server->metrics.started_ms == 0)
-        server->metrics.started_ms = server->engine.steady_ms;
+        server->metrics.started_ms = server->now_ms;
     tick(server);
     return 0;
 }
@@ -131,7 +129,8 @@ static int set_up(struct server *server, struct failure *failure)
     server->directory.files.start = start_job;
     wall_clock_open(server);
     server->window = window_create();
-    if (!server->window)
+    server->engine = engine_create();
+    if (!server->window || !server->engine)
         return fail_errno(failure, -ENOMEM, "cannot start");
     /* The port is bound before a long recovery, to fail early, but opened only after it. */
     if ((error = listen_bind(server, failure)) || (error = replication_prepare(server, failure)) ||
@@ -177,7 +176,8 @@ void server_close(struct server *server)
 {
     sessions_destroy(server);
     upstream_close(server);
-    log_stop_preparing(&server->engine.writer.log);
+    if (server->engine)
+        engine_stop_file_jobs(server->engine);
     if (server->loop)
         loop_destroy(server->loop);
     replication_close(server);
@@ -189,7 +189,7 @@ void server_close(struct server *server)
         unlinkat(server->directory.fd, LOCAL_SOCKET_NAME, 0);
         close(server->local_fd);
     }
-    engine_close(&server->engine);
+    engine_destroy(server->engine);
     window_destroy(server->window);
     directory_close(&server->directory);
     tenants_free(&server->tenants);
@@ -215,7 +215,7 @@ static bool on_stop(void *context)
 {
     struct server *server = context;
     server->stop_by_ms = time_steady_ms() + STOP_GRACE_MS;
-    engine_finish(&server->engine);
+    engine_finish(server->engine);
     sessions_finish(server);
     return false;
 }
@@ -226,7 +226,7 @@ static int settle(struct server *server, struct failure *failure)
     time_sync(server);
     bool replicates = server->replication.is_active;
     int error = replicates ? replication_advance(server, failure) : 0;
-    if (error || (error = engine_commit(&server->engine, failure)))
+    if (error || (error = engine_commit(server->engine, failure)))
         return error;
     if (replicates)
         replication_announce(server);
@@ -242,7 +242,7 @@ static int64_t time_to_sleep_ms(struct server *server)
 {
     if (!TAILQ_EMPTY(&server->ready) || !TAILQ_EMPTY(&server->dirty))
         return 0;
-    int64_t engine_ms = engine_deadline_ms(&server->engine);
+    int64_t engine_ms = engine_deadline_ms(server->engine);
     int64_t tick_ms = MIN(server->next_tick_ms, server->replication.next_tick_ms);
     int64_t sleep_ms = MIN(MIN(tick_ms, server->watch_until_ms), engine_ms) - time_steady_ms();
     return MAX(sleep_ms, 0);
@@ -254,27 +254,27 @@ static int take_turn(struct server *server, struct failure *failure)
     if (error)
         return fail_errno(failure, error, "the event loop failed");
     wall_clock_read(server);
-    if (server->engine.steady_ms >= server->next_tick_ms)
+    if (server->now_ms >= server->next_tick_ms)
         tick(server);
     error = settle(server, failure);
     if (error)
         return error;
-    bool timers_due = engine_timers_due(&server->engine);
-    if (TAILQ_EMPTY(&server->ready) && !timers_due)
+    bool tasks_due = engine_tasks_due(server->engine);
+    if (TAILQ_EMPTY(&server->ready) && !tasks_due)
         return 0;
     /* The disk and the clients get their work first, to do it while this turn's requests run. */
     loop_submit(server->loop);
-    if (timers_due)
-        engine_run_timers(&server->engine);
+    if (tasks_due)
+        engine_run_tasks(server->engine);
     dispatch_turn(server);
     return settle(server, failure);
 }
 
 static bool has_stopped(const struct server *server)
 {
-    return server->stop_by_ms != UNSET && engine_idle(&server->engine) &&
+    return server->stop_by_ms != UNSET && engine_idle(server->engine) &&
            ((server->connections == 0 && replication_is_drained(server)) ||
-            server->engine.steady_ms >= server->stop_by_ms);
+            server->now_ms >= server->stop_by_ms);
 }
 
 int server_run(struct server *server, int stop_fd, struct failure *failure)

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "engine/command/command_table.h"
-#include "engine/domains/events/model/topics.h"
-#include "engine/runtime/engine.h"
+#include "engine/runtime/engine_stats.h"
+#include "engine/runtime/replica.h"
+#include "engine/values/topic.h"
 #include "engine/wal/directory.h"
 #include "net/io/loop.h"
 #include "net/replication/replication.h"
@@ -40,7 +41,8 @@ struct server {
     struct server_options options;
     struct directory directory;
     struct loop *loop;
-    struct engine engine;
+    struct engine *engine;
+    int64_t now_ms; /* on the monotonic clock, at the start of this turn */
     struct wall_clock clock;
     struct replication replication;
     struct command_table table;

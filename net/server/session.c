@@ -38,7 +38,7 @@ static void wake(struct session *session)
 
 static void offer_memory(struct session *session, bool with_rings)
 {
-    const struct segment *segment = &session->server->engine.writer.state.heap.segment;
+    const struct segment *segment = engine_segment(session->server->engine);
     int rings_fd = with_rings ? ring_pair_create(&session->rings) : -1;
     /* Given a layout that it cannot know, the library asks the server, and is told why. */
     bool is_loading = session->server->replication.is_loading;
@@ -115,7 +115,7 @@ void session_open(struct server *server, int fd, bool local)
                                 .blocked_since_ms = UNSET,
                                 .lingering_since_ms = UNSET,
                                 .leave_ms = UNSET,
-                                .opened_ms = server->engine.steady_ms};
+                                .opened_ms = server->now_ms};
     queue_add(&server->sessions, &session->in_sessions);
     queue_add(&server->silent, &session->in_silent);
     server->connections++;
@@ -132,7 +132,7 @@ static void destroy(struct session *session)
     queue_remove(&server->holding, &session->in_holding);
     queue_remove(&server->parked, &session->in_parked);
     queue_remove(&server->watching, &session->in_watching);
-    future_abandon(&server->engine.writer.futures, &session->wait);
+    engine_cancel_wait(server->engine, &session->wait);
     server->connections--;
     server->client_bytes -= session->weight;
     transport_close(session->transport);
@@ -228,9 +228,9 @@ void sessions_rotate(struct server *server)
 void session_hold(struct session *session, size_t offset)
 {
     struct server *server = session->server;
-    uint64_t batch = engine_pending(&server->engine);
+    uint64_t batch = engine_pending(server->engine);
     uint64_t covered = session->hold_count > 0 ? session->holds[session->hold_count - 1].batch
-                                               : engine_published(&server->engine);
+                                               : engine_published(server->engine);
     if (batch <= covered)
         return;
     INVARIANT(session->hold_count < SESSION_HOLDS);
@@ -241,7 +241,7 @@ void session_hold(struct session *session, size_t offset)
 
 void sessions_release(struct server *server)
 {
-    uint64_t published = engine_published(&server->engine);
+    uint64_t published = engine_published(server->engine);
     if (published == server->released_batch)
         return;
     server->released_batch = published;
@@ -324,10 +324,10 @@ static bool must_linger(struct session *session)
     if (session->input_ended || session->rings.region || session->quiet)
         return false;
     if (session->lingering_since_ms == UNSET) {
-        session->lingering_since_ms = server->engine.steady_ms;
+        session->lingering_since_ms = server->now_ms;
         shutdown(session->fd, SHUT_WR);
     }
-    return server->engine.steady_ms - session->lingering_since_ms < LINGER_MAX_MS;
+    return server->now_ms - session->lingering_since_ms < LINGER_MAX_MS;
 }
 
 static void flush(struct session *session)
@@ -366,8 +366,8 @@ void sessions_tick(struct server *server)
     TAILQ_FOREACH (link, &server->sessions, entry) {
         struct session *session = SESSION_OF(link, in_sessions);
         session->broken |= session_is_unauthenticated(session) &&
-                           server->engine.steady_ms - session->opened_ms >= UNAUTHENTICATED_STAY_MS;
-        bool leaves = server->engine.steady_ms >= session->leave_ms && session->starved &&
+                           server->now_ms - session->opened_ms >= UNAUTHENTICATED_STAY_MS;
+        bool leaves = server->now_ms >= session->leave_ms && session->starved &&
                       session->in_used == session->in.size;
         session->closing |= leaves;
         if (leaves || session->broken || session->lingering_since_ms != UNSET)
@@ -396,7 +396,7 @@ void sessions_send_away(struct server *server, bool local, const struct session 
         struct session *session = SESSION_OF(link, in_sessions);
         if (session != keep && session->local == local && !session->rings.region &&
             !session->subscriptions)
-            session->leave_ms = MIN(session->leave_ms, server->engine.steady_ms + LEAVE_AFTER_MS);
+            session->leave_ms = MIN(session->leave_ms, server->now_ms + LEAVE_AFTER_MS);
     }
 }
 

@@ -42,8 +42,14 @@ static hotshelf_status multi(struct call *call)
     return reply_ok(call->reply);
 }
 
-const struct command transaction_multi = {"MULTI", 0x000d, TRANSACTION_FLAGS, .run = multi,
-                                          .help = "Starts queueing commands for EXEC."};
+const struct command transaction_multi = {
+    .name = "MULTI",
+    .opcode = 0x000d,
+    .flags = TRANSACTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    .run = multi,
+    .help = "Starts queueing commands for EXEC.",
+};
 
 /* What queued commands may change outside the engine. Labels are kept in the transaction. */
 struct session_savepoint {
@@ -76,28 +82,21 @@ static void session_end(struct session *session, struct session_savepoint savepo
         session->format = savepoint.format;
     }
     if (keep && transaction->saves)
-        checkpointer_request(&session->server->engine.checkpointer);
+        engine_request_checkpoint(session->server->engine);
     transaction->runs = transaction->saves = false;
 }
 
 /* A refused command leaves the others standing, as in Redis. An exhaustion undoes them all. */
 static hotshelf_status run_queued(struct call *call, struct session *session)
 {
-    struct engine *engine = &session->server->engine;
-    engine->writer.exhausted.status = HOTSHELF_OK;
-    bool writes = session->transaction.writes;
-    struct writer_savepoint savepoint =
-        writes ? writer_begin(&engine->writer) : (struct writer_savepoint){0};
+    struct engine *engine = session->server->engine;
+    engine_begin_transaction(engine, session->transaction.writes);
     struct session_savepoint session_before = session_begin(session);
     reply_list(call->reply, session->transaction.commands);
     dispatch_queued(session, call->reply);
-    hotshelf_status status = engine->writer.exhausted.status;
-    if (status)
-        *call->refusal = engine->writer.exhausted.refusal;
+    hotshelf_status status = engine_end_transaction(engine, call->refusal);
     session_end(session, session_before, status == HOTSHELF_OK);
     call->reply->format = session->format;
-    if (writes)
-        writer_end(&engine->writer, savepoint, status == HOTSHELF_OK);
     return status;
 }
 
@@ -111,7 +110,7 @@ static hotshelf_status exec(struct call *call)
             ? REFUSE(call, HOTSHELF_EXECABORT, "Transaction discarded because of previous errors.")
             : run_queued(call, session);
     if (status == HOTSHELF_TRYAGAIN)
-        return future_await(call);
+        return engine_await_tasks(session->server->engine, call);
     if (status)
         dispatch_refuse_queued(session);
     transaction_end(session);
@@ -119,8 +118,13 @@ static hotshelf_status exec(struct call *call)
 }
 
 const struct command transaction_exec = {
-    "EXEC", 0x000e, TRANSACTION_FLAGS | COMMAND_WRITE, .run = exec,
-    .help = "Runs the queued commands as one step, and replies the list of their replies."};
+    .name = "EXEC",
+    .opcode = 0x000e,
+    .flags = TRANSACTION_FLAGS | COMMAND_WRITE,
+    .route = ROUTE_LOCAL,
+    .run = exec,
+    .help = "Runs the queued commands as one step, and replies the list of their replies.",
+};
 
 static hotshelf_status discard(struct call *call)
 {
@@ -131,5 +135,11 @@ static hotshelf_status discard(struct call *call)
     return reply_ok(call->reply);
 }
 
-const struct command transaction_discard = {"DISCARD", 0x000f, TRANSACTION_FLAGS, .run = discard,
-                                            .help = "Drops the queued commands."};
+const struct command transaction_discard = {
+    .name = "DISCARD",
+    .opcode = 0x000f,
+    .flags = TRANSACTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    .run = discard,
+    .help = "Drops the queued commands.",
+};

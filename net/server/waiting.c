@@ -6,10 +6,10 @@ bool waiting_park(struct session *session)
 {
     struct server *server = session->server;
     if (session->blocked_since_ms == UNSET) {
-        session->blocked_since_ms = server->engine.steady_ms;
+        session->blocked_since_ms = server->now_ms;
         session->place = ++server->last_place;
     }
-    if (server->engine.steady_ms - session->blocked_since_ms >= PARK_MAX_MS)
+    if (server->now_ms - session->blocked_since_ms >= PARK_MAX_MS)
         return false;
     /* One woken in vain keeps its place, or a heavy writer could always get there first. */
     struct queue_link *ahead = TAILQ_LAST(&server->parked, queue);
@@ -36,7 +36,7 @@ static void unpark_all(struct server *server)
 static bool has_timed_out(const struct session *session)
 {
     return session->wait.resumed && session->watch_until_ms != UNSET &&
-           (session->input_ended || session->server->engine.steady_ms >= session->watch_until_ms);
+           (session->input_ended || session->server->now_ms >= session->watch_until_ms);
 }
 
 struct wait *waiting_offer(struct session *session)
@@ -51,10 +51,10 @@ void waiting_watch(struct session *session)
     /* The clock's reading was rounded down, and a wait must not end early. */
     if (!wait->resumed)
         session->watch_until_ms =
-            wait->most_ms == UNSET ? UNSET : server->engine.steady_ms + wait->most_ms + 1;
+            wait->most_ms == UNSET ? UNSET : server->now_ms + wait->most_ms + 1;
     wait->resumed = true;
     wait->wanted = false;
-    int64_t until_ms = has_timed_out(session) ? server->engine.steady_ms : session->watch_until_ms;
+    int64_t until_ms = has_timed_out(session) ? server->now_ms : session->watch_until_ms;
     server->watch_until_ms = MIN(server->watch_until_ms, until_ms);
     queue_add(&server->watching, &session->in_watching);
     session->starved = session->wants_ring = false;
@@ -72,7 +72,7 @@ static void wake_watchers(struct server *server)
     for (struct queue_link *link = TAILQ_FIRST(&server->watching), *next; link; link = next) {
         next = TAILQ_NEXT(link, entry);
         struct session *session = SESSION_OF(link, in_watching);
-        if (has_timed_out(session) || engine_wait_is_over(&server->engine, &session->wait))
+        if (has_timed_out(session) || engine_wait_is_over(server->engine, &session->wait))
             waiting_stop_watching(session);
         else
             server->watch_until_ms = MIN(server->watch_until_ms, session->watch_until_ms);
@@ -81,10 +81,10 @@ static void wake_watchers(struct server *server)
 
 void waiting_release(struct server *server)
 {
-    if (!TAILQ_EMPTY(&server->parked) && engine_admits(&server->engine))
+    if (!TAILQ_EMPTY(&server->parked) && engine_admits(server->engine))
         unpark_all(server);
-    uint64_t published = engine_published(&server->engine);
-    if (published != server->watched_batch || server->engine.steady_ms >= server->watch_until_ms)
+    uint64_t published = engine_published(server->engine);
+    if (published != server->watched_batch || server->now_ms >= server->watch_until_ms)
         wake_watchers(server);
     server->watched_batch = published;
 }

@@ -85,7 +85,7 @@ void wall_clock_open(struct server *server)
 
 int wall_clock_check_stored(struct server *server, struct failure *failure)
 {
-    int64_t stored_ms = server->engine.writer.state.root->time_ms;
+    int64_t stored_ms = engine_stored_ms(server->engine);
     int64_t wall_ms = time_wall_ms();
     if (server->options.engine.state.manual_clock || stored_ms - wall_ms <= ENGINE_AHEAD_MAX_MS)
         return 0;
@@ -98,7 +98,7 @@ int wall_clock_check_stored(struct server *server, struct failure *failure)
             server->options.dir, date_text(stored_ms).text, date_text(wall_ms).text);
     server_notice(server, "bringing the stored time back from %s to %s", date_text(stored_ms).text,
                   date_text(wall_ms).text);
-    engine_rewind(&server->engine);
+    engine_rewind(server->engine);
     return 0;
 }
 
@@ -146,10 +146,11 @@ void wall_clock_read(struct server *server)
         (clock->step_ms ||
          llabs(time_ns(CLOCK_REALTIME) - steady_ns - clock->offset_ns) > JITTER_NS))
         follow_or_hold(server);
-    struct shm_clocks *shared = &server->engine.writer.state.heap.segment.header->clocks;
+    struct shm_clocks *shared = &engine_segment(server->engine)->header->clocks;
     share(&shared->wall_floor_ms, clock->floor_ms);
     share(&shared->wall_offset_ns, clock->offset_ns);
-    engine_set_time(&server->engine, trusted_ms(clock, steady_ns), steady_ns / MS_NS);
+    server->now_ms = steady_ns / MS_NS;
+    engine_set_time(server->engine, trusted_ms(clock, steady_ns), server->now_ms);
 }
 
 static hotshelf_status accept_step(struct call *call)
@@ -162,13 +163,18 @@ static hotshelf_status accept_step(struct call *call)
     server->clock = (struct wall_clock){server->clock.offset_ns + step_ms * MS_NS};
     store_step(server);
     if (step_ms < 0)
-        engine_rewind(&server->engine);
+        engine_rewind(server->engine);
     wall_clock_read(server);
     server_notice(server, "the clock's step is accepted, and the time is %s",
-                  date_text(server->engine.clock_ms).text);
+                  date_text(engine_clock_ms(server->engine)).text);
     return HOTSHELF_OK;
 }
 
 const struct command wall_clock_accept = {
-    "CLOCK.ACCEPT", 0x001b, CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI, .run = accept_step,
-    .help = "Follows a step of this node's clock that was held back. Replies it in milliseconds."};
+    .name = "CLOCK.ACCEPT",
+    .opcode = 0x001b,
+    .flags = CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
+    .run = accept_step,
+    .help = "Follows a step of this node's clock that was held back. Replies it in milliseconds.",
+};

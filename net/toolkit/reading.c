@@ -34,7 +34,7 @@ const hotshelf_value *reading_run(struct reading *reading, const struct command 
     if (status || (request.tenant && rights_check(&request, &refusal)))
         reply_error(&reply, refusal.text);
     else if (reading->view)
-        state_read(reading->view, &request, 0, &reply);
+        command_read(reading->view, &request, 0, &reply);
     else if (!attachment_read(reading->attachment, &request, &reply))
         return NULL;
     return reading_end(reading);

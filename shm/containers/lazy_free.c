@@ -1,7 +1,5 @@
 #include "shm/containers/lazy_free.h"
 
-#define SLICE_OBJECTS 8192
-
 enum lazy_free_kind { LAZY_FREE_RECORD, LAZY_FREE_TREE, LAZY_FREE_INDEX };
 
 struct lazy_free {
@@ -81,9 +79,8 @@ int lazy_free_some(struct heap *heap, uint64_t objects)
     return 0;
 }
 
-void lazy_free_slice(struct heap *heap)
+void lazy_free_slice(struct heap *heap, uint64_t objects)
 {
     heap_touch(heap); /* what is freed can be used again only after its batch is published */
-    /* Under a snapshot, each object is copied as it goes. */
-    lazy_free_some(heap, heap->snapshot.position ? SLICE_OBJECTS / 8 : SLICE_OBJECTS);
+    lazy_free_some(heap, heap->snapshot.position ? (objects + 7) / 8 : objects);
 }

@@ -24,5 +24,5 @@ static inline bool lazy_free_pending(const struct heap *heap)
 /* Frees about `objects` of them, outside any savepoint. Fails as heap_reserve() does. */
 int lazy_free_some(struct heap *heap, uint64_t objects);
 
-/* As much of that as one turn may take. */
-void lazy_free_slice(struct heap *heap);
+/* The same between turns. Under a snapshot it frees an eighth, as each is copied before it goes. */
+void lazy_free_slice(struct heap *heap, uint64_t objects);

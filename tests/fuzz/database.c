@@ -3,7 +3,7 @@
 #include "engine/command/command_table.h"
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/run.h"
-#include "engine/runtime/engine.h"
+#include "engine/runtime/engine_private.h"
 #include "engine/tasks/scheduler.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/replies.h"
@@ -69,7 +69,8 @@ static void open_engine(struct engine *engine)
     uint8_t *log = engine->writer.log.open ? engine->writer.log.open : malloc(LOG_BATCH_MAX);
     INVARIANT(log);
     *engine = (struct engine){.writer.log.open = log};
-    futures_init(&engine->writer.futures);
+    INVARIANT(writer_init(&engine->writer) == 0);
+    scheduler_init(&engine->scheduler, &engine->writer);
     create_state(&engine->writer.state);
     replay(&engine->writer.state, first_facts);
     publish(&engine->writer);
@@ -142,7 +143,7 @@ struct database *database_begin(struct bytes input, const struct reply_format *f
     }
     struct writer *writer = &shared.engine.writer;
     writer->exhausted.status = HOTSHELF_OK;
-    writer->walk = (struct walk_hint){0};
+    memset(writer_private(writer, DOMAIN_BOARD), 0, state_domains[DOMAIN_BOARD - 1]->private_size);
     shared.format = format;
     shared.in_exec = true;
     shared.savepoint = writer_begin(writer);
@@ -189,7 +190,7 @@ static void run_in_turns(struct engine *engine, struct request request, struct r
         request.wait = wait.most_ms == UNSET ? &wait : NULL;
         run_once(engine, &request, reply);
     }
-    future_abandon(&writer->futures, &wait);
+    future_abandon(writer->futures, &wait);
 }
 
 /* An attached reader copies out what the server reads in place, and must reply the same. */
@@ -198,7 +199,7 @@ static void read_as_attached(struct engine *engine, const struct request *reques
 {
     struct view view = view_published(&engine->writer.state.heap.segment);
     buffer_rewind(&out_again, 0);
-    state_read(&view, request, 0, &(struct reply){&out_again, served->format});
+    command_read(&view, request, 0, &(struct reply){&out_again, served->format});
     INVARIANT(!view.lapped);
     INVARIANT(bytes_equal(buffer_from(&out_again, 0), buffer_from(served->out, 0)));
 }
@@ -222,7 +223,7 @@ void database_run(struct database *database, struct frame frame)
     if (!bind_frame(frame, &request, &reply))
         return;
     fill_in_ticket(&request);
-    probe_requests(&engine->writer.state, &(const struct request *){&request}, 1);
+    engine_prefetch(engine, &(const struct request *){&request}, 1);
     if (database->in_exec) {
         /* An exhaustion ends an EXEC, and may leave work half done for the rollback. */
         if (!engine->writer.exhausted.status)
@@ -255,8 +256,8 @@ void database_end(struct database *database)
     }
     check_state(&writer->state);
     check_recovery(&writer->log);
-    futures_destroy(&writer->futures);
-    zones_destroy(&writer->zones);
+    futures_destroy(writer->futures);
+    writer_destroy(writer);
     state_destroy(&writer->state);
     /* A fault here was left by the rollback of some earlier input. */
     check_state(&shared.engine.writer.state);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/checkpoint/restore.h"
+#include "engine/core/state.h"
 #include "fuzz/fuzz.h"
 #include "support/disk.h"
 

@@ -29,8 +29,8 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     add_mutant(without-rename-sync engine/checkpoint/checkpointer.c
         "start(checkpointer, CHECKPOINT_SYNCING, (struct file_job){FILE_JOB_SYNC_DIRECTORY});"
         "reclaim(checkpointer);")
-    add_mutant(with-early-reply engine/runtime/engine.c
-        "} else {\n        publish_sealed(engine); /* all" "} {\n        publish_sealed(engine); /* all")
+    add_mutant(with-early-reply engine/runtime/group_commit.c
+        "} else {\n        engine_publish_sealed(engine); /* all" "} {\n        engine_publish_sealed(engine); /* all")
     add_mutant(without-replica engine/runtime/replica.c
         "doubtful > engine->replicated ?" "doubtful > engine->replicated + 1 ?")
     add_mutant(without-id-skip engine/runtime/id_skip.c

@@ -1,6 +1,6 @@
 #include "simulation/pair.h"
 
-#include "engine/runtime/replica.h"
+#include "engine/runtime/engine_private.h"
 #include "engine/wal/checkpoint_file.h"
 #include "engine/wal/history.h"
 #include "simulation/system.h"
@@ -178,8 +178,8 @@ static void take_turn(struct pair *pair, struct node *node)
         disk_finish_job(&world->disk);
     world_move_clocks(world);
     commit(pair, node);
-    if (engine_timers_due(engine))
-        engine_run_timers(engine);
+    if (engine_tasks_due(engine))
+        engine_run_tasks(engine);
     for (uint32_t left = below(pair, 8); left > 0 && engine_admits(engine); left--)
         below(pair, 3) > 0 ? noise_make(world) : model_step(world);
     if (below(pair, 100) == 0)
@@ -270,7 +270,7 @@ static void shake_hands(struct pair *pair)
     struct node *follower = pair->follower;
     struct engine *engine = &follower->world.engine;
     const struct log_place *end = &log_of(leader)->synced;
-    bool may_be_unsettled = engine->leads && pair->ack != HOTSHELF_ACK_MEMORY;
+    bool may_be_unsettled = engine_leads(engine) && pair->ack != HOTSHELF_ACK_MEMORY;
     if (end->last.epoch != leader->epoch_seen || log_of(follower)->writing ||
         !(may_be_unsettled || engine_is_settled(engine)))
         return;

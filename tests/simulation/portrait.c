@@ -62,6 +62,6 @@ uint64_t portrait_of(struct portraitist *portraitist, struct view view)
 {
     struct reply reply = answer_begin(&portraitist->answer);
     for (size_t i = 0; i < COUNT_OF(reads); i++)
-        state_read(&view, &portraitist->reads[i].request, 0, &reply);
+        command_read(&view, &portraitist->reads[i].request, 0, &reply);
     return XXH3_64bits(reply.out->data, reply.out->size);
 }

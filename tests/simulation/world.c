@@ -1,6 +1,6 @@
 #include "simulation/world.h"
 
-#include "engine/runtime/replica.h"
+#include "engine/runtime/engine_private.h"
 #include "simulation/system.h"
 
 #include <errno.h>
@@ -154,12 +154,12 @@ static bool take_turn(struct world *world, uint32_t disk_speed)
     if (world->disk.stopped || !commit(world))
         return false;
     system_let_fail(true);
-    if (engine_timers_due(engine))
-        engine_run_timers(engine);
+    if (engine_tasks_due(engine))
+        engine_run_tasks(engine);
     system_let_fail(false);
-    if (!engine->closing)
+    if (engine->phase == ENGINE_RUNNING)
         send_requests(world);
-    if (!engine->closing && world_below(world, 60) == 0)
+    if (engine->phase == ENGINE_RUNNING && world_below(world, 60) == 0)
         checkpointer_request(&engine->checkpointer);
     if (world_below(world, 8) == 0)
         read_published(world);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/command/command_table.h"
-#include "engine/runtime/engine.h"
+#include "engine/runtime/engine_private.h"
 
 /* It borrows from itself, so it must not move. */
 struct line {

@@ -70,7 +70,7 @@ def salvage(server, directory):
 
 def test_salvage_keeps_the_checkpoint_and_the_batches_before_the_damage(start, server, directory):
     client = server.resp()
-    assert client.pipeline([("ZADD", "z", 0, "a"), ("SAVE",)]) == [1, "OK"]
+    assert client("ZADD", "z", 0, "a") == 1 and client("SAVE") == "OK"  # pipelined, they might share a batch
     assert [client("ZADD", "z", 0, member) for member in "bcd"] == [1] * 3
     server.kill()
     overwrite(server.dir / "log-00000002", 2 * 4096 + 66, b"\xff\xff")

@@ -20,9 +20,9 @@ static void settle(struct rig *rig)
 {
     do {
         disk_finish_job(&rig->disk);
-        engine_run_timers(&rig->engine);
+        engine_run_tasks(&rig->engine);
         REQUIRE(engine_commit(&rig->engine, &(struct failure){0}) == 0);
-    } while (rig->disk.job_count > 0 || engine_timers_due(&rig->engine));
+    } while (rig->disk.job_count > 0 || engine_tasks_due(&rig->engine));
 }
 
 static void set_clock(struct rig *rig, int64_t wall_ms)

@@ -1,28 +1,13 @@
 #include "net/connectors/files/export.h"
 
-#include "engine/domains/board/commands/board_handlers.h"
-#include "engine/domains/board/model/selection.h"
-#include "engine/domains/coupon/commands/coupon_handlers.h"
-#include "engine/domains/events/model/topics.h"
-#include "engine/domains/todo/model/todo_record.h"
-#include "engine/domains/todo/tasks/deadline.h"
+#include "engine/domains/board/commands/board_commands.h"
+#include "engine/domains/coupon/commands/coupon_commands.h"
+#include "engine/domains/todo/commands/todo_commands.h"
 #include "net/toolkit/words.h"
 
-static struct call call_of(struct export *export, const struct request *request)
+/* Null, with `export->refusal` filled in, if the reply is a refusal. */
+static const hotshelf_value *unless_refused(struct export *export, const hotshelf_value *reply)
 {
-    return (struct call){.request = request,
-                         .view = &export->state.heap.latest,
-                         .root = export->state.root,
-                         .now_ms = export->state.root->time_ms,
-                         .refusal = &export->refusal};
-}
-
-/* Null if it is refused. */
-static const hotshelf_value *read_about_subject(struct export *export,
-                                                const struct command *command)
-{
-    hotshelf_value name = typed_word(export->subject);
-    const hotshelf_value *reply = reading_run(&export->reading, command, &name, 1);
     if (reply->type != HOTSHELF_ERROR)
         return reply;
     snprintf(export->refusal.text, sizeof export->refusal.text, "%.*s", (int)reply->bytes.size,
@@ -30,16 +15,16 @@ static const hotshelf_value *read_about_subject(struct export *export,
     return NULL;
 }
 
-struct census {
-    const struct heap *heap;
-    GArray *users; /* of struct bytes */
-};
-
-static void add_user(shm_ref list, void *context)
+static const hotshelf_value *read_about_subject(struct export *export,
+                                                const struct command *command)
 {
-    struct census *census = context;
-    struct bytes name = packed_list_name(census->heap, list);
-    g_array_append_val(census->users, name);
+    hotshelf_value name = typed_word(export->subject);
+    return unless_refused(export, reading_run(&export->reading, command, &name, 1));
+}
+
+static void add_user(struct bytes user, void *users)
+{
+    g_array_append_val(users, user);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -47,16 +32,12 @@ static int compare_names(const void *a, const void *b)
     return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
 }
 
-/* Visits all who have a packed list there, by name. */
-static void for_each_user(struct export *export, const struct packed_lists *lists,
+/* In order of name. */
+static void for_each_user(struct export *export, enum offline_users which,
                           void (*visit)(struct export *export, struct bytes user))
 {
     g_autoptr(GArray) users = g_array_new(FALSE, FALSE, sizeof(struct bytes));
-    struct census census = {&export->state.heap, users};
-    uint32_t cursor = 0;
-    do
-        cursor = index_scan(export->reading.view, &lists->index, cursor, add_user, &census);
-    while (cursor != 0);
+    offline_visit_users(export->data, which, add_user, users);
     g_array_sort(users, compare_names);
     for (guint i = 0; i < users->len && !ferror(export->out.file); i++) {
         progress_show(&export->progress, "writing", i, users->len);
@@ -73,24 +54,18 @@ static bool is_wanted(const struct export *export, const hotshelf_value *record,
 /* In order of creation, which an import then keeps. TODO.LIST would sort them. */
 static void put_todos(struct export *export, struct bytes user)
 {
-    struct call call = call_of(export, NULL);
-    struct packed_list_cursor cursor;
-    packed_list_open(&cursor, call.view, &call.root->todos, user);
-    for (const struct todo_entry *entry; (entry = packed_list_next(&cursor));) {
-        struct todo_fields fields;
-        if (!deadline_read(&call, entry, &fields))
-            continue;
-        struct reply reply = reading_begin(&export->reading);
-        call.reply = &reply;
-        todo_reply(&call, user, entry, &fields);
-        const hotshelf_value *record = reading_end(&export->reading);
+    hotshelf_value name = words_arg(user);
+    const hotshelf_value *todos = reading_run(&export->reading, &todo_export_user, &name, 1);
+    INVARIANT(todos->type == HOTSHELF_LIST);
+    for (size_t at = 0; at < todos->list.count; at++) {
+        const hotshelf_value *todo = &todos->list.items[at];
+        const hotshelf_value *record = hotshelf_field(todo, "todo");
         if (!is_wanted(export, record, "kind"))
             continue;
         hotshelf_value values[LAYOUT_TODO_COLUMNS] = {
-            [LAYOUT_FORGET] = reply_integer_value(fields.forget_ms),
-            [LAYOUT_ESCALATED] = reply_integer_value(fields.escalated)};
-        if (fields.escalated && fields.base_level != UNSET)
-            values[LAYOUT_BASE_LEVEL] = typed_word(todo_level_words[fields.base_level]);
+            [LAYOUT_FORGET] = *hotshelf_field(todo, "forget"),
+            [LAYOUT_ESCALATED] = *hotshelf_field(todo, "escalated"),
+            [LAYOUT_BASE_LEVEL] = *hotshelf_field(todo, "base_level")};
         for (size_t i = 0; i < LAYOUT_FORGET; i++)
             values[i] = *hotshelf_field(record, layout_todo[i].name);
         rows_out_put(&export->out, values);
@@ -99,14 +74,10 @@ static void put_todos(struct export *export, struct bytes user)
 
 hotshelf_status export_todos(struct export *export)
 {
-    struct call call = call_of(export, NULL);
-    shm_ref kind;
-    hotshelf_status status =
-        export->subject ? kind_require(&call, bytes_of(export->subject), &kind) : HOTSHELF_OK;
-    if (status)
-        return status;
+    if (export->subject && !read_about_subject(export, &todo_export_kind))
+        return HOTSHELF_NOT_FOUND;
     rows_out_begin(&export->out, layout_todo, LAYOUT_TODO_COLUMNS);
-    for_each_user(export, &call.root->todos, put_todos);
+    for_each_user(export, OFFLINE_USERS_WITH_TODOS, put_todos);
     return HOTSHELF_OK;
 }
 
@@ -132,7 +103,7 @@ hotshelf_status export_grants(struct export *export)
     if (export->subject && !read_about_subject(export, &coupon_info))
         return HOTSHELF_NOT_FOUND;
     rows_out_begin(&export->out, columns, COUNT_OF(columns));
-    for_each_user(export, &export->state.root->wallets, put_grants);
+    for_each_user(export, OFFLINE_USERS_WITH_WALLETS, put_grants);
     return HOTSHELF_OK;
 }
 
@@ -155,7 +126,16 @@ static void put_member(struct export *export, struct bytes member)
     rows_out_put(&export->out, values);
 }
 
-/* It walks the period itself, because BOARD.TOP may answer from frozen rows. */
+/* The page lasts until the next read by `pages`. */
+static const hotshelf_value *read_page(struct export *export, struct reading *pages, size_t offset)
+{
+    hotshelf_value args[] = {typed_word(export->subject), hotshelf_arg_integer((int64_t)offset),
+                             typed_word("PERIOD"),
+                             typed_word(export->period ? export->period : "")};
+    return unless_refused(export,
+                          reading_run(pages, &board_export_members, args, export->period ? 4 : 2));
+}
+
 hotshelf_status export_board(struct export *export)
 {
     const hotshelf_value *info = read_about_subject(export, &board_info);
@@ -164,25 +144,20 @@ hotshelf_status export_board(struct export *export)
     layout_board(&export->layout, info);
     if (!export->period && export->layout.period[0])
         export->period = export->layout.period;
-    struct request request = {.args[BOARD].text = bytes_of(export->subject)};
-    struct call call = call_of(export, &request);
-    struct bytes period = export->period ? bytes_of(export->period) : (struct bytes){0};
-    struct scope scope;
-    hotshelf_status status = scope_open(&call, &scope);
-    if (status || (status = scope_narrow(&call, &scope, period, (struct bytes){0})))
-        return status;
-    rows_out_begin(&export->out, export->layout.columns, export->layout.count);
-    struct rows rows;
-    rows_open(&rows, call.view, &scope, 0, scope.order->count);
-    while (!ferror(export->out.file) && rows_next(&rows)) {
-        progress_show(&export->progress, "writing", rows.place, scope.order->count);
-        put_member(export, rows.row.member);
+    struct reading pages = {.view = export->reading.view};
+    const hotshelf_value *page = read_page(export, &pages, 0);
+    size_t count = page ? (size_t)hotshelf_field(page, "count")->integer : 0;
+    if (page)
+        rows_out_begin(&export->out, export->layout.columns, export->layout.count);
+    for (size_t done = 0; page && done < count && !ferror(export->out.file);
+         page = read_page(export, &pages, done)) {
+        hotshelf_items members = hotshelf_field(page, "members")->list;
+        for (size_t i = 0; i < members.count; i++) {
+            progress_show(&export->progress, "writing", ++done, count);
+            put_member(export,
+                       (struct bytes){members.items[i].bytes.data, members.items[i].bytes.size});
+        }
     }
-    return HOTSHELF_OK;
-}
-
-int64_t export_last_event(struct export *export, size_t topic)
-{
-    const struct topics *topics = heap_peek(&export->state.heap, export->state.root->topics);
-    return (int64_t)topics_newest_id(&export->state.heap.latest, topics, (int64_t)topic);
+    reading_free(&pages);
+    return page ? HOTSHELF_OK : HOTSHELF_NOT_FOUND;
 }

@@ -1,6 +1,7 @@
 /* Walks a state that nobody writes to, and puts out its rows, in an order that repeats. */
 #pragma once
 
+#include "engine/runtime/offline.h"
 #include "net/connectors/files/layouts.h"
 #include "net/connectors/files/rows_out.h"
 #include "net/toolkit/progress.h"
@@ -8,7 +9,7 @@
 
 struct export
 {
-    struct state state;
+    struct offline *data;
     struct reading reading;
     struct rows_out out;
     const char *subject; /* the board; or, if given, the only kind or coupon */
@@ -22,6 +23,3 @@ struct export
 hotshelf_status export_todos(struct export *export);
 hotshelf_status export_board(struct export *export);
 hotshelf_status export_grants(struct export *export);
-
-/* The id of the last event that the state includes, or zero. */
-int64_t export_last_event(struct export *export, size_t topic);

@@ -1,5 +1,5 @@
 /* A row is one todo, which is stored unless it exists. */
-#include "engine/domains/todo/model/todo_record.h"
+#include "engine/domains/todo/model/todo_terms.h"
 #include "net/cli/cli.h"
 #include "net/connectors/files/import.h"
 #include "net/connectors/files/layouts.h"

@@ -1,6 +1,5 @@
 #include "net/connectors/files/instant.h"
 
-#include "engine/checkpoint/restore.h"
 #include "engine/wal/directory.h"
 #include "net/client/attachment.h"
 #include "net/io/time.h"
@@ -50,7 +49,7 @@ static int find_last_batch(const char *dir, uint32_t max_staleness_ms, uint64_t 
     return error == -ECONNREFUSED ? 0 : error;
 }
 
-int instant_load(struct state *state, const char *dir, uint32_t max_staleness_ms, bool *in_doubt,
+int instant_load(struct offline **data, const char *dir, uint32_t max_staleness_ms, bool *in_doubt,
                  struct failure *failure)
 {
     struct directory directory;
@@ -61,8 +60,8 @@ int instant_load(struct state *state, const char *dir, uint32_t max_staleness_ms
     error = find_last_batch(dir, max_staleness_ms, &last_batch, failure);
     struct recovery recovery = {0};
     for (int attempt = 1; !error; attempt++) {
-        error = restore_live(state, &(struct state_options){SHM_SIZE_MAX, EVENTS_KEPT},
-                             &directory.files, last_batch, &recovery, failure);
+        error = offline_load_live(data, &(struct state_options){SHM_SIZE_MAX, EVENTS_KEPT},
+                                  &directory.files, last_batch, &recovery, failure);
         if (error != -EBADMSG || attempt == ATTEMPTS)
             break;
         error = 0;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/core/state.h"
+#include "engine/runtime/offline.h"
 #include "shm/base/failure.h"
 
 /*
@@ -12,5 +12,5 @@
  * With none it has the whole log, and is `in_doubt` if the last writes may have reached no
  * follower. `max_staleness_ms` is as in hotshelf_options.
  */
-int instant_load(struct state *state, const char *dir, uint32_t max_staleness_ms, bool *in_doubt,
+int instant_load(struct offline **data, const char *dir, uint32_t max_staleness_ms, bool *in_doubt,
                  struct failure *failure);

@@ -1,7 +1,8 @@
 #include "net/connectors/files/layouts.h"
 
-#include "engine/domains/todo/model/todo_record.h"
+#include "engine/domains/todo/model/todo_terms.h"
 #include "net/toolkit/words.h"
+#include "shm/containers/text.h"
 
 #include <stdio.h>
 

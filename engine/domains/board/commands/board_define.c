@@ -3,6 +3,7 @@
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/model/rerank.h"
 #include "engine/domains/board/model/window.h"
+#include "engine/tasks/future.h"
 
 #include <inttypes.h>
 
@@ -255,12 +256,13 @@ static hotshelf_status define(struct call *call)
 }
 
 const struct command board_define = {
-    "BOARD.DEFINE",
-    0x0301,
-    COMMAND_WRITE,
+    .name = "BOARD.DEFINE",
+    .opcode = 0x0301,
+    .flags = COMMAND_WRITE,
     PARAMS(define_params),
-    define,
-    .help = "Creates a leaderboard, or states its definition again. A new SCORE re-ranks it."};
+    .run = define,
+    .help = "Creates a leaderboard, or states its definition again. A new SCORE re-ranks it.",
+};
 
 static const struct param drop_params[] = {BOARD_PARAM};
 
@@ -278,5 +280,10 @@ static hotshelf_status drop(struct call *call)
 }
 
 const struct command board_drop = {
-    "BOARD.DROP",        0x030b, COMMAND_WRITE,
-    PARAMS(drop_params), drop,   .help = "Forgets a board, with all its periods and producers."};
+    .name = "BOARD.DROP",
+    .opcode = 0x030b,
+    .flags = COMMAND_WRITE,
+    PARAMS(drop_params),
+    .run = drop,
+    .help = "Forgets a board, with all its periods and producers.",
+};

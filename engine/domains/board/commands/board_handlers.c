@@ -1,5 +1,6 @@
 #include "engine/domains/board/commands/board_handlers.h"
 
+#include "engine/core/domain.h"
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/producer.h"
 #include "engine/domains/board/model/rerank.h"
@@ -43,9 +44,14 @@ static const struct fact_type *const facts[] = {
 static const struct task *const tasks[] = {&periods_task, &windows_task, &rerank_task,
                                            &rescore_task};
 
-const struct domain board_domain = {COMMANDS("board", commands),
-                                    FACTS(facts),
-                                    board_init,
-                                    board_check,
-                                    TASKS(tasks),
-                                    &board_saved_form};
+const struct command_group board_commands = {.name = "board", COMMANDS(commands)};
+
+const struct domain board_domain = {
+    .commands = &board_commands,
+    FACTS(facts),
+    .init = board_init,
+    .check = board_check,
+    TASKS(tasks),
+    .saved = &board_saved_form,
+    .private_size = sizeof(struct rerank_position),
+};

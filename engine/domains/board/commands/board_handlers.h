@@ -1,6 +1,7 @@
 /* The board commands, and what their handlers share. */
 #pragma once
 
+#include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/board/model/board.h"
 
 enum { BOARD, BOARD_MEMBER }; /* the first parameters of most */
@@ -26,9 +27,5 @@ hotshelf_status board_require(struct call *call, struct board *copy, const struc
 
 /* The same for a write, with its calendar brought up to date. */
 hotshelf_status board_require_caught_up(struct call *call, const struct board **board);
-
-extern const struct command board_define, board_drop, board_record, board_set, board_remove,
-    board_top, board_rank, board_around, board_among, board_freeze, board_thaw, board_info,
-    board_list, board_skip;
 
 extern const struct saved_form board_saved_form;

@@ -60,12 +60,13 @@ static hotshelf_status info(struct call *call)
 }
 
 const struct command board_info = {
-    "BOARD.INFO",
-    0x030c,
-    BOARD_READ,
+    .name = "BOARD.INFO",
+    .opcode = 0x030c,
+    .flags = BOARD_READ,
     PARAMS(info_params),
-    info,
-    .help = "Replies a board's definition, its size, its current period and its producers."};
+    .run = info,
+    .help = "Replies a board's definition, its size, its current period and its producers.",
+};
 
 static hotshelf_status list(struct call *call)
 {
@@ -84,5 +85,10 @@ static hotshelf_status list(struct call *call)
 }
 
 const struct command board_list = {
-    "BOARD.LIST",           0x030d, BOARD_READ,
-    PARAMS(listing_params), list,   .help = "Replies BOARD.INFO for every board, by name."};
+    .name = "BOARD.LIST",
+    .opcode = 0x030d,
+    .flags = BOARD_READ,
+    PARAMS(listing_params),
+    .run = list,
+    .help = "Replies BOARD.INFO for every board, by name.",
+};

@@ -52,8 +52,13 @@ static hotshelf_status top(struct call *call)
 }
 
 const struct command board_top = {
-    "BOARD.TOP",        0x0303, BOARD_READ,
-    PARAMS(top_params), top,    .help = "Replies the best n rows, after skipping k."};
+    .name = "BOARD.TOP",
+    .opcode = 0x0303,
+    .flags = BOARD_READ,
+    PARAMS(top_params),
+    .run = top,
+    .help = "Replies the best n rows, after skipping k.",
+};
 
 /* A member within a scope. */
 struct standing {
@@ -175,13 +180,15 @@ static hotshelf_status rank(struct call *call)
     return HOTSHELF_OK;
 }
 
-const struct command board_rank = {"BOARD.RANK",
-                                   0x0304,
-                                   BOARD_READ,
-                                   PARAMS(rank_params),
-                                   rank,
-                                   prefetch_standing,
-                                   "Replies a member's rank, score and metrics."};
+const struct command board_rank = {
+    .name = "BOARD.RANK",
+    .opcode = 0x0304,
+    .flags = BOARD_READ,
+    PARAMS(rank_params),
+    .run = rank,
+    .prefetch = prefetch_standing,
+    .help = "Replies a member's rank, score and metrics.",
+};
 
 enum { AROUND_COUNT = 2 };
 
@@ -205,13 +212,15 @@ static hotshelf_status around(struct call *call)
     return HOTSHELF_OK;
 }
 
-const struct command board_around = {"BOARD.AROUND",
-                                     0x0305,
-                                     BOARD_READ,
-                                     PARAMS(around_params),
-                                     around,
-                                     prefetch_standing,
-                                     "Replies n rows with the member in the middle."};
+const struct command board_around = {
+    .name = "BOARD.AROUND",
+    .opcode = 0x0305,
+    .flags = BOARD_READ,
+    PARAMS(around_params),
+    .run = around,
+    .prefetch = prefetch_standing,
+    .help = "Replies n rows with the member in the middle.",
+};
 
 enum { AMONG_PERIOD = 1 };
 
@@ -280,9 +289,10 @@ static hotshelf_status among(struct call *call)
 }
 
 const struct command board_among = {
-    "BOARD.AMONG",
-    0x0308,
-    BOARD_READ,
+    .name = "BOARD.AMONG",
+    .opcode = 0x0308,
+    .flags = BOARD_READ,
     PARAMS(among_params),
-    among,
-    .help = "Replies the rows of the given members, in order, with their board-wide ranks."};
+    .run = among,
+    .help = "Replies the rows of the given members, in order, with their board-wide ranks.",
+};

@@ -316,13 +316,14 @@ static hotshelf_status record(struct call *call)
 }
 
 const struct command board_record = {
-    "BOARD.RECORD",
-    0x0302,
-    COMMAND_WRITE,
+    .name = "BOARD.RECORD",
+    .opcode = 0x0302,
+    .flags = COMMAND_WRITE,
     PARAMS(record_params),
-    record,
-    prefetch,
-    "Folds values into a member's metrics, and replies the new score."};
+    .run = record,
+    .prefetch = prefetch,
+    .help = "Folds values into a member's metrics, and replies the new score.",
+};
 
 static const struct param set_params[] = {
     BOARD_MEMBER_PARAMS,
@@ -343,13 +344,14 @@ static hotshelf_status set(struct call *call)
 }
 
 const struct command board_set = {
-    "BOARD.SET",
-    0x0306,
-    COMMAND_WRITE,
+    .name = "BOARD.SET",
+    .opcode = 0x0306,
+    .flags = COMMAND_WRITE,
     PARAMS(set_params),
-    set,
-    prefetch,
-    "Overwrites some of a member's metrics, and replies the new score."};
+    .run = set,
+    .prefetch = prefetch,
+    .help = "Overwrites some of a member's metrics, and replies the new score.",
+};
 
 static const struct param remove_params[] = {
     BOARD_MEMBER_PARAMS,
@@ -382,9 +384,10 @@ static hotshelf_status remove_member(struct call *call)
 }
 
 const struct command board_remove = {
-    "BOARD.REMOVE",
-    0x0307,
-    COMMAND_WRITE,
+    .name = "BOARD.REMOVE",
+    .opcode = 0x0307,
+    .flags = COMMAND_WRITE,
     PARAMS(remove_params),
-    remove_member,
-    .help = "Takes a member off a board, and out of its frozen rows. Replies 1 if it was there."};
+    .run = remove_member,
+    .help = "Takes a member off a board, and out of its frozen rows. Replies 1 if it was there.",
+};

@@ -9,7 +9,9 @@
  */
 #pragma once
 
-#include "engine/core/state.h"
+#include "engine/command/command.h"
+
+struct state;
 
 #define RETRIES_NUMBERS_MAX 1000000 /* of one producer */
 #define RETRIES_TOTAL_MAX 8000000
@@ -19,6 +21,13 @@ struct retries {
     void *producers; /* a GTree; null while nothing is awaited */
     size_t numbers;
 };
+
+/* Whether a request that was refused so may be accepted when it is sent again. */
+static inline bool retries_may_pass(hotshelf_status status)
+{
+    return status == HOTSHELF_TRYAGAIN || status == HOTSHELF_OOM || status == HOTSHELF_READONLY ||
+           status == HOTSHELF_LOADING;
+}
 
 /* These take a BOARD.RECORD that is well formed, and do nothing with one that has no SEQ. */
 

@@ -1,6 +1,7 @@
 /* A leaderboard in the segment, and the facts that make, tune and drop one. */
 #pragma once
 
+#include "engine/domains/board/model/board_terms.h"
 #include "engine/domains/board/model/calendar.h"
 #include "engine/domains/board/model/formula.h"
 #include "engine/domains/board/model/standings.h"
@@ -44,8 +45,6 @@ struct scoring {
     uint16_t required; /* a bit for each metric without which the score is null */
     bool is_nullable;
 };
-
-#define SCORE_NULL INT64_MAX
 
 static inline bool score_is_null(int64_t score, bool is_nullable)
 {

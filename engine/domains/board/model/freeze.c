@@ -179,12 +179,13 @@ static hotshelf_status freeze(struct call *call)
 }
 
 const struct command board_freeze = {
-    "BOARD.FREEZE",
-    0x0309,
-    COMMAND_WRITE | COMMAND_STEPS,
+    .name = "BOARD.FREEZE",
+    .opcode = 0x0309,
+    .flags = COMMAND_WRITE | COMMAND_STEPS,
     PARAMS(freeze_params),
-    freeze,
-    .help = "Pins the top n rows of a period, for BOARD.TOP to answer from."};
+    .run = freeze,
+    .help = "Pins the top n rows of a period, for BOARD.TOP to answer from.",
+};
 
 static const struct param thaw_params[] = {BOARD_PARAM};
 
@@ -198,5 +199,11 @@ static hotshelf_status thaw(struct call *call)
     return status ? status : reply_ok(call->reply);
 }
 
-const struct command board_thaw = {"BOARD.THAW",        0x030a, COMMAND_WRITE,
-                                   PARAMS(thaw_params), thaw,   .help = "Undoes BOARD.FREEZE."};
+const struct command board_thaw = {
+    .name = "BOARD.THAW",
+    .opcode = 0x030a,
+    .flags = COMMAND_WRITE,
+    PARAMS(thaw_params),
+    .run = thaw,
+    .help = "Undoes BOARD.FREEZE.",
+};

@@ -320,13 +320,17 @@ static int64_t next_due_ms(struct writer *writer)
     return board_first_due_ms(&writer->state, BOARD_CALENDAR);
 }
 
-static hotshelf_status run_due(struct call *call, size_t *work)
+static hotshelf_status run_due(struct call *call, struct budget *budget)
 {
-    *work += TASK_FACT_WORK;
+    budget->spent += TASK_FACT_WORK;
     return take_step(call, board_first_due(&call->writer->state, BOARD_CALENDAR));
 }
 
-const struct task periods_task = {next_due_ms, run_due};
+const struct task periods_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = next_due_ms,
+    .step = run_due,
+};
 
 void periods_check(struct audit *audit, const struct board *board)
 {

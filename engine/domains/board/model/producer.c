@@ -72,13 +72,13 @@ static hotshelf_status skip(struct call *call)
 }
 
 const struct command board_skip = {
-    "BOARD.SKIP",
-    0x030e,
-    COMMAND_WRITE,
+    .name = "BOARD.SKIP",
+    .opcode = 0x030e,
+    .flags = COMMAND_WRITE,
     PARAMS(skip_params),
-    skip,
-    .help =
-        "Gives up a producer's records through number n, so that its later ones need not wait."};
+    .run = skip,
+    .help = "Gives up a producer's records through number n, so that its later ones need not wait.",
+};
 
 static void reply_producer(shm_ref ref, void *context)
 {

@@ -139,7 +139,7 @@ static hotshelf_status emit_tuned(struct call *call, enum heap_need need, const 
 static size_t walk_on(struct writer *writer, const struct seat *seat, struct tree_entry *entries)
 {
     struct heap *heap = &writer->state.heap;
-    struct walk_hint *hint = &writer->walk;
+    struct rerank_position *hint = writer_private(writer, DOMAIN_BOARD);
     const struct ranking *ranking = &seat->period->standings.ranking;
     struct tree_key last = {hint->score, hint->number, text_at(&hint->name, 0)};
     uint32_t rank =
@@ -147,10 +147,10 @@ static size_t walk_on(struct writer *writer, const struct seat *seat, struct tre
     size_t count = tree_range(&heap->latest, &ranking->order, rank, PROBE_WINDOW, entries);
     for (size_t i = 0; i < count; i++)
         view_load(&heap->latest, entries[i].item, ranking->members.name_offset);
-    *hint = (struct walk_hint){0};
+    *hint = (struct rerank_position){0};
     if (count == PROBE_WINDOW) { /* the last is where the next run begins */
         last = ranking_member_at(heap, ranking, entries[--count].item).key;
-        *hint = (struct walk_hint){seat->period_ref, last.score, last.number};
+        *hint = (struct rerank_position){seat->period_ref, last.score, last.number};
         text_store(&hint->name, 0, last.name);
     }
     return count;
@@ -185,7 +185,7 @@ static void plan_copy(struct probe *probe, struct view *view, const struct tree_
 }
 
 static hotshelf_status copy_some(struct call *call, const struct board *board,
-                                 const struct period *period, size_t *work)
+                                 const struct period *period, struct budget *budget)
 {
     struct seat seat;
     seat_in_period(&seat, call->view, board, period->number);
@@ -204,7 +204,7 @@ static hotshelf_status copy_some(struct call *call, const struct board *board,
     }
     probe_run(call->view, probes, count); /* which also works out the scores */
     shm_ref formula = rerank_scoring(call->view, board, period->number)->formula;
-    *work += (count + 1) * TASK_FACT_WORK * formula_effort(view_peek(call->view, formula));
+    budget->spent += (count + 1) * TASK_FACT_WORK * formula_effort(view_peek(call->view, formula));
 
     hotshelf_status status = HOTSHELF_OK;
     for (const struct copy *copy = copies; copy < copies + count && !status; copy++) {
@@ -223,7 +223,7 @@ static hotshelf_status copy_some(struct call *call, const struct board *board,
 }
 
 /* Copies some members, or ends the re-ranking: then `outcome` and the refusal say how. */
-static hotshelf_status advance(struct call *call, const struct board *board, size_t *work,
+static hotshelf_status advance(struct call *call, const struct board *board, struct budget *budget,
                                hotshelf_status *outcome)
 {
     struct heap *heap = &call->writer->state.heap;
@@ -235,10 +235,10 @@ static hotshelf_status advance(struct call *call, const struct board *board, siz
         const struct terms *terms = &((const struct rerank *)heap_peek(heap, board->rerank))->terms;
         struct terms_given given = {text_peek(heap, terms->scoring.text), terms->grace_ms,
                                     terms->keep};
-        *work += TASK_FACT_WORK;
+        budget->spent += TASK_FACT_WORK;
         return emit_tuned(call, HEAP_DELETE, board, &given);
     }
-    *outcome = copy_some(call, board, period, work);
+    *outcome = copy_some(call, board, period, budget);
     if (!*outcome)
         return HOTSHELF_OK;
     return writer_emit(call, HEAP_DELETE, &rerank_aborted,
@@ -257,15 +257,15 @@ static int64_t next_due_ms(struct writer *writer)
     return board_first_due_ms(&writer->state, BOARD_RERANK);
 }
 
-static hotshelf_status run_due(struct call *call, size_t *work)
+static hotshelf_status run_due(struct call *call, struct budget *budget)
 {
     const struct board *board = board_first_due(&call->writer->state, BOARD_RERANK);
     int64_t number = number_of(call, board);
     hotshelf_status outcome = HOTSHELF_OK;
-    hotshelf_status status = advance(call, board, work, &outcome);
+    hotshelf_status status = advance(call, board, budget, &outcome);
     if (board->rerank)
         return status;
-    struct future *future = future_find(&call->writer->futures, &board_define, number);
+    struct future *future = future_find(call->writer->futures, &board_define, number);
     if (future && outcome) {
         future->status = outcome;
         future->refusal = *call->refusal;
@@ -274,17 +274,23 @@ static hotshelf_status run_due(struct call *call, size_t *work)
     return HOTSHELF_OK;
 }
 
-const struct task rerank_task = {next_due_ms, run_due, .ends_futures = true};
+const struct task rerank_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = next_due_ms,
+    .step = run_due,
+    .completes_futures = true,
+};
 
 /* Inside an EXEC there is no waiting, and a want of room undoes all of it. */
 static hotshelf_status run_through(struct call *call, const struct board *board)
 {
     hotshelf_status outcome = HOTSHELF_OK;
     hotshelf_status status = HOTSHELF_OK;
-    struct walk_hint of_the_task = call->writer->walk;
-    for (size_t work = 0; !status && board->rerank;)
-        status = advance(call, board, &work, &outcome);
-    call->writer->walk = of_the_task;
+    struct rerank_position *position = writer_private(call->writer, DOMAIN_BOARD);
+    struct rerank_position of_the_task = *position;
+    for (struct budget budget = BUDGET_UNLIMITED; !status && board->rerank;)
+        status = advance(call, board, &budget, &outcome);
+    *position = of_the_task;
     return status ? status : outcome;
 }
 

@@ -45,3 +45,11 @@ bool rerank_switch(struct state *state, const struct board *board);
 void rerank_discard(struct state *state, const struct board *board);
 
 void rerank_check(struct audit *audit, const struct board *board);
+
+/* How far re-ranking has come through the old order. It is a hint: a wrong one costs only time. */
+struct rerank_position {
+    shm_ref subject;
+    int64_t score;
+    uint64_t number;
+    struct name_copy name;
+};

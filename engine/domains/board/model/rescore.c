@@ -47,7 +47,7 @@ const struct fact_type rescore_done = {0x3f, FIELDS(done_fields), apply_done};
 struct pass {
     struct call *call;
     struct seat seat;
-    size_t *work;
+    struct budget *budget;
     hotshelf_status status;
 };
 
@@ -61,7 +61,7 @@ static void rescore_member(shm_ref record, void *context)
         return;
     seat->member =
         ranking_member_at(&call->writer->state.heap, &seat->period->standings.ranking, record);
-    *pass->work += TASK_FACT_WORK * formula_effort(seat_formula(call->view, seat));
+    pass->budget->spent += TASK_FACT_WORK * formula_effort(seat_formula(call->view, seat));
     struct member_scored fact;
     if (member_is_scored_right(call->view, seat, &fact))
         return;
@@ -69,18 +69,18 @@ static void rescore_member(shm_ref record, void *context)
     pass->status = writer_emit(call, HEAP_UPKEEP, &member_scored, &fact);
 }
 
-static hotshelf_status run_due(struct call *call, size_t *work)
+static hotshelf_status run_due(struct call *call, struct budget *budget)
 {
     struct heap *heap = &call->writer->state.heap;
     const struct board *board = board_first_due(&call->writer->state, BOARD_RESCORE);
     struct rescore next = *(const struct rescore *)heap_peek(heap, board->rescore);
     shm_ref ref = period_from(call->view, board, next.period);
-    *work += TASK_FACT_WORK;
+    budget->spent += TASK_FACT_WORK;
     if (!ref)
         return writer_emit(call, HEAP_DELETE, &rescore_done,
                            &(struct rescore_done){board_name(board)});
     const struct period *period = heap_peek(heap, ref);
-    struct pass pass = {call, .work = work};
+    struct pass pass = {call, .budget = budget};
     seat_in_period(&pass.seat, call->view, board, period->number);
     uint32_t cursor = period->number == next.period ? next.cursor : 0;
     next.cursor = period->scoring.is_nullable || board->rerank
@@ -99,7 +99,11 @@ static int64_t next_due_ms(struct writer *writer)
     return board_first_due_ms(&writer->state, BOARD_RESCORE);
 }
 
-const struct task rescore_task = {next_due_ms, run_due};
+const struct task rescore_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = next_due_ms,
+    .step = run_due,
+};
 
 void rescore_check(struct audit *audit, const struct board *board)
 {

@@ -174,7 +174,7 @@ static int64_t next_due_ms(struct writer *writer)
 }
 
 /* Takes a run of the members whose deadlines are the very first, so that they can be prefetched. */
-static hotshelf_status sweep(struct call *call, size_t *work)
+static hotshelf_status sweep(struct call *call, struct budget *budget)
 {
     struct heap *heap = &call->writer->state.heap;
     const struct board *board = board_first_due(&call->writer->state, BOARD_WINDOWS);
@@ -197,20 +197,24 @@ static hotshelf_status sweep(struct call *call, size_t *work)
     probe_run(call->view, probes, count);
 
     hotshelf_status status = HOTSHELF_OK;
-    for (size_t i = 0, most = *work + TASK_SLICE_WORK / 4; i < count && !status && *work < most;
-         i++) {
+    for (size_t i = 0, most = budget->spent + TASK_SLICE_WORK / 4;
+         i < count && !status && budget->spent < most; i++) {
         struct seat seat;
         seat_find(&seat, call->view, board, 0, probes[i].member);
         struct overdue overdue = find_overdue(call->view, &seat, call->now_ms);
-        *work += TASK_FACT_WORK * formula_effort(seat_formula(call->view, &seat)) +
-                 (overdue.rows + overdue.others) * board->windowed_count / 4 +
-                 overdue.rows * TASK_FACT_WORK / 8;
+        budget->spent += TASK_FACT_WORK * formula_effort(seat_formula(call->view, &seat)) +
+                         (overdue.rows + overdue.others) * board->windowed_count / 4 +
+                         overdue.rows * TASK_FACT_WORK / 8;
         status = slide(call, &seat, overdue);
     }
     return status;
 }
 
-const struct task windows_task = {next_due_ms, sweep, .hurries = true};
+const struct task windows_task = {
+    .priority = TASK_URGENT,
+    .due_ms = next_due_ms,
+    .step = sweep,
+};
 
 void windows_init(struct heap *heap, struct board *board)
 {

@@ -218,49 +218,57 @@ static hotshelf_status hold(struct call *call)
     return run_all(call, hold_one);
 }
 
-const struct command coupon_hold = {"COUPON.HOLD",
-                                    0x050c,
-                                    CHECKOUT_FLAGS,
-                                    PARAMS(hold_params),
-                                    hold,
-                                    wallet_prefetch,
-                                    "Keeps grants for an order, for a time: all of them or none."};
+const struct command coupon_hold = {
+    .name = "COUPON.HOLD",
+    .opcode = 0x050c,
+    .flags = CHECKOUT_FLAGS,
+    PARAMS(hold_params),
+    .run = hold,
+    .prefetch = wallet_prefetch,
+    .help = "Keeps grants for an order, for a time: all of them or none.",
+};
 
 static hotshelf_status use(struct call *call)
 {
     return run_all(call, use_one);
 }
 
-const struct command coupon_use = {"COUPON.USE",
-                                   0x050d,
-                                   CHECKOUT_FLAGS,
-                                   PARAMS(order_params),
-                                   use,
-                                   wallet_prefetch,
-                                   "Spends grants on an order: all of them or none."};
+const struct command coupon_use = {
+    .name = "COUPON.USE",
+    .opcode = 0x050d,
+    .flags = CHECKOUT_FLAGS,
+    PARAMS(order_params),
+    .run = use,
+    .prefetch = wallet_prefetch,
+    .help = "Spends grants on an order: all of them or none.",
+};
 
 static hotshelf_status release(struct call *call)
 {
     return run_all(call, release_one);
 }
 
-const struct command coupon_release = {"COUPON.RELEASE",
-                                       0x050e,
-                                       CHECKOUT_FLAGS,
-                                       PARAMS(order_params),
-                                       release,
-                                       wallet_prefetch,
-                                       "Ends an order's hold on grants. It never undoes a use."};
+const struct command coupon_release = {
+    .name = "COUPON.RELEASE",
+    .opcode = 0x050e,
+    .flags = CHECKOUT_FLAGS,
+    PARAMS(order_params),
+    .run = release,
+    .prefetch = wallet_prefetch,
+    .help = "Ends an order's hold on grants. It never undoes a use.",
+};
 
 static hotshelf_status refund(struct call *call)
 {
     return run_all(call, refund_one);
 }
 
-const struct command coupon_refund = {"COUPON.REFUND",
-                                      0x050f,
-                                      CHECKOUT_FLAGS,
-                                      PARAMS(order_params),
-                                      refund,
-                                      wallet_prefetch,
-                                      "Undoes an order's use of grants. Stock never comes back."};
+const struct command coupon_refund = {
+    .name = "COUPON.REFUND",
+    .opcode = 0x050f,
+    .flags = CHECKOUT_FLAGS,
+    PARAMS(order_params),
+    .run = refund,
+    .prefetch = wallet_prefetch,
+    .help = "Undoes an order's use of grants. Stock never comes back.",
+};

@@ -154,13 +154,14 @@ static void prefetch_claim(struct probe *probe, struct view *view, const struct 
 }
 
 const struct command coupon_claim = {
-    "COUPON.CLAIM",
-    0x0503,
-    COMMAND_WRITE,
+    .name = "COUPON.CLAIM",
+    .opcode = 0x0503,
+    .flags = COMMAND_WRITE,
     PARAMS(claim_params),
-    claim_one,
-    prefetch_claim,
-    "Checks every limit and takes one from the stock, in one step. Replies the grant."};
+    .run = claim_one,
+    .prefetch = prefetch_claim,
+    .help = "Checks every limit and takes one from the stock, in one step. Replies the grant.",
+};
 
 enum { GIVE_ID = 1, GIVE_USERS };
 
@@ -211,9 +212,10 @@ static hotshelf_status give(struct call *call)
 }
 
 const struct command coupon_give = {
-    "COUPON.GIVE",
-    0x0505,
-    COMMAND_WRITE | COMMAND_MANY,
+    .name = "COUPON.GIVE",
+    .opcode = 0x0505,
+    .flags = COMMAND_WRITE | COMMAND_MANY,
     PARAMS(give_params),
-    give,
-    .help = "Claims a coupon for each of many users, and replies how each fared."};
+    .run = give,
+    .help = "Claims a coupon for each of many users, and replies how each fared.",
+};

@@ -1,5 +1,6 @@
 /* COUPON.DEFINE. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
+#include "engine/tasks/future.h"
 
 #include <inttypes.h>
 
@@ -150,9 +151,10 @@ static hotshelf_status define(struct call *call)
 }
 
 const struct command coupon_define = {
-    "COUPON.DEFINE",
-    0x0501,
-    COMMAND_WRITE,
+    .name = "COUPON.DEFINE",
+    .opcode = 0x0501,
+    .flags = COMMAND_WRITE,
     PARAMS(define_params),
-    define,
-    .help = "Creates a coupon, or states its definition again. It needs AMOUNT or PERCENT."};
+    .run = define,
+    .help = "Creates a coupon, or states its definition again. It needs AMOUNT or PERCENT.",
+};

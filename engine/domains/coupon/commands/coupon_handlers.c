@@ -1,5 +1,6 @@
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 
+#include "engine/core/domain.h"
 #include "engine/domains/coupon/commands/publish.h"
 #include "engine/domains/coupon/model/scope.h"
 #include "engine/domains/coupon/tasks/sweep.h"
@@ -67,9 +68,13 @@ static const struct fact_type *const facts[] = {
 static const struct task *const tasks[] = {&sweep_task, &sweep_review_task, &publish_task,
                                            &ends_task};
 
-const struct domain coupon_domain = {COMMANDS("coupon", commands),
-                                     FACTS(facts),
-                                     coupon_init,
-                                     coupon_check,
-                                     TASKS(tasks),
-                                     &coupon_saved_form};
+const struct command_group coupon_commands = {.name = "coupon", COMMANDS(commands)};
+
+const struct domain coupon_domain = {
+    .commands = &coupon_commands,
+    FACTS(facts),
+    .init = coupon_init,
+    .check = coupon_check,
+    TASKS(tasks),
+    .saved = &coupon_saved_form,
+};

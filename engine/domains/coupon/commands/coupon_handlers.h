@@ -4,6 +4,7 @@
 #include "engine/command/rights.h"
 #include "engine/core/probe.h"
 #include "engine/core/writer.h"
+#include "engine/domains/coupon/commands/coupon_commands.h"
 #include "engine/domains/coupon/model/coupon.h"
 
 enum { COUPON }; /* the first parameter of those that name one */
@@ -11,7 +12,6 @@ enum { COUPON }; /* the first parameter of those that name one */
 #define COUPON_PARAM [COUPON] = {.name = "coupon", .type = PARAM_NAME}
 #define COUPON_READ (COMMAND_READ | COMMAND_TIMED)
 
-extern const char *const coupon_type_words[];
 extern const char *const coupon_on_refund_words[];
 
 /* Finds the request's coupon, or refuses. With a `tenant`, only one of its own is found. */
@@ -25,17 +25,5 @@ hotshelf_status coupon_require_own(struct call *call, const struct coupon **coup
 
 /* Refuses a total that is below what has been issued. */
 hotshelf_status coupon_check_stock(struct call *call, const struct coupon *coupon, int64_t stock);
-
-extern const struct command coupon_define, coupon_info, coupon_list, coupon_claim, coupon_give,
-    coupon_wallet, coupon_stock, coupon_pause, coupon_resume, coupon_owner, coupon_drop,
-    coupon_scope, coupon_exclude, coupon_include, coupon_page, coupon_for, coupon_quote,
-    coupon_hold, coupon_use, coupon_release, coupon_refund;
-
-/*
- * For the library, and in no table: COUPON.PAGE as it runs in an attached process for the typed
- * call. Each row is three values: the bytes of a hotshelf_offer, its name and its data. That spares
- * encoding and decoding the other nineteen. Sent to a server, it gets the usual reply.
- */
-extern const struct command coupon_page_of_structs;
 
 extern const struct saved_form coupon_saved_form;

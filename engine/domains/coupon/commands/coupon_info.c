@@ -106,8 +106,13 @@ static hotshelf_status info(struct call *call)
 }
 
 const struct command coupon_info = {
-    "COUPON.INFO",       0x0502, COMMAND_READ,
-    PARAMS(info_params), info,   .help = "Replies a coupon's definition and totals."};
+    .name = "COUPON.INFO",
+    .opcode = 0x0502,
+    .flags = COMMAND_READ,
+    PARAMS(info_params),
+    .run = info,
+    .help = "Replies a coupon's definition and totals.",
+};
 
 static hotshelf_status list(struct call *call)
 {
@@ -133,5 +138,10 @@ static hotshelf_status list(struct call *call)
 }
 
 const struct command coupon_list = {
-    "COUPON.LIST",          0x0514, COMMAND_READ,
-    PARAMS(listing_params), list,   .help = "Replies COUPON.INFO for every coupon, by name."};
+    .name = "COUPON.LIST",
+    .opcode = 0x0514,
+    .flags = COMMAND_READ,
+    PARAMS(listing_params),
+    .run = list,
+    .help = "Replies COUPON.INFO for every coupon, by name.",
+};

@@ -34,9 +34,13 @@ static hotshelf_status set_stock(struct call *call)
 }
 
 const struct command coupon_stock = {
-    "COUPON.STOCK", 0x0510,
-    COMMAND_WRITE,  PARAMS(stock_params),
-    set_stock,      .help = "Sets a coupon's total stock, which DEFINE leaves alone from then on."};
+    .name = "COUPON.STOCK",
+    .opcode = 0x0510,
+    .flags = COMMAND_WRITE,
+    PARAMS(stock_params),
+    .run = set_stock,
+    .help = "Sets a coupon's total stock, which DEFINE leaves alone from then on.",
+};
 
 static const struct param pause_params[] = {COUPON_PARAM, [VALUE] = {"ALL", .type = PARAM_FLAG}};
 
@@ -47,9 +51,13 @@ static hotshelf_status pause_coupon(struct call *call)
 }
 
 const struct command coupon_pause = {
-    "COUPON.PAUSE", 0x0511,
-    COMMAND_WRITE,  PARAMS(pause_params),
-    pause_coupon,   .help = "Stops a coupon's claims and, with ALL, the use of its ready grants."};
+    .name = "COUPON.PAUSE",
+    .opcode = 0x0511,
+    .flags = COMMAND_WRITE,
+    PARAMS(pause_params),
+    .run = pause_coupon,
+    .help = "Stops a coupon's claims and, with ALL, the use of its ready grants.",
+};
 
 static const struct param coupon_alone[] = {COUPON_PARAM};
 
@@ -58,9 +66,14 @@ static hotshelf_status resume(struct call *call)
     return adjust(call, (struct coupon_adjusted){.stock = UNSET, .pause = COUPON_RUNNING});
 }
 
-const struct command coupon_resume = {"COUPON.RESUME", 0x0512,
-                                      COMMAND_WRITE,   PARAMS(coupon_alone),
-                                      resume,          .help = "Ends a coupon's pause."};
+const struct command coupon_resume = {
+    .name = "COUPON.RESUME",
+    .opcode = 0x0512,
+    .flags = COMMAND_WRITE,
+    PARAMS(coupon_alone),
+    .run = resume,
+    .help = "Ends a coupon's pause.",
+};
 
 static const struct param owner_params[] = {
     COUPON_PARAM,
@@ -74,8 +87,13 @@ static hotshelf_status set_owner(struct call *call)
 }
 
 const struct command coupon_owner = {
-    "COUPON.OWNER",       0x0515,    COMMAND_WRITE | COMMAND_ADMIN,
-    PARAMS(owner_params), set_owner, .help = "Hands a coupon over to a tenant."};
+    .name = "COUPON.OWNER",
+    .opcode = 0x0515,
+    .flags = COMMAND_WRITE | COMMAND_ADMIN,
+    PARAMS(owner_params),
+    .run = set_owner,
+    .help = "Hands a coupon over to a tenant.",
+};
 
 static hotshelf_status check_unwanted(struct call *call, const struct coupon *coupon)
 {
@@ -108,5 +126,10 @@ static hotshelf_status drop(struct call *call)
 }
 
 const struct command coupon_drop = {
-    "COUPON.DROP",        0x0513, COMMAND_WRITE | COMMAND_STEPS,
-    PARAMS(coupon_alone), drop,   .help = "Forgets a coupon, once no wallet has a grant of it."};
+    .name = "COUPON.DROP",
+    .opcode = 0x0513,
+    .flags = COMMAND_WRITE | COMMAND_STEPS,
+    PARAMS(coupon_alone),
+    .run = drop,
+    .help = "Forgets a coupon, once no wallet has a grant of it.",
+};

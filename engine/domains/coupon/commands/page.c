@@ -175,16 +175,22 @@ static void prefetch_page(struct probe *probe, struct view *view, const struct r
 }
 
 const struct command coupon_page = {
-    "COUPON.PAGE",
-    0x0509,
-    COUPON_READ,
+    .name = "COUPON.PAGE",
+    .opcode = 0x0509,
+    .flags = COUPON_READ | COMMAND_STOREFRONT,
     PARAMS(page_params),
-    page,
-    prefetch_page,
-    "Replies a store's live coupons, each with whether this user can claim it."};
+    .run = page,
+    .prefetch = prefetch_page,
+    .help = "Replies a store's live coupons, each with whether this user can claim it.",
+};
 
-const struct command coupon_page_of_structs = {"COUPON.PAGE", 0x0509, COUPON_READ,
-                                               PARAMS(page_params), page_of_structs};
+const struct command coupon_page_of_structs = {
+    .name = "COUPON.PAGE",
+    .opcode = 0x0509,
+    .flags = COUPON_READ | COMMAND_STOREFRONT,
+    PARAMS(page_params),
+    .run = page_of_structs,
+};
 
 static void reply_badges(struct call *call, const struct offers *offers, struct bytes product)
 {
@@ -231,9 +237,10 @@ static const struct param for_params[] = {
 };
 
 const struct command coupon_for = {
-    "COUPON.FOR",
-    0x050a,
-    COUPON_READ,
+    .name = "COUPON.FOR",
+    .opcode = 0x050a,
+    .flags = COUPON_READ | COMMAND_STOREFRONT,
     PARAMS(for_params),
-    badges,
-    .help = "Replies, for each product in a store, the live coupons with stock that cover it."};
+    .run = badges,
+    .help = "Replies, for each product in a store, the live coupons with stock that cover it.",
+};

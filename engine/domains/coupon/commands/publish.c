@@ -24,10 +24,11 @@ struct publish_progress {
     struct bytes names[];
 };
 
-static hotshelf_status advance(struct call *call, struct publish_progress *progress, size_t *work)
+static hotshelf_status advance(struct call *call, struct publish_progress *progress,
+                               struct budget *budget)
 {
     bool is_product = progress->done >= progress->stores;
-    *work += is_product ? PRODUCT_WORK : TASK_FACT_WORK;
+    budget->spent += is_product ? PRODUCT_WORK : TASK_FACT_WORK;
     if (!progress->begun) {
         progress->begun = true;
         return writer_emit(call, HEAP_GROW, &scope_begun,
@@ -77,7 +78,7 @@ hotshelf_status publish_shed_if_short(struct call *call, struct bytes coupon)
 /* The oldest for that coupon or, with UNSET, for any. */
 static struct future *running_job(struct writer *writer, int64_t serial)
 {
-    return future_find_running(&writer->futures, &coupon_scope, serial);
+    return future_find_running(writer->futures, &coupon_scope, serial);
 }
 
 static int64_t next_due_ms(struct writer *writer)
@@ -101,12 +102,12 @@ static const struct coupon *find_leftover(struct call *call, const struct future
     return NULL;
 }
 
-static hotshelf_status run_due(struct call *call, size_t *work)
+static hotshelf_status run_due(struct call *call, struct budget *budget)
 {
     struct future *future = running_job(call->writer, UNSET);
     const struct coupon *leftover = find_leftover(call, future);
     if (leftover) {
-        *work += TASK_FACT_WORK;
+        budget->spent += TASK_FACT_WORK;
         hotshelf_status status =
             shed(call, coupon_name(leftover), view_peek(call->view, leftover->spare));
         if (!leftover->spare)
@@ -114,7 +115,7 @@ static hotshelf_status run_due(struct call *call, size_t *work)
         return status;
     }
     struct publish_progress *progress = future->progress;
-    future->status = advance(call, progress, work);
+    future->status = advance(call, progress, budget);
     if (future->status)
         future->refusal = *call->refusal;
     if (future->status || progress->finished)
@@ -122,7 +123,12 @@ static hotshelf_status run_due(struct call *call, size_t *work)
     return HOTSHELF_OK;
 }
 
-const struct task publish_task = {next_due_ms, run_due, .ends_futures = true};
+const struct task publish_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = next_due_ms,
+    .step = run_due,
+    .completes_futures = true,
+};
 
 hotshelf_status publish_await(struct call *call, const struct coupon *coupon)
 {
@@ -218,8 +224,8 @@ static struct publish_progress *make_task(const struct request *request, const s
 static hotshelf_status run_through(struct call *call, struct publish_progress *progress)
 {
     hotshelf_status status = HOTSHELF_OK;
-    for (size_t work = 0; !status && !progress->finished;)
-        status = advance(call, progress, &work);
+    for (struct budget budget = BUDGET_UNLIMITED; !status && !progress->finished;)
+        status = advance(call, progress, &budget);
     if (!status)
         status = publish_shed_if_short(call, progress->coupon);
     free(progress);
@@ -260,12 +266,13 @@ static const struct param scope_params[] = {
 };
 
 const struct command coupon_scope = {
-    "COUPON.SCOPE",
-    0x0506,
-    COMMAND_WRITE | COMMAND_STEPS,
+    .name = "COUPON.SCOPE",
+    .opcode = 0x0506,
+    .flags = COMMAND_WRITE | COMMAND_STEPS,
     PARAMS(scope_params),
-    set_scope,
-    .help = "Replaces, at one instant, the stores and products that a coupon applies to."};
+    .run = set_scope,
+    .help = "Replaces, at one instant, the stores and products that a coupon applies to.",
+};
 
 enum { PAIR_STORE = 1, PAIR_PRODUCT };
 
@@ -318,12 +325,13 @@ static hotshelf_status exclude(struct call *call)
 }
 
 const struct command coupon_exclude = {
-    "COUPON.EXCLUDE",
-    0x0507,
-    COMMAND_WRITE,
+    .name = "COUPON.EXCLUDE",
+    .opcode = 0x0507,
+    .flags = COMMAND_WRITE,
     PARAMS(pair_params),
-    exclude,
-    .help = "Withdraws a product in a store from a coupon's scope; * is every one."};
+    .run = exclude,
+    .help = "Withdraws a product in a store from a coupon's scope; * is every one.",
+};
 
 static hotshelf_status include(struct call *call)
 {
@@ -331,6 +339,10 @@ static hotshelf_status include(struct call *call)
 }
 
 const struct command coupon_include = {
-    "COUPON.INCLUDE", 0x0508,
-    COMMAND_WRITE,    PARAMS(pair_params),
-    include,          .help = "Adds a product in a store to a coupon's scope; * is every one."};
+    .name = "COUPON.INCLUDE",
+    .opcode = 0x0508,
+    .flags = COMMAND_WRITE,
+    PARAMS(pair_params),
+    .run = include,
+    .help = "Adds a product in a store to a coupon's scope; * is every one.",
+};

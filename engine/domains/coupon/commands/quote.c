@@ -184,10 +184,11 @@ static const struct param quote_params[] = {
 };
 
 const struct command coupon_quote = {
-    "COUPON.QUOTE",
-    0x050b,
-    COUPON_READ | COMMAND_CHECKOUT,
+    .name = "COUPON.QUOTE",
+    .opcode = 0x050b,
+    .flags = COUPON_READ | COMMAND_CHECKOUT | COMMAND_STOREFRONT,
     PARAMS(quote_params),
-    quote_cart,
-    wallet_prefetch,
-    "Replies what each of a user's ready grants takes off a cart, and off which lines."};
+    .run = quote_cart,
+    .prefetch = wallet_prefetch,
+    .help = "Replies what each of a user's ready grants takes off a cart, and off which lines.",
+};

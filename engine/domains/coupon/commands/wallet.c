@@ -178,10 +178,11 @@ void wallet_prefetch(struct probe *probe, struct view *view, const struct root *
 }
 
 const struct command coupon_wallet = {
-    "COUPON.WALLET",
-    0x0504,
-    COUPON_READ | COMMAND_CHECKOUT,
+    .name = "COUPON.WALLET",
+    .opcode = 0x0504,
+    .flags = COUPON_READ | COMMAND_CHECKOUT | COMMAND_STOREFRONT,
     PARAMS(wallet_params),
-    wallet,
-    wallet_prefetch,
-    "Replies a user's grants, oldest first: by default the ready and held ones."};
+    .run = wallet,
+    .prefetch = wallet_prefetch,
+    .help = "Replies a user's grants, oldest first: by default the ready and held ones.",
+};

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/domains/coupon/model/coupon.h"
+#include "engine/domains/coupon/model/coupon_terms.h"
 #include "engine/values/uint48.h"
 
 #define WALLET_ENTRIES_MAX 100000 /* of one owner's coupons */
@@ -177,5 +178,3 @@ struct wallets_reviewed {
 
 extern const struct fact_type coupon_claimed, grant_changed, wallet_pruned, wallet_swept,
     wallets_reviewed;
-
-extern const char *const grant_state_words[];

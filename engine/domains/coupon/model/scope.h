@@ -14,8 +14,8 @@
 #pragma once
 
 #include "engine/domains/coupon/model/coupon.h"
+#include "engine/domains/coupon/model/coupon_terms.h"
 
-#define SCOPE_NAMES_MAX 100000
 #define SCOPE_RULES_MAX 1000000
 #define EVERY_STORE BYTES("")
 #define EVERY_PRODUCT BYTES("")

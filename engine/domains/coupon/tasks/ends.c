@@ -15,10 +15,14 @@ static int64_t next_due_ms(struct writer *writer)
     return deadline_index_at(view, ends, tree_rank(view, &ends->tree, &first_to_come, 0)).time;
 }
 
-static hotshelf_status store_time(struct call *call, size_t *work)
+static hotshelf_status store_time(struct call *call, struct budget *budget)
 {
-    *work += TASK_FACT_WORK;
+    budget->spent += TASK_FACT_WORK;
     return writer_step(call, HEAP_FREE);
 }
 
-const struct task ends_task = {next_due_ms, store_time};
+const struct task ends_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = next_due_ms,
+    .step = store_time,
+};

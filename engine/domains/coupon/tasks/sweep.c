@@ -56,7 +56,8 @@ struct sweeping {
     int64_t until_ms;
 };
 
-static hotshelf_status sweep_entry(struct call *call, struct sweeping *sweeping, size_t *work)
+static hotshelf_status sweep_entry(struct call *call, struct sweeping *sweeping,
+                                   struct budget *budget)
 {
     struct heap *heap = &call->writer->state.heap;
     struct packed_list_cursor *cursor = &sweeping->cursor;
@@ -64,7 +65,7 @@ static hotshelf_status sweep_entry(struct call *call, struct sweeping *sweeping,
     struct bytes user = sweeping->swept.user;
     int64_t due_ms = wallet_entry_due_ms(heap, &grant->entry);
     if (due_ms <= sweeping->until_ms) {
-        *work += TASK_FACT_WORK;
+        budget->spent += TASK_FACT_WORK;
         hotshelf_status status = sweep_catch_up(call, user, &cursor->place, sweeping->until_ms);
         if (status)
             return status;
@@ -76,14 +77,14 @@ static hotshelf_status sweep_entry(struct call *call, struct sweeping *sweeping,
     }
     const struct wallet_entry *tally = packed_list_peek(heap, sweeping->tally);
     if (!sweeping->tally.part || tally->coupon != grant->entry.coupon)
-        *work += cursor->entries / TALLY_SEARCH_STRIDE;
+        budget->spent += cursor->entries / TALLY_SEARCH_STRIDE;
     int64_t id = grant->entry.state == WALLET_TALLY ? UNSET : uint48_value(grant->id);
     return writer_emit(call, HEAP_DELETE, &wallet_pruned,
                        &(struct wallet_pruned){user, id, cursor, &sweeping->tally});
 }
 
 /* Takes only what is due at the deadline's own time, so that events come in order of deadline. */
-static hotshelf_status sweep(struct call *call, size_t *work)
+static hotshelf_status sweep(struct call *call, struct budget *budget)
 {
     const struct deadline_index *deadlines = &call->root->wallets.deadlines;
     struct deadline deadline = deadline_index_at(call->view, deadlines, 0);
@@ -96,17 +97,21 @@ static hotshelf_status sweep(struct call *call, size_t *work)
     sweeping.tally = (struct packed_list_place){0};
     sweeping.until_ms = deadline.time;
     /* Passing over what is not due must not use up the slice, or a long wallet would never end. */
-    size_t work_max = *work + TASK_SLICE_WORK;
+    size_t work_max = budget->spent + TASK_SLICE_WORK;
     while (packed_list_next(&sweeping.cursor)) {
-        hotshelf_status status = sweep_entry(call, &sweeping, work);
-        if (status || sweeping.cursor.entries == 0 || *work >= work_max)
+        hotshelf_status status = sweep_entry(call, &sweeping, budget);
+        if (status || sweeping.cursor.entries == 0 || budget->spent >= work_max)
             return status;
     }
-    *work += sweeping.cursor.entries + TASK_FACT_WORK;
+    budget->spent += sweeping.cursor.entries + TASK_FACT_WORK;
     return writer_emit(call, HEAP_UPKEEP, &wallet_swept, &sweeping.swept);
 }
 
-const struct task sweep_task = {sweep_due_ms, sweep};
+const struct task sweep_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = sweep_due_ms,
+    .step = sweep,
+};
 
 /* What it finds is overdue, and goes ahead of real deadlines, so it must not outrun the sweep. */
 static int64_t review_due_ms(struct writer *writer)
@@ -122,7 +127,7 @@ static int64_t review_due_ms(struct writer *writer)
 
 struct review {
     struct call *call;
-    size_t *work;
+    struct budget *budget;
     hotshelf_status status;
 };
 
@@ -137,24 +142,24 @@ static void review_wallet(shm_ref wallet, void *context)
         int64_t due_ms = wallet_entry_due_ms(heap, entry);
         swept.next_ms = MIN(swept.next_ms, due_ms);
     }
-    *review->work += REVIEW_WALLET_WORK + cursor.entries;
+    review->budget->spent += REVIEW_WALLET_WORK + cursor.entries;
     if (swept.next_ms < packed_list_deadline(heap, wallet) && !review->status) {
-        *review->work += TASK_FACT_WORK;
+        review->budget->spent += TASK_FACT_WORK;
         review->status = writer_emit(review->call, HEAP_DELETE, &wallet_swept, &swept);
     }
 }
 
 /* Its place is in the segment so that it rolls back with the facts. A restart begins again. */
-static hotshelf_status review(struct call *call, size_t *work)
+static hotshelf_status review(struct call *call, struct budget *budget)
 {
     struct state *state = &call->writer->state;
-    struct review review = {call, work, writer_step(call, HEAP_FREE)};
+    struct review review = {call, budget, writer_step(call, HEAP_FREE)};
     if (review.status)
         return review.status;
     struct coupon_lists *lists = coupon_edit_lists(state);
     if (lists->review_cursor == 0)
         lists->review_number = lists->reviews_wanted;
-    ++*work;
+    budget->spent++;
     uint32_t next = index_scan(call->view, &call->root->wallets.index, lists->review_cursor,
                                review_wallet, &review);
     if (!review.status && next == 0)
@@ -165,4 +170,8 @@ static hotshelf_status review(struct call *call, size_t *work)
     return review.status;
 }
 
-const struct task sweep_review_task = {review_due_ms, review};
+const struct task sweep_review_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = review_due_ms,
+    .step = review,
+};

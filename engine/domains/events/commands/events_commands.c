@@ -1,4 +1,5 @@
 /* EVENTS.ACK and EVENTS.FORGET, and the domain's table. */
+#include "engine/core/domain.h"
 #include "engine/core/writer.h"
 #include "engine/domains/events/commands/events_handlers.h"
 
@@ -65,12 +66,14 @@ static hotshelf_status acknowledge(struct call *call)
 }
 
 const struct command events_ack = {
-    "EVENTS.ACK",
-    0x0602,
-    COMMAND_WRITE | COMMAND_TOPIC,
+    .name = "EVENTS.ACK",
+    .opcode = 0x0602,
+    .flags = COMMAND_WRITE | COMMAND_TOPIC,
+    .route = ROUTE_LOCAL,
     PARAMS(ack_params),
-    acknowledge,
-    .help = "Stores that a consumer has handled a topic's events up to an id."};
+    .run = acknowledge,
+    .help = "Stores that a consumer has handled a topic's events up to an id.",
+};
 
 enum { FORGET_TENANT = 2 };
 
@@ -109,9 +112,15 @@ static const struct command *const commands[] = {
     &events_read,
     &events_ack,
     &events_info,
-    &(const struct command){"EVENTS.FORGET", 0x0604, COMMAND_WRITE | COMMAND_TOPIC,
-                            PARAMS(forget_params), forget,
-                            .help = "Forgets a consumer's position. Replies 1 if it had one."},
+    &(const struct command){
+        .name = "EVENTS.FORGET",
+        .opcode = 0x0604,
+        .flags = COMMAND_WRITE | COMMAND_TOPIC,
+        .route = ROUTE_LOCAL,
+        PARAMS(forget_params),
+        .run = forget,
+        .help = "Forgets a consumer's position. Replies 1 if it had one.",
+    },
 };
 
 static void check(struct audit *audit, const struct root *root)
@@ -125,5 +134,13 @@ static void check(struct audit *audit, const struct root *root)
 
 static const struct fact_type *const facts[] = {&consumer_moved, &events_dropped};
 
-const struct domain events_domain = {COMMANDS("events", commands), FACTS(facts), topics_init, check,
-                                     .saved = &events_saved_form};
+const struct command_group events_commands = {.name = "events", COMMANDS(commands)};
+
+const struct domain events_domain = {
+    .commands = &events_commands,
+    FACTS(facts),
+    .init = topics_init,
+    .check = check,
+    .saved = &events_saved_form,
+    .evict = topics_evict,
+};

@@ -129,9 +129,11 @@ static hotshelf_status info(struct call *call)
 static const struct param info_params[] = {TOPIC_PARAM};
 
 const struct command events_info = {
-    "EVENTS.INFO",
-    0x0603,
-    COMMAND_READ | COMMAND_TOPIC,
+    .name = "EVENTS.INFO",
+    .opcode = 0x0603,
+    .flags = COMMAND_READ | COMMAND_TOPIC,
+    .route = ROUTE_LOCAL,
     PARAMS(info_params),
-    info,
-    .help = "Replies a topic's oldest and newest ids, its counts and its consumers."};
+    .run = info,
+    .help = "Replies a topic's oldest and newest ids, its counts and its consumers.",
+};

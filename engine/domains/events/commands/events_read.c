@@ -161,9 +161,11 @@ static hotshelf_status read_events(struct call *call)
 }
 
 const struct command events_read = {
-    "EVENTS.READ",
-    0x0601,
-    COMMAND_READ | COMMAND_TOPIC,
+    .name = "EVENTS.READ",
+    .opcode = 0x0601,
+    .flags = COMMAND_READ | COMMAND_TOPIC,
+    .route = ROUTE_LOCAL,
     PARAMS(read_params),
-    read_events,
-    .help = "Replies a topic's events in order, and with BLOCK waits for the first."};
+    .run = read_events,
+    .help = "Replies a topic's events in order, and with BLOCK waits for the first.",
+};

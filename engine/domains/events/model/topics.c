@@ -1,10 +1,10 @@
 #include "engine/domains/events/model/topics.h"
 
+#include "engine/core/writer.h"
+
 #include <errno.h>
 
 #define BLOCKS_ALWAYS_KEPT 4
-
-const char *const topic_words[] = {"todo", "coupon", "board", NULL};
 
 void topics_init(struct state *state)
 {
@@ -93,7 +93,7 @@ void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event)
     form->reply_record(reply, fact, time_ms);
 }
 
-bool topics_choose_drop(struct state *state, struct events_dropped *fact)
+static bool choose_drop(struct state *state, struct events_dropped *fact)
 {
     const struct topics *topics = heap_peek(&state->heap, state->root->topics);
     const struct stream *longest = topics->streams;
@@ -134,4 +134,11 @@ void topics_check(struct audit *audit, const struct topics *topics)
     }
     const struct stream *owned = &topics->streams[TOPIC_COUPON];
     owners_check(audit, &topics->owners, owned->dropped, owned->newest);
+}
+
+void topics_evict(struct call *call)
+{
+    struct events_dropped dropped;
+    if (choose_drop(&call->writer->state, &dropped))
+        writer_add(call, &events_dropped, &dropped);
 }

@@ -8,12 +8,8 @@
 #include "engine/core/state.h"
 #include "engine/domains/events/model/ids.h"
 #include "engine/domains/events/model/owners.h"
+#include "engine/values/topic.h"
 #include "shm/containers/stream.h"
-
-#define EVENTS_KEPT_DEFAULT 1000000
-#define EVENTS_KEPT_MAX 1000000000
-
-enum topic { TOPIC_TODO, TOPIC_COUPON, TOPIC_BOARD, TOPICS };
 
 struct topics {
     struct stream streams[TOPICS];
@@ -31,8 +27,6 @@ struct event_form {
     /* In the coupon topic, for a checkpoint that does not say: the tenant whose it is, or none. */
     struct bytes (*owner)(struct state *state, const void *fact);
 };
-
-extern const char *const topic_words[];
 
 /* For the `apply` of a fact whose type has an event form: makes that fact an event. */
 void topics_announce(struct state *state, enum topic topic);
@@ -69,8 +63,12 @@ struct events_dropped {
     int64_t topic, number;
 };
 
-/* Chooses the oldest block of the longest topic. False if all are too short to be worth it. */
-bool topics_choose_drop(struct state *state, struct events_dropped *fact);
+/*
+ * Drops the oldest block of the longest topic, unless all are too short to be worth it. Expiry
+ * makes events before it frees anything, so without this it could fill the memory and stop for
+ * good.
+ */
+void topics_evict(struct call *call);
 
 extern const struct fact_type events_dropped;
 

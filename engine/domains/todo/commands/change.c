@@ -139,13 +139,15 @@ static hotshelf_status add(struct call *call)
     return status ? status : change(call, &subject, TODO_ADDED);
 }
 
-const struct command todo_add = {"TODO.ADD",
-                                 0x0202,
-                                 COMMAND_WRITE,
-                                 PARAMS(add_params),
-                                 add,
-                                 todo_prefetch,
-                                 "Gives a user a todo, unless it exists, and replies it."};
+const struct command todo_add = {
+    .name = "TODO.ADD",
+    .opcode = 0x0202,
+    .flags = COMMAND_WRITE,
+    PARAMS(add_params),
+    .run = add,
+    .prefetch = todo_prefetch,
+    .help = "Gives a user a todo, unless it exists, and replies it.",
+};
 
 enum { UPDATE_IFVERSION = SHARED_END };
 
@@ -179,13 +181,15 @@ static hotshelf_status update(struct call *call)
     return status ? status : change(call, &subject, TODO_UPDATED);
 }
 
-const struct command todo_update = {"TODO.UPDATE",
-                                    0x0206,
-                                    COMMAND_WRITE,
-                                    PARAMS(update_params),
-                                    update,
-                                    todo_prefetch,
-                                    "Changes the given fields of an open todo, and replies it."};
+const struct command todo_update = {
+    .name = "TODO.UPDATE",
+    .opcode = 0x0206,
+    .flags = COMMAND_WRITE,
+    PARAMS(update_params),
+    .run = update,
+    .prefetch = todo_prefetch,
+    .help = "Changes the given fields of an open todo, and replies it.",
+};
 
 enum { FINISH_IFVERSION = TODO_REF + 1, FINISH_CREATE, CLOSE_REASON };
 
@@ -226,13 +230,15 @@ static hotshelf_status mark_done(struct call *call)
     return finish(call, HOTSHELF_TODO_DONE, (struct bytes){0});
 }
 
-const struct command todo_done = {"TODO.DONE",
-                                  0x0203,
-                                  COMMAND_WRITE,
-                                  PARAMS(done_params),
-                                  mark_done,
-                                  todo_prefetch,
-                                  "Marks a todo as done, and replies it."};
+const struct command todo_done = {
+    .name = "TODO.DONE",
+    .opcode = 0x0203,
+    .flags = COMMAND_WRITE,
+    PARAMS(done_params),
+    .run = mark_done,
+    .prefetch = todo_prefetch,
+    .help = "Marks a todo as done, and replies it.",
+};
 
 static const struct param close_params[] = {
     TODO_REF_PARAMS,
@@ -246,13 +252,15 @@ static hotshelf_status mark_closed(struct call *call)
     return finish(call, HOTSHELF_TODO_CLOSED, call->request->args[CLOSE_REASON].text);
 }
 
-const struct command todo_close = {"TODO.CLOSE",
-                                   0x0207,
-                                   COMMAND_WRITE,
-                                   PARAMS(close_params),
-                                   mark_closed,
-                                   todo_prefetch,
-                                   "Ends a todo that need not be done, and replies it."};
+const struct command todo_close = {
+    .name = "TODO.CLOSE",
+    .opcode = 0x0207,
+    .flags = COMMAND_WRITE,
+    PARAMS(close_params),
+    .run = mark_closed,
+    .prefetch = todo_prefetch,
+    .help = "Ends a todo that need not be done, and replies it.",
+};
 
 enum {
     PUT_START = SHARED_END,
@@ -344,10 +352,11 @@ static hotshelf_status put(struct call *call)
 }
 
 const struct command todo_put = {
-    "TODO.PUT",
-    0x020e,
-    COMMAND_WRITE | COMMAND_STEPS,
+    .name = "TODO.PUT",
+    .opcode = 0x020e,
+    .flags = COMMAND_WRITE | COMMAND_STEPS,
     PARAMS(put_params),
-    put,
-    todo_prefetch,
-    "Stores a todo from elsewhere, in any state, unless it exists. Replies 1 if it did."};
+    .run = put,
+    .prefetch = todo_prefetch,
+    .help = "Stores a todo from elsewhere, in any state, unless it exists. Replies 1 if it did.",
+};

@@ -134,8 +134,14 @@ static hotshelf_status get(struct call *call)
 }
 
 const struct command todo_get = {
-    "TODO.GET", 0x0208,        COMMAND_READ | COMMAND_TIMED,     PARAMS(get_params),
-    get,        todo_prefetch, "Replies one todo, in any state."};
+    .name = "TODO.GET",
+    .opcode = 0x0208,
+    .flags = COMMAND_READ | COMMAND_TIMED,
+    PARAMS(get_params),
+    .run = get,
+    .prefetch = todo_prefetch,
+    .help = "Replies one todo, in any state.",
+};
 
 enum { LIST_KIND = 1, LIST_STATE, LIST_LIMIT };
 
@@ -158,13 +164,15 @@ static hotshelf_status list(struct call *call)
 }
 
 const struct command todo_list = {
-    "TODO.LIST",
-    0x0204,
-    COMMAND_READ | COMMAND_TIMED,
+    .name = "TODO.LIST",
+    .opcode = 0x0204,
+    .flags = COMMAND_READ | COMMAND_TIMED,
     PARAMS(list_params),
-    list,
-    todo_prefetch,
-    "Replies a user's todos, most urgent first: by default the open ones that have started."};
+    .run = list,
+    .prefetch = todo_prefetch,
+    .help =
+        "Replies a user's todos, most urgent first: by default the open ones that have started.",
+};
 
 enum { GATE_ACTION = 1 };
 
@@ -181,10 +189,11 @@ static hotshelf_status gate(struct call *call)
 }
 
 const struct command todo_gate = {
-    "TODO.GATE",
-    0x0205,
-    COMMAND_READ | COMMAND_TIMED,
+    .name = "TODO.GATE",
+    .opcode = 0x0205,
+    .flags = COMMAND_READ | COMMAND_TIMED,
     PARAMS(gate_params),
-    gate,
-    todo_prefetch,
-    "Replies the todos that keep a user from an action. An empty list means go ahead."};
+    .run = gate,
+    .prefetch = todo_prefetch,
+    .help = "Replies the todos that keep a user from an action. An empty list means go ahead.",
+};

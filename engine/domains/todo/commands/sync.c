@@ -47,7 +47,8 @@ static hotshelf_status begin(struct call *call)
     if (status)
         return status;
     hotshelf_filter filter = find_filter(call, kind);
-    call->writer->reconciles[filter]++;
+    struct todo_counters *counters = writer_private(call->writer, DOMAIN_TODO);
+    counters->reconciles[filter]++;
     reply_map(call->reply, 3);
     reply_field_integer(call->reply, "run", !filter);
     reply_field_integer(call->reply, "ticket",
@@ -62,13 +63,14 @@ static void prefetch_runs(struct probe *probe, struct view *view, const struct r
 }
 
 const struct command todo_sync_begin = {
-    "TODO.SYNC.BEGIN",
-    0x0209,
-    COMMAND_WRITE,
+    .name = "TODO.SYNC.BEGIN",
+    .opcode = 0x0209,
+    .flags = COMMAND_WRITE,
     PARAMS(begin_params),
-    begin,
-    prefetch_runs,
-    "Says whether to reconcile a user's todos of a kind now, and gives the ticket."};
+    .run = begin,
+    .prefetch = prefetch_runs,
+    .help = "Says whether to reconcile a user's todos of a kind now, and gives the ticket.",
+};
 
 enum { SYNC_TICKET = TODO_KIND + 1, SYNC_COUNT, SYNC_LIST };
 enum { COLUMN_REF, COLUMN_DUE, COLUMN_DATA };
@@ -317,10 +319,11 @@ static hotshelf_status reconcile(struct call *call)
 }
 
 const struct command todo_sync = {
-    "TODO.SYNC",
-    0x020a,
-    COMMAND_WRITE | COMMAND_STEPS,
+    .name = "TODO.SYNC",
+    .opcode = 0x020a,
+    .flags = COMMAND_WRITE | COMMAND_STEPS,
     PARAMS(sync_params),
-    reconcile,
-    todo_prefetch,
-    "Makes a user's open todos of a kind equal to a list, in one step."};
+    .run = reconcile,
+    .prefetch = todo_prefetch,
+    .help = "Makes a user's open todos of a kind equal to a list, in one step.",
+};

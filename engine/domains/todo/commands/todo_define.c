@@ -52,9 +52,13 @@ static hotshelf_status define(struct call *call)
 }
 
 const struct command todo_define = {
-    "TODO.DEFINE", 0x0201,
-    COMMAND_WRITE, PARAMS(define_params),
-    define,        .help = "Creates a kind of todo, or states its definition again."};
+    .name = "TODO.DEFINE",
+    .opcode = 0x0201,
+    .flags = COMMAND_WRITE,
+    PARAMS(define_params),
+    .run = define,
+    .help = "Creates a kind of todo, or states its definition again.",
+};
 
 static const struct param switch_params[] = {[KIND] = {.name = "kind|*", .type = PARAM_NAME}};
 
@@ -71,13 +75,22 @@ static hotshelf_status set_pause(struct call *call)
 }
 
 const struct command todo_pause = {
-    "TODO.PAUSE",  0x020b,
-    COMMAND_WRITE, PARAMS(switch_params),
-    set_pause,     .help = "Takes a kind, or all of them, out of lists and gates. Writes go on."};
+    .name = "TODO.PAUSE",
+    .opcode = 0x020b,
+    .flags = COMMAND_WRITE,
+    PARAMS(switch_params),
+    .run = set_pause,
+    .help = "Takes a kind, or all of them, out of lists and gates. Writes go on.",
+};
 
-const struct command todo_resume = {"TODO.RESUME", 0x020c,
-                                    COMMAND_WRITE, PARAMS(switch_params),
-                                    set_pause,     .help = "Undoes the same TODO.PAUSE."};
+const struct command todo_resume = {
+    .name = "TODO.RESUME",
+    .opcode = 0x020c,
+    .flags = COMMAND_WRITE,
+    PARAMS(switch_params),
+    .run = set_pause,
+    .help = "Undoes the same TODO.PAUSE.",
+};
 
 /* Appends the kind of each todo that is stored as open, but that its deadline has finished. */
 static void find_unswept(struct call *call, struct buffer *kinds)
@@ -167,5 +180,9 @@ static hotshelf_status list_kinds(struct call *call)
 }
 
 const struct command todo_kinds = {
-    "TODO.KINDS", 0x020d, COMMAND_READ | COMMAND_TIMED, .run = list_kinds,
-    .help = "Replies every kind, by name, with its definition and its count of open todos."};
+    .name = "TODO.KINDS",
+    .opcode = 0x020d,
+    .flags = COMMAND_READ | COMMAND_TIMED,
+    .run = list_kinds,
+    .help = "Replies every kind, by name, with its definition and its count of open todos.",
+};

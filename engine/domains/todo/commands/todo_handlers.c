@@ -1,5 +1,6 @@
 #include "engine/domains/todo/commands/todo_handlers.h"
 
+#include "engine/core/domain.h"
 #include "engine/domains/todo/model/run.h"
 #include "engine/domains/todo/tasks/deadline.h"
 
@@ -21,9 +22,14 @@ static const struct fact_type *const facts[] = {
 
 static const struct task *const tasks[] = {&deadline_sweep};
 
-const struct domain todo_domain = {COMMANDS("todo", commands),
-                                   FACTS(facts),
-                                   todo_init,
-                                   todo_check,
-                                   TASKS(tasks),
-                                   &todo_saved_form};
+const struct command_group todo_commands = {.name = "todo", COMMANDS(commands)};
+
+const struct domain todo_domain = {
+    .commands = &todo_commands,
+    FACTS(facts),
+    .init = todo_init,
+    .check = todo_check,
+    TASKS(tasks),
+    .saved = &todo_saved_form,
+    .private_size = sizeof(struct todo_counters),
+};

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "engine/domains/todo/model/kind.h"
+#include "engine/domains/todo/model/todo_terms.h"
 #include "engine/values/uint48.h"
 
 #define TODOS_PER_USER_MAX 20000
-#define TODO_REASON_MAX KIB
 
 /* As it lies on a packed list. With a ref of up to 12 bytes, it is the size of a cache line. */
 struct todo_entry {

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "engine/domains/todo/model/todo.h"
+#include "engine/domains/todo/model/todo_terms.h"
 
-extern const char *const todo_level_words[];
-extern const char *const todo_state_words[]; /* with "all" after them */
-extern const char *const todo_real_state_words[];
 extern const struct event_form todo_event;
 
 void todo_reply_record(struct reply *reply, const struct todo_record *record);

@@ -59,7 +59,7 @@ static int64_t next_due_ms(struct writer *writer)
 }
 
 /* Takes only what is due at the deadline's own time, so that events come in order of deadline. */
-static hotshelf_status sweep(struct call *call, size_t *work)
+static hotshelf_status sweep(struct call *call, struct budget *budget)
 {
     const struct deadline_index *deadlines = &call->root->todos.deadlines;
     struct deadline deadline = deadline_index_at(call->view, deadlines, 0);
@@ -68,22 +68,26 @@ static hotshelf_status sweep(struct call *call, size_t *work)
     struct todo_swept swept = {packed_list_name(&call->writer->state.heap, deadline.record), UNSET};
     struct packed_list_cursor cursor;
     packed_list_open_at(&cursor, call->view, deadline.record);
-    for (; packed_list_next(&cursor); ++*work) {
+    for (; packed_list_next(&cursor); budget->spent++) {
         struct draft draft;
         draft_take(&draft, call, swept.user, &cursor);
         const struct todo_fields *fields = &draft.record.fields;
         if (todo_next_ms(fields) <= deadline.time) {
-            *work += TASK_FACT_WORK;
+            budget->spent += TASK_FACT_WORK;
             if (fields->state != HOTSHELF_TODO_OPEN)
                 return draft_forget(&draft, call); /* which spoils the cursor */
             hotshelf_status status = deadline_catch_up(call, &draft);
-            if (status || *work >= TASK_SLICE_WORK)
+            if (status || budget->spent >= TASK_SLICE_WORK)
                 return status;
         }
         swept.next_ms = MIN(swept.next_ms, todo_next_ms(fields));
     }
-    *work += TASK_FACT_WORK;
+    budget->spent += TASK_FACT_WORK;
     return writer_emit(call, HEAP_UPKEEP, &todo_swept, &swept);
 }
 
-const struct task deadline_sweep = {next_due_ms, sweep};
+const struct task deadline_sweep = {
+    .priority = TASK_NORMAL,
+    .due_ms = next_due_ms,
+    .step = sweep,
+};

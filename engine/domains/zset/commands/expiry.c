@@ -92,34 +92,50 @@ static hotshelf_status pexpireat(struct call *call)
 static const struct param seconds_params[] = {KEY_PARAM, {ZSET_ANY("seconds")}, {CONDITIONS_PARAM}};
 static const struct param ms_params[] = {KEY_PARAM, {ZSET_ANY("milliseconds")}, {CONDITIONS_PARAM}};
 
-const struct command key_expire = {"EXPIRE",
-                                   0x0426,
-                                   ZSET_WRITE,
-                                   PARAMS(seconds_params),
-                                   expire,
-                                   key_prefetch,
-                                   "Makes a key expire in so many seconds."};
-const struct command key_pexpire = {"PEXPIRE",
-                                    0x0427,
-                                    ZSET_WRITE,
-                                    PARAMS(ms_params),
-                                    pexpire,
-                                    key_prefetch,
-                                    "Makes a key expire in so many milliseconds."};
-const struct command key_expireat = {"EXPIREAT",
-                                     0x0428,
-                                     ZSET_WRITE,
-                                     PARAMS(seconds_params),
-                                     expireat,
-                                     key_prefetch,
-                                     "Makes a key expire at a Unix time in seconds."};
-const struct command key_pexpireat = {"PEXPIREAT",
-                                      0x0429,
-                                      ZSET_WRITE,
-                                      PARAMS(ms_params),
-                                      pexpireat,
-                                      key_prefetch,
-                                      "Makes a key expire at a Unix time in milliseconds."};
+const struct command key_expire = {
+    .name = "EXPIRE",
+    .opcode = 0x0426,
+    .flags = ZSET_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(seconds_params),
+    .run = expire,
+    .prefetch = key_prefetch,
+    .help = "Makes a key expire in so many seconds.",
+};
+const struct command key_pexpire = {
+    .name = "PEXPIRE",
+    .opcode = 0x0427,
+    .flags = ZSET_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(ms_params),
+    .run = pexpire,
+    .prefetch = key_prefetch,
+    .help = "Makes a key expire in so many milliseconds.",
+};
+const struct command key_expireat = {
+    .name = "EXPIREAT",
+    .opcode = 0x0428,
+    .flags = ZSET_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(seconds_params),
+    .run = expireat,
+    .prefetch = key_prefetch,
+    .help = "Makes a key expire at a Unix time in seconds.",
+};
+const struct command key_pexpireat = {
+    .name = "PEXPIREAT",
+    .opcode = 0x0429,
+    .flags = ZSET_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(ms_params),
+    .run = pexpireat,
+    .prefetch = key_prefetch,
+    .help = "Makes a key expire at a Unix time in milliseconds.",
+};
 
 static const struct param key_params[] = {KEY_PARAM};
 
@@ -135,13 +151,17 @@ static hotshelf_status persist(struct call *call)
     return writer_emit(call, HEAP_DELETE, &key_timed, &(struct key_timed){key, UNSET});
 }
 
-const struct command key_persist = {"PERSIST",
-                                    0x042a,
-                                    ZSET_WRITE,
-                                    PARAMS(key_params),
-                                    persist,
-                                    key_prefetch,
-                                    "Takes away a key's expiry. Replies 1 if it had one."};
+const struct command key_persist = {
+    .name = "PERSIST",
+    .opcode = 0x042a,
+    .flags = ZSET_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(key_params),
+    .run = persist,
+    .prefetch = key_prefetch,
+    .help = "Takes away a key's expiry. Replies 1 if it had one.",
+};
 
 static hotshelf_status time_to_live(struct call *call)
 {
@@ -155,20 +175,27 @@ static hotshelf_status time_to_live(struct call *call)
 }
 
 const struct command key_ttl = {
-    "TTL",
-    0x042b,
-    ZSET_READ,
+    .name = "TTL",
+    .opcode = 0x042b,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(key_params),
-    time_to_live,
-    key_prefetch,
-    "Replies the seconds that a key has left; -1 for ever, -2 if it is gone."};
-const struct command key_pttl = {"PTTL",
-                                 0x042c,
-                                 ZSET_READ,
-                                 PARAMS(key_params),
-                                 time_to_live,
-                                 key_prefetch,
-                                 "The same as TTL, in milliseconds."};
+    .run = time_to_live,
+    .prefetch = key_prefetch,
+    .help = "Replies the seconds that a key has left; -1 for ever, -2 if it is gone.",
+};
+const struct command key_pttl = {
+    .name = "PTTL",
+    .opcode = 0x042c,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(key_params),
+    .run = time_to_live,
+    .prefetch = key_prefetch,
+    .help = "The same as TTL, in milliseconds.",
+};
 
 static struct deadline first_expiry(struct writer *writer)
 {
@@ -185,10 +212,14 @@ static int64_t next_due_ms(struct writer *writer)
                : deadline.time;
 }
 
-static hotshelf_status run_due(struct call *call, size_t *work)
+static hotshelf_status run_due(struct call *call, struct budget *budget)
 {
-    *work += TASK_FACT_WORK;
+    budget->spent += TASK_FACT_WORK;
     return key_delete(call, key_name(&call->writer->state.heap, first_expiry(call->writer).record));
 }
 
-const struct task expiries_task = {next_due_ms, run_due};
+const struct task expiries_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = next_due_ms,
+    .step = run_due,
+};

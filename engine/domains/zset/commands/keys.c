@@ -28,21 +28,27 @@ static hotshelf_status delete_keys(struct call *call)
     return status;
 }
 
-const struct command key_del = {"DEL",
-                                0x0420,
-                                ZSET_WRITE | COMMAND_MANY,
-                                PARAMS(keys_params),
-                                delete_keys,
-                                .help = "Deletes sorted sets, and replies how many there were.",
-                                .last_key = -1};
+const struct command key_del = {
+    .name = "DEL",
+    .opcode = 0x0420,
+    .flags = ZSET_WRITE | COMMAND_MANY,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = -1},
+    PARAMS(keys_params),
+    .run = delete_keys,
+    .help = "Deletes sorted sets, and replies how many there were.",
+};
 
-const struct command key_unlink = {"UNLINK",
-                                   0x0421,
-                                   ZSET_WRITE | COMMAND_MANY,
-                                   PARAMS(keys_params),
-                                   delete_keys,
-                                   .help = "The same as DEL, which also frees in the background.",
-                                   .last_key = -1};
+const struct command key_unlink = {
+    .name = "UNLINK",
+    .opcode = 0x0421,
+    .flags = ZSET_WRITE | COMMAND_MANY,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = -1},
+    PARAMS(keys_params),
+    .run = delete_keys,
+    .help = "The same as DEL, which also frees in the background.",
+};
 
 static hotshelf_status count_keys(struct call *call)
 {
@@ -53,10 +59,16 @@ static hotshelf_status count_keys(struct call *call)
     return HOTSHELF_OK;
 }
 
-const struct command key_exists = {"EXISTS",      0x0422,
-                                   ZSET_READ,     PARAMS(keys_params),
-                                   count_keys,    .help = "Replies how many of the keys exist.",
-                                   .last_key = -1};
+const struct command key_exists = {
+    .name = "EXISTS",
+    .opcode = 0x0422,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = -1},
+    PARAMS(keys_params),
+    .run = count_keys,
+    .help = "Replies how many of the keys exist.",
+};
 
 static const struct param type_params[] = {KEY_PARAM};
 
@@ -67,7 +79,16 @@ static hotshelf_status type(struct call *call)
 }
 
 const struct command key_type = {
-    "TYPE", 0x0423, ZSET_READ, PARAMS(type_params), type, key_prefetch, "Replies zset, or none."};
+    .name = "TYPE",
+    .opcode = 0x0423,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(type_params),
+    .run = type,
+    .prefetch = key_prefetch,
+    .help = "Replies zset, or none.",
+};
 
 enum { RENAME_TO = 1 };
 
@@ -88,10 +109,15 @@ static hotshelf_status rename_key(struct call *call)
 }
 
 const struct command key_rename = {
-    "RENAME",     0x0424,
-    ZSET_WRITE,   PARAMS(rename_params),
-    rename_key,   .help = "Moves a sorted set and its expiry to another key, in one step.",
-    .last_key = 2};
+    .name = "RENAME",
+    .opcode = 0x0424,
+    .flags = ZSET_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 2},
+    PARAMS(rename_params),
+    .run = rename_key,
+    .help = "Moves a sorted set and its expiry to another key, in one step.",
+};
 
 static hotshelf_status dbsize(struct call *call)
 {
@@ -104,5 +130,11 @@ static hotshelf_status dbsize(struct call *call)
     return HOTSHELF_OK;
 }
 
-const struct command key_dbsize = {"DBSIZE", 0x0425, ZSET_READ | COMMAND_KEYLESS, .run = dbsize,
-                                   .help = "Replies how many sorted sets there are."};
+const struct command key_dbsize = {
+    .name = "DBSIZE",
+    .opcode = 0x0425,
+    .flags = ZSET_READ,
+    .route = ROUTE_LOCAL,
+    .run = dbsize,
+    .help = "Replies how many sorted sets there are.",
+};

@@ -121,13 +121,17 @@ static void prefetch_zadd(struct probe *probe, struct view *view, const struct r
               request_item(probe->request, 0, PAIR_MEMBER).text, plan_zadd);
 }
 
-const struct command zset_add = {"ZADD",
-                                 0x0401,
-                                 ZSET_WRITE | COMMAND_MANY,
-                                 PARAMS(add_params),
-                                 zadd,
-                                 prefetch_zadd,
-                                 "Adds members to a sorted set, or changes their scores."};
+const struct command zset_add = {
+    .name = "ZADD",
+    .opcode = 0x0401,
+    .flags = ZSET_WRITE | COMMAND_MANY,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(add_params),
+    .run = zadd,
+    .prefetch = prefetch_zadd,
+    .help = "Adds members to a sorted set, or changes their scores.",
+};
 
 enum { INCRBY_INCREMENT = 1, INCRBY_MEMBER };
 
@@ -156,13 +160,17 @@ static void prefetch_zincrby(struct probe *probe, struct view *view, const struc
               probe->request->args[INCRBY_MEMBER].text, plan_zincrby);
 }
 
-const struct command zset_incrby = {"ZINCRBY",
-                                    0x0402,
-                                    ZSET_WRITE,
-                                    PARAMS(incrby_params),
-                                    zincrby,
-                                    prefetch_zincrby,
-                                    "Adds to a member's score, and replies the result."};
+const struct command zset_incrby = {
+    .name = "ZINCRBY",
+    .opcode = 0x0402,
+    .flags = ZSET_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(incrby_params),
+    .run = zincrby,
+    .prefetch = prefetch_zincrby,
+    .help = "Adds to a member's score, and replies the result.",
+};
 
 static const struct param member_column[] = {{ZSET_NAME("member")}};
 
@@ -195,13 +203,17 @@ static void prefetch_first(struct probe *probe, struct view *view, const struct 
               request_item(probe->request, 0, 0).text, NULL);
 }
 
-const struct command zset_rem = {"ZREM",
-                                 0x0405,
-                                 ZSET_WRITE | COMMAND_MANY,
-                                 PARAMS(members_params),
-                                 zrem,
-                                 prefetch_first,
-                                 "Removes members, and replies how many there were."};
+const struct command zset_rem = {
+    .name = "ZREM",
+    .opcode = 0x0405,
+    .flags = ZSET_WRITE | COMMAND_MANY,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(members_params),
+    .run = zrem,
+    .prefetch = prefetch_first,
+    .help = "Removes members, and replies how many there were.",
+};
 
 static void reply_score(struct call *call, const struct zset *zset, struct bytes name)
 {
@@ -222,13 +234,17 @@ static hotshelf_status zmscore(struct call *call)
     return HOTSHELF_OK;
 }
 
-const struct command zset_mscore = {"ZMSCORE",
-                                    0x0407,
-                                    ZSET_READ,
-                                    PARAMS(members_params),
-                                    zmscore,
-                                    key_prefetch,
-                                    "Replies several members' scores."};
+const struct command zset_mscore = {
+    .name = "ZMSCORE",
+    .opcode = 0x0407,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(members_params),
+    .run = zmscore,
+    .prefetch = key_prefetch,
+    .help = "Replies several members' scores.",
+};
 
 enum { MEMBER = 1, RANK_WITHSCORE };
 
@@ -255,13 +271,17 @@ static void prefetch_member(struct probe *probe, struct view *view, const struct
               probe->request->command == &zset_score_of ? plan_nowhere : NULL);
 }
 
-const struct command zset_score_of = {"ZSCORE",
-                                      0x0406,
-                                      ZSET_READ,
-                                      PARAMS(score_params),
-                                      zscore,
-                                      prefetch_member,
-                                      "Replies a member's score."};
+const struct command zset_score_of = {
+    .name = "ZSCORE",
+    .opcode = 0x0406,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(score_params),
+    .run = zscore,
+    .prefetch = prefetch_member,
+    .help = "Replies a member's score.",
+};
 
 static const struct param rank_params[] = {
     KEY_PARAM,
@@ -290,19 +310,25 @@ static hotshelf_status zrank(struct call *call)
 }
 
 const struct command zset_rank = {
-    "ZRANK",
-    0x0408,
-    ZSET_READ,
+    .name = "ZRANK",
+    .opcode = 0x0408,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(rank_params),
-    zrank,
-    prefetch_member,
-    "Replies a member's rank from the lowest score, counting from 0."};
+    .run = zrank,
+    .prefetch = prefetch_member,
+    .help = "Replies a member's rank from the lowest score, counting from 0.",
+};
 
 const struct command zset_revrank = {
-    "ZREVRANK",
-    0x0403,
-    ZSET_READ,
+    .name = "ZREVRANK",
+    .opcode = 0x0403,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(rank_params),
-    zrank,
-    prefetch_member,
-    "Replies a member's rank from the highest score, counting from 0."};
+    .run = zrank,
+    .prefetch = prefetch_member,
+    .help = "Replies a member's rank from the highest score, counting from 0.",
+};

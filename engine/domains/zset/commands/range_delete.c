@@ -46,17 +46,21 @@ static int64_t next_due_ms(struct writer *writer)
     return first_hole(writer).time;
 }
 
-static hotshelf_status run_due(struct call *call, size_t *work)
+static hotshelf_status run_due(struct call *call, struct budget *budget)
 {
     shm_ref record = first_hole(call->writer).record;
-    *work += CUT_MEMBERS * TASK_FACT_WORK / 2;
+    budget->spent += CUT_MEMBERS * TASK_FACT_WORK / 2;
     hotshelf_status status = narrow(call, record);
     if (!key_with_hole(&call->writer->state.heap, record))
         future_complete(call->writer, NULL);
     return status;
 }
 
-const struct task holes_task = {next_due_ms, run_due};
+const struct task holes_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = next_due_ms,
+    .step = run_due,
+};
 
 enum { START = 1, STOP };
 
@@ -77,22 +81,28 @@ static const struct param by_rank_params[] = {KEY_PARAM, {ZSET_ANY("start")}, {Z
 static const struct param by_score_params[] = {KEY_PARAM, {ZSET_ANY("min")}, {ZSET_ANY("max")}};
 
 const struct command zset_remrangebyrank = {
-    "ZREMRANGEBYRANK",
-    0x040e,
-    ZSET_WRITE,
+    .name = "ZREMRANGEBYRANK",
+    .opcode = 0x040e,
+    .flags = ZSET_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(by_rank_params),
-    remove_range,
-    key_prefetch,
-    "Removes the members between two ranks, and replies how many."};
+    .run = remove_range,
+    .prefetch = key_prefetch,
+    .help = "Removes the members between two ranks, and replies how many.",
+};
 
 const struct command zset_remrangebyscore = {
-    "ZREMRANGEBYSCORE",
-    0x040f,
-    ZSET_WRITE,
+    .name = "ZREMRANGEBYSCORE",
+    .opcode = 0x040f,
+    .flags = ZSET_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(by_score_params),
-    remove_range,
-    key_prefetch,
-    "Removes the members between two scores, and replies how many."};
+    .run = remove_range,
+    .prefetch = key_prefetch,
+    .help = "Removes the members between two scores, and replies how many.",
+};
 
 static hotshelf_status pop(struct call *call)
 {
@@ -119,18 +129,26 @@ static hotshelf_status pop(struct call *call)
 
 static const struct param pop_params[] = {KEY_PARAM, {ZSET_REST("[count]")}};
 
-const struct command zset_popmin = {"ZPOPMIN",
-                                    0x0410,
-                                    ZSET_WRITE,
-                                    PARAMS(pop_params),
-                                    pop,
-                                    key_prefetch,
-                                    "Removes and replies the members with the lowest scores."};
+const struct command zset_popmin = {
+    .name = "ZPOPMIN",
+    .opcode = 0x0410,
+    .flags = ZSET_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(pop_params),
+    .run = pop,
+    .prefetch = key_prefetch,
+    .help = "Removes and replies the members with the lowest scores.",
+};
 
-const struct command zset_popmax = {"ZPOPMAX",
-                                    0x0411,
-                                    ZSET_WRITE,
-                                    PARAMS(pop_params),
-                                    pop,
-                                    key_prefetch,
-                                    "Removes and replies the members with the highest scores."};
+const struct command zset_popmax = {
+    .name = "ZPOPMAX",
+    .opcode = 0x0411,
+    .flags = ZSET_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(pop_params),
+    .run = pop,
+    .prefetch = key_prefetch,
+    .help = "Removes and replies the members with the highest scores.",
+};

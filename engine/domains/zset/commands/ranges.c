@@ -11,13 +11,17 @@ static hotshelf_status zcard(struct call *call)
     return HOTSHELF_OK;
 }
 
-const struct command zset_card = {"ZCARD",
-                                  0x0409,
-                                  ZSET_READ,
-                                  PARAMS(card_params),
-                                  zcard,
-                                  key_prefetch,
-                                  "Replies how many members a sorted set has."};
+const struct command zset_card = {
+    .name = "ZCARD",
+    .opcode = 0x0409,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(card_params),
+    .run = zcard,
+    .prefetch = key_prefetch,
+    .help = "Replies how many members a sorted set has.",
+};
 
 enum { START = 1, STOP, WITHSCORES, LIMIT_OFFSET, LIMIT_COUNT, BYSCORE, REV };
 
@@ -41,13 +45,17 @@ static hotshelf_status zcount(struct call *call)
     return HOTSHELF_OK;
 }
 
-const struct command zset_count = {"ZCOUNT",
-                                   0x040a,
-                                   ZSET_READ,
-                                   PARAMS(count_params),
-                                   zcount,
-                                   key_prefetch,
-                                   "Replies how many members have a score between two."};
+const struct command zset_count = {
+    .name = "ZCOUNT",
+    .opcode = 0x040a,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(count_params),
+    .run = zcount,
+    .prefetch = key_prefetch,
+    .help = "Replies how many members have a score between two.",
+};
 
 static struct span limit(struct span span, bool descending, int64_t offset, int64_t count)
 {
@@ -93,13 +101,17 @@ static const struct param range_params[] = {
     [REV] = {"REV", .once = true},
 };
 
-const struct command zset_range = {"ZRANGE",
-                                   0x040b,
-                                   ZSET_READ,
-                                   PARAMS(range_params),
-                                   zrange,
-                                   key_prefetch,
-                                   "Replies the members between two ranks, or two scores."};
+const struct command zset_range = {
+    .name = "ZRANGE",
+    .opcode = 0x040b,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(range_params),
+    .run = zrange,
+    .prefetch = key_prefetch,
+    .help = "Replies the members between two ranks, or two scores.",
+};
 
 static hotshelf_status zrevrange(struct call *call)
 {
@@ -110,13 +122,16 @@ static const struct param revrange_params[] = {
     ENDS("start", "stop"), [WITHSCORES] = {"WITHSCORES"}};
 
 const struct command zset_revrange = {
-    "ZREVRANGE",
-    0x0404,
-    ZSET_READ,
+    .name = "ZREVRANGE",
+    .opcode = 0x0404,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(revrange_params),
-    zrevrange,
-    key_prefetch,
-    "Replies the members between two ranks, highest score first."};
+    .run = zrevrange,
+    .prefetch = key_prefetch,
+    .help = "Replies the members between two ranks, highest score first.",
+};
 
 static hotshelf_status zrangebyscore(struct call *call)
 {
@@ -126,19 +141,26 @@ static hotshelf_status zrangebyscore(struct call *call)
 static const struct param upwards_params[] = {ENDS("min", "max"), WITHSCORES_AND_LIMIT};
 static const struct param downwards_params[] = {ENDS("max", "min"), WITHSCORES_AND_LIMIT};
 
-const struct command zset_rangebyscore = {"ZRANGEBYSCORE",
-                                          0x040c,
-                                          ZSET_READ,
-                                          PARAMS(upwards_params),
-                                          zrangebyscore,
-                                          key_prefetch,
-                                          "Replies the members between two scores."};
+const struct command zset_rangebyscore = {
+    .name = "ZRANGEBYSCORE",
+    .opcode = 0x040c,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(upwards_params),
+    .run = zrangebyscore,
+    .prefetch = key_prefetch,
+    .help = "Replies the members between two scores.",
+};
 
 const struct command zset_revrangebyscore = {
-    "ZREVRANGEBYSCORE",
-    0x040d,
-    ZSET_READ,
+    .name = "ZREVRANGEBYSCORE",
+    .opcode = 0x040d,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(downwards_params),
-    zrangebyscore,
-    key_prefetch,
-    "Replies the members between two scores, highest first."};
+    .run = zrangebyscore,
+    .prefetch = key_prefetch,
+    .help = "Replies the members between two scores, highest first.",
+};

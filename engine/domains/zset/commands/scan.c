@@ -110,13 +110,15 @@ static hotshelf_status scan_keys(struct call *call)
     return run(&(struct scan){call}, args, wants_sets ? &call->root->zsets : NULL);
 }
 
-const struct command key_scan = {"SCAN",
-                                 0x042d,
-                                 ZSET_READ | COMMAND_KEYLESS,
-                                 PARAMS(keys_params),
-                                 scan_keys,
-                                 .help =
-                                     "Replies a cursor and some keys. Start and end at cursor 0."};
+const struct command key_scan = {
+    .name = "SCAN",
+    .opcode = 0x042d,
+    .flags = ZSET_READ,
+    .route = ROUTE_LOCAL,
+    PARAMS(keys_params),
+    .run = scan_keys,
+    .help = "Replies a cursor and some keys. Start and end at cursor 0.",
+};
 
 static const struct param members_params[] = {KEY_PARAM, SCAN_PARAMS};
 
@@ -129,10 +131,14 @@ static hotshelf_status scan_members(struct call *call)
                in_rounds ? &zset.large->ranking.members : NULL);
 }
 
-const struct command zset_scan = {"ZSCAN",
-                                  0x0412,
-                                  ZSET_READ,
-                                  PARAMS(members_params),
-                                  scan_members,
-                                  key_prefetch,
-                                  "Replies a cursor and some members with their scores."};
+const struct command zset_scan = {
+    .name = "ZSCAN",
+    .opcode = 0x0412,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(members_params),
+    .run = scan_members,
+    .prefetch = key_prefetch,
+    .help = "Replies a cursor and some members with their scores.",
+};

@@ -101,7 +101,8 @@ static void plan(struct probe *probe, struct view *view, const struct tree_key *
                (struct tree_key){zset_key_for(score), 0, probe->member});
 }
 
-static hotshelf_status add_some(struct call *call, struct union_progress *progress, size_t *work)
+static hotshelf_status add_some(struct call *call, struct union_progress *progress,
+                                struct budget *budget)
 {
     struct zset source;
     struct zset aside;
@@ -122,7 +123,7 @@ static hotshelf_status add_some(struct call *call, struct union_progress *progre
             ranking_probe(&probes[count], call->view, &aside.large->ranking, names[count], plan);
     }
     probe_run(call->view, probes, aside.large ? count : 0);
-    *work += (count + 1) * TASK_FACT_WORK;
+    budget->spent += (count + 1) * TASK_FACT_WORK;
     hotshelf_status status = HOTSHELF_OK;
     for (size_t i = 0; i < count && !status; i++, progress->rank++)
         status = add(call, progress, names[i], scores[i]);
@@ -148,13 +149,14 @@ static hotshelf_status install(struct call *call, struct union_progress *progres
                        &(struct key_named){progress->destination});
 }
 
-static hotshelf_status advance(struct call *call, struct union_progress *progress, size_t *work)
+static hotshelf_status advance(struct call *call, struct union_progress *progress,
+                               struct budget *budget)
 {
     if (progress->begun)
-        return progress->source < progress->source_count ? add_some(call, progress, work)
+        return progress->source < progress->source_count ? add_some(call, progress, budget)
                                                          : install(call, progress);
     progress->begun = true;
-    *work += progress->source_count;
+    budget->spent += progress->source_count;
     size_up(call, progress);
     return find_aside(call, progress->destination)
                ? writer_emit(call, HEAP_DELETE, &aside_dropped,
@@ -166,7 +168,7 @@ static hotshelf_status advance(struct call *call, struct union_progress *progres
  */
 static struct future *running_job(struct writer *writer)
 {
-    struct future *future = future_find(&writer->futures, &zset_unionstore, UNSET);
+    struct future *future = future_find(writer->futures, &zset_unionstore, UNSET);
     return future && !future->ended ? future : NULL;
 }
 
@@ -191,14 +193,14 @@ static hotshelf_status drop_leftover(struct call *call)
                        &(struct key_named){key_name(&state->heap, record)});
 }
 
-static hotshelf_status run_due(struct call *call, size_t *work)
+static hotshelf_status run_due(struct call *call, struct budget *budget)
 {
     struct future *future = running_job(call->writer);
     struct union_progress *progress = future ? future->progress : NULL;
-    *work += TASK_FACT_WORK;
+    budget->spent += TASK_FACT_WORK;
     if (!progress || (!progress->begun && key_lists_of(&call->writer->state)->asides.count > 0))
         return drop_leftover(call);
-    future->status = advance(call, progress, work);
+    future->status = advance(call, progress, budget);
     if (future->status)
         future->refusal = *call->refusal;
     future->result = progress->members;
@@ -207,7 +209,12 @@ static hotshelf_status run_due(struct call *call, size_t *work)
     return HOTSHELF_OK;
 }
 
-const struct task unions_task = {next_due_ms, run_due, .ends_futures = true};
+const struct task unions_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = next_due_ms,
+    .step = run_due,
+    .completes_futures = true,
+};
 
 static hotshelf_status read_options(struct call *call, struct union_progress *progress)
 {
@@ -282,8 +289,8 @@ static struct union_progress *make_task(const struct request *request, size_t te
 static hotshelf_status run_through(struct call *call, struct union_progress *progress)
 {
     hotshelf_status status = key_claim(call, progress->destination, true);
-    for (size_t work = 0; !status && !progress->finished;)
-        status = advance(call, progress, &work);
+    for (struct budget budget = BUDGET_UNLIMITED; !status && !progress->finished;)
+        status = advance(call, progress, &budget);
     reply_integer(call->reply, progress->members);
     return status;
 }
@@ -319,9 +326,12 @@ static const struct param union_params[] = {
 };
 
 const struct command zset_unionstore = {
-    "ZUNIONSTORE",
-    0x0413,
-    ZSET_WRITE | COMMAND_STEPS,
+    .name = "ZUNIONSTORE",
+    .opcode = 0x0413,
+    .flags = ZSET_WRITE | COMMAND_STEPS,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1, .count_at = 2},
     PARAMS(union_params),
-    zunionstore,
-    .help = "Stores the union of sorted sets, and replies its size."};
+    .run = zunionstore,
+    .help = "Stores the union of sorted sets, and replies its size.",
+};

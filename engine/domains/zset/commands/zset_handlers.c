@@ -1,5 +1,7 @@
 #include "engine/domains/zset/commands/zset_handlers.h"
 
+#include "engine/core/domain.h"
+
 const struct param zset_rest[1] = {{ZSET_ANY("argument")}};
 
 hotshelf_status key_delete(struct call *call, struct bytes key)
@@ -109,9 +111,13 @@ static const struct fact_type *const facts[] = {
 
 static const struct task *const tasks[] = {&expiries_task, &holes_task, &unions_task};
 
-const struct domain zset_domain = {COMMANDS("sorted-set", commands),
-                                   FACTS(facts),
-                                   zset_init,
-                                   zset_check,
-                                   TASKS(tasks),
-                                   &zset_saved_form};
+const struct command_group zset_commands = {.name = "sorted-set", COMMANDS(commands)};
+
+const struct domain zset_domain = {
+    .commands = &zset_commands,
+    FACTS(facts),
+    .init = zset_init,
+    .check = zset_check,
+    TASKS(tasks),
+    .saved = &zset_saved_form,
+};

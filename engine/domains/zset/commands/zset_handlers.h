@@ -1,8 +1,10 @@
 /* The sorted-set and key commands, with Redis 7.2's replies and errors, and what they share. */
 #pragma once
 
+#include "engine/command/command.h"
 #include "engine/core/writer.h"
 #include "engine/domains/zset/model/zset_facts.h"
+#include "engine/tasks/future.h"
 
 enum { KEY }; /* the first parameter of most */
 

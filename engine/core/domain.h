@@ -1,0 +1,55 @@
+/*
+ * A domain is one kind of data with its rules: todos, boards, and so on. The rest of the engine
+ * knows a domain only through this struct.
+ */
+#pragma once
+
+#include "engine/core/state.h"
+
+struct command_group;
+struct saver;
+struct task;
+
+/* A domain's number is the high byte of its opcodes, and the high four bits of its facts' codes. */
+enum domain_number {
+    DOMAIN_CLOCK = 1,
+    DOMAIN_TODO,
+    DOMAIN_BOARD,
+    DOMAIN_ZSET,
+    DOMAIN_COUPON,
+    DOMAIN_EVENTS,
+};
+
+#define DOMAINS DOMAIN_EVENTS
+
+/* A domain's part of a checkpoint: see saver.h. */
+struct saved_form {
+    void (*save)(struct saver *saver, shm_ref root, shm_ref subject);
+    const struct fact_type *const *records; /* all that it may hold, facts included */
+    size_t record_count;
+};
+
+struct domain {
+    const struct command_group *commands;
+    const struct fact_type *const *facts;
+    size_t fact_count;
+    const struct task *const *tasks;
+    size_t task_count;
+    const struct saved_form *saved;
+    size_t private_size; /* of what the writer keeps for it: see writer_private() */
+
+    /* These are optional. */
+    void (*init)(struct state *state);
+    void (*check)(struct audit *audit, const struct root *root);
+    /* Memory is nearly full and a task needs some: adds a fact that gives up what may be lost. */
+    void (*evict)(struct call *call);
+};
+
+#define TASKS(array) .tasks = (array), .task_count = COUNT_OF(array)
+#define FACTS(array) .facts = (array), .fact_count = COUNT_OF(array)
+
+/*
+ * In the order of their numbers. runtime/domains.c defines this, so it is the one symbol by which a
+ * folder reaches those that come after it.
+ */
+extern const struct domain *const state_domains[DOMAINS];

@@ -1,0 +1,19 @@
+/* What a process outside the engine knows of its state: the layout's version, and the options. */
+#pragma once
+
+#include "shm/base/bytes.h"
+
+/*
+ * Raise this with any change to a struct in the segment or the rings, or to the rules of a read.
+ * Attached libraries of another layout then ask the server instead of reading for themselves.
+ */
+#define STATE_LAYOUT 4
+
+#define EVENTS_KEPT_DEFAULT 1000000
+#define EVENTS_KEPT_MAX 1000000000
+
+struct state_options {
+    size_t memory_bytes;
+    uint64_t events_kept; /* by each topic */
+    bool manual_clock;
+};

@@ -1,0 +1,23 @@
+#include "engine/domains/clock/ids_skipped.h"
+
+#include "engine/domains/events/model/topics.h"
+#include "engine/values/uint48.h"
+
+static bool apply_skipped(struct state *state, const void *data)
+{
+    const struct ids_skipped *fact = data;
+    struct root *root = state_edit_root(state);
+    root->ids_epoch = fact->epoch;
+    root->last_grant = MIN(root->last_grant + fact->count, UINT48_MAX);
+    root->last_run = MIN(root->last_run + fact->count, UINT48_MAX);
+    if (fact->count > 0)
+        topics_skip(state, (uint64_t)fact->count);
+    return true;
+}
+
+static const struct fact_field skipped_fields[] = {
+    FACT_NUMBER(struct ids_skipped, epoch, 1, INT64_MAX - 1),
+    FACT_NUMBER(struct ids_skipped, count, 0, IDS_SKIP_MAX),
+};
+
+const struct fact_type ids_skipped = {0x12, FIELDS(skipped_fields), apply_skipped};

@@ -1,0 +1,24 @@
+/* The todo commands, for callers outside the domain. */
+#pragma once
+
+#include "engine/command/command.h"
+
+extern const struct command_group todo_commands;
+
+extern const struct command todo_define, todo_pause, todo_resume, todo_kinds;
+extern const struct command todo_add, todo_update, todo_done, todo_close, todo_put;
+extern const struct command todo_get, todo_list, todo_gate;
+extern const struct command todo_sync_begin, todo_sync;
+extern const char *const todo_filter_words[]; /* by hotshelf_filter */
+
+/* What the writer counts, since it started. */
+struct todo_counters {
+    uint64_t reconciles[HOTSHELF_FILTER_QUIET + 1]; /* by the filter that stopped them */
+};
+
+/*
+ * For an export, and in no table. The first takes a user, and replies a map for each todo, in order
+ * of creation: `todo` as TODO.GET has it, `forget`, `escalated` and `base_level`. The second takes
+ * a kind, and refuses if there is none of that name.
+ */
+extern const struct command todo_export_user, todo_export_kind;

@@ -1,0 +1,56 @@
+#include "engine/runtime/engine_stats.h"
+
+#include "engine/domains/todo/commands/todo_commands.h"
+#include "engine/runtime/engine_private.h"
+
+struct engine_stats engine_stats(const struct engine *engine)
+{
+    const struct heap *heap = &engine->writer.state.heap;
+    struct engine_stats stats = {
+        .used_bytes = heap_used_bytes(heap),
+        .backed_bytes = heap_backed_bytes(heap),
+        .capacity_bytes = heap_capacity_bytes(heap),
+        .limit_bytes = heap->segment.size - heap->segment.headroom,
+        .log_bytes = engine->writer.log.totals.bytes - engine->checkpointer.saved.bytes,
+    };
+    const struct todo_counters *counters = writer_private(&engine->writer, DOMAIN_TODO);
+    memcpy(stats.reconciles, counters->reconciles, sizeof stats.reconciles);
+    return stats;
+}
+
+struct checkpoint_status engine_checkpoints(const struct engine *engine)
+{
+    const struct checkpointer *checkpointer = &engine->checkpointer;
+    return (struct checkpoint_status){
+        .runs = checkpointer->runs,
+        .last_good_run = checkpointer->last_good_run,
+        .failure = checkpointer->failure.text,
+        .size = checkpointer->size,
+        .is_busy = !checkpointer_idle(checkpointer),
+    };
+}
+
+hotshelf_ack engine_ack(const struct engine *engine)
+{
+    return engine->ack;
+}
+
+int64_t engine_task_lag_ms(struct engine *engine)
+{
+    return engine_leads(engine) ? scheduler_lag_ms(&engine->writer, engine_now_ms(engine)) : 0;
+}
+
+bool engine_is_syncing(const struct engine *engine)
+{
+    return engine->writer.log.writing;
+}
+
+uint64_t engine_syncs(const struct engine *engine)
+{
+    return engine->writer.log.syncs;
+}
+
+bool engine_is_log_write(const struct engine *engine, const struct file_job *job)
+{
+    return job == &engine->writer.log.job;
+}

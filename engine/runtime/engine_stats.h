@@ -1,0 +1,37 @@
+/* What the engine reports about itself, for INFO and the metrics. */
+#pragma once
+
+#include "engine/runtime/engine.h"
+
+struct engine_stats {
+    uint64_t used_bytes;                            /* by the data */
+    uint64_t backed_bytes;                          /* of the segment, by real memory */
+    uint64_t capacity_bytes;                        /* that the data may grow to */
+    size_t limit_bytes;                             /* as --memory has it */
+    uint64_t log_bytes;                             /* since the last checkpoint */
+    uint64_t reconciles[HOTSHELF_FILTER_QUIET + 1]; /* by the filter that stopped them */
+};
+
+struct engine_stats engine_stats(const struct engine *engine);
+
+struct checkpoint_status {
+    uint64_t runs;          /* that have ended */
+    uint64_t last_good_run; /* from 1 */
+    const char *failure;    /* of the last run that failed */
+    uint64_t size;          /* of the checkpoint in force */
+    bool is_busy;           /* a run is under way, or has been asked for */
+};
+
+struct checkpoint_status engine_checkpoints(const struct engine *engine);
+
+hotshelf_ack engine_ack(const struct engine *engine);
+
+/* How long the oldest deadline has waited for its task. Zero on a follower. */
+int64_t engine_task_lag_ms(struct engine *engine);
+
+/* Whether a write of the log is under way, and how many there have been. */
+bool engine_is_syncing(const struct engine *engine);
+uint64_t engine_syncs(const struct engine *engine);
+
+/* Tells the log's writes from the other jobs that the engine gives its file layer. */
+bool engine_is_log_write(const struct engine *engine, const struct file_job *job);

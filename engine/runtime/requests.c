@@ -1,0 +1,145 @@
+/* Runs reads, writes and transactions. */
+#include "engine/core/probe.h"
+#include "engine/domains/board/commands/board_commands.h"
+#include "engine/domains/board/commands/retries.h"
+#include "engine/runtime/engine_private.h"
+#include "engine/runtime/id_skip.h"
+
+_Static_assert(ENGINE_PREFETCH_MAX == PROBE_WINDOW, "each request has a probe");
+
+void engine_prefetch(struct engine *engine, const struct request *const *requests, size_t count)
+{
+    struct state *state = &engine->writer.state;
+    struct view *view = &state->heap.latest;
+    struct probe probes[PROBE_WINDOW];
+    for (size_t i = 0; i < count; i++) {
+        probes[i].request = requests[i];
+        probes[i].step = NULL;
+        if (requests[i]->command->prefetch)
+            requests[i]->command->prefetch(&probes[i], view, state->root);
+    }
+    probe_run(view, probes, count);
+}
+
+static struct view view_for(const struct engine *engine, bool latest)
+{
+    const struct heap *heap = &engine->writer.state.heap;
+    struct view view = heap->latest;
+    if (!latest && engine_pending(engine) > engine->published_batch)
+        view.position = heap->undo.published;
+    return view;
+}
+
+hotshelf_status engine_read(struct engine *engine, const struct request *request, bool latest,
+                            struct reply *reply)
+{
+    struct view view = view_for(engine, latest);
+    return command_read(&view, request, engine->clock_ms, reply);
+}
+
+bool engine_wait_is_over(struct engine *engine, const struct wait *wait)
+{
+    if (wait->for_futures)
+        return wait->seen != engine->writer.futures->endings;
+    struct view view = view_for(engine, false);
+    return !wait->is_over || wait->is_over(wait, &view);
+}
+
+struct call engine_call(struct engine *engine, struct refusal *refusal)
+{
+    struct state *state = &engine->writer.state;
+    return (struct call){.view = &state->heap.latest,
+                         .root = state->root,
+                         .now_ms = engine_now_ms(engine),
+                         .writer = &engine->writer,
+                         .refusal = refusal};
+}
+
+hotshelf_status engine_write(struct engine *engine, const struct request *request,
+                             struct reply *reply)
+{
+    struct refusal refusal;
+    struct call call = engine_call(engine, &refusal);
+    call.request = request;
+    call.reply = reply;
+    hotshelf_status status =
+        engine->id_debt.is_copy ? id_skip_before_write(engine, &refusal) : HOTSHELF_OK;
+    if (status) {
+        reply_error(reply, refusal.text);
+        return status;
+    }
+    uint16_t flags = request->command->flags;
+    if (!(flags & COMMAND_STEPS || (flags & COMMAND_MANY && request->item_count > 1)))
+        return command_run(&call);
+    struct writer_savepoint savepoint = writer_begin(&engine->writer);
+    status = command_run(&call);
+    writer_end(&engine->writer, savepoint, status == HOTSHELF_OK);
+    return status;
+}
+
+hotshelf_status engine_write_among_retries(struct engine *engine, struct retries *retries,
+                                           const struct request *request, struct reply *reply)
+{
+    bool is_record = request->command == &board_record;
+    struct refusal refusal;
+    if (is_record && retries_admit(retries, &engine->writer.state, request, &refusal)) {
+        reply_error(reply, refusal.text);
+        return HOTSHELF_TRYAGAIN;
+    }
+    hotshelf_status status = engine_write(engine, request, reply);
+    if (is_record && status && !retries_may_pass(status))
+        retries_cancel(retries, request);
+    if (request->command == &board_drop && !status)
+        retries_drop_board(retries, request->args[0].text);
+    return status;
+}
+
+void engine_prune_retries(struct engine *engine, struct retries *retries)
+{
+    retries_prune(retries, &engine->writer.state);
+}
+
+uint64_t engine_effort(const struct engine *engine)
+{
+    return engine->writer.effort;
+}
+
+void engine_cancel_wait(struct engine *engine, struct wait *wait)
+{
+    future_abandon(&engine->scheduler.futures, wait);
+}
+
+hotshelf_status engine_await_tasks(struct engine *engine, struct call *call)
+{
+    call->writer = &engine->writer;
+    return future_await(call);
+}
+
+void engine_begin_transaction(struct engine *engine, bool writes)
+{
+    engine->writer.exhausted.status = HOTSHELF_OK;
+    engine->transaction_writes = writes;
+    if (writes)
+        engine->transaction = writer_begin(&engine->writer);
+}
+
+bool engine_transaction_has_failed(const struct engine *engine)
+{
+    return engine->writer.exhausted.status != HOTSHELF_OK;
+}
+
+void engine_fail_transaction(struct engine *engine, hotshelf_status status,
+                             const struct refusal *refusal)
+{
+    engine->writer.exhausted = (struct exhaustion){status, *refusal};
+}
+
+hotshelf_status engine_end_transaction(struct engine *engine, struct refusal *refusal)
+{
+    hotshelf_status status = engine->writer.exhausted.status;
+    if (status)
+        *refusal = engine->writer.exhausted.refusal;
+    if (engine->transaction_writes)
+        writer_end(&engine->writer, engine->transaction, status == HOTSHELF_OK);
+    return status;
+}

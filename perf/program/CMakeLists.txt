@@ -1,0 +1,3 @@
+# The hotshelf-bench program.
+hotshelf_folder(
+    SOURCES main.c)
