@@ -137,8 +137,9 @@ static hotshelf_status bind_integer(const struct binding *binding, const struct 
     if (read_number(value, plain ? parse_plain_integer : parse_integer, param->min, param->max,
                     number))
         return HOTSHELF_OK;
-    char wanted[80];
-    snprintf(wanted, sizeof wanted, "a whole number from %" PRId64 " to %" PRId64, param->min,
+    char wanted[160];
+    snprintf(wanted, sizeof wanted, "a whole number %sfrom %" PRId64 " to %" PRId64,
+             param->is_money ? "of minor units, such as 550 for 5.50, " : "", param->min,
              param->max);
     return refuse_value(binding, param, value, wanted);
 }

@@ -5,8 +5,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define COMMAND_NAME_MAX 32
-
 static size_t first_slot(struct bytes name)
 {
     char folded[COMMAND_NAME_MAX] = {0};
@@ -25,7 +23,7 @@ void command_table_add(struct command_table *table, const struct command_group *
         size_t high = command->opcode >> 8;
         size_t low = command->opcode & 0xff;
         INVARIANT(high < TABLE_GROUPS && low < TABLE_GROUP_ROWS && !table->by_opcode[high][low]);
-        INVARIANT(command->param_count <= PARAMS_MAX);
+        INVARIANT(command->param_count <= PARAMS_MAX && strlen(command->name) <= COMMAND_NAME_MAX);
         table->by_opcode[high][low] = command;
         size_t slot = first_slot(bytes_of(command->name));
         while (table->by_name[slot])

@@ -3,6 +3,7 @@
 
 #include "engine/command/command.h"
 
+#define COMMAND_NAME_MAX 32
 #define TABLE_GROUPS 8
 #define TABLE_GROUP_ROWS 64
 #define TABLE_NAME_SLOTS 512
@@ -21,3 +22,10 @@ void command_table_add(struct command_table *table, const struct command_group *
 /* Null if there is none. Names are found in any letter case. */
 const struct command *command_table_find_name(const struct command_table *table, struct bytes name);
 const struct command *command_table_find_opcode(const struct command_table *table, uint16_t opcode);
+
+/* The command that an unknown name is most likely a slip for, or null if none is close. */
+const struct command *command_table_nearest(const struct command_table *table, struct bytes name);
+
+/* Refuses a name that is not in the table, and suggests the nearest. */
+hotshelf_status command_table_refuse_unknown(const struct command_table *table, struct bytes name,
+                                             struct refusal *refusal);

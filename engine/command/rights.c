@@ -3,21 +3,33 @@
 #include "engine/core/domain.h"
 #include "engine/values/topic.h"
 
-/* clang-format off */
-#define DOMAIN_RIGHTS(word, domain)                                                                \
-    {word ":read", RIGHT_READ(domain)}, {word ":write", RIGHT_WRITE(domain), RIGHT_READ(domain)}
-/* clang-format on */
-
-static const struct {
-    const char *word;
-    uint32_t right, implied;
-} rights[] = {
-    DOMAIN_RIGHTS("todo", DOMAIN_TODO),     DOMAIN_RIGHTS("board", DOMAIN_BOARD),
-    DOMAIN_RIGHTS("zset", DOMAIN_ZSET),     DOMAIN_RIGHTS("coupon", DOMAIN_COUPON),
-    DOMAIN_RIGHTS("events", DOMAIN_EVENTS), {"checkout", RIGHT_CHECKOUT},
-    {"storefront", RIGHT_STOREFRONT},       {"replicate", RIGHT_REPLICATE},
-    {"admin", RIGHT_ADMIN, UINT32_MAX},
+/* A refusal names the first of these that would do. */
+static const struct right rights[] = {
+    {"todo:read", RIGHT_READ(DOMAIN_TODO), 0, "the todo commands that read"},
+    {"todo:write", RIGHT_WRITE(DOMAIN_TODO), RIGHT_READ(DOMAIN_TODO), "all todo commands"},
+    {"board:read", RIGHT_READ(DOMAIN_BOARD), 0, "the board commands that read"},
+    {"board:write", RIGHT_WRITE(DOMAIN_BOARD), RIGHT_READ(DOMAIN_BOARD), "all board commands"},
+    {"zset:read", RIGHT_READ(DOMAIN_ZSET), 0, "the sorted-set and key commands that read"},
+    {"zset:write", RIGHT_WRITE(DOMAIN_ZSET), RIGHT_READ(DOMAIN_ZSET),
+     "all sorted-set and key commands"},
+    {"coupon:read", RIGHT_READ(DOMAIN_COUPON), 0,
+     "reading the tenant's own coupons and their grants"},
+    {"coupon:write", RIGHT_WRITE(DOMAIN_COUPON), RIGHT_READ(DOMAIN_COUPON),
+     "defining coupons; reading, changing, claiming and giving its own"},
+    {"events:read", RIGHT_READ(DOMAIN_EVENTS), 0,
+     "reading the topics whose domain the tenant may read"},
+    {"events:write", RIGHT_WRITE(DOMAIN_EVENTS), RIGHT_READ(DOMAIN_EVENTS),
+     "the same, and ACK and FORGET of its own consumers"},
+    {"checkout", RIGHT_CHECKOUT, 0, "HOLD, USE, RELEASE, REFUND, QUOTE and WALLET, on all coupons"},
+    {"storefront", RIGHT_STOREFRONT, 0, "PAGE, FOR, WALLET and QUOTE, on all coupons"},
+    {"replicate", RIGHT_REPLICATE, 0, "following this server, and so receiving all its data"},
+    {"admin", RIGHT_ADMIN, UINT32_MAX, "everything"},
 };
+
+const struct right *rights_describe(size_t index)
+{
+    return index < COUNT_OF(rights) ? &rights[index] : NULL;
+}
 
 const char rights_usage[] = "checkout, storefront, replicate, admin, or one of todo, board, zset, "
                             "coupon and events with :read or :write";

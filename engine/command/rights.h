@@ -28,6 +28,15 @@ static inline struct bytes rights_confined_to(const struct request *request, uin
     return tenant && !(tenant->rights & wider) ? tenant->name : (struct bytes){0};
 }
 
+struct right {
+    const char *word; /* as the tenants file has it */
+    uint32_t right, implied;
+    const char *help; /* what it allows */
+};
+
+/* Each right in turn, from zero. Null after the last. */
+const struct right *rights_describe(size_t index);
+
 /* The rights that a word such as "todo:write" gives, with those that it implies; or zero. */
 uint32_t rights_of_word(struct bytes word);
 

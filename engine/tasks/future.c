@@ -24,7 +24,8 @@ void futures_destroy(struct futures *futures)
     }
 }
 
-struct future *future_start(struct call *call, int64_t number, void *progress)
+struct future *future_start(struct call *call, const struct task *task, int64_t number,
+                            void *progress)
 {
     struct future *future = malloc(sizeof *future);
     if (!future) {
@@ -32,31 +33,28 @@ struct future *future_start(struct call *call, int64_t number, void *progress)
         REFUSE(call, HOTSHELF_OOM, "there is no memory to keep track of the work in");
         return NULL;
     }
-    *future =
-        (struct future){.command = call->request->command, .number = number, .progress = progress};
+    *future = (struct future){.task = task, .number = number, .progress = progress};
     TAILQ_INSERT_TAIL(&call->writer->futures->all, future, in_futures);
     return call->request->wait->future = future;
 }
 
-static struct future *find_from(struct future *future, const struct command *command,
-                                int64_t number)
+static struct future *find_from(struct future *future, const struct task *task, int64_t number)
 {
-    while (future && (future->command != command || (number != UNSET && future->number != number)))
+    while (future && (future->task != task || (number != UNSET && future->number != number)))
         future = TAILQ_NEXT(future, in_futures);
     return future;
 }
 
-struct future *future_find(struct futures *futures, const struct command *command, int64_t number)
+struct future *future_find(struct futures *futures, const struct task *task, int64_t number)
 {
-    return find_from(TAILQ_FIRST(&futures->all), command, number);
+    return find_from(TAILQ_FIRST(&futures->all), task, number);
 }
 
-struct future *future_find_running(struct futures *futures, const struct command *command,
-                                   int64_t number)
+struct future *future_find_running(struct futures *futures, const struct task *task, int64_t number)
 {
-    struct future *future = future_find(futures, command, number);
+    struct future *future = future_find(futures, task, number);
     while (future && future->ended)
-        future = find_from(TAILQ_NEXT(future, in_futures), command, number);
+        future = find_from(TAILQ_NEXT(future, in_futures), task, number);
     return future;
 }
 

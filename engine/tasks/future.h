@@ -1,19 +1,20 @@
 /*
- * Big work that a request has set going. The timers do it in slices, whether or not the client is
- * still there; a future is how its outcome gets back to the request, which waits meanwhile. Futures
- * are the writer's own and are lost in a restart, so whatever they build must be safe to leave.
+ * A future carries the outcome of a task's big work back to the request that began it, which waits
+ * meanwhile. The work goes on whether or not the client is still there. Futures are in the writer's
+ * private memory and are lost in a restart, so whatever is half built must be safe to leave.
  */
 #pragma once
 
 #include "engine/command/command.h"
+#include "engine/tasks/task.h"
 
 #include <sys/queue.h>
 
 struct future {
     TAILQ_ENTRY(future) in_futures;
-    const struct command *command;
-    int64_t number; /* by which the domain knows it */
-    void *progress; /* the domain's; free() is called on it */
+    const struct task *task; /* that does the work */
+    int64_t number;          /* by which the domain knows it */
+    void *progress;          /* the domain's; free() is called on it */
     bool ended, abandoned;
     hotshelf_status status;
     struct refusal refusal;
@@ -30,16 +31,15 @@ struct writer;
 void futures_init(struct futures *futures);
 void futures_destroy(struct futures *futures);
 
-/* Adds a future for a request that can wait, and takes `progress`. Null, with a refusal, without
- * memory.
- */
-struct future *future_start(struct call *call, int64_t number, void *progress);
+/* For a request that can wait. Takes `progress` over. Without memory, refuses and gives null. */
+struct future *future_start(struct call *call, const struct task *task, int64_t number,
+                            void *progress);
 
-/* The oldest future of a command that has this number, or with UNSET any. Null if there is none. */
-struct future *future_find(struct futures *futures, const struct command *command, int64_t number);
+/* The oldest future of a task that has this number, or with UNSET any. Null if there is none. */
+struct future *future_find(struct futures *futures, const struct task *task, int64_t number);
 
 /* The same, passing over those that have ended and wait to be collected. */
-struct future *future_find_running(struct futures *futures, const struct command *command,
+struct future *future_find_running(struct futures *futures, const struct task *task,
                                    int64_t number);
 
 /* Says that some big work has ended, with `future` (which may be null) holding its outcome. */

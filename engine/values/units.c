@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <glib.h>
 #include <math.h>
+#include <time.h>
 
 #define TIME_TEXT_MAX 64
 #define REAL_TEXT_MAX 512
@@ -189,4 +190,20 @@ bool next_in_commas(struct bytes *list, struct bytes *item)
     *item = (struct bytes){list->data, comma ? (size_t)(comma - list->data) : list->size};
     *list = comma ? (struct bytes){comma + 1, list->size - item->size - 1} : (struct bytes){0};
     return true;
+}
+
+struct date_text date_text(int64_t time_ms)
+{
+    struct date_text date = {""};
+    time_t seconds = MIN(MAX(time_ms, 0), TIME_MAX_MS) / SECOND_MS;
+    strftime(date.text, sizeof date.text, "%FT%TZ", gmtime_r(&seconds, &(struct tm){0}));
+    return date;
+}
+
+const char *time_hint(int64_t time_ms)
+{
+    /* As seconds these are the years 2001 to 2286, and as milliseconds all are early in 1970. */
+    bool looks_like_seconds = time_ms >= INT64_C(1000000000) && time_ms < INT64_C(10000000000);
+    return looks_like_seconds ? "; the number looks like seconds, but times are in milliseconds"
+                              : "";
 }

@@ -70,6 +70,16 @@ struct number_text {
 /* Without trailing zeros. The scale is at most DECIMAL_SCALE_MAX. */
 struct number_text decimal_text(hotshelf_decimal number);
 
+struct date_text {
+    char text[32];
+};
+
+/* For a message: the time in UTC, to the second, such as 2027-01-31T08:00:00Z. */
+struct date_text date_text(int64_t time_ms);
+
+/* For the end of a message about a time that is too early: empty, unless it looks like seconds. */
+const char *time_hint(int64_t time_ms);
+
 /* Letters, digits and `_`, not starting with a digit. */
 bool is_identifier(struct bytes text);
 

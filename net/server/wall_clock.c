@@ -17,18 +17,6 @@
 /* While a step is not followed: the trusted offset, then what names the steady clock it is to. */
 #define STEP_FILE_NAME "clock-step"
 
-struct date_text {
-    char text[sizeof "9999-12-31T23:59:59Z"];
-};
-
-static struct date_text date_text(int64_t time_ms)
-{
-    struct date_text date = {""};
-    time_t seconds = MIN(MAX(time_ms, 0), TIME_MAX_MS) / SECOND_MS;
-    strftime(date.text, sizeof date.text, "%FT%TZ", gmtime_r(&seconds, &(struct tm){0}));
-    return date;
-}
-
 static int64_t measure_offset_ns(void)
 {
     for (int tries = 1;; tries++) {

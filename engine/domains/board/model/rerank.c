@@ -265,7 +265,7 @@ static hotshelf_status run_due(struct call *call, struct budget *budget)
     hotshelf_status status = advance(call, board, budget, &outcome);
     if (board->rerank)
         return status;
-    struct future *future = future_find(call->writer->futures, &board_define, number);
+    struct future *future = future_find(call->writer->futures, &rerank_task, number);
     if (future && outcome) {
         future->status = outcome;
         future->refusal = *call->refusal;
@@ -305,7 +305,7 @@ hotshelf_status rerank_to(struct call *call, const struct board *board,
     if (status)
         return status;
     struct future *future = NULL;
-    if (call->request->wait && !(future = future_start(call, 0, NULL)))
+    if (call->request->wait && !(future = future_start(call, &rerank_task, 0, NULL)))
         return HOTSHELF_OOM;
     writer_add(call, &rerank_begun, &(struct rerank_begun){board_name(board), *terms});
     if (!future)

@@ -78,7 +78,7 @@ hotshelf_status publish_shed_if_short(struct call *call, struct bytes coupon)
 /* The oldest for that coupon or, with UNSET, for any. */
 static struct future *running_job(struct writer *writer, int64_t serial)
 {
-    return future_find_running(writer->futures, &coupon_scope, serial);
+    return future_find_running(writer->futures, &publish_task, serial);
 }
 
 static int64_t next_due_ms(struct writer *writer)
@@ -250,7 +250,8 @@ static hotshelf_status set_scope(struct call *call)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to hold the lists in");
     if (progress->count <= AT_ONCE || !call->request->wait)
         return run_through(call, progress);
-    return future_start(call, coupon->serial, progress) ? future_await(call) : HOTSHELF_OOM;
+    return future_start(call, &publish_task, coupon->serial, progress) ? future_await(call)
+                                                                       : HOTSHELF_OOM;
 }
 
 static const struct param any_column[] = {{.name = "STORES", .type = PARAM_ANY}};

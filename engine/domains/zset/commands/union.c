@@ -168,7 +168,7 @@ static hotshelf_status advance(struct call *call, struct union_progress *progres
  */
 static struct future *running_job(struct writer *writer)
 {
-    struct future *future = future_find(writer->futures, &zset_unionstore, UNSET);
+    struct future *future = future_find(writer->futures, &unions_task, UNSET);
     return future && !future->ended ? future : NULL;
 }
 
@@ -311,7 +311,7 @@ static hotshelf_status zunionstore(struct call *call)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to hold the list in");
     status = read_options(call, progress);
     if (!status && call->request->wait && size_up(call, progress) > UNION_AT_ONCE)
-        return future_start(call, 0, progress) ? future_await(call) : HOTSHELF_OOM;
+        return future_start(call, &unions_task, 0, progress) ? future_await(call) : HOTSHELF_OOM;
     if (!status)
         status = run_through(call, progress);
     free(progress);
