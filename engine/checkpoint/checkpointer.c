@@ -138,7 +138,9 @@ static void begin_if_due(struct checkpointer *checkpointer, int64_t steady_ms)
               (struct file_job){FILE_JOB_CREATE, CHECKPOINT_DRAFT_NAME});
 }
 
-/* The log's next file comes last, or the log might take it for itself. */
+/*
+ * The log's next file is prepared last, or the log might use it up before the snapshot is pinned.
+ */
 static void prepare(struct checkpointer *checkpointer)
 {
     struct log *log = &checkpointer->writer->log;

@@ -1,9 +1,10 @@
 /*
  * Makes checkpoints in the background, on the writer's thread, a slice between turns of requests.
  *
- * A run pins a snapshot at the end of a batch, which it has the log put at the start of a new file.
- * It writes the snapshot to a draft and, once that and the batch are synced, renames the draft.
- * When that is durable too, the earlier log files go. A run that fails leaves all as it was.
+ * A run pins a snapshot at the end of a batch, and has the log begin a new file with that batch. It
+ * writes the snapshot to a draft and, once the draft and the batch are synced, renames the draft.
+ * When the rename is durable too, the earlier log files are removed. A run that fails changes
+ * nothing.
  */
 #pragma once
 

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#define WINDOW 48 /* records that are decoded, and prefetched for, before any is loaded */
+#define LOOKAHEAD 48 /* records that are decoded, and prefetched for, before any is loaded */
 
 void loader_init(struct loader *loader, struct state *state)
 {
@@ -69,18 +69,18 @@ int loader_load(struct loader *loader, struct bytes records)
 {
     int error = 0;
     while (records.size > 0 && !error) {
-        struct decoded window[WINDOW];
+        struct decoded ahead[LOOKAHEAD];
         size_t count = 0;
-        while (count < WINDOW && records.size > 0 && !error)
-            error = decode(loader, &records, &window[count++]);
+        while (count < LOOKAHEAD && records.size > 0 && !error)
+            error = decode(loader, &records, &ahead[count++]);
         for (bool more = !error; more;) {
             prefetch_queue_drain(&loader->state->heap.prefetch_queue);
             more = false;
             for (size_t i = 0; i < count; i++)
-                more |= index_probe_step(&window[i].probe, &loader->state->heap.latest);
+                more |= index_probe_step(&ahead[i].probe, &loader->state->heap.latest);
         }
         for (size_t i = 0; i < count && !error; i++)
-            error = load(loader, &window[i]);
+            error = load(loader, &ahead[i]);
     }
     return error;
 }

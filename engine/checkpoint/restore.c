@@ -43,7 +43,7 @@ static int fill(struct state *state, const struct state_options *options, struct
     struct restoring restoring = {{load, replay}, &restored->recovery, options, UINT64_MAX};
     loader_init(&restoring.loader, state);
     int error = recovery_run(&restored->recovery, files, &restoring.sink, failure);
-    /* Or it could refuse writes that the last server still had room for. */
+    /* Without repacking, it could refuse writes that the last server still had memory for. */
     if (!error && restored->recovery.facts_size > 0 && heap_reserve(&state->heap, HEAP_GROW) &&
         (error = repack(state, options)))
         fail_errno(failure, error, "cannot repack the data");
@@ -54,7 +54,7 @@ static int fill(struct state *state, const struct state_options *options, struct
     return error;
 }
 
-/* Only loading it all can tell. That may take half of the machine's memory, and no more. */
+/* Finds out how much memory the data needs, by loading it into up to half of the machine's. */
 static void say_what_is_needed(const struct state_options *options, struct files *files,
                                struct failure *failure)
 {

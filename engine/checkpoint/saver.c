@@ -8,7 +8,7 @@
 #include <xxhash.h>
 
 #define TREE_RUN 32
-#define TASK_WORK 16 /* in bytes put, for a visit that puts none */
+#define VISIT_WORK 16 /* what a visit costs, in bytes put, even if it puts none */
 #define RECORD_PREFETCH 64
 
 struct visit {
@@ -218,7 +218,7 @@ int saver_run(struct saver *saver, uint8_t **end, const uint8_t *full, size_t wo
     saver->end = *end;
     saver->full = (size_t)(full - *end) > work ? *end + work : full;
     for (size_t steps = 0; saver->visits.size > 0 && !saver->visits.failed &&
-                           saver->end < saver->full && steps * TASK_WORK < work;
+                           saver->end < saver->full && steps * VISIT_WORK < work;
          steps++)
         step(saver);
     *end = saver->end;

@@ -70,7 +70,7 @@ union arg {
 
 /*
  * How a handler has its request run again later. It fills this in, and returns command_wait(). The
- * host holds back the session's later requests meanwhile, and may run the handler again early.
+ * host delays the session's later requests meanwhile, and may run the handler again early.
  */
 struct wait {
     bool wanted;

@@ -63,7 +63,8 @@ struct fact_type {
     /* One step of the heap's. False if the fact does not fit the state, as in a damaged log. */
     bool (*apply)(struct state *state, const void *fact);
     const struct event_form *event; /* if it is announced; see events/topics.h */
-    /* Optional: in recovery, sets a probe going for `probe->fact`, to warm the cache for `apply`.
+    /*
+     * Optional: in recovery, sets a probe going for `probe->fact`, to warm the cache for `apply`.
      */
     void (*prefetch)(struct probe *probe, struct view *view, const struct root *root);
 

@@ -1,5 +1,5 @@
 /*
- * Prefetching for a window of requests or facts. A dependent cache miss costs as much as twenty
+ * Prefetching for a group of requests or facts. A dependent cache miss costs as much as twenty
  * independent ones, so each request's lookups are first walked by a probe, one miss per step, all
  * probes in turn. The handlers then find their memory in the cache. A probe decides nothing.
  */
@@ -13,7 +13,8 @@
 
 struct probe;
 
-/* Adds the descents that a change will make. `key` is the member's, or null for an absent member.
+/*
+ * Adds the descents that a change will make. `key` is the member's, or null for an absent member.
  */
 typedef void probe_plan(struct probe *probe, struct view *view, const struct tree_key *key);
 

@@ -50,18 +50,18 @@ static int decode(struct bytes facts, struct stored *stored)
     return stored->type ? fact_decode(stored->type, &stored->after, stored->fact) : -ENOTSUP;
 }
 
-static int apply_window(struct state *state, const struct stored *window, size_t count,
-                        struct bytes *facts)
+static int apply_group(struct state *state, const struct stored *group, size_t count,
+                       struct bytes *facts)
 {
     struct probe probes[PROBE_WINDOW];
     for (size_t i = 0; i < count; i++) {
-        probes[i].fact = window[i].fact;
+        probes[i].fact = group[i].fact;
         probes[i].step = NULL;
-        if (window[i].type->prefetch)
-            window[i].type->prefetch(&probes[i], &state->heap.latest, state->root);
+        if (group[i].type->prefetch)
+            group[i].type->prefetch(&probes[i], &state->heap.latest, state->root);
     }
     probe_run(&state->heap.latest, probes, count);
-    for (const struct stored *stored = window; stored < window + count; stored++) {
+    for (const struct stored *stored = group; stored < group + count; stored++) {
         int error = heap_reserve(&state->heap, HEAP_REPLAY);
         if (error)
             return error;
@@ -77,13 +77,13 @@ static int apply_window(struct state *state, const struct stored *window, size_t
 
 int state_replay_some(struct state *state, struct bytes *facts)
 {
-    struct stored window[PROBE_WINDOW];
+    struct stored group[PROBE_WINDOW];
     size_t count = 0;
     int damage = 0;
     for (struct bytes rest = *facts;
-         count < PROBE_WINDOW && rest.size > 0 && !(damage = decode(rest, &window[count]));)
-        rest = window[count++].after;
-    int error = apply_window(state, window, count, facts);
+         count < PROBE_WINDOW && rest.size > 0 && !(damage = decode(rest, &group[count]));)
+        rest = group[count++].after;
+    int error = apply_group(state, group, count, facts);
     return error ? error : damage;
 }
 

@@ -7,8 +7,8 @@
 #include "engine/wal/log.h"
 
 /*
- * The latest refusal that undoes a whole EXEC: for want of room or, as TRYAGAIN, because it has to
- * wait for a future. The host clears `status`.
+ * The latest refusal that undoes a whole EXEC: for want of memory or, as TRYAGAIN, because a
+ * command has to wait for a task.
  */
 struct exhaustion {
     hotshelf_status status;

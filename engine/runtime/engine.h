@@ -47,7 +47,8 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
 /* No file job may be running. */
 void engine_close(struct engine *engine);
 
-/* What attached readers map. The host fills in the parts of its header that are about the server.
+/*
+ * What attached readers map. The host fills in the parts of its header that are about the server.
  */
 const struct segment *engine_segment(const struct engine *engine);
 

@@ -25,7 +25,8 @@ enum task_priority {
     /* These emit facts, so they run only while the engine admits writes. */
     TASK_NORMAL, /* all that are due share one slice equally */
     TASK_URGENT, /* the same, but once it is behind it gets six times its share */
-    /* This emits none, so a follower runs it too. It is due at once or not, and has a whole slice.
+    /*
+     * This emits none, so a follower runs it too. It is due at once or not, and has a whole slice.
      */
     TASK_HOUSEKEEPING,
 };

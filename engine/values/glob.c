@@ -1,6 +1,7 @@
 #include "engine/values/glob.h"
 
-/* `*at` is just inside the bracket, and ends up after the set, which the pattern's end also closes.
+/*
+ * `*at` is just inside the bracket, and ends up after the set, which the pattern's end also closes.
  */
 static bool in_set(struct bytes pattern, size_t *at, char byte)
 {

@@ -3,6 +3,7 @@
 
 #include "shm/base/bytes.h"
 
-/* `*`, `?`, `[set]`, `[^set]`, `[a-z]` and `\`. Counts up `work` by the pattern's bytes looked at.
+/*
+ * `*`, `?`, `[set]`, `[^set]`, `[a-z]` and `\`. Counts up `work` by the pattern's bytes looked at.
  */
 bool glob_matches(struct bytes pattern, struct bytes text, size_t *work);

@@ -8,7 +8,8 @@
 /* Leaves the significant digits of a finite number in `digits`, and returns its exponent. */
 static int shortest_digits(double magnitude, char digits[G_ASCII_DTOSTR_BUF_SIZE])
 {
-    /* Fifteen digits with their trailing zeros dropped cover all shorter forms, but for subnormals.
+    /*
+     * Fifteen digits with their trailing zeros dropped cover all shorter forms, but for subnormals.
      */
     for (int count = isnormal(magnitude) ? 15 : 1; count <= 17; count++) {
         char format[8];

@@ -95,7 +95,8 @@ static inline void reply_map(struct reply *reply, size_t pairs)
     reply->format->map(reply->out, pairs);
 }
 
-/* For what is known only afterwards: puts the few bytes from offset `head` on in front of `start`.
+/*
+ * For what is known only afterwards: puts the few bytes from offset `head` on in front of `start`.
  */
 void reply_move_back(struct reply *reply, size_t head, size_t start);
 

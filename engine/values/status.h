@@ -23,7 +23,8 @@ struct quoted {
     char text[112];
 };
 
-/* Users' bytes made fit for a message: in quotes, cut short, and all but printable UTF-8 escaped.
+/*
+ * Users' bytes made fit for a message: in quotes, cut short, and all but printable UTF-8 escaped.
  */
 struct quoted status_quote(struct bytes bytes);
 #define QUOTE(bytes) (status_quote(bytes).text)

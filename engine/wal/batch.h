@@ -11,7 +11,7 @@
 #define BATCH_FORMAT 2           /* a batch with no flags is still written as format 1 */
 #define LOG_BATCH_MAX (32 * MIB) /* header and padding included */
 
-/* An epoch is a term times this, plus the starts since that term began with a promotion. */
+/* epoch = term * this + restarts in that term. Each promotion begins a new term. */
 #define BATCH_TERM_EPOCHS UINT64_C(1000000)
 
 /* A promotion that may have lost writes begins a new era, too: see engine/runtime/id_skip.h. */
@@ -95,8 +95,9 @@ static inline uint64_t batch_next_era(uint64_t epoch)
 
 /*
  * Under HOTSHELF_ACK_REPLICA a leader writes nothing, in one epoch, until a follower has all its
- * earlier facts. So a log has at most one batch whose facts may be on no other disk. Given the
- * number of that one before `stored`, or zero, this returns it afterwards.
+ * earlier facts. So a log has at most one batch whose facts may be on no other disk: the batch "in
+ * doubt". Given that batch's number (or zero) before `stored` was written, this returns it for
+ * afterwards.
  */
 uint64_t batch_doubt_after(uint64_t doubtful, const struct batch_header *previous,
                            const struct batch_header *stored);

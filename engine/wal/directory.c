@@ -123,7 +123,8 @@ static uint64_t room_left(struct files *files)
 static uint64_t orphan_size(struct files *files, int file)
 {
     (void)files;
-    /* Only a file's sole opener gets a write lease. Breaking it must not send SIGIO, which kills.
+    /*
+     * Only a file's sole opener gets a write lease. Breaking it must not send SIGIO, which kills.
      */
     struct stat status;
     bool is_orphan = fstat(file, &status) == 0 && status.st_nlink == 0 &&

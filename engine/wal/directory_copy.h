@@ -3,7 +3,8 @@
 
 #include "engine/wal/recovery.h"
 
-/* An empty file, which says that the original may have gone on since: see engine/runtime/id_skip.h.
+/*
+ * An empty file, which says that the original may have gone on since: see engine/runtime/id_skip.h.
  */
 #define COPY_MARKER_NAME "copied"
 

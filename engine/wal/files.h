@@ -1,6 +1,7 @@
 /*
- * The file layer: all that the store asks of a data directory. Recovery uses the blocking calls;
- * once the engine runs, all that waits is a job. Results are zero or more, or a negative errno.
+ * The file layer: all that the engine asks of a data directory. Recovery uses the blocking calls.
+ * Once the engine runs, whatever would block is a job, which the host runs in the background.
+ * Results are zero or more, or a negative errno.
  */
 #pragma once
 
@@ -50,7 +51,7 @@ struct files {
     int (*truncate)(struct files *files, int file, uint64_t size); /* and syncs the whole file */
     int (*remove)(struct files *files, const char *name);
     int (*sync_directory)(struct files *files);
-    /* How much a checkpoint or a spare may write, and leave the log some disk. It does not wait. */
+    /* How much a checkpoint or a preallocated file may take, and still leave the log some disk. */
     uint64_t (*room)(struct files *files);
     /* Its size if it has no name left, and nobody else has it open; otherwise zero. */
     uint64_t (*orphan_size)(struct files *files, int file);

@@ -127,7 +127,7 @@ static void note_file(void *newest, const char *name)
     *(uint32_t *)newest = MAX(*(uint32_t *)newest, batch_file_number(name));
 }
 
-/* The end marker goes first, or it would call what follows damage. */
+/* The end marker is removed first, or recovery would take the shorter log for a damaged one. */
 static int begin_change(struct files *files, uint32_t *newest_file)
 {
     *newest_file = 0;

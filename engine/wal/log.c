@@ -81,7 +81,7 @@ static void on_written(struct file_job *job, int result)
         log->synced = log->end;
 }
 
-/* With some room, so that a full disk fails this rather than the batch. */
+/* With some space allocated, so that a full disk fails this job rather than a batch's write. */
 void log_prepare_small_file(struct log *log)
 {
     wal_prealloc_prepare(&log->prealloc, log->files, log->end.file_number + 1,
@@ -108,9 +108,11 @@ static void manage_files(struct log *log)
     if (log->end.offset >= log->next_wal_prealloc_offset &&
         log->prealloc.state == WAL_PREALLOC_NONE && !log->closing) {
         uint64_t size = MIN(MAX(2 * log->prepared_size, FILE_SIZE_MIN), FILE_SIZE_MAX);
-        if (log->files->room(log->files) > size) /* or it would take what this file needs */
+        if (log->files->room(log->files) >
+            size) /* or the next file would take space that this one needs */
             wal_prealloc_prepare(&log->prealloc, log->files, log->end.file_number + 1, size);
-        log->next_wal_prealloc_offset = log->end.offset + FILE_SIZE_MIN; /* should there be none */
+        log->next_wal_prealloc_offset =
+            log->end.offset + FILE_SIZE_MIN; /* when to try again if this fails */
     }
 }
 

@@ -29,7 +29,7 @@ struct log {
     uint64_t prepared_size; /* of this file; past it, writes append */
     struct wal_prealloc prealloc;
     uint64_t next_wal_prealloc_offset;
-    bool closing; /* it needs no further spare */
+    bool closing; /* no further file is to be preallocated */
 
     uint8_t *open, *sealed; /* each starts with room for a header */
     size_t open_size;       /* of its facts */
@@ -73,7 +73,9 @@ int log_receive(struct log *log, const struct batch_header *header, struct bytes
 /* As log_write(), for all that has been received. Those batches stay in memory until the next. */
 struct bytes log_write_received(struct log *log);
 
-/* So that the next batch can begin a file: the first while there is no spare, then the second. */
+/*
+ * So that the next batch can begin a file: call the first while none is prepared, then the second.
+ */
 void log_prepare_small_file(struct log *log);
 void log_switch_file(struct log *log);
 

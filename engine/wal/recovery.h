@@ -14,7 +14,7 @@ struct recovery {
     struct log_place end;          /* as far as it has come; `last` is zeros for a new log */
     uint32_t first_file_number;    /* files before the checkpoint's are left over from it */
     uint32_t start_file_number;    /* the checkpoint's, or 1 */
-    uint32_t last_file_number;     /* files after the end are spares, or torn */
+    uint32_t last_file_number;     /* files after the end are preallocated, or torn */
     uint64_t checkpoint_size;      /* zero without one */
     bool in_checkpoint;            /* it has been begun, and not finished */
     uint64_t log_size, facts_size; /* of the batches after it */

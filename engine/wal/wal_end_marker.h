@@ -1,9 +1,9 @@
 /*
- * The end marker is a file of one block, with a copy of the header of a batch that has been synced.
+ * The end marker is the file `witness`: one block, with a copy of a synced batch's header.
  *
  * A log cannot vouch for its own end: with its last batch damaged, its tail cut off or its last
- * file gone, it looks like a shorter log. So the end marker follows the log, a moment behind, and
- * no acknowledgement waits for it. It is only evidence: one that is torn or missing says nothing.
+ * file gone, it looks like a shorter log. So the marker follows the log, a moment behind, and no
+ * acknowledgement waits for it. It is only evidence: a torn or missing marker proves nothing.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct wal_end_marker {
     int64_t due_ms;  /* on the monotonic clock; INT64_MAX while there is nothing new */
 };
 
-/* Zeros if it has nothing to say. */
+/* Gives zeros if the file is missing or torn. */
 int wal_end_marker_read(struct file_reader *reader, struct batch_header *header);
 
 /* Fills a block of FILES_ALIGNMENT bytes, and returns the write of it. */

@@ -21,7 +21,7 @@ static void on_removed(struct file_job *job, int result)
     wal_prealloc_discard(OWNER_OF(job, struct wal_prealloc, job));
 }
 
-/* On a full disk, what it has taken is better left to the log. */
+/* Removes the file: on a full disk, the log has more need of the space. */
 static void give_up(struct wal_prealloc *prealloc, int error)
 {
     wal_prealloc_discard(prealloc);

@@ -1,7 +1,7 @@
 /*
- * The log's next file, written full of zeros in the background. Overwriting allocated blocks spares
- * each sync a change of metadata. Nothing waits for a spare: until one is ready, or if it cannot be
- * made, the log appends to the file that it has.
+ * Preallocates the log's next file, by writing it full of zeros in the background. A sync that
+ * overwrites allocated blocks need not change any metadata. Nothing waits for this: until the file
+ * is ready, or if it cannot be made, the log appends to the file that it has.
  */
 #pragma once
 
@@ -21,15 +21,15 @@ struct wal_prealloc {
 void wal_prealloc_prepare(struct wal_prealloc *prealloc, struct files *files, uint32_t file_number,
                           uint64_t size);
 
-/* Has one that is being prepared make do with the size that it has reached. */
+/* Ends the preparation early, at the size that the file has reached. */
 static inline void wal_prealloc_cut_short(struct wal_prealloc *prealloc)
 {
     prealloc->size =
         prealloc->written > 0 ? prealloc->written : MIN(prealloc->size, FILES_ALIGNMENT);
 }
 
-/* Hands over the open file of a spare that is ready. */
+/* Hands over the open file, once it is ready. */
 int wal_prealloc_take(struct wal_prealloc *prealloc);
 
-/* Closes a spare with no job running. Its file is left for the next start to remove. */
+/* No job may be running. The file is left for the next start to remove. */
 void wal_prealloc_discard(struct wal_prealloc *prealloc);

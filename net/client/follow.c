@@ -34,7 +34,7 @@ static int read_batch(const struct following *following, uint32_t block_ms,
     return typed_call(following->handle, HOTSHELF_LIST, &events_read, args, count, reply);
 }
 
-/* Returns the handler's last word. */
+/* Returns what the handler last returned. */
 static int hand_over(const struct following *following, hotshelf_items events)
 {
     /* The reply is taken from the handle, so that the handler can make calls of its own. */

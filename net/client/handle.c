@@ -197,7 +197,7 @@ int hotshelf_open(hotshelf **result, const char *dir, const hotshelf_options *op
             embedded_start(&handle->embedded, handle->address, &handle->options, &handle->failure);
     if (!error)
         return attach(handle);
-    /* Or a later call would quietly attach to whoever has the directory. */
+    /* Without this, a later call would quietly attach to whoever has the directory. */
     g_clear_pointer(&handle->address, g_free);
     return error;
 }

@@ -34,6 +34,8 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC PATTERN node_modules EXCLU
 
 # Inline code of these is compiled into the programs and libraries, so their notices go with them.
 set(notices ${CMAKE_INSTALL_DOCDIR}/notices)
+set(HOTSHELF_NOTICE_dpdk ${DPDK_INCLUDE}/../../share/doc/libdpdk-dev/copyright CACHE FILEPATH
+    "The licence of DPDK")
 foreach(name dpdk uring xxhash)
     set(HOTSHELF_NOTICE_${name} /usr/share/doc/lib${name}-dev/copyright CACHE FILEPATH
         "The licence of lib${name}")

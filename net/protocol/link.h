@@ -1,4 +1,5 @@
-/* A client's byte stream to the server: a socket, or a ring pair with the socket as its doorbell.
+/*
+ * A client's byte stream to the server: a socket, or a ring pair with the socket as its doorbell.
  */
 #pragma once
 

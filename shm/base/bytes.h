@@ -1,4 +1,4 @@
-/* A borrowed run of bytes, and the few helpers that every room needs. */
+/* A borrowed run of bytes, and the few helpers that all of the code needs. */
 #pragma once
 
 #include <stdbool.h>
@@ -82,12 +82,12 @@ ALWAYS_INLINE void bytes_copy(void *to, struct bytes from)
         memcpy(to, from.data, from.size);
 }
 
-/* Copies a run to `*room`, moves that past it, and returns the copy. */
-static inline struct bytes bytes_keep(char **room, struct bytes bytes)
+/* Copies a run to `*space`, moves that past it, and returns the copy. */
+static inline struct bytes bytes_keep(char **space, struct bytes bytes)
 {
-    struct bytes kept = {*room, bytes.size};
-    bytes_copy(*room, bytes);
-    *room += bytes.size;
+    struct bytes kept = {*space, bytes.size};
+    bytes_copy(*space, bytes);
+    *space += bytes.size;
     return kept;
 }
 

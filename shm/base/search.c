@@ -50,7 +50,8 @@ AVX2 static inline __m256i less_of_16(const int64_t *scores, __m256i wanted)
     return _mm256_packs_epi16(less_of_8(scores, wanted), less_of_8(scores + 8, wanted));
 }
 
-/* Narrows 32 comparisons to a byte each. Packing keeps to halves, which leaves them in this order.
+/*
+ * Narrows 32 comparisons to a byte each. Packing keeps to halves, which leaves them in this order.
  */
 AVX2 static inline uint32_t short_avx2(const int64_t *scores, uint32_t count, int64_t score)
 {

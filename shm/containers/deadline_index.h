@@ -1,7 +1,7 @@
 /*
- * Deadlines: named records in order of a time, then of name. Deadlines are found here, never
- * sampled. Each record keeps its own time, so that it can be found again; DEADLINE_NEVER is in no
- * tree.
+ * A deadline index keeps named records in order of a time, then of name. So the next deadline is
+ * looked up, never sampled for as in Redis. Each record keeps its own time, by which it can be
+ * found again. A record whose time is DEADLINE_NEVER is not in the index.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ struct deadline {
 /* `name_offset` is where each record has its name. */
 void deadline_index_init(struct deadline_index *deadlines, size_t name_offset);
 
-/* Deadlines that come in any order within one time, which makes a million of those far cheaper. */
+/* Records with equal times then come in no order, which makes a million of those far cheaper. */
 void deadline_index_init_unordered(struct deadline_index *deadlines);
 
 /* `deadlines` lies in an object already opened for writing. Either time may be DEADLINE_NEVER. */

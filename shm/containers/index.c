@@ -67,7 +67,7 @@ ALWAYS_INLINE bool is_named(struct view *view, const struct index *index, shm_re
     return bytes_equal(name, text_fetch_name(view, record, index->name_offset, &copy));
 }
 
-/* As boards and kinds often are. Comparing their names takes less than hashing one. */
+/* For an index of very few, as of boards or kinds. Comparing their names costs less than a hash. */
 static shm_ref find_among_few(struct view *view, const struct index *index, struct bytes name)
 {
     const struct bucket *bucket = view_peek(view, index->buckets.root);
@@ -87,7 +87,7 @@ __attribute__((noinline)) static shm_ref find_by_hash(struct view *view, const s
         const struct bucket *bucket = view_fetch(view, ref, sizeof copy, &copy);
         for (uint32_t slots = match_tags(bucket, tag_of(hash)); slots; slots &= slots - 1) {
             shm_ref record = bucket->records[__builtin_ctz(slots)];
-            if (view->concurrent) /* the writer's thread has its probes */
+            if (view->concurrent) /* on the writer's thread, a probe has already prefetched */
                 view_prefetch(view, record, index->usual_size);
             if (is_named(view, index, record, name))
                 return record;

@@ -21,8 +21,8 @@ _Static_assert(sizeof(struct index) == 16, "shared layout");
 shm_ref index_find(struct view *view, const struct index *index, struct bytes name);
 
 /*
- * Shows the records of one bucket, and returns the next cursor. A scan starts and ends at zero, and
- * meets every record that is there all along, however the index grows or shrinks meanwhile.
+ * Visits the records of one bucket, and returns the next cursor. A scan starts and ends at zero,
+ * and meets every record that is there all along, however the index grows or shrinks meanwhile.
  */
 uint32_t index_scan(struct view *view, const struct index *index, uint32_t cursor,
                     heap_visitor *visit, void *context);
@@ -42,7 +42,7 @@ bool index_widen(struct heap *heap, struct index *index, uint32_t count);
 /* Opens the record of that name for writing, first adding a zeroed one if there is none. */
 void *index_upsert(struct heap *heap, struct index *index, struct bytes name, bool *added);
 
-/* For scrap.c, on its own copy of an index: frees the last bucket, and shows its records. */
+/* For lazy_free.c, on its own copy of an index: frees the last bucket, and visits its records. */
 void index_shed(struct heap *heap, struct index *index, heap_visitor *visit, void *context);
 
 /*

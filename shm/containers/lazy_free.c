@@ -2,7 +2,7 @@
 
 enum lazy_free_kind { LAZY_FREE_RECORD, LAZY_FREE_TREE, LAZY_FREE_INDEX };
 
-struct lazy_free {
+struct queued {
     enum lazy_free_kind kind;
     uint32_t passed; /* of a tree's entries */
     lazy_free_disposer *dispose;
@@ -13,22 +13,22 @@ struct lazy_free {
     };
 };
 
-static void push(struct heap *heap, const struct lazy_free *lazy_free)
+static void push(struct heap *heap, const struct queued *item)
 {
-    buffer_append(&heap->lazy_free, lazy_free, sizeof *lazy_free);
+    buffer_append(&heap->lazy_free, item, sizeof *item);
     INVARIANT(!heap->lazy_free.failed);
 }
 
 void lazy_free_tree(struct heap *heap, const struct tree *tree, lazy_free_disposer *dispose)
 {
     if (tree->root)
-        push(heap, &(struct lazy_free){LAZY_FREE_TREE, .dispose = dispose, .tree = *tree});
+        push(heap, &(struct queued){LAZY_FREE_TREE, .dispose = dispose, .tree = *tree});
 }
 
 void lazy_free_index(struct heap *heap, const struct index *index, lazy_free_disposer *dispose)
 {
     if (index->buckets.length > 0)
-        push(heap, &(struct lazy_free){LAZY_FREE_INDEX, .dispose = dispose, .index = *index});
+        push(heap, &(struct queued){LAZY_FREE_INDEX, .dispose = dispose, .index = *index});
 }
 
 struct shedding {
@@ -36,7 +36,7 @@ struct shedding {
     lazy_free_disposer *dispose;
 };
 
-/* A record that owns more is a step of its own. */
+/* A record that owns further structures is queued, to be freed in a step of its own. */
 static void take_record(shm_ref record, void *context)
 {
     const struct shedding *shedding = context;
@@ -44,25 +44,24 @@ static void take_record(shm_ref record, void *context)
         heap_free(shedding->heap, record);
     else if (shedding->dispose)
         push(shedding->heap,
-             &(struct lazy_free){LAZY_FREE_RECORD, .dispose = shedding->dispose, .record = record});
+             &(struct queued){LAZY_FREE_RECORD, .dispose = shedding->dispose, .record = record});
 }
 
 static void step(struct heap *heap)
 {
-    struct lazy_free lazy_free;
-    heap->lazy_free.size -= sizeof lazy_free;
-    memcpy(&lazy_free, heap->lazy_free.data + heap->lazy_free.size, sizeof lazy_free);
-    struct shedding shedding = {heap, lazy_free.dispose};
-    if (lazy_free.kind == LAZY_FREE_RECORD) {
-        lazy_free.dispose(heap, lazy_free.record);
-    } else if (lazy_free.kind == LAZY_FREE_INDEX) {
-        index_shed(heap, &lazy_free.index, take_record, &shedding);
-        lazy_free_index(heap, &lazy_free.index, lazy_free.dispose);
+    struct queued item;
+    heap->lazy_free.size -= sizeof item;
+    memcpy(&item, heap->lazy_free.data + heap->lazy_free.size, sizeof item);
+    struct shedding shedding = {heap, item.dispose};
+    if (item.kind == LAZY_FREE_RECORD) {
+        item.dispose(heap, item.record);
+    } else if (item.kind == LAZY_FREE_INDEX) {
+        index_shed(heap, &item.index, take_record, &shedding);
+        lazy_free_index(heap, &item.index, item.dispose);
     } else {
-        lazy_free.passed +=
-            tree_shed(heap, &lazy_free.tree, lazy_free.passed, take_record, &shedding);
-        if (lazy_free.passed < lazy_free.tree.count)
-            push(heap, &lazy_free);
+        item.passed += tree_shed(heap, &item.tree, item.passed, take_record, &shedding);
+        if (item.passed < item.tree.count)
+            push(heap, &item);
     }
 }
 

@@ -1,15 +1,15 @@
 /*
- * Dropping a structure of any size is one write: its owner forgets it, and puts it on the lazy-free
- * queue pile to be freed a node at a time. Nothing in it is edited on the way, so older views still
- * read it whole. The pile is the writer's own and no part of the state; a savepoint rolls it back
- * too.
+ * Lazy freeing, as in Redis. Dropping a structure of any size is one write: its owner forgets it,
+ * and queues it to be freed a node at a time. Nothing in it is edited on the way, so older views
+ * still read it whole. The queue is in the writer's private memory and is no part of the state; a
+ * savepoint rolls it back too.
  */
 #pragma once
 
 #include "shm/containers/index.h"
 #include "shm/containers/tree.h"
 
-/* Frees a record, and frees or scraps what that owns. heap_free() is one. */
+/* Frees a record, and frees or queues what that owns. heap_free() is one. */
 typedef void lazy_free_disposer(struct heap *heap, shm_ref record);
 
 /* With no disposer, only the structure goes, and its records are never looked at. */

@@ -1,13 +1,12 @@
 /*
- * A packed list keeps the small entries of one name side by side, in order of arrival, so that
- * reading them all is one cache miss after the index. It grows in place up to a kibibyte, then by a
- * chain of parts. A packed list exists only while it has entries.
+ * A packed list keeps the small entries of one name (a user's todos, say) side by side, in order of
+ * arrival, so that reading them all is one cache miss after the index. It grows in place up to a
+ * kibibyte, then by a chain of parts. A list exists only while it has entries.
  *
- * An entry is 8-byte aligned and starts with its own size, as a uint16_t, which the packed list
- * sets.
+ * An entry is 8-byte aligned and starts with its own size, as a uint16_t, which the list sets.
  *
- * Each packed list has one deadline, for the first of its entries' deadlines, which costs far less
- * memory than a deadline for each entry would.
+ * Each list is filed under one deadline, the first of its entries'. That costs far less memory than
+ * filing each entry would.
  */
 #pragma once
 
@@ -45,7 +44,7 @@ void packed_lists_init(struct packed_lists *lists);
 void packed_list_open(struct packed_list_cursor *cursor, struct view *view,
                       const struct packed_lists *lists, struct bytes name);
 
-/* The same, for the packed list that is a deadline's record. */
+/* The same, for a list that has been found in the deadline index. */
 void packed_list_open_at(struct packed_list_cursor *cursor, struct view *view, shm_ref list);
 
 /* For the writer's thread: starts loading a packed list's first part, whose first line it has. */
@@ -120,8 +119,7 @@ static inline void packed_list_remove_passed(struct heap *heap, struct packed_li
 /* Puts a zeroed entry, which is no larger, in the place of that one. */
 void *packed_list_replace_passed(struct heap *heap, struct packed_list_cursor *cursor, size_t size);
 
-/* Removes a name's packed list, if it has one, or all packed lists. Their entries must own nothing.
- */
+/* Removes a name's list, if it has one, or all lists. Their entries must own nothing. */
 void packed_list_drop(struct heap *heap, struct packed_lists *lists, struct bytes name);
 void packed_lists_free_lazily(struct heap *heap, const struct packed_lists *lists);
 

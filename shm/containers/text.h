@@ -37,7 +37,7 @@ static inline struct bytes text_peek(const struct heap *heap, shm_ref ref)
     return ref ? text_at(heap_peek(heap, ref), 0) : (struct bytes){0};
 }
 
-/* Equality of optional texts, of which none differs from an empty one. */
+/* Equality of optional texts. A missing text differs from an empty one. */
 static inline bool text_same(struct bytes a, struct bytes b)
 {
     return a.data && b.data ? bytes_equal(a, b) : a.data == b.data;

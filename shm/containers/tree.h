@@ -1,10 +1,11 @@
 /*
- * The ranked tree: a B+ tree whose inner nodes count the entries under each child, so that finding
- * an entry's rank, or the entry at a rank, takes one descent.
+ * The ranked tree is an order-statistic tree: a B+ tree whose inner nodes count the entries under
+ * each child, so that finding an entry's rank, or the entry at a rank, takes one descent.
  *
  * An entry is a score and an item, which is a record that the caller owns. Entries ascend by score,
- * then by a tie that lies in the item: a number or a name. A leaf holds no ties, which keeps it at
- * 12 bytes an entry. Separators do, so a million equal scores still cost a logarithm.
+ * then by a tie-breaker ("tie") that lies in the item: a number or a name. A leaf holds no ties,
+ * which keeps it at 12 bytes an entry. Separators do, so a search among a million equal scores
+ * still takes logarithmic time.
  */
 #pragma once
 
@@ -56,13 +57,13 @@ uint32_t tree_range(struct view *view, const struct tree *tree, uint32_t first, 
 void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item);
 void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item);
 
-/* A removal and an insertion, for less. The item has its new tie already. */
+/* Cheaper than a removal and an insertion. The item has its new tie already. */
 void tree_move(struct heap *heap, struct tree *tree, const struct tree_key *from,
                const struct tree_key *to, shm_ref item);
 
 /*
- * For scrap.c: frees the leaf that starts at rank `first` and the nodes that end with it, and shows
- * its items. Returns how many those were.
+ * For lazy_free.c: frees the leaf that starts at rank `first` and the nodes that end with it, and
+ * visits its items. Returns how many those were.
  */
 uint32_t tree_shed(struct heap *heap, const struct tree *tree, uint32_t first, heap_visitor *visit,
                    void *context);

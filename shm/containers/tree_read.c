@@ -123,7 +123,7 @@ uint32_t tree_rank(struct view *view, const struct tree *tree, const struct tree
     struct leaf copy;
     if (!item)
         return rank + tree_slot_for(view, tree, view_fetch(view, node, sizeof copy, &copy), key);
-    /* It is there, and so comes before whatever the unused slots hold. */
+    /* The item is in the leaf, so it is found before anything in the unused slots. */
     const shm_ref *items =
         view_fetch_at(view, node, offsetof(struct leaf, items), sizeof copy.items, copy.items);
     return rank + search_item(view->avx2, items, LEAF_SLOTS, item);

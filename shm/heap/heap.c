@@ -50,8 +50,8 @@ void heap_destroy(struct heap *heap)
     *heap = (struct heap){0};
 }
 
-/* Releases up to `most` objects that no view can reach any more. */
-static void reclaim(struct heap *heap, size_t most)
+/* Releases up to `most` freed objects that no view can reach any more. */
+static void release_limbo(struct heap *heap, size_t most)
 {
     for (; most > 0 && heap->limbo_start < heap->limbo.size; most--) {
         const struct limbo_entry *entry = (const void *)(heap->limbo.data + heap->limbo_start);
@@ -91,8 +91,8 @@ static uint32_t eighths_of_reserve(const struct heap *heap, uint32_t eighths)
            eighths;
 }
 
-/* How many chunks a step must leave alone. */
-static uint32_t chunks_to_spare(const struct heap *heap, enum heap_need need)
+/* How many free chunks a step with this need must leave for more urgent ones. */
+static uint32_t chunks_to_leave(const struct heap *heap, enum heap_need need)
 {
     if (need == HEAP_GROW)
         return headroom_chunks(heap) + eighths_of_reserve(heap, 8);
@@ -124,13 +124,13 @@ int heap_reserve(struct heap *heap, enum heap_need need)
         heap->limbo.size - heap->limbo_start > LIMBO_FULL)
         undo_raise_horizon(&heap->undo, heap->undo.published);
     if (heap->limbo_bytes > 0)
-        reclaim(heap, STEP_RECLAIMS);
+        release_limbo(heap, STEP_RECLAIMS);
 
-    uint32_t spare = chunks_to_spare(heap, need);
+    uint32_t spare = chunks_to_leave(heap, need);
     if (need != HEAP_FREE && !slabs_reserve(&heap->slabs, spare)) {
         if (heap->limbo_bytes > 0)
             undo_raise_horizon(&heap->undo, heap->undo.published);
-        reclaim(heap, SIZE_MAX);
+        release_limbo(heap, SIZE_MAX);
         if (!slabs_reserve(&heap->slabs, spare))
             return -ENOMEM;
     }
@@ -227,14 +227,14 @@ void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
                entry->image + SHM_STAMP_SIZE,
                slabs_class_of(&heap->slabs, entry->ref)->block_size - (size_t)SHM_STAMP_SIZE);
     }
-    /* An enclosing savepoint has just lost these images, and needs new ones. */
+    /* The rollback has used up these images, so an enclosing savepoint needs new ones. */
     undo_mark(&heap->undo);
     heap_keep(heap);
 }
 
 void heap_end_replay(struct heap *heap)
 {
-    reclaim(heap, SIZE_MAX);
+    release_limbo(heap, SIZE_MAX);
     uint32_t available = slabs_available(&heap->slabs);
     uint32_t reserve = eighths_of_reserve(heap, 8) + SLABS_STEP_CHUNKS;
     heap->upkeep_headroom = MIN(headroom_chunks(heap), available - MIN(available, reserve));
@@ -299,7 +299,7 @@ uint64_t heap_used_bytes(const struct heap *heap)
 
 uint64_t heap_capacity_bytes(const struct heap *heap)
 {
-    return (heap->slabs.chunk_limit - chunks_to_spare(heap, HEAP_GROW)) * SHM_CHUNK;
+    return (heap->slabs.chunk_limit - chunks_to_leave(heap, HEAP_GROW)) * SHM_CHUNK;
 }
 
 uint64_t heap_backed_bytes(const struct heap *heap)

@@ -1,9 +1,12 @@
 /*
- * The writer's hold on the segment: versioned objects to allocate, edit and free.
+ * The writer's side of the segment: versioned objects to allocate, edit and free.
  *
  * Work goes in steps. heap_reserve() either refuses, or promises enough memory and undo space for
  * one step: an insertion or removal in each of a few structures. So no structure ever has to back
  * out of half an operation. Several steps become all-or-nothing inside a savepoint.
+ *
+ * The last of the free memory is a reserve, which new data may not use. It keeps expiry and deletes
+ * going when memory is full.
  */
 #pragma once
 
@@ -27,7 +30,7 @@ struct heap {
     uint64_t limbo_bytes;
     uint64_t objects_freed;
 
-    struct buffer lazy_free; /* see scrap.h */
+    struct buffer lazy_free; /* see lazy_free.h */
 
     struct buffer journal; /* what to undo, while a savepoint is open */
     uint32_t savepoints;
@@ -41,12 +44,12 @@ struct heap_savepoint {
 enum heap_need {
     HEAP_GROW,   /* new data, which must leave the reserve alone */
     HEAP_UPKEEP, /* finishing and expiry, which may use most of it */
-    HEAP_DELETE, /* what frees more than it takes, and so must not be locked out by upkeep */
+    HEAP_DELETE, /* a delete, which frees more than it takes, and may use all of the reserve */
     HEAP_REPLAY, /* recovery, which may use the segment's headroom too */
     HEAP_FREE,   /* a step that allocates nothing */
 };
 
-/* Is shown the records of a structure. */
+/* Called for each record of a structure. */
 typedef void heap_visitor(shm_ref record, void *context);
 
 /* The heap must not move afterwards. Edits take no images until the first heap_seal(). */
@@ -59,8 +62,8 @@ static inline bool heap_is_loading(const struct heap *heap)
 }
 
 /*
- * Data that was replayed into the headroom leaves upkeep its whole reserve, so that it can shrink.
- * The first heap_seal() does this by itself.
+ * Lets upkeep use as much of the headroom as recovery has filled. It then still has a whole
+ * reserve, and so can shrink the data. The first heap_seal() does this by itself.
  */
 void heap_end_replay(struct heap *heap);
 
@@ -103,7 +106,9 @@ static inline const void *heap_peek(const struct heap *heap, shm_ref ref)
     return heap->segment.base + shm_offset(ref);
 }
 
-/* For writing an object's bytes from `offset` on, which no view makes anything of yet. */
+/*
+ * For writing an object's bytes from `offset` on with no before-image, as no view reads those yet.
+ */
 static inline void *heap_unreached(struct heap *heap, shm_ref ref, size_t offset)
 {
     return heap->segment.base + shm_offset(ref) + offset;
@@ -144,5 +149,5 @@ size_t heap_size_needed(const struct heap *heap);
 
 uint64_t heap_live_objects(const struct heap *heap);
 uint64_t heap_used_bytes(const struct heap *heap);
-uint64_t heap_capacity_bytes(const struct heap *heap); /* for new data, were none of it wasted */
+uint64_t heap_capacity_bytes(const struct heap *heap); /* for new data, if none is wasted */
 uint64_t heap_backed_bytes(const struct heap *heap);

@@ -93,7 +93,7 @@ void slabs_destroy(struct slabs *slabs)
     free(slabs->class_of);
 }
 
-bool slabs_reserve_exactly(struct slabs *slabs, uint32_t spare)
+bool slabs_reserve_exactly(struct slabs *slabs, uint32_t to_leave)
 {
     uint32_t available = slabs_available(slabs);
     uint32_t needed = 0;
@@ -104,10 +104,10 @@ bool slabs_reserve_exactly(struct slabs *slabs, uint32_t spare)
                 howmany(slots - (uint32_t)slabs->free_slots[i], slots_per_chunk(&slab_classes[i]));
     }
     INVARIANT(needed <= SLABS_STEP_CHUNKS);
-    if (available < spare + needed)
+    if (available < to_leave + needed)
         return false;
-    /* Where there is plenty, enough to spare the steps after this one the count. */
-    uint32_t wanted = available >= spare + PLENTY_CHUNKS && slabs->chunks_backed >= PLENTY_CHUNKS
+    /* Where memory is plentiful, reserve for many steps, so that the next ones need no count. */
+    uint32_t wanted = available >= to_leave + PLENTY_CHUNKS && slabs->chunks_backed >= PLENTY_CHUNKS
                           ? SLABS_STEP_CHUNKS
                           : needed;
     while (slabs->pool_size < wanted) {

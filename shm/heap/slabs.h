@@ -41,17 +41,17 @@ static inline uint32_t slabs_available(const struct slabs *slabs)
     return slabs->pool_size + slabs->chunk_limit - slabs->chunks_backed;
 }
 
-bool slabs_reserve_exactly(struct slabs *slabs, uint32_t spare);
+bool slabs_reserve_exactly(struct slabs *slabs, uint32_t to_leave);
 
 /*
  * Grows the segment until 32 objects of each class can be had (128 of those up to 120 bytes), with
- * `spare` chunks still to come. False if it cannot.
+ * `to_leave` chunks still to come. False if it cannot.
  */
-static inline bool slabs_reserve(struct slabs *slabs, uint32_t spare)
+static inline bool slabs_reserve(struct slabs *slabs, uint32_t to_leave)
 {
     return (slabs->pool_size >= SLABS_STEP_CHUNKS &&
-            slabs_available(slabs) >= spare + SLABS_STEP_CHUNKS) ||
-           slabs_reserve_exactly(slabs, spare);
+            slabs_available(slabs) >= to_leave + SLABS_STEP_CHUNKS) ||
+           slabs_reserve_exactly(slabs, to_leave);
 }
 
 /* Cannot fail within what was reserved. */

@@ -16,24 +16,23 @@ struct prefetch_queue {
     } runs[PREFETCH_QUEUE_RUNS];
 };
 
-static inline void prefetch_queue_drain(struct prefetch_queue *prefetch_queue)
+static inline void prefetch_queue_drain(struct prefetch_queue *queue)
 {
-    for (size_t i = 0, count = prefetch_queue->count; i < count; i++) {
-        struct prefetch_run run = prefetch_queue->runs[i];
+    for (size_t i = 0, count = queue->count; i < count; i++) {
+        struct prefetch_run run = queue->runs[i];
         do
             (void)*(const volatile uint8_t *)run.line;
         while ((run.line += SHM_LINE) < run.end);
     }
-    prefetch_queue->count = 0;
+    queue->count = 0;
 }
 
-/* Starts loading lines of the segment. One that finds no room here is left to luck. */
-ALWAYS_INLINE void prefetch_queue_add(struct prefetch_queue *prefetch_queue, const uint8_t *line,
+/* Starts loading lines of the segment. If the queue is full, they are only prefetched. */
+ALWAYS_INLINE void prefetch_queue_add(struct prefetch_queue *queue, const uint8_t *line,
                                       const uint8_t *end)
 {
-    prefetch_queue->runs[prefetch_queue->count % PREFETCH_QUEUE_RUNS] =
-        (struct prefetch_run){line, end};
-    prefetch_queue->count += prefetch_queue->count < PREFETCH_QUEUE_RUNS;
+    queue->runs[queue->count % PREFETCH_QUEUE_RUNS] = (struct prefetch_run){line, end};
+    queue->count += queue->count < PREFETCH_QUEUE_RUNS;
     do
         __builtin_prefetch(line, 0, 2); /* to the second level, whose queue is the longer */
     while ((line += SHM_LINE) < end);

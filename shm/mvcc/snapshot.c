@@ -26,7 +26,7 @@ int snapshot_map(struct snapshot *snapshot, size_t blocks_end)
     return 0;
 }
 
-/* Or each of the first writes would take several page faults, all in one turn. */
+/* Without this, each of the first writes would take several page faults, all in one turn. */
 bool snapshot_warm(struct snapshot *snapshot, size_t backed)
 {
     if (snapshot->warm >= backed / SHM_GRANULE * sizeof(uint32_t))

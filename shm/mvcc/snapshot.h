@@ -1,7 +1,8 @@
 /*
- * A snapshot keeps one view whole for as long as it is wanted, where the undo area would be lapped
- * in milliseconds. Before the writer first edits a block of that view, or frees anything in it, it
- * copies the block to private memory. Freed memory is thus reused as soon as ever.
+ * A snapshot keeps one view readable for as long as a checkpoint needs it, where the undo area
+ * would be lapped in milliseconds. It is copy-on-write: before the writer first edits a block of
+ * that view, or frees anything in it, it copies the block to private memory. Freed memory is thus
+ * reused no later than without a snapshot.
  *
  * It is for the writer's thread alone. Setting one up and giving it back both go in steps, as the
  * kernel takes milliseconds over every few megabytes.
@@ -12,7 +13,7 @@
 
 struct snapshot {
     uint64_t position; /* blocks stamped below it are to be kept; zero while none are */
-    uint32_t *places;  /* by granule of the segment: of its block's copy in this mapping, or zero */
+    uint32_t *places;  /* for each granule: where its block's copy is in this mapping, or zero */
     size_t mapped, warm, used; /* in bytes; the copies follow the places */
 };
 

@@ -1,13 +1,13 @@
 /*
- * Before-images: the writing half of lock-free reads. view.h is the other half.
+ * Before-images: the writing half of MVCC, which makes reads lock-free. view.h is the other half.
  *
  * On first touching a block in a batch, the writer copies it, old stamp included, to the circular
  * undo area, stamps the block with that image's position, and only then edits it in place.
- * Positions only grow, so a view is just a position: a block stamped below it is as it was, and
- * any other leads, stamp by stamp, to an image that is. Publishing a batch is one store.
+ * Positions only grow, so a view is just a position: a block stamped below it is as it was, and any
+ * other leads, stamp by stamp, to an image that is. Publishing a batch is one store.
  *
  * Images of unpublished batches are never overwritten. Older ones are, after the horizon has been
- * raised past them, which is how a slow reader learns that it must start again.
+ * raised past them. A view behind the horizon is "lapped", and its reader must start again.
  */
 #pragma once
 

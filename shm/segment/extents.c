@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define AHEAD_SHARE 4 /* of what a region has, so that a small one has none ahead */
+#define AHEAD_SHARE 4 /* a quarter of a region's size is backed ahead, at most */
 #define AHEAD_MAX (4 * SEGMENT_EXTENT)
 
 struct region {

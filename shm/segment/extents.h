@@ -1,7 +1,7 @@
 /*
- * Putting memory behind the segment, an extent at a time. On a virtual machine the host may take
- * milliseconds to find a fresh one, so a thread keeps a few ready ahead of a region that is
- * growing. It touches only extents that the writer has not yet asked for.
+ * Backs the segment with real memory, a 2 MiB extent at a time. On a virtual machine the host may
+ * take milliseconds to supply one, so a thread keeps a few ready ahead of a region that is growing.
+ * That thread touches only extents that the writer has not yet asked for.
  */
 #pragma once
 

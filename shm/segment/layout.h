@@ -40,7 +40,7 @@ static inline size_t shm_block_offset(shm_ref ref)
 
 #define SHM_STATS_PAGE_SIZE (12 * KIB)
 
-/* Figures for monitoring, which need not agree with any view: see stats page.h. */
+/* Figures for monitoring, which need not agree with any view: see stats_page.h. */
 struct shm_stats_page {
     _Atomic uint64_t issue; /* how many have been posted */
     _Atomic uint64_t pages[2][SHM_STATS_PAGE_SIZE / sizeof(uint64_t)];
@@ -48,7 +48,7 @@ struct shm_stats_page {
 
 /* For those who read the files of a running server: numbers of the log's batches. */
 struct shm_log_marks {
-    _Atomic uint64_t shown; /* it holds, or will hold, all that is published */
+    _Atomic uint64_t shown; /* the batch that has, or will have, all that is published */
     _Atomic uint64_t synced;
 };
 
@@ -89,7 +89,7 @@ struct shm_header {
     uint8_t hash_secret[SHM_SECRET_SIZE];
 
     alignas(SHM_LINE) _Atomic uint64_t published; /* the view that a new read takes */
-    alignas(SHM_LINE) _Atomic uint64_t horizon;   /* the oldest view that is still whole */
+    alignas(SHM_LINE) _Atomic uint64_t horizon;   /* views older than this are lapped */
 
     alignas(SHM_LINE) _Atomic int64_t valid_until_ms; /* on the monotonic clock */
     pthread_mutex_t owner;                            /* robust: the kernel marks a death here */

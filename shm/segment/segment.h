@@ -17,8 +17,8 @@ struct segment {
 };
 
 /*
- * Makes a segment of `size` bytes and some headroom, nearly all of it a hole as yet. The calling
- * thread owns it: readers see the owner gone when this thread closes the segment or dies.
+ * Makes a segment of `size` bytes and some headroom. Nearly none of it is backed by memory yet. The
+ * calling thread owns it: readers see the owner gone when this thread closes the segment or dies.
  *
  * The headroom is for recovery alone. Data that filled the segment need not pack as tightly while
  * it is replayed, and without some slack it would have to be repacked over and over.

@@ -5,7 +5,9 @@
 void stats_page_post(struct shm_stats_page *stats_page, const void *record, size_t size)
 {
     uint64_t issue = atomic_load_explicit(&stats_page->issue, memory_order_relaxed) + 1;
-    /* Pairs with the fence in stats_page_read(): who saw a new word sees the last issue out. */
+    /*
+     * Pairs with the fence in stats_page_read(): a reader that sees a new word sees `issue` move.
+     */
     atomic_thread_fence(memory_order_release);
     for (size_t i = 0; i < size / WORD; i++)
         atomic_store_explicit(&stats_page->pages[issue % 2][i],

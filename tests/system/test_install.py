@@ -11,7 +11,7 @@ import pytest
 from clients import CallClient
 from nodes import Node
 from pages import expect_walk_through
-from servers import BUILD, IS_RELEASE, PROGRAM, PROJECT, Server, add_tenant, eventually, hotshelf
+from servers import BUILD, IS_RELEASE, PROGRAM, PROJECT, TOOLS, Server, add_tenant, eventually, hotshelf
 
 EXAMPLES = PROJECT / "docs" / "examples"
 HEADER = (PROJECT / "engine" / "include" / "hotshelf.h").read_text()
@@ -66,7 +66,7 @@ def test_a_project_builds_by_find_package(prefix, directory):
 @pytest.mark.skipif(not IS_RELEASE, reason="it makes a build of its own, and once is enough")
 def test_a_project_builds_by_fetch_content_from_the_last_commit(directory):
     run("cmake", "-S", shutil.copytree(EXAMPLES, directory / "app"), "-B", directory / "built", "-G", "Ninja",
-        f"-DHOTSHELF_GIT_URL={PROJECT.as_uri()}")
+        f"-DHOTSHELF_GIT_URL={PROJECT.as_uri()}", f"-DCMAKE_PREFIX_PATH={TOOLS / 'dpdk' / 'usr'}")
     run("cmake", "--build", directory / "built")
     expect_examples_to_work(directory / "built", directory)
     assert not re.search("mimalloc|curl|microhttpd", (directory / "built" / "CMakeCache.txt").read_text(), re.I)
