@@ -1,23 +1,24 @@
 #include "engine/values/real.h"
 
-#include <glib.h>
+#include "engine/values/ascii.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#define DIGITS_SIZE 40
+
 /* Leaves the significant digits of a finite number in `digits`, and returns its exponent. */
-static int shortest_digits(double magnitude, char digits[G_ASCII_DTOSTR_BUF_SIZE])
+static int shortest_digits(double magnitude, char digits[DIGITS_SIZE])
 {
-    /*
-     * Fifteen digits with their trailing zeros dropped cover all shorter forms, but for subnormals.
-     */
+    locale_t own = uselocale(ascii_locale());
+    /* Fifteen digits, less their trailing zeros, cover all shorter forms but for subnormals. */
     for (int count = isnormal(magnitude) ? 15 : 1; count <= 17; count++) {
-        char format[8];
-        snprintf(format, sizeof format, "%%.%de", count - 1);
-        g_ascii_formatd(digits, G_ASCII_DTOSTR_BUF_SIZE, format, magnitude);
-        if (g_ascii_strtod(digits, NULL) == magnitude)
+        snprintf(digits, DIGITS_SIZE, "%.*e", count - 1, magnitude);
+        if (strtod(digits, NULL) == magnitude)
             break;
     }
+    uselocale(own);
     char *end = strchr(digits, 'e');
     int exponent = (int)strtol(end + 1, NULL, 10);
     if (digits[1] == '.')
@@ -38,7 +39,7 @@ struct number_text real_text(double number)
         return decimal_text((hotshelf_decimal){millionths, 6});
     struct number_text out;
     const char *sign = number < 0 ? "-" : "";
-    char digits[G_ASCII_DTOSTR_BUF_SIZE] = "inf";
+    char digits[DIGITS_SIZE] = "inf";
     int exponent = isinf(number) ? 2 : shortest_digits(fabs(number), digits);
     int count = (int)strlen(digits);
     int decimals = count - 1 - exponent;

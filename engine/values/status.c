@@ -1,6 +1,7 @@
 #include "engine/values/status.h"
 
-#include <glib.h>
+#include "engine/values/glib_text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -71,10 +72,9 @@ struct quoted status_quote(struct bytes bytes)
     const char *last = quoted.text + sizeof quoted.text - sizeof "\\xff...'";
     size_t at = 0;
     while (at < bytes.size && out <= last) {
-        gunichar character = g_utf8_get_char_validated(bytes.data + at, (gssize)(bytes.size - at));
-        if (g_unichar_validate(character) && g_unichar_isprint(character)) {
-            size_t size = (size_t)g_unichar_to_utf8(character, out);
-            out += size;
+        size_t size = text_printable_size((struct bytes){bytes.data + at, bytes.size - at});
+        if (size > 0) {
+            out = mempcpy(out, bytes.data + at, size);
             at += size;
         } else {
             out += snprintf(out, sizeof "\\xff", "\\x%02x", (uint8_t)bytes.data[at++]);

@@ -1,7 +1,10 @@
 #include "engine/values/units.h"
 
+#include "engine/values/ascii.h"
+#include "engine/values/glib_text.h"
+
+#include <ctype.h>
 #include <errno.h>
-#include <glib.h>
 #include <math.h>
 #include <time.h>
 
@@ -13,7 +16,7 @@ hotshelf_status parse_decimal_to(struct bytes text, size_t most_decimals, hotshe
 {
     bool has_sign = text.size > 0 && (text.data[0] == '-' || text.data[0] == '+');
     size_t point = has_sign;
-    while (point < text.size && g_ascii_isdigit(text.data[point]))
+    while (point < text.size && ascii_is_digit(text.data[point]))
         point++;
     size_t end = text.size;
     if (point < end && text.data[point] != '.')
@@ -32,7 +35,7 @@ hotshelf_status parse_decimal_to(struct bytes text, size_t most_decimals, hotshe
     for (size_t at = has_sign; at < end; at++) {
         if (at == point)
             continue;
-        if (!g_ascii_isdigit(text.data[at]))
+        if (!ascii_is_digit(text.data[at]))
             return HOTSHELF_INVALID;
         overflow |= __builtin_mul_overflow(units, 10, &units);
         overflow |= __builtin_sub_overflow(units, text.data[at] - '0', &units);
@@ -106,10 +109,11 @@ bool parse_real(struct bytes text, double *number)
         return true;
     }
     char copy[REAL_TEXT_MAX];
-    if (!terminate(text, copy, sizeof copy) || g_ascii_isspace(copy[0]))
+    if (!terminate(text, copy, sizeof copy) || ascii_is_space(copy[0]))
         return false;
     char *end;
-    *number = g_ascii_strtod(copy, &end);
+    errno = 0;
+    *number = ascii_strtod(copy, &end);
     bool out_of_range = errno == ERANGE && (isinf(*number) || *number == 0);
     return *end == 0 && !out_of_range && !isnan(*number);
 }
@@ -120,7 +124,7 @@ bool parse_bound(struct bytes text, double *number)
     if (text.size > 0 && !terminate(text, copy, sizeof copy))
         return false;
     char *end;
-    *number = g_ascii_strtod(copy, &end);
+    *number = ascii_strtod(copy, &end);
     return *end == 0 && !isnan(*number);
 }
 
@@ -132,14 +136,8 @@ bool parse_time(struct bytes text, int64_t *time_ms)
     if (!terminate(text, copy, sizeof copy))
         return false;
     for (size_t i = 0; i < text.size; i++)
-        copy[i] = g_ascii_toupper(copy[i]);
-    /* With no default zone, a time without an offset is refused. */
-    GDateTime *time = g_date_time_new_from_iso8601(copy, NULL);
-    if (!time)
-        return false;
-    *time_ms = g_date_time_to_unix(time) * SECOND_MS + g_date_time_get_microsecond(time) / 1000;
-    g_date_time_unref(time);
-    return true;
+        copy[i] = (char)toupper_l((uint8_t)copy[i], ascii_locale());
+    return text_parse_date(copy, time_ms);
 }
 
 bool parse_duration(struct bytes text, int64_t *duration_ms)
@@ -150,7 +148,7 @@ bool parse_duration(struct bytes text, int64_t *duration_ms)
     } units[] = {
         {"ms", 1}, {"s", SECOND_MS}, {"m", 60 * SECOND_MS}, {"h", 3600 * SECOND_MS}, {"d", DAY_MS}};
     size_t digits = 0;
-    while (digits < text.size && g_ascii_isdigit(text.data[digits]))
+    while (digits < text.size && ascii_is_digit(text.data[digits]))
         digits++;
     int64_t count;
     if (!parse_integer((struct bytes){text.data, digits}, &count))
@@ -164,9 +162,9 @@ bool parse_duration(struct bytes text, int64_t *duration_ms)
 bool is_identifier(struct bytes text)
 {
     for (size_t i = 0; i < text.size; i++)
-        if (!g_ascii_isalnum(text.data[i]) && text.data[i] != '_')
+        if (!ascii_is_alnum(text.data[i]) && text.data[i] != '_')
             return false;
-    return text.size > 0 && !g_ascii_isdigit(text.data[0]);
+    return text.size > 0 && !ascii_is_digit(text.data[0]);
 }
 
 static int fold(char letter)

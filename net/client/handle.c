@@ -4,10 +4,10 @@
 #include "net/server/connection_commands.h"
 
 #include <errno.h>
-#include <glib.h>
 #include <inttypes.h>
-#include <sodium.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define DEFAULT_TIMEOUT_MS 30000
 
@@ -18,6 +18,25 @@ const char *hotshelf_version(void)
 
 enum address_kind { ADDRESS_HOST, ADDRESS_NODES, ADDRESS_DIRECTORY };
 
+/* Points to a copy of the text instead, if there is any text. False without memory. */
+static bool copy_text(const char **text)
+{
+    return !*text || (*text = strdup(*text));
+}
+
+/* The host may change its directory, and the handle must still find its way back. */
+static char *absolute_path(const char *path)
+{
+    if (path[0] == '/')
+        return strdup(path);
+    char *here = get_current_dir_name();
+    char *joined = NULL;
+    if (here && asprintf(&joined, "%s/%s", strcmp(here, "/") == 0 ? "" : here, path) < 0)
+        joined = NULL;
+    free(here);
+    return joined;
+}
+
 static int create(hotshelf **result, enum address_kind kind, const char *address,
                   const hotshelf_options *options)
 {
@@ -27,14 +46,16 @@ static int create(hotshelf **result, enum address_kind kind, const char *address
     if (options)
         memcpy(&handle->options, options, MIN(options->size, sizeof *options));
     handle->options.size = sizeof handle->options;
-    handle->options.tenants_file = g_strdup(handle->options.tenants_file);
-    handle->options.tenant = g_strdup(handle->options.tenant);
-    handle->options.token = g_strdup(handle->options.token);
+    bool is_copied = copy_text(&handle->options.tenants_file);
+    is_copied &= copy_text(&handle->options.tenant);
+    is_copied &= copy_text(&handle->options.token);
     uint32_t timeout_ms = handle->options.timeout_ms;
     handle->link = (struct link){
         .fd = -1, .timeout_ms = timeout_ms ? (int)MIN(timeout_ms, INT32_MAX) : DEFAULT_TIMEOUT_MS};
     handle->attachment.asking_fd = -1;
     connection_table_init(&handle->table);
+    if (!is_copied)
+        return fail_errno(&handle->failure, -ENOMEM, "cannot make a handle");
     if (options && options->size == 0)
         return fail(&handle->failure, -EINVAL, "options must start from HOTSHELF_OPTIONS_INIT");
     if (!handle->options.tenant != !handle->options.token)
@@ -42,13 +63,15 @@ static int create(hotshelf **result, enum address_kind kind, const char *address
     if (!address || !*address)
         return fail(&handle->failure, -EINVAL, "no %s is given",
                     (const char *[]){"host", "node", "directory"}[kind]);
-    /* The host may change its directory, and the handle must still find its way back. */
-    char *here =
-        kind != ADDRESS_DIRECTORY || g_path_is_absolute(address) ? NULL : g_get_current_dir();
-    handle->address = here ? g_build_filename(here, address, NULL) : g_strdup(address);
+    handle->address = kind == ADDRESS_DIRECTORY ? absolute_path(address) : strdup(address);
     handle->attachment.dir = handle->address;
-    g_free(here);
-    return 0;
+    return handle->address ? 0 : fail_errno(&handle->failure, -errno, "cannot find %s", address);
+}
+
+void handle_forget_address(hotshelf *handle)
+{
+    free(handle->address);
+    handle->attachment.dir = handle->address = NULL;
 }
 
 static bool link_is_current(hotshelf *handle)
@@ -106,7 +129,7 @@ static int send_staleness_bound(hotshelf *handle)
     uint32_t bound_ms = handle->options.max_staleness_ms;
     char bound[sizeof "4294967295ms"] = "none";
     if (bound_ms != HOTSHELF_ANY_STALENESS)
-        g_snprintf(bound, sizeof bound, "%" PRIu32 "ms", bound_ms);
+        snprintf(bound, sizeof bound, "%" PRIu32 "ms", bound_ms);
     int result = link_ask(&handle->link, (const char *[]){"MAXSTALENESS", bound, NULL}, NULL);
     if (result == 0)
         return 0;
@@ -168,7 +191,7 @@ int hotshelf_connect_cluster(hotshelf **result, const char *nodes, const hotshel
                    : fail_errno(&handle->failure, -ENOMEM, "cannot connect");
     if (error) {
         free(parsed);
-        g_clear_pointer(&handle->address, g_free);
+        handle_forget_address(handle);
         return error;
     }
     handle->nodes = parsed;
@@ -198,7 +221,7 @@ int hotshelf_open(hotshelf **result, const char *dir, const hotshelf_options *op
     if (!error)
         return attach(handle);
     /* Without this, a later call would quietly attach to whoever has the directory. */
-    g_clear_pointer(&handle->address, g_free);
+    handle_forget_address(handle);
     return error;
 }
 
@@ -226,12 +249,12 @@ void hotshelf_close(hotshelf *handle)
     buffer_free(&handle->values);
     buffer_free(&handle->kept);
     free(handle->nodes);
-    g_free(handle->address);
+    free(handle->address);
     if (handle->options.token)
-        sodium_memzero((char *)handle->options.token, strlen(handle->options.token));
-    g_free((char *)handle->options.token);
-    g_free((char *)handle->options.tenant);
-    g_free((char *)handle->options.tenants_file);
+        explicit_bzero((char *)handle->options.token, strlen(handle->options.token));
+    free((char *)handle->options.token);
+    free((char *)handle->options.tenant);
+    free((char *)handle->options.tenants_file);
     free(handle);
 }
 

@@ -36,6 +36,9 @@ struct hotshelf {
     struct failure failure;
 };
 
+/* After a failed start: every later call then fails, rather than connect. */
+void handle_forget_address(hotshelf *handle);
+
 /* Makes sure of a usable link, while the server owes nothing. */
 int handle_link(hotshelf *handle);
 

@@ -3,9 +3,9 @@
 #include "engine/values/status.h"
 #include "engine/values/units.h"
 #include "net/io/time.h"
+#include "engine/values/ascii.h"
 
 #include <errno.h>
-#include <glib.h>
 #include <poll.h>
 
 #define ANSWER_WAIT_MS 500
@@ -19,13 +19,17 @@ struct answer {
 
 int nodes_parse(struct nodes *nodes, const char *list, struct failure *failure)
 {
-    g_auto(GStrv) words = g_strsplit(list, ",", -1);
-    if (g_strv_length(words) > NODES_MAX)
-        return fail(failure, -EINVAL, "a list may have %d nodes", NODES_MAX);
-    for (char **word = words; *word; word++)
-        if (!address_parse(&nodes->each[nodes->listed++], bytes_of(g_strstrip(*word))))
-            return fail(failure, -EINVAL, "a node must be HOST:PORT, not %s",
-                        QUOTE(bytes_of(*word)));
+    struct bytes rest = bytes_of(list);
+    for (struct bytes word; next_in_commas(&rest, &word);) {
+        while (word.size > 0 && ascii_is_space(word.data[0]))
+            word = (struct bytes){word.data + 1, word.size - 1};
+        while (word.size > 0 && ascii_is_space(word.data[word.size - 1]))
+            word.size--;
+        if (nodes->listed == NODES_MAX)
+            return fail(failure, -EINVAL, "a list may have %d nodes", NODES_MAX);
+        if (!address_parse(&nodes->each[nodes->listed++], word))
+            return fail(failure, -EINVAL, "a node must be HOST:PORT, not %s", QUOTE(word));
+    }
     nodes->count = nodes->listed;
     return 0;
 }
@@ -41,10 +45,10 @@ static struct bytes field_of(const char *info, const char *start)
 static void read_answer(struct answer *answer, const char *info)
 {
     answer->leads = is_word(field_of(info, "\nrole:"), "master");
-    answer->history = g_ascii_strtoull(field_of(info, "\nmaster_replid:").data, NULL, 16);
-    answer->epoch = g_ascii_strtoull(field_of(info, "\nepoch:").data, NULL, 10);
+    answer->history = strtoull(field_of(info, "\nmaster_replid:").data, NULL, 16);
+    answer->epoch = strtoull(field_of(info, "\nepoch:").data, NULL, 10);
     address_set(&answer->leader, field_of(info, "\nmaster_host:"),
-                (uint16_t)g_ascii_strtoull(field_of(info, "\nmaster_port:").data, NULL, 10));
+                (uint16_t)strtoull(field_of(info, "\nmaster_port:").data, NULL, 10));
 }
 
 /* Leaves a link to be closed, even if it fails. */
@@ -56,13 +60,14 @@ static int ask(const struct address *node, struct link *link, const hotshelf_opt
     int result = link_connect_tcp(link, node->host, node->port, failure);
     if (result)
         return result;
-    g_autofree char *info = NULL;
+    char *info = NULL;
     if (options->tenant)
         result = link_log_in(link, options->tenant, options->token);
     if (result == 0)
         result = link_ask(link, (const char *[]){"INFO", "replication", NULL}, &info);
     if (result == 0)
         read_answer(answer, info ? info : "");
+    free(info);
     return result < 0
                ? fail_errno(failure, result, "no reply came from %s", address_text(node).text)
                : result;

@@ -6,7 +6,7 @@
 #include "net/protocol/local.h"
 
 #include <errno.h>
-#include <glib.h>
+#include <stdio.h>
 #include <netdb.h>
 #include <poll.h>
 #include <stdio.h>
@@ -95,8 +95,9 @@ int link_ask(struct link *link, const char *const *words, char **text)
     const hotshelf_value *reply = (const hotshelf_value *)values.data;
     if (result == 0 && reply->type == HOTSHELF_ERROR)
         result = (int)status_of_error((struct bytes){reply->bytes.data, reply->bytes.size});
-    if (result == 0 && text && reply->type == HOTSHELF_BYTES)
-        *text = g_strndup(reply->bytes.data, reply->bytes.size);
+    if (result == 0 && text && reply->type == HOTSHELF_BYTES &&
+        !(*text = strndup(reply->bytes.data, reply->bytes.size)))
+        result = -ENOMEM;
     buffer_free(&out);
     buffer_free(&in);
     buffer_free(&values);

@@ -25,7 +25,7 @@ int link_greet(struct link *link);
 
 /*
  * Each runs one command on a new link, and returns 0, the status of a refusal, or a negative errno.
- * `words` end with null. A reply that is text goes to the optional `text`, for g_free().
+ * `words` end with null. A reply that is text goes to the optional `text`, for free().
  */
 int link_ask(struct link *link, const char *const *words, char **text);
 int link_log_in(struct link *link, const char *tenant, const char *token);

@@ -1,0 +1,13 @@
+/*
+ * What reading and quoting text needs from GLib. libhotshelf-client links only the C library, and
+ * has net/client/reader/plain_text.c in place of glib_text.c.
+ */
+#pragma once
+
+#include "shm/base/bytes.h"
+
+/* The size of the printable UTF-8 character that `text`, which is not empty, begins with; or zero. */
+size_t text_printable_size(struct bytes text);
+
+/* Reads an ISO 8601 date and time, in capitals, that has an offset. */
+bool text_parse_date(const char *text, int64_t *time_ms);
