@@ -1,6 +1,6 @@
 /*
- * The C library's character classes and number conversions, as they are in the "C" locale. A program
- * that uses the library may have set another, in which 1.5 is written 1,5.
+ * The C library's character classes and number conversions, as they are in the "C" locale. A
+ * program that uses the library may have set another, in which 1.5 is written 1,5.
  */
 #pragma once
 

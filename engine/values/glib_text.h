@@ -6,7 +6,8 @@
 
 #include "shm/base/bytes.h"
 
-/* The size of the printable UTF-8 character that `text`, which is not empty, begins with; or zero. */
+/* The size of the printable UTF-8 character that `text`, which is not empty, begins with; or zero.
+ */
 size_t text_printable_size(struct bytes text);
 
 /* Reads an ISO 8601 date and time, in capitals, that has an offset. */

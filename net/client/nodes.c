@@ -1,9 +1,9 @@
 #include "net/client/nodes.h"
 
+#include "engine/values/ascii.h"
 #include "engine/values/status.h"
 #include "engine/values/units.h"
 #include "net/io/time.h"
-#include "engine/values/ascii.h"
 
 #include <errno.h>
 #include <poll.h>

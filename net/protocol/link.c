@@ -6,7 +6,6 @@
 #include "net/protocol/local.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <netdb.h>
 #include <poll.h>
 #include <stdio.h>

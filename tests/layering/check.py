@@ -103,7 +103,7 @@ def check_symbols(project: Project) -> Iterator[str]:
 
 def find_circles(project: Project) -> list[list[str]]:
     """Each set of two or more modules that all reach each other through includes."""
-    uses = defaultdict(set)
+    uses: dict[str, set[str]] = defaultdict(set)
     for name, headers in project.includes.items():
         uses[module_of(name)] |= set(map(module_of, headers))
     reached = {}
