@@ -1,6 +1,6 @@
 /* The read that only an export runs. BOARD.TOP would not do, as it may answer from frozen rows. */
 #include "engine/domains/board/commands/board_handlers.h"
-#include "engine/domains/board/model/selection.h"
+#include "engine/domains/board/commands/selection.h"
 
 #define EXPORT_PAGE 1024
 

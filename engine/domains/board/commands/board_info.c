@@ -2,7 +2,7 @@
 #include "engine/command/listing.h"
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/model/producer.h"
-#include "engine/domains/board/model/selection.h"
+#include "engine/domains/board/commands/selection.h"
 
 static void reply_metrics(struct call *call, const struct board *board)
 {

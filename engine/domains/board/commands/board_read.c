@@ -1,7 +1,7 @@
 /* BOARD.TOP, BOARD.RANK, BOARD.AROUND and BOARD.AMONG. */
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/model/freeze.h"
-#include "engine/domains/board/model/selection.h"
+#include "engine/domains/board/commands/selection.h"
 #include "engine/domains/board/model/window.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/producer.h"
-#include "engine/domains/board/model/selection.h"
+#include "engine/domains/board/commands/selection.h"
 #include "engine/domains/board/model/window.h"
 
 #include <inttypes.h>

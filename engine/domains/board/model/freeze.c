@@ -2,7 +2,7 @@
 
 #include "engine/core/writer.h"
 #include "engine/domains/board/commands/board_handlers.h"
-#include "engine/domains/board/model/selection.h"
+#include "engine/domains/board/commands/selection.h"
 
 #include <inttypes.h>
 

@@ -1,3 +1,4 @@
 # Sorted sets: parameters and handlers.
 hotshelf_folder(
-    SOURCES expiry.c keys.c members.c range_delete.c ranges.c scan.c span.c union.c zset_handlers.c)
+    SOURCES rank_range.c zset_expire.c zset_handlers.c zset_keys.c zset_members.c zset_ranges.c
+        zset_remove_range.c zset_scan.c zset_union.c)

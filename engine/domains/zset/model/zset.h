@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "engine/domains/zset/model/small.h"
+#include "engine/domains/zset/model/small_set.h"
 #include "engine/ranking/ranking.h"
 
 /* Its name follows. */

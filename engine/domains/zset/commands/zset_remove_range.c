@@ -1,6 +1,6 @@
 /* Removing ranges: ZREMRANGEBYRANK, ZREMRANGEBYSCORE, ZPOPMIN, ZPOPMAX, and the holes they leave.
  */
-#include "engine/domains/zset/commands/span.h"
+#include "engine/domains/zset/commands/rank_range.h"
 #include "engine/tasks/scheduler.h"
 
 #define CUT_AT_ONCE 1024 /* members; the task takes the rest */

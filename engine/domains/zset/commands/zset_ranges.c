@@ -1,5 +1,5 @@
 /* The reads of ranges: ZCARD, ZCOUNT, and ZRANGE with its older forms. */
-#include "engine/domains/zset/commands/span.h"
+#include "engine/domains/zset/commands/rank_range.h"
 
 static const struct param card_params[] = {KEY_PARAM};
 

@@ -1,4 +1,4 @@
-#include "engine/domains/zset/model/small.h"
+#include "engine/domains/zset/model/small_set.h"
 
 bool small_find(struct bytes entries, struct bytes name, int64_t *key, uint32_t *rank)
 {

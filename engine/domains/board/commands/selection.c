@@ -1,4 +1,4 @@
-#include "engine/domains/board/model/selection.h"
+#include "engine/domains/board/commands/selection.h"
 
 #include "engine/domains/board/commands/board_handlers.h"
 

@@ -1,4 +1,4 @@
-#include "engine/domains/zset/commands/span.h"
+#include "engine/domains/zset/commands/rank_range.h"
 
 /* Gives the first key at or after a score, or with `after` the first beyond it. "(" swaps those. */
 static bool read_score(const hotshelf_value *value, bool after, int64_t *key)
