@@ -1,8 +1,10 @@
 /* BOARD.DEFINE and BOARD.DROP. */
 #include "engine/core/writer.h"
 #include "engine/domains/board/commands/board_handlers.h"
-#include "engine/domains/board/model/rerank.h"
+#include "engine/domains/board/model/board_facts.h"
 #include "engine/domains/board/model/window.h"
+#include "engine/domains/board/tasks/period_rollover.h"
+#include "engine/domains/board/tasks/rerank_task.h"
 #include "engine/tasks/future.h"
 
 #include <inttypes.h>

@@ -1,11 +1,6 @@
 #include "engine/domains/board/commands/board_handlers.h"
 
-#include "engine/core/domain.h"
-#include "engine/domains/board/model/freeze.h"
-#include "engine/domains/board/model/producer.h"
-#include "engine/domains/board/model/rerank.h"
-#include "engine/domains/board/model/rescore.h"
-#include "engine/domains/board/model/window.h"
+#include "engine/domains/board/tasks/period_rollover.h"
 
 const char *const board_order_words[] = {"desc", "asc", NULL};
 const char *const board_ties_words[] = {"first", "member", "shared", NULL};
@@ -27,31 +22,3 @@ hotshelf_status board_require_caught_up(struct call *call, const struct board **
     hotshelf_status status = board_require(call, NULL, board);
     return status ? status : periods_catch_up(call, *board);
 }
-
-static const struct command *const commands[] = {
-    &board_define, &board_record, &board_set,   &board_remove, &board_top,
-    &board_rank,   &board_around, &board_among, &board_freeze, &board_thaw,
-    &board_drop,   &board_info,   &board_list,  &board_skip,
-};
-
-static const struct fact_type *const facts[] = {
-    &member_scored,  &member_removed, &producer_moved,   &rerank_copied,
-    &board_defined,  &board_tuned,    &board_dropped,    &period_opened,
-    &period_begun,   &period_closed,  &period_forgotten, &rerank_begun,
-    &rerank_aborted, &frozen_set,     &frozen_row_added, &rescore_done,
-};
-
-static const struct task *const tasks[] = {&periods_task, &windows_task, &rerank_task,
-                                           &rescore_task};
-
-const struct command_group board_commands = {.name = "board", COMMANDS(commands)};
-
-const struct domain board_domain = {
-    .commands = &board_commands,
-    FACTS(facts),
-    .init = board_init,
-    .check = board_check,
-    TASKS(tasks),
-    .saved = &board_saved_form,
-    .private_size = sizeof(struct rerank_position),
-};

@@ -27,5 +27,3 @@ hotshelf_status board_require(struct call *call, struct board *copy, const struc
 
 /* The same for a write, with its calendar brought up to date. */
 hotshelf_status board_require_caught_up(struct call *call, const struct board **board);
-
-extern const struct saved_form board_saved_form;

@@ -1,8 +1,8 @@
 /* BOARD.INFO and BOARD.LIST. */
 #include "engine/command/listing.h"
 #include "engine/domains/board/commands/board_handlers.h"
-#include "engine/domains/board/model/producer.h"
 #include "engine/domains/board/commands/selection.h"
+#include "engine/domains/board/model/producer.h"
 
 static void reply_metrics(struct call *call, const struct board *board)
 {
@@ -17,6 +17,24 @@ static void reply_metrics(struct call *call, const struct board *board)
         reply_field_integer(call->reply, "window", each->window_ms ? each->window_ms : UNSET);
         reply_field_integer(call->reply, "step", each->window_ms ? each->step_ms : UNSET);
     }
+}
+
+static void reply_producer(shm_ref ref, void *context)
+{
+    struct call *call = context;
+    struct name_copy name;
+    struct producer copy;
+    const struct producer *producer = view_fetch(call->view, ref, sizeof copy, &copy);
+    reply_text(call->reply, text_fetch_name(call->view, ref, sizeof copy, &name));
+    reply_integer(call->reply, producer->last);
+}
+
+static void reply_producers(struct call *call, const struct index *producers)
+{
+    reply_map(call->reply, producers->count);
+    for (uint32_t cursor = 0;
+         (cursor = index_scan(call->view, producers, cursor, reply_producer, call)) != 0;)
+        continue;
 }
 
 static void reply_board(struct call *call, struct bytes name, struct scope *scope)
@@ -45,7 +63,7 @@ static void reply_board(struct call *call, struct bytes name, struct scope *scop
                          : calendar_label(board->unit, period_current(board, call->now_ms)).text);
     reply_field_integer(reply, "frozen", board->frozen != 0);
     reply_word(reply, "producers");
-    producers_reply(call, &board->producers);
+    reply_producers(call, &board->producers);
 }
 
 static const struct param info_params[] = {BOARD_PARAM};

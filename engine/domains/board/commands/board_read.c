@@ -1,7 +1,8 @@
 /* BOARD.TOP, BOARD.RANK, BOARD.AROUND and BOARD.AMONG. */
 #include "engine/domains/board/commands/board_handlers.h"
-#include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/commands/selection.h"
+#include "engine/domains/board/model/freeze.h"
+#include "engine/domains/board/model/period.h"
 #include "engine/domains/board/model/window.h"
 
 #include <stdlib.h>
@@ -22,6 +23,33 @@ static void reply_rows(struct call *call, const struct scope *scope, int64_t fir
         row_reply_scored(call->reply, &rows.row);
 }
 
+/* Replies up to `count` of a frozen board's rows, after skipping `offset`. */
+static void reply_frozen(struct call *call, const struct board *board, int64_t offset,
+                         int64_t count)
+{
+    struct view *view = call->view;
+    struct ranking copy;
+    const struct ranking *rows = view_fetch(view, board->frozen, sizeof copy, &copy);
+    offset = MIN(offset, (int64_t)rows->order.count);
+    count = MIN(count, rows->order.count - offset);
+    reply_list(call->reply, (size_t)count);
+    struct ranking_cursor cursor;
+    ranking_open(&cursor, view, rows, &rows->order, (uint32_t)offset, (uint32_t)count, false);
+    struct row row = {0};
+    int64_t key_above = 0;
+    for (int64_t key, place = offset; ranking_next(&cursor, &key, &row.member); place++) {
+        if (place == offset)
+            row.rank = tree_rank(view, &rows->order, &(struct tree_key){.score = key}, 0) + 1;
+        else if (key != key_above)
+            row.rank = place + 1;
+        key_above = key;
+        struct pinned pinned = frozen_score_of(view, rows, ranking_given(&cursor));
+        row.score = (hotshelf_decimal){pinned.score, pinned.scale};
+        row.is_nullable = pinned.is_nullable;
+        row_reply(call->reply, &row);
+    }
+}
+
 enum { TOP_COUNT = 1, TOP_OFFSET, TOP_GROUP, TOP_PERIOD };
 
 static const struct param top_params[] = {
@@ -40,7 +68,7 @@ static hotshelf_status top(struct call *call)
     if (status)
         return status;
     if (scope.board->frozen && !args[TOP_GROUP].text.data && !args[TOP_PERIOD].text.data) {
-        frozen_reply(call, scope.board, args[TOP_OFFSET].number, args[TOP_COUNT].number);
+        reply_frozen(call, scope.board, args[TOP_OFFSET].number, args[TOP_COUNT].number);
         return HOTSHELF_OK;
     }
     if ((status = scope_narrow(call, &scope, args[TOP_PERIOD].text, args[TOP_GROUP].text)))

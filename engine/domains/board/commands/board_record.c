@@ -1,10 +1,13 @@
-/* BOARD.RECORD, BOARD.SET and BOARD.REMOVE. */
+/* BOARD.RECORD, BOARD.SET, BOARD.REMOVE and BOARD.SKIP. */
 #include "engine/core/writer.h"
 #include "engine/domains/board/commands/board_handlers.h"
+#include "engine/domains/board/commands/selection.h"
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/producer.h"
-#include "engine/domains/board/commands/selection.h"
 #include "engine/domains/board/model/window.h"
+#include "engine/domains/board/tasks/member_change.h"
+#include "engine/domains/board/tasks/period_rollover.h"
+#include "engine/domains/board/tasks/window_expiry.h"
 
 #include <inttypes.h>
 
@@ -168,7 +171,7 @@ static void plan(struct probe *probe, struct view *view, const struct tree_key *
     change.seat.member = (struct ranking_member){
         probe->index.record, key ? *key : (struct tree_key){.name = probe->member}};
     if (board->windows)
-        window_sum(view, &change.seat, NULL, 0, &change.sums);
+        window_sum(view, board, probe->member, NULL, 0, &change.sums);
     if (work_out(&change, view) == HOTSHELF_OK)
         seat_plan(probe, view, &change.seat, &change.fact);
 }
@@ -188,18 +191,19 @@ static void prefetch(struct probe *probe, struct view *view, const struct root *
 static hotshelf_status catch_up_windows(struct call *call, struct change *change)
 {
     const struct board *board = change->seat.board;
+    struct bytes name = change->seat.member.key.name;
     struct zone *zone = board->is_zoned ? period_calendar(call, board).zone : NULL;
-    window_sum(call->view, &change->seat, zone, change->at_ms, &change->sums);
+    window_sum(call->view, board, name, zone, change->at_ms, &change->sums);
     if (change->sums.first_end_ms <= call->now_ms) {
         hotshelf_status status = window_catch_up(call, &change->seat);
         if (status)
             return status;
-        window_sum(call->view, &change->seat, zone, change->at_ms, &change->sums);
+        window_sum(call->view, board, name, zone, change->at_ms, &change->sums);
     }
     if (change->sums.rows >= WINDOW_ROWS_MAX)
         return REFUSE(call, HOTSHELF_TOO_LARGE,
-                      "member %s has values in %d steps, which is the limit",
-                      QUOTE(change->seat.member.key.name), WINDOW_ROWS_MAX);
+                      "member %s has values in %d steps, which is the limit", QUOTE(name),
+                      WINDOW_ROWS_MAX);
     return HOTSHELF_OK;
 }
 
@@ -279,6 +283,18 @@ static int64_t number_at(struct call *call, const struct board *board, int64_t a
     return calendar_number_at(&calendar, at_ms);
 }
 
+/* Says whether the fact's number has been seen already. Refuses a new producer past the limit. */
+static hotshelf_status admit_producer(struct call *call, const struct board *board,
+                                      const struct producer_moved *fact, bool *replayed)
+{
+    int64_t last = producer_last(call->view, board, fact->producer);
+    *replayed = fact->last <= last;
+    if (last < 0 && board->producers.count >= PRODUCERS_MAX)
+        return REFUSE(call, HOTSHELF_TOO_LARGE, "board %s has %d producers, which is the limit",
+                      QUOTE(fact->board), PRODUCERS_MAX);
+    return HOTSHELF_OK;
+}
+
 static const struct param record_params[] = {
     BOARD_MEMBER_PARAMS,
     [GROUP] = {BOARD_GROUP_OPTION},
@@ -297,7 +313,7 @@ static hotshelf_status record(struct call *call)
                                       args[RECORD_NUMBER].number};
     bool replayed = false;
     if (status ||
-        (producer.producer.data && (status = producer_admit(call, board, &producer, &replayed))))
+        (producer.producer.data && (status = admit_producer(call, board, &producer, &replayed))))
         return status;
     if (replayed) {
         reply_null(call->reply);
@@ -390,4 +406,36 @@ const struct command board_remove = {
     PARAMS(remove_params),
     .run = remove_member,
     .help = "Takes a member off a board, and out of its frozen rows. Replies 1 if it was there.",
+};
+
+enum { SKIP_PRODUCER = 1, SKIP_NUMBER };
+
+static const struct param skip_params[] = {
+    BOARD_PARAM,
+    [SKIP_PRODUCER] = {.name = "producer", .type = PARAM_NAME},
+    [SKIP_NUMBER] = {.name = "n", .type = PARAM_INTEGER, .max = INT64_MAX},
+};
+
+static hotshelf_status skip(struct call *call)
+{
+    const union arg *args = call->request->args;
+    struct producer_moved fact = {args[BOARD].text, args[SKIP_PRODUCER].text,
+                                  args[SKIP_NUMBER].number};
+    const struct board *board;
+    bool is_past;
+    hotshelf_status status = board_require(call, NULL, &board);
+    if (status || (status = admit_producer(call, board, &fact, &is_past)))
+        return status;
+    if (!is_past)
+        status = writer_emit(call, HEAP_GROW, &producer_moved, &fact);
+    return status ? status : reply_ok(call->reply);
+}
+
+const struct command board_skip = {
+    .name = "BOARD.SKIP",
+    .opcode = 0x030e,
+    .flags = COMMAND_WRITE,
+    PARAMS(skip_params),
+    .run = skip,
+    .help = "Gives up a producer's records through number n, so that its later ones need not wait.",
 };

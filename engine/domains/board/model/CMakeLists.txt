@@ -1,7 +1,8 @@
-# Leaderboards: data in the segment, facts, and checkpoint records.
+# Leaderboards: data in the segment, facts, checkpoint records and the validator.
 pkg_check_modules(GMP REQUIRED IMPORTED_TARGET GLOBAL gmp)
 hotshelf_folder(
-    SOURCES board.c board_checkpoint.c calendar.c formula_compile.c formula_score.c freeze.c
-        member.c period.c producer.c rerank.c rescore.c standings.c window.c
+    SOURCES board.c board_check.c board_checkpoint.c board_facts.c calendar.c formula_compile.c
+        formula_score.c freeze.c member.c member_facts.c metric_values.c period.c producer.c
+        rerank.c rescore.c standings.c window.c
     INTERFACE board_terms.h
     LINKS PkgConfig::GMP)

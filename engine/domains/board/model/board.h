@@ -140,6 +140,9 @@ static inline const struct board *board_named(struct state *state, struct bytes 
     return board_find(&state->heap.latest, state->root, name, NULL);
 }
 
+void board_init(struct state *state);
+struct board_lists *board_edit_lists(struct state *state);
+
 void board_set_deadline(struct state *state, const struct board *board, enum board_task task,
                         int64_t time_ms);
 
@@ -170,34 +173,3 @@ bool terms_set(struct heap *heap, struct terms *terms, const struct board *board
 
 void scoring_free(struct heap *heap, const struct scoring *scoring);
 void scoring_claim(struct audit *audit, const struct scoring *scoring);
-
-/* Of a board that is new or has no members. Its producers and any freeze stay. */
-struct board_defined {
-    struct bytes board;
-    int64_t order, ties, scale;
-    struct bytes metrics; /* names, with commas between */
-    struct fact_numbers folds, windows_ms, steps_ms;
-    struct terms_given terms;
-    int64_t unit;
-    struct bytes zone;
-    struct period_span span;
-    int64_t closed_through, forgotten_through;
-    int64_t
-        has_null_scores; /* 1; or UNSET, if the scores that follow may lack them: see rescore.h */
-};
-
-/* New terms, from the current period on. This is also the switch that ends a re-ranking. */
-struct board_tuned {
-    struct bytes board;
-    struct terms_given terms;
-    int64_t closed_through;
-};
-
-struct board_dropped {
-    struct bytes board;
-};
-
-extern const struct fact_type board_defined, board_tuned, board_dropped;
-
-void board_init(struct state *state);
-void board_check(struct audit *audit, const struct root *root);

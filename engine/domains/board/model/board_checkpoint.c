@@ -1,7 +1,8 @@
-/* Boards in a checkpoint. Each has its definition, then its periods, then its windows. */
+#include "engine/domains/board/model/board_checkpoint.h"
+
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
-#include "engine/domains/board/commands/board_handlers.h"
+#include "engine/domains/board/model/board_facts.h"
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/producer.h"
 #include "engine/domains/board/model/rerank.h"

@@ -1,19 +1,6 @@
 #include "engine/domains/board/model/freeze.h"
 
-#include "engine/core/writer.h"
-#include "engine/domains/board/commands/board_handlers.h"
-#include "engine/domains/board/commands/selection.h"
-
-#include <inttypes.h>
-
-/* The owner's part of a record. */
-struct pinned {
-    int64_t score;
-    uint8_t scale;
-    bool is_nullable;
-};
-
-static struct pinned pinned_of(struct view *view, const struct ranking *rows, shm_ref record)
+struct pinned frozen_score_of(struct view *view, const struct ranking *rows, shm_ref record)
 {
     struct pinned copy;
     return *(const struct pinned *)view_fetch_at(view, record, ranking_own_offset(rows),
@@ -24,35 +11,10 @@ struct frozen_row_added frozen_row(struct view *view, const struct board *board,
 {
     const struct ranking *rows = view_peek(view, board->frozen);
     struct tree_key key = ranking_peek_key(view, rows, record);
-    struct pinned pinned = pinned_of(view, rows, record);
+    struct pinned pinned = frozen_score_of(view, rows, record);
     return (struct frozen_row_added){board_name(board), key.name,
                                      key.score,         pinned.score,
                                      pinned.scale,      pinned.is_nullable ? 1 : UNSET};
-}
-
-void frozen_reply(struct call *call, const struct board *board, int64_t offset, int64_t count)
-{
-    struct view *view = call->view;
-    struct ranking copy;
-    const struct ranking *rows = view_fetch(view, board->frozen, sizeof copy, &copy);
-    offset = MIN(offset, (int64_t)rows->order.count);
-    count = MIN(count, rows->order.count - offset);
-    reply_list(call->reply, (size_t)count);
-    struct ranking_cursor cursor;
-    ranking_open(&cursor, view, rows, &rows->order, (uint32_t)offset, (uint32_t)count, false);
-    struct row row = {0};
-    int64_t key_above = 0;
-    for (int64_t key, place = offset; ranking_next(&cursor, &key, &row.member); place++) {
-        if (place == offset)
-            row.rank = tree_rank(view, &rows->order, &(struct tree_key){.score = key}, 0) + 1;
-        else if (key != key_above)
-            row.rank = place + 1;
-        key_above = key;
-        struct pinned pinned = pinned_of(view, rows, ranking_given(&cursor));
-        row.score = (hotshelf_decimal){pinned.score, pinned.scale};
-        row.is_nullable = pinned.is_nullable;
-        row_reply(call->reply, &row);
-    }
 }
 
 bool frozen_has(struct view *view, const struct board *board, struct bytes member)
@@ -140,70 +102,3 @@ static const struct fact_field row_added_fields[] = {
 };
 
 const struct fact_type frozen_row_added = {0x3e, FIELDS(row_added_fields), apply_row_added};
-
-enum { FREEZE_COUNT = 1, FREEZE_PERIOD };
-
-static const struct param freeze_params[] = {
-    BOARD_PARAM,
-    [FREEZE_COUNT] = {.name = "n", .type = PARAM_INTEGER, .min = 1, .max = INT64_MAX},
-    [FREEZE_PERIOD] = {BOARD_PERIOD_OPTION},
-};
-
-static hotshelf_status freeze(struct call *call)
-{
-    const union arg *args = call->request->args;
-    struct scope scope;
-    hotshelf_status status = scope_open(call, &scope);
-    if (status ||
-        (status = scope_narrow(call, &scope, args[FREEZE_PERIOD].text, (struct bytes){0})))
-        return status;
-    if (scope.order->count == 0)
-        return REFUSE(
-            call, HOTSHELF_CONFLICT, "board %s has no members%s, so freezing would blank its top",
-            QUOTE(args[BOARD].text), scope.board->unit == PERIOD_NONE ? "" : " in that period");
-    int64_t count = MIN(args[FREEZE_COUNT].number, scope.order->count);
-    if (count > FROZEN_ROWS_MAX)
-        return REFUSE(call, HOTSHELF_TOO_LARGE,
-                      "that would pin %" PRId64 " rows, and the limit is %d", count,
-                      FROZEN_ROWS_MAX);
-    status =
-        writer_emit(call, HEAP_GROW, &frozen_set, &(struct frozen_set){args[BOARD].text, true});
-    struct rows rows;
-    rows_open(&rows, call->view, &scope, 0, (uint32_t)count);
-    for (const struct row *row = &rows.row; !status && rows_next(&rows);)
-        status = writer_emit(call, HEAP_GROW, &frozen_row_added,
-                             &(struct frozen_row_added){args[BOARD].text, row->member, row->rank,
-                                                        row->score.units, row->score.scale,
-                                                        row->is_nullable ? 1 : UNSET});
-    return status ? status : reply_ok(call->reply);
-}
-
-const struct command board_freeze = {
-    .name = "BOARD.FREEZE",
-    .opcode = 0x0309,
-    .flags = COMMAND_WRITE | COMMAND_STEPS,
-    PARAMS(freeze_params),
-    .run = freeze,
-    .help = "Pins the top n rows of a period, for BOARD.TOP to answer from.",
-};
-
-static const struct param thaw_params[] = {BOARD_PARAM};
-
-static hotshelf_status thaw(struct call *call)
-{
-    const struct board *board;
-    hotshelf_status status = board_require(call, NULL, &board);
-    if (!status && board->frozen)
-        status =
-            writer_emit(call, HEAP_DELETE, &frozen_set, &(struct frozen_set){board_name(board)});
-    return status ? status : reply_ok(call->reply);
-}
-
-const struct command board_thaw = {
-    .name = "BOARD.THAW",
-    .opcode = 0x030a,
-    .flags = COMMAND_WRITE,
-    PARAMS(thaw_params),
-    .run = thaw,
-    .help = "Undoes BOARD.FREEZE.",
-};

@@ -6,10 +6,14 @@
 
 #include "engine/domains/board/model/board.h"
 
-#define FROZEN_ROWS_MAX LIST_ITEMS_MAX
+/* The owner's part of a record. */
+struct pinned {
+    int64_t score;
+    uint8_t scale;
+    bool is_nullable;
+};
 
-/* Replies up to `count` of them, after skipping `offset`. */
-void frozen_reply(struct call *call, const struct board *board, int64_t offset, int64_t count);
+struct pinned frozen_score_of(struct view *view, const struct ranking *rows, shm_ref record);
 
 bool frozen_has(struct view *view, const struct board *board, struct bytes member);
 

@@ -1,9 +1,6 @@
 #include "engine/domains/board/model/period.h"
 
-#include "engine/core/writer.h"
-#include "engine/domains/board/model/member.h"
 #include "engine/domains/events/model/topics.h"
-#include "engine/tasks/scheduler.h"
 #include "shm/containers/lazy_free.h"
 
 static struct tree_key key_of(int64_t number)
@@ -40,32 +37,25 @@ int64_t period_current(const struct board *board, int64_t now_ms)
     return calendar_number_at(&calendar, now_ms);
 }
 
-struct calendar period_calendar(struct call *call, const struct board *board)
-{
-    struct bytes zone = text_peek(&call->writer->state.heap, board->zone);
-    return (struct calendar){board->unit, zones_find(&call->writer->zones, zone),
-                             board->span.offset_ms};
-}
-
-static const struct period *peek_from(struct heap *heap, const struct board *board, int64_t number)
+const struct period *period_peek_from(struct heap *heap, const struct board *board, int64_t number)
 {
     shm_ref ref = period_from(&heap->latest, board, number);
     return ref ? heap_peek(heap, ref) : NULL;
 }
 
-static const struct period *next_to_close(struct heap *heap, const struct board *board)
+const struct period *period_next_to_close(struct heap *heap, const struct board *board)
 {
-    return peek_from(heap, board, board->closed_through + 1);
+    return period_peek_from(heap, board, board->closed_through + 1);
 }
 
-static int64_t closes_ms(const struct board *board, const struct period *period)
+int64_t period_closes_ms(const struct board *board, const struct period *period)
 {
     return period && period->ends_ms != UNSET ? period->ends_ms + board->terms.grace_ms : UNSET;
 }
 
-static const struct period *due_to_forget(struct heap *heap, const struct board *board)
+const struct period *period_due_to_forget(struct heap *heap, const struct board *board)
 {
-    const struct period *oldest = peek_from(heap, board, PERIOD_MIN);
+    const struct period *oldest = period_peek_from(heap, board, PERIOD_MIN);
     return oldest && oldest->number <= board->closed_through &&
                    oldest->number < board->span.number - board->terms.keep
                ? oldest
@@ -74,8 +64,8 @@ static const struct period *due_to_forget(struct heap *heap, const struct board 
 
 static int64_t deadline_ms(struct heap *heap, const struct board *board)
 {
-    int64_t closing_ms = closes_ms(board, next_to_close(heap, board));
-    return due_to_forget(heap, board) ? 0 : MIN(board->span.ends_ms, closing_ms);
+    int64_t closing_ms = period_closes_ms(board, period_next_to_close(heap, board));
+    return period_due_to_forget(heap, board) ? 0 : MIN(board->span.ends_ms, closing_ms);
 }
 
 void periods_set_deadline(struct state *state, const struct board *board)
@@ -157,12 +147,6 @@ void period_remove(struct state *state, const struct board *board, shm_ref perio
     periods_set_deadline(state, board);
 }
 
-struct period_begun {
-    struct bytes board;
-    struct period_span span;
-    int64_t goes_back; /* 1 if the engine's time has been brought back */
-};
-
 static bool apply_begun(struct state *state, const void *data)
 {
     const struct period_begun *fact = data;
@@ -193,12 +177,6 @@ static const struct fact_field begun_fields[] = {
 };
 
 const struct fact_type period_begun = {0x37, FIELDS(begun_fields), apply_begun};
-
-/* All but the first two are there for the event. */
-struct period_ended {
-    struct bytes board;
-    int64_t number, unit, members;
-};
 
 static bool apply_closed(struct state *state, const void *data)
 {
@@ -252,86 +230,6 @@ const struct fact_type period_closed = {0x38, FIELDS(ended_fields), apply_closed
                                         &(const struct event_form){closed_type, reply_closed}};
 const struct fact_type period_forgotten = {0x39, FIELDS(ended_fields), apply_forgotten};
 
-static hotshelf_status emit_ended(struct call *call, const struct fact_type *type,
-                                  const struct board *board, const struct period *period)
-{
-    return writer_emit(call, type == &period_forgotten ? HEAP_DELETE : HEAP_UPKEEP, type,
-                       &(struct period_ended){board_name(board), period->number, board->unit,
-                                              period->standings.ranking.order.count});
-}
-
-/* Emits the fact that the board's deadline is for. */
-static hotshelf_status take_step(struct call *call, const struct board *board)
-{
-    struct heap *heap = &call->writer->state.heap;
-    const struct period *period = due_to_forget(heap, board);
-    if (period)
-        return emit_ended(call, &period_forgotten, board, period);
-    period = next_to_close(heap, board);
-    if (period && closes_ms(board, period) < board->span.ends_ms &&
-        period->number < board->span.number)
-        return emit_ended(call, &period_closed, board, period);
-    struct calendar calendar = period_calendar(call, board);
-    /* If tzdata has moved a boundary since it was stored, the stored one holds. */
-    int64_t number = calendar_number_at(&calendar, call->now_ms);
-    struct period_span span = calendar_span(&calendar, MAX(number, board->span.number + 1));
-    span.starts_ms = MIN(span.starts_ms, call->now_ms);
-    return writer_emit(call, HEAP_UPKEEP, &period_begun,
-                       &(struct period_begun){board_name(board), span});
-}
-
-/* Periods beyond the next were filled under a wrong time, and must not come round with members. */
-static hotshelf_status go_back(struct call *call, const struct board *board)
-{
-    struct calendar calendar = period_calendar(call, board);
-    struct period_span span = calendar_span(&calendar, calendar_number_at(&calendar, call->now_ms));
-    span.starts_ms = MIN(span.starts_ms, call->now_ms);
-    struct heap *heap = &call->writer->state.heap;
-    hotshelf_status status = writer_emit(call, HEAP_UPKEEP, &period_begun,
-                                         &(struct period_begun){board_name(board), span, true});
-    for (const struct period *period;
-         !status && (period = peek_from(heap, board, span.number + 2));)
-        status = emit_ended(call, &period_forgotten, board, period);
-    return status;
-}
-
-hotshelf_status periods_catch_up(struct call *call, const struct board *board)
-{
-    /* Work that is under way on the periods ends first. */
-    bool is_ahead = call->now_ms < board->span.starts_ms && !board->rerank && !board->rescore;
-    hotshelf_status status = is_ahead ? go_back(call, board) : HOTSHELF_OK;
-    while (!status && board->deadlines[BOARD_CALENDAR] <= call->now_ms)
-        status = take_step(call, board);
-    return status;
-}
-
-int64_t periods_closed_through(struct call *call, const struct board *board)
-{
-    struct calendar calendar = period_calendar(call, board);
-    int64_t open = calendar_number_at(&calendar, call->now_ms - board->terms.grace_ms);
-    const struct period *unannounced = next_to_close(&call->writer->state.heap, board);
-    open =
-        MIN(open, unannounced ? MIN(unannounced->number, board->span.number) : board->span.number);
-    return MAX(board->closed_through, open - 1);
-}
-
-static int64_t next_due_ms(struct writer *writer)
-{
-    return board_first_due_ms(&writer->state, BOARD_CALENDAR);
-}
-
-static hotshelf_status run_due(struct call *call, struct budget *budget)
-{
-    budget->spent += TASK_FACT_WORK;
-    return take_step(call, board_first_due(&call->writer->state, BOARD_CALENDAR));
-}
-
-const struct task periods_task = {
-    .priority = TASK_NORMAL,
-    .due_ms = next_due_ms,
-    .step = run_due,
-};
-
 void periods_check(struct audit *audit, const struct board *board)
 {
     tree_check(audit, &board->periods);
@@ -348,7 +246,6 @@ void periods_check(struct audit *audit, const struct board *board)
         standings_check(audit, &period->standings);
         standings_check(audit, &period->reranked);
         audit_that(audit, period->standings.ranking.order.count > 0, "a period is empty");
-        members_check(audit, board, period);
     }
     if (!audit->fault)
         audit_that(audit,

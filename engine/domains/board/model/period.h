@@ -26,23 +26,34 @@ shm_ref period_find(struct view *view, const struct board *board, int64_t number
 /* For any reader: the current period, also when the timers have yet to begin it. */
 int64_t period_current(const struct board *board, int64_t now_ms);
 
-/* For the writer. */
-struct calendar period_calendar(struct call *call, const struct board *board);
+/* For the writer's thread. Each gives null if there is no such period. */
+const struct period *period_peek_from(struct heap *heap, const struct board *board, int64_t number);
+const struct period *period_next_to_close(struct heap *heap, const struct board *board);
+const struct period *period_due_to_forget(struct heap *heap, const struct board *board);
 
-/* Emits what is overdue in the board's calendar. A write does this first. */
-hotshelf_status periods_catch_up(struct call *call, const struct board *board);
+/* When its grace ends. UNSET for a null period, or one that never ends. */
+int64_t period_closes_ms(const struct board *board, const struct period *period);
 
-/* The last period that has closed by now, with members or without. The board is caught up. */
-int64_t periods_closed_through(struct call *call, const struct board *board);
-
-/* A member joins it in the same step. */
+/* Creates a period's record. Its first member must be added in the same heap step. */
 struct period_opened {
     struct bytes board;
     int64_t number, ends_ms;
 };
 
+/* A new period has become the current one. */
+struct period_begun {
+    struct bytes board;
+    struct period_span span;
+    int64_t goes_back; /* 1 if the engine's time has been brought back */
+};
+
+/* All but the first two are there for the event. */
+struct period_ended {
+    struct bytes board;
+    int64_t number, unit, members;
+};
+
 extern const struct fact_type period_opened, period_begun, period_closed, period_forgotten;
-extern const struct task periods_task;
 
 /* For those who apply facts. */
 void period_remove(struct state *state, const struct board *board, shm_ref period);

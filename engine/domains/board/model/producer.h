@@ -22,11 +22,4 @@ extern const struct fact_type producer_moved;
 /* Its last number, or -1 if the board has never heard of it. */
 int64_t producer_last(struct view *view, const struct board *board, struct bytes producer);
 
-/* Says whether the fact's number has been seen already. Refuses one producer too many. */
-hotshelf_status producer_admit(struct call *call, const struct board *board,
-                               const struct producer_moved *fact, bool *replayed);
-
-/* Replies the map of their numbers. */
-void producers_reply(struct call *call, const struct index *producers);
-
 void producers_check(struct audit *audit, const struct index *producers);

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "engine/domains/board/model/period.h"
+#include "engine/domains/board/model/member.h"
 
 struct rerank {
     int64_t number;
@@ -25,31 +25,28 @@ static inline const struct scoring *rerank_scoring(struct view *view, const stru
     return &((const struct rerank *)view_peek(view, board->rerank))->terms.scoring;
 }
 
-/* For BOARD.DEFINE: gives a caught-up board new terms, and may ask to wait for that. */
-hotshelf_status rerank_to(struct call *call, const struct board *board,
-                          const struct terms_given *terms, const struct formula *formula);
-
-/* The same handler's later runs. `board` is the one that has the name by now, or null. */
-hotshelf_status rerank_resume(struct call *call, const struct board *board);
+/* A period that still has members to copy. Null if there is none. */
+const struct period *rerank_find_unfinished(struct heap *heap, const struct board *board);
 
 struct rerank_begun {
     struct bytes board;
     struct terms_given terms;
 };
 
+struct rerank_copied {
+    struct bytes board, member;
+    int64_t period, score;
+    const struct seat *seat;
+};
+
+struct rerank_aborted {
+    struct bytes board;
+};
+
 extern const struct fact_type rerank_begun, rerank_copied, rerank_aborted;
-extern const struct task rerank_task;
 
 /* For those who apply facts. Each does nothing to a board that is not being re-ranked. */
 bool rerank_switch(struct state *state, const struct board *board);
 void rerank_discard(struct state *state, const struct board *board);
 
 void rerank_check(struct audit *audit, const struct board *board);
-
-/* How far re-ranking has come through the old order. It is a hint: a wrong one costs only time. */
-struct rerank_position {
-    shm_ref subject;
-    int64_t score;
-    uint64_t number;
-    struct name_copy name;
-};

@@ -9,8 +9,17 @@
 
 #include "engine/domains/board/model/board.h"
 
+/* A scan of an index holds for any index of the same names, so a re-ranking cannot upset it. */
+struct rescore {
+    int64_t period;
+    uint32_t cursor;
+};
+
+struct rescore_done {
+    struct bytes board;
+};
+
 extern const struct fact_type rescore_done;
-extern const struct task rescore_task;
 
 /* For those who apply facts. */
 void rescore_owe(struct state *state, const struct board *board);

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "engine/domains/board/model/member.h"
+#include "engine/domains/board/model/metric_values.h"
 #include "engine/values/uint48.h"
 
 #define WINDOW_STEPS_MAX 120
@@ -35,9 +35,16 @@ static inline size_t window_row_size(const struct board *board)
  */
 int64_t window_end_ms(const struct metric *metric, struct zone *zone, int64_t at_ms);
 
-/* For any reader: puts the windowed metrics into a tally, saturated. */
+void window_open_rows(struct packed_list_cursor *cursor, struct view *view,
+                      const struct board *board, struct bytes member);
+
+/* For any reader: fills in the windowed metrics. A sum that does not fit saturates. */
 void window_tally(struct view *view, const struct board *board, const struct metric *metrics,
                   struct bytes member, struct tally *tally);
+
+/* The same for a board that has windows, counting only the rows that end after `slid_ms`. */
+void window_values_after(struct view *view, const struct board *board, const struct metric *metrics,
+                         struct bytes member, int64_t slid_ms, struct tally *tally);
 
 /* What a write needs to know of its member's rows. The sums are by the metric's slot. */
 struct window_sums {
@@ -48,21 +55,22 @@ struct window_sums {
     int64_t ends_ms[METRICS_MAX]; /* when that step stops counting */
 };
 
-void window_sum(struct view *view, const struct seat *seat, struct zone *zone, int64_t at_ms,
-                struct window_sums *sums);
-
-/* Emits what is overdue for a member, who may leave the board by it. The seat is kept true. */
-hotshelf_status window_catch_up(struct call *call, struct seat *seat);
+void window_sum(struct view *view, const struct board *board, struct bytes member,
+                struct zone *zone, int64_t at_ms, struct window_sums *sums);
 
 /* Adds the member's packed list to what a probe loads before it aims. */
 void window_probe(struct probe *probe, struct view *view, const struct board *board);
 
-extern const struct task windows_task;
-
 /* For those who apply facts. */
 void windows_init(struct heap *heap, struct board *board);
-bool window_apply(struct state *state, const struct seat *seat, const struct member_scored *fact);
 void window_drop(struct state *state, const struct board *board, struct bytes member);
 void windows_free_lazily(struct heap *heap, const struct board *board);
+
+/* `lists` is the board's `windows`, open for writing. Call windows_set_deadline() afterwards. */
+void window_drop_rows(struct heap *heap, struct packed_lists *lists, struct bytes member,
+                      int64_t slid_ms);
+struct step_row *window_edit_row(struct heap *heap, struct packed_lists *lists,
+                                 const struct board *board, struct bytes member, int64_t end_ms);
+void windows_set_deadline(struct state *state, const struct board *board);
 
 void windows_check(struct audit *audit, const struct board *board);

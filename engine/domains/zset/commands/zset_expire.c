@@ -1,6 +1,6 @@
 /* Keys that expire: EXPIRE and its kin, PERSIST, TTL, PTTL, and the task that deletes them. */
 #include "engine/domains/zset/commands/zset_handlers.h"
-#include "engine/tasks/scheduler.h"
+#include "engine/domains/zset/tasks/key_delete.h"
 
 enum { WHEN = 1 };
 enum condition { IF_NONE = 1 << 0, IF_ANY = 1 << 1, IF_LATER = 1 << 2, IF_EARLIER = 1 << 3 };
@@ -195,31 +195,4 @@ const struct command key_pttl = {
     .run = time_to_live,
     .prefetch = key_prefetch,
     .help = "The same as TTL, in milliseconds.",
-};
-
-static struct deadline first_expiry(struct writer *writer)
-{
-    return deadline_index_at(&writer->state.heap.latest, &key_lists_of(&writer->state)->expiries,
-                             0);
-}
-
-/* A union that is reading the first holds up the rest. Reads take no notice of them meanwhile. */
-static int64_t next_due_ms(struct writer *writer)
-{
-    struct deadline deadline = first_expiry(writer);
-    return deadline.record && union_uses(writer, key_name(&writer->state.heap, deadline.record))
-               ? UNSET
-               : deadline.time;
-}
-
-static hotshelf_status run_due(struct call *call, struct budget *budget)
-{
-    budget->spent += TASK_FACT_WORK;
-    return key_delete(call, key_name(&call->writer->state.heap, first_expiry(call->writer).record));
-}
-
-const struct task expiries_task = {
-    .priority = TASK_NORMAL,
-    .due_ms = next_due_ms,
-    .step = run_due,
 };

@@ -4,7 +4,6 @@
 #include "engine/command/command.h"
 #include "engine/core/writer.h"
 #include "engine/domains/zset/model/zset_facts.h"
-#include "engine/tasks/future.h"
 
 enum { KEY }; /* the first parameter of most */
 
@@ -33,16 +32,7 @@ hotshelf_status key_claim(struct call *call, struct bytes key, bool to_replace);
 /* The same for the request's first key, which it then opens. */
 hotshelf_status key_claim_and_open(struct call *call, struct zset *zset);
 
-/* The key exists, though it may have expired. */
-hotshelf_status key_delete(struct call *call, struct bytes key);
-
-/* Sets a probe going for a key's set and, if that is large, on to a member. See ranking_probe(). */
-void key_probe(struct probe *probe, struct view *view, const struct root *root, struct bytes key,
-               struct bytes member, probe_plan *plan);
 void key_prefetch(struct probe *probe, struct view *view, const struct root *root);
-
-/* Whether a union that is under way reads or will replace the key. */
-bool union_uses(struct writer *writer, struct bytes key);
 
 extern const struct command zset_add, zset_incrby, zset_rem, zset_score_of, zset_mscore, zset_card,
     zset_rank, zset_revrank, zset_count, zset_range, zset_revrange, zset_rangebyscore,
@@ -50,7 +40,3 @@ extern const struct command zset_add, zset_incrby, zset_rem, zset_score_of, zset
     zset_scan, zset_unionstore;
 extern const struct command key_del, key_unlink, key_exists, key_type, key_rename, key_expire,
     key_pexpire, key_expireat, key_pexpireat, key_persist, key_ttl, key_pttl, key_scan, key_dbsize;
-
-extern const struct task expiries_task, holes_task, unions_task;
-
-extern const struct saved_form zset_saved_form;

@@ -1,5 +1,6 @@
 /* The commands on whole keys: DEL, UNLINK, EXISTS, TYPE, RENAME and DBSIZE. */
 #include "engine/domains/zset/commands/zset_handlers.h"
+#include "engine/domains/zset/tasks/key_delete.h"
 
 static const struct param key_column[] = {{ZSET_NAME("key")}};
 static const struct param keys_params[] = {

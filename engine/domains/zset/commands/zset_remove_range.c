@@ -1,66 +1,7 @@
 /* Removing ranges: ZREMRANGEBYRANK, ZREMRANGEBYSCORE, ZPOPMIN, ZPOPMAX, and the holes they leave.
  */
 #include "engine/domains/zset/commands/rank_range.h"
-#include "engine/tasks/scheduler.h"
-
-#define CUT_AT_ONCE 1024 /* members; the task takes the rest */
-
-static hotshelf_status narrow(struct call *call, shm_ref record)
-{
-    const struct heap *heap = &call->writer->state.heap;
-    const struct large_set *large = key_with_hole(heap, record);
-    call->writer->effort += CUT_MEMBERS;
-    return writer_emit(
-        call, HEAP_DELETE, &zset_cut,
-        &(struct zset_cut){key_name(heap, record), large->hole_first, large->hole_count});
-}
-
-static hotshelf_status cut(struct call *call, const struct zset *zset, struct span span)
-{
-    struct bytes key = call->request->args[KEY].text;
-    if (span.count == 0)
-        return HOTSHELF_OK;
-    if (span.count == zset->count)
-        return key_delete(call, key);
-    hotshelf_status status =
-        writer_emit(call, HEAP_DELETE, &zset_cut, &(struct zset_cut){key, span.first, span.count});
-    if (status)
-        return status;
-    /* The members are gone now, whether or not there is room to go on. An EXEC may leave no hole.
-     */
-    shm_ref record = index_find(call->view, &call->root->zsets, key);
-    for (size_t taken = CUT_MEMBERS; !status && key_with_hole(&call->writer->state.heap, record) &&
-                                     (taken < CUT_AT_ONCE || !call->request->wait);
-         taken += CUT_MEMBERS)
-        status = narrow(call, record);
-    return HOTSHELF_OK;
-}
-
-static struct deadline first_hole(struct writer *writer)
-{
-    return deadline_index_at(&writer->state.heap.latest, &key_lists_of(&writer->state)->holes, 0);
-}
-
-static int64_t next_due_ms(struct writer *writer)
-{
-    return first_hole(writer).time;
-}
-
-static hotshelf_status run_due(struct call *call, struct budget *budget)
-{
-    shm_ref record = first_hole(call->writer).record;
-    budget->spent += CUT_MEMBERS * TASK_FACT_WORK / 2;
-    hotshelf_status status = narrow(call, record);
-    if (!key_with_hole(&call->writer->state.heap, record))
-        future_complete(call->writer, NULL);
-    return status;
-}
-
-const struct task holes_task = {
-    .priority = TASK_NORMAL,
-    .due_ms = next_due_ms,
-    .step = run_due,
-};
+#include "engine/domains/zset/tasks/range_delete.h"
 
 enum { START = 1, STOP };
 
@@ -74,7 +15,7 @@ static hotshelf_status remove_range(struct call *call)
         return status;
     struct span span = span_within(&zset, &bounds);
     reply_integer(call->reply, span.count);
-    return cut(call, &zset, span);
+    return range_delete(call, call->request->args[KEY].text, &zset, span.first, span.count);
 }
 
 static const struct param by_rank_params[] = {KEY_PARAM, {ZSET_ANY("start")}, {ZSET_ANY("stop")}};
@@ -124,7 +65,7 @@ static hotshelf_status pop(struct call *call)
     if (call->reply->out->failed)
         return REFUSE(call, HOTSHELF_TOO_LARGE, "the reply does not fit in memory, or in %zu MiB",
                       BUFFER_MAX / MIB);
-    return cut(call, &zset, span);
+    return range_delete(call, call->request->args[KEY].text, &zset, span.first, span.count);
 }
 
 static const struct param pop_params[] = {KEY_PARAM, {ZSET_REST("[count]")}};

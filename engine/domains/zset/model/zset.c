@@ -111,3 +111,26 @@ bool zset_next(struct zset_cursor *cursor, int64_t *key, struct bytes *name)
     *name = entry.name;
     return true;
 }
+
+static bool step_to_set(struct probe *probe, struct view *view)
+{
+    if (index_probe_step(&probe->index, view))
+        return true;
+    const struct zset_key *key = probe->index.record ? view_peek(view, probe->index.record) : NULL;
+    if (key && key->small_count)
+        view_ask(view, key->body, 0, key->small_size);
+    if (!key || key->small_count || !probe->member.data)
+        return false;
+    ranking_probe(probe, view, &((const struct large_set *)view_peek(view, key->body))->ranking,
+                  probe->member, probe->plan);
+    return true;
+}
+
+void key_probe(struct probe *probe, struct view *view, const struct root *root, struct bytes key,
+               struct bytes member, probe_plan *plan)
+{
+    index_probe_start(&probe->index, view, &root->zsets, key);
+    probe->member = member;
+    probe->plan = plan;
+    probe->step = step_to_set;
+}

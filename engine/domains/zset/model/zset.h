@@ -100,3 +100,7 @@ struct zset_cursor {
 void zset_walk(struct zset_cursor *cursor, const struct zset *zset, uint32_t first, uint32_t count,
                bool descending);
 bool zset_next(struct zset_cursor *cursor, int64_t *key, struct bytes *name);
+
+/* Sets a probe going for a key's set and, if that is large, on to a member. See ranking_probe(). */
+void key_probe(struct probe *probe, struct view *view, const struct root *root, struct bytes key,
+               struct bytes member, probe_plan *plan);

@@ -1,4 +1,5 @@
-/* The validator of sorted sets. */
+#include "engine/domains/zset/model/zset_check.h"
+
 #include "engine/domains/zset/model/zset_facts.h"
 
 struct keys_check {

@@ -1,7 +1,8 @@
-/* Sorted sets in a checkpoint, those that are being built aside included. */
+#include "engine/domains/zset/model/zset_checkpoint.h"
+
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
-#include "engine/domains/zset/commands/zset_handlers.h"
+#include "engine/domains/zset/model/zset_facts.h"
 
 #include <math.h>
 

@@ -1,7 +1,5 @@
 #include "engine/domains/zset/model/zset_facts.h"
 
-#include "engine/domains/zset/commands/zset_handlers.h"
-
 #include <math.h>
 
 void zset_init(struct state *state)

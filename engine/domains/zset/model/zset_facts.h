@@ -61,4 +61,3 @@ void key_set_expiry(struct state *state, shm_ref record, int64_t expires_ms);
 void key_set_hole(struct state *state, shm_ref record, uint32_t first, uint32_t count);
 
 void zset_init(struct state *state);
-void zset_check(struct audit *audit, const struct root *root);

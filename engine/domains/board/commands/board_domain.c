@@ -1,0 +1,43 @@
+/* Leaderboards as the engine sees them: every command, fact and task. */
+#include "engine/core/domain.h"
+#include "engine/domains/board/commands/board_commands.h"
+#include "engine/domains/board/model/board_check.h"
+#include "engine/domains/board/model/board_checkpoint.h"
+#include "engine/domains/board/model/board_facts.h"
+#include "engine/domains/board/model/freeze.h"
+#include "engine/domains/board/model/member_facts.h"
+#include "engine/domains/board/model/producer.h"
+#include "engine/domains/board/model/rerank.h"
+#include "engine/domains/board/model/rescore.h"
+#include "engine/domains/board/tasks/period_rollover.h"
+#include "engine/domains/board/tasks/rerank_task.h"
+#include "engine/domains/board/tasks/rescore_task.h"
+#include "engine/domains/board/tasks/window_expiry.h"
+
+static const struct command *const commands[] = {
+    &board_define, &board_record, &board_set,   &board_remove, &board_top,
+    &board_rank,   &board_around, &board_among, &board_freeze, &board_thaw,
+    &board_drop,   &board_info,   &board_list,  &board_skip,
+};
+
+static const struct fact_type *const facts[] = {
+    &member_scored,  &member_removed, &producer_moved,   &rerank_copied,
+    &board_defined,  &board_tuned,    &board_dropped,    &period_opened,
+    &period_begun,   &period_closed,  &period_forgotten, &rerank_begun,
+    &rerank_aborted, &frozen_set,     &frozen_row_added, &rescore_done,
+};
+
+static const struct task *const tasks[] = {&periods_task, &windows_task, &rerank_task,
+                                           &rescore_task};
+
+const struct command_group board_commands = {.name = "board", COMMANDS(commands)};
+
+const struct domain board_domain = {
+    .commands = &board_commands,
+    FACTS(facts),
+    .init = board_init,
+    .check = board_check,
+    TASKS(tasks),
+    .saved = &board_saved_form,
+    .private_size = sizeof(struct rerank_position),
+};

@@ -1,0 +1,114 @@
+#include "engine/domains/board/model/board_check.h"
+
+#include "engine/domains/board/model/freeze.h"
+#include "engine/domains/board/model/member.h"
+#include "engine/domains/board/model/producer.h"
+#include "engine/domains/board/model/rerank.h"
+#include "engine/domains/board/model/rescore.h"
+#include "engine/domains/board/model/window.h"
+
+/* While a rescoring is owed, a score may also be the bare formula's. */
+static bool is_stored_right(struct view *view, const struct board *board,
+                            const struct scoring *scoring, const struct tally *tally, int64_t key)
+{
+    int64_t score;
+    tally_score(tally, view, scoring, board->scale, &score);
+    if (board_flip(board, score) == key)
+        return true;
+    const struct formula *formula = view_peek(view, scoring->formula);
+    return board->rescore && formula_score(formula, tally->values, board->scale).score == key;
+}
+
+static void check_member(struct audit *audit, const struct seat *seat, bool *reranked)
+{
+    struct view *view = &audit->heap->latest;
+    const struct board *board = seat->board;
+    const struct tree_key *key = &seat->member.key;
+    struct tally tally;
+    seat_tally(view, seat, &tally);
+    audit_that(audit, is_stored_right(view, board, seat_scoring(seat), &tally, key->score),
+               "a score is not what the formula gives");
+    struct ranking_member twin;
+    *reranked = ranking_find(view, &seat->period->reranked.ranking, key->name, &twin);
+    if (!*reranked)
+        return;
+    const struct scoring *next = rerank_scoring(view, board, seat->number);
+    audit_that(
+        audit,
+        next && twin.key.number == key->number &&
+            (board->rescore || tally_score(&tally, view, next, board->scale, &(int64_t){0})) &&
+            is_stored_right(view, board, next, &tally, twin.key.score),
+        "a re-ranking disagrees with its period");
+}
+
+static void check_members(struct audit *audit, const struct board *board,
+                          const struct period *period)
+{
+    struct view *view = &audit->heap->latest;
+    const struct ranking *ranking = &period->standings.ranking;
+    struct seat seat;
+    seat_in_period(&seat, view, board, period->number);
+    uint32_t twins = 0;
+    struct tree_entry entry;
+    for (uint32_t rank = 0;
+         seat.period && !audit->fault && tree_range(view, &ranking->order, rank, 1, &entry);
+         rank++) {
+        seat.member = ranking_member_at(audit->heap, ranking, entry.item);
+        bool reranked;
+        check_member(audit, &seat, &reranked);
+        twins += reranked;
+    }
+    audit_that(audit, twins == period->reranked.ranking.order.count,
+               "a re-ranking has a member that its period has not");
+}
+
+static void check_scores(struct audit *audit, const struct board *board)
+{
+    struct tree_entry entry;
+    for (uint32_t rank = 0;
+         !audit->fault && tree_range(&audit->heap->latest, &board->periods, rank, 1, &entry);
+         rank++)
+        check_members(audit, board, heap_peek(audit->heap, entry.item));
+}
+
+struct boards_check {
+    const struct board_lists *lists;
+    uint32_t deadlines[BOARD_TASKS];
+};
+
+static void check_board(struct audit *audit, shm_ref ref, void *context)
+{
+    struct boards_check *check = context;
+    const struct board *board = text_claim(audit, ref, sizeof *board);
+    if (!board)
+        return;
+    audit_claim(audit, board->metrics, board->metric_count * sizeof(struct metric));
+    text_claim(audit, board->zone, 0);
+    scoring_claim(audit, &board->terms.scoring);
+    rerank_check(audit, board);
+    rescore_check(audit, board);
+    frozen_check(audit, board);
+    producers_check(audit, &board->producers);
+    windows_check(audit, board);
+    periods_check(audit, board);
+    check_scores(audit, board);
+    for (size_t task = 0; task < BOARD_TASKS; task++) {
+        if (board->deadlines[task] == UNSET)
+            continue;
+        check->deadlines[task]++;
+        deadline_index_check_record(audit, &check->lists->deadlines[task],
+                                    (struct deadline){board->deadlines[task], ref});
+    }
+}
+
+void board_check(struct audit *audit, const struct root *root)
+{
+    struct boards_check check = {audit_claim(audit, root->board_lists, sizeof *check.lists)};
+    if (!check.lists)
+        return;
+    index_check(audit, &root->boards, check_board, &check);
+    tree_check(audit, &check.lists->by_name);
+    audit_that(audit, check.lists->by_name.count == root->boards.count, "a board is not listed");
+    for (size_t task = 0; task < BOARD_TASKS; task++)
+        deadline_index_check(audit, &check.lists->deadlines[task], check.deadlines[task]);
+}

@@ -1,0 +1,32 @@
+/* The facts that define, tune and drop a board. */
+#pragma once
+
+#include "engine/domains/board/model/board.h"
+
+/* Of a board that is new or has no members. Its producers and any freeze stay. */
+struct board_defined {
+    struct bytes board;
+    int64_t order, ties, scale;
+    struct bytes metrics; /* names, with commas between */
+    struct fact_numbers folds, windows_ms, steps_ms;
+    struct terms_given terms;
+    int64_t unit;
+    struct bytes zone;
+    struct period_span span;
+    int64_t closed_through, forgotten_through;
+    int64_t
+        has_null_scores; /* 1; or UNSET, if the scores that follow may lack them: see rescore.h */
+};
+
+/* New terms, from the current period on. This is also the switch that ends a re-ranking. */
+struct board_tuned {
+    struct bytes board;
+    struct terms_given terms;
+    int64_t closed_through;
+};
+
+struct board_dropped {
+    struct bytes board;
+};
+
+extern const struct fact_type board_defined, board_tuned, board_dropped;

@@ -1,0 +1,90 @@
+#include "engine/domains/board/tasks/period_rollover.h"
+
+#include "engine/core/writer.h"
+
+struct calendar period_calendar(struct call *call, const struct board *board)
+{
+    struct bytes zone = text_peek(&call->writer->state.heap, board->zone);
+    return (struct calendar){board->unit, zones_find(&call->writer->zones, zone),
+                             board->span.offset_ms};
+}
+
+static hotshelf_status emit_ended(struct call *call, const struct fact_type *type,
+                                  const struct board *board, const struct period *period)
+{
+    return writer_emit(call, type == &period_forgotten ? HEAP_DELETE : HEAP_UPKEEP, type,
+                       &(struct period_ended){board_name(board), period->number, board->unit,
+                                              period->standings.ranking.order.count});
+}
+
+/* Emits the fact that the board's deadline is for. */
+static hotshelf_status take_step(struct call *call, const struct board *board)
+{
+    struct heap *heap = &call->writer->state.heap;
+    const struct period *period = period_due_to_forget(heap, board);
+    if (period)
+        return emit_ended(call, &period_forgotten, board, period);
+    period = period_next_to_close(heap, board);
+    if (period && period_closes_ms(board, period) < board->span.ends_ms &&
+        period->number < board->span.number)
+        return emit_ended(call, &period_closed, board, period);
+    struct calendar calendar = period_calendar(call, board);
+    /* If tzdata has moved a boundary since it was stored, the stored one holds. */
+    int64_t number = calendar_number_at(&calendar, call->now_ms);
+    struct period_span span = calendar_span(&calendar, MAX(number, board->span.number + 1));
+    span.starts_ms = MIN(span.starts_ms, call->now_ms);
+    return writer_emit(call, HEAP_UPKEEP, &period_begun,
+                       &(struct period_begun){board_name(board), span});
+}
+
+/* Periods beyond the next were filled under a wrong time, and must not come round with members. */
+static hotshelf_status go_back(struct call *call, const struct board *board)
+{
+    struct calendar calendar = period_calendar(call, board);
+    struct period_span span = calendar_span(&calendar, calendar_number_at(&calendar, call->now_ms));
+    span.starts_ms = MIN(span.starts_ms, call->now_ms);
+    struct heap *heap = &call->writer->state.heap;
+    hotshelf_status status = writer_emit(call, HEAP_UPKEEP, &period_begun,
+                                         &(struct period_begun){board_name(board), span, true});
+    for (const struct period *period;
+         !status && (period = period_peek_from(heap, board, span.number + 2));)
+        status = emit_ended(call, &period_forgotten, board, period);
+    return status;
+}
+
+hotshelf_status periods_catch_up(struct call *call, const struct board *board)
+{
+    /* Work that is under way on the periods ends first. */
+    bool is_ahead = call->now_ms < board->span.starts_ms && !board->rerank && !board->rescore;
+    hotshelf_status status = is_ahead ? go_back(call, board) : HOTSHELF_OK;
+    while (!status && board->deadlines[BOARD_CALENDAR] <= call->now_ms)
+        status = take_step(call, board);
+    return status;
+}
+
+int64_t periods_closed_through(struct call *call, const struct board *board)
+{
+    struct calendar calendar = period_calendar(call, board);
+    int64_t open = calendar_number_at(&calendar, call->now_ms - board->terms.grace_ms);
+    const struct period *unannounced = period_next_to_close(&call->writer->state.heap, board);
+    open =
+        MIN(open, unannounced ? MIN(unannounced->number, board->span.number) : board->span.number);
+    return MAX(board->closed_through, open - 1);
+}
+
+static int64_t next_due_ms(struct writer *writer)
+{
+    return board_first_due_ms(&writer->state, BOARD_CALENDAR);
+}
+
+static hotshelf_status run_due(struct call *call, struct budget *budget)
+{
+    budget->spent += TASK_FACT_WORK;
+    return take_step(call, board_first_due(&call->writer->state, BOARD_CALENDAR));
+}
+
+const struct task periods_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = next_due_ms,
+    .step = run_due,
+};

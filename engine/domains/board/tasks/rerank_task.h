@@ -1,0 +1,25 @@
+/* Starts a re-ranking, copies its members in the background, and ends it. See model/rerank.h. */
+#pragma once
+
+#include "engine/domains/board/model/board.h"
+#include "engine/tasks/task.h"
+
+extern const struct task rerank_task;
+
+/* How far re-ranking has come through the old order. It is a hint: a wrong one costs only time. */
+struct rerank_position {
+    shm_ref subject;
+    int64_t score;
+    uint64_t number;
+    struct name_copy name;
+};
+
+/*
+ * For BOARD.DEFINE, after periods_catch_up(): gives a board new terms. If its members must be
+ * re-ranked for that, the request waits for a future; inside an EXEC it does all the work at once.
+ */
+hotshelf_status rerank_to(struct call *call, const struct board *board,
+                          const struct terms_given *terms, const struct formula *formula);
+
+/* For that request when it runs again. `board` is whichever has the name by now, or null. */
+hotshelf_status rerank_resume(struct call *call, const struct board *board);

@@ -1,0 +1,62 @@
+/* Sorted sets as the engine sees them: every command, fact and task. */
+#include "engine/core/domain.h"
+#include "engine/domains/zset/commands/zset_handlers.h"
+#include "engine/domains/zset/model/zset_check.h"
+#include "engine/domains/zset/model/zset_checkpoint.h"
+#include "engine/domains/zset/tasks/key_expiry.h"
+#include "engine/domains/zset/tasks/range_delete.h"
+#include "engine/domains/zset/tasks/union.h"
+
+static const struct command *const commands[] = {
+    &zset_add,
+    &zset_incrby,
+    &zset_rem,
+    &zset_score_of,
+    &zset_mscore,
+    &zset_card,
+    &zset_rank,
+    &zset_revrank,
+    &zset_count,
+    &zset_range,
+    &zset_revrange,
+    &zset_rangebyscore,
+    &zset_revrangebyscore,
+    &zset_remrangebyrank,
+    &zset_remrangebyscore,
+    &zset_popmin,
+    &zset_popmax,
+    &zset_scan,
+    &zset_unionstore,
+    &key_del,
+    &key_unlink,
+    &key_exists,
+    &key_type,
+    &key_rename,
+    &key_expire,
+    &key_pexpire,
+    &key_expireat,
+    &key_pexpireat,
+    &key_persist,
+    &key_ttl,
+    &key_pttl,
+    &key_scan,
+    &key_dbsize,
+};
+
+static const struct fact_type *const facts[] = {
+    &zset_scored, &aside_scored, &zset_removed,    &zset_cut,      &key_deleted,
+    &key_renamed, &key_timed,    &aside_installed, &aside_dropped,
+};
+
+static const struct task *const tasks[] = {&expiries_task, &holes_task, &unions_task};
+
+const struct command_group zset_commands = {.name = "sorted-set", COMMANDS(commands)};
+
+const struct domain zset_domain = {
+    .commands = &zset_commands,
+    FACTS(facts),
+    .init = zset_init,
+    .check = zset_check,
+    TASKS(tasks),
+    .saved = &zset_saved_form,
+};

@@ -1,0 +1,33 @@
+#include "engine/domains/zset/tasks/key_expiry.h"
+
+#include "engine/core/writer.h"
+#include "engine/domains/zset/model/zset_facts.h"
+#include "engine/domains/zset/tasks/key_delete.h"
+#include "engine/domains/zset/tasks/union.h"
+
+static struct deadline first_expiry(struct writer *writer)
+{
+    return deadline_index_at(&writer->state.heap.latest, &key_lists_of(&writer->state)->expiries,
+                             0);
+}
+
+/* A union that is reading the first holds up the rest. Reads take no notice of them meanwhile. */
+static int64_t next_due_ms(struct writer *writer)
+{
+    struct deadline deadline = first_expiry(writer);
+    return deadline.record && union_uses(writer, key_name(&writer->state.heap, deadline.record))
+               ? UNSET
+               : deadline.time;
+}
+
+static hotshelf_status run_due(struct call *call, struct budget *budget)
+{
+    budget->spent += TASK_FACT_WORK;
+    return key_delete(call, key_name(&call->writer->state.heap, first_expiry(call->writer).record));
+}
+
+const struct task expiries_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = next_due_ms,
+    .step = run_due,
+};
