@@ -1,15 +1,16 @@
 /*
- * Named members in order: what a board and a sorted set have in common. A ranking owns its index,
- * its tree and its members' records. Members ascend by a 64-bit key, which the owner maps its
- * scores onto, and then by a tie number or by name.
+ * Named members in order: what a board and a sorted set have in common. A hash index finds a member
+ * by name, and an order-statistic tree finds it by rank. Members ascend by a 64-bit sort key, onto
+ * which the owner maps its scores, and then by a tie number or by name.
  *
- * A record is the key, the tie number if there is one, any bytes of the owner's, and the name.
+ * A member's record holds the sort key, the tie number if there is one, any bytes of the owner's,
+ * and the name. The ranking owns the records, the index and the tree.
  */
 #pragma once
 
 #include "engine/core/probe.h"
 
-#define RANKING_RUN 64
+#define RANKING_RUN 64 /* entries that a cursor reads from the tree at a time */
 
 struct ranking {
     struct index members;
@@ -40,7 +41,7 @@ struct tree_key ranking_peek_key(struct view *view, const struct ranking *rankin
 struct ranking_member ranking_member_at(struct heap *heap, const struct ranking *ranking,
                                         shm_ref record);
 
-/* These take a ranking that lies in an object open for writing, and a member found there. */
+/* For these, the ranking must be open for writing, and `member` come from a lookup in it. */
 
 /* Moves the member to `key`, or adds it there with the owner's bytes zeroed. */
 void ranking_put(struct heap *heap, struct ranking *ranking, struct ranking_member *member,
@@ -62,7 +63,10 @@ struct ranking_cursor {
     struct name_copy name;
 };
 
-/* `order` is the ranking's, or another tree of its records. Ranks ascend either way, and exist. */
+/*
+ * `order` is the ranking's tree, or another tree of its records. The ranks must exist, and `first`
+ * is the lowest of them even when descending.
+ */
 void ranking_open(struct ranking_cursor *cursor, struct view *view, const struct ranking *ranking,
                   const struct tree *order, uint32_t first, uint32_t count, bool descending);
 void ranking_read_run(struct ranking_cursor *cursor);
@@ -85,7 +89,9 @@ static inline shm_ref ranking_given(const struct ranking_cursor *cursor)
     return cursor->next[-1].item;
 }
 
-/* Sets a probe going for a member's record, and then for what `plan` adds: without one, its leaf.
+/*
+ * Starts a probe for a member's record, and then for the tree paths that `plan` adds. With a null
+ * `plan`, that is the path to the member's leaf.
  */
 void ranking_probe(struct probe *probe, struct view *view, const struct ranking *ranking,
                    struct bytes member, probe_plan *plan);

@@ -31,7 +31,7 @@ static bool take(struct model *model, char wanted)
     return there;
 }
 
-/* Half away from zero, and zero for a divisor of zero. */
+/* Rounds half away from zero, and gives zero for a divisor of zero. */
 static void divide(mpz_t number, const mpz_t divisor)
 {
     int sign = mpz_sgn(number) * mpz_sgn(divisor);
@@ -116,7 +116,7 @@ static void read_factor(struct model *model, mpz_t value)
         read_metric(model, word, value);
 }
 
-/* Spoils `right`. */
+/* Overwrites `right`. */
 static void apply(char sign, mpz_t left, mpz_t right)
 {
     if (sign == '+') {

@@ -1,4 +1,4 @@
-/* A formula's value as docs/commands.md defines it, worked out from the text with GMP alone. */
+/* A formula's value as docs/commands.md defines it, computed from the text with GMP alone. */
 #pragma once
 
 #include "engine/domains/board/model/formula.h"
@@ -9,8 +9,7 @@ enum model_outcome {
     MODEL_STEP_TOO_LARGE,  /* the score means nothing */
 };
 
-/* Aborts if `text` is no formula. `names` has commas between, and the rest is as formula_score().
- */
+/* As formula_score(), with commas between the `names`. Aborts if `text` is no formula. */
 enum model_outcome formula_model(struct bytes text, const char *names, const int64_t *metrics,
                                  uint8_t scale, int64_t *score, bool *divided_by_zero,
                                  struct formula_traits *traits);

@@ -10,7 +10,8 @@ extern const struct command board_define, board_drop, board_record, board_set, b
     board_list, board_skip;
 
 /*
- * For an export, and in no table. It takes `board offset [PERIOD label]`, and replies a map: the
- * period's `count` of members, and the names of some `members` from that offset on, in order.
+ * Only an export runs this, so it is in no command table. It takes `board offset [PERIOD label]`,
+ * and replies a map: the period's `count` of members, and the names of some `members` from that
+ * offset on, in order.
  */
 extern const struct command board_export_members;

@@ -14,28 +14,88 @@
 enum { ORDER = 1, TIES, SCALE, METRIC, WINDOW, SCORE, PERIOD, ZONE, GRACE, KEEP };
 
 static const struct param metric_columns[] = {
-    {.name = "name", .type = PARAM_IDENTIFIER},
-    {.name = "a metric's fold", .type = PARAM_CHOICE, .choices = metric_fold_words},
+    {.name = "name",
+     .type = PARAM_IDENTIFIER,
+     .help = "The metric's name: up to 64 letters, digits and _, with no digit first."},
+    {.name = "a metric's fold",
+     .type = PARAM_CHOICE,
+     .choices = metric_fold_words,
+     .help = "How recorded values combine: their sum, the latest, the highest or the lowest."},
 };
 
 static const struct param window_columns[] = {
-    {.name = "duration", .type = PARAM_DURATION, .min = 1},
-    {.name = "step", .type = PARAM_DURATION, .min = 1},
+    {.name = "duration",
+     .type = PARAM_DURATION,
+     .min = 1,
+     .help = "How long a value counts, such as 24h. It must be 1 to 120 whole steps."},
+    {.name = "step",
+     .type = PARAM_DURATION,
+     .min = 1,
+     .help = "How often old values leave the window, such as 1h."},
 };
 
 static const struct param define_params[] = {
     BOARD_PARAM,
-    [ORDER] = {"ORDER", .type = PARAM_CHOICE, .choices = board_order_words},
-    [TIES] = {"TIES", .type = PARAM_CHOICE, .choices = board_ties_words},
-    [SCALE] = {"SCALE", "digits", PARAM_INTEGER, .fallback = 4, .max = SCALE_MAX},
-    [METRIC] = {"METRIC", .type = PARAM_CLAUSE, COLUMNS(metric_columns)},
-    [WINDOW] = {"WINDOW", .type = PARAM_CLAUSE, .follows = true, COLUMNS(window_columns)},
-    [SCORE] = {"SCORE", "formula", PARAM_TEXT, .max = FORMULA_TEXT_MAX},
-    [PERIOD] = {"PERIOD", .type = PARAM_CHOICE, .fallback = PERIOD_NONE,
-                .choices = period_unit_words},
-    [ZONE] = {"ZONE", "zone", PARAM_NAME},
-    [GRACE] = {"GRACE", "duration", PARAM_DURATION},
-    [KEEP] = {"KEEP", "periods", PARAM_INTEGER, .fallback = KEEP_DEFAULT, .max = BOARD_KEEP_MAX},
+    [ORDER] = {.keyword = "ORDER",
+               .type = PARAM_CHOICE,
+               .choices = board_order_words,
+               .help = "Whether the highest score ranks first (desc) or the lowest (asc).",
+               .if_omitted = "desc"},
+    [TIES] = {.keyword = "TIES",
+              .type = PARAM_CHOICE,
+              .choices = board_ties_words,
+              .help = "How equal scores rank: by who reached the score first, by member name, or "
+                      "with a shared rank (1, 2, 2, 4).",
+              .if_omitted = "first"},
+    [SCALE] = {.keyword = "SCALE",
+               .name = "digits",
+               .type = PARAM_INTEGER,
+               .fallback = 4,
+               .max = SCALE_MAX,
+               .help = "How many decimals values and scores have, from 0 to 6.",
+               .if_omitted = "4"},
+    [METRIC] = {.keyword = "METRIC",
+                .type = PARAM_CLAUSE,
+                COLUMNS(metric_columns),
+                .help = "A number that is kept for each member. Repeat it for up to 16 metrics.",
+                .if_omitted = "one metric, score sum"},
+    [WINDOW] = {.keyword = "WINDOW",
+                .type = PARAM_CLAUSE,
+                .follows = true,
+                COLUMNS(window_columns),
+                .help = "Makes the sum metric before it count only recent values. A board may have "
+                        "windows or periods, not both.",
+                .if_omitted = "values count for ever"},
+    [SCORE] = {.keyword = "SCORE",
+               .name = "formula",
+               .type = PARAM_TEXT,
+               .max = FORMULA_TEXT_MAX,
+               .help = "How the score is computed, from metric names, numbers, + - * /, brackets, "
+                       "min, max and abs. Up to 1,024 bytes.",
+               .if_omitted = "the first metric"},
+    [PERIOD] = {.keyword = "PERIOD",
+                .type = PARAM_CHOICE,
+                .fallback = PERIOD_NONE,
+                .choices = period_unit_words,
+                .help = "Starts the board empty every calendar day, ISO week or month.",
+                .if_omitted = "no periods"},
+    [ZONE] = {.keyword = "ZONE",
+              .name = "zone",
+              .type = PARAM_NAME,
+              .help = "The IANA time zone of periods and window steps, such as Asia/Shanghai.",
+              .if_omitted = "UTC"},
+    [GRACE] = {.keyword = "GRACE",
+               .name = "duration",
+               .type = PARAM_DURATION,
+               .help = "How long a period still takes writes after it ends, such as 10m.",
+               .if_omitted = "0s"},
+    [KEEP] = {.keyword = "KEEP",
+              .name = "periods",
+              .type = PARAM_INTEGER,
+              .fallback = KEEP_DEFAULT,
+              .max = BOARD_KEEP_MAX,
+              .help = "How many periods before the current one stay readable, up to 10,000.",
+              .if_omitted = "7 for a new board, otherwise unchanged"},
 };
 
 struct definition {
@@ -114,15 +174,15 @@ static bool uses_zone(const struct board_defined *fact)
 }
 
 /* An option that could have no effect may only state its default, or what the board has already. */
-static hotshelf_status refuse_idle_options(struct call *call, const struct board *board,
-                                           const struct board_defined *fact)
+static hotshelf_status refuse_useless_options(struct call *call, const struct board *board,
+                                              const struct board_defined *fact)
 {
     if (fact->unit != PERIOD_NONE)
         return HOTSHELF_OK;
-    const struct terms_given *terms = &fact->terms;
-    if (terms->grace_ms != 0 && !(board && terms->grace_ms == board->terms.grace_ms))
+    const struct settings_given *settings = &fact->settings;
+    if (settings->grace_ms != 0 && !(board && settings->grace_ms == board->settings.grace_ms))
         return REFUSE(call, HOTSHELF_INVALID, "GRACE needs a PERIOD");
-    if (terms->keep != KEEP_DEFAULT && !(board && terms->keep == board->terms.keep))
+    if (settings->keep != KEEP_DEFAULT && !(board && settings->keep == board->settings.keep))
         return REFUSE(call, HOTSHELF_INVALID, "KEEP needs a PERIOD");
     if (!uses_zone(fact) && !bytes_equal(fact->zone, BYTES("UTC")) &&
         !(board && bytes_equal(fact->zone, text_peek(&call->writer->state.heap, board->zone))))
@@ -141,7 +201,7 @@ static hotshelf_status read_definition(struct call *call, const struct board *bo
         .order = args[ORDER].number,
         .ties = args[TIES].number,
         .scale = args[SCALE].number,
-        .terms = {args[SCORE].text, args[GRACE].number, args[KEEP].number},
+        .settings = {args[SCORE].text, args[GRACE].number, args[KEEP].number},
         .unit = args[PERIOD].number,
         .zone = args[ZONE].text.data ? args[ZONE].text : BYTES("UTC"),
         .closed_through = PERIOD_MIN,
@@ -149,15 +209,15 @@ static hotshelf_status read_definition(struct call *call, const struct board *bo
         .has_null_scores = 1,
     };
     if (board && !request_has(call->request, KEEP))
-        fact->terms.keep = board->terms.keep;
+        fact->settings.keep = board->settings.keep;
     definition->metric_count = 0;
     hotshelf_status status = read_metrics(call, definition);
     if (status)
         return status;
-    if (!fact->terms.formula.data)
-        fact->terms.formula = definition->names[0];
+    if (!fact->settings.formula.data)
+        fact->settings.formula = definition->names[0];
     status =
-        formula_compile(fact->terms.formula, fact->metrics, &definition->formula, call->refusal);
+        formula_compile(fact->settings.formula, fact->metrics, &definition->formula, call->refusal);
     if (status)
         return status;
     struct calendar calendar = {fact->unit, zones_find(&call->writer->zones, fact->zone)};
@@ -165,7 +225,7 @@ static hotshelf_status read_definition(struct call *call, const struct board *bo
         return REFUSE(call, HOTSHELF_INVALID,
                       "ZONE must be an IANA name such as Asia/Shanghai, not %s", QUOTE(fact->zone));
     fact->span = calendar_span(&calendar, calendar_number_at(&calendar, call->now_ms));
-    return refuse_idle_options(call, board, fact);
+    return refuse_useless_options(call, board, fact);
 }
 
 static bool has_same_metrics(const struct heap *heap, const struct board *board,
@@ -182,9 +242,9 @@ static bool has_same_metrics(const struct heap *heap, const struct board *board,
     return same;
 }
 
-/* The first option that differs, of those that are fixed while there are members. Or null. */
-static const char *find_other_calendar(const struct heap *heap, const struct board *board,
-                                       const struct board_defined *fact)
+/* "PERIOD" or "ZONE" if the definition changes that, else null. */
+static const char *find_calendar_change(const struct heap *heap, const struct board *board,
+                                        const struct board_defined *fact)
 {
     if (board->unit != fact->unit)
         return "PERIOD";
@@ -192,18 +252,19 @@ static const char *find_other_calendar(const struct heap *heap, const struct boa
     return zone_counts && !bytes_equal(text_peek(heap, board->zone), fact->zone) ? "ZONE" : NULL;
 }
 
-static const char *find_other_shape(const struct heap *heap, const struct board *board,
-                                    const struct definition *definition)
+/* The first option that differs, of those that are fixed while there are members. Or null. */
+static const char *find_schema_change(const struct heap *heap, const struct board *board,
+                                      const struct definition *definition)
 {
     const struct board_defined *fact = &definition->fact;
     return board->order != fact->order                  ? "ORDER"
            : board->ties != fact->ties                  ? "TIES"
            : board->scale != fact->scale                ? "SCALE"
            : !has_same_metrics(heap, board, definition) ? "METRIC list"
-                                                        : find_other_calendar(heap, board, fact);
+                                                        : find_calendar_change(heap, board, fact);
 }
 
-/* Closing cannot be undone, so it must not follow from an option that was only left out. */
+/* Closing a period cannot be undone, so leaving GRACE out must not cause it. */
 static hotshelf_status refuse_silent_closing(struct call *call, const struct board *board)
 {
     shm_ref ref = period_from(call->view, board, board->closed_through + 1);
@@ -214,7 +275,7 @@ static hotshelf_status refuse_silent_closing(struct call *call, const struct boa
                   "period %s of board %s still takes writes, and leaving GRACE out would close it "
                   "for good; give GRACE %" PRId64 "ms to keep it open, or GRACE 0s",
                   calendar_label(board->unit, period->number).text, QUOTE(board_name(board)),
-                  board->terms.grace_ms);
+                  board->settings.grace_ms);
 }
 
 static hotshelf_status define_again(struct call *call, const struct board *board,
@@ -225,22 +286,23 @@ static hotshelf_status define_again(struct call *call, const struct board *board
     hotshelf_status status = periods_catch_up(call, board);
     if (status)
         return status;
-    const char *other = find_other_shape(heap, board, definition);
+    const char *other = find_schema_change(heap, board, definition);
     if (other && board->periods.count > 0)
         return REFUSE(call, HOTSHELF_CONFLICT, "board %s has members, so its %s cannot change",
                       QUOTE(fact->board), other);
-    if (other && !find_other_calendar(heap, board, fact)) {
+    if (other && !find_calendar_change(heap, board, fact)) {
         fact->span = board->span;
         fact->closed_through = periods_closed_through(call, board);
         fact->forgotten_through = board->forgotten_through;
     }
     if (other)
         return writer_emit(call, HEAP_GROW, &board_defined, fact);
-    if (board->terms.grace_ms == fact->terms.grace_ms && board->terms.keep == fact->terms.keep &&
-        bytes_equal(text_peek(heap, board->terms.scoring.text), fact->terms.formula))
+    if (board->settings.grace_ms == fact->settings.grace_ms &&
+        board->settings.keep == fact->settings.keep &&
+        bytes_equal(text_peek(heap, board->settings.scoring.text), fact->settings.formula))
         return HOTSHELF_OK;
     status = refuse_silent_closing(call, board);
-    return status ? status : rerank_to(call, board, &fact->terms, &definition->formula);
+    return status ? status : rerank_to(call, board, &fact->settings, &definition->formula);
 }
 
 static hotshelf_status define(struct call *call)
@@ -261,9 +323,13 @@ const struct command board_define = {
     .name = "BOARD.DEFINE",
     .opcode = 0x0301,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(define_params),
     .run = define,
     .help = "Creates a leaderboard, or states its definition again. A new SCORE re-ranks it.",
+    .example =
+        "BOARD.DEFINE daily METRIC points sum METRIC streak max SCORE points+streak PERIOD day",
 };
 
 static const struct param drop_params[] = {BOARD_PARAM};
@@ -285,7 +351,10 @@ const struct command board_drop = {
     .name = "BOARD.DROP",
     .opcode = 0x030b,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(drop_params),
     .run = drop,
     .help = "Forgets a board, with all its periods and producers.",
+    .example = "BOARD.DROP daily",
 };

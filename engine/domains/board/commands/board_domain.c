@@ -21,13 +21,13 @@ static const struct command *const commands[] = {
 };
 
 static const struct fact_type *const facts[] = {
-    &member_scored,  &member_removed, &producer_moved,   &rerank_copied,
-    &board_defined,  &board_tuned,    &board_dropped,    &period_opened,
-    &period_begun,   &period_closed,  &period_forgotten, &rerank_begun,
-    &rerank_aborted, &frozen_set,     &frozen_row_added, &rescore_done,
+    &member_scored,  &member_removed, &producer_advanced, &rerank_copied,
+    &board_defined,  &board_tuned,    &board_dropped,     &period_opened,
+    &period_begun,   &period_closed,  &period_forgotten,  &rerank_begun,
+    &rerank_aborted, &freeze_changed, &frozen_row_added,  &rescore_done,
 };
 
-static const struct task *const tasks[] = {&periods_task, &windows_task, &rerank_task,
+static const struct task *const tasks[] = {&period_rollover_task, &window_expiry_task, &rerank_task,
                                            &rescore_task};
 
 const struct command_group board_commands = {.name = "board", COMMANDS(commands)};

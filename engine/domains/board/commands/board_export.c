@@ -15,19 +15,20 @@ static const struct param params[] = {
 static hotshelf_status export_members(struct call *call)
 {
     const union arg *args = call->request->args;
-    struct scope scope;
-    hotshelf_status status = scope_open(call, &scope);
-    if (status || (status = scope_narrow(call, &scope, args[PERIOD].text, (struct bytes){0})))
+    struct selection selection;
+    hotshelf_status status = selection_open(call, &selection);
+    if (status ||
+        (status = selection_narrow(call, &selection, args[PERIOD].text, (struct bytes){0})))
         return status;
-    uint32_t first = MIN((uint32_t)args[OFFSET].number, scope.order->count);
-    uint32_t count = MIN(scope.order->count - first, EXPORT_PAGE);
+    uint32_t first = MIN((uint32_t)args[OFFSET].number, selection.order->count);
+    uint32_t count = MIN(selection.order->count - first, EXPORT_PAGE);
     reply_map(call->reply, 2);
-    reply_field_integer(call->reply, "count", scope.order->count);
+    reply_field_integer(call->reply, "count", selection.order->count);
     reply_word(call->reply, "members");
     reply_list(call->reply, count);
-    struct rows rows;
-    rows_open(&rows, call->view, &scope, first, count);
-    while (rows_next(&rows))
+    struct row_cursor rows;
+    row_cursor_open(&rows, call->view, &selection, first, count);
+    while (row_cursor_next(&rows))
         reply_text(call->reply, rows.row.member);
     return HOTSHELF_OK;
 }
@@ -35,6 +36,8 @@ static hotshelf_status export_members(struct call *call)
 const struct command board_export_members = {
     .name = "export board",
     .flags = COMMAND_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(params),
     .run = export_members,
 };

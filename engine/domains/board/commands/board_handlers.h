@@ -1,4 +1,4 @@
-/* The board commands, and what their handlers share. */
+/* What the handlers of the board commands share. */
 #pragma once
 
 #include "engine/domains/board/commands/board_commands.h"
@@ -6,17 +6,17 @@
 
 enum { BOARD, BOARD_MEMBER }; /* the first parameters of most */
 
-enum {
-    RECORD_GROUP = 2,
-    RECORD_AT,
-    RECORD_PRODUCER,
-    RECORD_NUMBER
-}; /* and BOARD.RECORD's others */
+/* BOARD.RECORD's other parameters. */
+enum { RECORD_GROUP = 2, RECORD_AT, RECORD_PRODUCER, RECORD_NUMBER };
 
-#define BOARD_PARAM [BOARD] = {.name = "board", .type = PARAM_NAME}
-#define BOARD_MEMBER_PARAMS BOARD_PARAM, [BOARD_MEMBER] = {.name = "member", .type = PARAM_NAME}
-#define BOARD_GROUP_OPTION "GROUP", "group", PARAM_NAME
-#define BOARD_PERIOD_OPTION "PERIOD", "label", PARAM_NAME
+#define BOARD_PARAM [BOARD] = {.name = "board", .type = PARAM_NAME, .help = "The board's name."}
+#define BOARD_MEMBER_NAME .name = "member", .type = PARAM_NAME, .help = "The member's name."
+#define BOARD_MEMBER_PARAMS BOARD_PARAM, [BOARD_MEMBER] = {BOARD_MEMBER_NAME}
+#define BOARD_GROUP_OPTION .keyword = "GROUP", .name = "group", .type = PARAM_NAME
+#define BOARD_PERIOD_OPTION                                                                        \
+    .keyword = "PERIOD", .name = "label", .type = PARAM_NAME,                                      \
+    .help = "The period, such as 2026-12-25 (a day), 2026-W52 (a week) or 2026-12 (a month).",     \
+    .if_omitted = "the current period"
 #define BOARD_READ (COMMAND_READ | COMMAND_TIMED)
 
 extern const char *const board_order_words[],

@@ -37,9 +37,9 @@ static void reply_producers(struct call *call, const struct index *producers)
         continue;
 }
 
-static void reply_board(struct call *call, struct bytes name, struct scope *scope)
+static void reply_board(struct call *call, struct bytes name, struct selection *selection)
 {
-    const struct board *board = scope->board;
+    const struct board *board = selection->board;
     struct reply *reply = call->reply;
     struct text_copy text;
     reply_map(reply, 14);
@@ -49,14 +49,14 @@ static void reply_board(struct call *call, struct bytes name, struct scope *scop
     reply_field_integer(reply, "scale", board->scale);
     reply_word(reply, "metric");
     reply_metrics(call, board);
-    reply_field_text(reply, "score", text_fetch(call->view, board->terms.scoring.text, &text));
+    reply_field_text(reply, "score", text_fetch(call->view, board->settings.scoring.text, &text));
     reply_field_word(reply, "period", period_unit_words[board->unit]);
     reply_field_text(reply, "zone", text_fetch(call->view, board->zone, &text));
-    reply_field_integer(reply, "grace", board->terms.grace_ms);
-    reply_field_integer(reply, "keep", board->terms.keep);
+    reply_field_integer(reply, "grace", board->settings.grace_ms);
+    reply_field_integer(reply, "keep", board->settings.keep);
 
-    scope_narrow(call, scope, (struct bytes){0}, (struct bytes){0});
-    reply_field_integer(reply, "members", scope->order->count);
+    selection_narrow(call, selection, (struct bytes){0}, (struct bytes){0});
+    reply_field_integer(reply, "members", selection->order->count);
     reply_field_word(reply, "current",
                      board->unit == PERIOD_NONE
                          ? NULL
@@ -70,10 +70,10 @@ static const struct param info_params[] = {BOARD_PARAM};
 
 static hotshelf_status info(struct call *call)
 {
-    struct scope scope;
-    hotshelf_status status = scope_open(call, &scope);
+    struct selection selection;
+    hotshelf_status status = selection_open(call, &selection);
     if (!status)
-        reply_board(call, call->request->args[BOARD].text, &scope);
+        reply_board(call, call->request->args[BOARD].text, &selection);
     return status;
 }
 
@@ -81,9 +81,12 @@ const struct command board_info = {
     .name = "BOARD.INFO",
     .opcode = 0x030c,
     .flags = BOARD_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(info_params),
     .run = info,
     .help = "Replies a board's definition, its size, its current period and its producers.",
+    .example = "BOARD.INFO daily",
 };
 
 static hotshelf_status list(struct call *call)
@@ -94,10 +97,10 @@ static hotshelf_status list(struct call *call)
     struct tree_key from = {.name = call->request->args[LISTING_FROM].text};
     struct listing listing = listing_open(call, &lists->by_name, from);
     for (shm_ref ref; (ref = listing_next(&listing, view));) {
-        struct scope scope;
+        struct selection selection;
         struct name_copy name;
-        scope.board = view_fetch(view, ref, sizeof scope.board_copy, &scope.board_copy);
-        reply_board(call, text_fetch_name(view, ref, sizeof *scope.board, &name), &scope);
+        selection.board = view_fetch(view, ref, sizeof selection.board_copy, &selection.board_copy);
+        reply_board(call, text_fetch_name(view, ref, sizeof *selection.board, &name), &selection);
     }
     return HOTSHELF_OK;
 }
@@ -106,7 +109,9 @@ const struct command board_list = {
     .name = "BOARD.LIST",
     .opcode = 0x030d,
     .flags = BOARD_READ,
+    .route = ROUTE_LOCAL,
     PARAMS(listing_params),
     .run = list,
     .help = "Replies BOARD.INFO for every board, by name.",
+    .example = "BOARD.LIST LIMIT 10",
 };

@@ -9,17 +9,22 @@
 
 #define AMONG_ON_STACK 256
 
-static void reply_rows(struct call *call, const struct scope *scope, int64_t first, int64_t count)
+#define GROUP_TO_READ                                                                              \
+    BOARD_GROUP_OPTION, .help = "Ranks only the members of this group.",                           \
+                        .if_omitted = "the whole board"
+
+static void reply_rows(struct call *call, const struct selection *selection, int64_t first,
+                       int64_t count)
 {
     reply_list(call->reply, (size_t)count);
-    struct rows rows;
-    rows_open(&rows, call->view, scope, (uint32_t)first, (uint32_t)count);
-    if (scope->is_nullable) { /* a loop of its own, as the test would slow the usual one by 5% */
-        while (!call->reply->out->failed && rows_next(&rows))
+    struct row_cursor rows;
+    row_cursor_open(&rows, call->view, selection, (uint32_t)first, (uint32_t)count);
+    if (selection->is_nullable) { /* a separate loop, as the test slows the usual one by 5% */
+        while (!call->reply->out->failed && row_cursor_next(&rows))
             row_reply(call->reply, &rows.row);
         return;
     }
-    while (!call->reply->out->failed && rows_next(&rows))
+    while (!call->reply->out->failed && row_cursor_next(&rows))
         row_reply_scored(call->reply, &rows.row);
 }
 
@@ -35,7 +40,7 @@ static void reply_frozen(struct call *call, const struct board *board, int64_t o
     reply_list(call->reply, (size_t)count);
     struct ranking_cursor cursor;
     ranking_open(&cursor, view, rows, &rows->order, (uint32_t)offset, (uint32_t)count, false);
-    struct row row = {0};
+    struct board_row row = {0};
     int64_t key_above = 0;
     for (int64_t key, place = offset; ranking_next(&cursor, &key, &row.member); place++) {
         if (place == offset)
@@ -43,7 +48,7 @@ static void reply_frozen(struct call *call, const struct board *board, int64_t o
         else if (key != key_above)
             row.rank = place + 1;
         key_above = key;
-        struct pinned pinned = frozen_score_of(view, rows, ranking_given(&cursor));
+        struct frozen_score pinned = frozen_score_of(view, rows, ranking_given(&cursor));
         row.score = (hotshelf_decimal){pinned.score, pinned.scale};
         row.is_nullable = pinned.is_nullable;
         row_reply(call->reply, &row);
@@ -54,28 +59,36 @@ enum { TOP_COUNT = 1, TOP_OFFSET, TOP_GROUP, TOP_PERIOD };
 
 static const struct param top_params[] = {
     BOARD_PARAM,
-    [TOP_COUNT] = {.name = "n", .type = PARAM_INTEGER, .max = INT64_MAX},
-    [TOP_OFFSET] = {"OFFSET", "k", PARAM_INTEGER, .max = INT64_MAX},
-    [TOP_GROUP] = {BOARD_GROUP_OPTION},
+    [TOP_COUNT] = {.name = "n",
+                   .type = PARAM_INTEGER,
+                   .max = INT64_MAX,
+                   .help = "The most rows to reply."},
+    [TOP_OFFSET] = {.keyword = "OFFSET",
+                    .name = "k",
+                    .type = PARAM_INTEGER,
+                    .max = INT64_MAX,
+                    .help = "How many of the best rows to skip.",
+                    .if_omitted = "0"},
+    [TOP_GROUP] = {GROUP_TO_READ},
     [TOP_PERIOD] = {BOARD_PERIOD_OPTION},
 };
 
 static hotshelf_status top(struct call *call)
 {
     const union arg *args = call->request->args;
-    struct scope scope;
-    hotshelf_status status = scope_open(call, &scope);
+    struct selection selection;
+    hotshelf_status status = selection_open(call, &selection);
     if (status)
         return status;
-    if (scope.board->frozen && !args[TOP_GROUP].text.data && !args[TOP_PERIOD].text.data) {
-        reply_frozen(call, scope.board, args[TOP_OFFSET].number, args[TOP_COUNT].number);
+    if (selection.board->frozen && !args[TOP_GROUP].text.data && !args[TOP_PERIOD].text.data) {
+        reply_frozen(call, selection.board, args[TOP_OFFSET].number, args[TOP_COUNT].number);
         return HOTSHELF_OK;
     }
-    if ((status = scope_narrow(call, &scope, args[TOP_PERIOD].text, args[TOP_GROUP].text)))
+    if ((status = selection_narrow(call, &selection, args[TOP_PERIOD].text, args[TOP_GROUP].text)))
         return status;
-    int64_t total = scope.order->count;
+    int64_t total = selection.order->count;
     int64_t first = MIN(args[TOP_OFFSET].number, total);
-    reply_rows(call, &scope, first, MIN(args[TOP_COUNT].number, total - first));
+    reply_rows(call, &selection, first, MIN(args[TOP_COUNT].number, total - first));
     return HOTSHELF_OK;
 }
 
@@ -83,63 +96,68 @@ const struct command board_top = {
     .name = "BOARD.TOP",
     .opcode = 0x0303,
     .flags = BOARD_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(top_params),
     .run = top,
     .help = "Replies the best n rows, after skipping k.",
+    .example = "BOARD.TOP daily 10",
 };
 
-/* A member within a scope. */
-struct standing {
-    struct scope scope;
+/* A member, and the selection that it was found in. */
+struct selected_member {
+    struct selection selection;
     struct ranking_member member;
-    const struct sheet *sheet;
+    const struct member_metrics *stored;
     struct bytes group;
-    struct sheet sheet_copy;
+    struct member_metrics stored_copy;
     struct name_copy group_copy;
 };
 
 enum { MEMBER_GROUP = 2, MEMBER_PERIOD }; /* of BOARD.RANK; BOARD.AROUND's come one later */
 
-static hotshelf_status find_standing(struct call *call, size_t shift, struct standing *standing)
+static hotshelf_status select_member(struct call *call, size_t shift,
+                                     struct selected_member *selected)
 {
     const union arg *args = call->request->args;
     struct bytes name = args[BOARD_MEMBER].text;
     struct bytes group = args[MEMBER_GROUP + shift].text;
-    struct scope *scope = &standing->scope;
-    hotshelf_status status = scope_open(call, scope);
-    if (status || (status = scope_narrow(call, scope, args[MEMBER_PERIOD + shift].text, group)))
+    struct selection *selection = &selected->selection;
+    hotshelf_status status = selection_open(call, selection);
+    if (status ||
+        (status = selection_narrow(call, selection, args[MEMBER_PERIOD + shift].text, group)))
         return status;
-    const struct ranking *ranking = &scope->standings->ranking;
-    if (!ranking_find(call->view, ranking, name, &standing->member)) {
+    const struct ranking *ranking = &selection->standings->ranking;
+    if (!ranking_find(call->view, ranking, name, &selected->member)) {
         REFUSE(call, HOTSHELF_NOT_FOUND, "board %s has no member %s", QUOTE(args[BOARD].text),
                QUOTE(name));
         return HOTSHELF_NOT_FOUND;
     }
-    standing->sheet =
-        standings_sheet(call->view, ranking, standing->member.record, &standing->sheet_copy);
-    standing->group =
-        standings_group_name(call->view, standing->sheet->group, &standing->group_copy);
-    if (group.data && !text_same(group, standing->group))
+    selected->stored =
+        standings_metrics(call->view, ranking, selected->member.record, &selected->stored_copy);
+    selected->group =
+        standings_group_name(call->view, selected->stored->group, &selected->group_copy);
+    if (group.data && !text_same(group, selected->group))
         return REFUSE(call, HOTSHELF_NOT_FOUND, "member %s is not in group %s", QUOTE(name),
                       QUOTE(group));
     return HOTSHELF_OK;
 }
 
-static uint32_t place_of(struct view *view, const struct scope *scope,
+static uint32_t place_of(struct view *view, const struct selection *selection,
                          const struct ranking_member *member)
 {
-    return tree_rank(view, scope->order, &member->key, member->record);
+    return tree_rank(view, selection->order, &member->key, member->record);
 }
 
 static void plan_in_group(struct probe *probe, struct view *view, const struct tree_key *key)
 {
     shm_ref group =
-        key ? standings_sheet(view, probe->ranking, probe->index.record, NULL)->group : 0;
+        key ? standings_metrics(view, probe->ranking, probe->index.record, NULL)->group : 0;
     if (group)
         probe_tree(probe, &((const struct group *)view_peek(view, group))->order, *key);
 }
 
-static void prefetch_standing(struct probe *probe, struct view *view, const struct root *root)
+static void prefetch_member(struct probe *probe, struct view *view, const struct root *root)
 {
     const struct request *request = probe->request;
     const struct board *board = board_find(view, root, request->args[BOARD].text, NULL);
@@ -154,24 +172,24 @@ static void prefetch_standing(struct probe *probe, struct view *view, const stru
 
 static const struct param rank_params[] = {
     BOARD_MEMBER_PARAMS,
-    [MEMBER_GROUP] = {BOARD_GROUP_OPTION},
+    [MEMBER_GROUP] = {GROUP_TO_READ},
     [MEMBER_PERIOD] = {BOARD_PERIOD_OPTION},
 };
 
-static void reply_metrics(struct call *call, const struct standing *standing)
+static void reply_metrics(struct call *call, const struct selected_member *selected)
 {
-    const struct board *board = standing->scope.board;
+    const struct board *board = selected->selection.board;
     struct metric copies[METRICS_MAX];
     const struct metric *metrics =
         view_fetch(call->view, board->metrics, board->metric_count * sizeof *metrics, copies);
-    struct tally tally;
-    tally_of_sheet(&tally, board, metrics, standing->sheet);
-    window_tally(call->view, board, metrics, standing->member.key.name, &tally);
+    struct metric_values values;
+    metric_values_from(&values, board, metrics, selected->stored);
+    window_values(call->view, board, metrics, selected->member.key.name, &values);
     reply_map(call->reply, board->metric_count);
     for (size_t i = 0; i < board->metric_count; i++) {
         reply_text(call->reply, metric_name(&metrics[i]));
-        if (tally.recorded >> i & 1)
-            reply_decimal(call->reply, tally.values[i], board->scale);
+        if (values.recorded >> i & 1)
+            reply_decimal(call->reply, values.each[i], board->scale);
         else
             reply_null(call->reply);
     }
@@ -179,16 +197,16 @@ static void reply_metrics(struct call *call, const struct standing *standing)
 
 static hotshelf_status rank(struct call *call)
 {
-    struct standing standing;
-    hotshelf_status status = find_standing(call, 0, &standing);
+    struct selected_member selected;
+    hotshelf_status status = select_member(call, 0, &selected);
     if (status)
         return status;
-    const struct scope *scope = &standing.scope;
-    const struct board *board = scope->board;
-    int64_t key = standing.member.key.score;
+    const struct selection *selection = &selected.selection;
+    const struct board *board = selection->board;
+    int64_t key = selected.member.key.score;
     int64_t score = board_flip(board, key);
     uint32_t place =
-        board->ties == BOARD_TIES_SHARED ? 0 : place_of(call->view, scope, &standing.member);
+        board->ties == BOARD_TIES_SHARED ? 0 : place_of(call->view, selection, &selected.member);
     static const struct reply_key keys[] = {
         REPLY_KEY("rank"),
         REPLY_KEY("score"),
@@ -196,15 +214,15 @@ static hotshelf_status rank(struct call *call)
         REPLY_KEY("group"),
     };
     const hotshelf_value values[COUNT_OF(keys)] = {
-        reply_integer_value(scope_rank(call->view, scope, key, place)),
-        {score_is_null(score, scope->is_nullable) ? HOTSHELF_NULL : HOTSHELF_DECIMAL,
+        reply_integer_value(selection_rank(call->view, selection, key, place)),
+        {score_is_null(score, selection->is_nullable) ? HOTSHELF_NULL : HOTSHELF_DECIMAL,
          {.decimal = {score, board->scale}}},
-        reply_integer_value(scope->order->count),
-        reply_text_value(standing.group),
+        reply_integer_value(selection->order->count),
+        reply_text_value(selected.group),
     };
     reply_record(call->reply, keys, values, COUNT_OF(keys), 1);
     reply_word(call->reply, "metrics");
-    reply_metrics(call, &standing);
+    reply_metrics(call, &selected);
     return HOTSHELF_OK;
 }
 
@@ -212,31 +230,37 @@ const struct command board_rank = {
     .name = "BOARD.RANK",
     .opcode = 0x0304,
     .flags = BOARD_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(rank_params),
     .run = rank,
-    .prefetch = prefetch_standing,
+    .prefetch = prefetch_member,
     .help = "Replies a member's rank, score and metrics.",
+    .example = "BOARD.RANK daily ann",
 };
 
 enum { AROUND_COUNT = 2 };
 
 static const struct param around_params[] = {
     BOARD_MEMBER_PARAMS,
-    [AROUND_COUNT] = {.name = "n", .type = PARAM_INTEGER, .max = INT64_MAX},
-    [MEMBER_GROUP + 1] = {BOARD_GROUP_OPTION},
+    [AROUND_COUNT] = {.name = "n",
+                      .type = PARAM_INTEGER,
+                      .max = INT64_MAX,
+                      .help = "The most rows to reply, the member's own included."},
+    [MEMBER_GROUP + 1] = {GROUP_TO_READ},
     [MEMBER_PERIOD + 1] = {BOARD_PERIOD_OPTION},
 };
 
 static hotshelf_status around(struct call *call)
 {
-    struct standing standing;
-    hotshelf_status status = find_standing(call, 1, &standing);
+    struct selected_member selected;
+    hotshelf_status status = select_member(call, 1, &selected);
     if (status)
         return status;
-    int64_t total = standing.scope.order->count;
+    int64_t total = selected.selection.order->count;
     int64_t count = MIN(call->request->args[AROUND_COUNT].number, total);
-    int64_t first = place_of(call->view, &standing.scope, &standing.member) - (count - 1) / 2;
-    reply_rows(call, &standing.scope, MIN(MAX(first, 0), total - count), count);
+    int64_t first = place_of(call->view, &selected.selection, &selected.member) - (count - 1) / 2;
+    reply_rows(call, &selected.selection, MIN(MAX(first, 0), total - count), count);
     return HOTSHELF_OK;
 }
 
@@ -244,75 +268,86 @@ const struct command board_around = {
     .name = "BOARD.AROUND",
     .opcode = 0x0305,
     .flags = BOARD_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(around_params),
     .run = around,
-    .prefetch = prefetch_standing,
+    .prefetch = prefetch_member,
     .help = "Replies n rows with the member in the middle.",
+    .example = "BOARD.AROUND daily ann 5",
 };
 
 enum { AMONG_PERIOD = 1 };
 
-static const struct param among_columns[] = {{.name = "member", .type = PARAM_NAME}};
+static const struct param among_columns[] = {
+    {.name = "member", .type = PARAM_NAME, .help = "A member's name."},
+};
 
 static const struct param among_params[] = {
     BOARD_PARAM,
     [AMONG_PERIOD] = {BOARD_PERIOD_OPTION},
-    {"MEMBERS", .type = PARAM_LIST, .required = true, COLUMNS(among_columns)},
+    {.keyword = "MEMBERS",
+     .type = PARAM_LIST,
+     .required = true,
+     COLUMNS(among_columns),
+     .help = "Up to 10,000 members. Repeats, and those not on the board, are left out."},
 };
 
-struct friend
-{
+struct listed_member {
     int64_t key;
     uint32_t place, item;
 };
 
 static int compare_places(const void *left, const void *right)
 {
-    uint32_t a = ((const struct friend *)left)->place;
-    uint32_t b = ((const struct friend *)right)->place;
+    uint32_t a = ((const struct listed_member *)left)->place;
+    uint32_t b = ((const struct listed_member *)right)->place;
     return (a > b) - (a < b);
 }
 
-static void reply_friends(struct call *call, const struct scope *scope, struct friend *friends)
+static void reply_listed(struct call *call, const struct selection *selection,
+                         struct listed_member *listed)
 {
     const struct request *request = call->request;
     size_t count = 0;
     for (uint32_t item = 0; item < request->item_count; item++) {
         struct ranking_member member;
-        if (ranking_find(call->view, &scope->standings->ranking,
+        if (ranking_find(call->view, &selection->standings->ranking,
                          request_item(request, item, 0).text, &member))
-            friends[count++] =
-                (struct friend){member.key.score, place_of(call->view, scope, &member), item};
+            listed[count++] = (struct listed_member){
+                member.key.score, place_of(call->view, selection, &member), item};
     }
-    qsort(friends, count, sizeof *friends, compare_places);
+    qsort(listed, count, sizeof *listed, compare_places);
     size_t distinct = 0;
     for (size_t i = 0; i < count; i++)
-        if (i == 0 || friends[i].place != friends[distinct - 1].place)
-            friends[distinct++] = friends[i];
+        if (i == 0 || listed[i].place != listed[distinct - 1].place)
+            listed[distinct++] = listed[i];
     reply_list(call->reply, distinct);
-    for (const struct friend *each = friends; each < friends + distinct; each++)
-        row_reply(call->reply,
-                  &(struct row){scope_rank(call->view, scope, each->key, each->place),
+    for (const struct listed_member *each = listed; each < listed + distinct; each++)
+        row_reply(
+            call->reply,
+            &(struct board_row){selection_rank(call->view, selection, each->key, each->place),
                                 request_item(request, each->item, 0).text,
-                                {board_flip(scope->board, each->key), scope->board->scale},
-                                scope->is_nullable});
+                                {board_flip(selection->board, each->key), selection->board->scale},
+                                selection->is_nullable});
 }
 
 static hotshelf_status among(struct call *call)
 {
-    struct scope scope;
-    hotshelf_status status = scope_open(call, &scope);
-    if (status || (status = scope_narrow(call, &scope, call->request->args[AMONG_PERIOD].text,
-                                         (struct bytes){0})))
+    struct selection selection;
+    hotshelf_status status = selection_open(call, &selection);
+    if (status ||
+        (status = selection_narrow(call, &selection, call->request->args[AMONG_PERIOD].text,
+                                   (struct bytes){0})))
         return status;
-    struct friend few[AMONG_ON_STACK];
+    struct listed_member few[AMONG_ON_STACK];
     size_t count = call->request->item_count;
-    struct friend *friends = count <= COUNT_OF(few) ? few : malloc(count * sizeof *friends);
-    if (!friends)
+    struct listed_member *listed = count <= COUNT_OF(few) ? few : malloc(count * sizeof *listed);
+    if (!listed)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the list in");
-    reply_friends(call, &scope, friends);
-    if (friends != few)
-        free(friends);
+    reply_listed(call, &selection, listed);
+    if (listed != few)
+        free(listed);
     return HOTSHELF_OK;
 }
 
@@ -320,7 +355,10 @@ const struct command board_among = {
     .name = "BOARD.AMONG",
     .opcode = 0x0308,
     .flags = BOARD_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(among_params),
     .run = among,
     .help = "Replies the rows of the given members, in order, with their board-wide ranks.",
+    .example = "BOARD.AMONG daily MEMBERS ann bob",
 };

@@ -13,22 +13,31 @@
 
 #define AHEAD_MAX_MS (60 * SECOND_MS)
 
+#define GROUP_TO_JOIN                                                                              \
+    BOARD_GROUP_OPTION,                                                                            \
+        .help = "Moves the member to this group, where it is ranked as well as board-wide.",       \
+        .if_omitted = "its current group, if any"
+
 enum { GROUP = RECORD_GROUP, SET_PERIOD = 3, REMOVE_PERIOD = 2 };
 enum { COLUMN_NAME, COLUMN_VALUE };
 
 static const struct param columns[] = {
-    [COLUMN_NAME] = {.name = "name", .type = PARAM_IDENTIFIER},
-    [COLUMN_VALUE] = {.name = "value", .type = PARAM_DECIMAL},
+    [COLUMN_NAME] = {.name = "name",
+                     .type = PARAM_IDENTIFIER,
+                     .help = "One of the board's metrics."},
+    [COLUMN_VALUE] = {.name = "value",
+                      .type = PARAM_DECIMAL,
+                      .help = "A number, with no more decimals than the board's SCALE."},
 };
 
-/* A write on its way to being a fact. */
+/* The working state of a BOARD.RECORD or BOARD.SET, from which its fact is built. */
 struct change {
     const struct request *request;
     struct refusal *refusal;
     int64_t now_ms, at_ms;
-    struct seat seat;
-    const struct sheet *sheet;
-    struct tally tally;
+    struct member_ref member;
+    const struct member_metrics *stored;
+    struct metric_values values;
     struct window_sums sums;
     struct member_scored fact;
 };
@@ -37,12 +46,12 @@ static hotshelf_status refuse_overflow(struct change *change, const char *what)
 {
     return refusal_set(change->refusal, HOTSHELF_OVERFLOW,
                        "%s of member %s would not fit in 64 bits at SCALE %d", what,
-                       QUOTE(change->fact.member), change->seat.board->scale);
+                       QUOTE(change->fact.member), change->member.board->scale);
 }
 
 static hotshelf_status fold_windowed(struct change *change, size_t position, int64_t value)
 {
-    const struct metric *metric = &change->seat.metrics[position];
+    const struct metric *metric = &change->member.metrics[position];
     if (change->request->command == &board_set)
         return refusal_set(change->refusal, HOTSHELF_INVALID,
                            "metric %s has a window, so it cannot be set",
@@ -54,11 +63,11 @@ static hotshelf_status fold_windowed(struct change *change, size_t position, int
     int64_t *in_step = &change->sums.in_step[metric->slot];
     if (total != saturate(total) || __builtin_add_overflow(*in_step, value, in_step))
         return refuse_overflow(change, QUOTE(metric_name(metric)));
-    change->tally.values[position] = (int64_t)total;
+    change->values.each[position] = (int64_t)total;
     change->fact.at_ms = change->at_ms;
     change->fact.values.given |= 1U << position;
     change->fact.values.each[position] = *in_step;
-    if (change->seat.board->is_zoned) {
+    if (change->member.board->is_zoned) {
         change->fact.ends_ms.given |= 1U << position;
         change->fact.ends_ms.each[position] = end_ms;
     }
@@ -67,20 +76,23 @@ static hotshelf_status fold_windowed(struct change *change, size_t position, int
 
 static hotshelf_status take_value(struct change *change, size_t position, int64_t value)
 {
-    change->tally.recorded |= 1U << position;
+    change->values.recorded |= 1U << position;
     change->fact.values.given |= 1U << position;
-    change->fact.values.each[position] = change->tally.values[position] = value;
+    change->fact.values.each[position] = change->values.each[position] = value;
     return HOTSHELF_OK;
 }
 
-/* An unchanged value is stored again for its later time, which the next one has to beat. */
+/*
+ * An unchanged value is stored again if its time is later, since the next value must beat that
+ * time.
+ */
 static hotshelf_status fold_last(struct change *change, size_t position, int64_t value)
 {
-    if (change->sheet && change->sheet->recorded >> position & 1) {
-        int64_t stored_ms = change->sheet->values[change->seat.metrics[position].time_slot];
+    if (change->stored && change->stored->recorded >> position & 1) {
+        int64_t stored_ms = change->stored->values[change->member.metrics[position].time_slot];
         bool is_possible = stored_ms <= change->now_ms + AHEAD_MAX_MS; /* else time has gone back */
         if ((change->at_ms < stored_ms && is_possible && change->request->command != &board_set) ||
-            (change->at_ms == stored_ms && value == change->tally.values[position]))
+            (change->at_ms == stored_ms && value == change->values.each[position]))
             return HOTSHELF_OK;
     }
     change->fact.last_ms = change->at_ms;
@@ -89,12 +101,12 @@ static hotshelf_status fold_last(struct change *change, size_t position, int64_t
 
 static hotshelf_status fold_plain(struct change *change, size_t position, int64_t value)
 {
-    const struct metric *metric = &change->seat.metrics[position];
+    const struct metric *metric = &change->member.metrics[position];
     if (metric->fold == METRIC_LAST)
         return fold_last(change, position, value);
-    const struct tally *tally = &change->tally;
-    int64_t before = tally->values[position];
-    bool recorded = tally->recorded >> position & 1;
+    const struct metric_values *values = &change->values;
+    int64_t before = values->each[position];
+    bool recorded = values->recorded >> position & 1;
     uint8_t fold = !recorded || change->request->command == &board_set ? METRIC_LAST : metric->fold;
     if (fold == METRIC_SUM && __builtin_add_overflow(before, value, &value))
         return refuse_overflow(change, QUOTE(metric_name(metric)));
@@ -105,11 +117,11 @@ static hotshelf_status fold_plain(struct change *change, size_t position, int64_
 }
 
 /* Starts at `*position`, since callers tend to name metrics in the order of the definition. */
-static bool find_metric(const struct seat *seat, struct bytes name, size_t *position)
+static bool find_metric(const struct member_ref *member, struct bytes name, size_t *position)
 {
-    for (size_t tried = 0; tried < seat->board->metric_count; tried++, ++*position) {
-        *position = *position < seat->board->metric_count ? *position : 0;
-        if (bytes_equal(metric_name(&seat->metrics[*position]), name))
+    for (size_t tried = 0; tried < member->board->metric_count; tried++, ++*position) {
+        *position = *position < member->board->metric_count ? *position : 0;
+        if (bytes_equal(metric_name(&member->metrics[*position]), name))
             return true;
     }
     return false;
@@ -117,11 +129,11 @@ static bool find_metric(const struct seat *seat, struct bytes name, size_t *posi
 
 static hotshelf_status fold_items(struct change *change)
 {
-    const struct board *board = change->seat.board;
+    const struct board *board = change->member.board;
     hotshelf_status status = HOTSHELF_OK;
     for (size_t i = 0, position = 0; i < change->request->item_count && !status; i++, position++) {
         struct bytes name = request_item(change->request, i, COLUMN_NAME).text;
-        if (!find_metric(&change->seat, name, &position))
+        if (!find_metric(&change->member, name, &position))
             return refusal_set(change->refusal, HOTSHELF_INVALID, "board %s has no metric %s",
                                QUOTE(board_name(board)), QUOTE(name));
         int64_t value;
@@ -131,28 +143,29 @@ static hotshelf_status fold_items(struct change *change)
             return refusal_set(change->refusal, status,
                                "the value of %s has more decimals than the board's SCALE %d",
                                QUOTE(name), board->scale);
-        status = status                                     ? refuse_overflow(change, QUOTE(name))
-                 : change->seat.metrics[position].window_ms ? fold_windowed(change, position, value)
-                                                            : fold_plain(change, position, value);
+        status = status ? refuse_overflow(change, QUOTE(name))
+                 : change->member.metrics[position].window_ms
+                     ? fold_windowed(change, position, value)
+                     : fold_plain(change, position, value);
     }
     return status;
 }
 
-/* Fills in the fact, given the seat and, on a board with windows, the sums. */
-static hotshelf_status work_out(struct change *change, struct view *view)
+/* Fills in the fact, given the member and, on a board with windows, the sums. */
+static hotshelf_status build_fact(struct change *change, struct view *view)
 {
-    const struct seat *seat = &change->seat;
-    const struct sheet *sheet = change->sheet = seat_sheet(view, seat);
-    tally_of_sheet(&change->tally, seat->board, seat->metrics, sheet);
-    for (size_t i = 0; seat->board->windows && i < seat->board->metric_count; i++)
-        if (seat->metrics[i].window_ms)
-            change->tally.values[i] = saturate(change->sums.totals[seat->metrics[i].slot]);
-    member_draft(&change->fact, seat);
+    const struct member_ref *member = &change->member;
+    const struct member_metrics *stored = change->stored = member_stored_metrics(view, member);
+    metric_values_from(&change->values, member->board, member->metrics, stored);
+    for (size_t i = 0; member->board->windows && i < member->board->metric_count; i++)
+        if (member->metrics[i].window_ms)
+            change->values.each[i] = saturate(change->sums.totals[member->metrics[i].slot]);
+    member_draft(&change->fact, member);
     struct bytes group = change->request->args[GROUP].text;
-    if (group.data && !(sheet && text_same(group, standings_peek_group_name(view, sheet->group))))
+    if (group.data && !(stored && text_same(group, standings_peek_group_name(view, stored->group))))
         change->fact.group = group;
     hotshelf_status status = fold_items(change);
-    if (!status && !member_score(&change->fact, view, &change->tally))
+    if (!status && !member_score(&change->fact, view, &change->values))
         return refuse_overflow(change, "the score");
     return status;
 }
@@ -164,16 +177,16 @@ static void plan(struct probe *probe, struct view *view, const struct tree_key *
     struct change change;
     change.request = probe->request;
     change.refusal = &refusal;
-    /* For a guess at the score, every value counts, and any step will do. */
+    /* This only guesses the score, so let every value count, in any step. */
     change.now_ms = 0;
     change.at_ms = TIME_MAX_MS;
-    seat_in_period(&change.seat, view, board, board->span.number);
-    change.seat.member = (struct ranking_member){
+    member_find_period(&change.member, view, board, board->span.number);
+    change.member.ranked = (struct ranking_member){
         probe->index.record, key ? *key : (struct tree_key){.name = probe->member}};
     if (board->windows)
         window_sum(view, board, probe->member, NULL, 0, &change.sums);
-    if (work_out(&change, view) == HOTSHELF_OK)
-        seat_plan(probe, view, &change.seat, &change.fact);
+    if (build_fact(&change, view) == HOTSHELF_OK)
+        member_plan_move(probe, view, &change.member, &change.fact);
 }
 
 static void prefetch(struct probe *probe, struct view *view, const struct root *root)
@@ -190,12 +203,12 @@ static void prefetch(struct probe *probe, struct view *view, const struct root *
 
 static hotshelf_status catch_up_windows(struct call *call, struct change *change)
 {
-    const struct board *board = change->seat.board;
-    struct bytes name = change->seat.member.key.name;
+    const struct board *board = change->member.board;
+    struct bytes name = change->member.ranked.key.name;
     struct zone *zone = board->is_zoned ? period_calendar(call, board).zone : NULL;
     window_sum(call->view, board, name, zone, change->at_ms, &change->sums);
     if (change->sums.first_end_ms <= call->now_ms) {
-        hotshelf_status status = window_catch_up(call, &change->seat);
+        hotshelf_status status = window_catch_up(call, &change->member);
         if (status)
             return status;
         window_sum(call->view, board, name, zone, change->at_ms, &change->sums);
@@ -210,57 +223,60 @@ static hotshelf_status catch_up_windows(struct call *call, struct change *change
 static bool changes_member(const struct change *change)
 {
     const struct member_scored *fact = &change->fact;
-    if (change->seat.member.record)
+    if (change->member.ranked.record)
         return fact->values.given || fact->group.data;
-    return fact->values.given || !board_is_all_windows(change->seat.board);
+    return fact->values.given || !board_is_all_windows(change->member.board);
 }
 
 static hotshelf_status write_metrics(struct call *call, const struct board *board,
                                      const struct period_span *span, int64_t at_ms,
-                                     const struct producer_moved *producer)
+                                     const struct producer_advanced *producer)
 {
     struct change change;
     change.request = call->request;
     change.refusal = call->refusal;
     change.now_ms = call->now_ms;
     change.at_ms = at_ms;
-    seat_find(&change.seat, call->view, board, span->number,
-              call->request->args[BOARD_MEMBER].text);
+    member_find(&change.member, call->view, board, span->number,
+                call->request->args[BOARD_MEMBER].text);
     hotshelf_status status = board->windows ? catch_up_windows(call, &change) : HOTSHELF_OK;
-    if (status || (status = work_out(&change, call->view)))
+    if (status || (status = build_fact(&change, call->view)))
         return status;
-    call->writer->effort += formula_effort(seat_formula(call->view, &change.seat)) - 1;
+    call->writer->effort += formula_effort(member_formula(call->view, &change.member)) - 1;
     bool changes = changes_member(&change);
     if ((changes || producer) && (status = writer_step(call, HEAP_GROW)))
         return status;
-    if (changes && !change.seat.period)
+    if (changes && !change.member.period)
         writer_add(call, &period_opened,
                    &(struct period_opened){change.fact.board, span->number, span->ends_ms});
     if (changes)
         writer_add(call, &member_scored, &change.fact);
     if (producer)
-        writer_add(call, &producer_moved, producer);
-    if (score_is_null(change.fact.score, seat_scoring(&change.seat)->is_nullable))
+        writer_add(call, &producer_advanced, producer);
+    if (score_is_null(change.fact.score, member_scoring(&change.member)->is_nullable))
         reply_null(call->reply);
     else
         reply_decimal(call->reply, change.fact.score, board->scale);
     return HOTSHELF_OK;
 }
 
-/* The span of a period that is still open. The board is caught up. */
+/* Gives the span of a period, or refuses one that is closed. The board must be caught up. */
 static hotshelf_status find_open(struct call *call, const struct board *board, int64_t number,
                                  struct period_span *span)
 {
     *span = board->span;
     if (number == span->number)
         return HOTSHELF_OK;
-    /* One that has members would have been closed by now, if it were due to be. */
+    /*
+     * A period with members is open until it has been closed by a fact; an empty one, until its
+     * grace ends.
+     */
     bool open = number > board->closed_through;
     span->number = number;
     if (open && !period_find(call->view, board, number)) {
         struct calendar calendar = period_calendar(call, board);
         *span = calendar_span(&calendar, number);
-        open = call->now_ms < span->ends_ms + board->terms.grace_ms;
+        open = call->now_ms < span->ends_ms + board->settings.grace_ms;
     }
     return open ? HOTSHELF_OK
                 : REFUSE(call, HOTSHELF_LATE, "period %s of board %s is closed",
@@ -271,7 +287,7 @@ static hotshelf_status find_open_by_label(struct call *call, const struct board 
                                           struct bytes label, struct period_span *span)
 {
     int64_t number = board->span.number;
-    hotshelf_status status = label.data ? scope_parse_label(call, board, label, &number) : 0;
+    hotshelf_status status = label.data ? selection_parse_label(call, board, label, &number) : 0;
     return status ? status : find_open(call, board, number, span);
 }
 
@@ -285,7 +301,7 @@ static int64_t number_at(struct call *call, const struct board *board, int64_t a
 
 /* Says whether the fact's number has been seen already. Refuses a new producer past the limit. */
 static hotshelf_status admit_producer(struct call *call, const struct board *board,
-                                      const struct producer_moved *fact, bool *replayed)
+                                      const struct producer_advanced *fact, bool *replayed)
 {
     int64_t last = producer_last(call->view, board, fact->producer);
     *replayed = fact->last <= last;
@@ -297,11 +313,33 @@ static hotshelf_status admit_producer(struct call *call, const struct board *boa
 
 static const struct param record_params[] = {
     BOARD_MEMBER_PARAMS,
-    [GROUP] = {BOARD_GROUP_OPTION},
-    [RECORD_AT] = {"AT", "time", PARAM_TIME, .fallback = UNSET},
-    [RECORD_PRODUCER] = {"SEQ", "producer", PARAM_NAME},
-    [RECORD_NUMBER] = {.name = "n", .type = PARAM_INTEGER, .follows = true, .max = INT64_MAX},
-    {"METRICS", .type = PARAM_LIST, .min = 1, COLUMNS(columns)},
+    [GROUP] = {GROUP_TO_JOIN},
+    [RECORD_AT] = {.keyword = "AT",
+                   .name = "time",
+                   .type = PARAM_TIME,
+                   .fallback = UNSET,
+                   .help = "When it happened, in Unix milliseconds and at most a minute ahead. "
+                           "This picks the period or the window step.",
+                   .if_omitted = "now"},
+    [RECORD_PRODUCER] = {.keyword = "SEQ",
+                         .name = "producer",
+                         .type = PARAM_NAME,
+                         .help = "Names the sender, so that a record which is sent twice counts "
+                                 "once. A board may have 10,000 producers.",
+                         .if_omitted = "no check for replays"},
+    [RECORD_NUMBER] = {.name = "n",
+                       .type = PARAM_INTEGER,
+                       .follows = true,
+                       .max = INT64_MAX,
+                       .help = "The record's sequence number. One that is no higher than the "
+                               "producer's last changes nothing, and gets a null reply.",
+                       .if_omitted = "no check for replays"},
+    {.keyword = "METRICS",
+     .type = PARAM_LIST,
+     .min = 1,
+     COLUMNS(columns),
+     .help = "The values to record. Each combines with its metric by sum, last, max or min, as "
+             "defined."},
 };
 
 static hotshelf_status record(struct call *call)
@@ -309,8 +347,8 @@ static hotshelf_status record(struct call *call)
     const union arg *args = call->request->args;
     const struct board *board;
     hotshelf_status status = board_require_caught_up(call, &board);
-    struct producer_moved producer = {args[BOARD].text, args[RECORD_PRODUCER].text,
-                                      args[RECORD_NUMBER].number};
+    struct producer_advanced producer = {args[BOARD].text, args[RECORD_PRODUCER].text,
+                                         args[RECORD_NUMBER].number};
     bool replayed = false;
     if (status ||
         (producer.producer.data && (status = admit_producer(call, board, &producer, &replayed))))
@@ -335,17 +373,24 @@ const struct command board_record = {
     .name = "BOARD.RECORD",
     .opcode = 0x0302,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(record_params),
     .run = record,
     .prefetch = prefetch,
     .help = "Folds values into a member's metrics, and replies the new score.",
+    .example = "BOARD.RECORD daily ann GROUP north METRICS points 25 streak 3",
 };
 
 static const struct param set_params[] = {
     BOARD_MEMBER_PARAMS,
-    [GROUP] = {BOARD_GROUP_OPTION},
+    [GROUP] = {GROUP_TO_JOIN},
     [SET_PERIOD] = {BOARD_PERIOD_OPTION},
-    {"METRICS", .type = PARAM_LIST, .min = 1, COLUMNS(columns)},
+    {.keyword = "METRICS",
+     .type = PARAM_LIST,
+     .min = 1,
+     COLUMNS(columns),
+     .help = "The metrics to overwrite; the others stay. One with a window cannot be set."},
 };
 
 static hotshelf_status set(struct call *call)
@@ -363,10 +408,13 @@ const struct command board_set = {
     .name = "BOARD.SET",
     .opcode = 0x0306,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(set_params),
     .run = set,
     .prefetch = prefetch,
     .help = "Overwrites some of a member's metrics, and replies the new score.",
+    .example = "BOARD.SET daily bob METRICS points 40",
 };
 
 static const struct param remove_params[] = {
@@ -382,19 +430,19 @@ static hotshelf_status remove_member(struct call *call)
     hotshelf_status status = board_require_caught_up(call, &board);
     if (status || (status = find_open_by_label(call, board, args[REMOVE_PERIOD].text, &span)))
         return status;
-    struct seat seat;
-    seat_find(&seat, call->view, board, span.number, args[BOARD_MEMBER].text);
-    if (board->windows && (status = window_catch_up(call, &seat)))
+    struct member_ref member;
+    member_find(&member, call->view, board, span.number, args[BOARD_MEMBER].text);
+    if (board->windows && (status = window_catch_up(call, &member)))
         return status;
     bool is_pinned = frozen_has(call->view, board, args[BOARD_MEMBER].text);
-    bool is_there = seat.member.record || is_pinned;
+    bool is_there = member.ranked.record || is_pinned;
     if (is_there && (status = writer_step(call, HEAP_DELETE)))
         return status;
-    if (seat.member.record)
-        member_remove(call, &seat);
+    if (member.ranked.record)
+        member_remove(call, &member);
     if (is_pinned)
-        writer_add(call, &frozen_set,
-                   &(struct frozen_set){args[BOARD].text, true, args[BOARD_MEMBER].text});
+        writer_add(call, &freeze_changed,
+                   &(struct freeze_changed){args[BOARD].text, true, args[BOARD_MEMBER].text});
     reply_integer(call->reply, is_there);
     return HOTSHELF_OK;
 }
@@ -403,31 +451,41 @@ const struct command board_remove = {
     .name = "BOARD.REMOVE",
     .opcode = 0x0307,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(remove_params),
     .run = remove_member,
     .help = "Takes a member off a board, and out of its frozen rows. Replies 1 if it was there.",
+    .example = "BOARD.REMOVE daily cat",
 };
 
 enum { SKIP_PRODUCER = 1, SKIP_NUMBER };
 
 static const struct param skip_params[] = {
     BOARD_PARAM,
-    [SKIP_PRODUCER] = {.name = "producer", .type = PARAM_NAME},
-    [SKIP_NUMBER] = {.name = "n", .type = PARAM_INTEGER, .max = INT64_MAX},
+    [SKIP_PRODUCER] = {.name = "producer",
+                       .type = PARAM_NAME,
+                       .help = "The producer, as named in BOARD.RECORD's SEQ."},
+    [SKIP_NUMBER] =
+        {.name = "n",
+         .type = PARAM_INTEGER,
+         .max = INT64_MAX,
+         .help =
+             "The producer's last number is raised to this, so records up to it count as replays."},
 };
 
 static hotshelf_status skip(struct call *call)
 {
     const union arg *args = call->request->args;
-    struct producer_moved fact = {args[BOARD].text, args[SKIP_PRODUCER].text,
-                                  args[SKIP_NUMBER].number};
+    struct producer_advanced fact = {args[BOARD].text, args[SKIP_PRODUCER].text,
+                                     args[SKIP_NUMBER].number};
     const struct board *board;
     bool is_past;
     hotshelf_status status = board_require(call, NULL, &board);
     if (status || (status = admit_producer(call, board, &fact, &is_past)))
         return status;
     if (!is_past)
-        status = writer_emit(call, HEAP_GROW, &producer_moved, &fact);
+        status = writer_emit(call, HEAP_GROW, &producer_advanced, &fact);
     return status ? status : reply_ok(call->reply);
 }
 
@@ -435,7 +493,10 @@ const struct command board_skip = {
     .name = "BOARD.SKIP",
     .opcode = 0x030e,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(skip_params),
     .run = skip,
     .help = "Gives up a producer's records through number n, so that its later ones need not wait.",
+    .example = "BOARD.SKIP daily game-server-1 42",
 };

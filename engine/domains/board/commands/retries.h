@@ -1,11 +1,11 @@
 /*
- * The records with a SEQ that were refused for a cause that may pass, and have yet to come again.
- * Were a later number of the same producer taken first, they would then pass for replays, and be
- * lost. So the later one is refused too, on any connection, and joins them.
+ * Records with a SEQ that were refused for a temporary reason, and are awaited until they are sent
+ * again. If a higher number of the same producer were accepted first, they would look like replays
+ * and be lost. So the higher number is refused too, on any connection, and is awaited in turn.
  *
- * This is in the server's private memory, as such a refusal comes just when nothing can be logged.
- * A number that is not above its producer's last is settled. So accepting a record changes nothing
- * here, and rolling one back needs nothing undone.
+ * This is kept in the server's private memory, since such refusals happen exactly when nothing can
+ * be logged. A number at or below its producer's last counts as settled. So accepting a record
+ * changes nothing here, and rolling one back needs nothing undone.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct retries {
     size_t numbers;
 };
 
-/* Whether a request that was refused so may be accepted when it is sent again. */
+/* Whether a request with this refusal may be accepted when it is sent again. */
 static inline bool retries_may_pass(hotshelf_status status)
 {
     return status == HOTSHELF_TRYAGAIN || status == HOTSHELF_OOM || status == HOTSHELF_READONLY ||
@@ -35,16 +35,16 @@ static inline bool retries_may_pass(hotshelf_status status)
 hotshelf_status retries_admit(const struct retries *retries, struct state *state,
                               const struct request *request, struct refusal *refusal);
 
-/* It may pass if it is sent again. False if a limit keeps that from being remembered. */
+/* Remembers a temporary refusal. False if a limit prevents that. */
 bool retries_await(struct retries *retries, const struct request *request);
 
-/* It has been refused for good. */
+/* Stops awaiting a record that has been refused for good. */
 void retries_cancel(struct retries *retries, const struct request *request);
 
 /* A board has been dropped, and its producers with it. */
 void retries_drop_board(struct retries *retries, struct bytes board);
 
-/* Frees what is settled. The state must not be one that may yet be rolled back. */
+/* Frees what is settled. Do not call it while the state may still be rolled back. */
 void retries_prune(struct retries *retries, struct state *state);
 
 void retries_destroy(struct retries *retries);

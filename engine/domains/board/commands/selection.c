@@ -4,13 +4,13 @@
 
 #include <inttypes.h>
 
-hotshelf_status scope_open(struct call *call, struct scope *scope)
+hotshelf_status selection_open(struct call *call, struct selection *selection)
 {
-    return board_require(call, &scope->board_copy, &scope->board);
+    return board_require(call, &selection->board_copy, &selection->board);
 }
 
-hotshelf_status scope_parse_label(struct call *call, const struct board *board, struct bytes label,
-                                  int64_t *number)
+hotshelf_status selection_parse_label(struct call *call, const struct board *board,
+                                      struct bytes label, int64_t *number)
 {
     struct bytes name = call->request->args[BOARD].text;
     if (board->unit == PERIOD_NONE)
@@ -31,40 +31,44 @@ static bool is_nullable(struct view *view, shm_ref period)
     return scoring->is_nullable;
 }
 
-hotshelf_status scope_narrow(struct call *call, struct scope *scope, struct bytes label,
-                             struct bytes group)
+hotshelf_status selection_narrow(struct call *call, struct selection *selection, struct bytes label,
+                                 struct bytes group)
 {
     static const struct standings nobody;
     struct view *view = call->view;
-    const struct board *board = scope->board;
+    const struct board *board = selection->board;
     int64_t current = period_current(board, call->now_ms);
     int64_t number = current;
-    hotshelf_status status = label.data ? scope_parse_label(call, board, label, &number) : 0;
+    hotshelf_status status = label.data ? selection_parse_label(call, board, label, &number) : 0;
     if (status)
         return status;
-    if (label.data && (number < current - board->terms.keep || number <= board->forgotten_through))
+    if (label.data &&
+        (number < current - board->settings.keep || number <= board->forgotten_through))
         return REFUSE(call, HOTSHELF_NOT_FOUND,
                       "board %s no longer keeps period %s; KEEP is %" PRId64,
-                      QUOTE(call->request->args[BOARD].text), QUOTE(label), board->terms.keep);
+                      QUOTE(call->request->args[BOARD].text), QUOTE(label), board->settings.keep);
 
     shm_ref ref = period_find(view, board, number);
-    scope->standings = ref ? view_fetch_at(view, ref, offsetof(struct period, standings),
-                                           sizeof scope->standings_copy, &scope->standings_copy)
-                           : &nobody;
-    scope->order = &scope->standings->ranking.order;
-    scope->is_nullable = ref && board->order == BOARD_ASCENDING && is_nullable(view, ref);
+    selection->standings =
+        ref ? view_fetch_at(view, ref, offsetof(struct period, standings),
+                            sizeof selection->standings_copy, &selection->standings_copy)
+            : &nobody;
+    selection->order = &selection->standings->ranking.order;
+    selection->is_nullable = ref && board->order == BOARD_ASCENDING && is_nullable(view, ref);
     if (group.data) {
-        ref = index_find(view, &scope->standings->groups, group);
-        scope->order = ref ? view_fetch(view, ref, sizeof scope->group_copy, &scope->group_copy)
-                           : &nobody.ranking.order;
+        ref = index_find(view, &selection->standings->groups, group);
+        selection->order =
+            ref ? view_fetch(view, ref, sizeof selection->group_copy, &selection->group_copy)
+                : &nobody.ranking.order;
     }
     return HOTSHELF_OK;
 }
 
-uint32_t scope_rank(struct view *view, const struct scope *scope, int64_t key, uint32_t place)
+uint32_t selection_rank(struct view *view, const struct selection *selection, int64_t key,
+                        uint32_t place)
 {
-    if (scope->board->ties == BOARD_TIES_SHARED)
-        place = tree_rank(view, scope->order, &(struct tree_key){.score = key}, 0);
+    if (selection->board->ties == BOARD_TIES_SHARED)
+        place = tree_rank(view, selection->order, &(struct tree_key){.score = key}, 0);
     return place + 1;
 }
 
@@ -76,12 +80,13 @@ void row_reply_null(struct reply *reply, int64_t rank, struct bytes member)
     reply_null(reply);
 }
 
-void rows_open(struct rows *rows, struct view *view, const struct scope *scope, uint32_t first,
-               uint32_t count)
+void row_cursor_open(struct row_cursor *rows, struct view *view, const struct selection *selection,
+                     uint32_t first, uint32_t count)
 {
-    rows->scope = scope;
+    rows->selection = selection;
     rows->place = first;
-    rows->row = (struct row){.score.scale = scope->board->scale, .is_nullable = scope->is_nullable};
-    ranking_open(&rows->cursor, view, &scope->standings->ranking, scope->order, first, count,
-                 false);
+    rows->row = (struct board_row){.score.scale = selection->board->scale,
+                                   .is_nullable = selection->is_nullable};
+    ranking_open(&rows->cursor, view, &selection->standings->ranking, selection->order, first,
+                 count, false);
 }

@@ -69,8 +69,8 @@ void scoring_free(struct heap *heap, const struct scoring *scoring)
     }
 }
 
-static void find_nulls(struct scoring *scoring, const struct board *board,
-                       const struct metric *metrics, const struct formula *formula)
+static void set_nullability(struct scoring *scoring, const struct board *board,
+                            const struct metric *metrics, const struct formula *formula)
 {
     struct formula_traits traits =
         board->order == BOARD_ASCENDING ? formula_traits(formula) : (struct formula_traits){0};
@@ -95,19 +95,19 @@ bool scoring_set(struct heap *heap, struct scoring *scoring, const struct board 
     struct bytes code = formula_bytes(&formula);
     bytes_copy(heap_alloc(heap, code.size, &scoring->formula), code);
     text_alloc(heap, 0, text, &scoring->text);
-    find_nulls(scoring, board, metrics, &formula);
+    set_nullability(scoring, board, metrics, &formula);
     return true;
 }
 
-bool terms_set(struct heap *heap, struct terms *terms, const struct board *board,
-               const struct terms_given *given)
+bool settings_set(struct heap *heap, struct board_settings *settings, const struct board *board,
+                  const struct settings_given *given)
 {
-    terms->grace_ms = given->grace_ms;
-    terms->keep = given->keep;
-    return scoring_set(heap, &terms->scoring, board, given->formula);
+    settings->grace_ms = given->grace_ms;
+    settings->keep = given->keep;
+    return scoring_set(heap, &settings->scoring, board, given->formula);
 }
 
-void scoring_claim(struct audit *audit, const struct scoring *scoring)
+void scoring_check(struct audit *audit, const struct scoring *scoring)
 {
     text_claim(audit, scoring->formula, 0); /* a formula starts with its size, as text does */
     text_claim(audit, scoring->text, 0);

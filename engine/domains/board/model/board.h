@@ -1,4 +1,4 @@
-/* A leaderboard in the segment, and the facts that make, tune and drop one. */
+/* A leaderboard in the segment: its definition, and the deadlines of its tasks. */
 #pragma once
 
 #include "engine/domains/board/model/board_terms.h"
@@ -12,13 +12,19 @@
 enum board_order { BOARD_DESCENDING, BOARD_ASCENDING };
 enum board_ties { BOARD_TIES_FIRST, BOARD_TIES_MEMBER, BOARD_TIES_SHARED };
 enum metric_fold { METRIC_SUM, METRIC_LAST, METRIC_MAX, METRIC_MIN };
-enum board_task { BOARD_CALENDAR, BOARD_WINDOWS, BOARD_RERANK, BOARD_RESCORE, BOARD_TASKS };
+enum board_task {
+    BOARD_TASK_ROLLOVER,
+    BOARD_TASK_WINDOWS,
+    BOARD_TASK_RERANK,
+    BOARD_TASK_RESCORE,
+    BOARD_TASKS
+};
 
 struct metric {
     int64_t window_ms, step_ms; /* zero without a window */
     uint8_t fold;
     uint8_t slot;      /* among the windowed metrics, or among the others */
-    uint8_t time_slot; /* of a `last` metric: where in a sheet the time of its value is */
+    uint8_t time_slot; /* of a `last` metric: where member_metrics has its value's time */
     uint8_t name_size;
     char name[METRIC_NAME_MAX];
 };
@@ -52,12 +58,12 @@ static inline bool score_is_null(int64_t score, bool is_nullable)
 }
 
 /* What a definition may change on a board that has members. */
-struct terms {
+struct board_settings {
     struct scoring scoring;
     int64_t grace_ms, keep;
 };
 
-/* Its name follows. */
+/* The board's name is stored after it. */
 struct board {
     uint8_t order, ties, scale, unit;
     uint8_t metric_count, windowed_count;
@@ -65,17 +71,17 @@ struct board {
     bool is_zoned;      /* its zone is not UTC */
     shm_ref metrics;
     shm_ref zone;
-    struct terms terms;
+    struct board_settings settings;
 
-    struct period_span span; /* the current period, unless the timers have yet to move it on */
+    struct period_span span; /* the current period, unless its rollover is still to come */
     shm_ref current;         /* its record, if it has members */
     shm_ref windows;         /* if a metric has one: see window.h */
-    struct tree periods;     /* those with members, by number */
-    int64_t closed_through, forgotten_through;
+    struct tree periods;     /* those that have members, by number */
+    int64_t closed_through, forgotten_through; /* period numbers */
 
     shm_ref rerank;  /* while one is under way: see rerank.h */
     shm_ref frozen;  /* see freeze.h */
-    shm_ref rescore; /* while one is owed: see rescore.h */
+    shm_ref rescore; /* while one is pending: see rescore.h */
     struct index producers;
     int64_t deadlines[BOARD_TASKS];
 };
@@ -90,7 +96,7 @@ _Static_assert(sizeof(struct metric) == 88 && sizeof(struct board) == 192 &&
                    sizeof(struct board_lists) == 128,
                "shared layout");
 
-/* From a score to the ranking's key, in which the best is lowest, and back again. */
+/* Converts a score to the ranking's sort key, in which the best is lowest, or back again. */
 static inline int64_t board_flip(const struct board *board, int64_t score_or_key)
 {
     return board->order == BOARD_DESCENDING ? ~score_or_key : score_or_key;
@@ -114,7 +120,7 @@ static inline void board_init_standings(const struct board *board, struct standi
                    board_plain_count(board) + board->last_count);
 }
 
-/* For the writer, which has a board in place. */
+/* For the writer's thread only: `board` must point into the segment, and not to a copy. */
 
 static inline struct bytes board_name(const struct board *board)
 {
@@ -150,14 +156,15 @@ void board_set_deadline(struct state *state, const struct board *board, enum boa
 const struct board *board_first_due(struct state *state, enum board_task task);
 int64_t board_first_due_ms(struct state *state, enum board_task task);
 
-struct terms_given {
+/* Settings as a fact carries them. */
+struct settings_given {
     struct bytes formula;
     int64_t grace_ms, keep;
 };
 
-#define TERMS_FIELDS(type)                                                                         \
-    FACT_TEXT(type, terms.formula), FACT_NUMBER(type, terms.grace_ms, 0, DURATION_MAX_MS),         \
-        FACT_NUMBER(type, terms.keep, 0, BOARD_KEEP_MAX)
+#define SETTINGS_FIELDS(type)                                                                      \
+    FACT_TEXT(type, settings.formula), FACT_NUMBER(type, settings.grace_ms, 0, DURATION_MAX_MS),   \
+        FACT_NUMBER(type, settings.keep, 0, BOARD_KEEP_MAX)
 
 #define SPAN_FIELDS(type)                                                                          \
     FACT_NUMBER(type, span.number, PERIOD_MIN, PERIOD_MAX),                                        \
@@ -165,11 +172,11 @@ struct terms_given {
         FACT_OPTIONAL(type, span.ends_ms, 0, 2 * TIME_MAX_MS),                                     \
         FACT_NUMBER(type, span.offset_ms, -2 * DAY_MS, 2 * DAY_MS)
 
-/* Each replaces what lies in an object open for writing. False if the formula is wrong. */
+/* The target must be open for writing. False if the formula does not compile. */
 bool scoring_set(struct heap *heap, struct scoring *scoring, const struct board *board,
                  struct bytes text);
-bool terms_set(struct heap *heap, struct terms *terms, const struct board *board,
-               const struct terms_given *given);
+bool settings_set(struct heap *heap, struct board_settings *settings, const struct board *board,
+                  const struct settings_given *given);
 
 void scoring_free(struct heap *heap, const struct scoring *scoring);
-void scoring_claim(struct audit *audit, const struct scoring *scoring);
+void scoring_check(struct audit *audit, const struct scoring *scoring);

@@ -7,38 +7,39 @@
 #include "engine/domains/board/model/rescore.h"
 #include "engine/domains/board/model/window.h"
 
-/* While a rescoring is owed, a score may also be the bare formula's. */
+/* While a rescoring is pending, a score that should be null may still be a number. */
 static bool is_stored_right(struct view *view, const struct board *board,
-                            const struct scoring *scoring, const struct tally *tally, int64_t key)
+                            const struct scoring *scoring, const struct metric_values *values,
+                            int64_t key)
 {
     int64_t score;
-    tally_score(tally, view, scoring, board->scale, &score);
+    metric_values_score(values, view, scoring, board->scale, &score);
     if (board_flip(board, score) == key)
         return true;
     const struct formula *formula = view_peek(view, scoring->formula);
-    return board->rescore && formula_score(formula, tally->values, board->scale).score == key;
+    return board->rescore && formula_score(formula, values->each, board->scale).score == key;
 }
 
-static void check_member(struct audit *audit, const struct seat *seat, bool *reranked)
+static void check_member(struct audit *audit, const struct member_ref *member, bool *is_copied)
 {
     struct view *view = &audit->heap->latest;
-    const struct board *board = seat->board;
-    const struct tree_key *key = &seat->member.key;
-    struct tally tally;
-    seat_tally(view, seat, &tally);
-    audit_that(audit, is_stored_right(view, board, seat_scoring(seat), &tally, key->score),
+    const struct board *board = member->board;
+    const struct tree_key *key = &member->ranked.key;
+    struct metric_values values;
+    member_read_values(view, member, &values);
+    audit_that(audit, is_stored_right(view, board, member_scoring(member), &values, key->score),
                "a score is not what the formula gives");
-    struct ranking_member twin;
-    *reranked = ranking_find(view, &seat->period->reranked.ranking, key->name, &twin);
-    if (!*reranked)
+    struct ranking_member reranked_copy;
+    *is_copied = ranking_find(view, &member->period->reranked.ranking, key->name, &reranked_copy);
+    if (!*is_copied)
         return;
-    const struct scoring *next = rerank_scoring(view, board, seat->number);
-    audit_that(
-        audit,
-        next && twin.key.number == key->number &&
-            (board->rescore || tally_score(&tally, view, next, board->scale, &(int64_t){0})) &&
-            is_stored_right(view, board, next, &tally, twin.key.score),
-        "a re-ranking disagrees with its period");
+    const struct scoring *next = rerank_scoring(view, board, member->period_number);
+    audit_that(audit,
+               next && reranked_copy.key.number == key->number &&
+                   (board->rescore ||
+                    metric_values_score(&values, view, next, board->scale, &(int64_t){0})) &&
+                   is_stored_right(view, board, next, &values, reranked_copy.key.score),
+               "a re-ranking disagrees with its period");
 }
 
 static void check_members(struct audit *audit, const struct board *board,
@@ -46,19 +47,19 @@ static void check_members(struct audit *audit, const struct board *board,
 {
     struct view *view = &audit->heap->latest;
     const struct ranking *ranking = &period->standings.ranking;
-    struct seat seat;
-    seat_in_period(&seat, view, board, period->number);
-    uint32_t twins = 0;
+    struct member_ref member;
+    member_find_period(&member, view, board, period->number);
+    uint32_t copies = 0;
     struct tree_entry entry;
     for (uint32_t rank = 0;
-         seat.period && !audit->fault && tree_range(view, &ranking->order, rank, 1, &entry);
+         member.period && !audit->fault && tree_range(view, &ranking->order, rank, 1, &entry);
          rank++) {
-        seat.member = ranking_member_at(audit->heap, ranking, entry.item);
-        bool reranked;
-        check_member(audit, &seat, &reranked);
-        twins += reranked;
+        member.ranked = ranking_member_at(audit->heap, ranking, entry.item);
+        bool is_copied;
+        check_member(audit, &member, &is_copied);
+        copies += is_copied;
     }
-    audit_that(audit, twins == period->reranked.ranking.order.count,
+    audit_that(audit, copies == period->reranked.ranking.order.count,
                "a re-ranking has a member that its period has not");
 }
 
@@ -84,7 +85,7 @@ static void check_board(struct audit *audit, shm_ref ref, void *context)
         return;
     audit_claim(audit, board->metrics, board->metric_count * sizeof(struct metric));
     text_claim(audit, board->zone, 0);
-    scoring_claim(audit, &board->terms.scoring);
+    scoring_check(audit, &board->settings.scoring);
     rerank_check(audit, board);
     rescore_check(audit, board);
     frozen_check(audit, board);

@@ -50,8 +50,8 @@ static bool set_metrics(struct heap *heap, struct board *board, const struct boa
     return count > 0;
 }
 
-/* Frees what follows from a definition. */
-static void free_shape(struct heap *heap, const struct board *board)
+/* Frees what a new definition replaces. */
+static void free_schema(struct heap *heap, const struct board *board)
 {
     heap_free(heap, board->metrics);
     heap_free(heap, board->zone);
@@ -66,7 +66,7 @@ static bool apply_defined(struct state *state, const void *data)
     if (old && (old->periods.count > 0 || old->rerank))
         return false;
     if (old)
-        free_shape(heap, old);
+        free_schema(heap, old);
     struct board *board = old ? board_edit(heap, old) : add_board(state, fact->board);
     board->order = (uint8_t)fact->order;
     board->ties = (uint8_t)fact->ties;
@@ -77,12 +77,13 @@ static bool apply_defined(struct state *state, const void *data)
     board->span = fact->span;
     board->closed_through = fact->closed_through;
     board->forgotten_through = fact->forgotten_through;
-    if (!set_metrics(heap, board, fact) || !terms_set(heap, &board->terms, board, &fact->terms))
+    if (!set_metrics(heap, board, fact) ||
+        !settings_set(heap, &board->settings, board, &fact->settings))
         return false;
     windows_init(heap, board);
     rescore_discard(state, board);
     if (fact->has_null_scores == UNSET && board->order == BOARD_ASCENDING)
-        rescore_owe(state, board);
+        rescore_schedule(state, board);
     periods_set_deadline(state, board);
     return true;
 }
@@ -96,7 +97,7 @@ static const struct fact_field defined_fields[] = {
     FACT_NUMBERS(struct board_defined, folds, 0, METRIC_MIN),
     FACT_NUMBERS(struct board_defined, windows_ms, 1, DURATION_MAX_MS),
     FACT_NUMBERS(struct board_defined, steps_ms, 1, DURATION_MAX_MS),
-    TERMS_FIELDS(struct board_defined),
+    SETTINGS_FIELDS(struct board_defined),
     FACT_NUMBER(struct board_defined, unit, 0, PERIOD_NONE),
     FACT_NAME(struct board_defined, zone),
     SPAN_FIELDS(struct board_defined),
@@ -105,7 +106,11 @@ static const struct fact_field defined_fields[] = {
     FACT_OPTIONAL(struct board_defined, has_null_scores, 1, 1),
 };
 
-const struct fact_type board_defined = {0x30, FIELDS(defined_fields), apply_defined};
+const struct fact_type board_defined = {
+    .code = 0x30,
+    FIELDS(defined_fields),
+    .apply = apply_defined,
+};
 
 static bool apply_tuned(struct state *state, const void *data)
 {
@@ -115,9 +120,10 @@ static bool apply_tuned(struct state *state, const void *data)
         return false;
     struct heap *heap = &state->heap;
     struct board *board = board_edit(heap, found);
-    if (!terms_set(heap, &board->terms, board, &fact->terms) || !rerank_switch(state, board))
+    if (!settings_set(heap, &board->settings, board, &fact->settings) ||
+        !rerank_switch(state, board))
         return false;
-    periods_take_formula(heap, board);
+    periods_copy_formula(heap, board);
     board->closed_through = fact->closed_through;
     periods_set_deadline(state, board);
     return true;
@@ -125,11 +131,15 @@ static bool apply_tuned(struct state *state, const void *data)
 
 static const struct fact_field tuned_fields[] = {
     FACT_NAME(struct board_tuned, board),
-    TERMS_FIELDS(struct board_tuned),
+    SETTINGS_FIELDS(struct board_tuned),
     FACT_NUMBER(struct board_tuned, closed_through, PERIOD_MIN, PERIOD_MAX),
 };
 
-const struct fact_type board_tuned = {0x32, FIELDS(tuned_fields), apply_tuned};
+const struct fact_type board_tuned = {
+    .code = 0x32,
+    FIELDS(tuned_fields),
+    .apply = apply_tuned,
+};
 
 static bool apply_dropped(struct state *state, const void *data)
 {
@@ -145,8 +155,8 @@ static bool apply_dropped(struct state *state, const void *data)
     periods_free_lazily(heap, board);
     lazy_free_index(heap, &board->producers, heap_free);
     frozen_free_lazily(heap, board);
-    scoring_free(heap, &board->terms.scoring);
-    free_shape(heap, board);
+    scoring_free(heap, &board->settings.scoring);
+    free_schema(heap, board);
     shm_ref ref = board_ref(heap, board);
     tree_remove(heap, &board_edit_lists(state)->by_name, &(struct tree_key){.name = name}, ref);
     index_remove(heap, &state_edit_root(state)->boards, name, ref);
@@ -156,4 +166,8 @@ static bool apply_dropped(struct state *state, const void *data)
 
 static const struct fact_field dropped_fields[] = {FACT_NAME(struct board_dropped, board)};
 
-const struct fact_type board_dropped = {0x33, FIELDS(dropped_fields), apply_dropped};
+const struct fact_type board_dropped = {
+    .code = 0x33,
+    FIELDS(dropped_fields),
+    .apply = apply_dropped,
+};

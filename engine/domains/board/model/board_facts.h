@@ -3,25 +3,24 @@
 
 #include "engine/domains/board/model/board.h"
 
-/* Of a board that is new or has no members. Its producers and any freeze stay. */
+/* Defines a board that is new or has no members. Its producers and any frozen rows stay. */
 struct board_defined {
     struct bytes board;
     int64_t order, ties, scale;
     struct bytes metrics; /* names, with commas between */
     struct fact_numbers folds, windows_ms, steps_ms;
-    struct terms_given terms;
+    struct settings_given settings;
     int64_t unit;
     struct bytes zone;
     struct period_span span;
     int64_t closed_through, forgotten_through;
-    int64_t
-        has_null_scores; /* 1; or UNSET, if the scores that follow may lack them: see rescore.h */
+    int64_t has_null_scores; /* 1, or UNSET in data from before null scores: see rescore.h */
 };
 
-/* New terms, from the current period on. This is also the switch that ends a re-ranking. */
+/* New settings, from the current period on. It also ends a re-ranking, by swapping that in. */
 struct board_tuned {
     struct bytes board;
-    struct terms_given terms;
+    struct settings_given settings;
     int64_t closed_through;
 };
 

@@ -89,7 +89,7 @@ static bool digits_at(struct bytes label, size_t at, size_t count, int64_t most,
            *number <= most;
 }
 
-/* Takes the digits from where they would be, and then asks whether that period has this label. */
+/* Reads the digits by position, then checks the rest by formatting that period and comparing. */
 bool calendar_parse(int64_t unit, struct bytes label, int64_t *number)
 {
     int64_t year;

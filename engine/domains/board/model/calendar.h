@@ -4,7 +4,7 @@
 #include "engine/values/units.h"
 #include "engine/values/zones.h"
 
-/* Wider than any time allows, with room for sums. */
+/* Wider than any valid time needs, so that adding to a number cannot leave the range. */
 #define PERIOD_MIN INT32_MIN
 #define PERIOD_MAX INT32_MAX
 
@@ -13,7 +13,7 @@ enum period_unit { PERIOD_DAY, PERIOD_WEEK, PERIOD_MONTH, PERIOD_NONE };
 
 struct calendar {
     int64_t unit;
-    struct zone *zone; /* null for one who cannot read tzdata, and goes by `offset_ms` */
+    struct zone *zone; /* null in a reader, which has no tzdata and uses `offset_ms` */
     int64_t offset_ms;
 };
 
@@ -23,7 +23,10 @@ struct period_span {
     int64_t offset_ms; /* of the zone, as the period ends */
 };
 
-/* A period begins when its first date is first seen, so none comes again as clocks go back. */
+/*
+ * A period begins the first time that its first date is seen, so it is not repeated when the clocks
+ * go back.
+ */
 int64_t calendar_number_at(const struct calendar *calendar, int64_t time_ms);
 struct period_span calendar_span(const struct calendar *calendar, int64_t number);
 

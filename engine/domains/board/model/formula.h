@@ -1,6 +1,6 @@
 /*
- * A board's formula, compiled to a program for a stack machine. It is worked out exactly, in units
- * of 10^-12: in 128 bits where those hold every step, and with GMP otherwise.
+ * A board's formula, compiled to a program for a stack machine. It is evaluated exactly, in units
+ * of 10^-12: in 128-bit integers if every intermediate value fits, and with GMP otherwise.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #define FORMULA_TEXT_MAX KIB
 #define FORMULA_DEPTH_MAX 32 /* of brackets, functions and minus signs */
 #define FORMULA_DECIMALS 12
-#define FORMULA_BITS_MAX 512 /* of any step, which bounds the time that one takes */
+#define FORMULA_BITS_MAX 512 /* of an intermediate value; this bounds the time of an operation */
 
 /* At each depth a term, a factor and a function's first argument may be waiting. */
 #define FORMULA_STACK_MAX (3 * (FORMULA_DEPTH_MAX + 1))
@@ -19,7 +19,7 @@ enum formula_op {
     FORMULA_NUMBER, /* its units (int64_t) and decimals follow */
     FORMULA_NEGATE,
     FORMULA_ABS,
-    FORMULA_ADD, /* this and the rest take two */
+    FORMULA_ADD, /* this and the rest take two operands */
     FORMULA_SUBTRACT,
     FORMULA_MULTIPLY,
     FORMULA_DIVIDE,
@@ -33,13 +33,13 @@ struct formula {
     uint8_t code[(FORMULA_TEXT_MAX + 1) / 2 * 11];
 };
 
-/* The bytes that matter, from the struct's start. */
+/* The part of the struct that is in use. */
 static inline struct bytes formula_bytes(const struct formula *formula)
 {
     return (struct bytes){(const char *)formula, sizeof formula->size + formula->size};
 }
 
-/* How many usual facts working it out may cost as much as: one, unless it is very long. */
+/* The cost of evaluating it, in ordinary facts: one, unless it is very long. */
 static inline size_t formula_effort(const struct formula *formula)
 {
     return 1 + formula->size / 256U;
@@ -58,7 +58,7 @@ struct formula_traits {
 struct formula_traits formula_traits(const struct formula *formula);
 
 struct formula_result {
-    int64_t score; /* the nearest that fits */
+    int64_t score; /* saturated, if it does not fit */
     bool fits;
     bool divided_by_zero; /* such a quotient counts as zero */
 };

@@ -1,4 +1,6 @@
 /*
+ * Compiles a formula by recursive descent, to this grammar:
+ *
  *     sum     = product { ("+" | "-") product }
  *     product = factor { ("*" | "/") factor }
  *     factor  = number | metric | "-" factor | "(" sum ")" | function "(" sum [ "," sum ] ")"
@@ -174,7 +176,8 @@ hotshelf_status formula_compile(struct bytes text, struct bytes metrics, struct 
     if (text.size > FORMULA_TEXT_MAX)
         return refusal_set(refusal, HOTSHELF_TOO_LARGE, "SCORE has %zu bytes, and the limit is %zu",
                            text.size, FORMULA_TEXT_MAX);
-    struct parser parser = {text, metrics, .formula = formula, .refusal = refusal};
+    struct parser parser = {
+        .text = text, .metrics = metrics, .formula = formula, .refusal = refusal};
     formula->size = 0;
     bool parsed =
         parse_sum(&parser) && (parser.at == text.size || refuse_next(&parser, "an operator"));

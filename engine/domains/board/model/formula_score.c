@@ -1,5 +1,4 @@
-/* Running a formula: one machine on 128-bit numbers, and the same on GMP's for when that overflows.
- */
+/* Evaluates a formula in 128-bit integers, and again with GMP if those overflow. */
 #include "engine/domains/board/model/formula.h"
 #include "engine/values/units.h"
 #include "shm/base/failure.h"
@@ -20,13 +19,13 @@ static hotshelf_decimal take_operand(uint8_t op, const uint8_t **code, const int
     return number;
 }
 
-/* The largest is under 2^103. */
+/* Converts to units of 10^-12. The result is always under 2^103. */
 static int128 widen(hotshelf_decimal number)
 {
     return (int128)number.units * powers_of_ten[FORMULA_DECIMALS - number.scale];
 }
 
-/* Half away from zero. Neither may be the lowest number. */
+/* Rounds half away from zero. Neither may be the lowest 128-bit number. */
 static inline int128 divide(int128 dividend, int128 divisor)
 {
     bool negative = (dividend < 0) != (divisor < 0);
@@ -37,15 +36,15 @@ static inline int128 divide(int128 dividend, int128 divisor)
     return negative ? -quotient : quotient;
 }
 
-/* Keeps results far enough from the ends for a sum or a negation to be safe. */
-static bool is_roomy(int128 number)
+/* Whether it is far enough from the limits that a sum or a negation cannot overflow. */
+static bool has_headroom(int128 number)
 {
     return number >> 125 == 0 || number >> 125 == -1;
 }
 
 static inline bool scale_by(int128 *number, int128 factor, int128 divisor)
 {
-    if (__builtin_mul_overflow(*number, factor, number) || !is_roomy(*number))
+    if (__builtin_mul_overflow(*number, factor, number) || !has_headroom(*number))
         return false;
     if (divisor != 1)
         *number = divisor == 0 ? 0 : divide(*number, divisor);
@@ -56,9 +55,9 @@ static bool combine(uint8_t op, int128 *left, int128 right, bool *divided_by_zer
 {
     switch (op) {
     case FORMULA_ADD:
-        return is_roomy(*left += right);
+        return has_headroom(*left += right);
     case FORMULA_SUBTRACT:
-        return is_roomy(*left -= right);
+        return has_headroom(*left -= right);
     case FORMULA_MULTIPLY:
         return scale_by(left, right, ONE);
     case FORMULA_DIVIDE:
@@ -70,7 +69,10 @@ static bool combine(uint8_t op, int128 *left, int128 right, bool *divided_by_zer
     }
 }
 
-/* A weight needs no widening, which keeps most products within 64 bits, or free of any division. */
+/*
+ * A direct factor or divisor is not widened first, which keeps most products within 64 bits or
+ * spares them a division.
+ */
 static bool combine_with_operand(uint8_t op, int128 *left, hotshelf_decimal right,
                                  bool *divided_by_zero)
 {
@@ -119,7 +121,7 @@ static void big_set(mpz_t big, int128 number)
     mpz_add_ui(big, big, (uint64_t)number);
 }
 
-/* Spoils the divisor. */
+/* Overwrites the divisor. */
 static void big_divide(mpz_t dividend, mpz_t divisor)
 {
     int sign = mpz_sgn(dividend) * mpz_sgn(divisor);
@@ -152,7 +154,7 @@ static void big_combine(uint8_t op, mpz_t left, mpz_t right)
     }
 }
 
-/* False, with the nearest that is not, if it is too large. */
+/* Clamps a number that is too large, and then returns false. */
 static bool big_bound(mpz_t big)
 {
     if (mpz_sizeinbase(big, 2) <= FORMULA_BITS_MAX)
@@ -162,7 +164,7 @@ static bool big_bound(mpz_t big)
     return false;
 }
 
-static struct formula_result big_run(const struct formula *formula, const int64_t *metrics,
+static struct formula_result run_big(const struct formula *formula, const int64_t *metrics,
                                      uint8_t scale)
 {
     struct formula_result result = {.fits = true};
@@ -197,10 +199,10 @@ struct formula_result formula_score(const struct formula *formula, const int64_t
                                     uint8_t scale)
 {
     if (formula->size == 2) /* a metric alone */
-        return (struct formula_result){metrics[formula->code[1]], .fits = true};
+        return (struct formula_result){.score = metrics[formula->code[1]], .fits = true};
     int128 exact;
     bool divided_by_zero = false;
     if (!run(formula, metrics, scale, &exact, &divided_by_zero))
-        return big_run(formula, metrics, scale);
+        return run_big(formula, metrics, scale);
     return (struct formula_result){saturate(exact), saturate(exact) == exact, divided_by_zero};
 }

@@ -1,20 +1,23 @@
 #include "engine/domains/board/model/freeze.h"
 
-struct pinned frozen_score_of(struct view *view, const struct ranking *rows, shm_ref record)
+struct frozen_score frozen_score_of(struct view *view, const struct ranking *rows, shm_ref record)
 {
-    struct pinned copy;
-    return *(const struct pinned *)view_fetch_at(view, record, ranking_own_offset(rows),
-                                                 sizeof copy, &copy);
+    struct frozen_score copy;
+    return *(const struct frozen_score *)view_fetch_at(view, record, ranking_own_offset(rows),
+                                                       sizeof copy, &copy);
 }
 
 struct frozen_row_added frozen_row(struct view *view, const struct board *board, shm_ref record)
 {
     const struct ranking *rows = view_peek(view, board->frozen);
     struct tree_key key = ranking_peek_key(view, rows, record);
-    struct pinned pinned = frozen_score_of(view, rows, record);
-    return (struct frozen_row_added){board_name(board), key.name,
-                                     key.score,         pinned.score,
-                                     pinned.scale,      pinned.is_nullable ? 1 : UNSET};
+    struct frozen_score pinned = frozen_score_of(view, rows, record);
+    return (struct frozen_row_added){.board = board_name(board),
+                                     .member = key.name,
+                                     .rank = key.score,
+                                     .score = pinned.score,
+                                     .scale = pinned.scale,
+                                     .is_nullable = pinned.is_nullable ? 1 : UNSET};
 }
 
 bool frozen_has(struct view *view, const struct board *board, struct bytes member)
@@ -49,9 +52,9 @@ static bool remove_row(struct heap *heap, const struct board *board, struct byte
     return true;
 }
 
-static bool apply_set(struct state *state, const void *data)
+static bool apply_changed(struct state *state, const void *data)
 {
-    const struct frozen_set *fact = data;
+    const struct freeze_changed *fact = data;
     struct heap *heap = &state->heap;
     const struct board *found = board_named(state, fact->board);
     if (!found)
@@ -63,17 +66,21 @@ static bool apply_set(struct state *state, const void *data)
     board->frozen = 0;
     if (fact->frozen)
         ranking_init(heap_alloc(heap, sizeof(struct ranking), &board->frozen), TREE_TIES_BY_NUMBER,
-                     sizeof(struct pinned));
+                     sizeof(struct frozen_score));
     return true;
 }
 
-static const struct fact_field set_fields[] = {
-    FACT_NAME(struct frozen_set, board),
-    FACT_NUMBER(struct frozen_set, frozen, 0, 1),
-    FACT_OPTIONAL_NAME(struct frozen_set, member),
+static const struct fact_field changed_fields[] = {
+    FACT_NAME(struct freeze_changed, board),
+    FACT_NUMBER(struct freeze_changed, frozen, 0, 1),
+    FACT_OPTIONAL_NAME(struct freeze_changed, member),
 };
 
-const struct fact_type frozen_set = {0x3d, FIELDS(set_fields), apply_set};
+const struct fact_type freeze_changed = {
+    .code = 0x3d,
+    FIELDS(changed_fields),
+    .apply = apply_changed,
+};
 
 static bool apply_row_added(struct state *state, const void *data)
 {
@@ -87,8 +94,8 @@ static bool apply_row_added(struct state *state, const void *data)
     ranking_put(heap, rows, &member,
                 &(struct tree_key){fact->rank, rows->order.highest_number + 1, fact->member});
     char *record = heap_edit(heap, member.record);
-    *(struct pinned *)(record + ranking_own_offset(rows)) =
-        (struct pinned){fact->score, (uint8_t)fact->scale, fact->is_nullable != UNSET};
+    *(struct frozen_score *)(record + ranking_own_offset(rows)) =
+        (struct frozen_score){fact->score, (uint8_t)fact->scale, fact->is_nullable != UNSET};
     return true;
 }
 
@@ -101,4 +108,8 @@ static const struct fact_field row_added_fields[] = {
     FACT_OPTIONAL(struct frozen_row_added, is_nullable, 1, 1),
 };
 
-const struct fact_type frozen_row_added = {0x3e, FIELDS(row_added_fields), apply_row_added};
+const struct fact_type frozen_row_added = {
+    .code = 0x3e,
+    FIELDS(row_added_fields),
+    .apply = apply_row_added,
+};

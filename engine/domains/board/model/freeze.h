@@ -1,24 +1,28 @@
 /*
- * A frozen board's pinned rows. They are a copy, so they outlive their period. They form a ranking
- * whose key is the rank that each had when it was pinned, so those below a removed row move up.
+ * The rows that BOARD.FREEZE pins. They are a copy, so they outlive their period. They form a
+ * ranking whose sort key is the rank that each had when it was pinned; the rank that is shown is
+ * counted afresh, so those below a removed row move up.
  */
 #pragma once
 
 #include "engine/domains/board/model/board.h"
 
-/* The owner's part of a record. */
-struct pinned {
+/* What a row's record holds besides its rank and name. */
+struct frozen_score {
     int64_t score;
     uint8_t scale;
     bool is_nullable;
 };
 
-struct pinned frozen_score_of(struct view *view, const struct ranking *rows, shm_ref record);
+struct frozen_score frozen_score_of(struct view *view, const struct ranking *rows, shm_ref record);
 
 bool frozen_has(struct view *view, const struct board *board, struct bytes member);
 
-/* Either way, any rows that were pinned go: all of them, or only that of `member`. */
-struct frozen_set {
+/*
+ * Freezes or thaws a board, and drops any rows that were pinned. With a `member`, it drops only
+ * that row, and the board stays frozen.
+ */
+struct freeze_changed {
     struct bytes board;
     int64_t frozen;
     struct bytes member;
@@ -33,7 +37,7 @@ struct frozen_row_added {
 /* For a checkpoint: a record of a board's frozen ranking, as the fact that made it. */
 struct frozen_row_added frozen_row(struct view *view, const struct board *board, shm_ref record);
 
-extern const struct fact_type frozen_set, frozen_row_added;
+extern const struct fact_type freeze_changed, frozen_row_added;
 
 void frozen_free_lazily(struct heap *heap, const struct board *board);
 void frozen_check(struct audit *audit, const struct board *board);

@@ -2,47 +2,50 @@
 
 #include "engine/domains/board/model/window.h"
 
-void seat_in_period(struct seat *seat, struct view *view, const struct board *board, int64_t number)
+void member_find_period(struct member_ref *member, struct view *view, const struct board *board,
+                        int64_t number)
 {
-    seat->board = board;
-    seat->metrics = view_peek(view, board->metrics);
-    seat->number = number;
-    seat->period_ref = period_find(view, board, number);
-    seat->period = seat->period_ref ? view_peek(view, seat->period_ref) : NULL;
+    member->board = board;
+    member->metrics = view_peek(view, board->metrics);
+    member->period_number = number;
+    member->period_ref = period_find(view, board, number);
+    member->period = member->period_ref ? view_peek(view, member->period_ref) : NULL;
 }
 
-void seat_find(struct seat *seat, struct view *view, const struct board *board, int64_t number,
-               struct bytes member)
+void member_find(struct member_ref *member, struct view *view, const struct board *board,
+                 int64_t number, struct bytes name)
 {
-    seat_in_period(seat, view, board, number);
-    if (seat->period)
-        ranking_find(view, &seat->period->standings.ranking, member, &seat->member);
+    member_find_period(member, view, board, number);
+    if (member->period)
+        ranking_find(view, &member->period->standings.ranking, name, &member->ranked);
     else
-        seat->member = (struct ranking_member){.key.name = member};
+        member->ranked = (struct ranking_member){.key.name = name};
 }
 
-const struct sheet *seat_sheet(struct view *view, const struct seat *seat)
+const struct member_metrics *member_stored_metrics(struct view *view,
+                                                   const struct member_ref *member)
 {
-    return seat->member.record
-               ? standings_sheet(view, &seat->period->standings.ranking, seat->member.record, NULL)
-               : NULL;
+    return member->ranked.record ? standings_metrics(view, &member->period->standings.ranking,
+                                                     member->ranked.record, NULL)
+                                 : NULL;
 }
 
-void seat_tally(struct view *view, const struct seat *seat, struct tally *tally)
+void member_read_values(struct view *view, const struct member_ref *member,
+                        struct metric_values *values)
 {
-    tally_of_sheet(tally, seat->board, seat->metrics, seat_sheet(view, seat));
-    window_tally(view, seat->board, seat->metrics, seat->member.key.name, tally);
+    metric_values_from(values, member->board, member->metrics, member_stored_metrics(view, member));
+    window_values(view, member->board, member->metrics, member->ranked.key.name, values);
 }
 
-bool seat_of_fact(struct state *state, const struct seat *hint, struct bytes name, int64_t number,
-                  struct bytes member, struct seat *seat)
+bool member_of_fact(struct state *state, const struct member_ref *hint, struct bytes of_board,
+                    int64_t number, struct bytes name, struct member_ref *member)
 {
     if (hint && hint->period) {
-        *seat = *hint;
+        *member = *hint;
         return true;
     }
-    const struct board *board = board_named(state, name);
+    const struct board *board = board_named(state, of_board);
     if (board)
-        seat_find(seat, &state->heap.latest, board, number, member);
-    return board && seat->period;
+        member_find(member, &state->heap.latest, board, number, name);
+    return board && member->period;
 }

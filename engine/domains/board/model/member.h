@@ -1,42 +1,48 @@
-/* A member's metrics and score, and the facts that change them. */
+/* Finds a board's member, for the writer's thread. */
 #pragma once
 
 #include "engine/domains/board/model/metric_values.h"
 #include "engine/domains/board/model/period.h"
 
-/* Where a member is, or would be, in the writer's view. */
-struct seat {
+/* Where a member is, or would be if it were added. It points into the segment. */
+struct member_ref {
     const struct board *board;
     const struct metric *metrics;
-    int64_t number;              /* of the period */
-    shm_ref period_ref;          /* zero while that has no members */
-    const struct period *period; /* then null */
-    struct ranking_member member;
+    int64_t period_number;
+    shm_ref period_ref;          /* zero while the period has no members */
+    const struct period *period; /* null in that case */
+    struct ranking_member ranked;
 };
 
-/* The period alone, and the member in it too. */
-void seat_in_period(struct seat *seat, struct view *view, const struct board *board,
-                    int64_t number);
-void seat_find(struct seat *seat, struct view *view, const struct board *board, int64_t number,
-               struct bytes member);
+/* Fills in all but `ranked`. */
+void member_find_period(struct member_ref *member, struct view *view, const struct board *board,
+                        int64_t number);
+
+void member_find(struct member_ref *member, struct view *view, const struct board *board,
+                 int64_t number, struct bytes name);
 
 /* Null for an absent member. */
-const struct sheet *seat_sheet(struct view *view, const struct seat *seat);
+const struct member_metrics *member_stored_metrics(struct view *view,
+                                                   const struct member_ref *member);
 
-static inline const struct scoring *seat_scoring(const struct seat *seat)
+static inline const struct scoring *member_scoring(const struct member_ref *member)
 {
-    return seat->period ? &seat->period->scoring : &seat->board->terms.scoring;
+    return member->period ? &member->period->scoring : &member->board->settings.scoring;
 }
 
-static inline const struct formula *seat_formula(struct view *view, const struct seat *seat)
+static inline const struct formula *member_formula(struct view *view,
+                                                   const struct member_ref *member)
 {
-    return view_peek(view, seat_scoring(seat)->formula);
+    return view_peek(view, member_scoring(member)->formula);
 }
 
-/* All the metrics that the member's stored score rests on. */
-void seat_tally(struct view *view, const struct seat *seat, struct tally *tally);
+/* Reads all the metrics that the member's stored score was computed from. */
+void member_read_values(struct view *view, const struct member_ref *member,
+                        struct metric_values *values);
 
-/* For `apply`: the hint, unless there is none or its period was not yet opened. False if no period.
+/*
+ * For a fact's `apply`: uses the hint, or looks the member up if there is no hint or it was made
+ * before the period was opened. False if there is no such period.
  */
-bool seat_of_fact(struct state *state, const struct seat *hint, struct bytes name, int64_t number,
-                  struct bytes member, struct seat *seat);
+bool member_of_fact(struct state *state, const struct member_ref *hint, struct bytes of_board,
+                    int64_t number, struct bytes name, struct member_ref *member);

@@ -7,32 +7,31 @@
 struct member_scored {
     struct bytes board, member;
     int64_t score;
-    int64_t tie; /* drawn anew when the score changes; zero under ties by name */
+    int64_t tie; /* a new one whenever the score changes; zero under TIES member */
     int64_t period;
-    struct bytes group;         /* none keeps it */
-    struct fact_numbers values; /* those that change; of a windowed one, its sum in one step */
-    int64_t at_ms;              /* which picks those steps */
-    int64_t slid_ms;            /* steps that count only until then, or earlier, are dropped */
-    /* Its score by the formula that is being re-ranked to, as number 0, if there is one that fits.
-     */
+    struct bytes group;         /* null keeps the current one */
+    struct fact_numbers values; /* those that change; for a windowed one, the sum of one step */
+    int64_t at_ms;              /* the time that selects those steps */
+    int64_t slid_ms;            /* window rows that end by then are dropped */
+    /* During a re-ranking, element 0 is the score by the new formula, if that fits. */
     struct fact_numbers reranked;
-    int64_t last_ms; /* the time of its `last` values; without one, they are older than any other */
+    int64_t last_ms; /* the time of its `last` values; UNSET counts as the oldest */
     /* When each windowed value stops counting. Where none is given, the steps are UTC's. */
     struct fact_numbers ends_ms;
-    const struct seat *seat;
+    const struct member_ref *hint; /* saves a lookup; null in recovery */
 };
 
 struct member_removed {
     struct bytes board, member;
     int64_t period;
-    const struct seat *seat;
+    const struct member_ref *hint; /* saves a lookup; null in recovery */
 };
 
 extern const struct fact_type member_scored, member_removed;
 
 /* The tie number that goes with a new score. */
-int64_t tie_for(const struct seat *seat, int64_t score);
+int64_t member_tie_for(const struct member_ref *member, int64_t score);
 
-/* For a probe's plan: adds the descents that applying the fact will make. */
-void seat_plan(struct probe *probe, struct view *view, const struct seat *seat,
-               const struct member_scored *fact);
+/* For a probe's plan: adds the tree descents that applying the fact will make. */
+void member_plan_move(struct probe *probe, struct view *view, const struct member_ref *member,
+                      const struct member_scored *fact);

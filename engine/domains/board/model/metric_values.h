@@ -3,26 +3,26 @@
 
 #include "engine/domains/board/model/board.h"
 
-/* A member's metrics as a formula sees them: by position, and zero if never recorded. */
-struct tally {
-    uint32_t recorded;
-    int64_t values[METRICS_MAX];
+/* By position in the definition. One that was never recorded is zero. */
+struct metric_values {
+    uint32_t recorded; /* a bit for each metric */
+    int64_t each[METRICS_MAX];
 };
 
-/* All but the windowed ones, which it leaves at zero. `sheet` is null for an absent member. */
-void tally_of_sheet(struct tally *tally, const struct board *board, const struct metric *metrics,
-                    const struct sheet *sheet);
+/* Leaves the windowed metrics at zero. `stored` is null for an absent member. */
+void metric_values_from(struct metric_values *values, const struct board *board,
+                        const struct metric *metrics, const struct member_metrics *stored);
 
-/* The score, which may be SCORE_NULL. False, with the nearest, if it does not fit. */
-static inline bool tally_score(const struct tally *tally, struct view *view,
-                               const struct scoring *scoring, uint8_t scale, int64_t *score)
+/* The score may be SCORE_NULL. If it does not fit, it saturates and this is false. */
+static inline bool metric_values_score(const struct metric_values *values, struct view *view,
+                                       const struct scoring *scoring, uint8_t scale, int64_t *score)
 {
     struct formula_result result =
-        formula_score(view_peek(view, scoring->formula), tally->values, scale);
+        formula_score(view_peek(view, scoring->formula), values->each, scale);
     *score = result.score;
     if (!scoring->is_nullable)
         return result.fits;
-    bool is_null = result.divided_by_zero || scoring->required & ~tally->recorded;
+    bool is_null = result.divided_by_zero || scoring->required & ~values->recorded;
     *score = is_null ? SCORE_NULL : MIN(result.score, SCORE_NULL - 1);
     return is_null || (result.fits && result.score != SCORE_NULL);
 }

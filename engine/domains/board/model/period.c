@@ -33,7 +33,7 @@ int64_t period_current(const struct board *board, int64_t now_ms)
 {
     if (now_ms < board->span.ends_ms && now_ms >= board->span.starts_ms)
         return board->span.number;
-    struct calendar calendar = {board->unit, .offset_ms = board->span.offset_ms};
+    struct calendar calendar = {.unit = board->unit, .offset_ms = board->span.offset_ms};
     return calendar_number_at(&calendar, now_ms);
 }
 
@@ -50,14 +50,14 @@ const struct period *period_next_to_close(struct heap *heap, const struct board 
 
 int64_t period_closes_ms(const struct board *board, const struct period *period)
 {
-    return period && period->ends_ms != UNSET ? period->ends_ms + board->terms.grace_ms : UNSET;
+    return period && period->ends_ms != UNSET ? period->ends_ms + board->settings.grace_ms : UNSET;
 }
 
 const struct period *period_due_to_forget(struct heap *heap, const struct board *board)
 {
     const struct period *oldest = period_peek_from(heap, board, PERIOD_MIN);
     return oldest && oldest->number <= board->closed_through &&
-                   oldest->number < board->span.number - board->terms.keep
+                   oldest->number < board->span.number - board->settings.keep
                ? oldest
                : NULL;
 }
@@ -70,22 +70,22 @@ static int64_t deadline_ms(struct heap *heap, const struct board *board)
 
 void periods_set_deadline(struct state *state, const struct board *board)
 {
-    board_set_deadline(state, board, BOARD_CALENDAR, deadline_ms(&state->heap, board));
+    board_set_deadline(state, board, BOARD_TASK_ROLLOVER, deadline_ms(&state->heap, board));
 }
 
-static void take_formula(struct heap *heap, const struct board *board, struct period *period)
+static void copy_formula(struct heap *heap, const struct board *board, struct period *period)
 {
     bool compiles =
-        scoring_set(heap, &period->scoring, board, text_peek(heap, board->terms.scoring.text));
+        scoring_set(heap, &period->scoring, board, text_peek(heap, board->settings.scoring.text));
     INVARIANT(compiles);
 }
 
-void periods_take_formula(struct heap *heap, const struct board *board)
+void periods_copy_formula(struct heap *heap, const struct board *board)
 {
     shm_ref ref;
     for (int64_t from = board->span.number; (ref = period_from(&heap->latest, board, from));) {
         struct period *period = heap_edit(heap, ref);
-        take_formula(heap, board, period);
+        copy_formula(heap, board, period);
         from = period->number + 1;
     }
 }
@@ -102,7 +102,7 @@ static bool apply_opened(struct state *state, const void *data)
     struct period *period = heap_alloc(heap, sizeof *period, &ref);
     period->number = fact->number;
     period->ends_ms = fact->ends_ms;
-    take_formula(heap, board, period);
+    copy_formula(heap, board, period);
     board_init_standings(board, &period->standings);
     period->reranked = period->standings;
     struct tree_key key = key_of(fact->number);
@@ -119,7 +119,11 @@ static const struct fact_field opened_fields[] = {
     FACT_OPTIONAL(struct period_opened, ends_ms, -TIME_MAX_MS, 2 * TIME_MAX_MS),
 };
 
-const struct fact_type period_opened = {0x36, FIELDS(opened_fields), apply_opened};
+const struct fact_type period_opened = {
+    .code = 0x36,
+    FIELDS(opened_fields),
+    .apply = apply_opened,
+};
 
 static void dispose_of_period(struct heap *heap, shm_ref ref)
 {
@@ -176,7 +180,11 @@ static const struct fact_field begun_fields[] = {
     FACT_OPTIONAL(struct period_begun, goes_back, 0, 1),
 };
 
-const struct fact_type period_begun = {0x37, FIELDS(begun_fields), apply_begun};
+const struct fact_type period_begun = {
+    .code = 0x37,
+    FIELDS(begun_fields),
+    .apply = apply_begun,
+};
 
 static bool apply_closed(struct state *state, const void *data)
 {
@@ -213,7 +221,7 @@ static bool apply_forgotten(struct state *state, const void *data)
     shm_ref period = board ? period_find(&state->heap.latest, board, fact->number) : 0;
     if (!period)
         return false;
-    if (fact->number < board->span.number) /* else see go_back() */
+    if (fact->number < board->span.number) /* else it was filled under a wrong time */
         board_edit(&state->heap, board)->forgotten_through = fact->number;
     period_remove(state, board, period);
     return true;
@@ -226,9 +234,18 @@ static const struct fact_field ended_fields[] = {
     FACT_NUMBER(struct period_ended, members, 1, UINT32_MAX),
 };
 
-const struct fact_type period_closed = {0x38, FIELDS(ended_fields), apply_closed,
-                                        &(const struct event_form){closed_type, reply_closed}};
-const struct fact_type period_forgotten = {0x39, FIELDS(ended_fields), apply_forgotten};
+const struct fact_type period_closed = {
+    .code = 0x38,
+    FIELDS(ended_fields),
+    .apply = apply_closed,
+    .event = &(const struct event_form){closed_type, reply_closed},
+};
+
+const struct fact_type period_forgotten = {
+    .code = 0x39,
+    FIELDS(ended_fields),
+    .apply = apply_forgotten,
+};
 
 void periods_check(struct audit *audit, const struct board *board)
 {
@@ -242,7 +259,7 @@ void periods_check(struct audit *audit, const struct board *board)
         if (!period)
             return;
         current = period->number == board->span.number ? entry.item : current;
-        scoring_claim(audit, &period->scoring);
+        scoring_check(audit, &period->scoring);
         standings_check(audit, &period->standings);
         standings_check(audit, &period->reranked);
         audit_that(audit, period->standings.ranking.order.count > 0, "a period is empty");
@@ -250,6 +267,6 @@ void periods_check(struct audit *audit, const struct board *board)
     if (!audit->fault)
         audit_that(audit,
                    current == board->current &&
-                       board->deadlines[BOARD_CALENDAR] == deadline_ms(audit->heap, board),
+                       board->deadlines[BOARD_TASK_ROLLOVER] == deadline_ms(audit->heap, board),
                    "a board disagrees with its periods");
 }

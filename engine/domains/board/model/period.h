@@ -1,7 +1,6 @@
 /*
- * A board's periods, and what time does to them: the next one begins, an ended one closes, and an
- * old one is forgotten. A period has a record only while it has members. Facts carry every
- * boundary, so neither recovery nor a reader needs tzdata.
+ * A board's periods, and the facts that begin, close and forget them. A period has a record only
+ * while it has members. Facts carry every boundary, so neither recovery nor a reader needs tzdata.
  */
 #pragma once
 
@@ -10,9 +9,9 @@
 struct period {
     int64_t number;
     int64_t ends_ms;        /* or UNSET */
-    struct scoring scoring; /* its own copy, as a later one does not reach an ended period */
+    struct scoring scoring; /* a copy, since a new formula does not apply to an ended period */
     struct standings standings;
-    struct standings reranked; /* empty, except while they are being made: see rerank.h */
+    struct standings reranked; /* empty, except during a re-ranking: see rerank.h */
 };
 
 _Static_assert(sizeof(struct period) == 144, "shared layout");
@@ -23,7 +22,7 @@ shm_ref period_from(struct view *view, const struct board *board, int64_t number
 /* Zero if it has no members. */
 shm_ref period_find(struct view *view, const struct board *board, int64_t number);
 
-/* For any reader: the current period, also when the timers have yet to begin it. */
+/* For any reader: the current period, even if its rollover has not run yet. */
 int64_t period_current(const struct board *board, int64_t now_ms);
 
 /* For the writer's thread. Each gives null if there is no such period. */
@@ -47,7 +46,7 @@ struct period_begun {
     int64_t goes_back; /* 1 if the engine's time has been brought back */
 };
 
-/* All but the first two are there for the event. */
+/* For period_closed and period_forgotten. `unit` and `members` are only for the event. */
 struct period_ended {
     struct bytes board;
     int64_t number, unit, members;
@@ -55,9 +54,9 @@ struct period_ended {
 
 extern const struct fact_type period_opened, period_begun, period_closed, period_forgotten;
 
-/* For those who apply facts. */
+/* For applying facts. */
 void period_remove(struct state *state, const struct board *board, shm_ref period);
-void periods_take_formula(struct heap *heap, const struct board *board);
+void periods_copy_formula(struct heap *heap, const struct board *board);
 void periods_set_deadline(struct state *state, const struct board *board);
 void periods_free_lazily(struct heap *heap, const struct board *board);
 

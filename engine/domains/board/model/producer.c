@@ -5,9 +5,9 @@ void producers_init(struct index *producers)
     *producers = (struct index){.name_offset = sizeof(struct producer)};
 }
 
-static bool apply_moved(struct state *state, const void *data)
+static bool apply_advanced(struct state *state, const void *data)
 {
-    const struct producer_moved *fact = data;
+    const struct producer_advanced *fact = data;
     struct heap *heap = &state->heap;
     const struct board *board = board_named(state, fact->board);
     if (!board)
@@ -20,13 +20,17 @@ static bool apply_moved(struct state *state, const void *data)
     return true;
 }
 
-static const struct fact_field moved_fields[] = {
-    FACT_NAME(struct producer_moved, board),
-    FACT_NAME(struct producer_moved, producer),
-    FACT_NUMBER(struct producer_moved, last, 0, INT64_MAX),
+static const struct fact_field advanced_fields[] = {
+    FACT_NAME(struct producer_advanced, board),
+    FACT_NAME(struct producer_advanced, producer),
+    FACT_NUMBER(struct producer_advanced, last, 0, INT64_MAX),
 };
 
-const struct fact_type producer_moved = {0x35, FIELDS(moved_fields), apply_moved};
+const struct fact_type producer_advanced = {
+    .code = 0x35,
+    FIELDS(advanced_fields),
+    .apply = apply_advanced,
+};
 
 int64_t producer_last(struct view *view, const struct board *board, struct bytes producer)
 {

@@ -1,19 +1,20 @@
 /*
- * Changing the formula of a board that has members. Between a begin and a switch (or an abort),
- * each period from the current one on has second standings, which no read looks at. A task copies
- * the members over with their new scores, and every write puts its member in both. The switch swaps
- * them in one fact, so the definition takes effect at that instant; members keep their tie numbers.
+ * Re-ranking: changing the formula of a board that has members. From rerank_begun on, the current
+ * period and any later one have second standings, which no read looks at. A task copies the members
+ * into them with their new scores, and every write puts its member in both. Then board_tuned swaps
+ * the two, so the new definition takes effect at one instant; or rerank_aborted drops the copy.
+ * Members keep their tie numbers.
  *
  * A write whose new score would not fit goes ahead, and leaves its member out of the second
- * standings. The task then meets the member, and aborts.
+ * standings. The task then meets that member, and aborts.
  */
 #pragma once
 
 #include "engine/domains/board/model/member.h"
 
 struct rerank {
-    int64_t number;
-    struct terms terms;
+    int64_t number; /* by which its future is found */
+    struct board_settings settings;
 };
 
 /* The formula that a period is being re-ranked to. Null if it is not. */
@@ -22,7 +23,7 @@ static inline const struct scoring *rerank_scoring(struct view *view, const stru
 {
     if (!board->rerank || period < board->span.number)
         return NULL;
-    return &((const struct rerank *)view_peek(view, board->rerank))->terms.scoring;
+    return &((const struct rerank *)view_peek(view, board->rerank))->settings.scoring;
 }
 
 /* A period that still has members to copy. Null if there is none. */
@@ -30,13 +31,13 @@ const struct period *rerank_find_unfinished(struct heap *heap, const struct boar
 
 struct rerank_begun {
     struct bytes board;
-    struct terms_given terms;
+    struct settings_given settings;
 };
 
 struct rerank_copied {
     struct bytes board, member;
     int64_t period, score;
-    const struct seat *seat;
+    const struct member_ref *hint; /* saves a lookup; null in recovery */
 };
 
 struct rerank_aborted {
@@ -45,7 +46,10 @@ struct rerank_aborted {
 
 extern const struct fact_type rerank_begun, rerank_copied, rerank_aborted;
 
-/* For those who apply facts. Each does nothing to a board that is not being re-ranked. */
+/*
+ * For applying facts. Each does nothing to a board that is not being re-ranked. The switch fails if
+ * members are still to be copied.
+ */
 bool rerank_switch(struct state *state, const struct board *board);
 void rerank_discard(struct state *state, const struct board *board);
 

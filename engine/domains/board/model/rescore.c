@@ -1,11 +1,11 @@
 #include "engine/domains/board/model/rescore.h"
 
-void rescore_owe(struct state *state, const struct board *board)
+void rescore_schedule(struct state *state, const struct board *board)
 {
     struct heap *heap = &state->heap;
     struct rescore *rescore = heap_alloc(heap, sizeof *rescore, &board_edit(heap, board)->rescore);
     rescore->period = PERIOD_MIN;
-    board_set_deadline(state, board, BOARD_RESCORE, 0);
+    board_set_deadline(state, board, BOARD_TASK_RESCORE, 0);
 }
 
 void rescore_discard(struct state *state, const struct board *board)
@@ -14,7 +14,7 @@ void rescore_discard(struct state *state, const struct board *board)
         return;
     heap_free(&state->heap, board->rescore);
     board_edit(&state->heap, board)->rescore = 0;
-    board_set_deadline(state, board, BOARD_RESCORE, UNSET);
+    board_set_deadline(state, board, BOARD_TASK_RESCORE, UNSET);
 }
 
 static bool apply_done(struct state *state, const void *data)
@@ -28,11 +28,15 @@ static bool apply_done(struct state *state, const void *data)
 
 static const struct fact_field done_fields[] = {FACT_NAME(struct rescore_done, board)};
 
-const struct fact_type rescore_done = {0x3f, FIELDS(done_fields), apply_done};
+const struct fact_type rescore_done = {
+    .code = 0x3f,
+    FIELDS(done_fields),
+    .apply = apply_done,
+};
 
 void rescore_check(struct audit *audit, const struct board *board)
 {
-    audit_that(audit, !board->rescore == (board->deadlines[BOARD_RESCORE] == UNSET),
+    audit_that(audit, !board->rescore == (board->deadlines[BOARD_TASK_RESCORE] == UNSET),
                "a rescoring has no deadline");
     if (board->rescore)
         audit_claim(audit, board->rescore, sizeof(struct rescore));

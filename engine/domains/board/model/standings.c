@@ -2,22 +2,22 @@
 
 #include "shm/containers/lazy_free.h"
 
-static size_t sheet_size(const struct ranking *ranking)
+static size_t metrics_size(const struct ranking *ranking)
 {
     return ranking->members.name_offset - ranking_own_offset(ranking);
 }
 
 void standings_init(struct standings *standings, enum tree_ties ties, size_t value_count)
 {
-    ranking_init(&standings->ranking, ties, SHEET_SIZE(value_count));
+    ranking_init(&standings->ranking, ties, MEMBER_METRICS_SIZE(value_count));
     standings->ranking.members.usual_size = standings->ranking.members.name_offset;
     standings->groups = (struct index){.name_offset = sizeof(struct group)};
 }
 
-const struct sheet *standings_sheet(struct view *view, const struct ranking *ranking,
-                                    shm_ref record, struct sheet *copy)
+const struct member_metrics *standings_metrics(struct view *view, const struct ranking *ranking,
+                                               shm_ref record, struct member_metrics *copy)
 {
-    return view_fetch_at(view, record, ranking_own_offset(ranking), sheet_size(ranking), copy);
+    return view_fetch_at(view, record, ranking_own_offset(ranking), metrics_size(ranking), copy);
 }
 
 struct bytes standings_group_name(struct view *view, shm_ref group, struct name_copy *copy)
@@ -27,7 +27,7 @@ struct bytes standings_group_name(struct view *view, shm_ref group, struct name_
 
 static shm_ref group_of(struct heap *heap, const struct standings *standings, shm_ref record)
 {
-    return record ? standings_sheet(&heap->latest, &standings->ranking, record, NULL)->group : 0;
+    return record ? standings_metrics(&heap->latest, &standings->ranking, record, NULL)->group : 0;
 }
 
 static struct tree *edit_order(struct heap *heap, shm_ref group)
@@ -48,20 +48,20 @@ static shm_ref find_or_add_group(struct heap *heap, struct standings *standings,
 }
 
 static void leave_group(struct heap *heap, struct standings *standings, shm_ref group,
-                        const struct ranking_member *member, bool for_good)
+                        const struct ranking_member *member, bool leaves_for_good)
 {
     struct tree *order = edit_order(heap, group);
     tree_remove(heap, order, &member->key, member->record);
-    if (for_good && order->count == 0) {
+    if (leaves_for_good && order->count == 0) {
         index_remove(heap, &standings->groups, standings_peek_group_name(&heap->latest, group),
                      group);
         heap_free(heap, group);
     }
 }
 
-struct sheet *standings_put(struct heap *heap, struct standings *standings,
-                            struct ranking_member *member, const struct tree_key *key,
-                            struct bytes group)
+struct member_metrics *standings_put(struct heap *heap, struct standings *standings,
+                                     struct ranking_member *member, const struct tree_key *key,
+                                     struct bytes group)
 {
     shm_ref from = group_of(heap, standings, member->record);
     shm_ref to = group.data ? find_or_add_group(heap, standings, group) : from;
@@ -74,9 +74,10 @@ struct sheet *standings_put(struct heap *heap, struct standings *standings,
     if (to && (moves || to != from))
         tree_insert(heap, edit_order(heap, to), key, member->record);
     char *record = heap_edit(heap, member->record);
-    struct sheet *sheet = (struct sheet *)(record + ranking_own_offset(&standings->ranking));
-    sheet->group = to;
-    return sheet;
+    struct member_metrics *stored =
+        (struct member_metrics *)(record + ranking_own_offset(&standings->ranking));
+    stored->group = to;
+    return stored;
 }
 
 void standings_remove(struct heap *heap, struct standings *standings,
@@ -92,14 +93,15 @@ void standings_mirror(struct heap *heap, struct standings *copy, const struct st
                       const struct ranking_member *member, int64_t score)
 {
     struct view *view = &heap->latest;
-    const struct sheet *from = standings_sheet(view, &original->ranking, member->record, NULL);
+    const struct member_metrics *from =
+        standings_metrics(view, &original->ranking, member->record, NULL);
     struct tree_key key = {score, member->key.number, member->key.name};
-    struct ranking_member twin;
-    ranking_find(view, &copy->ranking, key.name, &twin);
-    struct sheet *to =
-        standings_put(heap, copy, &twin, &key, standings_peek_group_name(view, from->group));
+    struct ranking_member reranked_copy;
+    ranking_find(view, &copy->ranking, key.name, &reranked_copy);
+    struct member_metrics *to = standings_put(heap, copy, &reranked_copy, &key,
+                                              standings_peek_group_name(view, from->group));
     shm_ref group = to->group;
-    memcpy(to, from, sheet_size(&copy->ranking));
+    memcpy(to, from, metrics_size(&copy->ranking));
     to->group = group;
 }
 
@@ -114,7 +116,7 @@ void standings_free_lazily(struct heap *heap, struct standings *standings)
     lazy_free_index(heap, &standings->groups, dispose_of_group);
     ranking_free_lazily(heap, &standings->ranking);
     standings_init(standings, standings->ranking.order.ties,
-                   (sheet_size(&standings->ranking) - SHEET_SIZE(0)) / sizeof(int64_t));
+                   (metrics_size(&standings->ranking) - MEMBER_METRICS_SIZE(0)) / sizeof(int64_t));
 }
 
 void standings_plan(struct probe *probe, struct view *view, const struct standings *standings,

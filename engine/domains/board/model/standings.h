@@ -13,29 +13,30 @@ struct standings {
     struct index groups;
 };
 
-/* Its name follows. */
+/* The group's name is stored after it. */
 struct group {
     struct tree order;
 };
 
 /*
- * The board's part of a member's record. It has the values that are not windowed, and then the time
- * of each `last` value.
+ * The board's part of a member's record. `values` has the metrics that have no window, and then the
+ * time of each `last` value. A record stores only as many as its board needs.
  */
-struct sheet {
+struct member_metrics {
     shm_ref group;
     uint32_t recorded; /* a bit for each metric */
     int64_t values[2 * METRICS_MAX];
 };
 
-#define SHEET_SIZE(count) (offsetof(struct sheet, values) + (count) * sizeof(int64_t))
+#define MEMBER_METRICS_SIZE(count)                                                                 \
+    (offsetof(struct member_metrics, values) + (count) * sizeof(int64_t))
 
 _Static_assert(sizeof(struct standings) == 56, "shared layout");
 
 void standings_init(struct standings *standings, enum tree_ties ties, size_t value_count);
 
-const struct sheet *standings_sheet(struct view *view, const struct ranking *ranking,
-                                    shm_ref record, struct sheet *copy);
+const struct member_metrics *standings_metrics(struct view *view, const struct ranking *ranking,
+                                               shm_ref record, struct member_metrics *copy);
 
 /* A group's name, for any reader and for the writer. Its `data` is null for none. */
 struct bytes standings_group_name(struct view *view, shm_ref group, struct name_copy *copy);
@@ -45,24 +46,26 @@ static inline struct bytes standings_peek_group_name(const struct view *view, sh
     return group ? text_at(view_peek(view, group), sizeof(struct group)) : (struct bytes){0};
 }
 
-/* These take standings that lie in an object open for writing, and a member found there. */
+/* For these, the standings must be open for writing, and `member` come from a lookup in them. */
 
-/* Adds or moves a member, and returns its sheet for writing. A null `group.data` keeps its group.
+/*
+ * Adds or moves a member, and returns its metrics for writing. A null `group.data` keeps the
+ * current group.
  */
-struct sheet *standings_put(struct heap *heap, struct standings *standings,
-                            struct ranking_member *member, const struct tree_key *key,
-                            struct bytes group);
+struct member_metrics *standings_put(struct heap *heap, struct standings *standings,
+                                     struct ranking_member *member, const struct tree_key *key,
+                                     struct bytes group);
 void standings_remove(struct heap *heap, struct standings *standings,
                       const struct ranking_member *member);
 
-/* Gives `copy` a member of `original` as it is now, but for the key's score. */
+/* Copies a member of `original`, with its group and metrics, into `copy` under a new sort key. */
 void standings_mirror(struct heap *heap, struct standings *copy, const struct standings *original,
                       const struct ranking_member *member, int64_t score);
 
 /* Leaves them empty. */
 void standings_free_lazily(struct heap *heap, struct standings *standings);
 
-/* For a probe's plan: adds a key's descent, and the same in a group, which may be zero. */
+/* For a probe's plan: adds the descent to a key, board-wide and in `group` unless that is zero. */
 void standings_plan(struct probe *probe, struct view *view, const struct standings *standings,
                     shm_ref group, struct tree_key key);
 

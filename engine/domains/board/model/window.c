@@ -2,7 +2,10 @@
 
 #include "engine/domains/board/model/period.h"
 
-/* Steps up to this long keep their length as the clocks change, or five minutes could last 65. */
+/*
+ * Steps up to this long keep their length when the clocks change. Otherwise a five-minute window
+ * could last 65 minutes.
+ */
 #define STEADY_STEP_MAX_MS (3600 * SECOND_MS)
 
 static int64_t end_in_zone_ms(const struct metric *metric, struct zone *zone, int64_t at_ms)
@@ -11,7 +14,7 @@ static int64_t end_in_zone_ms(const struct metric *metric, struct zone *zone, in
     int64_t local_start_ms = divide_down(at_ms + offset_ms, metric->step_ms) * metric->step_ms;
     if (metric->step_ms <= STEADY_STEP_MAX_MS)
         return local_start_ms - offset_ms + metric->window_ms;
-    /* As with periods, a step does not come again where the clocks go back. */
+    /* As with periods, a step is not repeated when the clocks go back. */
     while (zone_first_ms(zone, local_start_ms + metric->step_ms) <= at_ms)
         local_start_ms += metric->step_ms;
     return zone_first_ms(zone, local_start_ms + metric->window_ms);
@@ -31,29 +34,29 @@ void window_open_rows(struct packed_list_cursor *cursor, struct view *view,
 }
 
 void window_values_after(struct view *view, const struct board *board, const struct metric *metrics,
-                         struct bytes member, int64_t slid_ms, struct tally *tally)
+                         struct bytes member, int64_t slid_ms, struct metric_values *values)
 {
     int128 totals[METRICS_MAX];
     memset(totals, 0, board->windowed_count * sizeof *totals);
     struct packed_list_cursor cursor;
     window_open_rows(&cursor, view, board, member);
-    for (const struct step_row *row; (row = packed_list_next(&cursor));)
+    for (const struct window_row *row; (row = packed_list_next(&cursor));)
         for (size_t slot = 0; uint48_value(row->end_ms) > slid_ms && slot < board->windowed_count;
              slot++)
             totals[slot] += row->sums[slot];
     for (size_t i = 0; i < board->metric_count; i++) {
         if (metrics[i].window_ms) {
-            tally->values[i] = saturate(totals[metrics[i].slot]);
-            tally->recorded |= 1U << i;
+            values->each[i] = saturate(totals[metrics[i].slot]);
+            values->recorded |= 1U << i;
         }
     }
 }
 
-void window_tally(struct view *view, const struct board *board, const struct metric *metrics,
-                  struct bytes member, struct tally *tally)
+void window_values(struct view *view, const struct board *board, const struct metric *metrics,
+                   struct bytes member, struct metric_values *values)
 {
     if (board->windows)
-        window_values_after(view, board, metrics, member, 0, tally);
+        window_values_after(view, board, metrics, member, 0, values);
 }
 
 void window_sum(struct view *view, const struct board *board, struct bytes member,
@@ -70,7 +73,7 @@ void window_sum(struct view *view, const struct board *board, struct bytes membe
     window_open_rows(&cursor, view, board, member);
     sums->rows = cursor.entries;
     sums->first_end_ms = UNSET;
-    for (const struct step_row *row; (row = packed_list_next(&cursor));) {
+    for (const struct window_row *row; (row = packed_list_next(&cursor));) {
         int64_t end_ms = uint48_value(row->end_ms);
         sums->first_end_ms = MIN(sums->first_end_ms, end_ms);
         for (size_t slot = 0; slot < board->windowed_count; slot++) {
@@ -102,7 +105,7 @@ void windows_init(struct heap *heap, struct board *board)
 void windows_set_deadline(struct state *state, const struct board *board)
 {
     const struct packed_lists *lists = heap_peek(&state->heap, board->windows);
-    board_set_deadline(state, board, BOARD_WINDOWS,
+    board_set_deadline(state, board, BOARD_TASK_WINDOWS,
                        deadline_index_at(&state->heap.latest, &lists->deadlines, 0).time);
 }
 
@@ -112,7 +115,7 @@ void window_drop_rows(struct heap *heap, struct packed_lists *lists, struct byte
     struct packed_list_cursor cursor;
     packed_list_open(&cursor, &heap->latest, lists, member);
     int64_t first_ms = UNSET;
-    for (const struct step_row *row; (row = packed_list_next(&cursor));) {
+    for (const struct window_row *row; (row = packed_list_next(&cursor));) {
         int64_t end_ms = uint48_value(row->end_ms);
         if (end_ms > slid_ms)
             first_ms = MIN(first_ms, end_ms);
@@ -122,15 +125,15 @@ void window_drop_rows(struct heap *heap, struct packed_lists *lists, struct byte
     packed_list_set_deadline(heap, lists, member, first_ms);
 }
 
-struct step_row *window_edit_row(struct heap *heap, struct packed_lists *lists,
-                                 const struct board *board, struct bytes member, int64_t end_ms)
+struct window_row *window_edit_row(struct heap *heap, struct packed_lists *lists,
+                                   const struct board *board, struct bytes member, int64_t end_ms)
 {
     struct packed_list_cursor cursor;
     packed_list_open(&cursor, &heap->latest, lists, member);
-    for (const struct step_row *row; (row = packed_list_next(&cursor));)
+    for (const struct window_row *row; (row = packed_list_next(&cursor));)
         if (uint48_value(row->end_ms) == end_ms)
             return packed_list_edit(heap, cursor.place);
-    struct step_row *row = packed_list_append(heap, lists, member, window_row_size(board), NULL);
+    struct window_row *row = packed_list_append(heap, lists, member, window_row_size(board), NULL);
     row->end_ms = uint48_of(end_ms);
     packed_list_due_by(heap, lists, member, end_ms);
     return row;
@@ -152,7 +155,7 @@ void windows_free_lazily(struct heap *heap, const struct board *board)
 
 static int64_t check_row(struct audit *audit, const void *entry, void *context)
 {
-    const struct step_row *row = entry;
+    const struct window_row *row = entry;
     audit_that(audit, row->size == window_row_size(context), "a window's row has the wrong size");
     return uint48_value(row->end_ms);
 }
@@ -165,13 +168,13 @@ void windows_check(struct audit *audit, const struct board *board)
         return;
     packed_list_check(audit, lists, check_row, (void *)board);
     struct view *view = &audit->heap->latest;
-    const struct period *period = period_peek_from(audit->heap, board, 0);
+    const struct period *period = board->current ? view_peek(view, board->current) : NULL;
     uint32_t members = period ? period->standings.ranking.order.count : 0;
     audit_that(audit, !board_is_all_windows(board) || members == lists->index.count,
                "a member has outlived its last value");
     audit_that(audit,
                deadline_index_at(view, &lists->deadlines, 0).time ==
-                   board->deadlines[BOARD_WINDOWS],
+                   board->deadlines[BOARD_TASK_WINDOWS],
                "a board's deadline is not its first window's");
     for (uint32_t rank = 0; rank < lists->deadlines.tree.count && !audit->fault; rank++) {
         shm_ref list = deadline_index_at(view, &lists->deadlines, rank).record;

@@ -5,11 +5,11 @@
 #include "engine/domains/board/model/member_facts.h"
 
 /* Starts a fact that changes nothing yet. */
-void member_draft(struct member_scored *fact, const struct seat *seat);
+void member_draft(struct member_scored *fact, const struct member_ref *member);
 
-/* Sets the fact's scores and tie number. If the score does not fit, it saturates and this is false.
- */
-bool member_score(struct member_scored *fact, struct view *view, const struct tally *tally);
+/* Sets the fact's scores and tie number. False if the score does not fit, and so saturates. */
+bool member_score(struct member_scored *fact, struct view *view,
+                  const struct metric_values *values);
 
 /* The caller has made room with writer_step(). */
-void member_remove(struct call *call, const struct seat *seat);
+void member_remove(struct call *call, const struct member_ref *member);

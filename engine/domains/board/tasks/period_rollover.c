@@ -18,7 +18,7 @@ static hotshelf_status emit_ended(struct call *call, const struct fact_type *typ
 }
 
 /* Emits the fact that the board's deadline is for. */
-static hotshelf_status take_step(struct call *call, const struct board *board)
+static hotshelf_status emit_next(struct call *call, const struct board *board)
 {
     struct heap *heap = &call->writer->state.heap;
     const struct period *period = period_due_to_forget(heap, board);
@@ -37,15 +37,19 @@ static hotshelf_status take_step(struct call *call, const struct board *board)
                        &(struct period_begun){board_name(board), span});
 }
 
-/* Periods beyond the next were filled under a wrong time, and must not come round with members. */
-static hotshelf_status go_back(struct call *call, const struct board *board)
+/*
+ * The engine's time has been brought back to before the current period. Periods beyond the next
+ * were filled under the wrong time, so they are forgotten, and will begin empty.
+ */
+static hotshelf_status rewind_periods(struct call *call, const struct board *board)
 {
     struct calendar calendar = period_calendar(call, board);
     struct period_span span = calendar_span(&calendar, calendar_number_at(&calendar, call->now_ms));
     span.starts_ms = MIN(span.starts_ms, call->now_ms);
     struct heap *heap = &call->writer->state.heap;
-    hotshelf_status status = writer_emit(call, HEAP_UPKEEP, &period_begun,
-                                         &(struct period_begun){board_name(board), span, true});
+    hotshelf_status status =
+        writer_emit(call, HEAP_UPKEEP, &period_begun,
+                    &(struct period_begun){board_name(board), span, .goes_back = 1});
     for (const struct period *period;
          !status && (period = period_peek_from(heap, board, span.number + 2));)
         status = emit_ended(call, &period_forgotten, board, period);
@@ -54,18 +58,18 @@ static hotshelf_status go_back(struct call *call, const struct board *board)
 
 hotshelf_status periods_catch_up(struct call *call, const struct board *board)
 {
-    /* Work that is under way on the periods ends first. */
+    /* A rewind waits until any re-ranking or rescoring has ended. */
     bool is_ahead = call->now_ms < board->span.starts_ms && !board->rerank && !board->rescore;
-    hotshelf_status status = is_ahead ? go_back(call, board) : HOTSHELF_OK;
-    while (!status && board->deadlines[BOARD_CALENDAR] <= call->now_ms)
-        status = take_step(call, board);
+    hotshelf_status status = is_ahead ? rewind_periods(call, board) : HOTSHELF_OK;
+    while (!status && board->deadlines[BOARD_TASK_ROLLOVER] <= call->now_ms)
+        status = emit_next(call, board);
     return status;
 }
 
 int64_t periods_closed_through(struct call *call, const struct board *board)
 {
     struct calendar calendar = period_calendar(call, board);
-    int64_t open = calendar_number_at(&calendar, call->now_ms - board->terms.grace_ms);
+    int64_t open = calendar_number_at(&calendar, call->now_ms - board->settings.grace_ms);
     const struct period *unannounced = period_next_to_close(&call->writer->state.heap, board);
     open =
         MIN(open, unannounced ? MIN(unannounced->number, board->span.number) : board->span.number);
@@ -74,17 +78,17 @@ int64_t periods_closed_through(struct call *call, const struct board *board)
 
 static int64_t next_due_ms(struct writer *writer)
 {
-    return board_first_due_ms(&writer->state, BOARD_CALENDAR);
+    return board_first_due_ms(&writer->state, BOARD_TASK_ROLLOVER);
 }
 
-static hotshelf_status run_due(struct call *call, struct budget *budget)
+static hotshelf_status step(struct call *call, struct budget *budget)
 {
     budget->spent += TASK_FACT_WORK;
-    return take_step(call, board_first_due(&call->writer->state, BOARD_CALENDAR));
+    return emit_next(call, board_first_due(&call->writer->state, BOARD_TASK_ROLLOVER));
 }
 
-const struct task periods_task = {
+const struct task period_rollover_task = {
     .priority = TASK_NORMAL,
     .due_ms = next_due_ms,
-    .step = run_due,
+    .step = step,
 };

@@ -6,20 +6,23 @@
 
 extern const struct task rerank_task;
 
-/* How far re-ranking has come through the old order. It is a hint: a wrong one costs only time. */
+/*
+ * How far the task has come through the old order; this is the domain's writer_private() memory. It
+ * is only a hint: a wrong one costs nothing but time.
+ */
 struct rerank_position {
-    shm_ref subject;
+    shm_ref period;
     int64_t score;
     uint64_t number;
     struct name_copy name;
 };
 
 /*
- * For BOARD.DEFINE, after periods_catch_up(): gives a board new terms. If its members must be
+ * For BOARD.DEFINE, after periods_catch_up(): gives a board new settings. If its members must be
  * re-ranked for that, the request waits for a future; inside an EXEC it does all the work at once.
  */
 hotshelf_status rerank_to(struct call *call, const struct board *board,
-                          const struct terms_given *terms, const struct formula *formula);
+                          const struct settings_given *settings, const struct formula *formula);
 
 /* For that request when it runs again. `board` is whichever has the name by now, or null. */
 hotshelf_status rerank_resume(struct call *call, const struct board *board);

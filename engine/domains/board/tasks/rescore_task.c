@@ -5,22 +5,23 @@
 #include "engine/domains/board/tasks/member_change.h"
 
 /* Whether its stored scores are what its metrics give. Drafts the fact that would make them so. */
-static bool is_scored_right(struct view *view, const struct seat *seat, struct member_scored *fact)
+static bool is_scored_right(struct view *view, const struct member_ref *member,
+                            struct member_scored *fact)
 {
-    struct tally tally;
-    seat_tally(view, seat, &tally);
-    member_draft(fact, seat);
-    member_score(fact, view, &tally);
-    struct ranking_member twin;
-    return board_flip(seat->board, fact->score) == seat->member.key.score &&
-           (!ranking_find(view, &seat->period->reranked.ranking, fact->member, &twin) ||
+    struct metric_values values;
+    member_read_values(view, member, &values);
+    member_draft(fact, member);
+    member_score(fact, view, &values);
+    struct ranking_member reranked_copy;
+    return board_flip(member->board, fact->score) == member->ranked.key.score &&
+           (!ranking_find(view, &member->period->reranked.ranking, fact->member, &reranked_copy) ||
             (fact->reranked.given &&
-             board_flip(seat->board, fact->reranked.each[0]) == twin.key.score));
+             board_flip(member->board, fact->reranked.each[0]) == reranked_copy.key.score));
 }
 
-struct pass {
+struct rescore_pass {
     struct call *call;
-    struct seat seat;
+    struct member_ref member;
     struct budget *budget;
     hotshelf_status status;
 };
@@ -28,25 +29,25 @@ struct pass {
 /* The fact moves the member in its trees, and leaves the index that is being scanned alone. */
 static void rescore_member(shm_ref record, void *context)
 {
-    struct pass *pass = context;
+    struct rescore_pass *pass = context;
     struct call *call = pass->call;
-    struct seat *seat = &pass->seat;
+    struct member_ref *member = &pass->member;
     if (pass->status)
         return;
-    seat->member =
-        ranking_member_at(&call->writer->state.heap, &seat->period->standings.ranking, record);
-    pass->budget->spent += TASK_FACT_WORK * formula_effort(seat_formula(call->view, seat));
+    member->ranked =
+        ranking_member_at(&call->writer->state.heap, &member->period->standings.ranking, record);
+    pass->budget->spent += TASK_FACT_WORK * formula_effort(member_formula(call->view, member));
     struct member_scored fact;
-    if (is_scored_right(call->view, seat, &fact))
+    if (is_scored_right(call->view, member, &fact))
         return;
-    fact.tie = (int64_t)seat->member.key.number; /* as in a re-ranking, ties keep their order */
+    fact.tie = (int64_t)member->ranked.key.number; /* as in a re-ranking, ties keep their order */
     pass->status = writer_emit(call, HEAP_UPKEEP, &member_scored, &fact);
 }
 
-static hotshelf_status run_due(struct call *call, struct budget *budget)
+static hotshelf_status step(struct call *call, struct budget *budget)
 {
     struct heap *heap = &call->writer->state.heap;
-    const struct board *board = board_first_due(&call->writer->state, BOARD_RESCORE);
+    const struct board *board = board_first_due(&call->writer->state, BOARD_TASK_RESCORE);
     struct rescore next = *(const struct rescore *)heap_peek(heap, board->rescore);
     shm_ref ref = period_from(call->view, board, next.period);
     budget->spent += TASK_FACT_WORK;
@@ -54,8 +55,8 @@ static hotshelf_status run_due(struct call *call, struct budget *budget)
         return writer_emit(call, HEAP_DELETE, &rescore_done,
                            &(struct rescore_done){board_name(board)});
     const struct period *period = heap_peek(heap, ref);
-    struct pass pass = {call, .budget = budget};
-    seat_in_period(&pass.seat, call->view, board, period->number);
+    struct rescore_pass pass = {.call = call, .budget = budget};
+    member_find_period(&pass.member, call->view, board, period->number);
     uint32_t cursor = period->number == next.period ? next.cursor : 0;
     next.cursor = period->scoring.is_nullable || board->rerank
                       ? index_scan(call->view, &period->standings.ranking.members, cursor,
@@ -70,11 +71,11 @@ static hotshelf_status run_due(struct call *call, struct budget *budget)
 
 static int64_t next_due_ms(struct writer *writer)
 {
-    return board_first_due_ms(&writer->state, BOARD_RESCORE);
+    return board_first_due_ms(&writer->state, BOARD_TASK_RESCORE);
 }
 
 const struct task rescore_task = {
     .priority = TASK_NORMAL,
     .due_ms = next_due_ms,
-    .step = run_due,
+    .step = step,
 };

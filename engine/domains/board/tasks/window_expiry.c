@@ -4,19 +4,20 @@
 #include "engine/domains/board/model/window.h"
 #include "engine/domains/board/tasks/member_change.h"
 
-#define PACKED_LIST_PREFETCH 376
+#define PACKED_LIST_PREFETCH 376 /* bytes at the start of a member's rows */
 
 struct overdue {
     uint32_t rows, others;
     int64_t last_but_one_ms, last_ms;
 };
 
-static struct overdue find_overdue(struct view *view, const struct seat *seat, int64_t now_ms)
+static struct overdue find_overdue(struct view *view, const struct member_ref *member,
+                                   int64_t now_ms)
 {
     struct overdue overdue = {0};
     struct packed_list_cursor cursor;
-    window_open_rows(&cursor, view, seat->board, seat->member.key.name);
-    for (const struct step_row *row; (row = packed_list_next(&cursor));) {
+    window_open_rows(&cursor, view, member->board, member->ranked.key.name);
+    for (const struct window_row *row; (row = packed_list_next(&cursor));) {
         int64_t end_ms = uint48_value(row->end_ms);
         if (end_ms > now_ms)
             continue;
@@ -28,42 +29,46 @@ static struct overdue find_overdue(struct view *view, const struct seat *seat, i
     return overdue;
 }
 
-static void draft_slide(struct member_scored *fact, struct view *view, const struct seat *seat,
-                        int64_t slid_ms)
+static void draft_slide(struct member_scored *fact, struct view *view,
+                        const struct member_ref *member, int64_t slid_ms)
 {
-    struct tally tally;
-    tally_of_sheet(&tally, seat->board, seat->metrics, seat_sheet(view, seat));
-    window_values_after(view, seat->board, seat->metrics, seat->member.key.name, slid_ms, &tally);
-    member_draft(fact, seat);
+    struct metric_values values;
+    metric_values_from(&values, member->board, member->metrics,
+                       member_stored_metrics(view, member));
+    window_values_after(view, member->board, member->metrics, member->ranked.key.name, slid_ms,
+                        &values);
+    member_draft(fact, member);
     fact->slid_ms = slid_ms;
-    member_score(fact, view, &tally); /* there is nobody to refuse, so it saturates */
+    member_score(fact, view, &values); /* expiry cannot be refused, so the score saturates */
 }
 
 /*
- * After a long stop, a member's overdue rows go together, all but the last. That one waits for its
- * turn, so that members reach their present scores in the order in which they would have.
+ * If several of a member's rows are overdue, as after a long stop, all but the last are dropped
+ * together. The last waits for its turn, so that members reach their final scores, and so take
+ * their tie numbers, in the order in which they would have on time.
  */
-static hotshelf_status slide(struct call *call, const struct seat *seat, struct overdue overdue)
+static hotshelf_status slide(struct call *call, const struct member_ref *member,
+                             struct overdue overdue)
 {
-    if (overdue.others == 0 && board_is_all_windows(seat->board)) {
+    if (overdue.others == 0 && board_is_all_windows(member->board)) {
         hotshelf_status status = writer_step(call, HEAP_DELETE);
         if (!status)
-            member_remove(call, seat);
+            member_remove(call, member);
         return status;
     }
     struct member_scored fact;
-    draft_slide(&fact, call->view, seat,
+    draft_slide(&fact, call->view, member,
                 overdue.rows > 1 ? overdue.last_but_one_ms : overdue.last_ms);
     return writer_emit(call, HEAP_UPKEEP, &member_scored, &fact);
 }
 
-hotshelf_status window_catch_up(struct call *call, struct seat *seat)
+hotshelf_status window_catch_up(struct call *call, struct member_ref *member)
 {
     hotshelf_status status = HOTSHELF_OK;
     for (struct overdue overdue;
-         !status && (overdue = find_overdue(call->view, seat, call->now_ms)).rows > 0;) {
-        status = slide(call, seat, overdue);
-        seat_find(seat, call->view, seat->board, 0, seat->member.key.name);
+         !status && (overdue = find_overdue(call->view, member, call->now_ms)).rows > 0;) {
+        status = slide(call, member, overdue);
+        member_find(member, call->view, member->board, 0, member->ranked.key.name);
     }
     return status;
 }
@@ -73,23 +78,23 @@ static void plan_slide(struct probe *probe, struct view *view, const struct tree
     const struct board *board = probe->subject;
     if (!key)
         return;
-    struct seat seat = {.member = {probe->index.record, *key}};
-    seat_in_period(&seat, view, board, 0);
+    struct member_ref member = {.ranked = {probe->index.record, *key}};
+    member_find_period(&member, view, board, 0);
     struct member_scored fact;
-    draft_slide(&fact, view, &seat, board->deadlines[BOARD_WINDOWS]);
-    seat_plan(probe, view, &seat, &fact);
+    draft_slide(&fact, view, &member, board->deadlines[BOARD_TASK_WINDOWS]);
+    member_plan_move(probe, view, &member, &fact);
 }
 
 static int64_t next_due_ms(struct writer *writer)
 {
-    return board_first_due_ms(&writer->state, BOARD_WINDOWS);
+    return board_first_due_ms(&writer->state, BOARD_TASK_WINDOWS);
 }
 
-/* Takes a run of the members whose deadlines are the very first, so that they can be prefetched. */
-static hotshelf_status sweep(struct call *call, struct budget *budget)
+/* Takes several members that share the earliest deadline, so that they can be prefetched. */
+static hotshelf_status step(struct call *call, struct budget *budget)
 {
     struct heap *heap = &call->writer->state.heap;
-    const struct board *board = board_first_due(&call->writer->state, BOARD_WINDOWS);
+    const struct board *board = board_first_due(&call->writer->state, BOARD_TASK_WINDOWS);
     const struct packed_lists *lists = heap_peek(heap, board->windows);
     const struct period *period = heap_peek(heap, board->current);
     struct tree_entry due[PROBE_WINDOW];
@@ -110,21 +115,21 @@ static hotshelf_status sweep(struct call *call, struct budget *budget)
 
     hotshelf_status status = HOTSHELF_OK;
     for (size_t i = 0; i < count && !status && budget_left(budget) > 0; i++) {
-        struct seat seat;
-        seat_find(&seat, call->view, board, 0, probes[i].member);
-        struct overdue overdue = find_overdue(call->view, &seat, call->now_ms);
-        budget->spent += TASK_FACT_WORK * formula_effort(seat_formula(call->view, &seat)) +
+        struct member_ref member;
+        member_find(&member, call->view, board, 0, probes[i].member);
+        struct overdue overdue = find_overdue(call->view, &member, call->now_ms);
+        budget->spent += TASK_FACT_WORK * formula_effort(member_formula(call->view, &member)) +
                          (overdue.rows + overdue.others) * board->windowed_count / 4 +
                          overdue.rows * TASK_FACT_WORK / 8;
-        status = slide(call, &seat, overdue);
+        status = slide(call, &member, overdue);
         if (!heap_admits(heap)) /* a member with many rows takes much undo space */
             break;
     }
     return status;
 }
 
-const struct task windows_task = {
+const struct task window_expiry_task = {
     .priority = TASK_URGENT,
     .due_ms = next_due_ms,
-    .step = sweep,
+    .step = step,
 };

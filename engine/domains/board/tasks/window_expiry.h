@@ -7,7 +7,7 @@
 #include "engine/domains/board/model/member.h"
 #include "engine/tasks/task.h"
 
-extern const struct task windows_task;
+extern const struct task window_expiry_task;
 
-/* Emits what is overdue for one member, who may leave the board as a result. Refreshes `seat`. */
-hotshelf_status window_catch_up(struct call *call, struct seat *seat);
+/* Emits what is overdue for one member, who may leave the board as a result. Refreshes `member`. */
+hotshelf_status window_catch_up(struct call *call, struct member_ref *member);

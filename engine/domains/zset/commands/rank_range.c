@@ -1,7 +1,7 @@
 #include "engine/domains/zset/commands/rank_range.h"
 
-/* Gives the first key at or after a score, or with `after` the first beyond it. "(" swaps those. */
-static bool read_score(const hotshelf_value *value, bool after, int64_t *key)
+/* Gives the sort key of a score, or with `after` the next one up. A leading "(" swaps those. */
+static bool read_score(const hotshelf_value *value, bool after, int64_t *sort_key)
 {
     double score;
     struct bytes text = {value->bytes.data, value->bytes.size};
@@ -10,12 +10,12 @@ static bool read_score(const hotshelf_value *value, bool after, int64_t *key)
             ? !parse_bound((struct bytes){text.data + open, text.size - open}, &score)
             : !value_real(value, &score))
         return false;
-    *key = zset_key_for(score) + (after != open);
+    *sort_key = zset_sort_key(score) + (after != open);
     return true;
 }
 
-hotshelf_status bounds_read(struct call *call, const hotshelf_value *start,
-                            const hotshelf_value *stop, struct bounds *bounds)
+hotshelf_status range_bounds_read(struct call *call, const hotshelf_value *start,
+                                  const hotshelf_value *stop, struct range_bounds *bounds)
 {
     if (!bounds->by_score)
         return value_integer(start, &bounds->from) && value_integer(stop, &bounds->to)
@@ -27,7 +27,7 @@ hotshelf_status bounds_read(struct call *call, const hotshelf_value *start,
                : REFUSE(call, HOTSHELF_ERR, "min or max is not a float");
 }
 
-struct span span_within(const struct zset *zset, const struct bounds *bounds)
+struct rank_range rank_range_within(const struct zset *zset, const struct range_bounds *bounds)
 {
     int64_t total = zset->count;
     int64_t first;
@@ -40,24 +40,24 @@ struct span span_within(const struct zset *zset, const struct bounds *bounds)
         end = (bounds->to < 0 ? bounds->to + total : MIN(bounds->to, total - 1)) + 1;
     }
     if (first >= end)
-        return (struct span){0};
+        return (struct rank_range){0};
     bool mirrored = bounds->descending && !bounds->by_score;
-    return (struct span){(uint32_t)(mirrored ? total - end : first), (uint32_t)(end - first)};
+    return (struct rank_range){(uint32_t)(mirrored ? total - end : first), (uint32_t)(end - first)};
 }
 
-void span_reply(struct reply *reply, const struct zset *zset, struct span span, bool descending,
-                enum span_form form)
+void rank_range_reply(struct reply *reply, const struct zset *zset, struct rank_range range,
+                      bool descending, enum range_form form)
 {
-    bool nested = form == SPAN_PAIRS && !reply->format->flat_pairs;
-    reply_list(reply, (size_t)span.count * (form == SPAN_NAMES || nested ? 1 : 2));
+    bool nested = form == RANGE_PAIRS && !reply->format->flat_pairs;
+    reply_list(reply, (size_t)range.count * (form == RANGE_NAMES || nested ? 1 : 2));
     struct zset_cursor cursor;
-    zset_walk(&cursor, zset, span.first, span.count, descending);
-    int64_t key;
-    for (struct bytes name; !reply->out->failed && zset_next(&cursor, &key, &name);) {
+    zset_walk(&cursor, zset, range.first, range.count, descending);
+    int64_t sort_key;
+    for (struct bytes name; !reply->out->failed && zset_next(&cursor, &sort_key, &name);) {
         if (nested)
             reply_list(reply, 2);
         reply_text(reply, name);
-        if (form != SPAN_NAMES)
-            reply_real(reply, zset_score(key));
+        if (form != RANGE_NAMES)
+            reply_real(reply, zset_score(sort_key));
     }
 }

@@ -44,11 +44,11 @@ static const struct command *const commands[] = {
 };
 
 static const struct fact_type *const facts[] = {
-    &zset_scored, &aside_scored, &zset_removed,    &zset_cut,      &key_deleted,
-    &key_renamed, &key_timed,    &aside_installed, &aside_dropped,
+    &zset_scored, &staging_set_scored, &zset_removed,          &zset_range_deleted,  &key_deleted,
+    &key_renamed, &key_expiry_set,     &staging_set_installed, &staging_set_dropped,
 };
 
-static const struct task *const tasks[] = {&expiries_task, &holes_task, &unions_task};
+static const struct task *const tasks[] = {&key_expiry_task, &range_delete_task, &union_task};
 
 const struct command_group zset_commands = {.name = "sorted-set", COMMANDS(commands)};
 

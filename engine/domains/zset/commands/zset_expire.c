@@ -1,4 +1,4 @@
-/* Keys that expire: EXPIRE and its kin, PERSIST, TTL, PTTL, and the task that deletes them. */
+/* EXPIRE and its variants, PERSIST, TTL and PTTL. */
 #include "engine/domains/zset/commands/zset_handlers.h"
 #include "engine/domains/zset/tasks/key_delete.h"
 
@@ -46,14 +46,14 @@ static hotshelf_status expire_by(struct call *call, const char *name, int64_t un
     hotshelf_status status = read_conditions(call, &conditions);
     if (status)
         return status;
-    struct key_timed fact = {call->request->args[KEY].text};
+    struct key_expiry_set fact = {call->request->args[KEY].text};
     if (!value_integer(call->request->args[WHEN].any, &fact.expires_ms))
         return REFUSE(call, HOTSHELF_ERR, NOT_AN_INTEGER);
     if (__builtin_mul_overflow(fact.expires_ms, unit_ms, &fact.expires_ms) ||
         __builtin_add_overflow(fact.expires_ms, from_ms, &fact.expires_ms))
         return REFUSE(call, HOTSHELF_ERR, "invalid expire time in '%s' command", name);
     fact.expires_ms = MIN(fact.expires_ms, UNSET - 1);
-    if ((status = key_claim(call, fact.key, true)))
+    if ((status = key_prepare_write(call, fact.key, WRITE_KEY)))
         return status;
     struct zset zset;
     zset_open(&zset, call, fact.key);
@@ -63,8 +63,8 @@ static hotshelf_status expire_by(struct call *call, const char *name, int64_t un
         return HOTSHELF_OK;
     return fact.expires_ms <= call->now_ms
                ? key_delete(call, fact.key)
-               : writer_emit(call, zset.expires_ms == UNSET ? HEAP_GROW : HEAP_UPKEEP, &key_timed,
-                             &fact);
+               : writer_emit(call, zset.expires_ms == UNSET ? HEAP_GROW : HEAP_UPKEEP,
+                             &key_expiry_set, &fact);
 }
 
 static hotshelf_status expire(struct call *call)
@@ -87,10 +87,17 @@ static hotshelf_status pexpireat(struct call *call)
     return expire_by(call, "pexpireat", 1, 0);
 }
 
-#define CONDITIONS_PARAM ZSET_REST("[NX|XX|GT|LT]")
+#define CONDITIONS_PARAM                                                                           \
+    ZSET_REST("[NX|XX|GT|LT]"),                                                                    \
+        .help = "Sets the expiry only if the key has none (NX), has one (XX), or the new one is "  \
+                "later (GT) or earlier (LT). No expiry counts as the latest.",                     \
+        .if_omitted = "no condition"
 
-static const struct param seconds_params[] = {KEY_PARAM, {ZSET_ANY("seconds")}, {CONDITIONS_PARAM}};
-static const struct param ms_params[] = {KEY_PARAM, {ZSET_ANY("milliseconds")}, {CONDITIONS_PARAM}};
+static const struct param expire_params[] = {
+    KEY_PARAM,
+    [WHEN] = {ZSET_ANY("seconds"), .help = "Seconds from now. Zero or less deletes the key."},
+    {CONDITIONS_PARAM},
+};
 
 const struct command key_expire = {
     .name = "EXPIRE",
@@ -98,43 +105,71 @@ const struct command key_expire = {
     .flags = ZSET_WRITE,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(seconds_params),
+    PARAMS(expire_params),
     .run = expire,
     .prefetch = key_prefetch,
     .help = "Makes a key expire in so many seconds.",
+    .example = "EXPIRE archive 3600",
 };
+
+static const struct param pexpire_params[] = {
+    KEY_PARAM,
+    [WHEN] = {ZSET_ANY("milliseconds"),
+              .help = "Milliseconds from now. Zero or less deletes the key."},
+    {CONDITIONS_PARAM},
+};
+
 const struct command key_pexpire = {
     .name = "PEXPIRE",
     .opcode = 0x0427,
     .flags = ZSET_WRITE,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(ms_params),
+    PARAMS(pexpire_params),
     .run = pexpire,
     .prefetch = key_prefetch,
     .help = "Makes a key expire in so many milliseconds.",
+    .example = "PEXPIRE archive 90000 LT",
 };
+
+static const struct param expireat_params[] = {
+    KEY_PARAM,
+    [WHEN] = {ZSET_ANY("seconds"),
+              .help = "A Unix time in seconds. One that has passed deletes the key."},
+    {CONDITIONS_PARAM},
+};
+
 const struct command key_expireat = {
     .name = "EXPIREAT",
     .opcode = 0x0428,
     .flags = ZSET_WRITE,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(seconds_params),
+    PARAMS(expireat_params),
     .run = expireat,
     .prefetch = key_prefetch,
     .help = "Makes a key expire at a Unix time in seconds.",
+    .example = "EXPIREAT archive 1893456000",
 };
+
+static const struct param pexpireat_params[] = {
+    KEY_PARAM,
+    [WHEN] = {ZSET_ANY("milliseconds"),
+              .help = "A Unix time in milliseconds. One that has passed deletes the key."},
+    {CONDITIONS_PARAM},
+};
+
 const struct command key_pexpireat = {
     .name = "PEXPIREAT",
     .opcode = 0x0429,
     .flags = ZSET_WRITE,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(ms_params),
+    PARAMS(pexpireat_params),
     .run = pexpireat,
     .prefetch = key_prefetch,
     .help = "Makes a key expire at a Unix time in milliseconds.",
+    .example = "PEXPIREAT archive 1893456000000 NX",
 };
 
 static const struct param key_params[] = {KEY_PARAM};
@@ -142,13 +177,13 @@ static const struct param key_params[] = {KEY_PARAM};
 static hotshelf_status persist(struct call *call)
 {
     struct bytes key = call->request->args[KEY].text;
-    hotshelf_status status = key_claim(call, key, true);
+    hotshelf_status status = key_prepare_write(call, key, WRITE_KEY);
     struct zset zset;
     zset_open(&zset, call, key);
     reply_integer(call->reply, zset.expires_ms != UNSET);
     if (status || zset.expires_ms == UNSET)
         return status;
-    return writer_emit(call, HEAP_DELETE, &key_timed, &(struct key_timed){key, UNSET});
+    return writer_emit(call, HEAP_DELETE, &key_expiry_set, &(struct key_expiry_set){key, UNSET});
 }
 
 const struct command key_persist = {
@@ -161,6 +196,7 @@ const struct command key_persist = {
     .run = persist,
     .prefetch = key_prefetch,
     .help = "Takes away a key's expiry. Replies 1 if it had one.",
+    .example = "PERSIST archive",
 };
 
 static hotshelf_status time_to_live(struct call *call)
@@ -184,7 +220,9 @@ const struct command key_ttl = {
     .run = time_to_live,
     .prefetch = key_prefetch,
     .help = "Replies the seconds that a key has left; -1 for ever, -2 if it is gone.",
+    .example = "TTL archive",
 };
+
 const struct command key_pttl = {
     .name = "PTTL",
     .opcode = 0x042c,
@@ -195,4 +233,5 @@ const struct command key_pttl = {
     .run = time_to_live,
     .prefetch = key_prefetch,
     .help = "The same as TTL, in milliseconds.",
+    .example = "PTTL archive",
 };

@@ -6,7 +6,8 @@
 
 const struct param zset_rest[1] = {{ZSET_ANY("argument")}};
 
-static hotshelf_status claim(struct call *call, struct bytes key, bool to_replace, shm_ref *record)
+static hotshelf_status prepare_write(struct call *call, struct bytes key, enum key_write kind,
+                                     shm_ref *record)
 {
     *record = 0;
     if (union_uses(call->writer, key))
@@ -17,19 +18,21 @@ static hotshelf_status claim(struct call *call, struct bytes key, bool to_replac
     if (((const struct zset_key *)view_peek(call->view, found))->expires_ms <= call->now_ms)
         return key_delete(call, key);
     *record = found;
-    return !to_replace && key_with_hole(&call->writer->state.heap, found) ? future_await(call)
-                                                                          : HOTSHELF_OK;
+    return kind == WRITE_MEMBERS && key_with_tombstone(&call->writer->state.heap, found)
+               ? future_await(call)
+               : HOTSHELF_OK;
 }
 
-hotshelf_status key_claim(struct call *call, struct bytes key, bool to_replace)
+hotshelf_status key_prepare_write(struct call *call, struct bytes key, enum key_write kind)
 {
-    return claim(call, key, to_replace, &(shm_ref){0});
+    return prepare_write(call, key, kind, &(shm_ref){0});
 }
 
-hotshelf_status key_claim_and_open(struct call *call, struct zset *zset)
+hotshelf_status key_open_for_write(struct call *call, struct zset *zset)
 {
     shm_ref record;
-    hotshelf_status status = claim(call, call->request->args[KEY].text, false, &record);
+    hotshelf_status status =
+        prepare_write(call, call->request->args[KEY].text, WRITE_MEMBERS, &record);
     zset_open_at(zset, call->view, record, call->now_ms);
     return status;
 }

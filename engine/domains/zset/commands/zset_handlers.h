@@ -11,9 +11,22 @@ enum { KEY }; /* the first parameter of most */
 #define ZSET_INTEGER(title)                                                                        \
     .name = (title), .type = PARAM_INTEGER, .min = INT64_MIN, .max = INT64_MAX
 #define ZSET_ANY(title) .name = (title), .type = PARAM_ANY
-#define KEY_PARAM [KEY] = {ZSET_NAME("key")}
+#define KEY_PARAM [KEY] = {ZSET_NAME("key"), .help = "The sorted set's name."}
 
-/* The rest of a request, for a handler that must find its faults in the order that Redis does. */
+/* The ends of a range, which range_bounds_read() parses. */
+#define ZSET_START                                                                                 \
+    ZSET_ANY("start"),                                                                             \
+        .help = "The first rank, counting from 0. A negative one counts back from the end."
+#define ZSET_STOP                                                                                  \
+    ZSET_ANY("stop"), .help = "The last rank, which is included; -1 is the last of the set."
+#define ZSET_MIN                                                                                   \
+    ZSET_ANY("min"),                                                                               \
+        .help = "The lowest score. A ( before it excludes it; -inf and +inf are allowed."
+#define ZSET_MAX                                                                                   \
+    ZSET_ANY("max"),                                                                               \
+        .help = "The highest score. A ( before it excludes it; -inf and +inf are allowed."
+
+/* The rest of a request, unparsed, for a handler that must find errors in Redis's order. */
 #define ZSET_REST(usage)                                                                           \
     .name = "argument", .type = PARAM_LIST, .syntax = (usage), COLUMNS(zset_rest)
 extern const struct param zset_rest[1];
@@ -23,14 +36,19 @@ extern const struct param zset_rest[1];
 
 #define NOT_AN_INTEGER "value is not an integer or out of range"
 
-/*
- * A write does this first for each key. It asks to wait while a union is using the key or, unless
- * the set is only to be replaced, while it has a hole. It deletes a set that has expired.
- */
-hotshelf_status key_claim(struct call *call, struct bytes key, bool to_replace);
+enum key_write {
+    WRITE_KEY,     /* it deletes or replaces the whole set, or changes its expiry */
+    WRITE_MEMBERS, /* it changes members, or renames the set */
+};
 
-/* The same for the request's first key, which it then opens. */
-hotshelf_status key_claim_and_open(struct call *call, struct zset *zset);
+/*
+ * A write calls this first for each key. It deletes a set that has expired. It makes the request
+ * wait while a union uses the key or, for WRITE_MEMBERS, while the set has a tombstone.
+ */
+hotshelf_status key_prepare_write(struct call *call, struct bytes key, enum key_write kind);
+
+/* The same with WRITE_MEMBERS for the request's first key, which it then opens. */
+hotshelf_status key_open_for_write(struct call *call, struct zset *zset);
 
 void key_prefetch(struct probe *probe, struct view *view, const struct root *root);
 

@@ -2,9 +2,16 @@
 #include "engine/domains/zset/commands/zset_handlers.h"
 #include "engine/domains/zset/tasks/key_delete.h"
 
-static const struct param key_column[] = {{ZSET_NAME("key")}};
+static const struct param key_column[] = {
+    KEY_PARAM,
+};
+
 static const struct param keys_params[] = {
-    {.name = "key", .type = PARAM_LIST, .min = 1, COLUMNS(key_column)},
+    {.name = "key",
+     .type = PARAM_LIST,
+     .min = 1,
+     COLUMNS(key_column),
+     .help = "Up to 10,000 keys."},
 };
 
 static bool exists(struct call *call, struct bytes key)
@@ -20,7 +27,7 @@ static hotshelf_status delete_keys(struct call *call)
     hotshelf_status status = HOTSHELF_OK;
     for (size_t i = 0; i < call->request->item_count && !status; i++) {
         struct bytes key = request_item(call->request, i, 0).text;
-        if (!(status = key_claim(call, key, true)) && exists(call, key)) {
+        if (!(status = key_prepare_write(call, key, WRITE_KEY)) && exists(call, key)) {
             status = key_delete(call, key);
             deleted++;
         }
@@ -38,6 +45,7 @@ const struct command key_del = {
     PARAMS(keys_params),
     .run = delete_keys,
     .help = "Deletes sorted sets, and replies how many there were.",
+    .example = "DEL bonus",
 };
 
 const struct command key_unlink = {
@@ -49,6 +57,7 @@ const struct command key_unlink = {
     PARAMS(keys_params),
     .run = delete_keys,
     .help = "The same as DEL, which also frees in the background.",
+    .example = "UNLINK total",
 };
 
 static hotshelf_status count_keys(struct call *call)
@@ -69,6 +78,7 @@ const struct command key_exists = {
     PARAMS(keys_params),
     .run = count_keys,
     .help = "Replies how many of the keys exist.",
+    .example = "EXISTS scores bonus",
 };
 
 static const struct param type_params[] = {KEY_PARAM};
@@ -89,17 +99,22 @@ const struct command key_type = {
     .run = type,
     .prefetch = key_prefetch,
     .help = "Replies zset, or none.",
+    .example = "TYPE scores",
 };
 
 enum { RENAME_TO = 1 };
 
-static const struct param rename_params[] = {KEY_PARAM, [RENAME_TO] = {ZSET_NAME("newkey")}};
+static const struct param rename_params[] = {
+    KEY_PARAM,
+    [RENAME_TO] = {ZSET_NAME("newkey"),
+                   .help = "Its new name. A set that has this name already is replaced."},
+};
 
 static hotshelf_status rename_key(struct call *call)
 {
     struct key_renamed fact = {call->request->args[KEY].text, call->request->args[RENAME_TO].text};
-    hotshelf_status status = key_claim(call, fact.key, false);
-    if (status || (status = key_claim(call, fact.to, false)))
+    hotshelf_status status = key_prepare_write(call, fact.key, WRITE_MEMBERS);
+    if (status || (status = key_prepare_write(call, fact.to, WRITE_MEMBERS)))
         return status;
     if (!exists(call, fact.key))
         return REFUSE(call, HOTSHELF_ERR, "no such key");
@@ -118,6 +133,7 @@ const struct command key_rename = {
     PARAMS(rename_params),
     .run = rename_key,
     .help = "Moves a sorted set and its expiry to another key, in one step.",
+    .example = "RENAME scores archive",
 };
 
 static hotshelf_status dbsize(struct call *call)
@@ -138,4 +154,5 @@ const struct command key_dbsize = {
     .route = ROUTE_LOCAL,
     .run = dbsize,
     .help = "Replies how many sorted sets there are.",
+    .example = "DBSIZE",
 };

@@ -3,25 +3,27 @@
 
 #include <math.h>
 
-struct conditions {
+#define MEMBER_NAME ZSET_NAME("member"), .help = "A member's name."
+
+struct add_options {
     bool only_new, only_known, only_greater, only_less, increment;
 };
 
 enum outcome { SKIPPED, UNCHANGED, UPDATED, ADDED };
 
 /* Gives a member `*score`, or adds that to it, leaving the result there. */
-static hotshelf_status put(struct call *call, struct conditions when, struct bytes name,
+static hotshelf_status put(struct call *call, struct add_options when, struct bytes name,
                            double *score, enum outcome *outcome)
 {
     *outcome = SKIPPED;
     struct zset zset;
-    hotshelf_status status = key_claim_and_open(call, &zset);
-    int64_t key;
-    bool known = zset_find(&zset, name, &key, NULL);
+    hotshelf_status status = key_open_for_write(call, &zset);
+    int64_t sort_key;
+    bool known = zset_find(&zset, name, &sort_key, NULL);
     if (status || (known ? when.only_new : when.only_known))
         return status;
     if (known) {
-        double before = zset_score(key);
+        double before = zset_score(sort_key);
         *score += when.increment ? before : 0;
         if (isnan(*score))
             return REFUSE(call, HOTSHELF_ERR, "resulting score is not a number (NaN)");
@@ -37,7 +39,7 @@ static hotshelf_status put(struct call *call, struct conditions when, struct byt
         &(struct zset_scored){call->request->args[KEY].text, name, zset_bits(*score)});
 }
 
-static hotshelf_status increment(struct call *call, struct conditions when, struct bytes name,
+static hotshelf_status increment(struct call *call, struct add_options when, struct bytes name,
                                  double score)
 {
     enum outcome outcome;
@@ -55,34 +57,49 @@ static void plan_at(struct probe *probe, const struct tree_key *key, double scor
     if (key)
         probe_tree(probe, order, *key);
     score += key && adds ? zset_score(key->score) : 0;
-    probe_tree(probe, order, (struct tree_key){zset_key_for(score), 0, probe->member});
+    probe_tree(probe, order, (struct tree_key){zset_sort_key(score), 0, probe->member});
 }
 
 enum { ADD_NX = 1, ADD_XX, ADD_GT, ADD_LT, ADD_CH, ADD_INCR };
 enum { PAIR_SCORE, PAIR_MEMBER };
 
 static const struct param pair_columns[] = {
-    [PAIR_SCORE] = {.name = "score", .type = PARAM_REAL},
-    [PAIR_MEMBER] = {ZSET_NAME("member")},
+    [PAIR_SCORE] = {.name = "score",
+                    .type = PARAM_REAL,
+                    .help = "A floating-point number; -inf and +inf are allowed."},
+    [PAIR_MEMBER] = {MEMBER_NAME},
 };
 
 static const struct param add_params[] = {
     KEY_PARAM,
-    [ADD_NX] = {"NX"},
-    [ADD_XX] = {"XX"},
-    [ADD_GT] = {"GT"},
-    [ADD_LT] = {"LT"},
-    [ADD_CH] = {"CH"},
-    [ADD_INCR] = {"INCR"},
-    {.name = "score", .type = PARAM_LIST, .min = 1, COLUMNS(pair_columns)},
+    [ADD_NX] = {.keyword = "NX", .help = "Only adds new members, and never updates."},
+    [ADD_XX] = {.keyword = "XX", .help = "Only updates existing members, and never adds."},
+    [ADD_GT] =
+        {.keyword = "GT",
+         .help = "Updates a member only if the new score is greater. New members are still added."},
+    [ADD_LT] = {.keyword = "LT",
+                .help =
+                    "Updates a member only if the new score is less. New members are still added."},
+    [ADD_CH] = {.keyword = "CH",
+                .help = "Counts updated members in the reply, as well as added ones."},
+    [ADD_INCR] =
+        {.keyword = "INCR",
+         .help = "Adds to the score and replies the result, as ZINCRBY does. Takes only one pair."},
+    {.name = "score",
+     .type = PARAM_LIST,
+     .min = 1,
+     COLUMNS(pair_columns),
+     .help = "Up to 10,000 pairs of a score and a member."},
 };
 
 static hotshelf_status zadd(struct call *call)
 {
     const struct request *request = call->request;
-    struct conditions when = {request_has(request, ADD_NX), request_has(request, ADD_XX),
-                              request_has(request, ADD_GT), request_has(request, ADD_LT),
-                              request_has(request, ADD_INCR)};
+    struct add_options when = {.only_new = request_has(request, ADD_NX),
+                               .only_known = request_has(request, ADD_XX),
+                               .only_greater = request_has(request, ADD_GT),
+                               .only_less = request_has(request, ADD_LT),
+                               .increment = request_has(request, ADD_INCR)};
     if (when.only_new && when.only_known)
         return REFUSE(call, HOTSHELF_ERR, "XX and NX options at the same time are not compatible");
     if (when.only_new + when.only_greater + when.only_less > 1)
@@ -131,20 +148,24 @@ const struct command zset_add = {
     .run = zadd,
     .prefetch = prefetch_zadd,
     .help = "Adds members to a sorted set, or changes their scores.",
+    .example = "ZADD scores 10 ann 20 bob 30 cat 40 dan 50 eve",
 };
 
 enum { INCRBY_INCREMENT = 1, INCRBY_MEMBER };
 
 static const struct param incrby_params[] = {
     KEY_PARAM,
-    [INCRBY_INCREMENT] = {.name = "increment", .type = PARAM_REAL},
-    [INCRBY_MEMBER] = {ZSET_NAME("member")},
+    [INCRBY_INCREMENT] =
+        {.name = "increment",
+         .type = PARAM_REAL,
+         .help = "The number to add, which may be negative. A new member starts from 0."},
+    [INCRBY_MEMBER] = {MEMBER_NAME},
 };
 
 static hotshelf_status zincrby(struct call *call)
 {
     const union arg *args = call->request->args;
-    return increment(call, (struct conditions){.increment = true}, args[INCRBY_MEMBER].text,
+    return increment(call, (struct add_options){.increment = true}, args[INCRBY_MEMBER].text,
                      args[INCRBY_INCREMENT].real);
 }
 
@@ -170,13 +191,20 @@ const struct command zset_incrby = {
     .run = zincrby,
     .prefetch = prefetch_zincrby,
     .help = "Adds to a member's score, and replies the result.",
+    .example = "ZINCRBY scores 5 ann",
 };
 
-static const struct param member_column[] = {{ZSET_NAME("member")}};
+static const struct param member_column[] = {
+    {MEMBER_NAME},
+};
 
 static const struct param members_params[] = {
     KEY_PARAM,
-    {.name = "member", .type = PARAM_LIST, .min = 1, COLUMNS(member_column)},
+    {.name = "member",
+     .type = PARAM_LIST,
+     .min = 1,
+     COLUMNS(member_column),
+     .help = "Up to 10,000 members."},
 };
 
 static hotshelf_status zrem(struct call *call)
@@ -187,7 +215,7 @@ static hotshelf_status zrem(struct call *call)
     for (size_t i = 0; i < request->item_count && !status; i++) {
         struct zset_removed fact = {request->args[KEY].text, request_item(request, i, 0).text};
         struct zset zset;
-        status = key_claim_and_open(call, &zset);
+        status = key_open_for_write(call, &zset);
         if (!status && zset_find(&zset, fact.member, &(int64_t){0}, NULL)) {
             status = writer_emit(call, HEAP_DELETE, &zset_removed, &fact);
             removed++;
@@ -213,13 +241,14 @@ const struct command zset_rem = {
     .run = zrem,
     .prefetch = prefetch_first,
     .help = "Removes members, and replies how many there were.",
+    .example = "ZREM scores eve",
 };
 
 static void reply_score(struct call *call, const struct zset *zset, struct bytes name)
 {
-    int64_t key;
-    if (zset_find(zset, name, &key, NULL))
-        reply_real(call->reply, zset_score(key));
+    int64_t sort_key;
+    if (zset_find(zset, name, &sort_key, NULL))
+        reply_real(call->reply, zset_score(sort_key));
     else
         reply_null(call->reply);
 }
@@ -244,11 +273,15 @@ const struct command zset_mscore = {
     .run = zmscore,
     .prefetch = key_prefetch,
     .help = "Replies several members' scores.",
+    .example = "ZMSCORE scores ann bob",
 };
 
 enum { MEMBER = 1, RANK_WITHSCORE };
 
-static const struct param score_params[] = {KEY_PARAM, [MEMBER] = {ZSET_NAME("member")}};
+static const struct param score_params[] = {
+    KEY_PARAM,
+    [MEMBER] = {MEMBER_NAME},
+};
 
 static hotshelf_status zscore(struct call *call)
 {
@@ -281,12 +314,15 @@ const struct command zset_score_of = {
     .run = zscore,
     .prefetch = prefetch_member,
     .help = "Replies a member's score.",
+    .example = "ZSCORE scores ann",
 };
 
 static const struct param rank_params[] = {
     KEY_PARAM,
-    [MEMBER] = {ZSET_NAME("member")},
-    [RANK_WITHSCORE] = {"WITHSCORE", .once = true},
+    [MEMBER] = {MEMBER_NAME},
+    [RANK_WITHSCORE] = {.keyword = "WITHSCORE",
+                        .once = true,
+                        .help = "Replies the member's score too."},
 };
 
 static hotshelf_status zrank(struct call *call)
@@ -295,9 +331,9 @@ static hotshelf_status zrank(struct call *call)
     bool with_score = request_has(request, RANK_WITHSCORE);
     struct zset zset;
     zset_open(&zset, call, request->args[KEY].text);
-    int64_t key;
+    int64_t sort_key;
     uint32_t rank;
-    if (!zset_find(&zset, request->args[MEMBER].text, &key, &rank)) {
+    if (!zset_find(&zset, request->args[MEMBER].text, &sort_key, &rank)) {
         (with_score ? reply_null_list : reply_null)(call->reply);
         return HOTSHELF_OK;
     }
@@ -305,7 +341,7 @@ static hotshelf_status zrank(struct call *call)
         reply_list(call->reply, 2);
     reply_integer(call->reply, request->command == &zset_rank ? rank : zset.count - 1 - rank);
     if (with_score)
-        reply_real(call->reply, zset_score(key));
+        reply_real(call->reply, zset_score(sort_key));
     return HOTSHELF_OK;
 }
 
@@ -319,6 +355,7 @@ const struct command zset_rank = {
     .run = zrank,
     .prefetch = prefetch_member,
     .help = "Replies a member's rank from the lowest score, counting from 0.",
+    .example = "ZRANK scores ann",
 };
 
 const struct command zset_revrank = {
@@ -331,4 +368,5 @@ const struct command zset_revrank = {
     .run = zrank,
     .prefetch = prefetch_member,
     .help = "Replies a member's rank from the highest score, counting from 0.",
+    .example = "ZREVRANK scores ann WITHSCORE",
 };

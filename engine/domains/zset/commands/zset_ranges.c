@@ -21,27 +21,38 @@ const struct command zset_card = {
     .run = zcard,
     .prefetch = key_prefetch,
     .help = "Replies how many members a sorted set has.",
+    .example = "ZCARD scores",
 };
 
 enum { START = 1, STOP, WITHSCORES, LIMIT_OFFSET, LIMIT_COUNT, BYSCORE, REV };
 
-#define ENDS(start, stop) KEY_PARAM, [START] = {ZSET_ANY(start)}, [STOP] = {ZSET_ANY(stop)}
-#define WITHSCORES_AND_LIMIT                                                                       \
-    [WITHSCORES] = {"WITHSCORES"}, [LIMIT_OFFSET] = {"LIMIT", ZSET_INTEGER("offset")},             \
-    [LIMIT_COUNT] = {ZSET_INTEGER("count"), .follows = true, .fallback = -1}
+#define WITHSCORES_PARAM                                                                           \
+    [WITHSCORES] = {.keyword = "WITHSCORES", .help = "Replies each member's score too."}
+#define LIMIT_PARAMS                                                                               \
+    [LIMIT_OFFSET] = {.keyword = "LIMIT",                                                          \
+                      ZSET_INTEGER("offset"),                                                      \
+                      .help = "How many members of a range by score to skip.",                     \
+                      .if_omitted = "0"},                                                          \
+    [LIMIT_COUNT] = {ZSET_INTEGER("count"), .follows = true, .fallback = -1,                       \
+                     .help = "The most members to reply; a negative count means all.",             \
+                     .if_omitted = "no limit"}
 
-static const struct param count_params[] = {ENDS("min", "max")};
+static const struct param count_params[] = {
+    KEY_PARAM,
+    [START] = {ZSET_MIN},
+    [STOP] = {ZSET_MAX},
+};
 
 static hotshelf_status zcount(struct call *call)
 {
     const union arg *args = call->request->args;
-    struct bounds bounds = {.by_score = true};
-    hotshelf_status status = bounds_read(call, args[START].any, args[STOP].any, &bounds);
+    struct range_bounds bounds = {.by_score = true};
+    hotshelf_status status = range_bounds_read(call, args[START].any, args[STOP].any, &bounds);
     if (status)
         return status;
     struct zset zset;
     zset_open(&zset, call, args[KEY].text);
-    reply_integer(call->reply, span_within(&zset, &bounds).count);
+    reply_integer(call->reply, rank_range_within(&zset, &bounds).count);
     return HOTSHELF_OK;
 }
 
@@ -55,15 +66,17 @@ const struct command zset_count = {
     .run = zcount,
     .prefetch = key_prefetch,
     .help = "Replies how many members have a score between two.",
+    .example = "ZCOUNT scores 20 +inf",
 };
 
-static struct span limit(struct span span, bool descending, int64_t offset, int64_t count)
+static struct rank_range limit(struct rank_range range, bool descending, int64_t offset,
+                               int64_t count)
 {
-    if (offset < 0 || offset >= span.count)
-        return (struct span){0};
-    uint32_t left = span.count - (uint32_t)offset;
+    if (offset < 0 || offset >= range.count)
+        return (struct rank_range){0};
+    uint32_t left = range.count - (uint32_t)offset;
     uint32_t taken = count < 0 ? left : (uint32_t)MIN(count, left);
-    return (struct span){span.first + (descending ? left - taken : (uint32_t)offset), taken};
+    return (struct rank_range){range.first + (descending ? left - taken : (uint32_t)offset), taken};
 }
 
 static hotshelf_status reply_range(struct call *call, bool by_score, bool descending)
@@ -75,17 +88,17 @@ static hotshelf_status reply_range(struct call *call, bool by_score, bool descen
         return REFUSE(
             call, HOTSHELF_ERR,
             "syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX");
-    struct bounds bounds = {by_score, descending};
-    hotshelf_status status = bounds_read(call, args[START].any, args[STOP].any, &bounds);
+    struct range_bounds bounds = {by_score, descending};
+    hotshelf_status status = range_bounds_read(call, args[START].any, args[STOP].any, &bounds);
     if (status)
         return status;
     struct zset zset;
     zset_open(&zset, call, args[KEY].text);
-    struct span span = span_within(&zset, &bounds);
+    struct rank_range range = rank_range_within(&zset, &bounds);
     if (limited && by_score)
-        span = limit(span, descending, args[LIMIT_OFFSET].number, args[LIMIT_COUNT].number);
-    span_reply(call->reply, &zset, span, descending,
-               request_has(request, WITHSCORES) ? SPAN_PAIRS : SPAN_NAMES);
+        range = limit(range, descending, args[LIMIT_OFFSET].number, args[LIMIT_COUNT].number);
+    rank_range_reply(call->reply, &zset, range, descending,
+                     request_has(request, WITHSCORES) ? RANGE_PAIRS : RANGE_NAMES);
     return HOTSHELF_OK;
 }
 
@@ -95,10 +108,22 @@ static hotshelf_status zrange(struct call *call)
 }
 
 static const struct param range_params[] = {
-    ENDS("start", "stop"),
-    WITHSCORES_AND_LIMIT,
-    [BYSCORE] = {"BYSCORE", .once = true},
-    [REV] = {"REV", .once = true},
+    KEY_PARAM,
+    [START] = {ZSET_ANY("start"),
+               .help = "The first rank, counting from 0; a negative one counts back from the end. "
+                       "With BYSCORE it is a score, and a ( before it excludes it."},
+    [STOP] = {ZSET_ANY("stop"),
+              .help = "The last rank or score, in the same form. 0 -1 is the whole set."},
+    WITHSCORES_PARAM,
+    LIMIT_PARAMS,
+    [BYSCORE] =
+        {.keyword = "BYSCORE",
+         .once = true,
+         .help = "Takes start and stop as scores, which may be -inf or +inf. LIMIT needs this."},
+    [REV] = {.keyword = "REV",
+             .once = true,
+             .help =
+                 "Goes from the highest score down. With BYSCORE, start is then the higher score."},
 };
 
 const struct command zset_range = {
@@ -111,6 +136,7 @@ const struct command zset_range = {
     .run = zrange,
     .prefetch = key_prefetch,
     .help = "Replies the members between two ranks, or two scores.",
+    .example = "ZRANGE scores 0 -1 WITHSCORES",
 };
 
 static hotshelf_status zrevrange(struct call *call)
@@ -119,7 +145,11 @@ static hotshelf_status zrevrange(struct call *call)
 }
 
 static const struct param revrange_params[] = {
-    ENDS("start", "stop"), [WITHSCORES] = {"WITHSCORES"}};
+    KEY_PARAM,
+    [START] = {ZSET_START},
+    [STOP] = {ZSET_STOP},
+    WITHSCORES_PARAM,
+};
 
 const struct command zset_revrange = {
     .name = "ZREVRANGE",
@@ -131,6 +161,7 @@ const struct command zset_revrange = {
     .run = zrevrange,
     .prefetch = key_prefetch,
     .help = "Replies the members between two ranks, highest score first.",
+    .example = "ZREVRANGE scores 0 9 WITHSCORES",
 };
 
 static hotshelf_status zrangebyscore(struct call *call)
@@ -138,8 +169,13 @@ static hotshelf_status zrangebyscore(struct call *call)
     return reply_range(call, true, call->request->command == &zset_revrangebyscore);
 }
 
-static const struct param upwards_params[] = {ENDS("min", "max"), WITHSCORES_AND_LIMIT};
-static const struct param downwards_params[] = {ENDS("max", "min"), WITHSCORES_AND_LIMIT};
+static const struct param upwards_params[] = {
+    KEY_PARAM, [START] = {ZSET_MIN}, [STOP] = {ZSET_MAX}, WITHSCORES_PARAM, LIMIT_PARAMS,
+};
+
+static const struct param downwards_params[] = {
+    KEY_PARAM, [START] = {ZSET_MAX}, [STOP] = {ZSET_MIN}, WITHSCORES_PARAM, LIMIT_PARAMS,
+};
 
 const struct command zset_rangebyscore = {
     .name = "ZRANGEBYSCORE",
@@ -151,6 +187,7 @@ const struct command zset_rangebyscore = {
     .run = zrangebyscore,
     .prefetch = key_prefetch,
     .help = "Replies the members between two scores.",
+    .example = "ZRANGEBYSCORE scores 20 +inf LIMIT 0 10",
 };
 
 const struct command zset_revrangebyscore = {
@@ -163,4 +200,5 @@ const struct command zset_revrangebyscore = {
     .run = zrangebyscore,
     .prefetch = key_prefetch,
     .help = "Replies the members between two scores, highest first.",
+    .example = "ZREVRANGEBYSCORE scores +inf 20 WITHSCORES",
 };

@@ -1,5 +1,4 @@
-/* Removing ranges: ZREMRANGEBYRANK, ZREMRANGEBYSCORE, ZPOPMIN, ZPOPMAX, and the holes they leave.
- */
+/* ZREMRANGEBYRANK, ZREMRANGEBYSCORE, ZPOPMIN and ZPOPMAX. */
 #include "engine/domains/zset/commands/rank_range.h"
 #include "engine/domains/zset/tasks/range_delete.h"
 
@@ -8,18 +7,27 @@ enum { START = 1, STOP };
 static hotshelf_status remove_range(struct call *call)
 {
     const union arg *args = call->request->args;
-    struct bounds bounds = {.by_score = call->request->command == &zset_remrangebyscore};
+    struct range_bounds bounds = {.by_score = call->request->command == &zset_remrangebyscore};
     struct zset zset;
-    hotshelf_status status = bounds_read(call, args[START].any, args[STOP].any, &bounds);
-    if (status || (status = key_claim_and_open(call, &zset)))
+    hotshelf_status status = range_bounds_read(call, args[START].any, args[STOP].any, &bounds);
+    if (status || (status = key_open_for_write(call, &zset)))
         return status;
-    struct span span = span_within(&zset, &bounds);
-    reply_integer(call->reply, span.count);
-    return range_delete(call, call->request->args[KEY].text, &zset, span.first, span.count);
+    struct rank_range range = rank_range_within(&zset, &bounds);
+    reply_integer(call->reply, range.count);
+    return range_delete(call, call->request->args[KEY].text, &zset, range.first, range.count);
 }
 
-static const struct param by_rank_params[] = {KEY_PARAM, {ZSET_ANY("start")}, {ZSET_ANY("stop")}};
-static const struct param by_score_params[] = {KEY_PARAM, {ZSET_ANY("min")}, {ZSET_ANY("max")}};
+static const struct param by_rank_params[] = {
+    KEY_PARAM,
+    [START] = {ZSET_START},
+    [STOP] = {ZSET_STOP},
+};
+
+static const struct param by_score_params[] = {
+    KEY_PARAM,
+    [START] = {ZSET_MIN},
+    [STOP] = {ZSET_MAX},
+};
 
 const struct command zset_remrangebyrank = {
     .name = "ZREMRANGEBYRANK",
@@ -31,6 +39,7 @@ const struct command zset_remrangebyrank = {
     .run = remove_range,
     .prefetch = key_prefetch,
     .help = "Removes the members between two ranks, and replies how many.",
+    .example = "ZREMRANGEBYRANK scores 0 -101",
 };
 
 const struct command zset_remrangebyscore = {
@@ -43,6 +52,7 @@ const struct command zset_remrangebyscore = {
     .run = remove_range,
     .prefetch = key_prefetch,
     .help = "Removes the members between two scores, and replies how many.",
+    .example = "ZREMRANGEBYSCORE scores -inf 0",
 };
 
 static hotshelf_status pop(struct call *call)
@@ -54,21 +64,24 @@ static hotshelf_status pop(struct call *call)
     if (request->item_count == 1 && (!value_integer(request->items, &wanted) || wanted < 0))
         return REFUSE(call, HOTSHELF_ERR, "value is out of range, must be positive");
     struct zset zset;
-    hotshelf_status status = key_claim_and_open(call, &zset);
+    hotshelf_status status = key_open_for_write(call, &zset);
     if (status)
         return status;
     bool highest = request->command == &zset_popmax;
     uint32_t count = (uint32_t)MIN(wanted, zset.count);
-    struct span span = {highest ? zset.count - count : 0, count};
-    span_reply(call->reply, &zset, span, highest,
-               request->item_count ? SPAN_PAIRS : SPAN_FLAT_PAIRS);
+    struct rank_range range = {highest ? zset.count - count : 0, count};
+    rank_range_reply(call->reply, &zset, range, highest,
+                     request->item_count ? RANGE_PAIRS : RANGE_FLAT_PAIRS);
     if (call->reply->out->failed)
         return REFUSE(call, HOTSHELF_TOO_LARGE, "the reply does not fit in memory, or in %zu MiB",
                       BUFFER_MAX / MIB);
-    return range_delete(call, call->request->args[KEY].text, &zset, span.first, span.count);
+    return range_delete(call, call->request->args[KEY].text, &zset, range.first, range.count);
 }
 
-static const struct param pop_params[] = {KEY_PARAM, {ZSET_REST("[count]")}};
+static const struct param pop_params[] = {
+    KEY_PARAM,
+    {ZSET_REST("[count]"), .help = "The most members to remove.", .if_omitted = "1"},
+};
 
 const struct command zset_popmin = {
     .name = "ZPOPMIN",
@@ -80,6 +93,7 @@ const struct command zset_popmin = {
     .run = pop,
     .prefetch = key_prefetch,
     .help = "Removes and replies the members with the lowest scores.",
+    .example = "ZPOPMIN scores",
 };
 
 const struct command zset_popmax = {
@@ -92,4 +106,5 @@ const struct command zset_popmax = {
     .run = pop,
     .prefetch = key_prefetch,
     .help = "Removes and replies the members with the highest scores.",
+    .example = "ZPOPMAX scores 2",
 };

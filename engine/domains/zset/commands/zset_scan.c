@@ -3,12 +3,13 @@
 #include "engine/values/glob.h"
 #include "engine/values/real.h"
 
-#define WHOLE_SET_MAX                                                                              \
-    128 /* members; Redis gives such a set in one call, and programs count on it */
+/* Redis replies a set of this many members in one call, and programs rely on that. */
+#define WHOLE_SET_MAX 128
+
 #define SCAN_WORK_MAX MIB /* in one call, whatever COUNT says */
 #define RECORD_WORK 100
 
-struct scan {
+struct scan_state {
     struct call *call;
     const struct zset *zset; /* null for a scan of keys */
     struct bytes pattern;
@@ -17,16 +18,16 @@ struct scan {
 
 enum { CURSOR, MATCH, COUNT, TYPE }; /* of SCAN; ZSCAN's come one later */
 
-static bool is_wanted(struct scan *scan, struct bytes name)
+static bool is_wanted(struct scan_state *scan, struct bytes name)
 {
     scan->seen++;
     scan->work += RECORD_WORK;
     return !scan->pattern.data || glob_matches(scan->pattern, name, &scan->work);
 }
 
-static void reply_member(struct scan *scan, struct bytes name, int64_t key)
+static void reply_member(struct scan_state *scan, struct bytes name, int64_t sort_key)
 {
-    struct number_text score = real_text(zset_score(key));
+    struct number_text score = real_text(zset_score(sort_key));
     reply_text(scan->call->reply, name);
     reply_text(scan->call->reply, (struct bytes){score.text, score.size});
     scan->replied += 2;
@@ -34,18 +35,18 @@ static void reply_member(struct scan *scan, struct bytes name, int64_t key)
 
 static void visit_member(shm_ref record, void *context)
 {
-    struct scan *scan = context;
+    struct scan_state *scan = context;
     struct name_copy copy;
     struct bytes name = text_fetch_name(scan->call->view, record,
                                         scan->zset->large->ranking.members.name_offset, &copy);
-    int64_t key;
-    if (is_wanted(scan, name) && zset_find(scan->zset, name, &key, NULL))
-        reply_member(scan, name, key);
+    int64_t sort_key;
+    if (is_wanted(scan, name) && zset_find(scan->zset, name, &sort_key, NULL))
+        reply_member(scan, name, sort_key);
 }
 
 static void visit_key(shm_ref record, void *context)
 {
-    struct scan *scan = context;
+    struct scan_state *scan = context;
     struct call *call = scan->call;
     struct name_copy name_copy;
     struct zset_key copy;
@@ -57,18 +58,21 @@ static void visit_key(shm_ref record, void *context)
     }
 }
 
-static void reply_whole_set(struct scan *scan)
+static void reply_whole_set(struct scan_state *scan)
 {
     struct zset_cursor cursor;
     zset_walk(&cursor, scan->zset, 0, scan->zset->count, false);
-    int64_t key;
-    for (struct bytes name; zset_next(&cursor, &key, &name);)
+    int64_t sort_key;
+    for (struct bytes name; zset_next(&cursor, &sort_key, &name);)
         if (is_wanted(scan, name))
-            reply_member(scan, name, key);
+            reply_member(scan, name, sort_key);
 }
 
-/* `args` begin at the cursor. With no index, there is one round, which gives all of any set. */
-static hotshelf_status run(struct scan *scan, const union arg *args, const struct index *index)
+/*
+ * `args` begin at the cursor. With a null `index`, one call replies the whole set, if there is one.
+ */
+static hotshelf_status run(struct scan_state *scan, const union arg *args,
+                           const struct index *index)
 {
     struct call *call = scan->call;
     int64_t given;
@@ -95,19 +99,32 @@ static hotshelf_status run(struct scan *scan, const union arg *args, const struc
     return HOTSHELF_OK;
 }
 
-#define SCAN_PARAMS                                                                                \
-    {ZSET_ANY("cursor")}, {"MATCH", ZSET_NAME("pattern")},                                         \
-    {                                                                                              \
-        "COUNT", ZSET_INTEGER("count"), .fallback = 10                                             \
-    }
+#define CURSOR_PARAM                                                                               \
+    ZSET_ANY("cursor"),                                                                            \
+        .help = "0 to start, then the cursor of the last reply, until that is 0 again."
+#define MATCH_OPTION                                                                               \
+    .keyword = "MATCH", ZSET_NAME("pattern"),                                                      \
+    .help = "Replies only the names that match this glob pattern, with *, ? and [...].",           \
+    .if_omitted = "all names"
+#define COUNT_OPTION                                                                               \
+    .keyword = "COUNT", ZSET_INTEGER("count"), .fallback = 10,                                     \
+    .help = "About how many names to look at in this call.", .if_omitted = "10"
 
-static const struct param keys_params[] = {SCAN_PARAMS, [TYPE] = {"TYPE", ZSET_NAME("type")}};
+static const struct param keys_params[] = {
+    [CURSOR] = {CURSOR_PARAM},
+    [MATCH] = {MATCH_OPTION},
+    [COUNT] = {COUNT_OPTION},
+    [TYPE] = {.keyword = "TYPE",
+              ZSET_NAME("type"),
+              .help = "Replies only keys of this type. Every key is a zset.",
+              .if_omitted = "all keys"},
+};
 
 static hotshelf_status scan_keys(struct call *call)
 {
     const union arg *args = call->request->args;
     bool wants_sets = !args[TYPE].text.data || is_word(args[TYPE].text, "zset");
-    return run(&(struct scan){call}, args, wants_sets ? &call->root->zsets : NULL);
+    return run(&(struct scan_state){call}, args, wants_sets ? &call->root->zsets : NULL);
 }
 
 const struct command key_scan = {
@@ -118,17 +135,23 @@ const struct command key_scan = {
     PARAMS(keys_params),
     .run = scan_keys,
     .help = "Replies a cursor and some keys. Start and end at cursor 0.",
+    .example = "SCAN 0 COUNT 100",
 };
 
-static const struct param members_params[] = {KEY_PARAM, SCAN_PARAMS};
+static const struct param members_params[] = {
+    KEY_PARAM,
+    [CURSOR + 1] = {CURSOR_PARAM},
+    [MATCH + 1] = {MATCH_OPTION},
+    [COUNT + 1] = {COUNT_OPTION},
+};
 
 static hotshelf_status scan_members(struct call *call)
 {
     struct zset zset;
     zset_open(&zset, call, call->request->args[KEY].text);
-    bool in_rounds = zset.large && zset.count > WHOLE_SET_MAX;
-    return run(&(struct scan){call, &zset}, call->request->args + 1,
-               in_rounds ? &zset.large->ranking.members : NULL);
+    bool in_steps = zset.large && zset.count > WHOLE_SET_MAX;
+    return run(&(struct scan_state){call, &zset}, call->request->args + 1,
+               in_steps ? &zset.large->ranking.members : NULL);
 }
 
 const struct command zset_scan = {
@@ -141,4 +164,5 @@ const struct command zset_scan = {
     .run = scan_members,
     .prefetch = key_prefetch,
     .help = "Replies a cursor and some members with their scores.",
+    .example = "ZSCAN scores 0 COUNT 100",
 };

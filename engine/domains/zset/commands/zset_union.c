@@ -1,5 +1,4 @@
-/* ZUNIONSTORE: reads the request, and runs a small union at once or hands a large one to the task.
- */
+/* ZUNIONSTORE, which runs a small union at once and hands a large one to the task. */
 #include "engine/domains/zset/commands/zset_handlers.h"
 #include "engine/domains/zset/tasks/union.h"
 #include "engine/tasks/future.h"
@@ -26,7 +25,7 @@ static hotshelf_status read_options(struct call *call, struct union_progress *pr
             choice++;
         if (choice == COUNT_OF(aggregates))
             return REFUSE(call, HOTSHELF_ERR, "syntax error");
-        progress->aggregate = (enum aggregate)choice;
+        progress->aggregate = (enum union_aggregate)choice;
         next += 2;
     }
     return HOTSHELF_OK;
@@ -57,7 +56,7 @@ static hotshelf_status check_keys(struct call *call)
 
 static hotshelf_status run_at_once(struct call *call, struct union_progress *progress)
 {
-    hotshelf_status status = key_claim(call, progress->destination, true);
+    hotshelf_status status = key_prepare_write(call, progress->destination, WRITE_KEY);
     if (!status)
         status = union_run_at_once(call, progress);
     reply_integer(call->reply, progress->members);
@@ -81,7 +80,7 @@ static hotshelf_status zunionstore(struct call *call)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to hold the list in");
     status = read_options(call, progress);
     if (!status && call->request->wait && union_size_sources(call, progress) > UNION_AT_ONCE)
-        return future_start(call, &unions_task, 0, progress) ? future_await(call) : HOTSHELF_OOM;
+        return future_start(call, &union_task, 0, progress) ? future_await(call) : HOTSHELF_OOM;
     if (!status)
         status = run_at_once(call, progress);
     free(progress);
@@ -89,10 +88,14 @@ static hotshelf_status zunionstore(struct call *call)
 }
 
 static const struct param union_params[] = {
-    [KEY] = {ZSET_NAME("destination")},
-    [SOURCE_COUNT] = {ZSET_INTEGER("numkeys")},
+    [KEY] = {ZSET_NAME("destination"),
+             .help = "The key to store the union in. Any set there is replaced."},
+    [SOURCE_COUNT] = {ZSET_INTEGER("numkeys"),
+                      .help = "How many source keys follow, from 1 to 10,000."},
     {ZSET_REST("key... [WEIGHTS weight...] [AGGREGATE SUM|MIN|MAX]"), .min = 1,
-     .max = 2 * LIST_ITEMS_MAX + 3},
+     .max = 2 * LIST_ITEMS_MAX + 3,
+     .help = "The source keys. WEIGHTS gives a factor for each one's scores, by default 1. "
+             "AGGREGATE says how a member's scores combine, by default SUM."},
 };
 
 const struct command zset_unionstore = {
@@ -104,4 +107,5 @@ const struct command zset_unionstore = {
     PARAMS(union_params),
     .run = zunionstore,
     .help = "Stores the union of sorted sets, and replies its size.",
+    .example = "ZUNIONSTORE total 2 scores bonus WEIGHTS 1 2",
 };

@@ -1,11 +1,11 @@
 #include "engine/domains/zset/model/small_set.h"
 
-bool small_find(struct bytes entries, struct bytes name, int64_t *key, uint32_t *rank)
+bool small_find(struct bytes entries, struct bytes name, int64_t *sort_key, uint32_t *rank)
 {
     struct tree_key entry;
     for (*rank = 0; small_take(&entries, &entry); ++*rank) {
         if (bytes_equal(entry.name, name)) {
-            *key = entry.score;
+            *sort_key = entry.score;
             return true;
         }
     }

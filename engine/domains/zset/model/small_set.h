@@ -1,6 +1,6 @@
 /*
  * A small sorted set is one run of bytes, with no index and no tree. Its entries are in order, and
- * each is a key (8 bytes, unaligned), the size of a name (1 byte) and the name.
+ * each is a sort key (8 bytes, unaligned), the size of a name (1 byte) and the name.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ static inline bool small_take(struct bytes *entries, struct tree_key *entry)
     return true;
 }
 
-bool small_find(struct bytes entries, struct bytes name, int64_t *key, uint32_t *rank);
+bool small_find(struct bytes entries, struct bytes name, int64_t *sort_key, uint32_t *rank);
 
 /* How many entries come before `key`. */
 uint32_t small_rank(struct bytes entries, const struct tree_key *key);

@@ -19,55 +19,57 @@ void zset_open_at(struct zset *zset, struct view *view, shm_ref record, int64_t 
         zset->small.size = view->lapped ? 0 : zset->small.size;
     } else {
         zset->large = view_fetch(view, key->body, sizeof *zset->large, &zset->copy.large);
-        zset->count = zset->large->ranking.order.count - zset->large->hole_count;
+        zset->count = zset->large->ranking.order.count - zset->large->tombstone.count;
     }
 }
 
-/* From a rank in the tree, where one in the hole counts as the first after it. */
-static uint32_t without_hole(const struct large_set *large, uint32_t rank)
+/* Converts a rank in the tree to one that reads see. A deleted rank gives the next live one. */
+static uint32_t visible_rank(const struct large_set *large, uint32_t rank)
 {
-    return rank <= large->hole_first ? rank
-                                     : rank - MIN(rank - large->hole_first, large->hole_count);
+    return rank <= large->tombstone.first
+               ? rank
+               : rank - MIN(rank - large->tombstone.first, large->tombstone.count);
 }
 
-bool zset_find(const struct zset *zset, struct bytes name, int64_t *key, uint32_t *rank)
+bool zset_find(const struct zset *zset, struct bytes name, int64_t *sort_key, uint32_t *rank)
 {
     const struct large_set *large = zset->large;
     if (!large)
-        return small_find(zset->small, name, key, rank ? rank : &(uint32_t){0});
+        return small_find(zset->small, name, sort_key, rank ? rank : &(uint32_t){0});
     struct ranking_member member;
     if (!ranking_find(zset->view, &large->ranking, name, &member))
         return false;
-    *key = member.key.score;
-    if (!rank && large->hole_count == 0)
+    *sort_key = member.key.score;
+    if (!rank && large->tombstone.count == 0)
         return true;
     uint32_t in_tree = tree_rank(zset->view, &large->ranking.order, &member.key, member.record);
     if (rank)
-        *rank = without_hole(large, in_tree);
-    return in_tree < large->hole_first || in_tree - large->hole_first >= large->hole_count;
+        *rank = visible_rank(large, in_tree);
+    return in_tree < large->tombstone.first ||
+           in_tree - large->tombstone.first >= large->tombstone.count;
 }
 
-uint32_t zset_count_below(const struct zset *zset, int64_t key)
+uint32_t zset_count_below(const struct zset *zset, int64_t sort_key)
 {
-    struct tree_key first = {.score = key};
+    struct tree_key first = {.score = sort_key};
     if (!zset->large)
         return small_rank(zset->small, &first);
-    return without_hole(zset->large, tree_rank(zset->view, &zset->large->ranking.order, &first, 0));
+    return visible_rank(zset->large, tree_rank(zset->view, &zset->large->ranking.order, &first, 0));
 }
 
-/* Opens as much of the range, from the end that the walk is at, as lies on one side of the hole. */
-static void open_stretch(struct zset_cursor *cursor)
+/* Opens the next part of the range: all of it, or what lies on one side of the tombstone. */
+static void open_next_part(struct zset_cursor *cursor)
 {
     const struct large_set *large = cursor->zset->large;
     uint32_t first = cursor->first;
     uint32_t end = first + cursor->count;
-    if (first < large->hole_first && large->hole_first < end)
-        *(cursor->descending ? &first : &end) = large->hole_first;
+    if (first < large->tombstone.first && large->tombstone.first < end)
+        *(cursor->descending ? &first : &end) = large->tombstone.first;
     cursor->count -= end - first;
     cursor->first = cursor->descending ? cursor->first : end;
     ranking_open(&cursor->large, cursor->zset->view, &large->ranking, &large->ranking.order,
-                 first < large->hole_first ? first : first + large->hole_count, end - first,
-                 cursor->descending);
+                 first < large->tombstone.first ? first : first + large->tombstone.count,
+                 end - first, cursor->descending);
 }
 
 void zset_walk(struct zset_cursor *cursor, const struct zset *zset, uint32_t first, uint32_t count,
@@ -78,7 +80,7 @@ void zset_walk(struct zset_cursor *cursor, const struct zset *zset, uint32_t fir
     cursor->count = count;
     cursor->descending = descending;
     if (zset->large) {
-        open_stretch(cursor);
+        open_next_part(cursor);
         return;
     }
     struct bytes rest = zset->small;
@@ -90,16 +92,16 @@ void zset_walk(struct zset_cursor *cursor, const struct zset *zset, uint32_t fir
     }
 }
 
-bool zset_next(struct zset_cursor *cursor, int64_t *key, struct bytes *name)
+bool zset_next(struct zset_cursor *cursor, int64_t *sort_key, struct bytes *name)
 {
     const struct zset *zset = cursor->zset;
-    if (zset->large && ranking_next(&cursor->large, key, name))
+    if (zset->large && ranking_next(&cursor->large, sort_key, name))
         return true;
     if (cursor->count == 0 || zset->view->lapped)
         return false;
     if (zset->large) {
-        open_stretch(cursor);
-        return ranking_next(&cursor->large, key, name);
+        open_next_part(cursor);
+        return ranking_next(&cursor->large, sort_key, name);
     }
     cursor->count--;
     size_t offset =
@@ -107,7 +109,7 @@ bool zset_next(struct zset_cursor *cursor, int64_t *key, struct bytes *name)
     struct tree_key entry;
     if (!small_take(&(struct bytes){zset->small.data + offset, zset->small.size - offset}, &entry))
         return false;
-    *key = entry.score;
+    *sort_key = entry.score;
     *name = entry.name;
     return true;
 }

@@ -1,38 +1,43 @@
 /*
  * Sorted sets in the segment, and how they are read. A set exists while it has members. It starts
- * small (see small.h), and becomes a ranking when it outgrows that.
+ * small (see small_set.h), and becomes a ranking when it outgrows that.
  *
- * Removing a long range of a ranking is one write: the range becomes a hole, which reads pass over
- * and a task empties in steps. Other writes to the set wait until it is gone.
+ * Deleting a long range of a ranking is one write: the range gets a tombstone, which reads skip and
+ * a task frees in steps. A set has at most one, and writes to its members wait until it is gone.
  */
 #pragma once
 
 #include "engine/domains/zset/model/small_set.h"
 #include "engine/ranking/ranking.h"
 
-/* Its name follows. */
+/* The key's name is stored after it. */
 struct zset_key {
     int64_t expires_ms;               /* or UNSET */
     shm_ref body;                     /* a small set's entries, or a struct large_set */
     uint16_t small_size, small_count; /* zero for a large set */
 };
 
+/* Ranks in the tree whose members are deleted but not yet freed. Zeros if there are none. */
+struct range_tombstone {
+    uint32_t first, count;
+};
+
 struct large_set {
     struct ranking ranking;
-    uint32_t hole_first, hole_count;
+    struct range_tombstone tombstone;
 };
 
 struct key_lists {
-    struct index asides; /* sets that are being built, by the key that they are for */
+    struct index staging_sets; /* unions that are being built, by their destination */
     struct deadline_index expiries;
-    struct deadline_index holes; /* all at time zero */
+    struct deadline_index tombstones; /* the keys that have one, all due at time zero */
 };
 
 _Static_assert(sizeof(struct zset_key) == 16 && sizeof(struct large_set) == 48 &&
                    sizeof(struct key_lists) == 64,
                "shared layout");
 
-/* Between a double's bits and an integer in the same order, either way. */
+/* Converts a double's bits to a sort key, an integer in the same order, or back again. */
 static inline int64_t zset_flip(int64_t bits)
 {
     return bits < 0 ? bits ^ INT64_MAX : bits;
@@ -46,14 +51,14 @@ static inline int64_t zset_bits(double score)
     return bits;
 }
 
-static inline int64_t zset_key_for(double score)
+static inline int64_t zset_sort_key(double score)
 {
     return zset_flip(zset_bits(score));
 }
 
-static inline double zset_score(int64_t key)
+static inline double zset_score(int64_t sort_key)
 {
-    int64_t bits = zset_flip(key);
+    int64_t bits = zset_flip(sort_key);
     double score;
     memcpy(&score, &bits, sizeof score);
     return score;
@@ -81,14 +86,14 @@ static inline void zset_open(struct zset *zset, struct call *call, struct bytes 
 }
 
 /* Finding the rank costs more, so `rank` may be null. */
-bool zset_find(const struct zset *zset, struct bytes name, int64_t *key, uint32_t *rank);
+bool zset_find(const struct zset *zset, struct bytes name, int64_t *sort_key, uint32_t *rank);
 
-/* How many members have a lower key. */
-uint32_t zset_count_below(const struct zset *zset, int64_t key);
+/* How many members have a lower sort key. */
+uint32_t zset_count_below(const struct zset *zset, int64_t sort_key);
 
 struct zset_cursor {
     const struct zset *zset;
-    uint32_t first, count; /* what is still to give, or for a large set to open */
+    uint32_t first, count; /* ranks still to give; of a large set, those not yet opened */
     bool descending;
     union {
         struct ranking_cursor large;
@@ -99,8 +104,8 @@ struct zset_cursor {
 /* The range must exist. */
 void zset_walk(struct zset_cursor *cursor, const struct zset *zset, uint32_t first, uint32_t count,
                bool descending);
-bool zset_next(struct zset_cursor *cursor, int64_t *key, struct bytes *name);
+bool zset_next(struct zset_cursor *cursor, int64_t *sort_key, struct bytes *name);
 
-/* Sets a probe going for a key's set and, if that is large, on to a member. See ranking_probe(). */
+/* Starts a probe for a key's set and, if that is large, for a member: see ranking_probe(). */
 void key_probe(struct probe *probe, struct view *view, const struct root *root, struct bytes key,
                struct bytes member, probe_plan *plan);

@@ -4,7 +4,7 @@
 
 struct keys_check {
     const struct key_lists *lists;
-    uint32_t expiries, holes;
+    uint32_t expiries, tombstones;
 };
 
 static void check_small(struct audit *audit, const struct zset_key *key)
@@ -29,8 +29,9 @@ static void check_large(struct audit *audit, const struct zset_key *key)
         return;
     uint32_t stored = large->ranking.order.count;
     if (audit_that(audit,
-                   large->hole_count < stored && large->hole_first <= stored - large->hole_count,
-                   "a sorted set is empty, or its hole is not within it"))
+                   large->tombstone.count < stored &&
+                       large->tombstone.first <= stored - large->tombstone.count,
+                   "a sorted set is empty, or its tombstone is not within it"))
         ranking_check(audit, &large->ranking);
 }
 
@@ -47,9 +48,9 @@ static void check_key(struct audit *audit, shm_ref record, void *context)
         deadline_index_check_record(audit, &check->lists->expiries,
                                     (struct deadline){key->expires_ms, record});
     }
-    if (key_with_hole(audit->heap, record)) {
-        check->holes++;
-        deadline_index_check_record(audit, &check->lists->holes, (struct deadline){0, record});
+    if (key_with_tombstone(audit->heap, record)) {
+        check->tombstones++;
+        deadline_index_check_record(audit, &check->lists->tombstones, (struct deadline){0, record});
     }
 }
 
@@ -59,7 +60,7 @@ void zset_check(struct audit *audit, const struct root *root)
     if (!check.lists)
         return;
     index_check(audit, &root->zsets, check_key, &check);
-    index_check(audit, &check.lists->asides, check_key, &check);
+    index_check(audit, &check.lists->staging_sets, check_key, &check);
     deadline_index_check(audit, &check.lists->expiries, check.expiries);
-    deadline_index_check(audit, &check.lists->holes, check.holes);
+    deadline_index_check(audit, &check.lists->tombstones, check.tombstones);
 }

@@ -1,4 +1,4 @@
-/* Sorted sets in a checkpoint, those that are being built aside included. */
+/* Sorted sets in a checkpoint, staging sets included. */
 #pragma once
 
 #include "engine/core/domain.h"

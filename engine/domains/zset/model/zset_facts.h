@@ -3,7 +3,10 @@
 
 #include "engine/domains/zset/model/zset.h"
 
-#define CUT_MEMBERS 16 /* that one fact takes out of a large set */
+#define RANGE_DELETE_STEP 16 /* members that one fact frees from a large set */
+
+/* Stored in checkpoints. */
+enum key_space { KEYS_LIVE, KEYS_STAGING };
 
 struct zset_scored {
     struct bytes key, member;
@@ -14,8 +17,11 @@ struct zset_removed {
     struct bytes key, member;
 };
 
-/* Removes some ranks, but not all. What one fact leaves of them is a hole, for the next to name. */
-struct zset_cut {
+/*
+ * Deletes a range of ranks, but never all of a set. In a large set it frees RANGE_DELETE_STEP
+ * members and leaves a tombstone on the rest. The next such fact must name exactly that tombstone.
+ */
+struct zset_range_deleted {
     struct bytes key;
     int64_t first, count;
 };
@@ -28,16 +34,16 @@ struct key_renamed {
     struct bytes key, to;
 };
 
-struct key_timed {
+struct key_expiry_set {
     struct bytes key;
     int64_t expires_ms; /* or UNSET */
 };
 
-extern const struct fact_type zset_scored, zset_removed, zset_cut, key_deleted, key_renamed,
-    key_timed;
+extern const struct fact_type zset_scored, zset_removed, zset_range_deleted, key_deleted,
+    key_renamed, key_expiry_set;
 
-/* A set is built aside by facts like zset_scored, and then takes its key's place or is dropped. */
-extern const struct fact_type aside_scored, aside_installed, aside_dropped;
+/* A staging set is filled like a live one, and then replaces its key's set or is dropped. */
+extern const struct fact_type staging_set_scored, staging_set_installed, staging_set_dropped;
 
 static inline const struct key_lists *key_lists_of(const struct state *state)
 {
@@ -49,15 +55,16 @@ static inline struct bytes key_name(const struct heap *heap, shm_ref record)
     return text_at(heap_peek(heap, record), sizeof(struct zset_key));
 }
 
-/* Null unless the key has a large set with a hole. */
-const struct large_set *key_with_hole(const struct heap *heap, shm_ref record);
+/* Null unless the key has a large set with a tombstone. */
+const struct large_set *key_with_tombstone(const struct heap *heap, shm_ref record);
 
-/* For those who apply facts, or load a checkpoint. A key that is added must be given a member. */
-shm_ref key_find(struct state *state, bool aside, struct bytes name);
-struct zset_key *key_add(struct state *state, bool aside, struct bytes name, shm_ref *record);
+/* For applying facts and loading checkpoints. A key that is added must be given a member. */
+shm_ref key_find(struct state *state, enum key_space space, struct bytes name);
+struct zset_key *key_add(struct state *state, enum key_space space, struct bytes name,
+                         shm_ref *record);
 struct large_set *key_make_large(struct heap *heap, struct zset_key *key);
 void key_put(struct heap *heap, shm_ref record, const struct tree_key *entry);
 void key_set_expiry(struct state *state, shm_ref record, int64_t expires_ms);
-void key_set_hole(struct state *state, shm_ref record, uint32_t first, uint32_t count);
+void key_set_tombstone(struct state *state, shm_ref record, uint32_t first, uint32_t count);
 
 void zset_init(struct state *state);

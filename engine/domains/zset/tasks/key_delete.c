@@ -7,7 +7,7 @@
 hotshelf_status key_delete(struct call *call, struct bytes key)
 {
     shm_ref record = index_find(call->view, &call->root->zsets, key);
-    if (key_with_hole(&call->writer->state.heap, record))
+    if (key_with_tombstone(&call->writer->state.heap, record))
         future_complete(call->writer, NULL);
     return writer_emit(call, HEAP_DELETE, &key_deleted, &(struct key_named){key});
 }

@@ -11,7 +11,7 @@ static struct deadline first_expiry(struct writer *writer)
                              0);
 }
 
-/* A union that is reading the first holds up the rest. Reads take no notice of them meanwhile. */
+/* While a union uses the first key to expire, the later ones wait too. */
 static int64_t next_due_ms(struct writer *writer)
 {
     struct deadline deadline = first_expiry(writer);
@@ -20,14 +20,14 @@ static int64_t next_due_ms(struct writer *writer)
                : deadline.time;
 }
 
-static hotshelf_status run_due(struct call *call, struct budget *budget)
+static hotshelf_status step(struct call *call, struct budget *budget)
 {
     budget->spent += TASK_FACT_WORK;
     return key_delete(call, key_name(&call->writer->state.heap, first_expiry(call->writer).record));
 }
 
-const struct task expiries_task = {
+const struct task key_expiry_task = {
     .priority = TASK_NORMAL,
     .due_ms = next_due_ms,
-    .step = run_due,
+    .step = step,
 };

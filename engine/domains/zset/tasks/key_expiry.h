@@ -1,7 +1,6 @@
-/* Deletes the keys that have expired. Reads treat a key as gone from its time on, deleted or not.
- */
+/* Deletes the keys that have expired. Reads already treat them as gone. */
 #pragma once
 
 #include "engine/tasks/task.h"
 
-extern const struct task expiries_task;
+extern const struct task key_expiry_task;

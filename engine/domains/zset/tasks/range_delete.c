@@ -5,16 +5,16 @@
 #include "engine/domains/zset/tasks/key_delete.h"
 #include "engine/tasks/future.h"
 
-#define CUT_AT_ONCE 1024 /* members; the task takes the rest */
+#define RANGE_DELETE_AT_ONCE 1024 /* members; the task takes the rest */
 
-static hotshelf_status narrow(struct call *call, shm_ref record)
+static hotshelf_status shrink_tombstone(struct call *call, shm_ref record)
 {
     const struct heap *heap = &call->writer->state.heap;
-    const struct large_set *large = key_with_hole(heap, record);
-    call->writer->effort += CUT_MEMBERS;
-    return writer_emit(
-        call, HEAP_DELETE, &zset_cut,
-        &(struct zset_cut){key_name(heap, record), large->hole_first, large->hole_count});
+    const struct large_set *large = key_with_tombstone(heap, record);
+    call->writer->effort += RANGE_DELETE_STEP;
+    return writer_emit(call, HEAP_DELETE, &zset_range_deleted,
+                       &(struct zset_range_deleted){key_name(heap, record), large->tombstone.first,
+                                                    large->tombstone.count});
 }
 
 hotshelf_status range_delete(struct call *call, struct bytes key, const struct zset *zset,
@@ -24,42 +24,46 @@ hotshelf_status range_delete(struct call *call, struct bytes key, const struct z
         return HOTSHELF_OK;
     if (count == zset->count)
         return key_delete(call, key);
-    hotshelf_status status =
-        writer_emit(call, HEAP_DELETE, &zset_cut, &(struct zset_cut){key, first, count});
+    hotshelf_status status = writer_emit(call, HEAP_DELETE, &zset_range_deleted,
+                                         &(struct zset_range_deleted){key, first, count});
     if (status)
         return status;
-    /* The members are gone now, whether or not there is room to go on. An EXEC may leave no hole.
+    /*
+     * The members are deleted now, even if there is no room to go on freeing them. An EXEC frees
+     * them all, since its later writes cannot wait for a tombstone.
      */
     shm_ref record = index_find(call->view, &call->root->zsets, key);
-    for (size_t taken = CUT_MEMBERS; !status && key_with_hole(&call->writer->state.heap, record) &&
-                                     (taken < CUT_AT_ONCE || !call->request->wait);
-         taken += CUT_MEMBERS)
-        status = narrow(call, record);
+    for (size_t taken = RANGE_DELETE_STEP;
+         !status && key_with_tombstone(&call->writer->state.heap, record) &&
+         (taken < RANGE_DELETE_AT_ONCE || !call->request->wait);
+         taken += RANGE_DELETE_STEP)
+        status = shrink_tombstone(call, record);
     return HOTSHELF_OK;
 }
 
-static struct deadline first_hole(struct writer *writer)
+static struct deadline first_tombstone(struct writer *writer)
 {
-    return deadline_index_at(&writer->state.heap.latest, &key_lists_of(&writer->state)->holes, 0);
+    return deadline_index_at(&writer->state.heap.latest, &key_lists_of(&writer->state)->tombstones,
+                             0);
 }
 
 static int64_t next_due_ms(struct writer *writer)
 {
-    return first_hole(writer).time;
+    return first_tombstone(writer).time;
 }
 
-static hotshelf_status run_due(struct call *call, struct budget *budget)
+static hotshelf_status step(struct call *call, struct budget *budget)
 {
-    shm_ref record = first_hole(call->writer).record;
-    budget->spent += CUT_MEMBERS * TASK_FACT_WORK / 2;
-    hotshelf_status status = narrow(call, record);
-    if (!key_with_hole(&call->writer->state.heap, record))
+    shm_ref record = first_tombstone(call->writer).record;
+    budget->spent += RANGE_DELETE_STEP * TASK_FACT_WORK / 2;
+    hotshelf_status status = shrink_tombstone(call, record);
+    if (!key_with_tombstone(&call->writer->state.heap, record))
         future_complete(call->writer, NULL);
     return status;
 }
 
-const struct task holes_task = {
+const struct task range_delete_task = {
     .priority = TASK_NORMAL,
     .due_ms = next_due_ms,
-    .step = run_due,
+    .step = step,
 };

@@ -7,9 +7,8 @@
 #include "engine/domains/zset/model/zset.h"
 #include "engine/tasks/task.h"
 
-extern const struct task holes_task;
+extern const struct task range_delete_task;
 
-/* `zset` is the key's set, and has these ranks. Inside an EXEC, it frees the whole range at once.
- */
+/* `zset` is the key's set, and has these ranks. Inside an EXEC, they are all freed at once. */
 hotshelf_status range_delete(struct call *call, struct bytes key, const struct zset *zset,
                              uint32_t first, uint32_t count);

@@ -15,8 +15,8 @@ static int compare_keys(const void *a, const void *b)
 
 static int compare_sizes(const void *left, const void *right)
 {
-    const struct source *a = left;
-    const struct source *b = right;
+    const struct union_source *a = left;
+    const struct union_source *b = right;
     return a->members != b->members ? (a->members > b->members) - (a->members < b->members)
                                     : (a->position > b->position) - (a->position < b->position);
 }
@@ -27,8 +27,9 @@ struct union_progress *union_new(struct bytes destination, const hotshelf_value 
     size_t text_size = destination.size;
     for (uint32_t i = 0; i < count; i++)
         text_size += keys[i].bytes.size;
-    struct union_progress *progress = malloc(sizeof *progress + count * sizeof(struct source) +
-                                             (count + 1) * sizeof(struct bytes) + text_size);
+    struct union_progress *progress =
+        malloc(sizeof *progress + count * sizeof(struct union_source) +
+               (count + 1) * sizeof(struct bytes) + text_size);
     if (!progress)
         return NULL;
     *progress = (struct union_progress){.source_count = count,
@@ -38,7 +39,7 @@ struct union_progress *union_new(struct bytes destination, const hotshelf_value 
         progress->keys[i] =
             bytes_keep(&text, (struct bytes){keys[i].bytes.data, keys[i].bytes.size});
         progress->sources[i] =
-            (struct source){.key = progress->keys[i], .weight = 1, .position = i};
+            (struct union_source){.key = progress->keys[i], .weight = 1, .position = i};
     }
     progress->destination = progress->keys[count] = bytes_keep(&text, destination);
     qsort(progress->keys, count + 1, sizeof *progress->keys, compare_keys);
@@ -53,9 +54,9 @@ static void open_source(struct zset *zset, struct call *call, const struct union
                  progress->time_ms);
 }
 
-static shm_ref find_aside(struct call *call, struct bytes key)
+static shm_ref find_staging_set(struct call *call, struct bytes key)
 {
-    return index_find(call->view, &key_lists_of(&call->writer->state)->asides, key);
+    return index_find(call->view, &key_lists_of(&call->writer->state)->staging_sets, key);
 }
 
 uint64_t union_size_sources(struct call *call, struct union_progress *progress)
@@ -74,11 +75,11 @@ uint64_t union_size_sources(struct call *call, struct union_progress *progress)
 static hotshelf_status add(struct call *call, const struct union_progress *progress,
                            struct bytes name, double score)
 {
-    struct zset aside;
-    zset_open_at(&aside, call->view, find_aside(call, progress->destination), 0);
-    int64_t key;
-    if (zset_find(&aside, name, &key, NULL)) {
-        double before = zset_score(key);
+    struct zset staging;
+    zset_open_at(&staging, call->view, find_staging_set(call, progress->destination), 0);
+    int64_t sort_key;
+    if (zset_find(&staging, name, &sort_key, NULL)) {
+        double before = zset_score(sort_key);
         score = progress->aggregate == AGGREGATE_SUM   ? before + score
                 : progress->aggregate == AGGREGATE_MIN ? MIN(before, score)
                                                        : MAX(before, score);
@@ -86,7 +87,7 @@ static hotshelf_status add(struct call *call, const struct union_progress *progr
             return HOTSHELF_OK;
     }
     return writer_emit(
-        call, HEAP_GROW, &aside_scored,
+        call, HEAP_GROW, &staging_set_scored,
         &(struct zset_scored){progress->destination, name, zset_bits(isnan(score) ? 0 : score)});
 }
 
@@ -97,16 +98,16 @@ static void plan(struct probe *probe, struct view *view, const struct tree_key *
     if (key)
         probe_tree(probe, &probe->ranking->order, *key);
     probe_tree(probe, &probe->ranking->order,
-               (struct tree_key){zset_key_for(score), 0, probe->member});
+               (struct tree_key){zset_sort_key(score), 0, probe->member});
 }
 
 static hotshelf_status add_some(struct call *call, struct union_progress *progress,
                                 struct budget *budget)
 {
     struct zset source;
-    struct zset aside;
+    struct zset staging;
     open_source(&source, call, progress, progress->source);
-    zset_open_at(&aside, call->view, find_aside(call, progress->destination), 0);
+    zset_open_at(&staging, call->view, find_staging_set(call, progress->destination), 0);
     struct zset_cursor cursor;
     zset_walk(&cursor, &source, progress->rank, MIN(source.count - progress->rank, PROBE_WINDOW),
               false);
@@ -114,14 +115,15 @@ static hotshelf_status add_some(struct call *call, struct union_progress *progre
     double scores[PROBE_WINDOW];
     struct probe probes[PROBE_WINDOW];
     size_t count = 0;
-    for (int64_t key; count < PROBE_WINDOW && zset_next(&cursor, &key, &names[count]); count++) {
-        double score = zset_score(key) * progress->sources[progress->source].weight;
+    for (int64_t sort_key; count < PROBE_WINDOW && zset_next(&cursor, &sort_key, &names[count]);
+         count++) {
+        double score = zset_score(sort_key) * progress->sources[progress->source].weight;
         scores[count] = isnan(score) ? 0 : score;
         probes[count].subject = &scores[count];
-        if (aside.large)
-            ranking_probe(&probes[count], call->view, &aside.large->ranking, names[count], plan);
+        if (staging.large)
+            ranking_probe(&probes[count], call->view, &staging.large->ranking, names[count], plan);
     }
-    probe_run(call->view, probes, aside.large ? count : 0);
+    probe_run(call->view, probes, staging.large ? count : 0);
     budget->spent += (count + 1) * TASK_FACT_WORK;
     hotshelf_status status = HOTSHELF_OK;
     for (size_t i = 0; i < count && !status; i++, progress->rank++)
@@ -135,16 +137,16 @@ static hotshelf_status add_some(struct call *call, struct union_progress *progre
 
 static hotshelf_status install(struct call *call, struct union_progress *progress)
 {
-    struct zset aside;
-    zset_open_at(&aside, call->view, find_aside(call, progress->destination), 0);
-    progress->members = aside.count;
+    struct zset staging;
+    zset_open_at(&staging, call->view, find_staging_set(call, progress->destination), 0);
+    progress->members = staging.count;
     progress->finished = true;
     shm_ref old = index_find(call->view, &call->root->zsets, progress->destination);
-    if (aside.count == 0)
+    if (staging.count == 0)
         return old ? key_delete(call, progress->destination) : HOTSHELF_OK;
-    if (old && key_with_hole(&call->writer->state.heap, old))
+    if (old && key_with_tombstone(&call->writer->state.heap, old))
         future_complete(call->writer, NULL);
-    return writer_emit(call, HEAP_DELETE, &aside_installed,
+    return writer_emit(call, HEAP_DELETE, &staging_set_installed,
                        &(struct key_named){progress->destination});
 }
 
@@ -157,8 +159,8 @@ static hotshelf_status advance(struct call *call, struct union_progress *progres
     progress->begun = true;
     budget->spent += progress->source_count;
     union_size_sources(call, progress);
-    return find_aside(call, progress->destination)
-               ? writer_emit(call, HEAP_DELETE, &aside_dropped,
+    return find_staging_set(call, progress->destination)
+               ? writer_emit(call, HEAP_DELETE, &staging_set_dropped,
                              &(struct key_named){progress->destination})
                : HOTSHELF_OK;
 }
@@ -171,17 +173,19 @@ hotshelf_status union_run_at_once(struct call *call, struct union_progress *prog
     return status;
 }
 
-/* The next future starts only once the last is collected, so that writes which waited get a turn.
+/*
+ * The next union starts only when the last one's future has been collected, so that the writes
+ * which waited for it get a turn.
  */
-static struct future *running_job(struct writer *writer)
+static struct future *running_future(struct writer *writer)
 {
-    struct future *future = future_find(writer->futures, &unions_task, UNSET);
+    struct future *future = future_find(writer->futures, &union_task, UNSET);
     return future && !future->ended ? future : NULL;
 }
 
 bool union_uses(struct writer *writer, struct bytes key)
 {
-    const struct future *future = running_job(writer);
+    const struct future *future = running_future(writer);
     const struct union_progress *progress = future ? future->progress : NULL;
     return progress && progress->begun &&
            bsearch(&key, progress->keys, progress->source_count + 1, sizeof key, compare_keys);
@@ -189,23 +193,25 @@ bool union_uses(struct writer *writer, struct bytes key)
 
 static int64_t next_due_ms(struct writer *writer)
 {
-    return running_job(writer) || key_lists_of(&writer->state)->asides.count > 0 ? 0 : UNSET;
+    return running_future(writer) || key_lists_of(&writer->state)->staging_sets.count > 0 ? 0
+                                                                                          : UNSET;
 }
 
 static hotshelf_status drop_leftover(struct call *call)
 {
     struct state *state = &call->writer->state;
-    shm_ref record = index_any(&state->heap, &key_lists_of(state)->asides);
-    return writer_emit(call, HEAP_DELETE, &aside_dropped,
+    shm_ref record = index_any(&state->heap, &key_lists_of(state)->staging_sets);
+    return writer_emit(call, HEAP_DELETE, &staging_set_dropped,
                        &(struct key_named){key_name(&state->heap, record)});
 }
 
-static hotshelf_status run_due(struct call *call, struct budget *budget)
+static hotshelf_status step(struct call *call, struct budget *budget)
 {
-    struct future *future = running_job(call->writer);
+    struct future *future = running_future(call->writer);
     struct union_progress *progress = future ? future->progress : NULL;
     budget->spent += TASK_FACT_WORK;
-    if (!progress || (!progress->begun && key_lists_of(&call->writer->state)->asides.count > 0))
+    if (!progress ||
+        (!progress->begun && key_lists_of(&call->writer->state)->staging_sets.count > 0))
         return drop_leftover(call);
     future->status = advance(call, progress, budget);
     if (future->status)
@@ -216,9 +222,9 @@ static hotshelf_status run_due(struct call *call, struct budget *budget)
     return HOTSHELF_OK;
 }
 
-const struct task unions_task = {
+const struct task union_task = {
     .priority = TASK_NORMAL,
     .due_ms = next_due_ms,
-    .step = run_due,
+    .step = step,
     .completes_futures = true,
 };

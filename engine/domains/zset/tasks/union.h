@@ -7,9 +7,9 @@
 
 #include "engine/tasks/task.h"
 
-enum aggregate { AGGREGATE_SUM, AGGREGATE_MIN, AGGREGATE_MAX };
+enum union_aggregate { AGGREGATE_SUM, AGGREGATE_MIN, AGGREGATE_MAX };
 
-struct source {
+struct union_source {
     struct bytes key;
     double weight;
     uint32_t members, position;
@@ -18,20 +18,19 @@ struct source {
 /* One allocation, which also has the arrays and their text. */
 struct union_progress {
     struct bytes destination;
-    enum aggregate aggregate;
+    enum union_aggregate aggregate;
     bool begun, finished;
-    int64_t time_ms;       /* at which the sources are taken */
+    int64_t time_ms;       /* at which the sources are tested for expiry */
     uint32_t source, rank; /* of the next member */
     int64_t members;       /* of the result */
     uint32_t source_count;
-    struct bytes *keys; /* all of them, sorted */
-    struct source sources[];
+    struct bytes *keys; /* of the sources and the destination, sorted */
+    struct union_source sources[];
 };
 
-extern const struct task unions_task;
+extern const struct task union_task;
 
-/* `keys` are the sources' names, which are copied. Null without memory; else the caller frees it.
- */
+/* Copies the names of the destination and the sources. Null without memory. Release with free(). */
 struct union_progress *union_new(struct bytes destination, const hotshelf_value *keys,
                                  uint32_t count);
 
