@@ -1,7 +1,7 @@
 /* COUPON.HOLD, USE, RELEASE and REFUND. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
-#include "engine/domains/coupon/commands/wallet.h"
-#include "engine/domains/coupon/tasks/sweep.h"
+#include "engine/domains/coupon/model/grant_record.h"
+#include "engine/domains/coupon/tasks/wallet_sweep.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 
 #include "engine/core/domain.h"
-#include "engine/domains/coupon/commands/publish.h"
+#include "engine/domains/coupon/tasks/scope_builder.h"
 #include "engine/domains/coupon/model/scope.h"
-#include "engine/domains/coupon/tasks/sweep.h"
+#include "engine/domains/coupon/tasks/wallet_sweep.h"
 
 #include <inttypes.h>
 

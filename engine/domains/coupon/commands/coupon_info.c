@@ -1,4 +1,4 @@
-#include "engine/domains/coupon/commands/coupon_info.h"
+#include "engine/domains/coupon/model/coupon_record.h"
 
 #include "engine/command/listing.h"
 #include "engine/domains/coupon/commands/coupon_handlers.h"

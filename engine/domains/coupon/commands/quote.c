@@ -1,6 +1,6 @@
 /* COUPON.QUOTE. All arithmetic is in whole minor units. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
-#include "engine/domains/coupon/commands/wallet.h"
+#include "engine/domains/coupon/model/grant_record.h"
 #include "engine/domains/coupon/model/scope.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
-#include "engine/domains/coupon/commands/wallet.h"
+#include "engine/domains/coupon/model/grant_record.h"
 
 #include "engine/domains/coupon/commands/coupon_handlers.h"
-#include "engine/domains/coupon/commands/coupon_info.h"
+#include "engine/domains/coupon/model/coupon_record.h"
 #include "engine/domains/events/model/topics.h"
 
 #define STATE_ALL 4

@@ -1,5 +1,5 @@
 # Coupons: data in the segment, facts, and checkpoint records.
 hotshelf_folder(
-    SOURCES coupon.c coupon_check.c coupon_checkpoint.c coupon_summary.c grant.c limits.c offers.c
-        reach.c scope.c
+    SOURCES claim_limits.c coupon_check.c coupon_checkpoint.c coupon_facts.c coupon_summary.c
+        coverage.c grant_facts.c offers.c scope_facts.c
     INTERFACE coupon_terms.h)

@@ -1,7 +1,7 @@
 /* The live coupons that apply in a store, in the order of its page. */
 #pragma once
 
-#include "engine/domains/coupon/model/limits.h"
+#include "engine/domains/coupon/model/claim_limits.h"
 #include "engine/domains/coupon/model/scope.h"
 
 struct offer {

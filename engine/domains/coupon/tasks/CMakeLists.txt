@@ -1,3 +1,3 @@
 # Coupons: background work.
 hotshelf_folder(
-    SOURCES ends.c sweep.c)
+    SOURCES coupon_end.c wallet_sweep.c)

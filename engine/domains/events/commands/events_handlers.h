@@ -4,7 +4,7 @@
 #include "engine/command/rights.h"
 #include "engine/domains/events/commands/events_commands.h"
 #include "engine/domains/events/model/consumers.h"
-#include "engine/domains/events/model/feed.h"
+#include "engine/domains/events/model/visible_events.h"
 
 enum { TOPIC }; /* the first parameter of each */
 

@@ -1,3 +1,3 @@
 # Events: data in the segment, facts, and checkpoint records.
 hotshelf_folder(
-    SOURCES consumers.c events_checkpoint.c ids.c owners.c topics.c)
+    SOURCES consumers.c event_ids.c event_owners.c events_checkpoint.c topics.c)

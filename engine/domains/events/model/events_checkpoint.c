@@ -3,7 +3,7 @@
 #include "engine/checkpoint/saver.h"
 #include "engine/domains/events/commands/events_commands.h"
 #include "engine/domains/events/model/consumers.h"
-#include "engine/domains/events/model/feed.h"
+#include "engine/domains/events/model/visible_events.h"
 
 struct topic_begun {
     int64_t topic, dropped, events;

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "engine/core/state.h"
-#include "engine/domains/events/model/ids.h"
-#include "engine/domains/events/model/owners.h"
+#include "engine/domains/events/model/event_ids.h"
+#include "engine/domains/events/model/event_owners.h"
 #include "engine/values/topic.h"
 #include "shm/containers/stream.h"
 

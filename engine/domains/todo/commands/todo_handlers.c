@@ -2,7 +2,7 @@
 
 #include "engine/core/domain.h"
 #include "engine/domains/todo/model/run.h"
-#include "engine/domains/todo/tasks/deadline.h"
+#include "engine/domains/todo/model/todo_due.h"
 
 void todo_prefetch(struct probe *probe, struct view *view, const struct root *root)
 {

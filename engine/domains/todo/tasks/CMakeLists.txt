@@ -1,3 +1,3 @@
 # Todos: background work.
 hotshelf_folder(
-    SOURCES deadline.c)
+    SOURCES draft.c todo_sweep.c)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "engine/domains/todo/model/draft.h"
+#include "engine/domains/todo/tasks/draft.h"
 
 static inline bool deadline_passed(const struct todo_fields *fields, int64_t now_ms)
 {

@@ -1,4 +1,4 @@
-#include "engine/domains/coupon/commands/publish.h"
+#include "engine/domains/coupon/tasks/scope_builder.h"
 
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/scope.h"

@@ -1,7 +1,7 @@
-#include "engine/domains/coupon/tasks/sweep.h"
+#include "engine/domains/coupon/tasks/wallet_sweep.h"
 
 #include "engine/core/writer.h"
-#include "engine/domains/coupon/commands/wallet.h"
+#include "engine/domains/coupon/model/grant_record.h"
 #include "engine/tasks/scheduler.h"
 
 #define SWEEP_LOOKAHEAD 3 /* wallets; one comes from memory while those before it are swept */

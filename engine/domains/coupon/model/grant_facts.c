@@ -1,7 +1,7 @@
 #include "engine/domains/coupon/model/grant.h"
 
 #include "engine/core/probe.h"
-#include "engine/domains/coupon/commands/wallet.h"
+#include "engine/domains/coupon/model/grant_record.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
 #include "engine/domains/events/model/topics.h"
 #include "engine/values/zones.h"

@@ -1,4 +1,4 @@
-#include "engine/domains/todo/model/draft.h"
+#include "engine/domains/todo/tasks/draft.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "engine/domains/events/model/owners.h"
+#include "engine/domains/events/model/event_owners.h"
 
 #define FREES_PER_BLOCK 2 /* more than one, to catch up */
 

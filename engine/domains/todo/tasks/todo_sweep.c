@@ -1,4 +1,4 @@
-#include "engine/domains/todo/tasks/deadline.h"
+#include "engine/domains/todo/model/todo_due.h"
 
 #include "engine/tasks/scheduler.h"
 

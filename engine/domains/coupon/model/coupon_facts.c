@@ -1,6 +1,6 @@
 #include "engine/domains/coupon/model/coupon.h"
 
-#include "engine/domains/coupon/commands/coupon_info.h"
+#include "engine/domains/coupon/model/coupon_record.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
 #include "engine/domains/coupon/model/scope.h"
 #include "engine/domains/events/model/topics.h"

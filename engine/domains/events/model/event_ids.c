@@ -1,4 +1,4 @@
-#include "engine/domains/events/model/ids.h"
+#include "engine/domains/events/model/event_ids.h"
 
 #include "shm/heap/audit.h"
 

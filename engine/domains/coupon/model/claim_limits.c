@@ -1,4 +1,4 @@
-#include "engine/domains/coupon/model/limits.h"
+#include "engine/domains/coupon/model/claim_limits.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
  * stores the time at each one. A start under a clock that has stepped back then revives no coupon.
  */
 #include "engine/core/writer.h"
-#include "engine/domains/coupon/tasks/sweep.h"
+#include "engine/domains/coupon/tasks/wallet_sweep.h"
 #include "engine/tasks/scheduler.h"
 
 static int64_t next_due_ms(struct writer *writer)
