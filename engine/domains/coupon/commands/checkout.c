@@ -1,6 +1,6 @@
 /* COUPON.HOLD, USE, RELEASE and REFUND. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
-#include "engine/domains/coupon/model/grant_record.h"
+#include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/tasks/wallet_sweep.h"
 
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 /* COUPON.DEFINE. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
+#include "engine/domains/coupon/model/coupon_facts.h"
 #include "engine/tasks/future.h"
 
 #include <inttypes.h>

@@ -12,8 +12,6 @@ enum { COUPON }; /* the first parameter of those that name one */
 #define COUPON_PARAM [COUPON] = {.name = "coupon", .type = PARAM_NAME}
 #define COUPON_READ (COMMAND_READ | COMMAND_TIMED)
 
-extern const char *const coupon_on_refund_words[];
-
 /* Finds the request's coupon, or refuses. With a `tenant`, only one of its own is found. */
 hotshelf_status coupon_require(struct call *call, struct bytes tenant, shm_ref *ref);
 
@@ -26,4 +24,5 @@ hotshelf_status coupon_require_own(struct call *call, const struct coupon **coup
 /* Refuses a total that is below what has been issued. */
 hotshelf_status coupon_check_stock(struct call *call, const struct coupon *coupon, int64_t stock);
 
-extern const struct saved_form coupon_saved_form;
+/* For a command whose first argument is the user. */
+void wallet_prefetch(struct probe *probe, struct view *view, const struct root *root);

@@ -1,5 +1,6 @@
 /* COUPON.STOCK, PAUSE, RESUME, OWNER and DROP. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
+#include "engine/domains/coupon/model/coupon_facts.h"
 #include "engine/domains/coupon/tasks/scope_builder.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* COUPON.QUOTE. All arithmetic is in whole minor units. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
-#include "engine/domains/coupon/model/grant_record.h"
-#include "engine/domains/coupon/model/scope.h"
+#include "engine/domains/coupon/model/coverage.h"
+#include "engine/domains/coupon/model/grant.h"
 
 #include <stdlib.h>
 

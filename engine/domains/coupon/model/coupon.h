@@ -81,6 +81,14 @@ static inline struct bytes coupon_name(const struct coupon *coupon)
     return text_at(coupon, sizeof *coupon);
 }
 
+/* Coupons and cards go by name. The score is its first eight bytes, which settle most searches. */
+static inline struct tree_key coupon_key(struct bytes name)
+{
+    uint64_t start = 0;
+    bytes_copy(&start, (struct bytes){name.data, MIN(name.size, sizeof start)});
+    return (struct tree_key){(int64_t)(__builtin_bswap64(start) ^ UINT64_C(1) << 63), .name = name};
+}
+
 /* Grants that ended at this time or before are in no wallet. */
 static inline int64_t coupon_departed_ms(const struct coupon *coupon, int64_t now_ms)
 {
@@ -108,59 +116,7 @@ shm_ref coupon_find_serial(struct state *state, uint32_t serial);
 void coupon_free_name(struct state *state, shm_ref ref);
 void coupon_free_if_unused(struct state *state, shm_ref ref);
 
-void coupon_init(struct state *state);
-void coupon_check(struct audit *audit, const struct root *root);
-
-struct coupon_defined {
-    struct bytes coupon, zone, data;
-    struct coupon_terms terms;
-    struct bytes owner;
-    int64_t departed_ms; /* with a KEEP that is raised */
-};
-
-/* A further field goes at the end of each list that has these, never here. */
-/* clang-format off */
-#define COUPON_DEFINED_FIELDS                                                                      \
-    FACT_NAME(struct coupon_defined, coupon),                                                      \
-    FACT_NAME(struct coupon_defined, zone),                                                        \
-    FACT_TEXT(struct coupon_defined, data),                                                        \
-    FACT_NUMBER(struct coupon_defined, terms.stock, 0, COUPON_NUMBER_MAX),                         \
-    FACT_NUMBER(struct coupon_defined, terms.per_user, 1, COUPON_NUMBER_MAX),                      \
-    FACT_OPTIONAL(struct coupon_defined, terms.per_day, 1, COUPON_NUMBER_MAX),                     \
-    FACT_OPTIONAL(struct coupon_defined, terms.day_stock, 1, COUPON_NUMBER_MAX),                   \
-    FACT_OPTIONAL(struct coupon_defined, terms.start_ms, 0, TIME_MAX_MS),                          \
-    FACT_OPTIONAL(struct coupon_defined, terms.end_ms, 0, TIME_MAX_MS),                            \
-    FACT_OPTIONAL(struct coupon_defined, terms.valid_ms, 1, DURATION_MAX_MS),                      \
-    FACT_NUMBER(struct coupon_defined, terms.keep_ms, 0, DURATION_MAX_MS),                         \
-    FACT_NUMBER(struct coupon_defined, terms.type, 0, HOTSHELF_COUPON_PRODUCT),                    \
-    FACT_OPTIONAL(struct coupon_defined, terms.amount, 0, COUPON_NUMBER_MAX),                      \
-    FACT_OPTIONAL(struct coupon_defined, terms.percent, 1, COUPON_PERCENT_MAX),                    \
-    FACT_OPTIONAL(struct coupon_defined, terms.cap, 0, COUPON_NUMBER_MAX),                         \
-    FACT_OPTIONAL(struct coupon_defined, terms.min_spend, 0, COUPON_NUMBER_MAX),                   \
-    FACT_NUMBER(struct coupon_defined, terms.on_refund, 0, COUPON_KEEP),                           \
-    FACT_NUMBER(struct coupon_defined, terms.priority, INT32_MIN, INT32_MAX),                      \
-    FACT_OPTIONAL_NAME(struct coupon_defined, owner)
-/* clang-format on */
-
-/* For those who apply facts, or load a checkpoint. A new coupon has no name in any index yet. */
-shm_ref coupon_add(struct state *state, struct bytes name, uint32_t serial);
-void coupon_add_to_list(struct state *state, shm_ref ref);
-void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon_defined *fact);
-
-/* A whole coupon, as INFO replies it. As a fact, it only announces that the coupon is sold out. */
-struct coupon_record {
-    struct coupon_defined definition;
-    int64_t issued, held, used, pause;
-};
-
-/* Sets whichever of these it has. */
-struct coupon_adjusted {
-    struct bytes coupon, owner;
-    int64_t stock, pause;
-};
-
+/* For a fact that has only a coupon's name. */
 struct coupon_named {
     struct bytes coupon;
 };
-
-extern const struct fact_type coupon_defined, coupon_adjusted, coupon_dropped, coupon_sold_out;

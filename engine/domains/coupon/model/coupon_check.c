@@ -1,4 +1,5 @@
-/* The validator: every coupon's counts against the wallets, and its scopes against the stores. */
+#include "engine/domains/coupon/model/coupon_check.h"
+
 #include "engine/domains/coupon/model/claim_limits.h"
 #include "engine/domains/coupon/model/scope.h"
 

@@ -1,10 +1,11 @@
-/* Coupons in a checkpoint: each with its scopes, and then the wallets, which go by serials. */
+#include "engine/domains/coupon/model/coupon_checkpoint.h"
+
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
-#include "engine/domains/coupon/commands/coupon_handlers.h"
-#include "engine/domains/coupon/model/coupon_summary.h"
+#include "engine/domains/coupon/model/coupon_facts.h"
+#include "engine/domains/coupon/model/coverage.h"
 #include "engine/domains/coupon/model/grant.h"
-#include "engine/domains/coupon/model/scope.h"
+#include "engine/domains/coupon/model/scope_facts.h"
 
 struct coupons_begun {
     int64_t last_grant, last_serial, reviews_wanted, reviews_done;

@@ -1,9 +1,7 @@
-#include "engine/domains/coupon/model/coupon.h"
+#include "engine/domains/coupon/model/coupon_facts.h"
 
-#include "engine/domains/coupon/model/coupon_record.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
-#include "engine/domains/coupon/model/scope.h"
-#include "engine/domains/events/model/topics.h"
+#include "engine/domains/coupon/model/scope_facts.h"
 
 void coupon_init(struct state *state)
 {
@@ -18,38 +16,6 @@ void coupon_init(struct state *state)
     deadline_index_init_unordered(&lists->ends);
     lists->stores.name_offset = sizeof(struct store);
     deadline_index_init_unordered(&lists->unsettled);
-}
-
-shm_ref coupon_find(struct view *view, const struct root *root, struct bytes name)
-{
-    shm_ref ref = index_find(view, &root->coupons, name);
-    bool copy;
-    const bool *dropped =
-        ref ? view_fetch_at(view, ref, offsetof(struct coupon, dropped), sizeof copy, &copy) : NULL;
-    return dropped && !*dropped ? ref : 0;
-}
-
-struct bytes coupon_fetch_owner(struct view *view, shm_ref ref, struct name_copy *copy)
-{
-    shm_ref room;
-    const shm_ref *owner =
-        view_fetch_at(view, ref, offsetof(struct coupon, owner), sizeof room, &room);
-    return *owner ? text_fetch_name(view, *owner, 0, copy) : (struct bytes){0};
-}
-
-bool coupon_is_of(struct view *view, shm_ref ref, struct bytes tenant)
-{
-    struct name_copy copy;
-    return text_same(coupon_fetch_owner(view, ref, &copy), tenant);
-}
-
-shm_ref coupon_find_serial(struct state *state, uint32_t serial)
-{
-    const struct tree *all = &coupon_lists_of(state)->by_serial;
-    struct view *view = &state->heap.latest;
-    struct tree_entry entry = {0};
-    tree_range(view, all, tree_rank(view, all, &(struct tree_key){serial}, 0), 1, &entry);
-    return entry.score == serial ? entry.item : 0;
 }
 
 shm_ref coupon_add(struct state *state, struct bytes name, uint32_t serial)
@@ -109,28 +75,7 @@ static const struct fact_field defined_fields[] = {
     FACT_OPTIONAL(struct coupon_defined, departed_ms, -1, TIME_MAX_MS),
 };
 
-static const struct fact_field record_fields[] = {
-    COUPON_DEFINED_FIELDS,
-    FACT_NUMBER(struct coupon_record, issued, 0, COUPON_NUMBER_MAX),
-    FACT_NUMBER(struct coupon_record, held, 0, COUPON_NUMBER_MAX),
-    FACT_NUMBER(struct coupon_record, used, 0, COUPON_NUMBER_MAX),
-    FACT_NUMBER(struct coupon_record, pause, 0, COUPON_ALL_PAUSED),
-};
-
-_Static_assert(offsetof(struct coupon_record, definition) == 0, "the shared fields lie alike");
-_Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + 16 * COUNT_OF(record_fields) <= STREAM_RECORD_MAX,
-               "any coupon fits in an event");
-
 const struct fact_type coupon_defined = {0x50, FIELDS(defined_fields), apply_defined};
-
-static bool apply_sold_out(struct state *state, const void *fact)
-{
-    topics_announce_owned(state, ((const struct coupon_record *)fact)->definition.owner);
-    return true;
-}
-
-const struct fact_type coupon_sold_out = {0x52, FIELDS(record_fields), apply_sold_out,
-                                          &coupon_sold_out_event};
 
 static bool apply_adjusted(struct state *state, const void *data)
 {
@@ -159,33 +104,6 @@ static const struct fact_field adjusted_fields[] = {
 };
 
 const struct fact_type coupon_adjusted = {0x53, FIELDS(adjusted_fields), apply_adjusted};
-
-void coupon_free_if_unused(struct state *state, shm_ref ref)
-{
-    struct heap *heap = &state->heap;
-    const struct coupon *coupon = heap_peek(heap, ref);
-    const struct coupon_counts *counts = heap_peek(heap, coupon->counts);
-    if (!coupon->dropped || coupon->spare || counts->departed < coupon->issued ||
-        counts->tallies > 0)
-        return;
-    struct coupon_lists *lists = coupon_edit_lists(state);
-    tree_remove(heap, &lists->by_serial, &(struct tree_key){coupon->serial, ref}, ref);
-    deadline_index_move(heap, &lists->ends, ref, coupon->terms.end_ms, DEADLINE_NEVER);
-    const shm_ref parts[] = {coupon->card, coupon->counts, coupon->zone,
-                             coupon->data, coupon->owner,  ref};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i])
-            heap_free(heap, parts[i]);
-}
-
-void coupon_free_name(struct state *state, shm_ref ref)
-{
-    const struct coupon *coupon = heap_peek(&state->heap, ref);
-    if (!coupon->dropped || coupon->spare)
-        return;
-    index_remove(&state->heap, &state_edit_root(state)->coupons, coupon_name(coupon), ref);
-    coupon_free_if_unused(state, ref);
-}
 
 static bool apply_dropped(struct state *state, const void *data)
 {

@@ -1,13 +1,19 @@
-/* How coupons are replied: by INFO and LIST, beside a grant, and as an event. */
+/* A coupon as clients see it: in COUPON.INFO and LIST, beside a grant, and in an event. */
 #pragma once
 
-#include "engine/domains/coupon/model/coupon.h"
+#include "engine/domains/coupon/model/coupon_facts.h"
+
+/* A whole coupon, as COUPON.INFO replies it. Its text is borrowed. */
+struct coupon_record {
+    struct coupon_defined definition;
+    int64_t issued, held, used, pause;
+};
 
 /* Adds {type, amount, percent, cap, minspend, data} to a map. */
 #define INFO_OFFER_FIELDS 6
 void info_reply_offer(struct reply *reply, const struct coupon_terms *terms, struct bytes data);
 
-/* Room for the text of a struct coupon_record. */
+/* Buffers for the text of a struct coupon_record. */
 struct info_copies {
     struct name_copy name, zone, owner;
     struct text_copy data;
@@ -15,4 +21,7 @@ struct info_copies {
 
 struct coupon_record info_fetch(struct view *view, shm_ref ref, struct info_copies *copies);
 
-extern const struct event_form coupon_sold_out_event;
+void reply_coupon(struct reply *reply, const struct coupon_record *record);
+
+/* Its struct is a coupon_record. It changes nothing, and exists only to be an event. */
+extern const struct fact_type coupon_sold_out;

@@ -1,5 +1,4 @@
-/* What a scope covers in one store: see scope.h. */
-#include "engine/domains/coupon/model/scope.h"
+#include "engine/domains/coupon/model/coverage.h"
 
 static bool fetch_site(struct view *view, const struct coupon_scope *scope, struct bytes store,
                        struct site *site)

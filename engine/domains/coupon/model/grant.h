@@ -135,46 +135,9 @@ static inline bool grant_is_kept(const struct call *call, const struct grant *gr
 /* When the sweep has something to do with a grant or a tally, or UNSET. */
 int64_t wallet_entry_due_ms(struct heap *heap, const struct wallet_entry *entry);
 
-/* A whole grant. Its text is borrowed. */
-struct grant_record {
-    struct bytes coupon, user, order;
-    int64_t id, claimed_ms;
-    struct grant_life life;
-};
-
-struct coupon_claimed {
-    struct bytes coupon, user, request_id;
-    int64_t id, day, expires_ms;
-    int64_t day_end_ms; /* with the first claim of a day */
-    int64_t given;      /* yes or no; a claim that was logged without this has no event */
-    shm_ref found_coupon, found_wallet;
-};
-
-/* The grant as the change leaves it, but still with the order that has let it go. */
-struct grant_changed {
-    struct grant_record record;
-    int64_t cause;
-    const struct packed_list_place *place;
-};
-
-/* Takes a grant out or, with no id, the first tally of a dropped coupon. */
-struct wallet_pruned {
-    struct bytes user;
-    int64_t id;
-    struct packed_list_cursor *cursor; /* which stands on it, and can go on */
-    struct packed_list_place
-        *tally; /* the last that was used, if it lies before the cursor; or zeros */
-};
-
-/* Nothing of this user's is due before `next_ms`. */
-struct wallet_swept {
-    struct bytes user;
-    int64_t next_ms;
-};
-
-struct wallets_reviewed {
-    int64_t number;
-};
-
-extern const struct fact_type coupon_claimed, grant_changed, wallet_pruned, wallet_swept,
-    wallets_reviewed;
+/*
+ * Opens `cursor` on a user's wallet, and moves it to the grant with this id or, if `id` is UNSET,
+ * to the first claim counts of a dropped coupon. Null if there is none.
+ */
+const struct grant *wallet_find(struct packed_list_cursor *cursor, struct state *state,
+                                struct bytes user, int64_t id);

@@ -1,25 +1,9 @@
-#include "engine/domains/coupon/model/grant.h"
+#include "engine/domains/coupon/model/grant_facts.h"
 
 #include "engine/core/probe.h"
-#include "engine/domains/coupon/model/grant_record.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
 #include "engine/domains/events/model/topics.h"
 #include "engine/values/zones.h"
-
-const char *const grant_state_words[] = {"ready", "held", "used", "expired", "all", NULL};
-
-int64_t wallet_entry_due_ms(struct heap *heap, const struct wallet_entry *entry)
-{
-    const struct coupon *coupon = heap_peek(heap, entry->coupon);
-    if (entry->state == WALLET_TALLY)
-        return coupon->dropped ? 0 : UNSET;
-    struct grant_life life = grant_stored(&heap->latest, (const struct grant *)entry);
-    int64_t ended_ms = grant_ended_ms(&life);
-    if (ended_ms == UNSET)
-        return grant_due_ms(&life);
-    return coupon->dropped || ended_ms <= coupon->departed_ms ? 0
-                                                              : ended_ms + coupon->terms.keep_ms;
-}
 
 /* For a claim that was logged without it. If the zone has gone, the latest that it can be. */
 static int64_t look_up_day_end(struct bytes zone_name, int64_t day)
@@ -79,6 +63,56 @@ static void prefetch_claimed(struct probe *probe, struct view *view, const struc
                       ((const struct coupon_claimed *)probe->fact)->user);
 }
 
+struct grant_record wallet_claimed(const struct coupon_claimed *fact, int64_t time_ms)
+{
+    return (struct grant_record){.coupon = fact->coupon,
+                                 .user = fact->user,
+                                 .id = fact->id,
+                                 .claimed_ms = time_ms,
+                                 .life = {HOTSHELF_GRANT_READY, fact->expires_ms}};
+}
+
+static const char *claim_type(const void *fact)
+{
+    return ((const struct coupon_claimed *)fact)->given ? "coupon.given" : "coupon.claimed";
+}
+
+static void reply_claim(struct reply *reply, const void *fact, int64_t time_ms)
+{
+    struct grant_record record = wallet_claimed(fact, time_ms);
+    wallet_reply_grant(reply, &record, 0);
+}
+
+/*
+ * The owner of the coupon that now has this name, unless the grant was of an earlier one. Whoever
+ * has had a grant of the present one still has that, or a tally.
+ */
+static struct bytes owner_of_grant(struct state *state, struct bytes name, struct bytes user,
+                                   int64_t id)
+{
+    struct view *view = &state->heap.latest;
+    shm_ref ref = coupon_find(view, state->root, name);
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, view, &state->root->wallets, user);
+    for (const struct grant *grant; ref && (grant = packed_list_next(&cursor));)
+        if (grant->entry.coupon == ref &&
+            (grant->entry.state == WALLET_TALLY || uint48_value(grant->id) <= id))
+            return text_peek(&state->heap, ((const struct coupon *)view_peek(view, ref))->owner);
+    return (struct bytes){0};
+}
+
+static struct bytes claim_owner(struct state *state, const void *fact)
+{
+    const struct coupon_claimed *claim = fact;
+    return owner_of_grant(state, claim->coupon, claim->user, claim->id);
+}
+
+static const struct event_form claim_event = {
+    .type = claim_type,
+    .reply_record = reply_claim,
+    .owner = claim_owner,
+};
+
 static const struct fact_field claimed_fields[] = {
     FACT_NAME(struct coupon_claimed, coupon),
     FACT_NAME(struct coupon_claimed, user),
@@ -92,19 +126,6 @@ static const struct fact_field claimed_fields[] = {
 
 const struct fact_type coupon_claimed = {0x51, FIELDS(claimed_fields), apply_claimed, &claim_event,
                                          prefetch_claimed};
-
-/* Walks to a grant or, with no id, to a dropped coupon's tally. Null if there is none. */
-static const struct grant *locate(struct packed_list_cursor *cursor, struct state *state,
-                                  struct bytes user, int64_t id)
-{
-    packed_list_open(cursor, &state->heap.latest, &state->root->wallets, user);
-    for (const struct grant *grant; (grant = packed_list_next(cursor));)
-        if (grant->entry.state != WALLET_TALLY
-                ? uint48_value(grant->id) == id
-                : id == UNSET && wallet_entry_due_ms(&state->heap, &grant->entry) == 0)
-            return grant;
-    return NULL;
-}
 
 /* Replaces the latest order, unless that one has to be remembered for its refund. */
 static struct order *begin_order(struct heap *heap, struct grant *grant, struct bytes name)
@@ -155,7 +176,7 @@ static bool apply_changed(struct state *state, const void *data)
     const struct grant_record *record = &fact->record;
     struct heap *heap = &state->heap;
     struct packed_list_cursor cursor;
-    if (!fact->place && !locate(&cursor, state, record->user, record->id))
+    if (!fact->place && !wallet_find(&cursor, state, record->user, record->id))
         return false;
     struct grant *grant = packed_list_edit(heap, fact->place ? *fact->place : cursor.place);
     if (!store_change(heap, grant, fact))
@@ -174,6 +195,38 @@ static void prefetch_changed(struct probe *probe, struct view *view, const struc
     probe_packed_list(probe, view, &root->wallets, fact->record.user);
 }
 
+static const char *change_type(const void *fact)
+{
+    static const char *const types[GRANT_RENEWED + 1] = {
+        [GRANT_HELD] = "coupon.held",         [GRANT_USED] = "coupon.used",
+        [GRANT_RELEASED] = "coupon.released", [GRANT_REFUNDED] = "coupon.refunded",
+        [GRANT_EXPIRED] = "coupon.expired",
+    };
+    return types[((const struct grant_changed *)fact)->cause];
+}
+
+static void reply_change(struct reply *reply, const void *fact, int64_t time_ms)
+{
+    (void)time_ms;
+    struct grant_record record = ((const struct grant_changed *)fact)->record;
+    /* One that is let go too late is never seen ready, though its expiry is a fact of its own. */
+    if (record.life.state == HOTSHELF_GRANT_READY && record.life.expires_ms <= record.life.order_ms)
+        record.life.state = HOTSHELF_GRANT_EXPIRED;
+    wallet_reply_grant(reply, &record, 0);
+}
+
+static struct bytes change_owner(struct state *state, const void *fact)
+{
+    const struct grant_record *record = &((const struct grant_changed *)fact)->record;
+    return owner_of_grant(state, record->coupon, record->user, record->id);
+}
+
+static const struct event_form grant_event = {
+    .type = change_type,
+    .reply_record = reply_change,
+    .owner = change_owner,
+};
+
 static const struct fact_field changed_fields[] = {
     FACT_NAME(struct grant_changed, record.coupon),
     FACT_NAME(struct grant_changed, record.user),
@@ -188,115 +241,3 @@ static const struct fact_field changed_fields[] = {
 
 const struct fact_type grant_changed = {0x55, FIELDS(changed_fields), apply_changed, &grant_event,
                                         prefetch_changed};
-
-static bool is_tally_of(const struct wallet_entry *entry, shm_ref coupon)
-{
-    return entry->state == WALLET_TALLY && entry->coupon == coupon;
-}
-
-static struct tally *edit_tally(struct state *state, const struct wallet_pruned *fact,
-                                shm_ref coupon)
-{
-    struct heap *heap = &state->heap;
-    if (fact->tally->part && is_tally_of(packed_list_peek(heap, *fact->tally), coupon))
-        return packed_list_edit(heap, *fact->tally);
-    const void *leaving = packed_list_peek(heap, fact->cursor->place);
-    bool is_before = true;
-    struct packed_list_cursor cursor;
-    packed_list_open(&cursor, &heap->latest, &state->root->wallets, fact->user);
-    for (const struct wallet_entry *entry; (entry = packed_list_next(&cursor));) {
-        is_before &= entry != leaving;
-        if (!is_tally_of(entry, coupon))
-            continue;
-        if (is_before)
-            *fact->tally = cursor.place;
-        return packed_list_edit(heap, cursor.place);
-    }
-    return NULL;
-}
-
-/* Counts a grant that leaves. False if its place has become the tally. */
-static bool pass_to_tally(struct state *state, const struct wallet_pruned *fact,
-                          struct coupon_counts *counts)
-{
-    struct grant grant = *(const struct grant *)packed_list_peek(&state->heap, fact->cursor->place);
-    const struct coupon *coupon = heap_peek(&state->heap, grant.entry.coupon);
-    struct tally *known = edit_tally(state, fact, grant.entry.coupon);
-    struct tally *tally =
-        known ? known : packed_list_replace_passed(&state->heap, fact->cursor, sizeof *tally);
-    if (!known)
-        *fact->tally = fact->cursor->place;
-    counts->tallies += !known;
-    tally->entry.state = WALLET_TALLY;
-    tally->entry.coupon = grant.entry.coupon;
-    tally->claims = uint48_of(uint48_value(tally->claims) + 1);
-    int64_t earlier = tally->day == coupon->today.number ? uint48_value(tally->claims_that_day) : 0;
-    tally->claims_that_day =
-        uint48_of(earlier + (uint48_value(grant.id) >= coupon->today.first_grant));
-    tally->day = (int32_t)coupon->today.number;
-    return known != NULL;
-}
-
-static bool apply_pruned(struct state *state, const void *data)
-{
-    const struct wallet_pruned *fact = data;
-    struct heap *heap = &state->heap;
-    struct packed_list_cursor found;
-    if (!fact->cursor && !locate(&found, state, fact->user, fact->id))
-        return false;
-    struct packed_list_place no_tally = {0};
-    struct wallet_pruned replayed = {fact->user, fact->id, &found, &no_tally};
-    fact = fact->cursor ? fact : &replayed;
-    struct packed_list_cursor *cursor = fact->cursor;
-    const struct grant *grant = packed_list_peek(heap, cursor->place);
-    shm_ref ref = grant->entry.coupon;
-    const struct coupon *coupon = heap_peek(heap, ref);
-    struct coupon_counts *counts = heap_edit(heap, coupon->counts);
-    bool is_tally = grant->entry.state == WALLET_TALLY;
-    if (grant->entry.state <= HOTSHELF_GRANT_HELD)
-        return false;
-    counts->tallies -= is_tally;
-    counts->departed += !is_tally;
-    for (shm_ref order = is_tally ? 0 : grant->orders; order;
-         order = ((const struct order *)heap_peek(heap, order))->before)
-        heap_free(heap, order);
-    if (coupon->dropped || pass_to_tally(state, fact, counts))
-        packed_list_remove_passed(heap, &state_edit_root(state)->wallets, fact->user, cursor);
-    coupon_free_if_unused(state, ref);
-    return true;
-}
-
-static const struct fact_field pruned_fields[] = {
-    FACT_NAME(struct wallet_pruned, user),
-    FACT_OPTIONAL(struct wallet_pruned, id, 1, UINT48_MAX),
-};
-
-const struct fact_type wallet_pruned = {0x56, FIELDS(pruned_fields), apply_pruned};
-
-static bool apply_swept(struct state *state, const void *data)
-{
-    const struct wallet_swept *fact = data;
-    return packed_list_set_deadline(&state->heap, &state_edit_root(state)->wallets, fact->user,
-                                    fact->next_ms);
-}
-
-static const struct fact_field swept_fields[] = {
-    FACT_NAME(struct wallet_swept, user),
-    FACT_OPTIONAL(struct wallet_swept, next_ms, 0, UINT48_MAX),
-};
-
-const struct fact_type wallet_swept = {0x57, FIELDS(swept_fields), apply_swept};
-
-static bool apply_reviewed(struct state *state, const void *data)
-{
-    const struct wallets_reviewed *fact = data;
-    struct coupon_lists *lists = coupon_edit_lists(state);
-    lists->reviews_done = (uint32_t)fact->number;
-    return true;
-}
-
-static const struct fact_field reviewed_fields[] = {
-    FACT_NUMBER(struct wallets_reviewed, number, 0, UINT32_MAX),
-};
-
-const struct fact_type wallets_reviewed = {0x58, FIELDS(reviewed_fields), apply_reviewed};

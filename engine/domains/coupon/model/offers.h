@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/domains/coupon/model/claim_limits.h"
-#include "engine/domains/coupon/model/scope.h"
+#include "engine/domains/coupon/model/coverage.h"
 
 struct offer {
     const struct card *card; /* as much as CARD_USUAL_SIZE */

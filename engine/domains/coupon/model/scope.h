@@ -56,71 +56,7 @@ struct site {
 _Static_assert(sizeof(struct coupon_scope) == 56 && sizeof(struct site) == 24, "shared layout");
 _Static_assert(SCOPE_RULES_MAX < 1 << 24, "any number of them can be withdrawn");
 
-/* Coupons and cards go by name. The score is its first eight bytes, which settle most searches. */
-static inline struct tree_key coupon_key(struct bytes name)
-{
-    uint64_t start = 0;
-    bytes_copy(&start, (struct bytes){name.data, MIN(name.size, sizeof start)});
-    return (struct tree_key){(int64_t)(__builtin_bswap64(start) ^ UINT64_C(1) << 63), .name = name};
-}
-
-/* A scope as one store sees it. */
-struct reach {
-    bool listed, all_products;
-    struct index products;
-    struct site site, every; /* the store's own, and that of EVERY_STORE */
-};
-
-/* `scope` may be zero, which reaches nowhere. */
-struct reach reach_in(struct view *view, shm_ref scope, struct bytes store);
-
-static inline bool reach_covers_by_lists(struct view *view, const struct reach *reach,
-                                         struct bytes product)
-{
-    return reach->listed && (reach->all_products || index_find(view, &reach->products, product));
-}
-
-bool reach_covers_by_rules(struct view *view, const struct reach *reach, struct bytes product);
-
-static inline bool reach_covers(struct view *view, const struct reach *reach, struct bytes product)
-{
-    return reach->site.rules.count || reach->every.rules.count
-               ? reach_covers_by_rules(view, reach, product)
-               : reach_covers_by_lists(view, reach, product);
-}
-
-bool reach_covers_any(struct view *view, const struct reach *reach);
-
-enum verdict site_verdict(struct view *view, const struct site *site, struct bytes product);
-
 static inline bool site_includes_any(const struct site *site)
 {
     return site->included > 0 || site->verdict == VERDICT_INCLUDED;
 }
-
-/* For an `apply`: makes a coupon's spare, which may be none, its scope. */
-void scope_swap(struct state *state, shm_ref ref);
-
-/* Starts a spare that is empty. */
-struct scope_begun {
-    struct bytes coupon;
-    int64_t all_products;
-};
-
-/*
- * Listed: one of the two joins the spare. Shed: the store leaves the spare or, with none, the spare
- * goes. Flipped: a named pair loses its rule or, having none, gets the one that overturns the
- * lists.
- */
-struct scope_change {
-    struct bytes coupon, store, product;
-};
-
-/* Sets a rule of the scope's. */
-struct scope_ruled {
-    struct scope_change pair;
-    int64_t verdict;
-};
-
-extern const struct fact_type scope_ruled, scope_begun, scope_listed, scope_swapped, scope_shed,
-    scope_flipped;

@@ -1,6 +1,7 @@
-#include "engine/domains/coupon/model/scope.h"
+#include "engine/domains/coupon/model/scope_facts.h"
 
 #include "engine/domains/coupon/model/coupon_summary.h"
+#include "engine/domains/coupon/model/coverage.h"
 #include "shm/containers/lazy_free.h"
 
 static bool names_store(struct heap *heap, shm_ref scope_ref, struct bytes store)

@@ -1,10 +1,7 @@
-/*
- * A coupon's END changes nothing that is stored, so by itself it would leave no trace. This task
- * stores the time at each one. A start under a clock that has stepped back then revives no coupon.
- */
+#include "engine/domains/coupon/tasks/coupon_end.h"
+
 #include "engine/core/writer.h"
-#include "engine/domains/coupon/tasks/wallet_sweep.h"
-#include "engine/tasks/scheduler.h"
+#include "engine/domains/coupon/model/coupon.h"
 
 static int64_t next_due_ms(struct writer *writer)
 {

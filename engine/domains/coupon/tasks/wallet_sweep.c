@@ -1,8 +1,8 @@
 #include "engine/domains/coupon/tasks/wallet_sweep.h"
 
 #include "engine/core/writer.h"
-#include "engine/domains/coupon/model/grant_record.h"
-#include "engine/tasks/scheduler.h"
+#include "engine/domains/coupon/model/grant_facts.h"
+#include "engine/domains/coupon/model/wallet_facts.h"
 
 #define SWEEP_LOOKAHEAD 3 /* wallets; one comes from memory while those before it are swept */
 #define SWEEP_PREFETCH 248

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "engine/domains/coupon/model/grant.h"
+#include "engine/tasks/task.h"
 
 /* Emits what is due to happen to a grant by `until_ms`, short of its leaving. */
 hotshelf_status sweep_catch_up(struct call *call, struct bytes user,
@@ -17,4 +18,4 @@ hotshelf_status sweep_catch_up(struct call *call, struct bytes user,
 void sweep_pass(struct call *call, struct bytes user, const struct packed_list_place *place,
                 int64_t until_ms);
 
-extern const struct task sweep_task, sweep_review_task, ends_task;
+extern const struct task sweep_task, sweep_review_task;

@@ -1,5 +1,4 @@
-/* EVENTS.ACK and EVENTS.FORGET, and the domain's table. */
-#include "engine/core/domain.h"
+/* EVENTS.ACK and EVENTS.FORGET. */
 #include "engine/core/writer.h"
 #include "engine/domains/events/commands/events_handlers.h"
 
@@ -108,39 +107,12 @@ static hotshelf_status forget(struct call *call)
     return move(call, HEAP_DELETE, &match, &fact);
 }
 
-static const struct command *const commands[] = {
-    &events_read,
-    &events_ack,
-    &events_info,
-    &(const struct command){
-        .name = "EVENTS.FORGET",
-        .opcode = 0x0604,
-        .flags = COMMAND_WRITE | COMMAND_TOPIC,
-        .route = ROUTE_LOCAL,
-        PARAMS(forget_params),
-        .run = forget,
-        .help = "Forgets a consumer's position. Replies 1 if it had one.",
-    },
-};
-
-static void check(struct audit *audit, const struct root *root)
-{
-    const struct topics *topics = audit_claim(audit, root->topics, sizeof *topics);
-    if (!topics)
-        return;
-    topics_check(audit, topics);
-    consumers_check(audit, topics);
-}
-
-static const struct fact_type *const facts[] = {&consumer_moved, &events_dropped};
-
-const struct command_group events_commands = {.name = "events", COMMANDS(commands)};
-
-const struct domain events_domain = {
-    .commands = &events_commands,
-    FACTS(facts),
-    .init = topics_init,
-    .check = check,
-    .saved = &events_saved_form,
-    .evict = topics_evict,
+const struct command events_forget = {
+    .name = "EVENTS.FORGET",
+    .opcode = 0x0604,
+    .flags = COMMAND_WRITE | COMMAND_TOPIC,
+    .route = ROUTE_LOCAL,
+    PARAMS(forget_params),
+    .run = forget,
+    .help = "Forgets a consumer's position. Replies 1 if it had one.",
 };

@@ -3,9 +3,9 @@
 
 #include "engine/command/command.h"
 
+extern const struct command_group events_commands;
+
 extern const struct command events_read, events_ack;
 
 /* How long a request of `events_read` may block. */
 int64_t events_block_ms(const struct request *request);
-
-extern const struct saved_form events_saved_form;

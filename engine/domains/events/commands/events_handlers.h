@@ -27,4 +27,4 @@ static inline struct event_feed events_open_feed(struct call *call, const struct
                            rights_confined_to(call->request, RIGHT_ADMIN));
 }
 
-extern const struct command events_info;
+extern const struct command events_info, events_forget;

@@ -1,7 +1,7 @@
-/* Events in a checkpoint: each topic's, oldest first, then its skips, owners and consumers. */
+#include "engine/domains/events/model/events_checkpoint.h"
+
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
-#include "engine/domains/events/commands/events_commands.h"
 #include "engine/domains/events/model/consumers.h"
 #include "engine/domains/events/model/visible_events.h"
 

@@ -1,7 +1,6 @@
 /* The direct calls: the commands that change one todo. */
 #include "engine/domains/todo/commands/todo_handlers.h"
-#include "engine/domains/todo/model/todo_record.h"
-#include "engine/domains/todo/model/todo_due.h"
+#include "engine/domains/todo/tasks/draft.h"
 
 #include <inttypes.h>
 

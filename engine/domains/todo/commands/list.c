@@ -1,6 +1,5 @@
 /* The reads: choose among a user's todos, sort them, and reply them. */
 #include "engine/domains/todo/commands/todo_handlers.h"
-#include "engine/domains/todo/model/todo_record.h"
 #include "engine/domains/todo/model/todo_due.h"
 
 #include <stdlib.h>

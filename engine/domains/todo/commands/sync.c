@@ -1,7 +1,7 @@
 /* Reconciling: TODO.SYNC.BEGIN and TODO.SYNC. */
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/run.h"
-#include "engine/domains/todo/model/todo_due.h"
+#include "engine/domains/todo/tasks/draft.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The commands about kinds. */
+#include "engine/core/writer.h"
 #include "engine/domains/todo/commands/todo_handlers.h"
-#include "engine/domains/todo/model/todo_record.h"
 #include "engine/domains/todo/model/todo_due.h"
 
 #define OVERDUE_SCAN_MAX 20000 /* todos that TODO.KINDS looks at, to be ahead of the sweep */

@@ -1,6 +1,5 @@
 /* The reads that only an export runs. They are in no table. */
 #include "engine/domains/todo/commands/todo_handlers.h"
-#include "engine/domains/todo/model/todo_record.h"
 #include "engine/domains/todo/model/todo_due.h"
 
 static hotshelf_status export_user(struct call *call)

@@ -12,5 +12,3 @@ enum { TODO_USER, TODO_KIND, TODO_REF };
 
 /* For any of those: the user's todos. */
 void todo_prefetch(struct probe *probe, struct view *view, const struct root *root);
-
-extern const struct saved_form todo_saved_form;

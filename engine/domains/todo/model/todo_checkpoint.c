@@ -1,9 +1,9 @@
-/* Todos in a checkpoint: the kinds, then each user's todos, then each user's runs. */
+#include "engine/domains/todo/model/todo_checkpoint.h"
+
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
-#include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/run.h"
-#include "engine/domains/todo/model/todo.h"
+#include "engine/domains/todo/model/todo_facts.h"
 
 /* Follows a kind's definition. */
 struct kind_counted {

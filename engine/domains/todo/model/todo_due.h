@@ -5,20 +5,19 @@
  */
 #pragma once
 
-#include "engine/domains/todo/tasks/draft.h"
+#include "engine/domains/todo/model/todo_facts.h"
 
 static inline bool deadline_passed(const struct todo_fields *fields, int64_t now_ms)
 {
     return fields->state == HOTSHELF_TODO_OPEN && now_ms >= todo_next_ms(fields);
 }
 
+/* Changes an overdue todo's fields as `policy` says, as of `at_ms`. The version stays. */
+enum todo_cause todo_due_apply(struct todo_fields *fields, struct kind_policy policy,
+                               int64_t at_ms);
+
+/* The same as of the deadline itself, under the policy that the kind had then. */
+enum todo_cause todo_due_apply_on_time(struct view *view, shm_ref kind, struct todo_fields *fields);
+
 /* A stored todo's fields as of the call's time. False if it is forgotten by then. */
 bool deadline_read(struct call *call, const struct todo_entry *entry, struct todo_fields *fields);
-
-/* Stores the effect of a stored todo's deadline, if that has passed. */
-hotshelf_status deadline_catch_up(struct call *call, struct draft *draft);
-
-/* The same for a deadline that was already past when it was given, and so takes effect now. */
-hotshelf_status deadline_apply_late(struct call *call, struct draft *draft);
-
-extern const struct task deadline_sweep;

@@ -1,47 +1,7 @@
-#include "engine/domains/todo/model/todo.h"
+#include "engine/domains/todo/model/todo_facts.h"
 
 #include "engine/core/probe.h"
 #include "engine/domains/events/model/topics.h"
-#include "engine/domains/todo/model/run.h"
-#include "engine/domains/todo/model/todo_record.h"
-
-#include <stdlib.h>
-
-void todo_init(struct state *state)
-{
-    struct root *root = state_edit_root(state);
-    kinds_init(root);
-    packed_lists_init(&root->todos);
-    packed_lists_init(&root->runs);
-}
-
-void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_fields *fields)
-{
-    struct todo_ending copy = {UNSET, UNSET};
-    const struct todo_ending *ending =
-        entry->ending ? view_fetch(view, entry->ending, sizeof copy, &copy) : &copy;
-    *fields = (struct todo_fields){.level = entry->level,
-                                   .state = entry->state,
-                                   .priority = entry->priority,
-                                   .version = uint48_value(entry->version),
-                                   .created_ms = uint48_value(entry->created),
-                                   .start_ms = uint48_value(entry->start),
-                                   .due_ms = uint48_value(entry->due),
-                                   .ended_ms = ending->ended_ms,
-                                   .forget_ms = ending->forget_ms,
-                                   .escalated = entry->escalated,
-                                   .last_run = uint48_value(entry->last_run),
-                                   .base_level = entry->base_level ? entry->base_level - 1 : UNSET};
-}
-
-const struct todo_entry *todo_find(struct packed_list_cursor *cursor, shm_ref kind,
-                                   struct bytes ref)
-{
-    for (const struct todo_entry *entry; (entry = packed_list_next(cursor));)
-        if (entry->kind == kind && bytes_equal(todo_ref(entry), ref))
-            return entry;
-    return NULL;
-}
 
 static struct todo_site locate(struct state *state, struct bytes user, struct bytes kind,
                                struct bytes ref)
@@ -157,6 +117,27 @@ static void prefetch_changed(struct probe *probe, struct view *view, const struc
     probe_packed_list(probe, view, &root->todos, fact->record.user);
 }
 
+static const char *event_type(const void *fact)
+{
+    static const char *const types[TODO_RENEWED + 1] = {
+        [TODO_ADDED] = "todo.added",     [TODO_UPDATED] = "todo.updated",
+        [TODO_DONE] = "todo.done",       [TODO_CLOSED] = "todo.closed",
+        [TODO_EXPIRED] = "todo.expired", [TODO_ESCALATED] = "todo.escalated",
+    };
+    return types[((const struct todo_changed *)fact)->cause];
+}
+
+static void reply_event_record(struct reply *reply, const void *fact, int64_t time_ms)
+{
+    (void)time_ms;
+    todo_reply_record(reply, &((const struct todo_changed *)fact)->record);
+}
+
+static const struct event_form todo_event = {
+    .type = event_type,
+    .reply_record = reply_event_record,
+};
+
 static const struct fact_field changed_fields[] = {
     FACT_NAME(struct todo_changed, record.user),
     FACT_NAME(struct todo_changed, record.kind),
@@ -209,37 +190,3 @@ static const struct fact_field swept_fields[] = {
 };
 
 const struct fact_type todo_swept = {0x24, FIELDS(swept_fields), apply_swept};
-
-static int64_t check_entry(struct audit *audit, const void *data, void *context)
-{
-    int64_t *open_by_serial = context;
-    const struct todo_entry *entry = data;
-    const struct kind *kind = audit_peek(audit, entry->kind, sizeof *kind);
-    if (entry->data)
-        text_claim(audit, entry->data, 0);
-    if (entry->has_reason)
-        text_claim(audit, entry->ending, sizeof(struct todo_ending));
-    else if (entry->ending)
-        audit_claim(audit, entry->ending, sizeof(struct todo_ending));
-    bool open = entry->state == HOTSHELF_TODO_OPEN;
-    if (!kind || !audit_that(audit, kind->serial < KINDS_MAX && open == !entry->ending,
-                             "a todo's state disagrees with its ending"))
-        return UNSET;
-    audit_that(audit, entry->escalated || !entry->base_level,
-               "a todo has a base level, but is not escalated");
-    open_by_serial[kind->serial] += open;
-    struct todo_fields fields;
-    todo_unpack(&audit->heap->latest, entry, &fields);
-    return todo_next_ms(&fields);
-}
-
-void todo_check(struct audit *audit, const struct root *root)
-{
-    int64_t *open_by_serial = calloc(KINDS_MAX, sizeof *open_by_serial);
-    if (audit_that(audit, open_by_serial != NULL, "out of memory for the check")) {
-        packed_list_check(audit, &root->todos, check_entry, open_by_serial);
-        kinds_check(audit, root, open_by_serial);
-        runs_check(audit, root);
-    }
-    free(open_by_serial);
-}

@@ -1,11 +1,5 @@
 #include "engine/domains/todo/model/todo_record.h"
 
-#include "engine/domains/events/model/topics.h"
-
-const char *const todo_level_words[] = {"normal", "timed", "blocking", NULL};
-const char *const todo_state_words[] = {"open", "done", "closed", "expired", "all", NULL};
-const char *const todo_real_state_words[] = {"open", "done", "closed", "expired", NULL};
-
 void todo_reply_record(struct reply *reply, const struct todo_record *record)
 {
     static const struct reply_key keys[] = {
@@ -57,21 +51,3 @@ hotshelf_status todo_refuse_unknown(struct call *call, struct bytes user, struct
     return REFUSE(call, HOTSHELF_NOT_FOUND, "user %s has no todo %s of kind %s", QUOTE(user),
                   QUOTE(ref), QUOTE(kind));
 }
-
-static const char *event_type(const void *fact)
-{
-    static const char *const types[TODO_RENEWED + 1] = {
-        [TODO_ADDED] = "todo.added",     [TODO_UPDATED] = "todo.updated",
-        [TODO_DONE] = "todo.done",       [TODO_CLOSED] = "todo.closed",
-        [TODO_EXPIRED] = "todo.expired", [TODO_ESCALATED] = "todo.escalated",
-    };
-    return types[((const struct todo_changed *)fact)->cause];
-}
-
-static void reply_event_record(struct reply *reply, const void *fact, int64_t time_ms)
-{
-    (void)time_ms;
-    todo_reply_record(reply, &((const struct todo_changed *)fact)->record);
-}
-
-const struct event_form todo_event = {event_type, reply_event_record};

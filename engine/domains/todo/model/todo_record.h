@@ -2,9 +2,12 @@
 #pragma once
 
 #include "engine/domains/todo/model/todo.h"
-#include "engine/domains/todo/model/todo_terms.h"
 
-extern const struct event_form todo_event;
+/* A whole todo. Its text is borrowed. */
+struct todo_record {
+    struct bytes user, kind, ref, data, reason;
+    struct todo_fields fields;
+};
 
 void todo_reply_record(struct reply *reply, const struct todo_record *record);
 

@@ -123,3 +123,20 @@ hotshelf_status draft_forget(struct draft *draft, struct call *call)
         call, HEAP_DELETE, &todo_forgotten,
         &(struct todo_forgotten){record->user, record->kind, record->ref, &draft->site});
 }
+
+hotshelf_status deadline_catch_up(struct call *call, struct draft *draft)
+{
+    struct todo_fields *fields = &draft->record.fields;
+    if (!deadline_passed(fields, call->now_ms))
+        return HOTSHELF_OK;
+    return draft_emit(draft, call, todo_due_apply_on_time(call->view, draft->site.kind, fields));
+}
+
+hotshelf_status deadline_apply_late(struct call *call, struct draft *draft)
+{
+    struct todo_fields *fields = &draft->record.fields;
+    if (!deadline_passed(fields, call->now_ms))
+        return HOTSHELF_OK;
+    return draft_emit(draft, call,
+                      todo_due_apply(fields, draft_kind(call, draft)->policy, call->now_ms));
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/core/writer.h"
-#include "engine/domains/todo/model/todo.h"
+#include "engine/domains/todo/model/todo_due.h"
 
 struct draft {
     struct todo_record record;
@@ -50,3 +50,9 @@ hotshelf_status draft_check_start(const struct draft *draft, struct call *call);
 /* Stores it, under the next version unless the cause is TODO_RENEWED. */
 hotshelf_status draft_emit(struct draft *draft, struct call *call, enum todo_cause cause);
 hotshelf_status draft_forget(struct draft *draft, struct call *call);
+
+/* Stores the effect of a stored todo's deadline, if that has passed. */
+hotshelf_status deadline_catch_up(struct call *call, struct draft *draft);
+
+/* The same for a deadline that was already past when it was given, and so takes effect now. */
+hotshelf_status deadline_apply_late(struct call *call, struct draft *draft);

@@ -1,56 +1,10 @@
-#include "engine/domains/todo/model/todo_due.h"
+#include "engine/domains/todo/tasks/todo_sweep.h"
 
-#include "engine/tasks/scheduler.h"
+#include "engine/domains/todo/tasks/draft.h"
 
 #define SWEEP_LOOKAHEAD                                                                            \
     3 /* users; a packed list comes from memory while those before it are swept */
 #define SWEEP_PREFETCH 248
-
-static enum todo_cause pass(struct todo_fields *fields, struct kind_policy policy, int64_t at_ms)
-{
-    if (policy.on_expire == KIND_BLOCK) {
-        if (fields->base_level == UNSET)
-            fields->base_level = fields->level;
-        fields->level = HOTSHELF_BLOCKING;
-        fields->escalated = true;
-        return TODO_ESCALATED;
-    }
-    fields->state = policy.on_expire == KIND_CLOSE ? HOTSHELF_TODO_CLOSED : HOTSHELF_TODO_EXPIRED;
-    fields->ended_ms = at_ms;
-    fields->forget_ms = time_after(at_ms, policy.keep_ms);
-    return TODO_EXPIRED;
-}
-
-static enum todo_cause pass_on_time(struct view *view, shm_ref kind, struct todo_fields *fields)
-{
-    return pass(fields, kind_policy_at(view, kind, fields->due_ms), fields->due_ms);
-}
-
-bool deadline_read(struct call *call, const struct todo_entry *entry, struct todo_fields *fields)
-{
-    todo_unpack(call->view, entry, fields);
-    if (deadline_passed(fields, call->now_ms)) {
-        pass_on_time(call->view, entry->kind, fields);
-        fields->version++;
-    }
-    return call->now_ms < fields->forget_ms;
-}
-
-hotshelf_status deadline_catch_up(struct call *call, struct draft *draft)
-{
-    struct todo_fields *fields = &draft->record.fields;
-    if (!deadline_passed(fields, call->now_ms))
-        return HOTSHELF_OK;
-    return draft_emit(draft, call, pass_on_time(call->view, draft->site.kind, fields));
-}
-
-hotshelf_status deadline_apply_late(struct call *call, struct draft *draft)
-{
-    struct todo_fields *fields = &draft->record.fields;
-    if (!deadline_passed(fields, call->now_ms))
-        return HOTSHELF_OK;
-    return draft_emit(draft, call, pass(fields, draft_kind(call, draft)->policy, call->now_ms));
-}
 
 static int64_t next_due_ms(struct writer *writer)
 {

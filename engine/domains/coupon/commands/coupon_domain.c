@@ -1,0 +1,39 @@
+/* Lists the commands, facts and tasks of coupons for the rest of the engine. */
+#include "engine/core/domain.h"
+#include "engine/domains/coupon/commands/coupon_commands.h"
+#include "engine/domains/coupon/model/coupon_check.h"
+#include "engine/domains/coupon/model/coupon_checkpoint.h"
+#include "engine/domains/coupon/model/coupon_record.h"
+#include "engine/domains/coupon/model/grant_facts.h"
+#include "engine/domains/coupon/model/scope_facts.h"
+#include "engine/domains/coupon/model/wallet_facts.h"
+#include "engine/domains/coupon/tasks/coupon_end.h"
+#include "engine/domains/coupon/tasks/scope_builder.h"
+#include "engine/domains/coupon/tasks/wallet_sweep.h"
+
+static const struct command *const commands[] = {
+    &coupon_define,  &coupon_info,    &coupon_claim,  &coupon_wallet, &coupon_give,  &coupon_scope,
+    &coupon_exclude, &coupon_include, &coupon_page,   &coupon_for,    &coupon_quote, &coupon_hold,
+    &coupon_use,     &coupon_release, &coupon_refund, &coupon_stock,  &coupon_pause, &coupon_resume,
+    &coupon_drop,    &coupon_list,    &coupon_owner,
+};
+
+static const struct fact_type *const facts[] = {
+    &coupon_defined, &coupon_claimed, &coupon_sold_out, &coupon_adjusted,  &coupon_dropped,
+    &grant_changed,  &wallet_pruned,  &wallet_swept,    &wallets_reviewed, &scope_begun,
+    &scope_listed,   &scope_swapped,  &scope_shed,      &scope_flipped,    &scope_ruled,
+};
+
+static const struct task *const tasks[] = {&sweep_task, &sweep_review_task, &publish_task,
+                                           &ends_task};
+
+const struct command_group coupon_commands = {.name = "coupon", COMMANDS(commands)};
+
+const struct domain coupon_domain = {
+    .commands = &coupon_commands,
+    FACTS(facts),
+    .init = coupon_init,
+    .check = coupon_check,
+    TASKS(tasks),
+    .saved = &coupon_saved_form,
+};

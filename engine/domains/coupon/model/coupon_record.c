@@ -1,0 +1,111 @@
+#include "engine/domains/coupon/model/coupon_record.h"
+
+#include "engine/domains/coupon/model/coupon_terms.h"
+#include "engine/domains/events/model/topics.h"
+
+void info_reply_offer(struct reply *reply, const struct coupon_terms *terms, struct bytes data)
+{
+    reply_field_word(reply, "type", coupon_type_words[terms->type]);
+    reply_field_integer(reply, "amount", terms->amount);
+    if (terms->percent == UNSET)
+        reply_field_word(reply, "percent", NULL);
+    else
+        reply_field_decimal(reply, "percent", terms->percent, COUPON_PERCENT_SCALE);
+    reply_field_integer(reply, "cap", terms->cap);
+    reply_field_integer(reply, "minspend", terms->min_spend);
+    reply_field_text(reply, "data", data);
+}
+
+struct coupon_record info_fetch(struct view *view, shm_ref ref, struct info_copies *copies)
+{
+    struct coupon copy;
+    struct coupon_counts counts_copy;
+    const struct coupon *coupon = view_fetch(view, ref, sizeof copy, &copy);
+    const struct coupon_counts *counts =
+        view_fetch(view, coupon->counts, sizeof counts_copy, &counts_copy);
+    struct coupon_record record = {
+        .definition = {.coupon = text_fetch_name(view, ref, sizeof copy, &copies->name),
+                       .zone = text_fetch_name(view, coupon->zone, 0, &copies->zone),
+                       .data = text_fetch(view, coupon->data, &copies->data),
+                       .terms = coupon->terms},
+        .issued = coupon->issued,
+        .held = counts->held,
+        .used = counts->used,
+        .pause = coupon->pause,
+    };
+    if (coupon->owner)
+        record.definition.owner = text_fetch_name(view, coupon->owner, 0, &copies->owner);
+    return record;
+}
+
+void reply_coupon(struct reply *reply, const struct coupon_record *record)
+{
+    const struct coupon_defined *definition = &record->definition;
+    const struct coupon_terms *terms = &definition->terms;
+    reply_map(reply, 19 + INFO_OFFER_FIELDS);
+    reply_field_text(reply, "coupon", definition->coupon);
+    reply_field_integer(reply, "stock", terms->stock);
+    reply_field_integer(reply, "issued", record->issued);
+    reply_field_integer(reply, "left", terms->stock - record->issued);
+    reply_field_integer(reply, "held", record->held);
+    reply_field_integer(reply, "used", record->used);
+    reply_field_integer(reply, "paused", record->pause != COUPON_RUNNING);
+    info_reply_offer(reply, terms, definition->data);
+    reply_field_integer(reply, "peruser", terms->per_user);
+    reply_field_integer(reply, "perday", terms->per_day);
+    reply_field_integer(reply, "daystock", terms->day_stock);
+    reply_field_text(reply, "zone", definition->zone);
+    reply_field_integer(reply, "start", terms->start_ms);
+    reply_field_integer(reply, "end", terms->end_ms);
+    reply_field_integer(reply, "valid", terms->valid_ms);
+    reply_field_word(reply, "onrefund", coupon_on_refund_words[terms->on_refund]);
+    reply_field_integer(reply, "priority", terms->priority);
+    reply_field_integer(reply, "keep", terms->keep_ms);
+    reply_field_integer(reply, "all_paused", record->pause == COUPON_ALL_PAUSED);
+    reply_field_text(reply, "owner", definition->owner);
+}
+
+static const char *sold_out_type(const void *fact)
+{
+    (void)fact;
+    return "coupon.sold_out";
+}
+
+static void reply_sold_out(struct reply *reply, const void *fact, int64_t time_ms)
+{
+    (void)time_ms;
+    reply_coupon(reply, fact);
+}
+
+static struct bytes sold_out_owner(struct state *state, const void *fact)
+{
+    (void)state;
+    return ((const struct coupon_record *)fact)->definition.owner;
+}
+
+static const struct event_form sold_out_event = {
+    .type = sold_out_type,
+    .reply_record = reply_sold_out,
+    .owner = sold_out_owner,
+};
+
+static const struct fact_field record_fields[] = {
+    COUPON_DEFINED_FIELDS,
+    FACT_NUMBER(struct coupon_record, issued, 0, COUPON_NUMBER_MAX),
+    FACT_NUMBER(struct coupon_record, held, 0, COUPON_NUMBER_MAX),
+    FACT_NUMBER(struct coupon_record, used, 0, COUPON_NUMBER_MAX),
+    FACT_NUMBER(struct coupon_record, pause, 0, COUPON_ALL_PAUSED),
+};
+
+_Static_assert(offsetof(struct coupon_record, definition) == 0, "the shared fields lie alike");
+_Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + 16 * COUNT_OF(record_fields) <= STREAM_RECORD_MAX,
+               "any coupon fits in an event");
+
+static bool apply_sold_out(struct state *state, const void *fact)
+{
+    topics_announce_owned(state, ((const struct coupon_record *)fact)->definition.owner);
+    return true;
+}
+
+const struct fact_type coupon_sold_out = {0x52, FIELDS(record_fields), apply_sold_out,
+                                          &sold_out_event};

@@ -1,0 +1,7 @@
+#include "engine/domains/coupon/model/coupon_terms.h"
+
+#include <stddef.h>
+
+const char *const grant_state_words[] = {"ready", "held", "used", "expired", "all", NULL};
+const char *const coupon_type_words[] = {"store", "shipping", "redpacket", "product", NULL};
+const char *const coupon_on_refund_words[] = {"restore", "keep", NULL};

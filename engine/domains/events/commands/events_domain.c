@@ -1,0 +1,29 @@
+/* Lists the commands and facts of the event log for the rest of the engine. It has no tasks. */
+#include "engine/core/domain.h"
+#include "engine/domains/events/commands/events_handlers.h"
+#include "engine/domains/events/model/events_checkpoint.h"
+
+static const struct command *const commands[] = {&events_read, &events_ack, &events_info,
+                                                 &events_forget};
+
+static void check(struct audit *audit, const struct root *root)
+{
+    const struct topics *topics = audit_claim(audit, root->topics, sizeof *topics);
+    if (!topics)
+        return;
+    topics_check(audit, topics);
+    consumers_check(audit, topics);
+}
+
+static const struct fact_type *const facts[] = {&consumer_moved, &events_dropped};
+
+const struct command_group events_commands = {.name = "events", COMMANDS(commands)};
+
+const struct domain events_domain = {
+    .commands = &events_commands,
+    FACTS(facts),
+    .init = topics_init,
+    .check = check,
+    .saved = &events_saved_form,
+    .evict = topics_evict,
+};

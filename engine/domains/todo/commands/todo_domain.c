@@ -1,0 +1,33 @@
+/* Lists the commands, facts and tasks of todos for the rest of the engine. */
+#include "engine/core/domain.h"
+#include "engine/domains/todo/commands/todo_commands.h"
+#include "engine/domains/todo/model/run.h"
+#include "engine/domains/todo/model/todo_check.h"
+#include "engine/domains/todo/model/todo_checkpoint.h"
+#include "engine/domains/todo/model/todo_facts.h"
+#include "engine/domains/todo/tasks/todo_sweep.h"
+
+static const struct command *const commands[] = {
+    &todo_define, &todo_add,    &todo_update, &todo_done,       &todo_close,
+    &todo_get,    &todo_list,   &todo_gate,   &todo_sync_begin, &todo_sync,
+    &todo_pause,  &todo_resume, &todo_kinds,  &todo_put,
+};
+
+static const struct fact_type *const facts[] = {
+    &todo_changed, &todo_swept,   &todo_forgotten, &run_granted,
+    &run_applied,  &kind_defined, &kind_paused,
+};
+
+static const struct task *const tasks[] = {&deadline_sweep};
+
+const struct command_group todo_commands = {.name = "todo", COMMANDS(commands)};
+
+const struct domain todo_domain = {
+    .commands = &todo_commands,
+    FACTS(facts),
+    .init = todo_init,
+    .check = todo_check,
+    TASKS(tasks),
+    .saved = &todo_saved_form,
+    .private_size = sizeof(struct todo_counters),
+};

@@ -1,0 +1,37 @@
+#include "engine/domains/todo/model/todo.h"
+
+void todo_init(struct state *state)
+{
+    struct root *root = state_edit_root(state);
+    kinds_init(root);
+    packed_lists_init(&root->todos);
+    packed_lists_init(&root->runs);
+}
+
+void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_fields *fields)
+{
+    struct todo_ending copy = {UNSET, UNSET};
+    const struct todo_ending *ending =
+        entry->ending ? view_fetch(view, entry->ending, sizeof copy, &copy) : &copy;
+    *fields = (struct todo_fields){.level = entry->level,
+                                   .state = entry->state,
+                                   .priority = entry->priority,
+                                   .version = uint48_value(entry->version),
+                                   .created_ms = uint48_value(entry->created),
+                                   .start_ms = uint48_value(entry->start),
+                                   .due_ms = uint48_value(entry->due),
+                                   .ended_ms = ending->ended_ms,
+                                   .forget_ms = ending->forget_ms,
+                                   .escalated = entry->escalated,
+                                   .last_run = uint48_value(entry->last_run),
+                                   .base_level = entry->base_level ? entry->base_level - 1 : UNSET};
+}
+
+const struct todo_entry *todo_find(struct packed_list_cursor *cursor, shm_ref kind,
+                                   struct bytes ref)
+{
+    for (const struct todo_entry *entry; (entry = packed_list_next(cursor));)
+        if (entry->kind == kind && bytes_equal(todo_ref(entry), ref))
+            return entry;
+    return NULL;
+}

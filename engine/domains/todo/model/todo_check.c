@@ -1,0 +1,40 @@
+#include "engine/domains/todo/model/todo_check.h"
+
+#include "engine/domains/todo/model/run.h"
+#include "engine/domains/todo/model/todo.h"
+
+#include <stdlib.h>
+
+static int64_t check_entry(struct audit *audit, const void *data, void *context)
+{
+    int64_t *open_by_serial = context;
+    const struct todo_entry *entry = data;
+    const struct kind *kind = audit_peek(audit, entry->kind, sizeof *kind);
+    if (entry->data)
+        text_claim(audit, entry->data, 0);
+    if (entry->has_reason)
+        text_claim(audit, entry->ending, sizeof(struct todo_ending));
+    else if (entry->ending)
+        audit_claim(audit, entry->ending, sizeof(struct todo_ending));
+    bool open = entry->state == HOTSHELF_TODO_OPEN;
+    if (!kind || !audit_that(audit, kind->serial < KINDS_MAX && open == !entry->ending,
+                             "a todo's state disagrees with its ending"))
+        return UNSET;
+    audit_that(audit, entry->escalated || !entry->base_level,
+               "a todo has a base level, but is not escalated");
+    open_by_serial[kind->serial] += open;
+    struct todo_fields fields;
+    todo_unpack(&audit->heap->latest, entry, &fields);
+    return todo_next_ms(&fields);
+}
+
+void todo_check(struct audit *audit, const struct root *root)
+{
+    int64_t *open_by_serial = calloc(KINDS_MAX, sizeof *open_by_serial);
+    if (audit_that(audit, open_by_serial != NULL, "out of memory for the check")) {
+        packed_list_check(audit, &root->todos, check_entry, open_by_serial);
+        kinds_check(audit, root, open_by_serial);
+        runs_check(audit, root);
+    }
+    free(open_by_serial);
+}
