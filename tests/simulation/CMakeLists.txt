@@ -36,7 +36,7 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     add_mutant(without-id-skip engine/runtime/id_skip.c
         "debt->has_crashed * SKIP_FOR_CRASH" "debt->has_crashed")
     add_mutant(without-before-image engine/domains/coupon/model/coupon_summary.c
-        "heap_edit(heap, " "(struct card *)heap_peek(heap, ")
+        "heap_edit(heap, " "(struct coupon_summary *)heap_peek(heap, ")
     add_mutant(without-snapshot engine/domains/coupon/model/coupon_checkpoint.c
         "saver_peek(saver, coupon->counts)" "(saver->view.base + shm_offset(coupon->counts))")
 endif()

@@ -16,7 +16,7 @@ struct subject {
     const struct grant *grant;
     const struct coupon *coupon;
     struct grant_changed fact; /* which starts as the grant is */
-    bool is_ours;              /* held or used by the request's order */
+    bool is_ours;              /* it is held or used by the request's order */
 };
 
 /* Refuses, or changes the subject, or does neither. */
@@ -30,15 +30,18 @@ static hotshelf_status change(struct call *call, struct subject *subject, enum g
     fact->record.order = call->request->args[ORDER].text;
     fact->record.life.state = state;
     fact->record.life.order_ms = order_ms;
-    /* The reserve is open to all of these, so that checkout goes on when memory is full. */
+    /* These may use the memory reserve, so that checkout goes on when memory is full. */
     hotshelf_status status = writer_emit(call, HEAP_UPKEEP, &grant_changed, fact);
     if (!status)
-        sweep_pass(call, fact->record.user, fact->place, call->now_ms);
+        sweep_catch_up_in_step(call, fact->record.user, fact->place, call->now_ms);
     return status;
 }
 
-/* Now, except just after a KEEP of zero is raised: this grant is not among those that had left. */
-static int64_t stamp_ms(const struct call *call, const struct subject *subject)
+/*
+ * Now, or 1 ms later just after a KEEP of zero has been raised. `departed_ms` is then the present,
+ * and a grant that ended at that time would count as having left its wallet.
+ */
+static int64_t change_time_ms(const struct call *call, const struct subject *subject)
 {
     return MAX(call->now_ms, subject->coupon->departed_ms + 1);
 }
@@ -99,84 +102,88 @@ static hotshelf_status use_one(struct call *call, struct subject *subject)
     hotshelf_status status = check_takeable(call, subject);
     if (status || subject->fact.record.life.state == HOTSHELF_GRANT_USED)
         return status;
-    return change(call, subject, GRANT_USED, HOTSHELF_GRANT_USED, stamp_ms(call, subject));
+    return change(call, subject, GRANT_USED, HOTSHELF_GRANT_USED, change_time_ms(call, subject));
 }
 
 static hotshelf_status release_one(struct call *call, struct subject *subject)
 {
     if (!subject->is_ours || subject->fact.record.life.state != HOTSHELF_GRANT_HELD)
         return HOTSHELF_OK;
-    return change(call, subject, GRANT_RELEASED, HOTSHELF_GRANT_READY, stamp_ms(call, subject));
+    return change(call, subject, GRANT_RELEASED, HOTSHELF_GRANT_READY,
+                  change_time_ms(call, subject));
 }
 
 static hotshelf_status refund_one(struct call *call, struct subject *subject)
 {
     if (!subject->is_ours || subject->fact.record.life.state != HOTSHELF_GRANT_USED ||
-        subject->coupon->terms.on_refund == COUPON_KEEP)
+        subject->coupon->options.on_refund == COUPON_KEEP)
         return HOTSHELF_OK;
-    return change(call, subject, GRANT_REFUNDED, HOTSHELF_GRANT_READY, stamp_ms(call, subject));
+    return change(call, subject, GRANT_REFUNDED, HOTSHELF_GRANT_READY,
+                  change_time_ms(call, subject));
 }
 
-struct sought {
+struct named_grant {
     int64_t id;
     struct packed_list_place place; /* all zero if the wallet has no such grant */
 };
 
-static int compare_sought(const void *left, const void *right)
+static int compare_ids(const void *left, const void *right)
 {
-    int64_t a = ((const struct sought *)left)->id;
-    int64_t b = ((const struct sought *)right)->id;
+    int64_t a = ((const struct named_grant *)left)->id;
+    int64_t b = ((const struct named_grant *)right)->id;
     return (a > b) - (a < b);
 }
 
-/* One pass finds them all, as a wallet is in order of id. Checkout moves no entry. */
-static void find_all(struct call *call, struct sought *sought)
+/* Sorts them by id, as a wallet is, and finds all in one pass. Checkout moves no entry. */
+static void find_all(struct call *call, struct named_grant *named)
 {
     const struct request *request = call->request;
-    struct sought *end = sought + request->item_count;
+    struct named_grant *end = named + request->item_count;
     for (size_t i = 0; i < request->item_count; i++)
-        sought[i] = (struct sought){request_item(request, i, 0).number};
-    qsort(sought, request->item_count, sizeof *sought, compare_sought);
+        named[i] = (struct named_grant){request_item(request, i, 0).number};
+    qsort(named, request->item_count, sizeof *named, compare_ids);
     struct packed_list_cursor cursor;
     packed_list_open(&cursor, call->view, &call->root->wallets, request->args[USER].text);
-    for (const struct grant *grant; sought < end && (grant = packed_list_next(&cursor));) {
-        int64_t id = grant->entry.state == WALLET_TALLY ? -1 : uint48_value(grant->id);
-        for (; sought < end && sought->id <= id; sought++)
-            if (sought->id == id)
-                sought->place = cursor.place;
+    for (const struct grant *grant; named < end && (grant = packed_list_next(&cursor));) {
+        int64_t id = grant->entry.state == WALLET_CLAIM_COUNTS ? -1 : uint48_value(grant->id);
+        for (; named < end && named->id <= id; named++)
+            if (named->id == id)
+                named->place = cursor.place;
     }
 }
 
-static bool is_in_wallet(struct call *call, const struct sought *sought)
+static bool is_in_wallet(struct call *call, const struct named_grant *named)
 {
-    return sought->place.part &&
-           grant_is_kept(call, packed_list_peek(&call->writer->state.heap, sought->place));
+    return named->place.part &&
+           grant_is_in_wallet(call, packed_list_peek(&call->writer->state.heap, named->place));
 }
 
-static hotshelf_status run_one(struct call *call, checkout_rule *rule, const struct sought *sought)
+static hotshelf_status run_one(struct call *call, checkout_rule *rule,
+                               const struct named_grant *named)
 {
     struct heap *heap = &call->writer->state.heap;
     struct bytes user = call->request->args[USER].text;
-    hotshelf_status status = sweep_catch_up(call, user, &sought->place, call->now_ms);
+    hotshelf_status status = sweep_catch_up(call, user, &named->place, call->now_ms);
     if (status)
         return status;
-    const struct grant *grant = packed_list_peek(heap, sought->place);
-    struct subject subject = {grant,
-                              heap_peek(heap, grant->entry.coupon),
-                              {wallet_record(heap, user, grant), .place = &sought->place}};
+    const struct grant *grant = packed_list_peek(heap, named->place);
+    struct subject subject = {
+        .grant = grant,
+        .coupon = heap_peek(heap, grant->entry.coupon),
+        .fact = {grant_record_stored(heap, user, grant), .place = &named->place}};
     subject.is_ours = bytes_equal(subject.fact.record.order, call->request->args[ORDER].text);
     status = rule(call, &subject);
-    struct grant_record record = wallet_record(heap, user, grant);
-    wallet_reply_grant(call->reply, &record, 0);
+    struct grant_record record = grant_record_stored(heap, user, grant);
+    grant_record_reply(call->reply, &record, 0);
     return status;
 }
 
 static hotshelf_status run_all(struct call *call, checkout_rule *rule)
 {
     const struct request *request = call->request;
-    struct sought *all = malloc(request->item_count * sizeof *all);
+    struct named_grant *all = malloc(request->item_count * sizeof *all);
     if (!all)
-        return REFUSE(call, HOTSHELF_OOM, "there is no memory to hold the list in");
+        return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the list in");
     find_all(call, all);
     hotshelf_status status = HOTSHELF_OK;
     for (size_t i = 1; i < request->item_count && !status; i++)
@@ -188,9 +195,9 @@ static hotshelf_status run_all(struct call *call, checkout_rule *rule)
                             QUOTE(request->args[USER].text), all[i].id);
     reply_list(call->reply, request->item_count);
     for (size_t i = 0; i < request->item_count && !status; i++) {
-        struct sought key = {request_item(request, i, 0).number};
-        status = run_one(call, rule,
-                         bsearch(&key, all, request->item_count, sizeof *all, compare_sought));
+        struct named_grant key = {request_item(request, i, 0).number};
+        status =
+            run_one(call, rule, bsearch(&key, all, request->item_count, sizeof *all, compare_ids));
     }
     free(all);
     return status;

@@ -8,9 +8,9 @@
 
 struct claim {
     const struct coupon *coupon;
-    const struct card *card;
+    const struct coupon_summary *summary;
     struct coupon_claimed fact;
-    const struct grant *repeat; /* what an earlier try of the request got */
+    const struct grant *repeat; /* the grant from an earlier try with this ID */
 };
 
 static hotshelf_status open_claim(struct call *call, struct claim *claim, struct bytes request_id)
@@ -18,39 +18,39 @@ static hotshelf_status open_claim(struct call *call, struct claim *claim, struct
     hotshelf_status status = coupon_require_own(call, &claim->coupon);
     if (status)
         return status;
-    claim->card = view_peek(call->view, claim->coupon->card);
-    const struct coupon_terms *terms = &claim->coupon->terms;
+    claim->summary = view_peek(call->view, claim->coupon->summary);
+    const struct coupon_options *options = &claim->coupon->options;
     claim->fact = (struct coupon_claimed){
         .coupon = coupon_name(claim->coupon),
-        .found_coupon = claim->card->coupon,
+        .found_coupon = claim->summary->coupon,
         .request_id = request_id,
-        .expires_ms =
-            terms->valid_ms == UNSET ? terms->end_ms : time_after(call->now_ms, terms->valid_ms),
+        .expires_ms = options->valid_ms == UNSET ? options->end_ms
+                                                 : time_after(call->now_ms, options->valid_ms),
     };
     return HOTSHELF_OK;
 }
 
 static bool is_repeat(struct call *call, const struct grant *grant, struct bytes request_id)
 {
-    return grant->entry.state != WALLET_TALLY && bytes_equal(grant_request_id(grant), request_id) &&
-           grant_is_kept(call, grant);
+    return grant->entry.state != WALLET_CLAIM_COUNTS &&
+           bytes_equal(grant_request_id(grant), request_id) && grant_is_in_wallet(call, grant);
 }
 
-/* Whether a user with so many entries could have reached a limit. A long wallet is slow to read. */
+/* False if a wallet of so many entries cannot be at a limit, which saves reading a long one. */
 static bool may_be_limited(struct call *call, const struct coupon *coupon, uint32_t entries)
 {
-    int64_t limit = MIN(coupon->terms.per_user, coupon->terms.per_day);
+    int64_t limit = MIN(coupon->options.per_user, coupon->options.per_day);
     if (limit <= entries)
         return true;
     const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
     return limit <= entries + counts->departed;
 }
 
-/* Gives the word that refuses the fact's user, without a message; or finds that it is a repeat. */
+/* Returns the limit that refuses the fact's user, with no message. Sets `repeat` for a retry. */
 static hotshelf_status decide(struct call *call, struct claim *claim)
 {
     struct bytes request_id = claim->fact.request_id;
-    const struct card *card = claim->card;
+    const struct coupon_summary *summary = claim->summary;
     struct claims claims = {0};
     struct packed_list_cursor cursor;
     claim->fact.found_wallet = index_find(call->view, &call->root->wallets.index, claim->fact.user);
@@ -58,21 +58,21 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
     bool must_read = request_id.data || may_be_limited(call, claim->coupon, cursor.entries);
     claim->repeat = NULL;
     for (const struct grant *grant; must_read && (grant = packed_list_next(&cursor));) {
-        if (grant->entry.coupon != card->coupon)
+        if (grant->entry.coupon != summary->coupon)
             continue;
         if (request_id.data && is_repeat(call, grant, request_id)) {
             claim->repeat = grant;
             return HOTSHELF_OK;
         }
-        limits_count(card, &grant->entry, &claims);
+        limits_count(summary, &grant->entry, &claims);
     }
-    hotshelf_status limit = limits_of_time(card, call->now_ms);
-    if (limit || (limit = limits_of_count(card, claims, call->now_ms)) ||
+    hotshelf_status limit = limits_of_time(summary, call->now_ms);
+    if (limit || (limit = limits_of_count(summary, claims, call->now_ms)) ||
         cursor.entries < WALLET_ENTRIES_MAX)
         return limit;
-    struct wallet_share share = {card->coupon};
-    limits_count_shares(call->view, claim->fact.found_wallet, &share, 1);
-    return limits_of_wallet(&share);
+    struct wallet_usage usage = {summary->coupon};
+    limits_count_usages(call->view, claim->fact.found_wallet, &usage, 1);
+    return limits_of_wallet(&usage);
 }
 
 static hotshelf_status find_day(struct call *call, struct claim *claim)
@@ -90,7 +90,7 @@ static hotshelf_status find_day(struct call *call, struct claim *claim)
                       QUOTE(name));
     int64_t day = zone_day(zone, call->now_ms);
     fact->day = coupon->issued > 0 ? MAX(day, fact->day + 1) : day;
-    /* Numbers never come again, so once time has been brought back they run ahead of the days. */
+    /* Day numbers are never reused, so after time has been set back they run ahead of the dates. */
     fact->day_end_ms = zone_day_start_ms(zone, (fact->day == day + 1 ? fact->day : day) + 1);
     return HOTSHELF_OK;
 }
@@ -104,9 +104,10 @@ static hotshelf_status issue(struct call *call, struct claim *claim)
     hotshelf_status status = find_day(call, claim);
     if (!status)
         status = writer_emit(call, HEAP_GROW, &coupon_claimed, &claim->fact);
-    if (!status && claim->coupon->issued == claim->coupon->terms.stock) {
-        struct info_copies copies;
-        struct coupon_record record = info_fetch(call->view, claim->card->coupon, &copies);
+    if (!status && claim->coupon->issued == claim->coupon->options.stock) {
+        struct coupon_record_copies copies;
+        struct coupon_record record =
+            coupon_record_fetch(call->view, claim->summary->coupon, &copies);
         writer_add(call, &coupon_sold_out, &record);
     }
     return status;
@@ -115,7 +116,7 @@ static hotshelf_status issue(struct call *call, struct claim *claim)
 static struct grant_record record_of_repeat(struct call *call, const struct claim *claim)
 {
     struct grant_record record =
-        wallet_record(&call->writer->state.heap, claim->fact.user, claim->repeat);
+        grant_record_stored(&call->writer->state.heap, claim->fact.user, claim->repeat);
     record.life = grant_at(call->view, claim->repeat, call->now_ms);
     record.order = grant_is_taken(&record.life) ? record.order : (struct bytes){0};
     return record;
@@ -142,9 +143,9 @@ static hotshelf_status claim_one(struct call *call)
         return limits_refuse(call, limit, claim.coupon, user);
     if (!claim.repeat && (status = issue(call, &claim)))
         return status;
-    struct grant_record record =
-        claim.repeat ? record_of_repeat(call, &claim) : wallet_claimed(&claim.fact, call->now_ms);
-    wallet_reply_grant(call->reply, &record, 0);
+    struct grant_record record = claim.repeat ? record_of_repeat(call, &claim)
+                                              : grant_record_claimed(&claim.fact, call->now_ms);
+    grant_record_reply(call->reply, &record, 0);
     return HOTSHELF_OK;
 }
 

@@ -12,8 +12,8 @@ extern const struct command coupon_define, coupon_info, coupon_list, coupon_clai
     coupon_hold, coupon_use, coupon_release, coupon_refund;
 
 /*
- * For the library, and in no table: COUPON.PAGE as it runs in an attached process for the typed
- * call. Each row is three values: the bytes of a hotshelf_offer, its name and its data. That spares
- * encoding and decoding the other nineteen. Sent to a server, it gets the usual reply.
+ * COUPON.PAGE as the library's typed call runs it in an attached process. It is not in the command
+ * table. Each row is three values: the bytes of a hotshelf_offer, its name and its data, which
+ * saves encoding and decoding a map. Sent to a server, it gets the usual reply.
  */
 extern const struct command coupon_page_of_structs;

@@ -58,41 +58,41 @@ static struct coupon_defined read_definition(const struct request *request)
         .data = args[DATA].text,
         .departed_ms = UNSET,
         .owner = request->tenant ? request->tenant->name : (struct bytes){0},
-        .terms = {.stock = args[STOCK].number,
-                  .per_user = args[PERUSER].number,
-                  .per_day = args[PERDAY].number,
-                  .day_stock = args[DAYSTOCK].number,
-                  .start_ms = args[START].number,
-                  .end_ms = args[END].number,
-                  .valid_ms = args[VALID].number,
-                  .keep_ms = args[KEEP].number,
-                  .type = args[TYPE].number,
-                  .amount = args[AMOUNT].number,
-                  .percent = UNSET,
-                  .cap = args[CAP].number,
-                  .min_spend = args[MINSPEND].number,
-                  .on_refund = args[ONREFUND].number,
-                  .priority = args[PRIORITY].number},
+        .options = {.stock = args[STOCK].number,
+                    .per_user = args[PERUSER].number,
+                    .per_day = args[PERDAY].number,
+                    .day_stock = args[DAYSTOCK].number,
+                    .start_ms = args[START].number,
+                    .end_ms = args[END].number,
+                    .valid_ms = args[VALID].number,
+                    .keep_ms = args[KEEP].number,
+                    .type = args[TYPE].number,
+                    .amount = args[AMOUNT].number,
+                    .percent = UNSET,
+                    .cap = args[CAP].number,
+                    .min_spend = args[MINSPEND].number,
+                    .on_refund = args[ONREFUND].number,
+                    .priority = args[PRIORITY].number},
     };
 }
 
 static hotshelf_status complete_definition(struct call *call, struct coupon_defined *fact)
 {
     const struct request *request = call->request;
-    struct coupon_terms *terms = &fact->terms;
+    struct coupon_options *options = &fact->options;
     if (request_has(request, AMOUNT) == request_has(request, PERCENT))
         return REFUSE(call, HOTSHELF_INVALID, "a coupon needs either AMOUNT or PERCENT");
     if (request_has(request, CAP) && !request_has(request, PERCENT))
         return REFUSE(call, HOTSHELF_INVALID, "CAP goes with PERCENT, not with AMOUNT");
     if (request_has(request, PERCENT) &&
-        (decimal_units(request->args[PERCENT].decimal, COUPON_PERCENT_SCALE, &terms->percent) ||
-         terms->percent <= 0 || terms->percent > COUPON_PERCENT_MAX))
+        (decimal_units(request->args[PERCENT].decimal, COUPON_PERCENT_SCALE, &options->percent) ||
+         options->percent <= 0 || options->percent > COUPON_PERCENT_MAX))
         return REFUSE(call, HOTSHELF_INVALID,
                       "PERCENT must be above 0 and at most 100, with up to two decimals, not %s",
                       decimal_text(request->args[PERCENT].decimal).text);
-    if (terms->start_ms != UNSET && terms->end_ms <= terms->start_ms)
+    if (options->start_ms != UNSET && options->end_ms <= options->start_ms)
         return REFUSE(call, HOTSHELF_INVALID, "END %" PRId64 " is not after START %" PRId64,
-                      terms->end_ms, terms->start_ms);
+                      options->end_ms, options->start_ms);
     if (!zones_find(&call->writer->zones, fact->zone))
         return REFUSE(call, HOTSHELF_INVALID, "ZONE %s is not an IANA name that tzdata knows",
                       QUOTE(fact->zone));
@@ -100,11 +100,11 @@ static hotshelf_status complete_definition(struct call *call, struct coupon_defi
 }
 
 /* Names an option that changes what the grants already issued are worth, or how days count. */
-static const char *changed_promise(struct view *view, const struct coupon *coupon,
-                                   const struct coupon_defined *fact)
+static const char *changed_fixed_option(struct view *view, const struct coupon *coupon,
+                                        const struct coupon_defined *fact)
 {
-    const struct coupon_terms *before = &coupon->terms;
-    const struct coupon_terms *after = &fact->terms;
+    const struct coupon_options *before = &coupon->options;
+    const struct coupon_options *after = &fact->options;
     struct name_copy zone;
     return before->type != after->type                                               ? "TYPE"
            : before->amount != after->amount                                         ? "AMOUNT"
@@ -118,21 +118,22 @@ static const char *changed_promise(struct view *view, const struct coupon *coupo
 static hotshelf_status fit_to_existing(struct call *call, const struct coupon *coupon,
                                        struct coupon_defined *fact)
 {
-    if (coupon->dropped) /* and its stores still list it by this name */
+    if (coupon->dropped) /* its name is not free until no store indexes it */
         return future_await(call);
     hotshelf_status status = coupon_check_owner(call, coupon);
     if (status)
         return status;
     fact->owner = text_peek(&call->writer->state.heap, coupon->owner);
     if (!request_has(call->request, KEEP))
-        fact->terms.keep_ms = coupon->terms.keep_ms;
-    if (coupon->issued > 0 && fact->terms.keep_ms > coupon->terms.keep_ms)
+        fact->options.keep_ms = coupon->options.keep_ms;
+    if (coupon->issued > 0 && fact->options.keep_ms > coupon->options.keep_ms)
         fact->departed_ms = coupon_departed_ms(coupon, call->now_ms);
     if (coupon->stock_is_set)
-        fact->terms.stock = coupon->terms.stock;
-    if ((status = coupon_check_stock(call, coupon, fact->terms.stock)))
+        fact->options.stock = coupon->options.stock;
+    if ((status = coupon_check_stock(call, coupon, fact->options.stock)))
         return status;
-    const char *changed = coupon->issued > 0 ? changed_promise(call->view, coupon, fact) : NULL;
+    const char *changed =
+        coupon->issued > 0 ? changed_fixed_option(call->view, coupon, fact) : NULL;
     if (changed)
         return REFUSE(call, HOTSHELF_CONFLICT, "coupon %s has been issued, so its %s cannot change",
                       QUOTE(fact->coupon), changed);

@@ -19,13 +19,13 @@ static const struct command *const commands[] = {
 };
 
 static const struct fact_type *const facts[] = {
-    &coupon_defined, &coupon_claimed, &coupon_sold_out, &coupon_adjusted,  &coupon_dropped,
-    &grant_changed,  &wallet_pruned,  &wallet_swept,    &wallets_reviewed, &scope_begun,
-    &scope_listed,   &scope_swapped,  &scope_shed,      &scope_flipped,    &scope_ruled,
+    &coupon_defined, &coupon_claimed, &coupon_sold_out, &coupon_adjusted,   &coupon_dropped,
+    &grant_changed,  &wallet_pruned,  &wallet_swept,    &wallets_rescanned, &scope_begun,
+    &scope_listed,   &scope_swapped,  &scope_trimmed,   &scope_flipped,     &scope_ruled,
 };
 
-static const struct task *const tasks[] = {&sweep_task, &sweep_review_task, &publish_task,
-                                           &ends_task};
+static const struct task *const tasks[] = {&wallet_sweep_task, &wallet_rescan_task,
+                                           &scope_builder_task, &coupon_end_task};
 
 const struct command_group coupon_commands = {.name = "coupon", COMMANDS(commands)};
 

@@ -1,4 +1,4 @@
-/* The coupon commands, which commands.c lists, and what their handlers share. */
+/* What the handlers of the coupon commands share. */
 #pragma once
 
 #include "engine/command/rights.h"
@@ -18,7 +18,7 @@ hotshelf_status coupon_require(struct call *call, struct bytes tenant, shm_ref *
 /* Refuses unless the request's tenant, if it has one, may change the coupon. */
 hotshelf_status coupon_check_owner(struct call *call, const struct coupon *coupon);
 
-/* Both of those, for a write. */
+/* For a write: coupon_require(), then coupon_check_owner(). */
 hotshelf_status coupon_require_own(struct call *call, const struct coupon **coupon);
 
 /* Refuses a total that is below what has been issued. */

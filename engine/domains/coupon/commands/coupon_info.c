@@ -5,9 +5,9 @@
 
 static void reply_stored(struct call *call, shm_ref ref)
 {
-    struct info_copies copies;
-    struct coupon_record record = info_fetch(call->view, ref, &copies);
-    reply_coupon(call->reply, &record);
+    struct coupon_record_copies copies;
+    struct coupon_record record = coupon_record_fetch(call->view, ref, &copies);
+    coupon_record_reply(call->reply, &record);
 }
 
 static const struct param info_params[] = {COUPON_PARAM};

@@ -7,7 +7,7 @@
 
 enum { VALUE = 1 };
 
-/* The reserve is open to these: a mispriced coupon must be stopped even when memory is full. */
+/* These may use the memory reserve: a mispriced coupon must be stopped even if memory is full. */
 static hotshelf_status adjust(struct call *call, struct coupon_adjusted fact)
 {
     const struct coupon *coupon;
@@ -17,7 +17,7 @@ static hotshelf_status adjust(struct call *call, struct coupon_adjusted fact)
     if (status)
         return status;
     fact.coupon = coupon_name(coupon);
-    if (fact.pause == COUPON_CLAIMS_PAUSED) /* which never weakens a pause of ALL */
+    if (fact.pause == COUPON_CLAIMS_PAUSED) /* a plain PAUSE does not undo PAUSE ALL */
         fact.pause = MAX(fact.pause, coupon->pause);
     status = writer_emit(call, HEAP_DELETE, &coupon_adjusted, &fact);
     return status ? status : reply_ok(call->reply);
@@ -96,7 +96,7 @@ const struct command coupon_owner = {
     .help = "Hands a coupon over to a tenant.",
 };
 
-static hotshelf_status check_unwanted(struct call *call, const struct coupon *coupon)
+static hotshelf_status check_no_grants(struct call *call, const struct coupon *coupon)
 {
     const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
     int64_t open = coupon->issued - counts->used - counts->expired;
@@ -106,7 +106,7 @@ static hotshelf_status check_unwanted(struct call *call, const struct coupon *co
     if (counts->departed < coupon->issued &&
         counts->last_ended_ms > coupon_departed_ms(coupon, call->now_ms))
         return REFUSE(call, HOTSHELF_CONFLICT, "wallets keep grants of %s until %" PRId64,
-                      QUOTE(coupon_name(coupon)), counts->last_ended_ms + coupon->terms.keep_ms);
+                      QUOTE(coupon_name(coupon)), counts->last_ended_ms + coupon->options.keep_ms);
     return HOTSHELF_OK;
 }
 
@@ -116,13 +116,13 @@ static hotshelf_status drop(struct call *call)
     struct coupon_named fact = {call->request->args[COUPON].text};
     hotshelf_status status = coupon_require_own(call, &coupon);
     if (!status)
-        status = check_unwanted(call, coupon);
+        status = check_no_grants(call, coupon);
     if (!status)
-        status = publish_await(call, coupon);
+        status = scope_builder_await(call, coupon);
     if (!status)
         status = writer_emit(call, HEAP_DELETE, &coupon_dropped, &fact);
     if (!status)
-        status = publish_shed_if_short(call, fact.coupon);
+        status = scope_builder_remove_if_short(call, fact.coupon);
     return status ? status : reply_ok(call->reply);
 }
 

@@ -6,8 +6,8 @@
 
 enum { STORE, PAGE_USER, PAGE_TYPE };
 
-/* What a user has had of an offer. */
-struct holding {
+/* A user's claims and ready grants of one offer. */
+struct user_counts {
     struct claims claims;
     int64_t ready;
 };
@@ -22,48 +22,48 @@ struct places {
 static uint32_t *slot_for(const struct places *places, shm_ref coupon)
 {
     uint32_t at = (uint32_t)((uint64_t)(coupon * UINT32_C(0x9e3779b1)) * places->size >> 32);
-    while (places->slots[at] && places->offers[places->slots[at] - 1].card->coupon != coupon)
+    while (places->slots[at] && places->offers[places->slots[at] - 1].summary->coupon != coupon)
         at = at + 1 < places->size ? at + 1 : 0;
     return &places->slots[at];
 }
 
-static void count_holdings(struct call *call, const struct offers *offers,
-                           struct packed_list_cursor *wallet)
+static void count_wallet(struct call *call, const struct offers *offers,
+                         struct packed_list_cursor *wallet)
 {
-    struct holding *holdings = offers->extra;
-    struct places places = {offers->each, (uint32_t *)(holdings + offers->count),
+    struct user_counts *counts = offers->extra;
+    struct places places = {offers->each, (uint32_t *)(counts + offers->count),
                             SLOTS_PER_OFFER * offers->count};
     for (uint32_t i = 0; i < offers->count; i++)
-        *slot_for(&places, offers->each[i].card->coupon) = i + 1;
+        *slot_for(&places, offers->each[i].summary->coupon) = i + 1;
     for (const struct grant *grant; (grant = packed_list_next(wallet));) {
         uint32_t place = *slot_for(&places, grant->entry.coupon);
         if (place-- == 0)
             continue;
-        limits_count(offers->each[place].card, &grant->entry, &holdings[place].claims);
-        holdings[place].ready += grant_is_ready(call->view, grant, call->now_ms);
+        limits_count(offers->each[place].summary, &grant->entry, &counts[place].claims);
+        counts[place].ready += grant_is_ready(call->view, grant, call->now_ms);
     }
 }
 
-/* Gives each offer's share of a wallet, or null if that is too short to be full for any. */
-static const struct wallet_share *count_shares(struct call *call, const struct offers *offers,
+/* For each offer, how much of the wallet its owner uses. Null if the wallet cannot be full. */
+static const struct wallet_usage *count_usages(struct call *call, const struct offers *offers,
                                                uint32_t entries)
 {
     if (entries < WALLET_ENTRIES_MAX)
         return NULL;
-    /* They take the room of the hash table, which has served. */
-    _Static_assert(sizeof(struct wallet_share) <= SLOTS_PER_OFFER * sizeof(uint32_t), "they fit");
-    struct wallet_share *shares = (void *)((struct holding *)offers->extra + offers->count);
+    /* These overwrite the hash table, which is no longer needed. */
+    _Static_assert(sizeof(struct wallet_usage) <= SLOTS_PER_OFFER * sizeof(uint32_t), "they fit");
+    struct wallet_usage *usages = (void *)((struct user_counts *)offers->extra + offers->count);
     for (uint32_t i = 0; i < offers->count; i++)
-        shares[i] = (struct wallet_share){offers->each[i].card->coupon};
+        usages[i] = (struct wallet_usage){offers->each[i].summary->coupon};
     struct bytes user = call->request->args[PAGE_USER].text;
-    limits_count_shares(call->view, index_find(call->view, &call->root->wallets.index, user),
-                        shares, offers->count);
-    return shares;
+    limits_count_usages(call->view, index_find(call->view, &call->root->wallets.index, user),
+                        usages, offers->count);
+    return usages;
 }
 
 /* A row of the page. */
 struct row {
-    const struct card *card;
+    const struct coupon_summary *summary;
     struct bytes name, data;
     hotshelf_status status;
     int64_t owned;
@@ -79,24 +79,27 @@ static inline hotshelf_status reply_page(struct call *call, row_writer *write, s
     struct offers offers;
     hotshelf_status status =
         offers_find(call, args[STORE].text, args[PAGE_TYPE].number,
-                    sizeof(struct holding) + SLOTS_PER_OFFER * sizeof(uint32_t), &offers);
+                    sizeof(struct user_counts) + SLOTS_PER_OFFER * sizeof(uint32_t), &offers);
     if (status)
         return status;
     if (offers.count > 0 && wallet.entries > 0)
-        count_holdings(call, &offers, &wallet);
-    const struct holding *holdings = offers.extra;
-    const struct wallet_share *shares = count_shares(call, &offers, wallet.entries);
+        count_wallet(call, &offers, &wallet);
+    const struct user_counts *counts = offers.extra;
+    const struct wallet_usage *usages = count_usages(call, &offers, wallet.entries);
     reply_list(call->reply, offers.count * values_each);
     for (uint32_t i = 0; i < offers.count; i++) {
-        const struct card *card = offers.each[i].card;
+        const struct coupon_summary *summary = offers.each[i].summary;
         struct name_copy name;
         struct text_copy data;
-        struct row row = {card, offers_name(call->view, &offers.each[i], &name),
-                          text_fetch(call->view, card->data, &data),
-                          limits_of_count(card, holdings[i].claims, call->now_ms),
-                          holdings[i].ready};
-        if (shares && !row.status)
-            row.status = limits_of_wallet(&shares[i]);
+        struct row row = {
+            .summary = summary,
+            .name = offers_name(call->view, &offers.each[i], &name),
+            .data = text_fetch(call->view, summary->data, &data),
+            .status = limits_of_count(summary, counts[i].claims, call->now_ms),
+            .owned = counts[i].ready,
+        };
+        if (usages && !row.status)
+            row.status = limits_of_wallet(&usages[i]);
         write(call->reply, &row);
     }
     offers_free(&offers);
@@ -110,17 +113,17 @@ static void write_map(struct reply *reply, const struct row *row)
         REPLY_KEY("cap"),    REPLY_KEY("minspend"), REPLY_KEY("end"),    REPLY_KEY("data"),
         REPLY_KEY("left"),   REPLY_KEY("status"),   REPLY_KEY("owned"),
     };
-    const struct card *card = row->card;
+    const struct coupon_summary *summary = row->summary;
     const hotshelf_value values[COUNT_OF(keys)] = {
         reply_text_value(row->name),
-        reply_text_value(bytes_of(coupon_type_words[card->type])),
-        reply_integer_value(card->is_percent ? UNSET : card->worth),
-        reply_decimal_value(card->is_percent ? card->worth : UNSET, COUPON_PERCENT_SCALE),
-        reply_integer_value(card->cap),
-        reply_integer_value(card->min_spend),
-        reply_integer_value(uint48_value(card->end)),
+        reply_text_value(bytes_of(coupon_type_words[summary->type])),
+        reply_integer_value(summary->is_percent ? UNSET : summary->worth),
+        reply_decimal_value(summary->is_percent ? summary->worth : UNSET, COUPON_PERCENT_SCALE),
+        reply_integer_value(summary->cap),
+        reply_integer_value(summary->min_spend),
+        reply_integer_value(uint48_value(summary->end)),
         reply_text_value(row->data),
-        reply_integer_value(card->left),
+        reply_integer_value(summary->left),
         reply_text_value(bytes_of(limits_word(row->status))),
         reply_integer_value(row->owned),
     };
@@ -139,17 +142,17 @@ static int64_t or_else(int64_t number, int64_t none)
 
 static void write_struct(struct reply *reply, const struct row *row)
 {
-    const struct card *card = row->card;
-    hotshelf_offer offer = {.type = card->type,
+    const struct coupon_summary *summary = row->summary;
+    hotshelf_offer offer = {.type = summary->type,
                             .status = row->status,
-                            .amount = card->is_percent ? HOTSHELF_NO_MONEY : card->worth,
-                            .cap = or_else(card->cap, HOTSHELF_NO_MONEY),
-                            .minspend = or_else(card->min_spend, HOTSHELF_NO_MONEY),
-                            .end = or_else(uint48_value(card->end), HOTSHELF_NO_TIME),
-                            .left = card->left,
+                            .amount = summary->is_percent ? HOTSHELF_NO_MONEY : summary->worth,
+                            .cap = or_else(summary->cap, HOTSHELF_NO_MONEY),
+                            .minspend = or_else(summary->min_spend, HOTSHELF_NO_MONEY),
+                            .end = or_else(uint48_value(summary->end), HOTSHELF_NO_TIME),
+                            .left = summary->left,
                             .owned = row->owned};
-    if (card->is_percent)
-        offer.percent = (hotshelf_decimal){card->worth, COUPON_PERCENT_SCALE};
+    if (summary->is_percent)
+        offer.percent = (hotshelf_decimal){summary->worth, COUPON_PERCENT_SCALE};
     reply_text(reply, (struct bytes){(const char *)&offer, sizeof offer});
     reply_text(reply, row->name);
     if (row->data.data)
@@ -192,13 +195,13 @@ const struct command coupon_page_of_structs = {
     .run = page_of_structs,
 };
 
-static void reply_badges(struct call *call, const struct offers *offers, struct bytes product)
+static void reply_covering(struct call *call, const struct offers *offers, struct bytes product)
 {
-    const struct reach *reaches = offers->extra;
+    const struct coverage *coverages = offers->extra;
     size_t start = call->reply->out->size;
     size_t count = 0;
     for (uint32_t i = 0; i < offers->count; i++) {
-        if (!reach_covers(call->view, &reaches[i], product))
+        if (!coverage_has(call->view, &coverages[i], product))
             continue;
         struct name_copy name;
         reply_text(call->reply, offers_name(call->view, &offers->each[i], &name));
@@ -207,24 +210,24 @@ static void reply_badges(struct call *call, const struct offers *offers, struct 
     reply_list_at(call->reply, start, count);
 }
 
-static hotshelf_status badges(struct call *call)
+static hotshelf_status coupons_for(struct call *call)
 {
     const struct request *request = call->request;
     struct bytes store = request->args[STORE].text;
     struct offers offers;
-    hotshelf_status status = offers_find(call, store, UNSET, sizeof(struct reach), &offers);
+    hotshelf_status status = offers_find(call, store, UNSET, sizeof(struct coverage), &offers);
     if (status)
         return status;
-    struct reach *reaches = offers.extra;
+    struct coverage *coverages = offers.extra;
     for (uint32_t i = 0; i < offers.count; i++) {
-        const struct card *card = offers.each[i].card;
-        if (card->left > 0)
-            reaches[i] = offers_reach(call->view, card, store);
+        const struct coupon_summary *summary = offers.each[i].summary;
+        if (summary->left > 0)
+            coverages[i] = offers_coverage(call->view, summary, store);
     }
     reply_list(call->reply, request->item_count);
     for (size_t i = 0; i < request->item_count && !call->view->lapped && !call->reply->out->failed;
          i++)
-        reply_badges(call, &offers, request_item(request, i, 0).text);
+        reply_covering(call, &offers, request_item(request, i, 0).text);
     offers_free(&offers);
     return HOTSHELF_OK;
 }
@@ -241,6 +244,6 @@ const struct command coupon_for = {
     .opcode = 0x050a,
     .flags = COUPON_READ | COMMAND_STOREFRONT,
     PARAMS(for_params),
-    .run = badges,
+    .run = coupons_for,
     .help = "Replies, for each product in a store, the live coupons with stock that cover it.",
 };

@@ -25,14 +25,14 @@ struct line {
 static int64_t weigh(struct call *call, shm_ref scope, struct line *lines)
 {
     const struct request *request = call->request;
-    struct reach reach = reach_in(call->view, scope, request->args[STORE].text);
+    struct coverage coverage = coverage_in(call->view, scope, request->args[STORE].text);
     int64_t sum = 0;
     bool any = false;
-    if (!reach_covers_any(call->view, &reach))
+    if (!coverage_has_any(call->view, &coverage))
         return -1;
     for (size_t i = 0; i < request->item_count; i++) {
         bool covered =
-            reach_covers(call->view, &reach, request_item(request, i, LINE_PRODUCT).text);
+            coverage_has(call->view, &coverage, request_item(request, i, LINE_PRODUCT).text);
         lines[i] = (struct line){i, covered ? request_item(request, i, LINE_MONEY).number : 0};
         sum += lines[i].share;
         any |= covered;
@@ -40,30 +40,32 @@ static int64_t weigh(struct call *call, shm_ref scope, struct line *lines)
     return any ? sum : -1;
 }
 
-static int64_t discount_on(const struct coupon_terms *terms, int64_t base)
+static int64_t discount_on(const struct coupon_options *options, int64_t base)
 {
-    int64_t discount = terms->amount;
-    if (terms->percent != UNSET)
-        discount = (int64_t)(((int128)base * terms->percent + COUPON_PERCENT_MAX / 2) /
+    int64_t discount = options->amount;
+    if (options->percent != UNSET)
+        discount = (int64_t)(((int128)base * options->percent + COUPON_PERCENT_MAX / 2) /
                              COUPON_PERCENT_MAX);
-    return MIN(MIN(discount, terms->cap), base);
+    return MIN(MIN(discount, options->cap), base);
 }
 
 static struct quote quote_of(struct call *call, const struct grant *grant, struct line *lines)
 {
     struct coupon copy;
     const struct coupon *coupon = view_fetch(call->view, grant->entry.coupon, sizeof copy, &copy);
-    const struct coupon_terms *terms = &coupon->terms;
-    struct quote quote = {0,
-                          uint48_value(grant->expires),
-                          uint48_value(grant->id),
-                          grant->entry.coupon,
-                          coupon->scope,
-                          terms->type == HOTSHELF_COUPON_SHIPPING};
+    const struct coupon_options *options = &coupon->options;
+    struct quote quote = {
+        .discount = 0,
+        .expires_ms = uint48_value(grant->expires),
+        .id = uint48_value(grant->id),
+        .coupon = grant->entry.coupon,
+        .scope = coupon->scope,
+        .is_shipping = options->type == HOTSHELF_COUPON_SHIPPING,
+    };
     int64_t spent = coupon->pause == COUPON_ALL_PAUSED ? -1 : weigh(call, coupon->scope, lines);
-    if (spent >= (terms->min_spend == UNSET ? 0 : terms->min_spend))
+    if (spent >= (options->min_spend == UNSET ? 0 : options->min_spend))
         quote.discount =
-            discount_on(terms, quote.is_shipping ? call->request->args[SHIPPING].number : spent);
+            discount_on(options, quote.is_shipping ? call->request->args[SHIPPING].number : spent);
     return quote;
 }
 

@@ -29,7 +29,8 @@ static hotshelf_status read_list(struct call *call, const char *noun, size_t *at
     if (list->given || *at == request->item_count)
         return REFUSE(call, HOTSHELF_INVALID, "the list of %ss is %s", noun,
                       list->given ? "given twice" : "missing its count");
-    *list = (struct list){true, value_is_word(&request->items[*at], "ALL"), *at + 1};
+    *list = (struct list){
+        .given = true, .all = value_is_word(&request->items[*at], "ALL"), .first = *at + 1};
     union arg arg = {0};
     hotshelf_status status =
         list->all ? HOTSHELF_OK
@@ -75,19 +76,18 @@ static hotshelf_status read_lists(struct call *call, struct list *stores, struct
     return status;
 }
 
-static struct publish_progress *make_task(const struct request *request, const struct list *stores,
-                                          const struct list *products)
+static struct scope_progress *copy_lists(const struct request *request, const struct list *stores,
+                                         const struct list *products)
 {
     struct bytes coupon = request->args[COUPON].text;
     size_t count = stores->all + stores->count + products->count;
-    struct publish_progress *progress =
-        malloc(sizeof *progress + count * sizeof(struct bytes) + coupon.size + stores->text_size +
-               products->text_size);
+    struct scope_progress *progress = malloc(sizeof *progress + count * sizeof(struct bytes) +
+                                             coupon.size + stores->text_size + products->text_size);
     if (!progress)
         return NULL;
     char *room = (char *)(progress->names + count);
-    *progress =
-        (struct publish_progress){bytes_keep(&room, coupon), !products->given || products->all};
+    *progress = (struct scope_progress){.coupon = bytes_keep(&room, coupon),
+                                        .all_products = !products->given || products->all};
     if (stores->all)
         progress->names[progress->count++] = EVERY_STORE;
     for (size_t i = stores->first; i < stores->first + stores->count; i++)
@@ -109,11 +109,11 @@ static hotshelf_status set_scope(struct call *call)
     const struct coupon *coupon;
     hotshelf_status status = read_lists(call, &stores, &products);
     if (status || (status = coupon_require_own(call, &coupon)) ||
-        (status = publish_await(call, coupon)))
+        (status = scope_builder_await(call, coupon)))
         return status;
-    struct publish_progress *progress = make_task(call->request, &stores, &products);
+    struct scope_progress *progress = copy_lists(call->request, &stores, &products);
     if (!progress)
-        return REFUSE(call, HOTSHELF_OOM, "there is no memory to hold the lists in");
+        return REFUSE(call, HOTSHELF_OOM, "there is no memory to copy the lists into");
     return scope_builder_start(call, coupon, progress);
 }
 
@@ -143,8 +143,8 @@ enum { PAIR_STORE = 1, PAIR_PRODUCT };
 static enum verdict verdict_of(struct call *call, const struct coupon *coupon,
                                const struct scope_change *pair)
 {
-    struct reach reach = reach_in(call->view, coupon->scope, pair->store);
-    return site_verdict(call->view, &reach.site, pair->product);
+    struct coverage coverage = coverage_in(call->view, coupon->scope, pair->store);
+    return ruleset_verdict(call->view, &coverage.ruleset, pair->product);
 }
 
 /* A rule is stored even where it changes nothing yet, as a wider one may come later. */
@@ -170,7 +170,7 @@ static hotshelf_status set_rule(struct call *call, enum verdict verdict)
                       SCOPE_RULES_MAX);
     if ((status = writer_step(call, HEAP_GROW)))
         return status;
-    /* A stored pair may have * as a plain name. Being more specific, it would defeat this rule. */
+    /* An old rule may have * as a plain name. Being more specific, it would override this one. */
     if ((is_star(named.store) || is_star(named.product)) && verdict_of(call, coupon, &named))
         writer_add(call, &scope_flipped, &named);
     writer_add(call, &scope_ruled, &fact);

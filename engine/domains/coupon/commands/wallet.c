@@ -38,8 +38,8 @@ static bool reply_if_wanted(struct call *call, const struct grant *grant)
     record.coupon = text_fetch_name(view, grant->entry.coupon, sizeof copy, &name);
     if (grant_is_taken(&life))
         record.order = text_fetch_name(view, grant->orders, sizeof(struct order), &order);
-    wallet_reply_grant(call->reply, &record, INFO_OFFER_FIELDS);
-    info_reply_offer(call->reply, &coupon->terms, text_fetch(view, coupon->data, &data));
+    grant_record_reply(call->reply, &record, COUPON_OFFER_FIELDS);
+    coupon_record_reply_offer(call->reply, &coupon->options, text_fetch(view, coupon->data, &data));
     return true;
 }
 
@@ -53,7 +53,7 @@ static hotshelf_status wallet(struct call *call)
     packed_list_open(&cursor, call->view, &call->root->wallets, args[WALLET_USER].text);
     for (const struct grant *grant;
          count < args[WALLET_LIMIT].number && (grant = packed_list_next(&cursor));)
-        if (grant->entry.state != WALLET_TALLY &&
+        if (grant->entry.state != WALLET_CLAIM_COUNTS &&
             uint48_value(grant->id) > args[WALLET_AFTER].number &&
             coupon_is_visible(call->view, grant->entry.coupon, tenant))
             count += reply_if_wanted(call, grant);

@@ -4,19 +4,19 @@
 
 #define MEMO_BITS 8
 
-/* The place of the first share that has a coupon's owner, or `count`. */
-static uint32_t find_share(struct view *view, const struct wallet_share *shares, uint32_t count,
+/* The index of the first of `usages` whose coupon has the same owner as this one, or `count`. */
+static uint32_t find_usage(struct view *view, const struct wallet_usage *usages, uint32_t count,
                            shm_ref coupon)
 {
     struct name_copy copy;
     struct bytes owner = coupon_fetch_owner(view, coupon, &copy);
     uint32_t place = 0;
-    while (place < count && !coupon_is_of(view, shares[place].coupon, owner))
+    while (place < count && !coupon_is_of(view, usages[place].coupon, owner))
         place++;
     return place;
 }
 
-void limits_count_shares(struct view *view, shm_ref wallet, struct wallet_share *shares,
+void limits_count_usages(struct view *view, shm_ref wallet, struct wallet_usage *usages,
                          uint32_t count)
 {
     struct {
@@ -29,39 +29,39 @@ void limits_count_shares(struct view *view, shm_ref wallet, struct wallet_share 
         uint32_t slot = entry->coupon * UINT32_C(0x9e3779b1) >> (32 - MEMO_BITS);
         if (memo[slot].coupon != entry->coupon) {
             memo[slot].coupon = entry->coupon;
-            memo[slot].place = find_share(view, shares, count, entry->coupon);
+            memo[slot].place = find_usage(view, usages, count, entry->coupon);
         }
         if (memo[slot].place < count)
-            shares[memo[slot].place].entries++;
+            usages[memo[slot].place].entries++;
     }
     for (uint32_t i = 1; i < count; i++)
-        shares[i].entries = shares[find_share(view, shares, i, shares[i].coupon)].entries;
+        usages[i].entries = usages[find_usage(view, usages, i, usages[i].coupon)].entries;
 }
 
 hotshelf_status limits_refuse(struct call *call, hotshelf_status limit, const struct coupon *coupon,
                               struct bytes user)
 {
-    const struct coupon_terms *terms = &coupon->terms;
+    const struct coupon_options *options = &coupon->options;
     struct quoted name = status_quote(coupon_name(coupon));
     switch (limit) {
     case HOTSHELF_PAUSED:
         return REFUSE(call, limit, "coupon %s is paused", name.text);
     case HOTSHELF_NOT_STARTED:
-        return REFUSE(call, limit, "coupon %s starts at %" PRId64, name.text, terms->start_ms);
+        return REFUSE(call, limit, "coupon %s starts at %" PRId64, name.text, options->start_ms);
     case HOTSHELF_ENDED:
-        return REFUSE(call, limit, "coupon %s ended at %" PRId64, name.text, terms->end_ms);
+        return REFUSE(call, limit, "coupon %s ended at %" PRId64, name.text, options->end_ms);
     case HOTSHELF_USER_LIMIT:
         return REFUSE(call, limit, "user %s has had the %" PRId64 " of %s allowed", QUOTE(user),
-                      terms->per_user, name.text);
+                      options->per_user, name.text);
     case HOTSHELF_USER_DAY_LIMIT:
         return REFUSE(call, limit, "user %s has had the %" PRId64 " of %s allowed today",
-                      QUOTE(user), terms->per_day, name.text);
+                      QUOTE(user), options->per_day, name.text);
     case HOTSHELF_SOLD_OUT:
-        return REFUSE(call, limit, "all %" PRId64 " of coupon %s are issued", terms->stock,
+        return REFUSE(call, limit, "all %" PRId64 " of coupon %s are issued", options->stock,
                       name.text);
     case HOTSHELF_DAY_SOLD_OUT:
-        return REFUSE(call, limit, "today's %" PRId64 " of coupon %s are issued", terms->day_stock,
-                      name.text);
+        return REFUSE(call, limit, "today's %" PRId64 " of coupon %s are issued",
+                      options->day_stock, name.text);
     default:
         return REFUSE(call, limit, "the wallet of %s is full, at %d grants and coupons%s",
                       QUOTE(user), WALLET_ENTRIES_MAX, coupon->owner ? " of this tenant's" : "");

@@ -37,14 +37,14 @@ void coupon_free_if_unused(struct state *state, shm_ref ref)
     struct heap *heap = &state->heap;
     const struct coupon *coupon = heap_peek(heap, ref);
     const struct coupon_counts *counts = heap_peek(heap, coupon->counts);
-    if (!coupon->dropped || coupon->spare || counts->departed < coupon->issued ||
-        counts->tallies > 0)
+    if (!coupon->dropped || coupon->staged_scope || counts->departed < coupon->issued ||
+        counts->counting_wallets > 0)
         return;
     struct coupon_lists *lists = coupon_edit_lists(state);
     tree_remove(heap, &lists->by_serial, &(struct tree_key){coupon->serial, ref}, ref);
-    deadline_index_move(heap, &lists->ends, ref, coupon->terms.end_ms, DEADLINE_NEVER);
-    const shm_ref parts[] = {coupon->card, coupon->counts, coupon->zone,
-                             coupon->data, coupon->owner,  ref};
+    deadline_index_move(heap, &lists->ends, ref, coupon->options.end_ms, DEADLINE_NEVER);
+    const shm_ref parts[] = {coupon->summary, coupon->counts, coupon->zone,
+                             coupon->data,    coupon->owner,  ref};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i])
             heap_free(heap, parts[i]);
@@ -53,7 +53,7 @@ void coupon_free_if_unused(struct state *state, shm_ref ref)
 void coupon_free_name(struct state *state, shm_ref ref)
 {
     const struct coupon *coupon = heap_peek(&state->heap, ref);
-    if (!coupon->dropped || coupon->spare)
+    if (!coupon->dropped || coupon->staged_scope)
         return;
     index_remove(&state->heap, &state_edit_root(state)->coupons, coupon_name(coupon), ref);
     coupon_free_if_unused(state, ref);

@@ -1,4 +1,4 @@
-/* A coupon in the segment, and the facts that change one. */
+/* A coupon in the segment, and how one is found and freed. */
 #pragma once
 
 #include "engine/core/state.h"
@@ -10,55 +10,56 @@
 enum coupon_on_refund { COUPON_RESTORE, COUPON_KEEP };
 enum coupon_pause { COUPON_RUNNING, COUPON_CLAIMS_PAUSED, COUPON_ALL_PAUSED };
 
-/* The numbers of a definition. Those that are optional may be UNSET. */
-struct coupon_terms {
+/* The numeric options of COUPON.DEFINE. Those that have no default may be UNSET. */
+struct coupon_options {
     int64_t stock, per_user, per_day, day_stock;
     int64_t start_ms, end_ms, valid_ms, keep_ms;
     int64_t type, amount, percent, cap, min_spend;
     int64_t on_refund, priority;
 };
 
-/* The calendar day of the latest claim. With its end at hand, a reader needs no time zone. */
+/* The calendar day of the latest claim. Its end is stored so that a reader needs no time zone. */
 struct coupon_day {
     int64_t number, end_ms;
     int64_t first_grant, issued;
 };
 
-/* What has become of the grants, as stored. */
+/* How many grants are in each state, as stored: the sweep may not have caught up with time. */
 struct coupon_counts {
     int64_t held, used, expired;
-    int64_t departed; /* of the used and expired: those that are no longer in a wallet */
-    int64_t tallies;
+    int64_t departed;         /* of the used and expired: those that are no longer in a wallet */
+    int64_t counting_wallets; /* how many wallets have a struct claim_counts for it */
     int64_t last_ended_ms;
 };
 
 /* Its name follows. */
 struct coupon {
-    struct coupon_terms terms;
+    struct coupon_options options;
     int64_t issued;
     struct coupon_day today;
-    /* A grant that ended by then has left its wallet, however much KEEP has been raised since. */
+    /* A grant that ended by this time has left its wallet, even if KEEP has been raised since. */
     int64_t departed_ms;
-    uint32_t serial; /* tells it from any other coupon, past or future */
-    shm_ref card, counts, zone, data, owner;
-    shm_ref scope, spare; /* see scope.h */
+    uint32_t serial; /* never reused, unlike the name */
+    shm_ref summary, counts, zone, data, owner;
+    shm_ref scope, staged_scope; /* see scope.h */
     uint8_t pause;
     bool stock_is_set; /* by COUPON.STOCK */
     bool dropped;      /* the record stays while a wallet or a store still refers to it */
     uint8_t unused[5];
 };
 
+/* The indexes of coupons, other than the hash index by name, which is in the root. */
 struct coupon_lists {
     struct tree by_name;
-    struct tree by_serial; /* with those that are dropped */
+    struct tree by_serial; /* dropped ones included */
     struct deadline_index ends;
-    struct index stores;
-    struct deadline_index unsettled; /* coupons with a spare scope */
+    struct index stores;           /* of struct store: see scope.h */
+    struct deadline_index staging; /* coupons with a staged scope */
     uint32_t last_serial;
 
-    /* See sweep.h. The last two say how far a review has come, and are not stored. */
-    uint32_t reviews_wanted, reviews_done;
-    uint32_t review_number, review_cursor;
+    /* See wallet_sweep.h. The last two are the progress of a rescan, and are in no checkpoint. */
+    uint32_t rescans_wanted, rescans_done;
+    uint32_t rescan_number, rescan_cursor;
 };
 
 _Static_assert(sizeof(struct coupon) == 208 && sizeof(struct coupon_counts) == 48 &&
@@ -81,7 +82,7 @@ static inline struct bytes coupon_name(const struct coupon *coupon)
     return text_at(coupon, sizeof *coupon);
 }
 
-/* Coupons and cards go by name. The score is its first eight bytes, which settle most searches. */
+/* The key in a tree by name. Its score is the first eight bytes, which settle most comparisons. */
 static inline struct tree_key coupon_key(struct bytes name)
 {
     uint64_t start = 0;
@@ -89,16 +90,16 @@ static inline struct tree_key coupon_key(struct bytes name)
     return (struct tree_key){(int64_t)(__builtin_bswap64(start) ^ UINT64_C(1) << 63), .name = name};
 }
 
-/* Grants that ended at this time or before are in no wallet. */
+/* A grant that was used or expired at this time or before has left its wallet. */
 static inline int64_t coupon_departed_ms(const struct coupon *coupon, int64_t now_ms)
 {
-    return MAX(coupon->departed_ms, now_ms - coupon->terms.keep_ms);
+    return MAX(coupon->departed_ms, now_ms - coupon->options.keep_ms);
 }
 
 /* Zero if there is none, or it has been dropped. */
 shm_ref coupon_find(struct view *view, const struct root *root, struct bytes name);
 
-/* None for a coupon that has no owner. */
+/* The tenant that owns a coupon. Its `data` is null if there is none. */
 struct bytes coupon_fetch_owner(struct view *view, shm_ref ref, struct name_copy *copy);
 
 bool coupon_is_of(struct view *view, shm_ref ref, struct bytes tenant);
@@ -112,7 +113,10 @@ static inline bool coupon_is_visible(struct view *view, shm_ref ref, struct byte
 /* Zero if there is none. One that has been dropped is found. */
 shm_ref coupon_find_serial(struct state *state, uint32_t serial);
 
-/* Frees a dropped coupon's name once no store lists it, and its record once no wallet does. */
+/*
+ * A dropped coupon is freed in two stages: its name once no store indexes it, and its record once
+ * no wallet refers to it either. Until then these do nothing.
+ */
 void coupon_free_name(struct state *state, shm_ref ref);
 void coupon_free_if_unused(struct state *state, shm_ref ref);
 

@@ -5,32 +5,32 @@
 
 #include <stdlib.h>
 
-/* What the wallets say of one coupon. */
-struct census {
-    int64_t grants[WALLET_TALLY]; /* by state */
-    int64_t tallies, tallied, claimed_that_day;
+/* What the wallets add up to, for one coupon. */
+struct wallet_totals {
+    int64_t grants[WALLET_CLAIM_COUNTS]; /* by state */
+    int64_t counting_wallets, counted_claims, claimed_that_day;
 };
 
 struct check {
     const struct root *root;
     const struct coupon_lists *lists;
-    struct census *censuses; /* in order of serial */
-    uint64_t filings;        /* that the scopes call for, less those that the stores have */
-    uint32_t listed, named, ending, unsettled;
+    struct wallet_totals *all_totals; /* in order of serial */
+    uint64_t index_entries;           /* that the scopes need, less those that the stores have */
+    uint32_t listed, named, ending, staging;
 };
 
-static struct census *census_of(struct audit *audit, const struct check *check, shm_ref ref)
+static struct wallet_totals *totals_of(struct audit *audit, const struct check *check, shm_ref ref)
 {
     const struct coupon *coupon = audit_peek(audit, ref, sizeof *coupon);
-    if (!coupon || !audit_peek(audit, coupon->card, sizeof(struct card)))
+    if (!coupon || !audit_peek(audit, coupon->summary, sizeof(struct coupon_summary)))
         return NULL;
     const struct tree *all = &check->lists->by_serial;
     uint32_t rank = tree_rank(&audit->heap->latest, all, &(struct tree_key){coupon->serial}, 0);
     struct tree_entry entry = {0};
     tree_range(&audit->heap->latest, all, rank, 1, &entry);
     return audit_that(audit, entry.item == ref && coupon->serial <= check->lists->last_serial,
-                      "a coupon is not filed under its serial")
-               ? &check->censuses[rank]
+                      "a coupon is not indexed under its serial")
+               ? &check->all_totals[rank]
                : NULL;
 }
 
@@ -52,33 +52,34 @@ static int64_t check_entry(struct audit *audit, const void *data, void *context)
 {
     const struct check *check = context;
     const struct wallet_entry *entry = data;
-    struct census *census = census_of(audit, check, entry->coupon);
-    if (!census || !audit_that(audit, entry->state <= WALLET_TALLY, "a grant is in no known state"))
+    struct wallet_totals *totals = totals_of(audit, check, entry->coupon);
+    if (!totals ||
+        !audit_that(audit, entry->state <= WALLET_CLAIM_COUNTS, "a grant is in no known state"))
         return UNSET;
     const struct coupon *coupon = heap_peek(audit->heap, entry->coupon);
     struct claims claims = {0};
-    limits_count(heap_peek(audit->heap, coupon->card), entry, &claims);
-    census->claimed_that_day += claims.that_day;
-    if (entry->state == WALLET_TALLY) {
-        census->tallies++;
-        census->tallied += claims.all;
+    limits_count(heap_peek(audit->heap, coupon->summary), entry, &claims);
+    totals->claimed_that_day += claims.that_day;
+    if (entry->state == WALLET_CLAIM_COUNTS) {
+        totals->counting_wallets++;
+        totals->counted_claims += claims.all;
     } else {
-        census->grants[entry->state]++;
+        totals->grants[entry->state]++;
         check_orders(audit, data);
     }
-    bool in_review = check->lists->reviews_done != check->lists->reviews_wanted;
-    if (audit->fault || (in_review && entry->state > HOTSHELF_GRANT_HELD))
+    bool in_rescan = check->lists->rescans_done != check->lists->rescans_wanted;
+    if (audit->fault || (in_rescan && entry->state > HOTSHELF_GRANT_HELD))
         return UNSET;
     int64_t due_ms = wallet_entry_due_ms(audit->heap, entry);
     return MAX(due_ms, check->root->time_ms);
 }
 
 static void check_counts(struct audit *audit, const struct coupon *coupon,
-                         const struct coupon_counts *counts, const struct census *census)
+                         const struct coupon_counts *counts, const struct wallet_totals *totals)
 {
-    const int64_t *grants = census->grants;
+    const int64_t *grants = totals->grants;
     int64_t finished = grants[HOTSHELF_GRANT_USED] + grants[HOTSHELF_GRANT_EXPIRED];
-    audit_that(audit, coupon->issued <= coupon->terms.stock, "a coupon is oversold");
+    audit_that(audit, coupon->issued <= coupon->options.stock, "a coupon is oversold");
     audit_that(audit,
                grants[HOTSHELF_GRANT_HELD] == counts->held &&
                    grants[HOTSHELF_GRANT_USED] <= counts->used &&
@@ -86,11 +87,11 @@ static void check_counts(struct audit *audit, const struct coupon *coupon,
                    finished + counts->departed == counts->used + counts->expired &&
                    grants[HOTSHELF_GRANT_READY] + counts->held + finished + counts->departed ==
                        coupon->issued &&
-                   census->tallies == counts->tallies,
+                   totals->counting_wallets == counts->counting_wallets,
                "a coupon's counts disagree with the wallets");
     audit_that(audit,
-               coupon->dropped || (census->tallied == counts->departed &&
-                                   census->claimed_that_day == coupon->today.issued),
+               coupon->dropped || (totals->counted_claims == counts->departed &&
+                                   totals->claimed_that_day == coupon->today.issued),
                "a coupon's limits have lost count of its claims");
 }
 
@@ -98,11 +99,11 @@ static void check_counts(struct audit *audit, const struct coupon *coupon,
 struct scope_check {
     struct check *check;
     const struct coupon *coupon;
-    const struct coupon_scope *counted; /* another, whose stores have been */
+    const struct coupon_scope *counted; /* the other scope, if its stores are counted already */
     uint32_t rules;
 };
 
-static void check_filing(struct audit *audit, shm_ref ref, void *context)
+static void check_indexed(struct audit *audit, shm_ref ref, void *context)
 {
     const struct scope_check *scope = context;
     const struct store *store = audit_peek(audit, ref, sizeof *store + TEXT_PREFIX);
@@ -111,11 +112,11 @@ static void check_filing(struct audit *audit, shm_ref ref, void *context)
     struct view *view = &audit->heap->latest;
     struct tree_key key = coupon_key(coupon_name(scope->coupon));
     struct tree_entry entry = {0};
-    tree_range(view, &store->cards, tree_rank(view, &store->cards, &key, 0), 1, &entry);
-    audit_that(audit, entry.item == scope->coupon->card,
-               "a store does not list a coupon that names it");
-    scope->check->filings += !scope->counted || !index_find(view, &scope->counted->stores,
-                                                            text_at(store, sizeof *store));
+    tree_range(view, &store->summaries, tree_rank(view, &store->summaries, &key, 0), 1, &entry);
+    audit_that(audit, entry.item == scope->coupon->summary,
+               "a store does not index a coupon that names it");
+    scope->check->index_entries += !scope->counted || !index_find(view, &scope->counted->stores,
+                                                                  text_at(store, sizeof *store));
 }
 
 static void claim_name(struct audit *audit, shm_ref ref, void *context)
@@ -124,38 +125,39 @@ static void claim_name(struct audit *audit, shm_ref ref, void *context)
     text_claim(audit, ref, 0);
 }
 
-/* What a site's rules add up to. */
-struct rule_census {
+/* What the rules of a ruleset add up to. */
+struct rule_totals {
     uint32_t included, excluded, of_every_product;
 };
 
 static void check_rule(struct audit *audit, shm_ref ref, void *context)
 {
-    struct rule_census *census = context;
+    struct rule_totals *totals = context;
     const struct scope_rule *rule = text_claim(audit, ref, sizeof *rule);
     if (!rule)
         return;
     if (text_at(rule, sizeof *rule).size == 0) {
-        census->of_every_product = rule->verdict;
+        totals->of_every_product = rule->verdict;
         return;
     }
-    census->included += rule->verdict == VERDICT_INCLUDED;
-    census->excluded += rule->verdict == VERDICT_EXCLUDED;
+    totals->included += rule->verdict == VERDICT_INCLUDED;
+    totals->excluded += rule->verdict == VERDICT_EXCLUDED;
 }
 
-static void check_site(struct audit *audit, shm_ref ref, void *context)
+static void check_ruleset(struct audit *audit, shm_ref ref, void *context)
 {
-    const struct site *site = text_claim(audit, ref, sizeof *site);
-    if (!site)
+    const struct ruleset *ruleset = text_claim(audit, ref, sizeof *ruleset);
+    if (!ruleset)
         return;
-    struct rule_census census = {0};
-    index_check(audit, &site->rules, check_rule, &census);
-    audit_that(audit,
-               site->rules.count > 0 && site->included == census.included &&
-                   site->withdrawn <= census.excluded && site->verdict == census.of_every_product &&
-                   site->rules.count == census.included + census.excluded + (site->verdict != 0),
-               "a store miscounts its rules");
-    ((struct scope_check *)context)->rules += site->rules.count;
+    struct rule_totals totals = {0};
+    index_check(audit, &ruleset->rules, check_rule, &totals);
+    audit_that(
+        audit,
+        ruleset->rules.count > 0 && ruleset->included == totals.included &&
+            ruleset->withdrawn <= totals.excluded && ruleset->verdict == totals.of_every_product &&
+            ruleset->rules.count == totals.included + totals.excluded + (ruleset->verdict != 0),
+        "a store miscounts its rules");
+    ((struct scope_check *)context)->rules += ruleset->rules.count;
 }
 
 static void check_scope(struct audit *audit, shm_ref ref, struct scope_check *check)
@@ -164,69 +166,70 @@ static void check_scope(struct audit *audit, shm_ref ref, struct scope_check *ch
     if (!scope)
         return;
     check->rules = 0;
-    index_check(audit, &scope->stores, check_filing, check);
+    index_check(audit, &scope->stores, check_indexed, check);
     index_check(audit, &scope->products, claim_name, NULL);
-    index_check(audit, &scope->sites, check_site, check);
+    index_check(audit, &scope->rulesets, check_ruleset, check);
     audit_that(audit, check->rules == scope->rules, "a scope miscounts its rules");
     check->counted = scope;
 }
 
-static void check_card(struct audit *audit, shm_ref ref, const struct coupon *coupon)
+static void check_summary(struct audit *audit, shm_ref ref, const struct coupon *coupon)
 {
-    const struct card *card = text_claim(audit, coupon->card, CARD_NAME_OFFSET);
-    if (!card)
+    const struct coupon_summary *summary = text_claim(audit, coupon->summary, SUMMARY_NAME_OFFSET);
+    if (!summary)
         return;
-    struct card derived;
-    card_derive(audit->heap, ref, &derived);
+    struct coupon_summary derived;
+    coupon_summary_derive(audit->heap, ref, &derived);
     audit_that(audit,
-               bytes_equal((struct bytes){(const char *)card, sizeof *card},
+               bytes_equal((struct bytes){(const char *)summary, sizeof *summary},
                            (struct bytes){(const char *)&derived, sizeof derived}) &&
-                   bytes_equal(text_at(card, CARD_NAME_OFFSET), coupon_name(coupon)),
-               "a coupon's card is out of date");
+                   bytes_equal(text_at(summary, SUMMARY_NAME_OFFSET), coupon_name(coupon)),
+               "a coupon's summary is out of date");
 }
 
 static void check_coupon(struct audit *audit, shm_ref ref, struct check *check)
 {
     const struct coupon *coupon = text_claim(audit, ref, sizeof *coupon);
-    struct census *census = coupon ? census_of(audit, check, ref) : NULL;
+    struct wallet_totals *totals = coupon ? totals_of(audit, check, ref) : NULL;
     const struct coupon_counts *counts =
-        census ? audit_claim(audit, coupon->counts, sizeof *counts) : NULL;
+        totals ? audit_claim(audit, coupon->counts, sizeof *counts) : NULL;
     if (!counts)
         return;
-    check_counts(audit, coupon, counts, census);
+    check_counts(audit, coupon, counts, totals);
     const shm_ref texts[] = {coupon->zone, coupon->data, coupon->owner};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (texts[i])
             text_claim(audit, texts[i], 0);
     struct scope_check scopes = {check, coupon};
     check_scope(audit, coupon->scope, &scopes);
-    check_scope(audit, coupon->spare, &scopes);
-    check_card(audit, ref, coupon);
-    if (coupon->spare)
-        deadline_index_check_record(audit, &check->lists->unsettled, (struct deadline){0, ref});
-    if (coupon->terms.end_ms != UNSET)
+    check_scope(audit, coupon->staged_scope, &scopes);
+    check_summary(audit, ref, coupon);
+    if (coupon->staged_scope)
+        deadline_index_check_record(audit, &check->lists->staging, (struct deadline){0, ref});
+    if (coupon->options.end_ms != UNSET)
         deadline_index_check_record(audit, &check->lists->ends,
-                                    (struct deadline){coupon->terms.end_ms, ref});
-    check->ending += coupon->terms.end_ms != UNSET;
-    check->named += !coupon->dropped || coupon->spare;
-    check->unsettled += coupon->spare != 0;
+                                    (struct deadline){coupon->options.end_ms, ref});
+    check->ending += coupon->options.end_ms != UNSET;
+    check->named += !coupon->dropped || coupon->staged_scope;
+    check->staging += coupon->staged_scope != 0;
     check->listed += !coupon->dropped;
 }
 
 static void check_name(struct audit *audit, shm_ref ref, void *context)
 {
     const struct coupon *coupon = heap_peek(audit->heap, ref);
-    if (census_of(audit, context, ref))
-        audit_that(audit, !coupon->dropped || coupon->spare, "a dropped coupon has kept its name");
+    if (totals_of(audit, context, ref))
+        audit_that(audit, !coupon->dropped || coupon->staged_scope,
+                   "a dropped coupon has kept its name");
 }
 
 static void check_store(struct audit *audit, shm_ref ref, void *context)
 {
     const struct store *store = text_claim(audit, ref, sizeof *store);
-    if (!store || !audit_that(audit, store->cards.count > 0, "a store lists no coupon"))
+    if (!store || !audit_that(audit, store->summaries.count > 0, "a store indexes no coupon"))
         return;
-    tree_check(audit, &store->cards);
-    ((struct check *)context)->filings -= store->cards.count;
+    tree_check(audit, &store->summaries);
+    ((struct check *)context)->index_entries -= store->summaries.count;
 }
 
 void coupon_check(struct audit *audit, const struct root *root)
@@ -235,8 +238,8 @@ void coupon_check(struct audit *audit, const struct root *root)
     if (!lists)
         return;
     struct check check = {root, lists,
-                          calloc(lists->by_serial.count + (size_t)1, sizeof(struct census))};
-    if (!check.censuses) {
+                          calloc(lists->by_serial.count + (size_t)1, sizeof(struct wallet_totals))};
+    if (!check.all_totals) {
         audit_that(audit, false, "out of memory for the check");
         return;
     }
@@ -251,9 +254,9 @@ void coupon_check(struct audit *audit, const struct root *root)
         check_coupon(audit, entry.item, &check);
     tree_check(audit, &lists->by_name);
     deadline_index_check(audit, &lists->ends, check.ending);
-    deadline_index_check(audit, &lists->unsettled, check.unsettled);
+    deadline_index_check(audit, &lists->staging, check.staging);
     audit_that(audit, check.named == root->coupons.count && check.listed == lists->by_name.count,
                "a coupon is not listed");
-    audit_that(audit, check.filings == 0, "a store lists a coupon that does not name it");
-    free(check.censuses);
+    audit_that(audit, check.index_entries == 0, "a store indexes a coupon that does not name it");
+    free(check.all_totals);
 }

@@ -8,14 +8,14 @@ void coupon_init(struct state *state)
     struct root *root = state_edit_root(state);
     root->coupons.name_offset = sizeof(struct coupon);
     packed_lists_init(&root->wallets);
-    /* A million wallets may all ring at one coupon's END. */
+    /* A million wallets may all be due at one coupon's END. */
     deadline_index_init_unordered(&root->wallets.deadlines);
     struct coupon_lists *lists = heap_alloc(&state->heap, sizeof *lists, &root->coupon_lists);
     lists->by_name = (struct tree){.ties = TREE_TIES_BY_NAME, .tie_offset = sizeof(struct coupon)};
     lists->by_serial.ties = TREE_TIES_BY_ITEM;
     deadline_index_init_unordered(&lists->ends);
     lists->stores.name_offset = sizeof(struct store);
-    deadline_index_init_unordered(&lists->unsettled);
+    deadline_index_init_unordered(&lists->staging);
 }
 
 shm_ref coupon_add(struct state *state, struct bytes name, uint32_t serial)
@@ -23,11 +23,11 @@ shm_ref coupon_add(struct state *state, struct bytes name, uint32_t serial)
     struct heap *heap = &state->heap;
     shm_ref ref;
     struct coupon *coupon = text_alloc(heap, sizeof *coupon, name, &ref);
-    text_alloc(heap, CARD_NAME_OFFSET, name, &coupon->card);
+    text_alloc(heap, SUMMARY_NAME_OFFSET, name, &coupon->summary);
     heap_alloc(heap, sizeof(struct coupon_counts), &coupon->counts);
     coupon->serial = serial;
     coupon->departed_ms = -1;
-    coupon->terms.end_ms = UNSET;
+    coupon->options.end_ms = UNSET;
     tree_insert(heap, &coupon_edit_lists(state)->by_serial, &(struct tree_key){serial, ref}, ref);
     return ref;
 }
@@ -44,13 +44,13 @@ void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon
     struct coupon *coupon = heap_edit(heap, ref);
     if (fact->departed_ms != UNSET)
         coupon->departed_ms = fact->departed_ms;
-    deadline_index_move(heap, &coupon_edit_lists(state)->ends, ref, coupon->terms.end_ms,
-                        fact->terms.end_ms);
-    coupon->terms = fact->terms;
+    deadline_index_move(heap, &coupon_edit_lists(state)->ends, ref, coupon->options.end_ms,
+                        fact->options.end_ms);
+    coupon->options = fact->options;
     text_replace(heap, &coupon->zone, fact->zone);
     text_replace(heap, &coupon->data, fact->data);
     text_replace(heap, &coupon->owner, fact->owner);
-    card_refresh(heap, ref);
+    coupon_summary_refresh(heap, ref);
 }
 
 static bool apply_defined(struct state *state, const void *data)
@@ -64,10 +64,10 @@ static bool apply_defined(struct state *state, const void *data)
         coupon_add_to_list(state, ref);
     }
     const struct coupon *coupon = heap_peek(heap, ref);
-    if (coupon->issued > 0 && fact->terms.keep_ms < coupon->terms.keep_ms)
-        coupon_edit_lists(state)->reviews_wanted++;
+    if (coupon->issued > 0 && fact->options.keep_ms < coupon->options.keep_ms)
+        coupon_edit_lists(state)->rescans_wanted++;
     coupon_set_definition(state, ref, fact);
-    return !coupon->dropped && coupon->issued <= coupon->terms.stock;
+    return !coupon->dropped && coupon->issued <= coupon->options.stock;
 }
 
 static const struct fact_field defined_fields[] = {
@@ -75,7 +75,11 @@ static const struct fact_field defined_fields[] = {
     FACT_OPTIONAL(struct coupon_defined, departed_ms, -1, TIME_MAX_MS),
 };
 
-const struct fact_type coupon_defined = {0x50, FIELDS(defined_fields), apply_defined};
+const struct fact_type coupon_defined = {
+    .code = 0x50,
+    FIELDS(defined_fields),
+    .apply = apply_defined,
+};
 
 static bool apply_adjusted(struct state *state, const void *data)
 {
@@ -89,11 +93,11 @@ static bool apply_adjusted(struct state *state, const void *data)
     if (fact->pause != UNSET)
         coupon->pause = (uint8_t)fact->pause;
     if (fact->stock != UNSET) {
-        coupon->terms.stock = fact->stock;
+        coupon->options.stock = fact->stock;
         coupon->stock_is_set = true;
     }
-    card_refresh(&state->heap, ref);
-    return coupon->issued <= coupon->terms.stock;
+    coupon_summary_refresh(&state->heap, ref);
+    return coupon->issued <= coupon->options.stock;
 }
 
 static const struct fact_field adjusted_fields[] = {
@@ -103,7 +107,11 @@ static const struct fact_field adjusted_fields[] = {
     FACT_OPTIONAL(struct coupon_adjusted, pause, 0, COUPON_ALL_PAUSED),
 };
 
-const struct fact_type coupon_adjusted = {0x53, FIELDS(adjusted_fields), apply_adjusted};
+const struct fact_type coupon_adjusted = {
+    .code = 0x53,
+    FIELDS(adjusted_fields),
+    .apply = apply_adjusted,
+};
 
 static bool apply_dropped(struct state *state, const void *data)
 {
@@ -114,12 +122,12 @@ static bool apply_dropped(struct state *state, const void *data)
         return false;
     struct coupon *coupon = heap_edit(heap, ref);
     const struct coupon_counts *counts = heap_peek(heap, coupon->counts);
-    if (coupon->spare || counts->used + counts->expired != coupon->issued)
+    if (coupon->staged_scope || counts->used + counts->expired != coupon->issued)
         return false;
     struct coupon_lists *lists = coupon_edit_lists(state);
     struct tree_key key = coupon_key(fact->coupon);
     tree_remove(heap, &lists->by_name, &key, ref);
-    lists->reviews_wanted += coupon->issued > 0;
+    lists->rescans_wanted += coupon->issued > 0;
     coupon->dropped = true;
     scope_swap(state, ref);
     coupon_free_name(state, ref);
@@ -128,4 +136,8 @@ static bool apply_dropped(struct state *state, const void *data)
 
 static const struct fact_field dropped_fields[] = {FACT_NAME(struct coupon_named, coupon)};
 
-const struct fact_type coupon_dropped = {0x54, FIELDS(dropped_fields), apply_dropped};
+const struct fact_type coupon_dropped = {
+    .code = 0x54,
+    FIELDS(dropped_fields),
+    .apply = apply_dropped,
+};

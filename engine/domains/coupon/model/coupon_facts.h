@@ -5,41 +5,41 @@
 
 struct coupon_defined {
     struct bytes coupon, zone, data;
-    struct coupon_terms terms;
+    struct coupon_options options;
     struct bytes owner;
-    int64_t departed_ms; /* with a KEEP that is raised */
+    int64_t departed_ms; /* set only when KEEP is raised: see struct coupon */
 };
 
-/* A further field goes at the end of each list that has these, never here. */
+/* Stored records go on after these, so add a new field at the end of each of those, never here. */
 /* clang-format off */
 #define COUPON_DEFINED_FIELDS                                                                      \
     FACT_NAME(struct coupon_defined, coupon),                                                      \
     FACT_NAME(struct coupon_defined, zone),                                                        \
     FACT_TEXT(struct coupon_defined, data),                                                        \
-    FACT_NUMBER(struct coupon_defined, terms.stock, 0, COUPON_NUMBER_MAX),                         \
-    FACT_NUMBER(struct coupon_defined, terms.per_user, 1, COUPON_NUMBER_MAX),                      \
-    FACT_OPTIONAL(struct coupon_defined, terms.per_day, 1, COUPON_NUMBER_MAX),                     \
-    FACT_OPTIONAL(struct coupon_defined, terms.day_stock, 1, COUPON_NUMBER_MAX),                   \
-    FACT_OPTIONAL(struct coupon_defined, terms.start_ms, 0, TIME_MAX_MS),                          \
-    FACT_OPTIONAL(struct coupon_defined, terms.end_ms, 0, TIME_MAX_MS),                            \
-    FACT_OPTIONAL(struct coupon_defined, terms.valid_ms, 1, DURATION_MAX_MS),                      \
-    FACT_NUMBER(struct coupon_defined, terms.keep_ms, 0, DURATION_MAX_MS),                         \
-    FACT_NUMBER(struct coupon_defined, terms.type, 0, HOTSHELF_COUPON_PRODUCT),                    \
-    FACT_OPTIONAL(struct coupon_defined, terms.amount, 0, COUPON_NUMBER_MAX),                      \
-    FACT_OPTIONAL(struct coupon_defined, terms.percent, 1, COUPON_PERCENT_MAX),                    \
-    FACT_OPTIONAL(struct coupon_defined, terms.cap, 0, COUPON_NUMBER_MAX),                         \
-    FACT_OPTIONAL(struct coupon_defined, terms.min_spend, 0, COUPON_NUMBER_MAX),                   \
-    FACT_NUMBER(struct coupon_defined, terms.on_refund, 0, COUPON_KEEP),                           \
-    FACT_NUMBER(struct coupon_defined, terms.priority, INT32_MIN, INT32_MAX),                      \
+    FACT_NUMBER(struct coupon_defined, options.stock, 0, COUPON_NUMBER_MAX),                         \
+    FACT_NUMBER(struct coupon_defined, options.per_user, 1, COUPON_NUMBER_MAX),                      \
+    FACT_OPTIONAL(struct coupon_defined, options.per_day, 1, COUPON_NUMBER_MAX),                     \
+    FACT_OPTIONAL(struct coupon_defined, options.day_stock, 1, COUPON_NUMBER_MAX),                   \
+    FACT_OPTIONAL(struct coupon_defined, options.start_ms, 0, TIME_MAX_MS),                          \
+    FACT_OPTIONAL(struct coupon_defined, options.end_ms, 0, TIME_MAX_MS),                            \
+    FACT_OPTIONAL(struct coupon_defined, options.valid_ms, 1, DURATION_MAX_MS),                      \
+    FACT_NUMBER(struct coupon_defined, options.keep_ms, 0, DURATION_MAX_MS),                         \
+    FACT_NUMBER(struct coupon_defined, options.type, 0, HOTSHELF_COUPON_PRODUCT),                    \
+    FACT_OPTIONAL(struct coupon_defined, options.amount, 0, COUPON_NUMBER_MAX),                      \
+    FACT_OPTIONAL(struct coupon_defined, options.percent, 1, COUPON_PERCENT_MAX),                    \
+    FACT_OPTIONAL(struct coupon_defined, options.cap, 0, COUPON_NUMBER_MAX),                         \
+    FACT_OPTIONAL(struct coupon_defined, options.min_spend, 0, COUPON_NUMBER_MAX),                   \
+    FACT_NUMBER(struct coupon_defined, options.on_refund, 0, COUPON_KEEP),                           \
+    FACT_NUMBER(struct coupon_defined, options.priority, INT32_MIN, INT32_MAX),                      \
     FACT_OPTIONAL_NAME(struct coupon_defined, owner)
 /* clang-format on */
 
-/* For those who apply facts, or load a checkpoint. A new coupon has no name in any index yet. */
+/* For applying facts and loading checkpoints. coupon_add() indexes the coupon only by serial. */
 shm_ref coupon_add(struct state *state, struct bytes name, uint32_t serial);
 void coupon_add_to_list(struct state *state, shm_ref ref);
 void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon_defined *fact);
 
-/* Sets whichever of these it has. */
+/* Only the members that are not UNSET or null are changed. */
 struct coupon_adjusted {
     struct bytes coupon, owner;
     int64_t stock, pause;

@@ -3,20 +3,22 @@
 #include "engine/domains/coupon/model/coupon_terms.h"
 #include "engine/domains/events/model/topics.h"
 
-void info_reply_offer(struct reply *reply, const struct coupon_terms *terms, struct bytes data)
+void coupon_record_reply_offer(struct reply *reply, const struct coupon_options *options,
+                               struct bytes data)
 {
-    reply_field_word(reply, "type", coupon_type_words[terms->type]);
-    reply_field_integer(reply, "amount", terms->amount);
-    if (terms->percent == UNSET)
+    reply_field_word(reply, "type", coupon_type_words[options->type]);
+    reply_field_integer(reply, "amount", options->amount);
+    if (options->percent == UNSET)
         reply_field_word(reply, "percent", NULL);
     else
-        reply_field_decimal(reply, "percent", terms->percent, COUPON_PERCENT_SCALE);
-    reply_field_integer(reply, "cap", terms->cap);
-    reply_field_integer(reply, "minspend", terms->min_spend);
+        reply_field_decimal(reply, "percent", options->percent, COUPON_PERCENT_SCALE);
+    reply_field_integer(reply, "cap", options->cap);
+    reply_field_integer(reply, "minspend", options->min_spend);
     reply_field_text(reply, "data", data);
 }
 
-struct coupon_record info_fetch(struct view *view, shm_ref ref, struct info_copies *copies)
+struct coupon_record coupon_record_fetch(struct view *view, shm_ref ref,
+                                         struct coupon_record_copies *copies)
 {
     struct coupon copy;
     struct coupon_counts counts_copy;
@@ -27,7 +29,7 @@ struct coupon_record info_fetch(struct view *view, shm_ref ref, struct info_copi
         .definition = {.coupon = text_fetch_name(view, ref, sizeof copy, &copies->name),
                        .zone = text_fetch_name(view, coupon->zone, 0, &copies->zone),
                        .data = text_fetch(view, coupon->data, &copies->data),
-                       .terms = coupon->terms},
+                       .options = coupon->options},
         .issued = coupon->issued,
         .held = counts->held,
         .used = counts->used,
@@ -38,29 +40,29 @@ struct coupon_record info_fetch(struct view *view, shm_ref ref, struct info_copi
     return record;
 }
 
-void reply_coupon(struct reply *reply, const struct coupon_record *record)
+void coupon_record_reply(struct reply *reply, const struct coupon_record *record)
 {
     const struct coupon_defined *definition = &record->definition;
-    const struct coupon_terms *terms = &definition->terms;
-    reply_map(reply, 19 + INFO_OFFER_FIELDS);
+    const struct coupon_options *options = &definition->options;
+    reply_map(reply, 19 + COUPON_OFFER_FIELDS);
     reply_field_text(reply, "coupon", definition->coupon);
-    reply_field_integer(reply, "stock", terms->stock);
+    reply_field_integer(reply, "stock", options->stock);
     reply_field_integer(reply, "issued", record->issued);
-    reply_field_integer(reply, "left", terms->stock - record->issued);
+    reply_field_integer(reply, "left", options->stock - record->issued);
     reply_field_integer(reply, "held", record->held);
     reply_field_integer(reply, "used", record->used);
     reply_field_integer(reply, "paused", record->pause != COUPON_RUNNING);
-    info_reply_offer(reply, terms, definition->data);
-    reply_field_integer(reply, "peruser", terms->per_user);
-    reply_field_integer(reply, "perday", terms->per_day);
-    reply_field_integer(reply, "daystock", terms->day_stock);
+    coupon_record_reply_offer(reply, options, definition->data);
+    reply_field_integer(reply, "peruser", options->per_user);
+    reply_field_integer(reply, "perday", options->per_day);
+    reply_field_integer(reply, "daystock", options->day_stock);
     reply_field_text(reply, "zone", definition->zone);
-    reply_field_integer(reply, "start", terms->start_ms);
-    reply_field_integer(reply, "end", terms->end_ms);
-    reply_field_integer(reply, "valid", terms->valid_ms);
-    reply_field_word(reply, "onrefund", coupon_on_refund_words[terms->on_refund]);
-    reply_field_integer(reply, "priority", terms->priority);
-    reply_field_integer(reply, "keep", terms->keep_ms);
+    reply_field_integer(reply, "start", options->start_ms);
+    reply_field_integer(reply, "end", options->end_ms);
+    reply_field_integer(reply, "valid", options->valid_ms);
+    reply_field_word(reply, "onrefund", coupon_on_refund_words[options->on_refund]);
+    reply_field_integer(reply, "priority", options->priority);
+    reply_field_integer(reply, "keep", options->keep_ms);
     reply_field_integer(reply, "all_paused", record->pause == COUPON_ALL_PAUSED);
     reply_field_text(reply, "owner", definition->owner);
 }
@@ -74,7 +76,7 @@ static const char *sold_out_type(const void *fact)
 static void reply_sold_out(struct reply *reply, const void *fact, int64_t time_ms)
 {
     (void)time_ms;
-    reply_coupon(reply, fact);
+    coupon_record_reply(reply, fact);
 }
 
 static struct bytes sold_out_owner(struct state *state, const void *fact)
@@ -107,5 +109,9 @@ static bool apply_sold_out(struct state *state, const void *fact)
     return true;
 }
 
-const struct fact_type coupon_sold_out = {0x52, FIELDS(record_fields), apply_sold_out,
-                                          &sold_out_event};
+const struct fact_type coupon_sold_out = {
+    .code = 0x52,
+    FIELDS(record_fields),
+    .apply = apply_sold_out,
+    .event = &sold_out_event,
+};

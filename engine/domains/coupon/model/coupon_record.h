@@ -10,18 +10,20 @@ struct coupon_record {
 };
 
 /* Adds {type, amount, percent, cap, minspend, data} to a map. */
-#define INFO_OFFER_FIELDS 6
-void info_reply_offer(struct reply *reply, const struct coupon_terms *terms, struct bytes data);
+#define COUPON_OFFER_FIELDS 6
+void coupon_record_reply_offer(struct reply *reply, const struct coupon_options *options,
+                               struct bytes data);
 
 /* Buffers for the text of a struct coupon_record. */
-struct info_copies {
+struct coupon_record_copies {
     struct name_copy name, zone, owner;
     struct text_copy data;
 };
 
-struct coupon_record info_fetch(struct view *view, shm_ref ref, struct info_copies *copies);
+struct coupon_record coupon_record_fetch(struct view *view, shm_ref ref,
+                                         struct coupon_record_copies *copies);
 
-void reply_coupon(struct reply *reply, const struct coupon_record *record);
+void coupon_record_reply(struct reply *reply, const struct coupon_record *record);
 
 /* Its struct is a coupon_record. It changes nothing, and exists only to be an event. */
 extern const struct fact_type coupon_sold_out;

@@ -7,42 +7,42 @@ static struct uint48 packed_limit(int64_t limit)
     return uint48_of(limit > UINT48_MAX ? UNSET : limit);
 }
 
-static bool is_filed_exactly(const struct heap *heap, const struct coupon *coupon)
+static bool is_indexed_exactly(const struct heap *heap, const struct coupon *coupon)
 {
     const struct coupon_scope *scope = heap_peek(heap, coupon->scope);
-    return coupon->scope && !coupon->spare && !scope->may_be_void &&
+    return coupon->scope && !coupon->staged_scope && !scope->may_be_empty &&
            (scope->all_products || scope->products.count > 0);
 }
 
-void card_derive(const struct heap *heap, shm_ref ref, struct card *card)
+void coupon_summary_derive(const struct heap *heap, shm_ref ref, struct coupon_summary *summary)
 {
     const struct coupon *coupon = heap_peek(heap, ref);
-    const struct coupon_terms *terms = &coupon->terms;
-    memset(card, 0, sizeof *card); /* spare bits too, so that cards can be compared */
-    card->left = terms->stock - coupon->issued;
-    card->is_percent = terms->percent != UNSET;
-    card->worth = card->is_percent ? terms->percent : terms->amount;
-    card->cap = terms->cap;
-    card->min_spend = terms->min_spend;
-    card->coupon = ref;
-    card->data = coupon->data;
-    card->priority = (int32_t)terms->priority;
-    card->day = (int32_t)coupon->today.number;
-    card->per_user = packed_limit(terms->per_user);
-    card->per_day = packed_limit(terms->per_day);
-    card->start = uint48_of(terms->start_ms == UNSET ? 0 : terms->start_ms);
-    card->end = uint48_of(terms->end_ms);
-    card->day_end = uint48_of(coupon->today.end_ms);
-    card->first_grant_that_day = uint48_of(coupon->today.first_grant);
-    card->type = (uint8_t)terms->type;
-    card->paused = coupon->pause != COUPON_RUNNING;
-    card->day_sold_out = coupon->today.issued >= terms->day_stock;
-    card->filed_exactly = is_filed_exactly(heap, coupon);
-    card->name_size = (uint16_t)coupon_name(coupon).size;
+    const struct coupon_options *options = &coupon->options;
+    memset(summary, 0, sizeof *summary); /* padding too, so that summaries can be compared */
+    summary->left = options->stock - coupon->issued;
+    summary->is_percent = options->percent != UNSET;
+    summary->worth = summary->is_percent ? options->percent : options->amount;
+    summary->cap = options->cap;
+    summary->min_spend = options->min_spend;
+    summary->coupon = ref;
+    summary->data = coupon->data;
+    summary->priority = (int32_t)options->priority;
+    summary->day = (int32_t)coupon->today.number;
+    summary->per_user = packed_limit(options->per_user);
+    summary->per_day = packed_limit(options->per_day);
+    summary->start = uint48_of(options->start_ms == UNSET ? 0 : options->start_ms);
+    summary->end = uint48_of(options->end_ms);
+    summary->day_end = uint48_of(coupon->today.end_ms);
+    summary->first_grant_that_day = uint48_of(coupon->today.first_grant);
+    summary->type = (uint8_t)options->type;
+    summary->paused = coupon->pause != COUPON_RUNNING;
+    summary->day_sold_out = coupon->today.issued >= options->day_stock;
+    summary->indexed_exactly = is_indexed_exactly(heap, coupon);
+    summary->name_size = (uint16_t)coupon_name(coupon).size;
 }
 
-void card_refresh(struct heap *heap, shm_ref coupon)
+void coupon_summary_refresh(struct heap *heap, shm_ref coupon)
 {
-    card_derive(heap, coupon,
-                heap_edit(heap, ((const struct coupon *)heap_peek(heap, coupon))->card));
+    coupon_summary_derive(
+        heap, coupon, heap_edit(heap, ((const struct coupon *)heap_peek(heap, coupon))->summary));
 }

@@ -4,30 +4,34 @@
 #include "engine/domains/coupon/model/scope.h"
 
 /* A scope as one store sees it. */
-struct reach {
+struct coverage {
     bool listed, all_products;
     struct index products;
-    struct site site, every; /* the store's own, and that of EVERY_STORE */
+    struct ruleset ruleset, every; /* the store's own, and that of EVERY_STORE */
 };
 
-/* `scope` may be zero, which reaches nowhere. */
-struct reach reach_in(struct view *view, shm_ref scope, struct bytes store);
+/* `scope` may be zero, which covers nothing. */
+struct coverage coverage_in(struct view *view, shm_ref scope, struct bytes store);
 
-static inline bool reach_covers_by_lists(struct view *view, const struct reach *reach,
+static inline bool coverage_has_by_lists(struct view *view, const struct coverage *coverage,
                                          struct bytes product)
 {
-    return reach->listed && (reach->all_products || index_find(view, &reach->products, product));
+    return coverage->listed &&
+           (coverage->all_products || index_find(view, &coverage->products, product));
 }
 
-bool reach_covers_by_rules(struct view *view, const struct reach *reach, struct bytes product);
+bool coverage_has_by_rules(struct view *view, const struct coverage *coverage,
+                           struct bytes product);
 
-static inline bool reach_covers(struct view *view, const struct reach *reach, struct bytes product)
+static inline bool coverage_has(struct view *view, const struct coverage *coverage,
+                                struct bytes product)
 {
-    return reach->site.rules.count || reach->every.rules.count
-               ? reach_covers_by_rules(view, reach, product)
-               : reach_covers_by_lists(view, reach, product);
+    return coverage->ruleset.rules.count || coverage->every.rules.count
+               ? coverage_has_by_rules(view, coverage, product)
+               : coverage_has_by_lists(view, coverage, product);
 }
 
-bool reach_covers_any(struct view *view, const struct reach *reach);
+bool coverage_has_any(struct view *view, const struct coverage *coverage);
 
-enum verdict site_verdict(struct view *view, const struct site *site, struct bytes product);
+enum verdict ruleset_verdict(struct view *view, const struct ruleset *ruleset,
+                             struct bytes product);

@@ -3,14 +3,14 @@
 int64_t wallet_entry_due_ms(struct heap *heap, const struct wallet_entry *entry)
 {
     const struct coupon *coupon = heap_peek(heap, entry->coupon);
-    if (entry->state == WALLET_TALLY)
+    if (entry->state == WALLET_CLAIM_COUNTS)
         return coupon->dropped ? 0 : UNSET;
     struct grant_life life = grant_stored(&heap->latest, (const struct grant *)entry);
     int64_t ended_ms = grant_ended_ms(&life);
     if (ended_ms == UNSET)
         return grant_due_ms(&life);
     return coupon->dropped || ended_ms <= coupon->departed_ms ? 0
-                                                              : ended_ms + coupon->terms.keep_ms;
+                                                              : ended_ms + coupon->options.keep_ms;
 }
 
 const struct grant *wallet_find(struct packed_list_cursor *cursor, struct state *state,
@@ -18,7 +18,7 @@ const struct grant *wallet_find(struct packed_list_cursor *cursor, struct state 
 {
     packed_list_open(cursor, &state->heap.latest, &state->root->wallets, user);
     for (const struct grant *grant; (grant = packed_list_next(cursor));)
-        if (grant->entry.state != WALLET_TALLY
+        if (grant->entry.state != WALLET_CLAIM_COUNTS
                 ? uint48_value(grant->id) == id
                 : id == UNSET && wallet_entry_due_ms(&state->heap, &grant->entry) == 0)
             return grant;

@@ -1,6 +1,7 @@
 /*
- * Wallets in the segment, and the facts that change them. A user's packed list holds that user's
- * grants, oldest first. Limits count those, and a tally for each coupon whose grants have left.
+ * Wallets in the segment. A wallet is one user's packed list of grants, oldest first. When a grant
+ * leaves, it is added to the wallet's claim_counts entry for its coupon. Per-user limits are
+ * counted from the grants and those entries, so they cannot disagree with the wallet.
  */
 #pragma once
 
@@ -10,8 +11,9 @@
 
 #define WALLET_ENTRIES_MAX 100000 /* of one owner's coupons */
 #define GRANT_REFUNDS_MAX 1000
-#define WALLET_TALLY 4 /* in place of a grant's state */
+#define WALLET_CLAIM_COUNTS 4 /* in place of a grant's state */
 
+/* The start of both a struct grant and a struct claim_counts. */
 struct wallet_entry {
     uint16_t size;
     uint8_t state;
@@ -26,13 +28,17 @@ struct grant {
     uint16_t request_size; /* the ID of the claim follows; zero if it had none */
 };
 
-struct tally {
+/* The user's claims of one coupon whose grants have left the wallet. */
+struct claim_counts {
     struct wallet_entry entry;
     int32_t day;
     struct uint48 claims, claims_that_day;
 };
 
-/* The latest order to take a grant, and behind it all that have refunded it. Its name follows. */
+/*
+ * An order that has held or used a grant. The grant points to the latest, and `before` leads on
+ * through all earlier ones that refunded it, as those may not take it again. Its name follows.
+ */
 struct order {
     int64_t time_ms; /* when the hold lapses; otherwise, of the use, release or refund */
     shm_ref before;
@@ -41,7 +47,7 @@ struct order {
     uint8_t unused;
 };
 
-_Static_assert(sizeof(struct grant) == 32 && sizeof(struct tally) == 24 &&
+_Static_assert(sizeof(struct grant) == 32 && sizeof(struct claim_counts) == 24 &&
                    sizeof(struct order) == 16,
                "shared layout");
 
@@ -50,7 +56,7 @@ static inline struct bytes grant_request_id(const struct grant *grant)
     return text_at(grant, offsetof(struct grant, request_size));
 }
 
-/* What the rules make of a grant. */
+/* The part of a grant that decides its state at any time. */
 struct grant_life {
     int64_t state;
     int64_t expires_ms;
@@ -87,8 +93,11 @@ static inline int64_t grant_due_ms(const struct grant_life *life)
                                                 : UNSET;
 }
 
-/* The one rule for what happens then. Reads apply it to their copy; the writer emits it. */
-static inline enum grant_cause grant_pass(struct grant_life *life)
+/*
+ * Applies the change that is due at that time. A read does so to its own copy, and the writer emits
+ * the result, so both follow one rule.
+ */
+static inline enum grant_cause grant_apply_due(struct grant_life *life)
 {
     bool lapses = life->state == HOTSHELF_GRANT_HELD;
     life->state = lapses ? HOTSHELF_GRANT_READY : HOTSHELF_GRANT_EXPIRED;
@@ -100,18 +109,18 @@ static inline struct grant_life grant_at(struct view *view, const struct grant *
 {
     struct grant_life life = grant_stored(view, grant);
     while (grant_due_ms(&life) <= now_ms)
-        grant_pass(&life);
+        grant_apply_due(&life);
     return life;
 }
 
-/* Takes a tally too, which is not. */
+/* `grant` may also be claim counts, which are never ready. */
 static inline bool grant_is_ready(struct view *view, const struct grant *grant, int64_t now_ms)
 {
     return grant->entry.state <= HOTSHELF_GRANT_HELD &&
            grant_at(view, grant, now_ms).state == HOTSHELF_GRANT_READY;
 }
 
-/* When it was used or expired, or UNSET. One that was held past its time expired when let go. */
+/* When it was used or expired, or UNSET. If it was held past its expiry, that is the hold's end. */
 static inline int64_t grant_ended_ms(const struct grant_life *life)
 {
     return life->state == HOTSHELF_GRANT_USED      ? life->order_ms
@@ -126,13 +135,13 @@ static inline bool grant_has_left(const struct grant_life *life, const struct co
 }
 
 /* For the writer: whether a grant that is still stored is also still in its wallet. */
-static inline bool grant_is_kept(const struct call *call, const struct grant *grant)
+static inline bool grant_is_in_wallet(const struct call *call, const struct grant *grant)
 {
     struct grant_life life = grant_at(call->view, grant, call->now_ms);
     return !grant_has_left(&life, view_peek(call->view, grant->entry.coupon), call->now_ms);
 }
 
-/* When the sweep has something to do with a grant or a tally, or UNSET. */
+/* When the sweep next has to change or remove an entry, or UNSET. */
 int64_t wallet_entry_due_ms(struct heap *heap, const struct wallet_entry *entry);
 
 /*

@@ -5,7 +5,10 @@
 #include "engine/domains/events/model/topics.h"
 #include "engine/values/zones.h"
 
-/* For a claim that was logged without it. If the zone has gone, the latest that it can be. */
+/*
+ * For an old fact that lacks `day_end_ms`. If tzdata no longer has the zone, this gives the latest
+ * time at which that day ends in any zone.
+ */
 static int64_t look_up_day_end(struct bytes zone_name, int64_t day)
 {
     struct zones zones = {0};
@@ -18,7 +21,8 @@ static int64_t look_up_day_end(struct bytes zone_name, int64_t day)
 static void count_claim(struct heap *heap, struct coupon *coupon, const struct coupon_claimed *fact)
 {
     if (coupon->issued == 0 || fact->day != coupon->today.number) {
-        coupon->today = (struct coupon_day){fact->day, fact->day_end_ms, fact->id};
+        coupon->today = (struct coupon_day){
+            .number = fact->day, .end_ms = fact->day_end_ms, .first_grant = fact->id};
         if (fact->day_end_ms == UNSET)
             coupon->today.end_ms = look_up_day_end(text_peek(heap, coupon->zone), fact->day);
     }
@@ -42,7 +46,7 @@ static bool apply_claimed(struct state *state, const void *data)
     root->last_grant = fact->id;
     struct coupon *coupon = heap_edit(heap, ref);
     count_claim(heap, coupon, fact);
-    card_refresh(heap, ref);
+    coupon_summary_refresh(heap, ref);
     if (fact->given != UNSET)
         topics_announce_owned(state, text_peek(heap, coupon->owner));
 
@@ -54,7 +58,7 @@ static bool apply_claimed(struct state *state, const void *data)
     grant->expires = uint48_of(fact->expires_ms);
     text_store(grant, offsetof(struct grant, request_size), fact->request_id);
     packed_list_due_at_by(heap, &root->wallets, wallet, fact->expires_ms);
-    return coupon->issued <= coupon->terms.stock;
+    return coupon->issued <= coupon->options.stock;
 }
 
 static void prefetch_claimed(struct probe *probe, struct view *view, const struct root *root)
@@ -63,7 +67,7 @@ static void prefetch_claimed(struct probe *probe, struct view *view, const struc
                       ((const struct coupon_claimed *)probe->fact)->user);
 }
 
-struct grant_record wallet_claimed(const struct coupon_claimed *fact, int64_t time_ms)
+struct grant_record grant_record_claimed(const struct coupon_claimed *fact, int64_t time_ms)
 {
     return (struct grant_record){.coupon = fact->coupon,
                                  .user = fact->user,
@@ -79,13 +83,14 @@ static const char *claim_type(const void *fact)
 
 static void reply_claim(struct reply *reply, const void *fact, int64_t time_ms)
 {
-    struct grant_record record = wallet_claimed(fact, time_ms);
-    wallet_reply_grant(reply, &record, 0);
+    struct grant_record record = grant_record_claimed(fact, time_ms);
+    grant_record_reply(reply, &record, 0);
 }
 
 /*
- * The owner of the coupon that now has this name, unless the grant was of an earlier one. Whoever
- * has had a grant of the present one still has that, or a tally.
+ * For a checkpoint that does not list the owners of events. Gives the owner of the coupon that now
+ * has this name, unless the grant was of an earlier coupon of that name. The wallet tells which: a
+ * user who has claimed the present one still has that grant, or claim counts.
  */
 static struct bytes owner_of_grant(struct state *state, struct bytes name, struct bytes user,
                                    int64_t id)
@@ -96,7 +101,7 @@ static struct bytes owner_of_grant(struct state *state, struct bytes name, struc
     packed_list_open(&cursor, view, &state->root->wallets, user);
     for (const struct grant *grant; ref && (grant = packed_list_next(&cursor));)
         if (grant->entry.coupon == ref &&
-            (grant->entry.state == WALLET_TALLY || uint48_value(grant->id) <= id))
+            (grant->entry.state == WALLET_CLAIM_COUNTS || uint48_value(grant->id) <= id))
             return text_peek(&state->heap, ((const struct coupon *)view_peek(view, ref))->owner);
     return (struct bytes){0};
 }
@@ -124,8 +129,13 @@ static const struct fact_field claimed_fields[] = {
     FACT_OPTIONAL(struct coupon_claimed, given, 0, 1),
 };
 
-const struct fact_type coupon_claimed = {0x51, FIELDS(claimed_fields), apply_claimed, &claim_event,
-                                         prefetch_claimed};
+const struct fact_type coupon_claimed = {
+    .code = 0x51,
+    FIELDS(claimed_fields),
+    .apply = apply_claimed,
+    .event = &claim_event,
+    .prefetch = prefetch_claimed,
+};
 
 /* Replaces the latest order, unless that one has to be remembered for its refund. */
 static struct order *begin_order(struct heap *heap, struct grant *grant, struct bytes name)
@@ -209,10 +219,12 @@ static void reply_change(struct reply *reply, const void *fact, int64_t time_ms)
 {
     (void)time_ms;
     struct grant_record record = ((const struct grant_changed *)fact)->record;
-    /* One that is let go too late is never seen ready, though its expiry is a fact of its own. */
+    /*
+     * A grant released after its expiry is never shown as ready, though it expires in a later fact.
+     */
     if (record.life.state == HOTSHELF_GRANT_READY && record.life.expires_ms <= record.life.order_ms)
         record.life.state = HOTSHELF_GRANT_EXPIRED;
-    wallet_reply_grant(reply, &record, 0);
+    grant_record_reply(reply, &record, 0);
 }
 
 static struct bytes change_owner(struct state *state, const void *fact)
@@ -239,5 +251,10 @@ static const struct fact_field changed_fields[] = {
     FACT_NUMBER(struct grant_changed, record.life.order_ms, 0, TIME_MAX_MS + 1),
 };
 
-const struct fact_type grant_changed = {0x55, FIELDS(changed_fields), apply_changed, &grant_event,
-                                        prefetch_changed};
+const struct fact_type grant_changed = {
+    .code = 0x55,
+    FIELDS(changed_fields),
+    .apply = apply_changed,
+    .event = &grant_event,
+    .prefetch = prefetch_changed,
+};

@@ -7,11 +7,11 @@ struct coupon_claimed {
     struct bytes coupon, user, request_id;
     int64_t id, day, expires_ms;
     int64_t day_end_ms; /* with the first claim of a day */
-    int64_t given;      /* yes or no; a claim that was logged without this has no event */
-    shm_ref found_coupon, found_wallet;
+    int64_t given;      /* 1 for GIVE, 0 for CLAIM; an old fact lacks it, and makes no event */
+    shm_ref found_coupon, found_wallet; /* hints, which save `apply` two lookups */
 };
 
-/* The grant as the change leaves it, but still with the order that has let it go. */
+/* The grant after the change, except that a release or a refund still names its order. */
 struct grant_changed {
     struct grant_record record;
     int64_t cause;
@@ -19,6 +19,6 @@ struct grant_changed {
 };
 
 /* The grant that a claim makes. */
-struct grant_record wallet_claimed(const struct coupon_claimed *fact, int64_t time_ms);
+struct grant_record grant_record_claimed(const struct coupon_claimed *fact, int64_t time_ms);
 
 extern const struct fact_type coupon_claimed, grant_changed;

@@ -1,6 +1,6 @@
 #include "engine/domains/coupon/model/grant_record.h"
 
-void wallet_reply_grant(struct reply *reply, const struct grant_record *record, size_t more_fields)
+void grant_record_reply(struct reply *reply, const struct grant_record *record, size_t more_fields)
 {
     static const struct reply_key keys[] = {
         REPLY_KEY("id"),      REPLY_KEY("coupon"),  REPLY_KEY("user"),  REPLY_KEY("state"),
@@ -18,7 +18,8 @@ void wallet_reply_grant(struct reply *reply, const struct grant_record *record, 
     reply_record(reply, keys, values, COUNT_OF(keys), more_fields);
 }
 
-struct grant_record wallet_record(struct heap *heap, struct bytes user, const struct grant *grant)
+struct grant_record grant_record_stored(struct heap *heap, struct bytes user,
+                                        const struct grant *grant)
 {
     struct grant_record record =
         grant_record_begin(user, grant, grant_stored(&heap->latest, grant));

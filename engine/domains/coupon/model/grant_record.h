@@ -21,7 +21,8 @@ static inline struct grant_record grant_record_begin(struct bytes user, const st
 }
 
 /* Begins a map, to which the caller adds `more_fields`. */
-void wallet_reply_grant(struct reply *reply, const struct grant_record *record, size_t more_fields);
+void grant_record_reply(struct reply *reply, const struct grant_record *record, size_t more_fields);
 
 /* For the writer: a grant as it is stored, with its order if it is held or used. */
-struct grant_record wallet_record(struct heap *heap, struct bytes user, const struct grant *grant);
+struct grant_record grant_record_stored(struct heap *heap, struct bytes user,
+                                        const struct grant *grant);

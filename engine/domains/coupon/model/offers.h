@@ -5,7 +5,7 @@
 #include "engine/domains/coupon/model/coverage.h"
 
 struct offer {
-    const struct card *card; /* as much as CARD_USUAL_SIZE */
+    const struct coupon_summary *summary; /* only its first SUMMARY_USUAL_SIZE bytes */
     shm_ref ref;
     uint32_t precedence; /* lower comes first */
 };
@@ -13,11 +13,13 @@ struct offer {
 struct offers {
     struct offer *each;
     uint32_t count;
-    void *extra; /* for the caller: zeroed room of the size asked for, for each */
+    void *extra; /* for the caller: `extra_size` zeroed bytes for each offer */
     void *memory;
 };
 
-/* Of those that the request's tenant may see. `type` may be UNSET. Refuses only for want of memory.
+/*
+ * Finds those that the request's tenant may see, of one `type` or, with UNSET, of any. Refuses only
+ * if out of memory.
  */
 hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type, size_t extra_size,
                             struct offers *offers);
@@ -25,12 +27,13 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
 static inline struct bytes offers_name(struct view *view, const struct offer *offer,
                                        struct name_copy *copy)
 {
-    return sizeof(struct card) + offer->card->name_size <= CARD_USUAL_SIZE
-               ? text_at(offer->card, CARD_NAME_OFFSET)
-               : text_fetch_name(view, offer->ref, CARD_NAME_OFFSET, copy);
+    return sizeof(struct coupon_summary) + offer->summary->name_size <= SUMMARY_USUAL_SIZE
+               ? text_at(offer->summary, SUMMARY_NAME_OFFSET)
+               : text_fetch_name(view, offer->ref, SUMMARY_NAME_OFFSET, copy);
 }
 
 /* The coupon's scope, as that store sees it. */
-struct reach offers_reach(struct view *view, const struct card *card, struct bytes store);
+struct coverage offers_coverage(struct view *view, const struct coupon_summary *summary,
+                                struct bytes store);
 
 void offers_free(struct offers *offers);

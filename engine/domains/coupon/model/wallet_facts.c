@@ -1,50 +1,56 @@
 #include "engine/domains/coupon/model/wallet_facts.h"
 
-static bool is_tally_of(const struct wallet_entry *entry, shm_ref coupon)
+static bool is_claim_counts_of(const struct wallet_entry *entry, shm_ref coupon)
 {
-    return entry->state == WALLET_TALLY && entry->coupon == coupon;
+    return entry->state == WALLET_CLAIM_COUNTS && entry->coupon == coupon;
 }
 
-static struct tally *edit_tally(struct state *state, const struct wallet_pruned *fact,
-                                shm_ref coupon)
+static struct claim_counts *edit_claim_counts(struct state *state, const struct wallet_pruned *fact,
+                                              shm_ref coupon)
 {
     struct heap *heap = &state->heap;
-    if (fact->tally->part && is_tally_of(packed_list_peek(heap, *fact->tally), coupon))
-        return packed_list_edit(heap, *fact->tally);
+    if (fact->claim_counts->part &&
+        is_claim_counts_of(packed_list_peek(heap, *fact->claim_counts), coupon))
+        return packed_list_edit(heap, *fact->claim_counts);
     const void *leaving = packed_list_peek(heap, fact->cursor->place);
     bool is_before = true;
     struct packed_list_cursor cursor;
     packed_list_open(&cursor, &heap->latest, &state->root->wallets, fact->user);
     for (const struct wallet_entry *entry; (entry = packed_list_next(&cursor));) {
         is_before &= entry != leaving;
-        if (!is_tally_of(entry, coupon))
+        if (!is_claim_counts_of(entry, coupon))
             continue;
         if (is_before)
-            *fact->tally = cursor.place;
+            *fact->claim_counts = cursor.place;
         return packed_list_edit(heap, cursor.place);
     }
     return NULL;
 }
 
-/* Counts a grant that leaves. False if its place has become the tally. */
-static bool pass_to_tally(struct state *state, const struct wallet_pruned *fact,
-                          struct coupon_counts *counts)
+/*
+ * Adds a grant that is leaving to its coupon's claim counts. If the wallet had none, they take the
+ * grant's place and this returns false; otherwise the caller has to remove the grant.
+ */
+static bool add_to_claim_counts(struct state *state, const struct wallet_pruned *fact,
+                                struct coupon_counts *counts)
 {
     struct grant grant = *(const struct grant *)packed_list_peek(&state->heap, fact->cursor->place);
     const struct coupon *coupon = heap_peek(&state->heap, grant.entry.coupon);
-    struct tally *known = edit_tally(state, fact, grant.entry.coupon);
-    struct tally *tally =
-        known ? known : packed_list_replace_passed(&state->heap, fact->cursor, sizeof *tally);
+    struct claim_counts *known = edit_claim_counts(state, fact, grant.entry.coupon);
+    struct claim_counts *claim_counts =
+        known ? known
+              : packed_list_replace_passed(&state->heap, fact->cursor, sizeof *claim_counts);
     if (!known)
-        *fact->tally = fact->cursor->place;
-    counts->tallies += !known;
-    tally->entry.state = WALLET_TALLY;
-    tally->entry.coupon = grant.entry.coupon;
-    tally->claims = uint48_of(uint48_value(tally->claims) + 1);
-    int64_t earlier = tally->day == coupon->today.number ? uint48_value(tally->claims_that_day) : 0;
-    tally->claims_that_day =
+        *fact->claim_counts = fact->cursor->place;
+    counts->counting_wallets += !known;
+    claim_counts->entry.state = WALLET_CLAIM_COUNTS;
+    claim_counts->entry.coupon = grant.entry.coupon;
+    claim_counts->claims = uint48_of(uint48_value(claim_counts->claims) + 1);
+    int64_t earlier =
+        claim_counts->day == coupon->today.number ? uint48_value(claim_counts->claims_that_day) : 0;
+    claim_counts->claims_that_day =
         uint48_of(earlier + (uint48_value(grant.id) >= coupon->today.first_grant));
-    tally->day = (int32_t)coupon->today.number;
+    claim_counts->day = (int32_t)coupon->today.number;
     return known != NULL;
 }
 
@@ -55,23 +61,23 @@ static bool apply_pruned(struct state *state, const void *data)
     struct packed_list_cursor found;
     if (!fact->cursor && !wallet_find(&found, state, fact->user, fact->id))
         return false;
-    struct packed_list_place no_tally = {0};
-    struct wallet_pruned replayed = {fact->user, fact->id, &found, &no_tally};
+    struct packed_list_place nowhere = {0};
+    struct wallet_pruned replayed = {fact->user, fact->id, &found, &nowhere};
     fact = fact->cursor ? fact : &replayed;
     struct packed_list_cursor *cursor = fact->cursor;
     const struct grant *grant = packed_list_peek(heap, cursor->place);
     shm_ref ref = grant->entry.coupon;
     const struct coupon *coupon = heap_peek(heap, ref);
     struct coupon_counts *counts = heap_edit(heap, coupon->counts);
-    bool is_tally = grant->entry.state == WALLET_TALLY;
+    bool is_counts = grant->entry.state == WALLET_CLAIM_COUNTS;
     if (grant->entry.state <= HOTSHELF_GRANT_HELD)
         return false;
-    counts->tallies -= is_tally;
-    counts->departed += !is_tally;
-    for (shm_ref order = is_tally ? 0 : grant->orders; order;
+    counts->counting_wallets -= is_counts;
+    counts->departed += !is_counts;
+    for (shm_ref order = is_counts ? 0 : grant->orders; order;
          order = ((const struct order *)heap_peek(heap, order))->before)
         heap_free(heap, order);
-    if (coupon->dropped || pass_to_tally(state, fact, counts))
+    if (coupon->dropped || add_to_claim_counts(state, fact, counts))
         packed_list_remove_passed(heap, &state_edit_root(state)->wallets, fact->user, cursor);
     coupon_free_if_unused(state, ref);
     return true;
@@ -82,7 +88,11 @@ static const struct fact_field pruned_fields[] = {
     FACT_OPTIONAL(struct wallet_pruned, id, 1, UINT48_MAX),
 };
 
-const struct fact_type wallet_pruned = {0x56, FIELDS(pruned_fields), apply_pruned};
+const struct fact_type wallet_pruned = {
+    .code = 0x56,
+    FIELDS(pruned_fields),
+    .apply = apply_pruned,
+};
 
 static bool apply_swept(struct state *state, const void *data)
 {
@@ -96,18 +106,26 @@ static const struct fact_field swept_fields[] = {
     FACT_OPTIONAL(struct wallet_swept, next_ms, 0, UINT48_MAX),
 };
 
-const struct fact_type wallet_swept = {0x57, FIELDS(swept_fields), apply_swept};
+const struct fact_type wallet_swept = {
+    .code = 0x57,
+    FIELDS(swept_fields),
+    .apply = apply_swept,
+};
 
-static bool apply_reviewed(struct state *state, const void *data)
+static bool apply_rescanned(struct state *state, const void *data)
 {
-    const struct wallets_reviewed *fact = data;
+    const struct wallets_rescanned *fact = data;
     struct coupon_lists *lists = coupon_edit_lists(state);
-    lists->reviews_done = (uint32_t)fact->number;
+    lists->rescans_done = (uint32_t)fact->number;
     return true;
 }
 
-static const struct fact_field reviewed_fields[] = {
-    FACT_NUMBER(struct wallets_reviewed, number, 0, UINT32_MAX),
+static const struct fact_field rescanned_fields[] = {
+    FACT_NUMBER(struct wallets_rescanned, number, 0, UINT32_MAX),
 };
 
-const struct fact_type wallets_reviewed = {0x58, FIELDS(reviewed_fields), apply_reviewed};
+const struct fact_type wallets_rescanned = {
+    .code = 0x58,
+    FIELDS(rescanned_fields),
+    .apply = apply_rescanned,
+};

@@ -3,13 +3,15 @@
 
 #include "engine/domains/coupon/model/grant.h"
 
-/* Takes a grant out or, with no id, the first tally of a dropped coupon. */
+/*
+ * Removes a grant from a wallet or, if `id` is UNSET, the first claim counts of a dropped coupon.
+ * The pointers are hints, which save `apply` its searches.
+ */
 struct wallet_pruned {
     struct bytes user;
     int64_t id;
-    struct packed_list_cursor *cursor; /* which stands on it, and can go on */
-    struct packed_list_place
-        *tally; /* the last that was used, if it lies before the cursor; or zeros */
+    struct packed_list_cursor *cursor;      /* is on that entry, and stays valid */
+    struct packed_list_place *claim_counts; /* last used, if before the cursor; or zeros */
 };
 
 /* Nothing of this user's is due before `next_ms`. */
@@ -18,8 +20,8 @@ struct wallet_swept {
     int64_t next_ms;
 };
 
-struct wallets_reviewed {
+struct wallets_rescanned {
     int64_t number;
 };
 
-extern const struct fact_type wallet_pruned, wallet_swept, wallets_reviewed;
+extern const struct fact_type wallet_pruned, wallet_swept, wallets_rescanned;

@@ -18,7 +18,7 @@ static hotshelf_status store_time(struct call *call, struct budget *budget)
     return writer_step(call, HEAP_FREE);
 }
 
-const struct task ends_task = {
+const struct task coupon_end_task = {
     .priority = TASK_NORMAL,
     .due_ms = next_due_ms,
     .step = store_time,

@@ -6,4 +6,4 @@
 
 #include "engine/tasks/task.h"
 
-extern const struct task ends_task;
+extern const struct task coupon_end_task;

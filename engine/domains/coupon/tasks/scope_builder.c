@@ -6,10 +6,10 @@
 
 #include <stdlib.h>
 
-#define AT_ONCE 256 /* names to file, or stores to unfile; more go to the background */
+#define AT_ONCE 256 /* names to add, or stores to remove; more go to the background */
 #define PRODUCT_WORK (TASK_FACT_WORK / 4)
 
-static hotshelf_status advance(struct call *call, struct publish_progress *progress,
+static hotshelf_status advance(struct call *call, struct scope_progress *progress,
                                struct budget *budget)
 {
     bool is_product = progress->done >= progress->stores;
@@ -29,77 +29,79 @@ static hotshelf_status advance(struct call *call, struct publish_progress *progr
     return writer_emit(call, HEAP_GROW, &scope_listed, &fact);
 }
 
-/* The spare of a coupon, dropped or not. Null if there is none. */
-static const struct coupon_scope *spare_of(struct call *call, struct bytes name)
+/* The staged scope of a coupon, dropped or not. Null if there is none. */
+static const struct coupon_scope *staged_scope_of(struct call *call, struct bytes name)
 {
     shm_ref ref = index_find(call->view, &call->root->coupons, name);
     const struct coupon *coupon = ref ? view_peek(call->view, ref) : NULL;
-    return coupon && coupon->spare ? view_peek(call->view, coupon->spare) : NULL;
+    return coupon && coupon->staged_scope ? view_peek(call->view, coupon->staged_scope) : NULL;
 }
 
-static hotshelf_status shed(struct call *call, struct bytes coupon,
-                            const struct coupon_scope *spare)
+static hotshelf_status trim(struct call *call, struct bytes coupon,
+                            const struct coupon_scope *staged)
 {
     struct heap *heap = &call->writer->state.heap;
     struct scope_change fact = {coupon};
-    if (spare->stores.count > 0)
+    if (staged->stores.count > 0)
         fact.store =
-            text_at(heap_peek(heap, index_any(heap, &spare->stores)), sizeof(struct store));
-    return writer_emit(call, HEAP_DELETE, &scope_shed, &fact);
+            text_at(heap_peek(heap, index_any(heap, &staged->stores)), sizeof(struct store));
+    return writer_emit(call, HEAP_DELETE, &scope_trimmed, &fact);
 }
 
-hotshelf_status publish_shed_if_short(struct call *call, struct bytes coupon)
+hotshelf_status scope_builder_remove_if_short(struct call *call, struct bytes coupon)
 {
-    const struct coupon_scope *spare = spare_of(call, coupon);
-    /* An EXEC could never get past waiting for work that it has itself made. */
-    if (spare && spare->stores.count > AT_ONCE && call->request->wait)
+    const struct coupon_scope *staged = staged_scope_of(call, coupon);
+    /* Inside an EXEC it must go now, or a later command there would wait for it for ever. */
+    if (staged && staged->stores.count > AT_ONCE && call->request->wait)
         return HOTSHELF_OK;
     hotshelf_status status = HOTSHELF_OK;
-    for (; spare && !status; spare = spare_of(call, coupon))
-        status = shed(call, coupon, spare);
+    for (; staged && !status; staged = staged_scope_of(call, coupon))
+        status = trim(call, coupon, staged);
     return status;
 }
 
-/* The oldest for that coupon or, with UNSET, for any. */
-static struct future *running_job(struct writer *writer, int64_t serial)
+/* The oldest unfinished future for that coupon or, with UNSET, for any. */
+static struct future *running_future(struct writer *writer, int64_t serial)
 {
-    return future_find_running(writer->futures, &publish_task, serial);
+    return future_find_running(writer->futures, &scope_builder_task, serial);
 }
 
 static int64_t next_due_ms(struct writer *writer)
 {
-    return running_job(writer, UNSET) || coupon_lists_of(&writer->state)->unsettled.tree.count > 0
+    return running_future(writer, UNSET) || coupon_lists_of(&writer->state)->staging.tree.count > 0
                ? 0
                : UNSET;
 }
 
-/* A coupon whose spare no future is filling: an old scope, or a new one that failed or was cut off.
+/*
+ * A coupon whose staged scope is to be removed, as no future is building it: an old scope, or a new
+ * one that failed or was cut off by a restart.
  */
 static const struct coupon *find_leftover(struct call *call, const struct future *future)
 {
-    const struct deadline_index *unsettled = &coupon_lists_of(&call->writer->state)->unsettled;
-    for (uint32_t rank = 0; rank < unsettled->tree.count; rank++) {
+    const struct deadline_index *staging = &coupon_lists_of(&call->writer->state)->staging;
+    for (uint32_t rank = 0; rank < staging->tree.count; rank++) {
         const struct coupon *coupon =
-            view_peek(call->view, deadline_index_at(call->view, unsettled, rank).record);
+            view_peek(call->view, deadline_index_at(call->view, staging, rank).record);
         if (!future || future->number != coupon->serial)
             return coupon;
     }
     return NULL;
 }
 
-static hotshelf_status run_due(struct call *call, struct budget *budget)
+static hotshelf_status step(struct call *call, struct budget *budget)
 {
-    struct future *future = running_job(call->writer, UNSET);
+    struct future *future = running_future(call->writer, UNSET);
     const struct coupon *leftover = find_leftover(call, future);
     if (leftover) {
         budget->spent += TASK_FACT_WORK;
         hotshelf_status status =
-            shed(call, coupon_name(leftover), view_peek(call->view, leftover->spare));
-        if (!leftover->spare)
+            trim(call, coupon_name(leftover), view_peek(call->view, leftover->staged_scope));
+        if (!leftover->staged_scope)
             future_complete(call->writer, NULL);
         return status;
     }
-    struct publish_progress *progress = future->progress;
+    struct scope_progress *progress = future->progress;
     future->status = advance(call, progress, budget);
     if (future->status)
         future->refusal = *call->refusal;
@@ -108,35 +110,36 @@ static hotshelf_status run_due(struct call *call, struct budget *budget)
     return HOTSHELF_OK;
 }
 
-const struct task publish_task = {
+const struct task scope_builder_task = {
     .priority = TASK_NORMAL,
     .due_ms = next_due_ms,
-    .step = run_due,
+    .step = step,
     .completes_futures = true,
 };
 
-hotshelf_status publish_await(struct call *call, const struct coupon *coupon)
+hotshelf_status scope_builder_await(struct call *call, const struct coupon *coupon)
 {
-    return coupon->spare || running_job(call->writer, coupon->serial) ? future_await(call)
-                                                                      : HOTSHELF_OK;
+    return coupon->staged_scope || running_future(call->writer, coupon->serial) ? future_await(call)
+                                                                                : HOTSHELF_OK;
 }
 
 bool scope_builder_is_running(struct writer *writer, const struct coupon *coupon)
 {
-    return running_job(writer, coupon->serial) != NULL;
+    return running_future(writer, coupon->serial) != NULL;
 }
 
 hotshelf_status scope_builder_start(struct call *call, const struct coupon *coupon,
-                                    struct publish_progress *progress)
+                                    struct scope_progress *progress)
 {
     if (progress->count > AT_ONCE && call->request->wait)
-        return future_start(call, &publish_task, coupon->serial, progress) ? future_await(call)
-                                                                           : HOTSHELF_OOM;
+        return future_start(call, &scope_builder_task, coupon->serial, progress)
+                   ? future_await(call)
+                   : HOTSHELF_OOM;
     hotshelf_status status = HOTSHELF_OK;
     for (struct budget budget = BUDGET_UNLIMITED; !status && !progress->finished;)
         status = advance(call, progress, &budget);
     if (!status)
-        status = publish_shed_if_short(call, progress->coupon);
+        status = scope_builder_remove_if_short(call, progress->coupon);
     free(progress);
     return status;
 }

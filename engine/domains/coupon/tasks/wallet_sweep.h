@@ -1,21 +1,22 @@
 /*
- * What time does to wallets: holds lapse, grants expire, and finished ones leave.
+ * What time does to wallets: holds lapse, grants expire, and finished ones leave. The sweep visits
+ * each wallet at its deadline, and stores those changes. Reads do not depend on it.
  *
- * A wallet's deadline says when. Dropping a coupon or shortening its KEEP makes some deadlines
- * late, and nothing leads from a coupon to its wallets. So either asks for a review: one pass over
- * all the wallets, which serves every request made before it began. Reads do not depend on it.
+ * Dropping a coupon or shortening its KEEP leaves some wallets' deadlines too late, and nothing
+ * leads from a coupon to its wallets. So either asks for a rescan: one pass over all wallets that
+ * corrects their deadlines, and serves every such request made before it began.
  */
 #pragma once
 
 #include "engine/domains/coupon/model/grant.h"
 #include "engine/tasks/task.h"
 
-/* Emits what is due to happen to a grant by `until_ms`, short of its leaving. */
+/* Emits the lapse or expiry of a grant that is due by `until_ms`. It never removes the grant. */
 hotshelf_status sweep_catch_up(struct call *call, struct bytes user,
                                const struct packed_list_place *place, int64_t until_ms);
 
-/* The same, within a step that has begun. */
-void sweep_pass(struct call *call, struct bytes user, const struct packed_list_place *place,
-                int64_t until_ms);
+/* The same for a caller that has made room already, with writer_step() or writer_emit(). */
+void sweep_catch_up_in_step(struct call *call, struct bytes user,
+                            const struct packed_list_place *place, int64_t until_ms);
 
-extern const struct task sweep_task, sweep_review_task;
+extern const struct task wallet_sweep_task, wallet_rescan_task;

@@ -6,15 +6,21 @@
 
 enum { CONSUMER = 1, ACK_ID };
 
-/* Also notes that a shared consumer has been taken up, if this is the tenant's first word of it. */
+/* If this is the tenant's first use of a shared consumer, also marks that one as inherited. */
 static hotshelf_status move(struct call *call, enum heap_need need,
                             const struct consumer_match *match, const struct consumer_moved *fact)
 {
     hotshelf_status status = writer_emit(call, need, &consumer_moved, fact);
     if (!status && !match->own.size && match->shared.size)
         writer_add(call, &consumer_moved,
-                   &(struct consumer_moved){fact->consumer, fact->topic, match->shared.acknowledged,
-                                            NO_TENANT, CONSUMER_INHERITED, true});
+                   &(struct consumer_moved){
+                       .consumer = fact->consumer,
+                       .topic = fact->topic,
+                       .acknowledged = match->shared.acknowledged,
+                       .tenant = NO_TENANT,
+                       .state = CONSUMER_INHERITED,
+                       .sees_all = true,
+                   });
     return status;
 }
 
@@ -24,7 +30,7 @@ static bool has_room(struct view *view, shm_ref list)
     struct packed_list_cursor cursor;
     packed_list_open_at(&cursor, view, list);
     for (const struct consumer *consumer; (consumer = packed_list_next(&cursor));)
-        count += consumer->standing != CONSUMER_FORGOTTEN;
+        count += consumer->state != CONSUMER_FORGOTTEN;
     return count < CONSUMERS_MAX;
 }
 
@@ -37,22 +43,23 @@ static const struct param ack_params[] = {
 static hotshelf_status acknowledge(struct call *call)
 {
     const struct request *request = call->request;
-    struct consumer_moved fact = {request->args[CONSUMER].text,
-                                  request->args[TOPIC].number,
-                                  request->args[ACK_ID].number,
-                                  events_tenant(request),
-                                  CONSUMER_ACTIVE,
-                                  !rights_confined_to(request, RIGHT_ADMIN).data};
+    struct consumer_moved fact = {
+        .consumer = request->args[CONSUMER].text,
+        .topic = request->args[TOPIC].number,
+        .acknowledged = request->args[ACK_ID].number,
+        .tenant = events_tenant(request),
+        .state = CONSUMER_ACTIVE,
+        .sees_all = !rights_confined_to(request, RIGHT_ADMIN).data,
+    };
     const struct topics *topics = view_peek(call->view, call->root->topics);
     if ((uint64_t)fact.acknowledged > topics_last_id(topics, fact.topic)) {
-        struct event_feed feed = events_open_feed(call, topics);
+        struct visible_events visible = events_visible_to(call, topics);
         return REFUSE(call, HOTSHELF_INVALID, "id %" PRId64 " is after the newest event, %" PRIu64,
-                      fact.acknowledged, event_feed_id(&feed, feed.total));
+                      fact.acknowledged, visible_events_id(&visible, visible.total));
     }
     struct consumer_match match =
         consumers_match(call->view, topics, fact.topic, fact.tenant, fact.consumer);
-    if (match.own.size && match.own.standing == CONSUMER_ACTIVE &&
-        fact.acknowledged <= match.position)
+    if (match.own.size && match.own.state == CONSUMER_ACTIVE && fact.acknowledged <= match.position)
         return reply_ok(call->reply);
     if (match.position != UNSET)
         fact.acknowledged = MAX(fact.acknowledged, match.position);
@@ -85,8 +92,12 @@ static const struct param forget_params[] = {
 static hotshelf_status forget(struct call *call)
 {
     const struct request *request = call->request;
-    struct consumer_moved fact = {request->args[CONSUMER].text, request->args[TOPIC].number, UNSET,
-                                  events_tenant(request)};
+    struct consumer_moved fact = {
+        .consumer = request->args[CONSUMER].text,
+        .topic = request->args[TOPIC].number,
+        .acknowledged = UNSET,
+        .tenant = events_tenant(request),
+    };
     if (request_has(request, FORGET_TENANT)) {
         if (rights_confined_to(request, RIGHT_ADMIN).data)
             return REFUSE(call, HOTSHELF_NOPERM,
@@ -102,7 +113,7 @@ static hotshelf_status forget(struct call *call)
         return HOTSHELF_OK;
     if (match.shared.size) {
         fact.acknowledged = 0;
-        fact.standing = CONSUMER_FORGOTTEN;
+        fact.state = CONSUMER_FORGOTTEN;
     }
     return move(call, HEAP_DELETE, &match, &fact);
 }

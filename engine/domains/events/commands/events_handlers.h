@@ -21,10 +21,11 @@ static inline struct bytes events_tenant(const struct request *request)
     return request->tenant ? request->tenant->name : NO_TENANT;
 }
 
-static inline struct event_feed events_open_feed(struct call *call, const struct topics *topics)
+static inline struct visible_events events_visible_to(struct call *call,
+                                                      const struct topics *topics)
 {
-    return event_feed_open(call->view, topics, call->request->args[TOPIC].number,
-                           rights_confined_to(call->request, RIGHT_ADMIN));
+    return visible_events_open(call->view, topics, call->request->args[TOPIC].number,
+                               rights_confined_to(call->request, RIGHT_ADMIN));
 }
 
 extern const struct command events_info, events_forget;

@@ -1,47 +1,51 @@
 /* EVENTS.INFO. */
 #include "engine/domains/events/commands/events_handlers.h"
 
-/* Some consumers of the request's topic. */
+/* The consumers of the request's topic that have one tenant and one state. */
 struct group {
     const struct topics *topics;
     struct bytes tenant;
-    enum consumer_standing standing;
-    const struct event_feed *feed; /* the request's, if these are the ones that it can name */
+    enum consumer_state state;
+    const struct visible_events *visible; /* null unless they are the request's own */
 };
 
 /*
- * A tenant is told of its own events. Of other tenants' consumers, an administrator needs to know
- * how near they are to losing one, so all events count from the first that they have yet to handle.
+ * For a tenant's own consumers, the lag counts the events that it can see. For other tenants'
+ * consumers, an administrator needs to know how near they are to losing an event, so it counts
+ * everyone's events, from the first that the consumer has yet to acknowledge.
  */
 static int64_t lag_of(struct call *call, const struct group *group, const struct consumer *consumer)
 {
-    struct event_feed feed =
-        group->feed ? *group->feed
-                    : event_feed_open(call->view, group->topics, call->request->args[TOPIC].number,
-                                      consumer->sees_all ? NO_TENANT : group->tenant);
-    uint64_t after = ids_to_number(call->view, feed.skips, (uint64_t)consumer->acknowledged);
-    uint64_t passed = event_feed_count(&feed, after);
-    if (group->feed)
-        return (int64_t)(feed.total - passed);
-    if (after < event_feed_number(&feed, feed.gone))
-        return (int64_t)(feed.stream->newest - after);
-    return passed == feed.total
-               ? 0
-               : (int64_t)(feed.stream->newest + 1 - event_feed_number(&feed, passed + 1));
+    struct visible_events visible =
+        group->visible
+            ? *group->visible
+            : visible_events_open(call->view, group->topics, call->request->args[TOPIC].number,
+                                  consumer->sees_all ? NO_TENANT : group->tenant);
+    uint64_t after = ids_to_number(call->view, visible.skips, (uint64_t)consumer->acknowledged);
+    uint64_t passed = visible_events_count(&visible, after);
+    if (group->visible)
+        return (int64_t)(visible.total - passed);
+    if (after < visible_events_number(&visible, visible.gone))
+        return (int64_t)(visible.stream->newest - after);
+    return passed == visible.total ? 0
+                                   : (int64_t)(visible.stream->newest + 1 -
+                                               visible_events_number(&visible, passed + 1));
 }
 
 enum column { NOTHING, POSITION, LAG };
 
-/* Replies a pair for each of the group on a packed list, unless `except` has its name. Counts them.
+/*
+ * Replies a name and a number for each of the group's consumers in `list`, except those whose name
+ * is also in `except`. Returns how many; with NOTHING it only counts.
  */
-static size_t reply_packed_list(struct call *call, const struct group *group, enum column column,
-                                shm_ref list, shm_ref except)
+static size_t reply_consumers(struct call *call, const struct group *group, enum column column,
+                              shm_ref list, shm_ref except)
 {
     size_t count = 0;
     struct packed_list_cursor cursor;
     packed_list_open_at(&cursor, call->view, list);
     for (const struct consumer *consumer; (consumer = packed_list_next(&cursor));) {
-        if (consumer->standing != group->standing ||
+        if (consumer->state != group->state ||
             consumers_find(call->view, except, consumer_name(consumer)).size)
             continue;
         count++;
@@ -58,14 +62,14 @@ static size_t reply_pairs(struct call *call, const struct group *group, enum col
 {
     int64_t topic = call->request->args[TOPIC].number;
     shm_ref own = consumers_of(call->view, group->topics, topic, group->tenant);
-    size_t count = reply_packed_list(call, group, column, own, 0);
-    if (!group->feed || group->tenant.size == 0)
+    size_t count = reply_consumers(call, group, column, own, 0);
+    if (!group->visible || group->tenant.size == 0)
         return count;
     shm_ref shared = consumers_of(call->view, group->topics, topic, NO_TENANT);
-    struct group taken_up = *group;
-    taken_up.standing = CONSUMER_INHERITED;
-    count += reply_packed_list(call, group, column, shared, own);
-    return count + reply_packed_list(call, &taken_up, column, shared, own);
+    struct group inherited = *group;
+    inherited.state = CONSUMER_INHERITED;
+    count += reply_consumers(call, group, column, shared, own);
+    return count + reply_consumers(call, &inherited, column, shared, own);
 }
 
 /* Adds {consumers, lag} to a map. */
@@ -93,10 +97,11 @@ static size_t reply_unless_empty(struct call *call, const struct group *group)
 static size_t reply_others(struct call *call, const struct topics *topics)
 {
     size_t count = reply_unless_empty(call, &(struct group){topics, NO_TENANT, CONSUMER_INHERITED});
-    struct packed_list_cursor roster;
-    packed_list_open_at(&roster, call->view,
-                        consumers_roster(call->view, topics, call->request->args[TOPIC].number));
-    for (const struct consumer *entry; (entry = packed_list_next(&roster));)
+    struct packed_list_cursor tenants;
+    packed_list_open_at(
+        &tenants, call->view,
+        consumers_tenant_list(call->view, topics, call->request->args[TOPIC].number));
+    for (const struct consumer *entry; (entry = packed_list_next(&tenants));)
         if (!bytes_equal(consumer_name(entry), events_tenant(call->request)))
             count += reply_unless_empty(call, &(struct group){topics, consumer_name(entry)});
     return count;
@@ -106,16 +111,17 @@ static hotshelf_status info(struct call *call)
 {
     struct topics copy;
     const struct topics *topics = events_fetch_topics(call, &copy);
-    struct event_feed feed = events_open_feed(call, topics);
+    struct visible_events visible = events_visible_to(call, topics);
     struct reply *reply = call->reply;
     reply_map(reply, 7);
     reply_field_integer(reply, "oldest",
-                        feed.gone < feed.total ? (int64_t)event_feed_id(&feed, feed.gone + 1)
-                                               : UNSET);
-    reply_field_integer(reply, "newest", (int64_t)event_feed_id(&feed, feed.total));
-    reply_group(call, &(struct group){topics, events_tenant(call->request), .feed = &feed});
-    reply_field_integer(reply, "total", (int64_t)feed.total);
-    reply_field_integer(reply, "kept", (int64_t)(feed.total - feed.gone));
+                        visible.gone < visible.total
+                            ? (int64_t)visible_events_id(&visible, visible.gone + 1)
+                            : UNSET);
+    reply_field_integer(reply, "newest", (int64_t)visible_events_id(&visible, visible.total));
+    reply_group(call, &(struct group){topics, events_tenant(call->request), .visible = &visible});
+    reply_field_integer(reply, "total", (int64_t)visible.total);
+    reply_field_integer(reply, "kept", (int64_t)(visible.total - visible.gone));
     reply_word(reply, "tenants");
     size_t start = reply->out->size;
     size_t count =

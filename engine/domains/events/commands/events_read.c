@@ -26,7 +26,7 @@ static const struct topics *peek_topics(struct view *view)
     return view_peek(view, root->topics);
 }
 
-static bool has_news(const struct wait *wait, struct view *view)
+static bool has_new_events(const struct wait *wait, struct view *view)
 {
     return peek_topics(view)->streams[wait->subject].newest > wait->seen;
 }
@@ -40,7 +40,7 @@ static hotshelf_status await(struct call *call, bool (*is_over)(const struct wai
                              uint64_t seen, int64_t most_ms)
 {
     struct wait *wait = call->request->wait;
-    wait->resumed &= wait->is_over == is_over; /* or BLOCK would end when catching up had to */
+    wait->resumed &= wait->is_over == is_over; /* or BLOCK would inherit the catch-up timeout */
     wait->most_ms = most_ms;
     wait->is_over = is_over;
     wait->subject = (uint64_t)call->request->args[TOPIC].number;
@@ -57,9 +57,10 @@ static bool is_follower(const struct view *view)
 }
 
 /* Only a leader knows that an id has never been given. */
-static hotshelf_status refuse_ahead(struct call *call, const struct event_feed *feed, uint64_t id)
+static hotshelf_status refuse_ahead(struct call *call, const struct visible_events *visible,
+                                    uint64_t id)
 {
-    uint64_t newest = event_feed_id(feed, feed->total);
+    uint64_t newest = visible_events_id(visible, visible->total);
     if (!is_follower(call->view))
         return REFUSE(call, HOTSHELF_INVALID, "id %" PRIu64 " is after the newest event, %" PRIu64,
                       id, newest);
@@ -73,12 +74,12 @@ static hotshelf_status refuse_ahead(struct call *call, const struct event_feed *
 static bool is_any_tenants(struct call *call, const struct topics *topics, struct bytes name)
 {
     int64_t topic = call->request->args[TOPIC].number;
-    struct packed_list_cursor roster;
-    packed_list_open_at(&roster, call->view, consumers_roster(call->view, topics, topic));
-    for (const struct consumer *entry; (entry = packed_list_next(&roster));) {
+    struct packed_list_cursor tenants;
+    packed_list_open_at(&tenants, call->view, consumers_tenant_list(call->view, topics, topic));
+    for (const struct consumer *entry; (entry = packed_list_next(&tenants));) {
         shm_ref list = consumers_of(call->view, topics, topic, consumer_name(entry));
         struct consumer consumer = consumers_find(call->view, list, name);
-        if (consumer.size && consumer.standing == CONSUMER_ACTIVE)
+        if (consumer.size && consumer.state == CONSUMER_ACTIVE)
             return true;
     }
     return false;
@@ -92,42 +93,46 @@ static hotshelf_status find_position(struct call *call, const struct topics *top
     struct consumer_match match = consumers_match(call->view, topics, request->args[TOPIC].number,
                                                   events_tenant(request), name);
     *id = match.position;
-    /* A reader that has not logged in would get the same events for ever, whatever is ACKed. */
-    if (!request->tenant && (!match.own.size || match.own.standing == CONSUMER_INHERITED) &&
+    /*
+     * Without a login the reader would never see the tenant's ACKs, and get the same events for
+     * ever.
+     */
+    if (!request->tenant && (!match.own.size || match.own.state == CONSUMER_INHERITED) &&
         is_any_tenants(call, topics, name))
         return REFUSE(call, HOTSHELF_NOPERM, "consumer %s belongs to a tenant; log in as that one",
                       QUOTE(name));
     return HOTSHELF_OK;
 }
 
-/* Refuses if an event of the feed's that came after the one of this number may be gone. */
+/* Refuses if a visible event whose number is above `after` may have been dropped. */
 static hotshelf_status check_gap(struct call *call, const struct topics *topics,
-                                 const struct event_feed *feed, uint64_t after)
+                                 const struct visible_events *visible, uint64_t after)
 {
-    uint64_t last_gone = event_feed_number(feed, feed->gone);
-    if (after >= (feed->is_filtered ? MAX(last_gone, topics->owners.unknown) : last_gone))
+    uint64_t last_gone = visible_events_number(visible, visible->gone);
+    if (after >= (visible->is_filtered ? MAX(last_gone, topics->owners.unknown) : last_gone))
         return HOTSHELF_OK;
-    uint64_t missed = feed->is_filtered && after < last_gone ? last_gone : after + 1;
-    uint64_t oldest = feed->gone < feed->total ? event_feed_number(feed, feed->gone + 1)
-                                               : feed->stream->dropped + 1;
+    uint64_t missed = visible->is_filtered && after < last_gone ? last_gone : after + 1;
+    uint64_t oldest = visible->gone < visible->total
+                          ? visible_events_number(visible, visible->gone + 1)
+                          : visible->stream->dropped + 1;
     return REFUSE(call, HOTSHELF_GAP, "event %" PRIu64 " is gone; the oldest kept is %" PRIu64,
-                  ids_of_number(call->view, feed->skips, missed),
-                  ids_of_number(call->view, feed->skips, oldest));
+                  ids_of_number(call->view, visible->skips, missed),
+                  ids_of_number(call->view, visible->skips, oldest));
 }
 
-static void reply_events(struct call *call, const struct event_feed *feed, uint64_t passed,
+static void reply_events(struct call *call, const struct visible_events *visible, uint64_t passed,
                          uint64_t count)
 {
     reply_list(call->reply, count);
     struct stream_cursor cursor;
-    stream_open(&cursor, call->view, feed->stream, event_feed_number(feed, passed));
+    stream_open(&cursor, call->view, visible->stream, visible_events_number(visible, passed));
     for (uint64_t nth = passed + 1; nth <= passed + count && !call->reply->out->failed; nth++) {
-        if (feed->is_filtered)
-            stream_pass_to(&cursor, event_feed_number(feed, nth) - 1);
+        if (visible->is_filtered)
+            stream_pass_to(&cursor, visible_events_number(visible, nth) - 1);
         struct bytes event = stream_next(&cursor);
         if (!event.data)
             return;
-        topics_reply_event(call->reply, ids_of_number(call->view, feed->skips, cursor.number),
+        topics_reply_event(call->reply, ids_of_number(call->view, visible->skips, cursor.number),
                            event);
     }
 }
@@ -139,24 +144,25 @@ static hotshelf_status read_events(struct call *call)
         return REFUSE(call, HOTSHELF_INVALID, "give AFTER or AS, not both");
     struct topics copy;
     const struct topics *topics = events_fetch_topics(call, &copy);
-    struct event_feed feed = events_open_feed(call, topics);
+    struct visible_events visible = events_visible_to(call, topics);
     int64_t id = request->args[READ_AFTER].number;
     if ((uint64_t)id > topics_last_id(topics, request->args[TOPIC].number))
-        return refuse_ahead(call, &feed, (uint64_t)id);
+        return refuse_ahead(call, &visible, (uint64_t)id);
     int64_t position = UNSET;
     hotshelf_status status =
         request_has(request, READ_AS) ? find_position(call, topics, &position) : HOTSHELF_OK;
     position = request_has(request, READ_AFTER) ? id : position;
-    uint64_t after = position == UNSET ? feed.stream->dropped
-                                       : ids_to_number(call->view, feed.skips, (uint64_t)position);
-    if (status || (status = check_gap(call, topics, &feed, after)))
+    uint64_t after = position == UNSET
+                         ? visible.stream->dropped
+                         : ids_to_number(call->view, visible.skips, (uint64_t)position);
+    if (status || (status = check_gap(call, topics, &visible, after)))
         return status;
 
-    uint64_t passed = event_feed_count(&feed, after);
-    if (passed == feed.total && events_block_ms(request) > 0 && request->wait)
-        return await(call, has_news, feed.stream->newest, events_block_ms(request));
-    reply_events(call, &feed, passed,
-                 MIN(feed.total - passed, (uint64_t)request->args[READ_COUNT].number));
+    uint64_t passed = visible_events_count(&visible, after);
+    if (passed == visible.total && events_block_ms(request) > 0 && request->wait)
+        return await(call, has_new_events, visible.stream->newest, events_block_ms(request));
+    reply_events(call, &visible, passed,
+                 MIN(visible.total - passed, (uint64_t)request->args[READ_COUNT].number));
     return HOTSHELF_OK;
 }
 

@@ -2,15 +2,14 @@
 
 #include "engine/command/rights.h"
 
-#define ROSTER UINT8_MAX
+#define TENANT_LIST UINT8_MAX
 
-/* A packed list's name: a byte for the topic, a byte that tells a roster, and then the tenant. */
-struct packed_list_key {
+/* A list's name: a byte for the topic, a byte that is TENANT_LIST or 0, and then the tenant. */
+struct list_key {
     char bytes[2 + TENANT_NAME_MAX];
 };
 
-static struct bytes key_of(struct packed_list_key *key, int64_t topic, uint8_t kind,
-                           struct bytes tenant)
+static struct bytes key_of(struct list_key *key, int64_t topic, uint8_t kind, struct bytes tenant)
 {
     INVARIANT(tenant.size <= TENANT_NAME_MAX);
     key->bytes[0] = (char)topic;
@@ -22,14 +21,14 @@ static struct bytes key_of(struct packed_list_key *key, int64_t topic, uint8_t k
 shm_ref consumers_of(struct view *view, const struct topics *topics, int64_t topic,
                      struct bytes tenant)
 {
-    struct packed_list_key key;
+    struct list_key key;
     return index_find(view, &topics->consumers.index, key_of(&key, topic, 0, tenant));
 }
 
-shm_ref consumers_roster(struct view *view, const struct topics *topics, int64_t topic)
+shm_ref consumers_tenant_list(struct view *view, const struct topics *topics, int64_t topic)
 {
-    struct packed_list_key key;
-    return index_find(view, &topics->consumers.index, key_of(&key, topic, ROSTER, NO_TENANT));
+    struct list_key key;
+    return index_find(view, &topics->consumers.index, key_of(&key, topic, TENANT_LIST, NO_TENANT));
 }
 
 int64_t consumers_topic(const struct view *view, shm_ref list, struct bytes *tenant)
@@ -63,7 +62,7 @@ struct consumer_match consumers_match(struct view *view, const struct topics *to
     if (tenant.size > 0)
         match.shared = consumers_find(view, consumers_of(view, topics, topic, NO_TENANT), name);
     const struct consumer *meant = match.own.size ? &match.own : &match.shared;
-    if (meant->size && meant->standing != CONSUMER_FORGOTTEN)
+    if (meant->size && meant->state != CONSUMER_FORGOTTEN)
         match.position = meant->acknowledged;
     return match;
 }
@@ -98,20 +97,20 @@ static bool apply_moved(struct state *state, const void *data)
     struct heap *heap = &state->heap;
     struct topics *topics = heap_edit(heap, state->root->topics);
     struct packed_lists *lists = &topics->consumers;
-    struct packed_list_key keys[2];
+    struct list_key keys[2];
     struct bytes key = key_of(&keys[0], fact->topic, 0, fact->tenant);
-    struct bytes roster = key_of(&keys[1], fact->topic, ROSTER, NO_TENANT);
+    struct bytes tenants = key_of(&keys[1], fact->topic, TENANT_LIST, NO_TENANT);
     if (fact->acknowledged == UNSET) {
         if (!remove_entry(heap, lists, key, fact->consumer))
             return false;
         return fact->tenant.size == 0 || index_find(&heap->latest, &lists->index, key) ||
-               remove_entry(heap, lists, roster, fact->tenant);
+               remove_entry(heap, lists, tenants, fact->tenant);
     }
     if (fact->tenant.size > 0 && !index_find(&heap->latest, &lists->index, key))
-        upsert(heap, lists, roster, fact->tenant);
+        upsert(heap, lists, tenants, fact->tenant);
     struct consumer *consumer = upsert(heap, lists, key, fact->consumer);
     consumer->acknowledged = fact->acknowledged;
-    consumer->standing = fact->standing == UNSET ? CONSUMER_ACTIVE : (uint8_t)fact->standing;
+    consumer->state = fact->state == UNSET ? CONSUMER_ACTIVE : (uint8_t)fact->state;
     consumer->sees_all = fact->sees_all != 0;
     return (uint64_t)fact->acknowledged <= topics_last_id(topics, fact->topic);
 }
@@ -121,11 +120,15 @@ static const struct fact_field moved_fields[] = {
     FACT_NUMBER(struct consumer_moved, topic, 0, TOPICS - 1),
     FACT_OPTIONAL(struct consumer_moved, acknowledged, 0, INT64_MAX - 1),
     {FACT_FIELD_TEXT, offsetof(struct consumer_moved, tenant), 0, TENANT_NAME_MAX},
-    FACT_OPTIONAL(struct consumer_moved, standing, 0, CONSUMER_FORGOTTEN),
+    FACT_OPTIONAL(struct consumer_moved, state, 0, CONSUMER_FORGOTTEN),
     FACT_OPTIONAL(struct consumer_moved, sees_all, 0, 1),
 };
 
-const struct fact_type consumer_moved = {0x60, FIELDS(moved_fields), apply_moved};
+const struct fact_type consumer_moved = {
+    .code = 0x60,
+    FIELDS(moved_fields),
+    .apply = apply_moved,
+};
 
 static int64_t check_entry(struct audit *audit, const void *entry, void *context)
 {
@@ -142,17 +145,17 @@ void consumers_check(struct audit *audit, const struct topics *topics)
     struct view *view = &audit->heap->latest;
     uint32_t lists = 0;
     for (int64_t topic = 0; topic < TOPICS && !audit->fault; topic++) {
-        struct packed_list_cursor roster;
-        packed_list_open_at(&roster, view, consumers_roster(view, topics, topic));
-        lists += roster.entries + (roster.entries > 0);
+        struct packed_list_cursor tenants;
+        packed_list_open_at(&tenants, view, consumers_tenant_list(view, topics, topic));
+        lists += tenants.entries + (tenants.entries > 0);
         lists += consumers_of(view, topics, topic, NO_TENANT) != 0;
-        for (const struct consumer *entry; (entry = packed_list_next(&roster));) {
+        for (const struct consumer *entry; (entry = packed_list_next(&tenants));) {
             struct bytes tenant = consumer_name(entry);
             audit_that(audit,
                        tenant.size <= TENANT_NAME_MAX && consumers_of(view, topics, topic, tenant),
-                       "a roster names a tenant that has no consumer");
+                       "a tenant list names a tenant that has no consumer");
         }
     }
     audit_that(audit, lists == topics->consumers.index.count,
-               "a tenant's consumers are on no roster");
+               "a tenant with consumers is in no tenant list");
 }

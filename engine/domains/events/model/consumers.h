@@ -1,8 +1,8 @@
 /*
- * Consumers' positions. Each tenant has a packed list of them for each topic, and a topic has a
- * roster of the tenants that have one. Consumers that were made without tenants are shared: they
- * lie on a packed list of their own, and a tenant that has no consumer of such a name inherits the
- * position.
+ * Consumers' positions. Each tenant has a packed list of them for each topic, and each topic has a
+ * tenant list, which names the tenants that have any. Consumers that were made without tenants are
+ * shared: they are in a list of their own, and a tenant that has no consumer of such a name
+ * inherits the position.
  */
 #pragma once
 
@@ -11,17 +11,16 @@
 #define CONSUMERS_MAX 1000 /* of one tenant, in one topic */
 #define NO_TENANT BYTES("")
 
-enum consumer_standing {
+enum consumer_state {
     CONSUMER_ACTIVE,
-    CONSUMER_INHERITED, /* a shared one that some tenant has taken up; others still may */
-    CONSUMER_FORGOTTEN, /* a tenant's, which only stops it from inheriting again */
+    CONSUMER_INHERITED, /* a shared one that some tenant has inherited; others still may */
+    CONSUMER_FORGOTTEN, /* a tenant's tombstone, which stops it from inheriting again */
 };
 
-/* A packed list entry. Its name follows. A roster's entries are alike, and have only a tenant's
- * name. */
+/* An entry of such a list. Its name follows. A tenant list uses this too, for the name alone. */
 struct consumer {
     uint16_t size;
-    uint8_t standing;
+    uint8_t state;
     bool sees_all; /* its tenant was an administrator at its last ACK */
     uint32_t unused;
     int64_t acknowledged;
@@ -37,7 +36,7 @@ static inline struct bytes consumer_name(const struct consumer *consumer)
 /* Each gives a packed list, or zero. */
 shm_ref consumers_of(struct view *view, const struct topics *topics, int64_t topic,
                      struct bytes tenant);
-shm_ref consumers_roster(struct view *view, const struct topics *topics, int64_t topic);
+shm_ref consumers_tenant_list(struct view *view, const struct topics *topics, int64_t topic);
 
 /* The topic and the tenant of a packed list, for the writer's thread. */
 int64_t consumers_topic(const struct view *view, shm_ref list, struct bytes *tenant);
@@ -45,7 +44,7 @@ int64_t consumers_topic(const struct view *view, shm_ref list, struct bytes *ten
 /* The entry of that name on a packed list. Its `size` is zero if there is none. */
 struct consumer consumers_find(struct view *view, shm_ref list, struct bytes name);
 
-/* What a name means to a tenant. */
+/* Which consumer a name stands for, for one tenant. */
 struct consumer_match {
     struct consumer own, shared; /* with NO_TENANT, there is no `shared` */
     int64_t position;            /* or UNSET */
@@ -59,7 +58,7 @@ struct consumer_moved {
     int64_t topic;
     int64_t acknowledged; /* UNSET removes the entry */
     struct bytes tenant;  /* empty, or none, for a shared consumer */
-    int64_t standing, sees_all;
+    int64_t state, sees_all;
 };
 
 extern const struct fact_type consumer_moved;

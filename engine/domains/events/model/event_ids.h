@@ -24,8 +24,7 @@ _Static_assert(sizeof(struct id_skips) == 40 && sizeof(struct id_skip) == 16, "s
 
 void ids_init(struct id_skips *skips);
 
-/* Skips `count` ids after the newest event, whose number is `after`. `skips` is open for writing.
- */
+/* Skips `count` ids after the newest event, number `after`. `skips` is open for writing. */
 void ids_skip(struct heap *heap, struct id_skips *skips, uint64_t after, uint64_t count);
 
 /* The id of the event with this number, which may be yet to come. That of 0 is 0. */

@@ -110,7 +110,7 @@ struct check {
     uint32_t blocks;
 };
 
-static bool is_filed(struct audit *audit, const struct tree *blocks, uint64_t last, shm_ref block)
+static bool is_indexed(struct audit *audit, const struct tree *blocks, uint64_t last, shm_ref block)
 {
     struct view *view = &audit->heap->latest;
     struct tree_entry entry = {0};
@@ -141,9 +141,9 @@ static void check_owner(struct audit *audit, shm_ref ref, void *context)
         }
         audit_that(audit,
                    block->owner == ref &&
-                       (at == owner->tail || (is_filed(audit, &owner->blocks, last, at) &&
-                                              is_filed(audit, &check->owners->blocks, last, at))),
-                   "a block of a tenant's events is misfiled");
+                       (at == owner->tail || (is_indexed(audit, &owner->blocks, last, at) &&
+                                              is_indexed(audit, &check->owners->blocks, last, at))),
+                   "a block of a tenant's events is missing from a tree");
     }
     audit_that(audit, owner->last_freed <= check->dropped && last <= check->newest,
                "a tenant's events disagree with the stream");

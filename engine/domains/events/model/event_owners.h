@@ -1,9 +1,9 @@
 /*
- * Which events of the coupon topic are whose. For each tenant this lists the numbers of its events
- * on the stream, so that reading and counting them costs nothing for the events of others.
+ * Which tenant owns each event of the coupon topic. For each tenant this lists the numbers of its
+ * events in the stream, so that reading and counting them costs nothing for the events of others.
  *
- * The numbers lie in blocks. As with a stream, an append writes only bytes that no view reaches. A
- * block is freed some time after the stream has dropped the last of its events.
+ * The numbers are stored in blocks. As with a stream, an append writes only bytes that no view
+ * reaches. A block is freed some time after the stream has dropped the last of its events.
  */
 #pragma once
 
@@ -14,15 +14,15 @@
 
 struct event_owners {
     struct index by_name;
-    struct tree blocks; /* everyone's that are full, by their last number */
+    struct tree blocks; /* all tenants' full blocks, by their last number */
     uint64_t unknown;   /* up to this number, events were dropped with no note of their owners */
 };
 
-/* Its name follows. Its events are counted from 1. */
+/* A tenant. Its name follows. Its events are counted from 1. */
 struct event_owner {
     struct tree blocks;  /* those that are full, by their last number */
-    uint64_t count;      /* of all that it has had */
-    uint64_t freed;      /* how many of those are in no block */
+    uint64_t count;      /* of its events, dropped ones included */
+    uint64_t freed;      /* how many of those were in blocks that are freed */
     uint64_t last_freed; /* the number of the last such */
     shm_ref tail;
     uint32_t unused;

@@ -34,7 +34,11 @@ static const struct fact_field topic_fields[] = {
     FACT_OPTIONAL(struct topic_begun, unknown, 0, INT64_MAX / 2),
 };
 
-static const struct fact_type topic_begun = {0xe0, FIELDS(topic_fields), .load = load_topic};
+static const struct fact_type topic_begun = {
+    .code = 0xe0,
+    FIELDS(topic_fields),
+    .load = load_topic,
+};
 
 static struct event_owners *edit_owners(struct state *state)
 {
@@ -63,7 +67,11 @@ static const struct fact_field event_fields[] = {
     {FACT_FIELD_TEXT, offsetof(struct event_kept, event), 0, STREAM_RECORD_MAX},
 };
 
-static const struct fact_type event_kept = {0xe1, FIELDS(event_fields), .load = load_event};
+static const struct fact_type event_kept = {
+    .code = 0xe1,
+    FIELDS(event_fields),
+    .load = load_event,
+};
 
 struct skip_kept {
     int64_t topic, after, skipped; /* as in struct id_skip */
@@ -88,7 +96,11 @@ static const struct fact_field skip_fields[] = {
     FACT_NUMBER(struct skip_kept, skipped, 1, IDS_SKIPPED_MAX),
 };
 
-static const struct fact_type skip_kept = {0xe2, FIELDS(skip_fields), .load = load_skip};
+static const struct fact_type skip_kept = {
+    .code = 0xe2,
+    FIELDS(skip_fields),
+    .load = load_skip,
+};
 
 static void save_skip(struct saver *saver, shm_ref ref, shm_ref topic)
 {
@@ -103,7 +115,7 @@ static void save_event(struct saver *saver, struct bytes event, shm_ref topic)
     saver_put(saver, &event_kept, &(struct event_kept){event});
 }
 
-/* The numbers of its events that are kept follow. */
+/* A tenant. The numbers of its events that are kept follow. */
 struct owner_begun {
     struct bytes tenant;
     int64_t gone, last_gone, events;
@@ -138,7 +150,11 @@ static const struct fact_field owner_fields[] = {
     FACT_NUMBER(struct owner_begun, events, 0, EVENTS_KEPT_MAX),
 };
 
-static const struct fact_type owner_begun = {0xe3, FIELDS(owner_fields), .load = load_owner};
+static const struct fact_type owner_begun = {
+    .code = 0xe3,
+    FIELDS(owner_fields),
+    .load = load_owner,
+};
 
 struct event_owned {
     int64_t number;
@@ -161,7 +177,11 @@ static const struct fact_field owned_fields[] = {
     FACT_NUMBER(struct event_owned, number, 1, INT64_MAX - 1),
 };
 
-static const struct fact_type event_owned = {0xe4, FIELDS(owned_fields), .load = load_owned};
+static const struct fact_type event_owned = {
+    .code = 0xe4,
+    FIELDS(owned_fields),
+    .load = load_owned,
+};
 
 static const struct topics *peek_topics(const struct saver *saver)
 {
@@ -179,26 +199,26 @@ static void save_numbers(struct saver *saver, shm_ref ref, shm_ref count)
 }
 
 /*
- * A digest leaves out what is known of the events that are gone, as that depends on which
- * checkpoint without owners a node has started from.
+ * A digest leaves out what is known of dropped events. That can differ between nodes that agree, if
+ * they started from different checkpoints that list no owners.
  */
 static void save_owner(struct saver *saver, shm_ref ref, shm_ref subject)
 {
     (void)subject;
     struct bytes tenant = text_at(saver_peek(saver, ref), sizeof(struct event_owner));
-    struct event_feed feed =
-        event_feed_open(&saver->view, peek_topics(saver), TOPIC_COUPON, tenant);
-    struct owner_begun record = {tenant, .events = (int64_t)(feed.total - feed.gone)};
+    struct visible_events visible =
+        visible_events_open(&saver->view, peek_topics(saver), TOPIC_COUPON, tenant);
+    struct owner_begun record = {tenant, .events = (int64_t)(visible.total - visible.gone)};
     if (!saver->digests) {
-        record.gone = (int64_t)feed.gone;
-        record.last_gone = (int64_t)event_feed_number(&feed, feed.gone);
+        record.gone = (int64_t)visible.gone;
+        record.last_gone = (int64_t)visible_events_number(&visible, visible.gone);
     } else if (record.events == 0) {
         return;
     }
     saver_put(saver, &owner_begun, &record);
-    saver_tree(saver, &feed.owner.blocks, save_numbers, OWNER_BLOCK_EVENTS);
-    saver_then(saver, save_numbers, feed.owner.tail,
-               (shm_ref)((feed.total - feed.owner.freed) % OWNER_BLOCK_EVENTS));
+    saver_tree(saver, &visible.owner.blocks, save_numbers, OWNER_BLOCK_EVENTS);
+    saver_then(saver, save_numbers, visible.owner.tail,
+               (shm_ref)((visible.total - visible.owner.freed) % OWNER_BLOCK_EVENTS));
 }
 
 static void save_consumer(struct saver *saver, struct bytes entry, shm_ref list)
@@ -207,8 +227,14 @@ static void save_consumer(struct saver *saver, struct bytes entry, shm_ref list)
     struct bytes tenant;
     int64_t topic = consumers_topic(&saver->view, list, &tenant);
     saver_put(saver, &consumer_moved,
-              &(struct consumer_moved){consumer_name(consumer), topic, consumer->acknowledged,
-                                       tenant, consumer->standing, consumer->sees_all});
+              &(struct consumer_moved){
+                  .consumer = consumer_name(consumer),
+                  .topic = topic,
+                  .acknowledged = consumer->acknowledged,
+                  .tenant = tenant,
+                  .state = consumer->state,
+                  .sees_all = consumer->sees_all,
+              });
 }
 
 static void save_consumers(struct saver *saver, struct bytes tenant, shm_ref topic)
@@ -217,7 +243,7 @@ static void save_consumers(struct saver *saver, struct bytes tenant, shm_ref top
     saver_packed_list(saver, list, save_consumer, list);
 }
 
-static void save_roster_entry(struct saver *saver, struct bytes entry, shm_ref topic)
+static void save_tenant_entry(struct saver *saver, struct bytes entry, shm_ref topic)
 {
     save_consumers(saver, consumer_name((const void *)entry.data), topic);
 }
@@ -228,16 +254,20 @@ static void save_topic(struct saver *saver, shm_ref ref, shm_ref topic)
     const struct stream *stream = &topics->streams[topic];
     bool is_owned = topic == TOPIC_COUPON;
     if (stream->newest > 0)
-        saver_put(saver, &topic_begun,
-                  &(struct topic_begun){
-                      topic, (int64_t)stream->dropped, (int64_t)(stream->newest - stream->dropped),
-                      is_owned && !saver->digests ? (int64_t)topics->owners.unknown : UNSET});
+        saver_put(
+            saver, &topic_begun,
+            &(struct topic_begun){
+                .topic = topic,
+                .dropped = (int64_t)stream->dropped,
+                .events = (int64_t)(stream->newest - stream->dropped),
+                .unknown = is_owned && !saver->digests ? (int64_t)topics->owners.unknown : UNSET,
+            });
     saver_stream(saver, stream, save_event, topic);
     saver_tree(saver, &topics->skips[topic].tree, save_skip, topic);
     if (is_owned)
         saver_index(saver, &topics->owners.by_name, save_owner, 0);
     save_consumers(saver, NO_TENANT, topic);
-    saver_packed_list(saver, consumers_roster(&saver->view, topics, topic), save_roster_entry,
+    saver_packed_list(saver, consumers_tenant_list(&saver->view, topics, topic), save_tenant_entry,
                       topic);
 }
 
@@ -251,4 +281,5 @@ static void save(struct saver *saver, shm_ref ref, shm_ref subject)
 static const struct fact_type *const records[] = {&topic_begun, &event_kept,  &skip_kept,
                                                   &owner_begun, &event_owned, &consumer_moved};
 
-const struct saved_form events_saved_form = {save, records, COUNT_OF(records)};
+const struct saved_form events_saved_form = {
+    .save = save, .records = records, .record_count = COUNT_OF(records)};

@@ -63,7 +63,7 @@ int topics_check_event(struct bytes event)
     return encoded.size == 0 && type->event && type->event->type(fact) ? 0 : -EBADMSG;
 }
 
-/* Of an event that this release has encoded, or has checked. */
+/* The event must have been encoded by this release, or have passed topics_check_event(). */
 static const struct event_form *decode(struct bytes event, void *fact)
 {
     struct bytes encoded = {event.data + sizeof(int64_t), event.size - sizeof(int64_t)};
@@ -124,7 +124,11 @@ static const struct fact_field dropped_fields[] = {
     FACT_NUMBER(struct events_dropped, number, 1, INT64_MAX - 1),
 };
 
-const struct fact_type events_dropped = {0x61, FIELDS(dropped_fields), apply_dropped};
+const struct fact_type events_dropped = {
+    .code = 0x61,
+    FIELDS(dropped_fields),
+    .apply = apply_dropped,
+};
 
 void topics_check(struct audit *audit, const struct topics *topics)
 {

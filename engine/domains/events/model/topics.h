@@ -1,7 +1,7 @@
 /*
  * The event log. An event is the engine's time and a fact that carries a whole record. Applying the
- * fact announces it, so events need no log of their own: they are durable with their changes, and
- * recovery gives each the id that it had.
+ * fact appends it to its topic's stream, so events need no log of their own: they are durable with
+ * their changes, and recovery gives each the id that it had.
  */
 #pragma once
 
@@ -20,11 +20,11 @@ struct topics {
 
 _Static_assert(sizeof(struct topics) == 352, "shared layout");
 
-/* How a fact reads as an event. */
+/* How a fact is replied as an event. */
 struct event_form {
-    const char *(*type)(const void *fact); /* null for one that is never announced */
+    const char *(*type)(const void *fact); /* gives null if the fact is no event */
     void (*reply_record)(struct reply *reply, const void *fact, int64_t time_ms);
-    /* In the coupon topic, for a checkpoint that does not say: the tenant whose it is, or none. */
+    /* In the coupon topic: works out the event's tenant, if any, when a checkpoint does not say. */
     struct bytes (*owner)(struct state *state, const void *fact);
 };
 
@@ -52,21 +52,20 @@ static inline uint64_t topics_last_id(const struct topics *topics, int64_t topic
 /* Whether stored bytes are an event that can be replied: 0, -EBADMSG or -ENOTSUP. */
 int topics_check_event(struct bytes event);
 
-/* What its form's `owner` makes of an event that has been checked. */
+/* Calls the `owner` of the event's form. The event must have passed topics_check_event(). */
 struct bytes topics_guess_owner(struct state *state, struct bytes event);
 
 /* Replies a record of a topic's stream. */
 void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event);
 
-/* A topic gives up its events up to a number of its stream's. */
+/* Drops a topic's events up to this number in its stream. */
 struct events_dropped {
     int64_t topic, number;
 };
 
 /*
  * Drops the oldest block of the longest topic, unless all are too short to be worth it. Expiry
- * makes events before it frees anything, so without this it could fill the memory and stop for
- * good.
+ * makes events before it frees anything, so without this it could fill the memory and never finish.
  */
 void topics_evict(struct call *call);
 

@@ -1,4 +1,4 @@
-/* The direct calls: the commands that change one todo. */
+/* The commands that change one todo, which are "direct calls" as opposed to TODO.SYNC. */
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/tasks/draft.h"
 
@@ -22,18 +22,18 @@ static hotshelf_status look_up(struct call *call, struct subject *subject)
     struct draft *draft = &subject->draft;
     struct todo_record *record = &draft->record;
     *draft = (struct draft){{args[TODO_USER].text, args[TODO_KIND].text, args[TODO_REF].text}};
-    hotshelf_status status = kind_require(call, record->kind, &draft->site.kind);
+    hotshelf_status status = kind_require(call, record->kind, &draft->location.kind);
     if (status)
         return status;
     struct packed_list_cursor cursor;
     packed_list_open(&cursor, call->view, &call->root->todos, record->user);
     subject->todos_of_user = cursor.entries;
-    if (!todo_find(&cursor, draft->site.kind, record->ref))
+    if (!todo_find(&cursor, draft->location.kind, record->ref))
         return HOTSHELF_OK;
 
-    draft_take(draft, call, record->user, &cursor);
-    record->ref = args[TODO_REF].text; /* which, unlike the entry's, outlasts a removal */
-    status = deadline_catch_up(call, draft);
+    draft_copy(draft, call, record->user, &cursor);
+    record->ref = args[TODO_REF].text; /* the entry's own copy would not outlast a removal */
+    status = draft_catch_up(call, draft);
     if (status || call->now_ms < record->fields.forget_ms)
         return status;
     subject->todos_of_user--;
@@ -82,7 +82,7 @@ static hotshelf_status check_version(struct call *call, const struct todo_record
 static hotshelf_status check_deadline(struct call *call, const struct draft *draft)
 {
     const struct todo_fields *fields = &draft->record.fields;
-    if (!deadline_passed(fields, call->now_ms))
+    if (!todo_is_overdue(fields, call->now_ms))
         return draft_check_timed(draft, call);
     return REFUSE(call, HOTSHELF_INVALID, "the deadline %" PRId64 " is not after now, %" PRId64,
                   fields->due_ms, call->now_ms);
@@ -291,7 +291,7 @@ static const struct param put_params[] = {
                        .choices = todo_level_words},
 };
 
-/* Makes the draft what the request says, one version short of it. */
+/* Fills in the draft from the request, with the version one lower, as emitting raises it. */
 static void take_history(struct call *call, struct draft *draft)
 {
     const struct request *request = call->request;
@@ -347,7 +347,7 @@ static hotshelf_status put(struct call *call)
         (status = draft_check_room(draft, call, subject.todos_of_user)) ||
         (status = draft_emit(draft, call, causes[state])))
         return status;
-    return deadline_apply_late(call, draft);
+    return draft_apply_late_deadline(call, draft);
 }
 
 const struct command todo_put = {

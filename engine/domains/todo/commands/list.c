@@ -1,4 +1,4 @@
-/* The reads: choose among a user's todos, sort them, and reply them. */
+/* TODO.GET, LIST and GATE. */
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/todo_due.h"
 
@@ -27,13 +27,13 @@ static bool is_current(struct call *call, const struct filter *filter,
     if (entry->state != HOTSHELF_TODO_OPEN || call->root->all_kinds_paused ||
         (gate && entry->level != HOTSHELF_BLOCKING && call->now_ms < uint48_value(entry->due)))
         return false;
-    deadline_read(call, entry, fields);
+    todo_fields_now(call, entry, fields);
     if (fields->state != HOTSHELF_TODO_OPEN || (gate && fields->level != HOTSHELF_BLOCKING) ||
         (fields->start_ms != UNSET && call->now_ms < fields->start_ms))
         return false;
     struct kind copy;
     const struct kind *kind = view_fetch(call->view, entry->kind, sizeof copy, &copy);
-    return !kind->paused && (!gate || kind_lists(call->view, kind->blocks, filter->action));
+    return !kind->paused && (!gate || kind_list_has(call->view, kind->blocks, filter->action));
 }
 
 /* Fills in `fields` if it passes. */
@@ -44,7 +44,7 @@ static bool passes(struct call *call, const struct filter *filter, const struct 
         return false;
     if (filter->state == UNSET)
         return is_current(call, filter, entry, fields);
-    return deadline_read(call, entry, fields) &&
+    return todo_fields_now(call, entry, fields) &&
            (filter->state == STATE_ALL || filter->state == fields->state);
 }
 
@@ -58,10 +58,10 @@ static inline int compare_choices(const void *left, const void *right)
         return a->fields.priority > b->fields.priority ? -1 : 1;
     if (a->fields.due_ms != b->fields.due_ms)
         return a->fields.due_ms < b->fields.due_ms ? -1 : 1;
-    return (a > b) - (a < b); /* they lie in order of creation */
+    return (a > b) - (a < b); /* they are stored in order of creation */
 }
 
-/* The usual few are put in order for less than qsort() takes to begin. */
+/* For the usual few todos, an insertion sort is faster than calling qsort(). */
 static void sort(const struct choice **order, size_t count)
 {
     if (count > USUAL_TODOS) {
@@ -126,7 +126,7 @@ static hotshelf_status get(struct call *call)
     packed_list_open(&cursor, call->view, &call->root->todos, user);
     const struct todo_entry *entry = todo_find(&cursor, kind, args[TODO_REF].text);
     struct todo_fields fields;
-    if (!entry || !deadline_read(call, entry, &fields))
+    if (!entry || !todo_fields_now(call, entry, &fields))
         return todo_refuse_unknown(call, user, args[TODO_KIND].text, args[TODO_REF].text);
     todo_reply(call, user, entry, &fields);
     return HOTSHELF_OK;

@@ -29,7 +29,7 @@ static hotshelf_filter find_filter(struct call *call, shm_ref ref)
         return HOTSHELF_FILTER_NONE;
     if ((counts->second == call->now_ms / SECOND_MS ? counts->runs_that_second : 0) >= kind->rate)
         return HOTSHELF_FILTER_SCENE;
-    if (!kind_lists(call->view, kind->nodes, args[BEGIN_NODE].text))
+    if (!kind_list_has(call->view, kind->nodes, args[BEGIN_NODE].text))
         return HOTSHELF_FILTER_NODE;
     int64_t granted_ms = runs_find(call, args[TODO_USER].text, ref).granted_ms;
     int64_t quiet_until_ms = time_after(granted_ms, kind->quiet_ms);
@@ -88,49 +88,51 @@ static const struct param sync_params[] = {
     [SYNC_LIST] = {.name = "todos", .type = PARAM_LIST, COLUMNS(sync_columns)},
 };
 
-/* One desired todo. */
-struct wish {
+/* A todo of the request's list. */
+struct desired_todo {
     struct bytes ref;
     uint32_t item;                  /* in the request */
-    bool met;                       /* by a stored todo, so it is not to be added */
+    bool is_matched;                /* a stored todo matches, so it is not to be added */
     int64_t version;                /* of the done todo that it replaces */
-    struct packed_list_place place; /* of a stored todo that has to make way */
-    struct wish *earlier;           /* the wish with the last such place before this one's */
+    struct packed_list_place place; /* of a stored todo to be removed first */
+    struct desired_todo *earlier;   /* the previous one that has such a place */
 };
 
 struct sync {
     struct call *call;
     struct run_fact run;
     shm_ref kind;
-    struct wish *wishes;
+    struct desired_todo *all_desired;
     uint32_t count;
-    struct wish *last_to_clear;
+    struct desired_todo *last_to_clear;
     uint32_t todos_of_user;
     int64_t added, updated, done, skipped;
 };
 
 static int compare_refs(const void *a, const void *b)
 {
-    return bytes_compare(((const struct wish *)a)->ref, ((const struct wish *)b)->ref);
+    return bytes_compare(((const struct desired_todo *)a)->ref,
+                         ((const struct desired_todo *)b)->ref);
 }
 
 static int compare_items(const void *left, const void *right)
 {
-    uint32_t a = ((const struct wish *)left)->item;
-    uint32_t b = ((const struct wish *)right)->item;
+    uint32_t a = ((const struct desired_todo *)left)->item;
+    uint32_t b = ((const struct desired_todo *)right)->item;
     return (a > b) - (a < b);
 }
 
-static hotshelf_status sort_wishes(struct sync *sync)
+static hotshelf_status sort_desired(struct sync *sync)
 {
-    struct wish *wishes = sync->wishes;
+    struct desired_todo *all_desired = sync->all_desired;
     for (uint32_t i = 0; i < sync->count; i++)
-        wishes[i] = (struct wish){request_item(sync->call->request, i, COLUMN_REF).text, i};
-    qsort(wishes, sync->count, sizeof *wishes, compare_refs);
+        all_desired[i] =
+            (struct desired_todo){request_item(sync->call->request, i, COLUMN_REF).text, i};
+    qsort(all_desired, sync->count, sizeof *all_desired, compare_refs);
     for (uint32_t i = 1; i < sync->count; i++)
-        if (bytes_equal(wishes[i - 1].ref, wishes[i].ref))
+        if (bytes_equal(all_desired[i - 1].ref, all_desired[i].ref))
             return REFUSE(sync->call, HOTSHELF_INVALID, "ref %s is given twice",
-                          QUOTE(wishes[i].ref));
+                          QUOTE(all_desired[i].ref));
     return HOTSHELF_OK;
 }
 
@@ -152,27 +154,28 @@ static hotshelf_status use_ticket(struct sync *sync)
     return writer_emit(call, HEAP_UPKEEP, &run_applied, fact);
 }
 
-static void take_wish(const struct sync *sync, const struct wish *wish, struct draft *draft)
+static void apply_desired(const struct sync *sync, const struct desired_todo *desired,
+                          struct draft *draft)
 {
-    int64_t due_ms = request_item(sync->call->request, wish->item, COLUMN_DUE).number;
-    struct bytes data = request_item(sync->call->request, wish->item, COLUMN_DATA).text;
+    int64_t due_ms = request_item(sync->call->request, desired->item, COLUMN_DUE).number;
+    struct bytes data = request_item(sync->call->request, desired->item, COLUMN_DATA).text;
     if (due_ms != UNSET)
         draft_set_due(draft, sync->call, due_ms);
     if (!bytes_equal(data, BYTES("-")))
         draft->record.data = data;
 }
 
-static hotshelf_status emit_wished(struct sync *sync, struct draft *draft, enum todo_cause cause)
+static hotshelf_status emit_desired(struct sync *sync, struct draft *draft, enum todo_cause cause)
 {
     hotshelf_status status = draft_emit(draft, sync->call, cause);
-    return status ? status : deadline_apply_late(sync->call, draft);
+    return status ? status : draft_apply_late_deadline(sync->call, draft);
 }
 
-static void clear_later(struct sync *sync, struct wish *wish, const struct draft *draft)
+static void clear_later(struct sync *sync, struct desired_todo *desired, const struct draft *draft)
 {
-    wish->place = draft->site.place;
-    wish->earlier = sync->last_to_clear;
-    sync->last_to_clear = wish;
+    desired->place = draft->location.place;
+    desired->earlier = sync->last_to_clear;
+    sync->last_to_clear = desired;
 }
 
 static bool changed_since_ticket(const struct sync *sync, const struct draft *draft)
@@ -180,21 +183,22 @@ static bool changed_since_ticket(const struct sync *sync, const struct draft *dr
     return draft->record.fields.last_run >= sync->run.run;
 }
 
-static hotshelf_status settle_desired(struct sync *sync, struct draft *draft, struct wish *wish)
+static hotshelf_status reconcile_desired(struct sync *sync, struct draft *draft,
+                                         struct desired_todo *desired)
 {
     struct call *call = sync->call;
     struct todo_record before = draft->record;
     struct todo_fields *fields = &draft->record.fields;
     if (call->now_ms >= fields->forget_ms) {
-        clear_later(sync, wish, draft);
+        clear_later(sync, desired, draft);
         return HOTSHELF_OK;
     }
     if (fields->state == HOTSHELF_TODO_DONE && !changed_since_ticket(sync, draft)) {
-        wish->version = fields->version;
-        clear_later(sync, wish, draft);
+        desired->version = fields->version;
+        clear_later(sync, desired, draft);
         return HOTSHELF_OK;
     }
-    wish->met = true;
+    desired->is_matched = true;
     if (fields->state == HOTSHELF_TODO_CLOSED || fields->state == HOTSHELF_TODO_EXPIRED) {
         sync->skipped++;
         fields->forget_ms = time_after(call->now_ms, draft_kind(call, draft)->policy.keep_ms);
@@ -204,16 +208,16 @@ static hotshelf_status settle_desired(struct sync *sync, struct draft *draft, st
         sync->skipped++;
         return HOTSHELF_OK;
     }
-    take_wish(sync, wish, draft);
+    apply_desired(sync, desired, draft);
     if (!draft_differs(draft, &before))
         return HOTSHELF_OK;
     sync->updated++;
     hotshelf_status status =
         fields->due_ms == before.fields.due_ms ? HOTSHELF_OK : draft_check_start(draft, call);
-    return status ? status : emit_wished(sync, draft, TODO_UPDATED);
+    return status ? status : emit_desired(sync, draft, TODO_UPDATED);
 }
 
-static hotshelf_status settle_undesired(struct sync *sync, struct draft *draft)
+static hotshelf_status reconcile_undesired(struct sync *sync, struct draft *draft)
 {
     if (draft->record.fields.state != HOTSHELF_TODO_OPEN)
         return HOTSHELF_OK;
@@ -227,11 +231,11 @@ static hotshelf_status settle_undesired(struct sync *sync, struct draft *draft)
 }
 
 /*
- * Three passes keep the cost linear, as no todo is ever searched for. The first changes todos only
- * where they lie. The second removes from the back, which moves none that it has still to remove.
- * The third appends.
+ * Three passes keep the cost linear, as the user's list is never searched. This first one changes
+ * todos in place. clear_replaced() removes from the back, which moves none that it has still to
+ * remove. add_missing() appends.
  */
-static hotshelf_status settle_stored(struct sync *sync)
+static hotshelf_status reconcile_stored(struct sync *sync)
 {
     struct call *call = sync->call;
     struct packed_list_cursor cursor;
@@ -241,51 +245,54 @@ static hotshelf_status settle_stored(struct sync *sync)
     for (const struct todo_entry *entry; !status && (entry = packed_list_next(&cursor));) {
         if (entry->kind != sync->kind)
             continue;
-        struct wish *wish = bsearch(&(struct wish){todo_ref(entry)}, sync->wishes, sync->count,
-                                    sizeof *wish, compare_refs);
+        struct desired_todo *desired =
+            bsearch(&(struct desired_todo){todo_ref(entry)}, sync->all_desired, sync->count,
+                    sizeof *desired, compare_refs);
         struct draft draft;
-        draft_take(&draft, call, sync->run.user, &cursor);
-        status = deadline_catch_up(call, &draft);
+        draft_copy(&draft, call, sync->run.user, &cursor);
+        status = draft_catch_up(call, &draft);
         if (!status)
-            status = wish ? settle_desired(sync, &draft, wish) : settle_undesired(sync, &draft);
+            status = desired ? reconcile_desired(sync, &draft, desired)
+                             : reconcile_undesired(sync, &draft);
     }
     return status;
 }
 
-static struct draft draft_of(const struct sync *sync, const struct wish *wish,
+static struct draft draft_of(const struct sync *sync, const struct desired_todo *desired,
                              struct packed_list_place place)
 {
     return (struct draft){
-        {sync->run.user, sync->run.kind, wish->ref, .fields.version = wish->version},
+        {sync->run.user, sync->run.kind, desired->ref, .fields.version = desired->version},
         {sync->kind, place}};
 }
 
 static hotshelf_status clear_replaced(struct sync *sync)
 {
     hotshelf_status status = HOTSHELF_OK;
-    for (const struct wish *wish = sync->last_to_clear; wish && !status; wish = wish->earlier) {
-        struct draft draft = draft_of(sync, wish, wish->place);
+    for (const struct desired_todo *desired = sync->last_to_clear; desired && !status;
+         desired = desired->earlier) {
+        struct draft draft = draft_of(sync, desired, desired->place);
         status = draft_forget(&draft, sync->call);
         sync->todos_of_user--;
     }
     return status;
 }
 
-static hotshelf_status add_unmet(struct sync *sync)
+static hotshelf_status add_missing(struct sync *sync)
 {
-    qsort(sync->wishes, sync->count, sizeof *sync->wishes, compare_items);
+    qsort(sync->all_desired, sync->count, sizeof *sync->all_desired, compare_items);
     hotshelf_status status = HOTSHELF_OK;
-    for (const struct wish *wish = sync->wishes; wish < sync->wishes + sync->count && !status;
-         wish++) {
-        if (wish->met)
+    for (const struct desired_todo *desired = sync->all_desired;
+         desired < sync->all_desired + sync->count && !status; desired++) {
+        if (desired->is_matched)
             continue;
-        struct draft draft = draft_of(sync, wish, (struct packed_list_place){0});
+        struct draft draft = draft_of(sync, desired, (struct packed_list_place){0});
         draft_open(&draft, sync->call, UNSET);
-        take_wish(sync, wish, &draft);
+        apply_desired(sync, desired, &draft);
         sync->added++;
         if (!(status = draft_check_timed(&draft, sync->call)) &&
             !(status = draft_check_room(&draft, sync->call, sync->todos_of_user++)))
-            status = emit_wished(sync, &draft, TODO_ADDED);
+            status = emit_desired(sync, &draft, TODO_ADDED);
     }
     return status;
 }
@@ -302,13 +309,13 @@ static hotshelf_status reconcile(struct call *call)
     hotshelf_status status = kind_require(call, sync.run.kind, &sync.kind);
     if (status)
         return status;
-    sync.wishes = malloc((sync.count + (size_t)1) * sizeof *sync.wishes);
-    if (!sync.wishes)
+    sync.all_desired = malloc((sync.count + (size_t)1) * sizeof *sync.all_desired);
+    if (!sync.all_desired)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the list in");
-    if (!(status = sort_wishes(&sync)) && !(status = use_ticket(&sync)) &&
-        !(status = settle_stored(&sync)) && !(status = clear_replaced(&sync)))
-        status = add_unmet(&sync);
-    free(sync.wishes);
+    if (!(status = sort_desired(&sync)) && !(status = use_ticket(&sync)) &&
+        !(status = reconcile_stored(&sync)) && !(status = clear_replaced(&sync)))
+        status = add_missing(&sync);
+    free(sync.all_desired);
 
     reply_map(call->reply, 4);
     reply_field_integer(call->reply, "added", sync.added);

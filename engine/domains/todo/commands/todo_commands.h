@@ -17,8 +17,8 @@ struct todo_counters {
 };
 
 /*
- * For an export, and in no table. The first takes a user, and replies a map for each todo, in order
- * of creation: `todo` as TODO.GET has it, `forget`, `escalated` and `base_level`. The second takes
- * a kind, and refuses if there is none of that name.
+ * These are for an export, and are not in the command table. The first takes a user, and replies a
+ * map for each todo, in order of creation: `todo` as TODO.GET has it, `forget`, `escalated` and
+ * `base_level`. The second takes a kind, and refuses if there is none of that name.
  */
 extern const struct command todo_export_user, todo_export_kind;

@@ -1,9 +1,9 @@
-/* The commands about kinds. */
+/* The commands about kinds: TODO.DEFINE, PAUSE, RESUME and KINDS. */
 #include "engine/core/writer.h"
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/todo_due.h"
 
-#define OVERDUE_SCAN_MAX 20000 /* todos that TODO.KINDS looks at, to be ahead of the sweep */
+#define OVERDUE_SCAN_MAX 20000 /* unswept todos that TODO.KINDS looks at to correct its counts */
 
 static const char *const on_expire_words[] = {"expire", "close", "block", NULL};
 static const char *const switch_words[] = {"on", "off", NULL};
@@ -107,7 +107,7 @@ static void find_unswept(struct call *call, struct buffer *kinds)
             if (entry->state != HOTSHELF_TODO_OPEN)
                 continue;
             struct todo_fields fields;
-            deadline_read(call, entry, &fields);
+            todo_fields_now(call, entry, &fields);
             if (fields.state != HOTSHELF_TODO_OPEN)
                 buffer_append(kinds, &entry->kind, sizeof entry->kind);
         }

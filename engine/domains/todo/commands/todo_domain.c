@@ -18,7 +18,7 @@ static const struct fact_type *const facts[] = {
     &run_applied,  &kind_defined, &kind_paused,
 };
 
-static const struct task *const tasks[] = {&deadline_sweep};
+static const struct task *const tasks[] = {&todo_sweep_task};
 
 const struct command_group todo_commands = {.name = "todo", COMMANDS(commands)};
 

@@ -1,4 +1,4 @@
-/* The reads that only an export runs. They are in no table. */
+/* The reads that only an export runs. They are not in the command table. */
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/todo_due.h"
 
@@ -11,7 +11,7 @@ static hotshelf_status export_user(struct call *call)
     packed_list_open(&cursor, call->view, &call->root->todos, user);
     for (const struct todo_entry *entry; (entry = packed_list_next(&cursor));) {
         struct todo_fields fields;
-        if (!deadline_read(call, entry, &fields))
+        if (!todo_fields_now(call, entry, &fields))
             continue;
         bool has_base = fields.escalated && fields.base_level != UNSET;
         reply_map(call->reply, 4);

@@ -1,4 +1,4 @@
-/* The todo commands, and the parameters that many of them begin with. */
+/* What the handlers of the todo commands share. */
 #pragma once
 
 #include "engine/core/probe.h"
@@ -10,5 +10,5 @@ enum { TODO_USER, TODO_KIND, TODO_REF };
 #define TODO_KIND_PARAMS TODO_USER_PARAM, [TODO_KIND] = {.name = "kind", .type = PARAM_NAME}
 #define TODO_REF_PARAMS TODO_KIND_PARAMS, [TODO_REF] = {.name = "ref", .type = PARAM_NAME}
 
-/* For any of those: the user's todos. */
+/* Prefetches the user's todos, for a command that begins with any of those. */
 void todo_prefetch(struct probe *probe, struct view *view, const struct root *root);

@@ -28,7 +28,7 @@ struct kind_policy kind_policy_at(struct view *view, shm_ref kind, int64_t due_m
 }
 
 /* Among letters, digits and `_`, only the two cases of a letter differ in just this bit. */
-static bool are_one_identifier(struct bytes a, struct bytes b)
+static bool is_same_identifier(struct bytes a, struct bytes b)
 {
     if (a.size != b.size)
         return false;
@@ -38,12 +38,12 @@ static bool are_one_identifier(struct bytes a, struct bytes b)
     return true;
 }
 
-bool kind_lists(struct view *view, shm_ref list, struct bytes name)
+bool kind_list_has(struct view *view, shm_ref list, struct bytes name)
 {
     struct text_copy copy;
     struct bytes names = text_fetch(view, list, &copy);
     for (struct bytes listed; next_in_commas(&names, &listed);)
-        if (are_one_identifier(listed, name))
+        if (is_same_identifier(listed, name))
             return true;
     return !list;
 }
@@ -107,7 +107,11 @@ static const struct fact_field defined_fields[] = {
     FACT_OPTIONAL(struct kind_defined, quiet_ms, 0, DURATION_MAX_MS),
 };
 
-const struct fact_type kind_defined = {0x20, FIELDS(defined_fields), apply_defined};
+const struct fact_type kind_defined = {
+    .code = 0x20,
+    FIELDS(defined_fields),
+    .apply = apply_defined,
+};
 
 static bool apply_paused(struct state *state, const void *data)
 {
@@ -127,7 +131,11 @@ static const struct fact_field paused_fields[] = {
     FACT_NUMBER(struct kind_paused, paused, 0, 1),
 };
 
-const struct fact_type kind_paused = {0x23, FIELDS(paused_fields), apply_paused};
+const struct fact_type kind_paused = {
+    .code = 0x23,
+    FIELDS(paused_fields),
+    .apply = apply_paused,
+};
 
 static void check_kind(struct audit *audit, shm_ref ref, void *context)
 {

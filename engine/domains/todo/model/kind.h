@@ -9,8 +9,9 @@
 enum kind_on_expire { KIND_EXPIRE, KIND_CLOSE, KIND_BLOCK };
 
 /*
- * What happens at a deadline. A reader works that out for itself, so a new definition must not
- * change what an earlier deadline did: one that comes before the sweep keeps the old policy too.
+ * What happens at a deadline. Readers work that out for themselves, so a new definition must not
+ * change what an earlier deadline did. If a kind is redefined while any todo is overdue and not yet
+ * swept, the old policy therefore stays, linked from `before`.
  */
 struct kind_policy {
     int64_t since_ms; /* it governs deadlines after this */
@@ -19,9 +20,9 @@ struct kind_policy {
     shm_ref before;
 };
 
-/* Apart from the kind, whose cache lines every gate reads, because these change all the time. */
+/* These change all the time, so they are kept off the cache lines that every gate reads. */
 struct kind_counts {
-    int64_t open; /* as stored, so with those that are overdue */
+    int64_t open; /* as stored, so including those that are overdue */
     int64_t second, runs_that_second;
 };
 
@@ -45,8 +46,8 @@ hotshelf_status kind_require(struct call *call, struct bytes name, shm_ref *ref)
 
 struct kind_policy kind_policy_at(struct view *view, shm_ref kind, int64_t due_ms);
 
-/* Whether a kind's `blocks` or `nodes` takes in `name`, in any letter case. */
-bool kind_lists(struct view *view, shm_ref list, struct bytes name);
+/* Whether a kind's `blocks` or `nodes` has `name`, in any letter case. No list has every name. */
+bool kind_list_has(struct view *view, shm_ref list, struct bytes name);
 
 static inline struct kind_counts *kind_edit_counts(struct heap *heap, shm_ref kind)
 {

@@ -3,7 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define CHECK_BITS 12 /* a ticket stays exact in a double for two million million runs */
+#define CHECK_BITS 12 /* a ticket is still exact in a double after 2^41 runs */
 
 static const struct run_entry *find(struct packed_list_cursor *cursor, struct view *view,
                                     const struct root *root, struct bytes user, shm_ref kind)
@@ -80,8 +80,16 @@ static const struct fact_field run_fields[] = {
     FACT_NUMBER(struct run_fact, run, 1, UINT48_MAX),
 };
 
-const struct fact_type run_granted = {0x25, FIELDS(run_fields), apply_granted};
-const struct fact_type run_applied = {0x26, FIELDS(run_fields), apply_applied};
+const struct fact_type run_granted = {
+    .code = 0x25,
+    FIELDS(run_fields),
+    .apply = apply_granted,
+};
+const struct fact_type run_applied = {
+    .code = 0x26,
+    FIELDS(run_fields),
+    .apply = apply_applied,
+};
 
 static int64_t check_entry(struct audit *audit, const void *data, void *context)
 {

@@ -1,6 +1,7 @@
 /*
- * Runs of reconciling. They are numbered across all users and kinds, so that a todo can tell, by
- * one number of its own, whether a direct call changed it after any given run was granted.
+ * A run is one reconciliation that TODO.SYNC.BEGIN has allowed. Runs are numbered across all users
+ * and kinds, so a todo's `last_run` tells whether a direct call changed it after any given run
+ * began.
  */
 #pragma once
 
@@ -13,7 +14,7 @@ struct runs {
     int64_t last_applied;
 };
 
-/* The same, as it lies on the user's packed list. */
+/* The same, as an entry of the user's packed list. */
 struct run_entry {
     uint16_t size;
     struct uint48 last_granted, granted_ms, last_applied;
@@ -30,7 +31,7 @@ static inline struct runs runs_unpack(const struct run_entry *entry)
 
 struct runs runs_find(struct call *call, struct bytes user, shm_ref kind);
 
-/* A ticket is a run's number with check bits, so that one given for anything else is not taken. */
+/* A ticket is a run's number with check bits, so that one for another user or kind is refused. */
 int64_t run_ticket(int64_t run, struct bytes user, struct bytes kind);
 
 /* Zero if it is no ticket for that user and kind. */

@@ -1,4 +1,4 @@
-/* Todos in the segment, and the facts that change them. A user's todos share one packed list. */
+/* Todos in the segment. All of a user's todos are in one packed list, in order of creation. */
 #pragma once
 
 #include "engine/domains/todo/model/kind.h"
@@ -7,7 +7,7 @@
 
 #define TODOS_PER_USER_MAX 20000
 
-/* As it lies on a packed list. With a ref of up to 12 bytes, it is the size of a cache line. */
+/* An entry of that list. With a ref of up to 12 bytes, it is the size of a cache line. */
 struct todo_entry {
     uint16_t size;
     uint8_t state;
@@ -32,18 +32,18 @@ static inline struct bytes todo_ref(const struct todo_entry *entry)
     return text_at(entry, offsetof(struct todo_entry, ref_size));
 }
 
-/* A todo's numbers, as the rules see them. Times may be UNSET. */
+/* A todo's numbers, unpacked. Times may be UNSET. */
 struct todo_fields {
     int64_t level, state, priority, version;
     int64_t created_ms, start_ms, due_ms;
     int64_t ended_ms, forget_ms;
     int64_t escalated; /* its deadline has passed, and left it open */
-    int64_t last_run;  /* of reconciling, of all those granted before its last direct change */
-    /* If escalated, the level that a later deadline gives it back. UNSET stands for its kind's. */
+    int64_t last_run;  /* the newest run (see run.h) when a direct call last changed it */
+    /* If escalated, the level to go back to if DUE is moved. UNSET stands for its kind's level. */
     int64_t base_level;
 };
 
-/* A further field goes at the end of each list that has these, never here. */
+/* Stored records go on after these, so add a new field at the end of each of those, never here. */
 /* clang-format off */
 // NOLINTBEGIN(bugprone-macro-parentheses): `member` is a path within a struct
 #define TODO_FIELDS(type, member)                                                                  \
@@ -71,7 +71,7 @@ static inline int64_t todo_next_ms(const struct todo_fields *fields)
     return fields->escalated ? UNSET : fields->due_ms;
 }
 
-/* Walks on to a todo. Null if there is none. */
+/* Moves the cursor on to a todo. Null if there is none. */
 const struct todo_entry *todo_find(struct packed_list_cursor *cursor, shm_ref kind,
                                    struct bytes ref);
 

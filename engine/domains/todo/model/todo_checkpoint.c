@@ -34,7 +34,11 @@ static const struct fact_field counted_fields[] = {
     FACT_NUMBER(struct kind_counted, runs_that_second, 0, UINT48_MAX),
 };
 
-static const struct fact_type kind_counted = {0xa0, FIELDS(counted_fields), .load = load_counted};
+static const struct fact_type kind_counted = {
+    .code = 0xa0,
+    FIELDS(counted_fields),
+    .load = load_counted,
+};
 
 /* The kind's earlier policies follow that, newest first. */
 struct policy_kept {
@@ -60,7 +64,11 @@ static const struct fact_field policy_fields[] = {
     FACT_NUMBER(struct policy_kept, on_expire, 0, KIND_BLOCK),
 };
 
-static const struct fact_type policy_kept = {0xa1, FIELDS(policy_fields), .load = load_policy};
+static const struct fact_type policy_kept = {
+    .code = 0xa1,
+    FIELDS(policy_fields),
+    .load = load_policy,
+};
 
 static void save_policy(struct saver *saver, shm_ref ref, shm_ref subject)
 {
@@ -108,8 +116,11 @@ static bool load_todos(struct loader *loader, const void *data)
                                      sizeof(struct todo_entry));
 }
 
-static const struct fact_type todos_begun = {0xa2, FIELDS(packed_lists_begun_fields),
-                                             .load = load_todos};
+static const struct fact_type todos_begun = {
+    .code = 0xa2,
+    FIELDS(packed_lists_begun_fields),
+    .load = load_todos,
+};
 
 static bool load_todo(struct loader *loader, const void *data)
 {
@@ -132,7 +143,11 @@ static const struct fact_field todo_fields[] = {
     FACT_OPTIONAL(struct todo_record, fields.base_level, 0, HOTSHELF_BLOCKING),
 };
 
-static const struct fact_type todo_kept = {0xa3, FIELDS(todo_fields), .load = load_todo};
+static const struct fact_type todo_kept = {
+    .code = 0xa3,
+    FIELDS(todo_fields),
+    .load = load_todo,
+};
 
 static void save_todo(struct saver *saver, struct bytes bytes, shm_ref subject)
 {
@@ -167,7 +182,11 @@ static const struct fact_field runs_fields[] = {
     FACT_NUMBER(struct runs_begun, last_run, 0, UINT48_MAX),
 };
 
-static const struct fact_type runs_begun = {0xa4, FIELDS(runs_fields), .load = load_runs};
+static const struct fact_type runs_begun = {
+    .code = 0xa4,
+    FIELDS(runs_fields),
+    .load = load_runs,
+};
 
 struct run_kept {
     struct bytes kind;
@@ -181,9 +200,13 @@ static bool load_run(struct loader *loader, const void *data)
     shm_ref kind = index_find(&state->heap.latest, &state->root->kinds, record->kind);
     struct run_entry *entry = kind ? loader_add_entry(loader, &runs_begun, sizeof *entry) : NULL;
     if (entry)
-        *entry = (struct run_entry){entry->size, uint48_of(record->runs.last_granted),
-                                    uint48_of(record->runs.granted_ms),
-                                    uint48_of(record->runs.last_applied), kind};
+        *entry = (struct run_entry){
+            .size = entry->size,
+            .last_granted = uint48_of(record->runs.last_granted),
+            .granted_ms = uint48_of(record->runs.granted_ms),
+            .last_applied = uint48_of(record->runs.last_applied),
+            .kind = kind,
+        };
     return entry != NULL;
 }
 
@@ -194,7 +217,11 @@ static const struct fact_field run_fields[] = {
     FACT_NUMBER(struct run_kept, runs.last_applied, 0, UINT48_MAX),
 };
 
-static const struct fact_type run_kept = {0xa5, FIELDS(run_fields), .load = load_run};
+static const struct fact_type run_kept = {
+    .code = 0xa5,
+    FIELDS(run_fields),
+    .load = load_run,
+};
 
 static void save_run(struct saver *saver, struct bytes bytes, shm_ref subject)
 {
@@ -233,4 +260,5 @@ static const struct fact_type *const records[] = {
     &todos_begun,  &todo_kept,   &runs_begun,   &run_kept,
 };
 
-const struct saved_form todo_saved_form = {save, records, COUNT_OF(records)};
+const struct saved_form todo_saved_form = {
+    .save = save, .records = records, .record_count = COUNT_OF(records)};

@@ -20,10 +20,10 @@ enum todo_cause todo_due_apply_on_time(struct view *view, shm_ref kind, struct t
     return todo_due_apply(fields, kind_policy_at(view, kind, fields->due_ms), fields->due_ms);
 }
 
-bool deadline_read(struct call *call, const struct todo_entry *entry, struct todo_fields *fields)
+bool todo_fields_now(struct call *call, const struct todo_entry *entry, struct todo_fields *fields)
 {
     todo_unpack(call->view, entry, fields);
-    if (deadline_passed(fields, call->now_ms)) {
+    if (todo_is_overdue(fields, call->now_ms)) {
         todo_due_apply_on_time(call->view, entry->kind, fields);
         fields->version++;
     }

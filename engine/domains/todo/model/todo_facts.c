@@ -3,16 +3,16 @@
 #include "engine/core/probe.h"
 #include "engine/domains/events/model/topics.h"
 
-static struct todo_site locate(struct state *state, struct bytes user, struct bytes kind,
-                               struct bytes ref)
+static struct todo_location locate(struct state *state, struct bytes user, struct bytes kind,
+                                   struct bytes ref)
 {
     struct view *view = &state->heap.latest;
-    struct todo_site site = {index_find(view, &state->root->kinds, kind)};
+    struct todo_location location = {index_find(view, &state->root->kinds, kind)};
     struct packed_list_cursor cursor;
     packed_list_open(&cursor, view, &state->root->todos, user);
-    if (todo_find(&cursor, site.kind, ref))
-        site.place = cursor.place;
-    return site;
+    if (todo_find(&cursor, location.kind, ref))
+        location.place = cursor.place;
+    return location;
 }
 
 static void count_open(struct heap *heap, shm_ref kind, int change)
@@ -21,17 +21,17 @@ static void count_open(struct heap *heap, shm_ref kind, int change)
         kind_edit_counts(heap, kind)->open += change;
 }
 
-static void remove_todo(struct state *state, struct bytes user, struct todo_site *site)
+static void remove_todo(struct state *state, struct bytes user, struct todo_location *location)
 {
     struct heap *heap = &state->heap;
-    const struct todo_entry *entry = packed_list_peek(heap, site->place);
-    count_open(heap, site->kind, -(entry->state == HOTSHELF_TODO_OPEN));
+    const struct todo_entry *entry = packed_list_peek(heap, location->place);
+    count_open(heap, location->kind, -(entry->state == HOTSHELF_TODO_OPEN));
     if (entry->data)
         heap_free(heap, entry->data);
     if (entry->ending)
         heap_free(heap, entry->ending);
-    packed_list_remove(heap, &state_edit_root(state)->todos, user, site->place);
-    site->place = (struct packed_list_place){0};
+    packed_list_remove(heap, &state_edit_root(state)->todos, user, location->place);
+    location->place = (struct packed_list_place){0};
 }
 
 static void store_ending(struct heap *heap, struct todo_entry *entry,
@@ -84,29 +84,30 @@ static bool apply_changed(struct state *state, const void *data)
     const struct todo_changed *fact = data;
     const struct todo_record *record = &fact->record;
     bool is_first = record->fields.version == 1 && fact->cause != TODO_RENEWED;
-    struct todo_site found = {0};
-    if (!fact->site && is_first)
+    struct todo_location found = {0};
+    if (!fact->location && is_first)
         found.kind = index_find(&state->heap.latest, &state->root->kinds, record->kind);
-    else if (!fact->site)
+    else if (!fact->location)
         found = locate(state, record->user, record->kind, record->ref);
-    struct todo_site *site = fact->site ? fact->site : &found;
+    struct todo_location *location = fact->location ? fact->location : &found;
     bool ends = record->fields.state != HOTSHELF_TODO_OPEN && fact->cause != TODO_RENEWED;
     bool may_be_new = is_first || fact->cause == TODO_ADDED || ends;
-    if (!site->kind || !(site->place.part || may_be_new) || record->reason.size > TODO_REASON_MAX)
+    if (!location->kind || !(location->place.part || may_be_new) ||
+        record->reason.size > TODO_REASON_MAX)
         return false;
 
     if (fact->cause != TODO_RENEWED)
         topics_announce(state, TOPIC_TODO);
-    if (site->place.part && fact->cause == TODO_ADDED)
-        remove_todo(state, record->user, site);
+    if (location->place.part && fact->cause == TODO_ADDED)
+        remove_todo(state, record->user, location);
     struct heap *heap = &state->heap;
     struct packed_lists *todos = &state_edit_root(state)->todos;
     size_t size = sizeof(struct todo_entry) + record->ref.size;
-    if (site->place.part)
-        store(heap, packed_list_edit(heap, site->place), record);
+    if (location->place.part)
+        store(heap, packed_list_edit(heap, location->place), record);
     else
-        todo_fill(heap, packed_list_append(heap, todos, record->user, size, &site->place),
-                  site->kind, record);
+        todo_fill(heap, packed_list_append(heap, todos, record->user, size, &location->place),
+                  location->kind, record);
     packed_list_due_by(heap, todos, record->user, todo_next_ms(&record->fields));
     return true;
 }
@@ -153,19 +154,24 @@ _Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + TODO_REASON_MAX + 16 * COUNT_OF(cha
                    STREAM_RECORD_MAX,
                "any todo fits in an event");
 
-const struct fact_type todo_changed = {0x21, FIELDS(changed_fields), apply_changed, &todo_event,
-                                       prefetch_changed};
+const struct fact_type todo_changed = {
+    .code = 0x21,
+    FIELDS(changed_fields),
+    .apply = apply_changed,
+    .event = &todo_event,
+    .prefetch = prefetch_changed,
+};
 
 static bool apply_forgotten(struct state *state, const void *data)
 {
     const struct todo_forgotten *fact = data;
-    struct todo_site found;
-    if (!fact->site)
+    struct todo_location found;
+    if (!fact->location)
         found = locate(state, fact->user, fact->kind, fact->ref);
-    struct todo_site *site = fact->site ? fact->site : &found;
-    if (!site->place.part)
+    struct todo_location *location = fact->location ? fact->location : &found;
+    if (!location->place.part)
         return false;
-    remove_todo(state, fact->user, site);
+    remove_todo(state, fact->user, location);
     return true;
 }
 
@@ -175,7 +181,11 @@ static const struct fact_field forgotten_fields[] = {
     FACT_NAME(struct todo_forgotten, ref),
 };
 
-const struct fact_type todo_forgotten = {0x22, FIELDS(forgotten_fields), apply_forgotten};
+const struct fact_type todo_forgotten = {
+    .code = 0x22,
+    FIELDS(forgotten_fields),
+    .apply = apply_forgotten,
+};
 
 static bool apply_swept(struct state *state, const void *data)
 {
@@ -189,4 +199,8 @@ static const struct fact_field swept_fields[] = {
     FACT_OPTIONAL(struct todo_swept, next_ms, 0, TIME_MAX_MS),
 };
 
-const struct fact_type todo_swept = {0x24, FIELDS(swept_fields), apply_swept};
+const struct fact_type todo_swept = {
+    .code = 0x24,
+    FIELDS(swept_fields),
+    .apply = apply_swept,
+};

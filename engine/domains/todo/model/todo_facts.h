@@ -3,11 +3,11 @@
 
 #include "engine/domains/todo/model/todo_record.h"
 
-/* For a new entry, with room for its ref. */
+/* Fills in a new entry, which has room for its ref. */
 void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,
                const struct todo_record *record);
 
-/* All but the last are events. TODO_RENEWED only puts off the forgetting. */
+/* All but the last are events. TODO_RENEWED only postpones the time when it is forgotten. */
 enum todo_cause {
     TODO_ADDED,
     TODO_UPDATED,
@@ -18,26 +18,25 @@ enum todo_cause {
     TODO_RENEWED,
 };
 
-/* Where a fact's todo lies, which saves `apply` a search. It is kept up to date. */
-struct todo_site {
+/* Where a fact's todo is stored, which saves `apply` a search. `apply` keeps it up to date. */
+struct todo_location {
     shm_ref kind;
     struct packed_list_place place; /* all zero if the todo is not stored */
 };
 
-/* The todo as the change leaves it. TODO_ADDED replaces any before it, and goes last in order. */
+/* The todo after the change. TODO_ADDED replaces any of that name, and goes last in the list. */
 struct todo_changed {
     struct todo_record record;
     int64_t cause;
-    struct todo_site *site;
+    struct todo_location *location;
 };
 
 struct todo_forgotten {
     struct bytes user, kind, ref;
-    struct todo_site *site;
+    struct todo_location *location;
 };
 
-/* Nothing of this user's is due before `next_ms`. Any other change only brings a deadline forward.
- */
+/* Nothing of this user's is due before `next_ms`. Only this fact postpones a list's deadline. */
 struct todo_swept {
     struct bytes user;
     int64_t next_ms;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-void draft_take(struct draft *draft, struct call *call, struct bytes user,
+void draft_copy(struct draft *draft, struct call *call, struct bytes user,
                 const struct packed_list_cursor *cursor)
 {
     const struct heap *heap = &call->writer->state.heap;
@@ -16,7 +16,7 @@ void draft_take(struct draft *draft, struct call *call, struct bytes user,
                          ? text_at(heap_peek(heap, entry->ending), sizeof(struct todo_ending))
                          : (struct bytes){0};
     todo_unpack(call->view, entry, &record->fields);
-    draft->site = (struct todo_site){entry->kind, cursor->place};
+    draft->location = (struct todo_location){entry->kind, cursor->place};
 }
 
 void draft_open(struct draft *draft, struct call *call, int64_t start_ms)
@@ -51,7 +51,7 @@ void draft_set_due(struct draft *draft, const struct call *call, int64_t due_ms)
         fields->base_level =
             fields->level == HOTSHELF_BLOCKING ? draft_kind(call, draft)->level : fields->level;
     if (due_ms <= call->now_ms)
-        return; /* it is about to pass, so no event should show the gate open */
+        return; /* it escalates again at once, so no event should show it as not blocking */
     fields->level = fields->base_level;
     fields->base_level = UNSET;
 }
@@ -113,7 +113,7 @@ hotshelf_status draft_emit(struct draft *draft, struct call *call, enum todo_cau
     bool grows = cause == TODO_ADDED || cause == TODO_UPDATED || !draft_is_stored(draft);
     draft->record.fields.version += cause != TODO_RENEWED;
     return writer_emit(call, grows ? HEAP_GROW : HEAP_UPKEEP, &todo_changed,
-                       &(struct todo_changed){draft->record, cause, &draft->site});
+                       &(struct todo_changed){draft->record, cause, &draft->location});
 }
 
 hotshelf_status draft_forget(struct draft *draft, struct call *call)
@@ -121,21 +121,22 @@ hotshelf_status draft_forget(struct draft *draft, struct call *call)
     const struct todo_record *record = &draft->record;
     return writer_emit(
         call, HEAP_DELETE, &todo_forgotten,
-        &(struct todo_forgotten){record->user, record->kind, record->ref, &draft->site});
+        &(struct todo_forgotten){record->user, record->kind, record->ref, &draft->location});
 }
 
-hotshelf_status deadline_catch_up(struct call *call, struct draft *draft)
+hotshelf_status draft_catch_up(struct call *call, struct draft *draft)
 {
     struct todo_fields *fields = &draft->record.fields;
-    if (!deadline_passed(fields, call->now_ms))
+    if (!todo_is_overdue(fields, call->now_ms))
         return HOTSHELF_OK;
-    return draft_emit(draft, call, todo_due_apply_on_time(call->view, draft->site.kind, fields));
+    return draft_emit(draft, call,
+                      todo_due_apply_on_time(call->view, draft->location.kind, fields));
 }
 
-hotshelf_status deadline_apply_late(struct call *call, struct draft *draft)
+hotshelf_status draft_apply_late_deadline(struct call *call, struct draft *draft)
 {
     struct todo_fields *fields = &draft->record.fields;
-    if (!deadline_passed(fields, call->now_ms))
+    if (!todo_is_overdue(fields, call->now_ms))
         return HOTSHELF_OK;
     return draft_emit(draft, call,
                       todo_due_apply(fields, draft_kind(call, draft)->policy, call->now_ms));

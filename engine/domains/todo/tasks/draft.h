@@ -1,4 +1,4 @@
-/* A todo in the writer's hands: taken from its packed list or made new, altered, then emitted. */
+/* The writer's working copy of a todo: copied from its list or made new, changed, then emitted. */
 #pragma once
 
 #include "engine/core/writer.h"
@@ -6,33 +6,33 @@
 
 struct draft {
     struct todo_record record;
-    struct todo_site site;
+    struct todo_location location;
 };
 
 static inline const struct kind *draft_kind(const struct call *call, const struct draft *draft)
 {
-    return heap_peek(&call->writer->state.heap, draft->site.kind);
+    return heap_peek(&call->writer->state.heap, draft->location.kind);
 }
 
 static inline bool draft_is_stored(const struct draft *draft)
 {
-    return draft->site.place.part != 0;
+    return draft->location.place.part != 0;
 }
 
-/* Takes the todo that a cursor of the latest view has just given. */
-void draft_take(struct draft *draft, struct call *call, struct bytes user,
+/* Copies the todo that a cursor of the latest view has just returned. */
+void draft_copy(struct draft *draft, struct call *call, struct bytes user,
                 const struct packed_list_cursor *cursor);
 
 /* Makes it an open todo with its kind's defaults. Only its names and its version stay. */
 void draft_open(struct draft *draft, struct call *call, int64_t start_ms);
 
 /*
- * Gives it another deadline, at which its kind's policy applies anew. One in the future undoes what
- * the last did to its level.
+ * Sets the deadline, at which the kind's policy will apply again. If the todo was escalated and the
+ * new deadline is in the future, it goes back to its earlier level.
  */
 void draft_set_due(struct draft *draft, const struct call *call, int64_t due_ms);
 
-/* Another level stays, whatever becomes of the deadline that has passed. */
+/* A level that is set on an escalated todo stays, even if the deadline is moved later. */
 void draft_set_level(struct draft *draft, int64_t level);
 
 void draft_finish(struct draft *draft, struct call *call, hotshelf_todo_state state);
@@ -40,11 +40,11 @@ void draft_finish(struct draft *draft, struct call *call, hotshelf_todo_state st
 /* Whether any field that an update can set is not as it was. */
 bool draft_differs(const struct draft *draft, const struct todo_record *before);
 
-/* Refuse a timed todo without a deadline, and a further todo for a user who has `todos`. */
+/* These refuse a timed todo with no deadline, and a new todo if `todos` is a user's limit. */
 hotshelf_status draft_check_timed(const struct draft *draft, struct call *call);
 hotshelf_status draft_check_room(const struct draft *draft, struct call *call, uint32_t todos);
 
-/* Refuses a deadline that comes before the todo is shown. */
+/* Refuses a deadline that is before START. */
 hotshelf_status draft_check_start(const struct draft *draft, struct call *call);
 
 /* Stores it, under the next version unless the cause is TODO_RENEWED. */
@@ -52,7 +52,7 @@ hotshelf_status draft_emit(struct draft *draft, struct call *call, enum todo_cau
 hotshelf_status draft_forget(struct draft *draft, struct call *call);
 
 /* Stores the effect of a stored todo's deadline, if that has passed. */
-hotshelf_status deadline_catch_up(struct call *call, struct draft *draft);
+hotshelf_status draft_catch_up(struct call *call, struct draft *draft);
 
 /* The same for a deadline that was already past when it was given, and so takes effect now. */
-hotshelf_status deadline_apply_late(struct call *call, struct draft *draft);
+hotshelf_status draft_apply_late_deadline(struct call *call, struct draft *draft);

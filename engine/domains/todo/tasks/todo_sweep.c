@@ -2,8 +2,7 @@
 
 #include "engine/domains/todo/tasks/draft.h"
 
-#define SWEEP_LOOKAHEAD                                                                            \
-    3 /* users; a packed list comes from memory while those before it are swept */
+#define SWEEP_LOOKAHEAD 3 /* how many users ahead to prefetch */
 #define SWEEP_PREFETCH 248
 
 static int64_t next_due_ms(struct writer *writer)
@@ -24,13 +23,13 @@ static hotshelf_status sweep(struct call *call, struct budget *budget)
     packed_list_open_at(&cursor, call->view, deadline.record);
     for (; packed_list_next(&cursor); budget->spent++) {
         struct draft draft;
-        draft_take(&draft, call, swept.user, &cursor);
+        draft_copy(&draft, call, swept.user, &cursor);
         const struct todo_fields *fields = &draft.record.fields;
         if (todo_next_ms(fields) <= deadline.time) {
             budget->spent += TASK_FACT_WORK;
             if (fields->state != HOTSHELF_TODO_OPEN)
                 return draft_forget(&draft, call); /* which spoils the cursor */
-            hotshelf_status status = deadline_catch_up(call, &draft);
+            hotshelf_status status = draft_catch_up(call, &draft);
             if (status || budget->spent >= TASK_SLICE_WORK)
                 return status;
         }
@@ -40,7 +39,7 @@ static hotshelf_status sweep(struct call *call, struct budget *budget)
     return writer_emit(call, HEAP_UPKEEP, &todo_swept, &swept);
 }
 
-const struct task deadline_sweep = {
+const struct task todo_sweep_task = {
     .priority = TASK_NORMAL,
     .due_ms = next_due_ms,
     .step = sweep,

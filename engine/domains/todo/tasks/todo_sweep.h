@@ -3,4 +3,4 @@
 
 #include "engine/tasks/task.h"
 
-extern const struct task deadline_sweep;
+extern const struct task todo_sweep_task;
