@@ -71,14 +71,16 @@ static hotshelf_status check_takeable(struct call *call, const struct subject *s
     if (subject->is_ours)
         return HOTSHELF_OK;
     if (record->life.state == HOTSHELF_GRANT_HELD)
-        return REFUSE(call, HOTSHELF_HELD, "grant %" PRId64 " is held by order %s until %" PRId64,
-                      record->id, QUOTE(record->order), record->life.order_ms);
+        return REFUSE(call, HOTSHELF_HELD,
+                      "grant %" PRId64 " is held by order %s until %" PRId64 " (%s)", record->id,
+                      QUOTE(record->order), record->life.order_ms,
+                      date_text(record->life.order_ms).text);
     if (record->life.state == HOTSHELF_GRANT_USED)
         return REFUSE(call, HOTSHELF_USED, "grant %" PRId64 " was used by order %s", record->id,
                       QUOTE(record->order));
     if (record->life.state == HOTSHELF_GRANT_EXPIRED)
-        return REFUSE(call, HOTSHELF_EXPIRED, "grant %" PRId64 " expired at %" PRId64, record->id,
-                      record->life.expires_ms);
+        return REFUSE(call, HOTSHELF_EXPIRED, "grant %" PRId64 " expired at %" PRId64 " (%s)",
+                      record->id, record->life.expires_ms, date_text(record->life.expires_ms).text);
     if (subject->coupon->pause == COUPON_ALL_PAUSED)
         return REFUSE(call, HOTSHELF_PAUSED, "grant %" PRId64 " is of coupon %s, which is paused",
                       record->id, QUOTE(record->coupon));
@@ -158,6 +160,17 @@ static bool is_in_wallet(struct call *call, const struct named_grant *named)
            grant_is_in_wallet(call, packed_list_peek(&call->writer->state.heap, named->place));
 }
 
+/* A grant that has left its wallet leaves no id behind, so any id that was issued may be one. */
+static hotshelf_status refuse_unknown(struct call *call, int64_t id)
+{
+    bool may_have_left = id > 0 && id <= call->root->last_grant;
+    return REFUSE(call, HOTSHELF_NOT_FOUND, "user %s has no grant %" PRId64 "%s",
+                  QUOTE(call->request->args[USER].text), id,
+                  may_have_left ? "; if it was used or expired, it may have been forgotten because "
+                                  "its coupon's KEEP has passed (see COUPON.INFO)"
+                                : "");
+}
+
 static hotshelf_status run_one(struct call *call, checkout_rule *rule,
                                const struct named_grant *named)
 {
@@ -191,8 +204,7 @@ static hotshelf_status run_all(struct call *call, checkout_rule *rule)
             status = REFUSE(call, HOTSHELF_INVALID, "grant %" PRId64 " is given twice", all[i].id);
     for (size_t i = 0; i < request->item_count && !status; i++)
         if (!is_in_wallet(call, &all[i]))
-            status = REFUSE(call, HOTSHELF_NOT_FOUND, "user %s has no grant %" PRId64,
-                            QUOTE(request->args[USER].text), all[i].id);
+            status = refuse_unknown(call, all[i].id);
     reply_list(call->reply, request->item_count);
     for (size_t i = 0; i < request->item_count && !status; i++) {
         struct named_grant key = {request_item(request, i, 0).number};

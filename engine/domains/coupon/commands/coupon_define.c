@@ -91,8 +91,10 @@ static hotshelf_status complete_definition(struct call *call, struct coupon_defi
                       "PERCENT must be above 0 and at most 100, with up to two decimals, not %s",
                       decimal_text(request->args[PERCENT].decimal).text);
     if (options->start_ms != UNSET && options->end_ms <= options->start_ms)
-        return REFUSE(call, HOTSHELF_INVALID, "END %" PRId64 " is not after START %" PRId64,
-                      options->end_ms, options->start_ms);
+        return REFUSE(call, HOTSHELF_INVALID,
+                      "END %" PRId64 " (%s) is not after START %" PRId64 " (%s)%s", options->end_ms,
+                      date_text(options->end_ms).text, options->start_ms,
+                      date_text(options->start_ms).text, time_hint(options->end_ms));
     if (!zones_find(&call->writer->zones, fact->zone))
         return REFUSE(call, HOTSHELF_INVALID, "ZONE %s is not an IANA name that tzdata knows",
                       QUOTE(fact->zone));

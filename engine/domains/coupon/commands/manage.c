@@ -103,10 +103,11 @@ static hotshelf_status check_no_grants(struct call *call, const struct coupon *c
     if (open > 0)
         return REFUSE(call, HOTSHELF_CONFLICT, "%" PRId64 " grants of %s are still ready or held",
                       open, QUOTE(coupon_name(coupon)));
+    int64_t until_ms = counts->last_ended_ms + coupon->options.keep_ms;
     if (counts->departed < coupon->issued &&
         counts->last_ended_ms > coupon_departed_ms(coupon, call->now_ms))
-        return REFUSE(call, HOTSHELF_CONFLICT, "wallets keep grants of %s until %" PRId64,
-                      QUOTE(coupon_name(coupon)), counts->last_ended_ms + coupon->options.keep_ms);
+        return REFUSE(call, HOTSHELF_CONFLICT, "wallets keep grants of %s until %" PRId64 " (%s)",
+                      QUOTE(coupon_name(coupon)), until_ms, date_text(until_ms).text);
     return HOTSHELF_OK;
 }
 

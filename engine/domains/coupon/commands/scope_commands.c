@@ -13,41 +13,59 @@ static bool is_star(struct bytes name)
     return bytes_equal(name, BYTES("*"));
 }
 
-/* One of the request's two lists. */
+/* How messages speak of one of the request's two lists. */
+struct list_words {
+    const char *noun, *usage;
+};
+
+static const struct list_words store_words = {
+    "store", "STORES takes ALL or a count first, as in STORES 2 north south"};
+static const struct list_words product_words = {
+    "product", "PRODUCTS takes ALL or a count first, as in PRODUCTS 2 milk butter"};
+
 struct list {
     bool given, all;
     size_t first, count; /* among the items */
     size_t text_size;
 };
 
-/* Reads what follows STORES or PRODUCTS, and moves `*at` past it. */
-static hotshelf_status read_list(struct call *call, const char *noun, size_t *at, struct list *list)
+static hotshelf_status read_count(struct call *call, const struct list_words *words, size_t at,
+                                  size_t *count)
 {
     const struct request *request = call->request;
-    const struct param count_param = {.name = "count", .type = PARAM_INTEGER, .max = INT64_MAX};
-    const struct param name_param = {.name = noun, .type = PARAM_NAME};
-    if (list->given || *at == request->item_count)
-        return REFUSE(call, HOTSHELF_INVALID, "the list of %ss is %s", noun,
-                      list->given ? "given twice" : "missing its count");
-    *list = (struct list){
-        .given = true, .all = value_is_word(&request->items[*at], "ALL"), .first = *at + 1};
+    const struct param param = {.name = "count", .type = PARAM_INTEGER, .max = INT64_MAX};
+    union arg arg;
+    if (at == request->item_count || request_bind_item(request, &param, at, &arg, call->refusal))
+        return REFUSE(call, HOTSHELF_INVALID, "%s", words->usage);
+    size_t following = request->item_count - at - 1;
+    if ((uint64_t)arg.number > following)
+        return REFUSE(call, HOTSHELF_INVALID,
+                      "the count is %" PRId64 " %ss, but %zu values follow; %s", arg.number,
+                      words->noun, following, words->usage);
+    *count = (size_t)arg.number;
+    return HOTSHELF_OK;
+}
+
+/* Reads what follows STORES or PRODUCTS, and moves `*at` past it. */
+static hotshelf_status read_list(struct call *call, const struct list_words *words, size_t *at,
+                                 struct list *list)
+{
+    const struct request *request = call->request;
+    const struct param name_param = {.name = words->noun, .type = PARAM_NAME};
+    if (list->given)
+        return REFUSE(call, HOTSHELF_INVALID, "the list of %ss is given twice", words->noun);
+    bool is_all = *at < request->item_count && value_is_word(&request->items[*at], "ALL");
+    *list = (struct list){.given = true, .all = is_all, .first = *at + 1};
+    hotshelf_status status = is_all ? HOTSHELF_OK : read_count(call, words, *at, &list->count);
     union arg arg = {0};
-    hotshelf_status status =
-        list->all ? HOTSHELF_OK
-                  : request_bind_item(request, &count_param, *at, &arg, call->refusal);
-    if (status)
-        return status;
-    if ((uint64_t)arg.number > request->item_count - list->first)
-        return REFUSE(call, HOTSHELF_INVALID, "the count is %" PRId64 " %ss, but %zu values follow",
-                      arg.number, noun, request->item_count - list->first);
-    list->count = (size_t)arg.number;
     for (*at = list->first; *at < list->first + list->count && !status; ++*at) {
         status = request_bind_item(request, &name_param, *at, &arg, call->refusal);
         list->text_size += arg.text.size;
         list->all |= !status && is_star(arg.text);
     }
     if (!status && list->all && list->count > 1)
-        return REFUSE(call, HOTSHELF_INVALID, "* is every %s, and cannot go with named ones", noun);
+        return REFUSE(call, HOTSHELF_INVALID, "* is every %s, and cannot go with named ones",
+                      words->noun);
     list->count = list->all ? 0 : list->count;
     return status;
 }
@@ -55,17 +73,17 @@ static hotshelf_status read_list(struct call *call, const char *noun, size_t *at
 static hotshelf_status read_lists(struct call *call, struct list *stores, struct list *products)
 {
     const struct request *request = call->request;
+    const struct list_words *words = &store_words; /* of the last list */
     hotshelf_status status = HOTSHELF_OK;
     for (size_t at = 0; at < request->item_count && !status;) {
         const hotshelf_value *word = &request->items[at++];
-        if (value_is_word(word, "STORES"))
-            status = read_list(call, "store", &at, stores);
-        else if (value_is_word(word, "PRODUCTS"))
-            status = read_list(call, "product", &at, products);
-        else
-            status =
-                REFUSE(call, HOTSHELF_INVALID,
-                       "argument %zu should be STORES or PRODUCTS; is a count too low?", at + 1);
+        bool is_stores = value_is_word(word, "STORES");
+        if (!is_stores && !value_is_word(word, "PRODUCTS"))
+            return REFUSE(call, HOTSHELF_INVALID,
+                          "argument %zu should be STORES or PRODUCTS; is a count too low? %s",
+                          at + 1, words->usage);
+        words = is_stores ? &store_words : &product_words;
+        status = read_list(call, words, &at, is_stores ? stores : products);
     }
     if (!status && !stores->given)
         return REFUSE(call, HOTSHELF_INVALID, "the request is missing STORES");

@@ -47,9 +47,11 @@ hotshelf_status limits_refuse(struct call *call, hotshelf_status limit, const st
     case HOTSHELF_PAUSED:
         return REFUSE(call, limit, "coupon %s is paused", name.text);
     case HOTSHELF_NOT_STARTED:
-        return REFUSE(call, limit, "coupon %s starts at %" PRId64, name.text, options->start_ms);
+        return REFUSE(call, limit, "coupon %s starts at %" PRId64 " (%s)", name.text,
+                      options->start_ms, date_text(options->start_ms).text);
     case HOTSHELF_ENDED:
-        return REFUSE(call, limit, "coupon %s ended at %" PRId64, name.text, options->end_ms);
+        return REFUSE(call, limit, "coupon %s ended at %" PRId64 " (%s)%s", name.text,
+                      options->end_ms, date_text(options->end_ms).text, time_hint(options->end_ms));
     case HOTSHELF_USER_LIMIT:
         return REFUSE(call, limit, "user %s has had the %" PRId64 " of %s allowed", QUOTE(user),
                       options->per_user, name.text);

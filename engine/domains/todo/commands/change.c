@@ -79,17 +79,21 @@ static hotshelf_status check_version(struct call *call, const struct todo_record
                   QUOTE(record->ref), record->fields.version, wanted);
 }
 
+/* The options that ADD and UPDATE share. */
+enum { LEVEL = TODO_REF + 1, DUE, PRIORITY, DATA, SHARED_END };
+
 static hotshelf_status check_deadline(struct call *call, const struct draft *draft)
 {
     const struct todo_fields *fields = &draft->record.fields;
     if (!todo_is_overdue(fields, call->now_ms))
         return draft_check_timed(draft, call);
-    return REFUSE(call, HOTSHELF_INVALID, "the deadline %" PRId64 " is not after now, %" PRId64,
-                  fields->due_ms, call->now_ms);
+    /* Without DUE, a deadline that is past comes from START and the kind's TTL. */
+    int64_t given_ms = request_has(call->request, DUE) ? fields->due_ms : fields->start_ms;
+    return REFUSE(call, HOTSHELF_INVALID,
+                  "the deadline %" PRId64 " (%s) is not after now, %" PRId64 " (%s)%s",
+                  fields->due_ms, date_text(fields->due_ms).text, call->now_ms,
+                  date_text(call->now_ms).text, time_hint(given_ms));
 }
-
-/* The options that ADD and UPDATE share. */
-enum { LEVEL = TODO_REF + 1, DUE, PRIORITY, DATA, SHARED_END };
 
 static void take_options(const struct call *call, struct draft *draft)
 {

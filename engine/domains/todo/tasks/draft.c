@@ -92,11 +92,15 @@ hotshelf_status draft_check_timed(const struct draft *draft, struct call *call)
 hotshelf_status draft_check_start(const struct draft *draft, struct call *call)
 {
     const struct todo_record *record = &draft->record;
-    if (record->fields.start_ms == UNSET || record->fields.due_ms >= record->fields.start_ms)
+    int64_t start_ms = record->fields.start_ms;
+    int64_t due_ms = record->fields.due_ms;
+    if (start_ms == UNSET || due_ms >= start_ms)
         return HOTSHELF_OK;
     return REFUSE(call, HOTSHELF_INVALID,
-                  "the deadline %" PRId64 " of todo %s is before its START, %" PRId64,
-                  record->fields.due_ms, QUOTE(record->ref), record->fields.start_ms);
+                  "the deadline %" PRId64 " (%s) of todo %s is before its START, %" PRId64
+                  " (%s)%s",
+                  due_ms, date_text(due_ms).text, QUOTE(record->ref), start_ms,
+                  date_text(start_ms).text, time_hint(due_ms));
 }
 
 hotshelf_status draft_check_room(const struct draft *draft, struct call *call, uint32_t todos)
