@@ -11,32 +11,42 @@ static int64_t next_due_ms(struct writer *writer)
         .time;
 }
 
-/* Takes only what is due at the deadline's own time, so that events come in order of deadline. */
-static hotshelf_status sweep(struct call *call, struct budget *budget)
+/* Goes only up to the list's own deadline, so that events come in order of deadline. */
+static hotshelf_status sweep_list(struct call *call, struct deadline deadline,
+                                  struct budget *budget, size_t *walked)
 {
-    const struct deadline_index *deadlines = &call->root->todos.deadlines;
-    struct deadline deadline = deadline_index_at(call->view, deadlines, 0);
-    view_prefetch(call->view, deadline_index_at(call->view, deadlines, SWEEP_LOOKAHEAD).record,
-                  SWEEP_PREFETCH);
     struct todo_swept swept = {packed_list_name(&call->writer->state.heap, deadline.record), UNSET};
     struct packed_list_cursor cursor;
     packed_list_open_at(&cursor, call->view, deadline.record);
-    for (; packed_list_next(&cursor); budget->spent++) {
+    for (; packed_list_next(&cursor); ++*walked) {
         struct draft draft;
         draft_copy(&draft, call, swept.user, &cursor);
         const struct todo_fields *fields = &draft.record.fields;
         if (todo_next_ms(fields) <= deadline.time) {
             budget->spent += TASK_FACT_WORK;
             if (fields->state != HOTSHELF_TODO_OPEN)
-                return draft_forget(&draft, call); /* which spoils the cursor */
+                return draft_forget(&draft, call); /* which invalidates the cursor */
             hotshelf_status status = draft_catch_up(call, &draft);
-            if (status || budget->spent >= TASK_SLICE_WORK)
+            if (status || budget_left(budget) == 0)
                 return status;
         }
         swept.next_ms = MIN(swept.next_ms, todo_next_ms(fields));
     }
     budget->spent += TASK_FACT_WORK;
     return writer_emit(call, HEAP_UPKEEP, &todo_swept, &swept);
+}
+
+static hotshelf_status sweep(struct call *call, struct budget *budget)
+{
+    const struct deadline_index *deadlines = &call->root->todos.deadlines;
+    view_prefetch(call->view, deadline_index_at(call->view, deadlines, SWEEP_LOOKAHEAD).record,
+                  SWEEP_PREFETCH);
+    /* The walk is charged afterwards, or it could use up the budget before it got to a due todo. */
+    size_t walked = 0;
+    hotshelf_status status =
+        sweep_list(call, deadline_index_at(call->view, deadlines, 0), budget, &walked);
+    budget->spent += walked;
+    return status;
 }
 
 const struct task todo_sweep_task = {
