@@ -216,20 +216,35 @@ static hotshelf_status run_all(struct call *call, checkout_rule *rule)
 }
 
 static const struct param grant_column[] = {
-    {.name = "grant", .type = PARAM_INTEGER, .max = INT64_MAX},
+    {.name = "grant",
+     .type = PARAM_INTEGER,
+     .max = INT64_MAX,
+     .help = "The id of a grant in the user's wallet."},
 };
 
-/* clang-format off */
-#define USER_AND_ORDER {.name = "user", .type = PARAM_NAME}, {.name = "order", .type = PARAM_NAME}
-#define GRANTS {"GRANTS", .type = PARAM_LIST, .min = 1, COLUMNS(grant_column)}
-/* clang-format on */
+#define USER_PARAM                                                                                 \
+    [USER] = {.name = "user", .type = PARAM_NAME, .help = "The user who has the grants."}
+#define ORDER_PARAM                                                                                \
+    [ORDER] = {.name = "order",                                                                    \
+               .type = PARAM_NAME,                                                                 \
+               .help = "Your id for the order. Use the same one in each step and retry."}
+#define GRANTS_PARAM                                                                               \
+    .keyword = "GRANTS", .type = PARAM_LIST, .min = 1, COLUMNS(grant_column),                      \
+    .help = "The grants, each listed once."
 
-static const struct param order_params[] = {USER_AND_ORDER, GRANTS};
+static const struct param order_params[] = {USER_PARAM, ORDER_PARAM, {GRANTS_PARAM}};
 
 static const struct param hold_params[] = {
-    USER_AND_ORDER,
-    [HOLD_FOR] = {"FOR", "duration", PARAM_DURATION, .fallback = HOLD_DEFAULT_MS, .min = 1},
-    GRANTS,
+    USER_PARAM,
+    ORDER_PARAM,
+    [HOLD_FOR] = {.keyword = "FOR",
+                  .name = "duration",
+                  .type = PARAM_DURATION,
+                  .fallback = HOLD_DEFAULT_MS,
+                  .min = 1,
+                  .help = "How long until the hold lapses by itself.",
+                  .if_omitted = "15m"},
+    {GRANTS_PARAM},
 };
 
 static hotshelf_status hold(struct call *call)
@@ -241,10 +256,13 @@ const struct command coupon_hold = {
     .name = "COUPON.HOLD",
     .opcode = 0x050c,
     .flags = CHECKOUT_FLAGS,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(hold_params),
     .run = hold,
     .prefetch = wallet_prefetch,
     .help = "Keeps grants for an order, for a time: all of them or none.",
+    .example = "COUPON.HOLD ann order-7 FOR 10m GRANTS 1",
 };
 
 static hotshelf_status use(struct call *call)
@@ -256,10 +274,13 @@ const struct command coupon_use = {
     .name = "COUPON.USE",
     .opcode = 0x050d,
     .flags = CHECKOUT_FLAGS,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(order_params),
     .run = use,
     .prefetch = wallet_prefetch,
     .help = "Spends grants on an order: all of them or none.",
+    .example = "COUPON.USE ann order-7 GRANTS 1",
 };
 
 static hotshelf_status release(struct call *call)
@@ -271,10 +292,13 @@ const struct command coupon_release = {
     .name = "COUPON.RELEASE",
     .opcode = 0x050e,
     .flags = CHECKOUT_FLAGS,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(order_params),
     .run = release,
     .prefetch = wallet_prefetch,
     .help = "Ends an order's hold on grants. It never undoes a use.",
+    .example = "COUPON.RELEASE ann order-7 GRANTS 1",
 };
 
 static hotshelf_status refund(struct call *call)
@@ -286,8 +310,11 @@ const struct command coupon_refund = {
     .name = "COUPON.REFUND",
     .opcode = 0x050f,
     .flags = CHECKOUT_FLAGS,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(order_params),
     .run = refund,
     .prefetch = wallet_prefetch,
     .help = "Undoes an order's use of grants. Stock never comes back.",
+    .example = "COUPON.REFUND ann order-7 GRANTS 1",
 };

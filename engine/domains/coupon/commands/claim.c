@@ -126,8 +126,13 @@ enum { CLAIM_USER = 1, CLAIM_ID };
 
 static const struct param claim_params[] = {
     COUPON_PARAM,
-    [CLAIM_USER] = {.name = "user", .type = PARAM_NAME},
-    [CLAIM_ID] = {"ID", "request", PARAM_NAME},
+    [CLAIM_USER] = {.name = "user", .type = PARAM_NAME, .help = "The user who gets the grant."},
+    [CLAIM_ID] = {.keyword = "ID",
+                  .name = "request",
+                  .type = PARAM_NAME,
+                  .help = "Makes a retry safe: while the user's wallet has a grant of this coupon "
+                          "from this ID, that is the reply.",
+                  .if_omitted = "every call is a new claim"},
 };
 
 static hotshelf_status claim_one(struct call *call)
@@ -158,20 +163,36 @@ const struct command coupon_claim = {
     .name = "COUPON.CLAIM",
     .opcode = 0x0503,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 2, .last = 2},
     PARAMS(claim_params),
     .run = claim_one,
     .prefetch = prefetch_claim,
     .help = "Checks every limit and takes one from the stock, in one step. Replies the grant.",
+    .example = "COUPON.CLAIM dairy ann ID tap-81",
 };
 
 enum { GIVE_ID = 1, GIVE_USERS };
 
-static const struct param user_column[] = {{.name = "user", .type = PARAM_NAME}};
+static const struct param user_column[] = {
+    {.name = "user",
+     .type = PARAM_NAME,
+     .help = "One who is listed twice claims twice, unless there is an ID."},
+};
 
 static const struct param give_params[] = {
     COUPON_PARAM,
-    [GIVE_ID] = {"ID", "request", PARAM_NAME},
-    [GIVE_USERS] = {"USERS", .type = PARAM_LIST, .min = 1, COLUMNS(user_column)},
+    [GIVE_ID] = {.keyword = "ID",
+                 .name = "request",
+                 .type = PARAM_NAME,
+                 .help = "Makes a retry safe: a user who has a grant of this coupon from this ID "
+                         "gets no other.",
+                 .if_omitted = "every call makes new claims"},
+    [GIVE_USERS] = {.keyword = "USERS",
+                    .type = PARAM_LIST,
+                    .min = 1,
+                    COLUMNS(user_column),
+                    .help = "The users who get a grant, up to 10,000."},
 };
 
 static void prefetch_users(struct call *call, size_t first)
@@ -216,7 +237,10 @@ const struct command coupon_give = {
     .name = "COUPON.GIVE",
     .opcode = 0x0505,
     .flags = COMMAND_WRITE | COMMAND_MANY,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 3, .last = -1}, /* with ID, the users begin two places later */
     PARAMS(give_params),
     .run = give,
     .help = "Claims a coupon for each of many users, and replies how each fared.",
+    .example = "COUPON.GIVE dairy ID welcome-back USERS bob cy",
 };

@@ -9,7 +9,7 @@
 
 enum { COUPON }; /* the first parameter of those that name one */
 
-#define COUPON_PARAM [COUPON] = {.name = "coupon", .type = PARAM_NAME}
+#define COUPON_PARAM [COUPON] = {.name = "coupon", .type = PARAM_NAME, .help = "The coupon's name."}
 #define COUPON_READ (COMMAND_READ | COMMAND_TIMED)
 
 /* Finds the request's coupon, or refuses. With a `tenant`, only one of its own is found. */

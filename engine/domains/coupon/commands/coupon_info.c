@@ -26,9 +26,11 @@ const struct command coupon_info = {
     .name = "COUPON.INFO",
     .opcode = 0x0502,
     .flags = COMMAND_READ,
+    .route = ROUTE_CATALOG,
     PARAMS(info_params),
     .run = info,
     .help = "Replies a coupon's definition and totals.",
+    .example = "COUPON.INFO dairy",
 };
 
 static hotshelf_status list(struct call *call)
@@ -58,7 +60,9 @@ const struct command coupon_list = {
     .name = "COUPON.LIST",
     .opcode = 0x0514,
     .flags = COMMAND_READ,
+    .route = ROUTE_CATALOG,
     PARAMS(listing_params),
     .run = list,
     .help = "Replies COUPON.INFO for every coupon, by name.",
+    .example = "COUPON.LIST LIMIT 10",
 };

@@ -25,7 +25,10 @@ static hotshelf_status adjust(struct call *call, struct coupon_adjusted fact)
 
 static const struct param stock_params[] = {
     COUPON_PARAM,
-    [VALUE] = {.name = "n", .type = PARAM_INTEGER, .max = COUPON_NUMBER_MAX},
+    [VALUE] = {.name = "n",
+               .type = PARAM_INTEGER,
+               .max = COUPON_NUMBER_MAX,
+               .help = "The new total, including those already issued."},
 };
 
 static hotshelf_status set_stock(struct call *call)
@@ -38,12 +41,20 @@ const struct command coupon_stock = {
     .name = "COUPON.STOCK",
     .opcode = 0x0510,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_CATALOG,
     PARAMS(stock_params),
     .run = set_stock,
     .help = "Sets a coupon's total stock, which DEFINE leaves alone from then on.",
+    .example = "COUPON.STOCK dairy 5000",
 };
 
-static const struct param pause_params[] = {COUPON_PARAM, [VALUE] = {"ALL", .type = PARAM_FLAG}};
+static const struct param pause_params[] = {
+    COUPON_PARAM,
+    [VALUE] = {.keyword = "ALL",
+               .type = PARAM_FLAG,
+               .help =
+                   "Also stops ready grants from being quoted, held or used, until COUPON.RESUME."},
+};
 
 static hotshelf_status pause_coupon(struct call *call)
 {
@@ -55,9 +66,11 @@ const struct command coupon_pause = {
     .name = "COUPON.PAUSE",
     .opcode = 0x0511,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_CATALOG,
     PARAMS(pause_params),
     .run = pause_coupon,
     .help = "Stops a coupon's claims and, with ALL, the use of its ready grants.",
+    .example = "COUPON.PAUSE dairy ALL",
 };
 
 static const struct param coupon_alone[] = {COUPON_PARAM};
@@ -71,14 +84,16 @@ const struct command coupon_resume = {
     .name = "COUPON.RESUME",
     .opcode = 0x0512,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_CATALOG,
     PARAMS(coupon_alone),
     .run = resume,
     .help = "Ends a coupon's pause.",
+    .example = "COUPON.RESUME dairy",
 };
 
 static const struct param owner_params[] = {
     COUPON_PARAM,
-    [VALUE] = {.name = "tenant", .type = PARAM_NAME},
+    [VALUE] = {.name = "tenant", .type = PARAM_NAME, .help = "The tenant that is to own it."},
 };
 
 static hotshelf_status set_owner(struct call *call)
@@ -91,9 +106,11 @@ const struct command coupon_owner = {
     .name = "COUPON.OWNER",
     .opcode = 0x0515,
     .flags = COMMAND_WRITE | COMMAND_ADMIN,
+    .route = ROUTE_CATALOG,
     PARAMS(owner_params),
     .run = set_owner,
     .help = "Hands a coupon over to a tenant.",
+    .example = "COUPON.OWNER dairy marketing",
 };
 
 static hotshelf_status check_no_grants(struct call *call, const struct coupon *coupon)
@@ -131,7 +148,9 @@ const struct command coupon_drop = {
     .name = "COUPON.DROP",
     .opcode = 0x0513,
     .flags = COMMAND_WRITE | COMMAND_STEPS,
+    .route = ROUTE_CATALOG,
     PARAMS(coupon_alone),
     .run = drop,
     .help = "Forgets a coupon, once no wallet has a grant of it.",
+    .example = "COUPON.DROP dairy",
 };

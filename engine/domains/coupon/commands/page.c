@@ -167,9 +167,16 @@ static hotshelf_status page_of_structs(struct call *call)
 }
 
 static const struct param page_params[] = {
-    [STORE] = {.name = "store", .type = PARAM_NAME},
-    [PAGE_USER] = {.name = "user", .type = PARAM_NAME},
-    [PAGE_TYPE] = {"TYPE", .type = PARAM_CHOICE, .fallback = UNSET, .choices = coupon_type_words},
+    [STORE] = {.name = "store", .type = PARAM_NAME, .help = "The store whose coupons to list."},
+    [PAGE_USER] = {.name = "user",
+                   .type = PARAM_NAME,
+                   .help = "The user for whom status and owned are worked out."},
+    [PAGE_TYPE] = {.keyword = "TYPE",
+                   .type = PARAM_CHOICE,
+                   .fallback = UNSET,
+                   .choices = coupon_type_words,
+                   .help = "Lists only the coupons of this type.",
+                   .if_omitted = "every type"},
 };
 
 static void prefetch_page(struct probe *probe, struct view *view, const struct root *root)
@@ -181,16 +188,21 @@ const struct command coupon_page = {
     .name = "COUPON.PAGE",
     .opcode = 0x0509,
     .flags = COUPON_READ | COMMAND_STOREFRONT,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 2, .last = 2},
     PARAMS(page_params),
     .run = page,
     .prefetch = prefetch_page,
     .help = "Replies a store's live coupons, each with whether this user can claim it.",
+    .example = "COUPON.PAGE north ann",
 };
 
 const struct command coupon_page_of_structs = {
     .name = "COUPON.PAGE",
     .opcode = 0x0509,
     .flags = COUPON_READ | COMMAND_STOREFRONT,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 2, .last = 2},
     PARAMS(page_params),
     .run = page_of_structs,
 };
@@ -232,18 +244,26 @@ static hotshelf_status coupons_for(struct call *call)
     return HOTSHELF_OK;
 }
 
-static const struct param product_column[] = {{.name = "product", .type = PARAM_NAME}};
+static const struct param product_column[] = {
+    {.name = "product", .type = PARAM_NAME, .help = "A product's name."},
+};
 
 static const struct param for_params[] = {
-    [STORE] = {.name = "store", .type = PARAM_NAME},
-    {"PRODUCTS", .type = PARAM_LIST, .min = 1, COLUMNS(product_column)},
+    [STORE] = {.name = "store", .type = PARAM_NAME, .help = "The store that sells the products."},
+    {.keyword = "PRODUCTS",
+     .type = PARAM_LIST,
+     .min = 1,
+     COLUMNS(product_column),
+     .help = "The products to look up. The reply has a list of coupons for each."},
 };
 
 const struct command coupon_for = {
     .name = "COUPON.FOR",
     .opcode = 0x050a,
     .flags = COUPON_READ | COMMAND_STOREFRONT,
+    .route = ROUTE_CATALOG,
     PARAMS(for_params),
     .run = coupons_for,
     .help = "Replies, for each product in a store, the live coupons with stock that cover it.",
+    .example = "COUPON.FOR south PRODUCTS milk cheese",
 };

@@ -174,23 +174,40 @@ static hotshelf_status quote_cart(struct call *call)
 }
 
 static const struct param line_columns[] = {
-    [LINE_PRODUCT] = {.name = "product", .type = PARAM_NAME},
-    [LINE_MONEY] = {.name = "money", .type = PARAM_INTEGER, .max = COUPON_NUMBER_MAX},
+    [LINE_PRODUCT] = {.name = "product", .type = PARAM_NAME, .help = "The line's product."},
+    [LINE_MONEY] = {.name = "money",
+                    .type = PARAM_INTEGER,
+                    .is_money = true,
+                    .max = COUPON_NUMBER_MAX,
+                    .help = "The line's total, in minor units."},
 };
 
 static const struct param quote_params[] = {
-    [USER] = {.name = "user", .type = PARAM_NAME},
-    [STORE] = {.name = "store", .type = PARAM_NAME},
-    [SHIPPING] = {"SHIPPING", "money", PARAM_INTEGER, .max = COUPON_NUMBER_MAX},
-    {"LINES", .type = PARAM_LIST, .min = 1, COLUMNS(line_columns)},
+    [USER] = {.name = "user", .type = PARAM_NAME, .help = "The user whose ready grants are tried."},
+    [STORE] = {.name = "store", .type = PARAM_NAME, .help = "The store that the cart is in."},
+    [SHIPPING] = {.keyword = "SHIPPING",
+                  .name = "money",
+                  .type = PARAM_INTEGER,
+                  .is_money = true,
+                  .max = COUPON_NUMBER_MAX,
+                  .help = "The shipping fee, in minor units, which shipping coupons come off.",
+                  .if_omitted = "0"},
+    {.keyword = "LINES",
+     .type = PARAM_LIST,
+     .min = 1,
+     COLUMNS(line_columns),
+     .help = "The cart: a product and its total for each line."},
 };
 
 const struct command coupon_quote = {
     .name = "COUPON.QUOTE",
     .opcode = 0x050b,
     .flags = COUPON_READ | COMMAND_CHECKOUT | COMMAND_STOREFRONT,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(quote_params),
     .run = quote_cart,
     .prefetch = wallet_prefetch,
     .help = "Replies what each of a user's ready grants takes off a cart, and off which lines.",
+    .example = "COUPON.QUOTE ann north SHIPPING 500 LINES milk 999 bread 700",
 };

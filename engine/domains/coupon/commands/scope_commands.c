@@ -144,16 +144,20 @@ static const struct param scope_params[] = {
      .min = 2,
      .max = INT32_MAX,
      COLUMNS(any_column),
-     .syntax = "STORES (ALL | count store...) [PRODUCTS (ALL | count product...)]"},
+     .syntax = "STORES (ALL | count store...) [PRODUCTS (ALL | count product...)]",
+     .help = "STORES takes ALL, or a count and then that many stores. PRODUCTS takes the same for "
+             "products, and is ALL if left out. There may be 100,000 names in all."},
 };
 
 const struct command coupon_scope = {
     .name = "COUPON.SCOPE",
     .opcode = 0x0506,
     .flags = COMMAND_WRITE | COMMAND_STEPS,
+    .route = ROUTE_CATALOG,
     PARAMS(scope_params),
     .run = set_scope,
     .help = "Replaces, at one instant, the stores and products that a coupon applies to.",
+    .example = "COUPON.SCOPE dairy STORES 2 north south PRODUCTS 3 milk butter cheese",
 };
 
 enum { PAIR_STORE = 1, PAIR_PRODUCT };
@@ -197,8 +201,10 @@ static hotshelf_status set_rule(struct call *call, enum verdict verdict)
 
 static const struct param pair_params[] = {
     COUPON_PARAM,
-    [PAIR_STORE] = {.name = "store", .type = PARAM_NAME},
-    [PAIR_PRODUCT] = {.name = "product", .type = PARAM_NAME},
+    [PAIR_STORE] = {.name = "store", .type = PARAM_NAME, .help = "A store, or * for every store."},
+    [PAIR_PRODUCT] = {.name = "product",
+                      .type = PARAM_NAME,
+                      .help = "A product, or * for every product."},
 };
 
 static hotshelf_status exclude(struct call *call)
@@ -210,9 +216,11 @@ const struct command coupon_exclude = {
     .name = "COUPON.EXCLUDE",
     .opcode = 0x0507,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_CATALOG,
     PARAMS(pair_params),
     .run = exclude,
     .help = "Withdraws a product in a store from a coupon's scope; * is every one.",
+    .example = "COUPON.EXCLUDE dairy south cheese",
 };
 
 static hotshelf_status include(struct call *call)
@@ -224,7 +232,9 @@ const struct command coupon_include = {
     .name = "COUPON.INCLUDE",
     .opcode = 0x0508,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_CATALOG,
     PARAMS(pair_params),
     .run = include,
     .help = "Adds a product in a store to a coupon's scope; * is every one.",
+    .example = "COUPON.INCLUDE dairy north yogurt",
 };

@@ -8,11 +8,26 @@
 enum { WALLET_USER, WALLET_STATE, WALLET_AFTER, WALLET_LIMIT };
 
 static const struct param wallet_params[] = {
-    [WALLET_USER] = {.name = "user", .type = PARAM_NAME},
-    [WALLET_STATE] = {"STATE", .type = PARAM_CHOICE, .fallback = UNSET,
-                      .choices = grant_state_words},
-    [WALLET_AFTER] = {"AFTER", "grant", PARAM_INTEGER, .max = INT64_MAX},
-    [WALLET_LIMIT] = {"LIMIT", "n", PARAM_INTEGER, .fallback = INT64_MAX, .max = INT64_MAX},
+    [WALLET_USER] = {.name = "user", .type = PARAM_NAME, .help = "The user whose grants to list."},
+    [WALLET_STATE] = {.keyword = "STATE",
+                      .type = PARAM_CHOICE,
+                      .fallback = UNSET,
+                      .choices = grant_state_words,
+                      .help = "Lists only the grants in this state.",
+                      .if_omitted = "ready and held"},
+    [WALLET_AFTER] = {.keyword = "AFTER",
+                      .name = "grant",
+                      .type = PARAM_INTEGER,
+                      .max = INT64_MAX,
+                      .help = "For paging: the last grant id of the page before.",
+                      .if_omitted = "from the oldest"},
+    [WALLET_LIMIT] = {.keyword = "LIMIT",
+                      .name = "n",
+                      .type = PARAM_INTEGER,
+                      .fallback = INT64_MAX,
+                      .max = INT64_MAX,
+                      .help = "The most grants to reply.",
+                      .if_omitted = "no limit"},
 };
 
 static bool is_wanted(int64_t state, int64_t wanted)
@@ -65,8 +80,11 @@ const struct command coupon_wallet = {
     .name = "COUPON.WALLET",
     .opcode = 0x0504,
     .flags = COUPON_READ | COMMAND_CHECKOUT | COMMAND_STOREFRONT,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(wallet_params),
     .run = wallet,
     .prefetch = wallet_prefetch,
     .help = "Replies a user's grants, oldest first: by default the ready and held ones.",
+    .example = "COUPON.WALLET ann",
 };

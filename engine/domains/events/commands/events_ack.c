@@ -36,8 +36,15 @@ static bool has_room(struct view *view, shm_ref list)
 
 static const struct param ack_params[] = {
     TOPIC_PARAM,
-    [CONSUMER] = {.name = "consumer", .type = PARAM_NAME},
-    [ACK_ID] = {.name = "id", .type = PARAM_INTEGER, .max = INT64_MAX},
+    [CONSUMER] = {.name = "consumer",
+                  .type = PARAM_NAME,
+                  .help = "The consumer's name. Its first ACK creates it."},
+    [ACK_ID] =
+        {.name = "id",
+         .type = PARAM_INTEGER,
+         .max = INT64_MAX,
+         .help =
+             "The last event that it has handled, or 0 for none yet. A position never moves back."},
 };
 
 static hotshelf_status acknowledge(struct call *call)
@@ -79,14 +86,20 @@ const struct command events_ack = {
     PARAMS(ack_params),
     .run = acknowledge,
     .help = "Stores that a consumer has handled a topic's events up to an id.",
+    .example = "EVENTS.ACK todo mailer 0",
 };
 
 enum { FORGET_TENANT = 2 };
 
 static const struct param forget_params[] = {
     TOPIC_PARAM,
-    [CONSUMER] = {.name = "consumer", .type = PARAM_NAME},
-    [FORGET_TENANT] = {"TENANT", "name", PARAM_TEXT, .max = TENANT_NAME_MAX},
+    [CONSUMER] = {.name = "consumer", .type = PARAM_NAME, .help = "The consumer's name."},
+    [FORGET_TENANT] = {.keyword = "TENANT",
+                       .name = "name",
+                       .type = PARAM_TEXT,
+                       .max = TENANT_NAME_MAX,
+                       .help = "The tenant whose consumer it is. This needs the right admin.",
+                       .if_omitted = "the caller's own tenant"},
 };
 
 static hotshelf_status forget(struct call *call)
@@ -126,4 +139,5 @@ const struct command events_forget = {
     PARAMS(forget_params),
     .run = forget,
     .help = "Forgets a consumer's position. Replies 1 if it had one.",
+    .example = "EVENTS.FORGET todo mailer",
 };

@@ -8,7 +8,11 @@
 
 enum { TOPIC }; /* the first parameter of each */
 
-#define TOPIC_PARAM [TOPIC] = {.name = "topic", .type = PARAM_CHOICE, .choices = topic_words}
+#define TOPIC_PARAM                                                                                \
+    [TOPIC] = {.name = "topic",                                                                    \
+               .type = PARAM_CHOICE,                                                               \
+               .choices = topic_words,                                                             \
+               .help = "The topic. Each has its own ids and consumers."}
 
 static inline const struct topics *events_fetch_topics(struct call *call, struct topics *copy)
 {

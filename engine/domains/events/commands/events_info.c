@@ -142,4 +142,5 @@ const struct command events_info = {
     PARAMS(info_params),
     .run = info,
     .help = "Replies a topic's oldest and newest ids, its counts and its consumers.",
+    .example = "EVENTS.INFO todo",
 };

@@ -9,10 +9,33 @@ enum { READ_AFTER = 1, READ_AS, READ_COUNT, READ_BLOCK };
 
 static const struct param read_params[] = {
     TOPIC_PARAM,
-    [READ_AFTER] = {"AFTER", "id", PARAM_INTEGER, .max = INT64_MAX},
-    [READ_AS] = {"AS", "consumer", PARAM_NAME},
-    [READ_COUNT] = {"COUNT", "n", PARAM_INTEGER, .fallback = 100, .min = 1, .max = INT64_MAX},
-    [READ_BLOCK] = {"BLOCK", "duration", PARAM_DURATION},
+    [READ_AFTER] = {.keyword = "AFTER",
+                    .name = "id",
+                    .type = PARAM_INTEGER,
+                    .max = INT64_MAX,
+                    .help = "Starts after the event with this id. It cannot go with AS.",
+                    .if_omitted = "where AS says, or else at the oldest event kept"},
+    [READ_AS] =
+        {.keyword = "AS",
+         .name = "consumer",
+         .type = PARAM_NAME,
+         .help =
+             "Starts after this consumer's last EVENTS.ACK. Reading does not move that position.",
+         .if_omitted = "no consumer"},
+    [READ_COUNT] = {.keyword = "COUNT",
+                    .name = "n",
+                    .type = PARAM_INTEGER,
+                    .fallback = 100,
+                    .min = 1,
+                    .max = INT64_MAX,
+                    .help = "The most events to reply.",
+                    .if_omitted = "100"},
+    [READ_BLOCK] =
+        {.keyword = "BLOCK",
+         .name = "duration",
+         .type = PARAM_DURATION,
+         .help = "How long to wait if there is no event yet. It does not wait inside an EXEC.",
+         .if_omitted = "no wait"},
 };
 
 int64_t events_block_ms(const struct request *request)
@@ -174,4 +197,5 @@ const struct command events_read = {
     PARAMS(read_params),
     .run = read_events,
     .help = "Replies a topic's events in order, and with BLOCK waits for the first.",
+    .example = "EVENTS.READ todo AS mailer COUNT 10",
 };

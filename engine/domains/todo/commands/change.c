@@ -4,11 +4,27 @@
 
 #include <inttypes.h>
 
-#define LEVEL_PARAM "LEVEL", .type = PARAM_CHOICE, .choices = todo_level_words
-#define DUE_PARAM "DUE", "time", PARAM_TIME
-#define PRIORITY_PARAM "PRIORITY", "n", PARAM_INTEGER, .min = INT32_MIN, .max = INT32_MAX
-#define DATA_PARAM "DATA", "bytes", PARAM_TEXT, .max = TEXT_MAX
-#define IFVERSION_PARAM "IFVERSION", "n", PARAM_INTEGER, .fallback = UNSET, .max = INT64_MAX - 1
+#define LEVEL_PARAM                                                                                \
+    .keyword = "LEVEL", .type = PARAM_CHOICE, .choices = todo_level_words,                         \
+    .help = "A timed todo needs a deadline; a blocking one stops TODO.GATE."
+#define DUE_PARAM .keyword = "DUE", .name = "time", .type = PARAM_TIME
+#define PRIORITY_PARAM                                                                             \
+    .keyword = "PRIORITY", .name = "n", .type = PARAM_INTEGER, .min = INT32_MIN, .max = INT32_MAX, \
+    .help = "Within a level, todos of higher priority are listed first."
+#define DATA_PARAM                                                                                 \
+    .keyword = "DATA", .name = "bytes", .type = PARAM_TEXT, .max = TEXT_MAX,                       \
+    .help = "Up to 4 KiB of your own, which is replied with the todo."
+#define IFVERSION_PARAM                                                                            \
+    .keyword = "IFVERSION", .name = "n", .type = PARAM_INTEGER, .fallback = UNSET,                 \
+    .max = INT64_MAX - 1, .if_omitted = "any version"
+#define START_PARAM                                                                                \
+    .keyword = "START", .name = "time", .type = PARAM_TIME, .fallback = UNSET,                     \
+    .help = "Until then the todo is left out of gates and default lists.",                         \
+    .if_omitted = "it is shown at once"
+#define CREATE_PARAM                                                                               \
+    .keyword = "CREATE", .type = PARAM_FLAG,                                                       \
+    .help = "Records an unknown todo as finished, so that a late TODO.ADD does not open it."
+#define IFVERSION_HELP "Refuses with CONFLICT unless the todo is at this version."
 
 /* The todo that a command names, brought up to date. Its version is 0 if it is not stored. */
 struct subject {
@@ -112,10 +128,19 @@ static void take_options(const struct call *call, struct draft *draft)
 enum { ADD_START = SHARED_END, ADD_REOPEN, ADD_IFVERSION };
 
 static const struct param add_params[] = {
-    TODO_REF_PARAMS,           [LEVEL] = {LEVEL_PARAM},
-    [DUE] = {DUE_PARAM},       [PRIORITY] = {PRIORITY_PARAM},
-    [DATA] = {DATA_PARAM},     [ADD_START] = {"START", "time", PARAM_TIME, .fallback = UNSET},
-    [ADD_REOPEN] = {"REOPEN"}, [ADD_IFVERSION] = {IFVERSION_PARAM},
+    TODO_REF_PARAMS,
+    [LEVEL] = {LEVEL_PARAM, .if_omitted = "the kind's level"},
+    [DUE] = {DUE_PARAM, .help = "The deadline. It must be in the future, and not before START.",
+             .if_omitted = "the kind's TTL after START or now; with no TTL, none"},
+    [PRIORITY] = {PRIORITY_PARAM, .if_omitted = "the kind's priority"},
+    [DATA] = {DATA_PARAM, .if_omitted = "none"},
+    [ADD_START] = {START_PARAM},
+    [ADD_REOPEN] = {.keyword = "REOPEN",
+                    .type = PARAM_FLAG,
+                    .help = "Opens the todo afresh if it is finished."},
+    [ADD_IFVERSION] =
+        {IFVERSION_PARAM,
+         .help = "With REOPEN, refuses with CONFLICT unless the finished todo is at this version."},
 };
 
 static hotshelf_status add(struct call *call)
@@ -146,18 +171,25 @@ const struct command todo_add = {
     .name = "TODO.ADD",
     .opcode = 0x0202,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(add_params),
     .run = add,
     .prefetch = todo_prefetch,
     .help = "Gives a user a todo, unless it exists, and replies it.",
+    .example = "TODO.ADD ann invoice inv-1 PRIORITY 5",
 };
 
 enum { UPDATE_IFVERSION = SHARED_END };
 
 static const struct param update_params[] = {
-    TODO_REF_PARAMS,       [LEVEL] = {LEVEL_PARAM},
-    [DUE] = {DUE_PARAM},   [PRIORITY] = {PRIORITY_PARAM},
-    [DATA] = {DATA_PARAM}, [UPDATE_IFVERSION] = {IFVERSION_PARAM},
+    TODO_REF_PARAMS,
+    [LEVEL] = {LEVEL_PARAM, .if_omitted = "unchanged, unless a new DUE undoes an escalation"},
+    [DUE] = {DUE_PARAM, .help = "The new deadline. It must be in the future, and not before START.",
+             .if_omitted = "unchanged"},
+    [PRIORITY] = {PRIORITY_PARAM, .if_omitted = "unchanged"},
+    [DATA] = {DATA_PARAM, .if_omitted = "unchanged"},
+    [UPDATE_IFVERSION] = {IFVERSION_PARAM, .help = IFVERSION_HELP},
 };
 
 static hotshelf_status update(struct call *call)
@@ -188,10 +220,13 @@ const struct command todo_update = {
     .name = "TODO.UPDATE",
     .opcode = 0x0206,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(update_params),
     .run = update,
     .prefetch = todo_prefetch,
     .help = "Changes the given fields of an open todo, and replies it.",
+    .example = "TODO.UPDATE ann invoice inv-1 DUE 2099-01-31T08:00:00Z",
 };
 
 enum { FINISH_IFVERSION = TODO_REF + 1, FINISH_CREATE, CLOSE_REASON };
@@ -224,8 +259,8 @@ static hotshelf_status finish(struct call *call, hotshelf_todo_state state, stru
 
 static const struct param done_params[] = {
     TODO_REF_PARAMS,
-    [FINISH_IFVERSION] = {IFVERSION_PARAM},
-    [FINISH_CREATE] = {"CREATE"},
+    [FINISH_IFVERSION] = {IFVERSION_PARAM, .help = IFVERSION_HELP},
+    [FINISH_CREATE] = {CREATE_PARAM},
 };
 
 static hotshelf_status mark_done(struct call *call)
@@ -237,17 +272,25 @@ const struct command todo_done = {
     .name = "TODO.DONE",
     .opcode = 0x0203,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(done_params),
     .run = mark_done,
     .prefetch = todo_prefetch,
     .help = "Marks a todo as done, and replies it.",
+    .example = "TODO.DONE ann invoice inv-1",
 };
 
 static const struct param close_params[] = {
     TODO_REF_PARAMS,
-    [FINISH_IFVERSION] = {IFVERSION_PARAM},
-    [FINISH_CREATE] = {"CREATE"},
-    [CLOSE_REASON] = {"REASON", "text", PARAM_TEXT, .max = TODO_REASON_MAX},
+    [FINISH_IFVERSION] = {IFVERSION_PARAM, .help = IFVERSION_HELP},
+    [FINISH_CREATE] = {CREATE_PARAM},
+    [CLOSE_REASON] = {.keyword = "REASON",
+                      .name = "text",
+                      .type = PARAM_TEXT,
+                      .max = TODO_REASON_MAX,
+                      .help = "Why it is closed, in up to 1 KiB.",
+                      .if_omitted = "none"},
 };
 
 static hotshelf_status mark_closed(struct call *call)
@@ -259,10 +302,13 @@ const struct command todo_close = {
     .name = "TODO.CLOSE",
     .opcode = 0x0207,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(close_params),
     .run = mark_closed,
     .prefetch = todo_prefetch,
     .help = "Ends a todo that need not be done, and replies it.",
+    .example = "TODO.CLOSE ann invoice inv-2 CREATE REASON waived",
 };
 
 enum {
@@ -279,20 +325,60 @@ enum {
 
 static const struct param put_params[] = {
     TODO_REF_PARAMS,
-    [LEVEL] = {LEVEL_PARAM},
-    [DUE] = {DUE_PARAM, .or_dash = true},
-    [PRIORITY] = {PRIORITY_PARAM},
-    [DATA] = {DATA_PARAM},
-    [PUT_START] = {"START", "time", PARAM_TIME, .fallback = UNSET},
-    [PUT_STATE] = {"STATE", .type = PARAM_CHOICE, .choices = todo_real_state_words},
-    [PUT_VERSION] = {"VERSION", "n", PARAM_INTEGER, .fallback = 1, .min = 1, .max = UINT32_MAX},
-    [PUT_CREATED] = {"CREATED", "time", PARAM_TIME},
-    [PUT_ENDED] = {"ENDED", "time", PARAM_TIME},
-    [PUT_REASON] = {"REASON", "text", PARAM_TEXT, .max = TODO_REASON_MAX},
-    [PUT_FORGET] = {"FORGET", "time", PARAM_TIME},
-    [PUT_ESCALATED] = {"ESCALATED"},
-    [PUT_BASELEVEL] = {"BASELEVEL", .type = PARAM_CHOICE, .fallback = UNSET,
-                       .choices = todo_level_words},
+    [LEVEL] = {LEVEL_PARAM, .if_omitted = "the kind's level, or blocking with ESCALATED"},
+    [DUE] =
+        {DUE_PARAM, .or_dash = true,
+         .help =
+             "The deadline, or - for none. One that is past takes effect now, unless ESCALATED.",
+         .if_omitted = "the kind's TTL after START or now; with no TTL, none"},
+    [PRIORITY] = {PRIORITY_PARAM, .if_omitted = "the kind's priority"},
+    [DATA] = {DATA_PARAM, .if_omitted = "none"},
+    [PUT_START] = {START_PARAM},
+    [PUT_STATE] = {.keyword = "STATE",
+                   .type = PARAM_CHOICE,
+                   .choices = todo_real_state_words,
+                   .help = "The state to store it in.",
+                   .if_omitted = "open"},
+    [PUT_VERSION] = {.keyword = "VERSION",
+                     .name = "n",
+                     .type = PARAM_INTEGER,
+                     .fallback = 1,
+                     .min = 1,
+                     .max = UINT32_MAX,
+                     .help = "The version to store it with.",
+                     .if_omitted = "1"},
+    [PUT_CREATED] = {.keyword = "CREATED",
+                     .name = "time",
+                     .type = PARAM_TIME,
+                     .help = "When it was created.",
+                     .if_omitted = "now"},
+    [PUT_ENDED] = {.keyword = "ENDED",
+                   .name = "time",
+                   .type = PARAM_TIME,
+                   .help = "When it was finished. Not for an open todo.",
+                   .if_omitted = "now, if it is finished"},
+    [PUT_REASON] = {.keyword = "REASON",
+                    .name = "text",
+                    .type = PARAM_TEXT,
+                    .max = TODO_REASON_MAX,
+                    .help = "Why it was closed, in up to 1 KiB. Only for a closed todo.",
+                    .if_omitted = "none"},
+    [PUT_FORGET] = {.keyword = "FORGET",
+                    .name = "time",
+                    .type = PARAM_TIME,
+                    .help = "When to forget a finished todo. If that is past, it is not stored.",
+                    .if_omitted = "the kind's KEEP after ENDED"},
+    [PUT_ESCALATED] = {.keyword = "ESCALATED",
+                       .type = PARAM_FLAG,
+                       .help = "Says that DUE has already passed under ONEXPIRE block."},
+    [PUT_BASELEVEL] =
+        {.keyword = "BASELEVEL",
+         .type = PARAM_CHOICE,
+         .fallback = UNSET,
+         .choices = todo_level_words,
+         .help =
+             "With ESCALATED, the level to go back to if the deadline is moved into the future.",
+         .if_omitted = "the kind's level"},
 };
 
 /* Fills in the draft from the request, with the version one lower, as emitting raises it. */
@@ -358,8 +444,11 @@ const struct command todo_put = {
     .name = "TODO.PUT",
     .opcode = 0x020e,
     .flags = COMMAND_WRITE | COMMAND_STEPS,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(put_params),
     .run = put,
     .prefetch = todo_prefetch,
     .help = "Stores a todo from elsewhere, in any state, unless it exists. Replies 1 if it did.",
+    .example = "TODO.PUT bob invoice inv-4 STATE done VERSION 3 CREATED 2025-03-01T09:00:00Z",
 };

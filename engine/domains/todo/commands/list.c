@@ -136,19 +136,38 @@ const struct command todo_get = {
     .name = "TODO.GET",
     .opcode = 0x0208,
     .flags = COMMAND_READ | COMMAND_TIMED,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(get_params),
     .run = get,
     .prefetch = todo_prefetch,
     .help = "Replies one todo, in any state.",
+    .example = "TODO.GET ann invoice inv-1",
 };
 
 enum { LIST_KIND = 1, LIST_STATE, LIST_LIMIT };
 
 static const struct param list_params[] = {
     TODO_USER_PARAM,
-    [LIST_KIND] = {"KIND", "kind", PARAM_NAME},
-    [LIST_STATE] = {"STATE", .type = PARAM_CHOICE, .fallback = UNSET, .choices = todo_state_words},
-    [LIST_LIMIT] = {"LIMIT", "n", PARAM_INTEGER, .fallback = INT64_MAX, .max = INT64_MAX},
+    [LIST_KIND] = {.keyword = "KIND",
+                   .name = "kind",
+                   .type = PARAM_NAME,
+                   .help = "Lists only this kind.",
+                   .if_omitted = "every kind"},
+    [LIST_STATE] =
+        {.keyword = "STATE",
+         .type = PARAM_CHOICE,
+         .fallback = UNSET,
+         .choices = todo_state_words,
+         .help = "Lists all todos in this state, even those not started or of a paused kind.",
+         .if_omitted = "open ones that have started, of kinds not paused"},
+    [LIST_LIMIT] = {.keyword = "LIMIT",
+                    .name = "n",
+                    .type = PARAM_INTEGER,
+                    .fallback = INT64_MAX,
+                    .max = INT64_MAX,
+                    .help = "The most todos to reply.",
+                    .if_omitted = "no limit"},
 };
 
 static hotshelf_status list(struct call *call)
@@ -166,18 +185,23 @@ const struct command todo_list = {
     .name = "TODO.LIST",
     .opcode = 0x0204,
     .flags = COMMAND_READ | COMMAND_TIMED,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(list_params),
     .run = list,
     .prefetch = todo_prefetch,
     .help =
         "Replies a user's todos, most urgent first: by default the open ones that have started.",
+    .example = "TODO.LIST ann STATE all LIMIT 10",
 };
 
 enum { GATE_ACTION = 1 };
 
 static const struct param gate_params[] = {
     TODO_USER_PARAM,
-    [GATE_ACTION] = {.name = "action", .type = PARAM_IDENTIFIER},
+    [GATE_ACTION] = {.name = "action",
+                     .type = PARAM_IDENTIFIER,
+                     .help = "What the user wants to do, as named in a kind's BLOCKS."},
 };
 
 static hotshelf_status gate(struct call *call)
@@ -191,8 +215,11 @@ const struct command todo_gate = {
     .name = "TODO.GATE",
     .opcode = 0x0205,
     .flags = COMMAND_READ | COMMAND_TIMED,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(gate_params),
     .run = gate,
     .prefetch = todo_prefetch,
     .help = "Replies the todos that keep a user from an action. An empty list means go ahead.",
+    .example = "TODO.GATE ann withdraw",
 };

@@ -12,8 +12,15 @@ enum { BEGIN_NODE = TODO_KIND + 1, BEGIN_FORCE };
 
 static const struct param begin_params[] = {
     TODO_KIND_PARAMS,
-    [BEGIN_NODE] = {"NODE", "node", PARAM_IDENTIFIER},
-    [BEGIN_FORCE] = {"FORCE"},
+    [BEGIN_NODE] =
+        {.keyword = "NODE",
+         .name = "node",
+         .type = PARAM_IDENTIFIER,
+         .help = "Where in your application the call comes from, to compare with the kind's NODES.",
+         .if_omitted = "none, so a kind with NODES skips the run"},
+    [BEGIN_FORCE] = {.keyword = "FORCE",
+                     .type = PARAM_FLAG,
+                     .help = "Ignores the kind's RATE, NODES and QUIET, but not SYNC off."},
 };
 
 /* The first filter that stops the run. */
@@ -66,26 +73,48 @@ const struct command todo_sync_begin = {
     .name = "TODO.SYNC.BEGIN",
     .opcode = 0x0209,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(begin_params),
     .run = begin,
     .prefetch = prefetch_runs,
     .help = "Says whether to reconcile a user's todos of a kind now, and gives the ticket.",
+    .example = "TODO.SYNC.BEGIN ann invoice",
 };
 
 enum { SYNC_TICKET = TODO_KIND + 1, SYNC_COUNT, SYNC_LIST };
 enum { COLUMN_REF, COLUMN_DUE, COLUMN_DATA };
 
 static const struct param sync_columns[] = {
-    [COLUMN_REF] = {.name = "ref", .type = PARAM_NAME},
-    [COLUMN_DUE] = {.name = "due", .type = PARAM_TIME, .or_dash = true},
-    [COLUMN_DATA] = {.name = "data", .type = PARAM_TEXT, .max = TEXT_MAX},
+    [COLUMN_REF] = {.name = "ref",
+                    .type = PARAM_NAME,
+                    .help = "Your name for the todo. It may be listed only once."},
+    [COLUMN_DUE] = {.name = "due",
+                    .type = PARAM_TIME,
+                    .or_dash = true,
+                    .help = "Its deadline, or - to keep the current one or use the kind's TTL."},
+    [COLUMN_DATA] = {.name = "data",
+                     .type = PARAM_TEXT,
+                     .max = TEXT_MAX,
+                     .help = "Its data, of up to 4 KiB, or - to keep the current data."},
 };
 
 static const struct param sync_params[] = {
     TODO_KIND_PARAMS,
-    [SYNC_TICKET] = {.name = "ticket", .type = PARAM_INTEGER, .max = INT64_MAX},
-    [SYNC_COUNT] = {.name = "count", .type = PARAM_INTEGER, .max = INT64_MAX},
-    [SYNC_LIST] = {.name = "todos", .type = PARAM_LIST, COLUMNS(sync_columns)},
+    [SYNC_TICKET] = {.name = "ticket",
+                     .type = PARAM_INTEGER,
+                     .max = INT64_MAX,
+                     .help = "What TODO.SYNC.BEGIN replied for this user and kind."},
+    [SYNC_COUNT] = {.name = "count",
+                    .type = PARAM_INTEGER,
+                    .max = INT64_MAX,
+                    .help = "How many todos follow, each as three values."},
+    [SYNC_LIST] = {.name = "todos",
+                   .type = PARAM_LIST,
+                   COLUMNS(sync_columns),
+                   .help =
+                       "The todos that should be open. Other open ones of the kind become done.",
+                   .if_omitted = "none, so every open todo of the kind becomes done"},
 };
 
 /* A todo of the request's list. */
@@ -329,8 +358,11 @@ const struct command todo_sync = {
     .name = "TODO.SYNC",
     .opcode = 0x020a,
     .flags = COMMAND_WRITE | COMMAND_STEPS,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
     PARAMS(sync_params),
     .run = reconcile,
     .prefetch = todo_prefetch,
     .help = "Makes a user's open todos of a kind equal to a list, in one step.",
+    .example = "TODO.SYNC ann invoice 6680 1 inv-3 2099-02-28T08:00:00Z -",
 };

@@ -11,17 +11,71 @@ static const char *const switch_words[] = {"on", "off", NULL};
 enum { KIND, LEVEL, TTL, ONEXPIRE, BLOCKS, PRIORITY, KEEP, SYNC, RATE, NODES, QUIET };
 
 static const struct param define_params[] = {
-    [KIND] = {.name = "kind", .type = PARAM_NAME},
-    [LEVEL] = {"LEVEL", .type = PARAM_CHOICE, .choices = todo_level_words},
-    [TTL] = {"TTL", "duration", PARAM_DURATION, .fallback = UNSET, .min = 1},
-    [ONEXPIRE] = {"ONEXPIRE", .type = PARAM_CHOICE, .choices = on_expire_words},
-    [BLOCKS] = {"BLOCKS", "action", PARAM_IDENTIFIERS},
-    [PRIORITY] = {"PRIORITY", "n", PARAM_INTEGER, .min = INT32_MIN, .max = INT32_MAX},
-    [KEEP] = {"KEEP", "duration", PARAM_DURATION, .fallback = 7 * DAY_MS},
-    [SYNC] = {"SYNC", .type = PARAM_CHOICE, .choices = switch_words},
-    [RATE] = {"RATE", "n", PARAM_INTEGER, .fallback = UNSET, .max = INT32_MAX},
-    [NODES] = {"NODES", "node", PARAM_IDENTIFIERS},
-    [QUIET] = {"QUIET", "duration", PARAM_DURATION, .fallback = UNSET},
+    [KIND] = {.name = "kind", .type = PARAM_NAME, .help = "The name of the kind. It cannot be *."},
+    [LEVEL] = {.keyword = "LEVEL",
+               .type = PARAM_CHOICE,
+               .choices = todo_level_words,
+               .help = "The level of new todos. A timed one needs a deadline; a blocking one stops "
+                       "TODO.GATE.",
+               .if_omitted = "normal"},
+    [TTL] = {.keyword = "TTL",
+             .name = "duration",
+             .type = PARAM_DURATION,
+             .fallback = UNSET,
+             .min = 1,
+             .help =
+                 "A todo added without DUE is due this long after its START, or after it is added.",
+             .if_omitted = "no deadline"},
+    [ONEXPIRE] = {.keyword = "ONEXPIRE",
+                  .type = PARAM_CHOICE,
+                  .choices = on_expire_words,
+                  .help = "What a todo does at its deadline: it expires, closes, or stays open and "
+                          "becomes blocking.",
+                  .if_omitted = "expire"},
+    [BLOCKS] = {.keyword = "BLOCKS",
+                .name = "action",
+                .type = PARAM_IDENTIFIERS,
+                .help = "The actions that its blocking todos stop, with commas between.",
+                .if_omitted = "every action"},
+    [PRIORITY] = {.keyword = "PRIORITY",
+                  .name = "n",
+                  .type = PARAM_INTEGER,
+                  .min = INT32_MIN,
+                  .max = INT32_MAX,
+                  .help =
+                      "The priority of new todos. Within a level, higher ones are listed first.",
+                  .if_omitted = "0"},
+    [KEEP] = {.keyword = "KEEP",
+              .name = "duration",
+              .type = PARAM_DURATION,
+              .fallback = 7 * DAY_MS,
+              .help = "How long a finished todo is kept before it is forgotten.",
+              .if_omitted = "7d for a new kind, otherwise unchanged"},
+    [SYNC] = {.keyword = "SYNC",
+              .type = PARAM_CHOICE,
+              .choices = switch_words,
+              .help = "With off, TODO.SYNC.BEGIN allows no run, even with FORCE.",
+              .if_omitted = "on"},
+    [RATE] = {.keyword = "RATE",
+              .name = "n",
+              .type = PARAM_INTEGER,
+              .fallback = UNSET,
+              .max = INT32_MAX,
+              .help = "How many runs TODO.SYNC.BEGIN allows in a second, for all users together.",
+              .if_omitted = "no limit"},
+    [NODES] =
+        {.keyword = "NODES",
+         .name = "node",
+         .type = PARAM_IDENTIFIERS,
+         .help =
+             "The only values of NODE for which TODO.SYNC.BEGIN allows a run, with commas between.",
+         .if_omitted = "any node"},
+    [QUIET] = {.keyword = "QUIET",
+               .name = "duration",
+               .type = PARAM_DURATION,
+               .fallback = UNSET,
+               .help = "The least time between two runs for one user.",
+               .if_omitted = "no wait"},
 };
 
 static hotshelf_status define(struct call *call)
@@ -55,12 +109,18 @@ const struct command todo_define = {
     .name = "TODO.DEFINE",
     .opcode = 0x0201,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_CATALOG,
     PARAMS(define_params),
     .run = define,
     .help = "Creates a kind of todo, or states its definition again.",
+    .example = "TODO.DEFINE invoice LEVEL timed TTL 7d ONEXPIRE block BLOCKS order,withdraw",
 };
 
-static const struct param switch_params[] = {[KIND] = {.name = "kind|*", .type = PARAM_NAME}};
+static const struct param switch_params[] = {
+    [KIND] = {.name = "kind|*",
+              .type = PARAM_NAME,
+              .help = "A kind, or * for the separate switch that covers all kinds."},
+};
 
 static hotshelf_status set_pause(struct call *call)
 {
@@ -78,18 +138,22 @@ const struct command todo_pause = {
     .name = "TODO.PAUSE",
     .opcode = 0x020b,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_CATALOG,
     PARAMS(switch_params),
     .run = set_pause,
     .help = "Takes a kind, or all of them, out of lists and gates. Writes go on.",
+    .example = "TODO.PAUSE invoice",
 };
 
 const struct command todo_resume = {
     .name = "TODO.RESUME",
     .opcode = 0x020c,
     .flags = COMMAND_WRITE,
+    .route = ROUTE_CATALOG,
     PARAMS(switch_params),
     .run = set_pause,
     .help = "Undoes the same TODO.PAUSE.",
+    .example = "TODO.RESUME invoice",
 };
 
 /* Appends the kind of each todo that is stored as open, but that its deadline has finished. */
@@ -183,6 +247,8 @@ const struct command todo_kinds = {
     .name = "TODO.KINDS",
     .opcode = 0x020d,
     .flags = COMMAND_READ | COMMAND_TIMED,
+    .route = ROUTE_CATALOG,
     .run = list_kinds,
     .help = "Replies every kind, by name, with its definition and its count of open todos.",
+    .example = "TODO.KINDS",
 };

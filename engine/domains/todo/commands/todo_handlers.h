@@ -6,9 +6,15 @@
 
 enum { TODO_USER, TODO_KIND, TODO_REF };
 
-#define TODO_USER_PARAM [TODO_USER] = {.name = "user", .type = PARAM_NAME}
-#define TODO_KIND_PARAMS TODO_USER_PARAM, [TODO_KIND] = {.name = "kind", .type = PARAM_NAME}
-#define TODO_REF_PARAMS TODO_KIND_PARAMS, [TODO_REF] = {.name = "ref", .type = PARAM_NAME}
+#define TODO_USER_PARAM                                                                            \
+    [TODO_USER] = {.name = "user", .type = PARAM_NAME, .help = "The user whose todos these are."}
+#define TODO_KIND_PARAM                                                                            \
+    [TODO_KIND] = {.name = "kind", .type = PARAM_NAME, .help = "A kind from TODO.DEFINE."}
+#define TODO_REF_PARAM                                                                             \
+    [TODO_REF] = {                                                                                 \
+        .name = "ref", .type = PARAM_NAME, .help = "Your id for the todo within its kind."}
+#define TODO_KIND_PARAMS TODO_USER_PARAM, TODO_KIND_PARAM
+#define TODO_REF_PARAMS TODO_KIND_PARAMS, TODO_REF_PARAM
 
 /* Prefetches the user's todos, for a command that begins with any of those. */
 void todo_prefetch(struct probe *probe, struct view *view, const struct root *root);
