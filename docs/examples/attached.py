@@ -26,25 +26,25 @@ library.hotshelf_message.restype = c_char_p
 library.hotshelf_close.restype = None
 
 
-def top(shelf: c_void_p, board: bytes, most: int) -> list[tuple[int, bytes, Decimal]]:
+def top(client: c_void_p, board: bytes, most: int) -> list[tuple[int, bytes, Decimal]]:
     """Copies the names, which last only until the next call on the handle."""
     rows, count = (Row * most)(), c_size_t()
     name = Bytes(cast(c_char_p(board), c_void_p), len(board))
-    if library.hotshelf_board_top(shelf, name, rows, most, byref(count)):
-        raise OSError(library.hotshelf_message(shelf).decode())
+    if library.hotshelf_board_top(client, name, rows, most, byref(count)):
+        raise OSError(library.hotshelf_message(client).decode())
     return [(row.rank, string_at(row.member.data, row.member.size),
              Decimal(row.score.units) / 10**row.score.scale) for row in rows[:count.value]]
 
 
 def main(directory: str, board: str) -> None:
-    shelf = c_void_p()
+    client = c_void_p()
     try:
-        if library.hotshelf_attach(byref(shelf), os.fsencode(directory), None):
-            raise OSError(library.hotshelf_message(shelf).decode())
-        for rank, member, score in top(shelf, board.encode(), 10):
+        if library.hotshelf_attach(byref(client), os.fsencode(directory), None):
+            raise OSError(library.hotshelf_message(client).decode())
+        for rank, member, score in top(client, board.encode(), 10):
             print(rank, member.decode(errors="replace"), score)
     finally:
-        library.hotshelf_close(shelf)
+        library.hotshelf_close(client)
 
 
 if __name__ == "__main__":

@@ -11,14 +11,14 @@ def fields(reply: dict[str, Any] | list[Any]) -> dict[str, Any]:
 
 
 def main(port: int) -> None:
-    shelf = redis.Redis(host="127.0.0.1", port=port, decode_responses=True)
-    shelf.zincrby("orders", 3, "rider-1")
-    print("orders:", int(shelf.zscore("orders", "rider-1") or 0))
+    client = redis.Redis(host="127.0.0.1", port=port, decode_responses=True)
+    client.zincrby("orders", 3, "rider-1")
+    print("orders:", int(client.zscore("orders", "rider-1") or 0))
 
-    shelf.execute_command("COUPON.DEFINE", "lunch", "STOCK", 1, "AMOUNT", 500)
+    client.execute_command("COUPON.DEFINE", "lunch", "STOCK", 1, "AMOUNT", 500)
     for user in ("user-1", "user-2"):
         try:
-            grant = fields(shelf.execute_command("COUPON.CLAIM", "lunch", user, "ID", "tap-1"))
+            grant = fields(client.execute_command("COUPON.CLAIM", "lunch", user, "ID", "tap-1"))
             print(f"{user}: grant {grant['id']}")
         except redis.ResponseError as refusal:
             print(f"{user}: {str(refusal).split()[0]}")
