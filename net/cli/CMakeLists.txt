@@ -1,15 +1,15 @@
-# The hotshelf program.
-pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET GLOBAL libedit)
+# The hotshelf program: main(), and a file for each subcommand.
+add_subdirectory(terminal)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
 hotshelf_folder(
-    SOURCES backup.c call.c check.c completion.c console.c demo.c duplicate.c events.c export_main.c
-        handover.c help.c import_main.c main.c relay_main.c serve.c shell.c tabulate.c tenant.c
-    LINKS PkgConfig::EDIT PkgConfig::SYSTEMD)
+    SOURCES backup.c backup_main.c call_main.c check_main.c console_main.c demo_main.c event_sink.c
+        events_main.c export_main.c import_main.c main.c relay_main.c serve.c tenant_main.c
+    LINKS PkgConfig::SYSTEMD)
 
 add_executable(hotshelf_program)
 set_target_properties(hotshelf_program PROPERTIES OUTPUT_NAME hotshelf)
-target_link_libraries(hotshelf_program PRIVATE net_cli net_console net_connectors_redis
-    net_connectors_files net_toolkit net_election net_relay hotshelf_net)
+target_link_libraries(hotshelf_program PRIVATE net_cli net_cli_terminal net_console
+    net_connectors_redis net_connectors_files net_toolkit net_election net_relay hotshelf_net)
 
 # mimalloc replaces malloc for a whole process, so only the program gets it. Sanitizers cannot
 # see into it. Link-time optimization hides the calls of malloc, so the linker would drop it.

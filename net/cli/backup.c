@@ -1,41 +1,76 @@
+#include "net/cli/backup.h"
+
 #include "engine/wal/directory.h"
 #include "net/cli/cli.h"
-#include "net/cli/duplicate.h"
 
-#include <inttypes.h>
+#include <errno.h>
+#include <glib.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-static int backup(int argc, char **argv)
+#define ATTEMPTS 3 /* a live server's checkpoint may remove a file just before it is opened */
+
+static bool is_mount_point(const char *path)
 {
-    static const struct option flags[] = {
-        {"dir", required_argument, NULL, 'd'}, {"to", required_argument, NULL, 't'}, {0}};
-    const char *dir = CLI_DEFAULT_DIR;
-    const char *to = NULL;
-    for (int flag; (flag = cli_next_option(&cli_backup, argc, argv, flags)) >= 0;)
-        *(flag == 'd' ? &dir : &to) = optarg;
-    cli_expect_end(argc, argv);
-    if (!to)
-        return cli_error(CLI_UNUSABLE, "backup needs --to, the new directory");
-    if (duplicate_check_target(to))
-        return CLI_FAILED;
-
-    cli_raise_descriptor_limit();
-    struct directory directory;
-    struct failure failure;
-    if (directory_open(&directory, dir, DIRECTORY_SHARED, &failure))
-        return cli_error(CLI_FAILED, "%s", failure.text);
-    uint64_t last_batch;
-    int error = duplicate(&directory.files, dir, to, COPY_ALL, &last_batch);
-    directory_close(&directory);
-    if (!error)
-        printf("%s is a copy of %s as of batch %" PRIu64 "\n", to, dir, last_batch);
-    return error ? CLI_FAILED : CLI_OK;
+    g_autofree char *above = g_build_filename(path, "..", NULL);
+    struct stat own;
+    struct stat parent;
+    return stat(path, &own) == 0 && stat(above, &parent) == 0 && own.st_dev != parent.st_dev;
 }
 
-const struct subcommand cli_backup = {
-    "backup",
-    "Copies a data directory as of one instant, whether or not its server is running.",
-    "hotshelf backup [--dir DIR] --to NEW\n"
-    "  --dir DIR  the data directory (" CLI_DEFAULT_DIR ")\n"
-    "  --to NEW   the copy, on which a server can be started; it must not exist, or be empty\n",
-    backup,
-};
+int duplicate_check_target(const char *to)
+{
+    GDir *existing = g_dir_open(to, 0, NULL);
+    bool is_taken = existing ? g_dir_read_name(existing) != NULL : access(to, F_OK) == 0;
+    if (existing)
+        g_dir_close(existing);
+    if (is_taken || !to[0])
+        return cli_error(-EEXIST, "'%s' must be a new directory, or an empty one", to);
+    if (is_mount_point(to))
+        return cli_error(-EEXIST, "'%s' is a mount point; name a new directory within it", to);
+    return 0;
+}
+
+static void remove_file(void *files, const char *name)
+{
+    ((struct files *)files)->remove(files, name);
+}
+
+static int fill(struct files *from, struct files *to, struct copy_limit limit, uint64_t *last_batch,
+                struct failure *failure)
+{
+    int error = -EBADMSG;
+    for (int attempt = 0; attempt < ATTEMPTS && error == -EBADMSG; attempt++) {
+        to->list(to, remove_file, to);
+        error = copy_directory(from, to, limit, last_batch, failure);
+    }
+    if (!error && (error = to->sync_directory(to)))
+        fail_errno(failure, error, "cannot sync the copy");
+    return error;
+}
+
+int duplicate(struct files *from, const char *from_name, const char *to, struct copy_limit limit,
+              uint64_t *last_batch)
+{
+    g_autofree char *resolved = realpath(to, NULL);
+    g_autofree char *target = g_canonicalize_filename(resolved ? resolved : to, NULL);
+    g_autofree char *random = g_uuid_string_random();
+    g_autofree char *draft = g_strdup_printf("%s.partial-%.8s", target, random);
+    struct directory directory;
+    struct failure failure;
+    int error = directory_open(&directory, draft, DIRECTORY_CREATED, &failure);
+    if (error)
+        return cli_error(error, "%s", failure.text);
+    error = fill(from, &directory.files, limit, last_batch, &failure);
+    if (!error && rename(draft, target) < 0)
+        error = fail_errno(&failure, -errno, "cannot rename %s", draft);
+    if (error) {
+        directory.files.list(&directory.files, remove_file, &directory.files);
+        rmdir(draft);
+    } else if ((error = directory_sync_parents(target))) {
+        fail_errno(&failure, error, "cannot sync the directories above it");
+    }
+    directory_close(&directory);
+    return error ? cli_error(error, "cannot copy %s to %s: %s", from_name, to, failure.text) : 0;
+}

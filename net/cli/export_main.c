@@ -1,7 +1,7 @@
 #include "engine/values/topic.h"
 #include "net/cli/cli.h"
 #include "net/connectors/files/export.h"
-#include "net/connectors/files/instant.h"
+#include "net/connectors/files/export_snapshot.h"
 #include "net/toolkit/json.h"
 #include "net/toolkit/words.h"
 

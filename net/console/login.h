@@ -5,7 +5,7 @@
 #pragma once
 
 #include "engine/command/rights.h"
-#include "net/console/watch.h"
+#include "net/console/server_monitor.h"
 #include "net/server/tenants.h"
 
 #include <microhttpd.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "net/console/watch.h"
+#include "net/console/server_monitor.h"
 
 #include <json.h>
 

@@ -1,7 +1,7 @@
 /* The server's figures in Prometheus's text format. docs/console.md lists them. */
 #pragma once
 
-#include "net/console/watch.h"
+#include "net/console/server_monitor.h"
 
 #include <glib.h>
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "perf/harness/keys.h"
+#include "perf/harness/bench_keys.h"
 #include "perf/harness/library.h"
 #include "perf/harness/server_under_test.h"
 

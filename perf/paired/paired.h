@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "perf/harness/contest.h"
+#include "perf/harness/comparison.h"
 #include "perf/harness/library.h"
 
 #define PAIRED_SLOWER 3 /* the exit status if a row is */

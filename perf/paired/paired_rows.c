@@ -3,11 +3,11 @@
 
 #include "net/io/time.h"
 #include "perf/harness/caller.h"
-#include "perf/suites/riders.h"
-#include "perf/workloads/claim.h"
-#include "perf/workloads/couriers.h"
-#include "perf/workloads/drivers.h"
-#include "perf/workloads/market.h"
+#include "perf/workloads/formula_board.h"
+#include "perf/workloads/hot_coupon.h"
+#include "perf/workloads/leaderboard.h"
+#include "perf/workloads/todo_lists.h"
+#include "perf/workloads/store_pages.h"
 
 #define FALL_ASLEEP_US 2000 /* another process's processor time is exact only while it sleeps */
 

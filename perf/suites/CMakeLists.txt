@@ -1,4 +1,5 @@
 # The benchmarks themselves.
 hotshelf_folder(
-    SOURCES board.c connections.c coupon.c failover.c local.c recovery.c replication.c resp.c
-        restart.c riders.c sets.c todo.c window.c)
+    SOURCES board_bench.c connections_bench.c coupon_bench.c failover_bench.c local_bench.c
+        recovery_bench.c replication_bench.c resp_bench.c restart_bench.c sets_bench.c todo_bench.c
+        window_bench.c)

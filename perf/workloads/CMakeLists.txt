@@ -1,4 +1,4 @@
 # The data and the requests that several suites use.
 hotshelf_folder(
-    SOURCES claim.c couriers.c drivers.c market.c)
+    SOURCES formula_board.c hot_coupon.c leaderboard.c store_pages.c todo_lists.c)
 hotshelf_embed(perf_workloads lua/claim.lua lua/list.lua lua/offer.lua lua/page.lua)

@@ -1,7 +1,8 @@
 # Import and export of CSV and JSON Lines.
 find_library(CSV_LIBRARY csv REQUIRED)
 hotshelf_folder(
-    SOURCES export.c guard.c headings.c import.c import_board.c import_push.c import_scopes.c
-        import_todos.c instant.c json_lint.c layouts.c rows_out.c sheet.c sheet_csv.c sheet_jsonl.c
-        spelling_number.c spelling_time.c substitutes.c
+    SOURCES cell_overrides.c cell_parser_number.c cell_parser_time.c cell_text.c export.c
+        export_snapshot.c file_columns.c headings.c import.c import_board.c import_push.c
+        import_scopes.c import_todos.c json_lint.c row_file.c row_file_csv.c row_file_jsonl.c
+        row_writer.c
     LINKS ${CSV_LIBRARY})

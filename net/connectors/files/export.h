@@ -2,10 +2,10 @@
 #pragma once
 
 #include "engine/runtime/offline.h"
-#include "net/connectors/files/layouts.h"
-#include "net/connectors/files/rows_out.h"
+#include "net/connectors/files/file_columns.h"
+#include "net/connectors/files/row_writer.h"
 #include "net/toolkit/progress.h"
-#include "net/toolkit/reading.h"
+#include "net/toolkit/local_reader.h"
 
 struct export
 {

@@ -1,7 +1,7 @@
 #include "net/connectors/files/headings.h"
 
 #include "engine/values/status.h"
-#include "net/connectors/files/guard.h"
+#include "net/connectors/files/cell_text.h"
 
 #define COMPARED_MAX 80 /* bytes; no column's name is longer */
 #define LONG_NAME 7     /* from here on, a name is still known with two slips in it */

@@ -1,7 +1,7 @@
 /* Which of a sheet's columns a heading, or a key in JSON, stands for. All text is UTF-8. */
 #pragma once
 
-#include "net/connectors/files/sheet.h"
+#include "net/connectors/files/row_file.h"
 
 /* By its name alone, loosely matched. SHEET_NO_COLUMN if there is none. */
 int headings_named(const struct sheet_file *sheet, const char *name);

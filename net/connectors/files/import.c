@@ -1,7 +1,7 @@
 #include "net/connectors/files/import.h"
 
 #include "net/cli/cli.h"
-#include "net/connectors/files/guard.h"
+#include "net/connectors/files/cell_text.h"
 #include "net/connectors/files/headings.h"
 
 #include <inttypes.h>

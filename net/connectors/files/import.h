@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "net/connectors/files/sheet.h"
-#include "net/connectors/files/spelling.h"
-#include "net/connectors/files/substitutes.h"
+#include "net/connectors/files/row_file.h"
+#include "net/connectors/files/cell_parser.h"
+#include "net/connectors/files/cell_overrides.h"
 #include "net/toolkit/pipeline.h"
 #include "net/toolkit/progress.h"
 #include "net/toolkit/words.h"

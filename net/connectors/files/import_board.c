@@ -1,7 +1,7 @@
 /* A row sets one member's metrics, in one period. */
 #include "net/cli/cli.h"
 #include "net/connectors/files/import.h"
-#include "net/connectors/files/layouts.h"
+#include "net/connectors/files/file_columns.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #include "engine/domains/todo/model/todo_terms.h"
 #include "net/cli/cli.h"
 #include "net/connectors/files/import.h"
-#include "net/connectors/files/layouts.h"
+#include "net/connectors/files/file_columns.h"
 
 #include <inttypes.h>
 

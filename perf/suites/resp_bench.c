@@ -1,0 +1,97 @@
+/* Every server through RESP, driven by the stock redis-benchmark. */
+#include "perf/workloads/hot_coupon.h"
+#include "perf/workloads/leaderboard.h"
+
+#include <inttypes.h>
+
+#define TRIAL_PIPELINES 20 /* for each connection, to find how many requests fill a round */
+
+/* Of a server: its last rate, and how many requests it can have had in all. */
+struct asked {
+    double rate;
+    int64_t least, most;
+};
+
+/* Returns its rate. It ends at an error reply, and may send a last pipeline on each connection. */
+static double drive(const struct side *side, const char *command, uint32_t keys, int64_t count,
+                    struct asked *asked)
+{
+    const struct settings *settings = side->settings;
+    g_autofree char *line = g_strdup_printf(
+        "redis-benchmark --csv -h 127.0.0.1 -p %u -c %u -P %u -r %u -n %" PRId64 " %s",
+        side->target.port, settings->connections, settings->pipeline, keys, count, command);
+    g_autofree char *output = NULL;
+    g_autofree char *errors = NULL;
+    int status;
+    if (!g_spawn_command_line_sync(line, &output, &errors, &status, NULL))
+        bench_fail("cannot run redis-benchmark; install redis-tools");
+    const char *row = strstr(output, "\"\n\"");
+    const char *rate = row ? strstr(row, "\",\"") : NULL;
+    if (status != 0 || !rate)
+        bench_fail("%s failed: %s%s", line, output, errors);
+    asked->least += count;
+    asked->most += count + settings->connections * settings->pipeline;
+    return MIN(g_ascii_strtod(rate + 3, NULL), (double)count * 1000); /* it counts milliseconds */
+}
+
+struct trial {
+    const struct contest *contest;
+    const char *command; /* null for a claim */
+    uint32_t keys;
+    struct asked *asked; /* by server */
+};
+
+static double measure(struct side *side, const void *context)
+{
+    const struct trial *trial = context;
+    const struct settings *settings = side->settings;
+    struct asked *asked = &trial->asked[side - trial->contest->sides];
+    g_autofree char *claim =
+        side->script ? g_strdup_printf("EVALSHA %s 2 flash user:__rand_int__ flash", side->script)
+                     : g_strdup("COUPON.CLAIM flash user:__rand_int__");
+    const char *command = trial->command ? trial->command : claim;
+    int64_t few = TRIAL_PIPELINES * settings->connections * settings->pipeline;
+    if (asked->least == 0)
+        asked->rate = drive(side, command, trial->keys, few, asked);
+    int64_t count = MAX((int64_t)(asked->rate * (double)settings->round_ms / 1000), few);
+    if (!trial->command) /* a refusal would end it, so users must stay below their limit */
+        count = MIN(count, (int64_t)trial->keys * CLAIMS_USER_LIMIT / 4 / settings->rounds);
+    return asked->rate = drive(side, command, trial->keys, count, asked);
+}
+
+static void compare(struct contest *contest, const char *work, const char *command, uint32_t keys,
+                    struct asked asked[SERVERS_MAX])
+{
+    memset(asked, 0, SERVERS_MAX * sizeof *asked);
+    struct figure figure = contest_figure(contest, work, PER_SECOND, 7);
+    contest_measure(contest, &figure, measure, &(struct trial){contest, command, keys, asked});
+}
+
+void resp_bench(const struct settings *settings)
+{
+    struct contest contest;
+    contest_begin(&contest, settings);
+    EACH_SIDE (side, &contest) {
+        couriers_fill(side, true);
+        claims_define(side);
+    }
+    struct asked updates[SERVERS_MAX];
+    struct asked ranks[SERVERS_MAX];
+    struct asked claims[SERVERS_MAX];
+    compare(&contest, "ZINCRBY by redis-benchmark",
+            "ZINCRBY riders " G_STRINGIFY(COURIERS_STEP) " courier:__rand_int__", settings->members,
+            updates);
+    compare(&contest, "ZREVRANK by redis-benchmark", "ZREVRANK riders courier:__rand_int__",
+            settings->members, ranks);
+    compare(&contest, "claim by redis-benchmark", NULL, settings->users, claims);
+    for (size_t i = 0; i < contest.count; i++) {
+        struct side *side = &contest.sides[i];
+        int64_t updated = couriers_surplus(side) / COURIERS_STEP;
+        int64_t issued = claims_issued(side);
+        VERIFY(updated >= updates[i].least && updated <= updates[i].most);
+        VERIFY(issued >= claims[i].least && issued <= claims[i].most);
+        couriers_free(side);
+        claims_free(side);
+    }
+    contest_end(&contest);
+}

@@ -1,0 +1,147 @@
+/* Drivers with three todos each: memory, attached gate checks, and deadlines. There is no peer. */
+#include "net/io/time.h"
+#include "perf/harness/stall_meter.h"
+#include "perf/workloads/todo_lists.h"
+
+#include <glib.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#define GATE_BATCH 1000
+#define FEW_DUE 1000
+
+struct fleet {
+    struct side side;
+    double adds_per_second;
+    int64_t due_ms; /* for make_due() */
+    uint32_t step;  /* between the drivers that it takes */
+};
+
+static void start_fleet(struct fleet *fleet, const struct settings *settings, const char *events)
+{
+    *fleet = (struct fleet){{settings}};
+    target_start(&fleet->side.target, NULL, settings, (const char *[]){"--events", events, NULL});
+    fleet->adds_per_second = drivers_fill(&fleet->side);
+}
+
+/* Returns the mean nanoseconds of a check, with the choosing and naming of its driver. */
+static double run_gates(hotshelf *handle, const struct side *side, unsigned short random[3])
+{
+    const struct settings *settings = side->settings;
+    int64_t start_ns = time_ns(CLOCK_MONOTONIC);
+    for (uint64_t checks = GATE_BATCH;; checks += GATE_BATCH) {
+        for (int i = 0; i < GATE_BATCH; i++) {
+            char text[NAME_SIZE];
+            uint32_t driver = bench_random(random, settings->users);
+            hotshelf_todo blocker;
+            size_t count;
+            VERIFY(hotshelf_todo_gate(handle, drivers_name(side, text, driver).bytes,
+                                      hotshelf_str("grab"), &blocker, 1, &count) == 0);
+            VERIFY(count == (driver % BLOCKED_ONE_IN == 0));
+        }
+        int64_t elapsed_ns = time_ns(CLOCK_MONOTONIC) - start_ns;
+        if (elapsed_ns >= settings->round_ms * 1000000)
+            return (double)elapsed_ns / (double)checks;
+    }
+}
+
+static void measure_gates(struct fleet *fleet)
+{
+    const struct settings *settings = fleet->side.settings;
+    hotshelf *handle;
+    if (hotshelf_attach(&handle, fleet->side.target.dir, NULL))
+        bench_fail("%s", hotshelf_message(handle));
+    unsigned short random[3] = {1, 2, (uint16_t)settings->seed};
+    run_gates(handle, &fleet->side, random); /* maps the pages, and sizes the handle's buffers */
+    uint64_t allocations = bench_allocations();
+    VERIFY(allocations > 0);
+    double times_ns[ROUNDS_MAX];
+    for (size_t round = 0; round < settings->rounds; round++)
+        times_ns[round] = run_gates(handle, &fleet->side, random);
+    allocations = bench_allocations() - allocations;
+    printf("gate check, attached: %.0f ns, with %" PRIu64 " allocations in all\n",
+           bench_quantile(times_ns, settings->rounds, 0.5), allocations);
+    hotshelf_close(handle);
+}
+
+static void make_due(void *context, uint64_t serial, struct load_request *request)
+{
+    const struct fleet *fleet = context;
+    uint32_t driver = (uint32_t)serial * fleet->step;
+    LOAD_SET(request, "TODO.UPDATE", drivers_name(&fleet->side, request->names[0], driver),
+             hotshelf_arg(hotshelf_str(fleet->step == 1 ? "training" : "survey")),
+             drivers_ref(request->names[1], driver), WORD("DUE"),
+             hotshelf_arg_integer(fleet->due_ms));
+}
+
+/* Gives `count` drivers one deadline, soon after they all have it. Returns the newest event. */
+static int64_t set_deadline(struct fleet *fleet, uint32_t count)
+{
+    fleet->step = fleet->side.settings->users / count;
+    fleet->due_ms = time_wall_ms() + 2000 + (int64_t)(6000 * (count / fleet->adds_per_second));
+    load_run(&fleet->side.target, fleet->side.settings,
+             &(struct load){fleet, make_due, drivers_check_open}, count);
+    return hotshelf_field(target_call(&fleet->side.target, "EVENTS.INFO todo"), "newest")->integer;
+}
+
+static int check_expired(void *context, const hotshelf_event *event)
+{
+    int64_t *left = context;
+    hotshelf_todo todo;
+    hotshelf_todo_of(event->record, &todo);
+    VERIFY(todo.state == HOTSHELF_TODO_EXPIRED && todo.due <= event->time);
+    return --*left == 0;
+}
+
+static void receive_expiries(struct fleet *fleet, int64_t position, int64_t count)
+{
+    hotshelf *handle = fleet->side.target.handle;
+    if (hotshelf_events_follow(handle, "todo", (hotshelf_bytes){0}, &position, 600000,
+                               check_expired, &count))
+        bench_fail("%s", hotshelf_message(handle));
+    VERIFY(count == 0);
+}
+
+static void measure_few_due(struct fleet *fleet)
+{
+    uint32_t count = MIN(FEW_DUE, fleet->side.settings->users / 2);
+    receive_expiries(fleet, set_deadline(fleet, count), count);
+    printf("%u due among %u due later: the last event was received after %" PRId64 " ms\n", count,
+           fleet->side.settings->users, time_wall_ms() - fleet->due_ms);
+}
+
+static void measure_all_due(struct fleet *fleet)
+{
+    struct target *target = &fleet->side.target;
+    uint32_t count = fleet->side.settings->users;
+    int64_t position = set_deadline(fleet, count);
+    int64_t rest_ms = fleet->due_ms - time_wall_ms() - 100;
+    VERIFY(rest_ms > 0);
+    g_usleep((gulong)rest_ms * 1000);
+    struct bystanders bystanders;
+    bystanders_start(&bystanders, target);
+    receive_expiries(fleet, position + count - 1, 1);
+    int64_t sweep_ms = time_wall_ms() - fleet->due_ms;
+    printf("%u due at once: the last event was received after %" PRId64 " ms\n", count, sweep_ms);
+    bystanders_report(&bystanders, "meanwhile");
+    bystanders_report_idle(target, sweep_ms);
+    receive_expiries(fleet, position, count);
+}
+
+void todo_bench(const struct settings *settings)
+{
+    struct fleet fleet;
+    start_fleet(&fleet, settings, "1");
+    printf("\ntodos added: %.0f a second\n", fleet.adds_per_second);
+    printf("memory per todo, events aside: %.1f bytes\n",
+           (double)target_info(&fleet.side.target, "used_memory") / TODOS_EACH / settings->users);
+    measure_gates(&fleet);
+    target_stop(&fleet.side.target);
+
+    char *events = g_strdup_printf("%u", settings->users);
+    start_fleet(&fleet, settings, events);
+    measure_few_due(&fleet);
+    measure_all_due(&fleet);
+    target_stop(&fleet.side.target);
+    g_free(events);
+}

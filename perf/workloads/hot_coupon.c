@@ -1,0 +1,140 @@
+#include "perf/workloads/hot_coupon.h"
+
+#include "perf/workloads/scripts.h"
+
+#include "engine/values/status.h"
+
+#define STOCK 1000000000
+#define WALLETS_READ 1000
+
+enum { GRANT_ID, GRANT_COUPON, GRANT_USER, GRANT_STATE, GRANT_FIELDS = 7 };
+
+void claims_define(struct side *side)
+{
+    const struct settings *settings = side->settings;
+    struct claims *claims = side->claims = g_new(struct claims, 1);
+    *claims = (struct claims){bench_tagged(settings, "flash"), bench_tagged(settings, "user:"),
+                              .ids = g_array_new(false, false, sizeof(int64_t)),
+                              .by_user = g_new0(uint8_t, settings->users)};
+    if (!side->target.peer) {
+        target_call(&side->target,
+                    "COUPON.DEFINE %s STOCK %d AMOUNT 500 PERUSER %d PERDAY %d DAYSTOCK %d "
+                    "ZONE Asia/Shanghai",
+                    claims->coupon, STOCK, CLAIMS_USER_LIMIT, CLAIMS_USER_LIMIT, STOCK);
+        return;
+    }
+    target_call(&side->target, "HSET %s stock %d peruser %d perday %d daystock %d issued 0",
+                claims->coupon, STOCK, CLAIMS_USER_LIMIT, CLAIMS_USER_LIMIT, STOCK);
+    side->script = target_load_script(&side->target, claim_lua);
+}
+
+void claims_free(struct side *side)
+{
+    g_array_unref(side->claims->ids);
+    g_free(side->claims->by_user);
+    g_free(side->claims);
+}
+
+static void make_users_claim(void *context, uint64_t user, struct load_request *request)
+{
+    const struct side *side = context;
+    request->subject = (uint32_t)user;
+    __builtin_prefetch(&side->claims->by_user[user]);
+    hotshelf_value coupon = WORD(side->claims->coupon);
+    hotshelf_value name = bench_name(request->names[0], side->claims->prefix, request->subject);
+    if (side->target.peer)
+        LOAD_SET(request, "EVALSHA", WORD(side->script), WORD("2"), coupon, name, coupon);
+    else
+        LOAD_SET(request, "COUPON.CLAIM", coupon, name);
+}
+
+static void make_claim(void *context, uint64_t serial, struct load_request *request)
+{
+    (void)serial;
+    struct side *side = context;
+    make_users_claim(side, bench_key(side->settings, side->random, side->settings->users), request);
+}
+
+static void check_claim(void *context, uint32_t user, const hotshelf_value *reply)
+{
+    const struct side *side = context;
+    struct claims *claims = side->claims;
+    if (reply->type == HOTSHELF_ERROR) {
+        if (status_of_error((struct bytes){reply->bytes.data, reply->bytes.size}) !=
+            HOTSHELF_USER_LIMIT)
+            bench_fail("refused: %.*s", (int)reply->bytes.size, reply->bytes.data);
+        claims->refusals++;
+        return;
+    }
+    const hotshelf_value map = {HOTSHELF_MAP, {.list = {reply->list.items, GRANT_FIELDS}}};
+    if (reply->type == HOTSHELF_LIST && reply->list.count == 2 * GRANT_FIELDS)
+        reply = &map; /* RESP2 lays a map out as a list */
+    VERIFY(reply->list.count == GRANT_FIELDS && value_is(value_field(reply, GRANT_STATE), "ready"));
+    VERIFY(bench_number(value_field(reply, GRANT_USER)->bytes, claims->prefix, UINT32_MAX) == user);
+    VERIFY(claims->by_user[user] < CLAIMS_USER_LIMIT);
+    claims->by_user[user]++;
+    int64_t id = value_whole(value_field(reply, GRANT_ID));
+    g_array_append_val(claims->ids, id);
+}
+
+const struct load claims_load = {.make = make_claim, .check = check_claim, .refusable = true};
+
+void claims_fill(struct side *side)
+{
+    bench_progress("loading %u grants", side->settings->users);
+    side_run(side, (struct load){.make = make_users_claim, .check = check_claim},
+             side->settings->users);
+}
+
+int64_t claims_issued(struct side *side)
+{
+    const char *coupon = side->claims->coupon;
+    return value_whole(
+        side->target.peer
+            ? target_call(&side->target, "HGET %s issued", coupon)
+            : hotshelf_field(target_call(&side->target, "COUPON.INFO %s", coupon), "issued"));
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left;
+    int64_t b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+void claims_verify(struct side *side)
+{
+    struct target *target = &side->target;
+    const struct claims *claims = side->claims;
+    VERIFY(claims_issued(side) == claims->ids->len);
+    g_array_sort(claims->ids, compare_ids);
+    const int64_t *ids = (const int64_t *)claims->ids->data;
+    for (size_t i = 0; i < claims->ids->len; i++)
+        VERIFY(ids[i] > (i > 0 ? ids[i - 1] : 0));
+    for (uint32_t user = 0; user < MIN(side->settings->users, WALLETS_READ); user++) {
+        const hotshelf_value *reply = target_call(
+            target, "%s %s%06u", target->peer ? "HLEN" : "COUPON.WALLET", claims->prefix, user);
+        int64_t held = target->peer ? MAX(reply->integer - 1, 0) : (int64_t)reply->list.count;
+        VERIFY(held == claims->by_user[user]);
+    }
+}
+
+void claim_bench(const struct settings *settings)
+{
+    const char *work = "claim on one hot coupon";
+    struct contest contest;
+    contest_begin(&contest, settings);
+    EACH_SIDE (side, &contest)
+        claims_define(side);
+    contest_run(&contest, &(struct work){work, 15, claims_load});
+    EACH_SIDE (side, &contest) {
+        claims_verify(side);
+        const struct claims *claims = side->claims;
+        if (claims->refusals > 0)
+            printf("  %s refused %.1f%% at a user's limit\n",
+                   settings->report->servers[side - contest.sides],
+                   100 * (double)claims->refusals / (double)(claims->refusals + claims->ids->len));
+        claims_free(side);
+    }
+    contest_end(&contest);
+}

@@ -1,0 +1,124 @@
+/* The input is a byte that picks the format, a line with a --map or a --set, and a file to import.
+ */
+#include "fuzz/fuzz.h"
+#include "net/connectors/files/cell_text.h"
+#include "net/connectors/files/cell_parser.h"
+#include "net/connectors/files/cell_overrides.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define DECIMALS 4
+
+static const struct column columns[] = {
+    {"user", COLUMN_NAME, .is_required = true},
+    {"data", COLUMN_TEXT},
+    {"state", COLUMN_CHOICE},
+    {"amount", COLUMN_DECIMAL},
+    {"due", COLUMN_TIME},
+    {"rank", COLUMN_DERIVED},
+};
+
+struct reader {
+    struct sheet_file sheet;
+    struct substitutes substitutes;
+    struct spelling spelling;
+};
+
+/* What an export makes of any text reads back as that text. */
+static void check_text(struct bytes text, bool is_name)
+{
+    g_autoptr(GString) cell = g_string_new("");
+    guard_append(cell, text, is_name);
+    size_t size = cell->len;
+    INVARIANT(guard_remove(cell->str, &size) != GUARD_BROKEN);
+    INVARIANT(bytes_equal((struct bytes){cell->str, size}, text));
+}
+
+/* Rounding moves a number by half a unit at most. */
+static void check_number(struct spelling *spelling, const struct cell *cell)
+{
+    hotshelf_decimal rounded;
+    hotshelf_decimal exact;
+    if (spelling_number(spelling, cell->text.data, cell->is_literal, DECIMALS, &rounded))
+        return;
+    bool was_rounded = spelling->was_rounded;
+    INVARIANT(rounded.scale <= DECIMALS);
+    if (spelling_number(spelling, cell->text.data, cell->is_literal, 12, &exact) ||
+        spelling->was_rounded)
+        return;
+    int128 error = (int128)rounded.units * powers_of_ten[12 - rounded.scale] -
+                   (int128)exact.units * powers_of_ten[12 - exact.scale];
+    INVARIANT((error != 0) == was_rounded && 2 * ABS(error) <= powers_of_ten[12 - DECIMALS]);
+}
+
+static void check_time(struct spelling *spelling, const char *text)
+{
+    int64_t start_ms;
+    int64_t end_ms;
+    if (!spelling_time(spelling, text, false, &start_ms) &&
+        !spelling_time(spelling, text, true, &end_ms))
+        INVARIANT(0 <= start_ms && start_ms <= end_ms &&
+                  end_ms <= MIN(start_ms + 2 * DAY_MS, TIME_MAX_MS));
+}
+
+static bool check_row(void *context)
+{
+    struct reader *reader = context;
+    substitutes_apply(&reader->substitutes, &reader->sheet);
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        const struct cell *cell = &reader->sheet.cells[i];
+        if (cell->text.data && columns[i].type <= COLUMN_TEXT)
+            check_text(cell->text, columns[i].type == COLUMN_NAME);
+        else if (cell->text.data && columns[i].type == COLUMN_DECIMAL)
+            check_number(&reader->spelling, cell);
+        else if (cell->text.data && columns[i].type == COLUMN_TIME)
+            check_time(&reader->spelling, cell->text.data);
+    }
+    return true;
+}
+
+static void take_option(struct reader *reader, char *option)
+{
+    if (g_utf8_validate(option, -1, NULL) && strchr(option, '='))
+        g_ptr_array_add(g_pattern_match_simple("*:*=*", option) ? reader->substitutes.maps
+                                                                : reader->substitutes.constants,
+                        option);
+    substitutes_prepare(&reader->substitutes, &reader->sheet);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct zones zones;
+    struct bytes input = {(const char *)data, size};
+    struct reader reader = {
+        sheet_new(), substitutes_new(), {.zone = zones_find(&zones, BYTES("America/Sao_Paulo"))}};
+    struct sheet_file *sheet = &reader.sheet;
+    sheet->format = fuzz_take(&input, 1) % 2 ? SHEET_JSONL : SHEET_CSV;
+    const char *line_end = input.size > 0 ? memchr(input.data, '\n', input.size) : NULL;
+    size_t skipped = line_end ? (size_t)(line_end - input.data) + 1 : 0;
+    g_autofree char *option = g_strndup(line_end ? input.data : "", skipped - (skipped > 0));
+
+    int fd = memfd_create("sheet", 0);
+    INVARIANT(write(fd, input.data + skipped, input.size - skipped) ==
+              (ssize_t)(input.size - skipped));
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    char *faults = NULL;
+    size_t faults_size;
+    sheet->path = path;
+    sheet->errors = open_memstream(&faults, &faults_size);
+    memcpy(sheet->columns, columns, sizeof columns);
+    sheet->column_count = COUNT_OF(columns);
+    take_option(&reader, option);
+    if (sheet_open(sheet))
+        sheet_walk(sheet, check_row, &reader);
+    fclose(sheet->errors);
+    INVARIANT((faults_size > 0) == (sheet->faults > 0) &&
+              g_utf8_validate_len(faults, faults_size, NULL));
+
+    free(faults);
+    close(fd);
+    substitutes_free(&reader.substitutes);
+    sheet_close(sheet);
+    return 0;
+}
