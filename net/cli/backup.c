@@ -1,10 +1,11 @@
 #include "net/cli/backup.h"
 
 #include "engine/wal/directory.h"
-#include "net/cli/cli.h"
+#include "net/toolkit/errors.h"
 
 #include <errno.h>
 #include <glib.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@ static bool is_mount_point(const char *path)
     return stat(path, &own) == 0 && stat(above, &parent) == 0 && own.st_dev != parent.st_dev;
 }
 
-int duplicate_check_target(const char *to)
+int backup_check_target(const char *to)
 {
     GDir *existing = g_dir_open(to, 0, NULL);
     bool is_taken = existing ? g_dir_read_name(existing) != NULL : access(to, F_OK) == 0;
@@ -50,8 +51,8 @@ static int fill(struct files *from, struct files *to, struct copy_limit limit, u
     return error;
 }
 
-int duplicate(struct files *from, const char *from_name, const char *to, struct copy_limit limit,
-              uint64_t *last_batch)
+int backup_write(struct files *from, const char *from_name, const char *to, struct copy_limit limit,
+                 uint64_t *last_batch)
 {
     g_autofree char *resolved = realpath(to, NULL);
     g_autofree char *target = g_canonicalize_filename(resolved ? resolved : to, NULL);

@@ -1,6 +1,6 @@
 #include "engine/wal/directory.h"
-#include "net/cli/cli.h"
 #include "net/cli/backup.h"
+#include "net/cli/cli.h"
 
 #include <inttypes.h>
 
@@ -15,7 +15,7 @@ static int backup(int argc, char **argv)
     cli_expect_end(argc, argv);
     if (!to)
         return cli_error(CLI_UNUSABLE, "backup needs --to, the new directory");
-    if (duplicate_check_target(to))
+    if (backup_check_target(to))
         return CLI_FAILED;
 
     cli_raise_descriptor_limit();
@@ -24,7 +24,7 @@ static int backup(int argc, char **argv)
     if (directory_open(&directory, dir, DIRECTORY_SHARED, &failure))
         return cli_error(CLI_FAILED, "%s", failure.text);
     uint64_t last_batch;
-    int error = duplicate(&directory.files, dir, to, COPY_ALL, &last_batch);
+    int error = backup_write(&directory.files, dir, to, COPY_ALL, &last_batch);
     directory_close(&directory);
     if (!error)
         printf("%s is a copy of %s as of batch %" PRIu64 "\n", to, dir, last_batch);

@@ -1,15 +1,15 @@
 #include "engine/runtime/offline.h"
 #include "engine/wal/directory.h"
-#include "net/cli/cli.h"
 #include "net/cli/backup.h"
+#include "net/cli/cli.h"
 #include "shm/segment/layout.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-#define CHECK_EVENTS_KEPT 1000 /* each is checked as it is loaded, so more would prove no more */
+#define CHECK_EVENTS_KEPT 1000 /* events are checked as they load, so few need to be kept */
 
-struct check {
+struct directory_check {
     const char *dir, *salvage_dir;
     struct state_options options;
     bool digests;
@@ -18,7 +18,7 @@ struct check {
 };
 
 /* Returns 0 or a negative errno, which is -EDOM if the files are whole but an invariant is not. */
-static int verify(struct check *check, struct files *files, const char *dir)
+static int verify(struct directory_check *check, struct files *files, const char *dir)
 {
     struct offline *data;
     struct failure failure;
@@ -41,7 +41,7 @@ static int verify(struct check *check, struct files *files, const char *dir)
     return fault ? cli_error(-EDOM, "%s: %s", dir, fault) : 0;
 }
 
-static void report_loss(const struct check *check, uint64_t last_batch)
+static void report_loss(const struct directory_check *check, uint64_t last_batch)
 {
     printf("%s has the data as of batch %" PRIu64 ", and nothing later", check->salvage_dir,
            last_batch);
@@ -53,8 +53,11 @@ static void report_loss(const struct check *check, uint64_t last_batch)
     putchar('\n');
 }
 
-/* What precedes the damage is the state at one instant: of all domains, or of the first few. */
-static int salvage(struct check *check)
+/*
+ * Copies the data that precedes the damage. That is a consistent state: of all domains if the
+ * damage is in the log, or of the first few if it is in the checkpoint.
+ */
+static int salvage(struct directory_check *check)
 {
     const struct restored *restored = &check->restored;
     const struct recovery *recovery = &restored->recovery;
@@ -63,7 +66,7 @@ static int salvage(struct check *check)
     if (limit.last_batch == 0 || (recovery->in_checkpoint && restored->whole_domains <= 1))
         return cli_error(CLI_FAILED, "nothing comes before that, so nothing can be salvaged");
     uint64_t last_batch;
-    if (duplicate(&check->directory.files, check->dir, check->salvage_dir, limit, &last_batch))
+    if (backup_write(&check->directory.files, check->dir, check->salvage_dir, limit, &last_batch))
         return CLI_FAILED;
     report_loss(check, last_batch);
     struct directory copy;
@@ -82,7 +85,7 @@ static int check(int argc, char **argv)
                                           {"salvage", required_argument, NULL, 's'},
                                           {"digest", no_argument, NULL, 'g'},
                                           {0}};
-    struct check check = {CLI_DEFAULT_DIR, .options = {SHM_SIZE_MAX, CHECK_EVENTS_KEPT}};
+    struct directory_check check = {CLI_DEFAULT_DIR, .options = {SHM_SIZE_MAX, CHECK_EVENTS_KEPT}};
     for (int flag; (flag = cli_next_option(&cli_check, argc, argv, flags)) >= 0;) {
         if (flag == 'm')
             check.options.memory_bytes = cli_memory();
@@ -92,7 +95,7 @@ static int check(int argc, char **argv)
             *(flag == 'd' ? &check.dir : &check.salvage_dir) = optarg;
     }
     cli_expect_end(argc, argv);
-    if (check.salvage_dir && duplicate_check_target(check.salvage_dir))
+    if (check.salvage_dir && backup_check_target(check.salvage_dir))
         return CLI_FAILED;
 
     struct failure failure;

@@ -10,12 +10,12 @@
 #define CONSOLE_PORT 7410
 #define CONNECTIONS_MAX 256
 #define IDLE_SECONDS 10
-#define LOOK_MS 250
+#define POLL_MS 250
 
 struct console {
     const char *dir, *bind, *key_file;
     uint16_t port;
-    struct site site;
+    struct web_server web;
 };
 
 static void read_options(int argc, char **argv, struct console *console)
@@ -29,11 +29,11 @@ static void read_options(int argc, char **argv, struct console *console)
         if (flag == 'p')
             console->port = (uint16_t)cli_integer("--port", 0, UINT16_MAX);
         else if (flag == 'h')
-            g_ptr_array_add(console->site.hosts, optarg);
+            g_ptr_array_add(console->web.hosts, optarg);
         else if (flag == 'm')
-            console->site.metrics_only = true;
+            console->web.metrics_only = true;
         else if (flag == 'o')
-            console->site.rules.open_to_anyone = true;
+            console->web.rules.open_to_anyone = true;
         else if (flag == 'k')
             console->key_file = optarg;
         else
@@ -43,27 +43,27 @@ static void read_options(int argc, char **argv, struct console *console)
     if (!g_file_test(console->dir, G_FILE_TEST_IS_DIR))
         exit(cli_error(CLI_UNUSABLE, "there is no directory %s; give --attach the server's --dir",
                        QUOTE(bytes_of(console->dir))));
-    if (console->key_file && console->site.rules.open_to_anyone)
+    if (console->key_file && console->web.rules.open_to_anyone)
         exit(cli_error(CLI_UNUSABLE, "--open-to-anyone cannot go with --key-file"));
     struct failure failure;
-    if (console->key_file && login_load_key(&console->site.rules, console->key_file, &failure))
+    if (console->key_file && login_load_key(&console->web.rules, console->key_file, &failure))
         exit(cli_error(CLI_UNUSABLE, "%s", failure.text));
 }
 
-/* Null after saying why. */
+/* Prints why it fails, and returns null. */
 static struct MHD_Daemon *listen_on(struct console *console, const struct sockaddr *address)
 {
-    struct site *site = &console->site;
-    site->is_on_loopback = listen_is_loopback(address);
-    if (!site->is_on_loopback && !site->metrics_only && !site->rules.open_to_anyone &&
-        !site->rules.key) {
+    struct web_server *web = &console->web;
+    web->is_on_loopback = listen_is_loopback(address);
+    if (!web->is_on_loopback && !web->metrics_only && !web->rules.open_to_anyone &&
+        !web->rules.key) {
         cli_error(CLI_UNUSABLE, "beyond loopback, make sure of a login with --key-file, or give "
                                 "--metrics-only or --open-to-anyone");
         return NULL;
     }
     struct MHD_Daemon *daemon = MHD_start_daemon(
         MHD_USE_EPOLL | (address->sa_family == AF_INET6 ? MHD_USE_IPv6 : 0), 0, NULL, NULL,
-        site_answer, site, MHD_OPTION_SOCK_ADDR, address, MHD_OPTION_CONNECTION_LIMIT,
+        web_server_answer, web, MHD_OPTION_SOCK_ADDR, address, MHD_OPTION_CONNECTION_LIMIT,
         CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
     if (!daemon)
         cli_error(CLI_UNUSABLE, "cannot listen on %s port %u: %s", console->bind, console->port,
@@ -89,20 +89,20 @@ static struct MHD_Daemon *start_daemon(struct console *console)
 static void serve(struct console *console, struct MHD_Daemon *daemon)
 {
     const volatile sig_atomic_t *stopping = cli_catch_stop();
-    struct watch *watch = &console->site.watch;
+    struct server_monitor *monitor = &console->web.monitor;
     struct address address = {0};
     address_set(&address, bytes_of(console->bind),
                 MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
     cli_error(CLI_OK, "console ready on http://%s/", address_text(&address).text);
-    enum watch_state told = WATCH_UP;
-    for (int64_t look_ms = 0; !*stopping; MHD_run_wait(daemon, LOOK_MS)) {
-        if (time_steady_ms() >= look_ms) {
-            watch_look(watch);
-            look_ms = time_steady_ms() + LOOK_MS;
+    enum monitored_state told = MONITOR_UP;
+    for (int64_t poll_ms = 0; !*stopping; MHD_run_wait(daemon, POLL_MS)) {
+        if (time_steady_ms() >= poll_ms) {
+            server_monitor_poll(monitor);
+            poll_ms = time_steady_ms() + POLL_MS;
         }
-        if (watch->state != told)
-            cli_error(CLI_OK, "%s", watch_sentence(watch));
-        told = watch->state;
+        if (monitor->state != told)
+            cli_error(CLI_OK, "%s", server_monitor_describe(monitor));
+        told = monitor->state;
     }
 }
 
@@ -110,19 +110,19 @@ static int run_console(int argc, char **argv)
 {
     g_autofree struct console *console = g_new0(struct console, 1);
     console->dir = CLI_DEFAULT_DIR;
-    console->bind = SERVER_LOOPBACK;
+    console->bind = CLI_DEFAULT_HOST;
     console->port = CONSOLE_PORT;
-    console->site.hosts = g_ptr_array_new();
+    console->web.hosts = g_ptr_array_new();
     read_options(argc, argv, console);
-    g_ptr_array_add(console->site.hosts, (char *)console->bind);
+    g_ptr_array_add(console->web.hosts, (char *)console->bind);
     signal(SIGPIPE, SIG_IGN);
-    site_open(&console->site, console->dir);
+    web_server_open(&console->web, console->dir);
     struct MHD_Daemon *daemon = start_daemon(console);
     if (daemon) {
         serve(console, daemon);
         MHD_stop_daemon(daemon);
     }
-    site_close(&console->site);
+    web_server_close(&console->web);
     return daemon ? CLI_OK : CLI_UNUSABLE;
 }
 

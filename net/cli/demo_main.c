@@ -2,6 +2,7 @@
 #include "engine/values/topic.h"
 #include "net/cli/cli.h"
 #include "net/io/time.h"
+#include "net/toolkit/decoded.h"
 #include "net/toolkit/pipeline.h"
 #include "net/toolkit/words.h"
 
@@ -12,9 +13,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define BEAT_MS 20
+#define TICK_MS 20
 #define SALE_MS (60 * SECOND_MS) /* the flash sale is stocked again this often */
-#define RUSH_MS (15 * SECOND_MS) /* and draws a crowd for this long */
+#define RUSH_MS (15 * SECOND_MS) /* and its rush of claims lasts this long */
 #define SHOPPERS_PER_COURIER 10
 #define STORES 200
 
@@ -23,10 +24,10 @@ struct city {
     GRand *random;
     int32_t couriers, rate;
     int64_t duration_ms;
-    uint32_t run; /* sets this run's orders apart from those of others */
+    uint32_t run; /* makes this run's order ids unique */
     uint64_t orders;
     bool is_rushing;
-    GPtrArray *follow_ups; /* lines that replies have called for */
+    GPtrArray *follow_ups; /* commands to send because of replies */
 };
 
 /* What to do with a command's reply. A courier's number goes with it, in the tag's upper half. */
@@ -53,7 +54,7 @@ static const char *const definitions[] = {
     "COUPON.DEFINE demo-welcome STOCK 1 AMOUNT 800 TYPE redpacket VALID 30m KEEP 5m",
 };
 
-/* Each with the stock that it is topped up to, in seconds of the city's traffic. */
+/* `stock` is what each is topped up to, as a multiple of --rate. */
 static const struct {
     const char *name;
     double stock;
@@ -124,11 +125,11 @@ static int take_reply(struct pipeline *pipeline, const hotshelf_value *reply, ui
     }
     if (purpose == CHECKS_OUT && !one_in(city, 3))
         check_out(city, reply);
-    if (purpose == RECONCILES && words_integer(reply, "run") == 1)
+    if (purpose == RECONCILES && decoded_integer(reply, "run") == 1)
         g_ptr_array_add(city->follow_ups,
                         g_strdup_printf("TODO.SYNC demo-courier-%" PRIu64 " demo-fine %" PRId64
                                         " %s",
-                                        tag >> 32, words_integer(reply, "ticket"),
+                                        tag >> 32, decoded_integer(reply, "ticket"),
                                         one_in(city, 12) ? "1 parking - 2500" : "0"));
     return 0;
 }
@@ -146,7 +147,7 @@ static void deliver(struct city *city, int32_t courier, int32_t orders)
                   "BOARD.RECORD demo-last-5-minutes demo-courier-%d METRICS orders 1", courier);
 }
 
-static void see_to_todo(struct city *city, int32_t courier, bool adds)
+static void add_or_finish_todo(struct city *city, int32_t courier, bool adds)
 {
     static const char *const todos[] = {"demo-survey new-app", "demo-survey helmet-size",
                                         "demo-training food-safety", "demo-licence renewal"};
@@ -160,8 +161,7 @@ static void claim(struct city *city, const char *coupon)
     send_line(city, CHECKS_OUT, "COUPON.CLAIM %s demo-shopper-%d", coupon, pick_shopper(city));
 }
 
-/* Someone in the city looks at a screen. */
-static void look(struct city *city)
+static void send_read(struct city *city)
 {
     int32_t draw = below(city, 100);
     if (draw < 50)
@@ -174,8 +174,7 @@ static void look(struct city *city)
                   pick_shopper(city));
 }
 
-/* And someone may do something. */
-static void act(struct city *city)
+static void maybe_send_write(struct city *city)
 {
     static const char *const nodes[] = {"login", "online", "online", "map"};
     int32_t courier = pick_courier(city);
@@ -183,7 +182,7 @@ static void act(struct city *city)
     if (draw < 10)
         deliver(city, courier, 1);
     else if (draw < 14)
-        see_to_todo(city, courier, draw < 12);
+        add_or_finish_todo(city, courier, draw < 12);
     else if (draw < 18)
         send_line(city, (uint64_t)courier << 32 | RECONCILES,
                   "TODO.SYNC.BEGIN demo-courier-%d demo-fine NODE %s", courier,
@@ -201,13 +200,13 @@ static void restock(struct city *city)
         int64_t wanted = (int64_t)(coupons[i].stock * city->rate);
         if (words_call(city->pipeline.handle, WORDS_OF("COUPON.INFO", coupons[i].name), &info) ==
                 0 &&
-            words_integer(info, "left") <= wanted / 2)
+            decoded_integer(info, "left") <= wanted / 2)
             send_line(city, MAY_FAIL, "COUPON.STOCK %s %" PRId64, coupons[i].name,
-                      words_integer(info, "issued") + wanted);
+                      decoded_integer(info, "issued") + wanted);
     }
 }
 
-static void found(struct city *city)
+static void populate(struct city *city)
 {
     for (size_t i = 0; i < COUNT_OF(definitions); i++)
         send_line(city, MUST_WORK, "%s", definitions[i]);
@@ -221,7 +220,7 @@ static void found(struct city *city)
     for (int32_t courier = 1; courier <= city->couriers && !city->pipeline.result; courier++) {
         deliver(city, courier, 2 + below(city, 20) + below(city, 20));
         if (one_in(city, 4))
-            see_to_todo(city, courier, true);
+            add_or_finish_todo(city, courier, true);
     }
     /* So that there is someone to look up. */
     send_line(city, MAY_FAIL, "TODO.ADD demo-courier-1 demo-licence photo");
@@ -230,7 +229,7 @@ static void found(struct city *city)
     send_line(city, MAY_FAIL, "COUPON.CLAIM demo-lunch demo-courier-1");
 }
 
-static bool settle(struct city *city)
+static bool drain(struct city *city)
 {
     while (pipeline_drain(&city->pipeline) && city->follow_ups->len > 0) {
         g_autoptr(GPtrArray) lines = city->follow_ups;
@@ -241,28 +240,28 @@ static bool settle(struct city *city)
     return city->pipeline.result == 0;
 }
 
-static void live(struct city *city)
+static void run_traffic(struct city *city)
 {
     const volatile sig_atomic_t *stopping = cli_catch_stop();
     int64_t start_ms = time_steady_ms();
     double owed = 0;
-    for (int64_t age_ms = 0, sales = 1; age_ms < city->duration_ms && !*stopping && settle(city);) {
+    for (int64_t age_ms = 0, sales = 1; age_ms < city->duration_ms && !*stopping && drain(city);) {
         if (age_ms >= sales * SALE_MS) {
             restock(city);
             sales++;
         }
         city->is_rushing = age_ms % SALE_MS < RUSH_MS;
         double swell = 1 + sin((double)age_ms / 7000) / 5;
-        owed += swell * city->rate * BEAT_MS / SECOND_MS;
+        owed += swell * city->rate * TICK_MS / SECOND_MS;
         int32_t count = (int32_t)owed;
         owed -= count;
         for (int32_t i = 0; i < count; i++)
-            look(city);
-        settle(city); /* or those reads would wait for the writes' sync */
+            send_read(city);
+        drain(city); /* or those reads would wait for the writes' sync */
         for (int32_t i = 0; i < count; i++)
-            act(city);
-        settle(city);
-        usleep((useconds_t)(BEAT_MS - (time_steady_ms() - start_ms) % BEAT_MS) * 1000);
+            maybe_send_write(city);
+        drain(city);
+        usleep((useconds_t)(TICK_MS - (time_steady_ms() - start_ms) % TICK_MS) * 1000);
         age_ms = time_steady_ms() - start_ms;
     }
 }
@@ -318,13 +317,13 @@ static int demo(int argc, char **argv)
     city.random = g_rand_new();
     city.run = g_rand_int(city.random);
     city.follow_ups = g_ptr_array_new_with_free_func(g_free);
-    found(&city);
-    if (settle(&city)) {
+    populate(&city);
+    if (drain(&city)) {
         cli_error(CLI_OK,
                   "%d couriers are at work, and a flash sale opens each minute. Try "
                   "BOARD.TOP demo-today 10, or look up demo-courier-1 in the console.",
                   city.couriers);
-        live(&city);
+        run_traffic(&city);
     }
     hotshelf_close(city.pipeline.handle);
     g_ptr_array_unref(city.follow_ups);

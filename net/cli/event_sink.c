@@ -1,11 +1,13 @@
 #include "net/cli/event_sink.h"
 
-#include "net/cli/cli.h"
+#include "net/toolkit/errors.h"
 #include "net/toolkit/json.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -25,13 +27,18 @@ static bool write_all(int fd, const char *text, size_t size)
     return true;
 }
 
-/* Nobody can find a file that has been deleted. */
+/* A deleted file does not count, since nobody could read the events from it. */
 static bool output_is_named_file(struct stat *status)
 {
     return fstat(STDOUT_FILENO, status) == 0 && S_ISREG(status->st_mode) && status->st_nlink > 0;
 }
 
-/* As a full disk or a crash may leave it. The next event would be spoiled by joining that line. */
+char *event_sink_output_path(void)
+{
+    return output_is_named_file(&(struct stat){0}) ? g_file_read_link(OUTPUT_PATH, NULL) : NULL;
+}
+
+/* A full disk or a crash can cut the last line short. The next event must not join it. */
 static bool output_ends_inside_a_line(off_t size)
 {
     int fd = open(OUTPUT_PATH, O_RDONLY | O_CLOEXEC);
@@ -42,12 +49,12 @@ static bool output_ends_inside_a_line(off_t size)
     return !is_whole;
 }
 
-int handover_prepare(const struct handover *handover)
+int event_sink_prepare(const struct event_sink *sink)
 {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    signal(SIGCHLD, SIG_DFL); /* if it came ignored, a command's status would be lost */
-    if (handover->command || !handover->must_prove)
+    signal(SIGCHLD, SIG_DFL); /* if the parent ignored it, the command's status would be lost */
+    if (sink->command || !sink->must_confirm)
         return CLI_OK;
     struct stat status;
     if (!output_is_named_file(&status))
@@ -57,23 +64,23 @@ int handover_prepare(const struct handover *handover)
                          "give --peek to acknowledge nothing");
     if (output_ends_inside_a_line(status.st_size) && !write_all(STDOUT_FILENO, "\n", 1))
         return cli_error(CLI_UNUSABLE, "cannot write an event: %s", strerror(errno));
-    g_autofree char *path = g_file_read_link(OUTPUT_PATH, NULL);
+    g_autofree char *path = event_sink_output_path();
     g_autofree char *above = path ? g_path_get_dirname(path) : NULL;
     int fd = above ? open(above, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    /* The file may be new. Where its directory cannot be opened, syncing all does as well. */
+    /* The file may be new, so sync its directory, or failing that its whole file system. */
     int error = (fd >= 0 ? fsync(fd) : syncfs(STDOUT_FILENO)) < 0 ? errno : 0;
     if (fd >= 0)
         close(fd);
     return error ? cli_error(CLI_UNUSABLE, "cannot sync the output: %s", strerror(error)) : CLI_OK;
 }
 
-static int print(const GString *lines, bool must_prove)
+static int print(const GString *lines, bool must_confirm)
 {
     if (!write_all(STDOUT_FILENO, lines->str, lines->len))
         return cli_error(CLI_UNUSABLE, "cannot write an event: %s", strerror(errno));
-    if (must_prove && fdatasync(STDOUT_FILENO) < 0)
+    if (must_confirm && fdatasync(STDOUT_FILENO) < 0)
         return cli_error(CLI_UNUSABLE, "cannot sync the output: %s", strerror(errno));
-    if (must_prove && !output_is_named_file(&(struct stat){0}))
+    if (must_confirm && !output_is_named_file(&(struct stat){0}))
         return cli_error(CLI_UNUSABLE, "the output's file has been deleted");
     return CLI_OK;
 }
@@ -104,7 +111,10 @@ static int run_on(const char *command, int input)
                      WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
 }
 
-/* The input is whole before the command starts, so our death cannot pass for the batch's end. */
+/*
+ * The whole batch is written before the command starts. With a pipe, the command could not tell the
+ * end of the batch from the death of this process.
+ */
 static int run(const char *command, const GString *lines)
 {
     int input = memfd_create("hotshelf-events", MFD_CLOEXEC);
@@ -117,7 +127,7 @@ static int run(const char *command, const GString *lines)
     return status;
 }
 
-int handover_batch(const struct handover *handover, hotshelf_items events)
+int event_sink_deliver(const struct event_sink *sink, hotshelf_items events)
 {
     g_autoptr(GString) lines = g_string_new("");
     for (size_t i = 0; i < events.count; i++) {
@@ -129,5 +139,5 @@ int handover_batch(const struct handover *handover, hotshelf_items events)
         if (!line)
             return cli_error(CLI_UNUSABLE, "there is no memory for an event");
     }
-    return handover->command ? run(handover->command, lines) : print(lines, handover->must_prove);
+    return sink->command ? run(sink->command, lines) : print(lines, sink->must_confirm);
 }

@@ -1,43 +1,70 @@
 #include "net/cli/cli.h"
 #include "net/cli/event_sink.h"
+#include "net/io/address.h"
+#include "net/toolkit/decoded.h"
 #include "net/toolkit/words.h"
 
+#include <errno.h>
+#include <glib.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define LOOK_UP_MS 200 /* how often a follower sees to signals, and tries a lost server again */
+#define POLL_MS 200 /* how often --follow checks for signals, and retries a lost server */
 #define BATCH_MAX 1000
+#define GAP_OLDEST "the oldest kept is " /* in a GAP's message, before the id */
 
-struct following {
+struct events_run {
     struct cli_target target;
     hotshelf *handle;
     const char *topic, *consumer;
     int64_t position, batch;
     bool follow, peek;
-    struct handover handover;
+    struct event_sink sink;
     bool owes_ack; /* of `position` */
+    bool must_check_role;
+    struct address leader; /* as a follower has named it; or with no port */
+
+    /* The options as they were given, quoted for a shell, to print the command that resumes. */
+    GString *target_options, *other_options;
 };
 
-static void take_option(struct following *following, int flag)
+/* Appends a space and the word, in quotes if a shell would read it in any other way. */
+static void append_quoted(GString *line, const char *word)
 {
-    if (flag == 'c')
-        following->consumer = optarg;
-    else if (flag == 'a')
-        following->position = cli_integer("--after", 0, INT64_MAX);
-    else if (flag == 'b')
-        following->batch = cli_integer("--batch", 1, BATCH_MAX);
-    else if (flag == 'e')
-        following->handover.command = optarg;
-    else if (flag == 'f')
-        following->follow = true;
-    else if (flag == 'p')
-        following->peek = true;
-    else
-        cli_target_option(&following->target, flag);
+    bool is_plain = *word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_./:,")];
+    g_autofree char *quoted = is_plain ? g_strdup(word) : g_shell_quote(word);
+    g_string_append_printf(line, " %s", quoted);
 }
 
-static void read_options(int argc, char **argv, struct following *following)
+/* Keeps an option's words, unless the command that resumes replaces it. */
+static void remember_option(struct events_run *run, int flag, char **words, char **end)
+{
+    if (flag == 'a' || flag == 'c' || flag == 'p')
+        return;
+    for (; words < end; words++)
+        append_quoted(flag >= CLI_FLAG_HOST ? run->target_options : run->other_options, *words);
+}
+
+static void take_option(struct events_run *run, int flag)
+{
+    if (flag == 'c')
+        run->consumer = optarg;
+    else if (flag == 'a')
+        run->position = cli_integer("--after", 0, INT64_MAX);
+    else if (flag == 'b')
+        run->batch = cli_integer("--batch", 1, BATCH_MAX);
+    else if (flag == 'e')
+        run->sink.command = optarg;
+    else if (flag == 'f')
+        run->follow = true;
+    else if (flag == 'p')
+        run->peek = true;
+    else
+        cli_target_option(&run->target, flag);
+}
+
+static void read_options(int argc, char **argv, struct events_run *run)
 {
     static const struct option flags[] = {{"as", required_argument, NULL, 'c'},
                                           {"after", required_argument, NULL, 'a'},
@@ -48,100 +75,180 @@ static void read_options(int argc, char **argv, struct following *following)
                                           CLI_TARGET_FLAGS,
                                           {0}};
     while (optind < argc) {
+        char **words = argv + optind;
         int flag = cli_next_option(&cli_events, argc, argv, flags);
-        if (flag >= 0)
-            take_option(following, flag);
-        else if (!following->topic && optind < argc)
-            following->topic = argv[optind++];
-        else
+        if (flag >= 0) {
+            take_option(run, flag);
+            remember_option(run, flag, words, argv + optind);
+        } else if (!run->topic && optind < argc) {
+            run->topic = argv[optind++];
+        } else {
             cli_expect_end(argc, argv);
+        }
     }
-    const char *command = following->handover.command;
-    if (!following->topic)
+    const char *command = run->sink.command;
+    if (!run->topic)
         exit(cli_error(CLI_UNUSABLE, "name a topic: todo, coupon or board"));
     if (command && !command[strspn(command, " \t\n")]) /* the shell would exit 0 */
         exit(cli_error(CLI_UNUSABLE, "--exec needs a command"));
-    if (following->peek && (!following->consumer || following->position != HOTSHELF_RESUME))
+    if (run->peek && (!run->consumer || run->position != HOTSHELF_RESUME))
         exit(cli_error(CLI_UNUSABLE, "--peek goes with --as, and without --after"));
-    following->handover.must_prove = following->consumer && !following->peek;
+    run->sink.must_confirm = run->consumer && !run->peek;
 }
 
-static int give_up(const struct following *following, int result)
+/* Only a consumer that acknowledges is moved past the gap. Any other reader gets --after. */
+static char *resume_command(const struct events_run *run, int64_t last_gone)
 {
-    return cli_error(result > 0 ? CLI_FAILED : CLI_UNUSABLE, "%s",
-                     hotshelf_message(following->handle));
+    GString *line = g_string_new("");
+    if (run->sink.must_confirm) {
+        append_quoted(line, program_invocation_name);
+        g_string_append_printf(line, " call%s EVENTS.ACK", run->target_options->str);
+        append_quoted(line, run->topic);
+        append_quoted(line, run->consumer);
+        g_string_append_printf(line, " %" PRId64 " &&", last_gone);
+    }
+    append_quoted(line, program_invocation_name);
+    g_string_append(line, " events");
+    append_quoted(line, run->topic);
+    if (run->sink.must_confirm)
+        append_quoted(g_string_append(line, " --as"), run->consumer);
+    else
+        g_string_append_printf(line, " --after %" PRId64, last_gone);
+    g_string_append_printf(line, "%s%s", run->other_options->str, run->target_options->str);
+    g_autofree char *output = event_sink_output_path();
+    if (output)
+        append_quoted(g_string_append(line, " >>"), output);
+    return g_string_free(line, FALSE);
 }
 
-/* An ACK covers all before it, and so would cover what --after has passed over. */
-static int refuse_to_skip(const struct following *following)
+static int refuse_gap(const struct events_run *run)
+{
+    const char *message = hotshelf_message(run->handle);
+    const char *oldest = strstr(message, GAP_OLDEST);
+    cli_error(CLI_FAILED, "%s", message);
+    if (!oldest)
+        return CLI_FAILED;
+    g_autofree char *command =
+        resume_command(run, g_ascii_strtoll(oldest + strlen(GAP_OLDEST), NULL, 10) - 1);
+    return cli_error(CLI_FAILED,
+                     "to go on without the lost events, run this (a busy topic keeps dropping its "
+                     "oldest, so it may need a later id):\n %s",
+                     command);
+}
+
+static int refuse_follower(const struct events_run *run)
+{
+    return cli_error(
+        CLI_FAILED,
+        "READONLY this is a follower, which cannot acknowledge events. Give --nodes %s "
+        "to read from the leader, or --peek to acknowledge nothing",
+        run->leader.port ? address_text(&run->leader).text : "HOST:PORT,...");
+}
+
+static int give_up(const struct events_run *run, int result)
+{
+    if (result == HOTSHELF_GAP)
+        return refuse_gap(run);
+    if (result == HOTSHELF_READONLY && run->must_check_role)
+        return refuse_follower(run);
+    return cli_error(result > 0 ? CLI_FAILED : CLI_UNUSABLE, "%s", hotshelf_message(run->handle));
+}
+
+/* An ACK covers all earlier events, and so would cover those that --after has skipped. */
+static int refuse_to_skip(const struct events_run *run)
 {
     const hotshelf_value *info;
-    int result = words_call(following->handle, WORDS_OF("EVENTS.INFO", following->topic), &info);
+    int result = words_call(run->handle, WORDS_OF("EVENTS.INFO", run->topic), &info);
     if (result)
-        return give_up(following, result);
-    const hotshelf_value *stored =
-        hotshelf_field(hotshelf_field(info, "consumers"), following->consumer);
-    if (!stored || stored->integer >= following->position)
+        return give_up(run, result);
+    const hotshelf_value *stored = hotshelf_field(hotshelf_field(info, "consumers"), run->consumer);
+    if (!stored || stored->integer >= run->position)
         return CLI_OK;
     return cli_error(CLI_FAILED,
                      "the consumer is at %" PRId64 ", so --after %" PRId64 " would acknowledge "
                      "events that it has not handled; to skip them, send EVENTS.ACK",
-                     stored->integer, following->position);
+                     stored->integer, run->position);
 }
 
-static int read_batch(const struct following *following, const hotshelf_value **reply)
+static int read_batch(const struct events_run *run, const hotshelf_value **reply)
 {
-    hotshelf_value args[7] = {typed_word(following->topic), typed_word("COUNT"),
-                              hotshelf_arg_integer(following->batch), typed_word("BLOCK"),
-                              hotshelf_arg_integer(following->follow ? LOOK_UP_MS : 0)};
+    hotshelf_value args[7] = {typed_word(run->topic), typed_word("COUNT"),
+                              hotshelf_arg_integer(run->batch), typed_word("BLOCK"),
+                              hotshelf_arg_integer(run->follow ? POLL_MS : 0)};
     size_t count = 5;
-    if (following->position != HOTSHELF_RESUME) {
+    if (run->position != HOTSHELF_RESUME) {
         args[count++] = typed_word("AFTER");
-        args[count++] = hotshelf_arg_integer(following->position);
-    } else if (following->consumer) {
+        args[count++] = hotshelf_arg_integer(run->position);
+    } else if (run->consumer) {
         args[count++] = typed_word("AS");
-        args[count++] = typed_word(following->consumer);
+        args[count++] = typed_word(run->consumer);
     }
-    return hotshelf_call(following->handle, "EVENTS.READ", args, count, reply);
+    return hotshelf_call(run->handle, "EVENTS.READ", args, count, reply);
 }
 
-static int acknowledge(struct following *following)
+static int acknowledge(struct events_run *run)
 {
-    const hotshelf_value args[] = {typed_word(following->topic), typed_word(following->consumer),
-                                   hotshelf_arg_integer(following->position)};
-    int result = hotshelf_call(following->handle, "EVENTS.ACK", args, COUNT_OF(args), NULL);
-    following->owes_ack = result != 0;
+    const hotshelf_value args[] = {typed_word(run->topic), typed_word(run->consumer),
+                                   hotshelf_arg_integer(run->position)};
+    int result = hotshelf_call(run->handle, "EVENTS.ACK", args, COUNT_OF(args), NULL);
+    run->owes_ack = result != 0;
     return result;
 }
 
+/* A follower serves reads but refuses EVENTS.ACK. With --nodes, the library finds the leader. */
+static bool needs_leader(const struct events_run *run)
+{
+    return run->sink.must_confirm && !run->target.nodes;
+}
+
+/* Returns HOTSHELF_READONLY on a follower, whose ROLE begins "slave", host, port. */
+static int check_role(struct events_run *run)
+{
+    const hotshelf_value *role;
+    int result = words_call(run->handle, WORDS_OF("ROLE"), &role);
+    if (result)
+        return result;
+    const hotshelf_value *items = role->list.items;
+    run->must_check_role = !is_word(decoded_bytes(&items[0]), "master");
+    if (!run->must_check_role)
+        return 0;
+    address_set(&run->leader, decoded_bytes(&items[1]), (uint16_t)items[2].integer);
+    return HOTSHELF_READONLY;
+}
+
 /* Whether waiting may cure it. */
-static bool is_passing(int result)
+static bool is_transient(int result)
 {
     return result < 0 || result == HOTSHELF_TRYAGAIN || result == HOTSHELF_LOADING ||
            result == HOTSHELF_MASTERDOWN;
 }
 
-static int pass_on(struct following *following)
+static int deliver_events(struct events_run *run)
 {
     const volatile sig_atomic_t *stopping = cli_catch_stop();
-    for (bool lost = false; !*stopping || following->owes_ack;) {
+    for (bool lost = false; !*stopping || run->owes_ack;) {
         const hotshelf_value *reply = NULL;
-        int result = following->owes_ack ? acknowledge(following) : read_batch(following, &reply);
-        bool may_pass = following->follow && is_passing(result);
-        if (result && (!may_pass || (*stopping && following->owes_ack)))
-            return give_up(following, result);
+        int result = run->owes_ack          ? acknowledge(run)
+                     : run->must_check_role ? check_role(run)
+                                            : read_batch(run, &reply);
+        bool may_retry = run->follow && is_transient(result);
+        if (result && (!may_retry || (*stopping && run->owes_ack)))
+            return give_up(run, result);
         if (result && !lost)
-            cli_error(CLI_OK, "%s; trying again", hotshelf_message(following->handle));
+            cli_error(CLI_OK, "%s; trying again", hotshelf_message(run->handle));
+        bool is_back = lost && result == 0;
         lost = result != 0;
         if (lost) {
-            usleep(LOOK_UP_MS * 1000);
+            usleep(POLL_MS * 1000);
+        } else if (is_back && needs_leader(run)) {
+            run->must_check_role = true; /* it may have come back as a follower */
         } else if (reply && reply->list.count > 0) {
-            int status = handover_batch(&following->handover, reply->list);
+            int status = event_sink_deliver(&run->sink, reply->list);
             if (status)
                 return status;
-            following->position = words_integer(&reply->list.items[reply->list.count - 1], "id");
-            following->owes_ack = following->handover.must_prove;
-        } else if (reply && !following->follow) {
+            run->position = decoded_integer(&reply->list.items[reply->list.count - 1], "id");
+            run->owes_ack = run->sink.must_confirm;
+        } else if (reply && !run->follow) {
             break;
         }
     }
@@ -150,17 +257,23 @@ static int pass_on(struct following *following)
 
 static int events(int argc, char **argv)
 {
-    struct following following = {.position = HOTSHELF_RESUME, .batch = BATCH_MAX};
-    read_options(argc, argv, &following);
-    int status = handover_prepare(&following.handover);
+    g_autoptr(GString) target_options = g_string_new("");
+    g_autoptr(GString) other_options = g_string_new("");
+    struct events_run run = {.position = HOTSHELF_RESUME,
+                             .batch = BATCH_MAX,
+                             .target_options = target_options,
+                             .other_options = other_options};
+    read_options(argc, argv, &run);
+    int status = event_sink_prepare(&run.sink);
     if (status)
         return status;
-    following.handle = cli_target_open(&following.target);
-    if (following.consumer && following.position != HOTSHELF_RESUME)
-        status = refuse_to_skip(&following);
+    run.handle = cli_target_open(&run.target);
+    run.must_check_role = needs_leader(&run);
+    if (run.consumer && run.position != HOTSHELF_RESUME)
+        status = refuse_to_skip(&run);
     if (!status)
-        status = pass_on(&following);
-    hotshelf_close(following.handle);
+        status = deliver_events(&run);
+    hotshelf_close(run.handle);
     return status;
 }
 
@@ -176,6 +289,7 @@ const struct subcommand cli_events = {
     "  --after ID      start after that event\n"
     "  --follow        wait for more, through restarts of the server, until SIGINT or "
     "SIGTERM\n" CLI_TARGET_USAGE
-    "Exits 1 if the read was refused, as for a GAP, and 2 if it could not read or hand over.\n",
+    "Exits 1 if the read was refused, as for a GAP, and 2 if it could not read or hand over.\n"
+    "After a GAP it prints the command that resumes. On a follower, --as needs --peek.\n",
     events,
 };

@@ -14,30 +14,32 @@
 
 #define PRIVATE_MODE 0600
 
-struct order {
+struct export_options {
     const char *dir, *output;
     char *target; /* the output, or the file that it is a link to */
-    char *draft;  /* which becomes that once it is whole; null if it is no plain file */
+    char *draft;  /* a temporary file that is renamed to it; null if it is no regular file */
     hotshelf_status (*run)(struct export *export);
     uint32_t max_staleness_ms;
 };
 
-static void read_words(const char *what, struct order *order, const struct export *export)
+static void read_words(const char *what, struct export_options *options,
+                       const struct export *export)
 {
-    order->run = !what                         ? NULL
-                 : strcmp(what, "todos") == 0  ? export_todos
-                 : strcmp(what, "board") == 0  ? export_board
-                 : strcmp(what, "grants") == 0 ? export_grants
-                                               : NULL;
-    const char *fault = !order->run ? "say what to export: todos, board or grants"
-                        : order->run == export_board && !export->subject ? "name the board"
-                        : order->run != export_board && export->period   ? "--period is for a board"
+    options->run = !what                         ? NULL
+                   : strcmp(what, "todos") == 0  ? export_todos
+                   : strcmp(what, "board") == 0  ? export_board
+                   : strcmp(what, "grants") == 0 ? export_grants
+                                                 : NULL;
+    const char *fault = !options->run ? "say what to export: todos, board or grants"
+                        : options->run == export_board && !export->subject ? "name the board"
+                        : options->run != export_board && export->period ? "--period is for a board"
                                                                          : NULL;
     if (fault)
         exit(cli_error(CLI_UNUSABLE, "%s", fault));
 }
 
-static void read_options(int argc, char **argv, struct order *order, struct export *export)
+static void read_options(int argc, char **argv, struct export_options *options,
+                         struct export *export)
 {
     static const struct option flags[] = {
         {"dir", required_argument, NULL, 'd'},    {"attach", required_argument, NULL, 'd'},
@@ -45,25 +47,27 @@ static void read_options(int argc, char **argv, struct order *order, struct expo
         {"period", required_argument, NULL, 'p'}, {"max-staleness", required_argument, NULL, 's'},
         {"bom", no_argument, NULL, 'b'},          {0}};
     const char *what = NULL;
-    enum sheet_format format = SHEET_BY_NAME;
+    enum row_file_format format = ROW_FILE_BY_NAME;
     while (optind < argc) {
         int flag = cli_next_option(&cli_export, argc, argv, flags);
         if (flag == 'f')
-            format = (enum sheet_format)cli_choice("--format", sheet_format_words);
+            format = (enum row_file_format)cli_choice("--format", row_file_format_words);
         else if (flag == 's')
-            order->max_staleness_ms = cli_staleness();
+            options->max_staleness_ms = cli_staleness();
         else if (flag == 'b')
             export->out.marks_byte_order = true;
         else if (flag >= 0)
-            *(flag == 'd' ? &order->dir : flag == 'o' ? &order->output : &export->period) = optarg;
+            *(flag == 'd'   ? &options->dir
+              : flag == 'o' ? &options->output
+                            : &export->period) = optarg;
         else if (optind < argc && !export->subject)
             *(what ? &export->subject : &what) = argv[optind++];
         else
             cli_expect_end(argc, argv);
     }
-    export->out.format = sheet_format_of(format, order->output);
-    read_words(what, order, export);
-    if (export->out.marks_byte_order && export->out.format != SHEET_CSV)
+    export->out.format = row_file_format_of(format, options->output);
+    read_words(what, options, export);
+    if (export->out.marks_byte_order && export->out.format != ROW_FILE_CSV)
         exit(cli_error(CLI_UNUSABLE, "--bom is for CSV"));
 }
 
@@ -75,7 +79,10 @@ static bool is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-/* A link stays, and leads to the new file. One such as /dev/stdout stands for an open file. */
+/*
+ * Follows symbolic links, so that the link survives and its target is replaced. Paths such as
+ * /dev/stdout name an open descriptor, and are left alone.
+ */
 static char *find_target(const char *output)
 {
     char resolved[PATH_MAX];
@@ -84,25 +91,25 @@ static char *find_target(const char *output)
 }
 
 /* The rows are users' data, so a new file is as private as the server's own. */
-static FILE *open_output(struct order *order)
+static FILE *open_output(struct export_options *options)
 {
-    if (!order->output)
+    if (!options->output)
         return stdout;
-    order->target = find_target(order->output);
-    g_autofree char *parent = g_path_get_dirname(order->target);
+    options->target = find_target(options->output);
+    g_autofree char *parent = g_path_get_dirname(options->target);
     struct stat status;
-    bool exists = lstat(order->target, &status) == 0;
-    if (is_same_file(parent, order->dir) &&
-        !g_regex_match_simple("\\.(csv|jsonl?|ndjson)$", order->target,
+    bool exists = lstat(options->target, &status) == 0;
+    if (is_same_file(parent, options->dir) &&
+        !g_regex_match_simple("\\.(csv|jsonl?|ndjson)$", options->target,
                               G_REGEX_CASELESS | G_REGEX_RAW, 0))
         exit(cli_error(CLI_UNUSABLE, "in the data directory, --output must end in .csv or .jsonl, "
                                      "or it could replace one of the server's files"));
     int fd;
     if (exists && !S_ISREG(status.st_mode)) {
-        fd = open(order->target, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, PRIVATE_MODE);
+        fd = open(options->target, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, PRIVATE_MODE);
     } else {
-        order->draft = g_strconcat(order->target, ".partial-XXXXXX", NULL);
-        fd = g_mkstemp_full(order->draft, O_WRONLY | O_CLOEXEC, PRIVATE_MODE);
+        options->draft = g_strconcat(options->target, ".partial-XXXXXX", NULL);
+        fd = g_mkstemp_full(options->draft, O_WRONLY | O_CLOEXEC, PRIVATE_MODE);
         /* The old file's mode would mean something else under another group. */
         if (fd >= 0 && exists && fchown(fd, (uid_t)-1, status.st_gid) == 0)
             fchmod(fd, status.st_mode & 0777);
@@ -122,12 +129,12 @@ static bool sync_parent(const char *path)
     return is_synced;
 }
 
-static bool close_output(const struct order *order, FILE *file)
+static bool close_output(const struct export_options *options, FILE *file)
 {
     return fflush(file) == 0 && !ferror(file) &&
-           (!order->draft ||
-            (fsync(fileno(file)) == 0 && rename(order->draft, order->target) == 0 &&
-             sync_parent(order->target)));
+           (!options->draft ||
+            (fsync(fileno(file)) == 0 && rename(options->draft, options->target) == 0 &&
+             sync_parent(options->target)));
 }
 
 static void print_summary(struct export *export, bool in_doubt, FILE *to)
@@ -149,46 +156,47 @@ static void print_summary(struct export *export, bool in_doubt, FILE *to)
     json_object_put(summary);
 }
 
-static int write_out(const struct order *order, struct export *export)
+static int write_out(const struct export_options *options, struct export *export)
 {
     struct failure failure;
     bool in_doubt;
-    if (instant_load(&export->data, order->dir, order->max_staleness_ms, &in_doubt, &failure))
-        return cli_error(CLI_FAILED, "cannot export from %s: %s", order->dir, failure.text);
+    if (export_snapshot_load(&export->data, options->dir, options->max_staleness_ms, &in_doubt,
+                             &failure))
+        return cli_error(CLI_FAILED, "cannot export from %s: %s", options->dir, failure.text);
     if (in_doubt)
         cli_error(CLI_OK, "the last writes here may have reached no follower, and the cluster may "
                           "have gone on without them; to resume events, export a running node");
-    export->reading.view = offline_view(export->data);
-    hotshelf_status refused = order->run(export);
+    export->reader.view = offline_view(export->data);
+    hotshelf_status refused = options->run(export);
     progress_clear(&export->progress);
     int status = refused ? cli_error(CLI_FAILED, "%s", export->refusal.text)
-                 : close_output(order, export->out.file)
+                 : close_output(options, export->out.file)
                      ? CLI_OK
                      : cli_error(CLI_UNUSABLE, "cannot write the rows: %s", strerror(errno));
     if (status == CLI_OK)
-        print_summary(export, in_doubt, order->output ? stdout : stderr);
-    reading_free(&export->reading);
+        print_summary(export, in_doubt, options->output ? stdout : stderr);
+    local_reader_free(&export->reader);
     offline_free(export->data);
     return status;
 }
 
 static int run_export(int argc, char **argv)
 {
-    struct order order = {CLI_DEFAULT_DIR};
+    struct export_options options = {CLI_DEFAULT_DIR};
     struct export export = {0};
-    read_options(argc, argv, &order, &export);
+    read_options(argc, argv, &options, &export);
     cli_raise_descriptor_limit();
     signal(SIGXFSZ, SIG_IGN);
-    export.out.file = open_output(&order);
-    int status = export.out.file ? write_out(&order, &export)
-                                 : cli_error(CLI_UNUSABLE, "cannot write %s: %s", order.output,
+    export.out.file = open_output(&options);
+    int status = export.out.file ? write_out(&options, &export)
+                                 : cli_error(CLI_UNUSABLE, "cannot write %s: %s", options.output,
                                              strerror(errno));
-    if (status && order.draft && export.out.file)
-        unlink(order.draft);
-    if (order.output && export.out.file)
+    if (status && options.draft && export.out.file)
+        unlink(options.draft);
+    if (options.output && export.out.file)
         fclose(export.out.file);
-    g_free(order.draft);
-    g_free(order.target);
+    g_free(options.draft);
+    g_free(options.target);
     return status;
 }
 

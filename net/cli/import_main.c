@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-struct order {
+struct import_options {
     struct import import;
     struct redis_source redis;
     struct cli_target target;
@@ -12,19 +12,19 @@ struct order {
     const char *words[3];
     size_t word_count;
     const char *pattern;
-    /* The last of each sort that was given. */
+    /* The last flag given of each sort, for the message if it does not fit the import. */
     const char *file_flag, *redis_flag, *board_flag, *todos_flag, *number_flag;
 };
 
-static void take_spelling_option(struct order *order, int flag)
+static void take_parser_option(struct import_options *options, int flag)
 {
-    struct spelling *spelling = &order->import.spelling;
+    struct cell_parser *parser = &options->import.parser;
     if (flag == 'd') {
-        spelling->mark = MARK_POINT + (uint32_t)cli_choice("--decimal", WORDS_OF("point", "comma"));
+        parser->mark = MARK_POINT + (uint32_t)cli_choice("--decimal", WORDS_OF("point", "comma"));
     } else if (flag == 'D') {
-        spelling->order = ORDER_DAY_FIRST + (uint32_t)cli_choice("--dates", WORDS_OF("dmy", "mdy"));
-        spelling->order_is_given = true;
-    } else if (!(spelling->zone = zones_find(&order->zones, bytes_of(optarg)))) {
+        parser->order = ORDER_DAY_FIRST + (uint32_t)cli_choice("--dates", WORDS_OF("dmy", "mdy"));
+        parser->order_is_given = true;
+    } else if (!(parser->zone = zones_find(&options->zones, bytes_of(optarg)))) {
         exit(cli_error(CLI_UNUSABLE, "--zone must be an IANA name, such as Asia/Shanghai, not %s",
                        QUOTE(bytes_of(optarg))));
     }
@@ -37,52 +37,52 @@ static void add_matching(GPtrArray *list, const char *flag, const char *pattern,
     g_ptr_array_add(list, optarg);
 }
 
-static void take_file_option(struct order *order, int flag)
+static void take_file_option(struct import_options *options, int flag)
 {
-    struct import *import = &order->import;
+    struct import *import = &options->import;
     if (flag == 'r')
-        add_matching(import->sheet.renames, "--rename", "*=*", "HEADING=COLUMN");
+        add_matching(import->file.renames, "--rename", "*=*", "HEADING=COLUMN");
     else if (flag == 'x')
-        add_matching(import->sheet.ignored, "--ignore", "*", "a heading in UTF-8");
+        add_matching(import->file.ignored, "--ignore", "*", "a heading in UTF-8");
     else if (flag == 'M')
-        add_matching(import->substitutes.maps, "--map", "*:*=*", "COLUMN:VALUE=NEW");
+        add_matching(import->overrides.maps, "--map", "*:*=*", "COLUMN:VALUE=NEW");
     else if (flag == 'S')
-        add_matching(import->substitutes.constants, "--set", "*=*", "COLUMN=VALUE");
+        add_matching(import->overrides.constants, "--set", "*=*", "COLUMN=VALUE");
     else if (flag == 'R' || flag == 'P')
         *(flag == 'R' ? &import->rounds : &import->allows_past) = true;
     else if (flag == 'f')
-        import->sheet.format = (enum sheet_format)cli_choice("--format", sheet_format_words);
+        import->file.format = (enum row_file_format)cli_choice("--format", row_file_format_words);
     else if (flag == 'e')
-        import->sheet.encoding = optarg;
+        import->file.encoding = optarg;
     else if (flag == 'p' || flag == 'i')
         *(flag == 'p' ? &import->period : &import->request_id) = optarg;
     else
-        take_spelling_option(order, flag);
+        take_parser_option(options, flag);
 }
 
-static void take_option(struct order *order, int flag, const char *word)
+static void take_option(struct import_options *options, int flag, const char *word)
 {
     if (flag == 'c') {
-        order->import.checks_only = true;
+        options->import.checks_only = true;
     } else if (flag == 'b') {
-        order->redis.database = cli_integer("--db", 0, INT32_MAX);
-        order->redis_flag = word;
+        options->redis.database = cli_integer("--db", 0, INT32_MAX);
+        options->redis_flag = word;
     } else if (flag == 'm' || flag == 'u') {
-        *(flag == 'm' ? &order->pattern : &order->redis.user) = optarg;
-        order->redis_flag = word;
-    } else if (!cli_target_option(&order->target, flag)) {
-        take_file_option(order, flag);
-        order->file_flag = word;
+        *(flag == 'm' ? &options->pattern : &options->redis.user) = optarg;
+        options->redis_flag = word;
+    } else if (!cli_target_option(&options->target, flag)) {
+        take_file_option(options, flag);
+        options->file_flag = word;
         if (strchr("pR", flag))
-            order->board_flag = word;
+            options->board_flag = word;
         else if (strchr("PzD", flag))
-            order->todos_flag = word;
+            options->todos_flag = word;
         else if (flag == 'd')
-            order->number_flag = word;
+            options->number_flag = word;
     }
 }
 
-static void read_options(int argc, char **argv, struct order *order)
+static void read_options(int argc, char **argv, struct import_options *options)
 {
     static const struct option flags[] = {{"check", no_argument, NULL, 'c'},
                                           {"period", required_argument, NULL, 'p'},
@@ -107,81 +107,81 @@ static void read_options(int argc, char **argv, struct order *order)
         const char *word = argv[optind];
         int flag = cli_next_option(&cli_import, argc, argv, flags);
         if (flag >= 0)
-            take_option(order, flag, word);
-        else if (optind < argc && order->word_count < COUNT_OF(order->words))
-            order->words[order->word_count++] = argv[optind++];
+            take_option(options, flag, word);
+        else if (optind < argc && options->word_count < COUNT_OF(options->words))
+            options->words[options->word_count++] = argv[optind++];
         else
             cli_expect_end(argc, argv);
     }
 }
 
-static int copy_from_redis(struct order *order)
+static int copy_from_redis(struct import_options *options)
 {
-    struct redis_source *source = &order->redis;
+    struct redis_source *source = &options->redis;
     source->password = getenv("REDISCLI_AUTH");
-    if (order->word_count != 2 || !address_parse(&source->address, bytes_of(order->words[1])))
+    if (options->word_count != 2 || !address_parse(&source->address, bytes_of(options->words[1])))
         return cli_error(CLI_UNUSABLE, "after redis, give its HOST:PORT");
-    if (order->file_flag)
-        return cli_error(CLI_UNUSABLE, "%s is for a file", order->file_flag);
+    if (options->file_flag)
+        return cli_error(CLI_UNUSABLE, "%s is for a file", options->file_flag);
     if (source->user && !source->password)
         return cli_error(CLI_UNUSABLE, "--user needs its password in REDISCLI_AUTH");
-    hotshelf *handle = cli_target_open(&order->target);
-    int status = redis_copy(source, order->pattern, handle, order->import.checks_only);
+    hotshelf *handle = cli_target_open(&options->target);
+    int status = redis_copy(source, options->pattern, handle, options->import.checks_only);
     hotshelf_close(handle);
     return status;
 }
 
-static int load_file(struct order *order, const struct importer *importer)
+static int load_file(struct import_options *options, const struct importer *importer)
 {
-    struct import *import = &order->import;
-    if (order->word_count != 2U + (importer->subject != NULL))
+    struct import *import = &options->import;
+    if (options->word_count != 2U + (importer->subject != NULL))
         return cli_error(CLI_UNUSABLE, "after %s, give %s%s%sthe file", importer->name,
                          importer->subject ? "the " : "",
                          importer->subject ? importer->subject : "",
                          importer->subject ? " and " : "");
-    if (order->redis_flag)
-        return cli_error(CLI_UNUSABLE, "%s is for redis", order->redis_flag);
-    if (order->board_flag && importer != &import_board)
-        return cli_error(CLI_UNUSABLE, "%s is for a board", order->board_flag);
-    if (order->todos_flag && importer != &import_todos)
-        return cli_error(CLI_UNUSABLE, "%s is for todos", order->todos_flag);
-    if (order->number_flag && importer != &import_board && importer != &import_todos)
-        return cli_error(CLI_UNUSABLE, "%s is for a board or todos", order->number_flag);
+    if (options->redis_flag)
+        return cli_error(CLI_UNUSABLE, "%s is for redis", options->redis_flag);
+    if (options->board_flag && importer != &import_board)
+        return cli_error(CLI_UNUSABLE, "%s is for a board", options->board_flag);
+    if (options->todos_flag && importer != &import_todos)
+        return cli_error(CLI_UNUSABLE, "%s is for todos", options->todos_flag);
+    if (options->number_flag && importer != &import_board && importer != &import_todos)
+        return cli_error(CLI_UNUSABLE, "%s is for a board or todos", options->number_flag);
     if ((importer == &import_push) != (import->request_id != NULL))
         return cli_error(CLI_UNUSABLE,
                          "a push, and nothing else, needs --id: a name for the "
                          "campaign, by which a second run gives nobody a second coupon");
     import->importer = importer;
-    import->subject = importer->subject ? order->words[1] : NULL;
-    import->sheet.path = order->words[order->word_count - 1];
-    import->pipeline.handle = cli_target_open(&order->target);
+    import->subject = importer->subject ? options->words[1] : NULL;
+    import->file.path = options->words[options->word_count - 1];
+    import->pipeline.handle = cli_target_open(&options->target);
     int status = import_run(import);
     hotshelf_close(import->pipeline.handle);
     return status;
 }
 
-static int carry_out(struct order *order)
+static int dispatch(struct import_options *options)
 {
     static const struct importer *const importers[] = {&import_board, &import_todos, &import_scopes,
                                                        &import_push};
-    const char *what = order->word_count > 0 ? order->words[0] : "";
+    const char *what = options->word_count > 0 ? options->words[0] : "";
     for (size_t i = 0; i < COUNT_OF(importers); i++)
         if (strcmp(what, importers[i]->name) == 0)
-            return load_file(order, importers[i]);
+            return load_file(options, importers[i]);
     return strcmp(what, "redis") == 0
-               ? copy_from_redis(order)
+               ? copy_from_redis(options)
                : cli_error(CLI_UNUSABLE, "say what to import: board, todos, scopes, push or redis");
 }
 
 static int run_import(int argc, char **argv)
 {
-    struct order order = {
-        .import.sheet = sheet_new(), .import.substitutes = substitutes_new(), .pattern = "*"};
-    read_options(argc, argv, &order);
-    int status = carry_out(&order);
-    sheet_close(&order.import.sheet);
-    substitutes_free(&order.import.substitutes);
-    zones_destroy(&order.zones);
+    struct import_options options = {
+        .import.file = row_file_new(), .import.overrides = cell_overrides_new(), .pattern = "*"};
+    read_options(argc, argv, &options);
+    int status = dispatch(&options);
+    row_file_close(&options.import.file);
+    cell_overrides_free(&options.import.overrides);
+    zones_destroy(&options.zones);
     return status;
 }
 

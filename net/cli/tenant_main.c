@@ -1,3 +1,4 @@
+#include "engine/command/rights.h"
 #include "net/cli/cli.h"
 #include "net/server/tenants.h"
 
@@ -61,12 +62,20 @@ static int tenant(int argc, char **argv)
     return status;
 }
 
+static void print_rights(void)
+{
+    puts("Each RIGHT, and what it allows:");
+    const struct right *right;
+    for (size_t i = 0; (right = rights_describe(i)); i++)
+        printf("  %-13s  %s\n", right->word, right->help);
+}
+
 const struct subcommand cli_tenant = {
     "tenant",
     "Makes a new token, and its line for the file of `serve --tenants`.",
     "hotshelf tenant NAME RIGHT... [--append FILE]\n"
     "  --append FILE  add the line to that file, and print only the token\n"
-    "A right is checkout, storefront, replicate, admin, or one of todo, board, zset, coupon and\n"
-    "events with :read or :write. The token is shown this once; the line holds only its hash.\n",
+    "The token is shown this once; the line holds only its hash.\n",
     tenant,
+    print_rights,
 };

@@ -59,20 +59,20 @@ static int ask_for_rights(const char *dir, const char *name, const char *token, 
     link_close(&link);
     const char *field = row ? strstr(row, RIGHTS_FIELD) : NULL;
     *rights = field ? (uint32_t)g_ascii_strtoull(field + strlen(RIGHTS_FIELD), NULL, 16) : 0;
-    /* None means a server that has just started anew without tenants, and takes any token. */
+    /* No rights means that the server has restarted without tenants, and takes any token. */
     return result ? result : *rights ? 0 : -EAGAIN;
 }
 
-static enum login_verdict check_tenant(struct login *login, const struct watch *watch,
+static enum login_verdict check_tenant(struct login *login, const struct server_monitor *monitor,
                                        const char *name, const char *token)
 {
     if (strlen(name) > TENANT_NAME_MAX || strlen(token) > TOKEN_MAX)
         return LOGIN_WRONG;
-    if (!watch_is_running(watch))
+    if (!server_monitor_is_running(monitor))
         return LOGIN_UNCHECKED;
-    if (!watch->metrics.has_tenants)
+    if (!monitor->metrics.has_tenants)
         return LOGIN_WRONG;
-    int result = ask_for_rights(watch->dir, name, token, &login->tenant.rights);
+    int result = ask_for_rights(monitor->dir, name, token, &login->tenant.rights);
     if (result)
         return result == HOTSHELF_WRONGPASS ? LOGIN_WRONG : LOGIN_UNCHECKED;
     g_strlcpy(login->name, name, sizeof login->name);
@@ -80,38 +80,38 @@ static enum login_verdict check_tenant(struct login *login, const struct watch *
     return LOGIN_ADMITTED;
 }
 
-void login_check(struct login *login, const struct login_rules *rules, const struct watch *watch,
-                 struct MHD_Connection *connection)
+void login_check(struct login *login, const struct login_rules *rules,
+                 const struct server_monitor *monitor, struct MHD_Connection *connection)
 {
     const char *header = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
     *login = (struct login){header ? LOGIN_WRONG : LOGIN_MISSING};
-    if (is_open(rules, &watch->metrics)) {
+    if (is_open(rules, &monitor->metrics)) {
         login->verdict = LOGIN_ADMITTED;
     } else if (header && g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0) {
         const char *token = header + strlen(BEARER);
         login->verdict =
-            is_key(rules, token) ? LOGIN_ADMITTED : check_tenant(login, watch, "default", token);
+            is_key(rules, token) ? LOGIN_ADMITTED : check_tenant(login, monitor, "default", token);
     } else if (header) {
         char *token = NULL;
         char *name = MHD_basic_auth_get_username_password(connection, &token);
         if (name && token)
-            login->verdict = check_tenant(login, watch, name, token);
+            login->verdict = check_tenant(login, monitor, name, token);
         MHD_free(name);
         MHD_free(token);
     }
 }
 
-const char *login_sentence(const struct login *login, const struct login_rules *rules,
-                           const struct watch *watch)
+const char *login_explain(const struct login *login, const struct login_rules *rules,
+                          const struct server_monitor *monitor)
 {
     if (login->verdict == LOGIN_UNCHECKED)
         return "the server does not answer, so the token cannot be checked";
-    if (!watch->metrics.has_tenants && !rules->key)
+    if (!monitor->metrics.has_tenants && !rules->key)
         return "this server admits only those who may open its socket, so the console needs "
                "--key-file or --open-to-anyone";
     if (login->verdict == LOGIN_WRONG)
         return "that token is wrong, or has been revoked";
-    return !watch->metrics.has_tenants ? "give the console's key as the token"
-           : rules->key                ? "give a tenant and its token, or the console's key alone"
-                                       : "give a tenant and its token";
+    return !monitor->metrics.has_tenants ? "give the console's key as the token"
+           : rules->key                  ? "give a tenant and its token, or the console's key alone"
+                                         : "give a tenant and its token";
 }

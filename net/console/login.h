@@ -1,6 +1,6 @@
 /*
- * Who is asking the console, and what they may see. It shows nobody more than the server would. A
- * tenant's token is put to the server at each request, so a reload takes effect at once.
+ * Authenticates the console's visitors. It shows nobody more than the server would. The server
+ * checks a tenant's token at each request, so a reload of the tenants takes effect at once.
  */
 #pragma once
 
@@ -31,9 +31,9 @@ struct login {
 int login_load_key(struct login_rules *rules, const char *path, struct failure *failure);
 
 /* By the Authorization header: Basic with a tenant, or Bearer for the key or tenant "default". */
-void login_check(struct login *login, const struct login_rules *rules, const struct watch *watch,
-                 struct MHD_Connection *connection);
+void login_check(struct login *login, const struct login_rules *rules,
+                 const struct server_monitor *monitor, struct MHD_Connection *connection);
 
 /* Why it was not admitted. */
-const char *login_sentence(const struct login *login, const struct login_rules *rules,
-                           const struct watch *watch);
+const char *login_explain(const struct login *login, const struct login_rules *rules,
+                          const struct server_monitor *monitor);

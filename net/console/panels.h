@@ -9,10 +9,10 @@
 #include <json.h>
 
 /* The server's state, and no figures: all that is shown without a login. */
-json_object *panels_state(const struct watch *watch);
+json_object *panels_state(const struct server_monitor *monitor);
 
 /* Boards and coupons are listed from these names on, which may be empty. */
-json_object *panels_overview(struct watch *watch, struct bytes first_board,
+json_object *panels_overview(struct server_monitor *monitor, struct bytes first_board,
                              struct bytes first_coupon);
 
-json_object *panels_user(struct watch *watch, struct bytes user);
+json_object *panels_user(struct server_monitor *monitor, struct bytes user);

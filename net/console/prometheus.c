@@ -3,7 +3,7 @@
 #include "engine/domains/todo/commands/todo_commands.h"
 #include "engine/values/topic.h"
 #include "net/io/time.h"
-#include "net/toolkit/words.h"
+#include "net/toolkit/decoded.h"
 
 #include <inttypes.h>
 #include <sys/statvfs.h>
@@ -14,7 +14,7 @@ struct exposition {
     bool is_complete;
 };
 
-/* A counter is told by its name. */
+/* Starts a metric family. Its name's suffix gives its type. */
 static void begin(struct exposition *page, const char *name, const char *help)
 {
     const char *type = g_str_has_suffix(name, "_total")              ? "counter"
@@ -62,7 +62,7 @@ static void put_part(struct exposition *page, const char *suffix, const struct l
     g_string_append_printf(page->out, " %s\n", decimal_text(value).text);
 }
 
-/* What is named in seconds is given in milliseconds. */
+/* For a family whose name ends in _seconds, `value` is in milliseconds. */
 static void put(struct exposition *page, const struct label *labels, int64_t value)
 {
     put_part(page, "", labels,
@@ -95,15 +95,15 @@ static void put_histogram(struct exposition *page, struct label label,
     put_part(page, "_count", LABELS(label), (hotshelf_decimal){count});
 }
 
-static void put_traffic(struct exposition *page, const struct watch *watch)
+static void put_traffic(struct exposition *page, const struct server_monitor *monitor)
 {
-    const struct metrics *metrics = &watch->metrics;
+    const struct metrics *metrics = &monitor->metrics;
     begin(page, "commands_total", "Commands that the server has answered, refusals included.");
     put(page, LABELS({"command", BYTES("unknown")}), (int64_t)metrics->commands[0][0]);
     for (size_t group = 0; group < TABLE_GROUPS; group++)
         for (size_t row = 0; row < TABLE_GROUP_ROWS; row++)
-            if (watch->table.by_opcode[group][row])
-                put(page, LABELS({"command", bytes_of(watch->table.by_opcode[group][row]->name)}),
+            if (monitor->table.by_opcode[group][row])
+                put(page, LABELS({"command", bytes_of(monitor->table.by_opcode[group][row]->name)}),
                     (int64_t)metrics->commands[group][row]);
     begin(page, "refusals_total", "Refusals, by their first word.");
     for (hotshelf_status status = HOTSHELF_ERR; status < STATUSES; status++)
@@ -121,9 +121,9 @@ static void put_traffic(struct exposition *page, const struct watch *watch)
     put_histogram(page, (struct label){0}, &metrics->syncs);
 }
 
-static void put_resources(struct exposition *page, const struct watch *watch)
+static void put_resources(struct exposition *page, const struct server_monitor *monitor)
 {
-    const struct metrics *metrics = &watch->metrics;
+    const struct metrics *metrics = &monitor->metrics;
     put_single(page, "uptime_seconds", time_steady_ms() - metrics->started_ms, "Since it started.");
     put_single(page, "connections", metrics->connections, "Clients, attached writers included.");
     put_single(page, "connections_limit", metrics->connections_max, "The most that it takes.");
@@ -145,7 +145,7 @@ static void put_resources(struct exposition *page, const struct watch *watch)
     put_single(page, "clock_step_seconds", metrics->clock_step_seconds * SECOND_MS,
                "A step of the wall clock that the server has not followed; 0 if there is none.");
     struct statvfs disk;
-    if (statvfs(watch->dir, &disk) == 0)
+    if (statvfs(monitor->dir, &disk) == 0)
         put_single(page, "disk_free_bytes", (int64_t)(disk.f_bavail * disk.f_frsize),
                    "Room on the data directory's file system.");
 }
@@ -183,20 +183,20 @@ static void put_replication(struct exposition *page, const struct metrics *metri
     put_followers(page, metrics, true);
 }
 
-static void put_todos(struct exposition *page, struct watch *watch)
+static void put_todos(struct exposition *page, struct server_monitor *monitor)
 {
-    const hotshelf_value *reply = watch_read(watch, "TODO.KINDS", NULL, 0);
-    page->is_complete &= reply || watch->was_forbidden;
+    const hotshelf_value *reply = server_monitor_read(monitor, "TODO.KINDS", NULL, 0);
+    page->is_complete &= reply || monitor->was_forbidden;
     hotshelf_items kinds = reply ? reply->list : (hotshelf_items){0};
     begin(page, "open_todos", "Open todos, by kind.");
     for (size_t i = 0; i < kinds.count; i++)
-        put(page, LABELS({"kind", words_text(&kinds.items[i], "kind")}),
-            words_integer(&kinds.items[i], "open"));
+        put(page, LABELS({"kind", decoded_text(&kinds.items[i], "kind")}),
+            decoded_integer(&kinds.items[i], "open"));
     begin(page, "todo_kind_paused", "1 if a kind is paused, alone or with all.");
     for (size_t i = 0; i < kinds.count; i++)
-        put(page, LABELS({"kind", words_text(&kinds.items[i], "kind")}),
-            words_integer(&kinds.items[i], "paused") ||
-                words_integer(&kinds.items[i], "all_paused"));
+        put(page, LABELS({"kind", decoded_text(&kinds.items[i], "kind")}),
+            decoded_integer(&kinds.items[i], "paused") ||
+                decoded_integer(&kinds.items[i], "all_paused"));
 }
 
 static void put_lags(struct exposition *page, struct label topic, struct label tenant,
@@ -204,11 +204,11 @@ static void put_lags(struct exposition *page, struct label topic, struct label t
 {
     hotshelf_items lags = hotshelf_field(group, "lag")->list;
     for (size_t i = 0; i < 2 * lags.count; i += 2)
-        put(page, LABELS(topic, {"consumer", words_bytes(&lags.items[i])}, tenant),
+        put(page, LABELS(topic, {"consumer", decoded_bytes(&lags.items[i])}, tenant),
             lags.items[i + 1].integer);
 }
 
-static void put_events(struct exposition *page, struct watch *watch)
+static void put_events(struct exposition *page, struct server_monitor *monitor)
 {
     struct exposition totals = {g_string_new("")};
     struct exposition kept = {g_string_new("")};
@@ -217,18 +217,19 @@ static void put_events(struct exposition *page, struct watch *watch)
     begin(page, "consumer_lag_events", "Events that a consumer has yet to acknowledge.");
     for (size_t i = 0; i < TOPICS; i++) {
         hotshelf_value name = typed_word(topic_words[i]);
-        const hotshelf_value *info = watch_read(watch, "EVENTS.INFO", &name, 1);
-        page->is_complete &= info || watch->was_forbidden;
+        const hotshelf_value *info = server_monitor_read(monitor, "EVENTS.INFO", &name, 1);
+        page->is_complete &= info || monitor->was_forbidden;
         if (!info)
             continue;
         struct label topic = {"topic", bytes_of(topic_words[i])};
-        put(&totals, LABELS(topic), words_integer(info, "total"));
-        put(&kept, LABELS(topic), words_integer(info, "kept"));
+        put(&totals, LABELS(topic), decoded_integer(info, "total"));
+        put(&kept, LABELS(topic), decoded_integer(info, "kept"));
         put_lags(page, topic, (struct label){0}, info);
         hotshelf_items tenants = hotshelf_field(info, "tenants")->list;
         for (size_t j = 0; j < 2 * tenants.count; j += 2) {
-            struct label tenant = {"tenant", words_bytes(&tenants.items[j])};
-            if (tenant.value.size > 0) /* those with none have been taken up by tenants */
+            struct label tenant = {"tenant", decoded_bytes(&tenants.items[j])};
+            if (tenant.value.size >
+                0) /* shared consumers that tenants have inherited are left out */
                 put_lags(page, topic, tenant, &tenants.items[j + 1]);
         }
     }
@@ -237,23 +238,24 @@ static void put_events(struct exposition *page, struct watch *watch)
     g_string_free(kept.out, TRUE);
 }
 
-void metrics_write(struct watch *watch, bool is_admitted, GString *out)
+void prometheus_write(struct server_monitor *monitor, bool is_admitted, GString *out)
 {
     struct exposition page = {out, .is_complete = true};
-    put_single(&page, "up", watch_is_running(watch), "1 if the server is running.");
+    put_single(&page, "up", server_monitor_is_running(monitor), "1 if the server is running.");
     begin(&page, "state", "1 for the state that the server is in.");
-    for (enum watch_state state = WATCH_GONE; state <= WATCH_UP; state++)
-        put(&page, LABELS({"state", bytes_of(watch_word(state))}), watch->state == state);
-    if (!watch_is_running(watch))
+    for (enum monitored_state state = MONITOR_GONE; state <= MONITOR_UP; state++)
+        put(&page, LABELS({"state", bytes_of(server_monitor_state_name(state))}),
+            monitor->state == state);
+    if (!server_monitor_is_running(monitor))
         return; /* old figures would pass for new ones */
     put_single(&page, "scrape_admitted", is_admitted, "0 if the scrape lacks the token it needs.");
     if (!is_admitted)
         return;
-    put_traffic(&page, watch);
-    put_resources(&page, watch);
-    put_replication(&page, &watch->metrics);
-    put_todos(&page, watch);
-    put_events(&page, watch);
+    put_traffic(&page, monitor);
+    put_resources(&page, monitor);
+    put_replication(&page, &monitor->metrics);
+    put_todos(&page, monitor);
+    put_events(&page, monitor);
     put_single(&page, "scrape_complete", page.is_complete,
                "0 if kinds or consumers are missing, as they could not be read just now.");
 }

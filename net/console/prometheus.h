@@ -6,4 +6,4 @@
 #include <glib.h>
 
 /* Whoever is not admitted gets only the state that /health gives. */
-void metrics_write(struct watch *watch, bool is_admitted, GString *out);
+void prometheus_write(struct server_monitor *monitor, bool is_admitted, GString *out);

@@ -10,22 +10,22 @@
 #define ATTACH_WAIT_MS 250
 #define FROZEN_AFTER_MS 3000
 
-void watch_open(struct watch *watch, const char *dir)
+void server_monitor_open(struct server_monitor *monitor, const char *dir)
 {
-    watch->dir = dir;
-    watch->attachment.asking_fd = -1;
-    watch->reading.attachment = &watch->attachment;
-    connection_table_init(&watch->table);
-    watch_look(watch);
+    monitor->dir = dir;
+    monitor->attachment.asking_fd = -1;
+    monitor->reader.attachment = &monitor->attachment;
+    connection_table_init(&monitor->table);
+    server_monitor_poll(monitor);
 }
 
-void watch_close(struct watch *watch)
+void server_monitor_close(struct server_monitor *monitor)
 {
-    attachment_close(&watch->attachment);
-    reading_free(&watch->reading);
+    attachment_close(&monitor->attachment);
+    local_reader_free(&monitor->reader);
 }
 
-/* Of what was added since `before`, taking each bucket to be evenly filled. */
+/* A quantile of the samples added since `before`, interpolated within its bucket. */
 static double quantile_ms(const struct histogram *now, const struct histogram *before, double share)
 {
     double rank = 0;
@@ -55,12 +55,12 @@ static double count_writes(const struct command_table *table, const struct metri
     return (double)count;
 }
 
-static void add_sample(struct watch *watch, const struct metrics *now)
+static void add_sample(struct server_monitor *monitor, const struct metrics *now)
 {
-    const struct metrics *before = &watch->metrics;
+    const struct metrics *before = &monitor->metrics;
     double seconds = (double)(now->posted_ms - before->posted_ms) / SECOND_MS;
-    double writes = count_writes(&watch->table, now) - count_writes(&watch->table, before);
-    watch->samples[watch->sample_count++ % WATCH_SAMPLES] = (struct sample){
+    double writes = count_writes(&monitor->table, now) - count_writes(&monitor->table, before);
+    monitor->samples[monitor->sample_count++ % MONITOR_SAMPLES] = (struct traffic_sample){
         now->posted_ms,
         ((double)(metrics_answered(now) - metrics_answered(before)) - writes) / seconds,
         writes / seconds,
@@ -71,72 +71,75 @@ static void add_sample(struct watch *watch, const struct metrics *now)
     };
 }
 
-static enum watch_state look(struct watch *watch)
+static enum monitored_state find_state(struct server_monitor *monitor)
 {
-    struct attachment *attachment = &watch->attachment;
+    struct attachment *attachment = &monitor->attachment;
     if (!attachment->segment.base || !segment_owner_alive(&attachment->segment)) {
         attachment_close(attachment); /* or a dead server's memory would stay taken */
-        int error = attachment_open(attachment, watch->dir, ATTACH_WAIT_MS, &watch->failure);
+        int error = attachment_open(attachment, monitor->dir, ATTACH_WAIT_MS, &monitor->failure);
         if (error)
-            return error == -ETIMEDOUT ? WATCH_FROZEN : WATCH_GONE;
+            return error == -ETIMEDOUT ? MONITOR_FROZEN : MONITOR_GONE;
         if (!attachment->segment.base)
-            return WATCH_LOADING;
+            return MONITOR_LOADING;
     }
     struct metrics metrics;
     stats_page_read(&attachment->segment.header->stats_page, &metrics, sizeof metrics);
     if (metrics.format != METRICS_FORMAT)
-        return WATCH_OTHER_RELEASE;
-    if (metrics.started_ms == watch->metrics.started_ms &&
-        metrics.posted_ms > watch->metrics.posted_ms)
-        add_sample(watch, &metrics);
-    watch->metrics = metrics;
+        return MONITOR_OTHER_RELEASE;
+    if (metrics.started_ms == monitor->metrics.started_ms &&
+        metrics.posted_ms > monitor->metrics.posted_ms)
+        add_sample(monitor, &metrics);
+    monitor->metrics = metrics;
     if (time_steady_ms() - metrics.posted_ms > FROZEN_AFTER_MS)
-        return WATCH_FROZEN;
-    return metrics.stale ? WATCH_STALE : WATCH_UP;
+        return MONITOR_FROZEN;
+    return metrics.stale ? MONITOR_STALE : MONITOR_UP;
 }
 
-void watch_look(struct watch *watch)
+void server_monitor_poll(struct server_monitor *monitor)
 {
-    watch->state = look(watch);
+    monitor->state = find_state(monitor);
 }
 
-const char *watch_word(enum watch_state state)
+const char *server_monitor_state_name(enum monitored_state state)
 {
     static const char *const words[] = {"gone",          "loading", "frozen",
                                         "other_release", "stale",   "up"};
     return words[state];
 }
 
-const char *watch_sentence(const struct watch *watch)
+const char *server_monitor_describe(const struct server_monitor *monitor)
 {
     static const char *const sentences[] = {
-        [WATCH_LOADING] = "the server has no data that it may show yet, or is of another release",
-        [WATCH_FROZEN] = "the server is there, but is not running",
-        [WATCH_OTHER_RELEASE] = "the server is of another release than this console",
-        [WATCH_STALE] = "the server refuses reads, as it may be over 5 s behind its leader",
-        [WATCH_UP] = "the server is running",
+        [MONITOR_LOADING] = "the server has no data that it may show yet, or is of another release",
+        [MONITOR_FROZEN] = "the server is there, but is not running",
+        [MONITOR_OTHER_RELEASE] = "the server is of another release than this console",
+        [MONITOR_STALE] = "the server refuses reads, as it may be over 5 s behind its leader",
+        [MONITOR_UP] = "the server is running",
     };
-    return watch->state == WATCH_GONE ? watch->failure.text : sentences[watch->state];
+    return monitor->state == MONITOR_GONE ? monitor->failure.text : sentences[monitor->state];
 }
 
-/* By the rule for any attached reader: only a lone node's last state stays exact. */
-static bool has_current_data(const struct watch *watch)
+/*
+ * The staleness rule of any attached reader: a stopped server's data stays valid only if it had no
+ * replication.
+ */
+static bool has_current_data(const struct server_monitor *monitor)
 {
-    return watch->attachment.segment.base && watch->state != WATCH_OTHER_RELEASE &&
-           attachment_check_staleness(&watch->attachment, 0, &(struct failure){0}) == 0;
+    return monitor->attachment.segment.base && monitor->state != MONITOR_OTHER_RELEASE &&
+           attachment_check_staleness(&monitor->attachment, 0, &(struct failure){0}) == 0;
 }
 
-const hotshelf_value *watch_read(struct watch *watch, const char *command, hotshelf_value *args,
-                                 size_t count)
+const hotshelf_value *server_monitor_read(struct server_monitor *monitor, const char *command,
+                                          hotshelf_value *args, size_t count)
 {
-    watch->was_forbidden = false;
-    if (!has_current_data(watch))
+    monitor->was_forbidden = false;
+    if (!has_current_data(monitor))
         return NULL;
-    const hotshelf_value *reply = reading_run(
-        &watch->reading, command_table_find_name(&watch->table, bytes_of(command)), args, count);
+    const hotshelf_value *reply = local_reader_run(
+        &monitor->reader, command_table_find_name(&monitor->table, bytes_of(command)), args, count);
     if (!reply || reply->type != HOTSHELF_ERROR)
         return reply;
-    watch->was_forbidden =
+    monitor->was_forbidden =
         status_of_error((struct bytes){reply->bytes.data, reply->bytes.size}) == HOTSHELF_NOPERM;
     return NULL;
 }

@@ -1,58 +1,61 @@
-/* Keeps an eye on the server of one data directory, through its restarts, by reading alone. */
+/*
+ * Tracks the state and metrics of one data directory's server, through its restarts. It only reads
+ * the server's shared memory.
+ */
 #pragma once
 
 #include "net/server/metrics.h"
 #include "net/toolkit/local_reader.h"
 
-#define WATCH_SAMPLES 300
+#define MONITOR_SAMPLES 300
 
-enum watch_state {
-    WATCH_GONE,
-    WATCH_LOADING,
-    WATCH_FROZEN,
-    WATCH_OTHER_RELEASE,
-    WATCH_STALE,
-    WATCH_UP,
+enum monitored_state {
+    MONITOR_GONE,
+    MONITOR_LOADING,
+    MONITOR_FROZEN,
+    MONITOR_OTHER_RELEASE,
+    MONITOR_STALE,
+    MONITOR_UP,
 };
 
-/* What happened between two of the server's postings. A duration is NAN if nothing was timed. */
-struct sample {
+/* Traffic between two updates of the stats page. A duration is NAN if nothing was timed. */
+struct traffic_sample {
     int64_t posted_ms;
-    double reads, writes, refusals; /* a second */
+    double reads, writes, refusals; /* per second */
     double read_p99_ms, write_p50_ms, write_p99_ms;
 };
 
-struct watch {
+struct server_monitor {
     const char *dir;
     struct attachment attachment;
-    struct reading reading;
+    struct local_reader reader;
     struct command_table table;
-    enum watch_state state;
+    enum monitored_state state;
     struct failure failure; /* why it is gone */
     struct metrics metrics; /* the latest that it has posted */
-    bool was_forbidden;     /* the last read, to the reading's tenant */
-    struct sample samples[WATCH_SAMPLES];
-    uint64_t sample_count; /* the last of which are kept, in a circle */
+    bool was_forbidden;     /* the last read was refused with NOPERM */
+    struct traffic_sample samples[MONITOR_SAMPLES];
+    uint64_t sample_count; /* ever taken; `samples` is a ring of the latest */
 };
 
-void watch_open(struct watch *watch, const char *dir);
-void watch_close(struct watch *watch);
+void server_monitor_open(struct server_monitor *monitor, const char *dir);
+void server_monitor_close(struct server_monitor *monitor);
 
 /* Call it several times a second. It may wait a moment for a server that does not answer. */
-void watch_look(struct watch *watch);
+void server_monitor_poll(struct server_monitor *monitor);
 
-static inline bool watch_is_running(const struct watch *watch)
+static inline bool server_monitor_is_running(const struct server_monitor *monitor)
 {
-    return watch->state == WATCH_UP || watch->state == WATCH_STALE;
+    return monitor->state == MONITOR_UP || monitor->state == MONITOR_STALE;
 }
 
 /* The state as one word, and as a sentence. */
-const char *watch_word(enum watch_state state);
-const char *watch_sentence(const struct watch *watch);
+const char *server_monitor_state_name(enum monitored_state state);
+const char *server_monitor_describe(const struct server_monitor *monitor);
 
 /*
- * A read's reply. Null if there is no data that is known to be current,
- * or the read was refused or lapped.
+ * Runs a read in this process. Returns null if the data may be stale, or if the read was refused or
+ * overtaken by the writer.
  */
-const hotshelf_value *watch_read(struct watch *watch, const char *command, hotshelf_value *args,
-                                 size_t count);
+const hotshelf_value *server_monitor_read(struct server_monitor *monitor, const char *command,
+                                          hotshelf_value *args, size_t count);

@@ -1,4 +1,4 @@
-/* The console's routes, and who may ask for them. */
+/* The console's HTTP server: its routes, and who may use them. */
 #pragma once
 
 #include "net/console/login.h"
@@ -6,8 +6,8 @@
 #include <glib.h>
 #include <microhttpd.h>
 
-struct site {
-    struct watch watch;
+struct web_server {
+    struct server_monitor monitor;
     struct login_rules rules;
     bool is_on_loopback, metrics_only;
     GPtrArray *hosts; /* further names by which it may be reached */
@@ -17,11 +17,11 @@ struct site {
 /* The build makes these from page.html, page.css and page.js. */
 extern const char page_html[], page_css[], page_js[];
 
-/* Call these after setting the options, and at the end. */
-void site_open(struct site *site, const char *dir);
-void site_close(struct site *site);
+/* Set the options before opening it. */
+void web_server_open(struct web_server *web, const char *dir);
+void web_server_close(struct web_server *web);
 
-/* libmicrohttpd's handler of requests. Its first argument is the site. */
-enum MHD_Result site_answer(void *context, struct MHD_Connection *connection, const char *path,
-                            const char *method, const char *version, const char *upload,
-                            size_t *upload_size, void **request);
+/* The request handler for libmicrohttpd. `context` is the struct web_server. */
+enum MHD_Result web_server_answer(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *upload, size_t *upload_size, void **request);

@@ -1,4 +1,5 @@
 # What the program's subcommands and the benchmark share.
 hotshelf_folder(
-    SOURCES json.c local_reader.c options.c pipeline.c progress.c target.c words.c
+    SOURCES decoded.c errors.c json.c local_reader.c options.c pipeline.c process.c progress.c
+        target.c words.c
     LINKS PkgConfig::JSON)

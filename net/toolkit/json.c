@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-/* GLib's validator refuses a zero byte, which is as good as any other in UTF-8. */
+/* GLib's validator refuses a zero byte, which is valid UTF-8. */
 static bool is_utf8(hotshelf_bytes bytes)
 {
     const char *end = bytes.data + bytes.size;
@@ -54,7 +54,7 @@ static json_object *from_map(hotshelf_items map)
     json_object *object = json_object_new_object();
     for (const hotshelf_value *pair = map.items; pair < map.items + 2 * map.count; pair += 2) {
         hotshelf_bytes key = pair->type == HOTSHELF_BYTES ? pair->bytes : hotshelf_str("");
-        /* A key must be a string, so one that is not text is spelled out after a marker. */
+        /* A JSON key must be a string, so a binary one is written as base64:... */
         bool plain = g_utf8_validate_len(key.data, key.size, NULL);
         char *text = plain ? g_strndup(key.data, key.size)
                            : g_base64_encode((const guchar *)key.data, key.size);

@@ -5,10 +5,10 @@
 
 #include <json.h>
 
-/* Null for HOTSHELF_NULL, as json-c has it. */
+/* HOTSHELF_NULL becomes a null pointer, which is how json-c represents null. */
 json_object *json_of_value(const hotshelf_value *value);
 
-/* On one line. The text belongs to the object. */
+/* Serializes it on one line. The object owns the text. */
 const char *json_line(json_object *object);
 
 /* Prints a reply as one line, and flushes it. False if that fails. */

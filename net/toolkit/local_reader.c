@@ -3,45 +3,45 @@
 #include "engine/command/rights.h"
 #include "net/protocol/binary.h"
 
-struct reply reading_begin(struct reading *reading)
+static struct reply begin_reply(struct local_reader *reader)
 {
-    buffer_rewind(&reading->frame, 0);
-    binary_begin_reply(&reading->frame, 0);
-    return (struct reply){&reading->frame, &binary_format};
+    buffer_rewind(&reader->frame, 0);
+    binary_begin_reply(&reader->frame, 0);
+    return (struct reply){&reader->frame, &binary_format};
 }
 
-const hotshelf_value *reading_end(struct reading *reading)
+static const hotshelf_value *decode_reply(struct local_reader *reader)
 {
     static const char problem[] = "OOM there is no memory for the reply";
     static const hotshelf_value no_memory = {HOTSHELF_ERROR,
                                              {.bytes = {problem, sizeof problem - 1}}};
-    binary_end_frame(&reading->frame, 0);
+    binary_end_frame(&reader->frame, 0);
     uint32_t id;
-    if (reading->frame.failed ||
-        binary_decode_reply(buffer_from(&reading->frame, 0), &id, &reading->values))
+    if (reader->frame.failed ||
+        binary_decode_reply(buffer_from(&reader->frame, 0), &id, &reader->values))
         return &no_memory;
-    return (const hotshelf_value *)reading->values.data;
+    return (const hotshelf_value *)reader->values.data;
 }
 
-const hotshelf_value *reading_run(struct reading *reading, const struct command *command,
-                                  hotshelf_value *args, size_t count)
+const hotshelf_value *local_reader_run(struct local_reader *reader, const struct command *command,
+                                       hotshelf_value *args, size_t count)
 {
-    struct reply reply = reading_begin(reading);
+    struct reply reply = begin_reply(reader);
     struct request request;
     struct refusal refusal;
     hotshelf_status status = command_bind(command, args, count, &request, &refusal);
-    request.tenant = reading->tenant;
+    request.tenant = reader->tenant;
     if (status || (request.tenant && rights_check(&request, &refusal)))
         reply_error(&reply, refusal.text);
-    else if (reading->view)
-        command_read(reading->view, &request, 0, &reply);
-    else if (!attachment_read(reading->attachment, &request, &reply))
+    else if (reader->view)
+        command_read(reader->view, &request, 0, &reply);
+    else if (!attachment_read(reader->attachment, &request, &reply))
         return NULL;
-    return reading_end(reading);
+    return decode_reply(reader);
 }
 
-void reading_free(struct reading *reading)
+void local_reader_free(struct local_reader *reader)
 {
-    buffer_free(&reading->frame);
-    buffer_free(&reading->values);
+    buffer_free(&reader->frame);
+    buffer_free(&reader->values);
 }

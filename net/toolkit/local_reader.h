@@ -1,25 +1,24 @@
-/* Reads that run in this process or not at all: a server never hears of them. */
+/*
+ * Runs read commands in this process, on attached shared memory or on loaded data. Unlike an
+ * attached handle, it never falls back to asking the server.
+ */
 #pragma once
 
 #include "net/client/attachment.h"
 
-/* Set one of the first two, and zero the buffers. */
-struct reading {
+/* Set either `attachment` or `view`, and zero the buffers. */
+struct local_reader {
     struct attachment *attachment;
-    struct view *view;           /* of a state that nobody writes to; it is read at its own time */
+    struct view *view;           /* of data that no longer changes; reads use its stored time */
     const struct tenant *tenant; /* optional: whose rights apply */
     struct buffer frame, values;
 };
 
 /*
- * Returns the reply, which may be a refusal and lasts until the next; or null if the writer lapped
- * every try. `args` are spoiled.
+ * Returns the reply, which may be a refusal and is valid until the next call; or null if the writer
+ * overtook every attempt. It overwrites `args`.
  */
-const hotshelf_value *reading_run(struct reading *reading, const struct command *command,
-                                  hotshelf_value *args, size_t count);
+const hotshelf_value *local_reader_run(struct local_reader *reader, const struct command *command,
+                                       hotshelf_value *args, size_t count);
 
-/* For a reply that the caller makes itself. */
-struct reply reading_begin(struct reading *reading);
-const hotshelf_value *reading_end(struct reading *reading);
-
-void reading_free(struct reading *reading);
+void local_reader_free(struct local_reader *reader);

@@ -1,24 +1,13 @@
-#include "net/cli/cli.h"
+#include "net/toolkit/options.h"
 
 #include "engine/values/status.h"
 #include "engine/values/units.h"
+#include "net/toolkit/errors.h"
 #include "shm/segment/layout.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-
-int cli_error(int status, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    fputs("hotshelf: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-    va_end(arguments);
-    return status;
-}
 
 int cli_next_option(const struct subcommand *subcommand, int argc, char **argv,
                     const struct option *options)
@@ -26,6 +15,8 @@ int cli_next_option(const struct subcommand *subcommand, int argc, char **argv,
     const char *word = optind < argc ? argv[optind] : "";
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
         printf("%s\n\nusage: %s", subcommand->summary, subcommand->usage);
+        if (subcommand->print_more_help)
+            subcommand->print_more_help();
         exit(CLI_OK);
     }
     if (strcmp(word, "--version") == 0) {
@@ -116,29 +107,4 @@ size_t cli_choice(const char *flag, const char *const *choices)
         fprintf(stderr, "%s %s", i > 0 ? " or" : "", choices[i]);
     fprintf(stderr, ", not %s\n", QUOTE(bytes_of(optarg)));
     exit(CLI_UNUSABLE);
-}
-
-void cli_raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
-static volatile sig_atomic_t stopping;
-
-static void on_stop(int signal_number)
-{
-    (void)signal_number;
-    stopping = 1;
-}
-
-const volatile sig_atomic_t *cli_catch_stop(void)
-{
-    struct sigaction stop = {.sa_handler = on_stop, .sa_flags = (int)SA_RESETHAND};
-    sigaction(SIGINT, &stop, NULL);
-    sigaction(SIGTERM, &stop, NULL);
-    return &stopping;
 }

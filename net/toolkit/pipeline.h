@@ -1,4 +1,4 @@
-/* Keeps many commands in flight on a handle, and sees to each reply. */
+/* Keeps many commands in flight on a handle, and passes each reply to a callback. */
 #pragma once
 
 #include "hotshelf.h"
@@ -7,10 +7,10 @@
 
 struct pipeline {
     hotshelf *handle;
-    /* Takes each reply, a refusal too, with its command's tag. Returns zero or a status to stop. */
+    /* Gets each reply or refusal, with its command's tag. Returns zero, or a status to stop. */
     int (*take)(struct pipeline *pipeline, const hotshelf_value *reply, uint64_t tag);
 
-    /* The first status that stopped it, or the negative errno of a failure; and whose that was. */
+    /* The first status or negative errno that stopped it, with that command's tag and message. */
     int result;
     uint64_t failed_tag;
     char message[1024];
@@ -19,10 +19,10 @@ struct pipeline {
     uint64_t tags[PIPELINE_DEPTH];
 };
 
-/* Each is false once it has stopped. Those in flight by then may still take effect. */
+/* These return false once it has stopped. Commands already in flight may still take effect. */
 bool pipeline_send(struct pipeline *pipeline, const char *command, const hotshelf_value *args,
                    size_t count, uint64_t tag);
 bool pipeline_drain(struct pipeline *pipeline);
 
-/* The status of a refusal, in the reply or among those of an EXEC; else zero. */
+/* A `take` that stops at any refusal, including one inside an EXEC's reply. */
 int pipeline_refusal(struct pipeline *pipeline, const hotshelf_value *reply, uint64_t tag);

@@ -1,4 +1,4 @@
-/* Says on standard error how far long work has come: in place at a terminal, else now and then. */
+/* Shows a percentage on standard error: updated in place at a terminal, else a line every 2 s. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,5 +12,5 @@ struct progress {
 /* It is cheap enough to call for every row. */
 void progress_show(struct progress *progress, const char *doing, uint64_t done, uint64_t whole);
 
-/* Before anything else is printed. */
+/* Call it before printing anything else. */
 void progress_clear(struct progress *progress);

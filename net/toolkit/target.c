@@ -1,6 +1,7 @@
-/* The options by which a subcommand is told where the server is. */
-#include "net/cli/cli.h"
-#include "net/server/server.h"
+#include "net/toolkit/target.h"
+
+#include "net/toolkit/errors.h"
+#include "net/toolkit/options.h"
 
 #include <stdlib.h>
 
@@ -38,7 +39,7 @@ hotshelf *cli_target_open(const struct cli_target *target)
     int error = target->dir ? hotshelf_attach(&handle, target->dir, &options)
                 : target->nodes
                     ? hotshelf_connect_cluster(&handle, target->nodes, &options)
-                    : hotshelf_connect(&handle, target->host ? target->host : SERVER_LOOPBACK,
+                    : hotshelf_connect(&handle, target->host ? target->host : CLI_DEFAULT_HOST,
                                        target->port ? target->port : CLI_DEFAULT_PORT, &options);
     if (!error)
         return handle;

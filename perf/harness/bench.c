@@ -1,5 +1,7 @@
 #include "perf/harness/bench.h"
 
+#include "net/toolkit/errors.h"
+
 #include <stdarg.h>
 #include <stdlib.h>
 

@@ -1,8 +1,13 @@
-/* hotshelf-bench: what its parts share. Any failure or wrong reply ends the program. */
+/*
+ * What all parts of hotshelf-bench share. A peer is a Redis or Valkey that hotshelf is compared
+ * with. Any failure or wrong reply ends the program.
+ */
 #pragma once
 
 #include "engine/values/units.h"
-#include "net/cli/cli.h"
+#include "net/toolkit/target.h"
+
+#include <stdio.h>
 
 #define ROUNDS_MAX 25
 #define PAIRS_MAX 200
@@ -18,15 +23,15 @@ struct settings {
     int64_t round_ms;
     uint32_t seed;
     bool skewed;
-    uint32_t arrivals;            /* a second, for latencies; or zero to choose by the peers */
-    const char *dir;              /* where the servers' data goes */
+    uint32_t arrivals; /* requests a second for latency runs; zero to choose by the peers */
+    const char *dir;   /* where the servers' data goes */
     const char *peers[PEERS_MAX]; /* each a redis-server, or a program that takes its flags */
     size_t peer_count;
     struct cli_target running; /* if it has a port: a hotshelf to use instead of starting one */
-    char tag[16];              /* begins every name that is stored in that one */
+    char tag[16];              /* a prefix for every name stored in that server */
     struct report *report;
     const char *build;   /* the directory that hotshelf is started from */
-    const char *against; /* another such, to compare it with; or null */
+    const char *against; /* another build directory to compare with; or null */
     uint32_t pairs;      /* of rounds in each pass of that comparison */
 };
 
@@ -42,27 +47,5 @@ double bench_quantile(double *samples, size_t count, double fraction);
 /* Sorts them too. Of an even count, it is midway between the middle two. */
 double bench_median(double *samples, size_t count);
 
-/* How many this thread has made. */
+/* How many allocations this thread has made. */
 uint64_t bench_allocations(void);
-
-/* The suites that have peers, */
-void board_bench(const struct settings *settings);
-void claim_bench(const struct settings *settings);
-void page_bench(const struct settings *settings);
-void list_bench(const struct settings *settings);
-void resp_bench(const struct settings *settings);
-void restart_bench(const struct settings *settings);
-
-/* and those that have none. */
-void local_bench(const struct settings *settings);
-void riders_bench(const struct settings *settings);
-void window_bench(const struct settings *settings);
-void ties_bench(const struct settings *settings);
-void scale_bench(const struct settings *settings);
-void sets_bench(const struct settings *settings);
-void coupon_bench(const struct settings *settings);
-void todo_bench(const struct settings *settings);
-void recovery_bench(const struct settings *settings);
-void connections_bench(const struct settings *settings);
-void replication_bench(const struct settings *settings);
-void failover_bench(const struct settings *settings);

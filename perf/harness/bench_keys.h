@@ -9,7 +9,7 @@
 /* Random numbers below `bound`, from a state that starts as the seed. */
 uint32_t bench_random(unsigned short state[3], uint32_t bound);
 
-/* One of so many keys: any alike, or if skewed the nth most popular in proportion to 1/n. */
+/* Picks one of `count` keys: uniformly, or if skewed the nth with a weight of 1/n. */
 uint32_t bench_key(const struct settings *settings, unsigned short state[3], uint32_t count);
 
 /* A prefix and a number of at least so many digits. */
@@ -24,5 +24,5 @@ static inline hotshelf_value bench_name(char text[NAME_SIZE], const char *prefix
 /* The number in such a name, which must be below `bound`. */
 uint32_t bench_number(hotshelf_bytes name, const char *prefix, uint32_t bound);
 
-/* A name or a prefix behind the run's tag. It lasts as long as the program. */
+/* Puts the run's tag before a name. The result is never freed. */
 const char *bench_tagged(const struct settings *settings, const char *name);

@@ -1,4 +1,4 @@
-/* One caller who asks one thing at a time, on a thread of its own, with every call timed. */
+/* A thread that makes one call at a time, and times each. */
 #pragma once
 
 #include <pthread.h>
@@ -13,7 +13,7 @@ struct caller {
     atomic_bool stopping;
     double *samples_us;
     uint64_t calls;
-    int64_t elapsed_ns, used_ns; /* the second of processor time */
+    int64_t elapsed_ns, used_ns; /* wall time, and processor time */
 };
 
 struct caller_result {

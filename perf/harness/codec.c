@@ -50,21 +50,21 @@ void codec_put(struct codec *codec, struct buffer *out, uint32_t id, const char 
     binary_end_frame(out, start);
 }
 
-struct reading {
+struct resp_input {
     const char *at, *end;
     hotshelf_value *next, *last; /* room for the items of lists */
 };
 
 /* False if the input ends first. */
-static bool read_resp(struct reading *reading, hotshelf_value *value)
+static bool read_resp(struct resp_input *source, hotshelf_value *value)
 {
-    const char *line = reading->at;
-    const char *line_end = memchr(line, '\n', (size_t)(reading->end - line));
+    const char *line = source->at;
+    const char *line_end = memchr(line, '\n', (size_t)(source->end - line));
     if (!line_end)
         return false;
     VERIFY(line_end - line >= 2 && line_end[-1] == '\r');
     hotshelf_bytes text = {line + 1, (size_t)(line_end - line - 2)};
-    reading->at = line_end + 1;
+    source->at = line_end + 1;
     *value = (hotshelf_value){*line == '-' ? HOTSHELF_ERROR : HOTSHELF_BYTES, {.bytes = text}};
     if (*line == '+' || *line == '-')
         return true;
@@ -74,20 +74,20 @@ static bool read_resp(struct reading *reading, hotshelf_value *value)
         return true;
     }
     if (*line == '$') {
-        value->bytes = (hotshelf_bytes){reading->at, (size_t)number};
-        if (reading->end - reading->at - 2 < number)
+        value->bytes = (hotshelf_bytes){source->at, (size_t)number};
+        if (source->end - source->at - 2 < number)
             return false;
-        reading->at += number + 2;
+        source->at += number + 2;
         return true;
     }
     VERIFY(*line == '*');
-    if (reading->last - reading->next < number)
+    if (source->last - source->next < number)
         return false;
-    hotshelf_value *items = reading->next;
-    reading->next += number;
+    hotshelf_value *items = source->next;
+    source->next += number;
     *value = (hotshelf_value){HOTSHELF_LIST, {.list = {items, (size_t)number}}};
     for (int64_t i = 0; i < number; i++)
-        if (!read_resp(reading, &items[i]))
+        if (!read_resp(source, &items[i]))
             return false;
     return true;
 }
@@ -99,8 +99,8 @@ static size_t decode_resp(struct codec *codec, struct bytes input)
     size_t room = 1 + input.size / RESP_VALUE_MIN;
     VERIFY(buffer_reserve(&codec->values, room * sizeof(hotshelf_value)));
     hotshelf_value *values = (hotshelf_value *)codec->values.data;
-    struct reading reading = {input.data, input.data + input.size, values + 1, values + room};
-    return read_resp(&reading, values) ? (size_t)(reading.at - input.data) : 0;
+    struct resp_input source = {input.data, input.data + input.size, values + 1, values + room};
+    return read_resp(&source, values) ? (size_t)(source.at - input.data) : 0;
 }
 
 static size_t decode_binary(struct codec *codec, struct bytes input, uint32_t id)

@@ -21,8 +21,7 @@ void codec_free(struct codec *codec);
 void codec_put(struct codec *codec, struct buffer *out, uint32_t id, const char *command,
                const hotshelf_value *args, size_t count);
 
-/* Takes the reply to `id` off `input`, or returns null if it is not whole. It lasts until the next.
- */
+/* Takes the reply to `id` off `input`; null if it is incomplete. It is valid until the next. */
 const hotshelf_value *codec_take(struct codec *codec, struct bytes *input, uint32_t id);
 
 /* A whole number, in whichever form it was replied. */

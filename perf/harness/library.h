@@ -1,4 +1,4 @@
-/* The calls that attached callers are timed in: of the linked library, or of any build's. */
+/* A table of libhotshelf's functions, so that attached calls can be timed in any build of it. */
 #pragma once
 
 #include "perf/harness/bench.h"

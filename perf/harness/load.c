@@ -10,7 +10,7 @@
 
 #define SILENCE_MAX_MS 60000
 #define RECEIVE_BYTES (128 * KIB)
-/* On a connection. It is less than either server reads ahead, so sending never waits for long. */
+/* Per connection. It is less than either server reads ahead, so sending never waits for long. */
 #define IN_FLIGHT_MAX 1024
 
 struct pending {
@@ -18,19 +18,19 @@ struct pending {
     uint32_t serial;
 };
 
-struct connection {
+struct load_connection {
     int fd;
     struct buffer rest; /* the start of a reply */
     struct pending *pending;
     uint32_t sent, answered;
 };
 
-struct run {
+struct load_run {
     const struct settings *settings;
     const struct load *load;
     struct codec codec;
     int epoll;
-    struct connection *connections;
+    struct load_connection *connections;
     uint32_t ring_mask; /* of each one's `pending` */
     struct buffer out, in;
     struct buffer *first_replies; /* by subject, if they are unchanging */
@@ -39,17 +39,17 @@ struct run {
     int64_t start_ns, end_ns, heard_ns;
 };
 
-static void begin(struct run *run, const struct target *target, uint32_t in_flight)
+static void begin(struct load_run *run, const struct target *target, uint32_t in_flight)
 {
     bool by_resp = target->peer || run->load->by_resp;
     codec_init(&run->codec, by_resp);
     run->epoll = epoll_create1(EPOLL_CLOEXEC);
     run->ring_mask = (1U << g_bit_storage(in_flight - 1)) - 1;
-    run->connections = g_new(struct connection, run->settings->connections);
+    run->connections = g_new(struct load_connection, run->settings->connections);
     for (size_t i = 0; i < run->settings->connections; i++) {
-        struct connection *each = &run->connections[i];
-        *each = (struct connection){target_connect(target, by_resp),
-                                    .pending = g_new(struct pending, run->ring_mask + 1)};
+        struct load_connection *each = &run->connections[i];
+        *each = (struct load_connection){target_connect(target, by_resp),
+                                         .pending = g_new(struct pending, run->ring_mask + 1)};
         epoll_ctl(run->epoll, EPOLL_CTL_ADD, each->fd,
                   &(struct epoll_event){EPOLLIN, {.ptr = each}});
     }
@@ -57,7 +57,7 @@ static void begin(struct run *run, const struct target *target, uint32_t in_flig
     run->heard_ns = run->start_ns = time_ns(CLOCK_MONOTONIC);
 }
 
-static void finish(struct run *run)
+static void finish(struct load_run *run)
 {
     for (size_t i = 0; i < run->settings->connections; i++) {
         close(run->connections[i].fd);
@@ -74,12 +74,12 @@ static void finish(struct run *run)
     buffer_free(&run->in);
 }
 
-static int64_t due_ns(const struct run *run, uint64_t serial)
+static int64_t due_ns(const struct load_run *run, uint64_t serial)
 {
     return run->start_ns + (int64_t)((double)serial * 1e9 / run->load->rate);
 }
 
-static void send_requests(struct run *run, struct connection *connection, uint64_t count)
+static void send_requests(struct load_run *run, struct load_connection *connection, uint64_t count)
 {
     for (; count > 0 && run->sent < run->most; count--) {
         struct load_request request;
@@ -104,7 +104,7 @@ static void check(const struct load *load, uint32_t subject, const hotshelf_valu
 }
 
 /* Verifies the reply at the front of `input` and takes it off. False if it is not whole. */
-static bool take_reply(struct run *run, struct bytes *input, uint32_t subject)
+static bool take_reply(struct load_run *run, struct bytes *input, uint32_t subject)
 {
     struct buffer *first = run->load->unchanging ? &run->first_replies[subject] : NULL;
     if (first && first->size > 0) {
@@ -123,9 +123,9 @@ static bool take_reply(struct run *run, struct bytes *input, uint32_t subject)
     return reply != NULL;
 }
 
-static void receive(struct run *run, struct connection *connection)
+static void receive(struct load_run *run, struct load_connection *connection)
 {
-    struct buffer *in = &run->in; /* one for all, which stays in the cache */
+    struct buffer *in = &run->in; /* shared by all connections, so it stays in the cache */
     in->size = 0;
     buffer_append(in, connection->rest.data, connection->rest.size);
     VERIFY(buffer_reserve(in, RECEIVE_BYTES));
@@ -146,7 +146,7 @@ static void receive(struct run *run, struct connection *connection)
     buffer_append(&connection->rest, input.data, input.size);
 }
 
-static void send_pipeline(struct run *run, struct connection *connection)
+static void send_pipeline(struct load_run *run, struct load_connection *connection)
 {
     int64_t now_ns = time_ns(CLOCK_MONOTONIC);
     if (now_ns >= run->end_ns)
@@ -156,7 +156,7 @@ static void send_pipeline(struct run *run, struct connection *connection)
     send_requests(run, connection, run->settings->pipeline);
 }
 
-static void take_replies(struct run *run, bool polls)
+static void take_replies(struct load_run *run, bool polls)
 {
     struct epoll_event events[64];
     int ready = epoll_wait(run->epoll, events, COUNT_OF(events), polls ? 0 : SILENCE_MAX_MS);
@@ -168,7 +168,7 @@ static void take_replies(struct run *run, bool polls)
     else if (now_ns - run->heard_ns >= SILENCE_MAX_MS * INT64_C(1000000))
         bench_fail("the server has been silent for a minute");
     for (int i = 0; i < ready; i++) {
-        struct connection *connection = events[i].data.ptr;
+        struct load_connection *connection = events[i].data.ptr;
         receive(run, connection);
         if (!run->delays_us && connection->answered == connection->sent)
             send_pipeline(run, connection);
@@ -183,7 +183,7 @@ static double rate_since(int64_t start_ns, uint64_t count)
 double load_run(const struct target *target, const struct settings *settings,
                 const struct load *load, uint64_t count)
 {
-    struct run run = {settings, load, .most = count ? count : UINT64_MAX};
+    struct load_run run = {settings, load, .most = count ? count : UINT64_MAX};
     begin(&run, target, settings->pipeline);
     run.end_ns = count ? INT64_MAX : run.start_ns + settings->round_ms * 1000000;
     for (size_t i = 0; i < settings->connections; i++)
@@ -198,8 +198,8 @@ double load_run(const struct target *target, const struct settings *settings,
 struct latencies load_run_at_rate(const struct target *target, const struct settings *settings,
                                   const struct load *load)
 {
-    struct run run = {settings, load,
-                      .most = 1 + (uint64_t)(load->rate * (double)settings->round_ms / 1000)};
+    struct load_run run = {settings, load,
+                           .most = 1 + (uint64_t)(load->rate * (double)settings->round_ms / 1000)};
     /* Touched now, so that no page fault is timed. */
     run.delays_us = memset(g_new(double, run.most), 0xff, run.most * sizeof(double));
     begin(&run, target, IN_FLIGHT_MAX);
@@ -207,7 +207,7 @@ struct latencies load_run_at_rate(const struct target *target, const struct sett
         double elapsed_s = (double)(time_ns(CLOCK_MONOTONIC) - run.start_ns) / 1e9;
         uint64_t due = MIN(1 + (uint64_t)(elapsed_s * load->rate), run.most);
         if (due > run.sent) {
-            struct connection *next = &run.connections[turn++ % settings->connections];
+            struct load_connection *next = &run.connections[turn++ % settings->connections];
             send_requests(&run, next,
                           MIN(due - run.sent, IN_FLIGHT_MAX - (next->sent - next->answered)));
         }

@@ -1,4 +1,6 @@
-/* The load generator: many connections on one thread, by the binary protocol or, to a peer, RESP.
+/*
+ * The load generator: many connections on one thread. It speaks the binary protocol to hotshelf,
+ * and RESP to a peer.
  */
 #pragma once
 
@@ -23,15 +25,15 @@ struct load {
     void (*check)(void *context, uint32_t subject, const hotshelf_value *reply);
     double rate; /* the most requests a second, if not zero */
     /*
-     * It has a core to itself, and never sleeps. Waking it would cost a server some microseconds
-     * for each reply, as a client on another machine does not.
+     * Spin rather than sleep. Waking the generator would cost a server some microseconds for each
+     * reply, which a client on another machine does not.
      */
     bool polls;
     bool by_resp;   /* to hotshelf too */
     bool refusable; /* `check` is shown refusals, which otherwise end the program */
     /*
-     * If not zero: how many subjects there are, each of whose reply never changes. The first is
-     * checked, and the others must have the same bytes.
+     * If not zero, the number of subjects, whose replies never change. The first reply for each is
+     * checked, and later ones must have the same bytes.
      */
     uint32_t unchanging;
 };
@@ -56,7 +58,7 @@ static inline void load_set(struct load_request *request, const char *command,
 double load_run(const struct target *target, const struct settings *settings,
                 const struct load *load, uint64_t count);
 
-/* The same through one handle of that library's, with as many in flight as all connections have. */
+/* The same through one library handle, with as many in flight as all the connections would have. */
 double load_run_handle(const struct library *library, hotshelf *handle,
                        const struct settings *settings, const struct load *load, uint64_t count);
 

@@ -10,8 +10,8 @@
 /* One measure of each server in each round. Server 0 is hotshelf. */
 struct figure {
     const char *work;
-    const char *detail; /* if it only adds to the work's own figure */
-    const char *unit;   /* more is better only of PER_SECOND */
+    const char *detail; /* set if this is a sub-row of the work */
+    const char *unit;   /* higher is better for PER_SECOND, and lower for the others */
     double goal;        /* for the ratio, if it has one */
     size_t servers, rounds;
     double values[SERVERS_MAX][ROUNDS_MAX];

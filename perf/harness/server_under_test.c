@@ -2,7 +2,6 @@
 
 #include "net/io/time.h"
 #include "net/protocol/link.h"
-#include "net/server/server.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -62,7 +61,7 @@ static _Noreturn void become_server(const struct target *target)
     become_child(target);
     char *port = g_strdup_printf("%u", target->port);
     if (target->peer) {
-        execlp(target->peer, target->peer, "--bind", SERVER_LOOPBACK, "--port", port, "--dir",
+        execlp(target->peer, target->peer, "--bind", CLI_DEFAULT_HOST, "--port", port, "--dir",
                target->dir, "--unixsocket", "peer.sock", "--save", "", "--appendonly", "yes",
                "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0", (char *)NULL);
     } else {
@@ -104,7 +103,7 @@ int target_connect(const struct target *target, bool by_resp)
     const struct cli_target *running = &target->settings->running;
     struct link link = {.timeout_ms = PATIENCE_MS};
     struct failure failure;
-    if (link_connect_tcp(&link, running->host ? running->host : SERVER_LOOPBACK, target->port,
+    if (link_connect_tcp(&link, running->host ? running->host : CLI_DEFAULT_HOST, target->port,
                          &failure))
         bench_fail("%s", failure.text);
     if (running->tenant && link_log_in(&link, running->tenant, getenv("HOTSHELF_TOKEN")))
@@ -144,7 +143,7 @@ static bool serves(struct target *target)
         hotshelf_close(target->handle);
         hotshelf_options options = HOTSHELF_OPTIONS_INIT;
         options.timeout_ms = PATIENCE_MS;
-        if (hotshelf_connect(&target->handle, SERVER_LOOPBACK, target->port, &options))
+        if (hotshelf_connect(&target->handle, CLI_DEFAULT_HOST, target->port, &options))
             return false;
     } else if (target->fd < 0 && (target->fd = connect_for_resp(target)) < 0) {
         return false;

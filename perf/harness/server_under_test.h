@@ -1,4 +1,4 @@
-/* Starting, asking and stopping the servers under test. */
+/* Starts, queries and stops the servers under test. Each of them is a `struct target`. */
 #pragma once
 
 #include "perf/harness/codec.h"
@@ -15,14 +15,14 @@ struct target {
     pid_t pid; /* zero for one that was already running */
     uint16_t port;
     char *dir;
-    hotshelf *handle; /* for setting up and verifying hotshelf, */
-    int fd;           /* and a peer */
+    hotshelf *handle; /* for setting up and verifying hotshelf */
+    int fd;           /* the same, for a peer */
     struct codec codec;
     struct buffer replied;
     enum target_core core;
 };
 
-/* Moves the calling thread. */
+/* Pins the calling thread to that core. */
 void target_move_to(enum target_core core);
 
 /* `flags` are further ones for hotshelf, ending in null. */
@@ -49,7 +49,7 @@ int64_t target_restart(struct target *target);
 /* A new connection, which blocks, and is ready for requests. */
 int target_connect(const struct target *target, bool by_resp);
 
-/* Runs a command, given as words with spaces between. The reply is no refusal. */
+/* Runs a command, given as words with spaces between. A refusal ends the program. */
 __attribute__((format(printf, 2, 3))) const hotshelf_value *target_call(struct target *target,
                                                                         const char *format, ...);
 

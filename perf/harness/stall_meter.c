@@ -10,52 +10,52 @@
 
 static void ask(void *context)
 {
-    struct bystander *bystander = context;
+    struct stall_client *client = context;
     hotshelf_bytes name = hotshelf_str("bystander");
-    int64_t before_ns = time_ns(bystander->server_clock);
-    int result = bystander->writes
-                     ? hotshelf_board_record(bystander->handle, name, name, hotshelf_str("score"),
+    int64_t before_ns = time_ns(client->server_clock);
+    int result = client->writes
+                     ? hotshelf_board_record(client->handle, name, name, hotshelf_str("score"),
                                              (hotshelf_decimal){1, 0}, NULL)
-                     : hotshelf_board_rank(bystander->handle, name, name, NULL);
-    int64_t server_ns = time_ns(bystander->server_clock) - before_ns;
-    bystander->worst_server_ns = MAX(bystander->worst_server_ns, server_ns);
+                     : hotshelf_board_rank(client->handle, name, name, NULL);
+    int64_t server_ns = time_ns(client->server_clock) - before_ns;
+    client->worst_server_ns = MAX(client->worst_server_ns, server_ns);
     VERIFY(result == 0);
 }
 
-void bystanders_start(struct bystanders *bystanders, struct target *target)
+void stall_meter_start(struct stall_meter *meter, struct target *target)
 {
     target_call(target, "BOARD.DEFINE bystander");
     target_call(target, "BOARD.RECORD bystander bystander METRICS score 1");
-    for (size_t i = 0; i < COUNT_OF(bystanders->each); i++) {
-        struct bystander *bystander = &bystanders->each[i];
-        *bystander = (struct bystander){.writes = i > 0};
-        VERIFY(clock_getcpuclockid(target->pid, &bystander->server_clock) == 0);
-        VERIFY(hotshelf_clone(&bystander->handle, target->handle) == 0);
-        caller_start(&bystander->caller, ask, bystander);
+    for (size_t i = 0; i < COUNT_OF(meter->each); i++) {
+        struct stall_client *client = &meter->each[i];
+        *client = (struct stall_client){.writes = i > 0};
+        VERIFY(clock_getcpuclockid(target->pid, &client->server_clock) == 0);
+        VERIFY(hotshelf_clone(&client->handle, target->handle) == 0);
+        caller_start(&client->caller, ask, client);
     }
 }
 
-void bystanders_report(struct bystanders *bystanders, const char *when)
+void stall_meter_report(struct stall_meter *meter, const char *when)
 {
     /* Both end before either's samples are sorted, which would take the other's core. */
-    for (size_t i = 0; i < COUNT_OF(bystanders->each); i++)
-        bystanders->each[i].caller.stopping = true;
+    for (size_t i = 0; i < COUNT_OF(meter->each); i++)
+        meter->each[i].caller.stopping = true;
     g_usleep(50000);
-    for (size_t i = 0; i < COUNT_OF(bystanders->each); i++) {
-        struct bystander *bystander = &bystanders->each[i];
-        struct caller_result result = caller_stop(&bystander->caller);
+    for (size_t i = 0; i < COUNT_OF(meter->each); i++) {
+        struct stall_client *client = &meter->each[i];
+        struct caller_result result = caller_stop(&client->caller);
         printf("  %s %s: p99 %.2f ms, worst %.1f ms; worst by the server's own time %.1f ms\n",
-               bystander->writes ? "a synced write" : "a read", when, result.p99_us / 1000,
-               result.worst_us / 1000, (double)bystander->worst_server_ns / 1e6);
-        hotshelf_close(bystander->handle);
+               client->writes ? "a synced write" : "a read", when, result.p99_us / 1000,
+               result.worst_us / 1000, (double)client->worst_server_ns / 1e6);
+        hotshelf_close(client->handle);
     }
     fflush(stdout);
 }
 
-int64_t bystanders_watch(struct target *target, const char *title, const char *command)
+int64_t stall_meter_run_command(struct target *target, const char *title, const char *command)
 {
-    struct bystanders bystanders;
-    bystanders_start(&bystanders, target);
+    struct stall_meter meter;
+    stall_meter_start(&meter, target);
     int64_t start_ms = time_steady_ms();
     target_call(target, "%s", command);
     int64_t replied_ms = time_steady_ms();
@@ -67,14 +67,14 @@ int64_t bystanders_watch(struct target *target, const char *title, const char *c
     }
     printf("%s: replied after %" PRId64 " ms, and all freed after %" PRId64 " ms\n", title,
            replied_ms - start_ms, changed_ms - start_ms);
-    bystanders_report(&bystanders, "meanwhile");
+    stall_meter_report(&meter, "meanwhile");
     return changed_ms - start_ms;
 }
 
-void bystanders_report_idle(struct target *target, int64_t duration_ms)
+void stall_meter_report_idle(struct target *target, int64_t duration_ms)
 {
-    struct bystanders bystanders;
-    bystanders_start(&bystanders, target);
+    struct stall_meter meter;
+    stall_meter_start(&meter, target);
     g_usleep((gulong)duration_ms * 1000);
-    bystanders_report(&bystanders, "with nothing going on");
+    stall_meter_report(&meter, "with nothing going on");
 }

@@ -1,7 +1,7 @@
 /*
- * How long requests are held up while the server does big work: a reader and a writer ask one thing
- * at a time over TCP. Each request is timed by the wall, and by the server's processor time. The
- * second leaves out the disk, and the moments in which a virtual machine's host runs neither side.
+ * Measures how long big work stalls other clients. A reader and a writer each send one request at a
+ * time over TCP. Each request is timed by the wall clock and by the server's processor time. The
+ * latter leaves out the disk, and the moments in which a virtual machine's host runs neither side.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 #include <time.h>
 
-struct bystander {
+struct stall_client {
     struct caller caller;
     hotshelf *handle;
     bool writes;
@@ -18,20 +18,20 @@ struct bystander {
     int64_t worst_server_ns;
 };
 
-struct bystanders {
-    struct bystander each[2];
+struct stall_meter {
+    struct stall_client each[2];
 };
 
-void bystanders_start(struct bystanders *bystanders, struct target *target);
+void stall_meter_start(struct stall_meter *meter, struct target *target);
 
-/* Stops them, and prints a line for each. */
-void bystanders_report(struct bystanders *bystanders, const char *when);
+/* Stops both clients, and prints a line for each. */
+void stall_meter_report(struct stall_meter *meter, const char *when);
 
 /*
- * Runs a command among bystanders, until the memory in use has stopped changing, and reports all
- * that under a title. Returns how long it took.
+ * Meters a command until the memory in use has stopped changing, and reports under a title. Returns
+ * how many milliseconds that took.
  */
-int64_t bystanders_watch(struct target *target, const char *title, const char *command);
+int64_t stall_meter_run_command(struct target *target, const char *title, const char *command);
 
 /* The same measure with no big work going on. */
-void bystanders_report_idle(struct target *target, int64_t duration_ms);
+void stall_meter_report_idle(struct target *target, int64_t duration_ms);

@@ -1,7 +1,9 @@
 /* Takes both builds through the suites, pass by pass and pair by pair. */
-#include "perf/paired/paired_report.h"
+#include "perf/paired/paired.h"
 
 #include "engine/values/status.h"
+#include "net/toolkit/errors.h"
+#include "perf/paired/paired_report.h"
 
 #include <stdlib.h>
 

@@ -1,14 +1,14 @@
 /* What the pairs of rounds come to: a table on standard output, and every round as JSON. */
 #pragma once
 
-#include "perf/paired/paired.h"
+#include "perf/paired/paired_rows.h"
 
 #include <json.h>
 
 struct paired_figure {
     const char *title;
     bool is_long;
-    size_t passes, pairs; /* the second in each of the first */
+    size_t passes, pairs; /* `pairs` in each pass */
     struct paired_cost costs[ROUNDS_MAX][PAIRS_MAX][BUILDS];
 };
 

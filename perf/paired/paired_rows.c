@@ -1,13 +1,12 @@
-/* The rows on which two builds are compared. */
-#include "perf/paired/paired.h"
+#include "perf/paired/paired_rows.h"
 
 #include "net/io/time.h"
 #include "perf/harness/caller.h"
 #include "perf/workloads/formula_board.h"
 #include "perf/workloads/hot_coupon.h"
 #include "perf/workloads/leaderboard.h"
-#include "perf/workloads/todo_lists.h"
 #include "perf/workloads/store_pages.h"
+#include "perf/workloads/todo_lists.h"
 
 #define FALL_ASLEEP_US 2000 /* another process's processor time is exact only while it sleeps */
 
@@ -58,7 +57,7 @@ static struct paired_cost pages(struct paired_side *own, const struct paired_row
                                 uint64_t count)
 {
     (void)row;
-    return run_load(own, &own->settings, market_pages(&own->settings), count);
+    return run_load(own, &own->settings, store_pages_load(&own->settings), count);
 }
 
 static struct paired_cost through_rings(struct paired_side *own, const struct paired_row *row,
@@ -73,13 +72,13 @@ static struct paired_cost through_rings(struct paired_side *own, const struct pa
 
 static void ask_rank(struct paired_side *own, unsigned short random[3])
 {
-    const struct couriers *couriers = own->side.couriers;
+    const struct leaderboard *leaderboard = own->side.leaderboard;
     uint32_t members = own->settings.members;
     char text[NAME_SIZE];
     hotshelf_value name =
-        bench_name(text, couriers->prefix, bench_key(&own->settings, random, members));
+        bench_name(text, leaderboard->prefix, bench_key(&own->settings, random, members));
     hotshelf_standing standing;
-    VERIFY(own->library.board_rank(own->attached, hotshelf_str(couriers->board), name.bytes,
+    VERIFY(own->library.board_rank(own->attached, hotshelf_str(leaderboard->board), name.bytes,
                                    &standing) == 0);
     VERIFY(standing.total == members && standing.rank >= 1 && standing.rank <= members);
 }
@@ -90,7 +89,7 @@ static void ask_gate(struct paired_side *own, unsigned short random[3])
     uint32_t driver = bench_key(&own->settings, random, own->settings.users);
     hotshelf_todo blocker;
     size_t count;
-    VERIFY(own->library.todo_gate(own->attached, drivers_name(&own->side, text, driver).bytes,
+    VERIFY(own->library.todo_gate(own->attached, todo_lists_driver(&own->side, text, driver).bytes,
                                   hotshelf_str("grab"), &blocker, 1, &count) == 0);
     VERIFY(count == (driver % BLOCKED_ONE_IN == 0));
 }
@@ -100,15 +99,15 @@ static void ask_page(struct paired_side *own, unsigned short random[3])
 {
     char text[2][NAME_SIZE];
     hotshelf_value names[2];
-    uint32_t store = bench_key(&own->settings, random, market_stores(&own->settings));
-    market_name(&own->settings, store, text, names);
+    uint32_t store = bench_key(&own->settings, random, store_pages_stores(&own->settings));
+    store_pages_name(&own->settings, store, text, names);
     hotshelf_offer offers[PAGE_COUPONS];
     size_t count;
     VERIFY(own->library.coupon_page(own->attached, names[0].bytes, names[1].bytes, offers,
                                     PAGE_COUPONS, &count) == 0);
     VERIFY(count == PAGE_COUPONS);
     if (bench_random(random, 100) == 0)
-        market_check_page(&own->settings, store, offers);
+        store_pages_check(&own->settings, store, offers);
 }
 
 static uint64_t local_reads(const struct paired_side *own)
@@ -116,7 +115,7 @@ static uint64_t local_reads(const struct paired_side *own)
     return own->library.count(own->attached, HOTSHELF_LOCAL_READS);
 }
 
-/* A library that is not its server's own would ask the server, and time the wrong thing. */
+/* Checks that every read ran locally: a mismatched library would ask the server instead. */
 static struct paired_cost read_in_place(struct paired_side *own, uint64_t count,
                                         void (*ask)(struct paired_side *, unsigned short[3]))
 {
@@ -152,14 +151,14 @@ static struct paired_cost attached_pages(struct paired_side *own, const struct p
     return read_in_place(own, count, ask_page);
 }
 
-struct reader {
+struct rank_reader {
     struct paired_side *own;
     unsigned short random[3];
 };
 
 static void ask_rank_on_thread(void *context)
 {
-    struct reader *reader = context;
+    struct rank_reader *reader = context;
     ask_rank(reader->own, reader->random);
 }
 
@@ -168,7 +167,7 @@ static struct paired_cost ranks_beside_writer(struct paired_side *own, const str
                                               uint64_t count)
 {
     (void)count;
-    struct reader reader = {own, {1, 2, (uint16_t)bench_random(own->side.random, UINT16_MAX)}};
+    struct rank_reader reader = {own, {1, 2, (uint16_t)bench_random(own->side.random, UINT16_MAX)}};
     struct caller caller;
     caller_start(&caller, ask_rank_on_thread, &reader);
     target_move_to(SERVER_CORE);
@@ -199,78 +198,79 @@ static struct paired_cost checkpoint(struct paired_side *own, const struct paire
 
 static void fill_board(struct side *side)
 {
-    couriers_fill(side, false);
+    leaderboard_fill(side, false);
 }
 
 static void fill_set(struct side *side)
 {
-    couriers_fill(side, true);
+    leaderboard_fill(side, true);
 }
 
-static void fill_drivers(struct side *side)
+static void fill_todo_lists(struct side *side)
 {
-    drivers_fill(side);
+    todo_lists_fill(side);
 }
 
 static void fill_board_and_grants(struct side *side)
 {
     fill_board(side);
-    claims_define(side);
-    claims_fill(side);
+    hot_coupon_define(side);
+    hot_coupon_fill(side);
 }
 
-static void finish_couriers(struct side *side)
+static void finish_leaderboard(struct side *side)
 {
-    couriers_verify(side);
-    couriers_free(side);
+    leaderboard_verify(side);
+    leaderboard_free(side);
 }
 
-static void finish_riders(struct side *side)
+static void finish_formula_board(struct side *side)
 {
-    riders_verify(side);
-    riders_free(side);
+    formula_board_verify(side);
+    formula_board_free(side);
 }
 
 static void finish_claims(struct side *side)
 {
-    claims_verify(side);
-    claims_free(side);
+    hot_coupon_verify(side);
+    hot_coupon_free(side);
 }
 
 static void finish_board_and_grants(struct side *side)
 {
-    finish_couriers(side);
+    finish_leaderboard(side);
     finish_claims(side);
 }
 
 #define ROWS(...) ((const struct paired_row[]){__VA_ARGS__, {0}})
 
 const struct paired_suite paired_suites[] = {
-    {"board", fill_board, finish_couriers,
-     ROWS({"score update", pipelined, &couriers_updates},
-          {"synced update, not pipelined", unpipelined, &couriers_updates},
-          {"score update through rings", through_rings, &couriers_updates},
-          {"attached rank, writer saturated", ranks_beside_writer, &couriers_updates},
+    {"board", fill_board, finish_leaderboard,
+     ROWS({"score update", pipelined, &leaderboard_updates},
+          {"synced update, not pipelined", unpipelined, &leaderboard_updates},
+          {"score update through rings", through_rings, &leaderboard_updates},
+          {"attached rank, writer saturated", ranks_beside_writer, &leaderboard_updates},
           {"attached rank, no writer", attached_ranks},
-          {"rank of a member", pipelined, &couriers_ranks, couriers_rank_model},
-          {"top 100 with scores", pipelined, &couriers_tops})},
-    {"riders", riders_fill, finish_riders,
-     ROWS({"record of seven metrics", pipelined, &riders_records}), .manual_clock = true},
-    {"claim", claims_define, finish_claims,
-     ROWS({"claim on one hot coupon", pipelined, &claims_load},
-          {"claim by RESP", by_resp, &claims_load})},
-    {"page", market_fill, NULL,
+          {"rank of a member", pipelined, &leaderboard_ranks, leaderboard_rank_model},
+          {"top 100 with scores", pipelined, &leaderboard_tops})},
+    {"riders", formula_board_fill, finish_formula_board,
+     ROWS({"record of seven metrics", pipelined, &formula_board_records}), .manual_clock = true},
+    {"claim", hot_coupon_define, finish_claims,
+     ROWS({"claim on one hot coupon", pipelined, &hot_coupon_claims},
+          {"claim by RESP", by_resp, &hot_coupon_claims})},
+    {"page", store_pages_fill, NULL,
      ROWS({"store page of 200 coupons", pages}, {"attached store page", attached_pages})},
-    {"list", fill_drivers, NULL,
-     ROWS({"a driver's todo list", pipelined, &drivers_lists},
-          {"attached gate check", attached_gates}, {"todo added", pipelined, &drivers_newcomers})},
-    {"resp", fill_set, finish_couriers,
-     ROWS({"ZINCRBY by RESP", by_resp, &couriers_updates},
-          {"ZREVRANK by RESP", by_resp, &couriers_ranks, couriers_rank_model})},
+    {"list", fill_todo_lists, NULL,
+     ROWS({"a driver's todo list", pipelined, &todo_lists_reads},
+          {"attached gate check", attached_gates},
+          {"todo added", pipelined, &todo_lists_newcomers})},
+    {"resp", fill_set, finish_leaderboard,
+     ROWS({"ZINCRBY by RESP", by_resp, &leaderboard_updates},
+          {"ZREVRANK by RESP", by_resp, &leaderboard_ranks, leaderboard_rank_model})},
     {"restart", fill_board_and_grants, finish_board_and_grants,
      ROWS({"restart from the log alone", restart, .is_long = true}), .restarts_itself = true},
     {"restart", fill_board_and_grants, finish_board_and_grants,
-     ROWS({"a checkpoint", checkpoint, &couriers_updates, .is_long = true},
+     ROWS({"a checkpoint", checkpoint, &leaderboard_updates, .is_long = true},
           {"restart from a checkpoint", restart, .is_long = true}),
      .restarts_itself = true},
     {0},

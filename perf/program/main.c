@@ -2,6 +2,11 @@
 #include "perf/paired/paired.h"
 
 #include "engine/values/status.h"
+#include "net/toolkit/errors.h"
+#include "net/toolkit/options.h"
+#include "perf/harness/report.h"
+#include "perf/harness/server_under_test.h"
+#include "perf/suites/suites.h"
 
 #include <signal.h>
 #include <stdlib.h>

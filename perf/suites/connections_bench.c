@@ -1,12 +1,14 @@
 /* Very many connections: what they take, and what they cost each other. */
-#include "perf/harness/stall_meter.h"
+#include "net/toolkit/process.h"
 #include "perf/harness/load.h"
+#include "perf/harness/stall_meter.h"
+#include "perf/suites/suites.h"
 
 #include <glib.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-#define CROWD 10000
+#define CONNECTIONS 10000
 
 static void make_increment(void *context, uint64_t serial, struct load_request *request)
 {
@@ -35,19 +37,19 @@ static int64_t private_kib(const struct target *target)
 static void hold(struct target *target, const struct settings *settings)
 {
     int64_t before_kib = private_kib(target);
-    hotshelf **handles = g_new0(hotshelf *, CROWD);
-    for (size_t i = 0; i < CROWD; i++)
+    hotshelf **handles = g_new0(hotshelf *, CONNECTIONS);
+    for (size_t i = 0; i < CONNECTIONS; i++)
         if (hotshelf_clone(&handles[i], target->handle) ||
             hotshelf_call(handles[i], "PING", NULL, 0, NULL))
             bench_fail("connection %zu: %s", i + 1, hotshelf_message(handles[i]));
-    VERIFY(target_info(target, "connected_clients") == CROWD + 1);
+    VERIFY(target_info(target, "connected_clients") == CONNECTIONS + 1);
     printf("  held, at %.1f KiB of the server's own memory each\n",
-           (double)(private_kib(target) - before_kib) / CROWD);
-    struct bystanders bystanders;
-    bystanders_start(&bystanders, target);
+           (double)(private_kib(target) - before_kib) / CONNECTIONS);
+    struct stall_meter meter;
+    stall_meter_start(&meter, target);
     g_usleep((gulong)settings->round_ms * 1000);
-    bystanders_report(&bystanders, "beside them");
-    for (size_t i = 0; i < CROWD; i++) {
+    stall_meter_report(&meter, "beside them");
+    for (size_t i = 0; i < CONNECTIONS; i++) {
         VERIFY(hotshelf_call(handles[i], "PING", NULL, 0, NULL) == 0);
         hotshelf_close(handles[i]);
     }
@@ -59,18 +61,19 @@ static void hold(struct target *target, const struct settings *settings)
 void connections_bench(const struct settings *settings)
 {
     cli_raise_descriptor_limit();
-    struct settings crowded = *settings;
-    crowded.connections = CROWD;
-    crowded.pipeline = 1;
+    struct settings many = *settings;
+    many.connections = CONNECTIONS;
+    many.pipeline = 1;
     const char *const *const choices[] = {NULL, (const char *[]){"--io", "epoll", NULL}};
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         struct target target;
-        target_start(&target, NULL, &crowded, choices[i]);
-        printf("\n%d connections, %s:\n", CROWD, choices[i] ? "on epoll" : "on the default loop");
-        hold(&target, &crowded);
+        target_start(&target, NULL, &many, choices[i]);
+        printf("\n%d connections, %s:\n", CONNECTIONS,
+               choices[i] ? "on epoll" : "on the default loop");
+        hold(&target, &many);
         uint64_t answered = 0;
-        double rate = load_run(&target, &crowded,
-                               &(struct load){&answered, make_increment, check_increment}, 0);
+        double rate =
+            load_run(&target, &many, &(struct load){&answered, make_increment, check_increment}, 0);
         VERIFY(target_call(&target, "ZSCORE count all")->real == (double)answered);
         printf("  all writing, one request at a time: %.0f synced writes a second\n", rate);
         target_stop(&target);

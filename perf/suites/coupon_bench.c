@@ -1,6 +1,7 @@
 /* Store pages from an attached process, a large scope, and grants' memory. There is no peer. */
 #include "net/io/time.h"
 #include "perf/harness/stall_meter.h"
+#include "perf/suites/suites.h"
 #include "perf/workloads/store_pages.h"
 
 #include <glib.h>
@@ -22,7 +23,7 @@ static double run_pages(const struct side *side, hotshelf *handle, uint32_t stor
         char text[2][NAME_SIZE];
         uint32_t store = bench_random(random, stores);
         hotshelf_value args[2];
-        market_name(side->settings, store, text, args);
+        store_pages_name(side->settings, store, text, args);
         hotshelf_offer offers[PAGE_COUPONS];
         const hotshelf_value *reply = NULL;
         size_t count = 0;
@@ -34,14 +35,14 @@ static double run_pages(const struct side *side, hotshelf *handle, uint32_t stor
         VERIFY(result == 0 && (typed ? count : reply->list.count) == PAGE_COUPONS);
         for (size_t i = 0; !typed && i < PAGE_COUPONS; i++)
             hotshelf_offer_of(&reply->list.items[i], &offers[i]);
-        market_check_page(side->settings, store, offers);
+        store_pages_check(side->settings, store, offers);
     }
     return (double)spent_ns / 1000 / (double)pages;
 }
 
 static void measure_pages(struct side *side)
 {
-    uint32_t stores = market_stores(side->settings);
+    uint32_t stores = store_pages_stores(side->settings);
     uint32_t coupons = stores * PAGE_COUPONS;
     hotshelf *handle;
     if (hotshelf_attach(&handle, side->target.dir, NULL))
@@ -109,10 +110,10 @@ static void measure_wide_scope(struct side *side)
     struct target *target = &side->target;
     uint32_t stores = MIN(side->settings->users, WIDE_SCOPE_STORES);
     target_call(target, "COUPON.DEFINE wide STOCK 9 AMOUNT 5");
-    struct bystanders bystanders;
-    bystanders_start(&bystanders, target);
+    struct stall_meter meter;
+    stall_meter_start(&meter, target);
     printf("scope of %u stores: %.0f ms\n", stores, publish(target, "wide", stores, 0));
-    bystanders_report(&bystanders, "meanwhile");
+    stall_meter_report(&meter, "meanwhile");
 }
 
 struct claiming {
@@ -160,7 +161,7 @@ void coupon_bench(const struct settings *settings)
 {
     struct side side = {settings};
     target_start(&side.target, NULL, settings, NULL);
-    market_fill(&side);
+    store_pages_fill(&side);
     measure_pages(&side);
     measure_scope(&side.target, "brand", "among those coupons");
     measure_wide_scope(&side);

@@ -2,6 +2,7 @@
 #include "perf/workloads/leaderboard.h"
 
 #include "net/io/time.h"
+#include "perf/suites/suites.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -104,7 +105,7 @@ void failover_bench(const struct settings *settings)
         g_string_append_printf(list, "%s127.0.0.1:%u", list->len ? "," : "", node->port);
     }
     struct side side = {settings, *await_whole(&cluster), {0, 0, (uint16_t)settings->seed}};
-    couriers_fill(&side, false);
+    leaderboard_fill(&side, false);
     target_call(&side.target, "BOARD.DEFINE probe SCALE 0");
     VERIFY(hotshelf_connect_cluster(&cluster.handle, list->str, NULL) == 0);
     putchar('\n');
@@ -112,8 +113,8 @@ void failover_bench(const struct settings *settings)
     report_losses(&cluster, settings->rounds, SIGSTOP, "the leader is frozen");
     report_losses(&cluster, settings->rounds, 0, "FAILOVER is sent");
     side.target = *await_whole(&cluster);
-    couriers_verify(&side);
-    couriers_free(&side);
+    leaderboard_verify(&side);
+    leaderboard_free(&side);
     hotshelf_close(cluster.handle);
     for (struct target *node = cluster.nodes; node < cluster.nodes + NODES; node++)
         target_stop(node);

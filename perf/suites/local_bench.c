@@ -1,6 +1,7 @@
 #include "perf/suites/local_bench.h"
 
 #include "perf/harness/caller.h"
+#include "perf/suites/suites.h"
 #include "perf/workloads/leaderboard.h"
 
 #include <hiredis.h>
@@ -32,20 +33,21 @@ static void ask_rank(void *context)
 {
     struct local *local = context;
     const struct settings *settings = local->side->settings;
-    const struct couriers *couriers = local->side->couriers;
+    const struct leaderboard *leaderboard = local->side->leaderboard;
     char text[NAME_SIZE];
     hotshelf_bytes name =
-        bench_name(text, couriers->prefix, bench_key(settings, local->random, settings->members))
+        bench_name(text, leaderboard->prefix, bench_key(settings, local->random, settings->members))
             .bytes;
     if (local->redis) {
         redisReply *reply =
-            redisCommand(local->redis, "ZREVRANK %s %b", couriers->board, name.data, name.size);
+            redisCommand(local->redis, "ZREVRANK %s %b", leaderboard->board, name.data, name.size);
         VERIFY(reply && reply->type == REDIS_REPLY_INTEGER && reply->integer < settings->members);
         freeReplyObject(reply);
         return;
     }
     hotshelf_standing standing;
-    VERIFY(hotshelf_board_rank(local->handle, hotshelf_str(couriers->board), name, &standing) == 0);
+    VERIFY(hotshelf_board_rank(local->handle, hotshelf_str(leaderboard->board), name, &standing) ==
+           0);
     VERIFY(standing.total == settings->members && standing.rank >= 1 &&
            standing.rank <= standing.total);
 }
@@ -64,45 +66,45 @@ static struct caller_result ask_beside_writer(struct local *local, struct side *
     struct caller caller;
     caller_start(&caller, ask_rank, local);
     target_move_to(SERVER_CORE);
-    *rate = side_run(side, couriers_updates, 0);
+    *rate = side_run(side, leaderboard_updates, 0);
     struct caller_result result = caller_stop(&caller);
     target_move_to(LOAD_CORE);
     target_settle(&side->target);
     return result;
 }
 
-void local_compare_ranks(struct contest *contest)
+void local_compare_ranks(struct comparison *comparison)
 {
     const char *work = "rank in an attached process, writer saturated";
     bench_progress("%s", work);
     struct local locals[SERVERS_MAX];
-    for (size_t i = 0; i < contest->count; i++)
-        open_local(&locals[i], &contest->sides[i]);
-    size_t rounds = contest->settings->rounds;
+    for (size_t i = 0; i < comparison->count; i++)
+        open_local(&locals[i], &comparison->sides[i]);
+    size_t rounds = comparison->settings->rounds;
     enum { RATE, P99, IDLE_RATE, IDLE_P99, UPDATES };
     struct figure figures[] = {
-        [RATE] = contest_figure(contest, work, PER_SECOND, 70),
-        [P99] = {work, "p99", "us", 0, contest->count, rounds},
+        [RATE] = comparison_figure(comparison, work, PER_SECOND, 70),
+        [P99] = {work, "p99", "us", 0, comparison->count, rounds},
         [IDLE_RATE] = {work, "with no writer, as the peers have none", PER_SECOND, 0, 1, rounds},
         [IDLE_P99] = {work, "p99 with no writer", "us", 0, 1, rounds},
         [UPDATES] = {work, "the writer's updates meanwhile", PER_SECOND, 0, 1, rounds},
     };
     for (size_t round = 0; round < rounds; round++) {
-        for (size_t i = 0; i < contest->count; i++) {
+        for (size_t i = 0; i < comparison->count; i++) {
             struct caller_result result = ask_alone(&locals[i], ask_rank);
             if (i == 0) {
                 figures[IDLE_RATE].values[0][round] = result.rate;
                 figures[IDLE_P99].values[0][round] = result.p99_us;
-                result =
-                    ask_beside_writer(locals, contest->sides, &figures[UPDATES].values[0][round]);
+                result = ask_beside_writer(locals, comparison->sides,
+                                           &figures[UPDATES].values[0][round]);
             }
             figures[RATE].values[i][round] = result.rate;
             figures[P99].values[i][round] = result.p99_us;
         }
     }
     for (size_t i = 0; i < COUNT_OF(figures); i++)
-        report_add(contest->settings->report, &figures[i]);
-    for (size_t i = 0; i < contest->count; i++)
+        report_add(comparison->settings->report, &figures[i]);
+    for (size_t i = 0; i < comparison->count; i++)
         close_local(&locals[i]);
 }
 
@@ -123,7 +125,7 @@ static double measure_ping(struct side *side, const void *context)
     return median_us;
 }
 
-struct way {
+struct local_case {
     const struct load *load;
     bool one_at_a_time;
 };
@@ -131,7 +133,7 @@ struct way {
 /* Returns the rate or, one at a time, the mean microseconds. */
 static double measure_way(struct side *side, const void *context)
 {
-    const struct way *way = context;
+    const struct local_case *way = context;
     struct settings settings = *side->settings;
     if (way->one_at_a_time)
         settings.connections = settings.pipeline = 1;
@@ -146,36 +148,37 @@ static double measure_way(struct side *side, const void *context)
     return way->one_at_a_time ? 1e6 / rate : rate;
 }
 
-static void report_way(struct contest *contest, const char *work, const char *detail,
-                       struct way way)
+static void report_way(struct comparison *comparison, const char *work, const char *detail,
+                       struct local_case way)
 {
-    struct figure figure = contest_figure(contest, work, way.one_at_a_time ? "us" : PER_SECOND, 0);
+    struct figure figure =
+        comparison_figure(comparison, work, way.one_at_a_time ? "us" : PER_SECOND, 0);
     figure.detail = detail;
-    contest_measure(contest, &figure, measure_way, &way);
+    comparison_measure(comparison, &figure, measure_way, &way);
 }
 
-static void measure_ways(struct contest *contest, const char *work)
+static void measure_ways(struct comparison *comparison, const char *work)
 {
-    struct side *side = contest->sides;
-    couriers_fill(side, false);
-    report_way(contest, work, NULL, (struct way){&couriers_updates});
-    report_way(contest, work, "round trip of one synced update",
-               (struct way){&couriers_updates, true});
-    struct figure figure = {work, "round trip of a PING", "us", 0, 1, contest->settings->rounds};
-    contest_measure(contest, &figure, measure_ping, NULL);
-    couriers_verify(side);
-    report_way(contest, work, "ranks, read in place", (struct way){&couriers_ranks});
-    couriers_free(side);
-    contest_end(contest);
+    struct side *side = comparison->sides;
+    leaderboard_fill(side, false);
+    report_way(comparison, work, NULL, (struct local_case){&leaderboard_updates});
+    report_way(comparison, work, "round trip of one synced update",
+               (struct local_case){&leaderboard_updates, true});
+    struct figure figure = {work, "round trip of a PING", "us", 0, 1, comparison->settings->rounds};
+    comparison_measure(comparison, &figure, measure_ping, NULL);
+    leaderboard_verify(side);
+    report_way(comparison, work, "ranks, read in place", (struct local_case){&leaderboard_ranks});
+    leaderboard_free(side);
+    comparison_end(comparison);
 }
 
 void local_bench(const struct settings *settings)
 {
     struct settings alone = *settings;
     alone.peer_count = 0;
-    struct contest contest;
-    contest_begin(&contest, &alone);
-    measure_ways(&contest, "score update through one pair of rings");
-    target_embed(&contest.sides->target, &alone);
-    measure_ways(&contest, "score update with the engine embedded");
+    struct comparison comparison;
+    comparison_begin(&comparison, &alone);
+    measure_ways(&comparison, "score update through one pair of rings");
+    target_embed(&comparison.sides->target, &alone);
+    measure_ways(&comparison, "score update with the engine embedded");
 }

@@ -4,4 +4,4 @@
 #include "perf/harness/comparison.h"
 
 /* One caller's ranks: attached beside a saturated writer, and on each peer's Unix socket. */
-void local_compare_ranks(struct contest *contest);
+void local_compare_ranks(struct comparison *comparison);

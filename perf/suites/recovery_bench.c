@@ -1,8 +1,9 @@
 /* Checkpoints of a large mixed state, what they cost the clients, and starts after kill -9. */
-#include "perf/harness/stall_meter.h"
 #include "perf/harness/load.h"
+#include "perf/harness/stall_meter.h"
 
 #include "net/io/time.h"
+#include "perf/suites/suites.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -93,23 +94,23 @@ static void time_restart(struct data *data, const char *from)
 static void watch_quiet_checkpoint(struct data *data)
 {
     struct target *target = &data->target;
-    struct bystanders bystanders;
-    bystanders_start(&bystanders, target);
+    struct stall_meter meter;
+    stall_meter_start(&meter, target);
     int64_t start_ms = time_steady_ms();
     target_call(target, "SAVE");
     int64_t taken_ms = time_steady_ms() - start_ms;
     printf("a checkpoint: %" PRId64 " MB in %.2f s\n",
            target_info(target, "checkpoint_bytes") / 1000000, (double)taken_ms / 1000);
-    bystanders_report(&bystanders, "meanwhile");
-    bystanders_report_idle(target, taken_ms);
+    stall_meter_report(&meter, "meanwhile");
+    stall_meter_report_idle(target, taken_ms);
 }
 
 /* Updates the board as fast as it can: for so many rounds or, with none, through a checkpoint. */
 static uint32_t watch_saturated(struct data *data, uint32_t rounds)
 {
     struct target *target = &data->target;
-    struct bystanders bystanders;
-    bystanders_start(&bystanders, target);
+    struct stall_meter meter;
+    stall_meter_start(&meter, target);
     if (rounds == 0)
         target_call(target, "BGSAVE");
     uint32_t done = 0;
@@ -119,7 +120,7 @@ static uint32_t watch_saturated(struct data *data, uint32_t rounds)
     printf("a saturating writer %s: %.0f updates a second for %.1f s\n",
            rounds ? "alone" : "and a checkpoint", rates / MAX(done, 1),
            done * (double)data->settings->round_ms / 1000);
-    bystanders_report(&bystanders, "meanwhile");
+    stall_meter_report(&meter, "meanwhile");
     return MAX(done, 1);
 }
 

@@ -2,9 +2,10 @@
 #include "perf/workloads/leaderboard.h"
 
 #include "net/io/time.h"
-#include "net/server/server.h"
+#include "perf/suites/suites.h"
 
 #include <glib.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #define PROBE_PAUSE_US 5000
@@ -40,18 +41,18 @@ static void begin(struct setup *setup, int kind, const struct settings *settings
                          kind == ALONE ? NULL : "--relay-port", "0"},
         .follower_flags = {"--checkpoint-after", "1024G", "--ack", ack, "--follow", setup->leader}};
     target_start(&setup->side.target, NULL, settings, setup->leader_flags);
-    snprintf(setup->leader, sizeof setup->leader, SERVER_LOOPBACK ":%u", setup->side.target.port);
+    snprintf(setup->leader, sizeof setup->leader, CLI_DEFAULT_HOST ":%u", setup->side.target.port);
     if (kind != ALONE)
         target_start_beside_load(&setup->follower, settings, setup->follower_flags);
     await_follower(setup);
-    couriers_fill(&setup->side, false);
+    leaderboard_fill(&setup->side, false);
     target_call(&setup->side.target, "BOARD.DEFINE probe SCALE 0");
     await_follower(setup);
 }
 
 static double load(struct setup *setup, const struct settings *settings, double rate)
 {
-    struct load updates = couriers_updates;
+    struct load updates = leaderboard_updates;
     updates.context = &setup->side;
     updates.rate = rate;
     return load_run(&setup->side.target, settings, &updates, 0);
@@ -147,8 +148,8 @@ static void end(struct setup *setup)
     struct side reader = setup->side;
     if (setup->follower.pid)
         reader.target = setup->follower;
-    couriers_verify(&reader);
-    couriers_free(&setup->side);
+    leaderboard_verify(&reader);
+    leaderboard_free(&setup->side);
     if (setup->follower.pid)
         target_stop(&setup->follower);
     target_stop(&setup->side.target);

@@ -1,4 +1,5 @@
 /* Every server through RESP, driven by the stock redis-benchmark. */
+#include "perf/suites/suites.h"
 #include "perf/workloads/hot_coupon.h"
 #include "perf/workloads/leaderboard.h"
 
@@ -35,7 +36,7 @@ static double drive(const struct side *side, const char *command, uint32_t keys,
 }
 
 struct trial {
-    const struct contest *contest;
+    const struct comparison *comparison;
     const char *command; /* null for a claim */
     uint32_t keys;
     struct asked *asked; /* by server */
@@ -45,7 +46,7 @@ static double measure(struct side *side, const void *context)
 {
     const struct trial *trial = context;
     const struct settings *settings = side->settings;
-    struct asked *asked = &trial->asked[side - trial->contest->sides];
+    struct asked *asked = &trial->asked[side - trial->comparison->sides];
     g_autofree char *claim =
         side->script ? g_strdup_printf("EVALSHA %s 2 flash user:__rand_int__ flash", side->script)
                      : g_strdup("COUPON.CLAIM flash user:__rand_int__");
@@ -55,43 +56,44 @@ static double measure(struct side *side, const void *context)
         asked->rate = drive(side, command, trial->keys, few, asked);
     int64_t count = MAX((int64_t)(asked->rate * (double)settings->round_ms / 1000), few);
     if (!trial->command) /* a refusal would end it, so users must stay below their limit */
-        count = MIN(count, (int64_t)trial->keys * CLAIMS_USER_LIMIT / 4 / settings->rounds);
+        count = MIN(count, (int64_t)trial->keys * HOT_COUPON_USER_LIMIT / 4 / settings->rounds);
     return asked->rate = drive(side, command, trial->keys, count, asked);
 }
 
-static void compare(struct contest *contest, const char *work, const char *command, uint32_t keys,
-                    struct asked asked[SERVERS_MAX])
+static void compare(struct comparison *comparison, const char *work, const char *command,
+                    uint32_t keys, struct asked asked[SERVERS_MAX])
 {
     memset(asked, 0, SERVERS_MAX * sizeof *asked);
-    struct figure figure = contest_figure(contest, work, PER_SECOND, 7);
-    contest_measure(contest, &figure, measure, &(struct trial){contest, command, keys, asked});
+    struct figure figure = comparison_figure(comparison, work, PER_SECOND, 7);
+    comparison_measure(comparison, &figure, measure,
+                       &(struct trial){comparison, command, keys, asked});
 }
 
 void resp_bench(const struct settings *settings)
 {
-    struct contest contest;
-    contest_begin(&contest, settings);
-    EACH_SIDE (side, &contest) {
-        couriers_fill(side, true);
-        claims_define(side);
+    struct comparison comparison;
+    comparison_begin(&comparison, settings);
+    EACH_SIDE (side, &comparison) {
+        leaderboard_fill(side, true);
+        hot_coupon_define(side);
     }
     struct asked updates[SERVERS_MAX];
     struct asked ranks[SERVERS_MAX];
     struct asked claims[SERVERS_MAX];
-    compare(&contest, "ZINCRBY by redis-benchmark",
-            "ZINCRBY riders " G_STRINGIFY(COURIERS_STEP) " courier:__rand_int__", settings->members,
-            updates);
-    compare(&contest, "ZREVRANK by redis-benchmark", "ZREVRANK riders courier:__rand_int__",
+    compare(&comparison, "ZINCRBY by redis-benchmark",
+            "ZINCRBY riders " G_STRINGIFY(LEADERBOARD_STEP) " courier:__rand_int__",
+            settings->members, updates);
+    compare(&comparison, "ZREVRANK by redis-benchmark", "ZREVRANK riders courier:__rand_int__",
             settings->members, ranks);
-    compare(&contest, "claim by redis-benchmark", NULL, settings->users, claims);
-    for (size_t i = 0; i < contest.count; i++) {
-        struct side *side = &contest.sides[i];
-        int64_t updated = couriers_surplus(side) / COURIERS_STEP;
-        int64_t issued = claims_issued(side);
+    compare(&comparison, "claim by redis-benchmark", NULL, settings->users, claims);
+    for (size_t i = 0; i < comparison.count; i++) {
+        struct side *side = &comparison.sides[i];
+        int64_t updated = leaderboard_surplus(side) / LEADERBOARD_STEP;
+        int64_t issued = hot_coupon_issued(side);
         VERIFY(updated >= updates[i].least && updated <= updates[i].most);
         VERIFY(issued >= claims[i].least && issued <= claims[i].most);
-        couriers_free(side);
-        claims_free(side);
+        leaderboard_free(side);
+        hot_coupon_free(side);
     }
-    contest_end(&contest);
+    comparison_end(&comparison);
 }

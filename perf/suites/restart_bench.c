@@ -1,4 +1,5 @@
 /* The time from a start, after kill -9, until a board and a coupon's grants are served again. */
+#include "perf/suites/suites.h"
 #include "perf/workloads/hot_coupon.h"
 #include "perf/workloads/leaderboard.h"
 
@@ -8,34 +9,34 @@ static double measure_restart(struct side *side, const void *context)
     return (double)MAX(target_restart(&side->target), 1);
 }
 
-static void compare(struct contest *contest, const char *work, double goal)
+static void compare(struct comparison *comparison, const char *work, double goal)
 {
-    struct figure figure = contest_figure(contest, work, "ms", goal);
-    contest_measure(contest, &figure, measure_restart, NULL);
-    EACH_SIDE (side, contest) {
-        couriers_verify(side);
-        claims_verify(side);
+    struct figure figure = comparison_figure(comparison, work, "ms", goal);
+    comparison_measure(comparison, &figure, measure_restart, NULL);
+    EACH_SIDE (side, comparison) {
+        leaderboard_verify(side);
+        hot_coupon_verify(side);
     }
 }
 
 void restart_bench(const struct settings *settings)
 {
-    struct contest contest;
-    contest_begin(&contest, settings);
-    EACH_SIDE (side, &contest) {
-        couriers_fill(side, false);
-        claims_define(side);
-        claims_fill(side);
+    struct comparison comparison;
+    comparison_begin(&comparison, settings);
+    EACH_SIDE (side, &comparison) {
+        leaderboard_fill(side, false);
+        hot_coupon_define(side);
+        hot_coupon_fill(side);
     }
-    compare(&contest, "restart after kill -9, from the log alone", 0);
-    EACH_SIDE (side, &contest) {
+    compare(&comparison, "restart after kill -9, from the log alone", 0);
+    EACH_SIDE (side, &comparison) {
         target_call(&side->target, "%s", target_checkpoint_command(&side->target));
         target_settle(&side->target);
     }
-    compare(&contest, "restart after kill -9, from a checkpoint", 3);
-    EACH_SIDE (side, &contest) {
-        couriers_free(side);
-        claims_free(side);
+    compare(&comparison, "restart after kill -9, from a checkpoint", 3);
+    EACH_SIDE (side, &comparison) {
+        leaderboard_free(side);
+        hot_coupon_free(side);
     }
-    contest_end(&contest);
+    comparison_end(&comparison);
 }

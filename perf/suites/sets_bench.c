@@ -1,6 +1,7 @@
 /* The ranked tree under boards and sorted sets: ties, size, memory, and big work on a set. */
-#include "perf/harness/stall_meter.h"
 #include "perf/harness/load.h"
+#include "perf/harness/stall_meter.h"
+#include "perf/suites/suites.h"
 
 #include <glib.h>
 #include <math.h>
@@ -13,7 +14,7 @@
 
 enum { ADD, UPDATE, RANK, WORKS };
 
-struct subject {
+struct tree_case {
     const struct settings *settings;
     struct target *target;
     const char *ties; /* a board's, or null for a sorted set */
@@ -25,7 +26,7 @@ struct subject {
     double rates[WORKS][ROUNDS_MAX];
 };
 
-static void make_put(struct subject *subject, uint32_t member, uint32_t score,
+static void make_put(struct tree_case *subject, uint32_t member, uint32_t score,
                      struct load_request *request)
 {
     hotshelf_value key = hotshelf_arg(hotshelf_str(subject->name));
@@ -39,16 +40,16 @@ static void make_put(struct subject *subject, uint32_t member, uint32_t score,
 
 static void make_add(void *context, uint64_t serial, struct load_request *request)
 {
-    struct subject *subject = context;
+    struct tree_case *subject = context;
     make_put(subject, (uint32_t)(serial * SCATTER % subject->members),
              subject->tied ? 0 : bench_random(subject->random, SPREAD), request);
 }
 
-/* Among ties, each pass takes every member from one crowd to the next. No write is in vain. */
+/* With ties, each pass moves every member to the next shared score, so no write is a no-op. */
 static void make_update(void *context, uint64_t serial, struct load_request *request)
 {
     (void)serial;
-    struct subject *subject = context;
+    struct tree_case *subject = context;
     uint64_t turn = subject->updates++;
     make_put(subject, (uint32_t)(turn * SCATTER % subject->members),
              subject->tied ? 1 + (uint32_t)(turn / subject->members)
@@ -60,13 +61,13 @@ static void check_put(void *context, uint32_t member, const hotshelf_value *repl
 {
     (void)member;
     VERIFY(reply->type ==
-           (((struct subject *)context)->ties ? HOTSHELF_DECIMAL : HOTSHELF_INTEGER));
+           (((struct tree_case *)context)->ties ? HOTSHELF_DECIMAL : HOTSHELF_INTEGER));
 }
 
 static void make_rank(void *context, uint64_t serial, struct load_request *request)
 {
     (void)serial;
-    struct subject *subject = context;
+    struct tree_case *subject = context;
     LOAD_SET(
         request, subject->ties ? "BOARD.RANK" : "ZRANK", hotshelf_arg(hotshelf_str(subject->name)),
         bench_name(request->names[0], PREFIX, bench_random(subject->random, subject->members)));
@@ -75,12 +76,12 @@ static void make_rank(void *context, uint64_t serial, struct load_request *reque
 static void check_rank(void *context, uint32_t member, const hotshelf_value *reply)
 {
     (void)member;
-    const struct subject *subject = context;
+    const struct tree_case *subject = context;
     const hotshelf_value *rank = subject->ties ? hotshelf_field(reply, "rank") : reply;
     VERIFY(rank && rank->type == HOTSHELF_INTEGER && rank->integer <= subject->members);
 }
 
-static double run(struct subject *subject, int work)
+static double run(struct tree_case *subject, int work)
 {
     const struct load loads[] = {[ADD] = {subject, make_add, check_put},
                                  [UPDATE] = {subject, make_update, check_put},
@@ -89,7 +90,7 @@ static double run(struct subject *subject, int work)
                     work == ADD ? subject->members : 0);
 }
 
-static void fill(struct subject *subject)
+static void fill(struct tree_case *subject)
 {
     subject->random[2] = (uint16_t)subject->settings->seed;
     if (subject->ties)
@@ -99,7 +100,7 @@ static void fill(struct subject *subject)
 }
 
 /* Fills each, and alternates between them. Leaves the median rates in round 0. */
-static void compare(struct subject *subjects, size_t count)
+static void compare(struct tree_case *subjects, size_t count)
 {
     size_t rounds = subjects->settings->rounds;
     for (size_t i = 0; i < count; i++)
@@ -113,7 +114,7 @@ static void compare(struct subject *subjects, size_t count)
     }
 }
 
-static double cost(const struct subject *subject, const struct subject *base, int work)
+static double cost(const struct tree_case *subject, const struct tree_case *base, int work)
 {
     return base->rates[work][0] / subject->rates[work][0];
 }
@@ -126,8 +127,8 @@ void ties_bench(const struct settings *settings)
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         struct target target;
         target_start(&target, NULL, settings, NULL);
-        struct subject both[] = {{settings, &target, kinds[i], "distinct", members},
-                                 {settings, &target, kinds[i], "tied", members, .tied = true}};
+        struct tree_case both[] = {{settings, &target, kinds[i], "distinct", members},
+                                   {settings, &target, kinds[i], "tied", members, .tied = true}};
         compare(both, COUNT_OF(both));
         printf("  %s%s: add %.2fx, update %.2fx, rank %.2fx\n", kinds[i] ? "TIES " : "a sorted set",
                kinds[i] ? kinds[i] : "", cost(&both[1], both, ADD), cost(&both[1], both, UPDATE),
@@ -142,11 +143,11 @@ void scale_bench(const struct settings *settings)
     bench_progress("loading boards of up to %u members", 10 * settings->members);
     struct target target;
     target_start(&target, NULL, settings, NULL);
-    struct subject sizes[] = {{settings, &target, "first", "usual", settings->members},
-                              {settings, &target, "first", "huge", 10 * settings->members}};
+    struct tree_case sizes[] = {{settings, &target, "first", "usual", settings->members},
+                                {settings, &target, "first", "huge", 10 * settings->members}};
     compare(sizes, COUNT_OF(sizes));
     printf("\n");
-    for (const struct subject *each = sizes; each < sizes + COUNT_OF(sizes); each++)
+    for (const struct tree_case *each = sizes; each < sizes + COUNT_OF(sizes); each++)
         printf("%u members: %.0f updates and %.0f ranks a second\n", each->members,
                each->rates[UPDATE][0], each->rates[RANK][0]);
     printf("  an update costs %.2fx and a rank %.2fx; the logarithm is %.2fx\n",
@@ -157,7 +158,7 @@ void scale_bench(const struct settings *settings)
 
 static void make_small(void *context, uint64_t serial, struct load_request *request)
 {
-    struct subject *subject = context;
+    struct tree_case *subject = context;
     LOAD_SET(request, "ZADD",
              bench_name(request->names[1], "friends:", (uint32_t)(serial / SMALL_SET)),
              hotshelf_arg_integer(bench_random(subject->random, SPREAD)),
@@ -168,7 +169,7 @@ void sets_bench(const struct settings *settings)
 {
     struct target target;
     target_start(&target, NULL, settings, NULL);
-    struct subject set = {settings, &target, NULL, "z", MIN(settings->members, 1000000)};
+    struct tree_case set = {settings, &target, NULL, "z", MIN(settings->members, 1000000)};
     int64_t empty = target_info(&target, "used_memory");
     fill(&set);
     int64_t filled = target_info(&target, "used_memory");
@@ -184,11 +185,11 @@ void sets_bench(const struct settings *settings)
            (double)(target_info(&target, "used_memory") - updated) / keys);
 
     int64_t longest_ms =
-        bystanders_watch(&target, "a union of it with itself", "ZUNIONSTORE sum 2 z z");
+        stall_meter_run_command(&target, "a union of it with itself", "ZUNIONSTORE sum 2 z z");
     VERIFY(target_call(&target, "ZCARD sum")->integer == set.members);
-    bystanders_watch(&target, "removing all but its top 100", "ZREMRANGEBYRANK sum 0 -101");
+    stall_meter_run_command(&target, "removing all but its top 100", "ZREMRANGEBYRANK sum 0 -101");
     VERIFY(target_call(&target, "ZCARD sum")->integer == MIN(set.members, 100));
-    bystanders_watch(&target, "deleting it", "DEL z");
-    bystanders_report_idle(&target, longest_ms);
+    stall_meter_run_command(&target, "deleting it", "DEL z");
+    stall_meter_report_idle(&target, longest_ms);
     target_stop(&target);
 }

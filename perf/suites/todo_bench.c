@@ -1,6 +1,7 @@
 /* Drivers with three todos each: memory, attached gate checks, and deadlines. There is no peer. */
 #include "net/io/time.h"
 #include "perf/harness/stall_meter.h"
+#include "perf/suites/suites.h"
 #include "perf/workloads/todo_lists.h"
 
 #include <glib.h>
@@ -21,7 +22,7 @@ static void start_fleet(struct fleet *fleet, const struct settings *settings, co
 {
     *fleet = (struct fleet){{settings}};
     target_start(&fleet->side.target, NULL, settings, (const char *[]){"--events", events, NULL});
-    fleet->adds_per_second = drivers_fill(&fleet->side);
+    fleet->adds_per_second = todo_lists_fill(&fleet->side);
 }
 
 /* Returns the mean nanoseconds of a check, with the choosing and naming of its driver. */
@@ -35,7 +36,7 @@ static double run_gates(hotshelf *handle, const struct side *side, unsigned shor
             uint32_t driver = bench_random(random, settings->users);
             hotshelf_todo blocker;
             size_t count;
-            VERIFY(hotshelf_todo_gate(handle, drivers_name(side, text, driver).bytes,
+            VERIFY(hotshelf_todo_gate(handle, todo_lists_driver(side, text, driver).bytes,
                                       hotshelf_str("grab"), &blocker, 1, &count) == 0);
             VERIFY(count == (driver % BLOCKED_ONE_IN == 0));
         }
@@ -68,9 +69,9 @@ static void make_due(void *context, uint64_t serial, struct load_request *reques
 {
     const struct fleet *fleet = context;
     uint32_t driver = (uint32_t)serial * fleet->step;
-    LOAD_SET(request, "TODO.UPDATE", drivers_name(&fleet->side, request->names[0], driver),
+    LOAD_SET(request, "TODO.UPDATE", todo_lists_driver(&fleet->side, request->names[0], driver),
              hotshelf_arg(hotshelf_str(fleet->step == 1 ? "training" : "survey")),
-             drivers_ref(request->names[1], driver), WORD("DUE"),
+             todo_lists_ref(request->names[1], driver), WORD("DUE"),
              hotshelf_arg_integer(fleet->due_ms));
 }
 
@@ -80,7 +81,7 @@ static int64_t set_deadline(struct fleet *fleet, uint32_t count)
     fleet->step = fleet->side.settings->users / count;
     fleet->due_ms = time_wall_ms() + 2000 + (int64_t)(6000 * (count / fleet->adds_per_second));
     load_run(&fleet->side.target, fleet->side.settings,
-             &(struct load){fleet, make_due, drivers_check_open}, count);
+             &(struct load){fleet, make_due, todo_lists_check_open}, count);
     return hotshelf_field(target_call(&fleet->side.target, "EVENTS.INFO todo"), "newest")->integer;
 }
 
@@ -118,13 +119,13 @@ static void measure_all_due(struct fleet *fleet)
     int64_t rest_ms = fleet->due_ms - time_wall_ms() - 100;
     VERIFY(rest_ms > 0);
     g_usleep((gulong)rest_ms * 1000);
-    struct bystanders bystanders;
-    bystanders_start(&bystanders, target);
+    struct stall_meter meter;
+    stall_meter_start(&meter, target);
     receive_expiries(fleet, position + count - 1, 1);
     int64_t sweep_ms = time_wall_ms() - fleet->due_ms;
     printf("%u due at once: the last event was received after %" PRId64 " ms\n", count, sweep_ms);
-    bystanders_report(&bystanders, "meanwhile");
-    bystanders_report_idle(target, sweep_ms);
+    stall_meter_report(&meter, "meanwhile");
+    stall_meter_report_idle(target, sweep_ms);
     receive_expiries(fleet, position, count);
 }
 

@@ -3,9 +3,18 @@
 
 #include "perf/harness/comparison.h"
 
-/* The server must have a manual clock, or the board's day could end. */
-void riders_fill(struct side *side);
-void riders_verify(struct side *side);
-void riders_free(struct side *side);
+#define FORMULA_BOARD_CITIES 200
 
-extern const struct load riders_records;
+/* The server must have a manual clock, or the board's day could end. */
+void formula_board_fill(struct side *side);
+void formula_board_verify(struct side *side);
+void formula_board_verify_empty(struct side *side);
+void formula_board_free(struct side *side);
+
+/* Sends one record for every member. */
+void formula_board_record_each(struct side *side);
+
+/* Changes the model's formula. Returns the command, for g_free(), that changes the board's. */
+char *formula_board_change(struct side *side);
+
+extern const struct load formula_board_records;

@@ -9,26 +9,26 @@
 
 enum { GRANT_ID, GRANT_COUPON, GRANT_USER, GRANT_STATE, GRANT_FIELDS = 7 };
 
-void claims_define(struct side *side)
+void hot_coupon_define(struct side *side)
 {
     const struct settings *settings = side->settings;
-    struct claims *claims = side->claims = g_new(struct claims, 1);
-    *claims = (struct claims){bench_tagged(settings, "flash"), bench_tagged(settings, "user:"),
-                              .ids = g_array_new(false, false, sizeof(int64_t)),
-                              .by_user = g_new0(uint8_t, settings->users)};
+    struct hot_coupon *claims = side->claims = g_new(struct hot_coupon, 1);
+    *claims = (struct hot_coupon){bench_tagged(settings, "flash"), bench_tagged(settings, "user:"),
+                                  .ids = g_array_new(false, false, sizeof(int64_t)),
+                                  .by_user = g_new0(uint8_t, settings->users)};
     if (!side->target.peer) {
         target_call(&side->target,
                     "COUPON.DEFINE %s STOCK %d AMOUNT 500 PERUSER %d PERDAY %d DAYSTOCK %d "
                     "ZONE Asia/Shanghai",
-                    claims->coupon, STOCK, CLAIMS_USER_LIMIT, CLAIMS_USER_LIMIT, STOCK);
+                    claims->coupon, STOCK, HOT_COUPON_USER_LIMIT, HOT_COUPON_USER_LIMIT, STOCK);
         return;
     }
     target_call(&side->target, "HSET %s stock %d peruser %d perday %d daystock %d issued 0",
-                claims->coupon, STOCK, CLAIMS_USER_LIMIT, CLAIMS_USER_LIMIT, STOCK);
+                claims->coupon, STOCK, HOT_COUPON_USER_LIMIT, HOT_COUPON_USER_LIMIT, STOCK);
     side->script = target_load_script(&side->target, claim_lua);
 }
 
-void claims_free(struct side *side)
+void hot_coupon_free(struct side *side)
 {
     g_array_unref(side->claims->ids);
     g_free(side->claims->by_user);
@@ -58,7 +58,7 @@ static void make_claim(void *context, uint64_t serial, struct load_request *requ
 static void check_claim(void *context, uint32_t user, const hotshelf_value *reply)
 {
     const struct side *side = context;
-    struct claims *claims = side->claims;
+    struct hot_coupon *claims = side->claims;
     if (reply->type == HOTSHELF_ERROR) {
         if (status_of_error((struct bytes){reply->bytes.data, reply->bytes.size}) !=
             HOTSHELF_USER_LIMIT)
@@ -71,22 +71,22 @@ static void check_claim(void *context, uint32_t user, const hotshelf_value *repl
         reply = &map; /* RESP2 lays a map out as a list */
     VERIFY(reply->list.count == GRANT_FIELDS && value_is(value_field(reply, GRANT_STATE), "ready"));
     VERIFY(bench_number(value_field(reply, GRANT_USER)->bytes, claims->prefix, UINT32_MAX) == user);
-    VERIFY(claims->by_user[user] < CLAIMS_USER_LIMIT);
+    VERIFY(claims->by_user[user] < HOT_COUPON_USER_LIMIT);
     claims->by_user[user]++;
     int64_t id = value_whole(value_field(reply, GRANT_ID));
     g_array_append_val(claims->ids, id);
 }
 
-const struct load claims_load = {.make = make_claim, .check = check_claim, .refusable = true};
+const struct load hot_coupon_claims = {.make = make_claim, .check = check_claim, .refusable = true};
 
-void claims_fill(struct side *side)
+void hot_coupon_fill(struct side *side)
 {
     bench_progress("loading %u grants", side->settings->users);
     side_run(side, (struct load){.make = make_users_claim, .check = check_claim},
              side->settings->users);
 }
 
-int64_t claims_issued(struct side *side)
+int64_t hot_coupon_issued(struct side *side)
 {
     const char *coupon = side->claims->coupon;
     return value_whole(
@@ -102,11 +102,11 @@ static int compare_ids(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-void claims_verify(struct side *side)
+void hot_coupon_verify(struct side *side)
 {
     struct target *target = &side->target;
-    const struct claims *claims = side->claims;
-    VERIFY(claims_issued(side) == claims->ids->len);
+    const struct hot_coupon *claims = side->claims;
+    VERIFY(hot_coupon_issued(side) == claims->ids->len);
     g_array_sort(claims->ids, compare_ids);
     const int64_t *ids = (const int64_t *)claims->ids->data;
     for (size_t i = 0; i < claims->ids->len; i++)
@@ -117,24 +117,4 @@ void claims_verify(struct side *side)
         int64_t held = target->peer ? MAX(reply->integer - 1, 0) : (int64_t)reply->list.count;
         VERIFY(held == claims->by_user[user]);
     }
-}
-
-void claim_bench(const struct settings *settings)
-{
-    const char *work = "claim on one hot coupon";
-    struct contest contest;
-    contest_begin(&contest, settings);
-    EACH_SIDE (side, &contest)
-        claims_define(side);
-    contest_run(&contest, &(struct work){work, 15, claims_load});
-    EACH_SIDE (side, &contest) {
-        claims_verify(side);
-        const struct claims *claims = side->claims;
-        if (claims->refusals > 0)
-            printf("  %s refused %.1f%% at a user's limit\n",
-                   settings->report->servers[side - contest.sides],
-                   100 * (double)claims->refusals / (double)(claims->refusals + claims->ids->len));
-        claims_free(side);
-    }
-    contest_end(&contest);
 }

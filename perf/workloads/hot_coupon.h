@@ -3,27 +3,27 @@
 
 #include "perf/harness/comparison.h"
 
-#define CLAIMS_USER_LIMIT 200 /* at the default sizes, only skewed keys reach it */
+#define HOT_COUPON_USER_LIMIT 200 /* at the default sizes, only skewed keys reach it */
 
-struct claims {
+struct hot_coupon {
     const char *coupon, *prefix;
     uint64_t refusals;
     GArray *ids; /* of the grants */
     uint8_t *by_user;
 };
 
-/* For any user, who may be at the limit. */
-extern const struct load claims_load;
+/* Claims by random users, who may be at their limit. */
+extern const struct load hot_coupon_claims;
 
-void claims_define(struct side *side);
+void hot_coupon_define(struct side *side);
 
-/* Once for every user. */
-void claims_fill(struct side *side);
+/* Claims once for every user. */
+void hot_coupon_fill(struct side *side);
 
 /* How many grants the server says that it has issued. */
-int64_t claims_issued(struct side *side);
+int64_t hot_coupon_issued(struct side *side);
 
 /* Compares that, and a sample of wallets, with the replies. */
-void claims_verify(struct side *side);
+void hot_coupon_verify(struct side *side);
 
-void claims_free(struct side *side);
+void hot_coupon_free(struct side *side);

@@ -14,23 +14,23 @@ struct courier {
 
 static hotshelf_value name_of(const struct side *side, struct load_request *request)
 {
-    return bench_long_name(request->names[0], side->couriers->prefix, request->subject,
-                           side->couriers->digits);
+    return bench_long_name(request->names[0], side->leaderboard->prefix, request->subject,
+                           side->leaderboard->digits);
 }
 
 static void make_increment(struct side *side, uint32_t member, uint32_t most,
                            struct load_request *request)
 {
-    const struct couriers *couriers = side->couriers;
-    __builtin_prefetch(&couriers->each[member]);
+    const struct leaderboard *leaderboard = side->leaderboard;
+    __builtin_prefetch(&leaderboard->each[member]);
     request->subject = member;
     hotshelf_value amount = hotshelf_arg_integer(1 + bench_random(side->random, most));
-    if (couriers->is_set)
-        LOAD_SET(request, "ZINCRBY", WORD(couriers->board), amount, name_of(side, request));
+    if (leaderboard->is_set)
+        LOAD_SET(request, "ZINCRBY", WORD(leaderboard->board), amount, name_of(side, request));
     else
-        LOAD_SET(request, "BOARD.RECORD", WORD(couriers->board), name_of(side, request),
+        LOAD_SET(request, "BOARD.RECORD", WORD(leaderboard->board), name_of(side, request),
                  WORD("METRICS"), WORD("score"), amount);
-    couriers->each[member].score += amount.integer;
+    leaderboard->each[member].score += amount.integer;
 }
 
 static void make_member(void *context, uint64_t serial, struct load_request *request)
@@ -43,7 +43,7 @@ static void make_update(void *context, uint64_t serial, struct load_request *req
     (void)serial;
     struct side *side = context;
     make_increment(side, bench_key(side->settings, side->random, side->settings->members),
-                   2 * COURIERS_STEP, request);
+                   2 * LEADERBOARD_STEP, request);
 }
 
 /* Other increments of the member may be in flight, so the exact check comes at the end. */
@@ -51,32 +51,32 @@ static void check_update(void *context, uint32_t member, const hotshelf_value *r
 {
     const struct side *side = context;
     int64_t score = value_whole(reply);
-    VERIFY(score > 0 && score <= side->couriers->each[member].score);
+    VERIFY(score > 0 && score <= side->leaderboard->each[member].score);
 }
 
-const struct load couriers_updates = {.make = make_update, .check = check_update};
+const struct load leaderboard_updates = {.make = make_update, .check = check_update};
 
-void couriers_fill(struct side *side, bool for_redis_benchmark)
+void leaderboard_fill(struct side *side, bool for_redis_benchmark)
 {
     const struct settings *settings = side->settings;
-    struct couriers *couriers = side->couriers = g_new(struct couriers, 1);
-    *couriers =
-        (struct couriers){bench_tagged(settings, "riders"), bench_tagged(settings, "courier:"),
-                          for_redis_benchmark || side->target.peer,
-                          for_redis_benchmark ? REDIS_BENCHMARK_DIGITS : NAME_DIGITS,
-                          g_new0(struct courier, settings->members)};
+    struct leaderboard *leaderboard = side->leaderboard = g_new(struct leaderboard, 1);
+    *leaderboard =
+        (struct leaderboard){bench_tagged(settings, "riders"), bench_tagged(settings, "courier:"),
+                             for_redis_benchmark || side->target.peer,
+                             for_redis_benchmark ? REDIS_BENCHMARK_DIGITS : NAME_DIGITS,
+                             g_new0(struct courier, settings->members)};
     bench_progress("loading %u members", settings->members);
-    if (!couriers->is_set)
-        target_call(&side->target, "BOARD.DEFINE %s SCALE 0", couriers->board);
+    if (!leaderboard->is_set)
+        target_call(&side->target, "BOARD.DEFINE %s SCALE 0", leaderboard->board);
     side_run(side, (struct load){.make = make_member, .check = check_update}, settings->members);
 }
 
-void couriers_free(struct side *side)
+void leaderboard_free(struct side *side)
 {
     if (!side->target.dir)
-        target_call(&side->target, "BOARD.DROP %s", side->couriers->board);
-    g_free(side->couriers->each);
-    g_free(side->couriers);
+        target_call(&side->target, "BOARD.DROP %s", side->leaderboard->board);
+    g_free(side->leaderboard->each);
+    g_free(side->leaderboard);
 }
 
 static void make_rank(void *context, uint64_t serial, struct load_request *request)
@@ -84,26 +84,26 @@ static void make_rank(void *context, uint64_t serial, struct load_request *reque
     (void)serial;
     struct side *side = context;
     request->subject = bench_key(side->settings, side->random, side->settings->members);
-    __builtin_prefetch(&side->couriers->each[request->subject]);
-    LOAD_SET(request, side->couriers->is_set ? "ZREVRANK" : "BOARD.RANK",
-             WORD(side->couriers->board), name_of(side, request));
+    __builtin_prefetch(&side->leaderboard->each[request->subject]);
+    LOAD_SET(request, side->leaderboard->is_set ? "ZREVRANK" : "BOARD.RANK",
+             WORD(side->leaderboard->board), name_of(side, request));
 }
 
-void couriers_check_rank(const struct side *side, uint32_t member, int64_t rank)
+void leaderboard_check_rank(const struct side *side, uint32_t member, int64_t rank)
 {
-    const struct courier *courier = &side->couriers->each[member];
+    const struct courier *courier = &side->leaderboard->each[member];
     VERIFY(rank >= courier->first_rank && rank <= courier->last_rank);
 }
 
 static void check_rank(void *context, uint32_t member, const hotshelf_value *reply)
 {
     const struct side *side = context;
-    couriers_check_rank(side, member,
-                        side->couriers->is_set ? value_whole(reply) + 1
-                                               : value_whole(value_field(reply, 0)));
+    leaderboard_check_rank(side, member,
+                           side->leaderboard->is_set ? value_whole(reply) + 1
+                                                     : value_whole(value_field(reply, 0)));
 }
 
-const struct load couriers_ranks = {.make = make_rank, .check = check_rank};
+const struct load leaderboard_ranks = {.make = make_rank, .check = check_rank};
 
 /* A board's rows are [rank, member, score]. A set's are pairs, which RESP lays end to end. */
 static const hotshelf_value *row_of(const hotshelf_value *rows, size_t row)
@@ -124,21 +124,22 @@ static void check_rows(const struct side *side, const hotshelf_value *rows, uint
 {
     for (size_t i = 0; i < count_rows(side, rows); i++) {
         const hotshelf_value *row = row_of(rows, i);
-        uint32_t member = bench_number(row->bytes, side->couriers->prefix, side->settings->members);
-        VERIFY(value_whole(row + 1) == side->couriers->each[member].score);
-        couriers_check_rank(side, member, (int64_t)(skipped + i + 1));
+        uint32_t member =
+            bench_number(row->bytes, side->leaderboard->prefix, side->settings->members);
+        VERIFY(value_whole(row + 1) == side->leaderboard->each[member].score);
+        leaderboard_check_rank(side, member, (int64_t)(skipped + i + 1));
     }
 }
 
 static void make_top(void *context, uint64_t serial, struct load_request *request)
 {
     (void)serial;
-    const struct couriers *couriers = ((const struct side *)context)->couriers;
-    if (couriers->is_set)
-        LOAD_SET(request, "ZREVRANGE", WORD(couriers->board), hotshelf_arg_integer(0),
+    const struct leaderboard *leaderboard = ((const struct side *)context)->leaderboard;
+    if (leaderboard->is_set)
+        LOAD_SET(request, "ZREVRANGE", WORD(leaderboard->board), hotshelf_arg_integer(0),
                  hotshelf_arg_integer(TOP_ROWS - 1), WORD("WITHSCORES"));
     else
-        LOAD_SET(request, "BOARD.TOP", WORD(couriers->board), hotshelf_arg_integer(TOP_ROWS));
+        LOAD_SET(request, "BOARD.TOP", WORD(leaderboard->board), hotshelf_arg_integer(TOP_ROWS));
 }
 
 static void check_top(void *context, uint32_t subject, const hotshelf_value *reply)
@@ -149,7 +150,7 @@ static void check_top(void *context, uint32_t subject, const hotshelf_value *rep
     check_rows(side, reply, 0);
 }
 
-const struct load couriers_tops = {.make = make_top, .check = check_top, .unchanging = 1};
+const struct load leaderboard_tops = {.make = make_top, .check = check_top, .unchanging = 1};
 
 static int compare_best_first(const void *left, const void *right)
 {
@@ -158,9 +159,9 @@ static int compare_best_first(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-void couriers_rank_model(struct side *side)
+void leaderboard_rank_model(struct side *side)
 {
-    struct courier *each = side->couriers->each;
+    struct courier *each = side->leaderboard->each;
     uint32_t count = side->settings->members;
     struct courier *sorted = g_new(struct courier, count); /* with its number for a rank */
     for (uint32_t i = 0; i < count; i++)
@@ -178,9 +179,9 @@ void couriers_rank_model(struct side *side)
 /* Null after the last, once it is known that none is missing. */
 static const hotshelf_value *read_page(struct side *side, uint32_t skipped)
 {
-    const char *board = side->couriers->board;
+    const char *board = side->leaderboard->board;
     const hotshelf_value *rows =
-        side->couriers->is_set
+        side->leaderboard->is_set
             ? target_call(&side->target, "ZREVRANGE %s %u %u WITHSCORES", board, skipped,
                           skipped + PAGE_ROWS - 1)
             : target_call(&side->target, "BOARD.TOP %s %d OFFSET %u", board, PAGE_ROWS, skipped);
@@ -189,20 +190,21 @@ static const hotshelf_value *read_page(struct side *side, uint32_t skipped)
     return left > 0 ? rows : NULL;
 }
 
-void couriers_verify(struct side *side)
+void leaderboard_verify(struct side *side)
 {
-    couriers_rank_model(side);
+    leaderboard_rank_model(side);
     const hotshelf_value *rows;
     for (uint32_t skipped = 0; (rows = read_page(side, skipped)); skipped += PAGE_ROWS)
         check_rows(side, rows, skipped);
 }
 
-int64_t couriers_surplus(struct side *side)
+int64_t leaderboard_surplus(struct side *side)
 {
     int64_t surplus = 0;
     const hotshelf_value *rows;
     for (uint32_t skipped = 0; (rows = read_page(side, skipped)); skipped += PAGE_ROWS)
         for (size_t i = 0; i < count_rows(side, rows); i++)
-            surplus += value_whole(row_of(rows, i) + 1) - side->couriers->each[skipped + i].score;
+            surplus +=
+                value_whole(row_of(rows, i) + 1) - side->leaderboard->each[skipped + i].score;
     return surplus;
 }

@@ -9,7 +9,7 @@
 
 enum { COUPON, TYPE, AMOUNT, PERCENT, CAP, MINSPEND, END, OFFER_DATA, LEFT, STATUS, OWNED };
 
-uint32_t market_stores(const struct settings *settings)
+uint32_t store_pages_stores(const struct settings *settings)
 {
     return MAX(settings->users / USERS_PER_COUPON / PAGE_COUPONS, 1);
 }
@@ -22,8 +22,8 @@ static hotshelf_value name_of(const struct settings *settings, char text[NAME_SI
     return bench_name(text, prefix, number);
 }
 
-void market_name(const struct settings *settings, uint32_t store, char text[2][NAME_SIZE],
-                 hotshelf_value names[2])
+void store_pages_name(const struct settings *settings, uint32_t store, char text[2][NAME_SIZE],
+                      hotshelf_value names[2])
 {
     names[0] = name_of(settings, text[0], "store:", store);
     names[1] = name_of(settings, text[1], "regular:", store);
@@ -31,7 +31,7 @@ void market_name(const struct settings *settings, uint32_t store, char text[2][N
 
 static int64_t priority_of(const struct settings *settings, uint32_t coupon)
 {
-    return coupon / market_stores(settings) * 7 % PRIORITIES;
+    return coupon / store_pages_stores(settings) * 7 % PRIORITIES;
 }
 
 /* Each coupon is defined, then each is scoped, then each is claimed. A peer does all at once. */
@@ -40,7 +40,7 @@ static void make_step(const struct side *side, uint32_t number, int step,
 {
     const struct settings *settings = side->settings;
     hotshelf_value names[2];
-    market_name(settings, number % market_stores(settings), request->names, names);
+    store_pages_name(settings, number % store_pages_stores(settings), request->names, names);
     hotshelf_value coupon = name_of(settings, request->names[2], "coupon:", number);
     hotshelf_value priority = hotshelf_arg_integer(priority_of(settings, number));
     if (side->target.peer)
@@ -76,10 +76,10 @@ static void check_step(void *context, uint32_t subject, const hotshelf_value *re
     VERIFY(value_is(reply, "OK") || hotshelf_field(reply, "id"));
 }
 
-void market_fill(struct side *side)
+void store_pages_fill(struct side *side)
 {
     struct target *target = &side->target;
-    uint32_t coupons = market_stores(side->settings) * PAGE_COUPONS;
+    uint32_t coupons = store_pages_stores(side->settings) * PAGE_COUPONS;
     bench_progress("loading %u coupons in %u stores", coupons, coupons / PAGE_COUPONS);
     if (target->peer) {
         /* Or finding each of a user's counts would be a search through all of them. */
@@ -92,10 +92,10 @@ void market_fill(struct side *side)
     target_settle(target);
 }
 
-void market_check_page(const struct settings *settings, uint32_t store,
+void store_pages_check(const struct settings *settings, uint32_t store,
                        const hotshelf_offer offers[PAGE_COUPONS])
 {
-    uint32_t stores = market_stores(settings);
+    uint32_t stores = store_pages_stores(settings);
     const char *prefix = bench_tagged(settings, "coupon:");
     int64_t last = -1;
     for (const hotshelf_offer *offer = offers; offer < offers + PAGE_COUPONS; offer++) {
@@ -112,9 +112,9 @@ static void make_page(void *context, uint64_t serial, struct load_request *reque
 {
     (void)serial;
     struct side *side = context;
-    request->subject = bench_key(side->settings, side->random, market_stores(side->settings));
+    request->subject = bench_key(side->settings, side->random, store_pages_stores(side->settings));
     hotshelf_value names[2];
-    market_name(side->settings, request->subject, request->names, names);
+    store_pages_name(side->settings, request->subject, request->names, names);
     if (side->target.peer)
         LOAD_SET(request, "EVALSHA", WORD(side->script), WORD("2"), names[0], names[1]);
     else
@@ -139,23 +139,11 @@ static void check_page(void *context, uint32_t store, const hotshelf_value *repl
                                      .left = value_whole(value_field(row, LEFT)),
                                      .owned = value_whole(value_field(row, OWNED))};
     }
-    market_check_page(((const struct side *)context)->settings, store, offers);
+    store_pages_check(((const struct side *)context)->settings, store, offers);
 }
 
-struct load market_pages(const struct settings *settings)
+struct load store_pages_load(const struct settings *settings)
 {
     return (struct load){
-        .make = make_page, .check = check_page, .unchanging = market_stores(settings)};
-}
-
-void page_bench(const struct settings *settings)
-{
-    struct contest contest;
-    contest_begin(&contest, settings);
-    EACH_SIDE (side, &contest) {
-        market_fill(side);
-        side->script = side->target.peer ? target_load_script(&side->target, page_lua) : NULL;
-    }
-    contest_run(&contest, &(struct work){"store page of 200 coupons", 15, market_pages(settings)});
-    contest_end(&contest);
+        .make = make_page, .check = check_page, .unchanging = store_pages_stores(settings)};
 }

@@ -1,7 +1,5 @@
 #include "perf/workloads/todo_lists.h"
 
-#include "perf/workloads/scripts.h"
-
 #include <math.h>
 
 enum { SURVEY, TRAINING, DEPOSIT, LICENCE, KINDS };
@@ -36,12 +34,12 @@ static size_t kind_of(uint32_t driver, size_t todo)
     return todo == DEPOSIT && driver % BLOCKED_ONE_IN == 0 ? LICENCE : todo;
 }
 
-hotshelf_value drivers_name(const struct side *side, char text[NAME_SIZE], uint32_t driver)
+hotshelf_value todo_lists_driver(const struct side *side, char text[NAME_SIZE], uint32_t driver)
 {
     return bench_name(text, side->prefix, driver);
 }
 
-hotshelf_value drivers_ref(char text[NAME_SIZE], uint32_t driver)
+hotshelf_value todo_lists_ref(char text[NAME_SIZE], uint32_t driver)
 {
     return bench_name(text, "order:", driver % 1000000);
 }
@@ -51,8 +49,8 @@ static void add_todo(const struct side *side, uint32_t driver, size_t todo,
 {
     const char *kind = kinds[kind_of(driver, todo)].name;
     stpcpy(stpcpy(request->names[2], side->settings->tag), kind);
-    LOAD_SET(request, "TODO.ADD", drivers_name(side, request->names[0], driver),
-             WORD(request->names[2]), drivers_ref(request->names[1], driver));
+    LOAD_SET(request, "TODO.ADD", todo_lists_driver(side, request->names[0], driver),
+             WORD(request->names[2]), todo_lists_ref(request->names[1], driver));
 }
 
 static void make_add(void *context, uint64_t serial, struct load_request *request)
@@ -69,14 +67,14 @@ static void make_newcomers_add(void *context, uint64_t serial, struct load_reque
     add_todo(side, side->settings->users + side->newcomers, serial % TODOS_EACH, request);
 }
 
-void drivers_check_open(void *context, uint32_t subject, const hotshelf_value *reply)
+void todo_lists_check_open(void *context, uint32_t subject, const hotshelf_value *reply)
 {
     (void)context;
     (void)subject;
     VERIFY(value_is(value_field(reply, STATE), "open"));
 }
 
-static hotshelf_value uint48_of(size_t kind)
+static hotshelf_value packed_todo_of(size_t kind)
 {
     return hotshelf_arg(
         (hotshelf_bytes){(const char *)&kinds[kind].packed, sizeof(struct packed_todo)});
@@ -85,14 +83,14 @@ static hotshelf_value uint48_of(size_t kind)
 static void make_hash(void *context, uint64_t serial, struct load_request *request)
 {
     uint32_t driver = (uint32_t)serial;
-    LOAD_SET(request, "HSET", drivers_name(context, request->names[TODOS_EACH], driver));
+    LOAD_SET(request, "HSET", todo_lists_driver(context, request->names[TODOS_EACH], driver));
     for (size_t todo = 0; todo < TODOS_EACH; todo++) {
         size_t kind = kind_of(driver, todo);
         char prefix[NAME_SIZE];
         stpcpy(stpcpy(prefix, kinds[kind].name), ":order:");
         request->args[request->count++] =
             bench_name(request->names[todo], prefix, driver % 1000000);
-        request->args[request->count++] = uint48_of(kind);
+        request->args[request->count++] = packed_todo_of(kind);
     }
 }
 
@@ -103,7 +101,7 @@ static void check_hash(void *context, uint32_t subject, const hotshelf_value *re
     VERIFY(value_whole(reply) == TODOS_EACH);
 }
 
-double drivers_fill(struct side *side)
+double todo_lists_fill(struct side *side)
 {
     const struct settings *settings = side->settings;
     bench_progress("loading %u drivers with %d todos each", settings->users, TODOS_EACH);
@@ -114,7 +112,7 @@ double drivers_fill(struct side *side)
     for (size_t kind = 0; kind < KINDS; kind++)
         target_call(&side->target, "TODO.DEFINE %s%s%s", settings->tag, kinds[kind].name,
                     kinds[kind].definition);
-    return side_run(side, (struct load){.make = make_add, .check = drivers_check_open},
+    return side_run(side, (struct load){.make = make_add, .check = todo_lists_check_open},
                     (uint64_t)TODOS_EACH * settings->users);
 }
 
@@ -123,7 +121,7 @@ static void make_list(void *context, uint64_t serial, struct load_request *reque
     (void)serial;
     struct side *side = context;
     request->subject = bench_key(side->settings, side->random, side->settings->users);
-    hotshelf_value driver = drivers_name(side, request->names[0], request->subject);
+    hotshelf_value driver = todo_lists_driver(side, request->names[0], request->subject);
     if (side->script)
         LOAD_SET(request, "EVALSHA", WORD(side->script), WORD("2"), driver, WORD("paused"));
     else
@@ -140,7 +138,7 @@ static void check_stored(uint32_t driver, const hotshelf_value *reply)
     VERIFY(reply->list.count == 2 * TODOS_EACH);
     for (size_t todo = 0; todo < TODOS_EACH; todo++)
         VERIFY(are_same(value_field(reply, 2 * todo + 1)->bytes,
-                        uint48_of(kind_of(driver, todo)).bytes));
+                        packed_todo_of(kind_of(driver, todo)).bytes));
 }
 
 static void check_list(void *context, uint32_t driver, const hotshelf_value *reply)
@@ -151,7 +149,7 @@ static void check_list(void *context, uint32_t driver, const hotshelf_value *rep
         return;
     }
     char text[NAME_SIZE];
-    hotshelf_bytes ref = drivers_ref(text, driver).bytes;
+    hotshelf_bytes ref = todo_lists_ref(text, driver).bytes;
     VERIFY(reply->list.count == TODOS_EACH);
     for (size_t i = 0; i < TODOS_EACH; i++) {
         const hotshelf_value *todo = value_field(reply, i);
@@ -160,20 +158,6 @@ static void check_list(void *context, uint32_t driver, const hotshelf_value *rep
     }
 }
 
-const struct load drivers_lists = {.make = make_list, .check = check_list};
-const struct load drivers_newcomers = {.make = make_newcomers_add, .check = drivers_check_open};
-
-void list_bench(const struct settings *settings)
-{
-    struct contest contest;
-    contest_begin(&contest, settings);
-    EACH_SIDE (side, &contest)
-        drivers_fill(side);
-    contest_run(&contest, &(struct work){"a driver's todo list", 3, drivers_lists});
-    EACH_SIDE (side, &contest)
-        side->script = side->target.peer ? target_load_script(&side->target, list_lua) : NULL;
-    if (contest.count > 1)
-        contest_rate(&contest,
-                     &(struct work){"the same, if the peer filters and sorts", 0, drivers_lists});
-    contest_end(&contest);
-}
+const struct load todo_lists_reads = {.make = make_list, .check = check_list};
+const struct load todo_lists_newcomers = {.make = make_newcomers_add,
+                                          .check = todo_lists_check_open};

@@ -70,6 +70,8 @@ def test_replies_are_aligned_and_cannot_drive_the_terminal(start, directory):
         assert terminal.run("BOARD.TOP none 1") == ["NOT_FOUND there is no board 'none'"]
         assert "# Server" in terminal.run("info server")
         assert terminal.run("help board.thaw")[0] == "BOARD.THAW board"
+        assert terminal.run("help clock.set") == hotshelf("help", "CLOCK.SET").stdout.splitlines()
+        assert terminal.run("help todo.gaet") == ["There is no command or group 'todo.gaet'. Did you mean TODO.GET?"]
         server.restart()
         assert terminal.run("PING") == ["PONG"]
 

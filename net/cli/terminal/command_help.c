@@ -1,102 +1,125 @@
 #include "net/cli/terminal/command_help.h"
 
-#include "net/cli/cli.h"
-#include "net/server/connection_commands.h"
+#include "net/cli/terminal/argument_help.h"
 
-#include <glib.h>
-#include <inttypes.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
-#define WIDTH 96
+#define WIDTH_MIN 80
+#define WIDTH_MAX 96
+#define LABEL_WIDTH_MAX 22 /* a longer label gets a line to itself */
+#define GROUP_NAME_WIDTH 12
+#define COMMAND_NAME_WIDTH 18
 
-/* Breaks lines at spaces that lie within no brackets, and indents all but the first. */
-static void print_wrapped(struct bytes text, int indent)
+struct wrapping {
+    int width, indent;
+    bool keeps_brackets; /* no line breaks inside [] or () */
+};
+
+static int output_width(void)
 {
-    int column = 0;
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0)
+        return WIDTH_MAX;
+    return CLAMP(size.ws_col, WIDTH_MIN, WIDTH_MAX);
+}
+
+/* Prints text from `column` on, and ends the line. Further lines start at the indent. */
+static void print_wrapped(const char *text, int column, struct wrapping wrapping)
+{
     int depth = 0;
-    for (size_t start = 0, at = 0; at <= text.size; at++) {
-        int letter = at < text.size ? text.data[at] : ' ';
-        depth += (letter == '[' || letter == '(') - (letter == ']' || letter == ')');
-        if (letter != ' ' || depth > 0)
+    for (size_t start = 0, at = 0; at == 0 || text[at - 1]; at++) {
+        if (wrapping.keeps_brackets)
+            depth += (text[at] == '[' || text[at] == '(') - (text[at] == ']' || text[at] == ')');
+        if (text[at] && (text[at] != ' ' || depth > 0))
             continue;
         int size = (int)(at - start);
-        if (start > 0 && column + 1 + size > WIDTH)
-            column = printf("\n%*s", indent, "") - 1;
+        if (start > 0 && column + 1 + size > wrapping.width)
+            column = printf("\n%*s", wrapping.indent, "") - 1;
         else if (start > 0)
             column += printf(" ");
-        column += printf("%.*s", size, text.data + start);
+        column += printf("%.*s", size, text + start);
         start = at + 1;
     }
     putchar('\n');
 }
 
-static void print_syntax(const struct command *command)
+/* Prints a label, and beside it text whose lines all start at `indent`. */
+static void print_labelled(const char *label, const char *text, int indent)
+{
+    int column = printf("%s", label);
+    if (*text && *label && column + 2 > indent)
+        column = printf("\n") - 1;
+    if (*text)
+        printf("%*s", indent - column, "");
+    print_wrapped(text, indent, (struct wrapping){output_width(), indent});
+}
+
+static void print_syntax(const struct command *command, int width)
 {
     struct buffer usage = {0};
     command_usage(command, &usage);
-    print_wrapped(buffer_from(&usage, 0), (int)strlen(command->name) + 1);
+    g_autofree char *text = g_strndup(usage.data, usage.size);
     buffer_free(&usage);
+    print_wrapped(text, 0, (struct wrapping){width, (int)strlen(command->name) + 1, true});
 }
 
-static void print_range(const struct param *param)
+static char *default_of(const struct argument_help *argument)
 {
-    if (param->min > INT64_MIN && param->max < INT64_MAX - 1)
-        printf(" from %" PRId64 " to %" PRId64, param->min, param->max);
-    else if (param->min > INT64_MIN)
-        printf(" from %" PRId64, param->min);
+    return g_strconcat("Default: ", argument->if_omitted,
+                       g_str_has_suffix(argument->if_omitted, ".") ? "" : ".", NULL);
 }
 
-/* Says what each value may be, unless the syntax has said it all. */
-static void print_values(const struct param *params, size_t count, const char *keyword)
+static const char *kind_of(const struct command *command)
 {
-    static const char *const forms[PARAM_LIST + 1] = {
-        [PARAM_NAME] = "1 to 512 bytes",
-        [PARAM_TEXT] = "up to",
-        [PARAM_IDENTIFIER] = "letters, digits and `_`",
-        [PARAM_IDENTIFIERS] = "names of letters, digits and `_`, with commas between",
-        [PARAM_INTEGER] = "a whole number",
-        [PARAM_TIME] = "Unix milliseconds, or RFC 3339 with an offset",
-        [PARAM_DURATION] = "a duration, such as `90s` or `7d`",
-        [PARAM_DECIMAL] = "a decimal number",
-        [PARAM_REAL] = "a floating-point number",
-    };
-    for (const struct param *param = params; param < params + count; param++) {
-        const char *before = param->keyword ? param->keyword : keyword;
-        if (param->columns)
-            print_values(param->columns, param->width, before);
-        if (!forms[param->type] || !param->name)
-            continue;
-        printf("- `%s%s%s`: %s", before, *before ? " " : "", param->name, forms[param->type]);
-        if (param->type == PARAM_INTEGER)
-            print_range(param);
-        if (param->type == PARAM_TEXT)
-            printf(" %" PRId64 " bytes", param->max);
-        puts(param->or_dash ? "; or `-`" : "");
+    return command->flags & COMMAND_READ    ? "A read, which an attached process runs by itself"
+           : command->flags & COMMAND_WRITE ? "A write"
+                                            : "Answered by the server";
+}
+
+static void print_arguments(const struct command *command)
+{
+    g_autoptr(GArray) list = argument_help_list(command);
+    const struct argument_help *arguments = (const struct argument_help *)list->data;
+    int indent = 8;
+    for (guint i = 0; i < list->len; i++) {
+        int size = (int)strlen(arguments[i].label) + 2 * arguments[i].is_nested;
+        indent = size <= LABEL_WIDTH_MAX ? MAX(indent, 2 + size + 2) : indent;
     }
+    for (guint i = 0; i < list->len; i++) {
+        const struct argument_help *argument = &arguments[i];
+        g_autofree char *label =
+            g_strconcat(argument->is_nested ? "    " : "  ", argument->label, NULL);
+        g_autofree char *if_omitted = argument->if_omitted ? default_of(argument) : NULL;
+        print_labelled(label, argument->text, indent);
+        if (if_omitted)
+            print_labelled("", if_omitted, indent);
+    }
+    if (list->len > 0)
+        putchar('\n');
 }
 
-static void print_command(const struct command *command, bool markdown)
+static void print_command(const struct command *command)
 {
-    if (markdown)
-        printf("\n### %s\n\n```\n", command->name);
-    print_syntax(command);
-    printf("%s\n%s\n\n", markdown ? "```\n" : "", command->help);
-    if (!(command->flags & COMMAND_CONNECTION))
-        print_values(command->params, command->param_count, "");
-    printf("- opcode `0x%04x`; %s\n", command->opcode,
-           command->flags & COMMAND_READ    ? "a read, which an attached process runs by itself"
-           : command->flags & COMMAND_WRITE ? "a write"
-                                            : "answered by the server");
+    print_syntax(command, output_width());
+    putchar('\n');
+    print_labelled("", command->help, 0);
+    putchar('\n');
+    print_arguments(command);
+    if (command->example) /* not wrapped, so that it can be pasted */
+        printf("Example:\n  %s\n\n", command->example);
+    printf("%s. Opcode `0x%04x`.\n", kind_of(command), command->opcode);
 }
 
 static void print_index(const struct command_table *table)
 {
     for (size_t i = 0; i < table->group_count; i++) {
         const struct command_group *group = table->groups[i];
-        g_autoptr(GString) line = g_string_new("");
-        g_string_printf(line, "%-11s", group->name);
+        g_autoptr(GString) names = g_string_new("");
         for (size_t j = 0; j < group->count; j++)
-            g_string_append_printf(line, " %s", group->commands[j]->name);
-        print_wrapped((struct bytes){line->str, line->len}, 12);
+            g_string_append_printf(names, "%s%s", j > 0 ? " " : "", group->commands[j]->name);
+        print_labelled(group->name, names->str, GROUP_NAME_WIDTH);
     }
     puts("\nGive help the name of a group or a command for more.");
 }
@@ -108,17 +131,17 @@ static bool print_group(const struct command_table *table, const char *name)
         if (!is_word(bytes_of(name), group->name))
             continue;
         for (size_t j = 0; j < group->count; j++)
-            printf("%-17s %s\n", group->commands[j]->name, group->commands[j]->help);
+            print_labelled(group->commands[j]->name, group->commands[j]->help, COMMAND_NAME_WIDTH);
         return true;
     }
     return false;
 }
 
-bool help_print(const struct command_table *table, const char *topic)
+bool command_help_print(const struct command_table *table, const char *topic)
 {
     const struct command *command = topic ? command_table_find_name(table, bytes_of(topic)) : NULL;
     if (command)
-        print_command(command, false);
+        print_command(command);
     else if (topic)
         return print_group(table, topic);
     else
@@ -126,7 +149,27 @@ bool help_print(const struct command_table *table, const char *topic)
     return true;
 }
 
-static void print_reference(const struct command_table *table)
+static void print_markdown_command(const struct command *command)
+{
+    printf("\n### %s\n\n```\n", command->name);
+    print_syntax(command, WIDTH_MAX);
+    printf("```\n\n%s\n\n", command->help);
+    g_autoptr(GArray) list = argument_help_list(command);
+    for (guint i = 0; i < list->len; i++) {
+        const struct argument_help *argument = &g_array_index(list, struct argument_help, i);
+        g_autofree char *if_omitted = argument->if_omitted ? default_of(argument) : NULL;
+        printf("%s- `%s`:%s%s%s%s\n", argument->is_nested ? "  " : "", argument->label,
+               *argument->text ? " " : "", argument->text, if_omitted ? " " : "",
+               if_omitted ? if_omitted : "");
+    }
+    if (list->len > 0)
+        putchar('\n');
+    if (command->example)
+        printf("Example:\n\n```\n%s\n```\n\n", command->example);
+    printf("%s. Opcode `0x%04x`.\n", kind_of(command), command->opcode);
+}
+
+void command_help_print_reference(const struct command_table *table)
 {
     puts(
         "# Command reference\n\n"
@@ -145,33 +188,6 @@ static void print_reference(const struct command_table *table)
     for (size_t i = 0; i < table->group_count; i++) {
         printf("\n## The %s group\n", table->groups[i]->name);
         for (size_t j = 0; j < table->groups[i]->count; j++)
-            print_command(table->groups[i]->commands[j], true);
+            print_markdown_command(table->groups[i]->commands[j]);
     }
 }
-
-static int help(int argc, char **argv)
-{
-    static const struct option flags[] = {{"markdown", no_argument, NULL, 'm'}, {0}};
-    bool markdown = false;
-    while (cli_next_option(&cli_help, argc, argv, flags) >= 0)
-        markdown = true;
-    const char *topic = optind < argc && !markdown ? argv[optind++] : NULL;
-    cli_expect_end(argc, argv);
-    struct command_table table;
-    connection_table_init(&table);
-    if (markdown)
-        print_reference(&table);
-    else if (!help_print(&table, topic))
-        return cli_error(CLI_UNUSABLE,
-                         "there is no command or group %s; for a subcommand, add --help to it",
-                         QUOTE(bytes_of(topic ? topic : "")));
-    return CLI_OK;
-}
-
-const struct subcommand cli_help = {
-    "help",
-    "Describes the commands that a server takes. It needs no server.",
-    "hotshelf help [GROUP | COMMAND | --markdown]\n"
-    "  --markdown  the whole reference\n",
-    help,
-};

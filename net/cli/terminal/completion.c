@@ -1,22 +1,23 @@
 #include "net/cli/terminal/completion.h"
 
+#include "net/toolkit/decoded.h"
 #include "net/toolkit/words.h"
 
 #define NAMES_SHOWN "100"
 
-struct search {
+struct completion_search {
     hotshelf *handle;
     const char *partial;
     GPtrArray *found;
 };
 
-static void offer(struct search *search, const char *word)
+static void offer(struct completion_search *search, const char *word)
 {
     if (g_ascii_strncasecmp(word, search->partial, strlen(search->partial)) == 0)
         g_ptr_array_add(search->found, g_strdup(word));
 }
 
-static void offer_commands(struct search *search, bool with_groups)
+static void offer_commands(struct completion_search *search, bool with_groups)
 {
     const struct command_table *table = &search->handle->table;
     for (size_t i = 0; i < table->group_count; i++) {
@@ -35,8 +36,8 @@ static bool needs_no_quotes(const char *name)
     return !strpbrk(name, "\"'\\#");
 }
 
-/* `what` is the parameter's name, and the key of the same in a list of definitions. */
-static void offer_names(struct search *search, const char *what)
+/* `what` is the parameter's name, which is also the key of the name in each listed definition. */
+static void offer_names(struct completion_search *search, const char *what)
 {
     const char *list = strcmp(what, "board") == 0    ? "BOARD.LIST"
                        : strcmp(what, "coupon") == 0 ? "COUPON.LIST"
@@ -51,7 +52,7 @@ static void offer_names(struct search *search, const char *what)
                    &reply))
         return;
     for (size_t i = 0; i < reply->list.count; i++) {
-        struct bytes name = words_text(&reply->list.items[i], what);
+        struct bytes name = decoded_text(&reply->list.items[i], what);
         g_autofree char *text = g_strndup(name.data, name.size);
         if (g_utf8_validate_len(name.data, name.size, NULL) && needs_no_quotes(text) &&
             g_str_has_prefix(text, search->partial))
@@ -59,7 +60,7 @@ static void offer_names(struct search *search, const char *what)
     }
 }
 
-static void offer_values(struct search *search, const struct param *param)
+static void offer_values(struct completion_search *search, const struct param *param)
 {
     for (const char *const *choice = param->choices; choice && *choice; choice++)
         offer(search, *choice);
@@ -75,7 +76,8 @@ static bool is_among(char **words, const char *keyword)
     return false;
 }
 
-static void offer_arguments(struct search *search, const struct command *command, char **args)
+static void offer_arguments(struct completion_search *search, const struct command *command,
+                            char **args)
 {
     const struct param *param = command->params;
     const struct param *end = param + command->param_count;
@@ -105,7 +107,7 @@ static int compare_words(const void *a, const void *b)
 
 GPtrArray *completion_find(hotshelf *handle, char **before, const char *partial)
 {
-    struct search search = {handle, partial, g_ptr_array_new_with_free_func(g_free)};
+    struct completion_search search = {handle, partial, g_ptr_array_new_with_free_func(g_free)};
     const struct command *command =
         before[0] ? command_table_find_name(&handle->table, bytes_of(before[0])) : NULL;
     if (command) {

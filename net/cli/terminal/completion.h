@@ -1,9 +1,9 @@
-/* What may come next on a line of the shell, by the command table and the server's own names. */
+/* Tab completion for the shell, from the command table and the names that the server has. */
 #pragma once
 
 #include "hotshelf.h"
 
 #include <glib.h>
 
-/* `before` are the whole words so far, ending with null. Gives sorted text, fit to be typed. */
+/* `before` holds the complete words so far, and ends with null. Returns sorted candidates. */
 GPtrArray *completion_find(hotshelf *handle, char **before, const char *partial);

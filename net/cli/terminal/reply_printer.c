@@ -1,17 +1,27 @@
 #include "net/cli/terminal/reply_printer.h"
 
 #include "engine/values/real.h"
-#include "net/toolkit/words.h"
+#include "net/toolkit/decoded.h"
 
 #include <glib.h>
 #include <inttypes.h>
 #include <stdio.h>
 
-struct column {
+struct table_column {
     GPtrArray *cells; /* of text; the heading is first */
     size_t width;
     bool has_values, has_text;
 };
+
+static bool key_is_time(struct bytes key)
+{
+    static const char *const keys[] = {"start",   "due",     "created", "ended",
+                                       "claimed", "expires", "end",     "time"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (bytes_equal(key, bytes_of(keys[i])))
+            return true;
+    return false;
+}
 
 static void append_text(GString *out, struct bytes text)
 {
@@ -36,7 +46,7 @@ static void append_items(GString *out, const hotshelf_value *value)
         bool has_key = is_map && i % 2;
         g_string_append(out, has_key ? ": " : i > 0 ? ", " : "");
         append_value(out, &value->list.items[i],
-                     has_key ? words_bytes(&value->list.items[i - 1]) : BYTES(""));
+                     has_key ? decoded_bytes(&value->list.items[i - 1]) : BYTES(""));
     }
     g_string_append_c(out, is_map ? '}' : ']');
 }
@@ -45,8 +55,8 @@ static void append_value(GString *out, const hotshelf_value *value, struct bytes
 {
     if (!value || value->type == HOTSHELF_NULL)
         g_string_append_c(out, '-');
-    else if (value->type == HOTSHELF_INTEGER && words_key_is_time(key))
-        g_string_append(out, words_time(value->integer).text);
+    else if (value->type == HOTSHELF_INTEGER && key_is_time(key))
+        g_string_append(out, decoded_time(value->integer).text);
     else if (value->type == HOTSHELF_INTEGER)
         g_string_append_printf(out, "%" PRId64, value->integer);
     else if (value->type == HOTSHELF_REAL)
@@ -69,7 +79,7 @@ static size_t width_of(const char *text)
     return width;
 }
 
-static void add_cell(struct column *column, const hotshelf_value *value, struct bytes key)
+static void add_cell(struct table_column *column, const hotshelf_value *value, struct bytes key)
 {
     GString *text = g_string_new("");
     append_value(text, value, key);
@@ -78,18 +88,18 @@ static void add_cell(struct column *column, const hotshelf_value *value, struct 
         column->cells = g_ptr_array_new_with_free_func(g_free);
     } else if (value && value->type != HOTSHELF_NULL) {
         column->has_values = true;
-        column->has_text |= value->type == HOTSHELF_BYTES || value->type > HOTSHELF_DECIMAL ||
-                            words_key_is_time(key);
+        column->has_text |=
+            value->type == HOTSHELF_BYTES || value->type > HOTSHELF_DECIMAL || key_is_time(key);
     }
     g_ptr_array_add(column->cells, g_string_free(text, FALSE));
 }
 
 /* Leaves out the columns in which nothing is set, and frees them all. */
-static void print_columns(struct column *columns, size_t count, bool with_headings)
+static void print_columns(struct table_column *columns, size_t count, bool with_headings)
 {
     for (size_t row = !with_headings; row < columns->cells->len; row++) {
         g_autoptr(GString) line = g_string_new("");
-        for (const struct column *column = columns; column < columns + count; column++) {
+        for (const struct table_column *column = columns; column < columns + count; column++) {
             const char *text = column->cells->pdata[row];
             int padding = (int)(column->width - width_of(text));
             if (column->has_values)
@@ -104,12 +114,12 @@ static void print_columns(struct column *columns, size_t count, bool with_headin
 
 static void print_map(hotshelf_items map)
 {
-    struct column columns[2] = {{.has_values = true}, {.has_values = true, .has_text = true}};
+    struct table_column columns[2] = {{.has_values = true}, {.has_values = true, .has_text = true}};
     add_cell(&columns[0], NULL, BYTES(""));
     add_cell(&columns[1], NULL, BYTES(""));
     for (const hotshelf_value *pair = map.items; pair < map.items + 2 * map.count; pair += 2) {
         add_cell(&columns[0], pair, BYTES(""));
-        add_cell(&columns[1], pair + 1, words_bytes(pair));
+        add_cell(&columns[1], pair + 1, decoded_bytes(pair));
     }
     print_columns(columns, 2, false);
 }
@@ -124,7 +134,8 @@ static bool are_alike(hotshelf_items rows)
         if (row->type != first->type || row->list.count != first->list.count)
             return false;
         for (size_t i = 0; row->type == HOTSHELF_MAP && i < 2 * row->list.count; i += 2)
-            if (!bytes_equal(words_bytes(&row->list.items[i]), words_bytes(&first->list.items[i])))
+            if (!bytes_equal(decoded_bytes(&row->list.items[i]),
+                             decoded_bytes(&first->list.items[i])))
                 return false;
     }
     return true;
@@ -135,14 +146,14 @@ static void print_rows(hotshelf_items rows, const char *const *headings)
     bool are_maps = rows.items->type == HOTSHELF_MAP;
     size_t count = rows.items->list.count;
     bool has_headings = are_maps || (headings && g_strv_length((char **)headings) == count);
-    struct column *columns = g_new0(struct column, count);
+    struct table_column *columns = g_new0(struct table_column, count);
     for (size_t i = 0; i < count; i++) {
         hotshelf_value heading =
             are_maps ? rows.items->list.items[2 * i] : typed_word(has_headings ? headings[i] : "");
         add_cell(&columns[i], &heading, BYTES(""));
         for (const hotshelf_value *row = rows.items; row < rows.items + rows.count; row++)
             add_cell(&columns[i], &row->list.items[are_maps ? 2 * i + 1 : i],
-                     words_bytes(&heading));
+                     decoded_bytes(&heading));
     }
     print_columns(columns, count, has_headings);
     g_free(columns);
@@ -155,7 +166,7 @@ static void print_line(const hotshelf_value *value)
     puts(line->str);
 }
 
-void tabulate(const hotshelf_value *reply, const char *const *headings)
+void reply_printer_print(const hotshelf_value *reply, const char *const *headings)
 {
     if (reply->type != HOTSHELF_LIST && reply->type != HOTSHELF_MAP)
         print_line(reply);
@@ -170,7 +181,7 @@ void tabulate(const hotshelf_value *reply, const char *const *headings)
             print_line(&reply->list.items[i]);
 }
 
-void tabulate_lines(hotshelf_bytes text)
+void reply_printer_print_lines(hotshelf_bytes text)
 {
     g_autofree char *copy = g_strndup(text.data, text.size);
     g_auto(GStrv) lines = g_strsplit(g_strchomp(copy), "\n", -1);

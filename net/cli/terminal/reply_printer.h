@@ -1,10 +1,10 @@
-/* Replies laid out for a terminal. Users' text cannot reach it as a control sequence. */
+/* Prints replies as aligned tables. Control characters in users' text are escaped. */
 #pragma once
 
 #include "hotshelf.h"
 
 /* `headings` are for a list of lists; they end with null, and may be null. */
-void tabulate(const hotshelf_value *reply, const char *const *headings);
+void reply_printer_print(const hotshelf_value *reply, const char *const *headings);
 
-/* For text that is known to be the server's own lines. */
-void tabulate_lines(hotshelf_bytes text);
+/* Prints the server's own multi-line text, such as INFO's, with its line breaks. */
+void reply_printer_print_lines(hotshelf_bytes text);

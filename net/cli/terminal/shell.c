@@ -1,14 +1,16 @@
 #include "net/cli/terminal/shell.h"
 
-#include "net/cli/cli.h"
-#include "net/cli/terminal/completion.h"
 #include "net/cli/terminal/command_help.h"
+#include "net/cli/terminal/completion.h"
 #include "net/cli/terminal/reply_printer.h"
+#include "net/toolkit/errors.h"
 #include "net/toolkit/words.h"
 
 #include <errno.h>
 #include <histedit.h>
 #include <locale.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define HISTORY_LINES 1000
@@ -32,7 +34,7 @@ static const char *prompt(EditLine *editor)
     return shell_of(editor)->handle->in_transaction ? "hotshelf (MULTI)> " : "hotshelf> ";
 }
 
-/* What all of them begin with, in any letter case, and in whole characters. */
+/* Their longest common prefix, ignoring case and cut at a whole UTF-8 character. */
 static char *common_start(const GPtrArray *words)
 {
     const char *first = words->pdata[0];
@@ -91,12 +93,12 @@ static void run_command(hotshelf *handle, char **words)
     if (words_call(handle, (const char *const *)words, &reply) < 0)
         printf("UNAVAILABLE %s\n", hotshelf_message(handle));
     else if (reply->type == HOTSHELF_BYTES && (is_word(name, "INFO") || is_word(name, "CLIENT")))
-        tabulate_lines(reply->bytes);
+        reply_printer_print_lines(reply->bytes);
     else
-        tabulate(reply, headings_of(words[0]));
+        reply_printer_print(reply, headings_of(words[0]));
 }
 
-/* A line with a token in it is not kept, nor one that begins with a space. */
+/* Adds a line to the history, unless it has a token in it or begins with a space. */
 static void remember(struct shell *shell, const char *line)
 {
     static const char secret[] = "^\\W*(AUTH|HELLO\\b.*AUTH)\\b|hs_[\\w-]{20}";
@@ -110,7 +112,18 @@ static void remember(struct shell *shell, const char *line)
 void shell_spoil_transaction(hotshelf *handle)
 {
     if (handle->in_transaction)
-        hotshelf_call(handle, "(unreadable)", NULL, 0, NULL); /* an unknown command does that */
+        hotshelf_call(handle, "(unreadable)", NULL, 0, NULL); /* any unknown command aborts it */
+}
+
+static void print_help(const struct command_table *table, const char *topic)
+{
+    if (command_help_print(table, topic))
+        return;
+    const struct command *nearest = command_table_nearest(table, bytes_of(topic));
+    printf("There is no command or group %s.", QUOTE(bytes_of(topic)));
+    if (nearest)
+        printf(" Did you mean %s?", nearest->name);
+    putchar('\n');
 }
 
 /* False when the user leaves. */
@@ -130,10 +143,10 @@ static bool run_line(struct shell *shell, const char *typed)
     struct bytes name = bytes_of(words[0]);
     if (is_word(name, "exit") || is_word(name, "quit"))
         return false;
-    if (!is_word(name, "help") && !is_word(name, "?"))
+    if (is_word(name, "help") || is_word(name, "?"))
+        print_help(&shell->handle->table, words[1]);
+    else
         run_command(shell->handle, words);
-    else if (!help_print(&shell->handle->table, words[1]))
-        printf("There is no command or group %s.\n", QUOTE(bytes_of(words[1])));
     return true;
 }
 

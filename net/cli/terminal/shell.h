@@ -1,4 +1,4 @@
-/* `hotshelf call` at a terminal. */
+/* The interactive shell, which `hotshelf call` is at a terminal. */
 #pragma once
 
 #include "hotshelf.h"
@@ -6,5 +6,5 @@
 /* Runs until the user leaves, and returns the exit status. */
 int shell_run(hotshelf *handle);
 
-/* For a line that could not be sent: makes sure that no EXEC applies the others without it. */
+/* After a line that could not be parsed: makes an open MULTI fail, so EXEC applies no part. */
 void shell_spoil_transaction(hotshelf *handle);

@@ -1,22 +1,21 @@
-/* What stands in for a file's own cells: --map, --set, and the words that databases write for none.
- */
+/* Replaces cells as they are read: by --map, by --set, and where databases write NULL or \N. */
 #pragma once
 
 #include "net/connectors/files/row_file.h"
 
-struct substitutes {
+struct cell_overrides {
     GPtrArray *maps;      /* of "COLUMN:VALUE=NEW", in UTF-8 */
     GPtrArray *constants; /* of "COLUMN=VALUE" */
 
     GArray *rules;
-    uint32_t kept_nulls; /* a bit for each optional column of text that has had such a word */
+    uint32_t kept_nulls; /* a bit for each optional text column in which NULL or \N stayed text */
 };
 
-struct substitutes substitutes_new(void);
-void substitutes_free(struct substitutes *substitutes);
+struct cell_overrides cell_overrides_new(void);
+void cell_overrides_free(struct cell_overrides *overrides);
 
-/* Once the sheet has its columns, and before it is opened. What names none is a fault. */
-void substitutes_prepare(struct substitutes *substitutes, struct sheet_file *sheet);
+/* Call it after setting the columns, and before opening. An unknown column is a fault. */
+void cell_overrides_prepare(struct cell_overrides *overrides, struct row_file *file);
 
-/* Changes the cells of the row at hand. */
-void substitutes_apply(struct substitutes *substitutes, struct sheet_file *sheet);
+/* Changes the cells of the current row. */
+void cell_overrides_apply(struct cell_overrides *overrides, struct row_file *file);

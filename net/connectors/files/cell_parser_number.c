@@ -32,7 +32,7 @@ static bool read_figures(const char *text, char mark, struct figures *figures)
     return at[decimals] == 0 && end > figures->digits;
 }
 
-static const char *choose_figures(struct spelling *spelling, const char *text,
+static const char *choose_figures(struct cell_parser *parser, const char *text,
                                   struct figures *figures)
 {
     struct figures with_comma;
@@ -42,23 +42,23 @@ static const char *choose_figures(struct spelling *spelling, const char *text,
         return "is not a number";
     if (!strpbrk(text, ".,"))
         return NULL;
-    enum spelling_mark mark = by_point != by_comma ? (by_point ? MARK_POINT : MARK_COMMA)
-                              : spelling->mark     ? spelling->mark
-                              : spelling->point_is_usual && strchr(text, '.') ? MARK_POINT
-                                                                              : MARK_UNKNOWN;
-    spelling->is_ambiguous = mark == MARK_UNKNOWN;
-    if (spelling->is_ambiguous)
+    enum decimal_mark mark = by_point != by_comma ? (by_point ? MARK_POINT : MARK_COMMA)
+                             : parser->mark       ? parser->mark
+                             : parser->point_is_usual && strchr(text, '.') ? MARK_POINT
+                                                                           : MARK_UNKNOWN;
+    parser->is_ambiguous = mark == MARK_UNKNOWN;
+    if (parser->is_ambiguous)
         return "may have thousands or decimals; give --decimal point or --decimal comma";
-    if (spelling->mark && mark != spelling->mark)
+    if (parser->mark && mark != parser->mark)
         return mark == MARK_POINT ? "does not go with the decimal comma of the rest of the file"
                                   : "does not go with the decimal point of the rest of the file";
-    spelling->mark = mark;
+    parser->mark = mark;
     if (mark == MARK_COMMA)
         *figures = with_comma;
     return NULL;
 }
 
-/* Leaves no zero as the last decimal. */
+/* Drops trailing zeros from the decimals, and makes the scale zero or more. */
 static void trim(struct figures *figures)
 {
     size_t size = strlen(figures->digits);
@@ -91,7 +91,7 @@ static const char *finish(const struct figures *figures, bool is_negative, int64
     return overflows ? "has too many digits" : NULL;
 }
 
-/* Full-width digits, fixed spaces and typographic signs become plain ones. */
+/* Turns full-width digits, non-breaking spaces and typographic signs into ASCII. */
 static bool make_plain(const char *text, char plain[TEXT_MAX])
 {
     if (g_str_is_ascii(text))
@@ -103,11 +103,11 @@ static bool make_plain(const char *text, char plain[TEXT_MAX])
     return g_strlcpy(plain, copy->str, TEXT_MAX) < TEXT_MAX;
 }
 
-const char *spelling_number(struct spelling *spelling, const char *text, bool is_json,
-                            int64_t decimals, hotshelf_decimal *number)
+const char *cell_parser_number(struct cell_parser *parser, const char *text, bool is_json,
+                               int64_t decimals, hotshelf_decimal *number)
 {
     char plain[TEXT_MAX];
-    spelling->is_ambiguous = false;
+    parser->is_ambiguous = false;
     if (!make_plain(text, plain))
         return "is not a number";
     long exponent = 0;
@@ -124,14 +124,14 @@ const char *spelling_number(struct spelling *spelling, const char *text, bool is
                    "again";
         *letter = 0;
     }
-    struct spelling json = {MARK_POINT};
+    struct cell_parser json = {MARK_POINT};
     struct figures figures;
-    const char *problem = choose_figures(is_json ? &json : spelling,
+    const char *problem = choose_figures(is_json ? &json : parser,
                                          plain + (plain[0] == '-' || plain[0] == '+'), &figures);
     if (problem)
         return problem;
     figures.scale -= exponent;
     trim(&figures);
-    spelling->was_rounded = figures.scale > decimals;
+    parser->was_rounded = figures.scale > decimals;
     return finish(&figures, plain[0] == '-', decimals, number);
 }

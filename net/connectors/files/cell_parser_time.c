@@ -19,7 +19,7 @@ static int64_t day_by_format(const char *text, const char *format)
     return timegm(&date) * SECOND_MS / DAY_MS;
 }
 
-static const char *read_ordered_day(struct spelling *spelling, const char *text, bool has_dots,
+static const char *read_ordered_day(struct cell_parser *parser, const char *text, bool has_dots,
                                     int64_t *day)
 {
     const char *year = strrchr(text, '/');
@@ -28,21 +28,21 @@ static const char *read_ordered_day(struct spelling *spelling, const char *text,
     int64_t month_first = day_by_format(text, is_short ? "%m/%d/%y" : "%m/%d/%Y");
     if (day_first == UNSET && month_first == UNSET)
         return NO_TIME;
-    if (is_short && !spelling->order_is_given)
+    if (is_short && !parser->order_is_given)
         return "has a year of two digits; write all four, or give --dates dmy or --dates mdy";
-    if (!spelling->order && day_first != month_first)
-        spelling->order = day_first == UNSET                 ? ORDER_MONTH_FIRST
-                          : month_first == UNSET || has_dots ? ORDER_DAY_FIRST
-                                                             : ORDER_UNKNOWN;
-    spelling->is_ambiguous = !spelling->order && day_first != month_first;
-    if (spelling->is_ambiguous)
+    if (!parser->order && day_first != month_first)
+        parser->order = day_first == UNSET                 ? ORDER_MONTH_FIRST
+                        : month_first == UNSET || has_dots ? ORDER_DAY_FIRST
+                                                           : ORDER_UNKNOWN;
+    parser->is_ambiguous = !parser->order && day_first != month_first;
+    if (parser->is_ambiguous)
         return "may have the day or the month first; give --dates dmy or --dates mdy";
-    *day = spelling->order == ORDER_MONTH_FIRST ? month_first : day_first;
+    *day = parser->order == ORDER_MONTH_FIRST ? month_first : day_first;
     return *day == UNSET ? "has its day and month in another order than the rest of the file"
                          : NULL;
 }
 
-static const char *read_day(struct spelling *spelling, char *text, int64_t *day)
+static const char *read_day(struct cell_parser *parser, char *text, int64_t *day)
 {
     static const char *const formats[] = {
         "%Y/%m/%d",  "%Y年%m月%d日", "%d %b %Y",      "%d/%b/%Y",     "%d/%b/%y",
@@ -53,7 +53,7 @@ static const char *read_day(struct spelling *spelling, char *text, int64_t *day)
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if ((*day = day_by_format(text, formats[i])) != UNSET)
             return NULL;
-    return read_ordered_day(spelling, text, has_dots, day);
+    return read_ordered_day(parser, text, has_dots, day);
 }
 
 /* Sets the milliseconds since midnight. Returns what follows them, or null. */
@@ -96,7 +96,7 @@ static const char *place_in_zone(struct zone *zone, int64_t local_ms, int64_t *t
                       : "does not exist in that zone, as clocks go forward";
 }
 
-static const char *read_time(struct spelling *spelling, char *text, bool is_deadline,
+static const char *read_time(struct cell_parser *parser, char *text, bool is_deadline,
                              int64_t *time_ms)
 {
     char *clock = strchr(text, ':');
@@ -113,31 +113,31 @@ static const char *read_time(struct spelling *spelling, char *text, bool is_dead
             return NO_TIME;
     }
     int64_t day;
-    const char *problem = read_day(spelling, text, &day);
+    const char *problem = read_day(parser, text, &day);
     if (problem)
         return problem;
     if (*rest)
         return place_by_offset(rest, day * DAY_MS + clock_ms, time_ms);
-    if (!spelling->zone)
+    if (!parser->zone)
         return "has no offset; give the file's time zone, as in --zone Asia/Shanghai";
     if (clock)
-        return place_in_zone(spelling->zone, day * DAY_MS + clock_ms, time_ms);
-    /* What ends at T is over at T. 9999-12-31 is a usual way to say never. */
-    *time_ms = MIN(zone_day_start_ms(spelling->zone, day + is_deadline), TIME_MAX_MS);
+        return place_in_zone(parser->zone, day * DAY_MS + clock_ms, time_ms);
+    /* A deadline is exclusive, so it is the next midnight. 9999-12-31 often means never. */
+    *time_ms = MIN(zone_day_start_ms(parser->zone, day + is_deadline), TIME_MAX_MS);
     return NULL;
 }
 
-const char *spelling_time(struct spelling *spelling, const char *text, bool is_deadline,
-                          int64_t *time_ms)
+const char *cell_parser_time(struct cell_parser *parser, const char *text, bool is_deadline,
+                             int64_t *time_ms)
 {
-    spelling->is_ambiguous = false;
+    parser->is_ambiguous = false;
     const char *problem = NULL;
     if (parse_integer(bytes_of(text), time_ms)) {
-        if (*time_ms < UNIX_MS_MIN && !spelling->trusts_integers)
+        if (*time_ms < UNIX_MS_MIN && !parser->trusts_integers)
             return "is too small for Unix milliseconds; write a time such as 2026-12-25 18:30";
     } else if (!parse_time(bytes_of(text), time_ms)) {
         g_autofree char *plain = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
-        problem = plain ? read_time(spelling, plain, is_deadline, time_ms) : NO_TIME;
+        problem = plain ? read_time(parser, plain, is_deadline, time_ms) : NO_TIME;
     }
     return !problem && (*time_ms < 0 || *time_ms > TIME_MAX_MS) ? "is not from 1970 to 9999"
                                                                 : problem;

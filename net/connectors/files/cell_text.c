@@ -15,7 +15,7 @@ static bool is_blank(const char *letter)
     return g_unichar_isspace(code) || code == 0x200b || code == 0xfeff;
 }
 
-struct bytes guard_trim(struct bytes text)
+struct bytes cell_text_trim(struct bytes text)
 {
     const char *start = text.data;
     const char *end = start + text.size;
@@ -48,7 +48,7 @@ static bool is_rounded_number(struct bytes text)
     return true;
 }
 
-const char *guard_suspicion(struct bytes name)
+const char *cell_text_artefact(struct bytes name)
 {
     static const char *const totals[] = {"total", "total:", "totals", "grand total", "subtotal",
                                          "合计",  "总计",   "小计",   NULL};
@@ -64,25 +64,26 @@ static bool could_be_formula(struct bytes text)
 {
     static const char *const starts[] = {"=", "+", "-", "@", "＝", "＋", "－", "＠"};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (starts_with(guard_trim(text), starts[i]))
+        if (starts_with(cell_text_trim(text), starts[i]))
             return true;
     return text.size > 0 && strchr("\t\r\n", text.data[0]);
 }
 
-/* It looks past apostrophes, so that text which seems to have a guard gets one more. */
-static bool needs_guard(struct bytes text)
+/* Skips leading apostrophes, so that text which already looks escaped gets one more. */
+static bool needs_apostrophe(struct bytes text)
 {
     size_t count = 0;
     while (count < text.size && text.data[count] == '\'')
         count++;
     struct bytes rest = {text.data + count, text.size - count};
-    return could_be_formula(rest) || guard_suspicion(rest) ||
+    return could_be_formula(rest) || cell_text_artefact(rest) ||
            (count > 0 && starts_with(rest, BINARY_MARK));
 }
 
 /*
- * A spreadsheet that splits at semicolons or tabs does not see the quotes around a later cell, and
- * so begins a new one within it. Without a bracket or a bar, a sign there starts only arithmetic.
+ * A spreadsheet that splits at semicolons or tabs ignores the quotes around a later cell, and so
+ * starts a new cell inside it, which could be a formula. Without `(` or `|`, a leading +, - or @
+ * there can only start arithmetic.
  */
 static bool hides_formula(struct bytes text)
 {
@@ -97,21 +98,22 @@ static bool hides_formula(struct bytes text)
     return false;
 }
 
-void guard_append(GString *cell, struct bytes text, bool is_name)
+void cell_text_escape(GString *cell, struct bytes text, bool is_name)
 {
     if (text.size == 0 || !g_utf8_validate_len(text.data, text.size, NULL) || hides_formula(text) ||
-        (is_name && (guard_trim(text).size < text.size || memchr(text.data, '\n', text.size)))) {
+        (is_name &&
+         (cell_text_trim(text).size < text.size || memchr(text.data, '\n', text.size)))) {
         g_autofree char *encoded = g_base64_encode((const guchar *)text.data, text.size);
         g_string_append_printf(cell, "'" BINARY_MARK "%s", encoded);
         return;
     }
-    if (needs_guard(text))
+    if (needs_apostrophe(text))
         g_string_append_c(cell, '\'');
     g_string_append_len(cell, text.data, (gssize)text.size);
 }
 
-/* GLib's decoder skips what it cannot read, so the result is held against the text. */
-char *guard_decode(struct bytes encoded, size_t *size)
+/* GLib's decoder skips what it cannot read, so the result is encoded again and compared. */
+char *cell_text_decode_base64(struct bytes encoded, size_t *size)
 {
     g_autofree char *text = g_strndup(encoded.data, encoded.size);
     g_autofree guchar *decoded = g_base64_decode(text, size);
@@ -119,23 +121,23 @@ char *guard_decode(struct bytes encoded, size_t *size)
     return bytes_equal(bytes_of(again), encoded) ? (char *)g_steal_pointer(&decoded) : NULL;
 }
 
-enum guard_state guard_remove(char *text, size_t *size)
+enum cell_escape cell_text_unescape(char *text, size_t *size)
 {
     if (text[0] != '\'')
-        return GUARD_ABSENT;
+        return ESCAPE_ABSENT;
     struct bytes rest = {text + 1, *size - 1};
     if (starts_with(rest, BINARY_MARK)) {
         size_t decoded_size;
         g_autofree char *decoded =
-            guard_decode(bytes_of(rest.data + strlen(BINARY_MARK)), &decoded_size);
+            cell_text_decode_base64(bytes_of(rest.data + strlen(BINARY_MARK)), &decoded_size);
         if (!decoded)
-            return GUARD_BROKEN;
+            return ESCAPE_BROKEN;
         memcpy(text, decoded, *size = decoded_size);
-    } else if (needs_guard(rest)) {
+    } else if (needs_apostrophe(rest)) {
         memmove(text, rest.data, *size = rest.size);
     } else {
-        return GUARD_ABSENT;
+        return ESCAPE_ABSENT;
     }
     text[*size] = 0;
-    return GUARD_REMOVED;
+    return ESCAPE_REMOVED;
 }

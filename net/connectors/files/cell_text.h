@@ -1,7 +1,7 @@
 /*
- * How users' text is spelled in a CSV cell, so that no spreadsheet runs it and it reads back as it
- * was. An apostrophe goes before text that could be a formula or be taken for a spreadsheet's
- * artefact. What a cell cannot hold is written as 'base64:...
+ * Escapes users' text in a CSV cell, so that no spreadsheet runs it as a formula and it reads back
+ * unchanged. An apostrophe goes before text that could be a formula or be taken for a spreadsheet's
+ * artefact. Text that a cell cannot hold is written as 'base64:...
  */
 #pragma once
 
@@ -9,21 +9,21 @@
 
 #include <glib.h>
 
-/* A name, unlike other text, loses the spaces around it when it is read. */
-void guard_append(GString *cell, struct bytes text, bool is_name);
+/* Appends the escaped text. A name is trimmed on import, so spaces around one force base64. */
+void cell_text_escape(GString *cell, struct bytes text, bool is_name);
 
-enum guard_state { GUARD_ABSENT, GUARD_REMOVED, GUARD_BROKEN };
+enum cell_escape { ESCAPE_ABSENT, ESCAPE_REMOVED, ESCAPE_BROKEN };
 
-/* Undoes that in place, in terminated text. */
-enum guard_state guard_remove(char *text, size_t *size);
+/* Undoes the escaping in place. The text must end with a zero byte. */
+enum cell_escape cell_text_unescape(char *text, size_t *size);
 
-#define GUARD_NOT_BASE64 "is not base64 of the standard alphabet, with its padding"
+#define CELL_TEXT_NOT_BASE64 "is not base64 of the standard alphabet, with its padding"
 
-/* For g_free(). Null unless the text is exactly the encoding of some bytes. */
-char *guard_decode(struct bytes encoded, size_t *size);
+/* Returns bytes for g_free(), or null unless the text is canonical base64. */
+char *cell_text_decode_base64(struct bytes encoded, size_t *size);
 
-/* Null, or what an unguarded name is likely to be instead of one. */
-const char *guard_suspicion(struct bytes name);
+/* If an unescaped name looks like a spreadsheet's artefact, such as #N/A, says which; else null. */
+const char *cell_text_artefact(struct bytes name);
 
-/* Without the spaces of any script around it, invisible ones included. The text is UTF-8. */
-struct bytes guard_trim(struct bytes text);
+/* Trims Unicode spaces, including zero-width ones, from UTF-8 text. */
+struct bytes cell_text_trim(struct bytes text);

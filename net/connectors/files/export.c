@@ -3,6 +3,7 @@
 #include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/coupon/commands/coupon_commands.h"
 #include "engine/domains/todo/commands/todo_commands.h"
+#include "net/toolkit/decoded.h"
 #include "net/toolkit/words.h"
 
 /* Null, with `export->refusal` filled in, if the reply is a refusal. */
@@ -19,7 +20,7 @@ static const hotshelf_value *read_about_subject(struct export *export,
                                                 const struct command *command)
 {
     hotshelf_value name = typed_word(export->subject);
-    return unless_refused(export, reading_run(&export->reading, command, &name, 1));
+    return unless_refused(export, local_reader_run(&export->reader, command, &name, 1));
 }
 
 static void add_user(struct bytes user, void *users)
@@ -48,27 +49,27 @@ static void for_each_user(struct export *export, enum offline_users which,
 static bool is_wanted(const struct export *export, const hotshelf_value *record, const char *key)
 {
     INVARIANT(record->type == HOTSHELF_MAP);
-    return !export->subject || bytes_equal(words_text(record, key), bytes_of(export->subject));
+    return !export->subject || bytes_equal(decoded_text(record, key), bytes_of(export->subject));
 }
 
 /* In order of creation, which an import then keeps. TODO.LIST would sort them. */
 static void put_todos(struct export *export, struct bytes user)
 {
     hotshelf_value name = words_arg(user);
-    const hotshelf_value *todos = reading_run(&export->reading, &todo_export_user, &name, 1);
+    const hotshelf_value *todos = local_reader_run(&export->reader, &todo_export_user, &name, 1);
     INVARIANT(todos->type == HOTSHELF_LIST);
     for (size_t at = 0; at < todos->list.count; at++) {
         const hotshelf_value *todo = &todos->list.items[at];
         const hotshelf_value *record = hotshelf_field(todo, "todo");
         if (!is_wanted(export, record, "kind"))
             continue;
-        hotshelf_value values[LAYOUT_TODO_COLUMNS] = {
-            [LAYOUT_FORGET] = *hotshelf_field(todo, "forget"),
-            [LAYOUT_ESCALATED] = *hotshelf_field(todo, "escalated"),
-            [LAYOUT_BASE_LEVEL] = *hotshelf_field(todo, "base_level")};
-        for (size_t i = 0; i < LAYOUT_FORGET; i++)
-            values[i] = *hotshelf_field(record, layout_todo[i].name);
-        rows_out_put(&export->out, values);
+        hotshelf_value values[TODO_COLUMNS] = {
+            [TODO_COLUMN_FORGET] = *hotshelf_field(todo, "forget"),
+            [TODO_COLUMN_ESCALATED] = *hotshelf_field(todo, "escalated"),
+            [TODO_COLUMN_BASE_LEVEL] = *hotshelf_field(todo, "base_level")};
+        for (size_t i = 0; i < TODO_COLUMN_FORGET; i++)
+            values[i] = *hotshelf_field(record, file_columns_todo[i].name);
+        row_writer_put(&export->out, values);
     }
 }
 
@@ -76,7 +77,7 @@ hotshelf_status export_todos(struct export *export)
 {
     if (export->subject && !read_about_subject(export, &todo_export_kind))
         return HOTSHELF_NOT_FOUND;
-    rows_out_begin(&export->out, layout_todo, LAYOUT_TODO_COLUMNS);
+    row_writer_begin(&export->out, file_columns_todo, TODO_COLUMNS);
     for_each_user(export, OFFLINE_USERS_WITH_TODOS, put_todos);
     return HOTSHELF_OK;
 }
@@ -85,24 +86,24 @@ static void put_grants(struct export *export, struct bytes user)
 {
     hotshelf_value args[] = {words_arg(user), typed_word("STATE"), typed_word("all")};
     const hotshelf_value *wallet =
-        reading_run(&export->reading, &coupon_wallet, args, COUNT_OF(args));
+        local_reader_run(&export->reader, &coupon_wallet, args, COUNT_OF(args));
     INVARIANT(wallet->type == HOTSHELF_LIST);
     for (size_t i = 0; i < wallet->list.count; i++)
         if (is_wanted(export, &wallet->list.items[i], "coupon"))
-            rows_out_put_map(&export->out, &wallet->list.items[i]);
+            row_writer_put_map(&export->out, &wallet->list.items[i]);
 }
 
 hotshelf_status export_grants(struct export *export)
 {
     /* The id is not first, as Excel takes a file that begins with ID for another format. */
-    static const struct column columns[] = {
+    static const struct file_column columns[] = {
         {"user", COLUMN_NAME},    {"coupon", COLUMN_NAME},  {"id", COLUMN_INTEGER},
         {"state", COLUMN_CHOICE}, {"claimed", COLUMN_TIME}, {"expires", COLUMN_TIME},
         {"order", COLUMN_NAME},
     };
     if (export->subject && !read_about_subject(export, &coupon_info))
         return HOTSHELF_NOT_FOUND;
-    rows_out_begin(&export->out, columns, COUNT_OF(columns));
+    row_writer_begin(&export->out, columns, COUNT_OF(columns));
     for_each_user(export, OFFLINE_USERS_WITH_WALLETS, put_grants);
     return HOTSHELF_OK;
 }
@@ -112,28 +113,29 @@ static void put_member(struct export *export, struct bytes member)
     hotshelf_value args[] = {typed_word(export->subject), words_arg(member), typed_word("PERIOD"),
                              typed_word(export->period ? export->period : "")};
     const hotshelf_value *standing =
-        reading_run(&export->reading, &board_rank, args, export->period ? 4 : 2);
+        local_reader_run(&export->reader, &board_rank, args, export->period ? 4 : 2);
     INVARIANT(standing->type == HOTSHELF_MAP);
-    hotshelf_value values[SHEET_COLUMNS_MAX] = {
-        [LAYOUT_MEMBER] = words_arg(member),
-        [LAYOUT_GROUP] = *hotshelf_field(standing, "group"),
-        [LAYOUT_RANK] = *hotshelf_field(standing, "rank"),
-        [LAYOUT_SCORE] = *hotshelf_field(standing, "score"),
+    hotshelf_value values[ROW_FILE_COLUMNS_MAX] = {
+        [BOARD_COLUMN_MEMBER] = words_arg(member),
+        [BOARD_COLUMN_GROUP] = *hotshelf_field(standing, "group"),
+        [BOARD_COLUMN_RANK] = *hotshelf_field(standing, "rank"),
+        [BOARD_COLUMN_SCORE] = *hotshelf_field(standing, "score"),
     };
     hotshelf_items metrics = hotshelf_field(standing, "metrics")->list;
     for (size_t i = 0; i < metrics.count; i++)
-        values[LAYOUT_METRICS + i] = metrics.items[2 * i + 1];
-    rows_out_put(&export->out, values);
+        values[BOARD_COLUMN_METRICS + i] = metrics.items[2 * i + 1];
+    row_writer_put(&export->out, values);
 }
 
 /* The page lasts until the next read by `pages`. */
-static const hotshelf_value *read_page(struct export *export, struct reading *pages, size_t offset)
+static const hotshelf_value *read_page(struct export *export, struct local_reader *pages,
+                                       size_t offset)
 {
     hotshelf_value args[] = {typed_word(export->subject), hotshelf_arg_integer((int64_t)offset),
                              typed_word("PERIOD"),
                              typed_word(export->period ? export->period : "")};
-    return unless_refused(export,
-                          reading_run(pages, &board_export_members, args, export->period ? 4 : 2));
+    return unless_refused(
+        export, local_reader_run(pages, &board_export_members, args, export->period ? 4 : 2));
 }
 
 hotshelf_status export_board(struct export *export)
@@ -141,14 +143,14 @@ hotshelf_status export_board(struct export *export)
     const hotshelf_value *info = read_about_subject(export, &board_info);
     if (!info)
         return HOTSHELF_NOT_FOUND;
-    layout_board(&export->layout, info);
+    file_columns_of_board(&export->layout, info);
     if (!export->period && export->layout.period[0])
         export->period = export->layout.period;
-    struct reading pages = {.view = export->reading.view};
+    struct local_reader pages = {.view = export->reader.view};
     const hotshelf_value *page = read_page(export, &pages, 0);
     size_t count = page ? (size_t)hotshelf_field(page, "count")->integer : 0;
     if (page)
-        rows_out_begin(&export->out, export->layout.columns, export->layout.count);
+        row_writer_begin(&export->out, export->layout.columns, export->layout.count);
     for (size_t done = 0; page && done < count && !ferror(export->out.file);
          page = read_page(export, &pages, done)) {
         hotshelf_items members = hotshelf_field(page, "members")->list;
@@ -158,6 +160,6 @@ hotshelf_status export_board(struct export *export)
                        (struct bytes){members.items[i].bytes.data, members.items[i].bytes.size});
         }
     }
-    reading_free(&pages);
+    local_reader_free(&pages);
     return page ? HOTSHELF_OK : HOTSHELF_NOT_FOUND;
 }

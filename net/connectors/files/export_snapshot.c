@@ -12,7 +12,7 @@
 #define POLL_US 5000
 #define EVENTS_KEPT 1000 /* only the last ids are wanted */
 
-/* Under --ack memory, what is shown reaches the files a moment later. */
+/* Waits until the last visible batch is in the files, which under --ack memory takes a moment. */
 static int await_shown(const struct attachment *attachment, uint32_t max_staleness_ms,
                        uint64_t *batch, struct failure *failure)
 {
@@ -49,8 +49,8 @@ static int find_last_batch(const char *dir, uint32_t max_staleness_ms, uint64_t 
     return error == -ECONNREFUSED ? 0 : error;
 }
 
-int instant_load(struct offline **data, const char *dir, uint32_t max_staleness_ms, bool *in_doubt,
-                 struct failure *failure)
+int export_snapshot_load(struct offline **data, const char *dir, uint32_t max_staleness_ms,
+                         bool *in_doubt, struct failure *failure)
 {
     struct directory directory;
     int error = directory_open(&directory, dir, DIRECTORY_SHARED, failure);

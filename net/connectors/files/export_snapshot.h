@@ -1,6 +1,6 @@
 /*
- * A private copy of a data directory's state as of one instant. It is made from the files, because
- * a busy writer would lap a reader of its segment long before an export was done.
+ * Loads a consistent snapshot of a data directory into private memory. It reads the files, not the
+ * shared segment, because a busy writer would overtake a reader long before an export was done.
  */
 #pragma once
 
@@ -8,9 +8,9 @@
 #include "shm/base/failure.h"
 
 /*
- * With a server running, it has all that was acknowledged before the call, and nothing unshown.
- * With none it has the whole log, and is `in_doubt` if the last writes may have reached no
- * follower. `max_staleness_ms` is as in hotshelf_options.
+ * If a server is running, the snapshot has every write acknowledged before the call, and none that
+ * readers cannot see yet. Otherwise it has the whole log, and `in_doubt` says whether the last
+ * writes may have reached no follower. `max_staleness_ms` is as in hotshelf_options.
  */
-int instant_load(struct offline **data, const char *dir, uint32_t max_staleness_ms, bool *in_doubt,
-                 struct failure *failure);
+int export_snapshot_load(struct offline **data, const char *dir, uint32_t max_staleness_ms,
+                         bool *in_doubt, struct failure *failure);

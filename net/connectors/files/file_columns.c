@@ -1,12 +1,13 @@
 #include "net/connectors/files/file_columns.h"
 
 #include "engine/domains/todo/model/todo_terms.h"
+#include "net/toolkit/decoded.h"
 #include "net/toolkit/words.h"
 #include "shm/containers/text.h"
 
 #include <stdio.h>
 
-const struct column layout_todo[LAYOUT_TODO_COLUMNS] = {
+const struct file_column file_columns_todo[TODO_COLUMNS] = {
     {"user", COLUMN_NAME, .is_required = true, .is_key = true},
     {"kind", COLUMN_NAME, .is_required = true, .is_key = true},
     {"ref", COLUMN_NAME, .is_required = true, .is_key = true},
@@ -27,26 +28,27 @@ const struct column layout_todo[LAYOUT_TODO_COLUMNS] = {
     {"base_level", COLUMN_CHOICE, .choices = todo_level_words},
 };
 
-void layout_board(struct board_layout *layout, const hotshelf_value *info)
+void file_columns_of_board(struct board_file_columns *layout, const hotshelf_value *info)
 {
     hotshelf_items metrics = hotshelf_field(info, "metric")->list;
-    *layout = (struct board_layout){{{"member", COLUMN_NAME, .is_required = true, .is_key = true},
-                                     {"group", COLUMN_NAME},
-                                     {"rank", COLUMN_DERIVED, .marks_export = true},
-                                     {"score", COLUMN_DERIVED}},
-                                    MIN(LAYOUT_METRICS + metrics.count, SHEET_COLUMNS_MAX)};
-    struct bytes period = words_text(info, "current");
-    bytes_copy(layout->period, (struct bytes){period.data, MIN(period.size, LAYOUT_NAME_SIZE - 1)});
-    for (size_t i = LAYOUT_METRICS; i < layout->count; i++) {
-        const hotshelf_value *metric = &metrics.items[i - LAYOUT_METRICS];
-        struct bytes name = words_text(metric, "name");
-        snprintf(layout->names[i], LAYOUT_NAME_SIZE, "%.*s", (int)name.size, name.data);
-        layout->columns[i] =
-            (struct column){layout->names[i], COLUMN_DECIMAL, .max = words_integer(info, "scale")};
-        layout->windowed |= (uint32_t)(words_integer(metric, "window") > 0) << i;
+    *layout = (struct board_file_columns){
+        {{"member", COLUMN_NAME, .is_required = true, .is_key = true},
+         {"group", COLUMN_NAME},
+         {"rank", COLUMN_DERIVED, .marks_export = true},
+         {"score", COLUMN_DERIVED}},
+        MIN(BOARD_COLUMN_METRICS + metrics.count, ROW_FILE_COLUMNS_MAX)};
+    struct bytes period = decoded_text(info, "current");
+    bytes_copy(layout->period, (struct bytes){period.data, MIN(period.size, COLUMN_NAME_SIZE - 1)});
+    for (size_t i = BOARD_COLUMN_METRICS; i < layout->count; i++) {
+        const hotshelf_value *metric = &metrics.items[i - BOARD_COLUMN_METRICS];
+        struct bytes name = decoded_text(metric, "name");
+        snprintf(layout->names[i], COLUMN_NAME_SIZE, "%.*s", (int)name.size, name.data);
+        layout->columns[i] = (struct file_column){layout->names[i], COLUMN_DECIMAL,
+                                                  .max = decoded_integer(info, "scale")};
+        layout->windowed |= (uint32_t)(decoded_integer(metric, "window") > 0) << i;
         static const char *const longer[] = {"board.member", "board.group", "board.rank",
                                              "board.score"};
-        for (size_t j = 0; j < LAYOUT_METRICS; j++)
+        for (size_t j = 0; j < BOARD_COLUMN_METRICS; j++)
             if (is_word(name, layout->columns[j].name))
                 layout->columns[j].name = longer[j];
     }

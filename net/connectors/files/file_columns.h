@@ -1,46 +1,52 @@
-/* The columns of the files that go both out and in. */
+/* The columns of todo files and board files, which export writes and import reads. */
 #pragma once
 
 #include "hotshelf.h"
 #include "net/connectors/files/row_file.h"
 
 enum todo_column {
-    LAYOUT_USER,
-    LAYOUT_KIND,
-    LAYOUT_REF,
-    LAYOUT_LEVEL,
-    LAYOUT_STATE,
-    LAYOUT_PRIORITY,
-    LAYOUT_START,
-    LAYOUT_DUE,
-    LAYOUT_DATA,
-    LAYOUT_VERSION,
-    LAYOUT_CREATED,
-    LAYOUT_ENDED,
-    LAYOUT_REASON,
-    LAYOUT_FORGET,
-    LAYOUT_ESCALATED,
-    LAYOUT_BASE_LEVEL,
-    LAYOUT_TODO_COLUMNS,
+    TODO_COLUMN_USER,
+    TODO_COLUMN_KIND,
+    TODO_COLUMN_REF,
+    TODO_COLUMN_LEVEL,
+    TODO_COLUMN_STATE,
+    TODO_COLUMN_PRIORITY,
+    TODO_COLUMN_START,
+    TODO_COLUMN_DUE,
+    TODO_COLUMN_DATA,
+    TODO_COLUMN_VERSION,
+    TODO_COLUMN_CREATED,
+    TODO_COLUMN_ENDED,
+    TODO_COLUMN_REASON,
+    TODO_COLUMN_FORGET,
+    TODO_COLUMN_ESCALATED,
+    TODO_COLUMN_BASE_LEVEL,
+    TODO_COLUMNS,
 };
 
-/* A todo's reply, and then what a reply does not show. */
-extern const struct column layout_todo[LAYOUT_TODO_COLUMNS];
+/* The fields of a todo's reply, and then the three that a reply leaves out. */
+extern const struct file_column file_columns_todo[TODO_COLUMNS];
 
-enum board_column { LAYOUT_MEMBER, LAYOUT_GROUP, LAYOUT_RANK, LAYOUT_SCORE, LAYOUT_METRICS };
+enum board_column {
+    BOARD_COLUMN_MEMBER,
+    BOARD_COLUMN_GROUP,
+    BOARD_COLUMN_RANK,
+    BOARD_COLUMN_SCORE,
+    BOARD_COLUMN_METRICS
+};
 
-#define LAYOUT_NAME_SIZE 72
+#define COLUMN_NAME_SIZE 72
 
-struct board_layout {
-    struct column columns[SHEET_COLUMNS_MAX];
+struct board_file_columns {
+    struct file_column columns[ROW_FILE_COLUMNS_MAX];
     size_t count;
     uint32_t windowed; /* a bit for each column */
-    char names[SHEET_COLUMNS_MAX][LAYOUT_NAME_SIZE];
-    char period[LAYOUT_NAME_SIZE]; /* the current one, or empty */
+    char names[ROW_FILE_COLUMNS_MAX][COLUMN_NAME_SIZE];
+    char period[COLUMN_NAME_SIZE]; /* the current one, or empty */
 };
 
 /*
- * From BOARD.INFO. Metrics keep their names. If one is called `score`, say, the board's own score
- * gives way, and is `board.score`.
+ * Fills it in from a reply to BOARD.INFO. Metrics keep their names: if one is called `score`, the
+ * board's own score column becomes `board.score`.
  */
-void layout_board(struct board_layout *layout, const hotshelf_value *info);
+void file_columns_of_board(struct board_file_columns *layout, const hotshelf_value *info);

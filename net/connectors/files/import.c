@@ -1,18 +1,19 @@
 #include "net/connectors/files/import.h"
 
-#include "net/cli/cli.h"
 #include "net/connectors/files/cell_text.h"
 #include "net/connectors/files/headings.h"
+#include "net/toolkit/decoded.h"
+#include "net/toolkit/errors.h"
 
 #include <inttypes.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-void import_set_columns(struct import *import, const struct column *columns, size_t count)
+void import_set_columns(struct import *import, const struct file_column *columns, size_t count)
 {
-    memcpy(import->sheet.columns, columns, count * sizeof *columns);
-    import->sheet.column_count = count;
+    memcpy(import->file.columns, columns, count * sizeof *columns);
+    import->file.column_count = count;
 }
 
 const hotshelf_value *import_ask(struct import *import, const char *command,
@@ -29,176 +30,176 @@ const hotshelf_value *import_ask(struct import *import, const char *command,
 
 static bool read_text(struct import *import, int position)
 {
-    struct sheet_file *sheet = &import->sheet;
-    const struct column *column = &sheet->columns[position];
-    const struct cell *cell = &sheet->cells[position];
+    struct row_file *file = &import->file;
+    const struct file_column *column = &file->columns[position];
+    const struct file_cell *cell = &file->cells[position];
     bool is_name = column->type == COLUMN_NAME;
     size_t most = is_name ? SHM_NAME_MAX : (size_t)column->max;
-    const char *suspicion = is_name && !cell->is_literal ? guard_suspicion(cell->text) : NULL;
-    uint32_t faults = sheet->faults;
+    const char *artefact = is_name && !cell->is_literal ? cell_text_artefact(cell->text) : NULL;
+    uint32_t faults = file->faults;
     if (cell->text.size > most || (is_name && cell->text.size == 0))
-        sheet_fault(sheet, position, "it has %zu bytes, and may have %d to %zu", cell->text.size,
-                    is_name, most);
-    else if (suspicion)
-        sheet_fault(sheet, position, "%s looks like %s; if it is a name, put ' before it",
-                    QUOTE(cell->text), suspicion);
+        row_file_fault(file, position, "it has %zu bytes, and may have %d to %zu", cell->text.size,
+                       is_name, most);
+    else if (artefact)
+        row_file_fault(file, position, "%s looks like %s; if it is a name, put ' before it",
+                       QUOTE(cell->text), artefact);
     import->values[position] = words_arg(cell->text);
-    return sheet->faults == faults;
+    return file->faults == faults;
 }
 
 static bool read_choice(struct import *import, int position)
 {
-    struct sheet_file *sheet = &import->sheet;
-    const char *const *choices = sheet->columns[position].choices;
+    struct row_file *file = &import->file;
+    const char *const *choices = file->columns[position].choices;
     for (int64_t i = 0; choices[i]; i++) {
         import->values[position] = hotshelf_arg_integer(i);
-        if (is_word(sheet->cells[position].text, choices[i]))
+        if (is_word(file->cells[position].text, choices[i]))
             return true;
     }
     g_autofree char *list = g_strjoinv(", ", (char **)choices);
-    sheet_fault(sheet, position, "%s is none of %s; use --map %s:VALUE=NEW",
-                QUOTE(sheet->cells[position].text), list, sheet->columns[position].name);
+    row_file_fault(file, position, "%s is none of %s; use --map %s:VALUE=NEW",
+                   QUOTE(file->cells[position].text), list, file->columns[position].name);
     return false;
 }
 
 static bool check_range(struct import *import, int position, hotshelf_decimal number)
 {
-    struct sheet_file *sheet = &import->sheet;
-    const struct column *column = &sheet->columns[position];
-    struct bytes text = sheet->cells[position].text;
+    struct row_file *file = &import->file;
+    const struct file_column *column = &file->columns[position];
+    struct bytes text = file->cells[position].text;
     if (column->type == COLUMN_INTEGER) {
         import->values[position] = hotshelf_arg_integer(number.units);
-        if (!import->spelling.was_rounded && number.units >= column->min &&
+        if (!import->parser.was_rounded && number.units >= column->min &&
             number.units <= column->max)
             return true;
-        sheet_fault(sheet, position, "%s is not a whole number from %" PRId64 " to %" PRId64,
-                    QUOTE(text), column->min, column->max);
+        row_file_fault(file, position, "%s is not a whole number from %" PRId64 " to %" PRId64,
+                       QUOTE(text), column->min, column->max);
         return false;
     }
     import->values[position] = (hotshelf_value){HOTSHELF_DECIMAL, {.decimal = number }};
     int64_t units;
-    bool is_too_fine = import->spelling.was_rounded && !import->rounds;
+    bool is_too_fine = import->parser.was_rounded && !import->rounds;
     if (!is_too_fine && !decimal_units(number, (uint8_t)column->max, &units))
         return true;
-    sheet_fault(sheet, position, "%s %s the board's SCALE %" PRId64 "%s", QUOTE(text),
-                is_too_fine ? "has more decimals than" : "is too large for", column->max,
-                is_too_fine ? "; use --round" : "");
+    row_file_fault(file, position, "%s %s the board's SCALE %" PRId64 "%s", QUOTE(text),
+                   is_too_fine ? "has more decimals than" : "is too large for", column->max,
+                   is_too_fine ? "; use --round" : "");
     return false;
 }
 
-static bool read_spelled(struct import *import, int position)
+static bool read_number_or_time(struct import *import, int position)
 {
-    const struct cell *cell = &import->sheet.cells[position];
-    const struct column *column = &import->sheet.columns[position];
+    const struct file_cell *cell = &import->file.cells[position];
+    const struct file_column *column = &import->file.columns[position];
     bool is_time = column->type == COLUMN_TIME;
     hotshelf_decimal number = {0};
     const char *problem =
         is_time
-            ? spelling_time(&import->spelling, cell->text.data, column->is_deadline, &number.units)
-            : spelling_number(&import->spelling, cell->text.data, cell->is_literal,
-                              column->type == COLUMN_DECIMAL ? column->max : 0, &number);
+            ? cell_parser_time(&import->parser, cell->text.data, column->is_deadline, &number.units)
+            : cell_parser_number(&import->parser, cell->text.data, cell->is_literal,
+                                 column->type == COLUMN_DECIMAL ? column->max : 0, &number);
     import->values[position] = hotshelf_arg_integer(number.units);
-    if (problem && import->spelling.is_ambiguous && !import->must_decide)
+    if (problem && import->parser.is_ambiguous && !import->must_decide)
         import->has_ambiguity = true;
     else if (problem && !strpbrk(cell->text.data, "0123456789"))
-        sheet_fault(&import->sheet, position, "%s %s; use --map %s:VALUE=NEW", QUOTE(cell->text),
-                    problem, column->name);
+        row_file_fault(&import->file, position, "%s %s; use --map %s:VALUE=NEW", QUOTE(cell->text),
+                       problem, column->name);
     else if (problem)
-        sheet_fault(&import->sheet, position, "%s %s", QUOTE(cell->text), problem);
+        row_file_fault(&import->file, position, "%s %s", QUOTE(cell->text), problem);
     return !problem && (is_time || check_range(import, position, number));
 }
 
 static bool read_cell(struct import *import, int position)
 {
-    const struct column *column = &import->sheet.columns[position];
+    const struct file_column *column = &import->file.columns[position];
     import->values[position] = (hotshelf_value){HOTSHELF_NULL};
-    if (!import->sheet.cells[position].text.data || column->type == COLUMN_DERIVED) {
+    if (!import->file.cells[position].text.data || column->type == COLUMN_DERIVED) {
         if (column->is_required)
-            sheet_fault(&import->sheet, position,
-                        import->sheet.present >> position & 1
-                            ? "it is empty"
-                            : "it is missing; use --rename or --set");
+            row_file_fault(&import->file, position,
+                           import->file.present >> position & 1
+                               ? "it is empty"
+                               : "it is missing; use --rename or --set");
         return !column->is_required;
     }
     return column->type <= COLUMN_TEXT     ? read_text(import, position)
            : column->type == COLUMN_CHOICE ? read_choice(import, position)
-                                           : read_spelled(import, position);
+                                           : read_number_or_time(import, position);
 }
 
-static bool is_exported(const struct sheet_file *sheet)
+static bool is_exported(const struct row_file *file)
 {
     bool has_marks = false;
-    for (size_t i = 0; i < sheet->column_count; i++) {
-        if (sheet->columns[i].marks_export && !sheet->cells[i].text.data)
+    for (size_t i = 0; i < file->column_count; i++) {
+        if (file->columns[i].marks_export && !file->cells[i].text.data)
             return false;
-        has_marks |= sheet->columns[i].marks_export;
+        has_marks |= file->columns[i].marks_export;
     }
     return has_marks;
 }
 
 static bool read_row(struct import *import)
 {
-    import->is_exported = is_exported(&import->sheet);
-    substitutes_apply(&import->substitutes, &import->sheet);
-    import->spelling.trusts_integers = import->is_exported && import->sheet.format == SHEET_JSONL;
+    import->is_exported = is_exported(&import->file);
+    cell_overrides_apply(&import->overrides, &import->file);
+    import->parser.trusts_integers = import->is_exported && import->file.format == ROW_FILE_JSONL;
     bool is_sound = true;
-    for (int i = 0; i < (int)import->sheet.column_count; i++)
+    for (int i = 0; i < (int)import->file.column_count; i++)
         is_sound &= read_cell(import, i);
     return is_sound;
 }
 
-/* The first row about some one thing. */
-struct sighting {
+/* Hashes of a row's key columns and of its other columns, to find repeated keys. */
+struct row_digest {
     XXH128_hash_t key;
     uint64_t rest, line;
 };
 
-static guint hash_sighting(const void *sighting)
+static guint hash_digest(const void *digest)
 {
-    return (guint)((const struct sighting *)sighting)->key.low64;
+    return (guint)((const struct row_digest *)digest)->key.low64;
 }
 
-static gboolean are_one_thing(const void *a, const void *b)
+static gboolean have_same_key(const void *a, const void *b)
 {
-    return XXH128_isEqual(((const struct sighting *)a)->key, ((const struct sighting *)b)->key);
+    return XXH128_isEqual(((const struct row_digest *)a)->key, ((const struct row_digest *)b)->key);
 }
 
-static struct sighting sight(const struct import *import)
+static struct row_digest digest_row(const struct import *import)
 {
-    struct sighting sighting = {.line = import->sheet.line};
-    for (size_t i = 0; i < import->sheet.column_count; i++) {
+    struct row_digest digest = {.line = import->file.line};
+    for (size_t i = 0; i < import->file.column_count; i++) {
         const hotshelf_value *value = &import->values[i];
         int64_t number[] = {value->type, value->integer,
                             value->type == HOTSHELF_DECIMAL ? value->decimal.scale : 0};
         struct bytes bytes = value->type == HOTSHELF_BYTES
-                                 ? words_bytes(value)
+                                 ? decoded_bytes(value)
                                  : (struct bytes){(const char *)number, sizeof number};
-        if (!import->sheet.columns[i].is_key) {
-            sighting.rest = XXH3_64bits_withSeed(bytes.data, bytes.size, sighting.rest);
+        if (!import->file.columns[i].is_key) {
+            digest.rest = XXH3_64bits_withSeed(bytes.data, bytes.size, digest.rest);
             continue;
         }
-        XXH128_hash_t both[] = {sighting.key, XXH3_128bits(bytes.data, bytes.size)};
-        sighting.key = XXH3_128bits(both, sizeof both);
+        XXH128_hash_t both[] = {digest.key, XXH3_128bits(bytes.data, bytes.size)};
+        digest.key = XXH3_128bits(both, sizeof both);
     }
-    return sighting;
+    return digest;
 }
 
 /* A row that repeats an earlier one is passed over. One that contradicts it is a fault. */
 static bool is_first(struct import *import)
 {
-    if (!import->sheet.columns[0].is_key)
+    if (!import->file.columns[0].is_key)
         return true;
-    struct sighting sighting = sight(import);
-    const struct sighting *first = g_hash_table_lookup(import->seen, &sighting);
+    struct row_digest digest = digest_row(import);
+    const struct row_digest *first = g_hash_table_lookup(import->seen, &digest);
     if (!first)
-        return g_hash_table_add(import->seen, g_memdup2(&sighting, sizeof sighting));
-    if (first->rest != sighting.rest)
-        sheet_fault(&import->sheet, 0, "%s is on line %" PRIu64 " too, with other values",
-                    QUOTE(import_text(import, 0)), first->line);
-    return first->line == sighting.line;
+        return g_hash_table_add(import->seen, g_memdup2(&digest, sizeof digest));
+    if (first->rest != digest.rest)
+        row_file_fault(&import->file, 0, "%s is on line %" PRIu64 " too, with other values",
+                       QUOTE(import_text(import, 0)), first->line);
+    return first->line == digest.line;
 }
 
-struct pass {
+struct import_pass {
     struct import *import;
     const char *doing;
     void (*visit)(struct import *import);
@@ -206,9 +207,9 @@ struct pass {
 
 static bool pass_row(void *context)
 {
-    const struct pass *pass = context;
+    const struct import_pass *pass = context;
     struct import *import = pass->import;
-    progress_show(&import->progress, pass->doing, import->sheet.offset, import->sheet.text.size);
+    progress_show(&import->progress, pass->doing, import->file.offset, import->file.text.size);
     if (read_row(import) && is_first(import)) {
         import->rows++;
         if (pass->visit)
@@ -220,47 +221,47 @@ static bool pass_row(void *context)
 void import_walk(struct import *import, const char *doing, void (*visit)(struct import *import))
 {
     import->rows = 0;
-    sheet_walk(&import->sheet, pass_row, &(struct pass){import, doing, visit});
+    row_file_walk(&import->file, pass_row, &(struct import_pass){import, doing, visit});
 }
 
 static bool is_going_well(const struct import *import)
 {
-    return import->sheet.faults == 0 && import->pipeline.result == 0;
+    return import->file.faults == 0 && import->pipeline.result == 0;
 }
 
 static void give_notices(const struct import *import)
 {
-    const struct sheet_file *sheet = &import->sheet;
-    if (is_going_well(import) && sheet->header_line > 1)
+    const struct row_file *file = &import->file;
+    if (is_going_well(import) && file->header_line > 1)
         cli_error(CLI_OK, "the header is on line %" PRIu64 "; what is above it is passed over",
-                  sheet->header_line);
-    g_autofree char *list = headings_list(sheet);
-    for (guint i = 0; i < sheet->passed_over->len; i++)
+                  file->header_line);
+    g_autofree char *list = headings_list(file);
+    for (guint i = 0; i < file->passed_over->len; i++)
         cli_error(CLI_OK, "column %s is passed over, as it is none of %s",
-                  QUOTE(bytes_of(sheet->passed_over->pdata[i])), list);
-    for (size_t i = 0; i < sheet->column_count; i++)
-        if (import->substitutes.kept_nulls >> i & 1)
+                  QUOTE(bytes_of(file->passed_over->pdata[i])), list);
+    for (size_t i = 0; i < file->column_count; i++)
+        if (import->overrides.kept_nulls >> i & 1)
             cli_error(CLI_OK,
                       "in column %s, \\N and NULL are text; --map %s:NULL= would make NULL empty",
-                      sheet->columns[i].name, sheet->columns[i].name);
+                      file->columns[i].name, file->columns[i].name);
 }
 
 static void check(struct import *import)
 {
-    struct sheet_file *sheet = &import->sheet;
+    struct row_file *file = &import->file;
     import->importer->prepare(import);
     if (is_going_well(import)) {
-        headings_check_renames(sheet);
-        substitutes_prepare(&import->substitutes, sheet);
+        headings_check_renames(file);
+        cell_overrides_prepare(&import->overrides, file);
     }
-    if (!is_going_well(import) || !sheet_open(sheet))
+    if (!is_going_well(import) || !row_file_open(file))
         return;
-    import->spelling.point_is_usual = sheet->format == SHEET_JSONL || sheet->separator == ',';
+    import->parser.point_is_usual = file->format == ROW_FILE_JSONL || file->separator == ',';
     import_walk(import, "checking", import->importer->check_row);
     if (is_going_well(import))
-        headings_check_renames(sheet);
+        headings_check_renames(file);
     import->must_decide = true;
-    if (import->has_ambiguity && is_going_well(import)) /* by what the other values have shown */
+    if (import->has_ambiguity && is_going_well(import)) /* the first walk may have settled it */
         import_walk(import, "checking", import->importer->check_row);
     if (is_going_well(import) && import->importer->check_all)
         import->importer->check_all(import);
@@ -290,8 +291,8 @@ static int write_all(struct import *import)
     progress_clear(&import->progress);
     if (pipeline->result == 0)
         return import->importer->report(import);
-    import->sheet.line = pipeline->failed_tag;
-    sheet_fault(&import->sheet, SHEET_NO_COLUMN, "%s", pipeline->message);
+    import->file.line = pipeline->failed_tag;
+    row_file_fault(&import->file, ROW_FILE_NO_COLUMN, "%s", pipeline->message);
     if (import->replies == 0 && pipeline->result > 0)
         return cli_error(CLI_FAILED, "nothing was written");
     return cli_error(pipeline->result > 0 ? CLI_FAILED : CLI_UNUSABLE,
@@ -303,10 +304,10 @@ static int conclude(struct import *import)
     if (import->pipeline.result)
         return cli_error(import->pipeline.result > 0 ? CLI_FAILED : CLI_UNUSABLE,
                          "%s; nothing was written", import->pipeline.message);
-    if (import->sheet.faults)
+    if (import->file.faults)
         return cli_error(CLI_FAILED, "%snothing was written",
-                         import->sheet.faults >= SHEET_FAULTS_MAX ? "there may be more faults; "
-                                                                  : "");
+                         import->file.faults >= ROW_FILE_FAULTS_MAX ? "there may be more faults; "
+                                                                    : "");
     if (!import->checks_only)
         return write_all(import);
     printf("rows checked: %" PRIu64 "; nothing was written\n", import->rows);
@@ -316,7 +317,7 @@ static int conclude(struct import *import)
 int import_run(struct import *import)
 {
     import->own = g_malloc0(import->importer->own_size);
-    import->seen = g_hash_table_new_full(hash_sighting, are_one_thing, g_free, NULL);
+    import->seen = g_hash_table_new_full(hash_digest, have_same_key, g_free, NULL);
     check(import);
     int status = conclude(import);
     if (import->importer->release)

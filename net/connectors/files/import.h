@@ -4,23 +4,27 @@
  */
 #pragma once
 
-#include "net/connectors/files/row_file.h"
-#include "net/connectors/files/cell_parser.h"
 #include "net/connectors/files/cell_overrides.h"
+#include "net/connectors/files/cell_parser.h"
+#include "net/connectors/files/row_file.h"
+#include "net/toolkit/decoded.h"
 #include "net/toolkit/pipeline.h"
 #include "net/toolkit/progress.h"
 #include "net/toolkit/words.h"
 
 struct import;
 
-/* One sort of file. A step reports what is wrong by sheet_fault(), import_ask() or the pipeline. */
+/*
+ * The steps for one sort of file. A step reports trouble through row_file_fault(), import_ask() or
+ * the pipeline.
+ */
 struct importer {
     const char *name;
     const char *subject; /* what the word before the file names, or null if there is none */
-    size_t own_size;     /* of its zeroed state */
+    size_t own_size;     /* of `import->own`, its private state, which starts as zeros */
 
-    void (*prepare)(struct import *import);   /* sets the sheet's columns */
-    void (*check_row)(struct import *import); /* the rest, but for `report`, are optional */
+    void (*prepare)(struct import *import);   /* sets the file's columns */
+    void (*check_row)(struct import *import); /* optional, as are all below except `report` */
     void (*check_all)(struct import *import);
     void (*write_row)(struct import *import);
     void (*write_rest)(struct import *import);
@@ -35,32 +39,32 @@ struct import {
     const struct importer *importer;
     const char *subject, *period, *request_id;
     bool checks_only, rounds, allows_past;
-    struct sheet_file sheet;
-    struct substitutes substitutes;
-    struct spelling spelling;
+    struct row_file file;
+    struct cell_overrides overrides;
+    struct cell_parser parser;
     struct pipeline pipeline;
     void *own;
 
-    /* The row at hand, by column. A choice is its position, and what is empty is HOTSHELF_NULL. */
-    hotshelf_value values[SHEET_COLUMNS_MAX];
+    /* The current row, by column. A choice is its index, and an empty cell is HOTSHELF_NULL. */
+    hotshelf_value values[ROW_FILE_COLUMNS_MAX];
     bool is_exported;
-    uint64_t rows; /* of the last walk, repeats aside */
+    uint64_t rows; /* in the last walk, not counting repeats */
 
     GHashTable *seen;
     bool has_ambiguity, must_decide;
-    uint64_t replies; /* that were no refusal */
+    uint64_t replies; /* not counting refusals */
     struct progress progress;
 };
 
 /* Returns the exit status. */
 int import_run(struct import *import);
 
-void import_set_columns(struct import *import, const struct column *columns, size_t count);
+void import_set_columns(struct import *import, const struct file_column *columns, size_t count);
 
-/* Shows each sound row that is not a repeat, in `values`. */
+/* Calls `visit` for each valid row that is not a repeat, with the row in `values`. */
 void import_walk(struct import *import, const char *doing, void (*visit)(struct import *import));
 
-/* A command that the checks depend on. Null if it was not answered, which ends the import. */
+/* Runs a command that the checks need. Returns null if it fails, which ends the import. */
 const hotshelf_value *import_ask(struct import *import, const char *command,
                                  const hotshelf_value *args, size_t count);
 
@@ -75,5 +79,5 @@ static inline bool import_has(const struct import *import, size_t column)
 
 static inline struct bytes import_text(const struct import *import, size_t column)
 {
-    return words_bytes(&import->values[column]);
+    return decoded_bytes(&import->values[column]);
 }

@@ -1,6 +1,7 @@
 /* A row is a user to give a coupon to. The request's ID is what makes a second run harmless. */
-#include "net/cli/cli.h"
 #include "net/connectors/files/import.h"
+#include "net/toolkit/decoded.h"
+#include "net/toolkit/errors.h"
 
 #include <inttypes.h>
 
@@ -10,7 +11,8 @@ struct push {
     uint64_t outcomes[STATUSES];
 };
 
-static const struct column columns[] = {{"user", COLUMN_NAME, .is_required = true, .is_key = true}};
+static const struct file_column columns[] = {
+    {"user", COLUMN_NAME, .is_required = true, .is_key = true}};
 
 static void prepare(struct import *import)
 {
@@ -18,10 +20,10 @@ static void prepare(struct import *import)
     const hotshelf_value *info = IMPORT_ASK(import, "COUPON.INFO", typed_word(import->subject));
     if (!info)
         return;
-    ((struct push *)import->own)->left = words_integer(info, "left");
-    if (words_integer(info, "paused"))
-        sheet_fault(&import->sheet, SHEET_NO_COLUMN, "coupon %s is paused",
-                    QUOTE(bytes_of(import->subject)));
+    ((struct push *)import->own)->left = decoded_integer(info, "left");
+    if (decoded_integer(info, "paused"))
+        row_file_fault(&import->file, ROW_FILE_NO_COLUMN, "coupon %s is paused",
+                       QUOTE(bytes_of(import->subject)));
 }
 
 static void count_lacking(struct import *import)
@@ -32,7 +34,7 @@ static void count_lacking(struct import *import)
     bool has_one = false;
     for (size_t i = 0; wallet && i < wallet->list.count; i++)
         has_one |=
-            bytes_equal(words_text(&wallet->list.items[i], "coupon"), bytes_of(import->subject));
+            bytes_equal(decoded_text(&wallet->list.items[i], "coupon"), bytes_of(import->subject));
     push->lacking += !has_one;
 }
 
@@ -44,9 +46,9 @@ static void check_all(struct import *import)
         return;
     import_walk(import, "checking the stock", count_lacking);
     if (push->lacking > (uint64_t)push->left)
-        sheet_fault(&import->sheet, SHEET_NO_COLUMN,
-                    "%" PRIu64 " of its users lack coupon %s, of which %" PRId64 " are left",
-                    push->lacking, QUOTE(bytes_of(import->subject)), push->left);
+        row_file_fault(&import->file, ROW_FILE_NO_COLUMN,
+                       "%" PRIu64 " of its users lack coupon %s, of which %" PRId64 " are left",
+                       push->lacking, QUOTE(bytes_of(import->subject)), push->left);
 }
 
 static void write_row(struct import *import)
@@ -54,18 +56,18 @@ static void write_row(struct import *import)
     hotshelf_value args[] = {typed_word(import->subject), typed_word("ID"),
                              typed_word(import->request_id), typed_word("USERS"),
                              import->values[0]};
-    pipeline_send(&import->pipeline, "COUPON.GIVE", args, COUNT_OF(args), import->sheet.line);
+    pipeline_send(&import->pipeline, "COUPON.GIVE", args, COUNT_OF(args), import->file.line);
 }
 
 static void take(struct import *import, const hotshelf_value *reply, uint64_t line)
 {
     const hotshelf_value *outcome = reply->list.items;
-    struct bytes word = words_text(outcome, "status");
+    struct bytes word = decoded_text(outcome, "status");
     hotshelf_status status = is_word(word, "ok") ? HOTSHELF_OK : status_of_error(word);
     ((struct push *)import->own)->outcomes[status]++;
     if (status != HOTSHELF_OK)
         cli_error(CLI_FAILED, "line %" PRIu64 ": %s is refused: %s", line,
-                  QUOTE(words_text(outcome, "user")), hotshelf_status_word(status));
+                  QUOTE(decoded_text(outcome, "user")), hotshelf_status_word(status));
 }
 
 static int report(struct import *import)

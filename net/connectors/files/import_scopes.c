@@ -3,9 +3,10 @@
  * scope is replaced at one instant.
  */
 #include "engine/domains/coupon/model/coupon_terms.h"
-#include "net/cli/cli.h"
 #include "net/connectors/files/import.h"
 #include "net/protocol/frame.h"
+#include "net/toolkit/decoded.h"
+#include "net/toolkit/errors.h"
 
 #include <inttypes.h>
 
@@ -15,7 +16,7 @@ enum { COUPON, STORE, PRODUCT, EXCLUDE };
 
 static const char *const no_and_yes[] = {"no", "yes", "false", "true", "0", "1", "n", "y", NULL};
 
-static const struct column columns[] = {
+static const struct file_column columns[] = {
     {"coupon", COLUMN_NAME, .is_required = true},
     {"store", COLUMN_NAME, .synonyms = WORDS_OF("shop", "branch", "门店", "店铺")},
     {"product", COLUMN_NAME, .synonyms = WORDS_OF("sku", "item", "article", "商品")},
@@ -36,13 +37,13 @@ struct names {
     bool are_all;
 };
 
-struct pair {
+struct store_product {
     uint32_t store, product;
     uint32_t line;
     bool is_excluded;
 };
 
-struct plan {
+struct scope_draft {
     struct names stores, products;
     GArray *pairs;
     uint64_t line;
@@ -51,7 +52,7 @@ struct plan {
 
 struct scopes {
     struct names coupons;
-    GArray *plans; /* by the coupon's number */
+    GArray *drafts; /* by the coupon's number */
 };
 
 static guint hash_name(const void *name)
@@ -104,22 +105,23 @@ static void names_list(struct names *names, uint32_t number)
 static void prepare(struct import *import)
 {
     *(struct scopes *)import->own =
-        (struct scopes){names_new(), g_array_new(FALSE, FALSE, sizeof(struct plan))};
+        (struct scopes){names_new(), g_array_new(FALSE, FALSE, sizeof(struct scope_draft))};
     import_set_columns(import, columns, COUNT_OF(columns));
 }
 
-static struct plan *plan_of_row(struct import *import)
+static struct scope_draft *draft_of_row(struct import *import)
 {
     struct scopes *scopes = import->own;
     uint32_t number = names_add(&scopes->coupons, import_text(import, COUPON));
-    if (number == scopes->plans->len) {
-        struct plan plan = {names_new(), names_new(),
-                            g_array_new(FALSE, FALSE, sizeof(struct pair)), import->sheet.line};
-        g_array_append_val(scopes->plans, plan);
+    if (number == scopes->drafts->len) {
+        struct scope_draft draft = {names_new(), names_new(),
+                                    g_array_new(FALSE, FALSE, sizeof(struct store_product)),
+                                    import->file.line};
+        g_array_append_val(scopes->drafts, draft);
         if (hotshelf_call(import->pipeline.handle, "COUPON.INFO", import->values, 1, NULL) != 0)
-            sheet_fault(&import->sheet, COUPON, "%s", hotshelf_message(import->pipeline.handle));
+            row_file_fault(&import->file, COUPON, "%s", hotshelf_message(import->pipeline.handle));
     }
-    return &g_array_index(scopes->plans, struct plan, number);
+    return &g_array_index(scopes->drafts, struct scope_draft, number);
 }
 
 static bool is_star(const struct import *import, size_t column)
@@ -137,82 +139,84 @@ static void list_if_given(struct import *import, size_t column, struct names *na
 
 static void check_row(struct import *import)
 {
-    struct plan *plan = plan_of_row(import);
+    struct scope_draft *draft = draft_of_row(import);
     bool is_excluded = import->values[EXCLUDE].integer % 2;
     int stars = is_star(import, STORE) + is_star(import, PRODUCT);
     if (import_has(import, STORE) && import_has(import, PRODUCT) && stars <= is_excluded) {
-        plan->has_wildcards |= stars > 0;
-        struct pair pair = {names_add(&plan->stores, import_text(import, STORE)),
-                            names_add(&plan->products, import_text(import, PRODUCT)),
-                            (uint32_t)import->sheet.line, is_excluded};
-        g_array_append_val(plan->pairs, pair);
+        draft->has_wildcards |= stars > 0;
+        struct store_product pair = {names_add(&draft->stores, import_text(import, STORE)),
+                                     names_add(&draft->products, import_text(import, PRODUCT)),
+                                     (uint32_t)import->file.line, is_excluded};
+        g_array_append_val(draft->pairs, pair);
     } else if (is_excluded) {
-        sheet_fault(&import->sheet, EXCLUDE,
-                    "an exclusion needs a store and a product, of which one may be *");
+        row_file_fault(&import->file, EXCLUDE,
+                       "an exclusion needs a store and a product, of which one may be *");
     } else if (!import_has(import, STORE) && !import_has(import, PRODUCT)) {
-        sheet_fault(&import->sheet, STORE, "it is empty, as is the product; * is every store");
+        row_file_fault(&import->file, STORE, "it is empty, as is the product; * is every store");
     } else {
-        list_if_given(import, STORE, &plan->stores);
-        list_if_given(import, PRODUCT, &plan->products);
+        list_if_given(import, STORE, &draft->stores);
+        list_if_given(import, PRODUCT, &draft->products);
     }
 }
 
 static int compare_pairs(const void *left, const void *right)
 {
-    const struct pair *a = left;
-    const struct pair *b = right;
+    const struct store_product *a = left;
+    const struct store_product *b = right;
     return a->store != b->store ? (a->store > b->store) - (a->store < b->store)
                                 : (a->product > b->product) - (a->product < b->product);
 }
 
-static bool covers(const struct plan *plan, const struct pair *pair)
+static bool covers(const struct scope_draft *draft, const struct store_product *pair)
 {
-    return (plan->stores.are_all || name_at(&plan->stores, pair->store)->is_listed) &&
-           (plan->products.listed == 0 || name_at(&plan->products, pair->product)->is_listed);
+    return (draft->stores.are_all || name_at(&draft->stores, pair->store)->is_listed) &&
+           (draft->products.listed == 0 || name_at(&draft->products, pair->product)->is_listed);
 }
 
-/* Leaves them sorted, each once, and without wildcards only those that the lists do not get right.
+/*
+ * Sorts the pairs and drops repeats. Without wildcards, it also drops the pairs that the store and
+ * product lists already imply.
  */
-static void sift_pairs(struct import *import, struct plan *plan)
+static void sift_pairs(struct import *import, struct scope_draft *draft)
 {
-    g_array_sort(plan->pairs, compare_pairs);
-    struct pair *pairs = (struct pair *)plan->pairs->data;
-    struct pair last = {UINT32_MAX};
+    g_array_sort(draft->pairs, compare_pairs);
+    struct store_product *pairs = (struct store_product *)draft->pairs->data;
+    struct store_product last = {UINT32_MAX};
     guint kept = 0;
-    for (guint i = 0; i < plan->pairs->len; i++) {
+    for (guint i = 0; i < draft->pairs->len; i++) {
         bool is_repeat = compare_pairs(&last, &pairs[i]) == 0;
         if (is_repeat && last.is_excluded != pairs[i].is_excluded) {
-            import->sheet.line = pairs[i].line;
-            sheet_fault(&import->sheet, EXCLUDE, "line %u says the opposite of this pair",
-                        last.line);
+            import->file.line = pairs[i].line;
+            row_file_fault(&import->file, EXCLUDE, "line %u says the opposite of this pair",
+                           last.line);
         }
         last = pairs[i];
-        if (!is_repeat && (plan->has_wildcards || last.is_excluded == covers(plan, &last)))
+        if (!is_repeat && (draft->has_wildcards || last.is_excluded == covers(draft, &last)))
             pairs[kept++] = last;
     }
-    g_array_set_size(plan->pairs, kept);
+    g_array_set_size(draft->pairs, kept);
 }
 
-/* Pairs that fill most of a grid are stored as its two lists, less the gaps. */
-static void fold_pairs(struct plan *plan)
+/* If the pairs fill most of stores x products, stores the two lists and excludes the rest. */
+static void fold_pairs(struct scope_draft *draft)
 {
-    uint64_t grid = (uint64_t)plan->stores.each->len * plan->products.each->len;
-    if (plan->stores.listed || plan->stores.are_all || plan->has_wildcards ||
-        grid >= 2 * (uint64_t)plan->pairs->len)
+    uint64_t grid = (uint64_t)draft->stores.each->len * draft->products.each->len;
+    if (draft->stores.listed || draft->stores.are_all || draft->has_wildcards ||
+        grid >= 2 * (uint64_t)draft->pairs->len)
         return;
-    g_autoptr(GArray) given = plan->pairs;
-    plan->pairs = g_array_new(FALSE, FALSE, sizeof(struct pair));
+    g_autoptr(GArray) given = draft->pairs;
+    draft->pairs = g_array_new(FALSE, FALSE, sizeof(struct store_product));
     guint next = 0;
-    for (struct pair pair = {.is_excluded = true}; pair.store < plan->stores.each->len;
+    for (struct store_product pair = {.is_excluded = true}; pair.store < draft->stores.each->len;
          pair.store++) {
-        names_list(&plan->stores, pair.store);
-        for (pair.product = 0; pair.product < plan->products.each->len; pair.product++) {
-            names_list(&plan->products, pair.product);
+        names_list(&draft->stores, pair.store);
+        for (pair.product = 0; pair.product < draft->products.each->len; pair.product++) {
+            names_list(&draft->products, pair.product);
             if (next < given->len &&
-                compare_pairs(&pair, &g_array_index(given, struct pair, next)) == 0)
+                compare_pairs(&pair, &g_array_index(given, struct store_product, next)) == 0)
                 next++;
             else
-                g_array_append_val(plan->pairs, pair);
+                g_array_append_val(draft->pairs, pair);
         }
     }
 }
@@ -229,45 +233,45 @@ static void append_list(GArray *args, const char *keyword, const struct names *n
     }
 }
 
-static GArray *scope_arguments(const struct plan *plan, struct bytes coupon)
+static GArray *scope_arguments(const struct scope_draft *draft, struct bytes coupon)
 {
     GArray *args = g_array_new(FALSE, FALSE, sizeof(hotshelf_value));
     hotshelf_value name = words_arg(coupon);
     g_array_append_val(args, name);
-    append_list(args, "STORES", &plan->stores, plan->stores.are_all);
-    append_list(args, "PRODUCTS", &plan->products, plan->products.listed == 0);
+    append_list(args, "STORES", &draft->stores, draft->stores.are_all);
+    append_list(args, "PRODUCTS", &draft->products, draft->products.listed == 0);
     return args;
 }
 
-static const char *fault_in_lists(const struct plan *plan)
+static const char *fault_in_lists(const struct scope_draft *draft)
 {
-    if (plan->stores.are_all && plan->stores.listed)
+    if (draft->stores.are_all && draft->stores.listed)
         return "has both * and named stores; a store with its own products needs a row for each";
-    if (plan->products.are_all && plan->products.listed)
+    if (draft->products.are_all && draft->products.listed)
         return "has both * and named products; a store with its own needs a row for each";
-    if ((plan->products.listed || plan->products.are_all) && !plan->stores.are_all &&
-        !plan->stores.listed)
+    if ((draft->products.listed || draft->products.are_all) && !draft->stores.are_all &&
+        !draft->stores.listed)
         return "lists products, but no store for them; * is every store";
     return NULL;
 }
 
-static const char *fault_in_size(const struct plan *plan, struct bytes coupon)
+static const char *fault_in_size(const struct scope_draft *draft, struct bytes coupon)
 {
-    g_autoptr(GArray) args = scope_arguments(plan, coupon);
+    g_autoptr(GArray) args = scope_arguments(draft, coupon);
     size_t size = 0;
     for (guint i = 0; i < args->len; i++)
-        size += words_bytes(&g_array_index(args, hotshelf_value, i)).size + TAGGED_HEAD_MAX;
-    if (plan->stores.listed + plan->products.listed > SCOPE_NAMES_MAX || size > REQUEST_BYTES_MAX)
+        size += decoded_bytes(&g_array_index(args, hotshelf_value, i)).size + TAGGED_HEAD_MAX;
+    if (draft->stores.listed + draft->products.listed > SCOPE_NAMES_MAX || size > REQUEST_BYTES_MAX)
         return "lists more than the 100,000 stores and products, in 4 MiB, that a scope may";
-    if (plan->pairs->len > PAIRS_MAX)
+    if (draft->pairs->len > PAIRS_MAX)
         return "has more than 10,000 single pairs; give stores and products rows of their own";
     return NULL;
 }
 
-static bool has_inclusion(const struct plan *plan)
+static bool has_inclusion(const struct scope_draft *draft)
 {
-    for (guint i = 0; i < plan->pairs->len; i++)
-        if (!g_array_index(plan->pairs, struct pair, i).is_excluded)
+    for (guint i = 0; i < draft->pairs->len; i++)
+        if (!g_array_index(draft->pairs, struct store_product, i).is_excluded)
             return true;
     return false;
 }
@@ -275,65 +279,66 @@ static bool has_inclusion(const struct plan *plan)
 static void check_all(struct import *import)
 {
     struct scopes *scopes = import->own;
-    for (guint i = 0; i < scopes->plans->len; i++) {
-        struct plan *plan = &g_array_index(scopes->plans, struct plan, i);
+    for (guint i = 0; i < scopes->drafts->len; i++) {
+        struct scope_draft *draft = &g_array_index(scopes->drafts, struct scope_draft, i);
         struct bytes coupon = name_at(&scopes->coupons, i)->text;
-        const char *fault = fault_in_lists(plan);
-        bool has_pairs_only = !plan->stores.listed && !plan->stores.are_all;
-        sift_pairs(import, plan);
-        if (!fault && has_pairs_only && !has_inclusion(plan))
+        const char *fault = fault_in_lists(draft);
+        bool has_pairs_only = !draft->stores.listed && !draft->stores.are_all;
+        sift_pairs(import, draft);
+        if (!fault && has_pairs_only && !has_inclusion(draft))
             fault = "has only exclusions; the file must give its whole scope";
-        fold_pairs(plan);
-        import->sheet.line = plan->line;
-        if (fault || (fault = fault_in_size(plan, coupon)))
-            sheet_fault(&import->sheet, COUPON, "%s %s", QUOTE(coupon), fault);
+        fold_pairs(draft);
+        import->file.line = draft->line;
+        if (fault || (fault = fault_in_size(draft, coupon)))
+            row_file_fault(&import->file, COUPON, "%s %s", QUOTE(coupon), fault);
     }
 }
 
-static void write_scope(struct pipeline *pipeline, const struct plan *plan, struct bytes coupon)
+static void write_scope(struct pipeline *pipeline, const struct scope_draft *draft,
+                        struct bytes coupon)
 {
-    g_autoptr(GArray) args = scope_arguments(plan, coupon);
-    if (plan->pairs->len > 0)
-        pipeline_send(pipeline, "MULTI", NULL, 0, plan->line);
-    pipeline_send(pipeline, "COUPON.SCOPE", (hotshelf_value *)args->data, args->len, plan->line);
-    for (guint i = 0; i < plan->pairs->len; i++) {
-        const struct pair *pair = &g_array_index(plan->pairs, struct pair, i);
+    g_autoptr(GArray) args = scope_arguments(draft, coupon);
+    if (draft->pairs->len > 0)
+        pipeline_send(pipeline, "MULTI", NULL, 0, draft->line);
+    pipeline_send(pipeline, "COUPON.SCOPE", (hotshelf_value *)args->data, args->len, draft->line);
+    for (guint i = 0; i < draft->pairs->len; i++) {
+        const struct store_product *pair = &g_array_index(draft->pairs, struct store_product, i);
         hotshelf_value names[] = {words_arg(coupon),
-                                  words_arg(name_at(&plan->stores, pair->store)->text),
-                                  words_arg(name_at(&plan->products, pair->product)->text)};
+                                  words_arg(name_at(&draft->stores, pair->store)->text),
+                                  words_arg(name_at(&draft->products, pair->product)->text)};
         pipeline_send(pipeline, pair->is_excluded ? "COUPON.EXCLUDE" : "COUPON.INCLUDE", names,
-                      COUNT_OF(names), plan->line);
+                      COUNT_OF(names), draft->line);
     }
-    if (plan->pairs->len > 0)
-        pipeline_send(pipeline, "EXEC", NULL, 0, plan->line);
+    if (draft->pairs->len > 0)
+        pipeline_send(pipeline, "EXEC", NULL, 0, draft->line);
 }
 
 static void write_rest(struct import *import)
 {
     const struct scopes *scopes = import->own;
-    for (guint i = 0; i < scopes->plans->len && !import->pipeline.result; i++) {
-        progress_show(&import->progress, "writing", i, scopes->plans->len);
-        write_scope(&import->pipeline, &g_array_index(scopes->plans, struct plan, i),
+    for (guint i = 0; i < scopes->drafts->len && !import->pipeline.result; i++) {
+        progress_show(&import->progress, "writing", i, scopes->drafts->len);
+        write_scope(&import->pipeline, &g_array_index(scopes->drafts, struct scope_draft, i),
                     name_at(&scopes->coupons, i)->text);
     }
 }
 
 static int report(struct import *import)
 {
-    printf("scopes replaced: %u\n", ((const struct scopes *)import->own)->plans->len);
+    printf("scopes replaced: %u\n", ((const struct scopes *)import->own)->drafts->len);
     return CLI_OK;
 }
 
 static void release(struct import *import)
 {
     struct scopes *scopes = import->own;
-    for (guint i = 0; i < scopes->plans->len; i++) {
-        struct plan *plan = &g_array_index(scopes->plans, struct plan, i);
-        names_free(&plan->stores);
-        names_free(&plan->products);
-        g_array_unref(plan->pairs);
+    for (guint i = 0; i < scopes->drafts->len; i++) {
+        struct scope_draft *draft = &g_array_index(scopes->drafts, struct scope_draft, i);
+        names_free(&draft->stores);
+        names_free(&draft->products);
+        g_array_unref(draft->pairs);
     }
-    g_array_unref(scopes->plans);
+    g_array_unref(scopes->drafts);
     names_free(&scopes->coupons);
 }
 

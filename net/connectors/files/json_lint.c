@@ -6,16 +6,16 @@
 
 #define ESCAPE_SIZE 6 /* of \u0041 */
 
-struct scan {
+struct json_scan {
     const char *at, *end;
     struct bytes string; /* the last one, with its quotes */
     bool has_zero;       /* in that */
     size_t keys;
-    GPtrArray *objects; /* optional: the keys so far of each that is open */
+    GPtrArray *objects; /* optional: for each open object, the keys seen so far */
 };
 
-/* Of the \u escape that the scan is at, or -1. */
-static int32_t code_unit(const struct scan *scan)
+/* The value of the \u escape at the current position, or -1. */
+static int32_t code_unit(const struct json_scan *scan)
 {
     if (scan->end - scan->at < ESCAPE_SIZE || scan->at[0] != '\\' || scan->at[1] != 'u')
         return -1;
@@ -26,7 +26,7 @@ static int32_t code_unit(const struct scan *scan)
 }
 
 /* False for half of a surrogate pair, in place of which json-c puts U+FFFD. */
-static bool take_string(struct scan *scan)
+static bool take_string(struct json_scan *scan)
 {
     const char *start = scan->at++;
     bool wants_low = false;
@@ -45,7 +45,7 @@ static bool take_string(struct scan *scan)
     return true;
 }
 
-static char *take_key(struct scan *scan)
+static char *take_key(struct json_scan *scan)
 {
     scan->keys++;
     if (scan->has_zero)
@@ -61,7 +61,7 @@ static char *take_key(struct scan *scan)
                : g_strdup_printf("the key %s is given twice", QUOTE(bytes_of(key)));
 }
 
-static char *scan_all(struct scan *scan)
+static char *scan_all(struct json_scan *scan)
 {
     char *problem = NULL;
     for (; scan->at < scan->end && !problem; scan->at++) {
@@ -100,11 +100,11 @@ static size_t count_keys(json_object *value)
 /* Counting shows that a key is repeated. Only then does a second scan find out which. */
 char *json_lint(struct bytes text, json_object *object)
 {
-    struct scan scan = {text.data, text.data + text.size};
+    struct json_scan scan = {text.data, text.data + text.size};
     char *problem = scan_all(&scan);
     if (problem || scan.keys == count_keys(object))
         return problem;
     g_autoptr(GPtrArray) objects =
         g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
-    return scan_all(&(struct scan){text.data, scan.end, .objects = objects});
+    return scan_all(&(struct json_scan){text.data, scan.end, .objects = objects});
 }

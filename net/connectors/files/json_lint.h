@@ -1,4 +1,7 @@
-/* What json-c accepts, even when strict, though it then gives other data than the text has. */
+/*
+ * Finds JSON that json-c accepts, even in strict mode, but silently changes: repeated keys, lone
+ * surrogates, zero bytes in keys, and single quotes.
+ */
 #pragma once
 
 #include "shm/base/bytes.h"

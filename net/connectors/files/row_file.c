@@ -8,133 +8,133 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-const char *const sheet_format_words[] = {"csv", "jsonl", NULL};
+const char *const row_file_format_words[] = {"csv", "jsonl", NULL};
 
-enum sheet_format sheet_format_of(enum sheet_format given, const char *path)
+enum row_file_format row_file_format_of(enum row_file_format given, const char *path)
 {
-    if (given != SHEET_BY_NAME)
+    if (given != ROW_FILE_BY_NAME)
         return given;
     return path && g_regex_match_simple("\\.(jsonl?|ndjson)$", path, G_REGEX_CASELESS, 0)
-               ? SHEET_JSONL
-               : SHEET_CSV;
+               ? ROW_FILE_JSONL
+               : ROW_FILE_CSV;
 }
 
-void sheet_fault(struct sheet_file *sheet, int column, const char *format, ...)
+void row_file_fault(struct row_file *file, int column, const char *format, ...)
 {
-    if (++sheet->faults > SHEET_FAULTS_MAX)
+    if (++file->faults > ROW_FILE_FAULTS_MAX)
         return;
-    g_autoptr(GString) text = g_string_new(strcmp(sheet->path, "-") ? sheet->path : "the input");
-    if (sheet->line > 0)
-        g_string_append_printf(text, ", line %" PRIu64, sheet->line);
-    if (column >= 0 && sheet->places[column])
-        g_string_append_printf(text, ", column %zu (%s)", sheet->places[column],
-                               sheet->columns[column].name);
+    g_autoptr(GString) text = g_string_new(strcmp(file->path, "-") ? file->path : "the input");
+    if (file->line > 0)
+        g_string_append_printf(text, ", line %" PRIu64, file->line);
+    if (column >= 0 && file->places[column])
+        g_string_append_printf(text, ", column %zu (%s)", file->places[column],
+                               file->columns[column].name);
     else if (column >= 0)
-        g_string_append_printf(text, ", column %s", sheet->columns[column].name);
+        g_string_append_printf(text, ", column %s", file->columns[column].name);
     g_string_append(text, ": ");
     va_list arguments;
     va_start(arguments, format);
     g_string_append_vprintf(text, format, arguments);
     va_end(arguments);
-    fprintf(sheet->errors, "hotshelf: %s\n", text->str);
+    fprintf(file->errors, "hotshelf: %s\n", text->str);
 }
 
-struct bytes sheet_next_line(struct sheet_file *sheet)
+struct bytes row_file_next_line(struct row_file *file)
 {
-    const char *start = sheet->text.data + sheet->offset;
+    const char *start = file->text.data + file->offset;
     size_t size = strcspn(start, "\r\n");
     size += start[size] == '\r';
     size += start[size] == '\n';
-    sheet->offset += size;
+    file->offset += size;
     return (struct bytes){start, size};
 }
 
-static void read_contents(struct sheet_file *sheet)
+static void read_contents(struct row_file *file)
 {
-    FILE *file = strcmp(sheet->path, "-") == 0 ? stdin : fopen(sheet->path, "rb");
+    FILE *input = strcmp(file->path, "-") == 0 ? stdin : fopen(file->path, "rb");
     GString *contents = g_string_new("");
     char piece[64 * KIB];
-    for (size_t size; file && contents->len <= SHEET_FILE_MAX &&
-                      (size = fread(piece, 1, sizeof piece, file)) > 0;)
+    for (size_t size; input && contents->len <= ROW_FILE_BYTES_MAX &&
+                      (size = fread(piece, 1, sizeof piece, input)) > 0;)
         g_string_append_len(contents, piece, (gssize)size);
-    if (!file || ferror(file))
-        sheet_fault(sheet, SHEET_NO_COLUMN, "%s", strerror(errno));
-    else if (contents->len > SHEET_FILE_MAX)
-        sheet_fault(sheet, SHEET_NO_COLUMN, "a file may have 1 GiB; split it");
-    if (file)
-        fclose(file);
-    sheet->text = (struct bytes){contents->str, contents->len};
-    sheet->contents = g_string_free(contents, FALSE);
+    if (!input || ferror(input))
+        row_file_fault(file, ROW_FILE_NO_COLUMN, "%s", strerror(errno));
+    else if (contents->len > ROW_FILE_BYTES_MAX)
+        row_file_fault(file, ROW_FILE_NO_COLUMN, "a file may have 1 GiB; split it");
+    if (input)
+        fclose(input);
+    file->text = (struct bytes){contents->str, contents->len};
+    file->contents = g_string_free(contents, FALSE);
 }
 
-static void convert(struct sheet_file *sheet)
+static void convert(struct row_file *file)
 {
     g_autoptr(GError) error = NULL;
     gsize size = 0;
-    char *converted = g_convert(sheet->text.data, (gssize)sheet->text.size, "UTF-8",
-                                sheet->encoding, NULL, &size, &error);
+    char *converted = g_convert(file->text.data, (gssize)file->text.size, "UTF-8", file->encoding,
+                                NULL, &size, &error);
     if (!converted) {
-        sheet_fault(sheet, SHEET_NO_COLUMN, "it cannot be read as %s: %s",
-                    QUOTE(bytes_of(sheet->encoding)),
-                    error->code == G_CONVERT_ERROR_NO_CONVERSION ? "there is no such encoding"
-                                                                 : error->message);
+        row_file_fault(file, ROW_FILE_NO_COLUMN, "it cannot be read as %s: %s",
+                       QUOTE(bytes_of(file->encoding)),
+                       error->code == G_CONVERT_ERROR_NO_CONVERSION ? "there is no such encoding"
+                                                                    : error->message);
         return;
     }
-    g_free(sheet->contents);
-    sheet->contents = converted;
-    sheet->text = (struct bytes){converted, size};
+    g_free(file->contents);
+    file->contents = converted;
+    file->text = (struct bytes){converted, size};
 }
 
-static void validate(struct sheet_file *sheet)
+static void validate(struct row_file *file)
 {
     const char *end;
-    if (g_utf8_validate_len(sheet->text.data, sheet->text.size, &end))
+    if (g_utf8_validate_len(file->text.data, file->text.size, &end))
         return;
-    sheet->line = 1;
-    for (const char *at = sheet->text.data; at < end; at++)
-        sheet->line += *at == '\n' || (*at == '\r' && at[1] != '\n');
-    sheet_fault(sheet, SHEET_NO_COLUMN,
-                "this is not UTF-8 text; save it as CSV UTF-8, or give its --encoding, such as "
-                "GB18030, UTF-16 or WINDOWS-1252");
+    file->line = 1;
+    for (const char *at = file->text.data; at < end; at++)
+        file->line += *at == '\n' || (*at == '\r' && at[1] != '\n');
+    row_file_fault(file, ROW_FILE_NO_COLUMN,
+                   "this is not UTF-8 text; save it as CSV UTF-8, or give its --encoding, such as "
+                   "GB18030, UTF-16 or WINDOWS-1252");
 }
 
-struct sheet_file sheet_new(void)
+struct row_file row_file_new(void)
 {
-    return (struct sheet_file){.format = SHEET_BY_NAME,
-                               .renames = g_ptr_array_new(),
-                               .ignored = g_ptr_array_new(),
-                               .errors = stderr,
-                               .passed_over = g_ptr_array_new_with_free_func(g_free)};
+    return (struct row_file){.format = ROW_FILE_BY_NAME,
+                             .renames = g_ptr_array_new(),
+                             .ignored = g_ptr_array_new(),
+                             .errors = stderr,
+                             .passed_over = g_ptr_array_new_with_free_func(g_free)};
 }
 
-bool sheet_open(struct sheet_file *sheet)
+bool row_file_open(struct row_file *file)
 {
-    sheet->format = sheet_format_of(sheet->format, sheet->path);
-    read_contents(sheet);
-    if (!sheet->faults && sheet->encoding)
-        convert(sheet);
-    if (!sheet->faults)
-        validate(sheet);
-    if (sheet->faults)
+    file->format = row_file_format_of(file->format, file->path);
+    read_contents(file);
+    if (!file->faults && file->encoding)
+        convert(file);
+    if (!file->faults)
+        validate(file);
+    if (file->faults)
         return false;
-    if (g_str_has_prefix(sheet->text.data, BYTE_ORDER_MARK))
-        sheet->text = (struct bytes){sheet->text.data + strlen(BYTE_ORDER_MARK),
-                                     sheet->text.size - strlen(BYTE_ORDER_MARK)};
-    if (sheet->format == SHEET_CSV)
-        sheet_csv_find_header(sheet);
-    return sheet->faults == 0;
+    if (g_str_has_prefix(file->text.data, BYTE_ORDER_MARK))
+        file->text = (struct bytes){file->text.data + strlen(BYTE_ORDER_MARK),
+                                    file->text.size - strlen(BYTE_ORDER_MARK)};
+    if (file->format == ROW_FILE_CSV)
+        row_file_csv_find_header(file);
+    return file->faults == 0;
 }
 
-void sheet_close(struct sheet_file *sheet)
+void row_file_close(struct row_file *file)
 {
-    g_free(sheet->contents);
-    g_ptr_array_unref(sheet->renames);
-    g_ptr_array_unref(sheet->ignored);
-    g_ptr_array_unref(sheet->passed_over);
+    g_free(file->contents);
+    g_ptr_array_unref(file->renames);
+    g_ptr_array_unref(file->ignored);
+    g_ptr_array_unref(file->passed_over);
 }
 
-void sheet_walk(struct sheet_file *sheet, sheet_visitor *visit, void *context)
+void row_file_walk(struct row_file *file, row_file_visitor *visit, void *context)
 {
-    (sheet->format == SHEET_CSV ? sheet_csv_walk : sheet_jsonl_walk)(sheet, visit, context);
-    sheet->line = 0;
+    (file->format == ROW_FILE_CSV ? row_file_csv_walk : row_file_jsonl_walk)(file, visit, context);
+    file->line = 0;
 }

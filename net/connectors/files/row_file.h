@@ -1,4 +1,7 @@
-/* A file of rows with named columns, in CSV or JSON Lines. It can be walked any number of times. */
+/*
+ * Reads a file of rows with named columns, in CSV or JSON Lines. The whole file is held in memory,
+ * so it can be walked many times.
+ */
 #pragma once
 
 #include "shm/base/bytes.h"
@@ -6,21 +9,21 @@
 #include <glib.h>
 #include <stdio.h>
 
-#define SHEET_COLUMNS_MAX 24
-#define SHEET_FILE_MAX GIB
-#define SHEET_ROW_MAX MIB
-#define SHEET_HEADINGS_MAX 1000
-#define SHEET_FAULTS_MAX 10
+#define ROW_FILE_COLUMNS_MAX 24
+#define ROW_FILE_BYTES_MAX GIB
+#define ROW_FILE_ROW_MAX MIB
+#define ROW_FILE_HEADINGS_MAX 1000
+#define ROW_FILE_FAULTS_MAX 10
 
 /* In place of a column's number. */
-#define SHEET_NO_COLUMN (-1)
-#define SHEET_IGNORED (-2)
+#define ROW_FILE_NO_COLUMN (-1)
+#define ROW_FILE_IGNORED (-2)
 
-enum sheet_format { SHEET_CSV, SHEET_JSONL, SHEET_BY_NAME };
+enum row_file_format { ROW_FILE_CSV, ROW_FILE_JSONL, ROW_FILE_BY_NAME };
 
-extern const char *const sheet_format_words[];
+extern const char *const row_file_format_words[];
 
-enum sheet_format sheet_format_of(enum sheet_format given, const char *path);
+enum row_file_format row_file_format_of(enum row_file_format given, const char *path);
 
 enum column_type {
     COLUMN_NAME,
@@ -29,74 +32,74 @@ enum column_type {
     COLUMN_INTEGER, /* from `min` to `max` */
     COLUMN_DECIMAL, /* of up to `max` decimals */
     COLUMN_TIME,
-    COLUMN_DERIVED, /* an export has it, and an import passes over it */
+    COLUMN_DERIVED, /* export writes it, and import ignores it */
 };
 
-struct column {
+struct file_column {
     const char *name;
     enum column_type type;
     bool is_required;
-    bool is_key;       /* rows that agree in these are about the same thing */
-    bool marks_export; /* a row with values in all of these is taken to be an export's */
+    bool is_key;       /* rows with equal keys are about the same record */
+    bool marks_export; /* a row with values in all of these came from an export */
     bool is_deadline;  /* so a date alone is the end of that day */
     int64_t min, max;
     const char *const *choices;
     const char *const *synonyms; /* optional: words in a heading that may mean this column */
 };
 
-struct cell {
+struct file_cell {
     struct bytes text; /* terminated; null if the cell is empty */
-    bool is_literal;   /* it is exactly what was meant, as in JSON or behind a guard */
+    bool is_literal;   /* it is a JSON value or was escaped, so it needs no guessing */
 };
 
-struct sheet_file {
+struct row_file {
     const char *path;
-    enum sheet_format format;
+    enum row_file_format format;
     const char *encoding; /* optional */
     GPtrArray *renames;   /* of "HEADING=COLUMN" */
     GPtrArray *ignored;   /* of headings */
-    struct column columns[SHEET_COLUMNS_MAX];
+    struct file_column columns[ROW_FILE_COLUMNS_MAX];
     size_t column_count;
     uint32_t constant; /* a bit for each column that --set gives */
     FILE *errors;      /* where faults go */
 
     char *contents;
-    struct bytes text; /* in those, as UTF-8 */
+    struct bytes text; /* within `contents`, as UTF-8 */
     char separator;
     size_t header_offset;
     uint64_t header_line;
-    size_t places[SHEET_COLUMNS_MAX]; /* of each column in a CSV file, from 1 */
-    uint32_t present;                 /* a bit for each column that has been found */
-    GPtrArray *passed_over;           /* the headings that are no column */
+    size_t places[ROW_FILE_COLUMNS_MAX]; /* of each column in a CSV file, from 1 */
+    uint32_t present;                    /* a bit for each column that has been found */
+    GPtrArray *passed_over;              /* headings that match no column */
 
-    /* The row at hand. */
+    /* The current row. */
     uint64_t line;
     size_t offset; /* how far the walk has come */
-    struct cell cells[SHEET_COLUMNS_MAX];
+    struct file_cell cells[ROW_FILE_COLUMNS_MAX];
 
     uint32_t faults;
 };
 
-/* With no path or columns yet. It is for sheet_close(), opened or not. */
-struct sheet_file sheet_new(void);
+/* It has no path or columns yet. Call row_file_close(), whether or not it gets opened. */
+struct row_file row_file_new(void);
 
 /* Reads the file and finds its header. False after a fault. */
-bool sheet_open(struct sheet_file *sheet);
-void sheet_close(struct sheet_file *sheet);
+bool row_file_open(struct row_file *file);
+void row_file_close(struct row_file *file);
 
-/* Shows each row that is not blank, until `visit` returns false or there are too many faults. */
-typedef bool sheet_visitor(void *context);
-void sheet_walk(struct sheet_file *sheet, sheet_visitor *visit, void *context);
+/* Visits each row that is not blank, until `visit` returns false or there are too many faults. */
+typedef bool row_file_visitor(void *context);
+void row_file_walk(struct row_file *file, row_file_visitor *visit, void *context);
 
-/* Prints a fault of the row at hand, or of the file if `line` is zero. */
-__attribute__((format(printf, 3, 4))) void sheet_fault(struct sheet_file *sheet, int column,
-                                                       const char *format, ...);
+/* Prints a fault of the current row, or of the whole file if `line` is zero. */
+__attribute__((format(printf, 3, 4))) void row_file_fault(struct row_file *file, int column,
+                                                          const char *format, ...);
 
-/* For the two formats. */
+/* For row_file_csv.c and row_file_jsonl.c. */
 
 /* Takes the line at `offset`, with its end, which may be LF, CRLF or CR. */
-struct bytes sheet_next_line(struct sheet_file *sheet);
+struct bytes row_file_next_line(struct row_file *file);
 
-void sheet_csv_find_header(struct sheet_file *sheet);
-void sheet_csv_walk(struct sheet_file *sheet, sheet_visitor *visit, void *context);
-void sheet_jsonl_walk(struct sheet_file *sheet, sheet_visitor *visit, void *context);
+void row_file_csv_find_header(struct row_file *file);
+void row_file_csv_walk(struct row_file *file, row_file_visitor *visit, void *context);
+void row_file_jsonl_walk(struct row_file *file, row_file_visitor *visit, void *context);

@@ -1,19 +1,19 @@
 #include "net/connectors/files/row_writer.h"
 
 #include "net/connectors/files/cell_text.h"
+#include "net/toolkit/decoded.h"
 #include "net/toolkit/json.h"
-#include "net/toolkit/words.h"
 
 #include <csv.h>
 #include <inttypes.h>
 
 #define ROW_END "\r\n"
 
-void rows_out_begin(struct rows_out *out, const struct column *columns, size_t count)
+void row_writer_begin(struct row_writer *out, const struct file_column *columns, size_t count)
 {
     out->columns = columns;
     out->column_count = count;
-    if (out->format != SHEET_CSV)
+    if (out->format != ROW_FILE_CSV)
         return;
     if (out->marks_byte_order)
         fputs("\xef\xbb\xbf", out->file);
@@ -24,19 +24,19 @@ void rows_out_begin(struct rows_out *out, const struct column *columns, size_t c
 static void put_cell(FILE *file, const hotshelf_value *value, enum column_type type)
 {
     if (value->type == HOTSHELF_INTEGER && type == COLUMN_TIME) {
-        fputs(words_time(value->integer).text, file);
+        fputs(decoded_time(value->integer).text, file);
     } else if (value->type == HOTSHELF_INTEGER) {
         fprintf(file, "%" PRId64, value->integer);
     } else if (value->type == HOTSHELF_DECIMAL) {
         fputs(decimal_text(value->decimal).text, file);
     } else if (value->type == HOTSHELF_BYTES) {
         g_autoptr(GString) cell = g_string_new("");
-        guard_append(cell, words_bytes(value), type == COLUMN_NAME);
+        cell_text_escape(cell, decoded_bytes(value), type == COLUMN_NAME);
         csv_fwrite(file, cell->str, cell->len);
     }
 }
 
-static void put_object(struct rows_out *out, const hotshelf_value *values)
+static void put_object(struct row_writer *out, const hotshelf_value *values)
 {
     json_object *object = json_object_new_object();
     for (size_t i = 0; i < out->column_count; i++)
@@ -45,10 +45,10 @@ static void put_object(struct rows_out *out, const hotshelf_value *values)
     json_object_put(object);
 }
 
-void rows_out_put(struct rows_out *out, const hotshelf_value *values)
+void row_writer_put(struct row_writer *out, const hotshelf_value *values)
 {
     out->count++;
-    if (out->format == SHEET_JSONL) {
+    if (out->format == ROW_FILE_JSONL) {
         put_object(out, values);
         return;
     }
@@ -58,10 +58,10 @@ void rows_out_put(struct rows_out *out, const hotshelf_value *values)
     }
 }
 
-void rows_out_put_map(struct rows_out *out, const hotshelf_value *map)
+void row_writer_put_map(struct row_writer *out, const hotshelf_value *map)
 {
-    hotshelf_value values[SHEET_COLUMNS_MAX];
+    hotshelf_value values[ROW_FILE_COLUMNS_MAX];
     for (size_t i = 0; i < out->column_count; i++)
         values[i] = *hotshelf_field(map, out->columns[i].name);
-    rows_out_put(out, values);
+    row_writer_put(out, values);
 }

@@ -6,19 +6,19 @@
 
 #include <stdio.h>
 
-struct rows_out {
+struct row_writer {
     FILE *file;
-    enum sheet_format format;
+    enum row_file_format format;
     bool marks_byte_order;
-    const struct column *columns;
+    const struct file_column *columns;
     size_t column_count;
     uint64_t count;
 };
 
-void rows_out_begin(struct rows_out *out, const struct column *columns, size_t count);
+void row_writer_begin(struct row_writer *out, const struct file_column *columns, size_t count);
 
 /* A value for each column. */
-void rows_out_put(struct rows_out *out, const hotshelf_value *values);
+void row_writer_put(struct row_writer *out, const hotshelf_value *values);
 
 /* The same from a map that has those keys, and perhaps others. */
-void rows_out_put_map(struct rows_out *out, const hotshelf_value *map);
+void row_writer_put_map(struct row_writer *out, const hotshelf_value *map);

@@ -1,17 +1,20 @@
 #include "net/connectors/redis/redis_copy.h"
 
-#include "net/cli/cli.h"
+#include "net/toolkit/decoded.h"
+#include "net/toolkit/errors.h"
 #include "net/toolkit/pipeline.h"
 #include "net/toolkit/progress.h"
 #include "net/toolkit/words.h"
 
 #include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
 
 #define SCAN_COUNT "1000"
 #define ZADD_PAIRS 1000
 #define DRAFT_PREFIX "hotshelf-import:"
 
-struct copy {
+struct redis_copy {
     struct redis_source *source;
     struct redis_node *node; /* that is being read */
     struct pipeline pipeline;
@@ -23,8 +26,8 @@ struct copy {
 
 #define ASK(copy, ...) redis_source_ask((copy)->source, (copy)->node, __VA_ARGS__)
 
-/* The items of a scan's reply, whose cursor it keeps. Null if that has failed. */
-static const redisReply *page_of(struct copy *copy, const redisReply *reply, GString *cursor)
+/* Returns the items of a scan's reply, and stores its cursor. Null if the scan failed. */
+static const redisReply *page_of(struct redis_copy *copy, const redisReply *reply, GString *cursor)
 {
     if (!reply)
         return NULL;
@@ -38,7 +41,7 @@ static const redisReply *page_of(struct copy *copy, const redisReply *reply, GSt
     return reply->element[1];
 }
 
-static void find_keys(struct copy *copy, const char *pattern)
+static void find_keys(struct redis_copy *copy, const char *pattern)
 {
     g_autoptr(GString) cursor = g_string_new("0");
     do {
@@ -52,7 +55,7 @@ static void find_keys(struct copy *copy, const char *pattern)
     } while (!copy->source->status && strcmp(cursor->str, "0") != 0);
 }
 
-static void check_page(struct copy *copy, struct bytes key, const redisReply *page)
+static void check_page(struct redis_copy *copy, struct bytes key, const redisReply *page)
 {
     for (size_t i = 0; i < page->elements && !copy->source->status; i += 2) {
         struct bytes name = key.size > SHM_NAME_MAX ? key : redis_text(page->element[i]);
@@ -63,7 +66,7 @@ static void check_page(struct copy *copy, struct bytes key, const redisReply *pa
     }
 }
 
-static void add_page(struct copy *copy, hotshelf_value key, const redisReply *page)
+static void add_page(struct redis_copy *copy, hotshelf_value key, const redisReply *page)
 {
     hotshelf_value args[1 + 2 * ZADD_PAIRS];
     for (size_t i = 0; i + 1 < page->elements;) {
@@ -78,7 +81,7 @@ static void add_page(struct copy *copy, hotshelf_value key, const redisReply *pa
 }
 
 /* Checks a set, or adds its members to `draft`. Returns whether it has any. */
-static bool scan_set(struct copy *copy, struct bytes key, hotshelf_value draft)
+static bool scan_set(struct redis_copy *copy, struct bytes key, hotshelf_value draft)
 {
     g_autoptr(GString) cursor = g_string_new("0");
     uint64_t read_before = copy->members_read;
@@ -101,8 +104,11 @@ static bool scan_set(struct copy *copy, struct bytes key, hotshelf_value draft)
     return copy->members_read > read_before;
 }
 
-/* The draft's name follows from the key's, so a second run clears what a killed one has left. */
-static void copy_set(struct copy *copy, struct bytes key)
+/*
+ * Builds the set under a temporary key, and renames that. The temporary name depends only on the
+ * key, so a second run clears what a killed one has left.
+ */
+static void copy_set(struct redis_copy *copy, struct bytes key)
 {
     struct pipeline *pipeline = &copy->pipeline;
     g_autofree char *hash =
@@ -112,7 +118,7 @@ static void copy_set(struct copy *copy, struct bytes key)
     pipeline_send(pipeline, "DEL", &draft, 1, 0);
     bool has_members = scan_set(copy, key, draft);
     g_autoptr(redisReply) ttl = ASK(copy, "PTTL %b", key.data, key.size);
-    /* Only once every part is known to be in. -2 is a key that has gone meanwhile. */
+    /* Rename only once every ZADD has succeeded. A PTTL of -2 means that the key has gone. */
     if (pipeline_drain(pipeline) && ttl && has_members && ttl->integer != -2) {
         if (ttl->integer >= 0)
             pipeline_send(pipeline, "MULTI", NULL, 0, 0);
@@ -129,7 +135,7 @@ static void copy_set(struct copy *copy, struct bytes key)
     }
 }
 
-static void visit_sets(struct copy *copy)
+static void visit_sets(struct redis_copy *copy)
 {
     copy->sets = copy->members_read = 0;
     GHashTableIter keys;
@@ -149,8 +155,8 @@ static void visit_sets(struct copy *copy)
     redis_source_confirm(copy->source);
 }
 
-/* They may be the user's own, so they stay. But one that Redis has dropped must not go unseen. */
-static void mention_others(struct copy *copy, const char *pattern)
+/* Warns of matching sets that Redis lacks. They may be the user's own, so they are not deleted. */
+static void mention_others(struct redis_copy *copy, const char *pattern)
 {
     g_autoptr(GString) cursor = g_string_new("0");
     g_autofree char *example = NULL;
@@ -162,12 +168,12 @@ static void mention_others(struct copy *copy, const char *pattern)
             return;
         hotshelf_items page = reply->list.items[1].list;
         for (size_t i = 0; i < page.count && !example; i++) {
-            struct bytes name = words_bytes(&page.items[i]);
+            struct bytes name = decoded_bytes(&page.items[i]);
             g_autoptr(GBytes) key = g_bytes_new_static(name.data, name.size);
             if (!g_hash_table_contains(copy->keys, key))
                 example = g_strdup(QUOTE(name));
         }
-        struct bytes next = words_bytes(&reply->list.items[0]);
+        struct bytes next = decoded_bytes(&reply->list.items[0]);
         g_string_append_len(g_string_truncate(cursor, 0), next.data, (gssize)next.size);
     } while (!example && strcmp(cursor->str, "0") != 0);
     if (example)
@@ -175,7 +181,7 @@ static void mention_others(struct copy *copy, const char *pattern)
                   example);
 }
 
-static int conclude(struct copy *copy, const char *pattern)
+static int conclude(struct redis_copy *copy, const char *pattern)
 {
     struct redis_source *source = copy->source;
     if (!pipeline_drain(&copy->pipeline))
@@ -196,9 +202,9 @@ static int conclude(struct copy *copy, const char *pattern)
 
 int redis_copy(struct redis_source *source, const char *pattern, hotshelf *handle, bool checks_only)
 {
-    struct copy copy = {source, .pipeline = {handle, pipeline_refusal},
-                        .keys = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-                                                      (GDestroyNotify)g_bytes_unref, NULL)};
+    struct redis_copy copy = {source, .pipeline = {handle, pipeline_refusal},
+                              .keys = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                            (GDestroyNotify)g_bytes_unref, NULL)};
     signal(SIGPIPE, SIG_IGN);
     redis_source_open(source);
     for (guint i = 0; i < source->nodes->len; i++) {

@@ -1,8 +1,8 @@
 #include "net/connectors/redis/redis_source.h"
 
 #include "engine/values/status.h"
-#include "net/cli/cli.h"
 #include "net/io/tcp.h"
+#include "net/toolkit/errors.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -63,7 +63,7 @@ redisReply *redis_source_ask(struct redis_source *source, struct redis_node *nod
     return NULL;
 }
 
-/* For what a proxy may not know, or a user not be allowed: a refusal is a reply like any other. */
+/* Like redis_source_ask(), but a refusal is no failure: a proxy or an ACL may bar the command. */
 static redisReply *inquire(struct redis_source *source, struct redis_node *node,
                            const char *command)
 {
@@ -71,7 +71,7 @@ static redisReply *inquire(struct redis_source *source, struct redis_node *node,
                           : check_answered(source, node, redisCommand(node->context, command));
 }
 
-/* Null unless it is a list that has one there. */
+/* Null unless `list` is an array with an element at that index. */
 static const redisReply *item(const redisReply *list, size_t place)
 {
     return list && list->type == REDIS_REPLY_ARRAY && place < list->elements ? list->element[place]
@@ -171,7 +171,7 @@ static void add_masters(struct redis_source *source, const redisReply *ranges)
     }
 }
 
-/* The words of a node's own line, which alone shows the slots that are on their way. Or null. */
+/* The words of a node's own line of CLUSTER NODES, or null. Only that shows migrating slots. */
 static char **own_line(struct redis_source *source, struct redis_node *node)
 {
     g_autoptr(redisReply) reply = redis_source_ask(source, node, "CLUSTER NODES");

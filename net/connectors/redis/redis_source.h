@@ -32,7 +32,7 @@ void redis_source_close(struct redis_source *source);
 /* It fails if keys may have moved between the nodes since they were opened. */
 void redis_source_confirm(struct redis_source *source);
 
-/* Null after a failure, which a refusal is. */
+/* Returns null after any failure. An error reply counts as one. */
 redisReply *redis_source_ask(struct redis_source *source, struct redis_node *node,
                              const char *format, ...);
 

@@ -1,0 +1,196 @@
+"""`hotshelf help`, and the rows of the command table that it is made from."""
+import contextlib
+import functools
+import os
+import pty
+import re
+import shlex
+import subprocess
+import termios
+from dataclasses import dataclass
+
+import pytest
+from binary_client import Refusal
+from clients import RespClient
+from servers import PROGRAM, ReservedPort, add_tenant, hotshelf
+
+GROUPS = re.findall(r"^([a-z-]+)  ", hotshelf("help").stdout, re.M)
+
+# Any other refusal of an example means that it has the wrong form, or that it contradicts an earlier one.
+FOR_LACK_OF_DATA = {"NOT_FOUND"}
+# The connection's examples need a state that one lone server does not have. Each is refused only after it is parsed.
+FOR_LACK_OF_STATE = {
+    "AUTH": "without any password|WRONGPASS",
+    "EXEC": "without MULTI",
+    "DISCARD": "without MULTI",
+    "FAILOVER": "follower|replica",
+    "SENTINEL": "etcd|cluster|No such master",
+}
+
+
+@dataclass
+class Argument:
+    label: str
+    meaning: str
+    default: str
+    is_nested: bool
+
+
+@dataclass
+class Command:
+    name: str
+    syntax: str
+    summary: str
+    arguments: list
+    example: str
+
+
+def one_line(text):
+    return " ".join(text.split())
+
+
+def read_command(section):
+    name, syntax, summary = re.match(r"(\S+)\n\n```\n(.*?)\n```\n\n([^\n]+)", section, re.S).groups()
+    arguments = [Argument(label, meaning.strip(), default, bool(indent)) for indent, label, meaning, default
+                 in re.findall(r"^( *)- `(.+?)`:(.*?)(?: Default: (.*))?$", section, re.M)]
+    example = re.search(r"^Example:\n\n```\n(.+)\n```", section, re.M)
+    return Command(name, one_line(syntax), summary, arguments, example[1] if example else "")
+
+
+@functools.cache
+def reference():
+    """Each group's commands, in the table's order."""
+    parts = re.split(r"^## The (\S+) group$", hotshelf("help", "--markdown").stdout, flags=re.M)[1:]
+    return {group: [read_command(section) for section in text.split("\n### ")[1:]]
+            for group, text in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def all_commands():
+    return [command for commands in reference().values() for command in commands]
+
+
+def test_the_reference_has_every_command_and_every_word_of_its_syntax(server):
+    docs = server.resp()("COMMAND", "DOCS")
+    assert list(reference()) == GROUPS
+    assert {each.name: each.syntax for each in all_commands()} == {name.upper(): fields["syntax"]
+                                                                   for name, fields in docs.items()}
+    for command in all_commands():
+        labels = " ".join(argument.label for argument in command.arguments)
+        assert set(re.findall(r"\w+", command.syntax.removeprefix(command.name))) == set(re.findall(r"\w+", labels))
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_every_command_has_an_example_of_itself(group):
+    assert [each.name for each in reference()[group] if each.example.split()[:1] != [each.name]] == []
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_every_argument_has_a_meaning(group):
+    assert [(command.name, argument.label) for command in reference()[group] for argument in command.arguments
+            if not argument.meaning] == []
+
+
+def needs_default(command, argument):
+    is_flag = re.fullmatch(r"\[?[A-Z]+\]?", argument.label)
+    is_optional = argument.label.startswith("[") or re.search(rf"\[{re.escape(argument.label)}[ \]]", command.syntax)
+    return is_optional and not is_flag and not argument.is_nested
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_every_optional_argument_but_a_flag_has_a_default(group):
+    assert [(command.name, argument.label) for command in reference()[group] for argument in command.arguments
+            if needs_default(command, argument) and not argument.default] == []
+
+
+def aimed_at(port, words):
+    """Replaces the address in an example that could make the server dial one."""
+    capitals = [word.upper() for word in words]
+    if capitals[0] == "REPLICAOF" and capitals[1:] != ["NO", "ONE"]:
+        host_at = 1
+    elif capitals[0] == "FAILOVER" and "TO" in capitals:
+        host_at = capitals.index("TO") + 1
+    else:
+        return words
+    assert 0 < int(words[host_at + 1]) < 65536
+    return [*words[:host_at], "127.0.0.1", port, *words[host_at + 2:]]
+
+
+def is_fault(name, reply):
+    if not isinstance(reply, Refusal):
+        return False
+    if name in FOR_LACK_OF_STATE:
+        return not re.search(FOR_LACK_OF_STATE[name], f"{reply.word} {reply.message}")
+    return reply.word not in FOR_LACK_OF_DATA
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_a_server_accepts_every_example(start, group):
+    server = start(*["--clock", "manual"] * (group == "clock"))
+    faults = []
+    with ReservedPort() as nobody:
+        for command in reference()[group]:
+            assert command.example, command.name
+            # A connection each, since QUIT, MULTI and SUBSCRIBE change what a connection takes next.
+            with contextlib.closing(RespClient(server.port, version=2)) as client:
+                reply = client(*aimed_at(nobody.number, shlex.split(command.example)))
+                if command.name == "REPLICAOF":
+                    assert client("REPLICAOF", "NO", "ONE") == "OK"
+            if is_fault(command.name, reply):
+                faults.append((command.example, reply))
+    assert faults == []
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_help_shows_what_the_reference_does(group):
+    for command in reference()[group]:
+        parts = [command.syntax, command.summary]
+        for argument in command.arguments:
+            parts += [argument.label, argument.meaning, argument.default and f"Default: {argument.default}"]
+        parts.append(command.example and f"Example: {command.example}")
+        shown = hotshelf("help", command.name.lower()).stdout
+        assert one_line(shown).startswith(one_line(" ".join(parts)))
+        assert max(len(line) for line in shown.splitlines() if line.strip() != command.example) <= 96
+
+
+def test_help_gives_an_arguments_meaning_and_its_values():
+    assert hotshelf("help", "CLOCK.SET").stdout == """\
+CLOCK.SET time
+
+Moves a manual clock forward, and does the work due by then.
+
+  time  The new time. It may not be earlier. Unix milliseconds, or RFC 3339 with an offset.
+
+Example:
+  CLOCK.SET 2030-01-01T00:00:00Z
+
+A write. Opcode `0x0101`.
+"""
+
+
+@pytest.mark.parametrize("topic", ["COUPON.DEFINE", "connection"])
+def test_help_fits_a_terminal_of_80_columns(topic):
+    near, far = pty.openpty()
+    termios.tcsetwinsize(far, (50, 80))
+    shown = b""
+    with subprocess.Popen([PROGRAM, "help", topic], stdout=far), contextlib.suppress(OSError):  # EIO at the end
+        os.close(far)
+        while data := os.read(near, 65536):
+            shown += data
+    os.close(near)
+    assert one_line(shown.decode()) == one_line(hotshelf("help", topic).stdout)
+    assert max(map(len, re.sub(r"Example:\r\n.*", "", shown.decode()).splitlines())) <= 80
+
+
+def test_a_mistyped_command_gets_the_nearest():
+    near, far = hotshelf("help", "TODO.GAET"), hotshelf("help", "serve")
+    assert near.returncode == 2 and "no command or group 'TODO.GAET'; did you mean TODO.GET?" in near.stderr
+    assert far.returncode == 2 and "add --help" in far.stderr and "did you mean" not in far.stderr
+
+
+def test_tenant_help_says_what_every_right_allows(directory):
+    rights = dict(re.findall(r"^  ([a-z:]+) +(\S.*)", hotshelf("tenant", "--help").stdout, re.M))
+    assert set(rights) == {"checkout", "storefront", "replicate", "admin"} | {
+        f"{domain}:{access}" for domain in ("todo", "board", "zset", "coupon", "events") for access in ("read", "write")
+    }
+    assert rights["admin"] == "everything"
+    add_tenant(directory / "tenants", "app", *rights)
