@@ -32,6 +32,7 @@ FOR_LACK_OF_STATE = {
 class Argument:
     label: str
     meaning: str
+    values: str
     default: str
     is_nested: bool
 
@@ -51,8 +52,9 @@ def one_line(text):
 
 def read_command(section):
     name, syntax, summary = re.match(r"(\S+)\n\n```\n(.*?)\n```\n\n([^\n]+)", section, re.S).groups()
-    arguments = [Argument(label, meaning.strip(), default, bool(indent)) for indent, label, meaning, default
-                 in re.findall(r"^( *)- `(.+?)`:(.*?)(?: Default: (.*))?$", section, re.M)]
+    arguments = [Argument(label, meaning.strip(), values, default, bool(indent))
+                 for indent, label, meaning, values, default
+                 in re.findall(r"^( *)- `(.+?)`:(.*?)( Values: .*?)?( Default: .*)?$", section, re.M)]
     example = re.search(r"^Example:\n\n```\n(.+)\n```", section, re.M)
     return Command(name, one_line(syntax), summary, arguments, example[1] if example else "")
 
@@ -145,7 +147,7 @@ def test_help_shows_what_the_reference_does(group):
     for command in reference()[group]:
         parts = [command.syntax, command.summary]
         for argument in command.arguments:
-            parts += [argument.label, argument.meaning, argument.default and f"Default: {argument.default}"]
+            parts += [argument.label, argument.meaning, argument.values, argument.default]
         parts.append(command.example and f"Example: {command.example}")
         shown = hotshelf("help", command.name.lower()).stdout
         assert one_line(shown).startswith(one_line(" ".join(parts)))
@@ -158,13 +160,27 @@ CLOCK.SET time
 
 Moves a manual clock forward, and does the work due by then.
 
-  time  The new time. It may not be earlier. Unix milliseconds, or RFC 3339 with an offset.
+  time  The new time. It may not be earlier.
+        Values: Unix milliseconds, or RFC 3339 with an offset.
 
 Example:
   CLOCK.SET 2030-01-01T00:00:00Z
 
 A write. Opcode `0x0101`.
 """
+
+
+@pytest.mark.parametrize("name, label, values", [
+    ("BOARD.DEFINE", "SCALE digits", "a whole number from 0 to 6"),
+    ("BOARD.SKIP", "n", "a whole number, at least 0"),
+    ("BOARD.AMONG", "MEMBERS member...", "1 to 512 bytes"),
+    ("ZRANGE", "LIMIT offset", "a whole number"),
+    ("TODO.SYNC", "due", "Unix milliseconds, or RFC 3339 with an offset; or `-`"),
+    ("COUPON.DEFINE", "AMOUNT money", "a whole number of minor units (such as cents) from 1 to 1000000000000000"),
+])
+def test_the_values_come_from_the_parameters_own_fields(name, label, values):
+    [command] = [each for each in all_commands() if each.name == name]
+    assert [each.values for each in command.arguments if each.label == label] == [f" Values: {values}."]
 
 
 @pytest.mark.parametrize("topic", ["COUPON.DEFINE", "connection"])

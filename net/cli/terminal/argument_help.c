@@ -48,32 +48,12 @@ static char *values_of(const struct param *param)
     if (param->type == PARAM_INTEGER)
         append_bounds(out, param);
     if (param->type == PARAM_DURATION && param->min > 0)
-        g_string_append_printf(out, ", of at least %" PRId64 "ms", param->min);
+        g_string_append_printf(out, ", and at least %" PRId64 "ms", param->min);
     if (param->type == PARAM_TEXT && param->max < INT32_MAX)
         g_string_append_printf(out, "up to %" PRId64 " bytes", param->max);
     if (param->or_dash)
         g_string_append(out, "; or `-`");
     return g_string_free(out, FALSE);
-}
-
-/* Adds a space before it, and a full stop after it if it has none. */
-static void append_sentence(GString *out, const char *sentence)
-{
-    if (sentence && *sentence)
-        g_string_append_printf(out, "%s%s%s", out->len > 0 ? " " : "", sentence,
-                               g_str_has_suffix(sentence, ".") ? "" : ".");
-}
-
-/* `name` says which of an argument's several values is meant, and may be null. */
-static void append_values(GString *out, const struct param *param, const char *name)
-{
-    g_autofree char *values = values_of(param);
-    if (!*values)
-        return;
-    g_autofree char *sentence =
-        name ? g_strdup_printf("Each `%s` is %s", name, values) : g_strdup(values);
-    sentence[0] = g_ascii_toupper(sentence[0]);
-    append_sentence(out, sentence);
 }
 
 /* A list or a clause is described as a whole, but each of several columns may have its own help. */
@@ -82,24 +62,37 @@ static bool has_own_entry(const struct param *param, const struct param *column)
     return param->width > 1 && column->help;
 }
 
-static char *text_of(const struct param *param)
+static void append_values(GString *out, const struct param *param, bool names_it)
 {
-    GString *text = g_string_new("");
-    append_sentence(text, param->help);
-    if (!param->help && param->width == 1)
-        append_sentence(text, param->columns->help);
-    if (text->len == 0)
-        return g_string_free(text, FALSE);
-    append_values(text, param, NULL);
+    g_autofree char *values = values_of(param);
+    if (!*values)
+        return;
+    g_string_append(out, out->len > 0 ? "; " : "Values: ");
+    if (names_it)
+        g_string_append_printf(out, "each `%s` is ", param->name);
+    g_string_append(out, values);
+}
+
+static char *details_of(const struct param *param)
+{
+    GString *out = g_string_new("");
+    append_values(out, param, false);
     for (size_t i = 0; i < param->width && !param->syntax; i++)
         if (!has_own_entry(param, &param->columns[i]))
-            append_values(text, &param->columns[i], param->columns[i].name);
-    return g_string_free(text, FALSE);
+            append_values(out, &param->columns[i], param->width > 1);
+    if (out->len > 0)
+        g_string_append_c(out, '.');
+    if (param->if_omitted)
+        g_string_append_printf(out, "%sDefault: %s%s", out->len > 0 ? " " : "", param->if_omitted,
+                               g_str_has_suffix(param->if_omitted, ".") ? "" : ".");
+    return g_string_free(out, FALSE);
 }
 
 static void add_argument(GArray *list, const struct param *param, bool is_nested)
 {
-    struct argument_help argument = {label_of(param), text_of(param), param->if_omitted, is_nested};
+    const char *meaning = !param->help && param->width == 1 ? param->columns->help : param->help;
+    struct argument_help argument = {label_of(param), g_strdup(meaning ? meaning : ""),
+                                     details_of(param), is_nested};
     g_array_append_val(list, argument);
     for (size_t i = 0; i < param->width; i++)
         if (has_own_entry(param, &param->columns[i]))
@@ -110,7 +103,8 @@ static void clear_argument(void *element)
 {
     struct argument_help *argument = element;
     g_free(argument->label);
-    g_free(argument->text);
+    g_free(argument->meaning);
+    g_free(argument->details);
 }
 
 GArray *argument_help_list(const struct command *command)

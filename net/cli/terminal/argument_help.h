@@ -6,10 +6,10 @@
 #include <glib.h>
 
 struct argument_help {
-    char *label;            /* its part of the command's syntax, such as "DUE time" */
-    char *text;             /* what it means, and then which values it takes */
-    const char *if_omitted; /* or null */
-    bool is_nested;         /* it is part of the last argument that is not */
+    char *label; /* its part of the command's syntax, such as "DUE time" */
+    char *meaning;
+    char *details;  /* "Values: ... Default: ...", or either, or empty */
+    bool is_nested; /* it is part of the last argument that is not */
 };
 
 /* Returns an array of those, in the order of the syntax. Freeing it frees their text. */

@@ -65,12 +65,6 @@ static void print_syntax(const struct command *command, int width)
     print_wrapped(text, 0, (struct wrapping){width, (int)strlen(command->name) + 1, true});
 }
 
-static char *default_of(const struct argument_help *argument)
-{
-    return g_strconcat("Default: ", argument->if_omitted,
-                       g_str_has_suffix(argument->if_omitted, ".") ? "" : ".", NULL);
-}
-
 static const char *kind_of(const struct command *command)
 {
     return command->flags & COMMAND_READ    ? "A read, which an attached process runs by itself"
@@ -91,10 +85,9 @@ static void print_arguments(const struct command *command)
         const struct argument_help *argument = &arguments[i];
         g_autofree char *label =
             g_strconcat(argument->is_nested ? "    " : "  ", argument->label, NULL);
-        g_autofree char *if_omitted = argument->if_omitted ? default_of(argument) : NULL;
-        print_labelled(label, argument->text, indent);
-        if (if_omitted)
-            print_labelled("", if_omitted, indent);
+        print_labelled(label, argument->meaning, indent);
+        if (*argument->details)
+            print_labelled("", argument->details, indent);
     }
     if (list->len > 0)
         putchar('\n');
@@ -157,10 +150,9 @@ static void print_markdown_command(const struct command *command)
     g_autoptr(GArray) list = argument_help_list(command);
     for (guint i = 0; i < list->len; i++) {
         const struct argument_help *argument = &g_array_index(list, struct argument_help, i);
-        g_autofree char *if_omitted = argument->if_omitted ? default_of(argument) : NULL;
         printf("%s- `%s`:%s%s%s%s\n", argument->is_nested ? "  " : "", argument->label,
-               *argument->text ? " " : "", argument->text, if_omitted ? " " : "",
-               if_omitted ? if_omitted : "");
+               *argument->meaning ? " " : "", argument->meaning, *argument->details ? " " : "",
+               argument->details);
     }
     if (list->len > 0)
         putchar('\n');
