@@ -16,8 +16,8 @@ from servers import PROGRAM, ReservedPort, add_tenant, hotshelf
 
 GROUPS = re.findall(r"^([a-z-]+)  ", hotshelf("help").stdout, re.M)
 
-# Any other refusal of an example means that it has the wrong form, or that it contradicts an earlier one.
-FOR_LACK_OF_DATA = {"NOT_FOUND"}
+# These are about what the server holds, not about an example's form. Any other refusal fails.
+ABOUT_THE_DATA = {"NOT_FOUND", "CONFLICT"}
 # The connection's examples need a state that one lone server does not have. Each is refused only after it is parsed.
 FOR_LACK_OF_STATE = {
     "AUTH": "without any password|WRONGPASS",
@@ -122,7 +122,7 @@ def is_fault(name, reply):
         return False
     if name in FOR_LACK_OF_STATE:
         return not re.search(FOR_LACK_OF_STATE[name], f"{reply.word} {reply.message}")
-    return reply.word not in FOR_LACK_OF_DATA
+    return reply.word not in ABOUT_THE_DATA
 
 
 @pytest.mark.parametrize("group", GROUPS)
@@ -174,9 +174,10 @@ A write. Opcode `0x0101`.
     ("BOARD.DEFINE", "SCALE digits", "a whole number from 0 to 6"),
     ("BOARD.SKIP", "n", "a whole number, at least 0"),
     ("BOARD.AMONG", "MEMBERS member...", "1 to 512 bytes"),
+    ("COUPON.DEFINE", "VALID duration", "a duration of at least 1ms, such as `90s` or `7d`"),
     ("ZRANGE", "LIMIT offset", "a whole number"),
     ("TODO.SYNC", "due", "Unix milliseconds, or RFC 3339 with an offset; or `-`"),
-    ("COUPON.DEFINE", "AMOUNT money", "a whole number of minor units (such as cents) from 1 to 1000000000000000"),
+    ("COUPON.DEFINE", "AMOUNT money", "a whole number of minor units (such as cents) from 0 to 999999999999999999"),
 ])
 def test_the_values_come_from_the_parameters_own_fields(name, label, values):
     [command] = [each for each in all_commands() if each.name == name]

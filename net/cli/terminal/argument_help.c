@@ -38,7 +38,7 @@ static char *values_of(const struct param *param)
         [PARAM_IDENTIFIERS] = "names of letters, digits and `_`, with commas between",
         [PARAM_INTEGER] = "a whole number",
         [PARAM_TIME] = "Unix milliseconds, or RFC 3339 with an offset",
-        [PARAM_DURATION] = "a duration, such as `90s` or `7d`",
+        [PARAM_DURATION] = "a duration",
         [PARAM_DECIMAL] = "a decimal number",
         [PARAM_REAL] = "a floating-point number",
     };
@@ -48,7 +48,9 @@ static char *values_of(const struct param *param)
     if (param->type == PARAM_INTEGER)
         append_bounds(out, param);
     if (param->type == PARAM_DURATION && param->min > 0)
-        g_string_append_printf(out, ", and at least %" PRId64 "ms", param->min);
+        g_string_append_printf(out, " of at least %" PRId64 "ms", param->min);
+    if (param->type == PARAM_DURATION)
+        g_string_append(out, ", such as `90s` or `7d`");
     if (param->type == PARAM_TEXT && param->max < INT32_MAX)
         g_string_append_printf(out, "up to %" PRId64 " bytes", param->max);
     if (param->or_dash)
