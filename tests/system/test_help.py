@@ -12,20 +12,22 @@ from dataclasses import dataclass
 import pytest
 from binary_client import Refusal
 from clients import RespClient
+from nodes import Cluster
 from servers import PROGRAM, ReservedPort, add_tenant, hotshelf
 
 GROUPS = re.findall(r"^([a-z-]+)  ", hotshelf("help").stdout, re.M)
 
 # These are about what the server holds, not about an example's form. Any other refusal fails.
 ABOUT_THE_DATA = {"NOT_FOUND", "CONFLICT"}
-# The connection's examples need a state that one lone server does not have. Each is refused only after it is parsed.
-FOR_LACK_OF_STATE = {
-    "AUTH": "without any password|WRONGPASS",
+# The same for the connection's commands, whose refusals are nearly all ERR. Each comes only after the parsing.
+ABOUT_THE_SERVER = {
+    "AUTH": "^WRONGPASS",
     "EXEC": "without MULTI",
     "DISCARD": "without MULTI",
-    "FAILOVER": "follower|replica",
-    "SENTINEL": "etcd|cluster|No such master",
+    "FAILOVER": "follower is connected",
+    "SENTINEL": "No such master",
 }
+NEED_ETCD = {"SENTINEL", "SUBSCRIBE", "PSUBSCRIBE", "UNSUBSCRIBE", "PUNSUBSCRIBE"}
 
 
 @dataclass
@@ -120,17 +122,15 @@ def aimed_at(port, words):
 def is_fault(name, reply):
     if not isinstance(reply, Refusal):
         return False
-    if name in FOR_LACK_OF_STATE:
-        return not re.search(FOR_LACK_OF_STATE[name], f"{reply.word} {reply.message}")
+    if name in ABOUT_THE_SERVER:
+        return not re.search(ABOUT_THE_SERVER[name], f"{reply.word} {reply.message}")
     return reply.word not in ABOUT_THE_DATA
 
 
-@pytest.mark.parametrize("group", GROUPS)
-def test_a_server_accepts_every_example(start, group):
-    server = start(*["--clock", "manual"] * (group == "clock"))
+def faults_of_examples(server, commands):
     faults = []
     with ReservedPort() as nobody:
-        for command in reference()[group]:
+        for command in commands:
             assert command.example, command.name
             # A connection each, since QUIT, MULTI and SUBSCRIBE change what a connection takes next.
             with contextlib.closing(RespClient(server.port, version=2)) as client:
@@ -139,7 +139,19 @@ def test_a_server_accepts_every_example(start, group):
                     assert client("REPLICAOF", "NO", "ONE") == "OK"
             if is_fault(command.name, reply):
                 faults.append((command.example, reply))
-    assert faults == []
+    return faults
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_a_server_accepts_every_example(start, group):
+    server = start(*["--clock", "manual"] * (group == "clock"))
+    assert faults_of_examples(server, [each for each in reference()[group] if each.name not in NEED_ETCD]) == []
+
+
+def test_a_cluster_accepts_the_examples_that_need_one(directory):
+    with Cluster(directory) as cluster:
+        leader = cluster.start().leader()
+        assert faults_of_examples(leader, [each for each in all_commands() if each.name in NEED_ETCD]) == []
 
 
 @pytest.mark.parametrize("group", GROUPS)
