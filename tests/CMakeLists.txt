@@ -43,4 +43,5 @@ set_target_properties(stepped-clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_
 add_custom_target(servers DEPENDS hotshelf_program embedding-host gated-server stepped-clock threads
     without-uring)
 
+add_subdirectory(overtaking)
 add_subdirectory(simulation)
