@@ -11,19 +11,19 @@
 #define HUNG_AFTER_S 120 /* a seed takes a fraction of one */
 #define CRASHES_FOR_VARIETY 1000
 
-static char last_words[64];
+static char signal_message[64];
 static bool is_pair;
 
 static void name_seed(int number)
 {
-    (void)!write(STDERR_FILENO, last_words, strlen(last_words));
+    (void)!write(STDERR_FILENO, signal_message, strlen(signal_message));
     signal(number, SIG_DFL);
     raise(number);
 }
 
 static void run_seed(uint64_t seed, struct statistics *statistics)
 {
-    snprintf(last_words, sizeof last_words, "seed %" PRIu64 " ended by a signal\n", seed);
+    snprintf(signal_message, sizeof signal_message, "seed %" PRIu64 " ended by a signal\n", seed);
     alarm(HUNG_AFTER_S);
     (is_pair ? pair_run : world_run)(seed, statistics);
 }
@@ -36,7 +36,19 @@ static bool repeats_itself(uint64_t seed)
     return memcmp(&runs[0], &runs[1], sizeof *runs) == 0;
 }
 
-/* A run in which one of these never came up has stopped testing it. */
+/* A pattern whose requests are all refused reaches none of the state that it is there for. */
+static bool accepted_all_noise(const struct statistics *all)
+{
+    for (size_t i = 0; noise_pattern(i); i++) {
+        if (all->noise_accepted[i] == 0) {
+            fprintf(stderr, "this was never accepted: %s\n", noise_pattern(i));
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A long run in which one of these never came up has stopped testing it, and fails. */
 static bool report(const struct statistics *all)
 {
     const struct {
@@ -51,11 +63,13 @@ static bool report(const struct statistics *all)
         {all->torn_tails, "torn tails", !is_pair},
         {all->disk_failures, "failed disk calls", !is_pair},
         {all->allocation_failures, "failed allocations", !is_pair},
+        {all->oom_refusals, "refusals with OOM", !is_pair},
         {all->checkpoints, "checkpoints", !is_pair},
         {all->clean_stops, "clean stops", !is_pair},
         {all->failovers, "failovers", is_pair},
         {all->cuts, "dropped tails", is_pair},
         {all->installs, "fetched checkpoints", is_pair},
+        {all->early_checkpoints, "checkpoints asked of a follower with no batch", is_pair},
         {all->writes, "modelled writes", true},
     };
     bool is_varied = true;
@@ -66,7 +80,7 @@ static bool report(const struct statistics *all)
                i + 1 < COUNT_OF(rows) ? ", " : "\n");
         is_varied &= rows[i].count > 0;
     }
-    return is_varied || all->crashes < CRASHES_FOR_VARIETY;
+    return all->crashes < CRASHES_FOR_VARIETY || (is_varied && accepted_all_noise(all));
 }
 
 int main(int argc, char **argv)

@@ -22,7 +22,7 @@ static void count_write(struct world *world)
     world->model.time_ms = now_of(world);
 }
 
-/* Whether the command went through. Any may be refused for want of memory, and change nothing. */
+/* Whether the command went through. world_call() gives OOM only after an injected failure. */
 static bool expect_status(struct world *world, hotshelf_status status, hotshelf_status wanted)
 {
     world_expect(world, status == wanted || status == HOTSHELF_OOM,
@@ -128,7 +128,7 @@ static void claim(struct world *world)
 static const hotshelf_value *expect_ready(struct world *world, uint32_t user)
 {
     const struct model_wallet *wallet = &world->model.wallets[user];
-    world_call(world, "COUPON.WALLET u%u", user);
+    expect_status(world, world_call(world, "COUPON.WALLET u%u", user), HOTSHELF_OK);
     const hotshelf_value *ready = answer_decode(&world->answer);
     world_expect(world, (int64_t)ready->list.count == wallet->grants - wallet->used,
                  "a wallet is not as the model has it");
@@ -171,7 +171,7 @@ void model_step(struct world *world)
 static void verify_board(struct world *world)
 {
     const struct model_member *members = world->model.members;
-    world_call(world, "BOARD.TOP riders %d", MODEL_MEMBERS + 1);
+    expect_status(world, world_call(world, "BOARD.TOP riders %d", MODEL_MEMBERS + 1), HOTSHELF_OK);
     const hotshelf_value *rows = answer_decode(&world->answer);
     size_t count = 0;
     for (size_t i = 0; i < MODEL_MEMBERS; i++) {
@@ -209,7 +209,7 @@ void model_verify(struct world *world)
         }
     }
     verify_board(world);
-    world_call(world, "COUPON.INFO lunch");
+    expect_status(world, world_call(world, "COUPON.INFO lunch"), HOTSHELF_OK);
     const hotshelf_value *info = answer_decode(&world->answer);
     world_expect(world,
                  answer_field(info, "stock")->integer == model->stock &&

@@ -20,7 +20,7 @@ struct model {
 
     struct model_member {
         int64_t score;
-        uint64_t since; /* the write that brought it to this score; zero for a stranger */
+        uint64_t since; /* the write that brought it to this score; zero if it is absent */
     } members[MODEL_MEMBERS];
 
     int64_t stock, issued, used;

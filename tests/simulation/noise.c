@@ -1,3 +1,4 @@
+#include "simulation/system.h"
 #include "simulation/world.h"
 
 /*
@@ -73,6 +74,16 @@ static const char *const big_requests[] = {
     "BOARD.DROP hot",
 };
 
+_Static_assert(COUNT_OF(requests) + COUNT_OF(big_requests) <= NOISE_PATTERNS_MAX, "room for each");
+
+const char *noise_pattern(size_t number)
+{
+    if (number < COUNT_OF(requests))
+        return requests[number].pattern;
+    number -= COUNT_OF(requests);
+    return number < COUNT_OF(big_requests) ? big_requests[number] : NULL;
+}
+
 struct expansion {
     struct world *world;
     struct buffer text;
@@ -131,17 +142,17 @@ static const char *expand(struct expansion *expansion, const char *at)
     return at;
 }
 
-static const char *choose_pattern(struct world *world)
+static size_t choose_pattern(struct world *world)
 {
     if (world_below(world, 150) == 0)
-        return big_requests[world_below(world, COUNT_OF(big_requests))];
+        return COUNT_OF(requests) + world_below(world, COUNT_OF(big_requests));
     uint32_t total = 0;
     for (size_t i = 0; i < COUNT_OF(requests); i++)
         total += requests[i].weight;
     size_t chosen = 0;
     for (uint32_t rest = world_below(world, total); rest >= requests[chosen].weight; chosen++)
         rest -= requests[chosen].weight;
-    return requests[chosen].pattern;
+    return chosen;
 }
 
 void noise_make(struct world *world)
@@ -149,7 +160,9 @@ void noise_make(struct world *world)
     struct noise_client *client = &world->noise.clients[world_below(world, NOISE_CLIENTS)];
     if (!client->line.text) {
         struct expansion expansion = {world};
-        expand(&expansion, choose_pattern(world));
+        client->pattern = choose_pattern(world);
+        client->failures = system_failures();
+        expand(&expansion, noise_pattern(client->pattern));
         buffer_printf(&expansion.text, "%c", 0);
         line_parse(&client->line, &world->table, expansion.text.data);
         buffer_free(&expansion.text);
@@ -158,7 +171,11 @@ void noise_make(struct world *world)
     } else if (!engine_wait_is_over(&world->engine, &client->wait)) {
         return;
     }
-    world_call_line(world, &client->line);
+    hotshelf_status status = world_call_line(world, &client->line);
+    world_expect(world, status != HOTSHELF_OOM || system_failures() > client->failures,
+                 "%s got OOM after its wait, though no allocation failed",
+                 client->line.request.command->name);
+    world->statistics->noise_accepted[client->pattern] += status == HOTSHELF_OK;
     if (!client->wait.wanted)
         line_free(&client->line);
     client->wait.resumed = true;

@@ -5,12 +5,15 @@
 
 #define NOISE_CLIENTS 3
 #define NOISE_USERS 4
+#define NOISE_PATTERNS_MAX 80
 
 /* A client whose request is big work waits for it, as a session does. */
 struct noise {
     struct noise_client {
         struct line line;
         struct wait wait;
+        size_t pattern;
+        uint64_t failures; /* of allocations, before its request first ran */
     } clients[NOISE_CLIENTS];
 };
 
@@ -18,6 +21,9 @@ struct world;
 
 /* Sends a new request, or sends again one that has waited. */
 void noise_make(struct world *world);
+
+/* The text from which requests are made, for each number from zero; then null. */
+const char *noise_pattern(size_t number);
 
 /* At the end of a life. */
 void noise_forget(struct noise *noise);

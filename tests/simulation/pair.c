@@ -164,6 +164,10 @@ static void commit(struct pair *pair, struct node *node)
     struct failure failure = {""};
     int error = engine_commit(&node->world.engine, &failure);
     survives(pair, node, error, failure.text);
+    EXPECT(pair,
+           log_of(node)->end.last.number > 0 ||
+               node->world.engine.checkpointer.stage == CHECKPOINT_IDLE,
+           "a follower with no batch has begun a checkpoint");
     if (node != pair->leader)
         return;
     note_batch(pair);
@@ -307,7 +311,7 @@ static void relay(struct pair *pair)
          left--) {
         const struct batch_header *batch;
         error = wal_tailer_peek(&pair->tailer, end, &batch);
-        EXPECT(pair, error || batch, "the trail ends before the log");
+        EXPECT(pair, error || batch, "the tailer stops short of the end of the log");
         if (error || (error = log_receive(log, batch, batch_facts(batch))))
             break;
         wal_tailer_pass(&pair->tailer, batch);
@@ -358,6 +362,14 @@ static void fail_over(struct pair *pair)
     lead(pair, (may_lose ? batch_next_era : batch_next_term)(old->epoch_seen), may_lose);
 }
 
+/* A checkpoint names the batch that it ends with, so this one must wait. commit() checks that. */
+static void ask_for_early_checkpoint(struct pair *pair, struct node *node)
+{
+    checkpointer_request(&node->world.engine.checkpointer);
+    commit(pair, node);
+    pair->statistics->early_checkpoints++;
+}
+
 static void tend(struct pair *pair, struct node *node)
 {
     struct disk *disk = &node->world.disk;
@@ -371,6 +383,8 @@ static void tend(struct pair *pair, struct node *node)
         open_engine(pair, node);
         if (node->is_up && node == pair->leader)
             lead(pair, node->epoch_seen + 1, pair->ack == HOTSHELF_ACK_MEMORY);
+        else if (node->is_up && log_of(node)->end.last.number == 0 && node->world.seed % 2 == 0)
+            ask_for_early_checkpoint(pair, node);
     }
 }
 

@@ -27,15 +27,17 @@ void world_expect(const struct world *world, bool holds, const char *format, ...
 hotshelf_status world_call_line(struct world *world, struct line *line)
 {
     struct reply reply = answer_begin(&world->answer);
-    if (line->request.command->flags & COMMAND_READ)
-        return engine_read(&world->engine, &line->request, true, &reply);
+    const struct request *request = &line->request;
+    bool reads = request->command->flags & COMMAND_READ;
+    bool has_waited = request->wait && request->wait->resumed;
     uint64_t failures = system_failures();
-    system_let_fail(true);
-    hotshelf_status status = engine_write(&world->engine, &line->request, &reply);
+    system_let_fail(!reads);
+    hotshelf_status status = reads ? engine_read(&world->engine, request, true, &reply)
+                                   : engine_write(&world->engine, request, &reply);
     system_let_fail(false);
-    world_expect(world,
-                 status != HOTSHELF_OOM || system_failures() > failures || line->request.wait,
-                 "OOM, with memory to spare");
+    world_expect(world, status != HOTSHELF_OOM || system_failures() > failures || has_waited,
+                 "%s got OOM, though no allocation failed", request->command->name);
+    world->statistics->oom_refusals += status == HOTSHELF_OOM;
     return status;
 }
 
@@ -180,7 +182,7 @@ static void expect_nothing_lost(struct world *world, const struct moment *moment
                  "more than a second of writes was lost");
 }
 
-static void judge_recovery(struct world *world, const struct recovery *recovery)
+static void check_recovery(struct world *world, const struct recovery *recovery)
 {
     uint64_t batch = recovery->end.last.number;
     const struct moment *moment = &world->logged[batch % HISTORY];
@@ -225,7 +227,7 @@ static bool start(struct world *world)
                  error ? failure.text : "");
     if (error)
         return false;
-    judge_recovery(world, &recovery);
+    check_recovery(world, &recovery);
     world->may_lose_a_second = options.ack == HOTSHELF_ACK_MEMORY;
     note_batches(world, true);
     return true;

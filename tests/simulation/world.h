@@ -1,10 +1,12 @@
 /*
  * The simulator: the real engine and store, over a simulated disk, clock and allocator. A seed
- * decides everything. Each seed's world goes through many lives, most of which end in a crash.
+ * decides everything. A life is one run of the engine, from its start to a crash or a clean stop,
+ * and each seed's world goes through many.
  *
- * Two judges watch it. A plain model (model.h) predicts the replies to a part of the traffic, and
- * the data that follows from them. The rest of the traffic (noise.h) reaches every other kind of
- * state, which is held to portraits (portrait.h): what all reads replied when a batch was sealed.
+ * It is checked in two ways. A plain model (model.h) predicts the replies to a part of the traffic,
+ * and the data that follows from them. The rest of the traffic (noise.h) reaches every other kind
+ * of state, which is compared with portraits (portrait.h): what the reads replied when a batch was
+ * sealed.
  */
 #pragma once
 
@@ -20,8 +22,10 @@
 struct statistics {
     uint64_t crashes, power_cuts, in_recovery, in_checkpoints, clean_stops;
     uint64_t disk_failures, allocation_failures, torn_tails, checkpoints, writes;
-    uint64_t failovers, cuts, installs; /* of a pair */
-    uint64_t digest;                    /* of every portrait, to show that a seed repeats itself */
+    uint64_t oom_refusals;
+    uint64_t failovers, cuts, installs, early_checkpoints; /* of a pair */
+    uint64_t noise_accepted[NOISE_PATTERNS_MAX];
+    uint64_t digest; /* of every portrait, to show that a seed repeats itself */
 };
 
 /* The state that a batch of the log leaves. */
@@ -63,7 +67,7 @@ struct world {
 
 void world_run(uint64_t seed, struct statistics *statistics);
 
-/* For a zeroed world. The last to be readied is the one whose chance the engines get. */
+/* For a zeroed world. All engines draw their random bytes from the last world that was set up. */
 void world_init(struct world *world, uint64_t seed, struct statistics *statistics);
 void world_free(struct world *world);
 void world_move_clocks(struct world *world);
@@ -80,7 +84,11 @@ static inline uint32_t world_below(struct world *world, uint64_t bound)
     return random_below(&world->random, bound);
 }
 
-/* Each runs a command on the latest state. The reply is in `answer`, until the next. */
+/*
+ * Each runs a command on the latest state. The reply is in `answer`, until the next. The data never
+ * fills the memory, so OOM ends the run unless an allocation was made to fail within the command.
+ * A request that has waited may have met that failure earlier, which its sender must check.
+ */
 hotshelf_status world_call_line(struct world *world, struct line *line);
 __attribute__((format(printf, 2, 3))) hotshelf_status world_call(struct world *world,
                                                                  const char *format, ...);

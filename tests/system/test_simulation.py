@@ -1,4 +1,5 @@
 """Runs the simulator, and shows that it catches faults which are put into the engine on purpose."""
+import re
 import subprocess
 
 import pytest
@@ -26,10 +27,11 @@ def test_two_nodes_lose_nothing_and_agree(rng):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("seed", [4490979814, 196012536])
-def test_a_follower_with_no_batch_makes_no_checkpoint(seed):
-    result = simulate(SIMULATOR, seed, 1, "pair")
+def test_a_follower_with_no_batch_makes_no_checkpoint(rng):
+    """With an even seed, the simulator asks a new follower for one."""
+    result = simulate(SIMULATOR, 2 * rng.randrange(2**31), 1, "pair")
     assert result.returncode == 0, result.stdout + result.stderr
+    assert int(re.search(r"(\d+) checkpoints asked of a follower with no batch", result.stdout)[1]) > 0
 
 
 @pytest.mark.skipif(IS_RELEASE, reason="a release build has no mutants")
