@@ -150,7 +150,7 @@ struct database *database_begin(struct bytes input, const struct reply_format *f
     return &shared;
 }
 
-/* What the server does between two turns. False if the timers found no room. */
+/* What the server does between two turns. False if the tasks found no room. */
 static bool end_turn(struct engine *engine)
 {
     struct writer *writer = &engine->writer;
@@ -181,7 +181,7 @@ static void run_in_turns(struct engine *engine, struct request request, struct r
     request.wait = &wait;
     run_once(engine, &request, reply);
     while (wait.wanted) {
-        /* No other client will come, so only the timers can end a wait for big work. */
+        /* No other client will come, so only the tasks can end a wait for big work. */
         INVARIANT(!wait.for_futures || scheduler_next_ms(writer) <= engine_now_ms(engine));
         if (!end_turn(engine))
             break;

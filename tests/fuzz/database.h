@@ -3,7 +3,7 @@
  *
  * Most inputs run as one EXEC that is rolled back, which is quick. Big work and the validators
  * cannot run inside that, so some, chosen by their hash, get an engine of their own. There requests
- * wait and timers run as in the server, and at the end both the state and a replay of its log must
+ * wait and tasks run as in the server, and at the end both the state and a replay of its log must
  * pass the validators.
  */
 #pragma once

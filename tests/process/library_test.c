@@ -193,9 +193,12 @@ Test(library, the_largest_request_passes_and_a_larger_one_is_refused)
 static void *claim_until_sold_out(void *original)
 {
     hotshelf *handle;
-    intptr_t granted = hotshelf_clone(&handle, original) ? -1000000 : 0;
-    while (hotshelf_coupon_claim(handle, S("c"), S("u"), (hotshelf_bytes){0}, NULL) == HOTSHELF_OK)
+    REQUIRE(hotshelf_clone(&handle, original) == 0);
+    intptr_t granted = 0;
+    int result;
+    while ((result = hotshelf_coupon_claim(handle, S("c"), S("u"), (hotshelf_bytes){0}, NULL)) == 0)
         granted++;
+    REQUIRE(result == HOTSHELF_SOLD_OUT);
     hotshelf_close(handle);
     return (void *)granted; // NOLINT(performance-no-int-to-ptr)
 }

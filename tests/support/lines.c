@@ -5,9 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define REPLY_ROOM                                                                                 \
-    (256 * KIB) /* made beforehand, so that no failed allocation falls on a reply                  \
-                 */
+/* Reserved beforehand, so that no injected allocation failure falls on a reply. */
+#define REPLY_ROOM (256 * KIB)
 
 void line_parse(struct line *line, const struct command_table *table, const char *text)
 {

@@ -1,6 +1,7 @@
 """The other ways in, each as a callable that takes a command's words and returns its reply."""
 import base64
 import json
+import os
 import select
 import shlex
 import socket
@@ -105,7 +106,30 @@ def plain(reply):
     return reply
 
 
+def has_unread_bytes(client):
+    """Does not wait. It finds those too that came with an earlier reply, and that select() no longer sees."""
+    if isinstance(client, CallClient):
+        stream = client.process.stdout
+        os.set_blocking(stream.fileno(), False)
+        unread = stream.peek(1)
+        os.set_blocking(stream.fileno(), True)
+    else:
+        timeout = client.socket.gettimeout()
+        client.socket.settimeout(0)
+        unread = client.stream.peek(1)
+        client.socket.settimeout(timeout)
+    return bool(unread)
+
+
 def is_silent(client, seconds=0.25):
-    """Whether nothing arrives for a while."""
+    """Whether nothing has arrived, or arrives for a while."""
     source = client.process.stdout if isinstance(client, CallClient) else client.socket
-    return not select.select([source], [], [], seconds)[0]
+    return not select.select([source], [], [], seconds)[0] and not has_unread_bytes(client)
+
+
+def accepted(reply):
+    """Returns a reply, or a pipeline's replies, having checked that nothing in it is a refusal."""
+    assert not isinstance(reply, Refusal), reply
+    for item in reply if isinstance(reply, list) else []:
+        accepted(item)
+    return reply

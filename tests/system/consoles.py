@@ -30,8 +30,9 @@ class Console:
 
     def metrics(self, **headers):
         """By name and labels, without the prefix."""
-        lines = re.findall(r"^hotshelf_(.*) (\S+)$", self.get("/metrics", **headers)[1], re.M)
-        assert len(dict(lines)) == len(lines)
+        status, text = self.get("/metrics", **headers)
+        lines = re.findall(r"^hotshelf_(.*) (\S+)$", text, re.M)
+        assert status == 200 and len(dict(lines)) == len(lines) > 0, text
         return {name: float(value) for name, value in lines}
 
 

@@ -102,15 +102,19 @@ def pair(node, *flags):
     return leader, node("b", "--follow", leader.address, *flags).await_following(leader)
 
 
+def digest_of(node):
+    check = hotshelf("check", "--dir", node.dir, "--digest")
+    assert check.returncode == 0, check.stderr
+    return re.search(r"^digest (\w+)", check.stdout, re.M)[1]
+
+
 def expect_same_data(leader, *followers):
     """Stops them all, and compares the digests of their files."""
     for follower in followers:
         follower.await_following(leader)
     for node in [leader, *followers]:  # a leader that stops sends the last of its log
         node.stop()
-    digests = {re.search(r"^digest (\w+)", hotshelf("check", "--dir", node.dir, "--digest").stdout, re.M)[1]
-               for node in [leader, *followers]}
-    assert len(digests) == 1
+    assert len({digest_of(node) for node in [leader, *followers]}) == 1
 
 
 class EtcdMember:

@@ -142,15 +142,16 @@ def test_only_a_revision_is_built():
     assert result.returncode == 2 and "'--all' is no git revision" in result.stderr and not result.stdout
 
 
-@pytest.mark.parametrize("words, message", [
-    (["boards"], "no suite 'boards'"), (["--keys", "hot"], "--keys"), (["--peer", "/none"], "cannot run the peer"),
-    (["--port", 1, "restart"], "starts its own"), (["--host", "localhost"], "go with --port"),
-    (["--report", "/none/report"], "cannot write /none/report.json"),
-    (["--against", "/none"], "/none/libhotshelf.so"), (["--against", BUILD, "window"], "no suite 'window'"),
-    (["--against", BUILD, "--port", 1], "cannot go with"), (["--pairs", 3], "goes with --against")])
-def test_a_wrong_command_line_starts_nothing(bench, directory, words, message):
+@pytest.mark.parametrize("words, status, message", [
+    (["boards"], 2, "no suite 'boards'"), (["--keys", "hot"], 2, "--keys"),
+    (["--peer", "/none"], 1, "cannot run the peer"),
+    (["--port", 1, "restart"], 2, "starts its own"), (["--host", "localhost"], 2, "go with --port"),
+    (["--report", "/none/report"], 1, "cannot write /none/report.json"),
+    (["--against", "/none"], 1, "/none/libhotshelf.so"), (["--against", BUILD, "window"], 2, "no suite 'window'"),
+    (["--against", BUILD, "--port", 1], 2, "cannot go with"), (["--pairs", 3], 2, "goes with --against")])
+def test_a_wrong_command_line_starts_nothing(bench, directory, words, status, message):
     result = bench(*words)
-    assert result.returncode in (1, 2) and message in result.stderr
+    assert result.returncode == status and message in result.stderr
     assert not result.stdout and not os.listdir(directory / "servers")
 
 

@@ -1,7 +1,7 @@
 """Re-rankings, unions, long removals and drops: caught half-way, cut off, and short of memory."""
 import pytest
 from binary_client import Refusal
-from clients import is_silent
+from clients import accepted, is_silent
 from servers import GatedServer, eventually
 
 pytestmark = pytest.mark.heavy
@@ -41,7 +41,8 @@ def begin_and_stall(server, *command):
     return client
 
 
-def send_aside(server, *commands):
+def send_separately(server, *commands):
+    """On a connection of their own, which it returns for the replies."""
     client = server.resp()
     client.send(*commands)
     settle(server)
@@ -73,7 +74,7 @@ def test_writes_during_a_reranking_reach_both_rankings(gated, rng, ties):
             replies.append(str(x + more_x))
 
     definer = begin_and_stall(gated, *define("y", "TIES", ties))
-    writer = send_aside(gated, *writes)
+    writer = send_separately(gated, *writes)
     assert is_silent(definer) and reader("BOARD.TOP", "b", 1) == [[1, f"m{MEMBERS - 1}", str(MEMBERS - 1)]]
     gated.order("release")
     assert [writer.receive() for _ in writes] == replies and definer.receive() == "OK"
@@ -114,7 +115,7 @@ def test_a_write_that_the_new_formula_cannot_score_goes_ahead_and_the_definition
     used = gated.info("used_memory")
     definer = begin_and_stall(gated, *define("y * 2", "PERIOD", "day", "KEEP", 1))
     best = f"m{MEMBERS - 1}"  # the first to have been copied
-    writer = send_aside(gated, ("BOARD.SET", "b", best, "METRICS", "y", 2**62))
+    writer = send_separately(gated, ("BOARD.SET", "b", best, "METRICS", "y", 2**62))
     gated.order("release")
     refusal = definer.receive()
     assert writer.receive() == str(MEMBERS - 1) and refusal.word == "OVERFLOW" and best in refusal.message
@@ -127,8 +128,8 @@ def test_definitions_wait_their_turn_also_inside_a_transaction(gated):
     client(*define("x"))
     fill_board(client)
     first = begin_and_stall(gated, *define("y"))
-    second = send_aside(gated, ("MULTI",), ("ZINCRBY", "runs", 1, "n"), ("BOARD.TOP", "b", 1), define("-y"),
-                        ("BOARD.TOP", "b", 1), ("EXEC",))
+    second = send_separately(gated, ("MULTI",), ("ZINCRBY", "runs", 1, "n"), ("BOARD.TOP", "b", 1), define("-y"),
+                             ("BOARD.TOP", "b", 1), ("EXEC",))
     gated.order("release")
     assert first.receive() == "OK"
     assert [second.receive() for _ in range(6)][-1] == [
@@ -140,7 +141,7 @@ def test_a_day_that_ends_during_a_reranking_keeps_its_formula(gated):
     client(*define("x", *daily))
     fill_board(client)
     definer = begin_and_stall(gated, *define("y", *daily))
-    clock = send_aside(gated, ("CLOCK.SET", 86400000))
+    clock = send_separately(gated, ("CLOCK.SET", 86400000))
     gated.order("release")
     assert definer.receive() == clock.receive() == "OK"
     assert client("BOARD.TOP", "b", 1, "PERIOD", "1970-01-01") == [[1, f"m{MEMBERS - 1}", str(MEMBERS - 1)]]
@@ -151,16 +152,13 @@ def test_a_drop_ends_a_reranking_and_gives_all_memory_back(gated):
     client, empty = gated.resp(), gated.info("used_memory")
     client(*define("x", "METRIC", "recent", "sum", "WINDOW", "1m", "1s"))
     fill_board(client)
-    client.pipeline(
-        [
-            ("BOARD.RECORD", "b", f"m{i % 20}", "AT", i // 20 * 1000, "SEQ", f"p{i}", 1, "METRICS", "recent", 1)
-            for i in range(1200)
-        ]
-    )
+    accepted(client.pipeline([
+        ("BOARD.RECORD", "b", f"m{i % 20}", "AT", i // 20 * 1000, "SEQ", f"p{i}", 1, "METRICS", "recent", 1)
+        for i in range(1200)]))
     assert client("BOARD.FREEZE", "b", 10001).word == "TOO_LARGE" and client("BOARD.FREEZE", "b", 10000) == "OK"
     assert client("BOARD.TOP", "b", 5, "OFFSET", 9999) == [[10000, "m10000", "10000"]]
     definer = begin_and_stall(gated, *define("y", "METRIC", "recent", "sum", "WINDOW", "1m", "1s"))
-    dropper = send_aside(gated, ("BOARD.DROP", "b"))
+    dropper = send_separately(gated, ("BOARD.DROP", "b"))
     gated.order("release")
     assert definer.receive() == dropper.receive() == "OK" and client("BOARD.LIST") == []
     eventually(lambda: gated.info("used_memory") == empty)
@@ -174,7 +172,7 @@ def test_a_write_that_overtakes_the_sweep_catches_its_member_up(gated):
     fill_board(client)
     clock = begin_and_stall(gated, "CLOCK.SET", 2000)
     names = [f"m{i}" for i in range(1, MEMBERS, 200)]
-    writer = send_aside(
+    writer = send_separately(
         gated,
         *[
             words
@@ -198,10 +196,10 @@ def test_a_union_holds_back_writes_to_its_keys_and_no_others(gated):
     fill_set(client, "a")
     client.pipeline([("ZADD", "b", 5, "m1"), ("ZADD", "sum", 1, "old"), ("PEXPIRE", "b", 10)])
     union = begin_and_stall(gated, "ZUNIONSTORE", "sum", 2, "a", "b")
-    waiting = [send_aside(gated, *commands) for commands in (
+    waiting = [send_separately(gated, *commands) for commands in (
         [("ZADD", "a", 9, "late")], [("ZINCRBY", "sum", 1, "m1")],
         [("MULTI",), ("ZINCRBY", "other", 1, "n"), ("ZREM", "a", "m7"), ("EXEC",)], [("CLOCK.SET", 10)])]
-    free = send_aside(gated, ("ZINCRBY", "other", 10, "n"), ("ZRANGE", "sum", 0, -1), ("ZCARD", "a"))
+    free = send_separately(gated, ("ZINCRBY", "other", 10, "n"), ("ZRANGE", "sum", 0, -1), ("ZCARD", "a"))
     gated.order("release")
     assert [free.receive() for _ in range(3)] == [10, ["old"], MEMBERS] and union.receive() == MEMBERS
     assert [waiting[0].receive(), waiting[1].receive(), waiting[3].receive()] == [1, 7, "OK"]
@@ -244,7 +242,7 @@ def test_a_union_goes_on_when_its_client_is_cut_off(gated):
 def test_pipelined_unions_do_not_starve_a_writer(server):
     client = server.resp()
     fill_set(client, "a", 5000)
-    unions = [send_aside(server, *[("ZUNIONSTORE", key, 1, "a")] * 200) for key in ("one", "two")]
+    unions = [send_separately(server, *[("ZUNIONSTORE", key, 1, "a")] * 200) for key in ("one", "two")]
     assert client("ZADD", "a", 1, "new") == 1
     assert [[union.receive() for _ in range(200)][-1] for union in unions] == [5001, 5001]
 
@@ -319,7 +317,7 @@ def test_a_pipeline_of_heavy_commands_lets_others_in_between(server, heavy):
     client.send(*[heavy, ("ZINCRBY", "progress", 1, "n")] * 30)
     other.send(("ZINCRBY", "progress", 0, "n"))
     server.thaw()
-    assert other.receive() < 8 and [client.receive() for _ in range(60)][-1] == 30
+    assert other.receive() < 8 and accepted([client.receive() for _ in range(60)])[-1] == 30
 
 
 def test_rerankings_in_transactions_do_not_hold_up_one_in_the_background(server):
@@ -329,7 +327,8 @@ def test_rerankings_in_transactions_do_not_hold_up_one_in_the_background(server)
     client.pipeline([("BOARD.DEFINE", "tiny"), ("BOARD.RECORD", "tiny", "m", "METRICS", "score", 1)])
     definer.send(define("y"))
     for turn in range(2000):
-        client.pipeline([("MULTI",), ("BOARD.DEFINE", "tiny", "SCORE", f"score + {turn}"), ("EXEC",)])
+        accepted(client.pipeline([("MULTI",), ("BOARD.DEFINE", "tiny", "SCORE", f"score + {turn}"), ("EXEC",)]))
         if not is_silent(definer, 0):
+            assert definer.receive() == "OK"
             return
     pytest.fail("the re-ranking never ended")

@@ -2,6 +2,7 @@
 import time
 
 import pytest
+from clients import accepted
 from servers import eventually, hotshelf
 
 pytestmark = pytest.mark.heavy
@@ -10,7 +11,8 @@ pytestmark = pytest.mark.heavy
 def test_a_window_slides_and_a_key_expires_with_no_traffic(server):
     client, reader, empty = server.resp(), server.attached(), server.info("used_memory")
     client("BOARD.DEFINE", "b", "METRIC", "x", "sum", "WINDOW", "200ms", "100ms")
-    client.pipeline([("BOARD.RECORD", "b", "m", "METRICS", "x", 1), ("ZADD", "z", 1, "m"), ("PEXPIRE", "z", 100)])
+    accepted(client.pipeline([("BOARD.RECORD", "b", "m", "METRICS", "x", 1), ("ZADD", "z", 1, "m"),
+                              ("PEXPIRE", "z", 100)]))
     eventually(lambda: reader("BOARD.TOP", "b", 1) == [])
     client("BOARD.DROP", "b")
     eventually(lambda: server.info("used_memory") == empty)

@@ -6,9 +6,9 @@ import threading
 import time
 
 import pytest
-from clients import is_silent
+from clients import accepted, is_silent
 from servers import GatedServer, eventually, expect_refusal, overwrite
-from test_big_work import MEMBERS, begin_and_stall, define, fill_board, fill_set, send_aside
+from test_big_work import MEMBERS, begin_and_stall, define, fill_board, fill_set, send_separately
 
 
 def files(server):
@@ -25,7 +25,7 @@ def disk_use(server):
 
 def churn(client, turn):
     """About 130 KB of log, on the same 1,000 members."""
-    client("ZADD", "z", *[word for i in range(1000) for word in (turn * 1000 + i, f"{i:0120}")])
+    accepted(client("ZADD", "z", *[word for i in range(1000) for word in (turn * 1000 + i, f"{i:0120}")]))
 
 
 @pytest.mark.parametrize("ack", ["disk", "memory"])
@@ -39,7 +39,7 @@ def test_save_replaces_the_log_and_later_writes_follow_it(start, ack):
     assert server.info("checkpoint_bytes") == (server.dir / "checkpoint").stat().st_size < 200000
     assert server.info("log_bytes_since_checkpoint") == 0 and "log-00000001" not in files(server)
     assert client("ZADD", "later", 1, "m") == 1
-    eventually(lambda: server.info("log_bytes_since_checkpoint") > 0 and server.attached()("PING"))
+    eventually(lambda: server.info("log_bytes_since_checkpoint") > 0 and server.attached()("PING") == "PONG")
     time.sleep(0.3)
     server.restart()
     assert server.resp().pipeline([("ZSCORE", "z", f"{7:0120}"), ("ZCARD", "later")]) == [39007, 1]
@@ -133,8 +133,8 @@ def names(prefix, count):
 
 
 def prepare_coupon(client):
-    client("COUPON.DEFINE", "c", "STOCK", 9, "AMOUNT", 1)
-    client("COUPON.SCOPE", "c", "STORES", *names("old", 20000))
+    assert client("COUPON.DEFINE", "c", "STOCK", 9, "AMOUNT", 1) == "OK"
+    assert client("COUPON.SCOPE", "c", "STORES", *names("old", 20000)) == "OK"
 
 
 def shows_coupon(client, store):
@@ -146,7 +146,7 @@ BIG_WORK = {
                    lambda client: client("BOARD.TOP", "b", 1) == [[1, "m0", "0"]]),
     "union": (lambda client: fill_set(client, "a"), ("ZUNIONSTORE", "sum", 2, "a", "a"),
               lambda client: client("ZCOUNT", "sum", MEMBERS, "inf") == MEMBERS / 2),
-    "hole": (lambda client: fill_set(client, "a", 200000), ("ZREMRANGEBYRANK", "a", 1, -2),
+    "range tombstone": (lambda client: fill_set(client, "a", 200000), ("ZREMRANGEBYRANK", "a", 1, -2),
              lambda client: client("ZRANGE", "a", 0, -1) == ["m0", "m199999"]),
     "scope": (prepare_coupon, ("COUPON.SCOPE", "c", "STORES", *names("new", 20000)),
               lambda client: [shows_coupon(client, store) for store in ("old7", "new7")] == [0, 1]),
@@ -162,9 +162,10 @@ def test_big_work_that_is_logged_after_a_checkpoint_of_its_first_part_replays(st
     server = start("disk", "manual", kind=GatedServer)
     prepare(server.binary())
     worker = begin_and_stall(server, *command)
-    saver = send_aside(server, ("SAVE",))
+    saver = send_separately(server, ("SAVE",))
     server.order("release")
-    assert saver.receive() == "OK" and not hasattr(worker.receive(), "word")
+    assert saver.receive() == "OK"
+    accepted(worker.receive())
     assert server.resp()("CLOCK.SET", 1) == "OK"
     server.kill()
     server.check()

@@ -1,4 +1,5 @@
 """Clients that are idle, slow, greedy, faulty or of another release."""
+import contextlib
 import mmap
 import os
 import select
@@ -46,6 +47,7 @@ def test_a_client_that_does_not_read_is_held_back_and_loses_nothing(server):
         assert sent < 100 << 20, "the server took everything"
     assert other("ZADD", "z", 1, "m") == 1
     expect_asleep(server)
+    assert sent >= len(request)
     for _ in range(sent // len(request)):
         assert slow.receive() == "x" * 100000
 
@@ -139,7 +141,8 @@ def test_a_library_of_another_layout_asks_the_server_instead(server, directory):
             with listener.accept()[0] as asker:
                 assert asker.recv(1) in b"\xb6\xb7"
                 socket.send_fds(asker, [struct.pack("<I", 999)], [listener.fileno()])
-        with listener.accept()[0] as client, socket.socket(socket.AF_UNIX) as upstream:
+        with (listener.accept()[0] as client, socket.socket(socket.AF_UNIX) as upstream,
+              contextlib.suppress(ConnectionError)):
             upstream.connect(str(server.dir / "hotshelf.sock"))
             while data := (source := select.select([client, upstream], [], [])[0][0]).recv(65536):
                 (upstream if source is client else client).sendall(data)

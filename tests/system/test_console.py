@@ -1,7 +1,9 @@
 """The console's metrics, health, guards and page, and the alert rules."""
 import json
+import math
 import re
 import subprocess
+import time
 
 import pytest
 from consoles import browser
@@ -116,13 +118,13 @@ def test_a_node_that_may_be_far_behind_says_so_and_shows_no_data(start, watch):
     assert of_follower.get("/health")[0] == 200
 
 
-def test_both_sides_of_replication_show_their_lag_and_stalled_timers_show_theirs(start, watch):
+def test_replication_and_stalled_deadlines_show_and_every_metric_is_documented(start, watch):
     leader = start("--ack", "replica", kind=Node, name="a")
     follower = start("--ack", "replica", "--follow", leader.address, kind=Node, name="b").await_following(leader)
     of_leader, of_follower = watch(leader), watch(follower)
     lag = f'follower_lag_batches{{follower="127.0.0.1:{follower.port}",node="{follower["node"]}"}}'
     await_metrics(of_leader, {"followers": 1, "writable": 1, lag: 0})
-    assert await_metrics(of_follower, {"leader": 0, "leader_link_up": 1})["replication_lag_seconds"] >= 0
+    await_metrics(of_follower, {"leader": 0, "leader_link_up": 1})
     promtool("check", "metrics", input=of_leader.get("/metrics")[1])
 
     names = set(re.findall(r"^# TYPE hotshelf_(\w+)", of_leader.get("/metrics")[1] + of_follower.get("/metrics")[1],
@@ -130,7 +132,7 @@ def test_both_sides_of_replication_show_their_lag_and_stalled_timers_show_theirs
     names |= {"can_fail_over", "etcd_alarm"}  # which take etcd
     page = (PROJECT / "docs" / "console.md").read_text()
     assert [name for name in names if f"`{name}`" not in page] == []
-    assert set(re.findall(r"hotshelf_(\w+?)(?:_bucket)?\b", RULES.read_text())) <= names
+    assert {"up"} <= set(re.findall(r"hotshelf_(\w+?)(?:_bucket)?\b", RULES.read_text())) <= names
 
     leader("TODO.DEFINE", "k", "TTL", "1500ms")
     leader("TODO.ADD", "ann", "k", "r")
@@ -139,6 +141,21 @@ def test_both_sides_of_replication_show_their_lag_and_stalled_timers_show_theirs
     eventually(lambda: of_leader.metrics()["timer_lag_seconds"] > 0)
     follower.start()
     await_metrics(of_leader, {"followers": 1, "writable": 1, "timer_lag_seconds": 0})
+
+
+def test_a_followers_lag_grows_while_its_leader_is_silent_and_falls_back(start, watch):
+    def lag_s():
+        return console.metrics().get("replication_lag_seconds", math.nan)
+
+    began = time.monotonic()
+    leader = start("--ack", "disk", kind=Node, name="a")
+    console = watch(start("--follow", leader.address, kind=Node, name="b").await_following(leader))
+    eventually(lambda: lag_s() < 1)
+    leader.freeze()
+    eventually(lambda: lag_s() > 2)
+    assert lag_s() <= time.monotonic() - began
+    leader.thaw()
+    eventually(lambda: lag_s() < 1)
 
 
 def test_only_its_own_host_is_answered_and_nothing_can_be_changed(server, watch):

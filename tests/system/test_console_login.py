@@ -4,6 +4,7 @@ import json
 import signal
 
 import pytest
+from clients import accepted
 from consoles import browser
 from servers import BUILD, EmbeddedServer, add_tenant, eventually, hotshelf
 
@@ -29,7 +30,7 @@ class Shop:
                      "EVENTS.ACK todo secret-consumer 0",
                      "BOARD.DEFINE secret-board", "BOARD.RECORD secret-board secret-member METRICS score 1",
                      "COUPON.DEFINE secret-coupon STOCK 5 AMOUNT 1", "COUPON.CLAIM secret-coupon ann"]:
-            call(*line.split())
+            accepted(call(*line.split()))
 
     def login(self, name, token=None):
         return basic(name, token or self.tokens[name])
@@ -92,7 +93,8 @@ def test_a_token_shows_what_its_rights_allow(shop, watch):
     todos = console.metrics(**shop.login("todos"))
     assert todos['open_todos{kind="secret-kind"}'] == todos["scrape_complete"] == todos["scrape_admitted"] == 1
     assert 'events_total{topic="todo"}' in todos and 'events_total{topic="coupon"}' not in todos
-    assert "secret" not in console.get("/metrics", **shop.login("default"))[1]
+    status, text = console.get("/metrics", **shop.login("default"))
+    assert status == 200 and "secret" not in text
     assert families(console) == ONLY_STATE
 
 

@@ -6,7 +6,7 @@ import pytest
 from binary_client import Refusal
 from clients import is_silent
 from servers import GatedServer, eventually
-from test_big_work import begin_and_stall, send_aside
+from test_big_work import begin_and_stall, send_separately
 
 pytestmark = pytest.mark.heavy
 
@@ -56,6 +56,8 @@ def test_a_reader_sees_the_old_scope_or_the_new_and_never_a_mixture(server, rng)
             if seen == new:
                 break
             meanwhile += 1
+        else:
+            pytest.fail("the new scope never showed")
         assert writer.receive() == "OK"
         if number >= 10 and meanwhile >= 50:
             return
@@ -72,9 +74,9 @@ def gated(start):
 def test_while_a_scope_is_built_only_changes_to_it_wait(gated):
     reader = gated.attached()
     publisher = begin_and_stall(gated, *scope(names("s", 30000)))
-    excluder = send_aside(gated, ("COUPON.EXCLUDE", "c", "s7", "p"))
-    bystander = send_aside(gated, ("COUPON.CLAIM", "c", "u"), ("COUPON.PAGE", "s1", "u"), ("COUPON.PAGE", "s5", "u"),
-                           ("COUPON.PAGE", "old", "u"), scope(["s1"], name="other"))
+    excluder = send_separately(gated, ("COUPON.EXCLUDE", "c", "s7", "p"))
+    bystander = send_separately(gated, ("COUPON.CLAIM", "c", "u"), ("COUPON.PAGE", "s1", "u"),
+                                ("COUPON.PAGE", "s5", "u"), ("COUPON.PAGE", "old", "u"), scope(["s1"], name="other"))
     assert is_silent(publisher) and covers(reader, "old") and not covers(reader, "s1")
     gated.order("release")
     assert bystander.receive()["id"] == 1 and [len(bystander.receive()) for _ in range(3)] == [0, 1, 1]
@@ -86,7 +88,7 @@ def test_while_a_scope_is_built_only_changes_to_it_wait(gated):
 
 def test_a_scope_that_is_cut_off_leaves_the_old_one_and_no_trace(server):
     client = server.binary()
-    client.pipeline([define(), scope(["old"])])
+    assert client.pipeline([define(), scope(["old"])]) == ["OK"] * 2
     before = server.info("used_memory")
     for _ in range(20):
         client.send(scope(names("s", 100000)))
@@ -106,7 +108,7 @@ def test_a_scope_that_is_cut_off_leaves_the_old_one_and_no_trace(server):
 def test_a_scope_has_a_limit_and_a_failed_one_changes_nothing(start):
     server = start("--memory", "32M")
     client = server.binary()
-    client.pipeline([define(), scope(["old"])])
+    assert client.pipeline([define(), scope(["old"])]) == ["OK"] * 2
     before = server.info("used_memory")
     assert client(*scope(names("s", 50000), names("p", 50001))).word == "TOO_LARGE"
     assert client(*scope(names("s", 100000))).word == "OOM"

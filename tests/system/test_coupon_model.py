@@ -62,8 +62,8 @@ class Traffic:
 
     def scope(self, name):
         rng = self.rng
-        crowd = [f"other-{number}" for number in range(rng.choice([0, 0, 0, 300]))]
-        options = {"STORES": rng.choice([None, self.few(STORES, 0) + crowd, self.few(STORES) + crowd])}
+        padding = [f"other-{number}" for number in range(rng.choice([0, 0, 0, 300]))]
+        options = {"STORES": rng.choice([None, self.few(STORES, 0) + padding, self.few(STORES) + padding])}
         return "COUPON.SCOPE", [name], options | self.some(0.6, PRODUCTS=[self.few(PRODUCTS, 0)])
 
     def checkout(self, verb, user, **options):

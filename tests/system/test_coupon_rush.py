@@ -82,7 +82,8 @@ class Shopper:
         if not ids or rng.random() < 0.5 and not self.ask("COUPON.HOLD", user, order, "FOR", "2h", "GRANTS", *ids):
             return
         if rng.random() < 0.3:
-            rng.random() < 0.5 and self.ask("COUPON.RELEASE", user, order, "GRANTS", *ids)
+            if rng.random() < 0.5:
+                self.ask("COUPON.RELEASE", user, order, "GRANTS", *ids)
         elif self.ask("COUPON.USE", user, order, "GRANTS", *ids):
             self.ask("COUPON.RELEASE", user, order, "GRANTS", *ids)  # a timeout that comes late
             if rng.random() < 0.4:
@@ -178,4 +179,6 @@ def test_no_stock_is_oversold_and_no_grant_serves_two_orders(start, rng):
 
     refusals = sum((shopper.refusals for shopper in shoppers), collections.Counter())
     assert refusals.keys() >= {"SOLD_OUT", "USER_LIMIT", "USER_DAY_LIMIT", "REFUNDED", "USED"}
+    assert refusals.keys() <= {"SOLD_OUT", "DAY_SOLD_OUT", "USER_LIMIT", "USER_DAY_LIMIT", "REFUNDED", "USED", "HELD",
+                               "EXPIRED", "TRYAGAIN"}
     assert all(shopper.quotes and shopper.spent for shopper in shoppers)

@@ -23,6 +23,7 @@ def test_it_sends_a_consumer_no_events_unless_told_to(server):
 def test_a_tenant_cannot_know_of_consumers_and_so_must_tell_it_too(start, directory):
     env = os.environ | {"HOTSHELF_TOKEN": add_tenant(directory / "tenants", "app", "admin")}
     words = ["demo", "--port", start("--tenants", directory / "tenants").port, "--tenant", "app", *SMALL]
-    assert "--despite-consumers" in hotshelf(*words, env=env).stderr
+    refused = hotshelf(*words, env=env)
+    assert refused.returncode == 2 and "--despite-consumers" in refused.stderr
     result = hotshelf(*words, "--despite-consumers", env=env)
     assert result.returncode == 0, result.stderr

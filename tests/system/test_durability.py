@@ -38,7 +38,7 @@ def claim_until_cut_off(client, name):
             client.send(*[("COUPON.CLAIM", "c", f"{name}-{len(grants) + i}", "ID", "r") for i in range(20)])
             for _ in range(20):
                 grants.append(client.receive())
-    except OSError:
+    except ConnectionError:
         return grants
 
 
@@ -62,6 +62,7 @@ def test_ending_the_server_under_load_loses_nothing_acknowledged(start, rng, end
             client.close()
         assert server.wait() == (-9 if ending == "kill" else 0)
         server.start()
+    assert len(grants) > 5 * (200 - 4 * 20)  # in each life, all but those that were on their way
     # A retry gives the stored grant; a lost one would come back with a new id.
     assert server.binary().pipeline([("COUPON.CLAIM", "c", g["user"], "ID", "r") for g in grants]) == grants
 
@@ -174,7 +175,7 @@ def test_a_torn_tail_is_dropped_with_a_notice(killed):
     assert killed.resp()("ZREVRANGE", "z", 0, -1) == ["c", "b", "a"]
 
 
-def test_a_log_that_has_lost_only_padding_or_its_witness_starts(killed):
+def test_a_log_that_has_lost_only_padding_or_its_end_marker_starts(killed):
     os.truncate(killed.dir / "log-00000001", 3 * SECTOR + 200)
     overwrite(killed.dir / "witness", 30, b"\xff\xff")
     assert killed.start().resp()("ZCARD", "z") == 3
@@ -185,16 +186,16 @@ def test_damage_to_acknowledged_data_is_refused_with_its_place(killed):
     expect_refusal(killed, "log-00000001 at offset 4096")
 
 
-def witnessed_batch(server):
+def marked_batch(server):
     return struct.unpack_from("<Q", (server.dir / "witness").read_bytes().ljust(40, b"\0"), 32)[0]
 
 
 @pytest.mark.parametrize("harm", ["garbled", "cut off", "zeroed", "file removed"])
-def test_the_witness_shows_up_a_loss_at_the_very_end_of_the_log(server, harm):
+def test_the_end_marker_reveals_a_loss_at_the_very_end_of_the_log(server, harm):
     client = server.resp()
     while not (logs := sorted(server.dir.glob("log-*")))[1:] or not any(logs[1].read_bytes()[:4]):
         client("ZINCRBY", "z", 1, "m")
-    eventually(lambda: witnessed_batch(server) == server.info("log_batches"))
+    eventually(lambda: marked_batch(server) == server.info("log_batches"))
     batches = server.info("log_batches")
     server.kill()
     {"garbled": lambda: overwrite(logs[1], 66, b"\xff\xff"), "cut off": lambda: os.truncate(logs[1], 0),

@@ -7,12 +7,12 @@ import tempfile
 import time
 
 import pytest
-from clients import is_silent
+from clients import accepted, is_silent
 from servers import PROGRAM, GatedServer, die_with_parent, eventually, hotshelf
 
 
 def add(client, *refs):
-    client.pipeline([("TODO.DEFINE", "k")] + [("TODO.ADD", f"user of {ref}", "k", ref) for ref in refs])
+    accepted(client.pipeline([("TODO.DEFINE", "k")] + [("TODO.ADD", f"user of {ref}", "k", ref) for ref in refs]))
 
 
 def ids(events):
@@ -122,8 +122,9 @@ def ids_in(path):
 
 def test_an_output_that_proves_nothing_is_refused_and_nothing_is_acknowledged(server):
     add(server.binary(), "a", "b")
-    subprocess.run(f"{PROGRAM} events todo --as push --port {server.port} | (sleep 0.2; true)", shell=True, check=True)
-    assert position(server, "push") is None
+    pipeline = f"{PROGRAM} events todo --as push --port {server.port} | (sleep 0.2; true)"
+    result = subprocess.run(["bash", "-o", "pipefail", "-c", pipeline], capture_output=True, text=True, check=False)
+    assert result.returncode == 2 and "--exec" in result.stderr and position(server, "push") is None
     terminal, pipe, sockets = os.openpty(), os.pipe(), [each.detach() for each in socket.socketpair()]
     with tempfile.TemporaryFile() as nameless:
         for output in terminal[1], pipe[1], sockets[1], subprocess.DEVNULL, nameless:

@@ -8,6 +8,7 @@ import stat
 import threading
 
 import pytest
+from clients import accepted
 from nodes import Node
 from servers import PROJECT, GatedServer, eventually, hotshelf
 
@@ -105,7 +106,7 @@ def test_any_text_is_inert_and_imports_back_unchanged(start, directory, rng, for
         ("BOARD.TOP", "b", 999, "PERIOD", "2026-12-01"),
         *(("TODO.LIST", text, "STATE", "all") for text in texts),
     ]:
-        assert other(*words) == call(*words) != []
+        assert other(*words) == accepted(call(*words)) != []
 
 
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
@@ -114,7 +115,7 @@ def test_a_copy_goes_on_as_its_source_would(start, directory, form):
     call, other = source.binary(), copy.binary()
 
     def both(*words):
-        reply = call(*words)
+        reply = accepted(call(*words))
         assert other(*words) == reply
         return reply
 
@@ -261,7 +262,7 @@ def test_an_export_under_traffic_is_one_instant_and_events_go_on_from_it(start, 
     events = reader("EVENTS.READ", "todo", "COUNT", 10**6)
     for known, content, summary in exports:
         last = summary["resume_after"]["todo"]
-        assert last >= known
+        assert last >= known > 0
         todos = {todo["user"]: todo for todo in map(json.loads, content.splitlines())}
         for todo in todos.values():
             del todo["forget"], todo["escalated"], todo["base_level"]  # which no event shows

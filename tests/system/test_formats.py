@@ -14,4 +14,4 @@ def test_every_kind_of_fact_and_record_is_in_a_stored_directory(directory):
     for archive in (PROJECT / "tests" / "formats").glob("*.tar.gz"):
         shutil.unpack_archive(archive, directory / archive.name)
         kept |= codes(directory / archive.name)
-    assert kept == codes()
+    assert kept == codes() != set()

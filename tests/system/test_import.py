@@ -109,7 +109,7 @@ def test_a_faulty_board_file_names_the_place_and_writes_nothing(server, load):
             "6, column orders: 'true' is not a number; use --map orders:VALUE=NEW",
         ]
     ]
-    assert "there is no board 'none'" in load("board none", CLEAN).stderr
+    refused(load("board none", CLEAN), "there is no board 'none'")
     assert load("board b", CLEAN, "--check").stdout == "rows checked: 2; nothing was written\n"
     assert server.info("log_batches") == batches
 
@@ -122,7 +122,7 @@ def test_the_nightly_recompute_sets_a_period_in_grace_and_may_be_run_again(serve
         assert load("board b", CLEAN, "--period", "2026-12-01").stdout == "members set: 2, in period 2026-12-01\n"
         assert members(server.call, "b", "PERIOD", "2026-12-01") == ROWS and members(server.call, "b") == {}
     server.call("CLOCK.SET", "2026-12-02T06:00:00Z")
-    assert "LATE period 2026-12-01" in load("board b", CLEAN, "--period", "2026-12-01", "--check").stderr
+    refused(load("board b", CLEAN, "--period", "2026-12-01", "--check"), "LATE period 2026-12-01")
 
 
 def test_a_refusal_half_way_names_its_line(start, directory):
@@ -291,7 +291,8 @@ def test_an_extra_column_is_passed_over_unless_it_is_like_one_that_is_missing(se
                             ("prioirti", "priority"), ("start_time", "start")]:
         refused(load("todos", f"user,kind,ref,{heading}\nu,k,s,1"), f"'{heading}' looks like {column}", "--rename",
                 "--ignore")
-    assert load("todos", "user,kind,ref,deu\nu,k,s,1", "--ignore", "deu").stderr == ""
+    result = load("todos", "user,kind,ref,deu\nu,k,s,1", "--ignore", "deu")
+    assert (result.returncode, result.stderr) == (0, "")
     refused(load("scopes", "coupon,store,SKU\nc,north,milk"), "'SKU' looks like product")
     refused(load("todos", "user,kind,ref,Bis\nu,k,t,1", "--rename", "Biss=due"), "no heading for --rename 'Biss=due'")
     refused(load("todos", "user,kind,ref,Bis\nu,k,t,1", "--rename", "Bis=dew"),
@@ -393,14 +394,12 @@ def test_scopes_cover_exactly_what_the_file_says(server, load, rng):
         ("all,s,p,\nall,s,p,yes", "says the opposite"),
         ("\n".join(f"all,s{i},p{i}," for i in range(10001)), "more than 10,000 single pairs"),
     ]:
-        assert message in load("scopes", "coupon,store,product,exclude\n" + rows).stderr
+        refused(load("scopes", "coupon,store,product,exclude\n" + rows), message)
 
 
 def test_a_push_gives_each_user_one_however_often_it_is_run(server, load):
     server.call("COUPON.DEFINE", "c", "STOCK", 3, "AMOUNT", 1, "PERUSER", 2)
-    assert (
-        "4 of its users lack coupon 'c', of which 3 are left" in load("push c", "user\na\nb\nc\nd", "--id", "x").stderr
-    )
+    refused(load("push c", "user\na\nb\nc\nd", "--id", "x"), "4 of its users lack coupon 'c', of which 3 are left")
     for _ in range(2):
         result = load("push c", "Winter push\n\nUser ID\n007\n骑手\n007\n7\n", "--id", "winter")
         assert (result.returncode, result.stdout) == (0, "users who have it from this push: 3\n")

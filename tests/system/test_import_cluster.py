@@ -132,7 +132,8 @@ def test_a_slot_that_moves_during_the_scan_is_noticed(server, cluster):
             node.call("CLUSTER", "SETSLOT", slot, "NODE", target.id)
 
     def relay(listener):
-        with listener.accept()[0] as client, socket.create_connection(("127.0.0.1", source.port)) as upstream:
+        with (listener.accept()[0] as client, socket.create_connection(("127.0.0.1", source.port)) as upstream,
+              contextlib.suppress(ConnectionError)):
             while True:
                 ready = select.select([client, upstream], [], [])[0][0]
                 if not (data := ready.recv(65536)):
@@ -160,6 +161,7 @@ def test_a_set_that_redis_has_dropped_since_an_earlier_run_is_named(server, redi
     source = redis(clustered=False)
     source.call("ZADD", "rank:old", 1, "ann")
     server.resp()("ZADD", "own", 1, "ann")
-    assert copy(server, source.port, "--match", "rank:*").stderr == ""
+    first = copy(server, source.port, "--match", "rank:*")
+    assert (first.returncode, first.stderr) == (0, "")
     source.call("DEL", "rank:old")
     assert "stay here, such as 'rank:old'" in copy(server, source.port, "--match", "rank:*").stderr

@@ -11,7 +11,7 @@ import time
 
 import pytest
 from binary_client import Refusal
-from clients import CallClient, is_silent
+from clients import CallClient, accepted, is_silent
 from marks import first_is_quick
 from nodes import (
     HELLO_MAGIC,
@@ -20,6 +20,7 @@ from nodes import (
     WELCOME_SIZE,
     WELCOME_SIZE_AT,
     Node,
+    digest_of,
     expect_same_data,
     pair,
     word_of,
@@ -75,7 +76,7 @@ def test_a_follower_serves_reads_by_every_route_and_refuses_writes(node):
     for connect in Node.binary, Node.resp, Node.attached:
         ours, theirs = connect(follower), connect(leader)
         for line in ["TODO.GATE ann grab", "BOARD.TOP riders 5", "ZCARD z", "COUPON.WALLET ann", "EVENTS.READ coupon"]:
-            assert ours(*line.split()) == theirs(*line.split()) != []
+            assert ours(*line.split()) == accepted(theirs(*line.split())) != []
         assert ours("COUPON.CLAIM", "lunch", "bob") == Refusal(
             "READONLY", f"this is a follower; write to 127.0.0.1:{leader.port}"
         )
@@ -437,11 +438,11 @@ def test_rubbish_on_the_relay_port_harms_no_follower(node, rng):
     relay = leader.relay_pid()
     hello = HELLO_MAGIC + struct.pack("<I", 1)
     for data in [b"", b"PING\r\n" * 99, hello, *(hello + rng.randbytes(1000) for _ in range(100))]:
-        with socket.create_connection(("127.0.0.1", leader.relay_port)) as stranger:
-            stranger.sendall(data)
-    with socket.create_connection(("127.0.0.1", leader.relay_port)) as stranger:
-        stranger.sendall(HELLO_MAGIC + struct.pack("<I", 9))
-        assert b"speaks version 1 of replication, not 9" in stranger.recv(999)
+        with socket.create_connection(("127.0.0.1", leader.relay_port)) as peer:
+            peer.sendall(data)
+    with socket.create_connection(("127.0.0.1", leader.relay_port)) as peer:
+        peer.sendall(HELLO_MAGIC + struct.pack("<I", 9))
+        assert b"speaks version 1 of replication, not 9" in peer.recv(999)
     assert leader("ZADD", "z", 1, "a") == 1 and leader.relay_pid() == relay
     expect_same_data(leader, follower)
 
@@ -469,5 +470,5 @@ def test_the_digest_tells_data_apart(node):
     digests = set()
     for server in leader, follower:
         server.stop()
-        digests.add(hotshelf("check", "--dir", server.dir, "--digest").stdout.splitlines()[-1])
+        digests.add(digest_of(server))
     assert len(digests) == 2

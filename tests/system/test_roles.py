@@ -53,7 +53,7 @@ def test_a_followers_directory_leads_only_once_it_is_promoted(node, start):
     embedded = subprocess.run(
         [BUILD / "tests" / "embedding-host", follower.dir, "0"], capture_output=True, text=True, timeout=60, check=False
     )
-    assert embedded.returncode != 0 and "is a follower's" in embedded.stderr
+    assert embedded.returncode == 1 and "is a follower's" in embedded.stderr
     alone = start(name="b")
     assert "REPLICAOF NO ONE" in alone.notices and word_of(alone.resp()("ZADD", "z", 2, "b")) == "READONLY"
     assert alone.resp()("REPLICAOF", "NO", "ONE") == "OK"
@@ -130,7 +130,7 @@ def test_no_route_lets_a_blocked_driver_through_on_a_node_that_has_been_left_beh
                 cut_off.keep(CallClient(PROGRAM, "--port", cut_off.port, "--max-staleness", "none"))]
     assert lenient[3]("MAXSTALENESS", "1h") == "OK" and all(reader(*GATE) == [] for reader in lenient)
     export = hotshelf("export", "todos", "--dir", cut_off.dir)
-    assert export.returncode != 0 and "out of date" in export.stderr
+    assert export.returncode == 1 and "out of date" in export.stderr
     dead.start()  # as the leader that it was
     assert is_refused_as_stale(dead(*GATE)) and is_refused_as_stale(strict[0](*GATE))
     for left in dead, cut_off:

@@ -1,4 +1,5 @@
 """Too little memory, disk or descriptors."""
+import os
 import re
 import resource
 import shutil
@@ -42,6 +43,7 @@ def fill(client, make):
         if refusals := [reply for reply in replies if isinstance(reply, Refusal)]:
             assert {refusal.word for refusal in refusals} == {"OOM"}
             return first + 500 - len(refusals)
+    pytest.fail("the memory never filled")
 
 
 def test_memory_that_one_kind_of_data_frees_serves_any_other(start):
@@ -133,9 +135,12 @@ def small_disk(directory):
     """A tmpfs of 8 MiB, in a mount namespace that ends with the test."""
     script = 'mount -t tmpfs -o size=8m small "$0" && echo mounted && exec cat'
     with subprocess.Popen(["unshare", "--map-root-user", "--mount", "sh", "-c", script, directory],
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          env=os.environ | {"LC_ALL": "C"}) as holder:
         if not holder.stdout.readline():
-            pytest.skip("this system allows no mount namespace")
+            cause = holder.stderr.read().decode()
+            assert re.search("unshare: |[Pp]ermi(ssion|tted)|superuser|read-only", cause), cause
+            pytest.skip(f"this system allows no mount of a test's own: {cause}")
         yield Path(f"/proc/{holder.pid}/root{directory}")
 
 
@@ -164,7 +169,7 @@ def test_a_full_disk_fails_a_checkpoint_and_then_ends_the_server_with_nothing_lo
         while more.write(bytes(4096)):
             continue
     assert "No space left on device" in client("SAVE").message and client("ZCARD", "z") == stored
-    with pytest.raises(OSError):
+    with pytest.raises(ConnectionError):
         while True:
             stored += client("ZADD", "z", *members(stored))
     assert server.wait() == 1 and re.search(r"log-\d+: No space left on device", server.notices)
@@ -183,13 +188,13 @@ def test_at_its_limit_it_turns_newcomers_away_and_keeps_descriptors_for_checkpoi
     server = start(kind=FewDescriptors)
     first = server.resp()
     assert "maxclients:32" in first("INFO")
-    crowd = [server.resp(2) for _ in range(31)]
-    assert {client("PING") for client in crowd} == {"PONG"}
+    others = [server.resp(2) for _ in range(31)]
+    assert {client("PING") for client in others} == {"PONG"}
     for _ in range(50):
         with socket.create_connection(("127.0.0.1", server.port)) as newcomer:
             assert newcomer.recv(99) == b"-ERR max number of clients reached\r\n"
     assert first.pipeline([("ZADD", "z", 1, "m"), ("SAVE",)]) == [1, "OK"]
-    crowd.pop().close()
+    others.pop().close()
     eventually(lambda: "connected_clients:31" in first("INFO"))
     assert server.info("rejected_connections") == 50
 

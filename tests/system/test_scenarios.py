@@ -7,7 +7,7 @@
     tenant NAME RIGHT...         the server has this tenant from its start
     as NAME                      every way in logs in as that one
     COMMAND ...                  must not be refused
-    COMMAND ... => JSON          must match: a map in the fields given, a list whole
+    COMMAND ... => JSON          must match: a map in the fields given, a list or {} whole
     COMMAND ... => !WORD [text]  must be refused with that word, and that text in the message
 
 "$name" in JSON takes the value that it first meets, and stands for it afterwards. In a command,
@@ -46,7 +46,7 @@ RUNS = [run for number, case in enumerate(CASES) for run in runs_of(number, *cas
 
 def expect(wanted, reply, names):
     if isinstance(wanted, dict):
-        assert isinstance(reply, dict)
+        assert isinstance(reply, dict) and (wanted or not reply)
         for key, value in wanted.items():
             expect(value, reply[key], names)
     elif isinstance(wanted, list):
@@ -92,6 +92,7 @@ def test_scenario(start, directory, title, lines, way, rng):
     way = way if way in clients else "attached"
     describer = server.resp(login=next(iter(tokens.items()), None))
     reads = {row[0].upper() for row in describer("COMMAND") if "readonly" in row[2]}
+    assert "TODO.LIST" in reads
     names, is_confined = {}, False
     for line in lines:
         print(line)

@@ -58,7 +58,7 @@ def test_each_right_opens_exactly_its_commands_by_every_route(start, tenants):
     admin = server.resp(login=("admin", tokens["admin"]))
     reads = {row[0] for row in admin("COMMAND") if "readonly" in row[2]}
     table = {name: row for name, row in admin("COMMAND", "DOCS").items() if row["group"] != "connection"}
-    assert len(table) > 80
+    assert len(table) > 80 and "todo.list" in reads
     for way, client in {"binary": server.binary(), "resp": server.resp(2), "rings": server.attached()}.items():
         for right in [None, *RIGHTS]:
             assert right is None or client("AUTH", right.replace(":", "."), tokens[right]) == "OK"
@@ -76,16 +76,16 @@ def test_each_right_opens_exactly_its_commands_by_every_route(start, tenants):
                     assert word == ("NOPERM" if right else "NOAUTH"), (way, right, name, reply)
 
 
-def test_a_stranger_learns_nothing_and_holds_little(start, tenants):
+def test_an_unauthenticated_client_learns_nothing_and_holds_little_memory(start, tenants):
     token = add_tenant(tenants, "ops", "admin")
     server = start("--tenants", tenants)
-    admin, stranger = server.resp(login=("ops", token)), server.resp(2)
+    admin, anonymous = server.resp(login=("ops", token)), server.resp(2)
     for name in [*admin("COMMAND", "DOCS").keys() - {"auth", "quit"}, "no.such"]:
-        assert stranger(name).word == "NOAUTH", name
-    assert stranger("HELLO", 3, "AUTH", "ops", token, "nonsense").word == "ERR"
-    assert stranger("PING").word == "NOAUTH"
-    stranger.send(("ECHO", "x" * 100000))
-    assert stranger.receive().word == "NOAUTH" and is_closed(stranger.socket)
+        assert anonymous(name).word == "NOAUTH", name
+    assert anonymous("HELLO", 3, "AUTH", "ops", token, "nonsense").word == "ERR"
+    assert anonymous("PING").word == "NOAUTH"
+    anonymous.send(("ECHO", "x" * 100000))
+    assert anonymous.receive().word == "NOAUTH" and is_closed(anonymous.socket)
 
     # They send without end, and never read.
     floods = [server.keep(socket.create_connection(("127.0.0.1", server.port))) for _ in range(4)]
@@ -164,11 +164,13 @@ def test_a_reload_changes_rights_and_closes_what_was_revoked(start, tenants):
     assert "2 tokens, 1 connections closed" in reload(server)
     assert is_closed(old.socket) and server.resp(2)("AUTH", "app", "old").word == "WRONGPASS"
     assert queued("EXEC")[0].word == "NOPERM" and queued("ZCARD", "z") == 0
-    queued.pipeline([("TODO.DEFINE", "k"), ("TODO.ADD", "u", "k", "r")])
+    queued.pipeline([("TODO.DEFINE", "k"), ("TODO.ADD", "u", "k", "stored-ref")])
     assert feed.receive().word == "NOPERM"
-    server.stop()
-    stored = b"".join(path.read_bytes() for path in server.dir.glob("log-*"))
-    assert token not in server.notices and token.encode() not in stored
+    logged = b"".join(path.read_bytes() for path in server.dir.glob("log-*"))
+    server.stop()  # which replaces the log with a checkpoint
+    for stored in logged, (server.dir / "checkpoint").read_bytes():
+        assert b"stored-ref" in stored and token.encode() not in stored
+    assert token not in server.notices
 
 
 @pytest.mark.parametrize("saved", [

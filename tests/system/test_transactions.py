@@ -2,7 +2,6 @@
 import contextlib
 
 import pytest
-from binary_client import Refusal
 from clients import RespClient
 from servers import add_tenant, eventually
 
@@ -25,7 +24,7 @@ def test_a_command_that_cannot_run_in_a_transaction_spoils_it(server, line):
     for client in server.resp(), server.binary():
         *_, refused, executed, exists = client.pipeline(
             [("MULTI",), ("ZADD", "k", 1, "a"), line.split(), ("EXEC",), ("EXISTS", "k")])
-        assert isinstance(refused, Refusal) and executed.word == "EXECABORT" and exists == 0
+        assert refused.word == "ERR" and executed.word == "EXECABORT" and exists == 0
 
 
 def test_a_refused_exec_leaves_the_connection_as_it_was(start, directory):
@@ -50,4 +49,4 @@ def test_bgsave_takes_effect_only_with_its_exec(server):
     assert client.pipeline([("MULTI",), ("BGSAVE",), *TOO_MUCH, ("EXEC",)])[-1].word == "TOO_LARGE"
     assert server.info("rdb_bgsave_in_progress") == 0 and not list(server.dir.glob("checkpoint*"))
     assert client.pipeline([("MULTI",), ("BGSAVE",), ("EXEC",)])[-1] == ["Background saving scheduled"]
-    eventually(lambda: list(server.dir.glob("checkpoint*")))
+    eventually((server.dir / "checkpoint").exists)

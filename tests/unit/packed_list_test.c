@@ -1,7 +1,7 @@
 #include "shm/containers/packed_list.h"
 #include "support/heaps.h"
 
-TestSuite(list, .timeout = 120);
+TestSuite(packed_list, .timeout = 120);
 
 enum { OWNERS = 30, MOST_ENTRIES = 200 };
 
@@ -70,7 +70,7 @@ static void expect_first_deadline(struct heap *heap, const struct packed_lists *
             bytes_equal(packed_list_name(heap, deadline.record), bytes_of(first->name)));
 }
 
-Test(list, an_entry_can_be_replaced_by_a_smaller_one_in_passing)
+Test(packed_list, an_entry_can_be_replaced_by_a_smaller_one_in_passing)
 {
     struct heap heap;
     shm_ref root = open_heap(&heap, 64 * MIB, sizeof(struct packed_lists));
@@ -92,7 +92,7 @@ Test(list, an_entry_can_be_replaced_by_a_smaller_one_in_passing)
     heap_destroy(&heap);
 }
 
-Test(list, keeps_each_owners_entries_in_order_of_arrival_and_its_deadline)
+Test(packed_list, keeps_each_owners_entries_in_order_of_arrival_and_its_deadline)
 {
     struct random random = RANDOM_FOR_THIS_TEST();
     struct heap heap;
