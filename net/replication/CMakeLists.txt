@@ -1,4 +1,4 @@
 # A server as a leader or a follower.
 hotshelf_folder(
-    SOURCES followers.c handshake.c node.c position.c refusals.c relay_process.c reload.c
-        replication.c roles.c staleness.c switchover.c upstream.c wal_receiver.c)
+    SOURCES followers.c handshake.c node_file.c position.c refusals.c relay_process.c reload.c
+        replication.c replication_info.c staleness.c switchover.c upstream.c wal_receiver.c)

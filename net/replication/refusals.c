@@ -1,7 +1,7 @@
 #include "net/replication/refusals.h"
 
 #include "engine/runtime/replica.h"
-#include "net/server/waiting.h"
+#include "net/server/blocking.h"
 
 uint16_t refusals_flags(const struct server *server, uint32_t max_staleness_ms)
 {

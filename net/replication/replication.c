@@ -4,7 +4,7 @@
 #include "engine/wal/history.h"
 #include "net/io/time.h"
 #include "net/replication/position.h"
-#include "net/server/waiting.h"
+#include "net/server/blocking.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -9,7 +9,7 @@
 #include "engine/command/command.h"
 #include "net/failover/membership.h"
 #include "net/replication/followers.h"
-#include "net/replication/node.h"
+#include "net/replication/node_file.h"
 #include "net/replication/refusals.h"
 #include "net/replication/relay_process.h"
 #include "net/replication/reload.h"

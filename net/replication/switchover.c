@@ -2,7 +2,7 @@
 
 #include "engine/runtime/replica.h"
 #include "net/server/connection_commands.h"
-#include "net/server/waiting.h"
+#include "net/server/blocking.h"
 
 #define TIMEOUT_DEFAULT_MS 5000
 #define TIMEOUT_MAX_MS 600000

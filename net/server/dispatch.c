@@ -6,7 +6,7 @@
 #include "net/protocol/binary.h"
 #include "net/server/access.h"
 #include "net/server/connection_commands.h"
-#include "net/server/waiting.h"
+#include "net/server/blocking.h"
 
 #include <stdlib.h>
 

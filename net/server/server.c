@@ -7,8 +7,8 @@
 #include "net/server/connection_commands.h"
 #include "net/server/dispatch.h"
 #include "net/server/listen.h"
-#include "net/server/saving.h"
-#include "net/server/waiting.h"
+#include "net/server/commands/admin_commands.h"
+#include "net/server/blocking.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -5,7 +5,7 @@
 #include "net/protocol/local.h"
 #include "net/server/client_limits.h"
 #include "net/server/dispatch.h"
-#include "net/server/waiting.h"
+#include "net/server/blocking.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>

@@ -1,5 +1,5 @@
 /* SAVE, BGSAVE and LASTSAVE, and the news of a checkpoint's end. */
-#include "net/server/saving.h"
+#include "net/server/commands/admin_commands.h"
 
 #include "net/io/time.h"
 #include "net/server/connection_commands.h"

@@ -1,10 +1,10 @@
 #include "net/server/connection_commands.h"
 
 #include "net/failover/sentinel.h"
-#include "net/failover/subscriptions.h"
-#include "net/replication/roles.h"
+#include "net/server/pubsub.h"
+#include "net/replication/replication_info.h"
 #include "net/server/access.h"
-#include "net/server/saving.h"
+#include "net/server/commands/admin_commands.h"
 
 #include <inttypes.h>
 #include <netdb.h>

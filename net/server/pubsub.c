@@ -1,4 +1,4 @@
-#include "net/failover/subscriptions.h"
+#include "net/server/pubsub.h"
 
 #include "engine/values/glob.h"
 #include "net/failover/sentinel.h"

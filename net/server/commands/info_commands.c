@@ -1,5 +1,5 @@
 /* What the server says about itself: COMMAND, CONFIG GET, INFO and TIME. */
-#include "net/replication/roles.h"
+#include "net/replication/replication_info.h"
 #include "net/server/connection_commands.h"
 
 #include <fnmatch.h>

@@ -1,6 +1,6 @@
 #include "net/failover/sentinel.h"
 
-#include "net/failover/subscriptions.h"
+#include "net/server/pubsub.h"
 #include "net/server/connection_commands.h"
 
 #include <glib.h>

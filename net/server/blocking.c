@@ -1,4 +1,4 @@
-#include "net/server/waiting.h"
+#include "net/server/blocking.h"
 
 #define PARK_MAX_MS 2000
 

@@ -1,4 +1,4 @@
-#include "net/replication/roles.h"
+#include "net/replication/replication_info.h"
 
 #include "engine/runtime/replica.h"
 #include "net/io/time.h"

@@ -1,4 +1,4 @@
-#include "net/replication/node.h"
+#include "net/replication/node_file.h"
 
 #include <errno.h>
 #include <glib.h>
