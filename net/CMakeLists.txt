@@ -1,4 +1,4 @@
-hotshelf_layer(net io protocol server server/commands replication failover embedded client)
+hotshelf_layer(net io protocol server server/commands replication failover node embedded client)
 include(libraries.cmake)
 
 # Only the program has these, so the libraries need none of their dependencies.

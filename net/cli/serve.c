@@ -1,6 +1,6 @@
 #include "net/cli/cli.h"
 #include "net/election/election.h"
-#include "net/server/server.h"
+#include "net/node/node.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -49,8 +49,8 @@ static void take_option(struct server_options *options, int flag)
         options->loop = LOOP_EPOLL;
 }
 
-struct serving {
-    struct server_options options;
+struct serve_options {
+    struct node_options node;
     const char *etcd, *cluster;
     int64_t lease_seconds; /* zero if it is not given */
     bool has_ack;
@@ -68,9 +68,9 @@ static int64_t read_lease_seconds(void)
 }
 
 /* Returns false for a flag that is not about replication. */
-static bool take_replication_option(struct serving *serving, int flag)
+static bool take_replication_option(struct serve_options *given, int flag)
 {
-    struct replication_options *options = &serving->options.replication;
+    struct replication_options *options = &given->node.replication;
     if (flag == 'R') {
         options->has_relay = true;
         options->relay_port = (uint16_t)cli_integer("--relay-port", 0, UINT16_MAX);
@@ -83,33 +83,33 @@ static bool take_replication_option(struct serving *serving, int flag)
     } else if (flag == 'H') {
         options->host = optarg;
     } else if (flag == 'E' || flag == 'C') {
-        *(flag == 'E' ? &serving->etcd : &serving->cluster) = optarg;
+        *(flag == 'E' ? &given->etcd : &given->cluster) = optarg;
     } else if (flag == 'L') {
-        serving->lease_seconds = read_lease_seconds();
+        given->lease_seconds = read_lease_seconds();
     } else if (flag == 'A') {
-        serving->options.engine.ack = (hotshelf_ack)cli_choice("--ack", server_ack_words);
-        serving->has_ack = true;
+        given->node.server.engine.ack = (hotshelf_ack)cli_choice("--ack", server_ack_words);
+        given->has_ack = true;
     }
     return strchr("RFTHECLA", flag) != NULL;
 }
 
-static const char *fault_in_replication(const struct serving *serving)
+static const char *check_replication_options(const struct serve_options *given)
 {
-    const struct server_options *server = &serving->options;
-    const struct replication_options *options = &server->replication;
+    const struct server_options *server = &given->node.server;
+    const struct replication_options *options = &given->node.replication;
     struct address host;
-    if (!serving->etcd != !serving->cluster)
+    if (!given->etcd != !given->cluster)
         return "--etcd and --cluster go together";
-    if (serving->lease_seconds && !serving->etcd)
+    if (given->lease_seconds && !given->etcd)
         return "--lease needs --etcd";
-    if (serving->etcd && options->leader.port)
+    if (given->etcd && options->leader.port)
         return "--follow cannot go with --etcd, which says whom to follow";
-    if (serving->etcd && server->tenants && !options->tenant)
+    if (given->etcd && server->tenants && !options->tenant)
         return "with --tenants, a node of a cluster needs --follow-as";
     if (options->host && (!address_set(&host, bytes_of(options->host), 0) ||
                           (strchr(host.host, ':') && !g_hostname_is_ip_address(host.host))))
         return "--advertise must be a host's name or address, with no port";
-    if (serving->etcd && !options->host)
+    if (given->etcd && !options->host)
         return "with that --bind, --advertise must say how other nodes and clients reach this one";
     if (server->engine.ack == HOTSHELF_ACK_REPLICA && !options->has_relay && !options->leader.port)
         return "--ack replica needs --relay-port, --follow or --etcd";
@@ -118,24 +118,24 @@ static const char *fault_in_replication(const struct serving *serving)
     return NULL;
 }
 
-static void complete_replication(struct serving *serving)
+static void complete_replication_options(struct serve_options *given)
 {
-    struct replication_options *options = &serving->options.replication;
-    const char *bind = serving->options.bind;
-    options->has_relay |= serving->etcd != NULL;
+    struct replication_options *options = &given->node.replication;
+    const char *bind = given->node.server.bind;
+    options->has_relay |= given->etcd != NULL;
     if (!options->host && options->has_relay && bind[strspn(bind, "0.:")])
         options->host = bind;
-    if (!serving->has_ack && (options->has_relay || options->leader.port))
-        serving->options.engine.ack = HOTSHELF_ACK_REPLICA;
-    const char *fault = fault_in_replication(serving);
+    if (!given->has_ack && (options->has_relay || options->leader.port))
+        given->node.server.engine.ack = HOTSHELF_ACK_REPLICA;
+    const char *fault = check_replication_options(given);
     if (fault)
         exit(cli_error(CLI_UNUSABLE, "%s", fault));
 }
 
-static void say_what_can_be_lost(const struct server_options *options)
+static void warn_of_possible_loss(const struct node_options *options)
 {
     const struct replication_options *replication = &options->replication;
-    hotshelf_ack ack = options->engine.ack;
+    hotshelf_ack ack = options->server.engine.ack;
     if (ack == HOTSHELF_ACK_MEMORY)
         cli_error(CLI_OK, "under --ack memory, a crash can lose the last second of acknowledged "
                           "writes, and stock that they claimed can be claimed again");
@@ -144,12 +144,12 @@ static void say_what_can_be_lost(const struct server_options *options)
                   "under --ack %s, a failover can lose any acknowledged writes that the follower "
                   "lacks, and stock that they claimed can be claimed again%s",
                   server_ack_words[ack],
-                  replication->mailbox ? ""
-                                       : "; a leader that has been replaced goes on answering "
-                                         "until it is told");
+                  options->mailbox ? ""
+                                   : "; a leader that has been replaced goes on answering "
+                                     "until it is told");
 }
 
-static struct serving read_options(int argc, char **argv)
+static struct serve_options read_options(int argc, char **argv)
 {
     static const struct option flags[] = {
         {"dir", required_argument, NULL, 'd'},
@@ -174,22 +174,24 @@ static struct serving read_options(int argc, char **argv)
         {"rewind-clock", no_argument, NULL, 'w'},
         {0},
     };
-    struct serving serving = {{.dir = CLI_DEFAULT_DIR,
-                               .bind = SERVER_LOOPBACK,
-                               .port = CLI_DEFAULT_PORT,
-                               .engine.state = {SERVER_DEFAULT_MEMORY, EVENTS_KEPT_DEFAULT},
-                               .replication.is_possible = true,
-                               .notice = print_notice}};
+    struct serve_options given = {
+        .node.server = {.dir = CLI_DEFAULT_DIR,
+                        .bind = SERVER_LOOPBACK,
+                        .port = CLI_DEFAULT_PORT,
+                        .engine.state = {SERVER_DEFAULT_MEMORY, EVENTS_KEPT_DEFAULT},
+                        .notice = print_notice},
+        .node.replication.is_possible = true,
+    };
     for (int flag; (flag = cli_next_option(&cli_serve, argc, argv, flags)) >= 0;)
-        if (!take_replication_option(&serving, flag))
-            take_option(&serving.options, flag);
+        if (!take_replication_option(&given, flag))
+            take_option(&given.node.server, flag);
     cli_expect_end(argc, argv);
-    if (serving.options.tenants && serving.options.open_to_anyone)
+    if (given.node.server.tenants && given.node.server.open_to_anyone)
         exit(cli_error(CLI_UNUSABLE, "--open-to-anyone cannot go with --tenants"));
-    if (serving.options.rewinds_clock && serving.options.engine.state.manual_clock)
+    if (given.node.server.rewinds_clock && given.node.server.engine.state.manual_clock)
         exit(cli_error(CLI_UNUSABLE, "--rewind-clock cannot go with --clock manual"));
-    complete_replication(&serving);
-    return serving;
+    complete_replication_options(&given);
+    return given;
 }
 
 /* Returns a descriptor on which these signals arrive from now on. */
@@ -206,44 +208,45 @@ static int catch_signals(int first, int second)
     return fd;
 }
 
-static int run(const struct server_options *options)
+static int run(const struct node_options *options)
 {
     /* During recovery a reload waits, and a stop simply kills, which does no harm. */
     int reload_fd = catch_signals(SIGHUP, SIGHUP); /* without tenants, it is never read */
     struct failure failure;
-    struct server *server;
-    say_what_can_be_lost(options);
-    if (server_open(&server, options, &failure))
+    struct server_node node;
+    warn_of_possible_loss(options);
+    if (node_open(&node, options, &failure))
         return cli_error(CLI_FAILED, "%s", failure.text);
     int stop_fd = catch_signals(SIGINT, SIGTERM);
-    if (options->tenants)
-        server_reload_on(server, reload_fd);
-    cli_error(CLI_OK, "ready on %s port %u, with data in %s", options->bind, server->port,
-              options->dir);
+    if (options->server.tenants)
+        server_reload_on(node.server, reload_fd);
+    cli_error(CLI_OK, "ready on %s port %u, with data in %s", options->server.bind,
+              server_port(node.server), options->server.dir);
     if (options->replication.has_relay)
-        cli_error(CLI_OK, "followers connect to port %u", server->replication.relay_process.port);
+        cli_error(CLI_OK, "followers connect to port %u",
+                  replication_summary(node.replication).relay_port);
     sd_notify(0, "READY=1");
-    int error = server_run(server, stop_fd, &failure);
-    server_close(server);
+    int error = server_run(node.server, stop_fd, &failure);
+    node_close(&node);
     return error ? cli_error(CLI_FAILED, "%s", failure.text) : CLI_OK;
 }
 
 static int serve(int argc, char **argv)
 {
-    struct serving serving = read_options(argc, argv);
+    struct serve_options given = read_options(argc, argv);
     cli_raise_descriptor_limit();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */
-    if (!serving.etcd)
-        return run(&serving.options);
+    if (!given.etcd)
+        return run(&given.node);
     struct election *election;
     struct failure failure;
-    if (election_start(&election, serving.etcd, serving.cluster,
-                       serving.lease_seconds ? serving.lease_seconds : ELECTION_LEASE_SECONDS,
+    if (election_start(&election, given.etcd, given.cluster,
+                       given.lease_seconds ? given.lease_seconds : ELECTION_LEASE_SECONDS,
                        &failure))
         return cli_error(CLI_UNUSABLE, "%s", failure.text);
-    serving.options.replication.mailbox = election_mailbox(election);
-    int status = run(&serving.options);
+    given.node.mailbox = election_mailbox(election);
+    int status = run(&given.node);
     election_stop(election);
     return status;
 }

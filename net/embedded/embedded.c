@@ -1,6 +1,6 @@
 #include "net/embedded/embedded.h"
 
-#include "net/server/server.h"
+#include "net/node/node.h"
 
 #include <errno.h>
 #include <semaphore.h>
@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 struct embedded {
-    struct server_options options;
+    struct node_options options;
     pthread_t thread;
     pid_t pid;
     int stop_fd;
@@ -23,12 +23,13 @@ struct embedded {
 static void *serve(void *argument)
 {
     struct embedded *embedded = argument;
-    struct server *server;
-    embedded->error = server_open(&server, &embedded->options, &embedded->failure);
+    struct server_node node;
+    int error = node_open(&node, &embedded->options, &embedded->failure);
+    embedded->error = error;
     sem_post(&embedded->opened);
-    if (server) {
-        embedded->error = server_run(server, embedded->stop_fd, &embedded->failure);
-        server_close(server);
+    if (!error) {
+        embedded->error = server_run(node.server, embedded->stop_fd, &embedded->failure);
+        node_close(&node);
     }
     return NULL;
 }
@@ -60,7 +61,7 @@ int embedded_start(struct embedded **result, const char *dir, const hotshelf_opt
     struct embedded *embedded = calloc(1, sizeof *embedded);
     if (!embedded)
         return fail_errno(failure, -ENOMEM, "cannot start the engine");
-    embedded->options = (struct server_options){
+    embedded->options.server = (struct server_options){
         .dir = dir,
         .bind = options->port ? SERVER_LOOPBACK : NULL,
         .port = options->port,

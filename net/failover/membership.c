@@ -1,10 +1,14 @@
 #include "net/failover/membership.h"
 
+#include "engine/runtime/engine_stats.h"
 #include "engine/runtime/replica.h"
+#include "net/failover/sentinel_events.h"
+#include "net/replication/replication.h"
+#include "net/replication/role.h"
+#include "net/server/metrics.h"
 #include "net/server/server.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
 
 #define DISK_HUNG_AFTER_MS 5000
@@ -12,202 +16,230 @@
 #define ETCD_HEARD_WITHIN_MS 1000
 #define ACK_LASTS_MS 1000
 
-static struct mailbox *mailbox_of(const struct server *server)
+static void update_own_state(struct membership *membership)
 {
-    return server->options.replication.mailbox;
-}
-
-static void describe_self(struct server *server)
-{
-    struct membership *membership = &server->replication.membership;
-    const struct engine *engine = server->engine;
-    struct cluster_wish *wish = &membership->wish;
+    const struct replication *replication = membership->replication;
+    const struct engine *engine = server_engine(membership->server);
+    struct replication_summary summary = replication_summary(replication);
+    struct cluster_wish *own = &membership->to_etcd;
+    int64_t now_ms = server_now_ms(membership->server);
     bool is_blank = engine_is_blank(engine);
-    wish->self.epoch = is_blank ? 0 : engine_log_end(engine)->last.epoch;
-    wish->self.batch = is_blank ? 0 : engine_log_end(engine)->last.number;
-    wish->is_stopping = server->stop_by_ms != UNSET;
-    wish->self.is_healthy =
-        !(refusals_flags(server, HEALTHY_WITHIN_MS) & COMMAND_READ) && !engine_is_abandoned(engine);
-    wish->hears_leader = server->replication.upstream.stage == UPSTREAM_FLOWING &&
-                         staleness_is_within(server, ACK_LASTS_MS);
-    wish->is_synchronous = engine_ack(engine) == HOTSHELF_ACK_REPLICA;
-    wish->log_id = engine_log_end(engine)->last.log_id;
-    wish->epoch_seen = replication_epoch_seen(server);
+    own->self.epoch = is_blank ? 0 : engine_log_end(engine)->last.epoch;
+    own->self.batch = is_blank ? 0 : engine_log_end(engine)->last.number;
+    own->is_stopping = server_is_stopping(membership->server);
+    own->self.is_healthy =
+        replication_serves_reads(replication, HEALTHY_WITHIN_MS) && !engine_is_abandoned(engine);
+    own->hears_leader = summary.is_streaming && replication_is_fresh(replication, ACK_LASTS_MS);
+    own->is_synchronous = engine_ack(engine) == HOTSHELF_ACK_REPLICA;
+    own->log_id = engine_log_end(engine)->last.log_id;
+    own->epoch_seen = summary.epoch_seen;
     if (!engine_is_syncing(engine) || engine_syncs(engine) != membership->seen_syncs)
-        membership->syncing_since_ms = server->now_ms;
+        membership->syncing_since_ms = now_ms;
     membership->seen_syncs = engine_syncs(engine);
-    if (server->now_ms - membership->syncing_since_ms < DISK_HUNG_AFTER_MS &&
-        !engine_is_abandoned(engine))
-        wish->alive_ms = server->now_ms;
+    if (now_ms - membership->syncing_since_ms < DISK_HUNG_AFTER_MS && !engine_is_abandoned(engine))
+        own->alive_ms = now_ms;
 }
 
-static void post_wish(struct server *server, int news_fd)
+static void write_mailbox(struct membership *membership)
 {
-    struct mailbox *mailbox = mailbox_of(server);
+    struct mailbox *mailbox = membership->mailbox;
     pthread_mutex_lock(&mailbox->lock);
-    mailbox->wish = server->replication.membership.wish;
-    mailbox->news_fd = news_fd;
+    mailbox->wish = membership->to_etcd;
+    mailbox->news_fd = membership->wake_fd;
     pthread_mutex_unlock(&mailbox->lock);
 }
 
-static void post_urgent_wish(struct server *server)
+static void write_mailbox_and_wake(struct membership *membership)
 {
-    post_wish(server, server->replication.wake_fd);
-    eventfd_write(mailbox_of(server)->wish_fd, 1);
+    write_mailbox(membership);
+    eventfd_write(membership->mailbox->wish_fd, 1);
 }
 
-void membership_open(struct server *server)
+static void read_mailbox(struct membership *membership)
 {
-    struct replication *replication = &server->replication;
-    struct member *self = &replication->membership.wish.self;
-    *self = (struct member){replication->node.id, .relay_port = replication->relay_process.port};
-    address_set(&self->address, bytes_of(server->options.replication.host), server->port);
-    describe_self(server);
-    post_urgent_wish(server);
+    struct mailbox *mailbox = membership->mailbox;
+    struct cluster_news *etcd = &membership->from_etcd;
+    char last_problem[sizeof etcd->problem];
+    memcpy(last_problem, etcd->problem, sizeof last_problem);
+    pthread_mutex_lock(&mailbox->lock);
+    *etcd = mailbox->news;
+    pthread_mutex_unlock(&mailbox->lock);
+    if (strcmp(last_problem, etcd->problem) != 0)
+        server_notice(membership->server, "cluster %s: %s", mailbox->name,
+                      etcd->problem[0] ? etcd->problem : "all is well again");
 }
 
-void membership_close(struct server *server)
+static void join(struct membership *membership, int wake_fd)
 {
-    if (mailbox_of(server))
-        post_wish(server, -1);
+    struct replication_summary summary = replication_summary(membership->replication);
+    struct member *self = &membership->to_etcd.self;
+    *self = (struct member){summary.node, .relay_port = summary.relay_port};
+    address_set(&self->address, bytes_of(summary.host), server_port(membership->server));
+    membership->to_etcd.was_follower = summary.was_follower;
+    membership->wake_fd = wake_fd;
+    update_own_state(membership);
+    write_mailbox_and_wake(membership);
 }
 
-void membership_list(struct server *server, uint64_t follower)
+static void leave(struct membership *membership)
 {
-    struct cluster_wish *wish = &server->replication.membership.wish;
-    wish->epoch = engine_epoch(server->engine);
-    wish->follower = follower;
-    wish->number++;
-    post_urgent_wish(server);
+    membership->wake_fd = -1;
+    write_mailbox(membership);
 }
 
-bool membership_is_listing(const struct server *server)
+static void list_follower(struct membership *membership, uint64_t node)
 {
-    const struct membership *membership = &server->replication.membership;
-    return membership->wish.epoch == engine_epoch(server->engine) &&
-           membership->wish.number != membership->news.granted;
+    membership->to_etcd.epoch = engine_epoch(server_engine(membership->server));
+    membership->to_etcd.follower = node;
+    membership->to_etcd.number++;
+    write_mailbox_and_wake(membership);
 }
 
-bool membership_can_resign(const struct server *server)
+static bool is_listing(const struct membership *membership)
 {
-    const struct membership *membership = &server->replication.membership;
-    return !mailbox_of(server) ||
-           (!membership->news.problem[0] &&
-            server->now_ms - membership->news.read_ms < ETCD_HEARD_WITHIN_MS);
+    return membership->to_etcd.epoch == engine_epoch(server_engine(membership->server)) &&
+           membership->to_etcd.number != membership->from_etcd.granted;
 }
 
-void membership_resign(struct server *server, uint64_t successor)
+static bool can_resign(const struct membership *membership)
 {
-    server->replication.membership.wish.resigned_epoch = engine_epoch(server->engine);
-    membership_list(server, successor);
+    const struct cluster_news *etcd = &membership->from_etcd;
+    return !etcd->problem[0] &&
+           server_now_ms(membership->server) - etcd->read_ms < ETCD_HEARD_WITHIN_MS;
 }
 
-const struct member *membership_live_leader(const struct server *server)
+static void resign(struct membership *membership, uint64_t successor)
 {
-    const struct cluster_news *news = &server->replication.membership.news;
-    bool is_lately_heard = server->now_ms - news->read_ms <= news->lease_ms ||
-                           staleness_is_within(server, ACK_LASTS_MS);
-    if (!news->has_leader || !is_lately_heard)
+    membership->to_etcd.resigned_epoch = engine_epoch(server_engine(membership->server));
+    list_follower(membership, successor);
+}
+
+const struct member *membership_live_leader(const struct membership *membership)
+{
+    const struct cluster_news *etcd = &membership->from_etcd;
+    bool is_lately_heard = server_now_ms(membership->server) - etcd->read_ms <= etcd->lease_ms ||
+                           replication_is_fresh(membership->replication, ACK_LASTS_MS);
+    if (!etcd->has_leader || !is_lately_heard)
         return NULL;
-    bool is_self = news->record.leader == server->replication.node.id;
-    return is_self && !replication_leads(server) ? NULL : cluster_find(news, news->record.leader);
+    struct replication_summary summary = replication_summary(membership->replication);
+    bool is_self = etcd->record.leader == summary.node;
+    return is_self && !summary.leads ? NULL : cluster_find(etcd, etcd->record.leader);
 }
 
-static void take_news(struct server *server)
+struct topology membership_topology(const struct membership *membership)
 {
-    struct membership *membership = &server->replication.membership;
-    struct mailbox *mailbox = mailbox_of(server);
-    char problem[sizeof membership->news.problem];
-    memcpy(problem, membership->news.problem, sizeof problem);
-    pthread_mutex_lock(&mailbox->lock);
-    membership->news = mailbox->news;
-    pthread_mutex_unlock(&mailbox->lock);
-    if (strcmp(problem, membership->news.problem) != 0)
-        server_notice(server, "cluster %s: %s", mailbox->name,
-                      membership->news.problem[0] ? membership->news.problem : "all is well again");
+    struct topology topology = {membership->leader, membership_live_leader(membership) != NULL};
+    topology_add_members(&topology, &membership->from_etcd);
+    return topology;
 }
 
-/* While nobody has the lease, the last leader may still be sending, and may get it back. */
-static int follow_leader(struct server *server, struct failure *failure)
+static void tell_subscribers(struct membership *membership)
 {
-    struct replication *replication = &server->replication;
-    const struct member *leader = membership_live_leader(server);
+    const struct member *leader = membership_live_leader(membership);
+    if (leader)
+        membership->leader = leader->address;
+    struct topology next = membership_topology(membership);
+    sentinel_events_publish(membership->server, membership->mailbox->name, &membership->announced,
+                            &next);
+    membership->announced = next;
+}
+
+/* While nobody has the lease, a follower stays with the last leader, which may get it back. */
+static int follow_leader(struct membership *membership, const struct replication_summary *summary,
+                         struct failure *failure)
+{
+    const struct member *leader = membership_live_leader(membership);
     struct address relay = {0};
-    if (leader && leader->node != replication->node.id) {
+    if (leader && leader->node != summary->node) {
         relay = leader->address;
         relay.port = leader->relay_port;
     }
-    if (replication->role == ROLE_FOLLOWER &&
-        (!relay.port || address_equal(&relay, &replication->upstream.leader)))
+    if (summary->is_follower && (!relay.port || address_equal(&relay, &summary->upstream)))
         return 0;
-    int error = replication_follow(server, &relay, NULL, failure);
-    if (relay.port)
-        replication->upstream.client_port = leader->address.port;
-    return error;
+    return role_follow(membership->replication, &relay, relay.port ? leader->address.port : 0, 0,
+                       failure);
 }
 
-static void tell_subscribers(struct server *server)
+/* Its lease has ended but nobody has taken over, so the other thread is about to get a new one. */
+static bool has_only_lost_lease(const struct membership *membership,
+                                const struct replication_summary *summary)
 {
-    struct membership *membership = &server->replication.membership;
-    const struct member *leader = membership_live_leader(server);
-    if (leader)
-        membership->leader = leader->address;
-    sentinel_announce(server, &membership->announced);
-}
-
-/* Nobody has taken over, and the thread is about to take the lead again. */
-static bool has_only_lost_lease(const struct server *server)
-{
-    const struct replication *replication = &server->replication;
-    const struct cluster_news *news = &replication->membership.news;
-    return replication->role == ROLE_LEADER && !news->has_leader &&
-           news->record.leader == replication->node.id &&
-           news->record.epoch == replication->membership.granted_epoch;
+    const struct cluster_news *etcd = &membership->from_etcd;
+    return summary->is_leader && !etcd->has_leader && etcd->record.leader == summary->node &&
+           etcd->record.epoch == membership->granted_epoch;
 }
 
 /*
  * Under HOTSHELF_ACK_REPLICA nothing commits without the one follower that could take over. So
  * while that one acks, writes need not wait for etcd, which may be electing a leader of its own.
  */
-static int64_t lease_from_follower_ms(const struct server *server)
+static int64_t lease_from_follower_ms(const struct engine *engine, int64_t confirmed_ms)
 {
-    int64_t confirmed_ms = server->replication.followers.confirmed_ms;
-    return engine_ack(server->engine) == HOTSHELF_ACK_REPLICA && confirmed_ms
-               ? confirmed_ms + ACK_LASTS_MS
-               : 0;
+    return engine_ack(engine) == HOTSHELF_ACK_REPLICA && confirmed_ms ? confirmed_ms + ACK_LASTS_MS
+                                                                      : 0;
 }
 
-int membership_advance(struct server *server, bool ticks, struct failure *failure)
+static int advance(struct membership *membership, struct failure *failure)
 {
-    struct replication *replication = &server->replication;
-    struct membership *membership = &replication->membership;
-    const struct cluster_news *news = &membership->news;
-    if (!ticks && !membership->has_mail)
+    struct server *server = membership->server;
+    struct replication *replication = membership->replication;
+    const struct cluster_news *etcd = &membership->from_etcd;
+    update_own_state(membership);
+    write_mailbox(membership);
+    read_mailbox(membership);
+    tell_subscribers(membership);
+    struct replication_summary summary = replication_summary(replication);
+    if (!etcd->is_leader && !has_only_lost_lease(membership, &summary))
+        return follow_leader(membership, &summary, failure);
+    membership->lease_until_ms = etcd->is_leader
+                                     ? etcd->lease_until_ms
+                                     : MIN(membership->lease_until_ms, server_now_ms(server));
+    int64_t by_follower_ms = lease_from_follower_ms(server_engine(server), summary.confirmed_ms);
+    replication_set_lease(replication, MAX(membership->lease_until_ms, by_follower_ms));
+    if (etcd->record.epoch == membership->granted_epoch || server_is_stopping(server))
         return 0;
-    membership->has_mail = false;
-    describe_self(server);
-    post_wish(server, replication->wake_fd);
-    take_news(server);
-    tell_subscribers(server);
-    if (!news->is_leader && !has_only_lost_lease(server))
-        return follow_leader(server, failure);
-    membership->lease_until_ms =
-        news->is_leader ? news->lease_until_ms : MIN(membership->lease_until_ms, server->now_ms);
-    replication->lease_until_ms = MAX(membership->lease_until_ms, lease_from_follower_ms(server));
-    if (news->record.epoch == membership->granted_epoch || server->stop_by_ms != UNSET)
-        return 0;
-    membership->granted_epoch = news->record.epoch;
-    return replication_promote(server, news->record.epoch, news->record.follower, failure);
+    membership->granted_epoch = etcd->record.epoch;
+    return role_promote(replication, etcd->record.epoch, etcd->record.follower, failure);
 }
 
-void membership_describe(struct buffer *out, const struct server *server)
+static int64_t lease_until_ms(const struct membership *membership)
 {
-    const struct cluster_news *news = &server->replication.membership.news;
+    return membership->lease_until_ms;
+}
+
+static void describe(const struct membership *membership, struct buffer *out)
+{
+    const struct cluster_news *etcd = &membership->from_etcd;
     buffer_printf(out,
                   "cluster_name:%s\r\ncluster_nodes:%zu\r\ncluster_leader:%" PRIu64
                   "\r\ncluster_listed_follower:%" PRIu64 "\r\ncluster_lease_ms:%" PRId64
                   "\r\ncluster_alarm:%s\r\ncluster_error:%s\r\n",
-                  mailbox_of(server)->name, news->member_count,
-                  membership_live_leader(server) ? news->record.leader : 0, news->record.follower,
-                  news->lease_ms, news->alarm, news->problem);
+                  membership->mailbox->name, etcd->member_count,
+                  membership_live_leader(membership) ? etcd->record.leader : 0,
+                  etcd->record.follower, etcd->lease_ms, etcd->alarm, etcd->problem);
+}
+
+static void measure(const struct membership *membership, struct metrics *metrics)
+{
+    metrics->can_fail_over = metrics->leads ? membership->from_etcd.record.follower != 0 : UNSET;
+    metrics->etcd_alarm = membership->from_etcd.alarm[0] != 0;
+}
+
+void membership_init(struct membership *membership, struct server *server,
+                     struct replication *replication, struct mailbox *mailbox)
+{
+    static const struct failover_ops ops = {
+        .join = join,
+        .leave = leave,
+        .advance = advance,
+        .lease_until_ms = lease_until_ms,
+        .list_follower = list_follower,
+        .is_listing = is_listing,
+        .can_resign = can_resign,
+        .resign = resign,
+        .describe = describe,
+        .measure = measure,
+    };
+    *membership = (struct membership){server, replication, mailbox, .wake_fd = -1};
+    replication_set_failover(replication, (struct failover_hooks){&ops, membership});
 }

@@ -1,42 +1,39 @@
-/* The server's side of a cluster: it says how it stands, and leads or follows as etcd has it. */
+/*
+ * A node's membership of a cluster, on the server's thread. It reports the node's state to the
+ * thread that talks to etcd, and makes the node lead or follow as that thread's answers say.
+ */
 #pragma once
 
-#include "net/failover/mailbox.h"
-#include "net/failover/sentinel.h"
-#include "shm/base/buffer.h"
-#include "shm/base/failure.h"
+#include "net/failover/topology.h"
 
+struct replication;
 struct server;
 
 struct membership {
-    struct cluster_wish wish;
-    struct cluster_news news;
-    bool has_mail;
-    int64_t lease_until_ms; /* of its lead, as far as etcd has said */
-    uint64_t granted_epoch; /* the last in which it was told to lead */
-    struct address leader;  /* the last that was known, for clients */
-    struct topology announced;
+    struct server *server;
+    struct replication *replication;
+    struct mailbox *mailbox;
+    int wake_fd; /* for the other thread to write to */
+
+    /* This thread's copies of what is in the mailbox. */
+    struct cluster_wish to_etcd;
+    struct cluster_news from_etcd;
+
+    int64_t lease_until_ms;    /* as the leader, as far as etcd has said */
+    uint64_t granted_epoch;    /* the last in which it was told to lead */
+    struct address leader;     /* the last that was known, for clients */
+    struct topology announced; /* as subscribers have been told it */
+
+    /* To notice a disk that hangs. */
     uint64_t seen_syncs;
     int64_t syncing_since_ms;
 };
 
-void membership_open(struct server *server);
-void membership_close(struct server *server);
-
-/* Each turn. An error is final. */
-int membership_advance(struct server *server, bool ticks, struct failure *failure);
-
-/* Has etcd name this follower, or none. Until that is known to be done, it may name the old one. */
-void membership_list(struct server *server, uint64_t follower);
-bool membership_is_listing(const struct server *server);
-
-/* For a leader: whether etcd is there to store a handover. Without etcd, none is needed. */
-bool membership_can_resign(const struct server *server);
-
-/* For a leader that will write no more, and whose successor has all of its log. */
-void membership_resign(struct server *server, uint64_t successor);
+/* Sets replication's hooks. The membership must stay where it is until replication_destroy(). */
+void membership_init(struct membership *membership, struct server *server,
+                     struct replication *replication, struct mailbox *mailbox);
 
 /* The leader, if etcd has lately said that it has its lease, or this node is in touch with it. */
-const struct member *membership_live_leader(const struct server *server);
+const struct member *membership_live_leader(const struct membership *membership);
 
-void membership_describe(struct buffer *out, const struct server *server);
+struct topology membership_topology(const struct membership *membership);

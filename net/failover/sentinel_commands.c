@@ -1,15 +1,22 @@
-#include "net/failover/sentinel.h"
+#include "net/failover/sentinel_commands.h"
 
+#include "net/failover/membership.h"
+#include "net/replication/replication.h"
 #include "net/server/pubsub.h"
-#include "net/server/connection_commands.h"
+#include "net/server/server.h"
+#include "net/server/session_call.h"
 
 #include <glib.h>
 #include <inttypes.h>
 
-hotshelf_status sentinel_require_cluster(struct call *call)
+/* Null without etcd. */
+static const struct membership *membership_of(const struct call *call)
 {
-    if (connection_session(call)->server->options.replication.mailbox)
-        return HOTSHELF_OK;
+    return replication_membership(server_replication(call_server(call)));
+}
+
+static hotshelf_status refuse_without_etcd(struct call *call)
+{
     return REFUSE(call, HOTSHELF_ERR, "unknown command '%s', except on a node started with --etcd",
                   call->request->command->name);
 }
@@ -34,60 +41,35 @@ static void reply_node(struct reply *reply, const char *name, const struct membe
     reply_field_word(reply, "flags", flags);
 }
 
-static const struct member *find_member(const struct topology *topology,
-                                        const struct address *address)
-{
-    for (size_t i = 0; i < topology->member_count; i++)
-        if (address_equal(&topology->members[i].address, address))
-            return &topology->members[i];
-    return NULL;
-}
-
-/* A node's entry in etcd outlives it by a lease, so a blank successor may share its address. */
-static struct topology topology_of(const struct server *server)
-{
-    const struct membership *membership = &server->replication.membership;
-    struct topology topology = {membership->leader, membership_live_leader(server) != NULL};
-    for (size_t i = 0; i < membership->news.member_count; i++) {
-        const struct member *member = &membership->news.members[i];
-        const struct member *twin = find_member(&topology, &member->address);
-        if (twin)
-            topology.members[twin - topology.members].is_healthy &= member->is_healthy;
-        else
-            topology.members[topology.member_count++] = *member;
-    }
-    return topology;
-}
-
 static size_t count_except(const struct topology *topology, const struct address *address)
 {
-    return topology->member_count - (find_member(topology, address) != NULL);
+    return topology->member_count - (topology_find(topology, address) != NULL);
 }
 
-static const struct address *own_address(const struct server *server)
+static const struct address *own_address(const struct membership *membership)
 {
-    return &server->replication.membership.wish.self.address;
+    return &membership->to_etcd.self.address;
 }
 
 /* A node that has lost sight of the leader says that it is down, and a client asks the next. */
-static void reply_master(struct reply *reply, const struct server *server)
+static void reply_master(struct reply *reply, const struct membership *membership)
 {
-    const struct membership *membership = &server->replication.membership;
-    const struct cluster_news *news = &membership->news;
-    struct topology topology = topology_of(server);
-    reply_node(reply, server->options.replication.mailbox->name,
-               &(struct member){news->record.leader, topology.leader},
+    const struct cluster_news *etcd = &membership->from_etcd;
+    struct topology topology = membership_topology(membership);
+    reply_node(reply, membership->mailbox->name,
+               &(struct member){etcd->record.leader, topology.leader},
                topology.is_leader_up ? "master" : "master,s_down,o_down", 5);
     reply_field_word(reply, "role-reported", "master");
-    reply_field_number(reply, "config-epoch", news->record.epoch);
+    reply_field_number(reply, "config-epoch", etcd->record.epoch);
     reply_field_number(reply, "num-slaves", count_except(&topology, &topology.leader));
-    reply_field_number(reply, "num-other-sentinels", count_except(&topology, own_address(server)));
+    reply_field_number(reply, "num-other-sentinels",
+                       count_except(&topology, own_address(membership)));
     reply_field_number(reply, "quorum", 1);
 }
 
-static void reply_address(struct reply *reply, const struct server *server)
+static void reply_address(struct reply *reply, const struct membership *membership)
 {
-    const struct member *leader = membership_live_leader(server);
+    const struct member *leader = membership_live_leader(membership);
     if (!leader) {
         reply_null_list(reply);
         return;
@@ -97,20 +79,21 @@ static void reply_address(struct reply *reply, const struct server *server)
     reply_word(reply, decimal_text((hotshelf_decimal){leader->address.port, 0}).text);
 }
 
-static bool is_in_touch(const struct server *server)
+static bool is_in_touch(const struct membership *membership)
 {
-    const struct cluster_news *news = &server->replication.membership.news;
-    return membership_live_leader(server) ||
-           (news->member_count > 0 && server->now_ms - news->read_ms <= news->lease_ms);
+    const struct cluster_news *etcd = &membership->from_etcd;
+    return membership_live_leader(membership) ||
+           (etcd->member_count > 0 &&
+            server_now_ms(membership->server) - etcd->read_ms <= etcd->lease_ms);
 }
 
 /* A node that is out of touch refuses, since only an error makes every client ask the next. */
-static hotshelf_status reply_replicas(struct call *call, const struct server *server)
+static hotshelf_status reply_replicas(struct call *call, const struct membership *membership)
 {
-    if (!is_in_touch(server))
+    if (!is_in_touch(membership))
         return REFUSE(call, HOTSHELF_ERR,
                       "this node is out of touch with etcd and the leader; ask another");
-    struct topology topology = topology_of(server);
+    struct topology topology = membership_topology(membership);
     struct reply *reply = call->reply;
     reply_list(reply, count_except(&topology, &topology.leader));
     for (size_t i = 0; i < topology.member_count; i++) {
@@ -127,131 +110,149 @@ static hotshelf_status reply_replicas(struct call *call, const struct server *se
     return HOTSHELF_OK;
 }
 
-static void reply_sentinels(struct reply *reply, const struct server *server)
+static void reply_sentinels(struct reply *reply, const struct membership *membership)
 {
-    struct topology topology = topology_of(server);
-    reply_list(reply, count_except(&topology, own_address(server)));
+    struct topology topology = membership_topology(membership);
+    reply_list(reply, count_except(&topology, own_address(membership)));
     for (size_t i = 0; i < topology.member_count; i++)
-        if (!address_equal(&topology.members[i].address, own_address(server)))
+        if (!address_equal(&topology.members[i].address, own_address(membership)))
             reply_node(reply, NULL, &topology.members[i], "sentinel", 0);
 }
 
 static hotshelf_status sentinel(struct call *call)
 {
-    if (sentinel_require_cluster(call))
-        return HOTSHELF_ERR;
-    const struct server *server = connection_session(call)->server;
-    const struct membership *membership = &server->replication.membership;
-    struct bytes verb = connection_word(call, 0);
+    const struct membership *membership = membership_of(call);
+    if (!membership)
+        return refuse_without_etcd(call);
+    struct bytes verb = call_word(call, 0);
     size_t count = call->request->item_count;
     if (count == 1 && is_word(verb, "MASTERS")) {
         reply_list(call->reply, membership->leader.port ? 1 : 0);
         if (membership->leader.port)
-            reply_master(call->reply, server);
+            reply_master(call->reply, membership);
         return HOTSHELF_OK;
     }
     bool asks_address = is_word(verb, "GET-MASTER-ADDR-BY-NAME");
     bool asks_replicas = is_word(verb, "REPLICAS") || is_word(verb, "SLAVES");
     if (count != 2 ||
         !(asks_address || asks_replicas || is_word(verb, "MASTER") || is_word(verb, "SENTINELS")))
-        return connection_refuse_subcommand(call);
-    bool is_ours =
-        bytes_equal(connection_word(call, 1), bytes_of(server->options.replication.mailbox->name));
+        return call_refuse_subcommand(call);
+    bool is_ours = bytes_equal(call_word(call, 1), bytes_of(membership->mailbox->name));
     if (asks_address && !is_ours)
         reply_null_list(call->reply);
     else if (asks_address)
-        reply_address(call->reply, server);
+        reply_address(call->reply, membership);
     else if (is_ours && asks_replicas)
-        return reply_replicas(call, server);
+        return reply_replicas(call, membership);
     else if (is_ours && is_word(verb, "SENTINELS"))
-        reply_sentinels(call->reply, server);
+        reply_sentinels(call->reply, membership);
     else if (is_ours && membership->leader.port)
-        reply_master(call->reply, server);
+        reply_master(call->reply, membership);
     else
         return REFUSE(call, HOTSHELF_ERR, "No such master with that name");
     return HOTSHELF_OK;
 }
 
-static const struct param some_words[] = {{WORDS(1)}};
+static const struct param sentinel_params[] = {
+    {WORDS(1), .help =
+                   "`MASTERS` replies a list that describes the leader. The others take the name "
+                   "given to `--cluster`: `MASTER name` describes the leader, "
+                   "`GET-MASTER-ADDR-BY-NAME name` replies its host and port, `REPLICAS name` (or "
+                   "`SLAVES name`) describes the followers, and `SENTINELS name` the other nodes."},
+};
 
 const struct command sentinel_command = {
     .name = "SENTINEL",
     .opcode = 0x0015,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
-    PARAMS(some_words),
+    PARAMS(sentinel_params),
     .run = sentinel,
     .help = "MASTERS; or with the cluster's name MASTER, "
             "GET-MASTER-ADDR-BY-NAME, REPLICAS or SENTINELS.",
+    .example = "SENTINEL GET-MASTER-ADDR-BY-NAME shop",
 };
 
-static void publish_leader(struct server *server, const char *channel, const struct address *leader)
+static hotshelf_status subscribe(struct call *call)
 {
-    g_autofree char *message = g_strdup_printf(
-        "master %s %s %u%s", server->options.replication.mailbox->name, leader->host, leader->port,
-        strcmp(channel, "+odown") ? "" : " #quorum 1/1");
-    subscriptions_publish(server, channel, message);
+    return membership_of(call) ? pubsub_subscribe(call, SUBSCRIPTION_CHANNEL)
+                               : refuse_without_etcd(call);
 }
 
-static void publish_member(struct server *server, const char *channel, const char *kind,
-                           const struct address *member, const struct address *leader)
+static const struct param subscribe_params[] = {
+    {WORDS(1), .help = "The names of the channels."},
+};
+
+const struct command sentinel_subscribe = {
+    .name = "SUBSCRIBE",
+    .opcode = 0x0016,
+    .flags = CONNECTION_FLAGS | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
+    PARAMS(subscribe_params),
+    .run = subscribe,
+    .help = "Listens on channels. Only Sentinel's, such as +switch-master, have messages.",
+    .example = "SUBSCRIBE +switch-master",
+};
+
+static hotshelf_status psubscribe(struct call *call)
 {
-    g_autofree char *message = g_strdup_printf(
-        "%s %s %s %u @ %s %s %u", kind, address_text(member).text, member->host, member->port,
-        server->options.replication.mailbox->name, leader->host, leader->port);
-    subscriptions_publish(server, channel, message);
+    return membership_of(call) ? pubsub_subscribe(call, SUBSCRIPTION_PATTERN)
+                               : refuse_without_etcd(call);
 }
 
-static void announce_leader(struct server *server, const struct topology *last,
-                            const struct topology *next)
+static const struct param psubscribe_params[] = {
+    {WORDS(1), .help = "Glob patterns for the names of channels."},
+};
+
+const struct command sentinel_psubscribe = {
+    .name = "PSUBSCRIBE",
+    .opcode = 0x0017,
+    .flags = CONNECTION_FLAGS | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
+    PARAMS(psubscribe_params),
+    .run = psubscribe,
+    .help = "Listens on the channels that match patterns.",
+    .example = "PSUBSCRIBE *sdown",
+};
+
+static hotshelf_status unsubscribe(struct call *call)
 {
-    if (!address_equal(&last->leader, &next->leader)) {
-        g_autofree char *message = g_strdup_printf(
-            "%s %s %u %s %u", server->options.replication.mailbox->name, last->leader.host,
-            last->leader.port, next->leader.host, next->leader.port);
-        subscriptions_publish(server, "+switch-master", message);
-    } else if (last->is_leader_up != next->is_leader_up) {
-        publish_leader(server, next->is_leader_up ? "-sdown" : "+sdown", &next->leader);
-        publish_leader(server, next->is_leader_up ? "-odown" : "+odown", &next->leader);
-    }
+    return membership_of(call) ? pubsub_unsubscribe(call, SUBSCRIPTION_CHANNEL)
+                               : refuse_without_etcd(call);
 }
 
-/* A new leader's followers are all announced afresh: node-redis notices it by nothing else. */
-static void announce_members(struct server *server, const struct topology *last,
-                             const struct topology *next)
+static const struct param unsubscribe_params[] = {
+    {WORDS(0), .help = "The names of the channels.", .if_omitted = "all channels"},
+};
+
+const struct command sentinel_unsubscribe = {
+    .name = "UNSUBSCRIBE",
+    .opcode = 0x0018,
+    .flags = CONNECTION_FLAGS | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
+    PARAMS(unsubscribe_params),
+    .run = unsubscribe,
+    .help = "Stops listening on channels, or on all.",
+    .example = "UNSUBSCRIBE +switch-master",
+};
+
+static hotshelf_status punsubscribe(struct call *call)
 {
-    const struct address *leader = &next->leader;
-    bool has_switched = !address_equal(&last->leader, leader);
-    for (size_t i = 0; i < next->member_count; i++) {
-        const struct member *member = &next->members[i];
-        const struct member *before = find_member(last, &member->address);
-        if (!before)
-            publish_member(server, "+sentinel", "sentinel", &member->address, leader);
-        if (address_equal(&member->address, leader))
-            continue;
-        bool is_new = !before || has_switched;
-        if (is_new)
-            publish_member(server, "+slave", "slave", &member->address, leader);
-        if (member->is_healthy != (is_new || before->is_healthy))
-            publish_member(server, member->is_healthy ? "-sdown" : "+sdown", "slave",
-                           &member->address, leader);
-    }
-    for (size_t i = 0; i < last->member_count; i++) {
-        const struct member *member = &last->members[i];
-        if (!find_member(next, &member->address) && !address_equal(&member->address, leader) &&
-            !address_equal(&member->address, &last->leader) && member->is_healthy)
-            publish_member(server, "+sdown", "slave", &member->address, leader);
-    }
-    if (has_switched && !find_member(next, &last->leader))
-        publish_member(server, "+sdown", "slave", &last->leader, leader);
+    return membership_of(call) ? pubsub_unsubscribe(call, SUBSCRIPTION_PATTERN)
+                               : refuse_without_etcd(call);
 }
 
-void sentinel_announce(struct server *server, struct topology *announced)
-{
-    struct topology next = topology_of(server);
-    if (announced->leader.port) {
-        announce_leader(server, announced, &next);
-        announce_members(server, announced, &next);
-    }
-    *announced = next;
-}
+static const struct param punsubscribe_params[] = {
+    {WORDS(0), .help = "The patterns, as PSUBSCRIBE was given them.", .if_omitted = "all patterns"},
+};
+
+const struct command sentinel_punsubscribe = {
+    .name = "PUNSUBSCRIBE",
+    .opcode = 0x0019,
+    .flags = CONNECTION_FLAGS | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
+    PARAMS(punsubscribe_params),
+    .run = punsubscribe,
+    .help = "Stops listening by patterns, or by all.",
+    .example = "PUNSUBSCRIBE *sdown",
+};

@@ -2,6 +2,7 @@
 
 #include "engine/core/state_config.h"
 #include "net/protocol/link.h"
+#include "net/relay/wal_sender.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -12,98 +13,64 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-void relay_report(const struct relay *relay, const struct relay_report *report)
-{
-    send(relay->brief.report_fd, report, sizeof *report, MSG_NOSIGNAL);
-}
+#define RELAY_HEARTBEAT_MS 200
 
-bool relay_join(struct relay_slot *slot, uint64_t node)
-{
-    struct relay *relay = slot->relay;
-    size_t others = 0;
-    pthread_mutex_lock(&relay->lock);
-    for (struct relay_slot *other = relay->slots; other < relay->slots + RELAY_SENDERS_MAX;
-         other++) {
-        if (other->relay && other->node == node)
-            shutdown(other->fd, SHUT_RDWR);
-        else
-            others += other->relay && other->node;
-    }
-    slot->node = others < WIRE_FOLLOWERS_MAX ? node : 0;
-    pthread_mutex_unlock(&relay->lock);
-    return others < WIRE_FOLLOWERS_MAX;
-}
-
-static void leave(struct relay_slot *slot)
-{
-    struct relay *relay = slot->relay;
-    pthread_mutex_lock(&relay->lock);
-    close(slot->fd);
-    *slot = (struct relay_slot){0};
-    pthread_mutex_unlock(&relay->lock);
-}
-
-static void *run_feed(void *slot)
+static void *run_sender(void *slot)
 {
     wal_sender_run(slot);
-    leave(slot);
+    relay_free_slot(slot);
     return NULL;
 }
 
-static void seat_follower(struct relay *relay, int fd, uint64_t sender)
+static void start_sender(struct relay *relay, int fd, uint64_t sender)
 {
-    struct relay_slot *slot = NULL;
-    pthread_mutex_lock(&relay->lock);
-    for (size_t i = 0; i < RELAY_SENDERS_MAX && !slot; i++)
-        if (!relay->slots[i].relay)
-            *(slot = &relay->slots[i]) = (struct relay_slot){relay, fd, sender};
-    pthread_mutex_unlock(&relay->lock);
+    struct relay_slot *slot = relay_take_slot(relay, fd, sender);
     pthread_t thread;
     if (!slot)
         close(fd);
-    else if (pthread_create(&thread, NULL, run_feed, slot) == 0)
+    else if (pthread_create(&thread, NULL, run_sender, slot) == 0)
         pthread_detach(thread);
     else
-        leave(slot);
+        relay_free_slot(slot);
 }
 
-static int take_brief(struct relay *relay, struct failure *failure)
+static int configure(struct relay *relay, struct failure *failure)
 {
-    struct relay_brief *brief = &relay->brief;
-    if (pread(STDIN_FILENO, brief, sizeof *brief, 0) != sizeof *brief)
+    struct relay_config *config = &relay->config;
+    if (pread(STDIN_FILENO, config, sizeof *config, 0) != sizeof *config)
         return fail(failure, -EINVAL, "the relay is started by hotshelf serve --relay-port");
     prctl(PR_SET_NAME, "hotshelf-relay");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != brief->server || sodium_init() < 0)
+    if (getppid() != config->server || sodium_init() < 0)
         return fail(failure, -ESRCH, "the relay cannot start");
     relay->tenants = (struct tenants){g_new0(struct credential, TENANT_LINES_MAX),
-                                      MIN(brief->login_count, TENANT_LINES_MAX)};
+                                      MIN(config->login_count, TENANT_LINES_MAX)};
     for (size_t i = 0; i < relay->tenants.count; i++) {
-        relay->tenants.each[i].tenant.name = bytes_of(brief->logins[i].name);
-        memcpy(relay->tenants.each[i].hash, brief->logins[i].hash, TENANT_HASH_SIZE);
+        relay->tenants.each[i].tenant.name = bytes_of(config->logins[i].name);
+        memcpy(relay->tenants.each[i].hash, config->logins[i].hash, TENANT_HASH_SIZE);
     }
-    int error = segment_map(&relay->segment, brief->segment_fd, STATE_LAYOUT);
+    int error = segment_map(&relay->segment, config->segment_fd, STATE_LAYOUT);
     if (error)
         return fail_errno(failure, error, "the relay cannot attach");
-    return directory_open(&relay->directory, brief->dir, DIRECTORY_SHARED, failure);
+    return directory_open(&relay->directory, config->dir, DIRECTORY_SHARED, failure);
 }
 
 int relay_run(struct failure *failure)
 {
     struct relay relay = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    int error = take_brief(&relay, failure);
+    int error = configure(&relay, failure);
     if (error) {
         tenants_free(&relay.tenants);
         return error;
     }
     for (uint64_t sender = 1;; sender++) {
-        relay_report(&relay, &(struct relay_report){0});
-        if (link_wait(relay.brief.listen_fd, POLLIN, RELAY_HEARTBEAT_MS))
+        relay_send_report(&relay, &(struct relay_report){0});
+        if (link_wait(relay.config.listen_fd, POLLIN, RELAY_HEARTBEAT_MS))
             continue;
-        int fd = accept4(relay.brief.listen_fd, NULL, NULL, SOCK_NONBLOCK);
+        int fd = accept4(relay.config.listen_fd, NULL, NULL, SOCK_NONBLOCK);
         if (fd >= 0)
-            seat_follower(&relay, fd, sender);
+            start_sender(&relay, fd, sender);
         else if (errno != EAGAIN && errno != ECONNABORTED)
-            poll(NULL, 0, RELAY_HEARTBEAT_MS); /* as for want of descriptors */
+            poll(NULL, 0, RELAY_HEARTBEAT_MS); /* it may have run out of descriptors */
     }
 }

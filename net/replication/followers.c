@@ -1,15 +1,15 @@
 #include "net/replication/followers.h"
 
+#include "engine/runtime/engine_stats.h"
 #include "net/io/time.h"
-#include "net/relay/relay.h"
-#include "net/server/server.h"
 
 #define SILENT_AFTER_MS 1000
 #define STUCK_AFTER_MS 2000
 
-void followers_begin(struct followers *followers, uint64_t awaited)
+void followers_begin(struct followers *followers, uint64_t synchronous)
 {
-    *followers = (struct followers){.awaited = awaited, .may_be_listed = awaited != 0};
+    *followers = (struct followers){.synchronous = synchronous,
+                                    .listing = synchronous ? LISTING_REQUESTED : LISTING_NONE};
 }
 
 void followers_forget(struct followers *followers)
@@ -17,119 +17,140 @@ void followers_forget(struct followers *followers)
     memset(followers->each, 0, sizeof followers->each);
 }
 
-static size_t place_of(const struct followers *followers, uint64_t node)
+static size_t slot_of(const struct followers *followers, uint64_t node)
 {
-    size_t place = 0;
-    while (place < WIRE_FOLLOWERS_MAX && followers->each[place].node != node)
-        place++;
-    return place;
+    size_t slot = 0;
+    while (slot < REPL_FOLLOWERS_MAX && followers->each[slot].node != node)
+        slot++;
+    return slot;
 }
 
 const struct follower *followers_find(const struct followers *followers, uint64_t node)
 {
-    size_t place = place_of(followers, node);
-    return node && place < WIRE_FOLLOWERS_MAX ? &followers->each[place] : NULL;
+    size_t slot = slot_of(followers, node);
+    return node && slot < REPL_FOLLOWERS_MAX ? &followers->each[slot] : NULL;
 }
 
-bool follower_counts(const struct followers *followers, const struct follower *follower)
+bool follower_ack_counts(const struct followers *followers, const struct follower *follower)
 {
-    return followers->awaited == SHM_ANY_NODE || followers->awaited == follower->node;
+    return followers->synchronous == SHM_ANY_NODE || followers->synchronous == follower->node;
 }
 
-void followers_hear(struct server *server, const struct relay_report *report)
+void followers_take_report(struct followers *followers, struct engine *engine, bool is_leader,
+                           const struct relay_report *report)
 {
-    struct followers *followers = &server->replication.followers;
     if (report->later_epoch) {
         followers->later_epoch = MAX(followers->later_epoch, report->later_epoch);
         return;
     }
-    size_t place = place_of(followers, report->node);
-    if (place == WIRE_FOLLOWERS_MAX)
-        place = place_of(followers, 0);
-    if (server->replication.role != ROLE_LEADER || report->epoch != engine_epoch(server->engine) ||
-        place == WIRE_FOLLOWERS_MAX || report->sender < followers->each[place].sender)
+    size_t slot = slot_of(followers, report->node);
+    if (slot == REPL_FOLLOWERS_MAX)
+        slot = slot_of(followers, 0);
+    if (!is_leader || report->epoch != engine_epoch(engine) || slot == REPL_FOLLOWERS_MAX ||
+        report->sender < followers->each[slot].sender)
         return;
-    struct follower *follower = &followers->each[place];
+    struct follower *follower = &followers->each[slot];
     int64_t now_ms = time_steady_ms();
-    bool has_moved = report->sender != follower->sender || report->synced > follower->synced;
-    *follower = (struct follower){report->node,
-                                  report->sender,
-                                  report->address,
-                                  report->relay_port,
-                                  report->synced,
-                                  now_ms,
-                                  has_moved ? now_ms : follower->moved_ms};
-    if (follower_counts(followers, follower)) {
-        engine_note_replicated(server->engine, follower->synced);
+    bool has_progressed = report->sender != follower->sender || report->synced > follower->synced;
+    *follower = (struct follower){.node = report->node,
+                                  .sender = report->sender,
+                                  .address = report->address,
+                                  .relay_port = report->relay_port,
+                                  .synced = report->synced,
+                                  .heard_ms = now_ms,
+                                  .progress_ms = has_progressed ? now_ms : follower->progress_ms};
+    if (follower_ack_counts(followers, follower)) {
+        engine_note_replicated(engine, follower->synced);
         followers->confirmed_ms = MAX(followers->confirmed_ms, report->acked_ms);
     }
     if (report->is_gone)
         *follower = (struct follower){0};
 }
 
-bool follower_is_healthy(const struct server *server, const struct follower *follower)
+bool follower_is_healthy(const struct follower *follower, int64_t now_ms)
 {
-    int64_t now_ms = server->now_ms;
     return follower && follower->synced > 0 && now_ms - follower->heard_ms < SILENT_AFTER_MS &&
-           now_ms - follower->moved_ms < STUCK_AFTER_MS;
+           now_ms - follower->progress_ms < STUCK_AFTER_MS;
 }
 
-const struct follower *followers_best(const struct server *server)
+bool followers_have_synced(const struct followers *followers, uint64_t batch, int64_t now_ms)
+{
+    for (size_t i = 0; i < REPL_FOLLOWERS_MAX; i++)
+        if (follower_is_healthy(&followers->each[i], now_ms) && followers->each[i].synced < batch)
+            return false;
+    return true;
+}
+
+uint64_t followers_committed_batch(const struct engine *engine)
+{
+    return engine_ack(engine) == HOTSHELF_ACK_REPLICA ? engine_replicated(engine)
+                                                      : engine_log_synced(engine)->last.number;
+}
+
+/* The healthy one that has synced most, or null. */
+static const struct follower *find_best(const struct followers *followers, int64_t now_ms)
 {
     const struct follower *best = NULL;
-    for (size_t i = 0; i < WIRE_FOLLOWERS_MAX; i++) {
-        const struct follower *follower = &server->replication.followers.each[i];
-        if (follower_is_healthy(server, follower) && (!best || follower->synced > best->synced))
+    for (size_t i = 0; i < REPL_FOLLOWERS_MAX; i++) {
+        const struct follower *follower = &followers->each[i];
+        if (follower_is_healthy(follower, now_ms) && (!best || follower->synced > best->synced))
             best = follower;
     }
     return best;
 }
 
-static void choose_awaited(struct server *server)
+static void set_listing(struct followers *followers, enum listing next)
 {
-    struct followers *followers = &server->replication.followers;
-    if (membership_is_listing(server))
+    INVARIANT(next == (followers->listing + 1) % (LISTING_WITHDRAWN + 1));
+    followers->listing = next;
+}
+
+/* Replaces a synchronous follower that is unhealthy, waiting for etcd after each change there. */
+static void choose_synchronous(struct followers *followers, struct engine *engine,
+                               const struct failover_hooks *failover, int64_t now_ms)
+{
+    if (failover->ops->is_listing(failover->self))
         return;
-    if (followers->is_leaving)
-        followers->is_leaving = followers->may_be_listed = false;
-    const struct follower *awaited = followers_find(followers, followers->awaited);
-    bool is_healthy = follower_is_healthy(server, awaited);
-    if (is_healthy && !followers->may_be_listed && awaited->synced >= followers->due) {
-        followers->may_be_listed = true;
-        membership_list(server, awaited->node);
+    if (followers->listing == LISTING_WITHDRAWN)
+        set_listing(followers, LISTING_NONE);
+    const struct follower *current = followers_find(followers, followers->synchronous);
+    bool is_healthy = follower_is_healthy(current, now_ms);
+    if (is_healthy && followers->listing == LISTING_NONE &&
+        current->synced >= followers->list_from_batch) {
+        set_listing(followers, LISTING_REQUESTED);
+        failover->ops->list_follower(failover->self, current->node);
     }
-    if (is_healthy && followers->may_be_listed)
+    if (is_healthy && followers->listing == LISTING_REQUESTED)
         return;
-    const struct follower *best = followers_best(server);
-    if (!best || (is_healthy && best->synced == awaited->synced))
+    const struct follower *best = find_best(followers, now_ms);
+    if (!best || (is_healthy && best->synced == current->synced))
         return;
-    if (followers->may_be_listed) {
-        followers->is_leaving = true;
-        membership_list(server, 0);
+    if (followers->listing == LISTING_REQUESTED) {
+        set_listing(followers, LISTING_WITHDRAWN);
+        failover->ops->list_follower(failover->self, 0);
     } else {
-        followers->awaited = best->node;
-        followers->due = engine_log_end(server->engine)->last.number;
-        engine_note_replicated(server->engine, best->synced);
+        followers->synchronous = best->node;
+        followers->list_from_batch = engine_log_end(engine)->last.number;
+        engine_note_replicated(engine, best->synced);
     }
 }
 
-bool followers_advance(struct server *server)
+bool followers_advance(struct followers *followers, struct engine *engine,
+                       const struct failover_hooks *failover, int64_t now_ms)
 {
-    struct followers *followers = &server->replication.followers;
-    struct engine *engine = server->engine;
-    if (followers->awaited != SHM_ANY_NODE)
-        choose_awaited(server);
+    if (followers->synchronous != SHM_ANY_NODE)
+        choose_synchronous(followers, engine, failover, now_ms);
     bool can_commit = false;
-    for (size_t i = 0; i < WIRE_FOLLOWERS_MAX; i++) {
+    for (size_t i = 0; i < REPL_FOLLOWERS_MAX; i++) {
         struct follower *follower = &followers->each[i];
         if (!follower->node)
             continue;
-        bool counts = follower_counts(followers, follower);
+        bool counts = follower_ack_counts(followers, follower);
         if (follower->synced >=
-            (counts ? engine_log_synced(engine)->last.number : replication_committed(server)))
-            follower->moved_ms = server->now_ms;
+            (counts ? engine_log_synced(engine)->last.number : followers_committed_batch(engine)))
+            follower->progress_ms = now_ms;
         can_commit |= counts && follower->synced == engine_replicated(engine) &&
-                      follower_is_healthy(server, follower);
+                      follower_is_healthy(follower, now_ms);
     }
     return can_commit;
 }

@@ -14,16 +14,16 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define LOOK_UP_EVERY_MS 20 /* from waiting, to see whether it has been cancelled */
+#define CANCEL_CHECK_MS 20
 #define FETCH_BYTES (2 * MIB)
 
 static int await(struct handshake *handshake, short events)
 {
     int error = -ETIMEDOUT;
-    for (int waited_ms = 0; error == -ETIMEDOUT && waited_ms < WIRE_SILENCE_MS;
-         waited_ms += LOOK_UP_EVERY_MS)
+    for (int waited_ms = 0; error == -ETIMEDOUT && waited_ms < REPL_TIMEOUT_MS;
+         waited_ms += CANCEL_CHECK_MS)
         error = handshake->is_cancelled ? -ECANCELED
-                                        : link_wait(handshake->fd, events, LOOK_UP_EVERY_MS);
+                                        : link_wait(handshake->fd, events, CANCEL_CHECK_MS);
     return error;
 }
 
@@ -41,16 +41,16 @@ static int receive(struct handshake *handshake, void *data, size_t size)
     return 0;
 }
 
-static void hang_up(struct handshake *handshake)
+static void close_socket(struct handshake *handshake)
 {
     if (handshake->fd >= 0)
         close(handshake->fd);
     handshake->fd = -1;
 }
 
-static int greet(struct handshake *handshake, const struct addrinfo *address)
+static int exchange_hello(struct handshake *handshake, const struct addrinfo *address)
 {
-    hang_up(handshake);
+    close_socket(handshake);
     int fd = handshake->fd =
         socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || (connect(fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS))
@@ -59,16 +59,16 @@ static int greet(struct handshake *handshake, const struct addrinfo *address)
     int error = await(handshake, POLLOUT);
     if (!error && send(fd, &handshake->hello, sizeof handshake->hello, MSG_NOSIGNAL) < 0)
         error = -errno;
-    struct wire_welcome *welcome = &handshake->welcome;
+    struct repl_welcome *welcome = &handshake->welcome;
     if (error || (error = receive(handshake, welcome, sizeof *welcome)))
         return error;
     welcome->text[sizeof welcome->text - 1] = 0;
     for (char *at = welcome->text; *at; at++)
         *at = g_ascii_isprint(*at) ? *at : '?';
-    return welcome->magic == WIRE_MAGIC && welcome->verdict <= WIRE_REFUSED ? 0 : -EPROTO;
+    return welcome->magic == REPL_MAGIC && welcome->verdict <= REPL_REFUSED ? 0 : -EPROTO;
 }
 
-static int reach(struct handshake *handshake, uint16_t port)
+static int contact_leader(struct handshake *handshake, uint16_t port)
 {
     char service[8];
     snprintf(service, sizeof service, "%u", port);
@@ -78,7 +78,7 @@ static int reach(struct handshake *handshake, uint16_t port)
     if (error)
         return fail(&handshake->failure, -EHOSTUNREACH, "%s", gai_strerror(error));
     for (const struct addrinfo *address = addresses; address; address = address->ai_next)
-        if (!(error = greet(handshake, address)))
+        if (!(error = exchange_hello(handshake, address)))
             break;
     freeaddrinfo(addresses);
     if (error == -EPROTO)
@@ -100,22 +100,25 @@ static int fetch_frames(struct handshake *handshake, int file, char *chunk)
     return error;
 }
 
-/* The logs could not be compared, and a promotion since this one's last batch proved nothing. */
+/*
+ * Whether the leader may lack acknowledged writes that are here: the logs could not be compared,
+ * and since this node's last batch there has been a promotion that may have lost some.
+ */
 static bool may_lack_writes(const struct handshake *handshake)
 {
-    const struct wire_hello *hello = &handshake->hello;
+    const struct repl_hello *hello = &handshake->hello;
     return !hello->is_blank && !hello->wants_checkpoint && hello->last.flags & BATCH_FOR_REPLICA &&
            batch_era(handshake->welcome.epoch) > batch_era(hello->last.epoch);
 }
 
 static int fetch(struct handshake *handshake)
 {
-    const struct wire_welcome *welcome = &handshake->welcome;
+    const struct repl_welcome *welcome = &handshake->welcome;
     struct files *files = handshake->files;
     if (welcome->size < FILES_ALIGNMENT || welcome->size % FILES_ALIGNMENT != 0 ||
         !batch_header_intact(&welcome->batch) || welcome->batch.log_id != welcome->log_id)
         return fail(&handshake->failure, -EPROTO, "it offers what is no checkpoint");
-    if (handshake->is_keeping)
+    if (handshake->keeps_data)
         return fail(&handshake->failure, -EEXIST,
                     "it offers only a checkpoint, and a leader has lacked writes that are here, so "
                     "this data is kept");
@@ -144,16 +147,16 @@ static int fetch(struct handshake *handshake)
 static void *run(void *context)
 {
     struct handshake *handshake = context;
-    const struct wire_welcome *welcome = &handshake->welcome;
-    int error = reach(handshake, handshake->leader.port);
-    if (!error && welcome->verdict == WIRE_ELSEWHERE && welcome->relay_port)
-        error = reach(handshake, welcome->relay_port);
-    if (!error && welcome->verdict == WIRE_ELSEWHERE)
+    const struct repl_welcome *welcome = &handshake->welcome;
+    int error = contact_leader(handshake, handshake->leader.port);
+    if (!error && welcome->verdict == REPL_WRONG_PORT && welcome->relay_port)
+        error = contact_leader(handshake, welcome->relay_port);
+    if (!error && welcome->verdict == REPL_WRONG_PORT)
         error = fail(&handshake->failure, -EPROTO, "it was started without --relay-port");
-    if (!error && welcome->verdict == WIRE_CHECKPOINT)
+    if (!error && welcome->verdict == REPL_CHECKPOINT)
         error = fetch(handshake);
-    if (error || welcome->verdict > WIRE_CHECKPOINT)
-        hang_up(handshake);
+    if (error || welcome->verdict > REPL_CHECKPOINT)
+        close_socket(handshake);
     handshake->error = error;
     handshake->is_done = true;
     eventfd_write(handshake->wake_fd, 1);
@@ -163,7 +166,7 @@ static void *run(void *context)
 int handshake_start(struct handshake *handshake)
 {
     handshake->fd = -1;
-    handshake->welcome = (struct wire_welcome){0};
+    handshake->welcome = (struct repl_welcome){0};
     handshake->is_cancelled = handshake->is_fetching = handshake->is_done = false;
     return -pthread_create(&handshake->thread, NULL, run, handshake);
 }

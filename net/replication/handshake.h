@@ -1,6 +1,6 @@
 /*
- * A follower's approach to its leader, on a thread of its own: it finds the host, connects, says
- * hello, and fetches a checkpoint if that is the answer.
+ * A follower's side of the handshake, which blocks and so has a thread of its own. It resolves the
+ * leader's host, connects, sends the hello, and fetches a checkpoint if the welcome says to.
  */
 #pragma once
 
@@ -12,21 +12,22 @@
 
 struct handshake {
     struct address leader;
-    struct wire_hello hello;
+    struct repl_hello hello;
     struct files *files;
-    bool is_keeping; /* see struct node */
+    bool keeps_data; /* see struct node_record */
     int wake_fd;     /* an eventfd, written when it is done */
 
     pthread_t thread;
     atomic_bool is_cancelled, is_fetching, is_done;
 
+    /* The result, to be read after handshake_join(). */
     int error;
     struct failure failure;
-    struct wire_welcome welcome;
+    struct repl_welcome welcome;
     int fd; /* the caller's to close, unless negative */
 };
 
-/* The first five fields are filled in. */
+/* The caller has filled in the fields above `thread`. */
 int handshake_start(struct handshake *handshake);
 
 /* Waits for the thread, which takes a moment at most once it is done or cancelled. */

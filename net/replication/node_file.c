@@ -21,43 +21,44 @@ static uint64_t inode_of(const struct directory *directory)
     return status.st_ino;
 }
 
-static bool parse_role(struct node *node, GKeyFile *file)
+static bool parse_role(struct node_record *node, GKeyFile *file)
 {
     g_autofree char *role = g_key_file_get_value(file, GROUP, "role", NULL);
     g_autofree char *leader = g_key_file_get_value(file, GROUP, "leader", NULL);
     if (leader && *leader && !address_parse(&node->leader, bytes_of(leader)))
         return false;
-    node->role = NODE_UNKNOWN;
+    node->role = STORED_UNKNOWN;
     for (size_t i = 0; role && i < COUNT_OF(role_words); i++)
         if (strcmp(role, role_words[i]) == 0)
-            node->role = (enum node_role)i;
-    return !role || node->role != NODE_UNKNOWN;
+            node->role = (enum stored_role)i;
+    return !role || node->role != STORED_UNKNOWN;
 }
 
-static bool parse(struct node *node, struct bytes text, uint64_t inode)
+static bool parse(struct node_record *node, struct bytes text, uint64_t inode)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
     if (!g_key_file_load_from_data(file, text.data, text.size, G_KEY_FILE_NONE, NULL))
         return false;
     node->id = g_key_file_get_uint64(file, GROUP, "id", NULL);
     node->epoch = g_key_file_get_uint64(file, GROUP, "epoch", NULL);
-    node->is_keeping = g_key_file_get_boolean(file, GROUP, "keeping", NULL);
+    node->keeps_data = g_key_file_get_boolean(file, GROUP, "keeping", NULL);
     bool is_whole = node->id != 0 && g_key_file_has_key(file, GROUP, "inode", NULL);
     if (g_key_file_get_uint64(file, GROUP, "inode", NULL) != inode)
-        node->id = 0;
+        node->id = 0; /* the directory is a copy */
     return is_whole && parse_role(node, file);
 }
 
-int node_read(struct node *node, const struct directory *directory, struct failure *failure)
+int node_file_read(struct node_file *file, struct failure *failure)
 {
-    *node = (struct node){0};
+    const struct directory *directory = file->directory;
+    file->stored = (struct node_record){0};
     int fd = openat(directory->fd, NAME, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return errno == ENOENT ? 0 : fail_errno(failure, -errno, "cannot open " NAME);
     char text[1024];
     ssize_t size = read(fd, text, sizeof text);
     close(fd);
-    if (size < 0 || !parse(node, (struct bytes){text, (size_t)size}, inode_of(directory)))
+    if (size < 0 || !parse(&file->stored, (struct bytes){text, (size_t)size}, inode_of(directory)))
         return fail(failure, -EBADMSG,
                     "the file " NAME
                     " is damaged, so this node's role is not known; remove it, and "
@@ -65,7 +66,8 @@ int node_read(struct node *node, const struct directory *directory, struct failu
     return 0;
 }
 
-static int write_file(struct node *node, const struct directory *directory, struct failure *failure)
+static int write_file(struct node_record *node, const struct directory *directory,
+                      struct failure *failure)
 {
     while (node->id == 0) {
         if (getrandom(&node->id, sizeof node->id, 0) < 0)
@@ -78,7 +80,7 @@ static int write_file(struct node *node, const struct directory *directory, stru
                      dprintf(fd,
                              "[" GROUP "]\nid=%" PRIu64 "\nepoch=%" PRIu64
                              "\nkeeping=%d\ninode=%" PRIu64 "\nrole=%s\nleader=%s\n",
-                             node->id, node->epoch, node->is_keeping, inode_of(directory),
+                             node->id, node->epoch, node->keeps_data, inode_of(directory),
                              role_words[node->role],
                              node->leader.port ? address_text(&node->leader).text : "") > 0 &&
                      fsync(fd) == 0 &&
@@ -90,15 +92,39 @@ static int write_file(struct node *node, const struct directory *directory, stru
     return error;
 }
 
-int node_store(struct node *stored, struct node next, const struct directory *directory,
-               struct failure *failure)
+int node_file_store(struct node_file *file, struct node_record next, struct failure *failure)
 {
+    struct node_record *stored = &file->stored;
     if (next.id && next.id == stored->id && next.epoch == stored->epoch &&
-        next.role == stored->role && next.is_keeping == stored->is_keeping &&
+        next.role == stored->role && next.keeps_data == stored->keeps_data &&
         address_equal(&next.leader, &stored->leader))
         return 0;
-    int error = write_file(&next, directory, failure);
+    int error = write_file(&next, file->directory, failure);
     if (!error)
         *stored = next;
     return error;
+}
+
+int node_file_store_epoch(struct node_file *file, uint64_t epoch, bool keeps_data,
+                          struct failure *failure)
+{
+    struct node_record next = file->stored;
+    next.epoch = epoch;
+    next.keeps_data = keeps_data;
+    return node_file_store(file, next, failure);
+}
+
+int node_file_store_following(struct node_file *file, const struct address *leader_or_null,
+                              struct failure *failure)
+{
+    struct node_record next = file->stored;
+    next.role = STORED_FOLLOWER;
+    next.leader = leader_or_null && file->stores_leader ? *leader_or_null : (struct address){0};
+    return node_file_store(file, next, failure);
+}
+
+uint64_t node_file_epoch_seen(const struct node_file *file, const struct engine *engine)
+{
+    return MAX(engine_leads(engine) ? engine_epoch(engine) : engine_log_end(engine)->last.epoch,
+               file->stored.epoch);
 }

@@ -1,6 +1,6 @@
-/* What the relay and attached readers are told of replication, through the segment's header. */
+/* Tells the relay and attached readers how far the log has come, through the segment's header. */
 #pragma once
 
-struct server;
+struct replication;
 
-void position_post(struct server *server);
+void position_post(struct replication *replication);

@@ -1,9 +1,9 @@
 #include "net/replication/relay_process.h"
 
-#include "net/relay/relay.h"
-#include "net/server/listen.h"
+#include "net/server/server.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
 #include <spawn.h>
@@ -16,22 +16,22 @@
 #define HUNG_AFTER_MS 3000
 #define START_EVERY_MS 250
 
-static struct relay_process *relay_process_of(struct server *server)
+void relay_process_init(struct relay_process *relay, struct server *server,
+                        const struct relay_events *events, void *owner)
 {
-    return &server->replication.relay_process;
+    *relay = (struct relay_process){server,          events,        owner,
+                            .listen_fd = -1, .wake_fd = -1, .report_fds = {-1, -1}};
 }
 
-int relay_process_bind(struct server *server, struct failure *failure)
+int relay_process_bind(struct relay_process *relay, uint16_t port, struct failure *failure)
 {
-    struct relay_process *relay_process = relay_process_of(server);
-    relay_process->port = server->options.replication.relay_port;
-    return listen_bind_port(server, &relay_process->port, &relay_process->listen_fd, failure);
+    relay->port = port;
+    return server_bind_port(relay->server, &relay->port, &relay->listen_fd, failure);
 }
 
 static bool on_reports(void *context)
 {
-    struct server *server = context;
-    struct relay_process *relay_process = relay_process_of(server);
+    struct relay_process *relay = context;
     struct relay_report reports[8];
     struct iovec parts[COUNT_OF(reports)];
     struct mmsghdr messages[COUNT_OF(reports)];
@@ -40,46 +40,45 @@ static bool on_reports(void *context)
         messages[i] = (struct mmsghdr){{.msg_iov = &parts[i], .msg_iovlen = 1}};
     }
     for (int count = COUNT_OF(reports); count == COUNT_OF(reports);) {
-        count =
-            recvmmsg(relay_process->report_fds[0], messages, COUNT_OF(reports), MSG_DONTWAIT, NULL);
+        count = recvmmsg(relay->report_fds[0], messages, COUNT_OF(reports), MSG_DONTWAIT, NULL);
         for (int i = 0; i < count; i++) {
-            relay_process->silent_ms = 0;
+            relay->silent_ms = 0;
             if (reports[i].node)
-                followers_hear(server, &reports[i]);
+                relay->events->reported(relay->owner, &reports[i]);
         }
     }
     return true;
 }
 
-static void write_brief(struct relay_brief *brief, struct server *server)
+static void fill_config(struct relay_config *config, const struct relay_process *relay)
 {
-    const struct relay_process *relay_process = relay_process_of(server);
-    brief->server = getpid();
-    brief->listen_fd = relay_process->listen_fd;
-    brief->segment_fd = engine_segment(server->engine)->fd;
-    brief->bell_fd = relay_process->bell_fd;
-    brief->report_fd = relay_process->report_fds[1];
-    brief->port = server->port;
-    brief->relay_port = relay_process->port;
-    g_strlcpy(brief->dir, server->options.dir, sizeof brief->dir);
-    brief->has_tenants = server->options.tenants != NULL;
-    for (size_t i = 0; i < server->tenants.count; i++) {
-        const struct credential *credential = &server->tenants.each[i];
+    const struct server *server = relay->server;
+    const struct tenants *tenants = server_tenants(server);
+    config->server = getpid();
+    config->listen_fd = relay->listen_fd;
+    config->segment_fd = engine_segment(server_engine(server))->fd;
+    config->wake_fd = relay->wake_fd;
+    config->report_fd = relay->report_fds[1];
+    config->port = server_port(server);
+    config->relay_port = relay->port;
+    g_strlcpy(config->dir, server_options(server)->dir, sizeof config->dir);
+    config->has_tenants = server_options(server)->tenants != NULL;
+    for (size_t i = 0; i < tenants->count; i++) {
+        const struct credential *credential = &tenants->each[i];
         if (!(credential->tenant.rights & RIGHT_REPLICATE))
             continue;
-        struct relay_login *login = &brief->logins[brief->login_count++];
+        struct relay_login *login = &config->logins[config->login_count++];
         bytes_copy(login->name, credential->tenant.name);
         memcpy(login->hash, credential->hash, sizeof login->hash);
     }
 }
 
-static int spawn_with(struct relay_process *relay_process, const struct relay_brief *brief,
-                      int brief_fd)
+static int spawn_with(struct relay_process *relay, const struct relay_config *config, int config_fd)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, brief_fd, STDIN_FILENO);
-    const int kept[] = {brief->listen_fd, brief->segment_fd, brief->bell_fd, brief->report_fd};
+    posix_spawn_file_actions_adddup2(&actions, config_fd, STDIN_FILENO);
+    const int kept[] = {config->listen_fd, config->segment_fd, config->wake_fd, config->report_fd};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         posix_spawn_file_actions_adddup2(&actions, kept[i], kept[i]);
     /* A terminal signals the whole group, and a server that is stopping still needs its relay. */
@@ -91,96 +90,89 @@ static int spawn_with(struct relay_process *relay_process, const struct relay_br
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    int error = posix_spawn(&relay_process->pid, "/proc/self/exe", &actions, &attributes,
+    int error = posix_spawn(&relay->pid, "/proc/self/exe", &actions, &attributes,
                             (char *const[]){"hotshelf", "relay", NULL}, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return -error;
 }
 
-static int spawn(struct server *server, struct failure *failure)
+static int spawn(struct relay_process *relay, struct failure *failure)
 {
-    struct relay_process *relay_process = relay_process_of(server);
-    relay_process->silent_ms = 0;
-    relay_process->is_dismissed = false;
-    relay_process->rest_until_ms = server->now_ms + START_EVERY_MS;
-    struct relay_brief brief = {0};
-    write_brief(&brief, server);
-    int fd = memfd_create("hotshelf-brief", MFD_CLOEXEC);
-    int error = fd < 0 || write(fd, &brief, sizeof brief) < 0
-                    ? -errno
-                    : spawn_with(relay_process, &brief, fd);
+    relay->silent_ms = 0;
+    relay->was_killed = false;
+    relay->retry_ms = server_now_ms(relay->server) + START_EVERY_MS;
+    struct relay_config config = {0};
+    fill_config(&config, relay);
+    int fd = memfd_create("hotshelf-relay-config", MFD_CLOEXEC);
+    int error =
+        fd < 0 || write(fd, &config, sizeof config) < 0 ? -errno : spawn_with(relay, &config, fd);
     if (fd >= 0)
         close(fd);
     if (error)
-        relay_process->pid = 0;
+        relay->pid = 0;
     return error ? fail_errno(failure, error, "cannot start the relay") : 0;
 }
 
-int relay_process_start(struct server *server, struct failure *failure)
+int relay_process_start(struct relay_process *relay, struct failure *failure)
 {
-    struct relay_process *relay_process = relay_process_of(server);
-    relay_process->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (relay_process->bell_fd < 0 || fcntl(relay_process->listen_fd, F_SETFL, O_NONBLOCK) < 0 ||
-        listen(relay_process->listen_fd, SOMAXCONN) < 0 ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, relay_process->report_fds) < 0)
-        return fail_errno(failure, -errno, "cannot listen on relay port %u", relay_process->port);
-    loop_watch(server->loop, relay_process->report_fds[0], on_reports, server);
-    return spawn(server, failure);
+    relay->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (relay->wake_fd < 0 || fcntl(relay->listen_fd, F_SETFL, O_NONBLOCK) < 0 ||
+        listen(relay->listen_fd, SOMAXCONN) < 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, relay->report_fds) < 0)
+        return fail_errno(failure, -errno, "cannot listen on relay port %u", relay->port);
+    loop_watch(server_loop(relay->server), relay->report_fds[0], on_reports, relay);
+    return spawn(relay, failure);
 }
 
-void relay_process_dismiss(struct server *server)
+void relay_process_kill(struct relay_process *relay)
 {
-    if (relay_process_of(server)->pid > 0)
-        kill(relay_process_of(server)->pid, SIGKILL);
-    relay_process_of(server)->is_dismissed = true;
+    if (relay->pid > 0)
+        kill(relay->pid, SIGKILL);
+    relay->was_killed = true;
 }
 
 /* Returns whether it has ended. */
-static bool reap(struct server *server)
+static bool reap(struct relay_process *relay)
 {
-    struct relay_process *relay_process = relay_process_of(server);
-    if (waitpid(relay_process->pid, NULL, WNOHANG) == 0)
+    if (waitpid(relay->pid, NULL, WNOHANG) == 0)
         return false;
-    if (!relay_process->is_dismissed)
-        server_notice(server, "the relay has ended; starting another");
-    relay_process->pid = 0;
-    on_reports(server); /* its last acks count, and must not be taken for its successor's */
-    followers_forget(&server->replication.followers);
+    if (!relay->was_killed)
+        server_notice(relay->server, "the relay has ended; starting another");
+    relay->pid = 0;
+    on_reports(relay); /* its last acks count, and must not be taken for the next relay's */
+    relay->events->exited(relay->owner);
     return true;
 }
 
-void relay_process_tick(struct server *server, int64_t tick_ms)
+void relay_process_tick(struct relay_process *relay, int64_t tick_ms)
 {
-    struct relay_process *relay_process = relay_process_of(server);
-    if (relay_process->pid > 0 && !reap(server)) {
-        if (!relay_process->is_dismissed && (relay_process->silent_ms += tick_ms) > HUNG_AFTER_MS) {
-            server_notice(server, "the relay has hung; starting another");
-            relay_process_dismiss(server);
+    if (relay->pid > 0 && !reap(relay)) {
+        if (!relay->was_killed && (relay->silent_ms += tick_ms) > HUNG_AFTER_MS) {
+            server_notice(relay->server, "the relay has hung; starting another");
+            relay_process_kill(relay);
         }
         return;
     }
     struct failure failure;
-    if (relay_process->port && server->now_ms >= relay_process->rest_until_ms &&
-        spawn(server, &failure))
-        server_notice(server, "%s", failure.text);
+    if (relay->port && server_now_ms(relay->server) >= relay->retry_ms && spawn(relay, &failure))
+        server_notice(relay->server, "%s", failure.text);
 }
 
-void relay_process_ring(const struct relay_process *relay_process)
+void relay_process_wake(const struct relay_process *relay)
 {
-    eventfd_write(relay_process->bell_fd, 1);
+    eventfd_write(relay->wake_fd, 1);
 }
 
-void relay_process_close(struct relay_process *relay_process)
+void relay_process_close(struct relay_process *relay)
 {
-    if (relay_process->pid > 0) {
-        kill(relay_process->pid, SIGKILL);
-        waitpid(relay_process->pid, NULL, 0);
+    if (relay->pid > 0) {
+        kill(relay->pid, SIGKILL);
+        waitpid(relay->pid, NULL, 0);
     }
-    const int fds[] = {relay_process->listen_fd, relay_process->bell_fd,
-                       relay_process->report_fds[0], relay_process->report_fds[1]};
+    const int fds[] = {relay->listen_fd, relay->wake_fd, relay->report_fds[0],
+                       relay->report_fds[1]};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         if (fds[i] >= 0)
             close(fds[i]);
-    *relay_process = RELAY_PROCESS_NONE;
 }

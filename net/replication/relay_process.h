@@ -1,34 +1,41 @@
-/* The server's hold on its relay: it starts it, hears from it, and replaces it if it dies or hangs.
- */
+/* Supervises the relay: starts it, reads its reports, and replaces it if it dies or hangs. */
 #pragma once
 
-#include "shm/base/failure.h"
-
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "net/replication/relay_messages.h"
 
 struct server;
 
-struct relay_process {
-    int listen_fd; /* the server's, so that followers wait for a new relay and are not refused */
-    int bell_fd, report_fds[2];
-    uint16_t port; /* zero without a relay */
-    pid_t pid;     /* zero while there is none */
-    bool is_dismissed;
-    int64_t silent_ms; /* of the server's own running time */
-    int64_t rest_until_ms;
+struct relay_events {
+    void (*reported)(void *owner, const struct relay_report *report);
+    void (*exited)(void *owner); /* after its last report, and before the next relay's first */
 };
 
-#define RELAY_PROCESS_NONE                                                                         \
-    ((struct relay_process){.listen_fd = -1, .bell_fd = -1, .report_fds = {-1, -1}})
+struct relay_process {
+    struct server *server;
+    const struct relay_events *events;
+    void *owner;
+    int listen_fd; /* kept here, so that followers wait for a new relay and are not refused */
+    int wake_fd, report_fds[2];
+    uint16_t port; /* zero without a relay */
+    pid_t pid;     /* zero while none is running */
+    bool was_killed;
+    int64_t silent_ms; /* counted in ticks, so that a frozen server does not blame its relay */
+    int64_t retry_ms;  /* no new one is started before this */
+};
 
-int relay_process_bind(struct server *server, struct failure *failure);
-int relay_process_start(struct server *server, struct failure *failure);
-void relay_process_tick(struct server *server, int64_t tick_ms);
+void relay_process_init(struct relay_process *relay, struct server *server,
+                        const struct relay_events *events, void *owner);
 
-/* For when what it was told at its start has changed. The next tick starts another. */
-void relay_process_dismiss(struct server *server);
+/* Before recovery, and after it. */
+int relay_process_bind(struct relay_process *relay, uint16_t port, struct failure *failure);
+int relay_process_start(struct relay_process *relay, struct failure *failure);
 
-void relay_process_ring(const struct relay_process *relay_process);
-void relay_process_close(struct relay_process *relay_process);
+void relay_process_tick(struct relay_process *relay, int64_t tick_ms);
+
+/* For when its struct relay_config is out of date. A later tick starts another. */
+void relay_process_kill(struct relay_process *relay);
+
+/* Has it look at the position in the segment again. */
+void relay_process_wake(const struct relay_process *relay);
+
+void relay_process_close(struct relay_process *relay);

@@ -1,44 +1,51 @@
 #include "net/replication/reload.h"
 
+#include "engine/runtime/replica.h"
+#include "engine/wal/directory.h"
 #include "engine/wal/history.h"
-#include "net/server/session.h"
+#include "net/server/server.h"
 
-void reload_begin(struct server *server, const struct reload *reload)
+void reload_begin(struct reload *reload, struct engine *engine, const struct reload *wanted)
 {
-    server->replication.reload = *reload;
-    engine_abandon(server->engine);
+    INVARIANT(reload->kind == RELOAD_NONE && wanted->kind != RELOAD_NONE);
+    *reload = *wanted;
+    engine_abandon(engine);
 }
 
-/* A checkpoint may have come into force since the cut was decided on, and the leader says again. */
-static int cut(struct files *files, const struct reload *reload, const struct log_place *end)
+/*
+ * A checkpoint that has ended since this was decided may rule it out. Nothing is dropped then, and
+ * the next handshake decides again.
+ */
+static int truncate_log(struct files *files, const struct reload *reload,
+                        const struct log_place *end)
 {
     struct log_place place;
     int remedy = history_judge(files, end, reload->doubtful, &reload->last, &place);
     return remedy == HISTORY_CUT ? history_cut(files, &place) : MIN(remedy, 0);
 }
 
-int reload_advance(struct server *server, struct failure *failure)
+int reload_advance(struct reload *reload, struct server *server, struct relay_process *relay,
+                   struct staleness *staleness, uint64_t stored_epoch, struct failure *failure)
 {
-    if (!engine_idle(server->engine) || sessions_drop_waiting(server))
+    struct engine *engine = server_engine(server);
+    if (!engine_idle(engine) || server_drop_pending_sessions(server))
         return 0;
-    struct reload reload = server->replication.reload;
-    server->replication.reload.kind = RELOAD_NONE;
-    if (server->stop_by_ms != UNSET)
+    enum reload_kind kind = reload->kind;
+    reload->kind = RELOAD_NONE;
+    if (server_is_stopping(server))
         return 0;
-    struct files *files = &server->directory.files;
-    struct log_place end = *engine_log_end(server->engine);
-    relay_process_dismiss(server);
-    engine_close(server->engine);
-    int error = reload.kind == RELOAD_CUT ? cut(files, &reload, &end)
-                : reload.kind == RELOAD_FETCHED
-                    ? history_install_fetched(files, reload.size, &reload.last)
+    struct files *files = &server_directory(server)->files;
+    struct log_place end = *engine_log_end(engine);
+    relay_process_kill(relay); /* it has the old segment */
+    engine_close(engine);
+    int error = kind == RELOAD_TRUNCATE ? truncate_log(files, reload, &end)
+                : kind == RELOAD_FETCHED
+                    ? history_install_fetched(files, reload->size, &reload->last)
                     : 0;
     if (error)
         return fail_errno(failure, error, "cannot bring %s into line with its leader",
-                          server->options.dir);
-    if (reload.kind == RELOAD_FETCHED) { /* which may be older than what it has replaced */
-        server->replication.fresh_ms = SHM_NEVER_FRESH_MS;
-        server->replication.has_never_caught_up = true;
-    }
-    return server_recover(server, true, failure);
+                          server_options(server)->dir);
+    if (kind == RELOAD_FETCHED) /* which may be older than the state that it replaces */
+        *staleness = (struct staleness){SHM_NEVER_FRESH_MS, .has_never_caught_up = true};
+    return server_reopen_engine(server, stored_epoch, failure);
 }

@@ -1,374 +1,353 @@
 #include "net/replication/replication.h"
 
-#include "engine/runtime/replica.h"
-#include "engine/wal/history.h"
 #include "net/io/time.h"
 #include "net/replication/position.h"
-#include "net/server/blocking.h"
+#include "net/replication/refusals.h"
+#include "net/replication/replication_info.h"
+#include "net/replication/replication_state.h"
+#include "net/replication/role.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <sys/eventfd.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define TICK_MS 50
-#define ACK_WAIT_MAX_MS 4000 /* after which a client is told by the closing of its connection */
+#define TICK_GRACE_MS 200    /* a leader that is this late for a tick may have frozen or died */
+#define ACK_WAIT_MAX_MS 4000 /* after which the clients that wait are disconnected */
 
-void replication_init(struct replication *replication)
-{
-    *replication = (struct replication){.lease_until_ms = UNSET,
-                                        .fresh_ms = SHM_ALWAYS_FRESH_MS,
-                                        .waiting_since_ms = UNSET,
-                                        .next_tick_ms = UNSET,
-                                        .wake_fd = -1,
-                                        .relay_process = RELAY_PROCESS_NONE};
-}
+/* Before each commit */
 
-int replication_prepare(struct server *server, struct failure *failure)
+/*
+ * Gives up on a commit that waits too long for other nodes. A write that has been applied can no
+ * longer be refused, so its client is disconnected instead, and a stop abandons the engine.
+ */
+static void limit_stall(struct replication *replication)
 {
-    const struct replication_options *options = &server->options.replication;
-    struct replication *replication = &server->replication;
-    server->options.engine.checkpoint.keeps_log = options->has_relay;
-    int error = node_read(&replication->node, &server->directory, failure);
-    if (error)
-        return error;
-    enum node_role stored = replication->node.role;
-    if (stored == NODE_FOLLOWER || stored == NODE_UNKNOWN || options->leader.port ||
-        options->mailbox) {
-        replication->role = ROLE_FOLLOWER;
-        replication->fresh_ms = SHM_NEVER_FRESH_MS;
-    }
-    return options->has_relay ? relay_process_bind(server, failure) : 0;
-}
-
-static bool on_wake(void *context)
-{
-    struct replication *replication = context;
-    eventfd_read(replication->wake_fd, &(eventfd_t){0});
-    replication->membership.has_mail = true;
-    return true;
-}
-
-static int activate(struct server *server, struct failure *failure)
-{
-    struct replication *replication = &server->replication;
-    if (replication->is_active)
-        return 0;
-    if (engine_log_synced(server->engine)->last.number == 0) /* whatever it was, it has lost it */
-        replication->node = (struct node){0};
-    int error = node_store(&replication->node, replication->node, &server->directory, failure);
-    if (error)
-        return error;
-    replication->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (replication->wake_fd < 0)
-        return fail_errno(failure, -errno, "cannot begin to replicate");
-    loop_watch(server->loop, replication->wake_fd, on_wake, replication);
-    replication->is_active = true;
-    replication->next_tick_ms = 0;
-    return 0;
-}
-
-static void become_follower(struct server *server, const struct address *leader)
-{
-    server->replication.role = ROLE_FOLLOWER;
-    server->replication.has_never_caught_up |= engine_is_blank(server->engine);
-    upstream_point(server, leader);
-}
-
-/* One that last led stays stored as a leader, until the node that --follow names has answered. */
-static int start_following(struct server *server, struct failure *failure)
-{
-    const struct replication_options *options = &server->options.replication;
-    struct node node = server->replication.node;
-    if (!options->mailbox && !options->leader.port)
-        server_notice(server,
-                      "this node was a follower when it last ran, and stays one until it is sent "
-                      "REPLICAOF NO ONE");
-    const struct address *leader = options->mailbox       ? NULL
-                                   : options->leader.port ? &options->leader
-                                                          : &node.leader;
-    if (options->mailbox || node.role == NODE_ALONE || node.role == NODE_FOLLOWER)
-        return replication_follow(server, leader, NULL, failure);
-    become_follower(server, leader);
-    return activate(server, failure);
-}
-
-/* Where the file `node` has no role, the log shows it. The engine was opened as a follower. */
-static int infer_role(struct server *server, struct failure *failure)
-{
-    const struct replication_options *options = &server->options.replication;
-    struct replication *replication = &server->replication;
-    int follows = history_ends_received(&server->directory.files, engine_log_end(server->engine));
-    if (follows < 0)
-        return fail_errno(failure, follows, "cannot tell whether this node led or followed");
-    follows |= batch_term(replication->node.epoch) >
-               batch_term(engine_log_end(server->engine)->last.epoch);
-    replication->node.role = follows ? NODE_FOLLOWER : NODE_LEADER;
-    if (!follows && !options->leader.port && !options->mailbox) {
-        engine_lead(server->engine, replication_epoch_seen(server) + 1);
-        replication->role = ROLE_LEADER;
-        replication->fresh_ms = SHM_ALWAYS_FRESH_MS;
-    }
-    return 0;
-}
-
-int replication_start(struct server *server, struct failure *failure)
-{
-    const struct replication_options *options = &server->options.replication;
-    struct replication *replication = &server->replication;
-    int error = replication->node.role == NODE_UNKNOWN ? infer_role(server, failure) : 0;
-    if (error || (!options->has_relay && replication->role == ROLE_LEADER))
-        return error;
-    if (!options->is_possible)
-        return fail(failure, -EPERM,
-                    "%s is a follower's, and an embedded engine cannot follow; to make it lead, "
-                    "run hotshelf serve on it and send REPLICAOF NO ONE",
-                    server->options.dir);
-    replication->membership.wish.was_follower = replication->node.role == NODE_FOLLOWER;
-    followers_begin(&replication->followers, SHM_ANY_NODE);
-    replication->first_batch = engine_log_end(server->engine)->last.number;
-    error = replication->role == ROLE_LEADER ? activate(server, failure)
-                                             : start_following(server, failure);
-    if (!error && options->has_relay)
-        error = relay_process_start(server, failure);
-    if (!error && options->mailbox)
-        membership_open(server);
-    if (!error)
-        replication_announce(server);
-    return error;
-}
-
-void replication_close(struct server *server)
-{
-    struct replication *replication = &server->replication;
-    struct shm_header *header = engine_segment(server->engine)->header;
-    if (header) /* another may lead before its lease would have ended */
-        header->clocks.fresh_until_ms = MIN(header->clocks.fresh_until_ms, time_steady_ms());
-    membership_close(server);
-    relay_process_close(&replication->relay_process);
-    if (replication->wake_fd >= 0)
-        close(replication->wake_fd);
-}
-
-uint64_t replication_epoch_seen(const struct server *server)
-{
-    const struct engine *engine = server->engine;
-    return MAX(engine_leads(engine) ? engine_epoch(engine) : engine_log_end(engine)->last.epoch,
-               server->replication.node.epoch);
-}
-
-int replication_remember(struct server *server, uint64_t epoch, bool is_keeping,
-                         struct failure *failure)
-{
-    struct node node = server->replication.node;
-    node.epoch = epoch;
-    node.is_keeping = is_keeping;
-    return node_store(&server->replication.node, node, &server->directory, failure);
-}
-
-int replication_remember_leader(struct server *server, const struct address *leader,
-                                struct failure *failure)
-{
-    struct node node = server->replication.node;
-    node.role = NODE_FOLLOWER;
-    node.leader = leader && !server->options.replication.mailbox ? *leader : (struct address){0};
-    return node_store(&server->replication.node, node, &server->directory, failure);
-}
-
-static void step_down(struct server *server, struct session *keep)
-{
-    struct replication *replication = &server->replication;
-    server_notice(server, "no longer the leader");
-    /* Otherwise it has only now been told of a leader that may have been writing all along. */
-    bool was_leader_until_now =
-        server->options.replication.mailbox || replication->switchover.stage == SWITCHOVER_HANDING;
-    replication->fresh_ms =
-        was_leader_until_now ? MAX(MIN(server->now_ms, replication->fresh_ms), SHM_NEVER_FRESH_MS)
-                             : SHM_NEVER_FRESH_MS;
-    engine_set_lease(server->engine, 0);
-    sessions_drop_waiting(server);
-    sessions_send_away(server, false, keep);
-    followers_forget(&replication->followers);
-}
-
-int replication_follow(struct server *server, const struct address *leader, struct session *keep,
-                       struct failure *failure)
-{
-    int error = activate(server, failure);
-    if (error || (error = replication_remember_leader(server, leader, failure)))
-        return error;
-    if (server->replication.role == ROLE_LEADER)
-        step_down(server, keep);
-    become_follower(server, leader);
-    refusals_update(server);
-    return 0;
-}
-
-int replication_promote(struct server *server, uint64_t epoch, uint64_t awaited,
-                        struct failure *failure)
-{
-    struct replication *replication = &server->replication;
-    struct node node = {replication->node.id, epoch, replication->node.role};
-    bool is_new_term = batch_term(epoch) > batch_term(replication_epoch_seen(server));
-    if (is_new_term && !server->options.replication.mailbox)
-        node.role = NODE_PROMOTED;
-    int error = node_store(&replication->node, node, &server->directory, failure);
-    if (error)
-        return error;
-    upstream_point(server, NULL);
-    engine_set_lease(server->engine, 0);
-    replication->role = ROLE_PROMOTED;
-    replication->lead_from_ms = 0;
-    replication->next_epoch = epoch;
-    replication->next_awaited = awaited;
-    return 0;
-}
-
-static void take_lead(struct server *server)
-{
-    struct replication *replication = &server->replication;
-    engine_lead(server->engine, replication->next_epoch);
-    replication->role = ROLE_LEADER;
-    replication->first_batch = engine_log_end(server->engine)->last.number;
-    replication->has_never_caught_up = false;
-    followers_begin(&replication->followers, replication->next_awaited);
-    waiting_tick(server); /* for a REPLICAOF that waits to reply */
-    server_notice(server, "leading in epoch %" PRIu64, replication->next_epoch);
-}
-
-bool replication_leads(const struct server *server)
-{
-    return server->replication.role == ROLE_LEADER &&
-           server->now_ms < server->replication.lease_until_ms;
-}
-
-struct address replication_leader(const struct server *server)
-{
-    const struct upstream *upstream = &server->replication.upstream;
-    struct address leader = upstream->leader;
-    leader.port = upstream->client_port;
-    return leader;
-}
-
-uint64_t replication_committed(const struct server *server)
-{
-    const struct engine *engine = server->engine;
-    return engine_ack(engine) == HOTSHELF_ACK_REPLICA ? engine_replicated(engine)
-                                                      : engine_log_synced(engine)->last.number;
-}
-
-void replication_was_fresh(struct server *server, int64_t steady_ms)
-{
-    server->replication.fresh_ms = MAX(server->replication.fresh_ms, steady_ms);
-    server->replication.has_never_caught_up = false;
-}
-
-/* A write that has been applied is never refused, so all that is left is to hang up. */
-static void watch_waiting(struct server *server)
-{
-    struct replication *replication = &server->replication;
-    struct engine *engine = server->engine;
+    struct server *server = replication->server;
+    struct engine *engine = replication->engine;
+    int64_t now_ms = server_now_ms(server);
     bool waits = engine_awaits_others(engine);
     if (!waits || engine_published(engine) != replication->seen_published)
-        replication->waiting_since_ms = UNSET;
+        replication->stalled_since_ms = UNSET;
     replication->seen_published = engine_published(engine);
     if (!waits)
         return;
-    replication->waiting_since_ms = MIN(replication->waiting_since_ms, server->now_ms);
-    if (server->now_ms - replication->waiting_since_ms >= ACK_WAIT_MAX_MS)
-        sessions_drop_waiting(server);
+    replication->stalled_since_ms = MIN(replication->stalled_since_ms, now_ms);
+    if (now_ms - replication->stalled_since_ms >= ACK_WAIT_MAX_MS)
+        server_drop_pending_sessions(server);
     bool has_unwritten = engine_ack(engine) == HOTSHELF_ACK_MEMORY && engine_has_unwritten(engine);
-    if (server->stop_by_ms != UNSET && !has_unwritten &&
-        (server->now_ms >= server->stop_by_ms || !replication_leads(server)))
+    if (server_is_stopping(server) && !has_unwritten &&
+        (now_ms >= server_stop_by_ms(server) || !replication_leads(replication)))
         engine_abandon(engine);
 }
 
-static int advance_follower(struct server *server, struct failure *failure)
+static int advance_failover(struct replication *replication, bool ticks, struct failure *failure)
 {
-    struct replication *replication = &server->replication;
-    struct upstream *upstream = &replication->upstream;
-    if (server->stop_by_ms != UNSET)
-        upstream_point(server, NULL);
-    if (!replication->reload.kind && !engine_is_abandoned(server->engine) &&
-        engine_must_reload(server->engine)) {
-        server_notice(server, "loading the data anew, to make room for the leader's next batch");
-        upstream_drop(server);
-        reload_begin(server, &(struct reload){RELOAD_AS_IT_IS});
-    }
-    int error = replication->reload.kind ? reload_advance(server, failure) : 0;
-    if (error || replication->reload.kind || (error = upstream_advance(server, failure)))
-        return error;
-    if (upstream->stage == UPSTREAM_FLOWING && upstream->receiver.is_handed_over &&
-        !server->options.replication.mailbox)
-        error = replication_promote(server, batch_next_term(replication_epoch_seen(server)),
-                                    SHM_ANY_NODE, failure);
-    if (replication->role == ROLE_PROMOTED && !engine_is_abandoned(server->engine) &&
-        server->now_ms >= replication->lead_from_ms &&
-        (engine_leads(server->engine) || engine_is_settled(server->engine)))
-        take_lead(server);
-    return error;
+    if (!replication_uses_etcd(replication) || !(ticks || replication->was_woken))
+        return 0;
+    replication->was_woken = false;
+    return replication->failover.ops->advance(replication->failover.self, failure);
 }
 
 /* Without etcd, it is the followers that tell a leader whether it may have been replaced. */
-static int heed_followers(struct server *server, struct failure *failure)
+static int check_still_leader(struct replication *replication, struct failure *failure)
 {
-    struct replication *replication = &server->replication;
     const struct followers *followers = &replication->followers;
-    if (replication->role != ROLE_LEADER || server->options.replication.mailbox)
+    struct node_file *file = &replication->node_file;
+    if (replication->role != ROLE_LEADER || replication_uses_etcd(replication))
         return 0;
-    if (batch_term(followers->later_epoch) > batch_term(replication_epoch_seen(server))) {
-        server_notice(server, "another node has led since, in epoch %" PRIu64,
+    if (batch_term(followers->later_epoch) > batch_term(replication_epoch_seen(replication))) {
+        server_notice(replication->server, "another node has led since, in epoch %" PRIu64,
                       followers->later_epoch);
-        int error = replication_follow(server, NULL, NULL, failure);
-        return error ? error : replication_remember(server, followers->later_epoch, false, failure);
+        int error = role_follow(replication, NULL, 0, 0, failure);
+        return error ? error : node_file_store_epoch(file, followers->later_epoch, false, failure);
     }
-    if (!followers->confirmed_ms || replication->node.role == NODE_LEADER)
+    if (!followers->confirmed_ms || file->stored.role == STORED_LEADER)
         return 0;
-    struct node node = replication->node;
-    node.role = NODE_LEADER;
-    return node_store(&replication->node, node, &server->directory, failure);
+    struct node_record record = file->stored;
+    record.role = STORED_LEADER;
+    return node_file_store(file, record, failure);
 }
 
-int replication_advance(struct server *server, struct failure *failure)
+static int advance_switchover(struct replication *replication, struct failure *failure)
 {
-    struct replication *replication = &server->replication;
-    struct engine *engine = server->engine;
-    bool ticks = server->now_ms >= replication->next_tick_ms;
-    if (ticks) {
-        replication->next_tick_ms = server->now_ms + TICK_MS;
-        relay_process_tick(server, TICK_MS);
-        watch_waiting(server);
+    struct switchover *switchover = &replication->switchover;
+    const struct failover_hooks *failover = &replication->failover;
+    if (switchover->stage == SWITCHOVER_HANDING_OVER)
+        switchover_await_successor(switchover, replication->server,
+                                   replication->role == ROLE_FOLLOWER,
+                                   replication->upstream.stage == UPSTREAM_STREAMING);
+    if (switchover->stage != SWITCHOVER_DRAINING)
+        return 0;
+    bool uses_etcd = replication_uses_etcd(replication);
+    const struct follower *successor = switchover_drain(
+        switchover, replication->server, &replication->followers, replication_leads(replication),
+        !uses_etcd || failover->ops->can_resign(failover->self));
+    if (!successor)
+        return 0;
+    struct address relay = successor->address;
+    relay.port = successor->relay_port;
+    if (uses_etcd)
+        failover->ops->resign(failover->self, switchover->successor);
+    return role_follow(replication, &relay, switchover->address.port, switchover->session_id,
+                       failure);
+}
+
+static int advance_reload(struct replication *replication, struct failure *failure)
+{
+    struct engine *engine = replication->engine;
+    struct reload *reload = &replication->reload;
+    if (reload->kind == RELOAD_NONE && !engine_is_abandoned(engine) && engine_must_reload(engine)) {
+        server_notice(replication->server,
+                      "loading the data anew, to make room for the leader's next batch");
+        upstream_disconnect(&replication->upstream);
+        reload_begin(reload, engine, &(struct reload){RELOAD_UNCHANGED});
     }
-    int error =
-        server->options.replication.mailbox ? membership_advance(server, ticks, failure) : 0;
-    if (error || (error = heed_followers(server, failure)) ||
-        (error = switchover_advance(server, failure)) ||
-        (error = advance_follower(server, failure)))
+    if (reload->kind == RELOAD_NONE)
+        return 0;
+    return reload_advance(reload, replication->server, &replication->relay, &replication->staleness,
+                          replication->node_file.stored.epoch, failure);
+}
+
+static int advance_follower(struct replication *replication, struct failure *failure)
+{
+    struct upstream *upstream = &replication->upstream;
+    if (server_is_stopping(replication->server))
+        upstream_set_leader(upstream, NULL, 0);
+    bool should_lead = false;
+    int error = advance_reload(replication, failure);
+    if (error || replication->reload.kind != RELOAD_NONE ||
+        (error = upstream_advance(upstream, &should_lead, failure)))
         return error;
-    if (replication->role == ROLE_LEADER) {
-        bool can_commit = followers_advance(server) || engine_ack(engine) != HOTSHELF_ACK_REPLICA;
-        engine_set_lease(engine, replication->lease_until_ms);
-        engine_take_writes(engine, can_commit && !engine_is_abandoned(engine) &&
-                                       replication->switchover.stage != SWITCHOVER_DRAINING);
+    if (should_lead)
+        error = role_promote(replication, replication_epoch_seen(replication) + 1, SHM_ANY_NODE,
+                             failure);
+    else if (upstream->stage == UPSTREAM_STREAMING && upstream->receiver.is_handed_over &&
+             !replication_uses_etcd(replication))
+        error = role_promote(replication, batch_next_term(replication_epoch_seen(replication)),
+                             SHM_ANY_NODE, failure);
+    if (!error)
+        role_finish_promotion(replication);
+    return error;
+}
+
+static void advance_leader(struct replication *replication)
+{
+    struct engine *engine = replication->engine;
+    bool can_commit = followers_advance(&replication->followers, engine, &replication->failover,
+                                        replication_now_ms(replication)) ||
+                      engine_ack(engine) != HOTSHELF_ACK_REPLICA;
+    engine_set_lease(engine, replication->lease_until_ms);
+    engine_take_writes(engine, can_commit && !engine_is_abandoned(engine) &&
+                                   replication->switchover.stage != SWITCHOVER_DRAINING);
+}
+
+static int before_commit(struct replication *replication, struct failure *failure)
+{
+    int64_t now_ms = replication_now_ms(replication);
+    bool ticks = now_ms >= replication->status->next_tick_ms;
+    if (ticks) {
+        replication->status->next_tick_ms = now_ms + TICK_MS;
+        relay_process_tick(&replication->relay, TICK_MS);
+        limit_stall(replication);
     }
+    int error = advance_failover(replication, ticks, failure);
+    if (error || (error = check_still_leader(replication, failure)) ||
+        (error = advance_switchover(replication, failure)) ||
+        (error = advance_follower(replication, failure)))
+        return error;
+    if (replication->role == ROLE_LEADER)
+        advance_leader(replication);
     return 0;
 }
 
-void replication_announce(struct server *server)
+/* After each commit */
+
+/* Until when a leader is sure that no other node has taken over: see struct staleness. */
+static int64_t leader_fresh_ms(const struct replication *replication)
 {
-    if (server->replication.role == ROLE_LEADER)
-        server->replication.fresh_ms = staleness_leader_fresh_ms(server);
-    position_post(server);
-    refusals_update(server);
+    const struct failover_hooks *failover = &replication->failover;
+    enum stored_role stored = replication->node_file.stored.role;
+    int64_t confirmed_ms = replication->followers.confirmed_ms;
+    int64_t until_ms = UNSET;
+    if (replication_uses_etcd(replication))
+        until_ms = MAX(failover->ops->lease_until_ms(failover->self), confirmed_ms);
+    else if (stored == STORED_ALONE)
+        return SHM_ALWAYS_FRESH_MS;
+    else if (stored == STORED_LEADER && engine_ack(replication->engine) == HOTSHELF_ACK_REPLICA)
+        until_ms = confirmed_ms ? confirmed_ms + STALENESS_PROMOTION_WAIT_MS : 0;
+    int64_t tick_ms = MAX(replication->status->next_tick_ms, replication_now_ms(replication));
+    return MAX(MIN(until_ms, tick_ms + TICK_GRACE_MS), SHM_NEVER_FRESH_MS);
 }
 
-bool replication_is_drained(const struct server *server)
+static void after_commit(struct replication *replication)
 {
-    for (size_t i = 0; i < WIRE_FOLLOWERS_MAX; i++) {
-        const struct follower *follower = &server->replication.followers.each[i];
-        if (follower_is_healthy(server, follower) &&
-            follower->synced < engine_log_end(server->engine)->last.number)
-            return false;
-    }
+    if (replication->role == ROLE_LEADER)
+        replication->staleness.fresh_ms = leader_fresh_ms(replication);
+    position_post(replication);
+    refusals_update(replication);
+}
+
+/* The server's other hooks */
+
+static bool is_drained(const struct replication *replication)
+{
+    return followers_have_synced(&replication->followers,
+                                 engine_log_end(replication->engine)->last.number,
+                                 replication_now_ms(replication));
+}
+
+static int64_t lease_until_ms(const struct replication *replication)
+{
+    return replication->role == ROLE_LEADER ? replication->lease_until_ms : UNSET;
+}
+
+static bool redirect_follower(const struct replication *replication, uint8_t first_byte,
+                              struct buffer *out)
+{
+    if (first_byte != (uint8_t)REPL_MAGIC)
+        return false;
+    struct repl_welcome welcome = {REPL_MAGIC, REPL_WRONG_PORT, server_port(replication->server),
+                                   replication->relay.port};
+    buffer_append(out, &welcome, sizeof welcome);
     return true;
+}
+
+static void restart_relay(struct replication *replication)
+{
+    relay_process_kill(&replication->relay);
+}
+
+static const struct replication_ops ops = {
+    .before_commit = before_commit,
+    .after_commit = after_commit,
+    .is_drained = is_drained,
+    .refused_flags = refusals_flags,
+    .refuse = refusals_explain,
+    .why_writes_wait = refusals_why_writes_wait,
+    .leads = replication_leads,
+    .lease_until_ms = lease_until_ms,
+    .redirect_follower = redirect_follower,
+    .replicate_rights_changed = restart_relay,
+    .describe = replication_describe,
+    .measure = replication_measure,
+};
+
+/* Starting and closing */
+
+static void on_relay_report(void *owner, const struct relay_report *report)
+{
+    struct replication *replication = owner;
+    followers_take_report(&replication->followers, replication->engine,
+                          replication->role == ROLE_LEADER, report);
+}
+
+static void on_relay_exit(void *owner)
+{
+    followers_forget(&((struct replication *)owner)->followers);
+}
+
+struct replication *replication_create(struct server *server,
+                                       const struct replication_options *options)
+{
+    static const struct relay_events relay_events = {on_relay_report, on_relay_exit};
+    struct replication *replication = malloc(sizeof *replication);
+    if (!replication)
+        return NULL;
+    *replication = (struct replication){
+        .server = server,
+        .engine = server_engine(server),
+        .status = server_set_replication(server, &ops, replication),
+        .options = *options,
+        .wake_fd = -1,
+        .role = ROLE_LEADER,
+        .lease_until_ms = UNSET,
+        .staleness.fresh_ms = SHM_ALWAYS_FRESH_MS,
+        .stalled_since_ms = UNSET,
+    };
+    relay_process_init(&replication->relay, server, &relay_events, replication);
+    return replication;
+}
+
+void replication_set_failover(struct replication *replication, struct failover_hooks failover)
+{
+    replication->failover = failover;
+}
+
+int replication_start(struct replication *replication, struct failure *failure)
+{
+    const struct replication_options *options = &replication->options;
+    int error = role_read_stored(replication, failure);
+    if (!error && options->has_relay)
+        error = relay_process_bind(&replication->relay, options->relay_port, failure);
+    if (!error)
+        error = server_recover(replication->server, replication->role != ROLE_LEADER,
+                               replication->node_file.stored.epoch, failure);
+    if (!error)
+        error = role_start(replication, failure);
+    if (!error && options->has_relay)
+        error = relay_process_start(&replication->relay, failure);
+    if (error || !replication->status->is_active)
+        return error;
+    if (replication_uses_etcd(replication))
+        replication->failover.ops->join(replication->failover.self, replication->wake_fd);
+    after_commit(replication);
+    return 0;
+}
+
+void replication_disconnect(struct replication *replication)
+{
+    upstream_close(&replication->upstream);
+}
+
+void replication_destroy(struct replication *replication)
+{
+    struct shm_header *header = engine_segment(replication->engine)->header;
+    if (header) /* another node may lead before this one's lease would have ended */
+        header->clocks.fresh_until_ms = MIN(header->clocks.fresh_until_ms, time_steady_ms());
+    if (replication_uses_etcd(replication))
+        replication->failover.ops->leave(replication->failover.self);
+    relay_process_close(&replication->relay);
+    if (replication->wake_fd >= 0)
+        close(replication->wake_fd);
+    free(replication);
+}
+
+/* For failover */
+
+struct membership *replication_membership(const struct replication *replication)
+{
+    return replication->failover.self;
+}
+
+struct replication_summary replication_summary(const struct replication *replication)
+{
+    return (struct replication_summary){
+        .node = replication->node_file.stored.id,
+        .epoch_seen = replication_epoch_seen(replication),
+        .host = replication->options.host,
+        .relay_port = replication->relay.port,
+        .was_follower = replication->was_follower,
+        .is_follower = replication->role == ROLE_FOLLOWER,
+        .is_leader = replication->role == ROLE_LEADER,
+        .leads = replication_leads(replication),
+        .upstream = replication->upstream.leader,
+        .is_streaming = replication->upstream.stage == UPSTREAM_STREAMING,
+        .confirmed_ms = replication->followers.confirmed_ms,
+    };
+}
+
+bool replication_is_fresh(const struct replication *replication, uint32_t bound_ms)
+{
+    return staleness_is_within(&replication->staleness, replication_now_ms(replication), bound_ms);
+}
+
+bool replication_serves_reads(const struct replication *replication, uint32_t bound_ms)
+{
+    return !(refusals_flags(replication, bound_ms) & COMMAND_READ);
+}
+
+void replication_set_lease(struct replication *replication, int64_t until_ms)
+{
+    replication->lease_until_ms = until_ms;
 }

@@ -1,109 +1,39 @@
 #include "net/replication/replication_info.h"
 
-#include "engine/runtime/replica.h"
-#include "net/io/time.h"
-#include "net/server/connection_commands.h"
+#include "net/replication/replication_state.h"
+#include "net/server/metrics.h"
+#include "net/server/session_call.h"
 
 #include <inttypes.h>
 
-static hotshelf_status promote(struct call *call, struct server *server)
+_Static_assert(METRICS_FOLLOWERS_MAX == REPL_FOLLOWERS_MAX, "each follower has its metrics");
+
+static bool is_stale(const struct replication *replication)
 {
-    struct replication *replication = &server->replication;
-    struct wait *wait = call->request->wait;
-    struct failure failure;
-    if (replication->role == ROLE_FOLLOWER) {
-        if (engine_ack(server->engine) == HOTSHELF_ACK_REPLICA &&
-            !server->options.replication.has_relay)
-            return REFUSE(call, HOTSHELF_ERR,
-                          "under --ack replica a leader needs a follower, and this node can have "
-                          "none; restart it with --relay-port, or with --ack disk to go on alone");
-        if (replication_promote(server, batch_next_era(replication_epoch_seen(server)),
-                                SHM_ANY_NODE, &failure))
-            return REFUSE(call, HOTSHELF_ERR, "%s", failure.text);
-        replication->lead_from_ms = time_steady_ms() + STALENESS_PROMOTION_WAIT_MS;
-    }
-    if (replication->role != ROLE_PROMOTED)
-        return reply_ok(call->reply);
-    wait->most_ms = UNSET;
-    return command_wait(call);
+    return !staleness_is_within(&replication->staleness, replication_now_ms(replication), 0);
 }
 
-static hotshelf_status follow(struct call *call, struct session *session)
+static const struct batch_header *position_of(const struct replication *replication)
 {
-    struct server *server = session->server;
-    struct bytes host = call->request->args[0].text;
-    struct address leader;
-    int64_t port;
-    if (!parse_integer(call->request->args[1].text, &port) || port < 1 || port > UINT16_MAX)
-        return REFUSE(call, HOTSHELF_ERR, "Invalid master port");
-    if (!address_set(&leader, host, (uint16_t)port))
-        return REFUSE(call, HOTSHELF_ERR, "%s is no host", QUOTE(host));
-    if (server->replication.role == ROLE_FOLLOWER &&
-        server->replication.node.role == NODE_FOLLOWER &&
-        address_equal(&leader, &server->replication.upstream.leader))
-        return reply_ok(call->reply);
-    struct failure failure;
-    if (replication_follow(server, &leader, session, &failure))
-        return REFUSE(call, HOTSHELF_ERR, "%s", failure.text);
-    return reply_ok(call->reply);
-}
-
-static hotshelf_status replicaof(struct call *call)
-{
-    struct session *session = connection_session(call);
-    struct server *server = session->server;
-    bool promotes =
-        is_word(call->request->args[0].text, "NO") && is_word(call->request->args[1].text, "ONE");
-    if (server->options.replication.mailbox)
-        return REFUSE(call, HOTSHELF_ERR, "etcd decides which node leads; use FAILOVER");
-    if (!promotes && !server->options.replication.is_possible)
-        return REFUSE(call, HOTSHELF_ERR, "an embedded engine cannot follow");
-    if (!promotes && server->replication.switchover.stage != SWITCHOVER_NONE)
-        return REFUSE(call, HOTSHELF_ERR, "REPLICAOF not allowed while failing over");
-    /* Its own earlier writes are answered first, as stepping down would leave them unanswered. */
-    if (session->hold_count > 0) {
-        call->request->wait->most_ms = UNSET;
-        return command_wait(call);
-    }
-    return promotes ? promote(call, server) : follow(call, session);
-}
-
-static const struct param replicaof_params[] = {
-    {.name = "host|NO", .type = PARAM_NAME},
-    {.name = "port|ONE", .type = PARAM_NAME},
-};
-
-const struct command roles_replicaof = {
-    .name = "REPLICAOF",
-    .opcode = 0x0013,
-    .flags = CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
-    .route = ROUTE_LOCAL,
-    PARAMS(replicaof_params),
-    .run = replicaof,
-    .help = "Follows that node, or with NO ONE takes the lead under a new epoch.",
-};
-
-static const struct batch_header *position_of(const struct server *server)
-{
-    const struct engine *engine = server->engine;
+    const struct engine *engine = replication->engine;
     return engine_leads(engine) ? &engine_log_synced(engine)->last : engine_applied(engine);
 }
 
 static const char *link_word(const struct upstream *upstream)
 {
-    if (upstream->stage == UPSTREAM_FLOWING)
+    if (upstream->stage == UPSTREAM_STREAMING)
         return "connected";
-    if (upstream->stage == UPSTREAM_RESTING)
+    if (upstream->stage == UPSTREAM_IDLE)
         return upstream->leader.port ? "connect" : "none";
     return upstream->stage == UPSTREAM_ACCEPTED || upstream->handshake.is_fetching ? "sync"
                                                                                    : "connecting";
 }
 
-static size_t count_followers(const struct server *server)
+static size_t count_followers(const struct replication *replication)
 {
     size_t count = 0;
-    for (size_t i = 0; i < WIRE_FOLLOWERS_MAX; i++)
-        count += server->replication.followers.each[i].node != 0;
+    for (size_t i = 0; i < REPL_FOLLOWERS_MAX; i++)
+        count += replication->followers.each[i].node != 0;
     return count;
 }
 
@@ -114,24 +44,24 @@ static void reply_number_as_text(struct reply *reply, uint64_t number)
 
 static hotshelf_status role(struct call *call)
 {
-    const struct server *server = connection_session(call)->server;
+    const struct replication *replication = server_replication(call_server(call));
     struct reply *reply = call->reply;
-    if (!replication_leads(server)) {
-        struct address leader = replication_leader(server);
+    if (!replication_leads(replication)) {
+        struct address leader = upstream_client_address(&replication->upstream);
         reply_list(reply, 5);
         reply_word(reply, "slave");
         reply_word(reply, leader.port ? leader.host : "?");
         reply_integer(reply, leader.port);
-        reply_word(reply, link_word(&server->replication.upstream));
-        reply_integer(reply, (int64_t)position_of(server)->number);
+        reply_word(reply, link_word(&replication->upstream));
+        reply_integer(reply, (int64_t)position_of(replication)->number);
         return HOTSHELF_OK;
     }
     reply_list(reply, 3);
     reply_word(reply, "master");
-    reply_integer(reply, (int64_t)engine_log_end(server->engine)->last.number);
-    reply_list(reply, count_followers(server));
-    for (size_t i = 0; i < WIRE_FOLLOWERS_MAX; i++) {
-        const struct follower *follower = &server->replication.followers.each[i];
+    reply_integer(reply, (int64_t)engine_log_end(replication->engine)->last.number);
+    reply_list(reply, count_followers(replication));
+    for (size_t i = 0; i < REPL_FOLLOWERS_MAX; i++) {
+        const struct follower *follower = &replication->followers.each[i];
         if (!follower->node)
             continue;
         reply_list(reply, 3);
@@ -142,73 +72,109 @@ static hotshelf_status role(struct call *call)
     return HOTSHELF_OK;
 }
 
-const struct command roles_role = {
+const struct command replication_role = {
     .name = "ROLE",
     .opcode = 0x000c,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
     .run = role,
     .help = "Replies whether this node leads, its position, and its followers or its leader.",
+    .example = "ROLE",
 };
 
-static void describe_leader(struct buffer *out, const struct server *server)
+static void describe_leader(struct buffer *out, const struct replication *replication)
 {
-    const struct followers *followers = &server->replication.followers;
-    uint64_t position = position_of(server)->number;
-    buffer_printf(out, "role:master\r\nconnected_slaves:%zu\r\n", count_followers(server));
+    const struct followers *followers = &replication->followers;
+    uint64_t position = position_of(replication)->number;
+    buffer_printf(out, "role:master\r\nconnected_slaves:%zu\r\n", count_followers(replication));
+    int64_t now_ms = replication_now_ms(replication);
     size_t shown = 0;
-    for (size_t i = 0; i < WIRE_FOLLOWERS_MAX; i++) {
+    for (size_t i = 0; i < REPL_FOLLOWERS_MAX; i++) {
         const struct follower *follower = &followers->each[i];
         if (!follower->node)
             continue;
-        int64_t silent_ms = server->now_ms - follower->heard_ms;
+        int64_t silent_ms = now_ms - follower->heard_ms;
         buffer_printf(out,
                       "slave%zu:ip=%s,port=%u,state=%s,offset=%" PRIu64 ",lag=%" PRId64
                       ",behind=%" PRIu64 ",counts=%d,node=%" PRIu64 "\r\n",
                       shown++, follower->address.host, follower->address.port,
                       follower->synced == 0                   ? "send_bulk"
-                      : follower_is_healthy(server, follower) ? "online"
+                      : follower_is_healthy(follower, now_ms) ? "online"
                                                               : "stalled",
                       follower->synced, MAX(silent_ms, 0) / SECOND_MS,
                       position - MIN(follower->synced, position),
-                      follower_counts(followers, follower), follower->node);
+                      follower_ack_counts(followers, follower), follower->node);
     }
     buffer_printf(out, "master_repl_offset:%" PRIu64 "\r\n", position);
 }
 
-static void describe_follower(struct buffer *out, const struct server *server)
+static void describe_follower(struct buffer *out, const struct replication *replication)
 {
-    const struct replication *replication = &server->replication;
     const struct upstream *upstream = &replication->upstream;
-    struct address leader = replication_leader(server);
-    uint64_t position = position_of(server)->number;
+    struct address leader = upstream_client_address(&replication->upstream);
+    uint64_t position = position_of(replication)->number;
+    int64_t fresh_ms = replication->staleness.fresh_ms;
     uint64_t leaders = MAX(upstream->receiver.newest.committed, position);
     buffer_printf(out,
                   "role:slave\r\nmaster_host:%s\r\nmaster_port:%u\r\nmaster_link_status:%s\r\n"
                   "master_link_error:%s\r\nmaster_sync_in_progress:%d\r\nconnected_slaves:0\r\n",
-                  leader.host, leader.port, upstream->stage == UPSTREAM_FLOWING ? "up" : "down",
+                  leader.host, leader.port, upstream->stage == UPSTREAM_STREAMING ? "up" : "down",
                   upstream->problem.text, strcmp(link_word(upstream), "sync") == 0);
-    buffer_printf(
-        out,
-        "slave_repl_offset:%" PRIu64 "\r\nmaster_repl_offset:%" PRIu64 "\r\nlag_batches:%" PRIu64
-        "\r\nlag_ms:%" PRId64 "\r\n",
-        position, leaders, leaders - position,
-        replication->fresh_ms > SHM_NEVER_FRESH_MS ? server->now_ms - replication->fresh_ms : -1);
+    buffer_printf(out,
+                  "slave_repl_offset:%" PRIu64 "\r\nmaster_repl_offset:%" PRIu64
+                  "\r\nlag_batches:%" PRIu64 "\r\nlag_ms:%" PRId64 "\r\n",
+                  position, leaders, leaders - position,
+                  fresh_ms > SHM_NEVER_FRESH_MS ? replication_now_ms(replication) - fresh_ms : -1);
 }
 
-void roles_describe(struct buffer *out, const struct server *server)
+void replication_describe(const struct replication *replication, struct buffer *out)
 {
-    const struct replication *replication = &server->replication;
-    (replication_leads(server) ? describe_leader : describe_follower)(out, server);
-    const struct batch_header *position = position_of(server);
+    (replication_leads(replication) ? describe_leader : describe_follower)(out, replication);
+    const struct batch_header *position = position_of(replication);
     buffer_printf(out,
                   "master_replid:%016" PRIx64 "\r\nepoch:%" PRIu64 "\r\nposition:%" PRIu64
                   "\r\nposition_checksum:%016" PRIx64 "\r\nnode:%" PRIu64
                   "\r\nrelay_port:%u\r\nrelay_pid:%d\r\nstale:%d\r\n",
-                  engine_log_end(server->engine)->last.log_id, replication_epoch_seen(server),
-                  position->number, position->header_checksum, replication->node.id,
-                  replication->relay_process.port, replication->relay_process.pid,
-                  !staleness_is_within(server, 0));
-    if (server->options.replication.mailbox)
-        membership_describe(out, server);
+                  engine_log_end(replication->engine)->last.log_id,
+                  replication_epoch_seen(replication), position->number, position->header_checksum,
+                  replication->node_file.stored.id, replication->relay.port, replication->relay.pid,
+                  is_stale(replication));
+    if (replication_uses_etcd(replication))
+        replication->failover.ops->describe(replication->failover.self, out);
+}
+
+static void measure_followers(const struct replication *replication, struct metrics *metrics)
+{
+    uint64_t synced = engine_log_synced(replication->engine)->last.number;
+    metrics->follower_count = 0;
+    for (size_t i = 0; i < REPL_FOLLOWERS_MAX; i++) {
+        const struct follower *follower = &replication->followers.each[i];
+        if (metrics->leads && follower->node)
+            metrics->followers[metrics->follower_count++] = (struct follower_metrics){
+                .address = follower->address,
+                .is_healthy = follower_is_healthy(follower, replication_now_ms(replication)),
+                .node = follower->node,
+                .lag_batches = synced - MIN(follower->synced, synced),
+            };
+    }
+}
+
+void replication_measure(const struct replication *replication, struct metrics *metrics)
+{
+    const struct engine *engine = replication->engine;
+    int64_t fresh_ms = replication->staleness.fresh_ms;
+    metrics->leads = replication_leads(replication);
+    metrics->takes_writes =
+        metrics->leads && engine_takes_writes(engine) && !engine_is_in_doubt(engine);
+    metrics->epoch = (int64_t)replication_epoch_seen(replication);
+    metrics->position = (int64_t)engine_shown(engine);
+    metrics->link_up = metrics->leads ? UNSET : replication->upstream.stage == UPSTREAM_STREAMING;
+    metrics->lag_ms = !metrics->leads && fresh_ms > SHM_NEVER_FRESH_MS
+                          ? MAX(replication_now_ms(replication) - fresh_ms, 0)
+                          : UNSET;
+    metrics->stale = is_stale(replication);
+    measure_followers(replication, metrics);
+    metrics->can_fail_over = metrics->etcd_alarm = UNSET;
+    if (replication_uses_etcd(replication))
+        replication->failover.ops->measure(replication->failover.self, metrics);
 }

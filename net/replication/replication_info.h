@@ -1,8 +1,12 @@
-/* REPLICAOF, ROLE, and the section of INFO on replication. */
+/* What a node reports about replication: ROLE, a section of INFO, and metrics. */
 #pragma once
 
-#include "net/server/server.h"
+#include "engine/command/command.h"
 
-extern const struct command roles_replicaof, roles_role;
+struct metrics;
+struct replication;
 
-void roles_describe(struct buffer *out, const struct server *server);
+extern const struct command replication_role;
+
+void replication_describe(const struct replication *replication, struct buffer *out);
+void replication_measure(const struct replication *replication, struct metrics *metrics);

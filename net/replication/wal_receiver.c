@@ -1,16 +1,16 @@
 #include "net/replication/wal_receiver.h"
 
-#include "net/server/server.h"
+#include "engine/runtime/replica.h"
 
 #include <errno.h>
 
-#define ACK_EVERY_MS 40 /* when there is nothing new, to show life and have the clock echoed */
+#define ACK_EVERY_MS 40 /* even with nothing new: it is a heartbeat, and prompts a keepalive */
 
 static void on_received(void *owner, struct bytes bytes)
 {
     struct wal_receiver *receiver = owner;
     buffer_append(&receiver->in, bytes.data, bytes.size);
-    receiver->has_news = true;
+    receiver->has_received = true;
 }
 
 static void on_sent(void *owner)
@@ -23,11 +23,11 @@ static void on_ended(void *owner, int error)
     ((struct wal_receiver *)owner)->error = error ? error : -ECONNRESET;
 }
 
-bool wal_receiver_open(struct wal_receiver *receiver, struct server *server, int fd)
+bool wal_receiver_open(struct wal_receiver *receiver, struct loop *loop, int fd)
 {
     static const struct transport_events events = {on_received, on_sent, on_ended};
-    *receiver = (struct wal_receiver){transport_open(server->loop, fd, &events, receiver),
-                                      .has_news = true};
+    *receiver =
+        (struct wal_receiver){transport_open(loop, fd, &events, receiver), .has_received = true};
     return receiver->transport != NULL;
 }
 
@@ -37,14 +37,14 @@ void wal_receiver_close(struct wal_receiver *receiver)
     buffer_free(&receiver->in);
 }
 
-static void take_note(struct wal_receiver *receiver, const struct wire_note *note)
+static void take_keepalive(struct wal_receiver *receiver, const struct repl_keepalive *keepalive)
 {
-    receiver->is_handed_over = note->hands_over;
-    if (note->hands_over)
+    receiver->is_handed_over = keepalive->hands_over;
+    if (keepalive->hands_over)
         return;
-    receiver->newest = *note;
+    receiver->newest = *keepalive;
     if (!receiver->oldest.magic)
-        receiver->oldest = *note;
+        receiver->oldest = *keepalive;
 }
 
 /* Returns -EAGAIN if the log can take no more yet. */
@@ -52,14 +52,14 @@ static int take_input(struct wal_receiver *receiver, struct engine *engine)
 {
     union {
         struct batch_header batch;
-        struct wire_note note;
+        struct repl_keepalive keepalive;
     } head;
     for (struct bytes rest;
          (rest = buffer_from(&receiver->in, receiver->in_used)).size >= sizeof head;
          receiver->in_used += sizeof head) {
         memcpy(&head, rest.data, sizeof head);
-        if (head.note.magic == WIRE_NOTE_MAGIC) {
-            take_note(receiver, &head.note);
+        if (head.keepalive.magic == REPL_KEEPALIVE_MAGIC) {
+            take_keepalive(receiver, &head.keepalive);
             continue;
         }
         if (!batch_header_intact(&head.batch) || head.batch.size > LOG_BATCH_MAX)
@@ -75,23 +75,24 @@ static int take_input(struct wal_receiver *receiver, struct engine *engine)
     return 0;
 }
 
-/* The oldest note is kept, or a follower that never quite catches up would never be any fresher. */
-static void note_freshness(struct wal_receiver *receiver, struct server *server)
+/* The oldest keepalive is kept too, or a follower that always lags would never get any fresher. */
+static void update_staleness(struct wal_receiver *receiver, const struct engine *engine,
+                             struct staleness *staleness, int64_t now_ms)
 {
-    uint64_t applied = engine_applied(server->engine)->number;
-    const struct wire_note *met = applied >= receiver->newest.committed   ? &receiver->newest
-                                  : applied >= receiver->oldest.committed ? &receiver->oldest
-                                                                          : NULL;
+    uint64_t applied = engine_applied(engine)->number;
+    const struct repl_keepalive *met = applied >= receiver->newest.committed   ? &receiver->newest
+                                       : applied >= receiver->oldest.committed ? &receiver->oldest
+                                                                               : NULL;
     if (!receiver->oldest.magic || !met)
         return;
-    replication_was_fresh(server, MIN(met->clock_ms, server->now_ms));
-    receiver->oldest = met == &receiver->newest ? (struct wire_note){0} : receiver->newest;
+    staleness_note_caught_up(staleness, MIN(met->clock_ms, now_ms));
+    receiver->oldest = met == &receiver->newest ? (struct repl_keepalive){0} : receiver->newest;
 }
 
-/* Should the socket not take so few bytes whole, the connection is given up. */
-static int send_ack(struct wal_receiver *receiver, const struct server *server)
+/* It is an error if the socket does not take the whole ack. */
+static int send_ack(struct wal_receiver *receiver, const struct engine *engine, int64_t now_ms)
 {
-    struct wire_ack ack = {engine_log_synced(server->engine)->last.number, server->now_ms};
+    struct repl_ack ack = {engine_log_synced(engine)->last.number, now_ms};
     if (transport_sending(receiver->transport) ||
         (ack.synced == receiver->acked && ack.clock_ms - receiver->acked_ms < ACK_EVERY_MS))
         return 0;
@@ -102,9 +103,9 @@ static int send_ack(struct wal_receiver *receiver, const struct server *server)
     return sent == sizeof ack ? 0 : sent < 0 ? (int)sent : -ENOBUFS;
 }
 
-int wal_receiver_advance(struct wal_receiver *receiver, struct server *server)
+int wal_receiver_advance(struct wal_receiver *receiver, struct engine *engine,
+                         struct staleness *staleness, int64_t now_ms)
 {
-    struct engine *engine = server->engine;
     int error = receiver->in.failed ? -ENOMEM : take_input(receiver, engine);
     bool is_full = error == -EAGAIN;
     if (error && !is_full)
@@ -113,15 +114,15 @@ int wal_receiver_advance(struct wal_receiver *receiver, struct server *server)
         buffer_drop(&receiver->in, receiver->in_used);
         receiver->in_used = 0;
     }
-    note_freshness(receiver, server);
-    if (receiver->has_news || is_full)
-        receiver->heard_ms = server->now_ms;
-    receiver->has_news = false;
+    update_staleness(receiver, engine, staleness, now_ms);
+    if (receiver->has_received || is_full)
+        receiver->heard_ms = now_ms;
+    receiver->has_received = false;
     if (receiver->is_handed_over)
         return 0;
     if (receiver->error)
         return is_full ? 0 : receiver->error;
     transport_set_flow(receiver->transport, is_full ? TRANSPORT_PAUSED : TRANSPORT_FLOWING);
-    return server->now_ms - receiver->heard_ms > WIRE_SILENCE_MS ? -ETIMEDOUT
-                                                                 : send_ack(receiver, server);
+    return now_ms - receiver->heard_ms > REPL_TIMEOUT_MS ? -ETIMEDOUT
+                                                         : send_ack(receiver, engine, now_ms);
 }

@@ -1,5 +1,7 @@
 #include "net/server/access.h"
 
+#include "net/server/session_call.h"
+
 hotshelf_status access_refuse_unauthenticated(struct refusal *refusal)
 {
     return refusal_set(refusal, HOTSHELF_NOAUTH,
@@ -12,18 +14,18 @@ hotshelf_status access_check(const struct session *session, struct request *requ
     uint16_t flags = request->command->flags;
     if (!session->server->options.tenants || flags & COMMAND_OPEN)
         return HOTSHELF_OK;
-    /* Who can attach needs no right to read. Consumers and their events go by the login even so. */
+    /* A local client could attach, so it needs no right to read. Events still go by its login. */
     if (session->local && flags & COMMAND_READ) {
         if (session->credential && flags & COMMAND_TOPIC)
             request->tenant = &session->credential->tenant;
         return HOTSHELF_OK;
     }
-    if (session->local && request->command == &staleness_command)
+    if (session->local && request->command->opcode == OPCODE_MAXSTALENESS)
         return HOTSHELF_OK;
     if (!session->credential)
         return access_refuse_unauthenticated(refusal);
     request->tenant = &session->credential->tenant;
-    /* A write that waits for its own work, not for another's, is past refusing. */
+    /* A write that waits for work that it began itself can no longer be refused. */
     const struct wait *wait = &session->wait;
     if (wait->resumed && flags & COMMAND_WRITE && (wait->future || !wait->for_futures))
         return HOTSHELF_OK;
@@ -41,7 +43,7 @@ hotshelf_status access_verify(const struct server *server, struct bytes name, st
                        "invalid username-password pair or user is disabled.");
 }
 
-/* Returns how many had to be closed. */
+/* Points each session at its line in the new file. Returns how many had none, and were closed. */
 static uint32_t move_sessions(struct server *server, const struct tenants *next)
 {
     const struct credential *successors[TENANT_LINES_MAX];
@@ -57,15 +59,15 @@ static uint32_t move_sessions(struct server *server, const struct tenants *next)
         session->credential = successors[session->credential - last->each];
         if (session->credential)
             continue;
-        session->closing = true;
-        session_touch(session);
+        session_close(session);
+        session_mark_dirty(session);
         closed++;
     }
     return closed;
 }
 
 /* Whether all who may replicate under the first may do so under the second. */
-static bool replicate_alike(const struct tenants *first, const struct tenants *second)
+static bool keeps_replicators(const struct tenants *first, const struct tenants *second)
 {
     for (const struct credential *one = first->each; one < first->each + first->count; one++) {
         const struct credential *other = tenants_find(second, one->tenant.name, one->hash);
@@ -81,14 +83,14 @@ void access_reload(struct server *server)
     struct tenants next;
     struct failure cause;
     if (tenants_load(&next, server->options.tenants, &cause)) {
-        server_notice(server, "keeping the tenants as they were: %s", cause.text);
+        notice_printf(server->options.notice, "keeping the tenants as they were: %s", cause.text);
         return;
     }
     uint32_t closed = move_sessions(server, &next);
-    if (!replicate_alike(&server->tenants, &next) || !replicate_alike(&next, &server->tenants))
-        relay_process_dismiss(server);
+    if (!keeps_replicators(&server->tenants, &next) || !keeps_replicators(&next, &server->tenants))
+        server->replication.ops->replicate_rights_changed(server->replication.self);
     tenants_free(&server->tenants);
     server->tenants = next;
-    server_notice(server, "reloaded the tenants: %zu tokens, %u connections closed", next.count,
-                  closed);
+    notice_printf(server->options.notice, "reloaded the tenants: %zu tokens, %u connections closed",
+                  next.count, closed);
 }

@@ -12,9 +12,9 @@ hotshelf_status access_check(const struct session *session, struct request *requ
 
 hotshelf_status access_refuse_unauthenticated(struct refusal *refusal);
 
-/* Finds whom AUTH names, or refuses with WRONGPASS. Without tenants, that is null. */
+/* Finds the credential that AUTH names, or refuses with WRONGPASS. It is null without tenants. */
 hotshelf_status access_verify(const struct server *server, struct bytes name, struct bytes token,
                               const struct credential **credential, struct refusal *refusal);
 
-/* Reads the file again. Sessions get their new rights, or are closed if their line has gone. */
+/* Reloads the tenants. Sessions get their new rights, or are closed if their line has gone. */
 void access_reload(struct server *server);

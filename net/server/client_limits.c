@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #define OWN_DESCRIPTORS 32
-#define SILENCE_MS 10000 /* without a first request, after which a newcomer may take its place */
+#define FIRST_REQUEST_MS 10000 /* a full server drops a client that has sent none in this time */
 
 uint32_t client_limits_connections(void)
 {
@@ -19,10 +19,11 @@ bool client_limits_admit(struct server *server, int fd)
 {
     if (server->connections < server->connections_max)
         return true;
-    struct queue_link *oldest = TAILQ_FIRST(&server->silent);
-    if (oldest && server->now_ms - SESSION_OF(oldest, in_silent)->opened_ms >= SILENCE_MS) {
-        queue_remove(&server->silent, oldest);
-        session_break(SESSION_OF(oldest, in_silent));
+    struct queue_link *oldest = TAILQ_FIRST(&server->newcomers);
+    if (oldest &&
+        server->now_ms - SESSION_OF(oldest, in_newcomers)->opened_ms >= FIRST_REQUEST_MS) {
+        queue_remove(&server->newcomers, oldest);
+        session_break(SESSION_OF(oldest, in_newcomers));
         return true;
     }
     struct bytes refusal = BYTES("-ERR max number of clients reached\r\n");
@@ -31,10 +32,10 @@ bool client_limits_admit(struct server *server, int fd)
     return false;
 }
 
-static void set_weight(struct session *session, size_t weight)
+static void set_counted_bytes(struct session *session, size_t bytes)
 {
-    session->server->client_bytes += weight - session->weight;
-    session->weight = weight;
+    session->server->client_bytes += bytes - session->counted_bytes;
+    session->counted_bytes = bytes;
 }
 
 static void drop_largest(struct server *server)
@@ -42,21 +43,20 @@ static void drop_largest(struct server *server)
     struct session *largest = SESSION_OF(TAILQ_FIRST(&server->sessions), in_sessions);
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry)
-        if (SESSION_OF(link, in_sessions)->weight > largest->weight)
+        if (SESSION_OF(link, in_sessions)->counted_bytes > largest->counted_bytes)
             largest = SESSION_OF(link, in_sessions);
-    server_notice(server,
+    notice_printf(server->options.notice,
                   "closed client %" PRIu64 ", with %zu bytes waiting: --client-memory is %zuM",
-                  largest->id, largest->weight, server->options.client_memory / MIB);
-    set_weight(largest, 0);
+                  largest->id, largest->counted_bytes, server->options.client_memory / MIB);
+    set_counted_bytes(largest, 0);
     session_break(largest);
 }
 
 void client_limits_count_memory(struct session *session)
 {
     struct server *server = session->server;
-    set_weight(session, session->broken ? 0
-                                        : session->in.size + session->out.size +
-                                              session->transaction.frames.size);
+    size_t bytes = session->in.size + session->out.size + session->transaction.frames.size;
+    set_counted_bytes(session, session->state == SESSION_BROKEN ? 0 : bytes);
     while (server->client_bytes > server->options.client_memory)
         drop_largest(server);
 }

@@ -5,22 +5,24 @@
 #include "net/io/time.h"
 #include "net/protocol/binary.h"
 #include "net/server/access.h"
-#include "net/server/connection_commands.h"
 #include "net/server/blocking.h"
+#include "net/server/session_call.h"
+#include "net/server/session_io.h"
 
 #include <stdlib.h>
 
 /* Work in a turn, counted in requests. A finished sync is noticed only between turns. */
 #define TURN_WORK 512
-#define TURN_WORK_MAX (2 * TURN_WORK) /* at which even a window is left unfinished */
+#define TURN_WORK_MAX (2 * TURN_WORK) /* at which even decoded requests are left for later */
 #define BYTES_PER_WORK 256
 
-/* A window closes once it has used this much of its arena, which leaves room for any request. */
-#define WINDOW_VALUES 1024
-#define WINDOW_TEXT (16 * KIB)
+/* Decoding pauses once this much of the arena is used. What is left has room for any request. */
+#define ARENA_VALUES 1024
+#define ARENA_TEXT (16 * KIB)
 
 #define QUEUED_REPLIES_MAX (32 * MIB) /* all of an EXEC runs in one turn */
 
+/* One decoded request. */
 struct slot {
     struct session *session;
     struct bytes source;
@@ -33,38 +35,39 @@ struct slot {
 };
 
 struct arena_memory {
-    hotshelf_value values[WINDOW_VALUES + REQUEST_VALUES_MAX];
-    char text[WINDOW_TEXT + INLINE_BYTES_MAX];
+    hotshelf_value values[ARENA_VALUES + REQUEST_VALUES_MAX];
+    char text[ARENA_TEXT + INLINE_BYTES_MAX];
 };
 
-struct window {
+struct dispatcher {
     struct slot slots[ENGINE_PREFETCH_MAX];
     size_t count;
     struct arena arena;
     struct arena_memory memory;
-    struct arena_memory queued_memory; /* for EXEC, which runs while the window is in use */
+    struct arena_memory queued_memory; /* for EXEC, which runs while `memory` is in use */
     struct retries retries;
 };
 
-struct window *window_create(void)
+struct dispatcher *dispatcher_create(void)
 {
-    struct window *window = malloc(sizeof *window);
-    if (window)
-        window->retries = (struct retries){0};
-    return window;
+    struct dispatcher *dispatcher = malloc(sizeof *dispatcher);
+    if (dispatcher)
+        dispatcher->retries = (struct retries){0};
+    return dispatcher;
 }
 
-void window_destroy(struct window *window)
+void dispatcher_destroy(struct dispatcher *dispatcher)
 {
-    if (window)
-        retries_destroy(&window->retries);
-    free(window);
+    if (dispatcher)
+        retries_destroy(&dispatcher->retries);
+    free(dispatcher);
 }
 
 void dispatch_tick(struct server *server)
 {
-    if (!server->replication.is_loading) /* else its boards are yet to come */
-        engine_prune_retries(server->engine, &server->window->retries);
+    if (!server->replication.status
+             .is_loading) /* else the boards that they are for may be missing */
+        engine_prune_retries(server->engine, &server->dispatcher->retries);
 }
 
 static hotshelf_status find_command(const struct command_table *table, struct slot *slot)
@@ -83,9 +86,7 @@ static hotshelf_status find_command(const struct command_table *table, struct sl
     frame->values++;
     frame->count--;
     slot->command = command_table_find_name(table, name);
-    return slot->command
-               ? HOTSHELF_OK
-               : refusal_set(&slot->refusal, HOTSHELF_ERR, "unknown command %s", QUOTE(name));
+    return slot->command ? HOTSHELF_OK : command_table_refuse_unknown(table, name, &slot->refusal);
 }
 
 static void decode(struct session *session, struct bytes input, struct resp_progress *progress,
@@ -105,11 +106,11 @@ static void decode(struct session *session, struct bytes input, struct resp_prog
                                     &slot->request, &slot->refusal);
 }
 
-static bool has_room(const struct window *window)
+static bool has_room(const struct dispatcher *dispatcher)
 {
-    return window->count < ENGINE_PREFETCH_MAX &&
-           window->arena.values <= window->memory.values + WINDOW_VALUES &&
-           window->arena.text <= window->memory.text + WINDOW_TEXT;
+    return dispatcher->count < ENGINE_PREFETCH_MAX &&
+           dispatcher->arena.values <= dispatcher->memory.values + ARENA_VALUES &&
+           dispatcher->arena.text <= dispatcher->memory.text + ARENA_TEXT;
 }
 
 /* Turns the end of a session's input into a last slot, which closes it. */
@@ -122,7 +123,7 @@ static void end_input(struct slot *slot)
                     slot->source.size);
 }
 
-/* A stranger is not waited for while it sends a long request. An AUTH ahead of that runs first. */
+/* Before AUTH, a long request is refused without waiting for the rest of it. */
 static void limit_unauthenticated(struct slot *slot)
 {
     if (!session_is_unauthenticated(slot->session) ||
@@ -133,14 +134,14 @@ static void limit_unauthenticated(struct slot *slot)
 }
 
 /* Input is used up only when a request runs, so whatever does not run is simply decoded again. */
-static void fill_from(struct window *window, struct session *session)
+static void decode_from(struct dispatcher *dispatcher, struct session *session)
 {
-    for (size_t at = session->in_used; has_room(window);) {
-        struct slot *slot = &window->slots[window->count];
+    for (size_t at = session->in_used; has_room(dispatcher);) {
+        struct slot *slot = &dispatcher->slots[dispatcher->count];
         struct resp_progress progress =
             at == session->progress_at ? session->progress : (struct resp_progress){0};
-        decode(session, buffer_from(&session->in, at), &progress, &window->arena, slot);
-        if (slot->decoded == DECODED_PARTIAL && session->input_ended && !session->rings.region)
+        decode(session, buffer_from(&session->in, at), &progress, &dispatcher->arena, slot);
+        if (slot->decoded == DECODED_PARTIAL && session->at_eof && !session->rings.region)
             end_input(slot);
         if (slot->decoded == DECODED_PARTIAL && at == session->in_used)
             limit_unauthenticated(slot);
@@ -148,62 +149,64 @@ static void fill_from(struct window *window, struct session *session)
             session->progress = progress;
             session->progress_at = at;
         } else {
-            window->count++;
+            dispatcher->count++;
         }
         if (slot->decoded == DECODED_PARTIAL || slot->decoded == DECODED_BROKEN) {
-            session_starve(session);
+            session_await_input(session);
             return;
         }
         at += slot->source.size;
     }
 }
 
-static void fill(struct server *server)
+static void decode_and_prefetch(struct server *server)
 {
-    struct window *window = server->window;
-    window->count = 0;
-    window->arena = (struct arena){window->memory.values, window->memory.text};
-    for (struct session *session; has_room(window) && (session = session_next_ready(server));)
-        fill_from(window, session);
+    struct dispatcher *dispatcher = server->dispatcher;
+    dispatcher->count = 0;
+    dispatcher->arena = (struct arena){dispatcher->memory.values, dispatcher->memory.text};
+    for (struct session *session; has_room(dispatcher) && (session = session_next_ready(server));)
+        decode_from(dispatcher, session);
 
     const struct request *requests[ENGINE_PREFETCH_MAX];
     size_t count = 0;
-    for (size_t i = 0; i < window->count; i++)
-        if (!window->slots[i].status)
-            requests[count++] = &window->slots[i].request;
+    for (size_t i = 0; i < dispatcher->count; i++)
+        if (!dispatcher->slots[i].status)
+            requests[count++] = &dispatcher->slots[i].request;
     if (count > 1)
         engine_prefetch(server->engine, requests, count);
 }
 
-/* An EXEC of nothing but reads takes its turn among the writes, unless there can be none now. */
+static bool is_exec(const struct slot *slot)
+{
+    return slot->command && slot->command->opcode == OPCODE_EXEC;
+}
+
+/* EXEC counts as a write. While no write is admitted, one that has only reads counts as a read. */
 static uint16_t flags_of(const struct slot *slot)
 {
-    if (slot->command == &transaction_exec && !slot->session->transaction.writes &&
+    if (is_exec(slot) && !slot->session->transaction.has_writes &&
         !engine_admits(slot->session->server->engine))
         return (uint16_t)((slot->command->flags & ~COMMAND_WRITE) | COMMAND_READ);
     return slot->command ? slot->command->flags : 0;
 }
 
-/* Outside a transaction, this does nothing. */
-static void refuse_transaction(struct session *session)
-{
-    dispatch_refuse_queued(session);
-    transaction_end(session);
-}
-
+/* Refuses a write on a node that does not lead, and a read on one that is loading or too stale. */
 static void check_role(struct slot *slot)
 {
     struct session *session = slot->session;
-    uint16_t refused = flags_of(slot) & refusals_flags(session->server, session->max_staleness_ms);
+    const struct replication_hooks *replication = &session->server->replication;
+    uint16_t refused = flags_of(slot) & replication->ops->refused_flags(replication->self,
+                                                                        session->max_staleness_ms);
     if (slot->status || !refused)
         return;
-    slot->status = refusals_explain(session->server, refused, &slot->refusal);
-    session->broken |= session->wait.resumed && refused & COMMAND_WRITE; /* it may have begun */
-    if (slot->command == &transaction_exec)
-        refuse_transaction(session);
+    slot->status = replication->ops->refuse(replication->self, refused, &slot->refusal);
+    if (session->wait.resumed && refused & COMMAND_WRITE)
+        session_break(session); /* the write may have begun, so a refusal could be untrue */
+    if (is_exec(slot))
+        dispatch_refuse_transaction(session);
 }
 
-/* Only as a request is about to run, since one ahead of it may be an AUTH. */
+/* This is left until the request is about to run, since the one before it may be an AUTH. */
 static void authorize(struct slot *slot)
 {
     if (!slot->status)
@@ -213,11 +216,15 @@ static void authorize(struct slot *slot)
         slot->status = access_refuse_unauthenticated(&slot->refusal);
 }
 
-/* If the record cannot be remembered, at least nothing that was sent behind it will run. */
+/*
+ * Notes that a refused BOARD.RECORD will be sent again: see retries.h. If it cannot be noted, the
+ * session is closed, so that no record that was sent behind it overtakes it.
+ */
 static void await_retry(const struct slot *slot)
 {
     struct session *session = slot->session;
-    session->closing |= !retries_await(&session->server->window->retries, &slot->request);
+    if (!retries_await(&session->server->dispatcher->retries, &slot->request))
+        session_close(session);
 }
 
 static void run(struct slot *slot, bool latest, struct reply *reply)
@@ -228,11 +235,11 @@ static void run(struct slot *slot, bool latest, struct reply *reply)
     if (status)
         reply_error(reply, slot->refusal.text);
     else if (slot->command->flags & COMMAND_CONNECTION)
-        status = connection_run(slot->session, &slot->request, reply);
+        status = session_call_run(slot->session, &slot->request, latest, reply);
     else if (slot->command->flags & COMMAND_READ)
         status = engine_read(server->engine, &slot->request, latest, reply);
-    else if (server->window->retries.producers)
-        status = engine_write_among_retries(server->engine, &server->window->retries,
+    else if (server->dispatcher->retries.producers)
+        status = engine_write_among_retries(server->engine, &server->dispatcher->retries,
                                             &slot->request, reply);
     else
         status = engine_write(server->engine, &slot->request, reply);
@@ -245,27 +252,30 @@ static void run(struct slot *slot, bool latest, struct reply *reply)
 /* Takes the queued request at an offset, and returns the next one's. */
 static size_t take_queued(struct session *session, size_t at, struct slot *slot)
 {
-    struct arena_memory *memory = &session->server->window->queued_memory;
+    struct arena_memory *memory = &session->server->dispatcher->queued_memory;
     decode(session, buffer_from(&session->transaction.frames, at), &(struct resp_progress){0},
            &(struct arena){memory->values, memory->text}, slot);
     authorize(slot);
     return at + slot->source.size;
 }
 
-void dispatch_refuse_queued(struct session *session)
+void dispatch_refuse_transaction(struct session *session)
 {
-    for (size_t at = 0; session->transaction.writes && at < session->transaction.frames.size;) {
+    struct transaction *transaction = &session->transaction;
+    if (transaction->state == TRANSACTION_NONE)
+        return;
+    for (size_t at = 0; transaction->has_writes && at < transaction->frames.size;) {
         struct slot slot;
         at = take_queued(session, at, &slot);
         if (!slot.status && slot.command == &board_record)
             await_retry(&slot);
     }
+    transaction_set_state(transaction, TRANSACTION_NONE);
 }
 
-void dispatch_queued(struct session *session, struct reply *reply)
+void dispatch_queued(struct session *session, bool latest, struct reply *reply)
 {
     struct server *server = session->server;
-    bool latest = session->transaction.sees_latest;
     const struct buffer *frames = &session->transaction.frames;
     size_t start = reply->out->size;
     for (size_t at = 0; at < frames->size && !engine_transaction_has_failed(server->engine);) {
@@ -287,7 +297,7 @@ static bool has_arity(const struct slot *slot)
     return arity < 0 ? given >= -arity : arity > 0 && given == arity;
 }
 
-/* As in Redis, a wrong form, right or role spoils a transaction; a bad value fails later. */
+/* As in Redis, a wrong arity, right or role dooms the transaction. A bad value fails in EXEC. */
 static void queue(struct slot *slot, struct reply *reply)
 {
     struct session *session = slot->session;
@@ -298,24 +308,20 @@ static void queue(struct slot *slot, struct reply *reply)
     if (is_barred || slot->status == HOTSHELF_NOPERM || slot->status == HOTSHELF_READONLY ||
         slot->status == HOTSHELF_LOADING || slot->status == HOTSHELF_MASTERDOWN ||
         (slot->status && !has_arity(slot))) {
-        session->transaction.spoiled = true;
+        transaction_set_state(&session->transaction, TRANSACTION_DOOMED);
         run(slot, false, reply);
         return;
     }
-    session->transaction.writes |= flags_of(slot) & COMMAND_WRITE;
-    if (!transaction_queue(session, slot->source, reply) && !slot->status &&
+    session->transaction.has_writes |= flags_of(slot) & COMMAND_WRITE;
+    if (!transaction_queue(&session->transaction, slot->source, reply) && !slot->status &&
         slot->command == &board_record)
         await_retry(slot);
 }
 
-static const char *why_not(const struct server *server)
+static const char *why_writes_wait(const struct server *server)
 {
-    if (server->replication.switchover.stage == SWITCHOVER_DRAINING)
-        return "this node is handing the lead to another";
-    if (engine_ack(server->engine) == HOTSHELF_ACK_REPLICA && !engine_takes_writes(server->engine))
-        return "a write needs a follower that has caught up, and there is none; add one, or accept "
-               "that losing this node loses writes by starting it with --ack disk";
-    return "the disk has not kept up, and no more writes can wait for it";
+    const char *cause = server->replication.ops->why_writes_wait(server->replication.self);
+    return cause ? cause : "the disk has not kept up, and no more writes can wait for it";
 }
 
 /* Whether a write may go ahead. If not, it is either waiting, or to be refused. */
@@ -323,17 +329,18 @@ static bool admit(struct slot *slot)
 {
     struct session *session = slot->session;
     if (engine_admits(session->server->engine)) {
-        session->blocked_since_ms = UNSET;
+        session->throttled_since_ms = UNSET;
         return true;
     }
-    if (session->wait.resumed) { /* it has begun, and is past refusing */
-        waiting_watch(session);
+    if (session->wait.resumed) { /* it has begun, so it can no longer be refused */
+        blocking_block(session);
         return false;
     }
-    if (waiting_park(session))
+    if (blocking_throttle(session))
         return false;
-    slot->status = refusal_set(&slot->refusal, HOTSHELF_TRYAGAIN, "%s", why_not(session->server));
-    refuse_transaction(session);
+    slot->status =
+        refusal_set(&slot->refusal, HOTSHELF_TRYAGAIN, "%s", why_writes_wait(session->server));
+    dispatch_refuse_transaction(session);
     return false;
 }
 
@@ -346,20 +353,20 @@ static bool answer(struct slot *slot, bool queued, bool latest)
     bool binary = session->protocol == PROTOCOL_BINARY;
     if (binary)
         binary_begin_reply(reply.out, slot->frame.id);
-    slot->request.wait = waiting_offer(session);
+    slot->request.wait = blocking_wait_of(session);
     if (queued)
         queue(slot, &reply);
     else
         run(slot, latest, &reply);
     if (session->wait.wanted) {
         buffer_rewind(reply.out, start);
-        waiting_watch(session);
+        blocking_block(session);
         return false;
     }
     if (binary)
         binary_end_frame(reply.out, start);
     if (latest)
-        session_hold(session, start);
+        session_defer_replies(session, start);
     if (session->wait.resumed) { /* it chose to wait, so its time says nothing of the server */
         session->wait = (struct wait){0};
         session->timing.since_ns = time_ns(CLOCK_MONOTONIC);
@@ -368,7 +375,8 @@ static bool answer(struct slot *slot, bool queued, bool latest)
             ->counts[slot->command && slot->command->flags & COMMAND_WRITE ? LATENCY_WRITE
                                                                            : LATENCY_READ]++;
     }
-    session->broken |= session->out.failed;
+    if (session->out.failed)
+        session_break(session);
     return true;
 }
 
@@ -376,25 +384,26 @@ static bool answer(struct slot *slot, bool queued, bool latest)
 static size_t serve(struct slot *slot)
 {
     struct session *session = slot->session;
-    queue_remove(&session->server->silent, &session->in_silent);
+    queue_remove(&session->server->newcomers, &session->in_newcomers);
     authorize(slot);
-    if (session->server->replication.refused_flags || session->max_staleness_ms)
+    if (session->server->replication.status.refused_flags || session->max_staleness_ms)
         check_role(slot);
     uint16_t flags = flags_of(slot);
-    bool queued = session->transaction.open && (slot->status || !(flags & COMMAND_UNQUEUED));
+    bool queued = session->transaction.state != TRANSACTION_NONE &&
+                  (slot->status || !(flags & COMMAND_UNQUEUED));
     bool writes = !queued && !slot->status && flags & COMMAND_WRITE && admit(slot);
     if (session_waits(session))
         return 1;
 
     bool is_broken = slot->decoded == DECODED_BROKEN;
-    session->closing |= is_broken;
-    bool silent = slot->decoded == DECODED_NOTHING || (is_broken && !slot->refusal.text[0]);
+    if (is_broken)
+        session_close(session);
+    bool has_no_reply = slot->decoded == DECODED_NOTHING || (is_broken && !slot->refusal.text[0]);
     /* A read behind this session's unanswered write must see it, and so must wait like one. */
-    bool latest = writes || (session->hold_count > 0 && flags & COMMAND_READ);
-    session->transaction.sees_latest = latest;
+    bool latest = writes || (session->deferred_count > 0 && flags & COMMAND_READ);
     size_t start = session->out.size;
     uint64_t effort = engine_effort(session->server->engine);
-    if (silent || answer(slot, queued, latest))
+    if (has_no_reply || answer(slot, queued, latest))
         session->in_used += slot->source.size;
     return MAX(engine_effort(session->server->engine) - effort, 1) +
            slot->source.size / BYTES_PER_WORK + (session->out.size - start) / BYTES_PER_WORK;
@@ -402,16 +411,17 @@ static size_t serve(struct slot *slot)
 
 void dispatch_turn(struct server *server)
 {
-    struct window *window = server->window;
+    struct dispatcher *dispatcher = server->dispatcher;
     for (size_t work = 0; work < TURN_WORK && !TAILQ_EMPTY(&server->ready); work++) {
-        fill(server);
-        for (struct slot *slot = window->slots; slot < window->slots + window->count; slot++) {
+        decode_and_prefetch(server);
+        for (struct slot *slot = dispatcher->slots; slot < dispatcher->slots + dispatcher->count;
+             slot++) {
             struct session *session = slot->session;
             if (session_runnable(session) && work < TURN_WORK_MAX) {
                 work += serve(slot);
                 continue;
             }
-            session->starved = session->wants_ring = false; /* this request is still to run */
+            session_set_input(session, INPUT_BUFFERED); /* this request is still to run */
             if (session_runnable(session))
                 queue_add(&server->ready, &session->in_ready);
         }

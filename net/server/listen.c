@@ -2,7 +2,7 @@
 
 #include "net/io/tcp.h"
 #include "net/protocol/local.h"
-#include "net/server/session.h"
+#include "net/server/session_io.h"
 
 #include <errno.h>
 #include <netdb.h>

@@ -1,7 +1,7 @@
 /* The server's two listening sockets: the TCP port, and the Unix socket in the data directory. */
 #pragma once
 
-#include "net/server/server.h"
+#include "net/server/server_options.h"
 
 struct sockaddr;
 

@@ -5,18 +5,19 @@
 #pragma once
 
 #include "engine/command/command_table.h"
-#include "net/replication/replication_protocol.h"
+#include "net/io/address.h"
 #include "shm/segment/layout.h"
 
 #define METRICS_FORMAT 2 /* raise it with any change to struct metrics */
+#define METRICS_FOLLOWERS_MAX 16
 #define HISTOGRAM_BOUNDS 18
 
-struct server;
+struct engine;
 
 extern const int64_t histogram_bounds_ns[HISTOGRAM_BOUNDS];
 
 struct histogram {
-    uint64_t counts[HISTOGRAM_BOUNDS + 1]; /* each of what is above the bound before its own */
+    uint64_t counts[HISTOGRAM_BOUNDS + 1]; /* per bucket, not cumulative; the last is unbounded */
     uint64_t sum_us;
 };
 
@@ -25,7 +26,7 @@ void histogram_add(struct histogram *histogram, int64_t duration_ns, uint64_t co
 enum latency { LATENCY_READ, LATENCY_WRITE, LATENCIES };
 
 /* Replies that leave together, and when their requests came. */
-struct timing {
+struct reply_timing {
     int64_t since_ns;
     uint32_t counts[LATENCIES];
 };
@@ -49,10 +50,10 @@ struct metrics {
 
     int64_t connections, connections_max, connections_refused, client_bytes;
     int64_t used_bytes, capacity_bytes, backed_bytes;
-    int64_t log_bytes, checkpoint_bytes, checkpoint_failed; /* of the log since the checkpoint */
+    int64_t log_bytes, checkpoint_bytes, checkpoint_failed; /* log_bytes: since the last one */
     int64_t timer_lag_ms;
     int64_t sync_age_ms;        /* of the one that is under way */
-    int64_t clock_step_seconds; /* signed: of the wall clock, and not followed by the engine */
+    int64_t clock_step_seconds; /* signed: the wall clock's step that is being ignored */
 
     int64_t leads, takes_writes, epoch, position;
     int64_t link_up, lag_ms; /* UNSET unless it follows; the lag also until it has caught up */
@@ -60,7 +61,7 @@ struct metrics {
     int64_t etcd_alarm;      /* 1 while etcd has an alarm, else 0; UNSET without etcd */
     int64_t stale;           /* 1 while it refuses reads, as it may be far behind its leader */
     int64_t follower_count;
-    struct follower_metrics followers[WIRE_FOLLOWERS_MAX];
+    struct follower_metrics followers[METRICS_FOLLOWERS_MAX];
 };
 
 _Static_assert(sizeof(struct metrics) <= SHM_STATS_PAGE_SIZE, "shared layout");
@@ -76,6 +77,7 @@ uint64_t metrics_answered(const struct metrics *metrics);
 uint64_t metrics_refused(const struct metrics *metrics);
 
 /* Notes that those replies are leaving, and clears their counts. */
-void metrics_time(struct metrics *metrics, struct timing *timing, int64_t now_ns);
+void metrics_time(struct metrics *metrics, struct reply_timing *timing, int64_t now_ns);
 
-void metrics_post(struct server *server);
+/* Fills in the figures that the engine keeps. */
+void metrics_measure_engine(struct metrics *metrics, struct engine *engine);

@@ -1,17 +1,30 @@
 #include "net/server/pubsub.h"
 
 #include "engine/values/glob.h"
-#include "net/failover/sentinel.h"
-#include "net/server/connection_commands.h"
+#include "net/server/session.h"
+#include "net/server/session_call.h"
 
 #include <stdlib.h>
+
+#define SUBSCRIPTIONS_MAX 16
+#define SUBSCRIPTION_NAME_MAX 64
+
+/* One allocation, which the session frees. */
+struct subscriptions {
+    size_t count;
+    struct subscription {
+        bool is_pattern;
+        uint8_t size;
+        char name[SUBSCRIPTION_NAME_MAX];
+    } each[SUBSCRIPTIONS_MAX];
+};
 
 static struct bytes name_of(const struct subscription *subscription)
 {
     return (struct bytes){subscription->name, subscription->size};
 }
 
-/* RESP3 has a type of its own for these, which is otherwise a list. */
+/* Begins a message: a push in RESP3, and a list in RESP2. */
 static void reply_push(struct reply *reply, size_t count, const char *kind)
 {
     size_t start = reply->out->size;
@@ -21,7 +34,7 @@ static void reply_push(struct reply *reply, size_t count, const char *kind)
     reply_word(reply, kind);
 }
 
-void subscriptions_publish(struct server *server, const char *channel, const char *message)
+void pubsub_publish(struct server *server, const char *channel, const char *message)
 {
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
@@ -38,7 +51,7 @@ void subscriptions_publish(struct server *server, const char *channel, const cha
                 reply_text(&reply, name_of(wanted));
             reply_word(&reply, channel);
             reply_word(&reply, message);
-            session_touch(session);
+            session_mark_dirty(session);
         }
     }
 }
@@ -65,7 +78,7 @@ static void confirm(struct call *call, const char *kind, struct bytes name, size
 static hotshelf_status subscribe(struct call *call, struct subscriptions *all, bool is_pattern)
 {
     for (size_t i = 0; i < call->request->item_count; i++) {
-        struct bytes name = connection_word(call, i);
+        struct bytes name = call_word(call, i);
         size_t place = find(all, is_pattern, name);
         if (place == SUBSCRIPTIONS_MAX || name.size > SUBSCRIPTION_NAME_MAX)
             return REFUSE(call, HOTSHELF_TOO_LARGE,
@@ -84,10 +97,10 @@ static hotshelf_status unsubscribe(struct call *call, struct subscriptions *all,
     const char *kind = is_pattern ? "punsubscribe" : "unsubscribe";
     size_t start = call->reply->out->size;
     for (size_t i = 0; i < call->request->item_count; i++) {
-        size_t place = find(all, is_pattern, connection_word(call, i));
+        size_t place = find(all, is_pattern, call_word(call, i));
         if (place < all->count)
             all->each[place] = all->each[--all->count];
-        confirm(call, kind, connection_word(call, i), all->count);
+        confirm(call, kind, call_word(call, i), all->count);
     }
     for (size_t place = all->count; call->request->item_count == 0 && place-- > 0;) {
         if (all->each[place].is_pattern != is_pattern)
@@ -100,18 +113,16 @@ static hotshelf_status unsubscribe(struct call *call, struct subscriptions *all,
     return HOTSHELF_OK;
 }
 
-static hotshelf_status change(struct call *call)
+/* Works on a copy, so that a refusal leaves the subscriptions as they were. */
+static hotshelf_status change(struct call *call, bool adds, enum subscription_kind kind)
 {
-    const struct command *command = call->request->command;
-    struct session *session = connection_session(call);
-    if (sentinel_require_cluster(call))
-        return HOTSHELF_ERR;
+    struct session *session = call_session(call);
     if (session->protocol != PROTOCOL_RESP)
-        return REFUSE(call, HOTSHELF_ERR, "%s is only for RESP", command->name);
+        return REFUSE(call, HOTSHELF_ERR, "%s is only for RESP", call->request->command->name);
     struct subscriptions all =
         session->subscriptions ? *session->subscriptions : (struct subscriptions){0};
-    bool adds = command == &subscriptions_subscribe || command == &subscriptions_psubscribe;
-    hotshelf_status status = (adds ? subscribe : unsubscribe)(call, &all, command->name[0] == 'P');
+    hotshelf_status status =
+        (adds ? subscribe : unsubscribe)(call, &all, kind == SUBSCRIPTION_PATTERN);
     if (status)
         return status;
     struct subscriptions *kept = all.count > 0 ? malloc(sizeof all) : NULL;
@@ -124,44 +135,12 @@ static hotshelf_status change(struct call *call)
     return HOTSHELF_OK;
 }
 
-#define FLAGS (CONNECTION_FLAGS | COMMAND_NO_MULTI)
+hotshelf_status pubsub_subscribe(struct call *call, enum subscription_kind kind)
+{
+    return change(call, true, kind);
+}
 
-static const struct param any_words[] = {{WORDS(0)}};
-static const struct param some_words[] = {{WORDS(1)}};
-
-const struct command subscriptions_subscribe = {
-    .name = "SUBSCRIBE",
-    .opcode = 0x0016,
-    .flags = FLAGS,
-    .route = ROUTE_LOCAL,
-    PARAMS(some_words),
-    .run = change,
-    .help = "Listens on channels. Only Sentinel's, such as +switch-master, have messages.",
-};
-const struct command subscriptions_psubscribe = {
-    .name = "PSUBSCRIBE",
-    .opcode = 0x0017,
-    .flags = FLAGS,
-    .route = ROUTE_LOCAL,
-    PARAMS(some_words),
-    .run = change,
-    .help = "Listens on the channels that match patterns.",
-};
-const struct command subscriptions_unsubscribe = {
-    .name = "UNSUBSCRIBE",
-    .opcode = 0x0018,
-    .flags = FLAGS,
-    .route = ROUTE_LOCAL,
-    PARAMS(any_words),
-    .run = change,
-    .help = "Stops listening on channels, or on all.",
-};
-const struct command subscriptions_punsubscribe = {
-    .name = "PUNSUBSCRIBE",
-    .opcode = 0x0019,
-    .flags = FLAGS,
-    .route = ROUTE_LOCAL,
-    PARAMS(any_words),
-    .run = change,
-    .help = "Stops listening by patterns, or by all.",
-};
+hotshelf_status pubsub_unsubscribe(struct call *call, enum subscription_kind kind)
+{
+    return change(call, false, kind);
+}

@@ -3,23 +3,13 @@
 
 #include "engine/command/command.h"
 
-#define SUBSCRIPTIONS_MAX 16
-#define SUBSCRIPTION_NAME_MAX 64
-
 struct server;
 
-/* A session's, which is null while it has none; free() frees it. */
-struct subscriptions {
-    size_t count;
-    struct subscription {
-        bool is_pattern;
-        uint8_t size;
-        char name[SUBSCRIPTION_NAME_MAX];
-    } each[SUBSCRIPTIONS_MAX];
-};
+enum subscription_kind { SUBSCRIPTION_CHANNEL, SUBSCRIPTION_PATTERN };
 
-extern const struct command subscriptions_subscribe, subscriptions_psubscribe,
-    subscriptions_unsubscribe, subscriptions_punsubscribe;
+/* The handlers of [P]SUBSCRIBE and [P]UNSUBSCRIBE, whose only parameter is WORDS. */
+hotshelf_status pubsub_subscribe(struct call *call, enum subscription_kind kind);
+hotshelf_status pubsub_unsubscribe(struct call *call, enum subscription_kind kind);
 
-/* Between turns of requests. */
-void subscriptions_publish(struct server *server, const char *channel, const char *message);
+/* Not from within a command, whose reply the message would land in. */
+void pubsub_publish(struct server *server, const char *channel, const char *message);

@@ -3,18 +3,17 @@
 #include "net/io/time.h"
 #include "net/protocol/local.h"
 #include "net/server/access.h"
+#include "net/server/blocking.h"
 #include "net/server/client_limits.h"
-#include "net/server/connection_commands.h"
 #include "net/server/dispatch.h"
 #include "net/server/listen.h"
-#include "net/server/commands/admin_commands.h"
-#include "net/server/blocking.h"
+#include "net/server/pubsub.h"
+#include "net/server/session_io.h"
+#include "shm/segment/stats_page.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <netdb.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -23,7 +22,50 @@
 #define VALID_FOR_MS 3000
 #define STOP_GRACE_MS 2000 /* for slow clients to take their last replies */
 
-const char *const server_ack_words[] = {"disk", "memory", "replica", NULL};
+static struct shm_header *header_of(struct server *server)
+{
+    return engine_segment(server->engine)->header;
+}
+
+/* Each second */
+
+void server_extend_validity(struct server *server)
+{
+    int64_t lease_ms = server->replication.ops->lease_until_ms(server->replication.self);
+    atomic_store_explicit(&header_of(server)->valid_until_ms,
+                          MIN(server->now_ms + VALID_FOR_MS, lease_ms), memory_order_relaxed);
+}
+
+static void post_metrics(struct server *server)
+{
+    struct metrics *metrics = &server->metrics;
+    struct engine *engine = server->engine;
+    metrics->format = METRICS_FORMAT;
+    metrics->posted_ms = server->now_ms;
+    metrics->connections = server->connections;
+    metrics->connections_max = server->connections_max;
+    metrics->connections_refused = (int64_t)server->connections_refused;
+    metrics->client_bytes = (int64_t)server->client_bytes;
+    metrics->sync_age_ms =
+        engine_is_syncing(engine) ? MAX(server->now_ms - server->sync_since_ns / MS_NS, 0) : 0;
+    metrics->clock_step_seconds = server->clock.step_ms / SECOND_MS;
+    metrics_measure_engine(metrics, engine);
+    server->replication.ops->measure(server->replication.self, metrics);
+    stats_page_post(&header_of(server)->stats_page, metrics, sizeof *metrics);
+}
+
+static void tick(struct server *server)
+{
+    server->next_tick_ms = server->now_ms + TICK_MS;
+    server_extend_validity(server);
+    post_metrics(server);
+    blocking_recheck_all(server);
+    dispatch_tick(server);
+    sessions_tick(server);
+    loop_resume_accepting(server->loop);
+}
+
+/* Starting and closing */
 
 static void start_job(struct files *files, struct file_job *job)
 {
@@ -36,70 +78,64 @@ static void start_job(struct files *files, struct file_job *job)
         loop_start_job(server->loop, server->directory.fd, job);
 }
 
-static struct shm_header *header_of(struct server *server)
+static int acquire_resources(struct server *server, struct failure *failure)
 {
-    return engine_segment(server->engine)->header;
+    const struct server_options *options = &server->options;
+    int error = options->tenants ? tenants_load(&server->tenants, options->tenants, failure) : 0;
+    if (error || (error = listen_resolve(server, failure)) ||
+        (error = directory_open(&server->directory, options->dir, DIRECTORY_CREATED, failure)))
+        return error;
+    server->directory.files.start = start_job;
+    wall_clock_open(&server->clock, options, server->directory.fd);
+    server->dispatcher = dispatcher_create();
+    server->engine = engine_create();
+    if (!server->dispatcher || !server->engine)
+        return fail_errno(failure, -ENOMEM, "cannot start");
+    return listen_bind(server, failure);
 }
 
-static void time_sync(struct server *server)
+int server_create(struct server **result, const struct server_options *options,
+                  const struct command_table *table, struct failure *failure)
 {
-    if (!server->sync_since_ns || engine_is_syncing(server->engine))
-        return;
-    histogram_add(&server->metrics.syncs, time_steady_ns() - server->sync_since_ns, 1);
-    server->sync_since_ns = 0;
-}
-
-/* Before replies leave, so that an export which follows a write has it. */
-static void mark_log(struct server *server)
-{
-    struct shm_log_marks *marks = &header_of(server)->log;
-    atomic_store_explicit(&marks->shown, engine_shown(server->engine), memory_order_relaxed);
-    atomic_store_explicit(&marks->synced, engine_log_synced(server->engine)->last.number,
-                          memory_order_relaxed);
-}
-
-void server_notice(const struct server *server, const char *format, ...)
-{
-    char line[2 * sizeof(struct failure)];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    if (server->options.notice)
-        server->options.notice(line);
-}
-
-void server_stay_valid(struct server *server)
-{
-    const struct replication *replication = &server->replication;
-    int64_t lease_ms = replication->role == ROLE_LEADER ? replication->lease_until_ms : UNSET;
-    atomic_store_explicit(&header_of(server)->valid_until_ms,
-                          MIN(server->now_ms + VALID_FOR_MS, lease_ms), memory_order_relaxed);
-}
-
-static void tick(struct server *server)
-{
-    server->next_tick_ms = server->now_ms + TICK_MS;
-    server_stay_valid(server);
-    metrics_post(server);
-    waiting_tick(server);
-    sessions_tick(server);
-    loop_resume_accepting(server->loop);
-}
-
-static int create_loop(struct server *server, struct failure *failure)
-{
-    int error = loop_create(&server->loop, server->options.loop, failure);
-    if (!error && failure->text[0])
-        server_notice(server, "%s", failure->text);
+    struct server *server = *result = calloc(1, sizeof *server);
+    if (!server)
+        return fail_errno(failure, -ENOMEM, "cannot start");
+    server->options = *options;
+    server->table = *table;
+    server->tcp_fd = server->local_fd = server->directory.fd = server->directory.lock_fd = -1;
+    server->stop_by_ms = server->next_timeout_ms = UNSET;
+    server->connections_max = client_limits_connections();
+    if (options->client_memory == 0)
+        server->options.client_memory = CLIENT_LIMITS_DEFAULT_MEMORY;
+    TAILQ_INIT(&server->sessions);
+    TAILQ_INIT(&server->newcomers);
+    TAILQ_INIT(&server->ready);
+    TAILQ_INIT(&server->dirty);
+    TAILQ_INIT(&server->deferring);
+    TAILQ_INIT(&server->throttled);
+    TAILQ_INIT(&server->blocked);
+    int error = acquire_resources(server, failure);
+    if (error) {
+        server_destroy(server);
+        *result = NULL;
+    }
     return error;
 }
 
-int server_recover(struct server *server, bool follows, struct failure *failure)
+struct replication_status *server_set_replication(struct server *server,
+                                                  const struct replication_ops *ops,
+                                                  struct replication *replication)
+{
+    server->replication = (struct replication_hooks){ops, replication, {.next_tick_ms = UNSET}};
+    return &server->replication.status;
+}
+
+static int open_engine(struct server *server, bool follows, uint64_t epoch_seen,
+                       struct failure *failure)
 {
     struct engine_options options = server->options.engine;
     options.follows = follows;
-    options.epoch_seen = server->replication.node.epoch;
+    options.epoch_seen = epoch_seen;
     struct recovery recovery;
     struct failure cause;
     int error = engine_open(server->engine, &options, &server->directory.files, &recovery, &cause);
@@ -111,76 +147,52 @@ int server_recover(struct server *server, bool follows, struct failure *failure)
                       ", from %s at offset %" PRIu64,
                       recovery.end.last.number, batch_file_name(recovery.end.file_number).text,
                       recovery.end.offset);
-    server->released_batch = server->watched_batch = server->checkpoint_runs = 0;
-    wall_clock_read(server);
+    server->deferred_checked_batch = server->blocked_checked_batch = server->checkpoint_runs = 0;
+    server_read_clocks(server);
     if (server->metrics.started_ms == 0)
         server->metrics.started_ms = server->now_ms;
     tick(server);
     return 0;
 }
 
-static int set_up(struct server *server, struct failure *failure)
+int server_recover(struct server *server, bool follows, uint64_t epoch_seen,
+                   struct failure *failure)
 {
-    const struct server_options *options = &server->options;
-    int error = options->tenants ? tenants_load(&server->tenants, options->tenants, failure) : 0;
-    if (error || (error = listen_resolve(server, failure)) ||
-        (error = directory_open(&server->directory, options->dir, DIRECTORY_CREATED, failure)))
+    int error = loop_create(&server->loop, server->options.loop, failure);
+    if (error)
         return error;
-    server->directory.files.start = start_job;
-    wall_clock_open(server);
-    server->window = window_create();
-    server->engine = engine_create();
-    if (!server->window || !server->engine)
-        return fail_errno(failure, -ENOMEM, "cannot start");
-    /* The port is bound before a long recovery, to fail early, but opened only after it. */
-    if ((error = listen_bind(server, failure)) || (error = replication_prepare(server, failure)) ||
-        (error = create_loop(server, failure)) ||
-        (error = server_recover(server, server->replication.role != ROLE_LEADER, failure)) ||
-        (error = wall_clock_check_stored(server, failure)) ||
-        (error = replication_start(server, failure)) || (error = listen_start(server, failure)))
-        return error;
+    if (failure->text[0])
+        server_notice(server, "%s", failure->text);
+    error = open_engine(server, follows, epoch_seen, failure);
+    return error ? error : wall_clock_check_stored(&server->clock, server->engine, failure);
+}
+
+int server_reopen_engine(struct server *server, uint64_t epoch_seen, struct failure *failure)
+{
+    return open_engine(server, true, epoch_seen, failure);
+}
+
+int server_listen(struct server *server, struct failure *failure)
+{
     server->saved_ms = time_wall_ms();
-    return 0;
+    return listen_start(server, failure);
 }
 
-int server_open(struct server **result, const struct server_options *options,
-                struct failure *failure)
-{
-    struct server *server = *result = calloc(1, sizeof *server);
-    if (!server)
-        return fail_errno(failure, -ENOMEM, "cannot start");
-    server->options = *options;
-    server->tcp_fd = server->local_fd = server->directory.fd = server->directory.lock_fd = -1;
-    server->stop_by_ms = server->watch_until_ms = UNSET;
-    server->connections_max = client_limits_connections();
-    if (options->client_memory == 0)
-        server->options.client_memory = CLIENT_LIMITS_DEFAULT_MEMORY;
-    TAILQ_INIT(&server->sessions);
-    TAILQ_INIT(&server->silent);
-    TAILQ_INIT(&server->ready);
-    TAILQ_INIT(&server->dirty);
-    TAILQ_INIT(&server->holding);
-    TAILQ_INIT(&server->parked);
-    TAILQ_INIT(&server->watching);
-    connection_table_init(&server->table);
-    replication_init(&server->replication);
-    int error = set_up(server, failure);
-    if (error) {
-        server_close(server);
-        *result = NULL;
-    }
-    return error;
-}
-
-void server_close(struct server *server)
+void server_close_sessions(struct server *server)
 {
     sessions_destroy(server);
-    upstream_close(server);
-    if (server->engine)
-        engine_stop_file_jobs(server->engine);
+}
+
+void server_close_loop(struct server *server)
+{
+    engine_stop_file_jobs(server->engine);
     if (server->loop)
         loop_destroy(server->loop);
-    replication_close(server);
+    server->loop = NULL;
+}
+
+void server_destroy(struct server *server)
+{
     if (server->address)
         freeaddrinfo(server->address);
     if (server->tcp_fd >= 0)
@@ -190,11 +202,13 @@ void server_close(struct server *server)
         close(server->local_fd);
     }
     engine_destroy(server->engine);
-    window_destroy(server->window);
+    dispatcher_destroy(server->dispatcher);
     directory_close(&server->directory);
     tenants_free(&server->tenants);
     free(server);
 }
+
+/* Turns */
 
 static bool on_reload(void *context)
 {
@@ -216,24 +230,55 @@ static bool on_stop(void *context)
     struct server *server = context;
     server->stop_by_ms = time_steady_ms() + STOP_GRACE_MS;
     engine_finish(server->engine);
-    sessions_finish(server);
+    sessions_close_all(server);
     return false;
 }
 
-/* Moves batches along, and sends whatever replies that sets free. */
-static int settle(struct server *server, struct failure *failure)
+static void time_sync(struct server *server)
 {
+    if (!server->sync_since_ns || engine_is_syncing(server->engine))
+        return;
+    histogram_add(&server->metrics.syncs, time_steady_ns() - server->sync_since_ns, 1);
+    server->sync_since_ns = 0;
+}
+
+/* This comes before replies leave, so that an export which starts after a write includes it. */
+static void post_log_marks(struct server *server)
+{
+    struct shm_log_marks *marks = &header_of(server)->log;
+    atomic_store_explicit(&marks->shown, engine_shown(server->engine), memory_order_relaxed);
+    atomic_store_explicit(&marks->synced, engine_log_synced(server->engine)->last.number,
+                          memory_order_relaxed);
+}
+
+/* If a checkpoint has just ended, keeps its time for LASTSAVE, or reports its failure. */
+static void note_checkpoint_end(struct server *server)
+{
+    struct checkpoint_status status = engine_checkpoints(server->engine);
+    if (status.runs == server->checkpoint_runs)
+        return;
+    server->checkpoint_runs = status.runs;
+    if (status.last_good_run == status.runs)
+        server->saved_ms = time_wall_ms();
+    else if (!engine_is_abandoned(server->engine))
+        server_notice(server, "%s", status.failure);
+}
+
+/* Publishes what has been synced, starts the next sync, and sends the replies that may now go. */
+static int commit_and_flush(struct server *server, struct failure *failure)
+{
+    const struct replication_hooks *replication = &server->replication;
     time_sync(server);
-    bool replicates = server->replication.is_active;
-    int error = replicates ? replication_advance(server, failure) : 0;
+    bool replicates = replication->status.is_active;
+    int error = replicates ? replication->ops->before_commit(replication->self, failure) : 0;
     if (error || (error = engine_commit(server->engine, failure)))
         return error;
     if (replicates)
-        replication_announce(server);
-    mark_log(server);
-    saving_note(server);
-    waiting_release(server);
-    sessions_release(server);
+        replication->ops->after_commit(replication->self);
+    post_log_marks(server);
+    note_checkpoint_end(server);
+    blocking_release(server);
+    sessions_release_replies(server);
     sessions_flush(server);
     return 0;
 }
@@ -243,8 +288,8 @@ static int64_t time_to_sleep_ms(struct server *server)
     if (!TAILQ_EMPTY(&server->ready) || !TAILQ_EMPTY(&server->dirty))
         return 0;
     int64_t engine_ms = engine_deadline_ms(server->engine);
-    int64_t tick_ms = MIN(server->next_tick_ms, server->replication.next_tick_ms);
-    int64_t sleep_ms = MIN(MIN(tick_ms, server->watch_until_ms), engine_ms) - time_steady_ms();
+    int64_t tick_ms = MIN(server->next_tick_ms, server->replication.status.next_tick_ms);
+    int64_t sleep_ms = MIN(MIN(tick_ms, server->next_timeout_ms), engine_ms) - time_steady_ms();
     return MAX(sleep_ms, 0);
 }
 
@@ -253,10 +298,10 @@ static int take_turn(struct server *server, struct failure *failure)
     int error = loop_run(server->loop, time_to_sleep_ms(server));
     if (error)
         return fail_errno(failure, error, "the event loop failed");
-    wall_clock_read(server);
+    server_read_clocks(server);
     if (server->now_ms >= server->next_tick_ms)
         tick(server);
-    error = settle(server, failure);
+    error = commit_and_flush(server, failure);
     if (error)
         return error;
     bool tasks_due = engine_tasks_due(server->engine);
@@ -267,13 +312,14 @@ static int take_turn(struct server *server, struct failure *failure)
     if (tasks_due)
         engine_run_tasks(server->engine);
     dispatch_turn(server);
-    return settle(server, failure);
+    return commit_and_flush(server, failure);
 }
 
 static bool has_stopped(const struct server *server)
 {
-    return server->stop_by_ms != UNSET && engine_idle(server->engine) &&
-           ((server->connections == 0 && replication_is_drained(server)) ||
+    const struct replication_hooks *replication = &server->replication;
+    return server_is_stopping(server) && engine_idle(server->engine) &&
+           ((server->connections == 0 && replication->ops->is_drained(replication->self)) ||
             server->now_ms >= server->stop_by_ms);
 }
 
@@ -284,4 +330,94 @@ int server_run(struct server *server, int stop_fd, struct failure *failure)
     while (!error && !has_stopped(server))
         error = take_turn(server, failure);
     return error;
+}
+
+/* For replication and failover */
+
+const struct server_options *server_options(const struct server *server)
+{
+    return &server->options;
+}
+
+const struct tenants *server_tenants(const struct server *server)
+{
+    return &server->tenants;
+}
+
+struct directory *server_directory(struct server *server)
+{
+    return &server->directory;
+}
+
+struct engine *server_engine(const struct server *server)
+{
+    return server->engine;
+}
+
+struct loop *server_loop(const struct server *server)
+{
+    return server->loop;
+}
+
+struct replication *server_replication(const struct server *server)
+{
+    return server->replication.self;
+}
+
+uint16_t server_port(const struct server *server)
+{
+    return server->port;
+}
+
+int64_t server_now_ms(const struct server *server)
+{
+    return server->now_ms;
+}
+
+int64_t server_stop_by_ms(const struct server *server)
+{
+    return server->stop_by_ms;
+}
+
+void server_notice(const struct server *server, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    notice_vprintf(server->options.notice, format, arguments);
+    va_end(arguments);
+}
+
+int server_bind_port(struct server *server, uint16_t *port, int *fd, struct failure *failure)
+{
+    return listen_bind_port(server, port, fd, failure);
+}
+
+void server_wake_session(struct server *server, uint64_t id)
+{
+    blocking_unblock_by_id(server, id);
+}
+
+void server_wake_sessions(struct server *server)
+{
+    blocking_recheck_all(server);
+}
+
+bool server_drop_pending_sessions(struct server *server)
+{
+    return sessions_drop_pending(server);
+}
+
+void server_evict_tcp_sessions(struct server *server, uint64_t except_id)
+{
+    sessions_evict(server, false, except_id);
+}
+
+void server_evict_local_sessions(struct server *server)
+{
+    sessions_evict(server, true, 0);
+}
+
+void server_publish(struct server *server, const char *channel, const char *message)
+{
+    pubsub_publish(server, channel, message);
 }

@@ -1,101 +1,97 @@
-/* The server: one thread that owns the engine, the loop and every connection. */
+/*
+ * The server: one thread that owns the engine, the event loop and every connection. All these calls
+ * are made from that thread. net/node puts it together with replication, and opens and closes both.
+ *
+ * It works in turns. A turn waits for events, commits, runs background tasks and a bounded number
+ * of requests, and commits again. Each commit sends the replies that it has made safe to send.
+ */
 #pragma once
 
 #include "engine/command/command_table.h"
-#include "engine/runtime/engine_stats.h"
-#include "engine/runtime/replica.h"
-#include "engine/values/topic.h"
-#include "engine/wal/directory.h"
-#include "net/io/loop.h"
-#include "net/replication/replication.h"
-#include "net/server/metrics.h"
-#include "net/server/queue.h"
-#include "net/server/tenants.h"
-#include "net/server/wall_clock.h"
+#include "net/server/replication_hooks.h"
+#include "net/server/server_options.h"
 
-#define SERVER_DEFAULT_MEMORY GIB
-#define SERVER_LOOPBACK "127.0.0.1"
+struct directory;
+struct tenants;
 
-extern const char *const server_ack_words[]; /* by hotshelf_ack, ending with null */
+/* Starting, in this order */
 
-struct server;
+/*
+ * Locks the data directory, and binds the port so as to fail before a long recovery. Connections
+ * are refused until server_listen(). It copies the table.
+ */
+int server_create(struct server **result, const struct server_options *options,
+                  const struct command_table *table, struct failure *failure);
 
-struct server_options {
-    const char *dir;
-    const char *bind; /* null for no TCP */
-    uint16_t port;    /* zero lets the system choose */
-    enum loop_kind loop;
-    struct engine_options engine;
-    size_t client_memory; /* for the buffers of all sessions; zero for the default */
-    const char *tenants;  /* a file; without one, whoever connects may do anything */
-    bool open_to_anyone;  /* even so, it may bind beyond loopback */
-    bool rewinds_clock;   /* stored time that is ahead of the clock is brought back */
-    struct replication_options replication;
-    /* Optional: where notices go, a line at a time. */
-    void (*notice)(const char *line);
-    /* Optional: stands between the engine and the loop, to delay or fail file jobs. */
-    void (*start_job)(struct server *server, struct file_job *job);
-};
+/* Returns the status, which replication is to keep up to date from then on. */
+struct replication_status *server_set_replication(struct server *server,
+                                                  const struct replication_ops *ops,
+                                                  struct replication *replication);
 
-struct server {
-    struct server_options options;
-    struct directory directory;
-    struct loop *loop;
-    struct engine *engine;
-    int64_t now_ms; /* on the monotonic clock, at the start of this turn */
-    struct wall_clock clock;
-    struct replication replication;
-    struct command_table table;
-    struct tenants tenants;
-    int reload_fd;
-    struct window *window;
-    struct addrinfo *address; /* to bind to; null for no TCP */
-    int tcp_fd, local_fd;
-    uint16_t port;
+/* Creates the loop and recovers the data. The two values are as in struct engine_options. */
+int server_recover(struct server *server, bool follows, uint64_t epoch_seen,
+                   struct failure *failure);
 
-    struct queue sessions;
-    struct queue silent;    /* have yet to send a whole request; oldest first */
-    struct queue ready;     /* may have a request to run */
-    struct queue dirty;     /* may have something to send, or be finished */
-    struct queue holding;   /* have replies that wait for a batch to be published */
-    struct queue parked;    /* have a write that waits to be admitted; longest waiting first */
-    struct queue watching;  /* have a request that has asked to wait */
-    int64_t watch_until_ms; /* no later than the first of theirs */
-    uint64_t released_batch, watched_batch;
-    uint64_t last_place;
-    uint32_t connections, connections_max;
-    uint64_t connections_refused;
-    size_t client_bytes;
-    uint64_t last_session_id;
-    struct metrics metrics;
-    int64_t sync_since_ns; /* zero once that sync has been timed */
+int server_listen(struct server *server, struct failure *failure);
 
-    uint64_t checkpoint_runs; /* whose ends have been noted */
-    int64_t saved_ms;         /* by the wall clock */
-
-    int64_t next_tick_ms;
-    int64_t stop_by_ms; /* UNSET until asked to stop */
-};
-
-/* Recovers the data and starts listening. All these calls are made from one thread. */
-int server_open(struct server **result, const struct server_options *options,
-                struct failure *failure);
-
-/* Has the tenants file read again whenever `fd`, a signalfd, has something to read. */
+/* Optional: has the tenants file read again whenever `fd`, a signalfd, has something to read. */
 void server_reload_on(struct server *server, int fd);
 
 /* Serves until `stop_fd` is readable, then lets what was accepted finish. */
 int server_run(struct server *server, int stop_fd, struct failure *failure);
 
-void server_close(struct server *server);
+/* Closing, in this order, however far the start has come */
 
-/* For the server's own parts. */
+void server_close_sessions(struct server *server);
+void server_close_loop(struct server *server); /* once nobody else has a transport open */
+void server_destroy(struct server *server);
+
+/* What replication and failover may read. The engine stays the same object when it is reopened. */
+
+const struct server_options *server_options(const struct server *server);
+const struct tenants *server_tenants(const struct server *server);
+struct directory *server_directory(struct server *server);
+struct engine *server_engine(const struct server *server);
+struct loop *server_loop(const struct server *server);
+struct replication *server_replication(const struct server *server);
+uint16_t server_port(const struct server *server);
+
+/* On the steady clock: the start of this turn; and the deadline of a stop, or UNSET. */
+int64_t server_now_ms(const struct server *server);
+int64_t server_stop_by_ms(const struct server *server);
+
+static inline bool server_is_stopping(const struct server *server)
+{
+    return server_stop_by_ms(server) != UNSET;
+}
+
+/* What they may do. A session is named by its id, which is never zero. */
 
 __attribute__((format(printf, 2, 3))) void server_notice(const struct server *server,
                                                          const char *format, ...);
 
-/* Opens the engine, at the start or after it has been closed. */
-int server_recover(struct server *server, bool follows, struct failure *failure);
+/* Binds another socket to the server's address. A port of zero is replaced by the one chosen. */
+int server_bind_port(struct server *server, uint16_t *port, int *fd, struct failure *failure);
 
-/* Tells attached readers that it is running, for no longer than any lease that it leads by. */
-void server_stay_valid(struct server *server);
+/* Recovers again, as a follower, after engine_close(). */
+int server_reopen_engine(struct server *server, uint64_t epoch_seen, struct failure *failure);
+
+/* Tells attached readers that the server is running, for no longer than its lease lasts. */
+void server_extend_validity(struct server *server);
+
+/* Has the request that one session waits with, or that all do, looked at again. */
+void server_wake_session(struct server *server, uint64_t id);
+void server_wake_sessions(struct server *server);
+
+/* Drops the sessions whose replies wait for a batch or a future. Returns whether there were any. */
+bool server_drop_pending_sessions(struct server *server);
+
+/*
+ * Each makes clients connect again, by closing their sessions once they have had a moment to read
+ * their replies, and are idle. Subscribers and sessions on rings stay, and so does `except_id`.
+ */
+void server_evict_tcp_sessions(struct server *server, uint64_t except_id);
+void server_evict_local_sessions(struct server *server);
+
+/* Sends a message to the channel's subscribers. Not from within a command. */
+void server_publish(struct server *server, const char *channel, const char *message);

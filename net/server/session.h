@@ -1,51 +1,69 @@
 /*
- * One client: the bytes that it has sent, and the replies that it may or may not see yet. A socket
- * and a ring pair differ only in how those bytes move.
+ * One client's connection: the bytes that it has sent, and the replies that it is owed. A reply
+ * that was made from unpublished state is deferred until that state's batch is published, and so is
+ * every reply behind it. session_io.h moves the bytes, through a socket or a pair of rings.
  */
 #pragma once
 
 #include "net/protocol/resp.h"
-#include "net/server/server.h"
+#include "net/server/server_state.h"
+#include "net/server/transaction.h"
 #include "shm/ring/ring.h"
 
-#define SESSION_HOLDS 2 /* the sealed batch and the open one */
+#define SESSION_DEFERRED_MAX 2 /* for the sealed batch and for the open one */
 #define SESSION_LABEL_MAX 128
 #define SESSION_OUTPUT_FULL (8 * MIB) /* no further request runs while this much is unsent */
 
-/* What a stranger is allowed: one that has come over TCP to a server with tenants, before AUTH. */
+/* The limits on a session that has come over TCP to a server with tenants, until its AUTH. */
 #define UNAUTHENTICATED_REQUEST_MAX (2 * KIB)
 #define UNAUTHENTICATED_OUTPUT_FULL (2 * KIB)
-#define UNAUTHENTICATED_STAY_MS 10000
+#define UNAUTHENTICATED_TIMEOUT_MS 10000
 
 enum session_protocol { PROTOCOL_UNKNOWN, PROTOCOL_BINARY, PROTOCOL_RESP };
+
+/* What CLIENT SETNAME and CLIENT SETINFO set. */
 enum session_label { LABEL_NAME, LABEL_LIBRARY, LABEL_LIBRARY_VERSION, SESSION_LABELS };
 
-/* Output from `offset` on stays here until `batch` is published. */
-struct hold {
-    uint64_t batch;
-    size_t offset;
-    struct timing timing;
+/* A session only moves down this list, and runs requests only while it is open. */
+enum session_state {
+    SESSION_OPEN,
+    SESSION_CLOSING,   /* its remaining output is being sent */
+    SESSION_LINGERING, /* that has gone, and it waits for the peer to close */
+    SESSION_STOPPING,  /* it was idle when the server began to stop, so it need not linger */
+    SESSION_BROKEN,    /* it is destroyed at the next flush, with nothing more sent */
 };
 
-struct transaction {
-    bool open, spoiled, writes;
-    bool sees_latest; /* as its EXEC runs */
-    uint32_t commands;
-    struct buffer frames;
+/* Where its next request is to come from. */
+enum session_input {
+    INPUT_BUFFERED,      /* `in` may have a whole request */
+    INPUT_AWAITS_SOCKET, /* it has none, and more must come from the socket */
+    INPUT_AWAITS_RING,   /* it has none, and more must come from the ring */
+    INPUT_RING_READABLE, /* the ring is to be read before `in` is looked at again */
+};
 
-    /* While its EXEC runs. */
-    bool runs;
-    bool saves;                   /* it has a BGSAVE, which takes effect if the EXEC does */
-    char *labels[SESSION_LABELS]; /* the session's from before, which it may get back */
+/* The output from `offset` on may not be sent until `batch` is published. */
+struct deferred_replies {
+    uint64_t batch;
+    size_t offset;
+    struct reply_timing timing;
+};
+
+/* While an EXEC runs: what its commands may change outside the engine, for if it is rolled back. */
+struct session_savepoint {
+    const struct credential *credential;
+    const struct reply_format *format;
+    char *labels[SESSION_LABELS];
+    bool wants_checkpoint; /* it has a BGSAVE, which takes effect only if the EXEC does */
 };
 
 struct session {
     struct server *server;
-    struct queue_link in_sessions, in_silent, in_ready, in_dirty, in_holding, in_parked,
-        in_watching;
+    struct queue_link in_sessions, in_newcomers, in_ready, in_dirty, in_deferring, in_throttled,
+        in_blocked;
     uint64_t id;
     int fd;
-    bool local;
+    bool local; /* it came by the Unix socket */
+    enum session_state state;
     const struct credential *credential; /* null before AUTH, and without tenants */
     struct transport *transport;
     struct ring_pair rings;
@@ -54,57 +72,88 @@ struct session {
 
     struct buffer in;
     size_t in_used;
-    struct resp_progress progress;
-    size_t progress_at; /* in `in`: the request that it belongs to */
-    bool starved;       /* `in` holds no whole request */
-    bool wants_ring;    /* so the ring is to be read before `in` is looked at again */
-    bool input_ended;
+    struct resp_progress progress; /* in decoding a request that has not all come */
+    size_t progress_at;            /* where that request starts in `in` */
+    enum session_input input;
+    bool at_eof; /* the peer will send no more; what it has already sent still runs */
 
     struct buffer out;
     size_t out_sent;
     size_t out_usual; /* how much `out` had at the last send */
-    struct hold holds[SESSION_HOLDS];
-    uint32_t hold_count;
-    struct timing timing; /* of the replies that are not held, since input last came */
+    struct deferred_replies deferred[SESSION_DEFERRED_MAX];
+    uint32_t deferred_count;
+    struct reply_timing timing; /* of the replies that are not deferred, since input last came */
 
     /* While the engine has not admitted its next write: since when, and its place in the line. */
-    int64_t blocked_since_ms;
-    uint64_t place;
+    int64_t throttled_since_ms;
+    uint64_t throttle_ticket;
 
     struct wait wait; /* of its next request */
-    int64_t watch_until_ms;
+    int64_t blocked_until_ms;
 
-    int64_t leave_ms;           /* from then on, it is closed as soon as it is idle */
-    int64_t lingering_since_ms; /* its output has left, and it waits for the peer to close */
-    bool closing;               /* it runs no more requests, and ends when its output has left */
-    bool quiet;                 /* it was idle at a stop, and need not linger */
-    bool broken;                /* it ends at once */
+    int64_t evict_ms; /* from then on, it is closed as soon as it is idle; or UNSET */
+    int64_t lingering_since_ms;
 
     uint32_t max_staleness_ms; /* as MAXSTALENESS has set it; zero for the default */
     struct transaction transaction;
-    size_t weight; /* as the server's client_bytes counts it */
+    struct session_savepoint *savepoint; /* null unless the transaction is executing */
+    size_t counted_bytes;                /* its share of the server's `client_bytes` */
     int64_t opened_ms;
     char *labels[SESSION_LABELS];
-    struct subscriptions *subscriptions;
+    struct subscriptions *subscriptions; /* null while it has none */
 };
 
 #define SESSION_OF(link, member) OWNER_OF(link, struct session, member)
 
-/* Takes over an accepted socket. */
-void session_open(struct server *server, int fd, bool local);
+/* Has it flushed after the next commit, since it has new output, or has used input. */
+static inline void session_mark_dirty(struct session *session)
+{
+    queue_add(&session->server->dirty, &session->in_dirty);
+}
 
-/* The first ready session that can run a request, with its input brought up to date; or null. */
-struct session *session_next_ready(struct server *server);
+static inline void session_set_state(struct session *session, enum session_state next)
+{
+    INVARIANT(next > session->state);
+    INVARIANT(next != SESSION_LINGERING || session->state == SESSION_CLOSING);
+    session->state = next;
+}
 
-/* Its input holds no further request. Takes it off the ready queue until more comes. */
-void session_starve(struct session *session);
+static inline void session_set_input(struct session *session, enum session_input next)
+{
+    static const uint8_t legal_from[] = {
+        [INPUT_BUFFERED] = UINT8_MAX,
+        [INPUT_AWAITS_SOCKET] = 1 << INPUT_BUFFERED,
+        [INPUT_AWAITS_RING] = 1 << INPUT_BUFFERED,
+        [INPUT_RING_READABLE] = 1 << INPUT_BUFFERED | 1 << INPUT_AWAITS_RING,
+    };
+    INVARIANT(legal_from[next] & 1 << session->input);
+    session->input = next;
+}
 
-/* Sends the first ready session to the back of the queue. */
-void sessions_rotate(struct server *server);
+/* It runs no more requests, and ends once its output has been sent. The caller marks it dirty. */
+static inline void session_close(struct session *session)
+{
+    if (session->state == SESSION_OPEN)
+        session_set_state(session, SESSION_CLOSING);
+}
 
+/* It ends at the next flush, with nothing more sent. */
+static inline void session_break(struct session *session)
+{
+    if (session->state != SESSION_BROKEN)
+        session_set_state(session, SESSION_BROKEN);
+    session_mark_dirty(session);
+}
+
+static inline bool session_awaits_input(const struct session *session)
+{
+    return session->input == INPUT_AWAITS_SOCKET || session->input == INPUT_AWAITS_RING;
+}
+
+/* Whether its next request is throttled or blocked: see blocking.h. */
 static inline bool session_waits(const struct session *session)
 {
-    return session->in_parked.queued || session->in_watching.queued;
+    return session->in_throttled.queued || session->in_blocked.queued;
 }
 
 static inline bool session_is_unauthenticated(const struct session *session)
@@ -116,51 +165,40 @@ static inline bool session_runnable(const struct session *session)
 {
     size_t full =
         session_is_unauthenticated(session) ? UNAUTHENTICATED_OUTPUT_FULL : SESSION_OUTPUT_FULL;
-    return !session_waits(session) && !session->closing && !session->broken &&
+    return !session_waits(session) && session->state == SESSION_OPEN &&
            session->out.size - session->out_sent < full;
 }
 
-/* Where its next reply goes. */
+/* Where its next reply goes. A new buffer starts at the size that the last one reached. */
 static inline struct buffer *session_output(struct session *session)
 {
     if (session->out.capacity == 0 && !session->out.failed &&
         !buffer_reserve(&session->out, session->out_usual))
-        buffer_rewind(&session->out, 0); /* it was only a guess */
+        buffer_rewind(&session->out, 0); /* clears the failure, as less may be needed */
     return &session->out;
 }
 
-/* Keeps the output from `offset` on, and all after it, until the latest state is published. */
-void session_hold(struct session *session, size_t offset);
-
 /* Where its latest reply is counted. */
-static inline struct timing *session_timing(struct session *session)
+static inline struct reply_timing *session_timing(struct session *session)
 {
-    return session->hold_count > 0 ? &session->holds[session->hold_count - 1].timing
-                                   : &session->timing;
+    return session->deferred_count > 0 ? &session->deferred[session->deferred_count - 1].timing
+                                       : &session->timing;
 }
 
-/* Notes that it has new output, or has used input. */
-void session_touch(struct session *session);
+/* Defers the output from `offset` on until the engine's latest state is published. */
+void session_defer_replies(struct session *session, size_t offset);
 
-/* Ends it at the turn's end, with nothing more sent. */
-void session_break(struct session *session);
+/* After engine_commit(): lets the replies go whose batches have been published. */
+void sessions_release_replies(struct server *server);
 
-/* Breaks all whose replies wait for a batch or a job. Returns whether there were any. */
-bool sessions_drop_waiting(struct server *server);
+/* Breaks those whose replies wait for a batch or a future. Returns whether there were any. */
+bool sessions_drop_pending(struct server *server);
 
-/*
- * Has those over TCP, or else those over the Unix socket itself, come back anew: each is closed
- * once it has had a moment to read what it is told. `keep` may be null.
- */
-void sessions_send_away(struct server *server, bool local, const struct session *keep);
+/* As server_evict_tcp_sessions() says; with `local`, for those on the Unix socket instead. */
+void sessions_evict(struct server *server, bool local, uint64_t except_id);
 
-/* Each turn: frees what publication has freed, then sends it, and ends finished sessions. */
-void sessions_release(struct server *server);
-void sessions_flush(struct server *server);
-
-/* Each second. */
+/* Each second: closes the evicted, and those that have taken too long to log in or to linger. */
 void sessions_tick(struct server *server);
 
-/* At a stop: first asks every session to close, and in the end drops those that are left. */
-void sessions_finish(struct server *server);
-void sessions_destroy(struct server *server);
+/* At the start of a stop. */
+void sessions_close_all(struct server *server);

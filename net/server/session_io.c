@@ -1,11 +1,10 @@
-#include "net/server/session.h"
+#include "net/server/session_io.h"
 
 #include "net/io/time.h"
 #include "net/protocol/binary.h"
 #include "net/protocol/local.h"
-#include "net/server/client_limits.h"
-#include "net/server/dispatch.h"
 #include "net/server/blocking.h"
+#include "net/server/client_limits.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -13,39 +12,33 @@
 
 #define INPUT_FULL (256 * KIB) /* whole requests beyond this are left with the kernel */
 #define LINGER_MAX_MS 2000
-#define LEAVE_AFTER_MS 500
 
-/* Larger buffers go from one session to the next, by the allocator, and so stay in the cache. */
+/* A larger buffer is freed once sent, so that the next session reuses it while it is cached. */
 #define OUTPUT_KEPT_MAX (32 * KIB)
 #define OUTPUT_USUAL_MAX (512 * KIB)
 
-void session_touch(struct session *session)
-{
-    queue_add(&session->server->dirty, &session->in_dirty);
-}
-
-void session_break(struct session *session)
-{
-    session->broken = true;
-    session_touch(session);
-}
-
 static void wake(struct session *session)
 {
-    session->starved = false;
+    if (session->input == INPUT_AWAITS_SOCKET)
+        session_set_input(session, INPUT_BUFFERED);
+    else if (session->input == INPUT_AWAITS_RING)
+        session_set_input(session, INPUT_RING_READABLE);
     queue_add(&session->server->ready, &session->in_ready);
 }
 
+/* Sends an attaching client the segment. Without rings, that is all that it connected for. */
 static void offer_memory(struct session *session, bool with_rings)
 {
     const struct segment *segment = engine_segment(session->server->engine);
     int rings_fd = with_rings ? ring_pair_create(&session->rings) : -1;
-    /* Given a layout that it cannot know, the library asks the server, and is told why. */
-    bool is_loading = session->server->replication.is_loading;
+    /* The library knows no layout 0, so it asks the server, which replies LOADING. */
+    bool is_loading = session->server->replication.status.is_loading;
     struct local_offer offer = {is_loading ? 0 : segment->header->layout, segment->fd, rings_fd};
-    session->broken = (with_rings && rings_fd < 0) || local_send_offer(session->fd, offer) < 0;
-    session->broken |= !with_rings;
-    session->wants_ring = with_rings;
+    bool has_failed = (with_rings && rings_fd < 0) || local_send_offer(session->fd, offer) < 0;
+    if (has_failed || !with_rings)
+        session_break(session);
+    else
+        session_set_input(session, INPUT_RING_READABLE);
     if (rings_fd >= 0)
         close(rings_fd);
 }
@@ -53,42 +46,44 @@ static void offer_memory(struct session *session, bool with_rings)
 static void on_received(void *owner, struct bytes bytes)
 {
     struct session *session = owner;
-    session_touch(session);
-    if (session->closing || session->broken)
+    session_mark_dirty(session);
+    if (session->state != SESSION_OPEN)
         return;
     wake(session);
     if (session->rings.region)
-        return; /* it was the doorbell */
+        return; /* these bytes only signal that a ring has changed */
     session->timing.since_ns = time_ns(CLOCK_MONOTONIC);
     bool first = session->local && session->protocol == PROTOCOL_UNKNOWN && session->in.size == 0;
     if (first && (bytes.data[0] == LOCAL_ASK_SEGMENT || bytes.data[0] == LOCAL_ASK_RINGS))
         offer_memory(session, bytes.data[0] == LOCAL_ASK_RINGS);
     else
         buffer_append(&session->in, bytes.data, bytes.size);
-    session->broken |= session->in.failed;
+    if (session->in.failed)
+        session_break(session);
 }
 
 static void on_sent(void *owner)
 {
-    session_touch(owner);
+    session_mark_dirty(owner);
 }
 
 static void on_ended(void *owner, int error)
 {
     struct session *session = owner;
-    session->input_ended = true;
-    session->broken |= error != 0;
-    waiting_stop_watching(session);
+    session->at_eof = true;
+    if (error)
+        session_break(session);
+    blocking_unblock(session);
     wake(session);
-    session_touch(session);
+    session_mark_dirty(session);
 }
 
 static void set_flow(struct session *session)
 {
     enum transport_flow flow = TRANSPORT_FLOWING;
-    if (session_is_unauthenticated(session) && !session->closing)
-        flow = session->starved ? TRANSPORT_READ_ONCE : TRANSPORT_PAUSED;
-    else if (!session->starved && session->in.size - session->in_used > INPUT_FULL)
+    if (session_is_unauthenticated(session) && session->state == SESSION_OPEN)
+        flow = session_awaits_input(session) ? TRANSPORT_READ_ONCE : TRANSPORT_PAUSED;
+    else if (!session_awaits_input(session) && session->in.size - session->in_used > INPUT_FULL)
         flow = TRANSPORT_PAUSED;
     transport_set_flow(session->transport, flow);
 }
@@ -96,8 +91,8 @@ static void set_flow(struct session *session)
 void session_open(struct server *server, int fd, bool local)
 {
     static const struct transport_events events = {on_received, on_sent, on_ended};
-    bool welcome = server->stop_by_ms == UNSET && client_limits_admit(server, fd);
-    struct session *session = welcome ? malloc(sizeof *session) : NULL;
+    bool is_admitted = server->stop_by_ms == UNSET && client_limits_admit(server, fd);
+    struct session *session = is_admitted ? malloc(sizeof *session) : NULL;
     struct transport *transport =
         session ? transport_open(server->loop, fd, &events, session) : NULL;
     if (!transport) {
@@ -110,14 +105,13 @@ void session_open(struct server *server, int fd, bool local)
                                 .fd = fd,
                                 .local = local,
                                 .transport = transport,
-                                .starved = true,
+                                .input = INPUT_AWAITS_SOCKET,
                                 .timing = {time_ns(CLOCK_MONOTONIC)},
-                                .blocked_since_ms = UNSET,
-                                .lingering_since_ms = UNSET,
-                                .leave_ms = UNSET,
+                                .throttled_since_ms = UNSET,
+                                .evict_ms = UNSET,
                                 .opened_ms = server->now_ms};
     queue_add(&server->sessions, &session->in_sessions);
-    queue_add(&server->silent, &session->in_silent);
+    queue_add(&server->newcomers, &session->in_newcomers);
     server->connections++;
     set_flow(session);
 }
@@ -126,15 +120,15 @@ static void destroy(struct session *session)
 {
     struct server *server = session->server;
     queue_remove(&server->sessions, &session->in_sessions);
-    queue_remove(&server->silent, &session->in_silent);
+    queue_remove(&server->newcomers, &session->in_newcomers);
     queue_remove(&server->ready, &session->in_ready);
     queue_remove(&server->dirty, &session->in_dirty);
-    queue_remove(&server->holding, &session->in_holding);
-    queue_remove(&server->parked, &session->in_parked);
-    queue_remove(&server->watching, &session->in_watching);
+    queue_remove(&server->deferring, &session->in_deferring);
+    queue_remove(&server->throttled, &session->in_throttled);
+    queue_remove(&server->blocked, &session->in_blocked);
     engine_cancel_wait(server->engine, &session->wait);
     server->connections--;
-    server->client_bytes -= session->weight;
+    server->client_bytes -= session->counted_bytes;
     transport_close(session->transport);
     ring_pair_close(&session->rings);
     buffer_free(&session->in);
@@ -149,35 +143,28 @@ static void destroy(struct session *session)
 static void read_ring(struct session *session)
 {
     int64_t size = ring_pair_read(&session->rings, &session->in);
-    session->broken |= size < 0;
+    if (size < 0)
+        session_break(session);
     if (size > 0)
         session->timing.since_ns = time_ns(CLOCK_MONOTONIC);
     if (size > 0 && ring_pair_should_wake(&session->rings, RING_ROOM))
         local_ring_doorbell(session->fd);
 }
 
-/* A follower may have been given the clients' port. */
-static void point_to_relay(struct session *session)
-{
-    const struct server *server = session->server;
-    struct wire_welcome welcome = {WIRE_MAGIC, WIRE_ELSEWHERE, server->port,
-                                   server->replication.relay_process.port};
-    buffer_append(&session->out, &welcome, sizeof welcome);
-    session->closing = true;
-}
-
 /* Tells the protocol by the first byte, and answers a binary hello. False if it cannot yet. */
-static bool greet(struct session *session)
+static bool detect_protocol(struct session *session)
 {
     struct bytes input = buffer_from(&session->in, 0);
     if (input.size > 0 && input.data[0] != BINARY_FIRST_BYTE) {
         session->protocol = PROTOCOL_RESP;
         session->format = &resp2_format;
-        if ((uint8_t)input.data[0] == (uint8_t)WIRE_MAGIC)
-            point_to_relay(session);
+        const struct replication_hooks *replication = &session->server->replication;
+        if (replication->ops->redirect_follower(replication->self, (uint8_t)input.data[0],
+                                                &session->out))
+            session_close(session);
         return true;
     }
-    if (input.size < BINARY_HELLO_SIZE && !session->input_ended)
+    if (input.size < BINARY_HELLO_SIZE && !session->at_eof)
         return false;
     uint32_t version = input.size < BINARY_HELLO_SIZE ? 0 : binary_read_hello(input.data);
     if (input.size > 0)
@@ -185,7 +172,8 @@ static bool greet(struct session *session)
     session->protocol = PROTOCOL_BINARY;
     session->format = &binary_format;
     session->in_used = MIN(input.size, BINARY_HELLO_SIZE);
-    session->closing = version == 0;
+    if (version == 0)
+        session_close(session);
     return true;
 }
 
@@ -193,27 +181,26 @@ struct session *session_next_ready(struct server *server)
 {
     for (struct queue_link *link; (link = TAILQ_FIRST(&server->ready));) {
         struct session *session = SESSION_OF(link, in_ready);
-        session_touch(session);
-        if (session->wants_ring && session_runnable(session)) {
-            session->wants_ring = false;
+        session_mark_dirty(session);
+        if (session->input == INPUT_RING_READABLE && session_runnable(session)) {
+            session_set_input(session, INPUT_BUFFERED);
             read_ring(session);
         }
-        bool greeted = session->protocol != PROTOCOL_UNKNOWN || greet(session);
-        if (greeted && session_runnable(session))
+        bool has_protocol = session->protocol != PROTOCOL_UNKNOWN || detect_protocol(session);
+        if (has_protocol && session_runnable(session))
             return session;
-        if (greeted || !session_runnable(session))
+        if (has_protocol || !session_runnable(session))
             queue_remove(&server->ready, link);
         else
-            session_starve(session);
+            session_await_input(session);
     }
     return NULL;
 }
 
-void session_starve(struct session *session)
+void session_await_input(struct session *session)
 {
     queue_remove(&session->server->ready, &session->in_ready);
-    session->starved = true;
-    session->wants_ring = session->rings.region != NULL;
+    session_set_input(session, session->rings.region ? INPUT_AWAITS_RING : INPUT_AWAITS_SOCKET);
 }
 
 void sessions_rotate(struct server *server)
@@ -225,69 +212,35 @@ void sessions_rotate(struct server *server)
     }
 }
 
-void session_hold(struct session *session, size_t offset)
-{
-    struct server *server = session->server;
-    uint64_t batch = engine_pending(server->engine);
-    uint64_t covered = session->hold_count > 0 ? session->holds[session->hold_count - 1].batch
-                                               : engine_published(server->engine);
-    if (batch <= covered)
-        return;
-    INVARIANT(session->hold_count < SESSION_HOLDS);
-    session->holds[session->hold_count++] =
-        (struct hold){batch, offset, {session->timing.since_ns}};
-    queue_add(&server->holding, &session->in_holding);
-}
-
-void sessions_release(struct server *server)
-{
-    uint64_t published = engine_published(server->engine);
-    if (published == server->released_batch)
-        return;
-    server->released_batch = published;
-    int64_t now_ns = time_ns(CLOCK_MONOTONIC);
-    for (struct queue_link *link = TAILQ_FIRST(&server->holding), *next; link; link = next) {
-        next = TAILQ_NEXT(link, entry);
-        struct session *session = SESSION_OF(link, in_holding);
-        while (session->hold_count > 0 && session->holds[0].batch <= published) {
-            metrics_time(&server->metrics, &session->holds[0].timing, now_ns);
-            memmove(session->holds, session->holds + 1,
-                    --session->hold_count * sizeof(struct hold));
-            session_touch(session);
-        }
-        if (session->hold_count == 0)
-            queue_remove(&server->holding, link);
-    }
-}
-
 static int64_t write_ring(struct session *session, struct bytes bytes)
 {
-    if (session->input_ended)
-        return (int64_t)bytes.size; /* its owner has gone */
+    if (session->at_eof)
+        return (int64_t)bytes.size; /* the client has gone, so they are dropped */
     int64_t written = ring_pair_write(&session->rings, bytes);
     if (written > 0 && ring_pair_should_wake(&session->rings, RING_BYTES))
         local_ring_doorbell(session->fd);
     if (written >= 0 && (size_t)written < bytes.size &&
         !ring_pair_sleep(&session->rings, RING_ROOM))
-        session_touch(session);
+        session_mark_dirty(session);
     return written;
 }
 
 static void send_output(struct session *session)
 {
     struct buffer *out = &session->out;
-    size_t end = session->hold_count > 0 ? session->holds[0].offset : out->size;
+    size_t end = session->deferred_count > 0 ? session->deferred[0].offset : out->size;
     if (end == session->out_sent)
         return;
     struct bytes bytes = {out->data + session->out_sent, end - session->out_sent};
     int64_t sent = session->rings.region ? write_ring(session, bytes)
                                          : transport_send(session->transport, bytes);
-    session->broken |= sent < 0;
+    if (sent < 0)
+        session_break(session);
     session->out_sent += (size_t)MAX(sent, 0);
     if (session->out_sent > out->size / 2) {
         session->out_usual = MIN(out->size, OUTPUT_USUAL_MAX);
-        for (size_t i = 0; i < session->hold_count; i++)
-            session->holds[i].offset -= session->out_sent;
+        for (size_t i = 0; i < session->deferred_count; i++)
+            session->deferred[i].offset -= session->out_sent;
         buffer_drop(out, session->out_sent);
         session->out_sent = 0;
     }
@@ -295,7 +248,7 @@ static void send_output(struct session *session)
 
 static void manage_input(struct session *session)
 {
-    if (session->closing)
+    if (session->state != SESSION_OPEN)
         session->in_used = session->in.size;
     if (session->in_used > session->in.size / 2) {
         session->progress_at = session->progress_at >= session->in_used
@@ -304,26 +257,27 @@ static void manage_input(struct session *session)
         buffer_drop(&session->in, session->in_used);
         session->in_used = 0;
     }
-    /* A backlog is refused all at once, but a later try gets a wait of its own. */
-    if (session->starved)
-        session->blocked_since_ms = UNSET;
-    if (session->wants_ring && session->starved && !ring_pair_sleep(&session->rings, RING_BYTES))
-        session->starved = false;
-    /* A ring's owner has gone, and all that it sent has run. */
-    session->closing |= session->wants_ring && session->starved && session->input_ended;
-    if (!session->starved && session_runnable(session))
+    /* Writes that were sent together share one timeout. One that comes later starts its own. */
+    if (session_awaits_input(session))
+        session->throttled_since_ms = UNSET;
+    if (session->input == INPUT_AWAITS_RING && !ring_pair_sleep(&session->rings, RING_BYTES))
+        session_set_input(session, INPUT_RING_READABLE);
+    if (session->input == INPUT_AWAITS_RING && session->at_eof)
+        session_close(session); /* the client has gone, and all that it sent has run */
+    if (!session_awaits_input(session) && session_runnable(session))
         wake(session);
     if (!session->rings.region)
         set_flow(session);
 }
 
-/* Closing a socket with unread input resets it, and the peer could lose our last words. */
+/* Closing a socket with unread input resets it, and the peer could lose the last replies. */
 static bool must_linger(struct session *session)
 {
     struct server *server = session->server;
-    if (session->input_ended || session->rings.region || session->quiet)
+    if (session->at_eof || session->rings.region || session->state == SESSION_STOPPING)
         return false;
-    if (session->lingering_since_ms == UNSET) {
+    if (session->state != SESSION_LINGERING) {
+        session_set_state(session, SESSION_LINGERING);
         session->lingering_since_ms = server->now_ms;
         shutdown(session->fd, SHUT_WR);
     }
@@ -332,11 +286,12 @@ static bool must_linger(struct session *session)
 
 static void flush(struct session *session)
 {
-    /* A reply that could not be buffered may be an applied write's, which is never refused. */
-    session->broken |= session->out.failed;
+    /* The reply that did not fit may be an applied write's, so no error can replace it. */
+    if (session->out.failed)
+        session_break(session);
     if (session->timing.counts[LATENCY_READ] || session->timing.counts[LATENCY_WRITE])
         metrics_time(&session->server->metrics, &session->timing, time_ns(CLOCK_MONOTONIC));
-    if (!session->broken) {
+    if (session->state != SESSION_BROKEN) {
         send_output(session);
         if (session->out.size == 0 && session->out.capacity > OUTPUT_KEPT_MAX)
             buffer_free(&session->out);
@@ -344,70 +299,19 @@ static void flush(struct session *session)
     }
     client_limits_count_memory(session);
     bool drained = session->out.size == 0 && !transport_sending(session->transport);
-    if (session->broken || (session->closing && drained && !must_linger(session)))
+    if (session->state == SESSION_BROKEN ||
+        (session->state != SESSION_OPEN && drained && !must_linger(session)))
         destroy(session);
 }
 
 void sessions_flush(struct server *server)
 {
-    /* Those that are touched again meanwhile wait for the next turn. */
+    /* Those that are marked dirty again meanwhile wait for the next turn. */
     struct queue_link *last = TAILQ_LAST(&server->dirty, queue);
     for (struct queue_link *link = TAILQ_FIRST(&server->dirty), *next; link; link = next) {
         next = link == last ? NULL : TAILQ_NEXT(link, entry);
         queue_remove(&server->dirty, link);
         flush(SESSION_OF(link, in_dirty));
-    }
-}
-
-void sessions_tick(struct server *server)
-{
-    dispatch_tick(server);
-    struct queue_link *link;
-    TAILQ_FOREACH (link, &server->sessions, entry) {
-        struct session *session = SESSION_OF(link, in_sessions);
-        session->broken |= session_is_unauthenticated(session) &&
-                           server->now_ms - session->opened_ms >= UNAUTHENTICATED_STAY_MS;
-        bool leaves = server->now_ms >= session->leave_ms && session->starved &&
-                      session->in_used == session->in.size;
-        session->closing |= leaves;
-        if (leaves || session->broken || session->lingering_since_ms != UNSET)
-            session_touch(session);
-    }
-}
-
-bool sessions_drop_waiting(struct server *server)
-{
-    bool any = false;
-    struct queue_link *link;
-    TAILQ_FOREACH (link, &server->sessions, entry) {
-        struct session *session = SESSION_OF(link, in_sessions);
-        if (session->hold_count > 0 || session->wait.for_futures || session->wait.future) {
-            session_break(session);
-            any = true;
-        }
-    }
-    return any;
-}
-
-void sessions_send_away(struct server *server, bool local, const struct session *keep)
-{
-    struct queue_link *link;
-    TAILQ_FOREACH (link, &server->sessions, entry) {
-        struct session *session = SESSION_OF(link, in_sessions);
-        if (session != keep && session->local == local && !session->rings.region &&
-            !session->subscriptions)
-            session->leave_ms = MIN(session->leave_ms, server->now_ms + LEAVE_AFTER_MS);
-    }
-}
-
-void sessions_finish(struct server *server)
-{
-    struct queue_link *link;
-    TAILQ_FOREACH (link, &server->sessions, entry) {
-        struct session *session = SESSION_OF(link, in_sessions);
-        session->quiet = session->starved && session->out.size == 0;
-        session->closing = true;
-        session_touch(session);
     }
 }
 

@@ -1,6 +1,6 @@
 /*
  * The tenants file: on each line a name, the hash of a token, and rights. A token is 256 random
- * bits, which nobody can search for, so one fast hash is enough and AUTH never stalls the server.
+ * bits, which nobody can guess, so one fast hash is enough and AUTH never stalls the server.
  */
 #pragma once
 
@@ -36,6 +36,6 @@ struct tenant_token {
     char text[64];
 };
 
-/* Draws a token, and appends its line, with no line end. `rights` is as in the file. */
+/* Makes a random token, and appends its line, with no line end. `rights` is as in the file. */
 int tenants_make_line(const char *name, const char *rights, struct buffer *line,
                       struct tenant_token *token, struct failure *failure);

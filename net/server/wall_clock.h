@@ -1,28 +1,30 @@
 /*
- * The wall clock as the server trusts it. It follows the system's through small steps. A step of
- * over an hour against the steady clock would expire data that cannot be brought back, so it goes
- * on from where it was until an administrator accepts the step, or the system's clock returns.
+ * The wall clock as the server trusts it. It follows the system's clock through small steps. A step
+ * of over an hour would expire data that cannot be brought back, so it is ignored: time goes on by
+ * the steady clock until an administrator accepts the step, or the system's clock returns.
  */
 #pragma once
 
-#include "engine/command/command.h"
-#include "shm/base/failure.h"
-
-struct server;
+#include "net/server/server_options.h"
 
 struct wall_clock {
+    const struct server_options *options;
+    int directory_fd;
     int64_t offset_ns; /* the trusted time, less the steady clock's */
     int64_t floor_ms;  /* what the time had reached before the last small step back */
-    int64_t step_ms;   /* that it has not followed; or zero */
+    int64_t step_ms;   /* the step that is being ignored, or zero */
 };
 
-/* Before the first recovery. A step that the last server had not followed is still not followed. */
-void wall_clock_open(struct server *server);
+/* Before the first recovery. A step that the last server was ignoring is still ignored. */
+void wall_clock_open(struct wall_clock *clock, const struct server_options *options,
+                     int directory_fd);
 
-/* After it: refuses stored time that is ahead of the clock, unless the options have it go back. */
-int wall_clock_check_stored(struct server *server, struct failure *failure);
+/* After it: fails if the stored time is ahead of the clock, unless the options say to rewind. */
+int wall_clock_check_stored(const struct wall_clock *clock, struct engine *engine,
+                            struct failure *failure);
 
-/* Each turn: gives the engine both clocks, and attached readers the same wall time. */
-void wall_clock_read(struct server *server);
+/* Gives the engine both clocks, and attached readers the wall time. Returns the steady time. */
+int64_t wall_clock_read(struct wall_clock *clock, struct engine *engine);
 
-extern const struct command wall_clock_accept;
+/* Follows the step that is being ignored, from the next reading on. */
+void wall_clock_accept_step(struct wall_clock *clock, struct engine *engine);

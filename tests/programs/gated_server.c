@@ -4,10 +4,11 @@
  *     gated-server DIR PORT disk|memory [manual [TENANTS]]
  *
  * Each connection to DIR/gate/hotshelf.sock gives one order, and is answered once it is in force:
- * h holds file jobs back, r releases them, and f fails those that are held.
+ * h halts file jobs, r resumes them, and f fails those that are delayed.
  */
+#include "engine/wal/directory.h"
+#include "net/node/node.h"
 #include "net/protocol/local.h"
-#include "net/server/server.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -17,25 +18,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool holding;
-static struct file_job *held[8];
-static size_t held_count;
+static bool is_halted;
+static struct file_job *delayed[8];
+static size_t delayed_count;
 
 static void start_job(struct server *server, struct file_job *job)
 {
-    if (holding)
-        held[held_count++] = job;
+    if (is_halted)
+        delayed[delayed_count++] = job;
     else
-        loop_start_job(server->loop, server->directory.fd, job);
+        loop_start_job(server_loop(server), server_directory(server)->fd, job);
 }
 
 static void take_order(void *server, int fd)
 {
     char order = 0;
     INVARIANT(read(fd, &order, 1) == 1);
-    holding = order == 'h';
-    while (!holding && held_count > 0) {
-        struct file_job *job = held[--held_count];
+    is_halted = order == 'h';
+    while (!is_halted && delayed_count > 0) {
+        struct file_job *job = delayed[--delayed_count];
         if (order == 'f')
             job->done(job, -EIO);
         else
@@ -69,24 +70,24 @@ int main(int argc, char **argv)
         .engine = {{64 * MIB, EVENTS_KEPT_DEFAULT, argc > 4},
                    strcmp(argv[3], "disk") == 0 ? HOTSHELF_ACK_DISK : HOTSHELF_ACK_MEMORY},
         .tenants = argc > 5 ? argv[5] : NULL,
-        .replication.is_possible = true,
         .notice = print_notice,
         .start_job = start_job,
     };
     int stop_fd = catch_signal(SIGTERM);
-    struct server *server;
+    struct server_node node;
     struct failure failure;
-    int error = server_open(&server, &options, &failure);
+    int error = node_open(&node, &(struct node_options){options, {.is_possible = true}}, &failure);
     if (!error) {
+        struct server *server = node.server;
         char gate[512];
         snprintf(gate, sizeof gate, "%s/gate", options.dir);
         mkdir(gate, 0700);
-        loop_accept(server->loop, local_listen(gate), take_order, server);
+        loop_accept(server_loop(server), local_listen(gate), take_order, server);
         if (options.tenants)
             server_reload_on(server, catch_signal(SIGHUP));
-        fprintf(stderr, "ready on loopback port %u,\n", server->port);
+        fprintf(stderr, "ready on loopback port %u,\n", server_port(server));
         error = server_run(server, stop_fd, &failure);
-        server_close(server);
+        node_close(&node);
     }
     if (error)
         fprintf(stderr, "%s\n", failure.text);

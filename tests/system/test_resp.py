@@ -93,6 +93,7 @@ def test_connection_commands(server):
                            ("INVALID", "CLOCK.SET", 4102444800000)]:
         assert call(*command).word == word
     assert call("GET\r\n+OK", "k") == Refusal("ERR", "unknown command 'GET\\x0d\\x0a+OK'")
+    assert call("TODO.GAET") == Refusal("ERR", "unknown command 'TODO.GAET'; did you mean TODO.GET or TODO.GATE?")
     assert call("QUIT") == "OK" and call.stream.read() == b""
 
 

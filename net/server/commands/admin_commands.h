@@ -1,9 +1,6 @@
-/* Checkpoints, as clients and the operator meet them. */
+/* The operator's commands for checkpoints and the clock. */
 #pragma once
 
-#include "net/server/server.h"
+#include "engine/command/command.h"
 
-/* After engine_commit(): notes the time of a checkpoint that has ended, or reports its failure. */
-void saving_note(struct server *server);
-
-extern const struct command saving_save, saving_bgsave, saving_lastsave;
+extern const struct command admin_save, admin_bgsave, admin_lastsave, admin_clock_accept;

@@ -1,60 +1,43 @@
-#include "net/server/connection_commands.h"
+#include "net/server/commands/connection_commands.h"
 
-#include "net/failover/sentinel.h"
-#include "net/server/pubsub.h"
-#include "net/replication/replication_info.h"
 #include "net/server/access.h"
-#include "net/server/commands/admin_commands.h"
+#include "net/server/session_call.h"
 
 #include <inttypes.h>
 #include <netdb.h>
 #include <stdlib.h>
-
-struct session_call {
-    struct call call;
-    struct session *session;
-};
-
-struct session *connection_session(struct call *call)
-{
-    return OWNER_OF(call, struct session_call, call)->session;
-}
-
-hotshelf_status connection_run(struct session *session, const struct request *request,
-                               struct reply *reply)
-{
-    struct refusal refusal;
-    struct session_call run = {{.request = request, .reply = reply, .refusal = &refusal}, session};
-    return command_run(&run.call);
-}
-
-const struct param connection_words[1] = {
-    {.name = "argument", .type = PARAM_TEXT, .max = REQUEST_BYTES_MAX},
-};
-
-hotshelf_status connection_refuse_subcommand(struct call *call)
-{
-    return REFUSE(call, HOTSHELF_ERR, "unknown subcommand or wrong number of arguments for %s %s",
-                  call->request->command->name, QUOTE(connection_word(call, 0)));
-}
 
 static hotshelf_status ping(struct call *call)
 {
     if (call->request->item_count > 1)
         return REFUSE(call, HOTSHELF_ERR, "wrong number of arguments for 'ping' command");
     bool is_given = call->request->item_count == 1;
-    bool is_listening =
-        connection_session(call)->subscriptions && call->reply->format == &resp2_format;
-    if (is_listening) {
+    bool is_subscribed = call_session(call)->subscriptions && call->reply->format == &resp2_format;
+    if (is_subscribed) {
         reply_list(call->reply, 2);
         reply_word(call->reply, "pong");
     }
-    if (is_given || is_listening)
-        reply_text(call->reply, is_given ? connection_word(call, 0) : BYTES(""));
+    if (is_given || is_subscribed)
+        reply_text(call->reply, is_given ? call_word(call, 0) : BYTES(""));
     else
         reply_status(call->reply, "PONG");
     return HOTSHELF_OK;
 }
+
+static const struct param ping_params[] = {
+    {WORDS(0), .help = "One message, to be sent back.", .if_omitted = "the reply is PONG"},
+};
+
+const struct command connection_ping = {
+    .name = "PING",
+    .opcode = 0x0001,
+    .flags = CONNECTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    PARAMS(ping_params),
+    .run = ping,
+    .help = "Replies PONG, or its argument.",
+    .example = "PING",
+};
 
 static hotshelf_status echo(struct call *call)
 {
@@ -62,11 +45,44 @@ static hotshelf_status echo(struct call *call)
     return HOTSHELF_OK;
 }
 
+static const struct param echo_params[] = {
+    {.name = "argument",
+     .type = PARAM_TEXT,
+     .max = REQUEST_BYTES_MAX,
+     .help = "The message to be sent back."},
+};
+
+const struct command connection_echo = {
+    .name = "ECHO",
+    .opcode = 0x0002,
+    .flags = CONNECTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    PARAMS(echo_params),
+    .run = echo,
+    .help = "Replies its argument.",
+    .example = "ECHO hello",
+};
+
 static hotshelf_status quit(struct call *call)
 {
-    connection_session(call)->closing = true;
+    session_close(call_session(call));
     return reply_ok(call->reply);
 }
+
+static const struct param quit_params[] = {
+    {WORDS(0), .help = "Any arguments are ignored, as in Redis.", .if_omitted = "no difference"},
+};
+
+const struct command connection_quit = {
+    .name = "QUIT",
+    .opcode = 0x0003,
+    .flags = CONNECTION_FLAGS | COMMAND_UNQUEUED | COMMAND_OPEN,
+    .route = ROUTE_LOCAL,
+    PARAMS(quit_params),
+    .run = quit,
+    .help = "Closes the connection.",
+    .example = "QUIT",
+};
 
 static hotshelf_status select_database(struct call *call)
 {
@@ -75,9 +91,28 @@ static hotshelf_status select_database(struct call *call)
     return reply_ok(call->reply);
 }
 
+static const struct param select_params[] = {
+    {.name = "index",
+     .type = PARAM_INTEGER,
+     .min = INT64_MIN,
+     .max = INT64_MAX,
+     .help = "The number of the database, which must be 0."},
+};
+
+const struct command connection_select = {
+    .name = "SELECT",
+    .opcode = 0x0006,
+    .flags = CONNECTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    PARAMS(select_params),
+    .run = select_database,
+    .help = "Accepts database 0, the only one.",
+    .example = "SELECT 0",
+};
+
 static hotshelf_status auth(struct call *call)
 {
-    struct session *session = connection_session(call);
+    struct session *session = call_session(call);
     size_t count = call->request->item_count;
     if (count == 1 && !session->server->options.tenants)
         return REFUSE(
@@ -87,15 +122,31 @@ static hotshelf_status auth(struct call *call)
         return REFUSE(call, HOTSHELF_ERR, "syntax error");
     const struct credential *credential;
     hotshelf_status status =
-        access_verify(session->server, count == 2 ? connection_word(call, 0) : BYTES("default"),
-                      connection_word(call, count - 1), &credential, call->refusal);
+        access_verify(session->server, count == 2 ? call_word(call, 0) : BYTES("default"),
+                      call_word(call, count - 1), &credential, call->refusal);
     if (status)
         return status;
     session->credential = credential;
     return reply_ok(call->reply);
 }
 
-/* Labels are printed by CLIENT LIST, whose fields a space or a line end would forge. */
+static const struct param auth_params[] = {
+    {WORDS(1),
+     .help = "A tenant's name and then its token, or only the token of the tenant `default`."},
+};
+
+const struct command connection_auth = {
+    .name = "AUTH",
+    .opcode = 0x0005,
+    .flags = CONNECTION_FLAGS | COMMAND_OPEN,
+    .route = ROUTE_LOCAL,
+    PARAMS(auth_params),
+    .run = auth,
+    .help = "Takes a tenant and its token; a token alone is for 'default'.",
+    .example = "AUTH shop hs_TOKEN",
+};
+
+/* CLIENT LIST prints labels, so a space or a line end in one could forge a field there. */
 static hotshelf_status set_label(struct call *call, enum session_label label, struct bytes text)
 {
     if (text.size > SESSION_LABEL_MAX)
@@ -108,8 +159,8 @@ static hotshelf_status set_label(struct call *call, enum session_label label, st
     char *copy = text.size > 0 ? strndup(text.data, text.size) : NULL;
     if (text.size > 0 && !copy)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory for the name");
-    struct session *session = connection_session(call);
-    if (session->labels[label] != session->transaction.labels[label])
+    struct session *session = call_session(call);
+    if (!session->savepoint || session->labels[label] != session->savepoint->labels[label])
         free(session->labels[label]);
     session->labels[label] = copy;
     return HOTSHELF_OK;
@@ -117,19 +168,19 @@ static hotshelf_status set_label(struct call *call, enum session_label label, st
 
 static hotshelf_status take_hello_options(struct call *call)
 {
-    struct session *session = connection_session(call);
+    struct session *session = call_session(call);
     const struct credential *credential = session->credential;
     size_t count = call->request->item_count;
     struct bytes name = {0};
     for (size_t at = 1; at < count;) {
-        struct bytes option = connection_word(call, at);
+        struct bytes option = call_word(call, at);
         if (is_word(option, "AUTH") && at + 2 < count) {
-            if (access_verify(session->server, connection_word(call, at + 1),
-                              connection_word(call, at + 2), &credential, call->refusal))
+            if (access_verify(session->server, call_word(call, at + 1), call_word(call, at + 2),
+                              &credential, call->refusal))
                 return HOTSHELF_WRONGPASS;
             at += 3;
         } else if (is_word(option, "SETNAME") && at + 1 < count) {
-            name = connection_word(call, at + 1);
+            name = call_word(call, at + 1);
             at += 2;
         } else {
             return REFUSE(call, HOTSHELF_ERR, "Syntax error in HELLO option %s", QUOTE(option));
@@ -145,9 +196,9 @@ static hotshelf_status take_hello_options(struct call *call)
 
 static hotshelf_status hello(struct call *call)
 {
-    struct session *session = connection_session(call);
+    struct session *session = call_session(call);
     int64_t version = session->format == &resp2_format ? 2 : 3;
-    if (call->request->item_count > 0 && !parse_integer(connection_word(call, 0), &version))
+    if (call->request->item_count > 0 && !parse_integer(call_word(call, 0), &version))
         return REFUSE(call, HOTSHELF_ERR, "Protocol version is not an integer or out of range");
     if (version != 2 && version != 3)
         return REFUSE(call, HOTSHELF_NOPROTO, "unsupported protocol version");
@@ -157,18 +208,38 @@ static hotshelf_status hello(struct call *call)
     struct reply *reply = call->reply;
     if (session->protocol == PROTOCOL_RESP)
         reply->format = session->format = version == 2 ? &resp2_format : &resp3_format;
+    const struct replication_hooks *replication = &session->server->replication;
     reply_map(reply, 8);
     reply_field_word(reply, "server", "hotshelf");
     reply_field_word(reply, "version", REDIS_VERSION);
     reply_field_integer(reply, "proto", version);
     reply_field_integer(reply, "id", (int64_t)session->id);
     reply_field_word(reply, "mode", "standalone");
-    reply_field_word(reply, "role", replication_leads(session->server) ? "master" : "replica");
+    reply_field_word(reply, "role",
+                     replication->ops->leads(replication->self) ? "master" : "replica");
     reply_word(reply, "modules");
     reply_list(reply, 0);
     reply_field_word(reply, "hotshelf_version", HOTSHELF_VERSION_TEXT);
     return HOTSHELF_OK;
 }
+
+static const struct param hello_params[] = {
+    {WORDS(0),
+     .help = "The version of RESP, 2 or 3. After it, `AUTH tenant token` logs in, and "
+             "`SETNAME name` names the connection.",
+     .if_omitted = "the version stays as it is"},
+};
+
+const struct command connection_hello = {
+    .name = "HELLO",
+    .opcode = 0x0004,
+    .flags = CONNECTION_FLAGS | COMMAND_OPEN,
+    .route = ROUTE_LOCAL,
+    PARAMS(hello_params),
+    .run = hello,
+    .help = "Chooses RESP 2 or 3, and describes the server.",
+    .example = "HELLO 3 SETNAME checkout-1",
+};
 
 static const char *label_of(const struct session *session, enum session_label label)
 {
@@ -201,13 +272,13 @@ static void describe_session(struct buffer *out, const struct session *session)
         tenant.data);
 }
 
-/* A tenant that is no administrator sees only its own. */
+/* A tenant that is not an administrator sees only its own sessions. */
 static void reply_sessions(struct call *call)
 {
     const struct tenant *tenant = call->request->tenant;
     struct buffer text = {0};
     struct queue_link *link;
-    TAILQ_FOREACH (link, &connection_session(call)->server->sessions, entry) {
+    TAILQ_FOREACH (link, &call_server(call)->sessions, entry) {
         const struct session *session = SESSION_OF(link, in_sessions);
         if (!tenant || tenant->rights & RIGHT_ADMIN ||
             (session->credential && bytes_equal(session->credential->tenant.name, tenant->name)))
@@ -220,28 +291,27 @@ static void reply_sessions(struct call *call)
 static void reply_own_session(struct call *call)
 {
     struct buffer text = {0};
-    describe_session(&text, connection_session(call));
+    describe_session(&text, call_session(call));
     reply_text(call->reply, buffer_from(&text, 0));
     buffer_free(&text);
 }
 
 static hotshelf_status set_client_label(struct call *call, enum session_label label)
 {
-    hotshelf_status status =
-        set_label(call, label, connection_word(call, call->request->item_count - 1));
+    hotshelf_status status = set_label(call, label, call_word(call, call->request->item_count - 1));
     return status ? status : reply_ok(call->reply);
 }
 
 static hotshelf_status client(struct call *call)
 {
-    struct session *session = connection_session(call);
-    struct bytes verb = connection_word(call, 0);
+    struct session *session = call_session(call);
+    struct bytes verb = call_word(call, 0);
     size_t count = call->request->item_count;
     if (count == 2 && is_word(verb, "SETNAME"))
         return set_client_label(call, LABEL_NAME);
-    if (count == 3 && is_word(verb, "SETINFO") && is_word(connection_word(call, 1), "LIB-NAME"))
+    if (count == 3 && is_word(verb, "SETINFO") && is_word(call_word(call, 1), "LIB-NAME"))
         return set_client_label(call, LABEL_LIBRARY);
-    if (count == 3 && is_word(verb, "SETINFO") && is_word(connection_word(call, 1), "LIB-VER"))
+    if (count == 3 && is_word(verb, "SETINFO") && is_word(call_word(call, 1), "LIB-VER"))
         return set_client_label(call, LABEL_LIBRARY_VERSION);
 
     if (count == 1 && is_word(verb, "ID"))
@@ -255,105 +325,56 @@ static hotshelf_status client(struct call *call)
     else if (count == 1 && is_word(verb, "GETNAME"))
         reply_null(call->reply);
     else
-        return connection_refuse_subcommand(call);
+        return call_refuse_subcommand(call);
     return HOTSHELF_OK;
 }
 
-static const struct param any_words[] = {{WORDS(0)}};
-static const struct param some_words[] = {{WORDS(1)}};
-static const struct param select_params[] = {
-    {.name = "index", .type = PARAM_INTEGER, .min = INT64_MIN, .max = INT64_MAX},
+static const struct param client_params[] = {
+    {WORDS(1), .help =
+                   "`SETNAME name` names this connection, and `GETNAME` replies its name. `SETINFO"
+                   " LIB-NAME name` and `SETINFO LIB-VER version` say which library the client "
+                   "uses. `ID` replies this connection's id, and `INFO` a line about it. `LIST` "
+                   "replies such a line for each connection of the same tenant, or for all to an "
+                   "administrator."},
 };
 
-static const struct command *const commands[] = {
-    &(const struct command){
-        .name = "PING",
-        .opcode = 0x0001,
-        .flags = CONNECTION_FLAGS,
-        .route = ROUTE_LOCAL,
-        PARAMS(any_words),
-        .run = ping,
-        .help = "Replies PONG, or its argument.",
-    },
-    &(const struct command){
-        .name = "ECHO",
-        .opcode = 0x0002,
-        .flags = CONNECTION_FLAGS,
-        .route = ROUTE_LOCAL,
-        PARAMS(connection_words),
-        .run = echo,
-        .help = "Replies its argument.",
-    },
-    &(const struct command){
-        .name = "QUIT",
-        .opcode = 0x0003,
-        .flags = CONNECTION_FLAGS | COMMAND_UNQUEUED | COMMAND_OPEN,
-        .route = ROUTE_LOCAL,
-        PARAMS(any_words),
-        .run = quit,
-        .help = "Closes the connection.",
-    },
-    &(const struct command){
-        .name = "HELLO",
-        .opcode = 0x0004,
-        .flags = CONNECTION_FLAGS | COMMAND_OPEN,
-        .route = ROUTE_LOCAL,
-        PARAMS(any_words),
-        .run = hello,
-        .help = "Chooses RESP 2 or 3, and describes the server.",
-    },
-    &(const struct command){
-        .name = "AUTH",
-        .opcode = 0x0005,
-        .flags = CONNECTION_FLAGS | COMMAND_OPEN,
-        .route = ROUTE_LOCAL,
-        PARAMS(some_words),
-        .run = auth,
-        .help = "Takes a tenant and its token; a token alone is for 'default'.",
-    },
-    &(const struct command){
-        .name = "SELECT",
-        .opcode = 0x0006,
-        .flags = CONNECTION_FLAGS,
-        .route = ROUTE_LOCAL,
-        PARAMS(select_params),
-        .run = select_database,
-        .help = "Accepts database 0, the only one.",
-    },
-    &(const struct command){
-        .name = "CLIENT",
-        .opcode = 0x0007,
-        .flags = CONNECTION_FLAGS,
-        .route = ROUTE_LOCAL,
-        PARAMS(some_words),
-        .run = client,
-        .help = "SETNAME, GETNAME, SETINFO, ID, INFO or LIST.",
-    },
-    &about_command,
-    &about_config,
-    &about_info,
-    &about_time,
-    &roles_role,
-    &transaction_multi,
-    &transaction_exec,
-    &transaction_discard,
-    &saving_save,
-    &saving_bgsave,
-    &saving_lastsave,
-    &roles_replicaof,
-    &switchover_failover,
-    &sentinel_command,
-    &subscriptions_subscribe,
-    &subscriptions_psubscribe,
-    &subscriptions_unsubscribe,
-    &subscriptions_punsubscribe,
-    &staleness_command,
-    &wall_clock_accept,
+const struct command connection_client = {
+    .name = "CLIENT",
+    .opcode = 0x0007,
+    .flags = CONNECTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    PARAMS(client_params),
+    .run = client,
+    .help = "SETNAME, GETNAME, SETINFO, ID, INFO or LIST.",
+    .example = "CLIENT SETNAME checkout-1",
 };
 
-void connection_table_init(struct command_table *table)
+static hotshelf_status set_max_staleness(struct call *call)
 {
-    static const struct command_group group = {"connection", commands, COUNT_OF(commands)};
-    command_table_init(table);
-    command_table_add(table, &group);
+    struct bytes word = call->request->args[0].text;
+    int64_t bound_ms = HOTSHELF_ANY_STALENESS;
+    if (!is_word(word, "none") &&
+        (!parse_duration(word, &bound_ms) || bound_ms < 1 || bound_ms >= HOTSHELF_ANY_STALENESS))
+        return REFUSE(call, HOTSHELF_INVALID,
+                      "the bound must be none, or a duration from 1ms to 49d, not %s", QUOTE(word));
+    call_session(call)->max_staleness_ms = (uint32_t)bound_ms;
+    return reply_ok(call->reply);
 }
+
+static const struct param maxstaleness_params[] = {
+    {.name = "duration|none",
+     .type = PARAM_NAME,
+     .help = "How out of date a read may be before it is refused, from 1ms to 49d; `none` "
+             "accepts any age."},
+};
+
+const struct command connection_maxstaleness = {
+    .name = "MAXSTALENESS",
+    .opcode = OPCODE_MAXSTALENESS,
+    .flags = CONNECTION_FLAGS | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
+    PARAMS(maxstaleness_params),
+    .run = set_max_staleness,
+    .help = "Sets how far behind the leader this connection's reads may be; 5s at first.",
+    .example = "MAXSTALENESS 500ms",
+};

@@ -1,6 +1,8 @@
-/* What the server says about itself: COMMAND, CONFIG GET, INFO and TIME. */
-#include "net/replication/replication_info.h"
-#include "net/server/connection_commands.h"
+#include "net/server/commands/info_commands.h"
+
+#include "net/server/commands/connection_commands.h"
+#include "net/server/server_state.h"
+#include "net/server/session_call.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -55,14 +57,16 @@ static void reply_command_docs(struct reply *reply, const struct command_table *
     buffer_free(&usage);
 }
 
-/* The commands named after the subcommand, null for an unknown one, or else all of them. */
+/*
+ * Walks the commands that the request names, or all if it names none. An unknown name gives null.
+ * False once `position` is past the last.
+ */
 static bool pick_command(struct call *call, size_t position, const struct command **command)
 {
-    const struct command_table *table = &connection_session(call)->server->table;
+    const struct command_table *table = &call_server(call)->table;
     if (call->request->item_count > 1) {
         bool more = position + 1 < call->request->item_count;
-        *command =
-            more ? command_table_find_name(table, connection_word(call, position + 1)) : NULL;
+        *command = more ? command_table_find_name(table, call_word(call, position + 1)) : NULL;
         return more;
     }
     for (size_t i = 0; i < table->group_count; position -= table->groups[i++]->count) {
@@ -76,7 +80,7 @@ static bool pick_command(struct call *call, size_t position, const struct comman
 
 static hotshelf_status describe_commands(struct call *call)
 {
-    struct bytes verb = call->request->item_count > 0 ? connection_word(call, 0) : BYTES("INFO");
+    struct bytes verb = call->request->item_count > 0 ? call_word(call, 0) : BYTES("INFO");
     const struct command *command;
     size_t picked = 0;
     size_t known = 0;
@@ -96,30 +100,36 @@ static hotshelf_status describe_commands(struct call *call)
         reply_map(call->reply, known);
         for (size_t i = 0; pick_command(call, i, &command); i++)
             if (command)
-                reply_command_docs(call->reply, &connection_session(call)->server->table, command);
+                reply_command_docs(call->reply, &call_server(call)->table, command);
     } else {
-        return connection_refuse_subcommand(call);
+        return call_refuse_subcommand(call);
     }
     return HOTSHELF_OK;
 }
 
-static const struct param any_words[] = {{WORDS(0)}};
-static const struct param some_words[] = {{WORDS(1)}};
+static const struct param command_params[] = {
+    {WORDS(0),
+     .help = "`COUNT` replies how many commands there are. `INFO [name]...` replies the "
+             "arity, flags and key positions of those commands, or of all, and `DOCS "
+             "[name]...` their summary, group, syntax and opcode.",
+     .if_omitted = "as `INFO`"},
+};
 
-const struct command about_command = {
+const struct command info_command = {
     .name = "COMMAND",
     .opcode = 0x0008,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
-    PARAMS(any_words),
+    PARAMS(command_params),
     .run = describe_commands,
     .help = "Describes the commands: alone, or with COUNT, INFO or DOCS.",
+    .example = "COMMAND DOCS TODO.GET",
 };
 
 static bool is_asked_for(struct call *call, const char *setting)
 {
     for (size_t i = 1; i < call->request->item_count; i++) {
-        struct bytes word = connection_word(call, i);
+        struct bytes word = call_word(call, i);
         char pattern[64] = "";
         if (word.size < sizeof pattern)
             bytes_copy(pattern, word);
@@ -136,9 +146,9 @@ static const char *ack_word(const struct server *server)
 
 static hotshelf_status config(struct call *call)
 {
-    if (!is_word(connection_word(call, 0), "GET") || call->request->item_count < 2)
-        return connection_refuse_subcommand(call);
-    const struct server *server = connection_session(call)->server;
+    if (!is_word(call_word(call, 0), "GET") || call->request->item_count < 2)
+        return call_refuse_subcommand(call);
+    const struct server *server = call_server(call);
     const struct server_options *options = &server->options;
     struct number_text memory =
         decimal_text((hotshelf_decimal){(int64_t)options->engine.state.memory_bytes, 0});
@@ -170,14 +180,21 @@ static hotshelf_status config(struct call *call)
     return HOTSHELF_OK;
 }
 
-const struct command about_config = {
+static const struct param config_params[] = {
+    {WORDS(1), .help =
+                   "`GET`, and then one or more glob patterns for the names of settings. There is "
+                   "no `SET`."},
+};
+
+const struct command info_config = {
     .name = "CONFIG",
     .opcode = 0x0009,
     .flags = CONNECTION_FLAGS | COMMAND_ADMIN,
     .route = ROUTE_LOCAL,
-    PARAMS(some_words),
+    PARAMS(config_params),
     .run = config,
     .help = "GET, with patterns: replies the settings that match.",
+    .example = "CONFIG GET max*",
 };
 
 /* Begins a section of INFO, if it is wanted. */
@@ -185,7 +202,7 @@ static bool section(struct call *call, struct buffer *out, const char *title)
 {
     bool wanted = call->request->item_count == 0;
     for (size_t i = 0; i < call->request->item_count; i++) {
-        struct bytes word = connection_word(call, i);
+        struct bytes word = call_word(call, i);
         wanted |= is_word(word, title) || is_word(word, "all") || is_word(word, "default") ||
                   is_word(word, "everything");
     }
@@ -194,7 +211,7 @@ static bool section(struct call *call, struct buffer *out, const char *title)
     return wanted;
 }
 
-/* The rdb_ fields are what tools for Redis watch a BGSAVE by. */
+/* Tools for Redis follow a BGSAVE by the rdb_ fields. */
 static void describe_persistence(struct buffer *out, const struct server *server)
 {
     const struct engine *engine = server->engine;
@@ -215,7 +232,7 @@ static void describe_persistence(struct buffer *out, const struct server *server
 
 static hotshelf_status info(struct call *call)
 {
-    const struct server *server = connection_session(call)->server;
+    const struct server *server = call_server(call);
     struct engine_stats stats = engine_stats(server->engine);
     struct buffer out = {0};
     if (section(call, &out, "Server"))
@@ -228,8 +245,8 @@ static hotshelf_status info(struct call *call)
             (server->now_ms - server->metrics.started_ms) / SECOND_MS, server->clock.step_ms);
     if (section(call, &out, "Clients"))
         buffer_printf(&out,
-                      "connected_clients:%u\r\nmaxclients:%u\r\nclient_bytes:%zu\r\nrejected_"
-                      "connections:%" PRIu64 "\r\n",
+                      "connected_clients:%u\r\nmaxclients:%u\r\nclient_bytes:%zu\r\n"
+                      "rejected_connections:%" PRIu64 "\r\n",
                       server->connections, server->connections_max, server->client_bytes,
                       server->connections_refused);
     if (section(call, &out, "Memory"))
@@ -245,20 +262,28 @@ static hotshelf_status info(struct call *call)
                       server->last_session_id, metrics_answered(&server->metrics),
                       metrics_refused(&server->metrics));
     if (section(call, &out, "Replication"))
-        roles_describe(&out, server);
+        server->replication.ops->describe(server->replication.self, &out);
     reply_text(call->reply, buffer_from(&out, 0));
     buffer_free(&out);
     return HOTSHELF_OK;
 }
 
-const struct command about_info = {
+static const struct param info_params[] = {
+    {WORDS(0),
+     .help = "The sections wanted: `server`, `clients`, `memory`, `persistence`, `stats`, "
+             "`replication` or `all`.",
+     .if_omitted = "all sections"},
+};
+
+const struct command info_info = {
     .name = "INFO",
     .opcode = 0x000a,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
-    PARAMS(any_words),
+    PARAMS(info_params),
     .run = info,
     .help = "Replies figures about the server, by section.",
+    .example = "INFO replication",
 };
 
 static hotshelf_status tell_time(struct call *call)
@@ -270,11 +295,12 @@ static hotshelf_status tell_time(struct call *call)
     return HOTSHELF_OK;
 }
 
-const struct command about_time = {
+const struct command info_time = {
     .name = "TIME",
     .opcode = 0x000b,
     .flags = COMMAND_READ | COMMAND_TIMED | COMMAND_REDIS,
     .route = ROUTE_LOCAL,
     .run = tell_time,
     .help = "Replies the engine's time, in seconds and microseconds.",
+    .example = "TIME",
 };

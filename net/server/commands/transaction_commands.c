@@ -1,44 +1,18 @@
-/* MULTI, EXEC and DISCARD. */
-#include "net/server/connection_commands.h"
+#include "net/server/commands/transaction_commands.h"
+
 #include "net/server/dispatch.h"
+#include "net/server/session_call.h"
 
 #include <stdlib.h>
 
-#define TRANSACTION_BYTES_MAX (16 * MIB)
-#define TRANSACTION_COMMANDS_MAX 100000
 #define TRANSACTION_FLAGS (CONNECTION_FLAGS | COMMAND_UNQUEUED)
-
-void transaction_end(struct session *session)
-{
-    buffer_free(&session->transaction.frames);
-    session->transaction = (struct transaction){0};
-}
-
-bool transaction_queue(struct session *session, struct bytes frame, struct reply *reply)
-{
-    struct transaction *transaction = &session->transaction;
-    if (transaction->commands < TRANSACTION_COMMANDS_MAX &&
-        transaction->frames.size + frame.size <= TRANSACTION_BYTES_MAX &&
-        buffer_reserve(&transaction->frames, frame.size)) {
-        buffer_append(&transaction->frames, frame.data, frame.size);
-        transaction->commands++;
-        reply_status(reply, "QUEUED");
-        return true;
-    }
-    transaction->spoiled = true;
-    struct refusal refusal;
-    refusal_set(&refusal, HOTSHELF_TOO_LARGE, "a transaction may have %d commands and %zu bytes",
-                TRANSACTION_COMMANDS_MAX, TRANSACTION_BYTES_MAX);
-    reply_error(reply, refusal.text);
-    return false;
-}
 
 static hotshelf_status multi(struct call *call)
 {
-    struct transaction *transaction = &connection_session(call)->transaction;
-    if (transaction->open)
+    struct transaction *transaction = &call_session(call)->transaction;
+    if (transaction->state != TRANSACTION_NONE)
         return REFUSE(call, HOTSHELF_ERR, "MULTI calls can not be nested");
-    transaction->open = true;
+    transaction_set_state(transaction, TRANSACTION_QUEUING);
     return reply_ok(call->reply);
 }
 
@@ -49,28 +23,23 @@ const struct command transaction_multi = {
     .route = ROUTE_LOCAL,
     .run = multi,
     .help = "Starts queueing commands for EXEC.",
+    .example = "MULTI",
 };
 
-/* What queued commands may change outside the engine. Labels are kept in the transaction. */
-struct session_savepoint {
-    const struct credential *credential;
-    const struct reply_format *format;
-};
-
-static struct session_savepoint session_begin(struct session *session)
+static void begin_executing(struct session *session, struct session_savepoint *savepoint)
 {
-    struct transaction *transaction = &session->transaction;
-    transaction->runs = true;
-    memcpy(transaction->labels, session->labels, sizeof session->labels);
-    return (struct session_savepoint){session->credential, session->format};
+    transaction_set_state(&session->transaction, TRANSACTION_EXECUTING);
+    *savepoint = (struct session_savepoint){session->credential, session->format};
+    memcpy(savepoint->labels, session->labels, sizeof session->labels);
+    session->savepoint = savepoint;
 }
 
-static void session_end(struct session *session, struct session_savepoint savepoint, bool keep)
+/* Keeps what the queued commands did to the session, or else rolls that back. */
+static void end_executing(struct session *session, bool keep)
 {
-    struct transaction *transaction = &session->transaction;
+    const struct session_savepoint *savepoint = session->savepoint;
     for (size_t i = 0; i < SESSION_LABELS; i++) {
-        char *before = transaction->labels[i];
-        transaction->labels[i] = NULL;
+        char *before = savepoint->labels[i];
         if (before == session->labels[i])
             continue;
         free(keep ? before : session->labels[i]);
@@ -78,60 +47,64 @@ static void session_end(struct session *session, struct session_savepoint savepo
             session->labels[i] = before;
     }
     if (!keep) {
-        session->credential = savepoint.credential;
-        session->format = savepoint.format;
+        session->credential = savepoint->credential;
+        session->format = savepoint->format;
     }
-    if (keep && transaction->saves)
+    if (keep && savepoint->wants_checkpoint)
         engine_request_checkpoint(session->server->engine);
-    transaction->runs = transaction->saves = false;
+    session->savepoint = NULL;
+    transaction_set_state(&session->transaction, TRANSACTION_QUEUING);
 }
 
-/* A refused command leaves the others standing, as in Redis. An exhaustion undoes them all. */
+/* A refused command leaves the others standing, as in Redis. Running out of room undoes all. */
 static hotshelf_status run_queued(struct call *call, struct session *session)
 {
     struct engine *engine = session->server->engine;
-    engine_begin_transaction(engine, session->transaction.writes);
-    struct session_savepoint session_before = session_begin(session);
+    engine_begin_transaction(engine, session->transaction.has_writes);
+    struct session_savepoint savepoint;
+    begin_executing(session, &savepoint);
     reply_list(call->reply, session->transaction.commands);
-    dispatch_queued(session, call->reply);
+    dispatch_queued(session, call_sees_latest(call), call->reply);
     hotshelf_status status = engine_end_transaction(engine, call->refusal);
-    session_end(session, session_before, status == HOTSHELF_OK);
+    end_executing(session, status == HOTSHELF_OK);
     call->reply->format = session->format;
     return status;
 }
 
 static hotshelf_status exec(struct call *call)
 {
-    struct session *session = connection_session(call);
-    if (!session->transaction.open)
+    struct session *session = call_session(call);
+    if (session->transaction.state == TRANSACTION_NONE)
         return REFUSE(call, HOTSHELF_ERR, "EXEC without MULTI");
     hotshelf_status status =
-        session->transaction.spoiled
+        session->transaction.state == TRANSACTION_DOOMED
             ? REFUSE(call, HOTSHELF_EXECABORT, "Transaction discarded because of previous errors.")
             : run_queued(call, session);
     if (status == HOTSHELF_TRYAGAIN)
         return engine_await_tasks(session->server->engine, call);
     if (status)
-        dispatch_refuse_queued(session);
-    transaction_end(session);
+        dispatch_refuse_transaction(session);
+    else
+        transaction_set_state(&session->transaction, TRANSACTION_NONE);
     return status;
 }
 
 const struct command transaction_exec = {
     .name = "EXEC",
-    .opcode = 0x000e,
+    .opcode = OPCODE_EXEC,
     .flags = TRANSACTION_FLAGS | COMMAND_WRITE,
     .route = ROUTE_LOCAL,
     .run = exec,
     .help = "Runs the queued commands as one step, and replies the list of their replies.",
+    .example = "EXEC",
 };
 
 static hotshelf_status discard(struct call *call)
 {
-    struct session *session = connection_session(call);
-    if (!session->transaction.open)
+    struct session *session = call_session(call);
+    if (session->transaction.state == TRANSACTION_NONE)
         return REFUSE(call, HOTSHELF_ERR, "DISCARD without MULTI");
-    transaction_end(session);
+    transaction_set_state(&session->transaction, TRANSACTION_NONE);
     return reply_ok(call->reply);
 }
 
@@ -142,4 +115,5 @@ const struct command transaction_discard = {
     .route = ROUTE_LOCAL,
     .run = discard,
     .help = "Drops the queued commands.",
+    .example = "DISCARD",
 };

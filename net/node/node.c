@@ -1,0 +1,37 @@
+#include "net/node/node.h"
+
+#include "net/node/connection_table.h"
+
+#include <errno.h>
+
+int node_open(struct server_node *node, const struct node_options *options, struct failure *failure)
+{
+    struct command_table table;
+    connection_table_init(&table);
+    struct server_options for_server = options->server;
+    for_server.engine.checkpoint.keeps_log = options->replication.has_relay;
+    int error = server_create(&node->server, &for_server, &table, failure);
+    if (error)
+        return error;
+    node->replication = replication_create(node->server, &options->replication);
+    if (!node->replication) {
+        server_destroy(node->server);
+        return fail_errno(failure, -ENOMEM, "cannot start");
+    }
+    if (options->mailbox)
+        membership_init(&node->membership, node->server, node->replication, options->mailbox);
+    if ((error = replication_start(node->replication, failure)) ||
+        (error = server_listen(node->server, failure)))
+        node_close(node);
+    return error;
+}
+
+/* The loop goes after every transport, and before the descriptors that it watches. */
+void node_close(struct server_node *node)
+{
+    server_close_sessions(node->server);
+    replication_disconnect(node->replication);
+    server_close_loop(node->server);
+    replication_destroy(node->replication);
+    server_destroy(node->server);
+}

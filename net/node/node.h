@@ -1,0 +1,28 @@
+/*
+ * A whole node, as `hotshelf serve` and an embedded engine run it: a server, its replication and,
+ * with etcd, its membership of a cluster. One thread opens it, calls server_run(), and closes it.
+ */
+#pragma once
+
+#include "net/failover/membership.h"
+#include "net/replication/replication.h"
+#include "net/server/server.h"
+
+struct node_options {
+    struct server_options server;
+    struct replication_options replication;
+    struct mailbox *mailbox; /* to the thread that talks to etcd; null without etcd */
+};
+
+/* It must not be moved while it is open. */
+struct server_node {
+    struct server *server;
+    struct replication *replication;
+    struct membership membership; /* unused without etcd */
+};
+
+/* Recovers the data and starts listening. After a failure there is nothing to close. */
+int node_open(struct server_node *node, const struct node_options *options,
+              struct failure *failure);
+
+void node_close(struct server_node *node);

@@ -1,0 +1,46 @@
+#include "net/relay/relay_state.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+void relay_send_report(const struct relay *relay, const struct relay_report *report)
+{
+    send(relay->config.report_fd, report, sizeof *report, MSG_NOSIGNAL);
+}
+
+bool relay_admit_follower(struct relay_slot *slot, uint64_t node)
+{
+    struct relay *relay = slot->relay;
+    size_t others = 0;
+    pthread_mutex_lock(&relay->lock);
+    for (struct relay_slot *other = relay->slots; other < relay->slots + RELAY_SENDERS_MAX;
+         other++) {
+        if (other->relay && other->node == node)
+            shutdown(other->fd, SHUT_RDWR);
+        else
+            others += other->relay && other->node;
+    }
+    slot->node = others < REPL_FOLLOWERS_MAX ? node : 0;
+    pthread_mutex_unlock(&relay->lock);
+    return others < REPL_FOLLOWERS_MAX;
+}
+
+void relay_free_slot(struct relay_slot *slot)
+{
+    struct relay *relay = slot->relay;
+    pthread_mutex_lock(&relay->lock);
+    close(slot->fd);
+    *slot = (struct relay_slot){0};
+    pthread_mutex_unlock(&relay->lock);
+}
+
+struct relay_slot *relay_take_slot(struct relay *relay, int fd, uint64_t sender)
+{
+    struct relay_slot *slot = NULL;
+    pthread_mutex_lock(&relay->lock);
+    for (size_t i = 0; i < RELAY_SENDERS_MAX && !slot; i++)
+        if (!relay->slots[i].relay)
+            *(slot = &relay->slots[i]) = (struct relay_slot){relay, fd, sender};
+    pthread_mutex_unlock(&relay->lock);
+    return slot;
+}

@@ -1,0 +1,33 @@
+/* What the relay's threads share: its configuration, and a slot for each connection. */
+#pragma once
+
+#include "engine/wal/directory.h"
+#include "net/replication/relay_messages.h"
+#include "net/replication/replication_protocol.h"
+#include "shm/segment/segment.h"
+
+#define RELAY_SENDERS_MAX (4 * REPL_FOLLOWERS_MAX) /* with those that have yet to say hello */
+
+struct relay {
+    struct relay_config config;
+    struct segment segment;
+    struct directory directory;
+    struct tenants tenants; /* only those that may replicate */
+
+    pthread_mutex_t lock; /* over the slots */
+    struct relay_slot {
+        struct relay *relay; /* null while it is free */
+        int fd;
+        uint64_t sender; /* as in struct relay_report */
+        uint64_t node;   /* zero until it has been admitted */
+    } slots[RELAY_SENDERS_MAX];
+};
+
+/* Gives a new connection a slot, or null if none is free. Freeing the slot closes the socket. */
+struct relay_slot *relay_take_slot(struct relay *relay, int fd, uint64_t sender);
+void relay_free_slot(struct relay_slot *slot);
+
+/* Ends any earlier connection of that node. False if there are too many followers. */
+bool relay_admit_follower(struct relay_slot *slot, uint64_t node);
+
+void relay_send_report(const struct relay *relay, const struct relay_report *report);

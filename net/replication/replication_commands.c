@@ -1,0 +1,171 @@
+#include "net/replication/replication_commands.h"
+
+#include "net/io/time.h"
+#include "net/replication/refusals.h"
+#include "net/replication/replication_state.h"
+#include "net/replication/role.h"
+#include "net/server/session_call.h"
+
+#define FAILOVER_TIMEOUT_DEFAULT_MS 5000
+#define FAILOVER_TIMEOUT_MAX_MS 600000
+
+static hotshelf_status wait_without_timeout(struct call *call)
+{
+    call->request->wait->most_ms = UNSET;
+    return command_wait(call);
+}
+
+static hotshelf_status promote(struct call *call, struct replication *replication)
+{
+    struct failure failure;
+    if (replication->role == ROLE_FOLLOWER) {
+        if (engine_ack(replication->engine) == HOTSHELF_ACK_REPLICA &&
+            !replication->options.has_relay)
+            return REFUSE(call, HOTSHELF_ERR,
+                          "under --ack replica a leader needs a follower, and this node can have "
+                          "none; restart it with --relay-port, or with --ack disk to go on alone");
+        if (role_promote(replication, batch_next_era(replication_epoch_seen(replication)),
+                         SHM_ANY_NODE, &failure))
+            return REFUSE(call, HOTSHELF_ERR, "%s", failure.text);
+        replication->promotion.not_before_ms = time_steady_ms() + STALENESS_PROMOTION_WAIT_MS;
+    }
+    return replication->role == ROLE_PROMOTING ? wait_without_timeout(call) : reply_ok(call->reply);
+}
+
+static hotshelf_status follow(struct call *call, struct replication *replication)
+{
+    struct bytes host = call->request->args[0].text;
+    struct address leader;
+    int64_t port;
+    if (!parse_integer(call->request->args[1].text, &port) || port < 1 || port > UINT16_MAX)
+        return REFUSE(call, HOTSHELF_ERR, "Invalid master port");
+    if (!address_set(&leader, host, (uint16_t)port))
+        return REFUSE(call, HOTSHELF_ERR, "%s is no host", QUOTE(host));
+    if (replication->role == ROLE_FOLLOWER &&
+        replication->node_file.stored.role == STORED_FOLLOWER &&
+        address_equal(&leader, &replication->upstream.leader))
+        return reply_ok(call->reply);
+    struct failure failure;
+    if (role_follow(replication, &leader, 0, call_session_id(call), &failure))
+        return REFUSE(call, HOTSHELF_ERR, "%s", failure.text);
+    return reply_ok(call->reply);
+}
+
+static hotshelf_status replicaof(struct call *call)
+{
+    struct replication *replication = server_replication(call_server(call));
+    bool promotes =
+        is_word(call->request->args[0].text, "NO") && is_word(call->request->args[1].text, "ONE");
+    if (replication_uses_etcd(replication))
+        return REFUSE(call, HOTSHELF_ERR, "etcd decides which node leads; use FAILOVER");
+    if (!promotes && !replication->options.is_possible)
+        return REFUSE(call, HOTSHELF_ERR, "an embedded engine cannot follow");
+    if (!promotes && replication->switchover.stage != SWITCHOVER_NONE)
+        return REFUSE(call, HOTSHELF_ERR, "REPLICAOF not allowed while failing over");
+    /* Its own earlier writes are answered first, as stepping down would leave them unanswered. */
+    if (call_follows_deferred_replies(call))
+        return wait_without_timeout(call);
+    return promotes ? promote(call, replication) : follow(call, replication);
+}
+
+static const struct param replicaof_params[] = {
+    {.name = "host|NO",
+     .type = PARAM_NAME,
+     .help = "The host of the leader to follow. `NO ONE` makes this node the leader instead."},
+    {.name = "port|ONE",
+     .type = PARAM_NAME,
+     .help = "The leader's port for clients, or its relay port."},
+};
+
+const struct command replication_replicaof = {
+    .name = "REPLICAOF",
+    .opcode = 0x0013,
+    .flags = CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
+    PARAMS(replicaof_params),
+    .run = replicaof,
+    .help = "Follows that node, or with NO ONE takes the lead under a new epoch.",
+    .example = "REPLICAOF 10.0.0.1 7400",
+};
+
+enum { TO_HOST, TO_PORT, TIMEOUT };
+
+static const struct param failover_params[] = {
+    [TO_HOST] = {"TO", "host", PARAM_NAME,
+                 .help = "The host of the follower that is to take over, as ROLE shows it.",
+                 .if_omitted = "the follower that has synced most"},
+    [TO_PORT] = {NULL, "port", PARAM_INTEGER, .follows = true, .min = 1, .max = UINT16_MAX,
+                 .help = "That follower's port for clients, or its relay port.",
+                 .if_omitted = "the follower that has synced most"},
+    [TIMEOUT] = {"TIMEOUT", "milliseconds", PARAM_INTEGER, .fallback = FAILOVER_TIMEOUT_DEFAULT_MS,
+                 .min = 1, .max = FAILOVER_TIMEOUT_MAX_MS,
+                 .help = "How long the follower has to catch up. After that, this node goes on "
+                         "leading.",
+                 .if_omitted = "5000"},
+};
+
+static bool is_named(const struct follower *follower, const struct request *request)
+{
+    int64_t port = request->args[TO_PORT].number;
+    return bytes_equal(bytes_of(follower->address.host), request->args[TO_HOST].text) &&
+           (port == follower->address.port || port == follower->relay_port);
+}
+
+static const struct follower *choose_successor(const struct followers *followers, int64_t now_ms,
+                                               const struct request *request)
+{
+    const struct follower *best = NULL;
+    for (size_t i = 0; i < REPL_FOLLOWERS_MAX; i++) {
+        const struct follower *follower = &followers->each[i];
+        if (follower_is_healthy(follower, now_ms) && follower->relay_port &&
+            (!request_has(request, TO_HOST) || is_named(follower, request)) &&
+            (!best || follower->synced > best->synced))
+            best = follower;
+    }
+    return best;
+}
+
+static hotshelf_status begin_switchover(struct call *call, struct replication *replication)
+{
+    const struct request *request = call->request;
+    int64_t now_ms = replication_now_ms(replication);
+    if (!replication_leads(replication))
+        return refusals_explain(replication, COMMAND_WRITE, call->refusal);
+    if (replication->switchover.stage != SWITCHOVER_NONE)
+        return REFUSE(call, HOTSHELF_ERR, "FAILOVER already in progress");
+    if (server_options(replication->server)->tenants && !replication->options.tenant)
+        return REFUSE(call, HOTSHELF_ERR, "this node could not follow: it has no --follow-as");
+    const struct follower *successor = choose_successor(&replication->followers, now_ms, request);
+    if (!successor)
+        return REFUSE(call, HOTSHELF_ERR, "no %sfollower is connected and has a --relay-port",
+                      request_has(request, TO_HOST) ? "such " : "");
+    switchover_begin(&replication->switchover, successor, now_ms + request->args[TIMEOUT].number,
+                     call_session_id(call));
+    engine_take_writes(replication->engine, false);
+    return HOTSHELF_OK;
+}
+
+static hotshelf_status failover(struct call *call)
+{
+    struct replication *replication = server_replication(call_server(call));
+    const struct switchover *switchover = &replication->switchover;
+    hotshelf_status status =
+        call->request->wait->resumed ? HOTSHELF_OK : begin_switchover(call, replication);
+    if (status)
+        return status;
+    if (switchover->stage != SWITCHOVER_NONE)
+        return wait_without_timeout(call);
+    *call->refusal = switchover->refusal;
+    return switchover->status ? switchover->status : reply_ok(call->reply);
+}
+
+const struct command replication_failover = {
+    .name = "FAILOVER",
+    .opcode = 0x0014,
+    .flags = CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
+    PARAMS(failover_params),
+    .run = failover,
+    .help = "Hands the lead to a follower, losing nothing, and replies once this node follows it.",
+    .example = "FAILOVER TO 10.0.0.2 7400 TIMEOUT 10000",
+};

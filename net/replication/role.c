@@ -1,0 +1,205 @@
+#include "net/replication/role.h"
+
+#include "engine/wal/history.h"
+#include "net/replication/refusals.h"
+#include "net/replication/replication_state.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/eventfd.h>
+
+static void set_role(struct replication *replication, enum role next)
+{
+    INVARIANT(next != ROLE_LEADER || replication->role == ROLE_PROMOTING);
+    INVARIANT(next == ROLE_FOLLOWER || replication->upstream.leader.port == 0);
+    replication->role = next;
+}
+
+static bool on_wake(void *context)
+{
+    struct replication *replication = context;
+    eventfd_read(replication->wake_fd, &(eventfd_t){0});
+    replication->was_woken = true;
+    return true;
+}
+
+/* From here on, the node has an id, and the server calls replication in each turn. */
+static int activate(struct replication *replication, struct failure *failure)
+{
+    struct node_file *file = &replication->node_file;
+    if (replication->status->is_active)
+        return 0;
+    if (engine_log_synced(replication->engine)->last.number == 0)
+        file->stored = (struct node_record){0}; /* with no log, it is not the node that it was */
+    int error = node_file_store(file, file->stored, failure);
+    if (error)
+        return error;
+    replication->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (replication->wake_fd < 0)
+        return fail_errno(failure, -errno, "cannot begin to replicate");
+    loop_watch(server_loop(replication->server), replication->wake_fd, on_wake, replication);
+    replication->upstream.context = (struct upstream_context){
+        .server = replication->server,
+        .options = &replication->options,
+        .node_file = file,
+        .staleness = &replication->staleness,
+        .reload = &replication->reload,
+        .relay_port = replication->relay.port,
+        .wake_fd = replication->wake_fd,
+    };
+    replication->status->is_active = true;
+    replication->status->next_tick_ms = 0;
+    return 0;
+}
+
+static void become_follower(struct replication *replication, const struct address *leader,
+                            uint16_t client_port)
+{
+    set_role(replication, ROLE_FOLLOWER);
+    replication->staleness.has_never_caught_up |= engine_is_blank(replication->engine);
+    upstream_set_leader(&replication->upstream, leader, client_port);
+}
+
+static void step_down(struct replication *replication, uint64_t keep_session_id)
+{
+    struct server *server = replication->server;
+    struct staleness *staleness = &replication->staleness;
+    server_notice(server, "no longer the leader");
+    /* Otherwise it has only now been told of a leader that may have been writing all along. */
+    bool was_leader_until_now = replication_uses_etcd(replication) ||
+                                replication->switchover.stage == SWITCHOVER_HANDING_OVER;
+    staleness->fresh_ms =
+        was_leader_until_now
+            ? MAX(MIN(server_now_ms(server), staleness->fresh_ms), SHM_NEVER_FRESH_MS)
+            : SHM_NEVER_FRESH_MS;
+    engine_set_lease(replication->engine, 0);
+    server_drop_pending_sessions(server);
+    server_evict_tcp_sessions(server, keep_session_id);
+    followers_forget(&replication->followers);
+}
+
+int role_follow(struct replication *replication, const struct address *leader, uint16_t client_port,
+                uint64_t keep_session_id, struct failure *failure)
+{
+    int error = activate(replication, failure);
+    if (error || (error = node_file_store_following(&replication->node_file, leader, failure)))
+        return error;
+    if (replication->role == ROLE_LEADER)
+        step_down(replication, keep_session_id);
+    become_follower(replication, leader, client_port);
+    refusals_update(replication);
+    return 0;
+}
+
+int role_promote(struct replication *replication, uint64_t epoch, uint64_t synchronous,
+                 struct failure *failure)
+{
+    struct node_file *file = &replication->node_file;
+    struct node_record record = {file->stored.id, epoch, file->stored.role};
+    bool is_new_term = batch_term(epoch) > batch_term(replication_epoch_seen(replication));
+    if (is_new_term && !replication_uses_etcd(replication))
+        record.role = STORED_PROMOTED;
+    int error = node_file_store(file, record, failure);
+    if (error)
+        return error;
+    upstream_set_leader(&replication->upstream, NULL, 0);
+    engine_set_lease(replication->engine, 0);
+    set_role(replication, ROLE_PROMOTING);
+    replication->promotion = (struct promotion){epoch, synchronous};
+    return 0;
+}
+
+void role_finish_promotion(struct replication *replication)
+{
+    struct engine *engine = replication->engine;
+    const struct promotion *promotion = &replication->promotion;
+    if (replication->role != ROLE_PROMOTING || engine_is_abandoned(engine) ||
+        replication_now_ms(replication) < promotion->not_before_ms ||
+        !(engine_leads(engine) || engine_is_settled(engine)))
+        return;
+    engine_lead(engine, promotion->epoch);
+    set_role(replication, ROLE_LEADER);
+    replication->first_batch = engine_log_end(engine)->last.number;
+    replication->staleness.has_never_caught_up = false;
+    followers_begin(&replication->followers, promotion->synchronous);
+    server_wake_sessions(replication->server); /* for a REPLICAOF that waits to reply */
+    server_notice(replication->server, "leading in epoch %" PRIu64, promotion->epoch);
+}
+
+/* Whether the options, whatever is stored, have it start as a follower. */
+static bool is_told_to_follow(const struct replication *replication)
+{
+    return replication->options.leader.port || replication_uses_etcd(replication);
+}
+
+int role_read_stored(struct replication *replication, struct failure *failure)
+{
+    struct node_file *file = &replication->node_file;
+    *file = (struct node_file){server_directory(replication->server),
+                               .stores_leader = !replication_uses_etcd(replication)};
+    int error = node_file_read(file, failure);
+    if (error)
+        return error;
+    enum stored_role stored = file->stored.role;
+    if (stored == STORED_FOLLOWER || stored == STORED_UNKNOWN || is_told_to_follow(replication)) {
+        set_role(replication, ROLE_FOLLOWER);
+        replication->staleness.fresh_ms = SHM_NEVER_FRESH_MS;
+    }
+    return 0;
+}
+
+/* Where the file `node` has no role, the log shows it. The engine was opened as a follower. */
+static int infer_role(struct replication *replication, struct failure *failure)
+{
+    struct node_record *stored = &replication->node_file.stored;
+    const struct log_place *end = engine_log_end(replication->engine);
+    int follows = history_ends_received(&server_directory(replication->server)->files, end);
+    if (follows < 0)
+        return fail_errno(failure, follows, "cannot tell whether this node led or followed");
+    follows |= batch_term(stored->epoch) > batch_term(end->last.epoch);
+    stored->role = follows ? STORED_FOLLOWER : STORED_LEADER;
+    if (!follows && !is_told_to_follow(replication)) {
+        set_role(replication, ROLE_PROMOTING);
+        engine_lead(replication->engine, replication_epoch_seen(replication) + 1);
+        set_role(replication, ROLE_LEADER);
+        replication->staleness.fresh_ms = SHM_ALWAYS_FRESH_MS;
+    }
+    return 0;
+}
+
+/* One that last led stays stored as a leader, until the node that --follow names has answered. */
+static int start_following(struct replication *replication, struct failure *failure)
+{
+    const struct replication_options *options = &replication->options;
+    struct node_record stored = replication->node_file.stored;
+    bool uses_etcd = replication_uses_etcd(replication);
+    if (!is_told_to_follow(replication))
+        server_notice(replication->server,
+                      "this node was a follower when it last ran, and stays one until it is sent "
+                      "REPLICAOF NO ONE");
+    const struct address *leader = uses_etcd              ? NULL
+                                   : options->leader.port ? &options->leader
+                                                          : &stored.leader;
+    if (uses_etcd || stored.role == STORED_ALONE || stored.role == STORED_FOLLOWER)
+        return role_follow(replication, leader, 0, 0, failure);
+    become_follower(replication, leader, 0);
+    return activate(replication, failure);
+}
+
+int role_start(struct replication *replication, struct failure *failure)
+{
+    const struct node_record *stored = &replication->node_file.stored;
+    int error = stored->role == STORED_UNKNOWN ? infer_role(replication, failure) : 0;
+    if (error || (!replication->options.has_relay && replication->role == ROLE_LEADER))
+        return error;
+    if (!replication->options.is_possible)
+        return fail(failure, -EPERM,
+                    "%s is a follower's, and an embedded engine cannot follow; to make it lead, "
+                    "run hotshelf serve on it and send REPLICAOF NO ONE",
+                    server_options(replication->server)->dir);
+    replication->was_follower = stored->role == STORED_FOLLOWER;
+    followers_begin(&replication->followers, SHM_ANY_NODE);
+    replication->first_batch = engine_log_end(replication->engine)->last.number;
+    return replication->role == ROLE_LEADER ? activate(replication, failure)
+                                            : start_following(replication, failure);
+}

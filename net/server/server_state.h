@@ -1,0 +1,62 @@
+/* What is inside a server, for net/server and its commands alone. Others use server.h. */
+#pragma once
+
+#include "engine/command/command_table.h"
+#include "engine/runtime/engine_stats.h"
+#include "engine/runtime/replica.h"
+#include "engine/wal/directory.h"
+#include "net/server/metrics.h"
+#include "net/server/queue.h"
+#include "net/server/replication_hooks.h"
+#include "net/server/server_options.h"
+#include "net/server/tenants.h"
+#include "net/server/wall_clock.h"
+
+struct server {
+    struct server_options options;
+    struct directory directory;
+    struct loop *loop;
+    struct engine *engine;
+    int64_t now_ms; /* on the steady clock, at the start of this turn */
+    struct wall_clock clock;
+    struct replication_hooks replication;
+    struct command_table table;
+    struct tenants tenants;
+    int reload_fd;
+    struct dispatcher *dispatcher;
+    struct addrinfo *address; /* to bind to; null for no TCP */
+    int tcp_fd, local_fd;
+    uint16_t port;
+
+    /* All the sessions, and then those that: */
+    struct queue sessions;
+    struct queue newcomers; /* have yet to send a whole request; oldest first */
+    struct queue ready;     /* may have a request to run */
+    struct queue dirty;     /* may have something to send, or be finished */
+    struct queue deferring; /* have replies that wait for a batch to be published */
+    struct queue throttled; /* have a write that waits to be admitted; longest waiting first */
+    struct queue blocked;   /* have a request whose handler has asked to wait */
+
+    int64_t next_timeout_ms; /* no blocked session times out before this */
+    /* What had been published when deferred replies, and blocked sessions, were last checked. */
+    uint64_t deferred_checked_batch, blocked_checked_batch;
+    uint64_t last_throttle_ticket;
+    uint32_t connections, connections_max;
+    uint64_t connections_refused;
+    size_t client_bytes;
+    uint64_t last_session_id;
+    struct metrics metrics;
+    int64_t sync_since_ns; /* when the log's last write began; zero once it has been timed */
+
+    uint64_t checkpoint_runs; /* how many had ended at the last turn */
+    int64_t saved_ms;         /* for LASTSAVE, by the wall clock */
+
+    int64_t next_tick_ms;
+    int64_t stop_by_ms; /* UNSET until asked to stop */
+};
+
+/* Sets `now_ms`, and gives the time to the engine and to attached readers. */
+static inline void server_read_clocks(struct server *server)
+{
+    server->now_ms = wall_clock_read(&server->clock, server->engine);
+}

@@ -1,0 +1,97 @@
+#include "net/server/session.h"
+
+#include "net/io/time.h"
+
+#define EVICT_AFTER_MS 500
+
+void session_defer_replies(struct session *session, size_t offset)
+{
+    struct server *server = session->server;
+    uint64_t batch = engine_pending(server->engine);
+    uint64_t covered = session->deferred_count > 0
+                           ? session->deferred[session->deferred_count - 1].batch
+                           : engine_published(server->engine);
+    if (batch <= covered)
+        return;
+    INVARIANT(session->deferred_count < SESSION_DEFERRED_MAX);
+    session->deferred[session->deferred_count++] =
+        (struct deferred_replies){batch, offset, {session->timing.since_ns}};
+    queue_add(&server->deferring, &session->in_deferring);
+}
+
+void sessions_release_replies(struct server *server)
+{
+    uint64_t published = engine_published(server->engine);
+    if (published == server->deferred_checked_batch)
+        return;
+    server->deferred_checked_batch = published;
+    int64_t now_ns = time_ns(CLOCK_MONOTONIC);
+    for (struct queue_link *link = TAILQ_FIRST(&server->deferring), *next; link; link = next) {
+        next = TAILQ_NEXT(link, entry);
+        struct session *session = SESSION_OF(link, in_deferring);
+        while (session->deferred_count > 0 && session->deferred[0].batch <= published) {
+            metrics_time(&server->metrics, &session->deferred[0].timing, now_ns);
+            memmove(session->deferred, session->deferred + 1,
+                    --session->deferred_count * sizeof *session->deferred);
+            session_mark_dirty(session);
+        }
+        if (session->deferred_count == 0)
+            queue_remove(&server->deferring, link);
+    }
+}
+
+bool sessions_drop_pending(struct server *server)
+{
+    bool any = false;
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->sessions, entry) {
+        struct session *session = SESSION_OF(link, in_sessions);
+        if (session->deferred_count > 0 || session->wait.for_futures || session->wait.future) {
+            session_break(session);
+            any = true;
+        }
+    }
+    return any;
+}
+
+void sessions_evict(struct server *server, bool local, uint64_t except_id)
+{
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->sessions, entry) {
+        struct session *session = SESSION_OF(link, in_sessions);
+        if (session->id != except_id && session->local == local && !session->rings.region &&
+            !session->subscriptions)
+            session->evict_ms = MIN(session->evict_ms, server->now_ms + EVICT_AFTER_MS);
+    }
+}
+
+void sessions_tick(struct server *server)
+{
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->sessions, entry) {
+        struct session *session = SESSION_OF(link, in_sessions);
+        if (session_is_unauthenticated(session) &&
+            server->now_ms - session->opened_ms >= UNAUTHENTICATED_TIMEOUT_MS)
+            session_break(session);
+        bool is_evicted = server->now_ms >= session->evict_ms && session_awaits_input(session) &&
+                          session->in_used == session->in.size;
+        if (is_evicted)
+            session_close(session);
+        if (is_evicted || session->state == SESSION_LINGERING)
+            session_mark_dirty(session);
+    }
+}
+
+void sessions_close_all(struct server *server)
+{
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->sessions, entry) {
+        struct session *session = SESSION_OF(link, in_sessions);
+        bool is_idle = session_awaits_input(session) && session->out.size == 0;
+        if (is_idle && session->state < SESSION_STOPPING)
+            session_set_state(session, SESSION_STOPPING);
+        else
+            session_close(session);
+        session_mark_dirty(session);
+    }
+}

@@ -1,0 +1,21 @@
+/* Creates and destroys sessions, and moves their bytes through a socket or a pair of rings. */
+#pragma once
+
+#include "net/server/session.h"
+
+/* Takes over an accepted socket. */
+void session_open(struct server *server, int fd, bool local);
+
+/* The first ready session that can run a request, with its input brought up to date; or null. */
+struct session *session_next_ready(struct server *server);
+
+/* Its input has no further request. Takes it off the ready queue until more comes. */
+void session_await_input(struct session *session);
+
+/* Sends the first ready session to the back of the queue. */
+void sessions_rotate(struct server *server);
+
+/* After each commit: sends what the dirty sessions may send, and destroys the finished ones. */
+void sessions_flush(struct server *server);
+
+void sessions_destroy(struct server *server);
