@@ -1,6 +1,6 @@
 #include "net/cli/cli.h"
 #include "net/cli/terminal/command_help.h"
-#include "net/server/connection_commands.h"
+#include "net/node/connection_table.h"
 
 static int refuse_topic(const struct command_table *table, struct bytes topic)
 {

@@ -4,7 +4,7 @@
 #include "net/client/resend.h"
 #include "net/io/time.h"
 #include "net/protocol/binary.h"
-#include "net/server/connection_commands.h"
+#include "net/server/commands/transaction_commands.h"
 
 #include <errno.h>
 #include <poll.h>

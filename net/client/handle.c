@@ -1,7 +1,7 @@
 /* Making and closing handles. */
 #include "net/client/handle.h"
 
-#include "net/server/connection_commands.h"
+#include "net/node/connection_table.h"
 
 #include <errno.h>
 #include <inttypes.h>

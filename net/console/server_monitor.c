@@ -1,7 +1,7 @@
 #include "net/console/server_monitor.h"
 
 #include "net/io/time.h"
-#include "net/server/connection_commands.h"
+#include "net/node/connection_table.h"
 #include "shm/segment/stats_page.h"
 
 #include <errno.h>
