@@ -292,17 +292,23 @@ class Coupons:
                 self.change(grant, "used", "used", order, self.now)
         return self.replies(grants)
 
+    def replies_with_changed(self, ids, states_before):
+        return [reply | {"changed": int(reply["state"] != state)}
+                for reply, state in zip(self.replies(ids), states_before)]
+
     def release_(self, user, order, grants):
+        before = [grant["state"] for grant in self.find(user, grants)]
         for grant in self.find(user, grants):
             if (grant["state"], grant["order"]) == ("held", order):
                 self.change(grant, "released", "ready", order, self.now)
-        return self.replies(grants)
+        return self.replies_with_changed(grants, before)
 
     def refund_(self, user, order, grants):
+        before = [grant["state"] for grant in self.find(user, grants)]
         for grant in self.find(user, grants):
             if (grant["state"], grant["order"]) == ("used", order) and self.coupons[grant["coupon"]].terms[
                 "onrefund"
             ] != "keep":
                 grant["refunds"].add(order)
                 self.change(grant, "refunded", "ready", order, self.now)
-        return self.replies(grants)
+        return self.replies_with_changed(grants, before)

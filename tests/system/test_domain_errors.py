@@ -75,3 +75,14 @@ def test_a_grant_past_its_keep_is_said_to_be_perhaps_forgotten(ask):
         assert refusal.word == "NOT_FOUND"
         assert "may have been forgotten because its coupon's KEEP has passed" in refusal.message
     assert ask("COUPON.REFUND u o GRANTS 2") == Refusal("NOT_FOUND", "user 'u' has no grant 2")
+
+
+@pytest.mark.parametrize("take, undo", [("USE", "REFUND"), ("HOLD", "RELEASE")])
+def test_undoing_says_of_each_grant_whether_it_changed(ask, take, undo):
+    def changed(order):
+        return [grant["changed"] for grant in ask(f"COUPON.{undo} u {order} GRANTS 1 2")]
+
+    ask("COUPON.DEFINE c STOCK 9 AMOUNT 5 PERUSER 2", "COUPON.GIVE c USERS u u", f"COUPON.{take} u o GRANTS 1")
+    assert changed("mistyped") == [0, 0]
+    assert changed("o") == [1, 0]
+    assert changed("o") == [0, 0]

@@ -17,6 +17,7 @@ struct subject {
     const struct coupon *coupon;
     struct grant_changed fact; /* which starts as the grant is */
     bool is_ours;              /* it is held or used by the request's order */
+    bool is_changed;           /* by this request; a deadline that has passed does not count */
 };
 
 /* Refuses, or changes the subject, or does neither. */
@@ -26,6 +27,7 @@ static hotshelf_status change(struct call *call, struct subject *subject, enum g
                               hotshelf_grant_state state, int64_t order_ms)
 {
     struct grant_changed *fact = &subject->fact;
+    subject->is_changed = true;
     fact->cause = cause;
     fact->record.order = call->request->args[ORDER].text;
     fact->record.life.state = state;
@@ -187,7 +189,11 @@ static hotshelf_status run_one(struct call *call, checkout_rule *rule,
     subject.is_ours = bytes_equal(subject.fact.record.order, call->request->args[ORDER].text);
     status = rule(call, &subject);
     struct grant_record record = grant_record_stored(heap, user, grant);
-    grant_record_reply(call->reply, &record, 0);
+    /* These two pass over a grant that is not the order's, where HOLD and USE would refuse. */
+    bool tells_change = rule == release_one || rule == refund_one;
+    grant_record_reply(call->reply, &record, tells_change);
+    if (tells_change)
+        reply_field_integer(call->reply, "changed", subject.is_changed);
     return status;
 }
 
