@@ -156,6 +156,7 @@ struct key_positions {
     int8_t first;
     int8_t last;     /* -1 for the last argument */
     int8_t count_at; /* if not zero, this argument is a count of further keys, which follow it */
+    const char *after; /* optional: a keyword, which is then position 0 in place of the name */
 };
 
 struct probe;
@@ -175,6 +176,16 @@ struct command {
     const char *help;    /* what it does and replies */
     const char *example; /* a whole command, as it would be typed */
 };
+
+/*
+ * For a write's `run`. The rows are compiled a second time for libhotshelf-client, which runs only
+ * reads, and there this leaves the handler out, with all that it calls.
+ */
+#ifdef HOTSHELF_READER
+#define WRITER_ONLY(handler) (0 ? (handler) : NULL)
+#else
+#define WRITER_ONLY(handler) (handler)
+#endif
 
 #define PARAMS(array) .params = (array), .param_count = COUNT_OF(array)
 

@@ -24,6 +24,7 @@ void command_table_add(struct command_table *table, const struct command_group *
         size_t low = command->opcode & 0xff;
         INVARIANT(high < TABLE_GROUPS && low < TABLE_GROUP_ROWS && !table->by_opcode[high][low]);
         INVARIANT(command->param_count <= PARAMS_MAX && strlen(command->name) <= COMMAND_NAME_MAX);
+        INVARIANT(command->route && (command->route == ROUTE_KEYED) == (command->keys.first > 0));
         table->by_opcode[high][low] = command;
         size_t slot = first_slot(bytes_of(command->name));
         while (table->by_name[slot])
@@ -36,7 +37,7 @@ void command_table_init(struct command_table *table)
 {
     *table = (struct command_table){0};
     for (size_t i = 0; i < DOMAINS; i++)
-        command_table_add(table, state_domains[i]->commands);
+        command_table_add(table, domain_commands[i]);
 }
 
 const struct command *command_table_find_name(const struct command_table *table, struct bytes name)

@@ -1,6 +1,6 @@
 /*
  * A domain is one kind of data with its rules: todos, boards, and so on. The rest of the engine
- * knows a domain only through this struct.
+ * knows a domain only through this struct, and its group of commands.
  */
 #pragma once
 
@@ -30,7 +30,6 @@ struct saved_form {
 };
 
 struct domain {
-    const struct command_group *commands;
     const struct fact_type *const *facts;
     size_t fact_count;
     const struct task *const *tasks;
@@ -49,7 +48,9 @@ struct domain {
 #define FACTS(array) .facts = (array), .fact_count = COUNT_OF(array)
 
 /*
- * In the order of their numbers. runtime/domains.c defines this, so it is the one symbol by which a
- * folder reaches those that come after it.
+ * runtime/domains.c defines these three, and they are the only symbols by which a folder reaches
+ * those that come after it. Readers use only the last two, and so link no more of a domain.
  */
-extern const struct domain *const state_domains[DOMAINS];
+extern const struct domain *const state_domains[DOMAINS]; /* in the order of their numbers */
+extern const struct command_group *const domain_commands[DOMAINS];
+extern const struct fact_type *const event_facts[]; /* those with an event form; ends with null */

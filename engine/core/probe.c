@@ -2,7 +2,7 @@
 
 void probe_run(struct view *view, struct probe *probes, size_t count)
 {
-    struct probe *going[PROBE_WINDOW];
+    struct probe *going[PROBES_MAX];
     size_t going_count = 0;
     for (size_t i = 0; i < count; i++)
         if (probes[i].step)

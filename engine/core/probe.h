@@ -8,7 +8,7 @@
 #include "engine/core/state.h"
 #include "shm/containers/tree.h"
 
-#define PROBE_WINDOW 32
+#define PROBES_MAX 32
 #define PROBE_TREES 4
 
 struct probe;
@@ -39,7 +39,7 @@ static inline void probe_tree(struct probe *probe, const struct tree *tree, stru
     tree_probe_start(&probe->trees[probe->tree_count++], tree, key);
 }
 
-/* Steps up to PROBE_WINDOW probes to their ends. One with no `step` is passed over. */
+/* Steps up to PROBES_MAX probes to their ends. One with no `step` is passed over. */
 void probe_run(struct view *view, struct probe *probes, size_t count);
 
 /* A step of `probe->list`, which loads the start of the packed list that it finds. */

@@ -3,12 +3,14 @@
 #include "engine/core/domain.h"
 #include "engine/core/probe.h"
 #include "shm/containers/lazy_free.h"
+#include "engine/values/tzdata.h"
 
 #include <errno.h>
 
 int state_create(struct state *state, const struct state_options *options, struct failure *failure)
 {
     struct heap *heap = &state->heap;
+    state->zones = (struct zones){.load = tzdata_load};
     int error = heap_create(heap, options->memory_bytes, STATE_LAYOUT, failure);
     if (error)
         return error;
@@ -24,6 +26,7 @@ int state_create(struct state *state, const struct state_options *options, struc
 
 void state_destroy(struct state *state)
 {
+    zones_destroy(&state->zones);
     heap_destroy(&state->heap);
 }
 
@@ -53,7 +56,7 @@ static int decode(struct bytes facts, struct stored *stored)
 static int apply_group(struct state *state, const struct stored *group, size_t count,
                        struct bytes *facts)
 {
-    struct probe probes[PROBE_WINDOW];
+    struct probe probes[PROBES_MAX];
     for (size_t i = 0; i < count; i++) {
         probes[i].fact = group[i].fact;
         probes[i].step = NULL;
@@ -77,11 +80,11 @@ static int apply_group(struct state *state, const struct stored *group, size_t c
 
 int state_replay_some(struct state *state, struct bytes *facts)
 {
-    struct stored group[PROBE_WINDOW];
+    struct stored group[PROBES_MAX];
     size_t count = 0;
     int damage = 0;
     for (struct bytes rest = *facts;
-         count < PROBE_WINDOW && rest.size > 0 && !(damage = decode(rest, &group[count]));)
+         count < PROBES_MAX && rest.size > 0 && !(damage = decode(rest, &group[count]));)
         rest = group[count++].after;
     int error = apply_group(state, group, count, facts);
     return error ? error : damage;

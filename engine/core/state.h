@@ -5,6 +5,7 @@
 #include "engine/core/fact.h"
 #include "engine/core/state_config.h"
 #include "shm/containers/packed_list.h"
+#include "engine/values/zones.h"
 
 struct root {
     int64_t time_ms; /* of the latest change, or of a manual clock */
@@ -36,6 +37,7 @@ struct state {
     struct heap heap;
     const struct root *root; /* always the latest */
     uint64_t events_kept;
+    struct zones zones;
     struct bytes applying; /* the fact in hand, as the log has it */
 };
 

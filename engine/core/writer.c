@@ -22,7 +22,6 @@ void writer_destroy(struct writer *writer)
         free(writer->domains[i]);
         writer->domains[i] = NULL;
     }
-    zones_destroy(&writer->zones);
 }
 
 static void evict(struct call *call)

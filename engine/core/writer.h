@@ -3,7 +3,6 @@
 
 #include "engine/core/domain.h"
 #include "engine/core/state.h"
-#include "engine/values/zones.h"
 #include "engine/wal/log.h"
 
 /*
@@ -21,7 +20,6 @@ struct scheduler;
 struct writer {
     struct state state;
     struct log log;
-    struct zones zones;
     bool emitted;    /* since the open batch began */
     uint64_t effort; /* a running count, in which a usual fact is one */
     struct exhaustion exhausted;

@@ -30,7 +30,7 @@ bool applier_step(struct applier *applier, struct writer *writer, struct budget 
     if (!applier->facts.data)
         applier->facts = batch_facts(header);
     applier->error = state_replay_some(state, &applier->facts);
-    budget->spent += PROBE_WINDOW * APPLY_FACT_WORK;
+    budget->spent += PROBES_MAX * APPLY_FACT_WORK;
     if (applier->error || applier->facts.size > 0)
         return false;
     size_t span = batch_span(header->size);

@@ -105,5 +105,5 @@ int offline_digest(const struct offline *offline, uint64_t *digest)
 
 const char *offline_domain_name(size_t position)
 {
-    return position < DOMAINS ? state_domains[position]->commands->name : NULL;
+    return position < DOMAINS ? domain_commands[position]->name : NULL;
 }

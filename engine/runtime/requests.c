@@ -5,13 +5,13 @@
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/id_skip.h"
 
-_Static_assert(ENGINE_PREFETCH_MAX == PROBE_WINDOW, "each request has a probe");
+_Static_assert(ENGINE_PREFETCH_MAX == PROBES_MAX, "each request has a probe");
 
 void engine_prefetch(struct engine *engine, const struct request *const *requests, size_t count)
 {
     struct state *state = &engine->writer.state;
     struct view *view = &state->heap.latest;
-    struct probe probes[PROBE_WINDOW];
+    struct probe probes[PROBES_MAX];
     for (size_t i = 0; i < count; i++) {
         probes[i].request = requests[i];
         probes[i].step = NULL;

@@ -1,6 +1,6 @@
 # Numbers, times, patterns, refusals and replies.
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0)
 hotshelf_folder(
-    SOURCES glib_text.c topic.c glob.c real.c reply.c status.c units.c zones.c
-    INTERFACE glib_text.h ascii.h topic.h glob.h real.h reply.h status.h tagged.h units.h zones.h
+    SOURCES tzdata.c glib_text.c topic.c glob.c real.c reply.c status.c units.c zones.c
+    INTERFACE tzdata.h glib_text.h ascii.h topic.h glob.h real.h reply.h status.h tagged.h units.h zones.h
     LINKS PkgConfig::GLIB m)

@@ -2,49 +2,17 @@
 
 #include "engine/values/units.h"
 
-#include <glib.h>
-
-#define ZONE_DIRECTORY "/usr/share/zoneinfo/"
-
-struct zone {
-    struct zone *next;
-    GTimeZone *rules;
-    int64_t second, offset_ms; /* the last answer */
-    size_t name_size;
-    char name[ZONE_NAME_MAX];
-};
-
-/* Keeps out paths, and tzdata's other files, whose names start in lower case. */
-static bool is_zone_name(struct bytes name)
-{
-    for (size_t i = 0; i < name.size; i++)
-        if (!g_ascii_isalnum(name.data[i]) && (name.data[i] == 0 || !strchr("_+-/", name.data[i])))
-            return false;
-    return name.size > 0 && name.size <= ZONE_NAME_MAX && g_ascii_isupper(name.data[0]) &&
-           !memmem(name.data, name.size, "//", 2);
-}
-
-static GTimeZone *load_rules(struct bytes name)
-{
-    if (bytes_equal(name, BYTES("UTC")))
-        return g_time_zone_new_utc();
-    /* Given a bare name, GLib would also accept POSIX rules such as "ABC3". */
-    char path[sizeof ZONE_DIRECTORY + ZONE_NAME_MAX] = ZONE_DIRECTORY;
-    bytes_copy(path + strlen(path), name);
-    return g_time_zone_new_identifier(path);
-}
-
 struct zone *zones_find(struct zones *zones, struct bytes name)
 {
     for (struct zone *zone = zones->first; zone; zone = zone->next)
         if (bytes_equal(name, (struct bytes){zone->name, zone->name_size}))
             return zone;
-    GTimeZone *rules = is_zone_name(name) ? load_rules(name) : NULL;
-    if (!rules)
+    struct zone *zone = name.size <= ZONE_NAME_MAX ? zones->load(name) : NULL;
+    if (!zone)
         return NULL;
-    /* As for its rules, GLib's allocator: a want of memory must not pass for a missing zone. */
-    struct zone *zone = g_new(struct zone, 1);
-    *zone = (struct zone){zones->first, rules, .second = UNSET, .name_size = name.size};
+    zone->next = zones->first;
+    zone->second = UNSET;
+    zone->name_size = name.size;
     bytes_copy(zone->name, name);
     return zones->first = zone;
 }
@@ -53,9 +21,8 @@ int64_t zone_offset_ms(struct zone *zone, int64_t time_ms)
 {
     int64_t second = divide_down(time_ms, SECOND_MS);
     if (second != zone->second) {
-        int interval = g_time_zone_find_interval(zone->rules, G_TIME_TYPE_UNIVERSAL, second);
         zone->second = second;
-        zone->offset_ms = g_time_zone_get_offset(zone->rules, interval) * SECOND_MS;
+        zone->offset_ms = zone->offset_at(zone, second) * SECOND_MS;
     }
     return zone->offset_ms;
 }
@@ -90,8 +57,6 @@ int64_t zone_day(struct zone *zone, int64_t time_ms)
 
 void zones_destroy(struct zones *zones)
 {
-    for (struct zone *zone; (zone = zones->first); g_free(zone)) {
+    for (struct zone *zone; (zone = zones->first); zone->destroy(zone))
         zones->first = zone->next;
-        g_time_zone_unref(zone->rules);
-    }
 }

@@ -1,6 +1,6 @@
 /*
- * Calendar days in IANA time zones, from the system's tzdata. A zone's file is read when the zone
- * is first named. Only deciding uses this: facts carry the day, so recovery needs no zone.
+ * Calendar days in IANA time zones. A zone's rules are loaded when it is first named. Only the
+ * writer has any: facts carry the day, so readers and recovery need no zone.
  */
 #pragma once
 
@@ -8,8 +8,20 @@
 
 #define ZONE_NAME_MAX 64
 
+struct zone {
+    /* The loader sets these two. */
+    int64_t (*offset_at)(const struct zone *zone, int64_t second); /* in seconds */
+    void (*destroy)(struct zone *zone);
+
+    struct zone *next;
+    int64_t second, offset_ms; /* the last answer */
+    size_t name_size;
+    char name[ZONE_NAME_MAX];
+};
+
 struct zones {
-    struct zone *first; /* of those loaded */
+    struct zone *(*load)(struct bytes name); /* tzdata_load(); null if there is no such zone */
+    struct zone *first;                      /* of those loaded */
 };
 
 /* Null if there is no such zone. */

@@ -5,6 +5,7 @@
 #include "net/connectors/files/cell_overrides.h"
 #include "net/connectors/files/cell_parser.h"
 #include "net/connectors/files/cell_text.h"
+#include "engine/values/tzdata.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -90,7 +91,7 @@ static void take_option(struct fuzzed_import *import, char *option)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static struct zones zones;
+    static struct zones zones = {.load = tzdata_load};
     struct bytes input = {(const char *)data, size};
     struct fuzzed_import import = {row_file_new(),
                                    cell_overrides_new(),

@@ -16,7 +16,7 @@ CIRCLE_MAX = 3
 FOLDER_MODULES_MAX = 20
 PUBLIC_HEADER = "engine/include/hotshelf.h"
 SHARED_DOMAIN = "events"  # the others publish through it
-UPWARD_SYMBOLS = {"state_domains"}  # see engine/core/domain.h
+UPWARD_SYMBOLS = {"state_domains", "domain_commands", "event_facts"}  # see engine/core/domain.h
 
 
 @dataclass

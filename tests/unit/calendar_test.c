@@ -1,5 +1,8 @@
 #include "engine/domains/board/model/period.h"
 #include "support/require.h"
+#include "engine/values/tzdata.h"
+
+#include <glib.h>
 
 TestSuite(calendar, .timeout = 120);
 
@@ -26,7 +29,7 @@ static void check_boundaries(const struct calendar *calendar, int64_t number)
 
 Test(calendar, periods_tile_time_in_every_awkward_zone_and_readers_agree)
 {
-    struct zones zones = {0};
+    struct zones zones = {.load = tzdata_load};
     for (size_t i = 0; i < COUNT_OF(zones_that_change); i++) {
         for (int64_t unit = PERIOD_DAY; unit < PERIOD_NONE; unit++) {
             struct calendar calendar = {unit, zones_find(&zones, bytes_of(zones_that_change[i]))};
@@ -51,4 +54,34 @@ Test(calendar, a_label_reads_back_and_nothing_else_does)
     for (int64_t unit = PERIOD_DAY; unit <= PERIOD_NONE; unit++)
         for (size_t i = 0; i < COUNT_OF(wrong); i++)
             cr_assert_not(calendar_parse(unit, bytes_of(wrong[i]), &number), "%s", wrong[i]);
+}
+
+static void check_label(int64_t unit, int64_t day, const GDate *date)
+{
+    char expected[32];
+    if (unit == PERIOD_WEEK)
+        snprintf(expected, sizeof expected, "%04d-W%02u", g_date_get_year(date),
+                 g_date_get_iso8601_week_of_year(date));
+    else
+        snprintf(expected, sizeof expected, unit == PERIOD_DAY ? "%04d-%02u-%02u" : "%04d-%02u",
+                 g_date_get_year(date), g_date_get_month(date), g_date_get_day(date));
+    int64_t number = calendar_number_at(&(struct calendar){.unit = unit}, day * DAY_MS);
+    int64_t parsed;
+    REQUIRE(strcmp(calendar_label(unit, number).text, expected) == 0);
+    REQUIRE(calendar_parse(unit, bytes_of(expected), &parsed) && parsed == number);
+}
+
+/* Every day of the first 2,500 years, and of the last hundred. Thursdays stand for their weeks. */
+Test(calendar, labels_agree_with_glib)
+{
+    for (uint32_t julian = 1; julian <= 3652059; julian += julian == 913106 ? 2702400 : 1) {
+        GDate date = {0};
+        g_date_set_julian(&date, julian);
+        int64_t day = (int64_t)julian - 719163;
+        check_label(PERIOD_DAY, day, &date);
+        if (g_date_get_day(&date) == 1 || g_date_is_last_of_month(&date))
+            check_label(PERIOD_MONTH, day, &date);
+        if (g_date_get_weekday(&date) == G_DATE_THURSDAY)
+            check_label(PERIOD_WEEK, day, &date);
+    }
 }

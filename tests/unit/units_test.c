@@ -4,6 +4,7 @@
 #include "engine/values/zones.h"
 #include "support/random.h"
 #include "support/require.h"
+#include "engine/values/tzdata.h"
 
 #include <errno.h>
 
@@ -76,7 +77,7 @@ static int64_t day_at(struct zones *zones, const char *zone, const char *time)
 
 Test(units, days_follow_a_zones_clock_changes_past_2038_too)
 {
-    struct zones zones = {0};
+    struct zones zones = {.load = tzdata_load};
     cr_assert_eq(day_at(&zones, "America/New_York", "1970-01-01T00:00:00Z"), -1);
     cr_assert_eq(day_at(&zones, "America/New_York", "2026-03-08T04:59:59Z"), 20519);
     cr_assert_eq(day_at(&zones, "America/New_York", "2026-03-08T05:00:00Z"), 20520);

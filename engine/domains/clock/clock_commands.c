@@ -48,7 +48,7 @@ static const struct command *const commands[] = {
         .flags = COMMAND_WRITE | COMMAND_ADMIN,
         .route = ROUTE_LOCAL,
         PARAMS(set_params),
-        .run = set_clock,
+        .run = WRITER_ONLY(set_clock),
         .help = "Moves a manual clock forward, and does the work due by then.",
         .example = "CLOCK.SET 2030-01-01T00:00:00Z",
     },
@@ -69,7 +69,6 @@ static void save(struct saver *saver, shm_ref ref, shm_ref subject)
 const struct command_group clock_commands = {.name = "clock", COMMANDS(commands)};
 
 const struct domain clock_domain = {
-    .commands = &clock_commands,
     FACTS(facts),
     .saved = &(const struct saved_form){save, records, COUNT_OF(records)},
 };

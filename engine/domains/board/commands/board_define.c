@@ -220,7 +220,7 @@ static hotshelf_status read_definition(struct call *call, const struct board *bo
         formula_compile(fact->settings.formula, fact->metrics, &definition->formula, call->refusal);
     if (status)
         return status;
-    struct calendar calendar = {fact->unit, zones_find(&call->writer->zones, fact->zone)};
+    struct calendar calendar = {fact->unit, zones_find(&call->writer->state.zones, fact->zone)};
     if (!calendar.zone)
         return REFUSE(call, HOTSHELF_INVALID,
                       "ZONE must be an IANA name such as Asia/Shanghai, not %s", QUOTE(fact->zone));
@@ -326,7 +326,7 @@ const struct command board_define = {
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
     PARAMS(define_params),
-    .run = define,
+    .run = WRITER_ONLY(define),
     .help = "Creates a leaderboard, or states its definition again. A new SCORE re-ranks it.",
     .example =
         "BOARD.DEFINE daily METRIC points sum METRIC streak max SCORE points+streak PERIOD day",
@@ -354,7 +354,7 @@ const struct command board_drop = {
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
     PARAMS(drop_params),
-    .run = drop,
+    .run = WRITER_ONLY(drop),
     .help = "Forgets a board, with all its periods and producers.",
     .example = "BOARD.DROP daily",
 };

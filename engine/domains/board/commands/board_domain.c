@@ -33,7 +33,6 @@ static const struct task *const tasks[] = {&period_rollover_task, &window_expiry
 const struct command_group board_commands = {.name = "board", COMMANDS(commands)};
 
 const struct domain board_domain = {
-    .commands = &board_commands,
     FACTS(facts),
     .init = board_init,
     .check = board_check,

@@ -56,7 +56,7 @@ const struct command board_freeze = {
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
     PARAMS(freeze_params),
-    .run = freeze,
+    .run = WRITER_ONLY(freeze),
     .help = "Pins the top n rows of a period, for BOARD.TOP to answer from.",
     .example = "BOARD.FREEZE daily 10",
 };
@@ -80,7 +80,7 @@ const struct command board_thaw = {
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
     PARAMS(thaw_params),
-    .run = thaw,
+    .run = WRITER_ONLY(thaw),
     .help = "Undoes BOARD.FREEZE.",
     .example = "BOARD.THAW daily",
 };

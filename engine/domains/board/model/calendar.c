@@ -1,31 +1,42 @@
 #include "engine/domains/board/model/calendar.h"
 
-#include <glib.h>
 #include <stdio.h>
 
-#define EPOCH_JULIAN 719163 /* 1970-01-01, as GLib counts days */
-#define EPOCH_WEEKDAY 3     /* a Thursday, with Monday as 0 */
+/*
+ * Attached readers work out labels, and must take no lock, as gmtime_r() does. So dates are counted
+ * here, in years that begin in March: the leap day then comes last, and the months from March on
+ * repeat their lengths every five, in 153 days.
+ */
+#define EPOCH_DAYS 719468 /* from 0000-03-01 to 1970-01-01 */
+#define EPOCH_WEEKDAY 3   /* a Thursday, with Monday as 0 */
 
-static GDate date_of(int64_t day)
-{
-    GDate date = {0};
-    g_date_set_julian(&date, (guint32)(day + EPOCH_JULIAN));
-    return date;
-}
+struct date {
+    int32_t year, month, day;
+};
 
 static int64_t day_of(int64_t year, int64_t month, int64_t day_of_month)
 {
-    GDate date = {0};
-    g_date_set_dmy(&date, (GDateDay)day_of_month, (GDateMonth)month, (GDateYear)year);
-    return (int64_t)g_date_get_julian(&date) - EPOCH_JULIAN;
+    int64_t years = year - (month < 3);
+    int64_t leap_days = years / 4 - years / 100 + years / 400;
+    return years * 365 + leap_days + (153 * ((month + 9) % 12) + 2) / 5 + day_of_month - 1 - EPOCH_DAYS;
+}
+
+static struct date date_of(int64_t day)
+{
+    int64_t year = (day + EPOCH_DAYS + 2) * 400 / 146097; /* that has its March, or the next */
+    year -= day < day_of(year, 3, 1);
+    int64_t in_year = day - day_of(year, 3, 1);
+    int64_t months = (5 * in_year + 2) / 153;
+    return (struct date){(int32_t)(year + (months >= 10)), (int32_t)((months + 2) % 12 + 1),
+                         (int32_t)(in_year - (153 * months + 2) / 5 + 1)};
 }
 
 static int64_t number_of_day(int64_t unit, int64_t day)
 {
     if (unit != PERIOD_MONTH)
         return unit == PERIOD_DAY ? day : divide_down(day + EPOCH_WEEKDAY, 7);
-    GDate date = date_of(day);
-    return (g_date_get_year(&date) - 1970) * 12 + (int64_t)g_date_get_month(&date) - 1;
+    struct date date = date_of(day);
+    return (date.year - 1970) * 12 + date.month - 1;
 }
 
 static int64_t first_day(int64_t unit, int64_t number)
@@ -69,14 +80,13 @@ struct period_span calendar_span(const struct calendar *calendar, int64_t number
 struct number_text calendar_label(int64_t unit, int64_t number)
 {
     /* A week belongs to the year of its Thursday. */
-    GDate date = date_of(first_day(unit, number) + (unit == PERIOD_WEEK ? EPOCH_WEEKDAY : 0));
+    int64_t day = first_day(unit, number) + (unit == PERIOD_WEEK ? EPOCH_WEEKDAY : 0);
+    struct date date = date_of(day);
+    int32_t week = (int32_t)((day - day_of(date.year, 1, 1)) / 7 + 1);
     struct number_text label;
-    int size =
-        unit == PERIOD_WEEK
-            ? snprintf(label.text, sizeof label.text, "%04d-W%02u", g_date_get_year(&date),
-                       g_date_get_iso8601_week_of_year(&date))
-            : snprintf(label.text, sizeof label.text, "%04d-%02u-%02u", g_date_get_year(&date),
-                       g_date_get_month(&date), g_date_get_day(&date));
+    int size = unit == PERIOD_WEEK
+                   ? snprintf(label.text, sizeof label.text, "%04d-W%02d", date.year, week)
+                   : snprintf(label.text, sizeof label.text, "%04d-%02d-%02d", date.year, date.month, date.day);
     label.size = (uint8_t)(unit == PERIOD_MONTH ? size - 3 : size);
     label.text[label.size] = 0;
     return label;

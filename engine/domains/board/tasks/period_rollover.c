@@ -5,7 +5,7 @@
 struct calendar period_calendar(struct call *call, const struct board *board)
 {
     struct bytes zone = text_peek(&call->writer->state.heap, board->zone);
-    return (struct calendar){board->unit, zones_find(&call->writer->zones, zone),
+    return (struct calendar){board->unit, zones_find(&call->writer->state.zones, zone),
                              board->span.offset_ms};
 }
 

@@ -29,11 +29,11 @@ static size_t next_members(struct writer *writer, const struct member_ref *membe
     uint32_t rank = hint->period == member->period_ref
                         ? tree_rank(&heap->latest, &ranking->order, &last, 0)
                         : 0;
-    size_t count = tree_range(&heap->latest, &ranking->order, rank, PROBE_WINDOW, entries);
+    size_t count = tree_range(&heap->latest, &ranking->order, rank, PROBES_MAX, entries);
     for (size_t i = 0; i < count; i++)
         view_load(&heap->latest, entries[i].item, ranking->members.name_offset);
     *hint = (struct rerank_position){0};
-    if (count == PROBE_WINDOW) { /* the last is where the next run begins */
+    if (count == PROBES_MAX) { /* the last is where the next run begins */
         last = ranking_member_at(heap, ranking, entries[--count].item).key;
         *hint = (struct rerank_position){member->period_ref, last.score, last.number};
         text_store(&hint->name, 0, last.name);
@@ -76,10 +76,10 @@ static hotshelf_status copy_some(struct call *call, const struct board *board,
 {
     struct member_ref member;
     member_find_period(&member, call->view, board, period->number);
-    struct tree_entry entries[PROBE_WINDOW];
+    struct tree_entry entries[PROBES_MAX];
     size_t count = next_members(call->writer, &member, entries);
-    struct pending_copy copies[PROBE_WINDOW];
-    struct probe probes[PROBE_WINDOW];
+    struct pending_copy copies[PROBES_MAX];
+    struct probe probes[PROBES_MAX];
     for (size_t i = 0; i < count; i++) {
         member.ranked = ranking_member_at(&call->writer->state.heap, &period->standings.ranking,
                                           entries[i].item);

@@ -97,14 +97,14 @@ static hotshelf_status step(struct call *call, struct budget *budget)
     const struct board *board = board_first_due(&call->writer->state, BOARD_TASK_WINDOWS);
     const struct packed_lists *lists = heap_peek(heap, board->windows);
     const struct period *period = heap_peek(heap, board->current);
-    struct tree_entry due[PROBE_WINDOW];
-    size_t count = tree_range(call->view, &lists->deadlines.tree, 0, PROBE_WINDOW, due);
+    struct tree_entry due[PROBES_MAX];
+    size_t count = tree_range(call->view, &lists->deadlines.tree, 0, PROBES_MAX, due);
     while (count > 1 && due[count - 1].score != due[0].score)
         count--;
     for (size_t i = 0; i < count; i++)
         view_ask(call->view, due[i].item, 0, PACKED_LIST_PREFETCH);
     prefetch_queue_drain(&heap->prefetch_queue);
-    struct probe probes[PROBE_WINDOW];
+    struct probe probes[PROBES_MAX];
     for (size_t i = 0; i < count; i++) {
         ranking_probe(&probes[i], call->view, &period->standings.ranking,
                       packed_list_name(heap, due[i].item), plan_slide);

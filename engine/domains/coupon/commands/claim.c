@@ -84,7 +84,7 @@ static hotshelf_status find_day(struct call *call, struct claim *claim)
     if (limits_is_same_day(coupon->today.end_ms, call->now_ms))
         return HOTSHELF_OK;
     struct bytes name = text_peek(&call->writer->state.heap, coupon->zone);
-    struct zone *zone = zones_find(&call->writer->zones, name);
+    struct zone *zone = zones_find(&call->writer->state.zones, name);
     if (!zone)
         return REFUSE(call, HOTSHELF_INVALID, "the coupon's zone %s is missing from tzdata",
                       QUOTE(name));
@@ -166,7 +166,7 @@ const struct command coupon_claim = {
     .route = ROUTE_KEYED,
     .keys = {.first = 2, .last = 2},
     PARAMS(claim_params),
-    .run = claim_one,
+    .run = WRITER_ONLY(claim_one),
     .prefetch = prefetch_claim,
     .help = "Checks every limit and takes one from the stock, in one step. Replies the grant.",
     .example = "COUPON.CLAIM dairy ann ID tap-81",
@@ -197,8 +197,8 @@ static const struct param give_params[] = {
 
 static void prefetch_users(struct call *call, size_t first)
 {
-    struct probe probes[PROBE_WINDOW];
-    size_t count = MIN(call->request->item_count - first, PROBE_WINDOW);
+    struct probe probes[PROBES_MAX];
+    size_t count = MIN(call->request->item_count - first, PROBES_MAX);
     for (size_t i = 0; i < count; i++)
         probe_packed_list(&probes[i], call->view, &call->root->wallets,
                           request_item(call->request, first + i, 0).text);
@@ -225,7 +225,7 @@ static hotshelf_status give(struct call *call)
     claim.fact.given = 1;
     reply_list(call->reply, request->item_count);
     for (size_t i = 0; i < request->item_count && !status; i++) {
-        if (i % PROBE_WINDOW == 0)
+        if (i % PROBES_MAX == 0)
             prefetch_users(call, i);
         claim.fact.user = request_item(request, i, 0).text;
         status = give_one(call, &claim);
@@ -238,9 +238,9 @@ const struct command coupon_give = {
     .opcode = 0x0505,
     .flags = COMMAND_WRITE | COMMAND_MANY,
     .route = ROUTE_KEYED,
-    .keys = {.first = 3, .last = -1}, /* with ID, the users begin two places later */
+    .keys = {.first = 1, .last = -1, .after = "USERS"},
     PARAMS(give_params),
-    .run = give,
+    .run = WRITER_ONLY(give),
     .help = "Claims a coupon for each of many users, and replies how each fared.",
     .example = "COUPON.GIVE dairy ID welcome-back USERS bob cy",
 };

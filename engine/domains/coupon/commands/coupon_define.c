@@ -175,7 +175,7 @@ static hotshelf_status complete_definition(struct call *call, struct coupon_defi
                       "END %" PRId64 " (%s) is not after START %" PRId64 " (%s)%s", options->end_ms,
                       date_text(options->end_ms).text, options->start_ms,
                       date_text(options->start_ms).text, time_hint(options->end_ms));
-    if (!zones_find(&call->writer->zones, fact->zone))
+    if (!zones_find(&call->writer->state.zones, fact->zone))
         return REFUSE(call, HOTSHELF_INVALID, "ZONE %s is not an IANA name that tzdata knows",
                       QUOTE(fact->zone));
     return HOTSHELF_OK;
@@ -240,7 +240,7 @@ const struct command coupon_define = {
     .flags = COMMAND_WRITE,
     .route = ROUTE_CATALOG,
     PARAMS(define_params),
-    .run = define,
+    .run = WRITER_ONLY(define),
     .help = "Creates a coupon, or states its definition again. It needs AMOUNT or PERCENT.",
     .example = "COUPON.DEFINE dairy STOCK 1000 PERCENT 25 CAP 800 PERUSER 3 VALID 7d",
 };

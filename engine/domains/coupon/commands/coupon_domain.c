@@ -30,7 +30,6 @@ static const struct task *const tasks[] = {&wallet_sweep_task, &wallet_rescan_ta
 const struct command_group coupon_commands = {.name = "coupon", COMMANDS(commands)};
 
 const struct domain coupon_domain = {
-    .commands = &coupon_commands,
     FACTS(facts),
     .init = coupon_init,
     .check = coupon_check,

@@ -43,7 +43,7 @@ const struct command coupon_stock = {
     .flags = COMMAND_WRITE,
     .route = ROUTE_CATALOG,
     PARAMS(stock_params),
-    .run = set_stock,
+    .run = WRITER_ONLY(set_stock),
     .help = "Sets a coupon's total stock, which DEFINE leaves alone from then on.",
     .example = "COUPON.STOCK dairy 5000",
 };
@@ -68,7 +68,7 @@ const struct command coupon_pause = {
     .flags = COMMAND_WRITE,
     .route = ROUTE_CATALOG,
     PARAMS(pause_params),
-    .run = pause_coupon,
+    .run = WRITER_ONLY(pause_coupon),
     .help = "Stops a coupon's claims and, with ALL, the use of its ready grants.",
     .example = "COUPON.PAUSE dairy ALL",
 };
@@ -86,7 +86,7 @@ const struct command coupon_resume = {
     .flags = COMMAND_WRITE,
     .route = ROUTE_CATALOG,
     PARAMS(coupon_alone),
-    .run = resume,
+    .run = WRITER_ONLY(resume),
     .help = "Ends a coupon's pause.",
     .example = "COUPON.RESUME dairy",
 };
@@ -108,7 +108,7 @@ const struct command coupon_owner = {
     .flags = COMMAND_WRITE | COMMAND_ADMIN,
     .route = ROUTE_CATALOG,
     PARAMS(owner_params),
-    .run = set_owner,
+    .run = WRITER_ONLY(set_owner),
     .help = "Hands a coupon over to a tenant.",
     .example = "COUPON.OWNER dairy marketing",
 };
@@ -150,7 +150,7 @@ const struct command coupon_drop = {
     .flags = COMMAND_WRITE | COMMAND_STEPS,
     .route = ROUTE_CATALOG,
     PARAMS(coupon_alone),
-    .run = drop,
+    .run = WRITER_ONLY(drop),
     .help = "Forgets a coupon, once no wallet has a grant of it.",
     .example = "COUPON.DROP dairy",
 };

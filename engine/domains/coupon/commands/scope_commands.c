@@ -155,7 +155,7 @@ const struct command coupon_scope = {
     .flags = COMMAND_WRITE | COMMAND_STEPS,
     .route = ROUTE_CATALOG,
     PARAMS(scope_params),
-    .run = set_scope,
+    .run = WRITER_ONLY(set_scope),
     .help = "Replaces, at one instant, the stores and products that a coupon applies to.",
     .example = "COUPON.SCOPE dairy STORES 2 north south PRODUCTS 3 milk butter cheese",
 };
@@ -218,7 +218,7 @@ const struct command coupon_exclude = {
     .flags = COMMAND_WRITE,
     .route = ROUTE_CATALOG,
     PARAMS(pair_params),
-    .run = exclude,
+    .run = WRITER_ONLY(exclude),
     .help = "Withdraws a product in a store from a coupon's scope; * is every one.",
     .example = "COUPON.EXCLUDE dairy south cheese",
 };
@@ -234,7 +234,7 @@ const struct command coupon_include = {
     .flags = COMMAND_WRITE,
     .route = ROUTE_CATALOG,
     PARAMS(pair_params),
-    .run = include,
+    .run = WRITER_ONLY(include),
     .help = "Adds a product in a store to a coupon's scope; * is every one.",
     .example = "COUPON.INCLUDE dairy north yogurt",
 };

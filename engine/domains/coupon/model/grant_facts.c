@@ -9,22 +9,20 @@
  * For an old fact that lacks `day_end_ms`. If tzdata no longer has the zone, this gives the latest
  * time at which that day ends in any zone.
  */
-static int64_t look_up_day_end(struct bytes zone_name, int64_t day)
+static int64_t look_up_day_end(struct zones *zones, struct bytes zone_name, int64_t day)
 {
-    struct zones zones = {0};
-    struct zone *zone = zones_find(&zones, zone_name);
-    int64_t end_ms = zone ? zone_day_start_ms(zone, day + 1) : (day + 1) * DAY_MS + DAY_MS / 2;
-    zones_destroy(&zones);
-    return end_ms;
+    struct zone *zone = zones_find(zones, zone_name);
+    return zone ? zone_day_start_ms(zone, day + 1) : (day + 1) * DAY_MS + DAY_MS / 2;
 }
 
-static void count_claim(struct heap *heap, struct coupon *coupon, const struct coupon_claimed *fact)
+static void count_claim(struct state *state, struct coupon *coupon, const struct coupon_claimed *fact)
 {
+    struct heap *heap = &state->heap;
     if (coupon->issued == 0 || fact->day != coupon->today.number) {
         coupon->today = (struct coupon_day){
             .number = fact->day, .end_ms = fact->day_end_ms, .first_grant = fact->id};
         if (fact->day_end_ms == UNSET)
-            coupon->today.end_ms = look_up_day_end(text_peek(heap, coupon->zone), fact->day);
+            coupon->today.end_ms = look_up_day_end(&state->zones, text_peek(heap, coupon->zone), fact->day);
     }
     coupon->issued++;
     coupon->today.issued++;
@@ -45,7 +43,7 @@ static bool apply_claimed(struct state *state, const void *data)
         return false;
     root->last_grant = fact->id;
     struct coupon *coupon = heap_edit(heap, ref);
-    count_claim(heap, coupon, fact);
+    count_claim(state, coupon, fact);
     coupon_summary_refresh(heap, ref);
     if (fact->given != UNSET)
         topics_announce_owned(state, text_peek(heap, coupon->owner));

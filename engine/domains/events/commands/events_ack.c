@@ -84,7 +84,7 @@ const struct command events_ack = {
     .flags = COMMAND_WRITE | COMMAND_TOPIC,
     .route = ROUTE_LOCAL,
     PARAMS(ack_params),
-    .run = acknowledge,
+    .run = WRITER_ONLY(acknowledge),
     .help = "Stores that a consumer has handled a topic's events up to an id.",
     .example = "EVENTS.ACK todo mailer 0",
 };
@@ -137,7 +137,7 @@ const struct command events_forget = {
     .flags = COMMAND_WRITE | COMMAND_TOPIC,
     .route = ROUTE_LOCAL,
     PARAMS(forget_params),
-    .run = forget,
+    .run = WRITER_ONLY(forget),
     .help = "Forgets a consumer's position. Replies 1 if it had one.",
     .example = "EVENTS.FORGET todo mailer",
 };

@@ -67,9 +67,12 @@ int topics_check_event(struct bytes event)
 static const struct event_form *decode(struct bytes event, void *fact)
 {
     struct bytes encoded = {event.data + sizeof(int64_t), event.size - sizeof(int64_t)};
-    const struct fact_type *type = state_fact_type((uint8_t)encoded.data[0]);
-    fact_decode(type, &encoded, fact);
-    return type->event;
+    const struct fact_type *const *type = event_facts;
+    while (*type && (*type)->code != (uint8_t)encoded.data[0])
+        type++;
+    INVARIANT(*type);
+    fact_decode(*type, &encoded, fact);
+    return (*type)->event;
 }
 
 struct bytes topics_guess_owner(struct state *state, struct bytes event)

@@ -111,7 +111,7 @@ const struct command todo_define = {
     .flags = COMMAND_WRITE,
     .route = ROUTE_CATALOG,
     PARAMS(define_params),
-    .run = define,
+    .run = WRITER_ONLY(define),
     .help = "Creates a kind of todo, or states its definition again.",
     .example = "TODO.DEFINE invoice LEVEL timed TTL 7d ONEXPIRE block BLOCKS order,withdraw",
 };
@@ -140,7 +140,7 @@ const struct command todo_pause = {
     .flags = COMMAND_WRITE,
     .route = ROUTE_CATALOG,
     PARAMS(switch_params),
-    .run = set_pause,
+    .run = WRITER_ONLY(set_pause),
     .help = "Takes a kind, or all of them, out of lists and gates. Writes go on.",
     .example = "TODO.PAUSE invoice",
 };
@@ -151,7 +151,7 @@ const struct command todo_resume = {
     .flags = COMMAND_WRITE,
     .route = ROUTE_CATALOG,
     PARAMS(switch_params),
-    .run = set_pause,
+    .run = WRITER_ONLY(set_pause),
     .help = "Undoes the same TODO.PAUSE.",
     .example = "TODO.RESUME invoice",
 };

@@ -23,7 +23,6 @@ static const struct task *const tasks[] = {&todo_sweep_task};
 const struct command_group todo_commands = {.name = "todo", COMMANDS(commands)};
 
 const struct domain todo_domain = {
-    .commands = &todo_commands,
     FACTS(facts),
     .init = todo_init,
     .check = todo_check,

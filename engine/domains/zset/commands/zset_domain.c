@@ -53,7 +53,6 @@ static const struct task *const tasks[] = {&key_expiry_task, &range_delete_task,
 const struct command_group zset_commands = {.name = "sorted-set", COMMANDS(commands)};
 
 const struct domain zset_domain = {
-    .commands = &zset_commands,
     FACTS(facts),
     .init = zset_init,
     .check = zset_check,

@@ -43,7 +43,7 @@ const struct command key_del = {
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = -1},
     PARAMS(keys_params),
-    .run = delete_keys,
+    .run = WRITER_ONLY(delete_keys),
     .help = "Deletes sorted sets, and replies how many there were.",
     .example = "DEL bonus",
 };
@@ -55,7 +55,7 @@ const struct command key_unlink = {
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = -1},
     PARAMS(keys_params),
-    .run = delete_keys,
+    .run = WRITER_ONLY(delete_keys),
     .help = "The same as DEL, which also frees in the background.",
     .example = "UNLINK total",
 };
@@ -131,7 +131,7 @@ const struct command key_rename = {
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 2},
     PARAMS(rename_params),
-    .run = rename_key,
+    .run = WRITER_ONLY(rename_key),
     .help = "Moves a sorted set and its expiry to another key, in one step.",
     .example = "RENAME scores archive",
 };

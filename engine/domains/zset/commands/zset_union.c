@@ -105,7 +105,7 @@ const struct command zset_unionstore = {
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1, .count_at = 2},
     PARAMS(union_params),
-    .run = zunionstore,
+    .run = WRITER_ONLY(zunionstore),
     .help = "Stores the union of sorted sets, and replies its size.",
     .example = "ZUNIONSTORE total 2 scores bonus WEIGHTS 1 2",
 };

@@ -109,13 +109,13 @@ static hotshelf_status add_some(struct call *call, struct union_progress *progre
     open_source(&source, call, progress, progress->source);
     zset_open_at(&staging, call->view, find_staging_set(call, progress->destination), 0);
     struct zset_cursor cursor;
-    zset_walk(&cursor, &source, progress->rank, MIN(source.count - progress->rank, PROBE_WINDOW),
+    zset_walk(&cursor, &source, progress->rank, MIN(source.count - progress->rank, PROBES_MAX),
               false);
-    struct bytes names[PROBE_WINDOW];
-    double scores[PROBE_WINDOW];
-    struct probe probes[PROBE_WINDOW];
+    struct bytes names[PROBES_MAX];
+    double scores[PROBES_MAX];
+    struct probe probes[PROBES_MAX];
     size_t count = 0;
-    for (int64_t sort_key; count < PROBE_WINDOW && zset_next(&cursor, &sort_key, &names[count]);
+    for (int64_t sort_key; count < PROBES_MAX && zset_next(&cursor, &sort_key, &names[count]);
          count++) {
         double score = zset_score(sort_key) * progress->sources[progress->source].weight;
         scores[count] = isnan(score) ? 0 : score;
