@@ -2,6 +2,7 @@
 import pytest
 from binary_client import Refusal
 from clients import is_silent
+from nodes import digest_of
 from servers import add_tenant
 
 RIGHTS = "coupon:write", "events:write"
@@ -97,6 +98,18 @@ def test_a_tenants_list_of_events_takes_no_more_room_as_they_pass(serve, tokens)
 
     first = used_after_burst("food")
     assert used_after_burst("grocery") < first + 60000  # 20,000 numbers would take 160,000 bytes
+
+
+def test_the_digest_of_a_tenants_events_is_the_same_from_the_log_and_from_a_checkpoint(serve, tokens):
+    server = serve("--events", 1000, "--clock", "manual")
+    food = log_in(server, tokens)["food"]
+    define(food, "f")
+    give(food, "f", 1050)
+    server.kill()
+    from_log = digest_of(server)
+    assert log_in(server.start(), tokens)["ops"]("SAVE") == "OK"
+    server.kill()
+    assert digest_of(server) == from_log
 
 
 @pytest.mark.parametrize("way", ["resp", "attached"])

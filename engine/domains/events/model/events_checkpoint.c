@@ -189,13 +189,20 @@ static const struct topics *peek_topics(const struct saver *saver)
     return saver_peek(saver, root->topics);
 }
 
+/*
+ * Where one block ends and the next begins depends on the checkpoint that a node has loaded. So for
+ * a digest each number is chained to its owner alone, and not to the number before it.
+ */
 static void save_numbers(struct saver *saver, shm_ref ref, shm_ref count)
 {
     uint64_t dropped = peek_topics(saver)->streams[TOPIC_COUPON].dropped;
     const struct owner_block *block = saver_peek(saver, ref);
-    for (size_t place = 0; place < count; place++)
+    uint64_t chain = saver->chain;
+    for (size_t place = 0; place < count; place++) {
+        saver->chain = chain;
         if (block->numbers[place] > dropped)
             saver_put(saver, &event_owned, &(struct event_owned){(int64_t)block->numbers[place]});
+    }
 }
 
 /*
