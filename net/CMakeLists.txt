@@ -1,4 +1,4 @@
-hotshelf_layer(net io protocol server server/commands replication failover node embedded client)
+hotshelf_layer(net io protocol client server server/commands replication failover node embedded)
 include(libraries.cmake)
 
 # Only the program has these, so the libraries need none of their dependencies.

@@ -18,7 +18,7 @@ class Row(Structure):
     _fields_ = [("rank", c_int64), ("member", Bytes), ("score", Score)]
 
 
-library = CDLL("libhotshelf.so.0")
+library = CDLL("libhotshelf-client.so.0")
 library.hotshelf_attach.argtypes = [POINTER(c_void_p), c_char_p, c_void_p]
 library.hotshelf_board_top.argtypes = [c_void_p, Bytes, POINTER(Row), c_size_t, POINTER(c_size_t)]
 library.hotshelf_message.argtypes = library.hotshelf_close.argtypes = [c_void_p]

@@ -154,8 +154,8 @@ enum command_route {
 /* Which arguments of a keyed command are keys. As in Redis, the command's name is position 0. */
 struct key_positions {
     int8_t first;
-    int8_t last;     /* -1 for the last argument */
-    int8_t count_at; /* if not zero, this argument is a count of further keys, which follow it */
+    int8_t last;       /* -1 for the last argument */
+    int8_t count_at;   /* if not zero, this argument is a count of further keys, which follow it */
     const char *after; /* optional: a keyword, which is then position 0 in place of the name */
 };
 
@@ -178,8 +178,8 @@ struct command {
 };
 
 /*
- * For a write's `run`. The rows are compiled a second time for libhotshelf-client, which runs only
- * reads, and there this leaves the handler out, with all that it calls.
+ * For a write's `run` and `prefetch`. The rows are compiled a second time for libhotshelf-client,
+ * which runs only reads, and there this leaves the handler out, with all that it calls.
  */
 #ifdef HOTSHELF_READER
 #define WRITER_ONLY(handler) (0 ? (handler) : NULL)

@@ -25,6 +25,8 @@ void command_table_add(struct command_table *table, const struct command_group *
         INVARIANT(high < TABLE_GROUPS && low < TABLE_GROUP_ROWS && !table->by_opcode[high][low]);
         INVARIANT(command->param_count <= PARAMS_MAX && strlen(command->name) <= COMMAND_NAME_MAX);
         INVARIANT(command->route && (command->route == ROUTE_KEYED) == (command->keys.first > 0));
+        for (size_t j = 0; j < command->param_count && command->flags & COMMAND_READ; j++)
+            INVARIANT(command->params[j].type != PARAM_TIME); /* see glib_text.c */
         table->by_opcode[high][low] = command;
         size_t slot = first_slot(bytes_of(command->name));
         while (table->by_name[slot])

@@ -7,8 +7,24 @@
 enum { LISTING_FROM, LISTING_LIMIT };
 
 static const struct param listing_params[] = {
-    [LISTING_FROM] = {.keyword = "FROM", .name = "name", .type = PARAM_NAME, .help = "Starts at this name, or at the next after it.", .if_omitted = "the first",},
-    [LISTING_LIMIT] = {.keyword = "LIMIT", .name = "n", .type = PARAM_INTEGER, .fallback = INT64_MAX, .max = INT64_MAX, .help = "Replies at most so many.", .if_omitted = "no limit",},
+    [LISTING_FROM] =
+        {
+            .keyword = "FROM",
+            .name = "name",
+            .type = PARAM_NAME,
+            .help = "Starts at this name, or at the next after it.",
+            .if_omitted = "the first",
+        },
+    [LISTING_LIMIT] =
+        {
+            .keyword = "LIMIT",
+            .name = "n",
+            .type = PARAM_INTEGER,
+            .fallback = INT64_MAX,
+            .max = INT64_MAX,
+            .help = "Replies at most so many.",
+            .if_omitted = "no limit",
+        },
 };
 
 struct listing {

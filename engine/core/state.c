@@ -2,8 +2,8 @@
 
 #include "engine/core/domain.h"
 #include "engine/core/probe.h"
-#include "shm/containers/lazy_free.h"
 #include "engine/values/tzdata.h"
+#include "shm/containers/lazy_free.h"
 
 #include <errno.h>
 

@@ -4,8 +4,8 @@
 #include "engine/core/call.h"
 #include "engine/core/fact.h"
 #include "engine/core/state_config.h"
-#include "shm/containers/packed_list.h"
 #include "engine/values/zones.h"
+#include "shm/containers/packed_list.h"
 
 struct root {
     int64_t time_ms; /* of the latest change, or of a manual clock */

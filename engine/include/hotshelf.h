@@ -194,7 +194,8 @@ typedef struct hotshelf_options {
  *          shared memory, with no lock and no system call. Writes go through a pair of rings. After
  *          a restart of the server, the handle attaches again by itself.
  * open:    runs the engine on `dir` in a thread of this process, and attaches to it. Others may
- *          attach too. It stops when this handle is closed.
+ *          attach too. It stops when this handle is closed. This is the one call that is in
+ *          libhotshelf and not in libhotshelf-client.
  * clone:   another handle to the same server, with the same options. Any thread may call it.
  */
 HOTSHELF_API int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,

@@ -2,6 +2,7 @@
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/free_task.h"
 #include "engine/runtime/id_skip.h"
+#include "engine/runtime/replica.h"
 
 /* Tasks keep out of a batch this large, or the writes in it would wait long for their sync. */
 #define TASKS_BATCH_FULL (64 * KIB)

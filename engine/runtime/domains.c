@@ -17,7 +17,8 @@ extern const struct command_group clock_commands, todo_commands, board_commands,
     coupon_commands, events_commands;
 
 const struct command_group *const domain_commands[DOMAINS] = {
-    &clock_commands, &todo_commands, &board_commands, &zset_commands, &coupon_commands, &events_commands,
+    &clock_commands, &todo_commands,   &board_commands,
+    &zset_commands,  &coupon_commands, &events_commands,
 };
 
 const struct fact_type *const event_facts[] = {

@@ -4,7 +4,6 @@
 #include "engine/checkpoint/checkpointer.h"
 #include "engine/runtime/applier.h"
 #include "engine/runtime/engine.h"
-#include "engine/runtime/replica.h"
 #include "engine/tasks/scheduler.h"
 #include "engine/wal/wal_end_marker.h"
 

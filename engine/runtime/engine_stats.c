@@ -2,6 +2,7 @@
 
 #include "engine/domains/todo/commands/todo_commands.h"
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/replica.h"
 
 struct engine_stats engine_stats(const struct engine *engine)
 {

@@ -5,6 +5,7 @@
 #include "engine/core/clock.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/id_skip.h"
+#include "engine/runtime/replica.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,6 +2,7 @@
 
 #include "engine/domains/clock/ids_skipped.h"
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/replica.h"
 #include "engine/wal/directory_copy.h"
 
 #include <errno.h>

@@ -1,5 +1,26 @@
 #include "engine/values/glib_text.h"
 
+#ifdef HOTSHELF_READER
+
+/* A read that is refused in the caller's own process then quotes all but ASCII as escapes. */
+size_t text_printable_size(struct bytes text)
+{
+    return text.data[0] >= ' ' && text.data[0] <= '~';
+}
+
+/*
+ * No read takes a time. A client binds a write only to see which options it has, and leaves the
+ * times in it for the server to judge.
+ */
+bool text_parse_date(const char *text, int64_t *time_ms)
+{
+    (void)text;
+    *time_ms = 0;
+    return true;
+}
+
+#else
+
 #include <glib.h>
 
 size_t text_printable_size(struct bytes text)
@@ -20,3 +41,5 @@ bool text_parse_date(const char *text, int64_t *time_ms)
     g_date_time_unref(time);
     return true;
 }
+
+#endif

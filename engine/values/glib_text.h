@@ -1,12 +1,12 @@
 /*
- * What reading and quoting text needs from GLib. libhotshelf-client links only the C library, and
- * has net/client/reader/plain_text.c in place of glib_text.c.
+ * What reading and quoting text needs from GLib. libhotshelf-client does without: see the source.
  */
 #pragma once
 
 #include "shm/base/bytes.h"
 
-/* The size of the printable UTF-8 character that `text`, which is not empty, begins with; or zero.
+/*
+ * The size of the printable UTF-8 character that `text`, which is not empty, begins with; or zero.
  */
 size_t text_printable_size(struct bytes text);
 

@@ -15,8 +15,7 @@ static bool is_zone_name(struct bytes name)
     for (size_t i = 0; i < name.size; i++)
         if (!g_ascii_isalnum(name.data[i]) && (name.data[i] == 0 || !strchr("_+-/", name.data[i])))
             return false;
-    return name.size > 0 && g_ascii_isupper(name.data[0]) &&
-           !memmem(name.data, name.size, "//", 2);
+    return name.size > 0 && g_ascii_isupper(name.data[0]) && !memmem(name.data, name.size, "//", 2);
 }
 
 static GTimeZone *load_rules(struct bytes name)

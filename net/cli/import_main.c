@@ -1,7 +1,7 @@
+#include "engine/values/tzdata.h"
 #include "net/cli/cli.h"
 #include "net/connectors/files/import.h"
 #include "net/connectors/redis/redis_copy.h"
-#include "engine/values/tzdata.h"
 
 #include <stdlib.h>
 
@@ -177,7 +177,9 @@ static int dispatch(struct import_options *options)
 static int run_import(int argc, char **argv)
 {
     struct import_options options = {.zones.load = tzdata_load,
-        .import.file = row_file_new(), .import.overrides = cell_overrides_new(), .pattern = "*"};
+                                     .import.file = row_file_new(),
+                                     .import.overrides = cell_overrides_new(),
+                                     .pattern = "*"};
     read_options(argc, argv, &options);
     int status = dispatch(&options);
     row_file_close(&options.import.file);

@@ -1,7 +1,7 @@
 /* Making and closing handles. */
 #include "net/client/handle.h"
 
-#include "net/node/connection_table.h"
+#include "engine/domains/clock/clock_commands.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,7 +16,9 @@ const char *hotshelf_version(void)
     return HOTSHELF_VERSION_TEXT;
 }
 
-enum address_kind { ADDRESS_HOST, ADDRESS_NODES, ADDRESS_DIRECTORY };
+/* The server's other commands are not in a handle's table, and are sent by name. */
+static const struct command *const server_read_rows[] = {&clock_time};
+static const struct command_group server_reads = {.name = "connection", COMMANDS(server_read_rows)};
 
 /* Points to a copy of the text instead, if there is any text. False without memory. */
 static bool copy_text(const char **text)
@@ -37,7 +39,7 @@ static char *absolute_path(const char *path)
     return joined;
 }
 
-static int create(hotshelf **result, enum address_kind kind, const char *address,
+int handle_create(hotshelf **result, enum address_kind kind, const char *address,
                   const hotshelf_options *options)
 {
     hotshelf *handle = *result = calloc(1, sizeof *handle);
@@ -53,7 +55,8 @@ static int create(hotshelf **result, enum address_kind kind, const char *address
     handle->link = (struct link){
         .fd = -1, .timeout_ms = timeout_ms ? (int)MIN(timeout_ms, INT32_MAX) : DEFAULT_TIMEOUT_MS};
     handle->attachment.asking_fd = -1;
-    connection_table_init(&handle->table);
+    command_table_init(&handle->table);
+    command_table_add(&handle->table, &server_reads);
     if (!is_copied)
         return fail_errno(&handle->failure, -ENOMEM, "cannot make a handle");
     if (options && options->size == 0)
@@ -147,14 +150,14 @@ int handle_link(hotshelf *handle)
         return fail(&handle->failure, -ENOTCONN, "this handle was never opened");
     if (handle->in_transaction)
         return fail(&handle->failure, -ECONNRESET, "the connection was lost after MULTI");
-    if (handle->embedded && embedded_failure(handle->embedded))
-        return fail(&handle->failure, -EIO, "the engine has stopped: %s",
-                    embedded_failure(handle->embedded));
+    const char *failure = handle->own ? handle->own->failure(handle->own) : NULL;
+    if (failure)
+        return fail(&handle->failure, -EIO, "the engine has stopped: %s", failure);
     int result = open_link(handle);
     return result || !handle->options.max_staleness_ms ? result : send_staleness_bound(handle);
 }
 
-static int attach(hotshelf *handle)
+int handle_attach(hotshelf *handle)
 {
     int error = attachment_open(&handle->attachment, handle->address, handle->link.timeout_ms,
                                 &handle->failure);
@@ -165,7 +168,7 @@ static int attach(hotshelf *handle)
 int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,
                      const hotshelf_options *options)
 {
-    int error = create(handle, ADDRESS_HOST, port ? host : NULL, options);
+    int error = handle_create(handle, ADDRESS_HOST, port ? host : NULL, options);
     if (!*handle)
         return error;
     (*handle)->port = port;
@@ -182,7 +185,7 @@ static bool has_new_leader(struct link *link)
 
 int hotshelf_connect_cluster(hotshelf **result, const char *nodes, const hotshelf_options *options)
 {
-    int error = create(result, ADDRESS_NODES, nodes, options);
+    int error = handle_create(result, ADDRESS_NODES, nodes, options);
     if (error)
         return error;
     hotshelf *handle = *result;
@@ -201,28 +204,8 @@ int hotshelf_connect_cluster(hotshelf **result, const char *nodes, const hotshel
 
 int hotshelf_attach(hotshelf **handle, const char *dir, const hotshelf_options *options)
 {
-    int error = create(handle, ADDRESS_DIRECTORY, dir, options);
-    return error ? error : attach(*handle);
-}
-
-int hotshelf_open(hotshelf **result, const char *dir, const hotshelf_options *options)
-{
-    int error = create(result, ADDRESS_DIRECTORY, dir, options);
-    if (error)
-        return error;
-    hotshelf *handle = *result;
-    if (handle->options.ack != HOTSHELF_ACK_DISK && handle->options.ack != HOTSHELF_ACK_MEMORY)
-        error = fail(&handle->failure, -EINVAL, "%d is no ack level", handle->options.ack);
-    else if (handle->options.events_kept > EVENTS_KEPT_MAX)
-        error = fail(&handle->failure, -EINVAL, "events_kept may be %d at most", EVENTS_KEPT_MAX);
-    else
-        error =
-            embedded_start(&handle->embedded, handle->address, &handle->options, &handle->failure);
-    if (!error)
-        return attach(handle);
-    /* Without this, a later call would quietly attach to whoever has the directory. */
-    handle_forget_address(handle);
-    return error;
+    int error = handle_create(handle, ADDRESS_DIRECTORY, dir, options);
+    return error ? error : handle_attach(*handle);
 }
 
 int hotshelf_clone(hotshelf **handle, const hotshelf *original)
@@ -240,8 +223,8 @@ void hotshelf_close(hotshelf *handle)
         return;
     link_close(&handle->link);
     attachment_close(&handle->attachment);
-    if (handle->embedded)
-        embedded_stop(handle->embedded);
+    if (handle->own)
+        handle->own->stop(handle->own);
     buffer_free(&handle->out);
     buffer_free(&handle->in);
     buffer_free(&handle->local);

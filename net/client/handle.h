@@ -4,14 +4,21 @@
 #include "engine/command/command_table.h"
 #include "net/client/attachment.h"
 #include "net/client/nodes.h"
-#include "net/embedded/embedded.h"
+
+/* The server that hotshelf_open() has started in this process: see net/embedded. */
+struct own_server {
+    /* Why it has stopped by itself, or null if it has not. */
+    const char *(*failure)(const struct own_server *own);
+    /* Lets accepted writes finish, and frees it. */
+    void (*stop)(struct own_server *own);
+};
 
 struct hotshelf {
     hotshelf_options options; /* with its own copies of the text */
-    char *address;       /* a host, a list of nodes, or the absolute path of a data directory */
-    uint16_t port;       /* a host's */
-    struct nodes *nodes; /* null unless it is a cluster's */
-    struct embedded *embedded;
+    char *address;          /* a host, a list of nodes, or the absolute path of a data directory */
+    uint16_t port;          /* a host's */
+    struct nodes *nodes;    /* null unless it is a cluster's */
+    struct own_server *own; /* null unless it is embedded */
     struct attachment attachment;
     struct link link;
     uint64_t link_attachment; /* which of the handle's attachments the link was opened under */
@@ -35,6 +42,17 @@ struct hotshelf {
     hotshelf_value refused;          /* the reply to a request that was never sent */
     struct failure failure;
 };
+
+enum address_kind { ADDRESS_HOST, ADDRESS_NODES, ADDRESS_DIRECTORY };
+
+/*
+ * Makes a handle that is not yet connected. Even after a failure it gives one, to hold the message.
+ */
+int handle_create(hotshelf **result, enum address_kind kind, const char *address,
+                  const hotshelf_options *options);
+
+/* Maps the segment of the server on the handle's directory. */
+int handle_attach(hotshelf *handle);
 
 /* After a failed start: every later call then fails, rather than connect. */
 void handle_forget_address(hotshelf *handle);

@@ -1,5 +1,5 @@
-#include "net/embedded/embedded.h"
-
+/* hotshelf_open(): the server as a thread of its host's process. */
+#include "net/client/handle.h"
 #include "net/node/node.h"
 
 #include <errno.h>
@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 struct embedded {
+    struct own_server own;
     struct node_options options;
     pthread_t thread;
     pid_t pid;
@@ -55,8 +56,26 @@ static void release(struct embedded *embedded)
     free(embedded);
 }
 
-int embedded_start(struct embedded **result, const char *dir, const hotshelf_options *options,
-                   struct failure *failure)
+static const char *failure_of(const struct own_server *own)
+{
+    const struct embedded *embedded = (const struct embedded *)own;
+    return embedded->error ? embedded->failure.text : NULL;
+}
+
+static void stop(struct own_server *own)
+{
+    struct embedded *embedded = (struct embedded *)own;
+    /* A forked child shares the descriptor, but the engine is its parent's. */
+    if (embedded->pid == getpid()) {
+        eventfd_write(embedded->stop_fd, 1);
+        pthread_join(embedded->thread, NULL);
+    }
+    release(embedded);
+}
+
+/* Returns once the data is recovered and the server can be attached to. `dir` must outlive it. */
+static int start(struct own_server **result, const char *dir, const hotshelf_options *options,
+                 struct failure *failure)
 {
     struct embedded *embedded = calloc(1, sizeof *embedded);
     if (!embedded)
@@ -73,6 +92,7 @@ int embedded_start(struct embedded **result, const char *dir, const hotshelf_opt
         .engine.ack = options->ack,
         .tenants = options->tenants_file,
     };
+    embedded->own = (struct own_server){failure_of, stop};
     embedded->pid = getpid();
     sem_init(&embedded->opened, 0, 0);
     embedded->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -85,24 +105,28 @@ int embedded_start(struct embedded **result, const char *dir, const hotshelf_opt
     error = embedded->error;
     if (error) {
         *failure = embedded->failure;
-        embedded_stop(embedded);
+        stop(&embedded->own);
         return error;
     }
-    *result = embedded;
+    *result = &embedded->own;
     return 0;
 }
 
-const char *embedded_failure(const struct embedded *embedded)
+int hotshelf_open(hotshelf **result, const char *dir, const hotshelf_options *options)
 {
-    return embedded->error ? embedded->failure.text : NULL;
-}
-
-void embedded_stop(struct embedded *embedded)
-{
-    /* A forked child shares the descriptor, but the engine is its parent's. */
-    if (embedded->pid == getpid()) {
-        eventfd_write(embedded->stop_fd, 1);
-        pthread_join(embedded->thread, NULL);
-    }
-    release(embedded);
+    int error = handle_create(result, ADDRESS_DIRECTORY, dir, options);
+    if (error)
+        return error;
+    hotshelf *handle = *result;
+    if (handle->options.ack != HOTSHELF_ACK_DISK && handle->options.ack != HOTSHELF_ACK_MEMORY)
+        error = fail(&handle->failure, -EINVAL, "%d is no ack level", handle->options.ack);
+    else if (handle->options.events_kept > EVENTS_KEPT_MAX)
+        error = fail(&handle->failure, -EINVAL, "events_kept may be %d at most", EVENTS_KEPT_MAX);
+    else
+        error = start(&handle->own, handle->address, &handle->options, &handle->failure);
+    if (!error)
+        return handle_attach(handle);
+    /* Without this, a later call would quietly attach to whoever has the directory. */
+    handle_forget_address(handle);
+    return error;
 }

@@ -1,14 +1,14 @@
 #include "net/io/address.h"
 
+#include "engine/values/ascii.h"
 #include "engine/values/units.h"
 
-#include <glib.h>
 #include <stdio.h>
 
 /* Hosts come from other nodes, and a comma or line end in one would forge INFO or a notice. */
 static bool may_be_in_host(char c)
 {
-    return g_ascii_isalnum(c) || (c != '\0' && strchr("-_.:%", c));
+    return ascii_is_alnum(c) || (c != '\0' && strchr("-_.:%", c));
 }
 
 bool address_set(struct address *address, struct bytes host, uint16_t port)

@@ -1,5 +1,6 @@
 #include "net/node/connection_table.h"
 
+#include "engine/domains/clock/clock_commands.h"
 #include "net/failover/sentinel_commands.h"
 #include "net/replication/replication_commands.h"
 #include "net/replication/replication_info.h"
@@ -20,7 +21,7 @@ static const struct command *const commands[] = {
     &info_command,
     &info_config,
     &info_info,
-    &info_time,
+    &clock_time,
     &replication_role,
     &transaction_multi,
     &transaction_exec,

@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 install(TARGETS hotshelf_program hotshelf-bench)
-install(TARGETS hotshelf hotshelf_static EXPORT hotshelf
+install(TARGETS hotshelf hotshelf_client hotshelf_static EXPORT hotshelf
     INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ${PROJECT_SOURCE_DIR}/engine/include/hotshelf.h TYPE INCLUDE)
 
@@ -17,7 +17,9 @@ file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INC
 get_target_property(static_needs hotshelf_static INTERFACE_LINK_LIBRARIES)
 list(JOIN static_needs " -l" static_needs)
 configure_file(hotshelf.pc.in hotshelf.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hotshelf.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+configure_file(hotshelf-client.pc.in hotshelf-client.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hotshelf.pc ${CMAKE_CURRENT_BINARY_DIR}/hotshelf-client.pc
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 add_custom_command(OUTPUT hotshelf.1
     COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:hotshelf_program> -DVERSION=${PROJECT_VERSION}

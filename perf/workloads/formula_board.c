@@ -106,8 +106,10 @@ void formula_board_free(struct side *side)
     g_free(side->formula_board);
 }
 
-/* Reads a ranking back, and returns how many it has. `city` is FORMULA_BOARD_CITIES for the
- * nation's. */
+/*
+ * Reads a ranking back, and returns how many it has. `city` is FORMULA_BOARD_CITIES for the
+ * nation's.
+ */
 static uint32_t verify_ranking(struct side *side, uint32_t city)
 {
     char group[32] = "";

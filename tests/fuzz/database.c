@@ -4,6 +4,7 @@
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/run.h"
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/replica.h"
 #include "engine/tasks/scheduler.h"
 #include "fuzz/fuzz.h"
 #include "fuzz/replies.h"

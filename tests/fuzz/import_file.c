@@ -1,11 +1,11 @@
 /*
  * The input is a byte that picks the format, a line with a --map or a --set, and a file to import.
  */
+#include "engine/values/tzdata.h"
 #include "fuzz/fuzz.h"
 #include "net/connectors/files/cell_overrides.h"
 #include "net/connectors/files/cell_parser.h"
 #include "net/connectors/files/cell_text.h"
-#include "engine/values/tzdata.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

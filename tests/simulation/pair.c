@@ -1,6 +1,7 @@
 #include "simulation/pair.h"
 
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/replica.h"
 #include "engine/wal/checkpoint_file.h"
 #include "engine/wal/history.h"
 #include "simulation/system.h"

@@ -1,6 +1,7 @@
 #include "simulation/world.h"
 
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/replica.h"
 #include "simulation/system.h"
 
 #include <errno.h>

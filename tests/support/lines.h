@@ -3,6 +3,7 @@
 
 #include "engine/command/command_table.h"
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/replica.h"
 
 /* It borrows from itself, so it must not move. */
 struct line {

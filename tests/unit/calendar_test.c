@@ -1,8 +1,9 @@
 #include "engine/domains/board/model/period.h"
-#include "support/require.h"
 #include "engine/values/tzdata.h"
+#include "support/require.h"
 
 #include <glib.h>
+#include <stdio.h>
 
 TestSuite(calendar, .timeout = 120);
 

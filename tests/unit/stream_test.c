@@ -112,7 +112,6 @@ static void close_bench(struct bench *bench)
 {
     expect_sound(state_check(&bench->writer.state));
     state_destroy(&bench->writer.state);
-    zones_destroy(&bench->writer.zones);
     answer_free(&bench->answer);
     free(bench->writer.log.open);
     free(bench);

@@ -1,10 +1,10 @@
 #include "engine/core/fact.h"
 #include "engine/values/real.h"
 #include "engine/values/status.h"
+#include "engine/values/tzdata.h"
 #include "engine/values/zones.h"
 #include "support/random.h"
 #include "support/require.h"
-#include "engine/values/tzdata.h"
 
 #include <errno.h>
 

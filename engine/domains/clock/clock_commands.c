@@ -1,6 +1,7 @@
 /* The domain of what belongs to no other: the engine's time, CLOCK.SET, and jumps in ids. */
+#include "engine/domains/clock/clock_commands.h"
+
 #include "engine/checkpoint/saver.h"
-#include "engine/command/command.h"
 #include "engine/core/clock.h"
 #include "engine/core/writer.h"
 #include "engine/domains/clock/ids_skipped.h"
@@ -40,6 +41,25 @@ static hotshelf_status set_clock(struct call *call)
     }
     return status ? status : reply_ok(call->reply);
 }
+
+static hotshelf_status tell_time(struct call *call)
+{
+    int64_t now_ms = call->now_ms;
+    reply_list(call->reply, 2);
+    reply_word(call->reply, decimal_text((hotshelf_decimal){now_ms / SECOND_MS, 0}).text);
+    reply_word(call->reply, decimal_text((hotshelf_decimal){now_ms % SECOND_MS * 1000, 0}).text);
+    return HOTSHELF_OK;
+}
+
+const struct command clock_time = {
+    .name = "TIME",
+    .opcode = 0x000b,
+    .flags = COMMAND_READ | COMMAND_TIMED | COMMAND_REDIS,
+    .route = ROUTE_LOCAL,
+    .run = tell_time,
+    .help = "Replies the engine's time, in seconds and microseconds.",
+    .example = "TIME",
+};
 
 static const struct command *const commands[] = {
     &(const struct command){

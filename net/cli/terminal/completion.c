@@ -6,6 +6,7 @@
 #define NAMES_SHOWN "100"
 
 struct completion_search {
+    const struct command_table *table;
     hotshelf *handle;
     const char *partial;
     GPtrArray *found;
@@ -19,7 +20,7 @@ static void offer(struct completion_search *search, const char *word)
 
 static void offer_commands(struct completion_search *search, bool with_groups)
 {
-    const struct command_table *table = &search->handle->table;
+    const struct command_table *table = search->table;
     for (size_t i = 0; i < table->group_count; i++) {
         if (with_groups)
             offer(search, table->groups[i]->name);
@@ -105,11 +106,13 @@ static int compare_words(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-GPtrArray *completion_find(hotshelf *handle, char **before, const char *partial)
+GPtrArray *completion_find(const struct command_table *table, hotshelf *handle, char **before,
+                           const char *partial)
 {
-    struct completion_search search = {handle, partial, g_ptr_array_new_with_free_func(g_free)};
+    struct completion_search search = {table, handle, partial,
+                                       g_ptr_array_new_with_free_func(g_free)};
     const struct command *command =
-        before[0] ? command_table_find_name(&handle->table, bytes_of(before[0])) : NULL;
+        before[0] ? command_table_find_name(table, bytes_of(before[0])) : NULL;
     if (command) {
         offer_arguments(&search, command, before + 1);
     } else if (!before[0]) {

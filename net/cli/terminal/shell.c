@@ -3,6 +3,7 @@
 #include "net/cli/terminal/command_help.h"
 #include "net/cli/terminal/completion.h"
 #include "net/cli/terminal/reply_printer.h"
+#include "net/node/connection_table.h"
 #include "net/toolkit/errors.h"
 #include "net/toolkit/words.h"
 
@@ -20,6 +21,7 @@ struct shell {
     EditLine *editor;
     History *history;
     char *history_path;
+    struct command_table table;
 };
 
 static struct shell *shell_of(EditLine *editor)
@@ -59,8 +61,8 @@ static unsigned char complete(EditLine *editor, int key)
     g_auto(GStrv) before = NULL;
     if (*g_strstrip(head) && !g_shell_parse_argv(head, NULL, &before, NULL))
         return CC_ERROR;
-    g_autoptr(GPtrArray) found =
-        completion_find(shell_of(editor)->handle, before ? before : (char *[]){NULL}, partial);
+    g_autoptr(GPtrArray) found = completion_find(&shell_of(editor)->table, shell_of(editor)->handle,
+                                                 before ? before : (char *[]){NULL}, partial);
     if (found->len == 0)
         return CC_ERROR;
     g_autofree char *common = common_start(found);
@@ -144,7 +146,7 @@ static bool run_line(struct shell *shell, const char *typed)
     if (is_word(name, "exit") || is_word(name, "quit"))
         return false;
     if (is_word(name, "help") || is_word(name, "?"))
-        print_help(&shell->handle->table, words[1]);
+        print_help(&shell->table, words[1]);
     else
         run_command(shell->handle, words);
     return true;
@@ -197,6 +199,7 @@ int shell_run(hotshelf *handle)
     if (!setlocale(LC_CTYPE, "") || MB_CUR_MAX == 1)
         setlocale(LC_CTYPE, "C.UTF-8");
     struct shell shell = {handle, el_init("hotshelf", stdin, stdout, stderr), history_init()};
+    connection_table_init(&shell.table);
     if (!shell.editor || !shell.history)
         return cli_error(CLI_UNUSABLE, "cannot set up the terminal");
     set_up(&shell);

@@ -285,22 +285,3 @@ const struct command info_info = {
     .help = "Replies figures about the server, by section.",
     .example = "INFO replication",
 };
-
-static hotshelf_status tell_time(struct call *call)
-{
-    int64_t now_ms = call->now_ms;
-    reply_list(call->reply, 2);
-    reply_word(call->reply, decimal_text((hotshelf_decimal){now_ms / SECOND_MS, 0}).text);
-    reply_word(call->reply, decimal_text((hotshelf_decimal){now_ms % SECOND_MS * 1000, 0}).text);
-    return HOTSHELF_OK;
-}
-
-const struct command info_time = {
-    .name = "TIME",
-    .opcode = 0x000b,
-    .flags = COMMAND_READ | COMMAND_TIMED | COMMAND_REDIS,
-    .route = ROUTE_LOCAL,
-    .run = tell_time,
-    .help = "Replies the engine's time, in seconds and microseconds.",
-    .example = "TIME",
-};

@@ -3,4 +3,4 @@
 
 #include "engine/command/command.h"
 
-extern const struct command info_command, info_config, info_info, info_time;
+extern const struct command info_command, info_config, info_info;

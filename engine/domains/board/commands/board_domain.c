@@ -33,10 +33,6 @@ static const struct task *const tasks[] = {&period_rollover_task, &window_expiry
 const struct command_group board_commands = {.name = "board", COMMANDS(commands)};
 
 const struct domain board_domain = {
-    FACTS(facts),
-    .init = board_init,
-    .check = board_check,
-    TASKS(tasks),
-    .saved = &board_saved_form,
-    .private_size = sizeof(struct rerank_position),
+    FACTS(facts), .init = board_init,         .check = board_check,
+    TASKS(tasks), .saved = &board_saved_form, .private_size = sizeof(struct rerank_position),
 };

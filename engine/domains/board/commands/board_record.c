@@ -377,7 +377,7 @@ const struct command board_record = {
     .keys = {.first = 1, .last = 1},
     PARAMS(record_params),
     .run = WRITER_ONLY(record),
-    .prefetch = prefetch,
+    .prefetch = WRITER_ONLY(prefetch),
     .help = "Folds values into a member's metrics, and replies the new score.",
     .example = "BOARD.RECORD daily ann GROUP north METRICS points 25 streak 3",
 };
@@ -412,7 +412,7 @@ const struct command board_set = {
     .keys = {.first = 1, .last = 1},
     PARAMS(set_params),
     .run = WRITER_ONLY(set),
-    .prefetch = prefetch,
+    .prefetch = WRITER_ONLY(prefetch),
     .help = "Overwrites some of a member's metrics, and replies the new score.",
     .example = "BOARD.SET daily bob METRICS points 40",
 };

@@ -18,7 +18,8 @@ static int64_t day_of(int64_t year, int64_t month, int64_t day_of_month)
 {
     int64_t years = year - (month < 3);
     int64_t leap_days = years / 4 - years / 100 + years / 400;
-    return years * 365 + leap_days + (153 * ((month + 9) % 12) + 2) / 5 + day_of_month - 1 - EPOCH_DAYS;
+    return years * 365 + leap_days + (153 * ((month + 9) % 12) + 2) / 5 + day_of_month - 1 -
+           EPOCH_DAYS;
 }
 
 static struct date date_of(int64_t day)
@@ -86,7 +87,8 @@ struct number_text calendar_label(int64_t unit, int64_t number)
     struct number_text label;
     int size = unit == PERIOD_WEEK
                    ? snprintf(label.text, sizeof label.text, "%04d-W%02d", date.year, week)
-                   : snprintf(label.text, sizeof label.text, "%04d-%02d-%02d", date.year, date.month, date.day);
+                   : snprintf(label.text, sizeof label.text, "%04d-%02d-%02d", date.year,
+                              date.month, date.day);
     label.size = (uint8_t)(unit == PERIOD_MONTH ? size - 3 : size);
     label.text[label.size] = 0;
     return label;

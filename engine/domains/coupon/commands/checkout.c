@@ -266,7 +266,7 @@ const struct command coupon_hold = {
     .keys = {.first = 1, .last = 1},
     PARAMS(hold_params),
     .run = WRITER_ONLY(hold),
-    .prefetch = wallet_prefetch,
+    .prefetch = WRITER_ONLY(wallet_prefetch),
     .help = "Keeps grants for an order, for a time: all of them or none.",
     .example = "COUPON.HOLD ann order-7 FOR 10m GRANTS 1",
 };
@@ -284,7 +284,7 @@ const struct command coupon_use = {
     .keys = {.first = 1, .last = 1},
     PARAMS(order_params),
     .run = WRITER_ONLY(use),
-    .prefetch = wallet_prefetch,
+    .prefetch = WRITER_ONLY(wallet_prefetch),
     .help = "Spends grants on an order: all of them or none.",
     .example = "COUPON.USE ann order-7 GRANTS 1",
 };
@@ -302,7 +302,7 @@ const struct command coupon_release = {
     .keys = {.first = 1, .last = 1},
     PARAMS(order_params),
     .run = WRITER_ONLY(release),
-    .prefetch = wallet_prefetch,
+    .prefetch = WRITER_ONLY(wallet_prefetch),
     .help = "Ends an order's hold on grants. It never undoes a use.",
     .example = "COUPON.RELEASE ann order-7 GRANTS 1",
 };
@@ -320,7 +320,7 @@ const struct command coupon_refund = {
     .keys = {.first = 1, .last = 1},
     PARAMS(order_params),
     .run = WRITER_ONLY(refund),
-    .prefetch = wallet_prefetch,
+    .prefetch = WRITER_ONLY(wallet_prefetch),
     .help = "Undoes an order's use of grants. Stock never comes back.",
     .example = "COUPON.REFUND ann order-7 GRANTS 1",
 };

@@ -167,7 +167,7 @@ const struct command coupon_claim = {
     .keys = {.first = 2, .last = 2},
     PARAMS(claim_params),
     .run = WRITER_ONLY(claim_one),
-    .prefetch = prefetch_claim,
+    .prefetch = WRITER_ONLY(prefetch_claim),
     .help = "Checks every limit and takes one from the stock, in one step. Replies the grant.",
     .example = "COUPON.CLAIM dairy ann ID tap-81",
 };

@@ -30,9 +30,6 @@ static const struct task *const tasks[] = {&wallet_sweep_task, &wallet_rescan_ta
 const struct command_group coupon_commands = {.name = "coupon", COMMANDS(commands)};
 
 const struct domain coupon_domain = {
-    FACTS(facts),
-    .init = coupon_init,
-    .check = coupon_check,
-    TASKS(tasks),
-    .saved = &coupon_saved_form,
+    FACTS(facts), .init = coupon_init,         .check = coupon_check,
+    TASKS(tasks), .saved = &coupon_saved_form,
 };

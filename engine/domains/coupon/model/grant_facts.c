@@ -15,14 +15,16 @@ static int64_t look_up_day_end(struct zones *zones, struct bytes zone_name, int6
     return zone ? zone_day_start_ms(zone, day + 1) : (day + 1) * DAY_MS + DAY_MS / 2;
 }
 
-static void count_claim(struct state *state, struct coupon *coupon, const struct coupon_claimed *fact)
+static void count_claim(struct state *state, struct coupon *coupon,
+                        const struct coupon_claimed *fact)
 {
     struct heap *heap = &state->heap;
     if (coupon->issued == 0 || fact->day != coupon->today.number) {
         coupon->today = (struct coupon_day){
             .number = fact->day, .end_ms = fact->day_end_ms, .first_grant = fact->id};
         if (fact->day_end_ms == UNSET)
-            coupon->today.end_ms = look_up_day_end(&state->zones, text_peek(heap, coupon->zone), fact->day);
+            coupon->today.end_ms =
+                look_up_day_end(&state->zones, text_peek(heap, coupon->zone), fact->day);
     }
     coupon->issued++;
     coupon->today.issued++;

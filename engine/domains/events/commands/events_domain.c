@@ -20,9 +20,6 @@ static const struct fact_type *const facts[] = {&consumer_moved, &events_dropped
 const struct command_group events_commands = {.name = "events", COMMANDS(commands)};
 
 const struct domain events_domain = {
-    FACTS(facts),
-    .init = topics_init,
-    .check = check,
-    .saved = &events_saved_form,
+    FACTS(facts),          .init = topics_init, .check = check, .saved = &events_saved_form,
     .evict = topics_evict,
 };

@@ -175,7 +175,7 @@ const struct command todo_add = {
     .keys = {.first = 1, .last = 1},
     PARAMS(add_params),
     .run = WRITER_ONLY(add),
-    .prefetch = todo_prefetch,
+    .prefetch = WRITER_ONLY(todo_prefetch),
     .help = "Gives a user a todo, unless it exists, and replies it.",
     .example = "TODO.ADD ann invoice inv-1 PRIORITY 5",
 };
@@ -224,7 +224,7 @@ const struct command todo_update = {
     .keys = {.first = 1, .last = 1},
     PARAMS(update_params),
     .run = WRITER_ONLY(update),
-    .prefetch = todo_prefetch,
+    .prefetch = WRITER_ONLY(todo_prefetch),
     .help = "Changes the given fields of an open todo, and replies it.",
     .example = "TODO.UPDATE ann invoice inv-1 DUE 2099-01-31T08:00:00Z",
 };
@@ -276,7 +276,7 @@ const struct command todo_done = {
     .keys = {.first = 1, .last = 1},
     PARAMS(done_params),
     .run = WRITER_ONLY(mark_done),
-    .prefetch = todo_prefetch,
+    .prefetch = WRITER_ONLY(todo_prefetch),
     .help = "Marks a todo as done, and replies it.",
     .example = "TODO.DONE ann invoice inv-1",
 };
@@ -306,7 +306,7 @@ const struct command todo_close = {
     .keys = {.first = 1, .last = 1},
     PARAMS(close_params),
     .run = WRITER_ONLY(mark_closed),
-    .prefetch = todo_prefetch,
+    .prefetch = WRITER_ONLY(todo_prefetch),
     .help = "Ends a todo that need not be done, and replies it.",
     .example = "TODO.CLOSE ann invoice inv-2 CREATE REASON waived",
 };
@@ -448,7 +448,7 @@ const struct command todo_put = {
     .keys = {.first = 1, .last = 1},
     PARAMS(put_params),
     .run = WRITER_ONLY(put),
-    .prefetch = todo_prefetch,
+    .prefetch = WRITER_ONLY(todo_prefetch),
     .help = "Stores a todo from elsewhere, in any state, unless it exists. Replies 1 if it did.",
     .example = "TODO.PUT bob invoice inv-4 STATE done VERSION 3 CREATED 2025-03-01T09:00:00Z",
 };

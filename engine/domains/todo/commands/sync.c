@@ -77,7 +77,7 @@ const struct command todo_sync_begin = {
     .keys = {.first = 1, .last = 1},
     PARAMS(begin_params),
     .run = WRITER_ONLY(begin),
-    .prefetch = prefetch_runs,
+    .prefetch = WRITER_ONLY(prefetch_runs),
     .help = "Says whether to reconcile a user's todos of a kind now, and gives the ticket.",
     .example = "TODO.SYNC.BEGIN ann invoice",
 };
@@ -362,7 +362,7 @@ const struct command todo_sync = {
     .keys = {.first = 1, .last = 1},
     PARAMS(sync_params),
     .run = WRITER_ONLY(reconcile),
-    .prefetch = todo_prefetch,
+    .prefetch = WRITER_ONLY(todo_prefetch),
     .help = "Makes a user's open todos of a kind equal to a list, in one step.",
     .example = "TODO.SYNC ann invoice 6680 1 inv-3 2099-02-28T08:00:00Z -",
 };

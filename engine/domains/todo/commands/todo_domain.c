@@ -23,10 +23,6 @@ static const struct task *const tasks[] = {&todo_sweep_task};
 const struct command_group todo_commands = {.name = "todo", COMMANDS(commands)};
 
 const struct domain todo_domain = {
-    FACTS(facts),
-    .init = todo_init,
-    .check = todo_check,
-    TASKS(tasks),
-    .saved = &todo_saved_form,
-    .private_size = sizeof(struct todo_counters),
+    FACTS(facts), .init = todo_init,         .check = todo_check,
+    TASKS(tasks), .saved = &todo_saved_form, .private_size = sizeof(struct todo_counters),
 };

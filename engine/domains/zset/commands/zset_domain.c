@@ -53,9 +53,5 @@ static const struct task *const tasks[] = {&key_expiry_task, &range_delete_task,
 const struct command_group zset_commands = {.name = "sorted-set", COMMANDS(commands)};
 
 const struct domain zset_domain = {
-    FACTS(facts),
-    .init = zset_init,
-    .check = zset_check,
-    TASKS(tasks),
-    .saved = &zset_saved_form,
+    FACTS(facts), .init = zset_init, .check = zset_check, TASKS(tasks), .saved = &zset_saved_form,
 };

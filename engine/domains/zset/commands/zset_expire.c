@@ -107,7 +107,7 @@ const struct command key_expire = {
     .keys = {.first = 1, .last = 1},
     PARAMS(expire_params),
     .run = WRITER_ONLY(expire),
-    .prefetch = key_prefetch,
+    .prefetch = WRITER_ONLY(key_prefetch),
     .help = "Makes a key expire in so many seconds.",
     .example = "EXPIRE archive 3600",
 };
@@ -127,7 +127,7 @@ const struct command key_pexpire = {
     .keys = {.first = 1, .last = 1},
     PARAMS(pexpire_params),
     .run = WRITER_ONLY(pexpire),
-    .prefetch = key_prefetch,
+    .prefetch = WRITER_ONLY(key_prefetch),
     .help = "Makes a key expire in so many milliseconds.",
     .example = "PEXPIRE archive 90000 LT",
 };
@@ -147,7 +147,7 @@ const struct command key_expireat = {
     .keys = {.first = 1, .last = 1},
     PARAMS(expireat_params),
     .run = WRITER_ONLY(expireat),
-    .prefetch = key_prefetch,
+    .prefetch = WRITER_ONLY(key_prefetch),
     .help = "Makes a key expire at a Unix time in seconds.",
     .example = "EXPIREAT archive 1893456000",
 };
@@ -167,7 +167,7 @@ const struct command key_pexpireat = {
     .keys = {.first = 1, .last = 1},
     PARAMS(pexpireat_params),
     .run = WRITER_ONLY(pexpireat),
-    .prefetch = key_prefetch,
+    .prefetch = WRITER_ONLY(key_prefetch),
     .help = "Makes a key expire at a Unix time in milliseconds.",
     .example = "PEXPIREAT archive 1893456000000 NX",
 };
@@ -194,7 +194,7 @@ const struct command key_persist = {
     .keys = {.first = 1, .last = 1},
     PARAMS(key_params),
     .run = WRITER_ONLY(persist),
-    .prefetch = key_prefetch,
+    .prefetch = WRITER_ONLY(key_prefetch),
     .help = "Takes away a key's expiry. Replies 1 if it had one.",
     .example = "PERSIST archive",
 };

@@ -146,7 +146,7 @@ const struct command zset_add = {
     .keys = {.first = 1, .last = 1},
     PARAMS(add_params),
     .run = WRITER_ONLY(zadd),
-    .prefetch = prefetch_zadd,
+    .prefetch = WRITER_ONLY(prefetch_zadd),
     .help = "Adds members to a sorted set, or changes their scores.",
     .example = "ZADD scores 10 ann 20 bob 30 cat 40 dan 50 eve",
 };
@@ -189,7 +189,7 @@ const struct command zset_incrby = {
     .keys = {.first = 1, .last = 1},
     PARAMS(incrby_params),
     .run = WRITER_ONLY(zincrby),
-    .prefetch = prefetch_zincrby,
+    .prefetch = WRITER_ONLY(prefetch_zincrby),
     .help = "Adds to a member's score, and replies the result.",
     .example = "ZINCRBY scores 5 ann",
 };
@@ -239,7 +239,7 @@ const struct command zset_rem = {
     .keys = {.first = 1, .last = 1},
     PARAMS(members_params),
     .run = WRITER_ONLY(zrem),
-    .prefetch = prefetch_first,
+    .prefetch = WRITER_ONLY(prefetch_first),
     .help = "Removes members, and replies how many there were.",
     .example = "ZREM scores eve",
 };

@@ -2,6 +2,7 @@
 #include "engine/checkpoint/restore.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/id_skip.h"
+#include "engine/runtime/replica.h"
 #include "engine/wal/wal_tailer.h"
 
 #include <stdlib.h>
