@@ -1,17 +1,19 @@
 /*
- * hotshelf: todos, leaderboards and coupons in shared memory. This header is the library's manual;
- * the commands themselves are in docs/commands.md.
+ * hotshelf: todos, leaderboards and coupons in shared memory. This header is the reference for the
+ * C library. docs/library.md has an overview and examples, and docs/commands.md has the commands.
  *
- * Caveats first:
+ * These rules apply to every call:
  *
- * - A handle is for one thread at a time. Give each thread its own, with hotshelf_clone(). After
- *   fork(), the child makes new handles and leaves its parent's alone.
- * - Whatever a call points you to (replies, names, messages) belongs to the handle, and lasts until
- *   the next call on it. It may be passed as an argument of that next call.
+ * - A handle (a connection to a server) is for one thread at a time. Give each thread its own, with
+ *   hotshelf_clone(). After fork(), the child must make new handles, and must not touch its
+ *   parent's.
+ * - Any memory that a call points you to (replies, names, messages) belongs to the handle, and is
+ *   valid until the next call on that handle. It may be passed as an argument of that next call.
  * - A call returns HOTSHELF_OK (zero), a positive hotshelf_status if the command was refused and
- *   changed nothing, or a negative errno if the system failed. hotshelf_message() says more.
- * - After a negative errno, a write may or may not have happened. The next call connects again, but
- *   only a cluster's handle ever resends: retry what is safe to repeat, such as a claim with an ID.
+ *   changed nothing, or a negative errno if the system failed. hotshelf_message() gives the cause.
+ * - After a negative errno, a write may or may not have happened. The next call reconnects, but
+ *   only a handle from hotshelf_connect_cluster() ever resends a command. Retry only what is safe
+ *   to repeat, such as a claim with an ID.
  * - Times are Unix milliseconds.
  */
 #ifndef HOTSHELF_H
@@ -28,10 +30,10 @@ extern "C" {
 
 #define HOTSHELF_API __attribute__((visibility("default")))
 
-/* Why a command was refused. Each is named after the first word of its message. */
+/* Why a command was refused. Each status is named after the first word of the error reply. */
 typedef enum hotshelf_status {
     HOTSHELF_OK = 0,
-    HOTSHELF_ERR = 1, /* Redis's general word, and any word newer than this library */
+    HOTSHELF_ERR = 1, /* Redis's generic error, or a word that this library does not know */
     HOTSHELF_INVALID = 2,
     HOTSHELF_NOT_FOUND = 3,
     HOTSHELF_CONFLICT = 4,
@@ -68,13 +70,13 @@ HOTSHELF_API const char *hotshelf_version(void);
 
 /* ---- Values ---- */
 
-/* Binary-safe, and not terminated. `data` is null for what is unset. */
+/* A binary-safe string, not NUL-terminated. `data` is null if the value is unset. */
 typedef struct hotshelf_bytes {
     const char *data;
     size_t size;
 } hotshelf_bytes;
 
-/* Exactly units / 10^scale. */
+/* A fixed-point number, whose exact value is units / 10^scale. */
 typedef struct hotshelf_decimal {
     int64_t units;
     uint8_t scale;
@@ -93,7 +95,7 @@ typedef enum hotshelf_type {
 
 typedef struct hotshelf_value hotshelf_value;
 
-/* A map has `count` pairs, so twice as many items: key, value, key, value... */
+/* A list has `count` items. A map has `count` pairs, so twice as many items: key, value, key... */
 typedef struct hotshelf_items {
     const hotshelf_value *items;
     size_t count;
@@ -116,7 +118,7 @@ static inline hotshelf_bytes hotshelf_str(const char *text)
     return bytes;
 }
 
-/* Any argument may be given as text, as it would be typed. Numbers may also be given as such. */
+/* Any argument may be given as text, as you would type it. A number may also be given in binary. */
 static inline hotshelf_value hotshelf_arg(hotshelf_bytes bytes)
 {
     hotshelf_value value = {HOTSHELF_BYTES, {0}};
@@ -130,7 +132,7 @@ static inline hotshelf_value hotshelf_arg_integer(int64_t integer)
     return value;
 }
 
-/* A map's value for `key`, or null if there is no such key. */
+/* Returns the map's value for `key`, or null if there is no such key. */
 HOTSHELF_API const hotshelf_value *hotshelf_field(const hotshelf_value *map, const char *key);
 
 /* ---- Handles ---- */
@@ -139,43 +141,50 @@ typedef struct hotshelf hotshelf;
 
 typedef enum hotshelf_ack {
     HOTSHELF_ACK_DISK = 0,    /* an acknowledged write survives a power cut */
-    HOTSHELF_ACK_MEMORY = 1,  /* it is synced in the background; the last second may be lost */
-    HOTSHELF_ACK_REPLICA = 2, /* it survives the loss of the machine; not for hotshelf_open() */
+    HOTSHELF_ACK_MEMORY = 1,  /* writes are synced in the background; a crash may lose 1 s */
+    HOTSHELF_ACK_REPLICA = 2, /* writes survive losing the machine; not for hotshelf_open() */
 } hotshelf_ack;
 
 #define HOTSHELF_DEFAULT_STALENESS_MS 5000
 #define HOTSHELF_ANY_STALENESS UINT32_MAX
 
-/* Start from HOTSHELF_OPTIONS_INIT. Zero is each field's default, and null means all defaults. */
+/*
+ * Initialise this with HOTSHELF_OPTIONS_INIT. A field that is zero takes its default. Passing a
+ * null pointer for the options gives all the defaults.
+ */
 typedef struct hotshelf_options {
-    uint32_t size;       /* of this struct, so that it can grow */
-    uint32_t timeout_ms; /* for each wait on the server, besides any BLOCK; 30 s by default */
+    uint32_t size;       /* of this struct, so that later releases can add fields */
+    uint32_t timeout_ms; /* limits each wait for the server, on top of any BLOCK; default 30 s */
 
     /*
-     * An attached read normally answers from the last published state when the server is stopped
-     * or gone, within `max_staleness_ms`. With this set it fails instead, with -ESTALE.
+     * When the server is frozen or has exited, an attached read normally still answers from the
+     * server's last state, as far as `max_staleness_ms` allows. If this is set, the read fails with
+     * -ESTALE instead.
      */
     bool require_live;
 
-    /* For hotshelf_open(), as the flags of `hotshelf serve`. */
+    /* These are only for hotshelf_open(), and mean the same as the flags of `hotshelf serve`. */
     bool manual_clock;
-    uint16_t port; /* on loopback; no TCP by default */
+    uint16_t port; /* a TCP port on loopback; none by default */
     hotshelf_ack ack;
     uint64_t memory_bytes;    /* 1 GiB by default */
-    uint64_t events_kept;     /* by each topic; a million by default */
-    const char *tenants_file; /* read once, at the start */
+    uint64_t events_kept;     /* events that each topic keeps; a million by default */
+    const char *tenants_file; /* read only at startup */
 
     /*
-     * For a server with tenants: the handle logs in whenever it connects. Both are copied. An
-     * attached handle needs them only to write, and to read as one of the tenant's consumers.
+     * For a server with tenants: the handle logs in with these whenever it connects. Both strings
+     * are copied. An attached handle needs them only to write, and to read events as one of the
+     * tenant's consumers.
      */
     const char *tenant, *token;
 
     /*
      * A read fails if it might miss a write that was acknowledged this long ago, as on a follower
-     * that has lost its leader: with -ESTALE if attached, and with HOTSHELF_MASTERDOWN if it is the
-     * server that finds so. Give 200 or more, or HOTSHELF_ANY_STALENESS. The default is
-     * HOTSHELF_DEFAULT_STALENESS_MS, and no limit for a server that has always been alone.
+     * that has lost its leader. The result is -ESTALE for a read from shared memory, and
+     * HOTSHELF_MASTERDOWN for a read that the server answers.
+     *
+     * Give 200 or more, or HOTSHELF_ANY_STALENESS for no limit. The default is
+     * HOTSHELF_DEFAULT_STALENESS_MS, or no limit if the server has always been standalone.
      */
     uint32_t max_staleness_ms;
 } hotshelf_options;
@@ -186,17 +195,19 @@ typedef struct hotshelf_options {
     }
 
 /*
- * The ways in. Each sets `*handle` even when it fails (to null only if out of memory), so that
- * hotshelf_message() can say why; close it in either case. A wrong token is HOTSHELF_WRONGPASS.
+ * These functions make a handle. Each sets `*handle` even when it fails, so that hotshelf_message()
+ * can say why; `*handle` is null only if memory ran out. Close the handle whether or not the call
+ * succeeded. A wrong token gives HOTSHELF_WRONGPASS.
  *
- * connect: over TCP, by the binary protocol.
- * attach:  to the server that owns data directory `dir`. Reads run in the calling thread against
- *          shared memory, with no lock and no system call. Writes go through a pair of rings. After
- *          a restart of the server, the handle attaches again by itself.
- * open:    runs the engine on `dir` in a thread of this process, and attaches to it. Others may
- *          attach too. It stops when this handle is closed. This is the one call that is in
- *          libhotshelf and not in libhotshelf-client.
- * clone:   another handle to the same server, with the same options. Any thread may call it.
+ * connect: connects over TCP, using the binary protocol.
+ * attach:  maps the shared memory of the server that owns the data directory `dir`. Reads run in
+ *          the calling thread, with no lock and no system call. Writes go to the server through a
+ *          pair of shared-memory ring buffers. If the server restarts, the handle reattaches by
+ *          itself.
+ * open:    embeds the engine: runs it on `dir` in a thread of this process, and attaches to it.
+ *          Other handles and processes may attach too. The engine stops when this handle is closed.
+ *          This is the only function that libhotshelf-client lacks.
+ * clone:   makes another handle to the same server, with the same options. Any thread may call it.
  */
 HOTSHELF_API int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,
                                   const hotshelf_options *options);
@@ -206,17 +217,17 @@ HOTSHELF_API int hotshelf_open(hotshelf **handle, const char *dir, const hotshel
 HOTSHELF_API int hotshelf_clone(hotshelf **handle, const hotshelf *original);
 
 /*
- * Connects to whichever of `nodes` leads, and follows the lead from then on. They are up to 32 of
- * HOST:PORT, with commas between.
+ * Connects to whichever of `nodes` is the leader, and switches to the new leader after a failover.
+ * `nodes` is a comma-separated list of up to 32 HOST:PORT addresses.
  *
- * Outside a transaction, hotshelf_call() and the typed calls try again, for up to `timeout_ms`,
- * while there is no leader or it answers TRYAGAIN. If a reply is lost, they resend only what is
- * safe to repeat, which docs/library.md lists. A pipeline is never resent.
+ * Outside a transaction, hotshelf_call() and the typed calls retry for up to `timeout_ms` while
+ * there is no leader, or the leader answers TRYAGAIN. If a reply is lost, they resend only the
+ * commands that are safe to repeat, which docs/library.md lists. A pipeline is never resent.
  */
 HOTSHELF_API int hotshelf_connect_cluster(hotshelf **handle, const char *nodes,
                                           const hotshelf_options *options);
 
-/* Takes null too. Commands whose replies were not received may or may not have run. */
+/* `handle` may be null. Commands whose replies were not received may or may not have run. */
 HOTSHELF_API void hotshelf_close(hotshelf *handle);
 
 /* The text of the last refusal or failure. Never null. */
@@ -224,17 +235,24 @@ HOTSHELF_API const char *hotshelf_message(const hotshelf *handle);
 
 typedef enum hotshelf_liveness {
     HOTSHELF_LIVE = 0,
-    HOTSHELF_SILENT = 1, /* the server exists, but has not run for three seconds */
+    HOTSHELF_SILENT = 1, /* frozen: the server's process exists, but has not run for 3 s */
     HOTSHELF_GONE = 2,
 } hotshelf_liveness;
 
-/* If the server is gone, first tries to reach its successor. Over TCP it is never SILENT. */
+/*
+ * Says whether the server is running. If the server has exited, this first tries to reach a
+ * restarted one. Over TCP, the result is never HOTSHELF_SILENT.
+ */
 HOTSHELF_API hotshelf_liveness hotshelf_server_liveness(hotshelf *handle);
 
+/*
+ * What hotshelf_count() can report about an attached handle. A read is "lapped" when the server
+ * reuses the old versions of data that the read still needs. The read then starts again.
+ */
 typedef enum hotshelf_counter {
-    HOTSHELF_LOCAL_READS = 0,     /* answered from shared memory */
-    HOTSHELF_LAPPED_READS = 1,    /* attempts that the writer overtook, and that were repeated */
-    HOTSHELF_FORWARDED_READS = 2, /* lapped three times, and so sent to the server */
+    HOTSHELF_LOCAL_READS = 0,     /* reads answered from shared memory */
+    HOTSHELF_LAPPED_READS = 1,    /* attempts at a read that were lapped, and so repeated */
+    HOTSHELF_FORWARDED_READS = 2, /* reads lapped three times, and so sent to the server */
     HOTSHELF_ATTACHMENTS = 3,     /* servers whose memory this handle has mapped */
 } hotshelf_counter;
 
@@ -242,22 +260,27 @@ HOTSHELF_API uint64_t hotshelf_count(const hotshelf *handle, hotshelf_counter co
 
 /* ---- Any command ---- */
 
-/* `reply` may be null. After a refusal it is the HOTSHELF_ERROR value; after a failure, null. */
+/*
+ * Sends one command, and waits for its reply. `reply` may be null. After a refusal, `*reply` is the
+ * HOTSHELF_ERROR value; after a negative errno, `*reply` is null.
+ */
 HOTSHELF_API int hotshelf_call(hotshelf *handle, const char *command, const hotshelf_value *args,
                                size_t count, const hotshelf_value **reply);
 
 /*
  * Pipelining: send any number of commands, then receive as many replies, in the same order. Each
- * command sees the effects of those before it. Sending only queues; hotshelf_flush() and
- * hotshelf_receive() pass the queue on. A send that does not return HOTSHELF_OK owes no reply.
- * While replies are owed, hotshelf_call() and the typed calls fail with -EBUSY.
+ * command sees the effects of those before it. hotshelf_send() only queues the command;
+ * hotshelf_flush() and hotshelf_receive() transmit the queue.
+ *
+ * A send that does not return HOTSHELF_OK has no reply to receive. Until every reply has been
+ * received, hotshelf_call() and the typed calls fail with -EBUSY.
  */
 HOTSHELF_API int hotshelf_send(hotshelf *handle, const char *command, const hotshelf_value *args,
                                size_t count);
 HOTSHELF_API int hotshelf_flush(hotshelf *handle);
 HOTSHELF_API int hotshelf_receive(hotshelf *handle, const hotshelf_value **reply);
 
-/* ---- Typed calls for the hot operations. Any output pointer may be null. ---- */
+/* ---- Typed calls for the most frequent commands. Any output pointer may be null. ---- */
 
 #define HOTSHELF_NO_TIME INT64_C(-1)
 
@@ -289,8 +312,8 @@ HOTSHELF_API int hotshelf_todo_done(hotshelf *handle, hotshelf_bytes user, hotsh
                                     hotshelf_bytes ref, hotshelf_todo *todo);
 
 /*
- * TODO.LIST and TODO.GATE. They fill in up to `capacity` todos, and set `*count` to how many there
- * are in all. A gate with a count of zero is open.
+ * TODO.LIST and TODO.GATE. Each fills in up to `capacity` todos, and sets `*count` to the total,
+ * which may be higher. For the gate, a count of zero means that the user may go ahead.
  */
 HOTSHELF_API int hotshelf_todo_list(hotshelf *handle, hotshelf_bytes user, hotshelf_todo *todos,
                                     size_t capacity, size_t *count);
@@ -312,8 +335,9 @@ typedef struct hotshelf_standing {
 } hotshelf_standing;
 
 /*
- * False for a null score, which a member of an ascending board has while it has no result. The
- * calls below give that as INT64_MAX units at scale 7, which no board has.
+ * Returns false for a null score, which a member of an ORDER asc board has while it has no result
+ * (see "Formulas" in docs/commands.md). The calls below give a null score as INT64_MAX units at
+ * scale 7, a scale that no board can have.
  */
 static inline bool hotshelf_has_score(hotshelf_decimal score)
 {
@@ -350,7 +374,10 @@ typedef struct hotshelf_grant {
     int64_t claimed, expires; /* or HOTSHELF_NO_TIME */
 } hotshelf_grant;
 
-/* COUPON.CLAIM. `request_id` makes it safe to retry; leave its `data` null for none. */
+/*
+ * COUPON.CLAIM. `request_id` is the claim's ID, which makes the claim safe to retry. To claim
+ * without an ID, leave `request_id.data` null.
+ */
 HOTSHELF_API int hotshelf_coupon_claim(hotshelf *handle, hotshelf_bytes coupon, hotshelf_bytes user,
                                        hotshelf_bytes request_id, hotshelf_grant *grant);
 
@@ -365,12 +392,12 @@ typedef struct hotshelf_offer {
     hotshelf_coupon_type type;
     hotshelf_status status;        /* what the user's claim would get now */
     int64_t amount, cap, minspend; /* or HOTSHELF_NO_MONEY */
-    hotshelf_decimal percent;      /* zero if it has an amount */
+    hotshelf_decimal percent;      /* zero if the coupon has an amount */
     int64_t end;                   /* or HOTSHELF_NO_TIME */
     int64_t left, owned;
 } hotshelf_offer;
 
-/* COUPON.PAGE. Fills in up to `capacity` offers, and sets `*count` to how many there are in all. */
+/* COUPON.PAGE. Fills in up to `capacity` offers, and sets `*count` to the total number. */
 HOTSHELF_API int hotshelf_coupon_page(hotshelf *handle, hotshelf_bytes store, hotshelf_bytes user,
                                       hotshelf_offer *offers, size_t capacity, size_t *count);
 
@@ -382,22 +409,27 @@ HOTSHELF_API void hotshelf_offer_of(const hotshelf_value *value, hotshelf_offer 
 typedef struct hotshelf_desired hotshelf_desired;
 
 /*
- * Says which todos of a kind a user should have, by calling hotshelf_desire() for each. Returns
- * zero if that set is whole, and anything else if it could not find out. It may use the handle.
+ * Your callback, which reads the source of truth. It calls hotshelf_desire() for each todo of
+ * `kind` that `user` should have. It returns zero if that list is complete, and any other value if
+ * it could not get the list. It may use the handle.
  */
 typedef int hotshelf_source(void *context, hotshelf_bytes user, hotshelf_bytes kind,
                             hotshelf_desired *desired);
 
 /*
- * Copies its arguments. A `due` of HOTSHELF_NO_TIME, or `data` whose pointer is null, keeps the
- * current value. The one-byte data "-" cannot be sent. An error here fails the whole reconcile,
- * whatever the source returns, so it need not be checked.
+ * Adds a todo to the desired list, and copies the arguments. If `due` is HOTSHELF_NO_TIME, or
+ * `data.data` is null, the todo keeps its current deadline or data. The data cannot be "-", which
+ * TODO.SYNC reads as "keep the current value".
+ *
+ * You need not check the result: an error here fails the whole reconcile, whatever your callback
+ * returns.
  */
 HOTSHELF_API int hotshelf_desire(hotshelf_desired *desired, hotshelf_bytes ref, int64_t due,
                                  hotshelf_bytes data);
 
+/* Which filter of TODO.SYNC.BEGIN stopped a run. See "Reconciling" in docs/commands.md. */
 typedef enum hotshelf_filter {
-    HOTSHELF_FILTER_NONE = 0, /* the source was asked, and its answer applied */
+    HOTSHELF_FILTER_NONE = 0, /* not stopped: the source was called, and its list applied */
     HOTSHELF_FILTER_SCENE = 1,
     HOTSHELF_FILTER_NODE = 2,
     HOTSHELF_FILTER_QUIET = 3,
@@ -409,9 +441,12 @@ typedef struct hotshelf_reconciled {
 } hotshelf_reconciled;
 
 /*
- * TODO.SYNC.BEGIN; then, unless a filter stops it, `source` and TODO.SYNC. `node` may be null. If
- * the source fails, no todo changes and the result is -ECANCELED. HOTSHELF_STALE means that a run
- * which began later has been applied first, so the todos are at least as fresh as this would be.
+ * Sends TODO.SYNC.BEGIN. Unless a filter stops the run, it then calls `source`, and sends the
+ * desired list with TODO.SYNC. `node` is the NODE of TODO.SYNC.BEGIN, and may be null.
+ *
+ * If `source` fails, no todo changes and the result is -ECANCELED. HOTSHELF_STALE means that a run
+ * which began later has already been applied, so the todos are at least as fresh as this run would
+ * have made them.
  */
 HOTSHELF_API int hotshelf_todo_reconcile(hotshelf *handle, hotshelf_bytes user, hotshelf_bytes kind,
                                          const char *node, bool force, hotshelf_source *source,
@@ -423,13 +458,13 @@ typedef struct hotshelf_event {
     int64_t id, time;
     hotshelf_bytes type;
     const hotshelf_value *record;
-    const hotshelf_value *whole; /* the map of all these */
+    const hotshelf_value *whole; /* the whole event, as a map of the fields above */
 } hotshelf_event;
 
 /*
- * Returns zero once the event is handled, a positive number if it is handled and the last that is
- * wanted, or a negative one if it is not handled. It may use the handle; the event lasts until it
- * returns.
+ * Your callback for each event. It returns zero if it has handled the event, a positive number if
+ * it has handled the event and wants no more, or a negative number if it failed to handle the
+ * event. It may use the handle. The event is valid until the callback returns.
  */
 typedef int hotshelf_event_handler(void *context, const hotshelf_event *event);
 
@@ -437,14 +472,19 @@ typedef int hotshelf_event_handler(void *context, const hotshelf_event *event);
 #define HOTSHELF_FOREVER UINT32_MAX
 
 /*
- * Hands a topic's events to `handler` in order, from after id `*position`, which it keeps at the
- * last one handled. HOTSHELF_RESUME there, or a null `position`, starts after the consumer's
- * stored ACK, or else at the oldest kept. Unless `consumer.data` is null, handled events are
- * acknowledged under that name, a batch at a time: after a crash some may come twice, none never.
+ * Passes a topic's events to `handler` in order, starting after the id in `*position`, and sets
+ * `*position` to the id of each event that is handled. If `*position` is HOTSHELF_RESUME or
+ * `position` is null, it starts after the consumer's last ACK, or else at the oldest event that is
+ * kept.
  *
- * Returns zero when the handler wants no more, or when nothing has come for `idle_ms` (which may be
- * 0 or HOTSHELF_FOREVER); -ECANCELED if the handler failed; HOTSHELF_GAP if the next event is gone.
- * After a lost connection, call it again with the same `position`.
+ * Unless `consumer.data` is null, handled events are acknowledged under that consumer's name, a
+ * batch at a time. After a crash, some events may therefore be delivered twice, but none is
+ * skipped.
+ *
+ * Returns zero when the handler wants no more, or when no event has come for `idle_ms` (which may
+ * be 0 or HOTSHELF_FOREVER). Returns -ECANCELED if the handler failed, and HOTSHELF_GAP if the
+ * topic has already dropped the next event. After a lost connection, call this function again with
+ * the same `position`.
  */
 HOTSHELF_API int hotshelf_events_follow(hotshelf *handle, const char *topic,
                                         hotshelf_bytes consumer, int64_t *position,
