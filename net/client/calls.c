@@ -376,10 +376,12 @@ static int call_leader(hotshelf *handle, const struct command *command, const ch
 static int call(hotshelf *handle, const struct command *command, const char *name,
                 const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
+    char kept_name[COMMAND_NAME_MAX + 1]; /* the name, too, may lie in the last reply */
     bool may_retry = handle->nodes && !handle->in_transaction && !owes_replies(handle) &&
+                     memccpy(kept_name, name, 0, sizeof kept_name) &&
                      check_arguments(handle, args, count) == 0;
     const hotshelf_value *kept = may_retry ? keep_arguments(handle, args, count) : NULL;
-    return kept ? call_leader(handle, command, name, kept, count, reply)
+    return kept ? call_leader(handle, command, kept_name, kept, count, reply)
                 : call_once(handle, command, name, args, count, reply);
 }
 

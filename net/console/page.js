@@ -101,19 +101,19 @@ function chart(id, samples, series, label, scaleOf) {
   byId(`${id}-legend`).replaceChildren(...series.map(([, name, tone]) => make("span", tone, name)));
 }
 
-function showTiles({vitals, samples}) {
+function showTiles({metrics, samples}) {
   const last = samples.at(-1);
-  const now = vitals && last?.age_ms < FRESH_MS ? last : null;
+  const now = metrics && last?.age_ms < FRESH_MS ? last : null;
   const tile = (title, figure, detail) =>
     make("div", "card", make("div", "quiet", title), make("div", "figure", figure ?? "–"), make("div", "quiet", detail ?? ""));
   byId("tiles").replaceChildren(
     tile("Commands a second", now && count(now.reads + now.writes), now && `${count(now.writes)} of them writes`),
     tile("Write, p99", now && duration(now.write_p99), now && `median ${duration(now.write_p50)}`),
     tile("Read, p99", now && duration(now.read_p99), "attached reads bypass it"),
-    tile("Memory", vitals && size(vitals.used_bytes), vitals && `of ${size(vitals.capacity_bytes)} for data`),
-    tile("Connections", vitals && count(vitals.connections), vitals && `followers: ${vitals.followers}`),
-    vitals && !vitals.leads ? tile("Behind the leader", duration(vitals.lag_ms), vitals.link_up ? "link up" : "link down")
-      : tile("Timer lag", vitals && duration(vitals.timer_lag_ms), "deadlines and windows"));
+    tile("Memory", metrics && size(metrics.used_bytes), metrics && `of ${size(metrics.capacity_bytes)} for data`),
+    tile("Connections", metrics && count(metrics.connections), metrics && `followers: ${metrics.followers}`),
+    metrics && !metrics.leads ? tile("Behind the leader", duration(metrics.lag_ms), metrics.link_up ? "link up" : "link down")
+      : tile("Timer lag", metrics && duration(metrics.timer_lag_ms), "deadlines and windows"));
 }
 
 function boardPanel(board) {
@@ -163,15 +163,15 @@ function showLogin(why) {
 }
 
 function show(overview) {
-  const {vitals, samples = [], boards = null, coupons = null, kinds = null} = overview;
+  const {metrics, samples = [], boards = null, coupons = null, kinds = null} = overview;
   byId("log-in").hidden = true;
   byId("log-out").hidden = !sessionStorage.authorization;
   document.querySelector("main").hidden = false;
   if (overview.state !== "up") showState(overview.state, "bad", sentence(overview.sentence));
-  else if (vitals.leads) showState(vitals.writable ? "leader" : "leader, not writable", vitals.writable ? "good" : "bad");
-  else showState("follower", vitals.link_up ? "good" : "bad");
-  byId("about").textContent = vitals ? `version ${overview.version} · up ${duration(vitals.uptime_ms)}` : "";
-  showTiles({vitals, samples});
+  else if (metrics.leads) showState(metrics.writable ? "leader" : "leader, not writable", metrics.writable ? "good" : "bad");
+  else showState("follower", metrics.link_up ? "good" : "bad");
+  byId("about").textContent = metrics ? `version ${overview.version} · up ${duration(metrics.uptime_ms)}` : "";
+  showTiles({metrics, samples});
   chart("throughput", samples, [["reads", "reads", "cool"], ["writes", "writes", "hot"], ["refusals", "refused", "violet"]], short, linearScale);
   chart("latency", samples, [["read_p99", "read p99", "cool"], ["write_p50", "write median", "warm"], ["write_p99", "write p99", "hot"]], duration, logScale);
   const later = "There are more: start at a later name.";

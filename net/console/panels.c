@@ -145,7 +145,7 @@ json_object *panels_overview(struct server_monitor *monitor, struct bytes first_
 {
     json_object *object = panels_state(monitor);
     add_text(object, "version", hotshelf_version());
-    json_object_object_add(object, "vitals",
+    json_object_object_add(object, "metrics",
                            server_monitor_is_running(monitor) ? metrics_of(&monitor->metrics)
                                                               : NULL);
     json_object_object_add(object, "samples", samples_of(monitor));

@@ -19,8 +19,14 @@
 void relay_process_init(struct relay_process *relay, struct server *server,
                         const struct relay_events *events, void *owner)
 {
-    *relay = (struct relay_process){server,          events,        owner,
-                            .listen_fd = -1, .wake_fd = -1, .report_fds = {-1, -1}};
+    *relay = (struct relay_process){
+        .server = server,
+        .events = events,
+        .owner = owner,
+        .listen_fd = -1,
+        .wake_fd = -1,
+        .report_fds = {-1, -1},
+    };
 }
 
 int relay_process_bind(struct relay_process *relay, uint16_t port, struct failure *failure)

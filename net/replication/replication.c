@@ -265,6 +265,7 @@ struct replication *replication_create(struct server *server,
         .staleness.fresh_ms = SHM_ALWAYS_FRESH_MS,
         .stalled_since_ms = UNSET,
     };
+    followers_begin(&replication->followers, SHM_ANY_NODE);
     relay_process_init(&replication->relay, server, &relay_events, replication);
     return replication;
 }

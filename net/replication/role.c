@@ -198,7 +198,6 @@ int role_start(struct replication *replication, struct failure *failure)
                     "run hotshelf serve on it and send REPLICAOF NO ONE",
                     server_options(replication->server)->dir);
     replication->was_follower = stored->role == STORED_FOLLOWER;
-    followers_begin(&replication->followers, SHM_ANY_NODE);
     replication->first_batch = engine_log_end(replication->engine)->last.number;
     return replication->role == ROLE_LEADER ? activate(replication, failure)
                                             : start_following(replication, failure);

@@ -105,8 +105,8 @@ bool heap_is_short(struct heap *heap)
 {
     uint64_t idle_bytes = heap->slabs.free_slots[SLAB_CLASSES - 1] * SHM_OBJECT_MAX;
     uint64_t coming = (heap->limbo_bytes + idle_bytes) / SHM_CHUNK;
-    uint32_t spare = heap->upkeep_headroom + eighths_of_reserve(heap, 7);
-    return coming < spare && !slabs_reserve(&heap->slabs, spare - (uint32_t)coming);
+    uint32_t to_leave = heap->upkeep_headroom + eighths_of_reserve(heap, 7);
+    return coming < to_leave && !slabs_reserve(&heap->slabs, to_leave - (uint32_t)coming);
 }
 
 bool heap_has_slack(struct heap *heap)
@@ -126,12 +126,12 @@ int heap_reserve(struct heap *heap, enum heap_need need)
     if (heap->limbo_bytes > 0)
         release_limbo(heap, STEP_RECLAIMS);
 
-    uint32_t spare = chunks_to_leave(heap, need);
-    if (need != HEAP_FREE && !slabs_reserve(&heap->slabs, spare)) {
+    uint32_t to_leave = chunks_to_leave(heap, need);
+    if (need != HEAP_FREE && !slabs_reserve(&heap->slabs, to_leave)) {
         if (heap->limbo_bytes > 0)
             undo_raise_horizon(&heap->undo, heap->undo.published);
         release_limbo(heap, SIZE_MAX);
-        if (!slabs_reserve(&heap->slabs, spare))
+        if (!slabs_reserve(&heap->slabs, to_leave))
             return -ENOMEM;
     }
     return reserve_bookkeeping(heap) ? 0 : -ENOMEM;

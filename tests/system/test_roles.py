@@ -30,6 +30,16 @@ def test_a_follower_that_could_have_no_follower_is_not_promoted(node, start):
     assert "--relay-port" in follower.resp()("REPLICAOF", "NO", "ONE").message
 
 
+def test_a_lone_server_that_cannot_store_a_new_role_goes_on_leading(node, start):
+    leader = node("a", "--ack", "disk")
+    leader.stop()
+    server = start(name="a")
+    (server.dir / "node.new").mkdir()
+    call = server.resp()
+    assert "cannot write the file node" in call("REPLICAOF", "127.0.0.1", leader.port).message
+    assert call("ZADD", "z", 1, "a") == 1 and call("ROLE")[0] == "master"
+
+
 @pytest.mark.parametrize("clean", [False, True])
 def test_after_a_failover_both_nodes_keep_their_roles_under_their_old_flags(node, clean):
     old, new = pair(node)

@@ -12,7 +12,7 @@
 enum { USER, ORDER, HOLD_FOR };
 
 /* A grant that the request names, with its deadlines caught up. */
-struct subject {
+struct checkout_grant {
     const struct grant *grant;
     const struct coupon *coupon;
     struct grant_changed fact; /* which starts as the grant is */
@@ -21,10 +21,10 @@ struct subject {
 };
 
 /* Refuses, or changes the subject, or does neither. */
-typedef hotshelf_status checkout_rule(struct call *call, struct subject *subject);
+typedef hotshelf_status checkout_rule(struct call *call, struct checkout_grant *subject);
 
-static hotshelf_status change(struct call *call, struct subject *subject, enum grant_cause cause,
-                              hotshelf_grant_state state, int64_t order_ms)
+static hotshelf_status change(struct call *call, struct checkout_grant *subject,
+                              enum grant_cause cause, hotshelf_grant_state state, int64_t order_ms)
 {
     struct grant_changed *fact = &subject->fact;
     subject->is_changed = true;
@@ -43,12 +43,12 @@ static hotshelf_status change(struct call *call, struct subject *subject, enum g
  * Now, or 1 ms later just after a KEEP of zero has been raised. `departed_ms` is then the present,
  * and a grant that ended at that time would count as having left its wallet.
  */
-static int64_t change_time_ms(const struct call *call, const struct subject *subject)
+static int64_t change_time_ms(const struct call *call, const struct checkout_grant *subject)
 {
     return MAX(call->now_ms, subject->coupon->departed_ms + 1);
 }
 
-static hotshelf_status check_refunds(struct call *call, const struct subject *subject)
+static hotshelf_status check_refunds(struct call *call, const struct checkout_grant *subject)
 {
     const struct heap *heap = &call->writer->state.heap;
     struct bytes name = call->request->args[ORDER].text;
@@ -67,7 +67,7 @@ static hotshelf_status check_refunds(struct call *call, const struct subject *su
     return HOTSHELF_OK;
 }
 
-static hotshelf_status check_takeable(struct call *call, const struct subject *subject)
+static hotshelf_status check_takeable(struct call *call, const struct checkout_grant *subject)
 {
     const struct grant_record *record = &subject->fact.record;
     if (subject->is_ours)
@@ -89,7 +89,7 @@ static hotshelf_status check_takeable(struct call *call, const struct subject *s
     return check_refunds(call, subject);
 }
 
-static hotshelf_status hold_one(struct call *call, struct subject *subject)
+static hotshelf_status hold_one(struct call *call, struct checkout_grant *subject)
 {
     const struct grant_life *life = &subject->fact.record.life;
     int64_t until_ms = time_after(call->now_ms, call->request->args[HOLD_FOR].number);
@@ -101,7 +101,7 @@ static hotshelf_status hold_one(struct call *call, struct subject *subject)
                   until_ms);
 }
 
-static hotshelf_status use_one(struct call *call, struct subject *subject)
+static hotshelf_status use_one(struct call *call, struct checkout_grant *subject)
 {
     hotshelf_status status = check_takeable(call, subject);
     if (status || subject->fact.record.life.state == HOTSHELF_GRANT_USED)
@@ -109,7 +109,7 @@ static hotshelf_status use_one(struct call *call, struct subject *subject)
     return change(call, subject, GRANT_USED, HOTSHELF_GRANT_USED, change_time_ms(call, subject));
 }
 
-static hotshelf_status release_one(struct call *call, struct subject *subject)
+static hotshelf_status release_one(struct call *call, struct checkout_grant *subject)
 {
     if (!subject->is_ours || subject->fact.record.life.state != HOTSHELF_GRANT_HELD)
         return HOTSHELF_OK;
@@ -117,7 +117,7 @@ static hotshelf_status release_one(struct call *call, struct subject *subject)
                   change_time_ms(call, subject));
 }
 
-static hotshelf_status refund_one(struct call *call, struct subject *subject)
+static hotshelf_status refund_one(struct call *call, struct checkout_grant *subject)
 {
     if (!subject->is_ours || subject->fact.record.life.state != HOTSHELF_GRANT_USED ||
         subject->coupon->options.on_refund == COUPON_KEEP)
@@ -182,7 +182,7 @@ static hotshelf_status run_one(struct call *call, checkout_rule *rule,
     if (status)
         return status;
     const struct grant *grant = packed_list_peek(heap, named->place);
-    struct subject subject = {
+    struct checkout_grant subject = {
         .grant = grant,
         .coupon = heap_peek(heap, grant->entry.coupon),
         .fact = {grant_record_stored(heap, user, grant), .place = &named->place}};

@@ -2,7 +2,7 @@
 #include "engine/domains/events/commands/events_handlers.h"
 
 /* The consumers of the request's topic that have one tenant and one state. */
-struct group {
+struct tenant_consumers {
     const struct topics *topics;
     struct bytes tenant;
     enum consumer_state state;
@@ -14,7 +14,8 @@ struct group {
  * consumers, an administrator needs to know how near they are to losing an event, so it counts
  * everyone's events, from the first that the consumer has yet to acknowledge.
  */
-static int64_t lag_of(struct call *call, const struct group *group, const struct consumer *consumer)
+static int64_t lag_of(struct call *call, const struct tenant_consumers *group,
+                      const struct consumer *consumer)
 {
     struct visible_events visible =
         group->visible
@@ -38,8 +39,8 @@ enum column { NOTHING, POSITION, LAG };
  * Replies a name and a number for each of the group's consumers in `list`, except those whose name
  * is also in `except`. Returns how many; with NOTHING it only counts.
  */
-static size_t reply_consumers(struct call *call, const struct group *group, enum column column,
-                              shm_ref list, shm_ref except)
+static size_t reply_consumers(struct call *call, const struct tenant_consumers *group,
+                              enum column column, shm_ref list, shm_ref except)
 {
     size_t count = 0;
     struct packed_list_cursor cursor;
@@ -58,7 +59,8 @@ static size_t reply_consumers(struct call *call, const struct group *group, enum
     return count;
 }
 
-static size_t reply_pairs(struct call *call, const struct group *group, enum column column)
+static size_t reply_pairs(struct call *call, const struct tenant_consumers *group,
+                          enum column column)
 {
     int64_t topic = call->request->args[TOPIC].number;
     shm_ref own = consumers_of(call->view, group->topics, topic, group->tenant);
@@ -66,14 +68,14 @@ static size_t reply_pairs(struct call *call, const struct group *group, enum col
     if (!group->visible || group->tenant.size == 0)
         return count;
     shm_ref shared = consumers_of(call->view, group->topics, topic, NO_TENANT);
-    struct group inherited = *group;
+    struct tenant_consumers inherited = *group;
     inherited.state = CONSUMER_INHERITED;
     count += reply_consumers(call, group, column, shared, own);
     return count + reply_consumers(call, &inherited, column, shared, own);
 }
 
 /* Adds {consumers, lag} to a map. */
-static void reply_group(struct call *call, const struct group *group)
+static void reply_group(struct call *call, const struct tenant_consumers *group)
 {
     size_t count = reply_pairs(call, group, NOTHING);
     reply_word(call->reply, "consumers");
@@ -84,7 +86,7 @@ static void reply_group(struct call *call, const struct group *group)
     reply_pairs(call, group, LAG);
 }
 
-static size_t reply_unless_empty(struct call *call, const struct group *group)
+static size_t reply_unless_empty(struct call *call, const struct tenant_consumers *group)
 {
     if (reply_pairs(call, group, NOTHING) == 0)
         return 0;
@@ -96,14 +98,16 @@ static size_t reply_unless_empty(struct call *call, const struct group *group)
 
 static size_t reply_others(struct call *call, const struct topics *topics)
 {
-    size_t count = reply_unless_empty(call, &(struct group){topics, NO_TENANT, CONSUMER_INHERITED});
+    size_t count =
+        reply_unless_empty(call, &(struct tenant_consumers){topics, NO_TENANT, CONSUMER_INHERITED});
     struct packed_list_cursor tenants;
     packed_list_open_at(
         &tenants, call->view,
         consumers_tenant_list(call->view, topics, call->request->args[TOPIC].number));
     for (const struct consumer *entry; (entry = packed_list_next(&tenants));)
         if (!bytes_equal(consumer_name(entry), events_tenant(call->request)))
-            count += reply_unless_empty(call, &(struct group){topics, consumer_name(entry)});
+            count +=
+                reply_unless_empty(call, &(struct tenant_consumers){topics, consumer_name(entry)});
     return count;
 }
 
@@ -119,7 +123,8 @@ static hotshelf_status info(struct call *call)
                             ? (int64_t)visible_events_id(&visible, visible.gone + 1)
                             : UNSET);
     reply_field_integer(reply, "newest", (int64_t)visible_events_id(&visible, visible.total));
-    reply_group(call, &(struct group){topics, events_tenant(call->request), .visible = &visible});
+    reply_group(call, &(struct tenant_consumers){topics, events_tenant(call->request),
+                                                 .visible = &visible});
     reply_field_integer(reply, "total", (int64_t)visible.total);
     reply_field_integer(reply, "kept", (int64_t)(visible.total - visible.gone));
     reply_word(reply, "tenants");
