@@ -8,6 +8,7 @@
 #include "net/protocol/link.h"
 
 #include <errno.h>
+#include <glib.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -15,12 +16,13 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define LEASE_TRUSTED_MS_A_SECOND 900 /* from when its renewal was sent; the rest is for drift */
-#define RENEWALS_A_LEASE 8
+/* A leader counts on nine tenths of its lease, in case clocks run at different rates. */
+#define LEASE_TRUSTED_MS_PER_SECOND 900
+#define RENEWALS_PER_LEASE 8
 #define ALARM_EVERY_MS 1000
 #define ROUND_MS 100
 #define SERVER_HUNG_AFTER_MS 2000
-#define DEFER_MS 1000    /* to the node that is to have the first try */
+#define DEFER_MS 1000    /* how long the preferred node has to take the lead first */
 #define FOUNDING_MS 1500 /* for the nodes of a new cluster to find each other */
 
 struct election {
@@ -40,22 +42,23 @@ struct election {
 
 static bool holds_lead(const struct election *election)
 {
-    return election->news.has_leader && election->registry.leader_lease == election->lease.id;
+    return election->news.has_leader &&
+           election->registry.last_read.leader_lease == election->lease.id;
 }
 
-static bool server_works(const struct election *election)
+static bool server_is_alive(const struct election *election)
 {
     return time_steady_ms() - election->wish.alive_ms < SERVER_HUNG_AFTER_MS;
 }
 
-/* A leader that has hung lets its lease run out. A follower may just be loading. */
+/* A leader whose server has hung lets its lease expire. A silent follower may only be loading. */
 static int keep_lease(struct election *election, bool at_once)
 {
-    struct gateway *etcd = &election->registry.etcd;
+    struct etcd *etcd = election->registry.etcd;
     struct etcd_lease *lease = &election->lease;
     bool is_due = at_once || time_steady_ms() - lease->renewed_ms >=
-                                 lease->seconds * SECOND_MS / RENEWALS_A_LEASE;
-    if (lease->id && (!is_due || (holds_lead(election) && !server_works(election))))
+                                 lease->seconds * SECOND_MS / RENEWALS_PER_LEASE;
+    if (lease->id && (!is_due || (holds_lead(election) && !server_is_alive(election))))
         return 0;
     int error = lease->id ? etcd_renew(etcd, lease, &election->failure) : -ENOENT;
     if (error != -ENOENT)
@@ -71,8 +74,8 @@ static bool is_ahead(const struct member *a, const struct member *b)
 }
 
 /*
- * With no record, the node that has come furthest founds the cluster. While any is healthy, a
- * leader that has not heard of the loss is still feeding it, and which that is cannot be told.
+ * With no record, the node with the most log founds the cluster. Nobody does while any node is
+ * healthy: then etcd has lost the record, and a leader that does not know it yet is still running.
  */
 static bool may_found(const struct election *election, int64_t vacant_ms)
 {
@@ -88,21 +91,24 @@ static bool may_lead(const struct election *election)
     const struct cluster_record *record = &election->news.record;
     uint64_t self = election->wish.self.node;
     int64_t vacant_ms = time_steady_ms() - election->vacant_since_ms;
-    if (!server_works(election) || election->wish.is_stopping)
+    if (!server_is_alive(election) || election->wish.is_stopping)
         return false;
     if (record->epoch == 0)
         return may_found(election, vacant_ms);
-    uint64_t first = record->is_handover ? record->follower : record->leader;
-    /* A member of etcd 3.4 that has been frozen revokes every lease, a working leader's too. */
-    int64_t defer_ms = election->wish.hears_leader            ? election->news.lease_ms
-                       : cluster_find(&election->news, first) ? DEFER_MS
-                                                              : 0;
+    uint64_t preferred = record->is_handover ? record->follower : record->leader;
+    /*
+     * A member of etcd 3.4 that has been frozen revokes every lease. So a follower that still hears
+     * from its leader gives that a whole lease to take the lead again.
+     */
+    int64_t defer_ms = election->wish.hears_leader                ? election->news.lease_ms
+                       : cluster_find(&election->news, preferred) ? DEFER_MS
+                                                                  : 0;
     return (self == record->leader || self == record->follower) &&
-           election->wish.log_id == record->log_id && (self == first || vacant_ms >= defer_ms);
+           election->wish.log_id == record->log_id && (self == preferred || vacant_ms >= defer_ms);
 }
 
 /* Whether this node is known to have every write that an earlier leader acknowledged. */
-static bool has_everything(const struct election *election)
+static bool has_every_write(const struct election *election)
 {
     const struct cluster_record *old = &election->news.record;
     if (old->epoch == 0)
@@ -112,8 +118,8 @@ static bool has_everything(const struct election *election)
 }
 
 /*
- * A leader that comes back keeps its listed follower, unless that has to catch up before it is
- * synchronous. A follower that takes over has none yet.
+ * A leader that comes back keeps its listed follower, unless it has only now become synchronous:
+ * that follower may then lack acknowledged writes. A follower that takes over lists nobody yet.
  */
 static int take_lead(struct election *election)
 {
@@ -123,15 +129,18 @@ static int take_lead(struct election *election)
     bool keeps_follower =
         old->leader == wish->self.node && (old->is_synchronous || !wish->is_synchronous);
     struct cluster_record record = {
-        has_everything(election) ? batch_next_term(epoch) : batch_next_era(epoch), wish->log_id,
+        has_every_write(election) ? batch_next_term(epoch) : batch_next_era(epoch), wish->log_id,
         wish->self.node, keeps_follower ? old->follower : 0,
         .is_synchronous = wish->is_synchronous};
     return registry_swap(&election->registry, REGISTRY_TAKE, &record, election->lease.id,
                          &election->failure);
 }
 
-/* A wish is granted only by a swap that is seen to succeed, which also voids any lost before it. */
-static int serve_as_leader(struct election *election)
+/*
+ * Stores the follower that the server wants listed. Only a swap that is seen to succeed counts: it
+ * changes the record's revision, so no earlier swap whose answer was lost can be applied after it.
+ */
+static int update_record(struct election *election)
 {
     const struct cluster_wish *wish = &election->wish;
     struct cluster_record record = election->news.record;
@@ -149,40 +158,40 @@ static int serve_as_leader(struct election *election)
     return done;
 }
 
-static bool must_enrol(const struct election *election)
+static bool entry_is_outdated(const struct election *election)
 {
     const struct member *self = &election->wish.self;
     const struct member *entry = cluster_find(&election->news, self->node);
-    if (election->registry.own_lease != election->lease.id)
+    if (election->registry.last_read.own_lease != election->lease.id)
         return true;
     return entry && (entry->is_healthy != self->is_healthy ||
                      (election->news.record.epoch == 0 &&
                       (entry->epoch != self->epoch || entry->batch != self->batch)));
 }
 
-/* Its entry may have gone with its lease, which only a renewal shows. */
-static int enrol(struct election *election)
+/* The entry may be missing because the lease has expired, so that is renewed first. */
+static int update_entry(struct election *election)
 {
     int error = keep_lease(election, true);
     return error ? error
-                 : registry_enrol(&election->registry, &election->wish.self, election->lease.id,
-                                  &election->failure);
+                 : registry_put_member(&election->registry, &election->wish.self,
+                                       election->lease.id, &election->failure);
 }
 
-/* Returns 1 if it has changed something, and should look again. */
+/* Returns 1 if it has changed something in etcd, so that the keys must be read again. */
 static int act(struct election *election)
 {
-    if (must_enrol(election))
-        return enrol(election);
+    if (entry_is_outdated(election))
+        return update_entry(election);
     if (election->news.has_leader) {
         election->vacant_since_ms = UNSET;
-        return holds_lead(election) ? serve_as_leader(election) : 0;
+        return holds_lead(election) ? update_record(election) : 0;
     }
     election->vacant_since_ms = MIN(election->vacant_since_ms, time_steady_ms());
     return may_lead(election) ? take_lead(election) : 0;
 }
 
-static void name_problem(struct election *election, int error)
+static void describe_problem(struct election *election, int error)
 {
     struct cluster_news *news = &election->news;
     const struct cluster_record *record = &news->record;
@@ -201,44 +210,43 @@ static void name_problem(struct election *election, int error)
             record->leader);
 }
 
-static void watch_alarm(struct election *election)
+static void poll_alarm(struct election *election)
 {
     _Static_assert(sizeof election->news.alarm == ETCD_ALARM_SIZE, "it holds any alarm's name");
     int64_t now_ms = time_steady_ms();
     if (now_ms - election->alarm_read_ms < ALARM_EVERY_MS)
         return;
     election->alarm_read_ms = now_ms;
-    etcd_read_alarm(&election->registry.etcd, election->news.alarm, &(struct failure){""});
+    etcd_read_alarm(election->registry.etcd, election->news.alarm, &(struct failure){""});
 }
 
-/* The lease is trusted only along with a read after its renewal, which takes a quorum. */
-static void take_round(struct election *election)
+/* etcd renews a lease without a quorum, so a renewal counts only once a read has followed it. */
+static void run_round(struct election *election)
 {
     struct cluster_news *news = &election->news;
     const struct etcd_lease *lease = &election->lease;
     uint64_t self = election->wish.self.node;
-    election->wish.self.is_healthy &= server_works(election);
+    election->wish.self.is_healthy &= server_is_alive(election);
     int result = keep_lease(election, false);
     /* Under an alarm, a node that has just started gets no lease, and must still learn why. */
     bool is_reached = result != 0 && !lease->id;
-    for (bool looks = result == 0; looks; looks = result > 0 && !election->is_stopping) {
+    for (bool reads = result == 0; reads; reads = result > 0 && !election->is_stopping) {
         if ((result = registry_read(&election->registry, self, news, &election->failure)))
             break;
         is_reached = true;
-        news->read_ms = election->registry.etcd.sent_ms;
         news->lease_ms = lease->seconds * SECOND_MS;
         news->is_leader = holds_lead(election) && news->record.leader == self;
         if (news->is_leader)
-            news->lease_until_ms = lease->renewed_ms + lease->seconds * LEASE_TRUSTED_MS_A_SECOND;
+            news->lease_until_ms = lease->renewed_ms + lease->seconds * LEASE_TRUSTED_MS_PER_SECOND;
         result = act(election);
     }
     if (is_reached)
-        watch_alarm(election);
-    name_problem(election, MIN(result, 0));
+        poll_alarm(election);
+    describe_problem(election, MIN(result, 0));
 }
 
-/* Returns whether there is a server. */
-static bool swap_mail(struct election *election, bool has_news)
+/* Takes the server's wish, and posts any news. Returns whether the server is open. */
+static bool exchange_mail(struct election *election, bool has_news)
 {
     struct mailbox *mailbox = &election->mailbox;
     pthread_mutex_lock(&mailbox->lock);
@@ -256,19 +264,19 @@ static void *run(void *context)
 {
     struct election *election = context;
     while (!election->is_stopping) {
-        if (swap_mail(election, false)) {
-            take_round(election);
-            swap_mail(election, true);
+        if (exchange_mail(election, false)) {
+            run_round(election);
+            exchange_mail(election, true);
         }
         if (link_wait(election->mailbox.wish_fd, POLLIN, ROUND_MS) == 0)
             eventfd_read(election->mailbox.wish_fd, &(eventfd_t){0});
     }
     if (election->lease.id)
-        etcd_revoke(&election->registry.etcd, &election->lease, &election->failure);
+        etcd_revoke(election->registry.etcd, &election->lease, &election->failure);
     return NULL;
 }
 
-static bool is_name(const char *name)
+static bool is_cluster_name(const char *name)
 {
     size_t size = strlen(name);
     return size > 0 && size <= CLUSTER_NAME_MAX &&
@@ -290,7 +298,7 @@ static int start_thread(struct election *election)
 int election_start(struct election **result, const char *urls, const char *name,
                    int64_t lease_seconds, struct failure *failure)
 {
-    if (!is_name(name))
+    if (!is_cluster_name(name))
         return fail(failure, -EINVAL,
                     "a cluster's name must be 1 to %d letters, digits, '_', '-' and '.', not %s",
                     CLUSTER_NAME_MAX, QUOTE(bytes_of(name)));
@@ -300,9 +308,8 @@ int election_start(struct election **result, const char *urls, const char *name,
         .registry.prefix = g_strconcat("/hotshelf/", name, "/", NULL),
         .lease_seconds = lease_seconds,
         .vacant_since_ms = UNSET};
-    int error = election->mailbox.wish_fd < 0
-                    ? fail_errno(failure, -errno, "cannot start")
-                    : gateway_open(&election->registry.etcd, urls, failure);
+    int error = election->mailbox.wish_fd < 0 ? fail_errno(failure, -errno, "cannot start")
+                                              : etcd_open(&election->registry.etcd, urls, failure);
     if (!error && (error = start_thread(election)))
         fail_errno(failure, error, "cannot start a thread");
     if (error)
@@ -325,7 +332,7 @@ void election_stop(struct election *election)
     }
     if (election->mailbox.wish_fd >= 0)
         close(election->mailbox.wish_fd);
-    gateway_close(&election->registry.etcd);
+    etcd_close(election->registry.etcd);
     g_free(election->registry.prefix);
     g_free(election);
 }

@@ -2,8 +2,8 @@
  * The thread that talks to etcd. It keeps this node's lease, watches the cluster's keys, and takes
  * the lead when that is vacant and this node is known to have all that was committed.
  *
- * The lease only says when to fail over. What keeps data safe is that a node takes over by swapping
- * the very record that names it, and that the old leader can commit nothing without that node.
+ * The lease only says when to fail over. Data is safe for two other reasons: a node takes over by a
+ * compare-and-swap of the record that names it, and the old leader cannot commit without that node.
  */
 #pragma once
 
@@ -16,11 +16,11 @@
 
 struct election;
 
-/* The thread waits for a server to make a wish in the mailbox. It takes no signals. */
+/* The thread is idle until a server has posted to the mailbox. It takes no signals. */
 int election_start(struct election **result, const char *urls, const char *name,
                    int64_t lease_seconds, struct failure *failure);
 
 struct mailbox *election_mailbox(struct election *election);
 
-/* After the server has closed. Gives the lease back, so that nobody need wait for its end. */
+/* After the server has closed. Revokes the lease, so that nobody waits for it to expire. */
 void election_stop(struct election *election);

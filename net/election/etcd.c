@@ -1,72 +1,84 @@
+/*
+ * etcd.h over the JSON gateway. That writes keys and values in base64 and 64-bit numbers as
+ * strings, and leaves out whatever is zero or false.
+ */
 #include "net/election/etcd.h"
+
+#include "net/election/gateway.h"
 
 #include <errno.h>
 
-/* The gateway writes 64-bit numbers as strings, and leaves out whatever is zero or false. */
-int64_t etcd_number(json_object *object, const char *key)
+struct etcd {
+    struct gateway gateway;
+};
+
+int etcd_open(struct etcd **result, const char *urls, struct failure *failure)
 {
-    return json_object_get_int64(json_object_object_get(object, key));
+    *result = g_new(struct etcd, 1);
+    return gateway_open(&(*result)->gateway, urls, failure);
 }
 
-const char *etcd_text(json_object *object, const char *key)
+void etcd_close(struct etcd *etcd)
 {
-    const char *text = json_object_get_string(json_object_object_get(object, key));
-    return text ? text : "";
+    if (etcd)
+        gateway_close(&etcd->gateway);
+    g_free(etcd);
 }
 
-static json_object *with(const char *key, json_object *value)
+static json_object *object_with(const char *key, json_object *value)
 {
     json_object *object = json_object_new_object();
     json_object_object_add(object, key, value);
     return object;
 }
 
-static json_object *encode(const char *text)
+static json_object *encode_base64(const char *text)
 {
     g_autofree char *encoded = g_base64_encode((const guchar *)text, strlen(text));
     return json_object_new_string(encoded);
 }
 
-static char *decode(const char *encoded)
+static char *decode_base64(const char *encoded)
 {
     gsize size;
     g_autofree guchar *bytes = g_base64_decode(encoded, &size);
     return g_strndup(bytes ? (const char *)bytes : "", size);
 }
 
-static json_object *with_id(const struct etcd_lease *lease)
+static json_object *lease_request(const struct etcd_lease *lease)
 {
-    return with("ID", json_object_new_int64(lease->id));
+    return object_with("ID", json_object_new_int64(lease->id));
 }
 
-/* A lease that a losing request was granted has no keys, and runs out. */
-int etcd_grant(struct gateway *etcd, int64_t seconds, struct etcd_lease *lease,
+/* Hedging may have several leases granted. The extra ones have no keys, and expire. */
+int etcd_grant(struct etcd *etcd, int64_t seconds, struct etcd_lease *lease,
                struct failure *failure)
 {
-    g_autoptr(json_object) reply = gateway_call(
-        etcd, GATEWAY_HEDGED, "lease/grant", with("TTL", json_object_new_int64(seconds)), failure);
-    *lease =
-        (struct etcd_lease){etcd_number(reply, "ID"), etcd->sent_ms, etcd_number(reply, "TTL")};
+    g_autoptr(json_object) reply =
+        gateway_call(&etcd->gateway, GATEWAY_HEDGED, "lease/grant",
+                     object_with("TTL", json_object_new_int64(seconds)), failure);
+    *lease = (struct etcd_lease){json_field_number(reply, "ID"), etcd->gateway.sent_ms,
+                                 json_field_number(reply, "TTL")};
     return reply ? 0 : -EIO;
 }
 
-int etcd_revoke(struct gateway *etcd, const struct etcd_lease *lease, struct failure *failure)
+int etcd_revoke(struct etcd *etcd, const struct etcd_lease *lease, struct failure *failure)
 {
     g_autoptr(json_object) reply =
-        gateway_call(etcd, GATEWAY_HEDGED, "lease/revoke", with_id(lease), failure);
+        gateway_call(&etcd->gateway, GATEWAY_HEDGED, "lease/revoke", lease_request(lease), failure);
     return reply ? 0 : -EIO;
 }
 
-int etcd_renew(struct gateway *etcd, struct etcd_lease *lease, struct failure *failure)
+int etcd_renew(struct etcd *etcd, struct etcd_lease *lease, struct failure *failure)
 {
-    g_autoptr(json_object) reply =
-        gateway_call(etcd, GATEWAY_HEDGED, "lease/keepalive", with_id(lease), failure);
+    g_autoptr(json_object) reply = gateway_call(&etcd->gateway, GATEWAY_HEDGED, "lease/keepalive",
+                                                lease_request(lease), failure);
     if (!reply)
         return -EIO;
-    int64_t seconds = etcd_number(json_object_object_get(reply, "result"), "TTL");
+    int64_t seconds = json_field_number(json_object_object_get(reply, "result"), "TTL");
     if (seconds <= 0)
         return -ENOENT;
-    *lease = (struct etcd_lease){lease->id, etcd->sent_ms, seconds};
+    *lease = (struct etcd_lease){lease->id, etcd->gateway.sent_ms, seconds};
     return 0;
 }
 
@@ -75,11 +87,11 @@ static size_t length_of(json_object *array)
     return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
 }
 
-/* A member's status lists them, as "memberID:1 alarm:NOSPACE". The alarm route would be a write. */
-int etcd_read_alarm(struct gateway *etcd, char alarm[ETCD_ALARM_SIZE], struct failure *failure)
+/* A member's status lists alarms, as "memberID:1 alarm:NOSPACE". The alarm route is a write. */
+int etcd_read_alarm(struct etcd *etcd, char alarm[ETCD_ALARM_SIZE], struct failure *failure)
 {
-    g_autoptr(json_object) reply =
-        gateway_call(etcd, GATEWAY_HEDGED, "maintenance/status", json_object_new_object(), failure);
+    g_autoptr(json_object) reply = gateway_call(
+        &etcd->gateway, GATEWAY_HEDGED, "maintenance/status", json_object_new_object(), failure);
     if (!reply)
         return -EIO;
     alarm[0] = 0;
@@ -95,63 +107,63 @@ int etcd_read_alarm(struct gateway *etcd, char alarm[ETCD_ALARM_SIZE], struct fa
     return 0;
 }
 
-int etcd_list(struct gateway *etcd, const char *prefix,
+int etcd_list(struct etcd *etcd, const char *prefix,
               void (*visit)(void *context, const struct etcd_entry *entry), void *context,
-              struct failure *failure)
+              int64_t *sent_ms, struct failure *failure)
 {
     g_autofree char *end = g_strdup(prefix);
     end[strlen(end) - 1]++;
-    json_object *request = with("key", encode(prefix));
-    json_object_object_add(request, "range_end", encode(end));
-    g_autoptr(json_object) reply = gateway_call(etcd, GATEWAY_HEDGED, "kv/range", request, failure);
+    json_object *request = object_with("key", encode_base64(prefix));
+    json_object_object_add(request, "range_end", encode_base64(end));
+    g_autoptr(json_object) reply =
+        gateway_call(&etcd->gateway, GATEWAY_HEDGED, "kv/range", request, failure);
     json_object *pairs = json_object_object_get(reply, "kvs");
     for (size_t i = 0; i < length_of(pairs); i++) {
         json_object *pair = json_object_array_get_idx(pairs, i);
-        g_autofree char *key = decode(etcd_text(pair, "key"));
-        g_autofree char *text = decode(etcd_text(pair, "value"));
-        g_autoptr(json_object) value = json_tokener_parse(text);
+        g_autofree char *key = decode_base64(json_field_text(pair, "key"));
+        g_autofree char *value = decode_base64(json_field_text(pair, "value"));
         if (g_str_has_prefix(key, prefix))
             visit(context, &(struct etcd_entry){key + strlen(prefix), value,
-                                                etcd_number(pair, "mod_revision"),
-                                                etcd_number(pair, "lease")});
+                                                json_field_number(pair, "mod_revision"),
+                                                json_field_number(pair, "lease")});
     }
+    *sent_ms = etcd->gateway.sent_ms;
     return reply ? 0 : -EIO;
 }
 
-json_object *etcd_begin(void)
+static json_object *write_condition(const struct etcd_condition *condition)
 {
-    json_object *transaction = with("compare", json_object_new_array());
-    json_object_object_add(transaction, "success", json_object_new_array());
-    return transaction;
-}
-
-void etcd_expect(json_object *transaction, const char *key, int64_t revision)
-{
-    json_object *comparison = with("key", encode(key));
+    json_object *comparison = object_with("key", encode_base64(condition->key));
     json_object_object_add(comparison, "target", json_object_new_string("MOD"));
     json_object_object_add(comparison, "result", json_object_new_string("EQUAL"));
-    json_object_object_add(comparison, "mod_revision", json_object_new_int64(revision));
-    json_object_array_add(json_object_object_get(transaction, "compare"), comparison);
+    json_object_object_add(comparison, "mod_revision", json_object_new_int64(condition->revision));
+    return comparison;
 }
 
-void etcd_put(json_object *transaction, const char *key, json_object *value, int64_t lease)
+static json_object *write_change(const struct etcd_change *change)
 {
-    json_object *put = with("key", encode(key));
-    json_object_object_add(put, "value",
-                           encode(json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN)));
-    json_object_object_add(put, "lease", json_object_new_int64(lease));
-    json_object_put(value);
-    json_object_array_add(json_object_object_get(transaction, "success"), with("request_put", put));
+    json_object *request = object_with("key", encode_base64(change->key));
+    if (!change->value)
+        return object_with("request_delete_range", request);
+    json_object_object_add(request, "value", encode_base64(change->value));
+    json_object_object_add(request, "lease", json_object_new_int64(change->lease));
+    return object_with("request_put", request);
 }
 
-void etcd_delete(json_object *transaction, const char *key)
+int etcd_commit(struct etcd *etcd, const struct etcd_transaction *transaction,
+                struct failure *failure)
 {
-    json_object_array_add(json_object_object_get(transaction, "success"),
-                          with("request_delete_range", with("key", encode(key))));
-}
-
-int etcd_commit(struct gateway *etcd, json_object *transaction, struct failure *failure)
-{
-    g_autoptr(json_object) reply = gateway_call(etcd, GATEWAY_ONCE, "kv/txn", transaction, failure);
+    json_object *conditions = json_object_new_array();
+    json_object *changes = json_object_new_array();
+    for (size_t i = 0; i < ETCD_TRANSACTION_KEYS; i++) {
+        if (transaction->conditions[i].key)
+            json_object_array_add(conditions, write_condition(&transaction->conditions[i]));
+        if (transaction->changes[i].key)
+            json_object_array_add(changes, write_change(&transaction->changes[i]));
+    }
+    json_object *request = object_with("compare", conditions);
+    json_object_object_add(request, "success", changes);
+    g_autoptr(json_object) reply =
+        gateway_call(&etcd->gateway, GATEWAY_ONCE, "kv/txn", request, failure);
     return reply ? json_object_get_boolean(json_object_object_get(reply, "succeeded")) : -EIO;
 }

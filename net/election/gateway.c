@@ -60,6 +60,7 @@ struct attempt {
     struct buffer text;
 };
 
+/* One call, with an attempt for each time that it is sent. */
 struct exchange {
     struct gateway *gateway;
     const char *route, *body;
@@ -67,7 +68,7 @@ struct exchange {
     size_t begun, failed;
 };
 
-static size_t take_text(char *data, size_t unit, size_t count, void *context)
+static size_t append_body(char *data, size_t unit, size_t count, void *context)
 {
     struct buffer *text = context;
     buffer_append(text, data, unit * count);
@@ -88,14 +89,14 @@ static void begin_attempt(struct exchange *exchange, int64_t now_ms)
     curl_easy_setopt(attempt->transfer, CURLOPT_TCP_KEEPIDLE, (long)TCP_IDLE_SECONDS);
     curl_easy_setopt(attempt->transfer, CURLOPT_PROXY, ""); /* whatever the environment says */
     curl_easy_setopt(attempt->transfer, CURLOPT_POSTFIELDS, exchange->body);
-    curl_easy_setopt(attempt->transfer, CURLOPT_WRITEFUNCTION, take_text);
+    curl_easy_setopt(attempt->transfer, CURLOPT_WRITEFUNCTION, append_body);
     curl_easy_setopt(attempt->transfer, CURLOPT_WRITEDATA, &attempt->text);
     curl_easy_setopt(attempt->transfer, CURLOPT_PRIVATE, attempt);
     curl_multi_add_handle(gateway->connections, attempt->transfer);
 }
 
-/* etcd 3.4 has them in `error`, later releases in `message`, and a stream nests that in `error`. */
-static const char *words_of_error(json_object *reply)
+/* etcd 3.4 has it in `error`, later releases in `message`, and a stream nests that in `error`. */
+static const char *error_message(json_object *reply)
 {
     json_object *error = json_object_object_get(reply, "error");
     json_object *outer = json_object_is_type(error, json_type_object) ? error : reply;
@@ -118,8 +119,8 @@ static json_object *read_reply(struct gateway *gateway, struct attempt *attempt,
     }
     if (code)
         fail(failure, 0, "cannot reach etcd at %s: %s", member, curl_easy_strerror(code));
-    else if (words_of_error(reply))
-        fail(failure, 0, "etcd at %s says %s", member, QUOTE(bytes_of(words_of_error(reply))));
+    else if (error_message(reply))
+        fail(failure, 0, "etcd at %s says %s", member, QUOTE(bytes_of(error_message(reply))));
     else
         fail(failure, 0, "%s is not etcd's v3 JSON gateway", member);
     json_object_put(reply);
@@ -142,25 +143,26 @@ static json_object *collect(struct exchange *exchange, struct failure *failure)
     return NULL;
 }
 
-/* A refusal brings the next member's turn forward, until each has been asked. */
-static json_object *await_reply(struct exchange *exchange, size_t most, struct failure *failure)
+/* After a failed attempt the next member is asked at once, until each has been asked. */
+static json_object *await_reply(struct exchange *exchange, size_t attempts_max,
+                                struct failure *failure)
 {
     struct gateway *gateway = exchange->gateway;
     int64_t now_ms = time_steady_ms();
     int64_t next_ms = now_ms;
     for (int64_t end_ms = now_ms + CALL_MAX_MS; now_ms < end_ms; now_ms = time_steady_ms()) {
-        if (exchange->begun < most && now_ms >= next_ms) {
+        if (exchange->begun < attempts_max && now_ms >= next_ms) {
             begin_attempt(exchange, now_ms);
             next_ms = now_ms + HEDGE_AFTER_MS;
         }
         size_t failed = exchange->failed;
         json_object *reply = collect(exchange, failure);
-        if (reply ||
-            (exchange->failed == exchange->begun && exchange->begun >= MIN(most, gateway->count)))
+        if (reply || (exchange->failed == exchange->begun &&
+                      exchange->begun >= MIN(attempts_max, gateway->count)))
             return reply;
         if (exchange->failed > failed && exchange->begun < gateway->count)
             next_ms = now_ms;
-        int64_t until_ms = exchange->begun < most ? MIN(next_ms, end_ms) : end_ms;
+        int64_t until_ms = exchange->begun < attempts_max ? MIN(next_ms, end_ms) : end_ms;
         curl_multi_poll(gateway->connections, NULL, 0, (int)(until_ms - now_ms), NULL);
     }
     if (exchange->failed == 0)
@@ -169,18 +171,18 @@ static json_object *await_reply(struct exchange *exchange, size_t most, struct f
     return NULL;
 }
 
-json_object *gateway_call(struct gateway *gateway, enum gateway_manner manner, const char *route,
+json_object *gateway_call(struct gateway *gateway, enum gateway_mode mode, const char *route,
                           json_object *request, struct failure *failure)
 {
     struct exchange exchange = {gateway, route, json_object_to_json_string(request)};
-    json_object *reply = await_reply(&exchange, manner == GATEWAY_ONCE ? 1 : ATTEMPTS_MAX, failure);
+    json_object *reply = await_reply(&exchange, mode == GATEWAY_ONCE ? 1 : ATTEMPTS_MAX, failure);
     for (size_t i = 0; i < exchange.begun; i++) {
         curl_multi_remove_handle(gateway->connections, exchange.attempts[i].transfer);
         curl_easy_cleanup(exchange.attempts[i].transfer);
         buffer_free(&exchange.attempts[i].text);
     }
     json_object_put(request);
-    if (!reply && manner == GATEWAY_ONCE)
+    if (!reply && mode == GATEWAY_ONCE)
         gateway->current = (gateway->current + 1) % gateway->count;
     return reply;
 }

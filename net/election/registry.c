@@ -1,5 +1,7 @@
 #include "net/election/registry.h"
 
+#include "net/election/json_fields.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -7,14 +9,14 @@
 #define NODES "nodes/"
 
 struct reading {
-    struct registry registry;
+    struct registry_versions versions;
     struct cluster_news news;
     uint64_t own_node;
 };
 
 static uint64_t number_of(json_object *object, const char *key)
 {
-    return (uint64_t)MAX(etcd_number(object, key), 0);
+    return (uint64_t)MAX(json_field_number(object, key), 0);
 }
 
 static void add_number(json_object *object, const char *key, uint64_t number)
@@ -22,37 +24,37 @@ static void add_number(json_object *object, const char *key, uint64_t number)
     json_object_object_add(object, key, json_object_new_uint64(number));
 }
 
-static void read_member(struct reading *reading, const struct etcd_entry *entry)
+static void read_member(struct reading *reading, json_object *value, int64_t lease)
 {
-    struct member member = {number_of(entry->value, "node"),
-                            .relay_port = (uint16_t)number_of(entry->value, "relay_port"),
-                            number_of(entry->value, "epoch"), number_of(entry->value, "batch"),
-                            number_of(entry->value, "unhealthy") == 0};
+    struct member member = {
+        number_of(value, "node"), .relay_port = (uint16_t)number_of(value, "relay_port"),
+        number_of(value, "epoch"), number_of(value, "batch"), number_of(value, "unhealthy") == 0};
     if (member.node == reading->own_node)
-        reading->registry.own_lease = entry->lease;
+        reading->versions.own_lease = lease;
     if (reading->news.member_count < CLUSTER_MEMBERS_MAX && member.node &&
-        address_parse(&member.address, bytes_of(etcd_text(entry->value, "address"))))
+        address_parse(&member.address, bytes_of(json_field_text(value, "address"))))
         reading->news.members[reading->news.member_count++] = member;
 }
 
 static void read_entry(void *context, const struct etcd_entry *entry)
 {
     struct reading *reading = context;
+    g_autoptr(json_object) value = json_tokener_parse(entry->value);
     if (strcmp(entry->key, "record") == 0) {
-        reading->registry.record_revision = entry->revision;
+        reading->versions.record_revision = entry->revision;
         reading->news.record =
-            (struct cluster_record){number_of(entry->value, "epoch"),
-                                    g_ascii_strtoull(etcd_text(entry->value, "log"), NULL, 16),
-                                    number_of(entry->value, "leader"),
-                                    number_of(entry->value, "follower"),
-                                    number_of(entry->value, "handover") != 0,
-                                    number_of(entry->value, "synchronous") != 0};
+            (struct cluster_record){number_of(value, "epoch"),
+                                    g_ascii_strtoull(json_field_text(value, "log"), NULL, 16),
+                                    number_of(value, "leader"),
+                                    number_of(value, "follower"),
+                                    number_of(value, "handover") != 0,
+                                    number_of(value, "synchronous") != 0};
     } else if (strcmp(entry->key, "leader") == 0) {
-        reading->registry.leader_revision = entry->revision;
-        reading->registry.leader_lease = entry->lease;
+        reading->versions.leader_revision = entry->revision;
+        reading->versions.leader_lease = entry->lease;
         reading->news.has_leader = true;
     } else if (g_str_has_prefix(entry->key, NODES)) {
-        read_member(reading, entry);
+        read_member(reading, value, entry->lease);
     }
 }
 
@@ -60,14 +62,14 @@ int registry_read(struct registry *registry, uint64_t own_node, struct cluster_n
                   struct failure *failure)
 {
     struct reading reading = {.own_node = own_node};
-    int error = etcd_list(&registry->etcd, registry->prefix, read_entry, &reading, failure);
+    int error = etcd_list(registry->etcd, registry->prefix, read_entry, &reading,
+                          &reading.news.read_ms, failure);
     if (error)
         return error;
-    if (reading.registry.record_revision > 0 && reading.news.record.epoch == 0)
+    if (reading.versions.record_revision > 0 && reading.news.record.epoch == 0)
         return fail(failure, -EBADMSG, "%srecord in etcd is not hotshelf's", registry->prefix);
-    reading.registry.etcd = registry->etcd;
-    reading.registry.prefix = registry->prefix;
-    *registry = reading.registry;
+    registry->last_read = reading.versions;
+    news->read_ms = reading.news.read_ms;
     news->record = reading.news.record;
     news->has_leader = reading.news.has_leader;
     news->member_count = reading.news.member_count;
@@ -75,10 +77,16 @@ int registry_read(struct registry *registry, uint64_t own_node, struct cluster_n
     return 0;
 }
 
-int registry_enrol(struct registry *registry, const struct member *member, int64_t lease,
-                   struct failure *failure)
+/* The text lasts as long as the value. */
+static const char *text_of(json_object *value)
 {
-    json_object *value = json_object_new_object();
+    return json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN);
+}
+
+int registry_put_member(struct registry *registry, const struct member *member, int64_t lease,
+                        struct failure *failure)
+{
+    g_autoptr(json_object) value = json_object_new_object();
     add_number(value, "node", member->node);
     json_object_object_add(value, "address",
                            json_object_new_string(address_text(&member->address).text));
@@ -87,9 +95,8 @@ int registry_enrol(struct registry *registry, const struct member *member, int64
     add_number(value, "batch", member->batch);
     json_object_object_add(value, "unhealthy", json_object_new_boolean(!member->is_healthy));
     g_autofree char *key = g_strdup_printf("%s" NODES "%" PRIu64, registry->prefix, member->node);
-    json_object *transaction = etcd_begin();
-    etcd_put(transaction, key, value, lease);
-    return etcd_commit(&registry->etcd, transaction, failure);
+    struct etcd_transaction transaction = {.changes = {{key, text_of(value), lease}}};
+    return etcd_commit(registry->etcd, &transaction, failure);
 }
 
 static json_object *write_record(const struct cluster_record *record)
@@ -111,14 +118,16 @@ int registry_swap(struct registry *registry, enum registry_lead lead,
 {
     g_autofree char *record_key = g_strconcat(registry->prefix, "record", NULL);
     g_autofree char *leader_key = g_strconcat(registry->prefix, "leader", NULL);
-    json_object *transaction = etcd_begin();
-    etcd_expect(transaction, record_key, registry->record_revision);
-    etcd_expect(transaction, leader_key, registry->leader_revision);
+    g_autoptr(json_object) value = record ? write_record(record) : NULL;
+    g_autofree char *leader = record ? g_strdup_printf("%" PRIu64, record->leader) : NULL;
+    struct etcd_transaction transaction = {
+        .conditions = {{record_key, registry->last_read.record_revision},
+                       {leader_key, registry->last_read.leader_revision}}};
     if (record)
-        etcd_put(transaction, record_key, write_record(record), 0);
+        transaction.changes[0] = (struct etcd_change){record_key, text_of(value)};
     if (record && lead == REGISTRY_TAKE)
-        etcd_put(transaction, leader_key, json_object_new_uint64(record->leader), lease);
+        transaction.changes[1] = (struct etcd_change){leader_key, leader, lease};
     else if (lead == REGISTRY_GIVE_UP)
-        etcd_delete(transaction, leader_key);
-    return etcd_commit(&registry->etcd, transaction, failure);
+        transaction.changes[1] = (struct etcd_change){leader_key, NULL};
+    return etcd_commit(registry->etcd, &transaction, failure);
 }

@@ -13,26 +13,28 @@
 #include "net/failover/mailbox.h"
 
 struct registry {
-    struct gateway etcd;
+    struct etcd *etcd;
     char *prefix;
 
-    /* As last read. */
-    int64_t record_revision, leader_revision, leader_lease;
-    int64_t own_lease; /* that this node's entry is under */
+    struct registry_versions {
+        int64_t record_revision, leader_revision, leader_lease;
+        int64_t own_lease; /* that this node's entry is under */
+    } last_read;
 };
 
-/* Fills in the record, `has_leader` and the members, or changes nothing. */
+/* Fills in `read_ms`, the record, `has_leader` and the members; or fails and changes nothing. */
 int registry_read(struct registry *registry, uint64_t own_node, struct cluster_news *news,
                   struct failure *failure);
 
-int registry_enrol(struct registry *registry, const struct member *member, int64_t lease,
-                   struct failure *failure);
+/* Stores this node's entry. Returns as etcd_commit() does. */
+int registry_put_member(struct registry *registry, const struct member *member, int64_t lease,
+                        struct failure *failure);
 
 enum registry_lead { REGISTRY_TAKE, REGISTRY_KEEP, REGISTRY_GIVE_UP };
 
 /*
- * Only if both keys are as they were last read: takes, keeps or gives up the lead, and stores the
- * record unless that is null. Returns as etcd_commit() does.
+ * Compare-and-swap: if `record` and `leader` are as they were last read, takes, keeps or gives up
+ * the lead, and stores the record unless that is null. Returns as etcd_commit() does.
  */
 int registry_swap(struct registry *registry, enum registry_lead lead,
                   const struct cluster_record *record, int64_t lease, struct failure *failure);

@@ -10,38 +10,38 @@
 #define EVENTS_PER_TURN 256
 #define ACCEPTS_PER_TURN 64
 
-static int control(struct source *source, int operation)
+static int control(struct epoller_source *source, int operation)
 {
     /*
-     * A hang-up is reported whatever the interest, on every turn; EPOLLONESHOT makes that once.
-     * Leaving the set would do too, but coming back to it can fail for want of memory.
+     * epoll reports a hang-up on every turn, even with no interest; EPOLLONESHOT makes that once.
+     * Removing the descriptor would do too, but adding it again can fail when memory is short.
      */
     struct epoll_event event = {source->interest ? source->interest : EPOLLONESHOT, {source}};
     return epoll_ctl(source->epoller->fd, operation, source->fd, &event) < 0 ? -errno : 0;
 }
 
-static void remember(struct epoller *epoller, int error)
+static void keep_first_error(struct epoller *epoller, int error)
 {
     if (!epoller->error)
         epoller->error = error;
 }
 
-int epoller_add(struct source *source)
+int epoller_add(struct epoller_source *source)
 {
     return control(source, EPOLL_CTL_ADD);
 }
 
-void epoller_remove(struct source *source)
+void epoller_remove(struct epoller_source *source)
 {
-    remember(source->epoller, control(source, EPOLL_CTL_DEL));
+    keep_first_error(source->epoller, control(source, EPOLL_CTL_DEL));
 }
 
-void epoller_set_interest(struct source *source, uint32_t interest)
+void epoller_set_interest(struct epoller_source *source, uint32_t interest)
 {
     if (interest == source->interest)
         return;
     source->interest = interest;
-    remember(source->epoller, control(source, EPOLL_CTL_MOD));
+    keep_first_error(source->epoller, control(source, EPOLL_CTL_MOD));
 }
 
 static void submit(struct loop *loop)
@@ -64,7 +64,7 @@ static int run(struct loop *loop, int64_t timeout_ms)
     if (count < 0 && errno != EINTR)
         return -errno;
     for (int i = 0; i < count; i++) {
-        struct source *source = events[i].data.ptr;
+        struct epoller_source *source = events[i].data.ptr;
         if (source->interest)
             source->ready(source, events[i].events);
     }
@@ -78,10 +78,10 @@ static void add_watch(struct epoller *epoller, struct epoller_watch watch)
 {
     INVARIANT(epoller->watch_count < LOOP_WATCHES_MAX);
     epoller->watches[epoller->watch_count] = watch;
-    remember(epoller, epoller_add(&epoller->watches[epoller->watch_count++].source));
+    keep_first_error(epoller, epoller_add(&epoller->watches[epoller->watch_count++].source));
 }
 
-static void on_acceptable(struct source *source, uint32_t events)
+static void on_acceptable(struct epoller_source *source, uint32_t events)
 {
     (void)events;
     struct epoller_watch *watch = OWNER_OF(source, struct epoller_watch, source);
@@ -103,7 +103,7 @@ static void accept_on(struct loop *loop, int fd, void (*accepted)(void *context,
     struct epoller *epoller = epoller_of(loop);
     /* accept() has no MSG_DONTWAIT. The sockets that it returns do not inherit this. */
     if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
-        remember(epoller, -errno);
+        keep_first_error(epoller, -errno);
     add_watch(epoller, (struct epoller_watch){
                            {on_acceptable, epoller, fd, EPOLLIN}, accepted, NULL, context});
 }
@@ -116,7 +116,7 @@ static void resume_accepting(struct loop *loop)
             epoller_set_interest(&epoller->watches[i].source, EPOLLIN);
 }
 
-static void on_readable(struct source *source, uint32_t events)
+static void on_readable(struct epoller_source *source, uint32_t events)
 {
     (void)events;
     struct epoller_watch *watch = OWNER_OF(source, struct epoller_watch, source);
@@ -131,7 +131,7 @@ static void watch_on(struct loop *loop, int fd, bool (*readable)(void *context),
               (struct epoller_watch){{on_readable, epoller, fd, EPOLLIN}, NULL, readable, context});
 }
 
-static void on_job_finished(struct source *source, uint32_t events)
+static void on_job_finished(struct epoller_source *source, uint32_t events)
 {
     (void)events;
     file_threads_await(&source->epoller->threads);
@@ -163,7 +163,7 @@ static int set_up(struct epoller *epoller, struct failure *failure)
     if (error)
         return fail_errno(failure, error, "cannot start the threads that write files");
     epoller->job_finished =
-        (struct source){on_job_finished, epoller, epoller->threads.wake_fd, EPOLLIN};
+        (struct epoller_source){on_job_finished, epoller, epoller->threads.wake_fd, EPOLLIN};
     epoller->fd = epoll_create1(EPOLL_CLOEXEC);
     error = epoller->fd < 0 ? -errno : epoller_add(&epoller->job_finished);
     return error ? fail_errno(failure, error, "cannot set up epoll") : 0;

@@ -13,16 +13,16 @@
 #define EPOLLER_RECEIVE_SIZE (64 * KIB)
 
 /* A descriptor in the epoll set. An event's user data points at one of these. */
-struct source {
-    void (*ready)(struct source *source, uint32_t events);
+struct epoller_source {
+    void (*ready)(struct epoller_source *source, uint32_t events);
     struct epoller *epoller;
     int fd;
-    uint32_t interest; /* as the kernel has it; while that is none, `ready` is not called */
+    uint32_t interest; /* the events registered; while there are none, `ready` is not called */
 };
 
 /* A listening socket, or a descriptor that is watched. */
 struct epoller_watch {
-    struct source source;
+    struct epoller_source source;
     void (*accepted)(void *context, int fd);
     bool (*readable)(void *context);
     void *context;
@@ -33,13 +33,13 @@ TAILQ_HEAD(epoller_transports, epoller_transport);
 struct epoller {
     struct loop loop;
     int fd;
-    int error; /* from a call that cannot return it; loop_run() does */
+    int error; /* the first that could not be returned at once; loop_run() returns it */
     struct epoller_watch watches[LOOP_WATCHES_MAX];
     size_t watch_count;
     struct file_threads threads;
-    struct source job_finished;
+    struct epoller_source job_finished;
     struct epoller_transports unsent;     /* have a send that has not been tried */
-    struct epoller_transports unreported; /* have a send that is over, but for its callback */
+    struct epoller_transports unreported; /* have a finished send whose callback is due */
     char received[EPOLLER_RECEIVE_SIZE];
 };
 
@@ -48,11 +48,11 @@ static inline struct epoller *epoller_of(struct loop *loop)
     return OWNER_OF(loop, struct epoller, loop);
 }
 
-int epoller_add(struct source *source);
-void epoller_remove(struct source *source);
+int epoller_add(struct epoller_source *source);
+void epoller_remove(struct epoller_source *source);
 
-/* Enters the kernel only for a change. */
-void epoller_set_interest(struct source *source, uint32_t interest);
+/* Makes a system call only if the interest changes. */
+void epoller_set_interest(struct epoller_source *source, uint32_t interest);
 
 struct transport *epoller_open_transport(struct loop *loop, int fd,
                                          const struct transport_events *events, void *owner);

@@ -13,14 +13,14 @@
 
 enum send_state {
     SEND_NONE,
-    SEND_UNSENT,     /* in the loop's list of that name */
+    SEND_UNSENT,     /* in the loop's `unsent` list */
     SEND_BLOCKED,    /* waits for room */
-    SEND_UNREPORTED, /* in the loop's list of that name */
+    SEND_UNREPORTED, /* in the loop's `unreported` list */
 };
 
 struct epoller_transport {
     struct transport base;
-    struct source source;
+    struct epoller_source source;
     const struct transport_events *events;
     void *owner;
     enum transport_flow flow;
@@ -50,7 +50,7 @@ static void set_send_state(struct epoller_transport *transport, enum send_state 
         TAILQ_INSERT_TAIL(list, transport, link);
 }
 
-static uint32_t needs(const struct epoller_transport *transport)
+static uint32_t needed_events(const struct epoller_transport *transport)
 {
     return (transport->flow != TRANSPORT_PAUSED && !transport->ended ? EPOLLIN : 0) |
            (transport->send_state == SEND_BLOCKED ? EPOLLOUT : 0);
@@ -58,7 +58,7 @@ static uint32_t needs(const struct epoller_transport *transport)
 
 static void widen_interest(struct epoller_transport *transport)
 {
-    epoller_set_interest(&transport->source, transport->source.interest | needs(transport));
+    epoller_set_interest(&transport->source, transport->source.interest | needed_events(transport));
 }
 
 static void try_send(struct epoller_transport *transport)
@@ -67,8 +67,8 @@ static void try_send(struct epoller_transport *transport)
     ssize_t size = send(transport->source.fd, rest.data, rest.size, MSG_DONTWAIT | MSG_NOSIGNAL);
     transport->send_error = size < 0 && errno != EAGAIN ? -errno : 0;
     transport->sent += (size_t)MAX(size, 0);
-    bool over = transport->send_error || transport->sent == transport->outgoing.size;
-    set_send_state(transport, over ? SEND_UNREPORTED : SEND_BLOCKED);
+    bool is_finished = transport->send_error || transport->sent == transport->outgoing.size;
+    set_send_state(transport, is_finished ? SEND_UNREPORTED : SEND_BLOCKED);
     widen_interest(transport);
 }
 
@@ -92,11 +92,11 @@ void epoller_report_sends(struct epoller *epoller)
 static void receive(struct epoller_transport *transport)
 {
     char *data = transport->source.epoller->received;
-    bool sipping = transport->flow == TRANSPORT_READ_ONCE;
+    bool read_once = transport->flow == TRANSPORT_READ_ONCE;
     ssize_t size = recv(transport->source.fd, data,
-                        sipping ? TRANSPORT_READ_ONCE_SIZE : EPOLLER_RECEIVE_SIZE, MSG_DONTWAIT);
+                        read_once ? TRANSPORT_READ_ONCE_SIZE : EPOLLER_RECEIVE_SIZE, MSG_DONTWAIT);
     if (size > 0) {
-        if (sipping)
+        if (read_once)
             transport->flow = TRANSPORT_PAUSED;
         transport->events->received(transport->owner, (struct bytes){data, (size_t)size});
     } else if (size == 0 || errno != EAGAIN) {
@@ -105,16 +105,16 @@ static void receive(struct epoller_transport *transport)
     }
 }
 
-static void on_ready(struct source *source, uint32_t events)
+static void on_ready(struct epoller_source *source, uint32_t events)
 {
     struct epoller_transport *transport = OWNER_OF(source, struct epoller_transport, source);
     if (events & (EPOLLHUP | EPOLLERR))
-        events |= EPOLLIN | EPOLLOUT; /* the calls themselves tell what has happened */
-    if (events & source->interest & ~needs(transport))
-        epoller_set_interest(source, needs(transport));
-    if (events & needs(transport) & EPOLLIN)
+        events |= EPOLLIN | EPOLLOUT; /* recv() and send() then report the cause */
+    if (events & source->interest & ~needed_events(transport))
+        epoller_set_interest(source, needed_events(transport));
+    if (events & needed_events(transport) & EPOLLIN)
         receive(transport);
-    if (events & needs(transport) & EPOLLOUT)
+    if (events & needed_events(transport) & EPOLLOUT)
         try_send(transport);
 }
 
@@ -160,7 +160,7 @@ struct transport *epoller_open_transport(struct loop *loop, int fd,
     struct epoller_transport *transport = malloc(sizeof *transport);
     if (!transport)
         return NULL;
-    /* It is paused, but seldom for long enough to have an event. */
+    /* It starts paused, but most owners resume it at once, so EPOLLIN now saves an epoll_ctl(). */
     *transport = (struct epoller_transport){
         {&methods, fd}, {on_ready, epoller_of(loop), fd, EPOLLIN}, events, owner};
     if (epoller_add(&transport->source) == 0)

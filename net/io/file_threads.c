@@ -11,7 +11,7 @@ static void *work(void *argument)
 {
     struct file_thread *thread = argument;
     for (;;) {
-        TEMP_FAILURE_RETRY(sem_wait(&thread->go));
+        TEMP_FAILURE_RETRY(sem_wait(&thread->start));
         if (!thread->job)
             return NULL;
         thread->result = directory_run_job(thread->directory_fd, thread->job);
@@ -27,12 +27,12 @@ static int spawn(struct file_thread *thread)
     sigfillset(&all); /* a signal taken here would never reach the server's signalfd */
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    sem_init(&thread->go, 0, 0);
+    sem_init(&thread->start, 0, 0);
     int error = pthread_attr_setsigmask_np(&attributes, &all);
     if (!error)
         error = pthread_create(&thread->thread, &attributes, work, thread);
     if (error)
-        sem_destroy(&thread->go);
+        sem_destroy(&thread->start);
     pthread_attr_destroy(&attributes);
     return -error;
 }
@@ -69,9 +69,9 @@ void file_threads_close(struct file_threads *threads)
     }
     for (size_t i = 0; i < threads->count; i++) {
         struct file_thread *thread = &threads->each[i];
-        sem_post(&thread->go);
+        sem_post(&thread->start);
         pthread_join(thread->thread, NULL);
-        sem_destroy(&thread->go);
+        sem_destroy(&thread->start);
     }
     if (threads->wake_fd >= 0)
         close(threads->wake_fd);
@@ -94,7 +94,7 @@ void file_threads_submit(struct file_threads *threads)
         struct file_thread *thread = &threads->each[i];
         if (thread->job && !thread->submitted) {
             thread->submitted = true;
-            sem_post(&thread->go);
+            sem_post(&thread->start);
         }
     }
 }

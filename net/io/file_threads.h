@@ -13,9 +13,9 @@
 
 struct file_thread {
     pthread_t thread;
-    sem_t go;
+    sem_t start;
     int wake_fd;
-    struct file_job *job; /* null while it is free; a `go` without a job ends the thread */
+    struct file_job *job; /* null while it is free; posting `start` without a job ends the thread */
     int directory_fd;
     bool submitted;
     int result;

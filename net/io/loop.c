@@ -77,7 +77,7 @@ int64_t transport_send(struct transport *transport, struct bytes bytes)
                          ? 0
                          : send(transport->fd, bytes.data, MIN(bytes.size, TRANSPORT_SEND_MAX),
                                 MSG_DONTWAIT | MSG_NOSIGNAL);
-    size_t taken = (size_t)MAX(result, 0); /* a failure comes again, and is reported then */
+    size_t taken = (size_t)MAX(result, 0); /* the queued send meets any error again */
     if (taken == bytes.size)
         return result;
     int64_t copied =

@@ -11,7 +11,7 @@ struct loop;
 struct transport;
 
 #define LOOP_WATCHES_MAX 8 /* calls of loop_accept() and loop_watch() together */
-#define LOOP_JOBS_MAX 4    /* at once; a job no longer counts when its callback runs */
+#define LOOP_JOBS_MAX 4    /* running at once; a job has ended by the time of its callback */
 
 enum loop_kind {
     LOOP_BEST, /* io_uring, or else epoll */
@@ -21,15 +21,14 @@ enum loop_kind {
 
 /*
  * The calling thread is the only one that may use the loop. After a success the text of `failure`
- * is empty, unless LOOP_BEST had to settle for epoll: then it is a notice that says why.
+ * is empty, unless LOOP_BEST fell back to epoll: then it is a notice that says why.
  */
 int loop_create(struct loop **result, enum loop_kind kind, struct failure *failure);
 
 /* "io_uring" or "epoll". */
 const char *loop_name(const struct loop *loop);
 
-/* Every transport must have been closed. File jobs that are running finish first, with callbacks.
- */
+/* Close every transport first. File jobs that are running finish, and their callbacks run. */
 void loop_destroy(struct loop *loop);
 
 void loop_submit(struct loop *loop);
@@ -40,7 +39,7 @@ int loop_run(struct loop *loop, int64_t timeout_ms);
 /* The caller keeps `fd`, until the loop is destroyed. */
 void loop_accept(struct loop *loop, int fd, void (*accepted)(void *context, int fd), void *context);
 
-/* Accepting stops when it fails, as for want of descriptors, until this is called. */
+/* After an accept has failed, as when descriptors run out, none is tried until this is called. */
 void loop_resume_accepting(struct loop *loop);
 
 /* Calls back when `fd` is readable, until the callback returns false. */
@@ -49,9 +48,10 @@ void loop_watch(struct loop *loop, int fd, bool (*readable)(void *context), void
 /* No job waits for another, so they finish in any order. */
 void loop_start_job(struct loop *loop, int directory_fd, struct file_job *job);
 
+/* A transport is a connected socket in a loop. These are its owner's callbacks. */
 struct transport_events {
     void (*received)(void *owner, struct bytes bytes);
-    void (*sent)(void *owner); /* all of the last transport_send() */
+    void (*sent)(void *owner); /* all that the last transport_send() took has left */
     /* Zero when the peer has finished sending, and may still read; else a negative errno. */
     void (*ended)(void *owner, int error);
 };
@@ -63,7 +63,7 @@ struct transport *transport_open(struct loop *loop, int fd, const struct transpo
 #define TRANSPORT_READ_ONCE_SIZE (2 * KIB)
 
 enum transport_flow {
-    TRANSPORT_PAUSED,    /* soon: what the kernel has already taken in still comes */
+    TRANSPORT_PAUSED,    /* a receive that is under way may still deliver */
     TRANSPORT_READ_ONCE, /* receives once, up to TRANSPORT_READ_ONCE_SIZE, and is then paused */
     TRANSPORT_FLOWING,
 };
@@ -71,11 +71,11 @@ enum transport_flow {
 void transport_set_flow(struct transport *transport, enum transport_flow flow);
 
 /*
- * Takes the start of `bytes` and returns how much: none while an earlier send is running. If the
- * socket takes all of them at once, no send is left running, and no callback follows.
+ * Takes a prefix of `bytes` and returns its size, which is zero while an earlier send is running.
+ * If the socket takes all of them at once, no send is left running, and no callback follows.
  */
 int64_t transport_send(struct transport *transport, struct bytes bytes);
 bool transport_sending(const struct transport *transport);
 
-/* Not from within a callback. None comes afterwards, and what is still being sent may be lost. */
+/* Never call it from a callback. No callback follows, and what is still being sent may be lost. */
 void transport_close(struct transport *transport);

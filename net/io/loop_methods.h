@@ -4,7 +4,7 @@
 #include "net/io/loop.h"
 
 #define TRANSPORT_SEND_MAX (256 * KIB)
-#define TRANSPORT_DIRECT_MIN (8 * KIB) /* from here, a system call costs less than a copy */
+#define TRANSPORT_DIRECT_MIN (8 * KIB) /* from this size, send() costs less than a copy */
 
 struct loop_methods {
     const char *name;

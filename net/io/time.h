@@ -18,7 +18,7 @@ static inline int64_t time_wall_ms(void)
     return time_ns(CLOCK_REALTIME) / MS_NS;
 }
 
-/* It counts time asleep too, or a lease would outlast a suspend. */
+/* Unlike CLOCK_MONOTONIC it runs during a suspend, which a lease must not outlast. */
 static inline int64_t time_steady_ns(void)
 {
     return time_ns(CLOCK_BOOTTIME);

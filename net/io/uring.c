@@ -8,7 +8,7 @@
 
 #define SUBMISSIONS 512
 #define COMPLETIONS 4096
-#define BUFFER_RING_SIZE (64 * KIB) /* a whole number of pages anywhere */
+#define BUFFER_RING_SIZE (64 * KIB) /* a multiple of every page size */
 #define MAPPING_SIZE (BUFFER_RING_SIZE + URING_BUFFERS * URING_BUFFER_SIZE)
 
 void uring_recycle(struct uring *uring, uint16_t id)
@@ -48,7 +48,7 @@ struct io_uring_sqe *uring_entry(struct uring *uring)
     return entry;
 }
 
-void uring_start(struct uring *uring, struct io_uring_sqe *entry, struct operation *operation)
+void uring_start(struct uring *uring, struct io_uring_sqe *entry, struct uring_operation *operation)
 {
     INVARIANT(!operation->running);
     io_uring_sqe_set_data(entry, operation);
@@ -56,7 +56,7 @@ void uring_start(struct uring *uring, struct io_uring_sqe *entry, struct operati
     uring->running++;
 }
 
-void uring_cancel(struct uring *uring, struct operation *operation)
+void uring_cancel(struct uring *uring, struct uring_operation *operation)
 {
     if (!operation->running)
         return;
@@ -79,7 +79,7 @@ static int run(struct loop *loop, int64_t timeout_ms)
 
     for (uint32_t left = io_uring_cq_ready(ring); left > 0 && !io_uring_peek_cqe(ring, &next);
          left--) {
-        struct operation *operation = io_uring_cqe_get_data(next);
+        struct uring_operation *operation = io_uring_cqe_get_data(next);
         struct io_uring_cqe completion = {.res = next->res, .flags = next->flags};
         io_uring_cqe_seen(ring, next);
         if (!operation)
@@ -94,7 +94,7 @@ static int run(struct loop *loop, int64_t timeout_ms)
     return 0;
 }
 
-static void start_accepting(struct watch *watch)
+static void start_accepting(struct uring_watch *watch)
 {
     if (!watch->accepted || watch->operation.running || watch->uring->stopping)
         return;
@@ -103,9 +103,9 @@ static void start_accepting(struct watch *watch)
     uring_start(watch->uring, entry, &watch->operation);
 }
 
-static void on_accept(struct operation *operation, const struct io_uring_cqe *completion)
+static void on_accept(struct uring_operation *operation, const struct io_uring_cqe *completion)
 {
-    struct watch *watch = OWNER_OF(operation, struct watch, operation);
+    struct uring_watch *watch = OWNER_OF(operation, struct uring_watch, operation);
     if (completion->res >= 0 && watch->uring->stopping)
         close(completion->res);
     else if (completion->res >= 0)
@@ -114,7 +114,7 @@ static void on_accept(struct operation *operation, const struct io_uring_cqe *co
         start_accepting(watch);
 }
 
-static struct watch *add_watch(struct uring *uring, struct watch watch)
+static struct uring_watch *add_watch(struct uring *uring, struct uring_watch watch)
 {
     INVARIANT(uring->watch_count < LOOP_WATCHES_MAX);
     uring->watches[uring->watch_count] = watch;
@@ -126,7 +126,7 @@ static void accept_on(struct loop *loop, int fd, void (*accepted)(void *context,
 {
     struct uring *uring = uring_of(loop);
     start_accepting(
-        add_watch(uring, (struct watch){{on_accept}, uring, fd, accepted, NULL, context}));
+        add_watch(uring, (struct uring_watch){{on_accept}, uring, fd, accepted, NULL, context}));
 }
 
 static void resume_accepting(struct loop *loop)
@@ -136,16 +136,16 @@ static void resume_accepting(struct loop *loop)
         start_accepting(&uring->watches[i]);
 }
 
-static void start_watching(struct watch *watch)
+static void start_watching(struct uring_watch *watch)
 {
     struct io_uring_sqe *entry = uring_entry(watch->uring);
     io_uring_prep_poll_add(entry, watch->fd, POLLIN);
     uring_start(watch->uring, entry, &watch->operation);
 }
 
-static void on_readable(struct operation *operation, const struct io_uring_cqe *completion)
+static void on_readable(struct uring_operation *operation, const struct io_uring_cqe *completion)
 {
-    struct watch *watch = OWNER_OF(operation, struct watch, operation);
+    struct uring_watch *watch = OWNER_OF(operation, struct uring_watch, operation);
     if (completion->res != -ECANCELED && !watch->uring->stopping && watch->readable(watch->context))
         start_watching(watch);
 }
@@ -154,7 +154,7 @@ static void watch_on(struct loop *loop, int fd, bool (*readable)(void *context),
 {
     struct uring *uring = uring_of(loop);
     start_watching(
-        add_watch(uring, (struct watch){{on_readable}, uring, fd, NULL, readable, context}));
+        add_watch(uring, (struct uring_watch){{on_readable}, uring, fd, NULL, readable, context}));
 }
 
 static void destroy(struct loop *loop)

@@ -10,14 +10,14 @@
 #define URING_BUFFER_SIZE (16 * KIB)
 
 /* A submission's user data points at one of these. */
-struct operation {
-    void (*complete)(struct operation *operation, const struct io_uring_cqe *completion);
+struct uring_operation {
+    void (*complete)(struct uring_operation *operation, const struct io_uring_cqe *completion);
     bool running;
 };
 
 /* A listening socket, or a descriptor that is watched. */
-struct watch {
-    struct operation operation;
+struct uring_watch {
+    struct uring_operation operation;
     struct uring *uring;
     int fd;
     void (*accepted)(void *context, int fd);
@@ -25,8 +25,8 @@ struct watch {
     void *context;
 };
 
-struct job_slot {
-    struct operation operation;
+struct uring_job_slot {
+    struct uring_operation operation;
     struct uring *uring;
     struct file_job *job; /* null while the slot is free */
     int directory_fd;
@@ -40,9 +40,9 @@ struct uring {
     char *buffers;
     size_t running; /* operations that have not had their last completion */
     bool stopping;
-    struct watch watches[LOOP_WATCHES_MAX];
+    struct uring_watch watches[LOOP_WATCHES_MAX];
     size_t watch_count;
-    struct job_slot jobs[LOOP_JOBS_MAX];
+    struct uring_job_slot jobs[LOOP_JOBS_MAX];
 };
 
 static inline struct uring *uring_of(struct loop *loop)
@@ -52,8 +52,9 @@ static inline struct uring *uring_of(struct loop *loop)
 
 /* An entry to prepare, which must then be passed to uring_start(). */
 struct io_uring_sqe *uring_entry(struct uring *uring);
-void uring_start(struct uring *uring, struct io_uring_sqe *entry, struct operation *operation);
-void uring_cancel(struct uring *uring, struct operation *operation);
+void uring_start(struct uring *uring, struct io_uring_sqe *entry,
+                 struct uring_operation *operation);
+void uring_cancel(struct uring *uring, struct uring_operation *operation);
 
 static inline char *uring_buffer(const struct uring *uring, uint16_t id)
 {

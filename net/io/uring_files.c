@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
-static void start_step(struct job_slot *slot)
+static void start_step(struct uring_job_slot *slot)
 {
     const struct file_job *job = slot->job;
     struct io_uring_sqe *entry = uring_entry(slot->uring);
@@ -29,7 +29,7 @@ static void start_step(struct job_slot *slot)
         break;
     case FILE_JOB_CLOSE:
         io_uring_prep_close(entry, job->file);
-        entry->flags |= IOSQE_ASYNC; /* or this thread would do the freeing */
+        entry->flags |= IOSQE_ASYNC; /* or this thread would free a removed file's blocks */
         break;
     case FILE_JOB_REMOVE:
         io_uring_prep_unlinkat(entry, slot->directory_fd, job->name, 0);
@@ -42,9 +42,9 @@ static void start_step(struct job_slot *slot)
     uring_start(slot->uring, entry, &slot->operation);
 }
 
-static void on_step(struct operation *operation, const struct io_uring_cqe *completion)
+static void on_step(struct uring_operation *operation, const struct io_uring_cqe *completion)
 {
-    struct job_slot *slot = OWNER_OF(operation, struct job_slot, operation);
+    struct uring_job_slot *slot = OWNER_OF(operation, struct uring_job_slot, operation);
     struct file_job *job = slot->job;
     int result = completion->res;
     if (job->kind == FILE_JOB_CREATE && result >= 0)
@@ -64,11 +64,11 @@ static void on_step(struct operation *operation, const struct io_uring_cqe *comp
 void uring_start_job(struct loop *loop, int directory_fd, struct file_job *job)
 {
     struct uring *uring = uring_of(loop);
-    struct job_slot *slot = uring->jobs;
+    struct uring_job_slot *slot = uring->jobs;
     while (slot->job) {
         slot++;
         INVARIANT(slot < uring->jobs + LOOP_JOBS_MAX);
     }
-    *slot = (struct job_slot){{on_step}, uring, job, directory_fd, 0};
+    *slot = (struct uring_job_slot){{on_step}, uring, job, directory_fd, 0};
     start_step(slot);
 }

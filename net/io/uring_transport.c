@@ -11,7 +11,7 @@ struct uring_transport {
     struct uring *uring;
     const struct transport_events *events; /* null once closed */
     void *owner;
-    struct operation receive, send;
+    struct uring_operation receive, send;
     struct buffer outgoing; /* stays put while the kernel reads it */
     size_t sent;
     enum transport_flow flow;
@@ -42,7 +42,7 @@ static void start_receiving(struct uring_transport *transport)
     uring_start(transport->uring, entry, &transport->receive);
 }
 
-static void on_receive(struct operation *operation, const struct io_uring_cqe *completion)
+static void on_receive(struct uring_operation *operation, const struct io_uring_cqe *completion)
 {
     struct uring_transport *transport = OWNER_OF(operation, struct uring_transport, receive);
     int result = completion->res;
@@ -74,7 +74,7 @@ static void start_sending(struct uring_transport *transport)
     uring_start(transport->uring, entry, &transport->send);
 }
 
-static void on_send(struct operation *operation, const struct io_uring_cqe *completion)
+static void on_send(struct uring_operation *operation, const struct io_uring_cqe *completion)
 {
     struct uring_transport *transport = OWNER_OF(operation, struct uring_transport, send);
     transport->sent += (size_t)MAX(completion->res, 0);
