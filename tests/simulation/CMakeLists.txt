@@ -40,3 +40,5 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     add_mutant(without-snapshot engine/domains/coupon/model/coupon_checkpoint.c
         "saver_peek(saver, coupon->counts)" "(saver->view.base + shm_offset(coupon->counts))")
 endif()
+
+add_subdirectory(cluster)
