@@ -9,6 +9,9 @@ add_executable(simulator)
 target_link_libraries(simulator PRIVATE simulation)
 
 # A simulator with one fault put into a copy of one source file, which the tests expect it to catch.
+# It is named after `mutant_program`, and links `mutant_library`.
+set(mutant_program simulator)
+set(mutant_library simulation)
 function(add_mutant name source right wrong)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${source})
     file(READ ${PROJECT_SOURCE_DIR}/${source} original)
@@ -17,8 +20,8 @@ function(add_mutant name source right wrong)
         message(FATAL_ERROR "${source} no longer has the text that the mutant ${name} replaces")
     endif()
     file(GENERATE OUTPUT ${name}.c CONTENT "${mutated}")
-    add_executable(simulator-${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
-    target_link_libraries(simulator-${name} PRIVATE simulation)
+    add_executable(${mutant_program}-${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+    target_link_libraries(${mutant_program}-${name} PRIVATE ${mutant_library})
 endfunction()
 
 # With link-time optimization, each would take as long to link as the server does.

@@ -35,3 +35,20 @@ endforeach()
 
 add_executable(cluster-simulator)
 target_link_libraries(cluster-simulator PRIVATE cluster_simulation)
+
+if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
+    set(mutant_program cluster-simulator)
+    set(mutant_library cluster_simulation)
+    add_mutant(with-dropped-output net/server/session_io.c
+        "session->out_sent += (size_t)MAX(sent, 0);" "session->out_sent += bytes.size;")
+    add_mutant(with-early-release net/server/session.c
+        "deferred[0].batch <= published" "deferred[0].batch <= published + 1")
+    add_mutant(without-divergence-check net/relay/wal_sender.c
+        "match == HISTORY_CONTINUES" "match == HISTORY_CONTINUES || match == HISTORY_FORKS")
+    add_mutant(with-unlisted-leader net/election/election.c
+        "(self == record->leader || self == record->follower)" "true")
+    add_mutant(tmp1 net/server/dispatch.c "writes || (session->deferred_count > 0 && flags & COMMAND_READ)" "writes")
+    add_mutant(tmp2 net/election/election.c "batch_next_term(epoch) :" "batch_next_term(wish->epoch_seen) :")
+    add_mutant(tmp3 net/election/registry.c "{{record_key, registry->last_read.record_revision}," "{{NULL},")
+    add_mutant(tmp4 net/replication/staleness.c "HOTSHELF_DEFAULT_STALENESS_MS" "8000")
+endif()

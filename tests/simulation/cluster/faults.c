@@ -167,6 +167,11 @@ static uint32_t await_victim(void)
 void faults_inflict(uint32_t count)
 {
     int64_t calm_us = 0;
+    if (run_one_in(4)) { /* as the first leader begins its log */
+        uint32_t founder = nodes_await_change(NEVER);
+        run_trace("FAULT: power cut of the founder, node %u", founder);
+        cut_power(founder, now_us() + SECOND_US);
+    }
     for (; count > 0; count--) {
         uint32_t node = await_victim();
         size_t fault = choose_fault();
