@@ -103,8 +103,11 @@ static bool may_lead(const struct election *election)
     int64_t defer_ms = election->wish.hears_leader                ? election->news.lease_ms
                        : cluster_find(&election->news, preferred) ? DEFER_MS
                                                                   : 0;
-    return (self == record->leader || self == record->follower) &&
-           election->wish.log_id == record->log_id && (self == preferred || vacant_ms >= defer_ms);
+    /* A founder that crashed before its log had begun has drawn a new id for that log. */
+    bool has_log = election->wish.log_id == record->log_id ||
+                   (self == record->leader && election->wish.epoch_seen == 0);
+    return (self == record->leader || self == record->follower) && has_log &&
+           (self == preferred || vacant_ms >= defer_ms);
 }
 
 /* Whether this node is known to have every write that an earlier leader acknowledged. */

@@ -154,7 +154,8 @@ static int before_commit(struct replication *replication, struct failure *failur
     int error = advance_failover(replication, ticks, failure);
     if (error || (error = check_still_leader(replication, failure)) ||
         (error = advance_switchover(replication, failure)) ||
-        (error = advance_follower(replication, failure)))
+        (error = advance_follower(replication, failure)) ||
+        (error = role_finish_founding(replication, failure)))
         return error;
     if (replication->role == ROLE_LEADER)
         advance_leader(replication);

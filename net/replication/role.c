@@ -23,13 +23,23 @@ static bool on_wake(void *context)
     return true;
 }
 
+/*
+ * A node that founds a cluster is named in etcd before its log has begun, and only it may lead
+ * next. So until its first batch is synced it stores no epoch, and keeps its id through a crash.
+ */
+static bool has_yet_to_join(const struct replication *replication)
+{
+    return replication_uses_etcd(replication) && replication->node_file.stored.epoch == 0 &&
+           engine_log_synced(replication->engine)->last.number == 0;
+}
+
 /* From here on, the node has an id, and the server calls replication in each turn. */
 static int activate(struct replication *replication, struct failure *failure)
 {
     struct node_file *file = &replication->node_file;
     if (replication->status->is_active)
         return 0;
-    if (engine_log_synced(replication->engine)->last.number == 0)
+    if (engine_log_synced(replication->engine)->last.number == 0 && !has_yet_to_join(replication))
         file->stored = (struct node_record){0}; /* with no log, it is not the node that it was */
     int error = node_file_store(file, file->stored, failure);
     if (error)
@@ -95,7 +105,8 @@ int role_promote(struct replication *replication, uint64_t epoch, uint64_t synch
                  struct failure *failure)
 {
     struct node_file *file = &replication->node_file;
-    struct node_record record = {file->stored.id, epoch, file->stored.role};
+    struct node_record record = {file->stored.id, has_yet_to_join(replication) ? 0 : epoch,
+                                 file->stored.role};
     bool is_new_term = batch_term(epoch) > batch_term(replication_epoch_seen(replication));
     if (is_new_term && !replication_uses_etcd(replication))
         record.role = STORED_PROMOTED;
@@ -124,6 +135,15 @@ void role_finish_promotion(struct replication *replication)
     followers_begin(&replication->followers, promotion->synchronous);
     server_wake_sessions(replication->server); /* for a REPLICAOF that waits to reply */
     server_notice(replication->server, "leading in epoch %" PRIu64, promotion->epoch);
+}
+
+int role_finish_founding(struct replication *replication, struct failure *failure)
+{
+    struct node_file *file = &replication->node_file;
+    if (replication->role != ROLE_LEADER || file->stored.epoch > 0 ||
+        !replication_uses_etcd(replication) || has_yet_to_join(replication))
+        return 0;
+    return node_file_store_epoch(file, engine_epoch(replication->engine), false, failure);
 }
 
 /* Whether the options, whatever is stored, have it start as a follower. */

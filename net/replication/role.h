@@ -35,3 +35,6 @@ int role_start(struct replication *replication, struct failure *failure);
 
 /* Each turn: makes a node that is promoting the leader, once it is ready. */
 void role_finish_promotion(struct replication *replication);
+
+/* Each turn: stores the epoch of a leader that began with no log, once that has a batch. */
+int role_finish_founding(struct replication *replication, struct failure *failure);
