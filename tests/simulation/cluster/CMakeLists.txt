@@ -6,6 +6,8 @@ get_target_property(program_folders hotshelf_program LINK_LIBRARIES)
 list(FILTER program_folders INCLUDE REGEX ^net_)
 add_library(simulated_program STATIC)
 target_link_libraries(simulated_program PRIVATE ${program_folders} PUBLIC hotshelf_net)
+get_target_property(uses_lto hotshelf_program INTERPROCEDURAL_OPTIMIZATION)
+set_target_properties(simulated_program PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${uses_lto})
 
 add_library(cluster_simulation OBJECT
     audit.c clients.c connection.c descriptors.c etcd_model.c faults.c fibers.c ledger.c main.c
@@ -47,8 +49,4 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
         "match == HISTORY_CONTINUES" "match == HISTORY_CONTINUES || match == HISTORY_FORKS")
     add_mutant(with-unlisted-leader net/election/election.c
         "(self == record->leader || self == record->follower)" "true")
-    add_mutant(tmp1 net/server/dispatch.c "writes || (session->deferred_count > 0 && flags & COMMAND_READ)" "writes")
-    add_mutant(tmp2 net/election/election.c "batch_next_term(epoch) :" "batch_next_term(wish->epoch_seen) :")
-    add_mutant(tmp3 net/election/registry.c "{{record_key, registry->last_read.record_revision}," "{{NULL},")
-    add_mutant(tmp4 net/replication/staleness.c "HOTSHELF_DEFAULT_STALENESS_MS" "8000")
 endif()

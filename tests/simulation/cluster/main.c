@@ -28,7 +28,7 @@
 #define RECOVERY_MAX_US (40 * SECOND_US)
 #define LAST_WRITES_US (4 * SECOND_US) /* for those of clients that have left to run, or not */
 #define HUNG_AFTER_CPU_S 60
-#define SEEDS_FOR_VARIETY 20
+#define SEEDS_FOR_VARIETY 30
 
 static const char *const count_names[COUNTS] = {
     [COUNT_KILLS] = "kills",

@@ -137,6 +137,8 @@ void node_stop(uint32_t node, enum node_end how, int64_t down_us)
     if (how == NODE_TERMINATE) {
         host->is_terminated = true;
         process_terminate(host->server);
+        if (host->server->has_ended) /* it was still starting */
+            storage_crash(node, false);
         return;
     }
     run_count(how == NODE_KILL ? COUNT_KILLS : COUNT_POWER_CUTS);
