@@ -6,7 +6,7 @@ import pytest
 from servers import BUILD, IS_RELEASE
 
 SIMULATOR = BUILD / "tests" / "cluster-simulator"
-DIVERGED = "was lost|misses write|before it is on two disks|missing elsewhere|long after the last fault"
+DIVERGED = "was lost|oversold|misses write|on two disks|missing elsewhere|long after the last fault|broken invariant"
 
 
 def simulate(program, seed, seeds, *mode):

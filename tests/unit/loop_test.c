@@ -83,7 +83,7 @@ static void open_connection(struct loop *loop, struct connection *connection)
     *connection = (struct connection){transport_open(loop, fds[0], &events, connection), fds[1]};
 }
 
-LOOP_TEST(a_paused_transport_ignores_a_hang_up_until_it_sips_and_flows)
+LOOP_TEST(a_paused_transport_ignores_a_hang_up_until_it_reads_once_and_flows)
 {
     struct connection connection;
     open_connection(loop, &connection);

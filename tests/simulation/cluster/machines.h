@@ -1,5 +1,4 @@
-/* The machines of the simulation. The nodes' come first, so that a node's index is its machine's.
- */
+/* The simulation's machines. The nodes come first, so a node's index is its machine's. */
 #pragma once
 
 #include <stdint.h>

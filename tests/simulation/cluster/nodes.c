@@ -19,6 +19,7 @@ struct host {
 
 static struct {
     struct host hosts[NODES];
+    uint32_t checkpoints_when_joined[NODES]; /* as each last began to follow */
     uint32_t lease_seconds;
     GHashTable *epochs; /* in which a node has led */
     uint64_t last_epoch;
@@ -78,10 +79,35 @@ static void note_leader(uint32_t node, uint64_t epoch)
     nodes.last_leader = node;
 }
 
+static void *empty_node(void *host)
+{
+    uint32_t node = (uint32_t)((struct host *)host - nodes.hosts);
+    run_trace("node %u is emptied", node);
+    node_stop(node, NODE_KILL, 0);
+    storage_erase(node);
+    return NULL;
+}
+
+/*
+ * A deposed leader that has made two checkpoints may have removed the log where its history parts
+ * from its successor's. It cannot then tell that its tail holds nothing committed, and keeps its
+ * data until an operator empties it. In any other case such a node is left, and fails the audit.
+ */
+static void act_as_operator(uint32_t node, const char *line)
+{
+    uint32_t *when_joined = &nodes.checkpoints_when_joined[node];
+    if (strstr(line, ": following "))
+        *when_joined = storage_checkpoints(node);
+    if (strstr(line, "lacks writes that may have been acknowledged") &&
+        storage_checkpoints(node) >= *when_joined + 2)
+        fiber_start(NULL, empty_node, &nodes.hosts[node]);
+}
+
 static void read_notice(uint32_t node, const char *line)
 {
     run_trace("node %u: %s", node, line);
     EXPECT(!strstr(line, "broken invariant"), "node %u: %s", node, line);
+    act_as_operator(node, line);
     const char *leading = strstr(line, LEADING);
     bool drops = strstr(line, "dropping batches");
     bool fetches = strstr(line, "bytes of checkpoint from");

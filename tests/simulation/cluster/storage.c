@@ -1,5 +1,6 @@
 #include "simulation/cluster/storage.h"
 
+#include "engine/wal/checkpoint_file.h"
 #include "simulation/cluster/machines.h"
 #include "simulation/cluster/processes.h"
 #include "simulation/cluster/run.h"
@@ -30,6 +31,7 @@ struct drive {
     struct disk disk;
     int64_t latency_us; /* the most, as a rule */
     int64_t hangs_until_us;
+    uint32_t checkpoints;
     struct waiters watchers;
 };
 
@@ -151,6 +153,17 @@ void storage_crash(uint32_t node, bool power_cut)
     disk_crash(disk, power_cut);
 }
 
+void storage_erase(uint32_t node)
+{
+    disk_destroy(&storage.drives[node].disk);
+    disk_init(&storage.drives[node].disk, run_random());
+}
+
+uint32_t storage_checkpoints(uint32_t node)
+{
+    return storage.drives[node].checkpoints;
+}
+
 void storage_hang(uint32_t node, int64_t until_us)
 {
     storage.drives[node].hangs_until_us = MAX(storage.drives[node].hangs_until_us, until_us);
@@ -226,6 +239,7 @@ int __wrap_unlinkat(int directory_fd, const char *name, int flags)
 int __wrap_renameat(int directory_fd, const char *name, int new_directory_fd, const char *new_name)
 {
     (void)new_directory_fd;
+    drive_of(directory_fd)->checkpoints += strcmp(new_name, CHECKPOINT_NAME) == 0;
     return run_job(drive_of(directory_fd), (struct file_job){FILE_JOB_RENAME, name, new_name});
 }
 

@@ -12,6 +12,12 @@ void storage_start(void (*written)(uint32_t node, struct bytes data));
 /* Call it as soon as the node's server has ended. What it was writing is kept in part, or not. */
 void storage_crash(uint32_t node, bool power_cut);
 
+/* Empties the disk of a node that is down. */
+void storage_erase(uint32_t node);
+
+/* How many the node has completed, in all its lives. */
+uint32_t storage_checkpoints(uint32_t node);
+
 /* No write or sync finishes until then. */
 void storage_hang(uint32_t node, int64_t until_us);
 
