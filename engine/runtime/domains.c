@@ -2,7 +2,7 @@
 #include "engine/command/command.h"
 #include "engine/core/domain.h"
 #include "engine/domains/board/model/period.h"
-#include "engine/domains/coupon/model/coupon_record.h"
+#include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/todo/model/todo_facts.h"
 

@@ -2,9 +2,9 @@
 #include "net/client/typed.h"
 
 #include "engine/domains/board/commands/board_commands.h"
-#include "engine/domains/board/model/board_terms.h"
+#include "engine/domains/board/model/board_constants.h"
 #include "engine/domains/todo/commands/todo_commands.h"
-#include "engine/domains/todo/model/todo_terms.h"
+#include "engine/domains/todo/model/todo_constants.h"
 
 #include <errno.h>
 

@@ -1,6 +1,6 @@
 /* The typed calls for coupons. */
 #include "engine/domains/coupon/commands/coupon_commands.h"
-#include "engine/domains/coupon/model/coupon_terms.h"
+#include "engine/domains/coupon/model/coupon_constants.h"
 #include "net/client/typed.h"
 
 void hotshelf_grant_of(const hotshelf_value *value, hotshelf_grant *grant)

@@ -1,5 +1,5 @@
 add_library(simulation OBJECT
-    main.c model.c noise.c pair.c portrait.c system.c world.c
+    main.c model.c random_traffic.c pair.c reply_hash.c system.c world.c
     ../support/disk.c ../support/lines.c)
 target_link_libraries(simulation PUBLIC hotshelf_net)
 include(wrapped.cmake)

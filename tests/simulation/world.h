@@ -4,15 +4,15 @@
  * and each seed's world goes through many.
  *
  * It is checked in two ways. A plain model (model.h) predicts the replies to a part of the traffic,
- * and the data that follows from them. The rest of the traffic (noise.h) reaches every other kind
- * of state, which is compared with portraits (portrait.h): what the reads replied when a batch was
- * sealed.
+ * and the data that follows from them. The rest of the traffic (random_traffic.h) reaches every
+ * other kind of state, which is compared with portraits (reply_hash.h): what the reads replied when
+ * a batch was sealed.
  */
 #pragma once
 
 #include "simulation/model.h"
-#include "simulation/noise.h"
-#include "simulation/portrait.h"
+#include "simulation/random_traffic.h"
+#include "simulation/reply_hash.h"
 #include "support/disk.h"
 
 #define HISTORY 8 /* batches; no more than two are ever in doubt */

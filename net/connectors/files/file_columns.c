@@ -1,6 +1,6 @@
 #include "net/connectors/files/file_columns.h"
 
-#include "engine/domains/todo/model/todo_terms.h"
+#include "engine/domains/todo/model/todo_constants.h"
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/words.h"
 #include "shm/containers/text.h"

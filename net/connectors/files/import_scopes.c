@@ -2,7 +2,7 @@
  * The rows of a coupon make up its new scope: lists of stores and products, and single pairs. Each
  * scope is replaced at one instant.
  */
-#include "engine/domains/coupon/model/coupon_terms.h"
+#include "engine/domains/coupon/model/coupon_constants.h"
 #include "net/connectors/files/import.h"
 #include "net/protocol/frame.h"
 #include "net/toolkit/decoded.h"

@@ -1,5 +1,5 @@
 /* A row is one todo, which is stored unless it exists. */
-#include "engine/domains/todo/model/todo_terms.h"
+#include "engine/domains/todo/model/todo_constants.h"
 #include "net/connectors/files/file_columns.h"
 #include "net/connectors/files/import.h"
 #include "net/toolkit/decoded.h"

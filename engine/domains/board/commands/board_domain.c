@@ -6,12 +6,12 @@
 #include "engine/domains/board/model/board_facts.h"
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/member_facts.h"
+#include "engine/domains/board/model/null_score_upgrade.h"
 #include "engine/domains/board/model/producer.h"
 #include "engine/domains/board/model/rerank.h"
-#include "engine/domains/board/model/rescore.h"
+#include "engine/domains/board/tasks/null_score_task.h"
 #include "engine/domains/board/tasks/period_rollover.h"
 #include "engine/domains/board/tasks/rerank_task.h"
-#include "engine/domains/board/tasks/rescore_task.h"
 #include "engine/domains/board/tasks/window_expiry.h"
 
 static const struct command *const commands[] = {

@@ -1,7 +1,7 @@
 /* A leaderboard in the segment: its definition, and the deadlines of its tasks. */
 #pragma once
 
-#include "engine/domains/board/model/board_terms.h"
+#include "engine/domains/board/model/board_constants.h"
 #include "engine/domains/board/model/calendar.h"
 #include "engine/domains/board/model/formula.h"
 #include "engine/domains/board/model/standings.h"
@@ -81,7 +81,7 @@ struct board {
 
     shm_ref rerank;  /* while one is under way: see rerank.h */
     shm_ref frozen;  /* see freeze.h */
-    shm_ref rescore; /* while one is pending: see rescore.h */
+    shm_ref rescore; /* while one is pending: see null_score_upgrade.h */
     struct index producers;
     int64_t deadlines[BOARD_TASKS];
 };

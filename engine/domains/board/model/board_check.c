@@ -2,9 +2,9 @@
 
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/member.h"
+#include "engine/domains/board/model/null_score_upgrade.h"
 #include "engine/domains/board/model/producer.h"
 #include "engine/domains/board/model/rerank.h"
-#include "engine/domains/board/model/rescore.h"
 #include "engine/domains/board/model/window.h"
 
 /* While a rescoring is pending, a score that should be null may still be a number. */

@@ -1,10 +1,10 @@
 #include "engine/domains/board/model/board_facts.h"
 
 #include "engine/domains/board/model/freeze.h"
+#include "engine/domains/board/model/null_score_upgrade.h"
 #include "engine/domains/board/model/period.h"
 #include "engine/domains/board/model/producer.h"
 #include "engine/domains/board/model/rerank.h"
-#include "engine/domains/board/model/rescore.h"
 #include "engine/domains/board/model/window.h"
 #include "shm/containers/lazy_free.h"
 

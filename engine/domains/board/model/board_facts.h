@@ -14,7 +14,8 @@ struct board_defined {
     struct bytes zone;
     struct period_span span;
     int64_t closed_through, forgotten_through;
-    int64_t has_null_scores; /* 1, or UNSET in data from before null scores: see rescore.h */
+    int64_t
+        has_null_scores; /* 1, or UNSET in data from before null scores: see null_score_upgrade.h */
 };
 
 /* New settings, from the current period on. It also ends a re-ranking, by swapping that in. */

@@ -1,7 +1,7 @@
 /* COUPON.CLAIM and COUPON.GIVE. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/claim_limits.h"
-#include "engine/domains/coupon/model/coupon_record.h"
+#include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 
 #include <inttypes.h>

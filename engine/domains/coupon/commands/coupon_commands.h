@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/command/command.h"
-#include "engine/domains/coupon/model/coupon_terms.h"
+#include "engine/domains/coupon/model/coupon_constants.h"
 
 extern const struct command_group coupon_commands;
 

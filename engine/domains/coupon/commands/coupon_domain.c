@@ -3,7 +3,7 @@
 #include "engine/domains/coupon/commands/coupon_commands.h"
 #include "engine/domains/coupon/model/coupon_check.h"
 #include "engine/domains/coupon/model/coupon_checkpoint.h"
-#include "engine/domains/coupon/model/coupon_record.h"
+#include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/scope_facts.h"
 #include "engine/domains/coupon/model/wallet_facts.h"

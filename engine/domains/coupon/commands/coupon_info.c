@@ -1,7 +1,7 @@
 /* COUPON.INFO and COUPON.LIST. */
 #include "engine/command/listing.h"
 #include "engine/domains/coupon/commands/coupon_handlers.h"
-#include "engine/domains/coupon/model/coupon_record.h"
+#include "engine/domains/coupon/model/coupon_reply.h"
 
 static void reply_stored(struct call *call, shm_ref ref)
 {

@@ -1,7 +1,7 @@
 /* COUPON.WALLET. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
-#include "engine/domains/coupon/model/coupon_record.h"
-#include "engine/domains/coupon/model/grant_record.h"
+#include "engine/domains/coupon/model/coupon_reply.h"
+#include "engine/domains/coupon/model/grant_reply.h"
 
 #define STATE_ALL 4
 

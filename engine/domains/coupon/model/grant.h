@@ -6,7 +6,7 @@
 #pragma once
 
 #include "engine/domains/coupon/model/coupon.h"
-#include "engine/domains/coupon/model/coupon_terms.h"
+#include "engine/domains/coupon/model/coupon_constants.h"
 #include "engine/values/uint48.h"
 
 #define WALLET_ENTRIES_MAX 100000 /* of one owner's coupons */

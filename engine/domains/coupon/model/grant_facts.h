@@ -1,7 +1,7 @@
 /* The facts that issue a grant and change its state, which are also its events. */
 #pragma once
 
-#include "engine/domains/coupon/model/grant_record.h"
+#include "engine/domains/coupon/model/grant_reply.h"
 
 struct coupon_claimed {
     struct bytes coupon, user, request_id;

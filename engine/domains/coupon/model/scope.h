@@ -15,7 +15,7 @@
 #pragma once
 
 #include "engine/domains/coupon/model/coupon.h"
-#include "engine/domains/coupon/model/coupon_terms.h"
+#include "engine/domains/coupon/model/coupon_constants.h"
 
 #define SCOPE_RULES_MAX 1000000
 #define EVERY_STORE BYTES("")

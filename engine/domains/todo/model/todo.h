@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/domains/todo/model/kind.h"
-#include "engine/domains/todo/model/todo_terms.h"
+#include "engine/domains/todo/model/todo_constants.h"
 #include "engine/values/uint48.h"
 
 #define TODOS_PER_USER_MAX 20000

@@ -1,7 +1,7 @@
 /* The facts that change and forget todos. */
 #pragma once
 
-#include "engine/domains/todo/model/todo_record.h"
+#include "engine/domains/todo/model/todo_reply.h"
 
 /* Fills in a new entry, which has room for its ref. */
 void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,

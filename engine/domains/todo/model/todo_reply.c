@@ -1,4 +1,4 @@
-#include "engine/domains/todo/model/todo_record.h"
+#include "engine/domains/todo/model/todo_reply.h"
 
 void todo_reply_record(struct reply *reply, const struct todo_record *record)
 {

@@ -1,4 +1,4 @@
-#include "engine/domains/coupon/model/coupon_terms.h"
+#include "engine/domains/coupon/model/coupon_constants.h"
 
 #include <stddef.h>
 

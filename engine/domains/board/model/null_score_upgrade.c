@@ -1,4 +1,4 @@
-#include "engine/domains/board/model/rescore.h"
+#include "engine/domains/board/model/null_score_upgrade.h"
 
 void rescore_schedule(struct state *state, const struct board *board)
 {

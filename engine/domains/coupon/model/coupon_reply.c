@@ -1,6 +1,6 @@
-#include "engine/domains/coupon/model/coupon_record.h"
+#include "engine/domains/coupon/model/coupon_reply.h"
 
-#include "engine/domains/coupon/model/coupon_terms.h"
+#include "engine/domains/coupon/model/coupon_constants.h"
 #include "engine/domains/events/model/topics.h"
 
 void coupon_record_reply_offer(struct reply *reply, const struct coupon_options *options,

@@ -1,4 +1,4 @@
-#include "engine/domains/coupon/model/grant_record.h"
+#include "engine/domains/coupon/model/grant_reply.h"
 
 void grant_record_reply(struct reply *reply, const struct grant_record *record, size_t more_fields)
 {

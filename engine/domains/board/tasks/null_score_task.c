@@ -1,7 +1,7 @@
-#include "engine/domains/board/tasks/rescore_task.h"
+#include "engine/domains/board/tasks/null_score_task.h"
 
 #include "engine/core/writer.h"
-#include "engine/domains/board/model/rescore.h"
+#include "engine/domains/board/model/null_score_upgrade.h"
 #include "engine/domains/board/tasks/member_change.h"
 
 /* Whether its stored scores are what its metrics give. Drafts the fact that would make them so. */

@@ -1,4 +1,4 @@
-#include "engine/domains/todo/model/todo_terms.h"
+#include "engine/domains/todo/model/todo_constants.h"
 
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-#include "simulation/portrait.h"
+#include "simulation/reply_hash.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

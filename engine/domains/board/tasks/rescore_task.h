@@ -1,6 +1,0 @@
-/* Gives null scores to the members of a board from release 0.1.0. See model/rescore.h. */
-#pragma once
-
-#include "engine/tasks/task.h"
-
-extern const struct task rescore_task;
