@@ -6,15 +6,25 @@
 
 #define LOOKAHEAD 48 /* records that are decoded, and prefetched for, before any is loaded */
 
+void record_table_init(struct record_table *table)
+{
+    *table = (struct record_table){0};
+    table->types[packed_list_begun.code] = &packed_list_begun;
+    for (size_t i = 0; i < DOMAINS; i++) {
+        const struct saved_form *form = state_domains[i]->saved;
+        for (size_t j = 0; j < form->record_count; j++) {
+            uint8_t code = form->records[j]->code;
+            INVARIANT(!table->types[code]);
+            table->types[code] = form->records[j];
+            table->domains[code] = (uint8_t)(i + 1);
+        }
+    }
+}
+
 void loader_init(struct loader *loader, struct state *state)
 {
     *loader = (struct loader){.state = state, .names_left = UINT64_MAX};
-    loader->types[packed_list_begun.code] = &packed_list_begun;
-    for (size_t i = 0; i < DOMAINS; i++) {
-        const struct saved_form *form = state_domains[i]->saved;
-        for (size_t j = 0; j < form->record_count; j++)
-            loader->types[form->records[j]->code] = form->records[j];
-    }
+    record_table_init(&loader->table);
 }
 
 struct decoded {
@@ -26,7 +36,7 @@ struct decoded {
 
 static int decode(struct loader *loader, struct bytes *records, struct decoded *decoded)
 {
-    const struct fact_type *type = decoded->type = loader->types[(uint8_t)records->data[0]];
+    const struct fact_type *type = decoded->type = loader->table.types[(uint8_t)records->data[0]];
     size_t before = records->size;
     int error = type ? fact_decode(type, records, decoded->record) : -ENOTSUP;
     decoded->size = before - records->size;
@@ -48,7 +58,7 @@ static bool apply_fact(struct loader *loader, const struct decoded *decoded)
 static int load(struct loader *loader, const struct decoded *decoded)
 {
     const struct fact_type *type = decoded->type;
-    size_t domain = type == &packed_list_begun ? loader->domain : type->code >> 4 & 7;
+    size_t domain = type == &packed_list_begun ? loader->domain : loader->table.domains[type->code];
     if (domain != loader->domain && (domain < loader->domain || loader->owed > 0))
         return -EBADMSG;
     if (domain != loader->domain)

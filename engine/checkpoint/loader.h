@@ -10,9 +10,17 @@
 #include "engine/core/domain.h"
 #include "engine/core/state.h"
 
+/* Every record that a checkpoint may hold, by code. */
+struct record_table {
+    const struct fact_type *types[UINT8_MAX + 1];
+    uint8_t domains[UINT8_MAX + 1]; /* the number of the one that lists it */
+};
+
+void record_table_init(struct record_table *table);
+
 struct loader {
     struct state *state;
-    const struct fact_type *types[UINT8_MAX + 1];
+    struct record_table table;
     const struct fact_type *previous; /* of the record before this one */
     int error;                        /* why a `load` failed, if the record itself was right */
 

@@ -1,7 +1,5 @@
 #include "engine/checkpoint/saver.h"
 
-#include "engine/checkpoint/loader.h"
-
 #define XXH_INLINE_ALL
 #include <errno.h>
 #include <stdlib.h>
@@ -44,6 +42,7 @@ void saver_put(struct saver *saver, const struct fact_type *type, const void *re
 {
     INVARIANT(saver->visits.size == saver->older_visits &&
               saver->end + FACT_SIZE_MAX <= saver->full + SAVER_OVERRUN);
+    INVARIANT(saver->table.types[type->code] == type); /* it is in its domain's `records` */
     size_t size = fact_encode(type, record, saver->end);
     if (saver->digests) {
         saver->chain = XXH3_64bits_withSeed(saver->end, size, saver->chain);
@@ -187,6 +186,7 @@ void saver_packed_lists(struct saver *saver, const struct packed_lists *lists,
 void saver_open(struct saver *saver, struct view view)
 {
     *saver = (struct saver){.view = view};
+    record_table_init(&saver->table);
     for (size_t i = DOMAINS; i-- > 0;)
         saver_then(saver, state_domains[i]->saved->save, view.header->root, 0);
 }

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "engine/checkpoint/loader.h"
 #include "engine/core/domain.h"
 #include "engine/core/state.h"
 #include "shm/containers/stream.h"
@@ -22,6 +23,7 @@ typedef void saver_entry_visitor(struct saver *saver, struct bytes entry, shm_re
 
 struct saver {
     struct view view;
+    struct record_table table;
     struct buffer visits;
     size_t older_visits; /* the size of `visits` before the visit at hand */
     uint8_t *end;        /* of the records */

@@ -129,10 +129,10 @@ enum command_flag {
     COMMAND_WRITE = 1 << 1,      /* decides on the writer's thread, and may emit facts */
     COMMAND_CONNECTION = 1 << 2, /* about the connection or the server; net has the handler */
     COMMAND_TIMED = 1 << 3,      /* a read that depends on the time */
-    COMMAND_MANY = 1 << 4,       /* emits facts for each item, all of them or none */
+    COMMAND_MANY = 1 << 4,       /* with several items, it runs in a savepoint: all or nothing */
     COMMAND_REDIS = 1 << 5,      /* words its errors as Redis does */
     COMMAND_UNQUEUED = 1 << 6,   /* runs at once, even after MULTI */
-    COMMAND_STEPS = 1 << 7,      /* as COMMAND_MANY, however few its items are */
+    COMMAND_SAVEPOINT = 1 << 7,  /* it always runs in a savepoint, as it emits several facts */
 
     /* With tenants, a command needs the right to read or write its domain, unless: see rights.h. */
     COMMAND_OPEN = 1 << 9,      /* it may come before AUTH */
@@ -144,7 +144,10 @@ enum command_flag {
     COMMAND_NO_MULTI = 1 << 15,   /* it cannot be queued, and spoils the transaction that tries */
 };
 
-/* Where a command runs when the data is split among shards. */
+/*
+ * Which data a command is about. COMMAND reports a Redis command's keys from this, and a router
+ * among shards would go by it. Choose ROUTE_KEYED if an argument names a user, a board or a set.
+ */
 enum command_route {
     ROUTE_KEYED = 1, /* on the shard that has its keys */
     ROUTE_CATALOG,   /* it is about definitions, of which every shard has a copy */

@@ -10,7 +10,7 @@ struct command_group;
 struct saver;
 struct task;
 
-/* A domain's number is the high byte of its opcodes, and the high four bits of its facts' codes. */
+/* A domain's number is the high byte of its opcodes, and its place in a checkpoint. */
 enum domain_number {
     DOMAIN_CLOCK = 1,
     DOMAIN_TODO,

@@ -18,6 +18,7 @@
 #include "shm/containers/text.h"
 
 #define FACT_SIZE_MAX (16 * KIB)
+#define FACT_CODES 0x80 /* the codes from here on are for records that only checkpoints have */
 #define FACT_STRUCT_MAX 640
 #define FACT_NUMBERS_MAX 16
 
@@ -57,7 +58,12 @@ struct fact_field {
 #define FIELDS(array) .fields = (array), .field_count = COUNT_OF(array)
 
 struct fact_type {
-    uint8_t code; /* the domain in the high four bits; never reused or changed */
+    /*
+     * Never reused or changed. The high four bits are the domain's number, until it has used those
+     * sixteen; then it takes any free code from 0x70 or 0x01 on. build/tests/list-codes prints
+     * them.
+     */
+    uint8_t code;
     const struct fact_field *fields;
     uint8_t field_count;
     /* One step of the heap's. False if the fact does not fit the state, as in a damaged log. */

@@ -7,9 +7,32 @@
 
 #include <errno.h>
 
+static bool is_listed_as_event(const struct fact_type *type)
+{
+    const struct fact_type *const *listed = event_facts;
+    while (*listed && *listed != type)
+        listed++;
+    return *listed;
+}
+
+/* A clash of codes must stop every start, since recovery could not tell the two facts apart. */
+static void index_facts(struct state *state)
+{
+    memset(state->fact_types, 0, sizeof state->fact_types);
+    for (size_t i = 0; i < DOMAINS; i++) {
+        for (size_t j = 0; j < state_domains[i]->fact_count; j++) {
+            const struct fact_type *type = state_domains[i]->facts[j];
+            INVARIANT(type->code > 0 && type->code < FACT_CODES && !state->fact_types[type->code]);
+            INVARIANT(!type->event == !is_listed_as_event(type));
+            state->fact_types[type->code] = type;
+        }
+    }
+}
+
 int state_create(struct state *state, const struct state_options *options, struct failure *failure)
 {
     struct heap *heap = &state->heap;
+    index_facts(state);
     state->zones = (struct zones){.load = tzdata_load};
     int error = heap_create(heap, options->memory_bytes, STATE_LAYOUT, failure);
     if (error)
@@ -32,12 +55,10 @@ void state_destroy(struct state *state)
 
 const struct fact_type *state_fact_type(uint8_t code)
 {
-    size_t number = code >> 4;
-    const struct domain *domain =
-        number >= 1 && number <= DOMAINS ? state_domains[number - 1] : NULL;
-    for (size_t i = 0; domain && i < domain->fact_count; i++)
-        if (domain->facts[i]->code == code)
-            return domain->facts[i];
+    for (size_t i = 0; i < DOMAINS; i++)
+        for (size_t j = 0; j < state_domains[i]->fact_count; j++)
+            if (state_domains[i]->facts[j]->code == code)
+                return state_domains[i]->facts[j];
     return NULL;
 }
 
@@ -47,9 +68,9 @@ struct stored {
     alignas(8) char fact[FACT_STRUCT_MAX];
 };
 
-static int decode(struct bytes facts, struct stored *stored)
+static int decode(const struct state *state, struct bytes facts, struct stored *stored)
 {
-    *stored = (struct stored){state_fact_type((uint8_t)facts.data[0]), facts};
+    *stored = (struct stored){state->fact_types[(uint8_t)facts.data[0]], facts};
     return stored->type ? fact_decode(stored->type, &stored->after, stored->fact) : -ENOTSUP;
 }
 
@@ -84,7 +105,7 @@ int state_replay_some(struct state *state, struct bytes *facts)
     size_t count = 0;
     int damage = 0;
     for (struct bytes rest = *facts;
-         count < PROBES_MAX && rest.size > 0 && !(damage = decode(rest, &group[count]));)
+         count < PROBES_MAX && rest.size > 0 && !(damage = decode(state, rest, &group[count]));)
         rest = group[count++].after;
     int error = apply_group(state, group, count, facts);
     return error ? error : damage;

@@ -26,7 +26,9 @@ struct root {
     struct packed_lists wallets; /* by user */
     int64_t last_grant;
 
-    shm_ref board_lists, key_lists, coupon_lists; /* what most reads have no use for */
+    /* Each domain's indexes by name and by deadline. They lie apart, as every read copies the root.
+     */
+    shm_ref board_lists, key_lists, coupon_lists;
     uint32_t unused;
     int64_t ids_epoch; /* in which ids were last skipped, or zero: see id_skip.h */
 };
@@ -38,7 +40,8 @@ struct state {
     const struct root *root; /* always the latest */
     uint64_t events_kept;
     struct zones zones;
-    struct bytes applying; /* the fact in hand, as the log has it */
+    const struct fact_type *fact_types[UINT8_MAX + 1]; /* by code */
+    struct bytes applying;                             /* the fact in hand, as the log has it */
 };
 
 /* The state must not move afterwards. */

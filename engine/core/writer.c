@@ -67,6 +67,7 @@ hotshelf_status writer_step(struct call *call, enum heap_need need)
 void writer_add(struct call *call, const struct fact_type *type, const void *fact)
 {
     struct writer *writer = call->writer;
+    INVARIANT(writer->state.fact_types[type->code] == type); /* it is in its domain's `facts` */
     uint8_t *end = log_end(&writer->log);
     writer->state.applying = (struct bytes){(const char *)end, fact_encode(type, fact, end)};
     writer->log.open_size += writer->state.applying.size;

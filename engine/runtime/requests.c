@@ -69,7 +69,7 @@ hotshelf_status engine_write(struct engine *engine, const struct request *reques
         return status;
     }
     uint16_t flags = request->command->flags;
-    if (!(flags & COMMAND_STEPS || (flags & COMMAND_MANY && request->item_count > 1)))
+    if (!(flags & COMMAND_SAVEPOINT || (flags & COMMAND_MANY && request->item_count > 1)))
         return command_run(&call);
     struct writer_savepoint savepoint = writer_begin(&engine->writer);
     status = command_run(&call);

@@ -1,5 +1,6 @@
 /*
- * What reading and quoting text needs from GLib. libhotshelf-client does without: see the source.
+ * What reading and quoting text needs from GLib. libhotshelf-client has no GLib: there, only ASCII
+ * is printable and dates are not read, which is why no read may have a PARAM_TIME.
  */
 #pragma once
 

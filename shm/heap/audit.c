@@ -12,6 +12,7 @@ void audit_begin(struct audit *audit, struct heap *heap)
 
 const char *audit_end(struct audit *audit)
 {
+    /* Either an object has leaked, or its domain's validator does not claim it. */
     audit_that(audit, audit->objects == heap_live_objects(audit->heap),
                "the live objects are not those that the structures own");
     free(audit->claimed);

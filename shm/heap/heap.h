@@ -5,8 +5,9 @@
  * one step: an insertion or removal in each of a few structures. So no structure ever has to back
  * out of half an operation. Several steps become all-or-nothing inside a savepoint.
  *
- * The last of the free memory is a reserve, which new data may not use. It keeps expiry and deletes
- * going when memory is full.
+ * Two margins lie beyond what new data may fill. The reserve is the last part of --memory, and
+ * keeps expiry and deletes going when memory is full. The headroom is on top of --memory, and is
+ * for recovery, in which the same data may not pack as tightly.
  */
 #pragma once
 
@@ -62,8 +63,8 @@ static inline bool heap_is_loading(const struct heap *heap)
 }
 
 /*
- * Lets upkeep use as much of the headroom as recovery has filled. It then still has a whole
- * reserve, and so can shrink the data. The first heap_seal() does this by itself.
+ * If recovery has put data in the headroom, this moves the limit for upkeep up by as much, so that
+ * upkeep still has a whole reserve to shrink the data with. The first heap_seal() calls it.
  */
 void heap_end_replay(struct heap *heap);
 

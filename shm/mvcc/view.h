@@ -1,9 +1,12 @@
 /*
  * A view is the whole segment at one instant: the reading half of the scheme in undo.h.
  *
- * All access goes through view_fetch(), which gives either an object's true bytes at that instant
- * or, once the writer has lapped the view, zeros. It never gives rubbish. So code that reads must
- * only come to an end on zeros; its result is then thrown away, because `lapped` is set.
+ * A read gets at the segment only through view_fetch(), which gives an object's true bytes at that
+ * instant. But once the writer has lapped the view, that fetch and every later one gives zeros, and
+ * sets `lapped`. This can begin at any fetch, so a read must survive it: it must still end, without
+ * a crash. Its result is then thrown away. A fetch never gives anything but the truth or zeros.
+ *
+ * Throughout the code, "peek" means a look in place, which is safe only on the writer's thread.
  */
 #pragma once
 
@@ -87,9 +90,9 @@ static inline const void *view_copy_out(struct view *view, shm_ref ref, size_t o
 }
 
 /*
- * Gives `size` bytes from `offset` in an object: in `copy`, or in place where that is safe. The
- * range may run past the object's end, as long as nothing is made of those bytes. On the writer's
- * thread `copy` may be null.
+ * Gives `size` bytes from `offset` in an object: in `copy`, or in place where that is safe, so use
+ * the pointer that is returned. The range may run past the object's end, as long as nothing is made
+ * of those bytes. With a null `copy` this is a peek, which a read must never do.
  */
 ALWAYS_INLINE const void *view_fetch_at(struct view *view, shm_ref ref, size_t offset, size_t size,
                                         void *copy)

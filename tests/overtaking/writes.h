@@ -9,7 +9,7 @@
  * filler of up to N bytes. [N words] repeats the words N times, and # then counts those.
  */
 struct write {
-    uint32_t repetitions;
+    uint64_t repetitions;
     const char *pattern;
     bool waits; /* it starts background work, and its client leaves without a reply */
 };

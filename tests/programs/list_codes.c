@@ -16,7 +16,8 @@ static int list(struct bytes input, bool in_checkpoint)
 {
     while (input.size > 0) {
         uint8_t code = (uint8_t)input.data[0];
-        const struct fact_type *type = in_checkpoint ? loader.types[code] : state_fact_type(code);
+        const struct fact_type *type =
+            in_checkpoint ? loader.table.types[code] : state_fact_type(code);
         alignas(8) char fact[FACT_STRUCT_MAX];
         INVARIANT(type && fact_decode(type, &input, fact) == 0);
         printf("%s 0x%02x\n", in_checkpoint ? "record" : "fact", code);
@@ -42,7 +43,7 @@ int main(int argc, char **argv)
 {
     loader_init(&loader, NULL);
     for (unsigned code = 0; argc < 2 && code <= UINT8_MAX; code++) {
-        if (loader.types[code])
+        if (loader.table.types[code])
             printf("record 0x%02x\n", code);
         if (state_fact_type((uint8_t)code))
             printf("fact 0x%02x\n", code);

@@ -37,11 +37,11 @@ static bool repeats_itself(uint64_t seed)
 }
 
 /* A pattern whose requests are all refused reaches none of the state that it is there for. */
-static bool accepted_all_noise(const struct statistics *all)
+static bool accepted_all_traffic(const struct statistics *all)
 {
-    for (size_t i = 0; noise_pattern(i); i++) {
-        if (all->noise_accepted[i] == 0) {
-            fprintf(stderr, "this was never accepted: %s\n", noise_pattern(i));
+    for (size_t i = 0; traffic_pattern(i); i++) {
+        if (all->traffic_accepted[i] == 0) {
+            fprintf(stderr, "this was never accepted: %s\n", traffic_pattern(i));
             return false;
         }
     }
@@ -80,7 +80,7 @@ static bool report(const struct statistics *all)
                i + 1 < COUNT_OF(rows) ? ", " : "\n");
         is_varied &= rows[i].count > 0;
     }
-    return all->crashes < CRASHES_FOR_VARIETY || (is_varied && accepted_all_noise(all));
+    return all->crashes < CRASHES_FOR_VARIETY || (is_varied && accepted_all_traffic(all));
 }
 
 int main(int argc, char **argv)

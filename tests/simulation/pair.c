@@ -19,7 +19,7 @@ struct node {
 
 /* What a batch of the present leader's history left. */
 struct past {
-    uint64_t checksum, portrait, digest;
+    uint64_t checksum, reply_hash, digest;
     uint64_t sealed; /* the leader's engine publishes it with this; zero after a start */
     bool has_facts;
     struct model model;
@@ -73,7 +73,7 @@ static void note_batch(struct pair *pair)
         return;
     INVARIANT(last->number == pair->newest + 1 && last->number < BATCHES_MAX);
     pair->history[++pair->newest] = (struct past){
-        last->header_checksum,   portrait_of(&world->portraitist, heap_of(pair->leader)->latest),
+        last->header_checksum,   reply_hash_of(&world->reply_hasher, heap_of(pair->leader)->latest),
         digest_of(pair->leader), world->engine.open_batch - 1,
         last->size > 0,          world->model};
     pair->statistics->digest = pair->statistics->digest * 31 + pair->history[pair->newest].digest;
@@ -95,7 +95,7 @@ static void unlink_nodes(struct pair *pair)
 
 static void shut(struct node *node)
 {
-    noise_forget(&node->world.noise);
+    traffic_forget(&node->world.traffic);
     if (node->is_up)
         engine_close(&node->world.engine);
     node->is_up = false;
@@ -186,7 +186,7 @@ static void take_turn(struct pair *pair, struct node *node)
     if (engine_tasks_due(engine))
         engine_run_tasks(engine);
     for (uint32_t left = below(pair, 8); left > 0 && engine_admits(engine); left--)
-        below(pair, 3) > 0 ? noise_make(world) : model_step(world);
+        below(pair, 3) > 0 ? traffic_make(world) : model_step(world);
     if (below(pair, 100) == 0)
         checkpointer_request(&engine->checkpointer);
     commit(pair, node);
@@ -296,7 +296,7 @@ static void shake_hands(struct pair *pair)
         unlink_nodes(pair);
         return;
     }
-    noise_forget(&follower->world.noise);
+    traffic_forget(&follower->world.traffic);
     engine_follow(engine);
     follower->epoch_seen = leader->epoch_seen;
     pair->sent = log_of(follower)->end.last.number;
@@ -333,12 +333,13 @@ static void read_follower(struct pair *pair)
     const struct engine *engine = &follower->world.engine;
     if (!engine_is_readable(engine) || !(pair->is_linked || pair->ack == HOTSHELF_ACK_REPLICA))
         return;
-    uint64_t portrait =
-        portrait_of(&follower->world.portraitist, view_published(&heap_of(follower)->segment));
+    uint64_t reply_hash =
+        reply_hash_of(&follower->world.reply_hasher, view_published(&heap_of(follower)->segment));
     uint64_t batch = pair->is_linked ? engine->applier.applied.number : 1;
-    while (!pair->is_linked && batch < pair->newest && pair->history[batch].portrait != portrait)
+    while (!pair->is_linked && batch < pair->newest &&
+           pair->history[batch].reply_hash != reply_hash)
         batch++;
-    EXPECT(pair, pair->history[batch].portrait == portrait,
+    EXPECT(pair, pair->history[batch].reply_hash == reply_hash,
            "a follower shows what is no state of its leader's");
     note_shown(pair, batch, UINT64_MAX);
     if (pair->is_linked && !engine->applier.facts.data)

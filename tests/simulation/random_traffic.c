@@ -74,9 +74,10 @@ static const char *const big_requests[] = {
     "BOARD.DROP hot",
 };
 
-_Static_assert(COUNT_OF(requests) + COUNT_OF(big_requests) <= NOISE_PATTERNS_MAX, "room for each");
+_Static_assert(COUNT_OF(requests) + COUNT_OF(big_requests) <= TRAFFIC_PATTERNS_MAX,
+               "room for each");
 
-const char *noise_pattern(size_t number)
+const char *traffic_pattern(size_t number)
 {
     if (number < COUNT_OF(requests))
         return requests[number].pattern;
@@ -131,7 +132,7 @@ static const char *expand(struct expansion *expansion, const char *at)
         } else {
             next = (char *)at + 1;
             if (*at == '@')
-                buffer_printf(text, "x%u", expansion->user = world_below(world, NOISE_USERS));
+                buffer_printf(text, "x%u", expansion->user = world_below(world, TRAFFIC_USERS));
             else if (*at == '$' || *at == '?')
                 buffer_printf(text, "%" PRId64, (*at == '$' ? pick_grant : take_ticket)(expansion));
             else
@@ -155,14 +156,14 @@ static size_t choose_pattern(struct world *world)
     return chosen;
 }
 
-void noise_make(struct world *world)
+void traffic_make(struct world *world)
 {
-    struct noise_client *client = &world->noise.clients[world_below(world, NOISE_CLIENTS)];
+    struct traffic_client *client = &world->traffic.clients[world_below(world, TRAFFIC_CLIENTS)];
     if (!client->line.text) {
         struct expansion expansion = {world};
         client->pattern = choose_pattern(world);
         client->failures = system_failures();
-        expand(&expansion, noise_pattern(client->pattern));
+        expand(&expansion, traffic_pattern(client->pattern));
         buffer_printf(&expansion.text, "%c", 0);
         line_parse(&client->line, &world->table, expansion.text.data);
         buffer_free(&expansion.text);
@@ -175,15 +176,15 @@ void noise_make(struct world *world)
     world_expect(world, status != HOTSHELF_OOM || system_failures() > client->failures,
                  "%s got OOM after its wait, though no allocation failed",
                  client->line.request.command->name);
-    world->statistics->noise_accepted[client->pattern] += status == HOTSHELF_OK;
+    world->statistics->traffic_accepted[client->pattern] += status == HOTSHELF_OK;
     if (!client->wait.wanted)
         line_free(&client->line);
     client->wait.resumed = true;
     client->wait.wanted = false;
 }
 
-void noise_forget(struct noise *noise)
+void traffic_forget(struct traffic *traffic)
 {
-    for (size_t i = 0; i < NOISE_CLIENTS; i++)
-        line_free(&noise->clients[i].line);
+    for (size_t i = 0; i < TRAFFIC_CLIENTS; i++)
+        line_free(&traffic->clients[i].line);
 }

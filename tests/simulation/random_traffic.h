@@ -3,27 +3,27 @@
 
 #include "support/lines.h"
 
-#define NOISE_CLIENTS 3
-#define NOISE_USERS 4
-#define NOISE_PATTERNS_MAX 80
+#define TRAFFIC_CLIENTS 3
+#define TRAFFIC_USERS 4
+#define TRAFFIC_PATTERNS_MAX 80
 
 /* A client whose request is big work waits for it, as a session does. */
-struct noise {
-    struct noise_client {
+struct traffic {
+    struct traffic_client {
         struct line line;
         struct wait wait;
         size_t pattern;
         uint64_t failures; /* of allocations, before its request first ran */
-    } clients[NOISE_CLIENTS];
+    } clients[TRAFFIC_CLIENTS];
 };
 
 struct world;
 
 /* Sends a new request, or sends again one that has waited. */
-void noise_make(struct world *world);
+void traffic_make(struct world *world);
 
 /* The text from which requests are made, for each number from zero; then null. */
-const char *noise_pattern(size_t number);
+const char *traffic_pattern(size_t number);
 
 /* At the end of a life. */
-void noise_forget(struct noise *noise);
+void traffic_forget(struct traffic *traffic);

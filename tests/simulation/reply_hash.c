@@ -43,25 +43,25 @@ static const char *const reads[] = {
     "EVENTS.INFO todo",
 };
 
-_Static_assert(COUNT_OF(reads) <= PORTRAIT_READS_MAX, "room for each");
+_Static_assert(COUNT_OF(reads) <= REPLY_HASH_READS_MAX, "room for each");
 
-void portraitist_init(struct portraitist *portraitist, const struct command_table *table)
+void reply_hasher_init(struct reply_hasher *reply_hasher, const struct command_table *table)
 {
     for (size_t i = 0; i < COUNT_OF(reads); i++)
-        line_parse(&portraitist->reads[i], table, reads[i]);
+        line_parse(&reply_hasher->reads[i], table, reads[i]);
 }
 
-void portraitist_free(struct portraitist *portraitist)
+void reply_hasher_free(struct reply_hasher *reply_hasher)
 {
     for (size_t i = 0; i < COUNT_OF(reads); i++)
-        line_free(&portraitist->reads[i]);
-    answer_free(&portraitist->answer);
+        line_free(&reply_hasher->reads[i]);
+    answer_free(&reply_hasher->answer);
 }
 
-uint64_t portrait_of(struct portraitist *portraitist, struct view view)
+uint64_t reply_hash_of(struct reply_hasher *reply_hasher, struct view view)
 {
-    struct reply reply = answer_begin(&portraitist->answer);
+    struct reply reply = answer_begin(&reply_hasher->answer);
     for (size_t i = 0; i < COUNT_OF(reads); i++)
-        command_read(&view, &portraitist->reads[i].request, 0, &reply);
+        command_read(&view, &reply_hasher->reads[i].request, 0, &reply);
     return XXH3_64bits(reply.out->data, reply.out->size);
 }

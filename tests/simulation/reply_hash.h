@@ -1,16 +1,16 @@
-/* A portrait is a hash of the replies to a fixed list of reads, as of the state's own time. */
+/* A hash of the replies to a fixed list of reads, as of the state's own time. */
 #pragma once
 
 #include "support/lines.h"
 
-#define PORTRAIT_READS_MAX 48
+#define REPLY_HASH_READS_MAX 48
 
-struct portraitist {
-    struct line reads[PORTRAIT_READS_MAX];
+struct reply_hasher {
+    struct line reads[REPLY_HASH_READS_MAX];
     struct answer answer;
 };
 
-void portraitist_init(struct portraitist *portraitist, const struct command_table *table);
-void portraitist_free(struct portraitist *portraitist);
+void reply_hasher_init(struct reply_hasher *reply_hasher, const struct command_table *table);
+void reply_hasher_free(struct reply_hasher *reply_hasher);
 
-uint64_t portrait_of(struct portraitist *portraitist, struct view view);
+uint64_t reply_hash_of(struct reply_hasher *reply_hasher, struct view view);

@@ -96,13 +96,13 @@ static void note_batches(struct world *world, bool at_start)
     if (!at_start && logged == world->newest_logged &&
         engine->open_batch - 1 == world->newest_sealed)
         return;
-    uint64_t portrait = portrait_of(&world->portraitist, heap_of(world)->latest);
-    world->statistics->digest = world->statistics->digest * 31 + portrait;
+    uint64_t reply_hash = reply_hash_of(&world->reply_hasher, heap_of(world)->latest);
+    world->statistics->digest = world->statistics->digest * 31 + reply_hash;
     if (at_start || logged != world->newest_logged)
-        world->logged[logged % HISTORY] = (struct moment){logged, portrait, world->model};
+        world->logged[logged % HISTORY] = (struct moment){logged, reply_hash, world->model};
     world->newest_logged = logged;
     world->newest_sealed = engine->open_batch - 1;
-    world->sealed_portraits[world->newest_sealed % HISTORY] = portrait;
+    world->sealed_reply_hashs[world->newest_sealed % HISTORY] = reply_hash;
 }
 
 /* False if the engine has met an error that is final. */
@@ -128,7 +128,7 @@ static void send_requests(struct world *world)
          left--) {
         uint64_t number = world->model.writes - world->first_write;
         if (world_below(world, 3) > 0 || world->rewinds || number == LIFE_WRITES_MAX) {
-            noise_make(world);
+            traffic_make(world);
             continue;
         }
         model_step(world);
@@ -142,8 +142,8 @@ static void read_published(struct world *world)
 {
     uint64_t batch = engine_published(&world->engine);
     world_expect(world,
-                 portrait_of(&world->portraitist, view_published(&heap_of(world)->segment)) ==
-                     world->sealed_portraits[batch % HISTORY],
+                 reply_hash_of(&world->reply_hasher, view_published(&heap_of(world)->segment)) ==
+                     world->sealed_reply_hashs[batch % HISTORY],
                  "a reader saw what was not the published state");
 }
 
@@ -194,8 +194,8 @@ static void check_recovery(struct world *world, const struct recovery *recovery)
     world->first_write = world->acknowledged = world->model.writes;
     world->shown_batch = batch;
     world_expect(world,
-                 batch == 0 ||
-                     portrait_of(&world->portraitist, heap_of(world)->latest) == moment->portrait,
+                 batch == 0 || reply_hash_of(&world->reply_hasher, heap_of(world)->latest) ==
+                                   moment->reply_hash,
                  "the recovered state is not what batch %" PRIu64 " left", batch);
     const char *fault = state_check(&world->engine.writer.state);
     world_expect(world, !fault, "after recovery, %s", fault ? fault : "");
@@ -285,7 +285,7 @@ static void live(struct world *world)
         statistics->in_checkpoints += world->engine.checkpointer.stage != CHECKPOINT_IDLE;
         statistics->checkpoints += world->engine.checkpointer.last_good_run;
         statistics->writes += world->acknowledged - world->first_write;
-        noise_forget(&world->noise);
+        traffic_forget(&world->traffic);
         engine_close(&world->engine);
     }
     world_expect(world, disk_open_files(&world->disk) == 0, "a file was left open");
@@ -300,12 +300,12 @@ void world_init(struct world *world, uint64_t seed, struct statistics *statistic
     system_init(&world->random);
     disk_init(&world->disk, &world->random);
     command_table_init(&world->table);
-    portraitist_init(&world->portraitist, &world->table);
+    reply_hasher_init(&world->reply_hasher, &world->table);
 }
 
 void world_free(struct world *world)
 {
-    portraitist_free(&world->portraitist);
+    reply_hasher_free(&world->reply_hasher);
     answer_free(&world->answer);
     disk_destroy(&world->disk);
 }

@@ -5,8 +5,8 @@
  *
  * It is checked in two ways. A plain model (model.h) predicts the replies to a part of the traffic,
  * and the data that follows from them. The rest of the traffic (random_traffic.h) reaches every
- * other kind of state, which is compared with portraits (reply_hash.h): what the reads replied when
- * a batch was sealed.
+ * other kind of state, which is compared with reply hashs (reply_hash.h): what the reads replied
+ * when a batch was sealed.
  */
 #pragma once
 
@@ -24,13 +24,13 @@ struct statistics {
     uint64_t disk_failures, allocation_failures, torn_tails, checkpoints, writes;
     uint64_t oom_refusals;
     uint64_t failovers, cuts, installs, early_checkpoints; /* of a pair */
-    uint64_t noise_accepted[NOISE_PATTERNS_MAX];
-    uint64_t digest; /* of every portrait, to show that a seed repeats itself */
+    uint64_t traffic_accepted[TRAFFIC_PATTERNS_MAX];
+    uint64_t digest; /* of every reply hash, to show that a seed repeats itself */
 };
 
 /* The state that a batch of the log leaves. */
 struct moment {
-    uint64_t batch, portrait;
+    uint64_t batch, reply_hash;
     struct model model;
 };
 
@@ -41,17 +41,18 @@ struct world {
     struct random random;
     struct disk disk;
     int64_t wall_ms, steady_ms;
-    bool rewinds; /* its time is brought back now and then, so it has noise alone and no model */
+    bool rewinds; /* its time is brought back now and then, so it has random traffic alone and no
+                     model */
 
     struct engine engine;
     struct command_table table;
     struct answer answer;
     struct model model;
-    struct noise noise;
-    struct portraitist portraitist;
+    struct traffic traffic;
+    struct reply_hasher reply_hasher;
 
     struct moment logged[HISTORY];
-    uint64_t sealed_portraits[HISTORY];
+    uint64_t sealed_reply_hashs[HISTORY];
     uint64_t newest_logged, newest_sealed;
 
     /* The model's writes in this life, after the first `first_write`. */

@@ -24,11 +24,11 @@ static const struct fact_type *const facts[] = {
     &member_scored,  &member_removed, &producer_advanced, &rerank_copied,
     &board_defined,  &board_tuned,    &board_dropped,     &period_opened,
     &period_begun,   &period_closed,  &period_forgotten,  &rerank_begun,
-    &rerank_aborted, &freeze_changed, &frozen_row_added,  &rescore_done,
+    &rerank_aborted, &freeze_changed, &frozen_row_added,  &null_upgrade_done,
 };
 
 static const struct task *const tasks[] = {&period_rollover_task, &window_expiry_task, &rerank_task,
-                                           &rescore_task};
+                                           &null_score_task};
 
 const struct command_group board_commands = {.name = "board", COMMANDS(commands)};
 

@@ -52,7 +52,7 @@ static hotshelf_status freeze(struct call *call)
 const struct command board_freeze = {
     .name = "BOARD.FREEZE",
     .opcode = 0x0309,
-    .flags = COMMAND_WRITE | COMMAND_STEPS,
+    .flags = COMMAND_WRITE | COMMAND_SAVEPOINT,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
     PARAMS(freeze_params),

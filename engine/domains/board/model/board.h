@@ -79,9 +79,9 @@ struct board {
     struct tree periods;     /* those that have members, by number */
     int64_t closed_through, forgotten_through; /* period numbers */
 
-    shm_ref rerank;  /* while one is under way: see rerank.h */
-    shm_ref frozen;  /* see freeze.h */
-    shm_ref rescore; /* while one is pending: see null_score_upgrade.h */
+    shm_ref rerank;       /* while one is under way: see rerank.h */
+    shm_ref frozen;       /* see freeze.h */
+    shm_ref null_upgrade; /* while one is pending: see null_score_upgrade.h */
     struct index producers;
     int64_t deadlines[BOARD_TASKS];
 };
@@ -120,7 +120,10 @@ static inline void board_init_standings(const struct board *board, struct standi
                    board_plain_count(board) + board->last_count);
 }
 
-/* For the writer's thread only: `board` must point into the segment, and not to a copy. */
+/*
+ * The rest of this file is for the writer's thread only, and never for a read. Each function needs
+ * a `board` that points into the segment, and not to a copy.
+ */
 
 static inline struct bytes board_name(const struct board *board)
 {

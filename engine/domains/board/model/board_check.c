@@ -17,7 +17,7 @@ static bool is_stored_right(struct view *view, const struct board *board,
     if (board_flip(board, score) == key)
         return true;
     const struct formula *formula = view_peek(view, scoring->formula);
-    return board->rescore && formula_score(formula, values->each, board->scale).score == key;
+    return board->null_upgrade && formula_score(formula, values->each, board->scale).score == key;
 }
 
 static void check_member(struct audit *audit, const struct member_ref *member, bool *is_copied)
@@ -36,7 +36,7 @@ static void check_member(struct audit *audit, const struct member_ref *member, b
     const struct scoring *next = rerank_scoring(view, board, member->period_number);
     audit_that(audit,
                next && reranked_copy.key.number == key->number &&
-                   (board->rescore ||
+                   (board->null_upgrade ||
                     metric_values_score(&values, view, next, board->scale, &(int64_t){0})) &&
                    is_stored_right(view, board, next, &values, reranked_copy.key.score),
                "a re-ranking disagrees with its period");
@@ -87,7 +87,7 @@ static void check_board(struct audit *audit, shm_ref ref, void *context)
     text_claim(audit, board->zone, 0);
     scoring_check(audit, &board->settings.scoring);
     rerank_check(audit, board);
-    rescore_check(audit, board);
+    null_upgrade_check(audit, board);
     frozen_check(audit, board);
     producers_check(audit, &board->producers);
     windows_check(audit, board);

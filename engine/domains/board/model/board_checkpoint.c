@@ -295,7 +295,7 @@ static void save_definition(struct saver *saver, const struct board *board)
                                  .span = board->span,
                                  .closed_through = board->closed_through,
                                  .forgotten_through = board->forgotten_through,
-                                 .has_null_scores = board->rescore ? UNSET : 1};
+                                 .has_null_scores = board->null_upgrade ? UNSET : 1};
     for (size_t i = 0; i < board->metric_count; i++) {
         fact.folds.given |= 1U << i;
         fact.folds.each[i] = metrics[i].fold;

@@ -81,9 +81,9 @@ static bool apply_defined(struct state *state, const void *data)
         !settings_set(heap, &board->settings, board, &fact->settings))
         return false;
     windows_init(heap, board);
-    rescore_discard(state, board);
+    null_upgrade_discard(state, board);
     if (fact->has_null_scores == UNSET && board->order == BOARD_ASCENDING)
-        rescore_schedule(state, board);
+        null_upgrade_schedule(state, board);
     periods_set_deadline(state, board);
     return true;
 }
@@ -149,7 +149,7 @@ static bool apply_dropped(struct state *state, const void *data)
         return false;
     struct heap *heap = &state->heap;
     rerank_discard(state, board);
-    rescore_discard(state, board);
+    null_upgrade_discard(state, board);
     for (enum board_task task = 0; task < BOARD_TASKS; task++)
         board_set_deadline(state, board, task, UNSET);
     periods_free_lazily(heap, board);

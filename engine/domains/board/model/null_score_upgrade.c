@@ -1,43 +1,44 @@
 #include "engine/domains/board/model/null_score_upgrade.h"
 
-void rescore_schedule(struct state *state, const struct board *board)
+void null_upgrade_schedule(struct state *state, const struct board *board)
 {
     struct heap *heap = &state->heap;
-    struct rescore *rescore = heap_alloc(heap, sizeof *rescore, &board_edit(heap, board)->rescore);
-    rescore->period = PERIOD_MIN;
+    struct null_upgrade *null_upgrade =
+        heap_alloc(heap, sizeof *null_upgrade, &board_edit(heap, board)->null_upgrade);
+    null_upgrade->period = PERIOD_MIN;
     board_set_deadline(state, board, BOARD_TASK_RESCORE, 0);
 }
 
-void rescore_discard(struct state *state, const struct board *board)
+void null_upgrade_discard(struct state *state, const struct board *board)
 {
-    if (!board->rescore)
+    if (!board->null_upgrade)
         return;
-    heap_free(&state->heap, board->rescore);
-    board_edit(&state->heap, board)->rescore = 0;
+    heap_free(&state->heap, board->null_upgrade);
+    board_edit(&state->heap, board)->null_upgrade = 0;
     board_set_deadline(state, board, BOARD_TASK_RESCORE, UNSET);
 }
 
 static bool apply_done(struct state *state, const void *data)
 {
-    const struct board *board = board_named(state, ((const struct rescore_done *)data)->board);
-    if (!board || !board->rescore)
+    const struct board *board = board_named(state, ((const struct null_upgrade_done *)data)->board);
+    if (!board || !board->null_upgrade)
         return false;
-    rescore_discard(state, board);
+    null_upgrade_discard(state, board);
     return true;
 }
 
-static const struct fact_field done_fields[] = {FACT_NAME(struct rescore_done, board)};
+static const struct fact_field done_fields[] = {FACT_NAME(struct null_upgrade_done, board)};
 
-const struct fact_type rescore_done = {
+const struct fact_type null_upgrade_done = {
     .code = 0x3f,
     FIELDS(done_fields),
     .apply = apply_done,
 };
 
-void rescore_check(struct audit *audit, const struct board *board)
+void null_upgrade_check(struct audit *audit, const struct board *board)
 {
-    audit_that(audit, !board->rescore == (board->deadlines[BOARD_TASK_RESCORE] == UNSET),
+    audit_that(audit, !board->null_upgrade == (board->deadlines[BOARD_TASK_RESCORE] == UNSET),
                "a rescoring has no deadline");
-    if (board->rescore)
-        audit_claim(audit, board->rescore, sizeof(struct rescore));
+    if (board->null_upgrade)
+        audit_claim(audit, board->null_upgrade, sizeof(struct null_upgrade));
 }

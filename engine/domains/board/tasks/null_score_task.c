@@ -19,7 +19,7 @@ static bool is_scored_right(struct view *view, const struct member_ref *member,
              board_flip(member->board, fact->reranked.each[0]) == reranked_copy.key.score));
 }
 
-struct rescore_pass {
+struct null_upgrade_pass {
     struct call *call;
     struct member_ref member;
     struct budget *budget;
@@ -27,9 +27,9 @@ struct rescore_pass {
 };
 
 /* The fact moves the member in its trees, and leaves the index that is being scanned alone. */
-static void rescore_member(shm_ref record, void *context)
+static void null_upgrade_member(shm_ref record, void *context)
 {
-    struct rescore_pass *pass = context;
+    struct null_upgrade_pass *pass = context;
     struct call *call = pass->call;
     struct member_ref *member = &pass->member;
     if (pass->status)
@@ -48,24 +48,24 @@ static hotshelf_status step(struct call *call, struct budget *budget)
 {
     struct heap *heap = &call->writer->state.heap;
     const struct board *board = board_first_due(&call->writer->state, BOARD_TASK_RESCORE);
-    struct rescore next = *(const struct rescore *)heap_peek(heap, board->rescore);
+    struct null_upgrade next = *(const struct null_upgrade *)heap_peek(heap, board->null_upgrade);
     shm_ref ref = period_from(call->view, board, next.period);
     budget->spent += TASK_FACT_WORK;
     if (!ref)
-        return writer_emit(call, HEAP_DELETE, &rescore_done,
-                           &(struct rescore_done){board_name(board)});
+        return writer_emit(call, HEAP_DELETE, &null_upgrade_done,
+                           &(struct null_upgrade_done){board_name(board)});
     const struct period *period = heap_peek(heap, ref);
-    struct rescore_pass pass = {.call = call, .budget = budget};
+    struct null_upgrade_pass pass = {.call = call, .budget = budget};
     member_find_period(&pass.member, call->view, board, period->number);
     uint32_t cursor = period->number == next.period ? next.cursor : 0;
     next.cursor = period->scoring.is_nullable || board->rerank
                       ? index_scan(call->view, &period->standings.ranking.members, cursor,
-                                   rescore_member, &pass)
+                                   null_upgrade_member, &pass)
                       : 0;
     next.period = period->number + (next.cursor == 0);
     hotshelf_status status = pass.status ? pass.status : writer_step(call, HEAP_DELETE);
     if (!status)
-        *(struct rescore *)heap_edit(heap, board->rescore) = next;
+        *(struct null_upgrade *)heap_edit(heap, board->null_upgrade) = next;
     return status;
 }
 
@@ -74,7 +74,7 @@ static int64_t next_due_ms(struct writer *writer)
     return board_first_due_ms(&writer->state, BOARD_TASK_RESCORE);
 }
 
-const struct task rescore_task = {
+const struct task null_score_task = {
     .priority = TASK_NORMAL,
     .due_ms = next_due_ms,
     .step = step,

@@ -4,4 +4,4 @@
 
 #include "engine/tasks/task.h"
 
-extern const struct task rescore_task;
+extern const struct task null_score_task;

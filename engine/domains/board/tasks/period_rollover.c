@@ -59,7 +59,7 @@ static hotshelf_status rewind_periods(struct call *call, const struct board *boa
 hotshelf_status periods_catch_up(struct call *call, const struct board *board)
 {
     /* A rewind waits until any re-ranking or rescoring has ended. */
-    bool is_ahead = call->now_ms < board->span.starts_ms && !board->rerank && !board->rescore;
+    bool is_ahead = call->now_ms < board->span.starts_ms && !board->rerank && !board->null_upgrade;
     hotshelf_status status = is_ahead ? rewind_periods(call, board) : HOTSHELF_OK;
     while (!status && board->deadlines[BOARD_TASK_ROLLOVER] <= call->now_ms)
         status = emit_next(call, board);

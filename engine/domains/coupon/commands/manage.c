@@ -147,7 +147,7 @@ static hotshelf_status drop(struct call *call)
 const struct command coupon_drop = {
     .name = "COUPON.DROP",
     .opcode = 0x0513,
-    .flags = COMMAND_WRITE | COMMAND_STEPS,
+    .flags = COMMAND_WRITE | COMMAND_SAVEPOINT,
     .route = ROUTE_CATALOG,
     PARAMS(coupon_alone),
     .run = WRITER_ONLY(drop),

@@ -152,7 +152,7 @@ static const struct param scope_params[] = {
 const struct command coupon_scope = {
     .name = "COUPON.SCOPE",
     .opcode = 0x0506,
-    .flags = COMMAND_WRITE | COMMAND_STEPS,
+    .flags = COMMAND_WRITE | COMMAND_SAVEPOINT,
     .route = ROUTE_CATALOG,
     PARAMS(scope_params),
     .run = WRITER_ONLY(set_scope),

@@ -443,7 +443,7 @@ static hotshelf_status put(struct call *call)
 const struct command todo_put = {
     .name = "TODO.PUT",
     .opcode = 0x020e,
-    .flags = COMMAND_WRITE | COMMAND_STEPS,
+    .flags = COMMAND_WRITE | COMMAND_SAVEPOINT,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
     PARAMS(put_params),

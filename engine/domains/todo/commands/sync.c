@@ -357,7 +357,7 @@ static hotshelf_status reconcile(struct call *call)
 const struct command todo_sync = {
     .name = "TODO.SYNC",
     .opcode = 0x020a,
-    .flags = COMMAND_WRITE | COMMAND_STEPS,
+    .flags = COMMAND_WRITE | COMMAND_SAVEPOINT,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
     PARAMS(sync_params),

@@ -101,7 +101,7 @@ static const struct param union_params[] = {
 const struct command zset_unionstore = {
     .name = "ZUNIONSTORE",
     .opcode = 0x0413,
-    .flags = ZSET_WRITE | COMMAND_STEPS,
+    .flags = ZSET_WRITE | COMMAND_SAVEPOINT,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1, .count_at = 2},
     PARAMS(union_params),
