@@ -19,7 +19,7 @@ struct host {
 
 static struct {
     struct host hosts[NODES];
-    uint32_t checkpoints_when_joined[NODES]; /* as each last began to follow */
+    bool has_fetched[NODES]; /* a checkpoint with data in it */
     uint32_t lease_seconds;
     GHashTable *epochs; /* in which a node has led */
     uint64_t last_epoch;
@@ -89,17 +89,14 @@ static void *empty_node(void *host)
 }
 
 /*
- * A deposed leader that has made two checkpoints may have removed the log where its history parts
- * from its successor's. It cannot then tell that its tail holds nothing committed, and keeps its
- * data until an operator empties it. In any other case such a node is left, and fails the audit.
+ * A node that has fetched a checkpoint, or made two, may lack the log where its history parts from
+ * the leader's. It cannot then tell that its tail holds nothing committed, and keeps its data until
+ * an operator empties it. Any other node that keeps its data is left alone, and fails the audit.
  */
 static void act_as_operator(uint32_t node, const char *line)
 {
-    uint32_t *when_joined = &nodes.checkpoints_when_joined[node];
-    if (strstr(line, ": following "))
-        *when_joined = storage_checkpoints(node);
     if (strstr(line, "lacks writes that may have been acknowledged") &&
-        storage_checkpoints(node) >= *when_joined + 2)
+        (nodes.has_fetched[node] || storage_checkpoints(node) >= 2))
         fiber_start(NULL, empty_node, &nodes.hosts[node]);
 }
 
@@ -111,11 +108,13 @@ static void read_notice(uint32_t node, const char *line)
     const char *leading = strstr(line, LEADING);
     bool drops = strstr(line, "dropping batches");
     bool fetches = strstr(line, "bytes of checkpoint from");
+    bool fetches_data = fetches && !strstr(line, "loading 4096 bytes");
+    nodes.has_fetched[node] |= fetches_data;
     if (leading)
         note_leader(node, strtoull(leading + strlen(LEADING), NULL, 10));
     if (drops)
         run_count(COUNT_DROPPED_TAILS);
-    if (fetches && !strstr(line, "loading 4096 bytes")) /* a blank node's, with no data */
+    if (fetches_data)
         run_count(COUNT_FETCHED_CHECKPOINTS);
     if (strstr(line, "the relay has"))
         run_count(COUNT_RELAY_RESTARTS);

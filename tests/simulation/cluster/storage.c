@@ -239,7 +239,7 @@ int __wrap_unlinkat(int directory_fd, const char *name, int flags)
 int __wrap_renameat(int directory_fd, const char *name, int new_directory_fd, const char *new_name)
 {
     (void)new_directory_fd;
-    drive_of(directory_fd)->checkpoints += strcmp(new_name, CHECKPOINT_NAME) == 0;
+    drive_of(directory_fd)->checkpoints += strcmp(name, CHECKPOINT_DRAFT_NAME) == 0;
     return run_job(drive_of(directory_fd), (struct file_job){FILE_JOB_RENAME, name, new_name});
 }
 

@@ -15,7 +15,7 @@ void storage_crash(uint32_t node, bool power_cut);
 /* Empties the disk of a node that is down. */
 void storage_erase(uint32_t node);
 
-/* How many the node has completed, in all its lives. */
+/* How many the node has made itself, in all its lives. */
 uint32_t storage_checkpoints(uint32_t node);
 
 /* No write or sync finishes until then. */
