@@ -1,4 +1,4 @@
 # The C library.
 hotshelf_folder(
-    SOURCES attachment.c calls.c events_follow.c handle.c nodes.c reconcile.c resend.c typed.c
+    SOURCES server_commands.c attachment.c calls.c events_follow.c handle.c nodes.c reconcile.c resend.c typed.c
         typed_coupons.c)

@@ -4,6 +4,7 @@
 #include "net/client/resend.h"
 #include "net/io/time.h"
 #include "net/protocol/binary.h"
+#include "net/protocol/opcodes.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -162,13 +163,13 @@ static void allow_for_block(hotshelf *handle, const hotshelf_value *args, size_t
 }
 
 /* Once any part of a transaction has failed to be sent, the rest must fail too, not run alone. */
-static void track_transaction(hotshelf *handle, const struct command *command, const char *name,
-                              size_t count, int result)
+static void track_transaction(hotshelf *handle, const struct command *command, size_t count,
+                              int result)
 {
-    bool is_bare = !command && count == 0;
-    if (is_bare && (is_word(bytes_of(name), "EXEC") || is_word(bytes_of(name), "DISCARD")))
+    uint16_t opcode = command && count == 0 ? command->opcode : OPCODE_BY_NAME;
+    if (opcode == OPCODE_EXEC || opcode == OPCODE_DISCARD)
         handle->in_transaction = false;
-    else if (is_bare && is_word(bytes_of(name), "MULTI") && result == 0)
+    else if (opcode == OPCODE_MULTI && result == 0)
         handle->in_transaction = true;
     else if (result != 0 && handle->in_transaction && !handle->link_error) {
         link_close(&handle->link);
@@ -190,9 +191,8 @@ static int queue_for_server(hotshelf *handle, const struct command *command, con
     }
     if (command == &events_read)
         allow_for_block(handle, args, count);
-    if (!command)
-        handle->has_sent_login |=
-            is_word(bytes_of(name), "AUTH") || is_word(bytes_of(name), "HELLO");
+    handle->has_sent_login |=
+        command && (command->opcode == OPCODE_AUTH || command->opcode == OPCODE_HELLO);
     handle->remote_owed = true;
     handle->last_remote = handle->last_sent + 1;
     return 0;
@@ -211,7 +211,7 @@ static int send_command(hotshelf *handle, const struct command *command, const c
         if (result == NOT_LOCAL)
             result = queue_for_server(handle, command, name, args, count);
     }
-    track_transaction(handle, command, name, count, result);
+    track_transaction(handle, command, count, result);
     if (result)
         return result;
     handle->last_sent++;
@@ -336,7 +336,7 @@ static bool may_resend(hotshelf *handle, const struct command *command, const ho
 {
     struct request request;
     struct refusal refusal;
-    return command && bind_copy(handle, command, args, count, &request, &refusal) == 0 &&
+    return bind_copy(handle, command, args, count, &request, &refusal) == 0 &&
            resend_is_safe(&request);
 }
 
@@ -347,20 +347,20 @@ static bool says_nothing_of_earlier_try(int result)
 }
 
 /* Tries until the leader, whichever that is by then, has an answer, or the time is up. */
-static int call_leader(hotshelf *handle, const struct command *command, const char *name,
-                       const hotshelf_value *args, size_t count, const hotshelf_value **reply)
+static int call_leader(hotshelf *handle, const struct command *command, const hotshelf_value *args,
+                       size_t count, const hotshelf_value **reply)
 {
     int64_t end_ms = time_steady_ms() + handle->link.timeout_ms;
     for (bool may_have_run = false;; poll(NULL, 0, RETRY_PAUSE_MS)) {
         uint32_t last_sent = handle->last_sent;
-        int result = call_once(handle, command, name, args, count, reply);
+        int result = call_once(handle, command, command->name, args, count, reply);
         bool was_sent = handle->last_sent != last_sent;
         bool may_pass = result < 0 || result == HOTSHELF_TRYAGAIN || means_another_node(result);
         if (was_sent && result < 0 && !may_resend(handle, command, args, count))
             return result;
         if (was_sent && !may_pass && !says_nothing_of_earlier_try(result))
             return result;
-        may_have_run |= was_sent && result < 0 && command && command->flags & COMMAND_WRITE;
+        may_have_run |= was_sent && result < 0 && command->flags & COMMAND_WRITE;
         if (may_pass && time_steady_ms() < end_ms)
             continue;
         if (result < 0 || !may_have_run)
@@ -376,12 +376,10 @@ static int call_leader(hotshelf *handle, const struct command *command, const ch
 static int call(hotshelf *handle, const struct command *command, const char *name,
                 const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
-    char kept_name[COMMAND_NAME_MAX + 1]; /* the name, too, may lie in the last reply */
-    bool may_retry = handle->nodes && !handle->in_transaction && !owes_replies(handle) &&
-                     memccpy(kept_name, name, 0, sizeof kept_name) &&
+    bool may_retry = handle->nodes && command && !handle->in_transaction && !owes_replies(handle) &&
                      check_arguments(handle, args, count) == 0;
     const hotshelf_value *kept = may_retry ? keep_arguments(handle, args, count) : NULL;
-    return kept ? call_leader(handle, command, kept_name, kept, count, reply)
+    return kept ? call_leader(handle, command, kept, count, reply)
                 : call_once(handle, command, name, args, count, reply);
 }
 

@@ -1,7 +1,7 @@
 /* Making and closing handles. */
 #include "net/client/handle.h"
 
-#include "engine/domains/clock/clock_commands.h"
+#include "net/client/server_commands.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -15,10 +15,6 @@ const char *hotshelf_version(void)
 {
     return HOTSHELF_VERSION_TEXT;
 }
-
-/* The server's other commands are not in a handle's table, and are sent by name. */
-static const struct command *const server_read_rows[] = {&clock_time};
-static const struct command_group server_reads = {.name = "connection", COMMANDS(server_read_rows)};
 
 /* Points to a copy of the text instead, if there is any text. False without memory. */
 static bool copy_text(const char **text)
@@ -56,7 +52,7 @@ int handle_create(hotshelf **result, enum address_kind kind, const char *address
         .fd = -1, .timeout_ms = timeout_ms ? (int)MIN(timeout_ms, INT32_MAX) : DEFAULT_TIMEOUT_MS};
     handle->attachment.asking_fd = -1;
     command_table_init(&handle->table);
-    command_table_add(&handle->table, &server_reads);
+    command_table_add(&handle->table, &server_commands);
     if (!is_copied)
         return fail_errno(&handle->failure, -ENOMEM, "cannot make a handle");
     if (options && options->size == 0)

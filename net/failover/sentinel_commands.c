@@ -1,6 +1,7 @@
 #include "net/failover/sentinel_commands.h"
 
 #include "net/failover/membership.h"
+#include "net/protocol/opcodes.h"
 #include "net/replication/replication.h"
 #include "net/server/pubsub.h"
 #include "net/server/server.h"
@@ -163,7 +164,7 @@ static const struct param sentinel_params[] = {
 
 const struct command sentinel_command = {
     .name = "SENTINEL",
-    .opcode = 0x0015,
+    .opcode = OPCODE_SENTINEL,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
     PARAMS(sentinel_params),
@@ -185,7 +186,7 @@ static const struct param subscribe_params[] = {
 
 const struct command sentinel_subscribe = {
     .name = "SUBSCRIBE",
-    .opcode = 0x0016,
+    .opcode = OPCODE_SUBSCRIBE,
     .flags = CONNECTION_FLAGS | COMMAND_NO_MULTI,
     .route = ROUTE_LOCAL,
     PARAMS(subscribe_params),
@@ -206,7 +207,7 @@ static const struct param psubscribe_params[] = {
 
 const struct command sentinel_psubscribe = {
     .name = "PSUBSCRIBE",
-    .opcode = 0x0017,
+    .opcode = OPCODE_PSUBSCRIBE,
     .flags = CONNECTION_FLAGS | COMMAND_NO_MULTI,
     .route = ROUTE_LOCAL,
     PARAMS(psubscribe_params),
@@ -227,7 +228,7 @@ static const struct param unsubscribe_params[] = {
 
 const struct command sentinel_unsubscribe = {
     .name = "UNSUBSCRIBE",
-    .opcode = 0x0018,
+    .opcode = OPCODE_UNSUBSCRIBE,
     .flags = CONNECTION_FLAGS | COMMAND_NO_MULTI,
     .route = ROUTE_LOCAL,
     PARAMS(unsubscribe_params),
@@ -248,7 +249,7 @@ static const struct param punsubscribe_params[] = {
 
 const struct command sentinel_punsubscribe = {
     .name = "PUNSUBSCRIBE",
-    .opcode = 0x0019,
+    .opcode = OPCODE_PUNSUBSCRIBE,
     .flags = CONNECTION_FLAGS | COMMAND_NO_MULTI,
     .route = ROUTE_LOCAL,
     PARAMS(punsubscribe_params),

@@ -1,6 +1,7 @@
 #include "net/replication/replication_commands.h"
 
 #include "net/io/time.h"
+#include "net/protocol/opcodes.h"
 #include "net/replication/refusals.h"
 #include "net/replication/replication_state.h"
 #include "net/replication/role.h"
@@ -79,7 +80,7 @@ static const struct param replicaof_params[] = {
 
 const struct command replication_replicaof = {
     .name = "REPLICAOF",
-    .opcode = 0x0013,
+    .opcode = OPCODE_REPLICAOF,
     .flags = CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
     .route = ROUTE_LOCAL,
     PARAMS(replicaof_params),
@@ -161,7 +162,7 @@ static hotshelf_status failover(struct call *call)
 
 const struct command replication_failover = {
     .name = "FAILOVER",
-    .opcode = 0x0014,
+    .opcode = OPCODE_FAILOVER,
     .flags = CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
     .route = ROUTE_LOCAL,
     PARAMS(failover_params),

@@ -1,5 +1,6 @@
 #include "net/replication/replication_info.h"
 
+#include "net/protocol/opcodes.h"
 #include "net/replication/replication_state.h"
 #include "net/server/metrics.h"
 #include "net/server/session_call.h"
@@ -74,7 +75,7 @@ static hotshelf_status role(struct call *call)
 
 const struct command replication_role = {
     .name = "ROLE",
-    .opcode = 0x000c,
+    .opcode = OPCODE_ROLE,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
     .run = role,

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "engine/command/command.h"
+#include "net/protocol/opcodes.h"
 
 #define CONNECTION_FLAGS (COMMAND_CONNECTION | COMMAND_REDIS)
-
-/* The rows that dispatch and access control treat specially. */
-#define OPCODE_EXEC 0x000e
-#define OPCODE_MAXSTALENESS 0x001a
 
 struct server;
 struct session;

@@ -1,5 +1,6 @@
 #include "net/server/commands/admin_commands.h"
 
+#include "net/protocol/opcodes.h"
 #include "net/server/session.h"
 #include "net/server/session_call.h"
 
@@ -28,7 +29,7 @@ static hotshelf_status save(struct call *call)
 
 const struct command admin_save = {
     .name = "SAVE",
-    .opcode = 0x0010,
+    .opcode = OPCODE_SAVE,
     .flags = CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
     .route = ROUTE_LOCAL,
     .run = save,
@@ -63,7 +64,7 @@ static const struct param bgsave_params[] = {
 
 const struct command admin_bgsave = {
     .name = "BGSAVE",
-    .opcode = 0x0011,
+    .opcode = OPCODE_BGSAVE,
     .flags = CONNECTION_FLAGS | COMMAND_ADMIN,
     .route = ROUTE_LOCAL,
     PARAMS(bgsave_params),
@@ -80,7 +81,7 @@ static hotshelf_status last_save(struct call *call)
 
 const struct command admin_lastsave = {
     .name = "LASTSAVE",
-    .opcode = 0x0012,
+    .opcode = OPCODE_LASTSAVE,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
     .run = last_save,
@@ -103,7 +104,7 @@ static hotshelf_status accept_clock_step(struct call *call)
 
 const struct command admin_clock_accept = {
     .name = "CLOCK.ACCEPT",
-    .opcode = 0x001b,
+    .opcode = OPCODE_CLOCK_ACCEPT,
     .flags = CONNECTION_FLAGS | COMMAND_ADMIN | COMMAND_NO_MULTI,
     .route = ROUTE_LOCAL,
     .run = accept_clock_step,

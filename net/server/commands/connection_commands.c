@@ -1,5 +1,6 @@
 #include "net/server/commands/connection_commands.h"
 
+#include "net/protocol/opcodes.h"
 #include "net/server/access.h"
 #include "net/server/session_call.h"
 
@@ -30,7 +31,7 @@ static const struct param ping_params[] = {
 
 const struct command connection_ping = {
     .name = "PING",
-    .opcode = 0x0001,
+    .opcode = OPCODE_PING,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
     PARAMS(ping_params),
@@ -54,7 +55,7 @@ static const struct param echo_params[] = {
 
 const struct command connection_echo = {
     .name = "ECHO",
-    .opcode = 0x0002,
+    .opcode = OPCODE_ECHO,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
     PARAMS(echo_params),
@@ -75,7 +76,7 @@ static const struct param quit_params[] = {
 
 const struct command connection_quit = {
     .name = "QUIT",
-    .opcode = 0x0003,
+    .opcode = OPCODE_QUIT,
     .flags = CONNECTION_FLAGS | COMMAND_UNQUEUED | COMMAND_OPEN,
     .route = ROUTE_LOCAL,
     PARAMS(quit_params),
@@ -101,7 +102,7 @@ static const struct param select_params[] = {
 
 const struct command connection_select = {
     .name = "SELECT",
-    .opcode = 0x0006,
+    .opcode = OPCODE_SELECT,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
     PARAMS(select_params),
@@ -137,7 +138,7 @@ static const struct param auth_params[] = {
 
 const struct command connection_auth = {
     .name = "AUTH",
-    .opcode = 0x0005,
+    .opcode = OPCODE_AUTH,
     .flags = CONNECTION_FLAGS | COMMAND_OPEN,
     .route = ROUTE_LOCAL,
     PARAMS(auth_params),
@@ -232,7 +233,7 @@ static const struct param hello_params[] = {
 
 const struct command connection_hello = {
     .name = "HELLO",
-    .opcode = 0x0004,
+    .opcode = OPCODE_HELLO,
     .flags = CONNECTION_FLAGS | COMMAND_OPEN,
     .route = ROUTE_LOCAL,
     PARAMS(hello_params),
@@ -340,7 +341,7 @@ static const struct param client_params[] = {
 
 const struct command connection_client = {
     .name = "CLIENT",
-    .opcode = 0x0007,
+    .opcode = OPCODE_CLIENT,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
     PARAMS(client_params),

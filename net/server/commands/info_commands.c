@@ -1,5 +1,6 @@
 #include "net/server/commands/info_commands.h"
 
+#include "net/protocol/opcodes.h"
 #include "net/server/commands/connection_commands.h"
 #include "net/server/server_state.h"
 #include "net/server/session_call.h"
@@ -117,7 +118,7 @@ static const struct param command_params[] = {
 
 const struct command info_command = {
     .name = "COMMAND",
-    .opcode = 0x0008,
+    .opcode = OPCODE_COMMAND,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
     PARAMS(command_params),
@@ -188,7 +189,7 @@ static const struct param config_params[] = {
 
 const struct command info_config = {
     .name = "CONFIG",
-    .opcode = 0x0009,
+    .opcode = OPCODE_CONFIG,
     .flags = CONNECTION_FLAGS | COMMAND_ADMIN,
     .route = ROUTE_LOCAL,
     PARAMS(config_params),
@@ -277,7 +278,7 @@ static const struct param info_params[] = {
 
 const struct command info_info = {
     .name = "INFO",
-    .opcode = 0x000a,
+    .opcode = OPCODE_INFO,
     .flags = CONNECTION_FLAGS,
     .route = ROUTE_LOCAL,
     PARAMS(info_params),

@@ -1,5 +1,6 @@
 #include "net/server/commands/transaction_commands.h"
 
+#include "net/protocol/opcodes.h"
 #include "net/server/dispatch.h"
 #include "net/server/session_call.h"
 
@@ -18,7 +19,7 @@ static hotshelf_status multi(struct call *call)
 
 const struct command transaction_multi = {
     .name = "MULTI",
-    .opcode = 0x000d,
+    .opcode = OPCODE_MULTI,
     .flags = TRANSACTION_FLAGS,
     .route = ROUTE_LOCAL,
     .run = multi,
@@ -110,7 +111,7 @@ static hotshelf_status discard(struct call *call)
 
 const struct command transaction_discard = {
     .name = "DISCARD",
-    .opcode = 0x000f,
+    .opcode = OPCODE_DISCARD,
     .flags = TRANSACTION_FLAGS,
     .route = ROUTE_LOCAL,
     .run = discard,
