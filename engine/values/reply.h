@@ -158,6 +158,25 @@ ALWAYS_INLINE void reply_record(struct reply *reply, const struct reply_key *key
     }
 }
 
+/* The same for values that are part of a list which has been begun. */
+ALWAYS_INLINE void reply_values(struct reply *reply, const hotshelf_value *values, size_t count)
+{
+    size_t most = count * TAGGED_HEAD_MAX;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < count; i++)
+        most += values[i].type == HOTSHELF_BYTES ? values[i].bytes.size : 0;
+    if (!reply->format->is_tagged) {
+        for (size_t i = 0; i < count; i++)
+            reply_value(reply, &values[i]);
+    } else if (buffer_reserve(reply->out, most)) {
+        char *end = reply->out->data + reply->out->size;
+#pragma GCC unroll 16
+        for (size_t i = 0; i < count; i++)
+            end = tagged_value(end, &values[i]);
+        reply->out->size = (size_t)(end - reply->out->data);
+    }
+}
+
 static inline hotshelf_value reply_integer_value(int64_t number)
 {
     return (hotshelf_value){number == UNSET ? HOTSHELF_NULL : HOTSHELF_INTEGER, {number}};

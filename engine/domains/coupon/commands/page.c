@@ -153,12 +153,12 @@ static void write_struct(struct reply *reply, const struct row *row)
                             .owned = row->owned};
     if (summary->is_percent)
         offer.percent = (hotshelf_decimal){summary->worth, COUPON_PERCENT_SCALE};
-    reply_text(reply, (struct bytes){(const char *)&offer, sizeof offer});
-    reply_text(reply, row->name);
-    if (row->data.data)
-        reply_text(reply, row->data);
-    else
-        reply_null(reply);
+    const hotshelf_value values[] = {
+        reply_text_value((struct bytes){(const char *)&offer, sizeof offer}),
+        reply_text_value(row->name),
+        reply_text_value(row->data),
+    };
+    reply_values(reply, values, COUNT_OF(values));
 }
 
 static hotshelf_status page_of_structs(struct call *call)

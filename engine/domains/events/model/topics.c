@@ -50,29 +50,38 @@ void topics_announce_owned(struct state *state, struct bytes owner)
     owners_append(&state->heap, &topics->owners, owner, stream->newest, stream->dropped);
 }
 
+/* Null if no event has a fact with that code. */
+static const struct fact_type *event_type(uint8_t code)
+{
+    const struct fact_type *const *type = event_facts;
+    while (*type && (*type)->code != code)
+        type++;
+    return *type;
+}
+
 int topics_check_event(struct bytes event)
 {
     if (event.size <= sizeof(int64_t))
         return -EBADMSG;
     struct bytes encoded = {event.data + sizeof(int64_t), event.size - sizeof(int64_t)};
-    const struct fact_type *type = state_fact_type((uint8_t)encoded.data[0]);
+    const struct fact_type *type = event_type((uint8_t)encoded.data[0]);
+    if (!type)
+        return state_fact_type((uint8_t)encoded.data[0]) ? -EBADMSG : -ENOTSUP;
     alignas(8) char fact[FACT_STRUCT_MAX];
-    int error = type ? fact_decode(type, &encoded, fact) : -ENOTSUP;
+    int error = fact_decode(type, &encoded, fact);
     if (error)
         return error;
-    return encoded.size == 0 && type->event && type->event->type(fact) ? 0 : -EBADMSG;
+    return encoded.size == 0 && type->event->type(fact) ? 0 : -EBADMSG;
 }
 
 /* The event must have been encoded by this release, or have passed topics_check_event(). */
 static const struct event_form *decode(struct bytes event, void *fact)
 {
     struct bytes encoded = {event.data + sizeof(int64_t), event.size - sizeof(int64_t)};
-    const struct fact_type *const *type = event_facts;
-    while (*type && (*type)->code != (uint8_t)encoded.data[0])
-        type++;
-    INVARIANT(*type);
-    fact_decode(*type, &encoded, fact);
-    return (*type)->event;
+    const struct fact_type *type = event_type((uint8_t)encoded.data[0]);
+    INVARIANT(type);
+    fact_decode(type, &encoded, fact);
+    return type->event;
 }
 
 struct bytes topics_guess_owner(struct state *state, struct bytes event)
