@@ -9,24 +9,30 @@
 #define PLENTY_CHUNKS 256
 #define CHUNKS_PER_EXTENT ((uint32_t)(SEGMENT_EXTENT / SHM_CHUNK))
 
+/* clang-format off */
+#define CLASS(object, block, count)                                                                \
+    {object, block, count, SHM_CHUNK / (block) * (count), ((block) + (count) - 1) / (count),       \
+     (1U << 16) / (count) + 1}
+/* clang-format on */
+
 const struct slab_class slab_classes[SLAB_CLASSES] = {
-    {16, 128, 7},
-    {24, 128, 5},
-    {40, 128, 3},
-    {56, 128, 2},
-    {120, 128, 1},
-    {248, 256, 1},
-    {376, 384, 1},
-    {504, 512, 1},
-    {632, 640, 1},
-    {760, 768, 1},
-    {888, 896, 1},
-    {1016, 1024, 1},
-    {1528, 1536, 1},
-    {2168, 2176, 1},
-    {3064, 3072, 1},
-    {4216, 4224, 1},
-    {SHM_OBJECT_MAX, 8192, 1},
+    CLASS(16, 128, 7),
+    CLASS(24, 128, 5),
+    CLASS(40, 128, 3),
+    CLASS(56, 128, 2),
+    CLASS(120, 128, 1),
+    CLASS(248, 256, 1),
+    CLASS(376, 384, 1),
+    CLASS(504, 512, 1),
+    CLASS(632, 640, 1),
+    CLASS(760, 768, 1),
+    CLASS(888, 896, 1),
+    CLASS(1016, 1024, 1),
+    CLASS(1528, 1536, 1),
+    CLASS(2168, 2176, 1),
+    CLASS(3064, 3072, 1),
+    CLASS(4216, 4224, 1),
+    CLASS(SHM_OBJECT_MAX, 8192, 1),
 };
 
 struct slab_chunk {
@@ -36,19 +42,9 @@ struct slab_chunk {
     uint64_t taken[CHUNK_WORDS];
 };
 
-static uint32_t slots_per_chunk(const struct slab_class *class)
-{
-    return (uint32_t)SHM_CHUNK / class->block_size * class->per_block;
-}
-
-static uint32_t share_of_block(const struct slab_class *class)
-{
-    return (uint32_t)(class->block_size + class->per_block - 1) / class->per_block;
-}
-
 uint32_t slabs_footprint(const struct slabs *slabs, shm_ref ref)
 {
-    return share_of_block(slabs_class_of(slabs, ref));
+    return slabs_class_of(slabs, ref)->footprint;
 }
 
 static void list_push(struct slabs *slabs, uint32_t *first, uint32_t number)
@@ -100,8 +96,7 @@ bool slabs_reserve_exactly(struct slabs *slabs, uint32_t to_leave)
     for (size_t i = 0; i < SLAB_CLASSES; i++) {
         uint32_t slots = slab_classes[i].block_size == SHM_GRANULE ? STEP_RECORDS : STEP_NODES;
         if (slabs->free_slots[i] < slots)
-            needed +=
-                howmany(slots - (uint32_t)slabs->free_slots[i], slots_per_chunk(&slab_classes[i]));
+            needed += howmany(slots - (uint32_t)slabs->free_slots[i], slab_classes[i].per_chunk);
     }
     INVARIANT(needed <= SLABS_STEP_CHUNKS);
     if (available < to_leave + needed)
@@ -127,7 +122,7 @@ static void assign_chunk(struct slabs *slabs, uint8_t class_number)
     slabs->pool_size--;
     list_push(slabs, &slabs->partial[class_number], number);
     slabs->class_of[number] = class_number;
-    slabs->free_slots[class_number] += slots_per_chunk(class);
+    slabs->free_slots[class_number] += class->per_chunk;
     /* A shared block is never stamped as new, so whatever lay in its stamp's place must go. */
     uint8_t *memory = slabs->segment->base + number * SHM_CHUNK;
     for (size_t offset = 0; class->per_block > 1 && offset < SHM_CHUNK; offset += SHM_GRANULE)
@@ -136,8 +131,9 @@ static void assign_chunk(struct slabs *slabs, uint8_t class_number)
 
 static shm_ref ref_of_slot(const struct slab_class *class, uint32_t number, uint32_t slot)
 {
-    size_t offset = number * SHM_CHUNK + (size_t)(slot / class->per_block) * class->block_size +
-                    SHM_STAMP_SIZE + (size_t)(slot % class->per_block) * class->object_size;
+    uint32_t block = slot * class->reciprocal >> 16; /* exact for any slot of a chunk */
+    size_t offset = number * SHM_CHUNK + (size_t)block * class->block_size + SHM_STAMP_SIZE +
+                    (size_t)(slot - block * class->per_block) * class->object_size;
     return (shm_ref)(offset / 8);
 }
 
@@ -164,11 +160,11 @@ shm_ref slabs_take(struct slabs *slabs, size_t size)
         chunk->first_word++;
     uint32_t bit = (uint32_t)__builtin_ctzll(~chunk->taken[chunk->first_word]);
     chunk->taken[chunk->first_word] |= UINT64_C(1) << bit;
-    if (++chunk->live == slots_per_chunk(class))
+    if (++chunk->live == class->per_chunk)
         list_remove(slabs, &slabs->partial[class_number], number);
     slabs->free_slots[class_number]--;
     slabs->objects++;
-    slabs->used_bytes += share_of_block(class);
+    slabs->used_bytes += class->footprint;
     return ref_of_slot(class, number, chunk->first_word * 64 + bit);
 }
 
@@ -179,7 +175,7 @@ bool slabs_holds(const struct slabs *slabs, shm_ref ref)
         return false;
     const struct slab_class *class = slabs_class_of(slabs, ref);
     uint32_t slot = slot_of_ref(class, ref);
-    return slot < slots_per_chunk(class) && ref_of_slot(class, number, slot) == ref &&
+    return slot < class->per_chunk && ref_of_slot(class, number, slot) == ref &&
            (slabs->chunks[number].taken[slot / 64] >> slot % 64 & 1);
 }
 
@@ -196,12 +192,12 @@ void slabs_release(struct slabs *slabs, shm_ref ref)
     chunk->first_word = MIN(chunk->first_word, slot / 64);
     slabs->free_slots[class_number]++;
     slabs->objects--;
-    slabs->used_bytes -= share_of_block(class);
-    if (chunk->live-- == slots_per_chunk(class))
+    slabs->used_bytes -= class->footprint;
+    if (chunk->live-- == class->per_chunk)
         list_push(slabs, &slabs->partial[class_number], number);
     if (chunk->live == 0) {
         list_remove(slabs, &slabs->partial[class_number], number);
-        slabs->free_slots[class_number] -= slots_per_chunk(class);
+        slabs->free_slots[class_number] -= class->per_chunk;
         list_push(slabs, &slabs->pool, number);
         slabs->pool_size++;
     }
@@ -209,7 +205,7 @@ void slabs_release(struct slabs *slabs, shm_ref ref)
 
 static const char *check_class(const struct slabs *slabs, size_t class_number)
 {
-    uint32_t slots = slots_per_chunk(&slab_classes[class_number]);
+    uint32_t slots = slab_classes[class_number].per_chunk;
     uint64_t free_slots = 0;
     for (uint32_t number = slabs->partial[class_number]; number;
          number = slabs->chunks[number].next) {

@@ -14,6 +14,10 @@ struct slab_class {
     uint16_t object_size;
     uint16_t block_size;
     uint16_t per_block;
+    /* These follow from the above, and spare each allocation three divisions. */
+    uint16_t per_chunk;
+    uint16_t footprint;  /* an object's share of its block */
+    uint32_t reciprocal; /* of `per_block`, in 65536ths, rounded up */
 };
 
 extern const struct slab_class slab_classes[SLAB_CLASSES];
