@@ -2,6 +2,7 @@
 
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/repack.h"
+#include "engine/core/writer.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -43,10 +44,14 @@ static int fill(struct state *state, const struct state_options *options, struct
     struct restoring restoring = {{load, replay}, &restored->recovery, options, UINT64_MAX};
     loader_init(&restoring.loader, state);
     int error = recovery_run(&restored->recovery, files, &restoring.sink, failure);
+    if (!error)
+        writer_count_promise(state);
     /* Without repacking, it could refuse writes that the last server still had memory for. */
     if (!error && restored->recovery.facts_size > 0 && heap_reserve(&state->heap, HEAP_GROW) &&
         (error = repack(state, options)))
         fail_errno(failure, error, "cannot repack the data");
+    if (!error)
+        writer_count_promise(state); /* again, as repacking makes a new heap */
     restored->whole_domains = MAX(restoring.loader.domain, 1) - 1;
     restored->whole_size = restoring.loader.whole_size;
     if (error)

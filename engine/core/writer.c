@@ -24,8 +24,33 @@ void writer_destroy(struct writer *writer)
     }
 }
 
-static void evict(struct call *call)
+/* A finished todo's ending, with its share of a block. */
+#define ENDING_BYTES 19
+/* A list's entry in a deadline index, in a full leaf and in one as loose as moves leave it. */
+#define DEADLINE_TIGHT_BYTES 13
+#define DEADLINE_LOOSE_BYTES 20
+
+static inline void count_promise(struct state *state)
 {
+    const struct root *root = state->root;
+    struct margins *margins = &state->heap.margins;
+    /* Finishing a todo also gives its list a deadline, if that has none. */
+    margins->finish_bytes = state->heap.unfinished * ENDING_BYTES +
+                            (uint64_t)root->todos.index.count * DEADLINE_LOOSE_BYTES -
+                            (uint64_t)root->todos.deadlines.tree.count * DEADLINE_TIGHT_BYTES;
+    margins->upkeep_bytes = (uint64_t)root->wallets.deadlines.tree.count *
+                            (DEADLINE_LOOSE_BYTES - DEADLINE_TIGHT_BYTES);
+}
+
+void writer_count_promise(struct state *state)
+{
+    count_promise(state);
+}
+
+static void evict_if_short(struct call *call)
+{
+    if (!heap_is_short(&call->writer->state.heap))
+        return;
     for (size_t i = 0; i < DOMAINS; i++)
         if (state_domains[i]->evict)
             state_domains[i]->evict(call);
@@ -34,6 +59,7 @@ static void evict(struct call *call)
 static hotshelf_status find_room(struct call *call, enum heap_need need)
 {
     struct heap *heap = &call->writer->state.heap;
+    count_promise(&call->writer->state);
     int error = heap_reserve(heap, need);
     if (error == -ENOMEM)
         return REFUSE(call, HOTSHELF_OOM, "memory is full: --memory is %zuM",
@@ -59,9 +85,17 @@ hotshelf_status writer_step(struct call *call, enum heap_need need)
     }
     if (call->now_ms > call->root->time_ms)
         writer_add(call, &clock_moved, &(struct clock_moved){call->now_ms});
-    if (need == HEAP_UPKEEP && heap_is_short(&call->writer->state.heap))
-        evict(call);
+    if (margins_need_evicts(need))
+        evict_if_short(call);
     return HOTSHELF_OK;
+}
+
+void writer_evict(struct call *call)
+{
+    struct writer *writer = call->writer;
+    if (heap_reserve(&writer->state.heap, HEAP_FREE) == 0 &&
+        log_room(&writer->log) >= FACT_SIZE_MAX)
+        evict_if_short(call);
 }
 
 void writer_add(struct call *call, const struct fact_type *type, const void *fact)

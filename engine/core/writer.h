@@ -61,3 +61,12 @@ hotshelf_status writer_emit(struct call *call, enum heap_need need, const struct
  */
 hotshelf_status writer_step(struct call *call, enum heap_need need);
 void writer_add(struct call *call, const struct fact_type *type, const void *fact);
+
+/* After a task has been refused: gives up a little of what may be lost, if memory is short. */
+void writer_evict(struct call *call);
+
+/*
+ * Works out the promise (see margins.h) from the data. Each step does this for itself, but replay
+ * does not.
+ */
+void writer_count_promise(struct state *state);

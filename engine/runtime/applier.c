@@ -34,6 +34,7 @@ bool applier_step(struct applier *applier, struct writer *writer, struct budget 
     if (applier->error || applier->facts.size > 0)
         return false;
     size_t span = batch_span(header->size);
+    writer_count_promise(state);
     applier->applied = batch_original(header);
     applier->batches = (struct bytes){applier->batches.data + span, applier->batches.size - span};
     applier->facts = (struct bytes){0};

@@ -95,11 +95,18 @@ void engine_run_tasks(struct engine *engine)
     struct refusal refusal;
     struct call call = engine_call(engine, &refusal);
     scheduler_run_housekeeping(&call); /* first, or the others could fill every batch and bar it */
-    if (domains_due_ms(engine) <= engine->steady_ms &&
-        (id_skip_before_write(engine, &refusal) || scheduler_run(&call)))
-        engine->tasks_rest_until_ms =
-            engine->steady_ms +
-            (heap_awaits_publication(&engine->writer.state.heap) ? 1 : TASKS_REST_MS);
+    struct writer *writer = &engine->writer;
+    uint64_t effort = writer->effort;
+    if (domains_due_ms(engine) > engine->steady_ms ||
+        !(id_skip_before_write(engine, &refusal) || scheduler_run(&call)))
+        return;
+    /* One task that finds no memory must not slow down others, which may be freeing some. */
+    if (writer->effort != effort)
+        return;
+    if (!engine->id_debt.is_copy)
+        writer_evict(&call);
+    engine->tasks_rest_until_ms =
+        engine->steady_ms + (heap_awaits_publication(&writer->state.heap) ? 1 : TASKS_REST_MS);
 }
 
 int64_t engine_deadline_ms(struct engine *engine)

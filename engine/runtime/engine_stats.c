@@ -1,6 +1,6 @@
 #include "engine/runtime/engine_stats.h"
 
-#include "engine/domains/todo/commands/todo_commands.h"
+#include "engine/domains/todo/tasks/todo_private.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/replica.h"
 
@@ -14,8 +14,8 @@ struct engine_stats engine_stats(const struct engine *engine)
         .limit_bytes = heap->segment.size - heap->segment.headroom,
         .log_bytes = engine->writer.log.totals.bytes - engine->checkpointer.saved.bytes,
     };
-    const struct todo_counters *counters = writer_private(&engine->writer, DOMAIN_TODO);
-    memcpy(stats.reconciles, counters->reconciles, sizeof stats.reconciles);
+    const struct todo_private *todos = writer_private(&engine->writer, DOMAIN_TODO);
+    memcpy(stats.reconciles, todos->reconciles, sizeof stats.reconciles);
     return stats;
 }
 

@@ -1,3 +1,3 @@
 # The allocator, with savepoints and a validator.
 hotshelf_folder(
-    SOURCES audit.c heap.c slabs.c)
+    SOURCES audit.c heap.c margins.c slabs.c)

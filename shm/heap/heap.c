@@ -7,8 +7,6 @@
 #define STEP_LAZY_FREE_BYTES (8 * KIB)
 #define STEP_RECLAIMS 64
 #define LIMBO_FULL (512 * KIB) /* of entries; moving more of them would be a pause */
-#define RESERVE_SHARE 32       /* of all chunks */
-#define RESERVE_CHUNKS_MIN 16
 
 struct limbo_entry {
     uint64_t position; /* within the batch that freed it */
@@ -29,6 +27,7 @@ int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure 
     undo_init(&heap->undo, &heap->segment);
     heap->latest = view_of_writer(&heap->segment, VIEW_LATEST);
     heap->latest.prefetch_queue = &heap->prefetch_queue;
+    margins_init(&heap->margins, &heap->segment);
     error = slabs_init(&heap->slabs, &heap->segment);
     if (!error)
         error = heap_reserve(heap, HEAP_GROW);
@@ -75,43 +74,35 @@ static bool reserve_bookkeeping(struct heap *heap)
            buffer_reserve(&heap->lazy_free, STEP_LAZY_FREE_BYTES);
 }
 
-static uint32_t reserve_chunks(size_t blocks_size)
-{
-    return MAX((uint32_t)(blocks_size / SHM_CHUNK) / RESERVE_SHARE, RESERVE_CHUNKS_MIN) / 8 * 8;
-}
-
-static uint32_t headroom_chunks(const struct heap *heap)
-{
-    return (uint32_t)(heap->segment.headroom / SHM_CHUNK);
-}
-
-static uint32_t eighths_of_reserve(const struct heap *heap, uint32_t eighths)
-{
-    return reserve_chunks(heap->slabs.chunk_limit * SHM_CHUNK - heap->segment.headroom) / 8 *
-           eighths;
-}
-
-/* How many free chunks a step with this need must leave for more urgent ones. */
-static uint32_t chunks_to_leave(const struct heap *heap, enum heap_need need)
-{
-    if (need == HEAP_GROW)
-        return headroom_chunks(heap) + eighths_of_reserve(heap, 8);
-    if (need == HEAP_UPKEEP || need == HEAP_DELETE)
-        return heap->upkeep_headroom + eighths_of_reserve(heap, need == HEAP_UPKEEP ? 2 : 1);
-    return 0;
-}
-
 bool heap_is_short(struct heap *heap)
 {
-    uint64_t idle_bytes = heap->slabs.free_slots[SLAB_CLASSES - 1] * SHM_OBJECT_MAX;
-    uint64_t coming = (heap->limbo_bytes + idle_bytes) / SHM_CHUNK;
-    uint32_t to_leave = heap->upkeep_headroom + eighths_of_reserve(heap, 7);
+    uint64_t coming = (heap->limbo_bytes + slabs_idle_bytes(&heap->slabs)) / SHM_CHUNK;
+    uint32_t to_leave = margins_eviction_floor(&heap->margins);
     return coming < to_leave && !slabs_reserve(&heap->slabs, to_leave - (uint32_t)coming);
 }
 
 bool heap_has_slack(struct heap *heap)
 {
-    return slabs_reserve(&heap->slabs, headroom_chunks(heap) / 2 + eighths_of_reserve(heap, 1));
+    return slabs_reserve(&heap->slabs, heap->margins.headroom / 2 + heap->margins.reserve / 8);
+}
+
+static void release_published(struct heap *heap)
+{
+    if (heap->limbo_bytes > 0)
+        undo_raise_horizon(&heap->undo, heap->undo.published);
+    release_limbo(heap, SIZE_MAX);
+}
+
+/* New events must take the place of evicted ones, and not of what the margins are there for. */
+static void recycle_if_short(struct heap *heap)
+{
+    uint64_t most_bytes = heap->margins.rung * SHM_CHUNK;
+    if (heap->limbo_bytes < most_bytes ||
+        slabs_reserve(&heap->slabs, margins_eviction_floor(&heap->margins)))
+        return;
+    release_published(heap);
+    if (heap->limbo_bytes >= most_bytes)
+        heap->throttled_until = heap->undo.head;
 }
 
 int heap_reserve(struct heap *heap, enum heap_need need)
@@ -125,12 +116,13 @@ int heap_reserve(struct heap *heap, enum heap_need need)
         undo_raise_horizon(&heap->undo, heap->undo.published);
     if (heap->limbo_bytes > 0)
         release_limbo(heap, STEP_RECLAIMS);
+    if (margins_need_evicts(need))
+        recycle_if_short(heap);
 
-    uint32_t to_leave = chunks_to_leave(heap, need);
+    uint32_t to_leave =
+        need == HEAP_GROW ? margins_total(&heap->margins) : margins_floor(&heap->margins, need);
     if (need != HEAP_FREE && !slabs_reserve(&heap->slabs, to_leave)) {
-        if (heap->limbo_bytes > 0)
-            undo_raise_horizon(&heap->undo, heap->undo.published);
-        release_limbo(heap, SIZE_MAX);
+        release_published(heap);
         if (!slabs_reserve(&heap->slabs, to_leave))
             return -ENOMEM;
     }
@@ -197,7 +189,8 @@ struct heap_savepoint heap_begin(struct heap *heap)
     INVARIANT(!heap_is_loading(heap));
     heap->savepoints++;
     undo_mark(&heap->undo);
-    return (struct heap_savepoint){heap->journal.size, heap->lazy_free.size, heap->objects_freed};
+    return (struct heap_savepoint){heap->journal.size, heap->lazy_free.size, heap->objects_freed,
+                                   heap->unfinished};
 }
 
 void heap_keep(struct heap *heap)
@@ -209,6 +202,7 @@ void heap_keep(struct heap *heap)
 void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
 {
     heap->lazy_free.size = savepoint.lazy_free_size;
+    heap->unfinished = savepoint.unfinished;
     for (; heap->objects_freed > savepoint.objects_freed; heap->objects_freed--) {
         heap->limbo.size -= sizeof(struct limbo_entry);
         const struct limbo_entry *entry = (const void *)(heap->limbo.data + heap->limbo.size);
@@ -235,16 +229,17 @@ void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
 void heap_end_replay(struct heap *heap)
 {
     release_limbo(heap, SIZE_MAX);
-    uint32_t available = slabs_available(&heap->slabs);
-    uint32_t reserve = eighths_of_reserve(heap, 8) + SLABS_STEP_CHUNKS;
-    heap->upkeep_headroom = MIN(headroom_chunks(heap), available - MIN(available, reserve));
+    margins_borrow(&heap->margins, slabs_spare(&heap->slabs));
 }
 
 uint64_t heap_seal(struct heap *heap)
 {
     INVARIANT(heap->savepoints == 0);
+    struct margins *margins = &heap->margins;
     if (heap_is_loading(heap))
         heap_end_replay(heap);
+    else if (margins_in_debt(margins) && slabs_spare(&heap->slabs) >= margins_total(margins))
+        margins_borrow(margins, slabs_spare(&heap->slabs)); /* which is nothing now */
     return undo_seal(&heap->undo);
 }
 
@@ -268,7 +263,8 @@ void heap_publish(struct heap *heap, uint64_t position)
 
 bool heap_admits(const struct heap *heap)
 {
-    return heap->undo.head - heap->undo.published <= heap->undo.size / 2;
+    return heap->undo.head - heap->undo.published <= heap->undo.size / 2 &&
+           heap->undo.published >= heap->throttled_until;
 }
 
 bool heap_touched(const struct heap *heap)
@@ -278,10 +274,10 @@ bool heap_touched(const struct heap *heap)
 
 size_t heap_size_needed(const struct heap *heap)
 {
-    size_t chunks = heap->slabs.chunks_backed;
+    size_t chunks = heap->slabs.chunks_backed + margins_promise(&heap->margins);
     size_t size = SHM_SIZE_MIN;
     while (size < SHM_SIZE_MAX && segment_blocks_size(size) / SHM_CHUNK <
-                                      chunks + reserve_chunks(segment_blocks_size(size)))
+                                      chunks + margins_reserve_for(segment_blocks_size(size)))
         size += SEGMENT_EXTENT;
     return size;
 }
@@ -299,7 +295,7 @@ uint64_t heap_used_bytes(const struct heap *heap)
 
 uint64_t heap_capacity_bytes(const struct heap *heap)
 {
-    return (heap->slabs.chunk_limit - chunks_to_leave(heap, HEAP_GROW)) * SHM_CHUNK;
+    return (heap->slabs.chunk_limit - margins_total(&heap->margins)) * SHM_CHUNK;
 }
 
 uint64_t heap_backed_bytes(const struct heap *heap)

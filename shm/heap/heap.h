@@ -5,13 +5,12 @@
  * one step: an insertion or removal in each of a few structures. So no structure ever has to back
  * out of half an operation. Several steps become all-or-nothing inside a savepoint.
  *
- * Two margins lie beyond what new data may fill. The reserve is the last part of --memory, and
- * keeps expiry and deletes going when memory is full. The headroom is on top of --memory, and is
- * for recovery, in which the same data may not pack as tightly.
+ * margins.h says which steps are refused first as memory fills.
  */
 #pragma once
 
 #include "shm/base/buffer.h"
+#include "shm/heap/margins.h"
 #include "shm/heap/slabs.h"
 #include "shm/mvcc/undo.h"
 #include "shm/mvcc/view.h"
@@ -23,7 +22,9 @@ struct heap {
     struct view latest;
     struct prefetch_queue prefetch_queue;
     struct snapshot snapshot;
-    uint32_t upkeep_headroom; /* chunks of the segment's headroom that are closed to upkeep */
+    struct margins margins;
+    uint64_t unfinished;      /* records that will allocate when they end; a rollback restores it */
+    uint64_t throttled_until; /* an undo position: see heap_admits() */
 
     /* Freed objects wait here, untouched, until no view can reach them. Oldest first. */
     struct buffer limbo;
@@ -39,15 +40,7 @@ struct heap {
 
 struct heap_savepoint {
     size_t journal_size, lazy_free_size;
-    uint64_t objects_freed;
-};
-
-enum heap_need {
-    HEAP_GROW,   /* new data, which must leave the reserve alone */
-    HEAP_UPKEEP, /* finishing and expiry, which may use most of it */
-    HEAP_DELETE, /* a delete, which frees more than it takes, and may use all of the reserve */
-    HEAP_REPLAY, /* recovery, which may use the segment's headroom too */
-    HEAP_FREE,   /* a step that allocates nothing */
+    uint64_t objects_freed, unfinished;
 };
 
 /* Called for each record of a structure. */
@@ -62,16 +55,13 @@ static inline bool heap_is_loading(const struct heap *heap)
     return heap->undo.mark == 0;
 }
 
-/*
- * If recovery has put data in the headroom, this moves the limit for upkeep up by as much, so that
- * upkeep still has a whole reserve to shrink the data with. The first heap_seal() calls it.
- */
+/* Calls margins_borrow(), before the first write. The first heap_seal() calls this. */
 void heap_end_replay(struct heap *heap);
 
 /* Before each step. 0, -ENOMEM, or -EAGAIN when unpublished work fills the undo area. */
 int heap_reserve(struct heap *heap, enum heap_need need);
 
-/* Whether upkeep is well into the reserve, even counting what has been freed but not yet reused. */
+/* Whether the reserve is in use, even counting what has been freed but not yet reused. */
 bool heap_is_short(struct heap *heap);
 
 /* While loading: whether half of the headroom, and a little of the reserve, are still free. */
@@ -133,7 +123,11 @@ void heap_publish(struct heap *heap, uint64_t position);
 void heap_pin(struct heap *heap);
 struct view heap_pinned_view(const struct heap *heap);
 
-/* Whether half of the undo area is free, which is what a command may count on. */
+/*
+ * Whether half of the undo area is free, which is what a command may count on. With memory full,
+ * this is also false while much that has been freed awaits publication, so that writes wait for
+ * that memory rather than dig into the margins and be refused.
+ */
 bool heap_admits(const struct heap *heap);
 
 /* Makes the open batch one to publish, even if it edits nothing. */

@@ -89,9 +89,8 @@ void slabs_destroy(struct slabs *slabs)
     free(slabs->class_of);
 }
 
-bool slabs_reserve_exactly(struct slabs *slabs, uint32_t to_leave)
+static uint32_t chunks_for_step(const struct slabs *slabs)
 {
-    uint32_t available = slabs_available(slabs);
     uint32_t needed = 0;
     for (size_t i = 0; i < SLAB_CLASSES; i++) {
         uint32_t slots = slab_classes[i].block_size == SHM_GRANULE ? STEP_RECORDS : STEP_NODES;
@@ -99,6 +98,26 @@ bool slabs_reserve_exactly(struct slabs *slabs, uint32_t to_leave)
             needed += howmany(slots - (uint32_t)slabs->free_slots[i], slab_classes[i].per_chunk);
     }
     INVARIANT(needed <= SLABS_STEP_CHUNKS);
+    return needed;
+}
+
+uint32_t slabs_spare(const struct slabs *slabs)
+{
+    uint32_t available = slabs_available(slabs);
+    uint32_t needed = chunks_for_step(slabs);
+    return available - MIN(available, needed);
+}
+
+uint64_t slabs_idle_bytes(const struct slabs *slabs)
+{
+    uint64_t slots = slabs->free_slots[SLAB_CLASSES - 1];
+    return (slots - MIN(slots, STEP_NODES)) * slab_classes[SLAB_CLASSES - 1].block_size;
+}
+
+bool slabs_reserve_exactly(struct slabs *slabs, uint32_t to_leave)
+{
+    uint32_t available = slabs_available(slabs);
+    uint32_t needed = chunks_for_step(slabs);
     if (available < to_leave + needed)
         return false;
     /* Where memory is plentiful, reserve for many steps, so that the next ones need no count. */

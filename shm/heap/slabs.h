@@ -45,6 +45,12 @@ static inline uint32_t slabs_available(const struct slabs *slabs)
     return slabs->pool_size + slabs->chunk_limit - slabs->chunks_backed;
 }
 
+/* How many of those slabs_reserve() could leave. */
+uint32_t slabs_spare(const struct slabs *slabs);
+
+/* The free slots of the largest class, beyond those that slabs_reserve() keeps ready. */
+uint64_t slabs_idle_bytes(const struct slabs *slabs);
+
 bool slabs_reserve_exactly(struct slabs *slabs, uint32_t to_leave);
 
 /*

@@ -1,4 +1,5 @@
 """Too little memory, disk or descriptors."""
+import itertools
 import os
 import re
 import resource
@@ -10,7 +11,8 @@ from pathlib import Path
 
 import pytest
 from binary_client import Refusal
-from clients import resp_request
+from clients import accepted, resp_request
+from nodes import pair
 from servers import Server, eventually, hotshelf
 
 pytestmark = pytest.mark.heavy
@@ -69,6 +71,146 @@ def test_expiry_goes_on_when_its_events_outrun_the_reserve_within_one_batch(star
     client("TODO.DEFINE", "k", "TTL", "1s")
     added = fill(client, lambda name: ("TODO.ADD", name, "k", "r", "DATA", "x" * 4000))
     assert client("CLOCK.SET", 1000) == "OK" and client("EVENTS.INFO", "todo")["newest"] == 2 * added
+
+
+DAY = 86_400_000
+FULL = ("--memory", "16M", "--clock", "manual")
+
+
+def run_out(client, commands):
+    """Returns how many came before the first OOM, and how many were sent. The last go singly, to fill every gap."""
+    commands, sent, fitted = iter(commands), 0, []
+    for size in (100, 1):
+        refused = []
+        while not refused:
+            replies = client.pipeline(list(itertools.islice(commands, size)))
+            assert replies, "the memory never ran out"
+            refused = [i for i, reply in enumerate(replies) if isinstance(reply, Refusal)]
+            assert all(replies[i].word == "OOM" for i in refused), replies[refused[0]]
+            sent += len(replies)
+        fitted.append(sent - len(replies) + refused[0])
+    return fitted[0], sent
+
+
+def todo(number, per_user):
+    return f"u{number // per_user}", "k", str(number % per_user)
+
+
+def close_with_reasons(client, numbers, per_user):
+    """Until OOM. Returns the numbers that are left."""
+    return numbers[run_out(client, (("TODO.CLOSE", *todo(i, per_user), "REASON", "r" * 1000) for i in numbers))[1]:]
+
+
+def fill_with_todos(client, *options, per_user=1):
+    """Then spends all that reasons may take. Returns the numbers of todos that are still open."""
+    added, _ = run_out(client, (("TODO.ADD", *todo(i, per_user), *options) for i in itertools.count()))
+    return close_with_reasons(client, range(added), per_user)
+
+
+def expect_empty(server):
+    client = server.binary()
+    eventually(lambda: server.info("used_memory") < 300000 + 200 * client("EVENTS.INFO", "todo")["kept"])
+    assert client("TODO.KINDS")[0]["open"] == 0 and client("TODO.ADD", "new", "k", "r")["version"] == 1
+
+
+@pytest.mark.parametrize(("restarts", "per_user"), [(0, 1), (0, 100), (8, 10)])
+def test_todos_expire_in_time_after_commands_have_taken_all_that_they_can(start, restarts, per_user):
+    server = start(*FULL)
+    client = server.binary()
+    client("TODO.DEFINE", "k", "TTL", "1d")
+    left = fill_with_todos(client, per_user=per_user)
+    for number in range(restarts):
+        server.restart(clean=number % 2 == 0)
+        client = server.binary()
+        left = close_with_reasons(client, left, per_user)
+    still_open, events = client("TODO.KINDS")[0]["open"], client("EVENTS.INFO", "todo")["total"]
+    assert still_open > 20000 and client("CLOCK.SET", DAY) == "OK"
+    assert client("EVENTS.INFO", "todo")["total"] == events + still_open
+    assert client("CLOCK.SET", 400 * DAY) == "OK"
+    expect_empty(server)
+
+
+@pytest.mark.parametrize(("per_user", "data"), [(1, 0), (100, 0), (1, 4000)])
+def test_every_stored_todo_can_be_done_when_memory_is_full(start, per_user, data):
+    client = start(*FULL, "--events", 1000).binary()
+    client("TODO.DEFINE", "k", "LEVEL", "blocking")
+    left = fill_with_todos(client, *(("DATA", "x" * data) if data else ()), per_user=per_user)
+    user = todo(left[-300], per_user)[0]
+    assert len(client("TODO.GATE", user, "drive")) == per_user
+    for first in range(0, len(left), 2000):
+        accepted(client.pipeline([("TODO.DONE", *todo(i, per_user)) for i in left[first:first + 2000]]))
+    assert client("TODO.GATE", user, "drive") == []
+
+
+def test_a_promoted_follower_keeps_the_promise_of_its_full_leader(node):
+    leader, follower = pair(node, *FULL, "--ack", "disk")
+    client = leader.binary()
+    client("TODO.DEFINE", "k", "TTL", "1d")
+    left = fill_with_todos(client, per_user=10)
+    follower.await_following(leader)
+    leader.kill()
+    client = follower.binary()
+    assert client("REPLICAOF", "NO", "ONE") == "OK"
+    left = close_with_reasons(client, left, 10)
+    assert client("TODO.DONE", *todo(left[-1], 10))["state"] == "done"
+    assert [client("CLOCK.SET", time_ms) for time_ms in (DAY, 400 * DAY)] == ["OK"] * 2
+    expect_empty(follower)
+
+
+def test_todos_that_were_promised_nothing_still_make_way(start):
+    """As in a directory that an earlier release filled. The first to expire are never forgotten."""
+    server = start("--memory", "20M", "--clock", "manual", "--events", 100)
+    client = server.binary()
+    client.pipeline([("TODO.DEFINE", "k", "TTL", "2d"), ("TODO.DEFINE", "kept", "TTL", "1d", "KEEP", "36500d")])
+    accepted(client.pipeline([("TODO.ADD", f"a{i // 3}", "kept", str(i % 3)) for i in range(60000)]))
+    added, _ = run_out(client, (("TODO.ADD", *todo(i, 100)) for i in itertools.count()))
+    stored = client("EVENTS.INFO", "todo")["total"]
+    server.flags = (*FULL, "--events", 100)
+    server.restart(clean=True)
+    client = server.binary()
+    assert client("CLOCK.SET", DAY).word == "OOM"
+    assert client("TODO.DONE", *todo(added - 1, 100))["state"] == "done"
+    assert client("TODO.GET", "a9999", "kept", "2")["state"] == "expired"
+    eventually(lambda: client("CLOCK.SET", 400 * DAY) == "OK")
+    assert added > 30000 and client("EVENTS.INFO", "todo")["total"] == 2 * stored
+    assert client("TODO.ADD", "new", "k", "r")["version"] == 1
+    assert client("TODO.GET", "a9999", "kept", "2")["version"] == 2
+
+
+def test_what_stops_or_frees_something_works_after_checkout_has_used_its_reserve(start):
+    server = start(*FULL)
+    client = server.binary()
+    accepted(client.pipeline([
+        ("TODO.DEFINE", "k"), ("TODO.ADD", "u", "k", "r"), ("TODO.ADD", "u", "k", "s"),
+        ("BOARD.DEFINE", "b"), ("BOARD.RECORD", "b", "m", "METRICS", "score", 1), ("BOARD.FREEZE", "b", 1),
+        ("ZADD", "z", 1, "a", 2, "b", 3, "c", 4, "d"), ("EXPIRE", "z", 10**9), ("EVENTS.ACK", "todo", "old", 0),
+        *[("COUPON.DEFINE", name, "STOCK", 10**6, "AMOUNT", 1, "VALID", "1d", "KEEP", "1d") for name in "cd"]]))
+    ticket = client("TODO.SYNC.BEGIN", "u", "k")["ticket"]
+    given, _ = run_out(client, (("COUPON.GIVE", "c", "USERS", f"u{i}") for i in itertools.count(1)))
+    accepted(client.pipeline([("COUPON.HOLD", f"u{i}", "o", "GRANTS", i) for i in (1, 2)]))
+    used, _ = run_out(client, (("COUPON.USE", f"u{i}", "o" * 100, "GRANTS", i) for i in range(3, given)))
+    assert used * 128 > 192 << 10
+    accepted(client.pipeline([("EVENTS.ACK", "coupon", "new", 1), ("EVENTS.FORGET", "coupon", "new")]))
+    run_out(client, (("EVENTS.ACK", "todo", f"{i:0500}", 0) for i in range(999)))
+    accepted(client.pipeline([
+        ("COUPON.USE", "u1", "o", "GRANTS", 1), ("COUPON.REFUND", "u1", "o", "GRANTS", 1),
+        ("COUPON.RELEASE", "u2", "o", "GRANTS", 2), ("COUPON.PAUSE", "c", "ALL"), ("COUPON.RESUME", "c"),
+        ("COUPON.STOCK", "c", 10**7), ("COUPON.DROP", "d"),
+        ("TODO.DONE", "u", "k", "r"), ("TODO.SYNC", "u", "k", ticket, 0), ("TODO.PAUSE", "k"), ("TODO.RESUME", "k"),
+        ("TODO.SYNC.BEGIN", "u", "k"), ("EVENTS.ACK", "todo", "old", 1), ("EVENTS.FORGET", "todo", "old"),
+        ("BOARD.THAW", "b"), ("BOARD.REMOVE", "b", "m"), ("BOARD.DROP", "b"),
+        ("PERSIST", "z"), ("ZREM", "z", "a"), ("ZPOPMIN", "z"), ("ZREMRANGEBYRANK", "z", 0, 0), ("DEL", "z")]))
+    assert [client("CLOCK.SET", time_ms) for time_ms in (DAY, 400 * DAY)] == ["OK"] * 2
+    assert client("EVENTS.INFO", "coupon")["total"] > 2 * given and client("COUPON.DROP", "c") == "OK"
+    eventually(lambda: client("CLOCK.SET", 400 * DAY) == "OK" and client("ZADD", "z", *members(0)) == 2000)
+
+
+def test_checkout_has_its_reserve_after_reasons_have_taken_theirs(start):
+    client = start(*FULL, "--events", 100).binary()
+    client.pipeline([("TODO.DEFINE", "k"), ("COUPON.DEFINE", "c", "STOCK", 10**6, "AMOUNT", 1, "VALID", "1d")])
+    accepted(client.pipeline([("COUPON.CLAIM", "c", f"u{i}") for i in range(1, 4001)]))
+    fill_with_todos(client)
+    accepted(client.pipeline([("COUPON.USE", f"u{i}", f"order-{i}", "GRANTS", i) for i in range(1, 4001)]))
 
 
 def test_data_that_filled_the_memory_starts_again_though_it_then_packs_less_tightly(start, rng):

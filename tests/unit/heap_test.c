@@ -163,6 +163,27 @@ Test(heap, full_memory_keeps_a_reserve_and_freed_memory_serves_other_sizes)
     heap_destroy(&heap);
 }
 
+Test(heap, however_little_recovery_leaves_each_need_finds_room_after_those_before_it)
+{
+    struct heap heap;
+    open_heap(&heap, SHM_SIZE_MIN, 8);
+    for (uint64_t promise = 0; promise <= 40; promise += 20) {
+        struct margins margins = heap.margins;
+        margins.finish_bytes = promise * SHM_CHUNK;
+        for (uint32_t spare = margins.reserve; spare < 200; spare++) {
+            margins_borrow(&margins, spare);
+            uint32_t for_commands = margins_floor(&margins, HEAP_CONSUMER);
+            for (enum heap_need need = HEAP_GROW; need < HEAP_CONSUMER; need++)
+                REQUIRE(margins_floor(&margins, need) >= for_commands + 2);
+            for (enum heap_need need = HEAP_FINISH; need <= HEAP_DELETE; need++)
+                REQUIRE(margins_floor(&margins, need) + 3 <= MIN(for_commands, spare));
+            REQUIRE(margins.shortfall > 0 ||
+                    margins_floor(&margins, HEAP_EXPIRE) + promise < MIN(for_commands, spare));
+        }
+    }
+    heap_destroy(&heap);
+}
+
 Test(heap, unpublished_images_are_never_overwritten)
 {
     struct heap heap;

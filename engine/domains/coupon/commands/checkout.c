@@ -27,13 +27,15 @@ static hotshelf_status change(struct call *call, struct checkout_grant *subject,
                               enum grant_cause cause, hotshelf_grant_state state, int64_t order_ms)
 {
     struct grant_changed *fact = &subject->fact;
+    /* Only a ready grant needs memory for its order, so a checkout that has begun can end. */
+    enum heap_need need =
+        fact->record.life.state == HOTSHELF_GRANT_READY ? HEAP_CHECKOUT : HEAP_UPKEEP;
     subject->is_changed = true;
     fact->cause = cause;
     fact->record.order = call->request->args[ORDER].text;
     fact->record.life.state = state;
     fact->record.life.order_ms = order_ms;
-    /* These may use the memory reserve, so that checkout goes on when memory is full. */
-    hotshelf_status status = writer_emit(call, HEAP_UPKEEP, &grant_changed, fact);
+    hotshelf_status status = writer_emit(call, need, &grant_changed, fact);
     if (!status)
         sweep_catch_up_in_step(call, fact->record.user, fact->place, call->now_ms);
     return status;

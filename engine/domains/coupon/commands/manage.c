@@ -7,7 +7,7 @@
 
 enum { VALUE = 1 };
 
-/* These may use the memory reserve: a mispriced coupon must be stopped even if memory is full. */
+/* Only an owner takes memory: a mispriced coupon can be stopped however full memory is. */
 static hotshelf_status adjust(struct call *call, struct coupon_adjusted fact)
 {
     const struct coupon *coupon;
@@ -19,7 +19,7 @@ static hotshelf_status adjust(struct call *call, struct coupon_adjusted fact)
     fact.coupon = coupon_name(coupon);
     if (fact.pause == COUPON_CLAIMS_PAUSED) /* a plain PAUSE does not undo PAUSE ALL */
         fact.pause = MAX(fact.pause, coupon->pause);
-    status = writer_emit(call, HEAP_DELETE, &coupon_adjusted, &fact);
+    status = writer_emit(call, fact.owner.data ? HEAP_AMEND : HEAP_FREE, &coupon_adjusted, &fact);
     return status ? status : reply_ok(call->reply);
 }
 

@@ -7,9 +7,12 @@
 enum { CONSUMER = 1, ACK_ID };
 
 /* If this is the tenant's first use of a shared consumer, also marks that one as inherited. */
-static hotshelf_status move(struct call *call, enum heap_need need,
-                            const struct consumer_match *match, const struct consumer_moved *fact)
+static hotshelf_status move(struct call *call, const struct consumer_match *match,
+                            const struct consumer_moved *fact)
 {
+    enum heap_need need = !match->own.size              ? HEAP_CONSUMER
+                          : fact->acknowledged == UNSET ? HEAP_DELETE
+                                                        : HEAP_FREE;
     hotshelf_status status = writer_emit(call, need, &consumer_moved, fact);
     if (!status && !match->own.size && match->shared.size)
         writer_add(call, &consumer_moved,
@@ -74,7 +77,7 @@ static hotshelf_status acknowledge(struct call *call)
         return REFUSE(call, HOTSHELF_TOO_LARGE,
                       "the topic has %d consumers%s, which is the limit; see EVENTS.FORGET",
                       CONSUMERS_MAX, request->tenant ? " of this tenant's" : "");
-    hotshelf_status status = move(call, HEAP_UPKEEP, &match, &fact);
+    hotshelf_status status = move(call, &match, &fact);
     return status ? status : reply_ok(call->reply);
 }
 
@@ -128,7 +131,7 @@ static hotshelf_status forget(struct call *call)
         fact.acknowledged = 0;
         fact.state = CONSUMER_FORGOTTEN;
     }
-    return move(call, HEAP_DELETE, &match, &fact);
+    return move(call, &match, &fact);
 }
 
 const struct command events_forget = {

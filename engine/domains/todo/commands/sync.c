@@ -2,6 +2,7 @@
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/run.h"
 #include "engine/domains/todo/tasks/draft.h"
+#include "engine/domains/todo/tasks/todo_private.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -54,14 +55,18 @@ static hotshelf_status begin(struct call *call)
     if (status)
         return status;
     hotshelf_filter filter = find_filter(call, kind);
-    struct todo_counters *counters = writer_private(call->writer, DOMAIN_TODO);
-    counters->reconciles[filter]++;
+    struct todo_private *own = writer_private(call->writer, DOMAIN_TODO);
+    own->reconciles[filter]++;
     reply_map(call->reply, 3);
     reply_field_integer(call->reply, "run", !filter);
     reply_field_integer(call->reply, "ticket",
                         filter ? UNSET : run_ticket(fact.run, fact.user, fact.kind));
     reply_field_word(call->reply, "skipped", filter ? todo_filter_words[filter] : NULL);
-    return filter ? HOTSHELF_OK : writer_emit(call, HEAP_GROW, &run_granted, &fact);
+    if (filter)
+        return HOTSHELF_OK;
+    /* A later run takes no memory, and may be what frees a blocked user. */
+    bool is_first = runs_find(call, fact.user, kind).last_granted == 0;
+    return writer_emit(call, is_first ? HEAP_GROW : HEAP_FREE, &run_granted, &fact);
 }
 
 static void prefetch_runs(struct probe *probe, struct view *view, const struct root *root)
@@ -180,7 +185,7 @@ static hotshelf_status use_ticket(struct sync *sync)
         return REFUSE(call, HOTSHELF_STALE,
                       "ticket %" PRId64 " is no newer than %" PRId64 ", which has been applied",
                       ticket, run_ticket(runs.last_applied, fact->user, fact->kind));
-    return writer_emit(call, HEAP_UPKEEP, &run_applied, fact);
+    return writer_emit(call, HEAP_FREE, &run_applied, fact);
 }
 
 static void apply_desired(const struct sync *sync, const struct desired_todo *desired,

@@ -11,11 +11,6 @@ extern const struct command todo_get, todo_list, todo_gate;
 extern const struct command todo_sync_begin, todo_sync;
 extern const char *const todo_filter_words[]; /* by hotshelf_filter */
 
-/* What the writer counts, since it started. */
-struct todo_counters {
-    uint64_t reconciles[HOTSHELF_FILTER_QUIET + 1]; /* by the filter that stopped them */
-};
-
 /*
  * These are for an export, and are not in the command table. The first takes a user, and replies a
  * map for each todo, in order of creation: `todo` as TODO.GET has it, `forget`, `escalated` and

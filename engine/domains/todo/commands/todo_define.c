@@ -130,7 +130,7 @@ static hotshelf_status set_pause(struct call *call)
     hotshelf_status status =
         bytes_equal(fact.kind, EVERY_KIND) ? HOTSHELF_OK : kind_require(call, fact.kind, &ref);
     if (!status)
-        status = writer_emit(call, HEAP_UPKEEP, &kind_paused, &fact);
+        status = writer_emit(call, HEAP_FREE, &kind_paused, &fact);
     return status ? status : reply_ok(call->reply);
 }
 

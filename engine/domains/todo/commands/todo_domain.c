@@ -5,6 +5,7 @@
 #include "engine/domains/todo/model/todo_check.h"
 #include "engine/domains/todo/model/todo_checkpoint.h"
 #include "engine/domains/todo/model/todo_facts.h"
+#include "engine/domains/todo/tasks/todo_private.h"
 #include "engine/domains/todo/tasks/todo_sweep.h"
 
 static const struct command *const commands[] = {
@@ -24,5 +25,5 @@ const struct command_group todo_commands = {.name = "todo", COMMANDS(commands)};
 
 const struct domain todo_domain = {
     FACTS(facts), .init = todo_init,         .check = todo_check,
-    TASKS(tasks), .saved = &todo_saved_form, .private_size = sizeof(struct todo_counters),
+    TASKS(tasks), .saved = &todo_saved_form, .private_size = sizeof(struct todo_private),
 };

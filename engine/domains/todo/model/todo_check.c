@@ -35,6 +35,11 @@ void todo_check(struct audit *audit, const struct root *root)
         packed_list_check(audit, &root->todos, check_entry, open_by_serial);
         kinds_check(audit, root, open_by_serial);
         runs_check(audit, root);
+        uint64_t open = 0;
+        for (size_t serial = 0; serial < KINDS_MAX; serial++)
+            open += (uint64_t)open_by_serial[serial];
+        audit_that(audit, open == audit->heap->unfinished,
+                   "the memory promised to open todos is miscounted");
     }
     free(open_by_serial);
 }

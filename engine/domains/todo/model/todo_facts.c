@@ -17,8 +17,10 @@ static struct todo_location locate(struct state *state, struct bytes user, struc
 
 static void count_open(struct heap *heap, shm_ref kind, int change)
 {
-    if (change != 0)
-        kind_edit_counts(heap, kind)->open += change;
+    if (change == 0)
+        return;
+    kind_edit_counts(heap, kind)->open += change;
+    heap->unfinished += (uint64_t)change;
 }
 
 static void remove_todo(struct state *state, struct bytes user, struct todo_location *location)

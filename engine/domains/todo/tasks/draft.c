@@ -111,13 +111,29 @@ hotshelf_status draft_check_room(const struct draft *draft, struct call *call, u
                   QUOTE(draft->record.user), TODOS_PER_USER_MAX);
 }
 
+static enum heap_need need_of(const struct draft *draft, enum todo_cause cause)
+{
+    if (cause == TODO_ADDED || cause == TODO_UPDATED || !draft_is_stored(draft))
+        return HEAP_GROW;
+    if (cause == TODO_ESCALATED || cause == TODO_RENEWED)
+        return HEAP_UPKEEP;
+    /* Every open todo was promised the memory for its ending, but not for a reason. */
+    if (draft->record.reason.data)
+        return HEAP_AMEND;
+    return cause == TODO_EXPIRED ? HEAP_EXPIRE : HEAP_FINISH;
+}
+
+static hotshelf_status emit(struct draft *draft, struct call *call, enum todo_cause cause,
+                            enum heap_need need)
+{
+    draft->record.fields.version += cause != TODO_RENEWED;
+    return writer_emit(call, need, &todo_changed,
+                       &(struct todo_changed){draft->record, cause, &draft->location});
+}
+
 hotshelf_status draft_emit(struct draft *draft, struct call *call, enum todo_cause cause)
 {
-    /* Ending a todo must work when memory is full, as it is the way to free some. */
-    bool grows = cause == TODO_ADDED || cause == TODO_UPDATED || !draft_is_stored(draft);
-    draft->record.fields.version += cause != TODO_RENEWED;
-    return writer_emit(call, grows ? HEAP_GROW : HEAP_UPKEEP, &todo_changed,
-                       &(struct todo_changed){draft->record, cause, &draft->location});
+    return emit(draft, call, cause, need_of(draft, cause));
 }
 
 hotshelf_status draft_forget(struct draft *draft, struct call *call)
@@ -126,6 +142,21 @@ hotshelf_status draft_forget(struct draft *draft, struct call *call)
     return writer_emit(
         call, HEAP_DELETE, &todo_forgotten,
         &(struct todo_forgotten){record->user, record->kind, record->ref, &draft->location});
+}
+
+hotshelf_status draft_reclaim(struct draft *draft, struct call *call)
+{
+    struct todo_record *record = &draft->record;
+    if (record->fields.state != HOTSHELF_TODO_OPEN)
+        return draft_forget(draft, call);
+    enum todo_cause cause =
+        todo_due_apply_on_time(call->view, draft->location.kind, &record->fields);
+    hotshelf_status status = emit(draft, call, cause, HEAP_RECLAIM);
+    if (!status)
+        writer_add(
+            call, &todo_forgotten,
+            &(struct todo_forgotten){record->user, record->kind, record->ref, &draft->location});
+    return status;
 }
 
 hotshelf_status draft_catch_up(struct call *call, struct draft *draft)

@@ -51,6 +51,19 @@ hotshelf_status draft_check_start(const struct draft *draft, struct call *call);
 hotshelf_status draft_emit(struct draft *draft, struct call *call, enum todo_cause cause);
 hotshelf_status draft_forget(struct draft *draft, struct call *call);
 
+/*
+ * Forgets a stored todo whose KEEP has passed. If it is still stored as open, its deadline is
+ * announced in the same step, which so needs no memory for long.
+ */
+hotshelf_status draft_reclaim(struct draft *draft, struct call *call);
+
+/* Lets a cursor go on after its todo has been forgotten. False if the list has gone with it. */
+static inline bool draft_pass_forgotten(struct packed_list_cursor *cursor)
+{
+    cursor->place.size = 0;
+    return --cursor->entries > 0;
+}
+
 /* Stores the effect of a stored todo's deadline, if that has passed. */
 hotshelf_status draft_catch_up(struct call *call, struct draft *draft);
 

@@ -1,6 +1,7 @@
 #include "engine/domains/todo/tasks/todo_sweep.h"
 
 #include "engine/domains/todo/tasks/draft.h"
+#include "engine/domains/todo/tasks/todo_private.h"
 
 #define SWEEP_LOOKAHEAD 3 /* how many users ahead to prefetch */
 #define SWEEP_PREFETCH 248
@@ -24,16 +25,19 @@ static hotshelf_status sweep_list(struct call *call, struct deadline deadline,
         const struct todo_fields *fields = &draft.record.fields;
         if (todo_next_ms(fields) <= deadline.time) {
             budget->spent += TASK_FACT_WORK;
-            if (fields->state != HOTSHELF_TODO_OPEN)
-                return draft_forget(&draft, call); /* which invalidates the cursor */
-            hotshelf_status status = draft_catch_up(call, &draft);
-            if (status || budget_left(budget) == 0)
+            bool forgets = fields->state != HOTSHELF_TODO_OPEN;
+            hotshelf_status status =
+                forgets ? draft_forget(&draft, call) : draft_catch_up(call, &draft);
+            if (status || (forgets && !draft_pass_forgotten(&cursor)) || budget_left(budget) == 0 ||
+                !heap_admits(&call->writer->state.heap))
                 return status;
+            if (forgets)
+                continue;
         }
         swept.next_ms = MIN(swept.next_ms, todo_next_ms(fields));
     }
     budget->spent += TASK_FACT_WORK;
-    return writer_emit(call, HEAP_UPKEEP, &todo_swept, &swept);
+    return writer_emit(call, HEAP_FINISH, &todo_swept, &swept);
 }
 
 static hotshelf_status sweep(struct call *call, struct budget *budget)
@@ -46,7 +50,10 @@ static hotshelf_status sweep(struct call *call, struct budget *budget)
     hotshelf_status status =
         sweep_list(call, deadline_index_at(call->view, deadlines, 0), budget, &walked);
     budget->spent += walked;
-    return status;
+    if (status != HOTSHELF_OOM || !heap_admits(&call->writer->state.heap))
+        return status;
+    struct todo_private *own = writer_private(call->writer, DOMAIN_TODO);
+    return reclaim_step(call, &own->reclaim, budget);
 }
 
 const struct task todo_sweep_task = {

@@ -63,7 +63,7 @@ static hotshelf_status expire_by(struct call *call, const char *name, int64_t un
         return HOTSHELF_OK;
     return fact.expires_ms <= call->now_ms
                ? key_delete(call, fact.key)
-               : writer_emit(call, zset.expires_ms == UNSET ? HEAP_GROW : HEAP_UPKEEP,
+               : writer_emit(call, zset.expires_ms == UNSET ? HEAP_GROW : HEAP_AMEND,
                              &key_expiry_set, &fact);
 }
 

@@ -120,7 +120,7 @@ static hotshelf_status rename_key(struct call *call)
         return REFUSE(call, HOTSHELF_ERR, "no such key");
     if (!bytes_equal(fact.key, fact.to))
         status =
-            writer_emit(call, exists(call, fact.to) ? HEAP_UPKEEP : HEAP_GROW, &key_renamed, &fact);
+            writer_emit(call, exists(call, fact.to) ? HEAP_AMEND : HEAP_GROW, &key_renamed, &fact);
     return status ? status : reply_ok(call->reply);
 }
 

@@ -1,0 +1,9 @@
+/* What the writer keeps for todos in its own memory: see writer_private(). */
+#pragma once
+
+#include "engine/domains/todo/tasks/reclaim.h"
+
+struct todo_private {
+    uint64_t reconciles[HOTSHELF_FILTER_QUIET + 1]; /* since the start, by what stopped them */
+    struct reclaim_pass reclaim;
+};
