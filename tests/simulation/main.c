@@ -64,6 +64,7 @@ static bool report(const struct statistics *all)
         {all->disk_failures, "failed disk calls", !is_pair},
         {all->allocation_failures, "failed allocations", !is_pair},
         {all->oom_refusals, "refusals with OOM", !is_pair},
+        {all->full_turns, "turns with memory full", !is_pair},
         {all->checkpoints, "checkpoints", !is_pair},
         {all->clean_stops, "clean stops", !is_pair},
         {all->failovers, "failovers", is_pair},

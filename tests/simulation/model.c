@@ -22,7 +22,7 @@ static void count_write(struct world *world)
     world->model.time_ms = now_of(world);
 }
 
-/* Whether the command went through. world_call() gives OOM only after an injected failure. */
+/* Whether the command went through. world_call() has already judged an OOM. */
 static bool expect_status(struct world *world, hotshelf_status status, hotshelf_status wanted)
 {
     world_expect(world, status == wanted || status == HOTSHELF_OOM,

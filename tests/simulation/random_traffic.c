@@ -173,7 +173,8 @@ void traffic_make(struct world *world)
         return;
     }
     hotshelf_status status = world_call_line(world, &client->line);
-    world_expect(world, status != HOTSHELF_OOM || system_failures() > client->failures,
+    world_expect(world,
+                 status != HOTSHELF_OOM || system_failures() > client->failures || world->fills,
                  "%s got OOM after its wait, though no allocation failed",
                  client->line.request.command->name);
     world->statistics->traffic_accepted[client->pattern] += status == HOTSHELF_OK;

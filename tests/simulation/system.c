@@ -1,6 +1,7 @@
 #include "simulation/system.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 static struct {
@@ -88,6 +89,17 @@ int __wrap_madvise(void *at, size_t size, int advice)
     (void)size;
     (void)advice;
     return 0;
+}
+
+/* The thread that backs extents ahead of need would race the writer for the planned failure. */
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                          void *argument)
+{
+    (void)thread;
+    (void)attributes;
+    (void)run;
+    (void)argument;
+    return EAGAIN;
 }
 
 ssize_t __wrap_getrandom(void *data, size_t size, unsigned flags)

@@ -2,6 +2,7 @@
 
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/replica.h"
+#include "simulation/full_memory.h"
 #include "simulation/system.h"
 
 #include <errno.h>
@@ -36,8 +37,9 @@ hotshelf_status world_call_line(struct world *world, struct line *line)
     hotshelf_status status = reads ? engine_read(&world->engine, request, true, &reply)
                                    : engine_write(&world->engine, request, &reply);
     system_let_fail(false);
-    world_expect(world, status != HOTSHELF_OOM || system_failures() > failures || has_waited,
-                 "%s got OOM, though no allocation failed", request->command->name);
+    world_expect(
+        world, status != HOTSHELF_OOM || system_failures() > failures || has_waited || world->fills,
+        "%s got OOM, though no allocation failed", request->command->name);
     world->statistics->oom_refusals += status == HOTSHELF_OOM;
     return status;
 }
@@ -124,6 +126,8 @@ static bool commit(struct world *world)
 
 static void send_requests(struct world *world)
 {
+    if (world->fills)
+        full_memory_step(world);
     for (uint32_t left = world_below(world, 12); left > 0 && engine_admits(&world->engine);
          left--) {
         uint64_t number = world->model.writes - world->first_write;
@@ -291,6 +295,34 @@ static void live(struct world *world)
     world_expect(world, disk_open_files(&world->disk) == 0, "a file was left open");
 }
 
+/* A last life, with no faults: however full the memory is, time alone must free it. */
+static void outlive_the_data(struct world *world)
+{
+    struct engine *engine = &world->engine;
+    world->disk.failures = world->disk.stop_in = world->disk.fail_in = 0;
+    system_fail_in(0);
+    start(world);
+    for (uint32_t turns = 0; full_memory_step(world); turns++)
+        world_expect(world, turns < STOP_TURNS_MAX && take_turn(world, 4), "memory does not fill");
+    world->fills = false;
+    full_memory_outlive(world);
+    for (uint32_t turns = 0;
+         turns == 0 || scheduler_next_ms(&engine->writer) <= engine_now_ms(engine) ||
+         !engine_admits(engine) || engine_pending(engine) > engine_published(engine);
+         turns++) {
+        world_expect(world, turns < STOP_TURNS_MAX, "expiry has stopped");
+        disk_finish_job(&world->disk);
+        world_move_clocks(world);
+        if (engine_tasks_due(engine))
+            engine_run_tasks(engine);
+        commit(world);
+    }
+    full_memory_expect_freed(world);
+    disk_crash(&world->disk, false);
+    traffic_forget(&world->traffic);
+    engine_close(engine);
+}
+
 void world_init(struct world *world, uint64_t seed, struct statistics *statistics)
 {
     world->seed = seed;
@@ -316,8 +348,11 @@ void world_run(uint64_t seed, struct statistics *statistics)
     INVARIANT(world);
     world_init(world, seed, statistics);
     world->rewinds = seed % 8 == 0;
+    world->fills = seed % 32 == 20;
     for (; world->life < LIVES; world->life++)
         live(world);
+    if (world->fills)
+        outlive_the_data(world);
     statistics->allocation_failures += system_failures();
     world_free(world);
     free(world);

@@ -22,7 +22,7 @@
 struct statistics {
     uint64_t crashes, power_cuts, in_recovery, in_checkpoints, clean_stops;
     uint64_t disk_failures, allocation_failures, torn_tails, checkpoints, writes;
-    uint64_t oom_refusals;
+    uint64_t oom_refusals, full_turns;
     uint64_t failovers, cuts, installs, early_checkpoints; /* of a pair */
     uint64_t traffic_accepted[TRAFFIC_PATTERNS_MAX];
     uint64_t digest; /* of every reply hash, to show that a seed repeats itself */
@@ -43,6 +43,8 @@ struct world {
     int64_t wall_ms, steady_ms;
     bool rewinds; /* its time is brought back now and then, so it has random traffic alone and no
                      model */
+    bool fills;   /* it also has the traffic of full_memory.h */
+    uint32_t bulk_todos;
 
     struct engine engine;
     struct command_table table;
@@ -86,8 +88,8 @@ static inline uint32_t world_below(struct world *world, uint64_t bound)
 }
 
 /*
- * Each runs a command on the latest state. The reply is in `answer`, until the next. The data never
- * fills the memory, so OOM ends the run unless an allocation was made to fail within the command.
+ * Each runs a command on the latest state. The reply is in `answer`, until the next. Unless the
+ * world `fills` its memory, OOM ends the run if no allocation was made to fail within the command.
  * A request that has waited may have met that failure earlier, which its sender must check.
  */
 hotshelf_status world_call_line(struct world *world, struct line *line);
