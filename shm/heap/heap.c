@@ -37,8 +37,16 @@ int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure 
     return fail_errno(failure, error, "cannot set up the allocator");
 }
 
+static void drop_cache(struct heap *heap)
+{
+    if (heap->cache)
+        heap->cache->destroy(heap->cache);
+    heap->cache = NULL;
+}
+
 void heap_destroy(struct heap *heap)
 {
+    drop_cache(heap);
     while (snapshot_shrink(&heap->snapshot))
         continue;
     buffer_free(&heap->limbo);
@@ -201,6 +209,8 @@ void heap_keep(struct heap *heap)
 
 void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
 {
+    if (heap->journal.size > savepoint.journal_size)
+        drop_cache(heap);
     heap->lazy_free.size = savepoint.lazy_free_size;
     heap->unfinished = savepoint.unfinished;
     for (; heap->objects_freed > savepoint.objects_freed; heap->objects_freed--) {

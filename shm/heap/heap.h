@@ -15,6 +15,11 @@
 #include "shm/mvcc/undo.h"
 #include "shm/mvcc/view.h"
 
+/* Data in private memory that is derived from the heap's. A rollback or the heap's end frees it. */
+struct heap_cache {
+    void (*destroy)(struct heap_cache *cache);
+};
+
 struct heap {
     struct segment segment;
     struct slabs slabs;
@@ -36,6 +41,8 @@ struct heap {
 
     struct buffer journal; /* what to undo, while a savepoint is open */
     uint32_t savepoints;
+
+    struct heap_cache *cache; /* or null */
 };
 
 struct heap_savepoint {

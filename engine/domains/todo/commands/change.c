@@ -1,5 +1,6 @@
 /* The commands that change one todo, which are "direct calls" as opposed to TODO.SYNC. */
 #include "engine/domains/todo/commands/todo_handlers.h"
+#include "engine/domains/todo/model/long_lists.h"
 #include "engine/domains/todo/tasks/draft.h"
 
 #include <inttypes.h>
@@ -44,7 +45,7 @@ static hotshelf_status look_up(struct call *call, struct subject *subject)
     struct packed_list_cursor cursor;
     packed_list_open(&cursor, call->view, &call->root->todos, record->user);
     subject->todos_of_user = cursor.entries;
-    if (!todo_find(&cursor, draft->location.kind, record->ref))
+    if (!long_lists_find(&call->writer->state.heap, &cursor, draft->location.kind, record->ref))
         return HOTSHELF_OK;
 
     draft_copy(draft, call, record->user, &cursor);

@@ -20,8 +20,8 @@ struct choice {
 };
 
 /* For a gate or the default list. Most todos are ruled out by their entry alone. */
-static bool is_current(struct call *call, const struct filter *filter,
-                       const struct todo_entry *entry, struct todo_fields *fields)
+ALWAYS_INLINE bool is_current(struct call *call, const struct filter *filter,
+                              const struct todo_entry *entry, struct todo_fields *fields)
 {
     bool gate = filter->action.data != NULL;
     if (entry->state != HOTSHELF_TODO_OPEN || call->root->all_kinds_paused ||
@@ -37,8 +37,8 @@ static bool is_current(struct call *call, const struct filter *filter,
 }
 
 /* Fills in `fields` if it passes. */
-static bool passes(struct call *call, const struct filter *filter, const struct todo_entry *entry,
-                   struct todo_fields *fields)
+ALWAYS_INLINE bool passes(struct call *call, const struct filter *filter,
+                          const struct todo_entry *entry, struct todo_fields *fields)
 {
     if (filter->kind && entry->kind != filter->kind)
         return false;
@@ -77,6 +77,57 @@ static void sort(const struct choice **order, size_t count)
     }
 }
 
+/* `order` is a binary heap with the least urgent on top, but for the choice at `place`. */
+static void sift_down(const struct choice **order, size_t count, size_t place)
+{
+    const struct choice *choice = order[place];
+    for (size_t child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && compare_choices(&order[child], &order[child + 1]) < 0;
+        if (compare_choices(&choice, &order[child]) > 0)
+            break;
+        order[place] = order[child];
+    }
+    order[place] = choice;
+}
+
+/* By the entry alone, which has the level unless a deadline has passed and may have raised it. */
+static bool comes_after(const struct call *call, const struct todo_entry *entry,
+                        const struct todo_fields *earlier)
+{
+    int64_t due_ms = uint48_value(entry->due);
+    if (entry->state == HOTSHELF_TODO_OPEN && !entry->escalated && due_ms <= call->now_ms)
+        return false;
+    if (entry->level != earlier->level)
+        return entry->level < earlier->level;
+    if (entry->priority != earlier->priority)
+        return entry->priority < earlier->priority;
+    return due_ms >= earlier->due_ms;
+}
+
+/*
+ * The first `filter->limit` choices are in `order`. Each of the cursor's other todos takes the
+ * place of the least urgent of those, if it is more urgent.
+ */
+static void keep_most_urgent(struct call *call, const struct filter *filter,
+                             struct packed_list_cursor *cursor, struct choice *choices,
+                             const struct choice **order)
+{
+    size_t count = filter->limit;
+    for (size_t place = count / 2; place-- > 0;)
+        sift_down(order, count, place);
+    struct choice *next = choices + count;
+    for (const struct todo_entry *entry;
+         next < choices + cursor->entries && (entry = packed_list_next(cursor));) {
+        if (comes_after(call, entry, &order[0]->fields) ||
+            !passes(call, filter, entry, &next->fields) ||
+            compare_choices(&(const struct choice *){next}, &order[0]) > 0)
+            continue;
+        next->place = cursor->place;
+        order[0] = next++;
+        sift_down(order, count, 0);
+    }
+}
+
 static hotshelf_status reply_chosen(struct call *call, const struct filter *filter)
 {
     struct bytes user = call->request->args[TODO_USER].text;
@@ -93,16 +144,17 @@ static hotshelf_status reply_chosen(struct call *call, const struct filter *filt
     }
 
     uint32_t count = 0;
-    for (const struct todo_entry *entry;
-         count < cursor.entries && (entry = packed_list_next(&cursor));) {
+    uint32_t most = (uint32_t)MIN(cursor.entries, filter->limit);
+    for (const struct todo_entry *entry; count < most && (entry = packed_list_next(&cursor));) {
         if (!passes(call, filter, entry, &choices[count].fields))
             continue;
         choices[count].place = cursor.place;
         order[count] = &choices[count];
         count++;
     }
+    if (count == filter->limit && count > 0)
+        keep_most_urgent(call, filter, &cursor, choices, order);
     sort(order, count);
-    count = (uint32_t)MIN(count, filter->limit);
     reply_list(call->reply, count);
     for (size_t i = 0; i < count; i++)
         todo_reply(call, user, packed_list_fetch(call->view, order[i]->place, cursor.copy),

@@ -2,6 +2,7 @@
 
 #include "engine/core/probe.h"
 #include "engine/domains/events/model/topics.h"
+#include "engine/domains/todo/model/long_lists.h"
 
 static struct todo_location locate(struct state *state, struct bytes user, struct bytes kind,
                                    struct bytes ref)
@@ -10,7 +11,7 @@ static struct todo_location locate(struct state *state, struct bytes user, struc
     struct todo_location location = {index_find(view, &state->root->kinds, kind)};
     struct packed_list_cursor cursor;
     packed_list_open(&cursor, view, &state->root->todos, user);
-    if (todo_find(&cursor, location.kind, ref))
+    if (long_lists_find(&state->heap, &cursor, location.kind, ref))
         location.place = cursor.place;
     return location;
 }
@@ -27,6 +28,9 @@ static void remove_todo(struct state *state, struct bytes user, struct todo_loca
 {
     struct heap *heap = &state->heap;
     const struct todo_entry *entry = packed_list_peek(heap, location->place);
+    if (heap->cache)
+        long_lists_remove(heap, index_find(&heap->latest, &state->root->todos.index, user),
+                          location->place);
     count_open(heap, location->kind, -(entry->state == HOTSHELF_TODO_OPEN));
     if (entry->data)
         heap_free(heap, entry->data);
@@ -81,6 +85,27 @@ void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,
     store(heap, entry, record);
 }
 
+static void put(struct state *state, struct todo_location *location,
+                const struct todo_record *record)
+{
+    struct heap *heap = &state->heap;
+    struct packed_lists *todos = &state_edit_root(state)->todos;
+    shm_ref list = index_find(&heap->latest, &todos->index, record->user);
+    if (location->place.part) {
+        store(heap, packed_list_edit(heap, location->place), record);
+        if (heap->cache)
+            long_lists_change(heap, list, location->place);
+    } else {
+        size_t size = sizeof(struct todo_entry) + record->ref.size;
+        todo_fill(heap,
+                  packed_list_append_at(heap, todos, record->user, &list, size, &location->place),
+                  location->kind, record);
+        if (heap->cache)
+            long_lists_add(heap, list, location->place);
+    }
+    packed_list_due_at_by(heap, todos, list, todo_next_ms(&record->fields));
+}
+
 static bool apply_changed(struct state *state, const void *data)
 {
     const struct todo_changed *fact = data;
@@ -102,15 +127,7 @@ static bool apply_changed(struct state *state, const void *data)
         topics_announce(state, TOPIC_TODO);
     if (location->place.part && fact->cause == TODO_ADDED)
         remove_todo(state, record->user, location);
-    struct heap *heap = &state->heap;
-    struct packed_lists *todos = &state_edit_root(state)->todos;
-    size_t size = sizeof(struct todo_entry) + record->ref.size;
-    if (location->place.part)
-        store(heap, packed_list_edit(heap, location->place), record);
-    else
-        todo_fill(heap, packed_list_append(heap, todos, record->user, size, &location->place),
-                  location->kind, record);
-    packed_list_due_by(heap, todos, record->user, todo_next_ms(&record->fields));
+    put(state, location, record);
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "engine/domains/todo/tasks/todo_sweep.h"
 
+#include "engine/domains/todo/model/long_lists.h"
 #include "engine/domains/todo/tasks/draft.h"
 #include "engine/domains/todo/tasks/todo_private.h"
 
@@ -12,6 +13,20 @@ static int64_t next_due_ms(struct writer *writer)
         .time;
 }
 
+/* Takes one todo, as that may free the index. The list stays due until a step finds none. */
+static hotshelf_status sweep_indexed(struct call *call, struct list_index *index,
+                                     struct packed_list_cursor *cursor, struct deadline deadline)
+{
+    struct todo_swept swept = {packed_list_name(&call->writer->state.heap, deadline.record)};
+    if (!list_index_seek_due(index, cursor, deadline.time, &swept.next_ms))
+        return writer_emit(call, HEAP_FINISH, &todo_swept, &swept);
+    packed_list_next(cursor);
+    struct draft draft;
+    draft_copy(&draft, call, swept.user, cursor);
+    return draft.record.fields.state == HOTSHELF_TODO_OPEN ? draft_catch_up(call, &draft)
+                                                           : draft_forget(&draft, call);
+}
+
 /* Goes only up to the list's own deadline, so that events come in order of deadline. */
 static hotshelf_status sweep_list(struct call *call, struct deadline deadline,
                                   struct budget *budget, size_t *walked)
@@ -19,6 +34,13 @@ static hotshelf_status sweep_list(struct call *call, struct deadline deadline,
     struct todo_swept swept = {packed_list_name(&call->writer->state.heap, deadline.record), UNSET};
     struct packed_list_cursor cursor;
     packed_list_open_at(&cursor, call->view, deadline.record);
+    struct list_index *index = cursor.entries >= LONG_LIST
+                                   ? long_lists_use(&call->writer->state.heap, deadline.record)
+                                   : NULL;
+    if (index) {
+        budget->spent += TASK_FACT_WORK;
+        return sweep_indexed(call, index, &cursor, deadline);
+    }
     for (; packed_list_next(&cursor); ++*walked) {
         struct draft draft;
         draft_copy(&draft, call, swept.user, &cursor);
