@@ -6,6 +6,7 @@
 
 #define OWN_DESCRIPTORS 32
 #define FIRST_REQUEST_MS 10000 /* a full server drops a client that has sent none in this time */
+#define RAISE_EVERY_MS 200
 
 uint32_t client_limits_connections(void)
 {
@@ -32,6 +33,37 @@ bool client_limits_admit(struct server *server, int fd)
     return false;
 }
 
+/*
+ * Only a full socket counts. Replies that wait for the disk are not the client's doing, and the
+ * library, which alone uses rings, reads whenever it cannot write.
+ */
+static bool is_backlogged(const struct session *session)
+{
+    return session_unsent_bytes(session) >= session->out_limit &&
+           transport_sending(session->transport);
+}
+
+void client_limits_note_backlog(struct session *session)
+{
+    struct server *server = session->server;
+    if (!is_backlogged(session))
+        return;
+    queue_add(&server->backlogged, &session->in_backlogged);
+    server->next_raise_ms = MIN(server->next_raise_ms, server->now_ms + RAISE_EVERY_MS);
+}
+
+void client_limits_raise_output(struct server *server)
+{
+    server->next_raise_ms = UNSET;
+    for (struct queue_link *link; (link = TAILQ_FIRST(&server->backlogged));) {
+        struct session *session = SESSION_OF(link, in_backlogged);
+        queue_remove(&server->backlogged, link);
+        if (is_backlogged(session))
+            session->out_limit *= 2;
+        session_mark_dirty(session);
+    }
+}
+
 static void set_counted_bytes(struct session *session, size_t bytes)
 {
     session->server->client_bytes += bytes - session->counted_bytes;
@@ -55,7 +87,8 @@ static void drop_largest(struct server *server)
 void client_limits_count_memory(struct session *session)
 {
     struct server *server = session->server;
-    size_t bytes = session->in.size + session->out.size + session->transaction.frames.size;
+    size_t bytes = session->in.size + session->backlog_bytes + session->out.size +
+                   session->transaction.frames.size;
     set_counted_bytes(session, session->state == SESSION_BROKEN ? 0 : bytes);
     while (server->client_bytes > server->options.client_memory)
         drop_largest(server);

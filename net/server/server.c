@@ -103,7 +103,7 @@ int server_create(struct server **result, const struct server_options *options,
     server->options = *options;
     server->table = *table;
     server->tcp_fd = server->local_fd = server->directory.fd = server->directory.lock_fd = -1;
-    server->stop_by_ms = server->next_timeout_ms = UNSET;
+    server->stop_by_ms = server->next_timeout_ms = server->next_raise_ms = UNSET;
     server->connections_max = client_limits_connections();
     if (options->client_memory == 0)
         server->options.client_memory = CLIENT_LIMITS_DEFAULT_MEMORY;
@@ -114,6 +114,7 @@ int server_create(struct server **result, const struct server_options *options,
     TAILQ_INIT(&server->deferring);
     TAILQ_INIT(&server->throttled);
     TAILQ_INIT(&server->blocked);
+    TAILQ_INIT(&server->backlogged);
     int error = acquire_resources(server, failure);
     if (error) {
         server_destroy(server);
@@ -289,7 +290,8 @@ static int64_t time_to_sleep_ms(struct server *server)
         return 0;
     int64_t engine_ms = engine_deadline_ms(server->engine);
     int64_t tick_ms = MIN(server->next_tick_ms, server->replication.status.next_tick_ms);
-    int64_t sleep_ms = MIN(MIN(tick_ms, server->next_timeout_ms), engine_ms) - time_steady_ms();
+    int64_t sessions_ms = MIN(server->next_timeout_ms, server->next_raise_ms);
+    int64_t sleep_ms = MIN(MIN(tick_ms, sessions_ms), engine_ms) - time_steady_ms();
     return MAX(sleep_ms, 0);
 }
 
@@ -301,6 +303,8 @@ static int take_turn(struct server *server, struct failure *failure)
     server_read_clocks(server);
     if (server->now_ms >= server->next_tick_ms)
         tick(server);
+    if (server->now_ms >= server->next_raise_ms)
+        client_limits_raise_output(server);
     error = commit_and_flush(server, failure);
     if (error)
         return error;

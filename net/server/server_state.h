@@ -30,13 +30,15 @@ struct server {
 
     /* All the sessions, and then those that: */
     struct queue sessions;
-    struct queue newcomers; /* have yet to send a whole request; oldest first */
-    struct queue ready;     /* may have a request to run */
-    struct queue dirty;     /* may have something to send, or be finished */
-    struct queue deferring; /* have replies that wait for a batch to be published */
-    struct queue throttled; /* have a write that waits to be admitted; longest waiting first */
-    struct queue blocked;   /* have a request whose handler has asked to wait */
+    struct queue newcomers;  /* have yet to send a whole request; oldest first */
+    struct queue ready;      /* may have a request to run */
+    struct queue dirty;      /* may have something to send, or be finished */
+    struct queue deferring;  /* have replies that wait for a batch to be published */
+    struct queue throttled;  /* have a write that waits to be admitted; longest waiting first */
+    struct queue blocked;    /* have a request whose handler has asked to wait */
+    struct queue backlogged; /* have a request that waits for the client to read its replies */
 
+    int64_t next_raise_ms;   /* of the backlogged sessions' limits; UNSET if there are none */
     int64_t next_timeout_ms; /* no blocked session times out before this */
     /* What had been published when deferred replies, and blocked sessions, were last checked. */
     uint64_t deferred_checked_batch, blocked_checked_batch;

@@ -2,6 +2,8 @@
 
 #include "net/io/time.h"
 
+#include <stdlib.h>
+
 #define EVICT_AFTER_MS 500
 
 void session_defer_replies(struct session *session, size_t offset)
@@ -17,6 +19,38 @@ void session_defer_replies(struct session *session, size_t offset)
     session->deferred[session->deferred_count++] =
         (struct deferred_replies){batch, offset, {session->timing.since_ns}};
     queue_add(&server->deferring, &session->in_deferring);
+}
+
+/* Takes over the buffer's memory. */
+static void add_to_backlog(struct session *session, struct buffer *bytes, size_t sent)
+{
+    struct output_chunk *chunk = bytes->failed ? NULL : malloc(sizeof *chunk);
+    if (!chunk) {
+        buffer_free(bytes);
+        session_break(session);
+        return;
+    }
+    *chunk = (struct output_chunk){.bytes = *bytes, .sent = sent};
+    STAILQ_INSERT_TAIL(&session->backlog, chunk, entry);
+    session->backlog_bytes += bytes->size - sent;
+    *bytes = (struct buffer){0};
+}
+
+void session_spill_output(struct session *session)
+{
+    size_t end = session_sendable_end(session);
+    if (end == session->out_sent)
+        return;
+    struct buffer spilled = session->out;
+    session->out = (struct buffer){0};
+    buffer_append(&session->out, spilled.data + end, spilled.size - end);
+    if (session->out.failed)
+        session_break(session);
+    for (size_t i = 0; i < session->deferred_count; i++)
+        session->deferred[i].offset -= end;
+    spilled.size = end;
+    add_to_backlog(session, &spilled, session->out_sent);
+    session->out_sent = 0;
 }
 
 void sessions_release_replies(struct server *server)
@@ -87,7 +121,7 @@ void sessions_close_all(struct server *server)
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
         struct session *session = SESSION_OF(link, in_sessions);
-        bool is_idle = session_awaits_input(session) && session->out.size == 0;
+        bool is_idle = session_awaits_input(session) && session_unsent_bytes(session) == 0;
         if (is_idle && session->state < SESSION_STOPPING)
             session_set_state(session, SESSION_STOPPING);
         else

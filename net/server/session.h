@@ -12,7 +12,7 @@
 
 #define SESSION_DEFERRED_MAX 2 /* for the sealed batch and for the open one */
 #define SESSION_LABEL_MAX 128
-#define SESSION_OUTPUT_FULL (8 * MIB) /* no further request runs while this much is unsent */
+#define SESSION_OUTPUT_FULL (8 * MIB) /* its `out_limit`, for as long as it keeps reading */
 
 /* The limits on a session that has come over TCP to a server with tenants, until its AUTH. */
 #define UNAUTHENTICATED_REQUEST_MAX (2 * KIB)
@@ -48,6 +48,13 @@ struct deferred_replies {
     struct reply_timing timing;
 };
 
+/* Much output is kept in several of these, so that no large buffer has to be moved or regrown. */
+struct output_chunk {
+    STAILQ_ENTRY(output_chunk) entry;
+    struct buffer bytes;
+    size_t sent;
+};
+
 /* While an EXEC runs: what its commands may change outside the engine, for if it is rolled back. */
 struct session_savepoint {
     const struct credential *credential;
@@ -59,7 +66,7 @@ struct session_savepoint {
 struct session {
     struct server *server;
     struct queue_link in_sessions, in_newcomers, in_ready, in_dirty, in_deferring, in_throttled,
-        in_blocked;
+        in_blocked, in_backlogged;
     uint64_t id;
     int fd;
     bool local; /* it came by the Unix socket */
@@ -77,8 +84,11 @@ struct session {
     enum session_input input;
     bool at_eof; /* the peer will send no more; what it has already sent still runs */
 
+    STAILQ_HEAD(, output_chunk) backlog; /* what is to be sent before `out` */
+    size_t backlog_bytes;                /* of that, how much is unsent */
     struct buffer out;
     size_t out_sent;
+    size_t out_limit; /* no further request runs while this much is unsent: see client_limits.h */
     size_t out_usual; /* how much `out` had at the last send */
     struct deferred_replies deferred[SESSION_DEFERRED_MAX];
     uint32_t deferred_count;
@@ -161,12 +171,23 @@ static inline bool session_is_unauthenticated(const struct session *session)
     return session->server->options.tenants && !session->credential && !session->local;
 }
 
+static inline size_t session_unsent_bytes(const struct session *session)
+{
+    return session->backlog_bytes + session->out.size - session->out_sent;
+}
+
+/* Where the deferred replies begin in `out`, or else its end. */
+static inline size_t session_sendable_end(const struct session *session)
+{
+    return session->deferred_count > 0 ? session->deferred[0].offset : session->out.size;
+}
+
 static inline bool session_runnable(const struct session *session)
 {
     size_t full =
-        session_is_unauthenticated(session) ? UNAUTHENTICATED_OUTPUT_FULL : SESSION_OUTPUT_FULL;
+        session_is_unauthenticated(session) ? UNAUTHENTICATED_OUTPUT_FULL : session->out_limit;
     return !session_waits(session) && session->state == SESSION_OPEN &&
-           session->out.size - session->out_sent < full;
+           session_unsent_bytes(session) < full;
 }
 
 /* Where its next reply goes. A new buffer starts at the size that the last one reached. */
@@ -187,6 +208,9 @@ static inline struct reply_timing *session_timing(struct session *session)
 
 /* Defers the output from `offset` on until the engine's latest state is published. */
 void session_defer_replies(struct session *session, size_t offset);
+
+/* Moves all of `out` but the deferred replies to the backlog, without copying it. */
+void session_spill_output(struct session *session);
 
 /* After engine_commit(): lets the replies go whose batches have been published. */
 void sessions_release_replies(struct server *server);

@@ -16,6 +16,7 @@
 /* A larger buffer is freed once sent, so that the next session reuses it while it is cached. */
 #define OUTPUT_KEPT_MAX (32 * KIB)
 #define OUTPUT_USUAL_MAX (512 * KIB)
+#define OUTPUT_SPILLED_MIN (4 * MIB)
 
 static void wake(struct session *session)
 {
@@ -106,14 +107,24 @@ void session_open(struct server *server, int fd, bool local)
                                 .local = local,
                                 .transport = transport,
                                 .input = INPUT_AWAITS_SOCKET,
+                                .out_limit = SESSION_OUTPUT_FULL,
                                 .timing = {time_ns(CLOCK_MONOTONIC)},
                                 .throttled_since_ms = UNSET,
                                 .evict_ms = UNSET,
                                 .opened_ms = server->now_ms};
+    STAILQ_INIT(&session->backlog);
     queue_add(&server->sessions, &session->in_sessions);
     queue_add(&server->newcomers, &session->in_newcomers);
     server->connections++;
     set_flow(session);
+}
+
+static void free_first_chunk(struct session *session)
+{
+    struct output_chunk *chunk = STAILQ_FIRST(&session->backlog);
+    STAILQ_REMOVE_HEAD(&session->backlog, entry);
+    buffer_free(&chunk->bytes);
+    free(chunk);
 }
 
 static void destroy(struct session *session)
@@ -126,12 +137,15 @@ static void destroy(struct session *session)
     queue_remove(&server->deferring, &session->in_deferring);
     queue_remove(&server->throttled, &session->in_throttled);
     queue_remove(&server->blocked, &session->in_blocked);
+    queue_remove(&server->backlogged, &session->in_backlogged);
     engine_cancel_wait(server->engine, &session->wait);
     server->connections--;
     server->client_bytes -= session->counted_bytes;
     transport_close(session->transport);
     ring_pair_close(&session->rings);
     buffer_free(&session->in);
+    while (!STAILQ_EMPTY(&session->backlog))
+        free_first_chunk(session);
     buffer_free(&session->out);
     buffer_free(&session->transaction.frames);
     for (size_t i = 0; i < SESSION_LABELS; i++)
@@ -225,17 +239,44 @@ static int64_t write_ring(struct session *session, struct bytes bytes)
     return written;
 }
 
-static void send_output(struct session *session)
+/* Returns how many bytes were taken, or a negative errno, which has broken the session. */
+static int64_t send_bytes(struct session *session, struct bytes bytes)
 {
-    struct buffer *out = &session->out;
-    size_t end = session->deferred_count > 0 ? session->deferred[0].offset : out->size;
-    if (end == session->out_sent)
-        return;
-    struct bytes bytes = {out->data + session->out_sent, end - session->out_sent};
     int64_t sent = session->rings.region ? write_ring(session, bytes)
                                          : transport_send(session->transport, bytes);
     if (sent < 0)
         session_break(session);
+    if (sent > 0)
+        session->out_limit = SESSION_OUTPUT_FULL;
+    return sent;
+}
+
+/* Returns whether all of it has gone. */
+static bool send_backlog(struct session *session)
+{
+    for (struct output_chunk *chunk; (chunk = STAILQ_FIRST(&session->backlog));) {
+        int64_t sent = send_bytes(session, buffer_from(&chunk->bytes, chunk->sent));
+        if (sent <= 0)
+            return false;
+        chunk->sent += (size_t)sent;
+        session->backlog_bytes -= (size_t)sent;
+        if (chunk->sent < chunk->bytes.size)
+            return false;
+        free_first_chunk(session);
+    }
+    return true;
+}
+
+static void send_output(struct session *session)
+{
+    struct buffer *out = &session->out;
+    if (session_sendable_end(session) - session->out_sent >= OUTPUT_SPILLED_MIN)
+        session_spill_output(session);
+    size_t end = session_sendable_end(session);
+    if (session->state == SESSION_BROKEN || !send_backlog(session) || end == session->out_sent)
+        return;
+    struct bytes bytes = {out->data + session->out_sent, end - session->out_sent};
+    int64_t sent = send_bytes(session, bytes);
     session->out_sent += (size_t)MAX(sent, 0);
     if (session->out_sent > out->size / 2) {
         session->out_usual = MIN(out->size, OUTPUT_USUAL_MAX);
@@ -266,6 +307,8 @@ static void manage_input(struct session *session)
         session_close(session); /* the client has gone, and all that it sent has run */
     if (!session_awaits_input(session) && session_runnable(session))
         wake(session);
+    else if (!session_awaits_input(session))
+        client_limits_note_backlog(session);
     if (!session->rings.region)
         set_flow(session);
 }
@@ -298,7 +341,7 @@ static void flush(struct session *session)
         manage_input(session);
     }
     client_limits_count_memory(session);
-    bool drained = session->out.size == 0 && !transport_sending(session->transport);
+    bool drained = session_unsent_bytes(session) == 0 && !transport_sending(session->transport);
     if (session->state == SESSION_BROKEN ||
         (session->state != SESSION_OPEN && drained && !must_linger(session)))
         destroy(session);

@@ -2,6 +2,7 @@
 import contextlib
 import mmap
 import os
+import re
 import select
 import socket
 import struct
@@ -9,8 +10,9 @@ import threading
 import time
 from pathlib import Path
 
+import pytest
 from clients import CallClient, resp_request
-from servers import PROGRAM, eventually
+from servers import PROGRAM, GatedServer, eventually
 
 
 def cpu_ticks(server):
@@ -38,18 +40,52 @@ def test_it_listens_on_loopback_only(server):
     assert [a for a in listening if a.endswith(f":{server.port:04X}")] == [f"0100007F:{server.port:04X}"]
 
 
-def test_a_client_that_does_not_read_is_held_back_and_loses_nothing(server):
-    slow, other = server.resp(), server.resp()
-    request = resp_request(["ECHO", "x" * 100000])
-    sent = 0
-    while select.select([], [slow.socket], [], 1)[1]:
-        sent += slow.socket.send(request[sent % len(request):])
-        assert sent < 100 << 20, "the server took everything"
-    assert other("ZADD", "z", 1, "m") == 1
+@pytest.mark.parametrize("way", ["resp", "binary"])
+def test_a_client_may_write_a_whole_pipeline_before_it_reads(server, way):
+    """Its requests, and their replies, are far more than the sockets hold."""
+    client, other = getattr(server, way)(), server.resp()
+    client.socket.settimeout(30)
+    rounds = range(1, 601)
+    client.send(*[command for n in rounds for command in [("ZINCRBY", "z", 1, "m"), ("ECHO", f"{n:100000}")]])
+    eventually(lambda: other("ZSCORE", "z", "m") == len(rounds))
     expect_asleep(server)
-    assert sent >= len(request)
-    for _ in range(sent // len(request)):
-        assert slow.receive() == "x" * 100000
+    for n in rounds:
+        assert client.receive() == n and client.receive() == f"{n:100000}"
+    eventually(lambda: server.info("client_bytes") < 1000)
+
+
+def test_a_client_that_never_reads_is_closed_at_the_limit_and_the_log_says_why(start):
+    server = start("--client-memory", "64M")
+    deaf, other = server.resp(), server.resp()
+    deaf.socket.settimeout(30)
+    number = deaf("CLIENT", "ID")
+    with pytest.raises(ConnectionError):
+        deaf.send(*[("ECHO", "x" * 100000)] * 1500)
+    assert other("PING") == "PONG" and server.info("client_bytes") < 1000
+    server.stop()
+    assert re.search(rf"closed client {number}, with \d+ bytes waiting: --client-memory is 64M", server.notices)
+
+
+def test_a_client_that_keeps_reading_may_ask_for_more_than_the_limit(start):
+    client = start("--client-memory", "64M").resp()
+    member = "m" * 500
+    assert client("ZADD", "z", *[word for n in range(1000) for word in (n, f"{member}{n:04}")]) == 1000
+    client.send(*[("ZRANGE", "z", 0, -1)] * 600)
+    first = client.stream.read(size := len(resp_request([f"{member}0000"] * 1000)))
+    assert all(client.stream.read(size) == first for _ in range(599)) and client("PING") == "PONG"
+
+
+def test_replies_that_wait_for_the_disk_do_not_get_their_client_closed(start):
+    server = start("disk", kind=GatedServer)
+    client = server.resp()
+    assert client("ZADD", "z", *[word for n in range(1000) for word in (n, f"{n:500}")]) == 1000
+    server.order("hold")
+    client.send(("ZADD", "other", 1, "m"), *[("ZRANGE", "z", 0, -1)] * 60)
+    eventually(lambda: server.info("client_bytes") >= 8 << 20)
+    expect_asleep(server)
+    assert server.info("client_bytes") < 9 << 20
+    server.order("release")
+    assert client.receive() == 1 and all(len(client.receive()) == 1000 for _ in range(60))
 
 
 def test_a_heavy_writer_does_not_starve_a_light_one(start):

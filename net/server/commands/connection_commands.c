@@ -266,7 +266,7 @@ static void describe_session(struct buffer *out, const struct session *session)
         " db=0 qbuf=%zu omem=%zu resp=%d way=%s lib-name=%s lib-ver=%s rights=%x user=%.*s\n",
         session->id, host, port, session->fd, label_of(session, LABEL_NAME),
         (session->server->now_ms - session->opened_ms) / SECOND_MS,
-        session->in.size - session->in_used, session->out.size - session->out_sent,
+        session->in.size - session->in_used, session_unsent_bytes(session),
         session->format == &resp2_format ? 2 : 3, way, label_of(session, LABEL_LIBRARY),
         label_of(session, LABEL_LIBRARY_VERSION),
         session->credential ? session->credential->tenant.rights : 0, (int)tenant.size,
