@@ -7,6 +7,7 @@
 #include "net/server/commands/admin_commands.h"
 #include "net/server/commands/connection_commands.h"
 #include "net/server/commands/info_commands.h"
+#include "net/server/commands/slowlog_commands.h"
 #include "net/server/commands/transaction_commands.h"
 
 /* In the order of their opcodes, which is also how COMMAND and help list them. */
@@ -38,6 +39,7 @@ static const struct command *const commands[] = {
     &sentinel_punsubscribe,
     &connection_maxstaleness,
     &admin_clock_accept,
+    &slowlog_command,
 };
 
 void connection_table_init(struct command_table *table)

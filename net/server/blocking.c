@@ -1,5 +1,7 @@
 #include "net/server/blocking.h"
 
+#include "net/protocol/binary.h"
+
 #define THROTTLE_MAX_MS 2000
 
 bool blocking_throttle(struct session *session)
@@ -43,6 +45,63 @@ struct wait *blocking_wait_of(struct session *session)
     return has_timed_out(session) ? NULL : &session->wait;
 }
 
+static void restart_slices(struct session *session)
+{
+    chunk_list_clear(&session->slices);
+    session->wait.is_over = NULL;
+}
+
+static void refuse_slices(struct session *session, size_t body)
+{
+    chunk_list_clear(&session->slices);
+    session->wait = (struct wait){.resumed = true};
+    struct refusal refusal;
+    refusal_set(&refusal, HOTSHELF_TOO_LARGE, "the reply does not fit in memory, or in %zu MiB",
+                BUFFER_MAX / MIB);
+    buffer_rewind(&session->out, body);
+    reply_error(&(struct reply){&session->out, session->format}, refusal.text);
+}
+
+void blocking_gather_slice(struct session *session, size_t start, hotshelf_status status)
+{
+    struct chunk_list *slices = &session->slices;
+    bool is_first = slices->unsent == 0;
+    if (status && is_first)
+        return;
+    /* It has read unpublished state, which later slices might not see: it waits for that batch. */
+    if (session->deferred_count > 0) {
+        restart_slices(session);
+        return;
+    }
+    session->server->next_timeout_ms = session->server->now_ms; /* it is to be woken at once */
+    if (status) {
+        chunk_list_clear(slices);
+        return;
+    }
+    bool is_binary = session->protocol == PROTOCOL_BINARY;
+    size_t body = start + (is_binary ? BINARY_REPLY_HEADER : 0);
+    struct bytes slice = buffer_from(&session->out, is_first ? start : body);
+    struct buffer copy = {0};
+    buffer_append(&copy, slice.data, slice.size);
+    if (!chunk_list_add(slices, copy, 0) || slices->unsent > BUFFER_MAX) {
+        refuse_slices(session, body);
+    } else if (!session->wait.wanted) {
+        char *header = STAILQ_FIRST(&slices->chunks)->bytes.data;
+        if (is_binary) /* this writes only the length, which is in the first chunk */
+            binary_end_frame(&(struct buffer){header, slices->unsent}, 0);
+        buffer_rewind(&session->out, start);
+        session_add_output(session, slices);
+    }
+}
+
+void blocking_restart_slices(struct server *server)
+{
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->sessions, entry)
+        if (SESSION_OF(link, in_sessions)->slices.unsent > 0)
+            restart_slices(SESSION_OF(link, in_sessions));
+}
+
 void blocking_block(struct session *session)
 {
     struct server *server = session->server;
@@ -53,6 +112,7 @@ void blocking_block(struct session *session)
             wait->most_ms == UNSET ? UNSET : server->now_ms + wait->most_ms + 1;
     wait->resumed = true;
     wait->wanted = false;
+    wait->most_ms = UNSET;
     int64_t until_ms = has_timed_out(session) ? server->now_ms : session->blocked_until_ms;
     server->next_timeout_ms = MIN(server->next_timeout_ms, until_ms);
     queue_add(&server->blocked, &session->in_blocked);

@@ -4,16 +4,32 @@
  *
  *     throttled  the request is a write, and the engine admits none until more has been committed
  *     blocked    its handler has asked to wait, as a blocking read does: see struct wait
+ *
+ * A read may also make a long reply in slices, with a turn for each. The server offers that by
+ * giving it a wait whose `most_ms` is UNSET. The handler replies a part, asks to wait, and returns
+ * OK. The parts are kept aside until the last has been made. A refusal drops them, as does
+ * command_wait(), and to have the handler start over the server clears the wait's `is_over`.
  */
 #pragma once
 
 #include "net/server/session.h"
+
+#define BLOCKING_FRESH_WAIT ((struct wait){.most_ms = UNSET})
 
 /* False if it has been throttled for too long, and the write is to be refused. */
 bool blocking_throttle(struct session *session);
 
 /* What to put in the session's next request: null once that has timed out. */
 struct wait *blocking_wait_of(struct session *session);
+
+/*
+ * After a run that has asked to wait, or that follows a slice; its reply is in `out` from `start`
+ * on. A slice is moved from there, and after the last one the whole reply is in the backlog.
+ */
+void blocking_gather_slice(struct session *session, size_t start, hotshelf_status status);
+
+/* When the engine has been reopened, and may have other data than the slices were made from. */
+void blocking_restart_slices(struct server *server);
 
 void blocking_block(struct session *session);
 void blocking_unblock(struct session *session);

@@ -4,8 +4,7 @@
  * A session's requests wait while it has `out_limit` bytes of replies unsent, so a client that
  * reads more slowly than it asks costs little memory. But one that writes a whole pipeline before
  * it reads would then wait for ever. So the limit keeps doubling while a client reads nothing,
- * until its pipeline has run or the memory of all clients is used up. Any reading sets the limit
- * back.
+ * until its pipeline has run or the memory of all clients is used up. Any reading resets it.
  */
 #pragma once
 

@@ -11,10 +11,18 @@
 
 #include <stdlib.h>
 
-/* Work in a turn, counted in requests. A finished sync is noticed only between turns. */
+/*
+ * A turn ends at a count of work, in which a usual request is one, or when its requests have run
+ * for TURN_NS, whichever comes first. A finished sync is noticed only between turns.
+ */
+#define TURN_NS (2 * MS_NS)
 #define TURN_WORK 512
 #define TURN_WORK_MAX (2 * TURN_WORK) /* at which even decoded requests are left for later */
 #define BYTES_PER_WORK 256
+
+/* The coarse clock ticks at least this often, on any kernel. */
+#define COARSE_TICK_MAX_US 10000
+#define EXACT_LAPS_AFTER_OVERRUN 128
 
 /* Decoding pauses once this much of the arena is used. What is left has room for any request. */
 #define ARENA_VALUES 1024
@@ -30,8 +38,21 @@ struct slot {
     struct frame frame;
     const struct command *command; /* null if the frame names none */
     hotshelf_status status;        /* of decoding and binding */
+    bool is_queued;                /* for EXEC; set once it is served */
     struct request request;
     struct refusal refusal;
+};
+
+/*
+ * Times requests, for the turn's budget and the slow log. Reading the exact clock after each would
+ * cost a cheap request several percent. So that is done after each group, and after a request only
+ * if the coarse clock, which is nearly free, has ticked. A long request always spans a tick, and
+ * its lap then includes whatever ran since the last reading: part of one group, within one tick.
+ */
+struct stopwatch {
+    int64_t exact_ns, coarse_ns; /* at the last reading */
+    int64_t turn_ns;             /* what this turn's requests have taken */
+    uint32_t exact_laps;         /* so many more are taken, tick or no tick */
 };
 
 struct arena_memory {
@@ -46,13 +67,16 @@ struct dispatcher {
     struct arena_memory memory;
     struct arena_memory queued_memory; /* for EXEC, which runs while `memory` is in use */
     struct retries retries;
+    struct stopwatch stopwatch;
 };
 
 struct dispatcher *dispatcher_create(void)
 {
     struct dispatcher *dispatcher = malloc(sizeof *dispatcher);
-    if (dispatcher)
-        dispatcher->retries = (struct retries){0};
+    if (!dispatcher)
+        return NULL;
+    dispatcher->retries = (struct retries){0};
+    dispatcher->stopwatch = (struct stopwatch){0};
     return dispatcher;
 }
 
@@ -89,14 +113,20 @@ static hotshelf_status find_command(const struct command_table *table, struct sl
     return slot->command ? HOTSHELF_OK : command_table_refuse_unknown(table, name, &slot->refusal);
 }
 
+static void decode_frame(struct session *session, struct bytes input,
+                         struct resp_progress *progress, struct arena *arena, struct slot *slot)
+{
+    slot->decoded = session->protocol == PROTOCOL_BINARY
+                        ? binary_decode_request(input, arena, &slot->frame, &slot->refusal)
+                        : resp_decode_request(input, progress, arena, &slot->frame, &slot->refusal);
+}
+
 static void decode(struct session *session, struct bytes input, struct resp_progress *progress,
                    struct arena *arena, struct slot *slot)
 {
     slot->session = session;
     slot->command = NULL;
-    slot->decoded = session->protocol == PROTOCOL_BINARY
-                        ? binary_decode_request(input, arena, &slot->frame, &slot->refusal)
-                        : resp_decode_request(input, progress, arena, &slot->frame, &slot->refusal);
+    decode_frame(session, input, progress, arena, slot);
     bool framed = slot->decoded != DECODED_PARTIAL && slot->decoded != DECODED_BROKEN;
     slot->source = (struct bytes){input.data, framed ? slot->frame.size : input.size};
     slot->status = slot->decoded == DECODED_REQUEST ? find_command(&session->server->table, slot)
@@ -227,7 +257,7 @@ static void await_retry(const struct slot *slot)
         session_close(session);
 }
 
-static void run(struct slot *slot, bool latest, struct reply *reply)
+static hotshelf_status run(struct slot *slot, bool latest, struct reply *reply)
 {
     struct server *server = slot->session->server;
     hotshelf_status status = slot->status;
@@ -247,6 +277,7 @@ static void run(struct slot *slot, bool latest, struct reply *reply)
         await_retry(slot);
     if (!slot->session->wait.wanted)
         metrics_count(&server->metrics, slot->command ? slot->command->opcode : 0, status);
+    return status;
 }
 
 /* Takes the queued request at an offset, and returns the next one's. */
@@ -297,6 +328,14 @@ static bool has_arity(const struct slot *slot)
     return arity < 0 ? given >= -arity : arity > 0 && given == arity;
 }
 
+/* Whether it is refused for its name, arity, right or role. Redis does not run such a request. */
+static bool is_rejected(const struct slot *slot)
+{
+    return slot->status == HOTSHELF_NOAUTH || slot->status == HOTSHELF_NOPERM ||
+           slot->status == HOTSHELF_READONLY || slot->status == HOTSHELF_LOADING ||
+           slot->status == HOTSHELF_MASTERDOWN || (slot->status && !has_arity(slot));
+}
+
 /* As in Redis, a wrong arity, right or role dooms the transaction. A bad value fails in EXEC. */
 static void queue(struct slot *slot, struct reply *reply)
 {
@@ -305,9 +344,7 @@ static void queue(struct slot *slot, struct reply *reply)
     if (is_barred && !slot->status)
         slot->status =
             refusal_set(&slot->refusal, HOTSHELF_ERR, "Command not allowed inside a transaction");
-    if (is_barred || slot->status == HOTSHELF_NOPERM || slot->status == HOTSHELF_READONLY ||
-        slot->status == HOTSHELF_LOADING || slot->status == HOTSHELF_MASTERDOWN ||
-        (slot->status && !has_arity(slot))) {
+    if (is_barred || is_rejected(slot)) {
         transaction_set_state(&session->transaction, TRANSACTION_DOOMED);
         run(slot, false, reply);
         return;
@@ -354,21 +391,24 @@ static bool answer(struct slot *slot, bool queued, bool latest)
     if (binary)
         binary_begin_reply(reply.out, slot->frame.id);
     slot->request.wait = blocking_wait_of(session);
+    hotshelf_status status = HOTSHELF_OK;
     if (queued)
         queue(slot, &reply);
     else
-        run(slot, latest, &reply);
+        status = run(slot, latest, &reply);
+    if (session->wait.wanted || session->slices.unsent > 0)
+        blocking_gather_slice(session, start, status);
     if (session->wait.wanted) {
         buffer_rewind(reply.out, start);
         blocking_block(session);
         return false;
     }
-    if (binary)
+    if (binary && session->out.size > start) /* a sliced reply has left `out` already */
         binary_end_frame(reply.out, start);
     if (latest)
         session_defer_replies(session, start);
     if (session->wait.resumed) { /* it chose to wait, so its time says nothing of the server */
-        session->wait = (struct wait){0};
+        session->wait = BLOCKING_FRESH_WAIT;
         session->timing.since_ns = time_ns(CLOCK_MONOTONIC);
     } else if (!queued) {
         session_timing(session)
@@ -391,6 +431,7 @@ static size_t serve(struct slot *slot)
     uint16_t flags = flags_of(slot);
     bool queued = session->transaction.state != TRANSACTION_NONE &&
                   (slot->status || !(flags & COMMAND_UNQUEUED));
+    slot->is_queued = queued;
     bool writes = !queued && !slot->status && flags & COMMAND_WRITE && admit(slot);
     if (session_waits(session))
         return 1;
@@ -406,25 +447,146 @@ static size_t serve(struct slot *slot)
     if (has_no_reply || answer(slot, queued, latest))
         session->in_used += slot->source.size;
     return MAX(engine_effort(session->server->engine) - effort, 1) +
-           slot->source.size / BYTES_PER_WORK + (session->out.size - start) / BYTES_PER_WORK;
+           slot->source.size / BYTES_PER_WORK +
+           (MAX(session->out.size, start) - start) / BYTES_PER_WORK;
+}
+
+/* Returns the time since the last lap. */
+static int64_t take_lap(struct stopwatch *stopwatch)
+{
+    int64_t last_ns = stopwatch->exact_ns;
+    stopwatch->coarse_ns = time_ns(CLOCK_MONOTONIC_COARSE);
+    stopwatch->exact_ns = time_ns(CLOCK_MONOTONIC);
+    stopwatch->exact_laps -= stopwatch->exact_laps > 0;
+    return stopwatch->exact_ns - last_ns;
+}
+
+static bool is_lap_due(const struct server *server, const struct stopwatch *stopwatch)
+{
+    /* Unsigned, so that a slow log that is switched off counts as one with a high threshold. */
+    return stopwatch->exact_laps > 0 ||
+           (uint64_t)server->slowlog.controls.slower_than_us < COARSE_TICK_MAX_US ||
+           time_ns(CLOCK_MONOTONIC_COARSE) != stopwatch->coarse_ns;
+}
+
+/* Binding has changed the request's values in place, so they are decoded again. */
+static void log_slow_request(struct slot *slot, int64_t duration_us)
+{
+    struct session *session = slot->session;
+    struct arena_memory *memory = &session->server->dispatcher->queued_memory;
+    decode_frame(session, slot->source, &(struct resp_progress){0},
+                 &(struct arena){memory->values, memory->text}, slot);
+    const hotshelf_value *values = slot->frame.values;
+    bool is_named = slot->frame.opcode == OPCODE_BY_NAME;
+    struct peer_text peer = session_peer(session);
+    struct slow_request request = {
+        .command = slot->command,
+        .name = is_named ? (struct bytes){values->bytes.data, values->bytes.size}
+                         : bytes_of(slot->command->name),
+        .arguments = values + is_named,
+        .count = slot->frame.count - is_named,
+        .duration_us = duration_us,
+        .client_address = peer.text,
+        .client_name = session_label(session, LABEL_NAME),
+    };
+    slowlog_add(&session->server->slowlog, &request);
+}
+
+/* A request that waits runs several times. It is logged once, with the longest of those runs. */
+static void time_request(struct slot *slot, struct stopwatch *stopwatch)
+{
+    struct session *session = slot->session;
+    int64_t lap_ns = take_lap(stopwatch);
+    stopwatch->turn_ns += lap_ns;
+    session->longest_run_ns = MAX(session->longest_run_ns, lap_ns);
+    if (session_waits(session))
+        return;
+    int64_t duration_us = session->longest_run_ns / US_NS;
+    int64_t threshold_us = session->server->slowlog.controls.slower_than_us;
+    session->longest_run_ns = 0;
+    if (threshold_us < 0 || duration_us < threshold_us || slot->is_queued || is_rejected(slot))
+        return;
+    log_slow_request(slot, duration_us);
+    stopwatch->turn_ns += take_lap(stopwatch);
+}
+
+/* The sessions whose decoded requests, from `first` on, have had no time go first next turn. */
+static void put_back(struct server *server, const struct slot *first)
+{
+    const struct dispatcher *dispatcher = server->dispatcher;
+    for (const struct slot *slot = dispatcher->slots + dispatcher->count; slot > first;) {
+        struct session *session = (--slot)->session;
+        session_set_input(session, INPUT_BUFFERED);
+        if (!session_runnable(session))
+            continue;
+        queue_remove(&server->ready, &session->in_ready);
+        queue_insert_after(&server->ready, NULL, &session->in_ready);
+    }
+}
+
+/* Runs groups of requests until the turn is over. Returns the session that ran last, or null. */
+static struct session *run_groups(struct server *server)
+{
+    struct dispatcher *dispatcher = server->dispatcher;
+    struct stopwatch *stopwatch = &dispatcher->stopwatch;
+    struct session *last = NULL;
+    take_lap(stopwatch);
+    for (size_t work = 0; work < TURN_WORK && stopwatch->turn_ns < TURN_NS; work++) {
+        decode_and_prefetch(server);
+        if (is_lap_due(server, stopwatch))
+            take_lap(stopwatch); /* no request is to blame for this time; `work` bounds it */
+        struct slot *slot = dispatcher->slots;
+        for (; slot < dispatcher->slots + dispatcher->count && work < TURN_WORK_MAX &&
+               stopwatch->turn_ns < TURN_NS;
+             slot++) {
+            if (!session_runnable(slot->session)) {
+                session_set_input(slot->session, INPUT_BUFFERED); /* this request is still to run */
+                continue;
+            }
+            last = slot->session;
+            work += serve(slot);
+            if (last->longest_run_ns > 0 || is_lap_due(server, stopwatch))
+                time_request(slot, stopwatch);
+        }
+        put_back(server, slot);
+        if (TAILQ_EMPTY(&server->ready))
+            break;
+        stopwatch->turn_ns += take_lap(stopwatch);
+    }
+    return last;
+}
+
+/*
+ * Replies leave only when a turn ends. So it is not enough for a session that has used up a turn's
+ * time to go behind the others: if any are ready, it sits out the next turn. Returns it if so.
+ */
+static struct session *sit_out(struct server *server)
+{
+    struct session *session = server->overran;
+    server->overran = NULL;
+    if (!session || !session->in_ready.queued ||
+        TAILQ_FIRST(&server->ready) == TAILQ_LAST(&server->ready, queue))
+        return NULL;
+    queue_remove(&server->ready, &session->in_ready);
+    return session;
 }
 
 void dispatch_turn(struct server *server)
 {
-    struct dispatcher *dispatcher = server->dispatcher;
-    for (size_t work = 0; work < TURN_WORK && !TAILQ_EMPTY(&server->ready); work++) {
-        decode_and_prefetch(server);
-        for (struct slot *slot = dispatcher->slots; slot < dispatcher->slots + dispatcher->count;
-             slot++) {
-            struct session *session = slot->session;
-            if (session_runnable(session) && work < TURN_WORK_MAX) {
-                work += serve(slot);
-                continue;
-            }
-            session_set_input(session, INPUT_BUFFERED); /* this request is still to run */
-            if (session_runnable(session))
-                queue_add(&server->ready, &session->in_ready);
-        }
+    if (TAILQ_EMPTY(&server->ready))
+        return;
+    struct stopwatch *stopwatch = &server->dispatcher->stopwatch;
+    stopwatch->turn_ns = 0;
+    struct session *sitting_out = sit_out(server);
+    struct session *last = run_groups(server);
+    if (sitting_out)
+        queue_add(&server->ready, &sitting_out->in_ready);
+    if (last && last->in_ready.queued) {
+        queue_remove(&server->ready, &last->in_ready);
+        queue_add(&server->ready, &last->in_ready);
     }
-    sessions_rotate(server);
+    if (stopwatch->turn_ns >= TURN_NS) {
+        server->overran = last;
+        stopwatch->exact_laps = EXACT_LAPS_AFTER_OVERRUN; /* or each turn would last to a tick */
+    }
 }

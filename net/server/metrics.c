@@ -3,8 +3,6 @@
 #include "engine/runtime/engine_stats.h"
 #include "net/io/time.h"
 
-#define US_NS INT64_C(1000)
-
 const int64_t histogram_bounds_ns[HISTOGRAM_BOUNDS] = {
     10 * US_NS,  25 * US_NS,   50 * US_NS,  100 * US_NS,  250 * US_NS,  500 * US_NS,
     MS_NS,       2500 * US_NS, 5 * MS_NS,   10 * MS_NS,   25 * MS_NS,   50 * MS_NS,

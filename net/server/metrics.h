@@ -11,6 +11,7 @@
 #define METRICS_FORMAT 2 /* raise it with any change to struct metrics */
 #define METRICS_FOLLOWERS_MAX 16
 #define HISTOGRAM_BOUNDS 18
+#define US_NS INT64_C(1000)
 
 struct engine;
 

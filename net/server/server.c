@@ -115,6 +115,7 @@ int server_create(struct server **result, const struct server_options *options,
     TAILQ_INIT(&server->throttled);
     TAILQ_INIT(&server->blocked);
     TAILQ_INIT(&server->backlogged);
+    slowlog_init(&server->slowlog);
     int error = acquire_resources(server, failure);
     if (error) {
         server_destroy(server);
@@ -170,6 +171,7 @@ int server_recover(struct server *server, bool follows, uint64_t epoch_seen,
 
 int server_reopen_engine(struct server *server, uint64_t epoch_seen, struct failure *failure)
 {
+    blocking_restart_slices(server);
     return open_engine(server, true, epoch_seen, failure);
 }
 
@@ -204,6 +206,7 @@ void server_destroy(struct server *server)
     }
     engine_destroy(server->engine);
     dispatcher_destroy(server->dispatcher);
+    slowlog_destroy(&server->slowlog);
     directory_close(&server->directory);
     tenants_free(&server->tenants);
     free(server);

@@ -2,8 +2,8 @@
  * The server: one thread that owns the engine, the event loop and every connection. All these calls
  * are made from that thread. net/node puts it together with replication, and opens and closes both.
  *
- * It works in turns. A turn waits for events, commits, runs background tasks and a bounded number
- * of requests, and commits again. Each commit sends the replies that it has made safe to send.
+ * It works in turns. A turn waits for events, commits, runs background tasks and then requests for
+ * a bounded time, and commits again. Each commit sends the replies that it has made safe to send.
  */
 #pragma once
 

@@ -9,6 +9,7 @@
 #include "net/server/queue.h"
 #include "net/server/replication_hooks.h"
 #include "net/server/server_options.h"
+#include "net/server/slowlog.h"
 #include "net/server/tenants.h"
 #include "net/server/wall_clock.h"
 
@@ -38,6 +39,8 @@ struct server {
     struct queue blocked;    /* have a request whose handler has asked to wait */
     struct queue backlogged; /* have a request that waits for the client to read its replies */
 
+    struct session *overran; /* its request used up the last turn's time; or null */
+
     int64_t next_raise_ms;   /* of the backlogged sessions' limits; UNSET if there are none */
     int64_t next_timeout_ms; /* no blocked session times out before this */
     /* What had been published when deferred replies, and blocked sessions, were last checked. */
@@ -48,6 +51,7 @@ struct server {
     size_t client_bytes;
     uint64_t last_session_id;
     struct metrics metrics;
+    struct slowlog slowlog;
     int64_t sync_since_ns; /* when the log's last write began; zero once it has been timed */
 
     uint64_t checkpoint_runs; /* how many had ended at the last turn */

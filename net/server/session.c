@@ -2,9 +2,53 @@
 
 #include "net/io/time.h"
 
+#include <netdb.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define EVICT_AFTER_MS 500
+
+bool chunk_list_add(struct chunk_list *list, struct buffer bytes, size_t sent)
+{
+    struct output_chunk *chunk = bytes.failed ? NULL : malloc(sizeof *chunk);
+    if (!chunk) {
+        buffer_free(&bytes);
+        return false;
+    }
+    *chunk = (struct output_chunk){.bytes = bytes, .sent = sent};
+    STAILQ_INSERT_TAIL(&list->chunks, chunk, entry);
+    list->unsent += bytes.size - sent;
+    return true;
+}
+
+void chunk_list_drop_first(struct chunk_list *list)
+{
+    struct output_chunk *chunk = STAILQ_FIRST(&list->chunks);
+    STAILQ_REMOVE_HEAD(&list->chunks, entry);
+    list->unsent -= chunk->bytes.size - chunk->sent;
+    buffer_free(&chunk->bytes);
+    free(chunk);
+}
+
+void chunk_list_clear(struct chunk_list *list)
+{
+    while (!STAILQ_EMPTY(&list->chunks))
+        chunk_list_drop_first(list);
+}
+
+struct peer_text session_peer(const struct session *session)
+{
+    struct sockaddr_storage address;
+    socklen_t size = sizeof address;
+    char host[64] = "local";
+    char port[8] = "0";
+    if (!session->local && getpeername(session->fd, (struct sockaddr *)&address, &size) == 0)
+        getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV);
+    struct peer_text peer;
+    snprintf(peer.text, sizeof peer.text, "%s:%s", host, port);
+    return peer;
+}
 
 void session_defer_replies(struct session *session, size_t offset)
 {
@@ -21,21 +65,6 @@ void session_defer_replies(struct session *session, size_t offset)
     queue_add(&server->deferring, &session->in_deferring);
 }
 
-/* Takes over the buffer's memory. */
-static void add_to_backlog(struct session *session, struct buffer *bytes, size_t sent)
-{
-    struct output_chunk *chunk = bytes->failed ? NULL : malloc(sizeof *chunk);
-    if (!chunk) {
-        buffer_free(bytes);
-        session_break(session);
-        return;
-    }
-    *chunk = (struct output_chunk){.bytes = *bytes, .sent = sent};
-    STAILQ_INSERT_TAIL(&session->backlog, chunk, entry);
-    session->backlog_bytes += bytes->size - sent;
-    *bytes = (struct buffer){0};
-}
-
 void session_spill_output(struct session *session)
 {
     size_t end = session_sendable_end(session);
@@ -44,13 +73,21 @@ void session_spill_output(struct session *session)
     struct buffer spilled = session->out;
     session->out = (struct buffer){0};
     buffer_append(&session->out, spilled.data + end, spilled.size - end);
-    if (session->out.failed)
-        session_break(session);
     for (size_t i = 0; i < session->deferred_count; i++)
         session->deferred[i].offset -= end;
     spilled.size = end;
-    add_to_backlog(session, &spilled, session->out_sent);
+    if (!chunk_list_add(&session->backlog, spilled, session->out_sent) || session->out.failed)
+        session_break(session);
     session->out_sent = 0;
+}
+
+void session_add_output(struct session *session, struct chunk_list *list)
+{
+    INVARIANT(session->deferred_count == 0);
+    session_spill_output(session);
+    STAILQ_CONCAT(&session->backlog.chunks, &list->chunks);
+    session->backlog.unsent += list->unsent;
+    list->unsent = 0;
 }
 
 void sessions_release_replies(struct server *server)

@@ -55,10 +55,21 @@ struct output_chunk {
     size_t sent;
 };
 
+struct chunk_list {
+    STAILQ_HEAD(, output_chunk) chunks;
+    size_t unsent; /* bytes */
+};
+
+/* Takes over the buffer's memory. False, having freed that, if it has failed or memory runs out. */
+bool chunk_list_add(struct chunk_list *list, struct buffer bytes, size_t sent);
+void chunk_list_drop_first(struct chunk_list *list);
+void chunk_list_clear(struct chunk_list *list);
+
 /* While an EXEC runs: what its commands may change outside the engine, for if it is rolled back. */
 struct session_savepoint {
     const struct credential *credential;
     const struct reply_format *format;
+    struct slowlog_controls slowlog;
     char *labels[SESSION_LABELS];
     bool wants_checkpoint; /* it has a BGSAVE, which takes effect only if the EXEC does */
 };
@@ -84,8 +95,7 @@ struct session {
     enum session_input input;
     bool at_eof; /* the peer will send no more; what it has already sent still runs */
 
-    STAILQ_HEAD(, output_chunk) backlog; /* what is to be sent before `out` */
-    size_t backlog_bytes;                /* of that, how much is unsent */
+    struct chunk_list backlog; /* what is to be sent before `out` */
     struct buffer out;
     size_t out_sent;
     size_t out_limit; /* no further request runs while this much is unsent: see client_limits.h */
@@ -100,6 +110,8 @@ struct session {
 
     struct wait wait; /* of its next request */
     int64_t blocked_until_ms;
+    struct chunk_list slices; /* what it has replied so far: see blocking.h */
+    int64_t longest_run_ns;   /* of the runs that this request has had so far, as far as measured */
 
     int64_t evict_ms; /* from then on, it is closed as soon as it is idle; or UNSET */
     int64_t lingering_since_ms;
@@ -173,7 +185,7 @@ static inline bool session_is_unauthenticated(const struct session *session)
 
 static inline size_t session_unsent_bytes(const struct session *session)
 {
-    return session->backlog_bytes + session->out.size - session->out_sent;
+    return session->backlog.unsent + session->out.size - session->out_sent;
 }
 
 /* Where the deferred replies begin in `out`, or else its end. */
@@ -206,11 +218,26 @@ static inline struct reply_timing *session_timing(struct session *session)
                                        : &session->timing;
 }
 
+static inline const char *session_label(const struct session *session, enum session_label label)
+{
+    return session->labels[label] ? session->labels[label] : "";
+}
+
+struct peer_text {
+    char text[80];
+};
+
+/* The client's address and port, or "local:0". */
+struct peer_text session_peer(const struct session *session);
+
 /* Defers the output from `offset` on until the engine's latest state is published. */
 void session_defer_replies(struct session *session, size_t offset);
 
 /* Moves all of `out` but the deferred replies to the backlog, without copying it. */
 void session_spill_output(struct session *session);
+
+/* Moves the chunks to the end of its output. No replies may be deferred. */
+void session_add_output(struct session *session, struct chunk_list *list);
 
 /* After engine_commit(): lets the replies go whose batches have been published. */
 void sessions_release_replies(struct server *server);

@@ -110,21 +110,15 @@ void session_open(struct server *server, int fd, bool local)
                                 .out_limit = SESSION_OUTPUT_FULL,
                                 .timing = {time_ns(CLOCK_MONOTONIC)},
                                 .throttled_since_ms = UNSET,
+                                .wait = BLOCKING_FRESH_WAIT,
                                 .evict_ms = UNSET,
                                 .opened_ms = server->now_ms};
-    STAILQ_INIT(&session->backlog);
+    STAILQ_INIT(&session->backlog.chunks);
+    STAILQ_INIT(&session->slices.chunks);
     queue_add(&server->sessions, &session->in_sessions);
     queue_add(&server->newcomers, &session->in_newcomers);
     server->connections++;
     set_flow(session);
-}
-
-static void free_first_chunk(struct session *session)
-{
-    struct output_chunk *chunk = STAILQ_FIRST(&session->backlog);
-    STAILQ_REMOVE_HEAD(&session->backlog, entry);
-    buffer_free(&chunk->bytes);
-    free(chunk);
 }
 
 static void destroy(struct session *session)
@@ -138,15 +132,17 @@ static void destroy(struct session *session)
     queue_remove(&server->throttled, &session->in_throttled);
     queue_remove(&server->blocked, &session->in_blocked);
     queue_remove(&server->backlogged, &session->in_backlogged);
+    if (server->overran == session)
+        server->overran = NULL;
     engine_cancel_wait(server->engine, &session->wait);
     server->connections--;
     server->client_bytes -= session->counted_bytes;
     transport_close(session->transport);
     ring_pair_close(&session->rings);
     buffer_free(&session->in);
-    while (!STAILQ_EMPTY(&session->backlog))
-        free_first_chunk(session);
+    chunk_list_clear(&session->backlog);
     buffer_free(&session->out);
+    chunk_list_clear(&session->slices);
     buffer_free(&session->transaction.frames);
     for (size_t i = 0; i < SESSION_LABELS; i++)
         free(session->labels[i]);
@@ -217,15 +213,6 @@ void session_await_input(struct session *session)
     session_set_input(session, session->rings.region ? INPUT_AWAITS_RING : INPUT_AWAITS_SOCKET);
 }
 
-void sessions_rotate(struct server *server)
-{
-    struct queue_link *first = TAILQ_FIRST(&server->ready);
-    if (first) {
-        queue_remove(&server->ready, first);
-        queue_add(&server->ready, first);
-    }
-}
-
 static int64_t write_ring(struct session *session, struct bytes bytes)
 {
     if (session->at_eof)
@@ -254,15 +241,15 @@ static int64_t send_bytes(struct session *session, struct bytes bytes)
 /* Returns whether all of it has gone. */
 static bool send_backlog(struct session *session)
 {
-    for (struct output_chunk *chunk; (chunk = STAILQ_FIRST(&session->backlog));) {
+    for (struct output_chunk *chunk; (chunk = STAILQ_FIRST(&session->backlog.chunks));) {
         int64_t sent = send_bytes(session, buffer_from(&chunk->bytes, chunk->sent));
         if (sent <= 0)
             return false;
         chunk->sent += (size_t)sent;
-        session->backlog_bytes -= (size_t)sent;
+        session->backlog.unsent -= (size_t)sent;
         if (chunk->sent < chunk->bytes.size)
             return false;
-        free_first_chunk(session);
+        chunk_list_drop_first(&session->backlog);
     }
     return true;
 }

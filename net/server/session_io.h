@@ -12,9 +12,6 @@ struct session *session_next_ready(struct server *server);
 /* Its input has no further request. Takes it off the ready queue until more comes. */
 void session_await_input(struct session *session);
 
-/* Sends the first ready session to the back of the queue. */
-void sessions_rotate(struct server *server);
-
 /* After each commit: sends what the dirty sessions may send, and destroys the finished ones. */
 void sessions_flush(struct server *server);
 

@@ -5,7 +5,6 @@
 #include "net/server/session_call.h"
 
 #include <inttypes.h>
-#include <netdb.h>
 #include <stdlib.h>
 
 static hotshelf_status ping(struct call *call)
@@ -242,33 +241,21 @@ const struct command connection_hello = {
     .example = "HELLO 3 SETNAME checkout-1",
 };
 
-static const char *label_of(const struct session *session, enum session_label label)
-{
-    return session->labels[label] ? session->labels[label] : "";
-}
-
 static void describe_session(struct buffer *out, const struct session *session)
 {
-    struct sockaddr_storage address;
-    socklen_t size = sizeof address;
-    char host[NI_MAXHOST] = "local";
-    char port[NI_MAXSERV] = "0";
-    if (!session->local && getpeername(session->fd, (struct sockaddr *)&address, &size) == 0)
-        getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
-                    NI_NUMERICHOST | NI_NUMERICSERV);
     const char *way = session->rings.region                  ? "rings"
                       : session->protocol == PROTOCOL_BINARY ? "binary"
                                                              : "resp";
     struct bytes tenant = session->credential ? session->credential->tenant.name : BYTES("");
     buffer_printf(
         out,
-        "id=%" PRIu64 " addr=%s:%s fd=%d name=%s age=%" PRId64
+        "id=%" PRIu64 " addr=%s fd=%d name=%s age=%" PRId64
         " db=0 qbuf=%zu omem=%zu resp=%d way=%s lib-name=%s lib-ver=%s rights=%x user=%.*s\n",
-        session->id, host, port, session->fd, label_of(session, LABEL_NAME),
+        session->id, session_peer(session).text, session->fd, session_label(session, LABEL_NAME),
         (session->server->now_ms - session->opened_ms) / SECOND_MS,
         session->in.size - session->in_used, session_unsent_bytes(session),
-        session->format == &resp2_format ? 2 : 3, way, label_of(session, LABEL_LIBRARY),
-        label_of(session, LABEL_LIBRARY_VERSION),
+        session->format == &resp2_format ? 2 : 3, way, session_label(session, LABEL_LIBRARY),
+        session_label(session, LABEL_LIBRARY_VERSION),
         session->credential ? session->credential->tenant.rights : 0, (int)tenant.size,
         tenant.data);
 }

@@ -2,6 +2,7 @@
 
 #include "net/protocol/opcodes.h"
 #include "net/server/commands/connection_commands.h"
+#include "net/server/commands/slowlog_commands.h"
 #include "net/server/server_state.h"
 #include "net/server/session_call.h"
 
@@ -145,10 +146,8 @@ static const char *ack_word(const struct server *server)
     return server_ack_words[engine_ack(server->engine)];
 }
 
-static hotshelf_status config(struct call *call)
+static hotshelf_status reply_settings(struct call *call)
 {
-    if (!is_word(call_word(call, 0), "GET") || call->request->item_count < 2)
-        return call_refuse_subcommand(call);
     const struct server *server = call_server(call);
     const struct server_options *options = &server->options;
     struct number_text memory =
@@ -156,6 +155,9 @@ static hotshelf_status config(struct call *call)
     struct number_text events =
         decimal_text((hotshelf_decimal){(int64_t)options->engine.state.events_kept, 0});
     struct number_text port = decimal_text((hotshelf_decimal){server->port, 0});
+    const struct slowlog_controls *slowlog = &server->slowlog.controls;
+    struct number_text slower_than = decimal_text((hotshelf_decimal){slowlog->slower_than_us, 0});
+    struct number_text max_length = decimal_text((hotshelf_decimal){slowlog->max_length, 0});
     const char *const settings[][2] = {
         {"ack", ack_word(server)},
         {"appendfsync", engine_ack(server->engine) == HOTSHELF_ACK_MEMORY ? "everysec" : "always"},
@@ -169,6 +171,8 @@ static hotshelf_status config(struct call *call)
         {"maxmemory-policy", "noeviction"},
         {"port", port.text},
         {"save", ""},
+        {SLOWLOG_THRESHOLD_SETTING, slower_than.text},
+        {SLOWLOG_LENGTH_SETTING, max_length.text},
         {"tenants", options->tenants ? options->tenants : ""},
     };
     size_t count = 0;
@@ -181,10 +185,21 @@ static hotshelf_status config(struct call *call)
     return HOTSHELF_OK;
 }
 
+static hotshelf_status config(struct call *call)
+{
+    size_t count = call->request->item_count;
+    if (count >= 2 && is_word(call_word(call, 0), "GET"))
+        return reply_settings(call);
+    if (count >= 3 && count % 2 == 1 && is_word(call_word(call, 0), "SET"))
+        return slowlog_configure(call);
+    return call_refuse_subcommand(call);
+}
+
 static const struct param config_params[] = {
-    {WORDS(1), .help =
-                   "`GET`, and then one or more glob patterns for the names of settings. There is "
-                   "no `SET`."},
+    {WORDS(1), .help = "`GET`, and then one or more glob patterns for the names of settings. Or "
+                       "`SET`, and then pairs of a name and a value, which last until the server "
+                       "stops. Only `slowlog-log-slower-than` (microseconds, or -1 for never) and "
+                       "`slowlog-max-len` (up to 10000) can be set."},
 };
 
 const struct command info_config = {
@@ -194,7 +209,7 @@ const struct command info_config = {
     .route = ROUTE_LOCAL,
     PARAMS(config_params),
     .run = config,
-    .help = "GET, with patterns: replies the settings that match.",
+    .help = "GET replies the settings that match patterns. SET changes those of SLOWLOG.",
     .example = "CONFIG GET max*",
 };
 

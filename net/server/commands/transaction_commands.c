@@ -30,7 +30,8 @@ const struct command transaction_multi = {
 static void begin_executing(struct session *session, struct session_savepoint *savepoint)
 {
     transaction_set_state(&session->transaction, TRANSACTION_EXECUTING);
-    *savepoint = (struct session_savepoint){session->credential, session->format};
+    *savepoint = (struct session_savepoint){session->credential, session->format,
+                                            session->server->slowlog.controls};
     memcpy(savepoint->labels, session->labels, sizeof session->labels);
     session->savepoint = savepoint;
 }
@@ -50,7 +51,9 @@ static void end_executing(struct session *session, bool keep)
     if (!keep) {
         session->credential = savepoint->credential;
         session->format = savepoint->format;
+        session->server->slowlog.controls = savepoint->slowlog;
     }
+    slowlog_trim(&session->server->slowlog);
     if (keep && savepoint->wants_checkpoint)
         engine_request_checkpoint(session->server->engine);
     session->savepoint = NULL;

@@ -1,9 +1,14 @@
-/* EVENTS.READ. */
+/*
+ * EVENTS.READ. Consumers may take a short reply to mean that they have caught up, so a long one is
+ * never cut short. The server makes it in slices instead, as net/server/blocking.h describes. The
+ * first slice settles which events it has. Those never change, so the read is of one instant.
+ */
 #include "engine/domains/events/commands/events_handlers.h"
 
 #include <inttypes.h>
 
 #define CATCH_UP_MS 1000 /* how long a follower waits for an id that it lacks */
+#define SLICE_EVENTS 1000
 
 enum { READ_AFTER = 1, READ_AS, READ_COUNT, READ_BLOCK };
 
@@ -146,7 +151,6 @@ static hotshelf_status check_gap(struct call *call, const struct topics *topics,
 static void reply_events(struct call *call, const struct visible_events *visible, uint64_t passed,
                          uint64_t count)
 {
-    reply_list(call->reply, count);
     struct stream_cursor cursor;
     stream_open(&cursor, call->view, visible->stream, visible_events_number(visible, passed));
     for (uint64_t nth = passed + 1; nth <= passed + count && !call->reply->out->failed; nth++) {
@@ -160,6 +164,57 @@ static void reply_events(struct call *call, const struct visible_events *visible
     }
 }
 
+static bool is_slice_due(const struct wait *wait, struct view *view)
+{
+    (void)wait, (void)view;
+    return true;
+}
+
+/* Has the handler run again: for `left` events after that number or, with none, from the start. */
+static void await_slice(struct wait *wait, uint64_t number, uint64_t left)
+{
+    *wait = (struct wait){
+        .wanted = true, .most_ms = UNSET, .is_over = is_slice_due, .subject = left, .seen = number};
+}
+
+static hotshelf_status reply_slice(struct call *call, const struct visible_events *visible,
+                                   uint64_t passed, uint64_t left)
+{
+    uint64_t count = MIN(left, SLICE_EVENTS);
+    reply_events(call, visible, passed, count);
+    if (count < left && !call->reply->out->failed)
+        await_slice(call->request->wait, visible_events_number(visible, passed + count),
+                    left - count);
+    return HOTSHELF_OK;
+}
+
+/*
+ * If events that it still needs have been dropped, the read starts again. That is a GAP, unless it
+ * reads from the oldest event. It then goes in one piece, or it might be overtaken for ever.
+ */
+static hotshelf_status reply_next_slice(struct call *call, const struct topics *topics,
+                                        const struct visible_events *visible)
+{
+    struct wait *wait = call->request->wait;
+    uint64_t passed = visible_events_count(visible, wait->seen);
+    if (!check_gap(call, topics, visible, wait->seen) && passed + wait->subject <= visible->total)
+        return reply_slice(call, visible, passed, wait->subject);
+    await_slice(wait, 0, 0);
+    return command_wait(call);
+}
+
+static hotshelf_status begin_reply(struct call *call, const struct visible_events *visible,
+                                   uint64_t passed)
+{
+    const struct wait *wait = call->request->wait;
+    uint64_t count = MIN(visible->total - passed, (uint64_t)call->request->args[READ_COUNT].number);
+    reply_list(call->reply, count);
+    if (wait && wait->most_ms == UNSET && wait->is_over != is_slice_due)
+        return reply_slice(call, visible, passed, count);
+    reply_events(call, visible, passed, count);
+    return HOTSHELF_OK;
+}
+
 static hotshelf_status read_events(struct call *call)
 {
     const struct request *request = call->request;
@@ -168,6 +223,8 @@ static hotshelf_status read_events(struct call *call)
     struct topics copy;
     const struct topics *topics = events_fetch_topics(call, &copy);
     struct visible_events visible = events_visible_to(call, topics);
+    if (request->wait && request->wait->is_over == is_slice_due && request->wait->subject > 0)
+        return reply_next_slice(call, topics, &visible);
     int64_t id = request->args[READ_AFTER].number;
     if ((uint64_t)id > topics_last_id(topics, request->args[TOPIC].number))
         return refuse_ahead(call, &visible, (uint64_t)id);
@@ -184,9 +241,7 @@ static hotshelf_status read_events(struct call *call)
     uint64_t passed = visible_events_count(&visible, after);
     if (passed == visible.total && events_block_ms(request) > 0 && request->wait)
         return await(call, has_new_events, visible.stream->newest, events_block_ms(request));
-    reply_events(call, &visible, passed,
-                 MIN(visible.total - passed, (uint64_t)request->args[READ_COUNT].number));
-    return HOTSHELF_OK;
+    return begin_reply(call, &visible, passed);
 }
 
 const struct command events_read = {

@@ -1,0 +1,130 @@
+#include "net/server/commands/slowlog_commands.h"
+
+#include "net/server/session.h"
+#include "net/server/session_call.h"
+
+#include <inttypes.h>
+
+#define GET_DEFAULT_COUNT 10
+
+static hotshelf_status set_controls(struct call *call, struct slowlog_controls controls)
+{
+    struct slowlog *log = &call_server(call)->slowlog;
+    /* Entries that an earlier command of this EXEC has removed must not come back. */
+    controls.first_id = MAX(controls.first_id, log->next_id - slowlog_length(log));
+    log->controls = controls;
+    if (!call_session(call)->savepoint)
+        slowlog_trim(log);
+    return reply_ok(call->reply);
+}
+
+static hotshelf_status take_setting(struct call *call, size_t position, int64_t min, int64_t max,
+                                    int64_t *setting)
+{
+    if (parse_integer(call_word(call, position + 1), setting) && *setting >= min && *setting <= max)
+        return HOTSHELF_OK;
+    return REFUSE(call, HOTSHELF_ERR,
+                  "CONFIG SET failed (possibly related to argument %s) - argument must be between "
+                  "%" PRId64 " and %" PRId64 " inclusive",
+                  QUOTE(call_word(call, position)), min, max);
+}
+
+hotshelf_status slowlog_configure(struct call *call)
+{
+    struct slowlog_controls controls = call_server(call)->slowlog.controls;
+    hotshelf_status status = HOTSHELF_OK;
+    for (size_t at = 1; at < call->request->item_count && !status; at += 2) {
+        struct bytes name = call_word(call, at);
+        if (is_word(name, SLOWLOG_THRESHOLD_SETTING))
+            status = take_setting(call, at, -1, INT64_MAX, &controls.slower_than_us);
+        else if (is_word(name, SLOWLOG_LENGTH_SETTING))
+            status = take_setting(call, at, 0, SLOWLOG_LENGTH_MAX, &controls.max_length);
+        else
+            status = REFUSE(call, HOTSHELF_ERR,
+                            "CONFIG SET takes only " SLOWLOG_THRESHOLD_SETTING
+                            " and " SLOWLOG_LENGTH_SETTING ", not %s",
+                            QUOTE(name));
+    }
+    return status ? status : set_controls(call, controls);
+}
+
+static hotshelf_status get(struct call *call)
+{
+    int64_t count = GET_DEFAULT_COUNT;
+    if (call->request->item_count > 1 &&
+        (!value_integer(&call->request->items[1], &count) || count < -1))
+        return REFUSE(call, HOTSHELF_ERR, "count should be greater than or equal to -1");
+    slowlog_reply(&call_server(call)->slowlog, count == -1 ? INT64_MAX : count, call->reply);
+    return HOTSHELF_OK;
+}
+
+static hotshelf_status reset(struct call *call)
+{
+    const struct slowlog *log = &call_server(call)->slowlog;
+    struct slowlog_controls controls = log->controls;
+    controls.first_id = log->next_id;
+    return set_controls(call, controls);
+}
+
+static hotshelf_status help(struct call *call)
+{
+    static const char *const lines[] = {
+        "SLOWLOG <subcommand>. Subcommands are:",
+        "GET [<count>]",
+        "    Replies the newest entries: 10, or <count>, or all for -1. Each has an id, a Unix "
+        "time,",
+        "    a duration in microseconds, the command's words, and the client's address and name.",
+        "LEN",
+        "    Replies how many entries there are.",
+        "RESET",
+        "    Removes all entries.",
+        "HELP",
+        "    Replies this text.",
+    };
+    reply_list(call->reply, COUNT_OF(lines));
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
+        reply_status(call->reply, lines[i]);
+    return HOTSHELF_OK;
+}
+
+static hotshelf_status slowlog(struct call *call)
+{
+    if (call->request->items[0].type != HOTSHELF_BYTES)
+        return REFUSE(call, HOTSHELF_ERR, "syntax error");
+    struct bytes verb = call_word(call, 0);
+    size_t count = call->request->item_count;
+    if (count <= 2 && is_word(verb, "GET"))
+        return get(call);
+    if (count == 1 && is_word(verb, "RESET"))
+        return reset(call);
+    if (count == 1 && is_word(verb, "HELP"))
+        return help(call);
+    if (count != 1 || !is_word(verb, "LEN"))
+        return call_refuse_subcommand(call);
+    reply_integer(call->reply, slowlog_length(&call_server(call)->slowlog));
+    return HOTSHELF_OK;
+}
+
+/* Not plain words, since the binary protocol may send the count as an integer. */
+static const struct param slowlog_column[] = {{.name = "argument", .type = PARAM_ANY}};
+
+static const struct param slowlog_params[] = {
+    {.type = PARAM_LIST,
+     .min = 1,
+     COLUMNS(slowlog_column),
+     .help = "`GET [count]` replies the newest entries: 10, or `count`, or all for -1. "
+             "Each has an id, a Unix time, a duration in microseconds, the command's "
+             "words, and the client's address and name. `LEN` replies how many entries "
+             "there are, `RESET` removes them, and `HELP` lists these subcommands."},
+};
+
+const struct command slowlog_command = {
+    .name = "SLOWLOG",
+    .opcode = 0x001c,
+    .flags = CONNECTION_FLAGS | COMMAND_ADMIN,
+    .route = ROUTE_LOCAL,
+    PARAMS(slowlog_params),
+    .run = slowlog,
+    .help = "GET, LEN, RESET or HELP: the latest commands that ran for long on this node.",
+    .example = "SLOWLOG GET 5",
+};
