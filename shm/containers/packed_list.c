@@ -6,7 +6,10 @@
 struct packed_list_part {
     int64_t deadline;
     shm_ref next;
-    shm_ref last; /* zero while the first part is the only one */
+    union {
+        shm_ref last;     /* zero while the first part is the only one */
+        shm_ref previous; /* in every other part */
+    };
     uint32_t entries;
     uint16_t end; /* of the last entry */
     uint16_t name_size;
@@ -71,6 +74,20 @@ int64_t packed_list_deadline(const struct heap *heap, shm_ref list)
     return ((const struct packed_list_part *)heap_peek(heap, list))->deadline;
 }
 
+uint32_t packed_list_entries(const struct heap *heap, shm_ref list)
+{
+    return ((const struct packed_list_part *)heap_peek(heap, list))->entries;
+}
+
+uint32_t packed_list_count_parts(const struct heap *heap, shm_ref list)
+{
+    uint32_t parts = 0;
+    for (shm_ref ref = list; ref;
+         ref = ((const struct packed_list_part *)heap_peek(heap, ref))->next)
+        parts++;
+    return parts;
+}
+
 struct packed_list_label packed_list_label(const struct view *view, shm_ref list)
 {
     const struct packed_list_part *first = view_peek(view, list);
@@ -81,6 +98,11 @@ void packed_list_move_to(struct packed_list_cursor *cursor, struct packed_list_p
 {
     enter(cursor, place.part);
     cursor->place = place;
+}
+
+void packed_list_skip_to(struct packed_list_cursor *cursor, shm_ref part)
+{
+    enter(cursor, part);
 }
 
 const void *packed_list_next(struct packed_list_cursor *cursor)
@@ -99,6 +121,12 @@ const void *packed_list_next(struct packed_list_cursor *cursor)
     const char *entry = (const char *)cursor->part + place->offset;
     place->size = *(const uint16_t *)entry;
     return entry;
+}
+
+const void *packed_list_next_in_part(struct packed_list_cursor *cursor)
+{
+    bool has_more = cursor->part && cursor->place.offset + cursor->place.size < cursor->part->end;
+    return has_more ? packed_list_next(cursor) : NULL;
 }
 
 shm_ref packed_list_begin(struct heap *heap, struct bytes name, size_t size)
@@ -130,7 +158,9 @@ static void *add_entry(struct heap *heap, shm_ref ref, size_t size, struct packe
     ref = first->last ? first->last : ref;
     struct packed_list_part *part = heap_edit(heap, ref);
     if (part->end + size > PACKED_LIST_PART_MAX) {
+        shm_ref previous = ref;
         struct packed_list_part *added = heap_alloc(heap, PACKED_LIST_PART_MAX, &ref);
+        added->previous = previous;
         first->last = part->next = ref;
         added->end = start_of(added);
         part = added;
@@ -178,15 +208,13 @@ void *packed_list_extend(struct heap *heap, shm_ref *list, size_t size)
 
 static void unlink_part(struct heap *heap, shm_ref first_ref, shm_ref ref)
 {
-    shm_ref before = first_ref;
-    const struct packed_list_part *part;
-    while ((part = heap_peek(heap, before))->next != ref)
-        before = part->next;
-    ((struct packed_list_part *)heap_edit(heap, before))->next =
-        ((const struct packed_list_part *)heap_peek(heap, ref))->next;
-    struct packed_list_part *first = heap_edit(heap, first_ref);
-    if (first->last == ref)
-        first->last = before == first_ref ? 0 : before;
+    const struct packed_list_part *part = heap_peek(heap, ref);
+    ((struct packed_list_part *)heap_edit(heap, part->previous))->next = part->next;
+    if (part->next)
+        ((struct packed_list_part *)heap_edit(heap, part->next))->previous = part->previous;
+    else
+        ((struct packed_list_part *)heap_edit(heap, first_ref))->last =
+            part->previous == first_ref ? 0 : part->previous;
     heap_free(heap, ref);
 }
 
@@ -322,6 +350,8 @@ static void check_packed_list(struct audit *audit, shm_ref first_ref, void *cont
         if (!part || !audit_claim(audit, ref, MAX(part->end, start_of(part))))
             return;
         entries += check_entries(audit, part, first->deadline, check);
+        audit_that(audit, ref == first_ref || part->previous == (last ? last : first_ref),
+                   "a part of a packed list does not lead back to the one before");
         last = ref == first_ref ? 0 : ref;
         ref = part->next;
     }

@@ -1,7 +1,9 @@
 /*
  * A packed list keeps the small entries of one name (a user's todos, say) side by side, in order of
  * arrival, so that reading them all is one cache miss after the index. It grows in place up to a
- * kibibyte, then by a chain of parts. A list exists only while it has entries.
+ * kibibyte, then by a chain of parts. A list exists only while it has entries. Once it has several
+ * parts, none of them moves, and an entry stays in its part. Each but the first is freed when
+ * empty.
  *
  * An entry is 8-byte aligned and starts with its own size, as a uint16_t, which the list sets.
  *
@@ -54,7 +56,10 @@ void packed_list_prefetch(const struct view *view, shm_ref list);
 struct bytes packed_list_name(const struct heap *heap, shm_ref list);
 int64_t packed_list_deadline(const struct heap *heap, shm_ref list);
 
-/* The same in any view of the writer's thread, with its count of entries. */
+uint32_t packed_list_entries(const struct heap *heap, shm_ref list);
+uint32_t packed_list_count_parts(const struct heap *heap, shm_ref list);
+
+/* A list's name and deadline in any view of the writer's thread, with its count of entries. */
 struct packed_list_label {
     struct bytes name;
     int64_t deadline;
@@ -66,8 +71,14 @@ struct packed_list_label packed_list_label(const struct view *view, shm_ref list
 /* Stands on an entry that a cursor of the same view once gave. */
 void packed_list_move_to(struct packed_list_cursor *cursor, struct packed_list_place place);
 
+/* Stands before the first entry of one of the open list's parts. */
+void packed_list_skip_to(struct packed_list_cursor *cursor, shm_ref part);
+
 /* The next entry, valid until the next call; null at the end. */
 const void *packed_list_next(struct packed_list_cursor *cursor);
+
+/* The same, but null at the end of the cursor's part. */
+const void *packed_list_next_in_part(struct packed_list_cursor *cursor);
 
 static inline const void *packed_list_fetch(struct view *view, struct packed_list_place place,
                                             void *copy)

@@ -92,6 +92,38 @@ Test(packed_list, an_entry_can_be_replaced_by_a_smaller_one_in_passing)
     heap_destroy(&heap);
 }
 
+Test(packed_list, a_cursor_can_skip_to_a_part_and_empty_it)
+{
+    enum { PARTS = 5, EACH = 3, SIZE = 320 };
+    struct heap heap;
+    shm_ref root = open_heap(&heap, 64 * MIB, sizeof(struct packed_lists));
+    struct packed_lists *lists = heap_edit(&heap, root);
+    packed_lists_init(lists);
+    shm_ref list = 0;
+    struct packed_list_place places[PARTS];
+    for (uint32_t i = 0; i < PARTS * EACH; i++) {
+        begin_step(&heap);
+        struct entry *entry =
+            packed_list_append_at(&heap, lists, BYTES("owner"), &list, SIZE, &places[i / EACH]);
+        entry->serial = i;
+    }
+    const uint32_t emptied[] = {2, 4, 0, 1};
+    for (size_t i = 0; i < COUNT_OF(emptied); i++) {
+        struct packed_list_cursor cursor;
+        packed_list_open_at(&cursor, &heap.latest, list);
+        packed_list_skip_to(&cursor, places[emptied[i]].part);
+        uint32_t serial = emptied[i] * EACH;
+        for (const struct entry *entry; (entry = packed_list_next_in_part(&cursor));) {
+            cr_assert_eq(entry->serial, serial++);
+            packed_list_remove_passed(&heap, lists, BYTES("owner"), &cursor);
+        }
+        cr_assert_eq(packed_list_entries(&heap, list), (PARTS - i - 1) * EACH);
+    }
+    cr_assert_eq(packed_list_count_parts(&heap, list), 2, "the first part stays");
+    walk(&heap.latest, lists, &(struct owner){"owner", EACH, .serials = {9, 10, 11}}, 0);
+    heap_destroy(&heap);
+}
+
 Test(packed_list, keeps_each_owners_entries_in_order_of_arrival_and_its_deadline)
 {
     struct random random = RANDOM_FOR_THIS_TEST();
