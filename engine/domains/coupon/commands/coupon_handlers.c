@@ -44,6 +44,16 @@ hotshelf_status coupon_check_stock(struct call *call, const struct coupon *coupo
                   QUOTE(coupon_name(coupon)));
 }
 
+hotshelf_status coupon_check_pairs(struct call *call, size_t count, const char *things,
+                                   const char *items, size_t most)
+{
+    if (!coupon_read_is_limited(call) || count * call->request->item_count <= most)
+        return HOTSHELF_OK;
+    return REFUSE(call, HOTSHELF_TOO_LARGE,
+                  "%zu %s times %zu %s is over the limit of %zu; " COUPON_LIMIT_HINT, count, things,
+                  (size_t)call->request->item_count, items, most);
+}
+
 void wallet_prefetch(struct probe *probe, struct view *view, const struct root *root)
 {
     probe_packed_list(probe, view, &root->wallets, probe->request->args[0].text);

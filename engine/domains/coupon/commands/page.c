@@ -3,6 +3,7 @@
 #include "engine/domains/coupon/model/offers.h"
 
 #define SLOTS_PER_OFFER 4
+#define FOR_PAIRS_MAX 100000 /* of a coupon and a product */
 
 enum { STORE, PAGE_USER, PAGE_TYPE };
 
@@ -230,6 +231,11 @@ static hotshelf_status coupons_for(struct call *call)
     hotshelf_status status = offers_find(call, store, UNSET, sizeof(struct coverage), &offers);
     if (status)
         return status;
+    status = coupon_check_pairs(call, offers.count, "coupons", "products", FOR_PAIRS_MAX);
+    if (status) {
+        offers_free(&offers);
+        return status;
+    }
     struct coverage *coverages = offers.extra;
     for (uint32_t i = 0; i < offers.count; i++) {
         const struct coupon_summary *summary = offers.each[i].summary;

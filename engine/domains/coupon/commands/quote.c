@@ -5,10 +5,13 @@
 
 #include <stdlib.h>
 
+#define QUOTE_GRANTS_MAX 5000
+#define QUOTE_PAIRS_MAX 50000 /* of a grant and a line */
+
 enum { USER, STORE, SHIPPING };
 enum { LINE_PRODUCT, LINE_MONEY };
 
-/* A grant that applies. */
+/* A grant that may apply. */
 struct quote {
     int64_t discount, expires_ms, id;
     shm_ref coupon, scope;
@@ -16,9 +19,9 @@ struct quote {
 };
 
 struct line {
-    size_t position;
     int64_t share;
     int64_t remainder;
+    int64_t candidate; /* scratch for find_cut() */
 };
 
 /* Puts each line's money in its `share` if it is in scope. Returns their sum, or -1 if none is. */
@@ -28,12 +31,10 @@ static int64_t weigh(struct call *call, shm_ref scope, struct line *lines)
     struct coverage coverage = coverage_in(call->view, scope, request->args[STORE].text);
     int64_t sum = 0;
     bool any = false;
-    if (!coverage_has_any(call->view, &coverage))
-        return -1;
     for (size_t i = 0; i < request->item_count; i++) {
         bool covered =
             coverage_has(call->view, &coverage, request_item(request, i, LINE_PRODUCT).text);
-        lines[i] = (struct line){i, covered ? request_item(request, i, LINE_MONEY).number : 0};
+        lines[i].share = covered ? request_item(request, i, LINE_MONEY).number : 0;
         sum += lines[i].share;
         any |= covered;
     }
@@ -49,24 +50,43 @@ static int64_t discount_on(const struct coupon_options *options, int64_t base)
     return MIN(MIN(discount, options->cap), base);
 }
 
-static struct quote quote_of(struct call *call, const struct grant *grant, struct line *lines)
+/* Finds the ready grants that may apply in the store, and leaves their discounts for later. */
+static size_t find_grants(struct call *call, struct packed_list_cursor *wallet,
+                          struct quote *quotes)
 {
-    struct coupon copy;
-    const struct coupon *coupon = view_fetch(call->view, grant->entry.coupon, sizeof copy, &copy);
-    const struct coupon_options *options = &coupon->options;
-    struct quote quote = {
-        .discount = 0,
-        .expires_ms = uint48_value(grant->expires),
-        .id = uint48_value(grant->id),
-        .coupon = grant->entry.coupon,
-        .scope = coupon->scope,
-        .is_shipping = options->type == HOTSHELF_COUPON_SHIPPING,
-    };
-    int64_t spent = coupon->pause == COUPON_ALL_PAUSED ? -1 : weigh(call, coupon->scope, lines);
-    if (spent >= (options->min_spend == UNSET ? 0 : options->min_spend))
-        quote.discount =
-            discount_on(options, quote.is_shipping ? call->request->args[SHIPPING].number : spent);
-    return quote;
+    struct view *view = call->view;
+    struct bytes tenant = rights_confined_to(call->request, RIGHT_STOREFRONT | RIGHT_CHECKOUT);
+    size_t count = 0;
+    for (const struct grant *grant; (grant = packed_list_next(wallet));) {
+        if (!grant_is_ready(view, grant, call->now_ms) ||
+            !coupon_is_visible(view, grant->entry.coupon, tenant))
+            continue;
+        struct coupon copy;
+        const struct coupon *coupon = view_fetch(view, grant->entry.coupon, sizeof copy, &copy);
+        struct coverage coverage =
+            coverage_in(view, coupon->scope, call->request->args[STORE].text);
+        if (coupon->pause == COUPON_ALL_PAUSED || !coverage_may_have_any(&coverage))
+            continue;
+        quotes[count++] = (struct quote){
+            .expires_ms = uint48_value(grant->expires),
+            .id = uint48_value(grant->id),
+            .coupon = grant->entry.coupon,
+            .scope = coupon->scope,
+            .is_shipping = coupon->options.type == HOTSHELF_COUPON_SHIPPING,
+        };
+    }
+    return count;
+}
+
+static int64_t discount_of(struct call *call, const struct quote *quote, struct line *lines)
+{
+    struct coupon_options copy;
+    const struct coupon_options *options = view_fetch_at(
+        call->view, quote->coupon, offsetof(struct coupon, options), sizeof copy, &copy);
+    int64_t spent = weigh(call, quote->scope, lines);
+    if (spent < (options->min_spend == UNSET ? 0 : options->min_spend))
+        return 0;
+    return discount_on(options, quote->is_shipping ? call->request->args[SHIPPING].number : spent);
 }
 
 static int compare_numbers(int64_t a, int64_t b)
@@ -83,17 +103,34 @@ static int compare_quotes(const void *left, const void *right)
                                             : compare_numbers(a->id, b->id);
 }
 
-static int compare_positions(const void *left, const void *right)
-{
-    return compare_numbers((int64_t)((const struct line *)left)->position,
-                           (int64_t)((const struct line *)right)->position);
-}
+/* A line gets one more if its remainder is larger, or is among the first `ties` equal ones. */
+struct cut {
+    int64_t remainder;
+    size_t ties;
+};
 
-static int compare_remainders(const void *left, const void *right)
+/* Selects the `wanted` largest remainders bit by bit, which costs far less than sorting them. */
+static struct cut find_cut(struct line *lines, size_t count, size_t wanted)
 {
-    int order = compare_numbers(((const struct line *)right)->remainder,
-                                ((const struct line *)left)->remainder);
-    return order != 0 ? order : compare_positions(left, right);
+    for (;;) {
+        uint64_t differing = 0;
+        for (size_t i = 1; i < count; i++)
+            differing |= (uint64_t)(lines[i].candidate ^ lines[0].candidate);
+        if (differing == 0)
+            return (struct cut){lines[0].candidate, wanted};
+        int bit = 63 - __builtin_clzll(differing);
+        size_t larger = 0;
+        for (size_t i = 0; i < count; i++)
+            larger += (uint64_t)lines[i].candidate >> bit & 1;
+        bool is_among_larger = wanted <= larger;
+        wanted -= is_among_larger ? 0 : larger;
+        size_t kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            int64_t candidate = lines[kept].candidate = lines[i].candidate;
+            kept += ((uint64_t)candidate >> bit & 1) == is_among_larger;
+        }
+        count = kept;
+    }
 }
 
 /* Turns weights, whose sum is `base`, into shares of the discount, by largest remainder. */
@@ -103,15 +140,17 @@ static void apportion(struct line *lines, size_t count, int64_t base, int64_t di
     for (struct line *line = lines; line < lines + count; line++) {
         int128 exact = (int128)discount * line->share;
         line->share = (int64_t)(exact / base);
-        line->remainder = (int64_t)(exact % base);
+        line->candidate = line->remainder = (int64_t)(exact % base);
         rest -= line->share;
     }
     if (rest == 0)
         return;
-    qsort(lines, count, sizeof *lines, compare_remainders);
-    for (int64_t i = 0; i < rest; i++)
-        lines[i].share++;
-    qsort(lines, count, sizeof *lines, compare_positions);
+    struct cut cut = find_cut(lines, count, (size_t)rest);
+    for (struct line *line = lines; line < lines + count; line++) {
+        bool wins_tie = line->remainder == cut.remainder && cut.ties > 0;
+        cut.ties -= wins_tie;
+        line->share += wins_tie || line->remainder > cut.remainder;
+    }
 }
 
 static void reply_quote(struct call *call, const struct quote *quote, struct line *lines)
@@ -133,6 +172,20 @@ static void reply_quote(struct call *call, const struct quote *quote, struct lin
         reply_integer(reply, base > 0 ? lines[i].share : 0);
 }
 
+static void reply_quotes(struct call *call, struct quote *quotes, size_t found, struct line *lines)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < found && !call->view->lapped; i++) {
+        quotes[i].discount = discount_of(call, &quotes[i], lines);
+        if (quotes[i].discount > 0)
+            quotes[count++] = quotes[i];
+    }
+    qsort(quotes, count, sizeof *quotes, compare_quotes);
+    reply_list(call->reply, count);
+    for (size_t i = 0; i < count && !call->view->lapped && !call->reply->out->failed; i++)
+        reply_quote(call, &quotes[i], lines);
+}
+
 static hotshelf_status check_total(struct call *call)
 {
     int64_t total = 0;
@@ -141,6 +194,15 @@ static hotshelf_status check_total(struct call *call)
             return REFUSE(call, HOTSHELF_OVERFLOW, "the first %zu lines add up to 10^18 or more",
                           i + 1);
     return HOTSHELF_OK;
+}
+
+static hotshelf_status check_size(struct call *call, size_t grants)
+{
+    if (grants > QUOTE_GRANTS_MAX && coupon_read_is_limited(call))
+        return REFUSE(call, HOTSHELF_TOO_LARGE,
+                      "%zu grants apply in this store, over the limit of %d; " COUPON_LIMIT_HINT,
+                      grants, QUOTE_GRANTS_MAX);
+    return coupon_check_pairs(call, grants, "grants", "lines", QUOTE_PAIRS_MAX);
 }
 
 static hotshelf_status quote_cart(struct call *call)
@@ -156,21 +218,12 @@ static hotshelf_status quote_cart(struct call *call)
     if (!lines)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to work the quote out in");
     struct quote *quotes = (struct quote *)(lines + request->item_count);
-    size_t count = 0;
-    struct bytes tenant = rights_confined_to(request, RIGHT_STOREFRONT | RIGHT_CHECKOUT);
-    for (const struct grant *grant; (grant = packed_list_next(&cursor));) {
-        if (!grant_is_ready(call->view, grant, call->now_ms) ||
-            !coupon_is_visible(call->view, grant->entry.coupon, tenant))
-            continue;
-        quotes[count] = quote_of(call, grant, lines);
-        count += quotes[count].discount > 0;
-    }
-    qsort(quotes, count, sizeof *quotes, compare_quotes);
-    reply_list(call->reply, count);
-    for (size_t i = 0; i < count && !call->view->lapped && !call->reply->out->failed; i++)
-        reply_quote(call, &quotes[i], lines);
+    size_t found = find_grants(call, &cursor, quotes);
+    status = check_size(call, found);
+    if (!status)
+        reply_quotes(call, quotes, found, lines);
     free(lines);
-    return HOTSHELF_OK;
+    return status;
 }
 
 static const struct param line_columns[] = {

@@ -12,8 +12,18 @@ static uint32_t find_usage(struct view *view, const struct wallet_usage *usages,
     struct bytes owner = coupon_fetch_owner(view, coupon, &copy);
     uint32_t place = 0;
     while (place < count && !coupon_is_of(view, usages[place].coupon, owner))
-        place++;
+        place = usages[place].next_owner;
     return place;
+}
+
+/* Chains the first usage of each owner, so that a search takes a step an owner, not a coupon. */
+static void link_owners(struct view *view, struct wallet_usage *usages, uint32_t count)
+{
+    for (uint32_t i = 0, last = 0; i < count; i++) {
+        usages[i].next_owner = count;
+        if (find_usage(view, usages, count, usages[i].coupon) == count)
+            last = usages[last].next_owner = i;
+    }
 }
 
 void limits_count_usages(struct view *view, shm_ref wallet, struct wallet_usage *usages,
@@ -23,6 +33,7 @@ void limits_count_usages(struct view *view, shm_ref wallet, struct wallet_usage 
         shm_ref coupon;
         uint32_t place;
     } memo[1 << MEMO_BITS] = {0};
+    link_owners(view, usages, count);
     struct packed_list_cursor cursor;
     packed_list_open_at(&cursor, view, wallet);
     for (const struct wallet_entry *entry; (entry = packed_list_next(&cursor));) {
@@ -34,8 +45,10 @@ void limits_count_usages(struct view *view, shm_ref wallet, struct wallet_usage 
         if (memo[slot].place < count)
             usages[memo[slot].place].entries++;
     }
-    for (uint32_t i = 1; i < count; i++)
-        usages[i].entries = usages[find_usage(view, usages, i, usages[i].coupon)].entries;
+    for (uint32_t i = 1; i < count; i++) {
+        uint32_t first = find_usage(view, usages, i, usages[i].coupon);
+        usages[i].entries = usages[MIN(first, i)].entries; /* a lapped view may find none */
+    }
 }
 
 hotshelf_status limits_refuse(struct call *call, hotshelf_status limit, const struct coupon *coupon,

@@ -62,6 +62,7 @@ static inline hotshelf_status limits_of_count(const struct coupon_summary *summa
 struct wallet_usage {
     shm_ref coupon;
     uint32_t entries;
+    uint32_t next_owner; /* for limits_count_usages(): the next usage of an owner not seen yet */
 };
 
 /* Fills in `entries`, in one pass. Only a wallet of WALLET_ENTRIES_MAX or more can need it. */

@@ -70,18 +70,34 @@ static bool covers_one_of(struct view *view, const struct coverage *coverage,
     return search.found;
 }
 
-bool coverage_has_any(struct view *view, const struct coverage *coverage)
+enum answer { NO, YES, MAYBE };
+
+static enum answer has_any_by_counts(const struct coverage *coverage)
 {
     const struct ruleset *ruleset = &coverage->ruleset;
     const struct ruleset *every = &coverage->every;
     if (ruleset->included > 0 || ruleset->verdict)
-        return ruleset_includes_any(ruleset);
+        return ruleset_includes_any(ruleset) ? YES : NO;
     /* Rules name finitely many products, so if all others are covered then some product is. */
     if (every->verdict ? every->verdict == VERDICT_INCLUDED
                        : coverage->listed && coverage->all_products)
-        return true;
+        return YES;
     if (every->rules.count == 0)
-        return coverage->listed && coverage->products.count > ruleset->withdrawn;
+        return coverage->listed && coverage->products.count > ruleset->withdrawn ? YES : NO;
+    return every->included > 0 || (coverage->listed && !every->verdict) ? MAYBE : NO;
+}
+
+bool coverage_may_have_any(const struct coverage *coverage)
+{
+    return has_any_by_counts(coverage) != NO;
+}
+
+bool coverage_has_any(struct view *view, const struct coverage *coverage)
+{
+    const struct ruleset *every = &coverage->every;
+    enum answer answer = has_any_by_counts(coverage);
+    if (answer != MAYBE)
+        return answer == YES;
     return (every->included > 0 && covers_one_of(view, coverage, &every->rules)) ||
            (coverage->listed && !every->verdict &&
             covers_one_of(view, coverage, &coverage->products));

@@ -31,7 +31,9 @@ static inline bool coverage_has(struct view *view, const struct coverage *covera
                : coverage_has_by_lists(view, coverage, product);
 }
 
+/* Under rules for every store, the first may have to try each product; the second says yes. */
 bool coverage_has_any(struct view *view, const struct coverage *coverage);
+bool coverage_may_have_any(const struct coverage *coverage);
 
 enum verdict ruleset_verdict(struct view *view, const struct ruleset *ruleset,
                              struct bytes product);
