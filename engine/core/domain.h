@@ -40,6 +40,8 @@ struct domain {
     /* These are optional. */
     void (*init)(struct state *state);
     void (*check)(struct audit *audit, const struct root *root);
+    /* The changes since that undo position are rolled back or, with zero, the state is ending. */
+    void (*forget)(struct state *state, uint64_t since);
     /* Memory is nearly full and a task needs some: adds a fact that gives up what may be lost. */
     void (*evict)(struct call *call);
 };

@@ -33,6 +33,7 @@ int state_create(struct state *state, const struct state_options *options, struc
 {
     struct heap *heap = &state->heap;
     index_facts(state);
+    state->long_wallets = NULL;
     state->zones = (struct zones){.load = tzdata_load};
     int error = heap_create(heap, options->memory_bytes, STATE_LAYOUT, failure);
     if (error)
@@ -47,8 +48,16 @@ int state_create(struct state *state, const struct state_options *options, struc
     return 0;
 }
 
+void state_forget(struct state *state, uint64_t since)
+{
+    for (size_t i = 0; i < DOMAINS; i++)
+        if (state_domains[i]->forget)
+            state_domains[i]->forget(state, since);
+}
+
 void state_destroy(struct state *state)
 {
+    state_forget(state, 0);
     zones_destroy(&state->zones);
     heap_destroy(&state->heap);
 }

@@ -35,11 +35,14 @@ struct root {
 
 _Static_assert(sizeof(struct root) == 272, "shared layout");
 
+struct long_wallets;
+
 struct state {
     struct heap heap;
     const struct root *root; /* always the latest */
     uint64_t events_kept;
     struct zones zones;
+    struct long_wallets *long_wallets;                 /* a cache in private memory, or null */
     const struct fact_type *fact_types[UINT8_MAX + 1]; /* by code */
     struct bytes applying;                             /* the fact in hand, as the log has it */
 };
@@ -52,6 +55,9 @@ static inline struct root *state_edit_root(struct state *state)
 {
     return heap_edit(&state->heap, state->heap.segment.header->root);
 }
+
+/* Has each domain forget what it has cached of the changes since that undo position. */
+void state_forget(struct state *state, uint64_t since);
 
 /* Null if this release has no such fact. */
 const struct fact_type *state_fact_type(uint8_t code);

@@ -122,7 +122,8 @@ hotshelf_status writer_emit(struct call *call, enum heap_need need, const struct
 
 struct writer_savepoint writer_begin(struct writer *writer)
 {
-    return (struct writer_savepoint){heap_begin(&writer->state.heap), writer->log.open_size};
+    struct heap_savepoint heap = heap_begin(&writer->state.heap);
+    return (struct writer_savepoint){heap, writer->log.open_size, writer->state.heap.undo.mark};
 }
 
 void writer_end(struct writer *writer, struct writer_savepoint savepoint, bool keep)
@@ -132,5 +133,7 @@ void writer_end(struct writer *writer, struct writer_savepoint savepoint, bool k
         return;
     }
     heap_roll_back(&writer->state.heap, savepoint.heap);
+    if (writer->log.open_size != savepoint.log_size)
+        state_forget(&writer->state, savepoint.undo_position);
     writer->log.open_size = savepoint.log_size;
 }

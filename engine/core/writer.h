@@ -42,6 +42,7 @@ static inline void *writer_private(const struct writer *writer, enum domain_numb
 struct writer_savepoint {
     struct heap_savepoint heap;
     size_t log_size;
+    uint64_t undo_position;
 };
 
 /* No batch may end between these, so all within is seen and stored as one step. */

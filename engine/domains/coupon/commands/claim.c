@@ -3,6 +3,7 @@
 #include "engine/domains/coupon/model/claim_limits.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_facts.h"
+#include "engine/domains/coupon/model/long_wallets.h"
 
 #include <inttypes.h>
 
@@ -30,12 +31,6 @@ static hotshelf_status open_claim(struct call *call, struct claim *claim, struct
     return HOTSHELF_OK;
 }
 
-static bool is_repeat(struct call *call, const struct grant *grant, struct bytes request_id)
-{
-    return grant->entry.state != WALLET_CLAIM_COUNTS &&
-           bytes_equal(grant_request_id(grant), request_id) && grant_is_in_wallet(call, grant);
-}
-
 /* False if a wallet of so many entries cannot be at a limit, which saves reading a long one. */
 static bool may_be_limited(struct call *call, const struct coupon *coupon, uint32_t entries)
 {
@@ -44,6 +39,25 @@ static bool may_be_limited(struct call *call, const struct coupon *coupon, uint3
         return true;
     const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
     return limit <= entries + counts->departed;
+}
+
+/* As decide(), for a wallet that has an index. */
+static hotshelf_status decide_by_index(struct call *call, struct claim *claim,
+                                       struct wallet_index *index, uint32_t entries)
+{
+    struct bytes request_id = claim->fact.request_id;
+    const struct coupon_summary *summary = claim->summary;
+    if (request_id.data &&
+        (claim->repeat = wallet_index_repeated(index, call, summary->coupon, request_id)))
+        return HOTSHELF_OK;
+    hotshelf_status limit = limits_of_time(summary, call->now_ms);
+    if (!limit)
+        limit = limits_of_count(summary, wallet_index_claims(index, summary), call->now_ms);
+    if (limit || entries < WALLET_ENTRIES_MAX)
+        return limit;
+    struct wallet_usage usage = {summary->coupon};
+    wallet_index_count_usage(index, &usage);
+    return limits_of_wallet(&usage);
 }
 
 /* Returns the limit that refuses the fact's user, with no message. Sets `repeat` for a retry. */
@@ -57,10 +71,16 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
     packed_list_open_at(&cursor, call->view, claim->fact.found_wallet);
     bool must_read = request_id.data || may_be_limited(call, claim->coupon, cursor.entries);
     claim->repeat = NULL;
+    if (cursor.entries >= WALLET_LONG && (must_read || cursor.entries >= WALLET_ENTRIES_MAX)) {
+        struct wallet_index *index =
+            long_wallets_use(&call->writer->state, claim->fact.found_wallet);
+        if (index)
+            return decide_by_index(call, claim, index, cursor.entries);
+    }
     for (const struct grant *grant; must_read && (grant = packed_list_next(&cursor));) {
         if (grant->entry.coupon != summary->coupon)
             continue;
-        if (request_id.data && is_repeat(call, grant, request_id)) {
+        if (request_id.data && grant_is_repeated(call, grant, request_id)) {
             claim->repeat = grant;
             return HOTSHELF_OK;
         }

@@ -5,6 +5,7 @@
 #include "engine/domains/coupon/model/coupon_checkpoint.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_facts.h"
+#include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/scope_facts.h"
 #include "engine/domains/coupon/model/wallet_facts.h"
 #include "engine/domains/coupon/tasks/coupon_end.h"
@@ -31,5 +32,5 @@ const struct command_group coupon_commands = {.name = "coupon", COMMANDS(command
 
 const struct domain coupon_domain = {
     FACTS(facts), .init = coupon_init,         .check = coupon_check,
-    TASKS(tasks), .saved = &coupon_saved_form,
+    TASKS(tasks), .saved = &coupon_saved_form, .forget = long_wallets_forget,
 };

@@ -1,6 +1,7 @@
 #include "engine/domains/coupon/model/coupon_facts.h"
 
 #include "engine/domains/coupon/model/coupon_summary.h"
+#include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/scope_facts.h"
 
 void coupon_init(struct state *state)
@@ -38,6 +39,21 @@ void coupon_add_to_list(struct state *state, shm_ref ref)
     tree_insert(&state->heap, &coupon_edit_lists(state)->by_name, &key, ref);
 }
 
+/* A wallet's index counts its entries by owner. */
+static void set_owner(struct state *state, struct coupon *coupon, struct bytes owner)
+{
+    if (coupon->issued > 0 && !text_same(text_peek(&state->heap, coupon->owner), owner))
+        long_wallets_forget(state, 0);
+    text_replace(&state->heap, &coupon->owner, owner);
+}
+
+/* For a change that brings entries' deadlines forward, unknown to their wallets and the indexes. */
+static void ask_for_rescan(struct state *state)
+{
+    coupon_edit_lists(state)->rescans_wanted++;
+    long_wallets_forget(state, 0);
+}
+
 void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon_defined *fact)
 {
     struct heap *heap = &state->heap;
@@ -49,7 +65,7 @@ void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon
     coupon->options = fact->options;
     text_replace(heap, &coupon->zone, fact->zone);
     text_replace(heap, &coupon->data, fact->data);
-    text_replace(heap, &coupon->owner, fact->owner);
+    set_owner(state, coupon, fact->owner);
     coupon_summary_refresh(heap, ref);
 }
 
@@ -65,7 +81,7 @@ static bool apply_defined(struct state *state, const void *data)
     }
     const struct coupon *coupon = heap_peek(heap, ref);
     if (coupon->issued > 0 && fact->options.keep_ms < coupon->options.keep_ms)
-        coupon_edit_lists(state)->rescans_wanted++;
+        ask_for_rescan(state);
     coupon_set_definition(state, ref, fact);
     return !coupon->dropped && coupon->issued <= coupon->options.stock;
 }
@@ -89,7 +105,7 @@ static bool apply_adjusted(struct state *state, const void *data)
         return false;
     struct coupon *coupon = heap_edit(&state->heap, ref);
     if (fact->owner.data)
-        text_replace(&state->heap, &coupon->owner, fact->owner);
+        set_owner(state, coupon, fact->owner);
     if (fact->pause != UNSET)
         coupon->pause = (uint8_t)fact->pause;
     if (fact->stock != UNSET) {
@@ -127,7 +143,8 @@ static bool apply_dropped(struct state *state, const void *data)
     struct coupon_lists *lists = coupon_edit_lists(state);
     struct tree_key key = coupon_key(fact->coupon);
     tree_remove(heap, &lists->by_name, &key, ref);
-    lists->rescans_wanted += coupon->issued > 0;
+    if (coupon->issued > 0)
+        ask_for_rescan(state);
     coupon->dropped = true;
     scope_swap(state, ref);
     coupon_free_name(state, ref);

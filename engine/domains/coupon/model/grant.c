@@ -12,15 +12,3 @@ int64_t wallet_entry_due_ms(struct heap *heap, const struct wallet_entry *entry)
     return coupon->dropped || ended_ms <= coupon->departed_ms ? 0
                                                               : ended_ms + coupon->options.keep_ms;
 }
-
-const struct grant *wallet_find(struct packed_list_cursor *cursor, struct state *state,
-                                struct bytes user, int64_t id)
-{
-    packed_list_open(cursor, &state->heap.latest, &state->root->wallets, user);
-    for (const struct grant *grant; (grant = packed_list_next(cursor));)
-        if (grant->entry.state != WALLET_CLAIM_COUNTS
-                ? uint48_value(grant->id) == id
-                : id == UNSET && wallet_entry_due_ms(&state->heap, &grant->entry) == 0)
-            return grant;
-    return NULL;
-}

@@ -141,12 +141,24 @@ static inline bool grant_is_in_wallet(const struct call *call, const struct gran
     return !grant_has_left(&life, view_peek(call->view, grant->entry.coupon), call->now_ms);
 }
 
+/* Whether a claim of its coupon with this ID is a retry. `grant` may also be claim counts. */
+static inline bool grant_is_repeated(const struct call *call, const struct grant *grant,
+                                     struct bytes request_id)
+{
+    return grant->entry.state != WALLET_CLAIM_COUNTS &&
+           bytes_equal(grant_request_id(grant), request_id) && grant_is_in_wallet(call, grant);
+}
+
+static inline bool wallet_entry_is_counts_of(const struct wallet_entry *entry, shm_ref coupon)
+{
+    return entry->state == WALLET_CLAIM_COUNTS && entry->coupon == coupon;
+}
+
+/* For the writer. Zero if the user has none. */
+static inline shm_ref wallet_of(struct state *state, struct bytes user)
+{
+    return index_find(&state->heap.latest, &state->root->wallets.index, user);
+}
+
 /* When the sweep next has to change or remove an entry, or UNSET. */
 int64_t wallet_entry_due_ms(struct heap *heap, const struct wallet_entry *entry);
-
-/*
- * Opens `cursor` on a user's wallet, and moves it to the grant with this id or, if `id` is UNSET,
- * to the first claim counts of a dropped coupon. Null if there is none.
- */
-const struct grant *wallet_find(struct packed_list_cursor *cursor, struct state *state,
-                                struct bytes user, int64_t id);

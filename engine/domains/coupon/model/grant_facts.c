@@ -2,6 +2,7 @@
 
 #include "engine/core/probe.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
+#include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/events/model/topics.h"
 #include "engine/values/zones.h"
 
@@ -39,7 +40,7 @@ static bool apply_claimed(struct state *state, const void *data)
     shm_ref wallet = fact->found_wallet;
     if (!ref) {
         ref = coupon_find(&heap->latest, root, fact->coupon);
-        wallet = index_find(&heap->latest, &root->wallets.index, fact->user);
+        wallet = wallet_of(state, fact->user);
     }
     if (!ref || fact->id <= root->last_grant)
         return false;
@@ -50,14 +51,17 @@ static bool apply_claimed(struct state *state, const void *data)
     if (fact->given != UNSET)
         topics_announce_owned(state, text_peek(heap, coupon->owner));
 
+    struct packed_list_place place;
     struct grant *grant = packed_list_append_at(heap, &root->wallets, fact->user, &wallet,
-                                                sizeof *grant + fact->request_id.size, NULL);
+                                                sizeof *grant + fact->request_id.size, &place);
     grant->entry.coupon = ref;
     grant->id = uint48_of(fact->id);
     grant->claimed = uint48_of(root->time_ms);
     grant->expires = uint48_of(fact->expires_ms);
     text_store(grant, offsetof(struct grant, request_size), fact->request_id);
     packed_list_due_at_by(heap, &root->wallets, wallet, fact->expires_ms);
+    if (state->long_wallets)
+        long_wallets_add(state, wallet, place);
     return coupon->issued <= coupon->options.stock;
 }
 
@@ -186,7 +190,8 @@ static bool apply_changed(struct state *state, const void *data)
     const struct grant_record *record = &fact->record;
     struct heap *heap = &state->heap;
     struct packed_list_cursor cursor;
-    if (!fact->place && !wallet_find(&cursor, state, record->user, record->id))
+    shm_ref wallet = fact->place ? 0 : wallet_of(state, record->user);
+    if (!fact->place && !wallet_find(&cursor, state, wallet, record->id))
         return false;
     struct grant *grant = packed_list_edit(heap, fact->place ? *fact->place : cursor.place);
     if (!store_change(heap, grant, fact))
@@ -194,8 +199,14 @@ static bool apply_changed(struct state *state, const void *data)
     const struct coupon *coupon = heap_peek(heap, grant->entry.coupon);
     if (fact->cause != GRANT_RENEWED)
         topics_announce_owned(state, text_peek(heap, coupon->owner));
-    packed_list_due_by(heap, &state_edit_root(state)->wallets, record->user,
-                       wallet_entry_due_ms(heap, &grant->entry));
+    int64_t due_ms = wallet_entry_due_ms(heap, &grant->entry);
+    if (due_ms == UNSET)
+        return true;
+    wallet = wallet ? wallet : wallet_of(state, record->user);
+    packed_list_due_at_by(heap, &state_edit_root(state)->wallets, wallet, due_ms);
+    struct wallet_index *index = long_wallets_find(state, wallet);
+    if (index)
+        wallet_index_due_by(index, grant, due_ms);
     return true;
 }
 

@@ -1,24 +1,26 @@
 #include "engine/domains/coupon/model/wallet_facts.h"
 
-static bool is_claim_counts_of(const struct wallet_entry *entry, shm_ref coupon)
-{
-    return entry->state == WALLET_CLAIM_COUNTS && entry->coupon == coupon;
-}
+#include "engine/domains/coupon/model/long_wallets.h"
 
 static struct claim_counts *edit_claim_counts(struct state *state, const struct wallet_pruned *fact,
                                               shm_ref coupon)
 {
     struct heap *heap = &state->heap;
     if (fact->claim_counts->part &&
-        is_claim_counts_of(packed_list_peek(heap, *fact->claim_counts), coupon))
+        wallet_entry_is_counts_of(packed_list_peek(heap, *fact->claim_counts), coupon))
         return packed_list_edit(heap, *fact->claim_counts);
+    const struct wallet_index *index = long_wallets_find(state, fact->wallet);
+    if (index) {
+        struct packed_list_place place = wallet_index_claim_counts(index, coupon);
+        return place.part ? packed_list_edit(heap, place) : NULL;
+    }
     const void *leaving = packed_list_peek(heap, fact->cursor->place);
     bool is_before = true;
     struct packed_list_cursor cursor;
-    packed_list_open(&cursor, &heap->latest, &state->root->wallets, fact->user);
+    packed_list_open_at(&cursor, &heap->latest, fact->wallet);
     for (const struct wallet_entry *entry; (entry = packed_list_next(&cursor));) {
         is_before &= entry != leaving;
-        if (!is_claim_counts_of(entry, coupon))
+        if (!wallet_entry_is_counts_of(entry, coupon))
             continue;
         if (is_before)
             *fact->claim_counts = cursor.place;
@@ -28,15 +30,14 @@ static struct claim_counts *edit_claim_counts(struct state *state, const struct 
 }
 
 /*
- * Adds a grant that is leaving to its coupon's claim counts. If the wallet had none, they take the
- * grant's place and this returns false; otherwise the caller has to remove the grant.
+ * Adds a grant that is leaving to its coupon's claim counts. If none are `known`, they take the
+ * grant's place; otherwise the caller has to remove the grant.
  */
-static bool add_to_claim_counts(struct state *state, const struct wallet_pruned *fact,
-                                struct coupon_counts *counts)
+static void add_to_claim_counts(struct state *state, const struct wallet_pruned *fact,
+                                struct claim_counts *known, struct coupon_counts *counts)
 {
     struct grant grant = *(const struct grant *)packed_list_peek(&state->heap, fact->cursor->place);
     const struct coupon *coupon = heap_peek(&state->heap, grant.entry.coupon);
-    struct claim_counts *known = edit_claim_counts(state, fact, grant.entry.coupon);
     struct claim_counts *claim_counts =
         known ? known
               : packed_list_replace_passed(&state->heap, fact->cursor, sizeof *claim_counts);
@@ -51,7 +52,6 @@ static bool add_to_claim_counts(struct state *state, const struct wallet_pruned 
     claim_counts->claims_that_day =
         uint48_of(earlier + (uint48_value(grant.id) >= coupon->today.first_grant));
     claim_counts->day = (int32_t)coupon->today.number;
-    return known != NULL;
 }
 
 static bool apply_pruned(struct state *state, const void *data)
@@ -59,10 +59,11 @@ static bool apply_pruned(struct state *state, const void *data)
     const struct wallet_pruned *fact = data;
     struct heap *heap = &state->heap;
     struct packed_list_cursor found;
-    if (!fact->cursor && !wallet_find(&found, state, fact->user, fact->id))
+    shm_ref wallet = fact->cursor ? fact->wallet : wallet_of(state, fact->user);
+    if (!fact->cursor && !wallet_find(&found, state, wallet, fact->id))
         return false;
     struct packed_list_place nowhere = {0};
-    struct wallet_pruned replayed = {fact->user, fact->id, &found, &nowhere};
+    struct wallet_pruned replayed = {fact->user, fact->id, wallet, &found, &nowhere};
     fact = fact->cursor ? fact : &replayed;
     struct packed_list_cursor *cursor = fact->cursor;
     const struct grant *grant = packed_list_peek(heap, cursor->place);
@@ -77,7 +78,12 @@ static bool apply_pruned(struct state *state, const void *data)
     for (shm_ref order = is_counts ? 0 : grant->orders; order;
          order = ((const struct order *)heap_peek(heap, order))->before)
         heap_free(heap, order);
-    if (coupon->dropped || add_to_claim_counts(state, fact, counts))
+    struct claim_counts *known = coupon->dropped ? NULL : edit_claim_counts(state, fact, ref);
+    bool leaves_counts = !coupon->dropped && !known;
+    long_wallets_remove(state, wallet, &grant->entry, leaves_counts);
+    if (!coupon->dropped)
+        add_to_claim_counts(state, fact, known, counts);
+    if (!leaves_counts)
         packed_list_remove_passed(heap, &state_edit_root(state)->wallets, fact->user, cursor);
     coupon_free_if_unused(state, ref);
     return true;

@@ -5,11 +5,12 @@
 
 /*
  * Removes a grant from a wallet or, if `id` is UNSET, the first claim counts of a dropped coupon.
- * The pointers are hints, which save `apply` its searches.
+ * The other fields are hints, which save `apply` its searches.
  */
 struct wallet_pruned {
     struct bytes user;
     int64_t id;
+    shm_ref wallet;
     struct packed_list_cursor *cursor;      /* is on that entry, and stays valid */
     struct packed_list_place *claim_counts; /* last used, if before the cursor; or zeros */
 };

@@ -2,6 +2,7 @@
 
 #include "engine/core/writer.h"
 #include "engine/domains/coupon/model/grant_facts.h"
+#include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/wallet_facts.h"
 
 #define SWEEP_LOOKAHEAD 3 /* how many wallets ahead to prefetch */
@@ -50,6 +51,8 @@ static int64_t sweep_due_ms(struct writer *writer)
 
 /* A step of the sweep of one wallet. */
 struct sweeping {
+    shm_ref wallet;
+    bool is_indexed;
     struct packed_list_cursor cursor;
     struct packed_list_place claim_counts;
     struct wallet_swept swept;
@@ -76,11 +79,28 @@ static hotshelf_status sweep_entry(struct call *call, struct sweeping *sweeping,
         return HOTSHELF_OK;
     }
     const struct wallet_entry *claim_counts = packed_list_peek(heap, sweeping->claim_counts);
-    if (!sweeping->claim_counts.part || claim_counts->coupon != grant->entry.coupon)
+    if (!sweeping->is_indexed &&
+        (!sweeping->claim_counts.part || claim_counts->coupon != grant->entry.coupon))
         budget->spent += cursor->entries / COUNTS_SEARCH_STRIDE;
     int64_t id = grant->entry.state == WALLET_CLAIM_COUNTS ? UNSET : uint48_value(grant->id);
-    return writer_emit(call, HEAP_DELETE, &wallet_pruned,
-                       &(struct wallet_pruned){user, id, cursor, &sweeping->claim_counts});
+    return writer_emit(
+        call, HEAP_DELETE, &wallet_pruned,
+        &(struct wallet_pruned){user, id, sweeping->wallet, cursor, &sweeping->claim_counts});
+}
+
+/* Sweeps the first part that is due. The wallet stays due until a step finds no such part. */
+static hotshelf_status sweep_part(struct call *call, struct sweeping *sweeping,
+                                  struct wallet_index *index, struct budget *budget)
+{
+    shm_ref part = wallet_index_first_due(index, sweeping->until_ms, &sweeping->swept.next_ms);
+    budget->spent += TASK_FACT_WORK;
+    if (!part)
+        return writer_emit(call, HEAP_UPKEEP, &wallet_swept, &sweeping->swept);
+    packed_list_skip_to(&sweeping->cursor, part);
+    hotshelf_status status = HOTSHELF_OK;
+    while (!status && packed_list_next_in_part(&sweeping->cursor))
+        status = sweep_entry(call, sweeping, budget);
+    return status;
 }
 
 /* Sweeps one wallet, only up to its own deadline, so that events come in order of deadline. */
@@ -96,6 +116,13 @@ static hotshelf_status sweep(struct call *call, struct budget *budget)
         (struct wallet_swept){packed_list_name(&call->writer->state.heap, deadline.record), UNSET};
     sweeping.claim_counts = (struct packed_list_place){0};
     sweeping.until_ms = deadline.time;
+    sweeping.wallet = deadline.record;
+    struct wallet_index *index = sweeping.cursor.entries >= WALLET_LONG
+                                     ? long_wallets_use(&call->writer->state, sweeping.wallet)
+                                     : NULL;
+    sweeping.is_indexed = index != NULL;
+    if (index)
+        return sweep_part(call, &sweeping, index, budget);
     /*
      * A step that stops must walk the wallet from its start again, and may have to search it for
      * claim counts again. So a long wallet is allowed a whole slice, however little of `budget` is
