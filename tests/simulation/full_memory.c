@@ -22,10 +22,9 @@ static hotshelf_status call_padded(struct world *world, const char *verb, uint32
     return status;
 }
 
-static void finish_one(struct world *world)
+void full_memory_finish(struct world *world, uint32_t number)
 {
-    uint32_t number = world_below(world, world->bulk_todos);
-    if (world_below(world, 4) > 0) {
+    if (world_below(world, 16) > 0) {
         call_padded(world, "CLOSE", number, "REASON", 1000);
         return;
     }
@@ -43,7 +42,8 @@ bool full_memory_step(struct world *world)
     bool fits = true;
     for (uint32_t left = REQUESTS_PER_TURN; left > 0 && engine_admits(engine); left--) {
         if (!fits && world->bulk_todos > 0) {
-            finish_one(world);
+            /* Most are left open, so that at the end their reasons outweigh the reserve. */
+            full_memory_finish(world, world_below(world, world->bulk_todos) / 4 * 4);
             if (world_below(world, 8) == 0)
                 break;
             continue;

@@ -304,6 +304,11 @@ static void outlive_the_data(struct world *world)
     start(world);
     for (uint32_t turns = 0; full_memory_step(world); turns++)
         world_expect(world, turns < STOP_TURNS_MAX && take_turn(world, 4), "memory does not fill");
+    for (uint32_t turns = 0, number = 0; number < world->bulk_todos; turns++) {
+        world_expect(world, turns < STOP_TURNS_MAX && take_turn(world, 4), "writes have stopped");
+        while (number < world->bulk_todos && engine_admits(engine))
+            full_memory_finish(world, number++);
+    }
     world->fills = false;
     full_memory_outlive(world);
     for (uint32_t turns = 0;
