@@ -225,7 +225,7 @@ void target_embed(struct target *target, const struct settings *settings)
     target_move_to(LOAD_CORE);
 }
 
-static void end(struct target *target)
+void target_kill(struct target *target)
 {
     if (target->fd >= 0)
         close(target->fd);
@@ -234,11 +234,12 @@ static void end(struct target *target)
         kill(target->pid, SIGKILL);
         waitpid(target->pid, NULL, 0);
     }
+    target->pid = 0;
 }
 
 int64_t target_restart(struct target *target)
 {
-    end(target);
+    target_kill(target);
     int64_t start_ms = time_steady_ms();
     launch(target);
     return time_steady_ms() - start_ms;
@@ -255,7 +256,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void target_stop(struct target *target)
 {
     hotshelf_close(target->handle);
-    end(target);
+    target_kill(target);
     if (target->dir)
         nftw(target->dir, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     g_free(target->dir);

@@ -43,6 +43,9 @@ void target_embed(struct target *target, const struct settings *settings);
 
 void target_stop(struct target *target);
 
+/* Until target_restart(). */
+void target_kill(struct target *target);
+
 /* Kills it and starts it again. Returns the milliseconds from that start until it serves. */
 int64_t target_restart(struct target *target);
 

@@ -36,6 +36,18 @@ static uint64_t warm_up(struct paired_side sides[BUILDS], const struct paired_ro
     return count;
 }
 
+/*
+ * A server that restarts gets back the pages that it has just freed, and pages differ in speed by
+ * up to a fifth. So for a long row only one server runs at a time, and both use the same pages.
+ */
+static struct paired_cost measure(struct paired_side sides[BUILDS], size_t build,
+                                  const struct paired_row *row, uint64_t count)
+{
+    for (size_t each = 0; row->is_long && each < BUILDS; each++)
+        target_kill(&sides[each].side.target);
+    return row->measure(&sides[build], row, count);
+}
+
 static void run_row(struct paired_side sides[BUILDS], const struct paired_row *row,
                     struct paired_figure *figure)
 {
@@ -48,8 +60,7 @@ static void run_row(struct paired_side sides[BUILDS], const struct paired_row *r
     uint64_t count = row->is_long ? 1 : warm_up(sides, row);
     for (size_t pair = 0; pair < figure->pairs; pair++)
         for (size_t build = 0; build < BUILDS; build++)
-            figure->costs[figure->passes - 1][pair][build] =
-                row->measure(&sides[build], row, count);
+            figure->costs[figure->passes - 1][pair][build] = measure(sides, build, row, count);
 }
 
 static void run_pass(struct paired_side sides[BUILDS], const struct paired_suite *suite,
@@ -88,6 +99,8 @@ static void run_suite(struct paired_side sides[BUILDS], const struct paired_suit
     for (size_t pass = 0; pass < sides->settings.rounds; pass++)
         run_pass(sides, suite, pass, figures);
     for (struct paired_side *own = sides; own < sides + BUILDS; own++) {
+        if (suite->restarts_itself)
+            target_restart(&own->side.target);
         if (suite->finish)
             suite->finish(&own->side);
         target_stop(&own->side.target);

@@ -188,6 +188,7 @@ static struct paired_cost restart(struct paired_side *own, const struct paired_r
 static struct paired_cost checkpoint(struct paired_side *own, const struct paired_row *row,
                                      uint64_t count)
 {
+    target_restart(&own->side.target);
     side_run(&own->side, *row->load, 1); /* so that there is something new to save */
     int64_t before_ns = server_used_ns(own);
     int64_t start_ns = time_ns(CLOCK_MONOTONIC);
