@@ -36,6 +36,7 @@ static const struct command *const commands[] = {
     ROW("PUNSUBSCRIBE", OPCODE_PUNSUBSCRIBE),
     ROW("MAXSTALENESS", OPCODE_MAXSTALENESS),
     ROW("CLOCK.ACCEPT", OPCODE_CLOCK_ACCEPT),
+    ROW("SLOWLOG", OPCODE_SLOWLOG),
 };
 
 const struct command_group server_commands = {.name = "connection", COMMANDS(commands)};

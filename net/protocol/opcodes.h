@@ -29,4 +29,5 @@ enum connection_opcode {
     OPCODE_PUNSUBSCRIBE = 0x0019,
     OPCODE_MAXSTALENESS = 0x001a,
     OPCODE_CLOCK_ACCEPT = 0x001b,
+    OPCODE_SLOWLOG = 0x001c,
 };

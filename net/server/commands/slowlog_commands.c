@@ -1,5 +1,6 @@
 #include "net/server/commands/slowlog_commands.h"
 
+#include "net/protocol/opcodes.h"
 #include "net/server/session.h"
 #include "net/server/session_call.h"
 
@@ -120,7 +121,7 @@ static const struct param slowlog_params[] = {
 
 const struct command slowlog_command = {
     .name = "SLOWLOG",
-    .opcode = 0x001c,
+    .opcode = OPCODE_SLOWLOG,
     .flags = CONNECTION_FLAGS | COMMAND_ADMIN,
     .route = ROUTE_LOCAL,
     PARAMS(slowlog_params),
