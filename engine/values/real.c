@@ -39,8 +39,9 @@ struct number_text real_text(double number)
         return decimal_text((hotshelf_decimal){millionths, 6});
     struct number_text out;
     const char *sign = number < 0 ? "-" : "";
-    char digits[DIGITS_SIZE] = "inf";
-    int exponent = isinf(number) ? 2 : shortest_digits(fabs(number), digits);
+    char digits[DIGITS_SIZE];
+    memcpy(digits, isnan(number) ? "nan" : "inf", sizeof "inf");
+    int exponent = !isfinite(number) ? 2 : shortest_digits(fabs(number), digits);
     int count = (int)strlen(digits);
     int decimals = count - 1 - exponent;
     int size;

@@ -87,8 +87,8 @@ static void drop_largest(struct server *server)
 void client_limits_count_memory(struct session *session)
 {
     struct server *server = session->server;
-    size_t bytes = session->in.size + session->backlog.unsent + session->out.size +
-                   session->slices.unsent + session->transaction.frames.size;
+    size_t bytes = session->in.size + session->backlog.size + session->out.size +
+                   session->slices.size + session->transaction.frames.size;
     set_counted_bytes(session, session->state == SESSION_BROKEN ? 0 : bytes);
     while (server->client_bytes > server->options.client_memory)
         drop_largest(server);

@@ -17,6 +17,7 @@ bool chunk_list_add(struct chunk_list *list, struct buffer bytes, size_t sent)
     }
     *chunk = (struct output_chunk){.bytes = bytes, .sent = sent};
     STAILQ_INSERT_TAIL(&list->chunks, chunk, entry);
+    list->size += bytes.size;
     list->unsent += bytes.size - sent;
     return true;
 }
@@ -25,6 +26,7 @@ void chunk_list_drop_first(struct chunk_list *list)
 {
     struct output_chunk *chunk = STAILQ_FIRST(&list->chunks);
     STAILQ_REMOVE_HEAD(&list->chunks, entry);
+    list->size -= chunk->bytes.size;
     list->unsent -= chunk->bytes.size - chunk->sent;
     buffer_free(&chunk->bytes);
     free(chunk);
@@ -86,8 +88,9 @@ void session_add_output(struct session *session, struct chunk_list *list)
     INVARIANT(session->deferred_count == 0);
     session_spill_output(session);
     STAILQ_CONCAT(&session->backlog.chunks, &list->chunks);
+    session->backlog.size += list->size;
     session->backlog.unsent += list->unsent;
-    list->unsent = 0;
+    list->size = list->unsent = 0;
 }
 
 void sessions_release_replies(struct server *server)

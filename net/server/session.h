@@ -57,7 +57,7 @@ struct output_chunk {
 
 struct chunk_list {
     STAILQ_HEAD(, output_chunk) chunks;
-    size_t unsent; /* bytes */
+    size_t size, unsent; /* in bytes. What has been sent of a chunk is freed only with the rest */
 };
 
 /* Takes over the buffer's memory. False, having freed that, if it has failed or memory runs out. */

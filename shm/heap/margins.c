@@ -40,8 +40,9 @@ uint32_t margins_floor(const struct margins *margins, enum heap_need need)
 {
     uint32_t rung = margins->rung;
     uint32_t bottom = margins->headroom - margins->borrowed;
-    /* What a command keeps is kept for long, so restarts must not let it sink ever deeper. */
-    uint32_t for_keeps = MAX(bottom, margins->headroom / 2) + margins_promise(margins);
+    /* What a command keeps is kept for long, so no restart gives it over half of the headroom. */
+    uint32_t for_keeps =
+        MAX(bottom, margins->headroom / 2) + backed(margins, margins_promise(margins));
     switch (need) {
     case HEAP_GROW:
         return margins_total(margins);

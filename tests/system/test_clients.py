@@ -75,6 +75,15 @@ def test_a_client_that_keeps_reading_may_ask_for_more_than_the_limit(start):
     assert all(client.stream.read(size) == first for _ in range(599)) and client("PING") == "PONG"
 
 
+def test_a_reply_that_is_half_read_still_counts_whole(server):
+    client = server.resp()
+    for part in range(100):
+        assert client("ZADD", "z", *[word for n in range(1000) for word in (n, f"{part:250}{n:250}")]) == 1000
+    client.send(("ZRANGE", "z", 0, -1))
+    assert len(client.stream.read(25_000_000)) == 25_000_000
+    assert server.info("client_bytes") >= 50_000_000
+
+
 def test_replies_that_wait_for_the_disk_do_not_get_their_client_closed(start):
     server = start("disk", kind=GatedServer)
     client = server.resp()

@@ -177,6 +177,19 @@ def test_todos_that_were_promised_nothing_still_make_way(start):
     assert client("TODO.GET", "a9999", "kept", "2")["version"] == 2
 
 
+def test_checkout_has_its_reserve_beside_todos_that_were_promised_nothing(start):
+    server = start("--memory", "20M", "--clock", "manual", "--events", 100)
+    client = server.binary()
+    accepted(client.pipeline([("TODO.DEFINE", "k"), ("COUPON.DEFINE", "c", "STOCK", 1, "AMOUNT", 1),
+                              ("COUPON.CLAIM", "c", "ann")]))
+    run_out(client, (("TODO.ADD", *todo(i, 100)) for i in itertools.count()))
+    server.flags = (*FULL, "--events", 100)
+    server.restart(clean=True)
+    client = server.binary()
+    assert client("TODO.ADD", "new", "k", "r").word == "OOM"
+    assert client("COUPON.USE", "ann", "order", "GRANTS", 1)[0]["state"] == "used"
+
+
 def test_what_stops_or_frees_something_works_after_checkout_has_used_its_reserve(start):
     server = start(*FULL)
     client = server.binary()

@@ -118,3 +118,9 @@ def test_a_refused_exec_leaves_it_as_it_was(server):
     assert client.pipeline([("MULTI",), *changes, ("EXEC",)])[-1] == ["OK", "OK", 0]
     assert logged(client) == [["EXEC"]] and client("CONFIG", "GET", LENGTH) == {LENGTH: "2"}
     assert "between 0 and 10000" in client("CONFIG", "SET", LENGTH, 10001).message
+
+
+def test_a_score_that_is_not_a_number_is_logged_as_such(server):
+    client = server.binary()
+    assert client(*LOG_ALL) == "OK" and isinstance(client("ZADD", "z", float("nan"), "m"), Refusal)
+    assert logged(client)[-1] == ["ZADD", "z", "nan", "m"]

@@ -42,7 +42,7 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     set(mutant_program cluster-simulator)
     set(mutant_library cluster_simulation)
     add_mutant(with-dropped-output net/server/session_io.c
-        "session->out_sent += (size_t)MAX(sent, 0);" "session->out_sent += bytes.size;")
+        "session->out_sent += (size_t)MAX(sent, 0);" "session->out_sent += sent < 0 ? 0 : bytes.size;")
     add_mutant(with-early-release net/server/session.c
         "deferred[0].batch <= published" "deferred[0].batch <= published + 1")
     add_mutant(without-divergence-check net/relay/wal_sender.c

@@ -20,9 +20,11 @@ static hotshelf_status reclaim_list(struct call *call, struct reclaim_pass *pass
         }
         struct draft draft;
         draft_copy(&draft, call, user, &cursor);
-        pass->has_freed = true;
         budget->spent += 2 * TASK_FACT_WORK;
         hotshelf_status status = draft_reclaim(&draft, call);
+        if (status == HOTSHELF_OOM && !heap_awaits_publication(heap))
+            continue; /* one that needs no event may yet go, and make room for this one */
+        pass->has_freed |= status == HOTSHELF_OK;
         if (status || !draft_pass_forgotten(&cursor) || budget_left(budget) == 0 ||
             !heap_admits(heap))
             return status;
