@@ -72,9 +72,9 @@ static hotshelf_status help(struct call *call)
     static const char *const lines[] = {
         "SLOWLOG <subcommand>. Subcommands are:",
         "GET [<count>]",
-        "    Replies the newest entries: 10, or <count>, or all for -1. Each has an id, a Unix "
-        "time,",
-        "    a duration in microseconds, the command's words, and the client's address and name.",
+        "    Replies the newest entries: 10, or <count>, or all for -1. Each has an id,",
+        "    a Unix time, a duration in microseconds, the command's words, and the",
+        "    client's address and name.",
         "LEN",
         "    Replies how many entries there are.",
         "RESET",

@@ -31,7 +31,8 @@ static int64_t check_entry(struct audit *audit, const void *data, void *context)
 void todo_check(struct audit *audit, const struct root *root)
 {
     int64_t *open_by_serial = calloc(KINDS_MAX, sizeof *open_by_serial);
-    if (audit_that(audit, open_by_serial != NULL, "out of memory for the check")) {
+    if (audit_that(audit, open_by_serial != NULL, "out of memory for the check") &&
+        open_by_serial) {
         packed_list_check(audit, &root->todos, check_entry, open_by_serial);
         kinds_check(audit, root, open_by_serial);
         runs_check(audit, root);
