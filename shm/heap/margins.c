@@ -40,9 +40,13 @@ uint32_t margins_floor(const struct margins *margins, enum heap_need need)
 {
     uint32_t rung = margins->rung;
     uint32_t bottom = margins->headroom - margins->borrowed;
-    /* What a command keeps is kept for long, so no restart gives it over half of the headroom. */
-    uint32_t for_keeps =
-        MAX(bottom, margins->headroom / 2) + backed(margins, margins_promise(margins));
+    /*
+     * What a command keeps is kept for long, so restarts must not let it sink into the promise. But
+     * if that could not be kept anyway, as after an upgrade, it must not lock checkout out.
+     */
+    uint32_t promise = margins_promise(margins);
+    uint32_t for_keeps = MAX(bottom, margins->headroom / 2) +
+                         (margins->is_promise_broken ? backed(margins, promise) : promise);
     switch (need) {
     case HEAP_GROW:
         return margins_total(margins);
@@ -81,5 +85,6 @@ void margins_borrow(struct margins *margins, uint32_t spare)
     uint32_t lacking = margins_total(margins) - MIN(margins_total(margins), spare);
     uint32_t first = MIN(lacking, margins->headroom / 2);
     margins->shortfall = MIN(lacking - first, margins_promise(margins));
+    margins->is_promise_broken = margins->shortfall > margins->reserve;
     margins->borrowed = MIN(lacking - margins->shortfall, margins->headroom);
 }

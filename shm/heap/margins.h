@@ -38,8 +38,9 @@ struct margins {
     uint64_t upkeep_bytes; /* for HEAP_UPKEEP too */
 
     /* See margins_borrow(). */
-    uint32_t borrowed;  /* of the headroom */
-    uint32_t shortfall; /* of the promise */
+    uint32_t borrowed;      /* of the headroom */
+    uint32_t shortfall;     /* of the promise */
+    bool is_promise_broken; /* even giving up the whole reserve would not make that good */
 };
 
 void margins_init(struct margins *margins, const struct segment *segment);

@@ -115,7 +115,7 @@ def test_two_builds_are_compared_pair_by_pair_each_with_its_own_server_and_libra
     assert result.returncode in (0, 3) and not os.listdir(directory / "servers"), result.stderr
     loaded = "".join(path.read_text() for path in directory.glob("loaded.*"))
     assert f"calling init: {other}/libhotshelf.so" in loaded and f"calling init: {BUILD}/libhotshelf.so" in loaded
-    assert (directory / "starts").read_text().count("\n") == 6 * 2 + 2 * (1 + 4)
+    assert (directory / "starts").read_text().count("\n") == 6 * 2 + (1 + 4 + 1) + (1 + 4 + 4 + 1)
     rows = json.loads((directory / "report.json").read_text())["rows"]
     assert len({row["work"] for row in rows}) == 20
     for row in rows:
