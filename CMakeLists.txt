@@ -48,6 +48,8 @@ elseif(HOTSHELF_SANITIZE_THREADS)
     add_link_options(-fsanitize=thread)
 elseif(CMAKE_BUILD_TYPE STREQUAL Release)
     set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+    # Otherwise a hot function's speed changes with the size of unrelated code before it.
+    add_compile_options(-falign-functions=64)
 else()
     add_compile_options(-ffunction-sections -fdata-sections) # for libhotshelf-client to drop
 endif()
