@@ -18,7 +18,12 @@ void coupon_summary_derive(const struct heap *heap, shm_ref ref, struct coupon_s
 {
     const struct coupon *coupon = heap_peek(heap, ref);
     const struct coupon_options *options = &coupon->options;
-    memset(summary, 0, sizeof *summary); /* padding too, so that summaries can be compared */
+    /*
+     * Padding is cleared too, so that summaries can be compared. In one piece, GCC would use `rep
+     * stos`, whose start costs a claim 3%.
+     */
+    memset(summary, 0, SHM_LINE);
+    memset((char *)summary + SHM_LINE, 0, sizeof *summary - SHM_LINE);
     summary->left = options->stock - coupon->issued;
     summary->is_percent = options->percent != UNSET;
     summary->worth = summary->is_percent ? options->percent : options->amount;
