@@ -87,7 +87,9 @@ def test_it_answers_every_read_itself_and_as_the_server_does(server, handles):
         before = attached.local_reads()
         reply = attached(*words)
         assert attached.local_reads() - before == (words[0] in reads), words
-        if words[0] in reads:
+        if words[0] == "TIME":  # which moves on between the two calls
+            assert list(map(int, reply)) <= list(map(int, connected("TIME")))
+        elif words[0] in reads:
             assert reply == connected(*words), words
     assert reads <= {words[0] for words in examples} | {"TIME"} and len(reply) > 3
 
