@@ -82,7 +82,10 @@ void world_watch_ids(struct world *world, int64_t *shown_grant)
     struct view view = view_published(&heap_of(world)->segment);
     struct root copy;
     const struct root *root = view_fetch(&view, view.header->root, sizeof copy, &copy);
-    if (engine_is_readable(&world->engine))
+    /* A jump in ids may be published before it is synced, but until then no write gives one. */
+    const struct engine *engine = &world->engine;
+    if (engine_is_readable(engine) &&
+        engine_log_synced(engine)->last.number >= engine->id_debt.guard_batch)
         *shown_grant = MAX(*shown_grant, root->last_grant);
     world_expect(world,
                  !engine_admits(&world->engine) ||
