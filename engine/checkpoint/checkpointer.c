@@ -8,6 +8,7 @@
 
 #define REST_MS INT64_C(10000) /* after a failure, and doubling with each further one */
 #define REST_DOUBLINGS_MAX 5
+#define EARLY_AFTER_MIN MIB
 #define FRAME_SLICES 16
 #define SLICES_MAX 4 /* in one turn, to keep ahead of a heavy writer */
 
@@ -107,18 +108,24 @@ static bool is_called_for(const struct checkpointer *checkpointer)
                                     log->totals.facts + log->open_size > checkpointer->saved.facts);
 }
 
-/* A log that cannot be written ends the server, so a checkpoint always leaves some disk. */
 static bool has_room(const struct checkpointer *checkpointer, double size)
 {
-    struct files *files = checkpointer->writer->log.files;
-    return (double)files->room(files) > size;
+    return (double)files_room(checkpointer->writer->log.files) > size;
+}
+
+/* On a disk that is filling up, one comes early, while it still fits and can free the log. */
+static uint64_t log_bytes_allowed(const struct checkpointer *checkpointer)
+{
+    uint64_t room = disk_space_room(checkpointer->writer->log.space.disk);
+    uint64_t after_bytes = MIN(checkpointer->options.after_bytes, MAX(room, EARLY_AFTER_MIN));
+    return MAX(after_bytes, checkpointer->size);
 }
 
 static void begin_if_due(struct checkpointer *checkpointer, int64_t steady_ms)
 {
     struct heap *heap = heap_of(checkpointer);
     uint64_t grown = checkpointer->writer->log.totals.bytes - checkpointer->saved.bytes;
-    bool is_due = grown >= MAX(checkpointer->options.after_bytes, checkpointer->size) &&
+    bool is_due = grown >= log_bytes_allowed(checkpointer) &&
                   steady_ms >= checkpointer->rest_until_ms && !checkpointer->abandoned;
     if (!(is_due || is_called_for(checkpointer)) || heap->snapshot.mapped > 0)
         return;

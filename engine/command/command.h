@@ -133,6 +133,7 @@ enum command_flag {
     COMMAND_REDIS = 1 << 5,      /* words its errors as Redis does */
     COMMAND_UNQUEUED = 1 << 6,   /* runs at once, even after MULTI */
     COMMAND_SAVEPOINT = 1 << 7,  /* it always runs in a savepoint, as it emits several facts */
+    COMMAND_FREES_DISK = 1 << 8, /* a write of one fact, which is admitted on a full disk too */
 
     /* With tenants, a command needs the right to read or write its domain, unless: see rights.h. */
     COMMAND_OPEN = 1 << 9,      /* it may come before AUTH */

@@ -56,6 +56,18 @@ static void evict_if_short(struct call *call)
             state_domains[i]->evict(call);
 }
 
+static hotshelf_status refuse_to_log(struct call *call)
+{
+    size_t batch_max = call->writer->log.space.batch_max;
+    if (batch_max < LOG_BATCH_MAX)
+        return REFUSE(call, HOTSHELF_TOO_LARGE,
+                      "the disk is nearly full, so one step may log only %zu KiB; make room, or "
+                      "send fewer items at a time",
+                      batch_max / 2 / KIB);
+    return REFUSE(call, HOTSHELF_TOO_LARGE, "one step may log %zu MiB; send fewer items at a time",
+                  (LOG_BATCH_MAX - LOG_BATCH_FULL) / MIB);
+}
+
 static hotshelf_status find_room(struct call *call, enum heap_need need)
 {
     struct heap *heap = &call->writer->state.heap;
@@ -68,11 +80,7 @@ static hotshelf_status find_room(struct call *call, enum heap_need need)
         return REFUSE(call, HOTSHELF_TOO_LARGE,
                       "one step may rewrite %" PRIu64 " MiB of memory; send fewer items at a time",
                       heap->undo.size / 2 / MIB);
-    if (log_room(&call->writer->log) < 2 * FACT_SIZE_MAX)
-        return REFUSE(call, HOTSHELF_TOO_LARGE,
-                      "one step may log %zu MiB; send fewer items at a time",
-                      (LOG_BATCH_MAX - LOG_BATCH_FULL) / MIB);
-    return HOTSHELF_OK;
+    return log_room(&call->writer->log) < WRITER_STEP_LOG_BYTES ? refuse_to_log(call) : HOTSHELF_OK;
 }
 
 hotshelf_status writer_step(struct call *call, enum heap_need need)

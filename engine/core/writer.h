@@ -5,6 +5,9 @@
 #include "engine/core/state.h"
 #include "engine/wal/log.h"
 
+/* The room in the open batch that writer_step() asks for. */
+#define WRITER_STEP_LOG_BYTES (2 * FACT_SIZE_MAX)
+
 /*
  * The latest refusal that undoes a whole EXEC: for want of memory or, as TRYAGAIN, because a
  * command has to wait for a task.

@@ -114,7 +114,7 @@ int64_t engine_deadline_ms(struct engine *engine)
     if (scheduler_has_housekeeping(&engine->writer))
         return engine->steady_ms;
     if (engine_is_abandoned(engine))
-        return UNSET;
+        return log_retry_ms(&engine->writer.log);
     int64_t tasks_ms = domains_due_ms(engine);
     int64_t commit_ms = engine_commit_due_ms(engine);
     return MIN(tasks_ms, commit_ms);

@@ -79,6 +79,12 @@ void engine_prefetch(struct engine *engine, const struct request *const *request
 /* Whether a write may run now. If not, it can once more has been synced, or replicated. */
 bool engine_admits(const struct engine *engine);
 
+/* The same for a command with COMMAND_FREES_DISK. */
+bool engine_admits_freeing(const struct engine *engine);
+
+/* While it is, no other write is admitted, and none is worth keeping in line. */
+bool engine_disk_is_full(const struct engine *engine);
+
 /* Each replies, also when it refuses. A read sees the `latest` state, or else the published one. */
 hotshelf_status engine_read(struct engine *engine, const struct request *request, bool latest,
                             struct reply *reply);

@@ -16,15 +16,30 @@
 
 #define MARK_DELAY_MS 100
 
-bool engine_admits(const struct engine *engine)
+static inline bool admits_up_to(const struct engine *engine, size_t batch_full)
 {
     int64_t oldest_ms = MIN(engine->unwritten_since_ms, engine->syncing_since_ms);
     return engine->takes_writes && engine_holds_lease(engine) && !engine_is_in_doubt(engine) &&
            !engine->id_debt.is_owed &&
            engine->writer.log.synced.last.number >= engine->id_debt.guard_batch &&
-           heap_admits(&engine->writer.state.heap) &&
-           engine->writer.log.open_size < LOG_BATCH_FULL &&
+           heap_admits(&engine->writer.state.heap) && engine->writer.log.open_size < batch_full &&
            engine->steady_ms - BACKGROUND_LAG_MAX_MS < oldest_ms;
+}
+
+bool engine_admits(const struct engine *engine)
+{
+    return admits_up_to(engine, engine->writer.log.space.batch_full);
+}
+
+bool engine_admits_freeing(const struct engine *engine)
+{
+    return admits_up_to(engine, LOG_BATCH_FULL) &&
+           log_room(&engine->writer.log) >= 2 * WRITER_STEP_LOG_BYTES;
+}
+
+bool engine_disk_is_full(const struct engine *engine)
+{
+    return engine->writer.log.space.is_full;
 }
 
 static bool open_batch_used(const struct engine *engine)
@@ -171,6 +186,7 @@ int engine_commit(struct engine *engine, struct failure *failure)
                     engine->applier.applied.number + 1,
                     engine->applier.error == -ENOTSUP ? "was written by a newer release"
                                                       : "does not fit the data before it");
+    log_watch_disk(log, engine->steady_ms);
     checkpointer_advance(&engine->checkpointer, engine->steady_ms, engine_committed(engine));
     if (engine_is_abandoned(engine))
         return 0;
@@ -191,5 +207,6 @@ int engine_commit(struct engine *engine, struct failure *failure)
 int64_t engine_commit_due_ms(const struct engine *engine)
 {
     int64_t background_ms = background_deadline_ms(engine);
-    return MIN(MIN(background_ms, engine->mark_due_ms), engine->end_marker.due_ms);
+    int64_t retry_ms = log_retry_ms(&engine->writer.log);
+    return MIN(MIN(background_ms, engine->mark_due_ms), MIN(engine->end_marker.due_ms, retry_ms));
 }

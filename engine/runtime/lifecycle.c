@@ -115,7 +115,7 @@ void engine_finish(struct engine *engine)
 {
     if (engine->phase == ENGINE_RUNNING)
         engine->phase = ENGINE_FINISHING;
-    engine->checkpointer.closing = true;
+    engine->checkpointer.closing = engine->writer.log.is_stopping = true;
     engine_stop_file_jobs(engine);
 }
 

@@ -1,6 +1,7 @@
 # The data directory's files: the write-ahead log, and the checkpoint's framing.
 hotshelf_folder(
     SOURCES batch.c checkpoint_file.c directory.c directory_copy.c file_reader.c history.c log.c
-        reclaim.c recovery.c wal_end_marker.c wal_prealloc.c wal_tailer.c
+        log_space.c quarantine.c reclaim.c recovery.c wal_end_marker.c wal_prealloc.c wal_survey.c
+        wal_tailer.c
     INTERFACE batch.h checkpoint_file.h directory.h directory_copy.h file_reader.h files.h history.h
-        recovery.h wal_tailer.h)
+        quarantine.h recovery.h wal_survey.h wal_tailer.h)

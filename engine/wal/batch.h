@@ -11,6 +11,9 @@
 #define BATCH_FORMAT 2           /* a batch with no flags is still written as format 1 */
 #define LOG_BATCH_MAX (32 * MIB) /* header and padding included */
 
+/* No command starts once the open batch is this large, so any may log the rest of LOG_BATCH_MAX. */
+#define LOG_BATCH_FULL (4 * MIB)
+
 /* epoch = term * this + restarts in that term. Each promotion begins a new term. */
 #define BATCH_TERM_EPOCHS UINT64_C(1000000)
 

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define DIRECTORY_MODE 0750
+#define MARGIN_MIN (512 * KIB)
 #define MARGIN_MAX (64 * MIB)
 #define MARGIN_SHARE 16  /* of a small disk */
 #define LOCK_ATTEMPTS 30 /* a predecessor that was just killed takes a moment to let go */
@@ -110,14 +111,14 @@ static int sync_directory(struct files *files)
     return result_of(fsync(fd_of(files)));
 }
 
-static uint64_t room_left(struct files *files)
+static struct disk_space measure_space(struct files *files)
 {
     struct statvfs disk;
     if (fstatvfs(fd_of(files), &disk) < 0 || disk.f_blocks == 0)
-        return UINT64_MAX; /* it does not say, so only the writes can */
-    uint64_t available = disk.f_bavail * disk.f_frsize;
-    uint64_t margin = MIN(disk.f_blocks * disk.f_frsize / MARGIN_SHARE, MARGIN_MAX);
-    return available - MIN(available, margin);
+        return DISK_SPACE_UNKNOWN;
+    uint64_t share = disk.f_blocks * disk.f_frsize / MARGIN_SHARE;
+    return (struct disk_space){MIN(disk.f_bavail * disk.f_frsize, INT64_MAX),
+                               CLAMP(share, MARGIN_MIN, MARGIN_MAX)};
 }
 
 static uint64_t orphan_size(struct files *files, int file)
@@ -216,7 +217,7 @@ int directory_open(struct directory *directory, const char *path, enum directory
 {
     *directory = (struct directory){
         .files = {list_files, open_file, close_file, size_of_file, read_file, truncate_file,
-                  remove_file, sync_directory, room_left, orphan_size, run_job, NULL},
+                  remove_file, sync_directory, measure_space, orphan_size, run_job, NULL},
         .fd = -1,
         .lock_fd = -1,
     };

@@ -42,6 +42,19 @@ enum files_mode {
     FILES_FREE,  /* for FILE_JOB_FREE */
 };
 
+/* In bytes. The last `margin` of what is free is for the log alone: see log_space.h. */
+struct disk_space {
+    uint64_t free, margin;
+};
+
+/* Where the file system does not say, only the writes can. */
+#define DISK_SPACE_UNKNOWN ((struct disk_space){.free = INT64_MAX})
+
+static inline uint64_t disk_space_room(struct disk_space space)
+{
+    return space.free - MIN(space.free, space.margin);
+}
+
 struct files {
     int (*list)(struct files *files, void (*visit)(void *context, const char *name), void *context);
     int (*open)(struct files *files, const char *name, enum files_mode mode);
@@ -51,10 +64,15 @@ struct files {
     int (*truncate)(struct files *files, int file, uint64_t size); /* and syncs the whole file */
     int (*remove)(struct files *files, const char *name);
     int (*sync_directory)(struct files *files);
-    /* How much a checkpoint or a preallocated file may take, and still leave the log some disk. */
-    uint64_t (*room)(struct files *files);
+    struct disk_space (*space)(struct files *files);
     /* Its size if it has no name left, and nobody else has it open; otherwise zero. */
     uint64_t (*orphan_size)(struct files *files, int file);
     int (*run)(struct files *files, const struct file_job *job); /* blocking, without `done` */
     void (*start)(struct files *files, struct file_job *job);
 };
+
+/* How much may be written to other files than the log's current one. */
+static inline uint64_t files_room(struct files *files)
+{
+    return disk_space_room(files->space(files));
+}

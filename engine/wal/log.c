@@ -11,6 +11,44 @@
 #define FILE_SIZE_MAX (32 * MIB)
 #define FIRST_WAL_PREALLOC_AFTER (64 * KIB)
 
+#define MEASURE_EVERY_MS 5
+#define RETRY_EVERY_MS 100
+
+static void update_space(struct log *log)
+{
+    uint64_t preallocated = log->prepared_size - MIN(log->prepared_size, log->end.offset);
+    if (preallocated == 0 && log->end.offset > 0 && log->prealloc.state == WAL_PREALLOC_READY)
+        preallocated = log->prealloc.size; /* the next batch begins that file */
+    log_space_update(&log->space, preallocated, log->stall != LOG_FLOWING);
+}
+
+/* Counts the write that is under way as done. */
+static void charge_write(struct log *log)
+{
+    uint64_t owned_end = MAX(log->prepared_size, log->job.offset);
+    uint64_t appended = log->end.offset - MIN(log->end.offset, owned_end);
+    log->space.disk.free -= MIN(log->space.disk.free, log->writing ? appended : 0);
+    update_space(log);
+}
+
+static void measure_disk(struct log *log)
+{
+    log->space.disk = log->files->space(log->files);
+    charge_write(log);
+}
+
+void log_watch_disk(struct log *log, int64_t steady_ms)
+{
+    if (steady_ms < log->measure_ms)
+        return;
+    log->measure_ms = steady_ms + (log->stall == LOG_FLOWING ? MEASURE_EVERY_MS : RETRY_EVERY_MS);
+    measure_disk(log);
+    if (log->stall == LOG_STALLED) {
+        log->stall = LOG_REWRITING;
+        log->files->start(log->files, &log->job);
+    }
+}
+
 static int cut_tail(struct log *log, const struct recovery *recovery)
 {
     struct files *files = log->files;
@@ -58,6 +96,7 @@ int log_open(struct log *log, struct files *files, const struct recovery *recove
         return fail_errno(failure, error, "cannot prepare %s",
                           batch_file_name(log->end.file_number).text);
     remove_leftovers(files, recovery, oldest);
+    measure_disk(log);
     return 0;
 }
 
@@ -74,6 +113,11 @@ void log_close(struct log *log)
 static void on_written(struct file_job *job, int result)
 {
     struct log *log = OWNER_OF(job, struct log, job);
+    bool stalls = (result == -ENOSPC || result == -EDQUOT) && !log->is_stopping;
+    log->stall = stalls ? LOG_STALLED : LOG_FLOWING;
+    update_space(log);
+    if (stalls)
+        return;
     log->writing = false;
     log->error = MIN(result, 0);
     log->syncs++;
@@ -108,8 +152,7 @@ static void manage_files(struct log *log)
     if (log->end.offset >= log->next_wal_prealloc_offset &&
         log->prealloc.state == WAL_PREALLOC_NONE && !log->closing) {
         uint64_t size = MIN(MAX(2 * log->prepared_size, FILE_SIZE_MIN), FILE_SIZE_MAX);
-        if (log->files->room(log->files) >
-            size) /* or the next file would take space that this one needs */
+        if (files_room(log->files) > size)
             wal_prealloc_prepare(&log->prealloc, log->files, log->end.file_number + 1, size);
         log->next_wal_prealloc_offset =
             log->end.offset + FILE_SIZE_MIN; /* when to try again if this fails */
@@ -135,6 +178,7 @@ static struct bytes start_writing(struct log *log, size_t size, const struct bat
     log->open = log->sealed;
     log->sealed = full;
     log->open_size = log->received_size = 0;
+    charge_write(log);
     log->files->start(log->files, &log->job);
     return batches;
 }
@@ -155,7 +199,7 @@ int log_receive(struct log *log, const struct batch_header *header, struct bytes
 {
     size_t span = batch_span(facts.size);
     if (log->received_size >= LOG_BATCH_FULL ||
-        (log->received_size > 0 && log->received_size + span > LOG_BATCH_MAX))
+        (span <= LOG_BATCH_MAX && log->received_size + span > log->space.batch_max))
         return -EAGAIN;
     const struct batch_header *last = log->received_size > 0 ? &log->received : &log->end.last;
     if (!batch_header_intact(header) || header->format > BATCH_FORMAT || span > LOG_BATCH_MAX ||

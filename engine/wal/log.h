@@ -1,14 +1,16 @@
 /*
  * Appends to the write-ahead log. Facts gather in one buffer while the other is being written and
  * synced, so the slower the disk, the more each sync carries.
+ *
+ * A failed sync is never just retried, as the kernel may have dropped the pages. But a batch that
+ * finds the disk full is written again, whole, from this buffer, until it fits: the log "stalls".
+ * No sector of it holds anything that was synced before.
  */
 #pragma once
 
+#include "engine/wal/log_space.h"
 #include "engine/wal/recovery.h"
 #include "engine/wal/wal_prealloc.h"
-
-/* No command starts once the open batch is this large, so any may log the rest of LOG_BATCH_MAX. */
-#define LOG_BATCH_FULL (4 * MIB)
 
 /* Of the batches since the checkpoint that the start was from. */
 struct log_totals {
@@ -38,7 +40,16 @@ struct log {
     struct batch_header received;
     struct file_job job;
     bool writing;
-    int error; /* final: the kernel may have dropped the pages, so a sync is never retried */
+    int error; /* final */
+
+    struct log_space space;
+    int64_t measure_ms; /* on the monotonic clock: when the disk may next be measured */
+    enum {
+        LOG_FLOWING,
+        LOG_STALLED, /* `writing` is still true, though no job is running */
+        LOG_REWRITING,
+    } stall;
+    bool is_stopping; /* a full disk is now a final error */
 };
 
 /*
@@ -58,7 +69,17 @@ static inline uint8_t *log_end(const struct log *log)
 
 static inline size_t log_room(const struct log *log)
 {
-    return LOG_BATCH_MAX - sizeof(struct batch_header) - log->open_size;
+    size_t used = sizeof(struct batch_header) + log->open_size;
+    return log->space.batch_max - MIN(log->space.batch_max, used);
+}
+
+/* In each turn, before any write. Measures the disk now and then, and retries a stalled batch. */
+void log_watch_disk(struct log *log, int64_t steady_ms);
+
+/* When that has to be called even if nothing happens, or INT64_MAX. */
+static inline int64_t log_retry_ms(const struct log *log)
+{
+    return log->stall == LOG_STALLED ? log->measure_ms : INT64_MAX;
 }
 
 /* Starts writing the open batch. It is durable once `writing` is false, unless `error` is set. */
@@ -66,7 +87,7 @@ void log_write(struct log *log);
 
 /*
  * Takes a copy of a leader's batch, whose facts follow its header. -EAGAIN until more has been
- * written, or -EBADMSG if it is not the next of this log.
+ * written or the disk has room, or -EBADMSG if it is not the next of this log.
  */
 int log_receive(struct log *log, const struct batch_header *header, struct bytes facts);
 

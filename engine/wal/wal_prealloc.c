@@ -45,6 +45,8 @@ static void on_step(struct file_job *job, int result)
         prealloc->state = WAL_PREALLOC_READY;
         return;
     }
+    if (files_room(prealloc->files) < STEP_BYTES) /* others have taken what there was */
+        wal_prealloc_cut_short(prealloc);
     *job = (struct file_job){
         .kind = prealloc->written < prealloc->size ? FILE_JOB_WRITE : FILE_JOB_SYNC_DIRECTORY,
         .file = prealloc->file,

@@ -34,6 +34,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is refusing new data."
           action: Drop an old board or sorted set, or restart with more --memory or fewer --events.
+      - alert: HotshelfDiskFull
+        expr: hotshelf_disk_full == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "The disk of {{ $labels.instance }} is full, so it refuses writes."
+          action: Make room, and it resumes by itself. If it leads, FAILOVER to a node that has room.
       - alert: HotshelfDiskStalled
         expr: hotshelf_sync_pending_seconds > 5
         labels: {severity: critical}
@@ -90,7 +96,7 @@ groups:
         labels: {severity: major}
         annotations:
           summary: "{{ $labels.instance }} has {{ $value | humanize1024 }}B of disk left."
-          action: Make room. The server stops when it cannot write its log.
+          action: Make room. On a full disk, the server refuses writes.
       - alert: HotshelfCannotFailOver
         expr: hotshelf_can_fail_over == 0
         for: 2m

@@ -138,6 +138,7 @@ static void put_resources(struct exposition *page, const struct server_monitor *
     put_single(page, "log_bytes", metrics->log_bytes, "The log since the last checkpoint.");
     put_single(page, "checkpoint_bytes", metrics->checkpoint_bytes, "The last checkpoint.");
     put_single(page, "checkpoint_failed", metrics->checkpoint_failed, "1 if the last try failed.");
+    put_single(page, "disk_full", metrics->disk_full, "1 while a full disk refuses writes.");
     put_single(page, "sync_pending_seconds", metrics->sync_age_ms,
                "How long the sync that is under way has taken.");
     put_single(page, "timer_lag_seconds", metrics->timer_lag_ms,

@@ -241,7 +241,7 @@ static void run_round(struct election *election)
         news->is_leader = holds_lead(election) && news->record.leader == self;
         if (news->is_leader)
             news->lease_until_ms = lease->renewed_ms + lease->seconds * LEASE_TRUSTED_MS_PER_SECOND;
-        result = act(election);
+        result = election->wish.only_watches ? 0 : act(election);
     }
     if (is_reached)
         poll_alarm(election);
@@ -306,11 +306,12 @@ int election_start(struct election **result, const char *urls, const char *name,
                     "a cluster's name must be 1 to %d letters, digits, '_', '-' and '.', not %s",
                     CLUSTER_NAME_MAX, QUOTE(bytes_of(name)));
     struct election *election = g_new(struct election, 1);
-    *election = (struct election){
-        {name, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), PTHREAD_MUTEX_INITIALIZER, .news_fd = -1},
-        .registry.prefix = g_strconcat("/hotshelf/", name, "/", NULL),
-        .lease_seconds = lease_seconds,
-        .vacant_since_ms = UNSET};
+    *election =
+        (struct election){{name, lease_seconds * SECOND_MS, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                           PTHREAD_MUTEX_INITIALIZER, .news_fd = -1},
+                          .registry.prefix = g_strconcat("/hotshelf/", name, "/", NULL),
+                          .lease_seconds = lease_seconds,
+                          .vacant_since_ms = UNSET};
     int error = election->mailbox.wish_fd < 0 ? fail_errno(failure, -errno, "cannot start")
                                               : etcd_open(&election->registry.etcd, urls, failure);
     if (!error && (error = start_thread(election)))

@@ -30,6 +30,7 @@ struct cluster_wish {
     uint64_t log_id, epoch_seen;
     int64_t alive_ms; /* when the server was last seen to be working */
     bool is_stopping;
+    bool only_watches;   /* it is no member, and only wants to know the leader */
     bool hears_leader;   /* it follows one that vouches for its data */
     bool was_follower;   /* when it last ran */
     bool is_synchronous; /* it runs under HOTSHELF_ACK_REPLICA */
@@ -54,6 +55,7 @@ struct cluster_news {
 
 struct mailbox {
     const char *name; /* the cluster's */
+    int64_t lease_ms; /* that this node asks for */
     int wish_fd;      /* eventfds, each written when there is something urgent for the other side */
     pthread_mutex_t lock;
     int news_fd; /* -1 until the server has made its first wish, and again once it has closed */

@@ -3,17 +3,22 @@
 #include "engine/runtime/engine_stats.h"
 #include "engine/runtime/replica.h"
 #include "net/failover/sentinel_events.h"
+#include "net/protocol/link.h"
 #include "net/replication/replication.h"
 #include "net/replication/role.h"
 #include "net/server/metrics.h"
 #include "net/server/server.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #define DISK_HUNG_AFTER_MS 5000
 #define HEALTHY_WITHIN_MS 4000 /* so that clients leave a follower before it refuses them */
 #define ETCD_HEARD_WITHIN_MS 1000
+#define ETCD_ROUND_MAX_MS 3000
 #define ACK_LASTS_MS 1000
 
 static void update_own_state(struct membership *membership)
@@ -223,6 +228,33 @@ static void measure(const struct membership *membership, struct metrics *metrics
 {
     metrics->can_fail_over = metrics->leads ? membership->from_etcd.record.follower != 0 : UNSET;
     metrics->etcd_alarm = membership->from_etcd.alarm[0] != 0;
+}
+
+int membership_find_leader(struct mailbox *mailbox, uint64_t self, struct address *relay,
+                           struct failure *failure)
+{
+    struct membership watcher = {.mailbox = mailbox,
+                                 .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                 .to_etcd = {.self.node = self, .only_watches = true}};
+    int fd = watcher.wake_fd;
+    if (fd < 0)
+        return fail_errno(failure, -errno, "cannot ask etcd");
+    write_mailbox_and_wake(&watcher);
+    int error = link_wait(fd, POLLIN, ETCD_ROUND_MAX_MS);
+    leave(&watcher);
+    close(fd);
+    pthread_mutex_lock(&mailbox->lock);
+    struct cluster_news etcd = mailbox->news;
+    pthread_mutex_unlock(&mailbox->lock);
+    const struct member *leader = cluster_find(&etcd, etcd.record.leader);
+    if (error || !etcd.has_leader || !leader || leader->node == self)
+        return fail(failure, -EAGAIN, "%s",
+                    etcd.problem[0] ? etcd.problem
+                    : error         ? "etcd has not answered"
+                                    : "the cluster has no leader");
+    *relay = leader->address;
+    relay->port = leader->relay_port;
+    return 0;
 }
 
 void membership_init(struct membership *membership, struct server *server,

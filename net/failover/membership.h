@@ -5,6 +5,7 @@
 #pragma once
 
 #include "net/failover/topology.h"
+#include "shm/base/failure.h"
 
 struct replication;
 struct server;
@@ -37,3 +38,10 @@ void membership_init(struct membership *membership, struct server *server,
 const struct member *membership_live_leader(const struct membership *membership);
 
 struct topology membership_topology(const struct membership *membership);
+
+/*
+ * For a node that has not joined: waits for etcd to say which other node than `self` leads, and
+ * gives the address of its relay. -EAGAIN if there is none, or etcd does not answer.
+ */
+int membership_find_leader(struct mailbox *mailbox, uint64_t self, struct address *relay,
+                           struct failure *failure);

@@ -1,10 +1,13 @@
 #include "net/node/node.h"
 
+#include "engine/wal/quarantine.h"
 #include "net/node/connection_table.h"
+#include "net/node/repair.h"
 
 #include <errno.h>
 
-int node_open(struct server_node *node, const struct node_options *options, struct failure *failure)
+static int open_once(struct server_node *node, const struct node_options *options,
+                     struct failure *failure)
 {
     struct command_table table;
     connection_table_init(&table);
@@ -20,10 +23,19 @@ int node_open(struct server_node *node, const struct node_options *options, stru
     }
     if (options->mailbox)
         membership_init(&node->membership, node->server, node->replication, options->mailbox);
-    if ((error = replication_start(node->replication, failure)) ||
+    if ((error = quarantine_finish(server_directory(node->server), failure)) ||
+        (error = replication_start(node->replication, failure)) ||
         (error = server_listen(node->server, failure)))
         node_close(node);
     return error;
+}
+
+int node_open(struct server_node *node, const struct node_options *options, struct failure *failure)
+{
+    int error = open_once(node, options, failure);
+    bool is_damaged = error == -EBADMSG || error == -EIO;
+    return is_damaged && repair_from_peer(options, failure) ? open_once(node, options, failure)
+                                                            : error;
 }
 
 /* The loop goes after every transport, and before the descriptors that it watches. */

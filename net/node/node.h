@@ -21,7 +21,10 @@ struct server_node {
     struct membership membership; /* unused without etcd */
 };
 
-/* Recovers the data and starts listening. After a failure there is nothing to close. */
+/*
+ * Recovers the data, or repairs it (see repair.h), and starts listening. After a failure there is
+ * nothing to close.
+ */
 int node_open(struct server_node *node, const struct node_options *options,
               struct failure *failure);
 

@@ -126,7 +126,7 @@ static int fetch(struct handshake *handshake)
         return fail(&handshake->failure, -EEXIST,
                     "it offers only a checkpoint, and may have lost writes that are here when it "
                     "was promoted, so this data is kept");
-    if (files->room(files) < welcome->size)
+    if (files_room(files) < welcome->size)
         return fail(&handshake->failure, -ENOSPC, "the disk here has no room for its checkpoint");
     handshake->is_fetching = true;
     int file = files->run(files, &(struct file_job){FILE_JOB_CREATE, CHECKPOINT_FETCHED_NAME});
@@ -144,15 +144,39 @@ static int fetch(struct handshake *handshake)
     return error;
 }
 
-static void *run(void *context)
+static int contact_relay(struct handshake *handshake)
 {
-    struct handshake *handshake = context;
     const struct repl_welcome *welcome = &handshake->welcome;
     int error = contact_leader(handshake, handshake->leader.port);
     if (!error && welcome->verdict == REPL_WRONG_PORT && welcome->relay_port)
         error = contact_leader(handshake, welcome->relay_port);
     if (!error && welcome->verdict == REPL_WRONG_PORT)
         error = fail(&handshake->failure, -EPROTO, "it was started without --relay-port");
+    return error;
+}
+
+void handshake_introduce(struct repl_hello *hello, const struct replication_options *options)
+{
+    hello->magic = REPL_MAGIC;
+    hello->version = REPL_VERSION;
+    g_strlcpy(hello->host, options->host ? options->host : "", sizeof hello->host);
+    g_strlcpy(hello->tenant, options->tenant ? options->tenant : "", sizeof hello->tenant);
+    g_strlcpy(hello->token, options->token ? options->token : "", sizeof hello->token);
+}
+
+int handshake_probe(struct handshake *handshake)
+{
+    handshake->fd = -1;
+    int error = contact_relay(handshake);
+    close_socket(handshake);
+    return error;
+}
+
+static void *run(void *context)
+{
+    struct handshake *handshake = context;
+    const struct repl_welcome *welcome = &handshake->welcome;
+    int error = contact_relay(handshake);
     if (!error && welcome->verdict == REPL_CHECKPOINT)
         error = fetch(handshake);
     if (error || welcome->verdict > REPL_CHECKPOINT)

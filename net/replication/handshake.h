@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "net/replication/replication_options.h"
 #include "net/replication/replication_protocol.h"
 #include "shm/base/failure.h"
 
@@ -26,6 +27,12 @@ struct handshake {
     struct repl_welcome welcome;
     int fd; /* the caller's to close, unless negative */
 };
+
+/* Fills in the parts of a hello that say who sends it, and in which version. */
+void handshake_introduce(struct repl_hello *hello, const struct replication_options *options);
+
+/* Only sends `hello` to `leader`, and waits for the welcome, on the caller's thread. */
+int handshake_probe(struct handshake *handshake);
 
 /* The caller has filled in the fields above `thread`. */
 int handshake_start(struct handshake *handshake);

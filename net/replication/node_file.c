@@ -11,6 +11,7 @@
 #define NAME "node"
 #define DRAFT_NAME "node.new"
 #define GROUP "node"
+#define SECTOR_SIZE 512
 
 static const char *const role_words[] = {"alone", "promoted", "leader", "follower"};
 
@@ -66,6 +67,34 @@ int node_file_read(struct node_file *file, struct failure *failure)
     return 0;
 }
 
+static int write_and_sync(const struct directory *directory, const char *name, int flags,
+                          const char text[SECTOR_SIZE])
+{
+    int fd = openat(directory->fd, name, O_WRONLY | O_CLOEXEC | flags, DIRECTORY_FILE_MODE);
+    if (fd < 0)
+        return -errno;
+    errno = ENOSPC; /* if the write is short */
+    int error =
+        dprintf(fd, "%.*s", SECTOR_SIZE, text) == SECTOR_SIZE && fsync(fd) == 0 ? 0 : -errno;
+    close(fd);
+    return error;
+}
+
+/*
+ * A node must be able to change its role on a full disk. It then overwrites the file in place,
+ * which is atomic too, as far as a disk writes a sector whole.
+ */
+static int replace(const struct directory *directory, const char text[SECTOR_SIZE])
+{
+    int error = write_and_sync(directory, DRAFT_NAME, O_CREAT | O_TRUNC, text);
+    if (error == -ENOSPC || error == -EDQUOT)
+        return write_and_sync(directory, NAME, 0, text) ? error : 0;
+    if (!error &&
+        (renameat(directory->fd, DRAFT_NAME, directory->fd, NAME) < 0 || fsync(directory->fd) < 0))
+        return -errno;
+    return error;
+}
+
 static int write_file(struct node_record *node, const struct directory *directory,
                       struct failure *failure)
 {
@@ -74,22 +103,17 @@ static int write_file(struct node_record *node, const struct directory *director
             return fail_errno(failure, -errno, "cannot draw an id");
         node->id >>= 11; /* so that any reader of JSON keeps it exact */
     }
-    int fd =
-        openat(directory->fd, DRAFT_NAME, DIRECTORY_WRITE_FLAGS | O_TRUNC, DIRECTORY_FILE_MODE);
-    bool is_stored = fd >= 0 &&
-                     dprintf(fd,
-                             "[" GROUP "]\nid=%" PRIu64 "\nepoch=%" PRIu64
-                             "\nkeeping=%d\ninode=%" PRIu64 "\nrole=%s\nleader=%s\n",
-                             node->id, node->epoch, node->keeps_data, inode_of(directory),
-                             role_words[node->role],
-                             node->leader.port ? address_text(&node->leader).text : "") > 0 &&
-                     fsync(fd) == 0 &&
-                     renameat(directory->fd, DRAFT_NAME, directory->fd, NAME) == 0 &&
-                     fsync(directory->fd) == 0;
-    int error = is_stored ? 0 : fail_errno(failure, -errno, "cannot write the file " NAME);
-    if (fd >= 0)
-        close(fd);
-    return error;
+    char text[SECTOR_SIZE];
+    int size =
+        snprintf(text, sizeof text,
+                 "[" GROUP "]\nid=%" PRIu64 "\nepoch=%" PRIu64 "\nkeeping=%d\ninode=%" PRIu64
+                 "\nrole=%s\nleader=%s\n",
+                 node->id, node->epoch, node->keeps_data, inode_of(directory),
+                 role_words[node->role], node->leader.port ? address_text(&node->leader).text : "");
+    INVARIANT(size > 0 && size < SECTOR_SIZE);
+    memset(text + size, '\n', (size_t)(SECTOR_SIZE - size));
+    int error = replace(directory, text);
+    return error ? fail_errno(failure, error, "cannot write the file " NAME) : 0;
 }
 
 int node_file_store(struct node_file *file, struct node_record next, struct failure *failure)
@@ -121,6 +145,12 @@ int node_file_store_following(struct node_file *file, const struct address *lead
     next.role = STORED_FOLLOWER;
     next.leader = leader_or_null && file->stores_leader ? *leader_or_null : (struct address){0};
     return node_file_store(file, next, failure);
+}
+
+void node_file_forget(struct node_file *file)
+{
+    struct node_record follower = {.role = STORED_FOLLOWER, .leader = file->stored.leader};
+    file->stored = file->stored.role == STORED_FOLLOWER ? follower : (struct node_record){0};
 }
 
 uint64_t node_file_epoch_seen(const struct node_file *file, const struct engine *engine)

@@ -44,5 +44,8 @@ int node_file_store_epoch(struct node_file *file, uint64_t epoch, bool keeps_dat
 int node_file_store_following(struct node_file *file, const struct address *leader_or_null,
                               struct failure *failure);
 
+/* Forgets all but that it is a follower, and whose. The next store gives it a new id. */
+void node_file_forget(struct node_file *file);
+
 /* The highest epoch that this node has seen: the file's, or else its engine's. */
 uint64_t node_file_epoch_seen(const struct node_file *file, const struct engine *engine);

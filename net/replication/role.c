@@ -40,7 +40,7 @@ static int activate(struct replication *replication, struct failure *failure)
     if (replication->status->is_active)
         return 0;
     if (engine_log_synced(replication->engine)->last.number == 0 && !has_yet_to_join(replication))
-        file->stored = (struct node_record){0}; /* with no log, it is not the node that it was */
+        node_file_forget(file); /* with no log, it is not the node that it was */
     int error = node_file_store(file, file->stored, failure);
     if (error)
         return error;

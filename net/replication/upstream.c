@@ -6,7 +6,6 @@
 #include "net/server/server.h"
 
 #include <errno.h>
-#include <glib.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -101,7 +100,6 @@ static bool log_end_is_final(const struct engine *engine)
 static void start_handshake(struct upstream *upstream)
 {
     const struct upstream_context *context = &upstream->context;
-    const struct replication_options *options = context->options;
     const struct engine *engine = engine_of(upstream);
     struct handshake *handshake = &upstream->handshake;
     handshake->leader = upstream->leader;
@@ -109,18 +107,14 @@ static void start_handshake(struct upstream *upstream)
     handshake->wake_fd = context->wake_fd;
     handshake->keeps_data = context->node_file->stored.keeps_data && !engine_is_blank(engine);
     struct repl_hello *hello = &handshake->hello;
-    *hello = (struct repl_hello){.magic = REPL_MAGIC,
-                                 .version = REPL_VERSION,
-                                 .node = context->node_file->stored.id,
+    *hello = (struct repl_hello){.node = context->node_file->stored.id,
                                  .epoch = epoch_seen(upstream),
                                  .last = engine_log_end(engine)->last,
                                  .port = server_port(context->server),
                                  .relay_port = context->relay_port,
                                  .is_blank = engine_is_blank(engine),
                                  .wants_checkpoint = upstream->wants_checkpoint};
-    g_strlcpy(hello->host, options->host ? options->host : "", sizeof hello->host);
-    g_strlcpy(hello->tenant, options->tenant ? options->tenant : "", sizeof hello->tenant);
-    g_strlcpy(hello->token, options->token ? options->token : "", sizeof hello->token);
+    handshake_introduce(hello, context->options);
     int error = handshake_start(handshake);
     if (error)
         retry_later(upstream, REFUSED_RETRY_MS, "cannot start a thread: %s", strerror(-error));

@@ -151,7 +151,8 @@ static void check_blocked(struct server *server)
 
 void blocking_release(struct server *server)
 {
-    if (!TAILQ_EMPTY(&server->throttled) && engine_admits(server->engine))
+    if (!TAILQ_EMPTY(&server->throttled) &&
+        (engine_admits(server->engine) || engine_disk_is_full(server->engine)))
         unthrottle_all(server);
     uint64_t published = engine_published(server->engine);
     if (published != server->blocked_checked_batch || server->now_ms >= server->next_timeout_ms)

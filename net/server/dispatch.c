@@ -357,6 +357,8 @@ static void queue(struct slot *slot, struct reply *reply)
 
 static const char *why_writes_wait(const struct server *server)
 {
+    if (engine_disk_is_full(server->engine))
+        return "the disk is full; writes resume by themselves once it has room";
     const char *cause = server->replication.ops->why_writes_wait(server->replication.self);
     return cause ? cause : "the disk has not kept up, and no more writes can wait for it";
 }
@@ -365,7 +367,9 @@ static const char *why_writes_wait(const struct server *server)
 static bool admit(struct slot *slot)
 {
     struct session *session = slot->session;
-    if (engine_admits(session->server->engine)) {
+    const struct engine *engine = session->server->engine;
+    if (engine_admits(engine) ||
+        (slot->command->flags & COMMAND_FREES_DISK && engine_admits_freeing(engine))) {
         session->throttled_since_ms = UNSET;
         return true;
     }
@@ -373,7 +377,7 @@ static bool admit(struct slot *slot)
         blocking_block(session);
         return false;
     }
-    if (blocking_throttle(session))
+    if (!engine_disk_is_full(engine) && blocking_throttle(session))
         return false;
     slot->status =
         refusal_set(&slot->refusal, HOTSHELF_TRYAGAIN, "%s", why_writes_wait(session->server));

@@ -8,7 +8,7 @@
 #include "net/io/address.h"
 #include "shm/segment/layout.h"
 
-#define METRICS_FORMAT 2 /* raise it with any change to struct metrics */
+#define METRICS_FORMAT 3 /* raise it with any change to struct metrics */
 #define METRICS_FOLLOWERS_MAX 16
 #define HISTOGRAM_BOUNDS 18
 #define US_NS INT64_C(1000)
@@ -52,6 +52,7 @@ struct metrics {
     int64_t connections, connections_max, connections_refused, client_bytes;
     int64_t used_bytes, capacity_bytes, backed_bytes;
     int64_t log_bytes, checkpoint_bytes, checkpoint_failed; /* log_bytes: since the last one */
+    int64_t disk_full;
     int64_t timer_lag_ms;
     int64_t sync_age_ms;        /* of the one that is under way */
     int64_t clock_step_seconds; /* signed: the wall clock's step that is being ignored */

@@ -268,6 +268,17 @@ static void note_checkpoint_end(struct server *server)
         server_notice(server, "%s", status.failure);
 }
 
+static void note_disk_full(struct server *server)
+{
+    if (engine_disk_is_full(server->engine) == server->metrics.disk_full)
+        return;
+    server->metrics.disk_full = !server->metrics.disk_full;
+    server_notice(server,
+                  server->metrics.disk_full ? "the disk of %s is full, so writes are refused"
+                                            : "the disk of %s has room again",
+                  server->options.dir);
+}
+
 /* Publishes what has been synced, starts the next sync, and sends the replies that may now go. */
 static int commit_and_flush(struct server *server, struct failure *failure)
 {
@@ -281,6 +292,7 @@ static int commit_and_flush(struct server *server, struct failure *failure)
         replication->ops->after_commit(replication->self);
     post_log_marks(server);
     note_checkpoint_end(server);
+    note_disk_full(server);
     blocking_release(server);
     sessions_release_replies(server);
     sessions_flush(server);

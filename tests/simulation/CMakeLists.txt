@@ -1,5 +1,5 @@
 add_library(simulation OBJECT
-    main.c full_memory.c model.c random_traffic.c pair.c reply_hash.c system.c world.c
+    main.c full_disk.c full_memory.c model.c random_traffic.c pair.c reply_hash.c system.c world.c
     ../support/disk.c ../support/lines.c)
 target_link_libraries(simulation PUBLIC hotshelf_net)
 include(wrapped.cmake)
@@ -34,6 +34,10 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
         "reclaim(checkpointer);")
     add_mutant(with-early-reply engine/runtime/group_commit.c
         "} else {\n        engine_publish_sealed(engine); /* all" "} {\n        engine_publish_sealed(engine); /* all")
+    add_mutant(without-disk-check engine/wal/log_space.c
+        "uint64_t free = space->disk.free;" "uint64_t free = space->disk.free + GIB;")
+    add_mutant(without-rewrite engine/wal/log.c
+        "log->stall = LOG_REWRITING;" "log->stall = LOG_REWRITING; log->job.data.size = 0;")
     add_mutant(without-replica engine/runtime/replica.c
         "doubtful > engine->replicated ?" "doubtful > engine->replicated + 1 ?")
     add_mutant(without-id-skip engine/runtime/id_skip.c

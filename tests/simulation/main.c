@@ -65,6 +65,8 @@ static bool report(const struct statistics *all)
         {all->allocation_failures, "failed allocations", !is_pair},
         {all->oom_refusals, "refusals with OOM", !is_pair},
         {all->full_turns, "turns with memory full", !is_pair},
+        {all->full_disk_turns, "commits with the disk full", true},
+        {all->stalled_turns, "with a batch waiting for room", true},
         {all->checkpoints, "checkpoints", !is_pair},
         {all->clean_stops, "clean stops", !is_pair},
         {all->failovers, "failovers", is_pair},

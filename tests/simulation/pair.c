@@ -135,6 +135,7 @@ static void open_engine(struct pair *pair, struct node *node)
     if (!node->is_up)
         return;
     world_move_clocks(world);
+    world->full_disk.informed_batch = UINT64_MAX;
     const char *fault = state_check(&world->engine.writer.state);
     EXPECT(pair, !fault, "after recovery, %s", fault ? fault : "");
 }
@@ -165,6 +166,7 @@ static void commit(struct pair *pair, struct node *node)
     struct failure failure = {""};
     int error = engine_commit(&node->world.engine, &failure);
     survives(pair, node, error, failure.text);
+    full_disk_check(&node->world);
     EXPECT(pair,
            log_of(node)->end.last.number > 0 ||
                node->world.engine.checkpointer.stage == CHECKPOINT_IDLE,
@@ -182,6 +184,7 @@ static void take_turn(struct pair *pair, struct node *node)
     for (uint32_t jobs = below(pair, 4); jobs > 0; jobs--)
         disk_finish_job(&world->disk);
     world_move_clocks(world);
+    full_disk_step(world);
     commit(pair, node);
     if (engine_tasks_due(engine))
         engine_run_tasks(engine);
@@ -230,6 +233,7 @@ static int replace_data(struct pair *pair)
     struct files *files = &pair->leader->world.disk.files;
     struct history_base base;
     unlink_nodes(pair);
+    full_disk_make_room(&follower->world); /* a server fetches nothing until it has the room */
     int error = history_open_base(&base, &pair->tailer, files, &log_of(pair->leader)->synced);
     if (!error)
         error = copy_frames(pair, &base);
@@ -238,6 +242,7 @@ static int replace_data(struct pair *pair)
     if (error || !close_for_reload(pair, follower))
         return error ? error : -EIO;
     pair->statistics->installs++;
+    full_disk_make_room(&follower->world);
     error = history_install_fetched(&follower->world.disk.files, base.size, &base.last);
     if (!error)
         open_engine(pair, follower);
@@ -424,6 +429,7 @@ void pair_run(uint64_t seed, struct statistics *statistics)
     world_init(&pair->nodes[1].world, ~seed, statistics);
     world_init(&pair->nodes[0].world, seed, statistics);
     pair->nodes[1].world.seed = seed;
+    pair->nodes[0].world.full_disk.happens = pair->nodes[1].world.full_disk.happens = seed % 3 == 0;
     pair->leader = &pair->nodes[0];
     pair->follower = &pair->nodes[1];
     pair->statistics = statistics;

@@ -117,7 +117,10 @@ static bool commit(struct world *world)
     system_let_fail(true);
     int error = engine_commit(&world->engine, &failure);
     system_let_fail(false);
-    world_expect(world, !error || world->disk.failures > 0, "%s", error ? failure.text : "");
+    bool gave_up = error == -ENOSPC && world->engine.phase == ENGINE_FINISHING;
+    world_expect(world, !error || world->disk.failures > 0 || gave_up, "%s",
+                 error ? failure.text : "");
+    full_disk_check(world);
     note_batches(world, false);
     world_watch_ids(world, &world->shown_grant);
     while (world->acknowledged < world->model.writes &&
@@ -161,6 +164,7 @@ static bool take_turn(struct world *world, uint32_t disk_speed)
     for (uint32_t jobs = world_below(world, disk_speed + 1); jobs > 0; jobs--)
         disk_finish_job(&world->disk);
     world_move_clocks(world);
+    full_disk_step(world);
     if (world->disk.stopped || !commit(world))
         return false;
     system_let_fail(true);
@@ -236,6 +240,7 @@ static bool start(struct world *world)
     if (error)
         return false;
     check_recovery(world, &recovery);
+    world->full_disk.informed_batch = UINT64_MAX;
     world->may_lose_a_second = options.ack == HOTSHELF_ACK_MEMORY;
     note_batches(world, true);
     return true;
@@ -262,6 +267,20 @@ static void stop_cleanly(struct world *world)
                  "old files were not reclaimed");
 }
 
+/* False if the life is over first. */
+static bool resume_with_room(struct world *world)
+{
+    world->full_disk.happens = false;
+    full_disk_make_room(world);
+    bool alive = true;
+    for (uint32_t turns = 0; alive && !engine_admits(&world->engine); turns++) {
+        world_expect(world, turns < STOP_TURNS_MAX, "the disk has room, and writes do not resume");
+        alive = take_turn(world, 4);
+    }
+    world->full_disk.happens = true;
+    return alive;
+}
+
 static void live(struct world *world)
 {
     struct statistics *statistics = world->statistics;
@@ -278,6 +297,9 @@ static void live(struct world *world)
     bool alive = started;
     for (uint32_t turns = world_below(world, 100); alive && turns > 0; turns--)
         alive = take_turn(world, disk_speed);
+    if (alive && engine_disk_is_full(&world->engine) && world_below(world, 2) == 0 &&
+        world->full_disk.happens)
+        alive = resume_with_room(world);
     if (alive && world_below(world, 3) == 0)
         stop_cleanly(world);
 
@@ -357,8 +379,11 @@ void world_run(uint64_t seed, struct statistics *statistics)
     world_init(world, seed, statistics);
     world->rewinds = seed % 8 == 0;
     world->fills = seed % 32 == 20;
+    world->full_disk.happens = seed % 3 == 0;
     for (; world->life < LIVES; world->life++)
         live(world);
+    world->full_disk.happens = false;
+    full_disk_make_room(world);
     if (world->fills)
         outlive_the_data(world);
     statistics->allocation_failures += system_failures();

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "simulation/full_disk.h"
 #include "simulation/model.h"
 #include "simulation/random_traffic.h"
 #include "simulation/reply_hash.h"
@@ -22,7 +23,7 @@
 struct statistics {
     uint64_t crashes, power_cuts, in_recovery, in_checkpoints, clean_stops;
     uint64_t disk_failures, allocation_failures, torn_tails, checkpoints, writes;
-    uint64_t oom_refusals, full_turns;
+    uint64_t oom_refusals, full_turns, full_disk_turns, stalled_turns;
     uint64_t failovers, cuts, installs, early_checkpoints; /* of a pair */
     uint64_t traffic_accepted[TRAFFIC_PATTERNS_MAX];
     uint64_t digest; /* of every reply hash, to show that a seed repeats itself */
@@ -45,6 +46,7 @@ struct world {
                      model */
     bool fills;   /* it also has the traffic of full_memory.h */
     uint32_t bulk_todos;
+    struct full_disk full_disk;
 
     struct engine engine;
     struct command_table table;

@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #define SECTOR 512
+#define MARGIN (512 * KIB)
 
 struct sector {
     int file;
@@ -191,8 +192,19 @@ static int perform(struct disk *disk, const struct file_job *job)
     return 0;
 }
 
+static bool fits(const struct disk *disk, const struct file_job *job)
+{
+    if (disk->capacity == 0 || job->kind != FILE_JOB_WRITE)
+        return true;
+    size_t size = disk->slots[job->file].bytes.size;
+    size_t end = job->offset + job->data.size;
+    return end <= size || disk_used_bytes(disk) + end - size <= disk->capacity;
+}
+
 static int perform_or_fail(struct disk *disk, const struct file_job *job, int error)
 {
+    if (!error && !fits(disk, job))
+        return -ENOSPC;
     if (error && job->kind == FILE_JOB_WRITE && !disk->stopped)
         write_unsynced(disk, job);
     int result = error && job->kind != FILE_JOB_CLOSE ? error : perform(disk, job);
@@ -216,9 +228,13 @@ static int sync_directory(struct files *files)
     return run(files, &(struct file_job){FILE_JOB_SYNC_DIRECTORY});
 }
 
-static uint64_t room(struct files *files)
+static struct disk_space space(struct files *files)
 {
-    return tick(disk_of(files)) ? 0 : UINT64_MAX;
+    const struct disk *disk = disk_of(files);
+    if (disk->capacity == 0 || disk->hides_capacity)
+        return DISK_SPACE_UNKNOWN;
+    uint64_t used = disk_used_bytes(disk);
+    return (struct disk_space){disk->capacity - MIN(disk->capacity, used), MARGIN};
 }
 
 /* Whatever it holds, it claims to be large, so that it is freed in steps. */
@@ -241,7 +257,7 @@ static void start(struct files *files, struct file_job *job)
 void disk_init(struct disk *disk, struct random *random)
 {
     *disk = (struct disk){{list, open_file, close_file, size_of, read_file, truncate_file,
-                           remove_file, sync_directory, room, orphan_size, run, start},
+                           remove_file, sync_directory, space, orphan_size, run, start},
                           random};
 }
 
@@ -330,4 +346,15 @@ uint32_t disk_named_files(const struct disk *disk)
     for (size_t i = 0; i < DISK_FILES; i++)
         count += disk->names[i].file != 0;
     return count;
+}
+
+uint64_t disk_used_bytes(const struct disk *disk)
+{
+    bool named[DISK_FILES] = {0};
+    for (size_t i = 0; i < DISK_FILES; i++)
+        named[disk->names[i].file] = true;
+    uint64_t used = 0;
+    for (size_t file = 1; file < DISK_FILES; file++)
+        used += named[file] || disk->slots[file].opened > 0 ? disk->slots[file].bytes.size : 0;
+    return used;
 }

@@ -36,6 +36,10 @@ struct disk {
     uint32_t stop_in, fail_in;
     bool stopped; /* nothing has any effect until disk_crash() */
     uint32_t failures;
+
+    /* Unless this is zero, no write may make the files larger than it in all. */
+    uint64_t capacity;
+    bool hides_capacity; /* as under a quota */
 };
 
 void disk_init(struct disk *disk, struct random *random);
@@ -55,3 +59,4 @@ void disk_crash(struct disk *disk, bool power_cut);
 
 uint32_t disk_open_files(const struct disk *disk);
 uint32_t disk_named_files(const struct disk *disk);
+uint64_t disk_used_bytes(const struct disk *disk);

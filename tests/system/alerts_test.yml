@@ -15,12 +15,15 @@ tests:
       - {series: 'hotshelf_memory_used_bytes{instance="full"}', values: 80x30}
       - {series: 'hotshelf_memory_capacity_bytes{instance="full"}', values: 100x30}
       - {series: 'hotshelf_refusals_total{instance="full",word="OOM"}', values: 0+5x30}
+      - {series: 'hotshelf_disk_full{instance="cramped"}', values: 1x30}
+      - {series: 'hotshelf_disk_full{instance="busy"}', values: 0x30}
       - {series: 'hotshelf_refusals_total{instance="busy",word="SOLD_OUT"}', values: 0+500x30}
     promql_expr_test:
       - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         eval_time: 25m
         exp_samples:
           - {labels: '{alertname="HotshelfDown",instance="dead"}', value: 1}
+          - {labels: '{alertname="HotshelfDiskFull",instance="cramped"}', value: 1}
           - {labels: '{alertname="HotshelfStillLoading",instance="new"}', value: 1}
           - {labels: '{alertname="HotshelfCannotWrite",instance="alone"}', value: 1}
           - {labels: '{alertname="HotshelfMemoryFilling",instance="full"}', value: 1}

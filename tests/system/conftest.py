@@ -1,6 +1,7 @@
 import contextlib
 import os
 import random
+import re
 import socket
 import subprocess
 import tempfile
@@ -21,6 +22,22 @@ def pytest_configure(config):
 def directory():
     with tempfile.TemporaryDirectory(prefix="hotshelf-test-") as path:
         yield Path(path)
+
+
+@pytest.fixture
+def small_disk(directory):
+    """A tmpfs of 8 MiB, in a mount namespace that ends with the test."""
+    directory /= "small"
+    directory.mkdir()
+    script = 'mount -t tmpfs -o size=8m small "$0" && echo mounted && exec cat'
+    with subprocess.Popen(["unshare", "--map-root-user", "--mount", "sh", "-c", script, directory],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          env=os.environ | {"LC_ALL": "C"}) as holder:
+        if not holder.stdout.readline():
+            cause = holder.stderr.read().decode()
+            assert re.search("unshare: |[Pp]ermi(ssion|tted)|superuser|read-only", cause), cause
+            pytest.skip(f"this system allows no mount of a test's own: {cause}")
+        yield Path(f"/proc/{holder.pid}/root{directory}")
 
 
 @pytest.fixture

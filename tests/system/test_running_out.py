@@ -1,13 +1,10 @@
 """Too little memory, disk or descriptors."""
 import itertools
-import os
 import re
 import resource
 import shutil
 import socket
-import subprocess
 import time
-from pathlib import Path
 
 import pytest
 from binary_client import Refusal
@@ -285,20 +282,6 @@ def test_a_start_with_too_little_memory_says_how_much_is_needed(server, clean):
     assert server.start().resp()("ZCARD", "z") == 160000 and server.resp()("ZADD", "z", 1, "more") == 1
 
 
-@pytest.fixture
-def small_disk(directory):
-    """A tmpfs of 8 MiB, in a mount namespace that ends with the test."""
-    script = 'mount -t tmpfs -o size=8m small "$0" && echo mounted && exec cat'
-    with subprocess.Popen(["unshare", "--map-root-user", "--mount", "sh", "-c", script, directory],
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                          env=os.environ | {"LC_ALL": "C"}) as holder:
-        if not holder.stdout.readline():
-            cause = holder.stderr.read().decode()
-            assert re.search("unshare: |[Pp]ermi(ssion|tted)|superuser|read-only", cause), cause
-            pytest.skip(f"this system allows no mount of a test's own: {cause}")
-        yield Path(f"/proc/{holder.pid}/root{directory}")
-
-
 def test_a_checkpoint_leaves_the_log_room_and_one_that_cannot_fit_is_not_tried_again(small_disk):
     server = Server(small_disk / "data").start()
     client = server.binary()
@@ -312,26 +295,6 @@ def test_a_checkpoint_leaves_the_log_room_and_one_that_cannot_fit_is_not_tried_a
     assert {client("SAVE").word for _ in range(9)} == {"ERR"} and shutil.disk_usage(small_disk).free >= free - 4096
     assert client.pipeline([("ZREMRANGEBYRANK", "z", 0, 14999), ("ZADD", "z", 1, "m"), ("SAVE",)]) == [15000, 1, "OK"]
     server.stop()
-
-
-def test_a_full_disk_fails_a_checkpoint_and_then_ends_the_server_with_nothing_lost(small_disk):
-    (small_disk / "ballast").write_bytes(bytes(3 << 20))
-    server = Server(small_disk / "data").start()
-    client, stored = server.binary(), 0
-    while stored < 14000:
-        stored += client("ZADD", "z", *members(stored))
-    with pytest.raises(OSError, match="No space"), (small_disk / "more").open("wb", buffering=0) as more:
-        while more.write(bytes(4096)):
-            continue
-    assert "No space left on device" in client("SAVE").message and client("ZCARD", "z") == stored
-    with pytest.raises(ConnectionError):
-        while True:
-            stored += client("ZADD", "z", *members(stored))
-    assert server.wait() == 1 and re.search(r"log-\d+: No space left on device", server.notices)
-    (small_disk / "ballast").unlink()
-    (small_disk / "more").unlink()
-    assert server.start().resp()("ZCARD", "z") == stored
-    server.finish()
 
 
 class FewDescriptors(Server):

@@ -237,6 +237,7 @@ static void describe_persistence(struct buffer *out, const struct server *server
                   "\r\nlog_syncs:%" PRIu64 "\r\nlog_bytes_since_checkpoint:%" PRIu64 "\r\n",
                   ack_word(server), engine_epoch(engine), engine_log_end(engine)->last.number,
                   engine_syncs(engine), engine_stats(engine).log_bytes);
+    buffer_printf(out, "disk_full:%d\r\n", engine_disk_is_full(engine));
     buffer_printf(out,
                   "checkpoint_bytes:%" PRIu64 "\r\nrdb_saves:%" PRIu64
                   "\r\nrdb_bgsave_in_progress:%d\r\nrdb_last_bgsave_status:%s\r\n"

@@ -131,6 +131,7 @@ static const struct {
     {"cut links", cut_some_links, 3},
     {"reset connections", reset_connections, 1},
     {"hung disk", storage_hang, 1},
+    {"full disk", storage_fill, 3},
     {"disk error", fail_disk, 2},
     {"pause of etcd", pause_etcd, 1},
     {"revoked leases", revoke_leases, 1},

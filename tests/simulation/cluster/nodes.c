@@ -46,7 +46,10 @@ static struct process *start_server(uint32_t node)
     return process_start(node, hotshelf_main, arguments);
 }
 
-/* A server may give up only after its disk has failed, and may succeed only when told to stop. */
+/*
+ * A server may give up only after its disk has failed, or when it is told to stop with a batch that
+ * does not fit on the disk. It may succeed only when told to stop.
+ */
 static void *supervise(void *argument)
 {
     struct host *host = argument;
@@ -56,7 +59,7 @@ static void *supervise(void *argument)
         int status = process_await(host->server);
         run_trace("node %u has ended with status %d", node, status);
         EXPECT(status == PROCESS_KILLED || storage_failures(node) > failures ||
-                   (status == 0 && host->is_terminated),
+                   ((status == 0 || storage_is_filled(node)) && host->is_terminated),
                "node %u has ended by itself: %s", node, host->last_words);
         if (status != PROCESS_KILLED)
             run_count(status == 0 ? COUNT_CLEAN_STOPS : COUNT_DISK_ERRORS);

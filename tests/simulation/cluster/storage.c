@@ -7,6 +7,7 @@
 #include "support/disk.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <stdarg.h>
@@ -30,7 +31,7 @@ ssize_t __real_write(int fd, const void *data, size_t size);
 struct drive {
     struct disk disk;
     int64_t latency_us; /* the most, as a rule */
-    int64_t hangs_until_us;
+    int64_t hangs_until_us, full_until_us;
     uint32_t checkpoints;
     struct waiters watchers;
 };
@@ -45,7 +46,7 @@ struct open_file {
     struct description description;
     struct drive *drive;
     int file;      /* the disk's number for it, or the real descriptor of a memfd */
-    size_t offset; /* for read() */
+    size_t offset; /* for read() and write() */
 };
 
 static void close_disk_file(struct description *description)
@@ -90,8 +91,16 @@ static struct buffer *contents_of(const struct open_file *opened)
     return &opened->drive->disk.slots[opened->file].bytes;
 }
 
+static bool is_filled(struct drive *drive)
+{
+    if (now_us() >= drive->full_until_us)
+        drive->disk.capacity = 0;
+    return drive->disk.capacity > 0;
+}
+
 static void take_time(struct drive *drive)
 {
+    is_filled(drive);
     waiters_wake(&drive->watchers);
     fiber_sleep(run_between(50, run_one_in(100) ? 100 * MS_US : drive->latency_us));
     while (now_us() < drive->hangs_until_us)
@@ -167,6 +176,21 @@ uint32_t storage_checkpoints(uint32_t node)
 void storage_hang(uint32_t node, int64_t until_us)
 {
     storage.drives[node].hangs_until_us = MAX(storage.drives[node].hangs_until_us, until_us);
+}
+
+void storage_fill(uint32_t node, int64_t until_us)
+{
+    struct drive *drive = &storage.drives[node];
+    if (!disk_contents(&drive->disk, "node", false)) /* a first start does need some room */
+        return;
+    drive->disk.capacity = disk_used_bytes(&drive->disk) + run_below(2) * run_below(400 * KIB);
+    drive->disk.hides_capacity = run_one_in(3);
+    drive->full_until_us = MAX(drive->full_until_us, until_us);
+}
+
+bool storage_is_filled(uint32_t node)
+{
+    return storage.drives[node].disk.capacity > 0;
 }
 
 void storage_fail_in(uint32_t node, uint32_t calls)
@@ -270,8 +294,11 @@ int __wrap_fstat(int fd, struct stat *status)
 
 int __wrap_fstatvfs(int fd, struct statvfs *status)
 {
-    (void)fd;
-    *status = (struct statvfs){.f_frsize = MIB, .f_blocks = MIB, .f_bavail = MIB};
+    struct drive *drive = drive_of(fd);
+    struct disk_space space =
+        is_filled(drive) ? drive->disk.files.space(&drive->disk.files) : DISK_SPACE_UNKNOWN;
+    *status =
+        (struct statvfs){.f_frsize = 1, .f_blocks = 16 * space.margin, .f_bavail = space.free};
     return 0;
 }
 
@@ -316,12 +343,21 @@ ssize_t __wrap_pwritev2(int fd, const struct iovec *parts, int count, off_t offs
     return run_job(opened->drive, job) < 0 ? -1 : (ssize_t)parts->iov_len;
 }
 
-/* It appends, and a power cut may undo that until the file is synced. */
+/* A power cut may undo an append until the file is synced. An overwrite is atomic. */
 ssize_t __wrap_write(int fd, const void *data, size_t size)
 {
     if (is_kind(fd, &memfd_kind))
         return __real_write(real_fd(fd), data, size);
-    buffer_append(contents_of(descriptor_get(fd, &file_kind)), data, size);
+    struct open_file *opened = descriptor_get(fd, &file_kind);
+    struct buffer *contents = contents_of(opened);
+    struct disk *disk = &opened->drive->disk;
+    if (opened->offset + size <= contents->size)
+        memcpy(contents->data + opened->offset, data, size);
+    else if (is_filled(opened->drive) && disk_used_bytes(disk) + size > disk->capacity)
+        return system_result(-ENOSPC);
+    else
+        buffer_append(contents, data, size);
+    opened->offset += size;
     return (ssize_t)size;
 }
 

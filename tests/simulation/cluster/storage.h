@@ -21,6 +21,10 @@ uint32_t storage_checkpoints(uint32_t node);
 /* No write or sync finishes until then. */
 void storage_hang(uint32_t node, int64_t until_us);
 
+/* Leaves the node little room or none until then. It may or may not be able to see that. */
+void storage_fill(uint32_t node, int64_t until_us);
+bool storage_is_filled(uint32_t node);
+
 /* Has the nth call from now fail, unless the node crashes first. Zero is never. */
 void storage_fail_in(uint32_t node, uint32_t calls);
 uint32_t storage_failures(uint32_t node);

@@ -84,7 +84,7 @@ static hotshelf_status acknowledge(struct call *call)
 const struct command events_ack = {
     .name = "EVENTS.ACK",
     .opcode = 0x0602,
-    .flags = COMMAND_WRITE | COMMAND_TOPIC,
+    .flags = COMMAND_WRITE | COMMAND_TOPIC | COMMAND_FREES_DISK,
     .route = ROUTE_LOCAL,
     PARAMS(ack_params),
     .run = WRITER_ONLY(acknowledge),
@@ -137,7 +137,7 @@ static hotshelf_status forget(struct call *call)
 const struct command events_forget = {
     .name = "EVENTS.FORGET",
     .opcode = 0x0604,
-    .flags = COMMAND_WRITE | COMMAND_TOPIC,
+    .flags = COMMAND_WRITE | COMMAND_TOPIC | COMMAND_FREES_DISK,
     .route = ROUTE_LOCAL,
     PARAMS(forget_params),
     .run = WRITER_ONLY(forget),

@@ -1,0 +1,27 @@
+/*
+ * How much the log may take of the disk, so that a write is refused before it is applied, rather
+ * than fail after that. The last of the free space, the disk's margin, is shared out:
+ *
+ *     free space         what stops
+ *     under the margin   checkpoints, and all other files but the log's current one
+ *     under half of it   writes, until three quarters are free again: the disk is "full"
+ *     none               the acknowledgements that free event files, and a follower's log
+ *
+ * Another process may take the disk at any moment, so a batch can still fail: see log.h.
+ */
+#pragma once
+
+#include "engine/wal/files.h"
+
+struct log_space {
+    struct disk_space disk; /* as last measured, less what the log has appended since */
+    bool is_full;
+    size_t batch_max;  /* the most that the open batch may take, header and padding included */
+    size_t batch_full; /* no write starts once its facts have this size. Zero if `is_full` */
+};
+
+/*
+ * Works out the rest from `disk`. The log can count on `preallocated` bytes besides. With
+ * `is_stalled`, the disk is full whatever it says.
+ */
+void log_space_update(struct log_space *space, uint64_t preallocated, bool is_stalled);

@@ -1,0 +1,147 @@
+"""A real file system that fills up, and gets room again."""
+import contextlib
+import errno
+import shutil
+
+import pytest
+from nodes import Node, expect_same_data, word_of
+from servers import Server, eventually
+
+pytestmark = pytest.mark.heavy
+
+
+def fill(disk, leaving=0):
+    """As another process would. Returns the file to remove."""
+    ballast = disk / "ballast"
+    with ballast.open("ab", buffering=0) as file:
+        try:
+            while not leaving or shutil.disk_usage(disk).free > leaving:
+                file.write(bytes(4096))
+        except OSError as error:
+            assert error.errno == errno.ENOSPC
+    return ballast
+
+
+def members(first):
+    return [word for i in range(first, first + 200) for word in (i, f"{i:0100}")]
+
+
+@pytest.fixture
+def cramped(small_disk):
+    """Starts servers with their data on the small disk."""
+    with contextlib.ExitStack() as stack:
+        def start_server(*flags, kind=Server):
+            server = kind(small_disk / "data", *flags)
+            server.output = small_disk.parent / "cramped.log"
+            stack.callback(server.finish)
+            stack.callback((small_disk / "ballast").unlink, missing_ok=True)
+            return server.start()
+        yield start_server
+
+
+def is_full(server):
+    return server.info("disk_full") == 1
+
+
+@pytest.mark.parametrize("ack", ["disk", "memory"])
+def test_writes_are_refused_reads_go_on_and_writes_resume(cramped, small_disk, watch, ack):
+    server = cramped("--ack", ack)
+    client, attached, console = server.binary(), server.attached(), watch(server)
+    client.pipeline([("COUPON.DEFINE", "c", "STOCK", 9, "AMOUNT", 1), ("ZADD", "z", 1, "before"), ("SAVE",)])
+    ballast = fill(small_disk)
+    eventually(lambda: is_full(server))
+    for refused in client("COUPON.CLAIM", "c", "ann"), attached("ZADD", "z", 2, "refused"):
+        assert refused.word == "TRYAGAIN" and "the disk is full" in refused.message
+    assert word_of(client.pipeline([("MULTI",), ("ZADD", "z", 3, "queued"), ("EXEC",)])[-1]) == "TRYAGAIN"
+    assert client.pipeline([("MULTI",), ("ZCARD", "z"), ("EXEC",)])[-1] == [1] and attached("ZCARD", "z") == 1
+    eventually(lambda: "hotshelf_disk_full 1" in console.get("/metrics")[1])
+    ballast.unlink()
+    eventually(lambda: not is_full(server))
+    assert client("COUPON.CLAIM", "c", "ann")["id"] == 1 and client("ZADD", "z", 4, "after") == 1
+    server.stop()
+    assert "is full, so writes are refused" in server.notices and "has room again" in server.notices
+    assert server.start().resp()("ZRANGE", "z", 0, -1) == ["before", "after"]
+
+
+def test_its_own_data_fills_the_disk_and_every_write_is_either_kept_or_refused(cramped, small_disk):
+    ballast = fill(small_disk, leaving=4 << 20)
+    server = cramped()
+    client, stored = server.binary(), 0
+    while (replies := client.pipeline([("ZADD", "z", *members(stored + 200 * i)) for i in range(8)])) == [200] * 8:
+        stored += 1600
+    assert {word_of(reply) for reply in replies if reply != 200} == {"TRYAGAIN"}
+    stored += 200 * replies.count(200)
+    assert client("ZCARD", "z") == stored > 10000
+    server.restart()
+    assert server.resp()("ZCARD", "z") == stored
+    ballast.unlink()
+    eventually(lambda: server.resp()("ZADD", "z", 0, "more") == 1)
+
+
+def test_a_log_that_outgrows_a_small_disk_is_checkpointed_in_time(cramped):
+    client = cramped().binary()
+    for score in range(1500):  # 35 MiB of log
+        assert client("ZADD", "z", "CH", *[word for i in range(200) for word in (score, f"{i:0100}")]) == 200
+
+
+def test_a_transaction_that_the_disk_has_no_room_for_is_refused_whole(cramped, small_disk):
+    server = cramped()
+    client = server.binary()
+    fill(small_disk, leaving=400 << 10)
+    assert "cannot leave the log any room" in client("SAVE").message
+    refused = client.pipeline([("MULTI",), *[("ZADD", "z", *members(200 * i)) for i in range(40)], ("EXEC",)])[-1]
+    assert refused.word == "TOO_LARGE" and "the disk is nearly full" in refused.message
+    assert client("ZCARD", "z") == 0 and client("ZADD", "z", 1, "small") == 1
+
+
+def test_consumers_can_still_acknowledge_and_be_forgotten(cramped, small_disk):
+    server = cramped()
+    client = server.binary()
+    client.pipeline([("TODO.DEFINE", "k"), ("TODO.ADD", "u", "k", "r"), ("EVENTS.ACK", "todo", "gone", 0)])
+    fill(small_disk, leaving=150 << 10)
+    eventually(lambda: is_full(server))
+    assert word_of(client("TODO.ADD", "u", "k", "other")) == "TRYAGAIN"
+    assert not word_of(client("EVENTS.ACK", "todo", "push", 1)) and not word_of(client("EVENTS.FORGET", "todo", "gone"))
+    server.restart()
+    assert server.resp()("EVENTS.INFO", "todo")["consumers"] == {"push": 1}
+
+
+def test_it_starts_on_a_disk_with_no_room_at_all(cramped, small_disk):
+    server = cramped()
+    server.resp()("ZADD", "z", 1, "before")
+    server.kill()
+    ballast = fill(small_disk)
+    client = server.start().resp()
+    eventually(lambda: is_full(server))
+    assert client("ZCARD", "z") == 1 and word_of(client("ZADD", "z", 2, "refused")) == "TRYAGAIN"
+    ballast.unlink()
+    eventually(lambda: client("ZADD", "z", 3, "after") == 1)
+    server.restart()
+    assert server.resp()("ZRANGE", "z", 0, -1) == ["before", "after"]
+
+
+def test_a_follower_waits_for_room_and_then_catches_up(cramped, small_disk, node):
+    leader = node("leader")
+    follower = cramped("--follow", leader.address, kind=Node).await_following(leader)
+    other = node("other", "--follow", leader.address).await_following(leader)
+    ballast = fill(small_disk)
+    eventually(lambda: is_full(follower))
+    for first in range(0, 4000, 200):
+        assert leader("ZADD", "z", *members(first)) == 200
+    assert follower.position() != leader.position()
+    ballast.unlink()
+    expect_same_data(leader, follower, other)
+
+
+def test_a_leader_with_a_full_disk_hands_over(cramped, small_disk, node):
+    leader = cramped(kind=Node)
+    follower = node("follower", "--follow", leader.address).await_following(leader)
+    assert leader("ZADD", "z", 1, "before") == 1
+    eventually(lambda: leader["position"] == "3")  # with the empty batch that an idle leader writes
+    ballast = fill(small_disk)
+    eventually(lambda: is_full(leader))
+    assert leader("FAILOVER") == "OK" and leader["role"] == "slave"
+    assert "role=follower" in (leader.dir / "node").read_text()
+    ballast.unlink()
+    eventually(lambda: follower("ZADD", "z", 2, "after") == 1)
+    expect_same_data(follower, leader)
