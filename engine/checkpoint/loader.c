@@ -1,5 +1,6 @@
 #include "engine/checkpoint/loader.h"
 
+#include "engine/core/fact_codec.h"
 #include "shm/containers/lazy_free.h"
 
 #include <errno.h>
@@ -158,7 +159,9 @@ static const struct fact_field packed_list_fields[] = {
     FACT_NUMBER(struct packed_list_begun, entries, 1, UINT32_MAX),
 };
 
-const struct fact_type packed_list_begun = {0x80, FIELDS(packed_list_fields),
+FACT_CODEC(packed_list_fields);
+
+const struct fact_type packed_list_begun = {0x80, FIELDS_WITH_CODEC(packed_list_fields),
                                             .load = load_packed_list, .is_indexed = true};
 
 void *loader_add_entry(struct loader *loader, const struct fact_type *type, size_t size)

@@ -89,7 +89,15 @@ static void step_tree(struct saver *saver, struct visit *next)
         if (snapshot)
             (void)*(volatile uint32_t *)snapshot_place(snapshot, run[i].item);
     }
-    for (uint32_t i = 0; i < count; i++)
+    /* Most records ask for no further visit, and so need not go by way of the stack. */
+    uint32_t done = 0;
+    for (struct visit each = {.visit = next->visit, .subject = next->subject};
+         done < count && !must_yield(saver); saver->chain = next->chain) {
+        each.record = run[done++].item;
+        each.place = (struct packed_list_place){0};
+        next->step_for_each(saver, &each);
+    }
+    for (uint32_t i = done; i < count; i++)
         push_record(run[i].item, &(struct walk){saver, next});
     if ((next->cursor += count) < next->tree.count)
         push(saver, next);

@@ -207,6 +207,18 @@ static hotshelf_status bind_value(const struct binding *binding, const struct pa
     }
 }
 
+/* Most arguments are good names, which need no call. */
+ALWAYS_INLINE hotshelf_status bind_argument(const struct binding *binding,
+                                            const struct param *param, const hotshelf_value *value,
+                                            union arg *arg)
+{
+    if (param->type != PARAM_NAME || value->type != HOTSHELF_BYTES ||
+        value->bytes.size - 1 >= SHM_NAME_MAX)
+        return bind_value(binding, param, value, arg);
+    arg->text = text_of(value);
+    return HOTSHELF_OK;
+}
+
 /* Leaves a number in its converted form, for request_item(). */
 static void store_converted(const struct param *column, union arg arg, hotshelf_value *value)
 {
@@ -250,7 +262,7 @@ static hotshelf_status bind_columns(const struct binding *binding, const struct 
     for (size_t column = 0; column < param->width; column++) {
         union arg arg;
         hotshelf_status status =
-            bind_value(binding, &param->columns[column], &values[column], &arg);
+            bind_argument(binding, &param->columns[column], &values[column], &arg);
         if (status)
             return status;
         store_converted(&param->columns[column], arg, &values[column]);
@@ -340,8 +352,8 @@ static hotshelf_status bind_options(const struct binding *binding, hotshelf_valu
             status = bind_clause(binding, param, values, at, request);
         else
             for (size_t i = 0; i < taken && !status; i++)
-                status =
-                    bind_value(binding, param + i, &values[at + i], &request->args[position + i]);
+                status = bind_argument(binding, param + i, &values[at + i],
+                                       &request->args[position + i]);
         at += taken;
     }
     return status;
@@ -359,12 +371,10 @@ static hotshelf_status check_redis_arity(const struct binding *binding, size_t c
     return HOTSHELF_ERR;
 }
 
-hotshelf_status command_bind(const struct command *command, hotshelf_value *values, size_t count,
-                             struct request *request, struct refusal *refusal)
+static hotshelf_status bind_all(struct binding binding, hotshelf_value *values, size_t count,
+                                struct request *request)
 {
-    struct binding binding = {command, refusal};
-    if (command->flags & COMMAND_REDIS && check_redis_arity(&binding, count))
-        return HOTSHELF_ERR;
+    const struct command *command = binding.command;
     request->command = command;
     request->wait = NULL;
     request->tenant = NULL;
@@ -382,14 +392,26 @@ hotshelf_status command_bind(const struct command *command, hotshelf_value *valu
         }
         if (at == count)
             return refuse_form(&binding, "the request is missing ", param->name);
-        hotshelf_status status = bind_value(&binding, param, &values[at++], &request->args[i]);
+        hotshelf_status status = bind_argument(&binding, param, &values[at++], &request->args[i]);
         if (status)
             return status;
     }
-    hotshelf_status status = bind_options(&binding, values + at, count - at, request);
+    hotshelf_status status =
+        at < count ? bind_options(&binding, values + at, count - at, request) : HOTSHELF_OK;
     uint32_t missing = required & ~request->given;
     if (status || !missing)
         return status;
     return refuse_form(&binding, "the request is missing ",
                        label_of(&command->params[__builtin_ctz(missing)]));
+}
+
+/* A wrong arity always fails to bind, and Redis reports it before any other fault. */
+hotshelf_status command_bind(const struct command *command, hotshelf_value *values, size_t count,
+                             struct request *request, struct refusal *refusal)
+{
+    struct binding binding = {command, refusal};
+    hotshelf_status status = bind_all(binding, values, count, request);
+    return status && command->flags & COMMAND_REDIS && check_redis_arity(&binding, count)
+               ? HOTSHELF_ERR
+               : status;
 }

@@ -57,6 +57,12 @@ struct fact_field {
 /* clang-format on */
 #define FIELDS(array) .fields = (array), .field_count = COUNT_OF(array)
 
+/* See fact_codec.h. `take` is for a fact that has all its fields. */
+struct fact_codec {
+    uint8_t *(*put)(const void *fact, uint8_t *out);
+    bool (*take)(struct bytes *input, void *fact);
+};
+
 struct fact_type {
     /*
      * Never reused or changed. The high four bits are the domain's number, until it has used those
@@ -77,6 +83,8 @@ struct fact_type {
     /* In place of `apply`, for a record that only checkpoints have: see loader.h. */
     bool (*load)(struct loader *loader, const void *record);
     bool is_indexed; /* its first field is a name for the loader's index */
+
+    const struct fact_codec *codec; /* optional, and only for speed */
 };
 
 /* Writes at most FACT_SIZE_MAX bytes, and returns how many. */

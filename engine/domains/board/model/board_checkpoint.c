@@ -2,6 +2,7 @@
 
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
+#include "engine/core/fact_codec.h"
 #include "engine/domains/board/model/board_facts.h"
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/producer.h"
@@ -119,9 +120,11 @@ static const struct fact_field member_fields[] = {
     FACT_NUMBERS(struct saved_member, times_ms, 0, TIME_MAX_MS),
 };
 
+FACT_CODEC(member_fields);
+
 static const struct fact_type saved_member = {
     .code = 0xb2,
-    FIELDS(member_fields),
+    FIELDS_WITH_CODEC(member_fields),
     .load = load_member,
     .is_indexed = true,
 };

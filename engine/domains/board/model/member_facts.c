@@ -1,5 +1,6 @@
 #include "engine/domains/board/model/member_facts.h"
 
+#include "engine/core/fact_codec.h"
 #include "engine/domains/board/model/window.h"
 
 int64_t member_tie_for(const struct member_ref *member, int64_t score)
@@ -138,9 +139,11 @@ static const struct fact_field scored_fields[] = {
     FACT_NUMBERS(struct member_scored, ends_ms, 0, UINT48_MAX),
 };
 
+FACT_CODEC(scored_fields);
+
 const struct fact_type member_scored = {
     .code = 0x31,
-    FIELDS(scored_fields),
+    FIELDS_WITH_CODEC(scored_fields),
     .apply = apply_scored,
     .prefetch = prefetch_scored,
 };

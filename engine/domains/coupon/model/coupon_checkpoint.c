@@ -2,6 +2,7 @@
 
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
+#include "engine/core/fact_codec.h"
 #include "engine/domains/coupon/model/coupon_facts.h"
 #include "engine/domains/coupon/model/coverage.h"
 #include "engine/domains/coupon/model/grant.h"
@@ -303,9 +304,11 @@ static const struct fact_field grant_fields[] = {
     FACT_NAME(struct grant_kept, request_id),
 };
 
+FACT_CODEC(grant_fields);
+
 static const struct fact_type grant_kept = {
     .code = 0xd5,
-    FIELDS(grant_fields),
+    FIELDS_WITH_CODEC(grant_fields),
     .load = load_grant,
 };
 

@@ -14,17 +14,21 @@ static bool is_indexed_exactly(const struct heap *heap, const struct coupon *cou
            (scope->all_products || scope->products.count > 0);
 }
 
+static void derive_stock(const struct coupon *coupon, struct coupon_summary *summary)
+{
+    summary->left = coupon->options.stock - coupon->issued;
+    summary->day = (int32_t)coupon->today.number;
+    summary->day_end = uint48_of(coupon->today.end_ms);
+    summary->first_grant_that_day = uint48_of(coupon->today.first_grant);
+    summary->day_sold_out = coupon->today.issued >= coupon->options.day_stock;
+}
+
 void coupon_summary_derive(const struct heap *heap, shm_ref ref, struct coupon_summary *summary)
 {
     const struct coupon *coupon = heap_peek(heap, ref);
     const struct coupon_options *options = &coupon->options;
-    /*
-     * Padding is cleared too, so that summaries can be compared. In one piece, GCC would use `rep
-     * stos`, whose start costs a claim 3%.
-     */
-    memset(summary, 0, SHM_LINE);
-    memset((char *)summary + SHM_LINE, 0, sizeof *summary - SHM_LINE);
-    summary->left = options->stock - coupon->issued;
+    memset(summary, 0, sizeof *summary); /* padding too, so that summaries can be compared */
+    derive_stock(coupon, summary);
     summary->is_percent = options->percent != UNSET;
     summary->worth = summary->is_percent ? options->percent : options->amount;
     summary->cap = options->cap;
@@ -32,16 +36,12 @@ void coupon_summary_derive(const struct heap *heap, shm_ref ref, struct coupon_s
     summary->coupon = ref;
     summary->data = coupon->data;
     summary->priority = (int32_t)options->priority;
-    summary->day = (int32_t)coupon->today.number;
     summary->per_user = packed_limit(options->per_user);
     summary->per_day = packed_limit(options->per_day);
     summary->start = uint48_of(options->start_ms == UNSET ? 0 : options->start_ms);
     summary->end = uint48_of(options->end_ms);
-    summary->day_end = uint48_of(coupon->today.end_ms);
-    summary->first_grant_that_day = uint48_of(coupon->today.first_grant);
     summary->type = (uint8_t)options->type;
     summary->paused = coupon->pause != COUPON_RUNNING;
-    summary->day_sold_out = coupon->today.issued >= options->day_stock;
     summary->indexed_exactly = is_indexed_exactly(heap, coupon);
     summary->name_size = (uint16_t)coupon_name(coupon).size;
 }
@@ -50,4 +50,9 @@ void coupon_summary_refresh(struct heap *heap, shm_ref coupon)
 {
     coupon_summary_derive(
         heap, coupon, heap_edit(heap, ((const struct coupon *)heap_peek(heap, coupon))->summary));
+}
+
+void coupon_summary_refresh_stock(struct heap *heap, const struct coupon *coupon)
+{
+    derive_stock(coupon, heap_edit(heap, coupon->summary));
 }

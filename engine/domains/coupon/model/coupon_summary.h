@@ -32,3 +32,6 @@ _Static_assert(sizeof(struct coupon_summary) == 88, "shared layout");
 void coupon_summary_derive(const struct heap *heap, shm_ref ref, struct coupon_summary *summary);
 
 void coupon_summary_refresh(struct heap *heap, shm_ref coupon);
+
+/* The same, if only `issued` and `today` have changed. */
+void coupon_summary_refresh_stock(struct heap *heap, const struct coupon *coupon);

@@ -1,5 +1,6 @@
 #include "engine/domains/coupon/model/grant_facts.h"
 
+#include "engine/core/fact_codec.h"
 #include "engine/core/probe.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
 #include "engine/domains/coupon/model/long_wallets.h"
@@ -47,7 +48,7 @@ static bool apply_claimed(struct state *state, const void *data)
     root->last_grant = fact->id;
     struct coupon *coupon = heap_edit(heap, ref);
     count_claim(state, coupon, fact);
-    coupon_summary_refresh(heap, ref);
+    coupon_summary_refresh_stock(heap, coupon);
     if (fact->given != UNSET)
         topics_announce_owned(state, text_peek(heap, coupon->owner));
 
@@ -133,9 +134,11 @@ static const struct fact_field claimed_fields[] = {
     FACT_OPTIONAL(struct coupon_claimed, given, 0, 1),
 };
 
+FACT_CODEC(claimed_fields);
+
 const struct fact_type coupon_claimed = {
     .code = 0x51,
-    FIELDS(claimed_fields),
+    FIELDS_WITH_CODEC(claimed_fields),
     .apply = apply_claimed,
     .event = &claim_event,
     .prefetch = prefetch_claimed,
@@ -262,9 +265,11 @@ static const struct fact_field changed_fields[] = {
     FACT_NUMBER(struct grant_changed, record.life.order_ms, 0, TIME_MAX_MS + 1),
 };
 
+FACT_CODEC(changed_fields);
+
 const struct fact_type grant_changed = {
     .code = 0x55,
-    FIELDS(changed_fields),
+    FIELDS_WITH_CODEC(changed_fields),
     .apply = apply_changed,
     .event = &grant_event,
     .prefetch = prefetch_changed,

@@ -2,6 +2,7 @@
 
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
+#include "engine/core/fact_codec.h"
 #include "engine/domains/todo/model/run.h"
 #include "engine/domains/todo/model/todo_facts.h"
 
@@ -143,9 +144,11 @@ static const struct fact_field todo_fields[] = {
     FACT_OPTIONAL(struct todo_record, fields.base_level, 0, HOTSHELF_BLOCKING),
 };
 
+FACT_CODEC(todo_fields);
+
 static const struct fact_type todo_kept = {
     .code = 0xa3,
-    FIELDS(todo_fields),
+    FIELDS_WITH_CODEC(todo_fields),
     .load = load_todo,
 };
 

@@ -1,5 +1,6 @@
 #include "engine/domains/todo/model/todo_facts.h"
 
+#include "engine/core/fact_codec.h"
 #include "engine/core/probe.h"
 #include "engine/domains/events/model/topics.h"
 #include "engine/domains/todo/model/long_lists.h"
@@ -169,13 +170,15 @@ static const struct fact_field changed_fields[] = {
     FACT_OPTIONAL(struct todo_changed, record.fields.base_level, 0, HOTSHELF_BLOCKING),
 };
 
+FACT_CODEC(changed_fields);
+
 _Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + TODO_REASON_MAX + 16 * COUNT_OF(changed_fields) <=
                    STREAM_RECORD_MAX,
                "any todo fits in an event");
 
 const struct fact_type todo_changed = {
     .code = 0x21,
-    FIELDS(changed_fields),
+    FIELDS_WITH_CODEC(changed_fields),
     .apply = apply_changed,
     .event = &todo_event,
     .prefetch = prefetch_changed,

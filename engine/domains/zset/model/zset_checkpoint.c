@@ -2,6 +2,7 @@
 
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
+#include "engine/core/fact_codec.h"
 #include "engine/domains/zset/model/zset_facts.h"
 
 #include <math.h>
@@ -64,9 +65,11 @@ static const struct fact_field member_fields[] = {
     FACT_NUMBER(struct zset_scored, score_bits, INT64_MIN, INT64_MAX),
 };
 
+FACT_CODEC(member_fields);
+
 static const struct fact_type saved_member = {
     .code = 0xc1,
-    FIELDS(member_fields),
+    FIELDS_WITH_CODEC(member_fields),
     .load = load_member,
     .is_indexed = true,
 };

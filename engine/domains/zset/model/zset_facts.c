@@ -1,5 +1,7 @@
 #include "engine/domains/zset/model/zset_facts.h"
 
+#include "engine/core/fact_codec.h"
+
 #include <math.h>
 
 void zset_init(struct state *state)
@@ -180,16 +182,18 @@ static const struct fact_field scored_fields[] = {
     FACT_NUMBER(struct zset_scored, score_bits, INT64_MIN, INT64_MAX),
 };
 
+FACT_CODEC(scored_fields);
+
 const struct fact_type zset_scored = {
     .code = 0x40,
-    FIELDS(scored_fields),
+    FIELDS_WITH_CODEC(scored_fields),
     .apply = apply_scored,
     .prefetch = prefetch_scored,
 };
 
 const struct fact_type staging_set_scored = {
     .code = 0x46,
-    FIELDS(scored_fields),
+    FIELDS_WITH_CODEC(scored_fields),
     .apply = apply_staging_scored,
 };
 
