@@ -8,6 +8,8 @@
 
 #define REST_MS INT64_C(10000) /* after a failure, and doubling with each further one */
 #define REST_DOUBLINGS_MAX 5
+#define ROOM_NOISE (16 * KIB)
+#define FULL_MARGIN_SHARE 16
 #define EARLY_AFTER_MIN MIB
 #define FRAME_SLICES 16
 #define SLICES_MAX 4 /* in one turn, to keep ahead of a heavy writer */
@@ -108,9 +110,29 @@ static bool is_called_for(const struct checkpointer *checkpointer)
                                     log->totals.facts + log->open_size > checkpointer->saved.facts);
 }
 
+/* On a full disk it may use the log's margin, since nothing else could free the log. */
+static uint64_t room_on(const struct checkpointer *checkpointer, struct disk_space disk)
+{
+    disk.margin /= checkpointer->writer->log.space.is_full ? FULL_MARGIN_SHARE : 1;
+    return disk_space_room(disk);
+}
+
+static uint64_t measure_room(const struct checkpointer *checkpointer)
+{
+    struct files *files = checkpointer->writer->log.files;
+    return room_on(checkpointer, files->space(files));
+}
+
 static bool has_room(const struct checkpointer *checkpointer, double size)
 {
-    return (double)files_room(checkpointer->writer->log.files) > size;
+    return (double)measure_room(checkpointer) > size;
+}
+
+static bool has_rested(const struct checkpointer *checkpointer, int64_t steady_ms)
+{
+    uint64_t room = room_on(checkpointer, checkpointer->writer->log.space.disk);
+    return steady_ms >= checkpointer->rest_until_ms ||
+           room / 2 > checkpointer->room_at_failure + ROOM_NOISE;
 }
 
 /* On a disk that is filling up, one comes early, while it still fits and can free the log. */
@@ -125,8 +147,8 @@ static void begin_if_due(struct checkpointer *checkpointer, int64_t steady_ms)
 {
     struct heap *heap = heap_of(checkpointer);
     uint64_t grown = checkpointer->writer->log.totals.bytes - checkpointer->saved.bytes;
-    bool is_due = grown >= log_bytes_allowed(checkpointer) &&
-                  steady_ms >= checkpointer->rest_until_ms && !checkpointer->abandoned;
+    bool is_due = grown >= log_bytes_allowed(checkpointer) && has_rested(checkpointer, steady_ms) &&
+                  !checkpointer->abandoned;
     if (!(is_due || is_called_for(checkpointer)) || heap->snapshot.mapped > 0)
         return;
     checkpointer->warm = checkpointer->asked_for_file = checkpointer->walked = false;
@@ -272,10 +294,21 @@ static void take_step(struct checkpointer *checkpointer, int64_t steady_ms, uint
         checkpointer->rest_until_ms =
             steady_ms +
             (REST_MS << MIN(checkpointer->runs - checkpointer->last_good_run, REST_DOUBLINGS_MAX));
+        checkpointer->room_at_failure = measure_room(checkpointer);
         checkpointer->closing = false; /* the log has everything, so a stop need not insist */
         end_run(checkpointer);
         break;
     }
+}
+
+/* On a full disk, followers that are behind have to do without it. True until it has gone. */
+static bool give_up_kept_log(struct checkpointer *checkpointer)
+{
+    struct reclaim *reclaim = &checkpointer->reclaim;
+    if (checkpointer->writer->log.space.is_full && !reclaim->busy && !checkpointer->abandoned &&
+        reclaim->next_number < checkpointer->start_file_number)
+        reclaim_start(reclaim, checkpointer->start_file_number);
+    return reclaim->busy;
 }
 
 void checkpointer_advance(struct checkpointer *checkpointer, int64_t steady_ms, uint64_t committed)
@@ -291,7 +324,7 @@ void checkpointer_advance(struct checkpointer *checkpointer, int64_t steady_ms, 
         give_up(checkpointer, -ECANCELED, "wait for it");
     else
         take_step(checkpointer, steady_ms, committed);
-    if (checkpointer->stage == CHECKPOINT_IDLE)
+    if (checkpointer->stage == CHECKPOINT_IDLE && !give_up_kept_log(checkpointer))
         begin_if_due(checkpointer, steady_ms);
 }
 
@@ -324,5 +357,6 @@ void checkpointer_step(struct checkpointer *checkpointer, struct budget *budget)
 
 bool checkpointer_idle(const struct checkpointer *checkpointer)
 {
-    return checkpointer->stage == CHECKPOINT_IDLE && !is_called_for(checkpointer);
+    return checkpointer->stage == CHECKPOINT_IDLE && !checkpointer->reclaim.busy &&
+           !is_called_for(checkpointer);
 }

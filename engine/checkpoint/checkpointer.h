@@ -32,8 +32,9 @@ struct checkpointer {
     struct checkpoint_options options;
     enum checkpoint_stage stage;
     bool wanted, closing;
-    bool abandoned;        /* a run ends as soon as it can, and no other begins */
-    int64_t rest_until_ms; /* after a failure, on the monotonic clock */
+    bool abandoned;           /* a run ends as soon as it can, and no other begins */
+    int64_t rest_until_ms;    /* after a failure, on the monotonic clock */
+    uint64_t room_at_failure; /* the rest ends early if the disk gets much more */
     /* A run that found the disk too full shows what the next needs, for each byte in memory. */
     double least_share;
 

@@ -11,13 +11,20 @@
 #define FILE_SIZE_MAX (32 * MIB)
 #define FIRST_WAL_PREALLOC_AFTER (64 * KIB)
 
+/*
+ * The log keeps some zeros after its end, even in a file that is not preallocated. So it can always
+ * write the few empty batches that a start, a stop or a handover needs, whoever takes the disk.
+ */
+#define ZEROS_MIN (32 * KIB)
+
 #define MEASURE_EVERY_MS 5
 #define RETRY_EVERY_MS 100
 
 static void update_space(struct log *log)
 {
-    uint64_t preallocated = log->prepared_size - MIN(log->prepared_size, log->end.offset);
-    if (preallocated == 0 && log->end.offset > 0 && log->prealloc.state == WAL_PREALLOC_READY)
+    uint64_t preallocated = log->file_size - MIN(log->file_size, log->end.offset);
+    if (log->end.offset >= log->prepared_size && log->end.offset > 0 &&
+        log->prealloc.state == WAL_PREALLOC_READY)
         preallocated = log->prealloc.size; /* the next batch begins that file */
     log_space_update(&log->space, preallocated, log->stall != LOG_FLOWING);
 }
@@ -25,9 +32,9 @@ static void update_space(struct log *log)
 /* Counts the write that is under way as done. */
 static void charge_write(struct log *log)
 {
-    uint64_t owned_end = MAX(log->prepared_size, log->job.offset);
-    uint64_t appended = log->end.offset - MIN(log->end.offset, owned_end);
-    log->space.disk.free -= MIN(log->space.disk.free, log->writing ? appended : 0);
+    uint64_t end = log->writing ? log->job.offset + log->job.data.size : 0;
+    uint64_t appended = end - MIN(end, log->file_size);
+    log->space.disk.free -= MIN(log->space.disk.free, appended);
     update_space(log);
 }
 
@@ -45,6 +52,7 @@ void log_watch_disk(struct log *log, int64_t steady_ms)
     measure_disk(log);
     if (log->stall == LOG_STALLED) {
         log->stall = LOG_REWRITING;
+        log->job.data.size = log->end.offset - log->job.offset; /* without zeros */
         log->files->start(log->files, &log->job);
     }
 }
@@ -85,6 +93,7 @@ int log_open(struct log *log, struct files *files, const struct recovery *recove
                         .totals = {recovery->log_size, recovery->facts_size},
                         .epoch = recovery->end.last.epoch + 1,
                         .file = -1,
+                        .file_size = recovery->end.offset,
                         .next_wal_prealloc_offset = recovery->end.offset + FIRST_WAL_PREALLOC_AFTER,
                         .open = aligned_alloc(FILES_ALIGNMENT, LOG_BATCH_MAX),
                         .sealed = aligned_alloc(FILES_ALIGNMENT, LOG_BATCH_MAX)};
@@ -115,6 +124,8 @@ static void on_written(struct file_job *job, int result)
     struct log *log = OWNER_OF(job, struct log, job);
     bool stalls = (result == -ENOSPC || result == -EDQUOT) && !log->is_stopping;
     log->stall = stalls ? LOG_STALLED : LOG_FLOWING;
+    if (result >= 0)
+        log->file_size = MAX(log->file_size, job->offset + job->data.size);
     update_space(log);
     if (stalls)
         return;
@@ -136,7 +147,7 @@ void log_switch_file(struct log *log)
 {
     INVARIANT(!log->writing && log->prealloc.state == WAL_PREALLOC_READY);
     log->files->close(log->files, log->file);
-    log->prepared_size = log->prealloc.size;
+    log->prepared_size = log->file_size = log->prealloc.size;
     log->file = wal_prealloc_take(&log->prealloc);
     log->end.file_number++;
     log->end.offset = 0;
@@ -159,6 +170,16 @@ static void manage_files(struct log *log)
     }
 }
 
+/* How many zeros are to follow `size` bytes of batches. A log's first batch must stand alone. */
+static size_t zeros_after(const struct log *log, size_t size)
+{
+    uint64_t end = log->end.offset + size;
+    if (end + ZEROS_MIN <= log->file_size || log->prealloc.state == WAL_PREALLOC_READY ||
+        log->end.last.number == 0)
+        return 0;
+    return MIN(2 * ZEROS_MIN, log->space.batch_max - MIN(log->space.batch_max, size));
+}
+
 /* Returns what is being written: so much of the open buffer, up to and including `last`. */
 static struct bytes start_writing(struct log *log, size_t size, const struct batch_header *last)
 {
@@ -166,9 +187,11 @@ static struct bytes start_writing(struct log *log, size_t size, const struct bat
     manage_files(log);
     uint8_t *full = log->open;
     struct bytes batches = {(const char *)full, size};
+    size_t zeros = zeros_after(log, size);
+    memset(full + size, 0, zeros);
     log->job = (struct file_job){.kind = FILE_JOB_WRITE,
                                  .file = log->file,
-                                 .data = batches,
+                                 .data = {batches.data, size + zeros},
                                  .offset = log->end.offset,
                                  .done = on_written};
     log->end.last = *last;

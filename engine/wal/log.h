@@ -28,7 +28,8 @@ struct log {
     uint64_t syncs;
 
     int file;
-    uint64_t prepared_size; /* of this file; past it, writes append */
+    uint64_t prepared_size; /* of this file; past it, the log moves on as soon as it can */
+    uint64_t file_size;
     struct wal_prealloc prealloc;
     uint64_t next_wal_prealloc_offset;
     bool closing; /* no further file is to be preallocated */

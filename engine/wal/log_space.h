@@ -4,7 +4,8 @@
  *
  *     free space         what stops
  *     under the margin   checkpoints, and all other files but the log's current one
- *     under half of it   writes, until three quarters are free again: the disk is "full"
+ *     under half of it   writes, until three quarters are free again: the disk is "full".
+ *                        A checkpoint may then use the margin, to free the log
  *     none               the acknowledgements that free event files, and a follower's log
  *
  * Another process may take the disk at any moment, so a batch can still fail: see log.h.

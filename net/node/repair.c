@@ -35,11 +35,16 @@ static int leader_has(struct repair *repair, const struct batch_header *batch)
                     "%s", welcome->text);
     if (welcome->log_id != batch->log_id || welcome->epoch < handshake->hello.epoch)
         return 0;
-    /* It has no log from so far back. Within an era, though, no promotion has lost a write. */
-    if (welcome->verdict == REPL_CHECKPOINT)
-        return batch_era(welcome->epoch) == batch_era(batch->epoch) &&
-               welcome->batch.number >= batch->number;
-    return welcome->verdict == REPL_CONTINUE;
+    if (welcome->verdict != REPL_CHECKPOINT)
+        return welcome->verdict == REPL_CONTINUE;
+    /*
+     * It has no log from so far back. With etcd, whatever may lose a write begins an era. Without,
+     * a leader that was restored from a backup looks like one that has only restarted.
+     */
+    bool has_lost_none = repair->options->mailbox
+                             ? batch_era(welcome->epoch) == batch_era(batch->epoch)
+                             : welcome->epoch == batch->epoch;
+    return has_lost_none && welcome->batch.number >= batch->number;
 }
 
 static int prove_leader_has_all(struct repair *repair)

@@ -93,9 +93,11 @@ static int take_acks(struct wal_sender *sender)
         size_t count = sender->ack_bytes / sizeof *sender->acks;
         if (count == 0)
             continue;
-        if (sender->acks[count - 1].synced > sender->sent)
+        uint64_t synced = sender->acks[count - 1].synced & ~REPL_ACK_DISK_FULL;
+        if (synced > sender->sent)
             return -EPROTO;
-        sender->report.synced = sender->acks[count - 1].synced;
+        sender->report.synced = synced;
+        sender->report.is_disk_full = sender->acks[count - 1].synced & REPL_ACK_DISK_FULL;
         estimate_ack_time(sender, sender->acks[count - 1].clock_ms);
         relay_send_report(sender->relay, &sender->report);
         sender->ack_bytes %= sizeof *sender->acks;

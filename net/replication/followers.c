@@ -56,6 +56,7 @@ void followers_take_report(struct followers *followers, struct engine *engine, b
                                   .sender = report->sender,
                                   .address = report->address,
                                   .relay_port = report->relay_port,
+                                  .is_disk_full = report->is_disk_full,
                                   .synced = report->synced,
                                   .heard_ms = now_ms,
                                   .progress_ms = has_progressed ? now_ms : follower->progress_ms};
@@ -87,13 +88,20 @@ uint64_t followers_committed_batch(const struct engine *engine)
                                                       : engine_log_synced(engine)->last.number;
 }
 
-/* The healthy one that has synced most, or null. */
+bool follower_is_better(const struct follower *follower, const struct follower *other)
+{
+    if (!other || follower->is_disk_full != other->is_disk_full)
+        return !other || other->is_disk_full;
+    return follower->synced > other->synced;
+}
+
+/* Of the healthy ones; or null. */
 static const struct follower *find_best(const struct followers *followers, int64_t now_ms)
 {
     const struct follower *best = NULL;
     for (size_t i = 0; i < REPL_FOLLOWERS_MAX; i++) {
         const struct follower *follower = &followers->each[i];
-        if (follower_is_healthy(follower, now_ms) && (!best || follower->synced > best->synced))
+        if (follower_is_healthy(follower, now_ms) && follower_is_better(follower, best))
             best = follower;
     }
     return best;
@@ -105,7 +113,10 @@ static void set_listing(struct followers *followers, enum listing next)
     followers->listing = next;
 }
 
-/* Replaces a synchronous follower that is unhealthy, waiting for etcd after each change there. */
+/*
+ * Replaces a synchronous follower that is unhealthy, or has a full disk when another has not. It
+ * waits for etcd after each change there.
+ */
 static void choose_synchronous(struct followers *followers, struct engine *engine,
                                const struct failover_hooks *failover, int64_t now_ms)
 {
@@ -114,7 +125,9 @@ static void choose_synchronous(struct followers *followers, struct engine *engin
     if (followers->listing == LISTING_WITHDRAWN)
         set_listing(followers, LISTING_NONE);
     const struct follower *current = followers_find(followers, followers->synchronous);
-    bool is_healthy = follower_is_healthy(current, now_ms);
+    const struct follower *best = find_best(followers, now_ms);
+    bool is_healthy =
+        follower_is_healthy(current, now_ms) && (!current->is_disk_full || best->is_disk_full);
     if (is_healthy && followers->listing == LISTING_NONE &&
         current->synced >= followers->list_from_batch) {
         set_listing(followers, LISTING_REQUESTED);
@@ -122,7 +135,6 @@ static void choose_synchronous(struct followers *followers, struct engine *engin
     }
     if (is_healthy && followers->listing == LISTING_REQUESTED)
         return;
-    const struct follower *best = find_best(followers, now_ms);
     if (!best || (is_healthy && best->synced == current->synced))
         return;
     if (followers->listing == LISTING_REQUESTED) {

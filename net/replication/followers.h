@@ -18,6 +18,7 @@ struct follower {
     uint64_t sender;
     struct address address;
     uint16_t relay_port;
+    bool is_disk_full;
     uint64_t synced;     /* zero while it loads a checkpoint */
     int64_t heard_ms;    /* at its last ack */
     int64_t progress_ms; /* when it last synced more, or had nothing more to sync */
@@ -54,6 +55,9 @@ const struct follower *followers_find(const struct followers *followers, uint64_
 
 /* It acks, and makes progress. Null is not healthy. */
 bool follower_is_healthy(const struct follower *follower, int64_t now_ms);
+
+/* Whether it would make a better leader than `other`, which may be null. */
+bool follower_is_better(const struct follower *follower, const struct follower *other);
 
 bool follower_ack_counts(const struct followers *followers, const struct follower *follower);
 

@@ -120,7 +120,7 @@ static const struct follower *choose_successor(const struct followers *followers
         const struct follower *follower = &followers->each[i];
         if (follower_is_healthy(follower, now_ms) && follower->relay_port &&
             (!request_has(request, TO_HOST) || is_named(follower, request)) &&
-            (!best || follower->synced > best->synced))
+            follower_is_better(follower, best))
             best = follower;
     }
     return best;

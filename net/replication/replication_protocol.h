@@ -48,8 +48,10 @@ struct repl_welcome {
     char text[256];
 };
 
+#define REPL_ACK_DISK_FULL (UINT64_C(1) << 63)
+
 struct repl_ack {
-    uint64_t synced;
+    uint64_t synced;  /* a batch's number, perhaps with that flag */
     int64_t clock_ms; /* the follower's own */
 };
 

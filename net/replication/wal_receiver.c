@@ -92,7 +92,8 @@ static void update_staleness(struct wal_receiver *receiver, const struct engine 
 /* It is an error if the socket does not take the whole ack. */
 static int send_ack(struct wal_receiver *receiver, const struct engine *engine, int64_t now_ms)
 {
-    struct repl_ack ack = {engine_log_synced(engine)->last.number, now_ms};
+    uint64_t flag = engine_disk_is_full(engine) ? REPL_ACK_DISK_FULL : 0;
+    struct repl_ack ack = {engine_log_synced(engine)->last.number | flag, now_ms};
     if (transport_sending(receiver->transport) ||
         (ack.synced == receiver->acked && ack.clock_ms - receiver->acked_ms < ACK_EVERY_MS))
         return 0;

@@ -37,7 +37,7 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     add_mutant(without-disk-check engine/wal/log_space.c
         "uint64_t free = space->disk.free;" "uint64_t free = space->disk.free + GIB;")
     add_mutant(without-rewrite engine/wal/log.c
-        "log->stall = LOG_REWRITING;" "log->stall = LOG_REWRITING; log->job.data.size = 0;")
+        "log->end.offset - log->job.offset;" "0;")
     add_mutant(without-replica engine/runtime/replica.c
         "doubtful > engine->replicated ?" "doubtful > engine->replicated + 1 ?")
     add_mutant(without-id-skip engine/runtime/id_skip.c

@@ -162,7 +162,10 @@ def killed(server):
     for member in "abc":
         client("ZADD", "z", 0, member)
     server.kill()
-    assert (server.dir / "log-00000001").stat().st_size == 4 * SECTOR
+    log = server.dir / "log-00000001"
+    batches = log.read_bytes().rstrip(b"\0")
+    assert 3 * SECTOR < len(batches) <= 4 * SECTOR
+    log.write_bytes(batches.ljust(4 * SECTOR, b"\0"))  # without the zeros that are allocated ahead
     return server
 
 

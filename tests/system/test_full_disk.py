@@ -4,7 +4,7 @@ import errno
 import shutil
 
 import pytest
-from nodes import Node, expect_same_data, word_of
+from nodes import Cluster, Node, expect_same_data, word_of
 from servers import Server, eventually
 
 pytestmark = pytest.mark.heavy
@@ -24,6 +24,11 @@ def fill(disk, leaving=0):
 
 def members(first):
     return [word for i in range(first, first + 200) for word in (i, f"{i:0100}")]
+
+
+def rescore(client, score):
+    """Logs 23 KiB, and stores no more than before."""
+    return client("ZADD", "z", "CH", *[word for i in range(200) for word in (score, f"{i:0100}")])
 
 
 @pytest.fixture
@@ -81,7 +86,30 @@ def test_its_own_data_fills_the_disk_and_every_write_is_either_kept_or_refused(c
 def test_a_log_that_outgrows_a_small_disk_is_checkpointed_in_time(cramped):
     client = cramped().binary()
     for score in range(1500):  # 35 MiB of log
-        assert client("ZADD", "z", "CH", *[word for i in range(200) for word in (score, f"{i:0100}")]) == 200
+        assert rescore(client, score) == 200
+
+
+def test_a_checkpoint_that_failed_is_tried_again_as_soon_as_there_is_room(cramped, small_disk):
+    server = cramped()
+    client = server.binary()
+    ballast = fill(small_disk, leaving=400 << 10)
+    assert client("ZADD", "z", 0, "a") == 1 and word_of(client("SAVE")) == "ERR"
+    ballast.unlink()
+    for score in range(600):
+        assert rescore(client, score) == 200
+
+
+@pytest.mark.parametrize("followed", [False, True])
+def test_a_log_that_has_filled_the_disk_is_freed(cramped, small_disk, followed):
+    server = cramped("--ack", "disk", kind=Node if followed else Server)
+    client = server.binary()
+    for score in range(46):
+        assert rescore(client, score) == 200
+    if followed:  # the log before a checkpoint is then kept
+        assert client("SAVE") == "OK"
+    fill(small_disk, leaving=240 << 10)
+    eventually(lambda: shutil.disk_usage(small_disk).free > 1 << 20)
+    eventually(lambda: rescore(client, -1) == 200)
 
 
 def test_a_transaction_that_the_disk_has_no_room_for_is_refused_whole(cramped, small_disk):
@@ -137,7 +165,6 @@ def test_a_leader_with_a_full_disk_hands_over(cramped, small_disk, node):
     leader = cramped(kind=Node)
     follower = node("follower", "--follow", leader.address).await_following(leader)
     assert leader("ZADD", "z", 1, "before") == 1
-    eventually(lambda: leader["position"] == "3")  # with the empty batch that an idle leader writes
     ballast = fill(small_disk)
     eventually(lambda: is_full(leader))
     assert leader("FAILOVER") == "OK" and leader["role"] == "slave"
@@ -145,3 +172,32 @@ def test_a_leader_with_a_full_disk_hands_over(cramped, small_disk, node):
     ballast.unlink()
     eventually(lambda: follower("ZADD", "z", 2, "after") == 1)
     expect_same_data(follower, leader)
+
+
+def test_a_leader_restarts_on_a_full_disk_and_hands_over(cramped, small_disk, node):
+    leader = cramped(kind=Node)
+    follower = node("follower", "--follow", leader.address).await_following(leader)
+    assert leader("ZADD", "z", 1, "before") == 1
+    leader.kill()
+    ballast = fill(small_disk)
+    follower.await_following(leader.start())
+    eventually(lambda: leader("ZCARD", "z") == 1)
+    assert is_full(leader) and leader("FAILOVER") == "OK"
+    ballast.unlink()
+    expect_same_data(follower, leader)
+
+
+def test_a_follower_with_a_full_disk_is_not_the_one_to_take_over(directory, small_disk):
+    with Cluster(directory) as cluster:
+        full, leader, other = cluster.nodes
+        full.dir = small_disk / "data"
+        cluster.callback(leader.start().finish)
+        cluster.leader()
+        cluster.callback(full.start().finish)
+        eventually(lambda: cluster.listed(leader) is full)
+        cluster.callback(other.start().finish)
+        other.await_following(leader)
+        cluster.callback(fill(small_disk).unlink)
+        eventually(lambda: cluster.listed(leader) is other)
+        leader.kill()
+        assert cluster.leader() is other

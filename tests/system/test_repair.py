@@ -150,6 +150,21 @@ def test_nothing_is_touched_if_the_leader_was_restored_or_is_another(node, direc
         expect_no_repair(follower, damaged, "--follow", node(name).address, because=because)
 
 
+def test_nothing_is_touched_if_a_restored_leader_has_moved_far_ahead(node, directory):
+    leader, follower = pair(node)
+    fill(leader, follower)
+    assert hotshelf("backup", "--dir", leader.dir, "--to", directory / "restored").returncode == 0
+    add(leader, "after the backup")
+    damaged = crash_and_damage(follower.await_following(leader))
+    leader.kill()
+    restored = node("restored")
+    node("c", "--follow", restored.address)
+    for name in "xyz":
+        add(restored, name)
+        assert restored("SAVE") == "OK"
+    expect_no_repair(follower, damaged, "--follow", restored.address, because="may lack batch")
+
+
 @pytest.mark.heavy
 def test_nothing_is_touched_with_no_leader_to_ask(node):
     leader, follower = pair(node)
