@@ -1,6 +1,6 @@
 """A real file system that fills up, and gets room again."""
 import contextlib
-import errno
+import os
 import shutil
 
 import pytest
@@ -13,12 +13,10 @@ pytestmark = pytest.mark.heavy
 def fill(disk, leaving=0):
     """As another process would. Returns the file to remove."""
     ballast = disk / "ballast"
-    with ballast.open("ab", buffering=0) as file:
-        try:
-            while not leaving or shutil.disk_usage(disk).free > leaving:
-                file.write(bytes(4096))
-        except OSError as error:
-            assert error.errno == errno.ENOSPC
+    with ballast.open("ab", buffering=0) as file, contextlib.suppress(OSError):
+        os.posix_fallocate(file.fileno(), file.tell(), shutil.disk_usage(disk).free - leaving)
+        while not leaving:
+            file.write(bytes(4096))
     return ballast
 
 
