@@ -29,8 +29,8 @@ struct root {
     /* Each domain's indexes by name and by deadline. They lie apart, as every read copies the root.
      */
     shm_ref board_lists, key_lists, coupon_lists;
-    uint32_t unused;
-    int64_t ids_epoch; /* in which ids were last skipped, or zero: see id_skip.h */
+    uint32_t windowed_members; /* of all boards: those that have values in a window */
+    int64_t ids_epoch;         /* in which ids were last skipped, or zero: see id_skip.h */
 };
 
 _Static_assert(sizeof(struct root) == 272, "shared layout");

@@ -29,6 +29,8 @@ void writer_destroy(struct writer *writer)
 /* A list's entry in a deadline index, in a full leaf and in one as loose as moves leave it. */
 #define DEADLINE_TIGHT_BYTES 13
 #define DEADLINE_LOOSE_BYTES 20
+/* A window's step moves a member in its ranking, its group and the deadlines, all full at worst. */
+#define WINDOWED_MEMBER_BYTES 32
 
 static inline void count_promise(struct state *state)
 {
@@ -39,7 +41,8 @@ static inline void count_promise(struct state *state)
                             (uint64_t)root->todos.index.count * DEADLINE_LOOSE_BYTES -
                             (uint64_t)root->todos.deadlines.tree.count * DEADLINE_TIGHT_BYTES;
     margins->upkeep_bytes = (uint64_t)root->wallets.deadlines.tree.count *
-                            (DEADLINE_LOOSE_BYTES - DEADLINE_TIGHT_BYTES);
+                                (DEADLINE_LOOSE_BYTES - DEADLINE_TIGHT_BYTES) +
+                            (uint64_t)root->windowed_members * WINDOWED_MEMBER_BYTES;
 }
 
 void writer_count_promise(struct state *state)

@@ -96,7 +96,7 @@ hotshelf_status engine_write_among_retries(struct engine *engine, struct retries
 
 void engine_prune_retries(struct engine *engine, struct retries *retries)
 {
-    retries_prune(retries, &engine->writer.state);
+    retries_prune(retries, &engine->writer.state, engine_now_ms(engine));
 }
 
 uint64_t engine_effort(const struct engine *engine)

@@ -29,6 +29,7 @@ static const struct {
     {2, "BOARD.REMOVE pace m#20"},
     {1, "BOARD.FREEZE pace 1#9"},
     {25, "BOARD.RECORD daily m#70 GROUP g#3 SEQ feed <1 METRICS a #5 b #9"},
+    {3, "BOARD.RECORD pace m#20 AT <1 SEQ job #99 METRICS a 1"},
     {25, "BOARD.RECORD hot m#50 METRICS a #5 b #3"},
     {3, "BOARD.REMOVE daily m#70"},
     {1, "BOARD.FREEZE hot 1#9"},
@@ -44,6 +45,12 @@ static const struct {
     {2, "COUPON.DEFINE c#3 STOCK 1#99 PERCENT 15 CAP 9 PERUSER 99 END <9000 KEEP #3h DATA d#9"},
     {20, "COUPON.CLAIM c#3 @ ID q#99"},
     {2, "COUPON.GIVE c#3 USERS *3 @;"},
+    {1, "COUPON.DEFINE long#2 STOCK 999999 AMOUNT 1 PERUSER 9999 VALID 1#9h KEEP #3d"},
+    {4, "COUPON.CLAIM long#2 x0 ID q#99"},
+    {1, "COUPON.DEFINE sale#2 STOCK 999 AMOUNT 1 PERUSER 9 END <9000 KEEP #2h"},
+    {1, "COUPON.SCOPE sale#2 STORES 1 s#4"},
+    {3, "COUPON.CLAIM sale#2 @"},
+    {1, "TODO.SYNC.BEGIN y#9 k#2 FORCE"},
     {8, "COUPON.HOLD @ o#3 FOR 2s GRANTS $"},
     {8, "COUPON.USE @ o#3 GRANTS $"},
     {3, "COUPON.RELEASE @ o#3 GRANTS $"},
@@ -72,6 +79,7 @@ static const char *const big_requests[] = {
     "DEL big sum",
     "COUPON.SCOPE c#3 STORES 330 *330 s#3000; PRODUCTS 2 *2 p#3;",
     "BOARD.DROP hot",
+    "COUPON.GIVE long#2 USERS *270 x0;", /* this is only large, to give a wallet an index */
 };
 
 _Static_assert(COUNT_OF(requests) + COUNT_OF(big_requests) <= TRAFFIC_PATTERNS_MAX,

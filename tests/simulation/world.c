@@ -70,6 +70,8 @@ void world_move_clocks(struct world *world)
     world->wall_ms += choice < 2   ? world_below(world, DAY_MS)
                       : choice < 4 ? -(int64_t)world_below(world, DAY_MS / 4)
                                    : world_below(world, 400);
+    if (choice == 4 && world_below(world, 16) == 0) /* long enough for what is idle to go */
+        world->wall_ms += 100 * DAY_MS;
     if (world->rewinds && choice >= 98)
         world->wall_ms += (int64_t)world_below(world, 40) * (choice == 98 ? DAY_MS : -DAY_MS);
     if (world->rewinds && choice == 99)

@@ -9,6 +9,7 @@ from fractions import Fraction
 from zoneinfo import ZoneInfo
 
 FOLDS = {"sum": lambda old, new: old + new, "last": lambda old, new: new, "max": max, "min": min}
+DAY = 86400000
 NULL = math.inf  # as a score: only an ascending board has it, and there it comes last
 
 
@@ -90,6 +91,7 @@ class Board:
         self.now, self.order, self.ties, self.scale, self.metrics = now, order, ties, scale, metrics
         self.unit, self.zone, self.formula, self.grace, self.keep = unit, zone, formula, grace, keep
         self.periods, self.formulas, self.producers = {}, {}, {}
+        self.active, self.forgotten_active = {}, -math.inf  # of producers
         self.closed = self.forgotten = date.min
         self.frozen, self.events, self.arrivals = None, [], itertools.count()
 
@@ -150,6 +152,9 @@ class Board:
 
     def advance(self, now):
         self.now = now
+        for producer in [name for name, time in self.active.items() if now // DAY - time // DAY > 60]:
+            self.forgotten_active = max(self.forgotten_active, self.active.pop(producer))
+            del self.producers[producer]
         members, instants = self.periods.get(date.max, {}), {}
         for end, name in sorted({(end, name) for name, member in members.items()
                                  for end, _, _ in member.recent if end <= now}):
@@ -222,11 +227,16 @@ class Board:
 
     def record(self, name, group, at, sequence, items):
         if sequence and sequence[1] <= self.producers.get(sequence[0], -1):
+            if self.now // DAY > self.active[sequence[0]] // DAY:
+                self.active[sequence[0]] = self.now
             return None
+        if sequence and sequence[0] not in self.producers and at <= self.forgotten_active + 60000:
+            raise Refused("LATE")
         if at > self.now + 60000:
             raise Refused("INVALID")
         reply = self.write(self.period_at(at), name, group, items, at)
-        self.producers.update([sequence] if sequence else [])
+        if sequence:
+            self.producers[sequence[0]], self.active[sequence[0]] = sequence[1], self.now
         return reply
 
     def remove(self, period, name):

@@ -5,9 +5,10 @@ from fractions import Fraction
 from math import floor, inf
 from zoneinfo import ZoneInfo
 
+DAY = 86400000
 DEFAULTS = dict.fromkeys(
     ["amount", "percent", "cap", "minspend", "data", "perday", "daystock", "start", "end", "valid"]
-) | {"type": "store", "peruser": 1, "zone": "UTC", "onrefund": "restore", "priority": 0, "keep": 30 * 86400000}
+) | {"type": "store", "peruser": 1, "zone": "UTC", "onrefund": "restore", "priority": 0, "keep": 30 * DAY}
 OFFER = ["type", "amount", "percent", "cap", "minspend", "data"]
 GRANT = ["id", "coupon", "user", "state", "claimed", "expires", "order"]
 
@@ -34,6 +35,7 @@ class Coupon:
     def __init__(self, name):
         self.name, self.terms = name, {}
         self.stock_is_set, self.pause = False, 0
+        self.end_given = None
         self.claims = []  # each a user, a day and the grant, for ever
         self.stores, self.products, self.pairs = set(), set(), {}  # None is all
 
@@ -48,6 +50,11 @@ class Coupon:
 
     def day(self, now):
         return datetime.fromtimestamp(now // 1000, ZoneInfo(self.terms["zone"])).date()
+
+    def has_ended_for_good(self, now):
+        if not self.claims or self.terms["end"] is None:
+            return False
+        return now // DAY - max(self.terms["end"], self.end_given) // DAY > 90
 
     def left(self):
         return self.terms["stock"] - len(self.claims)
@@ -143,8 +150,12 @@ class Coupons:
             terms["stock"] < len(coupon.claims)
             or coupon.claims
             and pick(terms, promised) != pick(coupon.terms, promised)
+            or coupon.has_ended_for_good(self.now)
+            and or_never(terms["end"]) > coupon.terms["end"]
         ):
             raise Refused("CONFLICT")
+        if not coupon.terms or terms["end"] != coupon.terms["end"] and not coupon.has_ended_for_good(self.now):
+            coupon.end_given = self.now
         coupon.terms, self.coupons[name] = terms, coupon
 
     def stock_(self, name, total):

@@ -5,11 +5,9 @@ from fractions import Fraction
 
 import pytest
 from binary_client import Refusal
-from board_model import FOLDS, Board, Refused, text, window_end
+from board_model import DAY, FOLDS, Board, Refused, text, window_end
 from clients import plain
 from marks import first_is_quick
-
-DAY = 86400000
 
 
 @pytest.mark.parametrize("order, ties", itertools.product(["desc", "asc"], ["first", "member", "shared"]))
@@ -152,7 +150,8 @@ class Traffic:
                     outcome(board.write, period, name, group, items))
         at = board.now + rng.choice([0, 0, rng.randrange(62000), -rng.randrange(3 * self.span)])
         self.sequence += 1
-        sequence = rng.choice([None, (rng.choice("pq"), self.sequence + rng.randrange(9))])
+        producer = rng.choice(["p", "q", f"r{rng.randrange(40)}"])  # the last kind is often idle
+        sequence = rng.choice([None, (producer, self.sequence + rng.randrange(9))])
         return (["BOARD.RECORD", "b", name, *in_group, "AT", at, *(["SEQ", *sequence] if sequence else []), *metrics],
                 outcome(board.record, name, group, at, sequence, items))
 

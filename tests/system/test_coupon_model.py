@@ -7,6 +7,7 @@ from coupon_model import Coupons
 from marks import first_is_quick
 
 HOUR = 3600000
+DAY = 24 * HOUR
 TYPES = ["store", "shipping", "redpacket", "product"]
 STORES = ["s", "t", "store-" * 20]
 PRODUCTS = ["p", "q", "r", "product-" * 20]
@@ -116,6 +117,7 @@ class Traffic:
                 (lambda: ("COUPON.RESUME", [name], {}), 4),
                 (lambda: ("COUPON.DROP", [name], {}), 2),
                 (lambda: ("COUPON.INFO", [name], {}), 2),
+                (lambda: ("CLOCK.SET", [now + rng.choice([45, 88, 90, 95]) * DAY], {}), 0.3),
                 (
                     lambda: (
                         "CLOCK.SET",
@@ -156,6 +158,7 @@ def test_coupons_agree_with_a_plain_model(start, rng, coupons, users):
         reply = plain(rng.choice(clients)(*words_of(*command)))
         assert (reply.word if isinstance(reply, Refusal) else reply) == model.run(*command), (step, command)
         outcomes[reply.word if isinstance(reply, Refusal) else "OK"] += 1
+        outcomes["retired"] += isinstance(reply, Refusal) and "cannot be moved later" in reply.message
         if step % 1000 != 999:
             continue
 
@@ -170,6 +173,7 @@ def test_coupons_agree_with_a_plain_model(start, rng, coupons, users):
 
     assert outcomes.keys() >= {"OK", "INVALID", "NOT_FOUND", "CONFLICT", "PAUSED", "NOT_STARTED", "ENDED", "USER_LIMIT",
                                "USER_DAY_LIMIT", "SOLD_OUT", "HELD", "USED", "EXPIRED", "REFUNDED"}
+    assert outcomes["retired"] > 0
     assert len({event["type"] for event in model.events}) == 8
 
 

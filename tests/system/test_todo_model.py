@@ -3,7 +3,7 @@ import collections
 import pytest
 from binary_client import Refusal
 from marks import first_is_quick
-from todo_model import LEVELS, Todos
+from todo_model import LEVELS, WEEK, Todos
 
 KINDS = ["fine", "licence", "survey"]
 ACTIONS = ["grab", "Quote", "GRAB,quote"]
@@ -59,6 +59,7 @@ class Traffic:
             (lambda: self.define(kind), 2),
             (lambda: (rng.choice(["TODO.PAUSE"] + ["TODO.RESUME"] * 3), [rng.choice(KINDS + ["*"])], {}), 2),
             (lambda: ("CLOCK.SET", [self.model.now + rng.choice([0, 1, 99, 100, 100, 400, 5000])], {}), 5),
+            (lambda: ("CLOCK.SET", [self.model.now + WEEK + rng.choice([-5000, -100, 0, WEEK])], {}), 0.4),
         ))[0]()
 
 

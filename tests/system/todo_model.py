@@ -1,9 +1,10 @@
 """The todo commands as plainly as they can be said: dicts, and a scan of everything each time."""
 import itertools
 
+WEEK = 7 * 86400_000
 LEVELS = ["blocking", "timed", "normal"]
 KIND = {"LEVEL": "normal", "TTL": None, "ONEXPIRE": "expire", "BLOCKS": None, "PRIORITY": 0,
-        "KEEP": 7 * 86400_000, "SYNC": "on", "RATE": None, "NODES": None, "QUIET": None}
+        "KEEP": WEEK, "SYNC": "on", "RATE": None, "NODES": None, "QUIET": None}
 
 
 class Refused(Exception):
@@ -198,6 +199,9 @@ class Todos:
         steps = [run["step"] for run in self.runs if (run["user"], run["kind"], run["ticket"]) == (user, kind, ticket)]
         require(steps, "INVALID")
         require(steps[0] > self.applied.get((user, kind), 0), "STALE")
+        since = [run["time"] for run in self.runs if (run["user"], run["kind"]) == (user, kind)
+                 and run["step"] >= steps[0]]
+        require(all(later - earlier < WEEK for earlier, later in itertools.pairwise([*since, self.now])), "STALE")
         touched = {key for key, step in self.touched_at.items() if step > steps[0]}
         new = {key: self.fresh(key) | wish for key, wish in wishes.items()
                if key not in self.todos or (self.todos[key]["state"] == "done" and key not in touched)}

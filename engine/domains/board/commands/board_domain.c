@@ -9,8 +9,10 @@
 #include "engine/domains/board/model/null_score_upgrade.h"
 #include "engine/domains/board/model/producer.h"
 #include "engine/domains/board/model/rerank.h"
+#include "engine/domains/board/tasks/board_private.h"
 #include "engine/domains/board/tasks/null_score_task.h"
 #include "engine/domains/board/tasks/period_rollover.h"
+#include "engine/domains/board/tasks/producer_expiry.h"
 #include "engine/domains/board/tasks/rerank_task.h"
 #include "engine/domains/board/tasks/window_expiry.h"
 
@@ -21,18 +23,18 @@ static const struct command *const commands[] = {
 };
 
 static const struct fact_type *const facts[] = {
-    &member_scored,  &member_removed, &producer_advanced, &rerank_copied,
-    &board_defined,  &board_tuned,    &board_dropped,     &period_opened,
-    &period_begun,   &period_closed,  &period_forgotten,  &rerank_begun,
-    &rerank_aborted, &freeze_changed, &frozen_row_added,  &null_upgrade_done,
+    &member_scored,     &member_removed,     &producer_advanced, &rerank_copied,  &board_defined,
+    &board_tuned,       &board_dropped,      &period_opened,     &period_begun,   &period_closed,
+    &period_forgotten,  &rerank_begun,       &rerank_aborted,    &freeze_changed, &frozen_row_added,
+    &null_upgrade_done, &producer_forgotten,
 };
 
 static const struct task *const tasks[] = {&period_rollover_task, &window_expiry_task, &rerank_task,
-                                           &null_score_task};
+                                           &null_score_task, &producer_expiry_task};
 
 const struct command_group board_commands = {.name = "board", COMMANDS(commands)};
 
 const struct domain board_domain = {
     FACTS(facts), .init = board_init,         .check = board_check,
-    TASKS(tasks), .saved = &board_saved_form, .private_size = sizeof(struct rerank_position),
+    TASKS(tasks), .saved = &board_saved_form, .private_size = sizeof(struct board_private),
 };

@@ -8,6 +8,7 @@
 #include "engine/domains/board/tasks/member_change.h"
 #include "engine/domains/board/tasks/period_rollover.h"
 #include "engine/domains/board/tasks/window_expiry.h"
+#include "engine/values/midnight.h"
 
 #include <inttypes.h>
 
@@ -299,16 +300,38 @@ static int64_t number_at(struct call *call, const struct board *board, int64_t a
     return calendar_number_at(&calendar, at_ms);
 }
 
-/* Says whether the fact's number has been seen already. Refuses a new producer past the limit. */
-static hotshelf_status admit_producer(struct call *call, const struct board *board,
-                                      const struct producer_advanced *fact, bool *replayed)
+/* `at_ms` is the record's AT, or UNSET. */
+static hotshelf_status admit_new_producer(struct call *call, const struct board *board,
+                                          struct bytes name, int64_t at_ms)
 {
-    int64_t last = producer_last(call->view, board, fact->producer);
-    *replayed = fact->last <= last;
-    if (last < 0 && board->producers.count >= PRODUCERS_MAX)
-        return REFUSE(call, HOTSHELF_TOO_LARGE, "board %s has %d producers, which is the limit",
-                      QUOTE(fact->board), PRODUCERS_MAX);
+    if (board->producers.count >= PRODUCERS_MAX)
+        return REFUSE(call, HOTSHELF_TOO_LARGE,
+                      "board %s has %d producers, which is the limit; one is forgotten when it has "
+                      "been idle for %d days",
+                      QUOTE(board_name(board)), PRODUCERS_MAX, PRODUCER_IDLE_DAYS);
+    if (board->forgotten_active_ms != UNSET && at_ms <= board->forgotten_active_ms + AHEAD_MAX_MS)
+        return REFUSE(call, HOTSHELF_LATE,
+                      "producer %s is new, or was forgotten after %d idle days, and a record this "
+                      "old may be a replay; give its last number with BOARD.SKIP first",
+                      QUOTE(name), PRODUCER_IDLE_DAYS);
     return HOTSHELF_OK;
+}
+
+/* Says whether the fact's number has been seen already. The caller then has nothing to emit. */
+static hotshelf_status admit_producer(struct call *call, const struct board *board,
+                                      const struct producer_advanced *fact, int64_t at_ms,
+                                      bool *replayed)
+{
+    const struct producer *known = producer_find(call->view, board, fact->producer);
+    *replayed = known && fact->last <= known->last;
+    if (!known)
+        return admit_new_producer(call, board, fact->producer, at_ms);
+    if (!*replayed || call->now_ms < midnight_after(known->active_ms, 0))
+        return HOTSHELF_OK;
+    /* A producer that sends only replays is not idle: once forgotten, it would be counted twice. */
+    return writer_emit(
+        call, HEAP_FREE, &producer_advanced,
+        &(struct producer_advanced){fact->board, fact->producer, known->last, UNSET});
 }
 
 static const struct param record_params[] = {
@@ -348,10 +371,11 @@ static hotshelf_status record(struct call *call)
     const struct board *board;
     hotshelf_status status = board_require_caught_up(call, &board);
     struct producer_advanced producer = {args[BOARD].text, args[RECORD_PRODUCER].text,
-                                         args[RECORD_NUMBER].number};
+                                         args[RECORD_NUMBER].number, UNSET};
     bool replayed = false;
-    if (status ||
-        (producer.producer.data && (status = admit_producer(call, board, &producer, &replayed))))
+    if (!status && producer.producer.data)
+        status = admit_producer(call, board, &producer, args[RECORD_AT].number, &replayed);
+    if (status)
         return status;
     if (replayed) {
         reply_null(call->reply);
@@ -478,11 +502,11 @@ static hotshelf_status skip(struct call *call)
 {
     const union arg *args = call->request->args;
     struct producer_advanced fact = {args[BOARD].text, args[SKIP_PRODUCER].text,
-                                     args[SKIP_NUMBER].number};
+                                     args[SKIP_NUMBER].number, UNSET};
     const struct board *board;
     bool is_past;
     hotshelf_status status = board_require(call, NULL, &board);
-    if (status || (status = admit_producer(call, board, &fact, &is_past)))
+    if (status || (status = admit_producer(call, board, &fact, UNSET, &is_past)))
         return status;
     if (!is_past)
         status = writer_emit(call, HEAP_GROW, &producer_advanced, &fact);

@@ -2,6 +2,7 @@
 
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/model/producer.h"
+#include "engine/values/midnight.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -10,6 +11,7 @@
 struct awaited {
     struct bytes board, producer;
     struct buffer numbers; /* of int64_t, ascending */
+    int64_t refused_ms;    /* of its latest refusal; UNSET until retries_prune() has seen that */
 };
 
 static int compare_names(const void *left, const void *right)
@@ -89,9 +91,10 @@ static void forget(struct retries *retries, struct awaited *awaited, size_t firs
 static size_t count_settled(const struct awaited *awaited, struct state *state)
 {
     const struct board *board = board_named(state, awaited->board);
-    return board ? count_through(awaited,
-                                 producer_last(&state->heap.latest, board, awaited->producer))
-                 : count_of(awaited);
+    if (!board)
+        return count_of(awaited);
+    const struct producer *known = producer_find(&state->heap.latest, board, awaited->producer);
+    return known ? count_through(awaited, known->last) : 0;
 }
 
 hotshelf_status retries_admit(const struct retries *retries, struct state *state,
@@ -116,6 +119,7 @@ bool retries_await(struct retries *retries, const struct request *request)
     struct awaited *awaited = find(retries, request);
     if (!awaited && !(awaited = add(retries, args[BOARD].text, args[RECORD_PRODUCER].text)))
         return false;
+    awaited->refused_ms = UNSET;
     int64_t number = args[RECORD_NUMBER].number;
     size_t place = count_through(awaited, number);
     if (place > 0 && numbers_of(awaited)[place - 1] == number)
@@ -160,11 +164,14 @@ static struct awaited *first_of(const struct retries *retries)
     return next_after(retries, &(struct awaited){BYTES(""), BYTES("")});
 }
 
-void retries_prune(struct retries *retries, struct state *state)
+void retries_prune(struct retries *retries, struct state *state, int64_t now_ms)
 {
     for (struct awaited *awaited = first_of(retries), *next; awaited; awaited = next) {
         next = next_after(retries, awaited);
-        forget(retries, awaited, 0, count_settled(awaited, state));
+        if (awaited->refused_ms == UNSET)
+            awaited->refused_ms = now_ms;
+        bool is_idle = now_ms >= midnight_after(awaited->refused_ms, PRODUCER_IDLE_DAYS);
+        forget(retries, awaited, 0, is_idle ? count_of(awaited) : count_settled(awaited, state));
     }
 }
 

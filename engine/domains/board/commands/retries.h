@@ -44,7 +44,10 @@ void retries_cancel(struct retries *retries, const struct request *request);
 /* A board has been dropped, and its producers with it. */
 void retries_drop_board(struct retries *retries, struct bytes board);
 
-/* Frees what is settled. Do not call it while the state may still be rolled back. */
-void retries_prune(struct retries *retries, struct state *state);
+/*
+ * Frees what is settled, and gives up on producers that have had no refusal for PRODUCER_IDLE_DAYS.
+ * Do not call it while the state may still be rolled back.
+ */
+void retries_prune(struct retries *retries, struct state *state, int64_t now_ms);
 
 void retries_destroy(struct retries *retries);

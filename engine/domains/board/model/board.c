@@ -36,6 +36,8 @@ void board_set_deadline(struct state *state, const struct board *board, enum boa
 static struct deadline first_deadline(struct state *state, enum board_task task)
 {
     const struct board_lists *lists = heap_peek(&state->heap, state->root->board_lists);
+    if (lists->deadlines[task].tree.count == 0) /* as for most tasks, which every turn asks */
+        return (struct deadline){UNSET, 0};
     return deadline_index_at(&state->heap.latest, &lists->deadlines[task], 0);
 }
 

@@ -83,6 +83,7 @@ struct board {
     shm_ref frozen;       /* see freeze.h */
     shm_ref null_upgrade; /* while one is pending: see null_score_upgrade.h */
     struct index producers;
+    int64_t forgotten_active_ms; /* the latest of any producer that is forgotten, or UNSET */
     int64_t deadlines[BOARD_TASKS];
 };
 
@@ -92,7 +93,7 @@ struct board_lists {
     int64_t last_rerank;
 };
 
-_Static_assert(sizeof(struct metric) == 88 && sizeof(struct board) == 192 &&
+_Static_assert(sizeof(struct metric) == 88 && sizeof(struct board) == 200 &&
                    sizeof(struct board_lists) == 128,
                "shared layout");
 

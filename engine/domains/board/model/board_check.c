@@ -75,6 +75,7 @@ static void check_scores(struct audit *audit, const struct board *board)
 struct boards_check {
     const struct board_lists *lists;
     uint32_t deadlines[BOARD_TASKS];
+    uint32_t windowed_members;
 };
 
 static void check_board(struct audit *audit, shm_ref ref, void *context)
@@ -90,7 +91,7 @@ static void check_board(struct audit *audit, shm_ref ref, void *context)
     null_upgrade_check(audit, board);
     frozen_check(audit, board);
     producers_check(audit, &board->producers);
-    windows_check(audit, board);
+    check->windowed_members += windows_check(audit, board);
     periods_check(audit, board);
     check_scores(audit, board);
     for (size_t task = 0; task < BOARD_TASKS; task++) {
@@ -110,6 +111,8 @@ void board_check(struct audit *audit, const struct root *root)
     index_check(audit, &root->boards, check_board, &check);
     tree_check(audit, &check.lists->by_name);
     audit_that(audit, check.lists->by_name.count == root->boards.count, "a board is not listed");
+    audit_that(audit, check.windowed_members == root->windowed_members,
+               "the memory promised to windows is miscounted");
     for (size_t task = 0; task < BOARD_TASKS; task++)
         deadline_index_check(audit, &check.lists->deadlines[task], check.deadlines[task]);
 }

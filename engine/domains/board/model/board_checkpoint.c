@@ -225,6 +225,8 @@ static bool load_row(struct loader *loader, const void *data)
     const struct board *board = heap_peek(&loader->state->heap, loader->subject);
     if (!row || record->sums.given != (1U << board->windowed_count) - 1)
         return false;
+    if (loader->owed == 0) /* that was the member's last row */
+        windows_recount(loader->state, 0, 1);
     row->end_ms = uint48_of(record->end_ms);
     memcpy(row->sums, record->sums.each, count * sizeof *row->sums);
     return true;
@@ -267,7 +269,8 @@ static void save_producer(struct saver *saver, shm_ref ref, shm_ref board)
     const struct producer *producer = saver_peek(saver, ref);
     saver_put(saver, &producer_advanced,
               &(struct producer_advanced){board_name(saver_peek(saver, board)),
-                                          text_at(producer, sizeof *producer), producer->last});
+                                          text_at(producer, sizeof *producer), producer->last,
+                                          producer->active_ms});
 }
 
 static void save_frozen_row(struct saver *saver, shm_ref ref, shm_ref board)
@@ -319,6 +322,10 @@ static void save_board(struct saver *saver, shm_ref ref, shm_ref subject)
         saver_put(saver, &rerank_begun,
                   &(struct rerank_begun){board_name(board), settings_of(saver, &rerank->settings)});
     }
+    if (board->forgotten_active_ms != UNSET)
+        saver_put(saver, &producer_forgotten,
+                  &(struct producer_forgotten){board_name(board),
+                                               .active_ms = board->forgotten_active_ms});
     if (board->frozen) {
         saver_put(saver, &freeze_changed, &(struct freeze_changed){board_name(board), true});
         const struct ranking *rows = saver_peek(saver, board->frozen);
@@ -337,8 +344,9 @@ static void save(struct saver *saver, shm_ref ref, shm_ref subject)
 }
 
 static const struct fact_type *const records[] = {
-    &board_defined, &rerank_begun,    &freeze_changed, &frozen_row_added, &producer_advanced,
-    &saved_period,  &saved_standings, &saved_member,   &saved_windows,    &saved_window_row,
+    &board_defined,     &rerank_begun,     &freeze_changed,     &frozen_row_added,
+    &producer_advanced, &saved_period,     &saved_standings,    &saved_member,
+    &saved_windows,     &saved_window_row, &producer_forgotten,
 };
 
 const struct saved_form board_saved_form = {

@@ -15,7 +15,7 @@ static struct board *add_board(struct state *state, struct bytes name)
     index_insert(&state->heap, &state_edit_root(state)->boards, name, ref);
     tree_insert(&state->heap, &board_edit_lists(state)->by_name, &(struct tree_key){.name = name},
                 ref);
-    producers_init(&board->producers);
+    producers_init(board);
     for (size_t task = 0; task < BOARD_TASKS; task++)
         board->deadlines[task] = UNSET;
     return board;
@@ -51,11 +51,11 @@ static bool set_metrics(struct heap *heap, struct board *board, const struct boa
 }
 
 /* Frees what a new definition replaces. */
-static void free_schema(struct heap *heap, const struct board *board)
+static void free_schema(struct state *state, const struct board *board)
 {
-    heap_free(heap, board->metrics);
-    heap_free(heap, board->zone);
-    windows_free_lazily(heap, board);
+    heap_free(&state->heap, board->metrics);
+    heap_free(&state->heap, board->zone);
+    windows_free_lazily(state, board);
 }
 
 static bool apply_defined(struct state *state, const void *data)
@@ -66,7 +66,7 @@ static bool apply_defined(struct state *state, const void *data)
     if (old && (old->periods.count > 0 || old->rerank))
         return false;
     if (old)
-        free_schema(heap, old);
+        free_schema(state, old);
     struct board *board = old ? board_edit(heap, old) : add_board(state, fact->board);
     board->order = (uint8_t)fact->order;
     board->ties = (uint8_t)fact->ties;
@@ -156,7 +156,7 @@ static bool apply_dropped(struct state *state, const void *data)
     lazy_free_index(heap, &board->producers, heap_free);
     frozen_free_lazily(heap, board);
     scoring_free(heap, &board->settings.scoring);
-    free_schema(heap, board);
+    free_schema(state, board);
     shm_ref ref = board_ref(heap, board);
     tree_remove(heap, &board_edit_lists(state)->by_name, &(struct tree_key){.name = name}, ref);
     index_remove(heap, &state_edit_root(state)->boards, name, ref);

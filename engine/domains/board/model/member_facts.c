@@ -52,6 +52,7 @@ static bool apply_windows(struct state *state, const struct member_ref *member,
 {
     struct heap *heap = &state->heap;
     struct packed_lists *lists = heap_edit(heap, member->board->windows);
+    uint32_t before = lists->index.count;
     if (fact->slid_ms != UNSET)
         window_drop_rows(heap, lists, fact->member, fact->slid_ms);
     struct window_row *row = NULL;
@@ -69,6 +70,7 @@ static bool apply_windows(struct state *state, const struct member_ref *member,
             row = window_edit_row(heap, lists, member->board, fact->member, end_ms);
         row->sums[metric->slot] = fact->values.each[position];
     }
+    windows_recount(state, before, lists->index.count);
     windows_set_deadline(state, member->board);
     return true;
 }

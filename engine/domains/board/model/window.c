@@ -141,16 +141,21 @@ struct window_row *window_edit_row(struct heap *heap, struct packed_lists *lists
 
 void window_drop(struct state *state, const struct board *board, struct bytes member)
 {
-    packed_list_drop(&state->heap, heap_edit(&state->heap, board->windows), member);
+    struct packed_lists *lists = heap_edit(&state->heap, board->windows);
+    uint32_t before = lists->index.count;
+    packed_list_drop(&state->heap, lists, member);
+    windows_recount(state, before, lists->index.count);
     windows_set_deadline(state, board);
 }
 
-void windows_free_lazily(struct heap *heap, const struct board *board)
+void windows_free_lazily(struct state *state, const struct board *board)
 {
-    if (board->windows) {
-        packed_lists_free_lazily(heap, heap_peek(heap, board->windows));
-        heap_free(heap, board->windows);
-    }
+    if (!board->windows)
+        return;
+    const struct packed_lists *lists = heap_peek(&state->heap, board->windows);
+    windows_recount(state, lists->index.count, 0);
+    packed_lists_free_lazily(&state->heap, lists);
+    heap_free(&state->heap, board->windows);
 }
 
 static int64_t check_row(struct audit *audit, const void *entry, void *context)
@@ -160,12 +165,12 @@ static int64_t check_row(struct audit *audit, const void *entry, void *context)
     return uint48_value(row->end_ms);
 }
 
-void windows_check(struct audit *audit, const struct board *board)
+uint32_t windows_check(struct audit *audit, const struct board *board)
 {
     const struct packed_lists *lists =
         board->windows ? audit_claim(audit, board->windows, sizeof *lists) : NULL;
     if (!lists)
-        return;
+        return 0;
     packed_list_check(audit, lists, check_row, (void *)board);
     struct view *view = &audit->heap->latest;
     const struct period *period = board->current ? view_peek(view, board->current) : NULL;
@@ -182,4 +187,5 @@ void windows_check(struct audit *audit, const struct board *board)
         audit_that(audit, period && index_find(view, &period->standings.ranking.members, member),
                    "a window has outlived its member");
     }
+    return lists->index.count;
 }

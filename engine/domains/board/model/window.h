@@ -65,7 +65,17 @@ void window_probe(struct probe *probe, struct view *view, const struct board *bo
 /* For applying facts. */
 void windows_init(struct heap *heap, struct board *board);
 void window_drop(struct state *state, const struct board *board, struct bytes member);
-void windows_free_lazily(struct heap *heap, const struct board *board);
+void windows_free_lazily(struct state *state, const struct board *board);
+
+/*
+ * After a board's count of lists has changed. Memory is promised to each (see margins.h), since a
+ * step leaves the trees less tightly packed, and must not be refused.
+ */
+static inline void windows_recount(struct state *state, uint32_t before, uint32_t after)
+{
+    if (before != after)
+        state_edit_root(state)->windowed_members += after - before;
+}
 
 /* `lists` is the board's `windows`, open for writing. Call windows_set_deadline() afterwards. */
 void window_drop_rows(struct heap *heap, struct packed_lists *lists, struct bytes member,
@@ -74,4 +84,5 @@ struct window_row *window_edit_row(struct heap *heap, struct packed_lists *lists
                                    const struct board *board, struct bytes member, int64_t end_ms);
 void windows_set_deadline(struct state *state, const struct board *board);
 
-void windows_check(struct audit *audit, const struct board *board);
+/* Returns how many members have rows. */
+uint32_t windows_check(struct audit *audit, const struct board *board);

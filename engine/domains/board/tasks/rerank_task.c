@@ -4,6 +4,7 @@
 #include "engine/domains/board/model/board_facts.h"
 #include "engine/domains/board/model/rerank.h"
 #include "engine/domains/board/model/window.h"
+#include "engine/domains/board/tasks/board_private.h"
 #include "engine/domains/board/tasks/period_rollover.h"
 #include "engine/tasks/future.h"
 
@@ -23,7 +24,7 @@ static size_t next_members(struct writer *writer, const struct member_ref *membe
                            struct tree_entry *entries)
 {
     struct heap *heap = &writer->state.heap;
-    struct rerank_position *hint = writer_private(writer, DOMAIN_BOARD);
+    struct rerank_position *hint = &board_private_of(writer)->rerank;
     const struct ranking *ranking = &member->period->standings.ranking;
     struct tree_key last = {hint->score, hint->number, text_at(&hint->name, 0)};
     uint32_t rank = hint->period == member->period_ref
@@ -174,7 +175,7 @@ static hotshelf_status run_at_once(struct call *call, const struct board *board)
 {
     hotshelf_status outcome = HOTSHELF_OK;
     hotshelf_status status = HOTSHELF_OK;
-    struct rerank_position *position = writer_private(call->writer, DOMAIN_BOARD);
+    struct rerank_position *position = &board_private_of(call->writer)->rerank;
     struct rerank_position task_position = *position;
     for (struct budget budget = BUDGET_UNLIMITED; !status && board->rerank;)
         status = advance(call, board, &budget, &outcome);

@@ -7,17 +7,6 @@
 extern const struct task rerank_task;
 
 /*
- * How far the task has come through the old order; this is the domain's writer_private() memory. It
- * is only a hint: a wrong one costs nothing but time.
- */
-struct rerank_position {
-    shm_ref period;
-    int64_t score;
-    uint64_t number;
-    struct name_copy name;
-};
-
-/*
  * For BOARD.DEFINE, after periods_catch_up(): gives a board new settings. If its members must be
  * re-ranked for that, the request waits for a future; inside an EXEC it does all the work at once.
  */

@@ -205,6 +205,11 @@ static hotshelf_status fit_to_existing(struct call *call, const struct coupon *c
     hotshelf_status status = coupon_check_owner(call, coupon);
     if (status)
         return status;
+    if (coupon->retired && fact->options.end_ms > coupon->options.end_ms)
+        return REFUSE(call, HOTSHELF_CONFLICT,
+                      "coupon %s ended over %d days ago, so its END cannot be moved later; DROP it "
+                      "to start afresh",
+                      QUOTE(fact->coupon), COUPON_RETIRE_DAYS);
     fact->owner = text_peek(&call->writer->state.heap, coupon->owner);
     if (!request_has(call->request, KEEP))
         fact->options.keep_ms = coupon->options.keep_ms;

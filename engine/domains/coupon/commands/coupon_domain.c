@@ -9,6 +9,7 @@
 #include "engine/domains/coupon/model/scope_facts.h"
 #include "engine/domains/coupon/model/wallet_facts.h"
 #include "engine/domains/coupon/tasks/coupon_end.h"
+#include "engine/domains/coupon/tasks/coupon_retirement.h"
 #include "engine/domains/coupon/tasks/scope_builder.h"
 #include "engine/domains/coupon/tasks/wallet_sweep.h"
 
@@ -20,17 +21,24 @@ static const struct command *const commands[] = {
 };
 
 static const struct fact_type *const facts[] = {
-    &coupon_defined, &coupon_claimed, &coupon_sold_out, &coupon_adjusted,   &coupon_dropped,
-    &grant_changed,  &wallet_pruned,  &wallet_swept,    &wallets_rescanned, &scope_begun,
-    &scope_listed,   &scope_swapped,  &scope_trimmed,   &scope_flipped,     &scope_ruled,
+    &coupon_defined, &coupon_claimed,  &coupon_sold_out, &coupon_adjusted,   &coupon_dropped,
+    &grant_changed,  &wallet_pruned,   &wallet_swept,    &wallets_rescanned, &scope_begun,
+    &scope_listed,   &scope_swapped,   &scope_trimmed,   &scope_flipped,     &scope_ruled,
+    &coupon_retired, &coupon_unscoped, &wallet_shrunk,
 };
 
 static const struct task *const tasks[] = {&wallet_sweep_task, &wallet_rescan_task,
-                                           &scope_builder_task, &coupon_end_task};
+                                           &scope_builder_task, &coupon_end_task,
+                                           &coupon_retirement_task};
 
 const struct command_group coupon_commands = {.name = "coupon", COMMANDS(commands)};
 
 const struct domain coupon_domain = {
-    FACTS(facts), .init = coupon_init,         .check = coupon_check,
-    TASKS(tasks), .saved = &coupon_saved_form, .forget = long_wallets_forget,
+    FACTS(facts),
+    .init = coupon_init,
+    .check = coupon_check,
+    TASKS(tasks),
+    .saved = &coupon_saved_form,
+    .forget = long_wallets_forget,
+    .private_size = sizeof(struct daily_pass),
 };

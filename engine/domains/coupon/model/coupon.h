@@ -6,6 +6,7 @@
 #define COUPON_NUMBER_MAX INT64_C(999999999999999999) /* for stock, limits and money */
 #define COUPON_PERCENT_SCALE 2
 #define COUPON_PERCENT_MAX 10000
+#define COUPON_RETIRE_DAYS 90 /* after its END: see coupon_retirement.h */
 
 enum coupon_on_refund { COUPON_RESTORE, COUPON_KEEP };
 enum coupon_pause { COUPON_RUNNING, COUPON_CLAIMS_PAUSED, COUPON_ALL_PAUSED };
@@ -30,6 +31,7 @@ struct coupon_counts {
     int64_t departed;         /* of the used and expired: those that are no longer in a wallet */
     int64_t counting_wallets; /* how many wallets have a struct claim_counts for it */
     int64_t last_ended_ms;
+    int64_t end_given_ms; /* when the coupon was given the END that it has */
 };
 
 /* Its name follows. */
@@ -45,7 +47,8 @@ struct coupon {
     uint8_t pause;
     bool stock_is_set; /* by COUPON.STOCK */
     bool dropped;      /* the record stays while a wallet or a store still refers to it */
-    uint8_t unused[5];
+    bool retired;      /* it never issues a grant again, whatever the time */
+    uint8_t unused[4];
 };
 
 /* The indexes of coupons, other than the hash index by name, which is in the root. */
@@ -62,7 +65,7 @@ struct coupon_lists {
     uint32_t rescan_number, rescan_cursor;
 };
 
-_Static_assert(sizeof(struct coupon) == 208 && sizeof(struct coupon_counts) == 48 &&
+_Static_assert(sizeof(struct coupon) == 208 && sizeof(struct coupon_counts) == 56 &&
                    sizeof(struct coupon_lists) == 136,
                "shared layout");
 
@@ -94,6 +97,12 @@ static inline struct tree_key coupon_key(struct bytes name)
 static inline int64_t coupon_departed_ms(const struct coupon *coupon, int64_t now_ms)
 {
     return MAX(coupon->departed_ms, now_ms - coupon->options.keep_ms);
+}
+
+/* Whether a grant that leaves its wallet still has to count towards the limits. */
+static inline bool coupon_needs_claim_counts(const struct coupon *coupon)
+{
+    return !coupon->dropped && !coupon->retired;
 }
 
 /* Zero if there is none, or it has been dropped. */

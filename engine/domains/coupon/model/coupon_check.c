@@ -90,8 +90,9 @@ static void check_counts(struct audit *audit, const struct coupon *coupon,
                    totals->counting_wallets == counts->counting_wallets,
                "a coupon's counts disagree with the wallets");
     audit_that(audit,
-               coupon->dropped || (totals->counted_claims == counts->departed &&
-                                   totals->claimed_that_day == coupon->today.issued),
+               !coupon_needs_claim_counts(coupon) ||
+                   (totals->counted_claims == counts->departed &&
+                    totals->claimed_that_day == coupon->today.issued),
                "a coupon's limits have lost count of its claims");
 }
 

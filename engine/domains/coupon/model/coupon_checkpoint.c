@@ -44,6 +44,7 @@ struct coupon_kept {
     int64_t serial, drop_stage, issued, pause, stock_is_set;
     struct coupon_day today;
     struct coupon_counts counts;
+    int64_t retired;
 };
 
 static bool load_coupon(struct loader *loader, const void *data)
@@ -67,7 +68,11 @@ static bool load_coupon(struct loader *loader, const void *data)
     coupon->pause = (uint8_t)record->pause;
     coupon->stock_is_set = record->stock_is_set;
     coupon->today = record->today;
-    *(struct coupon_counts *)heap_edit(heap, coupon->counts) = record->counts;
+    coupon->retired = record->retired == 1;
+    struct coupon_counts *counts = heap_edit(heap, coupon->counts);
+    *counts = record->counts;
+    if (counts->end_given_ms == UNSET) /* an old record: it was no later than this */
+        counts->end_given_ms = state->root->time_ms;
     coupon_set_definition(state, ref, &record->definition);
     return coupon->issued <= coupon->options.stock;
 }
@@ -92,6 +97,8 @@ static const struct fact_field coupon_fields[] = {
     COUNT_FIELD(counts.departed),
     COUNT_FIELD(counts.counting_wallets),
     COUNT_FIELD(counts.last_ended_ms),
+    FACT_OPTIONAL(struct coupon_kept, counts.end_given_ms, 0, TIME_MAX_MS),
+    FACT_OPTIONAL(struct coupon_kept, retired, 0, 1),
 };
 
 _Static_assert(offsetof(struct coupon_kept, definition) == 0, "the shared fields lie alike");
@@ -246,6 +253,7 @@ static void save_coupon(struct saver *saver, shm_ref ref, shm_ref subject)
                   .stock_is_set = coupon->stock_is_set,
                   .today = coupon->today,
                   .counts = *(const struct coupon_counts *)saver_peek(saver, coupon->counts),
+                  .retired = coupon->retired,
               });
     saver_then(saver, save_scope, coupon->scope, ref);
     saver_then(saver, save_scope, coupon->staged_scope, ref);

@@ -82,6 +82,9 @@ static bool apply_defined(struct state *state, const void *data)
     const struct coupon *coupon = heap_peek(heap, ref);
     if (coupon->issued > 0 && fact->options.keep_ms < coupon->options.keep_ms)
         ask_for_rescan(state);
+    if (fact->options.end_ms != coupon->options.end_ms)
+        ((struct coupon_counts *)heap_edit(heap, coupon->counts))->end_given_ms =
+            state->root->time_ms;
     coupon_set_definition(state, ref, fact);
     return !coupon->dropped && coupon->issued <= coupon->options.stock;
 }
@@ -129,6 +132,46 @@ const struct fact_type coupon_adjusted = {
     .apply = apply_adjusted,
 };
 
+static const struct fact_field named_fields[] = {FACT_NAME(struct coupon_named, coupon)};
+
+static bool apply_retired(struct state *state, const void *data)
+{
+    const struct coupon_named *fact = data;
+    struct heap *heap = &state->heap;
+    shm_ref ref = coupon_find(&heap->latest, state->root, fact->coupon);
+    if (!ref)
+        return false;
+    struct coupon *coupon = heap_edit(heap, ref);
+    coupon->retired = true;
+    coupon_summary_refresh(heap, ref);
+    if (((const struct coupon_counts *)heap_peek(heap, coupon->counts))->counting_wallets > 0)
+        ask_for_rescan(state);
+    return true;
+}
+
+const struct fact_type coupon_retired = {
+    .code = 0x5f,
+    FIELDS(named_fields),
+    .apply = apply_retired,
+};
+
+/* The scope becomes the staged one, which the scope builder removes. */
+static bool apply_unscoped(struct state *state, const void *data)
+{
+    const struct coupon_named *fact = data;
+    shm_ref ref = coupon_find(&state->heap.latest, state->root, fact->coupon);
+    if (!ref || ((const struct coupon *)heap_peek(&state->heap, ref))->staged_scope)
+        return false;
+    scope_swap(state, ref);
+    return true;
+}
+
+const struct fact_type coupon_unscoped = {
+    .code = 0x75,
+    FIELDS(named_fields),
+    .apply = apply_unscoped,
+};
+
 static bool apply_dropped(struct state *state, const void *data)
 {
     const struct coupon_named *fact = data;
@@ -151,10 +194,8 @@ static bool apply_dropped(struct state *state, const void *data)
     return true;
 }
 
-static const struct fact_field dropped_fields[] = {FACT_NAME(struct coupon_named, coupon)};
-
 const struct fact_type coupon_dropped = {
     .code = 0x54,
-    FIELDS(dropped_fields),
+    FIELDS(named_fields),
     .apply = apply_dropped,
 };

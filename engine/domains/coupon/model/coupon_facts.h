@@ -1,4 +1,4 @@
-/* The facts that define, adjust and drop a coupon. */
+/* The facts that define, adjust, retire and drop a coupon. */
 #pragma once
 
 #include "engine/domains/coupon/model/coupon.h"
@@ -46,5 +46,8 @@ struct coupon_adjusted {
 };
 
 extern const struct fact_type coupon_defined, coupon_adjusted, coupon_dropped;
+
+/* Their struct is a coupon_named. See coupon_retirement.h. */
+extern const struct fact_type coupon_retired, coupon_unscoped;
 
 void coupon_init(struct state *state);

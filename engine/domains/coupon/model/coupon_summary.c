@@ -39,7 +39,7 @@ void coupon_summary_derive(const struct heap *heap, shm_ref ref, struct coupon_s
     summary->per_user = packed_limit(options->per_user);
     summary->per_day = packed_limit(options->per_day);
     summary->start = uint48_of(options->start_ms == UNSET ? 0 : options->start_ms);
-    summary->end = uint48_of(options->end_ms);
+    summary->end = uint48_of(coupon->retired ? 0 : options->end_ms);
     summary->type = (uint8_t)options->type;
     summary->paused = coupon->pause != COUPON_RUNNING;
     summary->indexed_exactly = is_indexed_exactly(heap, coupon);

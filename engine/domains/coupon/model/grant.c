@@ -4,7 +4,7 @@ int64_t wallet_entry_due_ms(struct heap *heap, const struct wallet_entry *entry)
 {
     const struct coupon *coupon = heap_peek(heap, entry->coupon);
     if (entry->state == WALLET_CLAIM_COUNTS)
-        return coupon->dropped ? 0 : UNSET;
+        return coupon_needs_claim_counts(coupon) ? UNSET : 0;
     struct grant_life life = grant_stored(&heap->latest, (const struct grant *)entry);
     int64_t ended_ms = grant_ended_ms(&life);
     if (ended_ms == UNSET)

@@ -1,7 +1,8 @@
 /*
  * Wallets in the segment. A wallet is one user's packed list of grants, oldest first. When a grant
  * leaves, it is added to the wallet's claim_counts entry for its coupon. Per-user limits are
- * counted from the grants and those entries, so they cannot disagree with the wallet.
+ * counted from the grants and those entries, so they cannot disagree with the wallet. The entries
+ * go once their coupon is retired or dropped.
  */
 #pragma once
 

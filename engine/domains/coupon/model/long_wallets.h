@@ -32,7 +32,7 @@ void long_wallets_forget(struct state *state, uint64_t since);
 
 /*
  * Opens `cursor` on a wallet, and moves it to the grant with this id or, if `id` is UNSET, to the
- * first claim counts of a dropped coupon. Null if there is none. `wallet` may be zero.
+ * first claim counts that are not needed. Null if there is none. `wallet` may be zero.
  */
 const struct grant *wallet_find(struct packed_list_cursor *cursor, struct state *state,
                                 shm_ref wallet, int64_t id);

@@ -2,6 +2,8 @@
 
 #include "engine/domains/coupon/model/long_wallets.h"
 
+#define SHRUNK_SIZE_MAX (8 * KIB) /* so that one heap step has room for the parts */
+
 static struct claim_counts *edit_claim_counts(struct state *state, const struct wallet_pruned *fact,
                                               shm_ref coupon)
 {
@@ -78,10 +80,11 @@ static bool apply_pruned(struct state *state, const void *data)
     for (shm_ref order = is_counts ? 0 : grant->orders; order;
          order = ((const struct order *)heap_peek(heap, order))->before)
         heap_free(heap, order);
-    struct claim_counts *known = coupon->dropped ? NULL : edit_claim_counts(state, fact, ref);
-    bool leaves_counts = !coupon->dropped && !known;
+    bool is_counted = coupon_needs_claim_counts(coupon);
+    struct claim_counts *known = is_counted ? edit_claim_counts(state, fact, ref) : NULL;
+    bool leaves_counts = is_counted && !known;
     long_wallets_remove(state, wallet, &grant->entry, leaves_counts);
-    if (!coupon->dropped)
+    if (is_counted)
         add_to_claim_counts(state, fact, known, counts);
     if (!leaves_counts)
         packed_list_remove_passed(heap, &state_edit_root(state)->wallets, fact->user, cursor);
@@ -116,6 +119,57 @@ const struct fact_type wallet_swept = {
     .code = 0x57,
     FIELDS(swept_fields),
     .apply = apply_swept,
+};
+
+/* The size of a wallet's entries, with what comes before them in `*header`. */
+static size_t measure(struct heap *heap, shm_ref wallet, size_t *header)
+{
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, &heap->latest, wallet);
+    *header = cursor.place.offset;
+    size_t size = 0;
+    while (packed_list_next(&cursor))
+        size += cursor.place.size;
+    return size;
+}
+
+bool wallet_is_loose(struct heap *heap, shm_ref wallet)
+{
+    if (packed_list_entries(heap, wallet) >= WALLET_LONG) /* an index may lead to its parts */
+        return false;
+    size_t header;
+    size_t size = measure(heap, wallet, &header);
+    size_t later_parts = packed_list_count_parts(heap, wallet) - 1;
+    size_t room = heap_capacity(heap, wallet) + later_parts * PACKED_LIST_ENTRY_MAX;
+    return size <= SHRUNK_SIZE_MAX && header + size <= room / 2;
+}
+
+/* Recovery may have packed the wallet tightly already, and then this changes nothing. */
+static bool apply_shrunk(struct state *state, const void *data)
+{
+    struct bytes user = ((const struct wallet_shrunk *)data)->user;
+    struct heap *heap = &state->heap;
+    shm_ref old = wallet_of(state, user);
+    if (!old || !wallet_is_loose(heap, old))
+        return old != 0;
+    shm_ref wallet = packed_list_begin(heap, user, measure(heap, old, &(size_t){0}));
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, &heap->latest, old);
+    for (const struct wallet_entry *entry; (entry = packed_list_next(&cursor));)
+        memcpy(packed_list_extend(heap, &wallet, entry->size), entry, entry->size);
+    struct packed_lists *wallets = &state_edit_root(state)->wallets;
+    int64_t deadline = packed_list_deadline(heap, old);
+    packed_list_drop(heap, wallets, user);
+    packed_list_file(heap, wallets, wallet, deadline);
+    return true;
+}
+
+static const struct fact_field shrunk_fields[] = {FACT_NAME(struct wallet_shrunk, user)};
+
+const struct fact_type wallet_shrunk = {
+    .code = 0x76,
+    FIELDS(shrunk_fields),
+    .apply = apply_shrunk,
 };
 
 static bool apply_rescanned(struct state *state, const void *data)

@@ -4,7 +4,7 @@
 #include "engine/domains/coupon/model/grant.h"
 
 /*
- * Removes a grant from a wallet or, if `id` is UNSET, the first claim counts of a dropped coupon.
+ * Removes a grant from a wallet or, if `id` is UNSET, the first claim counts that are not needed.
  * The other fields are hints, which save `apply` its searches.
  */
 struct wallet_pruned {
@@ -25,4 +25,15 @@ struct wallets_rescanned {
     int64_t number;
 };
 
-extern const struct fact_type wallet_pruned, wallet_swept, wallets_rescanned;
+/*
+ * Moves a wallet that wallet_is_loose() to as little memory as it needs. A packed list does not
+ * shrink by itself, and claim counts may keep one for years.
+ */
+struct wallet_shrunk {
+    struct bytes user;
+};
+
+/* Whether it is short, and would fit in half of the memory that it takes. */
+bool wallet_is_loose(struct heap *heap, shm_ref wallet);
+
+extern const struct fact_type wallet_pruned, wallet_swept, wallet_shrunk, wallets_rescanned;

@@ -7,6 +7,8 @@ static int64_t next_due_ms(struct writer *writer)
 {
     struct state *state = &writer->state;
     const struct deadline_index *ends = &coupon_lists_of(state)->ends;
+    if (ends->tree.count == 0)
+        return UNSET;
     struct tree_key first_to_come = {.score = state->root->time_ms + 1};
     struct view *view = &state->heap.latest;
     return deadline_index_at(view, ends, tree_rank(view, &ends->tree, &first_to_come, 0)).time;

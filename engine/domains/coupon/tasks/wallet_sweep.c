@@ -103,6 +103,20 @@ static hotshelf_status sweep_part(struct call *call, struct sweeping *sweeping,
     return status;
 }
 
+/*
+ * A wallet that has shrunk is moved only if there is room for new data: the margins are not for
+ * that, and the object that it frees may not serve any other size.
+ */
+static hotshelf_status finish_sweep(struct call *call, const struct sweeping *sweeping)
+{
+    struct heap *heap = &call->writer->state.heap;
+    hotshelf_status status = writer_emit(call, HEAP_UPKEEP, &wallet_swept, &sweeping->swept);
+    if (status || !wallet_is_loose(heap, sweeping->wallet) || heap_reserve(heap, HEAP_GROW) != 0)
+        return status;
+    return writer_emit(call, HEAP_UPKEEP, &wallet_shrunk,
+                       &(struct wallet_shrunk){sweeping->swept.user});
+}
+
 /* Sweeps one wallet, only up to its own deadline, so that events come in order of deadline. */
 static hotshelf_status sweep(struct call *call, struct budget *budget)
 {
@@ -135,7 +149,7 @@ static hotshelf_status sweep(struct call *call, struct budget *budget)
             return status;
     }
     budget->spent += sweeping.cursor.entries + TASK_FACT_WORK;
-    return writer_emit(call, HEAP_UPKEEP, &wallet_swept, &sweeping.swept);
+    return finish_sweep(call, &sweeping);
 }
 
 const struct task wallet_sweep_task = {

@@ -2,9 +2,9 @@
  * What time does to wallets: holds lapse, grants expire, and finished ones leave. The sweep visits
  * each wallet at its deadline, and stores those changes. Reads do not depend on it.
  *
- * Dropping a coupon or shortening its KEEP leaves some wallets' deadlines too late, and nothing
- * leads from a coupon to its wallets. So either asks for a rescan: one pass over all wallets that
- * corrects their deadlines, and serves every such request made before it began.
+ * Dropping or retiring a coupon, or shortening its KEEP, leaves some wallets' deadlines too late,
+ * and nothing leads from a coupon to its wallets. So each asks for a rescan: one pass over all
+ * wallets that corrects their deadlines, and serves every such request made before it began.
  */
 #pragma once
 

@@ -177,14 +177,18 @@ static hotshelf_status use_ticket(struct sync *sync)
     int64_t ticket = call->request->args[SYNC_TICKET].number;
     struct runs runs = runs_find(call, fact->user, sync->kind);
     fact->run = run_of_ticket(ticket, fact->user, fact->kind);
-    if (fact->run == 0 || fact->run > runs.last_granted)
+    if (fact->run == 0 ||
+        fact->run > (runs.last_granted > 0 ? runs.last_granted : call->root->last_run))
         return REFUSE(call, HOTSHELF_INVALID,
                       "ticket %" PRId64 " was not given for user %s and kind %s", ticket,
                       QUOTE(fact->user), QUOTE(fact->kind));
+    if (runs_have_expired(runs, call->now_ms))
+        return REFUSE(call, HOTSHELF_STALE, "ticket %" PRId64 " has expired, after %d days", ticket,
+                      TICKET_DAYS);
     if (fact->run <= runs.last_applied)
         return REFUSE(call, HOTSHELF_STALE,
-                      "ticket %" PRId64 " is no newer than %" PRId64 ", which has been applied",
-                      ticket, run_ticket(runs.last_applied, fact->user, fact->kind));
+                      "ticket %" PRId64 " has expired, or is no newer than the last one applied",
+                      ticket);
     return writer_emit(call, HEAP_FREE, &run_applied, fact);
 }
 

@@ -5,6 +5,7 @@
 #include "engine/domains/todo/model/todo_check.h"
 #include "engine/domains/todo/model/todo_checkpoint.h"
 #include "engine/domains/todo/model/todo_facts.h"
+#include "engine/domains/todo/tasks/run_expiry.h"
 #include "engine/domains/todo/tasks/todo_private.h"
 #include "engine/domains/todo/tasks/todo_sweep.h"
 
@@ -16,10 +17,10 @@ static const struct command *const commands[] = {
 
 static const struct fact_type *const facts[] = {
     &todo_changed, &todo_swept,   &todo_forgotten, &run_granted,
-    &run_applied,  &kind_defined, &kind_paused,
+    &run_applied,  &kind_defined, &kind_paused,    &runs_forgotten,
 };
 
-static const struct task *const tasks[] = {&todo_sweep_task};
+static const struct task *const tasks[] = {&todo_sweep_task, &run_expiry_task};
 
 const struct command_group todo_commands = {.name = "todo", COMMANDS(commands)};
 

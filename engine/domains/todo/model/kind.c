@@ -1,5 +1,7 @@
 #include "engine/domains/todo/model/kind.h"
 
+#define POLICIES_FREED_MAX 16 /* by one definition, which adds at most one */
+
 void kinds_init(struct root *root)
 {
     root->kinds.name_offset = sizeof(struct kind);
@@ -59,13 +61,33 @@ static struct kind *add_kind(struct heap *heap, struct root *root, struct bytes 
     return kind;
 }
 
+/* Frees earlier policies that govern only deadlines before `due_ms`. */
+static void free_old_policies(struct heap *heap, shm_ref kind, int64_t due_ms)
+{
+    shm_ref last = kind; /* a kind starts with its current policy */
+    const struct kind_policy *policy = heap_peek(heap, last);
+    while (policy->before && due_ms <= policy->since_ms)
+        policy = heap_peek(heap, last = policy->before);
+    for (uint32_t freed = 0; policy->before && freed < POLICIES_FREED_MAX; freed++) {
+        shm_ref old = policy->before;
+        ((struct kind_policy *)heap_edit(heap, last))->before =
+            ((const struct kind_policy *)heap_peek(heap, old))->before;
+        heap_free(heap, old);
+    }
+}
+
+static int64_t first_due_ms(struct state *state)
+{
+    return deadline_index_at(&state->heap.latest, &state->root->todos.deadlines, 0).time;
+}
+
 static void set_policy(struct state *state, struct kind_policy *policy,
                        const struct kind_defined *fact)
 {
     const struct root *root = state->root;
     if (policy->on_expire == fact->on_expire && policy->keep_ms == fact->keep_ms)
         return;
-    if (deadline_index_at(&state->heap.latest, &root->todos.deadlines, 0).time <= root->time_ms) {
+    if (first_due_ms(state) <= root->time_ms) {
         struct kind_policy old = *policy;
         *(struct kind_policy *)heap_alloc(&state->heap, sizeof old, &policy->before) = old;
         policy->since_ms = root->time_ms;
@@ -79,6 +101,8 @@ static bool apply_defined(struct state *state, const void *data)
     const struct kind_defined *fact = data;
     struct heap *heap = &state->heap;
     shm_ref ref = index_find(&heap->latest, &state->root->kinds, fact->kind);
+    if (ref)
+        free_old_policies(heap, ref, first_due_ms(state));
     struct kind *kind =
         ref ? heap_edit(heap, ref) : add_kind(heap, state_edit_root(state), fact->kind);
     set_policy(state, &kind->policy, fact);

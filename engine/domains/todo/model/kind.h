@@ -11,7 +11,8 @@ enum kind_on_expire { KIND_EXPIRE, KIND_CLOSE, KIND_BLOCK };
 /*
  * What happens at a deadline. Readers work that out for themselves, so a new definition must not
  * change what an earlier deadline did. If a kind is redefined while any todo is overdue and not yet
- * swept, the old policy therefore stays, linked from `before`.
+ * swept, the old policy therefore stays, linked from `before`, until a later definition finds that
+ * it has no use.
  */
 struct kind_policy {
     int64_t since_ms; /* it governs deadlines after this */

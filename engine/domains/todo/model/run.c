@@ -56,6 +56,8 @@ static bool apply_granted(struct state *state, const void *data)
         find(&cursor, &heap->latest, root, fact->user, kind)
             ? packed_list_edit(heap, cursor.place)
             : packed_list_append(heap, &root->runs, fact->user, sizeof *entry, NULL);
+    if (runs_have_expired(runs_unpack(entry), root->time_ms))
+        entry->last_applied = uint48_of(fact->run - 1);
     entry->kind = kind;
     entry->last_granted = uint48_of(fact->run);
     entry->granted_ms = uint48_of(root->time_ms);
@@ -74,6 +76,20 @@ static bool apply_applied(struct state *state, const void *data)
     return true;
 }
 
+/* `run` is the last that was granted. */
+static bool apply_forgotten(struct state *state, const void *data)
+{
+    const struct run_fact *fact = data;
+    struct heap *heap = &state->heap;
+    shm_ref kind = index_find(&heap->latest, &state->root->kinds, fact->kind);
+    struct packed_list_cursor cursor;
+    const struct run_entry *entry = find(&cursor, &heap->latest, state->root, fact->user, kind);
+    if (!entry || uint48_value(entry->last_granted) != fact->run)
+        return false;
+    packed_list_remove(heap, &state_edit_root(state)->runs, fact->user, cursor.place);
+    return true;
+}
+
 static const struct fact_field run_fields[] = {
     FACT_NAME(struct run_fact, user),
     FACT_NAME(struct run_fact, kind),
@@ -89,6 +105,11 @@ const struct fact_type run_applied = {
     .code = 0x26,
     FIELDS(run_fields),
     .apply = apply_applied,
+};
+const struct fact_type runs_forgotten = {
+    .code = 0x27,
+    FIELDS(run_fields),
+    .apply = apply_forgotten,
 };
 
 static int64_t check_entry(struct audit *audit, const void *data, void *context)

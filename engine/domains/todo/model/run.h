@@ -2,17 +2,28 @@
  * A run is one reconciliation that TODO.SYNC.BEGIN has allowed. Runs are numbered across all users
  * and kinds, so a todo's `last_run` tells whether a direct call changed it after any given run
  * began.
+ *
+ * A user's runs for a kind are forgotten once their tickets have expired. No ticket comes back to
+ * life: the next run counts all earlier ones as applied.
  */
 #pragma once
 
 #include "engine/domains/todo/model/kind.h"
 #include "engine/values/uint48.h"
 
+#define TICKET_DAYS 7
+
 /* What is kept of one user's runs for one kind. */
 struct runs {
     int64_t last_granted, granted_ms; /* 0 and UNSET if there has been none */
-    int64_t last_applied;
+    int64_t last_applied;             /* or expired, if that is later */
 };
+
+/* A user's tickets for a kind expire together, TICKET_DAYS after the latest was given. */
+static inline bool runs_have_expired(struct runs runs, int64_t now_ms)
+{
+    return runs.last_granted == 0 || now_ms - runs.granted_ms >= TICKET_DAYS * DAY_MS;
+}
 
 /* The same, as an entry of the user's packed list. */
 struct run_entry {
@@ -42,6 +53,6 @@ struct run_fact {
     int64_t run;
 };
 
-extern const struct fact_type run_granted, run_applied;
+extern const struct fact_type run_granted, run_applied, runs_forgotten;
 
 void runs_check(struct audit *audit, const struct root *root);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "engine/domains/todo/tasks/reclaim.h"
+#include "engine/tasks/daily_pass.h"
 
 struct todo_private {
     uint64_t reconciles[HOTSHELF_FILTER_QUIET + 1]; /* since the start, by what stopped them */
     struct reclaim_pass reclaim;
+    struct daily_pass runs;
 };

@@ -1,0 +1,42 @@
+#include "engine/domains/coupon/tasks/coupon_retirement.h"
+
+#include "engine/domains/coupon/model/coupon_facts.h"
+#include "engine/domains/coupon/tasks/scope_builder.h"
+
+static bool has_next_stage(struct call *call, shm_ref ref, struct budget *budget)
+{
+    (void)budget;
+    const struct coupon *coupon = view_peek(call->view, ref);
+    int64_t end_ms = coupon->options.end_ms;
+    if (coupon->dropped || coupon->issued == 0 || end_ms == UNSET)
+        return false;
+    const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
+    if (!coupon->retired)
+        return call->now_ms >=
+               midnight_after(MAX(end_ms, counts->end_given_ms), COUPON_RETIRE_DAYS);
+    return coupon->scope && counts->departed == coupon->issued && !coupon->staged_scope &&
+           !scope_builder_is_running(call->writer, coupon);
+}
+
+static int64_t next_due_ms(struct writer *writer)
+{
+    return daily_pass_due_ms(writer_private(writer, DOMAIN_COUPON), &writer->state,
+                             writer->state.root->coupons.count);
+}
+
+static hotshelf_status step(struct call *call, struct budget *budget)
+{
+    shm_ref ref = daily_pass_step(writer_private(call->writer, DOMAIN_COUPON), call,
+                                  &call->root->coupons, has_next_stage, budget);
+    if (!ref)
+        return HOTSHELF_OK;
+    const struct coupon *coupon = view_peek(call->view, ref);
+    return writer_emit(call, HEAP_DELETE, coupon->retired ? &coupon_unscoped : &coupon_retired,
+                       &(struct coupon_named){coupon_name(coupon)});
+}
+
+const struct task coupon_retirement_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = next_due_ms,
+    .step = step,
+};
