@@ -212,3 +212,15 @@ def test_periods_roll_over_and_a_reranking_ends_with_memory_full(start):
     pass_days(client, 1, 2)
     assert client("EVENTS.INFO", "board")["newest"] == 1 + len(others)
     eventually(lambda: client(*record("p")) == "1")
+
+
+def test_a_coupon_that_retired_under_a_wrong_clock_says_so(start):
+    server = start(*MANUAL)
+    now = int(time.time() * 1000)
+    definition = define("c", "END", now + 10 * DAY)
+    send(server.resp(), [("CLOCK.SET", now), definition, ("COUPON.CLAIM", "c", "u"), ("CLOCK.SET", now + 365 * DAY)])
+    server.flags = ("--rewind-clock",)
+    server.restart(clean=True)
+    client = server.resp()
+    eventually(lambda: "retired while the clock was ahead" in client("COUPON.CLAIM", "c", "v").message)
+    assert word_of(client(*definition)) == "CONFLICT"

@@ -205,10 +205,10 @@ static hotshelf_status fit_to_existing(struct call *call, const struct coupon *c
     hotshelf_status status = coupon_check_owner(call, coupon);
     if (status)
         return status;
-    if (coupon->retired && fact->options.end_ms > coupon->options.end_ms)
+    if (coupon->retired && fact->options.end_ms > MIN(coupon->options.end_ms, call->now_ms))
         return REFUSE(call, HOTSHELF_CONFLICT,
-                      "coupon %s ended over %d days ago, so its END cannot be moved later; DROP it "
-                      "to start afresh",
+                      "coupon %s retired %d days after it ended, so it cannot be given a later END; "
+                      "DROP it to start afresh",
                       QUOTE(fact->coupon), COUPON_RETIRE_DAYS);
     fact->owner = text_peek(&call->writer->state.heap, coupon->owner);
     if (!request_has(call->request, KEEP))

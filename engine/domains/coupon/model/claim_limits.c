@@ -63,6 +63,10 @@ hotshelf_status limits_refuse(struct call *call, hotshelf_status limit, const st
         return REFUSE(call, limit, "coupon %s starts at %" PRId64 " (%s)", name.text,
                       options->start_ms, date_text(options->start_ms).text);
     case HOTSHELF_ENDED:
+        if (coupon->retired && options->end_ms > call->now_ms)
+            return REFUSE(call, limit,
+                          "coupon %s retired while the clock was ahead, and issues no more grants",
+                          name.text);
         return REFUSE(call, limit, "coupon %s ended at %" PRId64 " (%s)%s", name.text,
                       options->end_ms, date_text(options->end_ms).text, time_hint(options->end_ms));
     case HOTSHELF_USER_LIMIT:
