@@ -25,7 +25,7 @@ static struct heap *heap_of(const struct checkpointer *checkpointer)
 
 void checkpointer_init(struct checkpointer *checkpointer, struct writer *writer,
                        const struct checkpoint_options *options, const struct recovery *recovery,
-                       uint32_t oldest_file_number)
+                       uint32_t oldest_file_number, const struct event_reliance *event_files)
 {
     *checkpointer = (struct checkpointer){
         .writer = writer,
@@ -34,6 +34,7 @@ void checkpointer_init(struct checkpointer *checkpointer, struct writer *writer,
                     options->keeps_log},
         .size = recovery->checkpoint_size,
         .start_file_number = recovery->start_file_number,
+        .event_files = event_files,
         .file = -1};
     reclaim_init(&checkpointer->reclaim, writer->log.files, oldest_file_number);
 }
@@ -202,6 +203,7 @@ void checkpointer_pin(struct checkpointer *checkpointer, bool leads)
     if (leads)
         log_write(log);
     checkpointer->place = log->end;
+    checkpointer->events = *checkpointer->event_files;
     checkpointer->pinned = log->totals;
     checkpointer->facts_seen = log->totals.facts;
     checkpointer->offset = FILES_ALIGNMENT;
@@ -243,7 +245,8 @@ static void write_what_is_ready(struct checkpointer *checkpointer, uint64_t comm
         write_frame(checkpointer, size);
     } else if (checkpointer->walked && committed >= checkpointer->place.last.number) {
         start(checkpointer, CHECKPOINT_SEALING,
-              checkpoint_seal_header(frame, checkpointer->offset, &checkpointer->place));
+              checkpoint_seal_header(frame, checkpointer->offset, &checkpointer->place,
+                                     &checkpointer->events));
     }
 }
 

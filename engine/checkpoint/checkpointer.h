@@ -53,14 +53,16 @@ struct checkpointer {
     bool warm, asked_for_file, walked;
     struct saver saver;
     struct log_place place;
-    uint8_t *frames, *filling, *end; /* two: one is filled while the other is written */
+    const struct event_reliance *event_files; /* as they are now */
+    struct event_reliance events;             /* as they were at the snapshot */
+    uint8_t *frames, *filling, *end;          /* two: one is filled while the other is written */
     uint64_t offset;
     uint64_t facts_seen; /* at the last slice */
 };
 
 void checkpointer_init(struct checkpointer *checkpointer, struct writer *writer,
                        const struct checkpoint_options *options, const struct recovery *recovery,
-                       uint32_t oldest_file_number);
+                       uint32_t oldest_file_number, const struct event_reliance *event_files);
 
 /* No job may be running. */
 void checkpointer_destroy(struct checkpointer *checkpointer);

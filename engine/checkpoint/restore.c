@@ -12,8 +12,28 @@ struct restoring {
     const struct recovery *recovery;
     const struct state_options *options;
     uint64_t last_batch;
+    struct restore_hooks *hooks;
+    bool has_begun; /* the hooks have */
+    int hook_error;
+    struct failure hook_failure;
     struct loader loader;
 };
+
+/* `header` is that of the next batch, or null after the last. */
+static int call_hooks(struct restoring *restoring, const struct batch_header *header)
+{
+    struct restore_hooks *hooks = restoring->hooks;
+    struct state *state = restoring->loader.state;
+    struct failure *failure = &restoring->hook_failure;
+    if (!hooks)
+        return 0;
+    int error = restoring->has_begun ? 0 : hooks->begin(hooks, state, restoring->recovery, failure);
+    restoring->has_begun = true;
+    if (!error)
+        error = header ? hooks->before_batch(hooks, state, header, failure)
+                       : hooks->end(hooks, state, restoring->recovery, failure);
+    return restoring->hook_error = error;
+}
 
 static int load(struct recovery_sink *sink, struct bytes records)
 {
@@ -25,11 +45,13 @@ static int load(struct recovery_sink *sink, struct bytes records)
 
 static int replay(struct recovery_sink *sink, const struct batch_header *header, struct bytes facts)
 {
-    const struct restoring *restoring = OWNER_OF(sink, struct restoring, sink);
+    struct restoring *restoring = OWNER_OF(sink, struct restoring, sink);
     struct state *state = restoring->loader.state;
     if (header->number > restoring->last_batch)
         return -ECANCELED;
-    int error;
+    int error = call_hooks(restoring, header);
+    if (error)
+        return error;
     while ((error = state_replay(state, &facts)) == -ENOMEM && !heap_has_slack(&state->heap)) {
         error = repack(state, restoring->options);
         if (error || !heap_has_slack(&state->heap))
@@ -39,11 +61,15 @@ static int replay(struct recovery_sink *sink, const struct batch_header *header,
 }
 
 static int fill(struct state *state, const struct state_options *options, struct files *files,
-                struct restored *restored, struct failure *failure)
+                struct restore_hooks *hooks, struct restored *restored, struct failure *failure)
 {
-    struct restoring restoring = {{load, replay}, &restored->recovery, options, UINT64_MAX};
+    struct restoring restoring = {{load, replay}, &restored->recovery, options, UINT64_MAX, hooks};
     loader_init(&restoring.loader, state);
     int error = recovery_run(&restored->recovery, files, &restoring.sink, failure);
+    if (!error)
+        error = call_hooks(&restoring, NULL);
+    if (restoring.hook_error)
+        *failure = restoring.hook_failure;
     if (!error)
         writer_count_promise(state);
     /* Without repacking, it could refuse writes that the last server still had memory for. */
@@ -61,7 +87,7 @@ static int fill(struct state *state, const struct state_options *options, struct
 
 /* Finds out how much memory the data needs, by loading it into up to half of the machine's. */
 static void say_what_is_needed(const struct state_options *options, struct files *files,
-                               struct failure *failure)
+                               struct restore_hooks *hooks, struct failure *failure)
 {
     struct state_options ample = *options;
     size_t machine = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
@@ -70,7 +96,7 @@ static void say_what_is_needed(const struct state_options *options, struct files
     struct failure cause;
     if (ample.memory_bytes <= options->memory_bytes || state_create(&state, &ample, &cause))
         return;
-    int error = fill(&state, &ample, files, &(struct restored){0}, &cause);
+    int error = fill(&state, &ample, files, hooks, &(struct restored){0}, &cause);
     size_t needed = error ? ample.memory_bytes : heap_size_needed(&state.heap);
     if (!error)
         state_destroy(&state);
@@ -82,12 +108,12 @@ static void say_what_is_needed(const struct state_options *options, struct files
 }
 
 int restore(struct state *state, const struct state_options *options, struct files *files,
-            struct restored *restored, struct failure *failure)
+            struct restore_hooks *hooks, struct restored *restored, struct failure *failure)
 {
     *restored = (struct restored){0};
     int error = state_create(state, options, failure);
-    if (!error && (error = fill(state, options, files, restored, failure)) == -ENOMEM)
-        say_what_is_needed(options, files, failure);
+    if (!error && (error = fill(state, options, files, hooks, restored, failure)) == -ENOMEM)
+        say_what_is_needed(options, files, hooks, failure);
     return error;
 }
 

@@ -1,4 +1,4 @@
-/* Makes a state from a data directory, which it leaves unchanged. */
+/* Makes a state from a data directory, which only its hooks may change. */
 #pragma once
 
 #include "engine/core/state_config.h"
@@ -13,9 +13,21 @@ struct restored {
     uint64_t whole_size;
 };
 
-/* Leaves no state if it fails. For want of memory, the failure says how much is needed. */
+/* For what a later folder keeps beside the checkpoint and the log. Each explains its own error. */
+struct restore_hooks {
+    /* Once the checkpoint, if any, is loaded. It comes again if restore() starts over. */
+    int (*begin)(struct restore_hooks *hooks, struct state *state, const struct recovery *so_far,
+                 struct failure *failure);
+    int (*before_batch)(struct restore_hooks *hooks, struct state *state,
+                        const struct batch_header *header, struct failure *failure);
+    int (*end)(struct restore_hooks *hooks, struct state *state, const struct recovery *whole,
+               struct failure *failure);
+};
+
+/* `hooks` may be null. Leaves no state if it fails. For want of memory, the failure says how much
+ * is needed. */
 int restore(struct state *state, const struct state_options *options, struct files *files,
-            struct restored *restored, struct failure *failure);
+            struct restore_hooks *hooks, struct restored *restored, struct failure *failure);
 
 /*
  * The same while a server may be writing. It stops at `last_batch`, or at a checkpoint that is

@@ -168,7 +168,7 @@ typedef struct hotshelf_options {
     uint16_t port; /* a TCP port on loopback; none by default */
     hotshelf_ack ack;
     uint64_t memory_bytes;    /* 1 GiB by default */
-    uint64_t events_kept;     /* events that each topic keeps; a million by default */
+    uint64_t events_kept;     /* that each topic keeps at least; a million by default */
     const char *tenants_file; /* read only at startup */
 
     /*

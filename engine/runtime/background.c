@@ -1,5 +1,6 @@
 /* The engine's own tasks, and when tasks of any kind may run. */
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/event_store.h"
 #include "engine/runtime/free_task.h"
 #include "engine/runtime/id_skip.h"
 #include "engine/runtime/replica.h"
@@ -37,7 +38,8 @@ static int64_t apply_due_ms(struct writer *writer)
 {
     const struct engine *engine = engine_of(writer);
     bool follows = !engine_leads(engine) && !engine_is_abandoned(engine);
-    return follows && applier_has_slice(&engine->applier, writer) ? 0 : UNSET;
+    bool awaits_spill = engine->events.is_behind && !engine->applier.facts.data;
+    return follows && !awaits_spill && applier_has_slice(&engine->applier, writer) ? 0 : UNSET;
 }
 
 static hotshelf_status apply_step(struct call *call, struct budget *budget)
@@ -46,6 +48,7 @@ static hotshelf_status apply_step(struct call *call, struct budget *budget)
     if (applier_step(&engine->applier, call->writer, budget)) {
         engine_seal(engine);
         engine_publish_sealed(engine);
+        event_store_measure(engine);
     }
     return HOTSHELF_OK;
 }
@@ -103,8 +106,6 @@ void engine_run_tasks(struct engine *engine)
     /* One task that finds no memory must not slow down others, which may be freeing some. */
     if (writer->effort != effort)
         return;
-    if (!engine->id_debt.is_copy)
-        writer_evict(&call);
     engine->tasks_rest_until_ms =
         engine->steady_ms + (heap_awaits_publication(&writer->state.heap) ? 1 : TASKS_REST_MS);
 }
@@ -117,7 +118,8 @@ int64_t engine_deadline_ms(struct engine *engine)
         return log_retry_ms(&engine->writer.log);
     int64_t tasks_ms = domains_due_ms(engine);
     int64_t commit_ms = engine_commit_due_ms(engine);
-    return MIN(tasks_ms, commit_ms);
+    int64_t events_ms = event_store_due_ms(engine);
+    return MIN(MIN(tasks_ms, commit_ms), events_ms);
 }
 
 uint64_t engine_request_checkpoint(struct engine *engine)

@@ -32,6 +32,9 @@ struct engine_options {
     struct checkpoint_options checkpoint;
     bool follows;
     uint64_t epoch_seen; /* a leader's epoch is above this, as well as above its log's */
+    /* Tests make these tiny. Zero is the default of each: see struct spill_options. */
+    uint64_t spill_after_events;
+    size_t event_frame_bytes, event_file_bytes;
 };
 
 /* A closed engine, or null without memory. It can be opened and closed any number of times. */
@@ -106,6 +109,12 @@ uint64_t engine_effort(const struct engine *engine);
 
 /* Whether a request that has asked to wait should run again, now that more is published. */
 bool engine_wait_is_over(struct engine *engine, const struct wait *wait);
+
+/* Rises when a read that waits for events to come from disk should run again. */
+uint64_t engine_event_loads(const struct engine *engine);
+
+/* Why events cannot be written to disk, so that they stay in memory for now; or null. */
+const char *engine_events_failure(const struct engine *engine);
 
 /* For a wait whose request will never run again. */
 void engine_cancel_wait(struct engine *engine, struct wait *wait);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "engine/checkpoint/checkpointer.h"
+#include "engine/domains/events/tasks/event_loader.h"
+#include "engine/domains/events/tasks/event_spill.h"
 #include "engine/runtime/applier.h"
 #include "engine/runtime/engine.h"
 #include "engine/tasks/scheduler.h"
@@ -39,12 +41,32 @@ struct id_debt {
     uint64_t marker_batch; /* once this one is synced, a copy's marker can go; or zero */
 };
 
+/* See event_store.h. */
+struct event_store {
+    struct event_catalog catalog;
+    struct event_spill spill;
+    struct event_loader loader;
+    uint64_t loads_seen; /* the loader's `endings`, when transactions were last woken */
+
+    /* While nothing is under way, most commits do not look at the events. */
+    bool looks;       /* this commit does, or else the next is to */
+    bool has_skipped; /* one has not, since the last that did */
+    int64_t next_look_ms;
+    uint64_t next_look_logged; /* this and the next count the bytes of all facts logged */
+    uint64_t logged_limit;     /* at which the events may have taken all their room */
+
+    bool is_behind;     /* events must leave memory before any more come */
+    bool evicts_next;   /* there is more to evict than one commit could */
+    size_t batch_limit; /* no write starts once the open batch is this large */
+};
+
 struct engine {
     struct writer writer;
     struct scheduler scheduler;
     struct checkpointer checkpointer;
     struct wal_end_marker end_marker;
     struct applier applier;
+    struct event_store events;
     struct id_debt id_debt;
     hotshelf_ack ack;
     enum engine_role role;

@@ -4,6 +4,7 @@
  */
 #include "engine/core/clock.h"
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/event_store.h"
 #include "engine/runtime/id_skip.h"
 #include "engine/runtime/replica.h"
 
@@ -22,7 +23,8 @@ static inline bool admits_up_to(const struct engine *engine, size_t batch_full)
     return engine->takes_writes && engine_holds_lease(engine) && !engine_is_in_doubt(engine) &&
            !engine->id_debt.is_owed &&
            engine->writer.log.synced.last.number >= engine->id_debt.guard_batch &&
-           heap_admits(&engine->writer.state.heap) && engine->writer.log.open_size < batch_full &&
+           heap_admits(&engine->writer.state.heap) &&
+           engine->writer.log.open_size < MIN(batch_full, engine->events.batch_limit) &&
            engine->steady_ms - BACKGROUND_LAG_MAX_MS < oldest_ms;
 }
 
@@ -157,6 +159,7 @@ static void commit_in_background(struct engine *engine)
     engine->syncing_since_ms = UNSET;
     bool is_due = engine->phase != ENGINE_RUNNING || log->open_size >= BACKGROUND_BYTES ||
                   log->end.last.number < engine->id_debt.guard_batch ||
+                  event_store_hurries_log(engine) ||
                   engine->steady_ms >= background_deadline_ms(engine);
     if ((log->open_size > 0 && is_due) ||
         ((must_pin(engine) || must_end_log(engine)) && engine_holds_lease(engine))) {
@@ -193,6 +196,7 @@ int engine_commit(struct engine *engine, struct failure *failure)
     id_skip_advance(engine);
     if (engine->rewinds && engine->phase == ENGINE_RUNNING && engine_admits(engine))
         rewind_clock(engine);
+    event_store_evict(engine);
     if (!engine_leads(engine))
         commit_received(engine);
     else if (engine->ack == HOTSHELF_ACK_MEMORY)
@@ -201,6 +205,7 @@ int engine_commit(struct engine *engine, struct failure *failure)
         commit_to_disk(engine);
     wal_end_marker_follow(&engine->end_marker, &log->synced.last, engine->steady_ms,
                           engine->phase != ENGINE_RUNNING);
+    event_store_advance(engine);
     return 0;
 }
 

@@ -1,6 +1,8 @@
 /* Opens, stops and closes the engine, and keeps its time. */
 #include "engine/checkpoint/restore.h"
+#include "engine/domains/events/tasks/event_recovery.h"
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/event_store.h"
 #include "engine/runtime/id_skip.h"
 #include "engine/runtime/replica.h"
 #include "engine/wal/wal_tailer.h"
@@ -19,6 +21,23 @@ void engine_destroy(struct engine *engine)
     free(engine);
 }
 
+static int recover(struct engine *engine, const struct engine_options *options, struct files *files,
+                   struct recovery *recovery, struct failure *failure)
+{
+    struct state *state = &engine->writer.state;
+    struct event_store *store = &engine->events;
+    event_spill_init(&store->spill, state, files, &store->catalog,
+                     &(struct spill_options){options->spill_after_events,
+                                             options->event_frame_bytes,
+                                             options->event_file_bytes});
+    struct event_recovery events;
+    event_recovery_init(&events, files, &store->catalog, &store->spill);
+    struct restored restored;
+    int error = restore(state, &options->state, files, &events.hooks, &restored, failure);
+    *recovery = restored.recovery;
+    return error;
+}
+
 int engine_open(struct engine *engine, const struct engine_options *options, struct files *files,
                 struct recovery *recovery, struct failure *failure)
 {
@@ -32,9 +51,7 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
     scheduler_init(&engine->scheduler, &engine->writer);
     engine_add_tasks(engine);
     struct state *state = &engine->writer.state;
-    struct restored restored;
-    int error = restore(state, &options->state, files, &restored, failure);
-    *recovery = restored.recovery;
+    int error = recover(engine, options, files, recovery, failure);
     if (!error && (error = writer_init(&engine->writer)))
         fail_errno(failure, error, "cannot start");
     if (!error && (error = wal_end_marker_open(&engine->end_marker, files)))
@@ -52,9 +69,10 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
         return error;
     }
     checkpointer_init(&engine->checkpointer, &engine->writer, &options->checkpoint, recovery,
-                      oldest);
+                      oldest, &engine->events.catalog.reliance);
     engine->sealed_position = heap_seal(&state->heap);
     heap_publish(&state->heap, engine->sealed_position);
+    event_store_open(engine);
     log->flags = engine->ack == HOTSHELF_ACK_REPLICA ? BATCH_FOR_REPLICA : 0;
     engine->role = log->doubtful > 0 ? ENGINE_FOLLOWER_IN_DOUBT : ENGINE_FOLLOWER;
     engine->applier.applied = log->end.last;
@@ -66,6 +84,7 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
 void engine_close(struct engine *engine)
 {
     checkpointer_destroy(&engine->checkpointer);
+    event_store_close(engine);
     wal_end_marker_close(&engine->end_marker);
     log_close(&engine->writer.log);
     futures_destroy(&engine->scheduler.futures);
@@ -135,7 +154,8 @@ bool engine_is_abandoned(const struct engine *engine)
 bool engine_idle(const struct engine *engine)
 {
     const struct log *log = &engine->writer.log;
-    if (log_busy(log) || !checkpointer_idle(&engine->checkpointer) || engine->end_marker.writing)
+    if (log_busy(log) || !checkpointer_idle(&engine->checkpointer) || engine->end_marker.writing ||
+        event_store_busy(engine))
         return false;
     return engine_is_abandoned(engine) ||
            (engine_is_settled(engine) && !engine_awaits_others(engine) &&

@@ -2,31 +2,41 @@
 
 #include "engine/checkpoint/saver.h"
 #include "engine/command/command.h"
-#include "engine/domains/events/model/topics.h"
+#include "engine/domains/events/model/visible_events.h"
+#include "engine/domains/events/tasks/event_loader.h"
+#include "engine/domains/events/tasks/event_recovery.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 struct offline {
     struct state state;
+    struct event_catalog catalog; /* these two are empty for a live directory */
+    struct event_recovery events;
 };
 
 static int keep_if_loaded(struct offline **result, struct offline *offline, int error)
 {
-    if (error)
-        free(offline);
-    else
+    if (!error) {
         *result = offline;
+        return 0;
+    }
+    event_catalog_free(&offline->catalog);
+    free(offline);
     return error;
 }
 
 int offline_load(struct offline **result, const struct state_options *options, struct files *files,
                  struct restored *restored, struct failure *failure)
 {
-    struct offline *offline = malloc(sizeof *offline);
+    struct offline *offline = calloc(1, sizeof *offline);
     if (!offline)
         return fail_errno(failure, -ENOMEM, "cannot load the data");
-    int error = restore(&offline->state, options, files, restored, failure);
+    event_recovery_init(&offline->events, files, &offline->catalog, NULL);
+    int error = restore(&offline->state, options, files, &offline->events.hooks, restored, failure);
     return keep_if_loaded(result, offline, error);
 }
 
@@ -34,7 +44,7 @@ int offline_load_live(struct offline **result, const struct state_options *optio
                       struct files *files, uint64_t last_batch, struct recovery *recovery,
                       struct failure *failure)
 {
-    struct offline *offline = malloc(sizeof *offline);
+    struct offline *offline = calloc(1, sizeof *offline);
     if (!offline)
         return fail_errno(failure, -ENOMEM, "cannot load the data");
     int error = restore_live(&offline->state, options, files, last_batch, recovery, failure);
@@ -44,6 +54,7 @@ int offline_load_live(struct offline **result, const struct state_options *optio
 void offline_free(struct offline *offline)
 {
     state_destroy(&offline->state);
+    event_catalog_free(&offline->catalog);
     free(offline);
 }
 
@@ -98,9 +109,84 @@ const char *offline_check(struct offline *offline)
     return state_check(&offline->state);
 }
 
-int offline_digest(const struct offline *offline, uint64_t *digest)
+int offline_check_events(const struct offline *offline, struct failure *failure)
 {
-    return saver_digest(offline->state.heap.latest, digest);
+    *failure = offline->events.failure;
+    return offline->events.error;
+}
+
+/* Hashes the latest events, with their owners, wherever they are. */
+struct event_digest {
+    struct state *state;
+    struct event_cache cache;
+    struct event_loader loader;
+    uint64_t sum;
+    int error;
+};
+
+/* Returns false on a miss, after which it is to be called again. */
+static bool digest_next(struct event_digest *digest, const struct visible_events *visible,
+                        uint64_t *after)
+{
+    uint64_t passed = visible_events_count(visible, *after);
+    uint64_t number = passed < visible->total ? visible_events_number(visible, passed + 1) : 0;
+    struct bytes hashed = visible->tenant;
+    struct stream_cursor cursor;
+    if (!visible->is_filtered && number > visible->stream->dropped) {
+        stream_open(&cursor, visible->view, visible->stream, number - 1);
+        hashed = stream_next(&cursor);
+    } else if (!visible->is_filtered && number > 0) {
+        hashed = event_cache_event(visible->access, visible->topic, number);
+    }
+    if (visible->access->miss)
+        return false;
+    if (number > 0)
+        digest->sum +=
+            XXH3_64bits_withSeed(hashed.data, hashed.size, number * TOPICS + visible->topic);
+    *after = number > 0 ? number : visible->stream->newest;
+    return true;
+}
+
+static void digest_events(struct event_digest *digest, uint32_t topic, struct bytes tenant)
+{
+    struct state *state = digest->state;
+    struct event_access access;
+    struct visible_events visible = visible_events_open(
+        &state->heap.latest, &access, heap_peek(&state->heap, state->root->topics), topic, tenant);
+    uint64_t newest = visible.stream->newest;
+    uint64_t after = MAX(visible.last_gone, newest - MIN(newest, state->events_kept));
+    while (after < newest && !digest->error) {
+        access = (struct event_access){&digest->cache};
+        if (!digest_next(digest, &visible, &after))
+            event_loader_run(&digest->loader);
+        digest->error = access.miss == EVENT_UNREADABLE ? -EIO : 0;
+    }
+}
+
+static void digest_owner(shm_ref owner, void *context)
+{
+    struct event_digest *digest = context;
+    digest_events(digest, TOPIC_COUPON,
+                  text_at(heap_peek(&digest->state->heap, owner), sizeof(struct event_owner)));
+}
+
+int offline_digest(struct offline *offline, uint64_t *digest)
+{
+    struct state *state = &offline->state;
+    struct event_digest events = {state, {&offline->catalog}};
+    event_loader_init(&events.loader, &events.cache, offline->events.files);
+    for (uint32_t topic = 0; topic < TOPICS; topic++)
+        digest_events(&events, topic, (struct bytes){0});
+    const struct topics *topics = heap_peek(&state->heap, state->root->topics);
+    uint32_t cursor = 0;
+    do
+        cursor =
+            index_scan(&state->heap.latest, &topics->owners.by_name, cursor, digest_owner, &events);
+    while (cursor != 0);
+    event_loader_destroy(&events.loader);
+    int error = saver_digest(state->heap.latest, digest);
+    *digest += events.sum;
+    return error ? error : events.error;
 }
 
 const char *offline_domain_name(size_t position)

@@ -35,8 +35,11 @@ void offline_visit_users(struct offline *offline, enum offline_users which,
 /* Runs every validator. Returns null, or what is wrong. */
 const char *offline_check(struct offline *offline);
 
-/* A hash of the data, which is the same on all nodes at the same batch. Returns 0 or -ENOMEM. */
-int offline_digest(const struct offline *offline, uint64_t *digest);
+/* After offline_load(), which has read the event files and gone on past any damage: that error. */
+int offline_check_events(const struct offline *offline, struct failure *failure);
+
+/* A hash of the data, which is the same on all nodes at the same batch. Returns 0 or an error. */
+int offline_digest(struct offline *offline, uint64_t *digest);
 
 /* The domains' names, in the order that a checkpoint has them. Null after the last. */
 const char *offline_domain_name(size_t position);

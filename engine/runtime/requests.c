@@ -3,6 +3,7 @@
 #include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/board/commands/retries.h"
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/event_store.h"
 #include "engine/runtime/id_skip.h"
 
 _Static_assert(ENGINE_PREFETCH_MAX == PROBES_MAX, "each request has a probe");
@@ -34,6 +35,8 @@ hotshelf_status engine_read(struct engine *engine, const struct request *request
                             struct reply *reply)
 {
     struct view view = view_for(engine, latest);
+    if (request->command->flags & COMMAND_TOPIC)
+        return event_store_read(engine, &view, request, reply);
     return command_read(&view, request, engine->clock_ms, reply);
 }
 

@@ -26,10 +26,12 @@ static uint64_t checksum_frame(const struct checkpoint_frame *frame, uint64_t of
                                 offset + place->last.header_checksum);
 }
 
-struct file_job checkpoint_seal_header(uint8_t *block, uint64_t size, const struct log_place *place)
+struct file_job checkpoint_seal_header(uint8_t *block, uint64_t size, const struct log_place *place,
+                                       const struct event_reliance *events)
 {
     struct checkpoint_header *header = memset(block, 0, FILES_ALIGNMENT);
-    *header = (struct checkpoint_header){CHECKPOINT_MAGIC, CHECKPOINT_FORMAT, 0, size, *place};
+    *header =
+        (struct checkpoint_header){CHECKPOINT_MAGIC, CHECKPOINT_FORMAT, 0, size, *place, *events};
     header->checksum = checksum_header(block);
     return (struct file_job){FILE_JOB_WRITE, .data = {(const char *)block, FILES_ALIGNMENT}};
 }

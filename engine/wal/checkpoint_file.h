@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "engine/values/topic.h"
 #include "engine/wal/file_reader.h"
 
 #define CHECKPOINT_NAME "checkpoint"
@@ -14,6 +15,12 @@
 #define CHECKPOINT_FORMAT 1
 #define CHECKPOINT_FRAME_MAX (2 * MIB) /* header and padding included */
 
+/* What a checkpoint needs of the event files: see event_files.h. */
+struct event_reliance {
+    uint64_t generation;
+    uint64_t relied[TOPICS]; /* the number of the event that they must reach, or zero */
+};
+
 /* In every format, the first eight bytes keep their meaning. */
 struct checkpoint_header {
     uint32_t magic;
@@ -21,6 +28,7 @@ struct checkpoint_header {
     uint64_t checksum; /* XXH3-64 of the rest of the block */
     uint64_t size;     /* of the file */
     struct log_place place;
+    struct event_reliance events;
 };
 
 struct checkpoint_frame {
@@ -28,12 +36,12 @@ struct checkpoint_frame {
     uint64_t size;     /* of the records */
 };
 
-_Static_assert(sizeof(struct checkpoint_header) == 104 && sizeof(struct checkpoint_frame) == 16,
+_Static_assert(sizeof(struct checkpoint_header) == 136 && sizeof(struct checkpoint_frame) == 16,
                "stored layout");
 
 /* Each returns the write that puts its bytes in their place. `block` has FILES_ALIGNMENT bytes. */
-struct file_job checkpoint_seal_header(uint8_t *block, uint64_t size,
-                                       const struct log_place *place);
+struct file_job checkpoint_seal_header(uint8_t *block, uint64_t size, const struct log_place *place,
+                                       const struct event_reliance *events);
 struct file_job checkpoint_seal_frame(uint8_t *frame, size_t records_size, uint64_t offset,
                                       const struct log_place *place);
 

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/uio.h>
@@ -34,6 +35,13 @@ void directory_bypass_cache(int file)
     fcntl(file, F_SETFL, O_DIRECT); /* where that is refused, as by tmpfs, writes are buffered */
 }
 
+void directory_allow_many_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 static int list_files(struct files *files, void (*visit)(void *context, const char *name),
                       void *context)
 {
@@ -58,15 +66,20 @@ static int open_for_writing(int directory_fd, const char *name, int flags)
     return file;
 }
 
-static int open_file(struct files *files, const char *name, enum files_mode mode)
+static int open_at(int directory_fd, const char *name, enum files_mode mode)
 {
     if (mode == FILES_WRITE)
-        return open_for_writing(fd_of(files), name, 0);
+        return open_for_writing(directory_fd, name, 0);
     int file = result_of(
-        openat(fd_of(files), name, (mode == FILES_FREE ? O_WRONLY : O_RDONLY) | O_CLOEXEC));
+        openat(directory_fd, name, (mode == FILES_FREE ? O_WRONLY : O_RDONLY) | O_CLOEXEC));
     if (file >= 0 && mode == FILES_TAIL)
         directory_bypass_cache(file);
     return file;
+}
+
+static int open_file(struct files *files, const char *name, enum files_mode mode)
+{
+    return open_at(fd_of(files), name, mode);
 }
 
 static void close_file(struct files *files, int file)
@@ -164,6 +177,10 @@ int directory_run_job(int directory_fd, const struct file_job *job)
             fallocate(job->file, DIRECTORY_FREE_MODE, (off_t)job->offset, (off_t)job->data.size));
     case FILE_JOB_CLOSE:
         return result_of(close(job->file));
+    case FILE_JOB_OPEN:
+        return open_at(directory_fd, job->name, FILES_TAIL);
+    case FILE_JOB_READ:
+        return read_file(NULL, job->file, job->offset, (void *)job->data.data, job->data.size);
     }
     return -EINVAL;
 }

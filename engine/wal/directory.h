@@ -36,5 +36,8 @@ int directory_sync_parents(const char *path);
  */
 void directory_bypass_cache(int file);
 
+/* Raises the process's limit, as a copy holds every file of events open, and there may be many. */
+void directory_allow_many_files(void);
+
 /* Does the job, blocking, on any thread. Returns what the caller is to pass to `job->done`. */
 int directory_run_job(int directory_fd, const struct file_job *job);

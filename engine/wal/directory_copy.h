@@ -12,6 +12,7 @@
 struct copy_limit {
     uint64_t records_size; /* of the checkpoint */
     uint64_t last_batch;
+    bool drops_damaged_events; /* and those before them, as if they were gone */
 };
 
 #define COPY_ALL ((struct copy_limit){UINT64_MAX, UINT64_MAX})

@@ -18,6 +18,8 @@ enum file_job_kind {
     FILE_JOB_RENAME,         /* renames `name` to `new_name`, replacing any file of that name */
     FILE_JOB_FREE,           /* frees the disk behind `data.size` bytes at `offset` in `file` */
     FILE_JOB_CLOSE,          /* closes `file`, which may free what is left of it */
+    FILE_JOB_OPEN,           /* opens `name` as FILES_TAIL does; the result is the open file */
+    FILE_JOB_READ,           /* fills all of `data`, which is writable, from `offset` in `file` */
 };
 
 struct file_job {
@@ -32,7 +34,7 @@ struct file_job {
 };
 
 struct file_name {
-    char text[16];
+    char text[88];
 };
 
 enum files_mode {

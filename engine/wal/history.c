@@ -99,7 +99,13 @@ int history_judge(struct files *files, const struct log_place *end, uint64_t dou
     file_reader_close(&reader);
     if (error)
         return error;
-    return checkpoint.place.last.number > shared->number ? HISTORY_REPLACE : HISTORY_CUT;
+    /* Event files that were written or removed because of the tail cannot be put back. */
+    int64_t for_events = event_files_last_batch(files, &checkpoint.events);
+    if (for_events < 0)
+        return (int)for_events;
+    return MAX(checkpoint.place.last.number, (uint64_t)for_events) > shared->number
+               ? HISTORY_REPLACE
+               : HISTORY_CUT;
 }
 
 static int write_to(struct files *files, const char *name, struct file_job job)
@@ -148,6 +154,22 @@ int history_cut(struct files *files, const struct log_place *cut)
     return error ? error : truncate_to(files, batch_file_name(cut->file_number).text, cut->offset);
 }
 
+static int hold_events(struct history_base *base, struct files *files,
+                       const struct event_reliance *reliance)
+{
+    for (size_t topic = 0; topic < TOPICS; topic++)
+        if (reliance->relied[topic] > 0)
+            return event_listing_open(&base->events, files, reliance, true, &(struct failure){""});
+    return 0;
+}
+
+void history_close_base(struct history_base *base, struct files *files)
+{
+    if (base->file >= 0)
+        files->close(files, base->file);
+    event_listing_close(&base->events);
+}
+
 int history_open_base(struct history_base *base, struct wal_tailer *tailer, struct files *files,
                       const struct log_place *end)
 {
@@ -158,7 +180,7 @@ int history_open_base(struct history_base *base, struct wal_tailer *tailer, stru
     *base = (struct history_base){reader.file, checkpoint.size, checkpoint.place.last};
     reader.file = -1;
     file_reader_close(&reader);
-    if (error || base->file >= 0)
+    if (error || (error = hold_events(base, files, &checkpoint.events)) || base->file >= 0)
         return error ? error
                      : wal_tailer_open(tailer, files, checkpoint.place.file_number,
                                        checkpoint.place.offset);
@@ -174,19 +196,54 @@ int history_open_base(struct history_base *base, struct wal_tailer *tailer, stru
     return 0;
 }
 
+static int read_reliance(struct files *files, const char *name, struct event_reliance *events)
+{
+    struct file_reader reader = {files, &(struct failure){""}, .file = -1};
+    struct checkpoint_header header;
+    int error = read_checkpoint(&reader, name, &header);
+    file_reader_close(&reader);
+    *events = header.events;
+    return error;
+}
+
+int history_discard_fetched(struct files *files, uint64_t *generation)
+{
+    struct event_reliance own;
+    files->remove(files, CHECKPOINT_FETCHED_NAME);
+    int error = read_reliance(files, CHECKPOINT_NAME, &own);
+    *generation = own.generation + 1;
+    return error ? error : event_files_keep_generation(files, own.generation);
+}
+
+static int verify_events(struct files *files, const struct event_reliance *events,
+                         struct failure *failure)
+{
+    struct event_listing listing;
+    int result = event_listing_open(&listing, files, events, false, failure);
+    for (uint32_t topic = 0; topic < TOPICS && result == 0; topic++) {
+        struct event_walk walk;
+        event_walk_open(&walk, &listing, topic, true, failure);
+        while ((result = event_walk_next(&walk)) > 0)
+            continue;
+        event_walk_close(&walk);
+    }
+    event_listing_close(&listing);
+    return result;
+}
+
 static int write_fetched_header(struct files *files, uint64_t size, const struct batch_header *last,
-                                uint32_t file_number)
+                                uint32_t file_number, const struct event_reliance *events)
 {
     alignas(FILES_ALIGNMENT) uint8_t block[FILES_ALIGNMENT];
     return write_to(
         files, CHECKPOINT_FETCHED_NAME,
-        checkpoint_seal_header(block, size, &(struct log_place){*last, 0, file_number}));
+        checkpoint_seal_header(block, size, &(struct log_place){*last, 0, file_number}, events));
 }
 
 int history_seal_fetched(struct files *files, uint64_t size, const struct batch_header *last,
-                         struct failure *failure)
+                         const struct event_reliance *events, struct failure *failure)
 {
-    int error = write_fetched_header(files, size, last, 1);
+    int error = write_fetched_header(files, size, last, 1, events);
     if (error)
         return fail_errno(failure, error, "cannot write " CHECKPOINT_FETCHED_NAME);
     struct file_reader reader = {files, failure, .file = -1};
@@ -195,16 +252,19 @@ int history_seal_fetched(struct files *files, uint64_t size, const struct batch_
     for (uint64_t offset = FILES_ALIGNMENT; !error && offset < size;)
         error = checkpoint_read_frame(&reader, &header, &offset, &(struct bytes){0});
     file_reader_close(&reader);
-    return error;
+    return error ? error : verify_events(files, events, failure);
 }
 
 int history_install_fetched(struct files *files, uint64_t size, const struct batch_header *last)
 {
-    uint32_t newest;
-    int error = begin_change(files, &newest);
+    uint32_t newest = 0;
+    struct event_reliance events;
+    int error = read_reliance(files, CHECKPOINT_FETCHED_NAME, &events);
+    if (!error)
+        error = begin_change(files, &newest);
     uint32_t start = newest + 2; /* the gap tells the old log from the new */
     if (error || (error = truncate_to(files, batch_file_name(start).text, 0)) ||
-        (error = write_fetched_header(files, size, last, start)) ||
+        (error = write_fetched_header(files, size, last, start, &events)) ||
         (error = files->sync_directory(files)))
         return error;
     error = files->run(

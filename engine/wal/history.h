@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "engine/wal/event_files.h"
 #include "engine/wal/wal_tailer.h"
-#include "shm/base/failure.h"
 
 enum history_match {
     HISTORY_CONTINUES, /* the tailer is at the batch after the follower's last */
@@ -41,15 +41,29 @@ struct history_base {
     int file;      /* its checkpoint; negative if it has none, and its first batch stands in */
     uint64_t size; /* the frames lie from the first block's end up to here */
     struct batch_header last;
+    struct event_listing events; /* held; empty unless the checkpoint relies on some */
 };
 
 /* Leaves the tailer at the batch after `last`. Close both, even after an error. */
 int history_open_base(struct history_base *base, struct wal_tailer *tailer, struct files *files,
                       const struct log_place *end);
 
-/* Once the frames are in CHECKPOINT_FETCHED_NAME: completes that file, and verifies it. */
-int history_seal_fetched(struct files *files, uint64_t size, const struct batch_header *last,
-                         struct failure *failure);
+void history_close_base(struct history_base *base, struct files *files);
 
-/* Makes that file all the data of the directory. */
+static inline bool history_base_has_events(const struct history_base *base)
+{
+    return base->events.files != NULL;
+}
+
+/* Removes whatever has been fetched and not installed. Gives the generation to fetch events as. */
+int history_discard_fetched(struct files *files, uint64_t *generation);
+
+/*
+ * Once the frames are in CHECKPOINT_FETCHED_NAME, and the events in their files: completes the
+ * former, and verifies it all.
+ */
+int history_seal_fetched(struct files *files, uint64_t size, const struct batch_header *last,
+                         const struct event_reliance *events, struct failure *failure);
+
+/* Makes those files all the data of the directory. */
 int history_install_fetched(struct files *files, uint64_t size, const struct batch_header *last);

@@ -2,6 +2,7 @@
 
 #include "engine/wal/checkpoint_file.h"
 #include "engine/wal/directory_copy.h"
+#include "engine/wal/event_files.h"
 #include "engine/wal/wal_end_marker.h"
 
 #include <errno.h>
@@ -17,8 +18,9 @@ struct move {
 
 static bool is_data_file(const char *name)
 {
-    return batch_file_number(name) > 0 || strcmp(name, CHECKPOINT_NAME) == 0 ||
-           strcmp(name, WAL_END_MARKER_NAME) == 0 || strcmp(name, COPY_MARKER_NAME) == 0;
+    return batch_file_number(name) > 0 || event_files_have_name(name) ||
+           strcmp(name, CHECKPOINT_NAME) == 0 || strcmp(name, WAL_END_MARKER_NAME) == 0 ||
+           strcmp(name, COPY_MARKER_NAME) == 0;
 }
 
 static void move_file(void *context, const char *name)

@@ -1,6 +1,5 @@
 #include "engine/wal/recovery.h"
 
-#include "engine/wal/checkpoint_file.h"
 #include "engine/wal/wal_end_marker.h"
 
 #include <errno.h>
@@ -96,6 +95,7 @@ static int read_checkpoint(struct run *run)
     recovery->end = header.place;
     recovery->start_file_number = header.place.file_number;
     recovery->checkpoint_size = header.size;
+    recovery->events = header.events;
     if ((error = list_files(run)) || (error = load_frames(run, &header)))
         return error;
     recovery->in_checkpoint = false;

@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include "engine/wal/batch.h"
-#include "shm/base/failure.h"
+#include "engine/wal/checkpoint_file.h"
 
 struct recovery {
     struct log_place end;          /* as far as it has come; `last` is zeros for a new log */
@@ -20,6 +19,7 @@ struct recovery {
     uint64_t log_size, facts_size; /* of the batches after it */
     uint64_t doubtful;             /* see batch_doubt_after() */
     bool torn;                     /* there is something other than zeros after the end */
+    struct event_reliance events;  /* the checkpoint's */
 };
 
 /* Takes what is read. -EBADMSG, -ENOTSUP and -ENOMEM are put into words, with their place. */

@@ -41,6 +41,7 @@ static void remove_file(void *files, const char *name)
 static int fill(struct files *from, struct files *to, struct copy_limit limit, uint64_t *last_batch,
                 struct failure *failure)
 {
+    directory_allow_many_files();
     int error = -EBADMSG;
     for (int attempt = 0; attempt < ATTEMPTS && error == -EBADMSG; attempt++) {
         to->list(to, remove_file, to);

@@ -7,12 +7,12 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#define CHECK_EVENTS_KEPT 1000 /* events are checked as they load, so few need to be kept */
+#define CHECK_EVENTS_KEPT 1000 /* all are checked as they load, so few need to be kept */
 
 struct directory_check {
     const char *dir, *salvage_dir;
     struct state_options options;
-    bool digests;
+    bool digests, has_damaged_events;
     struct directory directory;
     struct restored restored;
 };
@@ -26,11 +26,16 @@ static int verify(struct directory_check *check, struct files *files, const char
     int error = offline_load(&data, &check->options, files, &check->restored, &failure);
     if (error)
         return cli_error(error, "%s: %s", dir, failure.text);
+    if ((error = offline_check_events(data, &failure))) {
+        check->has_damaged_events = true;
+        offline_free(data);
+        return cli_error(error, "%s: %s", dir, failure.text);
+    }
     const char *fault =
         recovery->last_file_number == 0 ? "there is no log here" : offline_check(data);
     uint64_t digest = 0;
     if (!fault && check->digests && offline_digest(data, &digest))
-        fault = "there is no memory for a digest";
+        fault = "the digest cannot be made";
     if (!fault)
         printf("%s is sound: %" PRIu64 " batches, %" PRIu64 " bytes in memory%s\n", dir,
                recovery->end.last.number, offline_used_bytes(data),
@@ -50,6 +55,8 @@ static void report_loss(const struct directory_check *check, uint64_t last_batch
          restored->recovery.in_checkpoint && offline_domain_name(i); i++)
         printf("%s %s", i == restored->whole_domains ? "; all is lost of:" : ",",
                offline_domain_name(i));
+    if (check->has_damaged_events)
+        printf("; the events in the damaged file, and those before them, are lost");
     putchar('\n');
 }
 
@@ -62,7 +69,7 @@ static int salvage(struct directory_check *check)
     const struct restored *restored = &check->restored;
     const struct recovery *recovery = &restored->recovery;
     struct copy_limit limit = {recovery->in_checkpoint ? restored->whole_size : UINT64_MAX,
-                               recovery->end.last.number};
+                               recovery->end.last.number, .drops_damaged_events = true};
     if (limit.last_batch == 0 || (recovery->in_checkpoint && restored->whole_domains <= 1))
         return cli_error(CLI_FAILED, "nothing comes before that, so nothing can be salvaged");
     uint64_t last_batch;

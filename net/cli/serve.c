@@ -264,7 +264,7 @@ const struct subcommand cli_serve = {
     "  --ack LEVEL        reply once a write is synced (disk), or on a follower too (replica),\n"
     "                     or at once, risking a second (memory). The default is replica with\n"
     "                     --relay-port, --follow or --etcd, and otherwise disk\n"
-    "  --events N         how many each topic keeps, within --memory (1000000)\n"
+    "  --events N         how many each topic keeps that no consumer needs (1000000)\n"
     "  --checkpoint-after SIZE\n"
     "                     of new log, and no less than the last checkpoint's size (64M)\n"
     "  --client-memory SIZE\n"

@@ -111,14 +111,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has no leader to follow."
           action: Read master_link_error in its INFO. If every node says this, nobody leads.
-      - alert: HotshelfConsumerAboutToLoseEvents
+      - alert: HotshelfConsumerHoldsDisk
         expr: >
           hotshelf_consumer_lag_events / ignoring (consumer, tenant) group_left hotshelf_events_kept > 0.8
-          and ignoring (consumer, tenant) hotshelf_events_kept < hotshelf_events_total
+          and ignoring (consumer, tenant) hotshelf_events_disk_bytes > 1e9
         for: 2m
         labels: {severity: major}
         annotations:
-          summary: "A consumer of {{ $labels.topic }} on {{ $labels.instance }} is near the oldest event kept, or past it."
+          summary: "Consumer {{ $labels.consumer }} keeps over 1 GB of {{ $labels.topic }} events on the disk of {{ $labels.instance }}."
           action: Get the consumer going, or remove it with EVENTS.FORGET.
 
   - name: hotshelf-warning

@@ -213,8 +213,12 @@ static void put_events(struct exposition *page, struct server_monitor *monitor)
 {
     struct exposition totals = {g_string_new("")};
     struct exposition kept = {g_string_new("")};
+    struct exposition on_disk = {g_string_new("")};
+    struct exposition disk_bytes = {g_string_new("")};
     begin(&totals, "events_total", "How many events a topic has ever had.");
     begin(&kept, "events_kept", "How many events a topic has.");
+    begin(&on_disk, "events_on_disk", "How many of a topic's events are in files.");
+    begin(&disk_bytes, "events_disk_bytes", "The size of a topic's files.");
     begin(page, "consumer_lag_events", "Events that a consumer has yet to acknowledge.");
     for (size_t i = 0; i < TOPICS; i++) {
         hotshelf_value name = typed_word(topic_words[i]);
@@ -225,6 +229,10 @@ static void put_events(struct exposition *page, struct server_monitor *monitor)
         struct label topic = {"topic", bytes_of(topic_words[i])};
         put(&totals, LABELS(topic), decoded_integer(info, "total"));
         put(&kept, LABELS(topic), decoded_integer(info, "kept"));
+        if (hotshelf_field(info, "disk_bytes")) { /* only an administrator is told */
+            put(&on_disk, LABELS(topic), decoded_integer(info, "disk_events"));
+            put(&disk_bytes, LABELS(topic), decoded_integer(info, "disk_bytes"));
+        }
         put_lags(page, topic, (struct label){0}, info);
         hotshelf_items tenants = hotshelf_field(info, "tenants")->list;
         for (size_t j = 0; j < 2 * tenants.count; j += 2) {
@@ -234,7 +242,10 @@ static void put_events(struct exposition *page, struct server_monitor *monitor)
                 put_lags(page, topic, tenant, &tenants.items[j + 1]);
         }
     }
-    g_string_append_printf(page->out, "%s%s", totals.out->str, kept.out->str);
+    g_string_append_printf(page->out, "%s%s%s%s", totals.out->str, kept.out->str, on_disk.out->str,
+                           disk_bytes.out->str);
+    g_string_free(on_disk.out, TRUE);
+    g_string_free(disk_bytes.out, TRUE);
     g_string_free(totals.out, TRUE);
     g_string_free(kept.out, TRUE);
 }

@@ -11,7 +11,7 @@ struct loop;
 struct transport;
 
 #define LOOP_WATCHES_MAX 8 /* calls of loop_accept() and loop_watch() together */
-#define LOOP_JOBS_MAX 4    /* running at once; a job has ended by the time of its callback */
+#define LOOP_JOBS_MAX 6    /* running at once; a job has ended by the time of its callback */
 
 enum loop_kind {
     LOOP_BEST, /* io_uring, or else epoll */

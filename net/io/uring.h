@@ -30,7 +30,7 @@ struct uring_job_slot {
     struct uring *uring;
     struct file_job *job; /* null while the slot is free */
     int directory_fd;
-    size_t written;
+    size_t transferred;
 };
 
 struct uring {

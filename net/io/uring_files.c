@@ -15,10 +15,20 @@ static void start_step(struct uring_job_slot *slot)
                              DIRECTORY_FILE_MODE);
         break;
     case FILE_JOB_WRITE:
-        io_uring_prep_write(entry, job->file, job->data.data + slot->written,
-                            (unsigned)(job->data.size - slot->written),
-                            job->offset + slot->written);
+        io_uring_prep_write(entry, job->file, job->data.data + slot->transferred,
+                            (unsigned)(job->data.size - slot->transferred),
+                            job->offset + slot->transferred);
         entry->rw_flags = RWF_DSYNC; /* the write and its fdatasync, as one operation */
+        break;
+    case FILE_JOB_OPEN:
+        io_uring_prep_openat(entry, slot->directory_fd, job->name, O_RDONLY | O_CLOEXEC, 0);
+        entry->flags |= IOSQE_ASYNC;
+        break;
+    case FILE_JOB_READ:
+        io_uring_prep_read(entry, job->file, (char *)job->data.data + slot->transferred,
+                           (unsigned)(job->data.size - slot->transferred),
+                           job->offset + slot->transferred);
+        entry->flags |= IOSQE_ASYNC; /* or this thread would look up where the blocks lie */
         break;
     case FILE_JOB_SYNC_DIRECTORY:
         io_uring_prep_fsync(entry, slot->directory_fd, 0);
@@ -47,11 +57,11 @@ static void on_step(struct uring_operation *operation, const struct io_uring_cqe
     struct uring_job_slot *slot = OWNER_OF(operation, struct uring_job_slot, operation);
     struct file_job *job = slot->job;
     int result = completion->res;
-    if (job->kind == FILE_JOB_CREATE && result >= 0)
+    if ((job->kind == FILE_JOB_CREATE || job->kind == FILE_JOB_OPEN) && result >= 0)
         directory_bypass_cache(result);
-    if (job->kind == FILE_JOB_WRITE && result >= 0) {
-        slot->written += (size_t)result;
-        if (result > 0 && slot->written < job->data.size) {
+    if ((job->kind == FILE_JOB_WRITE || job->kind == FILE_JOB_READ) && result >= 0) {
+        slot->transferred += (size_t)result;
+        if (result > 0 && slot->transferred < job->data.size) {
             start_step(slot);
             return;
         }

@@ -52,6 +52,7 @@ static int configure(struct relay *relay, struct failure *failure)
     int error = segment_map(&relay->segment, config->segment_fd, STATE_LAYOUT);
     if (error)
         return fail_errno(failure, error, "the relay cannot attach");
+    directory_allow_many_files();
     return directory_open(&relay->directory, config->dir, DIRECTORY_SHARED, failure);
 }
 

@@ -1,5 +1,6 @@
 #include "net/relay/wal_sender.h"
 
+#include "engine/wal/event_copy.h"
 #include "engine/wal/history.h"
 #include "net/io/time.h"
 #include "net/protocol/link.h"
@@ -162,6 +163,24 @@ static int send_frames(struct wal_sender *sender, const struct history_base *bas
     return error;
 }
 
+static int send_events(struct wal_sender *sender, struct event_listing *listing, uint32_t topic)
+{
+    struct event_extent extent = event_extent_relied(listing, topic);
+    buffer_append(&sender->out, &extent, sizeof extent);
+    int error = send_out(sender);
+    struct failure failure;
+    struct event_walk walk;
+    event_walk_open(&walk, listing, topic, true, &failure);
+    while (!error && walk.last < extent.last) {
+        int found = event_walk_next(&walk);
+        if (found > 0)
+            buffer_append(&sender->out, walk.frame, event_frame_span(walk.frame));
+        error = found > 0 ? send_out(sender) : found < 0 ? found : -EBADMSG;
+    }
+    event_walk_close(&walk);
+    return error;
+}
+
 /* None is sent if the server is frozen or may have been replaced, as more may be committed. */
 static void add_keepalive(struct wal_sender *sender)
 {
@@ -316,6 +335,7 @@ static int choose_start(struct wal_sender *sender, struct repl_welcome *welcome,
     int error = history_open_base(base, &sender->tailer, sender->files, &sender->end);
     welcome->verdict = REPL_CHECKPOINT;
     welcome->size = base->size;
+    welcome->has_events = history_base_has_events(base);
     welcome->batch = base->last;
     return error;
 }
@@ -375,9 +395,10 @@ static void serve(struct wal_sender *sender, struct relay_slot *slot)
     if (goes_on) {
         relay_send_report(sender->relay, &sender->report);
         error = send_frames(sender, &base);
+        for (uint32_t topic = 0; topic < TOPICS && welcome.has_events && !error; topic++)
+            error = send_events(sender, &base.events, topic);
     }
-    if (base.file >= 0)
-        sender->files->close(sender->files, base.file);
+    history_close_base(&base, sender->files);
     if (!goes_on)
         return;
     if (!error && stream_log(sender) == -ESTALE &&

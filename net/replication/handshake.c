@@ -1,6 +1,6 @@
 #include "net/replication/handshake.h"
 
-#include "engine/wal/checkpoint_file.h"
+#include "engine/wal/event_copy.h"
 #include "engine/wal/history.h"
 #include "net/io/tcp.h"
 #include "net/protocol/link.h"
@@ -100,6 +100,55 @@ static int fetch_frames(struct handshake *handshake, int file, char *chunk)
     return error;
 }
 
+/* The frames are verified later, from their files. */
+static int fetch_topic(struct handshake *handshake, struct event_copy *copy, uint32_t topic,
+                       uint64_t *relied)
+{
+    struct event_extent extent;
+    int error = receive(handshake, &extent, sizeof extent);
+    if (error || (error = event_copy_begin_topic(copy, topic, extent.floor)))
+        return error;
+    *relied = extent.last;
+    struct event_frame *frame = copy->frame;
+    for (uint64_t last = extent.floor.gone; last < extent.last; last = event_frame_last(frame)) {
+        if ((error = receive(handshake, frame, sizeof *frame)))
+            return error;
+        if (!event_frame_has_sane_sizes(frame) || frame->topic != topic || frame->first != last + 1)
+            return -EPROTO;
+        if (files_room(handshake->files) < event_frame_span(frame))
+            return -ENOSPC;
+        if ((error = receive(handshake, frame + 1, event_frame_span(frame) - sizeof *frame)) ||
+            (error = event_copy_add_frame(copy)))
+            return error;
+    }
+    return 0;
+}
+
+static int fetch_events(struct handshake *handshake, struct event_reliance *events)
+{
+    struct event_copy copy;
+    int error = event_copy_open(&copy, handshake->files, events->generation);
+    for (uint32_t topic = 0; topic < TOPICS && !error; topic++)
+        error = fetch_topic(handshake, &copy, topic, &events->relied[topic]);
+    event_copy_close(&copy);
+    return error;
+}
+
+static int fetch_files(struct handshake *handshake, struct event_reliance *events)
+{
+    struct files *files = handshake->files;
+    int error = history_discard_fetched(files, &events->generation);
+    if (error)
+        return error;
+    int file = files->run(files, &(struct file_job){FILE_JOB_CREATE, CHECKPOINT_FETCHED_NAME});
+    char *chunk = aligned_alloc(FILES_ALIGNMENT, FETCH_BYTES);
+    error = file < 0 ? file : chunk ? fetch_frames(handshake, file, chunk) : -ENOMEM;
+    free(chunk);
+    if (file >= 0)
+        files->close(files, file);
+    return error || !handshake->welcome.has_events ? error : fetch_events(handshake, events);
+}
+
 /*
  * Whether the leader may lack acknowledged writes that are here: the logs could not be compared,
  * and since this node's last batch there has been a promotion that may have lost some.
@@ -129,18 +178,15 @@ static int fetch(struct handshake *handshake)
     if (files_room(files) < welcome->size)
         return fail(&handshake->failure, -ENOSPC, "the disk here has no room for its checkpoint");
     handshake->is_fetching = true;
-    int file = files->run(files, &(struct file_job){FILE_JOB_CREATE, CHECKPOINT_FETCHED_NAME});
-    char *chunk = aligned_alloc(FILES_ALIGNMENT, FETCH_BYTES);
-    int error = file < 0 ? file : chunk ? fetch_frames(handshake, file, chunk) : -ENOMEM;
-    free(chunk);
-    if (file >= 0)
-        files->close(files, file);
+    struct event_reliance events = {0};
+    int error = fetch_files(handshake, &events);
     if (error)
         fail_errno(&handshake->failure, error, "cannot fetch its checkpoint");
     else
-        error = history_seal_fetched(files, welcome->size, &welcome->batch, &handshake->failure);
+        error = history_seal_fetched(files, welcome->size, &welcome->batch, &events,
+                                     &handshake->failure);
     if (error)
-        files->remove(files, CHECKPOINT_FETCHED_NAME);
+        history_discard_fetched(files, &events.generation);
     return error;
 }
 

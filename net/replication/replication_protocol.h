@@ -4,7 +4,9 @@
  *     follower   hello, then acks
  *     relay      welcome; if that says so, a checkpoint's frames; then batches and keepalives
  *
- * A batch is its header and its facts, with no padding. A keepalive has the size of a header.
+ * If the checkpoint relies on event files, each topic follows it: a struct event_extent, and the
+ * frames of those events. A batch is its header and its facts, with no padding. A keepalive has the
+ * size of a header.
  */
 #pragma once
 
@@ -42,7 +44,7 @@ enum repl_verdict {
 struct repl_welcome {
     uint32_t magic, verdict;
     uint16_t port, relay_port;
-    uint32_t unused;
+    uint32_t has_events; /* after the checkpoint */
     uint64_t log_id, epoch, size;
     struct batch_header batch;
     char text[256];

@@ -1,7 +1,6 @@
 #include "net/replication/upstream.h"
 
 #include "engine/runtime/engine_stats.h"
-#include "engine/wal/checkpoint_file.h"
 #include "engine/wal/history.h"
 #include "net/server/server.h"
 
@@ -242,7 +241,7 @@ static int finish_handshake(struct upstream *upstream, bool *should_lead, struct
         return error;
     close_socket(upstream);
     if (handshake->is_fetching)
-        handshake->files->remove(handshake->files, CHECKPOINT_FETCHED_NAME);
+        history_discard_fetched(handshake->files, &(uint64_t){0});
     return error;
 }
 

@@ -73,13 +73,15 @@ void blocking_gather_slice(struct session *session, size_t start, hotshelf_statu
         restart_slices(session);
         return;
     }
+    bool is_binary = session->protocol == PROTOCOL_BINARY;
+    size_t body = start + (is_binary ? BINARY_REPLY_HEADER : 0);
+    if (!status && session->wait.wanted && session->out.size == body && !is_first)
+        return;
     session->server->next_timeout_ms = session->server->now_ms; /* it is to be woken at once */
     if (status) {
         chunk_list_clear(slices);
         return;
     }
-    bool is_binary = session->protocol == PROTOCOL_BINARY;
-    size_t body = start + (is_binary ? BINARY_REPLY_HEADER : 0);
     struct bytes slice = buffer_from(&session->out, is_first ? start : body);
     struct buffer copy = {0};
     buffer_append(&copy, slice.data, slice.size);
@@ -154,10 +156,11 @@ void blocking_release(struct server *server)
     if (!TAILQ_EMPTY(&server->throttled) &&
         (engine_admits(server->engine) || engine_disk_is_full(server->engine)))
         unthrottle_all(server);
-    uint64_t published = engine_published(server->engine);
-    if (published != server->blocked_checked_batch || server->now_ms >= server->next_timeout_ms)
+    /* Both only rise, so their sum changes when either does. */
+    uint64_t progress = engine_published(server->engine) + engine_event_loads(server->engine);
+    if (progress != server->blocked_checked_batch || server->now_ms >= server->next_timeout_ms)
         check_blocked(server);
-    server->blocked_checked_batch = published;
+    server->blocked_checked_batch = progress;
 }
 
 void blocking_recheck_all(struct server *server)

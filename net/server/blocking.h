@@ -8,7 +8,8 @@
  * A read may also make a long reply in slices, with a turn for each. The server offers that by
  * giving it a wait whose `most_ms` is UNSET. The handler replies a part, asks to wait, and returns
  * OK. The parts are kept aside until the last has been made. A refusal drops them, as does
- * command_wait(), and to have the handler start over the server clears the wait's `is_over`.
+ * command_wait(), and to have the handler start over the server clears the wait's `is_over`. An
+ * empty part says that the next must come from disk, so the handler is not run again at once.
  */
 #pragma once
 

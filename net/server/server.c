@@ -59,6 +59,10 @@ static void tick(struct server *server)
     server->next_tick_ms = server->now_ms + TICK_MS;
     server_extend_validity(server);
     post_metrics(server);
+    const char *events_failure = engine_events_failure(server->engine);
+    if (events_failure && !server->has_events_failure)
+        server_notice(server, "%s; they stay in memory until that passes", events_failure);
+    server->has_events_failure = events_failure != NULL;
     blocking_recheck_all(server);
     dispatch_tick(server);
     sessions_tick(server);

@@ -54,6 +54,7 @@ struct server {
     struct slowlog slowlog;
     int64_t sync_since_ns; /* when the log's last write began; zero once it has been timed */
 
+    bool has_events_failure;  /* at the last tick */
     uint64_t checkpoint_runs; /* how many had ended at the last turn */
     int64_t saved_ms;         /* for LASTSAVE, by the wall clock */
 

@@ -1,7 +1,5 @@
 #include "shm/containers/stream.h"
 
-#include "shm/containers/lazy_free.h"
-
 /* A block is the number of its first record, then each record's 16-bit size and its bytes. */
 #define BLOCK_HEADER sizeof(uint64_t)
 
@@ -12,13 +10,23 @@ static struct tree_key key_of(int64_t first)
     return (struct tree_key){.score = first, .number = (uint64_t)first};
 }
 
-static void free_dropped_blocks(struct heap *heap, struct stream *stream)
+static bool find_dropped_block(struct view *view, const struct stream *stream,
+                               struct tree_entry oldest[2])
 {
-    for (int drops = 0; drops < DROPS_PER_BLOCK; drops++) {
-        struct tree_entry oldest[2];
-        if (tree_range(&heap->latest, &stream->blocks, 0, 2, oldest) < 2 ||
-            (uint64_t)oldest[1].score > stream->dropped + 1)
-            return;
+    return tree_range(view, &stream->blocks, 0, 2, oldest) == 2 &&
+           (uint64_t)oldest[1].score <= stream->dropped + 1;
+}
+
+bool stream_has_dropped_block(struct view *view, const struct stream *stream)
+{
+    return stream->blocks.count > 1 && find_dropped_block(view, stream, (struct tree_entry[2]){0});
+}
+
+void stream_free_dropped(struct heap *heap, struct stream *stream)
+{
+    struct tree_entry oldest[2];
+    for (int drops = 0;
+         drops < DROPS_PER_BLOCK && find_dropped_block(&heap->latest, stream, oldest); drops++) {
         struct tree_key key = key_of(oldest[0].score);
         tree_remove(heap, &stream->blocks, &key, oldest[0].item);
         heap_free(heap, oldest[0].item);
@@ -31,14 +39,13 @@ static void begin_block(struct heap *heap, struct stream *stream)
     stream->tail_size = BLOCK_HEADER;
     struct tree_key key = key_of((int64_t)stream->newest);
     tree_insert(heap, &stream->blocks, &key, stream->tail);
-    free_dropped_blocks(heap, stream);
+    stream_free_dropped(heap, stream);
 }
 
-void stream_append(struct heap *heap, struct stream *stream, struct bytes record, uint64_t keep)
+void stream_append(struct heap *heap, struct stream *stream, struct bytes record)
 {
-    INVARIANT(record.size <= STREAM_RECORD_MAX && keep > 0);
-    if (++stream->newest - stream->dropped > keep)
-        stream->dropped = stream->newest - keep;
+    INVARIANT(record.size <= STREAM_RECORD_MAX);
+    stream->newest++;
     uint16_t size = (uint16_t)record.size;
     if (!stream->tail || stream->tail_size + sizeof size + size > SHM_OBJECT_MAX)
         begin_block(heap, stream);
@@ -46,24 +53,6 @@ void stream_append(struct heap *heap, struct stream *stream, struct bytes record
     memcpy(end, &size, sizeof size);
     bytes_copy(end + sizeof size, record);
     stream->tail_size += (uint32_t)(sizeof size + size);
-}
-
-uint64_t stream_end_of_oldest(struct heap *heap, const struct stream *stream)
-{
-    struct tree_entry second;
-    INVARIANT(tree_range(&heap->latest, &stream->blocks, 1, 1, &second) == 1);
-    return (uint64_t)second.score - 1;
-}
-
-void stream_drop(struct heap *heap, struct stream *stream, uint64_t number)
-{
-    stream->dropped = MAX(stream->dropped, number);
-    free_dropped_blocks(heap, stream);
-}
-
-void stream_free_lazily(struct heap *heap, const struct stream *stream)
-{
-    lazy_free_tree(heap, &stream->blocks, heap_free);
 }
 
 void stream_open(struct stream_cursor *cursor, struct view *view, const struct stream *stream,

@@ -1,5 +1,5 @@
 /*
- * A stream holds the last so many of a series of records, which are numbered from 1 and never
+ * A stream holds the latest of a series of records, which are numbered from 1 and never
  * change. They lie end to end in large blocks, which a tree finds by the number of their first.
  *
  * How much of the last block is filled is kept in `struct stream`, not in the block. An append thus
@@ -21,16 +21,21 @@ struct stream {
 
 _Static_assert(sizeof(struct stream) == 48, "shared layout");
 
-/* Adds a record, and drops all but the last `keep`. `stream` is already open for writing. */
-void stream_append(struct heap *heap, struct stream *stream, struct bytes record, uint64_t keep);
+/* These three take a stream that is already open for writing. */
 
-/* The number of the last record in the oldest block, of a stream that has more than one. */
-uint64_t stream_end_of_oldest(struct heap *heap, const struct stream *stream);
+/* When it begins a block, it calls stream_free_dropped(). */
+void stream_append(struct heap *heap, struct stream *stream, struct bytes record);
 
-/* Drops the records up to `number`, and frees a block or two of those. */
-void stream_drop(struct heap *heap, struct stream *stream, uint64_t number);
+/* Drops the records up to `number`, which is the newest's at most. */
+static inline void stream_drop(struct stream *stream, uint64_t number)
+{
+    stream->dropped = MAX(stream->dropped, number);
+}
 
-void stream_free_lazily(struct heap *heap, const struct stream *stream);
+/* Frees a block or two whose records are all dropped. The last block always stays. */
+void stream_free_dropped(struct heap *heap, struct stream *stream);
+
+bool stream_has_dropped_block(struct view *view, const struct stream *stream);
 
 struct stream_cursor {
     struct view *view;

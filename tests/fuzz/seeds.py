@@ -159,6 +159,14 @@ def with_hole():
     return b"\0\xc0\x05\x02z\x07\x00\x01\x03" + members + b"\xc2\x03\x02z\x03\x03"
 
 
+def event_frames():
+    """Two frames of four events, of which a tenant owns three."""
+    def frame(before, previous):
+        owner = struct.pack("<QQ4H8s", before, previous, 3, 0, 3, 1, b"t")
+        return b"\4" + owner + b"\4" + struct.pack("<4I", 1, 2, 3, 4) + b"\3" + struct.pack("<3H", 0, 2, 3) + b"\4abcd"
+    return b"\0" + frame(0, 0) + frame(3, 4)
+
+
 def sheets():
     """The first byte picks the format, and the first line is an option."""
     csv = (b"Title\n,user,Due date,amount,state,Remarks\n0,'base64:YQ==,5 Jan 2027 6:30 PM,\"1,234.56789\",Done,x\n"
@@ -200,6 +208,7 @@ def main(directory, program):
     numbers = [b"\xff" * 9 + b"\x01", b"\xfd" + b"\xff" * 8 + b"\x01", b"\xff\xff\x03"]
     write(directory / "fuzz-log", [*logs, *damage], numbers)
     write(directory / "fuzz-checkpoint", [*checkpoints, with_hole(), *damage], numbers)
+    write(directory / "fuzz-event_file", [event_frames(), *damage], [b"HSE1"])
 
 
 if __name__ == "__main__":

@@ -73,7 +73,8 @@ void stored_add_checkpoint(struct stored *stored, const struct bytes *frames, si
         free(frame);
     }
     alignas(8) uint8_t block[FILES_ALIGNMENT];
-    put(stored, CHECKPOINT_NAME, checkpoint_seal_header(block, offset, &stored->end));
+    put(stored, CHECKPOINT_NAME,
+        checkpoint_seal_header(block, offset, &stored->end, &(struct event_reliance){0}));
 }
 
 void stored_damage(struct stored *stored, const char *const *names, size_t count,
@@ -96,7 +97,7 @@ void stored_damage(struct stored *stored, const char *const *names, size_t count
 bool stored_restore(struct stored *stored, struct state *state, struct restored *restored)
 {
     struct failure failure;
-    int error = restore(state, &options, &stored->disk.files, restored, &failure);
+    int error = restore(state, &options, &stored->disk.files, NULL, restored, &failure);
     INVARIANT(!error || error == -ENOMEM ||
               ((error == -EBADMSG || error == -ENOTSUP) &&
                (strstr(failure.text, "log-") || strstr(failure.text, CHECKPOINT_NAME))));

@@ -1,5 +1,6 @@
 add_library(simulation OBJECT
-    main.c full_disk.c full_memory.c model.c random_traffic.c pair.c reply_hash.c system.c world.c
+    main.c event_readers.c full_disk.c full_memory.c model.c random_traffic.c pair.c reply_hash.c
+    system.c world.c
     ../support/disk.c ../support/lines.c)
 target_link_libraries(simulation PUBLIC hotshelf_net)
 include(wrapped.cmake)
@@ -42,6 +43,11 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
         "doubtful > engine->replicated ?" "doubtful > engine->replicated + 1 ?")
     add_mutant(without-id-skip engine/runtime/id_skip.c
         "debt->has_crashed * SKIP_FOR_CRASH" "debt->has_crashed")
+    add_mutant(with-early-spill engine/domains/events/tasks/event_spill.c
+        "spill->next.batch > committed || spill->next.pending > published"
+        "(committed = published = UINT64_MAX, false)")
+    add_mutant(without-consumers-hold engine/domains/events/model/topics.c
+        "MIN(retention->released, needed - 1)" "MAX(retention->released, needed - 1)")
     add_mutant(without-before-image engine/domains/coupon/model/coupon_summary.c
         "heap_edit(heap, " "(struct coupon_summary *)heap_peek(heap, ")
     add_mutant(without-snapshot engine/domains/coupon/model/coupon_checkpoint.c

@@ -2,7 +2,7 @@
 
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/replica.h"
-#include "engine/wal/checkpoint_file.h"
+#include "engine/wal/event_copy.h"
 #include "engine/wal/history.h"
 #include "simulation/system.h"
 
@@ -33,6 +33,7 @@ struct pair {
 
     struct past history[BATCHES_MAX];
     uint64_t newest;
+    struct event_ledger event_ledger;
     int64_t shown_grant;
     uint64_t shown; /* the last batch with facts that anybody has seen */
 
@@ -95,7 +96,7 @@ static void unlink_nodes(struct pair *pair)
 
 static void shut(struct node *node)
 {
-    traffic_forget(&node->world.traffic);
+    world_end_life(&node->world);
     if (node->is_up)
         engine_close(&node->world.engine);
     node->is_up = false;
@@ -129,6 +130,7 @@ static void open_engine(struct pair *pair, struct node *node)
     struct recovery recovery;
     struct failure failure = {""};
     struct world *world = &node->world;
+    event_options_choose(world, &options);
     int error = engine_open(&world->engine, &options, &world->disk.files, &recovery, &failure);
     node->is_up = error == 0;
     survives(pair, node, error, failure.text);
@@ -159,11 +161,17 @@ static void lead(struct pair *pair, uint64_t epoch, bool may_lose)
     engine_lead(&leader->world.engine, leader->epoch_seen = epoch);
     note_batch(pair);
     model_verify(&leader->world);
+    event_ledger_cut(&pair->event_ledger, &leader->world);
+    event_readers_forget(&leader->world);
+    if (!leader->world.engine.events.loader.working)
+        event_readers_verify(&leader->world, &pair->event_ledger);
 }
 
 static void commit(struct pair *pair, struct node *node)
 {
     struct failure failure = {""};
+    if (node == pair->leader)
+        event_ledger_note(&pair->event_ledger, &node->world);
     int error = engine_commit(&node->world.engine, &failure);
     survives(pair, node, error, failure.text);
     full_disk_check(&node->world);
@@ -190,6 +198,10 @@ static void take_turn(struct pair *pair, struct node *node)
         engine_run_tasks(engine);
     for (uint32_t left = below(pair, 8); left > 0 && engine_admits(engine); left--)
         below(pair, 3) > 0 ? traffic_make(world) : model_step(world);
+    if (node == pair->leader)
+        event_ledger_note(&pair->event_ledger, world);
+    if (node == pair->leader || (pair->is_linked && !engine->applier.facts.data))
+        event_readers_step(world, &pair->event_ledger);
     if (below(pair, 100) == 0)
         checkpointer_request(&engine->checkpointer);
     commit(pair, node);
@@ -208,23 +220,51 @@ static bool close_for_reload(struct pair *pair, struct node *node)
     return true;
 }
 
-static int copy_frames(struct pair *pair, const struct history_base *base)
+static int copy_events(struct history_base *base, struct files *to, struct event_reliance *events)
+{
+    struct event_copy copy;
+    int error = event_copy_open(&copy, to, events->generation);
+    for (uint32_t topic = 0; topic < TOPICS && !error; topic++) {
+        struct event_extent extent = event_extent_relied(&base->events, topic);
+        events->relied[topic] = extent.last;
+        struct failure failure;
+        struct event_walk walk;
+        event_walk_open(&walk, &base->events, topic, true, &failure);
+        error = event_copy_begin_topic(&copy, topic, extent.floor);
+        while (!error && walk.last < extent.last && (error = event_walk_next(&walk)) > 0) {
+            memcpy(copy.frame, walk.frame, event_frame_span(walk.frame));
+            error = event_copy_add_frame(&copy);
+        }
+        event_walk_close(&walk);
+    }
+    event_copy_close(&copy);
+    return error;
+}
+
+static int copy_frames(struct pair *pair, struct history_base *base)
 {
     struct files *from = &pair->leader->world.disk.files;
     struct files *to = &pair->follower->world.disk.files;
     struct file_job job = {FILE_JOB_CREATE, CHECKPOINT_FETCHED_NAME};
-    int file = to->run(to, &job);
+    struct event_reliance events = {0};
+    int error = history_discard_fetched(to, &events.generation);
+    int file = error ? error : to->run(to, &job);
     if (file < 0)
         return file;
     size_t size = base->size - FILES_ALIGNMENT;
     char *frames = aligned_alloc(FILES_ALIGNMENT, base->size);
     job = (struct file_job){FILE_JOB_WRITE, .file = file, {frames, size}, FILES_ALIGNMENT};
-    int error = size > 0 ? from->read(from, base->file, FILES_ALIGNMENT, frames, size) : 0;
+    error = size > 0 ? from->read(from, base->file, FILES_ALIGNMENT, frames, size) : 0;
     if (!error && size > 0)
         error = to->run(to, &job);
     free(frames);
     to->close(to, file);
-    return error ? error : history_seal_fetched(to, base->size, &base->last, &(struct failure){""});
+    pair->statistics->event_fetches += history_base_has_events(base);
+    if (!error && history_base_has_events(base))
+        error = copy_events(base, to, &events);
+    return error
+               ? error
+               : history_seal_fetched(to, base->size, &base->last, &events, &(struct failure){""});
 }
 
 static int replace_data(struct pair *pair)
@@ -237,8 +277,7 @@ static int replace_data(struct pair *pair)
     int error = history_open_base(&base, &pair->tailer, files, &log_of(pair->leader)->synced);
     if (!error)
         error = copy_frames(pair, &base);
-    if (base.file >= 0)
-        files->close(files, base.file);
+    history_close_base(&base, files);
     if (error || !close_for_reload(pair, follower))
         return error ? error : -EIO;
     pair->statistics->installs++;
@@ -302,6 +341,7 @@ static void shake_hands(struct pair *pair)
         return;
     }
     traffic_forget(&follower->world.traffic);
+    event_readers_forget(&follower->world);
     engine_follow(engine);
     follower->epoch_seen = leader->epoch_seen;
     pair->sent = log_of(follower)->end.last.number;
@@ -336,7 +376,8 @@ static void read_follower(struct pair *pair)
 {
     struct node *follower = pair->follower;
     const struct engine *engine = &follower->world.engine;
-    if (!engine_is_readable(engine) || !(pair->is_linked || pair->ack == HOTSHELF_ACK_REPLICA))
+    if (!engine_is_readable(engine) || !(pair->is_linked || pair->ack == HOTSHELF_ACK_REPLICA) ||
+        event_floor_is_ahead(&follower->world))
         return;
     uint64_t reply_hash =
         reply_hash_of(&follower->world.reply_hasher, view_published(&heap_of(follower)->segment));
@@ -357,7 +398,7 @@ static void fail_over(struct pair *pair)
     struct node *old = pair->leader;
     struct node *next = pair->follower;
     if (!pair->is_listed || !next->is_up || next->world.disk.stopped ||
-        !engine_is_settled(&next->world.engine))
+        !engine_is_settled(&next->world.engine) || event_floor_is_ahead(&next->world))
         return;
     unlink_nodes(pair);
     old->world.engine.lease_until_ms = 0;
@@ -442,5 +483,6 @@ void pair_run(uint64_t seed, struct statistics *statistics)
         crash(pair, &pair->nodes[i]);
     for (size_t i = 0; i < COUNT_OF(pair->nodes); i++)
         world_free(&pair->nodes[i].world);
+    event_ledger_free(&pair->event_ledger);
     free(pair);
 }

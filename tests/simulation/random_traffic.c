@@ -63,12 +63,12 @@ static const struct {
     {1, "COUPON.EXCLUDE c#3 * p#3"},
     {1, "COUPON.INCLUDE c#3 s#4 *"},
     {1, "COUPON.EXCLUDE c#3 s#4 *"},
-    {1, "COUPON.OWNER c#3 tenant#2"},
+    {5, "COUPON.OWNER c#3 tenant#2"},
     {1, "COUPON.PAUSE c#3"},
     {3, "COUPON.RESUME c#3"},
     {3, "COUPON.DROP c#3"},
     {2, "EVENTS.ACK todo reader#3 #90"},
-    {1, "EVENTS.FORGET todo reader#3"},
+    {5, "EVENTS.FORGET todo reader#3"},
 };
 
 /* Large enough to be done in the background, where a checkpoint or a crash finds it half done. */

@@ -1,5 +1,7 @@
 #include "simulation/reply_hash.h"
 
+#include "engine/command/rights.h"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -37,9 +39,7 @@ static const char *const reads[] = {
     "COUPON.PAGE s1 x2",
     "COUPON.FOR s2 PRODUCTS p0 p1 p2",
     "COUPON.FOR s3 PRODUCTS p0 p1 p2",
-    "EVENTS.READ todo",
-    "EVENTS.READ coupon",
-    "EVENTS.READ board",
+    "EVENTS.INFO board",
     "EVENTS.INFO todo",
 };
 
@@ -47,8 +47,13 @@ _Static_assert(COUNT_OF(reads) <= REPLY_HASH_READS_MAX, "room for each");
 
 void reply_hasher_init(struct reply_hasher *reply_hasher, const struct command_table *table)
 {
-    for (size_t i = 0; i < COUNT_OF(reads); i++)
+    for (size_t i = 0; i < COUNT_OF(reads); i++) {
         line_parse(&reply_hasher->reads[i], table, reads[i]);
+        /* A tenant is not told how many events are on disk, which is no part of the state. */
+        static const struct tenant tenant = {{"reader", 6}};
+        if (reply_hasher->reads[i].request.command->flags & COMMAND_TOPIC)
+            reply_hasher->reads[i].request.tenant = &tenant;
+    }
 }
 
 void reply_hasher_free(struct reply_hasher *reply_hasher)

@@ -79,6 +79,15 @@ void world_move_clocks(struct world *world)
     engine_set_time(&world->engine, world->wall_ms, world->steady_ms);
 }
 
+void world_end_life(struct world *world)
+{
+    traffic_forget(&world->traffic);
+    event_readers_forget(world);
+    const struct topic_files *files = &world->engine.events.catalog.topics[TOPIC_TODO];
+    world->statistics->with_event_files += files->bytes > 0;
+    world->statistics->with_event_floors += files->floor.gone > 0;
+}
+
 void world_watch_ids(struct world *world, int64_t *shown_grant)
 {
     struct view view = view_published(&heap_of(world)->segment);
@@ -116,6 +125,7 @@ static void note_batches(struct world *world, bool at_start)
 static bool commit(struct world *world)
 {
     struct failure failure;
+    event_ledger_note(&world->event_ledger, world);
     system_let_fail(true);
     int error = engine_commit(&world->engine, &failure);
     system_let_fail(false);
@@ -177,6 +187,8 @@ static bool take_turn(struct world *world, uint32_t disk_speed)
         send_requests(world);
     if (engine->phase == ENGINE_RUNNING && world_below(world, 60) == 0)
         checkpointer_request(&engine->checkpointer);
+    event_ledger_note(&world->event_ledger, world);
+    event_readers_step(world, &world->event_ledger);
     if (world_below(world, 8) == 0)
         read_published(world);
     return commit(world);
@@ -214,6 +226,8 @@ static void check_recovery(struct world *world, const struct recovery *recovery)
     world_expect(world, !fault, "after recovery, %s", fault ? fault : "");
     world_move_clocks(world);
     model_verify(world);
+    event_ledger_cut(&world->event_ledger, world);
+    event_readers_verify(world, &world->event_ledger);
     world->statistics->torn_tails += recovery->torn;
 }
 
@@ -230,6 +244,7 @@ static bool start(struct world *world)
         {SHM_SIZE_MIN, WORLD_EVENTS_KEPT},
         world_below(world, 4) == 0 ? HOTSHELF_ACK_MEMORY : HOTSHELF_ACK_DISK,
         {4 * KIB << world_below(world, 7), 256U << world_below(world, 7)}};
+    event_options_choose(world, &options);
     struct recovery recovery;
     struct failure failure;
     uint64_t failures = system_failures();
@@ -248,7 +263,7 @@ static bool start(struct world *world)
     return true;
 }
 
-/* It must come to an end, and leave a checkpoint, one log file and the end marker. */
+/* It must come to an end, and leave a checkpoint, one log file, the end marker and events. */
 static void stop_cleanly(struct world *world)
 {
     struct engine *engine = &world->engine;
@@ -316,7 +331,7 @@ static void live(struct world *world)
         statistics->in_checkpoints += world->engine.checkpointer.stage != CHECKPOINT_IDLE;
         statistics->checkpoints += world->engine.checkpointer.last_good_run;
         statistics->writes += world->acknowledged - world->first_write;
-        traffic_forget(&world->traffic);
+        world_end_life(world);
         engine_close(&world->engine);
     }
     world_expect(world, disk_open_files(&world->disk) == 0, "a file was left open");
@@ -351,7 +366,7 @@ static void outlive_the_data(struct world *world)
     }
     full_memory_expect_freed(world);
     disk_crash(&world->disk, false);
-    traffic_forget(&world->traffic);
+    world_end_life(world);
     engine_close(engine);
 }
 
@@ -370,6 +385,7 @@ void world_init(struct world *world, uint64_t seed, struct statistics *statistic
 void world_free(struct world *world)
 {
     reply_hasher_free(&world->reply_hasher);
+    event_ledger_free(&world->event_ledger);
     answer_free(&world->answer);
     disk_destroy(&world->disk);
 }

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "simulation/event_readers.h"
 #include "simulation/full_disk.h"
 #include "simulation/model.h"
 #include "simulation/random_traffic.h"
@@ -24,6 +25,7 @@ struct statistics {
     uint64_t crashes, power_cuts, in_recovery, in_checkpoints, clean_stops;
     uint64_t disk_failures, allocation_failures, torn_tails, checkpoints, writes;
     uint64_t oom_refusals, full_turns, full_disk_turns, stalled_turns;
+    uint64_t with_event_files, with_event_floors, event_misses, event_fetches;
     uint64_t failovers, cuts, installs, early_checkpoints; /* of a pair */
     uint64_t traffic_accepted[TRAFFIC_PATTERNS_MAX];
     uint64_t digest; /* of every reply hash, to show that a seed repeats itself */
@@ -54,6 +56,8 @@ struct world {
     struct model model;
     struct traffic traffic;
     struct reply_hasher reply_hasher;
+    struct event_ledger event_ledger; /* a pair has its own */
+    struct event_reader event_readers[EVENT_READERS];
 
     struct moment logged[HISTORY];
     uint64_t sealed_reply_hashs[HISTORY];
@@ -76,6 +80,9 @@ void world_run(uint64_t seed, struct statistics *statistics);
 void world_init(struct world *world, uint64_t seed, struct statistics *statistics);
 void world_free(struct world *world);
 void world_move_clocks(struct world *world);
+
+/* Before its engine is closed: ends what its clients were doing, and counts its event files. */
+void world_end_life(struct world *world);
 
 /* Keeps the highest grant id that is published, and expects writes to go on from no lower. */
 void world_watch_ids(struct world *world, int64_t *shown_grant);

@@ -1,5 +1,6 @@
 #include "support/disk.h"
 
+#include "engine/wal/event_files.h"
 #include "shm/base/failure.h"
 
 #include <errno.h>
@@ -177,6 +178,14 @@ static int perform(struct disk *disk, const struct file_job *job)
         set_size(disk, job->file, 0);
     } else if (job->kind == FILE_JOB_CLOSE) {
         close_file(&disk->files, job->file);
+    } else if (job->kind == FILE_JOB_OPEN) {
+        int file = find_name(disk, job->name)->file;
+        return file ? file : -ENOENT;
+    } else if (job->kind == FILE_JOB_READ) {
+        const struct buffer *bytes = &disk->slots[job->file].bytes;
+        if (job->offset + job->data.size > bytes->size)
+            return -EIO;
+        memcpy((char *)job->data.data, bytes->data + job->offset, job->data.size);
     } else if (job->kind == FILE_JOB_CREATE) {
         int file = make_file(disk, job->name);
         set_size(disk, file, 0);
@@ -208,7 +217,7 @@ static int perform_or_fail(struct disk *disk, const struct file_job *job, int er
     if (error && job->kind == FILE_JOB_WRITE && !disk->stopped)
         write_unsynced(disk, job);
     int result = error && job->kind != FILE_JOB_CLOSE ? error : perform(disk, job);
-    if (job->kind == FILE_JOB_CREATE && !error)
+    if ((job->kind == FILE_JOB_CREATE || job->kind == FILE_JOB_OPEN) && result >= 0)
         disk->slots[result].opened++;
     return result;
 }
@@ -344,7 +353,7 @@ uint32_t disk_named_files(const struct disk *disk)
 {
     uint32_t count = 0;
     for (size_t i = 0; i < DISK_FILES; i++)
-        count += disk->names[i].file != 0;
+        count += disk->names[i].file != 0 && !event_files_have_name(disk->names[i].name.text);
     return count;
 }
 

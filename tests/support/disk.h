@@ -8,8 +8,8 @@
 #include "shm/base/buffer.h"
 #include "support/random.h"
 
-#define DISK_FILES 128
-#define DISK_JOBS 4
+#define DISK_FILES 256
+#define DISK_JOBS 6
 
 struct disk_file {
     struct buffer bytes;
@@ -58,5 +58,5 @@ void disk_finish_job(struct disk *disk);
 void disk_crash(struct disk *disk, bool power_cut);
 
 uint32_t disk_open_files(const struct disk *disk);
-uint32_t disk_named_files(const struct disk *disk);
+uint32_t disk_named_files(const struct disk *disk); /* but for those of events */
 uint64_t disk_used_bytes(const struct disk *disk);

@@ -31,19 +31,19 @@ tests:
 
   - interval: 1m
     input_series:
-      - {series: 'hotshelf_events_total{topic="todo"}', values: 5000+10x30}
+      - {series: 'hotshelf_events_disk_bytes{topic="todo"}', values: 2000000000x30}
       - {series: 'hotshelf_events_kept{topic="todo"}', values: 1000x30}
       - {series: 'hotshelf_consumer_lag_events{topic="todo",consumer="dead",tenant="grocery"}', values: 700+10x30}
       - {series: 'hotshelf_consumer_lag_events{topic="todo",consumer="gaining"}', values: 700-10x30}
       - {series: 'hotshelf_consumer_lag_events{topic="todo",consumer="idle"}', values: 0x30}
-      - {series: 'hotshelf_events_total{topic="board"}', values: 1x30}
+      - {series: 'hotshelf_events_disk_bytes{topic="board"}', values: 0x30}
       - {series: 'hotshelf_events_kept{topic="board"}', values: 1x30}
       - {series: 'hotshelf_consumer_lag_events{topic="board",consumer="prizes"}', values: 1x30}
     promql_expr_test:
       - expr: count by (alertname, consumer) (ALERTS{alertstate="firing"})
         eval_time: 25m
         exp_samples:
-          - {labels: '{alertname="HotshelfConsumerAboutToLoseEvents",consumer="dead"}', value: 1}
+          - {labels: '{alertname="HotshelfConsumerHoldsDisk",consumer="dead"}', value: 1}
           - {labels: '{alertname="HotshelfConsumerStuck",consumer="dead"}', value: 1}
           - {labels: '{alertname="HotshelfConsumerStuck",consumer="prizes"}', value: 1}
 

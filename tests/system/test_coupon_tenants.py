@@ -81,6 +81,7 @@ def test_each_tenant_reads_exactly_its_own_events(serve, tokens, rng, keep):
             first = next((id for id in own if id > after), newest + 1)
             lag = newest + 1 - first if first > dropped else newest - after
             assert clients["ops"]("EVENTS.INFO", "coupon")["tenants"][name]["lag"] == {"c": lag}
+            assert clients[name]("EVENTS.FORGET", "coupon", "c") == 1  # or it would keep the events after it
 
 
 def test_a_tenants_list_of_events_takes_no_more_room_as_they_pass(serve, tokens):

@@ -26,10 +26,9 @@ def consumers(call):
 
 
 def fall_behind(call, consumer):
-    """On a server that keeps two events: the consumer is at 1, and only 4 and 5 are left."""
-    add(call, "a")
+    """On a server that keeps two events: the consumer is made at 1, when only 4 and 5 are left."""
+    add(call, *"abcde")
     assert call("EVENTS.ACK", "todo", consumer, 1) == "OK"
-    add(call, *"bcde")
 
 
 def command_after_gap(result):

@@ -138,11 +138,8 @@ def test_the_consumer_outlives_the_server_and_takes_any_bytes(server, consumer, 
 def test_the_consumer_stops_at_a_gap_until_told_to_go_on(start, consumer, database):
     server = start("--events", 2)
     call = server.binary()
-    process = consumer(server)
-    eventually(lambda: position(call) == 0)  # before any event, or it could not learn of the gap
-    process.kill()
-    process.wait()
     add_todos(call, "a", "b", "c", "d")
+    call("EVENTS.ACK", "todo", "archive", 0)  # a position whose events had gone before it was stored
 
     status, printed = outcome(consumer(server))
     assert status == 1 and "the oldest kept is 3" in printed and "EVENTS.ACK todo archive" in printed

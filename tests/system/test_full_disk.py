@@ -6,6 +6,7 @@ import shutil
 import pytest
 from nodes import Cluster, Node, expect_same_data, word_of
 from servers import Server, eventually
+from test_events_on_disk import SMALL, data_of, expect_events, hold
 
 pytestmark = pytest.mark.heavy
 
@@ -130,6 +131,22 @@ def test_consumers_can_still_acknowledge_and_be_forgotten(cramped, small_disk):
     assert not word_of(client("EVENTS.ACK", "todo", "push", 1)) and not word_of(client("EVENTS.FORGET", "todo", "gone"))
     server.restart()
     assert server.resp()("EVENTS.INFO", "todo")["consumers"] == {"push": 1}
+
+
+def test_a_consumer_that_has_filled_the_disk_loses_nothing_and_frees_it_by_catching_up(cramped):
+    server = cramped(*SMALL, "--events", 10)
+    client, last = hold(server, 1), 1
+    while not (refused := [reply for reply in client.pipeline(
+            [("TODO.UPDATE", "u", "k", "r", "DATA", data_of(id)) for id in range(last + 1, last + 51)])
+            if word_of(reply)]):
+        last += 50
+    last += 50 - len(refused)
+    assert "the disk is full" in refused[0].message and last > 2000
+    server.restart()
+    client = server.binary()
+    expect_events(client, 1, last)
+    assert eventually(lambda: client("EVENTS.ACK", "todo", "slow", last) == "OK")
+    eventually(lambda: not word_of(client("TODO.ADD", "u", "k", "more")))
 
 
 def test_it_starts_on_a_disk_with_no_room_at_all(cramped, small_disk):

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from nodes import Cluster, expect_same_data, pair
 from servers import eventually, hotshelf, overwrite
+from test_events_on_disk import SMALL, expect_events, files, hold
 
 
 def add(leader, *names):
@@ -75,6 +76,14 @@ def test_a_follower_sets_its_files_aside_and_fetches_the_data(node, how):
     assert data_files(follower.dir / "damaged-1") == damaged and "damaged-1" in follower.said()
     add(leader, "after")
     expect_same_data(leader, follower)
+
+
+def test_a_follower_that_has_lost_a_file_of_events_gets_them_back(node):
+    leader, follower = pair(node, *SMALL)
+    hold(leader, 3000)
+    follower.await_following(leader).stop()
+    files(follower)[0].unlink()
+    expect_events(follower.start().await_following(leader).binary(), 1, 3000)
 
 
 def test_the_leader_need_not_have_log_from_so_far_back(node):

@@ -49,6 +49,8 @@ def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
     ("without-disk-check", ["though the disk had no room"]),
     ("without-rewrite", ["the start was refused", "an acknowledged write was lost"]),
     ("without-id-skip", ["id is about to be given again"]),
+    ("with-early-spill", ["the start was refused", "not what batch", "not those that were made"]),
+    ("without-consumers-hold", ["dropped before its consumer", "which events its consumers need"]),
     ("without-before-image", ["a reader saw what was not the published state", "card is out of date"]),
     ("without-snapshot", ["the recovered state is not what batch", "counts disagree"]),
 ])

@@ -16,7 +16,7 @@ HOUR, DAY, MIB = 3_600_000, 86_400_000, 1 << 20
 FIRST_DAY = 20819  # 2027-01-01
 USERS_A_DAY, PRODUCERS_A_DAY = 200, 100
 DATA_SIZES = [8, 600, 40, 1100, 200, 2500, 90]  # each lasts for 13 days
-EVENTS_KEPT = 40000
+EVENTS_KEPT = 2000
 AWAY_DAYS = range(30, 58)  # of each quarter, on which the slow consumer reads nothing
 
 # What stays, from docs/capacity.md.

@@ -41,7 +41,9 @@ static void expect_records(struct view *view, shm_ref root, uint64_t seed, uint6
 static void append(struct heap *heap, shm_ref root, struct bytes record, uint64_t keep)
 {
     REQUIRE(heap_reserve(heap, HEAP_GROW) == 0);
-    stream_append(heap, heap_edit(heap, root), record, keep);
+    struct stream *stream = heap_edit(heap, root);
+    stream_drop(stream, stream->newest + 1 - MIN(stream->newest + 1, keep));
+    stream_append(heap, stream, record);
 }
 
 static void run_stream(uint64_t seed, uint64_t keep)
@@ -223,6 +225,7 @@ static void expect_position(struct bench *bench, const struct ids *ids, int64_t 
     REQUIRE(answer_field(answer_field(info, "consumers"), "c")->integer == id);
     REQUIRE(answer_field(answer_field(info, "lag"), "c")->integer ==
             (int64_t)(ids->count - count_up_to(ids, id)));
+    REQUIRE(!run(bench, "EVENTS.FORGET todo c")); /* or it would keep the events after it */
 }
 
 static void run_skips(uint64_t seed, uint64_t keep)

@@ -32,8 +32,11 @@ static hotshelf_status set_clock(struct call *call)
     struct wait *wait = call->request->wait;
     hotshelf_status status = wait && wait->resumed ? HOTSHELF_OK : move_clock(call, time_ms);
     while (!status && scheduler_next_ms(call->writer) <= time_ms) {
+        uint64_t effort = call->writer->effort;
         status = scheduler_run(call);
-        bool may_go_on = !status || heap_awaits_publication(&call->writer->state.heap);
+        /* Memory that has just gone to events comes back once they are on disk. */
+        bool may_go_on = !status || call->writer->effort != effort ||
+                         heap_awaits_publication(&call->writer->state.heap);
         if (may_go_on && wait && scheduler_next_ms(call->writer) <= time_ms) {
             wait->most_ms = UNSET;
             return command_wait(call);

@@ -1,4 +1,4 @@
 # Events: parameters and handlers.
 hotshelf_folder(
-    SOURCES events_ack.c events_domain.c events_info.c events_read.c
+    SOURCES events_ack.c events_domain.c events_handlers.c events_info.c events_read.c
     INTERFACE events_commands.h)

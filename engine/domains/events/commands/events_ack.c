@@ -63,7 +63,7 @@ static hotshelf_status acknowledge(struct call *call)
     };
     const struct topics *topics = view_peek(call->view, call->root->topics);
     if ((uint64_t)fact.acknowledged > topics_last_id(topics, fact.topic)) {
-        struct visible_events visible = events_visible_to(call, topics);
+        struct visible_events visible = events_visible_to(call, NULL, topics);
         return REFUSE(call, HOTSHELF_INVALID, "id %" PRId64 " is after the newest event, %" PRIu64,
                       fact.acknowledged, visible_events_id(&visible, visible.total));
     }

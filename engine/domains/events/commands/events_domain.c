@@ -1,4 +1,4 @@
-/* Lists the commands and facts of the event log for the rest of the engine. It has no tasks. */
+/* Lists the commands and facts of the event log for the rest of the engine. */
 #include "engine/core/domain.h"
 #include "engine/domains/events/commands/events_handlers.h"
 #include "engine/domains/events/model/events_checkpoint.h"
@@ -20,6 +20,9 @@ static const struct fact_type *const facts[] = {&consumer_moved, &events_dropped
 const struct command_group events_commands = {.name = "events", COMMANDS(commands)};
 
 const struct domain events_domain = {
-    FACTS(facts),          .init = topics_init, .check = check, .saved = &events_saved_form,
-    .evict = topics_evict,
+    FACTS(facts),
+    .init = topics_init,
+    .check = check,
+    .saved = &events_saved_form,
+    .private_size = sizeof(struct event_cache),
 };

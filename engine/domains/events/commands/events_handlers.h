@@ -25,11 +25,23 @@ static inline struct bytes events_tenant(const struct request *request)
     return request->tenant ? request->tenant->name : NO_TENANT;
 }
 
-static inline struct visible_events events_visible_to(struct call *call,
-                                                      const struct topics *topics)
+static inline struct visible_events
+events_visible_to(struct call *call, struct event_access *access, const struct topics *topics)
 {
-    return visible_events_open(call->view, topics, call->request->args[TOPIC].number,
+    return visible_events_open(call->view, access, topics, call->request->args[TOPIC].number,
                                rights_confined_to(call->request, RIGHT_ADMIN));
 }
+
+/* Unlike other reads, one of events has a `call->writer` in the server, to reach the cache by. */
+struct event_access events_access(const struct call *call);
+
+/* A wait that is over at once. The host does not ask until a frame has come, if it missed one. */
+bool events_is_slice_due(const struct wait *wait, struct view *view);
+
+/* Has the handler run again: for `left` events after that number or, with none, from the start. */
+void events_await_slice(struct wait *wait, uint64_t number, uint64_t left);
+
+/* What a handler returns after a miss: it is to run again from the start, or else is refused. */
+hotshelf_status events_after_miss(struct call *call, const struct event_access *access);
 
 extern const struct command events_info, events_forget;

@@ -4,6 +4,7 @@
 /* The consumers of the request's topic that have one tenant and one state. */
 struct tenant_consumers {
     const struct topics *topics;
+    struct event_access *access;
     struct bytes tenant;
     enum consumer_state state;
     const struct visible_events *visible; /* null unless they are the request's own */
@@ -11,26 +12,30 @@ struct tenant_consumers {
 
 /*
  * For a tenant's own consumers, the lag counts the events that it can see. For other tenants'
- * consumers, an administrator needs to know how near they are to losing an event, so it counts
+ * consumers, an administrator needs to know how many events they hold, so it counts
  * everyone's events, from the first that the consumer has yet to acknowledge.
  */
 static int64_t lag_of(struct call *call, const struct tenant_consumers *group,
                       const struct consumer *consumer)
 {
     struct visible_events visible =
-        group->visible
-            ? *group->visible
-            : visible_events_open(call->view, group->topics, call->request->args[TOPIC].number,
-                                  consumer->sees_all ? NO_TENANT : group->tenant);
+        group->visible ? *group->visible
+                       : visible_events_open(call->view, group->access, group->topics,
+                                             call->request->args[TOPIC].number,
+                                             consumer->sees_all ? NO_TENANT : group->tenant);
     uint64_t after = ids_to_number(call->view, visible.skips, (uint64_t)consumer->acknowledged);
+    /* There may be more consumers than the cache has frames, so what each has needed is kept. */
+    group->access->remembers = after > visible.last_gone;
     uint64_t passed = visible_events_count(&visible, after);
+    group->access->remembers = false;
     if (group->visible)
         return (int64_t)(visible.total - passed);
-    if (after < visible_events_number(&visible, visible.gone))
+    if (after < visible.last_gone && after < visible_events_number(&visible, passed))
         return (int64_t)(visible.stream->newest - after);
-    return passed == visible.total ? 0
-                                   : (int64_t)(visible.stream->newest + 1 -
-                                               visible_events_number(&visible, passed + 1));
+    if (passed == visible.total)
+        return 0;
+    uint64_t next = visible_events_number(&visible, passed + 1);
+    return (int64_t)(visible.stream->newest - MAX(next - 1, after));
 }
 
 enum column { NOTHING, POSITION, LAG };
@@ -96,18 +101,19 @@ static size_t reply_unless_empty(struct call *call, const struct tenant_consumer
     return 1;
 }
 
-static size_t reply_others(struct call *call, const struct topics *topics)
+static size_t reply_others(struct call *call, struct event_access *access,
+                           const struct topics *topics)
 {
-    size_t count =
-        reply_unless_empty(call, &(struct tenant_consumers){topics, NO_TENANT, CONSUMER_INHERITED});
+    size_t count = reply_unless_empty(
+        call, &(struct tenant_consumers){topics, access, NO_TENANT, CONSUMER_INHERITED});
     struct packed_list_cursor tenants;
     packed_list_open_at(
         &tenants, call->view,
         consumers_tenant_list(call->view, topics, call->request->args[TOPIC].number));
     for (const struct consumer *entry; (entry = packed_list_next(&tenants));)
         if (!bytes_equal(consumer_name(entry), events_tenant(call->request)))
-            count +=
-                reply_unless_empty(call, &(struct tenant_consumers){topics, consumer_name(entry)});
+            count += reply_unless_empty(
+                call, &(struct tenant_consumers){topics, access, consumer_name(entry)});
     return count;
 }
 
@@ -115,26 +121,35 @@ static hotshelf_status info(struct call *call)
 {
     struct topics copy;
     const struct topics *topics = events_fetch_topics(call, &copy);
-    struct visible_events visible = events_visible_to(call, topics);
+    struct event_access access = events_access(call);
+    struct visible_events visible = events_visible_to(call, &access, topics);
+    uint64_t gone = visible_events_gone(&visible);
+    bool sees_all = !rights_confined_to(call->request, RIGHT_ADMIN).data;
     struct reply *reply = call->reply;
-    reply_map(reply, 7);
+    reply_map(reply, sees_all ? 9 : 7);
     reply_field_integer(reply, "oldest",
-                        visible.gone < visible.total
-                            ? (int64_t)visible_events_id(&visible, visible.gone + 1)
-                            : UNSET);
+                        gone < visible.total ? (int64_t)visible_events_id(&visible, gone + 1)
+                                             : UNSET);
     reply_field_integer(reply, "newest", (int64_t)visible_events_id(&visible, visible.total));
-    reply_group(call, &(struct tenant_consumers){topics, events_tenant(call->request),
+    reply_group(call, &(struct tenant_consumers){topics, &access, events_tenant(call->request),
                                                  .visible = &visible});
     reply_field_integer(reply, "total", (int64_t)visible.total);
-    reply_field_integer(reply, "kept", (int64_t)(visible.total - visible.gone));
+    reply_field_integer(reply, "kept", (int64_t)(visible.total - gone));
     reply_word(reply, "tenants");
     size_t start = reply->out->size;
-    size_t count =
-        rights_confined_to(call->request, RIGHT_ADMIN).data ? 0 : reply_others(call, topics);
+    size_t count = sees_all ? reply_others(call, &access, topics) : 0;
     size_t head = reply->out->size;
     reply_map(reply, count);
     reply_move_back(reply, head, start);
-    return HOTSHELF_OK;
+    if (sees_all) {
+        reply_field_integer(reply, "disk_events",
+                            (int64_t)(visible.stream->dropped - visible.last_gone));
+        reply_field_integer(reply, "disk_bytes",
+                            (int64_t)topics->retention[visible.topic].file_bytes);
+    }
+    /* The console must answer without the server, so it makes do with estimates. */
+    bool may_estimate = access.miss == EVENT_OUT_OF_REACH && !call->request->wait;
+    return access.miss && !may_estimate ? events_after_miss(call, &access) : HOTSHELF_OK;
 }
 
 static const struct param info_params[] = {TOPIC_PARAM};

@@ -2,6 +2,7 @@
  * EVENTS.READ. Consumers may take a short reply to mean that they have caught up, so a long one is
  * never cut short. The server makes it in slices instead, as net/server/blocking.h describes. The
  * first slice settles which events it has. Those never change, so the read is of one instant.
+ * A slice also ends at an event whose frame has to come from disk first.
  */
 #include "engine/domains/events/commands/events_handlers.h"
 
@@ -9,6 +10,7 @@
 
 #define CATCH_UP_MS 1000 /* how long a follower waits for an id that it lacks */
 #define SLICE_EVENTS 1000
+#define UNSLICED_EVENTS_MAX 5000 /* in the server, as inside an EXEC */
 
 enum { READ_AFTER = 1, READ_AS, READ_COUNT, READ_BLOCK };
 
@@ -33,7 +35,8 @@ static const struct param read_params[] = {
                     .fallback = 100,
                     .min = 1,
                     .max = INT64_MAX,
-                    .help = "The most events to reply.",
+                    .help =
+                        "The most events to reply. Inside an EXEC, more than 5000 counts as 5000.",
                     .if_omitted = "100"},
     [READ_BLOCK] =
         {.keyword = "BLOCK",
@@ -132,87 +135,95 @@ static hotshelf_status find_position(struct call *call, const struct topics *top
     return HOTSHELF_OK;
 }
 
-/* Refuses if a visible event whose number is above `after` may have been dropped. */
+/* Refuses if a visible event whose number is above `after` may be gone. */
 static hotshelf_status check_gap(struct call *call, const struct topics *topics,
                                  const struct visible_events *visible, uint64_t after)
 {
-    uint64_t last_gone = visible_events_number(visible, visible->gone);
+    if (after >= visible->last_gone)
+        return HOTSHELF_OK;
+    uint64_t gone = visible_events_gone(visible);
+    uint64_t last_gone = visible_events_number(visible, gone);
     if (after >= (visible->is_filtered ? MAX(last_gone, topics->owners.unknown) : last_gone))
         return HOTSHELF_OK;
     uint64_t missed = visible->is_filtered && after < last_gone ? last_gone : after + 1;
-    uint64_t oldest = visible->gone < visible->total
-                          ? visible_events_number(visible, visible->gone + 1)
-                          : visible->stream->dropped + 1;
+    uint64_t oldest =
+        gone < visible->total ? visible_events_number(visible, gone + 1) : visible->last_gone + 1;
     return REFUSE(call, HOTSHELF_GAP, "event %" PRIu64 " is gone; the oldest kept is %" PRIu64,
                   ids_of_number(call->view, visible->skips, missed),
                   ids_of_number(call->view, visible->skips, oldest));
 }
 
-static void reply_events(struct call *call, const struct visible_events *visible, uint64_t passed,
-                         uint64_t count)
+/* How far a reply has got. */
+struct progress {
+    uint64_t number; /* no event up to this one is still to come */
+    uint64_t passed; /* how many visible events those are */
+    uint64_t left;
+};
+
+/* Replies up to `most` events, and fewer on a miss. */
+static void reply_events(struct call *call, const struct visible_events *visible,
+                         struct progress *progress, uint64_t most)
 {
+    const struct stream *stream = visible->stream;
     struct stream_cursor cursor;
-    stream_open(&cursor, call->view, visible->stream, visible_events_number(visible, passed));
-    for (uint64_t nth = passed + 1; nth <= passed + count && !call->reply->out->failed; nth++) {
-        if (visible->is_filtered)
-            stream_pass_to(&cursor, visible_events_number(visible, nth) - 1);
-        struct bytes event = stream_next(&cursor);
+    stream_open(&cursor, call->view, stream, stream->dropped);
+    for (; most > 0 && progress->left > 0 && !call->reply->out->failed; most--) {
+        uint64_t number = visible_events_number(visible, progress->passed + 1);
+        struct bytes event = {0};
+        if (number <= stream->dropped) {
+            event = event_cache_event(visible->access, visible->topic, number);
+        } else if (!visible->access->miss) {
+            stream_pass_to(&cursor, number - 1);
+            event = stream_next(&cursor);
+        }
         if (!event.data)
             return;
-        topics_reply_event(call->reply, ids_of_number(call->view, visible->skips, cursor.number),
-                           event);
+        topics_reply_event(call->reply, ids_of_number(call->view, visible->skips, number), event);
+        *progress = (struct progress){number, progress->passed + 1, progress->left - 1};
     }
 }
 
-static bool is_slice_due(const struct wait *wait, struct view *view)
-{
-    (void)wait, (void)view;
-    return true;
-}
-
-/* Has the handler run again: for `left` events after that number or, with none, from the start. */
-static void await_slice(struct wait *wait, uint64_t number, uint64_t left)
-{
-    *wait = (struct wait){
-        .wanted = true, .most_ms = UNSET, .is_over = is_slice_due, .subject = left, .seen = number};
-}
-
 static hotshelf_status reply_slice(struct call *call, const struct visible_events *visible,
-                                   uint64_t passed, uint64_t left)
+                                   struct progress progress)
 {
-    uint64_t count = MIN(left, SLICE_EVENTS);
-    reply_events(call, visible, passed, count);
-    if (count < left && !call->reply->out->failed)
-        await_slice(call->request->wait, visible_events_number(visible, passed + count),
-                    left - count);
+    reply_events(call, visible, &progress, SLICE_EVENTS);
+    if (visible->access->miss == EVENT_UNREADABLE)
+        return events_after_miss(call, visible->access);
+    if (progress.left > 0 && !call->reply->out->failed)
+        events_await_slice(call->request->wait, progress.number, progress.left);
     return HOTSHELF_OK;
 }
 
 /*
- * If events that it still needs have been dropped, the read starts again. That is a GAP, unless it
- * reads from the oldest event. It then goes in one piece, or it might be overtaken for ever.
+ * If events that it still needs have gone, the read starts again. That is a GAP, unless it reads
+ * from the oldest event.
  */
 static hotshelf_status reply_next_slice(struct call *call, const struct topics *topics,
                                         const struct visible_events *visible)
 {
     struct wait *wait = call->request->wait;
-    uint64_t passed = visible_events_count(visible, wait->seen);
-    if (!check_gap(call, topics, visible, wait->seen) && passed + wait->subject <= visible->total)
-        return reply_slice(call, visible, passed, wait->subject);
-    await_slice(wait, 0, 0);
+    struct progress progress = {wait->seen, visible_events_count(visible, wait->seen),
+                                wait->subject};
+    bool is_overtaken = check_gap(call, topics, visible, progress.number) ||
+                        progress.passed + progress.left > visible->total;
+    if (!is_overtaken || visible->access->miss)
+        return reply_slice(call, visible, progress);
+    events_await_slice(wait, 0, 0);
     return command_wait(call);
 }
 
 static hotshelf_status begin_reply(struct call *call, const struct visible_events *visible,
-                                   uint64_t passed)
+                                   struct progress progress)
 {
     const struct wait *wait = call->request->wait;
-    uint64_t count = MIN(visible->total - passed, (uint64_t)call->request->args[READ_COUNT].number);
-    reply_list(call->reply, count);
-    if (wait && wait->most_ms == UNSET && wait->is_over != is_slice_due)
-        return reply_slice(call, visible, passed, count);
-    reply_events(call, visible, passed, count);
-    return HOTSHELF_OK;
+    progress.left = MIN(progress.left, (uint64_t)call->request->args[READ_COUNT].number);
+    if (call->writer && !wait)
+        progress.left = MIN(progress.left, UNSLICED_EVENTS_MAX);
+    reply_list(call->reply, progress.left);
+    if (wait && wait->most_ms == UNSET)
+        return reply_slice(call, visible, progress);
+    reply_events(call, visible, &progress, progress.left);
+    return visible->access->miss ? events_after_miss(call, visible->access) : HOTSHELF_OK;
 }
 
 static hotshelf_status read_events(struct call *call)
@@ -222,8 +233,10 @@ static hotshelf_status read_events(struct call *call)
         return REFUSE(call, HOTSHELF_INVALID, "give AFTER or AS, not both");
     struct topics copy;
     const struct topics *topics = events_fetch_topics(call, &copy);
-    struct visible_events visible = events_visible_to(call, topics);
-    if (request->wait && request->wait->is_over == is_slice_due && request->wait->subject > 0)
+    struct event_access access = events_access(call);
+    struct visible_events visible = events_visible_to(call, &access, topics);
+    if (request->wait && request->wait->is_over == events_is_slice_due &&
+        request->wait->subject > 0)
         return reply_next_slice(call, topics, &visible);
     int64_t id = request->args[READ_AFTER].number;
     if ((uint64_t)id > topics_last_id(topics, request->args[TOPIC].number))
@@ -231,17 +244,20 @@ static hotshelf_status read_events(struct call *call)
     int64_t position = UNSET;
     hotshelf_status status =
         request_has(request, READ_AS) ? find_position(call, topics, &position) : HOTSHELF_OK;
+    if (status)
+        return status;
     position = request_has(request, READ_AFTER) ? id : position;
     uint64_t after = position == UNSET
-                         ? visible.stream->dropped
+                         ? visible.last_gone
                          : ids_to_number(call->view, visible.skips, (uint64_t)position);
-    if (status || (status = check_gap(call, topics, &visible, after)))
-        return status;
-
+    status = check_gap(call, topics, &visible, after);
     uint64_t passed = visible_events_count(&visible, after);
+    if (access.miss || status)
+        return access.miss ? events_after_miss(call, &access) : status;
+
     if (passed == visible.total && events_block_ms(request) > 0 && request->wait)
         return await(call, has_new_events, visible.stream->newest, events_block_ms(request));
-    return begin_reply(call, &visible, passed);
+    return begin_reply(call, &visible, (struct progress){after, passed, visible.total - passed});
 }
 
 const struct command events_read = {

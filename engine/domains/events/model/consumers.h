@@ -3,6 +3,10 @@
  * tenant list, which names the tenants that have any. Consumers that were made without tenants are
  * shared: they are in a list of their own, and a tenant that has no consumer of such a name
  * inherits the position.
+ *
+ * Each active consumer holds its topic's events from its position on. But one that sees only its
+ * tenant's holds none while it has acknowledged all of those, or a quiet tenant would fill the
+ * disk.
  */
 #pragma once
 
@@ -17,7 +21,8 @@ enum consumer_state {
     CONSUMER_FORGOTTEN, /* a tenant's tombstone, which stops it from inheriting again */
 };
 
-/* An entry of such a list. Its name follows. A tenant list uses this too, for the name alone. */
+/* An entry of such a list. Its name follows. A tenant list uses this too: there `acknowledged` is
+ * the lowest of the tenant's active consumers', or UNSET, and `sees_all` is whether any does. */
 struct consumer {
     uint16_t size;
     uint8_t state;

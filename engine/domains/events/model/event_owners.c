@@ -31,12 +31,24 @@ static size_t offset_of_number(size_t place)
     return offsetof(struct owner_block, numbers) + place * sizeof(uint64_t);
 }
 
+static bool find_dropped_block(struct view *view, const struct event_owners *owners,
+                               uint64_t dropped, struct tree_entry *oldest)
+{
+    return owners->blocks.count > 0 && tree_range(view, &owners->blocks, 0, 1, oldest) &&
+           (uint64_t)oldest->score <= dropped;
+}
+
+bool owners_have_dropped_block(struct view *view, const struct event_owners *owners,
+                               uint64_t dropped)
+{
+    return find_dropped_block(view, owners, dropped, &(struct tree_entry){0});
+}
+
 void owners_free_dropped(struct heap *heap, struct event_owners *owners, uint64_t dropped)
 {
     for (int frees = 0; frees < FREES_PER_BLOCK; frees++) {
         struct tree_entry oldest;
-        if (!tree_range(&heap->latest, &owners->blocks, 0, 1, &oldest) ||
-            (uint64_t)oldest.score > dropped)
+        if (!find_dropped_block(&heap->latest, owners, dropped, &oldest))
             return;
         const struct owner_block *block = heap_peek(heap, oldest.item);
         struct event_owner *owner = heap_edit(heap, block->owner);
@@ -49,8 +61,8 @@ void owners_free_dropped(struct heap *heap, struct event_owners *owners, uint64_
     }
 }
 
-void owners_append(struct heap *heap, struct event_owners *owners, struct bytes name,
-                   uint64_t number, uint64_t dropped)
+uint64_t owners_append(struct heap *heap, struct event_owners *owners, struct bytes name,
+                       uint64_t number, uint64_t dropped)
 {
     struct event_owner *owner = index_upsert(heap, &owners->by_name, name, &(bool){0});
     if (!owner->tail) {
@@ -61,13 +73,21 @@ void owners_append(struct heap *heap, struct event_owners *owners, struct bytes 
     *(uint64_t *)heap_unreached(heap, owner->tail, offset_of_number(place)) = number;
     owner->count++;
     if (place + 1 < OWNER_BLOCK_EVENTS)
-        return;
+        return owner->needed;
     struct tree_key key = {(int64_t)number, owner->tail};
     owner->blocks.ties = TREE_TIES_BY_ITEM;
     tree_insert(heap, &owner->blocks, &key, owner->tail);
     tree_insert(heap, &owners->blocks, &key, owner->tail);
     owner->tail = 0;
     owners_free_dropped(heap, owners, dropped);
+    return owner->needed;
+}
+
+void owners_set_needed(struct heap *heap, struct event_owners *owners, struct bytes name,
+                       uint64_t needed)
+{
+    struct event_owner *owner = index_upsert(heap, &owners->by_name, name, &(bool){0});
+    owner->needed = needed;
 }
 
 struct event_owner owners_find(struct view *view, const struct event_owners *owners,

@@ -24,6 +24,7 @@ struct event_owner {
     uint64_t count;      /* of its events, dropped ones included */
     uint64_t freed;      /* how many of those were in blocks that are freed */
     uint64_t last_freed; /* the number of the last such */
+    uint64_t needed;     /* see owners_set_needed() */
     shm_ref tail;
     uint32_t unused;
 };
@@ -34,15 +35,24 @@ struct owner_block {
     uint64_t numbers[OWNER_BLOCK_EVENTS];
 };
 
-_Static_assert(sizeof(struct event_owners) == 48 && sizeof(struct event_owner) == 56 &&
+_Static_assert(sizeof(struct event_owners) == 48 && sizeof(struct event_owner) == 64 &&
                    sizeof(struct owner_block) == 1016,
                "shared layout");
 
-/* These three take `owners` open for writing. `dropped` is the stream's. */
+/* These take `owners` open for writing. `dropped` is the stream's. */
 void owners_init(struct event_owners *owners);
-void owners_append(struct heap *heap, struct event_owners *owners, struct bytes name,
-                   uint64_t number, uint64_t dropped);
 void owners_free_dropped(struct heap *heap, struct event_owners *owners, uint64_t dropped);
+
+/* Returns the tenant's `needed`. */
+uint64_t owners_append(struct heap *heap, struct event_owners *owners, struct bytes name,
+                       uint64_t number, uint64_t dropped);
+
+/* Notes the first number that some consumer of the tenant's has not acknowledged, or zero. */
+void owners_set_needed(struct heap *heap, struct event_owners *owners, struct bytes name,
+                       uint64_t needed);
+
+bool owners_have_dropped_block(struct view *view, const struct event_owners *owners,
+                               uint64_t dropped);
 
 /* All zeros for a tenant that has had no event. */
 struct event_owner owners_find(struct view *view, const struct event_owners *owners,

@@ -3,7 +3,6 @@
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
 #include "engine/domains/events/model/consumers.h"
-#include "engine/domains/events/model/visible_events.h"
 
 struct topic_begun {
     int64_t topic, dropped, events;
@@ -20,6 +19,7 @@ static bool load_topic(struct loader *loader, const void *data)
     if (topics_last_id(topics, record->topic) > 0)
         return false;
     stream->dropped = stream->newest = (uint64_t)record->dropped;
+    topics->retention[record->topic].gone = stream->dropped;
     bool lacks_owners = record->topic == TOPIC_COUPON && record->unknown == UNSET;
     loader->subject = lacks_owners;
     if (record->topic == TOPIC_COUPON)
@@ -30,7 +30,7 @@ static bool load_topic(struct loader *loader, const void *data)
 static const struct fact_field topic_fields[] = {
     FACT_NUMBER(struct topic_begun, topic, 0, TOPICS - 1),
     FACT_NUMBER(struct topic_begun, dropped, 0, INT64_MAX / 2),
-    FACT_NUMBER(struct topic_begun, events, 1, EVENTS_KEPT_MAX),
+    FACT_NUMBER(struct topic_begun, events, 0, EVENTS_KEPT_MAX),
     FACT_OPTIONAL(struct topic_begun, unknown, 0, INT64_MAX / 2),
 };
 
@@ -56,7 +56,7 @@ static bool load_event(struct loader *loader, const void *data)
         return false;
     struct state *state = loader->state;
     struct stream *stream = loader->target;
-    stream_append(&state->heap, stream, event, state->events_kept);
+    stream_append(&state->heap, stream, event);
     struct bytes owner = loader->subject ? topics_guess_owner(state, event) : (struct bytes){0};
     if (owner.data)
         owners_append(&state->heap, edit_owners(state), owner, stream->newest, stream->dropped);
@@ -71,6 +71,34 @@ static const struct fact_type event_kept = {
     .code = 0xe1,
     FIELDS(event_fields),
     .load = load_event,
+};
+
+/* Of the events that a topic's stream has dropped, those after this number are in files. */
+struct topic_spilled {
+    int64_t topic, gone;
+};
+
+static bool load_spilled(struct loader *loader, const void *data)
+{
+    const struct topic_spilled *record = data;
+    struct topics *topics = heap_edit(&loader->state->heap, loader->state->root->topics);
+    struct retention *retention = &topics->retention[record->topic];
+    if (loader->owed > 0 || (uint64_t)record->gone >= retention->gone ||
+        (record->topic == TOPIC_COUPON && (uint64_t)record->gone < topics->owners.unknown))
+        return false;
+    retention->gone = (uint64_t)record->gone;
+    return true;
+}
+
+static const struct fact_field spilled_fields[] = {
+    FACT_NUMBER(struct topic_spilled, topic, 0, TOPICS - 1),
+    FACT_NUMBER(struct topic_spilled, gone, 0, INT64_MAX / 2),
+};
+
+static const struct fact_type topic_spilled = {
+    .code = 0xe5,
+    FIELDS(spilled_fields),
+    .load = load_spilled,
 };
 
 struct skip_kept {
@@ -115,7 +143,7 @@ static void save_event(struct saver *saver, struct bytes event, shm_ref topic)
     saver_put(saver, &event_kept, &(struct event_kept){event});
 }
 
-/* A tenant. The numbers of its events that are kept follow. */
+/* A tenant. The numbers of its events that are in memory follow. */
 struct owner_begun {
     struct bytes tenant;
     int64_t gone, last_gone, events;
@@ -189,43 +217,31 @@ static const struct topics *peek_topics(const struct saver *saver)
     return saver_peek(saver, root->topics);
 }
 
-/*
- * Where one block ends and the next begins depends on the checkpoint that a node has loaded. So for
- * a digest each number is chained to its owner alone, and not to the number before it.
- */
 static void save_numbers(struct saver *saver, shm_ref ref, shm_ref count)
 {
     uint64_t dropped = peek_topics(saver)->streams[TOPIC_COUPON].dropped;
     const struct owner_block *block = saver_peek(saver, ref);
-    uint64_t chain = saver->chain;
-    for (size_t place = 0; place < count; place++) {
-        saver->chain = chain;
+    for (size_t place = 0; place < count; place++)
         if (block->numbers[place] > dropped)
             saver_put(saver, &event_owned, &(struct event_owned){(int64_t)block->numbers[place]});
-    }
 }
 
-/*
- * A digest leaves out what is known of dropped events. That can differ between nodes that agree, if
- * they started from different checkpoints that list no owners.
- */
 static void save_owner(struct saver *saver, shm_ref ref, shm_ref subject)
 {
     (void)subject;
-    struct bytes tenant = text_at(saver_peek(saver, ref), sizeof(struct event_owner));
-    struct visible_events visible =
-        visible_events_open(&saver->view, peek_topics(saver), TOPIC_COUPON, tenant);
-    struct owner_begun record = {tenant, .events = (int64_t)(visible.total - visible.gone)};
-    if (!saver->digests) {
-        record.gone = (int64_t)visible.gone;
-        record.last_gone = (int64_t)visible_events_number(&visible, visible.gone);
-    } else if (record.events == 0) {
-        return;
-    }
-    saver_put(saver, &owner_begun, &record);
-    saver_tree(saver, &visible.owner.blocks, save_numbers, OWNER_BLOCK_EVENTS);
-    saver_then(saver, save_numbers, visible.owner.tail,
-               (shm_ref)((visible.total - visible.owner.freed) % OWNER_BLOCK_EVENTS));
+    uint64_t dropped = peek_topics(saver)->streams[TOPIC_COUPON].dropped;
+    struct event_owner owner = *(const struct event_owner *)saver_peek(saver, ref);
+    uint64_t gone = owner_count_up_to(&saver->view, &owner, dropped);
+    saver_put(saver, &owner_begun,
+              &(struct owner_begun){
+                  .tenant = text_at(saver_peek(saver, ref), sizeof owner),
+                  .gone = (int64_t)gone,
+                  .last_gone = (int64_t)owner_number_of(&saver->view, &owner, gone),
+                  .events = (int64_t)(owner.count - gone),
+              });
+    saver_tree(saver, &owner.blocks, save_numbers, OWNER_BLOCK_EVENTS);
+    saver_then(saver, save_numbers, owner.tail,
+               (shm_ref)((owner.count - owner.freed) % OWNER_BLOCK_EVENTS));
 }
 
 static void save_consumer(struct saver *saver, struct bytes entry, shm_ref list)
@@ -255,21 +271,33 @@ static void save_tenant_entry(struct saver *saver, struct bytes entry, shm_ref t
     save_consumers(saver, consumer_name((const void *)entry.data), topic);
 }
 
+static void save_spilled(struct saver *saver, shm_ref ref, shm_ref topic)
+{
+    const struct topics *topics = saver_peek(saver, ref);
+    uint64_t gone = topics->retention[topic].gone;
+    if (gone < topics->streams[topic].dropped)
+        saver_put(saver, &topic_spilled, &(struct topic_spilled){topic, (int64_t)gone});
+}
+
+/* Which events are in memory differs from node to node, so a digest has only their number. */
 static void save_topic(struct saver *saver, shm_ref ref, shm_ref topic)
 {
     const struct topics *topics = saver_peek(saver, ref);
     const struct stream *stream = &topics->streams[topic];
-    bool is_owned = topic == TOPIC_COUPON;
+    bool is_owned = topic == TOPIC_COUPON && !saver->digests;
+    uint64_t dropped = saver->digests ? stream->newest : stream->dropped;
     if (stream->newest > 0)
-        saver_put(
-            saver, &topic_begun,
-            &(struct topic_begun){
-                .topic = topic,
-                .dropped = (int64_t)stream->dropped,
-                .events = (int64_t)(stream->newest - stream->dropped),
-                .unknown = is_owned && !saver->digests ? (int64_t)topics->owners.unknown : UNSET,
-            });
-    saver_stream(saver, stream, save_event, topic);
+        saver_put(saver, &topic_begun,
+                  &(struct topic_begun){
+                      .topic = topic,
+                      .dropped = (int64_t)dropped,
+                      .events = (int64_t)(stream->newest - dropped),
+                      .unknown = is_owned ? (int64_t)topics->owners.unknown : UNSET,
+                  });
+    if (!saver->digests) {
+        saver_stream(saver, stream, save_event, topic);
+        saver_then(saver, save_spilled, ref, topic);
+    }
     saver_tree(saver, &topics->skips[topic].tree, save_skip, topic);
     if (is_owned)
         saver_index(saver, &topics->owners.by_name, save_owner, 0);
@@ -285,8 +313,9 @@ static void save(struct saver *saver, shm_ref ref, shm_ref subject)
         saver_then(saver, save_topic, ((const struct root *)saver_peek(saver, ref))->topics, topic);
 }
 
-static const struct fact_type *const records[] = {&topic_begun, &event_kept,  &skip_kept,
-                                                  &owner_begun, &event_owned, &consumer_moved};
+static const struct fact_type *const records[] = {&topic_begun,   &event_kept,  &topic_spilled,
+                                                  &skip_kept,     &owner_begun, &event_owned,
+                                                  &consumer_moved};
 
 const struct saved_form events_saved_form = {
     .save = save, .records = records, .record_count = COUNT_OF(records)};

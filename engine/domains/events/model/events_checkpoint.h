@@ -1,4 +1,4 @@
-/* Events in a checkpoint: each topic's, oldest first, then its id skips, owners and consumers. */
+/* Events in a checkpoint: those in memory, then each topic's id skips, owners and consumers. */
 #pragma once
 
 #include "engine/core/domain.h"

@@ -1,10 +1,10 @@
 #include "engine/domains/events/model/topics.h"
 
-#include "engine/core/writer.h"
+#include "engine/core/domain.h"
 
 #include <errno.h>
 
-#define BLOCKS_ALWAYS_KEPT 4
+#define OWNER_BLOCK_BYTES (KIB + 32) /* with its entries in two trees */
 
 void topics_init(struct state *state)
 {
@@ -12,8 +12,10 @@ void topics_init(struct state *state)
         heap_alloc(&state->heap, sizeof *topics, &state_edit_root(state)->topics);
     packed_lists_init(&topics->consumers);
     owners_init(&topics->owners);
-    for (size_t topic = 0; topic < TOPICS; topic++)
+    for (size_t topic = 0; topic < TOPICS; topic++) {
         ids_init(&topics->skips[topic]);
+        topics->retention[topic].released = UINT64_MAX;
+    }
 }
 
 void topics_skip(struct state *state, uint64_t count)
@@ -28,6 +30,29 @@ uint64_t topics_newest_id(struct view *view, const struct topics *topics, int64_
     return ids_of_number(view, &topics->skips[topic], topics->streams[topic].newest);
 }
 
+static inline void let_go(struct topics *topics, uint32_t topic, uint64_t number)
+{
+    if (number <= topics->retention[topic].gone)
+        return;
+    topics->retention[topic].gone = number;
+    stream_drop(&topics->streams[topic], number);
+}
+
+static inline void let_go_of_surplus(const struct state *state, struct topics *topics,
+                                     uint32_t topic)
+{
+    uint64_t newest = topics->streams[topic].newest;
+    if (newest > state->events_kept)
+        let_go(topics, topic, MIN(newest - state->events_kept, topics->retention[topic].released));
+}
+
+void topics_trim(struct state *state, uint32_t topic, uint64_t least)
+{
+    struct topics *topics = heap_edit(&state->heap, state->root->topics);
+    let_go(topics, topic, MIN(least, topics->streams[topic].newest));
+    let_go_of_surplus(state, topics, topic);
+}
+
 void topics_announce(struct state *state, enum topic topic)
 {
     const int64_t *time_ms = &state->root->time_ms;
@@ -36,8 +61,8 @@ void topics_announce(struct state *state, enum topic topic)
     bytes_copy(event + sizeof *time_ms, state->applying);
     size_t size = sizeof *time_ms + state->applying.size;
     struct topics *topics = heap_edit(&state->heap, state->root->topics);
-    stream_append(&state->heap, &topics->streams[topic], (struct bytes){event, size},
-                  state->events_kept);
+    stream_append(&state->heap, &topics->streams[topic], (struct bytes){event, size});
+    let_go_of_surplus(state, topics, topic);
 }
 
 void topics_announce_owned(struct state *state, struct bytes owner)
@@ -47,7 +72,11 @@ void topics_announce_owned(struct state *state, struct bytes owner)
         return;
     struct topics *topics = heap_edit(&state->heap, state->root->topics);
     const struct stream *stream = &topics->streams[TOPIC_COUPON];
-    owners_append(&state->heap, &topics->owners, owner, stream->newest, stream->dropped);
+    uint64_t needed =
+        owners_append(&state->heap, &topics->owners, owner, stream->newest, stream->dropped);
+    /* If the tenant's consumers had caught up, they now hold events again. Zero wraps around. */
+    struct retention *retention = &topics->retention[TOPIC_COUPON];
+    retention->released = MIN(retention->released, needed - 1);
 }
 
 /* Null if no event has a fact with that code. */
@@ -105,29 +134,50 @@ void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event)
     form->reply_record(reply, fact, time_ms);
 }
 
-static bool choose_drop(struct state *state, struct events_dropped *fact)
+uint64_t topics_evictable_bytes(const struct topics *topics, uint32_t topic)
+{
+    uint64_t blocks = topics->streams[topic].blocks.count;
+    uint64_t owner_blocks = topic == TOPIC_COUPON ? topics->owners.blocks.count : 0;
+    return (blocks - MIN(blocks, 1)) * TOPIC_BLOCK_BYTES + owner_blocks * OWNER_BLOCK_BYTES;
+}
+
+bool topics_can_evict(const struct state *state, uint32_t topic, uint64_t stored,
+                      uint64_t file_bytes)
 {
     const struct topics *topics = heap_peek(&state->heap, state->root->topics);
-    const struct stream *longest = topics->streams;
-    for (const struct stream *stream = topics->streams; stream < topics->streams + TOPICS; stream++)
-        longest = stream->blocks.count > longest->blocks.count ? stream : longest;
-    if (longest->blocks.count <= BLOCKS_ALWAYS_KEPT)
-        return false;
-    *fact = (struct events_dropped){longest - topics->streams,
-                                    (int64_t)stream_end_of_oldest(&state->heap, longest)};
-    return true;
+    const struct stream *stream = &topics->streams[topic];
+    struct view view = state->heap.latest;
+    return stream->dropped < MIN(stored, stream->newest) ||
+           topics->retention[topic].file_bytes != file_bytes ||
+           stream_has_dropped_block(&view, stream) ||
+           (topic == TOPIC_COUPON &&
+            owners_have_dropped_block(&view, &topics->owners, stream->dropped));
+}
+
+static void free_dropped(struct heap *heap, struct topics *topics, uint32_t topic)
+{
+    stream_free_dropped(heap, &topics->streams[topic]);
+    if (topic == TOPIC_COUPON)
+        owners_free_dropped(heap, &topics->owners, topics->streams[topic].dropped);
+}
+
+void topics_evict(struct state *state, uint32_t topic, uint64_t stored, uint64_t file_bytes)
+{
+    struct topics *topics = heap_edit(&state->heap, state->root->topics);
+    struct stream *stream = &topics->streams[topic];
+    stream_drop(stream, MIN(stored, stream->newest));
+    topics->retention[topic].file_bytes = file_bytes;
+    free_dropped(&state->heap, topics, topic);
 }
 
 static bool apply_dropped(struct state *state, const void *data)
 {
     const struct events_dropped *fact = data;
     struct topics *topics = heap_edit(&state->heap, state->root->topics);
-    struct stream *stream = &topics->streams[fact->topic];
-    if ((uint64_t)fact->number >= stream->newest)
+    if ((uint64_t)fact->number >= topics->streams[fact->topic].newest)
         return false;
-    stream_drop(&state->heap, stream, (uint64_t)fact->number);
-    if (fact->topic == TOPIC_COUPON)
-        owners_free_dropped(&state->heap, &topics->owners, stream->dropped);
+    let_go(topics, (uint32_t)fact->topic, (uint64_t)fact->number);
+    free_dropped(&state->heap, topics, (uint32_t)fact->topic);
     return true;
 }
 
@@ -146,15 +196,10 @@ void topics_check(struct audit *audit, const struct topics *topics)
 {
     for (size_t topic = 0; topic < TOPICS; topic++) {
         stream_check(audit, &topics->streams[topic]);
+        audit_that(audit, topics->retention[topic].gone <= topics->streams[topic].dropped,
+                   "a topic has events in memory that are gone");
         ids_check(audit, &topics->skips[topic], topics->streams[topic].newest);
     }
     const struct stream *owned = &topics->streams[TOPIC_COUPON];
     owners_check(audit, &topics->owners, owned->dropped, owned->newest);
-}
-
-void topics_evict(struct call *call)
-{
-    struct events_dropped dropped;
-    if (choose_drop(&call->writer->state, &dropped))
-        writer_add(call, &events_dropped, &dropped);
 }

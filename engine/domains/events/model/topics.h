@@ -2,6 +2,10 @@
  * The event log. An event is the engine's time and a fact that carries a whole record. Applying the
  * fact appends it to its topic's stream, so events need no log of their own: they are durable with
  * their changes, and recovery gives each the id that it had.
+ *
+ * An event is *gone* once --events newer ones have come, and no consumer needs it. That follows
+ * from the log alone. Where the others are is each node's own affair: the stream has the latest,
+ * and those that it has dropped are in files (tasks/event_spill.h).
  */
 #pragma once
 
@@ -11,14 +15,23 @@
 #include "engine/values/topic.h"
 #include "shm/containers/stream.h"
 
+#define TOPIC_BLOCK_BYTES (8 * KIB)
+
+struct retention {
+    uint64_t gone;       /* the number of the last event that is; the stream has dropped those */
+    uint64_t released;   /* no consumer needs the events up to this number: see consumers.h */
+    uint64_t file_bytes; /* of this node's files, for EVENTS.INFO */
+};
+
 struct topics {
     struct stream streams[TOPICS];
+    struct retention retention[TOPICS];
     struct id_skips skips[TOPICS];
     struct event_owners owners;    /* of the coupon topic's events */
     struct packed_lists consumers; /* see consumers.h */
 };
 
-_Static_assert(sizeof(struct topics) == 352, "shared layout");
+_Static_assert(sizeof(struct topics) == 424, "shared layout");
 
 /* How a fact is replied as an event. */
 struct event_form {
@@ -58,16 +71,24 @@ struct bytes topics_guess_owner(struct state *state, struct bytes event);
 /* Replies a record of a topic's stream. */
 void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event);
 
-/* Drops a topic's events up to this number in its stream. */
+/* Lets go of the events that need not be kept, and in any case of those up to number `least`. */
+void topics_trim(struct state *state, uint32_t topic, uint64_t least);
+
+/* The memory that a topic would give back if all its events left. */
+uint64_t topics_evictable_bytes(const struct topics *topics, uint32_t topic);
+
+/*
+ * One step of the heap's, which allocates nothing: notes that files of that size have the events up
+ * to number `stored`, and frees a little of the memory of those. The first says if there is a need.
+ */
+bool topics_can_evict(const struct state *state, uint32_t topic, uint64_t stored,
+                      uint64_t file_bytes);
+void topics_evict(struct state *state, uint32_t topic, uint64_t stored, uint64_t file_bytes);
+
+/* Only in stored logs: when memory was full, a topic's events up to this number were given up. */
 struct events_dropped {
     int64_t topic, number;
 };
-
-/*
- * Drops the oldest block of the longest topic, unless all are too short to be worth it. Expiry
- * makes events before it frees anything, so without this it could fill the memory and never finish.
- */
-void topics_evict(struct call *call);
 
 extern const struct fact_type events_dropped;
 

@@ -1,0 +1,33 @@
+/* The engine's side of events on disk: it drives the parts that write, remove and read the files.
+ */
+#pragma once
+
+#include "engine/command/command.h"
+
+struct engine;
+
+/* After recovery, and writer_init(). */
+void event_store_open(struct engine *engine);
+
+/* No job may be running. It must come before writer_destroy(). */
+void event_store_close(struct engine *engine);
+
+/* Each commit calls the first before it seals the open batch, and the second at its end. */
+void event_store_evict(struct engine *engine);
+void event_store_advance(struct engine *engine);
+
+/* Works out `is_behind` anew, as a follower must after each batch. */
+void event_store_measure(struct engine *engine);
+
+/* Whether a batch that could wait is to be written now, since events cannot leave memory before. */
+bool event_store_hurries_log(const struct engine *engine);
+
+/* When a commit is due for its sake, on the monotonic clock; or UNSET. */
+int64_t event_store_due_ms(const struct engine *engine);
+
+/* Whether a job is running. */
+bool event_store_busy(const struct engine *engine);
+
+/* As command_read(), for a read of events, which in the server may have them from the files. */
+hotshelf_status event_store_read(struct engine *engine, struct view *view,
+                                 const struct request *request, struct reply *reply);
