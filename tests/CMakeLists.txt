@@ -9,7 +9,7 @@ add_compile_options(-Wno-missing-prototypes)
 
 add_executable(unit-tests
     support/disk.c support/lines.c
-    unit/calendar_test.c unit/clock_test.c
+    unit/calendar_test.c unit/clock_test.c unit/defrag_test.c
     unit/heap_test.c unit/index_test.c unit/log_test.c unit/loop_test.c
     unit/ring_test.c unit/lazy_free_test.c unit/packed_list_test.c unit/stream_test.c unit/tree_test.c
     unit/units_test.c)
@@ -17,7 +17,7 @@ target_link_libraries(unit-tests PRIVATE hotshelf_net PkgConfig::CRITERION)
 
 add_executable(process-tests
     support/servers.c process/helpers_test.c process/library_test.c process/scope_test.c
-    process/snapshot_test.c)
+    process/defrag_test.c process/snapshot_test.c)
 target_link_libraries(process-tests PRIVATE hotshelf PkgConfig::CRITERION Threads::Threads)
 target_compile_definitions(process-tests PRIVATE HOTSHELF_PROGRAM="$<TARGET_FILE:hotshelf_program>")
 add_dependencies(process-tests hotshelf_program)

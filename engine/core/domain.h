@@ -40,10 +40,12 @@ struct domain {
     /* These are optional. */
     void (*init)(struct state *state);
     void (*check)(struct audit *audit, const struct root *root);
+    /* Offers every object that `check` claims: see defrag_walk.h. */
+    void (*defrag)(struct defrag_walk *walk, struct state *state);
+    /* Adds what its data will yet need to the promise: see margins.h. */
+    void (*promise)(const struct state *state, struct margins *margins);
     /* The changes since that undo position are rolled back or, with zero, the state is ending. */
     void (*forget)(struct state *state, uint64_t since);
-    /* Memory is nearly full and a task needs some: adds a fact that gives up what may be lost. */
-    void (*evict)(struct call *call);
 };
 
 #define TASKS(array) .tasks = (array), .task_count = COUNT_OF(array)

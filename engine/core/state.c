@@ -35,7 +35,9 @@ int state_create(struct state *state, const struct state_options *options, struc
     index_facts(state);
     state->long_wallets = NULL;
     state->zones = (struct zones){.load = tzdata_load};
-    int error = heap_create(heap, options->memory_bytes, STATE_LAYOUT, failure);
+    state->defrag = (struct defrag){0};
+    size_t most = options->is_growable ? segment_size_limit() : options->memory_bytes;
+    int error = heap_create_growable(heap, options->memory_bytes, most, STATE_LAYOUT, failure);
     if (error)
         return error;
     struct root *root = heap_alloc(heap, sizeof *root, &heap->segment.header->root);
@@ -58,8 +60,21 @@ void state_forget(struct state *state, uint64_t since)
 void state_destroy(struct state *state)
 {
     state_forget(state, 0);
+    defrag_destroy(&state->defrag);
     zones_destroy(&state->zones);
     heap_destroy(&state->heap);
+}
+
+static void walk_domains(struct defrag_walk *walk, void *state)
+{
+    for (size_t i = 0; i < DOMAINS; i++)
+        if (state_domains[i]->defrag)
+            state_domains[i]->defrag(walk, state);
+}
+
+bool state_defrag(struct state *state, size_t work, bool follows)
+{
+    return defrag_slice(&state->defrag, &state->heap, work, follows, walk_domains, state);
 }
 
 const struct fact_type *state_fact_type(uint8_t code)

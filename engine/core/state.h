@@ -6,6 +6,7 @@
 #include "engine/core/state_config.h"
 #include "engine/values/zones.h"
 #include "shm/containers/packed_list.h"
+#include "shm/heap/defrag.h"
 
 struct root {
     int64_t time_ms; /* of the latest change, or of a manual clock */
@@ -39,6 +40,7 @@ struct long_wallets;
 
 struct state {
     struct heap heap;
+    struct defrag defrag;
     const struct root *root; /* always the latest */
     uint64_t events_kept;
     struct zones zones;
@@ -58,6 +60,9 @@ static inline struct root *state_edit_root(struct state *state)
 
 /* Has each domain forget what it has cached of the changes since that undo position. */
 void state_forget(struct state *state, uint64_t since);
+
+/* As defrag_slice(), for all domains. */
+bool state_defrag(struct state *state, size_t work, bool follows);
 
 /* Null if this release has no such fact. */
 const struct fact_type *state_fact_type(uint8_t code);

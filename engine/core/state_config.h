@@ -16,4 +16,5 @@ struct state_options {
     size_t memory_bytes;
     uint64_t events_kept; /* by each topic */
     bool manual_clock;
+    bool is_growable; /* `memory_bytes` may be raised later, which takes address space now */
 };

@@ -24,39 +24,14 @@ void writer_destroy(struct writer *writer)
     }
 }
 
-/* A finished todo's ending, with its share of a block. */
-#define ENDING_BYTES 19
-/* A list's entry in a deadline index, in a full leaf and in one as loose as moves leave it. */
-#define DEADLINE_TIGHT_BYTES 13
-#define DEADLINE_LOOSE_BYTES 20
-/* A window's step moves a member in its ranking, its group and the deadlines, all full at worst. */
-#define WINDOWED_MEMBER_BYTES 32
-
-static inline void count_promise(struct state *state)
-{
-    const struct root *root = state->root;
-    struct margins *margins = &state->heap.margins;
-    /* Finishing a todo also gives its list a deadline, if that has none. */
-    margins->finish_bytes = state->heap.unfinished * ENDING_BYTES +
-                            (uint64_t)root->todos.index.count * DEADLINE_LOOSE_BYTES -
-                            (uint64_t)root->todos.deadlines.tree.count * DEADLINE_TIGHT_BYTES;
-    margins->upkeep_bytes = (uint64_t)root->wallets.deadlines.tree.count *
-                                (DEADLINE_LOOSE_BYTES - DEADLINE_TIGHT_BYTES) +
-                            (uint64_t)root->windowed_members * WINDOWED_MEMBER_BYTES;
-}
-
 void writer_count_promise(struct state *state)
 {
-    count_promise(state);
-}
-
-static void evict_if_short(struct call *call)
-{
-    if (!heap_is_short(&call->writer->state.heap))
-        return;
+    struct margins *margins = &state->heap.margins;
+    margins->finish_bytes = margins->upkeep_bytes = 0;
     for (size_t i = 0; i < DOMAINS; i++)
-        if (state_domains[i]->evict)
-            state_domains[i]->evict(call);
+        if (state_domains[i]->promise)
+            state_domains[i]->promise(state, margins);
+    heap_end_ready(&state->heap);
 }
 
 static hotshelf_status refuse_to_log(struct call *call)
@@ -71,22 +46,44 @@ static hotshelf_status refuse_to_log(struct call *call)
                   (LOG_BATCH_MAX - LOG_BATCH_FULL) / MIB);
 }
 
+static bool has_log_room(const struct writer *writer)
+{
+    return log_room(&writer->log) >= WRITER_STEP_LOG_BYTES;
+}
+
+/* A delete never waits. Nor must CLOCK.SET, which on a second run takes the time to be set. */
+static hotshelf_status refuse_for_memory(struct call *call, enum heap_need need)
+{
+    const struct state *state = &call->writer->state;
+    const struct segment *segment = &state->heap.segment;
+    call->writer->memory_was_coming =
+        need < HEAP_DELETE && defrag_could_help(&state->defrag, &state->heap);
+    return REFUSE(call, HOTSHELF_OOM, "memory is full: --memory is %zuM",
+                  (segment->size - segment->headroom) / MIB);
+}
+
 static hotshelf_status find_room(struct call *call, enum heap_need need)
 {
     struct heap *heap = &call->writer->state.heap;
-    count_promise(&call->writer->state);
-    int error = heap_reserve(heap, need);
+    writer_count_promise(&call->writer->state);
+    int error = heap_reserve_exactly(heap, need);
     if (error == -ENOMEM)
-        return REFUSE(call, HOTSHELF_OOM, "memory is full: --memory is %zuM",
-                      (heap->segment.size - heap->segment.headroom) / MIB);
+        return refuse_for_memory(call, need);
     if (error)
         return REFUSE(call, HOTSHELF_TOO_LARGE,
                       "one step may rewrite %" PRIu64 " MiB of memory; send fewer items at a time",
                       heap->undo.size / 2 / MIB);
-    return log_room(&call->writer->log) < WRITER_STEP_LOG_BYTES ? refuse_to_log(call) : HOTSHELF_OK;
+    return has_log_room(call->writer) ? HOTSHELF_OK : refuse_to_log(call);
 }
 
-hotshelf_status writer_step(struct call *call, enum heap_need need)
+static void store_time(struct call *call)
+{
+    if (call->now_ms > call->root->time_ms)
+        writer_add(call, &clock_moved, &(struct clock_moved){call->now_ms});
+}
+
+__attribute__((noinline)) static hotshelf_status step_with_care(struct call *call,
+                                                                enum heap_need need)
 {
     hotshelf_status status = find_room(call, need);
     if (status) {
@@ -94,19 +91,16 @@ hotshelf_status writer_step(struct call *call, enum heap_need need)
         call->writer->exhausted.refusal = *call->refusal;
         return status;
     }
-    if (call->now_ms > call->root->time_ms)
-        writer_add(call, &clock_moved, &(struct clock_moved){call->now_ms});
-    if (margins_need_evicts(need))
-        evict_if_short(call);
+    store_time(call);
     return HOTSHELF_OK;
 }
 
-void writer_evict(struct call *call)
+hotshelf_status writer_step(struct call *call, enum heap_need need)
 {
-    struct writer *writer = call->writer;
-    if (heap_reserve(&writer->state.heap, HEAP_FREE) == 0 &&
-        log_room(&writer->log) >= FACT_SIZE_MAX)
-        evict_if_short(call);
+    if (!heap_is_ready(&call->writer->state.heap) || !has_log_room(call->writer))
+        return step_with_care(call, need);
+    store_time(call);
+    return HOTSHELF_OK;
 }
 
 void writer_add(struct call *call, const struct fact_type *type, const void *fact)

@@ -26,6 +26,7 @@ struct writer {
     bool emitted;    /* since the open batch began */
     uint64_t effort; /* a running count, in which a usual fact is one */
     struct exhaustion exhausted;
+    bool memory_was_coming; /* when a step last found none: see defrag_could_help() */
     struct scheduler *scheduler;
     struct futures *futures;
     void *domains[DOMAINS];
@@ -66,11 +67,8 @@ hotshelf_status writer_emit(struct call *call, enum heap_need need, const struct
 hotshelf_status writer_step(struct call *call, enum heap_need need);
 void writer_add(struct call *call, const struct fact_type *type, const void *fact);
 
-/* After a task has been refused: gives up a little of what may be lost, if memory is short. */
-void writer_evict(struct call *call);
-
 /*
- * Works out the promise (see margins.h) from the data. Each step does this for itself, but replay
- * does not.
+ * Works out the promise (see margins.h) from the data. Steps do this for themselves, as often as
+ * it could matter, but replay does not.
  */
 void writer_count_promise(struct state *state);

@@ -151,6 +151,29 @@ void ranking_probe(struct probe *probe, struct view *view, const struct ranking 
     index_probe_start(&probe->index, view, &ranking->members, member);
 }
 
+shm_ref ranking_defrag_member(struct defrag_walk *walk, const struct ranking *ranking,
+                              const shm_ref *link)
+{
+    shm_ref old = defrag_move(walk, link);
+    if (old) {
+        struct tree_key key = ranking_member_at(walk->heap, ranking, *link).key;
+        tree_replace(walk->heap, &ranking->order, &key, old, *link);
+        walk->work += DEFRAG_MOVE_WORK;
+    }
+    return old;
+}
+
+static void defrag_member(struct defrag_walk *walk, const shm_ref *link, void *context)
+{
+    ranking_defrag_member(walk, context, link);
+}
+
+void ranking_defrag(struct defrag_walk *walk, const struct ranking *ranking)
+{
+    tree_defrag(walk, &ranking->order);
+    index_defrag(walk, &ranking->members, defrag_member, (void *)ranking);
+}
+
 static void check_member(struct audit *audit, shm_ref ref, void *context)
 {
     const struct ranking *ranking = context;

@@ -96,4 +96,11 @@ static inline shm_ref ranking_given(const struct ranking_cursor *cursor)
 void ranking_probe(struct probe *probe, struct view *view, const struct ranking *ranking,
                    struct bytes member, probe_plan *plan);
 
+/* Offers one member's record. If that has moved, this returns the old reference. */
+shm_ref ranking_defrag_member(struct defrag_walk *walk, const struct ranking *ranking,
+                              const shm_ref *link);
+
+/* Offers all of a ranking whose records nothing else refers to. */
+void ranking_defrag(struct defrag_walk *walk, const struct ranking *ranking);
+
 void ranking_check(struct audit *audit, const struct ranking *ranking);

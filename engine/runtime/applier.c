@@ -1,6 +1,7 @@
 #include "engine/runtime/applier.h"
 
 #include "engine/core/probe.h"
+#include "engine/runtime/defrag_task.h"
 #include "engine/runtime/free_task.h"
 #include "shm/containers/lazy_free.h"
 
@@ -13,8 +14,8 @@ static bool has_batch(const struct applier *applier, const struct log *log)
 
 bool applier_has_slice(const struct applier *applier, const struct writer *writer)
 {
-    return !applier->error &&
-           (lazy_free_pending(&writer->state.heap) || has_batch(applier, &writer->log));
+    return !applier->error && (lazy_free_pending(&writer->state.heap) ||
+                               has_batch(applier, &writer->log) || defrag_task_is_due(writer));
 }
 
 bool applier_step(struct applier *applier, struct writer *writer, struct budget *budget)
@@ -24,6 +25,12 @@ bool applier_step(struct applier *applier, struct writer *writer, struct budget 
     if (!applier->facts.data && lazy_free_pending(&state->heap) &&
         (!has_batch(applier, &writer->log) || heap_reserve(&state->heap, HEAP_GROW))) {
         free_task_step(&state->heap, budget);
+        return true;
+    }
+    /* The same, unless the headroom is running out. */
+    if (!applier->facts.data && defrag_task_is_due(writer) &&
+        (!has_batch(applier, &writer->log) || !heap_has_slack(&state->heap))) {
+        defrag_task_step(writer, budget, true);
         return true;
     }
     const struct batch_header *header = (const void *)applier->batches.data;

@@ -1,4 +1,5 @@
 /* The engine's own tasks, and when tasks of any kind may run. */
+#include "engine/runtime/defrag_task.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/event_store.h"
 #include "engine/runtime/free_task.h"
@@ -64,12 +65,24 @@ static hotshelf_status free_step(struct call *call, struct budget *budget)
     return HOTSHELF_OK;
 }
 
+static int64_t defrag_due_ms(struct writer *writer)
+{
+    return admits_tasks(engine_of(writer)) && defrag_task_is_due(writer) ? 0 : UNSET;
+}
+
+static hotshelf_status defrag_step(struct call *call, struct budget *budget)
+{
+    defrag_task_step(call->writer, budget, false);
+    return HOTSHELF_OK;
+}
+
 void engine_add_tasks(struct engine *engine)
 {
     static const struct task tasks[] = {
         {.priority = TASK_HOUSEKEEPING, .due_ms = checkpoint_due_ms, .step = checkpoint_step},
         {.priority = TASK_HOUSEKEEPING, .due_ms = apply_due_ms, .step = apply_step},
         {.priority = TASK_HOUSEKEEPING, .due_ms = free_due_ms, .step = free_step},
+        {.priority = TASK_HOUSEKEEPING, .due_ms = defrag_due_ms, .step = defrag_step},
     };
     for (size_t i = 0; i < COUNT_OF(tasks); i++)
         scheduler_add(&engine->scheduler, &tasks[i]);

@@ -7,16 +7,28 @@
 struct engine_stats engine_stats(const struct engine *engine)
 {
     const struct heap *heap = &engine->writer.state.heap;
+    const struct defrag *defrag = &engine->writer.state.defrag;
     struct engine_stats stats = {
         .used_bytes = heap_used_bytes(heap),
         .backed_bytes = heap_backed_bytes(heap),
         .capacity_bytes = heap_capacity_bytes(heap),
+        .available_bytes = defrag_available_bytes(defrag, heap),
+        .fragmented_bytes = slabs_fragmented_bytes(&heap->slabs),
+        .defrag_passes = defrag->passes,
+        .defrag_moves = defrag->moved,
+        .is_defragmenting = defrag->phase != DEFRAG_IDLE,
+        .most_bytes = heap->segment.most,
         .limit_bytes = heap->segment.size - heap->segment.headroom,
         .log_bytes = engine->writer.log.totals.bytes - engine->checkpointer.saved.bytes,
     };
     const struct todo_private *todos = writer_private(&engine->writer, DOMAIN_TODO);
     memcpy(stats.reconciles, todos->reconciles, sizeof stats.reconciles);
     return stats;
+}
+
+int engine_raise_memory(struct engine *engine, size_t bytes)
+{
+    return heap_grow(&engine->writer.state.heap, bytes);
 }
 
 struct checkpoint_status engine_checkpoints(const struct engine *engine)

@@ -1,18 +1,28 @@
-/* What the engine reports about itself, for INFO and the metrics. */
+/* What the engine reports about itself, for INFO and the metrics, and what CONFIG SET changes. */
 #pragma once
 
 #include "engine/runtime/engine.h"
 
 struct engine_stats {
-    uint64_t used_bytes;                            /* by the data */
-    uint64_t backed_bytes;                          /* of the segment, by real memory */
-    uint64_t capacity_bytes;                        /* that the data may grow to */
-    size_t limit_bytes;                             /* as --memory has it */
+    uint64_t used_bytes;       /* by the data */
+    uint64_t backed_bytes;     /* of the segment, by real memory */
+    uint64_t capacity_bytes;   /* that the data may grow to */
+    uint64_t available_bytes;  /* that new data of any size can have */
+    uint64_t fragmented_bytes; /* free, but as yet only for certain sizes */
+    uint64_t defrag_passes, defrag_moves;
+    bool is_defragmenting;
+
+    size_t limit_bytes; /* as --memory has it */
+    size_t most_bytes;  /* that it can be raised to */
+
     uint64_t log_bytes;                             /* since the last checkpoint */
     uint64_t reconciles[HOTSHELF_FILTER_QUIET + 1]; /* by the filter that stopped them */
 };
 
 struct engine_stats engine_stats(const struct engine *engine);
+
+/* From `limit_bytes` to `most_bytes`. Fails with -ENOMEM, and has then changed nothing. */
+int engine_raise_memory(struct engine *engine, size_t bytes);
 
 struct checkpoint_status {
     uint64_t runs;          /* that have ended */

@@ -2,6 +2,7 @@
 #include "engine/core/probe.h"
 #include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/board/commands/retries.h"
+#include "engine/runtime/defrag_task.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/event_store.h"
 #include "engine/runtime/id_skip.h"
@@ -58,6 +59,17 @@ struct call engine_call(struct engine *engine, struct refusal *refusal)
                          .refusal = refusal};
 }
 
+static hotshelf_status run_write(struct call *call)
+{
+    uint16_t flags = call->request->command->flags;
+    if (!(flags & COMMAND_SAVEPOINT || (flags & COMMAND_MANY && call->request->item_count > 1)))
+        return command_run(call);
+    struct writer_savepoint savepoint = writer_begin(call->writer);
+    hotshelf_status status = command_run(call);
+    writer_end(call->writer, savepoint, status == HOTSHELF_OK);
+    return status;
+}
+
 hotshelf_status engine_write(struct engine *engine, const struct request *request,
                              struct reply *reply)
 {
@@ -71,12 +83,12 @@ hotshelf_status engine_write(struct engine *engine, const struct request *reques
         reply_error(reply, refusal.text);
         return status;
     }
-    uint16_t flags = request->command->flags;
-    if (!(flags & COMMAND_SAVEPOINT || (flags & COMMAND_MANY && request->item_count > 1)))
-        return command_run(&call);
-    struct writer_savepoint savepoint = writer_begin(&engine->writer);
-    status = command_run(&call);
-    writer_end(&engine->writer, savepoint, status == HOTSHELF_OK);
+    bool had_future = future_of(&call);
+    status = run_write(&call);
+    if (status == HOTSHELF_OOM && request->wait &&
+        (had_future ? defrag_task_may_help_future(call.writer, request->wait)
+                    : defrag_task_may_help(call.writer)))
+        return future_await(&call);
     return status;
 }
 
@@ -144,5 +156,7 @@ hotshelf_status engine_end_transaction(struct engine *engine, struct refusal *re
         *refusal = engine->writer.exhausted.refusal;
     if (engine->transaction_writes)
         writer_end(&engine->writer, engine->transaction, status == HOTSHELF_OK);
+    if (status == HOTSHELF_OOM && defrag_task_may_help(&engine->writer))
+        return HOTSHELF_TRYAGAIN;
     return status;
 }

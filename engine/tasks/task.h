@@ -33,6 +33,7 @@ enum task_priority {
 
 struct task {
     enum task_priority priority;
+    bool completes_futures; /* that cannot be rolled back, so it never runs inside an EXEC */
     /* When it is next due, by the engine's time, or UNSET. Zero is at once. */
     int64_t (*due_ms)(struct writer *writer);
     /*
@@ -40,5 +41,4 @@ struct task {
      * it is due and has budget left. It refuses only for want of memory.
      */
     hotshelf_status (*step)(struct call *call, struct budget *budget);
-    bool completes_futures; /* that cannot be rolled back, so it never runs inside an EXEC */
 };

@@ -38,6 +38,12 @@ static int adopt_segment(struct attachment *attachment, const struct local_offer
     }
     struct segment offered;
     int error = segment_map(&offered, offer->segment_fd, STATE_LAYOUT);
+    if (error == -ENOMEM) {
+        segment_close(current);
+        error = segment_map(&offered, offer->segment_fd, STATE_LAYOUT);
+    }
+    if (error == -ENOMEM)
+        return 0; /* for want of address space, it asks the server */
     if (error)
         return error;
     if (current->base &&

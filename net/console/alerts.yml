@@ -33,7 +33,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} is refusing new data."
-          action: Drop an old board or sorted set, or restart with more --memory or fewer --events.
+          action: Drop an old board or sorted set, or raise the limit with CONFIG SET maxmemory.
       - alert: HotshelfDiskFull
         expr: hotshelf_disk_full == 1
         labels: {severity: critical}
@@ -84,12 +84,12 @@ groups:
           summary: "Writes on {{ $labels.instance }} keep waiting too long for the disk or a follower."
           action: Compare the sync time with the followers' lag.
       - alert: HotshelfMemoryNearlyFull
-        expr: hotshelf_memory_used_bytes / hotshelf_memory_capacity_bytes > 0.9
+        expr: 1 - hotshelf_memory_available_bytes / hotshelf_memory_capacity_bytes > 0.9
         for: 2m
         labels: {severity: major}
         annotations:
           summary: "{{ $labels.instance }} has used {{ $value | humanizePercentage }} of its memory."
-          action: Restart it with more --memory, followers first.
+          action: Raise the limit with CONFIG SET maxmemory, followers first, and --memory to match.
       - alert: HotshelfDiskNearlyFull
         expr: hotshelf_disk_free_bytes < 2 * hotshelf_checkpoint_bytes + 2^29
         for: 2m
@@ -173,7 +173,7 @@ groups:
           summary: "{{ $labels.instance }} cannot make a checkpoint, so its log and its restart grow."
           action: The server's log has the cause.
       - alert: HotshelfMemoryFilling
-        expr: hotshelf_memory_used_bytes / hotshelf_memory_capacity_bytes > 0.75
+        expr: 1 - hotshelf_memory_available_bytes / hotshelf_memory_capacity_bytes > 0.75
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -79,6 +79,7 @@ static json_object *metrics_of(const struct metrics *metrics)
     add_integer(object, "connections", metrics->connections);
     add_integer(object, "used_bytes", metrics->used_bytes);
     add_integer(object, "capacity_bytes", metrics->capacity_bytes);
+    add_integer(object, "available_bytes", metrics->available_bytes);
     add_integer(object, "timer_lag_ms", metrics->timer_lag_ms);
     return object;
 }

@@ -133,6 +133,11 @@ static void put_resources(struct exposition *page, const struct server_monitor *
     put_single(page, "memory_used_bytes", metrics->used_bytes, "The data, events included.");
     put_single(page, "memory_capacity_bytes", metrics->capacity_bytes,
                "The part of --memory that new data may use.");
+    put_single(page, "memory_available_bytes", metrics->available_bytes,
+               "What new data of any size can still have.");
+    put_single(page, "memory_fragmented_bytes", metrics->fragmented_bytes,
+               "Free memory that serves only certain sizes until it is defragmented.");
+    put_single(page, "defrag_passes_total", metrics->defrag_passes, "Passes of defragmentation.");
     put_single(page, "memory_resident_bytes", metrics->backed_bytes,
                "What the segment has taken from the system.");
     put_single(page, "log_bytes", metrics->log_bytes, "The log since the last checkpoint.");

@@ -48,6 +48,9 @@ void metrics_measure_engine(struct metrics *metrics, struct engine *engine)
     metrics->used_bytes = (int64_t)stats.used_bytes;
     metrics->capacity_bytes = (int64_t)stats.capacity_bytes;
     metrics->backed_bytes = (int64_t)stats.backed_bytes;
+    metrics->available_bytes = (int64_t)stats.available_bytes;
+    metrics->fragmented_bytes = (int64_t)stats.fragmented_bytes;
+    metrics->defrag_passes = (int64_t)stats.defrag_passes;
     metrics->log_bytes = (int64_t)stats.log_bytes;
     metrics->checkpoint_bytes = (int64_t)checkpoints.size;
     metrics->checkpoint_failed = checkpoints.last_good_run != checkpoints.runs;

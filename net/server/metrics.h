@@ -51,6 +51,7 @@ struct metrics {
 
     int64_t connections, connections_max, connections_refused, client_bytes;
     int64_t used_bytes, capacity_bytes, backed_bytes;
+    int64_t available_bytes, fragmented_bytes, defrag_passes;
     int64_t log_bytes, checkpoint_bytes, checkpoint_failed; /* log_bytes: since the last one */
     int64_t disk_full;
     int64_t timer_lag_ms;

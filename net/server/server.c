@@ -140,6 +140,7 @@ static int open_engine(struct server *server, bool follows, uint64_t epoch_seen,
                        struct failure *failure)
 {
     struct engine_options options = server->options.engine;
+    options.state.is_growable = true;
     options.follows = follows;
     options.epoch_seen = epoch_seen;
     struct recovery recovery;

@@ -21,6 +21,11 @@ static bool first_in_page(uint32_t position, uint32_t level)
     return (position & ((1U << (PAGE_BITS * level)) - 1)) == 0;
 }
 
+static size_t page_size_for(uint32_t last_slot)
+{
+    return (last_slot < FIRST_SLOTS ? FIRST_SLOTS : PAGE_SLOTS) * sizeof(shm_ref);
+}
+
 ALWAYS_INLINE shm_ref follow(struct view *view, shm_ref page, uint32_t slot)
 {
     shm_ref copy;
@@ -78,7 +83,7 @@ void array_push(struct heap *heap, struct array *array, shm_ref value)
     shm_ref *link = &array->root;
     for (uint32_t level = height; level > 0; level--) {
         uint32_t slot = slot_at(position, level);
-        size_t size = (slot < FIRST_SLOTS ? FIRST_SLOTS : PAGE_SLOTS) * sizeof(shm_ref);
+        size_t size = page_size_for(slot);
         shm_ref *page = first_in_page(position, level) ? heap_alloc(heap, size, link)
                                                        : heap_resize(heap, link, size);
         link = &page[slot];
@@ -99,6 +104,17 @@ void array_pop(struct heap *heap, struct array *array)
     }
     if (--array->length == 0)
         array->root = 0;
+}
+
+const shm_ref *array_defrag(struct defrag_walk *walk, const struct array *array, uint32_t position)
+{
+    const shm_ref *link = &array->root;
+    for (uint32_t level = height_for(array->length); level > 0; level--) {
+        uint32_t last = MIN(position | ((1U << (PAGE_BITS * level)) - 1), array->length - 1);
+        defrag_fit(walk, link, page_size_for(slot_at(last, level)));
+        link = (const shm_ref *)heap_peek(walk->heap, *link) + slot_at(position, level);
+    }
+    return link;
 }
 
 void array_check(struct audit *audit, const struct array *array)

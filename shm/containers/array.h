@@ -5,6 +5,7 @@
 #pragma once
 
 #include "shm/heap/audit.h"
+#include "shm/heap/defrag_walk.h"
 
 struct array {
     shm_ref root;
@@ -20,6 +21,9 @@ const shm_ref *array_ask(struct view *view, const struct array *array, uint32_t 
 void array_set(struct heap *heap, struct array *array, uint32_t position, shm_ref value);
 void array_push(struct heap *heap, struct array *array, shm_ref value);
 void array_pop(struct heap *heap, struct array *array);
+
+/* Offers the pages on the way to an element, and returns where that lies. */
+const shm_ref *array_defrag(struct defrag_walk *walk, const struct array *array, uint32_t position);
 
 /* Claims the pages, not the elements. */
 void array_check(struct audit *audit, const struct array *array);

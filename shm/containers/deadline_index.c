@@ -33,6 +33,21 @@ void deadline_index_move(struct heap *heap, struct deadline_index *deadlines, sh
         tree_insert(heap, &deadlines->tree, &key, record);
 }
 
+void deadline_index_replace(struct heap *heap, const struct deadline_index *deadlines, int64_t time,
+                            shm_ref old, shm_ref record)
+{
+    if (time == DEADLINE_NEVER)
+        return;
+    if (deadlines->tree.ties == TREE_TIES_BY_ITEM) {
+        struct deadline_index *edited = heap_edit_within(heap, deadlines);
+        deadline_index_move(heap, edited, old, time, DEADLINE_NEVER);
+        deadline_index_move(heap, edited, record, DEADLINE_NEVER, time);
+        return;
+    }
+    struct tree_key key = key_of(heap, deadlines, (struct deadline){time, record});
+    tree_replace(heap, &deadlines->tree, &key, old, record);
+}
+
 struct deadline deadline_index_at(struct view *view, const struct deadline_index *deadlines,
                                   uint32_t rank)
 {

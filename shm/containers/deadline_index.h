@@ -9,6 +9,10 @@
 
 #define DEADLINE_NEVER INT64_MAX
 
+/* What an entry takes in a full leaf, and in one as loose as changing deadlines leave it. */
+#define DEADLINE_TIGHT_BYTES 13
+#define DEADLINE_LOOSE_BYTES 20
+
 struct deadline_index {
     struct tree tree;
 };
@@ -27,6 +31,13 @@ void deadline_index_init_unordered(struct deadline_index *deadlines);
 /* `deadlines` lies in an object already opened for writing. Either time may be DEADLINE_NEVER. */
 void deadline_index_move(struct heap *heap, struct deadline_index *deadlines, shm_ref record,
                          int64_t from, int64_t to);
+
+/*
+ * After a record has moved. `deadlines` need not be open for writing. In an unordered index this is
+ * a removal and an insertion, which may allocate.
+ */
+void deadline_index_replace(struct heap *heap, const struct deadline_index *deadlines, int64_t time,
+                            shm_ref old, shm_ref record);
 
 /* The deadline after `rank` earlier ones. Past the last, its time is DEADLINE_NEVER. */
 struct deadline deadline_index_at(struct view *view, const struct deadline_index *deadlines,

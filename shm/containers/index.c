@@ -6,6 +6,8 @@
 #define BUCKET_SLOTS 23
 #define SPLIT_LOAD 16 /* records per bucket, on average */
 #define MERGE_LOAD 6
+#define TIGHT_LOAD 12  /* that defragmentation merges up to */
+#define ENTRY_BYTES 20 /* about what a record takes in its index and in a tree beside that */
 #define FEW 4
 #define USUAL_NAME 24 /* with its size */
 
@@ -109,6 +111,19 @@ shm_ref index_find(struct view *view, const struct index *index, struct bytes na
  * A cursor is the low bits of a hash, counted up from the highest bit down. The two halves of a
  * bucket then come one after the other, so a split or a merge moves no record behind the cursor.
  */
+static uint32_t cursor_after(const struct index *index, uint32_t cursor)
+{
+    uint32_t top = highest_bit(index->buckets.length);
+    bool is_split = ((cursor & (top - 1)) | top) < index->buckets.length;
+    uint32_t zeros = ~cursor & ((is_split ? 2 * top : top) - 1);
+    return zeros ? (cursor & (highest_bit(zeros) - 1)) | highest_bit(zeros) : 0;
+}
+
+uint32_t index_cursor_of(const struct view *view, struct bytes name)
+{
+    return (uint32_t)hash_of(view, name);
+}
+
 uint32_t index_scan(struct view *view, const struct index *index, uint32_t cursor,
                     heap_visitor *visit, void *context)
 {
@@ -123,10 +138,7 @@ uint32_t index_scan(struct view *view, const struct index *index, uint32_t curso
             visit(bucket->records[i], context);
         ref = bucket->overflow;
     }
-    uint32_t top = highest_bit(index->buckets.length);
-    bool is_split = ((cursor & (top - 1)) | top) < index->buckets.length;
-    uint32_t zeros = ~cursor & ((is_split ? 2 * top : top) - 1);
-    return zeros ? (cursor & (highest_bit(zeros) - 1)) | highest_bit(zeros) : 0;
+    return cursor_after(index, cursor);
 }
 
 shm_ref index_any(struct heap *heap, const struct index *index)
@@ -266,6 +278,7 @@ void index_remove(struct heap *heap, struct index *index, struct bytes name, shm
         heap_free(heap, previous->overflow);
         previous->overflow = bucket->overflow;
     }
+    heap_loosen(heap, ENTRY_BYTES);
     /* This keeps up with removals, so the only bucket goes with the last record. */
     if (--index->count <= (uint64_t)MERGE_LOAD * (index->buckets.length - 1))
         merge_last_bucket(heap, index);
@@ -313,6 +326,72 @@ bool index_probe_step(struct index_probe *probe, struct view *view)
     else
         probe->index = NULL;
     return probe->bucket || probe->record;
+}
+
+/* The place of a record in its chain, or `otherwise`. */
+static uint32_t place_in_chain(const struct heap *heap, shm_ref ref, shm_ref record,
+                               uint32_t otherwise)
+{
+    uint32_t passed = 0;
+    for (const struct bucket *bucket; ref && record; ref = bucket->overflow) {
+        bucket = heap_peek(heap, ref);
+        for (size_t slot = 0; slot < bucket->count; slot++, passed++)
+            if (bucket->records[slot] == record)
+                return passed;
+    }
+    return otherwise;
+}
+
+/* `place->minor` counts the records of the chain that are done. */
+static bool defrag_chain(struct defrag_walk *walk, struct defrag_place *place, const shm_ref *link,
+                         defrag_visitor *visit, void *context)
+{
+    place->minor = place_in_chain(walk->heap, *link, place->record, place->minor);
+    for (uint32_t passed = 0; *link;) {
+        defrag_move(walk, link);
+        const struct bucket *bucket = heap_peek(walk->heap, *link);
+        for (size_t slot = 0; visit && slot < bucket->count; slot++)
+            __builtin_prefetch(heap_peek(walk->heap, bucket->records[slot]));
+        for (size_t slot = 0; visit && slot < bucket->count; slot++, passed++) {
+            if (passed < place->minor)
+                continue;
+            if (!defrag_visit(walk, &bucket->records[slot], visit, context))
+                return false;
+            place->minor++;
+        }
+        link = &bucket->overflow;
+    }
+    place->minor = 0;
+    return true;
+}
+
+static void tighten(struct defrag_walk *walk, const struct index *index)
+{
+    while (index->count <= (uint64_t)TIGHT_LOAD * (index->buckets.length - 1) &&
+           defrag_goes_on(walk, DEFRAG_MOVE_WORK) && defrag_reserve_step(walk)) {
+        merge_last_bucket(walk->heap, heap_edit_within(walk->heap, index));
+        walk->tightened_bytes += SHM_GRANULE;
+    }
+}
+
+/* `place->major` is a scan's cursor. */
+void index_defrag(struct defrag_walk *walk, const struct index *index, defrag_visitor *visit,
+                  void *context)
+{
+    struct defrag_place *place = defrag_enter(walk);
+    if (!place)
+        return;
+    if (index->count > 0)
+        tighten(walk, index);
+    for (bool goes_on = index->count > 0 && !walk->has_stopped; goes_on;) {
+        uint32_t cursor = (uint32_t)place->major;
+        const shm_ref *link = array_defrag(walk, &index->buckets, position_of(index, cursor));
+        if (!defrag_chain(walk, place, link, visit, context))
+            break;
+        place->major = cursor_after(index, cursor);
+        goes_on = place->major != 0 && defrag_goes_on(walk, 2 * DEFRAG_VISIT_WORK);
+    }
+    defrag_leave(walk);
 }
 
 static void check_record(struct audit *audit, const struct index *index, uint32_t position,

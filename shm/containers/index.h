@@ -27,6 +27,9 @@ shm_ref index_find(struct view *view, const struct index *index, struct bytes na
 uint32_t index_scan(struct view *view, const struct index *index, uint32_t cursor,
                     heap_visitor *visit, void *context);
 
+/* The cursor at which a scan visits that name's bucket, in any index. */
+uint32_t index_cursor_of(const struct view *view, struct bytes name);
+
 /* Some record of an index that is not empty. Removing each in turn costs no long search. */
 shm_ref index_any(struct heap *heap, const struct index *index);
 
@@ -62,6 +65,10 @@ void index_probe_start(struct index_probe *probe, struct view *view, const struc
 
 /* Returns false once there is nothing more to load. */
 bool index_probe_step(struct index_probe *probe, struct view *view);
+
+/* Offers the buckets, and has `visit` offer each record unless it is null. */
+void index_defrag(struct defrag_walk *walk, const struct index *index, defrag_visitor *visit,
+                  void *context);
 
 /* The validator. `visit` claims each record. */
 void index_check(struct audit *audit, const struct index *index, audit_visitor *visit,

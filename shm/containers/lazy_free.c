@@ -15,6 +15,7 @@ struct queued {
 
 static void push(struct heap *heap, const struct queued *item)
 {
+    heap_end_ready(heap);
     buffer_append(&heap->lazy_free, item, sizeof *item);
     INVARIANT(!heap->lazy_free.failed);
 }

@@ -268,13 +268,19 @@ static void drop(struct heap *heap, struct packed_lists *lists, shm_ref list)
     free_parts(heap, list);
 }
 
-static const struct packed_list_part *cut(struct heap *heap, struct packed_list_place place)
+static const struct packed_list_part *close_gap(struct heap *heap, struct packed_list_place place)
 {
     struct packed_list_part *part = heap_edit(heap, place.part);
     char *gap = (char *)part + place.offset;
     part->end -= place.size;
     memmove(gap, gap + place.size, (size_t)(part->end - place.offset));
     return part;
+}
+
+static const struct packed_list_part *cut(struct heap *heap, struct packed_list_place place)
+{
+    heap_loosen(heap, place.size);
+    return close_gap(heap, place);
 }
 
 void *packed_list_replace_passed(struct heap *heap, struct packed_list_cursor *cursor, size_t size)
@@ -312,6 +318,147 @@ void packed_lists_free_lazily(struct heap *heap, const struct packed_lists *list
 {
     lazy_free_tree(heap, &lists->deadlines.tree, NULL);
     lazy_free_index(heap, &lists->index, free_parts);
+}
+
+struct lists_defrag {
+    const struct packed_lists *lists;
+    packed_list_defrag_visitor *visit;
+    uint32_t longest_changed;
+};
+
+static const struct packed_list_part *peek_part(const struct heap *heap, shm_ref ref)
+{
+    return heap_peek(heap, ref);
+}
+
+static uint16_t size_at(const struct packed_list_part *part, size_t offset)
+{
+    return *(const uint16_t *)((const char *)part + offset);
+}
+
+/* How many bytes of a part's first entries fit in `room`. */
+static size_t prefix_within(const struct packed_list_part *part, size_t room)
+{
+    size_t start = start_of(part);
+    size_t end = start;
+    while (end < part->end && end - start + size_at(part, end) <= room)
+        end += size_at(part, end);
+    return end - start;
+}
+
+static bool is_loose(const struct packed_list_part *part)
+{
+    return part->next && part->end <= PACKED_LIST_PART_MAX / 4 * 3;
+}
+
+/* Where a part would end, if it were filled from those after it. */
+static size_t end_when_filled(const struct heap *heap, const struct packed_list_part *part)
+{
+    size_t end = part->end;
+    for (shm_ref ref = is_loose(part) ? part->next : 0; ref;) {
+        const struct packed_list_part *next = peek_part(heap, ref);
+        size_t size = prefix_within(next, PACKED_LIST_PART_MAX - end);
+        end += size;
+        ref = start_of(next) + size == next->end ? next->next : 0;
+    }
+    return end;
+}
+
+/* Returns whether any entry has moved. */
+static bool fill_part(struct defrag_walk *walk, shm_ref list, shm_ref ref)
+{
+    struct heap *heap = walk->heap;
+    const struct packed_list_part *part = peek_part(heap, ref);
+    size_t before = part->end;
+    if (!is_loose(part) || heap_reserve(heap, HEAP_FREE))
+        return false;
+    while (part->next) {
+        const struct packed_list_part *next = peek_part(heap, part->next);
+        size_t start = start_of(next);
+        size_t size = prefix_within(next, heap_capacity(heap, ref) - part->end);
+        if (size == 0)
+            break;
+        struct packed_list_part *edited = heap_edit(heap, ref);
+        memcpy((char *)edited + part->end, (const char *)next + start, size);
+        edited->end += (uint16_t)size;
+        walk->work += DEFRAG_MOVE_WORK;
+        if (start + size < next->end) {
+            close_gap(heap,
+                      (struct packed_list_place){part->next, (uint16_t)start, (uint16_t)size});
+            break;
+        }
+        unlink_part(heap, list, part->next);
+        walk->tightened_bytes += PACKED_LIST_PART_MAX;
+    }
+    return part->end != before;
+}
+
+static bool defrag_first_part(struct defrag_walk *walk, const struct packed_lists *lists,
+                              const shm_ref *link)
+{
+    struct heap *heap = walk->heap;
+    const struct packed_list_part *first = peek_part(heap, *link);
+    size_t size = end_when_filled(heap, first);
+    if (!defrag_wants_fit(walk, *link, size) ||
+        (first->deadline != DEADLINE_NEVER && !defrag_reserve_step(walk)))
+        return false;
+    shm_ref old = defrag_fit(walk, link, size);
+    if (!old)
+        return false;
+    if (first->next)
+        defrag_set(walk, &peek_part(heap, first->next)->previous, *link);
+    deadline_index_replace(heap, &lists->deadlines, first->deadline, old, *link);
+    return true;
+}
+
+static bool defrag_next_part(struct defrag_walk *walk, shm_ref list,
+                             const struct packed_list_part *part)
+{
+    if (!defrag_move(walk, &part->next))
+        return false;
+    shm_ref after = peek_part(walk->heap, part->next)->next;
+    defrag_set(walk,
+               after ? &peek_part(walk->heap, after)->previous : &peek_part(walk->heap, list)->last,
+               part->next);
+    return true;
+}
+
+/* `place->minor` counts the parts that are done. */
+static void defrag_list(struct defrag_walk *walk, const shm_ref *link, void *context)
+{
+    struct lists_defrag *defrag = context;
+    struct heap *heap = walk->heap;
+    struct defrag_place *place = defrag_enter(walk);
+    if (!place)
+        return;
+    bool has_changed = place->minor == 0 && defrag_first_part(walk, defrag->lists, link);
+    shm_ref ref = *link;
+    for (uint32_t passed = 0; ref && passed < place->minor; passed++)
+        ref = peek_part(heap, ref)->next;
+    while (ref) {
+        const struct packed_list_part *part = peek_part(heap, ref);
+        has_changed |= fill_part(walk, *link, ref);
+        has_changed |= defrag_next_part(walk, *link, part);
+        for (size_t at = start_of(part); defrag->visit && at < part->end; at += size_at(part, at)) {
+            defrag->visit(walk, *link, (const char *)part + at);
+            walk->work++;
+        }
+        place->minor++;
+        ref = part->next && defrag_goes_on(walk, DEFRAG_VISIT_WORK) ? part->next : 0;
+    }
+    if (has_changed)
+        defrag->longest_changed = MAX(defrag->longest_changed, packed_list_entries(heap, *link));
+    defrag_leave(walk);
+}
+
+/* The deadlines come last, as moving lists may loosen their tree. */
+uint32_t packed_lists_defrag(struct defrag_walk *walk, const struct packed_lists *lists,
+                             packed_list_defrag_visitor *visit)
+{
+    struct lists_defrag defrag = {lists, visit};
+    index_defrag(walk, &lists->index, defrag_list, &defrag);
+    tree_defrag(walk, &lists->deadlines.tree);
+    return defrag.longest_changed;
 }
 
 struct packed_lists_check {

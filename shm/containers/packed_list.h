@@ -2,8 +2,8 @@
  * A packed list keeps the small entries of one name (a user's todos, say) side by side, in order of
  * arrival, so that reading them all is one cache miss after the index. It grows in place up to a
  * kibibyte, then by a chain of parts. A list exists only while it has entries. Once it has several
- * parts, none of them moves, and an entry stays in its part. Each but the first is freed when
- * empty.
+ * parts, none of them moves and an entry stays in its part, except by packed_lists_defrag(). Each
+ * but the first is freed when empty.
  *
  * An entry is 8-byte aligned and starts with its own size, as a uint16_t, which the list sets.
  *
@@ -143,6 +143,14 @@ void packed_list_due_by(struct heap *heap, struct packed_lists *lists, struct by
                         int64_t time);
 void packed_list_due_at_by(struct heap *heap, struct packed_lists *lists, shm_ref list,
                            int64_t time);
+
+/*
+ * Offers the lists, and packs the parts of each. `visit` may be null; it offers whatever an entry
+ * owns. Returns how many entries the longest list has in which a part or an entry has moved.
+ */
+typedef void packed_list_defrag_visitor(struct defrag_walk *walk, shm_ref list, const void *entry);
+uint32_t packed_lists_defrag(struct defrag_walk *walk, const struct packed_lists *lists,
+                             packed_list_defrag_visitor *visit);
 
 /* The validator. `visit` checks one entry, claims whatever that owns, and returns its deadline. */
 typedef int64_t packed_list_visitor(struct audit *audit, const void *entry, void *context);

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "shm/containers/text.h"
+#include "shm/heap/defrag_walk.h"
 
 enum tree_ties {
     TREE_TIES_BY_NUMBER,
@@ -60,6 +61,17 @@ void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *ke
 /* Cheaper than a removal and an insertion. The item has its new tie already. */
 void tree_move(struct heap *heap, struct tree *tree, const struct tree_key *from,
                const struct tree_key *to, shm_ref item);
+
+/* After an item has moved. Under TREE_TIES_BY_ITEM, no other item may have the same score. */
+void tree_replace(struct heap *heap, const struct tree *tree, const struct tree_key *key,
+                  shm_ref old, shm_ref item);
+
+/* Offers the nodes and separators, not the items. It also packs leaves that are loose. */
+void tree_defrag(struct defrag_walk *walk, const struct tree *tree);
+
+/* The same, and has `visit` offer each item. No two may have the same score. */
+void tree_defrag_with_items(struct defrag_walk *walk, const struct tree *tree,
+                            defrag_visitor *visit, void *context);
 
 /*
  * For lazy_free.c: frees the leaf that starts at rank `first` and the nodes that end with it, and

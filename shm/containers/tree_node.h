@@ -36,6 +36,15 @@ _Static_assert(sizeof(struct leaf) == 488 && sizeof(struct inner) == 752, "share
 uint32_t tree_child_for(struct view *view, const struct tree *tree, const struct inner *inner,
                         const struct tree_key *key);
 
+/* For the writer: the child that has the entry of a rank, which becomes its rank within that. */
+static inline uint32_t tree_child_at(const struct inner *inner, uint32_t *rank)
+{
+    uint32_t child = 0;
+    while (*rank >= inner->sizes[child])
+        *rank -= inner->sizes[child++];
+    return child;
+}
+
 /* How many of the leaf's entries come before `key`. */
 uint32_t tree_slot_for(struct view *view, const struct tree *tree, const struct leaf *leaf,
                        const struct tree_key *key);
@@ -43,3 +52,9 @@ uint32_t tree_slot_for(struct view *view, const struct tree *tree, const struct 
 /* Whether `key` comes after all the entries of a leaf that has some. */
 bool tree_is_last(struct view *view, const struct tree *tree, const struct leaf *leaf,
                   const struct tree_key *key);
+
+/*
+ * Deals the entries of the leaves that share a parent with the one at `rank` into `leaves` of them,
+ * which is fewer. The tree has inner nodes, and is open for writing.
+ */
+void tree_pack_leaves(struct heap *heap, struct tree *tree, uint32_t rank, uint32_t leaves);

@@ -347,18 +347,13 @@ void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *ke
     add_root(heap, tree, split);
 }
 
-void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
+/* Mends the path from its node at `level` on, in which a child is `underfull` or not. */
+static inline void mend(struct heap *heap, struct tree *tree, const struct path *path,
+                        uint32_t level, bool underfull)
 {
-    INVARIANT(tree->root);
-    struct path path;
-    descend(heap, tree, key, -1, &path);
-    struct leaf *leaf = path.leaf;
-    leaf_take(heap, leaf, item);
-
-    bool underfull = leaf->count < LEAF_MIN;
-    for (uint32_t level = 0; level < tree->height && underfull; level++) {
-        struct inner *parent = path.nodes[level];
-        uint32_t left = MIN(path.children[level], parent->count - 2);
+    for (; level < tree->height && underfull; level++) {
+        struct inner *parent = path->nodes[level];
+        uint32_t left = MIN(path->children[level], parent->count - 2);
         if (level == 0)
             rebalance_leaves(heap, tree, parent, left);
         else
@@ -368,10 +363,77 @@ void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *ke
     if (tree->count == 0) {
         heap_free(heap, tree->root);
         tree->root = 0;
-    } else if (tree->height > 0 && path.nodes[tree->height - 1]->count == 1) {
+    } else if (tree->height > 0 && path->nodes[tree->height - 1]->count == 1) {
         heap_free(heap, tree->root);
-        tree->root = path.nodes[--tree->height]->children[0];
+        tree->root = path->nodes[--tree->height]->children[0];
     }
+}
+
+void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
+{
+    INVARIANT(tree->root);
+    struct path path;
+    descend(heap, tree, key, -1, &path);
+    leaf_take(heap, path.leaf, item);
+    mend(heap, tree, &path, 0, path.leaf->count < LEAF_MIN);
+}
+
+static void deal_evenly(struct heap *heap, const struct tree *tree, struct inner *parent,
+                        uint32_t leaves)
+{
+    int64_t scores[INNER_SLOTS * LEAF_SLOTS];
+    shm_ref items[INNER_SLOTS * LEAF_SLOTS];
+    uint32_t count = 0;
+    for (uint32_t child = 0; child < parent->count; child++) {
+        const struct leaf *leaf = heap_peek(heap, parent->children[child]);
+        MOVE(&scores[count], leaf->scores, leaf->count);
+        MOVE(&items[count], leaf->items, leaf->count);
+        count += leaf->count;
+        if (child > 0 && tree->ties == TREE_TIES_BY_NAME && parent->ties[child - 1])
+            heap_free(heap, (shm_ref)parent->ties[child - 1]);
+        if (child >= leaves)
+            heap_free(heap, parent->children[child]);
+    }
+    parent->count = leaves;
+    for (uint32_t child = 0; child < leaves; child++) {
+        struct leaf *leaf = heap_edit(heap, parent->children[child]);
+        uint32_t first = count * child / leaves;
+        leaf->count = parent->sizes[child] = count * (child + 1) / leaves - first;
+        MOVE(leaf->scores, &scores[first], leaf->count);
+        MOVE(leaf->items, &items[first], leaf->count);
+        if (child > 0)
+            set_separator(
+                parent, child - 1,
+                make_separator(heap, tree, heap_peek(heap, parent->children[child - 1]), leaf));
+    }
+}
+
+void tree_pack_leaves(struct heap *heap, struct tree *tree, uint32_t rank, uint32_t leaves)
+{
+    INVARIANT(tree->height > 0);
+    struct path path;
+    shm_ref node = tree->root;
+    for (uint32_t level = tree->height; level-- > 0;) {
+        struct inner *inner = path.nodes[level] = heap_edit(heap, node);
+        path.children[level] = tree_child_at(inner, &rank);
+        node = inner->children[path.children[level]];
+    }
+    deal_evenly(heap, tree, path.nodes[0], leaves);
+    mend(heap, tree, &path, 1, leaves < INNER_MIN);
+}
+
+void tree_replace(struct heap *heap, const struct tree *tree, const struct tree_key *key,
+                  shm_ref old, shm_ref item)
+{
+    shm_ref node = tree->root;
+    for (uint32_t level = tree->height; level > 0; level--) {
+        const struct inner *inner = heap_peek(heap, node);
+        node = inner->children[tree_child_for(&heap->latest, tree, inner, key)];
+    }
+    struct leaf *leaf = heap_edit(heap, node);
+    uint32_t slot = search_item(heap->latest.avx2, leaf->items, leaf->count, old);
+    INVARIANT(slot < leaf->count);
+    leaf->items[slot] = item;
 }
 
 /* A descent that edits nothing yet. */
@@ -427,9 +489,7 @@ uint32_t tree_shed(struct heap *heap, const struct tree *tree, uint32_t first, h
     shm_ref node = tree->root;
     for (uint32_t level = tree->height; level > 0; level--) {
         const struct inner *inner = heap_peek(heap, node);
-        uint32_t child = 0;
-        while (first >= inner->sizes[child])
-            first -= inner->sizes[child++];
+        uint32_t child = tree_child_at(inner, &first);
         if (child + 1 == inner->count)
             finished[finished_count++] = node;
         else

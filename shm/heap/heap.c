@@ -2,10 +2,12 @@
 
 #include <errno.h>
 
-#define STEP_UNDO_BYTES (512 * KIB)
-#define STEP_ENTRIES (STEP_UNDO_BYTES / SHM_GRANULE) /* of the journal, and of limbo */
+#define STEP_ENTRIES (HEAP_STEP_UNDO_BYTES / SHM_GRANULE) /* of the journal, and of limbo */
 #define STEP_LAZY_FREE_BYTES (8 * KIB)
 #define STEP_RECLAIMS 64
+#define READY_STEPS 128
+#define READY_UNDO_BYTES (64 * KIB)
+#define READY_CHUNKS 8         /* far more than so many steps can add to the promise */
 #define LIMBO_FULL (512 * KIB) /* of entries; moving more of them would be a pause */
 
 struct limbo_entry {
@@ -20,14 +22,20 @@ struct journal_entry {
 
 int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure *failure)
 {
+    return heap_create_growable(heap, size, size, layout, failure);
+}
+
+int heap_create_growable(struct heap *heap, size_t size, size_t most, uint32_t layout,
+                         struct failure *failure)
+{
     *heap = (struct heap){0};
-    int error = segment_create(&heap->segment, size, layout, failure);
+    int error = segment_create(&heap->segment, size, most, layout, failure);
     if (error)
         return error;
     undo_init(&heap->undo, &heap->segment);
     heap->latest = view_of_writer(&heap->segment, VIEW_LATEST);
     heap->latest.prefetch_queue = &heap->prefetch_queue;
-    margins_init(&heap->margins, &heap->segment);
+    margins_fit(&heap->margins, &heap->segment);
     error = slabs_init(&heap->slabs, &heap->segment);
     if (!error)
         error = heap_reserve(heap, HEAP_GROW);
@@ -37,7 +45,20 @@ int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure 
     return fail_errno(failure, error, "cannot set up the allocator");
 }
 
-static void drop_cache(struct heap *heap)
+int heap_grow(struct heap *heap, size_t size)
+{
+    size_t blocks_end = segment_blocks_end_at(&heap->segment, size);
+    if (snapshot_extend(&heap->snapshot, blocks_end) || slabs_extend(&heap->slabs, blocks_end))
+        return -ENOMEM;
+    segment_grow(&heap->segment, size);
+    margins_fit(&heap->margins, &heap->segment);
+    heap_end_ready(heap);
+    margins_borrow(&heap->margins,
+                   margins_in_debt(&heap->margins) ? slabs_spare(&heap->slabs) : UINT32_MAX);
+    return 0;
+}
+
+void heap_drop_cache(struct heap *heap)
 {
     if (heap->cache)
         heap->cache->destroy(heap->cache);
@@ -46,7 +67,7 @@ static void drop_cache(struct heap *heap)
 
 void heap_destroy(struct heap *heap)
 {
-    drop_cache(heap);
+    heap_drop_cache(heap);
     while (snapshot_shrink(&heap->snapshot))
         continue;
     buffer_free(&heap->limbo);
@@ -57,13 +78,20 @@ void heap_destroy(struct heap *heap)
     *heap = (struct heap){0};
 }
 
+static bool can_release(const struct heap *heap)
+{
+    if (heap->limbo_start == heap->limbo.size)
+        return false;
+    const struct limbo_entry *oldest = (const void *)(heap->limbo.data + heap->limbo_start);
+    return oldest->position < heap->undo.horizon || heap_is_loading(heap);
+}
+
 /* Releases up to `most` freed objects that no view can reach any more. */
 static void release_limbo(struct heap *heap, size_t most)
 {
-    for (; most > 0 && heap->limbo_start < heap->limbo.size; most--) {
+    heap_end_ready(heap); /* the buffer may shrink */
+    for (; most > 0 && can_release(heap); most--) {
         const struct limbo_entry *entry = (const void *)(heap->limbo.data + heap->limbo_start);
-        if (entry->position >= heap->undo.horizon && !heap_is_loading(heap))
-            break;
         heap->limbo_bytes -= slabs_footprint(&heap->slabs, entry->ref);
         slabs_release(&heap->slabs, entry->ref);
         heap->limbo_start += sizeof *entry;
@@ -94,7 +122,7 @@ bool heap_has_slack(struct heap *heap)
     return slabs_reserve(&heap->slabs, heap->margins.headroom / 2 + heap->margins.reserve / 8);
 }
 
-static void release_published(struct heap *heap)
+void heap_release_published(struct heap *heap)
 {
     if (heap->limbo_bytes > 0)
         undo_raise_horizon(&heap->undo, heap->undo.published);
@@ -108,14 +136,25 @@ static void recycle_if_short(struct heap *heap)
     if (heap->limbo_bytes < most_bytes ||
         slabs_reserve(&heap->slabs, margins_eviction_floor(&heap->margins)))
         return;
-    release_published(heap);
+    heap_release_published(heap);
     if (heap->limbo_bytes >= most_bytes)
         heap->throttled_until = heap->undo.head;
 }
 
-int heap_reserve(struct heap *heap, enum heap_need need)
+static void begin_ready_run(struct heap *heap)
 {
-    int error = undo_reserve(&heap->undo, STEP_UNDO_BYTES);
+    if (slabs_available(&heap->slabs) <
+            margins_total(&heap->margins) + SLABS_STEP_CHUNKS + READY_CHUNKS ||
+        can_release(heap) || !undo_has_room(&heap->undo, HEAP_STEP_UNDO_BYTES + READY_UNDO_BYTES))
+        return;
+    heap->ready_steps = READY_STEPS;
+    heap->ready_until = heap->undo.head + READY_UNDO_BYTES;
+}
+
+int heap_reserve_exactly(struct heap *heap, enum heap_need need)
+{
+    heap_end_ready(heap);
+    int error = undo_reserve(&heap->undo, HEAP_STEP_UNDO_BYTES);
     if (error)
         return error;
     /* Freeing takes no undo space, so laps alone would not keep limbo small. */
@@ -130,17 +169,25 @@ int heap_reserve(struct heap *heap, enum heap_need need)
     uint32_t to_leave =
         need == HEAP_GROW ? margins_total(&heap->margins) : margins_floor(&heap->margins, need);
     if (need != HEAP_FREE && !slabs_reserve(&heap->slabs, to_leave)) {
-        release_published(heap);
+        heap_release_published(heap);
         if (!slabs_reserve(&heap->slabs, to_leave))
             return -ENOMEM;
     }
-    return reserve_bookkeeping(heap) ? 0 : -ENOMEM;
+    if (!reserve_bookkeeping(heap))
+        return -ENOMEM;
+    if (need == HEAP_GROW ||
+        slabs_available(&heap->slabs) > margins_total(&heap->margins) + SLABS_STEP_CHUNKS)
+        heap->margins.upkeep_spent_bytes = 0;
+    if (need != HEAP_FREE)
+        begin_ready_run(heap);
+    return 0;
 }
 
 static void record(struct heap *heap, shm_ref ref, const uint8_t *image)
 {
     if (heap->savepoints == 0)
         return;
+    heap_end_ready(heap);
     buffer_append(&heap->journal, &(struct journal_entry){image, ref},
                   sizeof(struct journal_entry));
     INVARIANT(!heap->journal.failed);
@@ -160,24 +207,51 @@ void heap_save_block(struct heap *heap, shm_ref ref)
     record(heap, ref, undo_save(&heap->undo, block, slabs_class_of(&heap->slabs, ref)->block_size));
 }
 
-void *heap_alloc(struct heap *heap, size_t size, shm_ref *ref)
+void *heap_edit_within(struct heap *heap, const void *part)
 {
+    size_t offset = (size_t)((const uint8_t *)part - heap->segment.base);
+    size_t block_size = slabs_class_of(&heap->slabs, (shm_ref)(offset / 8))->block_size;
+    heap_edit(heap, (shm_ref)((offset - offset % SHM_CHUNK % block_size + SHM_STAMP_SIZE) / 8));
+    return heap->segment.base + offset;
+}
+
+static inline void *allocate(struct heap *heap, uint8_t class_number, size_t size, shm_ref *ref)
+{
+    struct slabs *slabs = &heap->slabs;
+    const struct slab_class *class = &slab_classes[class_number];
+    /* A class that is running low draws on the pool, which then has to be looked at again. */
+    if (slabs->free_slots[class_number] <= class->step_slots &&
+        (slabs->free_slots[class_number] == 0 || slabs->pool_size < SLABS_STEP_CHUNKS))
+        heap_end_ready(heap);
     /* No view can reach a free slot, so filling it needs no image. */
-    shm_ref fresh = slabs_take(&heap->slabs, size);
-    if (slabs_class_of(&heap->slabs, fresh)->per_block == 1)
+    shm_ref fresh = slabs_take(slabs, class_number);
+    if (class->per_block == 1)
         *(uint64_t *)(heap->segment.base + shm_block_offset(fresh)) = heap->undo.mark;
     record(heap, fresh, NULL);
     *ref = fresh;
     return memset(heap->segment.base + shm_offset(fresh), 0, size);
 }
 
+void *heap_alloc(struct heap *heap, size_t size, shm_ref *ref)
+{
+    return allocate(heap, slabs_class_for(size), size, ref);
+}
+
+void *heap_alloc_pinned(struct heap *heap, shm_ref *ref)
+{
+    return allocate(heap, SLAB_PINNED, SLAB_PINNED_SIZE, ref);
+}
+
 void heap_free(struct heap *heap, shm_ref ref)
 {
+    heap_end_ready(heap);
     keep_for_snapshot(heap, ref);
     struct limbo_entry entry = {heap->undo.mark, ref};
     buffer_append(&heap->limbo, &entry, sizeof entry);
     INVARIANT(!heap->limbo.failed);
-    heap->limbo_bytes += slabs_footprint(&heap->slabs, ref);
+    uint32_t bytes = slabs_footprint(&heap->slabs, ref);
+    heap->limbo_bytes += bytes;
+    heap->freed_bytes += bytes;
     heap->objects_freed++;
 }
 
@@ -198,7 +272,7 @@ struct heap_savepoint heap_begin(struct heap *heap)
     heap->savepoints++;
     undo_mark(&heap->undo);
     return (struct heap_savepoint){heap->journal.size, heap->lazy_free.size, heap->objects_freed,
-                                   heap->unfinished};
+                                   heap->unfinished, heap->loosened_bytes};
 }
 
 void heap_keep(struct heap *heap)
@@ -210,13 +284,17 @@ void heap_keep(struct heap *heap)
 void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
 {
     if (heap->journal.size > savepoint.journal_size)
-        drop_cache(heap);
+        heap_drop_cache(heap);
     heap->lazy_free.size = savepoint.lazy_free_size;
     heap->unfinished = savepoint.unfinished;
+    heap->loosened_bytes = savepoint.loosened_bytes;
+    heap_end_ready(heap);
     for (; heap->objects_freed > savepoint.objects_freed; heap->objects_freed--) {
         heap->limbo.size -= sizeof(struct limbo_entry);
         const struct limbo_entry *entry = (const void *)(heap->limbo.data + heap->limbo.size);
-        heap->limbo_bytes -= slabs_footprint(&heap->slabs, entry->ref);
+        uint32_t bytes = slabs_footprint(&heap->slabs, entry->ref);
+        heap->limbo_bytes -= bytes;
+        heap->freed_bytes -= bytes;
     }
     while (heap->journal.size > savepoint.journal_size) {
         heap->journal.size -= sizeof(struct journal_entry);
@@ -305,7 +383,14 @@ uint64_t heap_used_bytes(const struct heap *heap)
 
 uint64_t heap_capacity_bytes(const struct heap *heap)
 {
-    return (heap->slabs.chunk_limit - margins_total(&heap->margins)) * SHM_CHUNK;
+    uint32_t kept = margins_total(&heap->margins) + SLABS_STEP_CHUNKS;
+    return (heap->slabs.chunk_limit - MIN(kept, heap->slabs.chunk_limit - 1)) * SHM_CHUNK;
+}
+
+uint64_t heap_free_bytes(const struct heap *heap)
+{
+    uint32_t spare = slabs_spare(&heap->slabs);
+    return (spare - MIN(spare, margins_total(&heap->margins))) * SHM_CHUNK;
 }
 
 uint64_t heap_backed_bytes(const struct heap *heap)

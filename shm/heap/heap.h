@@ -15,6 +15,8 @@
 #include "shm/mvcc/undo.h"
 #include "shm/mvcc/view.h"
 
+#define HEAP_STEP_UNDO_BYTES (512 * KIB)
+
 /* Data in private memory that is derived from the heap's. A rollback or the heap's end frees it. */
 struct heap_cache {
     void (*destroy)(struct heap_cache *cache);
@@ -28,6 +30,9 @@ struct heap {
     struct prefetch_queue prefetch_queue;
     struct snapshot snapshot;
     struct margins margins;
+    uint32_t ready_steps;     /* see heap_is_ready() */
+    uint64_t ready_until;     /* an undo position */
+    uint64_t loosened_bytes;  /* see heap_loosen() */
     uint64_t unfinished;      /* records that will allocate when they end; a rollback restores it */
     uint64_t throttled_until; /* an undo position: see heap_admits() */
 
@@ -35,7 +40,7 @@ struct heap {
     struct buffer limbo;
     size_t limbo_start;
     uint64_t limbo_bytes;
-    uint64_t objects_freed;
+    uint64_t objects_freed, freed_bytes; /* in all */
 
     struct buffer lazy_free; /* see lazy_free.h */
 
@@ -47,7 +52,7 @@ struct heap {
 
 struct heap_savepoint {
     size_t journal_size, lazy_free_size;
-    uint64_t objects_freed, unfinished;
+    uint64_t objects_freed, unfinished, loosened_bytes;
 };
 
 /* Called for each record of a structure. */
@@ -57,6 +62,15 @@ typedef void heap_visitor(shm_ref record, void *context);
 int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure *failure);
 void heap_destroy(struct heap *heap);
 
+/* The same, for one that heap_grow() may take up to `segment.most` bytes. */
+int heap_create_growable(struct heap *heap, size_t size, size_t most, uint32_t layout,
+                         struct failure *failure);
+
+/* To a larger size. Fails with -ENOMEM, and has then changed nothing. */
+int heap_grow(struct heap *heap, size_t size);
+
+void heap_drop_cache(struct heap *heap);
+
 static inline bool heap_is_loading(const struct heap *heap)
 {
     return heap->undo.mark == 0;
@@ -65,8 +79,34 @@ static inline bool heap_is_loading(const struct heap *heap)
 /* Calls margins_borrow(), before the first write. The first heap_seal() calls this. */
 void heap_end_replay(struct heap *heap);
 
+/*
+ * Where memory is plentiful, one reservation serves a run of steps of any need. The run ends with
+ * whatever uses a part of it up: a new chunk, a free, a savepoint's journal, or much undo space. It
+ * is also short enough for the promise not to outgrow what was plentiful. This counts one step.
+ */
+static inline bool heap_is_ready(struct heap *heap)
+{
+    if (heap->ready_steps == 0 || heap->undo.head > heap->ready_until)
+        return false;
+    heap->ready_steps--;
+    return true;
+}
+
+static inline void heap_end_ready(struct heap *heap)
+{
+    heap->ready_steps = 0;
+}
+
+int heap_reserve_exactly(struct heap *heap, enum heap_need need);
+
 /* Before each step. 0, -ENOMEM, or -EAGAIN when unpublished work fills the undo area. */
-int heap_reserve(struct heap *heap, enum heap_need need);
+static inline int heap_reserve(struct heap *heap, enum heap_need need)
+{
+    return heap_is_ready(heap) ? 0 : heap_reserve_exactly(heap, need);
+}
+
+/* Gives up on all views but the published one, and makes what only they could reach free. */
+void heap_release_published(struct heap *heap);
 
 /* Whether the reserve is in use, even counting what has been freed but not yet reused. */
 bool heap_is_short(struct heap *heap);
@@ -83,6 +123,15 @@ static inline bool heap_awaits_publication(const struct heap *heap)
 /* Returns a zeroed object that may be written at once. */
 void *heap_alloc(struct heap *heap, size_t size, shm_ref *ref);
 
+/* The same, for an object of up to SLAB_PINNED_SIZE bytes that defragmentation is never to move. */
+void *heap_alloc_pinned(struct heap *heap, shm_ref *ref);
+
+/* Notes that about so many bytes have fallen out of use within objects that stay. */
+static inline void heap_loosen(struct heap *heap, size_t bytes)
+{
+    heap->loosened_bytes += bytes;
+}
+
 /* The object stays readable, as it is, until the next heap_reserve() at least. */
 void heap_free(struct heap *heap, shm_ref ref);
 
@@ -98,6 +147,9 @@ static inline void *heap_edit(struct heap *heap, shm_ref ref)
         heap_save_block(heap, ref);
     return heap->segment.base + shm_offset(ref);
 }
+
+/* The same for a part of an object, given by its address. */
+void *heap_edit_within(struct heap *heap, const void *part);
 
 static inline const void *heap_peek(const struct heap *heap, shm_ref ref)
 {
@@ -152,4 +204,5 @@ size_t heap_size_needed(const struct heap *heap);
 uint64_t heap_live_objects(const struct heap *heap);
 uint64_t heap_used_bytes(const struct heap *heap);
 uint64_t heap_capacity_bytes(const struct heap *heap); /* for new data, if none is wasted */
+uint64_t heap_free_bytes(const struct heap *heap);     /* of that, in whole chunks */
 uint64_t heap_backed_bytes(const struct heap *heap);

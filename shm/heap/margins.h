@@ -36,6 +36,8 @@ struct margins {
     /* The promise, which the heap's user keeps up to date. */
     uint64_t finish_bytes; /* for HEAP_EXPIRE and HEAP_FINISH alone */
     uint64_t upkeep_bytes; /* for HEAP_UPKEEP too */
+    /* What upkeep has taken since new data last fitted. The reserve need not make that up. */
+    int64_t upkeep_spent_bytes;
 
     /* See margins_borrow(). */
     uint32_t borrowed;      /* of the headroom */
@@ -43,7 +45,8 @@ struct margins {
     bool is_promise_broken; /* even giving up the whole reserve would not make that good */
 };
 
-void margins_init(struct margins *margins, const struct segment *segment);
+/* Sizes the headroom and the reserve, for a segment that is new or has grown. */
+void margins_fit(struct margins *margins, const struct segment *segment);
 
 /* The reserve of a segment with so many bytes for blocks, not counting its headroom. */
 uint32_t margins_reserve_for(size_t blocks_size);
@@ -62,10 +65,17 @@ static inline uint32_t margins_total(const struct margins *margins)
 /* How much a step must leave free for more urgent ones. */
 uint32_t margins_floor(const struct margins *margins, enum heap_need need);
 
-/* With less than this free, whatever may be lost should be given up. */
+/* With less than this free, events should leave memory. */
 uint32_t margins_eviction_floor(const struct margins *margins);
 
-/* Whether a step with this need first evicts, if memory is short. */
+/*
+ * How much a pass of defragmentation must leave, if it begins with so much `spare`. It may borrow a
+ * little of the reserve, but on a leader none of what has been promised.
+ */
+uint32_t margins_defrag_floor(const struct margins *margins, uint32_t spare, bool follows);
+
+/* Whether a step with this need must take the memory of evicted events first, if there is little.
+ */
 static inline bool margins_need_evicts(enum heap_need need)
 {
     return need != HEAP_GROW && need < HEAP_DELETE;

@@ -12,7 +12,7 @@
 /* clang-format off */
 #define CLASS(object, block, count)                                                                \
     {object, block, count, SHM_CHUNK / (block) * (count), ((block) + (count) - 1) / (count),       \
-     (1U << 16) / (count) + 1}
+     (block) == SHM_GRANULE ? STEP_RECORDS : STEP_NODES, (1U << 16) / (count) + 1}
 /* clang-format on */
 
 const struct slab_class slab_classes[SLAB_CLASSES] = {
@@ -32,7 +32,8 @@ const struct slab_class slab_classes[SLAB_CLASSES] = {
     CLASS(2168, 2176, 1),
     CLASS(3064, 3072, 1),
     CLASS(4216, 4224, 1),
-    CLASS(SHM_OBJECT_MAX, 8192, 1),
+    [SLAB_LARGEST] = CLASS(SHM_OBJECT_MAX, 8192, 1),
+    [SLAB_PINNED] = CLASS(SLAB_PINNED_SIZE, 640, 1),
 };
 
 struct slab_chunk {
@@ -65,20 +66,35 @@ static void list_remove(struct slabs *slabs, uint32_t *first, uint32_t number)
 static void pool_extent(struct slabs *slabs)
 {
     uint32_t first = MAX(slabs->chunks_backed, 1);
+    memset(&slabs->chunks[slabs->chunks_backed], 0, CHUNKS_PER_EXTENT * sizeof *slabs->chunks);
+    memset(&slabs->class_of[slabs->chunks_backed], 0, CHUNKS_PER_EXTENT);
+    memset(&slabs->marks[slabs->chunks_backed], CHUNK_OPEN, CHUNKS_PER_EXTENT);
     slabs->chunks_backed += CHUNKS_PER_EXTENT;
     for (uint32_t number = slabs->chunks_backed; number-- > first; slabs->pool_size++)
         list_push(slabs, &slabs->pool, number);
 }
 
+int slabs_extend(struct slabs *slabs, size_t blocks_end)
+{
+    size_t limit = blocks_end / SHM_CHUNK;
+    struct slab_chunk *chunks = realloc(slabs->chunks, limit * sizeof *chunks);
+    slabs->chunks = chunks ? chunks : slabs->chunks;
+    uint8_t *class_of = realloc(slabs->class_of, limit);
+    slabs->class_of = class_of ? class_of : slabs->class_of;
+    uint8_t *marks = realloc(slabs->marks, limit);
+    slabs->marks = marks ? marks : slabs->marks;
+    if (!chunks || !class_of || !marks)
+        return -ENOMEM;
+    slabs->chunk_limit = (uint32_t)limit;
+    return 0;
+}
+
 int slabs_init(struct slabs *slabs, const struct segment *segment)
 {
-    uint32_t limit = (uint32_t)(segment->header->undo_offset / SHM_CHUNK);
-    *slabs = (struct slabs){.segment = segment,
-                            .chunks = calloc(limit, sizeof(struct slab_chunk)),
-                            .class_of = calloc(limit, 1),
-                            .chunk_limit = limit};
-    if (!slabs->chunks || !slabs->class_of)
-        return -ENOMEM;
+    *slabs = (struct slabs){.segment = segment};
+    int error = slabs_extend(slabs, segment->blocks_end);
+    if (error)
+        return error;
     pool_extent(slabs); /* the first is backed already, for the header */
     return 0;
 }
@@ -87,17 +103,58 @@ void slabs_destroy(struct slabs *slabs)
 {
     free(slabs->chunks);
     free(slabs->class_of);
+    free(slabs->marks);
+}
+
+uint32_t slabs_live_in(const struct slabs *slabs, uint32_t number)
+{
+    return slabs->chunks[number].live;
+}
+
+void slabs_close(struct slabs *slabs, uint32_t number)
+{
+    uint8_t class_number = slabs->class_of[number];
+    const struct slab_class *class = &slab_classes[class_number];
+    uint32_t free_slots = class->per_chunk - slabs->chunks[number].live;
+    INVARIANT(free_slots < class->per_chunk && slabs->marks[number] != CHUNK_CLOSED);
+    if (free_slots > 0)
+        list_remove(slabs, &slabs->partial[class_number], number);
+    list_push(slabs, &slabs->closed[class_number], number);
+    slabs->marks[number] = CHUNK_CLOSED;
+    slabs->free_slots[class_number] -= free_slots;
+    slabs->closed_bytes += (uint64_t)free_slots * class->footprint;
+}
+
+uint32_t slabs_reopen(struct slabs *slabs, size_t class_number, enum chunk_mark mark)
+{
+    const struct slab_class *class = &slab_classes[class_number];
+    uint32_t number = slabs->closed[class_number];
+    uint32_t free_slots = class->per_chunk - slabs->chunks[number].live;
+    list_remove(slabs, &slabs->closed[class_number], number);
+    if (free_slots > 0)
+        list_push(slabs, &slabs->partial[class_number], number);
+    slabs->marks[number] = (uint8_t)mark;
+    slabs->free_slots[class_number] += free_slots;
+    slabs->closed_bytes -= (uint64_t)free_slots * class->footprint;
+    return slabs->chunks[number].live;
+}
+
+static void reopen_for_step(struct slabs *slabs)
+{
+    for (size_t i = 0; i < SLAB_LARGEST; i++)
+        while (slabs->closed[i] && slabs->free_slots[i] < slab_classes[i].step_slots)
+            slabs_reopen(slabs, i, CHUNK_OPEN);
 }
 
 static uint32_t chunks_for_step(const struct slabs *slabs)
 {
     uint32_t needed = 0;
-    for (size_t i = 0; i < SLAB_CLASSES; i++) {
-        uint32_t slots = slab_classes[i].block_size == SHM_GRANULE ? STEP_RECORDS : STEP_NODES;
+    for (size_t i = 0; i < SLAB_PINNED; i++) {
+        uint32_t slots = slab_classes[i].step_slots;
         if (slabs->free_slots[i] < slots)
             needed += howmany(slots - (uint32_t)slabs->free_slots[i], slab_classes[i].per_chunk);
     }
-    INVARIANT(needed <= SLABS_STEP_CHUNKS);
+    INVARIANT(needed < SLABS_STEP_CHUNKS);
     return needed;
 }
 
@@ -110,16 +167,33 @@ uint32_t slabs_spare(const struct slabs *slabs)
 
 uint64_t slabs_idle_bytes(const struct slabs *slabs)
 {
-    uint64_t slots = slabs->free_slots[SLAB_CLASSES - 1];
-    return (slots - MIN(slots, STEP_NODES)) * slab_classes[SLAB_CLASSES - 1].block_size;
+    uint64_t slots = slabs->free_slots[SLAB_LARGEST];
+    return (slots - MIN(slots, STEP_NODES)) * slab_classes[SLAB_LARGEST].block_size;
+}
+
+uint64_t slabs_fragmented_bytes(const struct slabs *slabs)
+{
+    uint64_t chunks = 0;
+    for (size_t i = 0; i < SLAB_LARGEST; i++) {
+        uint64_t slots = slabs->free_slots[i];
+        chunks += (slots - MIN(slots, slab_classes[i].step_slots)) / slab_classes[i].per_chunk;
+    }
+    return chunks * SHM_CHUNK + slabs->closed_bytes;
 }
 
 bool slabs_reserve_exactly(struct slabs *slabs, uint32_t to_leave)
 {
     uint32_t available = slabs_available(slabs);
     uint32_t needed = chunks_for_step(slabs);
-    if (available < to_leave + needed)
+    if (available < to_leave + needed && slabs->closed_bytes > 0) {
+        reopen_for_step(slabs);
+        needed = chunks_for_step(slabs);
+    }
+    /* A pinned object is so rare that its chunk may come out of those that are to be left. */
+    uint32_t for_pinned = slabs->free_slots[SLAB_PINNED] == 0;
+    if (available < MAX(to_leave, for_pinned) + needed)
         return false;
+    needed += for_pinned;
     /* Where memory is plentiful, reserve for many steps, so that the next ones need no count. */
     uint32_t wanted = available >= to_leave + PLENTY_CHUNKS && slabs->chunks_backed >= PLENTY_CHUNKS
                           ? SLABS_STEP_CHUNKS
@@ -163,12 +237,8 @@ static uint32_t slot_of_ref(const struct slab_class *class, shm_ref ref)
            offset % class->block_size / class->object_size;
 }
 
-shm_ref slabs_take(struct slabs *slabs, size_t size)
+shm_ref slabs_take(struct slabs *slabs, uint8_t class_number)
 {
-    INVARIANT(size <= SHM_OBJECT_MAX);
-    uint8_t class_number = 0;
-    while (slab_classes[class_number].object_size < size)
-        class_number++;
     const struct slab_class *class = &slab_classes[class_number];
     if (!slabs->partial[class_number])
         assign_chunk(slabs, class_number);
@@ -198,6 +268,14 @@ bool slabs_holds(const struct slabs *slabs, shm_ref ref)
            (slabs->chunks[number].taken[slot / 64] >> slot % 64 & 1);
 }
 
+static void return_to_pool(struct slabs *slabs, uint32_t *list, uint32_t number)
+{
+    list_remove(slabs, list, number);
+    list_push(slabs, &slabs->pool, number);
+    slabs->marks[number] = CHUNK_OPEN;
+    slabs->pool_size++;
+}
+
 void slabs_release(struct slabs *slabs, shm_ref ref)
 {
     INVARIANT(slabs_holds(slabs, ref));
@@ -209,16 +287,23 @@ void slabs_release(struct slabs *slabs, shm_ref ref)
 
     chunk->taken[slot / 64] &= ~(UINT64_C(1) << slot % 64);
     chunk->first_word = MIN(chunk->first_word, slot / 64);
-    slabs->free_slots[class_number]++;
     slabs->objects--;
     slabs->used_bytes -= class->footprint;
+    if (slabs->marks[number] == CHUNK_CLOSED) {
+        slabs->closed_bytes += class->footprint;
+        if (--chunk->live > 0)
+            return;
+        slabs->closed_bytes -= (uint64_t) class->per_chunk * class->footprint;
+        slabs->chunks_evacuated++;
+        return_to_pool(slabs, &slabs->closed[class_number], number);
+        return;
+    }
+    slabs->free_slots[class_number]++;
     if (chunk->live-- == class->per_chunk)
         list_push(slabs, &slabs->partial[class_number], number);
     if (chunk->live == 0) {
-        list_remove(slabs, &slabs->partial[class_number], number);
         slabs->free_slots[class_number] -= class->per_chunk;
-        list_push(slabs, &slabs->pool, number);
-        slabs->pool_size++;
+        return_to_pool(slabs, &slabs->partial[class_number], number);
     }
 }
 
@@ -229,7 +314,8 @@ static const char *check_class(const struct slabs *slabs, size_t class_number)
     for (uint32_t number = slabs->partial[class_number]; number;
          number = slabs->chunks[number].next) {
         uint32_t live = slabs->chunks[number].live;
-        if (slabs->class_of[number] != class_number || live == 0 || live >= slots)
+        if (slabs->class_of[number] != class_number || live == 0 || live >= slots ||
+            slabs->marks[number] == CHUNK_CLOSED)
             return "a chunk is on the wrong list";
         free_slots += slots - live;
     }
@@ -240,6 +326,7 @@ const char *slabs_check(const struct slabs *slabs)
 {
     uint64_t objects = 0;
     uint32_t empty = 0;
+    uint64_t closed_bytes = 0;
     for (uint32_t number = 1; number < slabs->chunks_backed; number++) {
         const struct slab_chunk *chunk = &slabs->chunks[number];
         uint32_t taken = 0;
@@ -249,8 +336,12 @@ const char *slabs_check(const struct slabs *slabs)
             return "a chunk's count disagrees with its bitmap";
         objects += taken;
         empty += taken == 0;
+        const struct slab_class *class = &slab_classes[slabs->class_of[number]];
+        if (slabs->marks[number] == CHUNK_CLOSED)
+            closed_bytes += (uint64_t)(class->per_chunk - taken) * class->footprint;
     }
-    if (objects != slabs->objects || empty != slabs->pool_size)
+    if (objects != slabs->objects || empty != slabs->pool_size ||
+        closed_bytes != slabs->closed_bytes)
         return "the allocator's totals disagree with its chunks";
     const char *fault = NULL;
     for (size_t i = 0; i < SLAB_CLASSES && !fault; i++)

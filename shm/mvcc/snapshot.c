@@ -21,9 +21,22 @@ int snapshot_map(struct snapshot *snapshot, size_t blocks_end)
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
         return -errno;
-    *snapshot =
-        (struct snapshot){.places = memory, .mapped = size, .used = places_size(blocks_end)};
+    *snapshot = (struct snapshot){.places = memory,
+                                  .blocks_end = blocks_end,
+                                  .mapped = size,
+                                  .used = places_size(blocks_end)};
     return 0;
+}
+
+int snapshot_extend(struct snapshot *snapshot, size_t blocks_end)
+{
+    if (snapshot->position || !snapshot->blocks_end)
+        return 0;
+    struct snapshot old = *snapshot;
+    int error = snapshot_map(snapshot, blocks_end);
+    if (!error)
+        munmap(old.places, old.mapped);
+    return error;
 }
 
 /* Without this, each of the first writes would take several page faults, all in one turn. */
@@ -39,7 +52,8 @@ bool snapshot_warm(struct snapshot *snapshot, size_t backed)
 void snapshot_keep(struct snapshot *snapshot, const uint8_t *base, shm_ref ref, size_t block_size)
 {
     const uint8_t *block = base + shm_block_offset(ref);
-    if (*(const uint64_t *)block >= snapshot->position || *snapshot_place(snapshot, ref))
+    if (shm_offset(ref) >= snapshot->blocks_end || *(const uint64_t *)block >= snapshot->position ||
+        *snapshot_place(snapshot, ref))
         return;
     INVARIANT(snapshot->used + block_size <= snapshot->mapped);
     memcpy((char *)snapshot->places + snapshot->used, block, block_size);

@@ -14,11 +14,15 @@
 struct snapshot {
     uint64_t position; /* blocks stamped below it are to be kept; zero while none are */
     uint32_t *places;  /* for each granule: where its block's copy is in this mapping, or zero */
+    size_t blocks_end; /* zero once it has begun to shrink */
     size_t mapped, warm, used; /* in bytes; the copies follow the places */
 };
 
 /* For a segment whose blocks end at `blocks_end`. Takes only address space as yet. */
 int snapshot_map(struct snapshot *snapshot, size_t blocks_end);
+
+/* For a segment that has grown. One that has begun has no use for the new blocks. */
+int snapshot_extend(struct snapshot *snapshot, size_t blocks_end);
 
 /* Puts memory behind a few more places. False once the first `backed` bytes all have theirs. */
 bool snapshot_warm(struct snapshot *snapshot, size_t backed);

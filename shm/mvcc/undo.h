@@ -31,6 +31,13 @@ void undo_init(struct undo *undo, const struct segment *segment);
 /* Makes sure of room for `size` bytes of images: 0, -EAGAIN until more is published, or -ENOMEM. */
 int undo_reserve(struct undo *undo, size_t size);
 
+/* Whether undo_reserve() would have nothing to do. */
+static inline bool undo_has_room(const struct undo *undo, size_t size)
+{
+    uint64_t end = undo->head + size;
+    return end - undo->published <= undo->size && undo->backed >= MIN(end, undo->size);
+}
+
 /* Takes an image of a block, and returns it. */
 const uint8_t *undo_save(struct undo *undo, uint8_t *block, size_t size);
 

@@ -111,6 +111,13 @@ void extents_destroy(struct extents *extents)
     free(extents);
 }
 
+void extents_set_chunks_end(struct extents *extents, size_t chunks_end)
+{
+    pthread_mutex_lock(&extents->lock);
+    extents->regions[0].end = chunks_end;
+    pthread_mutex_unlock(&extents->lock);
+}
+
 int extents_back(struct extents *extents, size_t offset)
 {
     struct region *region = &extents->regions[offset >= extents->regions[1].start];

@@ -17,5 +17,7 @@ struct extents *extents_create(int fd, uint8_t *base, size_t chunks_end, size_t 
                                size_t undo_size);
 void extents_destroy(struct extents *extents);
 
+void extents_set_chunks_end(struct extents *extents, size_t chunks_end);
+
 /* Once this returns 0, touching the extent cannot raise SIGBUS. Ask for a region's in order. */
 int extents_back(struct extents *extents, size_t offset);

@@ -1,7 +1,7 @@
 /*
  * What lies where in the segment.
  *
- *     | header | chunks of blocks ... | undo area | slack |
+ *     | header | chunks of blocks ... | room to grow | undo area | slack |
  *
  * A block is a whole number of 128-byte granules and starts with an 8-byte stamp (see undo.h). It
  * holds one object, or several small ones. Every object starts within its block's first granule,

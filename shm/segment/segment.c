@@ -5,12 +5,14 @@
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define SEGMENT_MAGIC UINT64_C(0x666c656873746f68) /* "hotshelf" */
 #define UNDO_SIZE_MAX (64 * MIB)
 #define HEADROOM_SHARE 8
+#define ADDRESS_SPACE_SHARE 8
 
 /* The largest power of two within a quarter of the segment. */
 static size_t undo_size_for(size_t size)
@@ -33,7 +35,7 @@ static int map(struct segment *segment, int fd, size_t size, int protection)
     uint8_t *room =
         mmap(NULL, size + SEGMENT_EXTENT, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED)
-        return -errno;
+        return -ENOMEM; /* which valgrind reports as EINVAL */
     size_t before = round_up((uintptr_t)room, SEGMENT_EXTENT) - (uintptr_t)room;
     uint8_t *base = mmap(room + before, size, protection, MAP_SHARED | MAP_FIXED, fd, 0);
     if (base == MAP_FAILED) {
@@ -45,7 +47,7 @@ static int map(struct segment *segment, int fd, size_t size, int protection)
         munmap(room, before);
     munmap(base + size, SEGMENT_EXTENT - before);
     segment->base = base;
-    segment->size = size;
+    segment->mapped = size;
     return 0;
 }
 
@@ -60,21 +62,76 @@ static int take_ownership(struct shm_header *header)
     return -(error ? error : pthread_mutex_lock(&header->owner));
 }
 
-static int build(struct segment *segment, size_t asked, uint32_t layout)
+static size_t whole_extents(size_t size)
 {
-    size_t size = MIN(asked + round_up(asked / HEADROOM_SHARE, SEGMENT_EXTENT), SHM_SIZE_MAX);
-    segment->headroom = size - asked;
+    return size - size % SEGMENT_EXTENT;
+}
+
+static size_t headroom_for(size_t size)
+{
+    return MIN(round_up(size / HEADROOM_SHARE, SEGMENT_EXTENT), SHM_SIZE_MAX - size);
+}
+
+/* A larger size can have a larger undo area, and so fewer blocks. What has been given stays. */
+size_t segment_blocks_end_at(const struct segment *segment, size_t size)
+{
+    size = whole_extents(size);
+    size_t blocks_size = segment_blocks_size(size);
+    return MAX(MAX(blocks_size, segment->blocks_end - segment->headroom) + headroom_for(size),
+               segment->blocks_end);
+}
+
+static void set_size(struct segment *segment, size_t size)
+{
+    segment->blocks_end = segment_blocks_end_at(segment, size);
+    segment->headroom = headroom_for(size);
+    segment->size = size + segment->headroom;
+}
+
+/* Under a limit on address space, most of that is left to snapshots and the rest of the process. */
+static size_t most_allowed(size_t asked, size_t most)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0)
+        most = MIN(most, limit.rlim_cur / ADDRESS_SPACE_SHARE);
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0) /* a memfd counts as a file */
+        most = MIN(most, limit.rlim_cur / 2);
+    return MAX(whole_extents(MIN(most, SHM_SIZE_MAX)), asked);
+}
+
+static int map_for_growth(struct segment *segment, size_t asked, size_t most)
+{
+    for (segment->most = most_allowed(asked, most);;
+         segment->most = MAX(whole_extents(segment->most / 2), asked)) {
+        size_t size = segment->most + headroom_for(segment->most);
+        int error = ftruncate(segment->fd, (off_t)size) < 0
+                        ? -errno
+                        : map(segment, segment->fd, size, PROT_READ | PROT_WRITE);
+        if (!error || segment->most == asked)
+            return error;
+    }
+}
+
+/* A core dump would fault in every page that it writes, and so fill the machine. */
+static void keep_out_of_dumps(const struct segment *segment, size_t start, size_t end)
+{
+    madvise(segment->base, start, MADV_DODUMP);
+    madvise(segment->base + start, end - start, MADV_DONTDUMP);
+}
+
+static int build(struct segment *segment, size_t asked, size_t most, uint32_t layout)
+{
+    set_size(segment, asked);
     segment->fd = memfd_create("hotshelf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (segment->fd < 0 || ftruncate(segment->fd, (off_t)size) < 0)
-        return -errno;
-    int error = map(segment, segment->fd, size, PROT_READ | PROT_WRITE);
+    int error = segment->fd < 0 ? -errno : map_for_growth(segment, asked, most);
     if (error)
         return error;
     /* From here on this mapping is the only way to write, whoever reopens the file. */
     int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE | F_SEAL_SEAL;
     if (fcntl(segment->fd, F_ADD_SEALS, seals) < 0)
         return -errno;
-    size_t undo_offset = segment_blocks_size(asked) + segment->headroom;
+    size_t undo_offset = segment->mapped - SEGMENT_EXTENT - undo_size_for(asked);
+    keep_out_of_dumps(segment, segment->blocks_end, undo_offset);
     segment->extents = extents_create(segment->fd, segment->base, segment_blocks_size(asked),
                                       undo_offset, undo_size_for(asked));
     error = segment->extents ? extents_back(segment->extents, 0) : -ENOMEM;
@@ -84,7 +141,7 @@ static int build(struct segment *segment, size_t asked, uint32_t layout)
     struct shm_header *header = segment->header;
     header->magic = SEGMENT_MAGIC;
     header->layout = layout;
-    header->size = size;
+    header->size = segment->mapped;
     header->undo_size = undo_size_for(asked);
     header->undo_offset = undo_offset;
     if (getrandom(header->hash_secret, sizeof header->hash_secret, 0) < 0)
@@ -92,13 +149,14 @@ static int build(struct segment *segment, size_t asked, uint32_t layout)
     return take_ownership(header);
 }
 
-int segment_create(struct segment *segment, size_t size, uint32_t layout, struct failure *failure)
+int segment_create(struct segment *segment, size_t size, size_t most, uint32_t layout,
+                   struct failure *failure)
 {
     *segment = (struct segment){.fd = -1};
     if (size < SHM_SIZE_MIN || size > SHM_SIZE_MAX)
         return fail(failure, -EINVAL, "memory must be from %zuM to %zuG, not %zu bytes",
                     SHM_SIZE_MIN / MIB, SHM_SIZE_MAX / GIB, size);
-    int error = build(segment, size - size % SEGMENT_EXTENT, layout);
+    int error = build(segment, whole_extents(size), most, layout);
     if (!error)
         return 0;
     if (segment->fd >= 0)
@@ -106,6 +164,20 @@ int segment_create(struct segment *segment, size_t size, uint32_t layout, struct
     segment->fd = -1;
     segment_close(segment);
     return fail_errno(failure, error, "cannot make a shared segment of %zu bytes", size);
+}
+
+size_t segment_size_limit(void)
+{
+    return MIN((size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE), SHM_SIZE_MAX);
+}
+
+void segment_grow(struct segment *segment, size_t size)
+{
+    INVARIANT(size >= segment->size - segment->headroom && size <= segment->most);
+    set_size(segment, whole_extents(size));
+    INVARIANT(segment->blocks_end <= segment->header->undo_offset);
+    keep_out_of_dumps(segment, segment->blocks_end, segment->header->undo_offset);
+    extents_set_chunks_end(segment->extents, segment->blocks_end - segment->headroom);
 }
 
 int segment_map(struct segment *segment, int fd, uint32_t layout)
@@ -119,8 +191,10 @@ int segment_map(struct segment *segment, int fd, uint32_t layout)
     int error = map(segment, fd, (size_t)status.st_size, PROT_READ);
     if (error)
         return error;
+    keep_out_of_dumps(segment, 0, segment->mapped);
     const struct shm_header *header = segment->header;
-    if (header->magic == SEGMENT_MAGIC && header->layout == layout && header->size == segment->size)
+    if (header->magic == SEGMENT_MAGIC && header->layout == layout &&
+        header->size == segment->mapped)
         return 0;
     segment_close(segment);
     return -EPROTO;
@@ -135,7 +209,7 @@ void segment_close(struct segment *segment)
         pthread_mutex_unlock(&segment->header->owner);
         close(segment->fd);
     }
-    munmap(segment->base, segment->size);
+    munmap(segment->base, segment->mapped);
     *segment = (struct segment){.fd = -1};
 }
 

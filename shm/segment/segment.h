@@ -10,8 +10,14 @@ struct segment {
         uint8_t *base;
         struct shm_header *header;
     };
-    size_t size;
-    size_t headroom;         /* of that; known to the owner only */
+    size_t mapped; /* the address space that it may grow within */
+
+    /* These are known to the owner only. */
+    size_t size; /* as asked for, and the headroom */
+    size_t headroom;
+    size_t blocks_end; /* the headroom's included */
+    size_t most;       /* that segment_grow() may be asked for */
+
     int fd;                  /* -1 in a reader */
     struct extents *extents; /* null in a reader */
 };
@@ -22,13 +28,29 @@ struct segment {
  *
  * The headroom is for recovery alone. Data that filled the segment need not pack as tightly while
  * it is replayed, and without some slack it would have to be repacked over and over.
+ *
+ * The file's size is sealed, and readers map it once. So address space is set aside now for growth
+ * up to `most` bytes, or for as much of that as the process can have.
  */
-int segment_create(struct segment *segment, size_t size, uint32_t layout, struct failure *failure);
+int segment_create(struct segment *segment, size_t size, size_t most, uint32_t layout,
+                   struct failure *failure);
+
+/* The machine's memory, or what a reference can address if that is less. */
+size_t segment_size_limit(void);
+
+/* Where the blocks would end after segment_grow(). */
+size_t segment_blocks_end_at(const struct segment *segment, size_t size);
+
+/* To a larger size, up to `most`. Readers need not know of it, as the undo area stays as it is. */
+void segment_grow(struct segment *segment, size_t size);
 
 /* How much of a segment made with `size` is for blocks, apart from its headroom. */
 size_t segment_blocks_size(size_t size);
 
-/* Maps another's segment read-only. The caller keeps `fd`. -EPROTO means another layout. */
+/*
+ * Maps another's segment read-only. The caller keeps `fd`. -EPROTO means another layout, and
+ * -ENOMEM too little address space.
+ */
 int segment_map(struct segment *segment, int fd, uint32_t layout);
 
 void segment_close(struct segment *segment);

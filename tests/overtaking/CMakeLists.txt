@@ -36,5 +36,7 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     add_read_mutant(without-image-lap-check shm/mvcc/view.c "image && view_is_whole(view)" "image")
     add_read_mutant(with-peek shm/containers/packed_list.c
         "view_fetch(cursor->view, ref, sizeof *part, cursor->copy)" "view_peek(cursor->view, ref)")
+    add_read_mutant(with-unversioned-move shm/heap/defrag_walk.c
+        "defrag_set(walk, link, ref);" "*(shm_ref *)link = ref;")
     add_read_mutant(with-endless-loop shm/containers/tree_read.c " && !view->lapped" "")
 endif()

@@ -18,12 +18,14 @@
 /* The library's own form of COUPON.PAGE, which is in no table. */
 extern const struct command coupon_page_of_structs;
 
-static const char *const stage_names[STAGES] = {"viewed", "edited", "freed", "reused", "lapped"};
+static const char *const stage_names[STAGES] = {"viewed", "edited", "freed",    "moved",
+                                                "reused", "lapped", "evacuated"};
 
 /* A read that starts at a later stage than its view's is overtaken while it reads before-images. */
 static const struct overtaking moves[] = {
-    {STAGE_VIEWED, STAGE_EDITED}, {STAGE_VIEWED, STAGE_FREED},  {STAGE_EDITED, STAGE_FREED},
-    {STAGE_VIEWED, STAGE_REUSED}, {STAGE_VIEWED, STAGE_LAPPED}, {STAGE_FREED, STAGE_LAPPED},
+    {STAGE_VIEWED, STAGE_EDITED}, {STAGE_VIEWED, STAGE_FREED},    {STAGE_EDITED, STAGE_FREED},
+    {STAGE_VIEWED, STAGE_REUSED}, {STAGE_VIEWED, STAGE_LAPPED},   {STAGE_FREED, STAGE_LAPPED},
+    {STAGE_VIEWED, STAGE_MOVED},  {STAGE_MOVED, STAGE_EVACUATED},
 };
 
 struct checker {
@@ -100,6 +102,8 @@ static void check_request(struct checker *checker, const struct read *read,
         changes |= !got_expected(checker);
     }
     expect(changes, "the writer does not change its reply, so it would pass whatever it read");
+    read_in_place(recording, STAGE_MOVED, request, &checker->got);
+    expect(got_expected(checker), "defragmentation changes its reply");
 
     for (size_t i = 0; i < COUNT_OF(moves); i++) {
         struct overtaking move = {moves[i].from, moves[i].to, REPLAY_NEVER};

@@ -3,6 +3,7 @@
 #include "engine/command/rights.h"
 #include "overtaking/writes.h"
 #include "simulation/system.h"
+#include "support/defrag.h"
 #include "support/disk.h"
 
 #define START_MS INT64_C(1800000000000) /* 2027-01-15T08:00:00Z */
@@ -164,7 +165,33 @@ static void overtake(struct recorder *recorder, struct segment stages[STAGES])
     stages[STAGE_LAPPED] = copy_segment(recorder);
 }
 
-void recording_make(struct recording *recording, const struct command_table *table)
+static void overtake_by_moving(struct recorder *recorder, struct segment stages[STAGES])
+{
+    struct engine *engine = &recorder->engine;
+    struct state *state = &engine->writer.state;
+    uint64_t view = state->heap.undo.published;
+    INVARIANT(view == stages[STAGE_VIEWED].header->published);
+    state->defrag.phase = DEFRAG_STARTING; /* at the view, which a later start would lap */
+    defrag_until(engine, DEFRAG_ENDING, SIZE_MAX);
+    stages[STAGE_MOVED] = copy_segment(recorder);
+    INVARIANT(state->heap.undo.horizon <= view);
+
+    defrag_until(engine, DEFRAG_IDLE, 1);
+    settle(recorder);
+    const char *fault = state_check(state);
+    if (!fault && defrag_until(engine, DEFRAG_IDLE, 1) != 1)
+        fault = "it does not reach every object";
+    if (fault) {
+        fprintf(stderr, "defragmentation: %s\n", fault);
+        exit(1);
+    }
+    run(recorder, writes_that_reuse);
+    stages[STAGE_EVACUATED] = copy_segment(recorder);
+}
+
+/* Each run comes to the very same STAGE_VIEWED, and goes on from there in its own way. */
+static void record(struct segment stages[STAGES], const struct command_table *table,
+                   void (*go_on)(struct recorder *recorder, struct segment stages[STAGES]))
 {
     struct recorder *recorder = calloc(1, sizeof *recorder);
     INVARIANT(recorder);
@@ -174,13 +201,20 @@ void recording_make(struct recording *recording, const struct command_table *tab
     system_init(&recorder->random);
     disk_init(&recorder->disk, &recorder->random);
     build_state(recorder);
-    recording->stages[STAGE_VIEWED] = copy_segment(recorder);
-    recording->clock_ms = START_MS + DAY_MS + 10 * MINUTE;
-    overtake(recorder, recording->stages);
+    if (!stages[STAGE_VIEWED].base)
+        stages[STAGE_VIEWED] = copy_segment(recorder);
+    go_on(recorder, stages);
     engine_close(&recorder->engine);
     answer_free(&recorder->answer);
     disk_destroy(&recorder->disk);
     free(recorder);
+}
+
+void recording_make(struct recording *recording, const struct command_table *table)
+{
+    *recording = (struct recording){.clock_ms = START_MS + DAY_MS + 10 * MINUTE};
+    record(recording->stages, table, overtake);
+    record(recording->stages, table, overtake_by_moving);
 }
 
 void recording_free(struct recording *recording)

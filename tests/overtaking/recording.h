@@ -4,11 +4,13 @@
 #include "support/lines.h"
 
 enum stage {
-    STAGE_VIEWED, /* the instant of every read's view */
-    STAGE_EDITED, /* the data has been changed in place */
-    STAGE_FREED,  /* and then deleted, so that most blocks have several before-images */
-    STAGE_REUSED, /* the horizon has passed the view, and the freed memory holds other things */
-    STAGE_LAPPED, /* and the undo area has been overwritten too */
+    STAGE_VIEWED,    /* the instant of every read's view */
+    STAGE_EDITED,    /* the data has been changed in place */
+    STAGE_FREED,     /* and then deleted, so that most blocks have several before-images */
+    STAGE_MOVED,     /* instead of those two: defragmentation has moved every object */
+    STAGE_REUSED,    /* the horizon has passed the view, and the freed memory holds other things */
+    STAGE_LAPPED,    /* and the undo area has been overwritten too */
+    STAGE_EVACUATED, /* after STAGE_MOVED: the old chunks hold other things */
     STAGES,
 };
 

@@ -50,6 +50,10 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
         "MIN(retention->released, needed - 1)" "MAX(retention->released, needed - 1)")
     add_mutant(without-before-image engine/domains/coupon/model/coupon_summary.c
         "heap_edit(heap, " "(struct coupon_summary *)heap_peek(heap, ")
+    add_mutant(without-moving-endings engine/domains/todo/model/todo_memory.c
+        "defrag_move(walk, &entry->ending);" "")
+    add_mutant(without-moved-summary engine/domains/coupon/model/coupon_memory.c
+        "coupon_summary_refresh(heap, ref);" "")
     add_mutant(without-snapshot engine/domains/coupon/model/coupon_checkpoint.c
         "saver_peek(saver, coupon->counts)" "(saver->view.base + shm_offset(coupon->counts))")
 endif()

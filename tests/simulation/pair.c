@@ -5,6 +5,7 @@
 #include "engine/wal/event_copy.h"
 #include "engine/wal/history.h"
 #include "simulation/system.h"
+#include "support/defrag.h"
 
 #include <errno.h>
 
@@ -196,6 +197,8 @@ static void take_turn(struct pair *pair, struct node *node)
     commit(pair, node);
     if (engine_tasks_due(engine))
         engine_run_tasks(engine);
+    if (world->seed % 3 == 0)
+        defrag_by_force(engine, 1 + below(pair, 400));
     for (uint32_t left = below(pair, 8); left > 0 && engine_admits(engine); left--)
         below(pair, 3) > 0 ? traffic_make(world) : model_step(world);
     if (node == pair->leader)

@@ -4,6 +4,7 @@
 #include "engine/runtime/replica.h"
 #include "simulation/full_memory.h"
 #include "simulation/system.h"
+#include "support/defrag.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -142,12 +143,29 @@ static bool commit(struct world *world)
     return !error;
 }
 
+static void defrag_some(struct world *world)
+{
+    for (uint32_t slices = world_below(world, 8); slices > 0; slices--) {
+        system_let_fail(true);
+        defrag_by_force(&world->engine, 1 + world_below(world, 400));
+        system_let_fail(false);
+    }
+    if (world_below(world, 50) > 0 || !engine_admits(&world->engine))
+        return;
+    const char *fault = state_check(&world->engine.writer.state);
+    world_expect(world, !fault, "beside defragmentation, %s", fault ? fault : "");
+}
+
 static void send_requests(struct world *world)
 {
     if (world->fills)
         full_memory_step(world);
     for (uint32_t left = world_below(world, 12); left > 0 && engine_admits(&world->engine);
          left--) {
+        if (world->defrags)
+            defrag_some(world);
+        if (!engine_admits(&world->engine))
+            break;
         uint64_t number = world->model.writes - world->first_write;
         if (world_below(world, 3) > 0 || world->rewinds || number == LIFE_WRITES_MAX) {
             traffic_make(world);
@@ -218,6 +236,10 @@ static void check_recovery(struct world *world, const struct recovery *recovery)
     world->model = moment->model;
     world->first_write = world->acknowledged = world->model.writes;
     world->shown_batch = batch;
+    if (world->defrags && !world->fills)
+        world_expect(world,
+                     defrag_until(&world->engine, DEFRAG_IDLE, 1 + world_below(world, 400)) == 1,
+                     "defragmentation does not reach every object");
     world_expect(world,
                  batch == 0 || reply_hash_of(&world->reply_hasher, heap_of(world)->latest) ==
                                    moment->reply_hash,
@@ -397,7 +419,8 @@ void world_run(uint64_t seed, struct statistics *statistics)
     world_init(world, seed, statistics);
     world->rewinds = seed % 8 == 0;
     world->fills = seed % 32 == 20;
-    world->full_disk.happens = seed % 3 == 0;
+    world->full_disk.happens = seed % 5 >= 3;
+    world->defrags = seed % 3 == 0;
     for (; world->life < LIVES; world->life++)
         live(world);
     world->full_disk.happens = false;

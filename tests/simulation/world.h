@@ -46,6 +46,7 @@ struct world {
     int64_t wall_ms, steady_ms;
     bool rewinds; /* its time is brought back now and then, so it has random traffic alone and no
                      model */
+    bool defrags; /* every object is moved, over and over, between its requests */
     bool fills;   /* it also has the traffic of full_memory.h */
     uint32_t bulk_todos;
     struct full_disk full_disk;

@@ -12,7 +12,8 @@ tests:
       - {series: 'hotshelf_writable{instance="alone"}', values: 0x30}
       - {series: 'hotshelf_leader{instance="follower"}', values: 0x30}
       - {series: 'hotshelf_writable{instance="follower"}', values: 0x30}
-      - {series: 'hotshelf_memory_used_bytes{instance="full"}', values: 80x30}
+      - {series: 'hotshelf_memory_used_bytes{instance="full"}', values: 60x30}
+      - {series: 'hotshelf_memory_available_bytes{instance="full"}', values: 20x30}
       - {series: 'hotshelf_memory_capacity_bytes{instance="full"}', values: 100x30}
       - {series: 'hotshelf_refusals_total{instance="full",word="OOM"}', values: 0+5x30}
       - {series: 'hotshelf_disk_full{instance="cramped"}', values: 1x30}

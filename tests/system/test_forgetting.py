@@ -170,14 +170,9 @@ def use_up_the_reserve(client):
     run_out(client, (("COUPON.USE", user, "o" * 500, "GRANTS", grant) for grant, user in enumerate(USERS, 1)))
 
 
-@pytest.mark.parametrize("restarts", [False, True])
-@pytest.mark.parametrize("plain_metric", [(), ("METRIC", "stays", "sum")], ids=["only windows", "some windows"])
-def test_windows_slide_with_memory_full(start, rng, plain_metric, restarts):
-    """Members come in order, or from a checkpoint, so every leaf is full. Sliding then scatters them."""
-    server = start(*FULL)
-    client = server.resp()
+def fill_with_windows(client, rng, plain_metric, users):
     send(client, [("BOARD.DEFINE", "b", "SCALE", 0, "METRIC", "n", "sum", "WINDOW", "100s", "1s", *plain_metric),
-                  ("CLOCK.SET", 99000), define("c"), *give("c", USERS[:3000])])
+                  ("CLOCK.SET", 99000), define("c"), *give("c", users)])
 
     def records(numbers):
         for number in numbers:
@@ -187,6 +182,23 @@ def test_windows_slide_with_memory_full(start, rng, plain_metric, restarts):
             yield ("BOARD.RECORD", "b", number, "AT", rng.randrange(50) * 1000, "METRICS", "n", -kept - number)
 
     run_out(client, records(itertools.count()))
+
+
+def test_sliding_windows_leave_checkout_its_reserve(start, rng):
+    client = start(*FULL, "--memory", "64M").resp()
+    fill_with_windows(client, rng, ("METRIC", "stays", "sum"), USERS)
+    send(client, [("CLOCK.SET", second * 1000) for second in range(100, 151, 10)])
+    send(client, [("COUPON.USE", user, "o" * 20, "GRANTS", grant) for grant, user in enumerate(USERS[:10000], 1)])
+    assert client("EVENTS.ACK", "coupon", "new", 1) == "OK"
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("plain_metric", [(), ("METRIC", "stays", "sum")], ids=["only windows", "some windows"])
+def test_windows_slide_with_memory_full(start, rng, plain_metric, restarts):
+    """Members come in order, or from a checkpoint, so every leaf is full. Sliding then scatters them."""
+    server = start(*FULL)
+    client = server.resp()
+    fill_with_windows(client, rng, plain_metric, USERS[:3000])
     if restarts:
         server.restart(clean=True)
         client = server.resp()

@@ -24,6 +24,7 @@ def test_every_read_is_right_or_knows_that_it_was_lapped_wherever_the_writer_ove
     ("without-lap-check", "it is wrong, and does not know that it was lapped"),
     ("without-image-lap-check", "it is wrong, and does not know that it was lapped"),
     ("with-peek", "it peeks, where it must fetch"),
+    ("with-unversioned-move", "from viewed to moved"),
     ("with-endless-loop", "it does not end"),
 ])
 def test_a_fault_is_caught(mutant, complaint):

@@ -52,6 +52,8 @@ def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
     ("with-early-spill", ["the start was refused", "not what batch", "not those that were made"]),
     ("without-consumers-hold", ["dropped before its consumer", "which events its consumers need"]),
     ("without-before-image", ["a reader saw what was not the published state", "card is out of date"]),
+    ("without-moving-endings", ["defragmentation does not reach every object"]),
+    ("without-moved-summary", ["leads to no object", "summary is out of date", "the recovered state is not"]),
     ("without-snapshot", ["the recovered state is not what batch", "counts disagree"]),
 ])
 def test_the_simulator_catches(mutant, complaints):

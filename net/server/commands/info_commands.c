@@ -1,8 +1,8 @@
 #include "net/server/commands/info_commands.h"
 
 #include "net/protocol/opcodes.h"
+#include "net/server/commands/config_set.h"
 #include "net/server/commands/connection_commands.h"
-#include "net/server/commands/slowlog_commands.h"
 #include "net/server/server_state.h"
 #include "net/server/session_call.h"
 
@@ -167,7 +167,7 @@ static hotshelf_status reply_settings(struct call *call)
         {"databases", "1"},
         {"dir", options->dir},
         {"events", events.text},
-        {"maxmemory", memory.text},
+        {MEMORY_SETTING, memory.text},
         {"maxmemory-policy", "noeviction"},
         {"port", port.text},
         {"save", ""},
@@ -191,14 +191,15 @@ static hotshelf_status config(struct call *call)
     if (count >= 2 && is_word(call_word(call, 0), "GET"))
         return reply_settings(call);
     if (count >= 3 && count % 2 == 1 && is_word(call_word(call, 0), "SET"))
-        return slowlog_configure(call);
+        return config_set(call);
     return call_refuse_subcommand(call);
 }
 
 static const struct param config_params[] = {
     {WORDS(1), .help = "`GET`, and then one or more glob patterns for the names of settings. Or "
                        "`SET`, and then pairs of a name and a value, which last until the server "
-                       "stops. Only `slowlog-log-slower-than` (microseconds, or -1 for never) and "
+                       "stops. Only `maxmemory` (bytes, or a size such as `2gb`; it can only be "
+                       "raised), `slowlog-log-slower-than` (microseconds, or -1 for never) and "
                        "`slowlog-max-len` (up to 10000) can be set."},
 };
 
@@ -209,7 +210,8 @@ const struct command info_config = {
     .route = ROUTE_LOCAL,
     PARAMS(config_params),
     .run = config,
-    .help = "GET replies the settings that match patterns. SET changes those of SLOWLOG.",
+    .help =
+        "GET replies the settings that match patterns. SET changes maxmemory or the slow log's.",
     .example = "CONFIG GET max*",
 };
 
@@ -225,6 +227,21 @@ static bool section(struct call *call, struct buffer *out, const char *title)
     if (wanted)
         buffer_printf(out, "%s# %s\r\n", out->size > 0 ? "\r\n" : "", title);
     return wanted;
+}
+
+static void describe_memory(struct buffer *out, const struct server *server)
+{
+    struct engine_stats stats = engine_stats(server->engine);
+    buffer_printf(out, "used_memory:%" PRIu64 "\r\nsegment_memory:%" PRIu64 "\r\nmaxmemory:%zu\r\n",
+                  stats.used_bytes, stats.backed_bytes, stats.limit_bytes);
+    buffer_printf(out,
+                  "memory_capacity:%" PRIu64 "\r\nmemory_available:%" PRIu64
+                  "\r\nmemory_fragmented:%" PRIu64 "\r\n",
+                  stats.capacity_bytes, stats.available_bytes, stats.fragmented_bytes);
+    buffer_printf(out,
+                  "active_defrag_running:%d\r\nactive_defrag_passes:%" PRIu64
+                  "\r\nactive_defrag_hits:%" PRIu64 "\r\n",
+                  stats.is_defragmenting, stats.defrag_passes, stats.defrag_moves);
 }
 
 /* Tools for Redis follow a BGSAVE by the rdb_ fields. */
@@ -250,7 +267,6 @@ static void describe_persistence(struct buffer *out, const struct server *server
 static hotshelf_status info(struct call *call)
 {
     const struct server *server = call_server(call);
-    struct engine_stats stats = engine_stats(server->engine);
     struct buffer out = {0};
     if (section(call, &out, "Server"))
         buffer_printf(
@@ -267,9 +283,7 @@ static hotshelf_status info(struct call *call)
                       server->connections, server->connections_max, server->client_bytes,
                       server->connections_refused);
     if (section(call, &out, "Memory"))
-        buffer_printf(&out,
-                      "used_memory:%" PRIu64 "\r\nsegment_memory:%" PRIu64 "\r\nmaxmemory:%zu\r\n",
-                      stats.used_bytes, stats.backed_bytes, stats.limit_bytes);
+        describe_memory(&out, server);
     if (section(call, &out, "Persistence"))
         describe_persistence(&out, server);
     if (section(call, &out, "Stats"))

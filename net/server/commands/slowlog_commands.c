@@ -4,11 +4,9 @@
 #include "net/server/session.h"
 #include "net/server/session_call.h"
 
-#include <inttypes.h>
-
 #define GET_DEFAULT_COUNT 10
 
-static hotshelf_status set_controls(struct call *call, struct slowlog_controls controls)
+hotshelf_status slowlog_set_controls(struct call *call, struct slowlog_controls controls)
 {
     struct slowlog *log = &call_server(call)->slowlog;
     /* Entries that an earlier command of this EXEC has removed must not come back. */
@@ -17,36 +15,6 @@ static hotshelf_status set_controls(struct call *call, struct slowlog_controls c
     if (!call_session(call)->savepoint)
         slowlog_trim(log);
     return reply_ok(call->reply);
-}
-
-static hotshelf_status take_setting(struct call *call, size_t position, int64_t min, int64_t max,
-                                    int64_t *setting)
-{
-    if (parse_integer(call_word(call, position + 1), setting) && *setting >= min && *setting <= max)
-        return HOTSHELF_OK;
-    return REFUSE(call, HOTSHELF_ERR,
-                  "CONFIG SET failed (possibly related to argument %s) - argument must be between "
-                  "%" PRId64 " and %" PRId64 " inclusive",
-                  QUOTE(call_word(call, position)), min, max);
-}
-
-hotshelf_status slowlog_configure(struct call *call)
-{
-    struct slowlog_controls controls = call_server(call)->slowlog.controls;
-    hotshelf_status status = HOTSHELF_OK;
-    for (size_t at = 1; at < call->request->item_count && !status; at += 2) {
-        struct bytes name = call_word(call, at);
-        if (is_word(name, SLOWLOG_THRESHOLD_SETTING))
-            status = take_setting(call, at, -1, INT64_MAX, &controls.slower_than_us);
-        else if (is_word(name, SLOWLOG_LENGTH_SETTING))
-            status = take_setting(call, at, 0, SLOWLOG_LENGTH_MAX, &controls.max_length);
-        else
-            status = REFUSE(call, HOTSHELF_ERR,
-                            "CONFIG SET takes only " SLOWLOG_THRESHOLD_SETTING
-                            " and " SLOWLOG_LENGTH_SETTING ", not %s",
-                            QUOTE(name));
-    }
-    return status ? status : set_controls(call, controls);
 }
 
 static hotshelf_status get(struct call *call)
@@ -64,7 +32,7 @@ static hotshelf_status reset(struct call *call)
     const struct slowlog *log = &call_server(call)->slowlog;
     struct slowlog_controls controls = log->controls;
     controls.first_id = log->next_id;
-    return set_controls(call, controls);
+    return slowlog_set_controls(call, controls);
 }
 
 static hotshelf_status help(struct call *call)

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "engine/command/command.h"
+#include "net/server/slowlog.h"
 
 extern const struct command slowlog_command;
 
-/* CONFIG SET, whose words after the first are pairs of a name and a value. It sets all or none. */
-hotshelf_status slowlog_configure(struct call *call);
+/* Replies OK. */
+hotshelf_status slowlog_set_controls(struct call *call, struct slowlog_controls controls);

@@ -4,6 +4,7 @@
 #include "engine/domains/board/model/board_check.h"
 #include "engine/domains/board/model/board_checkpoint.h"
 #include "engine/domains/board/model/board_facts.h"
+#include "engine/domains/board/model/board_memory.h"
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/member_facts.h"
 #include "engine/domains/board/model/null_score_upgrade.h"
@@ -35,6 +36,12 @@ static const struct task *const tasks[] = {&period_rollover_task, &window_expiry
 const struct command_group board_commands = {.name = "board", COMMANDS(commands)};
 
 const struct domain board_domain = {
-    FACTS(facts), .init = board_init,         .check = board_check,
-    TASKS(tasks), .saved = &board_saved_form, .private_size = sizeof(struct board_private),
+    FACTS(facts),
+    .init = board_init,
+    .check = board_check,
+    TASKS(tasks),
+    .saved = &board_saved_form,
+    .private_size = sizeof(struct board_private),
+    .defrag = board_defrag,
+    .promise = board_promise,
 };

@@ -59,7 +59,11 @@ static hotshelf_status slide(struct call *call, const struct member_ref *member,
     struct member_scored fact;
     draft_slide(&fact, call->view, member,
                 overdue.rows > 1 ? overdue.last_but_one_ms : overdue.last_ms);
-    return writer_emit(call, HEAP_UPKEEP, &member_scored, &fact);
+    struct heap *heap = &call->writer->state.heap;
+    uint64_t used_bytes = heap_used_bytes(heap);
+    hotshelf_status status = writer_emit(call, HEAP_UPKEEP, &member_scored, &fact);
+    heap->margins.upkeep_spent_bytes += (int64_t)(heap_used_bytes(heap) - used_bytes);
+    return status;
 }
 
 hotshelf_status window_catch_up(struct call *call, struct member_ref *member)

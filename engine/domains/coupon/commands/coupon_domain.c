@@ -3,6 +3,7 @@
 #include "engine/domains/coupon/commands/coupon_commands.h"
 #include "engine/domains/coupon/model/coupon_check.h"
 #include "engine/domains/coupon/model/coupon_checkpoint.h"
+#include "engine/domains/coupon/model/coupon_memory.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/long_wallets.h"
@@ -41,4 +42,6 @@ const struct domain coupon_domain = {
     .saved = &coupon_saved_form,
     .forget = long_wallets_forget,
     .private_size = sizeof(struct daily_pass),
+    .defrag = coupon_defrag,
+    .promise = coupon_promise,
 };

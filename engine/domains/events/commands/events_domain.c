@@ -2,6 +2,7 @@
 #include "engine/core/domain.h"
 #include "engine/domains/events/commands/events_handlers.h"
 #include "engine/domains/events/model/events_checkpoint.h"
+#include "engine/domains/events/model/events_memory.h"
 
 static const struct command *const commands[] = {&events_read, &events_ack, &events_info,
                                                  &events_forget};
@@ -25,4 +26,5 @@ const struct domain events_domain = {
     .check = check,
     .saved = &events_saved_form,
     .private_size = sizeof(struct event_cache),
+    .defrag = events_defrag,
 };

@@ -1,4 +1,4 @@
 # Events: data in the segment, facts, and checkpoint records.
 hotshelf_folder(
     SOURCES consumers.c event_cache.c event_catalog.c event_ids.c event_owners.c events_checkpoint.c
-        topics.c)
+        events_memory.c topics.c)

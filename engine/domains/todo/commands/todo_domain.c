@@ -5,6 +5,7 @@
 #include "engine/domains/todo/model/todo_check.h"
 #include "engine/domains/todo/model/todo_checkpoint.h"
 #include "engine/domains/todo/model/todo_facts.h"
+#include "engine/domains/todo/model/todo_memory.h"
 #include "engine/domains/todo/tasks/run_expiry.h"
 #include "engine/domains/todo/tasks/todo_private.h"
 #include "engine/domains/todo/tasks/todo_sweep.h"
@@ -25,6 +26,7 @@ static const struct task *const tasks[] = {&todo_sweep_task, &run_expiry_task};
 const struct command_group todo_commands = {.name = "todo", COMMANDS(commands)};
 
 const struct domain todo_domain = {
-    FACTS(facts), .init = todo_init,         .check = todo_check,
-    TASKS(tasks), .saved = &todo_saved_form, .private_size = sizeof(struct todo_private),
+    FACTS(facts),          .init = todo_init,         .check = todo_check,
+    TASKS(tasks),          .saved = &todo_saved_form, .private_size = sizeof(struct todo_private),
+    .defrag = todo_defrag, .promise = todo_promise,
 };

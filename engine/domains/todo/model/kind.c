@@ -53,7 +53,9 @@ bool kind_list_has(struct view *view, shm_ref list, struct bytes name)
 static struct kind *add_kind(struct heap *heap, struct root *root, struct bytes name)
 {
     shm_ref ref;
-    struct kind *kind = text_alloc(heap, sizeof *kind, name, &ref);
+    _Static_assert(sizeof(struct kind) + TEXT_PREFIX + SHM_NAME_MAX <= SLAB_PINNED_SIZE, "it fits");
+    struct kind *kind = heap_alloc_pinned(heap, &ref);
+    text_store(kind, sizeof *kind, name);
     kind->serial = root->kinds.count;
     heap_alloc(heap, sizeof(struct kind_counts), &kind->counts);
     index_insert(heap, &root->kinds, name, ref);

@@ -87,12 +87,19 @@ static struct bytes small_entries(const struct heap *heap, const struct zset_key
     return (struct bytes){heap_peek(heap, key->body), key->small_size};
 }
 
-static void delete_from_small(struct heap *heap, struct zset_key *key, uint32_t first,
-                              uint32_t count)
+static void cut_from_small(struct heap *heap, struct zset_key *key, uint32_t first, uint32_t count)
 {
     key->small_size =
         (uint16_t)small_remove(heap_edit(heap, key->body), key->small_size, first, count);
     key->small_count = (uint16_t)(key->small_count - count);
+}
+
+static void delete_from_small(struct heap *heap, struct zset_key *key, uint32_t first,
+                              uint32_t count)
+{
+    size_t before = key->small_size;
+    cut_from_small(heap, key, first, count);
+    heap_loosen(heap, before - key->small_size);
 }
 
 struct large_set *key_make_large(struct heap *heap, struct zset_key *key)
@@ -113,7 +120,7 @@ static bool put_in_small(struct heap *heap, struct zset_key *key, const struct t
 {
     uint32_t rank;
     if (small_find(small_entries(heap, key), entry->name, &(int64_t){0}, &rank))
-        delete_from_small(heap, key, rank, 1);
+        cut_from_small(heap, key, rank, 1);
     size_t size = key->small_size + SMALL_HEADER + entry->name.size;
     if (key->small_count == SMALL_MEMBERS_MAX || size > SMALL_SIZE_MAX ||
         entry->name.size > SMALL_NAME_MAX) {
