@@ -1,10 +1,11 @@
 add_library(simulation OBJECT
-    main.c event_readers.c full_disk.c full_memory.c model.c random_traffic.c pair.c reply_hash.c
-    system.c world.c
+    main.c event_readers.c exhaustion.c full_disk.c full_memory.c model.c random_traffic.c pair.c
+    reply_hash.c system.c world.c
     ../support/disk.c ../support/lines.c)
 target_link_libraries(simulation PUBLIC hotshelf_net)
 include(wrapped.cmake)
-target_link_options(simulation PUBLIC ${wrapped_calls} LINKER:--wrap=pthread_create)
+target_link_options(simulation PUBLIC ${wrapped_calls} LINKER:--wrap=pthread_create
+    LINKER:--wrap=heap_reserve_exactly)
 
 add_executable(simulator)
 target_link_libraries(simulator PRIVATE simulation)

@@ -63,6 +63,7 @@ static bool report(const struct statistics *all)
         {all->torn_tails, "torn tails", !is_pair},
         {all->disk_failures, "failed disk calls", !is_pair},
         {all->allocation_failures, "failed allocations", !is_pair},
+        {all->exhaustions, "of them steps in the segment", !is_pair},
         {all->oom_refusals, "refusals with OOM", !is_pair},
         {all->full_turns, "turns with memory full", !is_pair},
         {all->full_disk_turns, "commits with the disk full", true},

@@ -32,6 +32,16 @@ uint64_t system_failures(void)
     return plan.failures;
 }
 
+bool system_lets_fail(void)
+{
+    return plan.lets_fail;
+}
+
+void system_count_failure(void)
+{
+    plan.failures++;
+}
+
 static bool fails(void)
 {
     if (!plan.lets_fail || plan.fail_in == 0 || --plan.fail_in > 0)

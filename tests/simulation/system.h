@@ -11,3 +11,7 @@ void system_init(struct random *random);
 void system_fail_in(uint32_t allocations);
 void system_let_fail(bool lets);
 uint64_t system_failures(void);
+
+/* For other kinds of failed allocation. */
+bool system_lets_fail(void);
+void system_count_failure(void);

@@ -2,6 +2,7 @@
 
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/replica.h"
+#include "simulation/exhaustion.h"
 #include "simulation/full_memory.h"
 #include "simulation/system.h"
 #include "support/defrag.h"
@@ -334,8 +335,15 @@ static void live(struct world *world)
         plan_faults(world);
     uint32_t disk_speed = 1 + world_below(world, 5);
     bool alive = started;
-    for (uint32_t turns = world_below(world, 100); alive && turns > 0; turns--)
+    bool exhausts = world_below(world, 3) == 0;
+    uint64_t exhaustions = exhaustion_count();
+    for (uint32_t turns = world_below(world, 100); alive && turns > 0; turns--) {
+        if (exhausts && world_below(world, 8) == 0)
+            exhaustion_plan(heap_of(world), 1 + world_below(world, 2U << world_below(world, 8)));
         alive = take_turn(world, disk_speed);
+    }
+    exhaustion_plan(heap_of(world), 0);
+    statistics->exhaustions += exhaustion_count() - exhaustions;
     if (alive && engine_disk_is_full(&world->engine) && world_below(world, 2) == 0 &&
         world->full_disk.happens)
         alive = resume_with_room(world);

@@ -23,7 +23,7 @@
 
 struct statistics {
     uint64_t crashes, power_cuts, in_recovery, in_checkpoints, clean_stops;
-    uint64_t disk_failures, allocation_failures, torn_tails, checkpoints, writes;
+    uint64_t disk_failures, allocation_failures, exhaustions, torn_tails, checkpoints, writes;
     uint64_t oom_refusals, full_turns, full_disk_turns, stalled_turns;
     uint64_t with_event_files, with_event_floors, event_misses, event_fetches;
     uint64_t failovers, cuts, installs, early_checkpoints; /* of a pair */
