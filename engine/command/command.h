@@ -74,8 +74,9 @@ union arg {
  */
 struct wait {
     bool wanted;
-    bool resumed;    /* set by the host: this request has waited before */
-    int64_t most_ms; /* from the first run, after which it may wait no more; or UNSET */
+    bool resumed;      /* set by the host: this request has waited before */
+    bool takes_slices; /* set by the host: it can gather a reply that is made over several runs */
+    int64_t most_ms;   /* from the first run, after which it may wait no more; or UNSET */
     /* Asked as batches are published. If null, each of them ends the wait. */
     bool (*is_over)(const struct wait *wait, struct view *view);
     uint64_t subject, seen; /* for `is_over` */

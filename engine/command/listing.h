@@ -30,6 +30,7 @@ static const struct param listing_params[] = {
 struct listing {
     const struct tree *by_name;
     uint32_t rank, end;
+    struct reply *reply;
 };
 
 /* Also begins the reply's list. `from` is the tree's key for the argument FROM. */
@@ -40,14 +41,14 @@ static inline struct listing listing_open(struct call *call, const struct tree *
     uint32_t rest = by_name->count - MIN(first, by_name->count);
     uint32_t count = (uint32_t)MIN(rest, call->request->args[LISTING_LIMIT].number);
     reply_list(call->reply, count);
-    return (struct listing){by_name, first, first + count};
+    return (struct listing){by_name, first, first + count, call->reply};
 }
 
 /* Zero after the last. */
 static inline shm_ref listing_next(struct listing *listing, struct view *view)
 {
     struct tree_entry entry;
-    return listing->rank < listing->end &&
+    return listing->rank < listing->end && reply_yield(listing->reply) &&
                    tree_range(view, listing->by_name, listing->rank++, 1, &entry)
                ? entry.item
                : 0;

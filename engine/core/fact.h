@@ -84,6 +84,7 @@ struct fact_type {
     bool (*load)(struct loader *loader, const void *record);
     bool is_indexed; /* its first field is a name for the loader's index */
 
+    uint8_t effort; /* if applying it costs as much as several usual facts: how many */
     const struct fact_codec *codec; /* optional, and only for speed */
 };
 

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define FACTS_PER_YIELD 64
+
 int writer_init(struct writer *writer)
 {
     for (size_t i = 0; i < DOMAINS; i++) {
@@ -111,9 +113,10 @@ void writer_add(struct call *call, const struct fact_type *type, const void *fac
     writer->state.applying = (struct bytes){(const char *)end, fact_encode(type, fact, end)};
     writer->log.open_size += writer->state.applying.size;
     writer->emitted = true;
-    writer->effort++;
     bool applied = type->apply(&writer->state, fact);
     INVARIANT(applied);
+    if (++writer->effort % FACTS_PER_YIELD == 0 && call->reply)
+        reply_yield(call->reply);
 }
 
 hotshelf_status writer_emit(struct call *call, enum heap_need need, const struct fact_type *type,

@@ -2,4 +2,4 @@
 hotshelf_folder(
     SOURCES offline.c background.c engine_stats.c group_commit.c requests.c domains.c applier.c lifecycle.c id_skip.c replica.c
         event_store.c
-    INTERFACE offline.h engine_stats.h engine.h replica.h)
+    INTERFACE offline.h engine_stats.h engine.h replica.h requests.h)

@@ -18,6 +18,13 @@ bool applier_has_slice(const struct applier *applier, const struct writer *write
                                has_batch(applier, &writer->log) || defrag_task_is_due(writer));
 }
 
+/* Costly facts come in long runs, so the first of a group stands for all. */
+static size_t effort_of_next(const struct state *state, struct bytes facts)
+{
+    const struct fact_type *type = facts.size > 0 ? state->fact_types[(uint8_t)*facts.data] : NULL;
+    return type && type->effort ? type->effort : 1;
+}
+
 bool applier_step(struct applier *applier, struct writer *writer, struct budget *budget)
 {
     struct state *state = &writer->state;
@@ -36,8 +43,8 @@ bool applier_step(struct applier *applier, struct writer *writer, struct budget 
     const struct batch_header *header = (const void *)applier->batches.data;
     if (!applier->facts.data)
         applier->facts = batch_facts(header);
+    budget->spent += effort_of_next(state, applier->facts) * PROBES_MAX * APPLY_FACT_WORK;
     applier->error = state_replay_some(state, &applier->facts);
-    budget->spent += PROBES_MAX * APPLY_FACT_WORK;
     if (applier->error || applier->facts.size > 0)
         return false;
     size_t span = batch_span(header->size);

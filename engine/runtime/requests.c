@@ -1,4 +1,6 @@
 /* Runs reads, writes and transactions. */
+#include "engine/runtime/requests.h"
+
 #include "engine/core/probe.h"
 #include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/board/commands/retries.h"
@@ -65,6 +67,7 @@ static hotshelf_status run_write(struct call *call)
     if (!(flags & COMMAND_SAVEPOINT || (flags & COMMAND_MANY && call->request->item_count > 1)))
         return command_run(call);
     struct writer_savepoint savepoint = writer_begin(call->writer);
+    savepoint.heap.pacer = call->reply->pacer;
     hotshelf_status status = command_run(call);
     writer_end(call->writer, savepoint, status == HOTSHELF_OK);
     return status;
@@ -138,6 +141,12 @@ void engine_begin_transaction(struct engine *engine, bool writes)
         engine->transaction = writer_begin(&engine->writer);
 }
 
+void engine_pace_transaction(struct engine *engine, struct pacer *pacer)
+{
+    if (engine->transaction_writes)
+        engine->transaction.heap.pacer = pacer;
+}
+
 bool engine_transaction_has_failed(const struct engine *engine)
 {
     return engine->writer.exhausted.status != HOTSHELF_OK;
@@ -159,4 +168,19 @@ hotshelf_status engine_end_transaction(struct engine *engine, struct refusal *re
     if (status == HOTSHELF_OOM && defrag_task_may_help(&engine->writer))
         return HOTSHELF_TRYAGAIN;
     return status;
+}
+
+struct engine_suspension engine_suspend(struct engine *engine)
+{
+    const struct exhaustion *exhausted = &engine->writer.exhausted;
+    return (struct engine_suspension){engine->clock_ms, engine->transaction_writes,
+                                      exhausted->status, exhausted->refusal};
+}
+
+void engine_resume(struct engine *engine, const struct engine_suspension *suspension)
+{
+    engine->clock_ms = suspension->clock_ms;
+    engine->transaction_writes = suspension->transaction_writes;
+    engine->writer.exhausted =
+        (struct exhaustion){suspension->transaction_status, suspension->transaction_refusal};
 }

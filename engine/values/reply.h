@@ -3,6 +3,7 @@
 
 #include "engine/values/tagged.h"
 #include "shm/base/buffer.h"
+#include "shm/base/pacer.h"
 
 /* A map's key, tagged, and in a size that is copied with one move. */
 struct reply_key {
@@ -31,7 +32,37 @@ struct reply_format {
 struct reply {
     struct buffer *out;
     const struct reply_format *format;
+    struct pacer *pacer; /* or null */
 };
+
+/*
+ * A handler whose work has no small bound calls one of these as it goes: see pacer.h. The first is
+ * for a costly step, and the second for a loop over small items, of which `done` counts up or down.
+ * False means that the reply has failed and will be dropped, so a read should stop.
+ */
+static inline bool reply_yield(struct reply *reply)
+{
+    pacer_yield(reply->pacer);
+    return !reply->out->failed;
+}
+
+static inline bool reply_pace(struct reply *reply, size_t done)
+{
+    return __builtin_expect((done + 1) % PACER_STRIDE != 0, 1) || reply_yield(reply);
+}
+
+/* The same for a loop over rows, each of `width` small items. */
+static inline bool reply_pace_rows(struct reply *reply, size_t done, size_t width)
+{
+    return done * width / PACER_STRIDE == (done + 1) * width / PACER_STRIDE || reply_yield(reply);
+}
+
+/* The same between two passes, each over `count` small items, of which there is a stated limit. */
+static inline void reply_pace_pass(struct reply *reply, size_t count)
+{
+    if (count >= PACER_STRIDE)
+        pacer_yield(reply->pacer);
+}
 
 static inline void reply_null(struct reply *reply)
 {
@@ -115,8 +146,11 @@ ALWAYS_INLINE void reply_value(struct reply *reply, const hotshelf_value *value)
         reply_null(reply);
 }
 
-ALWAYS_INLINE void reply_tagged_record(struct buffer *out, const struct reply_key *keys,
-                                       const hotshelf_value *values, size_t count, size_t more)
+/* Writes values, each after its key if there are `keys`. With a `head`, it begins their list or
+ * map. */
+ALWAYS_INLINE void reply_tagged_fields(struct buffer *out, const size_t *head,
+                                       const struct reply_key *keys, const hotshelf_value *values,
+                                       size_t count)
 {
     size_t most = (1 + count) * (sizeof *keys + TAGGED_HEAD_MAX);
 #pragma GCC unroll 16
@@ -124,8 +158,9 @@ ALWAYS_INLINE void reply_tagged_record(struct buffer *out, const struct reply_ke
         most += values[i].type == HOTSHELF_BYTES ? values[i].bytes.size : 0;
     if (!buffer_reserve(out, most))
         return;
-    char *end =
-        tagged_count(out->data + out->size, keys ? HOTSHELF_MAP : HOTSHELF_LIST, count + more);
+    char *end = out->data + out->size;
+    if (head)
+        end = tagged_count(end, keys ? HOTSHELF_MAP : HOTSHELF_LIST, *head);
 #pragma GCC unroll 16
     for (size_t i = 0; i < count; i++) {
         if (keys) {
@@ -137,19 +172,17 @@ ALWAYS_INLINE void reply_tagged_record(struct buffer *out, const struct reply_ke
     out->size = (size_t)(end - out->data);
 }
 
-/*
- * A map, or with no keys a list, for what is replied most often. Its loops are unrolled where it is
- * called, which leaves a few instructions for each field. The caller replies `more` fields after
- * these. A value is one of those below.
- */
-ALWAYS_INLINE void reply_record(struct reply *reply, const struct reply_key *keys,
-                                const hotshelf_value *values, size_t count, size_t more)
+/* The same in any format. */
+ALWAYS_INLINE void reply_fields(struct reply *reply, const size_t *head,
+                                const struct reply_key *keys, const hotshelf_value *values,
+                                size_t count)
 {
     if (reply->format->is_tagged) {
-        reply_tagged_record(reply->out, keys, values, count, more);
+        reply_tagged_fields(reply->out, head, keys, values, count);
         return;
     }
-    (keys ? reply_map : reply_list)(reply, count + more);
+    if (head)
+        (keys ? reply_map : reply_list)(reply, *head);
 #pragma GCC unroll 16
     for (size_t i = 0; i < count; i++) {
         if (keys)
@@ -158,23 +191,21 @@ ALWAYS_INLINE void reply_record(struct reply *reply, const struct reply_key *key
     }
 }
 
+/*
+ * A map, or with no keys a list, for what is replied most often. Its loops are unrolled where it is
+ * called, which leaves a few instructions for each field. The caller replies `more` fields after
+ * these. A value is one of those below.
+ */
+ALWAYS_INLINE void reply_record(struct reply *reply, const struct reply_key *keys,
+                                const hotshelf_value *values, size_t count, size_t more)
+{
+    reply_fields(reply, &(size_t){count + more}, keys, values, count);
+}
+
 /* The same for values that are part of a list which has been begun. */
 ALWAYS_INLINE void reply_values(struct reply *reply, const hotshelf_value *values, size_t count)
 {
-    size_t most = count * TAGGED_HEAD_MAX;
-#pragma GCC unroll 16
-    for (size_t i = 0; i < count; i++)
-        most += values[i].type == HOTSHELF_BYTES ? values[i].bytes.size : 0;
-    if (!reply->format->is_tagged) {
-        for (size_t i = 0; i < count; i++)
-            reply_value(reply, &values[i]);
-    } else if (buffer_reserve(reply->out, most)) {
-        char *end = reply->out->data + reply->out->size;
-#pragma GCC unroll 16
-        for (size_t i = 0; i < count; i++)
-            end = tagged_value(end, &values[i]);
-        reply->out->size = (size_t)(end - reply->out->data);
-    }
+    reply_fields(reply, NULL, NULL, values, count);
 }
 
 static inline hotshelf_value reply_integer_value(int64_t number)

@@ -6,7 +6,7 @@
 
 #include "net/failover/membership.h"
 #include "net/replication/replication.h"
-#include "net/server/server.h"
+#include "net/server/turns/server_run.h"
 
 struct node_options {
     struct server_options server;

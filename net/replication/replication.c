@@ -142,15 +142,22 @@ static void advance_leader(struct replication *replication)
                                    replication->switchover.stage != SWITCHOVER_DRAINING);
 }
 
-static int before_commit(struct replication *replication, struct failure *failure)
+static bool tick_if_due(struct replication *replication)
 {
     int64_t now_ms = replication_now_ms(replication);
-    bool ticks = now_ms >= replication->status->next_tick_ms;
-    if (ticks) {
-        replication->status->next_tick_ms = now_ms + TICK_MS;
-        relay_process_tick(&replication->relay, TICK_MS);
+    if (now_ms < replication->status->next_tick_ms)
+        return false;
+    replication->status->next_tick_ms = now_ms + TICK_MS;
+    relay_process_tick(&replication->relay, TICK_MS);
+    return true;
+}
+
+static int before_commit(struct replication *replication, struct failure *failure)
+{
+    bool ticks = tick_if_due(replication);
+    if (ticks || replication->has_had_interlude)
         limit_stall(replication);
-    }
+    replication->has_had_interlude = false;
     int error = advance_failover(replication, ticks, failure);
     if (error || (error = check_still_leader(replication, failure)) ||
         (error = advance_switchover(replication, failure)) ||
@@ -191,6 +198,18 @@ static void after_commit(struct replication *replication)
 
 /* The server's other hooks */
 
+static int keep_lease(struct replication *replication, struct failure *failure)
+{
+    replication->has_had_interlude = true;
+    int error = advance_failover(replication, tick_if_due(replication), failure);
+    if (error || (error = check_still_leader(replication, failure)))
+        return error;
+    if (replication->role == ROLE_LEADER)
+        advance_leader(replication);
+    after_commit(replication);
+    return 0;
+}
+
 static bool is_drained(const struct replication *replication)
 {
     return followers_have_synced(&replication->followers,
@@ -222,6 +241,7 @@ static void restart_relay(struct replication *replication)
 static const struct replication_ops ops = {
     .before_commit = before_commit,
     .after_commit = after_commit,
+    .keep_lease = keep_lease,
     .is_drained = is_drained,
     .refused_flags = refusals_flags,
     .refuse = refusals_explain,

@@ -33,6 +33,7 @@ struct replication {
 
     /* Since when the engine has waited for other nodes, with nothing after `seen_published`. */
     int64_t stalled_since_ms;
+    bool has_had_interlude; /* since the last commit, and that may have taken the tick */
     uint64_t seen_published;
 
     struct node_file node_file;

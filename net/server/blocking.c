@@ -4,6 +4,17 @@
 
 #define THROTTLE_MAX_MS 2000
 
+/* One that is woken and throttled again keeps its place, or a heavy writer could starve it. */
+static void join_line(struct session *session)
+{
+    struct server *server = session->server;
+    struct queue_link *ahead = TAILQ_LAST(&server->throttled, queue);
+    while (ahead && SESSION_OF(ahead, in_throttled)->throttle_ticket > session->throttle_ticket)
+        ahead = TAILQ_PREV(ahead, queue, entry);
+    queue_insert_after(&server->throttled, ahead, &session->in_throttled);
+    session_set_input(session, INPUT_BUFFERED);
+}
+
 bool blocking_throttle(struct session *session)
 {
     struct server *server = session->server;
@@ -13,13 +24,15 @@ bool blocking_throttle(struct session *session)
     }
     if (server->now_ms - session->throttled_since_ms >= THROTTLE_MAX_MS)
         return false;
-    /* One that is woken and throttled again keeps its place, or a heavy writer could starve it. */
-    struct queue_link *ahead = TAILQ_LAST(&server->throttled, queue);
-    while (ahead && SESSION_OF(ahead, in_throttled)->throttle_ticket > session->throttle_ticket)
-        ahead = TAILQ_PREV(ahead, queue, entry);
-    queue_insert_after(&server->throttled, ahead, &session->in_throttled);
-    session_set_input(session, INPUT_BUFFERED);
+    join_line(session);
     return true;
+}
+
+void blocking_postpone(struct session *session)
+{
+    if (session->throttled_since_ms == UNSET)
+        session->throttle_ticket = ++session->server->last_throttle_ticket;
+    join_line(session);
 }
 
 /* Puts them at the front of the ready queue, in their order. */
@@ -153,7 +166,7 @@ static void check_blocked(struct server *server)
 
 void blocking_release(struct server *server)
 {
-    if (!TAILQ_EMPTY(&server->throttled) &&
+    if (!TAILQ_EMPTY(&server->throttled) && !server->interrupted &&
         (engine_admits(server->engine) || engine_disk_is_full(server->engine)))
         unthrottle_all(server);
     /* Both only rise, so their sum changes when either does. */

@@ -6,7 +6,7 @@
  *     blocked    its handler has asked to wait, as a blocking read does: see struct wait
  *
  * A read may also make a long reply in slices, with a turn for each. The server offers that by
- * giving it a wait whose `most_ms` is UNSET. The handler replies a part, asks to wait, and returns
+ * giving it a wait that has `takes_slices`. The handler replies a part, asks to wait, and returns
  * OK. The parts are kept aside until the last has been made. A refusal drops them, as does
  * command_wait(), and to have the handler start over the server clears the wait's `is_over`. An
  * empty part says that the next must come from disk, so the handler is not run again at once.
@@ -15,10 +15,13 @@
 
 #include "net/server/session.h"
 
-#define BLOCKING_FRESH_WAIT ((struct wait){.most_ms = UNSET})
+#define BLOCKING_FRESH_WAIT ((struct wait){.most_ms = UNSET, .takes_slices = true})
 
 /* False if it has been throttled for too long, and the write is to be refused. */
 bool blocking_throttle(struct session *session);
+
+/* In an interlude: throttles it, with no timeout, until the next blocking_recheck_all(). */
+void blocking_postpone(struct session *session);
 
 /* What to put in the session's next request: null once that has timed out. */
 struct wait *blocking_wait_of(struct session *session);

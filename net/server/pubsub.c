@@ -44,7 +44,8 @@ void pubsub_publish(struct server *server, const char *channel, const char *mess
             if (wanted->is_pattern ? !glob_matches(name_of(wanted), bytes_of(channel), &(size_t){0})
                                    : !bytes_equal(name_of(wanted), bytes_of(channel)))
                 continue;
-            struct reply reply = {&session->out, session->format};
+            struct reply reply = {session->is_interrupted ? &session->out_aside : &session->out,
+                                  session->format};
             reply_push(&reply, wanted->is_pattern ? 4 : 3,
                        wanted->is_pattern ? "pmessage" : "message");
             if (wanted->is_pattern)

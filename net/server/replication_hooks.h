@@ -24,6 +24,12 @@ struct replication_ops {
     int (*before_commit)(struct replication *replication, struct failure *failure);
     void (*after_commit)(struct replication *replication);
 
+    /*
+     * In place of both, in an interlude: keeps the lease and tells followers that this node is
+     * alive. It may give up the lead, but must leave the engine's data and log as they are.
+     */
+    int (*keep_lease)(struct replication *replication, struct failure *failure);
+
     /* Whether every healthy follower has the whole log, so that a stop need wait no longer. */
     bool (*is_drained)(const struct replication *replication);
 

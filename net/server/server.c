@@ -2,10 +2,8 @@
 
 #include "net/io/time.h"
 #include "net/protocol/local.h"
-#include "net/server/access.h"
 #include "net/server/blocking.h"
 #include "net/server/client_limits.h"
-#include "net/server/dispatch.h"
 #include "net/server/listen.h"
 #include "net/server/pubsub.h"
 #include "net/server/session_io.h"
@@ -20,7 +18,6 @@
 
 #define TICK_MS 1000
 #define VALID_FOR_MS 3000
-#define STOP_GRACE_MS 2000 /* for slow clients to take their last replies */
 
 static struct shm_header *header_of(struct server *server)
 {
@@ -54,7 +51,7 @@ static void post_metrics(struct server *server)
     stats_page_post(&header_of(server)->stats_page, metrics, sizeof *metrics);
 }
 
-static void tick(struct server *server)
+void server_tick(struct server *server)
 {
     server->next_tick_ms = server->now_ms + TICK_MS;
     server_extend_validity(server);
@@ -64,7 +61,6 @@ static void tick(struct server *server)
         server_notice(server, "%s; they stay in memory until that passes", events_failure);
     server->has_events_failure = events_failure != NULL;
     blocking_recheck_all(server);
-    dispatch_tick(server);
     sessions_tick(server);
     loop_resume_accepting(server->loop);
 }
@@ -91,9 +87,8 @@ static int acquire_resources(struct server *server, struct failure *failure)
         return error;
     server->directory.files.start = start_job;
     wall_clock_open(&server->clock, options, server->directory.fd);
-    server->dispatcher = dispatcher_create();
     server->engine = engine_create();
-    if (!server->dispatcher || !server->engine)
+    if (!server->engine)
         return fail_errno(failure, -ENOMEM, "cannot start");
     return listen_bind(server, failure);
 }
@@ -119,6 +114,7 @@ int server_create(struct server **result, const struct server_options *options,
     TAILQ_INIT(&server->throttled);
     TAILQ_INIT(&server->blocked);
     TAILQ_INIT(&server->backlogged);
+    STAILQ_INIT(&server->garbage.chunks);
     slowlog_init(&server->slowlog);
     int error = acquire_resources(server, failure);
     if (error) {
@@ -158,7 +154,7 @@ static int open_engine(struct server *server, bool follows, uint64_t epoch_seen,
     server_read_clocks(server);
     if (server->metrics.started_ms == 0)
         server->metrics.started_ms = server->now_ms;
-    tick(server);
+    server_tick(server);
     return 0;
 }
 
@@ -210,21 +206,19 @@ void server_destroy(struct server *server)
         close(server->local_fd);
     }
     engine_destroy(server->engine);
-    dispatcher_destroy(server->dispatcher);
+    chunk_list_clear(&server->garbage);
     slowlog_destroy(&server->slowlog);
     directory_close(&server->directory);
     tenants_free(&server->tenants);
     free(server);
 }
 
-/* Turns */
-
 static bool on_reload(void *context)
 {
     struct server *server = context;
     struct signalfd_siginfo signal;
     if (read(server->reload_fd, &signal, sizeof signal) > 0)
-        access_reload(server);
+        server->is_told_to_reload = true;
     return true;
 }
 
@@ -232,128 +226,6 @@ void server_reload_on(struct server *server, int fd)
 {
     server->reload_fd = fd;
     loop_watch(server->loop, fd, on_reload, server);
-}
-
-static bool on_stop(void *context)
-{
-    struct server *server = context;
-    server->stop_by_ms = time_steady_ms() + STOP_GRACE_MS;
-    engine_finish(server->engine);
-    sessions_close_all(server);
-    return false;
-}
-
-static void time_sync(struct server *server)
-{
-    if (!server->sync_since_ns || engine_is_syncing(server->engine))
-        return;
-    histogram_add(&server->metrics.syncs, time_steady_ns() - server->sync_since_ns, 1);
-    server->sync_since_ns = 0;
-}
-
-/* This comes before replies leave, so that an export which starts after a write includes it. */
-static void post_log_marks(struct server *server)
-{
-    struct shm_log_marks *marks = &header_of(server)->log;
-    atomic_store_explicit(&marks->shown, engine_shown(server->engine), memory_order_relaxed);
-    atomic_store_explicit(&marks->synced, engine_log_synced(server->engine)->last.number,
-                          memory_order_relaxed);
-}
-
-/* If a checkpoint has just ended, keeps its time for LASTSAVE, or reports its failure. */
-static void note_checkpoint_end(struct server *server)
-{
-    struct checkpoint_status status = engine_checkpoints(server->engine);
-    if (status.runs == server->checkpoint_runs)
-        return;
-    server->checkpoint_runs = status.runs;
-    if (status.last_good_run == status.runs)
-        server->saved_ms = time_wall_ms();
-    else if (!engine_is_abandoned(server->engine))
-        server_notice(server, "%s", status.failure);
-}
-
-static void note_disk_full(struct server *server)
-{
-    if (engine_disk_is_full(server->engine) == server->metrics.disk_full)
-        return;
-    server->metrics.disk_full = !server->metrics.disk_full;
-    server_notice(server,
-                  server->metrics.disk_full ? "the disk of %s is full, so writes are refused"
-                                            : "the disk of %s has room again",
-                  server->options.dir);
-}
-
-/* Publishes what has been synced, starts the next sync, and sends the replies that may now go. */
-static int commit_and_flush(struct server *server, struct failure *failure)
-{
-    const struct replication_hooks *replication = &server->replication;
-    time_sync(server);
-    bool replicates = replication->status.is_active;
-    int error = replicates ? replication->ops->before_commit(replication->self, failure) : 0;
-    if (error || (error = engine_commit(server->engine, failure)))
-        return error;
-    if (replicates)
-        replication->ops->after_commit(replication->self);
-    post_log_marks(server);
-    note_checkpoint_end(server);
-    note_disk_full(server);
-    blocking_release(server);
-    sessions_release_replies(server);
-    sessions_flush(server);
-    return 0;
-}
-
-static int64_t time_to_sleep_ms(struct server *server)
-{
-    if (!TAILQ_EMPTY(&server->ready) || !TAILQ_EMPTY(&server->dirty))
-        return 0;
-    int64_t engine_ms = engine_deadline_ms(server->engine);
-    int64_t tick_ms = MIN(server->next_tick_ms, server->replication.status.next_tick_ms);
-    int64_t sessions_ms = MIN(server->next_timeout_ms, server->next_raise_ms);
-    int64_t sleep_ms = MIN(MIN(tick_ms, sessions_ms), engine_ms) - time_steady_ms();
-    return MAX(sleep_ms, 0);
-}
-
-static int take_turn(struct server *server, struct failure *failure)
-{
-    int error = loop_run(server->loop, time_to_sleep_ms(server));
-    if (error)
-        return fail_errno(failure, error, "the event loop failed");
-    server_read_clocks(server);
-    if (server->now_ms >= server->next_tick_ms)
-        tick(server);
-    if (server->now_ms >= server->next_raise_ms)
-        client_limits_raise_output(server);
-    error = commit_and_flush(server, failure);
-    if (error)
-        return error;
-    bool tasks_due = engine_tasks_due(server->engine);
-    if (TAILQ_EMPTY(&server->ready) && !tasks_due)
-        return 0;
-    /* The disk and the clients get their work first, to do it while this turn's requests run. */
-    loop_submit(server->loop);
-    if (tasks_due)
-        engine_run_tasks(server->engine);
-    dispatch_turn(server);
-    return commit_and_flush(server, failure);
-}
-
-static bool has_stopped(const struct server *server)
-{
-    const struct replication_hooks *replication = &server->replication;
-    return server_is_stopping(server) && engine_idle(server->engine) &&
-           ((server->connections == 0 && replication->ops->is_drained(replication->self)) ||
-            server->now_ms >= server->stop_by_ms);
-}
-
-int server_run(struct server *server, int stop_fd, struct failure *failure)
-{
-    loop_watch(server->loop, stop_fd, on_stop, server);
-    int error = 0;
-    while (!error && !has_stopped(server))
-        error = take_turn(server, failure);
-    return error;
 }
 
 /* For replication and failover */

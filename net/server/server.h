@@ -1,9 +1,7 @@
 /*
  * The server: one thread that owns the engine, the event loop and every connection. All these calls
  * are made from that thread. net/node puts it together with replication, and opens and closes both.
- *
- * It works in turns. A turn waits for events, commits, runs background tasks and then requests for
- * a bounded time, and commits again. Each commit sends the replies that it has made safe to send.
+ * In between, turns/server_run.h runs it.
  */
 #pragma once
 
@@ -36,9 +34,6 @@ int server_listen(struct server *server, struct failure *failure);
 
 /* Optional: has the tenants file read again whenever `fd`, a signalfd, has something to read. */
 void server_reload_on(struct server *server, int fd);
-
-/* Serves until `stop_fd` is readable, then lets what was accepted finish. */
-int server_run(struct server *server, int stop_fd, struct failure *failure);
 
 /* Closing, in this order, however far the start has come */
 

@@ -1,10 +1,11 @@
-/* What is inside a server, for net/server and its commands alone. Others use server.h. */
+/* What is inside a server, for net/server and its subfolders alone. Others use server.h. */
 #pragma once
 
 #include "engine/command/command_table.h"
 #include "engine/runtime/engine_stats.h"
 #include "engine/runtime/replica.h"
 #include "engine/wal/directory.h"
+#include "net/server/chunk_list.h"
 #include "net/server/metrics.h"
 #include "net/server/queue.h"
 #include "net/server/replication_hooks.h"
@@ -24,8 +25,8 @@ struct server {
     struct command_table table;
     struct tenants tenants;
     int reload_fd;
-    struct dispatcher *dispatcher;
-    struct addrinfo *address; /* to bind to; null for no TCP */
+    struct dispatcher *dispatcher; /* of the turn that is running, or null */
+    struct addrinfo *address;      /* to bind to; null for no TCP */
     int tcp_fd, local_fd;
     uint16_t port;
 
@@ -40,6 +41,14 @@ struct server {
     struct queue backlogged; /* have a request that waits for the client to read its replies */
 
     struct session *overran; /* its request used up the last turn's time; or null */
+
+    /* See turns/interlude.h. */
+    struct session
+        *interrupted;    /* its request is still running, and has had an interlude; or null */
+    int interlude_error; /* which stops the server, once that request has ended */
+    struct failure interlude_failure;
+
+    struct chunk_list garbage; /* output that is being freed, a little in each turn */
 
     int64_t next_raise_ms;   /* of the backlogged sessions' limits; UNSET if there are none */
     int64_t next_timeout_ms; /* no blocked session times out before this */
@@ -59,8 +68,12 @@ struct server {
     int64_t saved_ms;         /* for LASTSAVE, by the wall clock */
 
     int64_t next_tick_ms;
-    int64_t stop_by_ms; /* UNSET until asked to stop */
+    bool is_told_to_stop, is_told_to_reload; /* and has yet to act on it */
+    int64_t stop_by_ms;                      /* UNSET until it begins to stop */
 };
+
+/* At `next_tick_ms`, which is once a second. */
+void server_tick(struct server *server);
 
 /* Sets `now_ms`, and gives the time to the engine and to attached readers. */
 static inline void server_read_clocks(struct server *server)

@@ -4,39 +4,8 @@
 
 #include <netdb.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #define EVICT_AFTER_MS 500
-
-bool chunk_list_add(struct chunk_list *list, struct buffer bytes, size_t sent)
-{
-    struct output_chunk *chunk = bytes.failed ? NULL : malloc(sizeof *chunk);
-    if (!chunk) {
-        buffer_free(&bytes);
-        return false;
-    }
-    *chunk = (struct output_chunk){.bytes = bytes, .sent = sent};
-    STAILQ_INSERT_TAIL(&list->chunks, chunk, entry);
-    list->size += bytes.size;
-    list->unsent += bytes.size - sent;
-    return true;
-}
-
-void chunk_list_drop_first(struct chunk_list *list)
-{
-    struct output_chunk *chunk = STAILQ_FIRST(&list->chunks);
-    STAILQ_REMOVE_HEAD(&list->chunks, entry);
-    list->size -= chunk->bytes.size;
-    list->unsent -= chunk->bytes.size - chunk->sent;
-    buffer_free(&chunk->bytes);
-    free(chunk);
-}
-
-void chunk_list_clear(struct chunk_list *list)
-{
-    while (!STAILQ_EMPTY(&list->chunks))
-        chunk_list_drop_first(list);
-}
 
 struct peer_text session_peer(const struct session *session)
 {
@@ -67,13 +36,27 @@ void session_defer_replies(struct session *session, size_t offset)
     queue_add(&server->deferring, &session->in_deferring);
 }
 
+void session_expect_output(struct session *session)
+{
+    buffer_preallocate_if_large(&session->out, BUFFER_MAX);
+    session->out_peak = MAX(session->out_peak, session->out.size);
+}
+
+struct buffer session_take_output(struct session *session)
+{
+    struct buffer taken = session->out;
+    taken.capacity = MIN(taken.capacity, MAX(taken.size, session->out_peak));
+    session->out = (struct buffer){0};
+    session->out_peak = 0;
+    return taken;
+}
+
 void session_spill_output(struct session *session)
 {
     size_t end = session_sendable_end(session);
     if (end == session->out_sent)
         return;
-    struct buffer spilled = session->out;
-    session->out = (struct buffer){0};
+    struct buffer spilled = session_take_output(session);
     buffer_append(&session->out, spilled.data + end, spilled.size - end);
     for (size_t i = 0; i < session->deferred_count; i++)
         session->deferred[i].offset -= end;
@@ -87,10 +70,7 @@ void session_add_output(struct session *session, struct chunk_list *list)
 {
     INVARIANT(session->deferred_count == 0);
     session_spill_output(session);
-    STAILQ_CONCAT(&session->backlog.chunks, &list->chunks);
-    session->backlog.size += list->size;
-    session->backlog.unsent += list->unsent;
-    list->size = list->unsent = 0;
+    chunk_list_concat(&session->backlog, list);
 }
 
 void sessions_release_replies(struct server *server)
@@ -120,7 +100,8 @@ bool sessions_drop_pending(struct server *server)
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
         struct session *session = SESSION_OF(link, in_sessions);
-        if (session->deferred_count > 0 || session->wait.for_futures || session->wait.future) {
+        if (session->deferred_count > 0 || session->wait.for_futures || session->wait.future ||
+            session->is_interrupted) {
             session_break(session);
             any = true;
         }

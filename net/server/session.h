@@ -48,23 +48,6 @@ struct deferred_replies {
     struct reply_timing timing;
 };
 
-/* Much output is kept in several of these, so that no large buffer has to be moved or regrown. */
-struct output_chunk {
-    STAILQ_ENTRY(output_chunk) entry;
-    struct buffer bytes;
-    size_t sent;
-};
-
-struct chunk_list {
-    STAILQ_HEAD(, output_chunk) chunks;
-    size_t size, unsent; /* in bytes. What has been sent of a chunk is freed only with the rest */
-};
-
-/* Takes over the buffer's memory. False, having freed that, if it has failed or memory runs out. */
-bool chunk_list_add(struct chunk_list *list, struct buffer bytes, size_t sent);
-void chunk_list_drop_first(struct chunk_list *list);
-void chunk_list_clear(struct chunk_list *list);
-
 /* While an EXEC runs: what its commands may change outside the engine, for if it is rolled back. */
 struct session_savepoint {
     const struct credential *credential;
@@ -99,6 +82,8 @@ struct session {
     struct buffer out;
     size_t out_sent;
     size_t out_limit; /* no further request runs while this much is unsent: see client_limits.h */
+    size_t
+        out_peak; /* the most that `out` is known to have had, though a refusal may have cut it */
     size_t out_usual; /* how much `out` had at the last send */
     struct deferred_replies deferred[SESSION_DEFERRED_MAX];
     uint32_t deferred_count;
@@ -112,6 +97,13 @@ struct session {
     int64_t blocked_until_ms;
     struct chunk_list slices; /* what it has replied so far: see blocking.h */
     int64_t longest_run_ns;   /* of the runs that this request has had so far, as far as measured */
+
+    /*
+     * While its request is interrupted, that has pointers into `in` and half a reply in `out`. So
+     * new input, and messages for a subscriber, are kept aside.
+     */
+    bool is_interrupted;
+    struct buffer in_aside, out_aside;
 
     int64_t evict_ms; /* from then on, it is closed as soon as it is idle; or UNSET */
     int64_t lingering_since_ms;
@@ -233,6 +225,12 @@ struct peer_text session_peer(const struct session *session);
 /* Defers the output from `offset` on until the engine's latest state is published. */
 void session_defer_replies(struct session *session, size_t offset);
 
+/* For a long reply, as it is being made: keeps `out` from being copied as it grows. */
+void session_expect_output(struct session *session);
+
+/* Takes `out` away. Its capacity is then only the part that has memory behind it. */
+struct buffer session_take_output(struct session *session);
+
 /* Moves all of `out` but the deferred replies to the backlog, without copying it. */
 void session_spill_output(struct session *session);
 
@@ -242,7 +240,10 @@ void session_add_output(struct session *session, struct chunk_list *list);
 /* After engine_commit(): lets the replies go whose batches have been published. */
 void sessions_release_replies(struct server *server);
 
-/* Breaks those whose replies wait for a batch or a future. Returns whether there were any. */
+/*
+ * Breaks those whose replies wait for a batch or a future, or are still being made. Returns whether
+ * there were any.
+ */
 bool sessions_drop_pending(struct server *server);
 
 /* As server_evict_tcp_sessions() says; with `local`, for those on the Unix socket instead. */

@@ -58,7 +58,8 @@ static void on_received(void *owner, struct bytes bytes)
     if (first && (bytes.data[0] == LOCAL_ASK_SEGMENT || bytes.data[0] == LOCAL_ASK_RINGS))
         offer_memory(session, bytes.data[0] == LOCAL_ASK_RINGS);
     else
-        buffer_append(&session->in, bytes.data, bytes.size);
+        buffer_append(session->is_interrupted ? &session->in_aside : &session->in, bytes.data,
+                      bytes.size);
     if (session->in.failed)
         session_break(session);
 }
@@ -140,9 +141,9 @@ static void destroy(struct session *session)
     transport_close(session->transport);
     ring_pair_close(&session->rings);
     buffer_free(&session->in);
-    chunk_list_clear(&session->backlog);
-    buffer_free(&session->out);
-    chunk_list_clear(&session->slices);
+    chunk_list_concat(&server->garbage, &session->backlog);
+    chunk_list_discard(&server->garbage, session_take_output(session));
+    chunk_list_concat(&server->garbage, &session->slices);
     buffer_free(&session->transaction.frames);
     for (size_t i = 0; i < SESSION_LABELS; i++)
         free(session->labels[i]);
@@ -191,6 +192,10 @@ struct session *session_next_ready(struct server *server)
 {
     for (struct queue_link *link; (link = TAILQ_FIRST(&server->ready));) {
         struct session *session = SESSION_OF(link, in_ready);
+        if (session->is_interrupted) {
+            queue_remove(&server->ready, link);
+            continue;
+        }
         session_mark_dirty(session);
         if (session->input == INPUT_RING_READABLE && session_runnable(session)) {
             session_set_input(session, INPUT_BUFFERED);
@@ -211,6 +216,29 @@ void session_await_input(struct session *session)
 {
     queue_remove(&session->server->ready, &session->in_ready);
     session_set_input(session, session->rings.region ? INPUT_AWAITS_RING : INPUT_AWAITS_SOCKET);
+}
+
+void session_interrupt(struct session *session)
+{
+    session->is_interrupted = true;
+    if (!session->rings.region)
+        transport_set_flow(session->transport, TRANSPORT_PAUSED);
+}
+
+static void move_back(struct session *session, struct buffer *buffer, struct buffer *aside)
+{
+    buffer_append(buffer, aside->data, aside->size);
+    if (aside->failed || buffer->failed)
+        session_break(session);
+    buffer_free(aside);
+}
+
+void session_resume(struct session *session)
+{
+    session->is_interrupted = false;
+    move_back(session, &session->in, &session->in_aside);
+    move_back(session, &session->out, &session->out_aside);
+    session_mark_dirty(session);
 }
 
 static int64_t write_ring(struct session *session, struct bytes bytes)
@@ -249,15 +277,25 @@ static bool send_backlog(struct session *session)
         session->backlog.unsent -= (size_t)sent;
         if (chunk->sent < chunk->bytes.size)
             return false;
-        chunk_list_drop_first(&session->backlog);
+        chunk_list_discard_first(&session->server->garbage, &session->backlog);
     }
     return true;
+}
+
+/* A buffer may be large and nearly empty, after a long reply has been replaced by a refusal. */
+static bool is_worth_spilling(const struct session *session)
+{
+    size_t end = session_sendable_end(session);
+    return end - session->out_sent >= OUTPUT_SPILLED_MIN ||
+           session->out.capacity > CHUNK_FREE_AT_ONCE;
 }
 
 static void send_output(struct session *session)
 {
     struct buffer *out = &session->out;
-    if (session_sendable_end(session) - session->out_sent >= OUTPUT_SPILLED_MIN)
+    /* Spilling and dropping both move the deferred replies, so a long one has to go out first. */
+    bool may_move = out->size - session_sendable_end(session) < OUTPUT_SPILLED_MIN;
+    if (may_move && is_worth_spilling(session))
         session_spill_output(session);
     size_t end = session_sendable_end(session);
     if (session->state == SESSION_BROKEN || !send_backlog(session) || end == session->out_sent)
@@ -265,7 +303,7 @@ static void send_output(struct session *session)
     struct bytes bytes = {out->data + session->out_sent, end - session->out_sent};
     int64_t sent = send_bytes(session, bytes);
     session->out_sent += (size_t)MAX(sent, 0);
-    if (session->out_sent > out->size / 2) {
+    if (may_move && session->out_sent > out->size / 2) {
         session->out_usual = MIN(out->size, OUTPUT_USUAL_MAX);
         for (size_t i = 0; i < session->deferred_count; i++)
             session->deferred[i].offset -= session->out_sent;
@@ -324,7 +362,7 @@ static void flush(struct session *session)
     if (session->state != SESSION_BROKEN) {
         send_output(session);
         if (session->out.size == 0 && session->out.capacity > OUTPUT_KEPT_MAX)
-            buffer_free(&session->out);
+            chunk_list_discard(&session->server->garbage, session_take_output(session));
         manage_input(session);
     }
     client_limits_count_memory(session);
@@ -341,7 +379,8 @@ void sessions_flush(struct server *server)
     for (struct queue_link *link = TAILQ_FIRST(&server->dirty), *next; link; link = next) {
         next = link == last ? NULL : TAILQ_NEXT(link, entry);
         queue_remove(&server->dirty, link);
-        flush(SESSION_OF(link, in_dirty));
+        if (!SESSION_OF(link, in_dirty)->is_interrupted)
+            flush(SESSION_OF(link, in_dirty));
     }
 }
 

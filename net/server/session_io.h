@@ -12,6 +12,10 @@ struct session *session_next_ready(struct server *server);
 /* Its input has no further request. Takes it off the ready queue until more comes. */
 void session_await_input(struct session *session);
 
+/* From the first to the second, the session is not run, flushed or destroyed. */
+void session_interrupt(struct session *session);
+void session_resume(struct session *session);
+
 /* After each commit: sends what the dirty sessions may send, and destroys the finished ones. */
 void sessions_flush(struct server *server);
 

@@ -42,6 +42,8 @@ int64_t slowlog_length(const struct slowlog *log)
 
 void slowlog_trim(struct slowlog *log)
 {
+    if (log->is_pinned)
+        return;
     log->controls.first_id = log->next_id - slowlog_length(log);
     struct slowlog_entry *oldest = TAILQ_LAST(&log->entries, slowlog_entries);
     for (struct slowlog_entry *next; oldest && oldest->id < log->controls.first_id; oldest = next) {
@@ -146,7 +148,8 @@ void slowlog_reply(const struct slowlog *log, int64_t count, struct reply *reply
     count = MIN(count, slowlog_length(log));
     reply_list(reply, (size_t)count);
     const struct slowlog_entry *entry = TAILQ_FIRST(&log->entries);
-    for (; count > 0; count--, entry = TAILQ_NEXT(entry, entry)) {
+    for (; count > 0 && reply_pace(reply, (size_t)count);
+         count--, entry = TAILQ_NEXT(entry, entry)) {
         reply_list(reply, 6);
         reply_integer(reply, entry->id);
         reply_integer(reply, entry->time_seconds);

@@ -22,6 +22,7 @@ struct slowlog_controls {
 struct slowlog {
     struct slowlog_controls controls;
     int64_t next_id;
+    bool is_pinned; /* nothing is trimmed, as an interrupted request may be using the entries */
     TAILQ_HEAD(slowlog_entries, slowlog_entry) entries; /* newest first */
 };
 

@@ -23,6 +23,7 @@ void transaction_set_state(struct transaction *transaction, enum transaction_sta
 
 bool transaction_queue(struct transaction *transaction, struct bytes frame, struct reply *reply)
 {
+    buffer_preallocate_if_large(&transaction->frames, TRANSACTION_BYTES_MAX);
     if (transaction->commands < TRANSACTION_COMMANDS_MAX &&
         transaction->frames.size + frame.size <= TRANSACTION_BYTES_MAX &&
         buffer_reserve(&transaction->frames, frame.size)) {

@@ -12,7 +12,7 @@ enum transaction_state {
 
 struct transaction {
     enum transaction_state state;
-    bool has_writes;
+    uint16_t flags; /* of all its commands together */
     uint32_t commands;
     struct buffer frames;
 };

@@ -36,6 +36,7 @@ static const struct suite {
     {"coupon", coupon_bench},
     {"recovery", recovery_bench},
     {"crowd", connections_bench},
+    {"stalls", stalls_bench},
     {"replication", replication_bench},
     {"failover", failover_bench},
 };
@@ -47,7 +48,7 @@ static const struct subcommand bench = {
     "hotshelf-bench [OPTION]... [SUITE]...\n"
     "  With peers: board, claim, page, list, resp, restart, or " VERSUS " for those six.\n"
     "  Without: local, todo, riders, window, ties, scale, sets, coupon, recovery, crowd,\n"
-    "  replication, failover. (all)\n"
+    "  stalls, replication, failover. (all)\n"
     "  --members N      on the board (1200000)\n"
     "  --users N        who claim or have todos, with a coupon for every ten (1000000)\n"
     "  --keys KIND      uniform, or skewed: the nth key is asked for in proportion to 1/n\n"

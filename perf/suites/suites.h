@@ -22,5 +22,6 @@ void coupon_bench(const struct settings *settings);
 void todo_bench(const struct settings *settings);
 void recovery_bench(const struct settings *settings);
 void connections_bench(const struct settings *settings);
+void stalls_bench(const struct settings *settings);
 void replication_bench(const struct settings *settings);
 void failover_bench(const struct settings *settings);

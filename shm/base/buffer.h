@@ -36,6 +36,17 @@ static inline void buffer_append(struct buffer *buffer, const void *data, size_t
     }
 }
 
+/*
+ * Growing a buffer copies it, which is a long pause for a large one. So once it has a megabyte,
+ * this gives it all the room that it may need, if the system has that. Unused pages cost nothing.
+ */
+static inline void buffer_preallocate_if_large(struct buffer *buffer, size_t most)
+{
+    if (buffer->size >= MIB && buffer->capacity < most && !buffer->failed &&
+        !buffer_grow(buffer, most - buffer->size))
+        buffer->failed = false;
+}
+
 /* Goes back to an earlier size, and forgets a failure since then. */
 static inline void buffer_rewind(struct buffer *buffer, size_t size)
 {

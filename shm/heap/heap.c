@@ -105,6 +105,10 @@ static void release_limbo(struct heap *heap, size_t most)
 static bool reserve_bookkeeping(struct heap *heap)
 {
     heap->limbo.failed = heap->journal.failed = heap->lazy_free.failed = false;
+    if (heap->savepoints > 0) { /* only then can these grow without bound */
+        buffer_preallocate_if_large(&heap->journal, BUFFER_MAX);
+        buffer_preallocate_if_large(&heap->limbo, BUFFER_MAX);
+    }
     return buffer_reserve(&heap->limbo, STEP_ENTRIES * sizeof(struct limbo_entry)) &&
            buffer_reserve(&heap->journal, STEP_ENTRIES * sizeof(struct journal_entry)) &&
            buffer_reserve(&heap->lazy_free, STEP_LAZY_FREE_BYTES);
@@ -290,6 +294,8 @@ void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
     heap->loosened_bytes = savepoint.loosened_bytes;
     heap_end_ready(heap);
     for (; heap->objects_freed > savepoint.objects_freed; heap->objects_freed--) {
+        if (heap->objects_freed % PACER_STRIDE == 0)
+            pacer_yield(savepoint.pacer);
         heap->limbo.size -= sizeof(struct limbo_entry);
         const struct limbo_entry *entry = (const void *)(heap->limbo.data + heap->limbo.size);
         uint32_t bytes = slabs_footprint(&heap->slabs, entry->ref);
@@ -297,6 +303,8 @@ void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
         heap->freed_bytes -= bytes;
     }
     while (heap->journal.size > savepoint.journal_size) {
+        if (heap->journal.size % (PACER_STRIDE * sizeof(struct journal_entry)) == 0)
+            pacer_yield(savepoint.pacer);
         heap->journal.size -= sizeof(struct journal_entry);
         const struct journal_entry *entry = (const void *)(heap->journal.data + heap->journal.size);
         if (!entry->image) {

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "shm/base/buffer.h"
+#include "shm/base/pacer.h"
 #include "shm/heap/margins.h"
 #include "shm/heap/slabs.h"
 #include "shm/mvcc/undo.h"
@@ -53,6 +54,7 @@ struct heap {
 struct heap_savepoint {
     size_t journal_size, lazy_free_size;
     uint64_t objects_freed, unfinished, loosened_bytes;
+    struct pacer *pacer; /* optional: a long rollback yields to it */
 };
 
 /* Called for each record of a structure. */

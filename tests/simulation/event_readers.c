@@ -136,7 +136,7 @@ static void begin_read(struct world *world, struct event_reader *reader,
     line_parse(&reader->line, &world->table, text);
     reader->line.request.tenant = tenant;
     reader->line.request.wait = &reader->wait;
-    reader->wait = (struct wait){.most_ms = UNSET};
+    reader->wait = (struct wait){.most_ms = UNSET, .takes_slices = true};
     reader->to_acknowledge = 0;
     buffer_rewind(&reader->replied, 0);
 }
@@ -270,7 +270,7 @@ static void verify_counts(struct world *world, const struct event_ledger *ledger
     line.request.wait = &wait;
     do {
         event_loader_run(&world->engine.events.loader);
-        wait = (struct wait){.most_ms = UNSET};
+        wait = (struct wait){.most_ms = UNSET, .takes_slices = true};
         status = world_call_line(world, &line);
     } while (wait.wanted);
     line_free(&line);

@@ -155,6 +155,13 @@ def test_a_wrong_command_line_starts_nothing(bench, directory, words, status, me
     assert not result.stdout and not os.listdir(directory / "servers")
 
 
+def test_every_command_has_a_worst_request_that_runs(bench, server):
+    result = bench("--peer", "none", "stalls")
+    assert result.returncode == 0, result.stderr
+    assert len(re.findall(r"^  [A-Z].* \d+\.\d[ *]$", result.stdout, re.M)) >= server.resp()("COMMAND", "COUNT")
+    assert re.search(r"the longest of all: [\d.]+ ms, behind [A-Z]", result.stdout)
+
+
 @pytest.mark.thorough
 def test_the_suites_without_a_peer(bench, directory):
     result = bench(*"local todo riders window ties scale sets coupon recovery crowd".split())

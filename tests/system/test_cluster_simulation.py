@@ -35,6 +35,7 @@ def test_a_seed_repeats_its_run_exactly(rng):
 @pytest.mark.parametrize("mutant, complaint", [
     ("with-dropped-output", "reply|hello|write"),  # a reply may pass for that of another request
     ("with-early-release", "before it is on two disks"),
+    ("with-dirty-interludes", "before it is on two disks|shows half"),
     ("without-divergence-check", DIVERGED),
     ("with-unlisted-leader", DIVERGED),
 ])

@@ -149,6 +149,11 @@ def each_at_its_own_time(count):
             *[command for time in range(count) for command in (("CLOCK.SET", time), ("COUPON.CLAIM", "c", "u"))]]
 
 
+def used_one_by_one(count):
+    return [lasting("c"), ("COUPON.GIVE", "c", "USERS", *["u"] * count),
+            *[("COUPON.USE", "u", "o", "GRANTS", grant) for grant in range(count, 0, -1)]]
+
+
 def of_many_coupons(count):
     coupons = names("c", count // 2)
     return [*[define(name, "PERUSER", 2, "VALID", "1h", "KEEP", "1h") for name in coupons],
@@ -165,7 +170,8 @@ def behind_others_that_stay(count):
 
 @needs_valgrind
 @pytest.mark.parametrize("fill",
-                         first_is_quick(each_at_its_own_time, with_ids, of_many_coupons, behind_others_that_stay))
+                         [used_one_by_one,
+                          *first_is_quick(each_at_its_own_time, with_ids, of_many_coupons, behind_others_that_stay)])
 def test_four_times_the_grants_cost_four_times_the_work_to_fill_expire_and_replay(start, directory, fill):
     def work(count):
         server = start("--clock", "manual", "--ack", "memory", "--memory", "64M", "--io", "epoll",
@@ -210,6 +216,19 @@ def test_the_server_refuses_a_huge_for_and_an_attached_process_answers_it(server
     refusal = client("COUPON.FOR", "s", "PRODUCTS", *names("p", 1001))
     assert word_of(refusal) == "TOO_LARGE" and "limit of 100000;" in refusal.message
     assert server.attached()("COUPON.FOR", "s", "PRODUCTS", *names("p", 1001)) == [[]] * 1001
+
+
+@pytest.mark.heavy
+def test_the_server_refuses_the_page_of_a_huge_store_and_an_attached_process_answers_it(server):
+    client, coupons = server.binary(), names("c", 100001)
+    for first in range(0, 100000, 2000):
+        accepted(client.pipeline([command for name in coupons[first:first + 2000]
+                                  for command in (define(name), scope(["s"], name=name))]))
+    page = ("COUPON.PAGE", "s", "u", "TYPE", "shipping")
+    assert client(*page) == []
+    accepted(client.pipeline([define(coupons[-1]), scope(["s"], name=coupons[-1])]))
+    assert word_of(client(*page)) == "TOO_LARGE" and "limit of 100000;" in client(*page).message
+    assert server.attached()(*page) == []
 
 
 def test_a_discount_is_split_over_a_long_cart_by_largest_remainder(server, rng):

@@ -54,14 +54,16 @@ def test_a_pipeline_of_costly_reads_is_interrupted_for_others(server, in_exec):
 def test_costly_pipelines_take_turns_of_two_milliseconds(server):
     """The slow log gives the order in which requests ran, and the very times that the turns went by."""
     admin, *heavies = (server.resp() for _ in range(4))
-    fill_set(admin)
+    accepted(admin("TODO.DEFINE", "k"))
+    for first in range(0, 20000, 5000):
+        accepted(admin.pipeline([("TODO.ADD", "u", "k", n) for n in range(first, first + 5000)]))
     assert admin("CONFIG", "SET", "slowlog-log-slower-than", 0, "slowlog-max-len", 1000) == "OK"
     server.freeze()
     for heavy in heavies:
-        heavy.send(*[SEARCH] * 100)
+        heavy.send(*[("TODO.GET", "u", "k", 19999)] * 100)  # a walk of the list, with no interlude in it
     server.thaw()
     accepted([heavy.receive() for heavy in heavies for _ in range(100)])
-    runs = [(address, us) for _, _, us, words, address, _ in admin("SLOWLOG", "GET", -1)[::-1] if words[0] == "ZSCAN"]
+    runs = [(address, us) for _, _, us, words, address, _ in admin("SLOWLOG", "GET", -1)[::-1] if "TODO.GET" in words]
     assert len(runs) == 300
     first_to_finish = min({address: place for place, (address, _) in enumerate(runs)}.values())
     owner, spent_us = None, 0

@@ -260,13 +260,25 @@ static void describe_session(struct buffer *out, const struct session *session)
         tenant.data);
 }
 
+/* Sessions may end while a request yields, so the next is found again by its id. */
+static struct queue_link *next_session(struct call *call, struct queue_link *link, size_t done)
+{
+    if ((done + 1) % PACER_STRIDE != 0)
+        return TAILQ_NEXT(link, entry);
+    uint64_t id = SESSION_OF(link, in_sessions)->id;
+    link = reply_yield(call->reply) ? TAILQ_FIRST(&call_server(call)->sessions) : NULL;
+    while (link && SESSION_OF(link, in_sessions)->id <= id)
+        link = TAILQ_NEXT(link, entry);
+    return link;
+}
+
 /* A tenant that is not an administrator sees only its own sessions. */
 static void reply_sessions(struct call *call)
 {
     const struct tenant *tenant = call->request->tenant;
     struct buffer text = {0};
-    struct queue_link *link;
-    TAILQ_FOREACH (link, &call_server(call)->sessions, entry) {
+    struct queue_link *link = TAILQ_FIRST(&call_server(call)->sessions);
+    for (size_t done = 0; link; link = next_session(call, link, done++)) {
         const struct session *session = SESSION_OF(link, in_sessions);
         if (!tenant || tenant->rights & RIGHT_ADMIN ||
             (session->credential && bytes_equal(session->credential->tenant.name, tenant->name)))

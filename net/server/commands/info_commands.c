@@ -93,14 +93,14 @@ static hotshelf_status describe_commands(struct call *call)
         reply_integer(call->reply, (int64_t)known);
     } else if (is_word(verb, "INFO")) {
         reply_list(call->reply, picked);
-        for (size_t i = 0; pick_command(call, i, &command); i++)
+        for (size_t i = 0; reply_pace(call->reply, i) && pick_command(call, i, &command); i++)
             if (command)
                 reply_command_info(call->reply, command);
             else
                 reply_null(call->reply);
     } else if (is_word(verb, "DOCS")) {
         reply_map(call->reply, known);
-        for (size_t i = 0; pick_command(call, i, &command); i++)
+        for (size_t i = 0; reply_yield(call->reply) && pick_command(call, i, &command); i++)
             if (command)
                 reply_command_docs(call->reply, &call_server(call)->table, command);
     } else {
@@ -131,6 +131,7 @@ const struct command info_command = {
 static bool is_asked_for(struct call *call, const char *setting)
 {
     for (size_t i = 1; i < call->request->item_count; i++) {
+        reply_pace(call->reply, i);
         struct bytes word = call_word(call, i);
         char pattern[64] = "";
         if (word.size < sizeof pattern)

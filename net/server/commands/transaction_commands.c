@@ -1,8 +1,9 @@
 #include "net/server/commands/transaction_commands.h"
 
+#include "engine/runtime/requests.h"
 #include "net/protocol/opcodes.h"
-#include "net/server/dispatch.h"
 #include "net/server/session_call.h"
+#include "net/server/turns/dispatch.h"
 
 #include <stdlib.h>
 
@@ -64,7 +65,8 @@ static void end_executing(struct session *session, bool keep)
 static hotshelf_status run_queued(struct call *call, struct session *session)
 {
     struct engine *engine = session->server->engine;
-    engine_begin_transaction(engine, session->transaction.has_writes);
+    engine_begin_transaction(engine, session->transaction.flags & COMMAND_WRITE);
+    engine_pace_transaction(engine, call->reply->pacer);
     struct session_savepoint savepoint;
     begin_executing(session, &savepoint);
     reply_list(call->reply, session->transaction.commands);
@@ -84,6 +86,8 @@ static hotshelf_status exec(struct call *call)
         session->transaction.state == TRANSACTION_DOOMED
             ? REFUSE(call, HOTSHELF_EXECABORT, "Transaction discarded because of previous errors.")
             : run_queued(call, session);
+    if (session->server->dispatcher->is_cut_off)
+        return status; /* it stays queued, to be run again */
     if (status == HOTSHELF_TRYAGAIN)
         return engine_await_tasks(session->server->engine, call);
     if (status)

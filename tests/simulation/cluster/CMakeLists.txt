@@ -45,6 +45,8 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
         "session->out_sent += (size_t)MAX(sent, 0);" "session->out_sent += sent < 0 ? 0 : bytes.size;")
     add_mutant(with-early-release net/server/session.c
         "deferred[0].batch <= published" "deferred[0].batch <= published + 1")
+    add_mutant(with-dirty-interludes net/server/turns/dispatch.c
+        "server->engine, &slot->request, latest," "server->engine, &slot->request, latest || server->interrupted,")
     add_mutant(without-divergence-check net/relay/wal_sender.c
         "match == HISTORY_CONTINUES" "match == HISTORY_CONTINUES || match == HISTORY_FORKS")
     add_mutant(with-unlisted-leader net/election/election.c

@@ -205,6 +205,10 @@ int __wrap_signalfd(int old_fd, const sigset_t *signals, int flags)
 
 int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 {
+    /* Only a server's stopwatch reads this clock. A pause makes its request long enough for an
+     * interlude. */
+    if (clock == CLOCK_MONOTONIC && run_one_in(16))
+        fiber_sleep(run_one_in(256) ? run_between(0, SECOND_US) : run_between(2000, 6000));
     uint32_t machine = fiber_process()->machine;
     int64_t time_us =
         now_us() + (clock == CLOCK_REALTIME ? kernel.clocks[machine].wall_offset_us

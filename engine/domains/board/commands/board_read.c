@@ -20,11 +20,11 @@ static void reply_rows(struct call *call, const struct selection *selection, int
     struct row_cursor rows;
     row_cursor_open(&rows, call->view, selection, (uint32_t)first, (uint32_t)count);
     if (selection->is_nullable) { /* a separate loop, as the test slows the usual one by 5% */
-        while (!call->reply->out->failed && row_cursor_next(&rows))
+        while (reply_pace(call->reply, rows.place) && row_cursor_next(&rows))
             row_reply(call->reply, &rows.row);
         return;
     }
-    while (!call->reply->out->failed && row_cursor_next(&rows))
+    while (reply_pace(call->reply, rows.place) && row_cursor_next(&rows))
         row_reply_scored(call->reply, &rows.row);
 }
 
@@ -42,7 +42,9 @@ static void reply_frozen(struct call *call, const struct board *board, int64_t o
     ranking_open(&cursor, view, rows, &rows->order, (uint32_t)offset, (uint32_t)count, false);
     struct board_row row = {0};
     int64_t key_above = 0;
-    for (int64_t key, place = offset; ranking_next(&cursor, &key, &row.member); place++) {
+    for (int64_t key, place = offset;
+         reply_pace(call->reply, (size_t)place) && ranking_next(&cursor, &key, &row.member);
+         place++) {
         if (place == offset)
             row.rank = tree_rank(view, &rows->order, &(struct tree_key){.score = key}, 0) + 1;
         else if (key != key_above)
@@ -310,7 +312,7 @@ static void reply_listed(struct call *call, const struct selection *selection,
 {
     const struct request *request = call->request;
     size_t count = 0;
-    for (uint32_t item = 0; item < request->item_count; item++) {
+    for (uint32_t item = 0; item < request->item_count && reply_pace(call->reply, item); item++) {
         struct ranking_member member;
         if (ranking_find(call->view, &selection->standings->ranking,
                          request_item(request, item, 0).text, &member))
@@ -323,7 +325,8 @@ static void reply_listed(struct call *call, const struct selection *selection,
         if (i == 0 || listed[i].place != listed[distinct - 1].place)
             listed[distinct++] = listed[i];
     reply_list(call->reply, distinct);
-    for (const struct listed_member *each = listed; each < listed + distinct; each++)
+    for (const struct listed_member *each = listed;
+         each < listed + distinct && reply_pace(call->reply, (size_t)(each - listed)); each++)
         row_reply(
             call->reply,
             &(struct board_row){selection_rank(call->view, selection, each->key, each->place),

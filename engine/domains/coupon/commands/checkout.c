@@ -1,6 +1,7 @@
 /* COUPON.HOLD, USE, RELEASE and REFUND. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/grant_facts.h"
+#include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/tasks/wallet_sweep.h"
 
 #include <inttypes.h>
@@ -58,6 +59,7 @@ static hotshelf_status check_refunds(struct call *call, const struct checkout_gr
     const struct order *order;
     for (shm_ref ref = subject->grant->orders; ref; ref = order->before) {
         order = heap_peek(heap, ref);
+        reply_pace(call->reply, order->refunds);
         if (order->refunded && bytes_equal(text_at(order, sizeof *order), name))
             return REFUSE(call, HOTSHELF_REFUNDED, "order %s has refunded grant %" PRId64,
                           QUOTE(name), id);
@@ -140,21 +142,42 @@ static int compare_ids(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Sorts them by id, as a wallet is, and finds all in one pass. Checkout moves no entry. */
-static void find_all(struct call *call, struct named_grant *named)
+/* Gives a place to each of them that the cursor comes to, until it has passed the last one's id. */
+static void find_in_order(struct packed_list_cursor *cursor, struct named_grant *named,
+                          size_t count)
 {
-    const struct request *request = call->request;
-    struct named_grant *end = named + request->item_count;
-    for (size_t i = 0; i < request->item_count; i++)
-        named[i] = (struct named_grant){request_item(request, i, 0).number};
-    qsort(named, request->item_count, sizeof *named, compare_ids);
-    struct packed_list_cursor cursor;
-    packed_list_open(&cursor, call->view, &call->root->wallets, request->args[USER].text);
-    for (const struct grant *grant; named < end && (grant = packed_list_next(&cursor));) {
+    struct named_grant *end = named + count;
+    for (const struct grant *grant; named < end && (grant = packed_list_next(cursor));) {
         int64_t id = grant->entry.state == WALLET_CLAIM_COUNTS ? -1 : uint48_value(grant->id);
         for (; named < end && named->id <= id; named++)
             if (named->id == id)
-                named->place = cursor.place;
+                named->place = cursor->place;
+    }
+}
+
+/* Sorts them by id, as a wallet is, and finds them. Checkout moves no entry. */
+static void find_all(struct call *call, struct named_grant *named)
+{
+    const struct request *request = call->request;
+    for (size_t i = 0; i < request->item_count; i++)
+        named[i] = (struct named_grant){request_item(request, i, 0).number};
+    qsort(named, request->item_count, sizeof *named, compare_ids);
+    struct state *state = &call->writer->state;
+    shm_ref wallet = wallet_of(state, request->args[USER].text);
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, call->view, wallet);
+    /* The index leads to a part, which is then walked, so for many grants one pass is cheaper. */
+    const struct wallet_index *index = cursor.entries >= WALLET_LONG * request->item_count
+                                           ? long_wallets_use(state, wallet)
+                                           : NULL;
+    if (!index)
+        find_in_order(&cursor, named, request->item_count);
+    for (size_t i = 0; index && i < request->item_count; i++) {
+        shm_ref part = wallet_index_part_of(index, named[i].id);
+        if (!part)
+            continue;
+        packed_list_skip_to(&cursor, part);
+        find_in_order(&cursor, &named[i], 1);
     }
 }
 
@@ -215,6 +238,7 @@ static hotshelf_status run_all(struct call *call, checkout_rule *rule)
             status = refuse_unknown(call, all[i].id);
     reply_list(call->reply, request->item_count);
     for (size_t i = 0; i < request->item_count && !status; i++) {
+        reply_pace(call->reply, i);
         struct named_grant key = {request_item(request, i, 0).number};
         status =
             run_one(call, rule, bsearch(&key, all, request->item_count, sizeof *all, compare_ids));

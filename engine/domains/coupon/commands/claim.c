@@ -72,6 +72,7 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
     bool must_read = request_id.data || may_be_limited(call, claim->coupon, cursor.entries);
     claim->repeat = NULL;
     if (cursor.entries >= WALLET_LONG && (must_read || cursor.entries >= WALLET_ENTRIES_MAX)) {
+        reply_yield(call->reply); /* it may have to be walked, or indexed */
         struct wallet_index *index =
             long_wallets_use(&call->writer->state, claim->fact.found_wallet);
         if (index)
@@ -245,6 +246,7 @@ static hotshelf_status give(struct call *call)
     claim.fact.given = 1;
     reply_list(call->reply, request->item_count);
     for (size_t i = 0; i < request->item_count && !status; i++) {
+        reply_pace(call->reply, i);
         if (i % PROBES_MAX == 0)
             prefetch_users(call, i);
         claim.fact.user = request_item(request, i, 0).text;

@@ -42,7 +42,7 @@ static hotshelf_status list(struct call *call)
     struct bytes tenant = rights_confined_to(call->request, RIGHT_ADMIN);
     const struct tree *all = &lists->by_name;
     uint32_t first = from.name.data ? tree_rank(call->view, all, &from, 0) : 0;
-    struct listing listing = {all, first, all->count};
+    struct listing listing = {all, first, all->count, call->reply};
     int64_t limit = call->request->args[LISTING_LIMIT].number;
     size_t start = call->reply->out->size;
     int64_t count = 0;

@@ -51,6 +51,7 @@ static const struct wallet_usage *count_usages(struct call *call, const struct o
 {
     if (entries < WALLET_ENTRIES_MAX)
         return NULL;
+    reply_yield(call->reply);
     /* These overwrite the hash table, which is no longer needed. */
     _Static_assert(sizeof(struct wallet_usage) <= SLOTS_PER_OFFER * sizeof(uint32_t), "they fit");
     struct wallet_usage *usages = (void *)((struct user_counts *)offers->extra + offers->count);
@@ -83,12 +84,13 @@ static inline hotshelf_status reply_page(struct call *call, row_writer *write, s
                     sizeof(struct user_counts) + SLOTS_PER_OFFER * sizeof(uint32_t), &offers);
     if (status)
         return status;
+    reply_pace_pass(call->reply, offers.count);
     if (offers.count > 0 && wallet.entries > 0)
         count_wallet(call, &offers, &wallet);
     const struct user_counts *counts = offers.extra;
     const struct wallet_usage *usages = count_usages(call, &offers, wallet.entries);
     reply_list(call->reply, offers.count * values_each);
-    for (uint32_t i = 0; i < offers.count; i++) {
+    for (uint32_t i = 0; i < offers.count && reply_pace(call->reply, i); i++) {
         const struct coupon_summary *summary = offers.each[i].summary;
         struct name_copy name;
         struct text_copy data;
@@ -213,7 +215,7 @@ static void reply_covering(struct call *call, const struct offers *offers, struc
     const struct coverage *coverages = offers->extra;
     size_t start = call->reply->out->size;
     size_t count = 0;
-    for (uint32_t i = 0; i < offers->count; i++) {
+    for (uint32_t i = 0; i < offers->count && reply_pace(call->reply, i); i++) {
         if (!coverage_has(call->view, &coverages[i], product))
             continue;
         struct name_copy name;
@@ -237,13 +239,14 @@ static hotshelf_status coupons_for(struct call *call)
         return status;
     }
     struct coverage *coverages = offers.extra;
-    for (uint32_t i = 0; i < offers.count; i++) {
+    for (uint32_t i = 0; i < offers.count && reply_pace(call->reply, i); i++) {
         const struct coupon_summary *summary = offers.each[i].summary;
         if (summary->left > 0)
             coverages[i] = offers_coverage(call->view, summary, store);
     }
     reply_list(call->reply, request->item_count);
-    for (size_t i = 0; i < request->item_count && !call->view->lapped && !call->reply->out->failed;
+    for (size_t i = 0; i < request->item_count && !call->view->lapped &&
+                       reply_pace_rows(call->reply, i, offers.count);
          i++)
         reply_covering(call, &offers, request_item(request, i, 0).text);
     offers_free(&offers);

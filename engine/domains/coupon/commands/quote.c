@@ -57,7 +57,9 @@ static size_t find_grants(struct call *call, struct packed_list_cursor *wallet,
     struct view *view = call->view;
     struct bytes tenant = rights_confined_to(call->request, RIGHT_STOREFRONT | RIGHT_CHECKOUT);
     size_t count = 0;
-    for (const struct grant *grant; (grant = packed_list_next(wallet));) {
+    size_t passed = 0;
+    for (const struct grant *grant;
+         reply_pace(call->reply, passed++) && (grant = packed_list_next(wallet));) {
         if (!grant_is_ready(view, grant, call->now_ms) ||
             !coupon_is_visible(view, grant->entry.coupon, tenant))
             continue;
@@ -174,15 +176,18 @@ static void reply_quote(struct call *call, const struct quote *quote, struct lin
 
 static void reply_quotes(struct call *call, struct quote *quotes, size_t found, struct line *lines)
 {
+    size_t width = call->request->item_count;
     size_t count = 0;
-    for (size_t i = 0; i < found && !call->view->lapped; i++) {
+    for (size_t i = 0; i < found && !call->view->lapped && reply_pace_rows(call->reply, i, width);
+         i++) {
         quotes[i].discount = discount_of(call, &quotes[i], lines);
         if (quotes[i].discount > 0)
             quotes[count++] = quotes[i];
     }
     qsort(quotes, count, sizeof *quotes, compare_quotes);
     reply_list(call->reply, count);
-    for (size_t i = 0; i < count && !call->view->lapped && !call->reply->out->failed; i++)
+    for (size_t i = 0; i < count && !call->view->lapped && reply_pace_rows(call->reply, i, width);
+         i++)
         reply_quote(call, &quotes[i], lines);
 }
 

@@ -59,6 +59,7 @@ static hotshelf_status read_list(struct call *call, const struct list_words *wor
     hotshelf_status status = is_all ? HOTSHELF_OK : read_count(call, words, *at, &list->count);
     union arg arg = {0};
     for (*at = list->first; *at < list->first + list->count && !status; ++*at) {
+        reply_pace(call->reply, *at);
         status = request_bind_item(request, &name_param, *at, &arg, call->refusal);
         list->text_size += arg.text.size;
         list->all |= !status && is_star(arg.text);
@@ -94,9 +95,20 @@ static hotshelf_status read_lists(struct call *call, struct list *stores, struct
     return status;
 }
 
-static struct scope_progress *copy_lists(const struct request *request, const struct list *stores,
+static void copy_names(struct call *call, const struct list *list, struct scope_progress *progress,
+                       char **room)
+{
+    for (size_t i = list->first; i < list->first + list->count; i++) {
+        reply_pace(call->reply, i);
+        progress->names[progress->count++] =
+            bytes_keep(room, request_item(call->request, i, 0).text);
+    }
+}
+
+static struct scope_progress *copy_lists(struct call *call, const struct list *stores,
                                          const struct list *products)
 {
+    const struct request *request = call->request;
     struct bytes coupon = request->args[COUPON].text;
     size_t count = stores->all + stores->count + products->count;
     struct scope_progress *progress = malloc(sizeof *progress + count * sizeof(struct bytes) +
@@ -108,11 +120,9 @@ static struct scope_progress *copy_lists(const struct request *request, const st
                                         .all_products = !products->given || products->all};
     if (stores->all)
         progress->names[progress->count++] = EVERY_STORE;
-    for (size_t i = stores->first; i < stores->first + stores->count; i++)
-        progress->names[progress->count++] = bytes_keep(&room, request_item(request, i, 0).text);
+    copy_names(call, stores, progress, &room);
     progress->stores = progress->count;
-    for (size_t i = products->first; i < products->first + products->count; i++)
-        progress->names[progress->count++] = bytes_keep(&room, request_item(request, i, 0).text);
+    copy_names(call, products, progress, &room);
     return progress;
 }
 
@@ -129,7 +139,7 @@ static hotshelf_status set_scope(struct call *call)
     if (status || (status = coupon_require_own(call, &coupon)) ||
         (status = scope_builder_await(call, coupon)))
         return status;
-    struct scope_progress *progress = copy_lists(call->request, &stores, &products);
+    struct scope_progress *progress = copy_lists(call, &stores, &products);
     if (!progress)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to copy the lists into");
     return scope_builder_start(call, coupon, progress);

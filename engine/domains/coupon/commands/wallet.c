@@ -66,8 +66,10 @@ static hotshelf_status wallet(struct call *call)
     struct bytes tenant = rights_confined_to(call->request, RIGHT_STOREFRONT | RIGHT_CHECKOUT);
     struct packed_list_cursor cursor;
     packed_list_open(&cursor, call->view, &call->root->wallets, args[WALLET_USER].text);
-    for (const struct grant *grant;
-         count < args[WALLET_LIMIT].number && (grant = packed_list_next(&cursor));)
+    size_t passed = 0;
+    for (const struct grant *grant; count < args[WALLET_LIMIT].number &&
+                                    reply_pace(call->reply, passed++) &&
+                                    (grant = packed_list_next(&cursor));)
         if (grant->entry.state != WALLET_CLAIM_COUNTS &&
             uint48_value(grant->id) > args[WALLET_AFTER].number &&
             coupon_is_visible(call->view, grant->entry.coupon, tenant))

@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-#define USUAL_DATA 15 /* bytes of a coupon's DATA that are prefetched */
+#define SERVER_OFFERS_MAX 100000 /* an attached process delays nobody, and has no limit */
+#define USUAL_DATA 15            /* bytes of a coupon's DATA that are prefetched */
 
 static struct tree indexed_under(struct call *call, const struct index *stores, struct bytes name)
 {
@@ -93,6 +94,11 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
     const struct tree trees[2] = {indexed_under(call, &lists->stores, store),
                                   indexed_under(call, &lists->stores, EVERY_STORE)};
     size_t most = (size_t)trees[0].count + trees[1].count;
+    if (most > SERVER_OFFERS_MAX && !view->concurrent)
+        return REFUSE(call, HOTSHELF_TOO_LARGE,
+                      "the store has %zu coupons, over the limit of %d; only an attached process "
+                      "can read more",
+                      most, SERVER_OFFERS_MAX);
     _Static_assert(sizeof(struct tree_entry) <= sizeof(struct offer), "both use the scratch array");
     struct offer *each = offers->memory =
         malloc(1 + most * (2 * sizeof *each + SUMMARY_USUAL_SIZE + extra_size));
@@ -101,7 +107,9 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
     struct offer *scratch = each + most;
     char(*copies)[SUMMARY_USUAL_SIZE] = (void *)(scratch + most);
 
+    reply_pace_pass(call->reply, most);
     uint32_t indexed = merge(view, trees, (struct tree_entry *)scratch, each);
+    reply_pace_pass(call->reply, most);
     struct bytes tenant = rights_confined_to(call->request, RIGHT_STOREFRONT);
     uint32_t count = 0;
     for (uint32_t i = 0; i < indexed; i++) {
@@ -113,10 +121,12 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
         each[count++] = (struct offer){summary, each[i].ref,
                                        (uint32_t)((int64_t)INT32_MAX - summary->priority)};
     }
+    reply_pace_pass(call->reply, most);
     for (uint32_t i = 0; i < count; i++)
         view_load(view, each[i].summary->data, USUAL_DATA);
     offers->each = sort(each, scratch, count);
     offers->count = count;
+    reply_pace_pass(call->reply, most);
     offers->extra = memset(copies + most, 0, count * extra_size);
     return HOTSHELF_OK;
 }

@@ -19,7 +19,7 @@ struct offers {
 
 /*
  * Finds those that the request's tenant may see, of one `type` or, with UNSET, of any. Refuses only
- * if out of memory.
+ * if out of memory, or if the store has too many.
  */
 hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type, size_t extra_size,
                             struct offers *offers);

@@ -17,6 +17,7 @@ bool events_is_slice_due(const struct wait *wait, struct view *view)
 void events_await_slice(struct wait *wait, uint64_t number, uint64_t left)
 {
     *wait = (struct wait){.wanted = true,
+                          .takes_slices = wait->takes_slices,
                           .most_ms = UNSET,
                           .is_over = events_is_slice_due,
                           .subject = left,

@@ -110,7 +110,8 @@ static size_t reply_others(struct call *call, struct event_access *access,
     packed_list_open_at(
         &tenants, call->view,
         consumers_tenant_list(call->view, topics, call->request->args[TOPIC].number));
-    for (const struct consumer *entry; (entry = packed_list_next(&tenants));)
+    for (const struct consumer *entry;
+         reply_yield(call->reply) && (entry = packed_list_next(&tenants));)
         if (!bytes_equal(consumer_name(entry), events_tenant(call->request)))
             count += reply_unless_empty(
                 call, &(struct tenant_consumers){topics, access, consumer_name(entry)});

@@ -220,7 +220,7 @@ static hotshelf_status begin_reply(struct call *call, const struct visible_event
     if (call->writer && !wait)
         progress.left = MIN(progress.left, UNSLICED_EVENTS_MAX);
     reply_list(call->reply, progress.left);
-    if (wait && wait->most_ms == UNSET)
+    if (wait && wait->takes_slices)
         return reply_slice(call, visible, progress);
     reply_events(call, visible, &progress, progress.left);
     return visible->access->miss ? events_after_miss(call, visible->access) : HOTSHELF_OK;

@@ -62,10 +62,11 @@ static inline int compare_choices(const void *left, const void *right)
 }
 
 /* For the usual few todos, an insertion sort is faster than calling qsort(). */
-static void sort(const struct choice **order, size_t count)
+static void sort(struct call *call, const struct choice **order, size_t count)
 {
     if (count > USUAL_TODOS) {
-        qsort(order, count, sizeof *order, compare_choices);
+        if (reply_yield(call->reply))
+            qsort(order, count, sizeof *order, compare_choices);
         return;
     }
     for (size_t i = 1; i < count; i++) {
@@ -154,9 +155,9 @@ static hotshelf_status reply_chosen(struct call *call, const struct filter *filt
     }
     if (count == filter->limit && count > 0)
         keep_most_urgent(call, filter, &cursor, choices, order);
-    sort(order, count);
+    sort(call, order, count);
     reply_list(call->reply, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && reply_pace(call->reply, i); i++)
         todo_reply(call, user, packed_list_fetch(call->view, order[i]->place, cursor.copy),
                    &order[i]->fields);
     if (choices != usual)

@@ -280,7 +280,9 @@ static hotshelf_status reconcile_stored(struct sync *sync)
     packed_list_open(&cursor, call->view, &call->root->todos, sync->run.user);
     sync->todos_of_user = cursor.entries;
     hotshelf_status status = HOTSHELF_OK;
+    size_t passed = 0;
     for (const struct todo_entry *entry; !status && (entry = packed_list_next(&cursor));) {
+        reply_pace(call->reply, passed++);
         if (entry->kind != sync->kind)
             continue;
         struct desired_todo *desired =

@@ -236,7 +236,8 @@ static hotshelf_status list_kinds(struct call *call)
     const struct tree *kinds = &call->root->kinds_by_name;
     reply_list(call->reply, kinds->count);
     struct tree_entry entry;
-    for (uint32_t rank = 0; tree_range(call->view, kinds, rank, 1, &entry); rank++)
+    for (uint32_t rank = 0;
+         reply_yield(call->reply) && tree_range(call->view, kinds, rank, 1, &entry); rank++)
         reply_kind(call, entry.item, &unswept);
     bool failed = unswept.failed;
     buffer_free(&unswept);

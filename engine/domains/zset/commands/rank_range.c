@@ -53,7 +53,8 @@ void rank_range_reply(struct reply *reply, const struct zset *zset, struct rank_
     struct zset_cursor cursor;
     zset_walk(&cursor, zset, range.first, range.count, descending);
     int64_t sort_key;
-    for (struct bytes name; !reply->out->failed && zset_next(&cursor, &sort_key, &name);) {
+    struct bytes name;
+    for (size_t i = 0; reply_pace(reply, i) && zset_next(&cursor, &sort_key, &name); i++) {
         if (nested)
             reply_list(reply, 2);
         reply_text(reply, name);

@@ -45,8 +45,9 @@ static const struct command *const commands[] = {
 };
 
 static const struct fact_type *const facts[] = {
-    &zset_scored, &staging_set_scored, &zset_removed,          &zset_range_deleted,  &key_deleted,
-    &key_renamed, &key_expiry_set,     &staging_set_installed, &staging_set_dropped,
+    &zset_scored,         &staging_set_scored, &zset_removed,   &zset_range_deleted,
+    &key_deleted,         &key_renamed,        &key_expiry_set, &staging_set_installed,
+    &staging_set_dropped, &staging_set_merged,
 };
 
 static const struct task *const tasks[] = {&key_expiry_task, &range_delete_task, &union_task};

@@ -26,6 +26,7 @@ static hotshelf_status delete_keys(struct call *call)
     int64_t deleted = 0;
     hotshelf_status status = HOTSHELF_OK;
     for (size_t i = 0; i < call->request->item_count && !status; i++) {
+        reply_pace(call->reply, i);
         struct bytes key = request_item(call->request, i, 0).text;
         if (!(status = key_prepare_write(call, key, WRITE_KEY)) && exists(call, key)) {
             status = key_delete(call, key);
@@ -63,7 +64,7 @@ const struct command key_unlink = {
 static hotshelf_status count_keys(struct call *call)
 {
     int64_t found = 0;
-    for (size_t i = 0; i < call->request->item_count; i++)
+    for (size_t i = 0; i < call->request->item_count && reply_pace(call->reply, i); i++)
         found += exists(call, request_item(call->request, i, 0).text);
     reply_integer(call->reply, found);
     return HOTSHELF_OK;

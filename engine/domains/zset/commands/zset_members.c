@@ -113,6 +113,7 @@ static hotshelf_status zadd(struct call *call)
 
     int64_t counted = 0;
     for (size_t i = 0; i < request->item_count; i++) {
+        reply_pace(call->reply, i);
         double score = request_item(request, i, PAIR_SCORE).real;
         enum outcome outcome;
         hotshelf_status status =
@@ -213,6 +214,7 @@ static hotshelf_status zrem(struct call *call)
     int64_t removed = 0;
     hotshelf_status status = HOTSHELF_OK;
     for (size_t i = 0; i < request->item_count && !status; i++) {
+        reply_pace(call->reply, i);
         struct zset_removed fact = {request->args[KEY].text, request_item(request, i, 0).text};
         struct zset zset;
         status = key_open_for_write(call, &zset);
@@ -258,7 +260,7 @@ static hotshelf_status zmscore(struct call *call)
     struct zset zset;
     zset_open(&zset, call, call->request->args[KEY].text);
     reply_list(call->reply, call->request->item_count);
-    for (size_t i = 0; i < call->request->item_count; i++)
+    for (size_t i = 0; i < call->request->item_count && reply_pace(call->reply, i); i++)
         reply_score(call, &zset, request_item(call->request, i, 0).text);
     return HOTSHELF_OK;
 }

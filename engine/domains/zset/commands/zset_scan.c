@@ -8,18 +8,25 @@
 
 #define SCAN_WORK_MAX MIB /* in one call, whatever COUNT says */
 #define RECORD_WORK 100
+#define YIELD_WORK (PACER_STRIDE * RECORD_WORK)
 
 struct scan_state {
     struct call *call;
     const struct zset *zset; /* null for a scan of keys */
     struct bytes pattern;
     size_t seen, work, replied;
+    size_t yielded_at; /* of `work` */
 };
 
 enum { CURSOR, MATCH, COUNT, TYPE }; /* of SCAN; ZSCAN's come one later */
 
 static bool is_wanted(struct scan_state *scan, struct bytes name)
 {
+    if (scan->work - scan->yielded_at >= YIELD_WORK) {
+        if (!reply_yield(scan->call->reply))
+            return false;
+        scan->yielded_at = scan->work;
+    }
     scan->seen++;
     scan->work += RECORD_WORK;
     return !scan->pattern.data || glob_matches(scan->pattern, name, &scan->work);
@@ -89,7 +96,7 @@ static hotshelf_status run(struct scan_state *scan, const union arg *args,
            (cursor = index_scan(call->view, index, cursor, scan->zset ? visit_member : visit_key,
                                 scan)) &&
            scan->seen < (uint64_t)args[COUNT].number && scan->work < SCAN_WORK_MAX &&
-           !call->view->lapped)
+           !call->view->lapped && !call->reply->out->failed)
         continue;
     size_t head = call->reply->out->size;
     reply_list(call->reply, 2);

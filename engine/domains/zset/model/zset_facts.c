@@ -299,6 +299,7 @@ const struct fact_type zset_range_deleted = {
     .code = 0x42,
     FIELDS(range_fields),
     .apply = apply_range_deleted,
+    .effort = RANGE_DELETE_STEP,
 };
 
 static bool apply_deleted(struct state *state, const void *fact)

@@ -5,7 +5,6 @@
 #include "engine/domains/zset/tasks/key_delete.h"
 #include "engine/tasks/future.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 static int compare_keys(const void *a, const void *b)
@@ -64,6 +63,8 @@ uint64_t union_size_sources(struct call *call, struct union_progress *progress)
     uint64_t total = 0;
     progress->time_ms = call->now_ms;
     for (size_t i = 0; i < progress->source_count; i++) {
+        if (call->reply)
+            reply_pace(call->reply, i);
         struct zset zset;
         open_source(&zset, call, progress, i);
         total += progress->sources[i].members = zset.count;
@@ -79,26 +80,12 @@ static hotshelf_status add(struct call *call, const struct union_progress *progr
     zset_open_at(&staging, call->view, find_staging_set(call, progress->destination), 0);
     int64_t sort_key;
     if (zset_find(&staging, name, &sort_key, NULL)) {
-        double before = zset_score(sort_key);
-        score = progress->aggregate == AGGREGATE_SUM   ? before + score
-                : progress->aggregate == AGGREGATE_MIN ? MIN(before, score)
-                                                       : MAX(before, score);
-        if (score == before)
+        score = union_combine(progress->aggregate, zset_score(sort_key), score);
+        if (score == zset_score(sort_key))
             return HOTSHELF_OK;
     }
-    return writer_emit(
-        call, HEAP_GROW, &staging_set_scored,
-        &(struct zset_scored){progress->destination, name, zset_bits(isnan(score) ? 0 : score)});
-}
-
-static void plan(struct probe *probe, struct view *view, const struct tree_key *key)
-{
-    (void)view;
-    double score = *(const double *)probe->subject + (key ? zset_score(key->score) : 0);
-    if (key)
-        probe_tree(probe, &probe->ranking->order, *key);
-    probe_tree(probe, &probe->ranking->order,
-               (struct tree_key){zset_sort_key(score), 0, probe->member});
+    return writer_emit(call, HEAP_GROW, &staging_set_scored,
+                       &(struct zset_scored){progress->destination, name, zset_bits(score)});
 }
 
 static hotshelf_status add_some(struct call *call, struct union_progress *progress,
@@ -108,26 +95,13 @@ static hotshelf_status add_some(struct call *call, struct union_progress *progre
     struct zset staging;
     open_source(&source, call, progress, progress->source);
     zset_open_at(&staging, call->view, find_staging_set(call, progress->destination), 0);
-    struct zset_cursor cursor;
-    zset_walk(&cursor, &source, progress->rank, MIN(source.count - progress->rank, PROBES_MAX),
-              false);
-    struct bytes names[PROBES_MAX];
-    double scores[PROBES_MAX];
-    struct probe probes[PROBES_MAX];
-    size_t count = 0;
-    for (int64_t sort_key; count < PROBES_MAX && zset_next(&cursor, &sort_key, &names[count]);
-         count++) {
-        double score = zset_score(sort_key) * progress->sources[progress->source].weight;
-        scores[count] = isnan(score) ? 0 : score;
-        probes[count].subject = &scores[count];
-        if (staging.large)
-            ranking_probe(&probes[count], call->view, &staging.large->ranking, names[count], plan);
-    }
-    probe_run(call->view, probes, staging.large ? count : 0);
-    budget->spent += (count + 1) * TASK_FACT_WORK;
+    struct union_run run = {MIN(source.count - progress->rank, PROBES_MAX)};
+    union_run_read(&run, &source, progress->rank, progress->sources[progress->source].weight,
+                   &staging);
+    budget->spent += (run.count + (size_t)1) * TASK_FACT_WORK;
     hotshelf_status status = HOTSHELF_OK;
-    for (size_t i = 0; i < count && !status; i++, progress->rank++)
-        status = add(call, progress, names[i], scores[i]);
+    for (size_t i = 0; i < run.count && !status; i++, progress->rank++)
+        status = add(call, progress, run.names[i], run.scores[i]);
     if (progress->rank == source.count) {
         progress->source++;
         progress->rank = 0;
@@ -150,14 +124,9 @@ static hotshelf_status install(struct call *call, struct union_progress *progres
                        &(struct key_named){progress->destination});
 }
 
-static hotshelf_status advance(struct call *call, struct union_progress *progress,
-                               struct budget *budget)
+static hotshelf_status begin(struct call *call, struct union_progress *progress)
 {
-    if (progress->begun)
-        return progress->source < progress->source_count ? add_some(call, progress, budget)
-                                                         : install(call, progress);
     progress->begun = true;
-    budget->spent += progress->source_count;
     union_size_sources(call, progress);
     return find_staging_set(call, progress->destination)
                ? writer_emit(call, HEAP_DELETE, &staging_set_dropped,
@@ -165,12 +134,38 @@ static hotshelf_status advance(struct call *call, struct union_progress *progres
                : HOTSHELF_OK;
 }
 
+static hotshelf_status advance(struct call *call, struct union_progress *progress,
+                               struct budget *budget)
+{
+    if (progress->begun)
+        return progress->source < progress->source_count ? add_some(call, progress, budget)
+                                                         : install(call, progress);
+    budget->spent += progress->source_count;
+    return begin(call, progress);
+}
+
+static hotshelf_status merge(struct call *call, const struct union_progress *progress,
+                             const struct union_source *source)
+{
+    struct staging_set_merged fact = {progress->destination, source->key,
+                                      .weight_bits = zset_bits(source->weight),
+                                      .aggregate = progress->aggregate};
+    hotshelf_status status = HOTSHELF_OK;
+    for (; !status && fact.first < source->members; fact.first += fact.count) {
+        fact.count = MIN(source->members - fact.first, UNION_MERGE_STEP);
+        status = writer_emit(call, HEAP_GROW, &staging_set_merged, &fact);
+        call->writer->effort += (uint64_t)fact.count - 1;
+        reply_yield(call->reply);
+    }
+    return status;
+}
+
 hotshelf_status union_run_at_once(struct call *call, struct union_progress *progress)
 {
-    hotshelf_status status = HOTSHELF_OK;
-    for (struct budget budget = BUDGET_UNLIMITED; !status && !progress->finished;)
-        status = advance(call, progress, &budget);
-    return status;
+    hotshelf_status status = begin(call, progress);
+    for (size_t i = 0; i < progress->source_count && !status; i++)
+        status = merge(call, progress, &progress->sources[i]);
+    return status ? status : install(call, progress);
 }
 
 /*

@@ -1,13 +1,13 @@
 /*
  * A union is built in a staging set, which one fact then puts in its key's place. The task does the
  * large ones, one at a time, each for a future. Meanwhile writes to its keys wait, and reads see
- * them as they were. A staging set that a restart leaves behind is dropped.
+ * them as they were. One that is small, or in an EXEC, is built within its request. A staging set
+ * that a restart leaves behind is dropped.
  */
 #pragma once
 
+#include "engine/domains/zset/model/union_facts.h"
 #include "engine/tasks/task.h"
-
-enum union_aggregate { AGGREGATE_SUM, AGGREGATE_MIN, AGGREGATE_MAX };
 
 struct union_source {
     struct bytes key;
@@ -40,7 +40,7 @@ struct union_progress *union_new(struct bytes destination, const hotshelf_value 
  */
 uint64_t union_size_sources(struct call *call, struct union_progress *progress);
 
-/* Does all the work within the caller's request. */
+/* Does all the work within the caller's request, which has a savepoint. */
 hotshelf_status union_run_at_once(struct call *call, struct union_progress *progress);
 
 /* Whether the union that the task is running reads or will replace the key. */

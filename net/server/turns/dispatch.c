@@ -1,0 +1,277 @@
+#include "net/server/turns/dispatch.h"
+
+#include "engine/domains/board/commands/board_commands.h"
+#include "engine/domains/board/commands/retries.h"
+#include "net/io/time.h"
+#include "net/protocol/binary.h"
+#include "net/server/access.h"
+#include "net/server/blocking.h"
+#include "net/server/session_call.h"
+
+#define BYTES_PER_WORK 256
+#define QUEUED_REPLIES_MAX (32 * MIB)
+
+static inline bool is_exec(const struct slot *slot)
+{
+    return slot->command && slot->command->opcode == OPCODE_EXEC;
+}
+
+/* EXEC counts as a write. While no write is admitted, one that has only reads counts as a read. */
+static uint16_t flags_of_exec(const struct slot *slot)
+{
+    const struct server *server = slot->session->server;
+    bool only_reads = !(slot->session->transaction.flags & COMMAND_WRITE);
+    return only_reads && (server->interrupted || !engine_admits(server->engine))
+               ? (uint16_t)((slot->command->flags & ~COMMAND_WRITE) | COMMAND_READ)
+               : slot->command->flags;
+}
+
+static inline uint16_t flags_of(const struct slot *slot)
+{
+    return is_exec(slot) ? flags_of_exec(slot) : slot->command ? slot->command->flags : 0;
+}
+
+/* Refuses a write on a node that does not lead, and a read on one that is loading or too stale. */
+static void check_role(struct slot *slot)
+{
+    struct session *session = slot->session;
+    const struct replication_hooks *replication = &session->server->replication;
+    uint16_t refused = flags_of(slot) & replication->ops->refused_flags(replication->self,
+                                                                        session->max_staleness_ms);
+    if (slot->status || !refused)
+        return;
+    slot->status = replication->ops->refuse(replication->self, refused, &slot->refusal);
+    if (session->wait.resumed && refused & COMMAND_WRITE)
+        session_break(session); /* the write may have begun, so a refusal could be untrue */
+    if (is_exec(slot))
+        dispatch_refuse_transaction(session);
+}
+
+/* This is left until the request is about to run, since the one before it may be an AUTH. */
+static void authorize(struct slot *slot)
+{
+    if (!slot->status)
+        slot->status = access_check(slot->session, &slot->request, &slot->refusal);
+    else if (slot->decoded == DECODED_REQUEST && session_is_unauthenticated(slot->session) &&
+             !(slot->command && slot->command->flags & COMMAND_OPEN))
+        slot->status = access_refuse_unauthenticated(&slot->refusal);
+}
+
+/*
+ * Notes that a refused BOARD.RECORD will be sent again: see retries.h. If it cannot be noted, the
+ * session is closed, so that no record that was sent behind it overtakes it.
+ */
+static void await_retry(const struct slot *slot)
+{
+    struct session *session = slot->session;
+    if (!retries_await(session->server->dispatcher->retries, &slot->request))
+        session_close(session);
+}
+
+static hotshelf_status run(struct slot *slot, bool latest, struct reply *reply)
+{
+    struct server *server = slot->session->server;
+    hotshelf_status status = slot->status;
+    INVARIANT(status || slot->command);
+    if (status)
+        reply_error(reply, slot->refusal.text);
+    else if (slot->command->flags & COMMAND_CONNECTION)
+        status = session_call_run(slot->session, &slot->request, latest, reply);
+    else if (slot->command->flags & COMMAND_READ)
+        status = engine_read(server->engine, &slot->request, latest, reply);
+    else if (server->dispatcher->retries->producers)
+        status = engine_write_among_retries(server->engine, server->dispatcher->retries,
+                                            &slot->request, reply);
+    else
+        status = engine_write(server->engine, &slot->request, reply);
+    if (status && slot->command == &board_record && retries_may_pass(status))
+        await_retry(slot);
+    if (!slot->session->wait.wanted && !(status && server->dispatcher->is_cut_off))
+        metrics_count(&server->metrics, slot->command ? slot->command->opcode : 0, status);
+    return status;
+}
+
+/* Takes the queued request at an offset, and returns the next one's. */
+static size_t take_queued(struct session *session, size_t at, struct slot *slot)
+{
+    struct dispatcher *dispatcher = session->server->dispatcher;
+    pacer_yield(&dispatcher->pacer);
+    struct arena arena = arena_of(&dispatcher->scratch);
+    slot_decode(slot, session, buffer_from(&session->transaction.frames, at),
+                &(struct resp_progress){0}, &arena);
+    authorize(slot);
+    return at + slot->source.size;
+}
+
+void dispatch_refuse_transaction(struct session *session)
+{
+    struct transaction *transaction = &session->transaction;
+    if (transaction->state == TRANSACTION_NONE)
+        return;
+    for (size_t at = 0; transaction->flags & COMMAND_WRITE && at < transaction->frames.size;) {
+        struct slot slot;
+        at = take_queued(session, at, &slot);
+        if (!slot.status && slot.command == &board_record)
+            await_retry(&slot);
+    }
+    transaction_set_state(transaction, TRANSACTION_NONE);
+}
+
+void dispatch_queued(struct session *session, bool latest, struct reply *reply)
+{
+    struct server *server = session->server;
+    const struct buffer *frames = &session->transaction.frames;
+    size_t start = reply->out->size;
+    for (size_t at = 0; at < frames->size && !engine_transaction_has_failed(server->engine);) {
+        struct slot slot;
+        at = take_queued(session, at, &slot);
+        run(&slot, latest, reply);
+        if (server->dispatcher->is_cut_off) { /* like any EXEC that has to wait, it starts over */
+            refusal_set(&slot.refusal, HOTSHELF_TRYAGAIN, "the request has to wait");
+            engine_fail_transaction(server->engine, HOTSHELF_TRYAGAIN, &slot.refusal);
+        } else if (reply->out->failed || reply->out->size - start > QUEUED_REPLIES_MAX) {
+            refusal_set(&slot.refusal, HOTSHELF_TOO_LARGE,
+                        "a transaction's replies may have %zu bytes", QUEUED_REPLIES_MAX);
+            engine_fail_transaction(server->engine, HOTSHELF_TOO_LARGE, &slot.refusal);
+        }
+    }
+}
+
+/* As in Redis, a wrong arity, right or role dooms the transaction. A bad value fails in EXEC. */
+static void queue(struct slot *slot, struct reply *reply)
+{
+    struct session *session = slot->session;
+    bool is_barred = flags_of(slot) & COMMAND_NO_MULTI;
+    if (is_barred && !slot->status)
+        slot->status =
+            refusal_set(&slot->refusal, HOTSHELF_ERR, "Command not allowed inside a transaction");
+    if (is_barred || slot_is_rejected(slot)) {
+        transaction_set_state(&session->transaction, TRANSACTION_DOOMED);
+        run(slot, false, reply);
+        return;
+    }
+    session->transaction.flags |= flags_of(slot);
+    if (!transaction_queue(&session->transaction, slot->source, reply) && !slot->status &&
+        slot->command == &board_record)
+        await_retry(slot);
+}
+
+static const char *why_writes_wait(const struct server *server)
+{
+    if (engine_disk_is_full(server->engine))
+        return "the disk is full; writes resume by themselves once it has room";
+    const char *cause = server->replication.ops->why_writes_wait(server->replication.self);
+    return cause ? cause : "the disk has not kept up, and no more writes can wait for it";
+}
+
+/* Whether a write may go ahead. If not, it is either waiting, or to be refused. */
+static bool admit(struct slot *slot)
+{
+    struct session *session = slot->session;
+    const struct engine *engine = session->server->engine;
+    if (engine_admits(engine) ||
+        (slot->command->flags & COMMAND_FREES_DISK && engine_admits_freeing(engine))) {
+        session->throttled_since_ms = UNSET;
+        return true;
+    }
+    if (session->wait.resumed) { /* it has begun, so it can no longer be refused */
+        blocking_block(session);
+        return false;
+    }
+    if (!engine_disk_is_full(engine) && blocking_throttle(session))
+        return false;
+    slot->status =
+        refusal_set(&slot->refusal, HOTSHELF_TRYAGAIN, "%s", why_writes_wait(session->server));
+    dispatch_refuse_transaction(session);
+    return false;
+}
+
+/* Runs or queues a request, and replies. False if it has to wait instead. */
+static bool answer(struct slot *slot, bool queued, bool latest)
+{
+    struct session *session = slot->session;
+    struct dispatcher *dispatcher = session->server->dispatcher;
+    struct reply reply = {session_output(session), session->format, &dispatcher->pacer};
+    size_t start = session->out.size;
+    bool binary = session->protocol == PROTOCOL_BINARY;
+    if (binary)
+        binary_begin_reply(reply.out, slot->frame.id);
+    slot->request.wait = blocking_wait_of(session);
+    hotshelf_status status = HOTSHELF_OK;
+    if (queued)
+        queue(slot, &reply);
+    else
+        status = run(slot, latest, &reply);
+    if (dispatcher->is_cut_off) {
+        session->wait.wanted = false;
+        buffer_rewind(reply.out, start);
+        blocking_postpone(session);
+        return false;
+    }
+    if (session->wait.wanted || session->slices.unsent > 0)
+        blocking_gather_slice(session, start, status);
+    if (session->wait.wanted) {
+        buffer_rewind(reply.out, start);
+        blocking_block(session);
+        return false;
+    }
+    if (binary && session->out.size > start) /* a sliced reply has left `out` already */
+        binary_end_frame(reply.out, start);
+    if (latest)
+        session_defer_replies(session, start);
+    if (session->wait.resumed) { /* it chose to wait, so its time says nothing of the server */
+        session->wait = BLOCKING_FRESH_WAIT;
+        session->timing.since_ns = time_ns(CLOCK_MONOTONIC);
+    } else if (!queued) {
+        session_timing(session)
+            ->counts[slot->command && slot->command->flags & COMMAND_WRITE ? LATENCY_WRITE
+                                                                           : LATENCY_READ]++;
+    }
+    if (session->out.failed)
+        session_break(session);
+    return true;
+}
+
+/* See interlude.h. Even a write may be queued, as that changes only its session. */
+static bool may_run_in_interlude(const struct slot *slot)
+{
+    const struct transaction *transaction = &slot->session->transaction;
+    uint16_t flags = is_exec(slot) ? transaction->flags : flags_of(slot);
+    bool is_queued = transaction->state != TRANSACTION_NONE && !is_exec(slot);
+    return slot->session->deferred_count == 0 &&
+           (is_queued || !(flags & (COMMAND_WRITE | COMMAND_ADMIN)));
+}
+
+size_t dispatch_serve(struct slot *slot)
+{
+    struct session *session = slot->session;
+    queue_remove(&session->server->newcomers, &session->in_newcomers);
+    if (session->server->interrupted && !may_run_in_interlude(slot)) {
+        blocking_postpone(session);
+        return 1 + slot->source.size / BYTES_PER_WORK;
+    }
+    authorize(slot);
+    if (session->server->replication.status.refused_flags || session->max_staleness_ms)
+        check_role(slot);
+    uint16_t flags = flags_of(slot);
+    bool queued = session->transaction.state != TRANSACTION_NONE &&
+                  (slot->status || !(flags & COMMAND_UNQUEUED));
+    slot->is_queued = queued;
+    bool writes = !queued && !slot->status && flags & COMMAND_WRITE && admit(slot);
+    if (session_waits(session))
+        return 1 + slot->source.size / BYTES_PER_WORK;
+
+    bool is_broken = slot->decoded == DECODED_BROKEN;
+    if (is_broken)
+        session_close(session);
+    bool has_no_reply = slot->decoded == DECODED_NOTHING || (is_broken && !slot->refusal.text[0]);
+    /* A read behind this session's unanswered write must see it, and so must wait like one. */
+    bool latest = writes || (session->deferred_count > 0 && flags & COMMAND_READ);
+    size_t start = session->out.size;
+    uint64_t effort = engine_effort(session->server->engine);
+    if (has_no_reply || answer(slot, queued, latest))
+        session->in_used += slot->source.size;
+    return MAX(engine_effort(session->server->engine) - effort, 1) +
+           slot->source.size / BYTES_PER_WORK +
+           (MAX(session->out.size, start) - start) / BYTES_PER_WORK;
+}

@@ -1,0 +1,25 @@
+/* Serves one decoded request: checks it, and runs it, queues it for EXEC, or has it wait. */
+#pragma once
+
+#include "net/server/turns/slot.h"
+
+/* A turn's requests run with this. An interlude has its own, as the turn's is then in use. */
+struct dispatcher {
+    struct retries *retries;
+    struct pacer pacer;
+    bool is_cut_off; /* the pacer has failed the running request's reply, to make it stop */
+    struct arena_memory
+        scratch; /* for a request that is decoded while the turn's arena is in use */
+};
+
+/* Returns the work done, in which a usual request is one. */
+size_t dispatch_serve(struct slot *slot);
+
+/*
+ * Runs the requests that a session queued after MULTI, replying to each, until the transaction
+ * fails. Its reads see the `latest` state, or else the published one.
+ */
+void dispatch_queued(struct session *session, bool latest, struct reply *reply);
+
+/* Discards a transaction whose EXEC is refused, and expects its BOARD.RECORDs to be sent again. */
+void dispatch_refuse_transaction(struct session *session);

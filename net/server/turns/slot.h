@@ -1,0 +1,41 @@
+/* A slot holds one request, decoded and checked against its row in the command table. */
+#pragma once
+
+#include "net/server/session.h"
+
+/* Decoding pauses once this much of an arena is used. What is left has room for any request. */
+#define ARENA_VALUES 1024
+#define ARENA_TEXT (16 * KIB)
+
+struct arena_memory {
+    hotshelf_value values[ARENA_VALUES + REQUEST_VALUES_MAX];
+    char text[ARENA_TEXT + INLINE_BYTES_MAX];
+};
+
+static inline struct arena arena_of(struct arena_memory *memory)
+{
+    return (struct arena){memory->values, memory->text};
+}
+
+/* It borrows from its source and from the arena. */
+struct slot {
+    struct session *session;
+    struct bytes source;
+    enum decoded decoded;
+    struct frame frame;
+    const struct command *command; /* null if the frame names none */
+    hotshelf_status status;        /* of decoding and binding */
+    bool is_queued;                /* for EXEC; set once it is served */
+    struct request request;
+    struct refusal refusal;
+};
+
+/* Takes the first request of `input`. */
+void slot_decode(struct slot *slot, struct session *session, struct bytes input,
+                 struct resp_progress *progress, struct arena *arena);
+
+/* Binding has changed the frame's values in place. This decodes them again, as they came. */
+void slot_restore_frame(struct slot *slot, struct arena_memory *memory);
+
+/* Whether it is refused for its name, arity, right or role. Redis does not run such a request. */
+bool slot_is_rejected(const struct slot *slot);
