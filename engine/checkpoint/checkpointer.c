@@ -147,7 +147,9 @@ static uint64_t log_bytes_allowed(const struct checkpointer *checkpointer)
 static void begin_if_due(struct checkpointer *checkpointer, int64_t steady_ms)
 {
     struct heap *heap = heap_of(checkpointer);
-    uint64_t grown = checkpointer->writer->log.totals.bytes - checkpointer->saved.bytes;
+    uint64_t grown =
+        checkpointer->writer->log.totals.bytes - checkpointer->saved.bytes +
+        checkpointer->writer->state.implied_log_bytes; /* as replay takes that much longer */
     bool is_due = grown >= log_bytes_allowed(checkpointer) && has_rested(checkpointer, steady_ms) &&
                   !checkpointer->abandoned;
     if (!(is_due || is_called_for(checkpointer)) || heap->snapshot.mapped > 0)
@@ -205,6 +207,7 @@ void checkpointer_pin(struct checkpointer *checkpointer, bool leads)
     checkpointer->place = log->end;
     checkpointer->events = *checkpointer->event_files;
     checkpointer->pinned = log->totals;
+    checkpointer->writer->state.implied_log_bytes = 0;
     checkpointer->facts_seen = log->totals.facts;
     checkpointer->offset = FILES_ALIGNMENT;
     checkpointer->wanted = false;

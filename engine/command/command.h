@@ -84,6 +84,12 @@ struct wait {
     struct future *future;
 };
 
+/* Whether a write may have changed something. One that waits for other work has been undone. */
+static inline bool wait_has_begun(const struct wait *wait)
+{
+    return wait->resumed && (!wait->for_futures || wait->future);
+}
+
 /* A request borrows its text, and its list, from whoever decoded it. */
 struct request {
     const struct command *command;

@@ -34,6 +34,7 @@ int state_create(struct state *state, const struct state_options *options, struc
     struct heap *heap = &state->heap;
     index_facts(state);
     state->long_wallets = NULL;
+    state->implied_log_bytes = 0;
     state->zones = (struct zones){.load = tzdata_load};
     state->defrag = (struct defrag){0};
     size_t most = options->is_growable ? segment_size_limit() : options->memory_bytes;

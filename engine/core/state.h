@@ -46,7 +46,8 @@ struct state {
     struct zones zones;
     struct long_wallets *long_wallets;                 /* a cache in private memory, or null */
     const struct fact_type *fact_types[UINT8_MAX + 1]; /* by code */
-    struct bytes applying;                             /* the fact in hand, as the log has it */
+    uint64_t implied_log_bytes; /* what facts that name their work would have logged in full */
+    struct bytes applying;      /* the fact in hand, as the log has it */
 };
 
 /* The state must not move afterwards. */

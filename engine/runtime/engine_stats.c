@@ -17,6 +17,7 @@ struct engine_stats engine_stats(const struct engine *engine)
         .defrag_passes = defrag->passes,
         .defrag_moves = defrag->moved,
         .is_defragmenting = defrag->phase != DEFRAG_IDLE,
+        .restart_bytes = segment_size_to_match(&heap->segment),
         .most_bytes = heap->segment.most,
         .limit_bytes = heap->segment.size - heap->segment.headroom,
         .log_bytes = engine->writer.log.totals.bytes - engine->checkpointer.saved.bytes,
@@ -28,6 +29,7 @@ struct engine_stats engine_stats(const struct engine *engine)
 
 int engine_raise_memory(struct engine *engine, size_t bytes)
 {
+    engine->scheduler.futures.endings++; /* writes that wait for memory may have it now */
     return heap_grow(&engine->writer.state.heap, bytes);
 }
 

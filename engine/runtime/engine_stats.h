@@ -12,8 +12,9 @@ struct engine_stats {
     uint64_t defrag_passes, defrag_moves;
     bool is_defragmenting;
 
-    size_t limit_bytes; /* as --memory has it */
-    size_t most_bytes;  /* that it can be raised to */
+    size_t limit_bytes;   /* as --memory has it */
+    size_t most_bytes;    /* that it can be raised to */
+    size_t restart_bytes; /* the --memory that would give a new start as much room */
 
     uint64_t log_bytes;                             /* since the last checkpoint */
     uint64_t reconciles[HOTSHELF_FILTER_QUIET + 1]; /* by the filter that stopped them */

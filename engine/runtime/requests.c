@@ -45,8 +45,9 @@ hotshelf_status engine_read(struct engine *engine, const struct request *request
 
 bool engine_wait_is_over(struct engine *engine, const struct wait *wait)
 {
-    if (wait->for_futures)
-        return wait->seen != engine->writer.futures->endings;
+    if (wait->for_futures) /* while tasks cannot run, a write that has not begun is to be refused */
+        return wait->seen != engine->writer.futures->endings ||
+               (!wait->future && (engine_disk_is_full(engine) || !engine->takes_writes));
     struct view view = view_for(engine, false);
     return !wait->is_over || wait->is_over(wait, &view);
 }
@@ -175,6 +176,11 @@ struct engine_suspension engine_suspend(struct engine *engine)
     const struct exhaustion *exhausted = &engine->writer.exhausted;
     return (struct engine_suspension){engine->clock_ms, engine->transaction_writes,
                                       exhausted->status, exhausted->refusal};
+}
+
+void engine_hold_time(struct engine *engine, const struct engine_suspension *suspension)
+{
+    engine->clock_ms = suspension->clock_ms;
 }
 
 void engine_resume(struct engine *engine, const struct engine_suspension *suspension)

@@ -19,5 +19,11 @@ struct engine_suspension {
 struct engine_suspension engine_suspend(struct engine *engine);
 void engine_resume(struct engine *engine, const struct engine_suspension *suspension);
 
+/*
+ * After the time is set within a suspension. The interrupted write comes after these reads, so they
+ * must not see a deadline pass that it will yet find ahead.
+ */
+void engine_hold_time(struct engine *engine, const struct engine_suspension *suspension);
+
 /* Has a rollback of the open transaction yield to this pacer. */
 void engine_pace_transaction(struct engine *engine, struct pacer *pacer);

@@ -61,12 +61,15 @@ shm_ref defrag_fit(struct defrag_walk *walk, const shm_ref *link, size_t size)
     return old ? old : defrag_move(walk, link);
 }
 
-bool defrag_reserve_referrers(struct defrag_walk *walk, uint64_t count)
+/* A move that fails costs nothing, or each slice could be spent on trying it again. */
+shm_ref defrag_move_shared(struct defrag_walk *walk, const shm_ref *link, uint64_t count)
 {
-    if (count > DEFRAG_REFERRERS_MAX)
-        return false;
-    walk->work += count * DEFRAG_MOVE_WORK;
-    return undo_reserve(&walk->heap->undo, HEAP_STEP_UNDO_BYTES + count * KIB) == 0;
+    if (!defrag_wants(walk, *link) || count > DEFRAG_REFERRERS_MAX ||
+        undo_reserve(&walk->heap->undo, HEAP_STEP_UNDO_BYTES + count * KIB))
+        return 0;
+    shm_ref old = defrag_move(walk, link);
+    walk->work += old ? count * DEFRAG_MOVE_WORK : 0;
+    return old;
 }
 
 bool defrag_reserve_step(struct defrag_walk *walk)

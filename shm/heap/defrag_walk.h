@@ -68,8 +68,11 @@ static inline bool defrag_wants(const struct defrag_walk *walk, shm_ref ref)
 /* Whether defrag_fit() would. */
 bool defrag_wants_fit(const struct defrag_walk *walk, shm_ref ref, size_t size);
 
-/* Before a move whose `count` references lie in blocks of up to a kibibyte. */
-bool defrag_reserve_referrers(struct defrag_walk *walk, uint64_t count);
+/*
+ * As defrag_move(), for an object with `count` further references, in blocks of up to a kibibyte.
+ * If it moves, the caller must set them all.
+ */
+shm_ref defrag_move_shared(struct defrag_walk *walk, const shm_ref *link, uint64_t count);
 
 /* Before a step that may allocate a few nodes, but frees about as many. */
 bool defrag_reserve_step(struct defrag_walk *walk);

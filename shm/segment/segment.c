@@ -81,6 +81,15 @@ size_t segment_blocks_end_at(const struct segment *segment, size_t size)
                segment->blocks_end);
 }
 
+size_t segment_size_to_match(const struct segment *segment)
+{
+    size_t size = segment->size - segment->headroom;
+    while (segment_blocks_size(size) < segment->blocks_end - segment->headroom &&
+           size < SHM_SIZE_MAX)
+        size += SEGMENT_EXTENT;
+    return size;
+}
+
 static void set_size(struct segment *segment, size_t size)
 {
     segment->blocks_end = segment_blocks_end_at(segment, size);

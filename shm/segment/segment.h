@@ -57,3 +57,6 @@ void segment_close(struct segment *segment);
 
 /* A plain load, with no system call. A stopped owner counts as alive: see `valid_until_ms`. */
 bool segment_owner_alive(const struct segment *segment);
+
+/* The least size for segment_create() that gives as many blocks as this one has grown to. */
+size_t segment_size_to_match(const struct segment *segment);

@@ -121,6 +121,21 @@ def test_a_transaction_that_the_disk_has_no_room_for_is_refused_whole(cramped, s
     assert client("ZCARD", "z") == 0 and client("ZADD", "z", 1, "small") == 1
 
 
+def test_a_write_that_waits_for_a_union_is_refused_too(cramped, small_disk):
+    server = cramped()
+    assert server.resp().pipeline([("ZADD", "z", *members(first)) for first in range(0, 4000, 200)]) == [200] * 20
+    server.restart(clean=True)
+    heavy, other = server.resp(), server.resp()
+    ballast = fill(small_disk, leaving=400 << 10)
+    server.freeze()
+    heavy.send(("ZUNIONSTORE", "sum", 8, *["z"] * 8))  # which logs more than there is room for
+    other.send(*[("PING",)] * 600, ("ZADD", "z", 1, "new"))  # more than a turn takes, so the union is first
+    server.thaw()
+    assert "the disk is full" in [other.receive() for _ in range(601)][-1].message
+    ballast.unlink()
+    assert heavy.receive() == 4000
+
+
 def test_consumers_can_still_acknowledge_and_be_forgotten(cramped, small_disk):
     server = cramped()
     client = server.binary()

@@ -170,14 +170,33 @@ def test_an_interrupted_exec_is_rolled_back_unseen(server):
     assert len(heavy("SLOWLOG", "GET", -1)) == 128
 
 
-def test_time_stands_still_within_an_exec_but_not_for_others(server):
+def test_time_stands_still_for_all_during_a_long_write(server):
+    """Otherwise a key could be seen to expire, and then come back by a PERSIST."""
     heavy = server.resp()
     fill(heavy)
     probe = Probe(server, heavy)
     queue(heavy, ("TIME",), UNION, ("TIME",))
-    times = [tuple(map(int, now)) for now, in probe.during(("EXEC",), ("TIME",))]
+    times = distinct(probe.during(("EXEC",), ("TIME",)))
     before, _, after = heavy.receive()
+    assert times == [[before]] == [[after]] != [[heavy("TIME")]]
+
+
+def test_time_goes_on_for_others_during_a_long_read(server):
+    heavy = server.resp()
+    fill(heavy)
+    probe = Probe(server, heavy)
+    queue(heavy, ("TIME",), *[("ZSCAN", "big", 0, "MATCH", "none*", "COUNT", 100000)] * 50, ("TIME",))
+    times = [tuple(map(int, now)) for now, in probe.during(("EXEC",), ("TIME",))]
+    before, *_, after = heavy.receive()
     assert before == after and tuple(map(int, after)) < times[-1] <= tuple(map(int, heavy("TIME")))
+
+
+def test_unions_count_towards_a_checkpoint_as_their_members_would(start):
+    server = start("--checkpoint-after", "1M")
+    client = server.resp()
+    fill(client, count=1000)
+    accepted(client.pipeline([("ZUNIONSTORE", "sum", 2, "big", "big")] * 100))
+    assert eventually(lambda: server.info("rdb_saves"), 10)
 
 
 def test_what_a_client_sends_during_its_own_long_request_runs_after_it(server):

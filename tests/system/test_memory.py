@@ -249,3 +249,34 @@ def test_a_process_with_too_little_address_space_to_attach_asks_the_server(start
     words = ["prlimit", f"--as={1 << 29}", PROGRAM, "call", "--attach", server.dir, "ZCARD", "z"]
     result = subprocess.run(words, capture_output=True, text=True, timeout=120, check=False)
     assert result.returncode == 0 and "1" in result.stdout, result.stderr
+
+
+def test_the_memory_that_a_raise_names_gives_the_next_start_as_much_room(start):
+    server = start("--memory", "16M")
+    accepted(server.resp().pipeline([("CONFIG", "SET", "maxmemory", size) for size in ("254mb", "256mb")]))
+    capacity = server.info("memory_capacity")
+    server.stop()
+    server.flags = ("--memory", re.findall(r"give the next start --memory (\d+M)", server.notices)[-1])
+    assert server.start().info("memory_capacity") >= capacity
+
+
+@pytest.mark.heavy
+def test_a_pass_ends_though_a_store_with_many_coupons_cannot_move(start):
+    """Memory is full, and shrinking the sets takes all that the pass may borrow."""
+    server = start("--memory", "24M", "--events", 100)
+    client, stores = server.binary(), [f"{i:0150}" for i in range(8)]
+    send(client, (("COUPON.DEFINE", f"c{n}", "STOCK", 9, "AMOUNT", 1) for n in range(900)))
+    for i, store in enumerate(stores):
+        send(client, [*(("ZADD", f"f{i}-{n}", 1, "m" * 200) for n in range(270)),
+                      ("COUPON.SCOPE", f"c{i}", "STORES", 1, store)])
+    send(client, (("COUPON.SCOPE", f"c{n}", "STORES", 8, *stores) for n in range(900)))
+    shapes = [(0, "a" * 220, 0, "b" * 220, 1, "x" * 220), (0, "a" * 200, 1, "x" * 150)]
+    count = fill(client, lambda n: [("ZADD", f"z{n}", *shapes[n % 2])])
+    send(client, (("DEL", f"f{i}-{n}") for i in range(8) for n in range(270) if n % 20))
+    fill(client, lambda n: [("ZADD", f"w{n}", *[word for letter in "wxyz" for word in (1, letter * 220)])])
+    passes = server.info("active_defrag_passes")
+    removals = [("ZREMRANGEBYSCORE", f"z{n}", 1, 1) for n in range(count) if n % 20 > 1]
+    while removals and server.info("active_defrag_passes") == passes and not server.info("active_defrag_running"):
+        send(client, removals[:40])
+        del removals[:40]
+    eventually(lambda: server.info("active_defrag_passes") > passes, 20)

@@ -70,8 +70,8 @@ static hotshelf_status raise_memory(struct call *call, size_t bytes)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to keep track of so much more");
     *setting = bytes;
     notice_printf(server->options.notice,
-                  MEMORY_SETTING " is now %zuM; raise --memory to match before the next start",
-                  bytes / MIB);
+                  MEMORY_SETTING " is now %zuM; give the next start --memory %zuM", bytes / MIB,
+                  engine_stats(server->engine).restart_bytes / MIB);
     return HOTSHELF_OK;
 }
 

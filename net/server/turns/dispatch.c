@@ -41,7 +41,7 @@ static void check_role(struct slot *slot)
     if (slot->status || !refused)
         return;
     slot->status = replication->ops->refuse(replication->self, refused, &slot->refusal);
-    if (session->wait.resumed && refused & COMMAND_WRITE)
+    if (wait_has_begun(&session->wait) && refused & COMMAND_WRITE)
         session_break(session); /* the write may have begun, so a refusal could be untrue */
     if (is_exec(slot))
         dispatch_refuse_transaction(session);
@@ -174,7 +174,7 @@ static bool admit(struct slot *slot)
         session->throttled_since_ms = UNSET;
         return true;
     }
-    if (session->wait.resumed) { /* it has begun, so it can no longer be refused */
+    if (wait_has_begun(&session->wait)) { /* so it can no longer be refused */
         blocking_block(session);
         return false;
     }
@@ -232,13 +232,23 @@ static bool answer(struct slot *slot, bool queued, bool latest)
     return true;
 }
 
+bool dispatch_writes(const struct slot *slot)
+{
+    return (is_exec(slot) ? slot->session->transaction.flags : flags_of(slot)) & COMMAND_WRITE;
+}
+
 /* See interlude.h. Even a write may be queued, as that changes only its session. */
 static bool may_run_in_interlude(const struct slot *slot)
 {
     const struct transaction *transaction = &slot->session->transaction;
     uint16_t flags = is_exec(slot) ? transaction->flags : flags_of(slot);
     bool is_queued = transaction->state != TRANSACTION_NONE && !is_exec(slot);
-    return slot->session->deferred_count == 0 &&
+    /* A follower hears nothing from its leader meanwhile, so it may only seem to be stale. */
+    const struct replication_hooks *replication = &slot->session->server->replication;
+    bool is_refused =
+        flags & COMMAND_READ &
+        replication->ops->refused_flags(replication->self, slot->session->max_staleness_ms);
+    return slot->session->deferred_count == 0 && !is_refused &&
            (is_queued || !(flags & (COMMAND_WRITE | COMMAND_ADMIN)));
 }
 

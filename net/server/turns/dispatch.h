@@ -23,3 +23,6 @@ void dispatch_queued(struct session *session, bool latest, struct reply *reply);
 
 /* Discards a transaction whose EXEC is refused, and expects its BOARD.RECORDs to be sent again. */
 void dispatch_refuse_transaction(struct session *session);
+
+/* Whether it is a write, or an EXEC that has one. */
+bool dispatch_writes(const struct slot *slot);

@@ -33,10 +33,12 @@ static int take_events(struct server *server, struct failure *failure)
                                          : 0;
 }
 
-struct engine_suspension interlude_open(struct server *server)
+struct engine_suspension interlude_open(struct server *server, bool of_write)
 {
     struct engine_suspension suspension = engine_suspend(server->engine);
     server->interlude_error = take_events(server, &server->interlude_failure);
+    if (of_write)
+        engine_hold_time(server->engine, &suspension);
     server_extend_validity(server);
     blocking_release(server);
     return suspension;

@@ -20,5 +20,5 @@ void interludes_begin(struct session *session);
 void interludes_end(struct session *session);
 
 /* Around the turn of an interlude. The first takes in events, and the second sends replies. */
-struct engine_suspension interlude_open(struct server *server);
+struct engine_suspension interlude_open(struct server *server, bool of_write);
 void interlude_close(struct server *server, const struct engine_suspension *suspension);

@@ -247,7 +247,7 @@ static void take_interlude(struct turn *turn)
         interludes_begin(turn->running->session);
     }
     session_expect_output(server->interrupted);
-    struct engine_suspension suspension = interlude_open(server);
+    struct engine_suspension suspension = interlude_open(server, dispatch_writes(turn->running));
     if (!server->interlude_error)
         turn_run(turn->inner);
     interlude_close(server, &suspension);

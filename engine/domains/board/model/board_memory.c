@@ -42,8 +42,7 @@ static void defrag_member(struct defrag_walk *walk, const shm_ref *link, void *c
 static void defrag_group(struct defrag_walk *walk, const shm_ref *link, void *context)
 {
     struct heap *heap = walk->heap;
-    if (defrag_wants(walk, *link) && defrag_reserve_referrers(walk, order_of(heap, *link)->count) &&
-        defrag_move(walk, link)) {
+    if (defrag_move_shared(walk, link, order_of(heap, *link)->count)) {
         struct tree_entry entry;
         for (uint32_t rank = 0; tree_range(&heap->latest, order_of(heap, *link), rank, 1, &entry);
              rank++)

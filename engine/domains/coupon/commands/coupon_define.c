@@ -206,10 +206,11 @@ static hotshelf_status fit_to_existing(struct call *call, const struct coupon *c
     if (status)
         return status;
     if (coupon->retired && fact->options.end_ms > MIN(coupon->options.end_ms, call->now_ms))
-        return REFUSE(call, HOTSHELF_CONFLICT,
-                      "coupon %s retired %d days after it ended, so it cannot be given a later END; "
-                      "DROP it to start afresh",
-                      QUOTE(fact->coupon), COUPON_RETIRE_DAYS);
+        return REFUSE(
+            call, HOTSHELF_CONFLICT,
+            "coupon %s retired %d days after it ended, so it cannot be given a later END; "
+            "DROP it to start afresh",
+            QUOTE(fact->coupon), COUPON_RETIRE_DAYS);
     fact->owner = text_peek(&call->writer->state.heap, coupon->owner);
     if (!request_has(call->request, KEEP))
         fact->options.keep_ms = coupon->options.keep_ms;

@@ -44,10 +44,7 @@ static void defrag_store(struct defrag_walk *walk, const shm_ref *link, void *co
     (void)context;
     struct heap *heap = walk->heap;
     const struct store *store = heap_peek(heap, *link);
-    shm_ref old =
-        defrag_wants(walk, *link) && defrag_reserve_referrers(walk, store->summaries.count)
-            ? defrag_move(walk, link)
-            : 0;
+    shm_ref old = defrag_move_shared(walk, link, store->summaries.count);
     store = heap_peek(heap, *link);
     struct tree_entry entry;
     for (uint32_t rank = 0; old && tree_range(&heap->latest, &store->summaries, rank, 1, &entry);
@@ -82,11 +79,9 @@ static void defrag_summary(struct defrag_walk *walk, const struct coupon *coupon
 {
     struct heap *heap = walk->heap;
     const shm_ref scopes[] = {coupon->scope, coupon->staged_scope};
-    if (!defrag_wants(walk, coupon->summary) ||
-        !defrag_reserve_referrers(walk, (uint64_t)stores_of(heap, scopes[0])->count +
-                                            stores_of(heap, scopes[1])->count))
-        return;
-    struct moved_summary moved = {heap, coupon, defrag_move(walk, &coupon->summary)};
+    uint64_t stores =
+        (uint64_t)stores_of(heap, scopes[0])->count + stores_of(heap, scopes[1])->count;
+    struct moved_summary moved = {heap, coupon, defrag_move_shared(walk, &coupon->summary, stores)};
     for (size_t i = 0; moved.old && i < COUNT_OF(scopes); moved.done_scope = scopes[i++]) {
         uint32_t cursor = 0;
         do
@@ -101,9 +96,9 @@ static void defrag_record(struct defrag_walk *walk, struct state *state, const s
     struct heap *heap = walk->heap;
     struct referrers referrers;
     if (!defrag_wants(walk, *link) || !referrers_find(walk, state->root, *link, &referrers) ||
-        !defrag_reserve_referrers(walk, referrers.count) || !defrag_reserve_step(walk))
+        !defrag_reserve_step(walk))
         return;
-    shm_ref old = defrag_move(walk, link);
+    shm_ref old = defrag_move_shared(walk, link, referrers.count);
     if (!old)
         return;
     shm_ref ref = *link;

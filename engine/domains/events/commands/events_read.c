@@ -4,6 +4,7 @@
  * first slice settles which events it has. Those never change, so the read is of one instant.
  * A slice also ends at an event whose frame has to come from disk first.
  */
+#include "engine/core/writer.h"
 #include "engine/domains/events/commands/events_handlers.h"
 
 #include <inttypes.h>
@@ -87,19 +88,26 @@ static bool is_follower(const struct view *view)
                SHM_ALWAYS_FRESH_MS;
 }
 
+/* A follower can be ahead of its leader, while a long request keeps that from publishing. */
+static bool is_unpublished(const struct call *call, uint64_t id)
+{
+    return call->writer && id <= topics_last_id(peek_topics(&call->writer->state.heap.latest),
+                                                call->request->args[TOPIC].number);
+}
+
 /* Only a leader knows that an id has never been given. */
 static hotshelf_status refuse_ahead(struct call *call, const struct visible_events *visible,
                                     uint64_t id)
 {
     uint64_t newest = visible_events_id(visible, visible->total);
-    if (!is_follower(call->view))
+    if (!is_follower(call->view) && !is_unpublished(call, id))
         return REFUSE(call, HOTSHELF_INVALID, "id %" PRIu64 " is after the newest event, %" PRIu64,
                       id, newest);
     if (call->request->wait)
         return await(call, has_caught_up, id, CATCH_UP_MS);
     return REFUSE(call, HOTSHELF_TRYAGAIN,
-                  "id %" PRIu64 " is after the newest event that this follower has, %" PRIu64, id,
-                  newest);
+                  "id %" PRIu64 " is after the newest event that this %s has, %" PRIu64, id,
+                  is_follower(call->view) ? "follower" : "leader", newest);
 }
 
 static bool is_any_tenants(struct call *call, const struct topics *topics, struct bytes name)

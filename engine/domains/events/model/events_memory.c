@@ -21,8 +21,7 @@ static void set_owner(struct defrag_walk *walk, shm_ref block, shm_ref owner)
 static void defrag_owner(struct defrag_walk *walk, const shm_ref *link, void *context)
 {
     const struct event_owner *owner = heap_peek(walk->heap, *link);
-    if (defrag_wants(walk, *link) && defrag_reserve_referrers(walk, owner->blocks.count + 1) &&
-        defrag_move(walk, link)) {
+    if (defrag_move_shared(walk, link, owner->blocks.count + 1)) {
         owner = heap_peek(walk->heap, *link);
         struct tree_entry entry;
         for (uint32_t rank = 0; tree_range(&walk->heap->latest, &owner->blocks, rank, 1, &entry);

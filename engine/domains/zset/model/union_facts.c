@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#define MEMBER_LOG_BYTES 24 /* about what a fact for one member takes */
+
 static void plan(struct probe *probe, struct view *view, const struct tree_key *key)
 {
     (void)view;
@@ -91,6 +93,7 @@ static bool apply_merged(struct state *state, const void *data)
     struct union_run run = {(uint32_t)fact->count};
     union_run_read(&run, &source, (uint32_t)fact->first, weight, &staging);
 
+    state->implied_log_bytes += (uint64_t)fact->count * MEMBER_LOG_BYTES;
     enum union_aggregate aggregate = (enum union_aggregate)fact->aggregate;
     for (size_t i = 0; i < run.count; i++) {
         const struct zset_key *key = record ? heap_peek(heap, record) : NULL;
