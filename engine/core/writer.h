@@ -25,6 +25,7 @@ struct writer {
     struct log log;
     bool emitted;    /* since the open batch began */
     uint64_t effort; /* a running count, in which a usual fact is one */
+    bool is_in_transaction;
     struct exhaustion exhausted;
     bool memory_was_coming; /* when a step last found none: see defrag_could_help() */
     struct scheduler *scheduler;

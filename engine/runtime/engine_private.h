@@ -55,9 +55,10 @@ struct event_store {
     uint64_t next_look_logged; /* this and the next count the bytes of all facts logged */
     uint64_t logged_limit;     /* at which the events may have taken all their room */
 
-    bool is_behind;     /* events must leave memory before any more come */
-    bool evicts_next;   /* there is more to evict than one commit could */
-    size_t batch_limit; /* no write starts once the open batch is this large */
+    bool owes_retention; /* at the last look, the stored --events was not this node's */
+    bool is_behind;      /* events must leave memory before any more come */
+    bool evicts_next;    /* there is more to evict than one commit could */
+    size_t batch_limit;  /* no write starts once the open batch is this large */
 };
 
 struct engine {

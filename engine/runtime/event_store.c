@@ -13,15 +13,41 @@ static uint64_t bytes_logged(const struct engine *engine)
     return engine->writer.log.totals.facts + engine->writer.log.open_size;
 }
 
+static uint64_t stored_retention(const struct engine *engine)
+{
+    const struct state *state = &engine->writer.state;
+    return ((const struct topics *)heap_peek(&state->heap, state->root->topics))->kept;
+}
+
 void event_store_measure(struct engine *engine)
 {
     struct event_store *store = &engine->events;
+    log_set_starved(&engine->writer.log, event_spill_lacks_disk(&store->spill));
     /* Holding writes back would then get nowhere, and would bar the ACKs that free the disk. */
     uint64_t room =
         event_spill_is_failing(&store->spill) ? INT64_MAX : event_spill_room(&store->spill);
+    store->owes_retention = stored_retention(engine) != engine->writer.state.events_kept;
     store->is_behind = room == 0;
     store->logged_limit = bytes_logged(engine) + room / BYTES_PER_LOGGED;
     store->next_look_logged = bytes_logged(engine) + MIN(room / LOOKS_PER_ROOM, LOOK_EVERY_BYTES);
+}
+
+bool event_store_can_receive(const struct engine *engine, size_t size)
+{
+    uint64_t unapplied = engine->applier.batches.size + engine->writer.log.received_size;
+    uint64_t room = event_spill_room(&engine->events.spill);
+    return unapplied == 0 ? room > 0 : unapplied + size <= room / BYTES_PER_LOGGED;
+}
+
+void event_store_log_retention(struct engine *engine)
+{
+    struct refusal refusal;
+    struct call call = engine_call(engine, &refusal);
+    struct events_retained fact = {(int64_t)engine->writer.state.events_kept};
+    uint64_t stored = stored_retention(engine);
+    /* If it is refused or undone, the next write or commit tries again. */
+    if (stored != (uint64_t)fact.count && (stored > 0 || engine->writer.log.open_size > 0))
+        (void)writer_emit(&call, HEAP_FREE, &events_retained, &fact);
 }
 
 static void limit_batch(struct engine *engine)

@@ -19,6 +19,18 @@ void event_store_advance(struct engine *engine);
 /* Works out `is_behind` anew, as a follower must after each batch. */
 void event_store_measure(struct engine *engine);
 
+/*
+ * In a leader that admits writes: logs its --events, unless that is stored. The first time, it
+ * only joins a write, so a blank log stays blank. A log's first write can let no event go.
+ */
+void event_store_log_retention(struct engine *engine);
+
+/*
+ * Whether a follower may store a batch with facts of this size. Like a leader, it takes no more
+ * than the events' memory has room for, so it can replay its log even if no file can be written.
+ */
+bool event_store_can_receive(const struct engine *engine, size_t size);
+
 /* Whether a batch that could wait is to be written now, since events cannot leave memory before. */
 bool event_store_hurries_log(const struct engine *engine);
 

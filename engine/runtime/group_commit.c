@@ -196,6 +196,8 @@ int engine_commit(struct engine *engine, struct failure *failure)
     id_skip_advance(engine);
     if (engine->rewinds && engine->phase == ENGINE_RUNNING && engine_admits(engine))
         rewind_clock(engine);
+    if (engine->events.owes_retention && engine->phase == ENGINE_RUNNING && engine_admits(engine))
+        event_store_log_retention(engine);
     event_store_evict(engine);
     if (!engine_leads(engine))
         commit_received(engine);

@@ -7,6 +7,7 @@
 #include "engine/runtime/replica.h"
 #include "engine/wal/wal_tailer.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 struct engine *engine_create(void)
@@ -35,6 +36,10 @@ static int recover(struct engine *engine, const struct engine_options *options, 
     struct restored restored;
     int error = restore(state, &options->state, files, &events.hooks, &restored, failure);
     *recovery = restored.recovery;
+    if (error == -ENOMEM && events.spill_failure.text[0]) {
+        struct failure effect = *failure;
+        fail(failure, error, "%s; with them in memory, %s", events.spill_failure.text, effect.text);
+    }
     return error;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/runtime/replica.h"
 
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/event_store.h"
 #include "engine/runtime/id_skip.h"
 
 #include <errno.h>
@@ -164,5 +165,7 @@ const struct batch_header *engine_applied(const struct engine *engine)
 
 int engine_receive(struct engine *engine, const struct batch_header *header, struct bytes facts)
 {
+    if (!event_store_can_receive(engine, facts.size))
+        return -EAGAIN;
     return log_receive(&engine->writer.log, header, facts);
 }

@@ -93,6 +93,8 @@ hotshelf_status engine_write(struct engine *engine, const struct request *reques
         (had_future ? defrag_task_may_help_future(call.writer, request->wait)
                     : defrag_task_may_help(call.writer)))
         return future_await(&call);
+    if (engine->events.owes_retention && !status)
+        event_store_log_retention(engine);
     return status;
 }
 
@@ -137,6 +139,7 @@ hotshelf_status engine_await_tasks(struct engine *engine, struct call *call)
 void engine_begin_transaction(struct engine *engine, bool writes)
 {
     engine->writer.exhausted.status = HOTSHELF_OK;
+    engine->writer.is_in_transaction = true;
     engine->transaction_writes = writes;
     if (writes)
         engine->transaction = writer_begin(&engine->writer);
@@ -162,6 +165,7 @@ void engine_fail_transaction(struct engine *engine, hotshelf_status status,
 hotshelf_status engine_end_transaction(struct engine *engine, struct refusal *refusal)
 {
     hotshelf_status status = engine->writer.exhausted.status;
+    engine->writer.is_in_transaction = false;
     if (status)
         *refusal = engine->writer.exhausted.refusal;
     if (engine->transaction_writes)
@@ -174,8 +178,11 @@ hotshelf_status engine_end_transaction(struct engine *engine, struct refusal *re
 struct engine_suspension engine_suspend(struct engine *engine)
 {
     const struct exhaustion *exhausted = &engine->writer.exhausted;
-    return (struct engine_suspension){engine->clock_ms, engine->transaction_writes,
-                                      exhausted->status, exhausted->refusal};
+    struct engine_suspension suspension = {engine->clock_ms, engine->writer.is_in_transaction,
+                                           engine->transaction_writes, exhausted->status,
+                                           exhausted->refusal};
+    engine->writer.is_in_transaction = false;
+    return suspension;
 }
 
 void engine_hold_time(struct engine *engine, const struct engine_suspension *suspension)
@@ -186,6 +193,7 @@ void engine_hold_time(struct engine *engine, const struct engine_suspension *sus
 void engine_resume(struct engine *engine, const struct engine_suspension *suspension)
 {
     engine->clock_ms = suspension->clock_ms;
+    engine->writer.is_in_transaction = suspension->is_in_transaction;
     engine->transaction_writes = suspension->transaction_writes;
     engine->writer.exhausted =
         (struct exhaustion){suspension->transaction_status, suspension->transaction_refusal};

@@ -6,7 +6,7 @@
 /* What the interrupted request has to find as it left it. */
 struct engine_suspension {
     int64_t clock_ms;
-    bool transaction_writes;
+    bool is_in_transaction, transaction_writes;
     hotshelf_status transaction_status;
     struct refusal transaction_refusal;
 };

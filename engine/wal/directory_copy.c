@@ -84,7 +84,6 @@ static int copy_frame(struct recovery_sink *sink, struct bytes records)
     if (copy->is_cut || !records.data) {
         struct event_reliance events =
             copy->is_cut ? (struct event_reliance){0} : copy->recovery.events;
-        events.generation = 0;
         write_to(copy, name,
                  checkpoint_seal_header(copy->buffer, copy->offset, &copy->place, &events));
         copy->reached_limit = copy->is_cut || copy->place.last.number == copy->limit.last_batch;
@@ -147,6 +146,8 @@ static int copy_topic(struct copy *copy, struct event_copy *to, uint32_t topic,
     event_walk_open(&walk, &copy->events, topic, true, failure);
     while (!error && walk.last < extent.last && (found = event_walk_next(&walk)) > 0 &&
            walk.frame->batch <= last_batch) {
+        if (walk.offset == 0) /* so that a file of the copy can stand in for its original */
+            event_copy_end_file(to);
         memcpy(to->frame, walk.frame, event_frame_span(walk.frame));
         error = event_copy_add_frame(to);
     }
@@ -162,7 +163,7 @@ static int copy_events(struct copy *copy, struct failure *failure)
         return copy->events_error;
     }
     struct event_copy to;
-    int error = event_copy_open(&to, copy->to, 0);
+    int error = event_copy_open(&to, copy->to, copy->events.reliance.generation);
     if (error)
         fail_errno(failure, error, "cannot copy");
     for (uint32_t topic = 0; topic < TOPICS && !error; topic++) {

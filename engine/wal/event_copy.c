@@ -17,7 +17,7 @@ int event_copy_open(struct event_copy *copy, struct files *files, uint64_t gener
     return copy->frame ? 0 : -ENOMEM;
 }
 
-static void close_file(struct event_copy *copy)
+void event_copy_end_file(struct event_copy *copy)
 {
     if (copy->file >= 0)
         copy->files->close(copy->files, copy->file);
@@ -26,13 +26,13 @@ static void close_file(struct event_copy *copy)
 
 void event_copy_close(struct event_copy *copy)
 {
-    close_file(copy);
+    event_copy_end_file(copy);
     free(copy->frame);
 }
 
 static int create_file(struct event_copy *copy, struct file_name name)
 {
-    close_file(copy);
+    event_copy_end_file(copy);
     copy->name = name;
     copy->size = 0;
     copy->file = copy->files->run(copy->files, &(struct file_job){FILE_JOB_CREATE, name.text});
@@ -43,7 +43,7 @@ int event_copy_begin_topic(struct event_copy *copy, uint32_t topic, struct event
 {
     int error =
         floor.gone > 0 ? create_file(copy, event_floor_name(copy->generation, topic, floor)) : 0;
-    close_file(copy);
+    event_copy_end_file(copy);
     return error;
 }
 

@@ -30,3 +30,6 @@ void event_copy_close(struct event_copy *copy);
 /* These block. Frames are synced, but names are not. */
 int event_copy_begin_topic(struct event_copy *copy, uint32_t topic, struct event_floor floor);
 int event_copy_add_frame(struct event_copy *copy);
+
+/* Makes the next frame begin a file, as it otherwise does only once this one is full. */
+void event_copy_end_file(struct event_copy *copy);

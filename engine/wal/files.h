@@ -44,7 +44,7 @@ enum files_mode {
     FILES_FREE,  /* for FILE_JOB_FREE */
 };
 
-/* In bytes. The last `margin` of what is free is for the log alone: see log_space.h. */
+/* In bytes. The last `margin` of what is free is shared out as log_space.h says. */
 struct disk_space {
     uint64_t free, margin;
 };
@@ -73,7 +73,7 @@ struct files {
     void (*start)(struct files *files, struct file_job *job);
 };
 
-/* How much may be written to other files than the log's current one. */
+/* How much may be written without touching the margin. */
 static inline uint64_t files_room(struct files *files)
 {
     return disk_space_room(files->space(files));

@@ -57,6 +57,14 @@ void log_watch_disk(struct log *log, int64_t steady_ms)
     }
 }
 
+void log_set_starved(struct log *log, bool is_starved)
+{
+    if (log->space.is_starved == is_starved)
+        return;
+    log->space.is_starved = is_starved;
+    update_space(log);
+}
+
 static int cut_tail(struct log *log, const struct recovery *recovery)
 {
     struct files *files = log->files;

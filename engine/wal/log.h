@@ -77,7 +77,10 @@ static inline size_t log_room(const struct log *log)
 /* In each turn, before any write. Measures the disk now and then, and retries a stalled batch. */
 void log_watch_disk(struct log *log, int64_t steady_ms);
 
-/* When that has to be called even if nothing happens, or INT64_MAX. */
+/* Says whether events cannot leave memory for want of disk, which then counts as full. */
+void log_set_starved(struct log *log, bool is_starved);
+
+/* When log_watch_disk() has to be called even if nothing happens, or INT64_MAX. */
 static inline int64_t log_retry_ms(const struct log *log)
 {
     return log->stall == LOG_STALLED ? log->measure_ms : INT64_MAX;

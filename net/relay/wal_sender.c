@@ -163,6 +163,18 @@ static int send_frames(struct wal_sender *sender, const struct history_base *bas
     return error;
 }
 
+/* Tells both the operator and the follower why the copy ends here. Returns an error. */
+static int send_unreadable(struct wal_sender *sender, const struct failure *failure)
+{
+    char text[REPL_TEXT_SIZE] = "";
+    snprintf(text, sizeof text, "%.255s", failure->text);
+    dprintf(STDERR_FILENO, "hotshelf: cannot send events to a follower: %s\n", text);
+    buffer_append(&sender->out, &(struct event_frame){0}, sizeof(struct event_frame));
+    buffer_append(&sender->out, text, sizeof text);
+    send_out(sender);
+    return -EBADMSG;
+}
+
 static int send_events(struct wal_sender *sender, struct event_listing *listing, uint32_t topic)
 {
     struct event_extent extent = event_extent_relied(listing, topic);
@@ -175,7 +187,9 @@ static int send_events(struct wal_sender *sender, struct event_listing *listing,
         int found = event_walk_next(&walk);
         if (found > 0)
             buffer_append(&sender->out, walk.frame, event_frame_span(walk.frame));
-        error = found > 0 ? send_out(sender) : found < 0 ? found : -EBADMSG;
+        error = found > 0   ? send_out(sender)
+                : found < 0 ? send_unreadable(sender, &failure)
+                            : -EBADMSG;
     }
     event_walk_close(&walk);
     return error;

@@ -48,6 +48,13 @@ static void close_socket(struct handshake *handshake)
     handshake->fd = -1;
 }
 
+static void make_printable(char text[REPL_TEXT_SIZE])
+{
+    text[REPL_TEXT_SIZE - 1] = 0;
+    for (char *at = text; *at; at++)
+        *at = g_ascii_isprint(*at) ? *at : '?';
+}
+
 static int exchange_hello(struct handshake *handshake, const struct addrinfo *address)
 {
     close_socket(handshake);
@@ -62,9 +69,7 @@ static int exchange_hello(struct handshake *handshake, const struct addrinfo *ad
     struct repl_welcome *welcome = &handshake->welcome;
     if (error || (error = receive(handshake, welcome, sizeof *welcome)))
         return error;
-    welcome->text[sizeof welcome->text - 1] = 0;
-    for (char *at = welcome->text; *at; at++)
-        *at = g_ascii_isprint(*at) ? *at : '?';
+    make_printable(welcome->text);
     return welcome->magic == REPL_MAGIC && welcome->verdict <= REPL_REFUSED ? 0 : -EPROTO;
 }
 
@@ -100,6 +105,17 @@ static int fetch_frames(struct handshake *handshake, int file, char *chunk)
     return error;
 }
 
+static int receive_unreadable(struct handshake *handshake)
+{
+    char text[REPL_TEXT_SIZE];
+    int error = receive(handshake, text, sizeof text);
+    if (error)
+        return error;
+    make_printable(text);
+    return fail(&handshake->failure, HANDSHAKE_UNREADABLE, "it cannot read its events: %.200s",
+                text);
+}
+
 /* The frames are verified later, from their files. */
 static int fetch_topic(struct handshake *handshake, struct event_copy *copy, uint32_t topic,
                        uint64_t *relied)
@@ -113,6 +129,8 @@ static int fetch_topic(struct handshake *handshake, struct event_copy *copy, uin
     for (uint64_t last = extent.floor.gone; last < extent.last; last = event_frame_last(frame)) {
         if ((error = receive(handshake, frame, sizeof *frame)))
             return error;
+        if (frame->first == 0)
+            return receive_unreadable(handshake);
         if (!event_frame_has_sane_sizes(frame) || frame->topic != topic || frame->first != last + 1)
             return -EPROTO;
         if (files_room(handshake->files) < event_frame_span(frame))
@@ -180,9 +198,9 @@ static int fetch(struct handshake *handshake)
     handshake->is_fetching = true;
     struct event_reliance events = {0};
     int error = fetch_files(handshake, &events);
-    if (error)
+    if (error && error != HANDSHAKE_UNREADABLE)
         fail_errno(&handshake->failure, error, "cannot fetch its checkpoint");
-    else
+    if (!error)
         error = history_seal_fetched(files, welcome->size, &welcome->batch, &events,
                                      &handshake->failure);
     if (error)

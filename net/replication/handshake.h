@@ -11,6 +11,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#define HANDSHAKE_UNREADABLE (-EREMOTEIO) /* the error if the leader cannot read its own events */
+
 struct handshake {
     struct address leader;
     struct repl_hello hello;

@@ -5,8 +5,9 @@
  *     relay      welcome; if that says so, a checkpoint's frames; then batches and keepalives
  *
  * If the checkpoint relies on event files, each topic follows it: a struct event_extent, and the
- * frames of those events. A batch is its header and its facts, with no padding. A keepalive has the
- * size of a header.
+ * frames of those events. In place of a frame that it cannot read, the relay sends a frame's header
+ * of zeros and a text like a welcome's, and closes. A batch is its header and its facts, with no
+ * padding. A keepalive has the size of a header.
  */
 #pragma once
 
@@ -16,6 +17,7 @@
 #define REPL_MAGIC 0x525348b8           /* no client protocol starts with this first byte */
 #define REPL_KEEPALIVE_MAGIC 0x544e5348 /* "HSNT" */
 #define REPL_VERSION 1
+#define REPL_TEXT_SIZE 256
 #define REPL_FOLLOWERS_MAX 16
 #define REPL_TIMEOUT_MS 3000 /* of silence, after which a follower drops the connection */
 
@@ -47,7 +49,7 @@ struct repl_welcome {
     uint32_t has_events; /* after the checkpoint */
     uint64_t log_id, epoch, size;
     struct batch_header batch;
-    char text[256];
+    char text[REPL_TEXT_SIZE];
 };
 
 #define REPL_ACK_DISK_FULL (UINT64_C(1) << 63)

@@ -12,6 +12,7 @@
 
 #define RETRY_MS 50
 #define REFUSED_RETRY_MS 1000
+#define UNREADABLE_RETRY_MS 60000 /* each attempt fetches all that lies before the damage */
 
 static void set_stage(struct upstream *upstream, enum upstream_stage next)
 {
@@ -224,6 +225,8 @@ static int finish_handshake(struct upstream *upstream, bool *should_lead, struct
         upstream->client_port = welcome->port;
     if (!is_wanted) {
         /* the answer is dropped */
+    } else if (handshake->error == HANDSHAKE_UNREADABLE) {
+        retry_later(upstream, UNREADABLE_RETRY_MS, "%s", handshake->failure.text);
     } else if (handshake->error) {
         retry_later(upstream, welcome->verdict == REPL_CHECKPOINT ? REFUSED_RETRY_MS : RETRY_MS,
                     "%s", handshake->failure.text);

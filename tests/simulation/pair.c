@@ -361,7 +361,8 @@ static void relay(struct pair *pair)
         const struct batch_header *batch;
         error = wal_tailer_peek(&pair->tailer, end, &batch);
         EXPECT(pair, error || batch, "the tailer stops short of the end of the log");
-        if (error || (error = log_receive(log, batch, batch_facts(batch))))
+        if (error ||
+            (error = engine_receive(&pair->follower->world.engine, batch, batch_facts(batch))))
             break;
         wal_tailer_pass(&pair->tailer, batch);
         pair->sent++;

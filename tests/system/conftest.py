@@ -25,11 +25,12 @@ def directory():
 
 
 @pytest.fixture
-def small_disk(directory):
-    """A tmpfs of 8 MiB, in a mount namespace that ends with the test."""
+def small_disk(directory, request):
+    """A tmpfs of 8 MiB, or as many as the test's parameter says, in a mount namespace that ends with the test."""
     directory /= "small"
     directory.mkdir()
-    script = 'mount -t tmpfs -o size=8m small "$0" && echo mounted && exec cat'
+    mebibytes = getattr(request, "param", 8)
+    script = f'mount -t tmpfs -o size={mebibytes}m small "$0" && echo mounted && exec cat'
     with subprocess.Popen(["unshare", "--map-root-user", "--mount", "sh", "-c", script, directory],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                           env=os.environ | {"LC_ALL": "C"}) as holder:

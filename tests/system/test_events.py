@@ -89,7 +89,9 @@ def test_the_number_kept_can_change_at_a_restart(start):
     events = server.binary()("EVENTS.READ", "todo")
     server.flags = ("--events", 2)
     server.restart()
-    assert ids(events) == [496, 497, 498, 499, 500] and server.binary()("EVENTS.READ", "todo") == events[3:]
+    assert ids(events) == [496, 497, 498, 499, 500]
+    eventually(lambda: server.resp()("EVENTS.INFO", "todo")["kept"] == 2)  # once the new number has been logged
+    assert server.binary()("EVENTS.READ", "todo") == events[3:]
 
 
 @pytest.mark.parametrize("way", ["--port", "--attach"])

@@ -148,6 +148,80 @@ def test_a_start_that_keeps_more_events_does_without_the_files_that_were_removed
     expect_events(call, call("EVENTS.INFO", "todo")["oldest"], 2000)
 
 
+@pytest.mark.parametrize("saves", [False, True])
+def test_a_first_acknowledgement_holds_its_events_at_a_start_that_keeps_fewer(start, saves):
+    server = start(*SMALL, "--ack", "disk")
+    call = server.binary()
+    add(call, 1, 10)
+    assert not saves or call("SAVE") == "OK"
+    add(call, 11, 3000)
+    assert call("EVENTS.ACK", "todo", "slow", 0) == "OK"
+    server.flags = *server.flags, "--events", 100
+    server.restart()
+    call = server.binary()
+    add(call, 3001, 3001)
+    expect_events(call, 1, 3001)
+    assert call("EVENTS.ACK", "todo", "slow", 3001) == "OK" and call("EVENTS.INFO", "todo")["kept"] == 100
+
+
+def test_a_follower_keeps_as_many_events_as_its_leader(node):
+    leader = node("a", *SMALL)
+    follower = node("b", *SMALL, "--events", 100, "--follow", leader.address).await_following(leader)
+    add(leader.binary(), 1, 500)
+    assert leader("EVENTS.ACK", "todo", "slow", 0) == "OK"
+    follower.await_following(leader)
+    assert leader("FAILOVER") == "OK"
+    expect_events(follower.binary(), 1, 500)
+
+
+def test_a_shared_consumer_holds_events_until_an_administrator_forgets_it(start, directory):
+    server = start(*SMALL, "--events", 100)
+    hold(server, 500)
+    server.stop()
+    rights = {"a": "events:write", "b": "events:write", "ops": "admin"}
+    tokens = {name: add_tenant(directory / "tenants", name, right, "todo:write") for name, right in rights.items()}
+    server.flags = *server.flags, "--tenants", directory / "tenants"
+    server.start()
+    first, second, ops = (server.resp(login=login) for login in tokens.items())
+    assert first("EVENTS.ACK", "todo", "slow", 500) == "OK" and first("EVENTS.FORGET", "todo", "slow") == 1
+    assert ids(second("EVENTS.READ", "todo", "AS", "slow", "COUNT", 1)) == [1]
+    assert ops("EVENTS.FORGET", "todo", "slow", "TENANT", "") == 1 and ops("EVENTS.INFO", "todo")["kept"] == 100
+
+
+@pytest.mark.parametrize("was_fetched", [False, True])
+def test_a_file_of_a_backup_can_stand_in_for_its_original(node, directory, was_fetched):
+    server = leader = node("a", *SMALL, "--ack", "disk")
+    call = hold(leader, 2000)
+    for last in 2001, 2002:  # so that the first log is removed
+        assert call("SAVE") == "OK"
+        add(call, last, last)
+    if was_fetched:
+        server = node("b", *SMALL, "--ack", "disk", "--follow", leader.address).await_following(leader)
+    server.restart(clean=True)  # which begins another file
+    add(leader.binary(), 2003, 4000)
+    eventually(lambda: len(files(server)) > 1)
+    assert hotshelf("backup", "--dir", server.dir, "--to", directory / "copy").returncode == 0
+    first = files(server)[0]
+    assert (directory / "copy" / first.name).read_bytes() == first.read_bytes()
+
+
+def test_both_nodes_name_the_file_that_a_leader_cannot_send(node):
+    leader = node("a", *SMALL, "--ack", "disk")
+    call = hold(leader, 3000)
+    for last in 3001, 3002:
+        assert call("SAVE") == "OK"
+        add(call, last, last)
+    path = files(leader)[0]
+    sound = path.read_bytes()
+    overwrite(path, 100000, b"x")
+    follower = node("b", *SMALL, "--ack", "disk", "--follow", leader.address)
+    follower.await_error(path.name)
+    assert path.name in leader.said()
+    overwrite(path, 0, sound)
+    follower.restart()  # rather than wait a minute
+    expect_events(follower.await_following(leader).binary(), 1, 3002)
+
+
 def test_a_backup_of_a_running_server_has_them(start, directory):
     server = start(*SMALL)
     call = hold(server, 2000)

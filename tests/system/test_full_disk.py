@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from nodes import Cluster, Node, expect_same_data, word_of
-from servers import Server, eventually
+from servers import Server, eventually, hotshelf
 from test_events_on_disk import SMALL, data_of, expect_events, hold
 
 pytestmark = pytest.mark.heavy
@@ -162,6 +162,49 @@ def test_a_consumer_that_has_filled_the_disk_loses_nothing_and_frees_it_by_catch
     expect_events(client, 1, last)
     assert eventually(lambda: client("EVENTS.ACK", "todo", "slow", last) == "OK")
     eventually(lambda: not word_of(client("TODO.ADD", "u", "k", "more")))
+
+
+def test_events_leave_memory_for_as_long_as_writes_are_admitted(cramped, small_disk):
+    server = cramped(*SMALL)
+    client, last = hold(server, 1), 1
+    while not word_of(reply := client("TODO.UPDATE", "u", "k", "r", "DATA", data_of(last + 1))):
+        last += 1
+        if last == 100:  # the log has its next file by now, which leaves the rest to events
+            eventually(lambda: sum(path.stat().st_size for path in server.dir.glob("log-*")) > 2 << 20)
+            fill(small_disk, leaving=500 << 10)
+    assert "the disk is full" in reply.message and is_full(server)
+    assert client("EVENTS.INFO", "todo")["disk_events"] > 0 and last < 1200  # their share of memory, and one frame
+    assert client("EVENTS.ACK", "todo", "slow", 1) == "OK"
+    (small_disk / "ballast").unlink()
+    eventually(lambda: not is_full(server))
+    expect_events(client, 1, last)
+
+
+@pytest.mark.parametrize("small_disk", [256], indirect=True)
+def test_a_follower_stores_no_more_events_than_it_could_replay(cramped, small_disk, node):
+    leader = node("leader", *SMALL, "--ack", "disk")
+    follower = cramped(*SMALL, "--ack", "disk", "--follow", leader.address, kind=Node).await_following(leader)
+    ballast = fill(small_disk, leaving=15 << 20)
+    hold(leader, 14000)
+    eventually(lambda: word_of(follower("EVENTS.INFO", "todo")) == "MASTERDOWN"
+               or follower.position() == leader.position())
+    assert follower.position() != leader.position() and int(follower["used_memory"]) < 2 << 20
+    follower.restart()
+    eventually(lambda: is_full(follower))
+    ballast.unlink()
+    expect_events(follower.await_following(leader).binary(), 1, 14000)
+
+
+def test_a_start_that_has_no_disk_for_its_events_says_so(start, small_disk):
+    server = start(*SMALL)
+    hold(server, 20000)
+    server.kill()
+    (data := small_disk / "data").mkdir()
+    for path in server.dir.glob("log-*"):  # the disk is too small for the log itself
+        (data / path.name).symlink_to(path)
+    fill(small_disk, leaving=100 << 10)
+    refused = hotshelf("serve", "--port", 0, "--dir", data, *SMALL)
+    assert refused.returncode == 1 and "No space left on device; with them in memory, the data" in refused.stderr
 
 
 def test_it_starts_on_a_disk_with_no_room_at_all(cramped, small_disk):

@@ -106,6 +106,7 @@ static struct bench *open_bench(uint64_t keep)
     struct state_options options = {64 * MIB, keep, true};
     REQUIRE(bench && state_create(&bench->writer.state, &options, &failure) == 0);
     REQUIRE((bench->writer.log.open = malloc(MIB)));
+    bench->writer.log.space.batch_max = MIB;
     command_table_init(&bench->table);
     return bench;
 }

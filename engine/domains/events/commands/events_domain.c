@@ -16,7 +16,7 @@ static void check(struct audit *audit, const struct root *root)
     consumers_check(audit, topics);
 }
 
-static const struct fact_type *const facts[] = {&consumer_moved, &events_dropped};
+static const struct fact_type *const facts[] = {&consumer_moved, &events_dropped, &events_retained};
 
 const struct command_group events_commands = {.name = "events", COMMANDS(commands)};
 

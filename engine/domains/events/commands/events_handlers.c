@@ -37,6 +37,8 @@ hotshelf_status events_after_miss(struct call *call, const struct event_access *
     }
     if (access->miss == EVENT_OUT_OF_REACH)
         return REFUSE(call, HOTSHELF_TRYAGAIN, "these events are on disk; ask the server");
+    if (!call->writer->is_in_transaction) /* so its wait has timed out */
+        return REFUSE(call, HOTSHELF_TRYAGAIN, "these events are still being read from disk");
     if (access->miss == EVENT_CROWDED_OUT)
         return REFUSE(call, HOTSHELF_TRYAGAIN,
                       "an EXEC may read %d blocks of events from disk, or fewer while others do; "

@@ -220,6 +220,16 @@ static hotshelf_status reply_next_slice(struct call *call, const struct topics *
     return command_wait(call);
 }
 
+/* A BLOCK that has timed out cannot wait for a frame, so it replies as if no event had come yet. */
+static hotshelf_status after_miss(struct call *call, const struct event_access *access)
+{
+    bool has_timed_out = call->writer && !call->request->wait && !call->writer->is_in_transaction;
+    if (!has_timed_out || events_block_ms(call->request) <= 0 || access->miss == EVENT_UNREADABLE)
+        return events_after_miss(call, access);
+    reply_list(call->reply, 0);
+    return HOTSHELF_OK;
+}
+
 static hotshelf_status begin_reply(struct call *call, const struct visible_events *visible,
                                    struct progress progress)
 {
@@ -227,11 +237,15 @@ static hotshelf_status begin_reply(struct call *call, const struct visible_event
     progress.left = MIN(progress.left, (uint64_t)call->request->args[READ_COUNT].number);
     if (call->writer && !wait)
         progress.left = MIN(progress.left, UNSLICED_EVENTS_MAX);
+    size_t start = call->reply->out->size;
     reply_list(call->reply, progress.left);
     if (wait && wait->takes_slices)
         return reply_slice(call, visible, progress);
     reply_events(call, visible, &progress, progress.left);
-    return visible->access->miss ? events_after_miss(call, visible->access) : HOTSHELF_OK;
+    if (!visible->access->miss)
+        return HOTSHELF_OK;
+    buffer_rewind(call->reply->out, start);
+    return after_miss(call, visible->access);
 }
 
 static hotshelf_status read_events(struct call *call)
@@ -261,7 +275,7 @@ static hotshelf_status read_events(struct call *call)
     status = check_gap(call, topics, &visible, after);
     uint64_t passed = visible_events_count(&visible, after);
     if (access.miss || status)
-        return access.miss ? events_after_miss(call, &access) : status;
+        return access.miss ? after_miss(call, &access) : status;
 
     if (passed == visible.total && events_block_ms(request) > 0 && request->wait)
         return await(call, has_new_events, visible.stream->newest, events_block_ms(request));

@@ -99,7 +99,7 @@ static struct consumer summarize(struct view *view, shm_ref list)
     struct packed_list_cursor cursor;
     packed_list_open_at(&cursor, view, list);
     for (const struct consumer *consumer; (consumer = packed_list_next(&cursor));) {
-        if (consumer->state != CONSUMER_ACTIVE)
+        if (consumer->state == CONSUMER_FORGOTTEN)
             continue;
         summary.acknowledged = MIN(summary.acknowledged, consumer->acknowledged);
         summary.sees_all |= consumer->sees_all;

@@ -4,9 +4,9 @@
  * shared: they are in a list of their own, and a tenant that has no consumer of such a name
  * inherits the position.
  *
- * Each active consumer holds its topic's events from its position on. But one that sees only its
- * tenant's holds none while it has acknowledged all of those, or a quiet tenant would fill the
- * disk.
+ * Each consumer holds its topic's events from its position on, until it is forgotten. But one that
+ * sees only its tenant's holds none while it has acknowledged all of those, or a quiet tenant would
+ * fill the disk.
  */
 #pragma once
 

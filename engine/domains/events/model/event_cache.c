@@ -106,7 +106,7 @@ static const struct event_frame *frame_between(struct event_access *access,
 static struct owner_point point_after(const struct event_frame *frame, struct owner_point start,
                                       uint64_t steps)
 {
-    uint64_t rank = start.rank + steps;
+    uint32_t rank = start.rank + (uint32_t)steps;
     return (struct owner_point){start.nth + steps, frame->first + event_frame_places(frame)[rank],
                                 rank};
 }

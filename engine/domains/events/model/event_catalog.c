@@ -6,6 +6,7 @@
 
 struct catalog_owner {
     struct buffer name, points;
+    size_t remembered; /* no more of the points than this are */
 };
 
 /* In a buffer of items that ascend by the number at `offset`: how many have `key` or less. */
@@ -111,7 +112,7 @@ static int prepare_for_owner(struct event_catalog *catalog, const struct event_f
 }
 
 static void add_points(struct event_catalog *catalog, const struct event_frame *frame,
-                       const struct event_frame_owner *owner, uint64_t rank)
+                       const struct event_frame_owner *owner, uint32_t rank)
 {
     struct buffer *points = points_of(catalog, event_frame_owner_name(owner));
     const struct owner_point added[POINTS_PER_FRAME] = {
@@ -145,7 +146,7 @@ int event_catalog_add(struct event_catalog *catalog, const struct event_frame *f
         error = prepare_for_owner(catalog, owner);
     if (error)
         return error;
-    for (uint64_t rank = 0; (owner = event_frame_next_owner(frame, owner)); rank += owner->count)
+    for (uint32_t rank = 0; (owner = event_frame_next_owner(frame, owner)); rank += owner->count)
         add_points(catalog, frame, owner, rank);
     buffer_append(&files->frames, &stored, sizeof stored);
     files->last = event_frame_last(frame);
@@ -227,11 +228,26 @@ bool event_catalog_around_nth(const struct event_catalog *catalog, struct bytes 
     return find_around(points_of(catalog, tenant), offsetof(struct owner_point, nth), nth, around);
 }
 
+static void forget_remembered(struct catalog_owner *owner)
+{
+    struct owner_point *points = (struct owner_point *)owner->points.data;
+    size_t kept = 0;
+    for (size_t i = 0; i < owner->points.size / sizeof *points; i++)
+        if (!points[i].is_remembered)
+            points[kept++] = points[i];
+    owner->points.size = kept * sizeof *points;
+    owner->remembered = 0;
+}
+
 void event_catalog_remember(struct event_catalog *catalog, struct bytes tenant,
                             struct owner_point point)
 {
-    struct buffer *points = points_of(catalog, tenant);
+    struct catalog_owner *owner = find_owner(catalog, tenant, &(size_t){0});
+    if (owner->remembered == REMEMBERED_POINTS_MAX)
+        forget_remembered(owner);
+    struct buffer *points = &owner->points;
+    point.is_remembered = true;
     size_t count = count_up_to(points, sizeof point, offsetof(struct owner_point, nth), point.nth);
     if (((const struct owner_point *)points->data)[count - 1].nth != point.nth)
-        insert_at(points, count, &point, sizeof point);
+        owner->remembered += insert_at(points, count, &point, sizeof point);
 }

@@ -50,7 +50,8 @@ const struct stored_frame *event_catalog_find(const struct event_catalog *catalo
 /* A tenant's nth event has this number. */
 struct owner_point {
     uint64_t nth, number;
-    uint64_t rank; /* in its frame's event_frame_places() */
+    uint32_t rank; /* in its frame's event_frame_places() */
+    bool is_remembered;
 };
 
 /*
@@ -63,6 +64,12 @@ bool event_catalog_around_number(const struct event_catalog *catalog, struct byt
 bool event_catalog_around_nth(const struct event_catalog *catalog, struct bytes tenant,
                               uint64_t nth, struct owner_point around[2]);
 
-/* Keeps a point that was read from a frame, between two that are known, if there is memory. */
+/* For each tenant: twice what one EVENTS.INFO can need, so that any gets to its end. */
+#define REMEMBERED_POINTS_MAX 8192
+
+/*
+ * Keeps a point that was read from a frame, between two that are known, if there is memory. At the
+ * limit, it first forgets all such points of the tenant's.
+ */
 void event_catalog_remember(struct event_catalog *catalog, struct bytes tenant,
                             struct owner_point point);

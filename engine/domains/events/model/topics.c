@@ -1,5 +1,6 @@
 #include "engine/domains/events/model/topics.h"
 
+#include "engine/checkpoint/loader.h"
 #include "engine/core/domain.h"
 
 #include <errno.h>
@@ -42,8 +43,9 @@ static inline void let_go_of_surplus(const struct state *state, struct topics *t
                                      uint32_t topic)
 {
     uint64_t newest = topics->streams[topic].newest;
-    if (newest > state->events_kept)
-        let_go(topics, topic, MIN(newest - state->events_kept, topics->retention[topic].released));
+    uint64_t kept = topics->kept ? topics->kept : state->events_kept;
+    if (newest > kept)
+        let_go(topics, topic, MIN(newest - kept, topics->retention[topic].released));
 }
 
 void topics_trim(struct state *state, uint32_t topic, uint64_t least)
@@ -190,6 +192,37 @@ const struct fact_type events_dropped = {
     .code = 0x61,
     FIELDS(dropped_fields),
     .apply = apply_dropped,
+};
+
+static void retain(struct state *state, const struct events_retained *fact)
+{
+    ((struct topics *)heap_edit(&state->heap, state->root->topics))->kept = (uint64_t)fact->count;
+}
+
+static bool apply_retained(struct state *state, const void *data)
+{
+    retain(state, data);
+    for (uint32_t topic = 0; topic < TOPICS; topic++)
+        topics_trim(state, topic, 0);
+    return true;
+}
+
+/* This lets no event go, as the consumers may be yet to come. */
+static bool load_retained(struct loader *loader, const void *data)
+{
+    retain(loader->state, data);
+    return loader->owed == 0;
+}
+
+static const struct fact_field retained_fields[] = {
+    FACT_NUMBER(struct events_retained, count, 1, EVENTS_KEPT_MAX),
+};
+
+const struct fact_type events_retained = {
+    .code = 0x62,
+    FIELDS(retained_fields),
+    .apply = apply_retained,
+    .load = load_retained,
 };
 
 void topics_check(struct audit *audit, const struct topics *topics)

@@ -4,8 +4,9 @@
  * their changes, and recovery gives each the id that it had.
  *
  * An event is *gone* once --events newer ones have come, and no consumer needs it. That follows
- * from the log alone. Where the others are is each node's own affair: the stream has the latest,
- * and those that it has dropped are in files (tasks/event_spill.h).
+ * from the log alone, which has the leader's --events too. Where the others are is each node's own
+ * affair: the stream has the latest, and those that it has dropped are in files
+ * (tasks/event_spill.h).
  */
 #pragma once
 
@@ -29,9 +30,11 @@ struct topics {
     struct id_skips skips[TOPICS];
     struct event_owners owners;    /* of the coupon topic's events */
     struct packed_lists consumers; /* see consumers.h */
+    uint64_t
+        kept; /* see events_retained. Until the log has one, zero: this node's --events counts */
 };
 
-_Static_assert(sizeof(struct topics) == 424, "shared layout");
+_Static_assert(sizeof(struct topics) == 432, "shared layout");
 
 /* How a fact is replied as an event. */
 struct event_form {
@@ -91,6 +94,16 @@ struct events_dropped {
 };
 
 extern const struct fact_type events_dropped;
+
+/*
+ * From here on each topic keeps its latest `count` events. A consumer's first ACK may lie anywhere
+ * among those, so whoever replays the log must keep as many, whatever its own --events is.
+ */
+struct events_retained {
+    int64_t count;
+};
+
+extern const struct fact_type events_retained;
 
 void topics_init(struct state *state);
 void topics_check(struct audit *audit, const struct topics *topics);

@@ -95,7 +95,9 @@ static int begin(struct restore_hooks *hooks, struct state *state, const struct 
     struct event_recovery *recovery = OWNER_OF(hooks, struct event_recovery, hooks);
     struct event_spill *spill = recovery->spill;
     event_catalog_free(recovery->catalog);
+    struct failure spill_failure = recovery->spill_failure;
     event_recovery_init(recovery, recovery->files, recovery->catalog, spill);
+    recovery->spill_failure = spill_failure;
     if (spill) {
         struct spill_options options = spill->options;
         event_spill_destroy(spill);
@@ -129,6 +131,8 @@ static int make_room(struct event_recovery *recovery, struct state *state, struc
     while (!error && event_spill_room(spill) == 0 && !(error = tidy(recovery, failure)) &&
            event_spill_run(spill))
         error = let_go(recovery, state, failure);
+    if (event_spill_is_failing(spill))
+        recovery->spill_failure = spill->failure;
     return error;
 }
 

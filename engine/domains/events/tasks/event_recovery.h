@@ -24,6 +24,7 @@ struct event_recovery {
     /* Without `spill`, recovery goes on past damaged files, and leaves their error here. */
     int error;
     struct failure failure;
+    struct failure spill_failure; /* why events had to stay in memory, in any attempt; or empty */
 };
 
 /* Give `hooks` to restore(), which then fills the catalog. */

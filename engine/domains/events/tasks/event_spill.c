@@ -1,5 +1,7 @@
 #include "engine/domains/events/tasks/event_spill.h"
 
+#include "engine/wal/log_space.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -235,6 +237,7 @@ static void rest(struct event_spill *spill, int error, const char *name)
 {
     fail_errno(&spill->failure, error, "cannot keep events on disk%s%s", name[0] ? ", in " : "",
                name);
+    spill->was_refused_disk = error == -ENOSPC || error == -EDQUOT;
     spill->rest_until_ms = spill->steady_ms + REST_MS;
 }
 
@@ -377,7 +380,7 @@ static bool plan_write(struct event_spill *spill)
     const struct event_frame *frame = spill->frame;
     const struct spill_file *open = &spill->open[frame->topic];
     spill->name = file_name_of(spill, frame->topic, open->file < 0 ? frame->first : open->first);
-    if (files_room(spill->files) < event_frame_span(frame)) {
+    if (log_space_for_events(spill->files->space(spill->files)) < event_frame_span(frame)) {
         rest(spill, -ENOSPC, spill->name.text);
         return false;
     }

@@ -56,6 +56,7 @@ struct event_spill {
 
     int64_t steady_ms, rest_until_ms; /* on the monotonic clock */
     struct failure failure;           /* empty unless the last attempt has failed */
+    bool was_refused_disk;            /* that is why */
 };
 
 void event_spill_init(struct event_spill *spill, struct state *state, struct files *files,
@@ -93,4 +94,9 @@ static inline bool event_spill_is_under_way(const struct event_spill *spill)
 static inline bool event_spill_is_failing(const struct event_spill *spill)
 {
     return spill->failure.text[0] != 0;
+}
+
+static inline bool event_spill_lacks_disk(const struct event_spill *spill)
+{
+    return event_spill_is_failing(spill) && spill->was_refused_disk;
 }
