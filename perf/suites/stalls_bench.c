@@ -120,12 +120,13 @@ static void measure_each_way(struct stalls *stalls, const struct worst_request *
 static void measure_among_connections(struct stalls *stalls, const struct worst_request *worst)
 {
     uint32_t count = template_scaled(stalls->target.settings, worst->connections);
-    g_autofree int *fds = g_new(int, count);
+    int *fds = g_new(int, count);
     for (uint32_t i = 0; i < count; i++)
         fds[i] = target_connect(&stalls->target, false);
     measure_each_way(stalls, worst);
     for (uint32_t i = 0; i < count; i++)
         close(fds[i]);
+    g_free(fds);
     while (count > 0 && target_info(&stalls->target, "connected_clients") > 1)
         g_usleep(10000);
 }
