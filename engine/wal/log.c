@@ -46,6 +46,7 @@ static void measure_disk(struct log *log)
 
 void log_watch_disk(struct log *log, int64_t steady_ms)
 {
+    update_space(log); /* not as a write ends, which may be in the middle of a request */
     if (steady_ms < log->measure_ms)
         return;
     log->measure_ms = steady_ms + (log->stall == LOG_FLOWING ? MEASURE_EVERY_MS : RETRY_EVERY_MS);
@@ -134,7 +135,6 @@ static void on_written(struct file_job *job, int result)
     log->stall = stalls ? LOG_STALLED : LOG_FLOWING;
     if (result >= 0)
         log->file_size = MAX(log->file_size, job->offset + job->data.size);
-    update_space(log);
     if (stalls)
         return;
     log->writing = false;

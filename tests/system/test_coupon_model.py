@@ -158,7 +158,7 @@ def test_coupons_agree_with_a_plain_model(start, rng, coupons, users):
         reply = plain(rng.choice(clients)(*words_of(*command)))
         assert (reply.word if isinstance(reply, Refusal) else reply) == model.run(*command), (step, command)
         outcomes[reply.word if isinstance(reply, Refusal) else "OK"] += 1
-        outcomes["retired"] += isinstance(reply, Refusal) and "cannot be moved later" in reply.message
+        outcomes["retired"] += isinstance(reply, Refusal) and "cannot be given a later END" in reply.message
         if step % 1000 != 999:
             continue
 
