@@ -69,7 +69,7 @@ static void open_engine(struct engine *engine)
 {
     uint8_t *log = engine->writer.log.open ? engine->writer.log.open : malloc(LOG_BATCH_MAX);
     INVARIANT(log);
-    *engine = (struct engine){.writer.log.open = log};
+    *engine = (struct engine){.writer.log = {.open = log, .space.batch_max = LOG_BATCH_MAX}};
     INVARIANT(writer_init(&engine->writer) == 0);
     scheduler_init(&engine->scheduler, &engine->writer);
     create_state(&engine->writer.state);
