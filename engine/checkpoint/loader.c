@@ -31,7 +31,6 @@ void loader_init(struct loader *loader, struct state *state)
 struct decoded {
     const struct fact_type *type;
     size_t size;
-    struct index_probe probe;
     alignas(8) char record[FACT_STRUCT_MAX];
 };
 
@@ -41,10 +40,6 @@ static int decode(struct loader *loader, struct bytes *records, struct decoded *
     size_t before = records->size;
     int error = type ? fact_decode(type, records, decoded->record) : -ENOTSUP;
     decoded->size = before - records->size;
-    decoded->probe.index = NULL;
-    if (!error && type->is_indexed && loader->index)
-        index_probe_start(&decoded->probe, &loader->state->heap.latest, loader->index,
-                          *(const struct bytes *)(decoded->record + type->fields[0].offset));
     return error;
 }
 
@@ -76,6 +71,23 @@ static int load(struct loader *loader, const struct decoded *decoded)
     return lazy_free_pending(heap) ? lazy_free_some(heap, UINT64_MAX) : 0;
 }
 
+/* Brings the buckets that these records' names will go into to the cache. */
+static void look_ahead(struct loader *loader, const struct decoded *ahead, size_t count)
+{
+    struct name_lookup lookups[LOOKAHEAD];
+    struct name_lookup *asked[LOOKAHEAD];
+    size_t names = 0;
+    for (const struct decoded *each = ahead; each < ahead + count && loader->index; each++) {
+        if (!each->type->is_indexed)
+            continue;
+        lookups[names].index = *loader->index;
+        lookups[names].name = *(const struct bytes *)(each->record + each->type->fields[0].offset);
+        asked[names] = &lookups[names];
+        names++;
+    }
+    index_find_many(&loader->state->heap.latest, asked, names);
+}
+
 int loader_load(struct loader *loader, struct bytes records)
 {
     int error = 0;
@@ -84,12 +96,8 @@ int loader_load(struct loader *loader, struct bytes records)
         size_t count = 0;
         while (count < LOOKAHEAD && records.size > 0 && !error)
             error = decode(loader, &records, &ahead[count++]);
-        for (bool more = !error; more;) {
-            prefetch_queue_drain(&loader->state->heap.prefetch_queue);
-            more = false;
-            for (size_t i = 0; i < count; i++)
-                more |= index_probe_step(&ahead[i].probe, &loader->state->heap.latest);
-        }
+        if (!error)
+            look_ahead(loader, ahead, count);
         for (size_t i = 0; i < count && !error; i++)
             error = load(loader, &ahead[i]);
     }

@@ -378,6 +378,7 @@ static hotshelf_status bind_all(struct binding binding, hotshelf_value *values, 
     request->command = command;
     request->wait = NULL;
     request->tenant = NULL;
+    request->lookups = NULL;
     request->given = request->item_count = 0;
 
     size_t at = 0;

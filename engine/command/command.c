@@ -1,6 +1,6 @@
 #include "engine/command/command.h"
 
-#include "engine/core/state.h"
+#include "engine/core/probe.h"
 
 static void append_word(struct buffer *out, const char *before, const char *word)
 {
@@ -61,12 +61,33 @@ int64_t command_arity(const struct command *command)
     return fixed ? fewest : -fewest;
 }
 
+void command_probe(struct view *view, struct request *const *requests, size_t count,
+                   struct probe *probes)
+{
+    struct root copy;
+    const struct root *root = view_fetch(view, view->header->root, sizeof copy, &copy);
+    for (size_t i = 0; i < count; i++) {
+        probe_clear(&probes[i]);
+        if (!requests[i]->command->probe)
+            continue;
+        probes[i].request = requests[i];
+        requests[i]->lookups = &probes[i].lookups;
+        requests[i]->command->probe(&probes[i], view, root);
+    }
+    probe_run(view, probes, count);
+}
+
 hotshelf_status command_run(struct call *call)
 {
     const struct command *command = call->request->command;
     struct buffer *out = call->reply->out;
     size_t start = out->size;
+    const struct lookups *lookups = call->request->lookups;
+    if (lookups)
+        call->view->lookups = lookups;
     hotshelf_status status = command->run(call);
+    if (lookups)
+        call->view->lookups = NULL;
     if (out->failed && status == HOTSHELF_OK && command->flags & COMMAND_READ)
         status = REFUSE(call, HOTSHELF_TOO_LARGE, "the reply does not fit in memory, or in %zu MiB",
                         BUFFER_MAX / MIB);

@@ -7,6 +7,7 @@
 #include "engine/core/call.h"
 
 struct future;
+struct lookups;
 struct tenant;
 
 #define PARAMS_MAX 18
@@ -96,8 +97,9 @@ struct request {
     uint32_t given; /* a bit for each parameter */
     uint32_t item_count;
     const hotshelf_value *items;
-    struct wait *wait;           /* null where it cannot wait, as in an EXEC */
-    const struct tenant *tenant; /* who asks; null where there are no tenants */
+    struct wait *wait;             /* null where it cannot wait, as in an EXEC */
+    const struct tenant *tenant;   /* who asks; null where there are no tenants */
+    const struct lookups *lookups; /* what its probe has found, or null */
     union arg args[PARAMS_MAX];
 };
 
@@ -182,14 +184,14 @@ struct command {
     size_t param_count;
     /* Replies and returns HOTSHELF_OK, or returns REFUSE(); what it had replied is then dropped. */
     hotshelf_status (*run)(struct call *call);
-    /* Optional: sets a probe going, to warm the cache for `run`. */
-    void (*prefetch)(struct probe *probe, struct view *view, const struct root *root);
+    /* Optional: starts a probe for what `run` will look up. See probe.h. */
+    void (*probe)(struct probe *probe, struct view *view, const struct root *root);
     const char *help;    /* what it does and replies */
     const char *example; /* a whole command, as it would be typed */
 };
 
 /*
- * For a write's `run` and `prefetch`. The rows are compiled a second time for libhotshelf-client,
+ * For a write's `run` and `probe`. The rows are compiled a second time for libhotshelf-client,
  * which runs only reads, and there this leaves the handler out, with all that it calls.
  */
 #ifdef HOTSHELF_READER
@@ -217,6 +219,13 @@ void command_usage(const struct command *command, struct buffer *out);
 
 /* As Redis counts it: the name included, and negative for "at least". */
 int64_t command_arity(const struct command *command);
+
+/*
+ * Runs the probes of up to PROBES_MAX requests. Each request then points to its own, until it is
+ * bound again. In a view that is not the writer's, they must all be reads.
+ */
+void command_probe(struct view *view, struct request *const *requests, size_t count,
+                   struct probe *probes);
 
 /* Runs the handler. A refusal replaces whatever it had replied. */
 hotshelf_status command_run(struct call *call);

@@ -75,10 +75,8 @@ struct fact_type {
     /* One step of the heap's. False if the fact does not fit the state, as in a damaged log. */
     bool (*apply)(struct state *state, const void *fact);
     const struct event_form *event; /* if it is announced; see events/topics.h */
-    /*
-     * Optional: in recovery, sets a probe going for `probe->fact`, to warm the cache for `apply`.
-     */
-    void (*prefetch)(struct probe *probe, struct view *view, const struct root *root);
+    /* Optional: in recovery, starts a probe for what `apply` will look up. */
+    void (*probe)(struct probe *probe, struct view *view, const struct root *root);
 
     /* In place of `apply`, for a record that only checkpoints have: see loader.h. */
     bool (*load)(struct loader *loader, const void *record);

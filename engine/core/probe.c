@@ -1,35 +1,48 @@
 #include "engine/core/probe.h"
 
+_Static_assert(2 * PROBES_MAX <= INDEX_LOOKUPS_MAX && PROBES_MAX <= TREE_LOOKUPS_MAX,
+               "a round's lookups are made in one call");
+
+/* False if no probe has asked for any. */
+static bool find_names(struct view *view, struct probe *probes, size_t count)
+{
+    struct name_lookup *names[INDEX_LOOKUPS_MAX];
+    size_t asked = 0;
+    for (struct probe *probe = probes; probe < probes + count; probe++)
+        while (probe->names_found < probe->lookups.name_count)
+            names[asked++] = &probe->lookups.names[probe->names_found++];
+    index_find_many(view, names, asked);
+    return asked > 0;
+}
+
 void probe_run(struct view *view, struct probe *probes, size_t count)
 {
-    struct probe *going[PROBES_MAX];
-    size_t going_count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (probes[i].step)
-            going[going_count++] = &probes[i];
-    for (prefetch_queue_drain(view->prefetch_queue); going_count > 0;
-         prefetch_queue_drain(view->prefetch_queue)) {
-        size_t still_going = 0;
-        for (size_t i = 0; i < going_count; i++)
-            if (going[i]->step(going[i], view))
-                going[still_going++] = going[i];
-        going_count = still_going;
+    struct rank_lookup *ranks[PROBES_MAX];
+    size_t rank_count = 0;
+    for (bool has_more = true; has_more && find_names(view, probes, count);) {
+        has_more = false;
+        for (struct probe *probe = probes; probe < probes + count; probe++) {
+            probe_step *then = probe->then;
+            if (!then)
+                continue;
+            probe->then = NULL;
+            then(probe, view);
+            has_more |= probe->names_found < probe->lookups.name_count;
+            if (probe->lookups.rank.item)
+                ranks[rank_count++] = &probe->lookups.rank;
+        }
     }
+    tree_rank_many(view, ranks, rank_count);
 }
 
-bool probe_step_to_packed_list(struct probe *probe, struct view *view)
+static void load_list(struct probe *probe, struct view *view)
 {
-    if (index_probe_step(&probe->list, view))
-        return true;
-    if (probe->list.record)
-        packed_list_prefetch(view, probe->list.record);
-    probe->list.record = 0;
-    return false;
+    if (probe_last(probe)->record)
+        packed_list_prefetch(view, probe_last(probe)->record);
 }
 
-void probe_packed_list(struct probe *probe, struct view *view, const struct packed_lists *lists,
-                       struct bytes name)
+void probe_packed_list(struct probe *probe, const struct packed_lists *lists, struct bytes name)
 {
-    index_probe_start(&probe->list, view, &lists->index, name);
-    probe->step = probe_step_to_packed_list;
+    probe_name(probe, &lists->index, name);
+    probe->then = load_list;
 }

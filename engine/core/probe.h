@@ -1,50 +1,61 @@
 /*
- * Prefetching for a group of requests or facts. A dependent cache miss costs as much as twenty
- * independent ones, so each request's lookups are first walked by a probe, one miss per step, all
- * probes in turn. The handlers then find their memory in the cache. A probe decides nothing.
+ * The lookups of a group of requests or facts, made side by side before any of them runs. A
+ * dependent cache miss costs as much as twenty independent ones.
+ *
+ * A probe names what its request will look up. The handler then makes its lookups as usual, and
+ * they are answered from the probe's results where those still hold: see lookups.h. So a probe
+ * decides nothing, and one that is missing or guesses wrong costs only time. A read's probe may run
+ * in any view, and keeps to the same rules as its handler.
  */
 #pragma once
 
 #include "engine/core/state.h"
-#include "shm/containers/tree.h"
+#include "shm/containers/lookups.h"
 
 #define PROBES_MAX 32
-#define PROBE_TREES 4
 
 struct probe;
 
-/*
- * Adds the descents that a change will make. `key` is the member's, or null for an absent member.
- */
-typedef void probe_plan(struct probe *probe, struct view *view, const struct tree_key *key);
+typedef void probe_step(struct probe *probe, struct view *view);
 
 struct probe {
-    const struct request *request; /* or, in recovery, */
-    const void *fact;
-    /* Starts the next loads. Returns false when there are no more. */
-    bool (*step)(struct probe *probe, struct view *view);
-    struct index_probe index, list;
-
-    /* For ranking_probe(). */
-    const struct ranking *ranking;
-    struct bytes member;
-    probe_plan *plan;
-    const void *subject; /* for `plan` */
-    uint32_t tree_count;
-    struct tree_probe trees[PROBE_TREES];
+    union {
+        const struct request *request;
+        const void *fact; /* in recovery */
+    };
+    struct lookups lookups;
+    uint32_t names_found;
+    /* Optional: called when the names that it has asked for are found. It may ask for more, or
+     * as its last step for a rank. */
+    probe_step *then;
+    struct bytes member; /* for `then` */
+    bool wants_rank;
 };
 
-static inline void probe_tree(struct probe *probe, const struct tree *tree, struct tree_key key)
+static inline void probe_clear(struct probe *probe)
 {
-    tree_probe_start(&probe->trees[probe->tree_count++], tree, key);
+    lookups_clear(&probe->lookups);
+    probe->names_found = 0;
+    probe->then = NULL;
+    probe->wants_rank = false;
 }
 
-/* Steps up to PROBES_MAX probes to their ends. One with no `step` is passed over. */
+/* Asks for a name's record. A probe may ask for two at a time, and LOOKUPS_NAMES in all. */
+static inline void probe_name(struct probe *probe, const struct index *index, struct bytes name)
+{
+    struct name_lookup *lookup = &probe->lookups.names[probe->lookups.name_count++];
+    lookup->index = *index;
+    lookup->name = name;
+}
+
+/* For `then`: the name that was asked for last, with its record. */
+static inline const struct name_lookup *probe_last(const struct probe *probe)
+{
+    return &probe->lookups.names[probe->lookups.name_count - 1];
+}
+
+/* Asks for a name's packed list, and has the whole of its first part loaded. */
+void probe_packed_list(struct probe *probe, const struct packed_lists *lists, struct bytes name);
+
+/* Takes up to PROBES_MAX probes to their ends. Nothing may be written since they were started. */
 void probe_run(struct view *view, struct probe *probes, size_t count);
-
-/* A step of `probe->list`, which loads the start of the packed list that it finds. */
-bool probe_step_to_packed_list(struct probe *probe, struct view *view);
-
-/* Sets a probe going for the start of a name's packed list. */
-void probe_packed_list(struct probe *probe, struct view *view, const struct packed_lists *lists,
-                       struct bytes name);

@@ -105,9 +105,9 @@ static int apply_group(struct state *state, const struct stored *group, size_t c
     struct probe probes[PROBES_MAX];
     for (size_t i = 0; i < count; i++) {
         probes[i].fact = group[i].fact;
-        probes[i].step = NULL;
-        if (group[i].type->prefetch)
-            group[i].type->prefetch(&probes[i], &state->heap.latest, state->root);
+        probe_clear(&probes[i]);
+        if (group[i].type->probe)
+            group[i].type->probe(&probes[i], &state->heap.latest, state->root);
     }
     probe_run(&state->heap.latest, probes, count);
     for (const struct stored *stored = group; stored < group + count; stored++) {
@@ -115,7 +115,10 @@ static int apply_group(struct state *state, const struct stored *group, size_t c
         if (error)
             return error;
         state->applying = (struct bytes){facts->data, facts->size - stored->after.size};
-        if (!stored->type->apply(state, stored->fact))
+        state->heap.latest.lookups = &probes[stored - group].lookups;
+        bool fits = stored->type->apply(state, stored->fact);
+        state->heap.latest.lookups = NULL;
+        if (!fits)
             return -EBADMSG;
         *facts = stored->after;
         if (heap_is_loading(&state->heap) && (error = lazy_free_some(&state->heap, UINT64_MAX)))

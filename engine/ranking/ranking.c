@@ -2,45 +2,47 @@
 
 #include "engine/command/command.h"
 #include "shm/containers/lazy_free.h"
+#include "shm/containers/tree_queue.h"
 
 struct member_record {
     int64_t key;
     uint64_t number;
 };
 
-static bool has_numbers(const struct ranking *ranking)
+static bool has_numbers(const struct tree *order)
 {
-    return ranking->order.ties == TREE_TIES_BY_NUMBER;
+    return order->ties == TREE_TIES_BY_NUMBER;
 }
 
 void ranking_init(struct ranking *ranking, enum tree_ties ties, size_t own_size)
 {
     *ranking = (struct ranking){.order.ties = (uint8_t)ties};
     ranking->members.name_offset = (uint16_t)(ranking_own_offset(ranking) + own_size);
-    ranking->order.tie_offset = has_numbers(ranking) ? offsetof(struct member_record, number)
-                                                     : ranking->members.name_offset;
+    ranking->order.tie_offset = has_numbers(&ranking->order)
+                                    ? offsetof(struct member_record, number)
+                                    : ranking->members.name_offset;
 }
 
-static struct tree_key key_of(struct view *view, const struct ranking *ranking, shm_ref ref,
-                              struct bytes name)
+static inline struct tree_key key_of(struct view *view, const struct tree *order, shm_ref ref,
+                                     struct bytes name)
 {
     struct member_record copy;
     const struct member_record *record = view_fetch(view, ref, sizeof copy, &copy);
-    return (struct tree_key){record->key, has_numbers(ranking) ? record->number : 0, name};
+    return (struct tree_key){record->key, has_numbers(order) ? record->number : 0, name};
 }
 
 bool ranking_find(struct view *view, const struct ranking *ranking, struct bytes name,
                   struct ranking_member *member)
 {
     member->record = index_find(view, &ranking->members, name);
-    member->key = member->record ? key_of(view, ranking, member->record, name)
+    member->key = member->record ? key_of(view, &ranking->order, member->record, name)
                                  : (struct tree_key){.name = name};
     return member->record != 0;
 }
 
 struct tree_key ranking_peek_key(struct view *view, const struct ranking *ranking, shm_ref record)
 {
-    return key_of(view, ranking, record,
+    return key_of(view, &ranking->order, record,
                   text_at(view_peek(view, record), ranking->members.name_offset));
 }
 
@@ -53,19 +55,17 @@ struct ranking_member ranking_member_at(struct heap *heap, const struct ranking 
 void ranking_put(struct heap *heap, struct ranking *ranking, struct ranking_member *member,
                  const struct tree_key *key)
 {
+    tree_prepare_moves(heap);
     bool is_new = !member->record;
     struct member_record *record =
         is_new ? text_alloc(heap, ranking->members.name_offset, key->name, &member->record)
                : heap_edit(heap, member->record);
     record->key = key->score;
-    if (has_numbers(ranking))
+    if (has_numbers(&ranking->order))
         record->number = key->number;
-    if (is_new) {
+    if (is_new)
         index_insert(heap, &ranking->members, key->name, member->record);
-        tree_insert(heap, &ranking->order, key, member->record);
-    } else {
-        tree_move(heap, &ranking->order, &member->key, key, member->record);
-    }
+    tree_move(heap, &ranking->order, is_new ? NULL : &member->key, key, member->record);
     member->key = *key;
 }
 
@@ -113,42 +113,24 @@ void ranking_read_run(struct ranking_cursor *cursor)
         view_load(cursor->view, run[i].item, cursor->name_offset);
 }
 
-static bool step_to_leaves(struct probe *probe, struct view *view)
+void ranking_probe_rank(struct probe *probe, struct view *view)
 {
-    bool more = false;
-    for (size_t i = 0; i < probe->tree_count; i++)
-        more |= tree_probe_step(&probe->trees[i], view);
-    return more;
-}
-
-static bool step_to_record(struct probe *probe, struct view *view)
-{
-    bool more = probe_step_to_packed_list(probe, view);
-    if (index_probe_step(&probe->index, view) || more)
-        return true;
-    shm_ref record = probe->index.record;
-    struct tree_key key =
-        record ? key_of(view, probe->ranking, record, probe->member) : (struct tree_key){0};
-    if (probe->plan) {
-        probe->plan(probe, view, record ? &key : NULL);
-    } else if (record) {
-        probe_tree(probe, &probe->ranking->order, key);
-        probe->trees[0].for_rank = probe->request->command->flags & COMMAND_READ;
-    }
-    probe->step = step_to_leaves;
-    return step_to_leaves(probe, view);
+    const struct name_lookup *member = probe_last(probe);
+    struct rank_lookup *rank = &probe->lookups.rank;
+    if (!member->record || !rank->tree.root)
+        return;
+    rank->key = key_of(view, &rank->tree, member->record, member->name);
+    rank->item = member->record;
 }
 
 void ranking_probe(struct probe *probe, struct view *view, const struct ranking *ranking,
-                   struct bytes member, probe_plan *plan)
+                   struct bytes member)
 {
-    probe->ranking = ranking;
-    probe->member = member;
-    probe->plan = plan;
-    probe->tree_count = 0;
-    probe->list = (struct index_probe){0};
-    probe->step = step_to_record;
-    index_probe_start(&probe->index, view, &ranking->members, member);
+    probe_name(probe, &ranking->members, member);
+    if (probe->wants_rank) {
+        tree_ask(&probe->lookups.rank, view, &ranking->order);
+        probe->then = ranking_probe_rank;
+    }
 }
 
 shm_ref ranking_defrag_member(struct defrag_walk *walk, const struct ranking *ranking,

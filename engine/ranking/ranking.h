@@ -43,7 +43,10 @@ struct ranking_member ranking_member_at(struct heap *heap, const struct ranking 
 
 /* For these, the ranking must be open for writing, and `member` come from a lookup in it. */
 
-/* Moves the member to `key`, or adds it there with the owner's bytes zeroed. */
+/*
+ * Moves the member to `key`, or adds it there with the owner's bytes zeroed. One tree_move() of it
+ * in another tree may follow at once.
+ */
 void ranking_put(struct heap *heap, struct ranking *ranking, struct ranking_member *member,
                  const struct tree_key *key);
 void ranking_remove(struct heap *heap, struct ranking *ranking,
@@ -89,12 +92,12 @@ static inline shm_ref ranking_given(const struct ranking_cursor *cursor)
     return cursor->next[-1].item;
 }
 
-/*
- * Starts a probe for a member's record, and then for the tree paths that `plan` adds. With a null
- * `plan`, that is the path to the member's leaf.
- */
+/* Asks for a member's record, and for its rank too if the probe `wants_rank`. */
 void ranking_probe(struct probe *probe, struct view *view, const struct ranking *ranking,
-                   struct bytes member, probe_plan *plan);
+                   struct bytes member);
+
+/* The `then` that ranking_probe() sets for a rank, in the tree that the probe has asked of. */
+void ranking_probe_rank(struct probe *probe, struct view *view);
 
 /* Offers one member's record. If that has moved, this returns the old reference. */
 shm_ref ranking_defrag_member(struct defrag_walk *walk, const struct ranking *ranking,

@@ -21,7 +21,7 @@
 /* How far stored time may be ahead of the clock, and simply stand still until that catches up. */
 #define ENGINE_AHEAD_MAX_MS (60 * SECOND_MS)
 
-#define ENGINE_PREFETCH_MAX 32
+#define ENGINE_PROBES_MAX 32
 
 struct engine;
 struct retries;
@@ -76,8 +76,11 @@ void engine_rewind(struct engine *engine);
 
 /* Requests */
 
-/* Warms the cache for up to ENGINE_PREFETCH_MAX requests that are about to run. */
-void engine_prefetch(struct engine *engine, const struct request *const *requests, size_t count);
+/*
+ * Makes the lookups of up to ENGINE_PROBES_MAX requests that are about to run, side by side. They
+ * may not be run after the next call of this, unless they are bound again.
+ */
+void engine_probe(struct engine *engine, struct request *const *requests, size_t count);
 
 /* Whether a write may run now. If not, it can once more has been synced, or replicated. */
 bool engine_admits(const struct engine *engine);

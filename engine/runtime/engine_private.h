@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/checkpoint/checkpointer.h"
+#include "engine/core/probe.h"
 #include "engine/domains/events/tasks/event_loader.h"
 #include "engine/domains/events/tasks/event_spill.h"
 #include "engine/runtime/applier.h"
@@ -69,6 +70,7 @@ struct engine {
     struct applier applier;
     struct event_store events;
     struct id_debt id_debt;
+    struct probe probes[PROBES_MAX]; /* see engine_probe() */
     hotshelf_ack ack;
     enum engine_role role;
     enum engine_phase phase;

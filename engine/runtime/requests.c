@@ -9,29 +9,26 @@
 #include "engine/runtime/event_store.h"
 #include "engine/runtime/id_skip.h"
 
-_Static_assert(ENGINE_PREFETCH_MAX == PROBES_MAX, "each request has a probe");
-
-void engine_prefetch(struct engine *engine, const struct request *const *requests, size_t count)
-{
-    struct state *state = &engine->writer.state;
-    struct view *view = &state->heap.latest;
-    struct probe probes[PROBES_MAX];
-    for (size_t i = 0; i < count; i++) {
-        probes[i].request = requests[i];
-        probes[i].step = NULL;
-        if (requests[i]->command->prefetch)
-            requests[i]->command->prefetch(&probes[i], view, state->root);
-    }
-    probe_run(view, probes, count);
-}
-
 static struct view view_for(const struct engine *engine, bool latest)
 {
     const struct heap *heap = &engine->writer.state.heap;
     struct view view = heap->latest;
+    view.lookups = NULL; /* in an interlude, those are the interrupted request's */
     if (!latest && engine_pending(engine) > engine->published_batch)
         view.position = heap->undo.published;
     return view;
+}
+
+_Static_assert(ENGINE_PROBES_MAX == PROBES_MAX, "each request has a probe");
+
+/* In the view that most of them will run in. The others then at least find a warm cache. */
+void engine_probe(struct engine *engine, struct request *const *requests, size_t count)
+{
+    uint16_t flags = 0;
+    for (size_t i = 0; i < count; i++)
+        flags |= requests[i]->command->flags;
+    struct view view = view_for(engine, flags & COMMAND_WRITE);
+    command_probe(&view, requests, count, engine->probes);
 }
 
 hotshelf_status engine_read(struct engine *engine, const struct request *request, bool latest,

@@ -13,7 +13,7 @@ struct engine_suspension {
 
 /*
  * Between these two the host may set the time, and run reads of the published state, alone or in
- * transactions. It may not write, prefetch, run tasks or commit. Afterwards the time is again that
+ * transactions. It may not write, probe, run tasks or commit. Afterwards the time is again that
  * of the interrupted request, until it is next set.
  */
 struct engine_suspension engine_suspend(struct engine *engine);

@@ -50,14 +50,18 @@ shm_ref array_get(struct view *view, const struct array *array, uint32_t positio
     return descend(view, array, position, 0);
 }
 
-const shm_ref *array_ask(struct view *view, const struct array *array, uint32_t position)
+struct array_place array_ask(struct view *view, const struct array *array, uint32_t position)
 {
     if (array->length == 1)
-        return &array->root;
-    shm_ref page = descend(view, array, position, 1);
-    size_t offset = slot_at(position, 1) * sizeof page;
-    view_ask(view, page, offset, sizeof page);
-    return (const shm_ref *)(view->base + shm_offset(page) + offset);
+        return (struct array_place){0, array->root};
+    struct array_place place = {descend(view, array, position, 1), slot_at(position, 1)};
+    __builtin_prefetch(view->base + shm_offset(place.page) + place.slot * sizeof(shm_ref));
+    return place;
+}
+
+shm_ref array_answer(struct view *view, struct array_place place)
+{
+    return place.page ? follow(view, place.page, place.slot) : place.slot;
 }
 
 void array_set(struct heap *heap, struct array *array, uint32_t position, shm_ref value)

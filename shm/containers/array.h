@@ -14,8 +14,15 @@ struct array {
 
 shm_ref array_get(struct view *view, const struct array *array, uint32_t position);
 
-/* For a probe: starts loading an element, and returns where it lies. */
-const shm_ref *array_ask(struct view *view, const struct array *array, uint32_t position);
+/* Where an element lies. Without a page, `slot` is the element itself. */
+struct array_place {
+    shm_ref page;
+    uint32_t slot;
+};
+
+/* array_get() in two parts, of which the first starts loading the element. */
+struct array_place array_ask(struct view *view, const struct array *array, uint32_t position);
+shm_ref array_answer(struct view *view, struct array_place place);
 
 /* These take an array that lies in an object already opened for writing. */
 void array_set(struct heap *heap, struct array *array, uint32_t position, shm_ref value);

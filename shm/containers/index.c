@@ -1,5 +1,7 @@
 #include "shm/containers/index.h"
 
+#include "shm/containers/lookups.h"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -8,8 +10,7 @@
 #define MERGE_LOAD 6
 #define TIGHT_LOAD 12  /* that defragmentation merges up to */
 #define ENTRY_BYTES 20 /* about what a record takes in its index and in a tree beside that */
-#define FEW 4
-#define USUAL_NAME 24 /* with its size */
+#define USUAL_NAME 24  /* with its size */
 
 struct bucket {
     uint8_t count;
@@ -69,28 +70,31 @@ ALWAYS_INLINE bool is_named(struct view *view, const struct index *index, shm_re
     return bytes_equal(name, text_fetch_name(view, record, index->name_offset, &copy));
 }
 
-/* For an index of very few, as of boards or kinds. Comparing their names costs less than a hash. */
-static shm_ref find_among_few(struct view *view, const struct index *index, struct bytes name)
+/* For a tiny index, as of boards or kinds. */
+ALWAYS_INLINE shm_ref find_by_comparing(struct view *view, const struct index *index,
+                                        struct bytes name)
 {
-    const struct bucket *bucket = view_peek(view, index->buckets.root);
-    for (size_t i = 0; i < bucket->count; i++)
-        if (is_named(view, index, bucket->records[i], name))
-            return bucket->records[i];
+    for (shm_ref ref = index->buckets.root; ref;) {
+        alignas(8) struct bucket copy;
+        const struct bucket *bucket = view_fetch(view, ref, sizeof copy, &copy);
+        for (size_t i = 0; i < bucket->count; i++)
+            if (is_named(view, index, bucket->records[i], name))
+                return bucket->records[i];
+        ref = bucket->overflow;
+    }
     return 0;
 }
 
-__attribute__((noinline)) static shm_ref find_by_hash(struct view *view, const struct index *index,
-                                                      struct bytes name)
+static shm_ref find_in_chain(struct view *view, const struct index *index, struct bytes name,
+                             uint64_t hash, shm_ref ref)
 {
-    uint64_t hash = hash_of(view, name);
-    for (shm_ref ref = chain_of(view, index, hash); ref;) {
+    while (ref) {
         alignas(8) struct bucket copy;
         __builtin_prefetch(view->base + shm_offset(ref) + SHM_LINE);
         const struct bucket *bucket = view_fetch(view, ref, sizeof copy, &copy);
         for (uint32_t slots = match_tags(bucket, tag_of(hash)); slots; slots &= slots - 1) {
             shm_ref record = bucket->records[__builtin_ctz(slots)];
-            if (view->concurrent) /* on the writer's thread, a probe has already prefetched */
-                view_prefetch(view, record, index->usual_size);
+            view_prefetch(view, record, index->usual_size);
             if (is_named(view, index, record, name))
                 return record;
         }
@@ -99,12 +103,116 @@ __attribute__((noinline)) static shm_ref find_by_hash(struct view *view, const s
     return 0;
 }
 
+__attribute__((noinline)) static shm_ref find_by_hash(struct view *view, const struct index *index,
+                                                      struct bytes name)
+{
+    uint64_t hash = hash_of(view, name);
+    return find_in_chain(view, index, name, hash, chain_of(view, index, hash));
+}
+
+static inline uint64_t version_of(const struct view *view, uint64_t hash)
+{
+    return view->position == VIEW_LATEST
+               ? lookups_version(view->heap, view->heap->changes.names[tag_of(hash)])
+               : view->position;
+}
+
 shm_ref index_find(struct view *view, const struct index *index, struct bytes name)
 {
-    if (index->count <= FEW && index->buckets.length == 1 && !view->concurrent &&
-        !((const struct bucket *)view_peek(view, index->buckets.root))->overflow)
-        return find_among_few(view, index, name);
+    if (index_is_tiny(index))
+        return find_by_comparing(view, index, name);
+    for (size_t i = view->lookups ? view->lookups->name_count : 0; i-- > 0;) {
+        const struct name_lookup *made = &view->lookups->names[i];
+        if (made->name.data == name.data && made->name.size == name.size &&
+            made->index.buckets.root == index->buckets.root &&
+            made->version == version_of(view, made->hash))
+            return made->record;
+    }
     return find_by_hash(view, index, name);
+}
+
+/* A lookup that is under way: the bucket that it has come to, and what else that leads to. */
+struct search {
+    struct name_lookup *lookup;
+    shm_ref bucket, overflow;
+    bool has_other_matches;
+};
+
+/* Takes the first record whose tag matches for the answer, and starts loading it. */
+static inline void guess(struct view *view, struct search *search)
+{
+    struct name_lookup *lookup = search->lookup;
+    alignas(8) struct bucket copy;
+    const struct bucket *bucket = view_fetch(view, search->bucket, sizeof copy, &copy);
+    uint32_t slots = match_tags(bucket, tag_of(lookup->hash));
+    search->overflow = bucket->overflow;
+    search->has_other_matches = slots & (slots - 1);
+    lookup->record = slots ? bucket->records[__builtin_ctz(slots)] : 0;
+    if (lookup->record)
+        view_prefetch(view, lookup->record, lookup->index.name_offset + USUAL_NAME);
+}
+
+/* False if it has to go on, with the next bucket of its chain. */
+static inline bool confirm(struct view *view, struct search *search)
+{
+    struct name_lookup *lookup = search->lookup;
+    if (lookup->record && is_named(view, &lookup->index, lookup->record, lookup->name))
+        return true;
+    if (search->has_other_matches) { /* too rare to be worth overlapping */
+        lookup->record =
+            find_in_chain(view, &lookup->index, lookup->name, lookup->hash, search->bucket);
+        return true;
+    }
+    lookup->record = 0;
+    search->bucket = search->overflow;
+    if (search->bucket)
+        view_prefetch_block(view, search->bucket, sizeof(struct bucket));
+    return !search->bucket;
+}
+
+void index_find_many(struct view *view, struct name_lookup *const *lookups, size_t count)
+{
+    struct search searches[INDEX_LOOKUPS_MAX];
+    struct array_place links[INDEX_LOOKUPS_MAX];
+    size_t going = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct name_lookup *lookup = lookups[i];
+        lookup->hash = hash_of(view, lookup->name);
+        lookup->version = version_of(view, lookup->hash);
+        lookup->record = 0;
+        if (lookup->index.buckets.length == 0)
+            continue;
+        links[going] =
+            array_ask(view, &lookup->index.buckets, position_of(&lookup->index, lookup->hash));
+        searches[going++].lookup = lookup;
+    }
+    for (size_t i = 0; i < going; i++) {
+        searches[i].bucket = array_answer(view, links[i]);
+        view_prefetch_block(view, searches[i].bucket, sizeof(struct bucket));
+    }
+    while (going > 0) {
+        for (size_t i = 0; i < going; i++)
+            guess(view, &searches[i]);
+        size_t still_going = 0;
+        for (size_t i = 0; i < going; i++)
+            if (!confirm(view, &searches[i]))
+                searches[still_going++] = searches[i];
+        going = still_going;
+    }
+}
+
+/* The hash of a name whose record is about to change. Lookups of that name no longer hold. */
+static uint64_t hash_for_change(struct heap *heap, struct bytes name)
+{
+    uint64_t hash = hash_of(&heap->latest, name);
+    heap->changes.names[tag_of(hash)]++;
+    return hash;
+}
+
+/* A lookup knows its index by the root, which another index could have once it has been freed. */
+static void note_root(struct heap *heap, const struct index *index, shm_ref before)
+{
+    heap->changes.all += index->buckets.root != before;
 }
 
 /*
@@ -220,11 +328,13 @@ bool index_widen(struct heap *heap, struct index *index, uint32_t count)
 
 void index_insert(struct heap *heap, struct index *index, struct bytes name, shm_ref record)
 {
+    shm_ref root = index->buckets.root;
     index_widen(heap, index, 1);
-    uint64_t hash = hash_of(&heap->latest, name);
+    uint64_t hash = hash_for_change(heap, name);
     add_to_chain(heap, chain_of(&heap->latest, index, hash), tag_of(hash), record);
     if (++index->count > (uint64_t)SPLIT_LOAD * index->buckets.length)
         split_next_bucket(heap, index);
+    note_root(heap, index, root);
 }
 
 void *index_upsert(struct heap *heap, struct index *index, struct bytes name, bool *added)
@@ -248,7 +358,7 @@ static struct place edit_place(struct heap *heap, const struct index *index, str
                                shm_ref record)
 {
     shm_ref previous = 0;
-    for (shm_ref ref = chain_of(&heap->latest, index, hash_of(&heap->latest, name));;) {
+    for (shm_ref ref = chain_of(&heap->latest, index, hash_for_change(heap, name));;) {
         INVARIANT(ref != 0);
         const struct bucket *bucket = heap_peek(heap, ref);
         for (size_t slot = 0; slot < bucket->count; slot++)
@@ -280,8 +390,10 @@ void index_remove(struct heap *heap, struct index *index, struct bytes name, shm
     }
     heap_loosen(heap, ENTRY_BYTES);
     /* This keeps up with removals, so the only bucket goes with the last record. */
+    shm_ref root = index->buckets.root;
     if (--index->count <= (uint64_t)MERGE_LOAD * (index->buckets.length - 1))
         merge_last_bucket(heap, index);
+    note_root(heap, index, root);
 }
 
 void index_shed(struct heap *heap, struct index *index, heap_visitor *visit, void *context)
@@ -294,38 +406,6 @@ void index_shed(struct heap *heap, struct index *index, heap_visitor *visit, voi
         ref = bucket->overflow;
     }
     array_pop(heap, &index->buckets);
-}
-
-void index_probe_start(struct index_probe *probe, struct view *view, const struct index *index,
-                       struct bytes name)
-{
-    *probe =
-        (struct index_probe){.index = index->count ? index : NULL, .hash = hash_of(view, name)};
-    if (probe->index)
-        probe->link = array_ask(view, &index->buckets, position_of(index, probe->hash));
-}
-
-bool index_probe_step(struct index_probe *probe, struct view *view)
-{
-    if (!probe->index)
-        return false;
-    if (!probe->bucket) {
-        probe->bucket = *probe->link;
-        view_ask(view, probe->bucket, 0, sizeof(struct bucket));
-        return true;
-    }
-    const struct bucket *bucket = (const void *)(view->base + shm_offset(probe->bucket));
-    for (uint32_t slots = match_tags(bucket, tag_of(probe->hash)); slots; slots &= slots - 1) {
-        shm_ref record = bucket->records[__builtin_ctz(slots)];
-        view_ask(view, record, 0, probe->index->name_offset + USUAL_NAME);
-        probe->record = probe->record ? probe->record : record;
-    }
-    probe->bucket = bucket->overflow;
-    if (probe->bucket)
-        view_ask(view, probe->bucket, 0, sizeof(struct bucket));
-    else
-        probe->index = NULL;
-    return probe->bucket || probe->record;
 }
 
 /* The place of a record in its chain, or `otherwise`. */

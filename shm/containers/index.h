@@ -20,6 +20,25 @@ _Static_assert(sizeof(struct index) == 16, "shared layout");
 /* The record of that name, or zero. */
 shm_ref index_find(struct view *view, const struct index *index, struct bytes name);
 
+/* Whether it has so few names that finding one costs less than a hash, and no cache miss. */
+static inline bool index_is_tiny(const struct index *index)
+{
+    return index->count <= 4 && index->buckets.length <= 1;
+}
+
+/* An index_find() that is made ahead of its use: see lookups.h. */
+struct name_lookup {
+    struct index index;
+    struct bytes name;
+    uint64_t hash, version;
+    shm_ref record;
+};
+
+#define INDEX_LOOKUPS_MAX 64
+
+/* Makes the lookups side by side, a cache miss at a time. Each has its index and name filled in. */
+void index_find_many(struct view *view, struct name_lookup *const *lookups, size_t count);
+
 /*
  * Visits the records of one bucket, and returns the next cursor. A scan starts and ends at zero,
  * and meets every record that is there all along, however the index grows or shrinks meanwhile.
@@ -47,24 +66,6 @@ void *index_upsert(struct heap *heap, struct index *index, struct bytes name, bo
 
 /* For lazy_free.c, on its own copy of an index: frees the last bucket, and visits its records. */
 void index_shed(struct heap *heap, struct index *index, heap_visitor *visit, void *context);
-
-/*
- * A lookup taken one cache miss at a time, so that many can wait for memory together. It only warms
- * the cache: `record` is a guess. For the writer's thread, with no edit between the calls.
- */
-struct index_probe {
-    const struct index *index;
-    uint64_t hash;
-    const shm_ref *link; /* to the first bucket */
-    shm_ref bucket;
-    shm_ref record;
-};
-
-void index_probe_start(struct index_probe *probe, struct view *view, const struct index *index,
-                       struct bytes name);
-
-/* Returns false once there is nothing more to load. */
-bool index_probe_step(struct index_probe *probe, struct view *view);
 
 /* Offers the buckets, and has `visit` offer each record unless it is null. */
 void index_defrag(struct defrag_walk *walk, const struct index *index, defrag_visitor *visit,

@@ -22,12 +22,14 @@ static void push(struct heap *heap, const struct queued *item)
 
 void lazy_free_tree(struct heap *heap, const struct tree *tree, lazy_free_disposer *dispose)
 {
+    heap_settle(heap);
     if (tree->root)
         push(heap, &(struct queued){LAZY_FREE_TREE, .dispose = dispose, .tree = *tree});
 }
 
 void lazy_free_index(struct heap *heap, const struct index *index, lazy_free_disposer *dispose)
 {
+    heap_settle(heap);
     if (index->buckets.length > 0)
         push(heap, &(struct queued){LAZY_FREE_INDEX, .dispose = dispose, .index = *index});
 }

@@ -58,10 +58,11 @@ void packed_list_open(struct packed_list_cursor *cursor, struct view *view,
     packed_list_open_at(cursor, view, index_find(view, &lists->index, name));
 }
 
-void packed_list_prefetch(const struct view *view, shm_ref list)
+void packed_list_prefetch(struct view *view, shm_ref list)
 {
-    const struct packed_list_part *first = (const void *)(view->base + shm_offset(list));
-    view_ask(view, list, 0, round_up(SHM_STAMP_SIZE + first->end, SHM_GRANULE) - SHM_STAMP_SIZE);
+    struct packed_list_part copy;
+    const struct packed_list_part *first = view_fetch(view, list, sizeof copy, &copy);
+    view_prefetch(view, list, round_up(SHM_STAMP_SIZE + first->end, SHM_GRANULE) - SHM_STAMP_SIZE);
 }
 
 struct bytes packed_list_name(const struct heap *heap, shm_ref list)

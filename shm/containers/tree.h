@@ -22,10 +22,10 @@ enum tree_ties {
 struct tree {
     shm_ref root;
     uint32_t count;
-    uint8_t height;      /* levels of inner nodes */
-    uint8_t ties;        /* enum tree_ties; this and the next are set while the tree is empty */
-    uint16_t tie_offset; /* in each item: of a uint64_t, or of text */
-    uint32_t unused;
+    uint8_t height;          /* levels of inner nodes */
+    uint8_t ties;            /* enum tree_ties; this and the next are set while the tree is empty */
+    uint16_t tie_offset;     /* in each item: of a uint64_t, or of text */
+    uint32_t has_queued;     /* see tree_queue.h. It is zero in every view but the latest */
     uint64_t highest_number; /* ever inserted */
 };
 
@@ -47,6 +47,23 @@ struct tree_entry {
 uint32_t tree_rank(struct view *view, const struct tree *tree, const struct tree_key *key,
                    shm_ref item);
 
+/* A tree_rank() of an item that is in the tree, made ahead of its use: see lookups.h. */
+struct rank_lookup {
+    struct tree tree;
+    struct tree_key key;
+    shm_ref item;
+    uint32_t rank;
+    uint64_t version;
+};
+
+#define TREE_LOOKUPS_MAX 32
+
+/* Says in which tree. The caller then fills in the key and the item, which is zero until then. */
+void tree_ask(struct rank_lookup *lookup, struct view *view, const struct tree *tree);
+
+/* Makes the lookups side by side, a level at a time, so that their cache misses overlap. */
+void tree_rank_many(struct view *view, struct rank_lookup *const *lookups, size_t count);
+
 /* Gives up to `count` entries from rank `first` on, and returns how many there were. */
 uint32_t tree_range(struct view *view, const struct tree *tree, uint32_t first, uint32_t count,
                     struct tree_entry *entries);
@@ -57,10 +74,6 @@ uint32_t tree_range(struct view *view, const struct tree *tree, uint32_t first, 
  */
 void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item);
 void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item);
-
-/* Cheaper than a removal and an insertion. The item has its new tie already. */
-void tree_move(struct heap *heap, struct tree *tree, const struct tree_key *from,
-               const struct tree_key *to, shm_ref item);
 
 /* After an item has moved. Under TREE_TIES_BY_ITEM, no other item may have the same score. */
 void tree_replace(struct heap *heap, const struct tree *tree, const struct tree_key *key,
@@ -79,18 +92,6 @@ void tree_defrag_with_items(struct defrag_walk *walk, const struct tree *tree,
  */
 uint32_t tree_shed(struct heap *heap, const struct tree *tree, uint32_t first, heap_visitor *visit,
                    void *context);
-
-/* A descent taken one cache miss at a time, on the same terms as struct index_probe. */
-struct tree_probe {
-    const struct tree *tree;
-    struct tree_key key;
-    shm_ref node;
-    uint32_t level;
-    bool for_rank; /* it loads only what tree_rank() reads, given the item */
-};
-
-void tree_probe_start(struct tree_probe *probe, const struct tree *tree, struct tree_key key);
-bool tree_probe_step(struct tree_probe *probe, struct view *view);
 
 /* The validator. It claims nodes and separators, not items. */
 void tree_check(struct audit *audit, const struct tree *tree);

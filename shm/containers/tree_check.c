@@ -68,19 +68,25 @@ static uint32_t check_node(struct walk *walk, shm_ref ref, uint32_t level)
     if (!inner || !audit_that(walk->audit, inner->count >= fewest && inner->count <= INNER_SLOTS,
                               "an inner node has too few or too many children"))
         return 0;
+    const uint32_t *sizes = audit_claim(walk->audit, inner->sizes, INNER_SIZES_BYTES);
+    if (!sizes)
+        return 0;
+    for (uint32_t i = inner->count - 1; i < SEARCH_SEPARATORS; i++)
+        audit_that(walk->audit, inner->scores[i] == INT64_MAX, "an unused separator has a score");
     for (uint32_t i = 0; i < inner->count; i++) {
         if (i > 0)
             pass_separator(walk, inner->scores[i - 1], inner->ties[i - 1]);
-        audit_that(walk->audit, check_node(walk, inner->children[i], level - 1) == inner->sizes[i],
+        audit_that(walk->audit, check_node(walk, inner->children[i], level - 1) == sizes[i],
                    "an inner node miscounts a child");
     }
-    return search_sum(false, inner->sizes, inner->count);
+    return search_sum(false, sizes, inner->count);
 }
 
 void tree_check(struct audit *audit, const struct tree *tree)
 {
     struct walk walk = {audit, tree, {.score = INT64_MIN, .name = BYTES("")}, true, 0};
-    if (!audit_that(audit, tree->height <= TREE_HEIGHT_MAX, "a tree is too tall"))
+    if (!audit_that(audit, tree->height <= TREE_HEIGHT_MAX, "a tree is too tall") ||
+        !audit_that(audit, !tree->has_queued, "a tree waits for moves that are not queued"))
         return;
     uint32_t count = tree->root ? check_node(&walk, tree->root, tree->height) : 0;
     audit_that(audit, count == tree->count, "a tree miscounts its entries");

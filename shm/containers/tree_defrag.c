@@ -51,8 +51,9 @@ static struct spot descend(struct defrag_walk *walk, const struct tree *tree, ui
     for (uint32_t level = tree->height; level > 0; level--) {
         defrag_move(walk, link);
         spot.parent = heap_peek(walk->heap, *link);
+        defrag_move(walk, &spot.parent->sizes);
         spot.in_parent = rank;
-        uint32_t child = tree_child_at(spot.parent, &rank);
+        uint32_t child = tree_child_at(walk->heap, spot.parent, &rank);
         if (tree->ties == TREE_TIES_BY_NAME && child > 0)
             defrag_move(walk, (const shm_ref *)&spot.parent->ties[child - 1]);
         link = &spot.parent->children[child];
@@ -68,7 +69,8 @@ static bool pack(struct defrag_walk *walk, const struct tree *tree, const struct
                  uint32_t rank)
 {
     uint32_t before = parent->count;
-    uint32_t leaves = howmany(search_sum(false, parent->sizes, before), PACKED_LEAF);
+    uint32_t leaves =
+        howmany(search_sum(false, inner_peek_sizes(walk->heap, parent), before), PACKED_LEAF);
     if (leaves * 4 > before * 3 || !defrag_reserve_step(walk))
         return false;
     tree_pack_leaves(walk->heap, heap_edit_within(walk->heap, tree), rank, leaves);

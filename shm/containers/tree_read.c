@@ -1,7 +1,5 @@
+#include "shm/containers/lookups.h"
 #include "shm/containers/tree_node.h"
-
-/* Up to this count, all stays in the cache but the leaves and their parents. */
-#define TWO_COLD_LEVELS_MAX 3000000
 
 static int compare_numbers(uint64_t a, uint64_t b)
 {
@@ -41,22 +39,14 @@ static uint32_t end_of_run(const int64_t *scores, uint32_t start, uint32_t count
     return start;
 }
 
-static inline uint32_t separators_of(const struct inner *inner)
+uint32_t tree_child_among_ties(struct view *view, const struct tree *tree, shm_ref node,
+                               const struct tree_key *key, uint32_t first)
 {
-    return MIN(inner->count - 1, INNER_SLOTS - 1);
-}
-
-static inline uint32_t separators_below(struct view *view, const struct inner *inner, int64_t score)
-{
-    return search_short(view->avx2, inner->scores, separators_of(inner), score);
-}
-
-__attribute__((noinline)) static uint32_t child_among_ties(struct view *view,
-                                                           const struct tree *tree,
-                                                           const struct inner *inner,
-                                                           const struct tree_key *key, uint32_t low)
-{
-    uint32_t high = end_of_run(inner->scores, low, separators_of(inner), key->score);
+    struct inner copy;
+    const struct inner *inner = view_fetch(view, node, sizeof copy, &copy);
+    uint32_t low = first;
+    uint32_t high =
+        end_of_run(inner->scores, low, MIN(inner->count - 1, INNER_SLOTS - 1), key->score);
     while (low < high) {
         uint32_t middle = (low + high) / 2;
         if (compare_separator(view, tree, inner->ties[middle], key) <= 0)
@@ -67,22 +57,22 @@ __attribute__((noinline)) static uint32_t child_among_ties(struct view *view,
     return low;
 }
 
-inline uint32_t tree_child_for(struct view *view, const struct tree *tree,
-                               const struct inner *inner, const struct tree_key *key)
+uint32_t tree_slot_for_newest(const struct view *view, const struct leaf *leaf, int64_t score)
 {
-    uint32_t low = separators_below(view, inner, key->score);
-    return inner->scores[low] == key->score ? child_among_ties(view, tree, inner, key, low) : low;
+    uint32_t count = MIN(leaf->count, LEAF_SLOTS);
+    return end_of_run(leaf->scores, search_scores(view->avx2, leaf->scores, count, score), count,
+                      score);
 }
 
 uint32_t tree_slot_for(struct view *view, const struct tree *tree, const struct leaf *leaf,
                        const struct tree_key *key)
 {
-    uint32_t count = MIN(leaf->count, LEAF_SLOTS);
-    uint32_t low = search_long(view->avx2, leaf->scores, count, key->score);
-    uint32_t high = end_of_run(leaf->scores, low, count, key->score);
     /* Each comparison is a cache miss, and a newly drawn number needs none. */
     if (tree->ties == TREE_TIES_BY_NUMBER && key->number > tree->highest_number)
-        return high;
+        return tree_slot_for_newest(view, leaf, key->score);
+    uint32_t count = MIN(leaf->count, LEAF_SLOTS);
+    uint32_t low = search_scores(view->avx2, leaf->scores, count, key->score);
+    uint32_t high = end_of_run(leaf->scores, low, count, key->score);
     for (uint32_t i = low; i < high && tree->ties != TREE_TIES_BY_ITEM; i++)
         __builtin_prefetch(view->base + shm_offset(leaf->items[i]) + tree->tie_offset);
     while (low < high) {
@@ -103,30 +93,108 @@ bool tree_is_last(struct view *view, const struct tree *tree, const struct leaf 
                                : score < key->score;
 }
 
+/* How many entries come before the leaf that a descent has reached. */
+ALWAYS_INLINE uint32_t entries_before(struct view *view, const struct descent *descent,
+                                      uint32_t height)
+{
+    uint32_t entries = 0;
+    for (uint32_t level = 0; level < height; level++) {
+        uint32_t copy[INNER_SLOTS];
+        entries +=
+            search_sum(view->avx2, view_fetch(view, descent->sizes[level], sizeof copy, copy),
+                       descent->children[level]);
+    }
+    return entries;
+}
+
+/* The item is in the leaf, so it is found before anything in the unused slots. */
+ALWAYS_INLINE uint32_t slot_of(struct view *view, shm_ref leaf, shm_ref item)
+{
+    shm_ref copy[LEAF_SLOTS];
+    const shm_ref *items =
+        view_fetch_at(view, leaf, offsetof(struct leaf, items), sizeof copy, copy);
+    return search_item(view->avx2, items, LEAF_SLOTS, item);
+}
+
+/* Starts loading what the next step of a descent to a known item will read. */
+ALWAYS_INLINE void prefetch_for_rank(const struct view *view, const struct descent *descent)
+{
+    view_prefetch_block(view, descent->sizes[descent->level], INNER_SIZES_BYTES);
+    if (descent->level > 0) {
+        view_prefetch_block(view, descent->node, INNER_USUAL_BYTES);
+        return;
+    }
+    const uint8_t *block = view->base + shm_block_offset(descent->node);
+    if (view->position != VIEW_LATEST)
+        __builtin_prefetch(block);
+    for (size_t line = (SHM_STAMP_SIZE + offsetof(struct leaf, items)) / SHM_LINE * SHM_LINE;
+         line < SHM_STAMP_SIZE + sizeof(struct leaf); line += SHM_LINE)
+        __builtin_prefetch(block + line);
+}
+
+static uint64_t version_of_ranks(const struct view *view)
+{
+    return view->position == VIEW_LATEST ? lookups_version(view->heap, view->heap->changes.trees)
+                                         : view->position;
+}
+
+static uint32_t descend_for_rank(struct view *view, const struct tree *tree,
+                                 const struct tree_key *key, shm_ref item)
+{
+    struct descent descent;
+    for (descent_start(&descent, tree); descent.level > 0;)
+        descent_step(&descent, view, tree, key);
+    if (item) {
+        view_prefetch_at(view, descent.node, offsetof(struct leaf, items),
+                         LEAF_SLOTS * sizeof item);
+        return entries_before(view, &descent, tree->height) + slot_of(view, descent.node, item);
+    }
+    struct leaf copy;
+    return entries_before(view, &descent, tree->height) +
+           tree_slot_for(view, tree, view_fetch(view, descent.node, sizeof copy, &copy), key);
+}
+
 uint32_t tree_rank(struct view *view, const struct tree *tree, const struct tree_key *key,
                    shm_ref item)
 {
-    if (!tree->root)
-        return 0;
-    uint32_t rank = 0;
-    shm_ref node = tree->root;
-    for (uint32_t level = tree->height; level > 0; level--) {
-        struct inner copy;
-        const struct inner *inner = view_fetch(view, node, offsetof(struct inner, ties), &copy);
-        uint32_t child = separators_below(view, inner, key->score);
-        if (inner->scores[child] == key->score)
-            child = child_among_ties(view, tree, view_fetch(view, node, sizeof copy, &copy), key,
-                                     child);
-        rank += search_sum(view->avx2, inner->sizes, child);
-        node = inner->children[child];
+    const struct rank_lookup *made = view->lookups ? &view->lookups->rank : NULL;
+    if (made && item && made->item == item && made->tree.root == tree->root &&
+        made->version == version_of_ranks(view))
+        return made->rank;
+    tree_catch_up(view, tree);
+    return tree->root ? descend_for_rank(view, tree, key, item) : 0;
+}
+
+void tree_ask(struct rank_lookup *lookup, struct view *view, const struct tree *tree)
+{
+    tree_catch_up(view, tree);
+    lookup->tree = *tree;
+    lookup->item = 0;
+}
+
+void tree_rank_many(struct view *view, struct rank_lookup *const *lookups, size_t count)
+{
+    struct descent descents[TREE_LOOKUPS_MAX];
+    uint32_t tallest = 0;
+    for (size_t i = 0; i < count; i++) {
+        descent_start(&descents[i], &lookups[i]->tree);
+        tallest = MAX(tallest, descents[i].level);
     }
-    struct leaf copy;
-    if (!item)
-        return rank + tree_slot_for(view, tree, view_fetch(view, node, sizeof copy, &copy), key);
-    /* The item is in the leaf, so it is found before anything in the unused slots. */
-    const shm_ref *items =
-        view_fetch_at(view, node, offsetof(struct leaf, items), sizeof copy.items, copy.items);
-    return rank + search_item(view->avx2, items, LEAF_SLOTS, item);
+    for (uint32_t level = tallest; level > 0; level--) {
+        for (size_t i = 0; i < count; i++) {
+            if (descents[i].level < level)
+                continue;
+            descent_step(&descents[i], view, &lookups[i]->tree, &lookups[i]->key);
+            if (level <= TREE_COLD_LEVELS)
+                prefetch_for_rank(view, &descents[i]);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct rank_lookup *lookup = lookups[i];
+        lookup->rank = entries_before(view, &descents[i], lookup->tree.height) +
+                       slot_of(view, descents[i].node, lookup->item);
+        lookup->version = version_of_ranks(view);
+    }
 }
 
 /* Gives entries from rank `first` to the end of their leaf, at most `count` of them. */
@@ -136,10 +204,12 @@ static uint32_t read_leaf_at(struct view *view, const struct tree *tree, uint32_
     shm_ref node = tree->root;
     for (uint32_t level = tree->height; level > 0; level--) {
         struct inner copy;
-        const struct inner *inner = view_fetch(view, node, offsetof(struct inner, ties), &copy);
+        const struct inner *inner = view_fetch(view, node, INNER_USUAL_BYTES, &copy);
+        uint32_t sizes_copy[INNER_SLOTS];
+        const uint32_t *sizes = view_fetch(view, inner->sizes, sizeof sizes_copy, sizes_copy);
         uint32_t child = 0;
-        while (child + 1 < MIN(inner->count, INNER_SLOTS) && first >= inner->sizes[child])
-            first -= inner->sizes[child++];
+        while (child + 1 < MIN(inner->count, INNER_SLOTS) && first >= sizes[child])
+            first -= sizes[child++];
         node = inner->children[child];
     }
     struct leaf copy;
@@ -154,35 +224,10 @@ static uint32_t read_leaf_at(struct view *view, const struct tree *tree, uint32_
 uint32_t tree_range(struct view *view, const struct tree *tree, uint32_t first, uint32_t count,
                     struct tree_entry *entries)
 {
+    tree_catch_up(view, tree);
     count = first < tree->count ? MIN(count, tree->count - first) : 0;
     uint32_t given = 0;
     while (given < count && !view->lapped)
         given += read_leaf_at(view, tree, first + given, count - given, entries + given);
     return given;
-}
-
-void tree_probe_start(struct tree_probe *probe, const struct tree *tree, struct tree_key key)
-{
-    *probe = (struct tree_probe){tree, key, tree->root, tree->height};
-}
-
-bool tree_probe_step(struct tree_probe *probe, struct view *view)
-{
-    if (probe->level == 0)
-        return false;
-    uint32_t cold_levels = probe->tree->count > TWO_COLD_LEVELS_MAX ? 3 : 2;
-    do {
-        const struct inner *inner = (const void *)(view->base + shm_offset(probe->node));
-        probe->node = inner->children[tree_child_for(view, probe->tree, inner, &probe->key)];
-    } while (--probe->level >= cold_levels);
-    if (probe->level > 0) {
-        view_ask(view, probe->node, 0,
-                 probe->for_rank ? offsetof(struct inner, ties) : sizeof(struct inner));
-    } else if (probe->for_rank) {
-        view_ask(view, probe->node, 0, offsetof(struct leaf, scores));
-        view_ask(view, probe->node, offsetof(struct leaf, items), LEAF_SLOTS * sizeof(shm_ref));
-    } else {
-        view_ask(view, probe->node, 0, sizeof(struct leaf));
-    }
-    return probe->level > 0;
 }

@@ -13,9 +13,10 @@ struct separator {
     uint64_t tie;
 };
 
-/* The inner nodes above a leaf, open for writing, from its parent up to the root. */
+/* The inner nodes above a leaf, from its parent up to the root. Only the leaf is open for writing.
+ */
 struct path {
-    struct inner *nodes[TREE_HEIGHT_MAX];
+    shm_ref nodes[TREE_HEIGHT_MAX];
     uint32_t children[TREE_HEIGHT_MAX];
     struct leaf *leaf;
     bool leftmost, rightmost;
@@ -45,20 +46,42 @@ struct inner_run {
 static void descend(struct heap *heap, struct tree *tree, const struct tree_key *key,
                     int32_t change, struct path *path)
 {
+    tree_catch_up(&heap->latest, tree);
+    heap->changes.trees++;
     path->leftmost = path->rightmost = true;
     tree->count += (uint32_t)change;
     shm_ref node = tree->root;
     for (uint32_t level = tree->height; level-- > 0;) {
-        struct inner *inner = heap_edit(heap, node);
-        uint32_t child = tree_child_for(&heap->latest, tree, inner, key);
-        inner->sizes[child] += (uint32_t)change;
-        path->nodes[level] = inner;
+        const struct inner *inner = heap_peek(heap, node);
+        uint32_t child = tree_child_for(&heap->latest, tree, node, inner, key);
+        inner_edit_sizes(heap, inner)[child] += (uint32_t)change;
+        path->nodes[level] = node;
         path->children[level] = child;
         path->leftmost &= child == 0;
         path->rightmost &= child == inner->count - 1;
         node = inner->children[child];
     }
     path->leaf = heap_edit(heap, node);
+}
+
+static struct inner *alloc_inner(struct heap *heap, shm_ref *ref)
+{
+    struct inner *inner = heap_alloc(heap, sizeof *inner, ref);
+    heap_alloc(heap, INNER_SIZES_BYTES, &inner->sizes);
+    return inner;
+}
+
+static void free_inner(struct heap *heap, shm_ref ref)
+{
+    heap_free(heap, ((const struct inner *)heap_peek(heap, ref))->sizes);
+    heap_free(heap, ref);
+}
+
+static void set_count(struct inner *inner, uint32_t count)
+{
+    inner->count = count;
+    for (uint32_t unused = count - 1; unused < SEARCH_SEPARATORS; unused++)
+        inner->scores[unused] = INT64_MAX;
 }
 
 static struct separator make_separator(struct heap *heap, const struct tree *tree,
@@ -103,38 +126,40 @@ static void leaf_run_deal(const struct leaf_run *run, uint32_t first, uint32_t e
 }
 
 /* `before` separates the node from what is in the run already. */
-static void inner_run_add(struct inner_run *run, struct separator before, const struct inner *inner)
+static void inner_run_add(const struct heap *heap, struct inner_run *run, struct separator before,
+                          const struct inner *inner)
 {
     if (run->count > 0) {
         run->scores[run->count - 1] = before.score;
         run->ties[run->count - 1] = before.tie;
     }
     MOVE(&run->children[run->count], inner->children, inner->count);
-    MOVE(&run->sizes[run->count], inner->sizes, inner->count);
+    MOVE(&run->sizes[run->count], inner_peek_sizes(heap, inner), inner->count);
     MOVE(&run->scores[run->count], inner->scores, inner->count - 1);
     MOVE(&run->ties[run->count], inner->ties, inner->count - 1);
     run->count += inner->count;
 }
 
 /* Returns how many entries the node now has under it. */
-static uint32_t inner_run_deal(const struct inner_run *run, uint32_t first, uint32_t end,
-                               struct inner *inner)
+static uint32_t inner_run_deal(struct heap *heap, const struct inner_run *run, uint32_t first,
+                               uint32_t end, struct inner *inner)
 {
-    inner->count = end - first;
+    set_count(inner, end - first);
+    uint32_t *sizes = inner_edit_sizes(heap, inner);
     MOVE(inner->children, &run->children[first], inner->count);
-    MOVE(inner->sizes, &run->sizes[first], inner->count);
+    MOVE(sizes, &run->sizes[first], inner->count);
     MOVE(inner->scores, &run->scores[first], inner->count - 1);
     MOVE(inner->ties, &run->ties[first], inner->count - 1);
-    return search_sum(false, inner->sizes, inner->count);
+    return search_sum(false, sizes, inner->count);
 }
 
-static struct split inner_run_halve(const struct inner_run *run, struct inner *left,
-                                    struct inner *right)
+static struct split inner_run_halve(struct heap *heap, const struct inner_run *run,
+                                    struct inner *left, struct inner *right)
 {
     uint32_t half = run->count / 2;
     return (struct split){.separator = {run->scores[half - 1], run->ties[half - 1]},
-                          .left_size = inner_run_deal(run, 0, half, left),
-                          .right_size = inner_run_deal(run, half, run->count, right)};
+                          .left_size = inner_run_deal(heap, run, 0, half, left),
+                          .right_size = inner_run_deal(heap, run, half, run->count, right)};
 }
 
 static struct split split_leaf(struct heap *heap, const struct tree *tree, const struct path *path,
@@ -167,7 +192,7 @@ static bool adopt(struct heap *heap, struct inner *inner, uint32_t child, struct
 {
     struct inner_run run;
     run.count = 0;
-    inner_run_add(&run, (struct separator){0}, inner);
+    inner_run_add(heap, &run, (struct separator){0}, inner);
     uint32_t after = run.count++ - (child + 1);
     MOVE(&run.children[child + 2], &run.children[child + 1], after);
     MOVE(&run.sizes[child + 2], &run.sizes[child + 1], after);
@@ -180,11 +205,11 @@ static bool adopt(struct heap *heap, struct inner *inner, uint32_t child, struct
     run.ties[child] = split->separator.tie;
 
     if (run.count <= INNER_SLOTS) {
-        inner_run_deal(&run, 0, run.count, inner);
+        inner_run_deal(heap, &run, 0, run.count, inner);
         return false;
     }
     shm_ref right;
-    *split = inner_run_halve(&run, inner, heap_alloc(heap, sizeof *inner, &right));
+    *split = inner_run_halve(heap, &run, inner, alloc_inner(heap, &right));
     split->right = right;
     return true;
 }
@@ -193,23 +218,32 @@ static void add_root(struct heap *heap, struct tree *tree, struct split split)
 {
     INVARIANT(tree->height < TREE_HEIGHT_MAX);
     shm_ref left = tree->root;
-    struct inner *root = heap_alloc(heap, sizeof *root, &tree->root);
+    struct inner *root = alloc_inner(heap, &tree->root);
     root->count = 1;
     root->children[0] = left;
     adopt(heap, root, 0, &split);
     tree->height++;
 }
 
-/* Drops child `left + 1`, whose entries have all gone to child `left`. */
+/* Forgets child `left + 1`, whose entries have all gone to child `left`. */
 static void drop_right(struct heap *heap, struct inner *parent, uint32_t left)
 {
-    heap_free(heap, parent->children[left + 1]);
-    parent->sizes[left] += parent->sizes[left + 1];
-    uint32_t after = --parent->count - (left + 1);
+    uint32_t *sizes = inner_edit_sizes(heap, parent);
+    sizes[left] += sizes[left + 1];
+    uint32_t after = parent->count - (left + 2);
     MOVE(parent->children + left + 1, parent->children + left + 2, after);
-    MOVE(parent->sizes + left + 1, parent->sizes + left + 2, after);
+    MOVE(sizes + left + 1, sizes + left + 2, after);
     MOVE(parent->scores + left, parent->scores + left + 1, after);
     MOVE(parent->ties + left, parent->ties + left + 1, after);
+    set_count(parent, parent->count - 1);
+}
+
+static void set_sizes(struct heap *heap, const struct inner *parent, uint32_t left,
+                      uint32_t left_size, uint32_t right_size)
+{
+    uint32_t *sizes = inner_edit_sizes(heap, parent);
+    sizes[left] = left_size;
+    sizes[left + 1] = right_size;
 }
 
 static void rebalance_leaves(struct heap *heap, const struct tree *tree, struct inner *parent,
@@ -227,14 +261,14 @@ static void rebalance_leaves(struct heap *heap, const struct tree *tree, struct 
     /* A merged leaf keeps some room, or the next insertion would split it again. */
     if (run.count <= LEAF_SLOTS - 2) {
         leaf_run_deal(&run, 0, run.count, left);
+        heap_free(heap, parent->children[position + 1]);
         drop_right(heap, parent, position);
         return;
     }
     struct leaf *right = heap_edit(heap, parent->children[position + 1]);
     leaf_run_deal(&run, 0, run.count / 2, left);
     leaf_run_deal(&run, run.count / 2, run.count, right);
-    parent->sizes[position] = left->count;
-    parent->sizes[position + 1] = right->count;
+    set_sizes(heap, parent, position, left->count, right->count);
     set_separator(parent, position, make_separator(heap, tree, left, right));
 }
 
@@ -243,18 +277,18 @@ static void rebalance_inners(struct heap *heap, struct inner *parent, uint32_t p
     struct inner *left = heap_edit(heap, parent->children[position]);
     struct inner_run run;
     run.count = 0;
-    inner_run_add(&run, (struct separator){0}, left);
-    inner_run_add(&run, (struct separator){parent->scores[position], parent->ties[position]},
+    inner_run_add(heap, &run, (struct separator){0}, left);
+    inner_run_add(heap, &run, (struct separator){parent->scores[position], parent->ties[position]},
                   heap_peek(heap, parent->children[position + 1]));
     if (run.count <= INNER_SLOTS) {
-        inner_run_deal(&run, 0, run.count, left);
+        inner_run_deal(heap, &run, 0, run.count, left);
+        free_inner(heap, parent->children[position + 1]);
         drop_right(heap, parent, position);
         return;
     }
     struct split split =
-        inner_run_halve(&run, left, heap_edit(heap, parent->children[position + 1]));
-    parent->sizes[position] = split.left_size;
-    parent->sizes[position + 1] = split.right_size;
+        inner_run_halve(heap, &run, left, heap_edit(heap, parent->children[position + 1]));
+    set_sizes(heap, parent, position, split.left_size, split.right_size);
     set_separator(parent, position, split.separator);
 }
 
@@ -265,21 +299,22 @@ static void rebalance_inners(struct heap *heap, struct inner *parent, uint32_t p
 static void spill(struct heap *heap, const struct tree *tree, struct path *path,
                   const struct tree_key *key)
 {
-    struct inner *parent = path->nodes[0];
+    const struct inner *parent = heap_peek(heap, path->nodes[0]);
+    uint32_t *sizes = inner_edit_sizes(heap, parent);
     uint32_t child = path->children[0];
-    uint32_t sibling = child == 0 || (child + 1 < parent->count &&
-                                      parent->sizes[child + 1] < parent->sizes[child - 1])
-                           ? child + 1
-                           : child - 1;
-    if (parent->sizes[sibling] > LEAF_SLOTS - SPILL_ROOM)
+    uint32_t sibling =
+        child == 0 || (child + 1 < parent->count && sizes[child + 1] < sizes[child - 1])
+            ? child + 1
+            : child - 1;
+    if (sizes[sibling] > LEAF_SLOTS - SPILL_ROOM)
         return;
-    rebalance_leaves(heap, tree, parent, MIN(child, sibling));
-    child = path->children[0] = tree_child_for(&heap->latest, tree, parent, key);
-    parent->sizes[child]++;
+    rebalance_leaves(heap, tree, heap_edit(heap, path->nodes[0]), MIN(child, sibling));
+    child = path->children[0] = tree_child_for(&heap->latest, tree, path->nodes[0], parent, key);
+    sizes[child]++;
     path->leaf = heap_edit(heap, parent->children[child]);
 }
 
-static inline void leaf_put(struct leaf *leaf, uint32_t slot, struct tree_entry entry)
+void leaf_put(struct leaf *leaf, uint32_t slot, struct tree_entry entry)
 {
     uint32_t after = leaf->count++ - slot;
     if (after > 0) {
@@ -290,45 +325,20 @@ static inline void leaf_put(struct leaf *leaf, uint32_t slot, struct tree_entry 
     leaf->items[slot] = entry.item;
 }
 
-static void leaf_take(struct heap *heap, struct leaf *leaf, shm_ref item)
+bool leaf_take(const struct view *view, struct leaf *leaf, shm_ref item)
 {
-    uint32_t slot = search_item(heap->latest.avx2, leaf->items, leaf->count, item);
-    INVARIANT(slot < leaf->count);
+    uint32_t slot = search_item(view->avx2, leaf->items, leaf->count, item);
+    if (slot == leaf->count)
+        return false;
     uint32_t after = --leaf->count - slot;
     MOVE(leaf->scores + slot, leaf->scores + slot + 1, after);
     MOVE(leaf->items + slot, leaf->items + slot + 1, after);
-}
-
-/* Adds a key with no search, if it comes after all others and the last leaf has room. */
-static bool append(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
-{
-    shm_ref path[TREE_HEIGHT_MAX];
-    shm_ref node = tree->root;
-    for (uint32_t level = 0; level < tree->height; level++) {
-        const struct inner *inner = heap_peek(heap, path[level] = node);
-        if (key->score < inner->scores[inner->count - 2])
-            return false;
-        node = inner->children[inner->count - 1];
-    }
-    const struct leaf *last = heap_peek(heap, node);
-    if (last->count == LEAF_SLOTS || !tree_is_last(&heap->latest, tree, last, key))
-        return false;
-    for (uint32_t level = 0; level < tree->height; level++) {
-        struct inner *inner = heap_edit(heap, path[level]);
-        inner->sizes[inner->count - 1]++;
-    }
-    leaf_put(heap_edit(heap, node), last->count, (struct tree_entry){key->score, item});
-    tree->count++;
-    tree->highest_number = MAX(tree->highest_number, key->number);
     return true;
 }
 
-void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
+static void insert_anywhere(struct heap *heap, struct tree *tree, const struct tree_key *key,
+                            shm_ref item)
 {
-    if (!tree->root)
-        heap_alloc(heap, sizeof(struct leaf), &tree->root);
-    else if (append(heap, tree, key, item)) /* as checkpoints, deadlines and streams bring them */
-        return;
     struct path path;
     descend(heap, tree, key, 1, &path);
     if (path.leaf->count == LEAF_SLOTS && tree->height > 0 && !path.leftmost && !path.rightmost)
@@ -342,9 +352,47 @@ void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *ke
     }
     struct split split = split_leaf(heap, tree, &path, slot, (struct tree_entry){key->score, item});
     for (uint32_t level = 0; level < tree->height; level++)
-        if (!adopt(heap, path.nodes[level], path.children[level], &split))
+        if (!adopt(heap, heap_edit(heap, path.nodes[level]), path.children[level], &split))
             return;
     add_root(heap, tree, split);
+}
+
+/* It needs no search, unless the last leaf is full. */
+bool tree_append(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
+{
+    tree_catch_up(&heap->latest, tree);
+    const struct inner *path[TREE_HEIGHT_MAX];
+    shm_ref node = tree->root;
+    for (uint32_t level = 0; level < tree->height; level++) {
+        const struct inner *inner = path[level] = heap_peek(heap, node);
+        if (key->score < inner->scores[inner->count - 2])
+            return false;
+        node = inner->children[inner->count - 1];
+    }
+    const struct leaf *last = heap_peek(heap, node);
+    if (!tree_is_last(&heap->latest, tree, last, key))
+        return false;
+    if (last->count == LEAF_SLOTS) {
+        insert_anywhere(heap, tree, key, item);
+        return true;
+    }
+    for (uint32_t level = 0; level < tree->height; level++)
+        inner_edit_sizes(heap, path[level])[path[level]->count - 1]++;
+    leaf_put(heap_edit(heap, node), last->count, (struct tree_entry){key->score, item});
+    heap->changes.trees++;
+    tree->count++;
+    tree->highest_number = MAX(tree->highest_number, key->number);
+    return true;
+}
+
+void tree_insert(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
+{
+    if (!tree->root)
+        heap_alloc(heap, sizeof(struct leaf), &tree->root);
+    else if (tree_append(heap, tree, key,
+                         item)) /* as checkpoints, deadlines and streams bring them */
+        return;
+    insert_anywhere(heap, tree, key, item);
 }
 
 /* Mends the path from its node at `level` on, in which a child is `underfull` or not. */
@@ -352,7 +400,7 @@ static inline void mend(struct heap *heap, struct tree *tree, const struct path 
                         uint32_t level, bool underfull)
 {
     for (; level < tree->height && underfull; level++) {
-        struct inner *parent = path->nodes[level];
+        struct inner *parent = heap_edit(heap, path->nodes[level]);
         uint32_t left = MIN(path->children[level], parent->count - 2);
         if (level == 0)
             rebalance_leaves(heap, tree, parent, left);
@@ -360,12 +408,14 @@ static inline void mend(struct heap *heap, struct tree *tree, const struct path 
             rebalance_inners(heap, parent, left);
         underfull = parent->count < INNER_MIN;
     }
+    const struct inner *root = heap_peek(heap, tree->root);
     if (tree->count == 0) {
         heap_free(heap, tree->root);
         tree->root = 0;
-    } else if (tree->height > 0 && path->nodes[tree->height - 1]->count == 1) {
-        heap_free(heap, tree->root);
-        tree->root = path->nodes[--tree->height]->children[0];
+    } else if (tree->height > 0 && root->count == 1) {
+        free_inner(heap, tree->root);
+        tree->root = root->children[0];
+        tree->height--;
     }
 }
 
@@ -374,8 +424,21 @@ void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *ke
     INVARIANT(tree->root);
     struct path path;
     descend(heap, tree, key, -1, &path);
-    leaf_take(heap, path.leaf, item);
+    bool was_there = leaf_take(&heap->latest, path.leaf, item);
+    INVARIANT(was_there);
     mend(heap, tree, &path, 0, path.leaf->count < LEAF_MIN);
+}
+
+/* Its sibling may be as thin, so one merge may not be enough. */
+void tree_mend(struct heap *heap, struct tree *tree, const struct tree_key *key)
+{
+    while (tree->height > 0) {
+        struct path path;
+        descend(heap, tree, key, 0, &path);
+        if (path.leaf->count >= LEAF_MIN)
+            return;
+        mend(heap, tree, &path, 0, true);
+    }
 }
 
 static void deal_evenly(struct heap *heap, const struct tree *tree, struct inner *parent,
@@ -394,11 +457,12 @@ static void deal_evenly(struct heap *heap, const struct tree *tree, struct inner
         if (child >= leaves)
             heap_free(heap, parent->children[child]);
     }
-    parent->count = leaves;
+    set_count(parent, leaves);
+    uint32_t *sizes = inner_edit_sizes(heap, parent);
     for (uint32_t child = 0; child < leaves; child++) {
         struct leaf *leaf = heap_edit(heap, parent->children[child]);
         uint32_t first = count * child / leaves;
-        leaf->count = parent->sizes[child] = count * (child + 1) / leaves - first;
+        leaf->count = sizes[child] = count * (child + 1) / leaves - first;
         MOVE(leaf->scores, &scores[first], leaf->count);
         MOVE(leaf->items, &items[first], leaf->count);
         if (child > 0)
@@ -410,75 +474,30 @@ static void deal_evenly(struct heap *heap, const struct tree *tree, struct inner
 
 void tree_pack_leaves(struct heap *heap, struct tree *tree, uint32_t rank, uint32_t leaves)
 {
-    INVARIANT(tree->height > 0);
+    INVARIANT(tree->height > 0 && !tree->has_queued);
     struct path path;
     shm_ref node = tree->root;
     for (uint32_t level = tree->height; level-- > 0;) {
-        struct inner *inner = path.nodes[level] = heap_edit(heap, node);
-        path.children[level] = tree_child_at(inner, &rank);
+        const struct inner *inner = heap_peek(heap, path.nodes[level] = node);
+        path.children[level] = tree_child_at(heap, inner, &rank);
         node = inner->children[path.children[level]];
     }
-    deal_evenly(heap, tree, path.nodes[0], leaves);
+    deal_evenly(heap, tree, heap_edit(heap, path.nodes[0]), leaves);
     mend(heap, tree, &path, 1, leaves < INNER_MIN);
 }
 
 void tree_replace(struct heap *heap, const struct tree *tree, const struct tree_key *key,
                   shm_ref old, shm_ref item)
 {
-    shm_ref node = tree->root;
-    for (uint32_t level = tree->height; level > 0; level--) {
-        const struct inner *inner = heap_peek(heap, node);
-        node = inner->children[tree_child_for(&heap->latest, tree, inner, key)];
-    }
-    struct leaf *leaf = heap_edit(heap, node);
+    tree_catch_up(&heap->latest, tree);
+    heap->changes.trees++;
+    struct descent descent;
+    for (descent_start(&descent, tree); descent.level > 0;)
+        descent_step(&descent, &heap->latest, tree, key);
+    struct leaf *leaf = heap_edit(heap, descent.node);
     uint32_t slot = search_item(heap->latest.avx2, leaf->items, leaf->count, old);
     INVARIANT(slot < leaf->count);
     leaf->items[slot] = item;
-}
-
-/* A descent that edits nothing yet. */
-struct way {
-    shm_ref nodes[TREE_HEIGHT_MAX];
-    uint32_t children[TREE_HEIGHT_MAX];
-    shm_ref end;
-};
-
-static inline void follow(struct heap *heap, const struct tree *tree, const struct tree_key *key,
-                          uint32_t level, struct way *way)
-{
-    const struct inner *inner = heap_peek(heap, way->nodes[level] = way->end);
-    way->children[level] = tree_child_for(&heap->latest, tree, inner, key);
-    way->end = inner->children[way->children[level]];
-}
-
-/* Nodes above the fork of the two ways keep their counts, so readers find those unchanged. */
-void tree_move(struct heap *heap, struct tree *tree, const struct tree_key *from,
-               const struct tree_key *to, shm_ref item)
-{
-    struct way out;
-    struct way in;
-    out.end = in.end = tree->root;
-    uint32_t forked = 0; /* levels at which they differ */
-    for (uint32_t level = tree->height; level-- > 0;) {
-        follow(heap, tree, from, level, &out);
-        follow(heap, tree, to, level, &in);
-        forked += out.end != in.end;
-    }
-    if (forked > 0 && (((const struct leaf *)heap_peek(heap, out.end))->count <= LEAF_MIN ||
-                       ((const struct leaf *)heap_peek(heap, in.end))->count == LEAF_SLOTS)) {
-        tree_remove(heap, tree, from, item);
-        tree_insert(heap, tree, to, item);
-        return;
-    }
-    for (uint32_t level = 0; level < forked; level++) {
-        ((struct inner *)heap_edit(heap, out.nodes[level]))->sizes[out.children[level]]--;
-        ((struct inner *)heap_edit(heap, in.nodes[level]))->sizes[in.children[level]]++;
-    }
-    leaf_take(heap, heap_edit(heap, out.end), item);
-    struct leaf *leaf = heap_edit(heap, in.end);
-    leaf_put(leaf, tree_slot_for(&heap->latest, tree, leaf, to),
-             (struct tree_entry){to->score, item});
-    tree->highest_number = MAX(tree->highest_number, to->number);
 }
 
 uint32_t tree_shed(struct heap *heap, const struct tree *tree, uint32_t first, heap_visitor *visit,
@@ -489,7 +508,7 @@ uint32_t tree_shed(struct heap *heap, const struct tree *tree, uint32_t first, h
     shm_ref node = tree->root;
     for (uint32_t level = tree->height; level > 0; level--) {
         const struct inner *inner = heap_peek(heap, node);
-        uint32_t child = tree_child_at(inner, &first);
+        uint32_t child = tree_child_at(heap, inner, &first);
         if (child + 1 == inner->count)
             finished[finished_count++] = node;
         else
@@ -503,6 +522,6 @@ uint32_t tree_shed(struct heap *heap, const struct tree *tree, uint32_t first, h
         visit(leaf->items[slot], context);
     heap_free(heap, node);
     while (finished_count > 0)
-        heap_free(heap, finished[--finished_count]);
+        free_inner(heap, finished[--finished_count]);
     return leaf->count;
 }

@@ -4,6 +4,7 @@
 
 void audit_begin(struct audit *audit, struct heap *heap)
 {
+    heap_finish_deferred(heap);
     *audit = (struct audit){.heap = heap,
                             .claimed = calloc(heap->slabs.chunks_backed, SHM_CHUNK / 8 / 8),
                             .fault = slabs_check(&heap->slabs)};

@@ -195,6 +195,7 @@ bool defrag_slice(struct defrag *defrag, struct heap *heap, size_t work, bool fo
                   defrag_walker *walker, void *context)
 {
     INVARIANT(heap->savepoints == 0 && !heap_is_loading(heap));
+    heap_settle(heap);
     switch (defrag->phase) {
     case DEFRAG_IDLE:
         defrag->is_wanted = false;

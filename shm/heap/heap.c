@@ -2,7 +2,8 @@
 
 #include <errno.h>
 
-#define STEP_ENTRIES (HEAP_STEP_UNDO_BYTES / SHM_GRANULE) /* of the journal, and of limbo */
+/* Of the journal, and of limbo. */
+#define STEP_ENTRIES ((HEAP_STEP_UNDO_BYTES + HEAP_DEFERRED_UNDO_BYTES) / SHM_GRANULE)
 #define STEP_LAZY_FREE_BYTES (8 * KIB)
 #define STEP_RECLAIMS 64
 #define READY_STEPS 128
@@ -34,7 +35,7 @@ int heap_create_growable(struct heap *heap, size_t size, size_t most, uint32_t l
         return error;
     undo_init(&heap->undo, &heap->segment);
     heap->latest = view_of_writer(&heap->segment, VIEW_LATEST);
-    heap->latest.prefetch_queue = &heap->prefetch_queue;
+    heap->latest.heap = heap;
     margins_fit(&heap->margins, &heap->segment);
     error = slabs_init(&heap->slabs, &heap->segment);
     if (!error)
@@ -73,6 +74,7 @@ void heap_destroy(struct heap *heap)
     buffer_free(&heap->limbo);
     buffer_free(&heap->journal);
     buffer_free(&heap->lazy_free);
+    buffer_free(&heap->deferred.edits);
     slabs_destroy(&heap->slabs);
     segment_close(&heap->segment);
     *heap = (struct heap){0};
@@ -155,8 +157,26 @@ static void begin_ready_run(struct heap *heap)
     heap->ready_until = heap->undo.head + READY_UNDO_BYTES;
 }
 
+/*
+ * What is asked for here lasts through a run of ready steps, after which it is asked again. Keeping
+ * to half of the undo area leaves a command the other half, as heap_admits() promises.
+ */
+bool heap_can_defer(struct heap *heap)
+{
+    const size_t undo_bytes = HEAP_STEP_UNDO_BYTES + READY_UNDO_BYTES + HEAP_DEFERRED_UNDO_BYTES;
+    const uint32_t chunks = SLABS_STEP_CHUNKS + HEAP_DEFERRED_CHUNKS;
+    struct undo *undo = &heap->undo;
+    return undo->head + undo_bytes - undo->published <= undo->size / 2 &&
+           slabs_available(&heap->slabs) >= margins_total(&heap->margins) + chunks + READY_CHUNKS &&
+           (undo_has_room(undo, undo_bytes) || undo_reserve(undo, undo_bytes) == 0) &&
+           (heap->slabs.pool_size >= chunks || slabs_stock(&heap->slabs, chunks)) &&
+           buffer_reserve(&heap->deferred.edits, HEAP_DEFERRED_BYTES - heap->deferred.edits.size);
+}
+
 int heap_reserve_exactly(struct heap *heap, enum heap_need need)
 {
+    if (heap->deferred.edits.size > 0 && !heap_can_defer(heap))
+        heap_finish_deferred(heap);
     heap_end_ready(heap);
     int error = undo_reserve(&heap->undo, HEAP_STEP_UNDO_BYTES);
     if (error)
@@ -273,6 +293,7 @@ void *heap_resize(struct heap *heap, shm_ref *ref, size_t size)
 struct heap_savepoint heap_begin(struct heap *heap)
 {
     INVARIANT(!heap_is_loading(heap));
+    heap_finish_deferred(heap);
     heap->savepoints++;
     undo_mark(&heap->undo);
     return (struct heap_savepoint){heap->journal.size, heap->lazy_free.size, heap->objects_freed,
@@ -289,6 +310,8 @@ void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
 {
     if (heap->journal.size > savepoint.journal_size)
         heap_drop_cache(heap);
+    heap->deferred.edits.size = 0;
+    heap->changes.all++;
     heap->lazy_free.size = savepoint.lazy_free_size;
     heap->unfinished = savepoint.unfinished;
     heap->loosened_bytes = savepoint.loosened_bytes;
@@ -324,6 +347,7 @@ void heap_roll_back(struct heap *heap, struct heap_savepoint savepoint)
 
 void heap_end_replay(struct heap *heap)
 {
+    heap_finish_deferred(heap);
     release_limbo(heap, SIZE_MAX);
     margins_borrow(&heap->margins, slabs_spare(&heap->slabs));
 }
@@ -331,6 +355,7 @@ void heap_end_replay(struct heap *heap)
 uint64_t heap_seal(struct heap *heap)
 {
     INVARIANT(heap->savepoints == 0);
+    heap_finish_deferred(heap);
     struct margins *margins = &heap->margins;
     if (heap_is_loading(heap))
         heap_end_replay(heap);

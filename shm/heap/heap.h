@@ -23,12 +23,32 @@ struct heap_cache {
     void (*destroy)(struct heap_cache *cache);
 };
 
+/*
+ * Edits that have been put off, to be made together: see tree_queue.h. While there are any, the
+ * heap keeps room for them beside each step's. They are made before a batch is sealed, a savepoint
+ * begins, or that room runs out, and a rollback drops them.
+ */
+struct heap_deferred {
+    struct buffer edits;
+    void (*finish)(struct heap *heap); /* makes them, and empties the buffer */
+};
+
+#define HEAP_DEFERRED_BYTES (8 * KIB) /* of the buffer */
+#define HEAP_DEFERRED_UNDO_BYTES MIB
+#define HEAP_DEFERRED_CHUNKS 14
+
+/* Counts of changes, by which the result of a lookup is known to hold still: see lookups.h. */
+struct heap_changes {
+    uint64_t all;        /* that may affect any lookup */
+    uint64_t trees;      /* to any tree */
+    uint64_t names[256]; /* to any index, by a byte of the name's hash */
+};
+
 struct heap {
     struct segment segment;
     struct slabs slabs;
     struct undo undo;
     struct view latest;
-    struct prefetch_queue prefetch_queue;
     struct snapshot snapshot;
     struct margins margins;
     uint32_t ready_steps;     /* see heap_is_ready() */
@@ -49,6 +69,8 @@ struct heap {
     uint32_t savepoints;
 
     struct heap_cache *cache; /* or null */
+    struct heap_deferred deferred;
+    struct heap_changes changes;
 };
 
 struct heap_savepoint {
@@ -105,6 +127,22 @@ int heap_reserve_exactly(struct heap *heap, enum heap_need need);
 static inline int heap_reserve(struct heap *heap, enum heap_need need)
 {
     return heap_is_ready(heap) ? 0 : heap_reserve_exactly(heap, need);
+}
+
+/* Whether there is room to put edits off. This may be asked in the middle of a step. */
+bool heap_can_defer(struct heap *heap);
+
+static inline void heap_finish_deferred(struct heap *heap)
+{
+    if (heap->deferred.edits.size > 0)
+        heap->deferred.finish(heap);
+}
+
+/* Before whole structures move or go: makes the deferred edits, and outdates every lookup. */
+static inline void heap_settle(struct heap *heap)
+{
+    heap_finish_deferred(heap);
+    heap->changes.all++;
 }
 
 /* Gives up on all views but the published one, and makes what only they could reach free. */

@@ -181,6 +181,16 @@ uint64_t slabs_fragmented_bytes(const struct slabs *slabs)
     return chunks * SHM_CHUNK + slabs->closed_bytes;
 }
 
+bool slabs_stock(struct slabs *slabs, uint32_t chunks)
+{
+    while (slabs->pool_size < chunks) {
+        if (extents_back(slabs->segment->extents, slabs->chunks_backed * SHM_CHUNK) < 0)
+            return false;
+        pool_extent(slabs);
+    }
+    return true;
+}
+
 bool slabs_reserve_exactly(struct slabs *slabs, uint32_t to_leave)
 {
     uint32_t available = slabs_available(slabs);
@@ -198,12 +208,7 @@ bool slabs_reserve_exactly(struct slabs *slabs, uint32_t to_leave)
     uint32_t wanted = available >= to_leave + PLENTY_CHUNKS && slabs->chunks_backed >= PLENTY_CHUNKS
                           ? SLABS_STEP_CHUNKS
                           : needed;
-    while (slabs->pool_size < wanted) {
-        if (extents_back(slabs->segment->extents, slabs->chunks_backed * SHM_CHUNK) < 0)
-            return slabs->pool_size >= needed;
-        pool_extent(slabs);
-    }
-    return true;
+    return slabs_stock(slabs, wanted) || slabs->pool_size >= needed;
 }
 
 static void assign_chunk(struct slabs *slabs, uint8_t class_number)

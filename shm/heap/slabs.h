@@ -74,6 +74,9 @@ uint64_t slabs_idle_bytes(const struct slabs *slabs);
 /* The whole chunks' worth of free slots that moving objects could give back, in bytes. */
 uint64_t slabs_fragmented_bytes(const struct slabs *slabs);
 
+/* Backs memory until the pool has so many chunks, which must be available. False if it cannot. */
+bool slabs_stock(struct slabs *slabs, uint32_t chunks);
+
 bool slabs_reserve_exactly(struct slabs *slabs, uint32_t to_leave);
 
 /*

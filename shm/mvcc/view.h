@@ -10,11 +10,13 @@
  */
 #pragma once
 
-#include "shm/mvcc/prefetch_queue.h"
 #include "shm/mvcc/snapshot.h"
 #include "shm/segment/segment.h"
 
 #define VIEW_LATEST UINT64_MAX /* the writer's own view, unpublished changes included */
+
+struct heap;
+struct lookups;
 
 struct view {
     const uint8_t *base;
@@ -24,8 +26,9 @@ struct view {
     bool concurrent;    /* the writer is another thread, so objects must be copied out */
     bool lapped;
     bool avx2;
-    const struct snapshot *snapshot;       /* with position zero: every block is looked up there */
-    struct prefetch_queue *prefetch_queue; /* of the writer's own view, for probes */
+    const struct snapshot *snapshot; /* with position zero: every block is looked up there */
+    struct heap *heap;               /* of the writer's own view */
+    const struct lookups *lookups;   /* optional: what a probe has found for the request in hand */
 };
 
 /* For any thread of any process: the state as last published. */
@@ -115,13 +118,23 @@ static inline void view_prefetch(const struct view *view, shm_ref ref, size_t si
         __builtin_prefetch(view->base + line);
 }
 
-/* The same for a probe, whose round ends in prefetch_queue_drain(). */
-ALWAYS_INLINE void view_ask(const struct view *view, shm_ref ref, size_t offset, size_t size)
+/* The same for an object that has a block to itself. A constant `size` leaves no loop. */
+ALWAYS_INLINE void view_prefetch_block(const struct view *view, shm_ref ref, size_t size)
 {
-    size_t first =
-        offset ? (shm_offset(ref) + offset) / SHM_LINE * SHM_LINE : shm_block_offset(ref);
-    prefetch_queue_add(view->prefetch_queue, view->base + first,
-                       view->base + shm_offset(ref) + offset + size);
+    const uint8_t *block = view->base + shm_block_offset(ref);
+#pragma GCC unroll 10
+    for (size_t line = 0; line < SHM_STAMP_SIZE + size; line += SHM_LINE)
+        __builtin_prefetch(block + line);
+}
+
+/* The same for `size` bytes from `offset`, without the stamp. */
+static inline void view_prefetch_at(const struct view *view, shm_ref ref, size_t offset,
+                                    size_t size)
+{
+    size_t end = shm_offset(ref) + offset + size;
+    for (size_t line = (shm_offset(ref) + offset) / SHM_LINE * SHM_LINE; line < end;
+         line += SHM_LINE)
+        __builtin_prefetch(view->base + line);
 }
 
 /*

@@ -224,7 +224,7 @@ void database_run(struct database *database, struct frame frame)
     if (!bind_frame(frame, &request, &reply))
         return;
     fill_in_ticket(&request);
-    engine_prefetch(engine, &(const struct request *){&request}, 1);
+    engine_probe(engine, &(struct request *){&request}, 1);
     if (database->in_exec) {
         /* An exhaustion ends an EXEC, and may leave work half done for the rollback. */
         if (!engine->writer.exhausted.status)

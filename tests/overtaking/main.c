@@ -75,8 +75,9 @@ static bool got_expected(const struct checker *checker)
 static struct replayed try_once(struct checker *checker, const struct read *read,
                                 const struct request *request, struct overtaking move)
 {
-    snprintf(trial, sizeof trial, "%s, from %s to %s at access %" PRId64, read->text,
-             stage_names[move.from], stage_names[move.to], (int64_t)move.at);
+    snprintf(trial, sizeof trial, "%s%s, from %s to %s at access %" PRId64, read->text,
+             move.is_probed ? ", probed" : "", stage_names[move.from], stage_names[move.to],
+             (int64_t)move.at);
     struct reply reply = answer_begin(&checker->got);
     struct replayed replayed = replay_read(request, move, &reply);
     bool laps = move.at != REPLAY_NEVER && move.to >= STAGE_REUSED;
@@ -105,8 +106,10 @@ static void check_request(struct checker *checker, const struct read *read,
     read_in_place(recording, STAGE_MOVED, request, &checker->got);
     expect(got_expected(checker), "defragmentation changes its reply");
 
-    for (size_t i = 0; i < COUNT_OF(moves); i++) {
-        struct overtaking move = {moves[i].from, moves[i].to, REPLAY_NEVER};
+    for (size_t i = 0; i < COUNT_OF(moves) * (request->command->probe ? 2 : 1); i++) {
+        struct overtaking move = moves[i % COUNT_OF(moves)];
+        move.at = REPLAY_NEVER;
+        move.is_probed = i >= COUNT_OF(moves);
         struct replayed alone = try_once(checker, read, request, move);
         expect(alone.fetches > 1, "it fetches nothing but the root");
         checker->fetches += i == 0 ? alone.fetches : 0;

@@ -23,6 +23,7 @@ static void *copy_in_halves(void *to, const void *from, size_t size);
 #undef view_fetch_changed
 #undef memcpy
 
+#include "engine/core/probe.h"
 #include "overtaking/replay.h"
 
 #include <stdlib.h>
@@ -114,7 +115,11 @@ struct replayed replay_read(const struct request *request, struct overtaking ove
     replay.overtaking = overtaking;
     replay.counts = (struct replayed){0};
     replay.view = &view;
-    command_read(&view, request, replay.recording->clock_ms, reply);
+    struct request probed = *request;
+    struct probe probe;
+    if (overtaking.is_probed)
+        command_probe(&view, &(struct request *){&probed}, 1, &probe);
+    command_read(&view, &probed, replay.recording->clock_ms, reply);
     replay.view = NULL;
     replay.counts.lapped = view.lapped;
     return replay.counts;

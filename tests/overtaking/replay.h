@@ -11,7 +11,8 @@
 
 struct overtaking {
     enum stage from, to;
-    uint64_t at; /* the access, counted from zero; or REPLAY_NEVER */
+    uint64_t at;    /* the access, counted from zero; or REPLAY_NEVER */
+    bool is_probed; /* first, as in a batch of reads */
 };
 
 struct replayed {

@@ -35,10 +35,12 @@ hotshelf_status world_call_line(struct world *world, struct line *line)
     bool reads = request->command->flags & COMMAND_READ;
     bool has_waited = request->wait && request->wait->resumed;
     uint64_t failures = system_failures();
+    engine_probe(&world->engine, &(struct request *){&line->request}, 1);
     system_let_fail(!reads);
     hotshelf_status status = reads ? engine_read(&world->engine, request, true, &reply)
                                    : engine_write(&world->engine, request, &reply);
     system_let_fail(false);
+    line->request.lookups = NULL;
     world_expect(
         world, status != HOTSHELF_OOM || system_failures() > failures || has_waited || world->fills,
         "%s got OOM, though no allocation failed", request->command->name);

@@ -1,4 +1,5 @@
-#include "shm/containers/index.h"
+#include "shm/containers/lazy_free.h"
+#include "shm/containers/lookups.h"
 #include "support/heaps.h"
 
 TestSuite(index, .timeout = 120);
@@ -82,25 +83,92 @@ Test(index, agrees_with_a_model_while_it_grows_and_shrinks_a_bucket_at_a_time)
     heap_destroy(&heap);
 }
 
-Test(index, a_probe_nearly_always_guesses_the_record)
+struct group {
+    char texts[INDEX_LOOKUPS_MAX][SHM_NAME_MAX + 1];
+    uint32_t numbers[INDEX_LOOKUPS_MAX];
+    struct lookups made[INDEX_LOOKUPS_MAX];
+};
+
+static void look_up(struct group *group, struct view *view, const struct index *index)
+{
+    struct name_lookup *asked[INDEX_LOOKUPS_MAX];
+    for (size_t i = 0; i < INDEX_LOOKUPS_MAX; i++) {
+        group->made[i].name_count = 1;
+        asked[i] = group->made[i].names;
+        *asked[i] = (struct name_lookup){*index, name_of(group->numbers[i], group->texts[i])};
+    }
+    index_find_many(view, asked, INDEX_LOOKUPS_MAX);
+}
+
+/* As in a group of requests, whose names are all looked up before the first one changes any. */
+Test(index, lookups_made_ahead_agree_with_a_model_through_changes_and_rollbacks)
+{
+    enum { NAMES = 6000 };
+    struct random random = RANDOM_FOR_THIS_TEST();
+    struct heap heap;
+    const struct index *index = heap_peek(&heap, open_heap(&heap, 64 * MIB, sizeof *index));
+    shm_ref model[NAMES] = {0};
+    struct group group;
+    for (uint32_t round = 0; round < 1000; round++) {
+        publish(&heap);
+        for (size_t i = 0; i < INDEX_LOOKUPS_MAX; i++)
+            group.numbers[i] = random_below(&random, round % 2 ? 20 : MIN(1 + round * 10, NAMES));
+        struct view view = round % 5 ? heap.latest : view_published(&heap.segment);
+        struct heap_savepoint savepoint = heap_begin(&heap);
+        shm_ref before = model[group.numbers[0]];
+        if (round % 5 == 1)
+            change(&heap, group.numbers[0], !before, &model[group.numbers[0]]);
+        look_up(&group, &view, index);
+        for (size_t i = 0; i < INDEX_LOOKUPS_MAX; i++)
+            REQUIRE(group.made[i].names[0].record == model[group.numbers[i]]);
+        heap_roll_back(&heap, savepoint);
+        model[group.numbers[0]] = before;
+        if (round % 5 > 1)
+            look_up(&group, &view, index);
+        for (size_t i = 0; i < INDEX_LOOKUPS_MAX; i++) {
+            shm_ref *record = &model[group.numbers[i]];
+            heap.latest.lookups = &group.made[i];
+            REQUIRE(index_find(&heap.latest, index, group.made[i].names[0].name) == *record);
+            change(&heap, group.numbers[i], random_below(&random, 4) > 0, record);
+            REQUIRE(index_find(&heap.latest, index, group.made[i].names[0].name) == *record);
+        }
+        heap.latest.lookups = NULL;
+    }
+    heap_destroy(&heap);
+}
+
+Test(index, a_lookup_made_ahead_is_used_for_its_own_index_and_name_until_that_is_freed)
+{
+    struct heap heap;
+    struct index *indexes = heap_edit(&heap, open_heap(&heap, 64 * MIB, 2 * sizeof *indexes));
+    char text[SHM_NAME_MAX + 1];
+    for (uint32_t number = 0; number < 200; number++) {
+        begin_step(&heap);
+        index_upsert(&heap, &indexes[number % 2], name_of(number, text), &(bool){0});
+    }
+    struct group group = {.numbers = {12}};
+    look_up(&group, &heap.latest, &indexes[0]);
+    struct name_lookup *made = group.made[0].names;
+    shm_ref record = made->record;
+    made->record = 1;
+    heap.latest.lookups = group.made;
+    cr_assert_eq(index_find(&heap.latest, &indexes[0], made->name), 1);
+    cr_assert_eq(index_find(&heap.latest, &indexes[0], name_of(12, text)), record);
+    cr_assert_eq(index_find(&heap.latest, &indexes[0], (struct bytes){made->name.data, 3}), 0);
+    cr_assert_eq(index_find(&heap.latest, &indexes[1], made->name), 0);
+    lazy_free_index(&heap, &indexes[0], heap_free);
+    cr_assert_eq(index_find(&heap.latest, &indexes[0], made->name), record);
+    heap_destroy(&heap);
+}
+
+Test(index, the_validator_finds_a_record_under_the_wrong_hash)
 {
     enum { NAMES = 5000 };
     struct heap heap;
-    shm_ref root = open_heap(&heap, 64 * MIB, sizeof(struct index));
+    open_heap(&heap, 64 * MIB, sizeof(struct index));
     shm_ref model[NAMES] = {0};
     for (uint32_t number = 0; number < NAMES; number++)
         change(&heap, number, true, &model[number]);
-    uint32_t right = 0;
-    for (uint32_t number = 0; number < NAMES; number++) {
-        char text[SHM_NAME_MAX + 1];
-        struct index_probe probe;
-        index_probe_start(&probe, &heap.latest, heap_peek(&heap, root), name_of(number, text));
-        while (index_probe_step(&probe, &heap.latest))
-            continue;
-        right += probe.record == model[number];
-    }
-    cr_assert_gt(right, NAMES * 9 / 10);
-
     ((char *)heap_edit(&heap, model[97]))[TEXT_PREFIX] = '!';
     ((char *)heap_edit(&heap, model[98]))[TEXT_PREFIX] = '!';
     cr_assert_str_eq(audit_index(&heap), "a record is filed under the wrong hash");

@@ -1,4 +1,6 @@
+#include "shm/containers/lookups.h"
 #include "shm/containers/tree_node.h"
+#include "shm/containers/tree_queue.h"
 #include "support/heaps.h"
 
 TestSuite(tree, .timeout = 120);
@@ -16,6 +18,7 @@ struct fixture {
     struct heap heap;
     const struct tree *tree;
     struct member *members;
+    uint64_t last_number; /* once this is set, each move draws a new one, as a board's does */
 };
 
 static struct fixture *set_up(enum tree_ties ties, bool avx2)
@@ -56,6 +59,11 @@ static void change(struct fixture *fixture, struct member *member, bool wanted, 
     if (member->item && wanted && score % 4 != 0) {
         struct tree_key from = key;
         key.score = member->score = score;
+        tree_prepare_moves(heap);
+        if (fixture->last_number) {
+            key.number = member->number = ++fixture->last_number;
+            *(uint64_t *)heap_edit(heap, member->item) = key.number;
+        }
         tree_move(heap, tree, &from, &key, member->item);
         return;
     }
@@ -67,7 +75,11 @@ static void change(struct fixture *fixture, struct member *member, bool wanted, 
     if (wanted) {
         key.score = member->score = score;
         *(uint64_t *)text_alloc(heap, NAME_OFFSET, key.name, &member->item) = key.number;
-        tree_insert(heap, tree, &key, member->item);
+        tree_prepare_moves(heap);
+        if (score % 3 == 0)
+            tree_insert(heap, tree, &key, member->item);
+        else
+            tree_move(heap, tree, NULL, &key, member->item);
     }
 }
 
@@ -160,6 +172,15 @@ Test(tree, agrees_with_sorting_on_the_portable_path)
     run_model(TREE_TIES_BY_NAME, false, RANDOM_FOR_THIS_TEST());
 }
 
+static uint32_t count_leaves(const struct heap *heap, shm_ref node, uint32_t level)
+{
+    const struct inner *inner = heap_peek(heap, node);
+    uint32_t leaves = level == 0;
+    for (uint32_t child = 0; level > 0 && child < inner->count; child++)
+        leaves += count_leaves(heap, inner->children[child], level - 1);
+    return leaves;
+}
+
 Test(tree, entries_that_arrive_in_order_fill_their_leaves)
 {
     for (int64_t direction = -1; direction <= 1; direction += 2) {
@@ -167,30 +188,184 @@ Test(tree, entries_that_arrive_in_order_fill_their_leaves)
         for (int64_t i = 0; i < MEMBERS; i++)
             change(fixture, &fixture->members[i], true, direction * i);
         expect_sound(audit_tree(fixture));
-        cr_assert_lt(heap_live_objects(&fixture->heap) - MEMBERS, MEMBERS / LEAF_SLOTS * 11 / 10);
+        cr_assert_eq(count_leaves(&fixture->heap, fixture->tree->root, fixture->tree->height),
+                     MEMBERS / LEAF_SLOTS);
         tear_down(fixture);
     }
 }
 
-Test(tree, a_probe_ends_at_the_leaf_that_holds_the_key)
+/* Only scores that change() moves to, so that no removal makes the queued moves early. */
+static int64_t moving_score(struct random *random, uint32_t distinct)
+{
+    return (int64_t)random_below(random, distinct) * 12 + 1;
+}
+
+static void run_queue_model(enum tree_ties ties, struct random random)
+{
+    enum { COUNT = 3000 };
+    struct fixture *fixture = set_up(ties, true);
+    fixture->last_number = ties == TREE_TIES_BY_NUMBER ? MEMBERS : 0;
+    size_t longest_queue = 0;
+    for (uint32_t round = 0; round < 60; round++) {
+        /* A few members that move again and again; neighbours that drain and flood leaves; all. */
+        uint32_t span = (uint32_t[]){3, 200, COUNT}[round % 3];
+        uint32_t first = random_below(&random, COUNT - span + 1);
+        uint32_t distinct = (uint32_t[]){1, 4, 1000000}[random_below(&random, 3)];
+        for (uint32_t step = 0; step < COUNT; step++) {
+            uint32_t which = first + (round % 2 ? step % span : random_below(&random, span));
+            change(fixture, &fixture->members[which], true, moving_score(&random, distinct));
+            longest_queue = MAX(longest_queue, fixture->heap.deferred.edits.size);
+        }
+        compare_with_sorting(fixture, &fixture->heap.latest);
+        expect_sound(audit_tree(fixture));
+    }
+    cr_assert_gt(longest_queue, HEAP_DEFERRED_BYTES / 2);
+    tear_down(fixture);
+}
+
+Test(tree, queued_moves_agree_with_sorting_under_number_ties)
+{
+    run_queue_model(TREE_TIES_BY_NUMBER, RANDOM_FOR_THIS_TEST());
+}
+
+Test(tree, queued_moves_agree_with_sorting_under_name_ties)
+{
+    run_queue_model(TREE_TIES_BY_NAME, RANDOM_FOR_THIS_TEST());
+}
+
+static struct fixture *set_up_filled(uint32_t count)
 {
     struct fixture *fixture = set_up(TREE_TIES_BY_NAME, true);
-    for (int64_t i = 0; i < MEMBERS; i++)
-        change(fixture, &fixture->members[i], true, i % 50);
-    for (size_t i = 0; i < MEMBERS; i++) {
-        struct tree_probe probe;
-        tree_probe_start(&probe, fixture->tree, key_of(&fixture->members[i]));
-        while (tree_probe_step(&probe, &fixture->heap.latest))
-            continue;
-        const struct leaf *leaf = heap_peek(&fixture->heap, probe.node);
-        REQUIRE(search_item(false, leaf->items, leaf->count, fixture->members[i].item) <
-                leaf->count);
-    }
+    for (int64_t i = 0; i < count; i++)
+        change(fixture, &fixture->members[i], true, i % 50 * 12 + 1);
+    publish(&fixture->heap);
+    return fixture;
+}
 
+Test(tree, a_rollback_undoes_moves_whether_queued_or_made_and_keeps_earlier_ones)
+{
+    enum { COUNT = 2000 };
+    struct random random = RANDOM_FOR_THIS_TEST();
+    struct fixture *fixture = set_up_filled(COUNT);
+    struct member *kept = calloc(COUNT, sizeof *kept);
+    for (uint32_t round = 0; round < 40; round++) {
+        for (uint32_t i = 0; i < 5; i++)
+            change(fixture, &fixture->members[random_below(&random, COUNT)], true,
+                   moving_score(&random, 50));
+        cr_assert(fixture->tree->has_queued);
+        memcpy(kept, fixture->members, COUNT * sizeof *kept);
+        struct heap_savepoint savepoint = heap_begin(&fixture->heap);
+        for (uint32_t left = 1 + random_below(&random, 100); left > 0; left--)
+            change(fixture, &fixture->members[random_below(&random, COUNT)], true,
+                   moving_score(&random, 50));
+        if (round % 2) {
+            heap_keep(&fixture->heap);
+        } else {
+            heap_roll_back(&fixture->heap, savepoint);
+            memcpy(fixture->members, kept, COUNT * sizeof *kept);
+        }
+        publish(&fixture->heap);
+        struct view view = view_published(&fixture->heap.segment);
+        compare_with_sorting(fixture, &view);
+    }
+    expect_sound(audit_tree(fixture));
+    free(kept);
+    tear_down(fixture);
+}
+
+Test(tree, queued_moves_are_made_before_memory_runs_short_and_none_is_queued_after)
+{
+    struct fixture *fixture = set_up_filled(2000);
+    struct heap *heap = &fixture->heap;
+    change(fixture, &fixture->members[0], true, 601);
+    cr_assert(fixture->tree->has_queued);
+    while (heap_reserve(heap, HEAP_GROW) == 0)
+        heap_alloc(heap, SHM_OBJECT_MAX, &(shm_ref){0});
+    cr_assert_not(fixture->tree->has_queued);
+
+    cr_assert_eq(heap_reserve(heap, HEAP_UPKEEP), 0);
+    struct member *member = &fixture->members[1];
+    struct tree_key from = key_of(member);
+    member->score = 613;
+    struct tree_key to = key_of(member);
+    tree_prepare_moves(heap);
+    tree_move(heap, heap_edit(heap, heap->segment.header->root), &from, &to, member->item);
+    cr_assert_not(fixture->tree->has_queued);
+    compare_with_sorting(fixture, &heap->latest);
+    tear_down(fixture);
+}
+
+static void look_up(struct fixture *fixture, struct view *view, const struct member *members,
+                    struct lookups *made)
+{
+    struct rank_lookup *asked[TREE_LOOKUPS_MAX];
+    for (size_t i = 0; i < TREE_LOOKUPS_MAX; i++) {
+        lookups_clear(&made[i]);
+        tree_ask(asked[i] = &made[i].rank, view, fixture->tree);
+        asked[i]->key = key_of(&members[i]);
+        asked[i]->item = members[i].item;
+    }
+    tree_rank_many(view, asked, TREE_LOOKUPS_MAX);
+}
+
+Test(tree, ranks_found_side_by_side_are_those_found_alone)
+{
+    struct fixture *fixture = set_up_filled(MEMBERS);
+    struct view views[] = {fixture->heap.latest, view_published(&fixture->heap.segment)};
+    for (size_t first = 0; first < MEMBERS; first += TREE_LOOKUPS_MAX) {
+        struct view *view = &views[first / TREE_LOOKUPS_MAX % 2];
+        struct lookups made[TREE_LOOKUPS_MAX];
+        look_up(fixture, view, fixture->members + first, made);
+        for (size_t i = 0; i < TREE_LOOKUPS_MAX; i++)
+            REQUIRE(made[i].rank.rank == tree_rank(view, fixture->tree, &made[i].rank.key, 0));
+    }
+    tear_down(fixture);
+}
+
+Test(tree, a_rank_found_ahead_is_used_until_the_tree_changes)
+{
+    struct fixture *fixture = set_up_filled(2000);
+    struct heap *heap = &fixture->heap;
+    struct member *member = &fixture->members[25];
+    struct tree_key key = key_of(member);
+    /* A queued move, a removal, an insertion at once and in the queue, and a rollback. */
+    const struct {
+        size_t member;
+        bool wanted;
+        int64_t score;
+    } changes[] = {{40, true, 1}, {1, false, 0}, {2000, true, 3}, {2001, true, 1}, {41, true, 1}};
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        bool rolls_back = i + 1 == COUNT_OF(changes);
+        struct heap_savepoint savepoint = heap_begin(heap);
+        if (rolls_back)
+            change(fixture, &fixture->members[changes[i].member], true, changes[i].score);
+        struct lookups made[TREE_LOOKUPS_MAX];
+        look_up(fixture, &heap->latest, member, made);
+        uint32_t before = made->rank.rank;
+        made->rank.rank = UINT32_MAX;
+        heap->latest.lookups = made;
+        cr_assert_eq(tree_rank(&heap->latest, fixture->tree, &key, member->item), UINT32_MAX);
+        if (rolls_back) {
+            heap_roll_back(heap, savepoint);
+        } else {
+            change(fixture, &fixture->members[changes[i].member], changes[i].wanted,
+                   changes[i].score);
+            heap_keep(heap);
+        }
+        cr_assert_eq(tree_rank(&heap->latest, fixture->tree, &key, member->item),
+                     changes[i].wanted && !rolls_back ? before + 1 : before - 1, "change %zu", i);
+        heap->latest.lookups = NULL;
+    }
+    tear_down(fixture);
+}
+
+Test(tree, the_validator_finds_a_wrong_count_and_a_wrong_order)
+{
+    struct fixture *fixture = set_up_filled(MEMBERS);
     struct inner *root = heap_edit(&fixture->heap, fixture->tree->root);
-    root->sizes[0]++;
+    inner_edit_sizes(&fixture->heap, root)[0]++;
     cr_assert_str_eq(audit_tree(fixture), "an inner node miscounts a child");
-    root->sizes[0]--;
+    inner_edit_sizes(&fixture->heap, root)[0]--;
     root->scores[0] = -1;
     cr_assert_str_eq(audit_tree(fixture), "a tree is out of order");
     tear_down(fixture);

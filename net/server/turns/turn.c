@@ -33,7 +33,7 @@ struct turn {
     int64_t slice_since_ns; /* zero until the running request has yielded */
 
     size_t count;
-    struct slot slots[ENGINE_PREFETCH_MAX];
+    struct slot slots[ENGINE_PROBES_MAX];
     struct arena arena;
     struct dispatcher dispatcher;
     struct arena_memory memory;
@@ -43,7 +43,7 @@ struct turn {
 
 static bool has_room(const struct turn *turn)
 {
-    return turn->count < ENGINE_PREFETCH_MAX &&
+    return turn->count < ENGINE_PROBES_MAX &&
            turn->arena.values <= turn->memory.values + ARENA_VALUES &&
            turn->arena.text <= turn->memory.text + ARENA_TEXT;
 }
@@ -102,15 +102,15 @@ static void decode_group(struct turn *turn)
         decode_from(turn, session);
 }
 
-static void prefetch_group(struct turn *turn)
+static void probe_group(struct turn *turn)
 {
-    const struct request *requests[ENGINE_PREFETCH_MAX];
+    struct request *requests[ENGINE_PROBES_MAX];
     size_t count = 0;
     for (size_t i = 0; i < turn->count; i++)
         if (!turn->slots[i].status)
             requests[count++] = &turn->slots[i].request;
     if (count > 1)
-        engine_prefetch(turn->server->engine, requests, count);
+        engine_probe(turn->server->engine, requests, count);
 }
 
 /* Taking turns */
@@ -200,7 +200,7 @@ static void run_groups(struct turn *turn)
     for (size_t work = 0; work < TURN_WORK && stopwatch->turn_ns < TURN_NS; work++) {
         decode_group(turn);
         if (!server->interrupted)
-            prefetch_group(turn);
+            probe_group(turn);
         if (stopwatch_is_lap_due(stopwatch, &server->slowlog, true))
             stopwatch_lap(stopwatch); /* no request is to blame for this time; `work` bounds it */
         work = run_group(turn, work);

@@ -1,6 +1,6 @@
 /*
- * Gives ready sessions the server for a bounded time. Up to ENGINE_PREFETCH_MAX requests are
- * decoded at a time, their memory is prefetched together, and then they run in order. A request
+ * Gives ready sessions the server for a bounded time. Up to ENGINE_PROBES_MAX requests are
+ * decoded at a time, their lookups are made together, and then they run in order. A request
  * that runs for long is interrupted by interludes, each with a turn of its own: see interlude.h.
  */
 #pragma once

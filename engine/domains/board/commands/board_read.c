@@ -2,7 +2,7 @@
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/commands/selection.h"
 #include "engine/domains/board/model/freeze.h"
-#include "engine/domains/board/model/period.h"
+#include "engine/domains/board/model/member.h"
 #include "engine/domains/board/model/window.h"
 
 #include <stdlib.h>
@@ -151,25 +151,17 @@ static uint32_t place_of(struct view *view, const struct selection *selection,
     return tree_rank(view, selection->order, &member->key, member->record);
 }
 
-static void plan_in_group(struct probe *probe, struct view *view, const struct tree_key *key)
-{
-    shm_ref group =
-        key ? standings_metrics(view, probe->ranking, probe->index.record, NULL)->group : 0;
-    if (group)
-        probe_tree(probe, &((const struct group *)view_peek(view, group))->order, *key);
-}
-
-static void prefetch_member(struct probe *probe, struct view *view, const struct root *root)
+static void probe_rank(struct probe *probe, struct view *view, const struct root *root)
 {
     const struct request *request = probe->request;
-    const struct board *board = board_find(view, root, request->args[BOARD].text, NULL);
+    struct board copy;
+    const struct board *board = board_find(view, root, request->args[BOARD].text, &copy);
     if (!board || !board->current)
         return;
-    bool in_group = request_has(request, MEMBER_GROUP + (request->command == &board_around));
-    ranking_probe(probe, view,
-                  &((const struct period *)view_peek(view, board->current))->standings.ranking,
-                  request->args[BOARD_MEMBER].text, in_group ? plan_in_group : NULL);
-    window_probe(probe, view, board);
+    probe->wants_rank = true;
+    member_probe(probe, view, board, board->current, request->args[BOARD_MEMBER].text);
+    if (request_has(request, MEMBER_GROUP + (request->command == &board_around)))
+        standings_probe_in_group(probe);
 }
 
 static const struct param rank_params[] = {
@@ -236,7 +228,7 @@ const struct command board_rank = {
     .keys = {.first = 1, .last = 1},
     PARAMS(rank_params),
     .run = rank,
-    .prefetch = prefetch_member,
+    .probe = probe_rank,
     .help = "Replies a member's rank, score and metrics.",
     .example = "BOARD.RANK daily ann",
 };
@@ -274,7 +266,7 @@ const struct command board_around = {
     .keys = {.first = 1, .last = 1},
     PARAMS(around_params),
     .run = around,
-    .prefetch = prefetch_member,
+    .probe = probe_rank,
     .help = "Replies n rows with the member in the middle.",
     .example = "BOARD.AROUND daily ann 5",
 };

@@ -171,35 +171,12 @@ static hotshelf_status build_fact(struct change *change, struct view *view)
     return status;
 }
 
-static void plan(struct probe *probe, struct view *view, const struct tree_key *key)
-{
-    const struct board *board = probe->subject;
-    struct refusal refusal;
-    struct change change;
-    change.request = probe->request;
-    change.refusal = &refusal;
-    /* This only guesses the score, so let every value count, in any step. */
-    change.now_ms = 0;
-    change.at_ms = TIME_MAX_MS;
-    member_find_period(&change.member, view, board, board->span.number);
-    change.member.ranked = (struct ranking_member){
-        probe->index.record, key ? *key : (struct tree_key){.name = probe->member}};
-    if (board->windows)
-        window_sum(view, board, probe->member, NULL, 0, &change.sums);
-    if (build_fact(&change, view) == HOTSHELF_OK)
-        member_plan_move(probe, view, &change.member, &change.fact);
-}
-
-static void prefetch(struct probe *probe, struct view *view, const struct root *root)
+static void probe_member(struct probe *probe, struct view *view, const struct root *root)
 {
     const union arg *args = probe->request->args;
     const struct board *board = board_find(view, root, args[BOARD].text, NULL);
-    if (!board || !board->current)
-        return;
-    const struct period *period = view_peek(view, board->current);
-    ranking_probe(probe, view, &period->standings.ranking, args[BOARD_MEMBER].text, plan);
-    probe->subject = board;
-    window_probe(probe, view, board);
+    if (board)
+        member_probe(probe, view, board, board->current, args[BOARD_MEMBER].text);
 }
 
 static hotshelf_status catch_up_windows(struct call *call, struct change *change)
@@ -401,7 +378,7 @@ const struct command board_record = {
     .keys = {.first = 1, .last = 1},
     PARAMS(record_params),
     .run = WRITER_ONLY(record),
-    .prefetch = WRITER_ONLY(prefetch),
+    .probe = WRITER_ONLY(probe_member),
     .help = "Folds values into a member's metrics, and replies the new score.",
     .example = "BOARD.RECORD daily ann GROUP north METRICS points 25 streak 3",
 };
@@ -436,7 +413,7 @@ const struct command board_set = {
     .keys = {.first = 1, .last = 1},
     PARAMS(set_params),
     .run = WRITER_ONLY(set),
-    .prefetch = WRITER_ONLY(prefetch),
+    .probe = WRITER_ONLY(probe_member),
     .help = "Overwrites some of a member's metrics, and replies the new score.",
     .example = "BOARD.SET daily bob METRICS points 40",
 };

@@ -22,6 +22,33 @@ void member_find(struct member_ref *member, struct view *view, const struct boar
         member->ranked = (struct ranking_member){.key.name = name};
 }
 
+static void load_rows(struct probe *probe, struct view *view)
+{
+    if (probe->lookups.names[0].record)
+        packed_list_prefetch(view, probe->lookups.names[0].record);
+    if (probe->wants_rank)
+        ranking_probe_rank(probe, view);
+}
+
+void member_probe(struct probe *probe, struct view *view, const struct board *board, shm_ref period,
+                  struct bytes name)
+{
+    if (!period)
+        return;
+    if (board->windows) {
+        struct packed_lists copy;
+        const struct packed_lists *lists = view_fetch(view, board->windows, sizeof copy, &copy);
+        probe_name(probe, &lists->index, name);
+    }
+    struct ranking copy;
+    ranking_probe(
+        probe, view,
+        view_fetch_at(view, period, offsetof(struct period, standings.ranking), sizeof copy, &copy),
+        name);
+    if (board->windows)
+        probe->then = load_rows;
+}
+
 const struct member_metrics *member_stored_metrics(struct view *view,
                                                    const struct member_ref *member)
 {

@@ -1,4 +1,4 @@
-/* Finds a board's member, for the writer's thread. */
+/* Finds a board's member. All but the probe is for the writer's thread. */
 #pragma once
 
 #include "engine/domains/board/model/metric_values.h"
@@ -20,6 +20,10 @@ void member_find_period(struct member_ref *member, struct view *view, const stru
 
 void member_find(struct member_ref *member, struct view *view, const struct board *board,
                  int64_t number, struct bytes name);
+
+/* Asks for a member's record in a period, which may be zero, and for its windows' rows. */
+void member_probe(struct probe *probe, struct view *view, const struct board *board, shm_ref period,
+                  struct bytes name);
 
 /* Null for an absent member. */
 const struct member_metrics *member_stored_metrics(struct view *view,

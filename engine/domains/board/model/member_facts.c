@@ -13,23 +13,6 @@ int64_t member_tie_for(const struct member_ref *member, int64_t score)
     return member->period ? (int64_t)member->period->standings.ranking.order.highest_number + 1 : 1;
 }
 
-void member_plan_move(struct probe *probe, struct view *view, const struct member_ref *member,
-                      const struct member_scored *fact)
-{
-    const struct standings *standings = &member->period->standings;
-    const struct member_metrics *stored = member_stored_metrics(view, member);
-    shm_ref group = stored ? stored->group : 0;
-    struct tree_key key = {board_flip(member->board, fact->score), (uint64_t)fact->tie,
-                           fact->member};
-    if (stored && key.score == member->ranked.key.score && !fact->group.data)
-        return;
-    if (stored)
-        standings_plan(probe, view, standings, group, member->ranked.key);
-    if (fact->group.data)
-        group = index_find(view, &standings->groups, fact->group);
-    standings_plan(probe, view, standings, group, key);
-}
-
 static void remove_reranked_copy(struct heap *heap, struct period *period, struct bytes name)
 {
     struct ranking_member reranked_copy;
@@ -105,25 +88,12 @@ static bool apply_scored(struct state *state, const void *data)
     return !member.board->windows || apply_windows(state, &member, fact);
 }
 
-static void plan_scored(struct probe *probe, struct view *view, const struct tree_key *key)
+static void probe_scored(struct probe *probe, struct view *view, const struct root *root)
 {
     const struct member_scored *fact = probe->fact;
-    struct member_ref member;
-    member_find_period(&member, view, probe->subject, fact->period);
-    member.ranked = (struct ranking_member){probe->index.record, key ? *key : (struct tree_key){0}};
-    member_plan_move(probe, view, &member, fact);
-}
-
-static void prefetch_scored(struct probe *probe, struct view *view, const struct root *root)
-{
-    const struct member_scored *fact = probe->fact;
-    const struct board *board = probe->subject = board_find(view, root, fact->board, NULL);
-    shm_ref period = board ? period_find(view, board, fact->period) : 0;
-    if (!period)
-        return;
-    ranking_probe(probe, view, &((const struct period *)view_peek(view, period))->standings.ranking,
-                  fact->member, plan_scored);
-    window_probe(probe, view, board);
+    const struct board *board = board_find(view, root, fact->board, NULL);
+    if (board)
+        member_probe(probe, view, board, period_find(view, board, fact->period), fact->member);
 }
 
 static const struct fact_field scored_fields[] = {
@@ -147,7 +117,7 @@ const struct fact_type member_scored = {
     .code = 0x31,
     FIELDS_WITH_CODEC(scored_fields),
     .apply = apply_scored,
-    .prefetch = prefetch_scored,
+    .probe = probe_scored,
 };
 
 static bool apply_removed(struct state *state, const void *data)

@@ -31,7 +31,3 @@ extern const struct fact_type member_scored, member_removed;
 
 /* The tie number that goes with a new score. */
 int64_t member_tie_for(const struct member_ref *member, int64_t score);
-
-/* For a probe's plan: adds the tree descents that applying the fact will make. */
-void member_plan_move(struct probe *probe, struct view *view, const struct member_ref *member,
-                      const struct member_scored *fact);

@@ -70,6 +70,7 @@ const struct period *rerank_find_unfinished(struct heap *heap, const struct boar
 static void finish(struct state *state, const struct board *board, bool swap)
 {
     struct heap *heap = &state->heap;
+    heap_settle(heap);
     shm_ref ref;
     for (int64_t from = board->span.number; (ref = period_from(&heap->latest, board, from));) {
         struct period *period = heap_edit(heap, ref);

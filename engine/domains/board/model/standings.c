@@ -1,6 +1,7 @@
 #include "engine/domains/board/model/standings.h"
 
 #include "shm/containers/lazy_free.h"
+#include "shm/containers/tree_queue.h"
 
 static size_t metrics_size(const struct ranking *ranking)
 {
@@ -48,11 +49,11 @@ static shm_ref find_or_add_group(struct heap *heap, struct standings *standings,
 }
 
 static void leave_group(struct heap *heap, struct standings *standings, shm_ref group,
-                        const struct ranking_member *member, bool leaves_for_good)
+                        const struct ranking_member *member)
 {
     struct tree *order = edit_order(heap, group);
     tree_remove(heap, order, &member->key, member->record);
-    if (leaves_for_good && order->count == 0) {
+    if (order->count == 0) {
         index_remove(heap, &standings->groups, standings_peek_group_name(&heap->latest, group),
                      group);
         heap_free(heap, group);
@@ -67,12 +68,15 @@ struct member_metrics *standings_put(struct heap *heap, struct standings *standi
     shm_ref to = group.data ? find_or_add_group(heap, standings, group) : from;
     bool moves =
         !member->record || key->score != member->key.score || key->number != member->key.number;
-    if (from && (moves || to != from))
-        leave_group(heap, standings, from, member, to != from);
+    struct tree_key before = member->key;
+    if (from && to != from)
+        leave_group(heap, standings, from, member);
     if (moves)
         ranking_put(heap, &standings->ranking, member, key);
+    else
+        tree_prepare_moves(heap);
     if (to && (moves || to != from))
-        tree_insert(heap, edit_order(heap, to), key, member->record);
+        tree_move(heap, edit_order(heap, to), to == from ? &before : NULL, key, member->record);
     char *record = heap_edit(heap, member->record);
     struct member_metrics *stored =
         (struct member_metrics *)(record + ranking_own_offset(&standings->ranking));
@@ -85,7 +89,7 @@ void standings_remove(struct heap *heap, struct standings *standings,
 {
     shm_ref group = group_of(heap, standings, member->record);
     if (group)
-        leave_group(heap, standings, group, member, true);
+        leave_group(heap, standings, group, member);
     ranking_remove(heap, &standings->ranking, member);
 }
 
@@ -119,12 +123,27 @@ void standings_free_lazily(struct heap *heap, struct standings *standings)
                    (metrics_size(&standings->ranking) - MEMBER_METRICS_SIZE(0)) / sizeof(int64_t));
 }
 
-void standings_plan(struct probe *probe, struct view *view, const struct standings *standings,
-                    shm_ref group, struct tree_key key)
+static void ask_rank_in_group(struct probe *probe, struct view *view)
 {
-    probe_tree(probe, &standings->ranking.order, key);
-    if (group)
-        probe_tree(probe, &((const struct group *)view_peek(view, group))->order, key);
+    shm_ref record = probe_last(probe)->record;
+    if (!record)
+        return;
+    struct rank_lookup *rank = &probe->lookups.rank;
+    size_t offset = ranking_own_offset(&(struct ranking){.order = rank->tree}) +
+                    offsetof(struct member_metrics, group);
+    shm_ref group =
+        *(const shm_ref *)view_fetch_at(view, record, offset, sizeof group, &(shm_ref){0});
+    if (!group)
+        return;
+    struct group copy;
+    tree_ask(rank, view,
+             &((const struct group *)view_fetch(view, group, sizeof copy, &copy))->order);
+    ranking_probe_rank(probe, view);
+}
+
+void standings_probe_in_group(struct probe *probe)
+{
+    probe->then = ask_rank_in_group;
 }
 
 struct groups_check {

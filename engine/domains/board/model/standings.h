@@ -65,8 +65,7 @@ void standings_mirror(struct heap *heap, struct standings *copy, const struct st
 /* Leaves them empty. */
 void standings_free_lazily(struct heap *heap, struct standings *standings);
 
-/* For a probe's plan: adds the descent to a key, board-wide and in `group` unless that is zero. */
-void standings_plan(struct probe *probe, struct view *view, const struct standings *standings,
-                    shm_ref group, struct tree_key key);
+/* After ranking_probe() for a rank: it is the rank in the member's group that is wanted. */
+void standings_probe_in_group(struct probe *probe);
 
 void standings_check(struct audit *audit, const struct standings *standings);

@@ -84,14 +84,6 @@ void window_sum(struct view *view, const struct board *board, struct bytes membe
     }
 }
 
-void window_probe(struct probe *probe, struct view *view, const struct board *board)
-{
-    if (board->windows) {
-        const struct packed_lists *lists = view_peek(view, board->windows);
-        index_probe_start(&probe->list, view, &lists->index, probe->member);
-    }
-}
-
 void windows_init(struct heap *heap, struct board *board)
 {
     board->windows = 0;

@@ -59,9 +59,6 @@ struct window_sums {
 void window_sum(struct view *view, const struct board *board, struct bytes member,
                 struct zone *zone, int64_t at_ms, struct window_sums *sums);
 
-/* Makes a probe load the member's rows too, before it calls its plan. */
-void window_probe(struct probe *probe, struct view *view, const struct board *board);
-
 /* For applying facts. */
 void windows_init(struct heap *heap, struct board *board);
 void window_drop(struct state *state, const struct board *board, struct bytes member);

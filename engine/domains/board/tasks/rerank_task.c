@@ -51,61 +51,48 @@ static bool new_score(struct view *view, const struct member_ref *member, int64_
                                member->board->scale, score);
 }
 
-struct pending_copy {
-    struct member_ref member;
-    int64_t score;
-    bool fits;
-};
-
-static void plan_copy(struct probe *probe, struct view *view, const struct tree_key *key)
+/* Unless a write has done that already. */
+static hotshelf_status copy_member(struct call *call, const struct member_ref *member)
 {
-    (void)key;
-    struct pending_copy *copy = (struct pending_copy *)probe->subject;
-    const struct member_ref *member = &copy->member;
-    const struct standings *reranked = &member->period->reranked;
-    copy->fits = new_score(view, member, &copy->score);
-    struct bytes group =
-        standings_peek_group_name(view, member_stored_metrics(view, member)->group);
-    standings_plan(probe, view, reranked,
-                   group.data ? index_find(view, &reranked->groups, group) : 0,
-                   (struct tree_key){board_flip(member->board, copy->score),
-                                     member->ranked.key.number, probe->member});
+    const struct board *board = member->board;
+    struct bytes name = member->ranked.key.name;
+    if (index_find(call->view, &member->period->reranked.ranking.members, name))
+        return HOTSHELF_OK;
+    int64_t score;
+    if (!new_score(call->view, member, &score))
+        return REFUSE(call, HOTSHELF_OVERFLOW,
+                      "the new score of member %s would not fit in 64 bits at SCALE %d",
+                      QUOTE(name), board->scale);
+    return writer_emit(
+        call, HEAP_GROW, &rerank_copied,
+        &(struct rerank_copied){board_name(board), name, member->period_number, score, member});
 }
 
 static hotshelf_status copy_some(struct call *call, const struct board *board,
                                  const struct period *period, struct budget *budget)
 {
+    struct heap *heap = &call->writer->state.heap;
+    const struct ranking *ranking = &period->standings.ranking;
     struct member_ref member;
     member_find_period(&member, call->view, board, period->number);
     struct tree_entry entries[PROBES_MAX];
     size_t count = next_members(call->writer, &member, entries);
-    struct pending_copy copies[PROBES_MAX];
     struct probe probes[PROBES_MAX];
     for (size_t i = 0; i < count; i++) {
-        member.ranked = ranking_member_at(&call->writer->state.heap, &period->standings.ranking,
-                                          entries[i].item);
-        copies[i].member = member;
-        ranking_probe(&probes[i], call->view, &period->reranked.ranking, member.ranked.key.name,
-                      plan_copy);
-        probes[i].subject = &copies[i];
-        window_probe(&probes[i], call->view, board);
+        struct bytes name = ranking_member_at(heap, ranking, entries[i].item).key.name;
+        probe_clear(&probes[i]);
+        probe_name(&probes[i], &period->reranked.ranking.members, name);
+        if (board->windows)
+            probe_packed_list(&probes[i], heap_peek(heap, board->windows), name);
     }
-    probe_run(call->view, probes, count); /* plan_copy() also computes the new scores */
+    probe_run(call->view, probes, count);
     shm_ref formula = rerank_scoring(call->view, board, period->number)->formula;
     budget->spent += (count + 1) * TASK_FACT_WORK * formula_effort(view_peek(call->view, formula));
 
     hotshelf_status status = HOTSHELF_OK;
-    for (const struct pending_copy *copy = copies; copy < copies + count && !status; copy++) {
-        struct bytes name = copy->member.ranked.key.name;
-        if (index_find(call->view, &period->reranked.ranking.members, name))
-            continue;
-        if (!copy->fits)
-            return REFUSE(call, HOTSHELF_OVERFLOW,
-                          "the new score of member %s would not fit in 64 bits at SCALE %d",
-                          QUOTE(name), board->scale);
-        status = writer_emit(call, HEAP_GROW, &rerank_copied,
-                             &(struct rerank_copied){board_name(board), name, period->number,
-                                                     copy->score, &copy->member});
+    for (size_t i = 0; i < count && !status; i++) {
+        member.ranked = ranking_member_at(heap, ranking, entries[i].item);
+        status = copy_member(call, &member);
     }
     return status;
 }

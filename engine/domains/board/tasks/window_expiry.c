@@ -77,50 +77,36 @@ hotshelf_status window_catch_up(struct call *call, struct member_ref *member)
     return status;
 }
 
-static void plan_slide(struct probe *probe, struct view *view, const struct tree_key *key)
-{
-    const struct board *board = probe->subject;
-    if (!key)
-        return;
-    struct member_ref member = {.ranked = {probe->index.record, *key}};
-    member_find_period(&member, view, board, 0);
-    struct member_scored fact;
-    draft_slide(&fact, view, &member, board->deadlines[BOARD_TASK_WINDOWS]);
-    member_plan_move(probe, view, &member, &fact);
-}
-
 static int64_t next_due_ms(struct writer *writer)
 {
     return board_first_due_ms(&writer->state, BOARD_TASK_WINDOWS);
 }
 
-/* Takes several members that share the earliest deadline, so that they can be prefetched. */
+/* Takes several members that share the earliest deadline, so that they can be probed for. */
 static hotshelf_status step(struct call *call, struct budget *budget)
 {
     struct heap *heap = &call->writer->state.heap;
     const struct board *board = board_first_due(&call->writer->state, BOARD_TASK_WINDOWS);
     const struct packed_lists *lists = heap_peek(heap, board->windows);
-    const struct period *period = heap_peek(heap, board->current);
     struct tree_entry due[PROBES_MAX];
     size_t count = tree_range(call->view, &lists->deadlines.tree, 0, PROBES_MAX, due);
     while (count > 1 && due[count - 1].score != due[0].score)
         count--;
     for (size_t i = 0; i < count; i++)
-        view_ask(call->view, due[i].item, 0, PACKED_LIST_PREFETCH);
-    prefetch_queue_drain(&heap->prefetch_queue);
+        view_prefetch(call->view, due[i].item, PACKED_LIST_PREFETCH);
     struct probe probes[PROBES_MAX];
     for (size_t i = 0; i < count; i++) {
-        ranking_probe(&probes[i], call->view, &period->standings.ranking,
-                      packed_list_name(heap, due[i].item), plan_slide);
-        probes[i].subject = board;
-        window_probe(&probes[i], call->view, board);
+        probe_clear(&probes[i]);
+        member_probe(&probes[i], call->view, board, board->current,
+                     packed_list_name(heap, due[i].item));
     }
     probe_run(call->view, probes, count);
 
     hotshelf_status status = HOTSHELF_OK;
     for (size_t i = 0; i < count && !status && budget_left(budget) > 0; i++) {
         struct member_ref member;
-        member_find(&member, call->view, board, 0, probes[i].member);
+        call->view->lookups = &probes[i].lookups;
+        member_find(&member, call->view, board, 0, probe_last(&probes[i])->name);
         struct overdue overdue = find_overdue(call->view, &member, call->now_ms);
         budget->spent += TASK_FACT_WORK * formula_effort(member_formula(call->view, &member)) +
                          (overdue.rows + overdue.others) * board->windowed_count / 4 +
@@ -129,6 +115,7 @@ static hotshelf_status step(struct call *call, struct budget *budget)
         if (!heap_admits(heap)) /* a member with many rows takes much undo space */
             break;
     }
+    call->view->lookups = NULL;
     return status;
 }
 

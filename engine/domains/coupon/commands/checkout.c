@@ -292,7 +292,7 @@ const struct command coupon_hold = {
     .keys = {.first = 1, .last = 1},
     PARAMS(hold_params),
     .run = WRITER_ONLY(hold),
-    .prefetch = WRITER_ONLY(wallet_prefetch),
+    .probe = WRITER_ONLY(wallet_probe),
     .help = "Keeps grants for an order, for a time: all of them or none.",
     .example = "COUPON.HOLD ann order-7 FOR 10m GRANTS 1",
 };
@@ -310,7 +310,7 @@ const struct command coupon_use = {
     .keys = {.first = 1, .last = 1},
     PARAMS(order_params),
     .run = WRITER_ONLY(use),
-    .prefetch = WRITER_ONLY(wallet_prefetch),
+    .probe = WRITER_ONLY(wallet_probe),
     .help = "Spends grants on an order: all of them or none.",
     .example = "COUPON.USE ann order-7 GRANTS 1",
 };
@@ -328,7 +328,7 @@ const struct command coupon_release = {
     .keys = {.first = 1, .last = 1},
     PARAMS(order_params),
     .run = WRITER_ONLY(release),
-    .prefetch = WRITER_ONLY(wallet_prefetch),
+    .probe = WRITER_ONLY(wallet_probe),
     .help = "Ends an order's hold on grants. It never undoes a use.",
     .example = "COUPON.RELEASE ann order-7 GRANTS 1",
 };
@@ -346,7 +346,7 @@ const struct command coupon_refund = {
     .keys = {.first = 1, .last = 1},
     PARAMS(order_params),
     .run = WRITER_ONLY(refund),
-    .prefetch = WRITER_ONLY(wallet_prefetch),
+    .probe = WRITER_ONLY(wallet_probe),
     .help = "Undoes an order's use of grants. Stock never comes back.",
     .example = "COUPON.REFUND ann order-7 GRANTS 1",
 };

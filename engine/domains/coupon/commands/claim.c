@@ -175,9 +175,10 @@ static hotshelf_status claim_one(struct call *call)
     return HOTSHELF_OK;
 }
 
-static void prefetch_claim(struct probe *probe, struct view *view, const struct root *root)
+static void probe_claim(struct probe *probe, struct view *view, const struct root *root)
 {
-    probe_packed_list(probe, view, &root->wallets, probe->request->args[CLAIM_USER].text);
+    (void)view;
+    probe_packed_list(probe, &root->wallets, probe->request->args[CLAIM_USER].text);
 }
 
 const struct command coupon_claim = {
@@ -188,7 +189,7 @@ const struct command coupon_claim = {
     .keys = {.first = 2, .last = 2},
     PARAMS(claim_params),
     .run = WRITER_ONLY(claim_one),
-    .prefetch = WRITER_ONLY(prefetch_claim),
+    .probe = WRITER_ONLY(probe_claim),
     .help = "Checks every limit and takes one from the stock, in one step. Replies the grant.",
     .example = "COUPON.CLAIM dairy ann ID tap-81",
 };
@@ -220,9 +221,11 @@ static void prefetch_users(struct call *call, size_t first)
 {
     struct probe probes[PROBES_MAX];
     size_t count = MIN(call->request->item_count - first, PROBES_MAX);
-    for (size_t i = 0; i < count; i++)
-        probe_packed_list(&probes[i], call->view, &call->root->wallets,
+    for (size_t i = 0; i < count; i++) {
+        probe_clear(&probes[i]);
+        probe_packed_list(&probes[i], &call->root->wallets,
                           request_item(call->request, first + i, 0).text);
+    }
     probe_run(call->view, probes, count);
 }
 

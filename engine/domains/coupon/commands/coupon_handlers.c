@@ -54,7 +54,8 @@ hotshelf_status coupon_check_pairs(struct call *call, size_t count, const char *
                   (size_t)call->request->item_count, items, most);
 }
 
-void wallet_prefetch(struct probe *probe, struct view *view, const struct root *root)
+void wallet_probe(struct probe *probe, struct view *view, const struct root *root)
 {
-    probe_packed_list(probe, view, &root->wallets, probe->request->args[0].text);
+    (void)view;
+    probe_packed_list(probe, &root->wallets, probe->request->args[0].text);
 }

@@ -36,4 +36,4 @@ hotshelf_status coupon_check_pairs(struct call *call, size_t count, const char *
                                    const char *items, size_t most);
 
 /* For a command whose first argument is the user. */
-void wallet_prefetch(struct probe *probe, struct view *view, const struct root *root);
+void wallet_probe(struct probe *probe, struct view *view, const struct root *root);

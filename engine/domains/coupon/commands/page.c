@@ -182,9 +182,10 @@ static const struct param page_params[] = {
                    .if_omitted = "every type"},
 };
 
-static void prefetch_page(struct probe *probe, struct view *view, const struct root *root)
+static void probe_page(struct probe *probe, struct view *view, const struct root *root)
 {
-    probe_packed_list(probe, view, &root->wallets, probe->request->args[PAGE_USER].text);
+    (void)view;
+    probe_packed_list(probe, &root->wallets, probe->request->args[PAGE_USER].text);
 }
 
 const struct command coupon_page = {
@@ -195,7 +196,7 @@ const struct command coupon_page = {
     .keys = {.first = 2, .last = 2},
     PARAMS(page_params),
     .run = page,
-    .prefetch = prefetch_page,
+    .probe = probe_page,
     .help = "Replies a store's live coupons, each with whether this user can claim it.",
     .example = "COUPON.PAGE north ann",
 };

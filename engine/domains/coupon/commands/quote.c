@@ -265,7 +265,7 @@ const struct command coupon_quote = {
     .keys = {.first = 1, .last = 1},
     PARAMS(quote_params),
     .run = quote_cart,
-    .prefetch = wallet_prefetch,
+    .probe = wallet_probe,
     .help = "Replies what each of a user's ready grants takes off a cart, and off which lines.",
     .example = "COUPON.QUOTE ann north SHIPPING 500 LINES milk 999 bread 700",
 };

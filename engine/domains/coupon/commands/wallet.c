@@ -86,7 +86,7 @@ const struct command coupon_wallet = {
     .keys = {.first = 1, .last = 1},
     PARAMS(wallet_params),
     .run = wallet,
-    .prefetch = wallet_prefetch,
+    .probe = wallet_probe,
     .help = "Replies a user's grants, oldest first: by default the ready and held ones.",
     .example = "COUPON.WALLET ann",
 };

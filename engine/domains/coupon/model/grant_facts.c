@@ -66,10 +66,10 @@ static bool apply_claimed(struct state *state, const void *data)
     return coupon->issued <= coupon->options.stock;
 }
 
-static void prefetch_claimed(struct probe *probe, struct view *view, const struct root *root)
+static void probe_claimed(struct probe *probe, struct view *view, const struct root *root)
 {
-    probe_packed_list(probe, view, &root->wallets,
-                      ((const struct coupon_claimed *)probe->fact)->user);
+    (void)view;
+    probe_packed_list(probe, &root->wallets, ((const struct coupon_claimed *)probe->fact)->user);
 }
 
 struct grant_record grant_record_claimed(const struct coupon_claimed *fact, int64_t time_ms)
@@ -141,7 +141,7 @@ const struct fact_type coupon_claimed = {
     FIELDS_WITH_CODEC(claimed_fields),
     .apply = apply_claimed,
     .event = &claim_event,
-    .prefetch = prefetch_claimed,
+    .probe = probe_claimed,
 };
 
 /* Replaces the latest order, unless that one has to be remembered for its refund. */
@@ -213,10 +213,11 @@ static bool apply_changed(struct state *state, const void *data)
     return true;
 }
 
-static void prefetch_changed(struct probe *probe, struct view *view, const struct root *root)
+static void probe_changed(struct probe *probe, struct view *view, const struct root *root)
 {
+    (void)view;
     const struct grant_changed *fact = probe->fact;
-    probe_packed_list(probe, view, &root->wallets, fact->record.user);
+    probe_packed_list(probe, &root->wallets, fact->record.user);
 }
 
 static const char *change_type(const void *fact)
@@ -272,5 +273,5 @@ const struct fact_type grant_changed = {
     FIELDS_WITH_CODEC(changed_fields),
     .apply = apply_changed,
     .event = &grant_event,
-    .prefetch = prefetch_changed,
+    .probe = probe_changed,
 };

@@ -176,7 +176,7 @@ const struct command todo_add = {
     .keys = {.first = 1, .last = 1},
     PARAMS(add_params),
     .run = WRITER_ONLY(add),
-    .prefetch = WRITER_ONLY(todo_prefetch),
+    .probe = WRITER_ONLY(todo_probe),
     .help = "Gives a user a todo, unless it exists, and replies it.",
     .example = "TODO.ADD ann invoice inv-1 PRIORITY 5",
 };
@@ -225,7 +225,7 @@ const struct command todo_update = {
     .keys = {.first = 1, .last = 1},
     PARAMS(update_params),
     .run = WRITER_ONLY(update),
-    .prefetch = WRITER_ONLY(todo_prefetch),
+    .probe = WRITER_ONLY(todo_probe),
     .help = "Changes the given fields of an open todo, and replies it.",
     .example = "TODO.UPDATE ann invoice inv-1 DUE 2099-01-31T08:00:00Z",
 };
@@ -277,7 +277,7 @@ const struct command todo_done = {
     .keys = {.first = 1, .last = 1},
     PARAMS(done_params),
     .run = WRITER_ONLY(mark_done),
-    .prefetch = WRITER_ONLY(todo_prefetch),
+    .probe = WRITER_ONLY(todo_probe),
     .help = "Marks a todo as done, and replies it.",
     .example = "TODO.DONE ann invoice inv-1",
 };
@@ -307,7 +307,7 @@ const struct command todo_close = {
     .keys = {.first = 1, .last = 1},
     PARAMS(close_params),
     .run = WRITER_ONLY(mark_closed),
-    .prefetch = WRITER_ONLY(todo_prefetch),
+    .probe = WRITER_ONLY(todo_probe),
     .help = "Ends a todo that need not be done, and replies it.",
     .example = "TODO.CLOSE ann invoice inv-2 CREATE REASON waived",
 };
@@ -449,7 +449,7 @@ const struct command todo_put = {
     .keys = {.first = 1, .last = 1},
     PARAMS(put_params),
     .run = WRITER_ONLY(put),
-    .prefetch = WRITER_ONLY(todo_prefetch),
+    .probe = WRITER_ONLY(todo_probe),
     .help = "Stores a todo from elsewhere, in any state, unless it exists. Replies 1 if it did.",
     .example = "TODO.PUT bob invoice inv-4 STATE done VERSION 3 CREATED 2025-03-01T09:00:00Z",
 };

@@ -193,7 +193,7 @@ const struct command todo_get = {
     .keys = {.first = 1, .last = 1},
     PARAMS(get_params),
     .run = get,
-    .prefetch = todo_prefetch,
+    .probe = todo_probe,
     .help = "Replies one todo, in any state.",
     .example = "TODO.GET ann invoice inv-1",
 };
@@ -242,7 +242,7 @@ const struct command todo_list = {
     .keys = {.first = 1, .last = 1},
     PARAMS(list_params),
     .run = list,
-    .prefetch = todo_prefetch,
+    .probe = todo_probe,
     .help =
         "Replies a user's todos, most urgent first: by default the open ones that have started.",
     .example = "TODO.LIST ann STATE all LIMIT 10",
@@ -272,7 +272,7 @@ const struct command todo_gate = {
     .keys = {.first = 1, .last = 1},
     PARAMS(gate_params),
     .run = gate,
-    .prefetch = todo_prefetch,
+    .probe = todo_probe,
     .help = "Replies the todos that keep a user from an action. An empty list means go ahead.",
     .example = "TODO.GATE ann withdraw",
 };

@@ -69,9 +69,10 @@ static hotshelf_status begin(struct call *call)
     return writer_emit(call, is_first ? HEAP_GROW : HEAP_FREE, &run_granted, &fact);
 }
 
-static void prefetch_runs(struct probe *probe, struct view *view, const struct root *root)
+static void probe_runs(struct probe *probe, struct view *view, const struct root *root)
 {
-    probe_packed_list(probe, view, &root->runs, probe->request->args[TODO_USER].text);
+    (void)view;
+    probe_packed_list(probe, &root->runs, probe->request->args[TODO_USER].text);
 }
 
 const struct command todo_sync_begin = {
@@ -82,7 +83,7 @@ const struct command todo_sync_begin = {
     .keys = {.first = 1, .last = 1},
     PARAMS(begin_params),
     .run = WRITER_ONLY(begin),
-    .prefetch = WRITER_ONLY(prefetch_runs),
+    .probe = WRITER_ONLY(probe_runs),
     .help = "Says whether to reconcile a user's todos of a kind now, and gives the ticket.",
     .example = "TODO.SYNC.BEGIN ann invoice",
 };
@@ -373,7 +374,7 @@ const struct command todo_sync = {
     .keys = {.first = 1, .last = 1},
     PARAMS(sync_params),
     .run = WRITER_ONLY(reconcile),
-    .prefetch = WRITER_ONLY(todo_prefetch),
+    .probe = WRITER_ONLY(todo_probe),
     .help = "Makes a user's open todos of a kind equal to a list, in one step.",
     .example = "TODO.SYNC ann invoice 6680 1 inv-3 2099-02-28T08:00:00Z -",
 };

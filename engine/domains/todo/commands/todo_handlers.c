@@ -2,7 +2,8 @@
 
 #include "engine/core/state.h"
 
-void todo_prefetch(struct probe *probe, struct view *view, const struct root *root)
+void todo_probe(struct probe *probe, struct view *view, const struct root *root)
 {
-    probe_packed_list(probe, view, &root->todos, probe->request->args[TODO_USER].text);
+    (void)view;
+    probe_packed_list(probe, &root->todos, probe->request->args[TODO_USER].text);
 }

@@ -16,5 +16,5 @@ enum { TODO_USER, TODO_KIND, TODO_REF };
 #define TODO_KIND_PARAMS TODO_USER_PARAM, TODO_KIND_PARAM
 #define TODO_REF_PARAMS TODO_KIND_PARAMS, TODO_REF_PARAM
 
-/* Prefetches the user's todos, for a command that begins with any of those. */
-void todo_prefetch(struct probe *probe, struct view *view, const struct root *root);
+/* Asks for the user's todos, for a command that begins with any of those. */
+void todo_probe(struct probe *probe, struct view *view, const struct root *root);

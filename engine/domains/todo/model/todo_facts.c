@@ -132,10 +132,11 @@ static bool apply_changed(struct state *state, const void *data)
     return true;
 }
 
-static void prefetch_changed(struct probe *probe, struct view *view, const struct root *root)
+static void probe_changed(struct probe *probe, struct view *view, const struct root *root)
 {
+    (void)view;
     const struct todo_changed *fact = probe->fact;
-    probe_packed_list(probe, view, &root->todos, fact->record.user);
+    probe_packed_list(probe, &root->todos, fact->record.user);
 }
 
 static const char *event_type(const void *fact)
@@ -181,7 +182,7 @@ const struct fact_type todo_changed = {
     FIELDS_WITH_CODEC(changed_fields),
     .apply = apply_changed,
     .event = &todo_event,
-    .prefetch = prefetch_changed,
+    .probe = probe_changed,
 };
 
 static bool apply_forgotten(struct state *state, const void *data)

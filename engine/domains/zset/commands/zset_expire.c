@@ -107,7 +107,7 @@ const struct command key_expire = {
     .keys = {.first = 1, .last = 1},
     PARAMS(expire_params),
     .run = WRITER_ONLY(expire),
-    .prefetch = WRITER_ONLY(key_prefetch),
+    .probe = WRITER_ONLY(key_probe_request),
     .help = "Makes a key expire in so many seconds.",
     .example = "EXPIRE archive 3600",
 };
@@ -127,7 +127,7 @@ const struct command key_pexpire = {
     .keys = {.first = 1, .last = 1},
     PARAMS(pexpire_params),
     .run = WRITER_ONLY(pexpire),
-    .prefetch = WRITER_ONLY(key_prefetch),
+    .probe = WRITER_ONLY(key_probe_request),
     .help = "Makes a key expire in so many milliseconds.",
     .example = "PEXPIRE archive 90000 LT",
 };
@@ -147,7 +147,7 @@ const struct command key_expireat = {
     .keys = {.first = 1, .last = 1},
     PARAMS(expireat_params),
     .run = WRITER_ONLY(expireat),
-    .prefetch = WRITER_ONLY(key_prefetch),
+    .probe = WRITER_ONLY(key_probe_request),
     .help = "Makes a key expire at a Unix time in seconds.",
     .example = "EXPIREAT archive 1893456000",
 };
@@ -167,7 +167,7 @@ const struct command key_pexpireat = {
     .keys = {.first = 1, .last = 1},
     PARAMS(pexpireat_params),
     .run = WRITER_ONLY(pexpireat),
-    .prefetch = WRITER_ONLY(key_prefetch),
+    .probe = WRITER_ONLY(key_probe_request),
     .help = "Makes a key expire at a Unix time in milliseconds.",
     .example = "PEXPIREAT archive 1893456000000 NX",
 };
@@ -194,7 +194,7 @@ const struct command key_persist = {
     .keys = {.first = 1, .last = 1},
     PARAMS(key_params),
     .run = WRITER_ONLY(persist),
-    .prefetch = WRITER_ONLY(key_prefetch),
+    .probe = WRITER_ONLY(key_probe_request),
     .help = "Takes away a key's expiry. Replies 1 if it had one.",
     .example = "PERSIST archive",
 };
@@ -218,7 +218,7 @@ const struct command key_ttl = {
     .keys = {.first = 1, .last = 1},
     PARAMS(key_params),
     .run = time_to_live,
-    .prefetch = key_prefetch,
+    .probe = key_probe_request,
     .help = "Replies the seconds that a key has left; -1 for ever, -2 if it is gone.",
     .example = "TTL archive",
 };
@@ -231,7 +231,7 @@ const struct command key_pttl = {
     .keys = {.first = 1, .last = 1},
     PARAMS(key_params),
     .run = time_to_live,
-    .prefetch = key_prefetch,
+    .probe = key_probe_request,
     .help = "The same as TTL, in milliseconds.",
     .example = "PTTL archive",
 };

@@ -37,7 +37,7 @@ hotshelf_status key_open_for_write(struct call *call, struct zset *zset)
     return status;
 }
 
-void key_prefetch(struct probe *probe, struct view *view, const struct root *root)
+void key_probe_request(struct probe *probe, struct view *view, const struct root *root)
 {
-    key_probe(probe, view, root, probe->request->args[KEY].text, (struct bytes){0}, NULL);
+    key_probe(probe, view, root, probe->request->args[KEY].text, (struct bytes){0});
 }

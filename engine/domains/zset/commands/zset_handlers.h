@@ -50,7 +50,7 @@ hotshelf_status key_prepare_write(struct call *call, struct bytes key, enum key_
 /* The same with WRITE_MEMBERS for the request's first key, which it then opens. */
 hotshelf_status key_open_for_write(struct call *call, struct zset *zset);
 
-void key_prefetch(struct probe *probe, struct view *view, const struct root *root);
+void key_probe_request(struct probe *probe, struct view *view, const struct root *root);
 
 extern const struct command zset_add, zset_incrby, zset_rem, zset_score_of, zset_mscore, zset_card,
     zset_rank, zset_revrank, zset_count, zset_range, zset_revrange, zset_rangebyscore,

@@ -98,7 +98,7 @@ const struct command key_type = {
     .keys = {.first = 1, .last = 1},
     PARAMS(type_params),
     .run = type,
-    .prefetch = key_prefetch,
+    .probe = key_probe_request,
     .help = "Replies zset, or none.",
     .example = "TYPE scores",
 };

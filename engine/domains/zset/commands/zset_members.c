@@ -51,15 +51,6 @@ static hotshelf_status increment(struct call *call, struct add_options when, str
     return status;
 }
 
-static void plan_at(struct probe *probe, const struct tree_key *key, double score, bool adds)
-{
-    const struct tree *order = &probe->ranking->order;
-    if (key)
-        probe_tree(probe, order, *key);
-    score += key && adds ? zset_score(key->score) : 0;
-    probe_tree(probe, order, (struct tree_key){zset_sort_key(score), 0, probe->member});
-}
-
 enum { ADD_NX = 1, ADD_XX, ADD_GT, ADD_LT, ADD_CH, ADD_INCR };
 enum { PAIR_SCORE, PAIR_MEMBER };
 
@@ -126,17 +117,10 @@ static hotshelf_status zadd(struct call *call)
     return HOTSHELF_OK;
 }
 
-static void plan_zadd(struct probe *probe, struct view *view, const struct tree_key *key)
-{
-    (void)view;
-    plan_at(probe, key, request_item(probe->request, 0, PAIR_SCORE).real,
-            request_has(probe->request, ADD_INCR));
-}
-
-static void prefetch_zadd(struct probe *probe, struct view *view, const struct root *root)
+static void probe_zadd(struct probe *probe, struct view *view, const struct root *root)
 {
     key_probe(probe, view, root, probe->request->args[KEY].text,
-              request_item(probe->request, 0, PAIR_MEMBER).text, plan_zadd);
+              request_item(probe->request, 0, PAIR_MEMBER).text);
 }
 
 const struct command zset_add = {
@@ -147,7 +131,7 @@ const struct command zset_add = {
     .keys = {.first = 1, .last = 1},
     PARAMS(add_params),
     .run = WRITER_ONLY(zadd),
-    .prefetch = WRITER_ONLY(prefetch_zadd),
+    .probe = WRITER_ONLY(probe_zadd),
     .help = "Adds members to a sorted set, or changes their scores.",
     .example = "ZADD scores 10 ann 20 bob 30 cat 40 dan 50 eve",
 };
@@ -170,16 +154,10 @@ static hotshelf_status zincrby(struct call *call)
                      args[INCRBY_INCREMENT].real);
 }
 
-static void plan_zincrby(struct probe *probe, struct view *view, const struct tree_key *key)
-{
-    (void)view;
-    plan_at(probe, key, probe->request->args[INCRBY_INCREMENT].real, true);
-}
-
-static void prefetch_zincrby(struct probe *probe, struct view *view, const struct root *root)
+static void probe_zincrby(struct probe *probe, struct view *view, const struct root *root)
 {
     key_probe(probe, view, root, probe->request->args[KEY].text,
-              probe->request->args[INCRBY_MEMBER].text, plan_zincrby);
+              probe->request->args[INCRBY_MEMBER].text);
 }
 
 const struct command zset_incrby = {
@@ -190,7 +168,7 @@ const struct command zset_incrby = {
     .keys = {.first = 1, .last = 1},
     PARAMS(incrby_params),
     .run = WRITER_ONLY(zincrby),
-    .prefetch = WRITER_ONLY(prefetch_zincrby),
+    .probe = WRITER_ONLY(probe_zincrby),
     .help = "Adds to a member's score, and replies the result.",
     .example = "ZINCRBY scores 5 ann",
 };
@@ -227,10 +205,11 @@ static hotshelf_status zrem(struct call *call)
     return status;
 }
 
-static void prefetch_first(struct probe *probe, struct view *view, const struct root *root)
+static void probe_first(struct probe *probe, struct view *view, const struct root *root)
 {
+    probe->wants_rank = true; /* which brings in the way to its leaf */
     key_probe(probe, view, root, probe->request->args[KEY].text,
-              request_item(probe->request, 0, 0).text, NULL);
+              request_item(probe->request, 0, 0).text);
 }
 
 const struct command zset_rem = {
@@ -241,7 +220,7 @@ const struct command zset_rem = {
     .keys = {.first = 1, .last = 1},
     PARAMS(members_params),
     .run = WRITER_ONLY(zrem),
-    .prefetch = WRITER_ONLY(prefetch_first),
+    .probe = WRITER_ONLY(probe_first),
     .help = "Removes members, and replies how many there were.",
     .example = "ZREM scores eve",
 };
@@ -273,7 +252,7 @@ const struct command zset_mscore = {
     .keys = {.first = 1, .last = 1},
     PARAMS(members_params),
     .run = zmscore,
-    .prefetch = key_prefetch,
+    .probe = key_probe_request,
     .help = "Replies several members' scores.",
     .example = "ZMSCORE scores ann bob",
 };
@@ -293,17 +272,10 @@ static hotshelf_status zscore(struct call *call)
     return HOTSHELF_OK;
 }
 
-static void plan_nowhere(struct probe *probe, struct view *view, const struct tree_key *key)
+static void probe_member(struct probe *probe, struct view *view, const struct root *root)
 {
-    (void)probe;
-    (void)view;
-    (void)key;
-}
-
-static void prefetch_member(struct probe *probe, struct view *view, const struct root *root)
-{
-    key_probe(probe, view, root, probe->request->args[KEY].text, probe->request->args[MEMBER].text,
-              probe->request->command == &zset_score_of ? plan_nowhere : NULL);
+    probe->wants_rank = probe->request->command != &zset_score_of;
+    key_probe(probe, view, root, probe->request->args[KEY].text, probe->request->args[MEMBER].text);
 }
 
 const struct command zset_score_of = {
@@ -314,7 +286,7 @@ const struct command zset_score_of = {
     .keys = {.first = 1, .last = 1},
     PARAMS(score_params),
     .run = zscore,
-    .prefetch = prefetch_member,
+    .probe = probe_member,
     .help = "Replies a member's score.",
     .example = "ZSCORE scores ann",
 };
@@ -355,7 +327,7 @@ const struct command zset_rank = {
     .keys = {.first = 1, .last = 1},
     PARAMS(rank_params),
     .run = zrank,
-    .prefetch = prefetch_member,
+    .probe = probe_member,
     .help = "Replies a member's rank from the lowest score, counting from 0.",
     .example = "ZRANK scores ann",
 };
@@ -368,7 +340,7 @@ const struct command zset_revrank = {
     .keys = {.first = 1, .last = 1},
     PARAMS(rank_params),
     .run = zrank,
-    .prefetch = prefetch_member,
+    .probe = probe_member,
     .help = "Replies a member's rank from the highest score, counting from 0.",
     .example = "ZREVRANK scores ann WITHSCORE",
 };

@@ -19,7 +19,7 @@ const struct command zset_card = {
     .keys = {.first = 1, .last = 1},
     PARAMS(card_params),
     .run = zcard,
-    .prefetch = key_prefetch,
+    .probe = key_probe_request,
     .help = "Replies how many members a sorted set has.",
     .example = "ZCARD scores",
 };
@@ -64,7 +64,7 @@ const struct command zset_count = {
     .keys = {.first = 1, .last = 1},
     PARAMS(count_params),
     .run = zcount,
-    .prefetch = key_prefetch,
+    .probe = key_probe_request,
     .help = "Replies how many members have a score between two.",
     .example = "ZCOUNT scores 20 +inf",
 };
@@ -134,7 +134,7 @@ const struct command zset_range = {
     .keys = {.first = 1, .last = 1},
     PARAMS(range_params),
     .run = zrange,
-    .prefetch = key_prefetch,
+    .probe = key_probe_request,
     .help = "Replies the members between two ranks, or two scores.",
     .example = "ZRANGE scores 0 -1 WITHSCORES",
 };
@@ -159,7 +159,7 @@ const struct command zset_revrange = {
     .keys = {.first = 1, .last = 1},
     PARAMS(revrange_params),
     .run = zrevrange,
-    .prefetch = key_prefetch,
+    .probe = key_probe_request,
     .help = "Replies the members between two ranks, highest score first.",
     .example = "ZREVRANGE scores 0 9 WITHSCORES",
 };
@@ -185,7 +185,7 @@ const struct command zset_rangebyscore = {
     .keys = {.first = 1, .last = 1},
     PARAMS(upwards_params),
     .run = zrangebyscore,
-    .prefetch = key_prefetch,
+    .probe = key_probe_request,
     .help = "Replies the members between two scores.",
     .example = "ZRANGEBYSCORE scores 20 +inf LIMIT 0 10",
 };
@@ -198,7 +198,7 @@ const struct command zset_revrangebyscore = {
     .keys = {.first = 1, .last = 1},
     PARAMS(downwards_params),
     .run = zrangebyscore,
-    .prefetch = key_prefetch,
+    .probe = key_probe_request,
     .help = "Replies the members between two scores, highest first.",
     .example = "ZREVRANGEBYSCORE scores +inf 20 WITHSCORES",
 };

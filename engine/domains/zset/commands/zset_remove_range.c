@@ -37,7 +37,7 @@ const struct command zset_remrangebyrank = {
     .keys = {.first = 1, .last = 1},
     PARAMS(by_rank_params),
     .run = WRITER_ONLY(remove_range),
-    .prefetch = WRITER_ONLY(key_prefetch),
+    .probe = WRITER_ONLY(key_probe_request),
     .help = "Removes the members between two ranks, and replies how many.",
     .example = "ZREMRANGEBYRANK scores 0 -101",
 };
@@ -50,7 +50,7 @@ const struct command zset_remrangebyscore = {
     .keys = {.first = 1, .last = 1},
     PARAMS(by_score_params),
     .run = WRITER_ONLY(remove_range),
-    .prefetch = WRITER_ONLY(key_prefetch),
+    .probe = WRITER_ONLY(key_probe_request),
     .help = "Removes the members between two scores, and replies how many.",
     .example = "ZREMRANGEBYSCORE scores -inf 0",
 };
@@ -91,7 +91,7 @@ const struct command zset_popmin = {
     .keys = {.first = 1, .last = 1},
     PARAMS(pop_params),
     .run = WRITER_ONLY(pop),
-    .prefetch = WRITER_ONLY(key_prefetch),
+    .probe = WRITER_ONLY(key_probe_request),
     .help = "Removes and replies the members with the lowest scores.",
     .example = "ZPOPMIN scores",
 };
@@ -104,7 +104,7 @@ const struct command zset_popmax = {
     .keys = {.first = 1, .last = 1},
     PARAMS(pop_params),
     .run = WRITER_ONLY(pop),
-    .prefetch = WRITER_ONLY(key_prefetch),
+    .probe = WRITER_ONLY(key_probe_request),
     .help = "Removes and replies the members with the highest scores.",
     .example = "ZPOPMAX scores 2",
 };

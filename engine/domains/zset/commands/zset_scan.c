@@ -169,7 +169,7 @@ const struct command zset_scan = {
     .keys = {.first = 1, .last = 1},
     PARAMS(members_params),
     .run = scan_members,
-    .prefetch = key_prefetch,
+    .probe = key_probe_request,
     .help = "Replies a cursor and some members with their scores.",
     .example = "ZSCAN scores 0 COUNT 100",
 };

@@ -2,19 +2,11 @@
 
 #include "engine/domains/zset/model/zset_facts.h"
 
+#include "shm/containers/tree_queue.h"
+
 #include <math.h>
 
 #define MEMBER_LOG_BYTES 24 /* about what a fact for one member takes */
-
-static void plan(struct probe *probe, struct view *view, const struct tree_key *key)
-{
-    (void)view;
-    double score = *(const double *)probe->subject + (key ? zset_score(key->score) : 0);
-    if (key)
-        probe_tree(probe, &probe->ranking->order, *key);
-    probe_tree(probe, &probe->ranking->order,
-               (struct tree_key){zset_sort_key(score), 0, probe->member});
-}
 
 void union_run_read(struct union_run *run, const struct zset *source, uint32_t first, double weight,
                     const struct zset *staging)
@@ -27,13 +19,12 @@ void union_run_read(struct union_run *run, const struct zset *source, uint32_t f
          count++) {
         double score = zset_score(sort_key) * weight;
         run->scores[count] = isnan(score) ? 0 : score;
-        probes[count].subject = &run->scores[count];
+        probe_clear(&probes[count]);
         if (staging->large)
-            ranking_probe(&probes[count], source->view, &staging->large->ranking, run->names[count],
-                          plan);
+            probe_name(&probes[count], &staging->large->ranking.members, run->names[count]);
     }
     INVARIANT(count == run->count);
-    probe_run(source->view, probes, staging->large ? count : 0);
+    probe_run(source->view, probes, count);
 }
 
 double union_combine(enum union_aggregate aggregate, double before, double score)
@@ -72,6 +63,7 @@ static void merge_into_large(struct heap *heap, struct ranking *ranking,
         ranking_put(heap, ranking, &member, &entry);
     } else if (entry.score != member.key.score) {
         /* As ranking_put(), whose before-images would add up to a copy of the whole result. */
+        tree_prepare_moves(heap);
         memcpy(heap_unreached(heap, member.record, 0), &entry.score, sizeof entry.score);
         tree_move(heap, &ranking->order, &member.key, &entry, member.record);
     }

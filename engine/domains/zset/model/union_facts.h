@@ -14,7 +14,7 @@ struct union_run {
     double scores[PROBES_MAX];
 };
 
-/* Reads `run->count` members from a rank on, and prefetches their places in the staging set. */
+/* Reads `run->count` members from a rank on, and prefetches their records in the staging set. */
 void union_run_read(struct union_run *run, const struct zset *source, uint32_t first, double weight,
                     const struct zset *staging);
 

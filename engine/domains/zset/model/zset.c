@@ -114,25 +114,35 @@ bool zset_next(struct zset_cursor *cursor, int64_t *sort_key, struct bytes *name
     return true;
 }
 
-static bool step_to_set(struct probe *probe, struct view *view)
+static inline void probe_set(struct probe *probe, struct view *view, shm_ref record)
 {
-    if (index_probe_step(&probe->index, view))
-        return true;
-    const struct zset_key *key = probe->index.record ? view_peek(view, probe->index.record) : NULL;
-    if (key && key->small_count)
-        view_ask(view, key->body, 0, key->small_size);
-    if (!key || key->small_count || !probe->member.data)
-        return false;
-    ranking_probe(probe, view, &((const struct large_set *)view_peek(view, key->body))->ranking,
-                  probe->member, probe->plan);
-    return true;
+    if (!record)
+        return;
+    struct zset_key key_copy;
+    const struct zset_key *key = view_fetch(view, record, sizeof key_copy, &key_copy);
+    struct ranking copy;
+    if (key->small_count > 0)
+        view_prefetch(view, key->body, key->small_size);
+    else if (probe->member.data)
+        ranking_probe(
+            probe, view,
+            view_fetch_at(view, key->body, offsetof(struct large_set, ranking), sizeof copy, &copy),
+            probe->member);
+}
+
+static void probe_found_set(struct probe *probe, struct view *view)
+{
+    probe_set(probe, view, probe_last(probe)->record);
 }
 
 void key_probe(struct probe *probe, struct view *view, const struct root *root, struct bytes key,
-               struct bytes member, probe_plan *plan)
+               struct bytes member)
 {
-    index_probe_start(&probe->index, view, &root->zsets, key);
     probe->member = member;
-    probe->plan = plan;
-    probe->step = step_to_set;
+    if (index_is_tiny(&root->zsets)) {
+        probe_set(probe, view, index_find(view, &root->zsets, key));
+        return;
+    }
+    probe_name(probe, &root->zsets, key);
+    probe->then = probe_found_set;
 }

@@ -106,6 +106,6 @@ void zset_walk(struct zset_cursor *cursor, const struct zset *zset, uint32_t fir
                bool descending);
 bool zset_next(struct zset_cursor *cursor, int64_t *sort_key, struct bytes *name);
 
-/* Starts a probe for a key's set and, if that is large, for a member: see ranking_probe(). */
+/* Asks for a key's set and, if that is large and `member` is not null, as ranking_probe() does. */
 void key_probe(struct probe *probe, struct view *view, const struct root *root, struct bytes key,
-               struct bytes member, probe_plan *plan);
+               struct bytes member);

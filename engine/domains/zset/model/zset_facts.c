@@ -167,20 +167,10 @@ static bool apply_staging_scored(struct state *state, const void *fact)
     return put(state, KEYS_STAGING, fact);
 }
 
-static void plan_scored(struct probe *probe, struct view *view, const struct tree_key *key)
-{
-    (void)view;
-    const struct zset_scored *fact = probe->fact;
-    if (key)
-        probe_tree(probe, &probe->ranking->order, *key);
-    probe_tree(probe, &probe->ranking->order,
-               (struct tree_key){zset_flip(fact->score_bits), 0, fact->member});
-}
-
-static void prefetch_scored(struct probe *probe, struct view *view, const struct root *root)
+static void probe_scored(struct probe *probe, struct view *view, const struct root *root)
 {
     const struct zset_scored *fact = probe->fact;
-    key_probe(probe, view, root, fact->key, fact->member, plan_scored);
+    key_probe(probe, view, root, fact->key, fact->member);
 }
 
 static const struct fact_field scored_fields[] = {
@@ -195,7 +185,7 @@ const struct fact_type zset_scored = {
     .code = 0x40,
     FIELDS_WITH_CODEC(scored_fields),
     .apply = apply_scored,
-    .prefetch = prefetch_scored,
+    .probe = probe_scored,
 };
 
 const struct fact_type staging_set_scored = {
