@@ -280,6 +280,32 @@ HOTSHELF_API int hotshelf_send(hotshelf *handle, const char *command, const hots
 HOTSHELF_API int hotshelf_flush(hotshelf *handle);
 HOTSHELF_API int hotshelf_receive(hotshelf *handle, const hotshelf_value **reply);
 
+#define HOTSHELF_READS_MAX 10000
+
+typedef struct hotshelf_read {
+    const char *command;
+    const hotshelf_value *args;
+    size_t count;
+    /* These two are filled in, as hotshelf_call() would return them. */
+    int status;
+    const hotshelf_value *reply;
+} hotshelf_read;
+
+/*
+ * Runs any mix of up to HOTSHELF_READS_MAX reads, and gives each its own status and reply. A
+ * command that is no read is refused with HOTSHELF_INVALID, and not run. An attached handle looks
+ * up many reads' data side by side, which is several times as fast as a call for each; what it
+ * cannot read by itself, and what any other handle reads, is pipelined to the server and never
+ * resent.
+ *
+ * Each read sees one instant, but not always the same one as the others. Arguments may lie in the
+ * handle's last reply. All the replies stay valid until its next call.
+ *
+ * Returns HOTSHELF_OK whatever the statuses are. Otherwise it returns -EINVAL for too many reads,
+ * -EBUSY in a pipeline or a transaction, or -ENOMEM; every read then has that status, and no reply.
+ */
+HOTSHELF_API int hotshelf_read_many(hotshelf *handle, hotshelf_read *reads, size_t count);
+
 /* ---- Typed calls for the most frequent commands. Any output pointer may be null. ---- */
 
 #define HOTSHELF_NO_TIME INT64_C(-1)

@@ -1,4 +1,5 @@
 # The C library.
 hotshelf_folder(
-    SOURCES server_commands.c attachment.c calls.c events_follow.c handle.c nodes.c reconcile.c resend.c typed.c
+    SOURCES server_commands.c attachment.c calls.c events_follow.c handle.c nodes.c read_many.c
+        reconcile.c resend.c typed.c
         typed_coupons.c)

@@ -181,22 +181,33 @@ int attachment_link(struct attachment *attachment, struct link *link, struct fai
     return explain(attachment, error, failure);
 }
 
-bool attachment_read(struct attachment *attachment, const struct request *request,
-                     struct reply *reply)
+struct attached_view attachment_view(const struct attachment *attachment, bool timed)
+{
+    /* The clock first: a view is then never older than the time that it is read at. */
+    int64_t clock_ms = timed ? attachment_wall_ms(attachment) : 0;
+    return (struct attached_view){clock_ms, view_published(&attachment->segment)};
+}
+
+bool attachment_try_read(struct attachment *attachment, struct attached_view *at,
+                         const struct request *request, struct reply *reply,
+                         hotshelf_status *status)
 {
     size_t start = reply->out->size;
-    for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
-        /* The clock first: a view is then never older than the time that it is read at. */
-        int64_t clock_ms =
-            request->command->flags & COMMAND_TIMED ? attachment_wall_ms(attachment) : 0;
-        struct view view = view_published(&attachment->segment);
-        command_read(&view, request, clock_ms, reply);
-        if (!view.lapped) {
-            attachment->counters[HOTSHELF_LOCAL_READS]++;
-            return true;
-        }
-        attachment->counters[HOTSHELF_LAPPED_READS]++;
+    *status = command_read(&at->view, request, at->clock_ms, reply);
+    attachment->counters[at->view.lapped ? HOTSHELF_LAPPED_READS : HOTSHELF_LOCAL_READS]++;
+    if (at->view.lapped)
         buffer_rewind(reply->out, start);
+    return !at->view.lapped;
+}
+
+bool attachment_read(struct attachment *attachment, const struct request *request,
+                     struct reply *reply, hotshelf_status *status)
+{
+    for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+        struct attached_view at =
+            attachment_view(attachment, request->command->flags & COMMAND_TIMED);
+        if (attachment_try_read(attachment, &at, request, reply, status))
+            return true;
     }
     attachment->counters[HOTSHELF_FORWARDED_READS]++;
     return false;

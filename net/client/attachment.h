@@ -33,6 +33,20 @@ int attachment_check_staleness(const struct attachment *attachment, uint32_t bou
 /* Opens a link for writes: rings, or the socket itself if the layout is another. */
 int attachment_link(struct attachment *attachment, struct link *link, struct failure *failure);
 
-/* Runs a read and appends its reply. False if the writer lapped it every time. */
+/* A view to read in, and the time for reads that are `timed`. */
+struct attached_view {
+    int64_t clock_ms;
+    struct view view;
+};
+
+struct attached_view attachment_view(const struct attachment *attachment, bool timed);
+
+/* Runs a read, and appends its reply. If the view is lapped, that is taken back and this is false.
+ */
+bool attachment_try_read(struct attachment *attachment, struct attached_view *at,
+                         const struct request *request, struct reply *reply,
+                         hotshelf_status *status);
+
+/* The same in views of its own. False if the writer lapped it every time. */
 bool attachment_read(struct attachment *attachment, const struct request *request,
-                     struct reply *reply);
+                     struct reply *reply, hotshelf_status *status);

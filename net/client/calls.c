@@ -1,6 +1,6 @@
 /* Sending commands and receiving replies, by whichever way the handle has. */
+#include "net/client/calls.h"
 #include "engine/domains/events/commands/events_commands.h"
-#include "net/client/handle.h"
 #include "net/client/resend.h"
 #include "net/io/time.h"
 #include "net/protocol/binary.h"
@@ -10,13 +10,7 @@
 #include <poll.h>
 
 #define QUEUE_FULL (64 * KIB) /* a send passes the queue on once it is this long */
-#define NOT_LOCAL 1
 #define RETRY_PAUSE_MS 20
-
-static bool owes_replies(const hotshelf *handle)
-{
-    return handle->last_sent != handle->last_received;
-}
 
 int handle_refuse(hotshelf *handle, hotshelf_status status, const char *problem)
 {
@@ -44,7 +38,7 @@ static int break_link(hotshelf *handle, int error)
     return report_link_error(handle);
 }
 
-static int check_arguments(hotshelf *handle, const hotshelf_value *args, size_t count)
+int call_check_arguments(hotshelf *handle, const hotshelf_value *args, size_t count)
 {
     size_t bytes = 0;
     for (const hotshelf_value *arg = args; count > 0; count--, arg++) {
@@ -91,11 +85,7 @@ static int bind_copy(hotshelf *handle, const struct command *command, const hots
     if (!buffer_reserve(&handle->arguments, (count + 1) * sizeof *args))
         return -ENOMEM;
     hotshelf_value *values = (hotshelf_value *)handle->arguments.data;
-    for (size_t i = 0; i < count; i++) {
-        values[i] = args[i];
-        if (values[i].type == HOTSHELF_BYTES && values[i].bytes.size == 0)
-            values[i].bytes.data = ""; /* null would mean that it was not given */
-    }
+    call_copy_arguments(values, args, count);
     return (int)command_bind(command, values, count, request, refusal);
 }
 
@@ -119,21 +109,27 @@ static bool take_local_reply(hotshelf *handle)
     return false;
 }
 
+int call_check_attachment(hotshelf *handle)
+{
+    struct attachment *attachment = &handle->attachment;
+    bool alive = attachment_refresh(attachment);
+    if (!attachment->segment.base)
+        return NOT_LOCAL;
+    if (handle->options.require_live && (!alive || attachment_silent(attachment)))
+        return fail(&handle->failure, -ESTALE, "the server on %s is %s", handle->address,
+                    alive ? "not running" : "gone");
+    return attachment_check_staleness(attachment, handle->options.max_staleness_ms,
+                                      &handle->failure);
+}
+
 /* Answers a request from shared memory. Returns 0, a negative errno, or NOT_LOCAL. */
 static int read_locally(hotshelf *handle, const struct command *command, const hotshelf_value *args,
                         size_t count)
 {
     struct attachment *attachment = &handle->attachment;
-    bool alive = attachment_refresh(attachment);
-    /* Which events a tenant sees depends on its rights, which only the server knows. */
-    bool may_be_tenant = handle->options.tenant || handle->has_sent_login;
-    if (!attachment->segment.base || (command->flags & COMMAND_TOPIC && may_be_tenant))
-        return NOT_LOCAL;
-    if (handle->options.require_live && (!alive || attachment_silent(attachment)))
-        return fail(&handle->failure, -ESTALE, "the server on %s is %s", handle->address,
-                    alive ? "not running" : "gone");
-    if (attachment_check_staleness(attachment, handle->options.max_staleness_ms, &handle->failure))
-        return -ESTALE;
+    int result = call_needs_rights(handle, command) ? NOT_LOCAL : call_check_attachment(handle);
+    if (result)
+        return result;
     struct request request;
     struct refusal refusal;
     int refused = bind_copy(handle, command, args, count, &request, &refusal);
@@ -147,7 +143,7 @@ static int read_locally(hotshelf *handle, const struct command *command, const h
     binary_begin_reply(reply.out, handle->last_sent + 1);
     if (refused)
         reply_error(&reply, refusal.text);
-    else if (!attachment_read(attachment, &request, &reply) || wait.wanted)
+    else if (!attachment_read(attachment, &request, &reply, &(hotshelf_status){0}) || wait.wanted)
         return NOT_LOCAL;
     binary_end_frame(reply.out, 0);
     return !reply.out->failed && take_local_reply(handle) ? 0 : NOT_LOCAL;
@@ -174,12 +170,12 @@ static void track_transaction(hotshelf *handle, const struct command *command, s
     else if (result != 0 && handle->in_transaction && !handle->link_error) {
         link_close(&handle->link);
         buffer_rewind(&handle->out, 0);
-        handle->link_error = owes_replies(handle) ? -ECONNABORTED : 0;
+        handle->link_error = call_owes_replies(handle) ? -ECONNABORTED : 0;
     }
 }
 
-static int queue_for_server(hotshelf *handle, const struct command *command, const char *name,
-                            const hotshelf_value *args, size_t count)
+int call_queue(hotshelf *handle, const struct command *command, const char *name,
+               const hotshelf_value *args, size_t count)
 {
     size_t start = handle->out.size;
     int result = encode(handle, command, name, args, count);
@@ -194,7 +190,7 @@ static int queue_for_server(hotshelf *handle, const struct command *command, con
     handle->has_sent_login |=
         command && (command->opcode == OPCODE_AUTH || command->opcode == OPCODE_HELLO);
     handle->remote_owed = true;
-    handle->last_remote = handle->last_sent + 1;
+    handle->last_remote = ++handle->last_sent;
     return 0;
 }
 
@@ -202,19 +198,19 @@ static int send_command(hotshelf *handle, const struct command *command, const c
                         const hotshelf_value *args, size_t count)
 {
     int result =
-        handle->link_error ? report_link_error(handle) : check_arguments(handle, args, count);
+        handle->link_error ? report_link_error(handle) : call_check_arguments(handle, args, count);
     bool reads = command && command->flags & COMMAND_READ;
     if (result == 0) {
         bool local = reads && handle->attachment.segment.base && !handle->remote_owed &&
                      !handle->in_transaction;
         result = local ? read_locally(handle, command, args, count) : NOT_LOCAL;
+        handle->last_sent += result == 0;
         if (result == NOT_LOCAL)
-            result = queue_for_server(handle, command, name, args, count);
+            result = call_queue(handle, command, name, args, count);
     }
     track_transaction(handle, command, count, result);
     if (result)
         return result;
-    handle->last_sent++;
     if (handle->out.size >= QUEUE_FULL)
         hotshelf_flush(handle); /* a failure shows in the replies that are owed */
     return 0;
@@ -240,7 +236,7 @@ int hotshelf_flush(hotshelf *handle)
     return handle->out.size > 0 || handle->link_error ? exchange(handle, false) : 0;
 }
 
-static int take_reply(hotshelf *handle, const hotshelf_value **reply)
+static int take_reply(hotshelf *handle, const hotshelf_value **reply, struct bytes *encoded)
 {
     size_t size;
     for (int error = 0;
@@ -256,6 +252,8 @@ static int take_reply(hotshelf *handle, const hotshelf_value **reply)
         handle->in_used = handle->in.size;
         return break_link(handle, error ? error : -EPROTO);
     }
+    *encoded = (struct bytes){handle->in.data + handle->in_used + BINARY_REPLY_HEADER,
+                              size - BINARY_REPLY_HEADER};
     handle->in_used += size;
     const hotshelf_value *value = *reply = (const hotshelf_value *)handle->values.data;
     if (value->type != HOTSHELF_ERROR)
@@ -271,22 +269,20 @@ static bool means_another_node(int result)
            result == HOTSHELF_MASTERDOWN;
 }
 
-int hotshelf_receive(hotshelf *handle, const hotshelf_value **reply)
+static inline int receive(hotshelf *handle, const hotshelf_value **reply, struct bytes *encoded)
 {
-    const hotshelf_value *ignored;
-    reply = reply ? reply : &ignored;
     *reply = NULL;
-    if (!owes_replies(handle))
+    if (!call_owes_replies(handle))
         return fail(&handle->failure, -EINVAL, "no reply is owed");
     handle->last_received++;
-    int result = take_reply(handle, reply);
+    int result = take_reply(handle, reply, encoded);
     if (handle->nodes && means_another_node(result))
         handle->nodes->has_moved = true;
     if (handle->last_received == handle->last_remote) {
         handle->remote_owed = false;
         handle->link.patience_ms = 0;
     }
-    if (handle->link_error && !owes_replies(handle)) {
+    if (handle->link_error && !call_owes_replies(handle)) {
         handle->link_error = 0;
         handle->in_used = handle->in.size; /* part of a frame, perhaps */
         handle->in.failed = false;
@@ -295,10 +291,20 @@ int hotshelf_receive(hotshelf *handle, const hotshelf_value **reply)
     return result;
 }
 
+int hotshelf_receive(hotshelf *handle, const hotshelf_value **reply)
+{
+    return receive(handle, reply ? reply : &(const hotshelf_value *){NULL}, &(struct bytes){0});
+}
+
+int call_receive_encoded(hotshelf *handle, struct bytes *value)
+{
+    return receive(handle, &(const hotshelf_value *){NULL}, value);
+}
+
 static int call_once(hotshelf *handle, const struct command *command, const char *name,
                      const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
-    int result = owes_replies(handle)
+    int result = call_owes_replies(handle)
                      ? fail(&handle->failure, -EBUSY, "replies to hotshelf_send() are still owed")
                      : send_command(handle, command, name, args, count);
     if (result == 0)
@@ -376,8 +382,8 @@ static int call_leader(hotshelf *handle, const struct command *command, const ho
 static int call(hotshelf *handle, const struct command *command, const char *name,
                 const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
-    bool may_retry = handle->nodes && command && !handle->in_transaction && !owes_replies(handle) &&
-                     check_arguments(handle, args, count) == 0;
+    bool may_retry = handle->nodes && command && !handle->in_transaction &&
+                     !call_owes_replies(handle) && call_check_arguments(handle, args, count) == 0;
     const hotshelf_value *kept = may_retry ? keep_arguments(handle, args, count) : NULL;
     return kept ? call_leader(handle, command, kept, count, reply)
                 : call_once(handle, command, name, args, count, reply);

@@ -227,6 +227,8 @@ void hotshelf_close(hotshelf *handle)
     buffer_free(&handle->arguments);
     buffer_free(&handle->values);
     buffer_free(&handle->kept);
+    buffer_free(&handle->replies);
+    buffer_free(&handle->replies_before);
     free(handle->nodes);
     free(handle->address);
     if (handle->options.token)

@@ -37,9 +37,10 @@ struct hotshelf {
     bool has_sent_login; /* an AUTH or a HELLO of the caller's own */
     bool in_transaction; /* between MULTI and EXEC, when all goes to the server */
 
-    struct buffer arguments, values; /* arrays of hotshelf_value */
-    struct buffer kept;              /* a call's arguments and their text, to send again */
-    hotshelf_value refused;          /* the reply to a request that was never sent */
+    struct buffer arguments, values;       /* arrays of hotshelf_value */
+    struct buffer kept;                    /* a call's arguments and their text, to send again */
+    struct buffer replies, replies_before; /* of the last two hotshelf_read_many() */
+    hotshelf_value refused;                /* the reply to a request that was never sent */
     struct failure failure;
 };
 

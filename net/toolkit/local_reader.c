@@ -35,7 +35,7 @@ const hotshelf_value *local_reader_run(struct local_reader *reader, const struct
         reply_error(&reply, refusal.text);
     else if (reader->view)
         command_read(reader->view, &request, 0, &reply);
-    else if (!attachment_read(reader->attachment, &request, &reply))
+    else if (!attachment_read(reader->attachment, &request, &reply, &status))
         return NULL;
     return decode_reply(reader);
 }

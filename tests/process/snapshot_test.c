@@ -15,6 +15,8 @@
 
 TestSuite(snapshot, .timeout = 300);
 
+#define WORD(text) hotshelf_arg(hotshelf_str(text))
+
 enum { MEMBERS = 8000, PIPELINE = 600 };
 enum domain { BOARD, ZSET, COUPON, DOMAINS };
 
@@ -118,11 +120,28 @@ static struct step read_row(enum domain domain, const hotshelf_value *row)
     return read;
 }
 
+/* Every other time, between two more reads that share its view. */
+static hotshelf_items read_ranking(hotshelf *reader, enum domain domain)
+{
+    static uint32_t calls[DOMAINS];
+    if (calls[domain]++ % 2)
+        return expect_ok(reader,
+                         domain == BOARD ? "BOARD.TOP b 99999" : "ZREVRANGE z 0 -1 WITHSCORES")
+            ->list;
+    const hotshelf_value top[] = {WORD("b"), WORD("99999")};
+    const hotshelf_value range[] = {WORD("z"), WORD("0"), WORD("-1"), WORD("WITHSCORES")};
+    const hotshelf_value nobody[] = {WORD("z"), WORD("nobody")};
+    hotshelf_read reads[] = {{"ZRANK", nobody, 2}, {"BOARD.TOP", top, 2}, {"ZSCORE", nobody, 2}};
+    if (domain == ZSET)
+        reads[1] = (hotshelf_read){"ZREVRANGE", range, 4};
+    REQUIRE(hotshelf_read_many(reader, reads, 3) == 0 && reads[1].status == 0);
+    REQUIRE(reads[0].reply->type == HOTSHELF_NULL && reads[2].reply->type == HOTSHELF_NULL);
+    return reads[1].reply->list;
+}
+
 static void check_ranking(hotshelf *reader, enum domain domain, struct model *model)
 {
-    hotshelf_items rows =
-        expect_ok(reader, domain == BOARD ? "BOARD.TOP b 99999" : "ZREVRANGE z 0 -1 WITHSCORES")
-            ->list;
+    hotshelf_items rows = read_ranking(reader, domain);
     uint64_t sum = 0;
     for (size_t i = 0; i < rows.count; i++)
         sum += read_row(domain, &rows.items[i]).amount;
@@ -170,6 +189,11 @@ static uint64_t check_everything(hotshelf *reader, struct model models[DOMAINS],
                      board->last_steps[other] < board->last_steps[member]);
         REQUIRE(hotshelf_field(expect_ok(reader, "BOARD.RANK b %05u", member), "rank")->integer ==
                 rank);
+        char name[6];
+        snprintf(name, sizeof name, "%05u", member);
+        hotshelf_read read = {"BOARD.RANK", (hotshelf_value[]){WORD("b"), WORD(name)}, 2};
+        REQUIRE(hotshelf_read_many(reader, &read, 1) == 0 && read.status == 0);
+        REQUIRE(hotshelf_field(read.reply, "rank")->integer == rank);
     }
     return models[BOARD].steps + models[ZSET].steps + issued;
 }
