@@ -1,5 +1,5 @@
 /* From a request's values, as either codec decodes them, to a typed request. */
-#include "engine/command/command.h"
+#include "engine/command/fixed_binder.h"
 #include "shm/containers/text.h"
 
 #include <inttypes.h>
@@ -207,6 +207,13 @@ static hotshelf_status bind_value(const struct binding *binding, const struct pa
     }
 }
 
+bool param_bind(const struct command *command, const struct param *param,
+                const hotshelf_value *value, union arg *arg)
+{
+    struct refusal unused;
+    return bind_value(&(struct binding){command, &unused}, param, value, arg) == HOTSHELF_OK;
+}
+
 /* Most arguments are good names, which need no call. */
 ALWAYS_INLINE hotshelf_status bind_argument(const struct binding *binding,
                                             const struct param *param, const hotshelf_value *value,
@@ -375,10 +382,6 @@ static hotshelf_status bind_all(struct binding binding, hotshelf_value *values, 
                                 struct request *request)
 {
     const struct command *command = binding.command;
-    request->command = command;
-    request->wait = NULL;
-    request->tenant = NULL;
-    request->lookups = NULL;
     request->given = request->item_count = 0;
 
     size_t at = 0;
@@ -407,12 +410,26 @@ static hotshelf_status bind_all(struct binding binding, hotshelf_value *values, 
 }
 
 /* A wrong arity always fails to bind, and Redis reports it before any other fault. */
+__attribute__((noinline)) static hotshelf_status bind_by_table(hotshelf_value *values, size_t count,
+                                                               struct request *request,
+                                                               struct refusal *refusal)
+{
+    struct binding binding = {request->command, refusal};
+    hotshelf_status status = bind_all(binding, values, count, request);
+    return status && request->command->flags & COMMAND_REDIS && check_redis_arity(&binding, count)
+               ? HOTSHELF_ERR
+               : status;
+}
+
 hotshelf_status command_bind(const struct command *command, hotshelf_value *values, size_t count,
                              struct request *request, struct refusal *refusal)
 {
-    struct binding binding = {command, refusal};
-    hotshelf_status status = bind_all(binding, values, count, request);
-    return status && command->flags & COMMAND_REDIS && check_redis_arity(&binding, count)
-               ? HOTSHELF_ERR
-               : status;
+    request->command = command;
+    request->wait = NULL;
+    request->tenant = NULL;
+    request->lookups = NULL;
+    request->given = request->item_count = 0;
+    return command->bind && command->bind(values, count, request)
+               ? HOTSHELF_OK
+               : bind_by_table(values, count, request, refusal);
 }

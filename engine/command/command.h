@@ -110,6 +110,13 @@ static inline bool request_has(const struct request *request, size_t param)
 
 union arg request_item(const struct request *request, size_t item, size_t column);
 
+/* The same for a whole item of a list of `width` columns, whose numbers have been converted. */
+static inline const hotshelf_value *request_columns(const struct request *request, size_t item,
+                                                    size_t width)
+{
+    return &request->items[item * width];
+}
+
 /* A command's clauses are its items. This gives the parameter that one is of. */
 static inline size_t request_clause(const struct request *request, size_t item)
 {
@@ -182,6 +189,8 @@ struct command {
     struct key_positions keys;
     const struct param *params;
     size_t param_count;
+    /* Optional, and only for speed: see fixed_binder.h. */
+    bool (*bind)(hotshelf_value *values, size_t count, struct request *request);
     /* Replies and returns HOTSHELF_OK, or returns REFUSE(); what it had replied is then dropped. */
     hotshelf_status (*run)(struct call *call);
     /* Optional: starts a probe for what `run` will look up. See probe.h. */

@@ -5,13 +5,17 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+/* By its two ends, in one letter case. */
 static size_t first_slot(struct bytes name)
 {
-    char folded[COMMAND_NAME_MAX] = {0};
-    size_t size = MIN(name.size, sizeof folded);
-    for (size_t i = 0; i < size; i++)
-        folded[i] = (char)(name.data[i] | 0x20);
-    return XXH3_64bits(folded, size) % TABLE_NAME_SLOTS;
+    const uint64_t small = UINT64_C(0x2020202020202020);
+    size_t word = name.size >= 8 ? 8 : name.size >= 4 ? 4 : MIN(name.size, 1);
+    uint64_t ends[2] = {0};
+    bytes_copy(&ends[0], (struct bytes){name.data, word});
+    bytes_copy(&ends[1], (struct bytes){name.data + name.size - word, word});
+    ends[0] |= small;
+    ends[1] |= small;
+    return XXH3_64bits(ends, sizeof ends) % TABLE_NAME_SLOTS;
 }
 
 void command_table_add(struct command_table *table, const struct command_group *group)

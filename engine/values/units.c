@@ -161,8 +161,10 @@ bool parse_duration(struct bytes text, int64_t *duration_ms)
 
 bool is_identifier(struct bytes text)
 {
+    __extension__ static const bool allowed[UINT8_MAX + 1] = {
+        ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['_'] = true, ['a' ... 'z'] = true};
     for (size_t i = 0; i < text.size; i++)
-        if (!ascii_is_alnum(text.data[i]) && text.data[i] != '_')
+        if (!allowed[(uint8_t)text.data[i]])
             return false;
     return text.size > 0 && !ascii_is_digit(text.data[0]);
 }

@@ -170,28 +170,54 @@ ALWAYS_INLINE bool take_value(struct bytes *input, hotshelf_value *value)
     }
 }
 
+/* Takes short text or a small integer, as most arguments are. Null for any other. */
+ALWAYS_INLINE const char *take_short(const char *at, const char *end, hotshelf_value *value)
+{
+    size_t tag = (uint8_t)*at++;
+    if (tag >= TAG_SHORT_BYTES && tag - TAG_SHORT_BYTES <= (size_t)(end - at)) {
+        value->type = HOTSHELF_BYTES;
+        value->bytes = (hotshelf_bytes){at, tag - TAG_SHORT_BYTES};
+        return at + (tag - TAG_SHORT_BYTES);
+    }
+    value->type = HOTSHELF_INTEGER;
+    value->integer = (int64_t)tag - TAG_SMALL_INTEGER;
+    return tag - TAG_SMALL_INTEGER < TAG_SHORT_BYTES - TAG_SMALL_INTEGER ? at : NULL;
+}
+
+/* Returns the end of the argument at `at`, or refuses it and returns null. */
+static const char *take_long(const char *at, const char *end, hotshelf_value *value, size_t number,
+                             struct refusal *refusal)
+{
+    struct bytes rest = {at, (size_t)(end - at)};
+    bool whole = take_value(&rest, value);
+    bool allowed = value->type >= HOTSHELF_INTEGER && value->type <= HOTSHELF_DECIMAL;
+    if (whole && allowed)
+        return rest.data;
+    refusal_set(refusal, HOTSHELF_INVALID, "value %zu, with tag 0x%02x, is %s", number,
+                (uint8_t)*at,
+                allowed ? "cut short or out of range" : "of no type that a request can hold");
+    return NULL;
+}
+
 static enum decoded decode_arguments(struct bytes body, struct arena *arena, struct frame *frame,
                                      struct refusal *refusal)
 {
-    frame->values = arena->values;
-    for (frame->count = 0; body.size > 0; frame->count++) {
-        if (frame->count == REQUEST_VALUES_MAX) {
+    hotshelf_value *first = frame->values = arena->values;
+    hotshelf_value *value = first;
+    frame->count = 0;
+    for (const char *at = body.data, *end = at + body.size; at < end; value++) {
+        if (value == first + REQUEST_VALUES_MAX) {
             refusal_set(refusal, HOTSHELF_TOO_LARGE, "a request may have %d values",
                         REQUEST_VALUES_MAX);
             return DECODED_REFUSED;
         }
-        uint8_t tag = (uint8_t)body.data[0];
-        hotshelf_value *value = &frame->values[frame->count];
-        bool whole = take_value(&body, value);
-        bool allowed = value->type >= HOTSHELF_INTEGER && value->type <= HOTSHELF_DECIMAL;
-        if (!whole || !allowed) {
-            refusal_set(
-                refusal, HOTSHELF_INVALID, "value %zu, with tag 0x%02x, is %s", frame->count + 1,
-                tag, allowed ? "cut short or out of range" : "of no type that a request can hold");
+        const char *next = take_short(at, end, value);
+        at = next ? next : take_long(at, end, value, (size_t)(value - first) + 1, refusal);
+        if (!at)
             return DECODED_REFUSED;
-        }
     }
-    arena->values += frame->count;
+    frame->count = (size_t)(value - first);
+    arena->values = value;
     return DECODED_REQUEST;
 }
 

@@ -66,9 +66,45 @@ static enum decoded read_bulks(struct bytes input, struct resp_progress *progres
     return DECODED_REQUEST;
 }
 
+/* Reads a line of one or two digits, with five bytes at hand. Returns its end, or null. */
+ALWAYS_INLINE const char *take_short_length(const char *at, char type, size_t *length)
+{
+    size_t first = (size_t)at[1] - '0';
+    size_t second = (size_t)at[2] - '0';
+    *length = second <= 9 ? first * 10 + second : first;
+    const char *line_end = at + 2 + (second <= 9);
+    return *at == type && first <= 9 && memcmp(line_end, "\r\n", 2) == 0 ? line_end + 2 : NULL;
+}
+
+/* Takes a good, whole request of under 100 values of under 100 bytes, as nearly all are. */
+static bool decode_short_array(struct bytes input, hotshelf_value *values, struct frame *frame)
+{
+    const ptrdiff_t head_max = 5;
+    const char *end = input.data + input.size;
+    size_t count;
+    const char *at =
+        end - input.data >= head_max ? take_short_length(input.data, '*', &count) : NULL;
+    if (!at)
+        return false;
+    for (hotshelf_value *value = values; value < values + count; value++) {
+        size_t length;
+        if (end - at < head_max || !(at = take_short_length(at, '$', &length)) ||
+            (size_t)(end - at) < length + 2 || memcmp(at + length, "\r\n", 2) != 0)
+            return false;
+        value->type = HOTSHELF_BYTES;
+        value->bytes = (hotshelf_bytes){at, length};
+        at += length + 2;
+    }
+    frame->count = count;
+    frame->size = (size_t)(at - input.data);
+    return true;
+}
+
 static enum decoded decode_array(struct bytes input, struct resp_progress *progress,
                                  struct arena *arena, struct frame *frame, struct refusal *refusal)
 {
+    if (progress->values_left == 0 && decode_short_array(input, arena->values, frame))
+        return DECODED_REQUEST;
     enum decoded result = read_bulks(input, progress, arena->values, refusal);
     if (result != DECODED_REQUEST)
         return result;

@@ -70,15 +70,14 @@ ALWAYS_INLINE bool is_named(struct view *view, const struct index *index, shm_re
     return bytes_equal(name, text_fetch_name(view, record, index->name_offset, &copy));
 }
 
-/* For a tiny index, as of boards or kinds. */
-ALWAYS_INLINE shm_ref find_by_comparing(struct view *view, const struct index *index,
-                                        struct bytes name)
+/* As of boards or kinds, on the writer's thread. */
+__attribute__((noinline)) static shm_ref find_in_tiny(struct view *view, const struct index *index,
+                                                      struct bytes name)
 {
     for (shm_ref ref = index->buckets.root; ref;) {
-        alignas(8) struct bucket copy;
-        const struct bucket *bucket = view_fetch(view, ref, sizeof copy, &copy);
+        const struct bucket *bucket = view_peek(view, ref);
         for (size_t i = 0; i < bucket->count; i++)
-            if (is_named(view, index, bucket->records[i], name))
+            if (bytes_equal(name, text_at(view_peek(view, bucket->records[i]), index->name_offset)))
                 return bucket->records[i];
         ref = bucket->overflow;
     }
@@ -119,8 +118,8 @@ static inline uint64_t version_of(const struct view *view, uint64_t hash)
 
 shm_ref index_find(struct view *view, const struct index *index, struct bytes name)
 {
-    if (index_is_tiny(index))
-        return find_by_comparing(view, index, name);
+    if (index_is_tiny(index) && !view->concurrent)
+        return find_in_tiny(view, index, name);
     for (size_t i = view->lookups ? view->lookups->name_count : 0; i-- > 0;) {
         const struct name_lookup *made = &view->lookups->names[i];
         if (made->name.data == name.data && made->name.size == name.size &&

@@ -75,8 +75,11 @@ const uint8_t *undo_save(struct undo *undo, uint8_t *block, size_t size)
     uint64_t older = stamp_for_image(undo, *(const uint64_t *)block);
     uint64_t position = advance(undo, size);
     uint8_t *image = image_at(undo, position);
-    for (size_t line = 0; line < size; line += SHM_LINE)
-        __builtin_prefetch(image_at(undo, position + PREFETCH_AHEAD + line), 1);
+    const uint8_t *ahead = image_at(undo, position + PREFETCH_AHEAD);
+    for (const uint8_t *end = ahead + size; ahead < end; ahead += SHM_GRANULE) {
+        __builtin_prefetch(ahead, 1);
+        __builtin_prefetch(ahead + SHM_LINE, 1);
+    }
     memcpy(image, block, size);
     *(uint64_t *)image = older;
     /* Pairs with view_stamp(): the image is whole before the stamp names it. */

@@ -82,6 +82,40 @@ static struct bytes facts_of(const struct log *log)
     return (struct bytes){(const char *)log_end(log) - log->open_size, log->open_size};
 }
 
+/* What the table alone makes of a request, for a command that has a binder of its own. */
+struct plain_binding {
+    hotshelf_status status;
+    struct request request;
+    hotshelf_value values[64];
+};
+
+static void bind_plainly(const struct command *command, struct frame frame,
+                         struct plain_binding *plain)
+{
+    struct command row = *command;
+    row.bind = NULL;
+    memcpy(plain->values, frame.values, frame.count * sizeof *frame.values);
+    plain->status =
+        command_bind(&row, plain->values, frame.count, &plain->request, &(struct refusal){0});
+}
+
+static void compare_bindings(const struct request *request, const struct plain_binding *plain)
+{
+    const struct command *command = request->command;
+    INVARIANT(request->given == plain->request.given &&
+              request->item_count == plain->request.item_count);
+    INVARIANT(memcmp(request->args, plain->request.args,
+                     command->param_count * sizeof *request->args) == 0);
+    for (size_t i = 0; i < request->item_count * command->params[command->param_count - 1].width;
+         i++) {
+        const hotshelf_value *a = &request->items[i];
+        const hotshelf_value *b = &plain->request.items[i];
+        INVARIANT(a->type == b->type && a->integer == b->integer);
+        INVARIANT(a->type == HOTSHELF_BYTES ? a->bytes.size == b->bytes.size
+                                            : a->decimal.scale == b->decimal.scale);
+    }
+}
+
 static bool bind_frame(struct frame frame, struct request *request, struct reply *reply)
 {
     const struct command *command = command_table_find_opcode(&table, frame.opcode);
@@ -93,7 +127,14 @@ static bool bind_frame(struct frame frame, struct request *request, struct reply
     if (!command)
         return false;
     struct refusal refusal;
+    struct plain_binding plain;
+    bool compares = command->bind && frame.count <= COUNT_OF(plain.values);
+    if (compares)
+        bind_plainly(command, frame, &plain);
     hotshelf_status status = command_bind(command, frame.values, frame.count, request, &refusal);
+    INVARIANT(!compares || status == plain.status);
+    if (compares && !status)
+        compare_bindings(request, &plain);
     if (status) {
         reply_error(reply, refusal.text);
         reply_check(reply, status);

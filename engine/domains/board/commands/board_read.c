@@ -1,4 +1,5 @@
 /* BOARD.TOP, BOARD.RANK, BOARD.AROUND and BOARD.AMONG. */
+#include "engine/command/fixed_binder.h"
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/commands/selection.h"
 #include "engine/domains/board/model/freeze.h"
@@ -19,13 +20,7 @@ static void reply_rows(struct call *call, const struct selection *selection, int
     reply_list(call->reply, (size_t)count);
     struct row_cursor rows;
     row_cursor_open(&rows, call->view, selection, (uint32_t)first, (uint32_t)count);
-    if (selection->is_nullable) { /* a separate loop, as the test slows the usual one by 5% */
-        while (reply_pace(call->reply, rows.place) && row_cursor_next(&rows))
-            row_reply(call->reply, &rows.row);
-        return;
-    }
-    while (reply_pace(call->reply, rows.place) && row_cursor_next(&rows))
-        row_reply_scored(call->reply, &rows.row);
+    rows_reply(call->reply, &rows);
 }
 
 /* Replies up to `count` of a frozen board's rows, after skipping `offset`. */
@@ -75,6 +70,8 @@ static const struct param top_params[] = {
     [TOP_PERIOD] = {BOARD_PERIOD_OPTION},
 };
 
+FIXED_BINDER(top_params);
+
 static hotshelf_status top(struct call *call)
 {
     const union arg *args = call->request->args;
@@ -100,7 +97,7 @@ const struct command board_top = {
     .flags = BOARD_READ,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(top_params),
+    PARAMS_WITH_BINDER(top_params),
     .run = top,
     .help = "Replies the best n rows, after skipping k.",
     .example = "BOARD.TOP daily 10",
@@ -170,6 +167,8 @@ static const struct param rank_params[] = {
     [MEMBER_PERIOD] = {BOARD_PERIOD_OPTION},
 };
 
+FIXED_BINDER(rank_params);
+
 static void reply_metrics(struct call *call, const struct selected_member *selected)
 {
     const struct board *board = selected->selection.board;
@@ -226,7 +225,7 @@ const struct command board_rank = {
     .flags = BOARD_READ,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(rank_params),
+    PARAMS_WITH_BINDER(rank_params),
     .run = rank,
     .probe = probe_rank,
     .help = "Replies a member's rank, score and metrics.",

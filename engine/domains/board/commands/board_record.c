@@ -1,4 +1,5 @@
 /* BOARD.RECORD, BOARD.SET, BOARD.REMOVE and BOARD.SKIP. */
+#include "engine/command/fixed_binder.h"
 #include "engine/core/writer.h"
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/commands/selection.h"
@@ -133,13 +134,13 @@ static hotshelf_status fold_items(struct change *change)
     const struct board *board = change->member.board;
     hotshelf_status status = HOTSHELF_OK;
     for (size_t i = 0, position = 0; i < change->request->item_count && !status; i++, position++) {
-        struct bytes name = request_item(change->request, i, COLUMN_NAME).text;
+        const hotshelf_value *item = request_columns(change->request, i, COUNT_OF(columns));
+        struct bytes name = {item[COLUMN_NAME].bytes.data, item[COLUMN_NAME].bytes.size};
         if (!find_metric(&change->member, name, &position))
             return refusal_set(change->refusal, HOTSHELF_INVALID, "board %s has no metric %s",
                                QUOTE(board_name(board)), QUOTE(name));
         int64_t value;
-        status = decimal_units(request_item(change->request, i, COLUMN_VALUE).decimal, board->scale,
-                               &value);
+        status = decimal_units(item[COLUMN_VALUE].decimal, board->scale, &value);
         if (status == HOTSHELF_INVALID)
             return refusal_set(change->refusal, status,
                                "the value of %s has more decimals than the board's SCALE %d",
@@ -342,6 +343,8 @@ static const struct param record_params[] = {
              "defined."},
 };
 
+FIXED_BINDER(record_params);
+
 static hotshelf_status record(struct call *call)
 {
     const union arg *args = call->request->args;
@@ -376,7 +379,7 @@ const struct command board_record = {
     .flags = COMMAND_WRITE,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(record_params),
+    PARAMS_WITH_BINDER(record_params),
     .run = WRITER_ONLY(record),
     .probe = WRITER_ONLY(probe_member),
     .help = "Folds values into a member's metrics, and replies the new score.",

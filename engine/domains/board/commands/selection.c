@@ -72,14 +72,6 @@ uint32_t selection_rank(struct view *view, const struct selection *selection, in
     return place + 1;
 }
 
-void row_reply_null(struct reply *reply, int64_t rank, struct bytes member)
-{
-    reply_list(reply, 3);
-    reply_integer(reply, rank);
-    reply_text(reply, member);
-    reply_null(reply);
-}
-
 void row_cursor_open(struct row_cursor *rows, struct view *view, const struct selection *selection,
                      uint32_t first, uint32_t count)
 {
@@ -89,4 +81,55 @@ void row_cursor_open(struct row_cursor *rows, struct view *view, const struct se
                                    .is_nullable = selection->is_nullable};
     ranking_open(&rows->cursor, view, &selection->standings->ranking, selection->order, first,
                  count, false);
+}
+
+#define TAGGED_ROW_MAX (4 * TAGGED_HEAD_MAX + SHM_NAME_MAX)
+
+/*
+ * The cursor's run, where each row has a score and a rank of its own. Any byte that is written
+ * might change any struct, for all that the compiler knows, so what the loop needs is in locals.
+ */
+static void reply_tagged_run(struct buffer *out, struct row_cursor *rows)
+{
+    struct ranking_cursor *cursor = &rows->cursor;
+    struct view *view = cursor->view;
+    const uint8_t *names = view->position == VIEW_LATEST ? view->base + cursor->name_offset : NULL;
+    const int64_t flip = board_flip(rows->selection->board, 0);
+    const uint8_t scale = rows->row.score.scale;
+    int64_t rank = rows->place;
+    const struct tree_entry *entry = cursor->next;
+    const struct tree_entry *run_end = cursor->end;
+    while (entry < run_end && buffer_reserve(out, TAGGED_ROW_MAX)) {
+        char *end = out->data + out->size;
+        for (const char *last = out->data + out->capacity - TAGGED_ROW_MAX;
+             entry < run_end && end <= last; entry++) {
+            struct bytes name =
+                names ? text_at(names, shm_offset(entry->item))
+                      : text_fetch_name(view, entry->item, cursor->name_offset, &cursor->name);
+            end = tagged_count(end, HOTSHELF_LIST, 3);
+            end = tagged_value(end, &(hotshelf_value){HOTSHELF_INTEGER, {.integer = ++rank}});
+            end = tagged_text(end, name);
+            end = tagged_value(end, &(hotshelf_value){HOTSHELF_DECIMAL,
+                                                      {.decimal = {entry->score ^ flip, scale}}});
+        }
+        out->size = (size_t)(end - out->data);
+    }
+    rows->place = (uint32_t)rank;
+}
+
+void rows_reply(struct reply *reply, struct row_cursor *rows)
+{
+    const struct selection *selection = rows->selection;
+    if (!reply->format->is_tagged || selection->is_nullable ||
+        selection->board->ties == BOARD_TIES_SHARED) {
+        while (reply_pace(reply, rows->place) && row_cursor_next(rows))
+            row_reply(reply, &rows->row);
+        return;
+    }
+    for (size_t runs = 0; rows->cursor.count > 0 && !rows->cursor.view->lapped; runs++) {
+        ranking_read_run(&rows->cursor);
+        reply_tagged_run(reply->out, rows);
+        if (!reply_pace_rows(reply, runs, RANKING_RUN))
+            return;
+    }
 }

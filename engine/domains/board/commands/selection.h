@@ -35,24 +35,14 @@ struct board_row {
     bool is_nullable;
 };
 
-void row_reply_null(struct reply *reply, int64_t rank, struct bytes member);
-
-/* Every type is a constant here, so the encoding compiles without branches on them. */
-ALWAYS_INLINE void row_reply_scored(struct reply *reply, const struct board_row *row)
+static inline void row_reply(struct reply *reply, const struct board_row *row)
 {
     const hotshelf_value values[] = {
         reply_integer_value(row->rank),
         reply_text_value(row->member),
-        {HOTSHELF_DECIMAL, {.decimal = {row->score.units, row->score.scale}}}};
+        {score_is_null(row->score.units, row->is_nullable) ? HOTSHELF_NULL : HOTSHELF_DECIMAL,
+         {.decimal = {row->score.units, row->score.scale}}}};
     reply_record(reply, NULL, values, COUNT_OF(values), 0);
-}
-
-ALWAYS_INLINE void row_reply(struct reply *reply, const struct board_row *row)
-{
-    if (score_is_null(row->score.units, row->is_nullable))
-        row_reply_null(reply, row->rank, row->member);
-    else
-        row_reply_scored(reply, row);
 }
 
 struct row_cursor {
@@ -82,3 +72,6 @@ ALWAYS_INLINE bool row_cursor_next(struct row_cursor *rows)
     rows->place++;
     return true;
 }
+
+/* Replies all the rows of a cursor that has just been opened. */
+void rows_reply(struct reply *reply, struct row_cursor *rows);

@@ -1,6 +1,7 @@
 /*
  * A board's formula, compiled to a program for a stack machine. It is evaluated exactly, in units
- * of 10^-12: in 128-bit integers if every intermediate value fits, and with GMP otherwise.
+ * of 10^-12: in 64-bit or 128-bit integers if every intermediate value fits, and with GMP
+ * otherwise.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* Evaluates a formula in 128-bit integers, and again with GMP if those overflow. */
+/* Evaluates a formula in 64-bit integers, then if those overflow in 128-bit ones, and then with
+ * GMP. */
 #include "engine/domains/board/model/formula.h"
 #include "engine/values/units.h"
 #include "shm/base/failure.h"
@@ -34,6 +35,82 @@ static inline int128 divide(int128 dividend, int128 divisor)
     int128 quotient =
         (above | below) >> 64 ? (int128)(above / below) : (uint64_t)above / (uint64_t)below;
     return negative ? -quotient : quotient;
+}
+
+/* In 64 bits, a value keeps only the decimals that it needs. So only a quotient has to be rounded.
+ */
+
+static inline bool narrow_align(hotshelf_decimal *number, uint8_t scale)
+{
+    if (number->scale >= scale)
+        return true;
+    int64_t factor = powers_of_ten[scale - number->scale];
+    number->scale = scale;
+    return !__builtin_mul_overflow(number->units, factor, &number->units);
+}
+
+static inline bool narrow_divide(hotshelf_decimal *left, hotshelf_decimal right)
+{
+    if (right.units == 0 || right.scale > SCALE_MAX)
+        return false;
+    int128 quotient = divide(widen(*left) * powers_of_ten[right.scale], right.units);
+    *left = (hotshelf_decimal){(int64_t)quotient, FORMULA_DECIMALS};
+    return left->units == quotient;
+}
+
+ALWAYS_INLINE bool narrow_combine(uint8_t op, hotshelf_decimal *left, hotshelf_decimal right)
+{
+    if (op == FORMULA_MULTIPLY) {
+        left->scale = (uint8_t)(left->scale + right.scale);
+        return left->scale <= FORMULA_DECIMALS &&
+               !__builtin_mul_overflow(left->units, right.units, &left->units);
+    }
+    if (op == FORMULA_DIVIDE)
+        return narrow_divide(left, right);
+    if (!narrow_align(left, right.scale) || !narrow_align(&right, left->scale))
+        return false;
+    if (op == FORMULA_ADD)
+        return !__builtin_add_overflow(left->units, right.units, &left->units);
+    if (op == FORMULA_SUBTRACT)
+        return !__builtin_sub_overflow(left->units, right.units, &left->units);
+    left->units = (right.units < left->units) == (op == FORMULA_MIN) ? right.units : left->units;
+    return true;
+}
+
+/* It also gives up on a division by zero, and on a product of over 12 decimals. */
+static bool run_narrow(const struct formula *formula, const int64_t *metrics, uint8_t scale,
+                       int64_t *score)
+{
+    hotshelf_decimal stack[FORMULA_STACK_MAX];
+    hotshelf_decimal *waiting = stack;
+    hotshelf_decimal top = {0};
+    for (const uint8_t *code = formula->code, *end = code + formula->size; code < end;) {
+        uint8_t op = *code++;
+        hotshelf_decimal right = top;
+        if (op <= FORMULA_NUMBER) {
+            right = take_operand(op, &code, metrics, scale);
+            if (code == end || *code < FORMULA_ADD) {
+                *waiting++ = top;
+                top = right;
+                continue;
+            }
+            op = *code++;
+        } else if (op < FORMULA_ADD) {
+            if ((op == FORMULA_NEGATE || top.units < 0) &&
+                __builtin_sub_overflow(0, top.units, &top.units))
+                return false;
+            continue;
+        } else {
+            INVARIANT(waiting > stack);
+            top = *--waiting;
+        }
+        if (!narrow_combine(op, &top, right))
+            return false;
+    }
+    if (!narrow_align(&top, scale))
+        return false;
+    *score = (int64_t)divide(top.units, powers_of_ten[top.scale - scale]);
+    return true;
 }
 
 /* Whether it is far enough from the limits that a sum or a negation cannot overflow. */
@@ -83,8 +160,9 @@ static bool combine_with_operand(uint8_t op, int128 *left, hotshelf_decimal righ
     return combine(op, left, widen(right), divided_by_zero);
 }
 
-static bool run(const struct formula *formula, const int64_t *metrics, uint8_t scale, int128 *score,
-                bool *divided_by_zero)
+__attribute__((noinline)) static bool run_wide(const struct formula *formula,
+                                               const int64_t *metrics, uint8_t scale, int128 *score,
+                                               bool *divided_by_zero)
 {
     int128 stack[FORMULA_STACK_MAX];
     size_t waiting = 0;
@@ -200,9 +278,12 @@ struct formula_result formula_score(const struct formula *formula, const int64_t
 {
     if (formula->size == 2) /* a metric alone */
         return (struct formula_result){.score = metrics[formula->code[1]], .fits = true};
+    int64_t score;
+    if (run_narrow(formula, metrics, scale, &score))
+        return (struct formula_result){.score = score, .fits = true};
     int128 exact;
     bool divided_by_zero = false;
-    if (!run(formula, metrics, scale, &exact, &divided_by_zero))
+    if (!run_wide(formula, metrics, scale, &exact, &divided_by_zero))
         return run_big(formula, metrics, scale);
     return (struct formula_result){saturate(exact), saturate(exact) == exact, divided_by_zero};
 }

@@ -1,4 +1,5 @@
 /* COUPON.CLAIM and COUPON.GIVE. */
+#include "engine/command/fixed_binder.h"
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/claim_limits.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
@@ -156,6 +157,8 @@ static const struct param claim_params[] = {
                   .if_omitted = "every call is a new claim"},
 };
 
+FIXED_BINDER(claim_params);
+
 static hotshelf_status claim_one(struct call *call)
 {
     const union arg *args = call->request->args;
@@ -187,7 +190,7 @@ const struct command coupon_claim = {
     .flags = COMMAND_WRITE,
     .route = ROUTE_KEYED,
     .keys = {.first = 2, .last = 2},
-    PARAMS(claim_params),
+    PARAMS_WITH_BINDER(claim_params),
     .run = WRITER_ONLY(claim_one),
     .probe = WRITER_ONLY(probe_claim),
     .help = "Checks every limit and takes one from the stock, in one step. Replies the grant.",

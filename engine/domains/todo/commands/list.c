@@ -1,4 +1,5 @@
 /* TODO.GET, LIST and GATE. */
+#include "engine/command/fixed_binder.h"
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/todo_due.h"
 
@@ -223,6 +224,8 @@ static const struct param list_params[] = {
                     .if_omitted = "no limit"},
 };
 
+FIXED_BINDER(list_params);
+
 static hotshelf_status list(struct call *call)
 {
     const union arg *args = call->request->args;
@@ -240,7 +243,7 @@ const struct command todo_list = {
     .flags = COMMAND_READ | COMMAND_TIMED,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(list_params),
+    PARAMS_WITH_BINDER(list_params),
     .run = list,
     .probe = todo_probe,
     .help =
@@ -257,6 +260,8 @@ static const struct param gate_params[] = {
                      .help = "What the user wants to do, as named in a kind's BLOCKS."},
 };
 
+FIXED_BINDER(gate_params);
+
 static hotshelf_status gate(struct call *call)
 {
     struct bytes action = call->request->args[GATE_ACTION].text;
@@ -270,7 +275,7 @@ const struct command todo_gate = {
     .flags = COMMAND_READ | COMMAND_TIMED,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(gate_params),
+    PARAMS_WITH_BINDER(gate_params),
     .run = gate,
     .probe = todo_probe,
     .help = "Replies the todos that keep a user from an action. An empty list means go ahead.",

@@ -1,4 +1,5 @@
 /* The commands that name members: ZADD, ZINCRBY, ZREM, ZSCORE, ZMSCORE, ZRANK and ZREVRANK. */
+#include "engine/command/fixed_binder.h"
 #include "engine/domains/zset/commands/zset_handlers.h"
 
 #include <math.h>
@@ -147,6 +148,8 @@ static const struct param incrby_params[] = {
     [INCRBY_MEMBER] = {MEMBER_NAME},
 };
 
+FIXED_BINDER(incrby_params);
+
 static hotshelf_status zincrby(struct call *call)
 {
     const union arg *args = call->request->args;
@@ -166,7 +169,7 @@ const struct command zset_incrby = {
     .flags = ZSET_WRITE,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(incrby_params),
+    PARAMS_WITH_BINDER(incrby_params),
     .run = WRITER_ONLY(zincrby),
     .probe = WRITER_ONLY(probe_zincrby),
     .help = "Adds to a member's score, and replies the result.",
@@ -264,6 +267,8 @@ static const struct param score_params[] = {
     [MEMBER] = {MEMBER_NAME},
 };
 
+FIXED_BINDER(score_params);
+
 static hotshelf_status zscore(struct call *call)
 {
     struct zset zset;
@@ -284,7 +289,7 @@ const struct command zset_score_of = {
     .flags = ZSET_READ,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(score_params),
+    PARAMS_WITH_BINDER(score_params),
     .run = zscore,
     .probe = probe_member,
     .help = "Replies a member's score.",
@@ -298,6 +303,8 @@ static const struct param rank_params[] = {
                         .once = true,
                         .help = "Replies the member's score too."},
 };
+
+FIXED_BINDER(rank_params);
 
 static hotshelf_status zrank(struct call *call)
 {
@@ -325,7 +332,7 @@ const struct command zset_rank = {
     .flags = ZSET_READ,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(rank_params),
+    PARAMS_WITH_BINDER(rank_params),
     .run = zrank,
     .probe = probe_member,
     .help = "Replies a member's rank from the lowest score, counting from 0.",
@@ -338,7 +345,7 @@ const struct command zset_revrank = {
     .flags = ZSET_READ,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
-    PARAMS(rank_params),
+    PARAMS_WITH_BINDER(rank_params),
     .run = zrank,
     .probe = probe_member,
     .help = "Replies a member's rank from the highest score, counting from 0.",
