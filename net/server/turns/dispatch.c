@@ -68,27 +68,39 @@ static void await_retry(const struct slot *slot)
         session_close(session);
 }
 
-static hotshelf_status run(struct slot *slot, bool latest, struct reply *reply)
+/* For a request that is good, and for the engine. */
+ALWAYS_INLINE hotshelf_status run_in_engine(struct slot *slot, bool latest, struct reply *reply)
 {
     struct server *server = slot->session->server;
+    if (slot->command->flags & COMMAND_READ)
+        return engine_read(server->engine, &slot->request, latest, reply);
+    if (server->dispatcher->retries->producers)
+        return engine_write_among_retries(server->engine, server->dispatcher->retries,
+                                          &slot->request, reply);
+    return engine_write(server->engine, &slot->request, reply);
+}
+
+ALWAYS_INLINE hotshelf_status note_outcome(const struct slot *slot, hotshelf_status status)
+{
+    struct server *server = slot->session->server;
+    if (status && slot->command == &board_record && retries_may_pass(status))
+        await_retry(slot);
+    if (!slot->session->wait.wanted && !(status && server->dispatcher->is_cut_off))
+        metrics_count(&server->metrics, slot->command ? slot->command->opcode : 0, status);
+    return status;
+}
+
+static hotshelf_status run(struct slot *slot, bool latest, struct reply *reply)
+{
     hotshelf_status status = slot->status;
     INVARIANT(status || slot->command);
     if (status)
         reply_error(reply, slot->refusal.text);
     else if (slot->command->flags & COMMAND_CONNECTION)
         status = session_call_run(slot->session, &slot->request, latest, reply);
-    else if (slot->command->flags & COMMAND_READ)
-        status = engine_read(server->engine, &slot->request, latest, reply);
-    else if (server->dispatcher->retries->producers)
-        status = engine_write_among_retries(server->engine, server->dispatcher->retries,
-                                            &slot->request, reply);
     else
-        status = engine_write(server->engine, &slot->request, reply);
-    if (status && slot->command == &board_record && retries_may_pass(status))
-        await_retry(slot);
-    if (!slot->session->wait.wanted && !(status && server->dispatcher->is_cut_off))
-        metrics_count(&server->metrics, slot->command ? slot->command->opcode : 0, status);
-    return status;
+        status = run_in_engine(slot, latest, reply);
+    return note_outcome(slot, status);
 }
 
 /* Takes the queued request at an offset, and returns the next one's. */
@@ -186,50 +198,58 @@ static bool admit(struct slot *slot)
     return false;
 }
 
-/* Runs or queues a request, and replies. False if it has to wait instead. */
-static bool answer(struct slot *slot, bool queued, bool latest)
+ALWAYS_INLINE struct reply begin_reply(struct slot *slot)
 {
     struct session *session = slot->session;
-    struct dispatcher *dispatcher = session->server->dispatcher;
-    struct reply reply = {session_output(session), session->format, &dispatcher->pacer};
-    size_t start = session->out.size;
-    bool binary = session->protocol == PROTOCOL_BINARY;
-    if (binary)
+    struct reply reply = {session_output(session), session->format,
+                          &session->server->dispatcher->pacer};
+    if (session->protocol == PROTOCOL_BINARY)
         binary_begin_reply(reply.out, slot->frame.id);
-    slot->request.wait = blocking_wait_of(session);
-    hotshelf_status status = HOTSHELF_OK;
-    if (queued)
-        queue(slot, &reply);
-    else
-        status = run(slot, latest, &reply);
-    if (dispatcher->is_cut_off) {
+    return reply;
+}
+
+/* Ends the reply that began at `start`, and uses up the request. Or it has to wait instead. */
+ALWAYS_INLINE void end_reply(struct slot *slot, size_t start, hotshelf_status status, bool latest)
+{
+    struct session *session = slot->session;
+    if (session->server->dispatcher->is_cut_off) {
         session->wait.wanted = false;
-        buffer_rewind(reply.out, start);
+        buffer_rewind(&session->out, start);
         blocking_postpone(session);
-        return false;
+        return;
     }
     if (session->wait.wanted || session->slices.unsent > 0)
         blocking_gather_slice(session, start, status);
     if (session->wait.wanted) {
-        buffer_rewind(reply.out, start);
+        buffer_rewind(&session->out, start);
         blocking_block(session);
-        return false;
+        return;
     }
-    if (binary && session->out.size > start) /* a sliced reply has left `out` already */
-        binary_end_frame(reply.out, start);
+    /* A sliced reply has left `out` already. */
+    if (session->protocol == PROTOCOL_BINARY && session->out.size > start)
+        binary_end_frame(&session->out, start);
     if (latest)
         session_defer_replies(session, start);
     if (session->wait.resumed) { /* it chose to wait, so its time says nothing of the server */
         session->wait = BLOCKING_FRESH_WAIT;
         session->timing.since_ns = time_ns(CLOCK_MONOTONIC);
-    } else if (!queued) {
+    } else if (!slot->is_queued) {
         session_timing(session)
             ->counts[slot->command && slot->command->flags & COMMAND_WRITE ? LATENCY_WRITE
                                                                            : LATENCY_READ]++;
     }
     if (session->out.failed)
         session_break(session);
-    return true;
+    session->in_used += slot->source.size;
+}
+
+/* Of a request that has just been served, given the engine's effort and the output before it. */
+ALWAYS_INLINE size_t work_of(const struct slot *slot, uint64_t effort, size_t start)
+{
+    const struct session *session = slot->session;
+    return MAX(engine_effort(session->server->engine) - effort, 1) +
+           slot->source.size / BYTES_PER_WORK +
+           (MAX(session->out.size, start) - start) / BYTES_PER_WORK;
 }
 
 bool dispatch_writes(const struct slot *slot)
@@ -255,6 +275,7 @@ static bool may_run_in_interlude(const struct slot *slot)
 size_t dispatch_serve(struct slot *slot)
 {
     struct session *session = slot->session;
+    slot->is_routine = false;
     queue_remove(&session->server->newcomers, &session->in_newcomers);
     if (session->server->interrupted && !may_run_in_interlude(slot)) {
         blocking_postpone(session);
@@ -279,9 +300,39 @@ size_t dispatch_serve(struct slot *slot)
     bool latest = writes || (session->deferred_count > 0 && flags & COMMAND_READ);
     size_t start = session->out.size;
     uint64_t effort = engine_effort(session->server->engine);
-    if (has_no_reply || answer(slot, queued, latest))
+    if (has_no_reply) {
         session->in_used += slot->source.size;
-    return MAX(engine_effort(session->server->engine) - effort, 1) +
-           slot->source.size / BYTES_PER_WORK +
-           (MAX(session->out.size, start) - start) / BYTES_PER_WORK;
+        return work_of(slot, effort, start);
+    }
+    slot->is_routine = !slot->status && !queued &&
+                       !(flags & (COMMAND_CONNECTION | COMMAND_TOPIC)) && !session->wait.resumed &&
+                       !session->server->interrupted;
+    struct reply reply = begin_reply(slot);
+    slot->request.wait = blocking_wait_of(session);
+    hotshelf_status status = HOTSHELF_OK;
+    if (queued)
+        queue(slot, &reply);
+    else
+        status = run(slot, latest, &reply);
+    end_reply(slot, start, status, latest);
+    return work_of(slot, effort, start);
+}
+
+size_t dispatch_serve_next(struct slot *slot)
+{
+    struct session *session = slot->session;
+    struct engine *engine = session->server->engine;
+    bool writes = slot->command->flags & COMMAND_WRITE;
+    if (writes && !engine_admits(engine))
+        return dispatch_serve(slot);
+    slot->is_routine = true;
+    slot->is_queued = false;
+    slot->request.tenant = slot[-1].request.tenant;
+    slot->request.wait = &session->wait;
+    bool latest = writes || session->deferred_count > 0;
+    size_t start = session->out.size;
+    uint64_t effort = engine_effort(engine);
+    struct reply reply = begin_reply(slot);
+    end_reply(slot, start, note_outcome(slot, run_in_engine(slot, latest, &reply)), latest);
+    return work_of(slot, effort, start);
 }

@@ -16,6 +16,20 @@ struct dispatcher {
 size_t dispatch_serve(struct slot *slot);
 
 /*
+ * A pipeline is mostly one command over and over. Whether a request repeats the one in the slot
+ * before, which has just been served by the engine with nothing unusual about it. What was found of
+ * that one's rights, the node's role and the session's state then holds for this one too.
+ */
+static inline bool dispatch_continues(const struct slot *slot)
+{
+    return slot[-1].is_routine && slot->session == slot[-1].session &&
+           slot->command == slot[-1].command && !slot->status;
+}
+
+/* As dispatch_serve(), for such a request. */
+size_t dispatch_serve_next(struct slot *slot);
+
+/*
  * Runs the requests that a session queued after MULTI, replying to each, until the transaction
  * fails. Its reads see the `latest` state, or else the published one.
  */

@@ -26,6 +26,7 @@ struct slot {
     const struct command *command; /* null if the frame names none */
     hotshelf_status status;        /* of decoding and binding */
     bool is_queued;                /* for EXEC; set once it is served */
+    bool is_routine;               /* set once it is served: see dispatch_continues() */
     struct request request;
     struct refusal refusal;
 };

@@ -175,10 +175,13 @@ static size_t run_group(struct turn *turn, size_t work)
         turn->running = slot++;
         if (!session_runnable(session)) {
             session_set_input(session, INPUT_BUFFERED); /* this request is still to run */
+            turn->running->is_routine = false;
             continue;
         }
         turn->last = session;
-        size_t done = dispatch_serve(turn->running);
+        size_t done = turn->running > turn->slots && dispatch_continues(turn->running)
+                          ? dispatch_serve_next(turn->running)
+                          : dispatch_serve(turn->running);
         work += done;
         if (!(turn->slice_since_ns | session->longest_run_ns) &&
             !stopwatch_is_lap_due(&turn->stopwatch, &turn->server->slowlog,
