@@ -440,9 +440,16 @@ def test_rubbish_on_the_relay_port_harms_no_follower(node, rng):
     for data in [b"", b"PING\r\n" * 99, hello, *(hello + rng.randbytes(1000) for _ in range(100))]:
         with socket.create_connection(("127.0.0.1", leader.relay_port)) as peer:
             peer.sendall(data)
-    with socket.create_connection(("127.0.0.1", leader.relay_port)) as peer:
-        peer.sendall(HELLO_MAGIC + struct.pack("<I", 9))
-        assert b"speaks version 1 of replication, not 9" in peer.recv(999)
+
+    def answer_to_version_9():
+        with socket.create_connection(("127.0.0.1", leader.relay_port)) as peer:
+            try:
+                peer.sendall(HELLO_MAGIC + struct.pack("<I", 9))
+                return peer.recv(999)
+            except ConnectionError:  # the rubbish still has all of the relay's slots
+                return b""
+
+    assert b"speaks version 1 of replication, not 9" in eventually(answer_to_version_9)
     assert leader("ZADD", "z", 1, "a") == 1 and leader.relay_pid() == relay
     expect_same_data(leader, follower)
 

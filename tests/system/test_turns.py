@@ -129,8 +129,9 @@ def test_a_blocked_read_is_woken_with_many_events(server):
     assert ids(reader.receive()) == list(range(1, 4001))
 
 
-def test_a_long_read_of_events_that_is_overtaken_has_no_hole(start):
-    server = start("--events", EVENTS, "--ack", "memory")
+def overtake_long_reads(start, name):
+    """Whether both were overtaken. They go on in the EXEC's interludes, and end first if it is held up for long."""
+    server = start("--events", EVENTS, "--ack", "memory", name=name)
     from_id, from_oldest, writer = server.binary(), server.binary(), server.binary()
     make_events(writer, EVENTS)
     accepted(writer.pipeline([("MULTI",), *gifts(20000)]))
@@ -139,10 +140,18 @@ def test_a_long_read_of_events_that_is_overtaken_has_no_hole(start):
     from_oldest.send(("EVENTS.READ", "coupon", "COUNT", 10**6))
     writer.send(("EXEC",))
     server.thaw()
-    refusal = from_id.receive()
-    assert (refusal.word, refusal.message) == ("GAP", "event 1 is gone; the oldest kept is 20001")
-    assert from_id.receive() == "PONG"
-    assert ids(from_oldest.receive()) == list(range(20001, 20001 + EVENTS))
+    first, pong, second = from_id.receive(), from_id.receive(), ids(from_oldest.receive())
+    before, after = list(range(1, 1 + EVENTS)), list(range(20001, 20001 + EVENTS))
+    assert pong == "PONG" and second in (before, after)
+    if isinstance(first, list):
+        assert ids(first) == before
+        return False
+    assert (first.word, first.message) == ("GAP", "event 1 is gone; the oldest kept is 20001")
+    return second == after
+
+
+def test_a_long_read_of_events_that_is_overtaken_has_no_hole(start):
+    assert any(overtake_long_reads(start, f"data-{attempt}") for attempt in range(8))
 
 
 def test_a_long_read_of_a_tenants_events_has_only_its_own(start, directory):
