@@ -32,13 +32,16 @@ void probe_run(struct view *view, struct probe *probes, size_t count)
                 ranks[rank_count++] = &probe->lookups.rank;
         }
     }
-    tree_rank_many(view, ranks, rank_count);
+    for (const struct probe *probe = probes; probe < probes + count; probe++)
+        if (probe->load_size > 0)
+            view_load_blocks(view, &probe->to_load, 1, 0, probe->load_size);
+    if (rank_count > 0)
+        tree_rank_many(view, ranks, rank_count);
 }
 
 static void load_list(struct probe *probe, struct view *view)
 {
-    if (probe_last(probe)->record)
-        packed_list_prefetch(view, probe_last(probe)->record);
+    probe_load_list(probe, view, probe_last(probe)->record);
 }
 
 void probe_packed_list(struct probe *probe, const struct packed_lists *lists, struct bytes name)

@@ -30,6 +30,8 @@ struct probe {
     probe_step *then;
     struct bytes member; /* for `then` */
     bool wants_rank;
+    shm_ref to_load; /* see probe_load() */
+    uint32_t load_size;
 };
 
 static inline void probe_clear(struct probe *probe)
@@ -38,6 +40,7 @@ static inline void probe_clear(struct probe *probe)
     probe->names_found = 0;
     probe->then = NULL;
     probe->wants_rank = false;
+    probe->load_size = 0;
 }
 
 /* Asks for a name's record. A probe may ask for two at a time, and LOOKUPS_NAMES in all. */
@@ -52,6 +55,19 @@ static inline void probe_name(struct probe *probe, const struct index *index, st
 static inline const struct name_lookup *probe_last(const struct probe *probe)
 {
     return &probe->lookups.names[probe->lookups.name_count - 1];
+}
+
+/* Has the start of one object brought to the cache, once all names are found. */
+static inline void probe_load(struct probe *probe, shm_ref object, size_t size)
+{
+    probe->to_load = object;
+    probe->load_size = (uint32_t)size;
+}
+
+/* The same for the first part of a packed list, which may be zero. */
+static inline void probe_load_list(struct probe *probe, struct view *view, shm_ref list)
+{
+    probe_load(probe, list, list ? packed_list_first_size(view, list) : 0);
 }
 
 /* Asks for a name's packed list, and has the whole of its first part loaded. */

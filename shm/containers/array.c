@@ -50,16 +50,14 @@ shm_ref array_get(struct view *view, const struct array *array, uint32_t positio
     return descend(view, array, position, 0);
 }
 
-struct array_place array_ask(struct view *view, const struct array *array, uint32_t position)
+struct array_place array_place_of(struct view *view, const struct array *array, uint32_t position)
 {
     if (array->length == 1)
         return (struct array_place){0, array->root};
-    struct array_place place = {descend(view, array, position, 1), slot_at(position, 1)};
-    __builtin_prefetch(view->base + shm_offset(place.page) + place.slot * sizeof(shm_ref));
-    return place;
+    return (struct array_place){descend(view, array, position, 1), slot_at(position, 1)};
 }
 
-shm_ref array_answer(struct view *view, struct array_place place)
+shm_ref array_get_at(struct view *view, struct array_place place)
 {
     return place.page ? follow(view, place.page, place.slot) : place.slot;
 }

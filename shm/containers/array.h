@@ -20,9 +20,9 @@ struct array_place {
     uint32_t slot;
 };
 
-/* array_get() in two parts, of which the first starts loading the element. */
-struct array_place array_ask(struct view *view, const struct array *array, uint32_t position);
-shm_ref array_answer(struct view *view, struct array_place place);
+/* array_get() in two parts, so that the second can be made for many elements in a tight loop. */
+struct array_place array_place_of(struct view *view, const struct array *array, uint32_t position);
+shm_ref array_get_at(struct view *view, struct array_place place);
 
 /* These take an array that lies in an object already opened for writing. */
 void array_set(struct heap *heap, struct array *array, uint32_t position, shm_ref value);

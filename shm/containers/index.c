@@ -10,7 +10,6 @@
 #define MERGE_LOAD 6
 #define TIGHT_LOAD 12  /* that defragmentation merges up to */
 #define ENTRY_BYTES 20 /* about what a record takes in its index and in a tree beside that */
-#define USUAL_NAME 24  /* with its size */
 
 struct bucket {
     uint8_t count;
@@ -130,72 +129,79 @@ shm_ref index_find(struct view *view, const struct index *index, struct bytes na
     return find_by_hash(view, index, name);
 }
 
-/* A lookup that is under way: the bucket that it has come to, and what else that leads to. */
+/* A lookup that is under way, and what else its bucket leads to than the record that it guesses. */
 struct search {
     struct name_lookup *lookup;
-    shm_ref bucket, overflow;
+    shm_ref overflow;
     bool has_other_matches;
 };
 
-/* Takes the first record whose tag matches for the answer, and starts loading it. */
-static inline void guess(struct view *view, struct search *search)
+/* Takes the first record whose tag matches for the answer. */
+static inline void guess(struct view *view, struct search *search, shm_ref ref)
 {
     struct name_lookup *lookup = search->lookup;
     alignas(8) struct bucket copy;
-    const struct bucket *bucket = view_fetch(view, search->bucket, sizeof copy, &copy);
+    const struct bucket *bucket = view_fetch(view, ref, sizeof copy, &copy);
     uint32_t slots = match_tags(bucket, tag_of(lookup->hash));
     search->overflow = bucket->overflow;
     search->has_other_matches = slots & (slots - 1);
     lookup->record = slots ? bucket->records[__builtin_ctz(slots)] : 0;
-    if (lookup->record)
-        view_prefetch(view, lookup->record, lookup->index.name_offset + USUAL_NAME);
 }
 
-/* False if it has to go on, with the next bucket of its chain. */
-static inline bool confirm(struct view *view, struct search *search)
+/* Returns the bucket that it has to go on with, or zero. */
+static inline shm_ref confirm(struct view *view, const struct search *search, shm_ref bucket)
 {
     struct name_lookup *lookup = search->lookup;
     if (lookup->record && is_named(view, &lookup->index, lookup->record, lookup->name))
-        return true;
-    if (search->has_other_matches) { /* too rare to be worth overlapping */
-        lookup->record =
-            find_in_chain(view, &lookup->index, lookup->name, lookup->hash, search->bucket);
-        return true;
+        return 0;
+    /* Those are too rare to be worth overlapping. */
+    lookup->record = search->has_other_matches
+                         ? find_in_chain(view, &lookup->index, lookup->name, lookup->hash, bucket)
+                         : 0;
+    return search->has_other_matches ? 0 : search->overflow;
+}
+
+/* Returns how many searches there are, and gives the first bucket of each. */
+static size_t start_searches(struct view *view, struct name_lookup *const *lookups, size_t count,
+                             struct search *searches, shm_ref *buckets)
+{
+    struct array_place links[INDEX_LOOKUPS_MAX];
+    size_t going = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct name_lookup *lookup = lookups[i];
+        const struct index *index = &lookup->index;
+        lookup->hash = hash_of(view, lookup->name);
+        lookup->version = version_of(view, lookup->hash);
+        lookup->record = 0;
+        if (index->buckets.length == 0)
+            continue;
+        links[going] = array_place_of(view, &index->buckets, position_of(index, lookup->hash));
+        searches[going++].lookup = lookup;
     }
-    lookup->record = 0;
-    search->bucket = search->overflow;
-    if (search->bucket)
-        view_prefetch_block(view, search->bucket, sizeof(struct bucket));
-    return !search->bucket;
+    for (size_t i = 0; i < going; i++)
+        buckets[i] = array_get_at(view, links[i]);
+    return going;
 }
 
 void index_find_many(struct view *view, struct name_lookup *const *lookups, size_t count)
 {
     struct search searches[INDEX_LOOKUPS_MAX];
-    struct array_place links[INDEX_LOOKUPS_MAX];
-    size_t going = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct name_lookup *lookup = lookups[i];
-        lookup->hash = hash_of(view, lookup->name);
-        lookup->version = version_of(view, lookup->hash);
-        lookup->record = 0;
-        if (lookup->index.buckets.length == 0)
-            continue;
-        links[going] =
-            array_ask(view, &lookup->index.buckets, position_of(&lookup->index, lookup->hash));
-        searches[going++].lookup = lookup;
-    }
-    for (size_t i = 0; i < going; i++) {
-        searches[i].bucket = array_answer(view, links[i]);
-        view_prefetch_block(view, searches[i].bucket, sizeof(struct bucket));
-    }
+    shm_ref buckets[INDEX_LOOKUPS_MAX];
+    size_t going = start_searches(view, lookups, count, searches, buckets);
     while (going > 0) {
-        for (size_t i = 0; i < going; i++)
-            guess(view, &searches[i]);
+        view_load_blocks(view, buckets, going, 0, sizeof(struct bucket));
+        shm_ref records[INDEX_LOOKUPS_MAX];
+        for (size_t i = 0; i < going; i++) {
+            guess(view, &searches[i], buckets[i]);
+            records[i] = searches[i].lookup->record;
+        }
+        view_load_blocks(view, records, going, 0, SHM_GRANULE - SHM_STAMP_SIZE);
         size_t still_going = 0;
-        for (size_t i = 0; i < going; i++)
-            if (!confirm(view, &searches[i]))
-                searches[still_going++] = searches[i];
+        for (size_t i = 0; i < going; i++) {
+            buckets[still_going] = confirm(view, &searches[i], buckets[i]);
+            searches[still_going].lookup = searches[i].lookup;
+            still_going += buckets[still_going] != 0;
+        }
         going = still_going;
     }
 }

@@ -58,11 +58,10 @@ void packed_list_open(struct packed_list_cursor *cursor, struct view *view,
     packed_list_open_at(cursor, view, index_find(view, &lists->index, name));
 }
 
-void packed_list_prefetch(struct view *view, shm_ref list)
+size_t packed_list_first_size(struct view *view, shm_ref list)
 {
     struct packed_list_part copy;
-    const struct packed_list_part *first = view_fetch(view, list, sizeof copy, &copy);
-    view_prefetch(view, list, round_up(SHM_STAMP_SIZE + first->end, SHM_GRANULE) - SHM_STAMP_SIZE);
+    return ((const struct packed_list_part *)view_fetch(view, list, sizeof copy, &copy))->end;
 }
 
 struct bytes packed_list_name(const struct heap *heap, shm_ref list)

@@ -49,8 +49,8 @@ void packed_list_open(struct packed_list_cursor *cursor, struct view *view,
 /* The same, for a list that has been found in the deadline index. */
 void packed_list_open_at(struct packed_list_cursor *cursor, struct view *view, shm_ref list);
 
-/* Starts loading a packed list's first part, whose first line is in the cache. */
-void packed_list_prefetch(struct view *view, shm_ref list);
+/* How many bytes are in use in a packed list's first part. */
+size_t packed_list_first_size(struct view *view, shm_ref list);
 
 /* That packed list's name, and its deadline. */
 struct bytes packed_list_name(const struct heap *heap, shm_ref list);

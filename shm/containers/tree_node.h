@@ -9,7 +9,6 @@
 #define INNER_SLOTS SEARCH_SIZES
 #define INNER_MIN 10
 #define TREE_HEIGHT_MAX 12
-#define TREE_COLD_LEVELS 2 /* the leaves and their parents. Higher nodes stay in the cache */
 
 struct leaf {
     uint32_t count;
@@ -86,9 +85,10 @@ static inline uint32_t tree_child_at(const struct heap *heap, const struct inner
     return child;
 }
 
-/* The way to a key's leaf, taken a level at a time, so that its cache misses overlap with others.
- */
+/* The way to a key's leaf. */
 struct descent {
+    const struct tree *tree;
+    const struct tree_key *key;
     shm_ref node;
     uint32_t level; /* of `node`: zero once it is the leaf */
     /* What it has passed, from the leaf's parent up. */
@@ -96,23 +96,33 @@ struct descent {
     uint8_t children[TREE_HEIGHT_MAX];
 };
 
-static inline void descent_start(struct descent *descent, const struct tree *tree)
+static inline void descent_start(struct descent *descent, const struct tree *tree,
+                                 const struct tree_key *key)
 {
+    descent->tree = tree;
+    descent->key = key;
     descent->node = tree->root;
     descent->level = tree->height;
 }
 
-ALWAYS_INLINE void descent_step(struct descent *descent, struct view *view, const struct tree *tree,
-                                const struct tree_key *key)
+ALWAYS_INLINE void descent_step(struct descent *descent, struct view *view)
 {
     struct inner copy;
     const struct inner *inner = view_fetch(view, descent->node, INNER_USUAL_BYTES, &copy);
-    uint32_t child = tree_child_for(view, tree, descent->node, inner, key);
+    uint32_t child = tree_child_for(view, descent->tree, descent->node, inner, descent->key);
     uint32_t level = --descent->level;
     descent->sizes[level] = inner->sizes;
     descent->children[level] = (uint8_t)child;
     descent->node = inner->children[child];
 }
+
+#define DESCENTS_MAX 64
+
+/*
+ * Takes descents to their leaves side by side, a level at a time, so that their cache misses
+ * overlap. It loads the sizes of the leaves' parents, and gives the leaves for the caller to load.
+ */
+void descents_finish(struct view *view, struct descent *descents, size_t count, shm_ref *leaves);
 
 /* How many of the leaf's entries come before `key`. */
 uint32_t tree_slot_for(struct view *view, const struct tree *tree, const struct leaf *leaf,

@@ -2,21 +2,15 @@
 
 #include "shm/containers/tree_node.h"
 
-#define QUEUE_MAX 32
-#define LEAF_LAG 2 /* moves between the prefetch of a leaf's parent and that of the leaf */
-
-/* A tree does not change while it has queued moves, so their descents stay true. */
-struct place {
-    struct tree_key key;
-    struct descent descent;
-};
+#define QUEUE_MAX (DESCENTS_MAX / 2)
 
 struct move {
     struct tree *tree;
     shm_ref item;
     bool removes, inserts; /* what is still to do */
     bool is_newest;        /* its number was the highest yet */
-    struct place from, to;
+    struct tree_key from, to;
+    const struct descent *out, *in; /* while the moves are being made */
 };
 
 /* A move may rewrite two ways to a leaf, with a sibling at each level. No tree in 32 GiB has 8. */
@@ -34,45 +28,27 @@ static size_t queue_length(const struct heap *heap)
     return heap->deferred.edits.size / sizeof(struct move);
 }
 
-/* This lets the compiler see that fetches need no copy. */
-static inline struct view *latest_of(struct heap *heap)
+static void find_leaves(struct heap *heap, struct move *first, struct move *end,
+                        struct descent *descents)
 {
-    if (heap->latest.position != VIEW_LATEST)
-        __builtin_unreachable();
-    return &heap->latest;
+    size_t count = 0;
+    for (struct move *move = first; move < end; move++) {
+        move->tree->has_queued = false;
+        if (move->removes) {
+            move->out = &descents[count];
+            descent_start(&descents[count++], move->tree, &move->from);
+        }
+        move->in = &descents[count];
+        descent_start(&descents[count++], move->tree, &move->to);
+    }
+    shm_ref leaves[DESCENTS_MAX];
+    descents_finish(&heap->latest, descents, count, leaves);
+    view_load_blocks(&heap->latest, leaves, count, 0, sizeof(struct leaf));
 }
 
-/* Goes down to the leaf's parent, through nodes that are in the cache. */
-ALWAYS_INLINE void start_place(struct heap *heap, const struct move *move, struct place *place,
-                               const struct tree_key *key)
+static inline void count_along(struct heap *heap, const struct descent *descent, int32_t change)
 {
-    const struct tree *tree = move->tree;
-    place->key = *key;
-    if (tree->ties == TREE_TIES_BY_NAME) /* the caller's copy of the name will not last */
-        place->key.name = text_at(heap_peek(heap, move->item), tree->tie_offset);
-    for (descent_start(&place->descent, tree); place->descent.level >= TREE_COLD_LEVELS;)
-        descent_step(&place->descent, latest_of(heap), tree, &place->key);
-    view_prefetch_block(&heap->latest, place->descent.node, INNER_USUAL_BYTES);
-}
-
-ALWAYS_INLINE void reach_leaf(struct heap *heap, const struct tree *tree, struct place *place)
-{
-    descent_step(&place->descent, latest_of(heap), tree, &place->key);
-    view_prefetch_block(&heap->latest, place->descent.node, sizeof(struct leaf));
-    view_prefetch_block(&heap->latest, place->descent.sizes[0], INNER_SIZES_BYTES);
-}
-
-static void reach_leaves(struct heap *heap, struct move *move)
-{
-    if (move->removes)
-        reach_leaf(heap, move->tree, &move->from);
-    reach_leaf(heap, move->tree, &move->to);
-}
-
-static inline void count_along(struct heap *heap, const struct tree *tree,
-                               const struct descent *descent, int32_t change)
-{
-    for (uint32_t level = 0, height = tree->height; level < height; level++)
+    for (uint32_t level = 0, height = descent->tree->height; level < height; level++)
         ((uint32_t *)heap_edit(heap, descent->sizes[level]))[descent->children[level]] +=
             (uint32_t)change;
 }
@@ -89,23 +65,22 @@ static void cancel_earlier(struct heap *heap, struct move *move)
 
 static void take_out(struct heap *heap, struct move *move)
 {
-    if (leaf_take(&heap->latest, heap_edit(heap, move->from.descent.node), move->item))
-        count_along(heap, move->tree, &move->from.descent, -1);
+    if (leaf_take(&heap->latest, heap_edit(heap, move->out->node), move->item))
+        count_along(heap, move->out, -1);
     else
         cancel_earlier(heap, move);
 }
 
 static void put_in_if_room(struct heap *heap, struct move *move)
 {
-    const struct place *to = &move->to;
-    struct leaf *leaf = heap_edit(heap, to->descent.node);
+    struct leaf *leaf = heap_edit(heap, move->in->node);
     if (leaf->count == LEAF_SLOTS)
         return;
     leaf_put(leaf,
-             move->is_newest ? tree_slot_for_newest(&heap->latest, leaf, to->key.score)
-                             : tree_slot_for(&heap->latest, move->tree, leaf, &to->key),
-             (struct tree_entry){to->key.score, move->item});
-    count_along(heap, move->tree, &to->descent, 1);
+             move->is_newest ? tree_slot_for_newest(&heap->latest, leaf, move->to.score)
+                             : tree_slot_for(&heap->latest, move->tree, leaf, &move->to),
+             (struct tree_entry){move->to.score, move->item});
+    count_along(heap, move->in, 1);
     move->inserts = false;
 }
 
@@ -118,13 +93,11 @@ static void finish_moves(struct heap *heap)
     struct move *first = queue_of(heap);
     struct move *end = first + queue_length(heap);
     heap->deferred.edits.size = 0;
-    for (struct move *move = end - MIN(end - first, LEAF_LAG); move < end; move++)
-        reach_leaves(heap, move);
-    for (struct move *move = first; move < end; move++) {
-        move->tree->has_queued = false;
+    struct descent descents[DESCENTS_MAX];
+    find_leaves(heap, first, end, descents);
+    for (struct move *move = first; move < end; move++)
         if (move->removes)
             take_out(heap, move);
-    }
     for (struct move *move = first; move < end; move++)
         if (move->inserts)
             put_in_if_room(heap, move);
@@ -133,14 +106,14 @@ static void finish_moves(struct heap *heap)
     for (struct move *move = first; move < end; move++)
         is_thin[move - first] =
             move->removes &&
-            ((const struct leaf *)heap_peek(heap, move->from.descent.node))->count < LEAF_MIN;
+            ((const struct leaf *)heap_peek(heap, move->out->node))->count < LEAF_MIN;
     for (struct move *move = first; move < end; move++)
         if (is_thin[move - first])
-            tree_mend(heap, move->tree, &move->from.key);
+            tree_mend(heap, move->tree, &move->from);
     for (struct move *move = first; move < end; move++) {
         if (move->inserts) {
             move->tree->count--;
-            tree_insert(heap, move->tree, &move->to.key, move->item);
+            tree_insert(heap, move->tree, &move->to, move->item);
         }
     }
 }
@@ -193,9 +166,8 @@ void tree_move(struct heap *heap, struct tree *tree, const struct tree_key *from
     tree->has_queued = true;
     tree->count += !from;
     tree->highest_number = MAX(tree->highest_number, to->number);
-    if (from)
-        start_place(heap, move, &move->from, from);
-    start_place(heap, move, &move->to, to);
-    if (length >= LEAF_LAG)
-        reach_leaves(heap, move - LEAF_LAG);
+    move->from = from ? *from : *to;
+    move->to = *to;
+    if (tree->ties == TREE_TIES_BY_NAME) /* the caller's copy of the name will not last */
+        move->from.name = move->to.name = text_at(heap_peek(heap, item), tree->tie_offset);
 }

@@ -1,7 +1,6 @@
 /*
  * Tree moves that are put off. A write needs no rank for its reply, so its move can wait in a
- * queue. Its two leaves are then on their way to the cache while later requests run, and the moves
- * are made together, in one tight pass.
+ * queue. The moves are then made together, in a few tight passes whose cache misses overlap.
  *
  * Nobody can tell. A tree's count and highest number change at once. Any use of its nodes first
  * makes the queued moves, and so does the heap before a batch is sealed: see struct heap_deferred.

@@ -1,6 +1,9 @@
 #include "shm/containers/lookups.h"
 #include "shm/containers/tree_node.h"
 
+/* Up to this count, the inner nodes stay in the cache, but for the leaves' parents. */
+#define ONE_COLD_LEVEL_MAX 3000000
+
 static int compare_numbers(uint64_t a, uint64_t b)
 {
     return (a > b) - (a < b);
@@ -116,20 +119,30 @@ ALWAYS_INLINE uint32_t slot_of(struct view *view, shm_ref leaf, shm_ref item)
     return search_item(view->avx2, items, LEAF_SLOTS, item);
 }
 
-/* Starts loading what the next step of a descent to a known item will read. */
-ALWAYS_INLINE void prefetch_for_rank(const struct view *view, const struct descent *descent)
+void descents_finish(struct view *view, struct descent *descents, size_t count, shm_ref *nodes)
 {
-    view_prefetch_block(view, descent->sizes[descent->level], INNER_SIZES_BYTES);
-    if (descent->level > 0) {
-        view_prefetch_block(view, descent->node, INNER_USUAL_BYTES);
-        return;
+    uint32_t tallest = 0;
+    uint32_t largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        tallest = MAX(tallest, descents[i].level);
+        largest = MAX(largest, descents[i].tree->count);
+        nodes[i] = descents[i].node;
     }
-    const uint8_t *block = view->base + shm_block_offset(descent->node);
-    if (view->position != VIEW_LATEST)
-        __builtin_prefetch(block);
-    for (size_t line = (SHM_STAMP_SIZE + offsetof(struct leaf, items)) / SHM_LINE * SHM_LINE;
-         line < SHM_STAMP_SIZE + sizeof(struct leaf); line += SHM_LINE)
-        __builtin_prefetch(block + line);
+    uint32_t cold_levels = largest > ONE_COLD_LEVEL_MAX ? 2 : 1;
+    for (uint32_t level = tallest; level > 0; level--) {
+        if (level <= cold_levels)
+            view_load_blocks(view, nodes, count, 0, INNER_USUAL_BYTES);
+        for (size_t i = 0; i < count; i++) {
+            if (descents[i].level < level)
+                continue;
+            descent_step(&descents[i], view);
+            nodes[i] = descents[i].node;
+        }
+    }
+    shm_ref sizes[DESCENTS_MAX];
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = descents[i].tree->height > 0 ? descents[i].sizes[0] : 0;
+    view_load_blocks(view, sizes, count, 0, INNER_SIZES_BYTES);
 }
 
 static uint64_t version_of_ranks(const struct view *view)
@@ -142,8 +155,8 @@ static uint32_t descend_for_rank(struct view *view, const struct tree *tree,
                                  const struct tree_key *key, shm_ref item)
 {
     struct descent descent;
-    for (descent_start(&descent, tree); descent.level > 0;)
-        descent_step(&descent, view, tree, key);
+    for (descent_start(&descent, tree, key); descent.level > 0;)
+        descent_step(&descent, view);
     if (item) {
         view_prefetch_at(view, descent.node, offsetof(struct leaf, items),
                          LEAF_SLOTS * sizeof item);
@@ -175,20 +188,14 @@ void tree_ask(struct rank_lookup *lookup, struct view *view, const struct tree *
 void tree_rank_many(struct view *view, struct rank_lookup *const *lookups, size_t count)
 {
     struct descent descents[TREE_LOOKUPS_MAX];
-    uint32_t tallest = 0;
-    for (size_t i = 0; i < count; i++) {
-        descent_start(&descents[i], &lookups[i]->tree);
-        tallest = MAX(tallest, descents[i].level);
-    }
-    for (uint32_t level = tallest; level > 0; level--) {
-        for (size_t i = 0; i < count; i++) {
-            if (descents[i].level < level)
-                continue;
-            descent_step(&descents[i], view, &lookups[i]->tree, &lookups[i]->key);
-            if (level <= TREE_COLD_LEVELS)
-                prefetch_for_rank(view, &descents[i]);
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        descent_start(&descents[i], &lookups[i]->tree, &lookups[i]->key);
+    shm_ref leaves[TREE_LOOKUPS_MAX];
+    descents_finish(view, descents, count, leaves);
+    view_load_blocks(view, leaves, count, offsetof(struct leaf, items),
+                     LEAF_SLOTS * sizeof(shm_ref));
+    if (view->position != VIEW_LATEST)
+        view_load_blocks(view, leaves, count, 0, 1); /* their stamps */
     for (size_t i = 0; i < count; i++) {
         struct rank_lookup *lookup = lookups[i];
         lookup->rank = entries_before(view, &descents[i], lookup->tree.height) +

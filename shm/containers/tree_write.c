@@ -492,8 +492,8 @@ void tree_replace(struct heap *heap, const struct tree *tree, const struct tree_
     tree_catch_up(&heap->latest, tree);
     heap->changes.trees++;
     struct descent descent;
-    for (descent_start(&descent, tree); descent.level > 0;)
-        descent_step(&descent, &heap->latest, tree, key);
+    for (descent_start(&descent, tree, key); descent.level > 0;)
+        descent_step(&descent, &heap->latest);
     struct leaf *leaf = heap_edit(heap, descent.node);
     uint32_t slot = search_item(heap->latest.avx2, leaf->items, leaf->count, old);
     INVARIANT(slot < leaf->count);

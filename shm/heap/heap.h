@@ -33,7 +33,7 @@ struct heap_deferred {
     void (*finish)(struct heap *heap); /* makes them, and empties the buffer */
 };
 
-#define HEAP_DEFERRED_BYTES (8 * KIB) /* of the buffer */
+#define HEAP_DEFERRED_BYTES (4 * KIB) /* of the buffer */
 #define HEAP_DEFERRED_UNDO_BYTES MIB
 #define HEAP_DEFERRED_CHUNKS 14
 

@@ -118,15 +118,6 @@ static inline void view_prefetch(const struct view *view, shm_ref ref, size_t si
         __builtin_prefetch(view->base + line);
 }
 
-/* The same for an object that has a block to itself. A constant `size` leaves no loop. */
-ALWAYS_INLINE void view_prefetch_block(const struct view *view, shm_ref ref, size_t size)
-{
-    const uint8_t *block = view->base + shm_block_offset(ref);
-#pragma GCC unroll 10
-    for (size_t line = 0; line < SHM_STAMP_SIZE + size; line += SHM_LINE)
-        __builtin_prefetch(block + line);
-}
-
 /* The same for `size` bytes from `offset`, without the stamp. */
 static inline void view_prefetch_at(const struct view *view, shm_ref ref, size_t offset,
                                     size_t size)
@@ -138,12 +129,28 @@ static inline void view_prefetch_at(const struct view *view, shm_ref ref, size_t
 }
 
 /*
- * Loads an object's stamp and its byte at `offset`, which between them bring in a small one. This
- * is for a short loop over many objects, in which prefetches would be dropped.
+ * These bring memory in for many objects at once. A prefetch that misses the TLB holds up the code
+ * after it, and some processors drop most of a burst. Real loads, in a loop that does nothing else,
+ * have as many misses on their way as the processor allows.
  */
+
+/* An object's stamp and its byte at `offset`, which between them bring in a small one. */
 static inline void view_load(const struct view *view, shm_ref ref, size_t offset)
 {
     const volatile uint8_t *base = view->base;
     (void)base[shm_block_offset(ref)];
     (void)base[shm_offset(ref) + offset];
+}
+
+/* `size` bytes from `offset` in a block's first object. Zero may be among the references. */
+ALWAYS_INLINE void view_load_blocks(const struct view *view, const shm_ref *refs, size_t count,
+                                    size_t offset, size_t size)
+{
+    const volatile uint8_t *base = view->base;
+    for (size_t i = 0; i < count; i++) {
+#pragma GCC unroll 8
+        for (size_t line = (SHM_STAMP_SIZE + offset) / SHM_LINE * SHM_LINE;
+             line < SHM_STAMP_SIZE + offset + size; line += SHM_LINE)
+            (void)base[shm_block_offset(refs[i]) + line];
+    }
 }

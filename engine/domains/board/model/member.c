@@ -24,8 +24,7 @@ void member_find(struct member_ref *member, struct view *view, const struct boar
 
 static void load_rows(struct probe *probe, struct view *view)
 {
-    if (probe->lookups.names[0].record)
-        packed_list_prefetch(view, probe->lookups.names[0].record);
+    probe_load_list(probe, view, probe->lookups.names[0].record);
     if (probe->wants_rank)
         ranking_probe_rank(probe, view);
 }

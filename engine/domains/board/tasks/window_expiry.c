@@ -4,8 +4,6 @@
 #include "engine/domains/board/model/window.h"
 #include "engine/domains/board/tasks/member_change.h"
 
-#define PACKED_LIST_PREFETCH 376 /* bytes at the start of a member's rows */
-
 struct overdue {
     uint32_t rows, others;
     int64_t last_but_one_ms, last_ms;
@@ -93,7 +91,7 @@ static hotshelf_status step(struct call *call, struct budget *budget)
     while (count > 1 && due[count - 1].score != due[0].score)
         count--;
     for (size_t i = 0; i < count; i++)
-        view_prefetch(call->view, due[i].item, PACKED_LIST_PREFETCH);
+        view_load(call->view, due[i].item, 0);
     struct probe probes[PROBES_MAX];
     for (size_t i = 0; i < count; i++) {
         probe_clear(&probes[i]);

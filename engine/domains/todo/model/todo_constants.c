@@ -2,6 +2,6 @@
 
 #include <stddef.h>
 
-const char *const todo_level_words[] = {"normal", "timed", "blocking", NULL};
-const char *const todo_state_words[] = {"open", "done", "closed", "expired", "all", NULL};
-const char *const todo_real_state_words[] = {"open", "done", "closed", "expired", NULL};
+const char *const todo_level_words[] = {TODO_LEVEL_WORDS(), NULL};
+const char *const todo_state_words[] = {TODO_STATE_WORDS(), "all", NULL};
+const char *const todo_real_state_words[] = {TODO_STATE_WORDS(), NULL};

@@ -122,7 +122,7 @@ static inline void probe_set(struct probe *probe, struct view *view, shm_ref rec
     const struct zset_key *key = view_fetch(view, record, sizeof key_copy, &key_copy);
     struct ranking copy;
     if (key->small_count > 0)
-        view_prefetch(view, key->body, key->small_size);
+        probe_load(probe, key->body, MAX(key->small_size, SHM_GRANULE - SHM_STAMP_SIZE));
     else if (probe->member.data)
         ranking_probe(
             probe, view,
