@@ -1,7 +1,8 @@
-hotshelf_folders(harness workloads suites paired program)
+hotshelf_folders(harness workloads suites paired count program)
 
 add_executable(hotshelf-bench)
 target_link_libraries(hotshelf-bench PRIVATE
-    perf_program perf_paired perf_suites perf_workloads perf_harness net_toolkit hotshelf_net)
+    perf_program perf_count perf_paired perf_suites perf_workloads perf_harness net_toolkit
+    hotshelf_net)
 target_link_options(hotshelf-bench PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 add_dependencies(hotshelf-bench hotshelf_program hotshelf)

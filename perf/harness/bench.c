@@ -2,6 +2,7 @@
 
 #include "net/toolkit/errors.h"
 
+#include <glib.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -24,6 +25,13 @@ void bench_progress(const char *format, ...)
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     va_end(arguments);
+}
+
+const char *bench_own_build(void)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *build = g_path_get_dirname(program);
+    return g_intern_string(build);
 }
 
 static int compare_doubles(const void *left, const void *right)

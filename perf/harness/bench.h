@@ -30,9 +30,10 @@ struct settings {
     struct cli_target running; /* if it has a port: a hotshelf to use instead of starting one */
     char tag[16];              /* a prefix for every name stored in that server */
     struct report *report;
-    const char *build;   /* the directory that hotshelf is started from */
-    const char *against; /* another build directory to compare with; or null */
-    uint32_t pairs;      /* of rounds in each pass of that comparison */
+    const char *build;          /* the directory that hotshelf is started from */
+    const char *const *wrapper; /* the words of a program to run it under, and null; or null */
+    const char *against;        /* another build directory to compare with; or null */
+    uint32_t pairs;             /* of rounds in each pass of that comparison */
 };
 
 __attribute__((format(printf, 1, 2))) _Noreturn void bench_fail(const char *format, ...);
@@ -40,6 +41,9 @@ __attribute__((format(printf, 1, 2))) void bench_progress(const char *format, ..
 
 #define VERIFY(condition)                                                                          \
     ((condition) ? (void)0 : bench_fail("wrong result: expected %s", #condition))
+
+/* The directory that this program is in. */
+const char *bench_own_build(void);
 
 /* Sorts `samples`, and returns the one that `fraction` of them are below. */
 double bench_quantile(double *samples, size_t count, double fraction);

@@ -1,5 +1,6 @@
 #include "perf/harness/codec.h"
 
+#include "net/client/server_commands.h"
 #include "net/protocol/binary.h"
 #include "net/protocol/resp.h"
 
@@ -11,6 +12,7 @@ void codec_init(struct codec *codec, bool resp)
 {
     *codec = (struct codec){.resp = resp};
     command_table_init(&codec->table);
+    command_table_add(&codec->table, &server_commands);
 }
 
 void codec_free(struct codec *codec)

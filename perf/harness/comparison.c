@@ -8,12 +8,8 @@ void comparison_begin(struct comparison *comparison, const struct settings *sett
     static const char *const flags[] = {"--checkpoint-after", "1024G", NULL};
     comparison->settings = settings;
     comparison->count = 1 + settings->peer_count;
-    for (size_t i = 0; i < comparison->count; i++) {
-        struct side *side = &comparison->sides[i];
-        *side = (struct side){
-            settings, .random = {0, (uint16_t)settings->seed, (uint16_t)(settings->seed >> 16)}};
-        target_start(&side->target, i > 0 ? settings->peers[i - 1] : NULL, settings, flags);
-    }
+    for (size_t i = 0; i < comparison->count; i++)
+        side_start(&comparison->sides[i], settings, i > 0 ? settings->peers[i - 1] : NULL, flags);
 }
 
 void comparison_end(struct comparison *comparison)
@@ -55,6 +51,14 @@ void comparison_measure(struct comparison *comparison, struct figure *figure,
         }
     }
     report_add(comparison->settings->report, figure);
+}
+
+void side_start(struct side *side, const struct settings *settings, const char *peer,
+                const char *const *flags)
+{
+    *side = (struct side){
+        settings, .random = {0, (uint16_t)settings->seed, (uint16_t)(settings->seed >> 16)}};
+    target_start(&side->target, peer, settings, flags);
 }
 
 double side_run(struct side *side, struct load load, uint64_t count)

@@ -46,6 +46,10 @@ void comparison_measure(struct comparison *comparison, struct figure *figure,
                         double (*measure)(struct side *side, const void *context),
                         const void *context);
 
+/* Starts a side's server, which is hotshelf with those flags unless there is a peer. */
+void side_start(struct side *side, const struct settings *settings, const char *peer,
+                const char *const *flags);
+
 /* Runs `count` requests of a load on that side, or with zero one round. Returns the rate. */
 double side_run(struct side *side, struct load load, uint64_t count);
 

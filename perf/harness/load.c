@@ -195,6 +195,22 @@ double load_run(const struct target *target, const struct settings *settings,
     return rate;
 }
 
+void load_run_in_waves(const struct target *target, const struct settings *settings,
+                       const struct load *load, uint32_t waves)
+{
+    struct load_run run = {settings, load, .most = UINT64_MAX};
+    begin(&run, target, settings->pipeline);
+    for (uint32_t wave = 0; wave < waves; wave++) {
+        target_freeze(target);
+        for (size_t i = 0; i < settings->connections; i++)
+            send_requests(&run, &run.connections[i], settings->pipeline);
+        target_thaw(target);
+        while (run.answered < run.sent)
+            take_replies(&run, false);
+    }
+    finish(&run);
+}
+
 struct latencies load_run_at_rate(const struct target *target, const struct settings *settings,
                                   const struct load *load)
 {

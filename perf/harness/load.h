@@ -58,7 +58,14 @@ static inline void load_set(struct load_request *request, const char *command,
 double load_run(const struct target *target, const struct settings *settings,
                 const struct load *load, uint64_t count);
 
-/* The same through one library handle, with as many in flight as all the connections would have. */
+/*
+ * In each wave, the server is stopped until every connection has sent a pipeline. So what it finds
+ * in a turn, and commits in a batch, does not depend on which of the two processes is faster.
+ */
+void load_run_in_waves(const struct target *target, const struct settings *settings,
+                       const struct load *load, uint32_t waves);
+
+/* As load_run(), through one library handle that has as many in flight as all connections. */
 double load_run_handle(const struct library *library, hotshelf *handle,
                        const struct settings *settings, const struct load *load, uint64_t count);
 

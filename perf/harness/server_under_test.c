@@ -65,17 +65,21 @@ static _Noreturn void become_server(const struct target *target)
                target->dir, "--unixsocket", "peer.sock", "--save", "", "--appendonly", "yes",
                "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0", (char *)NULL);
     } else {
-        const char *words[WORDS_MAX] = {g_build_filename(target->settings->build, "hotshelf", NULL),
-                                        "serve",
-                                        "--port",
-                                        port,
-                                        "--dir",
-                                        target->dir,
-                                        "--memory",
-                                        G_STRINGIFY(MEMORY_GIB) "G"};
-        for (size_t i = 0; target->flags && target->flags[i]; i++)
-            words[8 + i] = target->flags[i];
-        execv(words[0], (char *const *)words);
+        const char *const usual[] = {g_build_filename(target->settings->build, "hotshelf", NULL),
+                                     "serve",
+                                     "--port",
+                                     port,
+                                     "--dir",
+                                     target->dir,
+                                     "--memory",
+                                     G_STRINGIFY(MEMORY_GIB) "G",
+                                     NULL};
+        const char *const *parts[] = {target->settings->wrapper, usual, target->flags};
+        const char *words[WORDS_MAX] = {0};
+        for (size_t part = 0, count = 0; part < COUNT_OF(parts); part++)
+            for (const char *const *word = parts[part]; word && *word; word++)
+                words[count++] = *word;
+        execvp(words[0], (char *const *)words);
     }
     perror("exec");
     _exit(1);
@@ -235,6 +239,19 @@ void target_kill(struct target *target)
         waitpid(target->pid, NULL, 0);
     }
     target->pid = 0;
+}
+
+void target_freeze(const struct target *target)
+{
+    int status;
+    if (kill(target->pid, SIGSTOP) < 0 || waitpid(target->pid, &status, WUNTRACED) < 0 ||
+        !WIFSTOPPED(status))
+        bench_fail("a server has ended; see %s/output", target->dir);
+}
+
+void target_thaw(const struct target *target)
+{
+    kill(target->pid, SIGCONT);
 }
 
 int64_t target_restart(struct target *target)

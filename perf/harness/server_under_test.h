@@ -46,6 +46,10 @@ void target_stop(struct target *target);
 /* Until target_restart(). */
 void target_kill(struct target *target);
 
+/* Returns when all its threads have stopped. */
+void target_freeze(const struct target *target);
+void target_thaw(const struct target *target);
+
 /* Kills it and starts it again. Returns the milliseconds from that start until it serves. */
 int64_t target_restart(struct target *target);
 

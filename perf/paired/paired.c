@@ -86,10 +86,7 @@ static void run_suite(struct paired_side sides[BUILDS], const struct paired_suit
     const char *const flags[] = {"--checkpoint-after", "1024G", "--clock",
                                  suite->manual_clock ? "manual" : "real", NULL};
     for (struct paired_side *own = sides; own < sides + BUILDS; own++) {
-        uint32_t seed = own->settings.seed;
-        own->side =
-            (struct side){&own->settings, .random = {0, (uint16_t)seed, (uint16_t)(seed >> 16)}};
-        target_start(&own->side.target, NULL, &own->settings, flags);
+        side_start(&own->side, &own->settings, NULL, flags);
         suite->fill(&own->side);
     }
     size_t rows = 1;

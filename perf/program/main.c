@@ -4,6 +4,7 @@
 #include "engine/values/status.h"
 #include "net/toolkit/errors.h"
 #include "net/toolkit/options.h"
+#include "perf/count/count.h"
 #include "perf/harness/report.h"
 #include "perf/harness/server_under_test.h"
 #include "perf/suites/suites.h"
@@ -70,7 +71,8 @@ static const struct subcommand bench = {
     "is\n"
     "                   over 5% slower. --rounds counts passes (5), --round-ms is 100, and there\n"
     "                   is no chart. ./dev bench takes a git revision here, and builds it\n"
-    "  --pairs N        of rounds in each of those passes (14)\n",
+    "  --pairs N        of rounds in each of those passes (14)\n"
+    "To count instructions instead, see hotshelf-bench count --help.\n",
 };
 
 static void add_peer(struct settings *settings, const char *program)
@@ -136,9 +138,7 @@ static void complete(struct settings *settings)
         settings->round_ms = settings->against ? 100 : 2000;
     if (!settings->pairs)
         settings->pairs = 14;
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *build = g_path_get_dirname(program);
-    settings->build = g_intern_string(build);
+    settings->build = bench_own_build();
 }
 
 static struct settings read_settings(int argc, char **argv, const char **report_path)
@@ -198,9 +198,11 @@ static void choose(const struct settings *settings, const char *word, bool *chos
 
 int main(int argc, char **argv)
 {
+    signal(SIGPIPE, SIG_IGN);
+    if (argc > 1 && strcmp(argv[1], "count") == 0)
+        return count_main(argc - 1, argv + 1);
     const char *report_path = NULL;
     struct settings settings = read_settings(argc, argv, &report_path);
-    signal(SIGPIPE, SIG_IGN);
     target_move_to(LOAD_CORE);
     if (settings.against)
         return paired_bench(&settings, argv + optind, report_path);
