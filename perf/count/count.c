@@ -21,16 +21,6 @@
 #define WARMING_WAVES 2
 #define USERS 100000
 
-static void fill_board(struct side *side)
-{
-    leaderboard_fill(side, false);
-}
-
-static void fill_set(struct side *side)
-{
-    leaderboard_fill(side, true);
-}
-
 static void fill_grants(struct side *side)
 {
     hot_coupon_define(side);
@@ -58,12 +48,12 @@ static const struct data_set {
     bool by_resp, manual_clock;
 } data_sets[] = {
     {NULL, NULL, OPERATIONS({"ping", "PING", &ping_load})},
-    {fill_board, leaderboard_free,
+    {leaderboard_fill_board, leaderboard_free,
      OPERATIONS({"rank", "rank of a member", &leaderboard_ranks, leaderboard_rank_model},
                 {"top", "top 100 with scores", &leaderboard_tops, leaderboard_rank_model},
                 {"update", "score update", &leaderboard_updates}),
      .members = 1200000},
-    {fill_set, leaderboard_free,
+    {leaderboard_fill_set, leaderboard_free,
      OPERATIONS({"zrevrank", "ZREVRANK by RESP", &leaderboard_ranks, leaderboard_rank_model},
                 {"zincrby", "ZINCRBY by RESP", &leaderboard_updates}),
      .members = 1200000, .by_resp = true},

@@ -21,10 +21,9 @@ void bench_progress(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    fputs("  ... ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    fprintf(stderr, "  ... %s\n", line); /* in one piece, as threads may call this */
 }
 
 const char *bench_own_build(void)

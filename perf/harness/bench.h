@@ -23,6 +23,7 @@ struct settings {
     int64_t round_ms;
     uint32_t seed;
     bool skewed;
+    bool brief;        /* no latencies, and no rows that only give context */
     uint32_t arrivals; /* requests a second for latency runs; zero to choose by the peers */
     const char *dir;   /* where the servers' data goes */
     const char *peers[PEERS_MAX]; /* each a redis-server, or a program that takes its flags */

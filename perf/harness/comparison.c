@@ -2,20 +2,66 @@
 
 #include "net/io/time.h"
 
-void comparison_begin(struct comparison *comparison, const struct settings *settings)
+/* No server makes a checkpoint, or rewrites its log, unless a work asks it to. */
+#define NO_CHECKPOINTS "--checkpoint-after", "1024G"
+
+static void begin(struct comparison *comparison, const struct settings *settings,
+                  const char *const *flags)
 {
-    /* No server makes a checkpoint, or rewrites its log, unless a work asks it to. */
-    static const char *const flags[] = {"--checkpoint-after", "1024G", NULL};
     comparison->settings = settings;
     comparison->count = 1 + settings->peer_count;
     for (size_t i = 0; i < comparison->count; i++)
         side_start(&comparison->sides[i], settings, i > 0 ? settings->peers[i - 1] : NULL, flags);
 }
 
+void comparison_begin(struct comparison *comparison, const struct settings *settings)
+{
+    static const char *const flags[] = {NO_CHECKPOINTS, NULL};
+    begin(comparison, settings, flags);
+}
+
+void comparison_begin_with_manual_clock(struct comparison *comparison,
+                                        const struct settings *settings)
+{
+    static const char *const flags[] = {NO_CHECKPOINTS, "--clock", "manual", NULL};
+    begin(comparison, settings, flags);
+}
+
 void comparison_end(struct comparison *comparison)
 {
     EACH_SIDE (side, comparison)
         target_stop(&side->target);
+}
+
+struct side_step {
+    struct side *side;
+    void (*step)(struct side *side);
+};
+
+static void *take_step(void *argument)
+{
+    const struct side_step *own = argument;
+    const struct target *target = &own->side->target;
+    target_move_to(ANY_CORE);
+    if (target->peer)
+        target_move(target, ANY_CORE);
+    own->step(own->side);
+    if (target->peer)
+        target_move(target, target->core);
+    return NULL;
+}
+
+void comparison_each(struct comparison *comparison, void (*step)(struct side *side))
+{
+    struct side_step steps[SERVERS_MAX];
+    GThread *threads[SERVERS_MAX];
+    size_t count = comparison->count;
+    for (size_t i = 0; i < count; i++) {
+        steps[i] = (struct side_step){&comparison->sides[i], step};
+        threads[i] = g_thread_new("side", take_step, &steps[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        g_thread_join(threads[i]);
 }
 
 struct figure comparison_figure(const struct comparison *comparison, const char *work,
@@ -37,16 +83,19 @@ void comparison_measure(struct comparison *comparison, struct figure *figure,
 {
     for (size_t round = 0; round < figure->rounds; round++) {
         for (size_t i = 0; i < figure->servers; i++) {
-            struct target *target = &comparison->sides[i].target;
+            struct side *side = &comparison->sides[i];
+            struct target *target = &side->target;
             show_progress(comparison, figure->work, round, i);
             target_settle(target);
             pid_t pid = target->pid;
+            side->load_ns = 0;
             int64_t used_ns = target_used_ns(target);
             int64_t start_ns = time_ns(CLOCK_MONOTONIC);
-            figure->values[i][round] = measure(&comparison->sides[i], context);
+            figure->values[i][round] = measure(side, context);
             used_ns = target_used_ns(target) - (pid == target->pid ? used_ns : 0);
-            figure->busy[i][round] =
-                (double)used_ns / (double)(time_ns(CLOCK_MONOTONIC) - start_ns);
+            double elapsed_ns = (double)(time_ns(CLOCK_MONOTONIC) - start_ns);
+            figure->busy[i][round] = (double)used_ns / elapsed_ns;
+            figure->load_busy[i][round] = (double)side->load_ns / elapsed_ns;
             target_settle(target);
         }
     }
@@ -72,24 +121,32 @@ double side_run(struct side *side, struct load load, uint64_t count)
     return rate;
 }
 
-static double measure_rate(struct side *side, const void *work)
+double side_top_rate(struct side *side, const void *load)
 {
-    struct load load = ((const struct work *)work)->load;
-    load.polls = true;
-    return side_run(side, load, 0);
+    struct load polling = *(const struct load *)load;
+    polling.polls = true;
+    polling.busy_ns = &side->load_ns;
+    return side_run(side, polling, 0);
+}
+
+double comparison_arrivals(const struct comparison *comparison, const struct figure *rates)
+{
+    uint32_t arrivals = comparison->settings->arrivals;
+    return arrivals ? arrivals : rates->medians[rates->best_peer] / 2;
 }
 
 double comparison_rate(struct comparison *comparison, const struct work *work)
 {
     struct figure figure = comparison_figure(comparison, work->title, PER_SECOND, work->goal);
-    comparison_measure(comparison, &figure, measure_rate, work);
-    uint32_t arrivals = comparison->settings->arrivals;
-    return arrivals ? arrivals : figure.medians[figure.best_peer] / 2;
+    comparison_measure(comparison, &figure, side_top_rate, &work->load);
+    return comparison_arrivals(comparison, &figure);
 }
 
 void comparison_latency(struct comparison *comparison, const struct work *work, double arrivals)
 {
     struct settings settings = *comparison->settings;
+    if (settings.brief)
+        return;
     settings.round_ms /= work->goal > 0 ? 1 : 3;
     struct figure p999 = comparison_figure(comparison, work->title, "us", work->goal);
     struct figure p50 = comparison_figure(comparison, work->title, "us", 0);

@@ -15,6 +15,7 @@ struct side {
     uint32_t newcomers; /* drivers beyond the first `users` */
     const char *prefix; /* of drivers' names */
     const char *script; /* the SHA of a peer's script for the current work */
+    int64_t load_ns;    /* for how long its load generator has been busy in this round */
 };
 
 struct comparison {
@@ -35,7 +36,12 @@ struct work {
 };
 
 void comparison_begin(struct comparison *comparison, const struct settings *settings);
+void comparison_begin_with_manual_clock(struct comparison *comparison,
+                                        const struct settings *settings);
 void comparison_end(struct comparison *comparison);
+
+/* Loads or verifies all sides at once, with the peers free to use any core. Nothing is timed. */
+void comparison_each(struct comparison *comparison, void (*step)(struct side *side));
 
 /* A figure with no values yet. */
 struct figure comparison_figure(const struct comparison *comparison, const char *work,
@@ -53,7 +59,13 @@ void side_start(struct side *side, const struct settings *settings, const char *
 /* Runs `count` requests of a load on that side, or with zero one round. Returns the rate. */
 double side_run(struct side *side, struct load load, uint64_t count);
 
-/* Reports a work's top rate. Returns the arrival rate to measure its latency at. */
+/* A measure for comparison_measure(): the top rate of a `struct load`. */
+double side_top_rate(struct side *side, const void *load);
+
+/* The arrival rate to measure latency at, given the reported top rates. */
+double comparison_arrivals(const struct comparison *comparison, const struct figure *rates);
+
+/* Reports a work's top rate. Returns that arrival rate. */
 double comparison_rate(struct comparison *comparison, const struct work *work);
 
 /* Reports its latencies. A goal applies to the p99.9, which then gets a row of its own. */

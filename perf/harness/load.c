@@ -37,6 +37,7 @@ struct load_run {
     double *delays_us;            /* by serial, at a fixed rate */
     uint64_t sent, answered, most;
     int64_t start_ns, end_ns, heard_ns;
+    int64_t polled_ns, idle_ns; /* when the last poll ended, and the sum of those in vain */
 };
 
 static void begin(struct load_run *run, const struct target *target, uint32_t in_flight)
@@ -54,7 +55,7 @@ static void begin(struct load_run *run, const struct target *target, uint32_t in
                   &(struct epoll_event){EPOLLIN, {.ptr = each}});
     }
     run->first_replies = g_new0(struct buffer, run->load->unchanging);
-    run->heard_ns = run->start_ns = time_ns(CLOCK_MONOTONIC);
+    run->polled_ns = run->heard_ns = run->start_ns = time_ns(CLOCK_MONOTONIC);
 }
 
 static void finish(struct load_run *run)
@@ -163,6 +164,9 @@ static void take_replies(struct load_run *run, bool polls)
     if (polls)
         sched_yield(); /* the kernel may want this core to finish a server's sync on */
     int64_t now_ns = time_ns(CLOCK_MONOTONIC);
+    if (ready == 0 && run->polled_ns > run->heard_ns)
+        run->idle_ns += now_ns - run->polled_ns;
+    run->polled_ns = now_ns;
     if (ready > 0 || run->answered == run->sent)
         run->heard_ns = now_ns;
     else if (now_ns - run->heard_ns >= SILENCE_MAX_MS * INT64_C(1000000))
@@ -191,6 +195,8 @@ double load_run(const struct target *target, const struct settings *settings,
     while (run.answered < run.sent)
         take_replies(&run, load->polls);
     double rate = rate_since(run.start_ns, run.answered);
+    if (load->busy_ns)
+        *load->busy_ns += run.polled_ns - run.start_ns - run.idle_ns;
     finish(&run);
     return rate;
 }

@@ -29,8 +29,9 @@ struct load {
      * reply, which a client on another machine does not.
      */
     bool polls;
-    bool by_resp;   /* to hotshelf too */
-    bool refusable; /* `check` is shown refusals, which otherwise end the program */
+    int64_t *busy_ns; /* optional: load_run() adds the time in which it did not spin in vain */
+    bool by_resp;     /* to hotshelf too */
+    bool refusable;   /* `check` is shown refusals, which otherwise end the program */
     /*
      * If not zero, the number of subjects, whose replies never change. The first reply for each is
      * checked, and later ones must have the same bytes.

@@ -7,6 +7,7 @@
 
 #define WORK_WIDTH 50
 #define SERVER_WIDTH 15
+#define SATURATED 0.9
 
 char *report_machine(void)
 {
@@ -102,10 +103,19 @@ static double advantage(const struct figure *figure, double own, double other)
     return strcmp(figure->unit, PER_SECOND) == 0 ? own / other : other / own;
 }
 
+static bool is_load_bound(const struct figure *figure, size_t server)
+{
+    size_t rounds = 0;
+    for (size_t round = 0; round < figure->rounds; round++)
+        rounds += figure->load_busy[server][round] > MAX(SATURATED, figure->busy[server][round]);
+    return 2 * rounds > figure->rounds;
+}
+
 static void work_out(struct figure *figure)
 {
     double samples[ROUNDS_MAX];
     for (size_t i = 0; i < figure->servers; i++) {
+        figure->load_bound[i] = is_load_bound(figure, i);
         memcpy(samples, figure->values[i], sizeof samples);
         figure->medians[i] = bench_quantile(samples, figure->rounds, 0.5);
         if (i == 1 || (i > 1 && advantage(figure, figure->medians[i],
@@ -141,7 +151,13 @@ void report_add(struct report *report, struct figure *figure)
     if (figure->servers > 1 && figure->goal > 0)
         printf(" %s the goal of %gx", figure->ratio >= figure->goal ? "meets" : "MISSES",
                figure->goal);
+    if (strcmp(figure->unit, PERCENT) == 0 && figure->goal > 0)
+        printf(" %s the goal of %g%%", figure->medians[0] >= figure->goal ? "meets" : "MISSES",
+               figure->goal);
     putchar('\n');
+    for (size_t i = 0; i < figure->servers; i++)
+        if (figure->load_bound[i])
+            printf("  the load generator was SATURATED, and %s was not\n", report->servers[i]);
     fflush(stdout);
     write_files(report);
 }

@@ -6,21 +6,24 @@
 #include <glib.h>
 
 #define PER_SECOND "/s"
+#define PERCENT "%"
 
 /* One measure of each server in each round. Server 0 is hotshelf. */
 struct figure {
     const char *work;
     const char *detail; /* set if this is a sub-row of the work */
     const char *unit;   /* higher is better for PER_SECOND, and lower for the others */
-    double goal;        /* for the ratio, if it has one */
+    double goal;        /* for the ratio, or for a PERCENT itself; or zero */
     size_t servers, rounds;
     double values[SERVERS_MAX][ROUNDS_MAX];
     double busy[SERVERS_MAX][ROUNDS_MAX]; /* the share of the time that it ran, if that is known */
+    double load_busy[SERVERS_MAX][ROUNDS_MAX]; /* the same for its load generator */
 
     /* Worked out by report_add(). A ratio is how many times better hotshelf did than the best. */
     double medians[SERVERS_MAX];
     size_t best_peer;
     double ratio, least_ratio, greatest_ratio;
+    bool load_bound[SERVERS_MAX]; /* the generator set the pace, so the server could do more */
 };
 
 struct report {

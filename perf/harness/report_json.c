@@ -38,6 +38,11 @@ static json_object *describe_figure(const struct report *report, const struct fi
         json_object_object_add(server, "rounds", numbers(figure->values[i], figure->rounds));
         if (figure->busy[i][0] > 0)
             json_object_object_add(server, "busy", numbers(figure->busy[i], figure->rounds));
+        if (figure->load_busy[i][0] > 0)
+            json_object_object_add(server, "load_busy",
+                                   numbers(figure->load_busy[i], figure->rounds));
+        json_object_object_add(server, "load_bound",
+                               json_object_new_boolean(figure->load_bound[i]));
     }
     bool compared = figure->servers > 1;
     add_text(object, "best_peer", compared ? report->servers[figure->best_peer] : NULL);

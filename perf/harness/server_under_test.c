@@ -20,7 +20,7 @@
 #define WORDS_MAX 48
 #define MEMORY_GIB 16
 
-void target_move_to(enum target_core core)
+static void pin(pid_t thread, enum target_core core)
 {
     static cpu_set_t usable; /* as the program found it */
     if (CPU_COUNT(&usable) == 0)
@@ -32,7 +32,18 @@ void target_move_to(enum target_core core)
         if (CPU_ISSET(number, &usable))
             CPU_SET(number, &chosen);
     }
-    sched_setaffinity(0, sizeof chosen, &chosen);
+    if (sched_setaffinity(thread, sizeof chosen, core == ANY_CORE ? &usable : &chosen) < 0)
+        bench_fail("cannot choose a thread's core: %s", strerror(errno));
+}
+
+void target_move_to(enum target_core core)
+{
+    pin(0, core);
+}
+
+void target_move(const struct target *target, enum target_core core)
+{
+    pin(target->pid, core);
 }
 
 uint16_t target_free_port(void)

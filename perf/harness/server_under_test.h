@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 /* Servers get the first usable core, and the load the last. */
-enum target_core { SERVER_CORE, LOAD_CORE };
+enum target_core { SERVER_CORE, LOAD_CORE, ANY_CORE };
 
 struct target {
     const struct settings *settings;
@@ -24,6 +24,9 @@ struct target {
 
 /* Pins the calling thread to that core. */
 void target_move_to(enum target_core core);
+
+/* Pins a server's main thread. */
+void target_move(const struct target *target, enum target_core core);
 
 /* `flags` are further ones for hotshelf, ending in null. */
 void target_start(struct target *target, const char *peer, const struct settings *settings,

@@ -5,6 +5,7 @@
 #include "perf/workloads/formula_board.h"
 #include "perf/workloads/hot_coupon.h"
 #include "perf/workloads/leaderboard.h"
+#include "perf/workloads/ping.h"
 #include "perf/workloads/store_pages.h"
 #include "perf/workloads/todo_lists.h"
 
@@ -197,16 +198,6 @@ static struct paired_cost checkpoint(struct paired_side *own, const struct paire
     return cost_of(rate, server_used_ns(own) - before_ns, count);
 }
 
-static void fill_board(struct side *side)
-{
-    leaderboard_fill(side, false);
-}
-
-static void fill_set(struct side *side)
-{
-    leaderboard_fill(side, true);
-}
-
 static void fill_todo_lists(struct side *side)
 {
     todo_lists_fill(side);
@@ -214,7 +205,7 @@ static void fill_todo_lists(struct side *side)
 
 static void fill_board_and_grants(struct side *side)
 {
-    fill_board(side);
+    leaderboard_fill_board(side);
     hot_coupon_define(side);
     hot_coupon_fill(side);
 }
@@ -246,14 +237,14 @@ static void finish_board_and_grants(struct side *side)
 #define ROWS(...) ((const struct paired_row[]){__VA_ARGS__, {0}})
 
 const struct paired_suite paired_suites[] = {
-    {"board", fill_board, finish_leaderboard,
+    {"board", leaderboard_fill_board, finish_leaderboard,
      ROWS({"score update", pipelined, &leaderboard_updates},
           {"synced update, not pipelined", unpipelined, &leaderboard_updates},
           {"score update through rings", through_rings, &leaderboard_updates},
           {"attached rank, writer saturated", ranks_beside_writer, &leaderboard_updates},
           {"attached rank, no writer", attached_ranks},
           {"rank of a member", pipelined, &leaderboard_ranks, leaderboard_rank_model},
-          {"top 100 with scores", pipelined, &leaderboard_tops})},
+          {"PING", pipelined, &ping_load}, {"top 100 with scores", pipelined, &leaderboard_tops})},
     {"riders", formula_board_fill, finish_formula_board,
      ROWS({"record of seven metrics", pipelined, &formula_board_records}), .manual_clock = true},
     {"claim", hot_coupon_define, finish_claims,
@@ -265,7 +256,7 @@ const struct paired_suite paired_suites[] = {
      ROWS({"a driver's todo list", pipelined, &todo_lists_reads},
           {"attached gate check", attached_gates},
           {"todo added", pipelined, &todo_lists_newcomers})},
-    {"resp", fill_set, finish_leaderboard,
+    {"resp", leaderboard_fill_set, finish_leaderboard,
      ROWS({"ZINCRBY by RESP", by_resp, &leaderboard_updates},
           {"ZREVRANK by RESP", by_resp, &leaderboard_ranks, leaderboard_rank_model})},
     {"restart", fill_board_and_grants, finish_board_and_grants,

@@ -22,6 +22,7 @@ static const struct suite {
     bool takes_running; /* it can use a server that it has not started */
 } suites[] = {
     {"board", board_bench, true, true},
+    {"record", record_bench, true},
     {"claim", claim_bench, true, true},
     {"page", page_bench, true, true},
     {"list", list_bench, true, true},
@@ -47,7 +48,7 @@ static const struct subcommand bench = {
     "Measures hotshelf beside Redis and Valkey, all started here on loopback with every write "
     "synced.",
     "hotshelf-bench [OPTION]... [SUITE]...\n"
-    "  With peers: board, claim, page, list, resp, restart, or " VERSUS " for those six.\n"
+    "  With peers: board, record, claim, page, list, resp, restart, or " VERSUS " for them all.\n"
     "  Without: local, todo, riders, window, ties, scale, sets, coupon, recovery, crowd,\n"
     "  stalls, replication, failover. (all)\n"
     "  --members N      on the board (1200000)\n"
@@ -58,6 +59,7 @@ static const struct subcommand bench = {
     "  --arrivals N     requests a second for latencies (half the best peer's top rate)\n"
     "  --rounds N       of each work, alternating between the servers (3)\n"
     "  --round-ms N     (2000)\n"
+    "  --brief          leaves out latencies, the scripted todo list and the restart from a log\n"
     "  --seed N         (1)\n"
     "  --peer PATH      adds a Redis or Valkey to " DEFAULT_PEER "; `none` drops all so far\n"
     "  --dir DIR        where to put the servers' data; use a real disk (/var/tmp)\n"
@@ -112,6 +114,8 @@ static void read_option(struct settings *settings, int flag)
         settings->round_ms = cli_integer("--round-ms", 10, 60000);
     else if (flag == 's')
         settings->seed = (uint32_t)cli_integer("--seed", 0, UINT32_MAX);
+    else if (flag == 'b')
+        settings->brief = true;
     else if (flag == 'P')
         add_peer(settings, optarg);
     else if (flag == 'd')
@@ -152,6 +156,7 @@ static struct settings read_settings(int argc, char **argv, const char **report_
         {"arrivals", required_argument, NULL, 'a'},
         {"rounds", required_argument, NULL, 'r'},
         {"round-ms", required_argument, NULL, 't'},
+        {"brief", no_argument, NULL, 'b'},
         {"seed", required_argument, NULL, 's'},
         {"peer", required_argument, NULL, 'P'},
         {"dir", required_argument, NULL, 'd'},

@@ -2,6 +2,7 @@
 #include "perf/suites/local_bench.h"
 #include "perf/suites/suites.h"
 #include "perf/workloads/leaderboard.h"
+#include "perf/workloads/ping.h"
 
 #define CHECKPOINT UINT32_MAX /* as a subject */
 #define CHECKPOINT_EVERY 500  /* requests, of which those that find one running are refused */
@@ -33,17 +34,46 @@ static double measure_unpipelined(struct side *side, const void *context)
     struct load load = leaderboard_updates;
     load.context = side;
     load.polls = true;
+    load.busy_ns = &side->load_ns;
     return load_run(&side->target, &settings, &load, 0);
+}
+
+/* A PING that the generator holds back would flatter the share, but not by processor time. */
+static void report_share(struct comparison *comparison, const struct figure *ranks)
+{
+    struct figure pings = comparison_figure(comparison, "PING", PER_SECOND, 0);
+    pings.servers = 1;
+    comparison_measure(comparison, &pings, side_top_rate, &ping_load);
+    struct figure share = {"ranks as a share of PINGs", NULL, PERCENT, 65, 1, pings.rounds};
+    struct figure by_time = {share.work,  "by the server's processor time", PERCENT, 0, 1,
+                             pings.rounds};
+    for (size_t round = 0; round < pings.rounds; round++)
+        share.values[0][round] = 100 * ranks->values[0][round] / pings.values[0][round];
+    report_add(comparison->settings->report, &share);
+    if (comparison->settings->running.port)
+        return;
+    for (size_t round = 0; round < pings.rounds; round++)
+        by_time.values[0][round] =
+            share.values[0][round] * pings.busy[0][round] / ranks->busy[0][round];
+    report_add(comparison->settings->report, &by_time);
+}
+
+static void compare_ranks(struct comparison *comparison)
+{
+    struct figure ranks = comparison_figure(comparison, "rank of a member", PER_SECOND, 9);
+    comparison_measure(comparison, &ranks, side_top_rate, &leaderboard_ranks);
+    comparison_latency(comparison, &(struct work){ranks.work, 0, leaderboard_ranks},
+                       comparison_arrivals(comparison, &ranks));
+    report_share(comparison, &ranks);
 }
 
 void board_bench(const struct settings *settings)
 {
     struct comparison comparison;
     comparison_begin(&comparison, settings);
-    EACH_SIDE (side, &comparison)
-        leaderboard_fill(side, false);
+    comparison_each(&comparison, leaderboard_fill_board);
     double arrivals =
-        comparison_run(&comparison, &(struct work){"score update", 8, leaderboard_updates});
+        comparison_run(&comparison, &(struct work){"score update", 9, leaderboard_updates});
     struct figure figure =
         comparison_figure(&comparison, "synced update, not pipelined", PER_SECOND, 1.3);
     comparison_measure(&comparison, &figure, measure_unpipelined, NULL);
@@ -56,10 +86,9 @@ void board_bench(const struct settings *settings)
                            arrivals);
         local_compare_ranks(&comparison);
     }
-    EACH_SIDE (side, &comparison)
-        leaderboard_verify(side);
-    comparison_run(&comparison, &(struct work){"rank of a member", 10, leaderboard_ranks});
-    comparison_run(&comparison, &(struct work){"top 100 with scores", 6, leaderboard_tops});
+    comparison_each(&comparison, leaderboard_verify);
+    compare_ranks(&comparison);
+    comparison_run(&comparison, &(struct work){"top 100 with scores", 8, leaderboard_tops});
     EACH_SIDE (side, &comparison)
         leaderboard_free(side);
     comparison_end(&comparison);

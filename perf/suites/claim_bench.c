@@ -9,7 +9,7 @@ void claim_bench(const struct settings *settings)
     comparison_begin(&comparison, settings);
     EACH_SIDE (side, &comparison)
         hot_coupon_define(side);
-    comparison_run(&comparison, &(struct work){work, 15, hot_coupon_claims});
+    comparison_run(&comparison, &(struct work){work, 20, hot_coupon_claims});
     EACH_SIDE (side, &comparison) {
         hot_coupon_verify(side);
         const struct hot_coupon *claims = side->claims;

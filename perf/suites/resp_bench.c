@@ -4,6 +4,7 @@
 #include "perf/workloads/leaderboard.h"
 
 #include <inttypes.h>
+#include <sys/resource.h>
 
 #define TRIAL_PIPELINES 20 /* for each connection, to find how many requests fill a round */
 
@@ -13,8 +14,16 @@ struct asked {
     int64_t least, most;
 };
 
+static int64_t children_used_ns(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * INT64_C(1000000000) +
+           (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+}
+
 /* Returns its rate. It ends at an error reply, and may send a last pipeline on each connection. */
-static double drive(const struct side *side, const char *command, uint32_t keys, int64_t count,
+static double drive(struct side *side, const char *command, uint32_t keys, int64_t count,
                     struct asked *asked)
 {
     const struct settings *settings = side->settings;
@@ -24,8 +33,10 @@ static double drive(const struct side *side, const char *command, uint32_t keys,
     g_autofree char *output = NULL;
     g_autofree char *errors = NULL;
     int status;
+    int64_t before_ns = children_used_ns();
     if (!g_spawn_command_line_sync(line, &output, &errors, &status, NULL))
         bench_fail("cannot run redis-benchmark; install redis-tools");
+    side->load_ns += children_used_ns() - before_ns;
     const char *row = strstr(output, "\"\n\"");
     const char *rate = row ? strstr(row, "\",\"") : NULL;
     if (status != 0 || !rate)
@@ -64,7 +75,7 @@ static void compare(struct comparison *comparison, const char *work, const char 
                     uint32_t keys, struct asked asked[SERVERS_MAX])
 {
     memset(asked, 0, SERVERS_MAX * sizeof *asked);
-    struct figure figure = comparison_figure(comparison, work, PER_SECOND, 7);
+    struct figure figure = comparison_figure(comparison, work, PER_SECOND, command ? 8 : 7);
     comparison_measure(comparison, &figure, measure,
                        &(struct trial){comparison, command, keys, asked});
 }
@@ -73,10 +84,9 @@ void resp_bench(const struct settings *settings)
 {
     struct comparison comparison;
     comparison_begin(&comparison, settings);
-    EACH_SIDE (side, &comparison) {
-        leaderboard_fill(side, true);
+    comparison_each(&comparison, leaderboard_fill_set);
+    EACH_SIDE (side, &comparison)
         hot_coupon_define(side);
-    }
     struct asked updates[SERVERS_MAX];
     struct asked ranks[SERVERS_MAX];
     struct asked claims[SERVERS_MAX];

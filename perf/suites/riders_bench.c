@@ -37,3 +37,16 @@ void riders_bench(const struct settings *settings)
     target_stop(&side.target);
     formula_board_free(&side);
 }
+
+void record_bench(const struct settings *settings)
+{
+    struct comparison comparison;
+    comparison_begin_with_manual_clock(&comparison, settings);
+    comparison_each(&comparison, formula_board_fill);
+    comparison_run(&comparison,
+                   &(struct work){"record of seven metrics", 0, formula_board_records});
+    comparison_each(&comparison, formula_board_verify);
+    EACH_SIDE (side, &comparison)
+        formula_board_free(side);
+    comparison_end(&comparison);
+}

@@ -5,6 +5,7 @@
 
 /* These compare hotshelf with the peers. */
 void board_bench(const struct settings *settings);
+void record_bench(const struct settings *settings);
 void claim_bench(const struct settings *settings);
 void page_bench(const struct settings *settings);
 void list_bench(const struct settings *settings);

@@ -1,11 +1,14 @@
 #include "perf/workloads/formula_board.h"
 
+#include "perf/workloads/scripts.h"
+
 #include <glib.h>
 #include <math.h>
 #include <stdio.h>
 
 #define PREFIX "courier:"
 #define PAGE 5000
+#define NUMBER hotshelf_arg_integer
 #define DEFINITION                                                                                 \
     "BOARD.DEFINE riders PERIOD day ZONE Asia/Shanghai KEEP 0 METRIC orders sum METRIC on_time "   \
     "sum METRIC metres sum METRIC complaints sum METRIC rating last METRIC streak max METRIC "     \
@@ -50,14 +53,18 @@ static void make_members_record(void *context, uint64_t serial, struct load_requ
                                         MAX(courier->streak, event.streak),
                                         courier->orders ? MIN(courier->fastest, event.fastest)
                                                         : event.fastest};
-    LOAD_SET(
-        request, "BOARD.RECORD", WORD("riders"), bench_name(request->names[0], PREFIX, member),
-        WORD("GROUP"), bench_name(request->names[1], "city:", member % FORMULA_BOARD_CITIES),
-        WORD("METRICS"), WORD("orders"), hotshelf_arg_integer(1), WORD("on_time"),
-        hotshelf_arg_integer(event.on_time), WORD("metres"), hotshelf_arg_integer(event.metres),
-        WORD("complaints"), hotshelf_arg_integer(event.complaints), WORD("rating"),
-        hotshelf_arg_integer(rating_of(member)), WORD("streak"), hotshelf_arg_integer(event.streak),
-        WORD("fastest"), hotshelf_arg_integer(event.fastest));
+    hotshelf_value name = bench_name(request->names[0], PREFIX, member);
+    hotshelf_value city = bench_name(request->names[1], "city:", member % FORMULA_BOARD_CITIES);
+    if (side->target.peer)
+        LOAD_SET(request, "EVALSHA", WORD(side->script), WORD("3"), name, WORD("riders"), city,
+                 NUMBER(1), NUMBER(event.on_time), NUMBER(event.metres), NUMBER(event.complaints),
+                 NUMBER(rating_of(member)), NUMBER(event.streak), NUMBER(event.fastest));
+    else
+        LOAD_SET(request, "BOARD.RECORD", WORD("riders"), name, WORD("GROUP"), city,
+                 WORD("METRICS"), WORD("orders"), NUMBER(1), WORD("on_time"), NUMBER(event.on_time),
+                 WORD("metres"), NUMBER(event.metres), WORD("complaints"), NUMBER(event.complaints),
+                 WORD("rating"), NUMBER(rating_of(member)), WORD("streak"), NUMBER(event.streak),
+                 WORD("fastest"), NUMBER(event.fastest));
 }
 
 static void make_record(void *context, uint64_t serial, struct load_request *request)
@@ -70,9 +77,9 @@ static void make_record(void *context, uint64_t serial, struct load_request *req
 /* Other records of the member may be in flight, so the exact check comes afterwards. */
 static void check_record(void *context, uint32_t subject, const hotshelf_value *reply)
 {
-    (void)context;
     (void)subject;
-    VERIFY(reply->type == HOTSHELF_DECIMAL);
+    const struct side *side = context;
+    VERIFY(reply->type == (side->target.peer ? HOTSHELF_INTEGER : HOTSHELF_DECIMAL));
 }
 
 const struct load formula_board_records = {.make = make_record, .check = check_record};
@@ -90,7 +97,10 @@ void formula_board_fill(struct side *side)
     side->formula_board = g_new(struct formula_board, 1);
     *side->formula_board = (struct formula_board){
         g_new0(struct courier_metrics, side->settings->members), .penalty = 10};
-    target_call(&side->target, DEFINITION, side->formula_board->penalty);
+    if (side->target.peer)
+        side->script = target_load_script(&side->target, record_lua);
+    else
+        target_call(&side->target, DEFINITION, side->formula_board->penalty);
     formula_board_record_each(side);
 }
 
@@ -106,28 +116,44 @@ void formula_board_free(struct side *side)
     g_free(side->formula_board);
 }
 
+/* A board's rows are [rank, member, score]. A peer lays members and scores end to end. */
+static hotshelf_items read_page(struct side *side, uint32_t city, uint32_t skipped)
+{
+    struct target *target = &side->target;
+    char key[32] = "riders";
+    if (city < FORMULA_BOARD_CITIES)
+        snprintf(key, sizeof key, "city:%06u", city);
+    if (target->peer)
+        return target_call(target, "ZREVRANGE %s %u %u WITHSCORES", key, skipped,
+                           skipped + PAGE - 1)
+            ->list;
+    if (city < FORMULA_BOARD_CITIES)
+        return target_call(target, "BOARD.TOP riders %d OFFSET %u GROUP %s", PAGE, skipped, key)
+            ->list;
+    return target_call(target, "BOARD.TOP riders %d OFFSET %u", PAGE, skipped)->list;
+}
+
 /*
  * Reads a ranking back, and returns how many it has. `city` is FORMULA_BOARD_CITIES for the
  * nation's.
  */
 static uint32_t verify_ranking(struct side *side, uint32_t city)
 {
-    char group[32] = "";
-    if (city < FORMULA_BOARD_CITIES)
-        snprintf(group, sizeof group, " GROUP city:%06u", city);
+    bool is_set = side->target.peer;
     int64_t last = INT64_MAX;
     for (uint32_t seen = 0;;) {
-        hotshelf_items rows =
-            target_call(&side->target, "BOARD.TOP riders %d OFFSET %u%s", PAGE, seen, group)->list;
-        for (size_t i = 0; i < rows.count; i++) {
-            const hotshelf_value *row = rows.items[i].list.items;
-            uint32_t member = bench_number(row[1].bytes, PREFIX, side->settings->members);
-            VERIFY(row[0].integer == ++seen && row[2].decimal.units <= last);
+        hotshelf_items page = read_page(side, city, seen);
+        size_t rows = is_set ? page.count / 2 : page.count;
+        for (size_t i = 0; i < rows; i++, seen++) {
+            const hotshelf_value *pair = is_set ? &page.items[2 * i] : page.items[i].list.items + 1;
+            uint32_t member = bench_number(pair[0].bytes, PREFIX, side->settings->members);
+            int64_t score = is_set ? value_whole(&pair[1]) : pair[1].decimal.units;
+            VERIFY(is_set || page.items[i].list.items[0].integer == seen + 1);
             VERIFY(city == FORMULA_BOARD_CITIES || member % FORMULA_BOARD_CITIES == city);
-            last = row[2].decimal.units;
-            VERIFY(fabs((double)last - score_of(side, member) * 1e4) < 0.51);
+            VERIFY(score <= last && fabs((double)score - score_of(side, member) * 1e4) < 0.51);
+            last = score;
         }
-        if (rows.count < PAGE)
+        if (rows < PAGE)
             return seen;
     }
 }

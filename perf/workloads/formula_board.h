@@ -5,7 +5,7 @@
 
 #define FORMULA_BOARD_CITIES 200
 
-/* The server must have a manual clock, or the board's day could end. */
+/* A peer gets a script instead. hotshelf must have a manual clock, or its day could end. */
 void formula_board_fill(struct side *side);
 void formula_board_verify(struct side *side);
 void formula_board_verify_empty(struct side *side);

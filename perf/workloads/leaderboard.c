@@ -71,6 +71,16 @@ void leaderboard_fill(struct side *side, bool for_redis_benchmark)
     side_run(side, (struct load){.make = make_member, .check = check_update}, settings->members);
 }
 
+void leaderboard_fill_board(struct side *side)
+{
+    leaderboard_fill(side, false);
+}
+
+void leaderboard_fill_set(struct side *side)
+{
+    leaderboard_fill(side, true);
+}
+
 void leaderboard_free(struct side *side)
 {
     if (!side->target.dir)

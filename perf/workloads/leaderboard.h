@@ -15,6 +15,10 @@ struct leaderboard {
 /* Loads the members. For redis-benchmark, hotshelf too gets a set, with names in its format. */
 void leaderboard_fill(struct side *side, bool for_redis_benchmark);
 
+/* The same, for tables of steps. */
+void leaderboard_fill_board(struct side *side);
+void leaderboard_fill_set(struct side *side);
+
 /* Works out the ranks that reads are checked against, until the next update. */
 void leaderboard_rank_model(struct side *side);
 

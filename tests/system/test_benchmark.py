@@ -11,12 +11,13 @@ import pytest
 from servers import BUILD, PROJECT, add_tenant
 
 TINY = "--members 3000 --users 1000 --connections 4 --rounds 1 --round-ms 60".split()
+SHARE = "ranks as a share of PINGs"
 GOALS = {
-    "score update": 8, "synced update, not pipelined": 1.3, "p99.9 of an update during checkpoints": 5,
-    "rank in an attached process, writer saturated": 70, "rank of a member": 10, "top 100 with scores": 6,
-    "claim on one hot coupon": 15, "store page of 200 coupons": 15, "a driver's todo list": 3,
-    "ZINCRBY by redis-benchmark": 7, "ZREVRANK by redis-benchmark": 7, "claim by redis-benchmark": 7,
-    "restart after kill -9, from a checkpoint": 3,
+    "score update": 9, "synced update, not pipelined": 1.3, "p99.9 of an update during checkpoints": 5,
+    "rank in an attached process, writer saturated": 70, "rank of a member": 9, "top 100 with scores": 8,
+    "claim on one hot coupon": 20, "store page of 200 coupons": 15, "a driver's todo list": 3.5,
+    "ZINCRBY by redis-benchmark": 8, "ZREVRANK by redis-benchmark": 8, "claim by redis-benchmark": 7,
+    "restart after kill -9, from a checkpoint": 5,
 }
 
 
@@ -47,14 +48,28 @@ def peer_script(directory, version, flags=""):
 def test_every_work_is_compared_with_the_peer(bench, directory):
     result = bench("versus")
     figures = figures_of(result, directory)
-    assert {figure["work"]: figure["goal"] for figure in figures if figure["goal"]} == GOALS
+    assert {figure["work"]: figure["goal"] for figure in figures if figure["goal"]} == GOALS | {SHARE: 65}
     chart = "".join(ElementTree.parse(directory / "report.svg").getroot().itertext())
-    for work in GOALS:
+    for work in [*GOALS, "record of seven metrics"]:
         assert re.search(rf"^{work} +[\d,.]+ .. +[\d,.]+ .. +[\d.]+x", result.stdout, re.M) and work in chart
     assert result.stdout.splitlines()[0] in chart
     for server in 0, 1:
         rate, *delays = [figure["servers"][server]["median"] for figure in figures[:4]]
         assert rate > 0 and 0 < delays[0] <= delays[1] <= delays[2]
+
+
+def test_a_brief_run_gives_ranks_as_a_share_of_pings_and_says_who_set_the_pace(bench, directory):
+    result = bench("--brief", "board")
+    figures = figures_of(result, directory)
+    assert not any("p50" in (figure["detail"] or "") for figure in figures)
+    own = {figure["work"]: figure["servers"][0] for figure in figures if not figure["detail"]}
+    share = own[SHARE]["median"]
+    assert share == pytest.approx(100 * own["rank of a member"]["median"] / own["PING"]["median"])
+    assert re.search(rf"^{SHARE} .* % +{'meets' if share >= 65 else 'MISSES'} the goal of 65%$", result.stdout, re.M)
+    loaded = [server for figure in figures for server in figure["servers"] if "load_busy" in server]
+    assert len(loaded) == 9 and all(0 < server["load_busy"][0] <= 1 for server in loaded)
+    bound = [server["load_busy"][0] > max(0.9, server["busy"][0]) for server in loaded]
+    assert bound == [server["load_bound"] for server in loaded] and sum(bound) == result.stdout.count("SATURATED")
 
 
 def test_the_ratio_is_against_the_best_peer_round_by_round(bench, directory):
@@ -72,7 +87,8 @@ def test_the_ratio_is_against_the_best_peer_round_by_round(bench, directory):
 
 
 @pytest.mark.parametrize("suite, command, impostor", [
-    ("board", "ZREVRANK", "ZRANK"), ("board", "ZREVRANGE", "ZRANGE"), ("list", "HGETALL", "HKEYS")])
+    ("board", "ZREVRANK", "ZRANK"), ("board", "ZREVRANGE", "ZRANGE"), ("list", "HGETALL", "HKEYS"),
+    ("record", "ZREVRANGE", "ZRANGE")])
 def test_a_wrong_reply_ends_the_run(bench, directory, suite, command, impostor):
     swapped = f"--rename-command {command} GONE --rename-command {impostor} {command}"
     result = bench("--peer", "none", "--peer", peer_script(directory, "Liar server v=1", swapped), suite)
@@ -117,7 +133,7 @@ def test_two_builds_are_compared_pair_by_pair_each_with_its_own_server_and_libra
     assert f"calling init: {other}/libhotshelf.so" in loaded and f"calling init: {BUILD}/libhotshelf.so" in loaded
     assert (directory / "starts").read_text().count("\n") == 6 * 2 + (1 + 4 + 1) + (1 + 4 + 4 + 1)
     rows = json.loads((directory / "report.json").read_text())["rows"]
-    assert len({row["work"] for row in rows}) == 20
+    assert len({row["work"] for row in rows}) == 21
     for row in rows:
         clocks = row["wall"], row["processor"]
         for clock in clocks:
