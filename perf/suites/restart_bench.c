@@ -23,17 +23,16 @@ void restart_bench(const struct settings *settings)
 {
     struct comparison comparison;
     comparison_begin(&comparison, settings);
-    EACH_SIDE (side, &comparison) {
-        leaderboard_fill(side, false);
-        hot_coupon_define(side);
-        hot_coupon_fill(side);
-    }
-    compare(&comparison, "restart after kill -9, from the log alone", 0);
+    comparison_each(&comparison, leaderboard_fill_board);
+    comparison_each(&comparison, hot_coupon_define);
+    comparison_each(&comparison, hot_coupon_fill);
+    if (!settings->brief)
+        compare(&comparison, "restart after kill -9, from the log alone", 0);
     EACH_SIDE (side, &comparison) {
         target_call(&side->target, "%s", target_checkpoint_command(&side->target));
         target_settle(&side->target);
     }
-    compare(&comparison, "restart after kill -9, from a checkpoint", 3);
+    compare(&comparison, "restart after kill -9, from a checkpoint", 5);
     EACH_SIDE (side, &comparison) {
         leaderboard_free(side);
         hot_coupon_free(side);
