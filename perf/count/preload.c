@@ -6,9 +6,11 @@
  *
  * SIGUSR1 turns counting on, and writes out and resets the counts.
  */
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -21,11 +23,29 @@
 static uint64_t start_ns[CLOCK_BOOTTIME + 1];
 static _Atomic uint64_t elapsed_ns;
 
-static void dump_counts(int signal_number)
+static sigset_t awaited;
+
+/* A thread, because callgrind aborts if counting begins inside a signal handler. */
+static void *dump_when_asked(void *unused)
 {
-    (void)signal_number;
-    CALLGRIND_START_INSTRUMENTATION;
-    CALLGRIND_DUMP_STATS;
+    for (int number; sigwait(&awaited, &number) == 0;) {
+        CALLGRIND_START_INSTRUMENTATION;
+        CALLGRIND_DUMP_STATS;
+    }
+    return unused;
+}
+
+static void start_dumping_thread(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &awaited, NULL);
+    pthread_sigmask(SIG_BLOCK, &all, &before); /* so that it takes none of the server's */
+    if (pthread_create(&(pthread_t){0}, NULL, dump_when_asked, NULL))
+        abort();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 __attribute__((constructor)) static void begin(void)
@@ -35,8 +55,8 @@ __attribute__((constructor)) static void begin(void)
         syscall(SYS_clock_gettime, clock, &now);
         start_ns[clock] = (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
     }
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = dump_counts, .sa_flags = SA_RESTART},
-              NULL);
+    if (RUNNING_ON_VALGRIND)
+        start_dumping_thread();
 }
 
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved */

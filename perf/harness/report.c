@@ -151,7 +151,7 @@ void report_add(struct report *report, struct figure *figure)
     if (figure->servers > 1 && figure->goal > 0)
         printf(" %s the goal of %gx", figure->ratio >= figure->goal ? "meets" : "MISSES",
                figure->goal);
-    if (strcmp(figure->unit, PERCENT) == 0 && figure->goal > 0)
+    if (strcmp(figure->unit, IN_PERCENT) == 0 && figure->goal > 0)
         printf(" %s the goal of %g%%", figure->medians[0] >= figure->goal ? "meets" : "MISSES",
                figure->goal);
     putchar('\n');

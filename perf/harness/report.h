@@ -6,14 +6,14 @@
 #include <glib.h>
 
 #define PER_SECOND "/s"
-#define PERCENT "%"
+#define IN_PERCENT "%"
 
 /* One measure of each server in each round. Server 0 is hotshelf. */
 struct figure {
     const char *work;
     const char *detail; /* set if this is a sub-row of the work */
     const char *unit;   /* higher is better for PER_SECOND, and lower for the others */
-    double goal;        /* for the ratio, or for a PERCENT itself; or zero */
+    double goal;        /* for the ratio, or for a figure IN_PERCENT; or zero */
     size_t servers, rounds;
     double values[SERVERS_MAX][ROUNDS_MAX];
     double busy[SERVERS_MAX][ROUNDS_MAX]; /* the share of the time that it ran, if that is known */

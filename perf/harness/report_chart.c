@@ -56,7 +56,7 @@ char *report_chart(const struct report *report)
     int height = HEAD_HEIGHT;
     for (size_t i = 0; i < report->figures->len; i++) {
         const struct figure *figure = &g_array_index(report->figures, struct figure, i);
-        if (!figure->detail && strcmp(figure->unit, PERCENT) != 0)
+        if (!figure->detail && strcmp(figure->unit, IN_PERCENT) != 0)
             height += draw_figure(rows, report, figure, height);
     }
     GString *svg = g_string_new(NULL);

@@ -44,8 +44,8 @@ static void report_share(struct comparison *comparison, const struct figure *ran
     struct figure pings = comparison_figure(comparison, "PING", PER_SECOND, 0);
     pings.servers = 1;
     comparison_measure(comparison, &pings, side_top_rate, &ping_load);
-    struct figure share = {"ranks as a share of PINGs", NULL, PERCENT, 65, 1, pings.rounds};
-    struct figure by_time = {share.work,  "by the server's processor time", PERCENT, 0, 1,
+    struct figure share = {"ranks as a share of PINGs", NULL, IN_PERCENT, 65, 1, pings.rounds};
+    struct figure by_time = {share.work,  "by the server's processor time", IN_PERCENT, 0, 1,
                              pings.rounds};
     for (size_t round = 0; round < pings.rounds; round++)
         share.values[0][round] = 100 * ranks->values[0][round] / pings.values[0][round];
