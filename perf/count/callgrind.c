@@ -79,6 +79,7 @@ struct counts callgrind_take(struct callgrind *server, const char *name)
     pid_t pid = server->side.target.pid;
     g_autofree char *dump = g_strdup_printf("%s/dump.%d.%u", server->output, pid, ++server->dumps);
     unlink(dump); /* one that a failed run has left */
+    target_await_sleep(&server->side.target);
     kill(pid, SIGUSR1);
     /* A view is a position in the undo area, and so the sum of all images before it. */
     uint64_t published = server->header->published;

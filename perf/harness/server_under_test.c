@@ -17,6 +17,7 @@
 
 #define PATIENCE_MS 600000
 #define POLL_US 2000
+#define SLEEP_POLL_US 50
 #define WORDS_MAX 48
 #define MEMORY_GIB 16
 
@@ -252,8 +253,21 @@ void target_kill(struct target *target)
     target->pid = 0;
 }
 
+void target_await_sleep(const struct target *target)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", target->pid);
+    for (int64_t end_ms = time_steady_ms() + PATIENCE_MS; time_steady_ms() < end_ms;) {
+        g_autofree char *status = NULL;
+        if (!g_file_get_contents(path, &status, NULL, NULL) || !strstr(status, ") R "))
+            return;
+        usleep(SLEEP_POLL_US);
+    }
+    bench_fail("a server stays busy; see %s/output", target->dir);
+}
+
 void target_freeze(const struct target *target)
 {
+    target_await_sleep(target);
     int status;
     if (kill(target->pid, SIGSTOP) < 0 || waitpid(target->pid, &status, WUNTRACED) < 0 ||
         !WIFSTOPPED(status))

@@ -49,7 +49,10 @@ void target_stop(struct target *target);
 /* Until target_restart(). */
 void target_kill(struct target *target);
 
-/* Returns when all its threads have stopped. */
+/* Returns when its main thread is not running, or waiting to run. */
+void target_await_sleep(const struct target *target);
+
+/* Lets it fall asleep, and returns when all its threads have stopped. */
 void target_freeze(const struct target *target);
 void target_thaw(const struct target *target);
 
