@@ -7,6 +7,7 @@
 #include "support/require.h"
 
 #include <errno.h>
+#include <math.h>
 
 TestSuite(units, .timeout = 120);
 
@@ -150,6 +151,64 @@ Test(units, short_decimals_are_read_and_printed_as_the_c_library_has_them)
         REQUIRE(strtod(real_text(number).text, NULL) == number);
         REQUIRE(units >= 1000000000000000 || strcmp(real_text(number).text, text.text) == 0);
         REQUIRE(strtod(real_text(number / 3).text, NULL) == number / 3);
+    }
+}
+
+Test(units, doubles_are_printed_in_the_notation_of_redis)
+{
+    const char *const texts[] = {"0.30000000000000004",
+                                 "-0.0012345678901234567",
+                                 "1.2345678901234567e-4",
+                                 "1e-7",
+                                 "0.000001",
+                                 "1234.5678901234567",
+                                 "1.2345678901234567e+4",
+                                 "4503599627370495.5",
+                                 "1000000000.000001",
+                                 "5.960464477539063e-8",
+                                 "12345678901234567000",
+                                 "-1e+300",
+                                 "5e-324",
+                                 "inf",
+                                 "-inf",
+                                 "1.7976931348623157e+308"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct number_text text = real_text(strtod(texts[i], NULL));
+        cr_assert_str_eq(text.text, texts[i]);
+        cr_assert_eq(text.size, strlen(texts[i]));
+    }
+}
+
+/* Without leading or trailing zeros. */
+static int64_t significant_digits(const char *text)
+{
+    int128 digits = 0;
+    for (; *text && *text != 'e'; text++)
+        if (*text != '.')
+            digits = digits * 10 + (*text - '0');
+    while (digits % 10 == 0)
+        digits /= 10;
+    return (int64_t)digits;
+}
+
+Test(units, a_double_has_the_digits_of_the_shortest_printf_that_reads_back)
+{
+    struct random random = RANDOM_FOR_THIS_TEST();
+    for (int i = 0; i < 100000; i++) {
+        uint64_t significand = UINT64_C(1) << 52 | (uint64_t)random_below(&random, 1 << 26) << 26 |
+                               random_below(&random, 1 << 26);
+        if (i % 2) /* few bits make ties, and one makes a power of two */
+            significand &= UINT64_MAX << random_below(&random, 53);
+        double number = ldexp((double)significand, -(int)random_below(&random, 110));
+        char printed[32] = "";
+        for (int decimals = 14; strtod(printed, NULL) != number; decimals++)
+            snprintf(printed, sizeof printed, "%.*e", decimals, number);
+        struct number_text text = real_text(number);
+        REQUIRE(strtod(text.text, NULL) == number);
+        int64_t ours = significant_digits(text.text);
+        int64_t theirs = significant_digits(printed);
+        /* Only at a power of two can a shorter form lie further off than one that does not fit. */
+        REQUIRE(ours == theirs || (significand == UINT64_C(1) << 52 && ours <= theirs / 10 + 1));
     }
 }
 
