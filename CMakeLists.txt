@@ -6,6 +6,7 @@ option(HOTSHELF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanit
 option(HOTSHELF_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(HOTSHELF_FUZZ "Build the libFuzzer targets in place of the tests; needs Clang" OFF)
 option(HOTSHELF_PROGRAMS "Build the server and the benchmark too, and install" ${PROJECT_IS_TOP_LEVEL})
+option(HOTSHELF_PGO "Train an instrumented build, and optimize by its profile; needs gcc" OFF)
 option(HOTSHELF_TESTS "Build the tests and the examples" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND
@@ -54,6 +55,8 @@ else()
     add_compile_options(-ffunction-sections -fdata-sections) # for libhotshelf-client to drop
 endif()
 
+include(perf/training/pgo.cmake)
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
@@ -71,6 +74,9 @@ function(hotshelf_folder)
     if(folder_SOURCES)
         add_library(${target} OBJECT ${folder_SOURCES})
         target_link_libraries(${target} PUBLIC ${previous} ${folder_LINKS})
+        if(NOT path MATCHES ^perf/)
+            hotshelf_profiled(${target})
+        endif()
     else()
         add_library(${target} INTERFACE)
         target_link_libraries(${target} INTERFACE ${previous})

@@ -1,4 +1,4 @@
-hotshelf_folders(harness workloads suites paired count program)
+hotshelf_folders(harness training workloads suites paired count program)
 
 add_executable(hotshelf-bench)
 target_link_libraries(hotshelf-bench PRIVATE

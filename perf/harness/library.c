@@ -6,8 +6,8 @@
 #define ABI "HOTSHELF_0" /* as in exports.map: another one may have other structs */
 
 #define EACH_CALL(take)                                                                            \
-    take(attach), take(close), take(message), take(count), take(send), take(flush), take(receive), \
-        take(board_rank), take(todo_gate), take(coupon_page)
+    take(attach), take(close), take(message), take(count), take(call), take(send), take(flush),    \
+        take(receive), take(board_rank), take(todo_gate), take(coupon_page)
 #define LINKED(name) .name = hotshelf_##name
 #define LOADED(name) .name = find(loaded, "hotshelf_" #name)
 
@@ -21,9 +21,9 @@ static void *find(void *loaded, const char *name)
     return symbol;
 }
 
-struct library library_load(const char *build)
+struct library library_load(const char *build, const char *file)
 {
-    g_autofree char *path = g_strconcat(build, "/libhotshelf.so", NULL);
+    g_autofree char *path = g_build_filename(build, file, NULL);
     void *loaded = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!loaded)
         bench_fail("cannot load a build's library: %s", dlerror());

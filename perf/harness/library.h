@@ -8,6 +8,7 @@ struct library {
     __typeof__(hotshelf_close) *close;
     __typeof__(hotshelf_message) *message;
     __typeof__(hotshelf_count) *count;
+    __typeof__(hotshelf_call) *call;
     __typeof__(hotshelf_send) *send;
     __typeof__(hotshelf_flush) *flush;
     __typeof__(hotshelf_receive) *receive;
@@ -18,5 +19,5 @@ struct library {
 
 extern const struct library library_linked;
 
-/* Loads libhotshelf.so from a build directory, for as long as the program runs. */
-struct library library_load(const char *build);
+/* Loads a shared library from a build directory, for as long as the program runs. */
+struct library library_load(const char *build, const char *file);

@@ -124,7 +124,7 @@ int paired_bench(const struct settings *settings, char *const *names, const char
         struct paired_side *own = &sides[build];
         *own = (struct paired_side){.settings = *settings};
         own->settings.build = build == THIS_BUILD ? settings->build : settings->against;
-        own->library = library_load(own->settings.build);
+        own->library = library_load(own->settings.build, "libhotshelf.so");
     }
     struct paired_report report;
     paired_report_begin(&report, settings, report_path);
