@@ -11,7 +11,7 @@
 #define LINKED(name) .name = hotshelf_##name
 #define LOADED(name) .name = find(loaded, "hotshelf_" #name)
 
-const struct library library_linked = {EACH_CALL(LINKED)};
+const struct library library_linked = {EACH_CALL(LINKED), LINKED(read_many)};
 
 static void *find(void *loaded, const char *name)
 {
@@ -27,5 +27,6 @@ struct library library_load(const char *build, const char *file)
     void *loaded = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!loaded)
         bench_fail("cannot load a build's library: %s", dlerror());
-    return (struct library){EACH_CALL(LOADED)};
+    return (struct library){EACH_CALL(LOADED),
+                            .read_many = dlvsym(loaded, "hotshelf_read_many", ABI)};
 }

@@ -15,6 +15,7 @@ struct library {
     __typeof__(hotshelf_board_rank) *board_rank;
     __typeof__(hotshelf_todo_gate) *todo_gate;
     __typeof__(hotshelf_coupon_page) *coupon_page;
+    __typeof__(hotshelf_read_many) *read_many; /* null in a build from before it */
 };
 
 extern const struct library library_linked;

@@ -6,12 +6,12 @@
 #define RUN_MAX 64
 #define LONG_RUN_ONE_IN 4
 
-static void fill_in(struct traffic *traffic)
+static void fill_in(struct traffic *traffic, char text[TRAFFIC_TEXT_MAX])
 {
     uint32_t serial = ++traffic->sent[traffic->row];
-    char *end = traffic->text;
+    char *end = text;
     for (char *at = (char *)traffic->rows[traffic->row].template; *at;) {
-        VERIFY(end + NAME_SIZE < traffic->text + sizeof traffic->text);
+        VERIFY(end + NAME_SIZE < text + TRAFFIC_TEXT_MAX);
         char letter = *at++;
         if (letter == '#')
             end +=
@@ -24,10 +24,11 @@ static void fill_in(struct traffic *traffic)
     *end = 0;
 }
 
-static void make_request(struct traffic *traffic, struct load_request *request)
+static void make_same(void *context, uint64_t serial, struct load_request *request)
 {
-    fill_in(traffic);
-    char *rest = traffic->text;
+    struct traffic *traffic = context;
+    char *rest = traffic->texts[serial % TRAFFIC_TEXTS];
+    fill_in(traffic, rest);
     request->subject = traffic->row;
     request->command = g_intern_string(strsep(&rest, " "));
     for (request->count = 0; rest; request->count++) {
@@ -37,12 +38,6 @@ static void make_request(struct traffic *traffic, struct load_request *request)
         int64_t number = strtoll(word, &end, 10);
         request->args[request->count] = *end ? WORD(word) : hotshelf_arg_integer(number);
     }
-}
-
-static void make_same(void *context, uint64_t serial, struct load_request *request)
-{
-    (void)serial;
-    make_request(context, request);
 }
 
 static void pick_row(struct traffic *traffic)
@@ -60,12 +55,11 @@ static void pick_row(struct traffic *traffic)
 
 static void make_any(void *context, uint64_t serial, struct load_request *request)
 {
-    (void)serial;
     struct traffic *traffic = context;
     if (traffic->left == 0)
         pick_row(traffic);
     traffic->left--;
-    make_request(traffic, request);
+    make_same(traffic, serial, request);
 }
 
 static void note_reply(void *context, uint32_t row, const hotshelf_value *reply)

@@ -7,7 +7,8 @@
 #include "perf/harness/load.h"
 
 #define TRAFFIC_ROWS_MAX 128
-#define TRAFFIC_TEXT_MAX 1024
+#define TRAFFIC_TEXT_MAX 320
+#define TRAFFIC_TEXTS 48
 
 /*
  * A template is a command's words. In it, #20 is a random number below 20, and @ is how often this
@@ -26,7 +27,7 @@ struct traffic {
     unsigned short random[3];
     uint32_t row, left; /* the row being repeated, and how many more times */
     uint32_t sent[TRAFFIC_ROWS_MAX], accepted[TRAFFIC_ROWS_MAX];
-    char text[TRAFFIC_TEXT_MAX]; /* of the last request */
+    char texts[TRAFFIC_TEXTS][TRAFFIC_TEXT_MAX]; /* of the last requests, by serial number */
 };
 
 /* Sends the rows in order, each `count` times. */

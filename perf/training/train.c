@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #define RING_REQUESTS 20000
-#define LOCAL_CALLS 30000
+#define LOCAL_CALLS 20000
 #define PAGE_MAX 256
 #define HOURS 4 /* through which deadlines pass and the window slides */
 
@@ -62,19 +62,25 @@ static void call_typed(const struct library *library, hotshelf *handle, unsigned
            0);
 }
 
-/* Skips a write, which would wait for a sync of its own. */
-static void call_if_read(const struct library *library, hotshelf *handle, const struct load *load,
-                         const struct command_table *table)
+/* Takes reads from the mix, and runs them one by one and then all at once. */
+static void call_reads(const struct library *library, hotshelf *handle, const struct load *load,
+                       const struct command_table *table)
 {
-    struct load_request request;
-    const hotshelf_value *reply;
-    load->make(load->context, 0, &request);
-    const struct command *row = command_table_find_name(table, bytes_of(request.command));
-    if (row && row->flags & COMMAND_READ)
-        VERIFY(library->call(handle, request.command, request.args, request.count, &reply) >= 0);
+    struct load_request requests[TRAFFIC_TEXTS];
+    hotshelf_read reads[TRAFFIC_TEXTS];
+    for (size_t count = 0; count < COUNT_OF(reads);) {
+        struct load_request *next = &requests[count];
+        load->make(load->context, count, next);
+        const struct command *row = command_table_find_name(table, bytes_of(next->command));
+        if (row && row->flags & COMMAND_READ)
+            reads[count++] = (hotshelf_read){next->command, next->args, next->count};
+    }
+    for (hotshelf_read *each = reads; each < reads + COUNT_OF(reads); each++)
+        VERIFY(library->call(handle, each->command, each->args, each->count, &each->reply) >= 0);
+    VERIFY(library->read_many(handle, reads, COUNT_OF(reads)) == 0);
 }
 
-/* Pipelines go through the rings, and single reads run in this process. */
+/* Pipelines go through the rings, and other reads run in this process. */
 static void send_attached(struct target *target, struct traffic *traffic, const char *file)
 {
     struct library library = library_load(target->settings->build, file);
@@ -85,11 +91,11 @@ static void send_attached(struct target *target, struct traffic *traffic, const 
     load_run_handle(&library, handle, target->settings, &load, RING_REQUESTS);
     struct traffic reads = {traffic_mix};
     load = traffic_load(&reads);
-    for (size_t i = 0; i < LOCAL_CALLS; i++) {
-        call_if_read(&library, handle, &load, &target->codec.table);
+    for (size_t i = 0; i < LOCAL_CALLS / TRAFFIC_TEXTS; i++)
+        call_reads(&library, handle, &load, &target->codec.table);
+    for (size_t i = 0; i < LOCAL_CALLS; i++)
         call_typed(&library, handle, reads.random);
-    }
-    VERIFY(library.count(handle, HOTSHELF_LOCAL_READS) >= 2 * LOCAL_CALLS);
+    VERIFY(library.count(handle, HOTSHELF_LOCAL_READS) >= 3 * LOCAL_CALLS);
     library.close(handle);
 }
 
