@@ -5,6 +5,9 @@
 #include <glib.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE (2 * MIB)
 
 void bench_fail(const char *format, ...)
 {
@@ -31,6 +34,14 @@ const char *bench_own_build(void)
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *build = g_path_get_dirname(program);
     return g_intern_string(build);
+}
+
+void *bench_new_model(size_t count, size_t size)
+{
+    size_t bytes = round_up(count * size, HUGE_PAGE);
+    void *model = g_aligned_alloc(1, bytes, HUGE_PAGE);
+    madvise(model, bytes, MADV_HUGEPAGE);
+    return memset(model, 0, bytes);
 }
 
 static int compare_doubles(const void *left, const void *right)

@@ -46,6 +46,12 @@ __attribute__((format(printf, 1, 2))) void bench_progress(const char *format, ..
 /* The directory that this program is in. */
 const char *bench_own_build(void);
 
+/*
+ * Zeroed memory for a model that is read at random, in huge pages: with small ones, TLB misses
+ * would take a quarter of the load generator's time. Freed by g_aligned_free().
+ */
+void *bench_new_model(size_t count, size_t size);
+
 /* Sorts `samples`, and returns the one that `fraction` of them are below. */
 double bench_quantile(double *samples, size_t count, double fraction);
 

@@ -12,6 +12,20 @@ uint32_t bench_random(unsigned short state[3], uint32_t bound);
 /* Picks one of `count` keys: uniformly, or if skewed the nth with a weight of 1/n. */
 uint32_t bench_key(const struct settings *settings, unsigned short state[3], uint32_t count);
 
+/* Delays keys by a few requests, while their models are prefetched. It starts full of zeros. */
+struct key_queue {
+    uint32_t keys[8], next;
+};
+
+/* Adds a key, and returns the oldest. */
+static inline uint32_t key_queue_exchange(struct key_queue *queue, uint32_t key)
+{
+    uint32_t *slot = &queue->keys[queue->next++ % COUNT_OF(queue->keys)];
+    uint32_t oldest = *slot;
+    *slot = key;
+    return oldest;
+}
+
 /* A prefix and a number of at least so many digits. */
 hotshelf_value bench_long_name(char text[NAME_SIZE], const char *prefix, uint32_t number,
                                int digits);

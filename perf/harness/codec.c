@@ -18,6 +18,7 @@ void codec_init(struct codec *codec, bool resp)
 void codec_free(struct codec *codec)
 {
     buffer_free(&codec->values);
+    reply_cache_free(&codec->binary);
 }
 
 static void put_resp(struct buffer *out, const char *command, const hotshelf_value *args,
@@ -94,31 +95,33 @@ static bool read_resp(struct resp_input *source, hotshelf_value *value)
     return true;
 }
 
-/* These two return the size of the reply, or zero. */
-
-static size_t decode_resp(struct codec *codec, struct bytes input)
+static const hotshelf_value *take_resp(struct codec *codec, struct bytes *input)
 {
-    size_t room = 1 + input.size / RESP_VALUE_MIN;
+    size_t room = 1 + input->size / RESP_VALUE_MIN;
     VERIFY(buffer_reserve(&codec->values, room * sizeof(hotshelf_value)));
     hotshelf_value *values = (hotshelf_value *)codec->values.data;
-    struct resp_input source = {input.data, input.data + input.size, values + 1, values + room};
-    return read_resp(&source, values) ? (size_t)(source.at - input.data) : 0;
+    struct resp_input source = {input->data, input->data + input->size, values + 1, values + room};
+    if (!read_resp(&source, values))
+        return NULL;
+    *input = (struct bytes){source.at, (size_t)(source.end - source.at)};
+    return values;
 }
 
-static size_t decode_binary(struct codec *codec, struct bytes input, uint32_t id)
+static const hotshelf_value *take_binary(struct codec *codec, struct bytes *input, uint32_t id)
 {
-    struct bytes frame = {input.data, binary_frame_size(input)};
-    uint32_t answered = id;
-    VERIFY(frame.size == 0 || binary_decode_reply(frame, &answered, &codec->values) == 0);
-    VERIFY(answered == id);
-    return frame.size;
+    struct bytes frame = {input->data, binary_frame_size(*input)};
+    if (frame.size == 0)
+        return NULL;
+    uint32_t answered;
+    const hotshelf_value *reply = reply_cache_decode(&codec->binary, frame, &answered);
+    VERIFY(reply && answered == id);
+    *input = (struct bytes){input->data + frame.size, input->size - frame.size};
+    return reply;
 }
 
 const hotshelf_value *codec_take(struct codec *codec, struct bytes *input, uint32_t id)
 {
-    size_t size = codec->resp ? decode_resp(codec, *input) : decode_binary(codec, *input, id);
-    *input = (struct bytes){input->data + size, input->size - size};
-    return size > 0 ? (const hotshelf_value *)codec->values.data : NULL;
+    return codec->resp ? take_resp(codec, input) : take_binary(codec, input, id);
 }
 
 int64_t value_whole(const hotshelf_value *value)

@@ -6,13 +6,15 @@
 
 #include "engine/command/command_table.h"
 #include "perf/harness/bench.h"
+#include "perf/harness/reply_cache.h"
 
 struct codec {
     bool resp;
     struct command_table table;
     const char *name; /* of the last command, with its opcode */
     uint16_t opcode;
-    struct buffer values;
+    struct buffer values; /* of a reply by RESP */
+    struct reply_cache binary;
 };
 
 void codec_init(struct codec *codec, bool resp);

@@ -6,6 +6,7 @@
 #include <glib.h>
 #include <sched.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define SILENCE_MAX_MS 60000
@@ -92,7 +93,7 @@ static void send_requests(struct load_run *run, struct load_connection *connecti
                   request.count);
     }
     if (run->out.size > 0 &&
-        write(connection->fd, run->out.data, run->out.size) != (ssize_t)run->out.size)
+        send(connection->fd, run->out.data, run->out.size, 0) != (ssize_t)run->out.size)
         bench_fail("cannot send: %s", strerror(errno));
     run->out.size = 0;
 }
@@ -124,13 +125,23 @@ static bool take_reply(struct load_run *run, struct bytes *input, uint32_t subje
     return reply != NULL;
 }
 
+static void prefetch(const struct load_run *run, const struct load_connection *connection)
+{
+    uint32_t count = MIN(connection->sent - connection->answered, run->settings->pipeline);
+    for (uint32_t i = 0; run->load->prefetch && i < count; i++)
+        run->load->prefetch(
+            run->load->context,
+            connection->pending[(connection->answered + i) & run->ring_mask].subject);
+}
+
 static void receive(struct load_run *run, struct load_connection *connection)
 {
+    prefetch(run, connection);
     struct buffer *in = &run->in; /* shared by all connections, so it stays in the cache */
     in->size = 0;
     buffer_append(in, connection->rest.data, connection->rest.size);
     VERIFY(buffer_reserve(in, RECEIVE_BYTES));
-    ssize_t size = read(connection->fd, in->data + in->size, RECEIVE_BYTES);
+    ssize_t size = recv(connection->fd, in->data + in->size, RECEIVE_BYTES, 0);
     if (size <= 0)
         bench_fail("the server closed a connection");
     int64_t now_ns = run->delays_us ? time_ns(CLOCK_MONOTONIC) : 0;

@@ -37,6 +37,8 @@ struct load {
      * checked, and later ones must have the same bytes.
      */
     uint32_t unchanging;
+    /* Optional: starts to load what `check` will need, just before the replies are read. */
+    void (*prefetch)(void *context, uint32_t subject);
 };
 
 #define LOAD_SET(request, name, ...)                                                               \

@@ -22,6 +22,7 @@ struct courier_metrics {
 struct formula_board {
     struct courier_metrics *each;
     int penalty; /* for a complaint */
+    struct key_queue to_record;
 };
 
 static uint32_t rating_of(uint32_t member)
@@ -71,7 +72,9 @@ static void make_record(void *context, uint64_t serial, struct load_request *req
 {
     (void)serial;
     struct side *side = context;
-    make_members_record(side, bench_random(side->random, side->settings->members), request);
+    uint32_t later = bench_random(side->random, side->settings->members);
+    __builtin_prefetch(&side->formula_board->each[later]);
+    make_members_record(side, key_queue_exchange(&side->formula_board->to_record, later), request);
 }
 
 /* Other records of the member may be in flight, so the exact check comes afterwards. */
@@ -96,7 +99,7 @@ void formula_board_fill(struct side *side)
                    FORMULA_BOARD_CITIES);
     side->formula_board = g_new(struct formula_board, 1);
     *side->formula_board = (struct formula_board){
-        g_new0(struct courier_metrics, side->settings->members), .penalty = 10};
+        bench_new_model(side->settings->members, sizeof(struct courier_metrics)), .penalty = 10};
     if (side->target.peer)
         side->script = target_load_script(&side->target, record_lua);
     else
@@ -112,7 +115,7 @@ char *formula_board_change(struct side *side)
 
 void formula_board_free(struct side *side)
 {
-    g_free(side->formula_board->each);
+    g_aligned_free(side->formula_board->each);
     g_free(side->formula_board);
 }
 

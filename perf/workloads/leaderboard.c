@@ -22,7 +22,6 @@ static void make_increment(struct side *side, uint32_t member, uint32_t most,
                            struct load_request *request)
 {
     const struct leaderboard *leaderboard = side->leaderboard;
-    __builtin_prefetch(&leaderboard->each[member]);
     request->subject = member;
     hotshelf_value amount = hotshelf_arg_integer(1 + bench_random(side->random, most));
     if (leaderboard->is_set)
@@ -42,8 +41,16 @@ static void make_update(void *context, uint64_t serial, struct load_request *req
 {
     (void)serial;
     struct side *side = context;
-    make_increment(side, bench_key(side->settings, side->random, side->settings->members),
+    uint32_t later = bench_key(side->settings, side->random, side->settings->members);
+    __builtin_prefetch(&side->leaderboard->each[later]);
+    make_increment(side, key_queue_exchange(&side->leaderboard->to_update, later),
                    2 * LEADERBOARD_STEP, request);
+}
+
+static void prefetch_member(void *context, uint32_t member)
+{
+    const struct side *side = context;
+    __builtin_prefetch(&side->leaderboard->each[member]);
 }
 
 /* Other increments of the member may be in flight, so the exact check comes at the end. */
@@ -54,7 +61,8 @@ static void check_update(void *context, uint32_t member, const hotshelf_value *r
     VERIFY(score > 0 && score <= side->leaderboard->each[member].score);
 }
 
-const struct load leaderboard_updates = {.make = make_update, .check = check_update};
+const struct load leaderboard_updates = {
+    .make = make_update, .check = check_update, .prefetch = prefetch_member};
 
 void leaderboard_fill(struct side *side, bool for_redis_benchmark)
 {
@@ -64,7 +72,7 @@ void leaderboard_fill(struct side *side, bool for_redis_benchmark)
         (struct leaderboard){bench_tagged(settings, "riders"), bench_tagged(settings, "courier:"),
                              for_redis_benchmark || side->target.peer,
                              for_redis_benchmark ? REDIS_BENCHMARK_DIGITS : NAME_DIGITS,
-                             g_new0(struct courier, settings->members)};
+                             bench_new_model(settings->members, sizeof(struct courier))};
     bench_progress("loading %u members", settings->members);
     if (!leaderboard->is_set)
         target_call(&side->target, "BOARD.DEFINE %s SCALE 0", leaderboard->board);
@@ -85,7 +93,7 @@ void leaderboard_free(struct side *side)
 {
     if (!side->target.dir)
         target_call(&side->target, "BOARD.DROP %s", side->leaderboard->board);
-    g_free(side->leaderboard->each);
+    g_aligned_free(side->leaderboard->each);
     g_free(side->leaderboard);
 }
 
@@ -94,7 +102,6 @@ static void make_rank(void *context, uint64_t serial, struct load_request *reque
     (void)serial;
     struct side *side = context;
     request->subject = bench_key(side->settings, side->random, side->settings->members);
-    __builtin_prefetch(&side->leaderboard->each[request->subject]);
     LOAD_SET(request, side->leaderboard->is_set ? "ZREVRANK" : "BOARD.RANK",
              WORD(side->leaderboard->board), name_of(side, request));
 }
@@ -113,7 +120,8 @@ static void check_rank(void *context, uint32_t member, const hotshelf_value *rep
                                                      : value_whole(value_field(reply, 0)));
 }
 
-const struct load leaderboard_ranks = {.make = make_rank, .check = check_rank};
+const struct load leaderboard_ranks = {
+    .make = make_rank, .check = check_rank, .prefetch = prefetch_member};
 
 /* A board's rows are [rank, member, score]. A set's are pairs, which RESP lays end to end. */
 static const hotshelf_value *row_of(const hotshelf_value *rows, size_t row)

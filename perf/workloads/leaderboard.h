@@ -10,6 +10,7 @@ struct leaderboard {
     bool is_set;
     int digits; /* in a name */
     struct courier *each;
+    struct key_queue to_update;
 };
 
 /* Loads the members. For redis-benchmark, hotshelf too gets a set, with names in its format. */
