@@ -163,19 +163,39 @@ static void ask_rank_on_thread(void *context)
     ask_rank(reader->own, reader->random);
 }
 
-/* It lasts a round's time, whatever the count. The updates come from the server's core. */
-static struct paired_cost ranks_beside_writer(struct paired_side *own, const struct paired_row *row,
-                                              uint64_t count)
+static void ask_ranks_on_thread(void *context)
 {
-    (void)count;
+    struct rank_reader *reader = context;
+    leaderboard_ask_ranks(&reader->own->side, &reader->own->library, reader->own->attached,
+                          reader->random);
+}
+
+/* It lasts a round's time. The updates come from the server's core. */
+static struct paired_cost ask_beside_writer(struct paired_side *own, const struct paired_row *row,
+                                            void (*ask)(void *context), uint32_t ranks_each)
+{
     struct rank_reader reader = {own, {1, 2, (uint16_t)bench_random(own->side.random, UINT16_MAX)}};
     struct caller caller;
-    caller_start(&caller, ask_rank_on_thread, &reader);
+    caller_start(&caller, ask, &reader);
     target_move_to(SERVER_CORE);
     side_run(&own->side, *row->load, 0);
     double rate = caller_stop(&caller).rate;
     target_move_to(LOAD_CORE);
-    return cost_of(rate, caller.used_ns, caller.calls);
+    return cost_of(rate * ranks_each, caller.used_ns, caller.calls * ranks_each);
+}
+
+static struct paired_cost ranks_beside_writer(struct paired_side *own, const struct paired_row *row,
+                                              uint64_t count)
+{
+    (void)count;
+    return ask_beside_writer(own, row, ask_rank_on_thread, 1);
+}
+
+static struct paired_cost batches_beside_writer(struct paired_side *own,
+                                                const struct paired_row *row, uint64_t count)
+{
+    (void)count;
+    return ask_beside_writer(own, row, ask_ranks_on_thread, RANKS_AT_ONCE);
 }
 
 static struct paired_cost restart(struct paired_side *own, const struct paired_row *row,
@@ -242,6 +262,7 @@ const struct paired_suite paired_suites[] = {
           {"synced update, not pipelined", unpipelined, &leaderboard_updates},
           {"score update through rings", through_rings, &leaderboard_updates},
           {"attached rank, writer saturated", ranks_beside_writer, &leaderboard_updates},
+          {"attached ranks, 64 in a call", batches_beside_writer, &leaderboard_updates},
           {"attached rank, no writer", attached_ranks},
           {"rank of a member", pipelined, &leaderboard_ranks, leaderboard_rank_model},
           {"PING", pipelined, &ping_load}, {"top 100 with scores", pipelined, &leaderboard_tops})},

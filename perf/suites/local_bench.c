@@ -52,6 +52,31 @@ static void ask_rank(void *context)
            standing.rank <= standing.total);
 }
 
+/* A peer is sent them as one pipeline. */
+static void ask_ranks(void *context)
+{
+    struct local *local = context;
+    const struct settings *settings = local->side->settings;
+    const struct leaderboard *leaderboard = local->side->leaderboard;
+    if (!local->redis) {
+        leaderboard_ask_ranks(local->side, &library_linked, local->handle, local->random);
+        return;
+    }
+    for (size_t i = 0; i < RANKS_AT_ONCE; i++) {
+        char text[NAME_SIZE];
+        uint32_t member = bench_key(settings, local->random, settings->members);
+        hotshelf_bytes name = bench_name(text, leaderboard->prefix, member).bytes;
+        redisAppendCommand(local->redis, "ZREVRANK %s %b", leaderboard->board, name.data,
+                           name.size);
+    }
+    for (size_t i = 0; i < RANKS_AT_ONCE; i++) {
+        redisReply *reply;
+        VERIFY(redisGetReply(local->redis, (void **)&reply) == REDIS_OK);
+        VERIFY(reply->type == REDIS_REPLY_INTEGER && reply->integer < settings->members);
+        freeReplyObject(reply);
+    }
+}
+
 static struct caller_result ask_alone(struct local *local, void (*ask)(void *context))
 {
     struct caller caller;
@@ -61,10 +86,11 @@ static struct caller_result ask_alone(struct local *local, void (*ask)(void *con
 }
 
 /* The caller has the load's core to itself, so the updates come from the server's. */
-static struct caller_result ask_beside_writer(struct local *local, struct side *side, double *rate)
+static struct caller_result ask_beside_writer(struct local *local, void (*ask)(void *context),
+                                              struct side *side, double *rate)
 {
     struct caller caller;
-    caller_start(&caller, ask_rank, local);
+    caller_start(&caller, ask, local);
     target_move_to(SERVER_CORE);
     *rate = side_run(side, leaderboard_updates, 0);
     struct caller_result result = caller_stop(&caller);
@@ -76,18 +102,22 @@ static struct caller_result ask_beside_writer(struct local *local, struct side *
 void local_compare_ranks(struct comparison *comparison)
 {
     const char *work = "rank in an attached process, writer saturated";
+    const char *batch_work = "attached ranks, 64 in a call, writer saturated";
     bench_progress("%s", work);
     struct local locals[SERVERS_MAX];
     for (size_t i = 0; i < comparison->count; i++)
         open_local(&locals[i], &comparison->sides[i]);
     size_t rounds = comparison->settings->rounds;
-    enum { RATE, P99, IDLE_RATE, IDLE_P99, UPDATES };
+    enum { RATE, P99, IDLE_RATE, IDLE_P99, UPDATES, BATCHED, PIPELINED };
     struct figure figures[] = {
         [RATE] = comparison_figure(comparison, work, PER_SECOND, 70),
         [P99] = {work, "p99", "us", 0, comparison->count, rounds},
         [IDLE_RATE] = {work, "with no writer, as the peers have none", PER_SECOND, 0, 1, rounds},
         [IDLE_P99] = {work, "p99 with no writer", "us", 0, 1, rounds},
         [UPDATES] = {work, "the writer's updates meanwhile", PER_SECOND, 0, 1, rounds},
+        [BATCHED] = comparison_figure(comparison, batch_work, PER_SECOND, 150),
+        [PIPELINED] = {batch_work, "when the peers pipeline 64", PER_SECOND, 0, comparison->count,
+                       rounds},
     };
     for (size_t round = 0; round < rounds; round++) {
         for (size_t i = 0; i < comparison->count; i++) {
@@ -95,11 +125,16 @@ void local_compare_ranks(struct comparison *comparison)
             if (i == 0) {
                 figures[IDLE_RATE].values[0][round] = result.rate;
                 figures[IDLE_P99].values[0][round] = result.p99_us;
-                result = ask_beside_writer(locals, comparison->sides,
+                result = ask_beside_writer(locals, ask_rank, comparison->sides,
                                            &figures[UPDATES].values[0][round]);
             }
             figures[RATE].values[i][round] = result.rate;
             figures[P99].values[i][round] = result.p99_us;
+            struct caller_result batches =
+                i == 0 ? ask_beside_writer(locals, ask_ranks, comparison->sides, &(double){0})
+                       : ask_alone(&locals[i], ask_ranks);
+            figures[PIPELINED].values[i][round] = batches.rate * RANKS_AT_ONCE;
+            figures[BATCHED].values[i][round] = i == 0 ? batches.rate * RANKS_AT_ONCE : result.rate;
         }
     }
     for (size_t i = 0; i < COUNT_OF(figures); i++)

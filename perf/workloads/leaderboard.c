@@ -226,3 +226,32 @@ int64_t leaderboard_surplus(struct side *side)
                 value_whole(row_of(rows, i) + 1) - side->leaderboard->each[skipped + i].score;
     return surplus;
 }
+
+void leaderboard_ask_ranks(const struct side *side, const struct library *library,
+                           hotshelf *attached, unsigned short random[3])
+{
+    const struct leaderboard *leaderboard = side->leaderboard;
+    uint32_t members = side->settings->members;
+    hotshelf_value board = WORD(leaderboard->board);
+    char names[RANKS_AT_ONCE][NAME_SIZE];
+    hotshelf_value args[RANKS_AT_ONCE][2];
+    hotshelf_read reads[RANKS_AT_ONCE];
+    for (size_t i = 0; i < RANKS_AT_ONCE; i++) {
+        args[i][0] = board;
+        args[i][1] =
+            bench_name(names[i], leaderboard->prefix, bench_key(side->settings, random, members));
+        reads[i] = (hotshelf_read){"BOARD.RANK", args[i], 2};
+    }
+    VERIFY(!library->read_many || library->read_many(attached, reads, RANKS_AT_ONCE) == 0);
+    for (size_t i = 0; i < RANKS_AT_ONCE; i++) {
+        hotshelf_standing standing;
+        if (library->read_many) {
+            VERIFY(reads[i].status == 0);
+            standing.rank = hotshelf_field(reads[i].reply, "rank")->integer;
+            standing.total = hotshelf_field(reads[i].reply, "total")->integer;
+        } else {
+            VERIFY(library->board_rank(attached, board.bytes, args[i][1].bytes, &standing) == 0);
+        }
+        VERIFY(standing.total == members && standing.rank >= 1 && standing.rank <= members);
+    }
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "perf/harness/comparison.h"
+#include "perf/harness/library.h"
 
 #define LEADERBOARD_STEP 5000 /* a usual increment: some thousands of places */
 
@@ -35,3 +36,9 @@ void leaderboard_free(struct side *side);
 void leaderboard_check_rank(const struct side *side, uint32_t member, int64_t rank);
 
 extern const struct load leaderboard_updates, leaderboard_ranks, leaderboard_tops;
+
+#define RANKS_AT_ONCE 64
+
+/* Asks an attached handle for so many ranks: in one call, if its library has that call. */
+void leaderboard_ask_ranks(const struct side *side, const struct library *library,
+                           hotshelf *attached, unsigned short random[3]);

@@ -15,6 +15,7 @@ SHARE = "ranks as a share of PINGs"
 GOALS = {
     "score update": 9, "synced update, not pipelined": 1.3, "p99.9 of an update during checkpoints": 5,
     "rank in an attached process, writer saturated": 70, "rank of a member": 9, "top 100 with scores": 8,
+    "attached ranks, 64 in a call, writer saturated": 150,
     "claim on one hot coupon": 20, "store page of 200 coupons": 15, "a driver's todo list": 3.5,
     "ZINCRBY by redis-benchmark": 8, "ZREVRANK by redis-benchmark": 8, "claim by redis-benchmark": 7,
     "restart after kill -9, from a checkpoint": 5,
