@@ -51,6 +51,10 @@ elseif(CMAKE_BUILD_TYPE STREQUAL Release)
     set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
     # Otherwise a hot function's speed changes with the size of unrelated code before it.
     add_compile_options(-falign-functions=64)
+    # gcc would copy a few hundred bytes by `rep movs`, which takes longer to start than memcpy to end.
+    if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+        add_compile_options(-mstringop-strategy=libcall)
+    endif()
 else()
     add_compile_options(-ffunction-sections -fdata-sections) # for libhotshelf-client to drop
 endif()

@@ -71,6 +71,7 @@ void command_probe(struct view *view, struct request *const *requests, size_t co
         if (!requests[i]->command->probe)
             continue;
         probes[i].request = requests[i];
+        probes[i].previous = i > 0 ? &probes[i - 1] : NULL;
         requests[i]->lookups = &probes[i].lookups;
         requests[i]->command->probe(&probes[i], view, root);
     }

@@ -3,6 +3,24 @@
 _Static_assert(2 * PROBES_MAX <= INDEX_LOOKUPS_MAX && PROBES_MAX <= TREE_LOOKUPS_MAX,
                "a round's lookups are made in one call");
 
+shm_ref probe_find_key(struct probe *probe, struct view *view, const struct index *index,
+                       struct bytes name)
+{
+    const struct probe *previous = probe->previous;
+    const struct name_lookup *shared =
+        previous && previous->names_found > 0 ? previous->lookups.names : NULL;
+    struct name_lookup *lookup = probe->lookups.names;
+    bool is_shared = shared && shared->index.buckets.root == index->buckets.root &&
+                     bytes_equal(shared->name, name);
+    if (is_shared)
+        *lookup = *shared;
+    probe_name(probe, index, name);
+    if (!is_shared)
+        index_find_many(view, &lookup, 1);
+    probe->names_found++;
+    return lookup->record;
+}
+
 /* False if no probe has asked for any. */
 static bool find_names(struct view *view, struct probe *probes, size_t count)
 {

@@ -23,6 +23,7 @@ struct probe {
         const struct request *request;
         const void *fact; /* in recovery */
     };
+    const struct probe *previous; /* optional: the one that was started before it */
     struct lookups lookups;
     uint32_t names_found;
     /* Optional: called when the names that it has asked for are found. It may ask for more, or
@@ -37,10 +38,22 @@ struct probe {
 static inline void probe_clear(struct probe *probe)
 {
     lookups_clear(&probe->lookups);
+    probe->previous = NULL;
     probe->names_found = 0;
     probe->then = NULL;
     probe->wants_rank = false;
     probe->load_size = 0;
+}
+
+shm_ref probe_find_key(struct probe *probe, struct view *view, const struct index *index,
+                       struct bytes name);
+
+/* Before anything is asked for: finds at once a name that a run of requests tends to share. */
+static inline shm_ref probe_key(struct probe *probe, struct view *view, const struct index *index,
+                                struct bytes name)
+{
+    return index_is_tiny(index) && !view->concurrent ? index_find(view, index, name)
+                                                     : probe_find_key(probe, view, index, name);
 }
 
 /* Asks for a name's record. A probe may ask for two at a time, and LOOKUPS_NAMES in all. */

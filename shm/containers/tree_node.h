@@ -120,7 +120,7 @@ ALWAYS_INLINE void descent_step(struct descent *descent, struct view *view)
 
 /*
  * Takes descents to their leaves side by side, a level at a time, so that their cache misses
- * overlap. It loads the sizes of the leaves' parents, and gives the leaves for the caller to load.
+ * overlap. It loads the sizes that are cold, and gives the leaves for the caller to load.
  */
 void descents_finish(struct view *view, struct descent *descents, size_t count, shm_ref *leaves);
 

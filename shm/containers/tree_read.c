@@ -139,10 +139,15 @@ void descents_finish(struct view *view, struct descent *descents, size_t count, 
             nodes[i] = descents[i].node;
         }
     }
-    shm_ref sizes[DESCENTS_MAX];
-    for (size_t i = 0; i < count; i++)
-        sizes[i] = descents[i].tree->height > 0 ? descents[i].sizes[0] : 0;
-    view_load_blocks(view, sizes, count, 0, INNER_SIZES_BYTES);
+    /* A busy writer has taken even the next level's sizes out of another process's cache. */
+    for (uint32_t level = 0; level < cold_levels + view->concurrent; level++) {
+        shm_ref sizes[DESCENTS_MAX];
+        for (size_t i = 0; i < count; i++)
+            sizes[i] = descents[i].tree->height > level ? descents[i].sizes[level] : 0;
+        view_load_blocks(view, sizes, count, 0, INNER_SIZES_BYTES);
+        if (view->concurrent)
+            view_load_images(view, sizes, count);
+    }
 }
 
 static uint64_t version_of_ranks(const struct view *view)

@@ -20,13 +20,17 @@ struct view view_published(const struct segment *segment)
     return view;
 }
 
+static inline const uint8_t *image_named(const struct view *view, uint64_t stamp)
+{
+    uint64_t mask = (view->header->undo_size - 1) & ~(uint64_t)(SHM_LINE - 1);
+    return view->base + view->header->undo_offset + (stamp & mask);
+}
+
 /* Follows stamps back to the image that is old enough. Null if they do not descend. */
 static const uint8_t *find_image(const struct view *view, uint64_t stamp)
 {
-    const uint8_t *undo = view->base + view->header->undo_offset;
-    uint64_t mask = (view->header->undo_size - 1) & ~(uint64_t)(SHM_LINE - 1);
     for (;;) {
-        const uint8_t *image = undo + (stamp & mask);
+        const uint8_t *image = image_named(view, stamp);
         uint64_t older = view_stamp(image);
         if (older < view->position)
             return image;
@@ -59,4 +63,18 @@ const void *view_fetch_changed(struct view *view, shm_ref ref, size_t offset, si
     view->lapped = true;
     view->blocks_size = 0;
     return memset(copy, 0, size);
+}
+
+void view_load_images(const struct view *view, const shm_ref *refs, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t stamp = view_in_bounds(view, refs[i], 0)
+                             ? view_stamp(view->base + shm_block_offset(refs[i]))
+                             : 0;
+        if (stamp < view->position)
+            continue;
+        const volatile uint8_t *image = image_named(view, stamp);
+        (void)image[0];
+        (void)image[SHM_LINE];
+    }
 }

@@ -154,3 +154,7 @@ ALWAYS_INLINE void view_load_blocks(const struct view *view, const shm_ref *refs
             (void)base[shm_block_offset(refs[i]) + line];
     }
 }
+
+/* For blocks of one granule, which are in the cache: the latest before-image of each that has
+ * changed. */
+void view_load_images(const struct view *view, const shm_ref *refs, size_t count);

@@ -151,8 +151,9 @@ static uint32_t place_of(struct view *view, const struct selection *selection,
 static void probe_rank(struct probe *probe, struct view *view, const struct root *root)
 {
     const struct request *request = probe->request;
+    shm_ref ref = probe_key(probe, view, &root->boards, request->args[BOARD].text);
     struct board copy;
-    const struct board *board = board_find(view, root, request->args[BOARD].text, &copy);
+    const struct board *board = ref ? view_fetch(view, ref, sizeof copy, &copy) : NULL;
     if (!board || !board->current)
         return;
     probe->wants_rank = true;

@@ -175,7 +175,8 @@ static hotshelf_status build_fact(struct change *change, struct view *view)
 static void probe_member(struct probe *probe, struct view *view, const struct root *root)
 {
     const union arg *args = probe->request->args;
-    const struct board *board = board_find(view, root, args[BOARD].text, NULL);
+    shm_ref ref = probe_key(probe, view, &root->boards, args[BOARD].text);
+    const struct board *board = ref ? view_peek(view, ref) : NULL;
     if (board)
         member_probe(probe, view, board, board->current, args[BOARD_MEMBER].text);
 }

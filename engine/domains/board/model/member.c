@@ -24,7 +24,7 @@ void member_find(struct member_ref *member, struct view *view, const struct boar
 
 static void load_rows(struct probe *probe, struct view *view)
 {
-    probe_load_list(probe, view, probe->lookups.names[0].record);
+    probe_load_list(probe, view, probe_last(probe)[-1].record); /* asked for before the member */
     if (probe->wants_rank)
         ranking_probe_rank(probe, view);
 }

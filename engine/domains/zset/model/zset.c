@@ -140,7 +140,7 @@ void key_probe(struct probe *probe, struct view *view, const struct root *root, 
 {
     probe->member = member;
     if (index_is_tiny(&root->zsets)) {
-        probe_set(probe, view, index_find(view, &root->zsets, key));
+        probe_set(probe, view, probe_key(probe, view, &root->zsets, key));
         return;
     }
     probe_name(probe, &root->zsets, key);
