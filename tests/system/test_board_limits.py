@@ -37,6 +37,21 @@ def test_a_period_that_ended_while_the_server_was_down_closes_once(start):
         assert [event["record"] for event in events] == [{"board": "b", "period": "2020-02", "members": 1}]
 
 
+def test_recovery_forgets_a_period_whose_last_write_merged_its_tree(start):
+    server = start("--clock", "manual")
+    client = server.resp()
+    # This leaves two leaves. The late write empties the second, and so frees their root.
+    accepted(client.pipeline([("BOARD.DEFINE", "b", *"ORDER asc PERIOD day GRACE 1m KEEP 0".split()),
+                              *[("BOARD.RECORD", "b", n, "METRICS", "score", n) for n in range(41)],
+                              *[("BOARD.REMOVE", "b", n) for n in range(5)]]))
+    assert client("CLOCK.SET", "1970-01-02T00:00:30Z") == "OK"
+    assert client("BOARD.SET", "b", 40, "PERIOD", "1970-01-01", "METRICS", "score", 0) == "0"
+    assert client("CLOCK.SET", "1970-01-02T00:02:00Z") == "OK"
+    server.restart()
+    events = server.resp()("EVENTS.READ", "board")
+    assert [event["record"] for event in events] == [{"board": "b", "period": "1970-01-01", "members": 36}]
+
+
 def test_producers_and_a_members_steps_have_limits(start):
     server = start("--clock", "manual")
     client = server.resp()

@@ -127,6 +127,7 @@ const struct fact_type period_opened = {
 
 static void dispose_of_period(struct heap *heap, shm_ref ref)
 {
+    heap_settle(heap); /* queued moves could change the roots that are copied here */
     struct period period = *(const struct period *)heap_peek(heap, ref);
     standings_free_lazily(heap, &period.standings);
     standings_free_lazily(heap, &period.reranked);
