@@ -35,8 +35,8 @@ function(hotshelf_profiled target)
     if(NOT profile_options)
         return()
     endif()
-    target_compile_options(${target} PRIVATE ${profile_options}
-        -fprofile-prefix-path=${PROJECT_BINARY_DIR})
+    file(REAL_PATH ${CMAKE_BINARY_DIR} directory) # where the compiler runs
+    target_compile_options(${target} PRIVATE ${profile_options} -fprofile-prefix-path=${directory})
     if(HOTSHELF_PGO)
         add_dependencies(${target} profile)
         get_target_property(sources ${target} SOURCES)

@@ -60,5 +60,6 @@ def test_every_source_of_the_product_compiles_without_a_warning():
                if entry["file"].startswith(tuple(f"{PROJECT}/{top}/" for top in ("shm", "engine", "net", "perf")))]
     assert len(entries) > 200
     for entry in entries:
-        flags = shlex.split(entry["command"].partition(" -o ")[0])[1:]
+        words = shlex.split(entry["command"].partition(" -o ")[0])[1:]
+        flags = [word for word in words if not word.startswith("-fprofile-")]
         run(*COMPILER, *flags, *own, "-fsyntax-only", entry["file"])
