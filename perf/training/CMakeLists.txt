@@ -4,7 +4,8 @@ hotshelf_folder(
 
 if(HOTSHELF_INSTRUMENT)
     add_executable(hotshelf-train)
-    target_link_libraries(hotshelf-train PRIVATE perf_training perf_harness net_toolkit hotshelf_net)
+    target_link_libraries(hotshelf-train PRIVATE
+        perf_training perf_harness net_toolkit hotshelf_net)
     target_link_options(hotshelf-train PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
     add_custom_command(OUTPUT ${HOTSHELF_PROFILE}/complete
         COMMAND ${CMAKE_COMMAND} -E rm -rf ${HOTSHELF_PROFILE}

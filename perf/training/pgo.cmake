@@ -18,14 +18,14 @@ elseif(HOTSHELF_PGO)
     execute_process(COMMAND ${CMAKE_COMMAND} -S ${PROJECT_SOURCE_DIR} -B ${instrumented}
         -G ${CMAKE_GENERATOR} -DHOTSHELF_INSTRUMENT=ON -DCMAKE_BUILD_TYPE=Release
         -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER} "-DCMAKE_C_FLAGS=${CMAKE_C_FLAGS}"
-        "-DCMAKE_C_FLAGS_RELEASE=${CMAKE_C_FLAGS_RELEASE}" "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}"
-        OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
+        "-DCMAKE_C_FLAGS_RELEASE=${CMAKE_C_FLAGS_RELEASE}"
+        "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}" OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
     add_custom_target(profile COMMAND ${CMAKE_COMMAND} --build ${instrumented} --target train
         BYPRODUCTS ${HOTSHELF_PROFILE}/complete USES_TERMINAL VERBATIM)
     # Partial training compiles what never ran for speed, not size. The counters of threads race.
     set(profile_options -fprofile-use=${HOTSHELF_PROFILE} -fprofile-partial-training
         -fprofile-correction)
-    # Whatever ran at all is hot. By default, what ran seldom, as recovery does, is compiled for size.
+    # Whatever ran at all is hot. By default, what ran seldom is compiled for size.
     set(profile_link_options --param=hot-bb-count-ws-permille=1000)
     add_link_options(${profile_link_options})
 endif()

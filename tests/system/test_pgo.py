@@ -7,8 +7,8 @@ from servers import BUILD, PROJECT
 
 INSTRUMENTED = BUILD / "instrumented"
 PRODUCT = tuple(f"{PROJECT}/{top}/" for top in ("shm", "engine", "net"))
-pytestmark = [pytest.mark.heavy, pytest.mark.skipif("HOTSHELF_PGO:BOOL=ON" not in (BUILD / "CMakeCache.txt").read_text(),
-                                                    reason="this build has no profile")]
+HAS_PROFILE = "HOTSHELF_PGO:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
+pytestmark = [pytest.mark.heavy, pytest.mark.skipif(not HAS_PROFILE, reason="this build has no profile")]
 
 
 def ask_ninja(build, *words):
