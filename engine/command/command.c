@@ -62,8 +62,12 @@ int64_t command_arity(const struct command *command)
 }
 
 void command_probe(struct view *view, struct request *const *requests, size_t count,
-                   struct probe *probes)
+                   struct probe_space *space)
 {
+    _Static_assert(COMMAND_PROBES_MAX == PROBES_MAX &&
+                       sizeof space->words[0] >= sizeof(struct probe),
+                   "each request has a probe");
+    struct probe *probes = (struct probe *)space;
     struct root copy;
     const struct root *root = view_fetch(view, view->header->root, sizeof copy, &copy);
     for (size_t i = 0; i < count; i++) {

@@ -229,12 +229,19 @@ void command_usage(const struct command *command, struct buffer *out);
 /* As Redis counts it: the name included, and negative for "at least". */
 int64_t command_arity(const struct command *command);
 
+#define COMMAND_PROBES_MAX 32
+
+/* Room for so many probes, for a caller that knows no more of them. */
+struct probe_space {
+    uint64_t words[COMMAND_PROBES_MAX][48];
+};
+
 /*
- * Runs the probes of up to PROBES_MAX requests. Each request then points to its own, until it is
- * bound again. In a view that is not the writer's, they must all be reads.
+ * Runs the probes of up to COMMAND_PROBES_MAX requests. Each request then points to its own, until
+ * it is bound again. In a view that is not the writer's, they must all be reads.
  */
 void command_probe(struct view *view, struct request *const *requests, size_t count,
-                   struct probe *probes);
+                   struct probe_space *space);
 
 /* Runs the handler. A refusal replaces whatever it had replied. */
 hotshelf_status command_run(struct call *call);

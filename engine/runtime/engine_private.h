@@ -2,7 +2,6 @@
 #pragma once
 
 #include "engine/checkpoint/checkpointer.h"
-#include "engine/core/probe.h"
 #include "engine/domains/events/tasks/event_loader.h"
 #include "engine/domains/events/tasks/event_spill.h"
 #include "engine/runtime/applier.h"
@@ -70,7 +69,7 @@ struct engine {
     struct applier applier;
     struct event_store events;
     struct id_debt id_debt;
-    struct probe probes[PROBES_MAX]; /* see engine_probe() */
+    struct probe_space probes; /* see engine_probe() */
     hotshelf_ack ack;
     enum engine_role role;
     enum engine_phase phase;

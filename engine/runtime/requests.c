@@ -1,7 +1,6 @@
 /* Runs reads, writes and transactions. */
 #include "engine/runtime/requests.h"
 
-#include "engine/core/probe.h"
 #include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/board/commands/retries.h"
 #include "engine/runtime/defrag_task.h"
@@ -19,7 +18,7 @@ static struct view view_for(const struct engine *engine, bool latest)
     return view;
 }
 
-_Static_assert(ENGINE_PROBES_MAX == PROBES_MAX, "each request has a probe");
+_Static_assert(ENGINE_PROBES_MAX == COMMAND_PROBES_MAX, "each request has a probe");
 
 /* In the view that most of them will run in. The others then at least find a warm cache. */
 void engine_probe(struct engine *engine, struct request *const *requests, size_t count)
@@ -28,7 +27,7 @@ void engine_probe(struct engine *engine, struct request *const *requests, size_t
     for (size_t i = 0; i < count; i++)
         flags |= requests[i]->command->flags;
     struct view view = view_for(engine, flags & COMMAND_WRITE);
-    command_probe(&view, requests, count, engine->probes);
+    command_probe(&view, requests, count, &engine->probes);
 }
 
 hotshelf_status engine_read(struct engine *engine, const struct request *request, bool latest,

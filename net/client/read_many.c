@@ -3,7 +3,6 @@
  * one encoded list. That is decoded at the end, when no argument can lie in the last reply any
  * more.
  */
-#include "engine/core/probe.h"
 #include "net/client/calls.h"
 #include "net/protocol/binary.h"
 
@@ -26,10 +25,10 @@ struct gathering {
 struct group {
     size_t count;
     bool is_timed;
-    hotshelf_read *reads[PROBES_MAX];
-    struct request *bound[PROBES_MAX];
-    struct request requests[PROBES_MAX];
-    struct probe probes[PROBES_MAX];
+    hotshelf_read *reads[COMMAND_PROBES_MAX];
+    struct request *bound[COMMAND_PROBES_MAX];
+    struct request requests[COMMAND_PROBES_MAX];
+    struct probe_space probes;
 };
 
 /* Its reply has just been appended, unless the status is a negative errno. */
@@ -113,7 +112,7 @@ static void run_group(struct gathering *gathering, struct group *group)
     struct attachment *attachment = &gathering->handle->attachment;
     struct reply *reply = &gathering->reply;
     struct attached_view at = attachment_view(attachment, group->is_timed);
-    command_probe(&at.view, group->bound, group->count, group->probes);
+    command_probe(&at.view, group->bound, group->count, &group->probes);
     bool is_shared = true;
     for (size_t i = 0; i < group->count && !reply->out->failed; i++) {
         struct request *request = group->bound[i];
@@ -130,7 +129,7 @@ static void run_group(struct gathering *gathering, struct group *group)
     }
 }
 
-/* Answers what needs no server, of up to PROBES_MAX reads. */
+/* Answers what needs no server, of up to COMMAND_PROBES_MAX reads. */
 static void read_locally(struct gathering *gathering, hotshelf_read *reads, size_t count)
 {
     hotshelf *handle = gathering->handle;
@@ -219,8 +218,8 @@ static int read_many(hotshelf *handle, hotshelf_read *reads, size_t count)
         handle, {&handle->replies, &binary_format}, (hotshelf_read **)handle->kept.data};
     binary_begin_reply(&handle->replies, 0);
     reply_list(&gathering.reply, 0);
-    for (size_t first = 0; first < count && !handle->replies.failed; first += PROBES_MAX)
-        read_locally(&gathering, reads + first, MIN(count - first, PROBES_MAX));
+    for (size_t first = 0; first < count && !handle->replies.failed; first += COMMAND_PROBES_MAX)
+        read_locally(&gathering, reads + first, MIN(count - first, COMMAND_PROBES_MAX));
     if (gathering.answered_count < count && !handle->replies.failed)
         ask_server(&gathering, reads, count);
     int error = hand_out(&gathering);

@@ -23,7 +23,6 @@ static void *copy_in_halves(void *to, const void *from, size_t size);
 #undef view_fetch_changed
 #undef memcpy
 
-#include "engine/core/probe.h"
 #include "overtaking/replay.h"
 
 #include <stdlib.h>
@@ -116,7 +115,7 @@ struct replayed replay_read(const struct request *request, struct overtaking ove
     replay.counts = (struct replayed){0};
     replay.view = &view;
     struct request probed = *request;
-    struct probe probe;
+    struct probe_space probe;
     if (overtaking.is_probed)
         command_probe(&view, &(struct request *){&probed}, 1, &probe);
     command_read(&view, &probed, replay.recording->clock_ms, reply);
