@@ -114,7 +114,10 @@ static void look(struct engine *engine)
     struct event_store *store = &engine->events;
     struct event_spill *spill = &store->spill;
     event_spill_note(spill, mark_latest(engine), engine_committed(engine), engine->published_batch);
-    event_spill_advance(spill, engine->steady_ms);
+    struct log *log = &engine->writer.log;
+    log_set_frame_bytes(log, event_spill_writing_bytes(spill));
+    event_spill_advance(spill, engine->steady_ms, log_promised_bytes(log));
+    log_set_frame_bytes(log, event_spill_writing_bytes(spill));
     event_store_measure(engine);
     store->looks = store->evicts_next || event_spill_is_under_way(spill);
     store->next_look_ms = engine->steady_ms + LOOK_EVERY_MS;

@@ -58,6 +58,25 @@ void log_watch_disk(struct log *log, int64_t steady_ms)
     }
 }
 
+void log_set_frame_bytes(struct log *log, uint64_t bytes)
+{
+    if (log->space.frame_bytes == bytes)
+        return;
+    /* The last frame is written, and counts as taken until the disk is next measured. */
+    log->space.disk.free -= MIN(log->space.disk.free, log->space.frame_bytes);
+    log->space.frame_bytes = bytes;
+    update_space(log);
+}
+
+uint64_t log_promised_bytes(const struct log *log)
+{
+    uint64_t end = log->end.offset + log->received_size +
+                   (log->open_size > 0 ? batch_span(log->open_size) : 0);
+    if (log->writing)
+        end = MAX(end, log->job.offset + log->job.data.size);
+    return end - MIN(end, log->file_size);
+}
+
 void log_set_starved(struct log *log, bool is_starved)
 {
     if (log->space.is_starved == is_starved)

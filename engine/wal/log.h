@@ -80,6 +80,12 @@ void log_watch_disk(struct log *log, int64_t steady_ms);
 /* Says whether events cannot leave memory for want of disk, which then counts as full. */
 void log_set_starved(struct log *log, bool is_starved);
 
+/* Between requests: so much of a frame of events is being written, or none. */
+void log_set_frame_bytes(struct log *log, uint64_t bytes);
+
+/* What the batches that have been admitted will yet take of the disk's free space. */
+uint64_t log_promised_bytes(const struct log *log);
+
 /* When log_watch_disk() has to be called even if nothing happens, or INT64_MAX. */
 static inline int64_t log_retry_ms(const struct log *log)
 {

@@ -4,7 +4,7 @@
 
 void log_space_update(struct log_space *space, uint64_t preallocated, bool is_stalled)
 {
-    uint64_t free = space->disk.free;
+    uint64_t free = space->disk.free - MIN(space->disk.free, space->frame_bytes);
     uint64_t quarter = space->disk.margin / 4;
     space->is_full = is_stalled || space->is_starved || free < (space->is_full ? 3 : 2) * quarter;
     /* Even the largest of writes must leave a little for those that free the disk. */

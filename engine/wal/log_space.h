@@ -18,7 +18,8 @@
 
 struct log_space {
     struct disk_space disk; /* as last measured, less what the log has appended since */
-    bool is_starved;        /* a frame of events is waiting for room */
+    uint64_t frame_bytes; /* of events, which are being written and so may not have been measured */
+    bool is_starved;      /* a frame of events is waiting for room */
     bool is_full;
     size_t batch_max;  /* the most that the open batch may take, header and padding included */
     size_t batch_full; /* no write starts once its facts have this size. Zero if `is_full` */

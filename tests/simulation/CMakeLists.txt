@@ -37,7 +37,7 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     add_mutant(with-early-reply engine/runtime/group_commit.c
         "} else {\n        engine_publish_sealed(engine); /* all" "} {\n        engine_publish_sealed(engine); /* all")
     add_mutant(without-disk-check engine/wal/log_space.c
-        "uint64_t free = space->disk.free;" "uint64_t free = space->disk.free + GIB;")
+        "uint64_t free = space->disk.free - MIN(space->disk.free, space->frame_bytes);" "uint64_t free = space->disk.free + GIB;")
     add_mutant(without-rewrite engine/wal/log.c
         "log->end.offset - log->job.offset;" "0;")
     add_mutant(without-replica engine/runtime/replica.c

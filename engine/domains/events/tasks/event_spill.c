@@ -380,7 +380,8 @@ static bool plan_write(struct event_spill *spill)
     const struct event_frame *frame = spill->frame;
     const struct spill_file *open = &spill->open[frame->topic];
     spill->name = file_name_of(spill, frame->topic, open->file < 0 ? frame->first : open->first);
-    if (log_space_for_events(spill->files->space(spill->files)) < event_frame_span(frame)) {
+    if (log_space_for_events(spill->files->space(spill->files)) <
+        event_frame_span(frame) + spill->log_bytes) {
         rest(spill, -ENOSPC, spill->name.text);
         return false;
     }
@@ -457,8 +458,14 @@ static void on_job_done(struct file_job *job, int result)
     rest(spill, result, spill->name.text);
 }
 
-void event_spill_advance(struct event_spill *spill, int64_t steady_ms)
+uint64_t event_spill_writing_bytes(const struct event_spill *spill)
 {
+    return spill->working && spill->job.kind == FILE_JOB_WRITE ? spill->job.data.size : 0;
+}
+
+void event_spill_advance(struct event_spill *spill, int64_t steady_ms, uint64_t log_bytes)
+{
+    spill->log_bytes = log_bytes;
     spill->steady_ms = steady_ms;
     if (spill->working || steady_ms < spill->rest_until_ms || !plan_job(spill))
         return;

@@ -35,6 +35,7 @@ struct event_spill {
     struct event_catalog *catalog;
     struct spill_options options;
     struct spill_mark committed, next;
+    uint64_t log_bytes; /* see event_spill_advance() */
 
     struct event_draft draft;  /* waits for its events to be committed; `first` is zero if none */
     struct event_frame *frame; /* then, for its write and its place in the catalog */
@@ -77,8 +78,14 @@ bool event_spill_can_evict(const struct state *state, const struct event_catalog
 /* Frees a MiB or so of the memory of events that are gone or in files. Fails as heap_reserve(). */
 int event_spill_evict(struct state *state, const struct event_catalog *catalog);
 
-/* Each turn: starts the next file job, if there is one to do and none is running. */
-void event_spill_advance(struct event_spill *spill, int64_t steady_ms);
+/*
+ * Each turn: starts the next file job, if there is one to do and none is running. A frame leaves
+ * the log so many bytes of the disk.
+ */
+void event_spill_advance(struct event_spill *spill, int64_t steady_ms, uint64_t log_bytes);
+
+/* The size of the frame that is being written, or zero. */
+uint64_t event_spill_writing_bytes(const struct event_spill *spill);
 
 /* Does that job at once, blocking. False if there is none, or it has failed. */
 bool event_spill_run(struct event_spill *spill);
