@@ -1,5 +1,6 @@
 #include "engine/core/clock.h"
 
+#include "engine/core/domain.h"
 #include "engine/core/state.h"
 
 static bool apply_moved(struct state *state, const void *data)
@@ -21,6 +22,9 @@ static bool apply_rewound(struct state *state, const void *data)
 {
     const struct clock_moved *fact = data;
     state_edit_root(state)->time_ms = fact->time_ms;
+    for (size_t i = 0; i < DOMAINS; i++)
+        if (state_domains[i]->rewound)
+            state_domains[i]->rewound(state);
     return true;
 }
 

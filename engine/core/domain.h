@@ -44,6 +44,8 @@ struct domain {
     void (*defrag)(struct defrag_walk *walk, struct state *state);
     /* Adds what its data will yet need to the promise: see margins.h. */
     void (*promise)(const struct state *state, struct margins *margins);
+    /* The engine's time has just been brought back. */
+    void (*rewound)(struct state *state);
     /* The changes since that undo position are rolled back or, with zero, the state is ending. */
     void (*forget)(struct state *state, uint64_t since);
 };

@@ -40,6 +40,7 @@ const struct domain coupon_domain = {
     .check = coupon_check,
     TASKS(tasks),
     .saved = &coupon_saved_form,
+    .rewound = coupon_note_rewind,
     .forget = long_wallets_forget,
     .private_size = sizeof(struct daily_pass),
     .defrag = coupon_defrag,

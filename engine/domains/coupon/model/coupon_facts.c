@@ -54,6 +54,12 @@ static void ask_for_rescan(struct state *state)
     long_wallets_forget(state, 0);
 }
 
+void coupon_note_rewind(struct state *state)
+{
+    if (state->root->wallets.index.count > 0)
+        ask_for_rescan(state);
+}
+
 void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon_defined *fact)
 {
     struct heap *heap = &state->heap;

@@ -39,6 +39,10 @@ shm_ref coupon_add(struct state *state, struct bytes name, uint32_t serial);
 void coupon_add_to_list(struct state *state, shm_ref ref);
 void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon_defined *fact);
 
+/* A wallet that was overdue may be so no longer, though what has departed from it stays departed.
+ */
+void coupon_note_rewind(struct state *state);
+
 /* Only the members that are not UNSET or null are changed. */
 struct coupon_adjusted {
     struct bytes coupon, owner;
