@@ -1,5 +1,6 @@
 #include "simulation/world.h"
 
+#include "engine/domains/coupon/model/referrers.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/replica.h"
 #include "simulation/exhaustion.h"
@@ -229,6 +230,18 @@ static void expect_nothing_lost(struct world *world, const struct moment *moment
                  "more than a second of writes was lost");
 }
 
+/* Defragmentation leaves the root, and each coupon that too many grants refer to. */
+static uint64_t count_unmovable(struct state *state)
+{
+    struct heap *heap = &state->heap;
+    const struct tree *coupons = &coupon_lists_of(state)->by_serial;
+    uint64_t count = 1;
+    struct tree_entry entry;
+    for (uint32_t rank = 0; tree_range(&heap->latest, coupons, rank, 1, &entry); rank++)
+        count += referrers_count(heap, entry.item) > DEFRAG_REFERRERS_MAX;
+    return count;
+}
+
 static void check_recovery(struct world *world, const struct recovery *recovery)
 {
     uint64_t batch = recovery->end.last.number;
@@ -239,9 +252,11 @@ static void check_recovery(struct world *world, const struct recovery *recovery)
     world->model = moment->model;
     world->first_write = world->acknowledged = world->model.writes;
     world->shown_batch = batch;
+    uint64_t unmovable = count_unmovable(&world->engine.writer.state);
     if (world->defrags && !world->fills)
         world_expect(world,
-                     defrag_until(&world->engine, DEFRAG_IDLE, 1 + world_below(world, 400)) == 1,
+                     defrag_until(&world->engine, DEFRAG_IDLE, 1 + world_below(world, 400)) ==
+                         unmovable,
                      "defragmentation does not reach every object");
     world_expect(world,
                  batch == 0 || reply_hash_of(&world->reply_hasher, heap_of(world)->latest) ==

@@ -56,18 +56,17 @@ static const struct note *note_at(const struct notes *notes, uint32_t number)
     return number ? (const struct note *)notes->all.data + (number - 1) : NULL;
 }
 
-/* Its grants that are still in wallets, and its claim counts. */
-static uint64_t count_references(const struct heap *heap, shm_ref ref)
+uint64_t referrers_count(const struct heap *heap, shm_ref coupon)
 {
-    const struct coupon *coupon = heap_peek(heap, ref);
-    const struct coupon_counts *counts = heap_peek(heap, coupon->counts);
-    return (uint64_t)(coupon->issued - counts->departed + counts->counting_wallets);
+    const struct coupon *record = heap_peek(heap, coupon);
+    const struct coupon_counts *counts = heap_peek(heap, record->counts);
+    return (uint64_t)(record->issued - counts->departed + counts->counting_wallets);
 }
 
 void referrers_note(struct defrag_walk *walk, shm_ref coupon, shm_ref wallet)
 {
     struct heap *heap = walk->heap;
-    if (!defrag_wants(walk, coupon) || count_references(heap, coupon) > DEFRAG_REFERRERS_MAX)
+    if (!defrag_wants(walk, coupon) || referrers_count(heap, coupon) > DEFRAG_REFERRERS_MAX)
         return;
     struct notes *notes = open_notes(walk);
     if (!notes || notes->all.failed)
@@ -123,7 +122,7 @@ static size_t noted_wallets(struct defrag_walk *walk, const struct root *root, s
 bool referrers_find(struct defrag_walk *walk, const struct root *root, shm_ref coupon,
                     struct referrers *referrers)
 {
-    uint64_t expected = count_references(walk->heap, coupon);
+    uint64_t expected = referrers_count(walk->heap, coupon);
     if (expected > DEFRAG_REFERRERS_MAX)
         return false;
     shm_ref wallets[DEFRAG_REFERRERS_MAX];
