@@ -1,5 +1,5 @@
-hotshelf_layer(net io protocol client server server/turns server/commands replication failover node
-    embedded)
+hotshelf_layer(net io protocol client server server/restart server/turns server/commands replication
+    failover node embedded)
 include(libraries.cmake)
 
 # Only the program has these, so the libraries need none of their dependencies.

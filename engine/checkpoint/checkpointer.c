@@ -144,15 +144,38 @@ static uint64_t log_bytes_allowed(const struct checkpointer *checkpointer)
     return MAX(after_bytes, checkpointer->size);
 }
 
-static void begin_if_due(struct checkpointer *checkpointer, int64_t steady_ms)
+static bool is_due(const struct checkpointer *checkpointer, int64_t steady_ms)
 {
-    struct heap *heap = heap_of(checkpointer);
     uint64_t grown =
         checkpointer->writer->log.totals.bytes - checkpointer->saved.bytes +
         checkpointer->writer->state.implied_log_bytes; /* as replay takes that much longer */
-    bool is_due = grown >= log_bytes_allowed(checkpointer) && has_rested(checkpointer, steady_ms) &&
-                  !checkpointer->abandoned;
-    if (!(is_due || is_called_for(checkpointer)) || heap->snapshot.mapped > 0)
+    return (grown >= log_bytes_allowed(checkpointer) && has_rested(checkpointer, steady_ms) &&
+            !checkpointer->abandoned) ||
+           is_called_for(checkpointer);
+}
+
+/* Takes the next step towards there being no image, if it is in the way. True until it has gone. */
+static bool give_up_image(struct checkpointer *checkpointer, bool is_run_due)
+{
+    bool is_in_way = is_run_due || disk_space_room(checkpointer->writer->log.space.disk) == 0;
+    enum image_stage *stage = &checkpointer->image;
+    if (*stage == IMAGE_BUILDING && (is_in_way || checkpointer->closing || checkpointer->abandoned))
+        *stage = IMAGE_UNWANTED;
+    if (*stage == IMAGE_REMOVING_DRAFT) {
+        reclaim_remove(&checkpointer->reclaim, IMAGE_DRAFT_NAME);
+        *stage = IMAGE_REMOVING;
+    } else if (*stage == IMAGE_REMOVING || (*stage == IMAGE_READY && is_in_way)) {
+        reclaim_remove(&checkpointer->reclaim, IMAGE_NAME);
+        *stage = IMAGE_NONE;
+    }
+    return *stage != IMAGE_NONE || checkpointer->reclaim.busy;
+}
+
+static void begin_if_due(struct checkpointer *checkpointer, int64_t steady_ms)
+{
+    struct heap *heap = heap_of(checkpointer);
+    bool is_run_due = is_due(checkpointer, steady_ms);
+    if (give_up_image(checkpointer, is_run_due) || !is_run_due || heap->snapshot.mapped > 0)
         return;
     checkpointer->warm = checkpointer->asked_for_file = checkpointer->walked = false;
     if (!has_room(checkpointer, checkpointer->least_share * (double)heap_used_bytes(heap))) {
@@ -265,6 +288,7 @@ static void reclaim(struct checkpointer *checkpointer)
     checkpointer->size = checkpointer->offset;
     checkpointer->start_file_number = checkpointer->place.file_number;
     checkpointer->least_share = 0;
+    checkpointer->has_tried_image = false;
     checkpointer->saved = checkpointer->pinned;
     end_run(checkpointer);
     checkpointer->last_good_run = checkpointer->runs;
@@ -364,5 +388,6 @@ void checkpointer_step(struct checkpointer *checkpointer, struct budget *budget)
 bool checkpointer_idle(const struct checkpointer *checkpointer)
 {
     return checkpointer->stage == CHECKPOINT_IDLE && !checkpointer->reclaim.busy &&
-           !is_called_for(checkpointer);
+           !is_called_for(checkpointer) &&
+           (checkpointer->image < IMAGE_UNWANTED || checkpointer->image == IMAGE_READY);
 }

@@ -5,6 +5,9 @@
  * writes the snapshot to a draft and, once the draft and the batch are synced, renames the draft.
  * When the rename is durable too, the earlier log files are removed. A run that fails changes
  * nothing.
+ *
+ * A run begins only once the last checkpoint's image has gone, and whoever was making it. So an
+ * image never outlives its checkpoint, or takes disk or memory that the next one needs.
  */
 #pragma once
 
@@ -27,6 +30,15 @@ enum checkpoint_stage {
     CHECKPOINT_DISCARDING,
 };
 
+enum image_stage {
+    IMAGE_NONE,
+    IMAGE_BUILDING, /* the host is having it made */
+    IMAGE_UNWANTED, /* the same, but the host is to stop that */
+    IMAGE_READY,
+    IMAGE_REMOVING_DRAFT, /* each of these two says what is to go next */
+    IMAGE_REMOVING,
+};
+
 struct checkpointer {
     struct writer *writer;
     struct checkpoint_options options;
@@ -45,6 +57,8 @@ struct checkpointer {
     struct log_totals saved, pinned;
     uint32_t start_file_number; /* where the log goes on from the checkpoint in force */
     struct reclaim reclaim;
+    enum image_stage image;
+    bool has_tried_image; /* of the checkpoint in force */
 
     struct file_job job;
     bool working; /* the job is running */

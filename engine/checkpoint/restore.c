@@ -1,5 +1,6 @@
 #include "engine/checkpoint/restore.h"
 
+#include "engine/checkpoint/image.h"
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/repack.h"
 #include "engine/core/writer.h"
@@ -17,6 +18,8 @@ struct restoring {
     int hook_error;
     struct failure hook_failure;
     struct loader loader;
+    struct files *image_files; /* null once the image has been tried, or if it is not to be */
+    struct restored *restored;
 };
 
 /* `header` is that of the next batch, or null after the last. */
@@ -35,10 +38,30 @@ static int call_hooks(struct restoring *restoring, const struct batch_header *he
     return restoring->hook_error = error;
 }
 
+/* Fails only if it has spoilt the state, and cannot make another. */
+static int try_image(struct restoring *restoring)
+{
+    struct state *state = restoring->loader.state;
+    struct restored *restored = restoring->restored;
+    struct failure cause;
+    int error = image_load(state, restoring->image_files, restoring->recovery, &cause);
+    restoring->image_files = NULL;
+    restored->used_image = !error;
+    if (!error || error == -ENOENT)
+        return 0;
+    restored->image_failure = cause;
+    state_destroy(state);
+    return state_create(state, restoring->options, &cause);
+}
+
+/* Beside its image the checkpoint is still read, or damage to it would show only when too late. */
 static int load(struct recovery_sink *sink, struct bytes records)
 {
     struct restoring *restoring = OWNER_OF(sink, struct restoring, sink);
     struct loader *loader = &restoring->loader;
+    int error = restoring->image_files ? try_image(restoring) : 0;
+    if (error || (restoring->restored && restoring->restored->used_image))
+        return error;
     loader->names_left = MIN(loader->names_left, restoring->recovery->checkpoint_size);
     return records.data ? loader_load(loader, records) : loader_finish(loader);
 }
@@ -63,7 +86,13 @@ static int replay(struct recovery_sink *sink, const struct batch_header *header,
 static int fill(struct state *state, const struct state_options *options, struct files *files,
                 struct restore_hooks *hooks, struct restored *restored, struct failure *failure)
 {
-    struct restoring restoring = {{load, replay}, &restored->recovery, options, UINT64_MAX, hooks};
+    struct restoring restoring = {{load, replay},
+                                  &restored->recovery,
+                                  options,
+                                  UINT64_MAX,
+                                  hooks,
+                                  .image_files = options->uses_image ? files : NULL,
+                                  .restored = restored};
     loader_init(&restoring.loader, state);
     int error = recovery_run(&restored->recovery, files, &restoring.sink, failure);
     if (!error)
@@ -134,5 +163,19 @@ int restore_live(struct state *state, const struct state_options *options, struc
         error = fail(failure, -EBADMSG, "the log ends before what its server has shown");
     if (error)
         state_destroy(state);
+    return error;
+}
+
+int restore_to_image(const struct state_options *options, struct files *files,
+                     struct failure *failure)
+{
+    struct state state;
+    struct recovery recovery;
+    int error = restore_live(&state, options, files, 0, &recovery, failure);
+    if (error)
+        return error;
+    error = recovery.checkpoint_size > 0 ? image_write(&state, files, &recovery, failure)
+                                         : fail(failure, -ENOENT, "there is no checkpoint");
+    state_destroy(&state);
     return error;
 }

@@ -11,6 +11,8 @@ struct restored {
     /* If it stopped in the checkpoint: the domains before that place, and their records' size. */
     size_t whole_domains;
     uint64_t whole_size;
+    bool used_image;
+    struct failure image_failure; /* why there is one that was not used; or empty */
 };
 
 /* For what a later folder keeps beside the checkpoint and the log. Each explains its own error. */
@@ -36,3 +38,7 @@ int restore(struct state *state, const struct state_options *options, struct fil
  */
 int restore_live(struct state *state, const struct state_options *options, struct files *files,
                  uint64_t last_batch, struct recovery *recovery, struct failure *failure);
+
+/* Loads the checkpoint alone, and writes its image. A server may be running, but must keep it. */
+int restore_to_image(const struct state_options *options, struct files *files,
+                     struct failure *failure);

@@ -7,7 +7,7 @@
  * Raise this with any change to a struct in the segment or the rings, or to the rules of a read.
  * Attached libraries of another layout then ask the server instead of reading for themselves.
  */
-#define STATE_LAYOUT 4
+#define STATE_LAYOUT 5
 
 #define EVENTS_KEPT_DEFAULT 1000000
 #define EVENTS_KEPT_MAX 1000000000
@@ -17,4 +17,5 @@ struct state_options {
     uint64_t events_kept; /* by each topic */
     bool manual_clock;
     bool is_growable; /* `memory_bytes` may be raised later, which takes address space now */
+    bool uses_image;  /* recovery may load the checkpoint's image: see engine/checkpoint/image.h */
 };

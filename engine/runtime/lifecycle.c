@@ -23,7 +23,7 @@ void engine_destroy(struct engine *engine)
 }
 
 static int recover(struct engine *engine, const struct engine_options *options, struct files *files,
-                   struct recovery *recovery, struct failure *failure)
+                   struct restored *restored, struct failure *failure)
 {
     struct state *state = &engine->writer.state;
     struct event_store *store = &engine->events;
@@ -33,14 +33,23 @@ static int recover(struct engine *engine, const struct engine_options *options, 
                                              options->event_file_bytes});
     struct event_recovery events;
     event_recovery_init(&events, files, &store->catalog, &store->spill);
-    struct restored restored;
-    int error = restore(state, &options->state, files, &events.hooks, &restored, failure);
-    *recovery = restored.recovery;
+    int error = restore(state, &options->state, files, &events.hooks, restored, failure);
     if (error == -ENOMEM && events.spill_failure.text[0]) {
         struct failure effect = *failure;
         fail(failure, error, "%s; with them in memory, %s", events.spill_failure.text, effect.text);
     }
     return error;
+}
+
+/* An image that was not used may be of an earlier checkpoint, with data that has been deleted. */
+static void keep_or_remove_image(struct engine *engine, struct files *files,
+                                 const struct restored *restored)
+{
+    engine->image_failure = restored->image_failure;
+    engine->checkpointer.image = restored->used_image ? IMAGE_READY : IMAGE_NONE;
+    files->remove(files, IMAGE_DRAFT_NAME);
+    if (!restored->used_image)
+        files->remove(files, IMAGE_NAME);
 }
 
 int engine_open(struct engine *engine, const struct engine_options *options, struct files *files,
@@ -56,7 +65,9 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
     scheduler_init(&engine->scheduler, &engine->writer);
     engine_add_tasks(engine);
     struct state *state = &engine->writer.state;
-    int error = recover(engine, options, files, recovery, failure);
+    struct restored restored;
+    int error = recover(engine, options, files, &restored, failure);
+    *recovery = restored.recovery;
     if (!error && (error = writer_init(&engine->writer)))
         fail_errno(failure, error, "cannot start");
     if (!error && (error = wal_end_marker_open(&engine->end_marker, files)))
@@ -75,6 +86,7 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
     }
     checkpointer_init(&engine->checkpointer, &engine->writer, &options->checkpoint, recovery,
                       oldest, &engine->events.catalog.reliance);
+    keep_or_remove_image(engine, files, &restored);
     engine->sealed_position = heap_seal(&state->heap);
     heap_publish(&state->heap, engine->sealed_position);
     event_store_open(engine);

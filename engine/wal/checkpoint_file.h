@@ -11,7 +11,9 @@
 #define CHECKPOINT_NAME "checkpoint"
 #define CHECKPOINT_DRAFT_NAME "checkpoint.new"
 #define CHECKPOINT_FETCHED_NAME "checkpoint.in" /* a leader's, on its way to a follower */
-#define CHECKPOINT_MAGIC 0x50435348             /* "HSCP" */
+#define IMAGE_NAME "image"                      /* see engine/checkpoint/image.h */
+#define IMAGE_DRAFT_NAME "image.new"
+#define CHECKPOINT_MAGIC 0x50435348 /* "HSCP" */
 #define CHECKPOINT_FORMAT 1
 #define CHECKPOINT_FRAME_MAX (2 * MIB) /* header and padding included */
 

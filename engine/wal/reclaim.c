@@ -67,3 +67,12 @@ void reclaim_start(struct reclaim *reclaim, uint32_t end_number)
     reclaim->busy = true;
     begin_file(reclaim);
 }
+
+void reclaim_remove(struct reclaim *reclaim, const char *name)
+{
+    reclaim->end_number = reclaim->next_number;
+    reclaim->busy = true;
+    reclaim_hold(reclaim, name);
+    reclaim->job = (struct file_job){FILE_JOB_REMOVE, name, .done = on_step};
+    reclaim->files->start(reclaim->files, &reclaim->job);
+}

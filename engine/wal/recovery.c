@@ -95,6 +95,7 @@ static int read_checkpoint(struct run *run)
     recovery->end = header.place;
     recovery->start_file_number = header.place.file_number;
     recovery->checkpoint_size = header.size;
+    recovery->checkpoint_checksum = header.checksum;
     recovery->events = header.events;
     if ((error = list_files(run)) || (error = load_frames(run, &header)))
         return error;

@@ -15,6 +15,7 @@ struct recovery {
     uint32_t start_file_number;    /* the checkpoint's, or 1 */
     uint32_t last_file_number;     /* files after the end are preallocated, or torn */
     uint64_t checkpoint_size;      /* zero without one */
+    uint64_t checkpoint_checksum;  /* its header's */
     bool in_checkpoint;            /* it has been begun, and not finished */
     uint64_t log_size, facts_size; /* of the batches after it */
     uint64_t doubtful;             /* see batch_doubt_after() */

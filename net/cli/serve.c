@@ -34,6 +34,9 @@ static void take_option(struct server_options *options, int flag)
         engine->state.memory_bytes = cli_memory();
     else if (flag == 'k')
         engine->checkpoint.after_bytes = cli_size("--checkpoint-after", MIB, SIZE_FLAG_MAX);
+    else if (flag == 'g')
+        options->image_from_bytes =
+            strcmp(optarg, "never") == 0 ? 0 : cli_size("--image-from", MIB, SIZE_FLAG_MAX);
     else if (flag == 'u')
         options->client_memory = cli_size("--client-memory", CLIENT_MEMORY_MIN, SIZE_FLAG_MAX);
     else if (flag == 'e')
@@ -163,6 +166,7 @@ static struct serve_options read_options(int argc, char **argv)
         {"tenants", required_argument, NULL, 't'},
         {"open-to-anyone", no_argument, NULL, 'o'},
         {"checkpoint-after", required_argument, NULL, 'k'},
+        {"image-from", required_argument, NULL, 'g'},
         {"client-memory", required_argument, NULL, 'u'},
         {"relay-port", required_argument, NULL, 'R'},
         {"follow", required_argument, NULL, 'F'},
@@ -179,6 +183,7 @@ static struct serve_options read_options(int argc, char **argv)
                         .bind = SERVER_LOOPBACK,
                         .port = CLI_DEFAULT_PORT,
                         .engine.state = {SERVER_DEFAULT_MEMORY, EVENTS_KEPT_DEFAULT},
+                        .image_from_bytes = SERVER_DEFAULT_IMAGE_FROM,
                         .notice = print_notice},
         .node.replication.is_possible = true,
     };
@@ -267,6 +272,8 @@ const struct subcommand cli_serve = {
     "  --events N         how many each topic keeps that no consumer needs (1000000)\n"
     "  --checkpoint-after SIZE\n"
     "                     of new log, and no less than the last checkpoint's size (64M)\n"
+    "  --image-from SIZE|never\n"
+    "                     the least checkpoint that gets an image, for a quicker start (16M)\n"
     "  --client-memory SIZE\n"
     "                     for all clients' requests and replies; then the largest goes (2G)\n"
     "  --clock manual     move time only by CLOCK.SET, for tests\n"

@@ -46,8 +46,7 @@ static int adopt_segment(struct attachment *attachment, const struct local_offer
         return 0; /* for want of address space, it asks the server */
     if (error)
         return error;
-    if (current->base &&
-        memcmp(current->header->hash_secret, offered.header->hash_secret, SHM_SECRET_SIZE) == 0) {
+    if (current->base && current->header->id == offered.header->id) {
         segment_close(&offered); /* the same segment, and our mapping is warm */
         return 0;
     }

@@ -1,5 +1,6 @@
 #include "net/server/server.h"
 
+#include "engine/runtime/engine_image.h"
 #include "net/io/time.h"
 #include "net/protocol/local.h"
 #include "net/server/blocking.h"
@@ -103,6 +104,7 @@ int server_create(struct server **result, const struct server_options *options,
     server->table = *table;
     server->tcp_fd = server->local_fd = server->directory.fd = server->directory.lock_fd = -1;
     server->stop_by_ms = server->next_timeout_ms = server->next_raise_ms = UNSET;
+    server->image_due_ms = UNSET;
     server->connections_max = client_limits_connections();
     if (options->client_memory == 0)
         server->options.client_memory = CLIENT_LIMITS_DEFAULT_MEMORY;
@@ -137,6 +139,7 @@ static int open_engine(struct server *server, bool follows, uint64_t epoch_seen,
 {
     struct engine_options options = server->options.engine;
     options.state.is_growable = true;
+    options.state.uses_image = server->options.image_from_bytes > 0;
     options.follows = follows;
     options.epoch_seen = epoch_seen;
     struct recovery recovery;
@@ -144,6 +147,9 @@ static int open_engine(struct server *server, bool follows, uint64_t epoch_seen,
     int error = engine_open(server->engine, &options, &server->directory.files, &recovery, &cause);
     if (error)
         return fail(failure, error, "cannot start on %s: %s", server->options.dir, cause.text);
+    if (engine_image_failure(server->engine))
+        server_notice(server, "loaded the checkpoint without its image, as %s",
+                      engine_image_failure(server->engine));
     if (recovery.torn)
         server_notice(server,
                       "dropped an unfinished write after batch %" PRIu64

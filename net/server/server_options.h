@@ -7,6 +7,7 @@
 #include "net/server/notice.h"
 
 #define SERVER_DEFAULT_MEMORY GIB
+#define SERVER_DEFAULT_IMAGE_FROM (16 * MIB)
 #define SERVER_LOOPBACK "127.0.0.1"
 
 extern const char *const server_ack_words[]; /* by hotshelf_ack, ending with null */
@@ -20,10 +21,12 @@ struct server_options {
     enum loop_kind loop;
     struct engine_options engine;
     size_t client_memory; /* for the buffers of all sessions; zero for the default */
-    const char *tenants;  /* a file; without one, whoever connects may do anything */
-    bool open_to_anyone;  /* it may bind beyond loopback even without tenants */
-    bool rewinds_clock;   /* stored time that is ahead of the clock is brought back */
-    notice_sink *notice;  /* optional */
+    /* The least checkpoint that gets an image; zero for none. Only the program can make them. */
+    uint64_t image_from_bytes;
+    const char *tenants; /* a file; without one, whoever connects may do anything */
+    bool open_to_anyone; /* it may bind beyond loopback even without tenants */
+    bool rewinds_clock;  /* stored time that is ahead of the clock is brought back */
+    notice_sink *notice; /* optional */
     /* Optional: stands between the engine and the loop, so that a test can delay or fail a job. */
     void (*start_job)(struct server *server, struct file_job *job);
 };

@@ -67,6 +67,10 @@ struct server {
     uint64_t checkpoint_runs; /* how many had ended at the last turn */
     int64_t saved_ms;         /* for LASTSAVE, by the wall clock */
 
+    /* See restart/image_process.h. */
+    pid_t image_pid;      /* zero while none is running */
+    int64_t image_due_ms; /* when to start one, or to look whether it has ended; or UNSET */
+
     int64_t next_tick_ms;
     bool is_told_to_stop, is_told_to_reload; /* and has yet to act on it */
     int64_t stop_by_ms;                      /* UNSET until it begins to stop */

@@ -106,6 +106,35 @@ void slabs_destroy(struct slabs *slabs)
     free(slabs->marks);
 }
 
+struct slabs slabs_totals(const struct slabs *slabs)
+{
+    struct slabs totals = *slabs;
+    totals.segment = NULL;
+    totals.chunks = NULL;
+    totals.class_of = totals.marks = NULL;
+    return totals;
+}
+
+void slabs_set_totals(struct slabs *slabs, const struct slabs *totals)
+{
+    INVARIANT(totals->chunks_backed <= slabs->chunk_limit);
+    struct slabs own = *slabs;
+    *slabs = *totals;
+    slabs->segment = own.segment;
+    slabs->chunks = own.chunks;
+    slabs->class_of = own.class_of;
+    slabs->marks = own.marks;
+    slabs->chunk_limit = own.chunk_limit;
+}
+
+void slabs_tables(const struct slabs *slabs, struct bytes tables[SLABS_TABLES])
+{
+    size_t count = slabs->chunks_backed;
+    tables[0] = (struct bytes){(const char *)slabs->chunks, count * sizeof *slabs->chunks};
+    tables[1] = (struct bytes){(const char *)slabs->class_of, count};
+    tables[2] = (struct bytes){(const char *)slabs->marks, count};
+}
+
 uint32_t slabs_live_in(const struct slabs *slabs, uint32_t number)
 {
     return slabs->chunks[number].live;

@@ -14,6 +14,7 @@
 #define SLAB_PINNED 17  /* for those that never move, so that they hold no other chunk in place */
 #define SLAB_CLASSES 18
 #define SLAB_PINNED_SIZE 632
+#define SLABS_TABLES 3
 #define SLABS_STEP_CHUNKS 25 /* the most that slabs_reserve() asks for, of all classes together */
 
 struct slab_class {
@@ -58,6 +59,15 @@ void slabs_destroy(struct slabs *slabs);
 
 /* Makes room to keep track of blocks up to `blocks_end`. Only those in use take memory. */
 int slabs_extend(struct slabs *slabs, size_t blocks_end);
+
+/* A copy of the counts and lists, with none of the pointers. */
+struct slabs slabs_totals(const struct slabs *slabs);
+
+/* Takes on another allocator's totals. The caller then fills the tables with that one's too. */
+void slabs_set_totals(struct slabs *slabs, const struct slabs *totals);
+
+/* Where the rest of the bookkeeping is, for the chunks that are backed. */
+void slabs_tables(const struct slabs *slabs, struct bytes tables[SLABS_TABLES]);
 
 /* Chunks that are empty, or yet to be backed. */
 static inline uint32_t slabs_available(const struct slabs *slabs)

@@ -87,6 +87,7 @@ struct shm_header {
     uint64_t undo_offset;
     uint64_t undo_size; /* a power of two */
     uint8_t hash_secret[SHM_SECRET_SIZE];
+    uint64_t id; /* random. Two segments that were loaded from one image differ only in this */
 
     alignas(SHM_LINE) _Atomic uint64_t published; /* the view that a new read takes */
     alignas(SHM_LINE) _Atomic uint64_t horizon;   /* views older than this are lapped */

@@ -153,7 +153,8 @@ static int build(struct segment *segment, size_t asked, size_t most, uint32_t la
     header->size = segment->mapped;
     header->undo_size = undo_size_for(asked);
     header->undo_offset = undo_offset;
-    if (getrandom(header->hash_secret, sizeof header->hash_secret, 0) < 0)
+    if (getrandom(header->hash_secret, sizeof header->hash_secret, 0) < 0 ||
+        getrandom(&header->id, sizeof header->id, 0) < 0)
         return -errno;
     return take_ownership(header);
 }

@@ -1,8 +1,10 @@
 #include "net/server/commands/info_commands.h"
 
+#include "engine/runtime/engine_image.h"
 #include "net/protocol/opcodes.h"
 #include "net/server/commands/config_set.h"
 #include "net/server/commands/connection_commands.h"
+#include "net/server/restart/image_process.h"
 #include "net/server/server_state.h"
 #include "net/server/session_call.h"
 
@@ -263,6 +265,8 @@ static void describe_persistence(struct buffer *out, const struct server *server
                   checkpoints.size, checkpoints.runs, checkpoints.is_busy,
                   checkpoints.last_good_run == checkpoints.runs ? "ok" : "err",
                   server->saved_ms / SECOND_MS);
+    buffer_printf(out, "image_ready:%d\r\nimage_in_progress:%d\r\n", engine_has_image(engine),
+                  image_process_is_pending(server));
 }
 
 static hotshelf_status info(struct call *call)

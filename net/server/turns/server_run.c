@@ -5,6 +5,7 @@
 #include "net/server/access.h"
 #include "net/server/blocking.h"
 #include "net/server/client_limits.h"
+#include "net/server/restart/image_process.h"
 #include "net/server/session_io.h"
 #include "net/server/turns/turn.h"
 
@@ -86,6 +87,7 @@ static int commit_and_flush(struct server *server, struct failure *failure)
         replication->ops->after_commit(replication->self);
     post_log_marks(server);
     note_checkpoint_end(server);
+    image_process_advance(server);
     note_disk_full(server);
     blocking_release(server);
     sessions_release_replies(server);
@@ -99,7 +101,7 @@ static int64_t time_to_sleep_ms(struct server *server)
         !STAILQ_EMPTY(&server->garbage.chunks) || server->is_told_to_stop ||
         server->is_told_to_reload)
         return 0;
-    int64_t engine_ms = engine_deadline_ms(server->engine);
+    int64_t engine_ms = MIN(engine_deadline_ms(server->engine), server->image_due_ms);
     int64_t tick_ms = MIN(server->next_tick_ms, server->replication.status.next_tick_ms);
     int64_t sessions_ms = MIN(server->next_timeout_ms, server->next_raise_ms);
     int64_t sleep_ms = MIN(MIN(tick_ms, sessions_ms), engine_ms) - time_steady_ms();
@@ -160,6 +162,7 @@ int server_run(struct server *server, int stop_fd, struct failure *failure)
     int error = 0;
     while (!error && !has_stopped(server))
         error = take_turn(server, turn, &retries, failure);
+    image_process_close(server);
     turn_destroy(turn);
     retries_destroy(&retries);
     return error;
