@@ -345,10 +345,17 @@ int64_t target_info(struct target *target, const char *field)
     return strtoll(line + strlen(wanted), NULL, 10);
 }
 
+/* A peer, or an earlier release, has no such field. */
+static bool is_making_image(struct target *target)
+{
+    hotshelf_bytes info = target_call(target, "INFO")->bytes;
+    return g_strstr_len(info.data, (gssize)info.size, "\nimage_in_progress:1") != NULL;
+}
+
 void target_settle(struct target *target)
 {
     const char *field = target->peer ? "aof_rewrite_in_progress" : "rdb_bgsave_in_progress";
-    while (target->dir && target_info(target, field) > 0)
+    while (target->dir && (target_info(target, field) > 0 || is_making_image(target)))
         usleep(10 * POLL_US);
 }
 

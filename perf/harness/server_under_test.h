@@ -78,7 +78,7 @@ static inline const char *target_checkpoint_command(const struct target *target)
     return target->peer ? "BGREWRITEAOF" : "BGSAVE";
 }
 
-/* Waits for the end of any checkpoint, which would take the core from the next server. */
+/* Waits for the end of any checkpoint or image, which would take the core from the next server. */
 void target_settle(struct target *target);
 
 /* The processor time that it has used, or zero if that cannot be known. */

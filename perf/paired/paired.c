@@ -71,6 +71,7 @@ static void run_pass(struct paired_side sides[BUILDS], const struct paired_suite
         if (pass > 0) {
             target_call(&own->side.target, "SAVE");
             target_restart(&own->side.target);
+            target_settle(&own->side.target);
         }
         attach(own);
     }

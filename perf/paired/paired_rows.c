@@ -215,7 +215,9 @@ static struct paired_cost checkpoint(struct paired_side *own, const struct paire
     int64_t start_ns = time_ns(CLOCK_MONOTONIC);
     target_call(&own->side.target, "SAVE");
     double rate = 1e9 / (double)(time_ns(CLOCK_MONOTONIC) - start_ns);
-    return cost_of(rate, server_used_ns(own) - before_ns, count);
+    struct paired_cost cost = cost_of(rate, server_used_ns(own) - before_ns, count);
+    target_settle(&own->side.target); /* the next row's restart is to find the image */
+    return cost;
 }
 
 static void fill_todo_lists(struct side *side)
