@@ -39,6 +39,15 @@ void checkpointer_init(struct checkpointer *checkpointer, struct writer *writer,
     reclaim_init(&checkpointer->reclaim, writer->log.files, oldest_file_number);
 }
 
+void checkpointer_hand_over(struct checkpointer *checkpointer, struct handover *handover)
+{
+    HANDOVER(handover, checkpointer->size);
+    HANDOVER(handover, checkpointer->saved);
+    HANDOVER(handover, checkpointer->start_file_number);
+    HANDOVER(handover, checkpointer->reclaim.next_number);
+    HANDOVER(handover, checkpointer->image);
+}
+
 static void close_draft(struct checkpointer *checkpointer)
 {
     struct files *files = checkpointer->writer->log.files;

@@ -78,6 +78,9 @@ void checkpointer_init(struct checkpointer *checkpointer, struct writer *writer,
                        const struct checkpoint_options *options, const struct recovery *recovery,
                        uint32_t oldest_file_number, const struct event_reliance *event_files);
 
+/* While it is idle. The successor's has had checkpointer_init(), as for an empty directory. */
+void checkpointer_hand_over(struct checkpointer *checkpointer, struct handover *handover);
+
 /* No job may be running. */
 void checkpointer_destroy(struct checkpointer *checkpointer);
 

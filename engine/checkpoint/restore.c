@@ -119,6 +119,7 @@ static void say_what_is_needed(const struct state_options *options, struct files
                                struct restore_hooks *hooks, struct failure *failure)
 {
     struct state_options ample = *options;
+    ample.is_to_be_kept = false;
     size_t machine = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     ample.memory_bytes = MIN(machine / 2, SHM_SIZE_MAX);
     struct state state;

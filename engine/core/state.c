@@ -4,6 +4,7 @@
 #include "engine/core/probe.h"
 #include "engine/values/tzdata.h"
 #include "shm/containers/lazy_free.h"
+#include "shm/heap/heap_transfer.h"
 
 #include <errno.h>
 
@@ -29,26 +30,44 @@ static void index_facts(struct state *state)
     }
 }
 
-int state_create(struct state *state, const struct state_options *options, struct failure *failure)
+static void init_private(struct state *state, const struct state_options *options)
 {
-    struct heap *heap = &state->heap;
     index_facts(state);
     state->long_wallets = NULL;
     state->implied_log_bytes = 0;
     state->zones = (struct zones){.load = tzdata_load};
     state->defrag = (struct defrag){0};
+    state->events_kept = options->events_kept;
+}
+
+int state_create(struct state *state, const struct state_options *options, struct failure *failure)
+{
+    struct heap *heap = &state->heap;
+    init_private(state, options);
     size_t most = options->is_growable ? segment_size_limit() : options->memory_bytes;
-    int error = heap_create_growable(heap, options->memory_bytes, most, STATE_LAYOUT, failure);
+    int error = heap_create_growable(heap, options->memory_bytes, most, STATE_LAYOUT,
+                                     options->is_to_be_kept, failure);
     if (error)
         return error;
     struct root *root = heap_alloc(heap, sizeof *root, &heap->segment.header->root);
     root->manual_clock = options->manual_clock;
     state->root = root;
-    state->events_kept = options->events_kept;
     for (size_t i = 0; i < DOMAINS; i++)
         if (state_domains[i]->init)
             state_domains[i]->init(state);
     return 0;
+}
+
+void state_hand_over(struct state *state, const struct state_options *options,
+                     struct handover *handover)
+{
+    struct heap *heap = &state->heap;
+    if (handover->is_successor)
+        init_private(state, options);
+    heap_hand_over(heap, handover);
+    HANDOVER(handover, state->implied_log_bytes);
+    if (!handover->error)
+        state->root = heap_peek(heap, heap->segment.header->root);
 }
 
 void state_forget(struct state *state, uint64_t since)

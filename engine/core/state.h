@@ -54,6 +54,10 @@ struct state {
 int state_create(struct state *state, const struct state_options *options, struct failure *failure);
 void state_destroy(struct state *state);
 
+/* As heap_hand_over(), between passes of defragmentation. Caches are left behind. */
+void state_hand_over(struct state *state, const struct state_options *options,
+                     struct handover *handover);
+
 static inline struct root *state_edit_root(struct state *state)
 {
     return heap_edit(&state->heap, state->heap.segment.header->root);

@@ -16,6 +16,7 @@ struct state_options {
     size_t memory_bytes;
     uint64_t events_kept; /* by each topic */
     bool manual_clock;
-    bool is_growable; /* `memory_bytes` may be raised later, which takes address space now */
-    bool uses_image;  /* recovery may load the checkpoint's image: see engine/checkpoint/image.h */
+    bool is_growable;   /* `memory_bytes` may be raised later, which takes address space now */
+    bool is_to_be_kept; /* through a planned restart: see segment_create() */
+    bool uses_image; /* recovery may load the checkpoint's image: see engine/checkpoint/image.h */
 };

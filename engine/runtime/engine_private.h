@@ -25,9 +25,10 @@ enum engine_role {
     ENGINE_LEADER_IN_DOUBT,
 };
 
-/* Each leads only to a later one. */
+/* Each leads only to a later one, except that a pause may be called off. */
 enum engine_phase {
     ENGINE_RUNNING,
+    ENGINE_PAUSING,   /* see engine_pause() */
     ENGINE_FINISHING, /* see engine_finish() */
     ENGINE_ABANDONED, /* see engine_abandon() */
 };
@@ -109,6 +110,9 @@ static inline void engine_change_role(struct engine *engine, enum engine_role ne
     INVARIANT(next == engine->role || allowed[engine->role] & 1 << next);
     engine->role = next;
 }
+
+/* The first step of opening, which needs no state yet. */
+void engine_init(struct engine *engine, const struct engine_options *options, struct files *files);
 
 /* A call that may emit facts, with no request. */
 struct call engine_call(struct engine *engine, struct refusal *refusal);

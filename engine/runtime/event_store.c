@@ -78,7 +78,7 @@ void event_store_close(struct engine *engine)
 /* An edit has to be published, which a leader that takes no writes may never get to do. */
 static bool may_evict(const struct engine *engine)
 {
-    return heap_admits(&engine->writer.state.heap) &&
+    return engine->phase != ENGINE_PAUSING && heap_admits(&engine->writer.state.heap) &&
            (!engine_leads(engine) ||
             (engine->takes_writes && engine_holds_lease(engine) && !engine_is_in_doubt(engine)));
 }
@@ -126,6 +126,8 @@ static void look(struct engine *engine)
 void event_store_advance(struct engine *engine)
 {
     struct event_store *store = &engine->events;
+    if (engine->phase == ENGINE_PAUSING)
+        return;
     store->has_skipped = !store->looks;
     if (store->looks)
         look(engine);
@@ -148,6 +150,8 @@ bool event_store_hurries_log(const struct engine *engine)
 int64_t event_store_due_ms(const struct engine *engine)
 {
     const struct event_store *store = &engine->events;
+    if (engine->phase == ENGINE_PAUSING)
+        return UNSET;
     if (store->evicts_next || event_store_hurries_log(engine))
         return engine->steady_ms;
     if (store->has_skipped)

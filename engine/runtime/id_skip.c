@@ -38,7 +38,7 @@ static bool has_skipped(const struct engine *engine)
 static void flag_batches(struct engine *engine)
 {
     struct log *log = &engine->writer.log;
-    bool acks_early = engine->ack == HOTSHELF_ACK_MEMORY && engine->phase == ENGINE_RUNNING;
+    bool acks_early = engine->ack == HOTSHELF_ACK_MEMORY && engine->phase < ENGINE_FINISHING;
     log->flags &= ~(uint32_t)BATCH_ACKED_EARLY;
     log->flags |= acks_early || engine->id_debt.has_crashed ? BATCH_ACKED_EARLY : 0;
 }

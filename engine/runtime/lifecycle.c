@@ -22,15 +22,28 @@ void engine_destroy(struct engine *engine)
     free(engine);
 }
 
+void engine_init(struct engine *engine, const struct engine_options *options, struct files *files)
+{
+    *engine = (struct engine){.ack = options->ack,
+                              .open_batch = 1,
+                              .unwritten_since_ms = UNSET,
+                              .syncing_since_ms = UNSET,
+                              .mark_due_ms = UNSET,
+                              .lease_until_ms = UNSET,
+                              .takes_writes = options->ack != HOTSHELF_ACK_REPLICA};
+    scheduler_init(&engine->scheduler, &engine->writer);
+    engine_add_tasks(engine);
+    event_spill_init(&engine->events.spill, &engine->writer.state, files, &engine->events.catalog,
+                     &(struct spill_options){options->spill_after_events,
+                                             options->event_frame_bytes,
+                                             options->event_file_bytes});
+}
+
 static int recover(struct engine *engine, const struct engine_options *options, struct files *files,
                    struct restored *restored, struct failure *failure)
 {
     struct state *state = &engine->writer.state;
     struct event_store *store = &engine->events;
-    event_spill_init(&store->spill, state, files, &store->catalog,
-                     &(struct spill_options){options->spill_after_events,
-                                             options->event_frame_bytes,
-                                             options->event_file_bytes});
     struct event_recovery events;
     event_recovery_init(&events, files, &store->catalog, &store->spill);
     int error = restore(state, &options->state, files, &events.hooks, restored, failure);
@@ -55,15 +68,7 @@ static void keep_or_remove_image(struct engine *engine, struct files *files,
 int engine_open(struct engine *engine, const struct engine_options *options, struct files *files,
                 struct recovery *recovery, struct failure *failure)
 {
-    *engine = (struct engine){.ack = options->ack,
-                              .open_batch = 1,
-                              .unwritten_since_ms = UNSET,
-                              .syncing_since_ms = UNSET,
-                              .mark_due_ms = UNSET,
-                              .lease_until_ms = UNSET,
-                              .takes_writes = options->ack != HOTSHELF_ACK_REPLICA};
-    scheduler_init(&engine->scheduler, &engine->writer);
-    engine_add_tasks(engine);
+    engine_init(engine, options, files);
     struct state *state = &engine->writer.state;
     struct restored restored;
     int error = recover(engine, options, files, &restored, failure);
@@ -149,7 +154,7 @@ void engine_stop_file_jobs(struct engine *engine)
 
 void engine_finish(struct engine *engine)
 {
-    if (engine->phase == ENGINE_RUNNING)
+    if (engine->phase < ENGINE_FINISHING)
         engine->phase = ENGINE_FINISHING;
     engine->checkpointer.closing = engine->writer.log.is_stopping = true;
     engine_stop_file_jobs(engine);

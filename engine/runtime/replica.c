@@ -165,7 +165,7 @@ const struct batch_header *engine_applied(const struct engine *engine)
 
 int engine_receive(struct engine *engine, const struct batch_header *header, struct bytes facts)
 {
-    if (!event_store_can_receive(engine, facts.size))
+    if (engine->phase == ENGINE_PAUSING || !event_store_can_receive(engine, facts.size))
         return -EAGAIN;
     return log_receive(&engine->writer.log, header, facts);
 }

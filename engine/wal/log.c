@@ -137,6 +137,22 @@ int log_open(struct log *log, struct files *files, const struct recovery *recove
     return 0;
 }
 
+void log_hand_over(struct log *log, struct files *files, struct handover *handover)
+{
+    INVARIANT(!log_busy(log) && log->open_size == 0 && log->received_size == 0);
+    HANDOVER(handover, *log);
+    if (handover->is_successor) {
+        log->files = log->prealloc.files = files;
+        log->prealloc.zeros = NULL;
+        log->open = aligned_alloc(FILES_ALIGNMENT, LOG_BATCH_MAX);
+        log->sealed = aligned_alloc(FILES_ALIGNMENT, LOG_BATCH_MAX);
+        handover_check(handover, log->open && log->sealed ? 0 : -ENOMEM);
+    }
+    handover_fd(handover, &log->file);
+    if (log->prealloc.state == WAL_PREALLOC_READY)
+        handover_fd(handover, &log->prealloc.file);
+}
+
 void log_close(struct log *log)
 {
     wal_prealloc_discard(&log->prealloc);

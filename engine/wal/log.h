@@ -11,6 +11,7 @@
 #include "engine/wal/log_space.h"
 #include "engine/wal/recovery.h"
 #include "engine/wal/wal_prealloc.h"
+#include "shm/base/handover.h"
 
 /* Of the batches since the checkpoint that the start was from. */
 struct log_totals {
@@ -59,6 +60,9 @@ struct log {
  */
 int log_open(struct log *log, struct files *files, const struct recovery *recovery, uint32_t oldest,
              struct failure *failure);
+
+/* With nothing left to write. In the successor, this takes the place of log_open(). */
+void log_hand_over(struct log *log, struct files *files, struct handover *handover);
 
 /* No job may be running. */
 void log_close(struct log *log);

@@ -1,9 +1,10 @@
 #include "net/cli/cli.h"
+#include "net/cli/restart.h"
 #include "net/election/election.h"
-#include "net/node/node.h"
 
 #include <errno.h>
 #include <glib.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
@@ -57,6 +58,8 @@ struct serve_options {
     const char *etcd, *cluster;
     int64_t lease_seconds; /* zero if it is not given */
     bool has_ack;
+    const char *flags_path;
+    char **file_words; /* which the options may point into */
 };
 
 static int64_t read_lease_seconds(void)
@@ -152,7 +155,7 @@ static void warn_of_possible_loss(const struct node_options *options)
                                      "until it is told");
 }
 
-static struct serve_options read_options(int argc, char **argv)
+static void take_flags(struct serve_options *given, int argc, char **argv)
 {
     static const struct option flags[] = {
         {"dir", required_argument, NULL, 'd'},
@@ -175,22 +178,49 @@ static struct serve_options read_options(int argc, char **argv)
         {"etcd", required_argument, NULL, 'E'},
         {"cluster", required_argument, NULL, 'C'},
         {"lease", required_argument, NULL, 'L'},
+        {"flags-file", required_argument, NULL, 'f'},
         {"rewind-clock", no_argument, NULL, 'w'},
         {0},
     };
+    for (int flag; (flag = cli_next_option(&cli_serve, argc, argv, flags)) >= 0;) {
+        if (flag == 'f' && given->file_words)
+            exit(cli_error(CLI_UNUSABLE, "a --flags-file cannot name another"));
+        else if (flag == 'f')
+            given->flags_path = optarg;
+        else if (!take_replication_option(given, flag))
+            take_option(&given->node.server, flag);
+    }
+    cli_expect_end(argc, argv);
+}
+
+static void take_flags_file(struct serve_options *given)
+{
+    g_autofree char *text = restart_read_flags(given->flags_path);
+    if (!text)
+        exit(CLI_UNUSABLE);
+    g_autofree char *line = g_strconcat("serve\n", text, "\n", NULL);
+    int count;
+    if (!g_shell_parse_argv(line, &count, &given->file_words, NULL))
+        exit(cli_error(CLI_UNUSABLE, "--flags-file %s has an unfinished quote", given->flags_path));
+    optind = 1;
+    take_flags(given, count, given->file_words);
+}
+
+static struct serve_options read_options(int argc, char **argv)
+{
     struct serve_options given = {
         .node.server = {.dir = CLI_DEFAULT_DIR,
                         .bind = SERVER_LOOPBACK,
                         .port = CLI_DEFAULT_PORT,
-                        .engine.state = {SERVER_DEFAULT_MEMORY, EVENTS_KEPT_DEFAULT},
+                        .engine.state = {SERVER_DEFAULT_MEMORY, EVENTS_KEPT_DEFAULT,
+                                         .is_to_be_kept = true},
                         .image_from_bytes = SERVER_DEFAULT_IMAGE_FROM,
                         .notice = print_notice},
         .node.replication.is_possible = true,
     };
-    for (int flag; (flag = cli_next_option(&cli_serve, argc, argv, flags)) >= 0;)
-        if (!take_replication_option(&given, flag))
-            take_option(&given.node.server, flag);
-    cli_expect_end(argc, argv);
+    take_flags(&given, argc, argv);
+    if (given.flags_path)
+        take_flags_file(&given);
     if (given.node.server.tenants && given.node.server.open_to_anyone)
         exit(cli_error(CLI_UNUSABLE, "--open-to-anyone cannot go with --tenants"));
     if (given.node.server.rewinds_clock && given.node.server.engine.state.manual_clock)
@@ -213,18 +243,48 @@ static int catch_signals(int first, int second)
     return fd;
 }
 
-static int run(const struct node_options *options)
+static int64_t lease_seconds_of(const struct serve_options *given)
 {
-    /* During recovery a reload waits, and a stop simply kills, which does no harm. */
+    return given->lease_seconds ? given->lease_seconds : ELECTION_LEASE_SECONDS;
+}
+
+static const char *or_none(const char *text)
+{
+    return text ? text : "(none)";
+}
+
+/* Other nodes, clients or the stored data depend on these. The caller frees the text. */
+static char *list_fixed_flags(const struct serve_options *given)
+{
+    const struct server_options *server = &given->node.server;
+    const struct replication_options *replication = &given->node.replication;
+    g_autofree char *relay_port = g_strdup_printf("%u", replication->relay_port);
+    return g_strdup_printf(
+        "--dir %s\n--bind %s\n--port %u\n%s\n%s\n--clock %s\n--relay-port %s\n--follow %s\n"
+        "--follow-as %s\n--etcd %s\n--cluster %s\n--advertise %s\n--lease %" PRId64 "s\n--ack %s",
+        server->dir, server->bind, server->port, server->tenants ? "--tenants" : "no --tenants",
+        server->open_to_anyone ? "--open-to-anyone" : "no --open-to-anyone",
+        server->engine.state.manual_clock ? "manual" : "real",
+        or_none(replication->has_relay ? relay_port : NULL),
+        or_none(replication->leader.port ? address_text(&replication->leader).text : NULL),
+        or_none(replication->tenant), or_none(given->etcd), or_none(given->cluster),
+        or_none(replication->host), lease_seconds_of(given), server_ack_words[server->engine.ack]);
+}
+
+static int run(const struct node_options *options, struct restart *restart)
+{
+    /* During recovery a reload or a restart waits, and a stop simply kills, which does no harm. */
     int reload_fd = catch_signals(SIGHUP, SIGHUP); /* without tenants, it is never read */
+    int restart_fd = catch_signals(SIGUSR2, SIGCHLD);
     struct failure failure;
     struct server_node node;
     warn_of_possible_loss(options);
-    if (node_open(&node, options, &failure))
+    if (restart_open_node(restart, &node, options, &failure))
         return cli_error(CLI_FAILED, "%s", failure.text);
     int stop_fd = catch_signals(SIGINT, SIGTERM);
     if (options->server.tenants)
         server_reload_on(node.server, reload_fd);
+    restart_watch(restart, node.server, restart_fd);
     cli_error(CLI_OK, "ready on %s port %u, with data in %s", options->server.bind,
               server_port(node.server), options->server.dir);
     if (options->replication.has_relay)
@@ -232,33 +292,43 @@ static int run(const struct node_options *options)
                   replication_summary(node.replication).relay_port);
     sd_notify(0, "READY=1");
     int error = server_run(node.server, stop_fd, &failure);
+    if (!error && server_is_paused(node.server))
+        error = restart_execute(restart, &node, &failure);
     node_close(&node);
     return error ? cli_error(CLI_FAILED, "%s", failure.text) : CLI_OK;
+}
+
+static int run_in_cluster(struct serve_options *given, struct restart *restart)
+{
+    struct election *election;
+    struct failure failure;
+    if (election_start(&election, given->etcd, given->cluster, lease_seconds_of(given), &failure))
+        return cli_error(CLI_UNUSABLE, "%s", failure.text);
+    given->node.mailbox = election_mailbox(election);
+    int status = run(&given->node, restart);
+    election_stop(election);
+    return status;
 }
 
 static int serve(int argc, char **argv)
 {
     struct serve_options given = read_options(argc, argv);
+    struct restart restart = {argv, given.flags_path, list_fixed_flags(&given)};
     cli_raise_descriptor_limit();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */
-    if (!given.etcd)
-        return run(&given.node);
-    struct election *election;
-    struct failure failure;
-    if (election_start(&election, given.etcd, given.cluster,
-                       given.lease_seconds ? given.lease_seconds : ELECTION_LEASE_SECONDS,
-                       &failure))
-        return cli_error(CLI_UNUSABLE, "%s", failure.text);
-    given.node.mailbox = election_mailbox(election);
-    int status = run(&given.node);
-    election_stop(election);
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, no child's status could be had */
+    int status = restart_is_trial() ? restart_try(&restart, &given.node.server)
+                 : given.etcd       ? run_in_cluster(&given, &restart)
+                                    : run(&given.node, &restart);
+    restart_destroy(&restart);
+    g_strfreev(given.file_words);
     return status;
 }
 
 const struct subcommand cli_serve = {
     "serve",
-    "Runs the server, until SIGTERM or SIGINT.",
+    "Runs the server, until SIGTERM or SIGINT. SIGUSR2 restarts it in place.",
     "hotshelf serve [OPTION]...\n"
     "  --dir DIR          the data directory, made if need be (" CLI_DEFAULT_DIR ")\n"
     "  --bind ADDR        where to listen (127.0.0.1); beyond loopback, give one of the next two\n"
@@ -276,6 +346,7 @@ const struct subcommand cli_serve = {
     "                     the least checkpoint that gets an image, for a quicker start (16M)\n"
     "  --client-memory SIZE\n"
     "                     for all clients' requests and replies; then the largest goes (2G)\n"
+    "  --flags-file FILE  has further flags, quoted as in sh; read again on SIGUSR2\n"
     "  --clock manual     move time only by CLOCK.SET, for tests\n"
     "  --rewind-clock     if the stored time is ahead of the clock, bring it back\n"
     "  --io uring|epoll   insist on one event loop (io_uring, or epoll where that is blocked)\n"

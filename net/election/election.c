@@ -255,8 +255,17 @@ static bool exchange_mail(struct election *election, bool has_news)
     pthread_mutex_lock(&mailbox->lock);
     bool has_server = mailbox->news_fd >= 0;
     election->wish = mailbox->wish;
+    if (mailbox->is_inherited) {
+        mailbox->is_inherited = false;
+        election->news = mailbox->news;
+        election->lease = (struct etcd_lease){mailbox->lease_id, mailbox->lease_renewed_ms,
+                                              mailbox->lease_seconds};
+    }
     if (has_news && has_server) {
         mailbox->news = election->news;
+        mailbox->lease_id = election->lease.id;
+        mailbox->lease_renewed_ms = election->lease.renewed_ms;
+        mailbox->lease_seconds = election->lease.seconds;
         eventfd_write(mailbox->news_fd, 1);
     }
     pthread_mutex_unlock(&mailbox->lock);

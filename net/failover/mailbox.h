@@ -61,6 +61,9 @@ struct mailbox {
     int news_fd; /* -1 until the server has made its first wish, and again once it has closed */
     struct cluster_wish wish;
     struct cluster_news news;
+    int64_t lease_id, lease_renewed_ms, lease_seconds; /* this node's, as of the news */
+    bool
+        is_inherited; /* the news and the lease are a predecessor's, for the thread to go on from */
 };
 
 static inline const struct member *cluster_find(const struct cluster_news *news, uint64_t node)

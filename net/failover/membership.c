@@ -275,3 +275,21 @@ void membership_init(struct membership *membership, struct server *server,
     *membership = (struct membership){server, replication, mailbox, .wake_fd = -1};
     replication_set_failover(replication, (struct failover_hooks){&ops, membership});
 }
+
+void membership_hand_over(struct membership *membership, struct handover *handover)
+{
+    HANDOVER(handover, membership->to_etcd);
+    HANDOVER(handover, membership->from_etcd);
+    HANDOVER(handover, membership->lease_until_ms);
+    HANDOVER(handover, membership->granted_epoch);
+    HANDOVER(handover, membership->leader);
+    HANDOVER(handover, membership->announced);
+    struct mailbox *mailbox = membership->mailbox;
+    pthread_mutex_lock(&mailbox->lock);
+    HANDOVER(handover, mailbox->news);
+    HANDOVER(handover, mailbox->lease_id);
+    HANDOVER(handover, mailbox->lease_renewed_ms);
+    HANDOVER(handover, mailbox->lease_seconds);
+    mailbox->is_inherited = handover->is_successor;
+    pthread_mutex_unlock(&mailbox->lock);
+}

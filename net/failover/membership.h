@@ -7,6 +7,7 @@
 #include "net/failover/topology.h"
 #include "shm/base/failure.h"
 
+struct handover;
 struct replication;
 struct server;
 
@@ -33,6 +34,12 @@ struct membership {
 /* Sets replication's hooks. The membership must stay where it is until replication_destroy(). */
 void membership_init(struct membership *membership, struct server *server,
                      struct replication *replication, struct mailbox *mailbox);
+
+/*
+ * Before replication_hand_over(). The exec ends the other thread wherever it is, which is like an
+ * answer from etcd that gets lost.
+ */
+void membership_hand_over(struct membership *membership, struct handover *handover);
 
 /* The leader, if etcd has lately said that it has its lease, or this node is in touch with it. */
 const struct member *membership_live_leader(const struct membership *membership);

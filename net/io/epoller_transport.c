@@ -141,6 +141,13 @@ static bool is_sending(const struct transport *base)
     return OWNER_OF(base, const struct epoller_transport, base)->send_state != SEND_NONE;
 }
 
+static struct bytes unsent_bytes(const struct transport *base)
+{
+    const struct epoller_transport *transport =
+        OWNER_OF(base, const struct epoller_transport, base);
+    return buffer_from(&transport->outgoing, transport->sent);
+}
+
 static void close_transport(struct transport *base)
 {
     struct epoller_transport *transport = OWNER_OF(base, struct epoller_transport, base);
@@ -156,7 +163,7 @@ struct transport *epoller_open_transport(struct loop *loop, int fd,
                                          const struct transport_events *events, void *owner)
 {
     static const struct transport_methods methods = {set_flow, send_bytes, is_sending,
-                                                     close_transport};
+                                                     close_transport, unsent_bytes};
     struct epoller_transport *transport = malloc(sizeof *transport);
     if (!transport)
         return NULL;

@@ -28,6 +28,11 @@ void loop_destroy(struct loop *loop)
     loop->methods->destroy(loop);
 }
 
+int loop_freeze(struct loop *loop)
+{
+    return loop->methods->freeze ? loop->methods->freeze(loop) : 0;
+}
+
 void loop_submit(struct loop *loop)
 {
     loop->methods->submit(loop);
@@ -88,6 +93,11 @@ int64_t transport_send(struct transport *transport, struct bytes bytes)
 bool transport_sending(const struct transport *transport)
 {
     return transport->methods->sending(transport);
+}
+
+struct bytes transport_unsent(const struct transport *transport)
+{
+    return transport->methods->unsent(transport);
 }
 
 void transport_close(struct transport *transport)

@@ -31,6 +31,12 @@ const char *loop_name(const struct loop *loop);
 /* Close every transport first. File jobs that are running finish, and their callbacks run. */
 void loop_destroy(struct loop *loop);
 
+/*
+ * Before an exec, with no file job running: takes back all that the kernel is doing with sockets.
+ * What it has already received or accepted is still called back. The loop cannot be run again.
+ */
+int loop_freeze(struct loop *loop);
+
 void loop_submit(struct loop *loop);
 
 /* Waits up to `timeout_ms` for an event, then runs the callbacks of all that have come. */
@@ -76,6 +82,9 @@ void transport_set_flow(struct transport *transport, enum transport_flow flow);
  */
 int64_t transport_send(struct transport *transport, struct bytes bytes);
 bool transport_sending(const struct transport *transport);
+
+/* After loop_freeze(): what transport_send() has taken, and the socket has not. */
+struct bytes transport_unsent(const struct transport *transport);
 
 /* Never call it from a callback. No callback follows, and what is still being sent may be lost. */
 void transport_close(struct transport *transport);

@@ -18,6 +18,7 @@ struct loop_methods {
     void (*start_job)(struct loop *loop, int directory_fd, struct file_job *job);
     struct transport *(*open_transport)(struct loop *loop, int fd,
                                         const struct transport_events *events, void *owner);
+    int (*freeze)(struct loop *loop); /* null if the kernel does nothing between two runs */
 };
 
 struct transport_methods {
@@ -25,6 +26,7 @@ struct transport_methods {
     int64_t (*send)(struct transport *transport, struct bytes bytes);
     bool (*sending)(const struct transport *transport);
     void (*close)(struct transport *transport);
+    struct bytes (*unsent)(const struct transport *transport);
 };
 
 /* Each kind embeds these two in structs of its own. */

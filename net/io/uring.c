@@ -106,7 +106,7 @@ static void start_accepting(struct uring_watch *watch)
 static void on_accept(struct uring_operation *operation, const struct io_uring_cqe *completion)
 {
     struct uring_watch *watch = OWNER_OF(operation, struct uring_watch, operation);
-    if (completion->res >= 0 && watch->uring->stopping)
+    if (completion->res >= 0 && watch->uring->stopping && !watch->uring->is_frozen)
         close(completion->res);
     else if (completion->res >= 0)
         watch->accepted(watch->context, completion->res);
@@ -157,6 +157,21 @@ static void watch_on(struct loop *loop, int fd, bool (*readable)(void *context),
         add_watch(uring, (struct uring_watch){{on_readable}, uring, fd, NULL, readable, context}));
 }
 
+/* An operation that is between two attempts can escape being cancelled, hence the repeats. */
+static int freeze(struct loop *loop)
+{
+    struct uring *uring = uring_of(loop);
+    uring->stopping = uring->is_frozen = true;
+    int error = 0;
+    while (uring->running > 0 && !error) {
+        struct io_uring_sqe *entry = uring_entry(uring);
+        io_uring_prep_cancel(entry, NULL, IORING_ASYNC_CANCEL_ANY);
+        io_uring_sqe_set_data(entry, NULL);
+        error = run(loop, 0);
+    }
+    return error;
+}
+
 static void destroy(struct loop *loop)
 {
     struct uring *uring = uring_of(loop);
@@ -175,6 +190,7 @@ static const struct loop_methods methods = {
     "io_uring", destroy,         submit,
     run,        accept_on,       resume_accepting,
     watch_on,   uring_start_job, uring_open_transport,
+    freeze,
 };
 
 int uring_create(struct loop **result, struct failure *failure)

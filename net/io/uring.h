@@ -40,6 +40,7 @@ struct uring {
     char *buffers;
     size_t running; /* operations that have not had their last completion */
     bool stopping;
+    bool is_frozen; /* it is stopping, but its sockets are to stay open */
     struct uring_watch watches[LOOP_WATCHES_MAX];
     size_t watch_count;
     struct uring_job_slot jobs[LOOP_JOBS_MAX];

@@ -30,7 +30,8 @@ static void free_if_finished(struct uring_transport *transport)
 
 static void start_receiving(struct uring_transport *transport)
 {
-    if (transport->receive.running || transport->flow == TRANSPORT_PAUSED || transport->ended)
+    if (transport->receive.running || transport->flow == TRANSPORT_PAUSED || transport->ended ||
+        transport->uring->is_frozen)
         return;
     struct io_uring_sqe *entry = uring_entry(transport->uring);
     if (transport->flow == TRANSPORT_READ_ONCE)
@@ -80,6 +81,8 @@ static void on_send(struct uring_operation *operation, const struct io_uring_cqe
     transport->sent += (size_t)MAX(completion->res, 0);
     if (!transport->events)
         free_if_finished(transport);
+    else if (transport->uring->is_frozen)
+        return; /* whoever sends the rest meets any error again */
     else if (completion->res < 0)
         transport->events->ended(transport->owner, completion->res);
     else if (transport->sent < transport->outgoing.size)
@@ -113,6 +116,12 @@ static bool is_sending(const struct transport *base)
     return OWNER_OF(base, const struct uring_transport, base)->send.running;
 }
 
+static struct bytes unsent_bytes(const struct transport *base)
+{
+    const struct uring_transport *transport = OWNER_OF(base, const struct uring_transport, base);
+    return buffer_from(&transport->outgoing, transport->sent);
+}
+
 static void close_transport(struct transport *base)
 {
     struct uring_transport *transport = OWNER_OF(base, struct uring_transport, base);
@@ -126,7 +135,7 @@ struct transport *uring_open_transport(struct loop *loop, int fd,
                                        const struct transport_events *events, void *owner)
 {
     static const struct transport_methods methods = {set_flow, send_bytes, is_sending,
-                                                     close_transport};
+                                                     close_transport, unsent_bytes};
     struct uring_transport *transport = malloc(sizeof *transport);
     if (!transport)
         return NULL;

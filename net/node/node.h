@@ -6,6 +6,7 @@
 
 #include "net/failover/membership.h"
 #include "net/replication/replication.h"
+#include "net/server/restart/server_handover.h"
 #include "net/server/turns/server_run.h"
 
 struct node_options {
@@ -27,5 +28,12 @@ struct server_node {
  */
 int node_open(struct server_node *node, const struct node_options *options,
               struct failure *failure);
+
+/* For a node whose server is paused. It is then fit only for an exec, or to be closed. */
+void node_hand_over(struct server_node *node, struct handover *handover);
+
+/* In place of node_open(), after that exec. */
+int node_take_over(struct server_node *node, const struct node_options *options,
+                   struct handover *handover, struct failure *failure);
 
 void node_close(struct server_node *node);

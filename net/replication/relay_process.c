@@ -92,6 +92,7 @@ static int spawn_with(struct relay_process *relay, const struct relay_config *co
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGINT);
     sigaddset(&blocked, SIGHUP);
+    sigaddset(&blocked, SIGUSR2);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &blocked);
@@ -170,12 +171,25 @@ void relay_process_wake(const struct relay_process *relay)
     eventfd_write(relay->wake_fd, 1);
 }
 
-void relay_process_close(struct relay_process *relay)
+static void end(struct relay_process *relay)
 {
     if (relay->pid > 0) {
         kill(relay->pid, SIGKILL);
         waitpid(relay->pid, NULL, 0);
     }
+    relay->pid = 0;
+}
+
+void relay_process_hand_over(struct relay_process *relay, struct handover *handover)
+{
+    end(relay);
+    handover_fd(handover, &relay->listen_fd);
+    HANDOVER(handover, relay->port);
+}
+
+void relay_process_close(struct relay_process *relay)
+{
+    end(relay);
     const int fds[] = {relay->listen_fd, relay->wake_fd, relay->report_fds[0],
                        relay->report_fds[1]};
     for (size_t i = 0; i < COUNT_OF(fds); i++)

@@ -3,6 +3,7 @@
 
 #include "net/replication/relay_messages.h"
 
+struct handover;
 struct server;
 
 struct relay_events {
@@ -37,5 +38,8 @@ void relay_process_kill(struct relay_process *relay);
 
 /* Has it look at the position in the segment again. */
 void relay_process_wake(const struct relay_process *relay);
+
+/* Ends the relay, and keeps its port. In the successor, this takes the place of binding. */
+void relay_process_hand_over(struct relay_process *relay, struct handover *handover);
 
 void relay_process_close(struct relay_process *relay);

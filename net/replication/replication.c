@@ -238,6 +238,17 @@ static void restart_relay(struct replication *replication)
     relay_process_kill(&replication->relay);
 }
 
+/* A handshake may be fetching files. */
+static const char *obstacle(const struct replication *replication)
+{
+    enum upstream_stage stage = replication->upstream.stage;
+    if (replication->role == ROLE_PROMOTING || replication->switchover.stage != SWITCHOVER_NONE)
+        return "a change of leader";
+    if (stage == UPSTREAM_HANDSHAKE || stage == UPSTREAM_ACCEPTED)
+        return "a handshake with the leader";
+    return NULL;
+}
+
 static const struct replication_ops ops = {
     .before_commit = before_commit,
     .after_commit = after_commit,
@@ -250,6 +261,7 @@ static const struct replication_ops ops = {
     .lease_until_ms = lease_until_ms,
     .redirect_follower = redirect_follower,
     .replicate_rights_changed = restart_relay,
+    .obstacle = obstacle,
     .describe = replication_describe,
     .measure = replication_measure,
 };
@@ -296,6 +308,19 @@ void replication_set_failover(struct replication *replication, struct failover_h
     replication->failover = failover;
 }
 
+/* Once the engine is open, and the role is known. */
+static int connect_with_others(struct replication *replication, struct failure *failure)
+{
+    int error =
+        replication->options.has_relay ? relay_process_start(&replication->relay, failure) : 0;
+    if (error || !replication->status->is_active)
+        return error;
+    if (replication_uses_etcd(replication))
+        replication->failover.ops->join(replication->failover.self, replication->wake_fd);
+    after_commit(replication);
+    return 0;
+}
+
 int replication_start(struct replication *replication, struct failure *failure)
 {
     const struct replication_options *options = &replication->options;
@@ -307,14 +332,32 @@ int replication_start(struct replication *replication, struct failure *failure)
                                replication->node_file.stored.epoch, failure);
     if (!error)
         error = role_start(replication, failure);
-    if (!error && options->has_relay)
-        error = relay_process_start(&replication->relay, failure);
-    if (error || !replication->status->is_active)
-        return error;
-    if (replication_uses_etcd(replication))
-        replication->failover.ops->join(replication->failover.self, replication->wake_fd);
-    after_commit(replication);
-    return 0;
+    return error ? error : connect_with_others(replication, failure);
+}
+
+void replication_hand_over(struct replication *replication, struct handover *handover)
+{
+    relay_process_hand_over(&replication->relay, handover);
+    followers_forget(&replication->followers);
+    HANDOVER(handover, replication->followers);
+    HANDOVER(handover, replication->role);
+    HANDOVER(handover, replication->was_follower);
+    HANDOVER(handover, replication->lease_until_ms);
+    HANDOVER(handover, replication->first_batch);
+    HANDOVER(handover, replication->staleness);
+    HANDOVER(handover, replication->node_file.stored);
+    HANDOVER(handover, replication->upstream.leader);
+    HANDOVER(handover, replication->upstream.client_port);
+    HANDOVER(handover, replication->upstream.wants_checkpoint);
+    HANDOVER(handover, *replication->status);
+    if (!handover->is_successor || handover->error)
+        return;
+    replication->node_file.directory = server_directory(replication->server);
+    replication->node_file.stores_leader = !replication_uses_etcd(replication);
+    struct failure cause;
+    int error = replication->status->is_active ? role_take_turns(replication, &cause) : 0;
+    if (!handover_check(handover, error ? error : connect_with_others(replication, &cause)))
+        server_notice(replication->server, "%s", cause.text);
 }
 
 void replication_disconnect(struct replication *replication)

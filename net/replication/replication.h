@@ -7,6 +7,7 @@
 #include "net/replication/failover_hooks.h"
 #include "net/replication/replication_options.h"
 
+struct handover;
 struct replication;
 struct server;
 
@@ -19,6 +20,12 @@ void replication_set_failover(struct replication *replication, struct failover_h
 
 /* Reads the stored role, has the server recover in that role, and takes it up. */
 int replication_start(struct replication *replication, struct failure *failure);
+
+/*
+ * After server_hand_over(). In the successor, it takes the place of replication_start(). The role
+ * and the lease go on, while the relay and any connection to a leader are made anew.
+ */
+void replication_hand_over(struct replication *replication, struct handover *handover);
 
 /* Before server_close_loop(), and after it. */
 void replication_disconnect(struct replication *replication);

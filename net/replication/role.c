@@ -33,6 +33,26 @@ static bool has_yet_to_join(const struct replication *replication)
            engine_log_synced(replication->engine)->last.number == 0;
 }
 
+int role_take_turns(struct replication *replication, struct failure *failure)
+{
+    replication->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (replication->wake_fd < 0)
+        return fail_errno(failure, -errno, "cannot begin to replicate");
+    loop_watch(server_loop(replication->server), replication->wake_fd, on_wake, replication);
+    replication->upstream.context = (struct upstream_context){
+        .server = replication->server,
+        .options = &replication->options,
+        .node_file = &replication->node_file,
+        .staleness = &replication->staleness,
+        .reload = &replication->reload,
+        .relay_port = replication->relay.port,
+        .wake_fd = replication->wake_fd,
+    };
+    replication->status->is_active = true;
+    replication->status->next_tick_ms = 0;
+    return 0;
+}
+
 /* From here on, the node has an id, and the server calls replication in each turn. */
 static int activate(struct replication *replication, struct failure *failure)
 {
@@ -42,24 +62,7 @@ static int activate(struct replication *replication, struct failure *failure)
     if (engine_log_synced(replication->engine)->last.number == 0 && !has_yet_to_join(replication))
         node_file_forget(file); /* with no log, it is not the node that it was */
     int error = node_file_store(file, file->stored, failure);
-    if (error)
-        return error;
-    replication->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (replication->wake_fd < 0)
-        return fail_errno(failure, -errno, "cannot begin to replicate");
-    loop_watch(server_loop(replication->server), replication->wake_fd, on_wake, replication);
-    replication->upstream.context = (struct upstream_context){
-        .server = replication->server,
-        .options = &replication->options,
-        .node_file = file,
-        .staleness = &replication->staleness,
-        .reload = &replication->reload,
-        .relay_port = replication->relay.port,
-        .wake_fd = replication->wake_fd,
-    };
-    replication->status->is_active = true;
-    replication->status->next_tick_ms = 0;
-    return 0;
+    return error ? error : role_take_turns(replication, failure);
 }
 
 static void become_follower(struct replication *replication, const struct address *leader,

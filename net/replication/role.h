@@ -33,6 +33,9 @@ int role_read_stored(struct replication *replication, struct failure *failure);
 /* After it: takes up that role. A leader with no relay is left inactive, and writes no file. */
 int role_start(struct replication *replication, struct failure *failure);
 
+/* For a node that has an id: has the server call replication in each turn. */
+int role_take_turns(struct replication *replication, struct failure *failure);
+
 /* Each turn: makes a node that is promoting the leader, once it is ready. */
 void role_finish_promotion(struct replication *replication);
 

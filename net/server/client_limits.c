@@ -8,17 +8,16 @@
 #define FIRST_REQUEST_MS 10000 /* a full server drops a client that has sent none in this time */
 #define RAISE_EVERY_MS 200
 
-uint32_t client_limits_connections(void)
+uint32_t client_limits_descriptors(void)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_NOFILE, &limit);
-    return (uint32_t)MIN(limit.rlim_cur - MIN(OWN_DESCRIPTORS, limit.rlim_cur / 2),
-                         CLIENT_LIMITS_CONNECTIONS);
+    return (uint32_t)MIN(limit.rlim_cur - MIN(OWN_DESCRIPTORS, limit.rlim_cur / 2), UINT32_MAX);
 }
 
 bool client_limits_admit(struct server *server, int fd)
 {
-    if (server->connections < server->connections_max)
+    if (server->connections < server->connections_max && client_limits_have_descriptor(server))
         return true;
     struct queue_link *oldest = TAILQ_FIRST(&server->newcomers);
     if (oldest &&

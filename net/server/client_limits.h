@@ -13,8 +13,13 @@
 #define CLIENT_LIMITS_CONNECTIONS 20000
 #define CLIENT_LIMITS_DEFAULT_MEMORY (2 * GIB)
 
-/* CLIENT_LIMITS_CONNECTIONS, or fewer so as to leave descriptors for the log and checkpoints. */
-uint32_t client_limits_connections(void);
+/* How many descriptors clients may take, which leaves some for the log and checkpoints. */
+uint32_t client_limits_descriptors(void);
+
+static inline bool client_limits_have_descriptor(const struct server *server)
+{
+    return server->connections + server->ring_fds < server->descriptors_max;
+}
 
 /* Whether a socket that has just been accepted may stay. If not, it has been told why. */
 bool client_limits_admit(struct server *server, int fd);

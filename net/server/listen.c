@@ -74,8 +74,6 @@ int listen_bind_port(struct server *server, uint16_t *port, int *fd, struct fail
 
 int listen_bind(struct server *server, struct failure *failure)
 {
-    server->metrics.has_port = server->address != NULL;
-    server->metrics.has_tenants = server->options.tenants != NULL;
     server->port = server->address ? server->options.port : 0;
     return server->address ? listen_bind_port(server, &server->port, &server->tcp_fd, failure) : 0;
 }
@@ -93,7 +91,7 @@ static void on_local(void *server, int fd)
 int listen_start(struct server *server, struct failure *failure)
 {
     /* First, so that whoever finds the port open can also attach. */
-    int fd = local_listen(server->options.dir);
+    int fd = server->local_fd >= 0 ? server->local_fd : local_listen(server->options.dir);
     if (fd < 0)
         return fail_errno(failure, fd, "cannot listen on %s/" LOCAL_SOCKET_NAME,
                           server->options.dir);

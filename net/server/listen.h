@@ -15,4 +15,5 @@ int listen_bind(struct server *server, struct failure *failure);
 /* Binds another socket to the same address. A port of zero is replaced by the one chosen. */
 int listen_bind_port(struct server *server, uint16_t *port, int *fd, struct failure *failure);
 
+/* A successor has both sockets already. */
 int listen_start(struct server *server, struct failure *failure);

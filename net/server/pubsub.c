@@ -4,6 +4,7 @@
 #include "net/server/session.h"
 #include "net/server/session_call.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #define SUBSCRIPTIONS_MAX 16
@@ -144,4 +145,14 @@ hotshelf_status pubsub_subscribe(struct call *call, enum subscription_kind kind)
 hotshelf_status pubsub_unsubscribe(struct call *call, enum subscription_kind kind)
 {
     return change(call, false, kind);
+}
+
+void pubsub_hand_over(struct session *session, struct handover *handover)
+{
+    bool has_any = session->subscriptions != NULL;
+    HANDOVER(handover, has_any);
+    if (has_any && handover->is_successor)
+        session->subscriptions = calloc(1, sizeof *session->subscriptions);
+    if (has_any && handover_check(handover, session->subscriptions ? 0 : -ENOMEM))
+        HANDOVER(handover, *session->subscriptions);
 }

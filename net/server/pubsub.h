@@ -3,7 +3,9 @@
 
 #include "engine/command/command.h"
 
+struct handover;
 struct server;
+struct session;
 
 enum subscription_kind { SUBSCRIPTION_CHANNEL, SUBSCRIPTION_PATTERN };
 
@@ -13,3 +15,5 @@ hotshelf_status pubsub_unsubscribe(struct call *call, enum subscription_kind kin
 
 /* Not from within a command, whose reply the message would land in. */
 void pubsub_publish(struct server *server, const char *channel, const char *message);
+
+void pubsub_hand_over(struct session *session, struct handover *handover);

@@ -55,6 +55,9 @@ struct replication_ops {
     /* A reload of the tenants is changing who has the right to replicate. */
     void (*replicate_rights_changed)(struct replication *replication);
 
+    /* What is under way that a planned restart has to wait for, in words; or null. */
+    const char *(*obstacle)(const struct replication *replication);
+
     /* Each adds its own part: to INFO, and to the metrics. */
     void (*describe)(const struct replication *replication, struct buffer *out);
     void (*measure)(const struct replication *replication, struct metrics *metrics);

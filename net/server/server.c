@@ -82,16 +82,19 @@ static void start_job(struct files *files, struct file_job *job)
 static int acquire_resources(struct server *server, struct failure *failure)
 {
     const struct server_options *options = &server->options;
+    enum directory_use use = options->is_successor ? DIRECTORY_SHARED : DIRECTORY_CREATED;
     int error = options->tenants ? tenants_load(&server->tenants, options->tenants, failure) : 0;
     if (error || (error = listen_resolve(server, failure)) ||
-        (error = directory_open(&server->directory, options->dir, DIRECTORY_CREATED, failure)))
+        (error = directory_open(&server->directory, options->dir, use, failure)))
         return error;
     server->directory.files.start = start_job;
     wall_clock_open(&server->clock, options, server->directory.fd);
+    server->metrics.has_port = server->address != NULL;
+    server->metrics.has_tenants = options->tenants != NULL;
     server->engine = engine_create();
     if (!server->engine)
         return fail_errno(failure, -ENOMEM, "cannot start");
-    return listen_bind(server, failure);
+    return options->is_successor ? 0 : listen_bind(server, failure);
 }
 
 int server_create(struct server **result, const struct server_options *options,
@@ -104,8 +107,9 @@ int server_create(struct server **result, const struct server_options *options,
     server->table = *table;
     server->tcp_fd = server->local_fd = server->directory.fd = server->directory.lock_fd = -1;
     server->stop_by_ms = server->next_timeout_ms = server->next_raise_ms = UNSET;
-    server->image_due_ms = UNSET;
-    server->connections_max = client_limits_connections();
+    server->image_due_ms = server->restart.due_ms = UNSET;
+    server->descriptors_max = client_limits_descriptors();
+    server->connections_max = MIN(server->descriptors_max, CLIENT_LIMITS_CONNECTIONS);
     if (options->client_memory == 0)
         server->options.client_memory = CLIENT_LIMITS_DEFAULT_MEMORY;
     TAILQ_INIT(&server->sessions);
@@ -212,6 +216,7 @@ void server_destroy(struct server *server)
         close(server->local_fd);
     }
     engine_destroy(server->engine);
+    retries_destroy(&server->retries);
     chunk_list_clear(&server->garbage);
     slowlog_destroy(&server->slowlog);
     directory_close(&server->directory);

@@ -26,6 +26,7 @@ struct server_options {
     const char *tenants; /* a file; without one, whoever connects may do anything */
     bool open_to_anyone; /* it may bind beyond loopback even without tenants */
     bool rewinds_clock;  /* stored time that is ahead of the clock is brought back */
+    bool is_successor;   /* it will be handed its lock and sockets: see restart/server_handover.h */
     notice_sink *notice; /* optional */
     /* Optional: stands between the engine and the loop, so that a test can delay or fail a job. */
     void (*start_job)(struct server *server, struct file_job *job);

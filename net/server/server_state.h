@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/command/command_table.h"
+#include "engine/domains/board/commands/retries.h"
 #include "engine/runtime/engine_stats.h"
 #include "engine/runtime/replica.h"
 #include "engine/wal/directory.h"
@@ -14,6 +15,15 @@
 #include "net/server/tenants.h"
 #include "net/server/wall_clock.h"
 
+/* See restart/pause.h. */
+struct server_restart {
+    enum { RESTART_NONE, RESTART_WAITING, RESTART_PAUSING } stage;
+    int64_t asked_ms, paused_ms;
+    int64_t due_ms; /* when it needs a turn; or UNSET */
+    bool has_named_obstacle;
+    uint64_t count; /* that this process has been through */
+};
+
 struct server {
     struct server_options options;
     struct directory directory;
@@ -24,6 +34,7 @@ struct server {
     struct replication_hooks replication;
     struct command_table table;
     struct tenants tenants;
+    struct retries retries;
     int reload_fd;
     struct dispatcher *dispatcher; /* of the turn that is running, or null */
     struct addrinfo *address;      /* to bind to; null for no TCP */
@@ -56,6 +67,7 @@ struct server {
     uint64_t deferred_checked_batch, blocked_checked_batch;
     uint64_t last_throttle_ticket;
     uint32_t connections, connections_max;
+    uint32_t ring_fds, descriptors_max; /* the limit is on those and the connections together */
     uint64_t connections_refused;
     size_t client_bytes;
     uint64_t last_session_id;
@@ -70,6 +82,8 @@ struct server {
     /* See restart/image_process.h. */
     pid_t image_pid;      /* zero while none is running */
     int64_t image_due_ms; /* when to start one, or to look whether it has ended; or UNSET */
+
+    struct server_restart restart;
 
     int64_t next_tick_ms;
     bool is_told_to_stop, is_told_to_reload; /* and has yet to act on it */

@@ -68,6 +68,7 @@ struct session {
     const struct credential *credential; /* null before AUTH, and without tenants */
     struct transport *transport;
     struct ring_pair rings;
+    int rings_fd; /* for a successor to map them by; or -1 */
     enum session_protocol protocol;
     const struct reply_format *format;
 

@@ -40,8 +40,13 @@ static void offer_memory(struct session *session, bool with_rings)
         session_break(session);
     else
         session_set_input(session, INPUT_RING_READABLE);
-    if (rings_fd >= 0)
+    if (rings_fd >= 0 && segment_can_be_kept(segment) &&
+        client_limits_have_descriptor(session->server)) {
+        session->rings_fd = rings_fd;
+        session->server->ring_fds++;
+    } else if (rings_fd >= 0) {
         close(rings_fd);
+    }
 }
 
 static void on_received(void *owner, struct bytes bytes)
@@ -92,21 +97,29 @@ static void set_flow(struct session *session)
 
 void session_open(struct server *server, int fd, bool local)
 {
+    if (server->stop_by_ms == UNSET && client_limits_admit(server, fd))
+        session_create(server, fd, local);
+    else
+        close(fd);
+}
+
+struct session *session_create(struct server *server, int fd, bool local)
+{
     static const struct transport_events events = {on_received, on_sent, on_ended};
-    bool is_admitted = server->stop_by_ms == UNSET && client_limits_admit(server, fd);
-    struct session *session = is_admitted ? malloc(sizeof *session) : NULL;
+    struct session *session = malloc(sizeof *session);
     struct transport *transport =
         session ? transport_open(server->loop, fd, &events, session) : NULL;
     if (!transport) {
         free(session);
         close(fd);
-        return;
+        return NULL;
     }
     *session = (struct session){.server = server,
                                 .id = ++server->last_session_id,
                                 .fd = fd,
                                 .local = local,
                                 .transport = transport,
+                                .rings_fd = -1,
                                 .input = INPUT_AWAITS_SOCKET,
                                 .out_limit = SESSION_OUTPUT_FULL,
                                 .timing = {time_ns(CLOCK_MONOTONIC)},
@@ -120,6 +133,7 @@ void session_open(struct server *server, int fd, bool local)
     queue_add(&server->newcomers, &session->in_newcomers);
     server->connections++;
     set_flow(session);
+    return session;
 }
 
 static void destroy(struct session *session)
@@ -140,6 +154,10 @@ static void destroy(struct session *session)
     server->client_bytes -= session->counted_bytes;
     transport_close(session->transport);
     ring_pair_close(&session->rings);
+    if (session->rings_fd >= 0) {
+        close(session->rings_fd);
+        server->ring_fds--;
+    }
     buffer_free(&session->in);
     chunk_list_concat(&server->garbage, &session->backlog);
     chunk_list_discard(&server->garbage, session_take_output(session));

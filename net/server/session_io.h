@@ -6,6 +6,9 @@
 /* Takes over an accepted socket. */
 void session_open(struct server *server, int fd, bool local);
 
+/* The same, whatever the limits. Without memory, it closes the socket and gives null. */
+struct session *session_create(struct server *server, int fd, bool local);
+
 /* The first ready session that can run a request, with its input brought up to date; or null. */
 struct session *session_next_ready(struct server *server);
 

@@ -23,19 +23,24 @@ struct journal_entry {
 
 int heap_create(struct heap *heap, size_t size, uint32_t layout, struct failure *failure)
 {
-    return heap_create_growable(heap, size, size, layout, failure);
+    return heap_create_growable(heap, size, size, layout, false, failure);
 }
 
-int heap_create_growable(struct heap *heap, size_t size, size_t most, uint32_t layout,
-                         struct failure *failure)
+void heap_link_parts(struct heap *heap)
 {
-    *heap = (struct heap){0};
-    int error = segment_create(&heap->segment, size, most, layout, failure);
-    if (error)
-        return error;
     undo_init(&heap->undo, &heap->segment);
     heap->latest = view_of_writer(&heap->segment, VIEW_LATEST);
     heap->latest.heap = heap;
+}
+
+int heap_create_growable(struct heap *heap, size_t size, size_t most, uint32_t layout,
+                         bool is_to_be_kept, struct failure *failure)
+{
+    *heap = (struct heap){0};
+    int error = segment_create(&heap->segment, size, most, layout, is_to_be_kept, failure);
+    if (error)
+        return error;
+    heap_link_parts(heap);
     margins_fit(&heap->margins, &heap->segment);
     error = slabs_init(&heap->slabs, &heap->segment);
     if (!error)

@@ -44,6 +44,7 @@ struct heap_changes {
     uint64_t names[256]; /* to any index, by a byte of the name's hash */
 };
 
+/* A field that has to outlast a restart must be listed in heap_transfer.c. */
 struct heap {
     struct segment segment;
     struct slabs slabs;
@@ -88,7 +89,10 @@ void heap_destroy(struct heap *heap);
 
 /* The same, for one that heap_grow() may take up to `segment.most` bytes. */
 int heap_create_growable(struct heap *heap, size_t size, size_t most, uint32_t layout,
-                         struct failure *failure);
+                         bool is_to_be_kept, struct failure *failure);
+
+/* For heap_transfer.c: points the undo area and the latest view at a segment that is mapped. */
+void heap_link_parts(struct heap *heap);
 
 /* To a larger size. Fails with -ENOMEM, and has then changed nothing. */
 int heap_grow(struct heap *heap, size_t size);

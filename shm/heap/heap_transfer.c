@@ -31,3 +31,36 @@ bool heap_take_summary(struct heap *heap, const struct heap_summary *summary)
     heap_end_ready(heap);
     return true;
 }
+
+static void hand_over_undo(struct undo *undo, struct handover *handover)
+{
+    struct undo own = *undo;
+    HANDOVER(handover, *undo);
+    undo->segment = own.segment;
+    undo->area = own.area;
+}
+
+void heap_hand_over(struct heap *heap, struct handover *handover)
+{
+    INVARIANT(heap->undo.published == heap->undo.head && heap->snapshot.mapped == 0 &&
+              heap->lazy_free.size == 0);
+    segment_hand_over(&heap->segment, handover);
+    struct slabs totals = slabs_totals(&heap->slabs);
+    HANDOVER(handover, totals);
+    if (handover->error)
+        return;
+    if (handover->is_successor) {
+        heap_link_parts(heap);
+        heap->slabs.segment = &heap->segment;
+        handover_check(handover, slabs_extend(&heap->slabs, heap->segment.blocks_end));
+        slabs_set_totals(&heap->slabs, &totals);
+    }
+    hand_over_undo(&heap->undo, handover);
+    HANDOVER(handover, heap->margins);
+    HANDOVER(handover, heap->loosened_bytes);
+    HANDOVER(handover, heap->unfinished);
+    HANDOVER(handover, heap->objects_freed);
+    HANDOVER(handover, heap->freed_bytes);
+    HANDOVER(handover, heap->limbo_bytes);
+    handover_buffer(handover, &heap->limbo, heap->limbo_start);
+}

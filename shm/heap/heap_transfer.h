@@ -22,3 +22,9 @@ struct heap_summary heap_summarize(struct heap *heap);
  * blocks, backing each extent first. False, with nothing changed, if they would not fit.
  */
 bool heap_take_summary(struct heap *heap, const struct heap_summary *summary);
+
+/*
+ * For a heap whose segment can be kept, with all published, and no snapshot or lazy freeing. The
+ * successor's starts as zeros.
+ */
+void heap_hand_over(struct heap *heap, struct handover *handover);

@@ -74,16 +74,35 @@ static void pool_extent(struct slabs *slabs)
         list_push(slabs, &slabs->pool, number);
 }
 
-int slabs_extend(struct slabs *slabs, size_t blocks_end)
+_Static_assert(sizeof(struct slab_chunk) + 2 <= SHM_CHUNK / SEGMENT_TABLES_SHARE,
+               "the tables fit in a segment that has room for them");
+
+static void place_tables(struct slabs *slabs, uint8_t *room)
 {
-    size_t limit = blocks_end / SHM_CHUNK;
+    size_t most = slabs->segment->header->undo_offset / SHM_CHUNK;
+    slabs->chunks = (struct slab_chunk *)room;
+    slabs->class_of = (uint8_t *)(slabs->chunks + most);
+    slabs->marks = slabs->class_of + most;
+}
+
+static int reallocate_tables(struct slabs *slabs, size_t limit)
+{
     struct slab_chunk *chunks = realloc(slabs->chunks, limit * sizeof *chunks);
     slabs->chunks = chunks ? chunks : slabs->chunks;
     uint8_t *class_of = realloc(slabs->class_of, limit);
     slabs->class_of = class_of ? class_of : slabs->class_of;
     uint8_t *marks = realloc(slabs->marks, limit);
     slabs->marks = marks ? marks : slabs->marks;
-    if (!chunks || !class_of || !marks)
+    return chunks && class_of && marks ? 0 : -ENOMEM;
+}
+
+int slabs_extend(struct slabs *slabs, size_t blocks_end)
+{
+    size_t limit = blocks_end / SHM_CHUNK;
+    uint8_t *room = segment_tables(slabs->segment);
+    if (room)
+        place_tables(slabs, room);
+    else if (reallocate_tables(slabs, limit))
         return -ENOMEM;
     slabs->chunk_limit = (uint32_t)limit;
     return 0;
@@ -101,6 +120,8 @@ int slabs_init(struct slabs *slabs, const struct segment *segment)
 
 void slabs_destroy(struct slabs *slabs)
 {
+    if (!slabs->segment || segment_tables(slabs->segment))
+        return;
     free(slabs->chunks);
     free(slabs->class_of);
     free(slabs->marks);

@@ -1,6 +1,6 @@
 /*
  * The block allocator. Each 64 KiB chunk serves one size class, and goes back to a common pool when
- * it empties, so freed memory can hold any kind of data. All bookkeeping is private to the writer:
+ * it empties, so freed memory can hold any kind of data. Only the writer uses the bookkeeping:
  * a free slot is never written to, because a reader may still be looking at it.
  *
  * To be evacuated, a chunk is closed: nothing new goes into it, and its free slots are not counted.

@@ -82,6 +82,11 @@ int ring_pair_create(struct ring_pair *pair)
     return error ? error : fd;
 }
 
+int ring_pair_resume(struct ring_pair *pair, int fd)
+{
+    return map_pair(pair, fd, 0);
+}
+
 int ring_pair_join(struct ring_pair *pair, int fd)
 {
     struct stat status;

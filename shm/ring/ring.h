@@ -21,6 +21,9 @@ struct ring_pair {
 /* The server's end. Returns a descriptor to hand to the client and close, or a negative errno. */
 int ring_pair_create(struct ring_pair *pair);
 
+/* The server's end of a pair that its predecessor made. The caller keeps `fd`. */
+int ring_pair_resume(struct ring_pair *pair, int fd);
+
 /* The client's end. The caller keeps `fd`. */
 int ring_pair_join(struct ring_pair *pair, int fd);
 

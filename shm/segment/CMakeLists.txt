@@ -1,3 +1,3 @@
 # The shared-memory segment: its header, its growth and its statistics page.
 hotshelf_folder(
-    SOURCES extents.c segment.c stats_page.c)
+    SOURCES deputy.c extents.c private_tmpfs.c segment.c stats_page.c)

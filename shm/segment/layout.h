@@ -1,7 +1,8 @@
 /*
  * What lies where in the segment.
  *
- *     | header | chunks of blocks ... | room to grow | undo area | slack |
+ *     | header | chunks of blocks ... | room to grow | undo area | slack | the writer's tables, if
+ * any |
  *
  * A block is a whole number of 128-byte granules and starts with an 8-byte stamp (see undo.h). It
  * holds one object, or several small ones. Every object starts within its block's first granule,
@@ -94,6 +95,7 @@ struct shm_header {
 
     alignas(SHM_LINE) _Atomic int64_t valid_until_ms; /* on the monotonic clock */
     pthread_mutex_t owner;                            /* robust: the kernel marks a death here */
+    _Atomic uint32_t deputy;                          /* the same: see deputy.h */
 
     alignas(SHM_LINE) struct shm_clocks clocks;
     alignas(SHM_LINE) struct shm_position position;

@@ -1,5 +1,7 @@
 #include "shm/segment/segment.h"
 
+#include "shm/segment/private_tmpfs.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -108,14 +110,31 @@ static size_t most_allowed(size_t asked, size_t most)
     return MAX(whole_extents(MIN(most, SHM_SIZE_MAX)), asked);
 }
 
+/* Of all but the tables. */
+static size_t size_at_most(const struct segment *segment)
+{
+    return segment->most + headroom_for(segment->most);
+}
+
+static size_t tables_size(const struct segment *segment)
+{
+    size_t size = round_up(size_at_most(segment) / SEGMENT_TABLES_SHARE, SEGMENT_EXTENT);
+    return segment_can_be_kept(segment) ? size : 0;
+}
+
+uint8_t *segment_tables(const struct segment *segment)
+{
+    return segment_can_be_kept(segment) ? segment->base + size_at_most(segment) : NULL;
+}
+
 static int map_for_growth(struct segment *segment, size_t asked, size_t most)
 {
     for (segment->most = most_allowed(asked, most);;
          segment->most = MAX(whole_extents(segment->most / 2), asked)) {
-        size_t size = segment->most + headroom_for(segment->most);
-        int error = ftruncate(segment->fd, (off_t)size) < 0
+        size_t size = size_at_most(segment) + tables_size(segment);
+        int error = ftruncate(segment->writable_fd, (off_t)size) < 0
                         ? -errno
-                        : map(segment, segment->fd, size, PROT_READ | PROT_WRITE);
+                        : map(segment, segment->writable_fd, size, PROT_READ | PROT_WRITE);
         if (!error || segment->most == asked)
             return error;
     }
@@ -128,23 +147,46 @@ static void keep_out_of_dumps(const struct segment *segment, size_t start, size_
     madvise(segment->base + start, end - start, MADV_DONTDUMP);
 }
 
+static int prepare_extents(struct segment *segment, size_t undo_offset, size_t undo_size)
+{
+    keep_out_of_dumps(segment, segment->blocks_end, undo_offset);
+    madvise(segment->base + size_at_most(segment), tables_size(segment), MADV_DONTDUMP);
+    segment->extents =
+        extents_create(segment->writable_fd, segment->base, segment->blocks_end - segment->headroom,
+                       undo_offset, undo_size);
+    return segment->extents ? 0 : -ENOMEM;
+}
+
+static int open_file(struct segment *segment, bool is_to_be_kept)
+{
+    if (is_to_be_kept && private_tmpfs_create(&segment->fd, &segment->writable_fd) == 0)
+        return 0;
+    segment->fd = segment->writable_fd = memfd_create("hotshelf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    return segment->fd < 0 ? -errno : 0;
+}
+
+static void close_file(struct segment *segment)
+{
+    if (segment_can_be_kept(segment))
+        close(segment->writable_fd);
+    if (segment->fd >= 0)
+        close(segment->fd);
+    segment->fd = segment->writable_fd = -1;
+}
+
 static int build(struct segment *segment, size_t asked, size_t most, uint32_t layout)
 {
     set_size(segment, asked);
-    segment->fd = memfd_create("hotshelf", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    int error = segment->fd < 0 ? -errno : map_for_growth(segment, asked, most);
+    int error = map_for_growth(segment, asked, most);
     if (error)
         return error;
-    /* From here on this mapping is the only way to write, whoever reopens the file. */
+    /* From here on this mapping is the only way to write a memfd, whoever reopens it. */
     int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE | F_SEAL_SEAL;
-    if (fcntl(segment->fd, F_ADD_SEALS, seals) < 0)
+    if (!segment_can_be_kept(segment) && fcntl(segment->fd, F_ADD_SEALS, seals) < 0)
         return -errno;
-    size_t undo_offset = segment->mapped - SEGMENT_EXTENT - undo_size_for(asked);
-    keep_out_of_dumps(segment, segment->blocks_end, undo_offset);
-    segment->extents = extents_create(segment->fd, segment->base, segment_blocks_size(asked),
-                                      undo_offset, undo_size_for(asked));
-    error = segment->extents ? extents_back(segment->extents, 0) : -ENOMEM;
-    if (error)
+    size_t undo_offset = size_at_most(segment) - SEGMENT_EXTENT - undo_size_for(asked);
+    if ((error = prepare_extents(segment, undo_offset, undo_size_for(asked))) ||
+        (error = extents_back(segment->extents, 0)))
         return error;
 
     struct shm_header *header = segment->header;
@@ -160,20 +202,36 @@ static int build(struct segment *segment, size_t asked, size_t most, uint32_t la
 }
 
 int segment_create(struct segment *segment, size_t size, size_t most, uint32_t layout,
-                   struct failure *failure)
+                   bool is_to_be_kept, struct failure *failure)
 {
-    *segment = (struct segment){.fd = -1};
+    *segment = (struct segment){.fd = -1, .writable_fd = -1};
     if (size < SHM_SIZE_MIN || size > SHM_SIZE_MAX)
         return fail(failure, -EINVAL, "memory must be from %zuM to %zuG, not %zu bytes",
                     SHM_SIZE_MIN / MIB, SHM_SIZE_MAX / GIB, size);
-    int error = build(segment, whole_extents(size), most, layout);
-    if (!error)
+    int error = open_file(segment, is_to_be_kept);
+    if (!error && !(error = build(segment, whole_extents(size), most, layout)))
         return 0;
-    if (segment->fd >= 0)
-        close(segment->fd);
-    segment->fd = -1;
+    close_file(segment);
     segment_close(segment);
     return fail_errno(failure, error, "cannot make a shared segment of %zu bytes", size);
+}
+
+void segment_hand_over(struct segment *segment, struct handover *handover)
+{
+    HANDOVER(handover, segment->mapped);
+    HANDOVER(handover, segment->size);
+    HANDOVER(handover, segment->headroom);
+    HANDOVER(handover, segment->blocks_end);
+    HANDOVER(handover, segment->most);
+    handover_fd(handover, &segment->fd);
+    handover_fd(handover, &segment->writable_fd);
+    if (!handover->is_successor || handover->error ||
+        !handover_check(
+            handover, map(segment, segment->writable_fd, segment->mapped, PROT_READ | PROT_WRITE)))
+        return;
+    struct shm_header *header = segment->header;
+    handover_check(handover, take_ownership(header));
+    handover_check(handover, prepare_extents(segment, header->undo_offset, header->undo_size));
 }
 
 size_t segment_size_limit(void)
@@ -192,7 +250,7 @@ void segment_grow(struct segment *segment, size_t size)
 
 int segment_map(struct segment *segment, int fd, uint32_t layout)
 {
-    *segment = (struct segment){.fd = -1};
+    *segment = (struct segment){.fd = -1, .writable_fd = -1};
     struct stat status;
     if (fstat(fd, &status) < 0)
         return -errno;
@@ -215,17 +273,17 @@ void segment_close(struct segment *segment)
     if (!segment->base)
         return;
     extents_destroy(segment->extents);
-    if (segment->fd >= 0) {
+    if (segment->fd >= 0)
         pthread_mutex_unlock(&segment->header->owner);
-        close(segment->fd);
-    }
+    close_file(segment);
     munmap(segment->base, segment->mapped);
-    *segment = (struct segment){.fd = -1};
+    *segment = (struct segment){.fd = -1, .writable_fd = -1};
 }
 
 bool segment_owner_alive(const struct segment *segment)
 {
     /* The futex word holds the owner's thread id, which the kernel clears when that thread dies. */
     int word = __atomic_load_n(&segment->header->owner.__data.__lock, __ATOMIC_RELAXED);
-    return (word & FUTEX_TID_MASK) != 0;
+    return word & FUTEX_TID_MASK ||
+           atomic_load_explicit(&segment->header->deputy, memory_order_relaxed) & FUTEX_TID_MASK;
 }

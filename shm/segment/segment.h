@@ -1,9 +1,15 @@
-/* The shared segment: a sealed memfd that one process writes and any number map read-only. */
+/*
+ * The shared segment: a file in memory that one process writes and any number map read-only. It is
+ * a sealed memfd or, if it is to be kept through a restart, a file on a private tmpfs.
+ */
 #pragma once
 
 #include "shm/base/failure.h"
+#include "shm/base/handover.h"
 #include "shm/segment/extents.h"
 #include "shm/segment/layout.h"
+
+#define SEGMENT_TABLES_SHARE 128 /* see segment_tables() */
 
 struct segment {
     union {
@@ -18,7 +24,8 @@ struct segment {
     size_t blocks_end; /* the headroom's included */
     size_t most;       /* that segment_grow() may be asked for */
 
-    int fd;                  /* -1 in a reader */
+    int fd;                  /* to hand to readers; -1 in a reader */
+    int writable_fd;         /* the same one, unless it can be kept */
     struct extents *extents; /* null in a reader */
 };
 
@@ -31,9 +38,25 @@ struct segment {
  *
  * The file's size is sealed, and readers map it once. So address space is set aside now for growth
  * up to `most` bytes, or for as much of that as the process can have.
+ *
+ * With `is_to_be_kept` it forks, briefly. If the system refuses that kind, it makes the other.
  */
 int segment_create(struct segment *segment, size_t size, size_t most, uint32_t layout,
-                   struct failure *failure);
+                   bool is_to_be_kept, struct failure *failure);
+
+static inline bool segment_can_be_kept(const struct segment *segment)
+{
+    return segment->writable_fd != segment->fd;
+}
+
+/*
+ * One that can be kept has room for its owner's bookkeeping, which is then kept with it: a byte for
+ * every SEGMENT_TABLES_SHARE that the blocks may grow to. Null for any other.
+ */
+uint8_t *segment_tables(const struct segment *segment);
+
+/* For one that can be kept. The successor's starts as zeros, and its thread becomes the owner. */
+void segment_hand_over(struct segment *segment, struct handover *handover);
 
 /* The machine's memory, or what a reference can address if that is less. */
 size_t segment_size_limit(void);

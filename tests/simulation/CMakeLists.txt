@@ -1,6 +1,6 @@
 add_library(simulation OBJECT
     main.c event_readers.c exhaustion.c full_disk.c full_memory.c model.c random_traffic.c pair.c
-    reply_hash.c system.c world.c
+    reply_hash.c restarts.c system.c world.c
     ../support/disk.c ../support/lines.c)
 target_link_libraries(simulation PUBLIC hotshelf_net)
 include(wrapped.cmake)

@@ -1,10 +1,12 @@
 #include "simulation/world.h"
 
 #include "engine/domains/coupon/model/referrers.h"
+#include "engine/runtime/engine_image.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/replica.h"
 #include "simulation/exhaustion.h"
 #include "simulation/full_memory.h"
+#include "simulation/restarts.h"
 #include "simulation/system.h"
 #include "support/defrag.h"
 
@@ -201,6 +203,8 @@ static bool take_turn(struct world *world, uint32_t disk_speed)
     full_disk_step(world);
     if (world->disk.stopped || !commit(world))
         return false;
+    if (world->restarts)
+        restarts_step(world);
     system_let_fail(true);
     if (engine_tasks_due(engine))
         engine_run_tasks(engine);
@@ -285,6 +289,7 @@ static bool start(struct world *world)
         world_below(world, 4) == 0 ? HOTSHELF_ACK_MEMORY : HOTSHELF_ACK_DISK,
         {4 * KIB << world_below(world, 7), 256U << world_below(world, 7)}};
     event_options_choose(world, &options);
+    options.state.uses_image = world->restarts;
     struct recovery recovery;
     struct failure failure;
     uint64_t failures = system_failures();
@@ -296,6 +301,7 @@ static bool start(struct world *world)
                  error ? failure.text : "");
     if (error)
         return false;
+    world->statistics->from_images += engine_has_image(&world->engine);
     check_recovery(world, &recovery);
     world->full_disk.informed_batch = UINT64_MAX;
     world->may_lose_a_second = options.ack == HOTSHELF_ACK_MEMORY;
@@ -320,7 +326,8 @@ static void stop_cleanly(struct world *world)
     const struct checkpointer *checkpointer = &engine->checkpointer;
     world_expect(world,
                  checkpointer->runs > checkpointer->last_good_run || world->disk.failures > 0 ||
-                     system_failures() > failures || disk_named_files(&world->disk) <= 4,
+                     system_failures() > failures ||
+                     disk_named_files(&world->disk) <= 4U + engine_has_image(engine),
                  "old files were not reclaimed");
 }
 
@@ -446,6 +453,7 @@ void world_run(uint64_t seed, struct statistics *statistics)
     world->fills = seed % 32 == 20;
     world->full_disk.happens = seed % 5 >= 3;
     world->defrags = seed % 3 == 0;
+    world->restarts = seed % 7 < 2;
     for (; world->life < LIVES; world->life++)
         live(world);
     world->full_disk.happens = false;

@@ -229,8 +229,8 @@ static size_t fill_with(struct heap *heap, uint8_t byte, shm_ref *last)
 Test(defrag, a_heap_grows_under_a_reader_and_a_snapshot)
 {
     struct heap heap;
-    cr_assert_eq(heap_create_growable(&heap, SHM_SIZE_MIN, SHM_SIZE_MAX, 1, &(struct failure){0}),
-                 0);
+    cr_assert_eq(
+        heap_create_growable(&heap, SHM_SIZE_MIN, SHM_SIZE_MAX, 1, false, &(struct failure){0}), 0);
     heap_alloc(&heap, 8, &heap.segment.header->root);
     struct segment reader;
     cr_assert_eq(segment_map(&reader, heap.segment.fd, 1), 0);
@@ -265,8 +265,8 @@ Test(defrag, room_to_grow_takes_no_memory_however_many_map_it)
     struct rusage before;
     getrusage(RUSAGE_SELF, &before);
     struct heap heap;
-    cr_assert_eq(heap_create_growable(&heap, SHM_SIZE_MIN, SHM_SIZE_MAX, 1, &(struct failure){0}),
-                 0);
+    cr_assert_eq(
+        heap_create_growable(&heap, SHM_SIZE_MIN, SHM_SIZE_MAX, 1, false, &(struct failure){0}), 0);
     struct segment readers[READERS];
     for (size_t i = 0; i < READERS; i++)
         cr_assert_eq(segment_map(&readers[i], heap.segment.fd, 1), 0);

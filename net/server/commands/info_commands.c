@@ -267,6 +267,8 @@ static void describe_persistence(struct buffer *out, const struct server *server
                   server->saved_ms / SECOND_MS);
     buffer_printf(out, "image_ready:%d\r\nimage_in_progress:%d\r\n", engine_has_image(engine),
                   image_process_is_pending(server));
+    buffer_printf(out, "can_restart_in_place:%d\r\nrestarts_in_place:%" PRIu64 "\r\n",
+                  segment_can_be_kept(engine_segment(engine)), server->restart.count);
 }
 
 static hotshelf_status info(struct call *call)

@@ -16,7 +16,8 @@
 static bool is_wanted(const struct server *server)
 {
     uint64_t least_size = server->options.image_from_bytes;
-    return least_size > 0 && engine_wants_image(server->engine, least_size);
+    return least_size > 0 && server->restart.stage == RESTART_NONE &&
+           engine_wants_image(server->engine, least_size);
 }
 
 static int spawn(struct server *server)
@@ -50,7 +51,8 @@ static void start(struct server *server)
 /* One that fails by itself has said why. */
 static void look(struct server *server)
 {
-    bool is_unwanted = engine_image_is_unwanted(server->engine);
+    bool is_unwanted =
+        engine_image_is_unwanted(server->engine) || server->restart.stage != RESTART_NONE;
     if (is_unwanted)
         kill(server->image_pid, SIGKILL);
     int status = -1;

@@ -1,11 +1,12 @@
 #include "net/server/turns/server_run.h"
 
-#include "engine/domains/board/commands/retries.h"
 #include "net/io/time.h"
 #include "net/server/access.h"
 #include "net/server/blocking.h"
 #include "net/server/client_limits.h"
 #include "net/server/restart/image_process.h"
+#include "net/server/restart/pause.h"
+#include "net/server/restart/server_handover.h"
 #include "net/server/session_io.h"
 #include "net/server/turns/turn.h"
 
@@ -92,31 +93,38 @@ static int commit_and_flush(struct server *server, struct failure *failure)
     blocking_release(server);
     sessions_release_replies(server);
     sessions_flush(server);
+    pause_advance(server);
     return 0;
+}
+
+static bool has_requests(const struct server *server)
+{
+    return !TAILQ_EMPTY(&server->ready) && !pause_holds_requests(server);
 }
 
 static int64_t time_to_sleep_ms(struct server *server)
 {
-    if (!TAILQ_EMPTY(&server->ready) || !TAILQ_EMPTY(&server->dirty) ||
+    if (has_requests(server) || !TAILQ_EMPTY(&server->dirty) ||
         !STAILQ_EMPTY(&server->garbage.chunks) || server->is_told_to_stop ||
         server->is_told_to_reload)
         return 0;
-    int64_t engine_ms = MIN(engine_deadline_ms(server->engine), server->image_due_ms);
+    int64_t engine_ms = engine_deadline_ms(server->engine);
+    int64_t restart_ms = MIN(server->image_due_ms, server->restart.due_ms);
     int64_t tick_ms = MIN(server->next_tick_ms, server->replication.status.next_tick_ms);
     int64_t sessions_ms = MIN(server->next_timeout_ms, server->next_raise_ms);
-    int64_t sleep_ms = MIN(MIN(tick_ms, sessions_ms), engine_ms) - time_steady_ms();
+    int64_t sleep_ms =
+        MIN(MIN(tick_ms, sessions_ms), MIN(engine_ms, restart_ms)) - time_steady_ms();
     return MAX(sleep_ms, 0);
 }
 
-static void tick(struct server *server, struct retries *retries)
+static void tick(struct server *server)
 {
     server_tick(server);
     if (!server->replication.status.is_loading) /* else their boards may be missing */
-        engine_prune_retries(server->engine, retries);
+        engine_prune_retries(server->engine, &server->retries);
 }
 
-static int take_turn(struct server *server, struct turn *turn, struct retries *retries,
-                     struct failure *failure)
+static int take_turn(struct server *server, struct turn *turn, struct failure *failure)
 {
     int error = loop_run(server->loop, time_to_sleep_ms(server));
     if (error)
@@ -125,20 +133,21 @@ static int take_turn(struct server *server, struct turn *turn, struct retries *r
     server_read_clocks(server);
     chunk_list_free_some(&server->garbage);
     if (server->now_ms >= server->next_tick_ms)
-        tick(server, retries);
+        tick(server);
     if (server->now_ms >= server->next_raise_ms)
         client_limits_raise_output(server);
     error = commit_and_flush(server, failure);
     if (error)
         return error;
     bool tasks_due = engine_tasks_due(server->engine);
-    if (TAILQ_EMPTY(&server->ready) && !tasks_due)
+    if (!has_requests(server) && !tasks_due)
         return 0;
     /* The disk and the clients get their work first, to do it while this turn's requests run. */
     loop_submit(server->loop);
     if (tasks_due)
         engine_run_tasks(server->engine);
-    turn_run(turn);
+    if (!pause_holds_requests(server))
+        turn_run(turn);
     if (server->interlude_error)
         return fail(failure, server->interlude_error, "%s", server->interlude_failure.text);
     return commit_and_flush(server, failure);
@@ -154,16 +163,14 @@ static bool has_stopped(const struct server *server)
 
 int server_run(struct server *server, int stop_fd, struct failure *failure)
 {
-    struct retries retries = {0};
-    struct turn *turn = turn_create(server, &retries);
+    struct turn *turn = turn_create(server, &server->retries);
     if (!turn)
         return fail_errno(failure, -ENOMEM, "cannot start");
     loop_watch(server->loop, stop_fd, on_stop, server);
     int error = 0;
-    while (!error && !has_stopped(server))
-        error = take_turn(server, turn, &retries, failure);
+    while (!error && !has_stopped(server) && !server_is_paused(server))
+        error = take_turn(server, turn, failure);
     image_process_close(server);
     turn_destroy(turn);
-    retries_destroy(&retries);
     return error;
 }

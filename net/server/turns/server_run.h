@@ -6,5 +6,8 @@
 
 #include "net/server/server.h"
 
-/* After server_listen(): serves until `stop_fd` is readable, then lets what was accepted finish. */
+/*
+ * After server_listen(): serves until `stop_fd` is readable, then lets what was accepted finish. It
+ * also returns once it has paused for a restart: see restart/server_handover.h.
+ */
 int server_run(struct server *server, int stop_fd, struct failure *failure);

@@ -17,7 +17,7 @@ target_link_libraries(cluster_simulation PUBLIC simulated_program)
 
 set(simulated_calls
     close epoll_create1 epoll_ctl epoll_wait eventfd eventfd_read eventfd_write fcntl poll
-    clock_gettime exit getpid getppid getrandom kill posix_spawn posix_spawn_file_actions_adddup2
+    clock_gettime exit fork getpid getppid getrandom kill posix_spawn posix_spawn_file_actions_adddup2
     pthread_create pthread_join pthread_mutex_lock pthread_mutex_unlock sem_init sem_post sem_wait
     signalfd usleep waitpid
     accept4 bind connect freeaddrinfo getaddrinfo listen recv recvmmsg send shutdown socket

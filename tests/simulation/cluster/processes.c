@@ -3,6 +3,7 @@
 #include "simulation/cluster/machines.h"
 #include "simulation/cluster/run.h"
 
+#include <errno.h>
 #include <glib.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -160,6 +161,13 @@ int __wrap_posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_acti
     parent->for_child = (struct descriptor_table){0};
     *pid = child->pid;
     return 0;
+}
+
+/* So a segment is always a memfd. */
+pid_t __wrap_fork(void)
+{
+    errno = ENOSYS;
+    return -1;
 }
 
 int __wrap_kill(pid_t pid, int signal)

@@ -175,6 +175,28 @@ void retries_prune(struct retries *retries, struct state *state, int64_t now_ms)
     }
 }
 
+void retries_hand_over(struct retries *retries, struct handover *handover)
+{
+    int count = retries->producers ? g_tree_nnodes(retries->producers) : 0;
+    HANDOVER(handover, count);
+    HANDOVER(handover, retries->numbers);
+    for (struct awaited *awaited = first_of(retries); count-- > 0 && !handover->error;
+         awaited = next_after(retries, awaited)) {
+        struct name_copy board = {0};
+        struct name_copy producer = {0};
+        if (awaited) {
+            text_store(&board, 0, awaited->board);
+            text_store(&producer, 0, awaited->producer);
+        }
+        HANDOVER(handover, board);
+        HANDOVER(handover, producer);
+        if (!awaited)
+            awaited = add(retries, text_at(&board, 0), text_at(&producer, 0));
+        HANDOVER(handover, awaited->refused_ms);
+        handover_buffer(handover, &awaited->numbers, 0);
+    }
+}
+
 void retries_destroy(struct retries *retries)
 {
     for (struct awaited *awaited; (awaited = first_of(retries));)

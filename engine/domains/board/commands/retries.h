@@ -10,6 +10,7 @@
 #pragma once
 
 #include "engine/command/command.h"
+#include "shm/base/handover.h"
 
 struct state;
 
@@ -49,5 +50,8 @@ void retries_drop_board(struct retries *retries, struct bytes board);
  * Do not call it while the state may still be rolled back.
  */
 void retries_prune(struct retries *retries, struct state *state, int64_t now_ms);
+
+/* Connections outlast a planned restart, so this must too. The successor's starts as zeros. */
+void retries_hand_over(struct retries *retries, struct handover *handover);
 
 void retries_destroy(struct retries *retries);

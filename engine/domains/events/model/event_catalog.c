@@ -251,3 +251,29 @@ void event_catalog_remember(struct event_catalog *catalog, struct bytes tenant,
     if (((const struct owner_point *)points->data)[count - 1].nth != point.nth)
         owner->remembered += insert_at(points, count, &point, sizeof point);
 }
+
+void event_catalog_hand_over(struct event_catalog *catalog, struct handover *handover)
+{
+    HANDOVER(handover, catalog->reliance);
+    for (struct topic_files *files = catalog->topics; files < catalog->topics + TOPICS; files++) {
+        HANDOVER(handover, files->floor);
+        HANDOVER(handover, files->last);
+        HANDOVER(handover, files->bytes);
+        handover_buffer(handover, &files->frames, 0);
+    }
+    size_t count = catalog->owners.size / sizeof(struct catalog_owner);
+    HANDOVER(handover, count);
+    for (size_t i = 0; i < count; i++) {
+        if (handover->is_successor)
+            buffer_append(&catalog->owners, &(struct catalog_owner){0},
+                          sizeof(struct catalog_owner));
+        struct catalog_owner *owner = owner_at(catalog, i);
+        if (!owner) {
+            handover_check(handover, -ENOMEM);
+            return;
+        }
+        handover_buffer(handover, &owner->name, 0);
+        handover_buffer(handover, &owner->points, 0);
+        HANDOVER(handover, owner->remembered);
+    }
+}

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "engine/wal/event_files.h"
+#include "shm/base/handover.h"
 
 struct stored_frame {
     uint64_t first;      /* its first event's number */
@@ -28,6 +29,9 @@ struct event_catalog {
 };
 
 void event_catalog_free(struct event_catalog *catalog);
+
+/* The successor's starts as zeros. */
+void event_catalog_hand_over(struct event_catalog *catalog, struct handover *handover);
 
 /*
  * Takes the head of its topic's next frame, which is durable. It fails, changing nothing, with

@@ -47,6 +47,20 @@ void event_spill_destroy(struct event_spill *spill)
     spill->files = NULL;
 }
 
+void event_spill_hand_over(struct event_spill *spill, struct handover *handover)
+{
+    INVARIANT(!spill->working && !spill->is_written);
+    HANDOVER(handover, spill->committed);
+    HANDOVER(handover, spill->next);
+    HANDOVER(handover, spill->open);
+    for (size_t topic = 0; topic < TOPICS; topic++)
+        handover_fd(handover, &spill->open[topic].file);
+    HANDOVER(handover, spill->floor_topic);
+    HANDOVER(handover, spill->floor);
+    HANDOVER(handover, spill->must_sync);
+    HANDOVER(handover, spill->to_remove);
+}
+
 static const struct topics *topics_of(const struct state *state)
 {
     return heap_peek(&state->heap, state->root->topics);

@@ -67,6 +67,12 @@ void event_spill_init(struct event_spill *spill, struct state *state, struct fil
 void event_spill_destroy(struct event_spill *spill);
 
 /*
+ * While no job is running, and not `is_written`. A frame that has yet to be written is left behind,
+ * as its events are still in memory. The successor's has had event_spill_init().
+ */
+void event_spill_hand_over(struct event_spill *spill, struct handover *handover);
+
+/*
  * Says which batch holds the latest state, or will; and which are committed and published by now.
  */
 void event_spill_note(struct event_spill *spill, struct spill_mark latest, uint64_t committed,

@@ -1,0 +1,51 @@
+#include "net/server/restart/server_handover.h"
+
+#include "engine/runtime/engine_handover.h"
+#include "net/io/time.h"
+#include "net/server/restart/session_handover.h"
+#include "net/server/server.h"
+
+static int create_loop(struct server *server)
+{
+    struct failure cause;
+    int error = loop_create(&server->loop, server->options.loop, &cause);
+    if (cause.text[0])
+        server_notice(server, "%s", cause.text);
+    return error;
+}
+
+void server_hand_over(struct server *server, struct handover *handover)
+{
+    handover_check(handover,
+                   handover->is_successor ? create_loop(server) : loop_freeze(server->loop));
+    handover_fd(handover, &server->directory.lock_fd);
+    handover_fd(handover, &server->tcp_fd);
+    handover_fd(handover, &server->local_fd);
+    HANDOVER(handover, server->port);
+    HANDOVER(handover, server->clock.offset_ns);
+    HANDOVER(handover, server->clock.floor_ms);
+    HANDOVER(handover, server->clock.step_ms);
+    HANDOVER(handover, server->restart.paused_ms);
+    HANDOVER(handover, server->restart.count);
+    retries_hand_over(&server->retries, handover);
+    engine_hand_over(server->engine, &server->options.engine, &server->directory.files, handover);
+    if (!handover->is_successor || handover->error)
+        return;
+    server->restart.count++;
+    server_read_clocks(server);
+    server->metrics.started_ms = server->now_ms;
+}
+
+void server_hand_over_sessions(struct server *server, struct handover *handover)
+{
+    if (handover->is_successor)
+        sessions_take_over(server, handover);
+    else
+        sessions_give(server, handover);
+    HANDOVER(handover, server->last_session_id);
+    if (!handover->is_successor || handover->error)
+        return;
+    server_tick(server);
+    server_notice(server, "restarted with its shared memory and %u connections, in %d ms",
+                  server->connections, (int)(time_steady_ms() - server->restart.paused_ms));
+}

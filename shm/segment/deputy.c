@@ -1,0 +1,68 @@
+#include "shm/segment/deputy.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define STACK_SIZE (256 * KIB)
+#define NICENESS 19
+
+/* It lies at the far end of the deputy's stack. */
+struct orders {
+    struct robust_list_head futexes;
+    struct robust_list futex;
+    _Atomic uint32_t *word;
+    int fd;
+};
+
+/* It has the caller's thread-local storage, so it can use nothing of the C library but this. */
+__attribute__((no_sanitize("address", "thread"))) static int stand_in(void *argument)
+{
+    struct orders *orders = argument;
+    syscall(SYS_dup3, orders->fd, STDIN_FILENO, 0);
+    syscall(SYS_close_range, STDIN_FILENO + 1, ~0U, 0);
+    if (syscall(SYS_set_robust_list, &orders->futexes, sizeof orders->futexes) < 0)
+        return 1;
+    atomic_store(orders->word, (uint32_t)syscall(SYS_gettid));
+    char byte = 0;
+    syscall(SYS_write, STDIN_FILENO, &byte, 1);
+    syscall(SYS_read, STDIN_FILENO, &byte, 1);
+    return 0;
+}
+
+static int clone_deputy(struct deputy *deputy, struct shm_header *header, int fd)
+{
+    char *stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (stack == MAP_FAILED)
+        return -errno;
+    struct orders *orders = (struct orders *)stack;
+    long distance = (long)((uintptr_t)&header->deputy - (uintptr_t)&orders->futex);
+    *orders =
+        (struct orders){{{&orders->futex}, distance}, {&orders->futexes.list}, &header->deputy, fd};
+    deputy->pid = clone(stand_in, stack + STACK_SIZE, CLONE_VM | SIGCHLD, orders);
+    return deputy->pid < 0 ? -errno : 0;
+}
+
+int deputy_start(struct deputy *deputy, struct shm_header *header)
+{
+    int fds[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds) < 0)
+        return -errno;
+    deputy->fd = fds[0];
+    int error = clone_deputy(deputy, header, fds[1]);
+    close(fds[1]);
+    if (!error && TEMP_FAILURE_RETRY(read(deputy->fd, &(char){0}, 1)) != 1)
+        error = -ECHILD;
+    if (error)
+        close(deputy->fd);
+    else
+        setpriority(PRIO_PROCESS, (id_t)deputy->pid, NICENESS);
+    return error;
+}

@@ -1,0 +1,22 @@
+/*
+ * A deputy stands in for a segment's owner while that executes its successor. It is a process that
+ * shares the owner's old address space, and does nothing but wait. That serves two ends:
+ *
+ * - An exec releases the owner's mutex. Readers take the deputy for the owner meanwhile, so they
+ *   do not stop to look for a new server. The kernel marks its death in the same way.
+ * - The old address space is freed when the deputy ends, and not in the exec, where that would take
+ *   time in proportion to the data.
+ */
+#pragma once
+
+#include "shm/segment/layout.h"
+
+#include <sys/types.h>
+
+struct deputy {
+    pid_t pid; /* a child, which the successor has to wait for */
+    int fd;    /* it ends when this is closed: by the successor, or by a crash */
+};
+
+/* The caller must go on to an exec, or exit. */
+int deputy_start(struct deputy *deputy, struct shm_header *header);
