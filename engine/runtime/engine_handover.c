@@ -32,7 +32,7 @@ bool engine_is_paused(const struct engine *engine)
            !engine->events.spill.is_written;
 }
 
-void engine_resume(struct engine *engine)
+void engine_unpause(struct engine *engine)
 {
     if (engine->phase != ENGINE_PAUSING)
         return;
@@ -69,7 +69,7 @@ static void go_on(struct engine *engine, const struct engine_options *options, s
         return;
     engine->end_marker.number = engine->writer.log.synced.last.number;
     event_store_open(engine);
-    engine_resume(engine);
+    engine_unpause(engine);
 }
 
 void engine_hand_over(struct engine *engine, const struct engine_options *options,

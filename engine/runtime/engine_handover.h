@@ -15,7 +15,7 @@ void engine_pause(struct engine *engine);
 bool engine_is_paused(const struct engine *engine);
 
 /* Calls a pause off, unless a stop has taken its place. */
-void engine_resume(struct engine *engine);
+void engine_unpause(struct engine *engine);
 
 /*
  * For a paused engine whose segment can be kept. In the successor this takes the place of

@@ -41,9 +41,9 @@ static void pause_now_and_then(struct world *world)
                          (world->disk.job_count == 0 || world->disk.stopped),
                      "a paused engine has work left");
         world->statistics->pauses++;
-        engine_resume(engine);
+        engine_unpause(engine);
     } else if (engine_obstacle(engine)) {
-        engine_resume(engine);
+        engine_unpause(engine);
     } else if (engine->phase == ENGINE_RUNNING && world_below(world, 30) == 0) {
         engine_pause(engine);
     }

@@ -1,7 +1,6 @@
 """Images of checkpoints: when there is one, what is in it, and that a bad one is never used."""
 import os
 import shutil
-import signal
 import struct
 from pathlib import Path
 
@@ -20,7 +19,7 @@ def fill(client):
     """A checkpoint of over 1 MiB, with every domain in it."""
     for first in range(0, MEMBERS, 1000):
         accepted(client("ZADD", "z", *[word for i in range(first, first + 1000) for word in (i, f"{i:0200}")]))
-    for line in ["TODO.DEFINE task", "TODO.ADD ann task one", "BOARD.DEFINE riders", "BOARD.RECORD riders ann score 5",
+    for line in ["TODO.DEFINE task", "TODO.ADD ann task one", "BOARD.DEFINE riders", "BOARD.RECORD riders ann METRICS score 5",
                  "COUPON.DEFINE milk STOCK 9 AMOUNT 5", "COUPON.CLAIM milk ann"]:
         accepted(client(*line.split()))
 
@@ -46,22 +45,14 @@ def read_all(server):
     return accepted(server.resp().pipeline(READS))
 
 
-def maker_of(server):
-    """It looks without a pause, as the maker of a small image does not live long."""
-    children = Path(f"/proc/{server.process.pid}/task/{server.process.pid}/children")
-    while not (found := children.read_text()):
-        assert server.process.poll() is None and not (server.dir / "image").exists()
-    return int(found)
-
-
 def test_a_start_from_an_image_and_the_log_has_all_the_data_and_can_change_it(imaged):
     client, reader = imaged.resp(), imaged.attached()
     accepted(client.pipeline([("ZREM", "z", f"{3:0200}"), ("TODO.ADD", "ann", "task", "two")]))
     for turn in range(3):  # each start has the same hash secret, and a reader must still tell them apart
-        before, capacity = read_all(imaged), imaged.info("memory_capacity_bytes")
+        before, used = read_all(imaged), imaged.info("used_memory")
         imaged.restart()
         assert imaged.info("image_ready") and WITHOUT not in imaged.notices
-        assert read_all(imaged) == before and imaged.info("memory_capacity_bytes") == capacity
+        assert read_all(imaged) == before and imaged.info("used_memory") == used
         assert imaged.resp()("ZADD", "later", turn, turn) == 1 and reader("ZCARD", "later") == turn + 1
     assert accepted(imaged.resp()("TODO.DONE", "ann", "task", "one"))
 
@@ -125,7 +116,7 @@ def test_a_damaged_checkpoint_is_refused_even_beside_a_good_image(imaged):
 def test_no_file_has_deleted_data_once_a_checkpoint_has_been_saved(imaged):
     client, secret = imaged.resp(), "to-be-forgotten"
     accepted(client.pipeline([("ZADD", "z", 1, secret), ("ZADD", "small", 1, "stays", 2, secret),
-                              ("BOARD.RECORD", "riders", secret, "score", 1)]))
+                              ("BOARD.RECORD", "riders", secret, "METRICS", "score", 1)]))
     assert save(imaged) and secret.encode() in (imaged.dir / "image").read_bytes()
     accepted(client.pipeline([("ZREM", "z", secret), ("ZREM", "small", secret), ("BOARD.REMOVE", "riders", secret)]))
     assert client("SAVE") == "OK"
@@ -139,10 +130,13 @@ def test_a_checkpoint_and_a_stop_do_not_wait_for_an_image(start):
     server = start(*SMALL)
     client = server.binary()
     fill(client)
-    for finish in lambda: client("SAVE"), server.stop:
-        assert client("ZINCRBY", "z", 1, "m") and client("SAVE") == "OK"
-        maker = maker_of(server)
-        os.kill(maker, signal.SIGSTOP)
+    witness = server.dir / "witness"
+    witness.unlink()
+    os.mkfifo(witness)  # the maker waits for ever to open this
+    children = Path(f"/proc/{server.process.pid}/task/{server.process.pid}/children")
+    assert client("SAVE") == "OK"
+    for finish in lambda: accepted(client("SAVE")), server.stop:
+        maker = int(eventually(children.read_text))
         finish()
         assert not Path(f"/proc/{maker}").exists()
     assert not list(server.dir.glob("image*")) and "made no image" not in server.notices
@@ -170,7 +164,7 @@ def test_it_gives_way_on_a_disk_that_fills(small_disk):
     filler.write_bytes(bytes(shutil.disk_usage(small_disk).free - (800 << 10)))
     eventually(lambda: client("ZINCRBY", "z", 1, "m") and not (server.dir / "image").exists())
     filler.unlink()
-    filler.write_bytes(bytes(shutil.disk_usage(small_disk).free - (4 << 20)))
+    filler.write_bytes(bytes(shutil.disk_usage(small_disk).free - (3 << 20)))
     assert not save(server)
     server.finish()
     assert "made no image of the checkpoint: it would leave the log too little of the disk" in server.notices

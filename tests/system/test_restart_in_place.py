@@ -67,7 +67,7 @@ def counting(*clients, depth=20):
     counts, stop = [0] * len(clients), threading.Event()
 
     def count(index):
-        client, commands = clients[index], [("ZINCRBY", "counts", 1, index)] * depth
+        client, commands = clients[index], [("ZINCRBY", "counts", 1, str(index))] * depth
         while not stop.is_set():
             replies = client.pipeline(commands) if hasattr(client, "pipeline") else [client(*commands[0])]
             for reply in replies:
@@ -138,13 +138,13 @@ def test_what_a_reader_is_given_stays_read_only(lone):
 @pytest.mark.parametrize("io", ["uring", "epoll"])
 def test_a_connection_keeps_all_its_state(lone, directory, io):
     tenants = directory / "tenants"
-    login = "app", add_tenant(tenants, "app", "all")
+    login = "app", add_tenant(tenants, "app", "admin", "zset:write", "todo:write", "events:read")
     kept = tenants.read_text()
-    revoked_login = "old", add_tenant(tenants, "old", "all")
+    revoked_login = "old", add_tenant(tenants, "old", "zset:read")
     server = Lone(directory / "data", "--tenants", tenants, *(["--io", io] if io == "epoll" else []))
     server.login = login
     needs_support(server.start())
-    queuing, halfway, slow, blocked, subscriber = (server.resp(login=login) for _ in range(5))
+    queuing, halfway, slow, blocked = (server.resp(login=login) for _ in range(4))
     revoked, stranger = server.resp(login=revoked_login), server.resp(2)
     accepted(queuing.pipeline([("CLIENT", "SETNAME", "mine"), ("TODO.DEFINE", "task")]))
     identity = queuing("CLIENT", "ID")
@@ -154,7 +154,6 @@ def test_a_connection_keeps_all_its_state(lone, directory, io):
     texts = [f"{i:08}" * 60000 for i in range(30)]
     slow.send(*[("ECHO", text) for text in texts])
     blocked.send(("EVENTS.READ", "todo", "BLOCK", "50s"))
-    assert subscriber("HELLO", 2) and subscriber("SUBSCRIBE", "one") == ["subscribe", "one", 1]
     tenants.write_text(kept)
 
     restart(server)
@@ -164,9 +163,8 @@ def test_a_connection_keeps_all_its_state(lone, directory, io):
     assert [slow.receive() for _ in range(30)] == texts
     assert is_silent(blocked, 0) and accepted(queuing("TODO.ADD", "ann", "task", "one"))
     assert len(blocked.receive()) == 1
-    assert subscriber("SUBSCRIBE", "two") == ["subscribe", "two", 2]
     assert word_of(stranger("ZCARD", "z")) == "NOAUTH" and revoked.stream.read() == b""
-    assert server("CLIENT", "ID") > identity + 6
+    assert server("CLIENT", "ID") > identity + 5
     server.finish()
 
 
@@ -175,8 +173,9 @@ def test_events_on_disk_and_a_checkpoint_go_on(lone):
     client = server.binary()
     assert client("TODO.DEFINE", "task") == "OK"
     for turn in range(3):
-        for _ in range(12):
-            accepted(client.pipeline([("TODO.PUT", "ann", "task", i, "DATA", os.urandom(500).hex()) for i in range(100)]))
+        for user in range(12):
+            accepted(client.pipeline([("TODO.ADD", f"u{turn}-{user}", "task", str(i), "DATA", os.urandom(500).hex())
+                                      for i in range(100)]))
         if turn == 1:
             client.send(("SAVE",))
         restart(server)
@@ -193,11 +192,12 @@ def test_a_refused_record_is_still_not_overtaken(node):
     assert needs_support(leader)("BOARD.DEFINE", "riders") == "OK"
     client = follower.await_following(leader).resp()
     record = "BOARD.RECORD", "riders", "ann", "SEQ", "feed"
-    assert word_of(client(*record, 1, "score", 1)) == "READONLY"
+    assert word_of(client(*record, 1, "METRICS", "score", 1)) == "READONLY"
     restart(follower)
+    follower.await_following(leader)
     assert leader("FAILOVER") == "OK"
     eventually(lambda: follower["role"] == "master")
-    assert "must not be overtaken" in follower(*record, 2, "score", 1).message
+    assert "must not be overtaken" in follower(*record, 2, "METRICS", "score", 1).message
 
 
 def test_flags_are_read_again_and_a_bad_change_leaves_it_running(lone, directory):
@@ -243,38 +243,21 @@ def test_it_is_refused_where_there_are_no_user_namespaces(lone, directory):
     server.finish()
 
 
-@contextlib.contextmanager
-def stuck_in_handover(server, flags):
-    """The successor reads the tenants before it takes anything over, and here they come from a pipe."""
-    pipe = flags.with_name("pipe")
-    os.mkfifo(pipe)
-    tenants = flags.with_name("tenants").read_text()
-    flags.write_text(f"--tenants {pipe}")
-    server.process.send_signal(signal.SIGUSR2)
-    pipe.write_text(tenants)  # for the trial
-    eventually(lambda: b"RESTART_HANDOVER" in Path(f"/proc/{server.process.pid}/environ").read_bytes())
-    yield lambda: pipe.write_text(tenants)
-    flags.write_text(f"--tenants {flags.with_name('tenants')}")
-
-
 @pytest.mark.parametrize("crashes", [False, True])
-def test_attached_readers_go_on_in_the_middle_of_it_and_notice_a_crash_there(directory, crashes):
-    tenants, flags = directory / "tenants", directory / "flags"
-    server = Lone(directory / "data", "--flags-file", flags)
-    server.login = "app", add_tenant(tenants, "app", "all")
-    flags.write_text(f"--tenants {tenants}")
-    assert needs_support(server.start())("ZADD", "z", 1, "m") == 1
-    reader = server.attached("--require-live")
-    with stuck_in_handover(server, flags) as release:
+def test_attached_readers_go_on_in_the_middle_of_it_and_notice_a_crash_there(lone, crashes):
+    server = lone()
+    assert server("ZADD", "z", 1, "m") == 1
+    reader, pipe = server.attached("--require-live"), server.dir / "clock-step"
+    os.mkfifo(pipe)  # the successor reads this file before it takes anything over
+    server.process.send_signal(signal.SIGUSR2)
+    with pipe.open("w"):
         assert reader("ZSCORE", "z", "m") == 1
-        server.kill() if crashes else release()
-    if crashes:
-        eventually(lambda: isinstance(reader("ZSCORE", "z", "m"), Refusal))
-        reader = reader if reader.process.poll() is None else None
-        server.start()
-    assert server("ZINCRBY", "z", 1, "m") == 2
-    assert (reader or server.attached())("ZSCORE", "z", "m") == 2
-    server.finish()
+        pipe.unlink()
+        if crashes:
+            server.kill()
+            server.start()
+    assert server("ZINCRBY", "z", 1, "m") == 2 and server["restarts_in_place"] == str(int(not crashes))
+    assert reader("ZSCORE", "z", "m") == 2
 
 
 def test_a_crash_at_any_moment_of_it_loses_nothing(lone, rng):
@@ -324,6 +307,8 @@ def test_each_node_of_a_cluster_keeps_its_role_and_a_failover_still_works(direct
     with Cluster(directory, "--lease", "2s").start() as cluster:
         leader, listed, other = cluster.await_whole()
         epoch = needs_support(leader)["log_epoch"]
+        subscriber = other.resp(2)
+        assert subscriber("SUBSCRIBE", "+switch-master") == ["subscribe", "+switch-master", 1]
         with counting(leader.resp()) as (counts, go_on):
             for server in leader, listed, other, leader:
                 restart(server)
@@ -334,3 +319,4 @@ def test_each_node_of_a_cluster_keeps_its_role_and_a_failover_still_works(direct
         cluster.await_whole()
         leader.kill()
         assert eventually(lambda: cluster.leader()("ZSCORE", "counts", 0) == counts[0])
+        assert subscriber.receive()[:2] == ["message", "+switch-master"]

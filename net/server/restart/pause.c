@@ -46,7 +46,7 @@ bool server_is_paused(const struct server *server)
 static void call_off(struct server *server, const char *cause)
 {
     server_notice(server, "the restart is called off, as %s", cause);
-    engine_resume(server->engine);
+    engine_unpause(server->engine);
     server->restart.stage = RESTART_NONE;
     server->restart.due_ms = UNSET;
 }
@@ -54,7 +54,7 @@ static void call_off(struct server *server, const char *cause)
 static void wait_for(struct server *server, const char *obstacle)
 {
     struct server_restart *restart = &server->restart;
-    engine_resume(server->engine);
+    engine_unpause(server->engine);
     restart->stage = RESTART_WAITING;
     restart->due_ms = server->now_ms + WAIT_LOOK_EVERY_MS;
     if (server->now_ms - restart->asked_ms >= WAIT_MAX_MS) {
