@@ -3,7 +3,6 @@
 #include "engine/checkpoint/restore.h"
 #include "engine/runtime/engine_handover.h"
 #include "engine/runtime/engine_image.h"
-#include "simulation/system.h"
 #include "simulation/world.h"
 
 /* The maker works all at once, at any time after its start, and meets the disk's faults. */
@@ -15,10 +14,8 @@ static void make_image(struct world *world)
     } else if (engine_wants_image(engine, 0) && world_below(world, 8) == 0) {
         engine_begin_image(engine);
     } else if (engine->checkpointer.image == IMAGE_BUILDING && world_below(world, 4) == 0) {
-        system_let_fail(true);
         int error = restore_to_image(&(struct state_options){SHM_SIZE_MIN, WORLD_EVENTS_KEPT},
                                      &world->disk.files, &(struct failure){""});
-        system_let_fail(false);
         engine_end_image(engine, !error);
     }
     bool has_files = disk_contents(&world->disk, IMAGE_NAME, false) ||

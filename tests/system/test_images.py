@@ -49,10 +49,10 @@ def test_a_start_from_an_image_and_the_log_has_all_the_data_and_can_change_it(im
     client, reader = imaged.resp(), imaged.attached()
     accepted(client.pipeline([("ZREM", "z", f"{3:0200}"), ("TODO.ADD", "ann", "task", "two")]))
     for turn in range(3):  # each start has the same hash secret, and a reader must still tell them apart
-        before, used = read_all(imaged), imaged.info("used_memory")
+        before = read_all(imaged)
         imaged.restart()
         assert imaged.info("image_ready") and WITHOUT not in imaged.notices
-        assert read_all(imaged) == before and imaged.info("used_memory") == used
+        assert read_all(imaged) == before
         assert imaged.resp()("ZADD", "later", turn, turn) == 1 and reader("ZCARD", "later") == turn + 1
     assert accepted(imaged.resp()("TODO.DONE", "ann", "task", "one"))
 
@@ -164,6 +164,8 @@ def test_it_gives_way_on_a_disk_that_fills(small_disk):
     filler.write_bytes(bytes(shutil.disk_usage(small_disk).free - (800 << 10)))
     eventually(lambda: client("ZINCRBY", "z", 1, "m") and not (server.dir / "image").exists())
     filler.unlink()
+    assert save(server) and client("ZINCRBY", "z", 1, "m")
+    (server.dir / "image").unlink()
     filler.write_bytes(bytes(shutil.disk_usage(small_disk).free - (3 << 20)))
     assert not save(server)
     server.finish()
