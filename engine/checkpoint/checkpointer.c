@@ -11,6 +11,7 @@
 #define ROOM_NOISE (16 * KIB)
 #define FULL_MARGIN_SHARE 16
 #define EARLY_AFTER_MIN MIB
+#define PLENTY_SHARES 2 /* of the data's size in memory, for a checkpoint and the log beside it */
 #define FRAME_SLICES 16
 #define SLICES_MAX 4 /* in one turn, to keep ahead of a heavy writer */
 
@@ -35,6 +36,7 @@ void checkpointer_init(struct checkpointer *checkpointer, struct writer *writer,
         .size = recovery->checkpoint_size,
         .start_file_number = recovery->start_file_number,
         .event_files = event_files,
+        .old_image = -1,
         .file = -1};
     reclaim_init(&checkpointer->reclaim, writer->log.files, oldest_file_number);
 }
@@ -62,8 +64,13 @@ static void close_draft(struct checkpointer *checkpointer)
 
 void checkpointer_destroy(struct checkpointer *checkpointer)
 {
-    if (checkpointer->writer)
-        close_draft(checkpointer);
+    if (!checkpointer->writer)
+        return;
+    close_draft(checkpointer);
+    struct files *files = checkpointer->reclaim.files;
+    if (checkpointer->old_image >= 0)
+        files->close(files, checkpointer->old_image);
+    checkpointer->old_image = -1;
 }
 
 uint64_t checkpointer_request(struct checkpointer *checkpointer)
@@ -163,6 +170,18 @@ static bool is_due(const struct checkpointer *checkpointer, int64_t steady_ms)
            is_called_for(checkpointer);
 }
 
+static void remove_image(struct checkpointer *checkpointer, bool is_run_due)
+{
+    struct files *files = checkpointer->reclaim.files;
+    double ample = PLENTY_SHARES * (double)heap_used_bytes(heap_of(checkpointer));
+    if (is_run_due && has_room(checkpointer, ample)) {
+        checkpointer->old_image = files->open(files, IMAGE_NAME, FILES_FREE);
+        checkpointer->old_image_run = checkpointer->runs + 1;
+    }
+    reclaim_remove(&checkpointer->reclaim, IMAGE_NAME);
+    checkpointer->image = IMAGE_NONE;
+}
+
 /* Takes the next step towards there being no image, if it is in the way. True until it has gone. */
 static bool give_up_image(struct checkpointer *checkpointer, bool is_run_due)
 {
@@ -174,8 +193,11 @@ static bool give_up_image(struct checkpointer *checkpointer, bool is_run_due)
         reclaim_remove(&checkpointer->reclaim, IMAGE_DRAFT_NAME);
         *stage = IMAGE_REMOVING;
     } else if (*stage == IMAGE_REMOVING || (*stage == IMAGE_READY && is_in_way)) {
-        reclaim_remove(&checkpointer->reclaim, IMAGE_NAME);
-        *stage = IMAGE_NONE;
+        remove_image(checkpointer, is_run_due);
+    } else if (checkpointer->old_image >= 0 &&
+               (checkpointer->runs >= checkpointer->old_image_run || !is_run_due)) {
+        reclaim_free(&checkpointer->reclaim, checkpointer->old_image);
+        checkpointer->old_image = -1;
     }
     return *stage != IMAGE_NONE || checkpointer->reclaim.busy;
 }
@@ -397,6 +419,6 @@ void checkpointer_step(struct checkpointer *checkpointer, struct budget *budget)
 bool checkpointer_idle(const struct checkpointer *checkpointer)
 {
     return checkpointer->stage == CHECKPOINT_IDLE && !checkpointer->reclaim.busy &&
-           !is_called_for(checkpointer) &&
+           !is_called_for(checkpointer) && checkpointer->old_image < 0 &&
            (checkpointer->image < IMAGE_UNWANTED || checkpointer->image == IMAGE_READY);
 }

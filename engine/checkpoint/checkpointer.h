@@ -6,8 +6,9 @@
  * When the rename is durable too, the earlier log files are removed. A run that fails changes
  * nothing.
  *
- * A run begins only once the last checkpoint's image has gone, and whoever was making it. So an
- * image never outlives its checkpoint, or takes disk or memory that the next one needs.
+ * A run begins only once the last checkpoint's image has been removed, and whoever was making it
+ * has ended. So an image never outlives its checkpoint, or takes disk or memory that the next one
+ * needs. If the disk has plenty of room, the slow part, freeing its blocks, is left until after.
  */
 #pragma once
 
@@ -58,7 +59,9 @@ struct checkpointer {
     uint32_t start_file_number; /* where the log goes on from the checkpoint in force */
     struct reclaim reclaim;
     enum image_stage image;
-    bool has_tried_image; /* of the checkpoint in force */
+    int old_image;          /* one that has lost its name, and is to be freed; or negative */
+    uint64_t old_image_run; /* once this run has ended */
+    bool has_tried_image;   /* of the checkpoint in force */
 
     struct file_job job;
     bool working; /* the job is running */

@@ -76,3 +76,9 @@ void reclaim_remove(struct reclaim *reclaim, const char *name)
     reclaim->job = (struct file_job){FILE_JOB_REMOVE, name, .done = on_step};
     reclaim->files->start(reclaim->files, &reclaim->job);
 }
+
+void reclaim_free(struct reclaim *reclaim, int file)
+{
+    reclaim->file = file;
+    reclaim_start(reclaim, reclaim->next_number);
+}

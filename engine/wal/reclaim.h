@@ -31,5 +31,8 @@ void reclaim_start(struct reclaim *reclaim, uint32_t end_number);
 /* Removes and frees one file, if it exists, and is `busy` until then. None may be held. */
 void reclaim_remove(struct reclaim *reclaim, const char *name);
 
+/* The same for an open file that has lost its name. It closes that. */
+void reclaim_free(struct reclaim *reclaim, int file);
+
 /* Lets go of the file that is held. No job may be running. */
 void reclaim_release(struct reclaim *reclaim);

@@ -157,17 +157,28 @@ static void watch_on(struct loop *loop, int fd, bool (*readable)(void *context),
         add_watch(uring, (struct uring_watch){{on_readable}, uring, fd, NULL, readable, context}));
 }
 
-/* An operation that is between two attempts can escape being cancelled, hence the repeats. */
+static void cancel_watches(struct uring *uring)
+{
+    for (size_t i = 0; i < uring->watch_count; i++)
+        uring_cancel(uring, &uring->watches[i].operation);
+}
+
+/*
+ * IORING_ASYNC_CANCEL_ANY would take seconds over 10,000 sockets. An operation that is between two
+ * attempts can escape being cancelled, hence the repeats.
+ */
 static int freeze(struct loop *loop)
 {
     struct uring *uring = uring_of(loop);
     uring->stopping = uring->is_frozen = true;
     int error = 0;
-    while (uring->running > 0 && !error) {
-        struct io_uring_sqe *entry = uring_entry(uring);
-        io_uring_prep_cancel(entry, NULL, IORING_ASYNC_CANCEL_ANY);
-        io_uring_sqe_set_data(entry, NULL);
-        error = run(loop, 0);
+    for (size_t before = uring->running; uring->running > 0 && !error;) {
+        if (uring->running == before) {
+            cancel_watches(uring);
+            uring_cancel_transports(uring);
+        }
+        before = uring->running;
+        error = run(loop, 1);
     }
     return error;
 }
@@ -176,8 +187,7 @@ static void destroy(struct loop *loop)
 {
     struct uring *uring = uring_of(loop);
     uring->stopping = true;
-    for (size_t i = 0; i < uring->watch_count; i++)
-        uring_cancel(uring, &uring->watches[i].operation);
+    cancel_watches(uring);
     while (uring->running > 0 && run(loop, 1000) == 0)
         continue;
     io_uring_queue_exit(&uring->ring);

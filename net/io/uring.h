@@ -4,6 +4,7 @@
 #include "net/io/loop_methods.h"
 
 #include <liburing.h>
+#include <sys/queue.h>
 
 #define URING_BUFFER_GROUP 0
 #define URING_BUFFERS 256
@@ -44,6 +45,7 @@ struct uring {
     struct uring_watch watches[LOOP_WATCHES_MAX];
     size_t watch_count;
     struct uring_job_slot jobs[LOOP_JOBS_MAX];
+    LIST_HEAD(, uring_transport) transports;
 };
 
 static inline struct uring *uring_of(struct loop *loop)
@@ -68,3 +70,6 @@ void uring_recycle(struct uring *uring, uint16_t id);
 void uring_start_job(struct loop *loop, int directory_fd, struct file_job *job);
 struct transport *uring_open_transport(struct loop *loop, int fd,
                                        const struct transport_events *events, void *owner);
+
+/* Of every transport, its receive and its send. */
+void uring_cancel_transports(struct uring *uring);

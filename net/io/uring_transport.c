@@ -16,6 +16,7 @@ struct uring_transport {
     size_t sent;
     enum transport_flow flow;
     bool ended;
+    LIST_ENTRY(uring_transport) link;
 };
 
 /* close() cancels nothing, so the transport lives until its last completion. */
@@ -23,6 +24,7 @@ static void free_if_finished(struct uring_transport *transport)
 {
     if (transport->receive.running || transport->send.running)
         return;
+    LIST_REMOVE(transport, link);
     close(transport->base.fd);
     buffer_free(&transport->outgoing);
     free(transport);
@@ -141,5 +143,15 @@ struct transport *uring_open_transport(struct loop *loop, int fd,
         return NULL;
     *transport = (struct uring_transport){{&methods, fd}, uring_of(loop), events,
                                           owner,          {on_receive},   {on_send}};
+    LIST_INSERT_HEAD(&transport->uring->transports, transport, link);
     return &transport->base;
+}
+
+void uring_cancel_transports(struct uring *uring)
+{
+    struct uring_transport *transport;
+    LIST_FOREACH (transport, &uring->transports, link) {
+        uring_cancel(uring, &transport->receive);
+        uring_cancel(uring, &transport->send);
+    }
 }
