@@ -3,6 +3,7 @@
 struct heap_summary heap_summarize(struct heap *heap)
 {
     INVARIANT(heap_is_loading(heap) && heap->lazy_free.size == 0);
+    heap_finish_deferred(heap);
     heap_release_published(heap);
     struct heap_summary summary = {
         .slabs = slabs_totals(&heap->slabs),
@@ -21,6 +22,7 @@ bool heap_take_summary(struct heap *heap, const struct heap_summary *summary)
     INVARIANT(heap_is_loading(heap) && heap->limbo.size == 0);
     if (summary->slabs.chunks_backed > heap->slabs.chunk_limit)
         return false;
+    heap_settle(heap);
     slabs_set_totals(&heap->slabs, &summary->slabs);
     heap->loosened_bytes = summary->loosened_bytes;
     heap->unfinished = summary->unfinished;
@@ -43,7 +45,7 @@ static void hand_over_undo(struct undo *undo, struct handover *handover)
 void heap_hand_over(struct heap *heap, struct handover *handover)
 {
     INVARIANT(heap->undo.published == heap->undo.head && heap->snapshot.mapped == 0 &&
-              heap->lazy_free.size == 0);
+              heap->lazy_free.size == 0 && heap->deferred.edits.size == 0);
     segment_hand_over(&heap->segment, handover);
     struct slabs totals = slabs_totals(&heap->slabs);
     HANDOVER(handover, totals);

@@ -288,9 +288,10 @@ static void cut_off_if_long(struct pacer *pacer)
 
 static struct turn *allocate(struct server *server, struct retries *retries, struct pacer pacer)
 {
-    struct turn *turn = calloc(1, sizeof *turn);
+    struct turn *turn = malloc(sizeof *turn);
     if (!turn)
         return NULL;
+    memset(turn, 0, offsetof(struct turn, memory)); /* touching all that would lengthen a restart */
     turn->server = server;
     turn->dispatcher.retries = retries;
     turn->dispatcher.pacer = pacer;
