@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -191,8 +192,21 @@ static void write_handover(struct server_node *node, struct handover *handover)
         handover_check(handover, -errno);
 }
 
+/* The successor would not know of them. A trial that is cut short is left for it to make again. */
+static void end_children(const struct restart *restart)
+{
+    if (restart->trial) {
+        kill(restart->trial, SIGKILL);
+        waitpid(restart->trial, NULL, 0);
+        kill(getpid(), SIGUSR2);
+    }
+    if (restart->deputy)
+        waitpid(restart->deputy, NULL, 0);
+}
+
 int restart_execute(struct restart *restart, struct server_node *node, struct failure *failure)
 {
+    end_children(restart);
     int fd = memfd_create("hotshelf-handover", MFD_CLOEXEC);
     struct handover handover = {fd < 0 ? NULL : fdopen(fd, "w")};
     if (!handover.file)
