@@ -7,7 +7,7 @@ bool engine_wants_image(const struct engine *engine, uint64_t least_size)
     const struct checkpointer *checkpointer = &engine->checkpointer;
     return engine->phase == ENGINE_RUNNING && checkpointer->image == IMAGE_NONE &&
            !checkpointer->has_tried_image && checkpointer->size >= MAX(least_size, 1) &&
-           checkpointer_idle(checkpointer);
+           checkpointer->stage == CHECKPOINT_IDLE && !checkpointer->wanted;
 }
 
 void engine_begin_image(struct engine *engine)
