@@ -38,7 +38,8 @@ static void start_at(struct rig *rig, int64_t wall_ms)
     set_clock(rig, wall_ms);
 }
 
-static void expect(struct rig *rig, hotshelf_status wanted, const char *text)
+/* No task runs afterwards. */
+static void run(struct rig *rig, hotshelf_status wanted, const char *text)
 {
     struct line line;
     line_parse(&line, &rig->table, text);
@@ -48,6 +49,11 @@ static void expect(struct rig *rig, hotshelf_status wanted, const char *text)
                                  : engine_write(&rig->engine, &line.request, &reply);
     cr_assert_eq(status, wanted, "%s: %s", text, hotshelf_status_word(status));
     line_free(&line);
+}
+
+static void expect(struct rig *rig, hotshelf_status wanted, const char *text)
+{
+    run(rig, wanted, text);
     settle(rig);
 }
 
@@ -106,4 +112,29 @@ Test(clock, revives_no_grant_todo_key_or_period)
     expect_no_way_back(SET_UP("ZADD z 1 m", "EXPIRE z 60"), NULL, HOTSHELF_ERR, "RENAME z y");
     expect_no_way_back(SET_UP("BOARD.DEFINE b PERIOD day"), NULL, HOTSHELF_LATE,
                        "BOARD.SET b ann PERIOD 2024-10-04 METRICS score 1");
+}
+
+/* The grant departs while its wallet's deadline is still the present, and so not yet swept. */
+Test(clock, a_rewind_leaves_no_departed_grant_waiting_for_a_later_time)
+{
+    struct rig *rig = calloc(1, sizeof *rig);
+    rig->random = random_from(1);
+    disk_init(&rig->disk, &rig->random);
+    command_table_init(&rig->table);
+    start_at(rig, NOON_MS + 7 * DAY_MS);
+    expect(rig, HOTSHELF_OK, "COUPON.DEFINE c STOCK 9 AMOUNT 1 PERUSER 9 KEEP 0s");
+    expect(rig, HOTSHELF_OK, "COUPON.CLAIM c ann");
+    run(rig, HOTSHELF_OK, "COUPON.USE ann order GRANTS 1");
+    run(rig, HOTSHELF_OK, "COUPON.DEFINE c STOCK 9 AMOUNT 1 PERUSER 9 KEEP 1h");
+    engine_rewind(&rig->engine);
+    engine_set_time(&rig->engine, NOON_MS, ++rig->steady_ms);
+    REQUIRE(engine_commit(&rig->engine, &(struct failure){0}) == 0);
+    cr_assert_eq(rig->engine.writer.state.root->time_ms, NOON_MS);
+    settle(rig);
+    const char *fault = state_check(&rig->engine.writer.state);
+    cr_assert_null(fault, "%s", fault);
+    engine_close(&rig->engine);
+    answer_free(&rig->answer);
+    disk_destroy(&rig->disk);
+    free(rig);
 }
