@@ -174,7 +174,7 @@ static void remove_image(struct checkpointer *checkpointer, bool is_run_due)
 {
     struct files *files = checkpointer->reclaim.files;
     double ample = PLENTY_SHARES * (double)heap_used_bytes(heap_of(checkpointer));
-    if (is_run_due && has_room(checkpointer, ample)) {
+    if (is_run_due && checkpointer->old_image < 0 && has_room(checkpointer, ample)) {
         checkpointer->old_image = files->open(files, IMAGE_NAME, FILES_FREE);
         checkpointer->old_image_run = checkpointer->runs + 1;
     }

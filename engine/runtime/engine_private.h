@@ -70,7 +70,7 @@ struct engine {
     struct applier applier;
     struct event_store events;
     struct id_debt id_debt;
-    struct probe_space probes; /* see engine_probe() */
+    struct probe_space probes;    /* see engine_probe() */
     struct failure image_failure; /* see engine_image_failure() */
     hotshelf_ack ack;
     enum engine_role role;
