@@ -175,18 +175,20 @@ static void hand_over_deputy(struct deputy *deputy, struct handover *handover)
     handover_fd(handover, &deputy->fd);
 }
 
-static void write_handover(struct server_node *node, struct handover *handover)
+static int close_all_on_exec(void)
 {
-    struct deputy deputy = {.fd = -1};
-    /* Not every library opens its descriptors so. */
-    if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0)
-        handover->error = -errno;
-    else
-        handover->error =
-            deputy_start(&deputy, engine_segment(server_engine(node->server))->header);
+    return close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0 ? -errno : 0;
+}
+
+static void write_handover(struct server_node *node, struct deputy *deputy,
+                           struct handover *handover)
+{
+    handover->error = close_all_on_exec(); /* not every library opens its descriptors so */
+    if (!handover->error)
+        handover->error = deputy_start(deputy, engine_segment(server_engine(node->server))->header);
     if (handover->error)
         return;
-    hand_over_deputy(&deputy, handover);
+    hand_over_deputy(deputy, handover);
     node_hand_over(node, handover);
     if (fseek(handover->file, 0, SEEK_SET) < 0 || fcntl(fileno(handover->file), F_SETFD, 0) < 0)
         handover_check(handover, -errno);
@@ -211,13 +213,15 @@ int restart_execute(struct restart *restart, struct server_node *node, struct fa
     struct handover handover = {fd < 0 ? NULL : fdopen(fd, "w")};
     if (!handover.file)
         return fail_errno(failure, -errno, "cannot restart");
-    write_handover(node, &handover);
+    struct deputy deputy = {.fd = -1};
+    write_handover(node, &deputy, &handover);
     g_autofree char *number = g_strdup_printf("%d", fd);
     g_auto(GStrv) words = NULL;
     g_auto(GStrv) environment = NULL;
     prepare_to_run(restart, restart->flags_passed, HANDOVER_VARIABLE, number, &words, &environment);
     if (!handover.error && execve(OWN_PROGRAM, words, environment) < 0)
         handover.error = -errno;
+    deputy_dismiss(&deputy);
     fclose(handover.file);
     return fail_errno(failure, handover.error, "cannot restart");
 }
@@ -231,6 +235,7 @@ int restart_open_node(struct restart *restart, struct server_node *node,
     prctl(PR_SET_NAME, program_invocation_short_name);
     struct handover handover = {fdopen((int)strtol(number, NULL, 10), "r"), .is_successor = true};
     struct deputy deputy = {.fd = -1};
+    handover.error = close_all_on_exec(); /* the relay starts before the sessions are taken over */
     if (handover.file)
         hand_over_deputy(&deputy, &handover);
     int error = handover.file && !handover.error

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define STACK_SIZE (256 * KIB)
@@ -61,8 +62,17 @@ int deputy_start(struct deputy *deputy, struct shm_header *header)
     if (!error && TEMP_FAILURE_RETRY(read(deputy->fd, &(char){0}, 1)) != 1)
         error = -ECHILD;
     if (error)
-        close(deputy->fd);
+        deputy_dismiss(deputy);
     else
         setpriority(PRIO_PROCESS, (id_t)deputy->pid, NICENESS);
     return error;
+}
+
+void deputy_dismiss(struct deputy *deputy)
+{
+    if (deputy->fd >= 0)
+        close(deputy->fd);
+    if (deputy->pid > 0)
+        TEMP_FAILURE_RETRY(waitpid(deputy->pid, NULL, 0));
+    *deputy = (struct deputy){.fd = -1};
 }

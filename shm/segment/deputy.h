@@ -18,5 +18,11 @@ struct deputy {
     int fd;    /* it ends when this is closed: by the successor, or by a crash */
 };
 
-/* The caller must go on to an exec, or exit. */
+/* The caller must go on to an exec, or dismiss it. */
 int deputy_start(struct deputy *deputy, struct shm_header *header);
+
+/*
+ * Ends one that has started, and waits for it. Do that before the segment is unmapped, or the
+ * kernel could not mark its death, and readers would take the owner to be alive for ever.
+ */
+void deputy_dismiss(struct deputy *deputy);

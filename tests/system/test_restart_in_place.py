@@ -3,6 +3,7 @@ import contextlib
 import errno
 import mmap
 import os
+import resource
 import shutil
 import signal
 import socket
@@ -122,6 +123,21 @@ def test_it_keeps_the_segment_and_no_descriptor_leaks(lone):
     os.close(after)
 
 
+def test_the_new_relay_gets_no_client_s_descriptor(node):
+    def held():
+        names = []
+        for fd in Path(f"/proc/{server.relay_pid()}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                names.append(os.readlink(fd).split(":[")[0])
+        return sorted(name for name in names if name.startswith(("socket", "/memfd:")) and "config" not in name)
+
+    server = needs_support(node("a", "--ack", "disk"))
+    assert server.resp()("ZADD", "z", 1, "m") == 1 and server.attached()("ZADD", "z", 2, "m") == 0
+    before = held()
+    restart(server)
+    assert held() == before
+
+
 def test_what_a_reader_is_given_stays_read_only(lone):
     server = lone()
     restart(server)
@@ -230,6 +246,32 @@ def test_it_is_refused_once_the_program_has_been_replaced(directory):
     signal_and_await(server, CALLED_OFF + "the program has been replaced")
     assert server("ZADD", "z", 1, "m") == 1
     server.finish()
+
+
+def test_it_is_refused_once_the_directory_has_been_moved_or_replaced(lone, directory):
+    server = lone()
+    client = server.resp()
+    moved = server.dir.rename(directory / "moved")
+    for _ in "moved", "replaced":
+        signal_and_await(server, CALLED_OFF + "--dir no longer names")
+        server.dir.mkdir(exist_ok=True)
+    moved.rename(server.dir)
+    restart(server)
+    assert client("ZADD", "z", 1, "m") == 1
+
+
+def test_attached_readers_leave_a_server_whose_handover_has_failed(lone):
+    server = lone()
+    assert server("ZADD", "z", 1, "m") == 1
+    reader = server.attached()
+    assert reader("ZSCORE", "z", "m") == 1
+    client = server.resp()
+    assert client.pipeline([("MULTI",), ("ECHO", "x" * (3 << 20))]) == ["OK", "QUEUED"]
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (2 << 20, 2 << 20))
+    server.process.send_signal(signal.SIGUSR2)
+    assert server.wait() == 1 and "cannot restart" in server.said()
+    assert server.start()("ZINCRBY", "z", 1, "m") == 2
+    assert reader("ZSCORE", "z", "m") == 2
 
 
 def test_it_is_refused_where_there_are_no_user_namespaces(lone, directory):

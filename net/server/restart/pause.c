@@ -5,6 +5,8 @@
 #include "net/server/server.h"
 #include "net/server/session.h"
 
+#include <sys/stat.h>
+
 #define WAIT_NAMED_AFTER_MS SECOND_MS
 #define WAIT_MAX_MS (300 * SECOND_MS)
 #define WAIT_LOOK_EVERY_MS 10
@@ -43,6 +45,15 @@ bool server_is_paused(const struct server *server)
            !find_obstacle(server);
 }
 
+/* The successor opens it by that name, and goes on with the log that is open now. */
+static bool has_directory_moved(const struct server *server)
+{
+    struct stat held;
+    struct stat named;
+    return fstat(server->directory.fd, &held) < 0 || stat(server->options.dir, &named) < 0 ||
+           held.st_dev != named.st_dev || held.st_ino != named.st_ino;
+}
+
 static void call_off(struct server *server, const char *cause)
 {
     server_notice(server, "the restart is called off, as %s", cause);
@@ -79,6 +90,8 @@ void pause_advance(struct server *server)
                          "tmpfs in it, so its shared memory cannot be kept; stop it and start it");
     } else if (obstacle) {
         wait_for(server, obstacle);
+    } else if (has_directory_moved(server)) {
+        call_off(server, "--dir no longer names the directory that the server is using");
     } else if (restart->stage == RESTART_WAITING) {
         engine_pause(server->engine);
         restart->stage = RESTART_PAUSING;
