@@ -10,7 +10,7 @@ add_compile_options(-Wno-missing-prototypes)
 add_executable(unit-tests
     support/disk.c support/lines.c
     unit/calendar_test.c unit/clock_test.c unit/defrag_test.c
-    unit/heap_test.c unit/index_test.c unit/log_test.c unit/loop_test.c
+    unit/heap_test.c unit/image_test.c unit/index_test.c unit/log_test.c unit/loop_test.c
     unit/ring_test.c unit/lazy_free_test.c unit/packed_list_test.c unit/stream_test.c unit/tree_test.c
     unit/event_catalog_test.c unit/units_test.c
     unit/reply_cache_test.c ${PROJECT_SOURCE_DIR}/perf/harness/reply_cache.c)

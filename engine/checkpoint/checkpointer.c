@@ -185,7 +185,9 @@ static void remove_image(struct checkpointer *checkpointer, bool is_run_due)
 /* Takes the next step towards there being no image, if it is in the way. True until it has gone. */
 static bool give_up_image(struct checkpointer *checkpointer, bool is_run_due)
 {
-    bool is_in_way = is_run_due || disk_space_room(checkpointer->writer->log.space.disk) == 0;
+    const struct log_space *space = &checkpointer->writer->log.space;
+    /* Under a quota, the disk is full though it shows room. */
+    bool is_in_way = is_run_due || space->is_full || disk_space_room(space->disk) == 0;
     enum image_stage *stage = &checkpointer->image;
     if (*stage == IMAGE_BUILDING && (is_in_way || checkpointer->closing || checkpointer->abandoned))
         *stage = IMAGE_UNWANTED;
@@ -420,5 +422,6 @@ bool checkpointer_idle(const struct checkpointer *checkpointer)
 {
     return checkpointer->stage == CHECKPOINT_IDLE && !checkpointer->reclaim.busy &&
            !is_called_for(checkpointer) && checkpointer->old_image < 0 &&
-           (checkpointer->image < IMAGE_UNWANTED || checkpointer->image == IMAGE_READY);
+           (checkpointer->image == IMAGE_NONE || checkpointer->image == IMAGE_READY ||
+            (checkpointer->image == IMAGE_BUILDING && !checkpointer->abandoned));
 }
