@@ -115,6 +115,7 @@ def test_systemd_accepts_the_units_and_never_gives_them_up(prefix, directory):
         assert unit_settings(prefix, name)["StartLimitIntervalSec"] == "0"
     settings = unit_settings(prefix, "hotshelf.service")
     assert (settings["Type"], settings["TimeoutStartSec"]) == ("notify", "infinity")
+    assert settings["OOMPolicy"] == "continue"  # or the death of an image's maker would stop the server
 
 
 def test_systemd_is_told_of_a_start_only_if_recovery_succeeds(start, directory, monkeypatch):
