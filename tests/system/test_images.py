@@ -19,7 +19,8 @@ def fill(client):
     """A checkpoint of over 1 MiB, with every domain in it."""
     for first in range(0, MEMBERS, 1000):
         accepted(client("ZADD", "z", *[word for i in range(first, first + 1000) for word in (i, f"{i:0200}")]))
-    for line in ["TODO.DEFINE task", "TODO.ADD ann task one", "BOARD.DEFINE riders", "BOARD.RECORD riders ann METRICS score 5",
+    for line in ["TODO.DEFINE task", "TODO.ADD ann task one", "BOARD.DEFINE riders",
+                 "BOARD.RECORD riders ann METRICS score 5",
                  "COUPON.DEFINE milk STOCK 9 AMOUNT 5", "COUPON.CLAIM milk ann"]:
         accepted(client(*line.split()))
 
