@@ -1,6 +1,7 @@
 #include "simulation/world.h"
 
 #include "engine/domains/coupon/model/referrers.h"
+#include "engine/runtime/engine_handover.h"
 #include "engine/runtime/engine_image.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/replica.h"
@@ -406,6 +407,7 @@ static void outlive_the_data(struct world *world)
             full_memory_finish(world, number++);
     }
     world->fills = false;
+    engine_unpause(engine); /* the loop below would never end a pause */
     full_memory_outlive(world);
     for (uint32_t turns = 0;
          turns == 0 || scheduler_next_ms(&engine->writer) <= engine_now_ms(engine) ||
