@@ -25,14 +25,16 @@ struct probe {
     };
     const struct probe *previous; /* optional: the one that was started before it */
     struct lookups lookups;
-    uint32_t names_found;
-    /* Optional: called when the names that it has asked for are found. It may ask for more, or
-     * as its last step for a rank. */
+    /*
+     * Optional: called when the names that it has asked for are found. It may ask for more or, as
+     * its last step, for a rank.
+     */
     probe_step *then;
     struct bytes member; /* for `then` */
-    bool wants_rank;
+    uint32_t names_found;
     shm_ref to_load; /* see probe_load() */
     uint32_t load_size;
+    bool wants_rank;
 };
 
 static inline void probe_clear(struct probe *probe)

@@ -120,9 +120,10 @@ ALWAYS_INLINE void descent_step(struct descent *descent, struct view *view)
 
 /*
  * Takes descents to their leaves side by side, a level at a time, so that their cache misses
- * overlap. It loads the sizes that are cold, and gives the leaves for the caller to load.
+ * overlap. It loads the sizes that are cold, and leaves the leaves in `nodes` for the caller to
+ * load.
  */
-void descents_finish(struct view *view, struct descent *descents, size_t count, shm_ref *leaves);
+void descents_finish(struct view *view, struct descent *descents, size_t count, shm_ref *nodes);
 
 /* How many of the leaf's entries come before `key`. */
 uint32_t tree_slot_for(struct view *view, const struct tree *tree, const struct leaf *leaf,
