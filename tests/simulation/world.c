@@ -1,7 +1,6 @@
 #include "simulation/world.h"
 
 #include "engine/domains/coupon/model/referrers.h"
-#include "engine/runtime/engine_handover.h"
 #include "engine/runtime/engine_image.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/replica.h"
@@ -397,6 +396,7 @@ static void outlive_the_data(struct world *world)
 {
     struct engine *engine = &world->engine;
     world->disk.failures = world->disk.stop_in = world->disk.fail_in = 0;
+    world->restarts = false; /* these loops would write during a pause, and never end it */
     system_fail_in(0);
     start(world);
     for (uint32_t turns = 0; full_memory_step(world); turns++)
@@ -407,7 +407,6 @@ static void outlive_the_data(struct world *world)
             full_memory_finish(world, number++);
     }
     world->fills = false;
-    engine_unpause(engine); /* the loop below would never end a pause */
     full_memory_outlive(world);
     for (uint32_t turns = 0;
          turns == 0 || scheduler_next_ms(&engine->writer) <= engine_now_ms(engine) ||
