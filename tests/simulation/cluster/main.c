@@ -67,10 +67,12 @@ static int direct_run(char **arguments)
     _exit(0);
 }
 
-/* `outcome` is in shared memory. wait() is used since waitpid() is simulated. */
+pid_t __real_fork(void);
+
+/* `outcome` is in shared memory. fork() and waitpid() are simulated. */
 static bool run_seed(uint64_t seed, bool traces, struct outcome *outcome)
 {
-    pid_t child = fork();
+    pid_t child = __real_fork();
     if (child == 0) {
         setrlimit(RLIMIT_CPU, &(struct rlimit){HUNG_AFTER_CPU_S, HUNG_AFTER_CPU_S});
         run_begin(seed, traces, outcome);
