@@ -67,7 +67,7 @@ static int direct_run(char **arguments)
     _exit(0);
 }
 
-pid_t __real_fork(void);
+pid_t __real_fork(void); // NOLINT(bugprone-reserved-identifier): the linker chooses it
 
 /* `outcome` is in shared memory. fork() and waitpid() are simulated. */
 static bool run_seed(uint64_t seed, bool traces, struct outcome *outcome)
