@@ -43,7 +43,7 @@ def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
 
 @pytest.mark.skipif(IS_RELEASE, reason="a release build has no mutants")
 @pytest.mark.parametrize("mutant, complaints", [
-    ("with-early-reply", ["an acknowledged write was lost"]),
+    ("with-early-reply", ["an acknowledged write was lost", "id is about to be given again"]),
     ("without-file-sync", ["the start was refused", "an acknowledged write was lost"]),
     ("without-rename-sync", ["the start was refused"]),
     ("without-disk-check", ["though the disk had no room"]),
