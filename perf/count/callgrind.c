@@ -52,13 +52,17 @@ void callgrind_start(struct callgrind *server, const struct settings *settings, 
     server->header = map_header(server->side.target.dir);
 }
 
+/* The server and any child that it forks each leave a last dump, which is of no use. */
 void callgrind_stop(struct callgrind *server)
 {
-    g_autofree char *unused =
-        g_strdup_printf("%s/dump.%d", server->output, server->side.target.pid);
     munmap((void *)server->header, sizeof *server->header);
     target_stop(&server->side.target);
-    unlink(unused);
+    g_autoptr(GDir) output = g_dir_open(server->output, 0, NULL);
+    for (const char *name; output && (name = g_dir_read_name(output));) {
+        g_autofree char *path = g_build_filename(server->output, name, NULL);
+        if (g_str_has_prefix(name, "dump."))
+            unlink(path);
+    }
 }
 
 static uint64_t await_total(const char *path)

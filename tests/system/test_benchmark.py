@@ -134,7 +134,7 @@ def test_two_builds_are_compared_pair_by_pair_each_with_its_own_server_and_libra
     assert f"calling init: {other}/libhotshelf.so" in loaded and f"calling init: {BUILD}/libhotshelf.so" in loaded
     assert (directory / "starts").read_text().count("\n") == 6 * 2 + (1 + 4 + 1) + (1 + 4 + 4 + 1)
     rows = json.loads((directory / "report.json").read_text())["rows"]
-    assert len({row["work"] for row in rows}) == 21
+    assert len({row["work"] for row in rows}) == 22
     for row in rows:
         clocks = row["wall"], row["processor"]
         for clock in clocks:
