@@ -12,6 +12,7 @@
 
 #define RETRY_MS 50
 #define REFUSED_RETRY_MS 1000
+#define STEADY_STREAM_MS 1000
 #define UNREADABLE_RETRY_MS 60000 /* each attempt fetches all that lies before the damage */
 
 static void set_stage(struct upstream *upstream, enum upstream_stage next)
@@ -56,7 +57,7 @@ void upstream_set_leader(struct upstream *upstream, const struct address *leader
     upstream_disconnect(upstream);
     upstream->leader = leader ? *leader : (struct address){0};
     upstream->client_port = client_port;
-    upstream->retry_ms = 0;
+    upstream->retry_ms = upstream->backoff_ms = 0;
     upstream->wants_checkpoint = false;
     upstream->problem.text[0] = 0;
 }
@@ -84,6 +85,18 @@ retry_later(struct upstream *upstream, int64_t delay_ms, const char *format, ...
                       address_text(&upstream->leader).text, problem.text);
     upstream->problem = problem;
     upstream->retry_ms = server_now_ms(upstream->context.server) + delay_ms;
+}
+
+/*
+ * How long to wait now that a stream has ended. A leader may accept this node and drop it at once,
+ * over and over, so only the first of a row of short streams is replaced without a delay.
+ */
+static int64_t back_off_ms(struct upstream *upstream)
+{
+    int64_t lasted_ms = server_now_ms(upstream->context.server) - upstream->stream_began_ms;
+    int64_t delay_ms = lasted_ms < STEADY_STREAM_MS ? upstream->backoff_ms : 0;
+    upstream->backoff_ms = MIN(MAX(2 * delay_ms, RETRY_MS), REFUSED_RETRY_MS);
+    return delay_ms;
 }
 
 /*
@@ -252,10 +265,12 @@ static void start_streaming(struct upstream *upstream)
 {
     struct engine *engine = engine_of(upstream);
     const struct batch_header *last = &engine_log_end(engine)->last;
+    upstream->stream_began_ms = server_now_ms(upstream->context.server);
     if (!batch_same(last, &upstream->handshake.welcome.batch) || !engine_is_settled(engine) ||
         !wal_receiver_open(&upstream->receiver, server_loop(upstream->context.server),
                            upstream->handshake.fd)) {
         close_socket(upstream);
+        upstream->retry_ms = upstream->stream_began_ms + back_off_ms(upstream);
         return;
     }
     engine_follow(engine);
@@ -281,8 +296,8 @@ int upstream_advance(struct upstream *upstream, bool *should_lead, struct failur
                                          server_now_ms(upstream->context.server));
         if (error) {
             upstream_disconnect(upstream);
-            retry_later(upstream, error == -EBADMSG ? REFUSED_RETRY_MS : 0, "%s",
-                        error == -EBADMSG ? "it has sent a damaged batch" : strerror(-error));
+            retry_later(upstream, error == -EBADMSG ? REFUSED_RETRY_MS : back_off_ms(upstream),
+                        "%s", error == -EBADMSG ? "it has sent a damaged batch" : strerror(-error));
         }
     }
     if (upstream->stage == UPSTREAM_IDLE && upstream->leader.port &&

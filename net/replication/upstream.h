@@ -33,7 +33,7 @@ struct upstream {
     enum upstream_stage stage;
     struct address leader; /* as it is dialled; none if its port is zero */
     uint16_t client_port;  /* the leader's, once that is known */
-    int64_t retry_ms;
+    int64_t retry_ms, stream_began_ms, backoff_ms;
     bool wants_checkpoint;
     struct failure problem; /* the last that a notice has named; empty while all is well */
     struct handshake handshake;

@@ -454,6 +454,23 @@ def test_rubbish_on_the_relay_port_harms_no_follower(node, rng):
     expect_same_data(leader, follower)
 
 
+def test_a_follower_that_is_dropped_after_every_welcome_backs_off(node):
+    leader, follower = pair(node, *DISK)
+    arrivals = []
+    with socket.create_server((PROXY_HOST, 0)) as listener:
+        listener.settimeout(60)
+        assert follower("REPLICAOF", PROXY_HOST, listener.getsockname()[1]) == "OK"
+        while len(arrivals) < 7:
+            with listener.accept()[0] as near, socket.create_connection(("127.0.0.1", leader.relay_port)) as far:
+                arrivals.append(time.monotonic())
+                far.sendall(near.recv(HELLO_SIZE, socket.MSG_WAITALL))
+                near.sendall(far.recv(WELCOME_SIZE, socket.MSG_WAITALL))
+    assert follower.said().count(f"following {PROXY_HOST}") >= 6
+    assert arrivals[-1] - arrivals[0] > 1  # a busy machine only makes it longer
+    assert follower("REPLICAOF", "127.0.0.1", leader.relay_port) == "OK" and leader("ZADD", "z", 1, "a") == 1
+    expect_same_data(leader, follower)
+
+
 def test_a_follower_of_a_server_without_a_relay_says_why_it_cannot(node, server):
     node("b", "--follow", f"127.0.0.1:{server.port}").await_error("without --relay-port")
 
