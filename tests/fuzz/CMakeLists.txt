@@ -23,7 +23,7 @@ hotshelf_fuzzer(ring)
 hotshelf_fuzzer(import_file)
 target_link_libraries(fuzz-import_file PRIVATE net_connectors_files net_toolkit)
 include(../simulation/wrapped.cmake)
-foreach(name checkpoint event_file log)
+foreach(name checkpoint event_file image log)
     hotshelf_fuzzer(${name} stored.c ../simulation/system.c ../support/disk.c)
     # A state then costs little, and hashes alike in every run.
     target_link_options(fuzz-${name} PRIVATE ${wrapped_calls})

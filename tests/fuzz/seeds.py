@@ -208,6 +208,7 @@ def main(directory, program):
     numbers = [b"\xff" * 9 + b"\x01", b"\xfd" + b"\xff" * 8 + b"\x01", b"\xff\xff\x03"]
     write(directory / "fuzz-log", [*logs, *damage], numbers)
     write(directory / "fuzz-checkpoint", [*checkpoints, with_hole(), *damage], numbers)
+    write(directory / "fuzz-image", [bytes([32, 16, 7]), bytes([33, 0, 0, 9, 7]), bytes([255, 0, 16, 0])], [b"HSIM"])
     write(directory / "fuzz-event_file", [event_frames(), *damage], [b"HSE1"])
 
 
