@@ -97,11 +97,10 @@ bool tree_is_last(struct view *view, const struct tree *tree, const struct leaf 
 }
 
 /* How many entries come before the leaf that a descent has reached. */
-ALWAYS_INLINE uint32_t entries_before(struct view *view, const struct descent *descent,
-                                      uint32_t height)
+ALWAYS_INLINE uint32_t entries_before(struct view *view, const struct descent *descent)
 {
     uint32_t entries = 0;
-    for (uint32_t level = 0; level < height; level++) {
+    for (uint32_t level = 0, height = descent->tree->height; level < height; level++) {
         uint32_t copy[INNER_SLOTS];
         entries +=
             search_sum(view->avx2, view_fetch(view, descent->sizes[level], sizeof copy, copy),
@@ -165,10 +164,10 @@ static uint32_t descend_for_rank(struct view *view, const struct tree *tree,
     if (item) {
         view_prefetch_at(view, descent.node, offsetof(struct leaf, items),
                          LEAF_SLOTS * sizeof item);
-        return entries_before(view, &descent, tree->height) + slot_of(view, descent.node, item);
+        return entries_before(view, &descent) + slot_of(view, descent.node, item);
     }
     struct leaf copy;
-    return entries_before(view, &descent, tree->height) +
+    return entries_before(view, &descent) +
            tree_slot_for(view, tree, view_fetch(view, descent.node, sizeof copy, &copy), key);
 }
 
@@ -203,8 +202,8 @@ void tree_rank_many(struct view *view, struct rank_lookup *const *lookups, size_
         view_load_blocks(view, leaves, count, 0, 1); /* their stamps */
     for (size_t i = 0; i < count; i++) {
         struct rank_lookup *lookup = lookups[i];
-        lookup->rank = entries_before(view, &descents[i], lookup->tree.height) +
-                       slot_of(view, descents[i].node, lookup->item);
+        lookup->rank =
+            entries_before(view, &descents[i]) + slot_of(view, descents[i].node, lookup->item);
         lookup->version = version_of_ranks(view);
     }
 }
