@@ -1,5 +1,5 @@
 /* The input is a scale, a count of metrics, their values (8 bytes each), and a formula's text. */
-#include "engine/domains/board/model/formula.h"
+#include "engine/domains/board/definition/formula.h"
 #include "engine/domains/board/model/standings.h"
 #include "fuzz/formula_model.h"
 #include "fuzz/fuzz.h"

@@ -1,7 +1,7 @@
 /* A formula's value as docs/commands.md defines it, computed from the text with GMP alone. */
 #pragma once
 
-#include "engine/domains/board/model/formula.h"
+#include "engine/domains/board/definition/formula.h"
 
 enum model_outcome {
     MODEL_FITS,

@@ -1,9 +1,9 @@
 /* A leaderboard in the segment: its definition, and the deadlines of its tasks. */
 #pragma once
 
+#include "engine/domains/board/definition/calendar.h"
+#include "engine/domains/board/definition/formula.h"
 #include "engine/domains/board/model/board_constants.h"
-#include "engine/domains/board/model/calendar.h"
-#include "engine/domains/board/model/formula.h"
 #include "engine/domains/board/model/standings.h"
 
 #define METRIC_NAME_MAX 64

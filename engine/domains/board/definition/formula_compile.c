@@ -5,7 +5,7 @@
  *     product = factor { ("*" | "/") factor }
  *     factor  = number | metric | "-" factor | "(" sum ")" | function "(" sum [ "," sum ] ")"
  */
-#include "engine/domains/board/model/formula.h"
+#include "engine/domains/board/definition/formula.h"
 #include "engine/values/units.h"
 
 #include <glib.h>

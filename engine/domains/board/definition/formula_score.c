@@ -1,6 +1,6 @@
 /* Evaluates a formula in 64-bit integers, then if those overflow in 128-bit ones, and then with
  * GMP. */
-#include "engine/domains/board/model/formula.h"
+#include "engine/domains/board/definition/formula.h"
 #include "engine/values/units.h"
 #include "shm/base/failure.h"
 

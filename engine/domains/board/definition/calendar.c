@@ -1,4 +1,4 @@
-#include "engine/domains/board/model/calendar.h"
+#include "engine/domains/board/definition/calendar.h"
 
 #include <stdio.h>
 
