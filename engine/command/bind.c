@@ -134,11 +134,14 @@ static hotshelf_status bind_integer(const struct binding *binding, const struct 
                                     const hotshelf_value *value, int64_t *number)
 {
     bool plain = binding->command->flags & COMMAND_REDIS;
-    if (read_number(value, plain ? parse_plain_integer : parse_integer, param->min, param->max,
+    *number = UNSET;
+    if ((param->or_word && value_is_word(value, param->or_word)) ||
+        read_number(value, plain ? parse_plain_integer : parse_integer, param->min, param->max,
                     number))
         return HOTSHELF_OK;
     char wanted[160];
-    snprintf(wanted, sizeof wanted, "a whole number %sfrom %" PRId64 " to %" PRId64,
+    snprintf(wanted, sizeof wanted, "%s%sa whole number %sfrom %" PRId64 " to %" PRId64,
+             param->or_word ? param->or_word : "", param->or_word ? " or " : "",
              param->is_money ? "of minor units, such as 550 for 5.50, " : "", param->min,
              param->max);
     return refuse_value(binding, param, value, wanted);
@@ -323,6 +326,15 @@ static hotshelf_status bind_clause(const struct binding *binding, const struct p
     return bind_columns(binding, param, item + 1);
 }
 
+static hotshelf_status mark_clause(const struct binding *binding, const struct param *flag,
+                                   hotshelf_value *options, const struct request *request)
+{
+    if (request->item_count == 0 || request_clause_is_marked(request, request->item_count - 1))
+        return refuse_form(binding, "this is out of place: ", flag->keyword);
+    options[3 * (size_t)(request->item_count - 1)].integer |= CLAUSE_MARK;
+    return HOTSHELF_OK;
+}
+
 /* How many values a keyword takes, unless it begins a list. */
 static size_t values_after(const struct command *command, const struct param *param)
 {
@@ -341,7 +353,9 @@ static hotshelf_status bind_options(const struct binding *binding, hotshelf_valu
         if (!param)
             return refuse_form(binding, "there is no option ", describe(&values[at]).text);
         size_t position = (size_t)(param - command->params);
-        bool repeats = command->flags & COMMAND_REDIS ? !param->once : param->type == PARAM_CLAUSE;
+        bool repeats = command->flags & COMMAND_REDIS
+                           ? !param->once
+                           : param->type == PARAM_CLAUSE || param->follows;
         if (request_has(request, position) && !repeats)
             return refuse_form(binding, "this is given twice: ", param->keyword);
         request->given |= 1U << position;
@@ -353,7 +367,9 @@ static hotshelf_status bind_options(const struct binding *binding, hotshelf_valu
             return refuse_form(binding,
                                taken == 1 ? "a value must follow " : "two values must follow ",
                                param->keyword);
-        if (param->type == PARAM_FLAG)
+        if (param->type == PARAM_FLAG && param->follows)
+            status = mark_clause(binding, param, values, request);
+        else if (param->type == PARAM_FLAG)
             request->args[position].number = 1;
         else if (param->type == PARAM_CLAUSE)
             status = bind_clause(binding, param, values, at, request);

@@ -21,10 +21,12 @@ static void append_value(struct buffer *out, const struct param *param, const ch
     } else if (param->type != PARAM_FLAG) {
         append_word(out, before, param->name);
         append_word(out, "", param->type == PARAM_IDENTIFIERS ? ",..." : "");
+        if (param->or_word)
+            append_word(out, "|", param->or_word);
     }
 }
 
-/* Appends a parameter with the one that follows it, if one does. Returns the next after them. */
+/* Appends a parameter with any that follow it. Returns the next after them. */
 static const struct param *append_param(struct buffer *out, const struct param *param,
                                         const struct param *end)
 {
@@ -32,7 +34,7 @@ static const struct param *append_param(struct buffer *out, const struct param *
     append_word(out, bare ? " " : " [", param->keyword ? param->keyword : "");
     append_value(out, param, param->keyword ? " " : "");
     const struct param *next = param + 1;
-    if (next < end && next->follows)
+    while (next < end && next->follows && !param->follows)
         next = append_param(out, next, end);
     append_word(out, bare ? "" : "]", param->type == PARAM_CLAUSE && !param->follows ? "..." : "");
     return next;

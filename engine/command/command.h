@@ -36,11 +36,12 @@ struct param {
     const char *keyword;
     const char *name; /* of the value, in messages and usage */
     enum param_type type;
-    bool required;    /* for a keyword; those without one always are */
-    bool follows;     /* it is a further value of the keyword before it, or a clause within that */
-    bool once;        /* it may not be repeated, even where Redis lets others be */
-    bool or_dash;     /* a time may be `-`, whose number is UNSET */
-    int64_t fallback; /* the number when not given */
+    bool required; /* for a keyword; those without one always are */
+    bool follows;  /* it is a further value of the keyword before it, or an option of a clause */
+    bool once;     /* it may not be repeated, even where Redis lets others be */
+    bool or_dash;  /* a time may be `-`, whose number is UNSET */
+    const char *or_word; /* an integer may be this keyword, whose number is UNSET */
+    int64_t fallback;    /* the number when not given */
     int64_t min, max;
     const char *const *choices; /* ends with null */
     const struct param *columns;
@@ -117,10 +118,18 @@ static inline const hotshelf_value *request_columns(const struct request *reques
     return &request->items[item * width];
 }
 
+#define CLAUSE_MARK 0x100
+
 /* A command's clauses are its items. This gives the parameter that one is of. */
 static inline size_t request_clause(const struct request *request, size_t item)
 {
-    return (size_t)request->items[item * 3].integer;
+    return (size_t)request->items[item * 3].integer % CLAUSE_MARK;
+}
+
+/* Whether the command's flag that `follows` was given after that clause. */
+static inline bool request_clause_is_marked(const struct request *request, size_t item)
+{
+    return request->items[item * 3].integer & CLAUSE_MARK;
 }
 
 /* For a handler that reads a list for itself: checks one value as the binding of a column would. */

@@ -41,6 +41,12 @@ struct fact_numbers {
     int64_t each[FACT_NUMBERS_MAX];
 };
 
+static inline void fact_numbers_set(struct fact_numbers *numbers, int position, int64_t number)
+{
+    numbers->given |= 1U << position;
+    numbers->each[position] = number;
+}
+
 struct fact_field {
     enum fact_field_kind kind;
     size_t offset;

@@ -379,6 +379,37 @@ HOTSHELF_API int hotshelf_board_rank(hotshelf *handle, hotshelf_bytes board, hot
 HOTSHELF_API int hotshelf_board_top(hotshelf *handle, hotshelf_bytes board, hotshelf_row *rows,
                                     size_t capacity, size_t *count);
 
+/* BOARD.BAN, BOARD.UNBAN, BOARD.FREEZE of `rows` rows or with 0 of ALL, and BOARD.THAW. */
+HOTSHELF_API int hotshelf_board_ban(hotshelf *handle, hotshelf_bytes board, hotshelf_bytes member);
+HOTSHELF_API int hotshelf_board_unban(hotshelf *handle, hotshelf_bytes board,
+                                      hotshelf_bytes member);
+HOTSHELF_API int hotshelf_board_freeze(hotshelf *handle, hotshelf_bytes board, uint32_t rows);
+HOTSHELF_API int hotshelf_board_thaw(hotshelf *handle, hotshelf_bytes board);
+
+/* BOARD.SET of one metric with AMEND, in the period that has this label. */
+HOTSHELF_API int hotshelf_board_amend(hotshelf *handle, hotshelf_bytes board, hotshelf_bytes member,
+                                      hotshelf_bytes period, hotshelf_bytes metric,
+                                      hotshelf_decimal value, hotshelf_decimal *score);
+
+typedef struct hotshelf_past_standing {
+    hotshelf_bytes period, group; /* `data` is null for none */
+    hotshelf_standing standing;
+} hotshelf_past_standing;
+
+/* BOARD.HISTORY of up to `capacity` periods, newest first. `*count` is how many were given. */
+HOTSHELF_API int hotshelf_board_history(hotshelf *handle, hotshelf_bytes board,
+                                        hotshelf_bytes member, hotshelf_past_standing *periods,
+                                        size_t capacity, size_t *count);
+
+typedef struct hotshelf_group {
+    hotshelf_bytes name;
+    int64_t members;
+} hotshelf_group;
+
+/* BOARD.GROUPS. `*count` is how many there are, which may be more than `capacity`. */
+HOTSHELF_API int hotshelf_board_groups(hotshelf *handle, hotshelf_bytes board,
+                                       hotshelf_group *groups, size_t capacity, size_t *count);
+
 typedef enum hotshelf_coupon_type {
     HOTSHELF_COUPON_STORE = 0,
     HOTSHELF_COUPON_SHIPPING = 1,

@@ -22,5 +22,6 @@ const struct command_group *const domain_commands[DOMAINS] = {
 };
 
 const struct fact_type *const event_facts[] = {
-    &todo_changed, &period_closed, &coupon_claimed, &coupon_sold_out, &grant_changed, NULL,
+    &todo_changed,  &period_closed, &period_amended, &coupon_claimed, &coupon_sold_out,
+    &grant_changed, NULL,
 };

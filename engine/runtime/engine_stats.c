@@ -1,5 +1,6 @@
 #include "engine/runtime/engine_stats.h"
 
+#include "engine/domains/board/tasks/board_private.h"
 #include "engine/domains/todo/tasks/todo_private.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/replica.h"
@@ -21,6 +22,7 @@ struct engine_stats engine_stats(const struct engine *engine)
         .most_bytes = heap->segment.most,
         .limit_bytes = heap->segment.size - heap->segment.headroom,
         .log_bytes = engine->writer.log.totals.bytes - engine->checkpointer.saved.bytes,
+        .board_meters = board_private_of(&engine->writer)->meters,
     };
     const struct todo_private *todos = writer_private(&engine->writer, DOMAIN_TODO);
     memcpy(stats.reconciles, todos->reconciles, sizeof stats.reconciles);

@@ -51,6 +51,8 @@ static void take_file_option(struct import_options *options, int flag)
         add_matching(import->overrides.constants, "--set", "*=*", "COLUMN=VALUE");
     else if (flag == 'R' || flag == 'P')
         *(flag == 'R' ? &import->rounds : &import->allows_past) = true;
+    else if (flag == 'w' || flag == 'A')
+        *(flag == 'w' ? &import->replaces : &import->amends) = true;
     else if (flag == 'f')
         import->file.format = (enum row_file_format)cli_choice("--format", row_file_format_words);
     else if (flag == 'e')
@@ -74,7 +76,7 @@ static void take_option(struct import_options *options, int flag, const char *wo
     } else if (!cli_target_option(&options->target, flag)) {
         take_file_option(options, flag);
         options->file_flag = word;
-        if (strchr("pR", flag))
+        if (strchr("pRwA", flag))
             options->board_flag = word;
         else if (strchr("PzD", flag))
             options->todos_flag = word;
@@ -87,6 +89,8 @@ static void read_options(int argc, char **argv, struct import_options *options)
 {
     static const struct option flags[] = {{"check", no_argument, NULL, 'c'},
                                           {"period", required_argument, NULL, 'p'},
+                                          {"replace", no_argument, NULL, 'w'},
+                                          {"amend", no_argument, NULL, 'A'},
                                           {"id", required_argument, NULL, 'i'},
                                           {"format", required_argument, NULL, 'f'},
                                           {"encoding", required_argument, NULL, 'e'},
@@ -191,7 +195,7 @@ static int run_import(int argc, char **argv)
 const struct subcommand cli_import = {
     "import",
     "Loads CSV or JSON Lines, or sorted sets from Redis. It checks all before it writes.",
-    "hotshelf import board BOARD FILE [--period LABEL] [OPTION]...\n"
+    "hotshelf import board BOARD FILE [--period LABEL] [--replace] [--amend] [OPTION]...\n"
     "       hotshelf import todos FILE [OPTION]...\n"
     "       hotshelf import scopes FILE [OPTION]...\n"
     "       hotshelf import push COUPON FILE --id CAMPAIGN [OPTION]...\n"
@@ -213,6 +217,8 @@ const struct subcommand cli_import = {
     "                  read one value as another, as in state:Completed=done; either may be empty\n"
     "  --set COLUMN=VALUE\n"
     "                  for every row, of a column that the file lacks; these four may be repeated\n"
+    "  --replace       make a board's period exactly the file, at one instant\n"
+    "  --amend         let it be a closed period, or a past one that had no members\n"
     "  --round         round a board's values to its SCALE, half away from zero\n"
     "  --allow-past    take open todos whose deadlines are past, which may block users at once\n"
     "  --zone ZONE     of times that have no offset; a date alone as a deadline is that day's end\n"

@@ -2,4 +2,4 @@
 hotshelf_folder(
     SOURCES server_commands.c attachment.c calls.c events_follow.c handle.c nodes.c read_many.c
         reconcile.c resend.c typed.c
-        typed_coupons.c)
+        typed_boards.c typed_coupons.c)

@@ -9,6 +9,8 @@ static const struct rule {
     {"TODO.DONE", .without = {"IFVERSION"}},
     {"TODO.CLOSE", .without = {"IFVERSION"}},
     {"BOARD.RECORD", .with = "SEQ"},
+    {"BOARD.BAN"},
+    {"BOARD.UNBAN"},
     {"COUPON.CLAIM", .with = "ID"},
     {"COUPON.GIVE", .with = "ID"},
     {"COUPON.HOLD"},

@@ -1,8 +1,6 @@
 /* The typed calls: each builds one command's arguments, and reads its reply into a struct. */
 #include "net/client/typed.h"
 
-#include "engine/domains/board/commands/board_commands.h"
-#include "engine/domains/board/model/board_constants.h"
 #include "engine/domains/todo/commands/todo_commands.h"
 #include "engine/domains/todo/model/todo_constants.h"
 
@@ -35,9 +33,8 @@ uint32_t typed_choice(const hotshelf_value *value, const char *const *words)
     return choice;
 }
 
-/* `types` has a bit for each that the reply may be of. */
-static int call_for(hotshelf *handle, uint32_t types, const struct command *command,
-                    const hotshelf_value *args, size_t count, const hotshelf_value **reply)
+int typed_call_for(hotshelf *handle, uint32_t types, const struct command *command,
+                   const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
     static const hotshelf_value none;
     *reply = &none;
@@ -52,7 +49,7 @@ static int call_for(hotshelf *handle, uint32_t types, const struct command *comm
 int typed_call(hotshelf *handle, hotshelf_type type, const struct command *command,
                const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
-    return call_for(handle, 1U << type, command, args, count, reply);
+    return typed_call_for(handle, 1U << type, command, args, count, reply);
 }
 
 void hotshelf_todo_of(const hotshelf_value *value, hotshelf_todo *todo)
@@ -122,64 +119,4 @@ int hotshelf_todo_gate(hotshelf *handle, hotshelf_bytes user, hotshelf_bytes act
 {
     const hotshelf_value args[] = {hotshelf_arg(user), hotshelf_arg(action)};
     return list_todos(handle, &todo_gate, args, COUNT_OF(args), todos, capacity, count);
-}
-
-/* A null score is a huge number, at a scale that no board has. */
-static hotshelf_decimal score_of(const hotshelf_value *value)
-{
-    return value && value->type == HOTSHELF_DECIMAL ? value->decimal
-                                                    : (hotshelf_decimal){SCORE_NULL, SCALE_MAX + 1};
-}
-
-int hotshelf_board_record(hotshelf *handle, hotshelf_bytes board, hotshelf_bytes member,
-                          hotshelf_bytes metric, hotshelf_decimal value, hotshelf_decimal *score)
-{
-    const hotshelf_value args[] = {hotshelf_arg(board),
-                                   hotshelf_arg(member),
-                                   hotshelf_arg(hotshelf_str("METRICS")),
-                                   hotshelf_arg(metric),
-                                   {HOTSHELF_DECIMAL, {.decimal = value}}};
-    const hotshelf_value *reply;
-    int result = call_for(handle, 1U << HOTSHELF_DECIMAL | 1U << HOTSHELF_NULL, &board_record, args,
-                          COUNT_OF(args), &reply);
-    if (result == 0 && score)
-        *score = score_of(reply);
-    return result;
-}
-
-int hotshelf_board_rank(hotshelf *handle, hotshelf_bytes board, hotshelf_bytes member,
-                        hotshelf_standing *standing)
-{
-    const hotshelf_value args[] = {hotshelf_arg(board), hotshelf_arg(member)};
-    struct fields fields = {0};
-    int result = typed_call(handle, HOTSHELF_MAP, &board_rank, args, COUNT_OF(args), &fields.map);
-    if (result == 0 && standing) {
-        standing->rank = typed_integer(FIELD("rank"));
-        standing->score = score_of(FIELD("score"));
-        standing->total = typed_integer(FIELD("total"));
-    }
-    return result;
-}
-
-int hotshelf_board_top(hotshelf *handle, hotshelf_bytes board, hotshelf_row *rows, size_t capacity,
-                       size_t *count)
-{
-    const hotshelf_value args[] = {hotshelf_arg(board),
-                                   hotshelf_arg_integer((int64_t)MIN(capacity, INT64_MAX))};
-    const hotshelf_value *reply;
-    int result = typed_call(handle, HOTSHELF_LIST, &board_top, args, COUNT_OF(args), &reply);
-    if (result)
-        return result;
-    size_t given = MIN(capacity, reply->list.count);
-    for (size_t i = 0; rows && i < given; i++) {
-        const hotshelf_value *row = &reply->list.items[i];
-        if (row->type != HOTSHELF_LIST || row->list.count < 3)
-            return fail(&handle->failure, -EPROTO, "BOARD.TOP gave a row of the wrong form");
-        const hotshelf_value *cells = row->list.items;
-        rows[i] =
-            (hotshelf_row){typed_integer(&cells[0]), typed_bytes(&cells[1]), score_of(&cells[2])};
-    }
-    if (count)
-        *count = given;
-    return 0;
 }

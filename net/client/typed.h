@@ -52,3 +52,7 @@ static inline hotshelf_bytes typed_keep(struct kept_name *room, hotshelf_bytes n
     bytes_copy(room->bytes, (struct bytes){name.data, size});
     return (hotshelf_bytes){name.data ? room->bytes : NULL, size};
 }
+
+/* As typed_call(), with a bit in `types` for each that the reply may be of. */
+int typed_call_for(hotshelf *handle, uint32_t types, const struct command *command,
+                   const hotshelf_value *args, size_t count, const hotshelf_value **reply);

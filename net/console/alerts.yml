@@ -185,6 +185,22 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is at its limit of connections."
           action: Look in CLIENT LIST for a client that leaks them.
+      - alert: HotshelfBoardQuiet
+        expr: >
+          hotshelf_board_last_record_age_seconds > 900
+          and on (job, board) sum by (job, board) (increase(hotshelf_board_records_total[2h])) > 1000
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A busy board on {{ $labels.instance }} has had no record for {{ $value | humanizeDuration }}."
+          action: The label `board` names it. See whether its producers are running, and are being refused.
+      - alert: HotshelfBoardStaysFrozen
+        expr: hotshelf_board_frozen == 1 and on (instance) hotshelf_leader == 1
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: "A board on {{ $labels.instance }} has been frozen for six hours, so its readers see old ranks."
+          action: The label `board` names it. Send BOARD.THAW if the freeze has been forgotten.
 
   - name: hotshelf-info
     rules:

@@ -1,5 +1,6 @@
 #include "net/console/prometheus.h"
 
+#include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/todo/commands/todo_commands.h"
 #include "engine/values/topic.h"
 #include "net/io/time.h"
@@ -205,6 +206,56 @@ static void put_todos(struct exposition *page, struct server_monitor *monitor)
                 decoded_integer(&kinds.items[i], "all_paused"));
 }
 
+enum board_figure { MEMBERS, FROZEN, WINDOW_LAG, RECORDS, LATE_RECORDS, RECORD_AGE, BOARD_FIGURES };
+
+/* UNSET if the board has none. Only a leader sees records. */
+static int64_t figure_of(const struct metrics *metrics, const hotshelf_value *board,
+                         enum board_figure figure)
+{
+    const struct board_meter *meter = &metrics->boards[(uint8_t)decoded_integer(board, "meter")];
+    if (figure == MEMBERS || figure == FROZEN)
+        return decoded_integer(board, figure == MEMBERS ? "members" : "frozen");
+    if (figure == WINDOW_LAG)
+        return hotshelf_field(board, "lag")->type == HOTSHELF_NULL ? UNSET
+                                                                   : decoded_integer(board, "lag");
+    if (figure != RECORD_AGE)
+        return figure == RECORDS ? meter->records : meter->late;
+    return !metrics->leads         ? UNSET
+           : meter->last_record_ms ? MAX(metrics->time_ms - meter->last_record_ms, 0)
+                                   : metrics->posted_ms - metrics->started_ms;
+}
+
+static void put_boards(struct exposition *page, struct server_monitor *monitor)
+{
+    static const struct family {
+        const char *name, *help;
+    } families[BOARD_FIGURES] = {
+        [MEMBERS] = {"board_members", "Members in a board's current period."},
+        [FROZEN] = {"board_frozen", "1 if a board is frozen, in its top rows or whole."},
+        [WINDOW_LAG] = {"board_window_lag_seconds", "How long its oldest due step has waited."},
+        [RECORDS] = {"board_records_total", "Calls of BOARD.RECORD that were accepted."},
+        [LATE_RECORDS] = {"board_late_records_total", "Those that were refused as LATE."},
+        [RECORD_AGE] = {"board_last_record_age_seconds",
+                        "On a leader: since a board's last record, or else since the start."},
+    };
+    const hotshelf_value *reply = server_monitor_run(monitor, &board_gauges, NULL, 0);
+    page->is_complete &= reply || monitor->was_forbidden;
+    if (!reply)
+        return;
+    hotshelf_items boards = hotshelf_field(reply, "metered")->list;
+    put_single(page, "boards_unreported", decoded_integer(reply, "count") - (int64_t)boards.count,
+               "Boards beyond the 255 that have series of their own.");
+    for (enum board_figure figure = 0; figure < BOARD_FIGURES; figure++) {
+        begin(page, families[figure].name, families[figure].help);
+        for (const hotshelf_value *board = boards.items; board < boards.items + boards.count;
+             board++) {
+            int64_t value = figure_of(&monitor->metrics, board, figure);
+            if (value != UNSET)
+                put(page, LABELS({"board", decoded_text(board, "board")}), value);
+        }
+    }
+}
+
 static void put_lags(struct exposition *page, struct label topic, struct label tenant,
                      const hotshelf_value *group)
 {
@@ -272,7 +323,8 @@ void prometheus_write(struct server_monitor *monitor, bool is_admitted, GString 
     put_resources(&page, monitor);
     put_replication(&page, &monitor->metrics);
     put_todos(&page, monitor);
+    put_boards(&page, monitor);
     put_events(&page, monitor);
     put_single(&page, "scrape_complete", page.is_complete,
-               "0 if kinds or consumers are missing, as they could not be read just now.");
+               "0 if kinds, boards or consumers are missing, as they could not be read just now.");
 }

@@ -129,17 +129,24 @@ static bool has_current_data(const struct server_monitor *monitor)
            attachment_check_staleness(&monitor->attachment, 0, &(struct failure){0}) == 0;
 }
 
-const hotshelf_value *server_monitor_read(struct server_monitor *monitor, const char *command,
-                                          hotshelf_value *args, size_t count)
+const hotshelf_value *server_monitor_run(struct server_monitor *monitor,
+                                         const struct command *command, hotshelf_value *args,
+                                         size_t count)
 {
     monitor->was_forbidden = false;
     if (!has_current_data(monitor))
         return NULL;
-    const hotshelf_value *reply = local_reader_run(
-        &monitor->reader, command_table_find_name(&monitor->table, bytes_of(command)), args, count);
+    const hotshelf_value *reply = local_reader_run(&monitor->reader, command, args, count);
     if (!reply || reply->type != HOTSHELF_ERROR)
         return reply;
     monitor->was_forbidden =
         status_of_error((struct bytes){reply->bytes.data, reply->bytes.size}) == HOTSHELF_NOPERM;
     return NULL;
+}
+
+const hotshelf_value *server_monitor_read(struct server_monitor *monitor, const char *command,
+                                          hotshelf_value *args, size_t count)
+{
+    return server_monitor_run(monitor, command_table_find_name(&monitor->table, bytes_of(command)),
+                              args, count);
 }

@@ -57,5 +57,10 @@ const char *server_monitor_describe(const struct server_monitor *monitor);
  * Runs a read in this process. Returns null if the data may be stale, or if the read was refused or
  * overtaken by the writer.
  */
+const hotshelf_value *server_monitor_run(struct server_monitor *monitor,
+                                         const struct command *command, hotshelf_value *args,
+                                         size_t count);
+
+/* The same by name. */
 const hotshelf_value *server_monitor_read(struct server_monitor *monitor, const char *command,
                                           hotshelf_value *args, size_t count);

@@ -55,4 +55,6 @@ void metrics_measure_engine(struct metrics *metrics, struct engine *engine)
     metrics->checkpoint_bytes = (int64_t)checkpoints.size;
     metrics->checkpoint_failed = checkpoints.last_good_run != checkpoints.runs;
     metrics->timer_lag_ms = engine_task_lag_ms(engine);
+    metrics->time_ms = engine_now_ms(engine);
+    memcpy(metrics->boards, stats.board_meters, sizeof metrics->boards);
 }

@@ -5,10 +5,11 @@
 #pragma once
 
 #include "engine/command/command_table.h"
+#include "engine/domains/board/model/board_constants.h"
 #include "net/io/address.h"
 #include "shm/segment/layout.h"
 
-#define METRICS_FORMAT 3 /* raise it with any change to struct metrics */
+#define METRICS_FORMAT 4 /* raise it with any change to struct metrics */
 #define METRICS_FOLLOWERS_MAX 16
 #define HISTOGRAM_BOUNDS 18
 #define US_NS INT64_C(1000)
@@ -65,6 +66,9 @@ struct metrics {
     int64_t stale;           /* 1 while it refuses reads, as it may be far behind its leader */
     int64_t follower_count;
     struct follower_metrics followers[METRICS_FOLLOWERS_MAX];
+
+    int64_t time_ms; /* the engine's */
+    struct board_meter boards[BOARD_METERS];
 };
 
 _Static_assert(sizeof(struct metrics) <= SHM_STATS_PAGE_SIZE, "shared layout");

@@ -1,6 +1,6 @@
 /* The input is a scale, a count of metrics, their values (8 bytes each), and a formula's text. */
 #include "engine/domains/board/definition/formula.h"
-#include "engine/domains/board/model/standings.h"
+#include "engine/domains/board/definition/schema.h"
 #include "fuzz/formula_model.h"
 #include "fuzz/fuzz.h"
 

@@ -78,12 +78,33 @@ static void read_metric(struct model *model, struct bytes word, mpz_t value)
 
 static void read_chain(struct model *model, mpz_t value, bool is_sum);
 
+/* Leaves no trace of an argument that is not chosen, but for what it names. */
+static void read_choice(struct model *model, mpz_t value, bool is_chosen)
+{
+    INVARIANT(take(model, ','));
+    struct model before = *model;
+    mpz_t argument;
+    mpz_init(argument);
+    read_chain(model, argument, true);
+    if (is_chosen) {
+        mpz_set(value, argument);
+    } else {
+        model->too_large = before.too_large;
+        model->divided_by_zero = before.divided_by_zero;
+    }
+    mpz_clear(argument);
+}
+
 /* From after the opening bracket. With no function's name, the brackets only group. */
 static void read_brackets(struct model *model, struct bytes name, mpz_t value)
 {
     read_chain(model, value, true);
     if (is_word(name, "abs")) {
         mpz_abs(value, value);
+    } else if (is_word(name, "if")) {
+        bool holds = mpz_sgn(value) > 0;
+        read_choice(model, value, holds);
+        read_choice(model, value, !holds);
     } else if (name.size > 0) {
         INVARIANT((is_word(name, "min") || is_word(name, "max")) && take(model, ','));
         mpz_t other;

@@ -108,34 +108,29 @@ hotshelf_status export_grants(struct export *export)
     return HOTSHELF_OK;
 }
 
-static void put_member(struct export *export, struct bytes member)
+/* `member` is a row WITHMETRICS, and then its group. */
+static void put_member(struct export *export, const hotshelf_value *member)
 {
-    hotshelf_value args[] = {typed_word(export->subject), words_arg(member), typed_word("PERIOD"),
-                             typed_word(export->period ? export->period : "")};
-    const hotshelf_value *standing =
-        local_reader_run(&export->reader, &board_rank, args, export->period ? 4 : 2);
-    INVARIANT(standing->type == HOTSHELF_MAP);
+    const hotshelf_value *row = member[0].list.items;
     hotshelf_value values[ROW_FILE_COLUMNS_MAX] = {
-        [BOARD_COLUMN_MEMBER] = words_arg(member),
-        [BOARD_COLUMN_GROUP] = *hotshelf_field(standing, "group"),
-        [BOARD_COLUMN_RANK] = *hotshelf_field(standing, "rank"),
-        [BOARD_COLUMN_SCORE] = *hotshelf_field(standing, "score"),
+        [BOARD_COLUMN_MEMBER] = row[1],
+        [BOARD_COLUMN_GROUP] = member[1],
+        [BOARD_COLUMN_RANK] = row[0],
+        [BOARD_COLUMN_SCORE] = row[2],
     };
-    hotshelf_items metrics = hotshelf_field(standing, "metrics")->list;
-    for (size_t i = 0; i < metrics.count; i++)
-        values[BOARD_COLUMN_METRICS + i] = metrics.items[2 * i + 1];
+    for (size_t i = 0; i < row[3].list.count; i++)
+        values[BOARD_COLUMN_METRICS + i] = row[3].list.items[2 * i + 1];
     row_writer_put(&export->out, values);
 }
 
-/* The page lasts until the next read by `pages`. */
-static const hotshelf_value *read_page(struct export *export, struct local_reader *pages,
-                                       size_t offset)
+/* The page lasts until the next read. */
+static const hotshelf_value *read_page(struct export *export, size_t offset)
 {
     hotshelf_value args[] = {typed_word(export->subject), hotshelf_arg_integer((int64_t)offset),
                              typed_word("PERIOD"),
                              typed_word(export->period ? export->period : "")};
-    return unless_refused(
-        export, local_reader_run(pages, &board_export_members, args, export->period ? 4 : 2));
+    return unless_refused(export, local_reader_run(&export->reader, &board_export_members, args,
+                                                   export->period ? 4 : 2));
 }
 
 hotshelf_status export_board(struct export *export)
@@ -146,20 +141,17 @@ hotshelf_status export_board(struct export *export)
     file_columns_of_board(&export->layout, info);
     if (!export->period && export->layout.period[0])
         export->period = export->layout.period;
-    struct local_reader pages = {.view = export->reader.view};
-    const hotshelf_value *page = read_page(export, &pages, 0);
+    const hotshelf_value *page = read_page(export, 0);
     size_t count = page ? (size_t)hotshelf_field(page, "count")->integer : 0;
     if (page)
         row_writer_begin(&export->out, export->layout.columns, export->layout.count);
     for (size_t done = 0; page && done < count && !ferror(export->out.file);
-         page = read_page(export, &pages, done)) {
+         page = read_page(export, done)) {
         hotshelf_items members = hotshelf_field(page, "members")->list;
-        for (size_t i = 0; i < members.count; i++) {
+        for (size_t i = 0; i < members.count; i += 2) {
             progress_show(&export->progress, "writing", ++done, count);
-            put_member(export,
-                       (struct bytes){members.items[i].bytes.data, members.items[i].bytes.size});
+            put_member(export, &members.items[i]);
         }
     }
-    local_reader_free(&pages);
     return page ? HOTSHELF_OK : HOTSHELF_NOT_FOUND;
 }

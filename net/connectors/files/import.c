@@ -293,10 +293,13 @@ static int write_all(struct import *import)
         return import->importer->report(import);
     import->file.line = pipeline->failed_tag;
     row_file_fault(&import->file, ROW_FILE_NO_COLUMN, "%s", pipeline->message);
-    if (import->replies == 0 && pipeline->result > 0)
-        return cli_error(CLI_FAILED, "nothing was written");
-    return cli_error(pipeline->result > 0 ? CLI_FAILED : CLI_UNUSABLE,
-                     "part of the file may be written; it is safe to run the same import again");
+    int status = pipeline->result > 0 ? CLI_FAILED : CLI_UNUSABLE;
+    if (import->replaces ? !import->is_committing || pipeline->result > 0
+                         : import->replies == 0 && pipeline->result > 0)
+        return cli_error(status, "nothing was written");
+    return cli_error(status,
+                     "%s of the file may be written; it is safe to run the same import again",
+                     import->replaces ? "all or none" : "part");
 }
 
 static int conclude(struct import *import)

@@ -38,7 +38,8 @@ extern const struct importer import_board, import_todos, import_scopes, import_p
 struct import {
     const struct importer *importer;
     const char *subject, *period, *request_id;
-    bool checks_only, rounds, allows_past;
+    bool checks_only, rounds, allows_past, amends;
+    bool replaces, is_committing; /* nothing shows until one last write, and that has been sent */
     struct row_file file;
     struct cell_overrides overrides;
     struct cell_parser parser;

@@ -3,15 +3,16 @@
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/model/board_facts.h"
 #include "engine/domains/board/model/window.h"
+#include "engine/domains/board/tasks/board_private.h"
 #include "engine/domains/board/tasks/period_rollover.h"
-#include "engine/domains/board/tasks/rerank_task.h"
+#include "engine/domains/board/tasks/shadow_task.h"
 #include "engine/tasks/future.h"
 
 #include <inttypes.h>
 
 #define KEEP_DEFAULT 7
 
-enum { ORDER = 1, TIES, SCALE, METRIC, WINDOW, SCORE, PERIOD, ZONE, GRACE, KEEP };
+enum { ORDER = 1, TIES, SCALE, METRIC, WINDOW, CARRY, SCORE, PERIOD, ZONE, GRACE, KEEP, STARTS };
 
 static const struct param metric_columns[] = {
     {.name = "name",
@@ -63,15 +64,19 @@ static const struct param define_params[] = {
                 .type = PARAM_CLAUSE,
                 .follows = true,
                 COLUMNS(window_columns),
-                .help = "Makes the sum metric before it count only recent values. A board may have "
-                        "windows or periods, not both.",
+                .help = "Makes the sum metric before it count only recent values.",
                 .if_omitted = "values count for ever"},
+    [CARRY] = {.keyword = "CARRY",
+               .type = PARAM_FLAG,
+               .follows = true,
+               .help = "Makes the metric before it start each period at the member's latest value. "
+                       "Members then keep their groups too."},
     [SCORE] = {.keyword = "SCORE",
                .name = "formula",
                .type = PARAM_TEXT,
                .max = FORMULA_TEXT_MAX,
                .help = "How the score is computed, from metric names, numbers, + - * /, brackets, "
-                       "min, max and abs. Up to 1,024 bytes.",
+                       "if, min, max and abs. Up to 1,024 bytes.",
                .if_omitted = "the first metric"},
     [PERIOD] = {.keyword = "PERIOD",
                 .type = PARAM_CHOICE,
@@ -96,6 +101,13 @@ static const struct param define_params[] = {
               .max = BOARD_KEEP_MAX,
               .help = "How many periods before the current one stay readable, up to 10,000.",
               .if_omitted = "7 for a new board, otherwise unchanged"},
+    [STARTS] = {.keyword = "STARTS",
+                .name = "duration",
+                .type = PARAM_DURATION,
+                .help =
+                    "How much later in local time each period starts, such as 4h for a day that "
+                    "ends with the night shift, or 6d for weeks from Sunday.",
+                .if_omitted = "0s"},
 };
 
 struct definition {
@@ -117,26 +129,26 @@ static hotshelf_status add_metric(struct call *call, struct definition *definiti
     for (size_t i = 0; i < definition->metric_count; i++)
         if (bytes_equal(definition->names[i], name))
             return REFUSE(call, HOTSHELF_INVALID, "metric %s is given twice", QUOTE(name));
-    struct board_defined *fact = &definition->fact;
+    struct schema_given *schema = &definition->fact.schema;
     size_t position = definition->metric_count++;
     definition->names[position] = name;
-    fact->folds.given |= 1U << position;
-    fact->folds.each[position] = fold;
+    schema->folds.given |= 1U << position;
+    schema->folds.each[position] = fold;
     if (position > 0)
-        definition->joined_names[fact->metrics.size++] = ',';
-    bytes_copy(definition->joined_names + fact->metrics.size, name);
-    fact->metrics = (struct bytes){definition->joined_names, fact->metrics.size + name.size};
+        definition->joined_names[schema->names.size++] = ',';
+    bytes_copy(definition->joined_names + schema->names.size, name);
+    schema->names = (struct bytes){definition->joined_names, schema->names.size + name.size};
     return HOTSHELF_OK;
 }
 
 static hotshelf_status add_window(struct call *call, struct definition *definition,
                                   int64_t window_ms, int64_t step_ms)
 {
-    struct board_defined *fact = &definition->fact;
+    struct schema_given *schema = &definition->fact.schema;
     size_t position = definition->metric_count - 1;
-    if (definition->metric_count == 0 || fact->windows_ms.given >> position & 1)
+    if (definition->metric_count == 0 || schema->windows_ms.given >> position & 1)
         return REFUSE(call, HOTSHELF_INVALID, "each WINDOW must follow a METRIC of its own");
-    if (fact->folds.each[position] != METRIC_SUM)
+    if (schema->folds.each[position] != METRIC_SUM)
         return REFUSE(call, HOTSHELF_INVALID, "metric %s has a WINDOW, so it must be a sum",
                       QUOTE(definition->names[position]));
     if (window_ms % step_ms != 0 || window_ms / step_ms > WINDOW_STEPS_MAX)
@@ -144,11 +156,17 @@ static hotshelf_status add_window(struct call *call, struct definition *definiti
                       "the WINDOW of metric %s must be 1 to %d whole steps, not %" PRId64
                       " ms in steps of %" PRId64,
                       QUOTE(definition->names[position]), WINDOW_STEPS_MAX, window_ms, step_ms);
-    if (fact->unit != PERIOD_NONE)
-        return REFUSE(call, HOTSHELF_INVALID, "a board may have a WINDOW or a PERIOD, not both");
-    fact->steps_ms.given = fact->windows_ms.given |= 1U << position;
-    fact->windows_ms.each[position] = window_ms;
-    fact->steps_ms.each[position] = step_ms;
+    schema->steps_ms.given = schema->windows_ms.given |= 1U << position;
+    schema->windows_ms.each[position] = window_ms;
+    schema->steps_ms.each[position] = step_ms;
+    return HOTSHELF_OK;
+}
+
+static hotshelf_status add_carry(struct call *call, struct definition *definition)
+{
+    if (definition->fact.unit == PERIOD_NONE)
+        return REFUSE(call, HOTSHELF_INVALID, "CARRY needs a PERIOD");
+    definition->fact.schema.carried |= 1 << (definition->metric_count - 1);
     return HOTSHELF_OK;
 }
 
@@ -164,28 +182,42 @@ static hotshelf_status read_metrics(struct call *call, struct definition *defini
         status = request_clause(request, i) == METRIC
                      ? add_metric(call, definition, first.text, second)
                      : add_window(call, definition, first.number, second);
+        if (!status && request_clause_is_marked(request, i))
+            status = add_carry(call, definition);
     }
+    const struct schema_given *schema = &definition->fact.schema;
+    uint32_t both = (uint32_t)schema->carried & schema->windows_ms.given;
+    if (!status && both)
+        return REFUSE(call, HOTSHELF_INVALID, "metric %s has a WINDOW, so it cannot CARRY",
+                      QUOTE(definition->names[__builtin_ctz(both)]));
     return status;
 }
 
 static bool uses_zone(const struct board_defined *fact)
 {
-    return fact->unit != PERIOD_NONE || fact->windows_ms.given;
+    return fact->unit != PERIOD_NONE || fact->schema.windows_ms.given;
 }
 
 /* An option that could have no effect may only state its default, or what the board has already. */
 static hotshelf_status refuse_useless_options(struct call *call, const struct board *board,
                                               const struct board_defined *fact)
 {
+    int64_t days = calendar_shortest_days(fact->unit);
     if (fact->unit != PERIOD_NONE)
-        return HOTSHELF_OK;
+        return fact->shift_ms < days * DAY_MS
+                   ? HOTSHELF_OK
+                   : REFUSE(call, HOTSHELF_INVALID, "STARTS must be under %" PRId64 "d for a %s",
+                            days, period_unit_words[fact->unit]);
+    if (fact->shift_ms != 0)
+        return REFUSE(call, HOTSHELF_INVALID, "STARTS needs a PERIOD");
     const struct settings_given *settings = &fact->settings;
     if (settings->grace_ms != 0 && !(board && settings->grace_ms == board->settings.grace_ms))
         return REFUSE(call, HOTSHELF_INVALID, "GRACE needs a PERIOD");
     if (settings->keep != KEEP_DEFAULT && !(board && settings->keep == board->settings.keep))
         return REFUSE(call, HOTSHELF_INVALID, "KEEP needs a PERIOD");
-    if (!uses_zone(fact) && !bytes_equal(fact->zone, BYTES("UTC")) &&
-        !(board && bytes_equal(fact->zone, text_peek(&call->writer->state.heap, board->zone))))
+    if (!uses_zone(fact) && !bytes_equal(fact->schema.zone, BYTES("UTC")) &&
+        !(board &&
+          bytes_equal(fact->schema.zone, text_peek(&call->writer->state.heap, board->schema.zone))))
         return REFUSE(call, HOTSHELF_INVALID, "ZONE needs a PERIOD or a WINDOW");
     return HOTSHELF_OK;
 }
@@ -203,10 +235,11 @@ static hotshelf_status read_definition(struct call *call, const struct board *bo
         .scale = args[SCALE].number,
         .settings = {args[SCORE].text, args[GRACE].number, args[KEEP].number},
         .unit = args[PERIOD].number,
-        .zone = args[ZONE].text.data ? args[ZONE].text : BYTES("UTC"),
+        .schema.zone = args[ZONE].text.data ? args[ZONE].text : BYTES("UTC"),
         .closed_through = PERIOD_MIN,
         .forgotten_through = PERIOD_MIN,
         .has_null_scores = 1,
+        .shift_ms = args[STARTS].number,
     };
     if (board && !request_has(call->request, KEEP))
         fact->settings.keep = board->settings.keep;
@@ -216,52 +249,53 @@ static hotshelf_status read_definition(struct call *call, const struct board *bo
         return status;
     if (!fact->settings.formula.data)
         fact->settings.formula = definition->names[0];
-    status =
-        formula_compile(fact->settings.formula, fact->metrics, &definition->formula, call->refusal);
+    status = formula_compile(fact->settings.formula, fact->schema.names, &definition->formula,
+                             call->refusal);
     if (status)
         return status;
-    struct calendar calendar = {fact->unit, zones_find(&call->writer->state.zones, fact->zone)};
+    struct calendar calendar = {fact->unit,
+                                zones_find(&call->writer->state.zones, fact->schema.zone),
+                                .shift_ms = fact->shift_ms};
     if (!calendar.zone)
         return REFUSE(call, HOTSHELF_INVALID,
-                      "ZONE must be an IANA name such as Asia/Shanghai, not %s", QUOTE(fact->zone));
-    fact->span = calendar_span(&calendar, calendar_number_at(&calendar, call->now_ms));
-    return refuse_useless_options(call, board, fact);
+                      "ZONE must be an IANA name such as Asia/Shanghai, not %s",
+                      QUOTE(fact->schema.zone));
+    if (!(status = refuse_useless_options(call, board, fact)))
+        fact->span = calendar_span(&calendar, calendar_number_at(&calendar, call->now_ms));
+    return status;
 }
 
-static bool has_same_metrics(const struct heap *heap, const struct board *board,
-                             const struct definition *definition)
+static bool has_data(const struct board *board)
 {
-    const struct board_defined *fact = &definition->fact;
-    const struct metric *metrics = heap_peek(heap, board->metrics);
-    bool same = board->metric_count == definition->metric_count;
-    for (size_t i = 0; same && i < definition->metric_count; i++)
-        same = bytes_equal(metric_name(&metrics[i]), definition->names[i]) &&
-               metrics[i].fold == fact->folds.each[i] &&
-               metrics[i].window_ms == fact->windows_ms.each[i] &&
-               metrics[i].step_ms == fact->steps_ms.each[i];
-    return same;
+    return board->periods.count > 0 || board->carried.count > 0;
 }
 
-/* "PERIOD" or "ZONE" if the definition changes that, else null. */
+/* "PERIOD", "STARTS" or "ZONE" if the definition changes that, else null. */
 static const char *find_calendar_change(const struct heap *heap, const struct board *board,
                                         const struct board_defined *fact)
 {
-    if (board->unit != fact->unit)
-        return "PERIOD";
-    bool zone_counts = uses_zone(fact) || board->periods.count == 0;
-    return zone_counts && !bytes_equal(text_peek(heap, board->zone), fact->zone) ? "ZONE" : NULL;
+    if (board->unit != fact->unit || board->shift_ms != fact->shift_ms)
+        return board->unit != fact->unit ? "PERIOD" : "STARTS";
+    bool zone_counts =
+        board->unit != PERIOD_NONE || board->schema.windowed_count > 0 || !has_data(board);
+    return zone_counts && !bytes_equal(text_peek(heap, board->schema.zone), fact->schema.zone)
+               ? "ZONE"
+               : NULL;
 }
 
-/* The first option that differs, of those that are fixed while there are members. Or null. */
-static const char *find_schema_change(const struct heap *heap, const struct board *board,
-                                      const struct definition *definition)
+/* The first option that differs, of those that stored values depend on. Or null. */
+static const char *find_value_change(const struct heap *heap, const struct board *board,
+                                     const struct board_defined *fact)
 {
-    const struct board_defined *fact = &definition->fact;
-    return board->order != fact->order                  ? "ORDER"
-           : board->ties != fact->ties                  ? "TIES"
-           : board->scale != fact->scale                ? "SCALE"
-           : !has_same_metrics(heap, board, definition) ? "METRIC list"
-                                                        : find_calendar_change(heap, board, fact);
+    return board->scale != fact->scale ? "SCALE"
+           : !schema_is_prefix(&heap->latest, &board->schema, &fact->schema)
+               ? "METRIC list"
+               : find_calendar_change(heap, board, fact);
+}
+
+static const char *find_order_change(const struct board *board, const struct board_defined *fact)
+{
+    return board->order != fact->order ? "ORDER" : board->ties != fact->ties ? "TIES" : NULL;
 }
 
 /* Closing a period cannot be undone, so leaving GRACE out must not cause it. */
@@ -278,6 +312,28 @@ static hotshelf_status refuse_silent_closing(struct call *call, const struct boa
                   board->settings.grace_ms);
 }
 
+static hotshelf_status define_afresh(struct call *call, const struct board *board,
+                                     struct board_defined *fact)
+{
+    const struct heap *heap = &call->writer->state.heap;
+    const char *of_values = find_value_change(heap, board, fact);
+    const char *other = find_order_change(board, fact) ? find_order_change(board, fact) : of_values;
+    if (board->periods.count > 0)
+        return REFUSE(call, HOTSHELF_CONFLICT, "board %s has members, so its %s cannot change%s",
+                      QUOTE(fact->board), other,
+                      *other == 'M' ? ", except by new metrics at its end" : "");
+    if (of_values && board->carried.count > 0)
+        return REFUSE(call, HOTSHELF_CONFLICT,
+                      "board %s has carried values, so its %s cannot change", QUOTE(fact->board),
+                      of_values);
+    if (!find_calendar_change(heap, board, fact)) {
+        fact->span = board->span;
+        fact->closed_through = periods_closed_through(call, board);
+        fact->forgotten_through = board->forgotten_through;
+    }
+    return writer_emit(call, HEAP_GROW, &board_defined, fact);
+}
+
 static hotshelf_status define_again(struct call *call, const struct board *board,
                                     struct definition *definition)
 {
@@ -286,23 +342,27 @@ static hotshelf_status define_again(struct call *call, const struct board *board
     hotshelf_status status = periods_catch_up(call, board);
     if (status)
         return status;
-    const char *other = find_schema_change(heap, board, definition);
-    if (other && board->periods.count > 0)
-        return REFUSE(call, HOTSHELF_CONFLICT, "board %s has members, so its %s cannot change",
-                      QUOTE(fact->board), other);
-    if (other && !find_calendar_change(heap, board, fact)) {
-        fact->span = board->span;
-        fact->closed_through = periods_closed_through(call, board);
-        fact->forgotten_through = board->forgotten_through;
-    }
-    if (other)
-        return writer_emit(call, HEAP_GROW, &board_defined, fact);
-    if (board->settings.grace_ms == fact->settings.grace_ms &&
+    if (find_order_change(board, fact) || find_value_change(heap, board, fact))
+        return define_afresh(call, board, fact);
+    bool adds_metrics = definition->metric_count > board->schema.metric_count;
+    if (!adds_metrics && board->settings.grace_ms == fact->settings.grace_ms &&
         board->settings.keep == fact->settings.keep &&
         bytes_equal(text_peek(heap, board->settings.scoring.text), fact->settings.formula))
         return HOTSHELF_OK;
-    status = refuse_silent_closing(call, board);
-    return status ? status : rerank_to(call, board, &fact->settings, &definition->formula);
+    if ((status = refuse_silent_closing(call, board)))
+        return status;
+    return shadow_retune(call, board, &fact->settings, adds_metrics ? &fact->schema : NULL,
+                         &definition->formula);
+}
+
+static hotshelf_status define_new(struct call *call, const struct board_defined *fact)
+{
+    hotshelf_status status = writer_emit(call, HEAP_GROW, &board_defined, fact);
+    if (!status) {
+        uint8_t meter = board_named(&call->writer->state, fact->board)->meter;
+        board_private_of(call->writer)->meters[meter] = (struct board_meter){0};
+    }
+    return status;
 }
 
 static hotshelf_status define(struct call *call)
@@ -311,11 +371,11 @@ static hotshelf_status define(struct call *call)
     struct definition definition;
     hotshelf_status status;
     if (future_of(call))
-        status = rerank_resume(call, board);
+        status = shadow_resume(call, board);
     else if (!(status = read_definition(call, board, &definition)))
-        status = !board          ? writer_emit(call, HEAP_GROW, &board_defined, &definition.fact)
-                 : board->rerank ? future_await(call)
-                                 : define_again(call, board, &definition);
+        status = !board                    ? define_new(call, &definition.fact)
+                 : board_has_shadow(board) ? future_await(call)
+                                           : define_again(call, board, &definition);
     return status ? status : reply_ok(call->reply);
 }
 
@@ -340,10 +400,10 @@ static hotshelf_status drop(struct call *call)
     hotshelf_status status = board_require_caught_up(call, &board);
     if (status)
         return status;
-    if (board->rerank)
+    if (board_has_shadow(board))
         future_complete(call->writer, NULL);
     status = writer_emit(call, HEAP_DELETE, &board_dropped,
-                         &(struct board_dropped){call->request->args[BOARD].text});
+                         &(struct board_fact){call->request->args[BOARD].text});
     return status ? status : reply_ok(call->reply);
 }
 
@@ -355,6 +415,6 @@ const struct command board_drop = {
     .keys = {.first = 1, .last = 1},
     PARAMS(drop_params),
     .run = WRITER_ONLY(drop),
-    .help = "Forgets a board, with all its periods and producers.",
+    .help = "Forgets a board, with all its periods, producers and bans.",
     .example = "BOARD.DROP daily",
 };

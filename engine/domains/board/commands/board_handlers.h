@@ -17,6 +17,9 @@ enum { RECORD_GROUP = 2, RECORD_AT, RECORD_PRODUCER, RECORD_NUMBER };
     .keyword = "PERIOD", .name = "label", .type = PARAM_NAME,                                      \
     .help = "The period, such as 2026-12-25 (a day), 2026-W52 (a week) or 2026-12 (a month).",     \
     .if_omitted = "the current period"
+#define BOARD_AMEND_OPTION                                                                         \
+    .keyword = "AMEND", .type = PARAM_FLAG,                                                        \
+    .help = "Lets the write reach a closed period that is still kept, and sends board.amended."
 #define BOARD_READ (COMMAND_READ | COMMAND_TIMED)
 
 extern const char *const board_order_words[],

@@ -7,15 +7,16 @@
 static void reply_metrics(struct call *call, const struct board *board)
 {
     struct metric copies[METRICS_MAX];
-    const struct metric *metrics =
-        view_fetch(call->view, board->metrics, board->metric_count * sizeof *metrics, copies);
-    reply_list(call->reply, board->metric_count);
-    for (const struct metric *each = metrics; each < metrics + board->metric_count; each++) {
-        reply_map(call->reply, 4);
+    const struct schema *schema = &board->schema;
+    const struct metric *metrics = schema_metrics(call->view, schema, copies);
+    reply_list(call->reply, schema->metric_count);
+    for (const struct metric *each = metrics; each < metrics + schema->metric_count; each++) {
+        reply_map(call->reply, 5);
         reply_field_text(call->reply, "name", metric_name(each));
         reply_field_word(call->reply, "fold", metric_fold_words[each->fold]);
         reply_field_integer(call->reply, "window", each->window_ms ? each->window_ms : UNSET);
         reply_field_integer(call->reply, "step", each->window_ms ? each->step_ms : UNSET);
+        reply_field_integer(call->reply, "carry", schema->carried >> (each - metrics) & 1);
     }
 }
 
@@ -42,7 +43,7 @@ static void reply_board(struct call *call, struct bytes name, struct selection *
     const struct board *board = selection->board;
     struct reply *reply = call->reply;
     struct text_copy text;
-    reply_map(reply, 14);
+    reply_map(reply, 16);
     reply_field_text(reply, "board", name);
     reply_field_word(reply, "order", board_order_words[board->order]);
     reply_field_word(reply, "ties", board_ties_words[board->ties]);
@@ -51,11 +52,11 @@ static void reply_board(struct call *call, struct bytes name, struct selection *
     reply_metrics(call, board);
     reply_field_text(reply, "score", text_fetch(call->view, board->settings.scoring.text, &text));
     reply_field_word(reply, "period", period_unit_words[board->unit]);
-    reply_field_text(reply, "zone", text_fetch(call->view, board->zone, &text));
+    reply_field_text(reply, "zone", text_fetch(call->view, board->schema.zone, &text));
     reply_field_integer(reply, "grace", board->settings.grace_ms);
     reply_field_integer(reply, "keep", board->settings.keep);
 
-    selection_narrow(call, selection, (struct bytes){0}, (struct bytes){0});
+    selection_narrow_live(call, selection, (struct bytes){0});
     reply_field_integer(reply, "members", selection->order->count);
     reply_field_word(reply, "current",
                      board->unit == PERIOD_NONE
@@ -64,6 +65,8 @@ static void reply_board(struct call *call, struct bytes name, struct selection *
     reply_field_integer(reply, "frozen", board->frozen != 0);
     reply_word(reply, "producers");
     reply_producers(call, &board->producers);
+    reply_field_integer(reply, "starts", board->shift_ms);
+    reply_field_integer(reply, "banned", board->banned.count);
 }
 
 static const struct param info_params[] = {BOARD_PARAM};

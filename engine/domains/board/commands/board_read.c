@@ -2,9 +2,7 @@
 #include "engine/command/fixed_binder.h"
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/commands/selection.h"
-#include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/member.h"
-#include "engine/domains/board/model/window.h"
 
 #include <stdlib.h>
 
@@ -14,45 +12,68 @@
     BOARD_GROUP_OPTION, .help = "Ranks only the members of this group.",                           \
                         .if_omitted = "the whole board"
 
+#define METRICS_TO_READ                                                                            \
+    .keyword = "WITHMETRICS", .type = PARAM_FLAG,                                                  \
+    .help = "Adds a fourth item to each row: the map of the member's metrics."
+
+/* A row with its metrics may take as long as so many without. */
+#define METRICS_ROW_WIDTH 64
+
+static bool pace_row(struct call *call, size_t done, bool with_metrics)
+{
+    return reply_pace_rows(call->reply, done, with_metrics ? METRICS_ROW_WIDTH : 1);
+}
+
+static void reply_row(struct call *call, const struct selection *selection,
+                      const struct board_row *row, shm_ref record, bool with_metrics)
+{
+    if (with_metrics)
+        row_reply_with_metrics(call, selection, row, record);
+    else
+        row_reply(call->reply, row, 0);
+}
+
 static void reply_rows(struct call *call, const struct selection *selection, int64_t first,
-                       int64_t count)
+                       int64_t count, bool with_metrics)
 {
     reply_list(call->reply, (size_t)count);
     struct row_cursor rows;
     row_cursor_open(&rows, call->view, selection, (uint32_t)first, (uint32_t)count);
-    rows_reply(call->reply, &rows);
+    if (!with_metrics)
+        rows_reply(call->reply, &rows);
+    while (with_metrics && pace_row(call, rows.place, true) && row_cursor_next(&rows))
+        row_reply_with_metrics(call, selection, &rows.row, ranking_given(&rows.cursor));
 }
 
-/* Replies up to `count` of a frozen board's rows, after skipping `offset`. */
-static void reply_frozen(struct call *call, const struct board *board, int64_t offset,
-                         int64_t count)
+/* The same for frozen top rows: see freeze.h. */
+static void reply_frozen_rows(struct call *call, const struct selection *selection, int64_t first,
+                              int64_t count, bool with_metrics)
 {
     struct view *view = call->view;
-    struct ranking copy;
-    const struct ranking *rows = view_fetch(view, board->frozen, sizeof copy, &copy);
-    offset = MIN(offset, (int64_t)rows->order.count);
-    count = MIN(count, rows->order.count - offset);
+    const struct board *board = selection->board;
+    const struct ranking *rows = &selection->standings->ranking;
     reply_list(call->reply, (size_t)count);
     struct ranking_cursor cursor;
-    ranking_open(&cursor, view, rows, &rows->order, (uint32_t)offset, (uint32_t)count, false);
-    struct board_row row = {0};
+    ranking_open(&cursor, view, rows, &rows->order, (uint32_t)first, (uint32_t)count, false);
+    struct board_row row = {.score.scale = board->scale, .is_nullable = selection->is_nullable};
     int64_t key_above = 0;
-    for (int64_t key, place = offset;
-         reply_pace(call->reply, (size_t)place) && ranking_next(&cursor, &key, &row.member);
+    for (int64_t key, place = first;
+         pace_row(call, (size_t)place, with_metrics) && ranking_next(&cursor, &key, &row.member);
          place++) {
-        if (place == offset)
+        if (place == first)
             row.rank = tree_rank(view, &rows->order, &(struct tree_key){.score = key}, 0) + 1;
         else if (key != key_above)
             row.rank = place + 1;
         key_above = key;
-        struct frozen_score pinned = frozen_score_of(view, rows, ranking_given(&cursor));
-        row.score = (hotshelf_decimal){pinned.score, pinned.scale};
-        row.is_nullable = pinned.is_nullable;
-        row_reply(call->reply, &row);
+        struct member_metrics copy;
+        shm_ref record = ranking_given(&cursor);
+        row.score.units =
+            standings_metrics(view, rows, record, &copy)->slots[board->schema.metric_count];
+        reply_row(call, selection, &row, record, with_metrics);
     }
 }
 
-enum { TOP_COUNT = 1, TOP_OFFSET, TOP_GROUP, TOP_PERIOD };
+enum { TOP_COUNT = 1, TOP_OFFSET, TOP_GROUP, TOP_PERIOD, TOP_METRICS };
 
 static const struct param top_params[] = {
     BOARD_PARAM,
@@ -68,6 +89,7 @@ static const struct param top_params[] = {
                     .if_omitted = "0"},
     [TOP_GROUP] = {GROUP_TO_READ},
     [TOP_PERIOD] = {BOARD_PERIOD_OPTION},
+    [TOP_METRICS] = {METRICS_TO_READ},
 };
 
 FIXED_BINDER(top_params);
@@ -79,15 +101,17 @@ static hotshelf_status top(struct call *call)
     hotshelf_status status = selection_open(call, &selection);
     if (status)
         return status;
-    if (selection.board->frozen && !args[TOP_GROUP].text.data && !args[TOP_PERIOD].text.data) {
-        reply_frozen(call, selection.board, args[TOP_OFFSET].number, args[TOP_COUNT].number);
-        return HOTSHELF_OK;
-    }
-    if ((status = selection_narrow(call, &selection, args[TOP_PERIOD].text, args[TOP_GROUP].text)))
+    bool is_pinned = selection.board->frozen && !args[TOP_GROUP].text.data &&
+                     !args[TOP_PERIOD].text.data &&
+                     selection_pick_frozen(call->view, &selection, FROZEN_ROWS);
+    if (!is_pinned &&
+        (status = selection_narrow(call, &selection, args[TOP_PERIOD].text, args[TOP_GROUP].text)))
         return status;
     int64_t total = selection.order->count;
     int64_t first = MIN(args[TOP_OFFSET].number, total);
-    reply_rows(call, &selection, first, MIN(args[TOP_COUNT].number, total - first));
+    (is_pinned ? reply_frozen_rows : reply_rows)(call, &selection, first,
+                                                 MIN(args[TOP_COUNT].number, total - first),
+                                                 args[TOP_METRICS].number);
     return HOTSHELF_OK;
 }
 
@@ -170,25 +194,6 @@ static const struct param rank_params[] = {
 
 FIXED_BINDER(rank_params);
 
-static void reply_metrics(struct call *call, const struct selected_member *selected)
-{
-    const struct board *board = selected->selection.board;
-    struct metric copies[METRICS_MAX];
-    const struct metric *metrics =
-        view_fetch(call->view, board->metrics, board->metric_count * sizeof *metrics, copies);
-    struct metric_values values;
-    metric_values_from(&values, board, metrics, selected->stored);
-    window_values(call->view, board, metrics, selected->member.key.name, &values);
-    reply_map(call->reply, board->metric_count);
-    for (size_t i = 0; i < board->metric_count; i++) {
-        reply_text(call->reply, metric_name(&metrics[i]));
-        if (values.recorded >> i & 1)
-            reply_decimal(call->reply, values.each[i], board->scale);
-        else
-            reply_null(call->reply);
-    }
-}
-
 static hotshelf_status rank(struct call *call)
 {
     struct selected_member selected;
@@ -197,10 +202,6 @@ static hotshelf_status rank(struct call *call)
         return status;
     const struct selection *selection = &selected.selection;
     const struct board *board = selection->board;
-    int64_t key = selected.member.key.score;
-    int64_t score = board_flip(board, key);
-    uint32_t place =
-        board->ties == BOARD_TIES_SHARED ? 0 : place_of(call->view, selection, &selected.member);
     static const struct reply_key keys[] = {
         REPLY_KEY("rank"),
         REPLY_KEY("score"),
@@ -208,15 +209,15 @@ static hotshelf_status rank(struct call *call)
         REPLY_KEY("group"),
     };
     const hotshelf_value values[COUNT_OF(keys)] = {
-        reply_integer_value(selection_rank(call->view, selection, key, place)),
-        {score_is_null(score, selection->is_nullable) ? HOTSHELF_NULL : HOTSHELF_DECIMAL,
-         {.decimal = {score, board->scale}}},
+        reply_integer_value(selection_rank_of(call->view, selection, &selected.member)),
+        score_value(board_flip(board, selected.member.key.score), board->scale,
+                    selection->is_nullable),
         reply_integer_value(selection->order->count),
         reply_text_value(selected.group),
     };
     reply_record(call->reply, keys, values, COUNT_OF(keys), 1);
     reply_word(call->reply, "metrics");
-    reply_metrics(call, &selected);
+    selection_reply_metrics(call, selection, selected.member.key.name, selected.stored);
     return HOTSHELF_OK;
 }
 
@@ -233,7 +234,7 @@ const struct command board_rank = {
     .example = "BOARD.RANK daily ann",
 };
 
-enum { AROUND_COUNT = 2 };
+enum { AROUND_COUNT = 2, AROUND_METRICS = MEMBER_PERIOD + 2 };
 
 static const struct param around_params[] = {
     BOARD_MEMBER_PARAMS,
@@ -243,6 +244,7 @@ static const struct param around_params[] = {
                       .help = "The most rows to reply, the member's own included."},
     [MEMBER_GROUP + 1] = {GROUP_TO_READ},
     [MEMBER_PERIOD + 1] = {BOARD_PERIOD_OPTION},
+    [AROUND_METRICS] = {METRICS_TO_READ},
 };
 
 static hotshelf_status around(struct call *call)
@@ -254,7 +256,8 @@ static hotshelf_status around(struct call *call)
     int64_t total = selected.selection.order->count;
     int64_t count = MIN(call->request->args[AROUND_COUNT].number, total);
     int64_t first = place_of(call->view, &selected.selection, &selected.member) - (count - 1) / 2;
-    reply_rows(call, &selected.selection, MIN(MAX(first, 0), total - count), count);
+    reply_rows(call, &selected.selection, MIN(MAX(first, 0), total - count), count,
+               call->request->args[AROUND_METRICS].number);
     return HOTSHELF_OK;
 }
 
@@ -271,7 +274,7 @@ const struct command board_around = {
     .example = "BOARD.AROUND daily ann 5",
 };
 
-enum { AMONG_PERIOD = 1 };
+enum { AMONG_PERIOD = 1, AMONG_METRICS };
 
 static const struct param among_columns[] = {
     {.name = "member", .type = PARAM_NAME, .help = "A member's name."},
@@ -280,6 +283,7 @@ static const struct param among_columns[] = {
 static const struct param among_params[] = {
     BOARD_PARAM,
     [AMONG_PERIOD] = {BOARD_PERIOD_OPTION},
+    [AMONG_METRICS] = {METRICS_TO_READ},
     {.keyword = "MEMBERS",
      .type = PARAM_LIST,
      .required = true,
@@ -290,6 +294,7 @@ static const struct param among_params[] = {
 struct listed_member {
     int64_t key;
     uint32_t place, item;
+    shm_ref record;
 };
 
 static int compare_places(const void *left, const void *right)
@@ -309,7 +314,7 @@ static void reply_listed(struct call *call, const struct selection *selection,
         if (ranking_find(call->view, &selection->standings->ranking,
                          request_item(request, item, 0).text, &member))
             listed[count++] = (struct listed_member){
-                member.key.score, place_of(call->view, selection, &member), item};
+                member.key.score, place_of(call->view, selection, &member), item, member.record};
     }
     qsort(listed, count, sizeof *listed, compare_places);
     size_t distinct = 0;
@@ -317,14 +322,15 @@ static void reply_listed(struct call *call, const struct selection *selection,
         if (i == 0 || listed[i].place != listed[distinct - 1].place)
             listed[distinct++] = listed[i];
     reply_list(call->reply, distinct);
-    for (const struct listed_member *each = listed;
-         each < listed + distinct && reply_pace(call->reply, (size_t)(each - listed)); each++)
-        row_reply(
-            call->reply,
-            &(struct board_row){selection_rank(call->view, selection, each->key, each->place),
+    bool with_metrics = request->args[AMONG_METRICS].number;
+    for (size_t i = 0; i < distinct && pace_row(call, i, with_metrics); i++) {
+        const struct listed_member *each = &listed[i];
+        struct board_row row = {selection_rank(call->view, selection, each->key, each->place),
                                 request_item(request, each->item, 0).text,
                                 {board_flip(selection->board, each->key), selection->board->scale},
-                                selection->is_nullable});
+                                selection->is_nullable};
+        reply_row(call, selection, &row, each->record, with_metrics);
+    }
 }
 
 static hotshelf_status among(struct call *call)

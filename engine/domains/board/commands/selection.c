@@ -1,6 +1,8 @@
 #include "engine/domains/board/commands/selection.h"
 
 #include "engine/domains/board/commands/board_handlers.h"
+#include "engine/domains/board/model/freeze.h"
+#include "engine/domains/board/model/window.h"
 
 #include <inttypes.h>
 
@@ -23,45 +25,118 @@ hotshelf_status selection_parse_label(struct call *call, const struct board *boa
     return HOTSHELF_OK;
 }
 
-static bool is_nullable(struct view *view, shm_ref period)
+hotshelf_status selection_require_kept(struct call *call, const struct board *board, int64_t number)
 {
-    struct scoring copy;
-    const struct scoring *scoring =
-        view_fetch_at(view, period, offsetof(struct period, scoring), sizeof copy, &copy);
-    return scoring->is_nullable;
+    if (period_is_kept(board, number, period_current(board, call->now_ms)))
+        return HOTSHELF_OK;
+    return REFUSE(call, HOTSHELF_NOT_FOUND, "board %s no longer keeps period %s; KEEP is %" PRId64,
+                  QUOTE(call->request->args[BOARD].text),
+                  QUOTE(bytes_of(calendar_label(board->unit, number).text)), board->settings.keep);
+}
+
+static const struct standings nobody;
+
+void selection_pick(struct view *view, struct selection *selection, shm_ref period)
+{
+    selection->standings =
+        period ? view_fetch_at(view, period, offsetof(struct period, standings),
+                               sizeof selection->standings_copy, &selection->standings_copy)
+               : &nobody;
+    selection->order = &selection->standings->ranking.order;
+    selection->windows = 0;
+    selection->is_nullable = false;
+    const struct board *board = selection->board;
+    if (!period || (board->order != BOARD_ASCENDING && board->schema.windowed_count == 0))
+        return;
+    struct period copy;
+    const struct period *head = view_fetch(view, period, offsetof(struct period, standings), &copy);
+    selection->windows = head->windows;
+    selection->is_nullable = head->scoring.is_nullable;
+}
+
+bool selection_pick_frozen(struct view *view, struct selection *selection, int64_t wanted)
+{
+    if (!selection->board->frozen)
+        return false;
+    struct frozen copy;
+    const struct frozen *frozen = view_fetch(view, selection->board->frozen, sizeof copy, &copy);
+    if (wanted == FROZEN_ANY_PERIOD
+            ? frozen->period == FROZEN_ROWS
+            : frozen->period != wanted ||
+                  (wanted != FROZEN_ROWS && frozen->unit != selection->board->unit))
+        return false;
+    struct board *board = memmove(&selection->board_copy, selection->board, sizeof *board);
+    board->order = frozen->order;
+    board->ties = frozen->ties;
+    board->scale = frozen->scale;
+    board->schema = frozen->schema;
+    selection->board = board;
+    selection->standings_copy = frozen->standings;
+    selection->standings = &selection->standings_copy;
+    selection->order = &selection->standings->ranking.order;
+    selection->windows = 0;
+    selection->is_nullable = frozen->is_nullable;
+    return true;
+}
+
+hotshelf_status selection_narrow_live(struct call *call, struct selection *selection,
+                                      struct bytes label)
+{
+    const struct board *board = selection->board;
+    int64_t number = period_current(board, call->now_ms);
+    hotshelf_status status = HOTSHELF_OK;
+    if (label.data && ((status = selection_parse_label(call, board, label, &number)) ||
+                       (status = selection_require_kept(call, board, number))))
+        return status;
+    selection_pick(call->view, selection, period_find(call->view, board, number));
+    return HOTSHELF_OK;
 }
 
 hotshelf_status selection_narrow(struct call *call, struct selection *selection, struct bytes label,
                                  struct bytes group)
 {
-    static const struct standings nobody;
     struct view *view = call->view;
-    const struct board *board = selection->board;
-    int64_t current = period_current(board, call->now_ms);
-    int64_t number = current;
-    hotshelf_status status = label.data ? selection_parse_label(call, board, label, &number) : 0;
-    if (status)
-        return status;
-    if (label.data &&
-        (number < current - board->settings.keep || number <= board->forgotten_through))
-        return REFUSE(call, HOTSHELF_NOT_FOUND,
-                      "board %s no longer keeps period %s; KEEP is %" PRId64,
-                      QUOTE(call->request->args[BOARD].text), QUOTE(label), board->settings.keep);
-
-    shm_ref ref = period_find(view, board, number);
-    selection->standings =
-        ref ? view_fetch_at(view, ref, offsetof(struct period, standings),
-                            sizeof selection->standings_copy, &selection->standings_copy)
-            : &nobody;
-    selection->order = &selection->standings->ranking.order;
-    selection->is_nullable = ref && board->order == BOARD_ASCENDING && is_nullable(view, ref);
-    if (group.data) {
-        ref = index_find(view, &selection->standings->groups, group);
+    bool is_frozen = selection->board->frozen && !label.data &&
+                     selection_pick_frozen(view, selection, FROZEN_ANY_PERIOD);
+    hotshelf_status status = is_frozen ? 0 : selection_narrow_live(call, selection, label);
+    if (!status && group.data) {
+        shm_ref ref = index_find(view, &selection->standings->groups, group);
         selection->order =
             ref ? view_fetch(view, ref, sizeof selection->group_copy, &selection->group_copy)
                 : &nobody.ranking.order;
     }
-    return HOTSHELF_OK;
+    return status;
+}
+
+void selection_reply_metrics(struct call *call, const struct selection *selection,
+                             struct bytes member, const struct member_metrics *stored)
+{
+    const struct schema *schema = &selection->board->schema;
+    size_t count = schema->metric_count;
+    struct metric copies[METRICS_MAX];
+    const struct metric *metrics = count > 0 ? schema_metrics(call->view, schema, copies) : NULL;
+    struct metric_values values;
+    metric_values_from(&values, count, metrics, stored);
+    if (schema->windowed_count > 0)
+        window_values(call->view, selection->windows, count, metrics, member, 0, &values);
+    reply_map(call->reply, count);
+    for (size_t i = 0; i < count; i++) {
+        reply_text(call->reply, metric_name(&metrics[i]));
+        if (values.recorded >> i & 1)
+            reply_decimal(call->reply, values.each[i], selection->board->scale);
+        else
+            reply_null(call->reply);
+    }
+}
+
+void row_reply_with_metrics(struct call *call, const struct selection *selection,
+                            const struct board_row *row, shm_ref record)
+{
+    struct member_metrics copy;
+    row_reply(call->reply, row, 1);
+    selection_reply_metrics(
+        call, selection, row->member,
+        standings_metrics(call->view, &selection->standings->ranking, record, &copy));
 }
 
 uint32_t selection_rank(struct view *view, const struct selection *selection, int64_t key,
@@ -123,7 +198,7 @@ void rows_reply(struct reply *reply, struct row_cursor *rows)
     if (!reply->format->is_tagged || selection->is_nullable ||
         selection->board->ties == BOARD_TIES_SHARED) {
         while (reply_pace(reply, rows->place) && row_cursor_next(rows))
-            row_reply(reply, &rows->row);
+            row_reply(reply, &rows->row, 0);
         return;
     }
     for (size_t runs = 0; rows->cursor.count > 0 && !rows->cursor.view->lapped; runs++) {

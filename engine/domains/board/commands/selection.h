@@ -4,9 +4,10 @@
 #include "engine/domains/board/model/period.h"
 
 struct selection {
-    const struct board *board;
+    const struct board *board; /* if what is frozen is selected, it has that one's definition */
     const struct standings *standings;
     const struct tree *order;
+    shm_ref windows;
     bool is_nullable; /* see struct scoring */
     struct board board_copy;
     struct standings standings_copy;
@@ -16,17 +17,55 @@ struct selection {
 /* Finds the board that a request names first. */
 hotshelf_status selection_open(struct call *call, struct selection *selection);
 
-/* Then selects the period and the group. A null `data` means the current period, or no group. */
+/*
+ * Then selects the period and the group. A null `label` means the period that is frozen whole, or
+ * else the current one. A null `group` means all members.
+ */
 hotshelf_status selection_narrow(struct call *call, struct selection *selection, struct bytes label,
                                  struct bytes group);
+
+/* The same for all members, whatever is frozen. */
+hotshelf_status selection_narrow_live(struct call *call, struct selection *selection,
+                                      struct bytes label);
+
+/* Or selects a period's record, which may be zero. */
+void selection_pick(struct view *view, struct selection *selection, shm_ref period);
+
+/* What selection_pick_frozen() is to look for, unless it is the whole period of some number. */
+#define FROZEN_ROWS UNSET
+#define FROZEN_ANY_PERIOD PERIOD_STAGED
+
+/* Or selects what is frozen, if that is as wanted. */
+bool selection_pick_frozen(struct view *view, struct selection *selection, int64_t wanted);
 
 /* Parses a period's label, however old. Refuses a malformed or future one. */
 hotshelf_status selection_parse_label(struct call *call, const struct board *board,
                                       struct bytes label, int64_t *number);
+hotshelf_status selection_require_kept(struct call *call, const struct board *board,
+                                       int64_t number);
+
+/* Replies the map of a selected member's metrics. */
+void selection_reply_metrics(struct call *call, const struct selection *selection,
+                             struct bytes member, const struct member_metrics *stored);
 
 /* The rank of a member with this key, and with `place` others ahead of it. */
 uint32_t selection_rank(struct view *view, const struct selection *selection, int64_t key,
                         uint32_t place);
+
+static inline uint32_t selection_rank_of(struct view *view, const struct selection *selection,
+                                         const struct ranking_member *member)
+{
+    uint32_t place = selection->board->ties == BOARD_TIES_SHARED
+                         ? 0
+                         : tree_rank(view, selection->order, &member->key, member->record);
+    return selection_rank(view, selection, member->key.score, place);
+}
+
+static inline hotshelf_value score_value(int64_t score, uint8_t scale, bool is_nullable)
+{
+    return (hotshelf_value){score_is_null(score, is_nullable) ? HOTSHELF_NULL : HOTSHELF_DECIMAL,
+                            {.decimal = {score, scale}}};
+}
 
 struct board_row {
     int64_t rank;
@@ -35,15 +74,19 @@ struct board_row {
     bool is_nullable;
 };
 
-static inline void row_reply(struct reply *reply, const struct board_row *row)
+/* The caller replies `more` items after the three. */
+ALWAYS_INLINE void row_reply(struct reply *reply, const struct board_row *row, size_t more)
 {
     const hotshelf_value values[] = {
         reply_integer_value(row->rank),
         reply_text_value(row->member),
-        {score_is_null(row->score.units, row->is_nullable) ? HOTSHELF_NULL : HOTSHELF_DECIMAL,
-         {.decimal = {row->score.units, row->score.scale}}}};
-    reply_record(reply, NULL, values, COUNT_OF(values), 0);
+        score_value(row->score.units, row->score.scale, row->is_nullable),
+    };
+    reply_record(reply, NULL, values, COUNT_OF(values), more);
 }
+
+void row_reply_with_metrics(struct call *call, const struct selection *selection,
+                            const struct board_row *row, shm_ref record);
 
 struct row_cursor {
     const struct selection *selection;

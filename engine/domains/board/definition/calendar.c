@@ -55,17 +55,17 @@ static int64_t offset_at(const struct calendar *calendar, int64_t time_ms)
 
 static int64_t start_of(const struct calendar *calendar, int64_t number)
 {
-    int64_t day = first_day(calendar->unit, number);
-    return calendar->zone ? zone_day_start_ms(calendar->zone, day)
-                          : day * DAY_MS - calendar->offset_ms;
+    int64_t local_ms = first_day(calendar->unit, number) * DAY_MS + calendar->shift_ms;
+    return calendar->zone ? zone_first_ms(calendar->zone, local_ms)
+                          : local_ms - calendar->offset_ms;
 }
 
 int64_t calendar_number_at(const struct calendar *calendar, int64_t time_ms)
 {
     if (calendar->unit == PERIOD_NONE)
         return 0;
-    int64_t number =
-        number_of_day(calendar->unit, divide_down(time_ms + offset_at(calendar, time_ms), DAY_MS));
+    int64_t shifted_ms = time_ms + offset_at(calendar, time_ms) - calendar->shift_ms;
+    int64_t number = number_of_day(calendar->unit, divide_down(shifted_ms, DAY_MS));
     return number + (start_of(calendar, number + 1) <= time_ms);
 }
 

@@ -15,7 +15,14 @@ struct calendar {
     int64_t unit;
     struct zone *zone; /* null in a reader, which has no tzdata and uses `offset_ms` */
     int64_t offset_ms;
+    int64_t shift_ms; /* how much later than midnight of its first date a period begins */
 };
+
+/* A shift is less than the unit's shortest period. */
+static inline int64_t calendar_shortest_days(int64_t unit)
+{
+    return unit == PERIOD_DAY ? 1 : unit == PERIOD_WEEK ? 7 : 28;
+}
 
 struct period_span {
     int64_t number;
@@ -24,8 +31,8 @@ struct period_span {
 };
 
 /*
- * A period begins the first time that its first date is seen, so it is not repeated when the clocks
- * go back.
+ * A period begins the first time that the local time reaches its start, so it is not repeated when
+ * the clocks go back.
  */
 int64_t calendar_number_at(const struct calendar *calendar, int64_t time_ms);
 struct period_span calendar_span(const struct calendar *calendar, int64_t number);

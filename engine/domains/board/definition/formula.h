@@ -18,6 +18,8 @@
 enum formula_op {
     FORMULA_METRIC, /* its position follows */
     FORMULA_NUMBER, /* its units (int64_t) and decimals follow */
+    FORMULA_BRANCH, /* takes a value, and jumps unless that is above zero */
+    FORMULA_JUMP,   /* after either comes how far (uint16_t), counted from after that */
     FORMULA_NEGATE,
     FORMULA_ABS,
     FORMULA_ADD, /* this and the rest take two operands */
@@ -52,7 +54,7 @@ hotshelf_status formula_compile(struct bytes text, struct bytes metrics, struct 
 
 /* What a formula does, whatever the values. */
 struct formula_traits {
-    uint32_t metrics; /* a bit for each that it reads */
+    uint32_t metrics; /* a bit for each that it names */
     bool divides;
 };
 
@@ -67,3 +69,6 @@ struct formula_result {
 /* Metrics and score are in units of 10^-scale. */
 struct formula_result formula_score(const struct formula *formula, const int64_t *metrics,
                                     uint8_t scale);
+
+/* A bit for each metric that formula_score() reads on its way, which depends on each if(). */
+uint32_t formula_metrics_read(const struct formula *formula, const int64_t *metrics, uint8_t scale);

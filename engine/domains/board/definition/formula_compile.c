@@ -3,7 +3,7 @@
  *
  *     sum     = product { ("+" | "-") product }
  *     product = factor { ("*" | "/") factor }
- *     factor  = number | metric | "-" factor | "(" sum ")" | function "(" sum [ "," sum ] ")"
+ *     factor  = number | metric | "-" factor | "(" sum ")" | function "(" sum { "," sum } ")"
  */
 #include "engine/domains/board/definition/formula.h"
 #include "engine/values/units.h"
@@ -112,8 +112,34 @@ static bool parse_metric(struct parser *parser, struct bytes word)
 static bool parse_sum(struct parser *parser);
 static bool parse_factor(struct parser *parser);
 
+/* Parses an argument, and the jump that leads past it. `more` bytes will follow the argument. */
+static bool parse_skippable(struct parser *parser, enum formula_op jump, size_t more)
+{
+    struct formula *formula = parser->formula;
+    uint16_t distance;
+    emit(parser, (uint8_t)jump);
+    size_t from = formula->size += sizeof distance;
+    if (!expect(parser, ',') || !parse_sum(parser))
+        return false;
+    distance = (uint16_t)(formula->size + more - from);
+    memcpy(formula->code + from - sizeof distance, &distance, sizeof distance);
+    return true;
+}
+
+/* Only the argument that is chosen runs, so the other may divide by zero or overflow. */
+static bool parse_if(struct parser *parser)
+{
+    return expect(parser, '(') && parse_sum(parser) &&
+           parse_skippable(parser, FORMULA_BRANCH, 1 + sizeof(uint16_t)) &&
+           parse_skippable(parser, FORMULA_JUMP, 0) && expect(parser, ')');
+}
+
 static bool parse_call(struct parser *parser, struct bytes word)
 {
+    if (is_word(word, "if")) {
+        parser->at += word.size;
+        return parse_if(parser);
+    }
     for (const struct function *each = functions; each < functions + COUNT_OF(functions); each++) {
         if (!is_word(word, each->name))
             continue;
@@ -122,7 +148,7 @@ static bool parse_call(struct parser *parser, struct bytes word)
                (each->op < FORMULA_ADD || (expect(parser, ',') && parse_sum(parser))) &&
                expect(parser, ')') && emit(parser, (uint8_t)each->op);
     }
-    return refuse(parser, "the functions are min, max and abs, not ", QUOTE(word));
+    return refuse(parser, "the functions are if, min, max and abs, not ", QUOTE(word));
 }
 
 static bool parse_nested(struct parser *parser, struct bytes word)
@@ -194,6 +220,8 @@ struct formula_traits formula_traits(const struct formula *formula)
             traits.metrics |= 1U << *code++;
         else if (op == FORMULA_NUMBER)
             code += sizeof(int64_t) + 1;
+        else if (op <= FORMULA_JUMP)
+            code += sizeof(uint16_t);
     }
     return traits;
 }

@@ -20,6 +20,22 @@ static hotshelf_decimal take_operand(uint8_t op, const uint8_t **code, const int
     return number;
 }
 
+/* The same, and notes a metric in `read`. */
+static hotshelf_decimal note_operand(uint8_t op, const uint8_t **code, const int64_t *metrics,
+                                     uint8_t scale, uint32_t *read)
+{
+    *read |= op == FORMULA_METRIC ? 1U << **code : 0;
+    return take_operand(op, code, metrics, scale);
+}
+
+/* Where to go on from the operand of FORMULA_BRANCH or FORMULA_JUMP. */
+static const uint8_t *after_jump(uint8_t op, const uint8_t *code, bool top_is_positive)
+{
+    uint16_t distance;
+    memcpy(&distance, code, sizeof distance);
+    return code + sizeof distance + (op == FORMULA_BRANCH && top_is_positive ? 0 : distance);
+}
+
 /* Converts to units of 10^-12. The result is always under 2^103. */
 static int128 widen(hotshelf_decimal number)
 {
@@ -95,6 +111,11 @@ static bool run_narrow(const struct formula *formula, const int64_t *metrics, ui
                 continue;
             }
             op = *code++;
+        } else if (op <= FORMULA_JUMP) {
+            INVARIANT(waiting > stack);
+            code = after_jump(op, code, top.units > 0);
+            top = op == FORMULA_BRANCH ? *--waiting : top;
+            continue;
         } else if (op < FORMULA_ADD) {
             if ((op == FORMULA_NEGATE || top.units < 0) &&
                 __builtin_sub_overflow(0, top.units, &top.units))
@@ -160,9 +181,8 @@ static bool combine_with_operand(uint8_t op, int128 *left, hotshelf_decimal righ
     return combine(op, left, widen(right), divided_by_zero);
 }
 
-__attribute__((noinline)) static bool run_wide(const struct formula *formula,
-                                               const int64_t *metrics, uint8_t scale, int128 *score,
-                                               bool *divided_by_zero)
+static bool run_wide(const struct formula *formula, const int64_t *metrics, uint8_t scale,
+                     int128 *score, bool *divided_by_zero, uint32_t *read)
 {
     int128 stack[FORMULA_STACK_MAX];
     size_t waiting = 0;
@@ -171,13 +191,17 @@ __attribute__((noinline)) static bool run_wide(const struct formula *formula,
     for (const uint8_t *code = formula->code; code < end;) {
         uint8_t op = *code++;
         if (op <= FORMULA_NUMBER) {
-            hotshelf_decimal operand = take_operand(op, &code, metrics, scale);
+            hotshelf_decimal operand = note_operand(op, &code, metrics, scale, read);
             if (code == end || *code < FORMULA_ADD) {
                 stack[waiting++] = top;
                 top = widen(operand);
             } else if (!combine_with_operand(*code++, &top, operand, divided_by_zero)) {
                 return false;
             }
+        } else if (op <= FORMULA_JUMP) {
+            INVARIANT(waiting > 0);
+            code = after_jump(op, code, top > 0);
+            top = op == FORMULA_BRANCH ? stack[--waiting] : top;
         } else if (op < FORMULA_ADD) {
             top = op == FORMULA_NEGATE || top < 0 ? -top : top;
         } else {
@@ -243,7 +267,7 @@ static bool big_bound(mpz_t big)
 }
 
 static struct formula_result run_big(const struct formula *formula, const int64_t *metrics,
-                                     uint8_t scale)
+                                     uint8_t scale, uint32_t *read)
 {
     struct formula_result result = {.fits = true};
     mpz_t stack[FORMULA_STACK_MAX + 1];
@@ -253,7 +277,10 @@ static struct formula_result run_big(const struct formula *formula, const int64_
     for (const uint8_t *code = formula->code; code < formula->code + formula->size;) {
         uint8_t op = *code++;
         if (op <= FORMULA_NUMBER) {
-            big_set(stack[++top], widen(take_operand(op, &code, metrics, scale)));
+            big_set(stack[++top], widen(note_operand(op, &code, metrics, scale, read)));
+        } else if (op <= FORMULA_JUMP) {
+            code = after_jump(op, code, mpz_sgn(stack[top]) > 0);
+            top -= op == FORMULA_BRANCH;
         } else if (op >= FORMULA_ADD) {
             top--;
             result.divided_by_zero |= op == FORMULA_DIVIDE && mpz_sgn(stack[top + 1]) == 0;
@@ -273,6 +300,16 @@ static struct formula_result run_big(const struct formula *formula, const int64_
     return result;
 }
 
+__attribute__((noinline)) static struct formula_result
+run_any(const struct formula *formula, const int64_t *metrics, uint8_t scale, uint32_t *read)
+{
+    int128 exact;
+    bool divided_by_zero = false;
+    if (!run_wide(formula, metrics, scale, &exact, &divided_by_zero, read))
+        return run_big(formula, metrics, scale, read);
+    return (struct formula_result){saturate(exact), saturate(exact) == exact, divided_by_zero};
+}
+
 struct formula_result formula_score(const struct formula *formula, const int64_t *metrics,
                                     uint8_t scale)
 {
@@ -281,9 +318,12 @@ struct formula_result formula_score(const struct formula *formula, const int64_t
     int64_t score;
     if (run_narrow(formula, metrics, scale, &score))
         return (struct formula_result){.score = score, .fits = true};
-    int128 exact;
-    bool divided_by_zero = false;
-    if (!run_wide(formula, metrics, scale, &exact, &divided_by_zero))
-        return run_big(formula, metrics, scale);
-    return (struct formula_result){saturate(exact), saturate(exact) == exact, divided_by_zero};
+    return run_any(formula, metrics, scale, &(uint32_t){0});
+}
+
+uint32_t formula_metrics_read(const struct formula *formula, const int64_t *metrics, uint8_t scale)
+{
+    uint32_t read = 0;
+    run_any(formula, metrics, scale, &read);
+    return read;
 }

@@ -52,16 +52,7 @@ int64_t board_first_due_ms(struct state *state, enum board_task task)
     return first_deadline(state, task).time;
 }
 
-struct bytes metrics_join(const struct metric *metrics, size_t count, struct metric_names *names)
-{
-    char *end = names->text;
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0)
-            *end++ = ',';
-        end = mempcpy(end, metrics[i].name, metrics[i].name_size);
-    }
-    return (struct bytes){names->text, (size_t)(end - names->text)};
-}
+const struct fact_field board_fact_fields[] = {FACT_NAME(struct board_fact, board)};
 
 void scoring_free(struct heap *heap, const struct scoring *scoring)
 {
@@ -71,42 +62,47 @@ void scoring_free(struct heap *heap, const struct scoring *scoring)
     }
 }
 
-static void set_nullability(struct scoring *scoring, const struct board *board,
-                            const struct metric *metrics, const struct formula *formula)
+static void set_nullability(struct scoring *scoring, size_t count, const struct metric *metrics,
+                            struct formula_traits traits)
 {
-    struct formula_traits traits =
-        board->order == BOARD_ASCENDING ? formula_traits(formula) : (struct formula_traits){0};
     scoring->required = 0;
-    for (size_t i = 0; i < board->metric_count; i++)
+    for (size_t i = 0; i < count; i++)
         if (metrics[i].fold == METRIC_MIN)
             scoring->required |= (uint16_t)(traits.metrics & 1U << i);
     scoring->is_nullable = traits.divides || scoring->required;
 }
 
-bool scoring_set(struct heap *heap, struct scoring *scoring, const struct board *board,
-                 struct bytes text)
+bool scoring_set(struct heap *heap, struct scoring *scoring, uint8_t order,
+                 const struct schema *schema, struct bytes text)
 {
-    struct metric_names copy;
-    const struct metric *metrics = heap_peek(heap, board->metrics);
-    struct bytes names = metrics_join(metrics, board->metric_count, &copy);
+    struct metric_names names;
     struct formula formula;
     if (!text.data || text.size > FORMULA_TEXT_MAX ||
-        formula_compile(text, names, &formula, &(struct refusal){0}))
+        formula_compile(text, schema_names(&heap->latest, schema, &names), &formula,
+                        &(struct refusal){0}))
         return false;
     scoring_free(heap, scoring);
     struct bytes code = formula_bytes(&formula);
     bytes_copy(heap_alloc(heap, code.size, &scoring->formula), code);
     text_alloc(heap, 0, text, &scoring->text);
-    set_nullability(scoring, board, metrics, &formula);
+    set_nullability(scoring, schema->metric_count, heap_peek(heap, schema->metrics),
+                    order == BOARD_ASCENDING ? formula_traits(&formula)
+                                             : (struct formula_traits){0});
     return true;
 }
 
-bool settings_set(struct heap *heap, struct board_settings *settings, const struct board *board,
-                  const struct settings_given *given)
+bool settings_set(struct heap *heap, struct board_settings *settings, uint8_t order,
+                  const struct schema *schema, const struct settings_given *given)
 {
     settings->grace_ms = given->grace_ms;
     settings->keep = given->keep;
-    return scoring_set(heap, &settings->scoring, board, given->formula);
+    return scoring_set(heap, &settings->scoring, order, schema, given->formula);
+}
+
+void scoring_defrag(struct defrag_walk *walk, const struct scoring *scoring)
+{
+    defrag_move(walk, &scoring->formula);
+    defrag_move(walk, &scoring->text);
 }
 
 void scoring_check(struct audit *audit, const struct scoring *scoring)

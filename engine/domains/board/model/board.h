@@ -1,4 +1,4 @@
-/* A leaderboard in the segment: its definition, and the deadlines of its tasks. */
+/* A leaderboard in the segment: its definition, what it owns, and the deadlines of its tasks. */
 #pragma once
 
 #include "engine/domains/board/definition/calendar.h"
@@ -6,40 +6,19 @@
 #include "engine/domains/board/model/board_constants.h"
 #include "engine/domains/board/model/standings.h"
 
-#define METRIC_NAME_MAX 64
 #define BOARD_KEEP_MAX 10000
 
 enum board_order { BOARD_DESCENDING, BOARD_ASCENDING };
 enum board_ties { BOARD_TIES_FIRST, BOARD_TIES_MEMBER, BOARD_TIES_SHARED };
-enum metric_fold { METRIC_SUM, METRIC_LAST, METRIC_MAX, METRIC_MIN };
 enum board_task {
     BOARD_TASK_ROLLOVER,
     BOARD_TASK_WINDOWS,
-    BOARD_TASK_RERANK,
+    BOARD_TASK_SHADOW,
     BOARD_TASK_RESCORE,
+    BOARD_TASK_CARRY,
+    BOARD_TASK_STAGING,
     BOARD_TASKS
 };
-
-struct metric {
-    int64_t window_ms, step_ms; /* zero without a window */
-    uint8_t fold;
-    uint8_t slot;      /* among the windowed metrics, or among the others */
-    uint8_t time_slot; /* of a `last` metric: where member_metrics has its value's time */
-    uint8_t name_size;
-    char name[METRIC_NAME_MAX];
-};
-
-static inline struct bytes metric_name(const struct metric *metric)
-{
-    return (struct bytes){metric->name, metric->name_size};
-}
-
-struct metric_names {
-    char text[METRICS_MAX * (METRIC_NAME_MAX + 1)];
-};
-
-/* Their names, with commas between. */
-struct bytes metrics_join(const struct metric *metrics, size_t count, struct metric_names *names);
 
 /*
  * A formula, compiled and as it was given. Under ORDER asc, one that divides or reads a `min`
@@ -48,7 +27,7 @@ struct bytes metrics_join(const struct metric *metrics, size_t count, struct met
  */
 struct scoring {
     shm_ref formula, text;
-    uint16_t required; /* a bit for each metric without which the score is null */
+    uint16_t required; /* a bit for each metric without which the score is null, if it is read */
     bool is_nullable;
 };
 
@@ -57,31 +36,45 @@ static inline bool score_is_null(int64_t score, bool is_nullable)
     return __builtin_expect(score == SCORE_NULL, 0) && is_nullable;
 }
 
-/* What a definition may change on a board that has members. */
+/* What a definition may change at will on a board that has members. */
 struct board_settings {
     struct scoring scoring;
     int64_t grace_ms, keep;
 };
 
+/* Period numbers, both included. Both are UNSET if it is empty. */
+struct period_range {
+    int64_t first, last;
+};
+
 /* The board's name is stored after it. */
 struct board {
     uint8_t order, ties, scale, unit;
-    uint8_t metric_count, windowed_count;
-    uint8_t last_count; /* of metrics that fold by `last` */
-    bool is_zoned;      /* its zone is not UTC */
-    shm_ref metrics;
-    shm_ref zone;
+    uint8_t meter;        /* see BOARD_METERS */
+    uint8_t shadow_slots; /* of each member: see shadow.h */
+    struct schema schema;
     struct board_settings settings;
+    int64_t shift_ms; /* STARTS */
 
     struct period_span span; /* the current period, unless its rollover is still to come */
     shm_ref current;         /* its record, if it has members */
-    shm_ref windows;         /* if a metric has one: see window.h */
+    shm_ref frozen;          /* see freeze.h */
     struct tree periods;     /* those that have members, by number */
     int64_t closed_through, forgotten_through; /* period numbers */
 
-    shm_ref rerank;       /* while one is under way: see rerank.h */
-    shm_ref frozen;       /* see freeze.h */
-    shm_ref null_upgrade; /* while one is pending: see null_score_upgrade.h */
+    int64_t sliding_from;     /* the first period whose windows have yet to slide, or UNSET */
+    uint32_t sliding_members; /* in all such periods */
+    shm_ref rerank;           /* while one is under way: see rerank.h */
+    int64_t freezing;         /* the period that FREEZE ALL is copying, or UNSET */
+    int64_t shadow_number;    /* by which the future of either is found */
+    shm_ref null_upgrade;     /* while one is pending: see null_score_upgrade.h */
+    shm_ref staging;          /* see staging.h */
+
+    struct index carried; /* see carry.h, for these three */
+    struct period_range uncarried;
+    uint32_t carry_cursor;
+
+    struct index banned;
     struct index producers;
     int64_t forgotten_active_ms; /* the latest of any producer that is forgotten, or UNSET */
     int64_t deadlines[BOARD_TASKS];
@@ -90,12 +83,11 @@ struct board {
 struct board_lists {
     struct tree by_name;
     struct deadline_index deadlines[BOARD_TASKS];
-    int64_t last_rerank;
+    int64_t last_shadow;
+    bool meters_taken[BOARD_METERS];
 };
 
-_Static_assert(sizeof(struct metric) == 88 && sizeof(struct board) == 200 &&
-                   sizeof(struct board_lists) == 128,
-               "shared layout");
+_Static_assert(sizeof(struct board) == 312 && sizeof(struct board_lists) == 432, "shared layout");
 
 /* Converts a score to the ranking's sort key, in which the best is lowest, or back again. */
 static inline int64_t board_flip(const struct board *board, int64_t score_or_key)
@@ -105,21 +97,22 @@ static inline int64_t board_flip(const struct board *board, int64_t score_or_key
 
 static inline bool board_is_all_windows(const struct board *board)
 {
-    return board->windowed_count == board->metric_count;
+    return board->schema.windowed_count == board->schema.metric_count;
 }
 
-/* How many of its metrics have no window. */
-static inline uint32_t board_plain_count(const struct board *board)
+static inline bool board_has_shadow(const struct board *board)
 {
-    return (uint32_t)(board->metric_count - board->windowed_count);
+    return board->deadlines[BOARD_TASK_SHADOW] != UNSET;
 }
 
-static inline void board_init_standings(const struct board *board, struct standings *standings)
+static inline enum tree_ties board_tree_ties(uint8_t ties)
 {
-    standings_init(standings,
-                   board->ties == BOARD_TIES_MEMBER ? TREE_TIES_BY_NAME : TREE_TIES_BY_NUMBER,
-                   board_plain_count(board) + board->last_count);
+    return ties == BOARD_TIES_MEMBER ? TREE_TIES_BY_NAME : TREE_TIES_BY_NUMBER;
 }
+
+/* Null if there is none. */
+const struct board *board_find(struct view *view, const struct root *root, struct bytes name,
+                               struct board *copy);
 
 /*
  * The rest of this file is for the writer's thread only, and never for a read. Each function needs
@@ -141,10 +134,6 @@ static inline struct board *board_edit(struct heap *heap, const struct board *bo
     return heap_edit(heap, board_ref(heap, board));
 }
 
-/* Null if there is none. */
-const struct board *board_find(struct view *view, const struct root *root, struct bytes name,
-                               struct board *copy);
-
 static inline const struct board *board_named(struct state *state, struct bytes name)
 {
     return board_find(&state->heap.latest, state->root, name, NULL);
@@ -159,6 +148,26 @@ void board_set_deadline(struct state *state, const struct board *board, enum boa
 /* The board whose deadline for a task comes first. Null if none has one. */
 const struct board *board_first_due(struct state *state, enum board_task task);
 int64_t board_first_due_ms(struct state *state, enum board_task task);
+
+/*
+ * After the count of members whose windows have yet to slide has changed. Memory is promised to
+ * each (see margins.h), since a step leaves the trees less tightly packed, and must not be refused.
+ */
+static inline void board_recount_sliding(struct state *state, const struct board *board,
+                                         uint32_t before, uint32_t after)
+{
+    if (before == after)
+        return;
+    board_edit(&state->heap, board)->sliding_members += after - before;
+    state_edit_root(state)->windowed_members += after - before;
+}
+
+/* For a fact that says no more than which board it is about. */
+struct board_fact {
+    struct bytes board;
+};
+
+extern const struct fact_field board_fact_fields[1];
 
 /* Settings as a fact carries them. */
 struct settings_given {
@@ -176,11 +185,19 @@ struct settings_given {
         FACT_OPTIONAL(type, span.ends_ms, 0, 2 * TIME_MAX_MS),                                     \
         FACT_NUMBER(type, span.offset_ms, -2 * DAY_MS, 2 * DAY_MS)
 
+static inline struct settings_given settings_describe(const struct view *view,
+                                                      const struct board_settings *settings)
+{
+    return (struct settings_given){text_at(view_peek(view, settings->scoring.text), 0),
+                                   settings->grace_ms, settings->keep};
+}
+
 /* The target must be open for writing. False if the formula does not compile. */
-bool scoring_set(struct heap *heap, struct scoring *scoring, const struct board *board,
-                 struct bytes text);
-bool settings_set(struct heap *heap, struct board_settings *settings, const struct board *board,
-                  const struct settings_given *given);
+bool scoring_set(struct heap *heap, struct scoring *scoring, uint8_t order,
+                 const struct schema *schema, struct bytes text);
+bool settings_set(struct heap *heap, struct board_settings *settings, uint8_t order,
+                  const struct schema *schema, const struct settings_given *given);
 
 void scoring_free(struct heap *heap, const struct scoring *scoring);
+void scoring_defrag(struct defrag_walk *walk, const struct scoring *scoring);
 void scoring_check(struct audit *audit, const struct scoring *scoring);

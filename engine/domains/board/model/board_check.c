@@ -1,10 +1,13 @@
 #include "engine/domains/board/model/board_check.h"
 
+#include "engine/domains/board/model/ban.h"
+#include "engine/domains/board/model/carry.h"
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/member.h"
 #include "engine/domains/board/model/null_score_upgrade.h"
 #include "engine/domains/board/model/producer.h"
 #include "engine/domains/board/model/rerank.h"
+#include "engine/domains/board/model/staging.h"
 #include "engine/domains/board/model/window.h"
 
 /* While a rescoring is pending, a score that should be null may still be a number. */
@@ -20,26 +23,45 @@ static bool is_stored_right(struct view *view, const struct board *board,
     return board->null_upgrade && formula_score(formula, values->each, board->scale).score == key;
 }
 
+static bool is_reranked_right(struct view *view, const struct member_ref *member,
+                              const struct metric_values *values, int64_t key)
+{
+    const struct board *board = member->board;
+    return (board->null_upgrade || rerank_score(view, member, values, &(int64_t){0})) &&
+           is_stored_right(view, board, rerank_scoring(view, board, member->period_number), values,
+                           key);
+}
+
+static bool is_frozen_right(struct view *view, const struct member_ref *member,
+                            const struct metric_values *values, const struct ranking_member *copied)
+{
+    struct member_metrics copy;
+    const struct member_metrics *stored =
+        standings_metrics(view, &member->period->shadow.ranking, copied->record, &copy);
+    return copied->key.score == member->ranked.key.score &&
+           memcmp(stored->slots, values->each,
+                  member->board->schema.metric_count * sizeof *values->each) == 0;
+}
+
 static void check_member(struct audit *audit, const struct member_ref *member, bool *is_copied)
 {
     struct view *view = &audit->heap->latest;
     const struct board *board = member->board;
     const struct tree_key *key = &member->ranked.key;
-    struct metric_values values;
+    struct metric_values values = {0};
     member_read_values(view, member, &values);
     audit_that(audit, is_stored_right(view, board, member_scoring(member), &values, key->score),
                "a score is not what the formula gives");
-    struct ranking_member reranked_copy;
-    *is_copied = ranking_find(view, &member->period->reranked.ranking, key->name, &reranked_copy);
-    if (!*is_copied)
-        return;
-    const struct scoring *next = rerank_scoring(view, board, member->period_number);
-    audit_that(audit,
-               next && reranked_copy.key.number == key->number &&
-                   (board->null_upgrade ||
-                    metric_values_score(&values, view, next, board->scale, &(int64_t){0})) &&
-                   is_stored_right(view, board, next, &values, reranked_copy.key.score),
-               "a re-ranking disagrees with its period");
+    audit_that(audit, !ban_applies(view, board, key->name), "a banned member is on the board");
+    struct ranking_member copied;
+    *is_copied = ranking_find(view, &member->period->shadow.ranking, key->name, &copied);
+    if (*is_copied)
+        audit_that(audit,
+                   shadow_covers(board, member->period_number) &&
+                       copied.key.number == key->number &&
+                       (board->rerank ? is_reranked_right(view, member, &values, copied.key.score)
+                                      : is_frozen_right(view, member, &values, &copied)),
+                   "a shadow disagrees with its period");
 }
 
 static void check_members(struct audit *audit, const struct board *board,
@@ -59,17 +81,29 @@ static void check_members(struct audit *audit, const struct board *board,
         check_member(audit, &member, &is_copied);
         copies += is_copied;
     }
-    audit_that(audit, copies == period->reranked.ranking.order.count,
-               "a re-ranking has a member that its period has not");
+    audit_that(audit, copies == period->shadow.ranking.order.count,
+               "a shadow has a member that its period has not");
 }
 
-static void check_scores(struct audit *audit, const struct board *board)
+static void check_contents(struct audit *audit, const struct board *board)
 {
+    uint32_t sliding = 0;
     struct tree_entry entry;
     for (uint32_t rank = 0;
          !audit->fault && tree_range(&audit->heap->latest, &board->periods, rank, 1, &entry);
-         rank++)
+         rank++) {
+        sliding += windows_check(audit, board, heap_peek(audit->heap, entry.item));
         check_members(audit, board, heap_peek(audit->heap, entry.item));
+    }
+    audit_that(audit, sliding == board->sliding_members, "a board's windows are miscounted");
+    if (board->staging && !audit->fault)
+        check_members(audit, board, heap_peek(audit->heap, board->staging));
+}
+
+static void check_ban(struct audit *audit, shm_ref ref, void *context)
+{
+    (void)context;
+    text_claim(audit, ref, 0);
 }
 
 struct boards_check {
@@ -84,16 +118,18 @@ static void check_board(struct audit *audit, shm_ref ref, void *context)
     const struct board *board = text_claim(audit, ref, sizeof *board);
     if (!board)
         return;
-    audit_claim(audit, board->metrics, board->metric_count * sizeof(struct metric));
-    text_claim(audit, board->zone, 0);
+    schema_check(audit, &board->schema);
     scoring_check(audit, &board->settings.scoring);
     rerank_check(audit, board);
     null_upgrade_check(audit, board);
     frozen_check(audit, board);
     producers_check(audit, &board->producers);
-    check->windowed_members += windows_check(audit, board);
+    index_check(audit, &board->banned, check_ban, NULL);
+    carry_check(audit, board);
+    staging_check(audit, board);
     periods_check(audit, board);
-    check_scores(audit, board);
+    check_contents(audit, board);
+    check->windowed_members += board->sliding_members;
     for (size_t task = 0; task < BOARD_TASKS; task++) {
         if (board->deadlines[task] == UNSET)
             continue;

@@ -1,6 +1,6 @@
 #include "engine/domains/board/model/board_memory.h"
 
-#include "engine/domains/board/model/period.h"
+#include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/rerank.h"
 
 /* A window's step moves a member in its ranking, its group and the deadlines, all full at worst. */
@@ -11,64 +11,24 @@ void board_promise(const struct state *state, struct margins *margins)
     margins->upkeep_bytes += (uint64_t)state->root->windowed_members * WINDOWED_MEMBER_BYTES;
 }
 
-static void defrag_scoring(struct defrag_walk *walk, const struct scoring *scoring)
-{
-    defrag_move(walk, &scoring->formula);
-    defrag_move(walk, &scoring->text);
-}
-
-static const shm_ref *group_link(struct heap *heap, const struct ranking *ranking, shm_ref member)
-{
-    return &standings_metrics(&heap->latest, ranking, member, NULL)->group;
-}
-
-static const struct tree *order_of(const struct heap *heap, shm_ref group)
-{
-    return &((const struct group *)heap_peek(heap, group))->order;
-}
-
-static void defrag_member(struct defrag_walk *walk, const shm_ref *link, void *context)
-{
-    const struct ranking *ranking = context;
-    struct heap *heap = walk->heap;
-    shm_ref old = ranking_defrag_member(walk, ranking, link);
-    shm_ref group = old ? *group_link(heap, ranking, *link) : 0;
-    if (group) {
-        struct tree_key key = ranking_member_at(heap, ranking, *link).key;
-        tree_replace(heap, order_of(heap, group), &key, old, *link);
-    }
-}
-
-static void defrag_group(struct defrag_walk *walk, const shm_ref *link, void *context)
-{
-    struct heap *heap = walk->heap;
-    if (defrag_move_shared(walk, link, order_of(heap, *link)->count)) {
-        struct tree_entry entry;
-        for (uint32_t rank = 0; tree_range(&heap->latest, order_of(heap, *link), rank, 1, &entry);
-             rank++)
-            defrag_set(walk, group_link(heap, context, entry.item), *link);
-    }
-    tree_defrag(walk, order_of(heap, *link));
-}
-
-static void defrag_standings(struct defrag_walk *walk, const struct standings *standings)
-{
-    const struct ranking *ranking = &standings->ranking;
-    tree_defrag(walk, &ranking->order);
-    index_defrag(walk, &standings->groups, defrag_group, (void *)ranking);
-    index_defrag(walk, &ranking->members, defrag_member, (void *)ranking);
-}
-
 static void defrag_period(struct defrag_walk *walk, const shm_ref *link, void *context)
 {
     const struct board *board = context;
     shm_ref old = defrag_move(walk, link);
     if (old && old == board->current)
         defrag_set(walk, &board->current, *link);
-    const struct period *period = heap_peek(walk->heap, *link);
-    defrag_scoring(walk, &period->scoring);
-    defrag_standings(walk, &period->standings);
-    defrag_standings(walk, &period->reranked);
+    period_defrag(walk, heap_peek(walk->heap, *link));
+}
+
+static void defrag_definitions(struct defrag_walk *walk, const struct board *board)
+{
+    schema_defrag(walk, &board->schema);
+    scoring_defrag(walk, &board->settings.scoring);
+    if (board->rerank) {
+        const struct rerank *rerank = heap_peek(walk->heap, board->rerank);
+        schema_defrag(walk, &rerank->schema);
+        scoring_defrag(walk, &rerank->settings.scoring);
+    }
 }
 
 static void defrag_board(struct defrag_walk *walk, const shm_ref *link, void *context)
@@ -84,20 +44,22 @@ static void defrag_board(struct defrag_walk *walk, const shm_ref *link, void *co
             deadline_index_replace(heap, &lists->deadlines[task], board->deadlines[task], old,
                                    *link);
     }
-    const shm_ref *const parts[] = {&board->metrics, &board->zone,   &board->windows,
-                                    &board->rerank,  &board->frozen, &board->null_upgrade};
+    const shm_ref *const parts[] = {&board->rerank, &board->frozen, &board->staging,
+                                    &board->null_upgrade};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         defrag_move(walk, parts[i]);
-    defrag_scoring(walk, &board->settings.scoring);
-    if (board->rerank)
-        defrag_scoring(walk,
-                       &((const struct rerank *)heap_peek(heap, board->rerank))->settings.scoring);
+    defrag_definitions(walk, board);
     index_defrag(walk, &board->producers, defrag_plain_record, NULL);
+    index_defrag(walk, &board->banned, defrag_plain_record, NULL);
+    index_defrag(walk, &board->carried, defrag_plain_record, NULL);
     tree_defrag_with_items(walk, &board->periods, defrag_period, (void *)board);
-    if (board->windows)
-        packed_lists_defrag(walk, heap_peek(heap, board->windows), NULL);
-    if (board->frozen) /* last, since it comes and goes */
-        ranking_defrag(walk, heap_peek(heap, board->frozen));
+    if (board->frozen) { /* these two last, since they come and go */
+        const struct frozen *frozen = heap_peek(heap, board->frozen);
+        schema_defrag(walk, &frozen->schema);
+        standings_defrag(walk, &frozen->standings);
+    }
+    if (board->staging)
+        period_defrag(walk, heap_peek(heap, board->staging));
 }
 
 void board_defrag(struct defrag_walk *walk, struct state *state)

@@ -1,43 +1,67 @@
 /*
- * The rows that BOARD.FREEZE pins. They are a copy, so they outlive their period. They form a
- * ranking whose sort key is the rank that each had when it was pinned; the rank that is shown is
- * counted afresh, so those below a removed row move up.
+ * What BOARD.FREEZE pins. It is a copy, with its own part of the definition, so it outlives both
+ * its period and a new definition. Each member has its metrics in the slots of their positions.
+ *
+ * - A whole period is that period's shadow (shadow.h), and is read as any period is.
+ * - Top rows have as sort key the rank that each had when it was pinned, and their score in the
+ *   slot after the metrics. The rank that is shown is counted afresh, so those below a removed row
+ *   move up.
  */
 #pragma once
 
 #include "engine/domains/board/model/board.h"
 
-/* What a row's record holds besides its rank and name. */
-struct frozen_score {
-    int64_t score;
-    uint8_t scale;
+struct frozen {
+    struct standings standings;
+    struct schema schema; /* without metrics, for rows that release 0.1.0 pinned */
+    int64_t period;       /* UNSET for top rows */
+    uint8_t order, ties, scale, unit;
     bool is_nullable;
 };
 
-struct frozen_score frozen_score_of(struct view *view, const struct ranking *rows, shm_ref record);
+_Static_assert(sizeof(struct frozen) == 112, "shared layout");
 
 bool frozen_has(struct view *view, const struct board *board, struct bytes member);
 
 /*
- * Freezes or thaws a board, and drops any rows that were pinned. With a `member`, it drops only
- * that row, and the board stays frozen.
+ * Thaws a board, or freezes it for top rows to be added, and drops whatever was pinned. With a
+ * `member`, it drops only that member, and the board stays frozen.
  */
 struct freeze_changed {
     struct bytes board;
     int64_t frozen;
     struct bytes member;
+    struct bytes metrics; /* the names of those that the rows will have */
 };
 
 struct frozen_row_added {
     struct bytes board, member;
     int64_t rank, score, scale;
     int64_t is_nullable; /* 1 or UNSET: see struct scoring */
+    struct fact_numbers values;
 };
 
-/* For a checkpoint: a record of a board's frozen ranking, as the fact that made it. */
-struct frozen_row_added frozen_row(struct view *view, const struct board *board, shm_ref record);
+/* Begins to copy a whole period. */
+struct freeze_begun {
+    struct bytes board;
+    int64_t period;
+};
 
-extern const struct fact_type freeze_changed, frozen_row_added;
+/* That copy is whole, and takes the place of whatever was pinned. */
+struct period_frozen {
+    struct bytes board, metrics;
+    int64_t period, order, ties, scale, unit, is_nullable;
+};
+
+extern const struct fact_type freeze_changed, frozen_row_added, freeze_begun, period_frozen;
+extern const struct fact_field period_frozen_fields[8];
+
+/* For a checkpoint: one of the top rows, as the fact that made it. */
+void frozen_describe_row(struct view *view, const struct board *board, shm_ref record,
+                         struct frozen_row_added *row);
+
+/* For loading: pins a whole period, as yet without members. Null if the record is not sound. */
+struct frozen *frozen_begin_period(struct state *state, const struct period_frozen *record);
 
 void frozen_free_lazily(struct heap *heap, const struct board *board);
 void frozen_check(struct audit *audit, const struct board *board);

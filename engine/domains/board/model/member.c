@@ -6,7 +6,7 @@ void member_find_period(struct member_ref *member, struct view *view, const stru
                         int64_t number)
 {
     member->board = board;
-    member->metrics = view_peek(view, board->metrics);
+    member->metrics = view_peek(view, board->schema.metrics);
     member->period_number = number;
     member->period_ref = period_find(view, board, number);
     member->period = member->period_ref ? view_peek(view, member->period_ref) : NULL;
@@ -34,9 +34,13 @@ void member_probe(struct probe *probe, struct view *view, const struct board *bo
 {
     if (!period)
         return;
-    if (board->windows) {
+    shm_ref windows = 0;
+    if (board->schema.windowed_count > 0)
+        windows = *(const shm_ref *)view_fetch_at(view, period, offsetof(struct period, windows),
+                                                  sizeof windows, &(shm_ref){0});
+    if (windows) {
         struct packed_lists copy;
-        const struct packed_lists *lists = view_fetch(view, board->windows, sizeof copy, &copy);
+        const struct packed_lists *lists = view_fetch(view, windows, sizeof copy, &copy);
         probe_name(probe, &lists->index, name);
     }
     struct ranking copy;
@@ -44,23 +48,26 @@ void member_probe(struct probe *probe, struct view *view, const struct board *bo
         probe, view,
         view_fetch_at(view, period, offsetof(struct period, standings.ranking), sizeof copy, &copy),
         name);
-    if (board->windows)
+    if (windows)
         probe->then = load_rows;
 }
 
-const struct member_metrics *member_stored_metrics(struct view *view,
-                                                   const struct member_ref *member)
+void member_read_values_after(struct view *view, const struct member_ref *member, int64_t slid_ms,
+                              struct metric_values *values)
 {
-    return member->ranked.record ? standings_metrics(view, &member->period->standings.ranking,
-                                                     member->ranked.record, NULL)
-                                 : NULL;
+    const struct schema *schema = &member->board->schema;
+    struct member_metrics copy;
+    metric_values_from(values, schema->metric_count, member->metrics,
+                       member_stored_metrics(view, member, &copy));
+    if (schema->windowed_count > 0)
+        window_values(view, member_windows(member), schema->metric_count, member->metrics,
+                      member->ranked.key.name, slid_ms, values);
 }
 
 void member_read_values(struct view *view, const struct member_ref *member,
                         struct metric_values *values)
 {
-    metric_values_from(values, member->board, member->metrics, member_stored_metrics(view, member));
-    window_values(view, member->board, member->metrics, member->ranked.key.name, values);
+    member_read_values_after(view, member, 0, values);
 }
 
 bool member_of_fact(struct state *state, const struct member_ref *hint, struct bytes of_board,

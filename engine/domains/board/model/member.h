@@ -26,8 +26,19 @@ void member_probe(struct probe *probe, struct view *view, const struct board *bo
                   struct bytes name);
 
 /* Null for an absent member. */
-const struct member_metrics *member_stored_metrics(struct view *view,
-                                                   const struct member_ref *member);
+static inline const struct member_metrics *member_stored_metrics(struct view *view,
+                                                                 const struct member_ref *member,
+                                                                 struct member_metrics *copy)
+{
+    return member->ranked.record ? standings_metrics(view, &member->period->standings.ranking,
+                                                     member->ranked.record, copy)
+                                 : NULL;
+}
+
+static inline shm_ref member_windows(const struct member_ref *member)
+{
+    return member->period ? member->period->windows : 0;
+}
 
 static inline const struct scoring *member_scoring(const struct member_ref *member)
 {
@@ -43,6 +54,10 @@ static inline const struct formula *member_formula(struct view *view,
 /* Reads all the metrics that the member's stored score was computed from. */
 void member_read_values(struct view *view, const struct member_ref *member,
                         struct metric_values *values);
+
+/* The same once the window rows that end by `slid_ms` have been dropped. */
+void member_read_values_after(struct view *view, const struct member_ref *member, int64_t slid_ms,
+                              struct metric_values *values);
 
 /*
  * For a fact's `apply`: uses the hint, or looks the member up if there is no hint or it was made

@@ -1,6 +1,7 @@
 #include "engine/domains/board/model/member_facts.h"
 
 #include "engine/core/fact_codec.h"
+#include "engine/domains/board/model/shadow.h"
 #include "engine/domains/board/model/window.h"
 
 int64_t member_tie_for(const struct member_ref *member, int64_t score)
@@ -13,14 +14,6 @@ int64_t member_tie_for(const struct member_ref *member, int64_t score)
     return member->period ? (int64_t)member->period->standings.ranking.order.highest_number + 1 : 1;
 }
 
-static void remove_reranked_copy(struct heap *heap, struct period *period, struct bytes name)
-{
-    struct ranking_member reranked_copy;
-    if (period->reranked.ranking.order.count > 0 &&
-        ranking_find(&heap->latest, &period->reranked.ranking, name, &reranked_copy))
-        standings_remove(heap, &period->reranked, &reranked_copy);
-}
-
 /* A tie number is the member's own, or one that nobody has had. */
 static bool is_free_tie(const struct member_ref *member, const struct member_scored *fact)
 {
@@ -31,31 +24,78 @@ static bool is_free_tie(const struct member_ref *member, const struct member_sco
 }
 
 static bool apply_windows(struct state *state, const struct member_ref *member,
-                          const struct member_scored *fact)
+                          struct period *period, const struct member_scored *fact)
 {
-    struct heap *heap = &state->heap;
-    struct packed_lists *lists = heap_edit(heap, member->board->windows);
-    uint32_t before = lists->index.count;
+    if (fact->slid_ms == UNSET && fact->at_ms == UNSET)
+        return true;
+    if (fact->period == PERIOD_STAGED)
+        return false;
+    struct window_edit edit = window_edit_begin(state, member->board, period);
     if (fact->slid_ms != UNSET)
-        window_drop_rows(heap, lists, fact->member, fact->slid_ms);
+        window_drop_rows(&edit, fact->member, fact->slid_ms);
     struct window_row *row = NULL;
-    for (uint32_t rest = fact->values.given; rest; rest &= rest - 1) {
+    for (uint32_t rest = fact->values.given; rest && fact->at_ms != UNSET; rest &= rest - 1) {
         int position = __builtin_ctz(rest);
         const struct metric *metric = &member->metrics[position];
         if (!metric->window_ms)
             continue;
-        if (fact->at_ms == UNSET)
-            return false;
-        int64_t end_ms = fact->ends_ms.given >> position & 1
-                             ? fact->ends_ms.each[position]
+        int64_t end_ms = fact->times_ms.given >> position & 1
+                             ? fact->times_ms.each[position]
                              : window_end_ms(metric, NULL, fact->at_ms);
         if (!row || uint48_value(row->end_ms) != end_ms)
-            row = window_edit_row(heap, lists, member->board, fact->member, end_ms);
+            row = window_edit_row(&edit, fact->member, end_ms);
         row->sums[metric->slot] = fact->values.each[position];
     }
-    windows_recount(state, before, lists->index.count);
-    windows_set_deadline(state, member->board);
+    window_edit_end(&edit);
     return true;
+}
+
+/* Returns how many slots it takes to hold those that it has set. */
+ALWAYS_INLINE size_t set_slots(struct member_metrics *stored, const struct metric *metrics,
+                               const struct member_scored *fact)
+{
+    size_t count = 0;
+    for (uint32_t rest = fact->values.given; rest; rest &= rest - 1) {
+        int position = __builtin_ctz(rest);
+        const struct metric *metric = &metrics[position];
+        if (metric->window_ms)
+            continue;
+        count = metric->slot;
+        stored->slots[count++] = fact->values.each[position];
+        if (metric->fold == METRIC_LAST)
+            stored->slots[count++] = fact->times_ms.given >> position & 1
+                                         ? fact->times_ms.each[position]
+                                     : fact->last_ms == UNSET ? 0
+                                                              : fact->last_ms;
+    }
+    stored->recorded |= (uint16_t)fact->values.given;
+    return count;
+}
+
+/* For standings that are older than some of the board's metrics. */
+__attribute__((noinline)) static void set_slots_widely(struct heap *heap, struct period *period,
+                                                       struct member_ref *member,
+                                                       const struct member_scored *fact)
+{
+    const struct ranking *ranking = &period->standings.ranking;
+    struct member_metrics whole = {0};
+    const struct member_metrics *stored =
+        standings_metrics(&heap->latest, ranking, member->ranked.record, &whole);
+    size_t held = standings_width(ranking) + stored->extra;
+    memmove(&whole, stored, MEMBER_METRICS_SIZE(held));
+    size_t needed = set_slots(&whole, member->metrics, fact);
+    standings_store(heap, &period->standings, &member->ranked, &whole, MAX(held, needed));
+}
+
+static void update_shadow(struct heap *heap, struct period *period, const struct member_ref *member,
+                          const struct member_scored *fact)
+{
+    if (!member->board->rerank)
+        shadow_put(heap, member, fact->score);
+    else if (fact->reranked.given & 1)
+        shadow_put(heap, member, fact->reranked.each[0]);
+    else
+        standings_remove_named(heap, &period->shadow, fact->member);
 }
 
 static bool apply_scored(struct state *state, const void *data)
@@ -64,28 +104,22 @@ static bool apply_scored(struct state *state, const void *data)
     struct heap *heap = &state->heap;
     struct member_ref member;
     if (!member_of_fact(state, fact->hint, fact->board, fact->period, fact->member, &member) ||
-        fact->values.given >> member.board->metric_count || !is_free_tie(&member, fact))
+        fact->values.given >> member.board->schema.metric_count || !is_free_tie(&member, fact))
         return false;
+    const struct board *board = member.board;
     struct period *period = heap_edit(heap, member.period_ref);
-    struct tree_key key = {board_flip(member.board, fact->score), (uint64_t)fact->tie,
-                           fact->member};
+    struct tree_key key = {board_flip(board, fact->score), (uint64_t)fact->tie, fact->member};
     struct member_metrics *stored =
         standings_put(heap, &period->standings, &member.ranked, &key, fact->group);
-    for (uint32_t rest = fact->values.given; rest; rest &= rest - 1) {
-        int position = __builtin_ctz(rest);
-        const struct metric *metric = &member.metrics[position];
-        if (!metric->window_ms)
-            stored->values[metric->slot] = fact->values.each[position];
-        if (metric->fold == METRIC_LAST)
-            stored->values[metric->time_slot] = fact->last_ms == UNSET ? 0 : fact->last_ms;
-    }
-    stored->recorded |= fact->values.given;
-    if (fact->reranked.given)
-        standings_mirror(heap, &period->reranked, &period->standings, &member.ranked,
-                         board_flip(member.board, fact->reranked.each[0]));
+    if (standings_width(&period->standings.ranking) >= board->schema.slot_count)
+        set_slots(stored, member.metrics, fact);
     else
-        remove_reranked_copy(heap, period, fact->member);
-    return !member.board->windows || apply_windows(state, &member, fact);
+        set_slots_widely(heap, period, &member, fact);
+    if (board->schema.windowed_count > 0 && !apply_windows(state, &member, period, fact))
+        return false;
+    if (shadow_covers(board, fact->period))
+        update_shadow(heap, period, &member, fact);
+    return true;
 }
 
 static void probe_scored(struct probe *probe, struct view *view, const struct root *root)
@@ -108,7 +142,7 @@ static const struct fact_field scored_fields[] = {
     FACT_OPTIONAL(struct member_scored, slid_ms, 0, TIME_MAX_MS),
     FACT_NUMBERS(struct member_scored, reranked, INT64_MIN, INT64_MAX),
     FACT_OPTIONAL(struct member_scored, last_ms, 0, TIME_MAX_MS),
-    FACT_NUMBERS(struct member_scored, ends_ms, 0, UINT48_MAX),
+    FACT_NUMBERS(struct member_scored, times_ms, 0, UINT48_MAX),
 };
 
 FACT_CODEC(scored_fields);
@@ -130,10 +164,13 @@ static bool apply_removed(struct state *state, const void *data)
         return false;
     struct period *period = heap_edit(heap, member.period_ref);
     standings_remove(heap, &period->standings, &member.ranked);
-    remove_reranked_copy(heap, period, fact->member);
-    if (member.board->windows)
-        window_drop(state, member.board, fact->member);
-    if (period->standings.ranking.order.count == 0)
+    standings_remove_named(heap, &period->shadow, fact->member);
+    if (period->windows) {
+        struct window_edit edit = window_edit_begin(state, member.board, period);
+        packed_list_drop(heap, edit.lists, fact->member);
+        window_edit_end(&edit);
+    }
+    if (period->standings.ranking.order.count == 0 && fact->period != PERIOD_STAGED)
         period_remove(state, member.board, member.period_ref);
     return true;
 }

@@ -16,8 +16,11 @@ struct member_scored {
     /* During a re-ranking, element 0 is the score by the new formula, if that fits. */
     struct fact_numbers reranked;
     int64_t last_ms; /* the time of its `last` values; UNSET counts as the oldest */
-    /* When each windowed value stops counting. Where none is given, the steps are UTC's. */
-    struct fact_numbers ends_ms;
+    /*
+     * For a windowed value, when it stops counting; where none is given, the steps are UTC's. For a
+     * `last` value that is carried in, its own time.
+     */
+    struct fact_numbers times_ms;
     const struct member_ref *hint; /* saves a lookup; null in recovery */
 };
 

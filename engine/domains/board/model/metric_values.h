@@ -10,19 +10,21 @@ struct metric_values {
 };
 
 /* Leaves the windowed metrics at zero. `stored` is null for an absent member. */
-void metric_values_from(struct metric_values *values, const struct board *board,
-                        const struct metric *metrics, const struct member_metrics *stored);
+void metric_values_from(struct metric_values *values, size_t count, const struct metric *metrics,
+                        const struct member_metrics *stored);
 
 /* The score may be SCORE_NULL. If it does not fit, it saturates and this is false. */
 static inline bool metric_values_score(const struct metric_values *values, struct view *view,
                                        const struct scoring *scoring, uint8_t scale, int64_t *score)
 {
-    struct formula_result result =
-        formula_score(view_peek(view, scoring->formula), values->each, scale);
+    const struct formula *formula = view_peek(view, scoring->formula);
+    struct formula_result result = formula_score(formula, values->each, scale);
     *score = result.score;
     if (!scoring->is_nullable)
         return result.fits;
-    bool is_null = result.divided_by_zero || scoring->required & ~values->recorded;
+    uint32_t missing = scoring->required & ~values->recorded;
+    bool is_null = result.divided_by_zero ||
+                   (missing && missing & formula_metrics_read(formula, values->each, scale));
     *score = is_null ? SCORE_NULL : MIN(result.score, SCORE_NULL - 1);
     return is_null || (result.fits && result.score != SCORE_NULL);
 }

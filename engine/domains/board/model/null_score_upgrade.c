@@ -20,18 +20,16 @@ void null_upgrade_discard(struct state *state, const struct board *board)
 
 static bool apply_done(struct state *state, const void *data)
 {
-    const struct board *board = board_named(state, ((const struct null_upgrade_done *)data)->board);
+    const struct board *board = board_named(state, ((const struct board_fact *)data)->board);
     if (!board || !board->null_upgrade)
         return false;
     null_upgrade_discard(state, board);
     return true;
 }
 
-static const struct fact_field done_fields[] = {FACT_NAME(struct null_upgrade_done, board)};
-
 const struct fact_type null_upgrade_done = {
     .code = 0x3f,
-    FIELDS(done_fields),
+    FIELDS(board_fact_fields),
     .apply = apply_done,
 };
 

@@ -19,10 +19,7 @@ struct null_upgrade {
     uint32_t cursor;
 };
 
-struct null_upgrade_done {
-    struct bytes board;
-};
-
+/* It has a struct board_fact. */
 extern const struct fact_type null_upgrade_done;
 
 /* For applying facts. */

@@ -25,6 +25,8 @@ shm_ref period_find(struct view *view, const struct board *board, int64_t number
 {
     if (number == board->span.number)
         return board->current;
+    if (number == PERIOD_STAGED)
+        return board->staging;
     struct tree_entry entry = entry_from(view, board, number);
     return entry.score == number ? entry.item : 0;
 }
@@ -33,7 +35,7 @@ int64_t period_current(const struct board *board, int64_t now_ms)
 {
     if (now_ms < board->span.ends_ms && now_ms >= board->span.starts_ms)
         return board->span.number;
-    struct calendar calendar = {.unit = board->unit, .offset_ms = board->span.offset_ms};
+    struct calendar calendar = {board->unit, NULL, board->span.offset_ms, board->shift_ms};
     return calendar_number_at(&calendar, now_ms);
 }
 
@@ -50,14 +52,17 @@ const struct period *period_next_to_close(struct heap *heap, const struct board 
 
 int64_t period_closes_ms(const struct board *board, const struct period *period)
 {
-    return period && period->ends_ms != UNSET ? period->ends_ms + board->settings.grace_ms : UNSET;
+    return period && period->ends_ms != UNSET && period->number < board->sliding_from
+               ? period->ends_ms + board->settings.grace_ms
+               : UNSET;
 }
 
 const struct period *period_due_to_forget(struct heap *heap, const struct board *board)
 {
     const struct period *oldest = period_peek_from(heap, board, PERIOD_MIN);
     return oldest && oldest->number <= board->closed_through &&
-                   oldest->number < board->span.number - board->settings.keep
+                   oldest->number < board->span.number - board->settings.keep &&
+                   oldest->number < board->uncarried.first
                ? oldest
                : NULL;
 }
@@ -73,10 +78,77 @@ void periods_set_deadline(struct state *state, const struct board *board)
     board_set_deadline(state, board, BOARD_TASK_ROLLOVER, deadline_ms(&state->heap, board));
 }
 
+/* Those of its members whose windows have yet to slide, by when. Null if it has no windows. */
+static const struct deadline_index *slides_of(const struct heap *heap, const struct period *period)
+{
+    const struct packed_lists *lists = period->windows ? heap_peek(heap, period->windows) : NULL;
+    return lists ? &lists->deadlines : NULL;
+}
+
+struct slides {
+    int64_t first_period, due_ms; /* both UNSET if there are none */
+    const struct period *due;
+};
+
+static void note_slides(struct heap *heap, const struct period *period, struct slides *slides)
+{
+    const struct deadline_index *deadlines = slides_of(heap, period);
+    int64_t due_ms = deadlines ? deadline_index_at(&heap->latest, deadlines, 0).time : UNSET;
+    if (due_ms < slides->due_ms)
+        *slides = (struct slides){MIN(slides->first_period, period->number), due_ms, period};
+}
+
+/* Looks at the periods from that number on, which are seldom more than two. */
+static struct slides find_slides(struct heap *heap, const struct board *board, int64_t from)
+{
+    struct slides slides = {UNSET, UNSET};
+    if (board->current && board->periods.count == 1) {
+        note_slides(heap, heap_peek(heap, board->current), &slides);
+        return slides;
+    }
+    struct view *view = &heap->latest;
+    struct tree_entry entry;
+    for (uint32_t rank = tree_rank(view, &board->periods, &(struct tree_key){.score = from}, 0);
+         tree_range(view, &board->periods, rank, 1, &entry); rank++)
+        note_slides(heap, heap_peek(heap, entry.item), &slides);
+    return slides;
+}
+
+const struct period *period_next_to_slide(struct heap *heap, const struct board *board)
+{
+    return find_slides(heap, board, board->sliding_from).due;
+}
+
+static void set_slides(struct state *state, const struct board *board, struct slides slides)
+{
+    board_set_deadline(state, board, BOARD_TASK_WINDOWS, slides.due_ms);
+    if (board->sliding_from == slides.first_period)
+        return;
+    board_edit(&state->heap, board)->sliding_from = slides.first_period;
+    periods_set_deadline(state, board);
+}
+
+void periods_set_window_deadline(struct state *state, const struct board *board,
+                                 const struct period *changed)
+{
+    const struct deadline_index *deadlines = changed ? slides_of(&state->heap, changed) : NULL;
+    int64_t from = deadlines && deadlines->tree.count > 0 ? changed->number : UNSET;
+    set_slides(state, board, find_slides(&state->heap, board, MIN(from, board->sliding_from)));
+}
+
+void periods_expect_slide(struct state *state, const struct board *board, int64_t number,
+                          int64_t due_ms)
+{
+    if (due_ms != UNSET)
+        set_slides(state, board,
+                   (struct slides){MIN(number, board->sliding_from),
+                                   MIN(due_ms, board->deadlines[BOARD_TASK_WINDOWS])});
+}
+
 static void copy_formula(struct heap *heap, const struct board *board, struct period *period)
 {
-    bool compiles =
-        scoring_set(heap, &period->scoring, board, text_peek(heap, board->settings.scoring.text));
+    bool compiles = scoring_set(heap, &period->scoring, board->order, &board->schema,
+                                text_peek(heap, board->settings.scoring.text));
     INVARIANT(compiles);
 }
 
@@ -90,32 +162,45 @@ void periods_copy_formula(struct heap *heap, const struct board *board)
     }
 }
 
+void period_init(struct heap *heap, const struct board *board, struct period *period,
+                 int64_t number, int64_t ends_ms)
+{
+    period->number = number;
+    period->ends_ms = ends_ms;
+    copy_formula(heap, board, period);
+    standings_init(&period->standings, board_tree_ties(board->ties), board->schema.slot_count);
+    standings_init(&period->shadow, board_tree_ties(board->ties), board->shadow_slots);
+}
+
+struct period *period_add(struct state *state, const struct board *board, int64_t number,
+                          int64_t ends_ms)
+{
+    struct heap *heap = &state->heap;
+    struct board *edited = board_edit(heap, board);
+    shm_ref ref;
+    struct period *period = heap_alloc(heap, sizeof *period, &ref);
+    period_init(heap, board, period, number, ends_ms);
+    struct tree_key key = key_of(number);
+    tree_insert(heap, &edited->periods, &key, ref);
+    if (number == board->span.number)
+        edited->current = ref;
+    periods_set_deadline(state, board);
+    return period;
+}
+
 static bool apply_opened(struct state *state, const void *data)
 {
     const struct period_opened *fact = data;
-    struct heap *heap = &state->heap;
-    const struct board *found = board_named(state, fact->board);
-    if (!found || period_find(&heap->latest, found, fact->number))
+    const struct board *board = board_named(state, fact->board);
+    if (!board || period_find(&state->heap.latest, board, fact->number))
         return false;
-    struct board *board = board_edit(heap, found);
-    shm_ref ref;
-    struct period *period = heap_alloc(heap, sizeof *period, &ref);
-    period->number = fact->number;
-    period->ends_ms = fact->ends_ms;
-    copy_formula(heap, board, period);
-    board_init_standings(board, &period->standings);
-    period->reranked = period->standings;
-    struct tree_key key = key_of(fact->number);
-    tree_insert(heap, &board->periods, &key, ref);
-    if (fact->number == board->span.number)
-        board->current = ref;
-    periods_set_deadline(state, board);
+    period_add(state, board, fact->number, fact->ends_ms);
     return true;
 }
 
 static const struct fact_field opened_fields[] = {
     FACT_NAME(struct period_opened, board),
-    FACT_NUMBER(struct period_opened, number, PERIOD_MIN, PERIOD_MAX),
+    FACT_NUMBER(struct period_opened, number, PERIOD_STAGED + 1, PERIOD_MAX),
     FACT_OPTIONAL(struct period_opened, ends_ms, -TIME_MAX_MS, 2 * TIME_MAX_MS),
 };
 
@@ -125,30 +210,33 @@ const struct fact_type period_opened = {
     .apply = apply_opened,
 };
 
-static void dispose_of_period(struct heap *heap, shm_ref ref)
+void period_dispose(struct heap *heap, shm_ref ref)
 {
     heap_settle(heap); /* queued moves could change the roots that are copied here */
     struct period period = *(const struct period *)heap_peek(heap, ref);
     standings_free_lazily(heap, &period.standings);
-    standings_free_lazily(heap, &period.reranked);
+    standings_free_lazily(heap, &period.shadow);
+    if (period.windows) {
+        packed_lists_free_lazily(heap, heap_peek(heap, period.windows));
+        heap_free(heap, period.windows);
+    }
     scoring_free(heap, &period.scoring);
     heap_free(heap, ref);
-}
-
-void periods_free_lazily(struct heap *heap, const struct board *board)
-{
-    lazy_free_tree(heap, &board->periods, dispose_of_period);
 }
 
 void period_remove(struct state *state, const struct board *board, shm_ref period)
 {
     struct heap *heap = &state->heap;
     struct board *edited = board_edit(heap, board);
-    struct tree_key key = key_of(((const struct period *)heap_peek(heap, period))->number);
+    const struct period *record = heap_peek(heap, period);
+    const struct deadline_index *slides = slides_of(heap, record);
+    board_recount_sliding(state, board, slides ? slides->tree.count : 0, 0);
+    struct tree_key key = key_of(record->number);
     tree_remove(heap, &edited->periods, &key, period);
-    dispose_of_period(heap, period);
+    period_dispose(heap, period);
     if (edited->current == period)
         edited->current = 0;
+    periods_set_window_deadline(state, board, NULL);
     periods_set_deadline(state, board);
 }
 
@@ -166,9 +254,9 @@ static bool apply_begun(struct state *state, const void *data)
     }
     /* A re-ranking that is under way no longer reaches the periods that have ended. */
     for (struct tree_entry entry = entry_from(&heap->latest, board, board->span.number);
-         entry.item && entry.score < fact->span.number;
+         board->rerank && entry.item && entry.score < fact->span.number;
          entry = entry_from(&heap->latest, board, entry.score + 1))
-        standings_free_lazily(heap, &((struct period *)heap_edit(heap, entry.item))->reranked);
+        standings_free_lazily(heap, &((struct period *)heap_edit(heap, entry.item))->shadow);
     board->current = period_find(&heap->latest, board, fact->span.number);
     board->span = fact->span;
     periods_set_deadline(state, board);
@@ -230,7 +318,7 @@ static bool apply_forgotten(struct state *state, const void *data)
 
 static const struct fact_field ended_fields[] = {
     FACT_NAME(struct period_ended, board),
-    FACT_NUMBER(struct period_ended, number, PERIOD_MIN, PERIOD_MAX),
+    FACT_NUMBER(struct period_ended, number, PERIOD_STAGED + 1, PERIOD_MAX),
     FACT_NUMBER(struct period_ended, unit, 0, PERIOD_MONTH),
     FACT_NUMBER(struct period_ended, members, 1, UINT32_MAX),
 };
@@ -248,6 +336,68 @@ const struct fact_type period_forgotten = {
     .apply = apply_forgotten,
 };
 
+static bool apply_amended(struct state *state, const void *data)
+{
+    const struct period_amended *fact = data;
+    const struct board *board = board_named(state, fact->board);
+    if (!board || fact->closed_through >= board->span.number)
+        return false;
+    if (fact->closed_through > board->closed_through) {
+        board_edit(&state->heap, board)->closed_through = fact->closed_through;
+        periods_set_deadline(state, board);
+    }
+    topics_announce(state, TOPIC_BOARD);
+    return true;
+}
+
+static const char *amended_type(const void *fact)
+{
+    (void)fact;
+    return "board.amended";
+}
+
+static void reply_amended(struct reply *reply, const void *data, int64_t time_ms)
+{
+    (void)time_ms;
+    const struct period_amended *fact = data;
+    reply_map(reply, 3);
+    reply_field_text(reply, "board", fact->board);
+    reply_field_word(reply, "period", calendar_label(fact->unit, fact->number).text);
+    reply_field_text(reply, "member", fact->member);
+}
+
+static const struct fact_field amended_fields[] = {
+    FACT_NAME(struct period_amended, board),
+    FACT_OPTIONAL_NAME(struct period_amended, member),
+    FACT_NUMBER(struct period_amended, number, PERIOD_MIN, PERIOD_MAX),
+    FACT_NUMBER(struct period_amended, unit, 0, PERIOD_MONTH),
+    FACT_NUMBER(struct period_amended, closed_through, PERIOD_MIN, PERIOD_MAX),
+};
+
+const struct fact_type period_amended = {
+    .code = 0x0b,
+    FIELDS(amended_fields),
+    .apply = apply_amended,
+    .event = &(const struct event_form){amended_type, reply_amended},
+};
+
+void period_defrag(struct defrag_walk *walk, const struct period *period)
+{
+    scoring_defrag(walk, &period->scoring);
+    defrag_move(walk, &period->windows);
+    standings_defrag(walk, &period->standings);
+    standings_defrag(walk, &period->shadow);
+    if (period->windows)
+        packed_lists_defrag(walk, heap_peek(walk->heap, period->windows), NULL);
+}
+
+void period_check(struct audit *audit, const struct period *period)
+{
+    scoring_check(audit, &period->scoring);
+    standings_check(audit, &period->standings);
+    standings_check(audit, &period->shadow);
+}
+
 void periods_check(struct audit *audit, const struct board *board)
 {
     tree_check(audit, &board->periods);
@@ -260,14 +410,15 @@ void periods_check(struct audit *audit, const struct board *board)
         if (!period)
             return;
         current = period->number == board->span.number ? entry.item : current;
-        scoring_check(audit, &period->scoring);
-        standings_check(audit, &period->standings);
-        standings_check(audit, &period->reranked);
+        period_check(audit, period);
         audit_that(audit, period->standings.ranking.order.count > 0, "a period is empty");
     }
-    if (!audit->fault)
-        audit_that(audit,
-                   current == board->current &&
-                       board->deadlines[BOARD_TASK_ROLLOVER] == deadline_ms(audit->heap, board),
-                   "a board disagrees with its periods");
+    if (audit->fault)
+        return;
+    struct slides slides = find_slides(audit->heap, board, PERIOD_MIN);
+    audit_that(audit,
+               current == board->current && slides.first_period == board->sliding_from &&
+                   slides.due_ms == board->deadlines[BOARD_TASK_WINDOWS] &&
+                   board->deadlines[BOARD_TASK_ROLLOVER] == deadline_ms(audit->heap, board),
+               "a board disagrees with its periods");
 }

@@ -1,20 +1,19 @@
 /*
- * Re-ranking: changing the formula of a board that has members. From rerank_begun on, the current
- * period and any later one have second standings, which no read looks at. A task copies the members
- * into them with their new scores, and every write puts its member in both. Then board_tuned swaps
- * the two, so the new definition takes effect at one instant; or rerank_aborted drops the copy.
- * Members keep their tie numbers.
+ * Re-ranking: changing the formula of a board that has members. From rerank_begun on, the members
+ * are copied to shadows (shadow.h) with their new scores. Then board_tuned swaps those in, so the
+ * whole new definition takes effect at one instant.
  *
- * A write whose new score would not fit goes ahead, and leaves its member out of the second
- * standings. The task then meets that member, and aborts.
+ * A write whose new score would not fit goes ahead, and leaves its member out of the shadow. The
+ * task then meets that member, and aborts.
  */
 #pragma once
 
-#include "engine/domains/board/model/member.h"
+#include "engine/domains/board/model/shadow.h"
 
+/* The definition to come. */
 struct rerank {
-    int64_t number; /* by which its future is found */
     struct board_settings settings;
+    struct schema schema;
 };
 
 /* The formula that a period is being re-ranked to. Null if it is not. */
@@ -26,31 +25,27 @@ static inline const struct scoring *rerank_scoring(struct view *view, const stru
     return &((const struct rerank *)view_peek(view, board->rerank))->settings.scoring;
 }
 
-/* A period that still has members to copy. Null if there is none. */
-const struct period *rerank_find_unfinished(struct heap *heap, const struct board *board);
+/* As metric_values_score(), by that formula. It may read metrics that nobody has yet. */
+bool rerank_score(struct view *view, const struct member_ref *member,
+                  const struct metric_values *values, int64_t *score);
 
+/* Without a schema, the board keeps its own. */
 struct rerank_begun {
     struct bytes board;
     struct settings_given settings;
+    struct schema_given schema;
 };
 
-struct rerank_copied {
-    struct bytes board, member;
-    int64_t period, score;
-    const struct member_ref *hint; /* saves a lookup; null in recovery */
-};
-
-struct rerank_aborted {
-    struct bytes board;
-};
-
-extern const struct fact_type rerank_begun, rerank_copied, rerank_aborted;
+/* The second has a struct board_fact, and ends either job that uses shadows. */
+extern const struct fact_type rerank_begun, shadow_aborted;
 
 /*
- * For applying facts. Each does nothing to a board that is not being re-ranked. The switch fails if
+ * For applying facts. The switch does nothing to a board that is not being re-ranked, and fails if
  * members are still to be copied.
  */
 bool rerank_switch(struct state *state, const struct board *board);
-void rerank_discard(struct state *state, const struct board *board);
+
+/* Ends whichever job there is. */
+void shadow_discard(struct state *state, const struct board *board);
 
 void rerank_check(struct audit *audit, const struct board *board);

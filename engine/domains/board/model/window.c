@@ -1,7 +1,5 @@
 #include "engine/domains/board/model/window.h"
 
-#include "engine/domains/board/model/period.h"
-
 /*
  * Steps up to this long keep their length when the clocks change. Otherwise a five-minute window
  * could last 65 minutes.
@@ -26,25 +24,25 @@ int64_t window_end_ms(const struct metric *metric, struct zone *zone, int64_t at
                 : at_ms / metric->step_ms * metric->step_ms + metric->window_ms;
 }
 
-void window_open_rows(struct packed_list_cursor *cursor, struct view *view,
-                      const struct board *board, struct bytes member)
+void window_open_rows(struct packed_list_cursor *cursor, struct view *view, shm_ref windows,
+                      struct bytes member)
 {
-    struct packed_lists copy;
-    packed_list_open(cursor, view, view_fetch(view, board->windows, sizeof copy, &copy), member);
+    struct packed_lists copy = {0};
+    packed_list_open(cursor, view, windows ? view_fetch(view, windows, sizeof copy, &copy) : &copy,
+                     member);
 }
 
-void window_values_after(struct view *view, const struct board *board, const struct metric *metrics,
-                         struct bytes member, int64_t slid_ms, struct metric_values *values)
+void window_values(struct view *view, shm_ref windows, size_t count, const struct metric *metrics,
+                   struct bytes member, int64_t slid_ms, struct metric_values *values)
 {
-    int128 totals[METRICS_MAX];
-    memset(totals, 0, board->windowed_count * sizeof *totals);
+    int128 totals[METRICS_MAX] = {0};
     struct packed_list_cursor cursor;
-    window_open_rows(&cursor, view, board, member);
+    window_open_rows(&cursor, view, windows, member);
     for (const struct window_row *row; (row = packed_list_next(&cursor));)
-        for (size_t slot = 0; uint48_value(row->end_ms) > slid_ms && slot < board->windowed_count;
+        for (size_t slot = 0; uint48_value(row->end_ms) > slid_ms && slot < window_row_width(row);
              slot++)
             totals[slot] += row->sums[slot];
-    for (size_t i = 0; i < board->metric_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (metrics[i].window_ms) {
             values->each[i] = saturate(totals[metrics[i].slot]);
             values->recorded |= 1U << i;
@@ -52,31 +50,24 @@ void window_values_after(struct view *view, const struct board *board, const str
     }
 }
 
-void window_values(struct view *view, const struct board *board, const struct metric *metrics,
-                   struct bytes member, struct metric_values *values)
+void window_sum(struct view *view, shm_ref windows, const struct schema *schema,
+                struct bytes member, struct zone *zone, int64_t at_ms, struct window_sums *sums)
 {
-    if (board->windows)
-        window_values_after(view, board, metrics, member, 0, values);
-}
-
-void window_sum(struct view *view, const struct board *board, struct bytes member,
-                struct zone *zone, int64_t at_ms, struct window_sums *sums)
-{
-    const struct metric *metrics = view_peek(view, board->metrics);
-    for (const struct metric *each = metrics; each < metrics + board->metric_count; each++) {
+    const struct metric *metrics = view_peek(view, schema->metrics);
+    for (const struct metric *each = metrics; each < metrics + schema->metric_count; each++) {
         if (each->window_ms) {
             sums->ends_ms[each->slot] = window_end_ms(each, zone, at_ms);
             sums->totals[each->slot] = sums->in_step[each->slot] = 0;
         }
     }
     struct packed_list_cursor cursor;
-    window_open_rows(&cursor, view, board, member);
+    window_open_rows(&cursor, view, windows, member);
     sums->rows = cursor.entries;
     sums->first_end_ms = UNSET;
     for (const struct window_row *row; (row = packed_list_next(&cursor));) {
         int64_t end_ms = uint48_value(row->end_ms);
         sums->first_end_ms = MIN(sums->first_end_ms, end_ms);
-        for (size_t slot = 0; slot < board->windowed_count; slot++) {
+        for (size_t slot = 0, width = window_row_width(row); slot < width; slot++) {
             sums->totals[slot] += row->sums[slot];
             if (end_ms == sums->ends_ms[slot])
                 sums->in_step[slot] = row->sums[slot];
@@ -84,100 +75,121 @@ void window_sum(struct view *view, const struct board *board, struct bytes membe
     }
 }
 
-void windows_init(struct heap *heap, struct board *board)
+struct packed_lists *windows_open(struct heap *heap, struct period *period)
 {
-    board->windows = 0;
-    if (board->windowed_count == 0)
-        return;
-    struct packed_lists *lists = heap_alloc(heap, sizeof *lists, &board->windows);
+    if (period->windows)
+        return heap_edit(heap, period->windows);
+    struct packed_lists *lists = heap_alloc(heap, sizeof *lists, &period->windows);
     packed_lists_init(lists);
     deadline_index_init_unordered(&lists->deadlines);
+    return lists;
 }
 
-void windows_set_deadline(struct state *state, const struct board *board)
+struct window_edit window_edit_begin(struct state *state, const struct board *board,
+                                     struct period *period)
 {
-    const struct packed_lists *lists = heap_peek(&state->heap, board->windows);
-    board_set_deadline(state, board, BOARD_TASK_WINDOWS,
-                       deadline_index_at(&state->heap.latest, &lists->deadlines, 0).time);
+    struct packed_lists *lists = windows_open(&state->heap, period);
+    return (struct window_edit){state, board, period, lists, lists->deadlines.tree.count};
 }
 
-void window_drop_rows(struct heap *heap, struct packed_lists *lists, struct bytes member,
-                      int64_t slid_ms)
+void window_edit_end(const struct window_edit *edit)
 {
+    board_recount_sliding(edit->state, edit->board, edit->sliding_before,
+                          edit->lists->deadlines.tree.count);
+    periods_set_window_deadline(edit->state, edit->board, edit->period);
+}
+
+static int64_t due_ms(const struct period *period, int64_t end_ms)
+{
+    return end_ms < period->ends_ms ? end_ms : UNSET;
+}
+
+void window_drop_rows(const struct window_edit *edit, struct bytes member, int64_t slid_ms)
+{
+    struct heap *heap = &edit->state->heap;
     struct packed_list_cursor cursor;
-    packed_list_open(&cursor, &heap->latest, lists, member);
+    packed_list_open(&cursor, &heap->latest, edit->lists, member);
     int64_t first_ms = UNSET;
     for (const struct window_row *row; (row = packed_list_next(&cursor));) {
         int64_t end_ms = uint48_value(row->end_ms);
         if (end_ms > slid_ms)
             first_ms = MIN(first_ms, end_ms);
         else
-            packed_list_remove_passed(heap, lists, member, &cursor);
+            packed_list_remove_passed(heap, edit->lists, member, &cursor);
     }
-    packed_list_set_deadline(heap, lists, member, first_ms);
+    packed_list_set_deadline(heap, edit->lists, member, due_ms(edit->period, first_ms));
 }
 
-struct window_row *window_edit_row(struct heap *heap, struct packed_lists *lists,
-                                   const struct board *board, struct bytes member, int64_t end_ms)
+/* A row from before the last windowed metric was added is made again, wider. */
+struct window_row *window_edit_row(const struct window_edit *edit, struct bytes member,
+                                   int64_t end_ms)
 {
+    struct heap *heap = &edit->state->heap;
+    size_t width = edit->board->schema.windowed_count;
     struct packed_list_cursor cursor;
-    packed_list_open(&cursor, &heap->latest, lists, member);
-    for (const struct window_row *row; (row = packed_list_next(&cursor));)
-        if (uint48_value(row->end_ms) == end_ms)
-            return packed_list_edit(heap, cursor.place);
-    struct window_row *row = packed_list_append(heap, lists, member, window_row_size(board), NULL);
+    packed_list_open(&cursor, &heap->latest, edit->lists, member);
+    const struct window_row *found;
+    while ((found = packed_list_next(&cursor)) && uint48_value(found->end_ms) != end_ms)
+        continue;
+    size_t kept = found ? window_row_width(found) : 0;
+    if (kept == width)
+        return packed_list_edit(heap, cursor.place);
+    int64_t sums[METRICS_MAX];
+    if (found) {
+        memcpy(sums, found->sums, kept * sizeof *sums);
+        packed_list_remove(heap, edit->lists, member, cursor.place);
+    }
+    struct window_row *row =
+        packed_list_append(heap, edit->lists, member, sizeof *row + width * sizeof *sums, NULL);
     row->end_ms = uint48_of(end_ms);
-    packed_list_due_by(heap, lists, member, end_ms);
+    memcpy(row->sums, sums, kept * sizeof *sums);
+    packed_list_due_by(heap, edit->lists, member, due_ms(edit->period, end_ms));
     return row;
 }
 
-void window_drop(struct state *state, const struct board *board, struct bytes member)
-{
-    struct packed_lists *lists = heap_edit(&state->heap, board->windows);
-    uint32_t before = lists->index.count;
-    packed_list_drop(&state->heap, lists, member);
-    windows_recount(state, before, lists->index.count);
-    windows_set_deadline(state, board);
-}
-
-void windows_free_lazily(struct state *state, const struct board *board)
-{
-    if (!board->windows)
-        return;
-    const struct packed_lists *lists = heap_peek(&state->heap, board->windows);
-    windows_recount(state, lists->index.count, 0);
-    packed_lists_free_lazily(&state->heap, lists);
-    heap_free(&state->heap, board->windows);
-}
+struct windows_check {
+    struct audit *audit;
+    const struct board *board;
+    const struct period *period;
+};
 
 static int64_t check_row(struct audit *audit, const void *entry, void *context)
 {
+    const struct windows_check *check = context;
     const struct window_row *row = entry;
-    audit_that(audit, row->size == window_row_size(context), "a window's row has the wrong size");
-    return uint48_value(row->end_ms);
+    audit_that(audit, window_row_width(row) - 1 < check->board->schema.windowed_count,
+               "a window's row has the wrong size");
+    return due_ms(check->period, uint48_value(row->end_ms));
 }
 
-uint32_t windows_check(struct audit *audit, const struct board *board)
+static void check_owner(shm_ref list, void *context)
+{
+    const struct windows_check *check = context;
+    struct heap *heap = check->audit->heap;
+    audit_that(check->audit,
+               index_find(&heap->latest, &check->period->standings.ranking.members,
+                          packed_list_name(heap, list)),
+               "a window has outlived its member");
+    int64_t deadline = packed_list_deadline(heap, list);
+    audit_that(check->audit, deadline == due_ms(check->period, deadline),
+               "a window is due after its period's end");
+}
+
+uint32_t windows_check(struct audit *audit, const struct board *board, const struct period *period)
 {
     const struct packed_lists *lists =
-        board->windows ? audit_claim(audit, board->windows, sizeof *lists) : NULL;
+        period->windows ? audit_claim(audit, period->windows, sizeof *lists) : NULL;
+    audit_that(audit,
+               !board_is_all_windows(board) ||
+                   period->standings.ranking.order.count == (lists ? lists->index.count : 0),
+               "a member has outlived its last value");
     if (!lists)
         return 0;
-    packed_list_check(audit, lists, check_row, (void *)board);
-    struct view *view = &audit->heap->latest;
-    const struct period *period = board->current ? view_peek(view, board->current) : NULL;
-    uint32_t members = period ? period->standings.ranking.order.count : 0;
-    audit_that(audit, !board_is_all_windows(board) || members == lists->index.count,
-               "a member has outlived its last value");
-    audit_that(audit,
-               deadline_index_at(view, &lists->deadlines, 0).time ==
-                   board->deadlines[BOARD_TASK_WINDOWS],
-               "a board's deadline is not its first window's");
-    for (uint32_t rank = 0; rank < lists->deadlines.tree.count && !audit->fault; rank++) {
-        shm_ref list = deadline_index_at(view, &lists->deadlines, rank).record;
-        struct bytes member = packed_list_name(audit->heap, list);
-        audit_that(audit, period && index_find(view, &period->standings.ranking.members, member),
-                   "a window has outlived its member");
-    }
-    return lists->index.count;
+    struct windows_check check = {audit, board, period};
+    packed_list_check(audit, lists, check_row, &check);
+    for (uint32_t cursor = 0;
+         !audit->fault &&
+         (cursor = index_scan(&audit->heap->latest, &lists->index, cursor, check_owner, &check));)
+        continue;
+    return lists->deadlines.tree.count;
 }

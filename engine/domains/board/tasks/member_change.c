@@ -9,7 +9,7 @@ void member_draft(struct member_scored *fact, const struct member_ref *member)
     fact->member = member->ranked.key.name;
     fact->period = member->period_number;
     fact->group = (struct bytes){0};
-    fact->values.given = fact->ends_ms.given = 0;
+    fact->values.given = fact->times_ms.given = 0;
     fact->at_ms = fact->slid_ms = fact->last_ms = UNSET;
     fact->hint = member;
 }
@@ -20,9 +20,8 @@ bool member_score(struct member_scored *fact, struct view *view, const struct me
     uint8_t scale = member->board->scale;
     bool fits = metric_values_score(values, view, member_scoring(member), scale, &fact->score);
     fact->tie = member_tie_for(member, fact->score);
-    const struct scoring *next = rerank_scoring(view, member->board, member->period_number);
-    fact->reranked.given =
-        next && metric_values_score(values, view, next, scale, fact->reranked.each);
+    fact->reranked.given = rerank_scoring(view, member->board, member->period_number) &&
+                           rerank_score(view, member, values, fact->reranked.each);
     return fits;
 }
 

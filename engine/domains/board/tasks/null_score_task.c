@@ -14,7 +14,8 @@ static bool is_scored_right(struct view *view, const struct member_ref *member,
     member_score(fact, view, &values);
     struct ranking_member reranked_copy;
     return board_flip(member->board, fact->score) == member->ranked.key.score &&
-           (!ranking_find(view, &member->period->reranked.ranking, fact->member, &reranked_copy) ||
+           (!member->board->rerank ||
+            !ranking_find(view, &member->period->shadow.ranking, fact->member, &reranked_copy) ||
             (fact->reranked.given &&
              board_flip(member->board, fact->reranked.each[0]) == reranked_copy.key.score));
 }
@@ -53,7 +54,7 @@ static hotshelf_status step(struct call *call, struct budget *budget)
     budget->spent += TASK_FACT_WORK;
     if (!ref)
         return writer_emit(call, HEAP_DELETE, &null_upgrade_done,
-                           &(struct null_upgrade_done){board_name(board)});
+                           &(struct board_fact){board_name(board)});
     const struct period *period = heap_peek(heap, ref);
     struct null_upgrade_pass pass = {.call = call, .budget = budget};
     member_find_period(&pass.member, call->view, board, period->number);

@@ -4,9 +4,9 @@
 
 struct calendar period_calendar(struct call *call, const struct board *board)
 {
-    struct bytes zone = text_peek(&call->writer->state.heap, board->zone);
+    struct bytes zone = text_peek(&call->writer->state.heap, board->schema.zone);
     return (struct calendar){board->unit, zones_find(&call->writer->state.zones, zone),
-                             board->span.offset_ms};
+                             board->span.offset_ms, board->shift_ms};
 }
 
 static hotshelf_status emit_ended(struct call *call, const struct fact_type *type,
@@ -58,8 +58,9 @@ static hotshelf_status rewind_periods(struct call *call, const struct board *boa
 
 hotshelf_status periods_catch_up(struct call *call, const struct board *board)
 {
-    /* A rewind waits until any re-ranking or rescoring has ended. */
-    bool is_ahead = call->now_ms < board->span.starts_ms && !board->rerank && !board->null_upgrade;
+    /* A rewind waits until any copying or rescoring has ended. */
+    bool is_ahead =
+        call->now_ms < board->span.starts_ms && !board_has_shadow(board) && !board->null_upgrade;
     hotshelf_status status = is_ahead ? rewind_periods(call, board) : HOTSHELF_OK;
     while (!status && board->deadlines[BOARD_TASK_ROLLOVER] <= call->now_ms)
         status = emit_next(call, board);

@@ -14,10 +14,13 @@ static struct overdue find_overdue(struct view *view, const struct member_ref *m
 {
     struct overdue overdue = {0};
     struct packed_list_cursor cursor;
-    window_open_rows(&cursor, view, member->board, member->ranked.key.name);
+    if (!member_windows(member))
+        return overdue;
+    window_open_rows(&cursor, view, member_windows(member), member->ranked.key.name);
+    int64_t clock_ms = window_clock_ms(member->period->ends_ms, now_ms);
     for (const struct window_row *row; (row = packed_list_next(&cursor));) {
         int64_t end_ms = uint48_value(row->end_ms);
-        if (end_ms > now_ms)
+        if (end_ms > clock_ms)
             continue;
         overdue.rows++;
         overdue.last_but_one_ms = MAX(overdue.last_but_one_ms, MIN(overdue.last_ms, end_ms));
@@ -31,10 +34,7 @@ static void draft_slide(struct member_scored *fact, struct view *view,
                         const struct member_ref *member, int64_t slid_ms)
 {
     struct metric_values values;
-    metric_values_from(&values, member->board, member->metrics,
-                       member_stored_metrics(view, member));
-    window_values_after(view, member->board, member->metrics, member->ranked.key.name, slid_ms,
-                        &values);
+    member_read_values_after(view, member, slid_ms, &values);
     member_draft(fact, member);
     fact->slid_ms = slid_ms;
     member_score(fact, view, &values); /* expiry cannot be refused, so the score saturates */
@@ -70,7 +70,8 @@ hotshelf_status window_catch_up(struct call *call, struct member_ref *member)
     for (struct overdue overdue;
          !status && (overdue = find_overdue(call->view, member, call->now_ms)).rows > 0;) {
         status = slide(call, member, overdue);
-        member_find(member, call->view, member->board, 0, member->ranked.key.name);
+        member_find(member, call->view, member->board, member->period_number,
+                    member->ranked.key.name);
     }
     return status;
 }
@@ -85,7 +86,10 @@ static hotshelf_status step(struct call *call, struct budget *budget)
 {
     struct heap *heap = &call->writer->state.heap;
     const struct board *board = board_first_due(&call->writer->state, BOARD_TASK_WINDOWS);
-    const struct packed_lists *lists = heap_peek(heap, board->windows);
+    const struct period *period = period_next_to_slide(heap, board);
+    int64_t number = period->number;
+    shm_ref period_ref = period_find(call->view, board, number);
+    const struct packed_lists *lists = heap_peek(heap, period->windows);
     struct tree_entry due[PROBES_MAX];
     size_t count = tree_range(call->view, &lists->deadlines.tree, 0, PROBES_MAX, due);
     while (count > 1 && due[count - 1].score != due[0].score)
@@ -95,7 +99,7 @@ static hotshelf_status step(struct call *call, struct budget *budget)
     struct probe probes[PROBES_MAX];
     for (size_t i = 0; i < count; i++) {
         probe_clear(&probes[i]);
-        member_probe(&probes[i], call->view, board, board->current,
+        member_probe(&probes[i], call->view, board, period_ref,
                      packed_list_name(heap, due[i].item));
     }
     probe_run(call->view, probes, count);
@@ -104,10 +108,10 @@ static hotshelf_status step(struct call *call, struct budget *budget)
     for (size_t i = 0; i < count && !status && budget_left(budget) > 0; i++) {
         struct member_ref member;
         call->view->lookups = &probes[i].lookups;
-        member_find(&member, call->view, board, 0, probe_last(&probes[i])->name);
+        member_find(&member, call->view, board, number, probe_last(&probes[i])->name);
         struct overdue overdue = find_overdue(call->view, &member, call->now_ms);
         budget->spent += TASK_FACT_WORK * formula_effort(member_formula(call->view, &member)) +
-                         (overdue.rows + overdue.others) * board->windowed_count / 4 +
+                         (overdue.rows + overdue.others) * board->schema.windowed_count / 4 +
                          overdue.rows * TASK_FACT_WORK / 8;
         status = slide(call, &member, overdue);
         if (!heap_admits(heap)) /* a member with many rows takes much undo space */

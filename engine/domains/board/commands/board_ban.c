@@ -1,0 +1,85 @@
+/* BOARD.BAN and BOARD.UNBAN. */
+#include "engine/core/writer.h"
+#include "engine/domains/board/commands/board_handlers.h"
+#include "engine/domains/board/model/ban.h"
+#include "engine/domains/board/model/freeze.h"
+#include "engine/domains/board/tasks/member_change.h"
+
+static const struct param params[] = {BOARD_MEMBER_PARAMS};
+
+static hotshelf_status remove_from(struct call *call, const struct board *board, int64_t period)
+{
+    struct member_ref member;
+    member_find(&member, call->view, board, period, call->request->args[BOARD_MEMBER].text);
+    hotshelf_status status = member.ranked.record ? writer_step(call, HEAP_DELETE) : HOTSHELF_OK;
+    if (member.ranked.record && !status)
+        member_remove(call, &member);
+    return status;
+}
+
+static hotshelf_status remove_everywhere(struct call *call, const struct board *board)
+{
+    struct heap *heap = &call->writer->state.heap;
+    struct bytes name = call->request->args[BOARD_MEMBER].text;
+    hotshelf_status status = remove_from(call, board, PERIOD_STAGED);
+    size_t visited = 0;
+    for (const struct period *period = period_peek_from(heap, board, PERIOD_MIN); period && !status;
+         reply_pace(call->reply, visited++)) {
+        int64_t number = period->number;
+        status = remove_from(call, board, number);
+        period = period_peek_from(heap, board, number + 1);
+    }
+    if (status || !frozen_has(call->view, board, name))
+        return status;
+    return writer_emit(call, HEAP_DELETE, &freeze_changed,
+                       &(struct freeze_changed){board_name(board), true, name});
+}
+
+static hotshelf_status ban(struct call *call)
+{
+    struct bytes name = call->request->args[BOARD_MEMBER].text;
+    const struct board *board;
+    hotshelf_status status = board_require_caught_up(call, &board);
+    if (status)
+        return status;
+    if (!ban_applies(call->view, board, name) &&
+        !(status = writer_emit(call, HEAP_AMEND, &ban_changed,
+                               &(struct ban_changed){board_name(board), name, true})))
+        status = remove_everywhere(call, board);
+    return status ? status : reply_ok(call->reply);
+}
+
+const struct command board_ban = {
+    .name = "BOARD.BAN",
+    .opcode = 0x030f,
+    .flags = COMMAND_WRITE | COMMAND_SAVEPOINT,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(params),
+    .run = WRITER_ONLY(ban),
+    .help = "Takes a member out of every period and the frozen rows, and ignores its records.",
+    .example = "BOARD.BAN daily eve",
+};
+
+static hotshelf_status unban(struct call *call)
+{
+    struct bytes name = call->request->args[BOARD_MEMBER].text;
+    const struct board *board;
+    hotshelf_status status = board_require(call, NULL, &board);
+    if (!status && ban_applies(call->view, board, name))
+        status = writer_emit(call, HEAP_DELETE, &ban_changed,
+                             &(struct ban_changed){board_name(board), name, false});
+    return status ? status : reply_ok(call->reply);
+}
+
+const struct command board_unban = {
+    .name = "BOARD.UNBAN",
+    .opcode = 0x0310,
+    .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(params),
+    .run = WRITER_ONLY(unban),
+    .help = "Lets a banned member's records count again. What the ban removed stays removed.",
+    .example = "BOARD.UNBAN daily eve",
+};
