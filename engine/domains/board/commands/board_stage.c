@@ -197,7 +197,7 @@ static hotshelf_status swap(struct call *call)
     hotshelf_status status = require_staging(call, &board, &staging);
     if (status)
         return status;
-    if (board_has_shadow(board))
+    if (staging_must_wait(board))
         return future_await(call);
     if ((status = check_swap(call, board, staging)) ||
         (status = write_target_find(call, board, staging->target, staging->amends, &target)) ||

@@ -97,7 +97,8 @@ static bool add_metrics(struct state *state, struct board *board, const struct s
         !schema_set(&state->heap, &board->schema, given))
         return false;
     if (board->schema.carried && !carried_before && board->periods.count > 0)
-        carry_schedule(state, board, (struct period_range){PERIOD_MIN, board->span.number + 1});
+        carry_set_uncarried(state, board,
+                            (struct period_range){PERIOD_MIN, board->span.number + 1});
     return true;
 }
 

@@ -116,7 +116,7 @@ const struct fact_type member_carried = {
     .apply = apply_carried,
 };
 
-static void set_uncarried(struct state *state, const struct board *board, struct period_range range)
+void carry_set_uncarried(struct state *state, const struct board *board, struct period_range range)
 {
     struct board *edited = board_edit(&state->heap, board);
     edited->uncarried = range;
@@ -125,21 +125,13 @@ static void set_uncarried(struct state *state, const struct board *board, struct
     periods_set_deadline(state, board);
 }
 
-void carry_schedule(struct state *state, const struct board *board, struct period_range more)
-{
-    if (board->uncarried.first != UNSET)
-        more = (struct period_range){MIN(more.first, board->uncarried.first),
-                                     MAX(more.last, board->uncarried.last)};
-    set_uncarried(state, board, more);
-}
-
 static bool apply_uncarried(struct state *state, const void *data)
 {
     const struct uncarried_changed *fact = data;
     const struct board *board = board_named(state, fact->board);
     if (!board || (fact->range.first == UNSET) != (fact->range.last == UNSET))
         return false;
-    set_uncarried(state, board, fact->range);
+    carry_set_uncarried(state, board, fact->range);
     return true;
 }
 

@@ -5,7 +5,8 @@
  *
  * A period that is swapped in, or that was there before the first CARRY metric, has members whose
  * records lag. Such periods are the board's `uncarried` range. A task works through it, and until
- * then carry_latest() looks in those periods too, and they are not forgotten.
+ * then carry_latest() looks in those periods too, none of them is forgotten, and no other is
+ * swapped in.
  */
 #pragma once
 
@@ -36,6 +37,11 @@ static inline bool carry_is_idle(int64_t written_ms, int64_t now_ms)
 static inline bool carry_is_empty(const struct member_carried *carried)
 {
     return !carried->values.given && !carried->group.data;
+}
+
+static inline bool carry_lags(const struct board *board, int64_t period)
+{
+    return period >= board->uncarried.first && period <= board->uncarried.last;
 }
 
 /* What is stored for a member. `record` may be zero. */
@@ -69,7 +75,7 @@ struct carry_forgotten {
 
 extern const struct fact_type member_carried, uncarried_changed, carry_forgotten;
 
-/* For applying facts: adds periods to the uncarried range. */
-void carry_schedule(struct state *state, const struct board *board, struct period_range more);
+/* For applying facts. */
+void carry_set_uncarried(struct state *state, const struct board *board, struct period_range range);
 
 void carry_check(struct audit *audit, const struct board *board);

@@ -79,7 +79,7 @@ static void become_period(struct state *state, const struct board *board)
     staging->period.standings = blank.standings;
     staging->period.scoring = blank.scoring;
     if (board->schema.carried)
-        carry_schedule(state, board, (struct period_range){period->number, period->number});
+        carry_set_uncarried(state, board, (struct period_range){period->number, period->number});
 }
 
 static bool apply_swapped(struct state *state, const void *data)
@@ -87,7 +87,7 @@ static bool apply_swapped(struct state *state, const void *data)
     struct view *view = &state->heap.latest;
     const struct board *board = board_named(state, ((const struct board_fact *)data)->board);
     const struct staging *staging = board ? staging_of(view, board) : NULL;
-    if (!staging || board_has_shadow(board))
+    if (!staging || staging_must_wait(board))
         return false;
     shm_ref old = period_find(view, board, staging->target);
     if (old)

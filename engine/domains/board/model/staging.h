@@ -27,6 +27,12 @@ static inline struct bytes staging_name(const struct staging *staging)
     return text_at(staging, sizeof *staging);
 }
 
+/* Whether a swap has to wait for background work on the board's periods. */
+static inline bool staging_must_wait(const struct board *board)
+{
+    return board_has_shadow(board) || board->uncarried.first != UNSET;
+}
+
 /* It takes the place of any that the board had. */
 struct staging_begun {
     struct bytes board, name, formula;

@@ -2,6 +2,7 @@
 
 #include "engine/core/writer.h"
 #include "engine/domains/board/model/carry.h"
+#include "engine/tasks/future.h"
 
 void carry_note_write(struct call *call, const struct board *board, int64_t period,
                       struct bytes member, bool has_changed)
@@ -48,7 +49,10 @@ static hotshelf_status narrow_range(struct call *call, const struct board *board
     struct uncarried_changed fact = {board_name(board), {first, board->uncarried.last}};
     if (first > board->uncarried.last)
         fact.range = (struct period_range){UNSET, UNSET};
-    return writer_emit(call, HEAP_UPKEEP, &uncarried_changed, &fact);
+    hotshelf_status status = writer_emit(call, HEAP_UPKEEP, &uncarried_changed, &fact);
+    if (!status && fact.range.first == UNSET)
+        future_complete(call->writer, NULL);
+    return status;
 }
 
 /* Its place within a period is not logged: after a restart, or on another node, that begins again.
@@ -82,4 +86,5 @@ const struct task carry_task = {
     .priority = TASK_NORMAL,
     .due_ms = next_due_ms,
     .step = step,
+    .completes_futures = true,
 };

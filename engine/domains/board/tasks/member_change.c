@@ -1,6 +1,7 @@
 #include "engine/domains/board/tasks/member_change.h"
 
 #include "engine/core/writer.h"
+#include "engine/domains/board/model/carry.h"
 #include "engine/domains/board/model/rerank.h"
 
 void member_draft(struct member_scored *fact, const struct member_ref *member)
@@ -27,6 +28,13 @@ bool member_score(struct member_scored *fact, struct view *view, const struct me
 
 void member_remove(struct call *call, const struct member_ref *member)
 {
+    if (member->period_number != PERIOD_STAGED &&
+        carry_lags(member->board, member->period_number)) {
+        struct member_carried carried;
+        carry_latest(call->view, member->board, member->ranked.key.name, call->now_ms, &carried);
+        if (!carry_is_empty(&carried))
+            writer_add(call, &member_carried, &carried);
+    }
     writer_add(call, &member_removed,
                &(struct member_removed){board_name(member->board), member->ranked.key.name,
                                         member->period_number, member});

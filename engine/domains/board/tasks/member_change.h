@@ -11,5 +11,5 @@ void member_draft(struct member_scored *fact, const struct member_ref *member);
 bool member_score(struct member_scored *fact, struct view *view,
                   const struct metric_values *values);
 
-/* The caller has made room with writer_step(). */
+/* The caller has made room with writer_step(). What the member carries stays. */
 void member_remove(struct call *call, const struct member_ref *member);
