@@ -31,6 +31,7 @@ static const struct suite {
     {"local", local_bench},
     {"todo", todo_bench},
     {"riders", riders_bench},
+    {"nightly", nightly_bench},
     {"window", window_bench},
     {"ties", ties_bench},
     {"scale", scale_bench},
@@ -49,8 +50,8 @@ static const struct subcommand bench = {
     "synced.",
     "hotshelf-bench [OPTION]... [SUITE]...\n"
     "  With peers: board, record, claim, page, list, resp, restart, or " VERSUS " for them all.\n"
-    "  Without: local, todo, riders, window, ties, scale, sets, coupon, recovery, crowd,\n"
-    "  stalls, replication, failover. (all)\n"
+    "  Without: local, todo, riders, nightly, window, ties, scale, sets, coupon, recovery,\n"
+    "  crowd, stalls, replication, failover. (all)\n"
     "  --members N      on the board (1200000)\n"
     "  --users N        who claim or have todos, with a coupon for every ten (1000000)\n"
     "  --keys KIND      uniform, or skewed: the nth key is asked for in proportion to 1/n\n"

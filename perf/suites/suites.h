@@ -14,6 +14,7 @@ void restart_bench(const struct settings *settings);
 
 /* These measure hotshelf alone. */
 void local_bench(const struct settings *settings);
+void nightly_bench(const struct settings *settings);
 void riders_bench(const struct settings *settings);
 void window_bench(const struct settings *settings);
 void ties_bench(const struct settings *settings);

@@ -15,6 +15,8 @@ const struct traffic_row traffic_setup[] = {
     {1, "BOARD.DEFINE sellers PERIOD month ZONE Europe/Berlin METRIC sales sum METRIC returns sum "
         "METRIC stars last METRIC basket max "
         "SCORE sales*3-returns/(sales+1)*40+max(stars,2)*1.25+min(basket,900)/7"},
+    {1, "BOARD.DEFINE crews PERIOD day METRIC jobs sum METRIC faults last CARRY "
+        "SCORE jobs-if(faults,5,0)"},
     {1, "BOARD.DEFINE trending METRIC views sum WINDOW 1h 5m"},
     {90000, "BOARD.RECORD arena player@ METRICS score #400000"},
     {4000, "BOARD.RECORD laps driver-of-car-number-@ METRICS time #300.#100"},
@@ -55,6 +57,7 @@ const struct traffic_row traffic_mix[] = {
     {10, "BOARD.RECORD sellers seller/#25000 METRICS sales #3 basket #1200"},
     {5, "BOARD.RECORD sellers stall/#3000 GROUP market#40 METRICS sales 2 stars #6"},
     {15, "BOARD.RECORD trending sku#6000 METRICS views 1"},
+    {6, "BOARD.RECORD crews crew#3000 GROUP depot#9 METRICS jobs 1 faults #3"},
     {3, "BOARD.SET arena player#100000 METRICS score #400000"},
     {2, "BOARD.REMOVE arena player#100000"},
     {90, "BOARD.RANK arena player#92000"},

@@ -85,6 +85,13 @@ const struct write writes_next_day[] = {
     {80, "BOARD.RECORD frozen m# METRICS score #9"},
     {1, "BOARD.FREEZE frozen 60"},
     {1, "BOARD.REMOVE frozen m8"},
+    {1, "BOARD.DEFINE grown METRIC a sum METRIC w sum WINDOW 2h 1h"},
+    {50, "BOARD.RECORD grown m# GROUP g#7 METRICS a #9 w 1"},
+    {1, "BOARD.DEFINE grown METRIC a sum METRIC w sum WINDOW 2h 1h METRIC b last METRIC c max"},
+    {25, "BOARD.RECORD grown m# METRICS b #4 c #5"},
+    {1, "BOARD.DEFINE whole METRIC a sum METRIC w sum WINDOW 2h 1h"},
+    {50, "BOARD.RECORD whole m# GROUP g#3 METRICS a #9 w 1"},
+    {1, "BOARD.FREEZE whole ALL", .waits = true},
 
     {1, "ZADD small [20 #6 m#]"},
     {1, "ZADD large [3000 #200 m#]"},
@@ -147,6 +154,8 @@ const struct write writes_that_edit[] = {
     {9, "BOARD.RECORD pace m# METRICS time 5 trips 1"},
     {25, "BOARD.RECORD hot m# METRICS a #4 b #5"},
     {8, "BOARD.REMOVE frozen m#"},
+    {50, "BOARD.RECORD grown m# GROUP h#5 METRICS a #4 w 1 b 9 c 1#5"},
+    {7, "BOARD.BAN whole m#"},
 
     {1, "ZADD small [25 1#4 m#] 1 absent"},
     {1, "ZADD large [400 #7 m#] 1 absent"},
@@ -177,6 +186,8 @@ const struct write writes_that_free[] = {
     {1, "BOARD.DROP pace"},
     {1, "BOARD.DROP hot"},
     {1, "BOARD.DROP frozen"},
+    {1, "BOARD.DROP grown"},
+    {1, "BOARD.DROP whole"},
     {1, "DEL small large tied long cut [40 key#]"},
     {0},
 };

@@ -52,6 +52,35 @@ static void expect_null_scores(hotshelf *handle)
                   hotshelf_has_score(row.score));
 }
 
+static void use_board_jobs(hotshelf *handle)
+{
+    size_t count;
+    hotshelf_standing standing;
+    expect_ok(handle, "BOARD.RECORD b a GROUP north METRICS score 0");
+    cr_assert_eq(hotshelf_board_freeze(handle, S("b"), 0), 0);
+    expect_ok(handle, "BOARD.RECORD b z GROUP south METRICS score 0");
+    hotshelf_group group;
+    cr_assert(hotshelf_board_groups(handle, S("b"), &group, 1, &count) == 0 && count == 1);
+    cr_assert_eq(hotshelf_board_thaw(handle, S("b")), 0);
+    cr_assert(hotshelf_board_groups(handle, S("b"), &group, 1, &count) == 0 && count == 2);
+    cr_assert(is_text(group.name, "north") && group.members == 1);
+    cr_assert_eq(hotshelf_board_ban(handle, S("b"), S("z")), 0);
+    cr_assert(hotshelf_board_rank(handle, S("b"), S("a"), &standing) == 0 && standing.total == 1);
+    cr_assert_eq(hotshelf_board_unban(handle, S("b"), S("z")), 0);
+    cr_assert_eq(expect_ok(handle, "BOARD.RECORD b z METRICS score 1")->type, HOTSHELF_DECIMAL);
+
+    expect_ok(handle, "BOARD.DEFINE months PERIOD month KEEP 10000 SCALE 0");
+    hotshelf_decimal score;
+    cr_assert_eq(hotshelf_board_amend(handle, S("months"), S("a"), S("1999-12"), S("score"),
+                                      (hotshelf_decimal){7, 0}, &score),
+                 0);
+    hotshelf_past_standing past[2];
+    cr_assert_eq(hotshelf_board_history(handle, S("months"), S("a"), past, 2, &count), 0);
+    cr_assert(count == 1 && score.units == 7 && past[0].standing.score.units == 7 &&
+              past[0].standing.rank == 1 && is_text(past[0].period, "1999-12") &&
+              !past[0].group.data);
+}
+
 static void check_typed_calls(hotshelf *handle)
 {
     expect_ok(handle, "TODO.DEFINE fine LEVEL blocking BLOCKS grab PRIORITY 7");
@@ -88,6 +117,7 @@ static void check_typed_calls(hotshelf *handle)
     cr_assert(count == 2 && is_text(rows[0].member, "z") && rows[1].rank == 2);
     cr_assert_eq(hotshelf_board_rank(handle, S("b"), S("x"), NULL), HOTSHELF_NOT_FOUND);
     cr_assert_str_eq(hotshelf_message(handle), "NOT_FOUND board 'b' has no member 'x'");
+    use_board_jobs(handle);
     cr_assert(hotshelf_has_score(score) && hotshelf_has_score(rows[0].score));
     expect_null_scores(handle);
 

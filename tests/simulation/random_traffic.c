@@ -1,6 +1,9 @@
 #include "simulation/system.h"
 #include "simulation/world.h"
 
+#define SHIFT_METRICS "METRIC a sum METRIC w sum WINDOW 4h 1h METRIC c last CARRY"
+#define SHIFT_CALENDAR "PERIOD day STARTS 4h GRACE 1h KEEP 3"
+
 /*
  * In a pattern, #N is a number below N, and <N a time within N seconds. *N repeats the next words,
  * up to a semicolon, N times. @ is a user, and $ one of that user's grants. ? is a user's ticket.
@@ -34,6 +37,24 @@ static const struct {
     {3, "BOARD.REMOVE daily m#70"},
     {1, "BOARD.FREEZE hot 1#9"},
     {1, "BOARD.THAW hot"},
+    {3, "BOARD.DEFINE shift " SHIFT_METRICS " SCORE a+if(w,#3,0)-c " SHIFT_CALENDAR},
+    {1, "BOARD.DEFINE shift " SHIFT_METRICS " METRIC d last CARRY METRIC v sum WINDOW 9s 3s "
+        "METRIC e max SCORE a+d*#3+v " SHIFT_CALENDAR},
+    {20, "BOARD.RECORD shift m#60 GROUP g#9 METRICS a #5 w 1 c #3"},
+    {8, "BOARD.RECORD shift m#60 METRICS d #5 v 1 e #9"},
+    {3, "BOARD.SET shift m#90 METRICS c #9"},
+    {9, "BOARD.SET shift m#60 PERIOD 2027-01-1#9 AMEND METRICS a #9"},
+    {3, "BOARD.REMOVE shift m#60 PERIOD 2027-01-1#9 AMEND"},
+    {2, "BOARD.BAN shift m#20"},
+    {4, "BOARD.UNBAN shift m#20"},
+    {2, "BOARD.FREEZE shift ALL"},
+    {1, "BOARD.THAW shift"},
+    {3, "BOARD.STAGE.BEGIN shift load"},
+    {2, "BOARD.STAGE.BEGIN shift load PERIOD 2027-01-1#9 AMEND"},
+    {12, "BOARD.STAGE shift load 1 m#90 GROUP g#9 METRICS a #9 c #9"},
+    {12, "BOARD.STAGE shift load 2 m#90 METRICS a #9"},
+    {12, "BOARD.STAGE.SWAP shift load #3"},
+    {1, "BOARD.STAGE.DROP shift load"},
     {10, "ZADD z#3 #20 m#90"},
     {3, "ZADD z#3 *70 #20 m#90;"},
     {3, "ZREM z#3 *9 m#90;"},
@@ -79,6 +100,7 @@ static const char *const big_requests[] = {
     "DEL big sum",
     "COUPON.SCOPE c#3 STORES 330 *330 s#3000; PRODUCTS 2 *2 p#3;",
     "BOARD.DROP hot",
+    "BOARD.DROP shift",
     "COUPON.GIVE long#2 USERS *270 x0;", /* this is only large, to give a wallet an index */
 };
 

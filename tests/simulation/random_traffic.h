@@ -5,7 +5,7 @@
 
 #define TRAFFIC_CLIENTS 3
 #define TRAFFIC_USERS 4
-#define TRAFFIC_PATTERNS_MAX 80
+#define TRAFFIC_PATTERNS_MAX 160
 
 /* A client whose request is big work waits for it, as a session does. */
 struct traffic {

@@ -68,3 +68,27 @@ tests:
           - {labels: '{alertname="HotshelfEtcdAlarm",instance="nospace"}', value: 1}
           - {labels: '{alertname="HotshelfStale",instance="cut-off"}', value: 1}
           - {labels: '{alertname="HotshelfScrapeLacksToken",instance="tokenless"}', value: 1}
+
+  - interval: 1m
+    input_series:
+      - {series: 'hotshelf_board_records_total{instance="old",board="stopped"}', values: 0+500x10}
+      - {series: 'hotshelf_board_records_total{instance="new",board="stopped"}', values: 0x420}
+      - {series: 'hotshelf_board_last_record_age_seconds{instance="new",board="stopped"}', values: 0x10 0+60x410}
+      - {series: 'hotshelf_board_records_total{instance="new",board="busy"}', values: 0+500x420}
+      - {series: 'hotshelf_board_last_record_age_seconds{instance="new",board="busy"}', values: 0x420}
+      - {series: 'hotshelf_board_records_total{instance="new",board="rare"}', values: 0+1x10 10x410}
+      - {series: 'hotshelf_board_last_record_age_seconds{instance="new",board="rare"}', values: 0x10 0+60x410}
+      - {series: 'hotshelf_leader{instance="new"}', values: 1x420}
+      - {series: 'hotshelf_writable{instance="new"}', values: 1x420}
+      - {series: 'hotshelf_board_frozen{instance="new",board="forgotten"}', values: 1x420}
+      - {series: 'hotshelf_board_frozen{instance="follower",board="forgotten"}', values: 1x420}
+      - {series: 'hotshelf_board_frozen{instance="new",board="repaired"}', values: 1x200 0x220}
+    promql_expr_test:
+      - expr: count by (alertname, board) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="HotshelfBoardQuiet",board="stopped"}', value: 1}
+      - expr: count by (alertname, board) (ALERTS{alertstate="firing"})
+        eval_time: 400m
+        exp_samples:
+          - {labels: '{alertname="HotshelfBoardStaysFrozen",board="forgotten"}', value: 1}

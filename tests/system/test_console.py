@@ -55,6 +55,29 @@ def test_metrics_count_what_happened_and_names_stay_inside_their_labels(server, 
     promtool("check", "metrics", input=console.get("/metrics")[1])
 
 
+def test_boards_have_series_of_their_own_up_to_a_limit(start, watch):
+    server = start("--clock", "manual")
+    console, call, name = watch(server), server.binary(), 'a"} 1\n'
+    call("CLOCK.SET", "2027-01-04T12:00:00Z")
+    call("BOARD.DEFINE", name, "METRIC", "x", "sum", "WINDOW", "5m", "1m", "PERIOD", "day")
+    call.pipeline([("BOARD.DEFINE", f"b{number}") for number in range(300)])
+    call.pipeline([("BOARD.RECORD", name, member, "METRICS", "x", 1) for member in "aabc"])
+    call("BOARD.RECORD", name, "a", "AT", "2027-01-03T12:00:00Z", "METRICS", "x", 1)
+    call("BOARD.FREEZE", name, "ALL")
+    call("BOARD.RECORD", name, "d", "METRICS", "x", 1)
+    call("CLOCK.SET", "2027-01-04T12:01:30Z")
+    label = r'{board="a\"} 1\n"}'
+    metrics = await_metrics(console, {
+        f"board_records_total{label}": 5, f"board_late_records_total{label}": 1, f"board_members{label}": 4,
+        f"board_frozen{label}": 1, f"board_window_lag_seconds{label}": 0, f"board_last_record_age_seconds{label}": 90,
+        'board_records_total{board="b0"}': 0, 'board_frozen{board="b0"}': 0, "boards_unreported": 46})
+    assert sum(series.startswith("board_") for series in metrics) == 255 * 5 + 1
+    promtool("check", "metrics", input=console.get("/metrics")[1])
+    call("BOARD.DROP", name)
+    call("BOARD.DEFINE", "next")
+    await_metrics(console, {'board_records_total{board="next"}': 0, "boards_unreported": 46})
+
+
 def test_the_console_asks_nothing_of_the_server(server, watch):
     call = server.resp()
     call("BOARD.DEFINE", "b")
