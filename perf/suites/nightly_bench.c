@@ -10,7 +10,6 @@
 #include <glib.h>
 #include <glib/gstdio.h>
 #include <inttypes.h>
-#include <sys/wait.h>
 
 #define PREFIX "courier:"
 #define CITIES 200
@@ -74,6 +73,25 @@ static void check_record(void *context, uint32_t subject, const hotshelf_value *
     VERIFY(reply->type == HOTSHELF_DECIMAL);
 }
 
+struct import_job {
+    const char *const *words;
+    _Atomic int64_t took_ms; /* zero until it has ended */
+};
+
+static void *run_import(void *context)
+{
+    struct import_job *job = context;
+    int64_t start_ms = time_steady_ms();
+    g_autofree char *said = NULL;
+    int status;
+    VERIFY(g_spawn_sync(NULL, (char **)job->words, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL,
+                        NULL, &said, &status, NULL));
+    if (status != 0)
+        bench_fail("the import failed: %s", said);
+    job->took_ms = MAX(time_steady_ms() - start_ms, 1);
+    return NULL;
+}
+
 /* Returns how many milliseconds the import took. It shares the load generator's core. */
 static int64_t replace(struct side *side, uint32_t night)
 {
@@ -84,18 +102,15 @@ static int64_t replace(struct side *side, uint32_t night)
     write_file(path, settings->members, night);
     const char *words[] = {program,     "import", "board", "nightly", path,
                            "--replace", "--port", port,    NULL};
-    int64_t start_ms = time_steady_ms();
-    GPid child;
-    VERIFY(g_spawn_async(NULL, (char **)words, NULL,
-                         G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, &child,
-                         NULL));
+    struct import_job job = {words};
+    GThread *thread = g_thread_new("import", run_import, &job);
     struct load records = {.make = make_record, .check = check_record, .rate = RECORDS_A_SECOND};
-    int status;
     uint64_t sent = 0;
-    for (; waitpid(child, &status, WNOHANG) == 0; sent += RECORDS_A_SECOND / 10)
-        side_run(side, records, RECORDS_A_SECOND / 10);
-    int64_t took_ms = time_steady_ms() - start_ms;
-    VERIFY(status == 0 && g_remove(path) == 0);
+    for (; job.took_ms == 0; sent += RECORDS_A_SECOND / 2)
+        side_run(side, records, RECORDS_A_SECOND / 2);
+    g_thread_join(thread);
+    int64_t took_ms = job.took_ms;
+    VERIFY(g_remove(path) == 0);
     printf("--replace of %u members with seven metrics, %s: %" PRId64 " ms, beside %" PRIu64
            " records; it %s the goal of %d ms\n",
            settings->members, night ? "over as many" : "on an empty board", took_ms, sent,

@@ -5,6 +5,7 @@
 
 #define DIGITS "0123456789"
 #define TEXT_MAX 64
+#define SAFE_DIGITS 18 /* so many always fit in 64 bits */
 #define EXPONENT_MAX 30
 #define EXPONENT_MIN (-400) /* less than any double has */
 #define ROUNDED_EXPONENT 11 /* from here on, a spreadsheet saves only what it shows */
@@ -103,11 +104,23 @@ static bool make_plain(const char *text, char plain[TEXT_MAX])
     return g_strlcpy(plain, copy->str, TEXT_MAX) < TEXT_MAX;
 }
 
+/* Most numbers are a few digits and nothing else. */
+static bool read_digits(const char *text, hotshelf_decimal *number)
+{
+    *number = (hotshelf_decimal){0};
+    size_t size = 0;
+    for (; size < SAFE_DIGITS && g_ascii_isdigit(text[size]); size++)
+        number->units = number->units * 10 + (text[size] - '0');
+    return size > 0 && !text[size];
+}
+
 const char *cell_parser_number(struct cell_parser *parser, const char *text, bool is_json,
                                int64_t decimals, hotshelf_decimal *number)
 {
     char plain[TEXT_MAX];
-    parser->is_ambiguous = false;
+    parser->is_ambiguous = parser->was_rounded = false;
+    if (read_digits(text, number))
+        return NULL;
     if (!make_plain(text, plain))
         return "is not a number";
     long exponent = 0;

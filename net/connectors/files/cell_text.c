@@ -19,6 +19,8 @@ struct bytes cell_text_trim(struct bytes text)
 {
     const char *start = text.data;
     const char *end = start + text.size;
+    if (start < end && g_ascii_isgraph(*start) && g_ascii_isgraph(end[-1]))
+        return text;
     while (start < end && is_blank(start))
         start = g_utf8_next_char(start);
     while (start < end && is_blank(g_utf8_prev_char(end)))

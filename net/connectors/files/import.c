@@ -189,6 +189,9 @@ static bool is_first(struct import *import)
 {
     if (!import->file.columns[0].is_key)
         return true;
+    gpointer line = GSIZE_TO_POINTER(import->file.line); // NOLINT(performance-no-int-to-ptr)
+    if (!import->seen)
+        return !g_hash_table_contains(import->repeats, line);
     struct row_digest digest = digest_row(import);
     const struct row_digest *first = g_hash_table_lookup(import->seen, &digest);
     if (!first)
@@ -196,6 +199,8 @@ static bool is_first(struct import *import)
     if (first->rest != digest.rest)
         row_file_fault(&import->file, 0, "%s is on line %" PRIu64 " too, with other values",
                        QUOTE(import_text(import, 0)), first->line);
+    if (first->line != digest.line)
+        g_hash_table_add(import->repeats, line);
     return first->line == digest.line;
 }
 
@@ -321,11 +326,13 @@ int import_run(struct import *import)
 {
     import->own = g_malloc0(import->importer->own_size);
     import->seen = g_hash_table_new_full(hash_digest, have_same_key, g_free, NULL);
+    import->repeats = g_hash_table_new(NULL, NULL);
     check(import);
+    g_hash_table_unref(g_steal_pointer(&import->seen));
     int status = conclude(import);
     if (import->importer->release)
         import->importer->release(import);
-    g_hash_table_unref(import->seen);
+    g_hash_table_unref(import->repeats);
     g_free(import->own);
     return status;
 }

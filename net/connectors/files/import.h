@@ -51,7 +51,8 @@ struct import {
     bool is_exported;
     uint64_t rows; /* in the last walk, not counting repeats */
 
-    GHashTable *seen;
+    GHashTable *seen;    /* the rows' keys, until the checks end */
+    GHashTable *repeats; /* the lines that repeat an earlier one */
     bool has_ambiguity, must_decide;
     uint64_t replies; /* not counting refusals */
     struct progress progress;

@@ -171,7 +171,7 @@ static bool has_data(const struct csv_walk *walk)
 {
     bool is_blank = true;
     bool is_header = walk->fields->len == walk->header->len;
-    for (guint i = 0; i < walk->fields->len; i++) {
+    for (guint i = 0; i < walk->fields->len && (is_blank || is_header); i++) {
         struct bytes text = cell_text_trim(bytes_of(walk->fields->pdata[i]));
         is_blank &= text.size == 0;
         is_header =
