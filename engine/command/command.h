@@ -7,6 +7,7 @@
 #include "engine/core/call.h"
 
 struct future;
+struct key_places;
 struct lookups;
 struct tenant;
 
@@ -84,12 +85,23 @@ struct wait {
     uint64_t subject, seen; /* for `is_over` */
     bool for_futures;       /* instead of that; see future.h */
     struct future *future;
+    /* A blocking pop. Unless it is `for_futures` too, only a change of its keys ends the wait. */
+    bool for_keys;
+    struct key_places *places; /* in their lines; see watched_keys.h */
 };
+
+/* An `is_over` for a request that looks for itself after each batch, and can begin again. */
+static inline bool wait_is_always_over(const struct wait *wait, struct view *view)
+{
+    (void)wait;
+    (void)view;
+    return true;
+}
 
 /* Whether a write may have changed something. One that waits for other work has been undone. */
 static inline bool wait_has_begun(const struct wait *wait)
 {
-    return wait->resumed && (!wait->for_futures || wait->future);
+    return wait->resumed && !wait->for_keys && (!wait->for_futures || wait->future);
 }
 
 /* A request borrows its text, and its list, from whoever decoded it. */
@@ -167,7 +179,8 @@ enum command_flag {
     COMMAND_TOPIC = 1 << 12,    /* it also reads the domain whose topic is its first argument */
 
     COMMAND_STOREFRONT = 1 << 13, /* a read that the right `storefront` allows */
-    COMMAND_NO_MULTI = 1 << 15,   /* it cannot be queued, and spoils the transaction that tries */
+    COMMAND_BLOCKS = 1 << 14,   /* a pop that may wait, and never runs for a client that has gone */
+    COMMAND_NO_MULTI = 1 << 15, /* it cannot be queued, and spoils the transaction that tries */
 };
 
 /*
@@ -182,8 +195,8 @@ enum command_route {
 
 /* Which arguments of a keyed command are keys. As in Redis, the command's name is position 0. */
 struct key_positions {
-    int8_t first;
-    int8_t last;       /* -1 for the last argument */
+    int8_t first;      /* zero if there are none but those of `count_at` */
+    int8_t last;       /* -1 for the last argument, -2 for the one before */
     int8_t count_at;   /* if not zero, this argument is a count of further keys, which follow it */
     const char *after; /* optional: a keyword, which is then position 0 in place of the name */
 };

@@ -28,7 +28,8 @@ void command_table_add(struct command_table *table, const struct command_group *
         size_t low = command->opcode & 0xff;
         INVARIANT(high < TABLE_GROUPS && low < TABLE_GROUP_ROWS && !table->by_opcode[high][low]);
         INVARIANT(command->param_count <= PARAMS_MAX && strlen(command->name) <= COMMAND_NAME_MAX);
-        INVARIANT(command->route && (command->route == ROUTE_KEYED) == (command->keys.first > 0));
+        bool has_keys = command->keys.first > 0 || command->keys.count_at > 0;
+        INVARIANT(command->route && (command->route == ROUTE_KEYED) == has_keys);
         for (size_t j = 0; j < command->param_count && command->flags & COMMAND_READ; j++)
             INVARIANT(command->params[j].type != PARAM_TIME); /* see glib_text.c */
         table->by_opcode[high][low] = command;

@@ -79,3 +79,8 @@ hotshelf_status rights_check(const struct request *request, struct refusal *refu
         status = require(request, to_read_topic[request->args[0].number], refusal);
     return status;
 }
+
+hotshelf_status rights_require_sets(const struct request *request, struct refusal *refusal)
+{
+    return require(request, RIGHT_READ(DOMAIN_ZSET), refusal);
+}

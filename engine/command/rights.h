@@ -45,3 +45,6 @@ extern const char rights_usage[];
 
 /* Refuses with NOPERM, naming what is lacking, unless the request's tenant may run its command. */
 hotshelf_status rights_check(const struct request *request, struct refusal *refusal);
+
+/* The same unless it may read sorted sets: for WATCH, which is a command of the connection. */
+hotshelf_status rights_require_sets(const struct request *request, struct refusal *refusal);

@@ -37,6 +37,7 @@ struct root {
 _Static_assert(sizeof(struct root) == 272, "shared layout");
 
 struct long_wallets;
+struct watched_keys;
 
 struct state {
     struct heap heap;
@@ -45,6 +46,7 @@ struct state {
     uint64_t events_kept;
     struct zones zones;
     struct long_wallets *long_wallets;                 /* a cache in private memory, or null */
+    struct watched_keys *watched_keys;                 /* the host's, or null */
     const struct fact_type *fact_types[UINT8_MAX + 1]; /* by code */
     uint64_t implied_log_bytes; /* what facts that name their work would have logged in full */
     struct bytes applying;      /* the fact in hand, as the log has it */

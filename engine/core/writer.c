@@ -1,6 +1,7 @@
 #include "engine/core/writer.h"
 
 #include "engine/core/clock.h"
+#include "engine/core/watched_keys.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -136,6 +137,8 @@ struct writer_savepoint writer_begin(struct writer *writer)
 
 void writer_end(struct writer *writer, struct writer_savepoint savepoint, bool keep)
 {
+    if (writer->state.watched_keys && writer->state.heap.savepoints == 1)
+        watched_keys_settle(writer->state.watched_keys, keep);
     if (keep) {
         heap_keep(&writer->state.heap);
         return;

@@ -25,6 +25,7 @@
 
 struct engine;
 struct retries;
+struct watched_keys;
 
 struct engine_options {
     struct state_options state;
@@ -124,6 +125,17 @@ void engine_cancel_wait(struct engine *engine, struct wait *wait);
 
 /* A handler of the host's returns this to be run again when a checkpoint or other big work ends. */
 hotshelf_status engine_await_tasks(struct engine *engine, struct call *call);
+
+/* Has changes of keys noted in the host's table, until the engine is closed. */
+void engine_watch_keys(struct engine *engine, struct watched_keys *keys);
+
+/* A sorted set in the `latest` state, or else the published one. Zeros if there is none. */
+struct engine_key {
+    uint32_t members;
+    int64_t expires_ms; /* or UNSET */
+};
+
+struct engine_key engine_key(struct engine *engine, struct bytes name, bool latest);
 
 /* Transactions. The host may not commit, or run tasks, while one is open. */
 

@@ -3,6 +3,7 @@
 
 #include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/board/commands/retries.h"
+#include "engine/domains/zset/model/zset.h"
 #include "engine/runtime/defrag_task.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/event_store.h"
@@ -130,6 +131,21 @@ hotshelf_status engine_await_tasks(struct engine *engine, struct call *call)
 {
     call->writer = &engine->writer;
     return future_await(call);
+}
+
+void engine_watch_keys(struct engine *engine, struct watched_keys *keys)
+{
+    engine->writer.state.watched_keys = keys;
+}
+
+struct engine_key engine_key(struct engine *engine, struct bytes name, bool latest)
+{
+    struct view view = view_for(engine, latest);
+    const struct root *root = view_peek(&view, view.header->root);
+    struct zset zset;
+    zset_open_at(&zset, &view, index_find(&view, &root->zsets, name),
+                 root->manual_clock ? root->time_ms : MAX(root->time_ms, engine->clock_ms));
+    return (struct engine_key){zset.count, zset.count > 0 ? zset.expires_ms : 0};
 }
 
 void engine_begin_transaction(struct engine *engine, bool writes)

@@ -9,10 +9,15 @@ void futures_init(struct futures *futures)
     TAILQ_INIT(&futures->all);
 }
 
+static void free_progress(const struct task *task, void *progress)
+{
+    (task->free_progress ? task->free_progress : free)(progress);
+}
+
 static void discard(struct futures *futures, struct future *future)
 {
     TAILQ_REMOVE(&futures->all, future, in_futures);
-    free(future->progress);
+    free_progress(future->task, future->progress);
     free(future);
 }
 
@@ -29,7 +34,7 @@ struct future *future_start(struct call *call, const struct task *task, int64_t 
 {
     struct future *future = malloc(sizeof *future);
     if (!future) {
-        free(progress);
+        free_progress(task, progress);
         REFUSE(call, HOTSHELF_OOM, "there is no memory to keep track of the work in");
         return NULL;
     }

@@ -14,7 +14,7 @@ struct future {
     TAILQ_ENTRY(future) in_futures;
     const struct task *task; /* that does the work */
     int64_t number;          /* by which the domain knows it */
-    void *progress;          /* the domain's; free() is called on it */
+    void *progress;          /* the domain's; see `free_progress` in struct task */
     bool ended, abandoned;
     hotshelf_status status;
     struct refusal refusal;

@@ -41,4 +41,6 @@ struct task {
      * it is due and has budget left. It refuses only for want of memory.
      */
     hotshelf_status (*step)(struct call *call, struct budget *budget);
+    /* Optional: frees the `progress` of one of its futures, if free() is not enough. */
+    void (*free_progress)(void *progress);
 };

@@ -33,6 +33,7 @@ struct reply {
     struct buffer *out;
     const struct reply_format *format;
     struct pacer *pacer; /* or null */
+    uint64_t *random;    /* a counter from a random start; with null, random picks never vary */
 };
 
 /*

@@ -82,6 +82,7 @@ int attachment_open(struct attachment *attachment, const char *dir, int timeout_
                     struct failure *failure)
 {
     *attachment = (struct attachment){.dir = dir, .asking_fd = -1};
+    attachment->random = (uint64_t)time_steady_ns() ^ (uintptr_t)attachment;
     int fd = ask(dir, LOCAL_ASK_SEGMENT);
     int error = fd < 0 ? fd : take_offer(attachment, fd, timeout_ms, NULL);
     if (fd >= 0)
@@ -192,6 +193,7 @@ bool attachment_try_read(struct attachment *attachment, struct attached_view *at
                          hotshelf_status *status)
 {
     size_t start = reply->out->size;
+    reply->random = &attachment->random;
     *status = command_read(&at->view, request, at->clock_ms, reply);
     attachment->counters[at->view.lapped ? HOTSHELF_LAPPED_READS : HOTSHELF_LOCAL_READS]++;
     if (at->view.lapped)

@@ -10,6 +10,7 @@ struct attachment {
     const char *dir;
     struct segment segment; /* unmapped if the server's layout is not this library's */
     int asking_fd;          /* a request to the dead server's successor that is not yet answered */
+    uint64_t random;        /* see struct reply */
     uint64_t counters[HOTSHELF_ATTACHMENTS + 1];
 };
 

@@ -1,6 +1,7 @@
 /* Sending commands and receiving replies, by whichever way the handle has. */
 #include "net/client/calls.h"
 #include "engine/domains/events/commands/events_commands.h"
+#include "engine/domains/zset/commands/zset_commands.h"
 #include "net/client/resend.h"
 #include "net/io/time.h"
 #include "net/protocol/binary.h"
@@ -149,13 +150,20 @@ static int read_locally(hotshelf *handle, const struct command *command, const h
     return !reply.out->failed && take_local_reply(handle) ? 0 : NOT_LOCAL;
 }
 
-/* The time that a request spends blocking must not count against the server. */
-static void allow_for_block(hotshelf *handle, const hotshelf_value *args, size_t count)
+/* For how long the server may keep a request waiting at its own wish. */
+static int64_t block_ms_of(hotshelf *handle, const struct command *command,
+                           const hotshelf_value *args, size_t count)
 {
+    int64_t timeout_ms;
+    if (command->opcode == OPCODE_WAIT && count == 2 && value_integer(&args[1], &timeout_ms))
+        return timeout_ms == 0 ? DURATION_MAX_MS : MIN(timeout_ms, DURATION_MAX_MS);
+    if (command != &events_read && !(command->flags & COMMAND_BLOCKS))
+        return 0;
     struct request request;
     struct refusal refusal;
-    if (bind_copy(handle, &events_read, args, count, &request, &refusal) == 0)
-        handle->link.patience_ms = MAX(handle->link.patience_ms, events_block_ms(&request));
+    if (bind_copy(handle, command, args, count, &request, &refusal))
+        return 0;
+    return command == &events_read ? events_block_ms(&request) : zset_block_ms(&request);
 }
 
 /* Once any part of a transaction has failed to be sent, the rest must fail too, not run alone. */
@@ -163,11 +171,15 @@ static void track_transaction(hotshelf *handle, const struct command *command, s
                               int result)
 {
     uint16_t opcode = command && count == 0 ? command->opcode : OPCODE_BY_NAME;
-    if (opcode == OPCODE_EXEC || opcode == OPCODE_DISCARD)
+    /* A WATCH that fails has told the caller that the earlier ones are lost too. */
+    if (command && command->opcode == OPCODE_WATCH && result <= 0 && !handle->in_transaction)
+        handle->is_watching = result == 0;
+    if (opcode == OPCODE_EXEC || opcode == OPCODE_DISCARD) {
+        handle->is_watching &= !handle->in_transaction && result == 0;
         handle->in_transaction = false;
-    else if (opcode == OPCODE_MULTI && result == 0)
+    } else if (opcode == OPCODE_MULTI && result == 0) {
         handle->in_transaction = true;
-    else if (result != 0 && handle->in_transaction && !handle->link_error) {
+    } else if (result != 0 && handle->in_transaction && !handle->link_error) {
         link_close(&handle->link);
         buffer_rewind(&handle->out, 0);
         handle->link_error = call_owes_replies(handle) ? -ECONNABORTED : 0;
@@ -185,8 +197,8 @@ int call_queue(hotshelf *handle, const struct command *command, const char *name
         buffer_rewind(&handle->out, start);
         return result;
     }
-    if (command == &events_read)
-        allow_for_block(handle, args, count);
+    int64_t block_ms = command ? block_ms_of(handle, command, args, count) : 0;
+    handle->link.patience_ms = MAX(handle->link.patience_ms, block_ms);
     handle->has_sent_login |=
         command && (command->opcode == OPCODE_AUTH || command->opcode == OPCODE_HELLO);
     handle->remote_owed = true;
@@ -200,6 +212,8 @@ static int send_command(hotshelf *handle, const struct command *command, const c
     int result =
         handle->link_error ? report_link_error(handle) : call_check_arguments(handle, args, count);
     bool reads = command && command->flags & COMMAND_READ;
+    if (handle->is_watching && command && command->opcode == OPCODE_UNWATCH && count == 0)
+        handle->is_watching = handle->in_transaction;
     if (result == 0) {
         bool local = reads && handle->attachment.segment.base && !handle->remote_owed &&
                      !handle->in_transaction;
@@ -382,7 +396,7 @@ static int call_leader(hotshelf *handle, const struct command *command, const ho
 static int call(hotshelf *handle, const struct command *command, const char *name,
                 const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
-    bool may_retry = handle->nodes && command && !handle->in_transaction &&
+    bool may_retry = handle->nodes && command && !handle->in_transaction && !handle->is_watching &&
                      !call_owes_replies(handle) && call_check_arguments(handle, args, count) == 0;
     const hotshelf_value *kept = may_retry ? keep_arguments(handle, args, count) : NULL;
     return kept ? call_leader(handle, command, kept, count, reply)

@@ -81,7 +81,8 @@ static bool link_is_current(hotshelf *handle)
         (handle->link_attachment != attachment->counters[HOTSHELF_ATTACHMENTS] ||
          !segment_owner_alive(&attachment->segment)))
         return false;
-    if (handle->nodes && handle->nodes->has_moved && !handle->in_transaction)
+    if (handle->nodes && handle->nodes->has_moved && !handle->in_transaction &&
+        !handle->is_watching)
         return false;
     return link_usable(&handle->link);
 }
@@ -146,6 +147,9 @@ int handle_link(hotshelf *handle)
         return fail(&handle->failure, -ENOTCONN, "this handle was never opened");
     if (handle->in_transaction)
         return fail(&handle->failure, -ECONNRESET, "the connection was lost after MULTI");
+    if (handle->is_watching)
+        return fail(&handle->failure, -ECONNRESET,
+                    "the connection was lost after WATCH; send UNWATCH");
     const char *failure = handle->own ? handle->own->failure(handle->own) : NULL;
     if (failure)
         return fail(&handle->failure, -EIO, "the engine has stopped: %s", failure);

@@ -36,6 +36,7 @@ struct hotshelf {
     int link_error;      /* the fate of every reply that is still owed and has not come */
     bool has_sent_login; /* an AUTH or a HELLO of the caller's own */
     bool in_transaction; /* between MULTI and EXEC, when all goes to the server */
+    bool is_watching;    /* a new connection would not have its watches */
 
     struct buffer arguments, values;       /* arrays of hotshelf_value */
     struct buffer kept;                    /* a call's arguments and their text, to send again */

@@ -37,6 +37,9 @@ static const struct command *const commands[] = {
     ROW("MAXSTALENESS", OPCODE_MAXSTALENESS),
     ROW("CLOCK.ACCEPT", OPCODE_CLOCK_ACCEPT),
     ROW("SLOWLOG", OPCODE_SLOWLOG),
+    ROW("WATCH", OPCODE_WATCH),
+    ROW("UNWATCH", OPCODE_UNWATCH),
+    ROW("WAIT", OPCODE_WAIT),
 };
 
 const struct command_group server_commands = {.name = "connection", COMMANDS(commands)};

@@ -40,6 +40,9 @@ static const struct command *const commands[] = {
     &connection_maxstaleness,
     &admin_clock_accept,
     &slowlog_command,
+    &transaction_watch,
+    &transaction_unwatch,
+    &replication_wait,
 };
 
 void connection_table_init(struct command_table *table)

@@ -30,4 +30,7 @@ enum connection_opcode {
     OPCODE_MAXSTALENESS = 0x001a,
     OPCODE_CLOCK_ACCEPT = 0x001b,
     OPCODE_SLOWLOG = 0x001c,
+    OPCODE_WATCH = 0x001d,
+    OPCODE_UNWATCH = 0x001e,
+    OPCODE_WAIT = 0x001f,
 };

@@ -82,6 +82,14 @@ bool followers_have_synced(const struct followers *followers, uint64_t batch, in
     return true;
 }
 
+int64_t followers_count_synced(const struct followers *followers, uint64_t batch)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < REPL_FOLLOWERS_MAX; i++)
+        count += followers->each[i].synced >= MAX(batch, 1);
+    return count;
+}
+
 uint64_t followers_committed_batch(const struct engine *engine)
 {
     return engine_ack(engine) == HOTSHELF_ACK_REPLICA ? engine_replicated(engine)

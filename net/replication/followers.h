@@ -64,6 +64,9 @@ bool follower_ack_counts(const struct followers *followers, const struct followe
 /* Whether every healthy one has synced that batch. */
 bool followers_have_synced(const struct followers *followers, uint64_t batch, int64_t now_ms);
 
+/* How many of those that are connected have synced it. */
+int64_t followers_count_synced(const struct followers *followers, uint64_t batch);
+
 /* The last batch that may be sent to a follower whose ack does not count. */
 uint64_t followers_committed_batch(const struct engine *engine);
 

@@ -273,6 +273,8 @@ static void on_relay_report(void *owner, const struct relay_report *report)
     struct replication *replication = owner;
     followers_take_report(&replication->followers, replication->engine,
                           replication->role == ROLE_LEADER, report);
+    replication->status->awaited_acks += replication->is_ack_awaited;
+    replication->is_ack_awaited = false;
 }
 
 static void on_relay_exit(void *owner)

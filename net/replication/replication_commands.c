@@ -170,3 +170,51 @@ const struct command replication_failover = {
     .help = "Hands the lead to a follower, losing nothing, and replies once this node follows it.",
     .example = "FAILOVER TO 10.0.0.2 7400 TIMEOUT 10000",
 };
+
+enum { WAIT_FOLLOWERS, WAIT_TIMEOUT };
+
+static hotshelf_status wait_for_followers(struct call *call)
+{
+    const union arg *args = call->request->args;
+    struct replication *replication = server_replication(call_server(call));
+    struct wait *wait = call->request->wait;
+    int64_t timeout_ms;
+    if (replication->role != ROLE_LEADER)
+        return REFUSE(call, HOTSHELF_ERR, "WAIT cannot be used with replica instances.");
+    if (!value_integer(args[WAIT_TIMEOUT].any, &timeout_ms))
+        return REFUSE(call, HOTSHELF_ERR, "timeout is not an integer or out of range");
+    if (timeout_ms < 0)
+        return REFUSE(call, HOTSHELF_ERR, "timeout is negative");
+    int64_t count = followers_count_synced(&replication->followers, call_written_batch(call));
+    if (count >= args[WAIT_FOLLOWERS].number || !wait) {
+        reply_integer(call->reply, count);
+        return HOTSHELF_OK;
+    }
+    /* Unlike one with no timeout, such a wait ends when its client goes. */
+    wait->most_ms = timeout_ms == 0 ? DURATION_MAX_MS : MIN(timeout_ms, DURATION_MAX_MS);
+    wait->is_over = wait_is_always_over;
+    replication->is_ack_awaited = true;
+    return command_wait(call);
+}
+
+static const struct param wait_params[] = {
+    [WAIT_FOLLOWERS] = {.name = "numreplicas",
+                        .type = PARAM_INTEGER,
+                        .min = INT64_MIN,
+                        .max = INT64_MAX,
+                        .help = "How many followers to wait for."},
+    [WAIT_TIMEOUT] = {.name = "timeout",
+                      .type = PARAM_ANY,
+                      .help = "The most milliseconds to wait; 0 waits for ever."},
+};
+
+const struct command replication_wait = {
+    .name = "WAIT",
+    .opcode = OPCODE_WAIT,
+    .flags = CONNECTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    PARAMS(wait_params),
+    .run = wait_for_followers,
+    .help = "Waits for followers to sync this connection's writes, and replies how many have.",
+    .example = "WAIT 1 100",
+};

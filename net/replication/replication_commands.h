@@ -3,4 +3,4 @@
 
 #include "engine/command/command.h"
 
-extern const struct command replication_replicaof, replication_failover;
+extern const struct command replication_replicaof, replication_failover, replication_wait;

@@ -20,6 +20,7 @@ struct replication {
     struct failover_hooks failover;
     int wake_fd; /* an eventfd, by which other threads ask for a turn */
     bool was_woken;
+    bool is_ack_awaited; /* by a WAIT */
 
     enum role role;
     bool was_follower; /* when it last ran */

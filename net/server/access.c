@@ -26,8 +26,7 @@ hotshelf_status access_check(const struct session *session, struct request *requ
         return access_refuse_unauthenticated(refusal);
     request->tenant = &session->credential->tenant;
     /* A write that waits for work that it began itself can no longer be refused. */
-    const struct wait *wait = &session->wait;
-    if (wait->resumed && flags & COMMAND_WRITE && (wait->future || !wait->for_futures))
+    if (flags & COMMAND_WRITE && wait_has_begun(&session->wait))
         return HOTSHELF_OK;
     return rights_check(request, refusal);
 }

@@ -117,6 +117,49 @@ void blocking_restart_slices(struct server *server)
             restart_slices(SESSION_OF(link, in_sessions));
 }
 
+static int compare_timeouts(const void *a, const void *b, void *unused)
+{
+    (void)unused;
+    int64_t a_ms = ((const struct session *)a)->blocked_until_ms;
+    int64_t b_ms = ((const struct session *)b)->blocked_until_ms;
+    return (a_ms > b_ms) - (a_ms < b_ms);
+}
+
+static void note_waiting_pop(struct session *session)
+{
+    struct key_waiters *waiters = &session->server->key_waiters;
+    if (!session->waiter_ticket) {
+        session->waiter_ticket = ++waiters->last_ticket;
+        waiters->count++;
+    }
+    if (session->waiter_timeout || session->blocked_until_ms == UNSET)
+        return;
+    session->waiter_timeout =
+        g_sequence_insert_sorted(waiters->timeouts, session, compare_timeouts, NULL);
+    waiters->due_ms = MIN(waiters->due_ms, session->blocked_until_ms);
+}
+
+static void drop_timeout(struct session *session)
+{
+    if (session->waiter_timeout)
+        g_sequence_remove(session->waiter_timeout);
+    session->waiter_timeout = NULL;
+}
+
+void blocking_end_pop(struct session *session)
+{
+    struct server *server = session->server;
+    if (!session->waiter_ticket)
+        return;
+    key_places_free(&server->watched_keys, session->wait.places);
+    session->wait.places = NULL;
+    drop_timeout(session);
+    session->waiter_ticket = 0;
+    server->key_waiters.count--;
+    if (!TAILQ_EMPTY(&server->watched_keys.due))
+        server->key_waiters.due_ms = 0;
+}
+
 void blocking_block(struct session *session)
 {
     struct server *server = session->server;
@@ -129,14 +172,18 @@ void blocking_block(struct session *session)
     wait->wanted = false;
     wait->most_ms = UNSET;
     int64_t until_ms = has_timed_out(session) ? server->now_ms : session->blocked_until_ms;
-    server->next_timeout_ms = MIN(server->next_timeout_ms, until_ms);
-    queue_add(&server->blocked, &session->in_blocked);
+    struct queue *queue = session_blocked_queue(session);
+    if (queue == &server->blocked)
+        server->next_timeout_ms = MIN(server->next_timeout_ms, until_ms);
+    if (wait->for_keys)
+        note_waiting_pop(session);
+    queue_add(queue, &session->in_blocked);
     session_set_input(session, INPUT_BUFFERED);
 }
 
 void blocking_unblock(struct session *session)
 {
-    queue_remove(&session->server->blocked, &session->in_blocked);
+    queue_remove(session_blocked_queue(session), &session->in_blocked);
     queue_add(&session->server->ready, &session->in_ready);
 }
 
@@ -164,13 +211,79 @@ static void check_blocked(struct server *server)
     }
 }
 
+void blocking_wake_pops(struct server *server)
+{
+    for (struct queue_link *link; (link = TAILQ_FIRST(&server->key_waiters.asleep));)
+        blocking_unblock(SESSION_OF(link, in_blocked));
+}
+
+/* Wakes as many of a key's line as there are members for. Returns one that cannot run, or null. */
+static struct session *wake_line(struct server *server, const struct watched_key *key)
+{
+    if (TAILQ_EMPTY(&key->line))
+        return NULL;
+    uint32_t published = engine_key(server->engine, key->name, false).members;
+    uint32_t left = engine_key(server->engine, key->name, true).members;
+    const struct key_place *place = TAILQ_FIRST(&key->line);
+    for (left = MIN(left, published); place && left > 0; left--) {
+        struct session *session = OWNER_OF(place->wait, struct session, wait);
+        blocking_unblock(session);
+        if (!session->in_throttled.queued && !session_runnable(session))
+            return session;
+        place = TAILQ_NEXT(place, in_line);
+    }
+    return NULL;
+}
+
+/* A key stays due until its last change is published. */
+static void wake_lines(struct server *server)
+{
+    struct watched_keys *keys = &server->watched_keys;
+    for (struct watched_key *key = TAILQ_FIRST(&keys->due), *next; key; key = next) {
+        next = TAILQ_NEXT(key, in_due);
+        struct session *stuck = wake_line(server, key);
+        if (stuck) { /* it reads no replies, so it loses its place, which may free any key */
+            blocking_end_pop(stuck);
+            return;
+        }
+        if (key->batch == 0)
+            key->batch = engine_pending(server->engine);
+        if (key->batch <= engine_published(server->engine))
+            watched_keys_end_due(keys, key);
+    }
+}
+
+static void check_pops(struct server *server)
+{
+    struct key_waiters *waiters = &server->key_waiters;
+    waiters->due_ms = UNSET;
+    waiters->checked_batch = engine_published(server->engine);
+    for (GSequenceIter *first;
+         !g_sequence_iter_is_end(first = g_sequence_get_begin_iter(waiters->timeouts));) {
+        struct session *session = g_sequence_get(first);
+        if (server->now_ms < session->blocked_until_ms) {
+            waiters->due_ms = session->blocked_until_ms;
+            break;
+        }
+        drop_timeout(session);
+        blocking_unblock(session);
+    }
+    wake_lines(server);
+}
+
 void blocking_release(struct server *server)
 {
     if (!TAILQ_EMPTY(&server->throttled) && !server->interrupted &&
         (engine_admits(server->engine) || engine_disk_is_full(server->engine)))
         unthrottle_all(server);
-    /* Both only rise, so their sum changes when either does. */
-    uint64_t progress = engine_published(server->engine) + engine_event_loads(server->engine);
+    uint64_t published = engine_published(server->engine);
+    const struct key_waiters *waiters = &server->key_waiters;
+    bool has_news = published != waiters->checked_batch && !TAILQ_EMPTY(&server->watched_keys.due);
+    if (!server->interrupted && (has_news || server->now_ms >= waiters->due_ms))
+        check_pops(server);
+    /* All three only rise, so their sum changes when any does. */
+    uint64_t progress =
+        published + engine_event_loads(server->engine) + server->replication.status.awaited_acks;
     if (progress != server->blocked_checked_batch || server->now_ms >= server->next_timeout_ms)
         check_blocked(server);
     server->blocked_checked_batch = progress;

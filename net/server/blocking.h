@@ -5,6 +5,10 @@
  *     throttled  the request is a write, and the engine admits none until more has been committed
  *     blocked    its handler has asked to wait, as a blocking read does: see struct wait
  *
+ * A blocking pop also has a place in the line of each of its keys: see watched_keys.h. It is woken
+ * once a member of one of them is published, so other writes cost it nothing. Only then does it
+ * pop, so a client that leaves while that member is being synced takes nothing with it.
+ *
  * A read may also make a long reply in slices, with a turn for each. The server offers that by
  * giving it a wait that has `takes_slices`. The handler replies a part, asks to wait, and returns
  * OK. The parts are kept aside until the last has been made. A refusal drops them, as does
@@ -37,6 +41,12 @@ void blocking_restart_slices(struct server *server);
 
 void blocking_block(struct session *session);
 void blocking_unblock(struct session *session);
+
+/* When a blocking pop has its reply, or will never run again. Any other request is left alone. */
+void blocking_end_pop(struct session *session);
+
+/* Has every blocking pop run again, in its place, as the node's role may have changed. */
+void blocking_wake_pops(struct server *server);
 
 /* Does nothing unless a blocked session has that id. */
 void blocking_unblock_by_id(struct server *server, uint64_t id);

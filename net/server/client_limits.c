@@ -87,7 +87,9 @@ void client_limits_count_memory(struct session *session)
 {
     struct server *server = session->server;
     size_t bytes = session->in.size + session->backlog.size + session->out.size +
-                   session->slices.size + session->transaction.frames.size;
+                   session->slices.size + session->transaction.frames.size +
+                   session->watches.bytes +
+                   (session->wait.places ? session->wait.places->bytes : 0);
     set_counted_bytes(session, session->state == SESSION_BROKEN ? 0 : bytes);
     while (server->client_bytes > server->options.client_memory)
         drop_largest(server);

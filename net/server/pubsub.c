@@ -25,6 +25,14 @@ static struct bytes name_of(const struct subscription *subscription)
     return (struct bytes){subscription->name, subscription->size};
 }
 
+size_t pubsub_count(const struct session *session, enum subscription_kind kind)
+{
+    size_t count = 0;
+    for (size_t i = 0; session->subscriptions && i < session->subscriptions->count; i++)
+        count += session->subscriptions->each[i].is_pattern == (kind == SUBSCRIPTION_PATTERN);
+    return count;
+}
+
 /* Begins a message: a push in RESP3, and a list in RESP2. */
 static void reply_push(struct reply *reply, size_t count, const char *kind)
 {

@@ -13,6 +13,8 @@ enum subscription_kind { SUBSCRIPTION_CHANNEL, SUBSCRIPTION_PATTERN };
 hotshelf_status pubsub_subscribe(struct call *call, enum subscription_kind kind);
 hotshelf_status pubsub_unsubscribe(struct call *call, enum subscription_kind kind);
 
+size_t pubsub_count(const struct session *session, enum subscription_kind kind);
+
 /* Not from within a command, whose reply the message would land in. */
 void pubsub_publish(struct server *server, const char *channel, const char *message);
 

@@ -15,8 +15,9 @@ struct replication_status {
     bool is_active;  /* it has a relay, or has followed; else the turn skips it */
     bool is_loading; /* the engine has no state that a client may see */
     uint16_t
-        refused_flags;    /* the operation of that name, for the default bound, at the last turn */
-    int64_t next_tick_ms; /* when it needs a turn, even if nothing happens; or UNSET */
+        refused_flags;     /* the operation of that name, for the default bound, at the last turn */
+    int64_t next_tick_ms;  /* when it needs a turn, even if nothing happens; or UNSET */
+    uint64_t awaited_acks; /* rises at a follower's ack, if a WAIT is blocked */
 };
 
 struct replication_ops {

@@ -122,6 +122,10 @@ int server_create(struct server **result, const struct server_options *options,
     TAILQ_INIT(&server->backlogged);
     STAILQ_INIT(&server->garbage.chunks);
     slowlog_init(&server->slowlog);
+    server->random = (uint64_t)time_ns(CLOCK_REALTIME);
+    watched_keys_init(&server->watched_keys, server->random ^ (uintptr_t)server);
+    server->key_waiters = (struct key_waiters){.timeouts = g_sequence_new(NULL), .due_ms = UNSET};
+    TAILQ_INIT(&server->key_waiters.asleep);
     int error = acquire_resources(server, failure);
     if (error) {
         server_destroy(server);
@@ -160,6 +164,7 @@ static int open_engine(struct server *server, bool follows, uint64_t epoch_seen,
                       ", from %s at offset %" PRIu64,
                       recovery.end.last.number, batch_file_name(recovery.end.file_number).text,
                       recovery.end.offset);
+    engine_watch_keys(server->engine, &server->watched_keys);
     server->deferred_checked_batch = server->blocked_checked_batch = server->checkpoint_runs = 0;
     server_read_clocks(server);
     if (server->metrics.started_ms == 0)
@@ -183,6 +188,7 @@ int server_recover(struct server *server, bool follows, uint64_t epoch_seen,
 int server_reopen_engine(struct server *server, uint64_t epoch_seen, struct failure *failure)
 {
     blocking_restart_slices(server);
+    sessions_forget_history(server);
     return open_engine(server, true, epoch_seen, failure);
 }
 
@@ -217,6 +223,8 @@ void server_destroy(struct server *server)
     }
     engine_destroy(server->engine);
     retries_destroy(&server->retries);
+    watched_keys_destroy(&server->watched_keys);
+    g_sequence_free(server->key_waiters.timeouts);
     chunk_list_clear(&server->garbage);
     slowlog_destroy(&server->slowlog);
     directory_close(&server->directory);
@@ -306,6 +314,7 @@ void server_wake_session(struct server *server, uint64_t id)
 
 void server_wake_sessions(struct server *server)
 {
+    blocking_wake_pops(server);
     blocking_recheck_all(server);
 }
 

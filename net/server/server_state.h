@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/command/command_table.h"
+#include "engine/core/watched_keys.h"
 #include "engine/domains/board/commands/retries.h"
 #include "engine/runtime/engine_stats.h"
 #include "engine/runtime/replica.h"
@@ -15,6 +16,8 @@
 #include "net/server/tenants.h"
 #include "net/server/wall_clock.h"
 
+#include <glib.h>
+
 /* See restart/pause.h. */
 struct server_restart {
     enum { RESTART_NONE, RESTART_WAITING, RESTART_PAUSING } stage;
@@ -22,6 +25,15 @@ struct server_restart {
     int64_t due_ms; /* when it needs a turn; or UNSET */
     bool has_named_obstacle;
     uint64_t count; /* that this process has been through */
+};
+
+/* The sessions that have a blocking pop: see blocking.h. */
+struct key_waiters {
+    struct queue asleep; /* those that only a change of their keys, or a timeout, will wake */
+    GSequence *timeouts; /* those that have one, earliest first */
+    int64_t due_ms;      /* no timeout comes before this; zero if a line has moved up; or UNSET */
+    uint64_t checked_batch, last_ticket;
+    uint32_t count;
 };
 
 struct server {
@@ -35,6 +47,9 @@ struct server {
     struct command_table table;
     struct tenants tenants;
     struct retries retries;
+    struct watched_keys watched_keys;
+    struct key_waiters key_waiters;
+    uint64_t random; /* see struct reply */
     int reload_fd;
     struct dispatcher *dispatcher; /* of the turn that is running, or null */
     struct addrinfo *address;      /* to bind to; null for no TCP */

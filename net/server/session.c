@@ -3,22 +3,46 @@
 #include "net/io/time.h"
 
 #include <netdb.h>
+#include <poll.h>
 #include <stdio.h>
 
 #define EVICT_AFTER_MS 500
 
-struct peer_text session_peer(const struct session *session)
+static struct peer_text describe_end(const struct session *session, bool is_own)
 {
     struct sockaddr_storage address;
     socklen_t size = sizeof address;
     char host[64] = "local";
     char port[8] = "0";
-    if (!session->local && getpeername(session->fd, (struct sockaddr *)&address, &size) == 0)
+    if (!session->local &&
+        (is_own ? getsockname(session->fd, (struct sockaddr *)&address, &size)
+                : getpeername(session->fd, (struct sockaddr *)&address, &size)) == 0)
         getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
                     NI_NUMERICHOST | NI_NUMERICSERV);
     struct peer_text peer;
     snprintf(peer.text, sizeof peer.text, "%s:%s", host, port);
     return peer;
+}
+
+struct peer_text session_peer(const struct session *session)
+{
+    return describe_end(session, false);
+}
+
+struct peer_text session_own_end(const struct session *session)
+{
+    return describe_end(session, true);
+}
+
+bool session_has_gone(const struct session *session)
+{
+    return session->at_eof || poll(&(struct pollfd){session->fd, POLLRDHUP, 0}, 1, 0) > 0;
+}
+
+void session_end_transaction(struct session *session)
+{
+    transaction_set_state(&session->transaction, TRANSACTION_NONE);
+    watches_clear(&session->server->watched_keys, &session->watches);
 }
 
 void session_defer_replies(struct session *session, size_t offset)
@@ -87,6 +111,7 @@ void sessions_release_replies(struct server *server)
             metrics_time(&server->metrics, &session->deferred[0].timing, now_ns);
             memmove(session->deferred, session->deferred + 1,
                     --session->deferred_count * sizeof *session->deferred);
+            session->written_batch = engine_shown(server->engine);
             session_mark_dirty(session);
         }
         if (session->deferred_count == 0)
@@ -107,6 +132,16 @@ bool sessions_drop_pending(struct server *server)
         }
     }
     return any;
+}
+
+void sessions_forget_history(struct server *server)
+{
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->sessions, entry) {
+        struct session *session = SESSION_OF(link, in_sessions);
+        session->watches.is_broken |= watches_count(&session->watches) > 0;
+        session->written_batch = session->written_batch ? UINT64_MAX : 0;
+    }
 }
 
 void sessions_evict(struct server *server, bool local, uint64_t except_id)

@@ -96,8 +96,10 @@ struct session {
 
     struct wait wait; /* of its next request */
     int64_t blocked_until_ms;
-    struct chunk_list slices; /* what it has replied so far: see blocking.h */
-    int64_t longest_run_ns;   /* of the runs that this request has had so far, as far as measured */
+    uint64_t waiter_ticket;        /* of a blocking pop, in order of arrival; or zero */
+    GSequenceIter *waiter_timeout; /* or null */
+    struct chunk_list slices;      /* what it has replied so far: see blocking.h */
+    int64_t longest_run_ns; /* of the runs that this request has had so far, as far as measured */
 
     /*
      * While its request is interrupted, that has pointers into `in` and half a reply in `out`. So
@@ -110,6 +112,9 @@ struct session {
     int64_t lingering_since_ms;
 
     uint32_t max_staleness_ms; /* as MAXSTALENESS has set it; zero for the default */
+    uint64_t written_batch;    /* the log's batch that has its last answered write: see WAIT */
+    const struct command *last_command; /* or null */
+    struct watches watches;
     struct transaction transaction;
     struct session_savepoint *savepoint; /* null unless the transaction is executing */
     size_t counted_bytes;                /* its share of the server's `client_bytes` */
@@ -171,6 +176,14 @@ static inline bool session_waits(const struct session *session)
     return session->in_throttled.queued || session->in_blocked.queued;
 }
 
+/* The queue that `in_blocked` is for. */
+static inline struct queue *session_blocked_queue(const struct session *session)
+{
+    return session->wait.for_keys && !session->wait.for_futures
+               ? &session->server->key_waiters.asleep
+               : &session->server->blocked;
+}
+
 static inline bool session_is_unauthenticated(const struct session *session)
 {
     return session->server->options.tenants && !session->credential && !session->local;
@@ -220,8 +233,15 @@ struct peer_text {
     char text[80];
 };
 
-/* The client's address and port, or "local:0". */
+/* The client's address and port, or "local:0"; and the same for the server's end. */
 struct peer_text session_peer(const struct session *session);
+struct peer_text session_own_end(const struct session *session);
+
+/* Whether the client has closed its side, even if the loop has yet to notice. */
+bool session_has_gone(const struct session *session);
+
+/* After EXEC or DISCARD, whatever their outcome. This also ends its watches. */
+void session_end_transaction(struct session *session);
 
 /* Defers the output from `offset` on until the engine's latest state is published. */
 void session_defer_replies(struct session *session, size_t offset);
@@ -246,6 +266,9 @@ void sessions_release_replies(struct server *server);
  * there were any.
  */
 bool sessions_drop_pending(struct server *server);
+
+/* When the engine is reopened: watched keys may differ, and answered writes may be gone. */
+void sessions_forget_history(struct server *server);
 
 /* As server_evict_tcp_sessions() says; with `local`, for those on the Unix socket instead. */
 void sessions_evict(struct server *server, bool local, uint64_t except_id);

@@ -42,6 +42,13 @@ bool call_follows_deferred_replies(const struct call *call)
     return call_session(call)->deferred_count > 0;
 }
 
+uint64_t call_written_batch(const struct call *call)
+{
+    const struct session *session = call_session(call);
+    bool is_pending = session->deferred_count > 0 || session->transaction.flags & COMMAND_WRITE;
+    return is_pending ? UINT64_MAX : session->written_batch;
+}
+
 const struct param call_word_column[1] = {
     {.name = "argument", .type = PARAM_TEXT, .max = REQUEST_BYTES_MAX},
 };

@@ -21,6 +21,9 @@ uint64_t call_session_id(const struct call *call);
 bool call_sees_latest(const struct call *call);
 bool call_follows_deferred_replies(const struct call *call);
 
+/* The log's batch that has all the session's writes; UINT64_MAX while some are unanswered. */
+uint64_t call_written_batch(const struct call *call);
+
 /* A parameter that takes the rest of the request as plain words, for the handler to parse. */
 extern const struct param call_word_column[1];
 #define WORDS(fewest) .type = PARAM_LIST, .min = (fewest), COLUMNS(call_word_column)

@@ -145,11 +145,13 @@ static void destroy(struct session *session)
     queue_remove(&server->dirty, &session->in_dirty);
     queue_remove(&server->deferring, &session->in_deferring);
     queue_remove(&server->throttled, &session->in_throttled);
-    queue_remove(&server->blocked, &session->in_blocked);
+    queue_remove(session_blocked_queue(session), &session->in_blocked);
     queue_remove(&server->backlogged, &session->in_backlogged);
     if (server->overran == session)
         server->overran = NULL;
     engine_cancel_wait(server->engine, &session->wait);
+    blocking_end_pop(session);
+    watches_clear(&server->watched_keys, &session->watches);
     server->connections--;
     server->client_bytes -= session->counted_bytes;
     transport_close(session->transport);
@@ -332,8 +334,10 @@ static void send_output(struct session *session)
 
 static void manage_input(struct session *session)
 {
-    if (session->state != SESSION_OPEN)
+    if (session->state != SESSION_OPEN) {
         session->in_used = session->in.size;
+        blocking_end_pop(session);
+    }
     if (session->in_used > session->in.size / 2) {
         session->progress_at = session->progress_at >= session->in_used
                                    ? session->progress_at - session->in_used

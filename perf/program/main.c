@@ -35,7 +35,7 @@ static const struct suite {
     {"window", window_bench},
     {"ties", ties_bench},
     {"scale", scale_bench},
-    {"sets", sets_bench},
+    {"sets", sets_bench, true},
     {"coupon", coupon_bench},
     {"recovery", recovery_bench},
     {"crowd", connections_bench},
@@ -49,8 +49,8 @@ static const struct subcommand bench = {
     "Measures hotshelf beside Redis and Valkey, all started here on loopback with every write "
     "synced.",
     "hotshelf-bench [OPTION]... [SUITE]...\n"
-    "  With peers: board, record, claim, page, list, resp, restart, or " VERSUS " for them all.\n"
-    "  Without: local, todo, riders, nightly, window, ties, scale, sets, coupon, recovery,\n"
+    "  With peers: board, record, claim, page, list, resp, restart, sets, or " VERSUS " for all.\n"
+    "  Without: local, todo, riders, nightly, window, ties, scale, coupon, recovery,\n"
     "  crowd, stalls, replication, failover. (all)\n"
     "  --members N      on the board (1200000)\n"
     "  --users N        who claim or have todos, with a coupon for every ten (1000000)\n"
@@ -60,7 +60,8 @@ static const struct subcommand bench = {
     "  --arrivals N     requests a second for latencies (half the best peer's top rate)\n"
     "  --rounds N       of each work, alternating between the servers (3)\n"
     "  --round-ms N     (2000)\n"
-    "  --brief          leaves out latencies, the scripted todo list and the restart from a log\n"
+    "  --brief          leaves out latencies, the scripted todo list, the restart from a log,\n"
+    "                   and the part of sets that has no peer\n"
     "  --seed N         (1)\n"
     "  --peer PATH      adds a Redis or Valkey to " DEFAULT_PEER "; `none` drops all so far\n"
     "  --dir DIR        where to put the servers' data; use a real disk (/var/tmp)\n"

@@ -1,9 +1,11 @@
 /* The ranked tree under boards and sorted sets: ties, size, memory, and big work on a set. */
-#include "perf/harness/load.h"
+#include "net/io/time.h"
+#include "perf/harness/comparison.h"
 #include "perf/harness/stall_meter.h"
 #include "perf/suites/suites.h"
 
 #include <glib.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -11,6 +13,7 @@
 #define SPREAD 1000000000   /* of distinct scores */
 #define SCATTER 2654435761U /* a prime, to bring members in out of order */
 #define SMALL_SET 5
+#define SETTLED_US 20000
 
 enum { ADD, UPDATE, RANK, WORKS };
 
@@ -165,7 +168,79 @@ static void make_small(void *context, uint64_t serial, struct load_request *requ
              bench_name(request->names[0], PREFIX, (uint32_t)(serial % SMALL_SET)));
 }
 
-void sets_bench(const struct settings *settings)
+static uint32_t source_size(const struct settings *settings)
+{
+    return MAX(MIN(settings->members, 1000000) / 2 * 2, 2);
+}
+
+/* Fills the sets a and b by turns. They share half of their members, and have other scores. */
+static void make_source(void *context, uint64_t serial, struct load_request *request)
+{
+    struct side *side = context;
+    uint32_t size = source_size(side->settings);
+    uint32_t member = (uint32_t)(serial / 2 * SCATTER % size + serial % 2 * size / 2);
+    LOAD_SET(request, "ZADD", WORD(serial % 2 ? "b" : "a"),
+             hotshelf_arg_integer(bench_random(side->random, SPREAD)),
+             bench_name(request->names[0], PREFIX, member));
+}
+
+static void check_source(void *context, uint32_t member, const hotshelf_value *reply)
+{
+    (void)context;
+    (void)member;
+    VERIFY(value_whole(reply) == 1);
+}
+
+static void fill_sources(struct side *side)
+{
+    side_run(side, (struct load){.make = make_source, .check = check_source},
+             UINT64_C(2) * source_size(side->settings));
+}
+
+/* Both sets' members in the result have the sum of their scores, and it is in order. */
+static void verify_result(struct side *side)
+{
+    struct target *target = &side->target;
+    char name[NAME_SIZE];
+    int size = (int)bench_name(name, PREFIX, source_size(side->settings) / 2).bytes.size;
+    int64_t sum = value_whole(target_call(target, "ZSCORE a %.*s", size, name));
+    sum += value_whole(target_call(target, "ZSCORE b %.*s", size, name));
+    VERIFY(value_whole(target_call(target, "ZSCORE result %.*s", size, name)) == sum);
+    int64_t rank = value_whole(target_call(target, "ZRANK result %.*s", size, name));
+    VERIFY(value_whole(target_call(target, "ZCOUNT result -inf (%" PRId64, sum)) <= rank &&
+           value_whole(target_call(target, "ZCOUNT result -inf %" PRId64, sum)) > rank);
+}
+
+/* Returns its milliseconds. The result is then deleted and freed, outside that time. */
+static double time_store(struct side *side, const void *command)
+{
+    struct target *target = &side->target;
+    int64_t start_ns = time_ns(CLOCK_MONOTONIC);
+    int64_t members = value_whole(target_call(target, "%s result 2 a b", (const char *)command));
+    int64_t elapsed_ns = time_ns(CLOCK_MONOTONIC) - start_ns;
+    VERIFY(members == source_size(side->settings) / 2 * (strcmp(command, "ZUNIONSTORE") ? 1 : 3));
+    verify_result(side);
+    target_call(target, "DEL result");
+    for (int64_t used = -1, before = 0; !target->peer && used != before; g_usleep(SETTLED_US)) {
+        before = used;
+        used = target_info(target, "used_memory");
+    }
+    return (double)elapsed_ns / MS_NS;
+}
+
+static void compare_stores(const struct settings *settings)
+{
+    struct comparison comparison;
+    comparison_begin(&comparison, settings);
+    comparison_each(&comparison, fill_sources);
+    struct figure figure = comparison_figure(&comparison, "ZUNIONSTORE of two sets", "ms", 1);
+    comparison_measure(&comparison, &figure, time_store, "ZUNIONSTORE");
+    figure = comparison_figure(&comparison, "ZINTERSTORE of two sets", "ms", 1);
+    comparison_measure(&comparison, &figure, time_store, "ZINTERSTORE");
+    comparison_end(&comparison);
+}
+
+static void measure_alone(const struct settings *settings)
 {
     struct target target;
     target_start(&target, NULL, settings, NULL);
@@ -192,4 +267,11 @@ void sets_bench(const struct settings *settings)
     stall_meter_run_command(&target, "deleting it", "DEL z");
     stall_meter_report_idle(&target, longest_ms);
     target_stop(&target);
+}
+
+void sets_bench(const struct settings *settings)
+{
+    compare_stores(settings);
+    if (!settings->brief)
+        measure_alone(settings);
 }

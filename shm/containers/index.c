@@ -331,6 +331,19 @@ bool index_widen(struct heap *heap, struct index *index, uint32_t count)
     return true;
 }
 
+bool index_grow(struct heap *heap, struct index *index, uint32_t count)
+{
+    if (count <= (uint64_t)SPLIT_LOAD * index->buckets.length)
+        return false;
+    shm_ref root = index->buckets.root;
+    if (index->count == 0)
+        index_widen(heap, index, count);
+    else
+        split_next_bucket(heap, index);
+    note_root(heap, index, root);
+    return true;
+}
+
 void index_insert(struct heap *heap, struct index *index, struct bytes name, shm_ref record)
 {
     shm_ref root = index->buckets.root;

@@ -61,6 +61,9 @@ void index_remove(struct heap *heap, struct index *index, struct bytes name, shm
 /* For loading: adds a bucket to an index that is empty. False if it has enough for `count`. */
 bool index_widen(struct heap *heap, struct index *index, uint32_t count);
 
+/* The same for any index. It costs least while the index has few records. */
+bool index_grow(struct heap *heap, struct index *index, uint32_t count);
+
 /* Opens the record of that name for writing, first adding a zeroed one if there is none. */
 void *index_upsert(struct heap *heap, struct index *index, struct bytes name, bool *added);
 

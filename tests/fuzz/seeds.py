@@ -62,7 +62,8 @@ def at_short_forms_end():
 
 def big_work():
     """Only an input that hashes to an engine of its own can wait, so there are many variants."""
-    return [[["ZUNIONSTORE", f"u{number}", "16", *[POPULATED] * 16] if number % 2 else
+    return [[[["ZUNIONSTORE", "ZINTERSTORE"][number // 2 % 2], f"u{number}", "16", *[POPULATED] * 16]
+             if number % 2 else
              ["COUPON.SCOPE", POPULATED, "STORES", "260", *(f"{store + number:x}" for store in range(260))],
              ["EVENTS.READ", "board", "BLOCK", "1s"]] for number in range(128)]
 
@@ -159,6 +160,11 @@ def with_hole():
     return b"\0\xc0\x05\x02z\x07\x00\x01\x03" + members + b"\xc2\x03\x02z\x03\x03"
 
 
+def filled_and_installed():
+    """Two members go into a staging set, as only big work puts them, and it then takes its key's place."""
+    return b"\0\x4a\x03\x02z\x05\x07" + b"\x00\x01a\x01\x01b" + b"\x47\x01\x02z"
+
+
 def event_frames():
     """Two frames of four events, of which a tenant owns three."""
     def frame(before, previous):
@@ -206,7 +212,7 @@ def main(directory, program):
     logs, checkpoints = zip(*(stored(program, case) for case in cases))
     damage = [bytes([1, file, 1, 64, size, 7]) for file in range(3) for size in (0, 1, 255)]
     numbers = [b"\xff" * 9 + b"\x01", b"\xfd" + b"\xff" * 8 + b"\x01", b"\xff\xff\x03"]
-    write(directory / "fuzz-log", [*logs, *damage], numbers)
+    write(directory / "fuzz-log", [*logs, filled_and_installed(), *damage], numbers)
     write(directory / "fuzz-checkpoint", [*checkpoints, with_hole(), *damage], numbers)
     write(directory / "fuzz-image", [bytes([32, 16, 7]), bytes([33, 0, 0, 9, 7]), bytes([255, 0, 16, 0])], [b"HSIM"])
     write(directory / "fuzz-event_file", [event_frames(), *damage], [b"HSE1"])

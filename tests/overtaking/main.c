@@ -62,6 +62,8 @@ static hotshelf_status read_in_place(const struct recording *recording, enum sta
                                      const struct request *request, struct answer *answer)
 {
     struct view view = view_of_writer(&recording->stages[stage], VIEW_LATEST);
+    static struct heap unchanging; /* for the counts of changes that lookups note */
+    view.heap = &unchanging;
     struct reply reply = answer_begin(answer);
     return command_read(&view, request, recording->clock_ms, &reply);
 }

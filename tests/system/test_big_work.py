@@ -208,6 +208,25 @@ def test_a_union_holds_back_writes_to_its_keys_and_no_others(gated):
     assert gated.resp()("ZMSCORE", "sum", "m1", "m7", "late", "old") == [7, 7, None, None]
 
 
+def test_a_flush_waits_for_a_store_and_gives_all_memory_back(gated):
+    client, empty = gated.resp(), gated.info("used_memory")
+    for key in "a", "cut":
+        fill_set(client, key)
+    accepted(client.pipeline([words for i in range(3000) for words in [("ZADD", i, 1, "m"), ("EXPIRE", i, 9)]]))
+    store = begin_and_stall(gated, "ZINTERSTORE", "both", 2, "a", "a")
+    flusher = send_separately(gated, ("ZREMRANGEBYRANK", "cut", 1, -1), ("FLUSHALL",), ("DBSIZE",))
+    gated.order("release")
+    assert store.receive() == MEMBERS and [flusher.receive() for _ in range(3)] == [MEMBERS - 1, "OK", 0]
+    eventually(lambda: gated.info("used_memory") == empty)
+
+
+def test_a_flush_works_with_memory_full(start):
+    client, keys = start("--memory", "16M").resp(), 0
+    while not isinstance(client.pipeline([("ZADD", f"k{keys + i}", 1, "m") for i in range(2000)])[-1], Refusal):
+        keys += 2000
+    assert client("FLUSHDB") == "OK" and eventually(lambda: client("ZADD", "k", 1, "m") == 1) and client("DBSIZE") == 1
+
+
 def test_a_kill_leaves_nothing_of_a_union(server):
     reader, empty = server.attached(), server.info("used_memory")
     fill_set(server.resp(), "a")

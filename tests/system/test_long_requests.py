@@ -86,9 +86,10 @@ def fill_board(client):
 @pytest.mark.parametrize("prepare, request_, length", [
     (fill, ("ZRANGE", "big", 0, -1, "WITHSCORES"), MEMBERS),
     (fill, ("ZPOPMIN", "big", MEMBERS - 1), MEMBERS - 1),
+    (fill, ("ZUNION", 2, "big", "big"), MEMBERS),
     (fill_wallet, ("COUPON.WALLET", "u"), 100000),
     (fill_board, ("BOARD.TOP", "b", 10**9), 100000),
-], ids=["range", "pop", "wallet", "top"])
+], ids=["range", "pop", "union", "wallet", "top"])
 def test_others_read_while_a_long_reply_is_made(server, prepare, request_, length):
     heavy = server.resp()
     prepare(heavy)

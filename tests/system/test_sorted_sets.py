@@ -1,12 +1,18 @@
-"""Sorted sets beside a real Redis: Debian's, or the one that HOTSHELF_REDIS names."""
+"""Sorted sets beside a real Redis: Debian's, or the one that HOTSHELF_REDIS names.
+
+HOTSHELF_COMMANDS makes each variant of the random comparison send at least so many commands.
+"""
+import os
 import re
+from collections import Counter
 
 import pytest
 import redis
-from clients import RespClient
+from clients import RespClient, accepted
 from marks import first_is_quick
 
 KEYS = ["", "a", "b", "c\0"]
+LEX = "lex"  # all its scores stay equal, as ranges by name need
 FAR = 4102444800  # seconds; no key expires while a test runs
 
 
@@ -25,12 +31,24 @@ def is_7_2(port):
 
 def same(ours, theirs, exact):
     """Before 7.2, Redis printed doubles with 17 digits."""
+    if ours == theirs:
+        return True
     if isinstance(ours, (list, tuple)) and isinstance(theirs, (list, tuple)):
         return len(ours) == len(theirs) and all(same(a, b, exact) for a, b in zip(ours, theirs))
-    if ours == theirs or not all(isinstance(side, str) and re.fullmatch(r"[-+.\de]+", side) for side in (ours, theirs)):
-        return ours == theirs
+    if not all(isinstance(side, str) and re.fullmatch(r"[-+.\de]+", side) for side in (ours, theirs)):
+        return False
     digits = len(re.sub(r"e.*|\D", "", theirs).lstrip("0"))
     return float(ours) == float(theirs) and (not exact or digits >= 16 or theirs == "-0")
+
+
+def comparable(words, reply):
+    """Without what Redis leaves open: the order of keys, and which members it picks."""
+    kind, value = reply
+    if words[0] == "KEYS" and kind == "*":
+        return kind, sorted(value)
+    if words[0] == "ZRANDMEMBER" and kind in "*$":
+        return kind, value is None, [item[0] for item in value] if isinstance(value, list) else None
+    return reply
 
 
 class Commands:
@@ -84,18 +102,73 @@ class Commands:
             ["ZRANGEBYSCORE", key, *bounds, *options], ["ZREVRANGEBYSCORE", key, *bounds, *options],
             ["EXISTS", key, self.key()], ["TYPE", key], ["DBSIZE"], ["TTL", "nothing"]])
 
-    def union(self):
-        count = self.rng.randrange(1, 4)
+    def combination(self):
+        rng = self.rng
+        name = rng.choice(["ZUNION", "ZINTER", "ZDIFF"]) + rng.choice(["", "STORE"])
+        name = "ZINTERCARD" if rng.random() < 0.1 else name
+        count = rng.randrange(1, 4)
         weights = [self.rarely(self.score(), self.bad_score()) for _ in range(count)]
-        return ["ZUNIONSTORE", self.key(), self.rarely(count, 0, -1, 9, "x"), *[self.key() for _ in range(count)],
-                *self.some(0.5, ["WEIGHTS", *weights], ["aggregate", self.rng.choice(["SUM", "min", "MAX", "avg"])])]
+        weighs = "DIFF" not in name and "CARD" not in name
+        options = [*self.some(0.5 if weighs else 0.02, ["WEIGHTS", *weights],
+                              ["aggregate", self.rarely(rng.choice(["SUM", "min", "MAX"]), "avg")]),
+                   *self.some(0.02 if "STORE" in name or "CARD" in name else 0.5, "withscores"),
+                   *self.some(0.5 if "CARD" in name else 0.02, ["LIMIT", self.integer()])]
+        return [name, *[self.key()] * ("STORE" in name), self.rarely(count, 0, -1, 9, "x"),
+                *rng.choices([*KEYS, LEX], k=count), *options]
+
+    def name_bound(self):
+        usual = self.rng.choice(["-", "+", *[self.rng.choice("[(") + self.member()] * 4])
+        return self.rarely(usual, "", "m1", "+x", "-1", "[", "(", "[" + "y" * 600)
+
+    def by_name(self):
+        bounds, limit = [self.name_bound(), self.name_bound()], self.some(0.4, ["LIMIT", self.integer(), self.integer()])
+        odd = self.some(0.03, "WITHSCORES")
+        add = ["ZADD", LEX, *[word for _ in range(self.members // 4) for word in (7, self.member())]]
+        return self.rng.choice([
+            add, add, ["ZLEXCOUNT", LEX, *bounds], ["ZREMRANGEBYLEX", LEX, *bounds],
+            ["ZRANGEBYLEX", LEX, *bounds, *limit, *odd], ["ZREVRANGEBYLEX", LEX, *bounds, *limit, *odd],
+            ["ZRANGE", LEX, *bounds, "bylex", *self.some(0.5, "REV"), *limit, *odd],
+            ["ZRANGESTORE", self.key(), LEX, *bounds, "BYLEX", *self.some(0.5, "REV"), *limit, *odd]])
+
+    def pop_of_several(self, waits):
+        """Unless it `waits`, as it may in a transaction, one of its keys has been given a member."""
+        rng, keys = self.rng, self.rng.choices([*KEYS, "nothing"], k=self.rng.randrange(1, 4))
+        timeout = self.rarely(rng.choice([0, 1, 0.5]), -1, "x", "")
+        tail = [self.rarely(len(keys), 0, 9, "x"), *keys, self.rarely(rng.choice(["MIN", "max"]), "mid"),
+                *self.some(0.5, ["COUNT", self.integer()]), *self.some(0.03, "COUNT")]
+        pop = rng.choice([["ZMPOP", *tail], ["BZMPOP", timeout, *tail], ["BZPOPMIN", *keys, timeout],
+                          ["BZPOPMAX", *keys, timeout]])
+        return [pop] if waits or pop[0] == "ZMPOP" else [["ZADD", keys[-1], self.score(), self.member()], pop]
+
+    def store_or_read(self):
+        key, limit = self.key(), self.some(0.5, ["LIMIT", self.integer(), self.integer()])
+        return self.rng.choice([
+            ["ZRANGESTORE", self.key(), key, self.integer(), self.integer(), *self.some(0.3, "REV", limit)],
+            ["ZRANGESTORE", self.key(), key, self.bound(), self.bound(), "BYSCORE", *self.some(0.5, "REV"), *limit],
+            ["EXPIRETIME", key], ["PEXPIRETIME", key]])
+
+    def unordered(self):
+        count = self.rarely(self.rng.randrange(-self.members, self.members), "x", "", -2**63, 2**63 - 1)
+        return self.rng.choice([["ZRANDMEMBER", self.key()], ["KEYS", self.rng.choice(["*", "?", "[ac]*", "x"])],
+                                ["ZRANDMEMBER", self.key(), count, *self.some(0.5, "WITHSCORES"), *self.some(0.03, 1)]])
+
+    def about_the_connection(self):
+        """Only writes that change something follow a WATCH, since Redis also counts some that do not."""
+        key = self.key()
+        change = self.some(0.5, [["ZADD", key, self.score(), "watched"], ["ZREM", key, "watched"]])
+        end = self.rng.choice([[], [], [["UNWATCH"]], [["MULTI"], ["DISCARD"]]])
+        return self.rng.choice([
+            [["WATCH", self.key(), self.key()], *change, *end, ["MULTI"], self.read(), ["EXEC"]],
+            [["WATCH", key], *self.some(0.1, [[self.rng.choice(["FLUSHDB", "FLUSHALL"]), *self.some(0.5, "async")]]),
+             ["MULTI"], ["UNWATCH"], ["WAIT", 1, 0], ["EXEC"]],
+            [["WAIT", self.rarely(0, -1, "x"), self.rarely(0, 5, -1, "x")]]])
 
     def other_write(self):
         key, rng = self.key(), self.rng
         conditions = self.some(0.2, "NX", "XX", "gt", "LT") + self.some(0.03, "soon")
         when = self.rarely(FAR + rng.randrange(3), 1, -5, "x", 2**62)
         return rng.choice([
-            ["ZREM", key, self.member(), self.member()], ["ZREM", key, self.member()], self.union(), self.union(),
+            ["ZREM", key, self.member(), self.member()], ["ZREM", key, self.member()],
             ["ZREMRANGEBYRANK", key, self.integer(), self.integer()],
             ["ZREMRANGEBYSCORE", key, self.bound(), self.bound()],
             [rng.choice(["ZPOPMIN", "ZPOPMAX"]), key, *self.some(0.6, rng.choice([self.integer(), 3]))],
@@ -111,15 +184,28 @@ class Commands:
             ["ZRANGE", key, 0, 1, "REV", "REV"], ["ZRANGE", key, 0, 1, "BYSCORE", "LIMIT", 1], ["DBSIZE", key],
             ["ZRANGEBYSCORE", key, 0, 1, "REV"], ["ZPOPMIN", key, 1, 2], ["ZPOPMAX"], ["ZUNIONSTORE", key, 1],
             ["ZUNIONSTORE", key, 2, "a", "b", "WEIGHTS", 1], ["RENAME", key], ["EXPIRE", key], ["SCAN", "x"],
-            ["SCAN", 0, "COUNT", 0], ["SCAN", 0, "COUNT", "x"], ["SCAN", 0, "MATCH"], ["ZSCAN", key, "x"]])
+            ["SCAN", 0, "COUNT", 0], ["SCAN", 0, "COUNT", "x"], ["SCAN", 0, "MATCH"], ["ZSCAN", key, "x"],
+            ["ZUNION", 1], ["ZINTER", 2, key], ["ZDIFFSTORE", key, 1], ["ZINTERCARD", 1, key, "LIMIT"], ["KEYS"],
+            ["ZRANGE", key, "-", "+", "BYLEX", "BYSCORE"], ["ZRANGESTORE", key, key, 0, 1, "WITHSCORES"], ["WATCH"],
+            ["ZRANGEBYLEX", key, "-", "+", "LIMIT", 1], ["ZLEXCOUNT", key, "-"], ["ZMPOP", 1, key], ["BZPOPMIN", key],
+            ["BZMPOP", 0, 1, key], ["FLUSHDB", "now"], ["FLUSHALL", "SYNC", "SYNC"], ["UNWATCH", key], ["WAIT", 0],
+            ["EXPIRETIME"], ["ZRANDMEMBER"]])
 
     def one(self):
-        return self.rng.choices([self.add, self.read, self.other_write, self.malformed], [8, 10, 3, 1])[0]()
+        kinds = {self.add: 9, self.read: 8, self.other_write: 2, self.combination: 3, self.by_name: 3,
+                 self.store_or_read: 1, self.malformed: 1}
+        return self.rng.choices(list(kinds), list(kinds.values()))[0]()
 
     def several(self):
-        if self.rng.random() > 0.05:
-            return [self.one()]
-        return [["MULTI"], *[self.one() for _ in range(self.rng.randrange(5))], ["EXEC"]]
+        chance = self.rng.random()
+        if chance < 0.05:
+            pops = self.pop_of_several(waits=True) * (chance < 0.02)
+            return [["MULTI"], *[self.one() for _ in range(self.rng.randrange(5))], *pops, ["EXEC"]]
+        if chance < 0.09:
+            return self.pop_of_several(waits=False)
+        if chance < 0.11:
+            return self.about_the_connection()
+        return [self.unordered() if chance < 0.15 else self.one()]
 
 
 @pytest.mark.parametrize("version", first_is_quick(3, 2))
@@ -128,7 +214,8 @@ def test_replies_agree_with_a_real_redis(server, redis_port, rng, version, membe
     newer = is_7_2(redis_port)
     source = Commands(rng, members, newer)
     ours, theirs = (server.keep(TypedClient(port, 2)) for port in (server.port, redis_port))
-    for round_number in range(rounds):
+    round_number, sent = 0, 0
+    while round_number < rounds or sent < int(os.environ.get("HOTSHELF_COMMANDS", 0)):
         for client in (ours, theirs):
             client.send(["HELLO", version])
             client.stream.readline()
@@ -136,12 +223,49 @@ def test_replies_agree_with_a_real_redis(server, redis_port, rng, version, membe
             while client.stream.readline() != b"ready\r\n":
                 pass
         commands = [words for _ in range(150) for words in source.several()]
-        commands += [["ZRANGE", key, 0, -1, "WITHSCORES"] for key in KEYS]
-        for words, mine, real in zip(commands, ours.pipeline(commands), theirs.pipeline(commands)):
-            assert same(mine, real, newer), (words[:12], mine, real)
-        if round_number % 10 == 3:
+        commands += [["ZRANGE", key, 0, -1, "WITHSCORES"] for key in [*KEYS, LEX]]
+        ours.send(*commands)
+        for words, real in zip(commands, theirs.pipeline(commands)):
+            mine = ours.receive()
+            assert same(comparable(words, mine), comparable(words, real), newer), (words[:12], mine, real)
+        if round_number % (10 if round_number < rounds else 200) == 3:
             server.restart(clean=rng.random() < 0.5)
             ours = server.keep(TypedClient(server.port, 2))
+        round_number, sent = round_number + 1, sent + len(commands)
+    print(f"{sent} commands")
+
+
+@pytest.mark.parametrize("tied", [False, True], ids=["distinct", "tied"])
+def test_large_combinations_agree_with_a_real_redis_in_the_background_and_in_an_exec(server, redis_port, rng, tied):
+    ours, theirs = server.resp(), server.keep(RespClient(redis_port))
+    for key, count in ("a", 9000), ("b", 7000), ("c", 900), ("d", 9):
+        pairs = [word for n in rng.sample(range(12000), count)
+                 for word in (0 if tied else rng.randrange(-999, 999) / 4, f"{n:0{300 if n % 50 == 0 else 1}}")]
+        assert ours("ZADD", key, *pairs) == theirs("ZADD", key, *pairs)
+    for store in [("ZUNIONSTORE", "r", 4, *"abcd", "WEIGHTS", 1, -2, 3, 4), ("ZINTERSTORE", "r", 3, *"aba"),
+                  ("ZDIFFSTORE", "r", 4, *"acdb"), ("ZRANGESTORE", "r", "a", 100, 8000, "REV"),
+                  *[("ZRANGESTORE", "r", "a", "[1", "(8", "BYLEX")] * tied, ("ZINTERSTORE", "a", 2, *"ab")]:
+        read = ("ZRANGE", store[1], 0, -1, "WITHSCORES")
+        in_exec = [("MULTI",), (store[0], "e", *store[2:]), ("ZRANGE", "e", *read[2:]), ("EXEC",)]
+        executed = ours.pipeline(in_exec)[-1]
+        replied = ours(store[0].removesuffix("STORE"), *store[2:], "WITHSCORES") if "RANGE" not in store[0] else None
+        expected = accepted(theirs.pipeline([store, read]))
+        assert ours.pipeline([store, read]) == expected == executed and replied in (expected[1], None), store
+    server.restart()
+    assert server.resp().pipeline([read, ("ZRANGE", "e", *read[2:])]) == [expected[1]] * 2
+
+
+@pytest.mark.parametrize("size", [3, 20, 500])
+def test_random_members_are_real_different_and_evenly_spread(server, size):
+    server.resp()("ZADD", "z", *[word for n in range(size) for word in (n, f"m{n}")])
+    for client in server.resp(), server.attached():
+        for count in size // 2 + 1, -size:
+            picks = [client("ZRANDMEMBER", "z", count, "WITHSCORES") for _ in range(200 if size < 500 else 80)]
+            assert all(len(each) == abs(count) and all(name == f"m{score:.0f}" for name, score in each) for each in picks)
+            assert all(len(dict(each)) == count for each in picks) or count < 0
+            seen = Counter(name for each in picks for name, _ in each)
+            mean = seen.total() / size
+            assert len(seen) == size and all(abs(times - mean) < 7 * mean**0.5 for times in seen.values())
 
 
 def scan_all(client, *words, between=lambda: None):
@@ -216,7 +340,7 @@ def test_redis_py_runs_a_leaderboard_with_its_default_pipeline(server, redis_por
 def test_command_info_gives_the_arities_and_keys_that_redis_gives(server, redis_port):
     ours, theirs = server.resp(2), server.keep(RespClient(redis_port, 2))
     names = [name for name, fields in server.resp()("COMMAND", "DOCS").items() if fields["group"] == "sorted-set"]
-    assert len(names) == 33
-    for name in set(names) - (set() if is_7_2(redis_port) else {"zrank", "zrevrank"}):
+    assert len(names) == 54
+    for name in {*names, "watch", "unwatch", "wait"} - (set() if is_7_2(redis_port) else {"zrank", "zrevrank"}):
         (mine,), (real,) = ours("COMMAND", "INFO", name), theirs("COMMAND", "INFO", name)
         assert mine[:2] + mine[3:6] == real[:2] + real[3:6]

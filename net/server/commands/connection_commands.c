@@ -1,7 +1,9 @@
 #include "net/server/commands/connection_commands.h"
 
+#include "net/io/time.h"
 #include "net/protocol/opcodes.h"
 #include "net/server/access.h"
+#include "net/server/pubsub.h"
 #include "net/server/session_call.h"
 
 #include <inttypes.h>
@@ -241,18 +243,42 @@ const struct command connection_hello = {
     .example = "HELLO 3 SETNAME checkout-1",
 };
 
+/* The fields that Redis clients expect about what a connection is doing. */
+static void describe_activity(struct buffer *out, const struct session *session)
+{
+    const struct transaction *transaction = &session->transaction;
+    bool is_in_multi = transaction->state != TRANSACTION_NONE;
+    bool is_blocked = session->in_blocked.queued;
+    char command[COMMAND_NAME_MAX + 1] = "NULL";
+    for (size_t i = 0; session->last_command && i <= strlen(session->last_command->name); i++)
+        command[i] = g_ascii_tolower(session->last_command->name[i]);
+    buffer_printf(out,
+                  " idle=%" PRId64 " flags=%s%s%s%s db=0 sub=%zu psub=%zu ssub=0 multi=%" PRId64
+                  " watch=%zu qbuf-free=%zu argv-mem=0 multi-mem=%zu obl=0 oll=0 tot-mem=%zu"
+                  " cmd=%s",
+                  (time_ns(CLOCK_MONOTONIC) - session->timing.since_ns) / (SECOND_MS * MS_NS),
+                  session->subscriptions ? "P" : "", is_in_multi ? "x" : "", is_blocked ? "b" : "",
+                  session->subscriptions || is_in_multi || is_blocked ? "" : "N",
+                  pubsub_count(session, SUBSCRIPTION_CHANNEL),
+                  pubsub_count(session, SUBSCRIPTION_PATTERN),
+                  is_in_multi ? (int64_t)transaction->commands : -1,
+                  watches_count(&session->watches), session->in.capacity - session->in.size,
+                  transaction->frames.size, sizeof *session + session->counted_bytes, command);
+}
+
 static void describe_session(struct buffer *out, const struct session *session)
 {
     const char *way = session->rings.region                  ? "rings"
                       : session->protocol == PROTOCOL_BINARY ? "binary"
                                                              : "resp";
     struct bytes tenant = session->credential ? session->credential->tenant.name : BYTES("");
+    buffer_printf(out, "id=%" PRIu64 " addr=%s laddr=%s fd=%d name=%s age=%" PRId64, session->id,
+                  session_peer(session).text, session_own_end(session).text, session->fd,
+                  session_label(session, LABEL_NAME),
+                  (session->server->now_ms - session->opened_ms) / SECOND_MS);
+    describe_activity(out, session);
     buffer_printf(
-        out,
-        "id=%" PRIu64 " addr=%s fd=%d name=%s age=%" PRId64
-        " db=0 qbuf=%zu omem=%zu resp=%d way=%s lib-name=%s lib-ver=%s rights=%x user=%.*s\n",
-        session->id, session_peer(session).text, session->fd, session_label(session, LABEL_NAME),
-        (session->server->now_ms - session->opened_ms) / SECOND_MS,
+        out, " qbuf=%zu omem=%zu resp=%d way=%s lib-name=%s lib-ver=%s rights=%x user=%.*s\n",
         session->in.size - session->in_used, session_unsent_bytes(session),
         session->format == &resp2_format ? 2 : 3, way, session_label(session, LABEL_LIBRARY),
         session_label(session, LABEL_LIBRARY_VERSION),

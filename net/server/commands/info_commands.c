@@ -5,7 +5,7 @@
 #include "net/server/commands/config_set.h"
 #include "net/server/commands/connection_commands.h"
 #include "net/server/restart/image_process.h"
-#include "net/server/server_state.h"
+#include "net/server/session.h"
 #include "net/server/session_call.h"
 
 #include <fnmatch.h>
@@ -24,7 +24,7 @@ static void reply_lower_name(struct reply *reply, const struct command *command)
 
 static void reply_command_info(struct reply *reply, const struct command *command)
 {
-    bool keyed = command->flags & COMMAND_REDIS && command->route == ROUTE_KEYED;
+    bool keyed = command->flags & COMMAND_REDIS && command->keys.first > 0;
     reply_list(reply, 10);
     reply_lower_name(reply, command);
     reply_integer(reply, command_arity(command));
@@ -142,6 +142,15 @@ static bool is_asked_for(struct call *call, const char *setting)
             return true;
     }
     return false;
+}
+
+static uint32_t count_blocked(const struct server *server)
+{
+    uint32_t count = server->key_waiters.count;
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->blocked, entry)
+        count += !SESSION_OF(link, in_blocked)->waiter_ticket;
+    return count;
 }
 
 static const char *ack_word(const struct server *server)
@@ -286,9 +295,9 @@ static hotshelf_status info(struct call *call)
     if (section(call, &out, "Clients"))
         buffer_printf(&out,
                       "connected_clients:%u\r\nmaxclients:%u\r\nclient_bytes:%zu\r\n"
-                      "rejected_connections:%" PRIu64 "\r\n",
+                      "rejected_connections:%" PRIu64 "\r\nblocked_clients:%u\r\n",
                       server->connections, server->connections_max, server->client_bytes,
-                      server->connections_refused);
+                      server->connections_refused, count_blocked(server));
     if (section(call, &out, "Memory"))
         describe_memory(&out, server);
     if (section(call, &out, "Persistence"))

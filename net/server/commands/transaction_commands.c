@@ -1,5 +1,6 @@
 #include "net/server/commands/transaction_commands.h"
 
+#include "engine/command/rights.h"
 #include "engine/runtime/requests.h"
 #include "net/protocol/opcodes.h"
 #include "net/server/session_call.h"
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 
 #define TRANSACTION_FLAGS (CONNECTION_FLAGS | COMMAND_UNQUEUED)
+#define WATCH_WAIT_MAX_MS 2000
 
 static hotshelf_status multi(struct call *call)
 {
@@ -82,6 +84,13 @@ static hotshelf_status exec(struct call *call)
     struct session *session = call_session(call);
     if (session->transaction.state == TRANSACTION_NONE)
         return REFUSE(call, HOTSHELF_ERR, "EXEC without MULTI");
+    struct server *server = session->server;
+    if (session->transaction.state != TRANSACTION_DOOMED &&
+        !watches_hold(&server->watched_keys, &session->watches, engine_now_ms(server->engine))) {
+        dispatch_refuse_transaction(session);
+        reply_null_list(call->reply);
+        return HOTSHELF_OK;
+    }
     hotshelf_status status =
         session->transaction.state == TRANSACTION_DOOMED
             ? REFUSE(call, HOTSHELF_EXECABORT, "Transaction discarded because of previous errors.")
@@ -93,7 +102,7 @@ static hotshelf_status exec(struct call *call)
     if (status)
         dispatch_refuse_transaction(session);
     else
-        transaction_set_state(&session->transaction, TRANSACTION_NONE);
+        session_end_transaction(session);
     return status;
 }
 
@@ -103,7 +112,8 @@ const struct command transaction_exec = {
     .flags = TRANSACTION_FLAGS | COMMAND_WRITE,
     .route = ROUTE_LOCAL,
     .run = exec,
-    .help = "Runs the queued commands as one step, and replies the list of their replies.",
+    .help = "Runs the queued commands as one step, and replies the list of their replies; or null, "
+            "if a watched key has changed.",
     .example = "EXEC",
 };
 
@@ -112,7 +122,7 @@ static hotshelf_status discard(struct call *call)
     struct session *session = call_session(call);
     if (session->transaction.state == TRANSACTION_NONE)
         return REFUSE(call, HOTSHELF_ERR, "DISCARD without MULTI");
-    transaction_set_state(&session->transaction, TRANSACTION_NONE);
+    session_end_transaction(session);
     return reply_ok(call->reply);
 }
 
@@ -122,6 +132,112 @@ const struct command transaction_discard = {
     .flags = TRANSACTION_FLAGS,
     .route = ROUTE_LOCAL,
     .run = discard,
-    .help = "Drops the queued commands.",
+    .help = "Drops the queued commands, and watches no more keys.",
     .example = "DISCARD",
+};
+
+static hotshelf_status add_watches(struct call *call, struct session *session)
+{
+    const struct request *request = call->request;
+    struct watched_keys *keys = &session->server->watched_keys;
+    struct watches *watches = &session->watches;
+    size_t before = watches_count(watches);
+    hotshelf_status status = HOTSHELF_OK;
+    watches_begin_adding(keys, watches);
+    for (size_t i = 0; i < request->item_count && !status; i++) {
+        if (!watches_add(keys, watches, request_item(request, i, 0).text))
+            status = REFUSE(call, HOTSHELF_OOM, "there is no memory to watch the keys in");
+        else if (watches_count(watches) > WATCHES_MAX)
+            status =
+                REFUSE(call, HOTSHELF_TOO_LARGE, "a connection may watch %d keys", WATCHES_MAX);
+    }
+    if (status)
+        watches_truncate(keys, watches, before);
+    return status;
+}
+
+static void note_expiries(struct session *session)
+{
+    for (size_t i = 0; i < watches_count(&session->watches); i++) {
+        struct watch *watch = watches_at(&session->watches, i);
+        if (watch->expires_ms == WATCH_UNSEEN)
+            watch->expires_ms =
+                engine_key(session->server->engine, watch->key->name, false).expires_ms;
+    }
+}
+
+/*
+ * A change that was applied before the watch began is not noted, yet reads do not show it until it
+ * is published. So the reply waits for that. If it takes too long, the watch counts as broken.
+ */
+static hotshelf_status watch(struct call *call)
+{
+    const struct request *request = call->request;
+    struct session *session = call_session(call);
+    struct engine *engine = session->server->engine;
+    struct wait *wait = request->wait;
+    if (session->transaction.state != TRANSACTION_NONE)
+        return REFUSE(call, HOTSHELF_ERR, "WATCH inside MULTI is not allowed");
+    if (!wait) {
+        session->watches.is_broken = true;
+        return reply_ok(call->reply);
+    }
+    if (!wait->resumed) {
+        hotshelf_status status =
+            request->tenant ? rights_require_sets(request, call->refusal) : HOTSHELF_OK;
+        if (status || (status = add_watches(call, session)))
+            return status;
+        wait->subject = engine_pending(engine);
+    }
+    if (engine_published(engine) < wait->subject && !session->watches.is_broken) {
+        wait->most_ms = WATCH_WAIT_MAX_MS;
+        wait->is_over = wait_is_always_over;
+        return command_wait(call);
+    }
+    note_expiries(session);
+    return reply_ok(call->reply);
+}
+
+static const struct param key_column[] = {
+    {.name = "key", .type = PARAM_TEXT, .max = SHM_NAME_MAX, .help = "A sorted set's name."},
+};
+
+static const struct param watch_params[] = {
+    {.name = "key",
+     .type = PARAM_LIST,
+     .min = 1,
+     COLUMNS(key_column),
+     .help = "A connection may watch up to 10,000 keys."},
+};
+
+const struct command transaction_watch = {
+    .name = "WATCH",
+    .opcode = OPCODE_WATCH,
+    .flags = TRANSACTION_FLAGS,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = -1},
+    PARAMS(watch_params),
+    .run = watch,
+    .help =
+        "Makes the next EXEC reply null and do nothing, if one of these sorted sets changes first.",
+    .example = "WATCH scores",
+};
+
+/* An EXEC that has to wait starts over and needs its watches again. It ends them itself. */
+static hotshelf_status unwatch(struct call *call)
+{
+    struct session *session = call_session(call);
+    if (session->transaction.state == TRANSACTION_NONE)
+        watches_clear(&session->server->watched_keys, &session->watches);
+    return reply_ok(call->reply);
+}
+
+const struct command transaction_unwatch = {
+    .name = "UNWATCH",
+    .opcode = OPCODE_UNWATCH,
+    .flags = CONNECTION_FLAGS,
+    .route = ROUTE_LOCAL,
+    .run = unwatch,
+    .help = "Watches no more keys.",
+    .example = "UNWATCH",
 };

@@ -12,13 +12,13 @@
 #define WAIT_LOOK_EVERY_MS 10
 #define PAUSE_MAX_MS 500
 
-/* Only a wait for events says when it is over, and such a read can simply begin again. */
+/* A wait that says when it is over can simply begin again, and so can a blocking pop. */
 static bool has_request_under_way(const struct server *server)
 {
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
         const struct wait *wait = &SESSION_OF(link, in_sessions)->wait;
-        if (wait->resumed && !wait->is_over)
+        if (wait->resumed && !wait->is_over && !wait->for_keys)
             return true;
     }
     return false;

@@ -32,6 +32,7 @@ void server_hand_over(struct server *server, struct handover *handover)
     if (!handover->is_successor || handover->error)
         return;
     server->restart.count++;
+    engine_watch_keys(server->engine, &server->watched_keys);
     server_read_clocks(server);
     server->metrics.started_ms = server->now_ms;
 }

@@ -37,6 +37,7 @@ static void hand_over_settings(struct session *session, struct handover *handove
     HANDOVER(handover, session->lingering_since_ms);
     HANDOVER(handover, session->opened_ms);
     HANDOVER(handover, session->max_staleness_ms);
+    HANDOVER(handover, session->written_batch);
     size_t format = 0;
     while (formats[format] != session->format)
         format++;
@@ -88,6 +89,44 @@ static void hand_over_requests(struct session *session, struct handover *handove
     handover_buffer(handover, &session->transaction.frames, 0);
 }
 
+/* The successor counts changes afresh, so it is told whether there has been one. */
+static void hand_over_watches(struct session *session, struct handover *handover)
+{
+    struct watched_keys *keys = &session->server->watched_keys;
+    struct watches *watches = &session->watches;
+    watches->is_broken = !watches_hold(keys, watches, 0);
+    HANDOVER(handover, watches->is_broken);
+    size_t count = watches_count(watches);
+    HANDOVER(handover, count);
+    watches_begin_adding(keys, watches);
+    for (size_t i = 0; i < count && !handover->error; i++) {
+        if (handover->is_successor) {
+            struct buffer name = {0};
+            handover_buffer(handover, &name, 0);
+            if (!handover->error && !watches_add(keys, watches, buffer_from(&name, 0)))
+                handover_check(handover, -ENOMEM);
+            buffer_free(&name);
+        } else {
+            give_bytes(watches_at(watches, i)->key->name, handover);
+        }
+        if (!handover->error)
+            HANDOVER(handover, watches_at(watches, i)->expires_ms);
+    }
+}
+
+/* A blocking pop runs again, with the timeout that it had. Its ticket says in which order. */
+static void hand_over_pop(struct session *session, struct handover *handover)
+{
+    HANDOVER(handover, session->waiter_ticket);
+    HANDOVER(handover, session->blocked_until_ms);
+    if (!handover->is_successor || !session->waiter_ticket)
+        return;
+    struct key_waiters *waiters = &session->server->key_waiters;
+    session->wait.resumed = session->wait.for_keys = true;
+    waiters->last_ticket = MAX(waiters->last_ticket, session->waiter_ticket);
+    waiters->count++;
+}
+
 static void hand_over_session(struct session *session, struct handover *handover)
 {
     hand_over_settings(session, handover);
@@ -96,6 +135,8 @@ static void hand_over_session(struct session *session, struct handover *handover
     hand_over_login(session, handover);
     pubsub_hand_over(session, handover);
     hand_over_requests(session, handover);
+    hand_over_watches(session, handover);
+    hand_over_pop(session, handover);
 }
 
 /* Replies go in pieces, as together they may be too large for a buffer. An empty one is the last.
@@ -164,17 +205,40 @@ static void take_session(struct session *session, struct handover *handover)
     session_mark_dirty(session);
 }
 
+static int compare_tickets(const void *a, const void *b)
+{
+    uint64_t first = ((const struct session *)a)->waiter_ticket;
+    uint64_t second = ((const struct session *)b)->waiter_ticket;
+    return (first < second) - (first > second);
+}
+
+/* They run before any other request, and so join their lines in the order that they had. */
+static void put_pops_first(struct server *server)
+{
+    GSList *pops = NULL;
+    struct queue_link *link;
+    TAILQ_FOREACH (link, &server->ready, entry)
+        if (SESSION_OF(link, in_ready)->waiter_ticket)
+            pops = g_slist_prepend(pops, SESSION_OF(link, in_ready));
+    for (pops = g_slist_sort(pops, compare_tickets); pops; pops = g_slist_delete_link(pops, pops)) {
+        link = &((struct session *)pops->data)->in_ready;
+        queue_remove(&server->ready, link);
+        queue_insert_after(&server->ready, NULL, link);
+    }
+}
+
 void sessions_take_over(struct server *server, struct handover *handover)
 {
     for (;;) {
         struct session_head head = {-1};
         hand_over_head(&head, handover);
         if (head.fd < 0 || handover->error)
-            return;
+            break;
         struct session *session = session_create(server, head.fd, head.local);
         if (session)
             take_session(session, handover);
         else
             handover_check(handover, -ENOMEM);
     }
+    put_pops_first(server);
 }

@@ -126,7 +126,7 @@ void dispatch_refuse_transaction(struct session *session)
         if (!slot.status && slot.command == &board_record)
             await_retry(&slot);
     }
-    transaction_set_state(transaction, TRANSACTION_NONE);
+    session_end_transaction(session);
 }
 
 void dispatch_queued(struct session *session, bool latest, struct reply *reply)
@@ -202,10 +202,21 @@ ALWAYS_INLINE struct reply begin_reply(struct slot *slot)
 {
     struct session *session = slot->session;
     struct reply reply = {session_output(session), session->format,
-                          &session->server->dispatcher->pacer};
+                          &session->server->dispatcher->pacer, &session->server->random};
     if (session->protocol == PROTOCOL_BINARY)
         binary_begin_reply(reply.out, slot->frame.id);
     return reply;
+}
+
+static void end_wait(const struct slot *slot)
+{
+    struct session *session = slot->session;
+    blocking_end_pop(session);
+    if (wait_has_begun(&session->wait) && flags_of(slot) & COMMAND_WRITE) /* a task did its work */
+        session->written_batch = engine_shown(session->server->engine);
+    session->wait = BLOCKING_FRESH_WAIT;
+    /* It chose to wait, so its time says nothing of the server. */
+    session->timing.since_ns = time_ns(CLOCK_MONOTONIC);
 }
 
 /* Ends the reply that began at `start`, and uses up the request. Or it has to wait instead. */
@@ -230,9 +241,8 @@ ALWAYS_INLINE void end_reply(struct slot *slot, size_t start, hotshelf_status st
         binary_end_frame(&session->out, start);
     if (latest)
         session_defer_replies(session, start);
-    if (session->wait.resumed) { /* it chose to wait, so its time says nothing of the server */
-        session->wait = BLOCKING_FRESH_WAIT;
-        session->timing.since_ns = time_ns(CLOCK_MONOTONIC);
+    if (session->wait.resumed) {
+        end_wait(slot);
     } else if (!slot->is_queued) {
         session_timing(session)
             ->counts[slot->command && slot->command->flags & COMMAND_WRITE ? LATENCY_WRITE
@@ -288,6 +298,10 @@ size_t dispatch_serve(struct slot *slot)
     bool queued = session->transaction.state != TRANSACTION_NONE &&
                   (slot->status || !(flags & COMMAND_UNQUEUED));
     slot->is_queued = queued;
+    session->last_command = slot->command;
+    if (flags & COMMAND_BLOCKS && !queued && !slot->status && session_has_gone(session))
+        slot->status = refusal_set(&slot->refusal, HOTSHELF_ERR,
+                                   "the client has closed its side, so nothing was popped");
     bool writes = !queued && !slot->status && flags & COMMAND_WRITE && admit(slot);
     if (session_waits(session))
         return 1 + slot->source.size / BYTES_PER_WORK;
@@ -305,8 +319,8 @@ size_t dispatch_serve(struct slot *slot)
         return work_of(slot, effort, start);
     }
     slot->is_routine = !slot->status && !queued &&
-                       !(flags & (COMMAND_CONNECTION | COMMAND_TOPIC)) && !session->wait.resumed &&
-                       !session->server->interrupted;
+                       !(flags & (COMMAND_CONNECTION | COMMAND_TOPIC | COMMAND_BLOCKS)) &&
+                       !session->wait.resumed && !session->server->interrupted;
     struct reply reply = begin_reply(slot);
     slot->request.wait = blocking_wait_of(session);
     hotshelf_status status = HOTSHELF_OK;

@@ -111,7 +111,8 @@ static int64_t time_to_sleep_ms(struct server *server)
     int64_t engine_ms = engine_deadline_ms(server->engine);
     int64_t restart_ms = MIN(server->image_due_ms, server->restart.due_ms);
     int64_t tick_ms = MIN(server->next_tick_ms, server->replication.status.next_tick_ms);
-    int64_t sessions_ms = MIN(server->next_timeout_ms, server->next_raise_ms);
+    int64_t sessions_ms =
+        MIN(MIN(server->next_timeout_ms, server->key_waiters.due_ms), server->next_raise_ms);
     int64_t sleep_ms =
         MIN(MIN(tick_ms, sessions_ms), MIN(engine_ms, restart_ms)) - time_steady_ms();
     return MAX(sleep_ms, 0);

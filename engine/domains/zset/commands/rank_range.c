@@ -14,51 +14,48 @@ static bool read_score(const hotshelf_value *value, bool after, int64_t *sort_ke
     return true;
 }
 
+/* With `after`, an end that includes its name lies after that. A leading "(" swaps the sides. */
+static bool read_name(const hotshelf_value *value, bool after, int64_t *cut, struct bytes *name)
+{
+    if (value->type != HOTSHELF_BYTES || value->bytes.size == 0)
+        return false;
+    char sign = value->bytes.data[0];
+    *name = (struct bytes){value->bytes.data + 1, MIN(value->bytes.size - 1, RANGE_NAME_MAX)};
+    if (sign == '-' || sign == '+') {
+        *cut = sign == '-' ? CUT_AT_START : CUT_AT_END;
+        return name->size == 0;
+    }
+    *cut = after != (sign == '(') ? CUT_AFTER_NAME : CUT_BEFORE_NAME;
+    return sign == '(' || sign == '[';
+}
+
 hotshelf_status range_bounds_read(struct call *call, const hotshelf_value *start,
                                   const hotshelf_value *stop, struct range_bounds *bounds)
 {
-    if (!bounds->by_score)
+    if (bounds->kind == RANGE_BY_RANK)
         return value_integer(start, &bounds->from) && value_integer(stop, &bounds->to)
                    ? HOTSHELF_OK
                    : REFUSE(call, HOTSHELF_ERR, NOT_AN_INTEGER);
-    return read_score(bounds->descending ? stop : start, false, &bounds->from) &&
-                   read_score(bounds->descending ? start : stop, true, &bounds->to)
+    const hotshelf_value *min = bounds->descending ? stop : start;
+    const hotshelf_value *max = bounds->descending ? start : stop;
+    if (bounds->kind == RANGE_BY_SCORE)
+        return read_score(min, false, &bounds->from) && read_score(max, true, &bounds->to)
+                   ? HOTSHELF_OK
+                   : REFUSE(call, HOTSHELF_ERR, "min or max is not a float");
+    return read_name(min, false, &bounds->from, &bounds->from_name) &&
+                   read_name(max, true, &bounds->to, &bounds->to_name)
                ? HOTSHELF_OK
-               : REFUSE(call, HOTSHELF_ERR, "min or max is not a float");
-}
-
-struct rank_range rank_range_within(const struct zset *zset, const struct range_bounds *bounds)
-{
-    int64_t total = zset->count;
-    int64_t first;
-    int64_t end;
-    if (bounds->by_score) {
-        first = zset_count_below(zset, bounds->from);
-        end = zset_count_below(zset, bounds->to);
-    } else {
-        first = bounds->from < 0 ? MAX(bounds->from + total, 0) : bounds->from;
-        end = (bounds->to < 0 ? bounds->to + total : MIN(bounds->to, total - 1)) + 1;
-    }
-    if (first >= end)
-        return (struct rank_range){0};
-    bool mirrored = bounds->descending && !bounds->by_score;
-    return (struct rank_range){(uint32_t)(mirrored ? total - end : first), (uint32_t)(end - first)};
+               : REFUSE(call, HOTSHELF_ERR, "min or max not valid string range item");
 }
 
 void rank_range_reply(struct reply *reply, const struct zset *zset, struct rank_range range,
                       bool descending, enum range_form form)
 {
-    bool nested = form == RANGE_PAIRS && !reply->format->flat_pairs;
-    reply_list(reply, (size_t)range.count * (form == RANGE_NAMES || nested ? 1 : 2));
+    bool is_nested = form != RANGE_BARE_PAIRS && range_reply_begin(reply, range.count, form);
     struct zset_cursor cursor;
     zset_walk(&cursor, zset, range.first, range.count, descending);
     int64_t sort_key;
     struct bytes name;
-    for (size_t i = 0; reply_pace(reply, i) && zset_next(&cursor, &sort_key, &name); i++) {
-        if (nested)
-            reply_list(reply, 2);
-        reply_text(reply, name);
-        if (form != RANGE_NAMES)
-            reply_real(reply, zset_score(sort_key));
-    }
+    for (size_t i = 0; reply_pace(reply, i) && zset_next(&cursor, &sort_key, &name); i++)
+        range_reply_member(reply, name, sort_key, form, is_nested);
 }

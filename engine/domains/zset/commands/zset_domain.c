@@ -1,12 +1,13 @@
 /* Sorted sets as the engine sees them: every command, fact and task. */
 #include "engine/core/domain.h"
 #include "engine/domains/zset/commands/zset_handlers.h"
+#include "engine/domains/zset/model/staging_facts.h"
 #include "engine/domains/zset/model/zset_check.h"
 #include "engine/domains/zset/model/zset_checkpoint.h"
 #include "engine/domains/zset/model/zset_memory.h"
 #include "engine/domains/zset/tasks/key_expiry.h"
 #include "engine/domains/zset/tasks/range_delete.h"
-#include "engine/domains/zset/tasks/union.h"
+#include "engine/domains/zset/tasks/set_store.h"
 
 static const struct command *const commands[] = {
     &zset_add,
@@ -28,6 +29,22 @@ static const struct command *const commands[] = {
     &zset_popmax,
     &zset_scan,
     &zset_unionstore,
+    &zset_union,
+    &zset_inter,
+    &zset_interstore,
+    &zset_intercard,
+    &zset_diff,
+    &zset_diffstore,
+    &zset_rangestore,
+    &zset_randmember,
+    &zset_mpop,
+    &zset_bzpopmin,
+    &zset_bzpopmax,
+    &zset_bzmpop,
+    &zset_rangebylex,
+    &zset_revrangebylex,
+    &zset_lexcount,
+    &zset_remrangebylex,
     &key_del,
     &key_unlink,
     &key_exists,
@@ -42,15 +59,21 @@ static const struct command *const commands[] = {
     &key_pttl,
     &key_scan,
     &key_dbsize,
+    &key_keys,
+    &key_expiretime,
+    &key_pexpiretime,
+    &key_flushdb,
+    &key_flushall,
 };
 
 static const struct fact_type *const facts[] = {
-    &zset_scored,         &staging_set_scored, &zset_removed,   &zset_range_deleted,
-    &key_deleted,         &key_renamed,        &key_expiry_set, &staging_set_installed,
-    &staging_set_dropped, &staging_set_merged,
+    &zset_scored,         &staging_set_scored, &zset_removed,       &zset_range_deleted,
+    &key_deleted,         &key_renamed,        &key_expiry_set,     &staging_set_installed,
+    &staging_set_dropped, &staging_set_merged, &staging_set_picked, &staging_set_filled,
+    &keys_flushed,
 };
 
-static const struct task *const tasks[] = {&key_expiry_task, &range_delete_task, &union_task};
+static const struct task *const tasks[] = {&key_expiry_task, &range_delete_task, &set_store_task};
 
 const struct command_group zset_commands = {.name = "sorted-set", COMMANDS(commands)};
 

@@ -1,4 +1,4 @@
-/* EXPIRE and its variants, PERSIST, TTL and PTTL. */
+/* EXPIRE and its variants, PERSIST, and the reads of an expiry. */
 #include "engine/domains/zset/commands/zset_handlers.h"
 #include "engine/domains/zset/tasks/key_delete.h"
 
@@ -201,10 +201,12 @@ const struct command key_persist = {
 
 static hotshelf_status time_to_live(struct call *call)
 {
+    const struct command *command = call->request->command;
     struct zset zset;
     zset_open(&zset, call, call->request->args[KEY].text);
-    int64_t left = zset.expires_ms - call->now_ms;
-    if (call->request->command == &key_ttl)
+    bool is_from_now = command == &key_ttl || command == &key_pttl;
+    int64_t left = zset.expires_ms - (is_from_now ? call->now_ms : 0);
+    if (command == &key_ttl || command == &key_expiretime)
         left = left / SECOND_MS + (left % SECOND_MS >= SECOND_MS / 2);
     reply_integer(call->reply, zset.count == 0 ? -2 : zset.expires_ms == UNSET ? -1 : left);
     return HOTSHELF_OK;
@@ -234,4 +236,31 @@ const struct command key_pttl = {
     .probe = key_probe_request,
     .help = "The same as TTL, in milliseconds.",
     .example = "PTTL archive",
+};
+
+const struct command key_expiretime = {
+    .name = "EXPIRETIME",
+    .opcode = 0x042f,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(key_params),
+    .run = time_to_live,
+    .probe = key_probe_request,
+    .help = "Replies the Unix time in seconds at which a key expires; -1 for never, -2 if it is "
+            "gone.",
+    .example = "EXPIRETIME archive",
+};
+
+const struct command key_pexpiretime = {
+    .name = "PEXPIRETIME",
+    .opcode = 0x0430,
+    .flags = ZSET_READ,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(key_params),
+    .run = time_to_live,
+    .probe = key_probe_request,
+    .help = "The same as EXPIRETIME, in milliseconds.",
+    .example = "PEXPIRETIME archive",
 };

@@ -1,7 +1,7 @@
 #include "engine/domains/zset/commands/zset_handlers.h"
 
 #include "engine/domains/zset/tasks/key_delete.h"
-#include "engine/domains/zset/tasks/union.h"
+#include "engine/domains/zset/tasks/set_store.h"
 #include "engine/tasks/future.h"
 
 const struct param zset_rest[1] = {{ZSET_ANY("argument")}};
@@ -10,7 +10,7 @@ static hotshelf_status prepare_write(struct call *call, struct bytes key, enum k
                                      shm_ref *record)
 {
     *record = 0;
-    if (union_uses(call->writer, key))
+    if (set_store_uses(call->writer, key))
         return future_await(call);
     shm_ref found = index_find(call->view, &call->root->zsets, key);
     if (!found)
@@ -34,6 +34,17 @@ hotshelf_status key_open_for_write(struct call *call, struct zset *zset)
     hotshelf_status status =
         prepare_write(call, call->request->args[KEY].text, WRITE_MEMBERS, &record);
     zset_open_at(zset, call->view, record, call->now_ms);
+    return status;
+}
+
+hotshelf_status keys_check(struct call *call, size_t count)
+{
+    static const struct param key = {ZSET_NAME("key")};
+    if (count > LIST_ITEMS_MAX)
+        return REFUSE(call, HOTSHELF_TOO_LARGE, "a command may have %d keys", LIST_ITEMS_MAX);
+    hotshelf_status status = HOTSHELF_OK;
+    for (size_t i = 0; i < count && !status; i++)
+        status = request_bind_item(call->request, &key, i, &(union arg){0}, call->refusal);
     return status;
 }
 

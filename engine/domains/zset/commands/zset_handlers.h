@@ -26,6 +26,11 @@ enum { KEY }; /* the first parameter of most */
     ZSET_ANY("max"),                                                                               \
         .help = "The highest score. A ( before it excludes it; -inf and +inf are allowed."
 
+#define ZSET_LEX(title, end)                                                                       \
+    ZSET_ANY(title), .help = "The " end                                                            \
+                             " name, after [ to include it or ( to exclude it. - is before all "   \
+                             "names, and + after all."
+
 /* The rest of a request, unparsed, for a handler that must find errors in Redis's order. */
 #define ZSET_REST(usage)                                                                           \
     .name = "argument", .type = PARAM_LIST, .syntax = (usage), COLUMNS(zset_rest)
@@ -43,18 +48,24 @@ enum key_write {
 
 /*
  * A write calls this first for each key. It deletes a set that has expired. It makes the request
- * wait while a union uses the key or, for WRITE_MEMBERS, while the set has a tombstone.
+ * wait while a store uses the key or, for WRITE_MEMBERS, while the set has a tombstone.
  */
 hotshelf_status key_prepare_write(struct call *call, struct bytes key, enum key_write kind);
 
 /* The same with WRITE_MEMBERS for the request's first key, which it then opens. */
 hotshelf_status key_open_for_write(struct call *call, struct zset *zset);
 
+/* Refuses unless the request's first `count` items, which are unparsed, can be keys. */
+hotshelf_status keys_check(struct call *call, size_t count);
+
 void key_probe_request(struct probe *probe, struct view *view, const struct root *root);
 
 extern const struct command zset_add, zset_incrby, zset_rem, zset_score_of, zset_mscore, zset_card,
     zset_rank, zset_revrank, zset_count, zset_range, zset_revrange, zset_rangebyscore,
     zset_revrangebyscore, zset_remrangebyrank, zset_remrangebyscore, zset_popmin, zset_popmax,
-    zset_scan, zset_unionstore;
+    zset_scan, zset_unionstore, zset_union, zset_inter, zset_interstore, zset_intercard, zset_diff,
+    zset_diffstore, zset_rangestore, zset_randmember, zset_mpop, zset_bzpopmin, zset_bzpopmax,
+    zset_bzmpop, zset_rangebylex, zset_revrangebylex, zset_lexcount, zset_remrangebylex;
 extern const struct command key_del, key_unlink, key_exists, key_type, key_rename, key_expire,
-    key_pexpire, key_expireat, key_pexpireat, key_persist, key_ttl, key_pttl, key_scan, key_dbsize;
+    key_pexpire, key_expireat, key_pexpireat, key_persist, key_ttl, key_pttl, key_scan, key_dbsize,
+    key_keys, key_expiretime, key_pexpiretime, key_flushdb, key_flushall;

@@ -1,6 +1,8 @@
-/* The commands on whole keys: DEL, UNLINK, EXISTS, TYPE, RENAME and DBSIZE. */
+/* The commands on whole keys: DEL, UNLINK, EXISTS, TYPE, RENAME, DBSIZE and the flushes. */
 #include "engine/domains/zset/commands/zset_handlers.h"
 #include "engine/domains/zset/tasks/key_delete.h"
+#include "engine/domains/zset/tasks/set_store.h"
+#include "engine/tasks/future.h"
 
 static const struct param key_column[] = {
     KEY_PARAM,
@@ -156,4 +158,49 @@ const struct command key_dbsize = {
     .run = dbsize,
     .help = "Replies how many sorted sets there are.",
     .example = "DBSIZE",
+};
+
+static hotshelf_status flush(struct call *call)
+{
+    const struct request *request = call->request;
+    if (request->item_count > 1 ||
+        (request->item_count == 1 && !value_is_word(request->items, "ASYNC") &&
+         !value_is_word(request->items, "SYNC")))
+        return REFUSE(call, HOTSHELF_ERR, "syntax error");
+    if (set_store_is_running(call->writer))
+        return future_await(call);
+    if (key_lists_of(&call->writer->state)->tombstones.tree.count > 0)
+        future_complete(call->writer, NULL); /* for the writes that wait for one */
+    hotshelf_status status = call->root->zsets.count > 0
+                                 ? writer_emit(call, HEAP_FREE, &keys_flushed, NULL)
+                                 : HOTSHELF_OK;
+    return status ? status : reply_ok(call->reply);
+}
+
+static const struct param flush_params[] = {
+    {ZSET_REST("[ASYNC|SYNC]"),
+     .help = "Either is accepted for Redis clients. The memory is always freed in the background.",
+     .if_omitted = "no difference"},
+};
+
+const struct command key_flushdb = {
+    .name = "FLUSHDB",
+    .opcode = 0x0431,
+    .flags = ZSET_WRITE | COMMAND_ADMIN,
+    .route = ROUTE_LOCAL,
+    PARAMS(flush_params),
+    .run = WRITER_ONLY(flush),
+    .help = "Deletes every sorted set, in one step. Todos, boards and coupons stay.",
+    .example = "FLUSHDB",
+};
+
+const struct command key_flushall = {
+    .name = "FLUSHALL",
+    .opcode = 0x0432,
+    .flags = ZSET_WRITE | COMMAND_ADMIN,
+    .route = ROUTE_LOCAL,
+    PARAMS(flush_params),
+    .run = WRITER_ONLY(flush),
+    .help = "The same as FLUSHDB.",
+    .example = "FLUSHALL ASYNC",
 };

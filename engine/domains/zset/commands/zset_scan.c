@@ -1,4 +1,4 @@
-/* SCAN and ZSCAN. */
+/* SCAN, KEYS and ZSCAN. */
 #include "engine/domains/zset/commands/zset_handlers.h"
 #include "engine/values/glob.h"
 #include "engine/values/real.h"
@@ -13,12 +13,14 @@
 struct scan_state {
     struct call *call;
     const struct zset *zset; /* null for a scan of keys */
+    bool omits_scores;
     struct bytes pattern;
     size_t seen, work, replied;
     size_t yielded_at; /* of `work` */
 };
 
 enum { CURSOR, MATCH, COUNT, TYPE }; /* of SCAN; ZSCAN's come one later */
+enum { NOSCORES = COUNT + 2 };
 
 static bool is_wanted(struct scan_state *scan, struct bytes name)
 {
@@ -34,10 +36,13 @@ static bool is_wanted(struct scan_state *scan, struct bytes name)
 
 static void reply_member(struct scan_state *scan, struct bytes name, int64_t sort_key)
 {
-    struct number_text score = real_text(zset_score(sort_key));
     reply_text(scan->call->reply, name);
+    scan->replied++;
+    if (scan->omits_scores)
+        return;
+    struct number_text score = real_text(zset_score(sort_key));
     reply_text(scan->call->reply, (struct bytes){score.text, score.size});
-    scan->replied += 2;
+    scan->replied++;
 }
 
 static void visit_member(shm_ref record, void *context)
@@ -145,11 +150,39 @@ const struct command key_scan = {
     .example = "SCAN 0 COUNT 100",
 };
 
+static hotshelf_status list_keys(struct call *call)
+{
+    struct scan_state scan = {call, .pattern = call->request->args[0].text};
+    size_t start = call->reply->out->size;
+    uint32_t cursor = 0;
+    do
+        cursor = index_scan(call->view, &call->root->zsets, cursor, visit_key, &scan);
+    while (cursor && !call->view->lapped && !call->reply->out->failed);
+    reply_list_at(call->reply, start, scan.replied);
+    return HOTSHELF_OK;
+}
+
+static const struct param pattern_params[] = {
+    {ZSET_NAME("pattern"), .help = "A glob pattern, with *, ? and [...]."},
+};
+
+const struct command key_keys = {
+    .name = "KEYS",
+    .opcode = 0x042e,
+    .flags = ZSET_READ,
+    .route = ROUTE_LOCAL,
+    PARAMS(pattern_params),
+    .run = list_keys,
+    .help = "Replies all the keys that match a pattern, in no order.",
+    .example = "KEYS rank:*",
+};
+
 static const struct param members_params[] = {
     KEY_PARAM,
     [CURSOR + 1] = {CURSOR_PARAM},
     [MATCH + 1] = {MATCH_OPTION},
     [COUNT + 1] = {COUNT_OPTION},
+    [NOSCORES] = {.keyword = "NOSCORES", .help = "Replies only the members' names."},
 };
 
 static hotshelf_status scan_members(struct call *call)
@@ -157,8 +190,8 @@ static hotshelf_status scan_members(struct call *call)
     struct zset zset;
     zset_open(&zset, call, call->request->args[KEY].text);
     bool in_steps = zset.large && zset.count > WHOLE_SET_MAX;
-    return run(&(struct scan_state){call, &zset}, call->request->args + 1,
-               in_steps ? &zset.large->ranking.members : NULL);
+    return run(&(struct scan_state){call, &zset, request_has(call->request, NOSCORES)},
+               call->request->args + 1, in_steps ? &zset.large->ranking.members : NULL);
 }
 
 const struct command zset_scan = {

@@ -49,12 +49,44 @@ bool zset_find(const struct zset *zset, struct bytes name, int64_t *sort_key, ui
            in_tree - large->tombstone.first >= large->tombstone.count;
 }
 
-uint32_t zset_count_below(const struct zset *zset, int64_t sort_key)
+_Static_assert(ZSET_FINDS_MAX <= INDEX_LOOKUPS_MAX, "one call makes all the lookups");
+
+uint64_t zset_find_many(const struct zset *zset, const struct bytes *names, uint64_t asked,
+                        int64_t *sort_keys)
 {
-    struct tree_key first = {.score = sort_key};
+    struct name_lookup lookups[ZSET_FINDS_MAX];
+    struct name_lookup *made[ZSET_FINDS_MAX];
+    size_t count = 0;
+    uint64_t found = 0;
+    for (; asked; asked &= asked - 1) {
+        size_t i = (size_t)__builtin_ctzll(asked);
+        if (!zset->large || zset->large->tombstone.count > 0) {
+            found |= (uint64_t)zset_find(zset, names[i], &sort_keys[i], NULL) << i;
+            continue;
+        }
+        lookups[i].index = zset->large->ranking.members;
+        lookups[i].name = names[i];
+        made[count++] = &lookups[i];
+    }
+    if (count > 0)
+        index_find_many(zset->view, made, count);
+    while (count-- > 0) {
+        size_t i = (size_t)(made[count] - lookups);
+        if (!lookups[i].record)
+            continue;
+        int64_t copy;
+        sort_keys[i] =
+            *(const int64_t *)view_fetch(zset->view, lookups[i].record, sizeof copy, &copy);
+        found |= UINT64_C(1) << i;
+    }
+    return found;
+}
+
+uint32_t zset_count_before(const struct zset *zset, const struct tree_key *key)
+{
     if (!zset->large)
-        return small_rank(zset->small, &first);
-    return visible_rank(zset->large, tree_rank(zset->view, &zset->large->ranking.order, &first, 0));
+        return small_rank(zset->small, key);
+    return visible_rank(zset->large, tree_rank(zset->view, &zset->large->ranking.order, key, 0));
 }
 
 /* Opens the next part of the range: all of it, or what lies on one side of the tombstone. */

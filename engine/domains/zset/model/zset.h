@@ -28,7 +28,7 @@ struct large_set {
 };
 
 struct key_lists {
-    struct index staging_sets; /* unions that are being built, by their destination */
+    struct index staging_sets; /* results that are being stored, by their destination */
     struct deadline_index expiries;
     struct deadline_index tombstones; /* the keys that have one, all due at time zero */
 };
@@ -88,8 +88,14 @@ static inline void zset_open(struct zset *zset, struct call *call, struct bytes 
 /* Finding the rank costs more, so `rank` may be null. */
 bool zset_find(const struct zset *zset, struct bytes name, int64_t *sort_key, uint32_t *rank);
 
-/* How many members have a lower sort key. */
-uint32_t zset_count_below(const struct zset *zset, int64_t sort_key);
+#define ZSET_FINDS_MAX 64
+
+/* Finds side by side the names whose bit is in `asked`. Returns the bits of those that it has. */
+uint64_t zset_find_many(const struct zset *zset, const struct bytes *names, uint64_t asked,
+                        int64_t *sort_keys);
+
+/* How many members come before a sort key and a name. With no name, those with a lower one. */
+uint32_t zset_count_before(const struct zset *zset, const struct tree_key *key);
 
 struct zset_cursor {
     const struct zset *zset;

@@ -1,6 +1,8 @@
 #include "engine/domains/zset/model/zset_facts.h"
 
 #include "engine/core/fact_codec.h"
+#include "engine/core/watched_keys.h"
+#include "shm/containers/lazy_free.h"
 
 #include <math.h>
 
@@ -11,6 +13,14 @@ void zset_init(struct state *state)
     root->zsets.name_offset = lists->staging_sets.name_offset = sizeof(struct zset_key);
     deadline_index_init(&lists->expiries, sizeof(struct zset_key));
     deadline_index_init(&lists->tombstones, sizeof(struct zset_key));
+}
+
+/* Whatever changes a live key, as reads see it, calls this. */
+static inline void note_change(const struct state *state, struct bytes key)
+{
+    struct watched_keys *watched = state->watched_keys;
+    if (watched && watched->count > 0)
+        watched_keys_note_change(watched, key, state->heap.savepoints > 0);
 }
 
 static struct key_lists *edit_lists(struct state *state)
@@ -67,6 +77,13 @@ static void remove_key(struct state *state, enum key_space space, shm_ref record
     heap_free(&state->heap, record);
 }
 
+static void free_body(struct heap *heap, const struct zset_key *key)
+{
+    if (key->small_count == 0)
+        ranking_free_lazily(heap, &((const struct large_set *)heap_peek(heap, key->body))->ranking);
+    heap_free(heap, key->body);
+}
+
 static bool delete_set(struct state *state, enum key_space space, shm_ref record)
 {
     if (!record)
@@ -75,9 +92,9 @@ static bool delete_set(struct state *state, enum key_space space, shm_ref record
     const struct zset_key *key = heap_peek(heap, record);
     if (key_with_tombstone(heap, record))
         deadline_index_move(heap, &edit_lists(state)->tombstones, record, 0, DEADLINE_NEVER);
-    if (key->small_count == 0)
-        ranking_free_lazily(heap, &((const struct large_set *)heap_peek(heap, key->body))->ranking);
-    heap_free(heap, key->body);
+    if (space == KEYS_LIVE && key->expires_ms > state->root->time_ms)
+        note_change(state, key_name(heap, record));
+    free_body(heap, key);
     remove_key(state, space, record);
     return true;
 }
@@ -159,6 +176,7 @@ static bool put(struct state *state, enum key_space space, const struct zset_sco
 
 static bool apply_scored(struct state *state, const void *fact)
 {
+    note_change(state, ((const struct zset_scored *)fact)->key);
     return put(state, KEYS_LIVE, fact);
 }
 
@@ -205,6 +223,7 @@ static bool apply_removed(struct state *state, const void *data)
     if (!zset_find(&zset, fact->member, &(int64_t){0}, zset.large ? NULL : &rank) ||
         key_with_tombstone(heap, record))
         return false;
+    note_change(state, fact->key);
     if (zset.count == 1)
         return delete_set(state, KEYS_LIVE, record);
     if (!zset.large) {
@@ -272,6 +291,8 @@ static bool apply_range_deleted(struct state *state, const void *data)
     uint32_t stored = zset.large ? zset.large->ranking.order.count : zset.count;
     if (fact->count >= stored || fact->first + fact->count > stored)
         return false;
+    if (stored == zset.count) /* or it only frees what a tombstone hides */
+        note_change(state, fact->key);
     if (zset.large)
         return delete_from_large(state, record, (uint32_t)fact->first, (uint32_t)fact->count);
     delete_from_small(&state->heap, heap_edit(&state->heap, record), (uint32_t)fact->first,
@@ -310,6 +331,7 @@ static bool apply_installed(struct state *state, const void *data)
     shm_ref record = key_find(state, KEYS_STAGING, name);
     if (!record)
         return false;
+    note_change(state, name);
     delete_set(state, KEYS_LIVE, key_find(state, KEYS_LIVE, name));
     index_remove(&state->heap, edit_index(state, KEYS_STAGING), name, record);
     index_insert(&state->heap, edit_index(state, KEYS_LIVE), name, record);
@@ -342,6 +364,8 @@ static bool apply_renamed(struct state *state, const void *data)
     shm_ref record = key_find(state, KEYS_LIVE, fact->key);
     if (!record || key_with_tombstone(&state->heap, record) || bytes_equal(fact->key, fact->to))
         return false;
+    note_change(state, fact->key);
+    note_change(state, fact->to);
     struct zset_key old = *(const struct zset_key *)heap_peek(&state->heap, record);
     remove_key(state, KEYS_LIVE, record);
     delete_set(state, KEYS_LIVE, key_find(state, KEYS_LIVE, fact->to));
@@ -366,9 +390,11 @@ static bool apply_expiry_set(struct state *state, const void *data)
 {
     const struct key_expiry_set *fact = data;
     shm_ref record = key_find(state, KEYS_LIVE, fact->key);
-    if (record)
-        key_set_expiry(state, record, fact->expires_ms);
-    return record != 0;
+    if (!record)
+        return false;
+    note_change(state, fact->key);
+    key_set_expiry(state, record, fact->expires_ms);
+    return true;
 }
 
 static const struct fact_field expiry_fields[] = {
@@ -380,4 +406,37 @@ const struct fact_type key_expiry_set = {
     .code = 0x45,
     FIELDS(expiry_fields),
     .apply = apply_expiry_set,
+};
+
+static void dispose_of_key(struct heap *heap, shm_ref record)
+{
+    free_body(heap, heap_peek(heap, record));
+    heap_free(heap, record);
+}
+
+static void empty_deadlines(struct heap *heap, struct deadline_index *deadlines)
+{
+    lazy_free_tree(heap, &deadlines->tree, NULL);
+    *deadlines = (struct deadline_index){0};
+    deadline_index_init(deadlines, sizeof(struct zset_key));
+}
+
+static bool apply_flushed(struct state *state, const void *fact)
+{
+    (void)fact;
+    struct heap *heap = &state->heap;
+    struct key_lists *lists = edit_lists(state);
+    empty_deadlines(heap, &lists->expiries);
+    empty_deadlines(heap, &lists->tombstones);
+    struct index *keys = edit_index(state, KEYS_LIVE);
+    lazy_free_index(heap, keys, dispose_of_key);
+    *keys = (struct index){.name_offset = keys->name_offset};
+    if (state->watched_keys)
+        watched_keys_note_flush(state->watched_keys, heap->savepoints > 0);
+    return true;
+}
+
+const struct fact_type keys_flushed = {
+    .code = 0x4b,
+    .apply = apply_flushed,
 };

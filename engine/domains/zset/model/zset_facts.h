@@ -42,7 +42,13 @@ struct key_expiry_set {
 extern const struct fact_type zset_scored, zset_removed, zset_range_deleted, key_deleted,
     key_renamed, key_expiry_set;
 
-/* A staging set is filled like a live one, and then replaces its key's set or is dropped. */
+/* Deletes every live set. It has no fields. */
+extern const struct fact_type keys_flushed;
+
+/*
+ * A staging set is filled (see staging_facts.h), and then replaces its key's set or is dropped.
+ * Only logs of release 0.1.0 fill one a member at a time.
+ */
 extern const struct fact_type staging_set_scored, staging_set_installed, staging_set_dropped;
 
 static inline const struct key_lists *key_lists_of(const struct state *state)

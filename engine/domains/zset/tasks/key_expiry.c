@@ -3,7 +3,7 @@
 #include "engine/core/writer.h"
 #include "engine/domains/zset/model/zset_facts.h"
 #include "engine/domains/zset/tasks/key_delete.h"
-#include "engine/domains/zset/tasks/union.h"
+#include "engine/domains/zset/tasks/set_store.h"
 
 static struct deadline first_expiry(struct writer *writer)
 {
@@ -11,11 +11,11 @@ static struct deadline first_expiry(struct writer *writer)
                              0);
 }
 
-/* While a union uses the first key to expire, the later ones wait too. */
+/* While a store uses the first key to expire, the later ones wait too. */
 static int64_t next_due_ms(struct writer *writer)
 {
     struct deadline deadline = first_expiry(writer);
-    return deadline.record && union_uses(writer, key_name(&writer->state.heap, deadline.record))
+    return deadline.record && set_store_uses(writer, key_name(&writer->state.heap, deadline.record))
                ? UNSET
                : deadline.time;
 }
