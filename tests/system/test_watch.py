@@ -25,7 +25,7 @@ def test_each_change_by_another_way_in_breaks_a_watch_and_nothing_else_does(star
     server = start("--clock", "manual")
     watcher, other = server.resp(), server.attached()
     for number, line in enumerate([*NO_CHANGES, *CHANGES], 1):
-        accepted(watcher.pipeline([("DEL", "k"), ("ZADD", "k", 1, "a", 2, "b"), ("PEXPIRE", "k", 5)]))
+        accepted(watcher.pipeline([("DEL", "k", "big"), ("ZADD", "k", 1, "a", 2, "b"), ("PEXPIRE", "k", 5)]))
         fill_set(watcher, "big", 5000 * ("big" in line))
         assert watcher("WATCH", "none", "k", "k") == "OK"
         accepted(other(*line.format(later=number * 10).split()))
@@ -105,8 +105,8 @@ def test_the_library_does_not_go_on_without_its_watches_on_a_new_connection(serv
     client = server.attached()
     assert client("WATCH", "k") == "OK"
     server.restart()
-    client.send(("ZADD", "k", 1, "m"))
-    assert client.process.stdout.readline() == b"" and server.resp()("EXISTS", "k") == 0
+    assert "lost after WATCH" in client("ZADD", "k", 1, "m").message and server.resp()("EXISTS", "k") == 0
+    assert [client("UNWATCH"), client("ZADD", "k", 1, "m")] == ["OK", 1]
 
 
 def test_a_follower_sees_its_leaders_changes(node):
