@@ -201,12 +201,13 @@ static void fill_sources(struct side *side)
 static void verify_result(struct side *side)
 {
     struct target *target = &side->target;
-    char name[NAME_SIZE];
-    int size = (int)bench_name(name, PREFIX, source_size(side->settings) / 2).bytes.size;
-    int64_t sum = value_whole(target_call(target, "ZSCORE a %.*s", size, name));
-    sum += value_whole(target_call(target, "ZSCORE b %.*s", size, name));
-    VERIFY(value_whole(target_call(target, "ZSCORE result %.*s", size, name)) == sum);
-    int64_t rank = value_whole(target_call(target, "ZRANK result %.*s", size, name));
+    char text[NAME_SIZE];
+    hotshelf_bytes member = bench_name(text, PREFIX, source_size(side->settings) / 2).bytes;
+    g_autofree char *name = g_strndup(member.data, member.size);
+    int64_t sum = value_whole(target_call(target, "ZSCORE a %s", name));
+    sum += value_whole(target_call(target, "ZSCORE b %s", name));
+    VERIFY(value_whole(target_call(target, "ZSCORE result %s", name)) == sum);
+    int64_t rank = value_whole(target_call(target, "ZRANK result %s", name));
     VERIFY(value_whole(target_call(target, "ZCOUNT result -inf (%" PRId64, sum)) <= rank &&
            value_whole(target_call(target, "ZCOUNT result -inf %" PRId64, sum)) > rank);
 }
