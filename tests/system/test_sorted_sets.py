@@ -121,7 +121,8 @@ class Commands:
         return self.rarely(usual, "", "m1", "+x", "-1", "[", "(", "[" + "y" * 600)
 
     def by_name(self):
-        bounds, limit = [self.name_bound(), self.name_bound()], self.some(0.4, ["LIMIT", self.integer(), self.integer()])
+        bounds = [self.name_bound(), self.name_bound()]
+        limit = self.some(0.4, ["LIMIT", self.integer(), self.integer()])
         odd = self.some(0.03, "WITHSCORES")
         add = ["ZADD", LEX, *[word for _ in range(self.members // 4) for word in (7, self.member())]]
         return self.rng.choice([
@@ -261,7 +262,8 @@ def test_random_members_are_real_different_and_evenly_spread(server, size):
     for client in server.resp(), server.attached():
         for count in size // 2 + 1, -size:
             picks = [client("ZRANDMEMBER", "z", count, "WITHSCORES") for _ in range(200 if size < 500 else 80)]
-            assert all(len(each) == abs(count) and all(name == f"m{score:.0f}" for name, score in each) for each in picks)
+            assert all(len(each) == abs(count) for each in picks)
+            assert all(name == f"m{score:.0f}" for each in picks for name, score in each)
             assert all(len(dict(each)) == count for each in picks) or count < 0
             seen = Counter(name for each in picks for name, _ in each)
             mean = seen.total() / size
