@@ -86,16 +86,26 @@ def fill_board(client):
 @pytest.mark.parametrize("prepare, request_, length", [
     (fill, ("ZRANGE", "big", 0, -1, "WITHSCORES"), MEMBERS),
     (fill, ("ZPOPMIN", "big", MEMBERS - 1), MEMBERS - 1),
-    (fill, ("ZUNION", 2, "big", "big"), MEMBERS),
     (fill_wallet, ("COUPON.WALLET", "u"), 100000),
     (fill_board, ("BOARD.TOP", "b", 10**9), 100000),
-], ids=["range", "pop", "union", "wallet", "top"])
+], ids=["range", "pop", "wallet", "top"])
 def test_others_read_while_a_long_reply_is_made(server, prepare, request_, length):
     heavy = server.resp()
     prepare(heavy)
     size = heavy("ZCARD", "big")
     assert distinct(Probe(server, heavy).during(request_, ("ZCARD", "big"))) == [[size]]
     assert len(heavy.receive()) == length
+
+
+@pytest.mark.heavy
+def test_others_read_while_sets_are_combined_for_a_reply(server):
+    heavy = server.resp()
+    fill(heavy)
+    probe = Probe(server, heavy)
+    for request, reply in ((("ZINTERCARD", 2, "big", "big"), MEMBERS), (("ZDIFF", 2, "big", "big"), [])):
+        queue(heavy, request)  # as EXEC begins its reply at once, which the probe looks for
+        assert distinct(probe.during(("EXEC",), ("ZCARD", "big"))) == [[MEMBERS]]
+        assert heavy.receive() == [reply]
 
 
 @pytest.mark.heavy
