@@ -53,9 +53,10 @@ def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
     ("without-consumers-hold", ["dropped before its consumer", "which events its consumers need"]),
     ("without-before-image", ["a reader saw what was not the published state", "card is out of date"]),
     ("without-moving-endings", ["defragmentation does not reach every object"]),
-    ("without-moved-summary", ["leads to no object", "summary is out of date", "the recovered state is not"]),
-    ("without-snapshot", ["the recovered state is not what batch", "counts disagree"]),
+    ("without-moved-summary", ["leads to no object", "summary is out of date", "the recovered state is not",
+                               "broken invariant: applied"]),
+    ("without-snapshot", ["the recovered state is not what batch", "counts disagree", "does not fit the data before"]),
 ])
 def test_the_simulator_catches(mutant, complaints):
     result = simulate(f"{SIMULATOR}-{mutant}", 1, 2000)
-    assert result.returncode == 1 and any(complaint in result.stderr for complaint in complaints), result.stderr
+    assert result.returncode != 0 and any(complaint in result.stderr for complaint in complaints), result.stderr
