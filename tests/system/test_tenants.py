@@ -15,6 +15,7 @@ from servers import GatedServer, add_tenant, eventually, hotshelf
 DOMAINS = ["todo", "board", "zset", "coupon", "events"]
 RIGHTS = [f"{domain}:{access}" for domain in DOMAINS for access in ("read", "write")]
 RIGHTS += ["checkout", "storefront", "admin"]
+ADMIN_ONLY = {"coupon.owner", "flushdb", "flushall"}
 CHECKOUT = {"coupon.hold", "coupon.use", "coupon.release", "coupon.refund"}
 UNREACHABLE = "192.0.2.1"  # is no machine's own, so binding to it opens nothing
 
@@ -47,7 +48,7 @@ def example_of(syntax):
         syntax = re.sub(r" ?\[[^][]*\](\.\.\.)?", "", syntax)
     words = re.sub(r"\(ALL.*\)", "ALL", syntax).replace("...", "").split()
     return [word if word.isupper() else word.split("|")[0] if "|" in word else "x" if word == "name" or word == "action"
-            else "1" for word in words]
+            else "0.001" if word == "timeout" else "1" for word in words]
 
 
 def test_each_right_opens_exactly_its_commands_by_every_route(start, tenants):
@@ -64,7 +65,7 @@ def test_each_right_opens_exactly_its_commands_by_every_route(start, tenants):
             assert right is None or client("AUTH", right.replace(":", "."), tokens[right]) == "OK"
             for name, row in table.items():
                 domain = {"clock": None, "sorted-set": "zset"}.get(row["group"], row["group"])
-                opening = {"admin", "checkout"} if name in CHECKOUT else {"admin"} if name == "coupon.owner" else {
+                opening = {"admin", "checkout"} if name in CHECKOUT else {"admin"} if name in ADMIN_ONLY else {
                     "admin", f"{domain}:write", *[f"{domain}:read"] * (name in reads),
                     *["checkout"] * (name in ("coupon.quote", "coupon.wallet")),
                     *["storefront"] * (name in ("coupon.page", "coupon.for", "coupon.quote", "coupon.wallet"))}

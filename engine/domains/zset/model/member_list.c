@@ -53,7 +53,8 @@ static bool add_block(struct member_list *list)
     if (!block)
         return false;
     *block = (struct block){sizeof *block};
-    buffer_append(&list->blocks, &block, sizeof(struct block *));
+    blocks_of(list)[block_count(list)] = block;
+    list->blocks.size += sizeof(struct block *);
     return true;
 }
 
@@ -141,7 +142,7 @@ size_t member_list_sort_some(struct member_list *list)
         return 0;
     struct block *block = blocks_of(list)[list->sorted_blocks];
     if (!list->heads)
-        list->heads = malloc(block_count(list) * sizeof *list->heads);
+        list->heads = calloc(block_count(list), sizeof *list->heads);
     list->failed = !list->heads || !sort_block(block);
     if (list->failed)
         return 0;
