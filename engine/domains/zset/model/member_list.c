@@ -141,8 +141,8 @@ size_t member_list_sort_some(struct member_list *list)
     if (list->failed || list->sorted_blocks == block_count(list))
         return 0;
     struct block *block = blocks_of(list)[list->sorted_blocks];
-    if (!list->heads)
-        list->heads = calloc(block_count(list), sizeof *list->heads);
+    if (list->sorted_blocks == 0)
+        list->heads = malloc(block_count(list) * sizeof *list->heads);
     list->failed = !list->heads || !sort_block(block);
     if (list->failed)
         return 0;
