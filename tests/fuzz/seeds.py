@@ -206,7 +206,8 @@ def main(directory, program):
     write(directory / "fuzz-resp", encoded(array, inline),
           [f" {word}".encode() for word in WORDS] + [b"\r\n", b'"\\x41"', b"'\\''", b"$0\r\n\r\n", b"*0\r\n"])
     write(directory / "fuzz-formula", formulas(cases),
-          [b"if(", b"if(a,b,c)", b"min(", b"max(", b"abs(", b"a_1", b"*a*a*a*a", b"0.000000000001", b"9223372036854775807"])
+          [b"if(", b"if(a,b,c)", b"min(", b"max(", b"abs(", b"a_1",
+           b"*a*a*a*a", b"0.000000000001", b"9223372036854775807"])
     write(directory / "fuzz-import_file", sheets(),
           [b"'base64:", b'{"base64":', b"\\u0000", b"\\ud800", b"\\N", b"9999-12-31", b"e-400", b" UTC"])
     logs, checkpoints = zip(*(stored(program, case) for case in cases))

@@ -1,5 +1,6 @@
 """Runs the simulator, and shows that it catches faults which are put into the engine on purpose."""
 import re
+import signal
 import subprocess
 
 import pytest
@@ -59,4 +60,5 @@ def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
 ])
 def test_the_simulator_catches(mutant, complaints):
     result = simulate(f"{SIMULATOR}-{mutant}", 1, 2000)
-    assert result.returncode != 0 and any(complaint in result.stderr for complaint in complaints), result.stderr
+    status = -signal.SIGABRT if "broken invariant: applied" in result.stderr else 1
+    assert result.returncode == status and any(complaint in result.stderr for complaint in complaints), result.stderr

@@ -46,7 +46,7 @@ def example_of(syntax):
     """A request of the right form, from a command's usage."""
     while "[" in syntax:
         syntax = re.sub(r" ?\[[^][]*\](\.\.\.)?", "", syntax)
-    words = re.sub(r"\(ALL.*\)", "ALL", syntax).replace("...", "").split()
+    words = re.sub(r"\(ALL.*\)|n\|ALL", "ALL", syntax).replace("...", "").split()
     return [word if word.isupper() else word.split("|")[0] if "|" in word else "x" if word == "name" or word == "action"
             else "0.001" if word == "timeout" else "1" for word in words]
 
