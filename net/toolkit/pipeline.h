@@ -3,7 +3,7 @@
 
 #include "hotshelf.h"
 
-#define PIPELINE_DEPTH 1024
+#define PIPELINE_DEPTH 4096
 
 struct pipeline {
     hotshelf *handle;

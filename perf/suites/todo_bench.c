@@ -75,6 +75,11 @@ static void make_due(void *context, uint64_t serial, struct load_request *reques
              hotshelf_arg_integer(fleet->due_ms));
 }
 
+static int64_t newest_event(struct fleet *fleet)
+{
+    return hotshelf_field(target_call(&fleet->side.target, "EVENTS.INFO todo"), "newest")->integer;
+}
+
 /* Gives `count` drivers one deadline, soon after they all have it. Returns the newest event. */
 static int64_t set_deadline(struct fleet *fleet, uint32_t count)
 {
@@ -82,7 +87,7 @@ static int64_t set_deadline(struct fleet *fleet, uint32_t count)
     fleet->due_ms = time_wall_ms() + 2000 + (int64_t)(6000 * (count / fleet->adds_per_second));
     load_run(&fleet->side.target, fleet->side.settings,
              &(struct load){fleet, make_due, todo_lists_check_open}, count);
-    return hotshelf_field(target_call(&fleet->side.target, "EVENTS.INFO todo"), "newest")->integer;
+    return newest_event(fleet);
 }
 
 static int check_expired(void *context, const hotshelf_event *event)
@@ -121,6 +126,8 @@ static void measure_all_due(struct fleet *fleet)
     g_usleep((gulong)rest_ms * 1000);
     struct stall_meter meter;
     stall_meter_start(&meter, target);
+    while (newest_event(fleet) < position + count) /* a reader cannot begin beyond the newest */
+        g_usleep(2000);
     receive_expiries(fleet, position + count - 1, 1);
     int64_t sweep_ms = time_wall_ms() - fleet->due_ms;
     printf("%u due at once: the last event was received after %" PRId64 " ms\n", count, sweep_ms);

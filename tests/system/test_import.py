@@ -136,7 +136,7 @@ def test_a_refusal_half_way_names_its_line(start, directory):
     pages = (call("BOARD.TOP", "b", 1000, "OFFSET", offset) for offset in range(0, 30000, 1000))
     written = {int(row[1]) for page in pages for row in page}
     # Rows that were already on their way may find room that a finished batch has freed.
-    assert refused > 0 and set(range(refused)) <= written <= set(range(refused + 1024)) - {refused}
+    assert refused > 0 and set(range(refused)) <= written <= set(range(refused + 4096)) - {refused}
 
 
 def test_times_are_read_as_they_are_spelled_and_never_guessed(server, load):
