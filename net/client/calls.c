@@ -193,9 +193,16 @@ int call_queue(hotshelf *handle, const struct command *command, const char *name
     int result = encode(handle, command, name, args, count);
     if (result == 0 && !handle->remote_owed)
         result = handle_link(handle);
+    if (result == 0 && handle->has_relinked && command && command->opcode == OPCODE_WAIT)
+        result = fail(&handle->failure, -ECONNRESET,
+                      "the connection was lost after the last write, so WAIT cannot tell of it");
     if (result) {
         buffer_rewind(&handle->out, start);
         return result;
+    }
+    if (command && command->flags & COMMAND_WRITE) {
+        handle->has_written = true;
+        handle->has_relinked = false;
     }
     int64_t block_ms = command ? block_ms_of(handle, command, args, count) : 0;
     handle->link.patience_ms = MAX(handle->link.patience_ms, block_ms);
@@ -396,7 +403,8 @@ static int call_leader(hotshelf *handle, const struct command *command, const ho
 static int call(hotshelf *handle, const struct command *command, const char *name,
                 const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
-    bool may_retry = handle->nodes && command && !handle->in_transaction && !handle->is_watching &&
+    bool may_retry = handle->nodes && command && command->opcode != OPCODE_WAIT &&
+                     !handle->in_transaction && !handle->is_watching &&
                      !call_owes_replies(handle) && call_check_arguments(handle, args, count) == 0;
     const hotshelf_value *kept = may_retry ? keep_arguments(handle, args, count) : NULL;
     return kept ? call_leader(handle, command, kept, count, reply)

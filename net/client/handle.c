@@ -143,6 +143,7 @@ int handle_link(hotshelf *handle)
     if (link_is_current(handle))
         return 0;
     link_close(&handle->link);
+    handle->has_relinked = handle->has_written;
     if (!handle->address)
         return fail(&handle->failure, -ENOTCONN, "this handle was never opened");
     if (handle->in_transaction)

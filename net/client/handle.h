@@ -37,6 +37,8 @@ struct hotshelf {
     bool has_sent_login; /* an AUTH or a HELLO of the caller's own */
     bool in_transaction; /* between MULTI and EXEC, when all goes to the server */
     bool is_watching;    /* a new connection would not have its watches */
+    bool has_written;
+    bool has_relinked; /* since its last write, which a WAIT would therefore not cover */
 
     struct buffer arguments, values;       /* arrays of hotshelf_value */
     struct buffer kept;                    /* a call's arguments and their text, to send again */

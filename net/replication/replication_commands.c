@@ -173,6 +173,16 @@ const struct command replication_failover = {
 
 enum { WAIT_FOLLOWERS, WAIT_TIMEOUT };
 
+/* Its `subject` is how many followers it wants, and `seen` what call_written_batch() gave. */
+static bool have_enough_synced(const struct wait *wait, struct view *view)
+{
+    (void)view;
+    struct replication *replication = server_replication(call_server_of_wait(wait));
+    replication->is_ack_awaited = true;
+    return replication->role != ROLE_LEADER || wait->seen == UINT64_MAX ||
+           followers_count_synced(&replication->followers, wait->seen) >= (int64_t)wait->subject;
+}
+
 static hotshelf_status wait_for_followers(struct call *call)
 {
     const union arg *args = call->request->args;
@@ -185,14 +195,17 @@ static hotshelf_status wait_for_followers(struct call *call)
         return REFUSE(call, HOTSHELF_ERR, "timeout is not an integer or out of range");
     if (timeout_ms < 0)
         return REFUSE(call, HOTSHELF_ERR, "timeout is negative");
-    int64_t count = followers_count_synced(&replication->followers, call_written_batch(call));
+    uint64_t batch = call_written_batch(call);
+    int64_t count = followers_count_synced(&replication->followers, batch);
     if (count >= args[WAIT_FOLLOWERS].number || !wait) {
         reply_integer(call->reply, count);
         return HOTSHELF_OK;
     }
     /* Unlike one with no timeout, such a wait ends when its client goes. */
     wait->most_ms = timeout_ms == 0 ? DURATION_MAX_MS : MIN(timeout_ms, DURATION_MAX_MS);
-    wait->is_over = wait_is_always_over;
+    wait->is_over = have_enough_synced;
+    wait->subject = (uint64_t)args[WAIT_FOLLOWERS].number;
+    wait->seen = batch;
     replication->is_ack_awaited = true;
     return command_wait(call);
 }

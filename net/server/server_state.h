@@ -49,7 +49,8 @@ struct server {
     struct retries retries;
     struct watched_keys watched_keys;
     struct key_waiters key_waiters;
-    uint64_t random; /* see struct reply */
+    uint64_t random;      /* see struct reply */
+    uint64_t shown_batch; /* engine_shown(), as of the last commit */
     int reload_fd;
     struct dispatcher *dispatcher; /* of the turn that is running, or null */
     struct addrinfo *address;      /* to bind to; null for no TCP */

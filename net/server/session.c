@@ -52,8 +52,11 @@ void session_defer_replies(struct session *session, size_t offset)
     uint64_t covered = session->deferred_count > 0
                            ? session->deferred[session->deferred_count - 1].batch
                            : engine_published(server->engine);
-    if (batch <= covered)
+    if (batch <= covered) {
+        /* A write that changed nothing may repeat another connection's, which WAIT must cover. */
+        session->written_batch = server->shown_batch;
         return;
+    }
     INVARIANT(session->deferred_count < SESSION_DEFERRED_MAX);
     session->deferred[session->deferred_count++] =
         (struct deferred_replies){batch, offset, {session->timing.since_ns}};
@@ -111,7 +114,7 @@ void sessions_release_replies(struct server *server)
             metrics_time(&server->metrics, &session->deferred[0].timing, now_ns);
             memmove(session->deferred, session->deferred + 1,
                     --session->deferred_count * sizeof *session->deferred);
-            session->written_batch = engine_shown(server->engine);
+            session->written_batch = server->shown_batch;
             session_mark_dirty(session);
         }
         if (session->deferred_count == 0)

@@ -32,6 +32,11 @@ uint64_t call_session_id(const struct call *call)
     return call_session(call)->id;
 }
 
+struct server *call_server_of_wait(const struct wait *wait)
+{
+    return OWNER_OF(wait, struct session, wait)->server;
+}
+
 bool call_sees_latest(const struct call *call)
 {
     return OWNER_OF(call, struct session_call, call)->latest;

@@ -17,6 +17,9 @@ struct server *call_server(const struct call *call);
 struct session *call_session(const struct call *call);
 uint64_t call_session_id(const struct call *call);
 
+/* For the `is_over` of such a handler's wait. */
+struct server *call_server_of_wait(const struct wait *wait);
+
 /* Whether it may see unpublished state, and whether earlier replies still wait for a batch. */
 bool call_sees_latest(const struct call *call);
 bool call_follows_deferred_replies(const struct call *call);

@@ -138,3 +138,33 @@ def test_wait_with_no_follower_times_out_and_ends_when_its_client_goes(server):
     eventually(lambda: server.info("blocked_clients") == 1)
     client.close()
     eventually(lambda: server.info("blocked_clients") == 0)
+
+
+def test_wait_after_a_repeated_write_counts_no_follower_that_lacks_the_first(node):
+    leader, follower = pair(node, "--ack", "disk")
+    follower.freeze()
+    client = leader.resp()
+    assert leader("ZADD", "k", 1, "m") == 1 and [client("ZADD", "k", 1, "m"), client("WAIT", 1, 20)] == [0, 0]
+    client.send(("WAIT", 1, 0))
+    follower.thaw()
+    assert client.receive() == 1
+
+
+def test_a_blocked_wait_is_refused_when_its_node_stops_leading(node):
+    leader, _ = pair(node)
+    client = leader.resp()
+    client.send(("WAIT", 2, 0))
+    eventually(lambda: leader.info("blocked_clients") == 1)
+    assert leader("FAILOVER") == "OK" and word_of(client.receive()) == "ERR"
+
+
+def test_the_library_does_not_ask_a_new_connection_about_a_write_on_the_last(node):
+    leader, follower = pair(node, "--ack", "disk")
+    reader, writer = leader.attached(), leader.attached()
+    assert reader("PING") == "PONG" and writer("ZADD", "k", 1, "m") == 1
+    leader.restart()
+    follower.await_following(leader)
+    assert reader("WAIT", 1, 0) == 1
+    for _ in range(2):
+        assert "lost after the last write" in writer("WAIT", 1, 0).message
+    assert [writer("ZADD", "k", 1, "m"), writer("WAIT", 1, 0)] == [0, 1]

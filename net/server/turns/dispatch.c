@@ -208,12 +208,9 @@ ALWAYS_INLINE struct reply begin_reply(struct slot *slot)
     return reply;
 }
 
-static void end_wait(const struct slot *slot)
+static void end_wait(struct session *session)
 {
-    struct session *session = slot->session;
     blocking_end_pop(session);
-    if (wait_has_begun(&session->wait) && flags_of(slot) & COMMAND_WRITE) /* a task did its work */
-        session->written_batch = engine_shown(session->server->engine);
     session->wait = BLOCKING_FRESH_WAIT;
     /* It chose to wait, so its time says nothing of the server. */
     session->timing.since_ns = time_ns(CLOCK_MONOTONIC);
@@ -242,7 +239,7 @@ ALWAYS_INLINE void end_reply(struct slot *slot, size_t start, hotshelf_status st
     if (latest)
         session_defer_replies(session, start);
     if (session->wait.resumed) {
-        end_wait(slot);
+        end_wait(session);
     } else if (!slot->is_queued) {
         session_timing(session)
             ->counts[slot->command && slot->command->flags & COMMAND_WRITE ? LATENCY_WRITE

@@ -46,7 +46,8 @@ static void time_sync(struct server *server)
 static void post_log_marks(struct server *server)
 {
     struct shm_log_marks *marks = &engine_segment(server->engine)->header->log;
-    atomic_store_explicit(&marks->shown, engine_shown(server->engine), memory_order_relaxed);
+    server->shown_batch = engine_shown(server->engine);
+    atomic_store_explicit(&marks->shown, server->shown_batch, memory_order_relaxed);
     atomic_store_explicit(&marks->synced, engine_log_synced(server->engine)->last.number,
                           memory_order_relaxed);
 }
