@@ -134,7 +134,7 @@ static hotshelf_status bind_integer(const struct binding *binding, const struct 
                                     const hotshelf_value *value, int64_t *number)
 {
     bool plain = binding->command->flags & COMMAND_REDIS;
-    *number = UNSET;
+    *number = 0;
     if ((param->or_word && value_is_word(value, param->or_word)) ||
         read_number(value, plain ? parse_plain_integer : parse_integer, param->min, param->max,
                     number))

@@ -41,7 +41,7 @@ struct param {
     bool follows;  /* it is a further value of the keyword before it, or an option of a clause */
     bool once;     /* it may not be repeated, even where Redis lets others be */
     bool or_dash;  /* a time may be `-`, whose number is UNSET */
-    const char *or_word; /* an integer may be this keyword, whose number is UNSET */
+    const char *or_word; /* an integer may be this keyword, whose number is zero */
     int64_t fallback;    /* the number when not given */
     int64_t min, max;
     const char *const *choices; /* ends with null */

@@ -16,10 +16,9 @@ struct engine_stats {
     size_t most_bytes;    /* that it can be raised to */
     size_t restart_bytes; /* the --memory that would give a new start as much room */
 
-    uint64_t log_bytes; /* since the last checkpoint */
-    uint64_t reconciles[HOTSHELF_FILTER_QUIET + 1];
-    const struct board_meter *board_meters;
-        /* BOARD_METERS of them */ /* by the filter that stopped them */
+    uint64_t log_bytes;                             /* since the last checkpoint */
+    uint64_t reconciles[HOTSHELF_FILTER_QUIET + 1]; /* by the filter that stopped them */
+    const struct board_meter *board_meters;         /* BOARD_METERS of them */
 };
 
 struct engine_stats engine_stats(const struct engine *engine);

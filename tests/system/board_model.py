@@ -422,9 +422,9 @@ class Board:
 
     def history(self, name):
         standings = []
-        for period in sorted(self.periods, reverse=True):
+        for period in sorted({*self.periods, *(self.whole[:1] if self.whole else ())}, reverse=True):
             board = self.whole[1] if self.whole and self.whole[0] == period else self
-            is_kept = not self.unit or self.back(self.keep) <= period <= self.back(0)
+            is_kept = not self.unit or self.back(self.keep) <= period <= self.back(0) and period > self.forgotten
             if is_kept and name in board.periods[period]:
                 standing = board.rank(period, None, name)
                 del standing["metrics"]

@@ -11,8 +11,10 @@ static hotshelf_status remove_from(struct call *call, const struct board *board,
 {
     struct member_ref member;
     member_find(&member, call->view, board, period, call->request->args[BOARD_MEMBER].text);
-    hotshelf_status status = member.ranked.record ? writer_step(call, HEAP_DELETE) : HOTSHELF_OK;
-    if (member.ranked.record && !status)
+    if (!member.ranked.record)
+        return HOTSHELF_OK;
+    hotshelf_status status = writer_step(call, member_removal_need(&member, HEAP_DELETE));
+    if (!status)
         member_remove(call, &member);
     return status;
 }

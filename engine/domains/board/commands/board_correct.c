@@ -68,7 +68,8 @@ static hotshelf_status remove_member(struct call *call)
         return status;
     bool is_pinned = frozen_has(call->view, board, name);
     bool is_there = member.ranked.record || is_pinned;
-    if (is_there && (status = writer_step(call, target.is_closed ? HEAP_RECLAIM : HEAP_DELETE)))
+    enum heap_need need = target.is_closed ? HEAP_RECLAIM : HEAP_DELETE;
+    if (is_there && (status = writer_step(call, member_removal_need(&member, need))))
         return status;
     if (member.ranked.record) {
         write_target_announce(call, board, &target, name);

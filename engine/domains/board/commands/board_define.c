@@ -166,7 +166,7 @@ static hotshelf_status add_carry(struct call *call, struct definition *definitio
 {
     if (definition->fact.unit == PERIOD_NONE)
         return REFUSE(call, HOTSHELF_INVALID, "CARRY needs a PERIOD");
-    definition->fact.schema.carried |= 1 << (definition->metric_count - 1);
+    definition->fact.schema.carried |= (INT64_C(1) << definition->metric_count) / 2; /* the last */
     return HOTSHELF_OK;
 }
 
@@ -400,7 +400,7 @@ static hotshelf_status drop(struct call *call)
     hotshelf_status status = board_require_caught_up(call, &board);
     if (status)
         return status;
-    if (board_has_shadow(board))
+    if (board_has_shadow(board) || board->uncarried.first != UNSET)
         future_complete(call->writer, NULL);
     status = writer_emit(call, HEAP_DELETE, &board_dropped,
                          &(struct board_fact){call->request->args[BOARD].text});

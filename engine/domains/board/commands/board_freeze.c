@@ -19,7 +19,7 @@ static const struct param freeze_params[] = {
                       .type = PARAM_INTEGER,
                       .or_word = "ALL",
                       .min = 1,
-                      .max = INT64_MAX - 1,
+                      .max = INT64_MAX,
                       .help = "How many of the best rows to pin, up to 10,000. ALL pins the whole "
                               "period, for every read."},
     [FREEZE_PERIOD] = {BOARD_PERIOD_OPTION},
@@ -74,7 +74,7 @@ static hotshelf_status begin_freeze(struct call *call)
         return REFUSE(call, HOTSHELF_CONFLICT,
                       "board %s has no members%s, so freezing would blank its top",
                       QUOTE(args[BOARD].text), board->unit == PERIOD_NONE ? "" : " in that period");
-    bool is_whole = args[FREEZE_COUNT].number == UNSET;
+    bool is_whole = args[FREEZE_COUNT].number == 0;
     if (is_whole ? board_has_shadow(board) : board->freezing != UNSET)
         return future_await(call);
     int64_t period = OWNER_OF(selection.standings, const struct period, standings)->number;

@@ -1,6 +1,7 @@
 /* BOARD.HISTORY and BOARD.GROUPS. */
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/commands/selection.h"
+#include "engine/domains/board/model/freeze.h"
 
 enum { HISTORY_LIMIT = BOARD_MEMBER + 1 };
 
@@ -18,19 +19,44 @@ static const struct param history_params[] = {
 /* A walk through the kept periods that have a member, newest first. */
 struct history {
     const struct board *board;
-    uint32_t left; /* periods not yet looked at */
+    uint32_t left;  /* periods not yet looked at */
+    int64_t frozen; /* the period that is frozen whole, until it is looked at; or UNSET */
     int64_t number;
     struct selection selection;
     struct ranking_member member;
 };
+
+static void history_rewind(struct view *view, struct history *history)
+{
+    const struct board *board = history->board;
+    history->left = board->periods.count;
+    history->frozen = UNSET;
+    if (board->frozen)
+        history->frozen =
+            *(const int64_t *)view_fetch_at(view, board->frozen, offsetof(struct frozen, period),
+                                            sizeof history->frozen, &(int64_t){0});
+}
+
+/* The frozen period may have no live members, and so no record. */
+static bool next_period(struct view *view, struct history *history, struct tree_entry *entry)
+{
+    bool is_live = history->left > 0 &&
+                   tree_range(view, &history->board->periods, history->left - 1, 1, entry);
+    if (is_live && (history->frozen == UNSET || entry->score >= history->frozen))
+        history->left--;
+    else
+        *entry = (struct tree_entry){.score = history->frozen};
+    if (entry->score == history->frozen)
+        history->frozen = UNSET;
+    return entry->score != UNSET;
+}
 
 static bool history_next(struct call *call, struct history *history)
 {
     const struct board *board = history->board;
     int64_t current = period_current(board, call->now_ms);
     struct tree_entry entry;
-    while (history->left > 0 && reply_pace(call->reply, history->left) &&
-           tree_range(call->view, &board->periods, --history->left, 1, &entry) &&
+    while (reply_pace(call->reply, history->left) && next_period(call->view, history, &entry) &&
            period_is_kept(board, entry.score, current)) {
         history->number = entry.score;
         history->selection.board = board;
@@ -75,11 +101,11 @@ static hotshelf_status history(struct call *call)
     if (status)
         return status;
     int64_t count = 0;
-    walk.left = walk.board->periods.count;
+    history_rewind(call->view, &walk);
     while (count < call->request->args[HISTORY_LIMIT].number && history_next(call, &walk))
         count++;
     reply_list(call->reply, (size_t)count);
-    for (walk.left = walk.board->periods.count; count > 0 && history_next(call, &walk); count--)
+    for (history_rewind(call->view, &walk); count > 0 && history_next(call, &walk); count--)
         reply_standing(call, &walk);
     return HOTSHELF_OK;
 }

@@ -3,6 +3,7 @@
 #include "engine/core/writer.h"
 #include "engine/domains/board/commands/member_write.h"
 #include "engine/domains/board/model/staging.h"
+#include "engine/domains/board/tasks/carry_task.h"
 #include "engine/tasks/future.h"
 
 #include <inttypes.h>
@@ -197,9 +198,9 @@ static hotshelf_status swap(struct call *call)
     hotshelf_status status = require_staging(call, &board, &staging);
     if (status)
         return status;
-    if (staging_must_wait(board))
+    if (board_has_shadow(board))
         return future_await(call);
-    if ((status = check_swap(call, board, staging)) ||
+    if ((status = carry_catch_up(call, board)) || (status = check_swap(call, board, staging)) ||
         (status = write_target_find(call, board, staging->target, staging->amends, &target)) ||
         (status = writer_step(call, HEAP_AMEND)))
         return status;

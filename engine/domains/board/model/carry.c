@@ -45,8 +45,8 @@ void carry_take(struct view *view, const struct member_ref *member, struct membe
     }
 }
 
-void carry_latest(struct view *view, const struct board *board, struct bytes member, int64_t now_ms,
-                  struct member_carried *carried)
+void carry_through(struct view *view, const struct board *board, struct bytes member,
+                   int64_t last_period, int64_t now_ms, struct member_carried *carried)
 {
     shm_ref record = index_find(view, &board->carried, member);
     if (record &&
@@ -57,7 +57,7 @@ void carry_latest(struct view *view, const struct board *board, struct bytes mem
     for (int64_t from = board->uncarried.first;
          from != UNSET && (ref = period_from(view, board, from));) {
         const struct period *period = view_peek(view, ref);
-        if (period->number > board->uncarried.last)
+        if (period->number > last_period)
             break;
         struct member_ref found;
         member_find(&found, view, board, period->number, member);

@@ -48,9 +48,15 @@ static inline bool carry_lags(const struct board *board, int64_t period)
 void carry_read(const struct view *view, const struct board *board, struct bytes member,
                 shm_ref record, struct member_carried *carried);
 
-/* The same as it stands now: empty if that is idle, and with what uncarried periods have. */
-void carry_latest(struct view *view, const struct board *board, struct bytes member, int64_t now_ms,
-                  struct member_carried *carried);
+/* The same as it stands now: empty if that is idle, and with uncarried periods up to that one. */
+void carry_through(struct view *view, const struct board *board, struct bytes member,
+                   int64_t last_period, int64_t now_ms, struct member_carried *carried);
+
+static inline void carry_latest(struct view *view, const struct board *board, struct bytes member,
+                                int64_t now_ms, struct member_carried *carried)
+{
+    carry_through(view, board, member, board->uncarried.last, now_ms, carried);
+}
 
 /* Whether values from this period would be the latest. */
 static inline bool carry_follows(const struct board *board, const struct member_carried *carried,

@@ -21,8 +21,14 @@ struct boards_pass {
     uint32_t board_rank; /* by name: the board that it is at */
 };
 
+struct task_rest {
+    int64_t until_ms;
+    int64_t stored_ms; /* the stored time when that was set */
+};
+
 struct board_private {
     struct shadow_position shadow;
+    struct task_rest carry_rest;
     struct boards_pass producers, carried;
     struct board_meter meters[BOARD_METERS];
 };

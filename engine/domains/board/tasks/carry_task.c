@@ -2,7 +2,10 @@
 
 #include "engine/core/writer.h"
 #include "engine/domains/board/model/carry.h"
+#include "engine/domains/board/tasks/board_private.h"
 #include "engine/tasks/future.h"
+
+#define REST_MS SECOND_MS /* after the task has found no memory */
 
 void carry_note_write(struct call *call, const struct board *board, int64_t period,
                       struct bytes member, bool has_changed)
@@ -38,7 +41,7 @@ static void carry_member(shm_ref record, void *context)
         return;
     struct bytes name = ranking_peek_key(call->view, &pass->period->standings.ranking, record).name;
     struct member_carried carried;
-    carry_latest(call->view, pass->board, name, call->now_ms, &carried);
+    carry_through(call->view, pass->board, name, pass->period->number, call->now_ms, &carried);
     pass->budget->spent += TASK_FACT_WORK;
     if (!carry_is_empty(&carried))
         pass->status = writer_emit(call, HEAP_GROW, &member_carried, &carried);
@@ -57,10 +60,9 @@ static hotshelf_status narrow_range(struct call *call, const struct board *board
 
 /* Its place within a period is not logged: after a restart, or on another node, that begins again.
  */
-static hotshelf_status step(struct call *call, struct budget *budget)
+static hotshelf_status advance(struct call *call, const struct board *board, struct budget *budget)
 {
     struct heap *heap = &call->writer->state.heap;
-    const struct board *board = board_first_due(&call->writer->state, BOARD_TASK_CARRY);
     const struct period *period = period_peek_from(heap, board, board->uncarried.first);
     budget->spent += TASK_FACT_WORK;
     if (!period || period->number != board->uncarried.first)
@@ -77,9 +79,43 @@ static hotshelf_status step(struct call *call, struct budget *budget)
     return status;
 }
 
+/* Memory may stay full for good, so those who wait for the task must then be told. */
+static hotshelf_status step(struct call *call, struct budget *budget)
+{
+    hotshelf_status status =
+        advance(call, board_first_due(&call->writer->state, BOARD_TASK_CARRY), budget);
+    if (status != HOTSHELF_OOM)
+        return status;
+    board_private_of(call->writer)->carry_rest =
+        (struct task_rest){call->now_ms + REST_MS, call->root->time_ms};
+    future_complete(call->writer, NULL);
+    return HOTSHELF_OK;
+}
+
 static int64_t next_due_ms(struct writer *writer)
 {
-    return board_first_due_ms(&writer->state, BOARD_TASK_CARRY);
+    int64_t due_ms = board_first_due_ms(&writer->state, BOARD_TASK_CARRY);
+    const struct task_rest *rest = &board_private_of(writer)->carry_rest;
+    bool has_gone_back = writer->state.root->time_ms < rest->stored_ms;
+    return has_gone_back ? due_ms : MAX(due_ms, rest->until_ms);
+}
+
+hotshelf_status carry_catch_up(struct call *call, const struct board *board)
+{
+    if (board->uncarried.first == UNSET)
+        return HOTSHELF_OK;
+    hotshelf_status status = writer_step(call, HEAP_GROW);
+    if (status)
+        return status;
+    /* Work that has not begun may be an EXEC's own, which is undone if that waits. */
+    if (call->request->wait || board->carry_cursor != 0) {
+        board_private_of(call->writer)->carry_rest = (struct task_rest){0};
+        return future_await(call);
+    }
+    for (struct budget budget = BUDGET_UNLIMITED; !status && board->uncarried.first != UNSET;
+         reply_yield(call->reply))
+        status = advance(call, board, &budget);
+    return status;
 }
 
 const struct task carry_task = {

@@ -8,6 +8,12 @@
 extern const struct task carry_task;
 
 /*
+ * For a request that needs the board to have no uncarried period. It waits, is refused if memory is
+ * full, or inside an EXEC may do the work at once.
+ */
+hotshelf_status carry_catch_up(struct call *call, const struct board *board);
+
+/*
  * After a write to a member in a period, within the same heap step. Unless it `has_changed` what is
  * carried, it only keeps that from going idle.
  */

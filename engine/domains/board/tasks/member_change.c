@@ -26,10 +26,20 @@ bool member_score(struct member_scored *fact, struct view *view, const struct me
     return fits;
 }
 
+static bool is_uncarried(const struct member_ref *member)
+{
+    return member->ranked.record && member->period_number != PERIOD_STAGED &&
+           carry_lags(member->board, member->period_number);
+}
+
+enum heap_need member_removal_need(const struct member_ref *member, enum heap_need usual)
+{
+    return is_uncarried(member) ? HEAP_AMEND : usual;
+}
+
 void member_remove(struct call *call, const struct member_ref *member)
 {
-    if (member->period_number != PERIOD_STAGED &&
-        carry_lags(member->board, member->period_number)) {
+    if (is_uncarried(member)) {
         struct member_carried carried;
         carry_latest(call->view, member->board, member->ranked.key.name, call->now_ms, &carried);
         if (!carry_is_empty(&carried))

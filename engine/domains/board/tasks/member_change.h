@@ -13,3 +13,6 @@ bool member_score(struct member_scored *fact, struct view *view,
 
 /* The caller has made room with writer_step(). What the member carries stays. */
 void member_remove(struct call *call, const struct member_ref *member);
+
+/* The need of that step. If it first stores what the member carries, it may free less than that. */
+enum heap_need member_removal_need(const struct member_ref *member, enum heap_need usual);

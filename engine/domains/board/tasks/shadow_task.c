@@ -149,9 +149,11 @@ static hotshelf_status advance(struct call *call, const struct board *board, str
     return writer_emit(call, HEAP_DELETE, &shadow_aborted, &(struct board_fact){board_name(board)});
 }
 
+/* A job is due from when it began, even if the time has been brought back since. */
 static int64_t next_due_ms(struct writer *writer)
 {
-    return board_first_due_ms(&writer->state, BOARD_TASK_SHADOW);
+    int64_t begun_ms = board_first_due_ms(&writer->state, BOARD_TASK_SHADOW);
+    return begun_ms == UNSET ? UNSET : MIN(begun_ms, writer->state.root->time_ms);
 }
 
 static hotshelf_status step(struct call *call, struct budget *budget)
