@@ -63,6 +63,15 @@ struct future *future_find_running(struct futures *futures, const struct task *t
     return future;
 }
 
+size_t future_count_running(struct futures *futures, const struct task *task)
+{
+    size_t count = 0;
+    for (struct future *future = future_find(futures, task, UNSET); future;
+         future = find_from(TAILQ_NEXT(future, in_futures), task, UNSET))
+        count += !future->ended;
+    return count;
+}
+
 void future_complete(struct writer *writer, struct future *future)
 {
     writer->futures->endings++;

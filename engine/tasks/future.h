@@ -42,6 +42,9 @@ struct future *future_find(struct futures *futures, const struct task *task, int
 struct future *future_find_running(struct futures *futures, const struct task *task,
                                    int64_t number);
 
+/* How many of a task's have not ended. */
+size_t future_count_running(struct futures *futures, const struct task *task);
+
 /* Says that some big work has ended, with `future` (which may be null) holding its outcome. */
 void future_complete(struct writer *writer, struct future *future);
 

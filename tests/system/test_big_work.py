@@ -208,6 +208,12 @@ def test_a_union_holds_back_writes_to_its_keys_and_no_others(gated):
     assert gated.resp()("ZMSCORE", "sum", "m1", "m7", "late", "old") == [7, 7, None, None]
 
 
+def test_more_stores_than_may_be_queued_all_get_their_turn(server):
+    fill_set(server.resp(), "a")
+    clients = [send_separately(server, ("ZUNIONSTORE", f"sum{number % 3}", 1, "a")) for number in range(24)]
+    assert [client.receive() for client in clients] == [MEMBERS] * 24
+
+
 def test_a_flush_waits_for_a_store_and_gives_all_memory_back(gated):
     client, empty = gated.resp(), gated.info("used_memory")
     for key in "a", "cut":

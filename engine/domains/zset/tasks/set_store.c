@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 /* What each member costs of a task's budget, and what freeing a block does. */
+#define QUEUED_STORES_MAX 16 /* each keeps its list of keys, even if its client has gone */
 #define COLLECT_WORK 4
 #define SORT_WORK 4
 #define FILL_WORK 8
@@ -40,6 +41,10 @@ static void free_store(void *progress)
 hotshelf_status set_store_start(struct call *call, struct bytes destination,
                                 struct combination *combination)
 {
+    if (future_count_running(call->writer->futures, &set_store_task) >= QUEUED_STORES_MAX) {
+        combination_free(combination);
+        return future_await(call);
+    }
     size_t count = combination->source_count;
     struct set_store *store = malloc(sizeof *store + (count + 1) * sizeof(struct bytes) +
                                      destination.size + 2 * RANGE_NAME_MAX);
