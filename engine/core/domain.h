@@ -6,6 +6,7 @@
 
 #include "engine/core/state.h"
 
+struct call;
 struct command_group;
 struct saver;
 struct task;
@@ -44,6 +45,8 @@ struct domain {
     void (*defrag)(struct defrag_walk *walk, struct state *state);
     /* Adds what its data will yet need to the promise: see margins.h. */
     void (*promise)(const struct state *state, struct margins *margins);
+    /* For USER.ERASE, inside its savepoint: emits the facts after which no record has the name. */
+    hotshelf_status (*erase_user)(struct call *call, struct bytes user);
     /* The engine's time has just been brought back. */
     void (*rewound)(struct state *state);
     /* The changes since that undo position are rolled back or, with zero, the state is ending. */
