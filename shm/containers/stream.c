@@ -92,6 +92,23 @@ static void enter_block(struct stream_cursor *cursor)
         take_record(&cursor->rest);
 }
 
+uint64_t stream_edit_block(struct heap *heap, const struct stream *stream, uint64_t number,
+                           stream_editor *edit, void *context)
+{
+    struct view *view = &heap->latest;
+    uint32_t rank = tree_rank(view, &stream->blocks, &(struct tree_key){(int64_t)number + 1}, 0);
+    struct tree_entry blocks[2] = {{0}, {.score = (int64_t)stream->newest + 1}};
+    tree_range(view, &stream->blocks, rank - MIN(rank, 1), 2, blocks);
+    char *block = heap_edit(heap, blocks[0].item);
+    struct bytes rest = {block + BLOCK_HEADER, SHM_OBJECT_MAX - BLOCK_HEADER};
+    for (int64_t at = blocks[0].score; at < blocks[1].score; at++) {
+        struct bytes record = take_record(&rest);
+        edit((uint64_t)at, block + (record.data - block), record.size, context);
+    }
+    memset(block + (rest.data - block), 0, rest.size); /* what was appended and rolled back */
+    return (uint64_t)blocks[1].score;
+}
+
 void stream_pass_to(struct stream_cursor *cursor, uint64_t number)
 {
     if (number >= cursor->last_in_block)

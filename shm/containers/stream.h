@@ -1,6 +1,7 @@
 /*
  * A stream holds the latest of a series of records, which are numbered from 1 and never
- * change. They lie end to end in large blocks, which a tree finds by the number of their first.
+ * change in size. They lie end to end in large blocks, which a tree finds by the number of their
+ * first.
  *
  * How much of the last block is filled is kept in `struct stream`, not in the block. An append thus
  * writes only bytes that no view reaches, and takes no image of the block.
@@ -36,6 +37,16 @@ static inline void stream_drop(struct stream *stream, uint64_t number)
 void stream_free_dropped(struct heap *heap, struct stream *stream);
 
 bool stream_has_dropped_block(struct view *view, const struct stream *stream);
+
+typedef void stream_editor(uint64_t number, char *record, size_t size, void *context);
+
+/*
+ * One step of the heap's. Takes the block that has record `number`, or else the oldest; offers all
+ * its records to be changed in place, dropped ones too; and zeroes the rest of it. Returns the
+ * number after its last. The stream must not be empty.
+ */
+uint64_t stream_edit_block(struct heap *heap, const struct stream *stream, uint64_t number,
+                           stream_editor *edit, void *context);
 
 struct stream_cursor {
     struct view *view;

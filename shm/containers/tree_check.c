@@ -5,7 +5,8 @@ struct walk {
     struct audit *audit;
     const struct tree *tree;
     struct tree_key last;
-    bool may_equal; /* an entry may equal the separator before it */
+    bool may_equal;  /* an entry may equal the separator before it */
+    bool must_equal; /* if that has a name */
     uint32_t entries;
 };
 
@@ -18,7 +19,9 @@ static void pass(struct walk *walk, struct tree_key key, bool separator)
     if (order == 0)
         order = bytes_compare(key.name, last->name);
     audit_that(walk->audit, order > 0 || (order == 0 && walk->may_equal), "a tree is out of order");
+    audit_that(walk->audit, order == 0 || !walk->must_equal, "a tree keeps a name that has left");
     walk->last = key;
+    walk->must_equal = separator && key.name.size > 0;
     walk->may_equal = separator;
 }
 
@@ -84,7 +87,7 @@ static uint32_t check_node(struct walk *walk, shm_ref ref, uint32_t level)
 
 void tree_check(struct audit *audit, const struct tree *tree)
 {
-    struct walk walk = {audit, tree, {.score = INT64_MIN, .name = BYTES("")}, true, 0};
+    struct walk walk = {audit, tree, {.score = INT64_MIN, .name = BYTES("")}, true};
     if (!audit_that(audit, tree->height <= TREE_HEIGHT_MAX, "a tree is too tall") ||
         !audit_that(audit, !tree->has_queued, "a tree waits for moves that are not queued"))
         return;

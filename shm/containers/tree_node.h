@@ -21,6 +21,8 @@ struct leaf {
  * Separator i (a score and a tie) is above every key in child i, and at most the keys in child
  * i + 1. Its tie is the number itself, or a reference to its own copy of a name. Zero comes first
  * in either case, and is used wherever the score alone separates the two sides.
+ *
+ * A name there is always that of the first entry after it, so a tree keeps no name that has left.
  */
 struct inner {
     int64_t scores[SEARCH_SEPARATORS]; /* INT64_MAX after the last */
@@ -142,11 +144,14 @@ bool tree_is_last(struct view *view, const struct tree *tree, const struct leaf 
 /* The leaf has room. */
 void leaf_put(struct leaf *leaf, uint32_t slot, struct tree_entry entry);
 
-/* False if the item is not there. */
-bool leaf_take(const struct view *view, struct leaf *leaf, shm_ref item);
+/* Returns the slot that the item had, or LEAF_SLOTS if it is not there. */
+uint32_t leaf_take(const struct view *view, struct leaf *leaf, shm_ref item);
 
 /* As tree_insert() if the key comes after all others in a tree that has some. Else false. */
 bool tree_append(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item);
+
+/* After `key` has left the front of a leaf, and that has been mended: see struct inner. */
+void tree_renew_separator(struct heap *heap, const struct tree *tree, const struct tree_key *key);
 
 /* Merges or refills the leaf that would hold `key`, if it has too few entries. */
 void tree_mend(struct heap *heap, struct tree *tree, const struct tree_key *key);

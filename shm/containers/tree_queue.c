@@ -9,6 +9,7 @@ struct move {
     shm_ref item;
     bool removes, inserts; /* what is still to do */
     bool is_newest;        /* its number was the highest yet */
+    bool was_first;        /* in the leaf that it has left */
     struct tree_key from, to;
     const struct descent *out, *in; /* while the moves are being made */
 };
@@ -65,7 +66,9 @@ static void cancel_earlier(struct heap *heap, struct move *move)
 
 static void take_out(struct heap *heap, struct move *move)
 {
-    if (leaf_take(&heap->latest, heap_edit(heap, move->out->node), move->item))
+    uint32_t slot = leaf_take(&heap->latest, heap_edit(heap, move->out->node), move->item);
+    move->was_first = slot == 0;
+    if (slot < LEAF_SLOTS)
         count_along(heap, move->out, -1);
     else
         cancel_earlier(heap, move);
@@ -111,6 +114,8 @@ static void finish_moves(struct heap *heap)
         if (is_thin[move - first])
             tree_mend(heap, move->tree, &move->from);
     for (struct move *move = first; move < end; move++) {
+        if (move->removes && move->was_first && move->tree->ties == TREE_TIES_BY_NAME)
+            tree_renew_separator(heap, move->tree, &move->from);
         if (move->inserts) {
             move->tree->count--;
             tree_insert(heap, move->tree, &move->to, move->item);
@@ -129,8 +134,8 @@ static void move_at_once(struct heap *heap, struct tree *tree, const struct tree
 {
     if (from && tree->height == 0) { /* removing the only entry would free the leaf */
         struct leaf *leaf = heap_edit(heap, tree->root);
-        bool was_there = leaf_take(&heap->latest, leaf, item);
-        INVARIANT(was_there);
+        uint32_t slot = leaf_take(&heap->latest, leaf, item);
+        INVARIANT(slot < LEAF_SLOTS);
         leaf_put(leaf, tree_slot_for(&heap->latest, tree, leaf, to),
                  (struct tree_entry){to->score, item});
         tree->highest_number = MAX(tree->highest_number, to->number);

@@ -325,15 +325,15 @@ void leaf_put(struct leaf *leaf, uint32_t slot, struct tree_entry entry)
     leaf->items[slot] = entry.item;
 }
 
-bool leaf_take(const struct view *view, struct leaf *leaf, shm_ref item)
+uint32_t leaf_take(const struct view *view, struct leaf *leaf, shm_ref item)
 {
     uint32_t slot = search_item(view->avx2, leaf->items, leaf->count, item);
     if (slot == leaf->count)
-        return false;
+        return LEAF_SLOTS;
     uint32_t after = --leaf->count - slot;
     MOVE(leaf->scores + slot, leaf->scores + slot + 1, after);
     MOVE(leaf->items + slot, leaf->items + slot + 1, after);
-    return true;
+    return slot;
 }
 
 static void insert_anywhere(struct heap *heap, struct tree *tree, const struct tree_key *key,
@@ -419,14 +419,56 @@ static inline void mend(struct heap *heap, struct tree *tree, const struct path 
     }
 }
 
+/* In place where it fits, since removing a range would otherwise allocate for every entry. */
+static void rename_separator(struct heap *heap, shm_ref node, uint32_t position, struct bytes name)
+{
+    shm_ref copy = (shm_ref)((const struct inner *)heap_peek(heap, node))->ties[position];
+    size_t capacity = heap_capacity(heap, copy);
+    if (TEXT_PREFIX + name.size <= capacity) {
+        text_store(memset(heap_edit(heap, copy), 0, capacity), 0, name);
+        return;
+    }
+    text_replace(heap, &copy, name);
+    ((struct inner *)heap_edit(heap, node))->ties[position] = copy;
+}
+
+void tree_renew_separator(struct heap *heap, const struct tree *tree, const struct tree_key *key)
+{
+    shm_ref node = tree->root;
+    shm_ref holder = 0; /* of the nearest separator before the leaf */
+    uint32_t position = 0;
+    for (uint32_t level = tree->height; level > 0; level--) {
+        const struct inner *inner = heap_peek(heap, node);
+        uint32_t child = tree_child_for(&heap->latest, tree, node, inner, key);
+        if (child > 0) {
+            holder = node;
+            position = child - 1;
+        }
+        node = inner->children[child];
+    }
+    const struct inner *inner = heap_peek(heap, holder);
+    if (!holder || !inner->ties[position])
+        return;
+    const struct leaf *leaf = heap_peek(heap, node);
+    if (leaf->scores[0] == inner->scores[position]) {
+        rename_separator(heap, holder, position,
+                         text_at(heap_peek(heap, leaf->items[0]), tree->tie_offset));
+        return;
+    }
+    heap_free(heap, (shm_ref)inner->ties[position]);
+    set_separator(heap_edit(heap, holder), position, (struct separator){leaf->scores[0], 0});
+}
+
 void tree_remove(struct heap *heap, struct tree *tree, const struct tree_key *key, shm_ref item)
 {
     INVARIANT(tree->root);
     struct path path;
     descend(heap, tree, key, -1, &path);
-    bool was_there = leaf_take(&heap->latest, path.leaf, item);
-    INVARIANT(was_there);
+    uint32_t slot = leaf_take(&heap->latest, path.leaf, item);
+    INVARIANT(slot < LEAF_SLOTS);
     mend(heap, tree, &path, 0, path.leaf->count < LEAF_MIN);
+    if (slot == 0 && !path.leftmost && tree->ties == TREE_TIES_BY_NAME)
+        tree_renew_separator(heap, tree, key);
 }
 
 /* Its sibling may be as thin, so one merge may not be enough. */

@@ -140,6 +140,13 @@ void heap_release_published(struct heap *heap)
     release_limbo(heap, SIZE_MAX);
 }
 
+bool heap_release_before(struct heap *heap, uint64_t position, size_t most)
+{
+    undo_raise_horizon(&heap->undo, position);
+    release_limbo(heap, most);
+    return !can_release(heap);
+}
+
 /* New events must take the place of evicted ones, and not of what the margins are there for. */
 static void recycle_if_short(struct heap *heap)
 {
@@ -244,7 +251,7 @@ void *heap_edit_within(struct heap *heap, const void *part)
     return heap->segment.base + offset;
 }
 
-static inline void *allocate(struct heap *heap, uint8_t class_number, size_t size, shm_ref *ref)
+static inline void *allocate(struct heap *heap, uint8_t class_number, shm_ref *ref)
 {
     struct slabs *slabs = &heap->slabs;
     const struct slab_class *class = &slab_classes[class_number];
@@ -258,17 +265,18 @@ static inline void *allocate(struct heap *heap, uint8_t class_number, size_t siz
         *(uint64_t *)(heap->segment.base + shm_block_offset(fresh)) = heap->undo.mark;
     record(heap, fresh, NULL);
     *ref = fresh;
-    return memset(heap->segment.base + shm_offset(fresh), 0, size);
+    /* All of the slot, or the spare end would keep what was there out of reach of a wipe. */
+    return memset(heap->segment.base + shm_offset(fresh), 0, class->object_size);
 }
 
 void *heap_alloc(struct heap *heap, size_t size, shm_ref *ref)
 {
-    return allocate(heap, slabs_class_for(size), size, ref);
+    return allocate(heap, slabs_class_for(size), ref);
 }
 
 void *heap_alloc_pinned(struct heap *heap, shm_ref *ref)
 {
-    return allocate(heap, SLAB_PINNED, SLAB_PINNED_SIZE, ref);
+    return allocate(heap, SLAB_PINNED, ref);
 }
 
 void heap_free(struct heap *heap, shm_ref ref)

@@ -152,6 +152,9 @@ static inline void heap_settle(struct heap *heap)
 /* Gives up on all views but the published one, and makes what only they could reach free. */
 void heap_release_published(struct heap *heap);
 
+/* The same for views before a published position, and `most` objects. True if that was all. */
+bool heap_release_before(struct heap *heap, uint64_t position, size_t most);
+
 /* Whether the reserve is in use, even counting what has been freed but not yet reused. */
 bool heap_is_short(struct heap *heap);
 

@@ -362,6 +362,29 @@ void slabs_release(struct slabs *slabs, shm_ref ref)
     }
 }
 
+uint32_t slabs_wipe_chunk(const struct slabs *slabs, uint32_t number)
+{
+    const struct slab_chunk *chunk = &slabs->chunks[number];
+    const struct slab_class *class = &slab_classes[slabs->class_of[number]];
+    uint8_t *block = slabs->segment->base + number * SHM_CHUNK;
+    const uint8_t *end = block + SHM_CHUNK;
+    size_t padding =
+        class->block_size - (SHM_STAMP_SIZE + (size_t) class->per_block * class->object_size);
+    uint32_t slot = 0;
+    for (; chunk->live > 0 && slot < class->per_chunk; block += class->block_size) {
+        uint8_t *object = block + SHM_STAMP_SIZE;
+        for (size_t i = 0; i < class->per_block; i++, slot++, object += class->object_size) {
+            if (chunk->taken[slot / 64] >> slot % 64 & 1)
+                continue;
+            uint8_t *from = class->per_block == 1 ? block : object; /* its stamp is unused too */
+            memset(from, 0, (size_t)(object - from) + class->object_size);
+        }
+        memset(object, 0, padding);
+    }
+    memset(block, 0, (size_t)(end - block));
+    return slot;
+}
+
 static const char *check_class(const struct slabs *slabs, size_t class_number)
 {
     uint32_t slots = slab_classes[class_number].per_chunk;

@@ -1,7 +1,7 @@
 /*
  * The block allocator. Each 64 KiB chunk serves one size class, and goes back to a common pool when
  * it empties, so freed memory can hold any kind of data. Only the writer uses the bookkeeping:
- * a free slot is never written to, because a reader may still be looking at it.
+ * a free slot holds none of it, because a reader may still be looking at that slot.
  *
  * To be evacuated, a chunk is closed: nothing new goes into it, and its free slots are not counted.
  * Closing costs no capacity, as slabs_reserve() reopens chunks before it would fail.
@@ -132,6 +132,9 @@ void slabs_close(struct slabs *slabs, uint32_t number);
 
 /* Reopens the last chunk of a class to have been closed, and returns how many objects it has. */
 uint32_t slabs_reopen(struct slabs *slabs, size_t class_number, enum chunk_mark mark);
+
+/* Zeroes all of a chunk that no object or stamp uses, and returns how many slots that took. */
+uint32_t slabs_wipe_chunk(const struct slabs *slabs, uint32_t number);
 
 /* The bytes that an object accounts for, its share of a stamp included. */
 uint32_t slabs_footprint(const struct slabs *slabs, shm_ref ref);

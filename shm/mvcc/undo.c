@@ -110,3 +110,24 @@ void undo_publish(struct undo *undo, uint64_t position)
     /* Pairs with the acquire in view_published(). */
     atomic_store_explicit(&undo->segment->header->published, position, memory_order_release);
 }
+
+/* The position after the latest that lies in that part of the area. */
+static uint64_t latest_end(const struct undo *undo, uint64_t offset, size_t size)
+{
+    uint64_t start = undo->head - (undo->head & (undo->size - 1)) + offset;
+    if (start < undo->head)
+        return MIN(start + size, undo->head);
+    return start >= undo->size ? start - undo->size + size : 0;
+}
+
+bool undo_can_wipe(const struct undo *undo, uint64_t offset, size_t size)
+{
+    return latest_end(undo, offset, size) <= undo->published;
+}
+
+void undo_wipe(struct undo *undo, uint64_t offset, size_t size)
+{
+    INVARIANT(offset + size <= undo->backed);
+    undo_raise_horizon(undo, latest_end(undo, offset, size));
+    memset(undo->area + offset, 0, size);
+}

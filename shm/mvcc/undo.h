@@ -51,3 +51,10 @@ void undo_publish(struct undo *undo, uint64_t position);
 
 /* Gives up on views older than `position`, which is at most the published one. */
 void undo_raise_horizon(struct undo *undo, uint64_t position);
+
+/*
+ * Zeroes a part of the area, and gives up on the views that need it. That has to wait until the
+ * images there are all published. Laps would not do this, since they leave gaps.
+ */
+bool undo_can_wipe(const struct undo *undo, uint64_t offset, size_t size);
+void undo_wipe(struct undo *undo, uint64_t offset, size_t size);

@@ -48,5 +48,6 @@ size_t small_remove(char *entries, size_t size, uint32_t first, uint32_t count)
     size_t from = small_offset((struct bytes){entries, size}, first);
     size_t to = small_offset((struct bytes){entries, size}, first + count);
     memmove(entries + from, entries + to, size - to);
+    memset(entries + size - (to - from), 0, to - from); /* a purge wipes only what is free */
     return size - (to - from);
 }
