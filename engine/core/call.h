@@ -15,7 +15,8 @@ struct call {
     struct view *view;
     const struct root *root; /* as the view has it */
     int64_t now_ms;
-    struct writer *writer; /* null in a read */
+    struct writer
+        *writer; /* null in a read, but for a few that the server runs: see engine_read() */
     struct refusal *refusal;
 };
 

@@ -14,7 +14,8 @@ struct root {
     shm_ref topics;
 
     struct packed_lists todos; /* by user */
-    uint64_t all_kinds_paused;
+    uint32_t all_kinds_paused; /* as a kind's `paused` */
+    uint32_t dropped_kinds;    /* that are still in the two structures below */
     struct index kinds;
     struct tree kinds_by_name;
     struct packed_lists runs; /* of reconciling, by user */

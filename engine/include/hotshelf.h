@@ -346,6 +346,10 @@ HOTSHELF_API int hotshelf_todo_list(hotshelf *handle, hotshelf_bytes user, hotsh
 HOTSHELF_API int hotshelf_todo_gate(hotshelf *handle, hotshelf_bytes user, hotshelf_bytes action,
                                     hotshelf_todo *todos, size_t capacity, size_t *count);
 
+/* TODO.DROP, and USER.ERASE. */
+HOTSHELF_API int hotshelf_todo_drop(hotshelf *handle, hotshelf_bytes kind);
+HOTSHELF_API int hotshelf_user_erase(hotshelf *handle, hotshelf_bytes user);
+
 /* Reads a todo out of a reply, or out of an event's record. Its text points into `value`. */
 HOTSHELF_API void hotshelf_todo_of(const hotshelf_value *value, hotshelf_todo *todo);
 

@@ -76,10 +76,33 @@ static hotshelf_status defrag_step(struct call *call, struct budget *budget)
     return HOTSHELF_OK;
 }
 
+/* A follower edits the heap only between two batches. */
+static int64_t purge_task_due_ms(struct writer *writer)
+{
+    const struct engine *engine = engine_of(writer);
+    if (!purge_has_slice(engine))
+        return UNSET;
+    bool is_between_batches = !engine->applier.facts.data && !engine->applier.error &&
+                              !engine_is_in_doubt(engine) && heap_admits(&writer->state.heap);
+    return (engine_leads(engine) ? admits_tasks(engine) : is_between_batches) ? 0 : UNSET;
+}
+
+static hotshelf_status purge_task_step(struct call *call, struct budget *budget)
+{
+    struct engine *engine = engine_of(call->writer);
+    purge_step(engine, budget);
+    if (!engine_leads(engine)) {
+        engine_seal(engine);
+        engine_publish_sealed(engine);
+    }
+    return HOTSHELF_OK;
+}
+
 void engine_add_tasks(struct engine *engine)
 {
     static const struct task tasks[] = {
         {.priority = TASK_HOUSEKEEPING, .due_ms = checkpoint_due_ms, .step = checkpoint_step},
+        {.priority = TASK_HOUSEKEEPING, .due_ms = purge_task_due_ms, .step = purge_task_step},
         {.priority = TASK_HOUSEKEEPING, .due_ms = apply_due_ms, .step = apply_step},
         {.priority = TASK_HOUSEKEEPING, .due_ms = free_due_ms, .step = free_step},
         {.priority = TASK_HOUSEKEEPING, .due_ms = defrag_due_ms, .step = defrag_step},
@@ -132,7 +155,8 @@ int64_t engine_deadline_ms(struct engine *engine)
     int64_t tasks_ms = domains_due_ms(engine);
     int64_t commit_ms = engine_commit_due_ms(engine);
     int64_t events_ms = event_store_due_ms(engine);
-    return MIN(MIN(tasks_ms, commit_ms), events_ms);
+    int64_t purge_ms = purge_due_ms(engine);
+    return MIN(MIN(tasks_ms, commit_ms), MIN(events_ms, purge_ms));
 }
 
 uint64_t engine_request_checkpoint(struct engine *engine)

@@ -88,6 +88,7 @@ void engine_hand_over(struct engine *engine, const struct engine_options *option
     checkpointer_hand_over(&engine->checkpointer, handover);
     event_catalog_hand_over(&engine->events.catalog, handover);
     event_spill_hand_over(&engine->events.spill, handover);
+    purge_hand_over(&engine->purge, handover);
     hand_over_progress(engine, handover);
     if (handover->is_successor && !handover->error)
         go_on(engine, options, files, handover);

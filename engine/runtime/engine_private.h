@@ -6,6 +6,7 @@
 #include "engine/domains/events/tasks/event_spill.h"
 #include "engine/runtime/applier.h"
 #include "engine/runtime/engine.h"
+#include "engine/runtime/purge.h"
 #include "engine/tasks/scheduler.h"
 #include "engine/wal/wal_end_marker.h"
 
@@ -69,6 +70,7 @@ struct engine {
     struct wal_end_marker end_marker;
     struct applier applier;
     struct event_store events;
+    struct purge purge;
     struct id_debt id_debt;
     struct probe_space probes;    /* see engine_probe() */
     struct failure image_failure; /* see engine_image_failure() */

@@ -24,8 +24,7 @@ struct engine_stats engine_stats(const struct engine *engine)
         .log_bytes = engine->writer.log.totals.bytes - engine->checkpointer.saved.bytes,
         .board_meters = board_private_of(&engine->writer)->meters,
     };
-    const struct todo_private *todos = writer_private(&engine->writer, DOMAIN_TODO);
-    memcpy(stats.reconciles, todos->reconciles, sizeof stats.reconciles);
+    memcpy(stats.reconciles, todo_private_of(&engine->writer)->reconciles, sizeof stats.reconciles);
     return stats;
 }
 
@@ -45,6 +44,26 @@ struct checkpoint_status engine_checkpoints(const struct engine *engine)
         .size = checkpointer->size,
         .is_busy = !checkpointer_idle(checkpointer),
     };
+}
+
+struct purge_status engine_purge(const struct engine *engine)
+{
+    const struct purge *purge = &engine->purge;
+    bool is_running = purge->stage != PURGE_IDLE;
+    return (struct purge_status){
+        .erasures =
+            erasures_peek(&engine->writer.state)->users.count + (is_running ? purge->forgotten : 0),
+        .running_ms = is_running ? engine->steady_ms - purge->began_ms : UNSET,
+        .failure = purge->rewrite.failure.text[0] ? purge->rewrite.failure.text : NULL,
+    };
+}
+
+const struct kind_meter *engine_kind_meters(struct engine *engine)
+{
+    struct gate_meters *meters = &todo_private_of(&engine->writer)->gates;
+    struct state *state = &engine->writer.state;
+    gate_meters_settle(meters, &state->heap.latest, state->root);
+    return meters->kinds;
 }
 
 hotshelf_ack engine_ack(const struct engine *engine)

@@ -36,6 +36,17 @@ struct checkpoint_status {
 
 struct checkpoint_status engine_checkpoints(const struct engine *engine);
 
+struct purge_status {
+    uint64_t erasures;   /* of which this node may still have traces */
+    int64_t running_ms;  /* how long the purge that is under way has taken, or UNSET */
+    const char *failure; /* of its rewriting a file of events, or null */
+};
+
+struct purge_status engine_purge(const struct engine *engine);
+
+/* Brings the meters of kinds up to date, and gives them: KIND_METERS of them. */
+const struct kind_meter *engine_kind_meters(struct engine *engine);
+
 hotshelf_ack engine_ack(const struct engine *engine);
 
 /* How long the oldest deadline has waited for its task. Zero on a follower. */

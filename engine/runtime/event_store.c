@@ -161,19 +161,8 @@ int64_t event_store_due_ms(const struct engine *engine)
 
 bool event_store_busy(const struct engine *engine)
 {
-    return engine->events.spill.working || engine->events.loader.working;
-}
-
-hotshelf_status event_store_read(struct engine *engine, struct view *view,
-                                 const struct request *request, struct reply *reply)
-{
-    struct refusal refusal;
-    struct call call = engine_call(engine, &refusal);
-    call.request = request;
-    call.reply = reply;
-    call.view = view;
-    call.root = view_peek(view, view->header->root);
-    return command_run(&call);
+    return engine->events.spill.working || engine->events.loader.working ||
+           engine->purge.rewrite.working;
 }
 
 uint64_t engine_event_loads(const struct engine *engine)

@@ -39,7 +39,3 @@ int64_t event_store_due_ms(const struct engine *engine);
 
 /* Whether a job is running. */
 bool event_store_busy(const struct engine *engine);
-
-/* As command_read(), for a read of events, which in the server may have them from the files. */
-hotshelf_status event_store_read(struct engine *engine, struct view *view,
-                                 const struct request *request, struct reply *reply);

@@ -191,6 +191,8 @@ int engine_commit(struct engine *engine, struct failure *failure)
                                                       : "does not fit the data before it");
     log_watch_disk(log, engine->steady_ms);
     checkpointer_advance(&engine->checkpointer, engine->steady_ms, engine_committed(engine));
+    if (purge_advance(engine)) /* or nothing might wake the server to begin that run */
+        checkpointer_advance(&engine->checkpointer, engine->steady_ms, engine_committed(engine));
     if (engine_is_abandoned(engine))
         return 0;
     id_skip_advance(engine);

@@ -92,6 +92,7 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
     checkpointer_init(&engine->checkpointer, &engine->writer, &options->checkpoint, recovery,
                       oldest, &engine->events.catalog.reliance);
     keep_or_remove_image(engine, files, &restored);
+    files->remove(files, EVENT_DRAFT_NAME);
     engine->sealed_position = heap_seal(&state->heap);
     heap_publish(&state->heap, engine->sealed_position);
     event_store_open(engine);
@@ -106,6 +107,7 @@ int engine_open(struct engine *engine, const struct engine_options *options, str
 void engine_close(struct engine *engine)
 {
     checkpointer_destroy(&engine->checkpointer);
+    purge_destroy(&engine->purge);
     event_store_close(engine);
     wal_end_marker_close(&engine->end_marker);
     log_close(&engine->writer.log);

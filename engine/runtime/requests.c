@@ -3,6 +3,7 @@
 
 #include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/board/commands/retries.h"
+#include "engine/domains/todo/commands/todo_commands.h"
 #include "engine/domains/zset/model/zset.h"
 #include "engine/runtime/defrag_task.h"
 #include "engine/runtime/engine_private.h"
@@ -31,12 +32,29 @@ void engine_probe(struct engine *engine, struct request *const *requests, size_t
     command_probe(&view, requests, count, &engine->probes);
 }
 
+/* As command_read(), for a read that uses the writer's own memory: for events' files, or meters. */
+static hotshelf_status read_with_writer(struct engine *engine, struct view *view,
+                                        const struct request *request, struct reply *reply)
+{
+    struct refusal refusal;
+    const struct root *root = view_peek(view, view->header->root);
+    return command_run(&(struct call){
+        .request = request,
+        .reply = reply,
+        .view = view,
+        .root = root,
+        .now_ms = root->manual_clock ? root->time_ms : MAX(root->time_ms, engine->clock_ms),
+        .writer = &engine->writer,
+        .refusal = &refusal,
+    });
+}
+
 hotshelf_status engine_read(struct engine *engine, const struct request *request, bool latest,
                             struct reply *reply)
 {
     struct view view = view_for(engine, latest);
-    if (request->command->flags & COMMAND_TOPIC)
-        return event_store_read(engine, &view, request, reply);
+    if (request->command->flags & COMMAND_TOPIC || request->command == &todo_gate)
+        return read_with_writer(engine, &view, request, reply);
     return command_read(&view, request, engine->clock_ms, reply);
 }
 

@@ -4,7 +4,7 @@
 #include "engine/tasks/future.h"
 #include "engine/tasks/task.h"
 
-#define SCHEDULER_TASKS_MAX 24
+#define SCHEDULER_TASKS_MAX 32
 
 struct scheduler {
     const struct task *tasks[SCHEDULER_TASKS_MAX];

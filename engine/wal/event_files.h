@@ -21,6 +21,10 @@
 
 #define EVENT_FILE_BYTES (32 * MIB) /* from which on a file is given no further frame */
 
+#define EVENT_DRAFT_NAME                                                                           \
+    "events.new" /* a file that is being rewritten, until it takes its place                       \
+                  */
+
 struct event_floor {
     uint64_t gone, batch;
 };

@@ -54,6 +54,12 @@ static uint64_t checksum_body(const struct event_frame *frame)
     return XXH3_64bits(body_of(frame), event_frame_span(frame) - event_frame_head_size(frame));
 }
 
+void event_frame_reseal(struct event_frame *frame)
+{
+    frame->body_checksum = checksum_body(frame);
+    frame->head_checksum = checksum_head(frame);
+}
+
 bool event_frame_has_sane_sizes(const struct event_frame *frame)
 {
     return frame->magic == EVENT_FRAME_MAGIC && frame->topic < TOPICS && frame->first > 0 &&
@@ -159,8 +165,7 @@ struct event_frame *event_draft_seal(const struct event_draft *draft, uint64_t l
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         bytes_keep(&end, buffer_from(parts[i], 0));
     memset(end, 0, event_frame_span(frame) - (size_t)(end - (char *)frame));
-    frame->body_checksum = checksum_body(frame);
-    frame->head_checksum = checksum_head(frame);
+    event_frame_reseal(frame);
     return frame;
 }
 

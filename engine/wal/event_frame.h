@@ -83,6 +83,9 @@ const uint16_t *event_frame_places(const struct event_frame *frame);
 
 struct bytes event_frame_event(const struct event_frame *frame, size_t place);
 
+/* After events have been changed in place: works out both checksums again. */
+void event_frame_reseal(struct event_frame *frame);
+
 /* A frame in the making. It starts as zeros. */
 struct event_draft {
     uint32_t topic;

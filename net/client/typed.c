@@ -1,6 +1,7 @@
 /* The typed calls: each builds one command's arguments, and reads its reply into a struct. */
 #include "net/client/typed.h"
 
+#include "engine/domains/events/commands/events_commands.h"
 #include "engine/domains/todo/commands/todo_commands.h"
 #include "engine/domains/todo/model/todo_constants.h"
 
@@ -119,4 +120,16 @@ int hotshelf_todo_gate(hotshelf *handle, hotshelf_bytes user, hotshelf_bytes act
 {
     const hotshelf_value args[] = {hotshelf_arg(user), hotshelf_arg(action)};
     return list_todos(handle, &todo_gate, args, COUNT_OF(args), todos, capacity, count);
+}
+
+int hotshelf_todo_drop(hotshelf *handle, hotshelf_bytes kind)
+{
+    const hotshelf_value args[] = {hotshelf_arg(kind)};
+    return typed_call(handle, HOTSHELF_BYTES, &todo_drop, args, 1, &(const hotshelf_value *){0});
+}
+
+int hotshelf_user_erase(hotshelf *handle, hotshelf_bytes user)
+{
+    const hotshelf_value args[] = {hotshelf_arg(user)};
+    return typed_call(handle, HOTSHELF_BYTES, &user_erase, args, 1, &(const hotshelf_value *){0});
 }

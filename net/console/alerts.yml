@@ -63,6 +63,17 @@ groups:
         annotations:
           summary: "The console at {{ $labels.instance }} wants a token, so most alerts cannot fire."
           action: Give the console --key-file, and the scrape that key as its authorization.
+      - alert: HotshelfKindBlocksMany
+        expr: >
+          (sum by (job, kind) (rate(hotshelf_gates_blocked_total[5m]))
+            / (sum by (job, kind) (rate(hotshelf_gates_checked_total[5m])) > 1)) > 0.2
+          unless (sum by (job, kind) (rate(hotshelf_gates_blocked_total[1h] offset 1h))
+            / sum by (job, kind) (rate(hotshelf_gates_checked_total[1h] offset 1h))) > 0.1
+        for: 2m
+        labels: {severity: major}
+        annotations:
+          summary: "A kind of todo has begun to block {{ $value | humanizePercentage }} of the gates that check it."
+          action: The label `kind` names it. If its source has gone wrong, send TODO.PAUSE with GATE.
       - alert: HotshelfClockStepped
         expr: hotshelf_clock_step_seconds != 0
         labels: {severity: major}
@@ -201,6 +212,12 @@ groups:
         annotations:
           summary: "A board on {{ $labels.instance }} has been frozen for six hours, so its readers see old ranks."
           action: The label `board` names it. Send BOARD.THAW if the freeze has been forgotten.
+      - alert: HotshelfPurgeOverdue
+        expr: hotshelf_purge_running_seconds > 6 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has been purging erased users for {{ $value | humanizeDuration }}."
+          action: Its files still have their names. Look in the server's log for a full disk or a damaged file.
 
   - name: hotshelf-info
     rules:

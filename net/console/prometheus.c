@@ -145,6 +145,10 @@ static void put_resources(struct exposition *page, const struct server_monitor *
     put_single(page, "checkpoint_bytes", metrics->checkpoint_bytes, "The last checkpoint.");
     put_single(page, "checkpoint_failed", metrics->checkpoint_failed, "1 if the last try failed.");
     put_single(page, "disk_full", metrics->disk_full, "1 while a full disk refuses writes.");
+    put_single(page, "erasures_pending", metrics->erasures,
+               "Erased users of whom this node may still have traces.");
+    put_single(page, "purge_running_seconds", metrics->purge_age_ms,
+               "How long the purge of those has been under way; 0 if it is not.");
     put_single(page, "sync_pending_seconds", metrics->sync_age_ms,
                "How long the sync that is under way has taken.");
     put_single(page, "timer_lag_seconds", metrics->timer_lag_ms,
@@ -190,6 +194,30 @@ static void put_replication(struct exposition *page, const struct metrics *metri
     put_followers(page, metrics, true);
 }
 
+static void put_gate_counts(struct exposition *page, const struct metrics *metrics,
+                            hotshelf_items kinds, bool blocked)
+{
+    for (const hotshelf_value *kind = kinds.items; kind < kinds.items + kinds.count; kind++) {
+        struct kind_meter meter = metrics->kinds[decoded_integer(kind, "meter") % KIND_METERS];
+        if (meter.kind != decoded_integer(kind, "reference"))
+            meter = (struct kind_meter){0};
+        put(page, LABELS({"kind", decoded_text(kind, "kind")}),
+            blocked ? meter.blocked : meter.checked);
+    }
+}
+
+static void put_gates(struct exposition *page, struct server_monitor *monitor)
+{
+    const hotshelf_value *reply = server_monitor_run(monitor, &todo_metered_kinds, NULL, 0);
+    page->is_complete &= reply || monitor->was_forbidden;
+    if (!reply)
+        return;
+    begin(page, "gates_checked_total", "Gates that the server answered, and a kind could block.");
+    put_gate_counts(page, &monitor->metrics, reply->list, false);
+    begin(page, "gates_blocked_total", "Those that it did block.");
+    put_gate_counts(page, &monitor->metrics, reply->list, true);
+}
+
 static void put_todos(struct exposition *page, struct server_monitor *monitor)
 {
     const hotshelf_value *reply = server_monitor_read(monitor, "TODO.KINDS", NULL, 0);
@@ -199,11 +227,14 @@ static void put_todos(struct exposition *page, struct server_monitor *monitor)
     for (size_t i = 0; i < kinds.count; i++)
         put(page, LABELS({"kind", decoded_text(&kinds.items[i], "kind")}),
             decoded_integer(&kinds.items[i], "open"));
-    begin(page, "todo_kind_paused", "1 if a kind is paused, alone or with all.");
+    begin(page, "todo_kind_paused",
+          "1 if a kind is paused, alone or with all, even only for gates.");
     for (size_t i = 0; i < kinds.count; i++)
         put(page, LABELS({"kind", decoded_text(&kinds.items[i], "kind")}),
             decoded_integer(&kinds.items[i], "paused") ||
-                decoded_integer(&kinds.items[i], "all_paused"));
+                decoded_integer(&kinds.items[i], "all_paused") ||
+                decoded_integer(&kinds.items[i], "gate_paused") ||
+                decoded_integer(&kinds.items[i], "all_gate_paused"));
 }
 
 enum board_figure { MEMBERS, FROZEN, WINDOW_LAG, RECORDS, LATE_RECORDS, RECORD_AGE, BOARD_FIGURES };
@@ -323,6 +354,7 @@ void prometheus_write(struct server_monitor *monitor, bool is_admitted, GString 
     put_resources(&page, monitor);
     put_replication(&page, &monitor->metrics);
     put_todos(&page, monitor);
+    put_gates(&page, monitor);
     put_boards(&page, monitor);
     put_events(&page, monitor);
     put_single(&page, "scrape_complete", page.is_complete,

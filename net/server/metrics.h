@@ -6,10 +6,11 @@
 
 #include "engine/command/command_table.h"
 #include "engine/domains/board/model/board_constants.h"
+#include "engine/domains/todo/model/todo_constants.h"
 #include "net/io/address.h"
 #include "shm/segment/layout.h"
 
-#define METRICS_FORMAT 4 /* raise it with any change to struct metrics */
+#define METRICS_FORMAT 5 /* raise it with any change to struct metrics */
 #define METRICS_FOLLOWERS_MAX 16
 #define HISTOGRAM_BOUNDS 18
 #define US_NS INT64_C(1000)
@@ -55,6 +56,7 @@ struct metrics {
     int64_t available_bytes, fragmented_bytes, defrag_passes;
     int64_t log_bytes, checkpoint_bytes, checkpoint_failed; /* log_bytes: since the last one */
     int64_t disk_full;
+    int64_t erasures, purge_age_ms;
     int64_t timer_lag_ms;
     int64_t sync_age_ms;        /* of the one that is under way */
     int64_t clock_step_seconds; /* signed: the wall clock's step that is being ignored */
@@ -69,6 +71,7 @@ struct metrics {
 
     int64_t time_ms; /* the engine's */
     struct board_meter boards[BOARD_METERS];
+    struct kind_meter kinds[KIND_METERS];
 };
 
 _Static_assert(sizeof(struct metrics) <= SHM_STATS_PAGE_SIZE, "shared layout");

@@ -61,6 +61,11 @@ void server_tick(struct server *server)
     if (events_failure && !server->has_events_failure)
         server_notice(server, "%s; they stay in memory until that passes", events_failure);
     server->has_events_failure = events_failure != NULL;
+    const char *purge_failure = engine_purge(server->engine).failure;
+    if (purge_failure && !server->has_purge_failure)
+        server_notice(server, "%s; the purge of erased users tries again each minute",
+                      purge_failure);
+    server->has_purge_failure = purge_failure != NULL;
     blocking_recheck_all(server);
     sessions_tick(server);
     loop_resume_accepting(server->loop);

@@ -91,9 +91,9 @@ struct server {
     struct slowlog slowlog;
     int64_t sync_since_ns; /* when the log's last write began; zero once it has been timed */
 
-    bool has_events_failure;  /* at the last tick */
-    uint64_t checkpoint_runs; /* how many had ended at the last turn */
-    int64_t saved_ms;         /* for LASTSAVE, by the wall clock */
+    bool has_events_failure, has_purge_failure; /* at the last tick */
+    uint64_t checkpoint_runs;                   /* how many had ended at the last turn */
+    int64_t saved_ms;                           /* for LASTSAVE, by the wall clock */
 
     /* See restart/image_process.h. */
     pid_t image_pid;      /* zero while none is running */

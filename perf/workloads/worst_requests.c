@@ -58,6 +58,8 @@ const struct worst_request worst_requests[] = {
      .before = "TODO.SYNC s@ k $s@ ^10000 [ ^10000 a#~380 - - ]"},
     {"TODO.PAUSE *"},
     {"TODO.RESUME *"},
+    {"TODO.DROP k@~500", .before = "TODO.DEFINE k@~500 " FULL_KIND},
+    {"USER.ERASE t"},
 
     {"BOARD.TOP big 1000000000"},
     {"BOARD.TOP big 1000000000 WITHMETRICS"},

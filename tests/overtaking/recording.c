@@ -114,6 +114,7 @@ static void start(struct recorder *recorder, hotshelf_ack ack, int64_t wall_ms)
 {
     INVARIANT(engine_open(&recorder->engine, &(struct engine_options){{MEMORY, EVENTS_KEPT}, ack},
                           &recorder->disk.files, &(struct recovery){0}, &(struct failure){0}) == 0);
+    recorder->engine.purge.rest_until_ms = UNSET; /* it would lap the view too soon */
     set_time(recorder, wall_ms);
 }
 

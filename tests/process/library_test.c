@@ -52,6 +52,20 @@ static void expect_null_scores(hotshelf *handle)
                   hotshelf_has_score(row.score));
 }
 
+static void erase_and_drop(hotshelf *handle)
+{
+    size_t count;
+    expect_ok(handle, "TODO.DEFINE brief");
+    expect_ok(handle, "TODO.ADD eve brief r");
+    expect_ok(handle, "TODO.ADD fay brief r");
+    cr_assert_eq(hotshelf_user_erase(handle, S("eve")), 0);
+    cr_assert(hotshelf_todo_list(handle, S("eve"), NULL, 0, &count) == 0 && count == 0);
+    cr_assert(hotshelf_todo_list(handle, S("fay"), NULL, 0, &count) == 0 && count == 1);
+    cr_assert_eq(hotshelf_todo_drop(handle, S("brief")), 0);
+    cr_assert(hotshelf_todo_list(handle, S("fay"), NULL, 0, &count) == 0 && count == 0);
+    cr_assert_eq(hotshelf_todo_drop(handle, S("brief")), HOTSHELF_NOT_FOUND);
+}
+
 static void use_board_jobs(hotshelf *handle)
 {
     size_t count;
@@ -118,6 +132,7 @@ static void check_typed_calls(hotshelf *handle)
     cr_assert_eq(hotshelf_board_rank(handle, S("b"), S("x"), NULL), HOTSHELF_NOT_FOUND);
     cr_assert_str_eq(hotshelf_message(handle), "NOT_FOUND board 'b' has no member 'x'");
     use_board_jobs(handle);
+    erase_and_drop(handle);
     cr_assert(hotshelf_has_score(score) && hotshelf_has_score(rows[0].score));
     expect_null_scores(handle);
 

@@ -1,6 +1,6 @@
 add_library(simulation OBJECT
     main.c event_readers.c exhaustion.c full_disk.c full_memory.c model.c random_traffic.c pair.c
-    reply_hash.c restarts.c system.c world.c
+    reply_hash.c restarts.c system.c traces.c world.c
     ../support/disk.c ../support/lines.c)
 target_link_libraries(simulation PUBLIC hotshelf_net)
 include(wrapped.cmake)
@@ -55,6 +55,10 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
         "defrag_move(walk, &entry->ending);" "")
     add_mutant(without-moved-summary engine/domains/coupon/model/coupon_memory.c
         "coupon_summary_refresh(heap, ref);" "")
+    add_mutant(without-wiping engine/runtime/purge.c
+        "slabs_wipe_chunk(&heap->slabs, purge->part)" "1")
+    add_mutant(without-blanking engine/domains/events/tasks/event_rewrite.c
+        "place < frame->count" "place + 1 < frame->count")
     add_mutant(without-snapshot engine/domains/coupon/model/coupon_checkpoint.c
         "saver_peek(saver, coupon->counts)" "(saver->view.base + shm_offset(coupon->counts))")
 endif()

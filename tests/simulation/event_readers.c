@@ -1,4 +1,5 @@
 #include "engine/command/rights.h"
+#include "engine/core/domain.h"
 #include "engine/domains/events/model/consumers.h"
 #include "net/protocol/binary.h"
 #include "simulation/system.h"
@@ -13,6 +14,8 @@ struct entry {
     uint64_t id;
     size_t offset, size; /* in the ledger's `bytes`; no size if it was gone as soon as it came */
     const struct tenant *owner;
+    char user[24]; /* empty if it is about none */
+    bool is_erasure;
 };
 
 static struct view *view_of(struct world *world)
@@ -44,6 +47,41 @@ static const struct tenant *owner_of(struct world *world, uint64_t number)
     return NULL;
 }
 
+static void note_user(struct entry *entry, struct bytes event)
+{
+    if (event.size == 0)
+        return;
+    struct bytes encoded = {event.data + sizeof(int64_t), event.size - sizeof(int64_t)};
+    const struct fact_type *type = state_fact_type((uint8_t)encoded.data[0]);
+    alignas(8) char fact[FACT_STRUCT_MAX];
+    fact_decode(type, &encoded, fact);
+    entry->is_erasure = type == &user_erased;
+    if (type->event->personal_count == 0)
+        return;
+    struct bytes user = *(const struct bytes *)(fact + type->event->personal[0]);
+    INVARIANT(user.size < sizeof entry->user);
+    if (user.data)
+        bytes_copy(entry->user, user);
+}
+
+/* By an erasure that comes after that number, and that the world has. */
+static bool is_erased_after(const struct event_ledger *ledger, struct world *world, uint32_t topic,
+                            uint64_t number, const char *user)
+{
+    for (uint64_t later = topics_of(world)->streams[topic].newest; later > number; later--) {
+        const struct entry *entry = entry_of(ledger, topic, later);
+        if (entry->is_erasure && !entry->owner && strcmp(entry->user, user) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool event_ledger_has_erasure(const struct event_ledger *ledger, struct world *world,
+                              const char *user)
+{
+    return is_erased_after(ledger, world, TOPIC_BOARD, 0, user);
+}
+
 void event_ledger_note(struct event_ledger *ledger, struct world *world)
 {
     const struct topics *topics = topics_of(world);
@@ -58,6 +96,7 @@ void event_ledger_note(struct event_ledger *ledger, struct world *world)
             struct entry entry = {ids_of_number(view_of(world), &topics->skips[topic], number),
                                   ledger->bytes.size, event.size,
                                   topic == TOPIC_COUPON ? owner_of(world, number) : NULL};
+            note_user(&entry, event);
             buffer_append(&ledger->bytes, event.data, event.size);
             buffer_append(entries, &entry, sizeof entry);
             INVARIANT(!entries->failed && !ledger->bytes.failed);
@@ -104,19 +143,58 @@ static bool sees(const struct event_reader *reader, const struct entry *entry)
     return !reader->line.request.tenant || entry->owner == reader->line.request.tenant;
 }
 
+/* Only the engine knows whether an erasure is ripe, and so whether its own event is blank. */
+static bool is_blank(struct world *world, const struct event_ledger *ledger, uint32_t topic,
+                     uint64_t number)
+{
+    const struct entry *entry = entry_of(ledger, topic, number);
+    if (is_erased_after(ledger, world, topic, number, entry->user))
+        return true;
+    const struct erasures *erasures = &topics_of(world)->erasures;
+    shm_ref ref = index_find(view_of(world), &erasures->users, bytes_of(entry->user));
+    const struct erasure *erasure = view_peek(view_of(world), ref);
+    return entry->is_erasure && (!ref || erasure->round + 2 <= erasures->round);
+}
+
+/* It is replied as by a server that has no erasure left to hide. */
+static void expect_event(struct world *world, const struct event_ledger *ledger, uint32_t topic,
+                         uint64_t number, struct reply *reply)
+{
+    const struct entry *entry = entry_of(ledger, topic, number);
+    char event[STREAM_RECORD_MAX];
+    memcpy(event, ledger->bytes.data + entry->offset, entry->size);
+    if (is_blank(world, ledger, topic, number))
+        event[sizeof(int64_t) - 1] |= INT8_MIN;
+    struct topics topics = *topics_of(world);
+    topics.erasures = (struct erasures){0};
+    topics_reply_event(&(struct call){.reply = reply, .view = view_of(world)}, &topics, topic,
+                       number, (struct bytes){event, entry->size});
+    world_expect(world, ids_of_number(view_of(world), &topics.skips[topic], number) == entry->id,
+                 "the events that are read are not those that were made");
+}
+
+/* A number that changes with whatever may blank an event. */
+static uint64_t erasures_mark(struct world *world, const struct event_ledger *ledger)
+{
+    uint64_t mark = (uint64_t)topics_of(world)->erasures.round;
+    for (uint64_t number = topics_of(world)->streams[TOPIC_BOARD].newest; number > 0; number--)
+        mark += entry_of(ledger, TOPIC_BOARD, number)->is_erasure;
+    return mark;
+}
+
 static void expect_reply(struct world *world, const struct event_ledger *ledger,
                          struct event_reader *reader)
 {
     struct reply reply = {&reader->expected, &binary_format};
     buffer_rewind(reply.out, 0);
+    reader->erasures_mark = erasures_mark(world, ledger);
     uint64_t count = 0;
     uint64_t newest = topics_of(world)->streams[reader->topic].newest;
     for (uint64_t number = reader->after + 1; number <= newest && count < reader->count; number++) {
         const struct entry *entry = entry_of(ledger, reader->topic, number);
         if (!sees(reader, entry) || entry->size == 0)
             continue;
-        topics_reply_event(&reply, entry->id,
-                           (struct bytes){ledger->bytes.data + entry->offset, entry->size});
+        expect_event(world, ledger, reader->topic, number, &reply);
         if (count++ == 0 || world_below(world, 4) == 0)
             reader->to_acknowledge = entry->id;
     }
@@ -157,6 +235,10 @@ static void judge_refusal(struct world *world, const struct event_reader *reader
 static bool run_read(struct world *world, const struct event_ledger *ledger,
                      struct event_reader *reader)
 {
+    if (reader->replied.size > 0 && reader->erasures_mark != erasures_mark(world, ledger)) {
+        buffer_rewind(&reader->replied, 0); /* its later slices would be blanker than expected */
+        reader->wait = (struct wait){.most_ms = UNSET, .takes_slices = true};
+    }
     if (reader->replied.size == 0)
         expect_reply(world, ledger, reader);
     reader->wait.wanted = false;

@@ -24,6 +24,7 @@ struct event_reader {
     uint64_t after; /* an event's number */
     uint64_t count;
     uint64_t to_acknowledge; /* an id, or zero */
+    uint64_t erasures_mark;  /* when the reply was expected */
     struct buffer expected, replied;
 };
 
@@ -32,6 +33,9 @@ void event_ledger_note(struct event_ledger *ledger, struct world *world);
 
 /* When an engine begins to lead: forgets the events that it lacks. */
 void event_ledger_cut(struct event_ledger *ledger, struct world *world);
+
+bool event_ledger_has_erasure(const struct event_ledger *ledger, struct world *world,
+                              const char *user);
 
 void event_ledger_free(struct event_ledger *ledger);
 

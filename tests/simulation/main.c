@@ -72,6 +72,7 @@ static bool report(const struct statistics *all)
         {all->clean_stops, "clean stops", !is_pair},
         {all->from_images, "starts from an image", !is_pair},
         {all->pauses, "pauses for a restart", !is_pair},
+        {all->purges, "purges of erased users", !is_pair},
         {all->with_event_files, "lives that ended with events in files", true},
         {all->with_event_floors, "after some were removed", true},
         {all->event_misses, "waits for events on disk", true},

@@ -1,4 +1,5 @@
 #include "simulation/system.h"
+#include "simulation/traces.h"
 #include "simulation/world.h"
 
 #define SHIFT_METRICS "METRIC a sum METRIC w sum WINDOW 4h 1h METRIC c last CARRY"
@@ -7,6 +8,7 @@
 /*
  * In a pattern, #N is a number below N, and <N a time within N seconds. *N repeats the next words,
  * up to a semicolon, N times. @ is a user, and $ one of that user's grants. ? is a user's ticket.
+ * % is the doomed user of traces.h, and ! is that user for the last time.
  */
 static const struct {
     uint32_t weight;
@@ -24,6 +26,17 @@ static const struct {
     {6, "TODO.SYNC @ k0 ? 2 s#2 <9 a t#2 <9000 -"},
     {1, "TODO.PAUSE k#2"},
     {2, "TODO.RESUME k#2"},
+    {1, "TODO.PAUSE k#2 GATE"},
+    {1, "TODO.DEFINE k0 SYNC add KEEP #9h"},
+    {2, "TODO.DEFINE k0 SETTLE #3s KEEP #9h"},
+    {1, "TODO.DROP k#3"},
+    {3, "TODO.ADD % k#2 %-r#3 DUE <90000 DATA for-%"},
+    {1, "TODO.SYNC.BEGIN % k#2 FORCE"},
+    {2, "BOARD.RECORD hot % METRICS a #2"},
+    {2, "BOARD.RECORD shift % GROUP g#9 METRICS a #5 w 1 c #3"},
+    {1, "BOARD.SET shift % PERIOD 2027-01-1#9 AMEND METRICS a #9"},
+    {1, "BOARD.BAN shift %"},
+    {1, "USER.ERASE !"},
     {3, "BOARD.DEFINE daily METRIC a sum METRIC b max SCORE a*#4+b PERIOD day GRACE 3h KEEP 2"},
     {3, "BOARD.DEFINE hot TIES member METRIC a sum WINDOW 9s 1s METRIC b last SCORE a-b*#3"},
     {2, "BOARD.DEFINE pace ORDER asc METRIC a sum WINDOW 6h 2h METRIC b last SCORE b/(a-#3) "
@@ -103,6 +116,7 @@ static const char *const big_requests[] = {
     "ZINTERSTORE sum 3 big big big WEIGHTS 1 -#3 1",
     "ZDIFFSTORE sum 4 big z0 sum sum",
     "FLUSHDB",
+    "USER.ERASE @",
     "ZREMRANGEBYRANK big 5 -#20",
     "DEL big sum",
     "COUPON.SCOPE c#3 STORES 330 *330 s#3000; PRODUCTS 2 *2 p#3;",
@@ -148,6 +162,16 @@ static int64_t take_ticket(struct expansion *expansion)
     return ticket->type == HOTSHELF_INTEGER ? ticket->integer : 1;
 }
 
+/* A request that is waiting could bring the name back, so then another user is erased. */
+static uint32_t take_doomed(struct traffic *traffic)
+{
+    for (size_t i = 0; i < TRAFFIC_CLIENTS; i++)
+        if (traffic->clients[i].line.text &&
+            strchr(traffic_pattern(traffic->clients[i].pattern), '%'))
+            return 9999;
+    return traffic->doomed++;
+}
+
 /* Returns where it stopped: at the end, or at a semicolon. */
 static const char *expand(struct expansion *expansion, const char *at)
 {
@@ -170,6 +194,9 @@ static const char *expand(struct expansion *expansion, const char *at)
             next = (char *)at + 1;
             if (*at == '@')
                 buffer_printf(text, "x%u", expansion->user = world_below(world, TRAFFIC_USERS));
+            else if (*at == '%' || *at == '!')
+                buffer_printf(text, DOOMED_PREFIX "%04u",
+                              *at == '%' ? world->traffic.doomed : take_doomed(&world->traffic));
             else if (*at == '$' || *at == '?')
                 buffer_printf(text, "%" PRId64, (*at == '$' ? pick_grant : take_ticket)(expansion));
             else

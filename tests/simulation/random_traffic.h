@@ -15,6 +15,7 @@ struct traffic {
         size_t pattern;
         uint64_t failures; /* of allocations, before its request first ran */
     } clients[TRAFFIC_CLIENTS];
+    uint32_t doomed; /* the number of that user: see traces.h */
 };
 
 struct world;

@@ -8,6 +8,7 @@
 #include "simulation/full_memory.h"
 #include "simulation/restarts.h"
 #include "simulation/system.h"
+#include "simulation/traces.h"
 #include "support/defrag.h"
 
 #include <errno.h>
@@ -16,6 +17,8 @@
 
 #define START_MS INT64_C(1800000000000)
 #define LIVES 20
+#define PURGE_TURNS_MAX 600
+#define PURGE_CALLS_MAX 400
 #define STOP_TURNS_MAX 100000
 
 void world_expect(const struct world *world, bool holds, const char *format, ...)
@@ -140,6 +143,7 @@ static bool commit(struct world *world)
     world_expect(world, !error || world->disk.failures > 0 || gave_up, "%s",
                  error ? failure.text : "");
     full_disk_check(world);
+    traces_check(world, false);
     note_batches(world, false);
     world_watch_ids(world, &world->shown_grant);
     while (world->acknowledged < world->model.writes &&
@@ -220,6 +224,18 @@ static bool take_turn(struct world *world, uint32_t disk_speed)
     return commit(world);
 }
 
+/* The same with no requests. */
+static bool take_idle_turn(struct world *world)
+{
+    world->steady_ms += SECOND_MS / 100;
+    engine_set_time(&world->engine, world->wall_ms, world->steady_ms);
+    if (world->disk.stopped || !commit(world))
+        return false;
+    if (engine_tasks_due(&world->engine))
+        engine_run_tasks(&world->engine);
+    return commit(world);
+}
+
 static void expect_nothing_lost(struct world *world, const struct moment *moment)
 {
     uint64_t kept = moment->model.writes;
@@ -272,6 +288,7 @@ static void check_recovery(struct world *world, const struct recovery *recovery)
     model_verify(world);
     event_ledger_cut(&world->event_ledger, world);
     event_readers_verify(world, &world->event_ledger);
+    traces_check(world, true);
     world->statistics->torn_tails += recovery->torn;
 }
 
@@ -345,6 +362,20 @@ static bool resume_with_room(struct world *world)
     return alive;
 }
 
+/* A purge takes longer than a usual life. False if the life is over first. */
+static bool go_on_purging(struct world *world)
+{
+    uint32_t calls = world_below(world, 2) == 0 ? 0 : 1 + world_below(world, PURGE_CALLS_MAX);
+    world->disk.stop_in = calls;
+    bool alive = true;
+    for (uint32_t turns = 0; alive && world->is_purging && turns < PURGE_TURNS_MAX; turns++) {
+        for (uint32_t jobs = 0; jobs < DISK_JOBS; jobs++)
+            disk_finish_job(&world->disk);
+        alive = world_below(world, 8) == 0 ? take_turn(world, 4) : take_idle_turn(world);
+    }
+    return alive;
+}
+
 static void live(struct world *world)
 {
     struct statistics *statistics = world->statistics;
@@ -371,6 +402,8 @@ static void live(struct world *world)
     if (alive && engine_disk_is_full(&world->engine) && world_below(world, 2) == 0 &&
         world->full_disk.happens)
         alive = resume_with_room(world);
+    if (alive && world_below(world, 2) == 0)
+        alive = go_on_purging(world);
     if (alive && world_below(world, 3) == 0)
         stop_cleanly(world);
 

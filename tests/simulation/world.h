@@ -26,7 +26,7 @@ struct statistics {
     uint64_t disk_failures, allocation_failures, exhaustions, torn_tails, checkpoints, writes;
     uint64_t oom_refusals, full_turns, full_disk_turns, stalled_turns;
     uint64_t with_event_files, with_event_floors, event_misses, event_fetches;
-    uint64_t from_images, pauses;
+    uint64_t from_images, pauses, purges;
     uint64_t failovers, cuts, installs, early_checkpoints; /* of a pair */
     uint64_t traffic_accepted[TRAFFIC_PATTERNS_MAX];
     uint64_t digest; /* of every reply hash, to show that a seed repeats itself */
@@ -51,6 +51,7 @@ struct world {
     bool restarts; /* it also has the images and pauses of restarts.h */
     bool fills;    /* it also has the traffic of full_memory.h */
     uint32_t bulk_todos;
+    bool is_purging; /* see traces.h */
     struct full_disk full_disk;
 
     struct engine engine;

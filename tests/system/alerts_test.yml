@@ -92,3 +92,25 @@ tests:
         eval_time: 400m
         exp_samples:
           - {labels: '{alertname="HotshelfBoardStaysFrozen",board="forgotten"}', value: 1}
+
+  - interval: 1m
+    input_series:
+      - {series: 'hotshelf_gates_checked_total{instance="a",kind="sudden"}', values: 0+600x420}
+      - {series: 'hotshelf_gates_blocked_total{instance="a",kind="sudden"}', values: 0+6x180 1086+300x240}
+      - {series: 'hotshelf_gates_checked_total{instance="a",kind="always"}', values: 0+600x420}
+      - {series: 'hotshelf_gates_blocked_total{instance="a",kind="always"}', values: 0+300x420}
+      - {series: 'hotshelf_gates_checked_total{instance="a",kind="rare"}', values: 0+2x420}
+      - {series: 'hotshelf_gates_blocked_total{instance="a",kind="rare"}', values: 0x180 0+2x240}
+      - {series: 'hotshelf_gates_checked_total{instance="a",kind="new"}', values: _x180 0+600x240}
+      - {series: 'hotshelf_gates_blocked_total{instance="a",kind="new"}', values: _x180 0+600x240}
+      - {series: 'hotshelf_purge_running_seconds{instance="a"}', values: 0+60x420}
+    promql_expr_test:
+      - expr: count by (alertname, kind) (ALERTS{alertstate="firing"})
+        eval_time: 190m
+        exp_samples:
+          - {labels: '{alertname="HotshelfKindBlocksMany",kind="sudden"}', value: 1}
+          - {labels: '{alertname="HotshelfKindBlocksMany",kind="new"}', value: 1}
+      - expr: count by (alertname, kind) (ALERTS{alertstate="firing"})
+        eval_time: 400m
+        exp_samples:
+          - {labels: '{alertname="HotshelfPurgeOverdue"}', value: 1}

@@ -18,6 +18,7 @@ TOOLS = PROJECT / "build" / "tools"  # promtool and node_modules, which ./dev fe
 IS_RELEASE = "CMAKE_BUILD_TYPE:STRING=Release" in (BUILD / "CMakeCache.txt").read_text()
 PRCTL = ctypes.CDLL(None).prctl
 PR_SET_PDEATHSIG = 1
+LOCAL_ASK_SEGMENT = b"\xb6"
 
 
 def die_with_parent():
@@ -150,6 +151,13 @@ class Server:
         client = self.keep(CallClient(PROGRAM, "--attach", self.dir, *flags))
         assert len(client("TIME")) == 2  # once it answers, it is attached
         return client
+
+    def segment(self):
+        """The descriptor that an attaching process is given."""
+        with socket.socket(socket.AF_UNIX) as link:
+            link.connect(str(self.dir / "hotshelf.sock"))
+            link.sendall(LOCAL_ASK_SEGMENT)
+            return socket.recv_fds(link, 4, 1)[1][0]
 
     def info(self, field):
         client = RespClient(self.port)

@@ -19,7 +19,6 @@ from marks import first_is_quick
 from nodes import Cluster, Node, expect_same_data, pair, word_of
 from servers import PROGRAM, Server, add_tenant, eventually, hotshelf
 
-LOCAL_ASK_SEGMENT = b"\xb6"
 RESTARTED = "restarted with its shared memory"
 CALLED_OFF = "the restart is called off, as "
 
@@ -52,14 +51,6 @@ def signal_and_await(server, words):
 
 def restart(server):
     signal_and_await(server, RESTARTED)
-
-
-def segment_of(server):
-    """The descriptor that an attaching process is given."""
-    with socket.socket(socket.AF_UNIX) as link:
-        link.connect(str(server.dir / "hotshelf.sock"))
-        link.sendall(LOCAL_ASK_SEGMENT)
-        return socket.recv_fds(link, 4, 1)[1][0]
 
 
 @contextlib.contextmanager
@@ -111,13 +102,13 @@ def test_it_keeps_the_segment_and_no_descriptor_leaks(lone):
     server = lone()
     client = server.resp()
     assert client("ZADD", "z", 1, "m") == 1
-    before, descriptors = segment_of(server), Path(f"/proc/{server.process.pid}/fd")
+    before, descriptors = server.segment(), Path(f"/proc/{server.process.pid}/fd")
     restart(server)
     assert client("ZADD", "z", 2, "m") == 0
     count = len(list(descriptors.iterdir()))
     restart(server)
     assert client("ZADD", "z", 3, "m") == 0 and len(list(descriptors.iterdir())) == count
-    after = segment_of(server)
+    after = server.segment()
     assert os.path.sameopenfile(before, after)
     os.close(before)
     os.close(after)
@@ -141,7 +132,7 @@ def test_the_new_relay_gets_no_client_s_descriptor(node):
 def test_what_a_reader_is_given_stays_read_only(lone):
     server = lone()
     restart(server)
-    fd = segment_of(server)
+    fd = server.segment()
     for attempt in [lambda: os.pwrite(fd, b"x", 0), lambda: os.ftruncate(fd, 0), lambda: os.fchmod(fd, 0o666),
                     lambda: mmap.mmap(fd, 4096), lambda: os.open(f"/proc/self/fd/{fd}", os.O_RDWR),
                     lambda: os.truncate(f"/proc/self/fd/{fd}", 0)]:

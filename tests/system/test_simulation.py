@@ -56,6 +56,8 @@ def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
     ("without-moving-endings", ["defragmentation does not reach every object"]),
     ("without-moved-summary", ["leads to no object", "summary is out of date", "the recovered state is not",
                                "broken invariant: applied"]),
+    ("without-wiping", ["is still in the segment", "is still in the undo area"]),
+    ("without-blanking", ["is still in events-", "not those that were made"]),
     ("without-snapshot", ["the recovered state is not what batch", "counts disagree", "does not fit the data before"]),
 ])
 def test_the_simulator_catches(mutant, complaints):

@@ -15,7 +15,7 @@ from servers import GatedServer, add_tenant, eventually, hotshelf
 DOMAINS = ["todo", "board", "zset", "coupon", "events"]
 RIGHTS = [f"{domain}:{access}" for domain in DOMAINS for access in ("read", "write")]
 RIGHTS += ["checkout", "storefront", "admin"]
-ADMIN_ONLY = {"coupon.owner", "flushdb", "flushall"}
+ADMIN_ONLY = {"coupon.owner", "user.erase", "flushdb", "flushall"}
 CHECKOUT = {"coupon.hold", "coupon.use", "coupon.release", "coupon.refund"}
 UNREACHABLE = "192.0.2.1"  # is no machine's own, so binding to it opens nothing
 

@@ -7,7 +7,7 @@ from todo_model import LEVELS, WEEK, Todos
 
 KINDS = ["fine", "licence", "survey"]
 ACTIONS = ["grab", "Quote", "GRAB,quote"]
-DURATIONS = {"TTL", "KEEP", "QUIET"}
+DURATIONS = {"TTL", "KEEP", "QUIET", "SETTLE"}
 
 
 class Traffic:
@@ -30,12 +30,13 @@ class Traffic:
     def define(self, kind):
         return "TODO.DEFINE", [kind], self.some(
             0.5, LEVEL=LEVELS, TTL=[100, 700, 3000], ONEXPIRE=["expire", "close", "block"], BLOCKS=ACTIONS,
-            PRIORITY=[0, 1], KEEP=[0, 300, 2000], SYNC=["on"] * 5 + ["off"], RATE=[0, 2, 9],
-            NODES=["login", "LOGIN,online"], QUIET=[0, 500])
+            PRIORITY=[0, 1], KEEP=[0, 300, 2000], SYNC=["on"] * 4 + ["add", "off"], RATE=[0, 2, 9],
+            NODES=["login", "LOGIN,online"], QUIET=[0, 500], SETTLE=[0, 100, 1000])
 
     def sync(self):
         rng = self.rng
-        run = rng.choice(self.model.runs[-4:] or [{"user": "u0", "kind": "fine", "ticket": 1}])
+        run = rng.choice(self.model.runs[-4:] * 9 + self.model.ended_runs[-2:]
+                         or [{"user": "u0", "kind": "fine", "ticket": 1}])
         refs = rng.sample(self.refs, rng.randrange(len(self.refs)))
         items = [word for ref in refs for word in (ref, rng.choice(self.times() + ["-"] * 4), rng.choice("-x-z"))]
         return "TODO.SYNC", [run["user"], run["kind"], run["ticket"] + (rng.random() < 0.05), len(refs), *items], {}
@@ -58,6 +59,8 @@ class Traffic:
             (self.sync, 6),
             (lambda: self.define(kind), 2),
             (lambda: (rng.choice(["TODO.PAUSE"] + ["TODO.RESUME"] * 3), [rng.choice(KINDS + ["*"])], {}), 2),
+            (lambda: ("TODO.PAUSE", [rng.choice(KINDS + ["*"])], {"GATE": True}), 0.4),
+            (lambda: ("TODO.DROP", [kind], {}), 0.15),
             (lambda: ("CLOCK.SET", [self.model.now + rng.choice([0, 1, 99, 100, 100, 400, 5000])], {}), 5),
             (lambda: ("CLOCK.SET", [self.model.now + WEEK + rng.choice([-5000, -100, 0, WEEK])], {}), 0.4),
         ))[0]()
@@ -75,6 +78,14 @@ def all_todos(client, users):
             for user in users for todo in client("TODO.LIST", user, "STATE", "all")}
 
 
+def follow_drop(client, model, events_before):
+    """Waits for the background work, and takes the order of users from it."""
+    assert client("CLOCK.SET", model.now) == "OK"
+    users = [event["record"]["user"] for event in client("EVENTS.READ", "todo", "AFTER", events_before, "COUNT", 999)]
+    model.events[events_before:] = sorted(model.events[events_before:],
+                                          key=lambda event: users.index(event["record"]["user"]))
+
+
 @pytest.mark.parametrize("users, refs", first_is_quick((6, 4), (2, 30)))
 def test_todos_agree_with_a_plain_model_and_with_their_own_events(start, rng, users, refs):
     server = start("--clock", "manual")
@@ -85,10 +96,13 @@ def test_todos_agree_with_a_plain_model_and_with_their_own_events(start, rng, us
     for step in range(5000):
         command = traffic.define(KINDS[step]) if step < 2 else traffic.next()
         reply = rng.choice(clients)(*words_of(*command))
+        events_before = len(model.events)
         wanted = model.run(*command)
         if command[0] == "TODO.SYNC.BEGIN" and isinstance(wanted, dict) and wanted["run"]:
             wanted["ticket"] = model.runs[-1]["ticket"] = reply["ticket"]
         assert (reply.word if isinstance(reply, Refusal) else reply) == wanted, (step, command)
+        if command[0] == "TODO.DROP" and wanted == "OK":
+            follow_drop(clients[0], model, events_before)
         outcomes[reply.word if isinstance(reply, Refusal) else "OK"] += 1
         if step % 500 != 499:
             continue

@@ -4,7 +4,7 @@ import itertools
 WEEK = 7 * 86400_000
 LEVELS = ["blocking", "timed", "normal"]
 KIND = {"LEVEL": "normal", "TTL": None, "ONEXPIRE": "expire", "BLOCKS": None, "PRIORITY": 0,
-        "KEEP": WEEK, "SYNC": "on", "RATE": None, "NODES": None, "QUIET": None}
+        "KEEP": WEEK, "SYNC": "on", "RATE": None, "NODES": None, "QUIET": None, "SETTLE": None}
 
 
 class Refused(Exception):
@@ -23,11 +23,11 @@ def is_in_order(todo):
 class Todos:
     def __init__(self):
         self.now = 0
-        self.kinds, self.paused = {}, set()
+        self.kinds, self.paused, self.gate_paused = {}, set(), set()
         self.todos = {}  # in order of creation
         self.forget_at, self.escalated, self.touched_at = {}, set(), {}
         self.level_before = {}  # of those that a deadline has made blocking
-        self.runs, self.applied = [], {}
+        self.runs, self.ended_runs, self.applied = [], [], {}
         self.step = itertools.count(1)
         self.events = []
 
@@ -38,7 +38,7 @@ class Todos:
     def changed(self, key, event, direct=False):
         self.todos[key]["version"] += 1
         if direct:
-            self.touched_at[key] = next(self.step)
+            self.touched_at[key] = next(self.step), self.now
         self.events.append({"type": f"todo.{event}", "time": self.now, "record": dict(self.todos[key])})
         return dict(self.todos[key])
 
@@ -98,15 +98,32 @@ class Todos:
         self.kinds[kind] = KIND | {"KEEP": self.kinds.get(kind, KIND)["KEEP"]} | options
         return "OK"
 
-    def pause(self, kind):
+    def pause(self, kind, GATE=False):
         require(kind == "*" or self.kind(kind), "NOT_FOUND")
-        self.paused.add(kind)
+        (self.gate_paused if GATE else self.paused).add(kind)
         return "OK"
 
     def resume(self, kind):
         self.pause(kind)
         self.paused.remove(kind)
+        self.gate_paused.discard(kind)
         return "OK"
+
+    def drop(self, kind):
+        """The order of its events is the server's to choose."""
+        self.resume(kind)
+        for key in [key for key in self.todos if key[1] == kind]:
+            if self.todos[key]["state"] == "open":
+                self.todos[key].update(state="closed", ended=self.now, reason="dropped")
+                self.changed(key, "closed")
+            self.forget(key)
+        del self.kinds[kind]
+        self.end_runs(lambda run: run["kind"] == kind)
+        return "OK"
+
+    def end_runs(self, test):
+        self.ended_runs += filter(test, self.runs)
+        self.runs = [run for run in self.runs if not test(run)]
 
     def add(self, *key, START=None, REOPEN=False, IFVERSION=None, **fields):
         require(REOPEN or IFVERSION is None, "INVALID")
@@ -168,6 +185,7 @@ class Todos:
 
     def gate(self, user, action):
         return [todo for todo in self.list(user) if todo["level"] == "blocking"
+                and not self.gate_paused & {"*", todo["kind"]}
                 and action.lower() in (self.kinds[todo["kind"]]["BLOCKS"] or action).lower().split(",")]
 
     def open_counts(self):
@@ -189,20 +207,34 @@ class Todos:
         """The ticket is the server's to choose: the caller puts it in the last of `runs`."""
         skipped = "scene" if self.kind(kind)["SYNC"] == "off" else None if FORCE else self.filter(user, kind, NODE)
         if not skipped:
-            self.runs.append({"user": user, "kind": kind, "time": self.now, "step": next(self.step)})
+            last = next((run for run in self.runs[::-1] if (run["user"], run["kind"]) == (user, kind)), None)
+            is_alone = not last or last["step"] <= self.applied.get((user, kind), 0) or self.now - last["time"] >= WEEK
+            self.runs.append({"user": user, "kind": kind, "time": self.now, "step": next(self.step),
+                              "oldest": self.now if is_alone else last["oldest"]})
         return {"run": int(not skipped), "ticket": None, "skipped": skipped}
+
+    def off_limits(self, user, kind, step):
+        if self.kinds[kind]["SYNC"] == "add":
+            return set(self.todos)
+        runs = [run for run in self.runs if (run["user"], run["kind"]) == (user, kind)]
+        given = runs[-1]["time"] if runs[-1]["step"] == step else runs[-1]["oldest"]
+        settle = self.kinds[kind]["SETTLE"]
+        return {key for key, (at, time) in self.touched_at.items()
+                if at > step or (settle is not None and given - time < settle)}
 
     def sync(self, user, kind, ticket, _count, *items):
         self.kind(kind)
         wishes = {(user, kind, ref): {name: value for name, value in (("due", due), ("data", data)) if value != "-"}
                   for ref, due, data in zip(*[iter(items)] * 3)}
         steps = [run["step"] for run in self.runs if (run["user"], run["kind"], run["ticket"]) == (user, kind, ticket)]
+        require(all((run["user"], run["kind"], run["ticket"]) != (user, kind, ticket) for run in self.ended_runs),
+                "STALE")
         require(steps, "INVALID")
         require(steps[0] > self.applied.get((user, kind), 0), "STALE")
         since = [run["time"] for run in self.runs if (run["user"], run["kind"]) == (user, kind)
                  and run["step"] >= steps[0]]
         require(all(later - earlier < WEEK for earlier, later in itertools.pairwise([*since, self.now])), "STALE")
-        touched = {key for key, step in self.touched_at.items() if step > steps[0]}
+        touched = self.off_limits(user, kind, steps[0])
         new = {key: self.fresh(key) | wish for key, wish in wishes.items()
                if key not in self.todos or (self.todos[key]["state"] == "done" and key not in touched)}
         require(all(todo["level"] != "timed" or todo["due"] is not None for todo in new.values()), "INVALID")
@@ -214,7 +246,7 @@ class Todos:
         for key, todo in list(self.todos.items()):
             if key[:2] != (user, kind) or key in new or (key not in wishes and todo["state"] != "open"):
                 continue
-            if todo["state"] in ("closed", "expired"):
+            if todo["state"] in ("closed", "expired") or (todo["state"], self.kinds[kind]["SYNC"]) == ("done", "add"):
                 self.forget_at[key] = self.now + self.kinds[kind]["KEEP"]
                 counts["skipped"] += 1
             elif key in touched:

@@ -276,6 +276,9 @@ static void describe_persistence(struct buffer *out, const struct server *server
                   server->saved_ms / SECOND_MS);
     buffer_printf(out, "image_ready:%d\r\nimage_in_progress:%d\r\n", engine_has_image(engine),
                   image_process_is_pending(server));
+    struct purge_status purge = engine_purge(engine);
+    buffer_printf(out, "erasures_pending:%" PRIu64 "\r\npurge_in_progress:%d\r\n", purge.erasures,
+                  purge.running_ms != UNSET);
     buffer_printf(out, "can_restart_in_place:%d\r\nrestarts_in_place:%" PRIu64 "\r\n",
                   segment_can_be_kept(engine_segment(engine)), server->restart.count);
 }

@@ -1,34 +1,40 @@
-/* BOARD.BAN and BOARD.UNBAN. */
+/* What takes a member out of a whole board: BOARD.BAN, with UNBAN, and USER.ERASE's part. */
 #include "engine/core/writer.h"
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/model/ban.h"
+#include "engine/domains/board/model/carry.h"
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/tasks/member_change.h"
 
 static const struct param params[] = {BOARD_MEMBER_PARAMS};
 
-static hotshelf_status remove_from(struct call *call, const struct board *board, int64_t period)
+/* What an erased member carries is not stored first, as it is about to go too. */
+static hotshelf_status remove_from(struct call *call, const struct board *board, int64_t period,
+                                   struct bytes name, bool erases)
 {
     struct member_ref member;
-    member_find(&member, call->view, board, period, call->request->args[BOARD_MEMBER].text);
+    member_find(&member, call->view, board, period, name);
     if (!member.ranked.record)
         return HOTSHELF_OK;
+    if (erases)
+        return writer_emit(call, HEAP_DELETE, &member_removed,
+                           &(struct member_removed){board_name(board), name, period, &member});
     hotshelf_status status = writer_step(call, member_removal_need(&member, HEAP_DELETE));
     if (!status)
         member_remove(call, &member);
     return status;
 }
 
-static hotshelf_status remove_everywhere(struct call *call, const struct board *board)
+static hotshelf_status remove_everywhere(struct call *call, const struct board *board,
+                                         struct bytes name, bool erases)
 {
     struct heap *heap = &call->writer->state.heap;
-    struct bytes name = call->request->args[BOARD_MEMBER].text;
-    hotshelf_status status = remove_from(call, board, PERIOD_STAGED);
+    hotshelf_status status = remove_from(call, board, PERIOD_STAGED, name, erases);
     size_t visited = 0;
     for (const struct period *period = period_peek_from(heap, board, PERIOD_MIN); period && !status;
          reply_pace(call->reply, visited++)) {
         int64_t number = period->number;
-        status = remove_from(call, board, number);
+        status = remove_from(call, board, number, name, erases);
         period = period_peek_from(heap, board, number + 1);
     }
     if (status || !frozen_has(call->view, board, name))
@@ -47,7 +53,7 @@ static hotshelf_status ban(struct call *call)
     if (!ban_applies(call->view, board, name) &&
         !(status = writer_emit(call, HEAP_AMEND, &ban_changed,
                                &(struct ban_changed){board_name(board), name, true})))
-        status = remove_everywhere(call, board);
+        status = remove_everywhere(call, board, name, false);
     return status ? status : reply_ok(call->reply);
 }
 
@@ -85,3 +91,28 @@ const struct command board_unban = {
     .help = "Lets a banned member's records count again. What the ban removed stays removed.",
     .example = "BOARD.UNBAN daily eve",
 };
+
+static hotshelf_status erase_from(struct call *call, const struct board *board, struct bytes name)
+{
+    hotshelf_status status = remove_everywhere(call, board, name, true);
+    if (!status && index_find(call->view, &board->carried, name))
+        status = writer_emit(call, HEAP_DELETE, &carry_forgotten,
+                             &(struct carry_forgotten){board_name(board), name});
+    if (!status && ban_applies(call->view, board, name))
+        status = writer_emit(call, HEAP_DELETE, &ban_changed,
+                             &(struct ban_changed){board_name(board), name, false});
+    return status;
+}
+
+hotshelf_status board_erase_user(struct call *call, struct bytes user)
+{
+    const struct board_lists *lists = view_peek(call->view, call->root->board_lists);
+    hotshelf_status status = HOTSHELF_OK;
+    struct tree_entry entry;
+    for (uint32_t rank = 0; !status && tree_range(call->view, &lists->by_name, rank, 1, &entry);
+         rank++) {
+        reply_yield(call->reply);
+        status = erase_from(call, view_peek(call->view, entry.item), user);
+    }
+    return status;
+}

@@ -1,6 +1,6 @@
 /* Leaderboards as the engine sees them: every command, fact and task. */
 #include "engine/core/domain.h"
-#include "engine/domains/board/commands/board_commands.h"
+#include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/model/ban.h"
 #include "engine/domains/board/model/board_check.h"
 #include "engine/domains/board/model/board_checkpoint.h"
@@ -55,4 +55,5 @@ const struct domain board_domain = {
     .private_size = sizeof(struct board_private),
     .defrag = board_defrag,
     .promise = board_promise,
+    .erase_user = board_erase_user,
 };

@@ -30,3 +30,6 @@ hotshelf_status board_require(struct call *call, struct board *copy, const struc
 
 /* The same for a write, with its calendar brought up to date. */
 hotshelf_status board_require_caught_up(struct call *call, const struct board **board);
+
+/* See `erase_user` in struct domain. */
+hotshelf_status board_erase_user(struct call *call, struct bytes user);

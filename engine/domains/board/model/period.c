@@ -366,6 +366,12 @@ static void reply_amended(struct reply *reply, const void *data, int64_t time_ms
     reply_field_text(reply, "member", fact->member);
 }
 
+static const struct event_form amended_event = {
+    .type = amended_type,
+    .reply_record = reply_amended,
+    EVENT_PERSONAL(offsetof(struct period_amended, member)),
+};
+
 static const struct fact_field amended_fields[] = {
     FACT_NAME(struct period_amended, board),
     FACT_OPTIONAL_NAME(struct period_amended, member),
@@ -378,7 +384,7 @@ const struct fact_type period_amended = {
     .code = 0x0b,
     FIELDS(amended_fields),
     .apply = apply_amended,
-    .event = &(const struct event_form){amended_type, reply_amended},
+    .event = &amended_event,
 };
 
 void period_defrag(struct defrag_walk *walk, const struct period *period)

@@ -5,7 +5,7 @@
 
 extern const struct command_group events_commands;
 
-extern const struct command events_read, events_ack;
+extern const struct command events_read, events_ack, user_erase;
 
 /* How long a request of `events_read` may block. */
 int64_t events_block_ms(const struct request *request);

@@ -3,9 +3,10 @@
 #include "engine/domains/events/commands/events_handlers.h"
 #include "engine/domains/events/model/events_checkpoint.h"
 #include "engine/domains/events/model/events_memory.h"
+#include "engine/domains/events/tasks/erasure_round.h"
 
 static const struct command *const commands[] = {&events_read, &events_ack, &events_info,
-                                                 &events_forget};
+                                                 &events_forget, &user_erase};
 
 static void check(struct audit *audit, const struct root *root)
 {
@@ -16,15 +17,19 @@ static void check(struct audit *audit, const struct root *root)
     consumers_check(audit, topics);
 }
 
-static const struct fact_type *const facts[] = {&consumer_moved, &events_dropped, &events_retained};
+static const struct fact_type *const facts[] = {&consumer_moved, &events_dropped, &events_retained,
+                                                &user_erased, &erasure_round_ended};
+static const struct task *const tasks[] = {&erasure_round_task};
 
 const struct command_group events_commands = {.name = "events", COMMANDS(commands)};
 
 const struct domain events_domain = {
     FACTS(facts),
+    TASKS(tasks),
     .init = topics_init,
     .check = check,
     .saved = &events_saved_form,
     .private_size = sizeof(struct event_cache),
     .defrag = events_defrag,
+    .rewound = erasures_rewound,
 };

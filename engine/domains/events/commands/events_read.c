@@ -1,7 +1,7 @@
 /*
  * EVENTS.READ. Consumers may take a short reply to mean that they have caught up, so a long one is
  * never cut short. The server makes it in slices instead, as net/server/blocking.h describes. The
- * first slice settles which events it has. Those never change, so the read is of one instant.
+ * first slice settles which events it has. Only an erasure changes those, so it is of one instant.
  * A slice also ends at an event whose frame has to come from disk first.
  */
 #include "engine/core/writer.h"
@@ -186,7 +186,7 @@ static void reply_events(struct call *call, const struct visible_events *visible
         }
         if (!event.data)
             return;
-        topics_reply_event(call->reply, ids_of_number(call->view, visible->skips, number), event);
+        topics_reply_event(call, visible->topics, visible->topic, number, event);
         *progress = (struct progress){number, progress->passed + 1, progress->left - 1};
     }
 }

@@ -43,6 +43,7 @@ void events_defrag(struct defrag_walk *walk, struct state *state)
         tree_defrag(walk, &topics->streams[topic].blocks);
         tree_defrag_with_items(walk, &topics->skips[topic].tree, defrag_plain_record, NULL);
     }
+    index_defrag(walk, &topics->erasures.users, defrag_plain_record, NULL);
     tree_defrag(walk, &topics->owners.blocks);
     index_defrag(walk, &topics->owners.by_name, defrag_owner, (void *)&topics->owners);
     packed_lists_defrag(walk, &topics->consumers, NULL);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 
+#define BLANK_BIT (UINT64_C(1) << 63)
 #define OWNER_BLOCK_BYTES (KIB + 32) /* with its entries in two trees */
 
 void topics_init(struct state *state)
@@ -13,6 +14,7 @@ void topics_init(struct state *state)
         heap_alloc(&state->heap, sizeof *topics, &state_edit_root(state)->topics);
     packed_lists_init(&topics->consumers);
     owners_init(&topics->owners);
+    erasures_init(&topics->erasures);
     for (size_t topic = 0; topic < TOPICS; topic++) {
         ids_init(&topics->skips[topic]);
         topics->retention[topic].released = UINT64_MAX;
@@ -122,18 +124,56 @@ struct bytes topics_guess_owner(struct state *state, struct bytes event)
     return form->owner ? form->owner(state, fact) : (struct bytes){0};
 }
 
-void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event)
+/* Its `data` is null if the fact has no such text. */
+static struct bytes *personal_text(const struct event_form *form, void *fact, size_t nth)
 {
-    int64_t time_ms;
-    memcpy(&time_ms, event.data, sizeof time_ms);
+    return (struct bytes *)((char *)fact + form->personal[nth]);
+}
+
+static bool has_user(const struct event_form *form, void *fact)
+{
+    return form->personal_count > 0 && personal_text(form, fact, 0)->data;
+}
+
+void topics_reply_event(struct call *call, const struct topics *topics, uint32_t topic,
+                        uint64_t number, struct bytes event)
+{
+    uint64_t stamp;
+    memcpy(&stamp, event.data, sizeof stamp);
+    int64_t time_ms = (int64_t)(stamp & ~BLANK_BIT);
     alignas(8) char fact[FACT_STRUCT_MAX];
     const struct event_form *form = decode(event, fact);
+    if (stamp & BLANK_BIT ||
+        (has_user(form, fact) && erasures_hide(call->view, &topics->erasures,
+                                               *personal_text(form, fact, 0), topic, number)))
+        for (size_t i = 0; i < form->personal_count; i++)
+            *personal_text(form, fact, i) = (struct bytes){0};
+    struct reply *reply = call->reply;
     reply_map(reply, 4);
-    reply_field_integer(reply, "id", (int64_t)id);
+    reply_field_integer(reply, "id",
+                        (int64_t)ids_of_number(call->view, &topics->skips[topic], number));
     reply_field_word(reply, "type", form->type(fact));
     reply_field_integer(reply, "time", time_ms);
     reply_word(reply, "record");
     form->reply_record(reply, fact, time_ms);
+}
+
+void topics_purge_event(struct state *state, int64_t round, uint32_t topic, uint64_t number,
+                        char *event, size_t size)
+{
+    alignas(8) char fact[FACT_STRUCT_MAX];
+    const struct event_form *form = decode((struct bytes){event, size}, fact);
+    if (!has_user(form, fact) ||
+        !erasures_purge(state, round, *personal_text(form, fact, 0), topic, number))
+        return;
+    for (size_t i = 0; i < form->personal_count; i++) {
+        struct bytes text = *personal_text(form, fact, i);
+        if (text.data)
+            memset(event + (text.data - event), 0, text.size);
+    }
+    uint64_t stamp;
+    memcpy(&stamp, event, sizeof stamp);
+    memcpy(event, &(uint64_t){stamp | BLANK_BIT}, sizeof stamp);
 }
 
 uint64_t topics_evictable_bytes(const struct topics *topics, uint32_t topic)
@@ -233,6 +273,7 @@ void topics_check(struct audit *audit, const struct topics *topics)
                    "a topic has events in memory that are gone");
         ids_check(audit, &topics->skips[topic], topics->streams[topic].newest);
     }
+    erasures_check(audit, &topics->erasures);
     const struct stream *owned = &topics->streams[TOPIC_COUPON];
     owners_check(audit, &topics->owners, owned->dropped, owned->newest);
 }

@@ -7,10 +7,14 @@
  * from the log alone, which has the leader's --events too. Where the others are is each node's own
  * affair: the stream has the latest, and those that it has dropped are in files
  * (tasks/event_spill.h).
+ *
+ * An event is stored as its time in eight bytes, and then its fact. Once its user has been purged
+ * (erasures.h) it is *blank*: the time's top bit is set, and its personal text is all zeros.
  */
 #pragma once
 
 #include "engine/core/state.h"
+#include "engine/domains/events/model/erasures.h"
 #include "engine/domains/events/model/event_ids.h"
 #include "engine/domains/events/model/event_owners.h"
 #include "engine/values/topic.h"
@@ -30,11 +34,12 @@ struct topics {
     struct id_skips skips[TOPICS];
     struct event_owners owners;    /* of the coupon topic's events */
     struct packed_lists consumers; /* see consumers.h */
+    struct erasures erasures;
     uint64_t
         kept; /* see events_retained. Until the log has one, zero: this node's --events counts */
 };
 
-_Static_assert(sizeof(struct topics) == 432, "shared layout");
+_Static_assert(sizeof(struct topics) == 472, "shared layout");
 
 /* How a fact is replied as an event. */
 struct event_form {
@@ -42,7 +47,14 @@ struct event_form {
     void (*reply_record)(struct reply *reply, const void *fact, int64_t time_ms);
     /* In the coupon topic: works out the event's tenant, if any, when a checkpoint does not say. */
     struct bytes (*owner)(struct state *state, const void *fact);
+    /* The offsets of the fact's texts that an erasure blanks. The first is the user's name. */
+    const size_t *personal;
+    size_t personal_count;
 };
+
+#define EVENT_PERSONAL(...)                                                                        \
+    .personal = (const size_t[]){__VA_ARGS__},                                                     \
+    .personal_count = sizeof((const size_t[]){__VA_ARGS__}) / sizeof(size_t)
 
 /* For the `apply` of a fact whose type has an event form: makes that fact an event. */
 void topics_announce(struct state *state, enum topic topic);
@@ -72,7 +84,12 @@ int topics_check_event(struct bytes event);
 struct bytes topics_guess_owner(struct state *state, struct bytes event);
 
 /* Replies a record of a topic's stream. */
-void topics_reply_event(struct reply *reply, uint64_t id, struct bytes event);
+void topics_reply_event(struct call *call, const struct topics *topics, uint32_t topic,
+                        uint64_t number, struct bytes event);
+
+/* Blanks a record in place, if it is of a user who was erased in that round or before. */
+void topics_purge_event(struct state *state, int64_t round, uint32_t topic, uint64_t number,
+                        char *event, size_t size);
 
 /* Lets go of the events that need not be kept, and in any case of those up to number `least`. */
 void topics_trim(struct state *state, uint32_t topic, uint64_t least);

@@ -13,6 +13,7 @@
 struct visible_events {
     struct view *view;
     struct event_access *access;
+    const struct topics *topics;
     uint32_t topic;
     const struct stream *stream;
     const struct id_skips *skips;
@@ -32,6 +33,7 @@ static inline struct visible_events visible_events_open(struct view *view,
     struct visible_events visible = {
         .view = view,
         .access = access,
+        .topics = topics,
         .topic = (uint32_t)topic,
         .stream = &topics->streams[topic],
         .skips = &topics->skips[topic],

@@ -31,12 +31,12 @@ int event_loader_check_body(const struct event_frame *frame)
     return error;
 }
 
-static int check_frame(const struct cached_frame *cached)
+int event_loader_check_frame(const struct event_frame *frame, uint32_t topic,
+                             const struct stored_frame *stored)
 {
-    const struct event_frame *frame = cached->frame;
-    if (!event_frame_has_sane_sizes(frame) || event_frame_span(frame) != cached->stored.span ||
-        !event_frame_head_intact(frame) || frame->topic != cached->topic ||
-        frame->first != cached->stored.first || frame->count != cached->stored.count)
+    if (!event_frame_has_sane_sizes(frame) || event_frame_span(frame) != stored->span ||
+        !event_frame_head_intact(frame) || frame->topic != topic || frame->first != stored->first ||
+        frame->count != stored->count)
         return -EBADMSG;
     return event_loader_check_body(frame);
 }
@@ -44,7 +44,8 @@ static int check_frame(const struct cached_frame *cached)
 static void end_loading(struct event_loader *loader, int error)
 {
     struct cached_frame *cached = loader->loading;
-    cached->error = error ? error : check_frame(cached);
+    cached->error =
+        error ? error : event_loader_check_frame(cached->frame, cached->topic, &cached->stored);
     cached->state = cached->error ? CACHED_FAILED : CACHED_READY;
     cached->used_turn = loader->cache->turn + 1; /* so that it lasts until its readers have run */
     loader->loading = NULL;
@@ -135,4 +136,16 @@ void event_loader_run(struct event_loader *loader)
     while (plan_job(loader))
         on_job_done(&loader->job, loader->files->run(loader->files, &loader->job));
     loader->cache->turn++;
+}
+
+bool event_loader_drop_frames(struct event_loader *loader, uint64_t *ticket)
+{
+    if (loader->loading && (*ticket == 0 || *ticket == loader->loading->ticket)) {
+        *ticket = loader->loading->ticket;
+        return false;
+    }
+    for (size_t i = 0; i < EVENT_CACHE_FRAMES; i++)
+        if (loader->cache->frames[i].state == CACHED_READY)
+            event_cache_empty(&loader->cache->frames[i]);
+    return true;
 }

@@ -29,3 +29,13 @@ void event_loader_run(struct event_loader *loader);
 
 /* For a frame whose head is intact: 0, -EBADMSG, or -ENOTSUP for an event of a newer release. */
 int event_loader_check_body(const struct event_frame *frame);
+
+/* The same for a whole frame that has been read from where the catalog has `stored`. */
+int event_loader_check_frame(const struct event_frame *frame, uint32_t topic,
+                             const struct stored_frame *stored);
+
+/*
+ * After files have been rewritten. False until a read that may be of an old file has ended; call it
+ * again with the same `*ticket`, which starts as zero.
+ */
+bool event_loader_drop_frames(struct event_loader *loader, uint64_t *ticket);

@@ -277,6 +277,23 @@ static void close_file(struct event_spill *spill, uint32_t topic)
     spill->open[topic].file = -1;
 }
 
+bool event_spill_end_file(struct event_spill *spill, uint32_t topic)
+{
+    if (event_spill_is_under_way(spill) || event_spill_is_failing(spill) || spill->to_close >= 0)
+        return false;
+    close_file(spill, topic);
+    return true;
+}
+
+uint64_t event_spill_reach(const struct event_spill *spill, uint32_t topic)
+{
+    if (spill->frame && spill->frame->topic == topic)
+        return event_frame_last(spill->frame);
+    if (spill->draft.first > 0 && spill->draft.topic == topic)
+        return spill->draft.first - 1 + event_draft_count(&spill->draft);
+    return spill->catalog->topics[topic].last;
+}
+
 static void on_synced(struct event_spill *spill, int result)
 {
     (void)result;

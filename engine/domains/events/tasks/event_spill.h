@@ -96,6 +96,12 @@ uint64_t event_spill_writing_bytes(const struct event_spill *spill);
 /* Does that job at once, blocking. False if there is none, or it has failed. */
 bool event_spill_run(struct event_spill *spill);
 
+/* Has the topic's next frame begin a new file. False if that cannot be done just now. */
+bool event_spill_end_file(struct event_spill *spill, uint32_t topic);
+
+/* The number of the topic's last event that has been copied for a frame, or is in a file. */
+uint64_t event_spill_reach(const struct event_spill *spill, uint32_t topic);
+
 /* How many more bytes of events memory should take before some have left it. */
 uint64_t event_spill_room(const struct event_spill *spill);
 

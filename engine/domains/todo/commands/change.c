@@ -68,6 +68,7 @@ static hotshelf_status change(struct call *call, struct subject *subject, enum t
 {
     struct draft *draft = &subject->draft;
     draft->record.fields.last_run = call->root->last_run;
+    draft->is_direct = true;
     hotshelf_status status = draft_check_room(draft, call, subject->todos_of_user);
     if (!status)
         status = draft_emit(draft, call, cause);
@@ -394,6 +395,7 @@ static void take_history(struct call *call, struct draft *draft)
     take_options(call, draft);
     fields->version = args[PUT_VERSION].number - 1;
     fields->last_run = call->root->last_run;
+    draft->is_direct = true;
     if (request_has(request, PUT_CREATED))
         fields->created_ms = args[PUT_CREATED].number;
     fields->escalated = request_has(request, PUT_ESCALATED);

@@ -2,6 +2,7 @@
 #include "engine/command/fixed_binder.h"
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/todo_due.h"
+#include "engine/domains/todo/tasks/todo_private.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ struct filter {
     shm_ref kind;        /* zero for all */
     struct bytes action; /* for a gate */
     uint64_t limit;
+    struct gate_meters *meters; /* for a gate that the server answers */
 };
 
 struct choice {
@@ -25,16 +27,21 @@ ALWAYS_INLINE bool is_current(struct call *call, const struct filter *filter,
                               const struct todo_entry *entry, struct todo_fields *fields)
 {
     bool gate = filter->action.data != NULL;
-    if (entry->state != HOTSHELF_TODO_OPEN || call->root->all_kinds_paused ||
+    uint32_t pauses = gate ? KIND_PAUSED | KIND_GATE_PAUSED : KIND_PAUSED;
+    if (entry->state != HOTSHELF_TODO_OPEN || call->root->all_kinds_paused & pauses ||
         (gate && entry->level != HOTSHELF_BLOCKING && call->now_ms < uint48_value(entry->due)))
         return false;
-    todo_fields_now(call, entry, fields);
-    if (fields->state != HOTSHELF_TODO_OPEN || (gate && fields->level != HOTSHELF_BLOCKING) ||
+    if (!todo_fields_now(call, entry, fields) || fields->state != HOTSHELF_TODO_OPEN ||
+        (gate && fields->level != HOTSHELF_BLOCKING) ||
         (fields->start_ms != UNSET && call->now_ms < fields->start_ms))
         return false;
     struct kind copy;
     const struct kind *kind = view_fetch(call->view, entry->kind, sizeof copy, &copy);
-    return !kind->paused && (!gate || kind_list_has(call->view, kind->blocks, filter->action));
+    if (kind->paused & pauses || (gate && !kind_list_has(call->view, kind->blocks, filter->action)))
+        return false;
+    if (filter->meters)
+        gate_meters_block(filter->meters, entry->kind, kind->serial);
+    return true;
 }
 
 /* Fills in `fields` if it passes. */
@@ -264,9 +271,13 @@ FIXED_BINDER(gate_params);
 
 static hotshelf_status gate(struct call *call)
 {
-    struct bytes action = call->request->args[GATE_ACTION].text;
-    return reply_chosen(call,
-                        &(struct filter){.state = UNSET, .action = action, .limit = UINT64_MAX});
+    struct filter filter = {
+        .state = UNSET, .action = call->request->args[GATE_ACTION].text, .limit = UINT64_MAX};
+    if (call->writer) {
+        filter.meters = &todo_private_of(call->writer)->gates;
+        gate_meters_begin_gate(filter.meters, call->view, call->root, filter.action);
+    }
+    return reply_chosen(call, &filter);
 }
 
 const struct command todo_gate = {

@@ -31,7 +31,7 @@ static hotshelf_filter find_filter(struct call *call, shm_ref ref)
     const struct heap *heap = &call->writer->state.heap;
     const struct kind *kind = heap_peek(heap, ref);
     const struct kind_counts *counts = heap_peek(heap, kind->counts);
-    if (!kind->sync)
+    if (kind->sync == KIND_SYNC_OFF)
         return HOTSHELF_FILTER_SCENE;
     if (args[BEGIN_FORCE].number)
         return HOTSHELF_FILTER_NONE;
@@ -55,8 +55,7 @@ static hotshelf_status begin(struct call *call)
     if (status)
         return status;
     hotshelf_filter filter = find_filter(call, kind);
-    struct todo_private *own = writer_private(call->writer, DOMAIN_TODO);
-    own->reconciles[filter]++;
+    todo_private_of(call->writer)->reconciles[filter]++;
     reply_map(call->reply, 3);
     reply_field_integer(call->reply, "run", !filter);
     reply_field_integer(call->reply, "ticket",
@@ -137,6 +136,7 @@ struct sync {
     struct call *call;
     struct run_fact run;
     shm_ref kind;
+    int64_t ticket_ms;
     struct desired_todo *all_desired;
     uint32_t count;
     struct desired_todo *last_to_clear;
@@ -190,6 +190,7 @@ static hotshelf_status use_ticket(struct sync *sync)
         return REFUSE(call, HOTSHELF_STALE,
                       "ticket %" PRId64 " has expired, or is no newer than the last one applied",
                       ticket);
+    sync->ticket_ms = runs_ticket_ms(runs, fact->run);
     return writer_emit(call, HEAP_FREE, &run_applied, fact);
 }
 
@@ -217,9 +218,16 @@ static void clear_later(struct sync *sync, struct desired_todo *desired, const s
     sync->last_to_clear = desired;
 }
 
-static bool changed_since_ticket(const struct sync *sync, const struct draft *draft)
+/* Whether a stored todo is for direct calls alone, or may be newer than what the source said. */
+static bool is_off_limits(const struct sync *sync, const struct draft *draft)
 {
-    return draft->record.fields.last_run >= sync->run.run;
+    const struct kind *kind = draft_kind(sync->call, draft);
+    const struct todo_fields *fields = &draft->record.fields;
+    if (kind->sync == KIND_SYNC_ADD || fields->last_run >= sync->run.run)
+        return true;
+    /* A change that is in the future was made before the clock was brought back. */
+    return kind->settle_ms != UNSET && fields->changed_ms <= sync->call->now_ms &&
+           sync->ticket_ms - fields->changed_ms < kind->settle_ms;
 }
 
 static hotshelf_status reconcile_desired(struct sync *sync, struct draft *draft,
@@ -232,18 +240,20 @@ static hotshelf_status reconcile_desired(struct sync *sync, struct draft *draft,
         clear_later(sync, desired, draft);
         return HOTSHELF_OK;
     }
-    if (fields->state == HOTSHELF_TODO_DONE && !changed_since_ticket(sync, draft)) {
+    if (fields->state == HOTSHELF_TODO_DONE && !is_off_limits(sync, draft)) {
         desired->version = fields->version;
         clear_later(sync, desired, draft);
         return HOTSHELF_OK;
     }
     desired->is_matched = true;
-    if (fields->state == HOTSHELF_TODO_CLOSED || fields->state == HOTSHELF_TODO_EXPIRED) {
+    /* While the source lists it, it must not be forgotten, or a later run would add it again. */
+    if (fields->state != HOTSHELF_TODO_OPEN &&
+        (fields->state != HOTSHELF_TODO_DONE || draft_kind(call, draft)->sync == KIND_SYNC_ADD)) {
         sync->skipped++;
         fields->forget_ms = time_after(call->now_ms, draft_kind(call, draft)->policy.keep_ms);
         return draft_emit(draft, call, TODO_RENEWED);
     }
-    if (changed_since_ticket(sync, draft)) {
+    if (is_off_limits(sync, draft)) {
         sync->skipped++;
         return HOTSHELF_OK;
     }
@@ -260,7 +270,7 @@ static hotshelf_status reconcile_undesired(struct sync *sync, struct draft *draf
 {
     if (draft->record.fields.state != HOTSHELF_TODO_OPEN)
         return HOTSHELF_OK;
-    if (changed_since_ticket(sync, draft)) {
+    if (is_off_limits(sync, draft)) {
         sync->skipped++;
         return HOTSHELF_OK;
     }

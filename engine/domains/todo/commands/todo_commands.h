@@ -5,7 +5,7 @@
 
 extern const struct command_group todo_commands;
 
-extern const struct command todo_define, todo_pause, todo_resume, todo_kinds;
+extern const struct command todo_define, todo_pause, todo_resume, todo_drop, todo_kinds;
 extern const struct command todo_add, todo_update, todo_done, todo_close, todo_put;
 extern const struct command todo_get, todo_list, todo_gate;
 extern const struct command todo_sync_begin, todo_sync;
@@ -17,3 +17,6 @@ extern const char *const todo_filter_words[]; /* by hotshelf_filter */
  * `base_level`. The second takes a kind, and refuses if there is none of that name.
  */
 extern const struct command todo_export_user, todo_export_kind;
+
+/* The same for the console: a list of {kind, meter, reference}. See struct kind_meter. */
+extern const struct command todo_metered_kinds;

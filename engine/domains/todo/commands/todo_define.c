@@ -1,14 +1,22 @@
-/* The commands about kinds: TODO.DEFINE, PAUSE, RESUME and KINDS. */
+/* The commands about kinds: TODO.DEFINE, PAUSE, RESUME, DROP and KINDS. */
 #include "engine/core/writer.h"
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/todo_due.h"
+#include "engine/domains/todo/tasks/kind_drop.h"
+#include "engine/tasks/future.h"
 
 #define OVERDUE_SCAN_MAX 20000 /* unswept todos that TODO.KINDS looks at to correct its counts */
 
 static const char *const on_expire_words[] = {"expire", "close", "block", NULL};
-static const char *const switch_words[] = {"on", "off", NULL};
+static const char *const sync_words[] = {"on", "off", "add", NULL};
 
-enum { KIND, LEVEL, TTL, ONEXPIRE, BLOCKS, PRIORITY, KEEP, SYNC, RATE, NODES, QUIET };
+/* From a position among those to an enum kind_sync, or back. */
+static int64_t convert_sync(int64_t sync)
+{
+    return sync == KIND_SYNC_ADD ? sync : !sync;
+}
+
+enum { KIND, LEVEL, TTL, ONEXPIRE, BLOCKS, PRIORITY, KEEP, SYNC, RATE, NODES, QUIET, SETTLE };
 
 static const struct param define_params[] = {
     [KIND] = {.name = "kind", .type = PARAM_NAME, .help = "The name of the kind. It cannot be *."},
@@ -53,8 +61,9 @@ static const struct param define_params[] = {
               .if_omitted = "7d for a new kind, otherwise unchanged"},
     [SYNC] = {.keyword = "SYNC",
               .type = PARAM_CHOICE,
-              .choices = switch_words,
-              .help = "With off, TODO.SYNC.BEGIN allows no run, even with FORCE.",
+              .choices = sync_words,
+              .help = "With off, TODO.SYNC.BEGIN allows no run, even with FORCE. With add, a run "
+                      "only adds todos that are unknown.",
               .if_omitted = "on"},
     [RATE] = {.keyword = "RATE",
               .name = "n",
@@ -76,14 +85,34 @@ static const struct param define_params[] = {
                .fallback = UNSET,
                .help = "The least time between two runs for one user.",
                .if_omitted = "no wait"},
+    [SETTLE] = {.keyword = "SETTLE",
+                .name = "duration",
+                .type = PARAM_DURATION,
+                .fallback = UNSET,
+                .help = "How far the source may lag. A run skips a todo that a direct call "
+                        "changed less than this before the run began.",
+                .if_omitted = "no lag"},
 };
+
+/* An EXEC cannot wait for this, as it may have dropped the kind itself. */
+static hotshelf_status await_drop(struct call *call, struct bytes name)
+{
+    if (call->request->wait)
+        return future_await(call);
+    return REFUSE(call, HOTSHELF_TRYAGAIN,
+                  "kind %s is still being dropped; outside an EXEC, TODO.DEFINE waits for that",
+                  QUOTE(name));
+}
 
 static hotshelf_status define(struct call *call)
 {
     const union arg *args = call->request->args;
     shm_ref ref;
-    if (kind_require(call, args[KIND].text, &ref) == HOTSHELF_INVALID)
-        return HOTSHELF_INVALID;
+    hotshelf_status status = kind_require(call, args[KIND].text, &ref);
+    if (status == HOTSHELF_INVALID)
+        return status;
+    if (status && ref)
+        return await_drop(call, args[KIND].text);
     if (!ref && call->root->kinds.count >= KINDS_MAX)
         return REFUSE(call, HOTSHELF_TOO_LARGE, "there are %d kinds, which is the limit",
                       KINDS_MAX);
@@ -95,13 +124,14 @@ static hotshelf_status define(struct call *call)
                                 .on_expire = args[ONEXPIRE].number,
                                 .priority = args[PRIORITY].number,
                                 .keep_ms = args[KEEP].number,
-                                .sync = args[SYNC].number == 0,
+                                .sync = convert_sync(args[SYNC].number),
                                 .rate = args[RATE].number,
-                                .quiet_ms = args[QUIET].number};
+                                .quiet_ms = args[QUIET].number,
+                                .settle_ms = args[SETTLE].number};
     if (ref && !request_has(call->request, KEEP))
         fact.keep_ms =
             ((const struct kind *)heap_peek(&call->writer->state.heap, ref))->policy.keep_ms;
-    hotshelf_status status = writer_emit(call, HEAP_GROW, &kind_defined, &fact);
+    status = writer_emit(call, HEAP_GROW, &kind_defined, &fact);
     return status ? status : reply_ok(call->reply);
 }
 
@@ -116,21 +146,38 @@ const struct command todo_define = {
     .example = "TODO.DEFINE invoice LEVEL timed TTL 7d ONEXPIRE block BLOCKS order,withdraw",
 };
 
-static const struct param switch_params[] = {
-    [KIND] = {.name = "kind|*",
-              .type = PARAM_NAME,
-              .help = "A kind, or * for the separate switch that covers all kinds."},
+#define SWITCH_PARAM                                                                               \
+    [KIND] = {.name = "kind|*",                                                                    \
+              .type = PARAM_NAME,                                                                  \
+              .help = "A kind, or * for the separate switch that covers all kinds."}
+
+enum { PAUSE_GATE = KIND + 1 };
+
+static const struct param pause_params[] = {
+    SWITCH_PARAM,
+    [PAUSE_GATE] = {.keyword = "GATE",
+                    .type = PARAM_FLAG,
+                    .help = "Takes it out of gates only, and leaves it in lists."},
 };
+
+static const struct param resume_params[] = {SWITCH_PARAM};
 
 static hotshelf_status set_pause(struct call *call)
 {
-    struct kind_paused fact = {call->request->args[KIND].text,
-                               call->request->command == &todo_pause};
-    shm_ref ref;
-    hotshelf_status status =
-        bytes_equal(fact.kind, EVERY_KIND) ? HOTSHELF_OK : kind_require(call, fact.kind, &ref);
-    if (!status)
-        status = writer_emit(call, HEAP_FREE, &kind_paused, &fact);
+    const struct request *request = call->request;
+    struct kind_paused fact = {request->args[KIND].text, call->root->all_kinds_paused};
+    if (!bytes_equal(fact.kind, EVERY_KIND)) {
+        shm_ref ref;
+        hotshelf_status status = kind_require(call, fact.kind, &ref);
+        if (status)
+            return status;
+        fact.paused = ((const struct kind *)view_peek(call->view, ref))->paused;
+    }
+    if (request->command == &todo_resume)
+        fact.paused = 0;
+    else
+        fact.paused |= request_has(request, PAUSE_GATE) ? KIND_GATE_PAUSED : KIND_PAUSED;
+    hotshelf_status status = writer_emit(call, HEAP_FREE, &kind_paused, &fact);
     return status ? status : reply_ok(call->reply);
 }
 
@@ -139,7 +186,7 @@ const struct command todo_pause = {
     .opcode = 0x020b,
     .flags = COMMAND_WRITE,
     .route = ROUTE_CATALOG,
-    PARAMS(switch_params),
+    PARAMS(pause_params),
     .run = WRITER_ONLY(set_pause),
     .help = "Takes a kind, or all of them, out of lists and gates. Writes go on.",
     .example = "TODO.PAUSE invoice",
@@ -150,10 +197,38 @@ const struct command todo_resume = {
     .opcode = 0x020c,
     .flags = COMMAND_WRITE,
     .route = ROUTE_CATALOG,
-    PARAMS(switch_params),
+    PARAMS(resume_params),
     .run = WRITER_ONLY(set_pause),
-    .help = "Undoes the same TODO.PAUSE.",
+    .help = "Undoes the same TODO.PAUSE, with GATE or without.",
     .example = "TODO.RESUME invoice",
+};
+
+static const struct param drop_params[] = {
+    [KIND] = {.name = "kind", .type = PARAM_NAME, .help = "A kind from TODO.DEFINE."},
+};
+
+static hotshelf_status drop(struct call *call)
+{
+    struct kind_dropped fact = {call->request->args[KIND].text, call->now_ms};
+    shm_ref ref;
+    hotshelf_status status = kind_require(call, fact.kind, &ref);
+    if (!status)
+        status = writer_emit(call, HEAP_FREE, &kind_dropped, &fact);
+    if (status)
+        return status;
+    (void)kind_drop_finish(call, ref); /* the task does what this leaves */
+    return reply_ok(call->reply);
+}
+
+const struct command todo_drop = {
+    .name = "TODO.DROP",
+    .opcode = 0x020f,
+    .flags = COMMAND_WRITE,
+    .route = ROUTE_CATALOG,
+    PARAMS(drop_params),
+    .run = WRITER_ONLY(drop),
+    .help = "Removes a kind and all its todos. Each open one is announced as closed.",
+    .example = "TODO.DROP invoice",
 };
 
 /* Appends the kind of each todo that is stored as open, but that its deadline has finished. */
@@ -212,7 +287,7 @@ static void reply_kind(struct call *call, shm_ref ref, const struct buffer *unsw
     struct kind copy;
     struct name_copy name;
     const struct kind *kind = view_fetch(call->view, ref, sizeof copy, &copy);
-    reply_map(reply, 14);
+    reply_map(reply, 17);
     reply_field_text(reply, "kind", text_fetch_name(call->view, ref, sizeof copy, &name));
     reply_field_word(reply, "level", todo_level_words[kind->level]);
     reply_field_integer(reply, "ttl", kind->ttl_ms);
@@ -220,13 +295,17 @@ static void reply_kind(struct call *call, shm_ref ref, const struct buffer *unsw
     reply_names(call, "blocks", kind->blocks);
     reply_field_integer(reply, "priority", kind->priority);
     reply_field_integer(reply, "keep", kind->policy.keep_ms);
-    reply_field_word(reply, "sync", switch_words[!kind->sync]);
+    reply_field_word(reply, "sync", sync_words[convert_sync(kind->sync)]);
     reply_field_integer(reply, "rate", kind->rate);
     reply_names(call, "nodes", kind->nodes);
     reply_field_integer(reply, "quiet", kind->quiet_ms);
-    reply_field_integer(reply, "paused", kind->paused);
-    reply_field_integer(reply, "all_paused", (int64_t)call->root->all_kinds_paused);
+    uint32_t all_paused = call->root->all_kinds_paused;
+    reply_field_integer(reply, "paused", (kind->paused & KIND_PAUSED) != 0);
+    reply_field_integer(reply, "all_paused", (all_paused & KIND_PAUSED) != 0);
     reply_field_integer(reply, "open", count_open(call, ref, kind, unswept));
+    reply_field_integer(reply, "settle", kind->settle_ms);
+    reply_field_integer(reply, "gate_paused", (kind->paused & KIND_GATE_PAUSED) != 0);
+    reply_field_integer(reply, "all_gate_paused", (all_paused & KIND_GATE_PAUSED) != 0);
 }
 
 static hotshelf_status list_kinds(struct call *call)
@@ -234,11 +313,12 @@ static hotshelf_status list_kinds(struct call *call)
     struct buffer unswept = {0};
     find_unswept(call, &unswept);
     const struct tree *kinds = &call->root->kinds_by_name;
-    reply_list(call->reply, kinds->count);
+    reply_list(call->reply, kinds->count - MIN(call->root->dropped_kinds, kinds->count));
     struct tree_entry entry;
     for (uint32_t rank = 0;
          reply_yield(call->reply) && tree_range(call->view, kinds, rank, 1, &entry); rank++)
-        reply_kind(call, entry.item, &unswept);
+        if (!kind_is_dropped(call->view, call->root, entry.item))
+            reply_kind(call, entry.item, &unswept);
     bool failed = unswept.failed;
     buffer_free(&unswept);
     return failed ? REFUSE(call, HOTSHELF_OOM, "there is no memory to count in") : HOTSHELF_OK;

@@ -12,7 +12,7 @@ void kinds_init(struct root *root)
 hotshelf_status kind_require(struct call *call, struct bytes name, shm_ref *ref)
 {
     *ref = index_find(call->view, &call->root->kinds, name);
-    if (*ref)
+    if (*ref && !kind_is_dropped(call->view, call->root, *ref))
         return HOTSHELF_OK;
     if (bytes_equal(name, EVERY_KIND))
         return REFUSE(call, HOTSHELF_INVALID, "'*' stands for every kind, and cannot be one");
@@ -57,6 +57,7 @@ static struct kind *add_kind(struct heap *heap, struct root *root, struct bytes 
     struct kind *kind = heap_alloc_pinned(heap, &ref);
     text_store(kind, sizeof *kind, name);
     kind->serial = root->kinds.count;
+    kind->dropped_ms = UNSET;
     heap_alloc(heap, sizeof(struct kind_counts), &kind->counts);
     index_insert(heap, &root->kinds, name, ref);
     tree_insert(heap, &root->kinds_by_name, &(struct tree_key){.name = name}, ref);
@@ -103,6 +104,8 @@ static bool apply_defined(struct state *state, const void *data)
     const struct kind_defined *fact = data;
     struct heap *heap = &state->heap;
     shm_ref ref = index_find(&heap->latest, &state->root->kinds, fact->kind);
+    if (ref && kind_is_dropped(&heap->latest, state->root, ref))
+        return false;
     if (ref)
         free_old_policies(heap, ref, first_due_ms(state));
     struct kind *kind =
@@ -111,6 +114,7 @@ static bool apply_defined(struct state *state, const void *data)
     kind->ttl_ms = fact->ttl_ms;
     kind->quiet_ms = fact->quiet_ms;
     kind->rate = fact->rate;
+    kind->settle_ms = fact->settle_ms;
     kind->priority = (int32_t)fact->priority;
     kind->level = (uint8_t)fact->level;
     kind->sync = (uint8_t)fact->sync;
@@ -127,10 +131,11 @@ static const struct fact_field defined_fields[] = {
     FACT_NUMBER(struct kind_defined, on_expire, 0, KIND_BLOCK),
     FACT_NUMBER(struct kind_defined, priority, INT32_MIN, INT32_MAX),
     FACT_NUMBER(struct kind_defined, keep_ms, 0, DURATION_MAX_MS),
-    FACT_NUMBER(struct kind_defined, sync, 0, 1),
+    FACT_NUMBER(struct kind_defined, sync, 0, KIND_SYNC_ADD),
     FACT_OPTIONAL(struct kind_defined, rate, 0, INT32_MAX),
     FACT_TEXT(struct kind_defined, nodes),
     FACT_OPTIONAL(struct kind_defined, quiet_ms, 0, DURATION_MAX_MS),
+    FACT_OPTIONAL(struct kind_defined, settle_ms, 0, DURATION_MAX_MS),
 };
 
 const struct fact_type kind_defined = {
@@ -143,7 +148,7 @@ static bool apply_paused(struct state *state, const void *data)
 {
     const struct kind_paused *fact = data;
     if (bytes_equal(fact->kind, EVERY_KIND)) {
-        state_edit_root(state)->all_kinds_paused = (uint64_t)fact->paused;
+        state_edit_root(state)->all_kinds_paused = (uint32_t)fact->paused;
         return true;
     }
     shm_ref ref = index_find(&state->heap.latest, &state->root->kinds, fact->kind);
@@ -154,7 +159,7 @@ static bool apply_paused(struct state *state, const void *data)
 
 static const struct fact_field paused_fields[] = {
     FACT_NAME(struct kind_paused, kind),
-    FACT_NUMBER(struct kind_paused, paused, 0, 1),
+    FACT_NUMBER(struct kind_paused, paused, 0, KIND_PAUSED | KIND_GATE_PAUSED),
 };
 
 const struct fact_type kind_paused = {
@@ -163,9 +168,83 @@ const struct fact_type kind_paused = {
     .apply = apply_paused,
 };
 
+static bool apply_dropped(struct state *state, const void *data)
+{
+    const struct kind_dropped *fact = data;
+    shm_ref ref = index_find(&state->heap.latest, &state->root->kinds, fact->kind);
+    if (!ref || kind_is_dropped(&state->heap.latest, state->root, ref))
+        return false;
+    ((struct kind *)heap_edit(&state->heap, ref))->dropped_ms = fact->dropped_ms;
+    state_edit_root(state)->dropped_kinds++;
+    return true;
+}
+
+static const struct fact_field dropped_fields[] = {
+    FACT_NAME(struct kind_dropped, kind),
+    FACT_NUMBER(struct kind_dropped, dropped_ms, 0, TIME_MAX_MS),
+};
+
+const struct fact_type kind_dropped = {
+    .code = 0x28,
+    FIELDS(dropped_fields),
+    .apply = apply_dropped,
+};
+
+static void pass_serial_on(struct heap *heap, const struct root *root, uint32_t serial)
+{
+    struct tree_entry entry;
+    for (uint32_t rank = 0; tree_range(&heap->latest, &root->kinds_by_name, rank, 1, &entry);
+         rank++)
+        if (((const struct kind *)heap_peek(heap, entry.item))->serial == root->kinds.count)
+            ((struct kind *)heap_edit(heap, entry.item))->serial = serial;
+}
+
+static void remove_kind(struct heap *heap, struct root *root, shm_ref ref, struct bytes name)
+{
+    struct kind *kind = heap_edit(heap, ref);
+    tree_remove(heap, &root->kinds_by_name, &(struct tree_key){.name = name}, ref);
+    index_remove(heap, &root->kinds, name, ref);
+    root->dropped_kinds--;
+    pass_serial_on(heap, root, kind->serial);
+    text_replace(heap, &kind->blocks, (struct bytes){0});
+    text_replace(heap, &kind->nodes, (struct bytes){0});
+    heap_free(heap, kind->counts);
+    heap_free(heap, ref);
+}
+
+static bool apply_forgotten(struct state *state, const void *data)
+{
+    const struct kind_forgotten *fact = data;
+    struct heap *heap = &state->heap;
+    shm_ref ref = index_find(&heap->latest, &state->root->kinds, fact->kind);
+    if (!ref || !kind_is_dropped(&heap->latest, state->root, ref) ||
+        kind_peek_counts(heap, ref)->referrers > 0)
+        return false;
+    if (((const struct kind *)heap_peek(heap, ref))->policy.before)
+        free_old_policies(heap, ref, UNSET);
+    else
+        remove_kind(heap, state_edit_root(state), ref, fact->kind);
+    return true;
+}
+
+static const struct fact_field forgotten_fields[] = {FACT_NAME(struct kind_forgotten, kind)};
+
+const struct fact_type kind_forgotten = {
+    .code = 0x29,
+    FIELDS(forgotten_fields),
+    .apply = apply_forgotten,
+    .effort = UINT8_MAX,
+};
+
+struct kinds_check {
+    const struct root *root;
+    const struct kind_counts *found;
+    uint32_t dropped;
+};
+
 static void check_kind(struct audit *audit, shm_ref ref, void *context)
 {
-    const int64_t *open = context;
+    struct kinds_check *check = context;
     const struct kind *kind = text_claim(audit, ref, sizeof *kind);
     if (!kind)
         return;
@@ -176,13 +255,20 @@ static void check_kind(struct audit *audit, shm_ref ref, void *context)
     for (const struct kind_policy *policy = &kind->policy; policy && policy->before;)
         policy = audit_claim(audit, policy->before, sizeof *policy);
     const struct kind_counts *counts = audit_claim(audit, kind->counts, sizeof *counts);
-    audit_that(audit, counts && kind->serial < KINDS_MAX && counts->open == open[kind->serial],
-               "a kind miscounts its open todos");
+    check->dropped += kind->dropped_ms != UNSET;
+    if (!counts || !audit_that(audit, kind->serial < MIN(check->root->kinds.count, KINDS_MAX),
+                               "the kinds' serials have a gap"))
+        return;
+    const struct kind_counts *found = &check->found[kind->serial];
+    audit_that(audit, counts->open == found->open && counts->referrers == found->referrers,
+               "a kind miscounts its todos");
 }
 
-void kinds_check(struct audit *audit, const struct root *root, int64_t *open)
+void kinds_check(struct audit *audit, const struct root *root, struct kind_counts *found)
 {
-    index_check(audit, &root->kinds, check_kind, open);
+    struct kinds_check check = {root, found};
+    index_check(audit, &root->kinds, check_kind, &check);
     tree_check(audit, &root->kinds_by_name);
     audit_that(audit, root->kinds_by_name.count == root->kinds.count, "a kind is not listed");
+    audit_that(audit, check.dropped == root->dropped_kinds, "the dropped kinds are miscounted");
 }

@@ -56,8 +56,12 @@ static bool apply_granted(struct state *state, const void *data)
         find(&cursor, &heap->latest, root, fact->user, kind)
             ? packed_list_edit(heap, cursor.place)
             : packed_list_append(heap, &root->runs, fact->user, sizeof *entry, NULL);
+    counts->referrers += !entry->kind;
     if (runs_have_expired(runs_unpack(entry), root->time_ms))
         entry->last_applied = uint48_of(fact->run - 1);
+    struct runs runs = runs_unpack(entry);
+    if (runs.last_applied >= runs.last_granted || root->time_ms < runs.oldest_ms)
+        entry->oldest_ms = uint48_of(root->time_ms);
     entry->kind = kind;
     entry->last_granted = uint48_of(fact->run);
     entry->granted_ms = uint48_of(root->time_ms);
@@ -76,6 +80,23 @@ static bool apply_applied(struct state *state, const void *data)
     return true;
 }
 
+static void remove_entry(struct state *state, struct bytes user, shm_ref kind,
+                         struct packed_list_place place)
+{
+    kind_edit_counts(&state->heap, kind)->referrers--;
+    packed_list_remove(&state->heap, &state_edit_root(state)->runs, user, place);
+}
+
+bool runs_erase_first(struct state *state, struct bytes user)
+{
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, &state->heap.latest, &state->root->runs, user);
+    const struct run_entry *entry = packed_list_next(&cursor);
+    if (entry)
+        remove_entry(state, user, entry->kind, cursor.place);
+    return entry != NULL;
+}
+
 /* `run` is the last that was granted. */
 static bool apply_forgotten(struct state *state, const void *data)
 {
@@ -86,7 +107,7 @@ static bool apply_forgotten(struct state *state, const void *data)
     const struct run_entry *entry = find(&cursor, &heap->latest, state->root, fact->user, kind);
     if (!entry || uint48_value(entry->last_granted) != fact->run)
         return false;
-    packed_list_remove(heap, &state_edit_root(state)->runs, fact->user, cursor.place);
+    remove_entry(state, fact->user, kind, cursor.place);
     return true;
 }
 
@@ -112,18 +133,25 @@ const struct fact_type runs_forgotten = {
     .apply = apply_forgotten,
 };
 
+struct runs_check {
+    int64_t last_run;
+    struct kind_counts *found;
+};
+
 static int64_t check_entry(struct audit *audit, const void *data, void *context)
 {
+    const struct runs_check *check = context;
     const struct run_entry *entry = data;
     int64_t granted = uint48_value(entry->last_granted);
-    audit_peek(audit, entry->kind, sizeof(struct kind));
-    audit_that(audit,
-               uint48_value(entry->last_applied) <= granted && granted <= *(int64_t *)context,
+    const struct kind *kind = audit_peek(audit, entry->kind, sizeof *kind);
+    if (kind && kind->serial < KINDS_MAX)
+        check->found[kind->serial].referrers++;
+    audit_that(audit, uint48_value(entry->last_applied) <= granted && granted <= check->last_run,
                "a reconcile has a ticket that was never given");
     return UNSET;
 }
 
-void runs_check(struct audit *audit, const struct root *root)
+void runs_check(struct audit *audit, const struct root *root, struct kind_counts *found)
 {
-    packed_list_check(audit, &root->runs, check_entry, &(int64_t){root->last_run});
+    packed_list_check(audit, &root->runs, check_entry, &(struct runs_check){root->last_run, found});
 }

@@ -24,6 +24,7 @@ void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_
                                    .forget_ms = ending->forget_ms,
                                    .escalated = entry->escalated,
                                    .last_run = uint48_value(entry->last_run),
+                                   .changed_ms = uint48_value(entry->changed),
                                    .base_level = entry->base_level ? entry->base_level - 1 : UNSET};
 }
 

@@ -7,7 +7,7 @@
 
 #define TODOS_PER_USER_MAX 20000
 
-/* An entry of that list. With a ref of up to 12 bytes, it is the size of a cache line. */
+/* An entry of that list. With a ref of up to 6 bytes, it is the size of a cache line. */
 struct todo_entry {
     uint16_t size;
     uint8_t state;
@@ -15,7 +15,7 @@ struct todo_entry {
     uint8_t base_level : 2; /* one higher, so that zero is UNSET */
     shm_ref kind, data, ending;
     int32_t priority;
-    struct uint48 version, created, start, due, last_run;
+    struct uint48 version, created, start, due, last_run, changed;
     uint16_t ref_size; /* the bytes follow */
 };
 
@@ -24,8 +24,11 @@ struct todo_ending {
     int64_t ended_ms, forget_ms;
 };
 
-_Static_assert(sizeof(struct todo_entry) == 52 && sizeof(struct todo_ending) == 16,
-               "shared layout");
+#define TODO_ENTRY_SIZE                                                                            \
+    (offsetof(struct todo_entry, ref_size) + TEXT_PREFIX) /* without its ref                       \
+                                                           */
+
+_Static_assert(TODO_ENTRY_SIZE == 58 && sizeof(struct todo_ending) == 16, "shared layout");
 
 static inline struct bytes todo_ref(const struct todo_entry *entry)
 {
@@ -37,8 +40,9 @@ struct todo_fields {
     int64_t level, state, priority, version;
     int64_t created_ms, start_ms, due_ms;
     int64_t ended_ms, forget_ms;
-    int64_t escalated; /* its deadline has passed, and left it open */
-    int64_t last_run;  /* the newest run (see run.h) when a direct call last changed it */
+    int64_t escalated;  /* its deadline has passed, and left it open */
+    int64_t last_run;   /* the newest run (see run.h) when a direct call last changed it */
+    int64_t changed_ms; /* when that was. Not in facts, which only say whether a call was direct */
     /* If escalated, the level to go back to if DUE is moved. UNSET stands for its kind's level. */
     int64_t base_level;
 };

@@ -7,7 +7,7 @@
 
 static int64_t check_entry(struct audit *audit, const void *data, void *context)
 {
-    int64_t *open_by_serial = context;
+    struct kind_counts *found = context;
     const struct todo_entry *entry = data;
     const struct kind *kind = audit_peek(audit, entry->kind, sizeof *kind);
     if (entry->data)
@@ -22,7 +22,8 @@ static int64_t check_entry(struct audit *audit, const void *data, void *context)
         return UNSET;
     audit_that(audit, entry->escalated || !entry->base_level,
                "a todo has a base level, but is not escalated");
-    open_by_serial[kind->serial] += open;
+    found[kind->serial].open += open;
+    found[kind->serial].referrers++;
     struct todo_fields fields;
     todo_unpack(&audit->heap->latest, entry, &fields);
     return todo_next_ms(&fields);
@@ -30,17 +31,16 @@ static int64_t check_entry(struct audit *audit, const void *data, void *context)
 
 void todo_check(struct audit *audit, const struct root *root)
 {
-    int64_t *open_by_serial = calloc(KINDS_MAX, sizeof *open_by_serial);
-    if (audit_that(audit, open_by_serial != NULL, "out of memory for the check") &&
-        open_by_serial) {
-        packed_list_check(audit, &root->todos, check_entry, open_by_serial);
-        kinds_check(audit, root, open_by_serial);
-        runs_check(audit, root);
+    struct kind_counts *found = calloc(KINDS_MAX, sizeof *found);
+    if (audit_that(audit, found != NULL, "out of memory for the check") && found) {
+        packed_list_check(audit, &root->todos, check_entry, found);
+        runs_check(audit, root, found);
+        kinds_check(audit, root, found);
         uint64_t open = 0;
         for (size_t serial = 0; serial < KINDS_MAX; serial++)
-            open += (uint64_t)open_by_serial[serial];
+            open += (uint64_t)found[serial].open;
         audit_that(audit, open == audit->heap->unfinished,
                    "the memory promised to open todos is miscounted");
     }
-    free(open_by_serial);
+    free(found);
 }

@@ -100,8 +100,11 @@ static void save_kind(struct saver *saver, shm_ref ref, shm_ref subject)
                                      .keep_ms = kind->policy.keep_ms,
                                      .sync = kind->sync,
                                      .rate = kind->rate,
-                                     .quiet_ms = kind->quiet_ms});
+                                     .quiet_ms = kind->quiet_ms,
+                                     .settle_ms = kind->settle_ms});
     saver_put(saver, &kind_paused, &(struct kind_paused){name, kind->paused});
+    if (kind->dropped_ms != UNSET)
+        saver_put(saver, &kind_dropped, &(struct kind_dropped){name, kind->dropped_ms});
     saver_put(saver, &kind_counted,
               &(struct kind_counted){name, kind->policy.since_ms, counts->second,
                                      counts->runs_that_second});
@@ -114,7 +117,7 @@ static bool load_todos(struct loader *loader, const void *data)
 {
     return loader_begin_packed_lists(loader, &todos_begun, &state_edit_root(loader->state)->todos,
                                      ((const struct packed_lists_begun *)data)->count,
-                                     sizeof(struct todo_entry));
+                                     TODO_ENTRY_SIZE);
 }
 
 static const struct fact_type todos_begun = {
@@ -129,10 +132,12 @@ static bool load_todo(struct loader *loader, const void *data)
     struct heap *heap = &loader->state->heap;
     shm_ref kind = index_find(&heap->latest, &loader->state->root->kinds, record->kind);
     struct todo_entry *entry =
-        kind ? loader_add_entry(loader, &todos_begun, sizeof *entry + record->ref.size) : NULL;
-    if (entry)
-        todo_fill(heap, entry, kind, record);
-    return entry != NULL;
+        kind ? loader_add_entry(loader, &todos_begun, TODO_ENTRY_SIZE + record->ref.size) : NULL;
+    if (!entry)
+        return false;
+    todo_fill(heap, entry, kind, record);
+    entry->changed = uint48_of(record->fields.changed_ms);
+    return true;
 }
 
 static const struct fact_field todo_fields[] = {
@@ -142,6 +147,7 @@ static const struct fact_field todo_fields[] = {
     TODO_FIELDS(struct todo_record, fields),
     {FACT_FIELD_TEXT, offsetof(struct todo_record, reason), 0, TODO_REASON_MAX},
     FACT_OPTIONAL(struct todo_record, fields.base_level, 0, HOTSHELF_BLOCKING),
+    FACT_OPTIONAL(struct todo_record, fields.changed_ms, 0, TIME_MAX_MS),
 };
 
 FACT_CODEC(todo_fields);
@@ -202,15 +208,18 @@ static bool load_run(struct loader *loader, const void *data)
     struct state *state = loader->state;
     shm_ref kind = index_find(&state->heap.latest, &state->root->kinds, record->kind);
     struct run_entry *entry = kind ? loader_add_entry(loader, &runs_begun, sizeof *entry) : NULL;
-    if (entry)
-        *entry = (struct run_entry){
-            .size = entry->size,
-            .last_granted = uint48_of(record->runs.last_granted),
-            .granted_ms = uint48_of(record->runs.granted_ms),
-            .last_applied = uint48_of(record->runs.last_applied),
-            .kind = kind,
-        };
-    return entry != NULL;
+    if (!entry)
+        return false;
+    *entry = (struct run_entry){
+        .size = entry->size,
+        .last_granted = uint48_of(record->runs.last_granted),
+        .granted_ms = uint48_of(record->runs.granted_ms),
+        .last_applied = uint48_of(record->runs.last_applied),
+        .oldest_ms = uint48_of(record->runs.oldest_ms == UNSET ? 0 : record->runs.oldest_ms),
+        .kind = kind,
+    };
+    kind_edit_counts(&state->heap, kind)->referrers++;
+    return true;
 }
 
 static const struct fact_field run_fields[] = {
@@ -218,6 +227,7 @@ static const struct fact_field run_fields[] = {
     FACT_NUMBER(struct run_kept, runs.last_granted, 1, UINT48_MAX),
     FACT_NUMBER(struct run_kept, runs.granted_ms, 0, TIME_MAX_MS),
     FACT_NUMBER(struct run_kept, runs.last_applied, 0, UINT48_MAX),
+    FACT_OPTIONAL(struct run_kept, runs.oldest_ms, 0, TIME_MAX_MS),
 };
 
 static const struct fact_type run_kept = {
@@ -251,15 +261,14 @@ static void save_runs(struct saver *saver, shm_ref ref, shm_ref subject)
 static void save(struct saver *saver, shm_ref ref, shm_ref subject)
 {
     const struct root *root = saver_peek(saver, ref);
-    saver_put(saver, &kind_paused,
-              &(struct kind_paused){EVERY_KIND, (int64_t)root->all_kinds_paused});
+    saver_put(saver, &kind_paused, &(struct kind_paused){EVERY_KIND, root->all_kinds_paused});
     saver_tree(saver, &root->kinds_by_name, save_kind, subject);
     saver_then(saver, save_todos, ref, subject);
     saver_then(saver, save_runs, ref, subject);
 }
 
 static const struct fact_type *const records[] = {
-    &kind_defined, &kind_paused, &kind_counted, &policy_kept,
+    &kind_defined, &kind_paused, &kind_dropped, &kind_counted, &policy_kept,
     &todos_begun,  &todo_kept,   &runs_begun,   &run_kept,
 };
 

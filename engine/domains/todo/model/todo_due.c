@@ -27,5 +27,6 @@ bool todo_fields_now(struct call *call, const struct todo_entry *entry, struct t
         todo_due_apply_on_time(call->view, entry->kind, fields);
         fields->version++;
     }
-    return call->now_ms < fields->forget_ms;
+    return call->now_ms < fields->forget_ms &&
+           !kind_is_dropped(call->view, call->root, entry->kind);
 }

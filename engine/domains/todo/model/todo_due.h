@@ -19,5 +19,5 @@ enum todo_cause todo_due_apply(struct todo_fields *fields, struct kind_policy po
 /* The same as of the deadline itself, under the policy that the kind had then. */
 enum todo_cause todo_due_apply_on_time(struct view *view, shm_ref kind, struct todo_fields *fields);
 
-/* A stored todo's fields as of the call's time. False if it is forgotten by then. */
+/* A stored todo's fields as of the call's time. False if it is forgotten by then, or dropped. */
 bool todo_fields_now(struct call *call, const struct todo_entry *entry, struct todo_fields *fields);

@@ -4,6 +4,9 @@
 #include "engine/core/probe.h"
 #include "engine/domains/events/model/topics.h"
 #include "engine/domains/todo/model/long_lists.h"
+#include "engine/domains/todo/model/run.h"
+
+#define ERASED_AT_ONCE 16
 
 static struct todo_location locate(struct state *state, struct bytes user, struct bytes kind,
                                    struct bytes ref)
@@ -33,6 +36,7 @@ static void remove_todo(struct state *state, struct bytes user, struct todo_loca
         long_lists_remove(heap, index_find(&heap->latest, &state->root->todos.index, user),
                           location->place);
     count_open(heap, location->kind, -(entry->state == HOTSHELF_TODO_OPEN));
+    kind_edit_counts(heap, location->kind)->referrers--;
     if (entry->data)
         heap_free(heap, entry->data);
     if (entry->ending)
@@ -80,30 +84,36 @@ static void store(struct heap *heap, struct todo_entry *entry, const struct todo
 void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,
                const struct todo_record *record)
 {
+    kind_edit_counts(heap, kind)->referrers++;
     entry->kind = kind;
+    entry->changed = uint48_of(UNSET);
     entry->state = HOTSHELF_TODO_DONE; /* not yet counted as open */
     text_store(entry, offsetof(struct todo_entry, ref_size), record->ref);
     store(heap, entry, record);
 }
 
 static void put(struct state *state, struct todo_location *location,
-                const struct todo_record *record)
+                const struct todo_changed *fact)
 {
+    const struct todo_record *record = &fact->record;
     struct heap *heap = &state->heap;
     struct packed_lists *todos = &state_edit_root(state)->todos;
     shm_ref list = index_find(&heap->latest, &todos->index, record->user);
+    struct todo_entry *entry;
     if (location->place.part) {
-        store(heap, packed_list_edit(heap, location->place), record);
+        entry = packed_list_edit(heap, location->place);
+        store(heap, entry, record);
         if (heap->cache)
             long_lists_change(heap, list, location->place);
     } else {
-        size_t size = sizeof(struct todo_entry) + record->ref.size;
-        todo_fill(heap,
-                  packed_list_append_at(heap, todos, record->user, &list, size, &location->place),
-                  location->kind, record);
+        entry = packed_list_append_at(heap, todos, record->user, &list,
+                                      TODO_ENTRY_SIZE + record->ref.size, &location->place);
+        todo_fill(heap, entry, location->kind, record);
         if (heap->cache)
             long_lists_add(heap, list, location->place);
     }
+    if (fact->is_direct != UNSET)
+        entry->changed = uint48_of(state->root->time_ms);
     packed_list_due_at_by(heap, todos, list, todo_next_ms(&record->fields));
 }
 
@@ -128,7 +138,7 @@ static bool apply_changed(struct state *state, const void *data)
         topics_announce(state, TOPIC_TODO);
     if (location->place.part && fact->cause == TODO_ADDED)
         remove_todo(state, record->user, location);
-    put(state, location, record);
+    put(state, location, fact);
     return true;
 }
 
@@ -158,6 +168,9 @@ static void reply_event_record(struct reply *reply, const void *fact, int64_t ti
 static const struct event_form todo_event = {
     .type = event_type,
     .reply_record = reply_event_record,
+    EVENT_PERSONAL(
+        offsetof(struct todo_changed, record.user), offsetof(struct todo_changed, record.ref),
+        offsetof(struct todo_changed, record.data), offsetof(struct todo_changed, record.reason)),
 };
 
 static const struct fact_field changed_fields[] = {
@@ -169,6 +182,7 @@ static const struct fact_field changed_fields[] = {
     TODO_FIELDS(struct todo_changed, record.fields),
     FACT_TEXT(struct todo_changed, record.reason),
     FACT_OPTIONAL(struct todo_changed, record.fields.base_level, 0, HOTSHELF_BLOCKING),
+    FACT_OPTIONAL(struct todo_changed, is_direct, 1, 1),
 };
 
 FACT_CODEC(changed_fields);
@@ -226,4 +240,33 @@ const struct fact_type todo_swept = {
     .code = 0x24,
     FIELDS(swept_fields),
     .apply = apply_swept,
+};
+
+static bool erase_first_todo(struct state *state, struct bytes user)
+{
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, &state->heap.latest, &state->root->todos, user);
+    const struct todo_entry *entry = packed_list_next(&cursor);
+    if (entry)
+        remove_todo(state, user, &(struct todo_location){entry->kind, cursor.place});
+    return entry != NULL;
+}
+
+static bool apply_erased(struct state *state, const void *data)
+{
+    struct bytes user = ((const struct todos_erased *)data)->user;
+    size_t erased = 0;
+    while (erased < ERASED_AT_ONCE &&
+           (erase_first_todo(state, user) || runs_erase_first(state, user)))
+        erased++;
+    return erased > 0;
+}
+
+static const struct fact_field erased_fields[] = {FACT_NAME(struct todos_erased, user)};
+
+const struct fact_type todos_erased = {
+    .code = 0x2a,
+    FIELDS(erased_fields),
+    .apply = apply_erased,
+    .effort = ERASED_AT_ONCE,
 };

@@ -28,6 +28,7 @@ struct todo_location {
 struct todo_changed {
     struct todo_record record;
     int64_t cause;
+    int64_t is_direct; /* 1 for a change by a command other than TODO.SYNC; otherwise UNSET */
     struct todo_location *location;
 };
 
@@ -42,4 +43,9 @@ struct todo_swept {
     int64_t next_ms;
 };
 
-extern const struct fact_type todo_changed, todo_forgotten, todo_swept;
+/* Removes a user's first few todos or, if there are none, runs. It sends no event. */
+struct todos_erased {
+    struct bytes user;
+};
+
+extern const struct fact_type todo_changed, todo_forgotten, todo_swept, todos_erased;

@@ -17,6 +17,7 @@ void draft_copy(struct draft *draft, struct call *call, struct bytes user,
                          : (struct bytes){0};
     todo_unpack(call->view, entry, &record->fields);
     draft->location = (struct todo_location){entry->kind, cursor->place};
+    draft->is_direct = false;
 }
 
 void draft_open(struct draft *draft, struct call *call, int64_t start_ms)
@@ -34,6 +35,7 @@ void draft_open(struct draft *draft, struct call *call, int64_t start_ms)
         .due_ms = time_after(start_ms == UNSET ? call->now_ms : start_ms, kind->ttl_ms),
         .ended_ms = UNSET,
         .forget_ms = UNSET,
+        .changed_ms = UNSET,
         .base_level = UNSET,
     };
 }
@@ -127,8 +129,9 @@ static hotshelf_status emit(struct draft *draft, struct call *call, enum todo_ca
                             enum heap_need need)
 {
     draft->record.fields.version += cause != TODO_RENEWED;
-    return writer_emit(call, need, &todo_changed,
-                       &(struct todo_changed){draft->record, cause, &draft->location});
+    struct todo_changed fact = {draft->record, cause, draft->is_direct ? 1 : UNSET,
+                                &draft->location};
+    return writer_emit(call, need, &todo_changed, &fact);
 }
 
 hotshelf_status draft_emit(struct draft *draft, struct call *call, enum todo_cause cause)
@@ -144,14 +147,29 @@ hotshelf_status draft_forget(struct draft *draft, struct call *call)
         &(struct todo_forgotten){record->user, record->kind, record->ref, &draft->location});
 }
 
+/* An open todo ends by its deadline, if that finished it before any drop of its kind. */
+static enum todo_cause end_at_last(struct draft *draft, struct call *call)
+{
+    struct todo_fields *fields = &draft->record.fields;
+    int64_t dropped_ms = draft_kind(call, draft)->dropped_ms;
+    struct todo_fields lapsed = *fields;
+    if (todo_is_overdue(fields, MIN(dropped_ms, call->now_ms)) &&
+        todo_due_apply_on_time(call->view, draft->location.kind, &lapsed) == TODO_EXPIRED) {
+        *fields = lapsed;
+        return TODO_EXPIRED;
+    }
+    fields->state = HOTSHELF_TODO_CLOSED;
+    fields->ended_ms = fields->forget_ms = dropped_ms;
+    draft->record.reason = BYTES("dropped");
+    return TODO_CLOSED;
+}
+
 hotshelf_status draft_reclaim(struct draft *draft, struct call *call)
 {
     struct todo_record *record = &draft->record;
     if (record->fields.state != HOTSHELF_TODO_OPEN)
         return draft_forget(draft, call);
-    enum todo_cause cause =
-        todo_due_apply_on_time(call->view, draft->location.kind, &record->fields);
-    hotshelf_status status = emit(draft, call, cause, HEAP_RECLAIM);
+    hotshelf_status status = emit(draft, call, end_at_last(draft, call), HEAP_RECLAIM);
     if (!status)
         writer_add(
             call, &todo_forgotten,

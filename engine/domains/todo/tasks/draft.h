@@ -7,11 +7,17 @@
 struct draft {
     struct todo_record record;
     struct todo_location location;
+    bool is_direct; /* the next change is a direct call's */
 };
 
 static inline const struct kind *draft_kind(const struct call *call, const struct draft *draft)
 {
     return heap_peek(&call->writer->state.heap, draft->location.kind);
+}
+
+static inline bool draft_is_dropped(const struct call *call, const struct draft *draft)
+{
+    return kind_is_dropped(call->view, call->root, draft->location.kind);
 }
 
 static inline bool draft_is_stored(const struct draft *draft)
@@ -52,8 +58,8 @@ hotshelf_status draft_emit(struct draft *draft, struct call *call, enum todo_cau
 hotshelf_status draft_forget(struct draft *draft, struct call *call);
 
 /*
- * Forgets a stored todo whose KEEP has passed. If it is still stored as open, its deadline is
- * announced in the same step, which so needs no memory for long.
+ * Forgets a stored todo whose KEEP has passed, or whose kind is dropped. If it is still stored as
+ * open, its end is announced in the same step, which so needs no memory for long.
  */
 hotshelf_status draft_reclaim(struct draft *draft, struct call *call);
 

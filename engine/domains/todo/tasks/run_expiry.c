@@ -29,7 +29,7 @@ static bool has_runs_to_forget(struct call *call, shm_ref list, struct budget *b
 
 static struct daily_pass *pass_of(struct writer *writer)
 {
-    return &((struct todo_private *)writer_private(writer, DOMAIN_TODO))->runs;
+    return &todo_private_of(writer)->runs;
 }
 
 static int64_t next_due_ms(struct writer *writer)

@@ -13,6 +13,11 @@ static int64_t next_due_ms(struct writer *writer)
         .time;
 }
 
+static bool is_to_go(const struct call *call, const struct draft *draft)
+{
+    return draft->record.fields.state != HOTSHELF_TODO_OPEN || draft_is_dropped(call, draft);
+}
+
 /* Takes one todo, as that may free the index. The list stays due until a step finds none. */
 static hotshelf_status sweep_indexed(struct call *call, struct list_index *index,
                                      struct packed_list_cursor *cursor, struct deadline deadline)
@@ -23,8 +28,7 @@ static hotshelf_status sweep_indexed(struct call *call, struct list_index *index
     packed_list_next(cursor);
     struct draft draft;
     draft_copy(&draft, call, swept.user, cursor);
-    return draft.record.fields.state == HOTSHELF_TODO_OPEN ? draft_catch_up(call, &draft)
-                                                           : draft_forget(&draft, call);
+    return is_to_go(call, &draft) ? draft_reclaim(&draft, call) : draft_catch_up(call, &draft);
 }
 
 /* Goes only up to the list's own deadline, so that events come in order of deadline. */
@@ -47,9 +51,9 @@ static hotshelf_status sweep_list(struct call *call, struct deadline deadline,
         const struct todo_fields *fields = &draft.record.fields;
         if (todo_next_ms(fields) <= deadline.time) {
             budget->spent += TASK_FACT_WORK;
-            bool forgets = fields->state != HOTSHELF_TODO_OPEN;
+            bool forgets = is_to_go(call, &draft);
             hotshelf_status status =
-                forgets ? draft_forget(&draft, call) : draft_catch_up(call, &draft);
+                forgets ? draft_reclaim(&draft, call) : draft_catch_up(call, &draft);
             if (status || (forgets && !draft_pass_forgotten(&cursor)) || budget_left(budget) == 0 ||
                 !heap_admits(&call->writer->state.heap))
                 return status;
@@ -74,8 +78,7 @@ static hotshelf_status sweep(struct call *call, struct budget *budget)
     budget->spent += walked;
     if (status != HOTSHELF_OOM || !heap_admits(&call->writer->state.heap))
         return status;
-    struct todo_private *own = writer_private(call->writer, DOMAIN_TODO);
-    return reclaim_step(call, &own->reclaim, budget);
+    return reclaim_step(call, &todo_private_of(call->writer)->reclaim, budget);
 }
 
 const struct task todo_sweep_task = {

@@ -1,4 +1,4 @@
-/* The reads that only an export runs. They are not in the command table. */
+/* The reads that only an export and the console run. They are not in the command table. */
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/todo_due.h"
 
@@ -49,4 +49,35 @@ const struct command todo_export_kind = {
     .flags = COMMAND_READ,
     PARAMS(kind_params),
     .run = require_kind,
+};
+
+static hotshelf_status metered_kinds(struct call *call)
+{
+    size_t start = call->reply->out->size;
+    size_t count = 0;
+    struct tree_entry entry;
+    for (uint32_t rank = 0; tree_range(call->view, &call->root->kinds_by_name, rank, 1, &entry);
+         rank++) {
+        struct kind copy;
+        const struct kind *kind = view_fetch(call->view, entry.item, sizeof copy, &copy);
+        if (kind->serial >= KIND_METERS || kind->dropped_ms != UNSET)
+            continue;
+        struct name_copy name;
+        reply_map(call->reply, 3);
+        reply_field_text(call->reply, "kind",
+                         text_fetch_name(call->view, entry.item, sizeof copy, &name));
+        reply_field_integer(call->reply, "meter", kind->serial);
+        reply_field_integer(call->reply, "reference", entry.item);
+        count++;
+    }
+    reply_list_at(call->reply, start, count);
+    return HOTSHELF_OK;
+}
+
+const struct command todo_metered_kinds = {
+    .name = "metered kinds",
+    .opcode = 0x0200, /* for the right that it needs */
+    .flags = COMMAND_READ,
+    .route = ROUTE_LOCAL,
+    .run = metered_kinds,
 };
