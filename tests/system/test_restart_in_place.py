@@ -6,7 +6,6 @@ import os
 import resource
 import shutil
 import signal
-import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
