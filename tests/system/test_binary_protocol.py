@@ -98,7 +98,8 @@ def test_random_requests_each_get_one_reply(start, rng):
     syntaxes = [fields["syntax"] for fields in client("COMMAND", "DOCS").values()]
     words = sorted({word.strip("[].,") for syntax in syntaxes for word in syntax.replace("|", " ").split()})
     numbers = [0, 1, 2, 5, -1, 2**31, 2**63 - 1, -2**63, "1ms", "36500d", "0.5", "1e400", "", 1e308]
-    opcodes = [code for name, code in OPCODES.items() if name != "QUIT"]
+    waiting = {"BZPOPMIN", "BZPOPMAX", "BZMPOP", "WAIT"}  # with a timeout of 0, these rightly never reply
+    opcodes = [code for name, code in OPCODES.items() if name not in {"QUIT", *waiting}]
     client.pipeline([("BOARD.DEFINE", "a"), ("TODO.DEFINE", "a"),
                      ("COUPON.DEFINE", "a", "STOCK", 9, "AMOUNT", 1)])
     for _ in range(100):

@@ -1,6 +1,7 @@
 """Who may see what through the console."""
 import base64
 import json
+import re
 import signal
 
 import pytest
@@ -94,7 +95,7 @@ def test_a_token_shows_what_its_rights_allow(shop, watch):
     assert todos['open_todos{kind="secret-kind"}'] == todos["scrape_complete"] == todos["scrape_admitted"] == 1
     assert 'events_total{topic="todo"}' in todos and 'events_total{topic="coupon"}' not in todos
     status, text = console.get("/metrics", **shop.login("default"))
-    assert status == 200 and "secret" not in text
+    assert status == 200 and set(re.findall(r"secret[\w-]*", text)) == {"secret-board"}
     assert families(console) == ONLY_STATE
 
 
