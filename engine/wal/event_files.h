@@ -21,9 +21,8 @@
 
 #define EVENT_FILE_BYTES (32 * MIB) /* from which on a file is given no further frame */
 
-#define EVENT_DRAFT_NAME                                                                           \
-    "events.new" /* a file that is being rewritten, until it takes its place                       \
-                  */
+/* A file that is being rewritten, until it takes its place. */
+#define EVENT_DRAFT_NAME "events.new"
 
 struct event_floor {
     uint64_t gone, batch;

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from binary_client import Refusal
@@ -43,6 +44,15 @@ def traces(server, text=SECRET):
             if path.is_file() and text.encode() in path.read_bytes():
                 found.add(path.name.split("-")[0])
     return found
+
+
+def holds_draft(server):
+    """Whether the copy of a file of events takes any disk, as it does for as long as it is open."""
+    for descriptor in Path(f"/proc/{server.process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if "events.new" in str(descriptor.readlink()):
+                return True
+    return False
 
 
 def live_a_day(call):
@@ -167,6 +177,7 @@ def test_a_damaged_file_of_events_keeps_the_erasures_pending(node):
     assert call("CLOCK.SET", 3 * DAY) == "OK"
     eventually(lambda: re.search(rf"{path.name} at offset 0: it is damaged.*purge", server.said()))
     assert (server["erasures_pending"], server["purge_in_progress"]) == (str(len(ERASED)), "1")
+    eventually(lambda: not holds_draft(server), seconds=30)  # not for the minute until it tries again
     overwrite(path, 50000, good)
     server.restart()
     await_purge(server)

@@ -180,21 +180,33 @@ static int take_step(struct event_rewrite *rewrite, uint64_t log_bytes)
     return close_next(rewrite);
 }
 
+static void give_up_file(struct event_rewrite *rewrite, int error)
+{
+    discard_draft(rewrite);
+    rewrite->next = rewrite->file_first;
+    if (is_file_gone(rewrite))
+        return;
+    rewrite->error =
+        error == -EBADMSG
+            ? event_file_refuse(&rewrite->failure, rewrite->name.text, rewrite->stored.offset)
+            : fail_errno(&rewrite->failure, error, "cannot purge erased users from %s",
+                         rewrite->name.text);
+}
+
 int event_rewrite_advance(struct event_rewrite *rewrite, uint64_t log_bytes)
 {
     if (rewrite->working)
         return 0;
+    /* The caller rests after an error, and until the draft is closed it keeps its disk. */
+    if (rewrite->error && rewrite->source < 0 && rewrite->draft < 0) {
+        int error = rewrite->error;
+        rewrite->error = 0;
+        return error;
+    }
     bool has_failed = rewrite->result < 0 && rewrite->step != REWRITE_TIDYING;
     int result = has_failed ? rewrite->result : take_step(rewrite, log_bytes);
     rewrite->result = 0;
-    if (result >= 0)
-        return result;
-    discard_draft(rewrite);
-    rewrite->next = rewrite->file_first;
-    if (is_file_gone(rewrite))
-        return 0;
-    if (result == -EBADMSG)
-        return event_file_refuse(&rewrite->failure, rewrite->name.text, rewrite->stored.offset);
-    return fail_errno(&rewrite->failure, result, "cannot purge erased users from %s",
-                      rewrite->name.text);
+    if (result < 0)
+        give_up_file(rewrite, result);
+    return MAX(result, 0);
 }

@@ -29,6 +29,7 @@ struct event_rewrite {
     struct file_job job;
     bool working;
     int result;
+    int error; /* of an attempt whose files are still being closed */
     struct file_name name;
     int source, draft; /* negative unless they are open */
     struct stored_frame stored;
