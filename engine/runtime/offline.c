@@ -140,6 +140,9 @@ static bool digest_next(struct event_digest *digest, const struct visible_events
     }
     if (visible->access->miss)
         return false;
+    char copy[STREAM_RECORD_MAX];
+    if (!visible->is_filtered && number > 0)
+        hashed = topics_event_as_shown(digest->state, visible->topic, number, hashed, copy);
     if (number > 0)
         digest->sum +=
             XXH3_64bits_withSeed(hashed.data, hashed.size, number * TOPICS + visible->topic);

@@ -184,6 +184,20 @@ def test_a_damaged_file_of_events_keeps_the_erasures_pending(node):
     assert traces(server) == set()
 
 
+@pytest.mark.parametrize("again", [False, True])
+def test_nodes_have_the_same_digest_however_far_their_purges_have_got(node, again):
+    leader, follower = pair(node, *FLAGS, "--ack", "disk")
+    (follower.dir / "checkpoint.new").mkdir()  # so that its purge stays at the first stage
+    call = leader.binary()
+    accepted(call.pipeline([("TODO.DEFINE", "k"), ("TODO.ADD", "eve", "k", "r"), ("USER.ERASE", "eve"),
+                            ("CLOCK.SET", DAY)]))
+    await_purge(leader)
+    if again:
+        assert call("USER.ERASE", "eve") == "OK"
+    assert follower.await_following(leader)["purge_in_progress"] == "1"
+    expect_same_data(leader, follower)
+
+
 def test_a_name_that_is_taken_out_of_sorted_sets_goes_with_the_purge(node):
     server = node("a", *FLAGS, "--ack", "disk")
     call = server.binary()

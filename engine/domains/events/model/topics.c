@@ -158,14 +158,8 @@ void topics_reply_event(struct call *call, const struct topics *topics, uint32_t
     form->reply_record(reply, fact, time_ms);
 }
 
-void topics_purge_event(struct state *state, int64_t round, uint32_t topic, uint64_t number,
-                        char *event, size_t size)
+static void blank(const struct event_form *form, void *fact, char *event)
 {
-    alignas(8) char fact[FACT_STRUCT_MAX];
-    const struct event_form *form = decode((struct bytes){event, size}, fact);
-    if (!has_user(form, fact) ||
-        !erasures_purge(state, round, *personal_text(form, fact, 0), topic, number))
-        return;
     for (size_t i = 0; i < form->personal_count; i++) {
         struct bytes text = *personal_text(form, fact, i);
         if (text.data)
@@ -174,6 +168,31 @@ void topics_purge_event(struct state *state, int64_t round, uint32_t topic, uint
     uint64_t stamp;
     memcpy(&stamp, event, sizeof stamp);
     memcpy(event, &(uint64_t){stamp | BLANK_BIT}, sizeof stamp);
+}
+
+void topics_purge_event(struct state *state, int64_t round, uint32_t topic, uint64_t number,
+                        char *event, size_t size)
+{
+    alignas(8) char fact[FACT_STRUCT_MAX];
+    const struct event_form *form = decode((struct bytes){event, size}, fact);
+    if (has_user(form, fact) &&
+        erasures_purge(state, round, *personal_text(form, fact, 0), topic, number))
+        blank(form, fact, event);
+}
+
+struct bytes topics_event_as_shown(struct state *state, uint32_t topic, uint64_t number,
+                                   struct bytes event, char copy[STREAM_RECORD_MAX])
+{
+    if (event.size > STREAM_RECORD_MAX) /* a file may say so, but no stream has had it */
+        return event;
+    bytes_copy(copy, event);
+    event.data = copy;
+    alignas(8) char fact[FACT_STRUCT_MAX];
+    const struct event_form *form = decode(event, fact);
+    if (has_user(form, fact) && erasures_hide(&state->heap.latest, erasures_peek(state),
+                                              *personal_text(form, fact, 0), topic, number))
+        blank(form, fact, copy);
+    return event;
 }
 
 uint64_t topics_evictable_bytes(const struct topics *topics, uint32_t topic)

@@ -91,6 +91,10 @@ void topics_reply_event(struct call *call, const struct topics *topics, uint32_t
 void topics_purge_event(struct state *state, int64_t round, uint32_t topic, uint64_t number,
                         char *event, size_t size);
 
+/* Copies a record, blank if reads hide its user: so it is alike before a purge and after. */
+struct bytes topics_event_as_shown(struct state *state, uint32_t topic, uint64_t number,
+                                   struct bytes event, char copy[STREAM_RECORD_MAX]);
+
 /* Lets go of the events that need not be kept, and in any case of those up to number `least`. */
 void topics_trim(struct state *state, uint32_t topic, uint64_t least);
 
