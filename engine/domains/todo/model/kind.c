@@ -190,13 +190,17 @@ const struct fact_type kind_dropped = {
     .apply = apply_dropped,
 };
 
+/* This looks at every kind, and a follower may do so for 32 facts without a pause. */
 static void pass_serial_on(struct heap *heap, const struct root *root, uint32_t serial)
 {
-    struct tree_entry entry;
-    for (uint32_t rank = 0; tree_range(&heap->latest, &root->kinds_by_name, rank, 1, &entry);
-         rank++)
-        if (((const struct kind *)heap_peek(heap, entry.item))->serial == root->kinds.count)
-            ((struct kind *)heap_edit(heap, entry.item))->serial = serial;
+    struct tree_entry entries[256];
+    for (uint32_t rank = 0; rank < root->kinds_by_name.count; rank += COUNT_OF(entries)) {
+        uint32_t count =
+            tree_range(&heap->latest, &root->kinds_by_name, rank, COUNT_OF(entries), entries);
+        for (const struct tree_entry *entry = entries; entry < entries + count; entry++)
+            if (((const struct kind *)heap_peek(heap, entry->item))->serial == root->kinds.count)
+                ((struct kind *)heap_edit(heap, entry->item))->serial = serial;
+    }
 }
 
 static void remove_kind(struct heap *heap, struct root *root, shm_ref ref, struct bytes name)
