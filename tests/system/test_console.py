@@ -81,16 +81,16 @@ def test_boards_have_series_of_their_own_up_to_a_limit(start, watch):
 def test_kinds_count_the_gates_that_they_check_and_block(start, watch):
     server = start("--clock", "manual")
     console, call = watch(server), server.binary()
-    call.pipeline([("TODO.DEFINE", "first"), ("TODO.DEFINE", "fine", "LEVEL", "blocking", "BLOCKS", "grab,Rest"),
+    call.pipeline([("TODO.DEFINE", "first"), ("TODO.DEFINE", "fine", "LEVEL", "blocking", "BLOCKS", "grab,Rest,GRAB"),
                    ("TODO.DEFINE", "any", "LEVEL", "blocking"), ("TODO.DEFINE", "trial", "LEVEL", "blocking"),
                    ("TODO.PAUSE", "trial", "GATE"), *[("TODO.DEFINE", f"k{number}") for number in range(300)],
                    *[("TODO.ADD", "ann", kind, ref) for kind in ("fine", "any", "trial") for ref in "ab"]])
     call.pipeline([("TODO.GATE", "ann", "grab"), ("TODO.GATE", "bob", "REST"), ("TODO.LIST", "ann"),
-                   *[("TODO.GATE", "ann", f"other{number}") for number in range(200)]])
+                   ("TODO.GATE", "bob", "rest"), *[("TODO.GATE", "ann", f"other{number}") for number in range(199)]])
     assert len(server.attached()("TODO.GATE", "ann", "grab")) == 4  # which is not counted
     metrics = await_metrics(console, {
-        'gates_checked_total{kind="fine"}': 2, 'gates_blocked_total{kind="fine"}': 1,
-        'gates_checked_total{kind="any"}': 202, 'gates_blocked_total{kind="any"}': 201,
+        'gates_checked_total{kind="fine"}': 3, 'gates_blocked_total{kind="fine"}': 1,
+        'gates_checked_total{kind="any"}': 202, 'gates_blocked_total{kind="any"}': 200,
         'gates_checked_total{kind="trial"}': 0, 'gates_blocked_total{kind="trial"}': 0,
         'todo_kind_paused{kind="trial"}': 1, 'gates_checked_total{kind="first"}': 202})
     assert sum(series.startswith("gates_") for series in metrics) == 2 * 256

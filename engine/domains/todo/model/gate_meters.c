@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#define HASH_FACTOR 2654435761U
+
 static struct kind_meter *meter_of(struct gate_meters *meters, shm_ref kind, uint32_t serial)
 {
     struct kind_meter *meter = &meters->kinds[serial];
@@ -16,22 +18,51 @@ static struct bytes name_of(const struct action_count *action)
     return (struct bytes){action->name, action->size};
 }
 
+/* The gates for an action, in any letter case. */
+struct action_total {
+    struct bytes name; /* `data` is null in a free slot */
+    int64_t gates;
+    shm_ref counted_for; /* a kind may list an action twice */
+};
+
 struct settling {
     struct gate_meters *meters;
     struct view *view;
+    int64_t gates;
+    struct action_total totals[GATE_ACTION_SLOTS];
 };
 
+/* Its slot, or else a free one. */
+static struct action_total *total_of(struct settling *settling, struct bytes action)
+{
+    uint32_t hash = 0;
+    for (size_t i = 0; i < action.size; i++)
+        hash = (hash + ((uint8_t)action.data[i] | KIND_CASE_BIT)) * HASH_FACTOR;
+    struct action_total *total;
+    uint32_t slot = hash / (UINT32_MAX / GATE_ACTION_SLOTS + 1);
+    do
+        total = &settling->totals[slot++ % GATE_ACTION_SLOTS];
+    while (total->name.data && !kind_is_same_identifier(total->name, action));
+    return total;
+}
+
+/* It reads the kind's list once. To do so for each action could take a tenth of a second. */
 static void settle_kind(shm_ref ref, void *context)
 {
-    const struct settling *settling = context;
+    struct settling *settling = context;
     const struct kind *kind = view_peek(settling->view, ref);
     if (kind->serial >= KIND_METERS || kind->paused)
         return;
     struct kind_meter *meter = meter_of(settling->meters, ref, kind->serial);
-    for (size_t slot = 0; slot < GATE_ACTION_SLOTS; slot++) {
-        const struct action_count *action = &settling->meters->actions[slot];
-        if (action->gates > 0 && kind_list_has(settling->view, kind->blocks, name_of(action)))
-            meter->checked += action->gates;
+    if (!kind->blocks) {
+        meter->checked += settling->gates;
+        return;
+    }
+    struct bytes actions = text_at(view_peek(settling->view, kind->blocks), 0);
+    for (struct bytes action; next_in_commas(&actions, &action);) {
+        struct action_total *total = total_of(settling, action);
+        meter->checked += total->counted_for == ref ? 0 : total->gates;
+        total->counted_for = ref;
     }
 }
 
@@ -39,13 +70,21 @@ void gate_meters_settle(struct gate_meters *meters, struct view *view, const str
 {
     if (meters->action_count == 0)
         return;
-    uint32_t cursor = 0;
-    while (!root->all_kinds_paused && (cursor = index_scan(view, &root->kinds, cursor, settle_kind,
-                                                           &(struct settling){meters, view})) != 0)
-        continue;
-    for (size_t slot = 0; slot < GATE_ACTION_SLOTS; slot++)
-        meters->actions[slot].gates = 0;
+    struct settling settling = {meters, view};
+    for (size_t slot = 0; slot < GATE_ACTION_SLOTS; slot++) {
+        struct action_count *action = &meters->actions[slot];
+        if (action->gates == 0)
+            continue;
+        struct action_total *total = total_of(&settling, name_of(action));
+        *total = (struct action_total){name_of(action), total->gates + action->gates};
+        settling.gates += action->gates;
+        action->gates = 0;
+    }
     meters->action_count = 0;
+    uint32_t cursor = 0;
+    while (!root->all_kinds_paused &&
+           (cursor = index_scan(view, &root->kinds, cursor, settle_kind, &settling)) != 0)
+        continue;
 }
 
 void gate_meters_begin_gate(struct gate_meters *meters, struct view *view, const struct root *root,

@@ -29,13 +29,12 @@ struct kind_policy kind_policy_at(struct view *view, shm_ref kind, int64_t due_m
     return policy;
 }
 
-/* Among letters, digits and `_`, only the two cases of a letter differ in just this bit. */
-static bool is_same_identifier(struct bytes a, struct bytes b)
+bool kind_is_same_identifier(struct bytes a, struct bytes b)
 {
     if (a.size != b.size)
         return false;
     for (size_t i = 0; i < a.size; i++)
-        if ((a.data[i] ^ b.data[i]) & ~('a' ^ 'A'))
+        if ((a.data[i] ^ b.data[i]) & ~KIND_CASE_BIT)
             return false;
     return true;
 }
@@ -45,7 +44,7 @@ bool kind_list_has(struct view *view, shm_ref list, struct bytes name)
     struct text_copy copy;
     struct bytes names = text_fetch(view, list, &copy);
     for (struct bytes listed; next_in_commas(&names, &listed);)
-        if (is_same_identifier(listed, name))
+        if (kind_is_same_identifier(listed, name))
             return true;
     return !list;
 }

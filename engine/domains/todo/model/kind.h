@@ -65,6 +65,11 @@ hotshelf_status kind_require(struct call *call, struct bytes name, shm_ref *ref)
 
 struct kind_policy kind_policy_at(struct view *view, shm_ref kind, int64_t due_ms);
 
+/* Among letters, digits and `_`, only the two cases of a letter differ in just this bit. */
+#define KIND_CASE_BIT ('a' ^ 'A')
+
+bool kind_is_same_identifier(struct bytes a, struct bytes b);
+
 /* Whether a kind's `blocks` or `nodes` has `name`, in any letter case. No list has every name. */
 bool kind_list_has(struct view *view, shm_ref list, struct bytes name);
 
