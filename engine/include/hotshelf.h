@@ -350,7 +350,10 @@ HOTSHELF_API int hotshelf_todo_gate(hotshelf *handle, hotshelf_bytes user, hotsh
 HOTSHELF_API int hotshelf_todo_drop(hotshelf *handle, hotshelf_bytes kind);
 HOTSHELF_API int hotshelf_user_erase(hotshelf *handle, hotshelf_bytes user);
 
-/* Reads a todo out of a reply, or out of an event's record. Its text points into `value`. */
+/*
+ * Reads a todo out of a reply, or out of an event's record. Its text points into `value`. The
+ * record of `user.erased` is no todo, and an erased user's todo has null for `user` and `ref`.
+ */
 HOTSHELF_API void hotshelf_todo_of(const hotshelf_value *value, hotshelf_todo *todo);
 
 typedef struct hotshelf_row {
