@@ -10,6 +10,12 @@
 /* Of a job's buffer, offset and size. A write never shares a sector with what was synced before. */
 #define FILES_ALIGNMENT 4096
 
+/*
+ * How many jobs the engine may have running: one each for the log, its next file, its end marker, a
+ * checkpoint, the freeing of old files, and the spilling, loading and rewriting of events.
+ */
+#define FILES_JOBS_MAX 8
+
 enum file_job_kind {
     FILE_JOB_CREATE,         /* makes `name` anew, empty; the result is the open file */
     FILE_JOB_WRITE,          /* writes all of `data` at `offset` in `file`, and syncs it */

@@ -11,7 +11,9 @@ struct loop;
 struct transport;
 
 #define LOOP_WATCHES_MAX 8 /* calls of loop_accept() and loop_watch() together */
-#define LOOP_JOBS_MAX 6    /* running at once; a job has ended by the time of its callback */
+
+/* Running at once. A job has ended by the time of its callback. */
+#define LOOP_JOBS_MAX FILES_JOBS_MAX
 
 enum loop_kind {
     LOOP_BEST, /* io_uring, or else epoll */

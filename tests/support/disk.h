@@ -9,7 +9,7 @@
 #include "support/random.h"
 
 #define DISK_FILES 256
-#define DISK_JOBS 6
+#define DISK_JOBS FILES_JOBS_MAX
 
 struct disk_file {
     struct buffer bytes;
