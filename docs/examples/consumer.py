@@ -5,6 +5,7 @@
 With tenants, the URL is redis://TENANT@HOST:PORT and the token is in HOTSHELF_TOKEN. It needs redis-py 8.
 It is safe to kill at any moment. Run one process for each NAME, or each of them will get every event.
 """
+import hashlib
 import json
 import logging
 import os
@@ -64,19 +65,33 @@ def consume(client: Redis, topic: str, name: str, handle: Callable[[Event], None
             time.sleep(1)
 
 
+def person_of(record: dict[str, Any]) -> str | None:
+    """The hash by which `user.erased` names whom a record is about."""
+    name = record.get("user") or record.get("member")
+    return hashlib.sha256(name.encode(errors="surrogateescape")).hexdigest() if name else None
+
+
 def main(url: str, topic: str, name: str, path: str) -> None:
     # RESP3 gives maps as dicts. Names and data may hold any bytes, which surrogateescape preserves.
     client = Redis.from_url(url, password=os.environ.get("HOTSHELF_TOKEN"), protocol=3, decode_responses=True,
                             encoding_errors="surrogateescape", socket_connect_timeout=1, socket_timeout=5,
                             retry=Retry(NoBackoff(), 0))
     database = sqlite3.connect(path)
-    database.execute("CREATE TABLE IF NOT EXISTS events (topic, id, type, time, record, PRIMARY KEY (topic, id))")
+    database.executescript("""
+        PRAGMA secure_delete = ON;
+        CREATE TABLE IF NOT EXISTS events (topic, id, type, time, record, person, PRIMARY KEY (topic, id));
+        CREATE INDEX IF NOT EXISTS by_person ON events (person)""")
 
     def store(event: Event) -> None:
         """Replace this with your own work. It must be durable when it returns, and harmless to repeat."""
+        record = event["record"]
         with database:
-            database.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                             (topic, event["id"], event["type"], event["time"], json.dumps(event["record"])))
+            if event["type"] == "user.erased":
+                database.execute("DELETE FROM events WHERE person = ? AND topic = ? AND id < ?",
+                                 (record["sha256"], topic, event["id"]))
+            else:
+                database.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", (
+                    topic, event["id"], event["type"], event["time"], json.dumps(record), person_of(record)))
 
     try:
         consume(client, topic, name, store)

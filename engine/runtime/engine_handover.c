@@ -68,6 +68,7 @@ static void go_on(struct engine *engine, const struct engine_options *options, s
     if (!handover_check(handover, writer_init(&engine->writer)))
         return;
     engine->end_marker.number = engine->writer.log.synced.last.number;
+    files->remove(files, EVENT_DRAFT_NAME);
     event_store_open(engine);
     engine_unpause(engine);
 }

@@ -1,6 +1,7 @@
 #include "engine/runtime/purge.h"
 
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/replica.h"
 #include "shm/containers/lazy_free.h"
 
 #define RETRY_MS (60 * SECOND_MS) /* after the disk has failed it */
@@ -173,6 +174,14 @@ bool purge_has_slice(const struct engine *engine)
     }
 }
 
+/* A follower may be living in its headroom. */
+static enum heap_need need_of(const struct engine *engine)
+{
+    if (engine->purge.stage == PURGE_STREAMS)
+        return HEAP_FREE;
+    return engine_leads(engine) ? HEAP_DELETE : HEAP_REPLAY;
+}
+
 void purge_step(struct engine *engine, struct budget *budget)
 {
     struct purge *purge = &engine->purge;
@@ -185,7 +194,7 @@ void purge_step(struct engine *engine, struct budget *budget)
     } else if (purge->stage == PURGE_UNDO) {
         budget->spent += WIPE_WORK;
         wipe_undo(purge, &heap->undo);
-    } else if (heap_reserve(heap, purge->stage == PURGE_STREAMS ? HEAP_FREE : HEAP_DELETE)) {
+    } else if (heap_reserve(heap, need_of(engine))) {
         purge->rest_until_ms = engine->steady_ms + PAUSE_MS;
     } else if (purge->stage == PURGE_STREAMS) {
         budget->spent += STREAM_BLOCK_WORK;

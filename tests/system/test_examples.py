@@ -135,6 +135,17 @@ def test_the_consumer_outlives_the_server_and_takes_any_bytes(server, consumer, 
     assert stored_refs(database) == ["a", "\udcff"]
 
 
+def test_the_consumer_deletes_an_erased_person(server, consumer, database):
+    call = server.binary()
+    add_todos(call, "a")
+    call("TODO.ADD", b"\xffeve", call("TODO.KINDS")[0]["kind"], "b")
+    consumer(server)
+    eventually(lambda: position(call) == 2)
+    assert stored_refs(database) == ["a", "b"] and call("USER.ERASE", b"\xffeve") == "OK"
+    eventually(lambda: position(call) == 3)
+    assert stored_refs(database) == ["a"]
+
+
 def test_the_consumer_stops_at_a_gap_until_told_to_go_on(start, consumer, database):
     server = start("--events", 2)
     call = server.binary()
