@@ -301,6 +301,27 @@ static hotshelf_status bind_list(const struct binding *binding, const struct par
     return HOTSHELF_OK;
 }
 
+/* `values` begin with the count. Sets how many of them it has taken. */
+static hotshelf_status bind_counted(const struct binding *binding, const struct param *param,
+                                    hotshelf_value *values, size_t *taken)
+{
+    size_t following = *taken - 1;
+    int64_t count;
+    if (!read_number(values, parse_integer, 0, (int64_t)following, &count))
+        return refuse_form(binding, "a count and then that many values must follow ",
+                           param->keyword);
+    if (count > LIST_ITEMS_MAX)
+        return refusal_set(binding->refusal, HOTSHELF_TOO_LARGE,
+                           "%s has %" PRId64 " items, and the limit is %d", param->keyword, count,
+                           LIST_ITEMS_MAX);
+    *values = hotshelf_arg_integer(count);
+    *taken = 1 + (size_t)count;
+    hotshelf_status status = HOTSHELF_OK;
+    for (size_t i = 1; i < *taken && !status; i++)
+        status = bind_columns(binding, param, values + i);
+    return status;
+}
+
 /* The parameter that a value in an option's place begins: by its keyword, or else a bare list. */
 static const struct param *find_option(const struct command *command, const hotshelf_value *value)
 {
@@ -367,7 +388,11 @@ static hotshelf_status bind_options(const struct binding *binding, hotshelf_valu
             return refuse_form(binding,
                                taken == 1 ? "a value must follow " : "two values must follow ",
                                param->keyword);
-        if (param->type == PARAM_FLAG && param->follows)
+        if (param->type == PARAM_COUNTED) {
+            request->args[position].any = &values[at];
+            taken = count - at;
+            status = bind_counted(binding, param, &values[at], &taken);
+        } else if (param->type == PARAM_FLAG && param->follows)
             status = mark_clause(binding, param, values, request);
         else if (param->type == PARAM_FLAG)
             request->args[position].number = 1;

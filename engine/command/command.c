@@ -14,6 +14,8 @@ static void append_value(struct buffer *out, const struct param *param, const ch
             append_word(out, i == 0 ? before : "|", param->choices[i]);
     } else if (param->syntax) {
         append_word(out, before, param->syntax);
+    } else if (param->type == PARAM_COUNTED) {
+        buffer_printf(out, "%scount %s...", before, param->columns->name);
     } else if (param->columns) {
         for (size_t i = 0; i < param->width; i++)
             append_value(out, &param->columns[i], i == 0 ? before : " ");

@@ -11,7 +11,7 @@ struct key_places;
 struct lookups;
 struct tenant;
 
-#define PARAMS_MAX 18
+#define PARAMS_MAX 21
 #define LIST_ITEMS_MAX 10000
 
 enum param_type {
@@ -27,6 +27,7 @@ enum param_type {
     PARAM_DECIMAL,
     PARAM_REAL,
     PARAM_ANY,    /* left as it came, for a handler that has to read it by its other arguments */
+    PARAM_COUNTED, /* a keyword, a count, and so many of its one column; see request_counted() */
     PARAM_CLAUSE, /* a keyword with two `columns`, which may come many times; see request_clause()
                    */
     PARAM_LIST,   /* the rest of the request, as items of `width` `columns`; `min` items or more */
@@ -130,6 +131,13 @@ static inline const hotshelf_value *request_columns(const struct request *reques
     return &request->items[item * width];
 }
 
+/* The values of a PARAM_COUNTED that was given, whose numbers have been converted. */
+static inline hotshelf_items request_counted(const struct request *request, size_t param)
+{
+    const hotshelf_value *count = request->args[param].any;
+    return (hotshelf_items){count + 1, (size_t)count->integer};
+}
+
 #define CLAUSE_MARK 0x100
 
 /* A command's clauses are its items. This gives the parameter that one is of. */
@@ -207,6 +215,7 @@ struct command {
     const char *name;
     uint16_t opcode; /* the group in the high byte; never reused or changed */
     uint16_t flags;
+    uint32_t right; /* optional: the one that a tenant needs, in place of its domain's */
     enum command_route route;
     struct key_positions keys;
     const struct param *params;

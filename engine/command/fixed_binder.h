@@ -104,7 +104,7 @@ ALWAYS_INLINE bool fixed_bind_param(struct fixed_binding *binding, const struct 
     static bool array##_bind(hotshelf_value *values, size_t count, struct request *request)        \
     {                                                                                              \
         struct fixed_binding binding = {request, values, values + count};                          \
-        _Pragma("GCC unroll 18")                                                                   \
+        _Pragma("GCC unroll 21")                                                                   \
         for (size_t i = 0; i < COUNT_OF(array); i++)                                               \
             if (!fixed_bind_param(&binding, array, i))                                             \
                 return false;                                                                      \

@@ -20,8 +20,9 @@ static const struct right rights[] = {
      "reading the topics whose domain the tenant may read"},
     {"events:write", RIGHT_WRITE(DOMAIN_EVENTS), RIGHT_READ(DOMAIN_EVENTS),
      "the same, and ACK and FORGET of its own consumers"},
-    {"checkout", RIGHT_CHECKOUT, 0, "HOLD, USE, RELEASE, REFUND, QUOTE and WALLET, on all coupons"},
-    {"storefront", RIGHT_STOREFRONT, 0, "PAGE, FOR, WALLET and QUOTE, on all coupons"},
+    {"checkout", RIGHT_CHECKOUT, 0, "HOLD, USE, RELEASE, REFUND, QUOTE, PRICE and WALLET, on all coupons"},
+    {"storefront", RIGHT_STOREFRONT, 0, "PAGE, FOR, WALLET, QUOTE and PRICE, on all coupons"},
+    {"risk", RIGHT_RISK, 0, "BLOCK and UNBLOCK, which bar a user from all coupons"},
     {"replicate", RIGHT_REPLICATE, 0, "following this server, and so receiving all its data"},
     {"admin", RIGHT_ADMIN, UINT32_MAX, "everything"},
 };
@@ -31,8 +32,8 @@ const struct right *rights_describe(size_t index)
     return index < COUNT_OF(rights) ? &rights[index] : NULL;
 }
 
-const char rights_usage[] = "checkout, storefront, replicate, admin, or one of todo, board, zset, "
-                            "coupon and events with :read or :write";
+const char rights_usage[] = "checkout, storefront, risk, replicate, admin, or one of todo, board, "
+                            "zset, coupon and events with :read or :write";
 
 uint32_t rights_of_word(struct bytes word)
 {
@@ -49,6 +50,8 @@ static uint32_t needed_by(const struct command *command)
     uint32_t checkout = command->flags & COMMAND_CHECKOUT ? RIGHT_CHECKOUT : 0;
     if (command->flags & COMMAND_ADMIN)
         return RIGHT_ADMIN;
+    if (command->right)
+        return command->right;
     if (domain == 0)
         return 0;
     if (command->flags & COMMAND_READ)

@@ -63,6 +63,8 @@ typedef enum hotshelf_status {
     HOTSHELF_READONLY = 28,
     HOTSHELF_LOADING = 29,
     HOTSHELF_MASTERDOWN = 30,
+    HOTSHELF_BLOCKED = 31,
+    HOTSHELF_REVOKED = 32,
 } hotshelf_status;
 
 HOTSHELF_API const char *hotshelf_status_word(hotshelf_status status);
@@ -429,6 +431,7 @@ typedef enum hotshelf_grant_state {
     HOTSHELF_GRANT_HELD = 1,
     HOTSHELF_GRANT_USED = 2,
     HOTSHELF_GRANT_EXPIRED = 3,
+    HOTSHELF_GRANT_REVOKED = 4,
 } hotshelf_grant_state;
 
 typedef struct hotshelf_grant {

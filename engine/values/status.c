@@ -37,6 +37,8 @@ static const char *const words[STATUSES] = {
     [HOTSHELF_READONLY] = "READONLY",
     [HOTSHELF_LOADING] = "LOADING",
     [HOTSHELF_MASTERDOWN] = "MASTERDOWN",
+    [HOTSHELF_BLOCKED] = "BLOCKED",
+    [HOTSHELF_REVOKED] = "REVOKED",
 };
 
 const char *hotshelf_status_word(hotshelf_status status)

@@ -53,13 +53,13 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
         "heap_edit(heap, " "(struct coupon_summary *)heap_peek(heap, ")
     add_mutant(without-moving-endings engine/domains/todo/model/todo_memory.c
         "defrag_move(walk, &entry->ending);" "")
-    add_mutant(without-moved-summary engine/domains/coupon/model/coupon_memory.c
+    add_mutant(without-moved-summary engine/domains/coupon/storage/coupon_memory.c
         "coupon_summary_refresh(heap, ref);" "")
     add_mutant(without-wiping engine/runtime/purge.c
         "slabs_wipe_chunk(&heap->slabs, purge->part)" "1")
     add_mutant(without-blanking engine/domains/events/tasks/event_rewrite.c
         "place < frame->count" "place + 1 < frame->count")
-    add_mutant(without-snapshot engine/domains/coupon/model/coupon_checkpoint.c
+    add_mutant(without-snapshot engine/domains/coupon/storage/coupon_checkpoint.c
         "saver_peek(saver, coupon->counts)" "(saver->view.base + shm_offset(coupon->counts))")
 endif()
 

@@ -1,6 +1,6 @@
 #include "simulation/world.h"
 
-#include "engine/domains/coupon/model/referrers.h"
+#include "engine/domains/coupon/storage/referrers.h"
 #include "engine/runtime/engine_image.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/replica.h"

@@ -1,9 +1,9 @@
 /* Lists the commands, facts and tasks of coupons for the rest of the engine. */
 #include "engine/core/domain.h"
 #include "engine/domains/coupon/commands/coupon_commands.h"
-#include "engine/domains/coupon/model/coupon_check.h"
-#include "engine/domains/coupon/model/coupon_checkpoint.h"
-#include "engine/domains/coupon/model/coupon_memory.h"
+#include "engine/domains/coupon/storage/coupon_check.h"
+#include "engine/domains/coupon/storage/coupon_checkpoint.h"
+#include "engine/domains/coupon/storage/coupon_memory.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/long_wallets.h"

@@ -1,5 +1,7 @@
 #include "engine/domains/coupon/model/claim_limits.h"
 
+#include "engine/domains/coupon/model/blocks.h"
+
 #include <inttypes.h>
 
 #define MEMO_BITS 8
@@ -57,6 +59,8 @@ hotshelf_status limits_refuse(struct call *call, hotshelf_status limit, const st
     const struct coupon_options *options = &coupon->options;
     struct quoted name = status_quote(coupon_name(coupon));
     switch (limit) {
+    case HOTSHELF_BLOCKED:
+        return blocks_refuse(call, user);
     case HOTSHELF_PAUSED:
         return REFUSE(call, limit, "coupon %s is paused", name.text);
     case HOTSHELF_NOT_STARTED:

@@ -21,7 +21,7 @@ static inline void limits_count(const struct coupon_summary *summary,
     } else {
         const struct grant *grant = (const struct grant *)entry;
         claims->all++;
-        claims->that_day += uint48_value(grant->id) >= uint48_value(summary->first_grant_that_day);
+        claims->that_day += grant_is_of_day(grant, summary->day, uint48_value(summary->day_end));
     }
 }
 
@@ -75,7 +75,7 @@ static inline hotshelf_status limits_of_wallet(const struct wallet_usage *usage)
     return usage->entries >= WALLET_ENTRIES_MAX ? HOTSHELF_TOO_LARGE : HOTSHELF_OK;
 }
 
-/* Refuses with a status that one of the above gave, and a message for it. */
+/* Refuses with a status that one of the above gave, or with BLOCKED, and a message for it. */
 hotshelf_status limits_refuse(struct call *call, hotshelf_status limit, const struct coupon *coupon,
                               struct bytes user);
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "engine/core/state.h"
+#include "engine/domains/coupon/model/coupon_constants.h"
 
-#define COUPON_NUMBER_MAX INT64_C(999999999999999999) /* for stock, limits and money */
-#define COUPON_PERCENT_SCALE 2
 #define COUPON_PERCENT_MAX 10000
 #define COUPON_RETIRE_DAYS 90 /* after its END: see coupon_retirement.h */
 
 enum coupon_on_refund { COUPON_RESTORE, COUPON_KEEP };
+enum coupon_audience { COUPON_PUBLIC, COUPON_PUSH };
 enum coupon_pause { COUPON_RUNNING, COUPON_CLAIMS_PAUSED, COUPON_ALL_PAUSED };
 
 /* The numeric options of COUPON.DEFINE. Those that have no default may be UNSET. */
@@ -17,21 +17,33 @@ struct coupon_options {
     int64_t start_ms, end_ms, valid_ms, keep_ms;
     int64_t type, amount, percent, cap, min_spend;
     int64_t on_refund, priority;
+    int64_t audience; /* UNSET in an old fact, which is public */
 };
 
 /* The calendar day of the latest claim. Its end is stored so that a reader needs no time zone. */
 struct coupon_day {
     int64_t number, end_ms;
-    int64_t first_grant, issued;
+    int64_t issued;      /* zero until the coupon has had a day */
+    int64_t first_grant; /* only for loading an old checkpoint, whose grants have no day */
 };
 
 /* How many grants are in each state, as stored: the sweep may not have caught up with time. */
 struct coupon_counts {
-    int64_t held, used, expired;
+    int64_t held, used;
+    int64_t expired;          /* or ended unused in any other way */
     int64_t departed;         /* of the used and expired: those that are no longer in a wallet */
-    int64_t counting_wallets; /* how many wallets have a struct claim_counts for it */
+    int64_t uncounted;        /* of the departed: those that count towards no user's limits */
+    int64_t of_unknown_end;   /* of the expired: from COUPON.PUTCOUNT, which may yet call them used */
+    int64_t counting_entries; /* in wallets: its claim counts and forgotten grants */
     int64_t last_ended_ms;
     int64_t end_given_ms; /* when the coupon was given the END that it has */
+};
+
+/* See expiry_changes.h. */
+struct coupon_expiry {
+    shm_ref changes; /* zero while none is pending */
+    uint8_t generation, pending;
+    uint16_t unused;
 };
 
 /* Its name follows. */
@@ -42,13 +54,13 @@ struct coupon {
     /* A grant that ended by this time has left its wallet, even if KEEP has been raised since. */
     int64_t departed_ms;
     uint32_t serial; /* never reused, unlike the name */
-    shm_ref summary, counts, zone, data, owner;
+    shm_ref summary, counts, zone, data, owner, stack;
     shm_ref scope, staged_scope; /* see scope.h */
+    struct coupon_expiry expiry;
     uint8_t pause;
     bool stock_is_set; /* by COUPON.STOCK */
     bool dropped;      /* the record stays while a wallet or a store still refers to it */
     bool retired;      /* it never issues a grant again, whatever the time */
-    uint8_t unused[4];
 };
 
 /* The indexes of coupons, other than the hash index by name, which is in the root. */
@@ -58,6 +70,8 @@ struct coupon_lists {
     struct deadline_index ends;
     struct index stores;           /* of struct store: see scope.h */
     struct deadline_index staging; /* coupons with a staged scope */
+    struct deadline_index redating; /* those with expiry changes, by the rescan that each awaits */
+    struct packed_lists blocks;     /* by user: see blocks.h */
     uint32_t last_serial;
 
     /* See wallet_sweep.h. The last two are the progress of a rescan, and are in no checkpoint. */
@@ -65,8 +79,8 @@ struct coupon_lists {
     uint32_t rescan_number, rescan_cursor;
 };
 
-_Static_assert(sizeof(struct coupon) == 208 && sizeof(struct coupon_counts) == 56 &&
-                   sizeof(struct coupon_lists) == 136,
+_Static_assert(sizeof(struct coupon) == 224 && sizeof(struct coupon_counts) == 72 &&
+                   sizeof(struct coupon_lists) == 200,
                "shared layout");
 
 static inline const struct coupon_lists *coupon_lists_of(const struct state *state)
@@ -105,6 +119,15 @@ static inline bool coupon_needs_claim_counts(const struct coupon *coupon)
     return !coupon->dropped && !coupon->retired;
 }
 
+/* Counts claims on that day, which becomes the coupon's latest if it is another. */
+static inline void coupon_count_on_day(struct coupon *coupon, int64_t day, int64_t day_end_ms,
+                                       int64_t claims)
+{
+    if (coupon->today.issued == 0 || day != coupon->today.number)
+        coupon->today = (struct coupon_day){day, day_end_ms};
+    coupon->today.issued += claims;
+}
+
 /* Zero if there is none, or it has been dropped. */
 shm_ref coupon_find(struct view *view, const struct root *root, struct bytes name);
 
@@ -124,7 +147,7 @@ shm_ref coupon_find_serial(struct state *state, uint32_t serial);
 
 /*
  * A dropped coupon is freed in two stages: its name once no store indexes it, and its record once
- * no wallet refers to it either. Until then these do nothing.
+ * no wallet refers to it, and no change of expiry is pending. Until then these do nothing.
  */
 void coupon_free_name(struct state *state, shm_ref ref);
 void coupon_free_if_unused(struct state *state, shm_ref ref);

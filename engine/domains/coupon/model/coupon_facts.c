@@ -17,6 +17,8 @@ void coupon_init(struct state *state)
     deadline_index_init_unordered(&lists->ends);
     lists->stores.name_offset = sizeof(struct store);
     deadline_index_init_unordered(&lists->staging);
+    deadline_index_init_unordered(&lists->redating);
+    packed_lists_init(&lists->blocks);
 }
 
 shm_ref coupon_add(struct state *state, struct bytes name, uint32_t serial)
@@ -47,8 +49,7 @@ static void set_owner(struct state *state, struct coupon *coupon, struct bytes o
     text_replace(&state->heap, &coupon->owner, owner);
 }
 
-/* For a change that brings entries' deadlines forward, unknown to their wallets and the indexes. */
-static void ask_for_rescan(struct state *state)
+void coupon_ask_for_rescan(struct state *state)
 {
     coupon_edit_lists(state)->rescans_wanted++;
     long_wallets_forget(state, 0);
@@ -57,7 +58,7 @@ static void ask_for_rescan(struct state *state)
 void coupon_note_rewind(struct state *state)
 {
     if (state->root->wallets.index.count > 0)
-        ask_for_rescan(state);
+        coupon_ask_for_rescan(state);
 }
 
 void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon_defined *fact)
@@ -69,6 +70,8 @@ void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon
     deadline_index_move(heap, &coupon_edit_lists(state)->ends, ref, coupon->options.end_ms,
                         fact->options.end_ms);
     coupon->options = fact->options;
+    coupon->options.audience = fact->options.audience == COUPON_PUSH;
+    text_replace(heap, &coupon->stack, fact->stack);
     text_replace(heap, &coupon->zone, fact->zone);
     text_replace(heap, &coupon->data, fact->data);
     set_owner(state, coupon, fact->owner);
@@ -87,7 +90,7 @@ static bool apply_defined(struct state *state, const void *data)
     }
     const struct coupon *coupon = heap_peek(heap, ref);
     if (coupon->issued > 0 && fact->options.keep_ms < coupon->options.keep_ms)
-        ask_for_rescan(state);
+        coupon_ask_for_rescan(state);
     if (fact->options.end_ms != coupon->options.end_ms)
         ((struct coupon_counts *)heap_edit(heap, coupon->counts))->end_given_ms =
             state->root->time_ms;
@@ -98,6 +101,7 @@ static bool apply_defined(struct state *state, const void *data)
 static const struct fact_field defined_fields[] = {
     COUPON_DEFINED_FIELDS,
     FACT_OPTIONAL(struct coupon_defined, departed_ms, -1, TIME_MAX_MS),
+    COUPON_DEFINED_LATER_FIELDS,
 };
 
 const struct fact_type coupon_defined = {
@@ -150,8 +154,8 @@ static bool apply_retired(struct state *state, const void *data)
     struct coupon *coupon = heap_edit(heap, ref);
     coupon->retired = true;
     coupon_summary_refresh(heap, ref);
-    if (((const struct coupon_counts *)heap_peek(heap, coupon->counts))->counting_wallets > 0)
-        ask_for_rescan(state);
+    if (((const struct coupon_counts *)heap_peek(heap, coupon->counts))->counting_entries > 0)
+        coupon_ask_for_rescan(state);
     return true;
 }
 
@@ -193,7 +197,7 @@ static bool apply_dropped(struct state *state, const void *data)
     struct tree_key key = coupon_key(fact->coupon);
     tree_remove(heap, &lists->by_name, &key, ref);
     if (coupon->issued > 0)
-        ask_for_rescan(state);
+        coupon_ask_for_rescan(state);
     coupon->dropped = true;
     scope_swap(state, ref);
     coupon_free_name(state, ref);

@@ -6,7 +6,7 @@
 struct coupon_defined {
     struct bytes coupon, zone, data;
     struct coupon_options options;
-    struct bytes owner;
+    struct bytes owner, stack;
     int64_t departed_ms; /* set only when KEEP is raised: see struct coupon */
 };
 
@@ -32,12 +32,20 @@ struct coupon_defined {
     FACT_NUMBER(struct coupon_defined, options.on_refund, 0, COUPON_KEEP),                           \
     FACT_NUMBER(struct coupon_defined, options.priority, INT32_MIN, INT32_MAX),                      \
     FACT_OPTIONAL_NAME(struct coupon_defined, owner)
+
+/* These were added later, and so come after a record's own. */
+#define COUPON_DEFINED_LATER_FIELDS                                                                \
+    FACT_OPTIONAL(struct coupon_defined, options.audience, 0, COUPON_PUSH),                        \
+    FACT_OPTIONAL_NAME(struct coupon_defined, stack)
 /* clang-format on */
 
 /* For applying facts and loading checkpoints. coupon_add() indexes the coupon only by serial. */
 shm_ref coupon_add(struct state *state, struct bytes name, uint32_t serial);
 void coupon_add_to_list(struct state *state, shm_ref ref);
 void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon_defined *fact);
+
+/* For a change that brings entries' deadlines forward, unknown to their wallets and the indexes. */
+void coupon_ask_for_rescan(struct state *state);
 
 /* A wallet that was overdue may be so no longer, though what has departed from it stays departed.
  */

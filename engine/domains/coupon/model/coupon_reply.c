@@ -37,6 +37,8 @@ struct coupon_record coupon_record_fetch(struct view *view, shm_ref ref,
     };
     if (coupon->owner)
         record.definition.owner = text_fetch_name(view, coupon->owner, 0, &copies->owner);
+    if (coupon->stack)
+        record.definition.stack = text_fetch_name(view, coupon->stack, 0, &copies->stack);
     return record;
 }
 
@@ -44,7 +46,7 @@ void coupon_record_reply(struct reply *reply, const struct coupon_record *record
 {
     const struct coupon_defined *definition = &record->definition;
     const struct coupon_options *options = &definition->options;
-    reply_map(reply, 19 + COUPON_OFFER_FIELDS);
+    reply_map(reply, 21 + COUPON_OFFER_FIELDS);
     reply_field_text(reply, "coupon", definition->coupon);
     reply_field_integer(reply, "stock", options->stock);
     reply_field_integer(reply, "issued", record->issued);
@@ -65,6 +67,8 @@ void coupon_record_reply(struct reply *reply, const struct coupon_record *record
     reply_field_integer(reply, "keep", options->keep_ms);
     reply_field_integer(reply, "all_paused", record->pause == COUPON_ALL_PAUSED);
     reply_field_text(reply, "owner", definition->owner);
+    reply_field_word(reply, "audience", coupon_audience_words[options->audience == COUPON_PUSH]);
+    reply_field_text(reply, "stack", definition->stack);
 }
 
 static const char *sold_out_type(const void *fact)
@@ -97,10 +101,11 @@ static const struct fact_field record_fields[] = {
     FACT_NUMBER(struct coupon_record, held, 0, COUPON_NUMBER_MAX),
     FACT_NUMBER(struct coupon_record, used, 0, COUPON_NUMBER_MAX),
     FACT_NUMBER(struct coupon_record, pause, 0, COUPON_ALL_PAUSED),
+    COUPON_DEFINED_LATER_FIELDS,
 };
 
 _Static_assert(offsetof(struct coupon_record, definition) == 0, "the shared fields lie alike");
-_Static_assert(3 * SHM_NAME_MAX + TEXT_MAX + 16 * COUNT_OF(record_fields) <= STREAM_RECORD_MAX,
+_Static_assert(4 * SHM_NAME_MAX + TEXT_MAX + 16 * COUNT_OF(record_fields) <= STREAM_RECORD_MAX,
                "any coupon fits in an event");
 
 static bool apply_sold_out(struct state *state, const void *fact)

@@ -16,7 +16,7 @@ void coupon_record_reply_offer(struct reply *reply, const struct coupon_options 
 
 /* Buffers for the text of a struct coupon_record. */
 struct coupon_record_copies {
-    struct name_copy name, zone, owner;
+    struct name_copy name, zone, owner, stack;
     struct text_copy data;
 };
 

@@ -19,7 +19,6 @@ static void derive_stock(const struct coupon *coupon, struct coupon_summary *sum
     summary->left = coupon->options.stock - coupon->issued;
     summary->day = (int32_t)coupon->today.number;
     summary->day_end = uint48_of(coupon->today.end_ms);
-    summary->first_grant_that_day = uint48_of(coupon->today.first_grant);
     summary->day_sold_out = coupon->today.issued >= coupon->options.day_stock;
 }
 
@@ -42,6 +41,8 @@ void coupon_summary_derive(const struct heap *heap, shm_ref ref, struct coupon_s
     summary->end = uint48_of(coupon->retired ? 0 : options->end_ms);
     summary->type = (uint8_t)options->type;
     summary->paused = coupon->pause != COUPON_RUNNING;
+    summary->is_push = options->audience == COUPON_PUSH;
+    summary->has_expiry_changes = coupon->expiry.pending > 0;
     summary->indexed_exactly = is_indexed_exactly(heap, coupon);
     summary->name_size = (uint16_t)coupon_name(coupon).size;
 }

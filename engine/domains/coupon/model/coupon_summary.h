@@ -16,9 +16,11 @@ struct coupon_summary {
     int32_t priority, day;
     struct uint48 per_user, per_day; /* UNSET if no user could reach it */
     struct uint48 start, end;
-    struct uint48 day_end, first_grant_that_day;
+    struct uint48 day_end;
+    uint8_t unused[6];
     uint8_t type;
-    uint8_t is_percent : 1, paused : 1, day_sold_out : 1;
+    uint8_t is_percent : 1, paused : 1, day_sold_out : 1, is_push : 1;
+    uint8_t has_expiry_changes : 1;
     uint8_t indexed_exactly : 1; /* it applies in every store that indexes it */
     uint16_t name_size;          /* the bytes follow */
 };

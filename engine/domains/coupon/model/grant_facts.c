@@ -20,16 +20,11 @@ static int64_t look_up_day_end(struct zones *zones, struct bytes zone_name, int6
 static void count_claim(struct state *state, struct coupon *coupon,
                         const struct coupon_claimed *fact)
 {
-    struct heap *heap = &state->heap;
-    if (coupon->issued == 0 || fact->day != coupon->today.number) {
-        coupon->today = (struct coupon_day){
-            .number = fact->day, .end_ms = fact->day_end_ms, .first_grant = fact->id};
-        if (fact->day_end_ms == UNSET)
-            coupon->today.end_ms =
-                look_up_day_end(&state->zones, text_peek(heap, coupon->zone), fact->day);
-    }
+    coupon_count_on_day(coupon, fact->day, fact->day_end_ms, 1);
+    if (coupon->today.end_ms == UNSET)
+        coupon->today.end_ms =
+            look_up_day_end(&state->zones, text_peek(&state->heap, coupon->zone), fact->day);
     coupon->issued++;
-    coupon->today.issued++;
 }
 
 static bool apply_claimed(struct state *state, const void *data)
@@ -56,10 +51,13 @@ static bool apply_claimed(struct state *state, const void *data)
     struct grant *grant = packed_list_append_at(heap, &root->wallets, fact->user, &wallet,
                                                 sizeof *grant + fact->request_id.size, &place);
     grant->entry.coupon = ref;
-    grant->id = uint48_of(fact->id);
+    grant->entry.generation = coupon->expiry.generation % EXPIRY_GENERATIONS;
+    grant->id = fact->id;
     grant->claimed = uint48_of(root->time_ms);
     grant->expires = uint48_of(fact->expires_ms);
-    text_store(grant, offsetof(struct grant, request_size), fact->request_id);
+    grant->ended = uint48_of(UNSET);
+    grant_set_day(grant, coupon, true);
+    grant_store_request_id(grant, fact->request_id);
     packed_list_due_at_by(heap, &root->wallets, wallet, fact->expires_ms);
     if (state->long_wallets)
         long_wallets_add(state, wallet, place);
@@ -78,7 +76,7 @@ struct grant_record grant_record_claimed(const struct coupon_claimed *fact, int6
                                  .user = fact->user,
                                  .id = fact->id,
                                  .claimed_ms = time_ms,
-                                 .life = {HOTSHELF_GRANT_READY, fact->expires_ms}};
+                                 .life = {HOTSHELF_GRANT_READY, fact->expires_ms, 0, UNSET}};
 }
 
 static const char *claim_type(const void *fact)
@@ -106,7 +104,7 @@ static struct bytes owner_of_grant(struct state *state, struct bytes name, struc
     packed_list_open(&cursor, view, &state->root->wallets, user);
     for (const struct grant *grant; ref && (grant = packed_list_next(&cursor));)
         if (grant->entry.coupon == ref &&
-            (grant->entry.state == WALLET_CLAIM_COUNTS || uint48_value(grant->id) <= id))
+            (grant->entry.state == WALLET_CLAIM_COUNTS || grant->id <= id))
             return text_peek(&state->heap, ((const struct coupon *)view_peek(view, ref))->owner);
     return (struct bytes){0};
 }
@@ -157,34 +155,84 @@ static struct order *begin_order(struct heap *heap, struct grant *grant, struct 
     return order;
 }
 
-static void count_state(struct coupon_counts *counts, int64_t state, int change)
+/* For a cause that is an order's own doing, or its hold's lapse. */
+static bool store_order(struct heap *heap, struct grant *grant, const struct grant_changed *fact)
 {
-    counts->held += state == HOTSHELF_GRANT_HELD ? change : 0;
-    counts->used += state == HOTSHELF_GRANT_USED ? change : 0;
-    counts->expired += state == HOTSHELF_GRANT_EXPIRED ? change : 0;
+    bool was_ready = grant->entry.state == HOTSHELF_GRANT_READY;
+    if (!fact->record.order.data || !(was_ready || grant->orders))
+        return false;
+    struct order *order =
+        was_ready ? begin_order(heap, grant, fact->record.order) : heap_edit(heap, grant->orders);
+    order->time_ms = fact->record.life.order_ms;
+    order->refunded = fact->cause == GRANT_REFUNDED;
+    order->refunds += order->refunded;
+    return true;
+}
+
+static bool store_imported_order(struct heap *heap, struct grant *grant,
+                                 const struct grant_record *record)
+{
+    if (grant_is_taken(&record->life))
+        begin_order(heap, grant, record->order)->time_ms = record->life.order_ms;
+    else if (grant->orders)
+        ((struct order *)heap_edit(heap, grant->orders))->time_ms = record->life.order_ms;
+    return true;
+}
+
+/* What depends on the cause, which is all but the state and its times. */
+static bool store_cause(struct heap *heap, struct grant *grant, const struct grant_changed *fact)
+{
+    const struct coupon *coupon = heap_peek(heap, grant->entry.coupon);
+    struct wallet_entry *entry = &grant->entry;
+    switch (fact->cause) {
+    case GRANT_EXPIRED:
+    case GRANT_REVOKED:
+        return true;
+    case GRANT_UPDATED:
+        return store_imported_order(heap, grant, &fact->record);
+    case GRANT_REDATED:
+    case GRANT_RECALLED:
+        if (!grant_changes_behind(entry, &coupon->expiry))
+            return false;
+        entry->generation = (entry->generation + 1U) % EXPIRY_GENERATIONS;
+        entry->is_touched = entry->is_imported;
+        return true;
+    case GRANT_RELEASED:
+        return store_order(heap, grant, fact);
+    default:
+        entry->generation = coupon->expiry.generation % EXPIRY_GENERATIONS;
+        entry->is_touched = entry->is_imported;
+        return store_order(heap, grant, fact);
+    }
 }
 
 static bool store_change(struct heap *heap, struct grant *grant, const struct grant_changed *fact)
 {
     const struct grant_life *life = &fact->record.life;
-    if (fact->cause != GRANT_EXPIRED) {
-        bool was_ready = grant->entry.state == HOTSHELF_GRANT_READY;
-        if (!fact->record.order.data || !(was_ready || grant->orders))
-            return false;
-        struct order *order = was_ready ? begin_order(heap, grant, fact->record.order)
-                                        : heap_edit(heap, grant->orders);
-        order->time_ms = life->order_ms;
-        order->refunded = fact->cause == GRANT_REFUNDED;
-        order->refunds += order->refunded;
-    }
+    if (grant->entry.state >= HOTSHELF_GRANT_REVOKED || !store_cause(heap, grant, fact) ||
+        (grant_is_taken(life) && !grant->orders))
+        return false;
     const struct coupon *coupon = heap_peek(heap, grant->entry.coupon);
     struct coupon_counts *counts = heap_edit(heap, coupon->counts);
-    count_state(counts, grant->entry.state, -1);
-    count_state(counts, life->state, 1);
+    grant_count_state(counts, grant->entry.state, -1);
+    grant_count_state(counts, life->state, 1);
     if (grant_ended_ms(life) != UNSET)
         counts->last_ended_ms = MAX(counts->last_ended_ms, grant_ended_ms(life));
     grant->entry.state = (uint8_t)life->state;
+    grant->expires = uint48_of(life->expires_ms);
+    grant->ended = uint48_of(life->ended_ms);
     return true;
+}
+
+static const char *change_type(const void *fact)
+{
+    static const char *const types[GRANT_UPDATED + 1] = {
+        [GRANT_HELD] = "coupon.held",         [GRANT_USED] = "coupon.used",
+        [GRANT_RELEASED] = "coupon.released", [GRANT_REFUNDED] = "coupon.refunded",
+        [GRANT_EXPIRED] = "coupon.expired",   [GRANT_RECALLED] = "coupon.expired",
+        [GRANT_REVOKED] = "coupon.revoked",
+    };
+    return types[((const struct grant_changed *)fact)->cause];
 }
 
 static bool apply_changed(struct state *state, const void *data)
@@ -200,7 +248,7 @@ static bool apply_changed(struct state *state, const void *data)
     if (!store_change(heap, grant, fact))
         return false;
     const struct coupon *coupon = heap_peek(heap, grant->entry.coupon);
-    if (fact->cause != GRANT_RENEWED)
+    if (change_type(fact))
         topics_announce_owned(state, text_peek(heap, coupon->owner));
     int64_t due_ms = wallet_entry_due_ms(heap, &grant->entry);
     if (due_ms == UNSET)
@@ -218,16 +266,6 @@ static void probe_changed(struct probe *probe, struct view *view, const struct r
     (void)view;
     const struct grant_changed *fact = probe->fact;
     probe_packed_list(probe, &root->wallets, fact->record.user);
-}
-
-static const char *change_type(const void *fact)
-{
-    static const char *const types[GRANT_RENEWED + 1] = {
-        [GRANT_HELD] = "coupon.held",         [GRANT_USED] = "coupon.used",
-        [GRANT_RELEASED] = "coupon.released", [GRANT_REFUNDED] = "coupon.refunded",
-        [GRANT_EXPIRED] = "coupon.expired",
-    };
-    return types[((const struct grant_changed *)fact)->cause];
 }
 
 static void reply_change(struct reply *reply, const void *fact, int64_t time_ms)
@@ -258,12 +296,13 @@ static const struct fact_field changed_fields[] = {
     FACT_NAME(struct grant_changed, record.coupon),
     FACT_NAME(struct grant_changed, record.user),
     FACT_OPTIONAL_NAME(struct grant_changed, record.order),
-    FACT_NUMBER(struct grant_changed, record.id, 1, UINT48_MAX),
-    FACT_NUMBER(struct grant_changed, cause, 0, GRANT_RENEWED),
+    FACT_NUMBER(struct grant_changed, record.id, 1, INT64_MAX),
+    FACT_NUMBER(struct grant_changed, cause, 0, GRANT_UPDATED),
     FACT_NUMBER(struct grant_changed, record.claimed_ms, 0, TIME_MAX_MS),
-    FACT_NUMBER(struct grant_changed, record.life.state, 0, HOTSHELF_GRANT_EXPIRED),
+    FACT_NUMBER(struct grant_changed, record.life.state, 0, HOTSHELF_GRANT_REVOKED),
     FACT_OPTIONAL(struct grant_changed, record.life.expires_ms, 0, TIME_MAX_MS),
     FACT_NUMBER(struct grant_changed, record.life.order_ms, 0, TIME_MAX_MS + 1),
+    FACT_OPTIONAL(struct grant_changed, record.life.ended_ms, 0, TIME_MAX_MS + 1),
 };
 
 FACT_CODEC(changed_fields);

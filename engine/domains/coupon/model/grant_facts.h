@@ -11,7 +11,7 @@ struct coupon_claimed {
     shm_ref found_coupon, found_wallet; /* hints, which save `apply` two lookups */
 };
 
-/* The grant after the change, except that a release or a refund still names its order. */
+/* The grant after the change, except that one which loses its order still names that. */
 struct grant_changed {
     struct grant_record record;
     int64_t cause;

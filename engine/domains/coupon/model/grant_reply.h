@@ -15,7 +15,7 @@ static inline struct grant_record grant_record_begin(struct bytes user, const st
                                                      struct grant_life life)
 {
     return (struct grant_record){.user = user,
-                                 .id = uint48_value(grant->id),
+                                 .id = grant->id,
                                  .claimed_ms = uint48_value(grant->claimed),
                                  .life = life};
 }

@@ -126,24 +126,100 @@ void long_wallets_forget(struct state *state, uint64_t since)
     }
 }
 
+void long_wallets_drop(struct state *state, shm_ref wallet)
+{
+    struct long_wallet *slot = find_indexed(state, wallet);
+    if (slot)
+        clear(state->long_wallets, slot);
+}
+
+/* Gives the index to use instead of the cursor, or null. */
+static struct wallet_index *open_wallet(struct packed_list_cursor *cursor, struct state *state,
+                                        shm_ref wallet)
+{
+    packed_list_open_at(cursor, &state->heap.latest, wallet);
+    return cursor->entries >= WALLET_LONG ? long_wallets_use(state, wallet) : NULL;
+}
+
 const struct grant *wallet_find(struct packed_list_cursor *cursor, struct state *state,
                                 shm_ref wallet, int64_t id)
 {
-    packed_list_open_at(cursor, &state->heap.latest, wallet);
-    struct wallet_index *index =
-        cursor->entries >= WALLET_LONG ? long_wallets_use(state, wallet) : NULL;
-    if (index) {
-        int64_t next_ms;
-        shm_ref part = id == UNSET ? wallet_index_first_due(index, 0, &next_ms)
-                                   : wallet_index_part_of(index, id);
-        if (!part)
-            return NULL;
-        packed_list_skip_to(cursor, part);
-    }
+    const struct wallet_index *index = open_wallet(cursor, state, wallet);
+    if (index)
+        return wallet_index_find(index, cursor, id);
     for (const struct grant *grant; (grant = packed_list_next(cursor));)
-        if (grant->entry.state != WALLET_CLAIM_COUNTS
-                ? uint48_value(grant->id) == id
-                : id == UNSET && wallet_entry_due_ms(&state->heap, &grant->entry) == 0)
+        if (wallet_entry_has_id(&grant->entry, id))
             return grant;
     return NULL;
+}
+
+bool wallet_find_unneeded_counts(struct packed_list_cursor *cursor, struct state *state,
+                                 shm_ref wallet)
+{
+    struct wallet_index *index = open_wallet(cursor, state, wallet);
+    if (index) {
+        shm_ref part = wallet_index_first_due(index, 0, &(int64_t){0});
+        if (!part)
+            return false;
+        packed_list_skip_to(cursor, part);
+    }
+    for (const struct wallet_entry *entry; (entry = packed_list_next(cursor));)
+        if (entry->state == WALLET_CLAIM_COUNTS && wallet_entry_due_ms(&state->heap, entry) == 0)
+            return true;
+    return false;
+}
+
+struct packed_list_place wallet_find_claim_counts(struct state *state, shm_ref wallet,
+                                                  shm_ref coupon)
+{
+    struct packed_list_cursor cursor;
+    const struct wallet_index *index = open_wallet(&cursor, state, wallet);
+    if (index)
+        return wallet_index_claim_counts(index, coupon);
+    for (const struct wallet_entry *entry; (entry = packed_list_next(&cursor));)
+        if (wallet_entry_is_counts_of(entry, coupon))
+            return cursor.place;
+    return (struct packed_list_place){0};
+}
+
+const struct grant *wallet_find_imported(const struct call *call, struct state *state,
+                                         shm_ref wallet, shm_ref coupon, struct bytes request_id)
+{
+    struct packed_list_cursor cursor;
+    const struct wallet_index *index = open_wallet(&cursor, state, wallet);
+    if (index)
+        return wallet_index_repeated(index, call, coupon, request_id, true);
+    const struct grant *first = NULL;
+    for (const struct grant *grant; (grant = packed_list_next(&cursor));)
+        if (grant->entry.coupon == coupon && grant_is_repeated(call, grant, request_id, true) &&
+            (!first || grant_compare(grant, first) < 0))
+            first = packed_list_peek(&state->heap, cursor.place);
+    return first;
+}
+
+struct claims wallet_count_claims(struct state *state, shm_ref wallet,
+                                  const struct coupon_summary *summary)
+{
+    struct packed_list_cursor cursor;
+    const struct wallet_index *index = open_wallet(&cursor, state, wallet);
+    if (index)
+        return wallet_index_claims(index, summary);
+    struct claims claims = {0};
+    for (const struct wallet_entry *entry; (entry = packed_list_next(&cursor));)
+        if (entry->coupon == summary->coupon)
+            limits_count(summary, entry, &claims);
+    return claims;
+}
+
+hotshelf_status wallet_check_room(struct state *state, shm_ref wallet, shm_ref coupon)
+{
+    if (!wallet || packed_list_entries(&state->heap, wallet) < WALLET_ENTRIES_MAX)
+        return HOTSHELF_OK;
+    struct wallet_usage usage = {coupon};
+    struct wallet_index *index = long_wallets_use(state, wallet);
+    if (index)
+        wallet_index_count_usage(index, &usage);
+    else
+        limits_count_usages(&state->heap.latest, wallet, &usage, 1);
+    return limits_of_wallet(&usage);
 }

@@ -30,9 +30,29 @@ void long_wallets_remove(struct state *state, shm_ref wallet, const struct walle
 /* Frees the indexes that have changed at this undo position or later. Zero frees everything. */
 void long_wallets_forget(struct state *state, uint64_t since);
 
-/*
- * Opens `cursor` on a wallet, and moves it to the grant with this id or, if `id` is UNSET, to the
- * first claim counts that are not needed. Null if there is none. `wallet` may be zero.
- */
+/* Frees a wallet's index, if it has one. */
+void long_wallets_drop(struct state *state, shm_ref wallet);
+
+/* These search a wallet, which may be zero, and use an index if it is long. */
+
+/* Opens `cursor`, and moves it to the grant with this id, which may be forgotten. Null if none. */
 const struct grant *wallet_find(struct packed_list_cursor *cursor, struct state *state,
                                 shm_ref wallet, int64_t id);
+
+/* The same for the first claim counts that are not needed. */
+bool wallet_find_unneeded_counts(struct packed_list_cursor *cursor, struct state *state,
+                                 shm_ref wallet);
+
+/* All zero if it has none for that coupon. */
+struct packed_list_place wallet_find_claim_counts(struct state *state, shm_ref wallet,
+                                                  shm_ref coupon);
+
+/* For an import: a grant of the coupon for which grant_is_repeated() holds, or null. */
+const struct grant *wallet_find_imported(const struct call *call, struct state *state,
+                                         shm_ref wallet, shm_ref coupon, struct bytes request_id);
+
+struct claims wallet_count_claims(struct state *state, shm_ref wallet,
+                                  const struct coupon_summary *summary);
+
+/* limits_of_wallet() for that coupon. */
+hotshelf_status wallet_check_room(struct state *state, shm_ref wallet, shm_ref coupon);

@@ -1,4 +1,4 @@
-/* The live coupons that apply in a store, in the order of its page. */
+/* The live public coupons that apply in a store, in the order of its page. */
 #pragma once
 
 #include "engine/domains/coupon/model/claim_limits.h"

@@ -3,6 +3,8 @@
 #include "engine/domains/coupon/model/long_wallets.h"
 
 #define SHRUNK_SIZE_MAX (8 * KIB) /* so that one heap step has room for the parts */
+#define ERASED_ENTRIES_MAX 16
+#define ERASED_ORDERS_MAX 256 /* a fact ends with the grant that takes it past these */
 
 static struct claim_counts *edit_claim_counts(struct state *state, const struct wallet_pruned *fact,
                                               shm_ref coupon)
@@ -45,56 +47,70 @@ static void add_to_claim_counts(struct state *state, const struct wallet_pruned 
               : packed_list_replace_passed(&state->heap, fact->cursor, sizeof *claim_counts);
     if (!known)
         *fact->claim_counts = fact->cursor->place;
-    counts->counting_wallets += !known;
-    claim_counts->entry.state = WALLET_CLAIM_COUNTS;
-    claim_counts->entry.coupon = grant.entry.coupon;
-    claim_counts->claims = uint48_of(uint48_value(claim_counts->claims) + 1);
-    int64_t earlier =
-        claim_counts->day == coupon->today.number ? uint48_value(claim_counts->claims_that_day) : 0;
-    claim_counts->claims_that_day =
-        uint48_of(earlier + (uint48_value(grant.id) >= coupon->today.first_grant));
-    claim_counts->day = (int32_t)coupon->today.number;
+    counts->counting_entries += !known;
+    claim_counts_add(claim_counts, grant.entry.coupon, coupon, 1,
+                     grant_is_of_latest_day(&grant, coupon));
+}
+
+static void free_orders(struct heap *heap, const struct grant *grant)
+{
+    for (shm_ref order = grant->entry.state == WALLET_CLAIM_COUNTS ? 0 : grant->orders; order;
+         order = ((const struct order *)heap_peek(heap, order))->before)
+        heap_free(heap, order);
+}
+
+/* The fact has all its hints. */
+static bool prune(struct state *state, const struct wallet_pruned *fact)
+{
+    struct heap *heap = &state->heap;
+    const struct grant *grant = packed_list_peek(heap, fact->cursor->place);
+    shm_ref ref = grant->entry.coupon;
+    const struct coupon *coupon = heap_peek(heap, ref);
+    struct coupon_counts *counts = heap_edit(heap, coupon->counts);
+    bool had_left = grant->entry.state >= WALLET_FORGOTTEN;
+    if (grant->entry.state <= HOTSHELF_GRANT_HELD)
+        return false;
+    counts->counting_entries -= had_left;
+    counts->departed += !had_left;
+    free_orders(heap, grant);
+    if (!had_left && grant->entry.is_imported && !coupon->dropped) {
+        struct grant *forgotten = packed_list_edit(heap, fact->cursor->place);
+        forgotten->entry.state = WALLET_FORGOTTEN;
+        forgotten->orders = 0;
+        counts->counting_entries++;
+        return true;
+    }
+    bool is_counted = !had_left && coupon_needs_claim_counts(coupon);
+    struct claim_counts *known = is_counted ? edit_claim_counts(state, fact, ref) : NULL;
+    bool leaves_counts = is_counted && !known;
+    long_wallets_remove(state, fact->wallet, &grant->entry, leaves_counts);
+    if (is_counted)
+        add_to_claim_counts(state, fact, known, counts);
+    if (!leaves_counts)
+        packed_list_remove_passed(heap, &state_edit_root(state)->wallets, fact->user, fact->cursor);
+    coupon_free_if_unused(state, ref);
+    return true;
 }
 
 static bool apply_pruned(struct state *state, const void *data)
 {
     const struct wallet_pruned *fact = data;
-    struct heap *heap = &state->heap;
-    struct packed_list_cursor found;
-    shm_ref wallet = fact->cursor ? fact->wallet : wallet_of(state, fact->user);
-    if (!fact->cursor && !wallet_find(&found, state, wallet, fact->id))
-        return false;
+    if (fact->cursor)
+        return prune(state, fact);
+    struct packed_list_cursor cursor;
     struct packed_list_place nowhere = {0};
-    struct wallet_pruned replayed = {fact->user, fact->id, wallet, &found, &nowhere};
-    fact = fact->cursor ? fact : &replayed;
-    struct packed_list_cursor *cursor = fact->cursor;
-    const struct grant *grant = packed_list_peek(heap, cursor->place);
-    shm_ref ref = grant->entry.coupon;
-    const struct coupon *coupon = heap_peek(heap, ref);
-    struct coupon_counts *counts = heap_edit(heap, coupon->counts);
-    bool is_counts = grant->entry.state == WALLET_CLAIM_COUNTS;
-    if (grant->entry.state <= HOTSHELF_GRANT_HELD)
-        return false;
-    counts->counting_wallets -= is_counts;
-    counts->departed += !is_counts;
-    for (shm_ref order = is_counts ? 0 : grant->orders; order;
-         order = ((const struct order *)heap_peek(heap, order))->before)
-        heap_free(heap, order);
-    bool is_counted = coupon_needs_claim_counts(coupon);
-    struct claim_counts *known = is_counted ? edit_claim_counts(state, fact, ref) : NULL;
-    bool leaves_counts = is_counted && !known;
-    long_wallets_remove(state, wallet, &grant->entry, leaves_counts);
-    if (is_counted)
-        add_to_claim_counts(state, fact, known, counts);
-    if (!leaves_counts)
-        packed_list_remove_passed(heap, &state_edit_root(state)->wallets, fact->user, cursor);
-    coupon_free_if_unused(state, ref);
-    return true;
+    struct wallet_pruned replayed = {fact->user, fact->id, fact->is_grant,
+                                     wallet_of(state, fact->user), &cursor, &nowhere};
+    bool is_found = fact->id != UNSET || fact->is_grant == 1
+                        ? wallet_find(&cursor, state, replayed.wallet, fact->id) != NULL
+                        : wallet_find_unneeded_counts(&cursor, state, replayed.wallet);
+    return is_found && prune(state, &replayed);
 }
 
 static const struct fact_field pruned_fields[] = {
     FACT_NAME(struct wallet_pruned, user),
-    FACT_OPTIONAL(struct wallet_pruned, id, 1, UINT48_MAX),
+    FACT_NUMBER(struct wallet_pruned, id, 1, INT64_MAX),
+    FACT_OPTIONAL(struct wallet_pruned, is_grant, 0, 1),
 };
 
 const struct fact_type wallet_pruned = {
@@ -188,4 +204,65 @@ const struct fact_type wallets_rescanned = {
     .code = 0x58,
     FIELDS(rescanned_fields),
     .apply = apply_rescanned,
+};
+
+int64_t wallet_count_erasable(struct heap *heap, shm_ref wallet)
+{
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, &heap->latest, wallet);
+    int64_t entries = 0;
+    size_t orders = 0;
+    for (const struct grant *grant; entries < ERASED_ENTRIES_MAX && orders < ERASED_ORDERS_MAX &&
+                                    (grant = packed_list_next(&cursor));
+         entries++)
+        if (grant->entry.state != WALLET_CLAIM_COUNTS && grant->orders)
+            orders += 1U + ((const struct order *)heap_peek(heap, grant->orders))->refunds;
+    return entries;
+}
+
+static void count_erased(struct coupon_counts *counts, const struct wallet_entry *entry)
+{
+    counts->uncounted += entry->state == WALLET_CLAIM_COUNTS
+                             ? uint48_value(((const struct claim_counts *)entry)->claims)
+                             : 1;
+    if (entry->state >= WALLET_FORGOTTEN) {
+        counts->counting_entries--;
+        return;
+    }
+    counts->departed++;
+    counts->held -= entry->state == HOTSHELF_GRANT_HELD;
+    counts->expired += entry->state <= HOTSHELF_GRANT_HELD;
+}
+
+static bool apply_erased(struct state *state, const void *data)
+{
+    const struct wallet_erased *fact = data;
+    struct heap *heap = &state->heap;
+    shm_ref wallet = wallet_of(state, fact->user);
+    if (!wallet || fact->entries > wallet_count_erasable(heap, wallet))
+        return false;
+    long_wallets_drop(state, wallet);
+    for (int64_t i = 0; i < fact->entries; i++) {
+        struct packed_list_cursor cursor;
+        packed_list_open_at(&cursor, &heap->latest, wallet);
+        const struct grant *grant = packed_list_next(&cursor);
+        shm_ref ref = grant->entry.coupon;
+        count_erased(heap_edit(heap, ((const struct coupon *)heap_peek(heap, ref))->counts),
+                     &grant->entry);
+        free_orders(heap, grant);
+        packed_list_remove(heap, &state_edit_root(state)->wallets, fact->user, cursor.place);
+        coupon_free_if_unused(state, ref);
+    }
+    return true;
+}
+
+static const struct fact_field erased_fields[] = {
+    FACT_NAME(struct wallet_erased, user),
+    FACT_NUMBER(struct wallet_erased, entries, 1, ERASED_ENTRIES_MAX),
+};
+
+const struct fact_type wallet_erased = {
+    .code = 0x69,
+    FIELDS(erased_fields),
+    .apply = apply_erased,
 };

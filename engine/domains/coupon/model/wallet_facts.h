@@ -1,15 +1,16 @@
-/* The facts with which background work tidies wallets. None of them is an event. */
+/* The facts that tidy and erase wallets. None of them is an event. */
 #pragma once
 
 #include "engine/domains/coupon/model/grant.h"
 
 /*
- * Removes a grant from a wallet or, if `id` is UNSET, the first claim counts that are not needed.
- * The other fields are hints, which save `apply` its searches.
+ * A grant leaves its wallet, or a forgotten one is removed. If `id` is UNSET, and `is_grant` is not
+ * 1, this removes the first claim counts that are not needed. The other fields are hints, which
+ * save `apply` its searches.
  */
 struct wallet_pruned {
     struct bytes user;
-    int64_t id;
+    int64_t id, is_grant;
     shm_ref wallet;
     struct packed_list_cursor *cursor;      /* is on that entry, and stays valid */
     struct packed_list_place *claim_counts; /* last used, if before the cursor; or zeros */
@@ -36,4 +37,17 @@ struct wallet_shrunk {
 /* Whether it is short, and would fit in half of the memory that it takes. */
 bool wallet_is_loose(struct heap *heap, shm_ref wallet);
 
-extern const struct fact_type wallet_pruned, wallet_swept, wallet_shrunk, wallets_rescanned;
+/*
+ * Removes the first few entries of a wallet, whatever they are. Their claims stay in their coupons'
+ * totals, and a grant that was ready or held counts as having ended unused.
+ */
+struct wallet_erased {
+    struct bytes user;
+    int64_t entries;
+};
+
+/* How many of a wallet's first entries one such fact can remove. */
+int64_t wallet_count_erasable(struct heap *heap, shm_ref wallet);
+
+extern const struct fact_type wallet_pruned, wallet_swept, wallet_shrunk, wallets_rescanned,
+    wallet_erased;

@@ -4,17 +4,16 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#define REQUEST_REMOVED UINT32_MAX
+#define KEY_REMOVED UINT32_MAX
 
 /* Parts are numbered from 1, in the wallet's order. One that is freed leaves a gap. */
 struct indexed_part {
-    int64_t last_id; /* no grant in this part or an earlier one has a higher id */
     shm_ref ref;
     uint32_t entries;
 };
 
-/* A grant that has an ID. */
-struct indexed_request {
+/* A grant, by its id or by its ID. */
+struct indexed_key {
     uint32_t hash;
     uint32_t part; /* zero in a slot that was never used */
 };
@@ -23,7 +22,7 @@ struct indexed_coupon {
     shm_ref ref;
     uint32_t counts_part; /* zero if it has no claim counts */
     uint32_t grants, grants_that_day;
-    int64_t first_grant_that_day; /* as the coupon had it when the latest grant was added */
+    int32_t day; /* the coupon's latest, when the latest grant was added */
 };
 
 struct indexed_owner {
@@ -48,9 +47,9 @@ struct wallet_index {
     int64_t *due_ms;
 
     /* Hash tables with linear probing. */
-    struct indexed_request *requests;
+    struct indexed_key *ids, *requests;
     struct indexed_coupon *coupons;
-    uint32_t request_slots, coupon_slots;
+    uint32_t key_slots, coupon_slots;
 
     struct buffer owners; /* of struct indexed_owner: those that have been asked for */
 };
@@ -86,17 +85,37 @@ static struct indexed_coupon *find_coupon(const struct wallet_index *index, shm_
     return &index->coupons[slot];
 }
 
+static uint32_t hash_id(const struct wallet_index *index, int64_t id)
+{
+    const void *secret = index->heap->latest.header->hash_secret;
+    return (uint32_t)XXH3_64bits_withSecret(&id, sizeof id, secret, SHM_SECRET_SIZE);
+}
+
+/* The slot of the grant with this id, with the cursor on that grant. Null if there is none. */
+static struct indexed_key *find_id(const struct wallet_index *index,
+                                   struct packed_list_cursor *cursor, int64_t id)
+{
+    uint32_t hash = hash_id(index, id);
+    for (uint32_t slot = first_slot(hash, index->key_slots); index->ids[slot].part;
+         slot = next_slot(slot, index->key_slots)) {
+        if (index->ids[slot].hash != hash || index->ids[slot].part == KEY_REMOVED)
+            continue;
+        packed_list_skip_to(cursor, index->parts[index->ids[slot].part].ref);
+        for (const struct wallet_entry *entry; (entry = packed_list_next_in_part(cursor));)
+            if (wallet_entry_has_id(entry, id))
+                return &index->ids[slot];
+    }
+    return NULL;
+}
+
+/* For a grant that is in the wallet. */
 static uint32_t find_part(const struct wallet_index *index, int64_t id)
 {
-    uint32_t low = 1;
-    for (uint32_t high = index->last_part; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (index->parts[middle].last_id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    struct packed_list_cursor cursor;
+    packed_list_open_at(&cursor, &index->heap->latest, index->wallet);
+    const struct indexed_key *key = find_id(index, &cursor, id);
+    INVARIANT(key);
+    return key->part;
 }
 
 static void open_part(const struct wallet_index *index, struct packed_list_cursor *cursor,
@@ -136,44 +155,58 @@ static struct indexed_owner *find_owner(const struct wallet_index *index, shm_re
     return NULL;
 }
 
-static void add_request(struct wallet_index *index, const struct grant *grant)
+static uint32_t hash_request_of(const struct wallet_index *index, const struct grant *grant)
 {
-    uint32_t hash = hash_request(index, grant->entry.coupon, grant_request_id(grant));
-    uint32_t slot = first_slot(hash, index->request_slots);
-    while (index->requests[slot].part && index->requests[slot].part != REQUEST_REMOVED)
-        slot = next_slot(slot, index->request_slots);
-    index->requests[slot] = (struct indexed_request){hash, index->last_part};
+    return hash_request(index, grant->entry.coupon, grant_request_id(grant));
 }
 
-static void remove_request(struct wallet_index *index, const struct grant *grant, uint32_t part)
+static void add_key(const struct wallet_index *index, struct indexed_key *table, uint32_t hash)
 {
-    uint32_t hash = hash_request(index, grant->entry.coupon, grant_request_id(grant));
-    uint32_t slot = first_slot(hash, index->request_slots);
-    while (index->requests[slot].hash != hash || index->requests[slot].part != part) {
-        INVARIANT(index->requests[slot].part);
-        slot = next_slot(slot, index->request_slots);
+    uint32_t slot = first_slot(hash, index->key_slots);
+    while (table[slot].part && table[slot].part != KEY_REMOVED)
+        slot = next_slot(slot, index->key_slots);
+    table[slot] = (struct indexed_key){hash, index->last_part};
+}
+
+static void remove_key(const struct wallet_index *index, struct indexed_key *table, uint32_t hash,
+                       uint32_t part)
+{
+    uint32_t slot = first_slot(hash, index->key_slots);
+    while (table[slot].hash != hash || table[slot].part != part) {
+        INVARIANT(table[slot].part);
+        slot = next_slot(slot, index->key_slots);
     }
-    index->requests[slot].part = REQUEST_REMOVED;
+    table[slot].part = KEY_REMOVED;
 }
 
-static bool add_grant(struct wallet_index *index, struct indexed_coupon *indexed,
+static void add_grant(struct wallet_index *index, struct indexed_coupon *indexed,
                       const struct grant *grant)
 {
-    struct indexed_part *part = &index->parts[index->last_part];
-    int64_t id = uint48_value(grant->id);
-    if (id <= part->last_id)
-        return false;
-    part->last_id = id;
     const struct coupon *coupon = heap_peek(index->heap, grant->entry.coupon);
-    if (indexed->first_grant_that_day != coupon->today.first_grant) {
-        indexed->first_grant_that_day = coupon->today.first_grant;
+    if (indexed->day != coupon->today.number) {
+        indexed->day = (int32_t)coupon->today.number;
         indexed->grants_that_day = 0;
     }
     indexed->grants++;
-    indexed->grants_that_day += id >= indexed->first_grant_that_day;
-    if (grant->request_size > 0)
-        add_request(index, grant);
-    return true;
+    indexed->grants_that_day += grant_is_of_latest_day(grant, coupon);
+    add_key(index, index->ids, hash_id(index, grant->id));
+    if (grant_request_id(grant).size > 0)
+        add_key(index, index->requests, hash_request_of(index, grant));
+}
+
+/* Returns its part. */
+static uint32_t remove_grant(struct wallet_index *index, struct indexed_coupon *indexed,
+                             const struct grant *grant)
+{
+    const struct coupon *coupon = heap_peek(index->heap, grant->entry.coupon);
+    uint32_t part = find_part(index, grant->id);
+    indexed->grants--;
+    indexed->grants_that_day -=
+        indexed->day == coupon->today.number && grant_is_of_latest_day(grant, coupon);
+    remove_key(index, index->ids, hash_id(index, grant->id), part);
+    if (grant_request_id(grant).size > 0)
+        remove_key(index, index->requests, hash_request_of(index, grant), part);
+    return part;
 }
 
 bool wallet_index_add(struct wallet_index *index, struct packed_list_place place)
@@ -184,7 +217,7 @@ bool wallet_index_add(struct wallet_index *index, struct packed_list_place place
     index->room--;
     index->changed_at = index->heap->undo.mark;
     if (place.part != last->ref)
-        index->parts[++index->last_part] = (struct indexed_part){last->last_id, place.part};
+        index->parts[++index->last_part] = (struct indexed_part){place.part};
     index->parts[index->last_part].entries++;
 
     const struct wallet_entry *entry = packed_list_peek(index->heap, place);
@@ -194,8 +227,10 @@ bool wallet_index_add(struct wallet_index *index, struct packed_list_place place
         owner->entries++;
     struct indexed_coupon *coupon = find_coupon(index, entry->coupon);
     coupon->ref = entry->coupon;
-    if (entry->state != WALLET_CLAIM_COUNTS)
-        return add_grant(index, coupon, (const struct grant *)entry);
+    if (entry->state != WALLET_CLAIM_COUNTS) {
+        add_grant(index, coupon, (const struct grant *)entry);
+        return true;
+    }
     bool is_first = coupon->counts_part == 0;
     coupon->counts_part = index->last_part;
     return is_first;
@@ -218,16 +253,10 @@ void wallet_index_remove(struct wallet_index *index, const struct wallet_entry *
     index->changed_at = index->heap->undo.mark;
     struct indexed_coupon *coupon = find_coupon(index, entry->coupon);
     uint32_t part = coupon->counts_part;
-    if (entry->state == WALLET_CLAIM_COUNTS) {
+    if (entry->state == WALLET_CLAIM_COUNTS)
         coupon->counts_part = 0;
-    } else {
-        const struct grant *grant = (const struct grant *)entry;
-        part = find_part(index, uint48_value(grant->id));
-        coupon->grants--;
-        coupon->grants_that_day -= uint48_value(grant->id) >= coupon->first_grant_that_day;
-        if (grant->request_size > 0)
-            remove_request(index, grant, part);
-    }
+    else
+        part = remove_grant(index, coupon, (const struct grant *)entry);
     if (leaves_counts) {
         coupon->counts_part = part;
         return;
@@ -251,13 +280,14 @@ static bool allocate_tables(struct wallet_index *index, uint32_t entries, uint32
     index->part_slots = 4;
     while (index->part_slots < parts + parts / 2 + 2)
         index->part_slots *= 2;
-    index->request_slots = slots_for(index->room);
+    index->key_slots = slots_for(index->room);
     index->coupon_slots = slots_for(MIN(entries, coupons) + entries / 2);
     index->parts = calloc(index->part_slots, sizeof *index->parts);
     index->due_ms = calloc(index->part_slots, 2 * sizeof *index->due_ms);
-    index->requests = calloc(index->request_slots, sizeof *index->requests);
+    index->ids = calloc(index->key_slots, sizeof *index->ids);
+    index->requests = calloc(index->key_slots, sizeof *index->requests);
     index->coupons = calloc(index->coupon_slots, sizeof *index->coupons);
-    return index->parts && index->due_ms && index->requests && index->coupons;
+    return index->parts && index->due_ms && index->ids && index->requests && index->coupons;
 }
 
 static bool fill(struct wallet_index *index, uint32_t coupons)
@@ -291,6 +321,7 @@ void wallet_index_free(struct wallet_index *index)
 {
     free(index->parts);
     free(index->due_ms);
+    free(index->ids);
     free(index->requests);
     free(index->coupons);
     buffer_free(&index->owners);
@@ -300,7 +331,7 @@ void wallet_index_free(struct wallet_index *index)
 size_t wallet_index_bytes(const struct wallet_index *index)
 {
     return index->part_slots * (sizeof *index->parts + 2 * sizeof *index->due_ms) +
-           index->request_slots * sizeof *index->requests +
+           index->key_slots * (sizeof *index->ids + sizeof *index->requests) +
            index->coupon_slots * sizeof *index->coupons;
 }
 
@@ -311,12 +342,13 @@ uint64_t wallet_index_changed_at(const struct wallet_index *index)
 
 void wallet_index_due_by(struct wallet_index *index, const struct grant *grant, int64_t due_ms)
 {
-    lower_due(index, find_part(index, uint48_value(grant->id)), due_ms);
+    lower_due(index, find_part(index, grant->id), due_ms);
 }
 
-shm_ref wallet_index_part_of(const struct wallet_index *index, int64_t id)
+const struct grant *wallet_index_find(const struct wallet_index *index,
+                                      struct packed_list_cursor *cursor, int64_t id)
 {
-    return index->parts[find_part(index, id)].ref;
+    return find_id(index, cursor, id) ? packed_list_peek(index->heap, cursor->place) : NULL;
 }
 
 static int64_t part_due_ms(const struct wallet_index *index, uint32_t part)
@@ -366,7 +398,7 @@ struct claims wallet_index_claims(const struct wallet_index *index,
                                   const struct coupon_summary *summary)
 {
     const struct indexed_coupon *coupon = find_coupon(index, summary->coupon);
-    bool is_that_day = coupon->first_grant_that_day == uint48_value(summary->first_grant_that_day);
+    bool is_that_day = coupon->day == summary->day;
     struct claims claims = {coupon->grants, is_that_day ? coupon->grants_that_day : 0};
     struct packed_list_place counts = wallet_index_claim_counts(index, summary->coupon);
     if (counts.part)
@@ -375,19 +407,19 @@ struct claims wallet_index_claims(const struct wallet_index *index,
 }
 
 const struct grant *wallet_index_repeated(const struct wallet_index *index, const struct call *call,
-                                          shm_ref coupon, struct bytes request_id)
+                                          shm_ref coupon, struct bytes request_id, bool is_import)
 {
     const struct grant *oldest = NULL;
     uint32_t hash = hash_request(index, coupon, request_id);
-    for (uint32_t slot = first_slot(hash, index->request_slots); index->requests[slot].part;
-         slot = next_slot(slot, index->request_slots)) {
-        if (index->requests[slot].hash != hash || index->requests[slot].part == REQUEST_REMOVED)
+    for (uint32_t slot = first_slot(hash, index->key_slots); index->requests[slot].part;
+         slot = next_slot(slot, index->key_slots)) {
+        if (index->requests[slot].hash != hash || index->requests[slot].part == KEY_REMOVED)
             continue;
         struct packed_list_cursor cursor;
         open_part(index, &cursor, index->requests[slot].part);
         for (const struct grant *grant; (grant = packed_list_next_in_part(&cursor));)
-            if (grant->entry.coupon == coupon && grant_is_repeated(call, grant, request_id) &&
-                (!oldest || uint48_value(grant->id) < uint48_value(oldest->id)))
+            if (grant->entry.coupon == coupon && grant_is_repeated(call, grant, request_id, is_import) &&
+                (!oldest || grant_compare(grant, oldest) < 0))
                 oldest = packed_list_peek(index->heap, cursor.place);
     }
     return oldest;

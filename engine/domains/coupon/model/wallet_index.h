@@ -31,8 +31,9 @@ void wallet_index_remove(struct wallet_index *index, const struct wallet_entry *
 /* After a grant has changed state. This needs no undoing, as a time that is too early is safe. */
 void wallet_index_due_by(struct wallet_index *index, const struct grant *grant, int64_t due_ms);
 
-/* The part that has this grant, if any has. May be zero. */
-shm_ref wallet_index_part_of(const struct wallet_index *index, int64_t id);
+/* Moves a cursor that is open on the wallet to the grant with this id. Null if there is none. */
+const struct grant *wallet_index_find(const struct wallet_index *index,
+                                      struct packed_list_cursor *cursor, int64_t id);
 
 /* The first part with an entry that is due by then. If zero, none is due before `*next_ms`. */
 shm_ref wallet_index_first_due(struct wallet_index *index, int64_t until_ms, int64_t *next_ms);
@@ -46,7 +47,7 @@ struct claims wallet_index_claims(const struct wallet_index *index,
 
 /* The oldest grant of the coupon for which grant_is_repeated() holds, or null. */
 const struct grant *wallet_index_repeated(const struct wallet_index *index, const struct call *call,
-                                          shm_ref coupon, struct bytes request_id);
+                                          shm_ref coupon, struct bytes request_id, bool is_import);
 
 /* As limits_count_usages(), but it walks the wallet only once for each owner. */
 void wallet_index_count_usage(struct wallet_index *index, struct wallet_usage *usage);

@@ -1,3 +1,3 @@
 # Coupons: background work.
 hotshelf_folder(
-    SOURCES coupon_end.c coupon_retirement.c scope_builder.c wallet_sweep.c)
+    SOURCES block_expiry.c coupon_end.c coupon_retirement.c scope_builder.c wallet_sweep.c)

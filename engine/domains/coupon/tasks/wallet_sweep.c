@@ -4,6 +4,7 @@
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/wallet_facts.h"
+#include "engine/tasks/future.h"
 
 #define SWEEP_LOOKAHEAD 3 /* how many wallets ahead to prefetch */
 #define SWEEP_PREFETCH 248
@@ -14,7 +15,7 @@
 static bool is_due(struct call *call, const struct packed_list_place *place, int64_t until_ms)
 {
     const struct grant *grant = packed_list_peek(&call->writer->state.heap, *place);
-    if (grant->entry.state == WALLET_CLAIM_COUNTS)
+    if (grant->entry.state >= WALLET_FORGOTTEN)
         return false;
     struct grant_life life = grant_stored(call->view, grant);
     return grant_due_ms(&life) <= until_ms;
@@ -32,12 +33,35 @@ void sweep_catch_up_in_step(struct call *call, struct bytes user,
     }
 }
 
+/* Stores the changes of expiry that a grant is behind, each after what was due before it. */
+static hotshelf_status take_in_changes(struct call *call, struct bytes user,
+                                       const struct packed_list_place *place)
+{
+    struct heap *heap = &call->writer->state.heap;
+    const struct grant *grant = packed_list_peek(heap, *place);
+    const struct coupon_expiry *expiry =
+        &((const struct coupon *)heap_peek(heap, grant->entry.coupon))->expiry;
+    for (uint32_t behind; expiry->pending && (behind = grant_changes_behind(&grant->entry, expiry));) {
+        const struct expiry_changes *changes = heap_peek(heap, expiry->changes);
+        const struct expiry_change *change = &changes->each[expiry->pending - behind];
+        hotshelf_status status = writer_step(call, HEAP_UPKEEP);
+        if (status)
+            return status;
+        sweep_catch_up_in_step(call, user, place, change->at_ms);
+        struct grant_changed fact = {grant_record_stored(heap, user, grant), .place = place};
+        fact.cause = grant_apply_change(&fact.record.life, change);
+        writer_add(call, &grant_changed, &fact);
+    }
+    return HOTSHELF_OK;
+}
+
 hotshelf_status sweep_catch_up(struct call *call, struct bytes user,
                                const struct packed_list_place *place, int64_t until_ms)
 {
-    if (!is_due(call, place, until_ms))
-        return HOTSHELF_OK;
-    hotshelf_status status = writer_step(call, HEAP_UPKEEP);
+    hotshelf_status status = take_in_changes(call, user, place);
+    if (status || !is_due(call, place, until_ms))
+        return status;
+    status = writer_step(call, HEAP_UPKEEP);
     if (!status)
         sweep_catch_up_in_step(call, user, place, until_ms);
     return status;
@@ -82,10 +106,10 @@ static hotshelf_status sweep_entry(struct call *call, struct sweeping *sweeping,
     if (!sweeping->is_indexed &&
         (!sweeping->claim_counts.part || claim_counts->coupon != grant->entry.coupon))
         budget->spent += cursor->entries / COUNTS_SEARCH_STRIDE;
-    int64_t id = grant->entry.state == WALLET_CLAIM_COUNTS ? UNSET : uint48_value(grant->id);
-    return writer_emit(
-        call, HEAP_DELETE, &wallet_pruned,
-        &(struct wallet_pruned){user, id, sweeping->wallet, cursor, &sweeping->claim_counts});
+    bool is_grant = grant->entry.state != WALLET_CLAIM_COUNTS;
+    return writer_emit(call, HEAP_DELETE, &wallet_pruned,
+                       &(struct wallet_pruned){user, is_grant ? grant->id : UNSET, is_grant,
+                                               sweeping->wallet, cursor, &sweeping->claim_counts});
 }
 
 /* Sweeps the first part that is due. The wallet stays due until a step finds no such part. */
@@ -219,4 +243,37 @@ const struct task wallet_rescan_task = {
     .priority = TASK_NORMAL,
     .due_ms = rescan_due_ms,
     .step = rescan,
+};
+
+static struct deadline first_redating(struct state *state)
+{
+    return deadline_index_at(&state->heap.latest, &coupon_lists_of(state)->redating, 0);
+}
+
+/* A rescan makes each wallet that is behind due at time zero, so those go first. */
+static int64_t settling_due_ms(struct writer *writer)
+{
+    const struct coupon_lists *lists = coupon_lists_of(&writer->state);
+    return lists->redating.tree.count > 0 &&
+                   first_redating(&writer->state).time <= lists->rescans_done &&
+                   sweep_due_ms(writer) > 0
+               ? 0
+               : UNSET;
+}
+
+static hotshelf_status settle(struct call *call, struct budget *budget)
+{
+    const struct coupon *coupon = view_peek(call->view, first_redating(&call->writer->state).record);
+    budget->spent += TASK_FACT_WORK;
+    hotshelf_status status =
+        writer_emit(call, HEAP_DELETE, &expiry_settled, &(struct expiry_settled){coupon->serial});
+    if (!status)
+        future_complete(call->writer, NULL); /* a COUPON.EXPIRE may wait for room */
+    return status;
+}
+
+const struct task expiry_settling_task = {
+    .priority = TASK_NORMAL,
+    .due_ms = settling_due_ms,
+    .step = settle,
 };

@@ -1,4 +1,4 @@
-#include "engine/domains/coupon/model/referrers.h"
+#include "engine/domains/coupon/storage/referrers.h"
 
 #include <stdlib.h>
 
@@ -60,7 +60,7 @@ uint64_t referrers_count(const struct heap *heap, shm_ref coupon)
 {
     const struct coupon *record = heap_peek(heap, coupon);
     const struct coupon_counts *counts = heap_peek(heap, record->counts);
-    return (uint64_t)(record->issued - counts->departed + counts->counting_wallets);
+    return (uint64_t)(record->issued - counts->departed + counts->counting_entries);
 }
 
 void referrers_note(struct defrag_walk *walk, shm_ref coupon, shm_ref wallet)

@@ -7,7 +7,7 @@
 
 #include "engine/domains/coupon/model/grant.h"
 
-/* A coupon's grants that are still in wallets, and its claim counts. */
+/* A coupon's grants that are still in wallets, its forgotten ones, and its claim counts. */
 uint64_t referrers_count(const struct heap *heap, shm_ref coupon);
 
 /* Notes that a wallet refers to a coupon, if that is to move. Without memory the note is lost. */

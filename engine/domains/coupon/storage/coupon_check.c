@@ -1,5 +1,6 @@
-#include "engine/domains/coupon/model/coupon_check.h"
+#include "engine/domains/coupon/storage/coupon_check.h"
 
+#include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/claim_limits.h"
 #include "engine/domains/coupon/model/scope.h"
 
@@ -7,8 +8,8 @@
 
 /* What the wallets add up to, for one coupon. */
 struct wallet_totals {
-    int64_t grants[WALLET_CLAIM_COUNTS]; /* by state */
-    int64_t counting_wallets, counted_claims, claimed_that_day;
+    int64_t grants[WALLET_FORGOTTEN]; /* by state */
+    int64_t counting_entries, counted_claims, claimed_that_day;
 };
 
 struct check {
@@ -16,7 +17,7 @@ struct check {
     const struct coupon_lists *lists;
     struct wallet_totals *all_totals; /* in order of serial */
     uint64_t index_entries;           /* that the scopes need, less those that the stores have */
-    uint32_t listed, named, ending, staging;
+    uint32_t listed, named, ending, staging, redating;
 };
 
 static struct wallet_totals *totals_of(struct audit *audit, const struct check *check, shm_ref ref)
@@ -60,39 +61,43 @@ static int64_t check_entry(struct audit *audit, const void *data, void *context)
     struct claims claims = {0};
     limits_count(heap_peek(audit->heap, coupon->summary), entry, &claims);
     totals->claimed_that_day += claims.that_day;
-    if (entry->state == WALLET_CLAIM_COUNTS) {
-        totals->counting_wallets++;
+    if (entry->state >= WALLET_FORGOTTEN) {
+        totals->counting_entries++;
         totals->counted_claims += claims.all;
     } else {
         totals->grants[entry->state]++;
         check_orders(audit, data);
     }
     bool in_rescan = check->lists->rescans_done != check->lists->rescans_wanted;
-    if (audit->fault || (in_rescan && entry->state > HOTSHELF_GRANT_HELD))
+    uint32_t behind = grant_changes_behind(entry, &coupon->expiry);
+    audit_that(audit, behind <= coupon->expiry.pending, "a grant has missed a change of expiry");
+    if (audit->fault || (in_rescan && (entry->state > HOTSHELF_GRANT_HELD || behind > 0)))
         return UNSET;
     int64_t due_ms = wallet_entry_due_ms(audit->heap, entry);
-    return MAX(due_ms, check->root->time_ms);
+    return behind > 0 ? 0 : MAX(due_ms, check->root->time_ms);
 }
 
 static void check_counts(struct audit *audit, const struct coupon *coupon,
                          const struct coupon_counts *counts, const struct wallet_totals *totals)
 {
     const int64_t *grants = totals->grants;
-    int64_t finished = grants[HOTSHELF_GRANT_USED] + grants[HOTSHELF_GRANT_EXPIRED];
+    int64_t unused = grants[HOTSHELF_GRANT_EXPIRED] + grants[HOTSHELF_GRANT_REVOKED];
+    int64_t finished = grants[HOTSHELF_GRANT_USED] + unused;
     audit_that(audit, coupon->issued <= coupon->options.stock, "a coupon is oversold");
     audit_that(audit,
                grants[HOTSHELF_GRANT_HELD] == counts->held &&
                    grants[HOTSHELF_GRANT_USED] <= counts->used &&
-                   grants[HOTSHELF_GRANT_EXPIRED] <= counts->expired &&
+                   unused + counts->of_unknown_end <= counts->expired &&
                    finished + counts->departed == counts->used + counts->expired &&
                    grants[HOTSHELF_GRANT_READY] + counts->held + finished + counts->departed ==
                        coupon->issued &&
-                   totals->counting_wallets == counts->counting_wallets,
+                   totals->counting_entries == counts->counting_entries,
                "a coupon's counts disagree with the wallets");
     audit_that(audit,
                !coupon_needs_claim_counts(coupon) ||
-                   (totals->counted_claims == counts->departed &&
-                    totals->claimed_that_day == coupon->today.issued),
+                   (totals->counted_claims + counts->uncounted == counts->departed &&
+                    totals->claimed_that_day <= coupon->today.issued &&
+                    totals->claimed_that_day + counts->uncounted >= coupon->today.issued),
                "a coupon's limits have lost count of its claims");
 }
 
@@ -188,6 +193,28 @@ static void check_summary(struct audit *audit, shm_ref ref, const struct coupon 
                "a coupon's summary is out of date");
 }
 
+static void check_expiry(struct audit *audit, shm_ref ref, const struct coupon_expiry *expiry,
+                         struct check *check)
+{
+    audit_that(audit, !expiry->changes == !expiry->pending && expiry->pending <= EXPIRY_CHANGES_MAX,
+               "a coupon miscounts its changes of expiry");
+    const struct expiry_changes *changes =
+        expiry->changes ? audit_claim(audit, expiry->changes, sizeof *changes) : NULL;
+    if (changes)
+        deadline_index_check_record(audit, &check->lists->redating,
+                                    (struct deadline){changes->rescan, ref});
+    check->redating += changes != NULL;
+}
+
+static int64_t check_block(struct audit *audit, const void *entry, void *context)
+{
+    (void)context;
+    const struct block *block = entry;
+    return audit_that(audit, block->size == sizeof *block, "a block has the wrong size")
+               ? block->until_ms
+               : UNSET;
+}
+
 static void check_coupon(struct audit *audit, shm_ref ref, struct check *check)
 {
     const struct coupon *coupon = text_claim(audit, ref, sizeof *coupon);
@@ -197,7 +224,7 @@ static void check_coupon(struct audit *audit, shm_ref ref, struct check *check)
     if (!counts)
         return;
     check_counts(audit, coupon, counts, totals);
-    const shm_ref texts[] = {coupon->zone, coupon->data, coupon->owner};
+    const shm_ref texts[] = {coupon->zone, coupon->data, coupon->owner, coupon->stack};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (texts[i])
             text_claim(audit, texts[i], 0);
@@ -205,6 +232,7 @@ static void check_coupon(struct audit *audit, shm_ref ref, struct check *check)
     check_scope(audit, coupon->scope, &scopes);
     check_scope(audit, coupon->staged_scope, &scopes);
     check_summary(audit, ref, coupon);
+    check_expiry(audit, ref, &coupon->expiry, check);
     if (coupon->staged_scope)
         deadline_index_check_record(audit, &check->lists->staging, (struct deadline){0, ref});
     if (coupon->options.end_ms != UNSET)
@@ -256,6 +284,8 @@ void coupon_check(struct audit *audit, const struct root *root)
     tree_check(audit, &lists->by_name);
     deadline_index_check(audit, &lists->ends, check.ending);
     deadline_index_check(audit, &lists->staging, check.staging);
+    deadline_index_check(audit, &lists->redating, check.redating);
+    packed_list_check(audit, &lists->blocks, check_block, NULL);
     audit_that(audit, check.named == root->coupons.count && check.listed == lists->by_name.count,
                "a coupon is not listed");
     audit_that(audit, check.index_entries == 0, "a store indexes a coupon that does not name it");

@@ -1,8 +1,9 @@
-#include "engine/domains/coupon/model/coupon_checkpoint.h"
+#include "engine/domains/coupon/storage/coupon_checkpoint.h"
 
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
 #include "engine/core/fact_codec.h"
+#include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/coupon_facts.h"
 #include "engine/domains/coupon/model/coverage.h"
 #include "engine/domains/coupon/model/grant.h"
@@ -73,6 +74,8 @@ static bool load_coupon(struct loader *loader, const void *data)
     *counts = record->counts;
     if (counts->end_given_ms == UNSET) /* an old record: it was no later than this */
         counts->end_given_ms = state->root->time_ms;
+    if (counts->uncounted == UNSET || counts->of_unknown_end == UNSET)
+        counts->uncounted = counts->of_unknown_end = 0;
     coupon_set_definition(state, ref, &record->definition);
     return coupon->issued <= coupon->options.stock;
 }
@@ -95,10 +98,13 @@ static const struct fact_field coupon_fields[] = {
     COUNT_FIELD(counts.used),
     COUNT_FIELD(counts.expired),
     COUNT_FIELD(counts.departed),
-    COUNT_FIELD(counts.counting_wallets),
+    COUNT_FIELD(counts.counting_entries),
     COUNT_FIELD(counts.last_ended_ms),
     FACT_OPTIONAL(struct coupon_kept, counts.end_given_ms, 0, TIME_MAX_MS),
     FACT_OPTIONAL(struct coupon_kept, retired, 0, 1),
+    COUPON_DEFINED_LATER_FIELDS,
+    FACT_OPTIONAL(struct coupon_kept, counts.uncounted, 0, COUPON_NUMBER_MAX),
+    FACT_OPTIONAL(struct coupon_kept, counts.of_unknown_end, 0, COUPON_NUMBER_MAX),
 };
 
 _Static_assert(offsetof(struct coupon_kept, definition) == 0, "the shared fields lie alike");
@@ -108,6 +114,43 @@ static const struct fact_type coupon_kept = {
     FIELDS(coupon_fields),
     .load = load_coupon,
 };
+
+/* A coupon's pending changes of expiry follow it, oldest first. */
+struct expiry_change_kept {
+    int64_t serial, rescan;
+    struct expiry_change change;
+};
+
+static bool load_expiry_change(struct loader *loader, const void *data)
+{
+    const struct expiry_change_kept *record = data;
+    shm_ref ref = coupon_find_serial(loader->state, (uint32_t)record->serial);
+    return ref && loader->state->root->wallets.index.buckets.length == 0 &&
+           expiry_changes_add(loader->state, ref, &record->change, record->rescan);
+}
+
+static const struct fact_field expiry_change_fields[] = {
+    FACT_NUMBER(struct expiry_change_kept, serial, 1, UINT32_MAX),
+    FACT_NUMBER(struct expiry_change_kept, rescan, 0, UINT32_MAX),
+    FACT_NUMBER(struct expiry_change_kept, change.at_ms, 0, TIME_MAX_MS),
+    FACT_NUMBER(struct expiry_change_kept, change.expires_ms, 0, TIME_MAX_MS),
+    FACT_NUMBER(struct expiry_change_kept, change.departed_ms, -1, TIME_MAX_MS),
+};
+
+static const struct fact_type expiry_change_kept = {
+    .code = 0xd8,
+    FIELDS(expiry_change_fields),
+    .load = load_expiry_change,
+};
+
+static void save_expiry_changes(struct saver *saver, const struct coupon *coupon)
+{
+    for (size_t i = 0; i < coupon->expiry.pending; i++) {
+        const struct expiry_changes *changes = saver_peek(saver, coupon->expiry.changes);
+        saver_put(saver, &expiry_change_kept,
+                  &(struct expiry_change_kept){coupon->serial, changes->rescan, changes->each[i]});
+    }
+}
 
 /* Scopes are stored as the facts that would build them. */
 static void put_change(struct saver *saver, const struct fact_type *type, shm_ref coupon,
@@ -244,6 +287,7 @@ static void save_coupon(struct saver *saver, shm_ref ref, shm_ref subject)
                           .data = saver_text(saver, coupon->data),
                           .options = coupon->options,
                           .owner = saver_text(saver, coupon->owner),
+                          .stack = saver_text(saver, coupon->stack),
                           .departed_ms = coupon->departed_ms,
                       },
                   .serial = coupon->serial,
@@ -251,10 +295,11 @@ static void save_coupon(struct saver *saver, shm_ref ref, shm_ref subject)
                   .issued = coupon->issued,
                   .pause = coupon->pause,
                   .stock_is_set = coupon->stock_is_set,
-                  .today = coupon->today,
+                  .today = {coupon->today.number, coupon->today.end_ms, coupon->today.issued},
                   .counts = *(const struct coupon_counts *)saver_peek(saver, coupon->counts),
                   .retired = coupon->retired,
               });
+    save_expiry_changes(saver, coupon);
     saver_then(saver, save_scope, coupon->scope, ref);
     saver_then(saver, save_scope, coupon->staged_scope, ref);
 }
@@ -283,10 +328,20 @@ static void *add_entry(struct loader *loader, int64_t serial, int64_t state, siz
     return entry;
 }
 
+/* The bits of a stored grant's `marks`. Above them is how many changes of expiry it is behind. */
+enum { MARK_LATEST_DAY = 1, MARK_IMPORTED = 2, MARK_TOUCHED = 4, MARK_BEHIND = 8 };
+
 struct grant_kept {
     int64_t serial, state, id, claimed_ms, expires_ms;
     struct bytes request_id;
+    int64_t ended_ms, marks;
 };
+
+/* When records had no marks, ids rose with time, and each coupon noted its day's first. */
+static int64_t marks_of_old(const struct grant_kept *record, const struct coupon *coupon)
+{
+    return record->id >= coupon->today.first_grant ? MARK_LATEST_DAY : 0;
+}
 
 static bool load_grant(struct loader *loader, const void *data)
 {
@@ -295,21 +350,38 @@ static bool load_grant(struct loader *loader, const void *data)
         add_entry(loader, record->serial, record->state, sizeof *grant + record->request_id.size);
     if (!grant)
         return false;
-    grant->id = uint48_of(record->id);
+    const struct coupon *coupon = heap_peek(&loader->state->heap, grant->entry.coupon);
+    int64_t marks = record->marks == UNSET ? marks_of_old(record, coupon) : record->marks;
+    int64_t behind = marks / MARK_BEHIND;
+    grant->entry.generation = (uint64_t)(coupon->expiry.generation - behind) % EXPIRY_GENERATIONS;
+    grant->entry.is_imported = (marks & MARK_IMPORTED) != 0;
+    grant->entry.is_touched = (marks & MARK_TOUCHED) != 0;
+    grant->id = record->id;
     grant->claimed = uint48_of(record->claimed_ms);
     grant->expires = uint48_of(record->expires_ms);
-    text_store(grant, offsetof(struct grant, request_size), record->request_id);
+    grant->ended = uint48_of(record->ended_ms);
+    grant_set_day(grant, coupon, marks & MARK_LATEST_DAY);
+    grant_store_request_id(grant, record->request_id);
     loader->link = &grant->orders;
-    return true;
+    return behind <= coupon->expiry.pending;
+}
+
+static int64_t marks_of(const struct grant *grant, const struct coupon *coupon)
+{
+    return MARK_LATEST_DAY * grant_is_of_latest_day(grant, coupon) +
+           MARK_IMPORTED * grant->entry.is_imported + MARK_TOUCHED * grant->entry.is_touched +
+           MARK_BEHIND * (int64_t)grant_changes_behind(&grant->entry, &coupon->expiry);
 }
 
 static const struct fact_field grant_fields[] = {
     FACT_NUMBER(struct grant_kept, serial, 1, UINT32_MAX),
-    FACT_NUMBER(struct grant_kept, state, 0, HOTSHELF_GRANT_EXPIRED),
-    FACT_NUMBER(struct grant_kept, id, 1, UINT48_MAX),
+    FACT_NUMBER(struct grant_kept, state, 0, WALLET_FORGOTTEN),
+    FACT_NUMBER(struct grant_kept, id, 1, INT64_MAX),
     FACT_NUMBER(struct grant_kept, claimed_ms, 0, TIME_MAX_MS),
     FACT_OPTIONAL(struct grant_kept, expires_ms, 0, TIME_MAX_MS),
     FACT_NAME(struct grant_kept, request_id),
+    FACT_OPTIONAL(struct grant_kept, ended_ms, 0, TIME_MAX_MS + 1),
+    FACT_OPTIONAL(struct grant_kept, marks, 0, (MARK_BEHIND * EXPIRY_GENERATIONS) - 1),
 };
 
 FACT_CODEC(grant_fields);
@@ -399,7 +471,8 @@ static void save_order(struct saver *saver, shm_ref ref, shm_ref subject)
 static void save_entry(struct saver *saver, struct bytes bytes, shm_ref subject)
 {
     const struct wallet_entry *entry = (const void *)bytes.data;
-    int64_t serial = ((const struct coupon *)saver_peek(saver, entry->coupon))->serial;
+    const struct coupon *coupon = saver_peek(saver, entry->coupon);
+    int64_t serial = coupon->serial;
     if (entry->state == WALLET_CLAIM_COUNTS) {
         const struct claim_counts *claim_counts = (const struct claim_counts *)entry;
         saver_put(saver, &claim_counts_kept,
@@ -413,10 +486,12 @@ static void save_entry(struct saver *saver, struct bytes bytes, shm_ref subject)
               &(struct grant_kept){
                   .serial = serial,
                   .state = entry->state,
-                  .id = uint48_value(grant->id),
+                  .id = grant->id,
                   .claimed_ms = uint48_value(grant->claimed),
                   .expires_ms = uint48_value(grant->expires),
                   .request_id = grant_request_id(grant),
+                  .ended_ms = uint48_value(grant->ended),
+                  .marks = marks_of(grant, coupon),
               });
     saver_then(saver, save_order, grant->orders, subject);
 }
@@ -428,6 +503,13 @@ static void save_wallets(struct saver *saver, shm_ref ref, shm_ref subject)
     saver_packed_lists(saver, &root->wallets, save_entry, subject);
 }
 
+static void save_block(struct saver *saver, shm_ref ref, shm_ref subject)
+{
+    (void)subject;
+    struct packed_list_label label = packed_list_label(&saver->view, ref);
+    saver_put(saver, &user_blocked, &(struct user_blocked){label.name, label.deadline});
+}
+
 static void save(struct saver *saver, shm_ref ref, shm_ref subject)
 {
     const struct root *root = saver_peek(saver, ref);
@@ -436,12 +518,13 @@ static void save(struct saver *saver, shm_ref ref, shm_ref subject)
               &(struct coupons_begun){root->last_grant, lists->last_serial, lists->rescans_wanted,
                                       lists->rescans_done});
     saver_tree(saver, &lists->by_serial, save_coupon, subject);
+    saver_index(saver, &lists->blocks.index, save_block, subject);
     saver_then(saver, save_wallets, ref, subject);
 }
 
 static const struct fact_type *const records[] = {
     &coupons_begun, &coupon_kept,   &scope_begun, &scope_listed, &scope_swapped,     &ruleset_begun,
-    &rule_kept,     &wallets_begun, &grant_kept,  &order_kept,   &claim_counts_kept,
+    &rule_kept,     &wallets_begun, &grant_kept,  &order_kept,   &claim_counts_kept, &expiry_change_kept, &user_blocked,
 };
 
 const struct saved_form coupon_saved_form = {

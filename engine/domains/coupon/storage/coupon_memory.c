@@ -1,8 +1,8 @@
-#include "engine/domains/coupon/model/coupon_memory.h"
+#include "engine/domains/coupon/storage/coupon_memory.h"
 
 #include "engine/domains/coupon/model/coupon_summary.h"
 #include "engine/domains/coupon/model/long_wallets.h"
-#include "engine/domains/coupon/model/referrers.h"
+#include "engine/domains/coupon/storage/referrers.h"
 #include "engine/domains/coupon/model/scope.h"
 
 /* Every wallet has a deadline already, but those that change leave their index looser. */
@@ -114,6 +114,10 @@ static void defrag_record(struct defrag_walk *walk, struct state *state, const s
     deadline_index_replace(heap, &lists->ends, coupon->options.end_ms, old, ref);
     deadline_index_replace(heap, &lists->staging, coupon->staged_scope ? 0 : DEADLINE_NEVER, old,
                            ref);
+    if (coupon->expiry.changes) {
+        const struct expiry_changes *changes = heap_peek(heap, coupon->expiry.changes);
+        deadline_index_replace(heap, &lists->redating, changes->rescan, old, ref);
+    }
     coupon_summary_refresh(heap, ref);
     if (coupon->issued > 0)
         long_wallets_forget(state, 0);
@@ -149,6 +153,8 @@ static void defrag_coupon(struct defrag_walk *walk, const shm_ref *link, void *s
     defrag_move(walk, &coupon->counts);
     defrag_move(walk, &coupon->zone);
     defrag_move(walk, &coupon->owner);
+    defrag_move(walk, &coupon->stack);
+    defrag_move(walk, &coupon->expiry.changes);
     if (defrag_move(walk, &coupon->data))
         coupon_summary_refresh(walk->heap, *link);
     defrag_scope(walk, &coupon->scope);
@@ -167,6 +173,8 @@ void coupon_defrag(struct defrag_walk *walk, struct state *state)
     tree_defrag(walk, &lists->by_name);
     tree_defrag(walk, &lists->ends.tree);
     tree_defrag(walk, &lists->staging.tree);
+    tree_defrag(walk, &lists->redating.tree);
+    packed_lists_defrag(walk, &lists->blocks, NULL);
     index_defrag(walk, &root->coupons, NULL, NULL);
     index_defrag(walk, &lists->stores, defrag_store, NULL);
 }

@@ -1,5 +1,5 @@
 /*
- * Coupons in a checkpoint: each with its scopes, and then the wallets, which name coupons by
+ * Coupons in a checkpoint: each with its scopes, the blocks, and then the wallets, which name coupons by
  * serial.
  */
 #pragma once
