@@ -26,11 +26,11 @@ enum param_type {
     PARAM_DURATION, /* at least `min` milliseconds */
     PARAM_DECIMAL,
     PARAM_REAL,
-    PARAM_ANY,    /* left as it came, for a handler that has to read it by its other arguments */
+    PARAM_ANY,     /* left as it came, for a handler that has to read it by its other arguments */
     PARAM_COUNTED, /* a keyword, a count, and so many of its one column; see request_counted() */
-    PARAM_CLAUSE, /* a keyword with two `columns`, which may come many times; see request_clause()
-                   */
-    PARAM_LIST,   /* the rest of the request, as items of `width` `columns`; `min` items or more */
+    PARAM_CLAUSE,  /* a keyword with two `columns`, which may come many times; see request_clause()
+                    */
+    PARAM_LIST,    /* the rest of the request, as items of `width` `columns`; `min` items or more */
 };
 
 /* Parameters without a keyword come first, in order, except that a list is last. */

@@ -451,6 +451,26 @@ HOTSHELF_API int hotshelf_coupon_claim(hotshelf *handle, hotshelf_bytes coupon, 
 /* Reads a grant out of a reply, or out of an event's record. Its text points into `value`. */
 HOTSHELF_API void hotshelf_grant_of(const hotshelf_value *value, hotshelf_grant *grant);
 
+/* When that grant was used, expired or revoked, or HOTSHELF_NO_TIME. */
+HOTSHELF_API int64_t hotshelf_grant_ended(const hotshelf_value *value);
+
+/*
+ * COUPON.PUT. An `id` of 0, a time of HOTSHELF_NO_TIME and text with a null `data` each take the
+ * command's default. For a held grant, `ended` is when the hold lapses. `*stored` is false if the
+ * user had the grant already.
+ */
+HOTSHELF_API int hotshelf_coupon_put(hotshelf *handle, const hotshelf_grant *grant, int64_t ended,
+                                     hotshelf_bytes request_id, bool *stored);
+
+/* COUPON.REVOKE of one grant, and COUPON.EXPIRE. */
+HOTSHELF_API int hotshelf_coupon_revoke(hotshelf *handle, hotshelf_bytes user, int64_t id,
+                                        hotshelf_grant *grant);
+HOTSHELF_API int hotshelf_coupon_expire(hotshelf *handle, hotshelf_bytes coupon, int64_t time);
+
+/* COUPON.BLOCK for so many milliseconds, or with 0 until it is lifted; and COUPON.UNBLOCK. */
+HOTSHELF_API int hotshelf_coupon_block(hotshelf *handle, hotshelf_bytes user, int64_t duration_ms);
+HOTSHELF_API int hotshelf_coupon_unblock(hotshelf *handle, hotshelf_bytes user);
+
 #define HOTSHELF_NO_MONEY INT64_C(-1)
 
 /* A coupon on a store's page, as one user sees it. */
@@ -470,6 +490,49 @@ HOTSHELF_API int hotshelf_coupon_page(hotshelf *handle, hotshelf_bytes store, ho
 
 /* Reads an offer out of a page's reply. Its text points into `value`. */
 HOTSHELF_API void hotshelf_offer_of(const hotshelf_value *value, hotshelf_offer *offer);
+
+typedef struct hotshelf_line {
+    hotshelf_bytes product;
+    int64_t money;
+} hotshelf_line;
+
+typedef struct hotshelf_cart {
+    hotshelf_bytes user, store;
+    hotshelf_bytes order; /* `data` is null for none */
+    int64_t shipping;
+    const hotshelf_line *lines;
+    size_t line_count;
+    const int64_t *grants; /* for a price: the only ones to try, or null for all */
+    size_t grant_count;
+} hotshelf_cart;
+
+/* What one grant takes off a cart. */
+typedef struct hotshelf_discount {
+    int64_t grant, discount;
+    hotshelf_bytes coupon;
+    hotshelf_items shares; /* an integer for each line; none if the grant is unused */
+    hotshelf_bytes why;    /* it is unused; `data` is null if it is not */
+} hotshelf_discount;
+
+/*
+ * COUPON.QUOTE and COUPON.PRICE. Each fills in up to `capacity` discounts, and sets `*count` to the
+ * total number. A price gives the grants that it applies, in order, and then the unused ones.
+ */
+HOTSHELF_API int hotshelf_coupon_quote(hotshelf *handle, const hotshelf_cart *cart,
+                                       hotshelf_discount *discounts, size_t capacity,
+                                       size_t *count);
+HOTSHELF_API int hotshelf_coupon_price(hotshelf *handle, const hotshelf_cart *cart, int64_t *total,
+                                       hotshelf_discount *discounts, size_t capacity,
+                                       size_t *count);
+
+/* A page of a scope. The lists hold names, and the rules hold lists of a store and a product. */
+typedef struct hotshelf_scope_page {
+    hotshelf_items stores, products, included, excluded;
+} hotshelf_scope_page;
+
+/* COUPON.SCOPEOF. Start with `*cursor` 0, and call it again until `*cursor` is 0 once more. */
+HOTSHELF_API int hotshelf_coupon_scope_of(hotshelf *handle, hotshelf_bytes coupon, int64_t *cursor,
+                                          hotshelf_scope_page *page);
 
 /* ---- Reconciling. See docs/todos.md. ---- */
 

@@ -17,6 +17,11 @@ static const struct rule {
     {"COUPON.USE"},
     {"COUPON.RELEASE"},
     {"COUPON.REFUND"},
+    {"COUPON.REVOKE"},
+    {"COUPON.BLOCK"},
+    {"COUPON.UNBLOCK"},
+    {"COUPON.PUT", .with = "GRANT"},
+    {"COUPON.PUTCOUNT"},
     {"EVENTS.ACK"},
 };
 

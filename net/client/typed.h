@@ -56,3 +56,11 @@ static inline hotshelf_bytes typed_keep(struct kept_name *room, hotshelf_bytes n
 /* As typed_call(), with a bit in `types` for each that the reply may be of. */
 int typed_call_for(hotshelf *handle, uint32_t types, const struct command *command,
                    const hotshelf_value *args, size_t count, const hotshelf_value **reply);
+
+/* As typed_call(), for a command that replies OK. */
+static inline int typed_call_for_ok(hotshelf *handle, const struct command *command,
+                                    const hotshelf_value *args, size_t count)
+{
+    const hotshelf_value *reply;
+    return typed_call(handle, HOTSHELF_BYTES, command, args, count, &reply);
+}

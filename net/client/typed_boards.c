@@ -76,36 +76,29 @@ int hotshelf_board_top(hotshelf *handle, hotshelf_bytes board, hotshelf_row *row
     return 0;
 }
 
-static int call_for_ok(hotshelf *handle, const struct command *command, const hotshelf_value *args,
-                       size_t count)
-{
-    const hotshelf_value *reply;
-    return typed_call(handle, HOTSHELF_BYTES, command, args, count, &reply);
-}
-
 int hotshelf_board_ban(hotshelf *handle, hotshelf_bytes board, hotshelf_bytes member)
 {
     const hotshelf_value args[] = {hotshelf_arg(board), hotshelf_arg(member)};
-    return call_for_ok(handle, &board_ban, args, COUNT_OF(args));
+    return typed_call_for_ok(handle, &board_ban, args, COUNT_OF(args));
 }
 
 int hotshelf_board_unban(hotshelf *handle, hotshelf_bytes board, hotshelf_bytes member)
 {
     const hotshelf_value args[] = {hotshelf_arg(board), hotshelf_arg(member)};
-    return call_for_ok(handle, &board_unban, args, COUNT_OF(args));
+    return typed_call_for_ok(handle, &board_unban, args, COUNT_OF(args));
 }
 
 int hotshelf_board_freeze(hotshelf *handle, hotshelf_bytes board, uint32_t rows)
 {
     const hotshelf_value args[] = {hotshelf_arg(board), rows ? hotshelf_arg_integer(rows)
                                                              : hotshelf_arg(hotshelf_str("ALL"))};
-    return call_for_ok(handle, &board_freeze, args, COUNT_OF(args));
+    return typed_call_for_ok(handle, &board_freeze, args, COUNT_OF(args));
 }
 
 int hotshelf_board_thaw(hotshelf *handle, hotshelf_bytes board)
 {
     const hotshelf_value args[] = {hotshelf_arg(board)};
-    return call_for_ok(handle, &board_thaw, args, COUNT_OF(args));
+    return typed_call_for_ok(handle, &board_thaw, args, COUNT_OF(args));
 }
 
 int hotshelf_board_amend(hotshelf *handle, hotshelf_bytes board, hotshelf_bytes member,

@@ -1,5 +1,6 @@
-/* COUPON.HOLD, USE, RELEASE and REFUND. */
-#include "engine/domains/coupon/commands/coupon_handlers.h"
+/* COUPON.HOLD, USE, RELEASE, REFUND and REVOKE. */
+#include "engine/domains/coupon/commands/stacking.h"
+#include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/tasks/wallet_sweep.h"
@@ -17,7 +18,7 @@ struct checkout_grant {
     const struct grant *grant;
     const struct coupon *coupon;
     struct grant_changed fact; /* which starts as the grant is */
-    bool is_ours;              /* it is held or used by the request's order */
+    bool is_ours;              /* it is held or used by the request's order, if that has one */
     bool is_changed;           /* by this request; a deadline that has passed does not count */
 };
 
@@ -71,6 +72,15 @@ static hotshelf_status check_refunds(struct call *call, const struct checkout_gr
     return HOTSHELF_OK;
 }
 
+static hotshelf_status refuse_used(struct call *call, const struct grant_record *record)
+{
+    return record->order.size > 0
+               ? REFUSE(call, HOTSHELF_USED, "grant %" PRId64 " was used by order %s", record->id,
+                        QUOTE(record->order))
+               : REFUSE(call, HOTSHELF_USED, "grant %" PRId64 " was used before it was imported",
+                        record->id);
+}
+
 static hotshelf_status check_takeable(struct call *call, const struct checkout_grant *subject)
 {
     const struct grant_record *record = &subject->fact.record;
@@ -82,8 +92,10 @@ static hotshelf_status check_takeable(struct call *call, const struct checkout_g
                       QUOTE(record->order), record->life.order_ms,
                       date_text(record->life.order_ms).text);
     if (record->life.state == HOTSHELF_GRANT_USED)
-        return REFUSE(call, HOTSHELF_USED, "grant %" PRId64 " was used by order %s", record->id,
-                      QUOTE(record->order));
+        return refuse_used(call, record);
+    if (record->life.state == HOTSHELF_GRANT_REVOKED)
+        return REFUSE(call, HOTSHELF_REVOKED, "grant %" PRId64 " was revoked at %" PRId64 " (%s)",
+                      record->id, record->life.ended_ms, date_text(record->life.ended_ms).text);
     if (record->life.state == HOTSHELF_GRANT_EXPIRED)
         return REFUSE(call, HOTSHELF_EXPIRED, "grant %" PRId64 " expired at %" PRId64 " (%s)",
                       record->id, record->life.expires_ms, date_text(record->life.expires_ms).text);
@@ -130,10 +142,18 @@ static hotshelf_status refund_one(struct call *call, struct checkout_grant *subj
                   change_time_ms(call, subject));
 }
 
-struct named_grant {
-    int64_t id;
-    struct packed_list_place place; /* all zero if the wallet has no such grant */
-};
+static hotshelf_status revoke_one(struct call *call, struct checkout_grant *subject)
+{
+    struct grant_changed *fact = &subject->fact;
+    if (fact->record.life.state == HOTSHELF_GRANT_USED)
+        return refuse_used(call, &fact->record);
+    if (fact->record.life.state > HOTSHELF_GRANT_HELD)
+        return HOTSHELF_OK;
+    fact->cause = GRANT_REVOKED;
+    fact->record.life.state = HOTSHELF_GRANT_REVOKED;
+    fact->record.life.ended_ms = change_time_ms(call, subject);
+    return writer_emit(call, HEAP_UPKEEP, &grant_changed, fact);
+}
 
 static int compare_ids(const void *left, const void *right)
 {
@@ -142,20 +162,26 @@ static int compare_ids(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Gives a place to each of them that the cursor comes to, until it has passed the last one's id. */
-static void find_in_order(struct packed_list_cursor *cursor, struct named_grant *named,
-                          size_t count)
+/* Gives a place to each of them that the cursor comes to, until all have one. */
+static void find_by_walking(struct call *call, struct packed_list_cursor *cursor,
+                            struct named_grant *named, size_t count)
 {
-    struct named_grant *end = named + count;
-    for (const struct grant *grant; named < end && (grant = packed_list_next(cursor));) {
-        int64_t id = grant->entry.state == WALLET_CLAIM_COUNTS ? -1 : uint48_value(grant->id);
-        for (; named < end && named->id <= id; named++)
-            if (named->id == id)
-                named->place = cursor->place;
+    size_t found = 0;
+    size_t passed = 0;
+    for (const struct grant *grant; found < count && (grant = packed_list_next(cursor));) {
+        reply_pace(call->reply, passed++);
+        if (grant->entry.state == WALLET_CLAIM_COUNTS || grant->id < named[0].id ||
+            grant->id > named[count - 1].id)
+            continue;
+        struct named_grant *match =
+            bsearch(&(struct named_grant){grant->id}, named, count, sizeof *named, compare_ids);
+        if (match)
+            match->place = cursor->place;
+        found += match != NULL;
     }
 }
 
-/* Sorts them by id, as a wallet is, and finds them. Checkout moves no entry. */
+/* Sorts them by id, and finds them. Checkout moves no entry. */
 static void find_all(struct call *call, struct named_grant *named)
 {
     const struct request *request = call->request;
@@ -171,14 +197,10 @@ static void find_all(struct call *call, struct named_grant *named)
                                            ? long_wallets_use(state, wallet)
                                            : NULL;
     if (!index)
-        find_in_order(&cursor, named, request->item_count);
-    for (size_t i = 0; index && i < request->item_count; i++) {
-        shm_ref part = wallet_index_part_of(index, named[i].id);
-        if (!part)
-            continue;
-        packed_list_skip_to(&cursor, part);
-        find_in_order(&cursor, &named[i], 1);
-    }
+        find_by_walking(call, &cursor, named, request->item_count);
+    for (size_t i = 0; index && i < request->item_count; i++)
+        if (wallet_index_find(index, &cursor, named[i].id))
+            named[i].place = cursor.place;
 }
 
 static bool is_in_wallet(struct call *call, const struct named_grant *named)
@@ -193,7 +215,7 @@ static hotshelf_status refuse_unknown(struct call *call, int64_t id)
     bool may_have_left = id > 0 && id <= call->root->last_grant;
     return REFUSE(call, HOTSHELF_NOT_FOUND, "user %s has no grant %" PRId64 "%s",
                   QUOTE(call->request->args[USER].text), id,
-                  may_have_left ? "; if it was used or expired, it may have been forgotten because "
+                  may_have_left ? "; if it has ended, it may have been forgotten because "
                                   "its coupon's KEEP has passed (see COUPON.INFO)"
                                 : "");
 }
@@ -211,7 +233,8 @@ static hotshelf_status run_one(struct call *call, checkout_rule *rule,
         .grant = grant,
         .coupon = heap_peek(heap, grant->entry.coupon),
         .fact = {grant_record_stored(heap, user, grant), .place = &named->place}};
-    subject.is_ours = bytes_equal(subject.fact.record.order, call->request->args[ORDER].text);
+    subject.is_ours = rule != revoke_one &&
+                      bytes_equal(subject.fact.record.order, call->request->args[ORDER].text);
     status = rule(call, &subject);
     struct grant_record record = grant_record_stored(heap, user, grant);
     /* These two pass over a grant that is not the order's, where HOLD and USE would refuse. */
@@ -222,6 +245,39 @@ static hotshelf_status run_one(struct call *call, checkout_rule *rule,
     return status;
 }
 
+/* Checkout is for all coupons, but only a coupon's owner may revoke its grants. */
+static hotshelf_status check_owners(struct call *call, const struct named_grant *all)
+{
+    struct bytes tenant = rights_confined_to(call->request, RIGHT_ADMIN);
+    for (size_t i = 0; tenant.data && i < call->request->item_count; i++) {
+        const struct grant *grant = packed_list_peek(&call->writer->state.heap, all[i].place);
+        if (!coupon_is_of(call->view, grant->entry.coupon, tenant))
+            return REFUSE(call, HOTSHELF_NOPERM, "grant %" PRId64 " is not of a coupon of %s",
+                          all[i].id, QUOTE(tenant));
+    }
+    return HOTSHELF_OK;
+}
+
+/* What has to hold of the list as a whole. */
+static hotshelf_status check_all(struct call *call, checkout_rule *rule,
+                                 const struct named_grant *all)
+{
+    const struct request *request = call->request;
+    struct bytes user = request->args[USER].text;
+    bool takes = rule == hold_one || rule == use_one;
+    if (takes && blocks_bar(call, user))
+        return blocks_refuse(call, user);
+    for (size_t i = 1; i < request->item_count; i++)
+        if (all[i].id == all[i - 1].id)
+            return REFUSE(call, HOTSHELF_INVALID, "grant %" PRId64 " is given twice", all[i].id);
+    for (size_t i = 0; i < request->item_count; i++)
+        if (!is_in_wallet(call, &all[i]))
+            return refuse_unknown(call, all[i].id);
+    if (takes)
+        return stacking_check(call, user, request->args[ORDER].text, all, request->item_count);
+    return rule == revoke_one ? check_owners(call, all) : HOTSHELF_OK;
+}
+
 static hotshelf_status run_all(struct call *call, checkout_rule *rule)
 {
     const struct request *request = call->request;
@@ -229,13 +285,7 @@ static hotshelf_status run_all(struct call *call, checkout_rule *rule)
     if (!all)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the list in");
     find_all(call, all);
-    hotshelf_status status = HOTSHELF_OK;
-    for (size_t i = 1; i < request->item_count && !status; i++)
-        if (all[i].id == all[i - 1].id)
-            status = REFUSE(call, HOTSHELF_INVALID, "grant %" PRId64 " is given twice", all[i].id);
-    for (size_t i = 0; i < request->item_count && !status; i++)
-        if (!is_in_wallet(call, &all[i]))
-            status = refuse_unknown(call, all[i].id);
+    hotshelf_status status = check_all(call, rule, all);
     reply_list(call->reply, request->item_count);
     for (size_t i = 0; i < request->item_count && !status; i++) {
         reply_pace(call->reply, i);
@@ -247,13 +297,6 @@ static hotshelf_status run_all(struct call *call, checkout_rule *rule)
     return status;
 }
 
-static const struct param grant_column[] = {
-    {.name = "grant",
-     .type = PARAM_INTEGER,
-     .max = INT64_MAX,
-     .help = "The id of a grant in the user's wallet."},
-};
-
 #define USER_PARAM                                                                                 \
     [USER] = {.name = "user", .type = PARAM_NAME, .help = "The user who has the grants."}
 #define ORDER_PARAM                                                                                \
@@ -261,7 +304,7 @@ static const struct param grant_column[] = {
                .type = PARAM_NAME,                                                                 \
                .help = "Your id for the order. Use the same one in each step and retry."}
 #define GRANTS_PARAM                                                                               \
-    .keyword = "GRANTS", .type = PARAM_LIST, .min = 1, COLUMNS(grant_column),                      \
+    .keyword = "GRANTS", .type = PARAM_LIST, .min = 1, COLUMNS(coupon_grant_column),               \
     .help = "The grants, each listed once."
 
 static const struct param order_params[] = {USER_PARAM, ORDER_PARAM, {GRANTS_PARAM}};
@@ -349,4 +392,24 @@ const struct command coupon_refund = {
     .probe = WRITER_ONLY(wallet_probe),
     .help = "Undoes an order's use of grants. Stock never comes back.",
     .example = "COUPON.REFUND ann order-7 GRANTS 1",
+};
+
+static const struct param revoke_params[] = {USER_PARAM, {GRANTS_PARAM}};
+
+static hotshelf_status revoke_grants(struct call *call)
+{
+    return run_all(call, revoke_one);
+}
+
+const struct command coupon_revoke = {
+    .name = "COUPON.REVOKE",
+    .opcode = 0x0517,
+    .flags = COMMAND_WRITE | COMMAND_MANY,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(revoke_params),
+    .run = WRITER_ONLY(revoke_grants),
+    .probe = WRITER_ONLY(wallet_probe),
+    .help = "Takes ready or held grants back for good: all of them or none.",
+    .example = "COUPON.REVOKE bob GRANTS 2",
 };

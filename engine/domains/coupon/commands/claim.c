@@ -1,12 +1,10 @@
 /* COUPON.CLAIM and COUPON.GIVE. */
 #include "engine/command/fixed_binder.h"
 #include "engine/domains/coupon/commands/coupon_handlers.h"
-#include "engine/domains/coupon/model/claim_limits.h"
+#include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/long_wallets.h"
-
-#include <inttypes.h>
 
 struct claim {
     const struct coupon *coupon;
@@ -49,7 +47,7 @@ static hotshelf_status decide_by_index(struct call *call, struct claim *claim,
     struct bytes request_id = claim->fact.request_id;
     const struct coupon_summary *summary = claim->summary;
     if (request_id.data &&
-        (claim->repeat = wallet_index_repeated(index, call, summary->coupon, request_id)))
+        (claim->repeat = wallet_index_repeated(index, call, summary->coupon, request_id, false)))
         return HOTSHELF_OK;
     hotshelf_status limit = limits_of_time(summary, call->now_ms);
     if (!limit)
@@ -68,6 +66,8 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
     const struct coupon_summary *summary = claim->summary;
     struct claims claims = {0};
     struct packed_list_cursor cursor;
+    if (blocks_bar(call, claim->fact.user))
+        return HOTSHELF_BLOCKED;
     claim->fact.found_wallet = index_find(call->view, &call->root->wallets.index, claim->fact.user);
     packed_list_open_at(&cursor, call->view, claim->fact.found_wallet);
     bool must_read = request_id.data || may_be_limited(call, claim->coupon, cursor.entries);
@@ -82,7 +82,7 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
     for (const struct grant *grant; must_read && (grant = packed_list_next(&cursor));) {
         if (grant->entry.coupon != summary->coupon)
             continue;
-        if (request_id.data && grant_is_repeated(call, grant, request_id)) {
+        if (request_id.data && grant_is_repeated(call, grant, request_id, false)) {
             claim->repeat = grant;
             return HOTSHELF_OK;
         }
@@ -97,33 +97,11 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
     return limits_of_wallet(&usage);
 }
 
-static hotshelf_status find_day(struct call *call, struct claim *claim)
-{
-    const struct coupon *coupon = claim->coupon;
-    struct coupon_claimed *fact = &claim->fact;
-    fact->day = coupon->today.number;
-    fact->day_end_ms = UNSET;
-    if (limits_is_same_day(coupon->today.end_ms, call->now_ms))
-        return HOTSHELF_OK;
-    struct bytes name = text_peek(&call->writer->state.heap, coupon->zone);
-    struct zone *zone = zones_find(&call->writer->state.zones, name);
-    if (!zone)
-        return REFUSE(call, HOTSHELF_INVALID, "the coupon's zone %s is missing from tzdata",
-                      QUOTE(name));
-    int64_t day = zone_day(zone, call->now_ms);
-    fact->day = coupon->issued > 0 ? MAX(day, fact->day + 1) : day;
-    /* Day numbers are never reused, so after time has been set back they run ahead of the dates. */
-    fact->day_end_ms = zone_day_start_ms(zone, (fact->day == day + 1 ? fact->day : day) + 1);
-    return HOTSHELF_OK;
-}
-
 static hotshelf_status issue(struct call *call, struct claim *claim)
 {
-    if (call->root->last_grant >= UINT48_MAX)
-        return REFUSE(call, HOTSHELF_OVERFLOW, "grant ids have run out: the highest is %" PRId64,
-                      UINT48_MAX);
-    claim->fact.id = call->root->last_grant + 1;
-    hotshelf_status status = find_day(call, claim);
+    hotshelf_status status = coupon_next_id(call, claim->fact.found_wallet, &claim->fact.id);
+    if (!status)
+        status = coupon_find_day(call, claim->coupon, &claim->fact.day, &claim->fact.day_end_ms);
     if (!status)
         status = writer_emit(call, HEAP_GROW, &coupon_claimed, &claim->fact);
     if (!status && claim->coupon->issued == claim->coupon->options.stock) {
@@ -166,6 +144,10 @@ static hotshelf_status claim_one(struct call *call)
     hotshelf_status status = open_claim(call, &claim, args[CLAIM_ID].text);
     if (status)
         return status;
+    if (claim.summary->is_push)
+        return REFUSE(call, HOTSHELF_NOPERM,
+                      "coupon %s has AUDIENCE push, so only COUPON.GIVE issues it",
+                      QUOTE(claim.fact.coupon));
     struct bytes user = claim.fact.user = args[CLAIM_USER].text;
     hotshelf_status limit = decide(call, &claim);
     if (limit)
@@ -236,11 +218,14 @@ static hotshelf_status give_one(struct call *call, struct claim *claim)
 {
     hotshelf_status limit = decide(call, claim);
     hotshelf_status status = limit || claim->repeat ? HOTSHELF_OK : issue(call, claim);
-    int64_t id = limit ? UNSET : claim->repeat ? uint48_value(claim->repeat->id) : claim->fact.id;
     reply_map(call->reply, 3);
     reply_field_text(call->reply, "user", claim->fact.user);
     reply_field_word(call->reply, "status", limits_word(limit));
-    reply_field_integer(call->reply, "grant", id);
+    reply_word(call->reply, "grant");
+    if (limit)
+        reply_null(call->reply);
+    else
+        reply_integer(call->reply, claim->repeat ? claim->repeat->id : claim->fact.id);
     return status;
 }
 

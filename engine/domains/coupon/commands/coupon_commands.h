@@ -9,7 +9,14 @@ extern const struct command_group coupon_commands;
 extern const struct command coupon_define, coupon_info, coupon_list, coupon_claim, coupon_give,
     coupon_wallet, coupon_stock, coupon_pause, coupon_resume, coupon_owner, coupon_drop,
     coupon_scope, coupon_exclude, coupon_include, coupon_page, coupon_for, coupon_quote,
-    coupon_hold, coupon_use, coupon_release, coupon_refund;
+    coupon_hold, coupon_use, coupon_release, coupon_refund, coupon_price, coupon_revoke,
+    coupon_expire, coupon_block, coupon_unblock, coupon_scope_of, coupon_put, coupon_put_count;
+
+/*
+ * Only for an export, on data that no longer changes. The first takes a user, and replies a map for
+ * each row of that user's. The second takes a coupon, and replies the row of its totals.
+ */
+extern const struct command coupon_export_wallet, coupon_export_totals;
 
 /*
  * COUPON.PAGE as the library's typed call runs it in an attached process. It is not in the command

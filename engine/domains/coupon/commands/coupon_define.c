@@ -22,7 +22,10 @@ enum {
     ONREFUND,
     PRIORITY,
     KEEP,
-    DATA
+    DATA,
+    AUDIENCE,
+    STACK,
+    CHECK
 };
 
 #define MONEY                                                                                      \
@@ -63,7 +66,8 @@ static const struct param define_params[] = {
          .type = PARAM_CHOICE,
          .choices = coupon_type_words,
          .help =
-             "A shipping coupon comes off the shipping fee. The other types differ only in name.",
+             "A shipping coupon comes off the shipping fee. COUPON.PRICE applies the types in the "
+             "order product, store, redpacket, shipping.",
          .if_omitted = "store"},
     [PERUSER] = {.keyword = "PERUSER",
                  LIMIT(1),
@@ -118,7 +122,7 @@ static const struct param define_params[] = {
               .name = "duration",
               .type = PARAM_DURATION,
               .fallback = 30 * DAY_MS,
-              .help = "How long a used or expired grant stays in its wallet. After that it cannot "
+              .help = "How long a grant that has ended stays in its wallet. After that it cannot "
                       "be refunded.",
               .if_omitted = "30d for a new coupon, otherwise unchanged"},
     [DATA] = {.keyword = "DATA",
@@ -127,6 +131,19 @@ static const struct param define_params[] = {
               .max = TEXT_MAX,
               .help = "Up to 4 KiB of your own, which is replied with the coupon.",
               .if_omitted = "none"},
+    [AUDIENCE] = {.keyword = "AUDIENCE",
+                  .type = PARAM_CHOICE,
+                  .choices = coupon_audience_words,
+                  .help = "A push coupon is on no page and cannot be claimed, only given.",
+                  .if_omitted = "public"},
+    [STACK] = {.keyword = "STACK",
+               .name = "group",
+               .type = PARAM_NAME,
+               .help = "An order may have only one grant of all the coupons in this group.",
+               .if_omitted = "COUPON.PRICE takes the type as the group, and checkout has no rule"},
+    [CHECK] = {.keyword = "CHECK",
+               .type = PARAM_FLAG,
+               .help = "Changes nothing, and only replies or refuses as the command would."},
 };
 
 static struct coupon_defined read_definition(const struct request *request)
@@ -136,6 +153,7 @@ static struct coupon_defined read_definition(const struct request *request)
         .coupon = args[COUPON].text,
         .zone = request_has(request, ZONE) ? args[ZONE].text : BYTES("UTC"),
         .data = args[DATA].text,
+        .stack = args[STACK].text,
         .departed_ms = UNSET,
         .owner = request->tenant ? request->tenant->name : (struct bytes){0},
         .options = {.stock = args[STOCK].number,
@@ -152,7 +170,8 @@ static struct coupon_defined read_definition(const struct request *request)
                     .cap = args[CAP].number,
                     .min_spend = args[MINSPEND].number,
                     .on_refund = args[ONREFUND].number,
-                    .priority = args[PRIORITY].number},
+                    .priority = args[PRIORITY].number,
+                    .audience = args[AUDIENCE].number},
     };
 }
 
@@ -235,7 +254,7 @@ static hotshelf_status define(struct call *call)
     shm_ref ref = index_find(call->view, &call->root->coupons, fact.coupon);
     if (!status && ref)
         status = fit_to_existing(call, heap_peek(&call->writer->state.heap, ref), &fact);
-    if (!status)
+    if (!status && !request_has(call->request, CHECK))
         status = writer_emit(call, HEAP_GROW, &coupon_defined, &fact);
     return status ? status : reply_ok(call->reply);
 }

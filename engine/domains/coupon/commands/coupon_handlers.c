@@ -1,6 +1,15 @@
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 
+#include "engine/domains/coupon/model/long_wallets.h"
+
 #include <inttypes.h>
+
+const struct param coupon_grant_column[1] = {
+    {.name = "grant",
+     .type = PARAM_INTEGER,
+     .max = INT64_MAX,
+     .help = "The id of a grant in the user's wallet."},
+};
 
 hotshelf_status coupon_require(struct call *call, struct bytes tenant, shm_ref *ref)
 {
@@ -58,4 +67,61 @@ void wallet_probe(struct probe *probe, struct view *view, const struct root *roo
 {
     (void)view;
     probe_packed_list(probe, &root->wallets, probe->request->args[0].text);
+}
+
+static hotshelf_status find_zone(struct call *call, const struct coupon *coupon, struct zone **zone)
+{
+    struct bytes name = text_peek(&call->writer->state.heap, coupon->zone);
+    *zone = zones_find(&call->writer->state.zones, name);
+    return *zone ? HOTSHELF_OK
+                 : REFUSE(call, HOTSHELF_INVALID, "the coupon's zone %s is missing from tzdata",
+                          QUOTE(name));
+}
+
+hotshelf_status coupon_find_new_day(struct call *call, const struct coupon *coupon, int64_t *day,
+                                    int64_t *day_end_ms)
+{
+    struct zone *zone;
+    hotshelf_status status = find_zone(call, coupon, &zone);
+    if (status)
+        return status;
+    int64_t date = zone_day(zone, call->now_ms);
+    *day = coupon->today.issued > 0 ? MAX(date, coupon->today.number + 1) : date;
+    /* Day numbers are never reused, so after time has been set back they run ahead of the dates. */
+    *day_end_ms = zone_day_start_ms(zone, (*day == date + 1 ? *day : date) + 1);
+    return HOTSHELF_OK;
+}
+
+hotshelf_status coupon_find_day_of(struct call *call, const struct coupon *coupon, int64_t time_ms,
+                                   int64_t *day, int64_t *day_end_ms)
+{
+    *day = *day_end_ms = UNSET;
+    if (time_ms >= call->now_ms)
+        return coupon_find_day(call, coupon, day, day_end_ms);
+    if (!limits_is_same_day(call->now_ms, time_ms)) /* no day is that long */
+        return HOTSHELF_OK;
+    struct zone *zone;
+    hotshelf_status status = find_zone(call, coupon, &zone);
+    return status || zone_day(zone, time_ms) < zone_day(zone, call->now_ms)
+               ? status
+               : coupon_find_day(call, coupon, day, day_end_ms);
+}
+
+hotshelf_status coupon_next_high_id(struct call *call, shm_ref wallet, int64_t *id)
+{
+    struct packed_list_cursor cursor;
+    while (*id <= UINT48_MAX && wallet_find(&cursor, &call->writer->state, wallet, *id))
+        reply_pace(call->reply, (size_t)++ * id);
+    return *id <= UINT48_MAX
+               ? HOTSHELF_OK
+               : REFUSE(call, HOTSHELF_OVERFLOW, "grant ids have run out: the highest is %" PRId64,
+                        UINT48_MAX);
+}
+
+hotshelf_status coupon_check_past(struct call *call, const char *keyword, int64_t time_ms)
+{
+    if (time_ms <= call->now_ms + PUT_AHEAD_MAX_MS)
+        return HOTSHELF_OK;
+    return REFUSE(call, HOTSHELF_INVALID, "%s %" PRId64 " (%s) is over a minute in the future",
+                  keyword, time_ms, date_text(time_ms).text);
 }

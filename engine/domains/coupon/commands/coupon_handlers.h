@@ -5,7 +5,7 @@
 #include "engine/core/probe.h"
 #include "engine/core/writer.h"
 #include "engine/domains/coupon/commands/coupon_commands.h"
-#include "engine/domains/coupon/model/coupon.h"
+#include "engine/domains/coupon/model/claim_limits.h"
 
 enum { COUPON }; /* the first parameter of those that name one */
 
@@ -37,3 +37,41 @@ hotshelf_status coupon_check_pairs(struct call *call, size_t count, const char *
 
 /* For a command whose first argument is the user. */
 void wallet_probe(struct probe *probe, struct view *view, const struct root *root);
+
+/* The column of a list of grants. */
+extern const struct param coupon_grant_column[1];
+
+/* As coupon_find_day(), when the coupon's latest day is over. */
+hotshelf_status coupon_find_new_day(struct call *call, const struct coupon *coupon, int64_t *day,
+                                    int64_t *day_end_ms);
+
+/* The number of the present day, for a claim's fact. Its end is UNSET unless the day is new. */
+static inline hotshelf_status coupon_find_day(struct call *call, const struct coupon *coupon,
+                                              int64_t *day, int64_t *day_end_ms)
+{
+    *day = coupon->today.number;
+    *day_end_ms = UNSET;
+    return limits_is_same_day(coupon->today.end_ms, call->now_ms)
+               ? HOTSHELF_OK
+               : coupon_find_new_day(call, coupon, day, day_end_ms);
+}
+
+/* The same for claims made at that time, but `day` is UNSET if that was before the present day. */
+hotshelf_status coupon_find_day_of(struct call *call, const struct coupon *coupon, int64_t time_ms,
+                                   int64_t *day, int64_t *day_end_ms);
+
+/* As coupon_next_id(), once the counter has passed GRANT_ID_RAISES_MAX. */
+hotshelf_status coupon_next_high_id(struct call *call, shm_ref wallet, int64_t *id);
+
+/* The id for a new grant in that wallet, which may be zero. */
+static inline hotshelf_status coupon_next_id(struct call *call, shm_ref wallet, int64_t *id)
+{
+    *id = call->root->last_grant + 1;
+    return *id <= GRANT_ID_RAISES_MAX ? HOTSHELF_OK : coupon_next_high_id(call, wallet, id);
+}
+
+/* Refuses a time from another system that lies in the future. `keyword` names it. */
+hotshelf_status coupon_check_past(struct call *call, const char *keyword, int64_t time_ms);
+
+/* The domain's part of USER.ERASE. */
+hotshelf_status coupon_erase_user(struct call *call, struct bytes user);

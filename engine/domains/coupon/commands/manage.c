@@ -1,7 +1,8 @@
-/* COUPON.STOCK, PAUSE, RESUME, OWNER and DROP. */
+/* COUPON.STOCK, PAUSE, RESUME, OWNER, EXPIRE and DROP. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/coupon_facts.h"
 #include "engine/domains/coupon/tasks/scope_builder.h"
+#include "engine/tasks/future.h"
 
 #include <inttypes.h>
 
@@ -113,9 +114,58 @@ const struct command coupon_owner = {
     .example = "COUPON.OWNER dairy marketing",
 };
 
+static const struct param expire_params[] = {
+    COUPON_PARAM,
+    [VALUE] = {.name = "time",
+               .type = PARAM_TIME,
+               .help = "When they expire. With the present or a past time, they do so now."},
+};
+
+/* An EXEC cannot wait for room, as it may have taken all of it itself. */
+static hotshelf_status await_room_to_expire(struct call *call, const struct coupon *coupon)
+{
+    if (call->request->wait)
+        return future_await(call);
+    return REFUSE(call, HOTSHELF_TRYAGAIN,
+                  "%d changes to the expiry of %s have yet to reach every wallet",
+                  EXPIRY_CHANGES_MAX, QUOTE(coupon_name(coupon)));
+}
+
+static hotshelf_status expire(struct call *call)
+{
+    const struct coupon *coupon;
+    hotshelf_status status = coupon_require_own(call, &coupon);
+    if (status)
+        return status;
+    if (((const struct coupon_counts *)view_peek(call->view, coupon->counts))->departed ==
+        coupon->issued)
+        return reply_ok(call->reply);
+    if (coupon->expiry.pending == EXPIRY_CHANGES_MAX)
+        return await_room_to_expire(call, coupon);
+    struct expiry_changed fact = {coupon_name(coupon),
+                                  {call->now_ms, call->request->args[VALUE].number,
+                                   coupon_departed_ms(coupon, call->now_ms)}};
+    status = writer_emit(call, HEAP_AMEND, &expiry_changed, &fact);
+    return status ? status : reply_ok(call->reply);
+}
+
+const struct command coupon_expire = {
+    .name = "COUPON.EXPIRE",
+    .opcode = 0x0518,
+    .flags = COMMAND_WRITE,
+    .route = ROUTE_CATALOG,
+    PARAMS(expire_params),
+    .run = WRITER_ONLY(expire),
+    .help = "Sets, at one instant, when a coupon's ready, held and expired grants expire.",
+    .example = "COUPON.EXPIRE dairy 2030-01-01T00:00:00Z",
+};
+
 static hotshelf_status check_no_grants(struct call *call, const struct coupon *coupon)
 {
     const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
+    if (coupon->expiry.pending > 0 && counts->departed < coupon->issued)
+        return REFUSE(call, HOTSHELF_CONFLICT, "COUPON.EXPIRE is still changing the grants of %s",
+                      QUOTE(coupon_name(coupon)));
     int64_t open = coupon->issued - counts->used - counts->expired;
     if (open > 0)
         return REFUSE(call, HOTSHELF_CONFLICT, "%" PRId64 " grants of %s are still ready or held",

@@ -1,5 +1,6 @@
 /* COUPON.PAGE and COUPON.FOR. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
+#include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/offers.h"
 
 #define SLOTS_PER_OFFER 4
@@ -40,8 +41,10 @@ static void count_wallet(struct call *call, const struct offers *offers,
         uint32_t place = *slot_for(&places, grant->entry.coupon);
         if (place-- == 0)
             continue;
-        limits_count(offers->each[place].summary, &grant->entry, &counts[place].claims);
-        counts[place].ready += grant_is_ready(call->view, grant, call->now_ms);
+        const struct coupon_summary *summary = offers->each[place].summary;
+        limits_count(summary, &grant->entry, &counts[place].claims);
+        counts[place].ready +=
+            grant_is_ready(call->view, grant, call->now_ms, summary->has_expiry_changes);
     }
 }
 
@@ -89,6 +92,7 @@ static inline hotshelf_status reply_page(struct call *call, row_writer *write, s
         count_wallet(call, &offers, &wallet);
     const struct user_counts *counts = offers.extra;
     const struct wallet_usage *usages = count_usages(call, &offers, wallet.entries);
+    bool is_blocked = blocks_bar(call, args[PAGE_USER].text);
     reply_list(call->reply, offers.count * values_each);
     for (uint32_t i = 0; i < offers.count && reply_pace(call->reply, i); i++) {
         const struct coupon_summary *summary = offers.each[i].summary;
@@ -98,7 +102,8 @@ static inline hotshelf_status reply_page(struct call *call, row_writer *write, s
             .summary = summary,
             .name = offers_name(call->view, &offers.each[i], &name),
             .data = text_fetch(call->view, summary->data, &data),
-            .status = limits_of_count(summary, counts[i].claims, call->now_ms),
+            .status = is_blocked ? HOTSHELF_BLOCKED
+                                 : limits_of_count(summary, counts[i].claims, call->now_ms),
             .owned = counts[i].ready,
         };
         if (usages && !row.status)
@@ -197,7 +202,7 @@ const struct command coupon_page = {
     PARAMS(page_params),
     .run = page,
     .probe = probe_page,
-    .help = "Replies a store's live coupons, each with whether this user can claim it.",
+    .help = "Replies a store's live public coupons, each with whether this user can claim it.",
     .example = "COUPON.PAGE north ann",
 };
 

@@ -3,7 +3,9 @@
 #include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_reply.h"
 
-#define STATE_ALL 4
+#include <stdlib.h>
+
+#define STATE_ALL (HOTSHELF_GRANT_REVOKED + 1)
 
 enum { WALLET_USER, WALLET_STATE, WALLET_AFTER, WALLET_LIMIT };
 
@@ -52,29 +54,66 @@ static bool reply_if_wanted(struct call *call, const struct grant *grant)
     struct grant_record record = grant_record_begin(args[WALLET_USER].text, grant, life);
     record.coupon = text_fetch_name(view, grant->entry.coupon, sizeof copy, &name);
     if (grant_is_taken(&life))
-        record.order = text_fetch_name(view, grant->orders, sizeof(struct order), &order);
+        record.order = grant_fetch_order(view, grant, &order);
     grant_record_reply(call->reply, &record, COUPON_OFFER_FIELDS);
     coupon_record_reply_offer(call->reply, &coupon->options, text_fetch(view, coupon->data, &data));
     return true;
 }
 
+/* Copies the grants that the tenant may see, without their IDs. */
+static size_t gather(struct call *call, struct packed_list_cursor *cursor, struct grant *grants)
+{
+    struct bytes tenant = rights_confined_to(call->request, RIGHT_STOREFRONT | RIGHT_CHECKOUT);
+    size_t count = 0;
+    size_t passed = 0;
+    for (const struct grant *grant;
+         reply_pace(call->reply, passed++) && (grant = packed_list_next(cursor));)
+        if (grant->entry.state != WALLET_CLAIM_COUNTS &&
+            coupon_is_visible(call->view, grant->entry.coupon, tenant))
+            grants[count++] = *grant;
+    return count;
+}
+
+/*
+ * Keeps those that come after AFTER's grant. If that is gone, it was not imported, and so the
+ * grants that were not imported either tell by their ids where it stood.
+ */
+static size_t keep_later(struct grant *grants, size_t count, int64_t after_id)
+{
+    struct grant last = {0};
+    for (size_t i = 0; i < count && last.id != after_id; i++)
+        if (grants[i].id == after_id ||
+            (!grants[i].entry.is_imported && grants[i].id < after_id && grants[i].id > last.id))
+            last = grants[i];
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (grant_compare(&grants[i], &last) > 0)
+            grants[kept++] = grants[i];
+    return kept;
+}
+
 static hotshelf_status wallet(struct call *call)
 {
     const union arg *args = call->request->args;
-    size_t start = call->reply->out->size;
-    int64_t count = 0;
-    struct bytes tenant = rights_confined_to(call->request, RIGHT_STOREFRONT | RIGHT_CHECKOUT);
     struct packed_list_cursor cursor;
     packed_list_open(&cursor, call->view, &call->root->wallets, args[WALLET_USER].text);
-    size_t passed = 0;
-    for (const struct grant *grant; count < args[WALLET_LIMIT].number &&
-                                    reply_pace(call->reply, passed++) &&
-                                    (grant = packed_list_next(&cursor));)
-        if (grant->entry.state != WALLET_CLAIM_COUNTS &&
-            uint48_value(grant->id) > args[WALLET_AFTER].number &&
-            coupon_is_visible(call->view, grant->entry.coupon, tenant))
-            count += reply_if_wanted(call, grant);
+    struct grant few[32];
+    struct grant *grants =
+        cursor.entries <= COUNT_OF(few) ? few : malloc(cursor.entries * sizeof *grants);
+    if (!grants)
+        return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the wallet in");
+    size_t found = gather(call, &cursor, grants);
+    if (args[WALLET_AFTER].number > 0)
+        found = keep_later(grants, found, args[WALLET_AFTER].number);
+    grant_sort(grants, found, sizeof *grants, call->reply);
+    size_t start = call->reply->out->size;
+    int64_t count = 0;
+    for (size_t i = 0; i < found && count < args[WALLET_LIMIT].number && reply_pace(call->reply, i);
+         i++)
+        count += grants[i].entry.state != WALLET_FORGOTTEN && reply_if_wanted(call, &grants[i]);
     reply_list_at(call->reply, start, (size_t)count);
+    if (grants != few)
+        free(grants);
     return HOTSHELF_OK;
 }
 

@@ -1,4 +1,5 @@
-/* Users who are barred from all coupons. Each has a packed list of one entry, due when that ends. */
+/* Users who are barred from all coupons. Each has a packed list of one entry, due when that ends.
+ */
 #pragma once
 
 #include "engine/domains/coupon/model/coupon.h"

@@ -43,8 +43,8 @@ void coupon_free_if_unused(struct state *state, shm_ref ref)
     struct coupon_lists *lists = coupon_edit_lists(state);
     tree_remove(heap, &lists->by_serial, &(struct tree_key){coupon->serial, ref}, ref);
     deadline_index_move(heap, &lists->ends, ref, coupon->options.end_ms, DEADLINE_NEVER);
-    const shm_ref parts[] = {coupon->summary, coupon->counts, coupon->zone,
-                             coupon->data,    coupon->owner, coupon->stack, ref};
+    const shm_ref parts[] = {coupon->summary, coupon->counts, coupon->zone, coupon->data,
+                             coupon->owner,   coupon->stack,  ref};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i])
             heap_free(heap, parts[i]);

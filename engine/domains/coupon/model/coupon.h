@@ -30,10 +30,10 @@ struct coupon_day {
 /* How many grants are in each state, as stored: the sweep may not have caught up with time. */
 struct coupon_counts {
     int64_t held, used;
-    int64_t expired;          /* or ended unused in any other way */
-    int64_t departed;         /* of the used and expired: those that are no longer in a wallet */
-    int64_t uncounted;        /* of the departed: those that count towards no user's limits */
-    int64_t of_unknown_end;   /* of the expired: from COUPON.PUTCOUNT, which may yet call them used */
+    int64_t expired;        /* or ended unused in any other way */
+    int64_t departed;       /* of the used and expired: those that are no longer in a wallet */
+    int64_t uncounted;      /* of the departed: those that count towards no user's limits */
+    int64_t of_unknown_end; /* of the expired: from COUPON.PUTCOUNT, which may yet call them used */
     int64_t counting_entries; /* in wallets: its claim counts and forgotten grants */
     int64_t last_ended_ms;
     int64_t end_given_ms; /* when the coupon was given the END that it has */
@@ -68,8 +68,8 @@ struct coupon_lists {
     struct tree by_name;
     struct tree by_serial; /* dropped ones included */
     struct deadline_index ends;
-    struct index stores;           /* of struct store: see scope.h */
-    struct deadline_index staging; /* coupons with a staged scope */
+    struct index stores;            /* of struct store: see scope.h */
+    struct deadline_index staging;  /* coupons with a staged scope */
     struct deadline_index redating; /* those with expiry changes, by the rescan that each awaits */
     struct packed_lists blocks;     /* by user: see blocks.h */
     uint32_t last_serial;

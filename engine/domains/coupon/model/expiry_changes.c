@@ -48,7 +48,8 @@ const struct fact_type expiry_changed = {
 static bool apply_settled(struct state *state, const void *data)
 {
     struct heap *heap = &state->heap;
-    shm_ref ref = coupon_find_serial(state, (uint32_t)((const struct expiry_settled *)data)->serial);
+    shm_ref ref =
+        coupon_find_serial(state, (uint32_t)((const struct expiry_settled *)data)->serial);
     struct coupon *coupon = ref ? heap_edit(heap, ref) : NULL;
     if (!coupon || !coupon->expiry.changes)
         return false;

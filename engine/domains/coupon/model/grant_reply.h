@@ -14,10 +14,8 @@ struct grant_record {
 static inline struct grant_record grant_record_begin(struct bytes user, const struct grant *grant,
                                                      struct grant_life life)
 {
-    return (struct grant_record){.user = user,
-                                 .id = grant->id,
-                                 .claimed_ms = uint48_value(grant->claimed),
-                                 .life = life};
+    return (struct grant_record){
+        .user = user, .id = grant->id, .claimed_ms = uint48_value(grant->claimed), .life = life};
 }
 
 /* Begins a map, to which the caller adds `more_fields`. */

@@ -115,7 +115,8 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
     for (uint32_t i = 0; i < indexed; i++) {
         const struct coupon_summary *summary =
             view_fetch(view, each[i].ref, SUMMARY_USUAL_SIZE, copies[count]);
-        if (limits_of_time(summary, call->now_ms) || summary->is_push || (type != UNSET && type != summary->type) ||
+        if (limits_of_time(summary, call->now_ms) || summary->is_push ||
+            (type != UNSET && type != summary->type) ||
             !coupon_is_visible(view, summary->coupon, tenant) || !applies(view, summary, store))
             continue;
         each[count++] = (struct offer){summary, each[i].ref,

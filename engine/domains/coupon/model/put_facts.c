@@ -15,7 +15,8 @@ static bool take_stock(struct heap *heap, struct coupon *coupon, int64_t claims,
     return coupon->issued <= coupon->options.stock && coupon->today.end_ms != UNSET;
 }
 
-static void count_grant(struct heap *heap, const struct coupon *coupon, const struct grant_put *fact)
+static void count_grant(struct heap *heap, const struct coupon *coupon,
+                        const struct grant_put *fact)
 {
     const struct grant_life *life = &fact->record.life;
     if (life->state == HOTSHELF_GRANT_READY)

@@ -1,4 +1,5 @@
-/* The facts that move grants, and counts of forgotten ones, in from elsewhere. Neither is an event. */
+/* The facts that move grants, and counts of forgotten ones, in from elsewhere. Neither is an event.
+ */
 #pragma once
 
 #include "engine/domains/coupon/model/grant_reply.h"

@@ -99,8 +99,8 @@ static bool apply_pruned(struct state *state, const void *data)
         return prune(state, fact);
     struct packed_list_cursor cursor;
     struct packed_list_place nowhere = {0};
-    struct wallet_pruned replayed = {fact->user, fact->id, fact->is_grant,
-                                     wallet_of(state, fact->user), &cursor, &nowhere};
+    struct wallet_pruned replayed = {
+        fact->user, fact->id, fact->is_grant, wallet_of(state, fact->user), &cursor, &nowhere};
     bool is_found = fact->id != UNSET || fact->is_grant == 1
                         ? wallet_find(&cursor, state, replayed.wallet, fact->id) != NULL
                         : wallet_find_unneeded_counts(&cursor, state, replayed.wallet);

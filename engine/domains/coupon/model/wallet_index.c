@@ -418,7 +418,8 @@ const struct grant *wallet_index_repeated(const struct wallet_index *index, cons
         struct packed_list_cursor cursor;
         open_part(index, &cursor, index->requests[slot].part);
         for (const struct grant *grant; (grant = packed_list_next_in_part(&cursor));)
-            if (grant->entry.coupon == coupon && grant_is_repeated(call, grant, request_id, is_import) &&
+            if (grant->entry.coupon == coupon &&
+                grant_is_repeated(call, grant, request_id, is_import) &&
                 (!oldest || grant_compare(grant, oldest) < 0))
                 oldest = packed_list_peek(index->heap, cursor.place);
     }

@@ -523,8 +523,9 @@ static void save(struct saver *saver, shm_ref ref, shm_ref subject)
 }
 
 static const struct fact_type *const records[] = {
-    &coupons_begun, &coupon_kept,   &scope_begun, &scope_listed, &scope_swapped,     &ruleset_begun,
-    &rule_kept,     &wallets_begun, &grant_kept,  &order_kept,   &claim_counts_kept, &expiry_change_kept, &user_blocked,
+    &coupons_begun,     &coupon_kept,        &scope_begun,   &scope_listed, &scope_swapped,
+    &ruleset_begun,     &rule_kept,          &wallets_begun, &grant_kept,   &order_kept,
+    &claim_counts_kept, &expiry_change_kept, &user_blocked,
 };
 
 const struct saved_form coupon_saved_form = {

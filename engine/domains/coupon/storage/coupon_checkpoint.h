@@ -1,6 +1,6 @@
 /*
- * Coupons in a checkpoint: each with its scopes, the blocks, and then the wallets, which name coupons by
- * serial.
+ * Coupons in a checkpoint: each with its scopes, the blocks, and then the wallets, which name
+ * coupons by serial.
  */
 #pragma once
 

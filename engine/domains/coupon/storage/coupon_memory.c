@@ -2,8 +2,8 @@
 
 #include "engine/domains/coupon/model/coupon_summary.h"
 #include "engine/domains/coupon/model/long_wallets.h"
-#include "engine/domains/coupon/storage/referrers.h"
 #include "engine/domains/coupon/model/scope.h"
+#include "engine/domains/coupon/storage/referrers.h"
 
 /* Every wallet has a deadline already, but those that change leave their index looser. */
 void coupon_promise(const struct state *state, struct margins *margins)

@@ -41,7 +41,8 @@ static hotshelf_status take_in_changes(struct call *call, struct bytes user,
     const struct grant *grant = packed_list_peek(heap, *place);
     const struct coupon_expiry *expiry =
         &((const struct coupon *)heap_peek(heap, grant->entry.coupon))->expiry;
-    for (uint32_t behind; expiry->pending && (behind = grant_changes_behind(&grant->entry, expiry));) {
+    for (uint32_t behind;
+         expiry->pending && (behind = grant_changes_behind(&grant->entry, expiry));) {
         const struct expiry_changes *changes = heap_peek(heap, expiry->changes);
         const struct expiry_change *change = &changes->each[expiry->pending - behind];
         hotshelf_status status = writer_step(call, HEAP_UPKEEP);
@@ -263,7 +264,8 @@ static int64_t settling_due_ms(struct writer *writer)
 
 static hotshelf_status settle(struct call *call, struct budget *budget)
 {
-    const struct coupon *coupon = view_peek(call->view, first_redating(&call->writer->state).record);
+    const struct coupon *coupon =
+        view_peek(call->view, first_redating(&call->writer->state).record);
     budget->spent += TASK_FACT_WORK;
     hotshelf_status status =
         writer_emit(call, HEAP_DELETE, &expiry_settled, &(struct expiry_settled){coupon->serial});

@@ -3,8 +3,9 @@
  * each wallet at its deadline, and stores those changes. Reads do not depend on it.
  *
  * Dropping or retiring a coupon, shortening its KEEP, or COUPON.EXPIRE leaves some wallets'
- * deadlines too late, and nothing leads from a coupon to its wallets. So each asks for a rescan: one pass over all
- * wallets that corrects their deadlines, and serves every such request made before it began.
+ * deadlines too late, and nothing leads from a coupon to its wallets. So each asks for a rescan:
+ * one pass over all wallets that corrects their deadlines, and serves every such request made
+ * before it began.
  */
 #pragma once
 
