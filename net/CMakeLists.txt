@@ -4,5 +4,6 @@ include(libraries.cmake)
 
 # Only the program has these, so the libraries need none of their dependencies.
 if(HOTSHELF_PROGRAMS)
-    hotshelf_folders(relay election toolkit connectors/files connectors/redis console cli)
+    hotshelf_folders(relay election toolkit connectors/files connectors/coupons
+        connectors/redis console cli)
 endif()

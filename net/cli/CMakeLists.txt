@@ -10,7 +10,8 @@ hotshelf_folder(
 add_executable(hotshelf_program)
 set_target_properties(hotshelf_program PROPERTIES OUTPUT_NAME hotshelf)
 target_link_libraries(hotshelf_program PRIVATE net_cli net_cli_terminal net_console
-    net_connectors_redis net_connectors_files net_toolkit net_election net_relay hotshelf_net)
+    net_connectors_redis net_connectors_coupons net_connectors_files net_toolkit net_election
+    net_relay hotshelf_net)
 
 # mimalloc replaces malloc for a whole process, so only the program gets it. Sanitizers cannot
 # see into it. Link-time optimization hides the calls of malloc, so the linker would drop it.

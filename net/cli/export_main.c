@@ -1,6 +1,6 @@
 #include "engine/values/topic.h"
 #include "net/cli/cli.h"
-#include "net/connectors/files/export.h"
+#include "net/connectors/coupons/coupon_files.h"
 #include "net/connectors/files/export_snapshot.h"
 #include "net/toolkit/json.h"
 #include "net/toolkit/words.h"
@@ -25,12 +25,15 @@ struct export_options {
 static void read_words(const char *what, struct export_options *options,
                        const struct export *export)
 {
-    options->run = !what                         ? NULL
-                   : strcmp(what, "todos") == 0  ? export_todos
-                   : strcmp(what, "board") == 0  ? export_board
-                   : strcmp(what, "grants") == 0 ? export_grants
-                                                 : NULL;
-    const char *fault = !options->run ? "say what to export: todos, board or grants"
+    options->run = !what                          ? NULL
+                   : strcmp(what, "todos") == 0   ? export_todos
+                   : strcmp(what, "board") == 0   ? export_board
+                   : strcmp(what, "coupons") == 0 ? export_coupons
+                   : strcmp(what, "scopes") == 0  ? export_scopes
+                   : strcmp(what, "grants") == 0  ? export_grants
+                                                  : NULL;
+    const char *fault = !options->run
+                            ? "say what to export: todos, board, coupons, scopes or grants"
                         : options->run == export_board && !export->subject ? "name the board"
                         : options->run != export_board && export->period ? "--period is for a board"
                                                                          : NULL;
@@ -202,10 +205,10 @@ static int run_export(int argc, char **argv)
 
 const struct subcommand cli_export = {
     "export",
-    "Writes todos, a board or grants as CSV or JSON Lines, as of one instant.",
+    "Writes todos, a board, coupons, scopes or grants as CSV or JSON Lines, as of one instant.",
     "hotshelf export todos [KIND] [OPTION]...\n"
     "       hotshelf export board BOARD [--period LABEL] [OPTION]...\n"
-    "       hotshelf export grants [COUPON] [OPTION]...\n"
+    "       hotshelf export coupons|scopes|grants [COUPON] [OPTION]...\n"
     "  --dir DIR           a data directory or backup, served or not (" CLI_DEFAULT_DIR ");\n"
     "                      --attach DIR is the same\n"
     "  --output FILE       it appears only when whole (standard output); a new one is private\n"

@@ -1,6 +1,6 @@
 #include "engine/values/tzdata.h"
 #include "net/cli/cli.h"
-#include "net/connectors/files/import.h"
+#include "net/connectors/coupons/coupon_files.h"
 #include "net/connectors/redis/redis_copy.h"
 
 #include <stdlib.h>
@@ -14,7 +14,7 @@ struct import_options {
     size_t word_count;
     const char *pattern;
     /* The last flag given of each sort, for the message if it does not fit the import. */
-    const char *file_flag, *redis_flag, *board_flag, *todos_flag, *number_flag;
+    const char *file_flag, *redis_flag, *board_flag, *todos_flag, *number_flag, *time_flag;
 };
 
 static void take_parser_option(struct import_options *options, int flag)
@@ -78,10 +78,10 @@ static void take_option(struct import_options *options, int flag, const char *wo
         options->file_flag = word;
         if (strchr("pRwA", flag))
             options->board_flag = word;
-        else if (strchr("PzD", flag))
+        else if (flag == 'P')
             options->todos_flag = word;
-        else if (flag == 'd')
-            options->number_flag = word;
+        else if (strchr("dzD", flag))
+            *(flag == 'd' ? &options->number_flag : &options->time_flag) = word;
     }
 }
 
@@ -150,13 +150,18 @@ static int load_file(struct import_options *options, const struct importer *impo
         return cli_error(CLI_UNUSABLE, "%s is for a board", options->board_flag);
     if (options->todos_flag && importer != &import_todos)
         return cli_error(CLI_UNUSABLE, "%s is for todos", options->todos_flag);
-    if (options->number_flag && importer != &import_board && importer != &import_todos)
-        return cli_error(CLI_UNUSABLE, "%s is for a board or todos", options->number_flag);
+    if (options->number_flag && (importer == &import_scopes || importer == &import_push))
+        return cli_error(CLI_UNUSABLE, "%s is for a board, todos, coupons or grants",
+                         options->number_flag);
+    if (options->time_flag && importer != &import_todos && importer != &import_coupons &&
+        importer != &import_grants)
+        return cli_error(CLI_UNUSABLE, "%s is for todos, coupons or grants", options->time_flag);
     if ((importer == &import_push) != (import->request_id != NULL))
         return cli_error(CLI_UNUSABLE,
                          "a push, and nothing else, needs --id: a name for the "
                          "campaign, by which a second run gives nobody a second coupon");
     import->importer = importer;
+    import->tenant = options->target.tenant;
     import->subject = importer->subject ? options->words[1] : NULL;
     import->file.path = options->words[options->word_count - 1];
     import->pipeline.handle = cli_target_open(&options->target);
@@ -167,15 +172,18 @@ static int load_file(struct import_options *options, const struct importer *impo
 
 static int dispatch(struct import_options *options)
 {
-    static const struct importer *const importers[] = {&import_board, &import_todos, &import_scopes,
-                                                       &import_push};
+    static const struct importer *const importers[] = {&import_board,   &import_todos,
+                                                       &import_coupons, &import_scopes,
+                                                       &import_grants,  &import_push};
     const char *what = options->word_count > 0 ? options->words[0] : "";
     for (size_t i = 0; i < COUNT_OF(importers); i++)
         if (strcmp(what, importers[i]->name) == 0)
             return load_file(options, importers[i]);
     return strcmp(what, "redis") == 0
                ? copy_from_redis(options)
-               : cli_error(CLI_UNUSABLE, "say what to import: board, todos, scopes, push or redis");
+               : cli_error(
+                     CLI_UNUSABLE,
+                     "say what to import: board, todos, coupons, scopes, grants, push or redis");
 }
 
 static int run_import(int argc, char **argv)
@@ -197,14 +205,17 @@ const struct subcommand cli_import = {
     "Loads CSV or JSON Lines, or sorted sets from Redis. It checks all before it writes.",
     "hotshelf import board BOARD FILE [--period LABEL] [--replace] [--amend] [OPTION]...\n"
     "       hotshelf import todos FILE [OPTION]...\n"
-    "       hotshelf import scopes FILE [OPTION]...\n"
+    "       hotshelf import coupons|scopes|grants FILE [OPTION]...\n"
     "       hotshelf import push COUPON FILE --id CAMPAIGN [OPTION]...\n"
     "       hotshelf import redis HOST:PORT [--match PATTERN] [--db N] [--user NAME] [OPTION]...\n"
     "The columns, of which those in brackets may be left out:\n"
     "  board   member [group], and any of its metrics\n"
     "  todos   user kind ref [level state priority start due data version created ended reason\n"
     "          forget escalated base_level]\n"
-    "  scopes  coupon [store product exclude]\n"
+    "  coupons coupon stock [paused owner], and any option of COUPON.DEFINE\n"
+    "  scopes  coupon [store product exclude verbatim]\n"
+    "  grants  user coupon [id state claimed expires order ended request held_until claims\n"
+    "          claims_that_day claims_used]\n"
     "  push    user\n"
     "Options:\n"
     "  --check         only check\n"

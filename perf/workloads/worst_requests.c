@@ -23,6 +23,13 @@ const char *const worst_data[] = {
     "^100000 x COUPON.DEFINE p@ STOCK 1 AMOUNT 1 PRIORITY @ ; ^100000 x COUPON.SCOPE p@ STORES 1 "
     "mall",
     "COUPON.DEFINE wide " LOTS,
+    /* Each grant of g is in a group of its own. The wallet of m is in no order. */
+    "^5000 x COUPON.DEFINE g@ STOCK 1 PERCENT 0.01 STACK @~512 ; ^5000 x COUPON.SCOPE g@ STORES 1 "
+    "south",
+    "^5000 x COUPON.CLAIM g@ g",
+    "COUPON.DEFINE moved " LOTS
+    " STACK moved KEEP 1d ; ^90000 x COUPON.PUT moved m GRANT @000000000000 ID @~400",
+    "^9000 x COUPON.PUT moved m GRANT @000000000000001",
 
     "TODO.DEFINE k LEVEL blocking ; ^9999 x TODO.DEFINE k@~500 " FULL_KIND,
     "^10000 x TODO.ADD t k a@~500 PRIORITY @ DATA ~4096",
@@ -151,6 +158,9 @@ const struct worst_request worst_requests[] = {
     {"COUPON.FOR mall PRODUCTS milk"},
     {"COUPON.FOR north PRODUCTS " LONG_WORDS},
     {"COUPON.QUOTE q north LINES [ 10 #~512 100 ]"},
+    {"COUPON.PRICE g south LINES [ 10 #~512 1000000 ]", .is_sent_once = true},
+    {"COUPON.PRICE m south LINES milk 1"},
+    {"COUPON.WALLET m LIMIT 1"},
     {"COUPON.LIST"},
     {"COUPON.INFO c"},
     {"COUPON.CLAIM c v ID @~512"},
@@ -159,7 +169,15 @@ const struct worst_request worst_requests[] = {
     {"COUPON.RELEASE " GRANTS, .is_sent_twice = true},
     {"COUPON.USE " GRANTS, .is_sent_twice = true},
     {"COUPON.REFUND " GRANTS, .is_sent_twice = true},
+    {"COUPON.REVOKE w GRANTS [ ^10000 % ]", .is_sent_twice = true},
+    {"COUPON.HOLD m order GRANTS 1000000000000"},
+    {"COUPON.PUT moved m GRANT @000000000000002 ID @~512 UPDATE"},
+    {"COUPON.PUTCOUNT moved 10000@ USER m"},
+    {"COUPON.EXPIRE c 86400000", .is_sent_twice = true},
+    {"COUPON.BLOCK @~512 FOR 1d"},
+    {"COUPON.UNBLOCK @~512"},
     {"COUPON.SCOPE wide STORES ^100000 [ ^100000 %~30 ]"},
+    {"COUPON.SCOPEOF wide COUNT 100000"},
     {"COUPON.EXCLUDE wide * @~512"},
     {"COUPON.INCLUDE wide @~512 *"},
     {"COUPON.DEFINE wide " LOTS " PRIORITY @ DATA ~4096"},

@@ -62,6 +62,12 @@ const struct write writes_before_crash[] = {
 
 const struct write writes_next_day[] = {
     {1, "COUPON.DROP gone"},
+    {1, "COUPON.DEFINE moved STOCK 99 AMOUNT 2 STACK stack~40"},
+    {1, "COUPON.SCOPE moved STORES 1 s1"},
+    {6, "COUPON.PUT moved cy GRANT 900000000000000# CLAIMED 9#4 EXPIRES - ID r~30#"},
+    {1, "COUPON.PUT moved cy GRANT 7 STATE used ENDED 0"},
+    {1, "COUPON.PUT moved cy GRANT 8 STATE expired"},
+    {1, "COUPON.BLOCK cy"},
     {150, "shop: COUPON.CLAIM owned user#"},
     {20, "COUPON.CLAIM listed user#"},
     {4, "shop: COUPON.CLAIM owned user#"},
@@ -119,6 +125,8 @@ const struct write writes_left_unfinished[] = {
     {1, "BOARD.DEFINE large METRIC a sum METRIC b last SCORE b-a", .waits = true},
     {1, "ZUNIONSTORE tied 2 large small", .waits = true},
     {1, "COUPON.SCOPE listed STORES 400 [400 s#] PRODUCTS 2 p1 p7", .waits = true},
+    {1, "COUPON.EXPIRE moved 0"},
+    {1, "COUPON.EXPIRE moved 2027-06-01T00:00:00Z"},
     {1, "ZREMRANGEBYRANK cut 20 -20"},
     {1, "TODO.DROP dropped"},
     {0},
@@ -149,6 +157,9 @@ const struct write writes_that_edit[] = {
     {1, "shop: COUPON.CLAIM owned ann"},
     {1, "shop: COUPON.EXCLUDE owned s1 p1"},
     {1, "COUPON.DEFINE absent STOCK 1 AMOUNT 1"},
+    {1, "COUPON.UNBLOCK cy"},
+    {1, "COUPON.REVOKE cy GRANTS 8"},
+    {1, "COUPON.EXPIRE moved 1"},
 
     {75, "BOARD.RECORD daily m# GROUP g#3 SEQ producer#3 100# METRICS a 1#5"},
     {30, "BOARD.SET daily m# PERIOD 2027-01-15 METRICS a 2#5"},

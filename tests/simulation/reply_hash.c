@@ -40,6 +40,7 @@ static const char *const reads[] = {
     "COUPON.WALLET u0 STATE all",
     "COUPON.PAGE s0 x0",
     "COUPON.PAGE s1 x2",
+    "COUPON.PRICE x1 s0 ORDER o1 LINES p0 90 p1 7",
     "COUPON.FOR s2 PRODUCTS p0 p1 p2",
     "COUPON.FOR s3 PRODUCTS p0 p1 p2",
     "EVENTS.INFO board",

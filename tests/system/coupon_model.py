@@ -1,16 +1,17 @@
 """Coupons as the reference describes them, with no thought for speed. A refusal is its word."""
 from datetime import datetime
-from decimal import Decimal
 from fractions import Fraction
 from math import floor, inf
 from zoneinfo import ZoneInfo
 
 DAY = 86400000
 DEFAULTS = dict.fromkeys(
-    ["amount", "percent", "cap", "minspend", "data", "perday", "daystock", "start", "end", "valid"]
-) | {"type": "store", "peruser": 1, "zone": "UTC", "onrefund": "restore", "priority": 0, "keep": 30 * DAY}
+    ["amount", "percent", "cap", "minspend", "data", "perday", "daystock", "start", "end", "valid", "stack"]
+) | {"type": "store", "peruser": 1, "zone": "UTC", "onrefund": "restore", "priority": 0, "keep": 30 * DAY,
+     "audience": "public"}
 OFFER = ["type", "amount", "percent", "cap", "minspend", "data"]
-GRANT = ["id", "coupon", "user", "state", "claimed", "expires", "order"]
+GRANT = ["id", "coupon", "user", "state", "claimed", "expires", "order", "ended"]
+ENDINGS = ["used", "expired", "revoked"]
 
 
 class Refused(Exception):
@@ -29,6 +30,15 @@ def shares_of(discount, weights):
     exact = [Fraction(discount * weight, sum(weights)) for weight in weights]
     lucky = sorted(range(len(exact)), key=lambda line: -(exact[line] % 1))[:discount - sum(map(floor, exact))]
     return [floor(share) + (line in lucky) for line, share in enumerate(exact)]
+
+
+def discount_on(terms, base):
+    worth = floor(Fraction(terms["percent"]) * base / 100 + Fraction(1, 2)) if terms["percent"] else terms["amount"]
+    return min(worth, or_never(terms["cap"]), base)
+
+
+def age(grant):
+    return grant["claimed"], grant["id"]
 
 
 class Coupon:
@@ -94,7 +104,8 @@ class Coupon:
 class Coupons:
     def __init__(self):
         self.now = self.last_id = 0
-        self.coupons, self.grants, self.events = {}, {}, []
+        self.coupons, self.grants, self.events = {}, {}, []  # a grant is under its user and id
+        self.blocks = {}
 
     def run(self, command, args, options):
         try:
@@ -112,9 +123,9 @@ class Coupons:
     def change(self, grant, kind, state, order, at):
         if state == "ready" and or_never(grant["expires"]) <= at:
             state = "expired"
-        grant.update(state=state, order=order, since=at)
+        grant.update(state=state, order=order, ended=at if state in ENDINGS else None)
         self.announce(kind, pick(grant, GRANT))
-        if state in ("ready", "expired"):
+        if state not in ("held", "used"):
             grant["order"] = None
         if state == "expired" and kind != "expired":
             self.announce("expired", pick(grant, GRANT))
@@ -126,8 +137,8 @@ class Coupons:
             if grant["state"] == "ready" and or_never(grant["expires"]) <= self.now:
                 self.change(grant, "expired", "expired", None, grant["expires"])
             keep = self.coupons[grant["coupon"]].terms["keep"]
-            if grant["state"] in ("used", "expired") and grant["since"] + keep <= self.now:
-                del self.grants[grant["id"]]
+            if grant["state"] in ENDINGS and grant["ended"] + keep <= self.now:
+                del self.grants[grant["user"], grant["id"]]
 
     def set_(self, time):
         self.now = time
@@ -138,7 +149,16 @@ class Coupons:
         return self.coupons[name]
 
     def wallet(self, user):
-        return [grant for grant in self.grants.values() if grant["user"] == user]
+        return sorted((grant for grant in self.grants.values() if grant["user"] == user), key=age)
+
+    def is_blocked(self, user):
+        return self.now < self.blocks.get(user, 0)
+
+    def block_(self, user, **options):
+        self.blocks[user] = self.now + options.get("for", inf)
+
+    def unblock_(self, user):
+        self.blocks.pop(user, None)
 
     def define_(self, name, **options):
         coupon = self.coupons.get(name, Coupon(name))
@@ -193,6 +213,10 @@ class Coupons:
 
     def claim_(self, name, user, id=None, kind="claimed"):
         coupon = self.coupon(name)
+        if kind == "claimed" and coupon.terms["audience"] == "push":
+            raise Refused("NOPERM")
+        if self.is_blocked(user):
+            raise Refused("BLOCKED")
         for grant in self.wallet(user):
             if id and (grant["request"], grant["coupon"]) == (id, name):
                 return pick(grant, GRANT)
@@ -200,7 +224,7 @@ class Coupons:
             raise Refused(limit)
         self.last_id += 1
         valid = coupon.terms["valid"]
-        grant = self.grants[self.last_id] = {
+        grant = self.grants[user, self.last_id] = {
             "id": self.last_id, "coupon": name, "user": user, "claimed": self.now, "request": id, "refunds": set(),
             "expires": self.now + valid if valid else coupon.terms["end"]}
         coupon.claims.append((user, coupon.day(self.now), grant))
@@ -217,8 +241,43 @@ class Coupons:
                 return {"user": user, "status": refusal.args[0], "grant": None}
         return self.coupon(name) and list(map(give, users))
 
+    def put_(self, name, user, grant=None, state="ready", claimed=None, order=None, ended=None, id=None, **options):
+        coupon = self.coupon(name)
+        imported = [each for other in self.coupons.values() for owner, _, each in other.claims
+                    if owner == user and each.get("is_imported")]
+        if any(each["id"] == grant or id and (each["request"], each["coupon"]) == (id, name)
+               for each in self.wallet(user) + imported):
+            return 0
+        if coupon.left() == 0:
+            raise Refused("SOLD_OUT")
+        self.last_id = self.last_id + 1 if grant is None else max(self.last_id, grant * (grant <= 2**47))
+        claimed = next(time for time in (claimed, ended, self.now) if time is not None)
+        expires = options.get("expires", claimed + coupon.terms["valid"] if coupon.terms["valid"] else coupon.terms["end"])
+        expires = None if expires == "-" else expires
+        if state == "ready" and or_never(expires) <= self.now:
+            state = "expired"
+        if state in ENDINGS and ended is None:
+            ended = max(claimed, min(self.now, or_never(expires) if state == "expired" else inf))
+        record = {"id": grant or self.last_id, "coupon": name, "user": user, "state": state, "claimed": claimed,
+                  "expires": expires, "order": order, "ended": ended, "request": id, "refunds": set(),
+                  "until": options.get("until"), "is_imported": bool(grant or id)}
+        self.grants[user, record["id"]] = record
+        coupon.claims.append((user, coupon.day(claimed), record))
+        return 1
+
+    def expire_(self, name, time):
+        for _, _, grant in self.coupon(name).claims:
+            if self.grants.get((grant["user"], grant["id"])) is not grant or grant["state"] in ("used", "revoked"):
+                continue
+            grant["expires"] = time
+            if grant["state"] == "ready" and time <= self.now:
+                self.change(grant, "expired", "expired", None, self.now)
+            elif grant["state"] == "expired" and time > self.now:
+                grant.update(state="ready", ended=None)
+
     def live(self, store):
         return sorted((coupon for coupon in self.coupons.values() if coupon.applies_in(store)
+                       and coupon.terms["audience"] == "public"
                        and coupon.limit(None, self.now) not in ("PAUSED", "NOT_STARTED", "ENDED")),
                       key=lambda coupon: (-coupon.terms["priority"], coupon.name))
 
@@ -229,7 +288,7 @@ class Coupons:
             | {
                 "coupon": coupon.name,
                 "left": coupon.left(),
-                "status": coupon.limit(user, self.now),
+                "status": "BLOCKED" if self.is_blocked(user) else coupon.limit(user, self.now),
                 "owned": ready.count(coupon.name),
             }
             for coupon in self.live(store)
@@ -241,41 +300,78 @@ class Coupons:
                 for product in products]
 
     def wallet_(self, user, state=None, after=0, limit=None):
-        states = {None: ("ready", "held"), "all": ("ready", "held", "used", "expired")}.get(state, [state])
+        states = {None: ("ready", "held"), "all": ("ready", "held", *ENDINGS)}.get(state, [state])
+        last = self.grants.get((user, after))
+        later = [grant for grant in self.wallet(user) if (age(grant) > age(last) if last else grant["id"] > after)]
         return [pick(grant, GRANT) | pick(self.coupons[grant["coupon"]].terms, OFFER)
-                for grant in self.wallet(user) if grant["state"] in states and grant["id"] > after][:limit]
+                for grant in later if grant["state"] in states][:limit]
 
-    def quote_(self, user, store, lines, shipping=0):
-        quotes = []
-        for grant in sorted(self.wallet(user), key=lambda grant: or_never(grant["expires"])):
+    def usable(self, user, order):
+        return [grant for grant in self.wallet(user) if grant["state"] == "ready" or order and grant["order"] == order]
+
+    def obstacle(self, grant, store, lines):
+        coupon = self.coupons[grant["coupon"]]
+        in_scope = [money for product, money in zip(lines[::2], lines[1::2]) if coupon.covers(store, product)]
+        return ("paused" if coupon.pause == 2 else "scope" if not in_scope
+                else "minspend" if sum(in_scope) < (coupon.terms["minspend"] or 0) else None)
+
+    def alone(self, grants, store, lines, shipping):
+        """What each of the grants would take off by itself, the best first."""
+        rows = []
+        for grant in sorted(grants, key=lambda grant: or_never(grant["expires"])):
             coupon = self.coupons[grant["coupon"]]
-            terms = coupon.terms
-            covered = [coupon.covers(store, product) for product in lines[::2]]
-            weights = [money * counts for money, counts in zip(lines[1::2], covered)]
-            if (
-                grant["state"] != "ready"
-                or coupon.pause == 2
-                or not any(covered)
-                or sum(weights) < (terms["minspend"] or 0)
-            ):
-                continue
-            base = shipping if terms["type"] == "shipping" else sum(weights)
-            worth = (
-                floor(base * Decimal(terms["percent"]) / 100 + Decimal("0.5")) if terms["percent"] else terms["amount"]
-            )
-            if discount := min(worth, or_never(terms["cap"]), base):
-                quotes.append({"grant": grant["id"], "coupon": coupon.name, "discount": discount, "shares":
-                               [0] * len(weights) if terms["type"] == "shipping" else shares_of(discount, weights)})
-        return sorted(quotes, key=lambda quote: -quote["discount"])
+            is_shipping = coupon.terms["type"] == "shipping"
+            weights = [money * coupon.covers(store, product) for product, money in zip(lines[::2], lines[1::2])]
+            if discount := discount_on(coupon.terms, shipping if is_shipping else sum(weights)):
+                rows.append({"grant": grant["id"], "coupon": coupon.name, "discount": discount,
+                             "shares": [0] * len(weights) if is_shipping else shares_of(discount, weights)})
+        return sorted(rows, key=lambda row: -row["discount"])
+
+    def quote_(self, user, store, lines, shipping=0, order=None):
+        grants = [grant for grant in self.usable(user, order) if not self.obstacle(grant, store, lines)]
+        return self.alone(grants, store, lines, shipping)
+
+    def price_(self, user, store, lines, shipping=0, order=None, using=None):
+        def terms(grant):
+            return self.coupons[grant["coupon"]].terms
+
+        def obstacle(grant):
+            return self.obstacle(grant, store, lines) or (terms(grant)["stack"] or terms(grant)["type"]) in groups
+
+        self.find(user, using or [])
+        unused = [grant for grant in self.usable(user, order) if using is None or grant["id"] in using]
+        left, groups, rows = list(lines), set(), []
+        for kind in "product", "store", "redpacket", "shipping":
+            while best := self.alone([each for each in unused if terms(each)["type"] == kind and not obstacle(each)],
+                                     store, left, shipping)[:1]:
+                grant = self.grants[user, best[0]["grant"]]
+                unused.remove(grant)
+                groups.add(terms(grant)["stack"] or kind)
+                left[1::2] = [money - share for money, share in zip(left[1::2], best[0]["shares"])]
+                shipping -= best[0]["discount"] * (kind == "shipping")
+                rows += best
+        words = {True: "stack", False: "nothing_left"}
+        return {"discount": sum(row["discount"] for row in rows), "grants": rows,
+                "unused": [{"grant": each["id"], "coupon": each["coupon"], "why": words.get(obstacle(each), obstacle(each))}
+                           for each in unused]}
 
     def find(self, user, ids):
         if len(set(ids)) < len(ids):
             raise Refused("INVALID")
-        if not all(id in self.grants and self.grants[id]["user"] == user for id in ids):
+        if not all((user, id) in self.grants for id in ids):
             raise Refused("NOT_FOUND")
-        return [self.grants[id] for id in ids]
+        return [self.grants[user, id] for id in ids]
+
+    def stacks(self, grants):
+        return [stack for grant in grants if (stack := self.coupons[grant["coupon"]].terms["stack"])]
 
     def take(self, user, order, ids):
+        if self.is_blocked(user):
+            raise Refused("BLOCKED")
+        wanted = self.stacks(grant for grant in self.find(user, ids) if grant["state"] == "ready")
+        taken = self.stacks(grant for grant in self.wallet(user) if grant["order"] == order) if wanted else []
+        if len(set(wanted) - set(taken)) < len(wanted):
+            raise Refused("CONFLICT")
         for grant in self.find(user, ids):
             if grant["order"] == order:
                 continue
@@ -287,32 +383,40 @@ class Coupons:
                 raise Refused("REFUNDED")
         return self.find(user, ids)
 
-    def replies(self, ids):
-        return [pick(self.grants[id], GRANT) for id in ids]
+    def replies(self, user, ids):
+        return [pick(self.grants[user, id], GRANT) for id in ids]
+
+    def revoke_(self, user, grants):
+        if any(grant["state"] == "used" for grant in self.find(user, grants)):
+            raise Refused("USED")
+        for grant in self.find(user, grants):
+            if grant["state"] in ("ready", "held"):
+                self.change(grant, "revoked", "revoked", grant["order"], self.now)
+        return self.replies(user, grants)
 
     def hold_(self, user, order, grants, **options):
         for grant in self.take(user, order, grants):
             grant["until"] = self.now + options.get("for", 900000)
             if grant["state"] == "ready":
                 self.change(grant, "held", "held", order, self.now)
-        return self.replies(grants)
+        return self.replies(user, grants)
 
     def use_(self, user, order, grants):
         for grant in self.take(user, order, grants):
             if grant["state"] != "used":
                 self.change(grant, "used", "used", order, self.now)
-        return self.replies(grants)
+        return self.replies(user, grants)
 
-    def replies_with_changed(self, ids, states_before):
+    def replies_with_changed(self, user, ids, states_before):
         return [reply | {"changed": int(reply["state"] != state)}
-                for reply, state in zip(self.replies(ids), states_before)]
+                for reply, state in zip(self.replies(user, ids), states_before)]
 
     def release_(self, user, order, grants):
         before = [grant["state"] for grant in self.find(user, grants)]
         for grant in self.find(user, grants):
             if (grant["state"], grant["order"]) == ("held", order):
                 self.change(grant, "released", "ready", order, self.now)
-        return self.replies_with_changed(grants, before)
+        return self.replies_with_changed(user, grants, before)
 
     def refund_(self, user, order, grants):
         before = [grant["state"] for grant in self.find(user, grants)]
@@ -322,4 +426,4 @@ class Coupons:
             ] != "keep":
                 grant["refunds"].add(order)
                 self.change(grant, "refunded", "ready", order, self.now)
-        return self.replies_with_changed(grants, before)
+        return self.replies_with_changed(user, grants, before)

@@ -44,6 +44,13 @@ class Hoarding:
         request = {"ID": f"r{number}" * (100 if number % 8 == 0 else 1)} if rng.random() < 0.7 else {}
         return "COUPON.CLAIM", [name, rng.choice("uuuuuuuv")], request
 
+    def put(self):
+        """Its id and its time are out of step with those of the grants around it."""
+        rng = self.rng
+        options = {"GRANT": 2**50 + rng.randrange(400), "STATE": rng.choice(["ready", "used"]),
+                   "CLAIMED": max(0, self.model.now - rng.choice([0, HOUR // 2, 30 * HOUR]))}
+        return "COUPON.PUT", [rng.choice(self.lasting + self.passing[:2]), "u"], options | self.claim()[2]
+
     def checkout(self):
         rng, verb = self.rng, self.rng.choice(["HOLD", "USE", "RELEASE", "REFUND"])
         wallet = self.model.wallet("u")
@@ -65,6 +72,8 @@ class Hoarding:
         return rng.choices(*zip(
             (self.claim, 50),
             (self.checkout, 25),
+            (self.put, 6),
+            (lambda: ("COUPON.EXPIRE", [rng.choice(self.lasting), now + rng.choice([0, 9 * HOUR])], {}), 0.3),
             (self.top_up, 15 if is_short else 0),
             (lambda: ("COUPON.GIVE", [rng.choice(self.lasting)], {"USERS": ["u"] * 10}), 1),
             (lambda: self.define(rng.choice(self.lasting)), 6),

@@ -20,6 +20,7 @@ struct cell_parser {
     struct zone *zone;    /* for times without an offset; optional */
     bool is_ambiguous;    /* the last problem is one that a later value may solve */
     bool was_rounded;     /* the last number had more decimals than were asked for */
+    bool had_fraction;    /* it was written with decimals, if only zeros, or with an exponent */
 };
 
 /* Each returns null, or the problem as words to follow the value. The text is terminated UTF-8. */

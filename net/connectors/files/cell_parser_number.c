@@ -118,7 +118,7 @@ const char *cell_parser_number(struct cell_parser *parser, const char *text, boo
                                int64_t decimals, hotshelf_decimal *number)
 {
     char plain[TEXT_MAX];
-    parser->is_ambiguous = parser->was_rounded = false;
+    parser->is_ambiguous = parser->was_rounded = parser->had_fraction = false;
     if (read_digits(text, number))
         return NULL;
     if (!make_plain(text, plain))
@@ -143,6 +143,7 @@ const char *cell_parser_number(struct cell_parser *parser, const char *text, boo
                                          plain + (plain[0] == '-' || plain[0] == '+'), &figures);
     if (problem)
         return problem;
+    parser->had_fraction = figures.scale > 0 || letter;
     figures.scale -= exponent;
     trim(&figures);
     parser->was_rounded = figures.scale > decimals;

@@ -6,6 +6,7 @@
 
 #define NO_TIME "is not a time such as 2026-12-25 18:30"
 #define UNIX_MS_MIN INT64_C(100000000000) /* 1973; in seconds it would be the year 5138 */
+#define JULIAN_1970 INT64_C(719163)       /* as GLib numbers the days */
 
 /* Days since 1970, or UNSET. */
 static int64_t day_by_format(const char *text, const char *format)
@@ -127,6 +128,50 @@ static const char *read_time(struct cell_parser *parser, char *text, bool is_dea
     return NULL;
 }
 
+static int two_digits(const char *text)
+{
+    return (text[0] - '0') * 10 + (text[1] - '0');
+}
+
+/*
+ * Databases and exports write millions of times as 2026-12-25 18:30:00, which this reads ten times
+ * as fast as the general ways. Returns what follows, or null if the text has another form.
+ */
+static const char *read_usual_time(const char *text, int64_t *local_ms)
+{
+    static const char form[] = "0000-00-00T00:00:00";
+    for (size_t i = 0; form[i]; i++)
+        if (form[i] == '0' ? !g_ascii_isdigit(text[i])
+                           : text[i] != form[i] && (form[i] != 'T' || text[i] != ' '))
+            return NULL;
+    GDateYear year = (GDateYear)(two_digits(text) * 100 + two_digits(text + 2));
+    GDateMonth month = (GDateMonth)two_digits(text + 5);
+    GDateDay day = (GDateDay)two_digits(text + 8);
+    int64_t clock[] = {two_digits(text + 11), two_digits(text + 14), two_digits(text + 17)};
+    if (year < 1970 || !g_date_valid_dmy(day, month, year) || clock[0] > 23 ||
+        MAX(clock[1], clock[2]) > 59)
+        return NULL;
+    GDate date = {0};
+    g_date_set_dmy(&date, day, month, year);
+    *local_ms = (g_date_get_julian(&date) - JULIAN_1970) * DAY_MS +
+                ((clock[0] * 60 + clock[1]) * 60 + clock[2]) * SECOND_MS;
+    const char *rest = text + strlen(form);
+    if (*rest == '.' && g_ascii_isdigit(rest[1]))
+        for (int64_t worth = 100; g_ascii_isdigit(*++rest); worth /= 10)
+            *local_ms += (*rest - '0') * worth;
+    return rest;
+}
+
+/* False if the general ways have to read it, or say what is wrong with it. */
+static bool place_usual_time(const struct cell_parser *parser, const char *text, int64_t *time_ms)
+{
+    int64_t local_ms;
+    const char *rest = read_usual_time(text, &local_ms);
+    if (!rest || !*rest)
+        return rest && parser->zone && !place_in_zone(parser->zone, local_ms, time_ms);
+    return strchr("Z+-", *rest) && !place_by_offset(rest, local_ms, time_ms);
+}
+
 const char *cell_parser_time(struct cell_parser *parser, const char *text, bool is_deadline,
                              int64_t *time_ms)
 {
@@ -135,7 +180,7 @@ const char *cell_parser_time(struct cell_parser *parser, const char *text, bool 
     if (parse_integer(bytes_of(text), time_ms)) {
         if (*time_ms < UNIX_MS_MIN && !parser->trusts_integers)
             return "is too small for Unix milliseconds; write a time such as 2026-12-25 18:30";
-    } else if (!parse_time(bytes_of(text), time_ms)) {
+    } else if (!place_usual_time(parser, text, time_ms) && !parse_time(bytes_of(text), time_ms)) {
         g_autofree char *plain = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
         problem = plain ? read_time(parser, plain, is_deadline, time_ms) : NO_TIME;
     }

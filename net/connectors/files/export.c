@@ -1,7 +1,6 @@
 #include "net/connectors/files/export.h"
 
 #include "engine/domains/board/commands/board_commands.h"
-#include "engine/domains/coupon/commands/coupon_commands.h"
 #include "engine/domains/todo/commands/todo_commands.h"
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/words.h"
@@ -16,8 +15,7 @@ static const hotshelf_value *unless_refused(struct export *export, const hotshel
     return NULL;
 }
 
-static const hotshelf_value *read_about_subject(struct export *export,
-                                                const struct command *command)
+const hotshelf_value *export_read_subject(struct export *export, const struct command *command)
 {
     hotshelf_value name = typed_word(export->subject);
     return unless_refused(export, local_reader_run(&export->reader, command, &name, 1));
@@ -33,9 +31,8 @@ static int compare_names(const void *a, const void *b)
     return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
 }
 
-/* In order of name. */
-static void for_each_user(struct export *export, enum offline_users which,
-                          void (*visit)(struct export *export, struct bytes user))
+void export_each_user(struct export *export, enum offline_users which,
+                      void (*visit)(struct export *export, struct bytes user))
 {
     g_autoptr(GArray) users = g_array_new(FALSE, FALSE, sizeof(struct bytes));
     offline_visit_users(export->data, which, add_user, users);
@@ -46,7 +43,7 @@ static void for_each_user(struct export *export, enum offline_users which,
     }
 }
 
-static bool is_wanted(const struct export *export, const hotshelf_value *record, const char *key)
+bool export_wants(const struct export *export, const hotshelf_value *record, const char *key)
 {
     INVARIANT(record->type == HOTSHELF_MAP);
     return !export->subject || bytes_equal(decoded_text(record, key), bytes_of(export->subject));
@@ -61,7 +58,7 @@ static void put_todos(struct export *export, struct bytes user)
     for (size_t at = 0; at < todos->list.count; at++) {
         const hotshelf_value *todo = &todos->list.items[at];
         const hotshelf_value *record = hotshelf_field(todo, "todo");
-        if (!is_wanted(export, record, "kind"))
+        if (!export_wants(export, record, "kind"))
             continue;
         hotshelf_value values[TODO_COLUMNS] = {
             [TODO_COLUMN_FORGET] = *hotshelf_field(todo, "forget"),
@@ -75,36 +72,10 @@ static void put_todos(struct export *export, struct bytes user)
 
 hotshelf_status export_todos(struct export *export)
 {
-    if (export->subject && !read_about_subject(export, &todo_export_kind))
+    if (export->subject && !export_read_subject(export, &todo_export_kind))
         return HOTSHELF_NOT_FOUND;
     row_writer_begin(&export->out, file_columns_todo, TODO_COLUMNS);
-    for_each_user(export, OFFLINE_USERS_WITH_TODOS, put_todos);
-    return HOTSHELF_OK;
-}
-
-static void put_grants(struct export *export, struct bytes user)
-{
-    hotshelf_value args[] = {words_arg(user), typed_word("STATE"), typed_word("all")};
-    const hotshelf_value *wallet =
-        local_reader_run(&export->reader, &coupon_wallet, args, COUNT_OF(args));
-    INVARIANT(wallet->type == HOTSHELF_LIST);
-    for (size_t i = 0; i < wallet->list.count; i++)
-        if (is_wanted(export, &wallet->list.items[i], "coupon"))
-            row_writer_put_map(&export->out, &wallet->list.items[i]);
-}
-
-hotshelf_status export_grants(struct export *export)
-{
-    /* The id is not first, as Excel takes a file that begins with ID for another format. */
-    static const struct file_column columns[] = {
-        {"user", COLUMN_NAME},    {"coupon", COLUMN_NAME},  {"id", COLUMN_INTEGER},
-        {"state", COLUMN_CHOICE}, {"claimed", COLUMN_TIME}, {"expires", COLUMN_TIME},
-        {"order", COLUMN_NAME},
-    };
-    if (export->subject && !read_about_subject(export, &coupon_info))
-        return HOTSHELF_NOT_FOUND;
-    row_writer_begin(&export->out, columns, COUNT_OF(columns));
-    for_each_user(export, OFFLINE_USERS_WITH_WALLETS, put_grants);
+    export_each_user(export, OFFLINE_USERS_WITH_TODOS, put_todos);
     return HOTSHELF_OK;
 }
 
@@ -135,7 +106,7 @@ static const hotshelf_value *read_page(struct export *export, size_t offset)
 
 hotshelf_status export_board(struct export *export)
 {
-    const hotshelf_value *info = read_about_subject(export, &board_info);
+    const hotshelf_value *info = export_read_subject(export, &board_info);
     if (!info)
         return HOTSHELF_NOT_FOUND;
     file_columns_of_board(&export->layout, info);

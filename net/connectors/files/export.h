@@ -15,6 +15,7 @@ struct export
     const char *subject; /* the board; or, if given, the only kind or coupon */
     const char *period;  /* optional */
     struct board_file_columns layout;
+    void *own; /* for the export at hand */
     struct progress progress;
     struct refusal refusal;
 };
@@ -22,4 +23,15 @@ struct export
 /* Each may refuse, but only before it has written a row. */
 hotshelf_status export_todos(struct export *export);
 hotshelf_status export_board(struct export *export);
-hotshelf_status export_grants(struct export *export);
+
+/* These are for the exports of other folders. */
+
+/* Runs a read whose one argument is the subject. Null, with `refusal` filled in, if it refuses. */
+const hotshelf_value *export_read_subject(struct export *export, const struct command *command);
+
+/* Whether there is no subject, or the record has it under that key. */
+bool export_wants(const struct export *export, const hotshelf_value *record, const char *key);
+
+/* In order of name. */
+void export_each_user(struct export *export, enum offline_users which,
+                      void (*visit)(struct export *export, struct bytes user));

@@ -28,6 +28,15 @@ const hotshelf_value *import_ask(struct import *import, const char *command,
     return pipeline->result ? NULL : reply;
 }
 
+int64_t import_ask_time(struct import *import)
+{
+    int64_t seconds = 0;
+    const hotshelf_value *time = import_ask(import, "TIME", NULL, 0);
+    if (time)
+        parse_integer(decoded_bytes(&time->list.items[0]), &seconds);
+    return seconds * SECOND_MS;
+}
+
 static bool read_text(struct import *import, int position)
 {
     struct row_file *file = &import->file;
@@ -62,11 +71,30 @@ static bool read_choice(struct import *import, int position)
     return false;
 }
 
+static bool read_duration(struct import *import, int position)
+{
+    struct row_file *file = &import->file;
+    int64_t duration_ms = 0;
+    bool is_sound = parse_duration(file->cells[position].text, &duration_ms);
+    import->values[position] = hotshelf_arg_integer(duration_ms);
+    if (!is_sound)
+        row_file_fault(file, position, "%s is not a duration with its unit, such as 90m, 24h or 7d",
+                       QUOTE(file->cells[position].text));
+    return is_sound;
+}
+
 static bool check_range(struct import *import, int position, hotshelf_decimal number)
 {
     struct row_file *file = &import->file;
     const struct file_column *column = &file->columns[position];
     struct bytes text = file->cells[position].text;
+    if (column->is_exact && import->parser.had_fraction) {
+        row_file_fault(file, position,
+                       "%s must be in whole digits: money in minor units, such as 550 for 5.50, "
+                       "and an id in full",
+                       QUOTE(text));
+        return false;
+    }
     if (column->type == COLUMN_INTEGER) {
         import->values[position] = hotshelf_arg_integer(number.units);
         if (!import->parser.was_rounded && number.units >= column->min &&
@@ -81,9 +109,13 @@ static bool check_range(struct import *import, int position, hotshelf_decimal nu
     bool is_too_fine = import->parser.was_rounded && !import->rounds;
     if (!is_too_fine && !decimal_units(number, (uint8_t)column->max, &units))
         return true;
-    row_file_fault(file, position, "%s %s the board's SCALE %" PRId64 "%s", QUOTE(text),
-                   is_too_fine ? "has more decimals than" : "is too large for", column->max,
-                   is_too_fine ? "; use --round" : "");
+    if (column->is_percent)
+        row_file_fault(file, position, "%s is not a percentage with up to %" PRId64 " decimals",
+                       QUOTE(text), column->max);
+    else
+        row_file_fault(file, position, "%s %s the board's SCALE %" PRId64 "%s", QUOTE(text),
+                       is_too_fine ? "has more decimals than" : "is too large for", column->max,
+                       is_too_fine ? "; use --round" : "");
     return false;
 }
 
@@ -93,10 +125,15 @@ static bool read_number_or_time(struct import *import, int position)
     const struct file_column *column = &import->file.columns[position];
     bool is_time = column->type == COLUMN_TIME;
     hotshelf_decimal number = {0};
+    g_autofree char *bare =
+        column->is_percent && g_str_has_suffix(cell->text.data, "%")
+            ? g_strndup(cell->text.data,
+                        cell_text_trim((struct bytes){cell->text.data, cell->text.size - 1}).size)
+            : NULL;
     const char *problem =
         is_time
             ? cell_parser_time(&import->parser, cell->text.data, column->is_deadline, &number.units)
-            : cell_parser_number(&import->parser, cell->text.data, cell->is_literal,
+            : cell_parser_number(&import->parser, bare ? bare : cell->text.data, cell->is_literal,
                                  column->type == COLUMN_DECIMAL ? column->max : 0, &number);
     import->values[position] = hotshelf_arg_integer(number.units);
     if (problem && import->parser.is_ambiguous && !import->must_decide)
@@ -121,9 +158,10 @@ static bool read_cell(struct import *import, int position)
                                : "it is missing; use --rename or --set");
         return !column->is_required;
     }
-    return column->type <= COLUMN_TEXT     ? read_text(import, position)
-           : column->type == COLUMN_CHOICE ? read_choice(import, position)
-                                           : read_number_or_time(import, position);
+    return column->type <= COLUMN_TEXT       ? read_text(import, position)
+           : column->type == COLUMN_CHOICE   ? read_choice(import, position)
+           : column->type == COLUMN_DURATION ? read_duration(import, position)
+                                             : read_number_or_time(import, position);
 }
 
 static bool is_exported(const struct row_file *file)
@@ -148,40 +186,46 @@ static bool read_row(struct import *import)
     return is_sound;
 }
 
-/* Hashes of a row's key columns and of its other columns, to find repeated keys. */
-struct row_digest {
-    XXH128_hash_t key;
-    uint64_t rest, line;
-};
-
 static guint hash_digest(const void *digest)
 {
-    return (guint)((const struct row_digest *)digest)->key.low64;
+    return (guint)((const struct row_digest *)digest)->key[0];
 }
 
-static gboolean have_same_key(const void *a, const void *b)
+static gboolean have_same_key(const void *left, const void *right)
 {
-    return XXH128_isEqual(((const struct row_digest *)a)->key, ((const struct row_digest *)b)->key);
+    const struct row_digest *a = left;
+    const struct row_digest *b = right;
+    return memcmp(a->key, b->key, sizeof a->key) == 0;
 }
 
-static struct row_digest digest_row(const struct import *import)
+struct row_digest import_digest(const struct import *import, uint32_t key, uint32_t rest)
 {
-    struct row_digest digest = {.line = import->file.line};
-    for (size_t i = 0; i < import->file.column_count; i++) {
+    XXH128_hash_t keys[2] = {{key}};
+    uint64_t others = 0;
+    for (uint32_t columns = key | rest; columns; columns &= columns - 1) {
+        int i = __builtin_ctz(columns);
         const hotshelf_value *value = &import->values[i];
         int64_t number[] = {value->type, value->integer,
                             value->type == HOTSHELF_DECIMAL ? value->decimal.scale : 0};
         struct bytes bytes = value->type == HOTSHELF_BYTES
                                  ? decoded_bytes(value)
                                  : (struct bytes){(const char *)number, sizeof number};
-        if (!import->file.columns[i].is_key) {
-            digest.rest = XXH3_64bits_withSeed(bytes.data, bytes.size, digest.rest);
+        if (!(key >> i & 1)) {
+            others = XXH3_64bits_withSeed(bytes.data, bytes.size, others);
             continue;
         }
-        XXH128_hash_t both[] = {digest.key, XXH3_128bits(bytes.data, bytes.size)};
-        digest.key = XXH3_128bits(both, sizeof both);
+        keys[1] = XXH3_128bits(bytes.data, bytes.size);
+        keys[0] = XXH3_128bits(keys, sizeof keys);
     }
-    return digest;
+    return (struct row_digest){{keys[0].low64, keys[0].high64}, others, import->file.line};
+}
+
+static struct row_digest digest_row(const struct import *import)
+{
+    uint32_t key = 0;
+    for (size_t i = 0; i < import->file.column_count; i++)
+        key |= (uint32_t)import->file.columns[i].is_key << i;
+    return import_digest(import, key, (1U << import->file.column_count) - 1);
 }
 
 /* A row that repeats an earlier one is passed over. One that contradicts it is a fault. */

@@ -6,6 +6,7 @@
 
 #include "net/connectors/files/cell_overrides.h"
 #include "net/connectors/files/cell_parser.h"
+#include "net/connectors/files/row_digests.h"
 #include "net/connectors/files/row_file.h"
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/pipeline.h"
@@ -33,11 +34,12 @@ struct importer {
     void (*release)(struct import *import);
 };
 
-extern const struct importer import_board, import_todos, import_scopes, import_push;
+extern const struct importer import_board, import_todos;
 
 struct import {
     const struct importer *importer;
     const char *subject, *period, *request_id;
+    const char *tenant; /* as whom it has logged in, if it has named one */
     bool checks_only, rounds, allows_past, amends;
     bool replaces, is_committing; /* nothing shows until one last write, and that has been sent */
     struct row_file file;
@@ -73,6 +75,12 @@ const hotshelf_value *import_ask(struct import *import, const char *command,
 #define IMPORT_ASK(import, command, ...)                                                           \
     import_ask((import), (command), (hotshelf_value[]){__VA_ARGS__},                               \
                COUNT_OF(((hotshelf_value[]){__VA_ARGS__})))
+
+/* The server's time, rounded down to the second. */
+int64_t import_ask_time(struct import *import);
+
+/* Hashes the current row: the columns that have a bit in `key` as its key, and those in `rest`. */
+struct row_digest import_digest(const struct import *import, uint32_t key, uint32_t rest);
 
 static inline bool import_has(const struct import *import, size_t column)
 {

@@ -33,9 +33,7 @@ static void prepare(struct import *import)
         g_hash_table_insert(todos->kinds, g_bytes_new(name.data, name.size),
                             g_memdup2(&summary, sizeof summary));
     }
-    const hotshelf_value *time = import_ask(import, "TIME", NULL, 0);
-    if (time && parse_integer(decoded_bytes(&time->list.items[0]), &todos->now_ms))
-        todos->now_ms *= SECOND_MS;
+    todos->now_ms = import_ask_time(import);
 }
 
 /* An export may hold such a todo, which TODO.PUT does not take. */

@@ -42,6 +42,7 @@ void row_file_fault(struct row_file *file, int column, const char *format, ...)
 struct bytes row_file_next_line(struct row_file *file)
 {
     const char *start = file->text.data + file->offset;
+    spool_pass(&file->spool, start);
     size_t size = strcspn(start, "\r\n");
     size += start[size] == '\r';
     size += start[size] == '\n';
@@ -52,50 +53,21 @@ struct bytes row_file_next_line(struct row_file *file)
 static void read_contents(struct row_file *file)
 {
     FILE *input = strcmp(file->path, "-") == 0 ? stdin : fopen(file->path, "rb");
-    GString *contents = g_string_new("");
-    char piece[64 * KIB];
-    for (size_t size; input && contents->len <= ROW_FILE_BYTES_MAX &&
-                      (size = fread(piece, 1, sizeof piece, input)) > 0;)
-        g_string_append_len(contents, piece, (gssize)size);
-    if (!input || ferror(input))
-        row_file_fault(file, ROW_FILE_NO_COLUMN, "%s", strerror(errno));
-    else if (contents->len > ROW_FILE_BYTES_MAX)
-        row_file_fault(file, ROW_FILE_NO_COLUMN, "a file may have 1 GiB; split it");
+    g_autofree char *problem =
+        input ? spool_fill(&file->spool, input, file->encoding,
+                           file->is_large ? ROW_FILE_LARGE_BYTES_MAX : ROW_FILE_BYTES_MAX,
+                           !file->is_large)
+              : g_strdup(strerror(errno));
     if (input)
         fclose(input);
-    file->text = (struct bytes){contents->str, contents->len};
-    file->contents = g_string_free(contents, FALSE);
-}
-
-static void convert(struct row_file *file)
-{
-    g_autoptr(GError) error = NULL;
-    gsize size = 0;
-    char *converted = g_convert(file->text.data, (gssize)file->text.size, "UTF-8", file->encoding,
-                                NULL, &size, &error);
-    if (!converted) {
-        row_file_fault(file, ROW_FILE_NO_COLUMN, "it cannot be read as %s: %s",
-                       QUOTE(bytes_of(file->encoding)),
-                       error->code == G_CONVERT_ERROR_NO_CONVERSION ? "there is no such encoding"
-                                                                    : error->message);
-        return;
-    }
-    g_free(file->contents);
-    file->contents = converted;
-    file->text = (struct bytes){converted, size};
-}
-
-static void validate(struct row_file *file)
-{
-    const char *end;
-    if (g_utf8_validate_len(file->text.data, file->text.size, &end))
-        return;
-    file->line = 1;
-    for (const char *at = file->text.data; at < end; at++)
-        file->line += *at == '\n' || (*at == '\r' && at[1] != '\n');
-    row_file_fault(file, ROW_FILE_NO_COLUMN,
-                   "this is not UTF-8 text; save it as CSV UTF-8, or give its --encoding, such as "
-                   "GB18030, UTF-16 or WINDOWS-1252");
+    file->text = file->spool.text;
+    if (problem)
+        row_file_fault(file, ROW_FILE_NO_COLUMN, "%s", problem);
+    else if ((file->line = spool_find_invalid(&file->spool)))
+        row_file_fault(
+            file, ROW_FILE_NO_COLUMN,
+            "this is not UTF-8 text; save it as CSV UTF-8, or give its --encoding, such as "
+            "GB18030, UTF-16 or WINDOWS-1252");
 }
 
 struct row_file row_file_new(void)
@@ -111,10 +83,6 @@ bool row_file_open(struct row_file *file)
 {
     file->format = row_file_format_of(file->format, file->path);
     read_contents(file);
-    if (!file->faults && file->encoding)
-        convert(file);
-    if (!file->faults)
-        validate(file);
     if (file->faults)
         return false;
     if (g_str_has_prefix(file->text.data, BYTE_ORDER_MARK))
@@ -127,7 +95,7 @@ bool row_file_open(struct row_file *file)
 
 void row_file_close(struct row_file *file)
 {
-    g_free(file->contents);
+    spool_free(&file->spool);
     g_ptr_array_unref(file->renames);
     g_ptr_array_unref(file->ignored);
     g_ptr_array_unref(file->passed_over);

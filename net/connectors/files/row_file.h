@@ -1,16 +1,17 @@
 /*
- * Reads a file of rows with named columns, in CSV or JSON Lines. The whole file is held in memory,
- * so it can be walked many times.
+ * Reads a file of rows with named columns, in CSV or JSON Lines. It is first copied, so that it
+ * can be walked many times and is the same each time.
  */
 #pragma once
 
-#include "shm/base/bytes.h"
+#include "net/connectors/files/spool.h"
 
 #include <glib.h>
 #include <stdio.h>
 
 #define ROW_FILE_COLUMNS_MAX 24
 #define ROW_FILE_BYTES_MAX GIB
+#define ROW_FILE_LARGE_BYTES_MAX (4 * GIB)
 #define ROW_FILE_ROW_MAX MIB
 #define ROW_FILE_HEADINGS_MAX 1000
 #define ROW_FILE_FAULTS_MAX 10
@@ -32,6 +33,7 @@ enum column_type {
     COLUMN_INTEGER, /* from `min` to `max` */
     COLUMN_DECIMAL, /* of up to `max` decimals */
     COLUMN_TIME,
+    COLUMN_DURATION,
     COLUMN_DERIVED, /* export writes it, and import ignores it */
 };
 
@@ -42,6 +44,8 @@ struct file_column {
     bool is_key;       /* rows with equal keys are about the same record */
     bool marks_export; /* a row with values in all of these came from an export */
     bool is_deadline;  /* so a date alone is the end of that day */
+    bool is_exact;   /* an integer whose decimals or exponent would show that it has been altered */
+    bool is_percent; /* a decimal that may have the sign after it */
     int64_t min, max;
     const char *const *choices;
     const char *const *synonyms; /* optional: words in a heading that may mean this column */
@@ -61,10 +65,11 @@ struct row_file {
     struct file_column columns[ROW_FILE_COLUMNS_MAX];
     size_t column_count;
     uint32_t constant; /* a bit for each column that --set gives */
+    bool is_large;     /* so its copy goes to a temporary file, not into memory */
     FILE *errors;      /* where faults go */
 
-    char *contents;
-    struct bytes text; /* within `contents`, as UTF-8 */
+    struct spool spool;
+    struct bytes text; /* within the spool */
     char separator;
     size_t header_offset;
     uint64_t header_line;

@@ -61,7 +61,9 @@ void row_writer_put(struct row_writer *out, const hotshelf_value *values)
 void row_writer_put_map(struct row_writer *out, const hotshelf_value *map)
 {
     hotshelf_value values[ROW_FILE_COLUMNS_MAX];
-    for (size_t i = 0; i < out->column_count; i++)
-        values[i] = *hotshelf_field(map, out->columns[i].name);
+    for (size_t i = 0; i < out->column_count; i++) {
+        const hotshelf_value *value = hotshelf_field(map, out->columns[i].name);
+        values[i] = value ? *value : (hotshelf_value){HOTSHELF_NULL};
+    }
     row_writer_put(out, values);
 }

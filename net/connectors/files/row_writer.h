@@ -20,5 +20,5 @@ void row_writer_begin(struct row_writer *out, const struct file_column *columns,
 /* A value for each column. */
 void row_writer_put(struct row_writer *out, const hotshelf_value *values);
 
-/* The same from a map that has those keys, and perhaps others. */
+/* The same from a map with the columns as keys. One that it lacks is empty. */
 void row_writer_put_map(struct row_writer *out, const hotshelf_value *map);

@@ -127,7 +127,7 @@ static hotshelf_status await_room_to_expire(struct call *call, const struct coup
     if (call->request->wait)
         return future_await(call);
     return REFUSE(call, HOTSHELF_TRYAGAIN,
-                  "%d changes to the expiry of %s have yet to reach every wallet",
+                  "%u changes to the expiry of %s have yet to reach every wallet",
                   EXPIRY_CHANGES_MAX, QUOTE(coupon_name(coupon)));
 }
 

@@ -3,7 +3,8 @@
 
 #include <stdint.h>
 
-#define SCOPE_NAMES_MAX 100000                        /* stores and products together */
+#define SCOPE_NAMES_MAX 100000 /* stores and products together */
+#define SCOPE_RULES_MAX 1000000
 #define COUPON_NUMBER_MAX INT64_C(999999999999999999) /* for stock, limits and money */
 #define COUPON_PERCENT_SCALE 2
 #define PUT_AHEAD_MAX_MS 60000 /* by how much another system's clock may be ahead */

@@ -8,7 +8,7 @@
 
 #include "engine/domains/coupon/model/coupon.h"
 
-#define EXPIRY_GENERATIONS 8 /* they wrap around */
+#define EXPIRY_GENERATIONS 8U /* they wrap around */
 #define EXPIRY_CHANGES_MAX (EXPIRY_GENERATIONS - 1)
 
 struct expiry_change {

@@ -17,7 +17,6 @@
 #include "engine/domains/coupon/model/coupon.h"
 #include "engine/domains/coupon/model/coupon_constants.h"
 
-#define SCOPE_RULES_MAX 1000000
 #define EVERY_STORE BYTES("")
 #define EVERY_PRODUCT BYTES("")
 

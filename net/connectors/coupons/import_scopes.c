@@ -1,9 +1,9 @@
 /*
  * The rows of a coupon make up its new scope: lists of stores and products, and single pairs. Each
- * scope is replaced at one instant.
+ * scope is replaced at one instant, but for the rules of an export that one EXEC cannot hold.
  */
 #include "engine/domains/coupon/model/coupon_constants.h"
-#include "net/connectors/files/import.h"
+#include "net/connectors/coupons/coupon_files.h"
 #include "net/protocol/frame.h"
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/errors.h"
@@ -12,16 +12,12 @@
 
 #define PAIRS_MAX 10000 /* what one EXEC can be relied on to hold */
 
-enum { COUPON, STORE, PRODUCT, EXCLUDE };
-
-static const char *const no_and_yes[] = {"no", "yes", "false", "true", "0", "1", "n", "y", NULL};
-
-static const struct file_column columns[] = {
-    {"coupon", COLUMN_NAME, .is_required = true},
-    {"store", COLUMN_NAME, .synonyms = WORDS_OF("shop", "branch", "门店", "店铺")},
-    {"product", COLUMN_NAME, .synonyms = WORDS_OF("sku", "item", "article", "商品")},
-    {"exclude", COLUMN_CHOICE, .choices = no_and_yes,
-     .synonyms = WORDS_OF("exclusion", "except", "排除")},
+enum {
+    COUPON = SCOPE_COLUMN_COUPON,
+    STORE = SCOPE_COLUMN_STORE,
+    PRODUCT = SCOPE_COLUMN_PRODUCT,
+    EXCLUDE = SCOPE_COLUMN_EXCLUDE,
+    VERBATIM = SCOPE_COLUMN_VERBATIM,
 };
 
 struct name {
@@ -48,6 +44,7 @@ struct scope_draft {
     GArray *pairs;
     uint64_t line;
     bool has_wildcards; /* an exclusion has * for its store or its product */
+    bool is_verbatim; /* it has a rule as an export writes it, so all its rules stay as they are */
 };
 
 struct scopes {
@@ -106,7 +103,7 @@ static void prepare(struct import *import)
 {
     *(struct scopes *)import->own =
         (struct scopes){names_new(), g_array_new(FALSE, FALSE, sizeof(struct scope_draft))};
-    import_set_columns(import, columns, COUNT_OF(columns));
+    import_set_columns(import, coupon_files_scope, SCOPE_COLUMNS);
 }
 
 static struct scope_draft *draft_of_row(struct import *import)
@@ -142,12 +139,17 @@ static void check_row(struct import *import)
     struct scope_draft *draft = draft_of_row(import);
     bool is_excluded = import->values[EXCLUDE].integer % 2;
     int stars = is_star(import, STORE) + is_star(import, PRODUCT);
-    if (import_has(import, STORE) && import_has(import, PRODUCT) && stars <= is_excluded) {
+    bool is_verbatim = import->values[VERBATIM].integer % 2;
+    if (import_has(import, STORE) && import_has(import, PRODUCT) &&
+        (is_verbatim || stars <= is_excluded)) {
         draft->has_wildcards |= stars > 0;
+        draft->is_verbatim |= is_verbatim;
         struct store_product pair = {names_add(&draft->stores, import_text(import, STORE)),
                                      names_add(&draft->products, import_text(import, PRODUCT)),
                                      (uint32_t)import->file.line, is_excluded};
         g_array_append_val(draft->pairs, pair);
+    } else if (is_verbatim) {
+        row_file_fault(&import->file, VERBATIM, "a rule needs a store and a product");
     } else if (is_excluded) {
         row_file_fault(&import->file, EXCLUDE,
                        "an exclusion needs a store and a product, of which one may be *");
@@ -191,7 +193,8 @@ static void sift_pairs(struct import *import, struct scope_draft *draft)
                            last.line);
         }
         last = pairs[i];
-        if (!is_repeat && (draft->has_wildcards || last.is_excluded == covers(draft, &last)))
+        if (!is_repeat && (draft->has_wildcards || draft->is_verbatim ||
+                           last.is_excluded == covers(draft, &last)))
             pairs[kept++] = last;
     }
     g_array_set_size(draft->pairs, kept);
@@ -202,7 +205,7 @@ static void fold_pairs(struct scope_draft *draft)
 {
     uint64_t grid = (uint64_t)draft->stores.each->len * draft->products.each->len;
     if (draft->stores.listed || draft->stores.are_all || draft->has_wildcards ||
-        grid >= 2 * (uint64_t)draft->pairs->len)
+        draft->is_verbatim || grid >= 2 * (uint64_t)draft->pairs->len)
         return;
     g_autoptr(GArray) given = draft->pairs;
     draft->pairs = g_array_new(FALSE, FALSE, sizeof(struct store_product));
@@ -263,7 +266,9 @@ static const char *fault_in_size(const struct scope_draft *draft, struct bytes c
         size += decoded_bytes(&g_array_index(args, hotshelf_value, i)).size + TAGGED_HEAD_MAX;
     if (draft->stores.listed + draft->products.listed > SCOPE_NAMES_MAX || size > REQUEST_BYTES_MAX)
         return "lists more than the 100,000 stores and products, in 4 MiB, that a scope may";
-    if (draft->pairs->len > PAIRS_MAX)
+    if (draft->pairs->len > SCOPE_RULES_MAX)
+        return "has more than the 1,000,000 rules that a scope may";
+    if (draft->pairs->len > PAIRS_MAX && !draft->is_verbatim)
         return "has more than 10,000 single pairs; give stores and products rows of their own";
     return NULL;
 }
@@ -285,7 +290,7 @@ static void check_all(struct import *import)
         const char *fault = fault_in_lists(draft);
         bool has_pairs_only = !draft->stores.listed && !draft->stores.are_all;
         sift_pairs(import, draft);
-        if (!fault && has_pairs_only && !has_inclusion(draft))
+        if (!fault && has_pairs_only && !draft->is_verbatim && !has_inclusion(draft))
             fault = "has only exclusions; the file must give its whole scope";
         fold_pairs(draft);
         import->file.line = draft->line;
@@ -308,9 +313,9 @@ static void write_scope(struct pipeline *pipeline, const struct scope_draft *dra
                                   words_arg(name_at(&draft->products, pair->product)->text)};
         pipeline_send(pipeline, pair->is_excluded ? "COUPON.EXCLUDE" : "COUPON.INCLUDE", names,
                       COUNT_OF(names), draft->line);
+        if (i + 1 == MIN(draft->pairs->len, PAIRS_MAX))
+            pipeline_send(pipeline, "EXEC", NULL, 0, draft->line);
     }
-    if (draft->pairs->len > 0)
-        pipeline_send(pipeline, "EXEC", NULL, 0, draft->line);
 }
 
 static void write_rest(struct import *import)

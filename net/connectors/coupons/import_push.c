@@ -1,5 +1,5 @@
 /* A row is a user to give a coupon to. The request's ID is what makes a second run harmless. */
-#include "net/connectors/files/import.h"
+#include "net/connectors/coupons/coupon_files.h"
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/errors.h"
 
