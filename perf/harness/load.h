@@ -8,7 +8,7 @@
 #include "perf/harness/library.h"
 #include "perf/harness/server_under_test.h"
 
-#define LOAD_ARGS_MAX 20
+#define LOAD_ARGS_MAX 48
 
 struct load_request {
     const char *command;

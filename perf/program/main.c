@@ -25,6 +25,7 @@ static const struct suite {
     {"record", record_bench, true},
     {"claim", claim_bench, true, true},
     {"page", page_bench, true, true},
+    {"price", price_bench, true},
     {"list", list_bench, true, true},
     {"resp", resp_bench, true},
     {"restart", restart_bench, true},
@@ -37,6 +38,7 @@ static const struct suite {
     {"scale", scale_bench},
     {"sets", sets_bench, true},
     {"coupon", coupon_bench},
+    {"grants", grants_bench},
     {"recovery", recovery_bench},
     {"crowd", connections_bench},
     {"stalls", stalls_bench},
@@ -49,8 +51,9 @@ static const struct subcommand bench = {
     "Measures hotshelf beside Redis and Valkey, all started here on loopback with every write "
     "synced.",
     "hotshelf-bench [OPTION]... [SUITE]...\n"
-    "  With peers: board, record, claim, page, list, resp, restart, sets, or " VERSUS " for all.\n"
-    "  Without: local, todo, riders, nightly, window, ties, scale, coupon, recovery,\n"
+    "  With peers: board, record, claim, page, price, list, resp, restart, sets, or\n"
+    "  " VERSUS " for all.\n"
+    "  Without: local, todo, riders, nightly, window, ties, scale, coupon, grants, recovery,\n"
     "  crowd, stalls, replication, failover. (all)\n"
     "  --members N      on the board (1200000)\n"
     "  --users N        who claim or have todos, with a coupon for every ten (1000000)\n"

@@ -102,6 +102,9 @@ const struct traffic_row traffic_mix[] = {
     {6, "COUPON.PAGE kiosk#20 shopper#30000"},
     {3, "COUPON.FOR kiosk#20 PRODUCTS tea#9 jam#9"},
     {5, "COUPON.QUOTE shopper#30000 branch#3 SHIPPING 300 LINES tea#9 1#4000 jam#9 1#900"},
+    {5, "COUPON.PRICE shopper#30000 kiosk#20 SHIPPING 300 LINES tea#9 1#4000 jam#9 1#900"},
+    {3, "COUPON.PUT offer#300 shopper#30000 GRANT 900000000000000@ STATE ready CLAIMED #9000 "
+        "EXPIRES - UPDATE"},
     {2, "COUPON.INFO offer#300"},
 
     {2, "EVENTS.READ todo AFTER #20000 COUNT 20"},

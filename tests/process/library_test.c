@@ -187,6 +187,66 @@ Test(library, a_typed_page_is_the_same_on_every_way_in)
     on_each_way(check_typed_page);
 }
 
+static void check_typed_cart(hotshelf *handle)
+{
+    const hotshelf_line lines[] = {{S("milk"), 60}, {S("tea"), 40}};
+    hotshelf_cart cart = {S("u"), S("s"), .lines = lines, .line_count = 2};
+    hotshelf_discount rows[3];
+    size_t count;
+    int64_t total;
+    cr_assert(hotshelf_coupon_price(handle, &cart, &total, rows, 3, &count) == 0 && count == 1);
+    cr_assert(total == 10 && rows[0].grant == 7 && is_text(rows[0].coupon, "c") &&
+              !rows[0].why.data);
+    cr_assert(rows[0].shares.count == 2 && rows[0].shares.items[1].integer == 4);
+    cart.order = S("o");
+    cr_assert(hotshelf_coupon_price(handle, &cart, NULL, rows, 3, &count) == 0 && count == 2);
+    cr_assert(rows[0].grant == INT64_MAX && is_text(rows[1].why, "stack") && rows[1].discount == 0);
+    cr_assert(hotshelf_coupon_quote(handle, &cart, rows, 1, &count) == 0 && count == 2);
+    cr_assert(rows[0].discount == 10 && rows[1].discount == 0, "it writes only what fits");
+    cart.grants = &(int64_t){7};
+    cart.grant_count = 1;
+    cr_assert(hotshelf_coupon_price(handle, &cart, NULL, NULL, 0, &count) == 0 && count == 1);
+}
+
+static void check_typed_campaign(hotshelf *handle)
+{
+    expect_ok(handle, "COUPON.DEFINE c STOCK 9 AMOUNT 10 PERUSER 9 KEEP 36500d");
+    expect_ok(handle, "COUPON.SCOPE c STORES 1 s");
+    expect_ok(handle, "COUPON.EXCLUDE c s wine");
+    hotshelf_grant grant = {INT64_MAX,           S("c"), S("u"),          S("o"),
+                            HOTSHELF_GRANT_USED, 0,      HOTSHELF_NO_TIME};
+    bool stored;
+    cr_assert(hotshelf_coupon_put(handle, &grant, 5, S("r"), &stored) == 0 && stored);
+    cr_assert(hotshelf_coupon_put(handle, &grant, 5, S("r"), &stored) == 0 && !stored);
+    cr_assert_eq(hotshelf_grant_ended(expect_ok(handle, "COUPON.CLAIM c u ID r")), 5);
+    grant = (hotshelf_grant){7, S("c"), S("u"), .claimed = 9, .expires = HOTSHELF_NO_TIME};
+    cr_assert_eq(hotshelf_coupon_put(handle, &grant, HOTSHELF_NO_TIME, (hotshelf_bytes){0}, NULL),
+                 0);
+    check_typed_cart(handle);
+
+    hotshelf_scope_page page;
+    int64_t cursor = 0;
+    cr_assert(hotshelf_coupon_scope_of(handle, S("c"), &cursor, &page) == 0 && cursor == 0);
+    cr_assert(is_text(page.stores.items[0].bytes, "s") &&
+              is_text(page.products.items[0].bytes, "*"));
+    cr_assert(page.included.count == 0 &&
+              is_text(page.excluded.items[0].list.items[1].bytes, "wine"));
+
+    cr_assert_eq(hotshelf_coupon_block(handle, S("u"), 3600000), 0);
+    cr_assert_eq(hotshelf_coupon_claim(handle, S("c"), S("u"), S("x"), NULL), HOTSHELF_BLOCKED);
+    cr_assert_eq(hotshelf_coupon_unblock(handle, S("u")), 0);
+    cr_assert_eq(hotshelf_coupon_claim(handle, S("c"), S("u"), S("x"), NULL), 0);
+    cr_assert_eq(hotshelf_coupon_expire(handle, S("c"), 9999999999999), 0);
+    cr_assert_eq(hotshelf_coupon_revoke(handle, S("u"), 7, &grant), 0);
+    cr_assert(grant.state == HOTSHELF_GRANT_REVOKED && grant.expires == 9999999999999);
+    cr_assert_eq(hotshelf_coupon_revoke(handle, S("u"), INT64_MAX, NULL), HOTSHELF_USED);
+}
+
+Test(library, typed_calls_run_a_campaign_on_every_way_in)
+{
+    on_each_way(check_typed_campaign);
+}
+
 static void check_long_pipeline(hotshelf *handle)
 {
     /* Far more than the rings, the sockets and the server's output limit hold, either way. */

@@ -45,7 +45,7 @@ class Coupon:
     def __init__(self, name):
         self.name, self.terms = name, {}
         self.stock_is_set, self.pause = False, 0
-        self.end_given = None
+        self.end_given, self.forgotten_until = None, -1
         self.claims = []  # each a user, a day and the grant, for ever
         self.stores, self.products, self.pairs = set(), set(), {}  # None is all
 
@@ -176,6 +176,8 @@ class Coupons:
             raise Refused("CONFLICT")
         if not coupon.terms or terms["end"] != coupon.terms["end"] and not coupon.has_ended_for_good(self.now):
             coupon.end_given = self.now
+        if coupon.claims and terms["keep"] > coupon.terms["keep"]:
+            coupon.forgotten_until = max(coupon.forgotten_until, self.now - coupon.terms["keep"])
         coupon.terms, self.coupons[name] = terms, coupon
 
     def stock_(self, name, total):
@@ -261,7 +263,8 @@ class Coupons:
         record = {"id": grant or self.last_id, "coupon": name, "user": user, "state": state, "claimed": claimed,
                   "expires": expires, "order": order, "ended": ended, "request": id, "refunds": set(),
                   "until": options.get("until"), "is_imported": bool(grant or id)}
-        self.grants[user, record["id"]] = record
+        if ended is None or ended > coupon.forgotten_until:
+            self.grants[user, record["id"]] = record
         coupon.claims.append((user, coupon.day(claimed), record))
         return 1
 

@@ -19,6 +19,7 @@ GOALS = {
     "claim on one hot coupon": 20, "store page of 200 coupons": 15, "a driver's todo list": 3.5,
     "ZINCRBY by redis-benchmark": 8, "ZREVRANK by redis-benchmark": 8, "claim by redis-benchmark": 7,
     "restart after kill -9, from a checkpoint": 5, "ZUNIONSTORE of two sets": 1, "ZINTERSTORE of two sets": 1,
+    "price of 20 lines with 50 grants": 10,
 }
 
 
@@ -181,13 +182,13 @@ def test_every_command_has_a_worst_request_that_runs(bench, server):
 
 @pytest.mark.thorough
 def test_the_suites_without_a_peer(bench, directory):
-    result = bench(*"local todo riders nightly window ties scale sets coupon recovery crowd".split())
+    result = bench(*"local todo riders nightly window ties scale sets coupon grants recovery crowd".split())
     assert len(figures_of(result, directory)) == 10
     assert re.search(r"gate check, attached: \d+ ns, with 0 allocations.*\n1000 due at once", result.stdout, re.S)
     for figure in ["one pair of rings", "engine embedded", "records of seven metrics", "ms behind",
                    "a sorted set: add", "the logarithm is", "bytes a set", "us of any store", "by 5000 products",
                    "memory per grant", "a start after kill -9", "and a checkpoint", "10000 connections, on epoll",
-                   "with every member carried"]:
+                   "with every member carried", "import grants, again", "coupon.expired"]:
         assert figure in result.stdout
 
 

@@ -1,9 +1,12 @@
 """What tenants share, and must not notice of each other: events, consumers and users' wallets."""
+import re
+
 import pytest
 from binary_client import Refusal
 from clients import is_silent
 from nodes import digest_of
 from servers import add_tenant
+from test_tenants import example_of
 
 RIGHTS = "coupon:write", "events:write"
 
@@ -163,3 +166,33 @@ def test_one_tenant_cannot_fill_a_wallet_for_another(serve, tokens):
     assert clients["ops"]("COUPON.CLAIM", "c", "u").word == "TOO_LARGE"
     assert [row["status"] for row in clients["ops"]("COUPON.PAGE", "s", "u")] == ["TOO_LARGE", "ok", "TOO_LARGE"]
     assert clients["grocery"]("COUPON.CLAIM", "b", "u")["state"] == "ready"
+
+
+def test_no_command_in_the_table_shows_or_changes_another_tenants_coupons(serve, tokens):
+    """Each command is sent with every argument naming the other's data: its coupon, user, store and grant are all 1."""
+    def everything():
+        ops("CLOCK.SET", 0)
+        return ops.pipeline([("COUPON.LIST",), ("COUPON.SCOPEOF", 1), ("COUPON.WALLET", 1, "STATE", "all"),
+                             ("COUPON.PAGE", 1, 1), ("EVENTS.INFO", "coupon")])
+
+    clients = log_in(serve("--clock", "manual"), tokens)
+    ops, owner, stranger = clients["ops"], clients["food"], clients["taxi"]
+    assert owner.pipeline([("COUPON.DEFINE", 1, "STOCK", 9, "AMOUNT", 777, "PERUSER", 9, "DATA", "private"),
+                           ("COUPON.SCOPE", 1, "STORES", "ALL"), ("COUPON.PUT", 1, 1, "GRANT", 1)]) == ["OK", "OK", 1]
+    table = {name: example_of(row["syntax"]) for name, row in ops("COMMAND", "DOCS").items() if row["group"] == "coupon"}
+    table["coupon.define"] += ["AMOUNT", 777]
+    assert len(table) >= 29
+    nothing = [[], [[]], {"discount": 0, "grants": [], "unused": []}]
+    before = everything()
+    for name, words in [*table.items(), ("coupon.price", ["COUPON.PRICE", 1, 1, "USING", 1, 1, "LINES", 1, 1]),
+                        ("coupon.put", ["COUPON.PUT", 1, 1, "GRANT", 1, "STATE", "used", "UPDATE"])]:
+        reply = stranger(*words)
+        if isinstance(reply, Refusal):
+            assert reply.word in ("NOPERM", "NOT_FOUND") and not re.search("777|private|food", reply.message), name
+        else:
+            assert reply in nothing and ops(*words) not in nothing, name
+        assert everything() == before, name
+    define(stranger, "own")
+    assert stranger("COUPON.PUT", "own", 1, "GRANT", 1, "STATE", "used", "UPDATE") == 3
+    assert ops("COUPON.WALLET", 1, "STATE", "all") == before[2]
+    assert owner("COUPON.REVOKE", 1, "GRANTS", 1)[0]["state"] == "revoked"

@@ -222,9 +222,9 @@ def test_grants_are_written_as_they_stand_and_a_failure_leaves_the_old_file(star
     server.stop()
     content, summary = export(server, "grants", "a", "--bom")
     assert content.split("\r\n") == [
-        "\ufeffuser,coupon,id,state,claimed,expires,order",
-        '"ann","a",2,"used",1970-01-01T00:00:00Z,1970-01-01T00:00:01.500Z,"\'-7"',
-        '"骑手","a",1,"expired",1970-01-01T00:00:00Z,1970-01-01T00:00:01.500Z,', ""]
+        "\ufeffuser,coupon,id,state,claimed,expires,order,ended,request,held_until,claims,claims_that_day,claims_used",
+        '"ann","a",2,"used",1970-01-01T00:00:00Z,1970-01-01T00:00:01.500Z,"\'-7",1970-01-01T00:00:00Z,,,1,,',
+        '"骑手","a",1,"expired",1970-01-01T00:00:00Z,1970-01-01T00:00:01.500Z,,1970-01-01T00:00:01.500Z,,,1,,', ""]
     assert summary == {"rows": 2, "time": 2000, "resume_after": {"todo": 0, "coupon": 5, "board": 0}}
     for words in (["grants", "c"], ["todos", "k"], ["board", "b"]):
         result = hotshelf("export", *words, "--dir", server.dir, "--output", directory / "out")

@@ -14,9 +14,11 @@ from servers import GatedServer, add_tenant, eventually, hotshelf
 
 DOMAINS = ["todo", "board", "zset", "coupon", "events"]
 RIGHTS = [f"{domain}:{access}" for domain in DOMAINS for access in ("read", "write")]
-RIGHTS += ["checkout", "storefront", "admin"]
+RIGHTS += ["checkout", "storefront", "risk", "admin"]
 ADMIN_ONLY = {"coupon.owner", "user.erase", "flushdb", "flushall"}
 CHECKOUT = {"coupon.hold", "coupon.use", "coupon.release", "coupon.refund"}
+RISK = {"coupon.block", "coupon.unblock"}
+CART_READS = {"coupon.quote", "coupon.price", "coupon.wallet"}
 UNREACHABLE = "192.0.2.1"  # is no machine's own, so binding to it opens nothing
 
 
@@ -67,8 +69,9 @@ def test_each_right_opens_exactly_its_commands_by_every_route(start, tenants):
                 domain = {"clock": None, "sorted-set": "zset"}.get(row["group"], row["group"])
                 opening = {"admin", "checkout"} if name in CHECKOUT else {"admin"} if name in ADMIN_ONLY else {
                     "admin", f"{domain}:write", *[f"{domain}:read"] * (name in reads),
-                    *["checkout"] * (name in ("coupon.quote", "coupon.wallet")),
-                    *["storefront"] * (name in ("coupon.page", "coupon.for", "coupon.quote", "coupon.wallet"))}
+                    *["checkout"] * (name in CART_READS),
+                    *["storefront"] * (name in CART_READS | {"coupon.page", "coupon.for"})}
+                opening = {"admin", "risk"} if name in RISK else opening
                 reply = client(*example_of(row["syntax"]))
                 word = reply.word if isinstance(reply, Refusal) and "belongs to" not in reply.message else None
                 if way == "rings" and name in reads or right and held[right] & opening:
