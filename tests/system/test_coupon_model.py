@@ -84,8 +84,9 @@ class Traffic:
         """An id may be below those of older grants, and the times may lie on either side of midnight."""
         rng, model, now = self.rng, self.model, self.model.now
         coupon = model.coupons.get(name)
-        if coupon and not coupon.claims and (coupon.terms["end"] or now) < now - 80 * DAY:
-            return "COUPON.INFO", [name], {}  # it would retire only at the next midnight, which the model does not know
+        is_in_use = any(grant["coupon"] == name for grant in model.grants.values())
+        if coupon and not is_in_use and (coupon.terms["end"] or now) < now - 80 * DAY:
+            return "COUPON.INFO", [name], {}  # the model does not know at which midnight it retires and loses its scope
         claimed, ended = sorted(max(0, now - rng.choice([0, 1, HOUR, 7 * HOUR, 20 * HOUR, 9 * DAY])) for _ in range(2))
         state = rng.choice(["ready", "ready", "ready", "held", "used", "used", "expired", "revoked"])
         ids = [model.last_id + 3, rng.randrange(2**50, 2**63), rng.randrange(2**50, 2**63), *rng.sample(FOREIGN_IDS, 1)]

@@ -351,9 +351,9 @@ def test_values_can_be_mapped_and_a_column_given_once_for_all_rows(server, load)
 
 
 def test_a_flag_that_would_do_nothing_is_refused(load):
-    for words, flags, message in [("board b", ["--zone", "UTC"], "--zone is for todos"),
+    for words, flags, message in [("board b", ["--zone", "UTC"], "--zone is for todos, coupons or grants"),
                                   ("todos", ["--round"], "is for a board"),
-                                  ("scopes", ["--decimal", "comma"], "is for a board or todos"),
+                                  ("scopes", ["--decimal", "comma"], "is for a board, todos, coupons or grants"),
                                   ("board b", ["--allow-past"], "is for todos"),
                                   ("todos", ["--map", "a=b:c"], "COLUMN:VALUE=NEW")]:
         result = load(words, CLEAN, *flags)

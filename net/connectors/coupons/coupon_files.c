@@ -50,8 +50,8 @@ const struct file_column coupon_files_scope[SCOPE_COLUMNS] = {
     {"verbatim", COLUMN_CHOICE, .choices = no_and_yes},
 };
 
-static const char *const row_states[] = {"ready",   "held",      "used",  "expired",
-                                         "revoked", "forgotten", "total", NULL};
+static const char *const row_states[] = {"ready",   "held",      "used",    "expired",
+                                         "revoked", "forgotten", "overall", NULL};
 
 const struct file_column coupon_files_grant[GRANT_COLUMNS] = {
     {"user", COLUMN_NAME, .is_required = true},

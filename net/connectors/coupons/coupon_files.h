@@ -45,7 +45,7 @@ enum grant_column {
 };
 
 /* After a grant's own states: the rows that count a user's claims, and all of a coupon's. */
-enum { ROW_FORGOTTEN = HOTSHELF_GRANT_REVOKED + 1, ROW_TOTAL };
+enum { ROW_FORGOTTEN = HOTSHELF_GRANT_REVOKED + 1, ROW_OVERALL };
 
 extern const struct file_column coupon_files_coupon[COUPON_COLUMNS];
 extern const struct file_column coupon_files_scope[SCOPE_COLUMNS];

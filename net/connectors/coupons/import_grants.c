@@ -27,7 +27,7 @@ struct grants {
     struct row_digests digests;
     struct row_digest in_flight[PIPELINE_DEPTH]; /* while the stock is checked */
     int64_t counts_state;                        /* the sort of count being written, or zero */
-    bool has_counts[ROW_TOTAL + 1];
+    bool has_counts[ROW_OVERALL + 1];
     uint64_t outcomes[PUT_DIFFERS + 1];
     int64_t counted;
 };
@@ -76,14 +76,14 @@ static uint32_t columns_allowed(int64_t state)
 {
     const uint32_t of_grant = BIT(ID) | BIT(CLAIMED) | BIT(EXPIRES) | BIT(REQUEST) | BIT(CLAIMS);
     const uint32_t of_count = BIT(CLAIMED) | BIT(CLAIMS) | BIT(CLAIMS_THAT_DAY);
-    const uint32_t allowed[ROW_TOTAL + 1] = {
+    const uint32_t allowed[ROW_OVERALL + 1] = {
         [HOTSHELF_GRANT_READY] = of_grant,
         [HOTSHELF_GRANT_HELD] = of_grant | BIT(ORDER) | BIT(HELD_UNTIL),
         [HOTSHELF_GRANT_USED] = of_grant | BIT(ORDER) | BIT(ENDED),
         [HOTSHELF_GRANT_EXPIRED] = of_grant | BIT(ENDED),
         [HOTSHELF_GRANT_REVOKED] = of_grant | BIT(ENDED),
         [ROW_FORGOTTEN] = of_count,
-        [ROW_TOTAL] = of_count | BIT(CLAIMS_USED),
+        [ROW_OVERALL] = of_count | BIT(CLAIMS_USED),
     };
     return BIT(USER) | BIT(COUPON) | BIT(STATE) | allowed[state];
 }
@@ -160,7 +160,7 @@ static void check_count(struct import *import, const struct known_coupon *coupon
     if (claims > coupon->stock && !coupon->is_refused)
         row_file_fault(&import->file, GRANT_COLUMN_CLAIMS,
                        "the coupon's whole stock is only %" PRId64, coupon->stock);
-    note(import, BIT(COUPON) | BIT(STATE) | (state == ROW_TOTAL ? 0 : BIT(USER)), ALL_COLUMNS);
+    note(import, BIT(COUPON) | BIT(STATE) | (state == ROW_OVERALL ? 0 : BIT(USER)), ALL_COLUMNS);
     ((struct grants *)import->own)->has_counts[state] = true;
 }
 
@@ -308,7 +308,7 @@ static void write_count(struct import *import)
         return;
     hotshelf_value args[GRANT_COLUMNS] = {import->values[GRANT_COLUMN_COUPON],
                                           import->values[GRANT_COLUMN_CLAIMS]};
-    hotshelf_value *end = grants->counts_state == ROW_TOTAL
+    hotshelf_value *end = grants->counts_state == ROW_OVERALL
                               ? add_option(import, args + 2, "USED", GRANT_COLUMN_CLAIMS_USED)
                               : add_option(import, args + 2, "USER", GRANT_COLUMN_USER);
     if (import_has(import, GRANT_COLUMN_CLAIMS_THAT_DAY)) {
@@ -322,7 +322,7 @@ static void write_count(struct import *import)
 static void write_rest(struct import *import)
 {
     struct grants *grants = import->own;
-    for (int64_t state = ROW_FORGOTTEN; state <= ROW_TOTAL && pipeline_drain(&import->pipeline);
+    for (int64_t state = ROW_FORGOTTEN; state <= ROW_OVERALL && pipeline_drain(&import->pipeline);
          state++) {
         grants->counts_state = state;
         if (grants->has_counts[state])
@@ -350,7 +350,7 @@ static int report(struct import *import)
     printf("grants stored: %" PRIu64 "; updated: %" PRIu64 "; the same: %" PRIu64
            "; different, and left alone: %" PRIu64,
            outcomes[PUT_STORED], outcomes[PUT_UPDATED], outcomes[PUT_KNOWN], outcomes[PUT_DIFFERS]);
-    if (grants->has_counts[ROW_FORGOTTEN] || grants->has_counts[ROW_TOTAL])
+    if (grants->has_counts[ROW_FORGOTTEN] || grants->has_counts[ROW_OVERALL])
         printf("; forgotten ones counted: %" PRId64, grants->counted);
     putchar('\n');
     return CLI_OK;

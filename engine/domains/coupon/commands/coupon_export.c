@@ -124,7 +124,7 @@ static hotshelf_status export_totals(struct call *call)
     const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
     reply_counts(call, coupon, (struct claims){coupon->issued, coupon->today.issued}, 3);
     reply_field_word(call->reply, "user", "*");
-    reply_field_word(call->reply, "state", "total");
+    reply_field_word(call->reply, "state", "overall");
     reply_field_integer(call->reply, "claims_used", counts->used);
     return HOTSHELF_OK;
 }
