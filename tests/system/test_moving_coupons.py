@@ -4,6 +4,8 @@ import io
 import os
 import subprocess
 import sys
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from binary_client import Refusal
@@ -230,3 +232,15 @@ def test_erasing_a_user_keeps_the_totals_with_memory_full_and_on_a_follower(node
     follower.await_following(leader)
     leader.restart()
     expect_same_data(leader, follower)
+
+
+def test_local_times_around_changes_of_the_clocks_are_placed_exactly(server):
+    zone = ZoneInfo("America/New_York")
+    hours = [datetime(2024, month, day, 3, 30) + timedelta(days=days, hours=5 * step)
+             for month, day in [(3, 7), (10, 31)] for days in (0, -1024) for step in range(28)]
+    times = [time for time in hours if time.hour not in (1, 2)]
+    assert server.call("COUPON.STOCK", "c", len(times)) == "OK"
+    rows = "".join(f"ann,c,{id},ready,{time},,,\n" for id, time in enumerate(times, 1))
+    assert load(server, "grants", HEADER + rows, "--zone", zone.key).returncode == 0
+    assert {grant["id"]: grant["claimed"] for grant in server.call("COUPON.WALLET", "ann")} == {
+        id: time.replace(tzinfo=zone).timestamp() * 1000 for id, time in enumerate(times, 1)}

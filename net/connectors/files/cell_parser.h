@@ -11,6 +11,14 @@
 enum decimal_mark { MARK_UNKNOWN, MARK_POINT, MARK_COMMA };
 enum date_order { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST };
 
+#define STEADY_DAYS 1024
+
+/* A day in the zone that is far from any change of its offset. */
+struct steady_day {
+    int32_t number; /* one more than the days since 1970, or zero */
+    int32_t offset_ms;
+};
+
 struct cell_parser {
     enum decimal_mark mark; /* before the decimals */
     enum date_order order;
@@ -18,9 +26,10 @@ struct cell_parser {
     bool point_is_usual;  /* a point is taken as the decimal mark, as in comma-separated files */
     bool trusts_integers; /* an integer time is Unix milliseconds, however small */
     struct zone *zone;    /* for times without an offset; optional */
-    bool is_ambiguous;    /* the last problem is one that a later value may solve */
-    bool was_rounded;     /* the last number had more decimals than were asked for */
-    bool had_fraction;    /* it was written with decimals, if only zeros, or with an exponent */
+    struct steady_day *steady_days; /* an optional cache of STEADY_DAYS, which starts as zeros */
+    bool is_ambiguous;              /* the last problem is one that a later value may solve */
+    bool was_rounded;               /* the last number had more decimals than were asked for */
+    bool had_fraction; /* it was written with decimals, if only zeros, or with an exponent */
 };
 
 /* Each returns null, or the problem as words to follow the value. The text is terminated UTF-8. */

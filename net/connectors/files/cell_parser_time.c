@@ -162,14 +162,36 @@ static const char *read_usual_time(const char *text, int64_t *local_ms)
     return rest;
 }
 
+/* Null if the offset changes about then. Looking offsets up would take much of a row's time. */
+static const struct steady_day *find_steady_day(const struct cell_parser *parser, int64_t local_ms)
+{
+    int64_t day = local_ms / DAY_MS;
+    struct steady_day *steady =
+        parser->steady_days ? &parser->steady_days[day % STEADY_DAYS] : NULL;
+    if (!steady || steady->number == day + 1)
+        return steady;
+    int64_t offset_ms = zone_offset_ms(parser->zone, (day - 1) * DAY_MS);
+    for (int64_t later = day; later <= day + 2; later++)
+        if (zone_offset_ms(parser->zone, later * DAY_MS) != offset_ms)
+            return NULL;
+    *steady = (struct steady_day){(int32_t)day + 1, (int32_t)offset_ms};
+    return steady;
+}
+
 /* False if the general ways have to read it, or say what is wrong with it. */
 static bool place_usual_time(const struct cell_parser *parser, const char *text, int64_t *time_ms)
 {
     int64_t local_ms;
     const char *rest = read_usual_time(text, &local_ms);
-    if (!rest || !*rest)
-        return rest && parser->zone && !place_in_zone(parser->zone, local_ms, time_ms);
-    return strchr("Z+-", *rest) && !place_by_offset(rest, local_ms, time_ms);
+    if (rest && *rest)
+        return strchr("Z+-", *rest) && !place_by_offset(rest, local_ms, time_ms);
+    if (!rest || !parser->zone)
+        return false;
+    const struct steady_day *steady = find_steady_day(parser, local_ms);
+    if (!steady)
+        return !place_in_zone(parser->zone, local_ms, time_ms);
+    *time_ms = local_ms - steady->offset_ms;
+    return true;
 }
 
 const char *cell_parser_time(struct cell_parser *parser, const char *text, bool is_deadline,

@@ -261,16 +261,56 @@ static bool pass_row(void *context)
     progress_show(&import->progress, pass->doing, import->file.offset, import->file.text.size);
     if (read_row(import) && is_first(import)) {
         import->rows++;
+        if (import->file.is_large)
+            parsed_rows_add(
+                &import->parsed,
+                (struct parsed_row){import->file.line, import->file.offset, import->is_exported},
+                import->values, import->file.column_count);
         if (pass->visit)
             pass->visit(import);
     }
     return import->pipeline.result == 0;
 }
 
-void import_walk(struct import *import, const char *doing, void (*visit)(struct import *import))
+static void parse_rows(struct import *import, const char *doing,
+                       void (*visit)(struct import *import))
 {
     import->rows = 0;
+    if (import->file.is_large)
+        parsed_rows_begin(&import->parsed);
     row_file_walk(&import->file, pass_row, &(struct import_pass){import, doing, visit});
+    if (!import->file.is_large)
+        return;
+    parsed_rows_rewind(&import->parsed);
+    import->file.line = 0;
+    if (import->parsed.error)
+        row_file_fault(&import->file, ROW_FILE_NO_COLUMN, "there is no room to check it in %s: %s",
+                       g_get_tmp_dir(), strerror(import->parsed.error));
+}
+
+static void replay_rows(struct import *import, const char *doing,
+                        void (*visit)(struct import *import))
+{
+    struct pipeline *pipeline = &import->pipeline;
+    parsed_rows_rewind(&import->parsed);
+    for (struct parsed_row row;
+         pipeline->result == 0 &&
+         parsed_rows_next(&import->parsed, &row, import->values, import->file.column_count);) {
+        progress_show(&import->progress, doing, row.offset, import->file.text.size);
+        import->file.line = row.line;
+        import->is_exported = row.is_exported;
+        visit(import);
+    }
+    if (import->parsed.error && pipeline_drain(pipeline)) {
+        pipeline->result = -import->parsed.error;
+        snprintf(pipeline->message, sizeof pipeline->message, "its copy in %s cannot be read: %s",
+                 g_get_tmp_dir(), strerror(import->parsed.error));
+    }
+}
+
+void import_walk(struct import *import, const char *doing, void (*visit)(struct import *import))
+{
+    (import->file.is_large ? replay_rows : parse_rows)(import, doing, visit);
 }
 
 static bool is_going_well(const struct import *import)
@@ -306,12 +346,12 @@ static void check(struct import *import)
     if (!is_going_well(import) || !row_file_open(file))
         return;
     import->parser.point_is_usual = file->format == ROW_FILE_JSONL || file->separator == ',';
-    import_walk(import, "checking", import->importer->check_row);
+    parse_rows(import, "checking", import->importer->check_row);
     if (is_going_well(import))
         headings_check_renames(file);
     import->must_decide = true;
     if (import->has_ambiguity && is_going_well(import)) /* the first walk may have settled it */
-        import_walk(import, "checking", import->importer->check_row);
+        parse_rows(import, "checking", import->importer->check_row);
     if (is_going_well(import) && import->importer->check_all)
         import->importer->check_all(import);
     progress_clear(&import->progress);
@@ -371,11 +411,13 @@ int import_run(struct import *import)
     import->own = g_malloc0(import->importer->own_size);
     import->seen = g_hash_table_new_full(hash_digest, have_same_key, g_free, NULL);
     import->repeats = g_hash_table_new(NULL, NULL);
+    import->parser.steady_days = import->steady_days;
     check(import);
     g_hash_table_unref(g_steal_pointer(&import->seen));
     int status = conclude(import);
     if (import->importer->release)
         import->importer->release(import);
+    parsed_rows_free(&import->parsed);
     g_hash_table_unref(import->repeats);
     g_free(import->own);
     return status;

@@ -6,6 +6,7 @@
 
 #include "net/connectors/files/cell_overrides.h"
 #include "net/connectors/files/cell_parser.h"
+#include "net/connectors/files/parsed_rows.h"
 #include "net/connectors/files/row_digests.h"
 #include "net/connectors/files/row_file.h"
 #include "net/toolkit/decoded.h"
@@ -45,6 +46,8 @@ struct import {
     struct row_file file;
     struct cell_overrides overrides;
     struct cell_parser parser;
+    struct steady_day steady_days[STEADY_DAYS];
+    struct parsed_rows parsed; /* of a large file */
     struct pipeline pipeline;
     void *own;
 
@@ -65,7 +68,10 @@ int import_run(struct import *import);
 
 void import_set_columns(struct import *import, const struct file_column *columns, size_t count);
 
-/* Calls `visit` for each valid row that is not a repeat, with the row in `values`. */
+/*
+ * Calls `visit` for each valid row that is not a repeat, with the row in `values`. The cells of a
+ * large file are not read again.
+ */
 void import_walk(struct import *import, const char *doing, void (*visit)(struct import *import));
 
 /* Runs a command that the checks need. Returns null if it fails, which ends the import. */
