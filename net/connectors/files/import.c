@@ -10,6 +10,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#define ROWS_PER_CLOCK_READ 16
+
 void import_set_columns(struct import *import, const struct file_column *columns, size_t count)
 {
     memcpy(import->file.columns, columns, count * sizeof *columns);
@@ -186,18 +188,6 @@ static bool read_row(struct import *import)
     return is_sound;
 }
 
-static guint hash_digest(const void *digest)
-{
-    return (guint)((const struct row_digest *)digest)->key[0];
-}
-
-static gboolean have_same_key(const void *left, const void *right)
-{
-    const struct row_digest *a = left;
-    const struct row_digest *b = right;
-    return memcmp(a->key, b->key, sizeof a->key) == 0;
-}
-
 struct row_digest import_digest(const struct import *import, uint32_t key, uint32_t rest)
 {
     XXH128_hash_t keys[2] = {{key}};
@@ -254,11 +244,17 @@ struct import_pass {
     void (*visit)(struct import *import);
 };
 
+static void show_progress(struct import *import, const char *doing, uint64_t offset)
+{
+    if (import->rows % ROWS_PER_CLOCK_READ == 0)
+        progress_show(&import->progress, doing, offset, import->file.text.size);
+}
+
 static bool pass_row(void *context)
 {
     const struct import_pass *pass = context;
     struct import *import = pass->import;
-    progress_show(&import->progress, pass->doing, import->file.offset, import->file.text.size);
+    show_progress(import, pass->doing, import->file.offset);
     if (read_row(import) && is_first(import)) {
         import->rows++;
         if (import->file.is_large)
@@ -292,11 +288,13 @@ static void replay_rows(struct import *import, const char *doing,
                         void (*visit)(struct import *import))
 {
     struct pipeline *pipeline = &import->pipeline;
+    import->rows = 0;
     parsed_rows_rewind(&import->parsed);
     for (struct parsed_row row;
          pipeline->result == 0 &&
          parsed_rows_next(&import->parsed, &row, import->values, import->file.column_count);) {
-        progress_show(&import->progress, doing, row.offset, import->file.text.size);
+        show_progress(import, doing, row.offset);
+        import->rows++;
         import->file.line = row.line;
         import->is_exported = row.is_exported;
         visit(import);
@@ -409,7 +407,7 @@ static int conclude(struct import *import)
 int import_run(struct import *import)
 {
     import->own = g_malloc0(import->importer->own_size);
-    import->seen = g_hash_table_new_full(hash_digest, have_same_key, g_free, NULL);
+    import->seen = row_digests_new_set(g_free);
     import->repeats = g_hash_table_new(NULL, NULL);
     import->parser.steady_days = import->steady_days;
     check(import);

@@ -3,7 +3,6 @@
 #include "net/connectors/files/spool.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
 #define TEXT_PER_FILE (8 * MIB)
 
@@ -17,18 +16,21 @@ void row_digests_add(struct row_digests *digests, size_t text_size, const struct
         digests->error = errno;
 }
 
-static int compare_numbers(uint64_t a, uint64_t b)
+static guint hash_digest(const void *digest)
 {
-    return (a > b) - (a < b);
+    return (guint)((const struct row_digest *)digest)->key[0];
 }
 
-static int compare_digests(const void *left, const void *right)
+static gboolean have_same_key(const void *left, const void *right)
 {
     const struct row_digest *a = left;
     const struct row_digest *b = right;
-    return a->key[0] != b->key[0]   ? compare_numbers(a->key[0], b->key[0])
-           : a->key[1] != b->key[1] ? compare_numbers(a->key[1], b->key[1])
-                                    : compare_numbers(a->line, b->line);
+    return memcmp(a->key, b->key, sizeof a->key) == 0;
+}
+
+GHashTable *row_digests_new_set(GDestroyNotify free_digest)
+{
+    return g_hash_table_new_full(hash_digest, have_same_key, free_digest, NULL);
 }
 
 static int drain_file(FILE *file, row_digest_visitor *visit, void *context)
@@ -40,11 +42,12 @@ static int drain_file(FILE *file, row_digest_visitor *visit, void *context)
     g_autofree struct row_digest *all = g_new(struct row_digest, count);
     if (fread(all, sizeof *all, count, file) != count)
         return ferror(file) ? errno : EIO;
-    qsort(all, count, sizeof *all, compare_digests);
-    for (size_t i = 0, first = 0; i < count; i++) {
-        if (memcmp(all[i].key, all[first].key, sizeof all->key) != 0)
-            first = i;
-        visit(&all[i], &all[first], context);
+    g_autoptr(GHashTable) firsts = row_digests_new_set(NULL);
+    for (struct row_digest *digest = all; digest < all + count; digest++) {
+        const struct row_digest *first = g_hash_table_lookup(firsts, digest);
+        if (!first)
+            g_hash_table_add(firsts, digest);
+        visit(digest, first ? first : digest, context);
     }
     return 0;
 }

@@ -1,12 +1,13 @@
 /*
  * Finds the rows that have the same key, in a file too large for its keys to be held in memory.
- * Hashes of the rows are dealt out to temporary files by key, and each of those is sorted by
+ * Hashes of the rows are dealt out to temporary files by key, and each of those is searched by
  * itself.
  */
 #pragma once
 
 #include "shm/base/bytes.h"
 
+#include <glib.h>
 #include <stdio.h>
 
 #define ROW_DIGESTS_FILES_MAX 512
@@ -37,3 +38,6 @@ typedef void row_digest_visitor(const struct row_digest *digest, const struct ro
 int row_digests_drain(struct row_digests *digests, row_digest_visitor *visit, void *context);
 
 void row_digests_free(struct row_digests *digests);
+
+/* An empty set of digests in memory, by their keys. `free_digest` is optional. */
+GHashTable *row_digests_new_set(GDestroyNotify free_digest);
