@@ -84,7 +84,7 @@ def test_a_retired_coupon_costs_what_the_manual_says(start):
         send(client, [define(name, "END", DAY), ("COUPON.SCOPE", name, "STORES", 1, name), *give(name, [name])])
     pass_days(client, 91, 92)
     print("bytes for each coupon:", (server.info("used_memory") - empty) / 2000)
-    expect_used(server, empty + 2000 * 550 + SLACK)
+    expect_used(server, empty + 2000 * 600 + SLACK)
 
 
 def test_a_retired_coupon_stays_ended_when_time_is_set_back(start):

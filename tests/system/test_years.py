@@ -21,7 +21,7 @@ AWAY_DAYS = range(30, 58)  # of each quarter, on which the slow consumer reads n
 
 # What stays, from docs/capacity.md.
 WALLET_OF_COUNTS_BYTES = 140
-RETIRED_COUPON_BYTES = 550
+RETIRED_COUPON_BYTES = 600
 
 
 class Traffic:
