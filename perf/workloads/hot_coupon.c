@@ -7,7 +7,7 @@
 #define STOCK 1000000000
 #define WALLETS_READ 1000
 
-enum { GRANT_ID, GRANT_COUPON, GRANT_USER, GRANT_STATE, GRANT_FIELDS = 7 };
+enum { GRANT_ID, GRANT_COUPON, GRANT_USER, GRANT_STATE, GRANT_FIELDS = 8 };
 
 void hot_coupon_define(struct side *side)
 {
@@ -66,10 +66,12 @@ static void check_claim(void *context, uint32_t user, const hotshelf_value *repl
         claims->refusals++;
         return;
     }
-    const hotshelf_value map = {HOTSHELF_MAP, {.list = {reply->list.items, GRANT_FIELDS}}};
-    if (reply->type == HOTSHELF_LIST && reply->list.count == 2 * GRANT_FIELDS)
+    const hotshelf_value map = {HOTSHELF_MAP, {.list = {reply->list.items, reply->list.count / 2}}};
+    if (reply->type == HOTSHELF_LIST && reply->list.count > GRANT_FIELDS)
         reply = &map; /* RESP2 lays a map out as a list */
-    VERIFY(reply->list.count == GRANT_FIELDS && value_is(value_field(reply, GRANT_STATE), "ready"));
+    /* A build that is compared with may be from before `ended`. */
+    VERIFY(reply->list.count == GRANT_FIELDS || reply->list.count == GRANT_FIELDS - 1);
+    VERIFY(value_is(value_field(reply, GRANT_STATE), "ready"));
     VERIFY(bench_number(value_field(reply, GRANT_USER)->bytes, claims->prefix, UINT32_MAX) == user);
     VERIFY(claims->by_user[user] < HOT_COUPON_USER_LIMIT);
     claims->by_user[user]++;

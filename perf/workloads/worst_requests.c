@@ -28,7 +28,7 @@ const char *const worst_data[] = {
     "south",
     "^5000 x COUPON.CLAIM g@ g",
     "COUPON.DEFINE moved " LOTS
-    " STACK moved KEEP 1d ; ^90000 x COUPON.PUT moved m GRANT @000000000000 ID @~400",
+    " STACK moved KEEP 1d ; ^90000 x COUPON.PUT moved m GRANT @000000000001 ID @~400",
     "^9000 x COUPON.PUT moved m GRANT @000000000000001",
 
     "TODO.DEFINE k LEVEL blocking ; ^9999 x TODO.DEFINE k@~500 " FULL_KIND,
@@ -170,7 +170,7 @@ const struct worst_request worst_requests[] = {
     {"COUPON.USE " GRANTS, .is_sent_twice = true},
     {"COUPON.REFUND " GRANTS, .is_sent_twice = true},
     {"COUPON.REVOKE w GRANTS [ ^10000 % ]", .is_sent_twice = true},
-    {"COUPON.HOLD m order GRANTS 1000000000000"},
+    {"COUPON.HOLD m order GRANTS 1000000000001"},
     {"COUPON.PUT moved m GRANT @000000000000002 ID @~512 UPDATE"},
     {"COUPON.PUTCOUNT moved 10000@ USER m"},
     {"COUPON.EXPIRE c 86400000", .is_sent_twice = true},

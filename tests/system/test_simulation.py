@@ -55,7 +55,7 @@ def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
     ("without-before-image", ["a reader saw what was not the published state", "card is out of date"]),
     ("without-moving-endings", ["defragmentation does not reach every object"]),
     ("without-moved-summary", ["leads to no object", "summary is out of date", "the recovered state is not",
-                               "broken invariant: applied"]),
+                               "broken invariant: applied", "the model has 'SOLD_OUT', and the engine 'OK'"]),
     ("without-wiping", ["is still in the segment", "is still in the undo area"]),
     ("without-blanking", ["is still in events-", "not those that were made"]),
     ("without-snapshot", ["the recovered state is not what batch", "counts disagree", "does not fit the data before"]),

@@ -21,4 +21,4 @@ if today > tonumber(coupon[4]) then return redis.error_reply('DAY_SOLD_OUT of st
 redis.call('HSET', KEYS[1], 'issued', id, 'day', day, 'today', today)
 redis.call('HSET', KEYS[2], ARGV[1], struct.pack('<III', total + 1, day, that_day + 1),
            id, struct.pack('<ds', now, ARGV[1]))
-return {id, ARGV[1], KEYS[2], 'ready', now, false, false}
+return {id, ARGV[1], KEYS[2], 'ready', now, false, false, false}
