@@ -254,7 +254,8 @@ class Coupons:
             raise Refused("SOLD_OUT")
         self.last_id = self.last_id + 1 if grant is None else max(self.last_id, grant * (grant <= 2**47))
         claimed = next(time for time in (claimed, ended, self.now) if time is not None)
-        expires = options.get("expires", claimed + coupon.terms["valid"] if coupon.terms["valid"] else coupon.terms["end"])
+        valid = coupon.terms["valid"]
+        expires = options.get("expires", claimed + valid if valid else coupon.terms["end"])
         expires = None if expires == "-" else expires
         if state == "ready" and or_never(expires) <= self.now:
             state = "expired"
@@ -355,7 +356,8 @@ class Coupons:
                 rows += best
         words = {True: "stack", False: "nothing_left"}
         return {"discount": sum(row["discount"] for row in rows), "grants": rows,
-                "unused": [{"grant": each["id"], "coupon": each["coupon"], "why": words.get(obstacle(each), obstacle(each))}
+                "unused": [{"grant": each["id"], "coupon": each["coupon"],
+                            "why": words.get(obstacle(each), obstacle(each))}
                            for each in unused]}
 
     def find(self, user, ids):

@@ -285,7 +285,8 @@ def test_large_carts_and_sums_are_priced_as_the_model_has_them(start, rng):
             terms = {"STOCK": 9, "PERUSER": 9, "TYPE": rng.choice(TYPES), "VALID": rng.choice([HOUR, DAY])} | worth
             terms |= rng.choice([{}, {"STACK": f"g{rng.randrange(12)}"}, {"STACK": name, "MINSPEND": most * 2}])
             commands += [("COUPON.DEFINE", [name], terms),
-                         ("COUPON.SCOPE", [name], {"STORES": None, "PRODUCTS": rng.sample(products, rng.randint(1, 9))}),
+                         ("COUPON.SCOPE", [name], {"STORES": None,
+                                                   "PRODUCTS": rng.sample(products, rng.randint(1, 9))}),
                          ("COUPON.GIVE", [name], {"USERS": [user] * rng.randint(1, 2)})]
         commands += [("COUPON.PAUSE", [name], {"ALL": True})]
         for count in 1, 4, 64, 65, 130:

@@ -179,7 +179,8 @@ def test_no_command_in_the_table_shows_or_changes_another_tenants_coupons(serve,
     ops, owner, stranger = clients["ops"], clients["food"], clients["taxi"]
     assert owner.pipeline([("COUPON.DEFINE", 1, "STOCK", 9, "AMOUNT", 777, "PERUSER", 9, "DATA", "private"),
                            ("COUPON.SCOPE", 1, "STORES", "ALL"), ("COUPON.PUT", 1, 1, "GRANT", 1)]) == ["OK", "OK", 1]
-    table = {name: example_of(row["syntax"]) for name, row in ops("COMMAND", "DOCS").items() if row["group"] == "coupon"}
+    table = {name: example_of(row["syntax"]) for name, row in ops("COMMAND", "DOCS").items()
+             if row["group"] == "coupon"}
     table["coupon.define"] += ["AMOUNT", 777]
     assert len(table) >= 29
     nothing = [[], [[]], {"discount": 0, "grants": [], "unused": []}]

@@ -67,14 +67,16 @@ def claims_left(call, traffic, limits):
         name = info["coupon"]
         accepted(call.pipeline([("COUPON.DEFINE", name, "STOCK", 10**6, *kept, *limits), ("COUPON.STOCK", name, 10**6),
                                 ("COUPON.RESUME", name)]))
-        outcomes += [row["status"] for user in traffic.users for row in call("COUPON.GIVE", name, "USERS", *[user] * 60)]
+        outcomes += [row["status"] for user in traffic.users
+                     for row in call("COUPON.GIVE", name, "USERS", *[user] * 60)]
     return outcomes
 
 
 def play(call, traffic, steps):
     for _ in range(steps):
         command = traffic.next()
-        if command[0] != "COUPON.BLOCK" and not (command[0] == "CLOCK.SET" and command[1][0] > traffic.model.now + 50 * HOUR):
+        is_leap = command[0] == "CLOCK.SET" and command[1][0] > traffic.model.now + 50 * HOUR
+        if command[0] != "COUPON.BLOCK" and not is_leap:
             call(*words_of(*command))
             traffic.model.run(*command)
     assert call("CLOCK.SET", traffic.model.now) == "OK"
@@ -140,7 +142,8 @@ def test_a_later_file_catches_up_and_an_earlier_one_undoes_nothing(server):
     ("grants", "bob,c,6,ready,2027-02-30 00:00:00Z,,,", "line 3, column 5 (claimed): '2027-02-30 00:00:00Z' is not"),
     ("grants", "bob,c,6,used,2027-01-02T00:00:00Z,,,2027-01-01T00:00:00Z", "line 3, column 8 (ended): 2027-01-01T"),
     ("grants", "ann,c,5,used,,,,", "line 3: its user has the same id, request or count on line 2"),
-    ("grants", "b,c,1,,,,,\nb,c,1,,,,,\nc,c,1,,,,,\nd,c,1,,,,,", "line 2, column 2 (coupon): the file has 4 new grants"),
+    ("grants", "b,c,1,,,,,\nb,c,1,,,,,\nc,c,1,,,,,\nd,c,1,,,,,",
+     "line 2, column 2 (coupon): the file has 4 new grants"),
     ("coupons", "e,9,5.00,,,", "line 3, column 3 (amount): '5.00' must be in whole digits: money in minor units"),
     ("coupons", "e,9,5,10%,,", "line 3: INVALID a coupon needs either AMOUNT or PERCENT"),
     ("coupons", "e,9,,0.125,,", "line 3, column 4 (percent): '0.125' is not a percentage with up to 2 decimals"),
@@ -158,7 +161,8 @@ def test_a_bad_file_names_its_line_and_changes_nothing(server, what, rows, cause
 
 def test_the_usual_form_of_a_time_is_read_as_every_other_is(server):
     times = {"2026-12-31 23:59:59.9999": 1798732799999, "2026-12-31T23:59:59Z": 1798761599000,
-             "2024-02-29T01:02:03.5-03:30": 1709181123500, "1970-01-01 00:00:00+00": 0, "2026-12-31 11:00:00 PM": 1798729200000}
+             "2024-02-29T01:02:03.5-03:30": 1709181123500, "1970-01-01 00:00:00+00": 0,
+             "2026-12-31 11:00:00 PM": 1798729200000}
     server.call("COUPON.STOCK", "c", 9)
     rows = "".join(f"u{number},c,1,{text}\n" for number, text in enumerate(times))
     assert load(server, "grants", "user,coupon,id,claimed\n" + rows, "--zone", "Asia/Shanghai").returncode == 0
@@ -223,7 +227,8 @@ def test_erasing_a_user_keeps_the_totals_with_memory_full_and_on_a_follower(node
         batch += 1
     assert word_of(call("COUPON.CLAIM", "brief", "x" * 400)) == "OOM"
     before, newest = plain(call("COUPON.LIST")), call("EVENTS.INFO", "coupon")["newest"]
-    assert call.pipeline([("MULTI",), ("COUPON.EXPIRE", "c", 10**9), ("USER.ERASE", "eve"), ("EXEC",)])[-1] == ["OK"] * 2
+    transaction = [("MULTI",), ("COUPON.EXPIRE", "c", 10**9), ("USER.ERASE", "eve"), ("EXEC",)]
+    assert call.pipeline(transaction)[-1] == ["OK"] * 2
     assert plain(call("COUPON.LIST")) == [info | {"held": 0} for info in before]
     assert [event["type"] for event in call("EVENTS.READ", "coupon", "AFTER", newest)] == ["user.erased"]
     assert call("COUPON.WALLET", "eve", "STATE", "all") == [] and len(call("COUPON.WALLET", "bob")) == 1

@@ -3,6 +3,7 @@
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
+#include "engine/domains/coupon/model/expiry_changes.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/put_facts.h"

@@ -1,6 +1,7 @@
 /* COUPON.STOCK, PAUSE, RESUME, OWNER, EXPIRE and DROP. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/coupon_facts.h"
+#include "engine/domains/coupon/model/expiry_changes.h"
 #include "engine/domains/coupon/tasks/scope_builder.h"
 #include "engine/tasks/future.h"
 

@@ -39,6 +39,21 @@ struct coupon_counts {
     int64_t end_given_ms; /* when the coupon was given the END that it has */
 };
 
+#define EXPIRY_GENERATIONS 8U /* they wrap around */
+#define EXPIRY_CHANGES_MAX (EXPIRY_GENERATIONS - 1)
+
+struct expiry_change {
+    int64_t at_ms, expires_ms;
+    int64_t departed_ms; /* the coupon's at that time: a grant that had ended by then is left out */
+};
+
+struct expiry_changes {
+    struct expiry_change each[EXPIRY_CHANGES_MAX]; /* oldest first */
+    int64_t rescan;                                /* the one that the latest has asked for */
+};
+
+_Static_assert(sizeof(struct expiry_changes) == 176, "shared layout");
+
 /* See expiry_changes.h. */
 struct coupon_expiry {
     shm_ref changes; /* zero while none is pending */

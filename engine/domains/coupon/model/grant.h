@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "engine/domains/coupon/model/expiry_changes.h"
+#include "engine/domains/coupon/model/coupon.h"
 #include "engine/values/uint48.h"
 
 #define WALLET_ENTRIES_MAX 100000 /* of one owner's coupons */

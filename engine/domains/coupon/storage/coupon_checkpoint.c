@@ -6,6 +6,7 @@
 #include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/coupon_facts.h"
 #include "engine/domains/coupon/model/coverage.h"
+#include "engine/domains/coupon/model/expiry_changes.h"
 #include "engine/domains/coupon/model/grant.h"
 #include "engine/domains/coupon/model/scope_facts.h"
 

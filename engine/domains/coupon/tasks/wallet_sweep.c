@@ -1,6 +1,7 @@
 #include "engine/domains/coupon/tasks/wallet_sweep.h"
 
 #include "engine/core/writer.h"
+#include "engine/domains/coupon/model/expiry_changes.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/wallet_facts.h"
