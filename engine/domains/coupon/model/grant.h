@@ -221,7 +221,9 @@ static inline bool grant_is_ready(struct view *view, const struct grant *grant, 
     if (may_be_behind)
         return grant_follows_expiry(grant->entry.state) &&
                grant_at(view, grant, now_ms).state == HOTSHELF_GRANT_READY;
-    return grant->entry.state <= HOTSHELF_GRANT_HELD &&
+    if (grant->entry.state == HOTSHELF_GRANT_READY)
+        return now_ms < uint48_value(grant->expires);
+    return grant->entry.state == HOTSHELF_GRANT_HELD &&
            grant_advance(grant_stored(view, grant), now_ms).state == HOTSHELF_GRANT_READY;
 }
 
