@@ -56,7 +56,7 @@ static char *copy_all(FILE *input, GIConv converter, const char *encoding, size_
     }
     if (ferror(input))
         return g_strdup(strerror(errno));
-    if (size > 0 && !ferror(copy))
+    if (converter && size > 0 && !ferror(copy))
         return g_strdup_printf("it cannot be read as %s: %s", QUOTE(bytes_of(encoding)),
                                is_sound ? "it ends within a character"
                                         : "it has bytes that are no character");
