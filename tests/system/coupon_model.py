@@ -123,6 +123,8 @@ class Coupons:
     def change(self, grant, kind, state, order, at):
         if state == "ready" and or_never(grant["expires"]) <= at:
             state = "expired"
+        if kind != "expired":  # a checkout in the millisecond in which a KEEP of zero was raised counts as after it
+            at = max(at, self.coupons[grant["coupon"]].forgotten_until + 1)
         grant.update(state=state, order=order, ended=at if state in ENDINGS else None)
         self.announce(kind, pick(grant, GRANT))
         if state not in ("held", "used"):
@@ -136,8 +138,9 @@ class Coupons:
                 self.change(grant, "released", "ready", grant["order"], grant["until"])
             if grant["state"] == "ready" and or_never(grant["expires"]) <= self.now:
                 self.change(grant, "expired", "expired", None, grant["expires"])
-            keep = self.coupons[grant["coupon"]].terms["keep"]
-            if grant["state"] in ENDINGS and grant["ended"] + keep <= self.now:
+            coupon = self.coupons[grant["coupon"]]
+            gone_until = max(self.now - coupon.terms["keep"], coupon.forgotten_until)
+            if grant["state"] in ENDINGS and grant["ended"] <= gone_until:
                 del self.grants[grant["user"], grant["id"]]
 
     def set_(self, time):
