@@ -1,6 +1,7 @@
 #include "engine/runtime/engine_stats.h"
 
 #include "engine/domains/board/tasks/board_private.h"
+#include "engine/domains/coupon/tasks/coupon_private.h"
 #include "engine/domains/todo/tasks/todo_private.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/replica.h"
@@ -23,6 +24,7 @@ struct engine_stats engine_stats(const struct engine *engine)
         .limit_bytes = heap->segment.size - heap->segment.headroom,
         .log_bytes = engine->writer.log.totals.bytes - engine->checkpointer.saved.bytes,
         .board_meters = board_private_of(&engine->writer)->meters,
+        .claim_meters = &coupon_private_of(&engine->writer)->meters,
     };
     memcpy(stats.reconciles, todo_private_of(&engine->writer)->reconciles, sizeof stats.reconciles);
     return stats;

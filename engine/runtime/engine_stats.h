@@ -19,6 +19,7 @@ struct engine_stats {
     uint64_t log_bytes;                             /* since the last checkpoint */
     uint64_t reconciles[HOTSHELF_FILTER_QUIET + 1]; /* by the filter that stopped them */
     const struct board_meter *board_meters;         /* BOARD_METERS of them */
+    const struct claim_meters *claim_meters;
 };
 
 struct engine_stats engine_stats(const struct engine *engine);

@@ -1,7 +1,6 @@
 #include "engine/runtime/purge.h"
 
 #include "engine/runtime/engine_private.h"
-#include "engine/runtime/replica.h"
 #include "shm/containers/lazy_free.h"
 
 #define RETRY_MS (60 * SECOND_MS) /* after the disk has failed it */
@@ -179,7 +178,7 @@ static enum heap_need need_of(const struct engine *engine)
 {
     if (engine->purge.stage == PURGE_STREAMS)
         return HEAP_FREE;
-    return engine_leads(engine) ? HEAP_DELETE : HEAP_REPLAY;
+    return engine->role == ENGINE_LEADER ? HEAP_DELETE : HEAP_REPLAY;
 }
 
 void purge_step(struct engine *engine, struct budget *budget)

@@ -212,6 +212,13 @@ groups:
         annotations:
           summary: "A board on {{ $labels.instance }} has been frozen for six hours, so its readers see old ranks."
           action: The label `board` names it. Send BOARD.THAW if the freeze has been forgotten.
+      - alert: HotshelfStockLow
+        expr: 0 < hotshelf_coupon_stock_left / hotshelf_coupon_stock < 0.1 and on (instance) hotshelf_leader == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A coupon on {{ $labels.instance }} has {{ $value | humanizePercentage }} of its stock left."
+          action: The label `coupon` names it. If it is not meant to sell out, raise its stock with COUPON.STOCK.
       - alert: HotshelfPurgeOverdue
         expr: hotshelf_purge_running_seconds > 6 * 3600
         labels: {severity: warning}

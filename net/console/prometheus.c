@@ -1,6 +1,7 @@
 #include "net/console/prometheus.h"
 
 #include "engine/domains/board/commands/board_commands.h"
+#include "engine/domains/coupon/commands/coupon_commands.h"
 #include "engine/domains/todo/commands/todo_commands.h"
 #include "engine/values/topic.h"
 #include "net/io/time.h"
@@ -287,6 +288,49 @@ static void put_boards(struct exposition *page, struct server_monitor *monitor)
     }
 }
 
+static void put_claims(struct exposition *page, const struct claim_meters *meters,
+                       const hotshelf_value *coupon)
+{
+    for (const struct claim_meter *meter = meters->each; meter < meters->each + CLAIM_METERS;
+         meter++)
+        for (size_t i = 0; i < CLAIM_OUTCOMES && meter->serial == decoded_integer(coupon, "serial");
+             i++)
+            put(page,
+                LABELS({"coupon", decoded_text(coupon, "coupon")},
+                       {"outcome", bytes_of(claim_outcome_words[i])}),
+                meter->outcomes[i]);
+}
+
+static void put_stock(struct exposition *page, hotshelf_items coupons, const char *field)
+{
+    for (size_t i = 0; i < coupons.count; i++)
+        put(page, LABELS({"coupon", decoded_text(&coupons.items[i], "coupon")}),
+            decoded_integer(&coupons.items[i], field));
+}
+
+static void put_coupons(struct exposition *page, struct server_monitor *monitor)
+{
+    const struct claim_meters *meters = &monitor->metrics.claims;
+    hotshelf_value busy[CLAIM_METERS];
+    size_t count = 0;
+    for (size_t i = 0; i < CLAIM_METERS; i++)
+        if (!claim_meter_is_idle(&meters->each[i], monitor->metrics.time_ms))
+            busy[count++] = hotshelf_arg_integer(meters->each[i].serial);
+    const hotshelf_value *reply = server_monitor_run(monitor, &coupon_gauges, busy, count);
+    page->is_complete &= reply || monitor->was_forbidden;
+    if (!reply)
+        return;
+    begin(page, "coupon_stock", "A coupon's whole stock.");
+    put_stock(page, reply->list, "stock");
+    begin(page, "coupon_stock_left", "How much of it has not been issued.");
+    put_stock(page, reply->list, "left");
+    begin(page, "coupon_claims_total", "Claims by COUPON.CLAIM and GIVE, by their outcome.");
+    for (size_t i = 0; i < reply->list.count; i++)
+        put_claims(page, meters, &reply->list.items[i]);
+    put_single(page, "unreported_claims_total", meters->unmetered,
+               "Claims of coupons beyond those that have series of their own.");
+}
+
 static void put_lags(struct exposition *page, struct label topic, struct label tenant,
                      const hotshelf_value *group)
 {
@@ -356,7 +400,8 @@ void prometheus_write(struct server_monitor *monitor, bool is_admitted, GString 
     put_todos(&page, monitor);
     put_gates(&page, monitor);
     put_boards(&page, monitor);
+    put_coupons(&page, monitor);
     put_events(&page, monitor);
     put_single(&page, "scrape_complete", page.is_complete,
-               "0 if kinds, boards or consumers are missing, as they could not be read just now.");
+               "0 if kinds, boards, coupons or consumers could not be read just now.");
 }

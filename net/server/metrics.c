@@ -58,6 +58,7 @@ void metrics_measure_engine(struct metrics *metrics, struct engine *engine)
     metrics->time_ms = engine_now_ms(engine);
     memcpy(metrics->boards, stats.board_meters, sizeof metrics->boards);
     memcpy(metrics->kinds, engine_kind_meters(engine), sizeof metrics->kinds);
+    metrics->claims = *stats.claim_meters;
     struct purge_status purge = engine_purge(engine);
     metrics->erasures = (int64_t)purge.erasures;
     metrics->purge_age_ms = purge.running_ms == UNSET ? 0 : purge.running_ms;

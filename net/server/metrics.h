@@ -6,6 +6,7 @@
 
 #include "engine/command/command_table.h"
 #include "engine/domains/board/model/board_constants.h"
+#include "engine/domains/coupon/model/coupon_constants.h"
 #include "engine/domains/todo/model/todo_constants.h"
 #include "net/io/address.h"
 #include "shm/segment/layout.h"
@@ -72,6 +73,7 @@ struct metrics {
     int64_t time_ms; /* the engine's */
     struct board_meter boards[BOARD_METERS];
     struct kind_meter kinds[KIND_METERS];
+    struct claim_meters claims;
 };
 
 _Static_assert(sizeof(struct metrics) <= SHM_STATS_PAGE_SIZE, "shared layout");

@@ -39,7 +39,7 @@ static inline size_t shm_block_offset(shm_ref ref)
     return shm_offset(ref) & ~(size_t)(SHM_GRANULE - 1);
 }
 
-#define SHM_STATS_PAGE_SIZE (24 * KIB)
+#define SHM_STATS_PAGE_SIZE (31 * KIB)
 
 /* Figures for monitoring, which need not agree with any view: see stats_page.h. */
 struct shm_stats_page {

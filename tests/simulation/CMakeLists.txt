@@ -52,7 +52,7 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     add_mutant(without-before-image engine/domains/coupon/model/coupon_summary.c
         "heap_edit(heap, " "(struct coupon_summary *)heap_peek(heap, ")
     add_mutant(without-moving-endings engine/domains/todo/model/todo_memory.c
-        "defrag_move(walk, &entry->ending);" "")
+        "defrag_move(walk, &entry->ending);" "(void)0;")
     add_mutant(without-moved-summary engine/domains/coupon/storage/coupon_memory.c
         "coupon_summary_refresh(heap, ref);" "")
     add_mutant(without-wiping engine/runtime/purge.c

@@ -114,3 +114,21 @@ tests:
         eval_time: 400m
         exp_samples:
           - {labels: '{alertname="HotshelfPurgeOverdue"}', value: 1}
+
+  - interval: 1m
+    input_series:
+      - {series: 'hotshelf_leader{instance="a"}', values: 1x9}
+      - {series: 'hotshelf_writable{instance="a"}', values: 1x9}
+      - {series: 'hotshelf_coupon_stock{instance="a",coupon="low"}', values: 1000x9}
+      - {series: 'hotshelf_coupon_stock_left{instance="a",coupon="low"}', values: 120-10x9}
+      - {series: 'hotshelf_coupon_stock{instance="follower",coupon="low"}', values: 1000x9}
+      - {series: 'hotshelf_coupon_stock_left{instance="follower",coupon="low"}', values: 120-10x9}
+      - {series: 'hotshelf_coupon_stock{instance="a",coupon="plenty"}', values: 1000x9}
+      - {series: 'hotshelf_coupon_stock_left{instance="a",coupon="plenty"}', values: 100x9}
+      - {series: 'hotshelf_coupon_stock{instance="a",coupon="gone"}', values: 1000x9}
+      - {series: 'hotshelf_coupon_stock_left{instance="a",coupon="gone"}', values: 0x9}
+    promql_expr_test:
+      - expr: count by (alertname, coupon) (ALERTS{alertstate="firing"})
+        eval_time: 8m
+        exp_samples:
+          - {labels: '{alertname="HotshelfStockLow",coupon="low"}', value: 1}

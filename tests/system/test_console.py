@@ -100,6 +100,37 @@ def test_kinds_count_the_gates_that_they_check_and_block(start, watch):
     assert 'gates_checked_total{kind="first"}' not in metrics
 
 
+def test_coupons_count_their_claims_by_outcome_up_to_a_limit(start, watch):
+    server = start("--clock", "manual")
+    console, call, name = watch(server), server.binary(), 'a"} 1\n'
+
+    def define(coupon, *options):
+        return "COUPON.DEFINE", coupon, "STOCK", 3, "AMOUNT", 1, *options
+
+    def coupons(metrics, family):
+        return {series.split('"')[1] for series in metrics if series.startswith(f"{family}{{")}
+
+    call.pipeline([define(name), define("quiet"), define("later", "START", 10**9), define("over", "END", 1),
+                   ("CLOCK.SET", 5), ("COUPON.BLOCK", "eve"),
+                   *[("COUPON.CLAIM", name, user, "ID", id) for user, id in ["a1", "a1", "a2", ("eve", "1")]]])
+    server.attached()("COUPON.GIVE", name, "USERS", "b", "c", "d", "e")
+    call.pipeline([("COUPON.PAUSE", name), ("COUPON.CLAIM", name, "f"), ("COUPON.CLAIM", "over", "f")])
+    label = r'coupon="a\"} 1\n"'
+    counts = {"ok": 3, "repeat": 1, "USER_LIMIT": 1, "BLOCKED": 1, "SOLD_OUT": 2, "PAUSED": 1, "ENDED": 0, "other": 0}
+    metrics = await_metrics(console, {
+        **{f'coupon_claims_total{{{label},outcome="{outcome}"}}': count for outcome, count in counts.items()},
+        f"coupon_stock{{{label}}}": 3, f"coupon_stock_left{{{label}}}": 0, 'coupon_stock_left{coupon="quiet"}': 3,
+        'coupon_claims_total{coupon="over",outcome="ENDED"}': 1})
+    assert "later" not in coupons(metrics, "coupon_stock")
+    promtool("check", "metrics", input=console.get("/metrics")[1])
+
+    call("CLOCK.SET", 3600000)
+    call.pipeline([command for n in range(400) for command in (define(f"c{n}"), ("COUPON.CLAIM", f"c{n}", "a"))])
+    metrics = await_metrics(console, {"unreported_claims_total": 300})
+    assert coupons(metrics, "coupon_claims_total") == {f"c{n}" for n in range(100)}
+    assert coupons(metrics, "coupon_stock") == {f"c{n}" for n in [*range(100), *range(244, 400)]}
+
+
 def test_the_console_asks_nothing_of_the_server(server, watch):
     call = server.resp()
     call("BOARD.DEFINE", "b")

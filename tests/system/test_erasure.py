@@ -61,7 +61,9 @@ def live_a_day(call):
         ("TODO.DEFINE", "k"), *[("EVENTS.ACK", topic, "stalled", 0) for topic in ("todo", "coupon", "board")],
         ("BOARD.DEFINE", "day", "METRIC", "a", "sum", "METRIC", "w", "sum", "WINDOW", "2d", "1d", "METRIC", "c", "last",
          "CARRY", "PERIOD", "day", "TIES", "member"),
-        ("BOARD.DEFINE", "top"), ("BOARD.DEFINE", "dropped", "TIES", "member"), ("BOARD.DEFINE", "strict")]))
+        ("BOARD.DEFINE", "top"), ("BOARD.DEFINE", "dropped", "TIES", "member"), ("BOARD.DEFINE", "strict"),
+        ("COUPON.DEFINE", "kept", "STOCK", 9999, "AMOUNT", 1),
+        ("COUPON.DEFINE", "brief", "STOCK", 9999, "AMOUNT", 1, "VALID", "1h", "KEEP", "1h")]))
     for user in USERS:
         accepted(call.pipeline([
             ("TODO.ADD", user, "k", f"for-{user}", "DATA", user * 60), ("TODO.SYNC.BEGIN", user, "k"),
@@ -69,7 +71,11 @@ def live_a_day(call):
             ("TODO.CLOSE", user, "k", "r", "CREATE", "REASON", user),
             ("BOARD.RECORD", "day", user, "GROUP", "north", "METRICS", "a", 1, "w", 1, "c", 1),
             *[("BOARD.RECORD", board, user, "METRICS", "score", 1) for board in ("top", "dropped")],
-            ("BOARD.BAN", "strict", user)]))
+            ("BOARD.BAN", "strict", user), ("COUPON.CLAIM", "brief", user, "ID", user),
+            ("COUPON.PUT", "kept", user, "GRANT", 10**15, "ID", user),
+            ("COUPON.USE", user, f"first-{user}", "GRANTS", 10**15),
+            ("COUPON.REFUND", user, f"first-{user}", "GRANTS", 10**15),
+            ("COUPON.HOLD", user, f"second-{user}", "FOR", "9d", "GRANTS", 10**15), ("COUPON.BLOCK", user)]))
     accepted(call.pipeline([("BOARD.RECORD", "day", user, "METRICS", "a", 1) for user in USERS[::2]]))
     accepted(call.pipeline([("BOARD.FREEZE", "top", 500), ("BOARD.FREEZE", "day", "ALL"), ("BOARD.DROP", "dropped"),
                             ("CLOCK.SET", DAY + DAY // 2), ("SAVE",)]))
@@ -124,6 +130,8 @@ def test_no_trace_is_left_on_a_leader_or_its_follower(node, ack):
         assert all_events(one.binary()) == blanked(events)
         assert sorted(row[1] for row in one("BOARD.TOP", "day", 1000)) == OTHERS
         assert [len(one("TODO.LIST", user, "STATE", "all")) for user in USERS[:3]] == [0, 2, 2]
+        assert [(coupon["issued"], coupon["held"]) for coupon in one("COUPON.LIST")] == [
+            (len(USERS), 0), (len(USERS), len(OTHERS))]
     expect_same_data(leader, follower)
 
 

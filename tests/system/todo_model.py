@@ -207,17 +207,14 @@ class Todos:
         """The ticket is the server's to choose: the caller puts it in the last of `runs`."""
         skipped = "scene" if self.kind(kind)["SYNC"] == "off" else None if FORCE else self.filter(user, kind, NODE)
         if not skipped:
-            last = next((run for run in self.runs[::-1] if (run["user"], run["kind"]) == (user, kind)), None)
-            is_alone = not last or last["step"] <= self.applied.get((user, kind), 0) or self.now - last["time"] >= WEEK
-            self.runs.append({"user": user, "kind": kind, "time": self.now, "step": next(self.step),
-                              "oldest": self.now if is_alone else last["oldest"]})
+            self.runs.append({"user": user, "kind": kind, "time": self.now, "step": next(self.step)})
         return {"run": int(not skipped), "ticket": None, "skipped": skipped}
 
     def off_limits(self, user, kind, step):
         if self.kinds[kind]["SYNC"] == "add":
             return set(self.todos)
         runs = [run for run in self.runs if (run["user"], run["kind"]) == (user, kind)]
-        given = runs[-1]["time"] if runs[-1]["step"] == step else runs[-1]["oldest"]
+        given = runs[-1]["time"] if runs[-1]["step"] == step else 0
         settle = self.kinds[kind]["SETTLE"]
         return {key for key, (at, time) in self.touched_at.items()
                 if at > step or (settle is not None and given - time < settle)}

@@ -2,6 +2,7 @@
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/wallet_facts.h"
+#include "engine/domains/events/model/erasures.h"
 
 enum { USER, BLOCK_FOR };
 
@@ -67,10 +68,28 @@ const struct command coupon_unblock = {
     .example = "COUPON.UNBLOCK mallory",
 };
 
+static hotshelf_status tell_owners(struct call *call, struct bytes user)
+{
+    struct packed_list_cursor cursor;
+    packed_list_open(&cursor, call->view, &call->root->wallets, user);
+    hotshelf_status status = HOTSHELF_OK;
+    size_t passed = 0;
+    for (const struct wallet_entry *entry; !status && (entry = packed_list_next(&cursor));) {
+        reply_pace(call->reply, passed++);
+        struct name_copy copy;
+        struct bytes owner = coupon_fetch_owner(call->view, entry->coupon, &copy);
+        if (owner.data)
+            status = erasures_tell_tenant(call, user, owner);
+    }
+    return status;
+}
+
 hotshelf_status coupon_erase_user(struct call *call, struct bytes user)
 {
     struct state *state = &call->writer->state;
-    hotshelf_status status = lift_block(call, user);
+    hotshelf_status status = tell_owners(call, user);
+    if (!status)
+        status = lift_block(call, user);
     for (shm_ref wallet; !status && (wallet = wallet_of(state, user));)
         status =
             writer_emit(call, HEAP_DELETE, &wallet_erased,

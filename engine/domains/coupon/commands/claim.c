@@ -5,6 +5,7 @@
 #include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/long_wallets.h"
+#include "engine/domains/coupon/tasks/coupon_private.h"
 
 struct claim {
     const struct coupon *coupon;
@@ -137,6 +138,18 @@ static const struct param claim_params[] = {
 
 FIXED_BINDER(claim_params);
 
+static hotshelf_status take_one(struct call *call, struct claim *claim)
+{
+    if (claim->summary->is_push)
+        return REFUSE(call, HOTSHELF_NOPERM,
+                      "coupon %s has AUDIENCE push, so only COUPON.GIVE issues it",
+                      QUOTE(claim->fact.coupon));
+    hotshelf_status limit = decide(call, claim);
+    if (limit)
+        return limits_refuse(call, limit, claim->coupon, claim->fact.user);
+    return claim->repeat ? HOTSHELF_OK : issue(call, claim);
+}
+
 static hotshelf_status claim_one(struct call *call)
 {
     const union arg *args = call->request->args;
@@ -144,15 +157,10 @@ static hotshelf_status claim_one(struct call *call)
     hotshelf_status status = open_claim(call, &claim, args[CLAIM_ID].text);
     if (status)
         return status;
-    if (claim.summary->is_push)
-        return REFUSE(call, HOTSHELF_NOPERM,
-                      "coupon %s has AUDIENCE push, so only COUPON.GIVE issues it",
-                      QUOTE(claim.fact.coupon));
-    struct bytes user = claim.fact.user = args[CLAIM_USER].text;
-    hotshelf_status limit = decide(call, &claim);
-    if (limit)
-        return limits_refuse(call, limit, claim.coupon, user);
-    if (!claim.repeat && (status = issue(call, &claim)))
+    claim.fact.user = args[CLAIM_USER].text;
+    status = take_one(call, &claim);
+    coupon_count_claim(call, claim.coupon, status, !status && claim.repeat);
+    if (status)
         return status;
     struct grant_record record = claim.repeat ? record_of_repeat(call, &claim)
                                               : grant_record_claimed(&claim.fact, call->now_ms);
@@ -218,6 +226,7 @@ static hotshelf_status give_one(struct call *call, struct claim *claim)
 {
     hotshelf_status limit = decide(call, claim);
     hotshelf_status status = limit || claim->repeat ? HOTSHELF_OK : issue(call, claim);
+    coupon_count_claim(call, claim->coupon, limit ? limit : status, !limit && claim->repeat);
     reply_map(call->reply, 3);
     reply_field_text(call->reply, "user", claim->fact.user);
     reply_field_word(call->reply, "status", limits_word(limit));

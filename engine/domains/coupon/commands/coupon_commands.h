@@ -24,3 +24,9 @@ extern const struct command coupon_export_wallet, coupon_export_totals;
  * saves encoding and decoding a map. Sent to a server, it gets the usual reply.
  */
 extern const struct command coupon_page_of_structs;
+
+/*
+ * For the console, and not in the table. It takes coupons' serials, and replies {coupon, serial,
+ * stock, left} for those, and then for the newest that have begun and not ended, up to 256 in all.
+ */
+extern const struct command coupon_gauges;

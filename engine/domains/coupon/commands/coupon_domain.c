@@ -14,6 +14,7 @@
 #include "engine/domains/coupon/storage/coupon_memory.h"
 #include "engine/domains/coupon/tasks/block_expiry.h"
 #include "engine/domains/coupon/tasks/coupon_end.h"
+#include "engine/domains/coupon/tasks/coupon_private.h"
 #include "engine/domains/coupon/tasks/coupon_retirement.h"
 #include "engine/domains/coupon/tasks/scope_builder.h"
 #include "engine/domains/coupon/tasks/wallet_sweep.h"
@@ -50,7 +51,7 @@ const struct domain coupon_domain = {
     .erase_user = coupon_erase_user,
     .rewound = coupon_note_rewind,
     .forget = long_wallets_forget,
-    .private_size = sizeof(struct daily_pass),
+    .private_size = sizeof(struct coupon_private),
     .defrag = coupon_defrag,
     .promise = coupon_promise,
 };

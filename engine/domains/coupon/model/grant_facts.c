@@ -119,6 +119,8 @@ static const struct event_form claim_event = {
     .type = claim_type,
     .reply_record = reply_claim,
     .owner = claim_owner,
+    EVENT_PERSONAL(offsetof(struct coupon_claimed, user),
+                   offsetof(struct coupon_claimed, request_id)),
 };
 
 static const struct fact_field claimed_fields[] = {
@@ -290,6 +292,8 @@ static const struct event_form grant_event = {
     .type = change_type,
     .reply_record = reply_change,
     .owner = change_owner,
+    EVENT_PERSONAL(offsetof(struct grant_changed, record.user),
+                   offsetof(struct grant_changed, record.order)),
 };
 
 static const struct fact_field changed_fields[] = {

@@ -1,6 +1,7 @@
 #include "engine/domains/coupon/tasks/coupon_retirement.h"
 
 #include "engine/domains/coupon/model/coupon_facts.h"
+#include "engine/domains/coupon/tasks/coupon_private.h"
 #include "engine/domains/coupon/tasks/scope_builder.h"
 
 static bool has_next_stage(struct call *call, shm_ref ref, struct budget *budget)
@@ -20,13 +21,13 @@ static bool has_next_stage(struct call *call, shm_ref ref, struct budget *budget
 
 static int64_t next_due_ms(struct writer *writer)
 {
-    return daily_pass_due_ms(writer_private(writer, DOMAIN_COUPON), &writer->state,
+    return daily_pass_due_ms(&coupon_private_of(writer)->retirement, &writer->state,
                              writer->state.root->coupons.count);
 }
 
 static hotshelf_status step(struct call *call, struct budget *budget)
 {
-    shm_ref ref = daily_pass_step(writer_private(call->writer, DOMAIN_COUPON), call,
+    shm_ref ref = daily_pass_step(&coupon_private_of(call->writer)->retirement, call,
                                   &call->root->coupons, has_next_stage, budget);
     if (!ref)
         return HOTSHELF_OK;

@@ -11,5 +11,4 @@
 
 #include "engine/tasks/daily_pass.h"
 
-/* The domain's writer_private() memory is this task's struct daily_pass. */
 extern const struct task coupon_retirement_task;

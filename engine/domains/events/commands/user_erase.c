@@ -10,7 +10,7 @@ static const struct param params[] = {
 static hotshelf_status erase(struct call *call)
 {
     struct bytes user = call->request->args[0].text;
-    hotshelf_status status = erasures_announce(call, user, (struct bytes){0});
+    hotshelf_status status = erasures_announce(call, user);
     for (size_t i = 0; i < DOMAINS && !status; i++)
         if (state_domains[i]->erase_user)
             status = state_domains[i]->erase_user(call, user);

@@ -148,12 +148,29 @@ const struct fact_type user_erased = {
     .event = &erased_event,
 };
 
-hotshelf_status erasures_announce(struct call *call, struct bytes user, struct bytes tenant)
+static hotshelf_status emit_erased(struct call *call, struct bytes user, struct bytes tenant)
 {
     g_autofree char *digest =
         g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)user.data, user.size);
     return writer_emit(call, HEAP_AMEND, &user_erased,
                        &(struct user_erased){user, bytes_of(digest), tenant});
+}
+
+hotshelf_status erasures_announce(struct call *call, struct bytes user)
+{
+    return emit_erased(call, user, (struct bytes){0});
+}
+
+hotshelf_status erasures_tell_tenant(struct call *call, struct bytes user, struct bytes tenant)
+{
+    struct view *view = call->view;
+    const struct topics *topics = view_peek(view, call->root->topics);
+    const struct erasure *erasure =
+        view_peek(view, index_find(view, &topics->erasures.users, user));
+    struct event_owner owner = owners_find(view, &topics->owners, tenant);
+    bool is_told =
+        (int64_t)owner_number_of(view, &owner, owner.count) > erasure->before[TOPIC_COUPON];
+    return is_told ? HOTSHELF_OK : emit_erased(call, user, tenant);
 }
 
 static bool apply_round_ended(struct state *state, const void *data)

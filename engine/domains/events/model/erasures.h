@@ -68,8 +68,9 @@ struct erasure_round_ended {
 
 extern const struct fact_type user_erased, erasure_round_ended;
 
-/* Emits the former. */
-hotshelf_status erasures_announce(struct call *call, struct bytes user, struct bytes tenant);
+/* These emit the former. The second comes after the first, and tells each tenant only once. */
+hotshelf_status erasures_announce(struct call *call, struct bytes user);
+hotshelf_status erasures_tell_tenant(struct call *call, struct bytes user, struct bytes tenant);
 
 /* For a checkpoint: these records are listed in events_checkpoint.c. */
 extern const struct fact_type erasures_begun, erasure_kept;

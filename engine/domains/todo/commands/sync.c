@@ -225,9 +225,8 @@ static bool is_off_limits(const struct sync *sync, const struct draft *draft)
     const struct todo_fields *fields = &draft->record.fields;
     if (kind->sync == KIND_SYNC_ADD || fields->last_run >= sync->run.run)
         return true;
-    /* A change that is in the future was made before the clock was brought back. */
-    return kind->settle_ms != UNSET && fields->changed_ms <= sync->call->now_ms &&
-           sync->ticket_ms - fields->changed_ms < kind->settle_ms;
+    return kind->settle_ms != UNSET && fields->stamp != UNSET &&
+           sync->ticket_ms - change_stamp_ms(fields->stamp, sync->call->now_ms) < kind->settle_ms;
 }
 
 static hotshelf_status reconcile_desired(struct sync *sync, struct draft *draft,

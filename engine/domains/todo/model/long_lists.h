@@ -13,7 +13,7 @@
 
 #define LONG_LIST 128 /* entries */
 
-_Static_assert(LONG_LIST *TODO_ENTRY_SIZE > PACKED_LIST_PART_MAX,
+_Static_assert(LONG_LIST * sizeof(struct todo_entry) > PACKED_LIST_PART_MAX,
                "a long list has several parts, so it does not move");
 
 /* For one who would otherwise walk this long list. Null if it has to. */

@@ -59,9 +59,6 @@ static bool apply_granted(struct state *state, const void *data)
     counts->referrers += !entry->kind;
     if (runs_have_expired(runs_unpack(entry), root->time_ms))
         entry->last_applied = uint48_of(fact->run - 1);
-    struct runs runs = runs_unpack(entry);
-    if (runs.last_applied >= runs.last_granted || root->time_ms < runs.oldest_ms)
-        entry->oldest_ms = uint48_of(root->time_ms);
     entry->kind = kind;
     entry->last_granted = uint48_of(fact->run);
     entry->granted_ms = uint48_of(root->time_ms);

@@ -17,7 +17,6 @@
 struct runs {
     int64_t last_granted, granted_ms; /* 0 and UNSET if there has been none */
     int64_t last_applied;             /* or expired, if that is later */
-    int64_t oldest_ms; /* no ticket that can still be applied was given before this */
 };
 
 /* A user's tickets for a kind expire together, TICKET_DAYS after the latest was given. */
@@ -29,22 +28,22 @@ static inline bool runs_have_expired(struct runs runs, int64_t now_ms)
 /* The same, as an entry of the user's packed list. */
 struct run_entry {
     uint16_t size;
-    struct uint48 last_granted, granted_ms, last_applied, oldest_ms;
+    struct uint48 last_granted, granted_ms, last_applied;
     shm_ref kind;
 };
 
-_Static_assert(sizeof(struct run_entry) == 32, "shared layout");
+_Static_assert(sizeof(struct run_entry) == 24, "shared layout");
 
 static inline struct runs runs_unpack(const struct run_entry *entry)
 {
     return (struct runs){uint48_value(entry->last_granted), uint48_value(entry->granted_ms),
-                         uint48_value(entry->last_applied), uint48_value(entry->oldest_ms)};
+                         uint48_value(entry->last_applied)};
 }
 
-/* When a run that can still be applied was granted; or earlier, if it is not the latest. */
+/* When a run was granted. Only the latest's time is kept, so any other gets the earliest. */
 static inline int64_t runs_ticket_ms(struct runs runs, int64_t run)
 {
-    return run == runs.last_granted ? runs.granted_ms : runs.oldest_ms;
+    return run == runs.last_granted ? runs.granted_ms : 0;
 }
 
 struct runs runs_find(struct call *call, struct bytes user, shm_ref kind);

@@ -10,9 +10,11 @@ void todo_init(struct state *state)
 
 void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_fields *fields)
 {
-    struct todo_ending copy = {UNSET, UNSET};
+    struct todo_ending copy;
     const struct todo_ending *ending =
-        entry->ending ? view_fetch(view, entry->ending, sizeof copy, &copy) : &copy;
+        todo_ending_of(entry) ? view_fetch(view, entry->ending, sizeof copy, &copy) : NULL;
+    int64_t stamp =
+        (int64_t)entry->stamp_high << 32 | (ending ? ending->stamp_low : entry->stamp_low);
     *fields = (struct todo_fields){.level = entry->level,
                                    .state = entry->state,
                                    .priority = entry->priority,
@@ -20,11 +22,11 @@ void todo_unpack(struct view *view, const struct todo_entry *entry, struct todo_
                                    .created_ms = uint48_value(entry->created),
                                    .start_ms = uint48_value(entry->start),
                                    .due_ms = uint48_value(entry->due),
-                                   .ended_ms = ending->ended_ms,
-                                   .forget_ms = ending->forget_ms,
+                                   .ended_ms = ending ? uint48_value(ending->ended) : UNSET,
+                                   .forget_ms = ending ? uint48_value(ending->forget) : UNSET,
                                    .escalated = entry->escalated,
                                    .last_run = uint48_value(entry->last_run),
-                                   .changed_ms = uint48_value(entry->changed),
+                                   .stamp = entry->has_stamp ? stamp : UNSET,
                                    .base_level = entry->base_level ? entry->base_level - 1 : UNSET};
 }
 

@@ -14,10 +14,10 @@ static int64_t check_entry(struct audit *audit, const void *data, void *context)
         text_claim(audit, entry->data, 0);
     if (entry->has_reason)
         text_claim(audit, entry->ending, sizeof(struct todo_ending));
-    else if (entry->ending)
+    else if (todo_ending_of(entry))
         audit_claim(audit, entry->ending, sizeof(struct todo_ending));
     bool open = entry->state == HOTSHELF_TODO_OPEN;
-    if (!kind || !audit_that(audit, kind->serial < KINDS_MAX && open == !entry->ending,
+    if (!kind || !audit_that(audit, kind->serial < KINDS_MAX && (open || entry->ending),
                              "a todo's state disagrees with its ending"))
         return UNSET;
     audit_that(audit, entry->escalated || !entry->base_level,

@@ -117,7 +117,7 @@ static bool load_todos(struct loader *loader, const void *data)
 {
     return loader_begin_packed_lists(loader, &todos_begun, &state_edit_root(loader->state)->todos,
                                      ((const struct packed_lists_begun *)data)->count,
-                                     TODO_ENTRY_SIZE);
+                                     sizeof(struct todo_entry));
 }
 
 static const struct fact_type todos_begun = {
@@ -132,11 +132,12 @@ static bool load_todo(struct loader *loader, const void *data)
     struct heap *heap = &loader->state->heap;
     shm_ref kind = index_find(&heap->latest, &loader->state->root->kinds, record->kind);
     struct todo_entry *entry =
-        kind ? loader_add_entry(loader, &todos_begun, TODO_ENTRY_SIZE + record->ref.size) : NULL;
+        kind ? loader_add_entry(loader, &todos_begun, sizeof *entry + record->ref.size) : NULL;
     if (!entry)
         return false;
     todo_fill(heap, entry, kind, record);
-    entry->changed = uint48_of(record->fields.changed_ms);
+    if (record->fields.stamp != UNSET)
+        todo_stamp(heap, entry, record->fields.stamp);
     return true;
 }
 
@@ -147,7 +148,7 @@ static const struct fact_field todo_fields[] = {
     TODO_FIELDS(struct todo_record, fields),
     {FACT_FIELD_TEXT, offsetof(struct todo_record, reason), 0, TODO_REASON_MAX},
     FACT_OPTIONAL(struct todo_record, fields.base_level, 0, HOTSHELF_BLOCKING),
-    FACT_OPTIONAL(struct todo_record, fields.changed_ms, 0, TIME_MAX_MS),
+    FACT_OPTIONAL(struct todo_record, fields.stamp, 0, TIME_MAX_MS),
 };
 
 FACT_CODEC(todo_fields);
@@ -215,7 +216,6 @@ static bool load_run(struct loader *loader, const void *data)
         .last_granted = uint48_of(record->runs.last_granted),
         .granted_ms = uint48_of(record->runs.granted_ms),
         .last_applied = uint48_of(record->runs.last_applied),
-        .oldest_ms = uint48_of(record->runs.oldest_ms == UNSET ? 0 : record->runs.oldest_ms),
         .kind = kind,
     };
     kind_edit_counts(&state->heap, kind)->referrers++;
@@ -227,7 +227,6 @@ static const struct fact_field run_fields[] = {
     FACT_NUMBER(struct run_kept, runs.last_granted, 1, UINT48_MAX),
     FACT_NUMBER(struct run_kept, runs.granted_ms, 0, TIME_MAX_MS),
     FACT_NUMBER(struct run_kept, runs.last_applied, 0, UINT48_MAX),
-    FACT_OPTIONAL(struct run_kept, runs.oldest_ms, 0, TIME_MAX_MS),
 };
 
 static const struct fact_type run_kept = {

@@ -39,33 +39,48 @@ static void remove_todo(struct state *state, struct bytes user, struct todo_loca
     kind_edit_counts(heap, location->kind)->referrers--;
     if (entry->data)
         heap_free(heap, entry->data);
-    if (entry->ending)
+    if (todo_ending_of(entry))
         heap_free(heap, entry->ending);
     packed_list_remove(heap, &state_edit_root(state)->todos, user, location->place);
     location->place = (struct packed_list_place){0};
 }
 
-static void store_ending(struct heap *heap, struct todo_entry *entry,
+/* `old` is the ending that it had, or zero. */
+static void store_ending(struct heap *heap, struct todo_entry *entry, shm_ref old,
                          const struct todo_record *record)
 {
     struct todo_ending *ending;
-    if (entry->ending)
-        ending = heap_edit(heap, entry->ending);
+    uint32_t stamp_low = entry->stamp_low;
+    if (old)
+        ending = heap_edit(heap, old);
     else if (record->reason.data)
         ending = text_alloc(heap, sizeof *ending, record->reason, &entry->ending);
     else
         ending = heap_alloc(heap, sizeof *ending, &entry->ending);
     entry->has_reason = record->reason.data != NULL;
-    *ending = (struct todo_ending){record->fields.ended_ms, record->fields.forget_ms};
+    *ending = (struct todo_ending){uint48_of(record->fields.ended_ms),
+                                   uint48_of(record->fields.forget_ms),
+                                   old ? ending->stamp_low : stamp_low};
+}
+
+void todo_stamp(struct heap *heap, struct todo_entry *entry, int64_t time_ms)
+{
+    entry->has_stamp = true;
+    entry->stamp_high = (uint32_t)(time_ms >> 32) & 0x3fU;
+    if (todo_ending_of(entry))
+        ((struct todo_ending *)heap_edit(heap, entry->ending))->stamp_low = (uint32_t)time_ms;
+    else
+        entry->stamp_low = (uint32_t)time_ms;
 }
 
 static void store(struct heap *heap, struct todo_entry *entry, const struct todo_record *record)
 {
     const struct todo_fields *fields = &record->fields;
     bool open = fields->state == HOTSHELF_TODO_OPEN;
+    shm_ref ending = todo_ending_of(entry);
     count_open(heap, entry->kind, open - (entry->state == HOTSHELF_TODO_OPEN));
     entry->level = (uint32_t)fields->level & 3U;
-    entry->state = (uint8_t)fields->state;
+    entry->state = (uint32_t)fields->state & 3U;
     entry->escalated = fields->escalated != 0;
     bool has_base = fields->escalated && fields->base_level != UNSET;
     entry->base_level = has_base ? (uint32_t)(fields->base_level + 1) & 3U : 0;
@@ -78,7 +93,7 @@ static void store(struct heap *heap, struct todo_entry *entry, const struct todo
     if (!text_same(text_peek(heap, entry->data), record->data))
         text_replace(heap, &entry->data, record->data);
     if (!open)
-        store_ending(heap, entry, record);
+        store_ending(heap, entry, ending, record);
 }
 
 void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,
@@ -86,7 +101,6 @@ void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,
 {
     kind_edit_counts(heap, kind)->referrers++;
     entry->kind = kind;
-    entry->changed = uint48_of(UNSET);
     entry->state = HOTSHELF_TODO_DONE; /* not yet counted as open */
     text_store(entry, offsetof(struct todo_entry, ref_size), record->ref);
     store(heap, entry, record);
@@ -107,14 +121,23 @@ static void put(struct state *state, struct todo_location *location,
             long_lists_change(heap, list, location->place);
     } else {
         entry = packed_list_append_at(heap, todos, record->user, &list,
-                                      TODO_ENTRY_SIZE + record->ref.size, &location->place);
+                                      sizeof *entry + record->ref.size, &location->place);
         todo_fill(heap, entry, location->kind, record);
         if (heap->cache)
             long_lists_add(heap, list, location->place);
     }
     if (fact->is_direct != UNSET)
-        entry->changed = uint48_of(state->root->time_ms);
+        todo_stamp(heap, entry, state->root->time_ms);
     packed_list_due_at_by(heap, todos, list, todo_next_ms(&record->fields));
+}
+
+/* Only TODO_ADDED may open a finished todo, as it removes that first. */
+static bool reopens(const struct state *state, const struct todo_changed *fact,
+                    const struct todo_location *location)
+{
+    return location->place.part && fact->cause != TODO_ADDED &&
+           fact->record.fields.state == HOTSHELF_TODO_OPEN &&
+           todo_ending_of(packed_list_peek(&state->heap, location->place));
 }
 
 static bool apply_changed(struct state *state, const void *data)
@@ -131,7 +154,7 @@ static bool apply_changed(struct state *state, const void *data)
     bool ends = record->fields.state != HOTSHELF_TODO_OPEN && fact->cause != TODO_RENEWED;
     bool may_be_new = is_first || fact->cause == TODO_ADDED || ends;
     if (!location->kind || !(location->place.part || may_be_new) ||
-        record->reason.size > TODO_REASON_MAX)
+        record->reason.size > TODO_REASON_MAX || (!fact->location && reopens(state, fact, &found)))
         return false;
 
     if (fact->cause != TODO_RENEWED)

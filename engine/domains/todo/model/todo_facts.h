@@ -7,6 +7,9 @@
 void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,
                const struct todo_record *record);
 
+/* Gives an entry that is open for writing the change stamp of that time. */
+void todo_stamp(struct heap *heap, struct todo_entry *entry, int64_t time_ms);
+
 /* All but the last are events. TODO_RENEWED only postpones the time when it is forgotten. */
 enum todo_cause {
     TODO_ADDED,

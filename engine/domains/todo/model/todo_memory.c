@@ -31,7 +31,8 @@ static void defrag_todo(struct defrag_walk *walk, shm_ref list, const void *data
     (void)list;
     const struct todo_entry *entry = data;
     defrag_move(walk, &entry->data);
-    defrag_move(walk, &entry->ending);
+    if (todo_ending_of(entry))
+        defrag_move(walk, &entry->ending);
 }
 
 void todo_defrag(struct defrag_walk *walk, struct state *state)

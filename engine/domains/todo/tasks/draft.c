@@ -35,7 +35,7 @@ void draft_open(struct draft *draft, struct call *call, int64_t start_ms)
         .due_ms = time_after(start_ms == UNSET ? call->now_ms : start_ms, kind->ttl_ms),
         .ended_ms = UNSET,
         .forget_ms = UNSET,
-        .changed_ms = UNSET,
+        .stamp = UNSET,
         .base_level = UNSET,
     };
 }
