@@ -113,7 +113,7 @@ def test_coupons_count_their_claims_by_outcome_up_to_a_limit(start, watch):
     call.pipeline([define(name), define("quiet"), define("later", "START", 10**9), define("over", "END", 1),
                    ("CLOCK.SET", 5), ("COUPON.BLOCK", "eve"),
                    *[("COUPON.CLAIM", name, user, "ID", id) for user, id in ["a1", "a1", "a2", ("eve", "1")]]])
-    server.attached()("COUPON.GIVE", name, "USERS", "b", "c", "d", "e")
+    assert len(server.resp()("COUPON.GIVE", name, "USERS", "b", "c", "d", "e")) == 4
     call.pipeline([("COUPON.PAUSE", name), ("COUPON.CLAIM", name, "f"), ("COUPON.CLAIM", "over", "f")])
     label = r'coupon="a\"} 1\n"'
     counts = {"ok": 3, "repeat": 1, "USER_LIMIT": 1, "BLOCKED": 1, "SOLD_OUT": 2, "PAUSED": 1, "ENDED": 0, "other": 0}
