@@ -1,4 +1,4 @@
-/* Drivers with three todos each: memory, attached gate checks, and deadlines. There is no peer. */
+/* Drivers with three todos each: memory, gates, deadlines, a purge and a drop. There is no peer. */
 #include "net/io/time.h"
 #include "perf/harness/stall_meter.h"
 #include "perf/suites/suites.h"
@@ -136,6 +136,41 @@ static void measure_all_due(struct fleet *fleet)
     receive_expiries(fleet, position, count);
 }
 
+static void measure_purge(struct fleet *fleet)
+{
+    struct target *target = &fleet->side.target;
+    char text[NAME_SIZE];
+    VERIFY(hotshelf_user_erase(target->handle, todo_lists_driver(&fleet->side, text, 0).bytes) ==
+           0);
+    struct stall_meter meter;
+    stall_meter_start(&meter, target);
+    int64_t start_ms = time_steady_ms();
+    target_call(target, "CLOCK.SET 1970-01-02T00:00:00Z");
+    while (target_info(target, "erasures_pending") > 0)
+        g_usleep(5000);
+    printf("the purge of an erased driver: %" PRId64 " ms\n", time_steady_ms() - start_ms);
+    stall_meter_report(&meter, "meanwhile");
+}
+
+static void measure_removals(const struct settings *settings)
+{
+    struct fleet fleet = {{settings}};
+    struct target *target = &fleet.side.target;
+    target_start(target, NULL, settings, (const char *[]){"--clock", "manual", NULL});
+    todo_lists_fill(&fleet.side);
+    measure_purge(&fleet);
+    int64_t events = newest_event(&fleet);
+    struct stall_meter meter;
+    stall_meter_start(&meter, target);
+    int64_t start_ms = time_steady_ms();
+    target_call(target, "TODO.DROP %ssurvey", settings->tag);
+    target_call(target, "TODO.DEFINE %ssurvey", settings->tag); /* this waits for the drop to end */
+    printf("dropping a kind that every driver has: %" PRId64 " ms\n", time_steady_ms() - start_ms);
+    stall_meter_report(&meter, "meanwhile");
+    VERIFY(newest_event(&fleet) == events + settings->users - 1);
+    target_stop(target);
+}
+
 void todo_bench(const struct settings *settings)
 {
     struct fleet fleet;
@@ -152,4 +187,5 @@ void todo_bench(const struct settings *settings)
     measure_all_due(&fleet);
     target_stop(&fleet.side.target);
     g_free(events);
+    measure_removals(settings);
 }

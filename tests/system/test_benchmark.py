@@ -188,7 +188,8 @@ def test_the_suites_without_a_peer(bench, directory):
     for figure in ["one pair of rings", "engine embedded", "records of seven metrics", "ms behind",
                    "a sorted set: add", "the logarithm is", "bytes a set", "us of any store", "by 5000 products",
                    "memory per grant", "a start after kill -9", "and a checkpoint", "10000 connections, on epoll",
-                   "with every member carried", "import grants, again", "coupon.expired"]:
+                   "with every member carried", "import grants, again", "coupon.expired", "an erased driver",
+                   "dropping a kind"]:
         assert figure in result.stdout
 
 
