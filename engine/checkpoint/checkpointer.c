@@ -35,6 +35,7 @@ void checkpointer_init(struct checkpointer *checkpointer, struct writer *writer,
                     options->keeps_log},
         .size = recovery->checkpoint_size,
         .start_file_number = recovery->start_file_number,
+        .start_batch = recovery->end.last.number,
         .event_files = event_files,
         .old_image = -1,
         .file = -1};
@@ -46,6 +47,8 @@ void checkpointer_hand_over(struct checkpointer *checkpointer, struct handover *
     HANDOVER(handover, checkpointer->size);
     HANDOVER(handover, checkpointer->saved);
     HANDOVER(handover, checkpointer->start_file_number);
+    HANDOVER(handover, checkpointer->start_batch);
+    HANDOVER(handover, checkpointer->shared_batch);
     HANDOVER(handover, checkpointer->reclaim.next_number);
     HANDOVER(handover, checkpointer->image);
 }
@@ -309,17 +312,31 @@ static void write_what_is_ready(struct checkpointer *checkpointer, uint64_t comm
     }
 }
 
+bool checkpointer_holds_log(const struct checkpointer *checkpointer)
+{
+    return checkpointer->options.keeps_log &&
+           checkpointer->writer->log.end.last.flags & BATCH_FOR_REPLICA &&
+           checkpointer->shared_batch < checkpointer->start_batch;
+}
+
+static uint32_t first_file_to_keep(const struct checkpointer *checkpointer)
+{
+    if (checkpointer_holds_log(checkpointer))
+        return checkpointer->reclaim.next_number;
+    return checkpointer->options.keeps_log ? checkpointer->start_file_number
+                                           : checkpointer->place.file_number;
+}
+
 static void reclaim(struct checkpointer *checkpointer)
 {
     if (checkpointer->stage != CHECKPOINT_RECLAIMING)
-        reclaim_start(&checkpointer->reclaim, checkpointer->options.keeps_log
-                                                  ? checkpointer->start_file_number
-                                                  : checkpointer->place.file_number);
+        reclaim_start(&checkpointer->reclaim, first_file_to_keep(checkpointer));
     checkpointer->stage = CHECKPOINT_RECLAIMING;
     if (checkpointer->reclaim.busy)
         return;
     checkpointer->size = checkpointer->offset;
     checkpointer->start_file_number = checkpointer->place.file_number;
+    checkpointer->start_batch = checkpointer->place.last.number;
     checkpointer->least_share = 0;
     checkpointer->has_tried_image = false;
     checkpointer->saved = checkpointer->pinned;

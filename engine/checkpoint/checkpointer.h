@@ -57,6 +57,8 @@ struct checkpointer {
     uint64_t size;          /* of the checkpoint in force */
     struct log_totals saved, pinned;
     uint32_t start_file_number; /* where the log goes on from the checkpoint in force */
+    uint64_t start_batch;       /* that checkpoint's, or a later one */
+    uint64_t shared_batch;      /* the last that another node has been seen to have */
     struct reclaim reclaim;
     enum image_stage image;
     int old_image;          /* one that has lost its name, and is to be freed; or negative */
@@ -106,3 +108,14 @@ void checkpointer_step(struct checkpointer *checkpointer, struct budget *budget)
 
 /* Whether none is running or called for. While `closing`, one is for any change since the last. */
 bool checkpointer_idle(const struct checkpointer *checkpointer);
+
+static inline void checkpointer_note_shared(struct checkpointer *checkpointer, uint64_t batch)
+{
+    checkpointer->shared_batch = MAX(checkpointer->shared_batch, batch);
+}
+
+/*
+ * Whether a run would now delete none of the log, because only this node may have its end. Without
+ * those batches it could not show a new leader that they held no acknowledged write, and rejoin.
+ */
+bool checkpointer_holds_log(const struct checkpointer *checkpointer);

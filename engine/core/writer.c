@@ -54,6 +54,11 @@ static bool has_log_room(const struct writer *writer)
     return log_room(&writer->log) >= WRITER_STEP_LOG_BYTES;
 }
 
+hotshelf_status writer_check_log_room(struct call *call)
+{
+    return has_log_room(call->writer) ? HOTSHELF_OK : refuse_to_log(call);
+}
+
 /* A delete never waits. Nor must CLOCK.SET, which on a second run takes the time to be set. */
 static hotshelf_status refuse_for_memory(struct call *call, enum heap_need need)
 {
@@ -76,7 +81,7 @@ static hotshelf_status find_room(struct call *call, enum heap_need need)
         return REFUSE(call, HOTSHELF_TOO_LARGE,
                       "one step may rewrite %" PRIu64 " MiB of memory; send fewer items at a time",
                       heap->undo.size / 2 / MIB);
-    return has_log_room(call->writer) ? HOTSHELF_OK : refuse_to_log(call);
+    return writer_check_log_room(call);
 }
 
 static void store_time(struct call *call)

@@ -61,6 +61,9 @@ void writer_end(struct writer *writer, struct writer_savepoint savepoint, bool k
 hotshelf_status writer_emit(struct call *call, enum heap_need need, const struct fact_type *type,
                             const void *fact);
 
+/* Refuses as that would if the open batch has no room for a step, and changes nothing. */
+hotshelf_status writer_check_log_room(struct call *call);
+
 /*
  * The same in two parts, for a few facts that stand or fall together and are one step of the
  * heap's. The first makes room, and stores the call's time as the engine's.

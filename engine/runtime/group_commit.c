@@ -23,16 +23,17 @@ static inline bool admits_up_to(const struct engine *engine, size_t batch_full)
     return engine->takes_writes && engine_holds_lease(engine) && !engine_is_in_doubt(engine) &&
            !engine->id_debt.is_owed &&
            engine->writer.log.synced.last.number >= engine->id_debt.guard_batch &&
-           heap_admits(&engine->writer.state.heap) &&
-           engine->writer.log.open_size < MIN(batch_full, engine->events.batch_limit) &&
+           heap_admits(&engine->writer.state.heap) && engine->writer.log.open_size < batch_full &&
            engine->steady_ms - BACKGROUND_LAG_MAX_MS < oldest_ms;
 }
 
 bool engine_admits(const struct engine *engine)
 {
-    return admits_up_to(engine, engine->writer.log.space.batch_full);
+    return admits_up_to(engine,
+                        MIN(engine->writer.log.space.batch_full, engine->events.batch_limit));
 }
 
+/* Such a write makes no events, so it need not wait for those in memory to reach the disk. */
 bool engine_admits_freeing(const struct engine *engine)
 {
     return admits_up_to(engine, LOG_BATCH_FULL) &&

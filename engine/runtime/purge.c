@@ -21,23 +21,37 @@ static void end_stage(struct purge *purge)
     enter(purge, purge->stage == PURGE_CHECKPOINT ? PURGE_IDLE : purge->stage + 1);
 }
 
-/* `next` is the run that is awaited, and `part` counts those that were good. */
-static void make_checkpoints(struct engine *engine, uint32_t count)
+/* True once, when a run that it has asked for is good. `next` is the run that is awaited. */
+static bool make_checkpoint(struct engine *engine)
 {
     struct purge *purge = &engine->purge;
     struct checkpointer *checkpointer = &engine->checkpointer;
-    if (purge->next > checkpointer->runs)
-        return;
-    if (purge->next > checkpointer->last_good_run) {
-        purge->next = 0;
-        purge->rest_until_ms = engine->steady_ms + RETRY_MS;
-        return;
-    }
-    purge->part += purge->next > 0;
-    if (purge->part == count)
-        end_stage(purge);
-    else
+    if (purge->next == 0)
         purge->next = checkpointer_request(checkpointer);
+    if (purge->next > checkpointer->runs)
+        return false;
+    bool is_good = purge->next <= checkpointer->last_good_run;
+    if (!is_good)
+        purge->rest_until_ms = engine->steady_ms + RETRY_MS;
+    purge->next = 0;
+    return is_good;
+}
+
+/* `last` is the first file after its own checkpoint. Those before may outlive one, for followers.
+ */
+static void replace_log(struct engine *engine)
+{
+    struct purge *purge = &engine->purge;
+    const struct checkpointer *checkpointer = &engine->checkpointer;
+    if (purge->next > 0 && make_checkpoint(engine) && purge->last == 0)
+        purge->last = checkpointer->start_file_number;
+    if (purge->next > 0 || engine->steady_ms < purge->rest_until_ms)
+        return;
+    bool is_replaced = purge->last > 0 && checkpointer->reclaim.next_number >= purge->last;
+    if (is_replaced && !checkpointer->reclaim.busy)
+        end_stage(purge);
+    else if (!is_replaced && (purge->last == 0 || !checkpointer_holds_log(checkpointer)))
+        make_checkpoint(engine);
 }
 
 static void rewrite_files(struct engine *engine)
@@ -68,7 +82,7 @@ bool purge_advance(struct engine *engine)
     if (purge->stage == PURGE_IDLE)
         *purge = (struct purge){PURGE_LOG, erasures_ripe_round(erasures), 0, engine->steady_ms};
     if (purge->stage == PURGE_LOG)
-        make_checkpoints(engine, engine->checkpointer.options.keeps_log ? 2 : 1);
+        replace_log(engine);
     if (purge->stage == PURGE_FILES)
         rewrite_files(engine);
     if (purge->stage == PURGE_CACHE &&
@@ -76,8 +90,8 @@ bool purge_advance(struct engine *engine)
         end_stage(purge);
     if (purge->stage == PURGE_LAZY_FREE && !lazy_free_pending(&engine->writer.state.heap))
         end_stage(purge);
-    if (purge->stage == PURGE_CHECKPOINT)
-        make_checkpoints(engine, 1);
+    if (purge->stage == PURGE_CHECKPOINT && make_checkpoint(engine))
+        end_stage(purge);
     return purge->stage == PURGE_LOG || purge->stage == PURGE_CHECKPOINT;
 }
 

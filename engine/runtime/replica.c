@@ -30,6 +30,7 @@ void engine_follow(struct engine *engine)
     engine_change_role(engine, ENGINE_FOLLOWER);
     engine->mark_due_ms = UNSET;
     engine->applier.applied = writer->log.end.last;
+    checkpointer_note_shared(&engine->checkpointer, writer->log.end.last.number);
     writer->log.doubtful = 0;
     futures_destroy(writer->futures);
     id_skip_follow(engine);
@@ -126,6 +127,7 @@ bool engine_takes_writes(const struct engine *engine)
 void engine_note_replicated(struct engine *engine, uint64_t batch)
 {
     engine->replicated = MAX(engine->replicated, batch);
+    checkpointer_note_shared(&engine->checkpointer, batch);
 }
 
 uint64_t engine_replicated(const struct engine *engine)
@@ -167,5 +169,8 @@ int engine_receive(struct engine *engine, const struct batch_header *header, str
 {
     if (engine->phase == ENGINE_PAUSING || !event_store_can_receive(engine, facts.size))
         return -EAGAIN;
-    return log_receive(&engine->writer.log, header, facts);
+    int error = log_receive(&engine->writer.log, header, facts);
+    if (!error)
+        checkpointer_note_shared(&engine->checkpointer, header->number);
+    return error;
 }

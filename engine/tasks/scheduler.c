@@ -58,8 +58,12 @@ static hotshelf_status run_share(struct call *call, const struct task *task, siz
     struct budget budget = {.limit = is_behind ? URGENT_SHARES * share : share};
     hotshelf_status status = HOTSHELF_OK;
     while (!status && budget_left(&budget) > 0 && due_to_emit_ms(writer, task) <= call->now_ms &&
-           (budget.spent == 0 || heap_admits(&writer->state.heap)))
-        status = task->step(call, &budget);
+           (budget.spent == 0 || heap_admits(&writer->state.heap))) {
+        /* A task would fail its future for this, though the next batch will have room. */
+        status = writer_check_log_room(call);
+        if (!status)
+            status = task->step(call, &budget);
+    }
     return status;
 }
 

@@ -229,7 +229,7 @@ static void run_in_turns(struct engine *engine, struct request request, struct r
             break;
         wait.wanted = false;
         wait.resumed = true;
-        request.wait = wait.most_ms == UNSET ? &wait : NULL;
+        request.wait = wait.most_ms == UNSET && (wait.for_futures || !wait.for_keys) ? &wait : NULL;
         run_once(engine, &request, reply);
     }
     future_abandon(writer->futures, &wait);

@@ -370,7 +370,7 @@ static void relay(struct pair *pair)
     survives(pair, pair->leader, error == -EAGAIN ? 0 : error, "relaying");
     struct engine *leader = &pair->leader->world.engine;
     if (below(pair, 3) > 0) {
-        leader->replicated = MAX(leader->replicated, log->synced.last.number);
+        engine_note_replicated(leader, log->synced.last.number);
         pair->is_listed |= log->synced.last.epoch == pair->leader->epoch_seen;
     }
 }

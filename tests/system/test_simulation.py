@@ -1,6 +1,5 @@
 """Runs the simulator, and shows that it catches faults which are put into the engine on purpose."""
 import re
-import signal
 import subprocess
 
 import pytest
@@ -25,6 +24,11 @@ def test_crashes_and_failures_lose_nothing(rng, part):
 @pytest.mark.heavy
 def test_two_nodes_lose_nothing_and_agree(rng):
     result = simulate(SIMULATOR, rng.randrange(2**32), 1000 if IS_RELEASE else 150, "pair")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_a_leader_that_was_cut_off_with_a_purge_due_can_rejoin():
+    result = simulate(SIMULATOR, 3134858940, 1, "pair")
     assert result.returncode == 0, result.stdout + result.stderr
 
 
@@ -54,13 +58,12 @@ def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
     ("without-consumers-hold", ["dropped before its consumer", "which events its consumers need"]),
     ("without-before-image", ["a reader saw what was not the published state", "card is out of date"]),
     ("without-moving-endings", ["defragmentation does not reach every object"]),
-    ("without-moved-summary", ["leads to no object", "summary is out of date", "the recovered state is not",
-                               "broken invariant: applied", "the model has 'SOLD_OUT', and the engine 'OK'"]),
+    ("without-moved-summary", ["leads to no object", "summary is out of date", "the recovered state is not"]),
     ("without-wiping", ["is still in the segment", "is still in the undo area"]),
     ("without-blanking", ["is still in events-", "not those that were made"]),
     ("without-snapshot", ["the recovered state is not what batch", "counts disagree", "does not fit the data before"]),
 ])
 def test_the_simulator_catches(mutant, complaints):
-    result = simulate(f"{SIMULATOR}-{mutant}", 1, 2000)
-    status = -signal.SIGABRT if "broken invariant: applied" in result.stderr else 1
-    assert result.returncode == status and any(complaint in result.stderr for complaint in complaints), result.stderr
+    # With earlier seeds, a summary that was left behind crashes the engine before the simulator can look.
+    result = simulate(f"{SIMULATOR}-{mutant}", 4 if mutant == "without-moved-summary" else 1, 2000)
+    assert result.returncode == 1 and any(complaint in result.stderr for complaint in complaints), result.stderr

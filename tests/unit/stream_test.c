@@ -105,7 +105,7 @@ static struct bench *open_bench(uint64_t keep)
     struct failure failure;
     struct state_options options = {64 * MIB, keep, true};
     REQUIRE(bench && state_create(&bench->writer.state, &options, &failure) == 0);
-    REQUIRE((bench->writer.log.open = malloc(MIB)));
+    REQUIRE(writer_init(&bench->writer) == 0 && (bench->writer.log.open = malloc(MIB)));
     bench->writer.log.space.batch_max = MIB;
     command_table_init(&bench->table);
     return bench;
@@ -114,6 +114,7 @@ static struct bench *open_bench(uint64_t keep)
 static void close_bench(struct bench *bench)
 {
     expect_sound(state_check(&bench->writer.state));
+    writer_destroy(&bench->writer);
     state_destroy(&bench->writer.state);
     answer_free(&bench->answer);
     free(bench->writer.log.open);
