@@ -78,7 +78,7 @@ function(hotshelf_folder)
     if(folder_SOURCES)
         add_library(${target} OBJECT ${folder_SOURCES})
         target_link_libraries(${target} PUBLIC ${previous} ${folder_LINKS})
-        if(NOT path MATCHES ^perf/)
+        if(NOT path MATCHES "^(perf/|net/connectors/(kafka|mapping)$)") # training runs the rest
             hotshelf_profiled(${target})
         endif()
     else()

@@ -1,4 +1,4 @@
 hotshelf_layer(engine
     include values wal core command tasks ranking checkpoint
     domains/events domains/clock domains/todo domains/board domains/zset domains/coupon
-    runtime)
+    domains/source runtime)

@@ -2,8 +2,18 @@ hotshelf_layer(net io protocol client server server/restart server/turns server/
     failover node embedded)
 include(libraries.cmake)
 
-# Only the program has these, so the libraries need none of their dependencies.
+# mimalloc replaces malloc for a whole process, so only programs get it. Sanitizers cannot see into
+# it. Link-time optimization hides the calls of malloc, so the linker would drop it.
+function(hotshelf_use_mimalloc program)
+    if(NOT HOTSHELF_SANITIZE AND NOT HOTSHELF_SANITIZE_THREADS)
+        find_library(MIMALLOC mimalloc REQUIRED)
+        target_link_libraries(${program} PRIVATE
+            -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
+    endif()
+endfunction()
+
+# Only the programs have these, so the libraries need none of their dependencies.
 if(HOTSHELF_PROGRAMS)
     hotshelf_folders(relay election toolkit connectors/files connectors/coupons
-        connectors/redis console cli)
+        connectors/redis connectors/mapping connectors/kafka console cli)
 endif()

@@ -5,4 +5,4 @@ target_link_libraries(hotshelf-bench PRIVATE
     perf_program perf_count perf_paired perf_suites perf_workloads perf_harness net_toolkit
     hotshelf_net)
 target_link_options(hotshelf-bench PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
-add_dependencies(hotshelf-bench hotshelf_program hotshelf)
+add_dependencies(hotshelf-bench hotshelf_program hotshelf-kafka hotshelf)

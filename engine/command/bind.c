@@ -26,7 +26,9 @@ static struct quoted describe(const hotshelf_value *value)
     if (value->type == HOTSHELF_BYTES)
         return status_quote(text_of(value));
     struct quoted quoted = {"a decimal value"};
-    if (value->type == HOTSHELF_INTEGER)
+    if (value->type == HOTSHELF_NULL)
+        snprintf(quoted.text, sizeof quoted.text, "that may come from a field");
+    else if (value->type == HOTSHELF_INTEGER)
         snprintf(quoted.text, sizeof quoted.text, "the number %" PRId64, value->integer);
     else if (value->type == HOTSHELF_REAL)
         snprintf(quoted.text, sizeof quoted.text, "the floating-point number %g", value->real);
@@ -178,6 +180,10 @@ bool value_real(const hotshelf_value *value, double *number)
 static hotshelf_status bind_value(const struct binding *binding, const struct param *param,
                                   const hotshelf_value *value, union arg *arg)
 {
+    if (value->type == HOTSHELF_NULL) {
+        *arg = (union arg){.text = {0}};
+        return HOTSHELF_OK;
+    }
     switch (param->type) {
     case PARAM_CHOICE:
         return bind_choice(binding, param, value, &arg->number);

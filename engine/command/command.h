@@ -250,7 +250,12 @@ struct command_group {
 
 #define COMMANDS(array) .commands = (array), .count = COUNT_OF(array)
 
-/* Checks a request's values against the command's parameters. A list is converted in place. */
+/*
+ * Checks a request's values against the command's parameters. A list is converted in place.
+ *
+ * No client can send a HOTSHELF_NULL. To check a template, one may stand for any argument but a
+ * keyword or a count. That request cannot be run.
+ */
 hotshelf_status command_bind(const struct command *command, hotshelf_value *values, size_t count,
                              struct request *request, struct refusal *refusal);
 

@@ -20,6 +20,9 @@ static const struct right rights[] = {
      "reading the topics whose domain the tenant may read"},
     {"events:write", RIGHT_WRITE(DOMAIN_EVENTS), RIGHT_READ(DOMAIN_EVENTS),
      "the same, and ACK and FORGET of its own consumers"},
+    {"source:read", RIGHT_READ(DOMAIN_SOURCE), 0, "reading sources' offsets and dead letters"},
+    {"source:write", RIGHT_WRITE(DOMAIN_SOURCE), RIGHT_READ(DOMAIN_SOURCE),
+     "all source commands; those in a message need their own rights"},
     {"checkout", RIGHT_CHECKOUT, 0,
      "HOLD, USE, RELEASE, REFUND, QUOTE, PRICE and WALLET, on all coupons"},
     {"storefront", RIGHT_STOREFRONT, 0, "PAGE, FOR, WALLET, QUOTE and PRICE, on all coupons"},
@@ -34,7 +37,7 @@ const struct right *rights_describe(size_t index)
 }
 
 const char rights_usage[] = "checkout, storefront, risk, replicate, admin, or one of todo, board, "
-                            "zset, coupon and events with :read or :write";
+                            "zset, coupon, events and source with :read or :write";
 
 uint32_t rights_of_word(struct bytes word)
 {

@@ -19,9 +19,10 @@ enum domain_number {
     DOMAIN_ZSET,
     DOMAIN_COUPON,
     DOMAIN_EVENTS,
+    DOMAIN_SOURCE,
 };
 
-#define DOMAINS DOMAIN_EVENTS
+#define DOMAINS DOMAIN_SOURCE
 
 /* A domain's part of a checkpoint: see saver.h. */
 struct saved_form {

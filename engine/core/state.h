@@ -28,6 +28,8 @@ struct root {
     struct packed_lists wallets; /* by user */
     int64_t last_grant;
 
+    struct index sources;
+
     /* Each domain's indexes by name and by deadline. They lie apart, as every read copies the root.
      */
     shm_ref board_lists, key_lists, coupon_lists;
@@ -35,7 +37,7 @@ struct root {
     int64_t ids_epoch;         /* in which ids were last skipped, or zero: see id_skip.h */
 };
 
-_Static_assert(sizeof(struct root) == 272, "shared layout");
+_Static_assert(sizeof(struct root) == 288, "shared layout");
 
 struct long_wallets;
 struct watched_keys;

@@ -3,8 +3,8 @@ add_subdirectory(terminal)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
 hotshelf_folder(
     SOURCES backup.c backup_main.c call_main.c check_main.c console_main.c demo_main.c event_sink.c
-        events_main.c export_main.c help_main.c image_main.c import_main.c main.c relay_main.c
-        restart.c serve.c tenant_main.c
+        events_main.c export_main.c help_main.c image_main.c import_main.c kafka_launcher.c main.c
+        relay_main.c restart.c serve.c tenant_main.c
     LINKS PkgConfig::SYSTEMD)
 
 add_executable(hotshelf_program)
@@ -12,11 +12,4 @@ set_target_properties(hotshelf_program PROPERTIES OUTPUT_NAME hotshelf)
 target_link_libraries(hotshelf_program PRIVATE net_cli net_cli_terminal net_console
     net_connectors_redis net_connectors_coupons net_connectors_files net_toolkit net_election
     net_relay hotshelf_net)
-
-# mimalloc replaces malloc for a whole process, so only the program gets it. Sanitizers cannot
-# see into it. Link-time optimization hides the calls of malloc, so the linker would drop it.
-if(NOT HOTSHELF_SANITIZE AND NOT HOTSHELF_SANITIZE_THREADS)
-    find_library(MIMALLOC mimalloc REQUIRED)
-    target_link_libraries(hotshelf_program PRIVATE
-        -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
-endif()
+hotshelf_use_mimalloc(hotshelf_program)

@@ -6,79 +6,10 @@
 #include "engine/values/topic.h"
 #include "net/io/time.h"
 #include "net/toolkit/decoded.h"
+#include "net/toolkit/exposition.h"
 
 #include <inttypes.h>
 #include <sys/statvfs.h>
-
-struct exposition {
-    GString *out;
-    const char *family;
-    bool is_complete;
-};
-
-/* Starts a metric family. Its name's suffix gives its type. */
-static void begin(struct exposition *page, const char *name, const char *help)
-{
-    const char *type = g_str_has_suffix(name, "_total")              ? "counter"
-                       : g_str_has_suffix(name, "_duration_seconds") ? "histogram"
-                                                                     : "gauge";
-    page->family = name;
-    g_string_append_printf(page->out, "# HELP hotshelf_%s %s\n# TYPE hotshelf_%s %s\n", name, help,
-                           name, type);
-}
-
-/* A label must be UTF-8, and two names must never make the same one. */
-static void append_label_value(GString *out, struct bytes value)
-{
-    bool is_plain = g_utf8_validate_len(value.data, value.size, NULL) &&
-                    !bytes_equal((struct bytes){value.data, MIN(value.size, 7)}, BYTES("base64:"));
-    if (!is_plain) {
-        g_autofree char *encoded = g_base64_encode((const guchar *)value.data, value.size);
-        g_string_append_printf(out, "base64:%s", encoded);
-        return;
-    }
-    for (const char *at = value.data; at < value.data + value.size; at++) {
-        if (strchr("\\\"\n", *at))
-            g_string_append_c(out, '\\');
-        g_string_append_c(out, *at == '\n' ? 'n' : *at);
-    }
-}
-
-struct label {
-    const char *name;
-    struct bytes value;
-};
-
-#define LABELS(...) ((const struct label[]){__VA_ARGS__, {0}})
-#define NO_LABELS ((const struct label[]){{0}})
-
-static void put_part(struct exposition *page, const char *suffix, const struct label *labels,
-                     hotshelf_decimal value)
-{
-    g_string_append_printf(page->out, "hotshelf_%s%s", page->family, suffix);
-    for (const struct label *label = labels; label->name; label++) {
-        g_string_append_printf(page->out, "%s%s=\"", label == labels ? "{" : ",", label->name);
-        append_label_value(page->out, label->value);
-        g_string_append(page->out, label[1].name ? "\"" : "\"}");
-    }
-    g_string_append_printf(page->out, " %s\n", decimal_text(value).text);
-}
-
-/* For a family whose name ends in _seconds, `value` is in milliseconds. */
-static void put(struct exposition *page, const struct label *labels, int64_t value)
-{
-    put_part(page, "", labels,
-             (hotshelf_decimal){value, g_str_has_suffix(page->family, "_seconds") ? 3 : 0});
-}
-
-/* Leaves out what is UNSET. */
-static void put_single(struct exposition *page, const char *name, int64_t value, const char *help)
-{
-    if (value == UNSET)
-        return;
-    begin(page, name, help);
-    put(page, NO_LABELS, value);
-}
 
 /* `label` may have no name. */
 static void put_histogram(struct exposition *page, struct label label,
@@ -90,76 +21,92 @@ static void put_histogram(struct exposition *page, struct label label,
         struct number_text bound = {.text = "+Inf"};
         if (i < HISTOGRAM_BOUNDS)
             bound = decimal_text((hotshelf_decimal){histogram_bounds_ns[i], 9});
-        put_part(page, "_bucket", LABELS({"le", bytes_of(bound.text)}, label),
-                 (hotshelf_decimal){count});
+        exposition_put_part(page, "_bucket", LABELS({"le", bytes_of(bound.text)}, label),
+                            (hotshelf_decimal){count});
     }
-    put_part(page, "_sum", LABELS(label), (hotshelf_decimal){(int64_t)histogram->sum_us, 6});
-    put_part(page, "_count", LABELS(label), (hotshelf_decimal){count});
+    exposition_put_part(page, "_sum", LABELS(label),
+                        (hotshelf_decimal){(int64_t)histogram->sum_us, 6});
+    exposition_put_part(page, "_count", LABELS(label), (hotshelf_decimal){count});
 }
 
 static void put_traffic(struct exposition *page, const struct server_monitor *monitor)
 {
     const struct metrics *metrics = &monitor->metrics;
-    begin(page, "commands_total", "Commands that the server has answered, refusals included.");
-    put(page, LABELS({"command", BYTES("unknown")}), (int64_t)metrics->commands[0][0]);
+    exposition_begin(page, "commands_total",
+                     "Commands that the server has answered, refusals included.");
+    exposition_put(page, LABELS({"command", BYTES("unknown")}), (int64_t)metrics->commands[0][0]);
     for (size_t group = 0; group < TABLE_GROUPS; group++)
         for (size_t row = 0; row < TABLE_GROUP_ROWS; row++)
             if (monitor->table.by_opcode[group][row])
-                put(page, LABELS({"command", bytes_of(monitor->table.by_opcode[group][row]->name)}),
+                exposition_put(
+                    page, LABELS({"command", bytes_of(monitor->table.by_opcode[group][row]->name)}),
                     (int64_t)metrics->commands[group][row]);
-    begin(page, "refusals_total", "Refusals, by their first word.");
+    exposition_begin(page, "refusals_total", "Refusals, by their first word.");
     for (hotshelf_status status = HOTSHELF_ERR; status < STATUSES; status++)
-        put(page, LABELS({"word", bytes_of(hotshelf_status_word(status))}),
-            (int64_t)metrics->outcomes[status]);
-    begin(page, "reconciles_total", "Calls of TODO.SYNC.BEGIN, by the filter that stopped them.");
+        exposition_put(page, LABELS({"word", bytes_of(hotshelf_status_word(status))}),
+                       (int64_t)metrics->outcomes[status]);
+    exposition_begin(page, "reconciles_total",
+                     "Calls of TODO.SYNC.BEGIN, by the filter that stopped them.");
     for (size_t i = 0; i < COUNT_OF(metrics->reconciles); i++)
-        put(page, LABELS({"filter", bytes_of(todo_filter_words[i])}),
-            (int64_t)metrics->reconciles[i]);
-    begin(page, "request_duration_seconds", "From receiving a request until its reply may leave.");
+        exposition_put(page, LABELS({"filter", bytes_of(todo_filter_words[i])}),
+                       (int64_t)metrics->reconciles[i]);
+    exposition_begin(page, "request_duration_seconds",
+                     "From receiving a request until its reply may leave.");
     put_histogram(page, (struct label){"class", BYTES("read")}, &metrics->latencies[LATENCY_READ]);
     put_histogram(page, (struct label){"class", BYTES("write")},
                   &metrics->latencies[LATENCY_WRITE]);
-    begin(page, "sync_duration_seconds", "Writing and syncing a batch of the log.");
+    exposition_begin(page, "sync_duration_seconds", "Writing and syncing a batch of the log.");
     put_histogram(page, (struct label){0}, &metrics->syncs);
 }
 
 static void put_resources(struct exposition *page, const struct server_monitor *monitor)
 {
     const struct metrics *metrics = &monitor->metrics;
-    put_single(page, "uptime_seconds", time_steady_ms() - metrics->started_ms, "Since it started.");
-    put_single(page, "connections", metrics->connections, "Clients, attached writers included.");
-    put_single(page, "connections_limit", metrics->connections_max, "The most that it takes.");
-    put_single(page, "rejected_connections_total", metrics->connections_refused,
-               "Clients that were turned away.");
-    put_single(page, "client_memory_bytes", metrics->client_bytes, "Requests and replies in hand.");
-    put_single(page, "memory_used_bytes", metrics->used_bytes, "The data, events included.");
-    put_single(page, "memory_capacity_bytes", metrics->capacity_bytes,
-               "The part of --memory that new data may use.");
-    put_single(page, "memory_available_bytes", metrics->available_bytes,
-               "What new data of any size can still have.");
-    put_single(page, "memory_fragmented_bytes", metrics->fragmented_bytes,
-               "Free memory that serves only certain sizes until it is defragmented.");
-    put_single(page, "defrag_passes_total", metrics->defrag_passes, "Passes of defragmentation.");
-    put_single(page, "memory_resident_bytes", metrics->backed_bytes,
-               "What the segment has taken from the system.");
-    put_single(page, "log_bytes", metrics->log_bytes, "The log since the last checkpoint.");
-    put_single(page, "checkpoint_bytes", metrics->checkpoint_bytes, "The last checkpoint.");
-    put_single(page, "checkpoint_failed", metrics->checkpoint_failed, "1 if the last try failed.");
-    put_single(page, "disk_full", metrics->disk_full, "1 while a full disk refuses writes.");
-    put_single(page, "erasures_pending", metrics->erasures,
-               "Erased users of whom this node may still have traces.");
-    put_single(page, "purge_running_seconds", metrics->purge_age_ms,
-               "How long the purge of those has been under way; 0 if it is not.");
-    put_single(page, "sync_pending_seconds", metrics->sync_age_ms,
-               "How long the sync that is under way has taken.");
-    put_single(page, "timer_lag_seconds", metrics->timer_lag_ms,
-               "How long the oldest deadline or window step has waited.");
-    put_single(page, "clock_step_seconds", metrics->clock_step_seconds * SECOND_MS,
-               "A step of the wall clock that the server has not followed; 0 if there is none.");
+    exposition_put_single(page, "uptime_seconds", time_steady_ms() - metrics->started_ms,
+                          "Since it started.");
+    exposition_put_single(page, "connections", metrics->connections,
+                          "Clients, attached writers included.");
+    exposition_put_single(page, "connections_limit", metrics->connections_max,
+                          "The most that it takes.");
+    exposition_put_single(page, "rejected_connections_total", metrics->connections_refused,
+                          "Clients that were turned away.");
+    exposition_put_single(page, "client_memory_bytes", metrics->client_bytes,
+                          "Requests and replies in hand.");
+    exposition_put_single(page, "memory_used_bytes", metrics->used_bytes,
+                          "The data, events included.");
+    exposition_put_single(page, "memory_capacity_bytes", metrics->capacity_bytes,
+                          "The part of --memory that new data may use.");
+    exposition_put_single(page, "memory_available_bytes", metrics->available_bytes,
+                          "What new data of any size can still have.");
+    exposition_put_single(page, "memory_fragmented_bytes", metrics->fragmented_bytes,
+                          "Free memory that serves only certain sizes until it is defragmented.");
+    exposition_put_single(page, "defrag_passes_total", metrics->defrag_passes,
+                          "Passes of defragmentation.");
+    exposition_put_single(page, "memory_resident_bytes", metrics->backed_bytes,
+                          "What the segment has taken from the system.");
+    exposition_put_single(page, "log_bytes", metrics->log_bytes,
+                          "The log since the last checkpoint.");
+    exposition_put_single(page, "checkpoint_bytes", metrics->checkpoint_bytes,
+                          "The last checkpoint.");
+    exposition_put_single(page, "checkpoint_failed", metrics->checkpoint_failed,
+                          "1 if the last try failed.");
+    exposition_put_single(page, "disk_full", metrics->disk_full,
+                          "1 while a full disk refuses writes.");
+    exposition_put_single(page, "erasures_pending", metrics->erasures,
+                          "Erased users of whom this node may still have traces.");
+    exposition_put_single(page, "purge_running_seconds", metrics->purge_age_ms,
+                          "How long the purge of those has been under way; 0 if it is not.");
+    exposition_put_single(page, "sync_pending_seconds", metrics->sync_age_ms,
+                          "How long the sync that is under way has taken.");
+    exposition_put_single(page, "timer_lag_seconds", metrics->timer_lag_ms,
+                          "How long the oldest deadline or window step has waited.");
+    exposition_put_single(
+        page, "clock_step_seconds", metrics->clock_step_seconds * SECOND_MS,
+        "A step of the wall clock that the server has not followed; 0 if there is none.");
     struct statvfs disk;
     if (statvfs(monitor->dir, &disk) == 0)
-        put_single(page, "disk_free_bytes", (int64_t)(disk.f_bavail * disk.f_frsize),
-                   "Room on the data directory's file system.");
+        exposition_put_single(page, "disk_free_bytes", (int64_t)(disk.f_bavail * disk.f_frsize),
+                              "Room on the data directory's file system.");
 }
 
 static void put_followers(struct exposition *page, const struct metrics *metrics, bool health)
@@ -168,30 +115,36 @@ static void put_followers(struct exposition *page, const struct metrics *metrics
         const struct follower_metrics *follower = &metrics->followers[i];
         struct address_text address = address_text(&follower->address);
         g_autofree char *node = g_strdup_printf("%" PRIu64, follower->node);
-        put(page, LABELS({"follower", bytes_of(address.text)}, {"node", bytes_of(node)}),
-            health ? follower->is_healthy : (int64_t)follower->lag_batches);
+        exposition_put(page, LABELS({"follower", bytes_of(address.text)}, {"node", bytes_of(node)}),
+                       health ? follower->is_healthy : (int64_t)follower->lag_batches);
     }
 }
 
 static void put_replication(struct exposition *page, const struct metrics *metrics)
 {
-    put_single(page, "leader", metrics->leads, "1 if it leads, or is on its own.");
-    put_single(page, "writable", metrics->takes_writes,
-               "1 if it leads, and has any follower that its ack level needs.");
-    put_single(page, "epoch", metrics->epoch, "Rises with each start or change of the leader.");
-    put_single(page, "position", metrics->position, "The number of the last batch that it shows.");
-    put_single(page, "followers", metrics->follower_count, "Followers that are connected to it.");
-    put_single(page, "can_fail_over", metrics->can_fail_over,
-               "On a leader with etcd: 1 if a follower is listed as fit to take over.");
-    put_single(page, "etcd_alarm", metrics->etcd_alarm, "With etcd: 1 while that has an alarm.");
-    put_single(page, "stale", metrics->stale,
-               "1 while it refuses reads, as it may be over 5 s behind its leader.");
-    put_single(page, "leader_link_up", metrics->link_up, "On a follower: 1 if the log is flowing.");
-    put_single(page, "replication_lag_seconds", metrics->lag_ms,
-               "On a follower: it has all that was committed this long ago.");
-    begin(page, "follower_lag_batches", "On a leader: batches that a follower has yet to sync.");
+    exposition_put_single(page, "leader", metrics->leads, "1 if it leads, or is on its own.");
+    exposition_put_single(page, "writable", metrics->takes_writes,
+                          "1 if it leads, and has any follower that its ack level needs.");
+    exposition_put_single(page, "epoch", metrics->epoch,
+                          "Rises with each start or change of the leader.");
+    exposition_put_single(page, "position", metrics->position,
+                          "The number of the last batch that it shows.");
+    exposition_put_single(page, "followers", metrics->follower_count,
+                          "Followers that are connected to it.");
+    exposition_put_single(page, "can_fail_over", metrics->can_fail_over,
+                          "On a leader with etcd: 1 if a follower is listed as fit to take over.");
+    exposition_put_single(page, "etcd_alarm", metrics->etcd_alarm,
+                          "With etcd: 1 while that has an alarm.");
+    exposition_put_single(page, "stale", metrics->stale,
+                          "1 while it refuses reads, as it may be over 5 s behind its leader.");
+    exposition_put_single(page, "leader_link_up", metrics->link_up,
+                          "On a follower: 1 if the log is flowing.");
+    exposition_put_single(page, "replication_lag_seconds", metrics->lag_ms,
+                          "On a follower: it has all that was committed this long ago.");
+    exposition_begin(page, "follower_lag_batches",
+                     "On a leader: batches that a follower has yet to sync.");
     put_followers(page, metrics, false);
-    begin(page, "follower_healthy", "On a leader: 1 if a follower is keeping up.");
+    exposition_begin(page, "follower_healthy", "On a leader: 1 if a follower is keeping up.");
     put_followers(page, metrics, true);
 }
 
@@ -202,8 +155,8 @@ static void put_gate_counts(struct exposition *page, const struct metrics *metri
         struct kind_meter meter = metrics->kinds[decoded_integer(kind, "meter") % KIND_METERS];
         if (meter.kind != decoded_integer(kind, "reference"))
             meter = (struct kind_meter){0};
-        put(page, LABELS({"kind", decoded_text(kind, "kind")}),
-            blocked ? meter.blocked : meter.checked);
+        exposition_put(page, LABELS({"kind", decoded_text(kind, "kind")}),
+                       blocked ? meter.blocked : meter.checked);
     }
 }
 
@@ -213,9 +166,10 @@ static void put_gates(struct exposition *page, struct server_monitor *monitor)
     page->is_complete &= reply || monitor->was_forbidden;
     if (!reply)
         return;
-    begin(page, "gates_checked_total", "Gates that the server answered, and a kind could block.");
+    exposition_begin(page, "gates_checked_total",
+                     "Gates that the server answered, and a kind could block.");
     put_gate_counts(page, &monitor->metrics, reply->list, false);
-    begin(page, "gates_blocked_total", "Those that it did block.");
+    exposition_begin(page, "gates_blocked_total", "Those that it did block.");
     put_gate_counts(page, &monitor->metrics, reply->list, true);
 }
 
@@ -224,18 +178,18 @@ static void put_todos(struct exposition *page, struct server_monitor *monitor)
     const hotshelf_value *reply = server_monitor_read(monitor, "TODO.KINDS", NULL, 0);
     page->is_complete &= reply || monitor->was_forbidden;
     hotshelf_items kinds = reply ? reply->list : (hotshelf_items){0};
-    begin(page, "open_todos", "Open todos, by kind.");
+    exposition_begin(page, "open_todos", "Open todos, by kind.");
     for (size_t i = 0; i < kinds.count; i++)
-        put(page, LABELS({"kind", decoded_text(&kinds.items[i], "kind")}),
-            decoded_integer(&kinds.items[i], "open"));
-    begin(page, "todo_kind_paused",
-          "1 if a kind is paused, alone or with all, even only for gates.");
+        exposition_put(page, LABELS({"kind", decoded_text(&kinds.items[i], "kind")}),
+                       decoded_integer(&kinds.items[i], "open"));
+    exposition_begin(page, "todo_kind_paused",
+                     "1 if a kind is paused, alone or with all, even only for gates.");
     for (size_t i = 0; i < kinds.count; i++)
-        put(page, LABELS({"kind", decoded_text(&kinds.items[i], "kind")}),
-            decoded_integer(&kinds.items[i], "paused") ||
-                decoded_integer(&kinds.items[i], "all_paused") ||
-                decoded_integer(&kinds.items[i], "gate_paused") ||
-                decoded_integer(&kinds.items[i], "all_gate_paused"));
+        exposition_put(page, LABELS({"kind", decoded_text(&kinds.items[i], "kind")}),
+                       decoded_integer(&kinds.items[i], "paused") ||
+                           decoded_integer(&kinds.items[i], "all_paused") ||
+                           decoded_integer(&kinds.items[i], "gate_paused") ||
+                           decoded_integer(&kinds.items[i], "all_gate_paused"));
 }
 
 enum board_figure { MEMBERS, FROZEN, WINDOW_LAG, RECORDS, LATE_RECORDS, RECORD_AGE, BOARD_FIGURES };
@@ -275,15 +229,16 @@ static void put_boards(struct exposition *page, struct server_monitor *monitor)
     if (!reply)
         return;
     hotshelf_items boards = hotshelf_field(reply, "metered")->list;
-    put_single(page, "boards_unreported", decoded_integer(reply, "count") - (int64_t)boards.count,
-               "Boards beyond the 255 that have series of their own.");
+    exposition_put_single(page, "boards_unreported",
+                          decoded_integer(reply, "count") - (int64_t)boards.count,
+                          "Boards beyond the 255 that have series of their own.");
     for (enum board_figure figure = 0; figure < BOARD_FIGURES; figure++) {
-        begin(page, families[figure].name, families[figure].help);
+        exposition_begin(page, families[figure].name, families[figure].help);
         for (const hotshelf_value *board = boards.items; board < boards.items + boards.count;
              board++) {
             int64_t value = figure_of(&monitor->metrics, board, figure);
             if (value != UNSET)
-                put(page, LABELS({"board", decoded_text(board, "board")}), value);
+                exposition_put(page, LABELS({"board", decoded_text(board, "board")}), value);
         }
     }
 }
@@ -295,17 +250,17 @@ static void put_claims(struct exposition *page, const struct claim_meters *meter
          meter++)
         for (size_t i = 0; i < CLAIM_OUTCOMES && meter->serial == decoded_integer(coupon, "serial");
              i++)
-            put(page,
-                LABELS({"coupon", decoded_text(coupon, "coupon")},
-                       {"outcome", bytes_of(claim_outcome_words[i])}),
-                meter->outcomes[i]);
+            exposition_put(page,
+                           LABELS({"coupon", decoded_text(coupon, "coupon")},
+                                  {"outcome", bytes_of(claim_outcome_words[i])}),
+                           meter->outcomes[i]);
 }
 
 static void put_stock(struct exposition *page, hotshelf_items coupons, const char *field)
 {
     for (size_t i = 0; i < coupons.count; i++)
-        put(page, LABELS({"coupon", decoded_text(&coupons.items[i], "coupon")}),
-            decoded_integer(&coupons.items[i], field));
+        exposition_put(page, LABELS({"coupon", decoded_text(&coupons.items[i], "coupon")}),
+                       decoded_integer(&coupons.items[i], field));
 }
 
 static void put_coupons(struct exposition *page, struct server_monitor *monitor)
@@ -320,15 +275,16 @@ static void put_coupons(struct exposition *page, struct server_monitor *monitor)
     page->is_complete &= reply || monitor->was_forbidden;
     if (!reply)
         return;
-    begin(page, "coupon_stock", "A coupon's whole stock.");
+    exposition_begin(page, "coupon_stock", "A coupon's whole stock.");
     put_stock(page, reply->list, "stock");
-    begin(page, "coupon_stock_left", "How much of it has not been issued.");
+    exposition_begin(page, "coupon_stock_left", "How much of it has not been issued.");
     put_stock(page, reply->list, "left");
-    begin(page, "coupon_claims_total", "Claims by COUPON.CLAIM and GIVE, by their outcome.");
+    exposition_begin(page, "coupon_claims_total",
+                     "Claims by COUPON.CLAIM and GIVE, by their outcome.");
     for (size_t i = 0; i < reply->list.count; i++)
         put_claims(page, meters, &reply->list.items[i]);
-    put_single(page, "unreported_claims_total", meters->unmetered,
-               "Claims of coupons beyond those that have series of their own.");
+    exposition_put_single(page, "unreported_claims_total", meters->unmetered,
+                          "Claims of coupons beyond those that have series of their own.");
 }
 
 static void put_lags(struct exposition *page, struct label topic, struct label tenant,
@@ -336,8 +292,8 @@ static void put_lags(struct exposition *page, struct label topic, struct label t
 {
     hotshelf_items lags = hotshelf_field(group, "lag")->list;
     for (size_t i = 0; i < 2 * lags.count; i += 2)
-        put(page, LABELS(topic, {"consumer", decoded_bytes(&lags.items[i])}, tenant),
-            lags.items[i + 1].integer);
+        exposition_put(page, LABELS(topic, {"consumer", decoded_bytes(&lags.items[i])}, tenant),
+                       lags.items[i + 1].integer);
 }
 
 static void put_events(struct exposition *page, struct server_monitor *monitor)
@@ -346,11 +302,11 @@ static void put_events(struct exposition *page, struct server_monitor *monitor)
     struct exposition kept = {g_string_new("")};
     struct exposition on_disk = {g_string_new("")};
     struct exposition disk_bytes = {g_string_new("")};
-    begin(&totals, "events_total", "How many events a topic has ever had.");
-    begin(&kept, "events_kept", "How many events a topic has.");
-    begin(&on_disk, "events_on_disk", "How many of a topic's events are in files.");
-    begin(&disk_bytes, "events_disk_bytes", "The size of a topic's files.");
-    begin(page, "consumer_lag_events", "Events that a consumer has yet to acknowledge.");
+    exposition_begin(&totals, "events_total", "How many events a topic has ever had.");
+    exposition_begin(&kept, "events_kept", "How many events a topic has.");
+    exposition_begin(&on_disk, "events_on_disk", "How many of a topic's events are in files.");
+    exposition_begin(&disk_bytes, "events_disk_bytes", "The size of a topic's files.");
+    exposition_begin(page, "consumer_lag_events", "Events that a consumer has yet to acknowledge.");
     for (size_t i = 0; i < TOPICS; i++) {
         hotshelf_value name = typed_word(topic_words[i]);
         const hotshelf_value *info = server_monitor_read(monitor, "EVENTS.INFO", &name, 1);
@@ -358,11 +314,11 @@ static void put_events(struct exposition *page, struct server_monitor *monitor)
         if (!info)
             continue;
         struct label topic = {"topic", bytes_of(topic_words[i])};
-        put(&totals, LABELS(topic), decoded_integer(info, "total"));
-        put(&kept, LABELS(topic), decoded_integer(info, "kept"));
+        exposition_put(&totals, LABELS(topic), decoded_integer(info, "total"));
+        exposition_put(&kept, LABELS(topic), decoded_integer(info, "kept"));
         if (hotshelf_field(info, "disk_bytes")) { /* only an administrator is told */
-            put(&on_disk, LABELS(topic), decoded_integer(info, "disk_events"));
-            put(&disk_bytes, LABELS(topic), decoded_integer(info, "disk_bytes"));
+            exposition_put(&on_disk, LABELS(topic), decoded_integer(info, "disk_events"));
+            exposition_put(&disk_bytes, LABELS(topic), decoded_integer(info, "disk_bytes"));
         }
         put_lags(page, topic, (struct label){0}, info);
         hotshelf_items tenants = hotshelf_field(info, "tenants")->list;
@@ -384,14 +340,16 @@ static void put_events(struct exposition *page, struct server_monitor *monitor)
 void prometheus_write(struct server_monitor *monitor, bool is_admitted, GString *out)
 {
     struct exposition page = {out, .is_complete = true};
-    put_single(&page, "up", server_monitor_is_running(monitor), "1 if the server is running.");
-    begin(&page, "state", "1 for the state that the server is in.");
+    exposition_put_single(&page, "up", server_monitor_is_running(monitor),
+                          "1 if the server is running.");
+    exposition_begin(&page, "state", "1 for the state that the server is in.");
     for (enum monitored_state state = MONITOR_GONE; state <= MONITOR_UP; state++)
-        put(&page, LABELS({"state", bytes_of(server_monitor_state_name(state))}),
-            monitor->state == state);
+        exposition_put(&page, LABELS({"state", bytes_of(server_monitor_state_name(state))}),
+                       monitor->state == state);
     if (!server_monitor_is_running(monitor))
         return; /* old figures would pass for new ones */
-    put_single(&page, "scrape_admitted", is_admitted, "0 if the scrape lacks the token it needs.");
+    exposition_put_single(&page, "scrape_admitted", is_admitted,
+                          "0 if the scrape lacks the token it needs.");
     if (!is_admitted)
         return;
     put_traffic(&page, monitor);
@@ -402,6 +360,6 @@ void prometheus_write(struct server_monitor *monitor, bool is_admitted, GString 
     put_boards(&page, monitor);
     put_coupons(&page, monitor);
     put_events(&page, monitor);
-    put_single(&page, "scrape_complete", page.is_complete,
-               "0 if kinds, boards, coupons or consumers could not be read just now.");
+    exposition_put_single(&page, "scrape_complete", page.is_complete,
+                          "0 if kinds, boards, coupons or consumers could not be read just now.");
 }

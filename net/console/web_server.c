@@ -2,6 +2,7 @@
 
 #include "net/console/panels.h"
 #include "net/console/prometheus.h"
+#include "net/toolkit/exposition.h"
 #include "net/toolkit/json.h"
 
 #include <arpa/inet.h>
@@ -109,8 +110,7 @@ static struct http_response answer_metrics(struct web_server *web, bool is_admit
 {
     GString *text = g_string_new("");
     prometheus_write(&web->monitor, is_admitted, text);
-    return (struct http_response){MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
-                                  g_string_free(text, FALSE)};
+    return (struct http_response){MHD_HTTP_OK, EXPOSITION_TYPE, g_string_free(text, FALSE)};
 }
 
 /* Anyone may learn whether the server is running: no token can be checked while it is not. */

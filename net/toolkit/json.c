@@ -1,6 +1,7 @@
 #include "net/toolkit/json.h"
 
 #include "engine/values/real.h"
+#include "engine/values/units.h"
 
 #include <glib.h>
 #include <math.h>
@@ -94,6 +95,53 @@ const char *json_line(json_object *object)
 {
     return json_object_to_json_string_ext(object,
                                           JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+static bool needs_no_escape(const hotshelf_value *value)
+{
+    bool is_plain = value->type == HOTSHELF_BYTES;
+    for (size_t i = 0; is_plain && i < value->bytes.size; i++) {
+        uint8_t byte = (uint8_t)value->bytes.data[i];
+        is_plain = byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+    }
+    return is_plain;
+}
+
+static bool has_plain_keys(hotshelf_items map)
+{
+    for (size_t i = 0; i < map.count; i++)
+        if (!needs_no_escape(&map.items[2 * i]))
+            return false;
+    return map.count > 0;
+}
+
+static void append_quoted(struct buffer *out, char before, hotshelf_bytes text, char after)
+{
+    buffer_append(out, (char[]){before, '"'} + !before, 2U - !before);
+    buffer_append(out, text.data, text.size);
+    buffer_append(out, (char[]){'"', after}, 2U - !after);
+}
+
+void json_append(struct buffer *out, const hotshelf_value *value)
+{
+    if (value->type == HOTSHELF_MAP && has_plain_keys(value->list)) {
+        for (size_t i = 0; i < value->list.count; i++) {
+            append_quoted(out, i == 0 ? '{' : ',', value->list.items[2 * i].bytes, ':');
+            json_append(out, &value->list.items[2 * i + 1]);
+        }
+        buffer_append(out, "}", 1);
+    } else if (needs_no_escape(value)) {
+        append_quoted(out, 0, value->bytes, 0);
+    } else if (value->type == HOTSHELF_INTEGER) {
+        struct number_text digits = decimal_text((hotshelf_decimal){value->integer});
+        buffer_append(out, digits.text, digits.size);
+    } else {
+        json_object *object = json_of_value(value);
+        const char *text = json_line(object);
+        out->failed |= !text;
+        buffer_append(out, text, text ? strlen(text) : 0);
+        json_object_put(object);
+    }
 }
 
 bool json_print(const hotshelf_value *value)

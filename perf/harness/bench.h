@@ -30,6 +30,7 @@ struct settings {
     size_t peer_count;
     struct cli_target running; /* if it has a port: a hotshelf to use instead of starting one */
     char tag[16];              /* a prefix for every name stored in that server */
+    const char *brokers;       /* of a Kafka to make topics in; or null */
     struct report *report;
     const char *build;          /* the directory that hotshelf is started from */
     const char *const *wrapper; /* the words of a program to run it under, and null; or null */

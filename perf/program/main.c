@@ -44,6 +44,7 @@ static const struct suite {
     {"stalls", stalls_bench},
     {"replication", replication_bench},
     {"failover", failover_bench},
+    {"kafka", kafka_bench},
 };
 
 static const struct subcommand bench = {
@@ -54,7 +55,7 @@ static const struct subcommand bench = {
     "  With peers: board, record, claim, page, price, list, resp, restart, sets, or\n"
     "  " VERSUS " for all.\n"
     "  Without: local, todo, riders, nightly, window, ties, scale, coupon, grants, recovery,\n"
-    "  crowd, stalls, replication, failover. (all)\n"
+    "  crowd, stalls, replication, failover, kafka. (all)\n"
     "  --members N      on the board (1200000)\n"
     "  --users N        who claim or have todos, with a coupon for every ten (1000000)\n"
     "  --keys KIND      uniform, or skewed: the nth key is asked for in proportion to 1/n\n"
@@ -67,6 +68,7 @@ static const struct subcommand bench = {
     "                   and the part of sets that has no peer\n"
     "  --seed N         (1)\n"
     "  --peer PATH      adds a Redis or Valkey to " DEFAULT_PEER "; `none` drops all so far\n"
+    "  --brokers LIST   a Kafka for the suite kafka, which makes and deletes topics of its own\n"
     "  --dir DIR        where to put the servers' data; use a real disk (/var/tmp)\n"
     "  --report NAME    also writes the table to NAME.json, and as a chart to NAME.svg\n"
     "  --port PORT      loads a hotshelf that is running, with board, claim, page and list and no\n"
@@ -125,6 +127,8 @@ static void read_option(struct settings *settings, int flag)
         add_peer(settings, optarg);
     else if (flag == 'd')
         settings->dir = optarg;
+    else if (flag == 'B')
+        settings->brokers = optarg;
     else if (flag == 'A')
         settings->against = optarg;
     else if (flag == 'n')
@@ -165,6 +169,7 @@ static struct settings read_settings(int argc, char **argv, const char **report_
         {"seed", required_argument, NULL, 's'},
         {"peer", required_argument, NULL, 'P'},
         {"dir", required_argument, NULL, 'd'},
+        {"brokers", required_argument, NULL, 'B'},
         {"report", required_argument, NULL, 'R'},
         {"against", required_argument, NULL, 'A'},
         {"pairs", required_argument, NULL, 'n'},

@@ -2,8 +2,8 @@
 #include "engine/values/status.h"
 #include "net/connectors/files/cell_text.h"
 #include "net/connectors/files/headings.h"
-#include "net/connectors/files/json_lint.h"
 #include "net/toolkit/json.h"
+#include "net/toolkit/json_lint.h"
 
 /* Caches a key's column, since matching headings is slow. */
 struct jsonl_key {

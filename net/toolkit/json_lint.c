@@ -1,4 +1,4 @@
-#include "net/connectors/files/json_lint.h"
+#include "net/toolkit/json_lint.h"
 
 #include "engine/values/status.h"
 

@@ -1,0 +1,1 @@
+hotshelf_folders(model commands)

@@ -1,0 +1,117 @@
+/* SOURCE.OFFSET, SOURCE.INFO and SOURCE.LIST. */
+#include "engine/domains/source/commands/source_handlers.h"
+
+#include <stdlib.h>
+
+static const struct param offset_params[] = {SOURCE_PARAM, PARTITION_PARAM};
+
+static hotshelf_status get_offset(struct call *call)
+{
+    struct source copy;
+    const struct source *source = source_fetch(call, &copy);
+    struct bytes partition = call->request->args[PARTITION].text;
+    reply_integer(call->reply, source ? source_offset(call->view, source, partition) : 0);
+    return HOTSHELF_OK;
+}
+
+const struct command source_get_offset = {
+    .name = "SOURCE.OFFSET",
+    .opcode = 0x0704,
+    .flags = COMMAND_READ,
+    .route = ROUTE_LOCAL,
+    PARAMS(offset_params),
+    .run = get_offset,
+    .help = "Replies the offset from which a partition goes on, which is 0 if it is new.",
+    .example = "SOURCE.OFFSET feed orders/0",
+};
+
+/* The names in an index, which has no order of its own. */
+struct names {
+    struct view *view;
+    const struct index *index;
+    struct buffer text;  /* never grows once it has been reserved */
+    struct buffer spans; /* of struct bytes */
+};
+
+static void gather_name(shm_ref record, void *context)
+{
+    struct names *names = context;
+    struct name_copy copy;
+    struct bytes name = text_fetch_name(names->view, record, names->index->name_offset, &copy);
+    if (name.size > names->text.capacity - names->text.size)
+        return;
+    struct bytes kept = {names->text.data + names->text.size, name.size};
+    buffer_append(&names->text, name.data, name.size);
+    buffer_append(&names->spans, &kept, sizeof kept);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return bytes_compare(*(const struct bytes *)a, *(const struct bytes *)b);
+}
+
+/* Replies the sorted names as a list or, with a `source`, as a map to its partitions' offsets. */
+static void reply_names(struct call *call, const struct index *index, const struct source *source)
+{
+    struct names names = {call->view, index};
+    uint32_t cursor = 0;
+    if (index->count > 0 && buffer_reserve(&names.text, (size_t)index->count * SHM_NAME_MAX))
+        while ((cursor = index_scan(call->view, index, cursor, gather_name, &names)) != 0)
+            reply_yield(call->reply);
+    struct bytes *sorted = (struct bytes *)names.spans.data;
+    size_t count = names.spans.size / sizeof *sorted;
+    if (count > 0)
+        qsort(sorted, count, sizeof *sorted, compare_names);
+    (source ? reply_map : reply_list)(call->reply, count);
+    for (size_t i = 0; i < count && reply_pace(call->reply, i); i++) {
+        reply_text(call->reply, sorted[i]);
+        if (source)
+            reply_integer(call->reply, source_offset(call->view, source, sorted[i]));
+    }
+    call->reply->out->failed |= names.text.failed || names.spans.failed;
+    buffer_free(&names.text);
+    buffer_free(&names.spans);
+}
+
+static const struct param info_params[] = {SOURCE_PARAM};
+
+static hotshelf_status info(struct call *call)
+{
+    struct source copy;
+    const struct source *source = source_fetch(call, &copy);
+    if (!source)
+        return source_refuse_unknown(call);
+    reply_map(call->reply, 3);
+    reply_word(call->reply, "offsets");
+    reply_names(call, &source->partitions, source);
+    reply_field_integer(call->reply, "letters", source->letters.count);
+    reply_field_integer(call->reply, "letter_bytes", (int64_t)source->letter_bytes);
+    return HOTSHELF_OK;
+}
+
+const struct command source_info = {
+    .name = "SOURCE.INFO",
+    .opcode = 0x0705,
+    .flags = COMMAND_READ,
+    .route = ROUTE_LOCAL,
+    PARAMS(info_params),
+    .run = info,
+    .help = "Replies each partition's offset, and how many dead letters the source has.",
+    .example = "SOURCE.INFO feed",
+};
+
+static hotshelf_status list(struct call *call)
+{
+    reply_names(call, &call->root->sources, NULL);
+    return HOTSHELF_OK;
+}
+
+const struct command source_list = {
+    .name = "SOURCE.LIST",
+    .opcode = 0x0706,
+    .flags = COMMAND_READ,
+    .route = ROUTE_LOCAL,
+    .run = list,
+    .help = "Replies the names of all sources, sorted.",
+    .example = "SOURCE.LIST",
+};

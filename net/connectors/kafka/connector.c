@@ -1,0 +1,78 @@
+#include "net/connectors/kafka/connector.h"
+
+#include "net/toolkit/process.h"
+
+#include <poll.h>
+#include <syslog.h>
+
+#define PAUSE_MIN_MS 5
+#define PAUSE_MAX_MS 500
+
+void connector_open(struct connector *connector)
+{
+    signal(SIGPIPE, SIG_IGN);
+    connector->handle = cli_target_open(&connector->target);
+    connector->stopping = cli_catch_stop();
+    connector->metrics.name = connector->name;
+    if (connector->metrics_address.port)
+        connector_metrics_serve(&connector->metrics, &connector->metrics_address);
+}
+
+void connector_note_kafka_error(struct connector *connector, const char *cause)
+{
+    connector_count(&connector->metrics, COUNT_KAFKA_ERRORS, 1);
+    cli_error(CLI_OK, "Kafka: %s", cause);
+}
+
+static void on_error(rd_kafka_t *client, int error, const char *cause, void *connector)
+{
+    (void)client, (void)error;
+    connector_note_kafka_error(connector, cause);
+}
+
+/* It is called on any thread. A failed connection is reported to on_error() as well. */
+static void on_log(const rd_kafka_t *client, int level, const char *facility, const char *text)
+{
+    (void)client;
+    if (level != LOG_INFO && strcmp(facility, "FAIL") != 0)
+        cli_error(CLI_OK, "Kafka: %s", text);
+}
+
+rd_kafka_conf_t *connector_conf(struct connector *connector, const struct kafka_setting *ours)
+{
+    g_ptr_array_insert(connector->settings, 0,
+                       g_strconcat("bootstrap.servers=", connector->brokers, NULL));
+    rd_kafka_conf_t *conf = settings_make(ours, connector->settings);
+    rd_kafka_conf_set_opaque(conf, connector);
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    rd_kafka_conf_set_log_cb(conf, on_log);
+    return conf;
+}
+
+rd_kafka_t *connector_new_client(rd_kafka_type_t type, rd_kafka_conf_t *conf)
+{
+    char cause[512];
+    rd_kafka_t *client = rd_kafka_new(type, conf, cause, sizeof cause);
+    if (!client)
+        exit(cli_error(CLI_UNUSABLE, "Kafka: %s", cause));
+    return client;
+}
+
+void connector_note_trouble(struct connector *connector, const char *cause)
+{
+    connector_count(&connector->metrics, COUNT_SERVER_ERRORS, 1);
+    connector_metrics_note_work(&connector->metrics, true, false);
+    if (strcmp(cause, connector->trouble.text) != 0)
+        cli_error(CLI_OK, "%s; trying again", cause);
+    g_strlcpy(connector->trouble.text, cause, sizeof connector->trouble.text);
+    connector->pause_ms = CLAMP(2 * connector->pause_ms, PAUSE_MIN_MS, PAUSE_MAX_MS);
+    poll(NULL, 0, (int)connector->pause_ms);
+}
+
+void connector_note_progress(struct connector *connector)
+{
+    if (connector->pause_ms > 0)
+        cli_error(CLI_OK, "going on");
+    connector->pause_ms = 0;
+    connector->trouble.text[0] = 0;
+}

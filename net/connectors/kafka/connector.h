@@ -1,0 +1,59 @@
+/* One run of hotshelf-kafka: its options, its handle to the server, and what both directions share.
+ */
+#pragma once
+
+#include "net/connectors/kafka/connector_metrics.h"
+#include "net/connectors/kafka/settings.h"
+#include "net/connectors/mapping/map_file.h"
+#include "net/toolkit/errors.h"
+#include "net/toolkit/target.h"
+
+#include <signal.h>
+
+#define CONNECTOR_TICK_MS 1000 /* how often lag is measured and offsets are committed */
+
+struct connector {
+    struct cli_target target;
+    const char *brokers, *name;
+    GPtrArray *topics, *settings;
+    struct address metrics_address;
+    struct map *map;
+    int64_t resend_window;
+    uint64_t retried, ignored; /* a bit for each hotshelf_status */
+
+    hotshelf *handle;
+    void *owner; /* for librdkafka's callbacks */
+    const volatile sig_atomic_t *stopping;
+    int status; /* the exit status, once it has to stop for a fault */
+    struct connector_metrics metrics;
+    int64_t pause_ms; /* after the latest trouble; zero if there is none */
+    struct failure trouble;
+};
+
+static inline bool connector_goes_on(const struct connector *connector)
+{
+    return !*connector->stopping && !connector->status;
+}
+
+/* Connects to the server and serves the metrics, or exits. */
+void connector_open(struct connector *connector);
+
+/* With `ours`, the user's settings, and callbacks that report errors. The opaque is the connector.
+ */
+rd_kafka_conf_t *connector_conf(struct connector *connector, const struct kafka_setting *ours);
+
+/* Takes `conf` over. Exits if that fails, as for a certificate that cannot be read. */
+rd_kafka_t *connector_new_client(rd_kafka_type_t type, rd_kafka_conf_t *conf);
+
+/* The server has failed or refused, and may not next time. Says so once, and pauses. */
+void connector_note_trouble(struct connector *connector, const char *cause);
+void connector_note_progress(struct connector *connector);
+
+void connector_note_kafka_error(struct connector *connector, const char *cause);
+
+/* Each subcommand. They return the exit status. */
+int kafka_in(struct connector *connector);
+int kafka_out(struct connector *connector, const char *events);
+int kafka_dry_run(const struct connector *connector, const char *key);
+int kafka_letters(struct connector *connector);
+int kafka_replay(struct connector *connector, const GArray *ids);

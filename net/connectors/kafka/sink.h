@@ -1,0 +1,36 @@
+/* The server's side of `kafka in`: sends backlogs as pipelined requests, and acts on the replies.
+ */
+#pragma once
+
+#include "net/connectors/kafka/backlog.h"
+#include "net/connectors/kafka/connector.h"
+
+struct sink {
+    struct connector *connector;
+    GPtrArray *backlogs; /* of the partitions that are assigned to this process */
+    struct backlog_totals totals;
+    GQueue requests; /* in flight, oldest first */
+    hotshelf_value *values;
+    bool is_in_doubt; /* a request has failed, so the server's offsets have to be read */
+};
+
+void sink_open(struct sink *sink, struct connector *connector);
+void sink_close(struct sink *sink);
+
+/* Whether some backlog has anything that is not confirmed. */
+bool sink_has_work(const struct sink *sink);
+
+/* Sends what may be sent now. Returns how many requests that made. */
+size_t sink_send(struct sink *sink);
+
+/* Waits until no more than so many are in flight or, after a failure, none. */
+void sink_receive(struct sink *sink, size_t in_flight);
+
+enum sink_offsets {
+    OFFSETS_KNOWN,
+    OFFSETS_UNREAD, /* the server did not say */
+    OFFSETS_MOVED,  /* somebody has moved one back or far ahead, so Kafka must be read from there */
+};
+
+/* With nothing in flight: brings the backlogs up to the server's offsets. */
+enum sink_offsets sink_read_offsets(struct sink *sink);
