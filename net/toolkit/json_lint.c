@@ -45,6 +45,20 @@ static bool take_string(struct json_scan *scan)
     return true;
 }
 
+/* Without escapes, one pass with no branches counts the colons outside strings. */
+static bool is_plainly_good(struct bytes text, size_t keys)
+{
+    if (memchr(text.data, '\\', text.size) || memchr(text.data, '\'', text.size))
+        return false;
+    size_t colons = 0;
+    bool is_outside = true;
+    for (size_t i = 0; i < text.size; i++) {
+        is_outside ^= text.data[i] == '"';
+        colons += (size_t)(is_outside & (text.data[i] == ':'));
+    }
+    return colons == keys;
+}
+
 static char *take_key(struct json_scan *scan)
 {
     scan->keys++;
@@ -100,9 +114,12 @@ static size_t count_keys(json_object *value)
 /* Counting shows that a key is repeated. Only then does a second scan find out which. */
 char *json_lint(struct bytes text, json_object *object)
 {
+    size_t keys = count_keys(object);
+    if (is_plainly_good(text, keys))
+        return NULL;
     struct json_scan scan = {text.data, text.data + text.size};
     char *problem = scan_all(&scan);
-    if (problem || scan.keys == count_keys(object))
+    if (problem || scan.keys == keys)
         return problem;
     g_autoptr(GPtrArray) objects =
         g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);

@@ -6,6 +6,7 @@
 #define BACKLOG_MESSAGES_MAX 20000
 #define BACKLOG_BYTES_MAX (16 * MIB)
 #define QUERY_WAIT_MS 10000
+#define WAKE_WAIT_MS 2
 
 /* Assignments */
 
@@ -122,13 +123,14 @@ void consumer_open(struct consumer *consumer, struct sink *sink)
         {"group.id", connector->name},
         {"client.id", "hotshelf"},
         {"check.crcs", "true"},
+        {"socket.nagle.disable", "true"},
         {"session.timeout.ms", "10000"},
         {"heartbeat.interval.ms", "1000"},
         {"reconnect.backoff.max.ms", "2000"},
         {"topic.metadata.refresh.interval.ms", "10000"}, /* by which it finds added partitions */
-        {"queued.min.messages", "100000"},
-        {"queued.max.messages.kbytes", "32768"},
-        {"fetch.max.bytes", "8388608"},
+        {"queued.min.messages", "20000"},                /* a longer queue only leaves the cache */
+        {"queued.max.messages.kbytes", "16384"},
+        {"fetch.max.bytes", "2097152"},
         {0},
     };
     *consumer = (struct consumer){connector, sink, connector_conf(connector, settings)};
@@ -151,6 +153,16 @@ void consumer_close(struct consumer *consumer)
     translator_close(&consumer->translator);
 }
 
+/* As of the latest fetch. */
+static int64_t count_after(const struct consumer *consumer, const struct backlog *backlog,
+                           int64_t offset)
+{
+    int64_t oldest = 0, end = 0;
+    rd_kafka_get_watermark_offsets(consumer->client, backlog->topic, backlog->partition, &oldest,
+                                   &end);
+    return MAX(end - MAX(offset, oldest), 0);
+}
+
 void consumer_report(struct consumer *consumer)
 {
     const GPtrArray *backlogs = consumer->sink->backlogs;
@@ -161,11 +173,8 @@ void consumer_report(struct consumer *consumer)
         if (backlog->stored > 0)
             rd_kafka_topic_partition_list_add(offsets, backlog->topic, backlog->partition)->offset =
                 backlog->stored;
-        int64_t oldest = 0, end = 0;
-        rd_kafka_get_watermark_offsets(consumer->client, backlog->topic, backlog->partition,
-                                       &oldest, &end);
         struct connector_lag lag = {g_strdup(backlog->name),
-                                    MAX(end - MAX(backlog->stored, oldest), 0)};
+                                    count_after(consumer, backlog, backlog->stored)};
         g_array_append_val(lags, lag);
     }
     if (offsets->cnt > 0)
@@ -261,6 +270,26 @@ static bool may_fetch(const struct consumer *consumer)
            !consumer->must_rejoin && !consumer->connector->status;
 }
 
+/*
+ * Once its queue is full, librdkafka 2.0 fetches nothing for a second, however soon the queue is
+ * emptied. Any request to the broker ends that sleep, and its answer is not needed.
+ */
+static void wake_fetcher(const struct consumer *consumer)
+{
+    const GPtrArray *backlogs = consumer->sink->backlogs;
+    const struct backlog *furthest = NULL;
+    int64_t most = 0;
+    for (guint i = 0; i < backlogs->len; i++) {
+        const struct backlog *backlog = backlogs->pdata[i];
+        int64_t count = count_after(consumer, backlog, backlog->fetched);
+        furthest = count > most ? backlog : furthest;
+        most = MAX(count, most);
+    }
+    if (furthest)
+        rd_kafka_query_watermark_offsets(consumer->client, furthest->topic, furthest->partition,
+                                         &(int64_t){0}, &(int64_t){0}, WAKE_WAIT_MS);
+}
+
 size_t consumer_fetch(struct consumer *consumer, int wait_ms)
 {
     size_t count = 0;
@@ -274,5 +303,9 @@ size_t consumer_fetch(struct consumer *consumer, int wait_ms)
         if (message->err || !backlog || !take_message(consumer, backlog, message))
             rd_kafka_message_destroy(message);
     }
+    bool is_emptied = count < FETCH_MESSAGES && may_fetch(consumer);
+    if (is_emptied && consumer->was_busy)
+        wake_fetcher(consumer);
+    consumer->was_busy = !is_emptied;
     return count;
 }

@@ -14,6 +14,7 @@ struct consumer {
     rd_kafka_t *client;
     struct translator translator;
     struct backlog *latest; /* to have had a message, or null */
+    bool was_busy;          /* the last fetch left messages in librdkafka's queue */
     /* To read from other offsets, it leaves the group and joins again. That is rare, and needs no
      * care for the messages that librdkafka has already fetched. */
     bool must_rejoin;

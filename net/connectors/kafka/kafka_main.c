@@ -1,4 +1,5 @@
 /* The command line of `hotshelf kafka`. */
+#include "engine/values/ascii.h"
 #include "engine/values/topic.h"
 #include "engine/values/units.h"
 #include "net/connectors/kafka/connector.h"
@@ -208,6 +209,7 @@ int main(int argc, char **argv)
                                   .resend_window = RESEND_WINDOW_DEFAULT,
                                   .retried = ALWAYS_RETRIED};
     struct command_line line = {.ids = g_array_new(FALSE, FALSE, sizeof(int64_t))};
+    uselocale(ascii_locale()); /* json-c copies any other locale for each message */
     read_command_line(argc, argv, &connector, &line);
     check_command_line(&connector, &line);
     int status = run(&connector, &line);
