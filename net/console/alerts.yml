@@ -226,6 +226,29 @@ groups:
           summary: "{{ $labels.instance }} has been purging erased users for {{ $value | humanizeDuration }}."
           action: Its files still have their names. Look in the server's log for a full disk or a damaged file.
 
+  # For the /metrics of `hotshelf kafka`, scraped as a job of any name.
+  - name: hotshelf-kafka
+    rules:
+      - alert: HotshelfKafkaStalled
+        expr: hotshelf_kafka_stalled_seconds > 120
+        labels: {severity: major}
+        annotations:
+          summary: "A connector on {{ $labels.instance }} has made no progress for {{ $value | humanizeDuration }}."
+          action: Its log says what it is waiting for. Act before Kafka deletes messages, or events fill the disk.
+      - alert: HotshelfKafkaErrors
+        expr: increase(hotshelf_kafka_errors_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A connector on {{ $labels.instance }} keeps meeting errors from the {{ $labels.side }} side."
+          action: Its log has them. Check the brokers, and its credentials.
+      - alert: HotshelfKafkaDeadLetters
+        expr: hotshelf_kafka_dead_letters > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The source of a connector on {{ $labels.instance }} has {{ $value }} dead letters."
+          action: List them with `hotshelf kafka letters`, and replay or discard them. At 10,000 the connector waits.
+
   - name: hotshelf-info
     rules:
       - alert: HotshelfRestarted

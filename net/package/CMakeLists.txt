@@ -28,7 +28,8 @@ add_custom_command(OUTPUT hotshelf.1
 add_custom_target(hotshelf_manual ALL DEPENDS hotshelf.1)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hotshelf.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 
-install(FILES hotshelf.service hotshelf-console.service DESTINATION lib/systemd/system)
+install(FILES hotshelf.service hotshelf-console.service hotshelf-kafka-in@.service
+    hotshelf-kafka-out@.service DESTINATION lib/systemd/system)
 install(FILES sysusers.conf RENAME hotshelf.conf DESTINATION lib/sysusers.d)
 install(FILES ../console/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/hotshelf)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)

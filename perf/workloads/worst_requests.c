@@ -45,6 +45,9 @@ const char *const worst_data[] = {
     "ZADD nasty [ 128 # #~512 ] ; ^100000 x ZADD k@~512 1 m",
 
     "^1000 x EVENTS.ACK coupon c@~500 1",
+
+    "^4096 x SOURCE.SEEK wide @~500 1 ; ^900 x SOURCE.SEEK s@~500 p 1",
+    "^3000 x SOURCE.REJECT dead p@ 0 0 ~1024 KEY ~4096 VALUE ~16000",
     NULL,
 };
 
@@ -190,6 +193,17 @@ const struct worst_request worst_requests[] = {
     {"EVENTS.INFO coupon"},
     {"EVENTS.ACK coupon c7~500 1@"},
     {"EVENTS.FORGET coupon c@~500"},
+
+    {"SOURCE.APPLY feed p@ 0 1 [ ^41000 0 4 ZINCRBY big 1 m#~36 ]", .is_sent_twice = true},
+    {"SOURCE.SEEK wide 1~500 @"},
+    {"SOURCE.OFFSET wide 1~500"},
+    {"SOURCE.INFO wide"},
+    {"SOURCE.LIST"},
+    {"SOURCE.REJECT large p@ 0 0 why VALUE ~2097152", .is_sent_twice = true},
+    {"SOURCE.LETTERS dead COUNT 10000", .is_sent_twice = true},
+    {"SOURCE.REPLAY r@ 1 [ ^45000 4 ZINCRBY big 1 m#~36 ]", .before = "SOURCE.REJECT r@ p 0 0 why"},
+    {"SOURCE.DISCARD dead [ ^10000 # ]"},
+    {"SOURCE.DROP d@", .before = "SOURCE.REJECT d@ p 0 0 why VALUE ~2097152"},
 
     {"MULTI ; ^50000 x COUPON.CLAIM c e ID @ ; EXEC"},
     {"MULTI ; ^100000 x ZINCRBY big 1 m@~36 ; EXEC"},

@@ -184,6 +184,21 @@ def sheets():
             b"\1\n" + lines.replace(b'"x"', b'"\\u0075ser"')]
 
 
+def maps():
+    """The manual's, each with messages of every format."""
+    row = {"id": 1, "state": "done", "fee": "BOI=", "courier": "ann", "due": "2027-01-15 16:00:00", "at": 1.5e15}
+    fields = [{"field": "fee", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}},
+              {"field": "at", "name": "io.debezium.time.MicroTimestamp"}]
+    change = {"op": "u", "source": {"table": "orders"}, "before": {}, "after": row}
+    messages = [{"type": "delivered", "courier": {"id": 7}, "city": "north", "time": 1e3}, None, change, change,
+                {"schema": {"fields": [{"field": "after", "fields": fields}]}, "payload": change},
+                *({"type": kind, "isDdl": False, "pkNames": ["id"], "data": [row, row], "old": [{"state": "new"}]}
+                  for kind in ("INSERT", "UPDATE"))]
+    texts = re.findall(r"```text\n(.*?)```", (PROJECT / "docs/kafka-maps.md").read_text(), re.S)
+    texts.append('format json\nZADD "a\\{" {decimal=2:/after/fee} {micros:/after/at}{/data/0/id}{timestamp}')
+    return [(text + "\0" + "\n".join(map(json.dumps, messages))).encode() for text in texts]
+
+
 def write(directory, seeds, words):
     shutil.rmtree(directory / "seeds", ignore_errors=True)
     (directory / "seeds").mkdir(parents=True)
@@ -210,6 +225,7 @@ def main(directory, program):
            b"*a*a*a*a", b"0.000000000001", b"9223372036854775807"])
     write(directory / "fuzz-import_file", sheets(),
           [b"'base64:", b'{"base64":', b"\\u0000", b"\\ud800", b"\\N", b"9999-12-31", b"e-400", b" UTC"])
+    write(directory / "fuzz-map", maps(), [*map(str.encode, WORDS), b"{seconds:", b"~1", b"e-400", b"\\ud800"])
     logs, checkpoints = zip(*(stored(program, case) for case in cases))
     damage = [bytes([1, file, 1, 64, size, 7]) for file in range(3) for size in (0, 1, 255)]
     numbers = [b"\xff" * 9 + b"\x01", b"\xfd" + b"\xff" * 8 + b"\x01", b"\xff\xff\x03"]

@@ -160,5 +160,10 @@ const struct read reads[] = {
     {"EVENTS.INFO todo"},
     {"EVENTS.INFO coupon"},
     {"shop: EVENTS.INFO coupon"},
+
+    {"SOURCE.OFFSET feed1 orders/1"},
+    {"SOURCE.INFO feed1"},
+    {"SOURCE.LIST"},
+    {"SOURCE.LETTERS feed2 AFTER 38 COUNT 20"},
     {0},
 };

@@ -45,6 +45,8 @@ static const char *const reads[] = {
     "COUPON.FOR s3 PRODUCTS p0 p1 p2",
     "EVENTS.INFO board",
     "EVENTS.INFO todo",
+    "SOURCE.INFO s0",
+    "SOURCE.LETTERS s1",
 };
 
 _Static_assert(COUNT_OF(reads) <= REPLY_HASH_READS_MAX, "room for each");

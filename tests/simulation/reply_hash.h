@@ -3,7 +3,7 @@
 
 #include "support/lines.h"
 
-#define REPLY_HASH_READS_MAX 48
+#define REPLY_HASH_READS_MAX 64
 
 struct reply_hasher {
     struct line reads[REPLY_HASH_READS_MAX];

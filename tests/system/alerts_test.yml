@@ -132,3 +132,19 @@ tests:
         eval_time: 8m
         exp_samples:
           - {labels: '{alertname="HotshelfStockLow",coupon="low"}', value: 1}
+
+  - interval: 1m
+    input_series:
+      - {series: 'hotshelf_kafka_stalled_seconds{connector="stuck"}', values: 0+60x20}
+      - {series: 'hotshelf_kafka_stalled_seconds{connector="busy"}', values: 3x20}
+      - {series: 'hotshelf_kafka_errors_total{connector="stuck",side="kafka"}', values: 0+5x20}
+      - {series: 'hotshelf_kafka_errors_total{connector="busy",side="server"}', values: 0x15 9x4}
+      - {series: 'hotshelf_kafka_dead_letters{connector="stuck"}', values: 0x20}
+      - {series: 'hotshelf_kafka_dead_letters{connector="busy"}', values: 2x20}
+    promql_expr_test:
+      - expr: count by (alertname, connector) (ALERTS{alertstate="firing"})
+        eval_time: 19m
+        exp_samples:
+          - {labels: '{alertname="HotshelfKafkaStalled",connector="stuck"}', value: 1}
+          - {labels: '{alertname="HotshelfKafkaErrors",connector="stuck"}', value: 1}
+          - {labels: '{alertname="HotshelfKafkaDeadLetters",connector="busy"}', value: 1}

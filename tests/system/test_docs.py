@@ -10,9 +10,11 @@ REFERENCE = PROJECT / "docs" / "reference.md"
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
+    "page", [page for page in PAGES if "```console" in page.read_text() and page.name != "kafka.md"],
+    ids=lambda page: page.name,
 )
 def test_a_walk_through_prints_what_it_shows(start, directory, page):
+    """test_kafka.py runs the page that needs a broker."""
     text = page.read_text()
     start(*["--clock", "manual"] * ("--clock manual" in text), name="hotshelf-data")
     expect_walk_through(text, BUILD, directory)

@@ -12,7 +12,7 @@ from binary_client import HELLO, Refusal
 from clients import is_silent, resp_request
 from servers import GatedServer, add_tenant, eventually, hotshelf
 
-DOMAINS = ["todo", "board", "zset", "coupon", "events"]
+DOMAINS = ["todo", "board", "zset", "coupon", "events", "source"]
 RIGHTS = [f"{domain}:{access}" for domain in DOMAINS for access in ("read", "write")]
 RIGHTS += ["checkout", "storefront", "risk", "admin"]
 ADMIN_ONLY = {"coupon.owner", "user.erase", "flushdb", "flushall"}

@@ -86,7 +86,7 @@ static void on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t event,
         rd_kafka_assign(client, NULL);
 }
 
-static void join(struct consumer *consumer)
+void consumer_join(struct consumer *consumer)
 {
     const GPtrArray *topics = consumer->connector->topics;
     consumer->must_rejoin = false;
@@ -137,13 +137,12 @@ void consumer_open(struct consumer *consumer, struct sink *sink)
     connector->owner = consumer;
     rd_kafka_conf_set_rebalance_cb(consumer->conf, on_rebalance);
     translator_open(&consumer->translator, connector->map);
-    join(consumer);
 }
 
 void consumer_rejoin(struct consumer *consumer)
 {
     leave(consumer);
-    join(consumer);
+    consumer_join(consumer);
 }
 
 void consumer_close(struct consumer *consumer)

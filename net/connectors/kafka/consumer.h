@@ -20,9 +20,11 @@ struct consumer {
     bool must_rejoin;
 };
 
+/* Opening only checks the settings. It must have joined before any other call. */
 void consumer_open(struct consumer *consumer, struct sink *sink);
-void consumer_close(struct consumer *consumer);
+void consumer_join(struct consumer *consumer);
 void consumer_rejoin(struct consumer *consumer);
+void consumer_close(struct consumer *consumer);
 
 /* Takes some messages, waiting so long for the first. Returns how many. */
 size_t consumer_fetch(struct consumer *consumer, int wait_ms);

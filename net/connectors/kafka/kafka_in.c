@@ -21,11 +21,12 @@ static void compare_offsets(struct consumer *consumer)
 int kafka_in(struct connector *connector)
 {
     connector->metrics.is_inbound = true;
-    connector_open(connector);
     struct sink sink;
     sink_open(&sink, connector);
     struct consumer consumer;
     consumer_open(&consumer, &sink);
+    connector_open(connector);
+    consumer_join(&consumer);
     for (int64_t tick_ms = 0; connector_goes_on(connector);) {
         bool has_work = sink_has_work(&sink);
         connector_metrics_note_work(&connector->metrics, has_work || connector->pause_ms > 0,
