@@ -30,11 +30,14 @@ static void on_error(rd_kafka_t *client, int error, const char *cause, void *con
     connector_note_kafka_error(connector, cause);
 }
 
-/* It is called on any thread. A failed connection is reported to on_error() as well. */
+/*
+ * It is called on any thread. A failed connection is reported to on_error() as well, and the user
+ * can do nothing about the warning that a setting of ours is experimental.
+ */
 static void on_log(const rd_kafka_t *client, int level, const char *facility, const char *text)
 {
     (void)client;
-    if (level != LOG_INFO && strcmp(facility, "FAIL") != 0)
+    if (level != LOG_INFO && strcmp(facility, "FAIL") != 0 && !strstr(text, "gapless.guarantee is"))
         cli_error(CLI_OK, "Kafka: %s", text);
 }
 
