@@ -7,6 +7,7 @@
 #include "perf/count/count.h"
 #include "perf/harness/report.h"
 #include "perf/harness/server_under_test.h"
+#include "perf/kafka/kafka_bench.h"
 #include "perf/suites/suites.h"
 
 #include <signal.h>

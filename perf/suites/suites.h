@@ -28,5 +28,4 @@ void recovery_bench(const struct settings *settings);
 void connections_bench(const struct settings *settings);
 void stalls_bench(const struct settings *settings);
 void replication_bench(const struct settings *settings);
-void kafka_bench(const struct settings *settings);
 void failover_bench(const struct settings *settings);

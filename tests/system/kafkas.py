@@ -107,8 +107,9 @@ class Broker(Process):
 
     def start(self):
         super().start()
+        address = "127.0.0.1", self.ports[0].number
         with socket.socket() as probe:
-            eventually(lambda: self.process.poll() is not None or probe.connect_ex(("127.0.0.1", self.ports[0].number)) == 0)
+            eventually(lambda: self.process.poll() is not None or probe.connect_ex(address) == 0)
         assert self.process.poll() is None, self.said()
         self.admin = AdminClient(self.settings)
         return self

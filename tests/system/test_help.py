@@ -219,7 +219,8 @@ def test_a_mistyped_command_gets_the_nearest():
 def test_tenant_help_says_what_every_right_allows(directory):
     rights = dict(re.findall(r"^  ([a-z:]+) +(\S.*)", hotshelf("tenant", "--help").stdout, re.M))
     assert set(rights) == {"checkout", "storefront", "risk", "replicate", "admin"} | {
-        f"{domain}:{access}" for domain in ("todo", "board", "zset", "coupon", "events", "source") for access in ("read", "write")
+        f"{domain}:{access}" for domain in ("todo", "board", "zset", "coupon", "events", "source")
+        for access in ("read", "write")
     }
     assert rights["admin"] == "everything"
     add_tenant(directory / "tenants", "app", *rights)

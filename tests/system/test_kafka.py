@@ -3,6 +3,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -83,8 +84,16 @@ def test_aborted_transactions_are_left_out_and_the_offset_passes_their_markers(b
     assert sums_of(client) == {"kept": 1400}
     eventually(lambda: broker.committed(topic, topic) == 2804)
     assert (connector.metric("messages_total", "applied"), connector.metric("lag")) == (1400, 0)
-    checked = subprocess.run([TOOLS / "promtool", "check", "metrics"], input=connector.page(), text=True, check=False)
-    assert checked.returncode == 0
+
+
+def test_the_metrics_are_well_formed_and_are_those_of_the_manual_and_the_alerts(broker, connect, server):
+    names = set()
+    for way in SUMS, "todo":
+        page = eventually(connect(server, broker.topic(), way).page)
+        subprocess.run([TOOLS / "promtool", "check", "metrics"], input=page, text=True, check=True)
+        names |= set(re.findall(r"^# TYPE hotshelf_kafka_(\w+)", page, re.M))
+    assert names == set(re.findall(r"^\| `(\w+)` \|", (PROJECT / "docs/kafka.md").read_text(), re.M))
+    assert set() < set(re.findall(r"hotshelf_kafka_(\w+)", (PROJECT / "net/console/alerts.yml").read_text())) < names
 
 
 def test_a_compacted_topic_is_read_across_its_gaps_and_from_within_one(broker, connect, server):
@@ -166,7 +175,8 @@ def test_refusals_that_may_pass_are_retried_and_chosen_ones_ignored(broker, conn
     topic, client = broker.topic(), (server := start("--memory", "32M")).resp()
     client.pipeline([("TODO.DEFINE", "fine"), ("COUPON.DEFINE", "lunch", "STOCK", 9990, "AMOUNT", 1)])
     for first in itertools.count(step=500):
-        if word_of(client("ZADD", "ballast", *(word for at in range(first, first + 500) for word in (1, f"{at:0400}")))):
+        members = [word for at in range(first, first + 500) for word in (1, f"{at:0400}")]
+        if word_of(client("ZADD", "ballast", *members)):
             break
     broker.send(topic, [{"who": f"{at:0400}", "n": 1} for at in range(10000)])
     connector = connect(server, topic, "COUPON.CLAIM lunch {offset}\n" + SUMS, "--ignore", "SOLD_OUT")
@@ -218,7 +228,8 @@ def test_changes_that_come_again_after_a_restart_of_the_connector_count_once(bro
 
 
 def add_todos(client, users):
-    client.pipeline([("TODO.DEFINE", "k"), *(("TODO.ADD", user, "k", f"r{at}", "DATA", user) for at, user in enumerate(users))])
+    client.pipeline([("TODO.DEFINE", "k"),
+                     *(("TODO.ADD", user, "k", f"r{at}", "DATA", user) for at, user in enumerate(users))])
 
 
 def await_position(client, topic, position, events="todo"):
@@ -236,8 +247,8 @@ def test_events_go_out_as_the_command_line_prints_them_and_where_java_would_put_
     await_position(client, topic, 3 * len(users) + 1)
     messages = broker.read(topic)
     printed = hotshelf("call", "--port", server.port, "EVENTS.READ", "todo").stdout
-    assert "[" + ",".join(sorted((each.value().decode() for each in messages), key=lambda text: json.loads(text)["id"])) \
-        + "]\n" == printed
+    texts = sorted((each.value().decode() for each in messages), key=lambda text: json.loads(text)["id"])
+    assert f"[{','.join(texts)}]\n" == printed
     assert {(each.key(), each.partition()) for each in messages if each.key() != b"\xff"} == {
         (each.key(), each.partition()) for each in broker.read(javas)}
 
@@ -245,8 +256,8 @@ def test_events_go_out_as_the_command_line_prints_them_and_where_java_would_put_
 def test_events_with_no_user_are_keyed_by_their_coupon_or_board(broker, connect, start):
     client = (server := start("--clock", "manual")).binary()
     client.pipeline([("COUPON.DEFINE", "lunch", "STOCK", 1, "AMOUNT", 1), ("COUPON.CLAIM", "lunch", "ann"),
-                     ("BOARD.DEFINE", "daily", "PERIOD", "day"), ("BOARD.RECORD", "daily", "ann", "METRICS", "score", 1),
-                     ("CLOCK.SET", "1970-01-02T00:00:00Z")])
+                     ("BOARD.DEFINE", "daily", "PERIOD", "day"),
+                     ("BOARD.RECORD", "daily", "ann", "METRICS", "score", 1), ("CLOCK.SET", "1970-01-02T00:00:00Z")])
     for events, keys in ("coupon", [b"ann", b"lunch"]), ("board", [b"daily"]):
         connect(server, topic := broker.topic(), events)
         await_position(client, topic, len(keys), events)
@@ -279,7 +290,7 @@ def test_both_ways_follow_a_failover(broker, connect, node):
     assert sums_of(new) == {"ann": 5000} and sorted(json.loads(each)["id"] for each in events) == list(range(1, 5001))
 
 
-def test_sasl_tls_and_a_tenants_token_need_no_secret_on_the_command_line(broker, connect, start, directory, monkeypatch):
+def test_sasl_tls_and_a_token_need_no_secret_on_the_command_line(broker, connect, start, directory, monkeypatch):
     monkeypatch.setenv("HOTSHELF_TOKEN", token := add_tenant(directory / "tenants", "feeder", "source:write",
                                                              "todo:write", "events:write"))
     client = (server := start("--tenants", directory / "tenants")).resp(login=("feeder", token))
@@ -289,8 +300,8 @@ def test_sasl_tls_and_a_tenants_token_need_no_secret_on_the_command_line(broker,
 
     def secure(password):
         (directory / password).write_text(
-            f"\ufeff# the feeder\r\nsecurity.protocol = SASL_SSL\r\n\r\nsasl.mechanism=PLAIN\r\nsasl.username=feeder\r\n"
-            f"sasl.password={password}\r\nssl.ca.location={broker.certificate}\r\n")
+            f"\ufeff# the feeder\r\nsecurity.protocol = SASL_SSL\r\n\r\nsasl.mechanism=PLAIN\r\n"
+            f"sasl.username=feeder\r\nsasl.password={password}\r\nssl.ca.location={broker.certificate}\r\n")
         return "--brokers", broker.secure_address, "--kafka-file", directory / password, "--tenant", "feeder"
 
     refused = connect(server, inward, "TODO.ADD {/who} k {offset}", *secure("wrong-word"))
@@ -311,13 +322,15 @@ def test_sasl_tls_and_a_tenants_token_need_no_secret_on_the_command_line(broker,
     ("out todo --brokers b --topic t --as n --kafka no.such=1", "'no.such' is refused"),
     ("in --map MAP --brokers b --topic t --as n --kafka auto.offset.reset=latest", "must stay 'error'"),
     ("in --map MAP --dry-run --ignore OOM", "always retried"), ("in --map MAP --dry-run --retry SOON", "first word"),
-    ("in --map MAP --dry-run --kafka-file MAP", "line 1 is not KEY=VALUE"), ("in --map nowhere --dry-run", "cannot open"),
+    ("in --map MAP --dry-run --kafka-file MAP", "line 1 is not KEY=VALUE"),
+    ("in --map nowhere --dry-run", "cannot open"),
 ])
 def test_a_wrong_command_line_is_refused_before_anything_is_reached(directory, words, cause):
     (directory / "map").write_text(SUMS)
     with ReservedPort() as nobody:
-        words = words.replace("MAP", str(directory / "map")).replace("--brokers b", f"--brokers 127.0.0.1:{nobody.number}")
-        result = hotshelf("kafka", *words.split(), "--port", nobody.number, input="")
+        places = {"MAP": directory / "map", "b": f"127.0.0.1:{nobody.number}"}
+        words = [places.get(word, word) for word in words.split()]
+        result = hotshelf("kafka", *words, "--port", nobody.number, input="")
     assert result.returncode == 2 and cause in result.stderr
 
 
@@ -351,7 +364,7 @@ def test_the_benchmark_measures_both_ways(broker, directory):
 def postgres():
     """Gives its port, and a function that runs SQL."""
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
-    as_user = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "--pdeathsig=KILL"] * (os.getuid() == 0)
+    as_user = "setpriv --reuid=nobody --regid=nogroup --clear-groups --pdeathsig=KILL".split() * (os.getuid() == 0)
     with tempfile.TemporaryDirectory(prefix="hotshelf-test-") as home, ReservedPort() as port:
         if as_user:
             shutil.chown(home, "nobody")
@@ -360,8 +373,8 @@ def postgres():
                                     "-h", "127.0.0.1", "-c", "wal_level=logical"], cwd="/")
 
         def sql(text):
-            return subprocess.run([programs / "psql", "-At", "-h", home, "-p", str(port.number), "-U", "shop", "-c", text,
-                                   "postgres"], capture_output=True, text=True, check=False)
+            return subprocess.run([programs / "psql", "-At", "-h", home, "-p", str(port.number), "-U", "shop",
+                                   "-c", text, "postgres"], capture_output=True, text=True, check=False)
         try:
             eventually(lambda: sql("SELECT 1").returncode == 0)
             yield port.number, sql
@@ -402,8 +415,8 @@ def test_the_real_debezium_feeds_a_board_through_a_crash(broker, connect, server
             directory / "debezium.log", *JAVA, PROJECT / "tests/kafka/Capture.java", broker.address, topic, "name=shop",
             "connector.class=io.debezium.connector.postgresql.PostgresConnector", "plugin.name=pgoutput",
             "database.hostname=127.0.0.1", f"database.port={port}", "database.user=shop", "database.dbname=postgres",
-            "topic.prefix=shop", "table.include.list=public.orders", f"offset.storage.file.filename={directory}/offsets",
-            "offset.flush.interval.ms=3600000", f"converter.schemas.enable={has_schemas}").start()
+            "topic.prefix=shop", "table.include.list=public.orders", "offset.flush.interval.ms=3600000",
+            f"offset.storage.file.filename={directory}/offsets", f"converter.schemas.enable={has_schemas}").start()
         try:
             await_all(0)
             insert(101, 300)

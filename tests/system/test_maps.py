@@ -189,7 +189,8 @@ def test_debeziums_changes_count_once_though_their_positions_go_back_and_forth(d
     changes = [("r", 5, "a"), ("c", 30, "b"), ("c", 20, "c"), ("c", 20, "d"), ("u", 40, "b")]
     again = [("r", 9, "a"), *changes[2:], ("u", 50, "b")]
     records = [debezium(op, lsn, after={"id": row}, sent=sent) for sent, (op, lsn, row) in enumerate(changes + again)]
-    assert applied(dry_run("format debezium\nZREM z {/op}{/after/id}", *records)) == ["ra", "cb", "cc", "cd", "ub", "ub"]
+    result = dry_run("format debezium\nZREM z {/op}{/after/id}", *records)
+    assert applied(result) == ["ra", "cb", "cc", "cd", "ub", "ub"]
 
 
 def test_canals_rows_each_run_the_map_and_count_once(dry_run):

@@ -34,7 +34,7 @@ int kafka_letters(struct connector *connector)
 static struct message message_of(const hotshelf_value *letter)
 {
     struct bytes name = decoded_text(letter, "partition");
-    const char *slash = memrchr(name.data, '/', name.size);
+    const char *slash = name.data ? memrchr(name.data, '/', name.size) : NULL;
     size_t topic_size = slash ? (size_t)(slash - name.data) : name.size;
     int64_t time_ms = decoded_integer(letter, "time");
     struct message message = {

@@ -2,9 +2,10 @@
  * Both connectors, against a real broker: a backlog into a board of seven metrics, the time from
  * producing to ranking, and a backlog of events out. A connector has the load generator's core.
  */
+#include "perf/kafka/kafka_bench.h"
+
 #include "net/io/time.h"
 #include "net/toolkit/decoded.h"
-#include "perf/suites/suites.h"
 #include "perf/workloads/todo_lists.h"
 
 #include <glib.h>

@@ -1,0 +1,4 @@
+# The suite that measures the Kafka connectors, and so needs librdkafka and a broker.
+hotshelf_folder(
+    SOURCES kafka_bench.c
+    LINKS PkgConfig::RDKAFKA)
