@@ -132,9 +132,9 @@ def test_a_zombie_applies_nothing_twice(broker, connect, server):
     connect(server, topic, SUMS, *SHORT_SESSION)
     await_offsets(client, topic, 2000)
     zombie.thaw()
+    eventually(lambda: zombie.said().count("reading") > 1)  # once it has joined the group again
     broker.send(topic, ones(1))
     await_offsets(client, topic, 2001)
-    zombie.await_saying("going on").stop()
     assert sums_of(client) == {"ann": 2001}
 
 
@@ -187,6 +187,24 @@ def test_refusals_that_may_pass_are_retried_and_chosen_ones_ignored(broker, conn
     assert client("ZCARD", "sums") == 9990 and client("ZCOUNT", "sums", 1, 1) == 9990
     assert client("SOURCE.INFO", topic)["letters"] == 0 and connector.metric("messages_total", "ignored") == 10
     eventually(lambda: connector.metric("stalled_seconds") == 0)
+
+
+# With the first count, the partition's end has been fetched by the time that it is paused. The second fills the backlog.
+@pytest.mark.parametrize("count", [6000, 40000])
+def test_a_partition_that_waits_keeps_no_other_back_and_loses_nothing(broker, connect, server, count):
+    topic, client = broker.topic(2), server.resp()
+    client("TODO.DEFINE", "fine")
+    broker.send(topic, [{"paid": "F1"}, *ones(count)], partition=0)
+    rules = """when /paid exists: TODO.DONE ann fine {/paid}
+               when /fined exists: TODO.ADD ann fine {/fined}
+               when /n exists: """ + SUMS
+    connector = connect(server, topic, rules, "--retry", "NOT_FOUND").await_saying("/0 waits")
+    broker.send(topic, ones(30000, "bob"), partition=1)
+    await_offsets(client, topic, 0, 30000)
+    eventually(lambda: connector.metric("stalled_seconds") > 0)
+    broker.send(topic, [{"fined": "F1"}], partition=1)
+    await_offsets(client, topic, count + 1, 30001)
+    assert sums_of(client) == {"ann": count, "bob": 30000} and client("TODO.LIST", "ann") == []
 
 
 def test_an_offset_that_kafka_lacks_stops_the_connector_until_a_person_moves_it(broker, connect, server):

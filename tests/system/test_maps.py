@@ -98,6 +98,9 @@ def test_a_messages_text_is_one_argument_whatever_it_holds(dry_run):
     ("\nZREM z {/a}", '{"a": null}', "line 2: {/a} is null"),
     ("ZREM z {key}", "{}", "{key} is null"),
     ("ZREM z {/a}", '{"a": 123456789012345678901}', "fits in 64 bits"),
+    ("ZREM z {/a}", '{"a": NaN}', "not a finite number"),
+    ("when /a = 1: DEL z", '{"a": -Infinity}', "not a finite number"),
+    ("format canal\nDEL z", json.dumps(canal("INSERT", 0, [{}]) | {"pkNames": [""] * 33}), "pkNames"),
     ("ZREM z {/a}", '{"a": 1', "not JSON"),
     ("ZREM z {/a}", '{"a": 1} x', "not JSON"),
     ("ZREM z {/a}", '{"a": 1, "a": 2}', "given twice"),
@@ -123,6 +126,8 @@ def test_a_message_that_cannot_apply_gets_its_reason(dry_run, rules, message, re
     ("BOARD.RECORD b m {/option} x METRICS a 1", "no option that may come from a field"),
     ("ZUNIONSTORE out 1 z {/option} MAX", "where it could be a keyword"),
     ("COUPON.SCOPE c STORES {/all}", "where it could be a keyword"),
+    ("ZUNIONSTORE out {/n} z WEIGHTS 2", "a count of keys"),
+    ("ZREM z\u00a0a", "no-break space"),
     ("BOARD.RECROD b m METRICS a 1", "BOARD.RECORD"),
     ("BOARD.RECORD b {/m} METRICS a", "missing"),
     ("BOARD.RECORD b {/m} AT noon METRICS a 1", "AT must be"),
@@ -176,9 +181,9 @@ def test_debeziums_envelope_and_schema_are_seen_through(dry_run):
     row = {"fee": base64_of(1250), "tip": {"scale": 1, "value": base64_of(-5)}, "at": 1800000000123456}
     record = {"schema": {"fields": [{"field": "after", "fields": columns}]}, "payload": debezium("c", 1, after=row)}
     rules = "format debezium\nZREM {key/id} {/after/fee} {decimal=2:/after/fee} {/after/tip} {micros:/after/at}"
-    result = dry_run(rules, record, {"schema": None, "payload": None}, "null",
+    result = dry_run(rules, record, {"schema": None, "payload": None}, "null", {"source": {}, "ddl": "DROP t"},
                      flags=("--key", '{"schema": {}, "payload": {"id": 7}}'))
-    assert lines_of(result) == ["ZREM 7 12.5 12.5 -0.5 1800000000123", "# no command", "# no command"]
+    assert lines_of(result) == ["ZREM 7 12.5 12.5 -0.5 1800000000123"] + ["# no command"] * 3
 
 
 def applied(result):
@@ -208,6 +213,11 @@ def test_canals_rows_each_run_the_map_and_count_once(dry_run):
     assert applied(dry_run(rules, *life(0), table_changed, *life(1), *life(2)[1:])) == once
     flips = [update(9, "a", "b", 0), update(9, "a", "b", 1), update(9, "b", "a", 1), update(9, "a", "b", 1)]
     assert applied(dry_run(rules, *flips)) == ["a-", "1b", "b-", "1a", "a-", "1b"]
+    there_and_back = [update(1, "a", "b", 5), update(2, "b", "a", 5)]
+    slow, after_restart, after_pause = (update(1, "a", "b", sent) for sent in (6, 0, 9000))
+    assert applied(dry_run(rules, *there_and_back, slow))[4:] == ["a-", "1b"]
+    for again in after_restart, after_pause:
+        assert applied(dry_run(rules, *there_and_back, again, update(2, "b", "a", again["id"])))[4:] == []
 
 
 def test_a_resend_is_noticed_anywhere_within_the_window(dry_run):

@@ -29,6 +29,27 @@ static size_t bytes_held(const struct pending *pending)
     return pending->size + pending->message->len + pending->message->key_len;
 }
 
+static void count(struct backlog_totals *totals, bool adds, struct backlog_totals change)
+{
+    totals->messages += adds ? change.messages : -change.messages;
+    totals->bytes += adds ? change.bytes : -change.bytes;
+}
+
+static void count_one(struct backlog *backlog, bool adds, const struct pending *pending)
+{
+    struct backlog_totals one = {1, bytes_held(pending)};
+    count(&backlog->own, adds, one);
+    if (!backlog->is_paused)
+        count(backlog->totals, adds, one);
+}
+
+void backlog_set_paused(struct backlog *backlog, bool is_paused)
+{
+    if (is_paused != backlog->is_paused)
+        count(backlog->totals, !is_paused, backlog->own);
+    backlog->is_paused = is_paused;
+}
+
 void backlog_add(struct backlog *backlog, rd_kafka_message_t *message,
                  const struct translator *translator, enum translation translation)
 {
@@ -43,8 +64,7 @@ void backlog_add(struct backlog *backlog, rd_kafka_message_t *message,
     backlog->end = &pending->next;
     if (!backlog->unsent)
         backlog->unsent = pending;
-    backlog->totals->messages++;
-    backlog->totals->bytes += bytes_held(pending);
+    count_one(backlog, true, pending);
 }
 
 void backlog_drop_first(struct backlog *backlog)
@@ -55,8 +75,8 @@ void backlog_drop_first(struct backlog *backlog)
         backlog->end = &backlog->first;
     if (backlog->unsent == pending)
         backlog->unsent = pending->next;
-    backlog->totals->messages--;
-    backlog->totals->bytes -= bytes_held(pending);
+    backlog->waiting_since_ms = backlog->retry_ms = 0;
+    count_one(backlog, false, pending);
     rd_kafka_message_destroy(pending->message);
     g_free(pending->reason);
     g_free(pending);

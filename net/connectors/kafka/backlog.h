@@ -25,7 +25,7 @@ struct pending {
     char commands[];
 };
 
-/* What all of a connector's backlogs hold. */
+/* What some backlogs hold. */
 struct backlog_totals {
     size_t messages, bytes;
 };
@@ -35,10 +35,14 @@ struct backlog {
     int32_t partition;
     int64_t stored, sent, fetched; /* each is an offset to go on from */
     struct pending *first, *unsent, **end;
-    struct backlog_totals *totals;
-    uint32_t request_messages; /* the most in one. It falls at a refusal, and then doubles */
-    uint32_t requests;         /* in flight */
-    bool has_failed;           /* one of those has, so the others will too */
+    struct backlog_totals own;
+    struct backlog_totals *totals; /* of all that are not paused */
+    uint32_t request_messages;     /* the most in one. It falls at a refusal, and then doubles */
+    uint32_t requests;             /* in flight */
+    bool has_failed;               /* one of those has, so the others will too */
+    /* While its first message is refused for a cause of its own, the other partitions go on. */
+    int64_t waiting_since_ms, retry_ms; /* or zeros */
+    bool is_paused;                     /* in librdkafka */
     struct resends resends;
 };
 
@@ -55,6 +59,7 @@ void backlog_confirm(struct backlog *backlog, int64_t offset);
 /* Has all that is not confirmed sent again. */
 void backlog_rewind(struct backlog *backlog);
 
+void backlog_set_paused(struct backlog *backlog, bool is_paused);
 void backlog_drop_first(struct backlog *backlog);
 
 /* What a map sees of a message. */

@@ -56,6 +56,11 @@ static void put_inbound(struct exposition *page, struct label who,
     exposition_put(page, LABELS(who), metrics->letters);
 }
 
+static int64_t time_since(int64_t since_ms)
+{
+    return since_ms ? time_steady_ms() - since_ms : 0;
+}
+
 static void put_all(struct exposition *page, struct connector_metrics *metrics)
 {
     struct label who = {"connector", bytes_of(metrics->name)};
@@ -70,10 +75,11 @@ static void put_all(struct exposition *page, struct connector_metrics *metrics)
                    metrics->counts[COUNT_KAFKA_ERRORS]);
     exposition_put(page, LABELS(who, {"side", BYTES("server")}),
                    metrics->counts[COUNT_SERVER_ERRORS]);
-    int64_t since_ms = metrics->waiting_since_ms;
+    int64_t stalled_ms =
+        MAX(time_since(metrics->waiting_since_ms), time_since(metrics->partition_waiting_since_ms));
     exposition_begin(page, "kafka_stalled_seconds",
                      "For how long work has waited with no progress.");
-    exposition_put(page, LABELS(who), since_ms ? time_steady_ms() - since_ms : 0);
+    exposition_put(page, LABELS(who), stalled_ms);
     exposition_begin(page, "kafka_lag", "Messages or events that are yet to be passed on.");
     g_mutex_lock(&metrics->mutex);
     for (guint i = 0; metrics->lags && i < metrics->lags->len; i++) {

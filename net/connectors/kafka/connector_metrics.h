@@ -29,6 +29,8 @@ struct connector_metrics {
     _Atomic int64_t counts[CONNECTOR_COUNTS];
     _Atomic int64_t letters;
     _Atomic int64_t waiting_since_ms; /* work has been waiting with no progress; or zero */
+    _Atomic int64_t
+        partition_waiting_since_ms; /* the same for the partition that has waited longest */
 
     GMutex mutex; /* for `lags` */
     GArray *lags;

@@ -8,15 +8,51 @@
 #define QUERY_WAIT_MS 10000
 #define WAKE_WAIT_MS 2
 
+static rd_kafka_topic_partition_list_t *list_of(const struct backlog *backlog)
+{
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_list_add(list, backlog->topic, backlog->partition);
+    return list;
+}
+
+/*
+ * Asks the broker what RD_KAFKA_OFFSET_BEGINNING or _END is. rd_kafka_query_watermark_offsets()
+ * would not keep to its timeout.
+ */
+static rd_kafka_resp_err_t query_offset(const struct consumer *consumer,
+                                        const struct backlog *backlog, int64_t *offset, int wait_ms)
+{
+    rd_kafka_topic_partition_list_t *list = list_of(backlog);
+    list->elems->offset = *offset;
+    rd_kafka_resp_err_t error = rd_kafka_offsets_for_times(consumer->client, list, wait_ms);
+    error = error ? error : list->elems->err;
+    *offset = list->elems->offset;
+    rd_kafka_topic_partition_list_destroy(list);
+    return error;
+}
+
+static void set_paused(struct consumer *consumer, struct backlog *backlog, bool is_paused)
+{
+    if (is_paused == backlog->is_paused)
+        return;
+    rd_kafka_topic_partition_list_t *list = list_of(backlog);
+    (is_paused ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(consumer->client, list);
+    consumer->must_rejoin |= list->elems->err != RD_KAFKA_RESP_ERR_NO_ERROR;
+    rd_kafka_topic_partition_list_destroy(list);
+    backlog_set_paused(backlog, is_paused);
+}
+
 /* Assignments */
 
 /* Whether Kafka has the partition's stored offset. If it is known not to, the connector stops. */
 static bool check_range(struct consumer *consumer, const struct backlog *backlog, int64_t *oldest)
 {
     struct connector *connector = consumer->connector;
-    int64_t end;
-    rd_kafka_resp_err_t error = rd_kafka_query_watermark_offsets(
-        consumer->client, backlog->topic, backlog->partition, oldest, &end, QUERY_WAIT_MS);
+    int64_t end = RD_KAFKA_OFFSET_END;
+    *oldest = RD_KAFKA_OFFSET_BEGINNING;
+    rd_kafka_resp_err_t error = query_offset(consumer, backlog, oldest, QUERY_WAIT_MS);
+    if (!error)
+        error = query_offset(consumer, backlog, &end, QUERY_WAIT_MS);
     if (error)
         connector_note_kafka_error(connector, rd_kafka_err2str(error));
     else if (backlog->fetched > 0 && (backlog->fetched < *oldest || backlog->fetched > end))
@@ -78,6 +114,8 @@ static void on_rebalance(rd_kafka_t *client, rd_kafka_resp_err_t event,
     struct consumer *consumer = ((struct connector *)connector)->owner;
     sink_receive(consumer->sink, 0);
     consumer_report(consumer);
+    for (guint i = 0; i < consumer->sink->backlogs->len; i++) /* or it would come back paused */
+        set_paused(consumer, consumer->sink->backlogs->pdata[i], false);
     g_ptr_array_set_size(consumer->sink->backlogs, 0);
     consumer->latest = NULL;
     if (event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS)
@@ -167,6 +205,7 @@ void consumer_report(struct consumer *consumer)
     const GPtrArray *backlogs = consumer->sink->backlogs;
     rd_kafka_topic_partition_list_t *offsets = rd_kafka_topic_partition_list_new(0);
     GArray *lags = connector_lags_new();
+    int64_t since_ms = 0;
     for (guint i = 0; i < backlogs->len; i++) {
         struct backlog *backlog = backlogs->pdata[i];
         if (backlog->stored > 0)
@@ -175,7 +214,10 @@ void consumer_report(struct consumer *consumer)
         struct connector_lag lag = {g_strdup(backlog->name),
                                     count_after(consumer, backlog, backlog->stored)};
         g_array_append_val(lags, lag);
+        if (backlog->waiting_since_ms && (!since_ms || backlog->waiting_since_ms < since_ms))
+            since_ms = backlog->waiting_since_ms;
     }
+    consumer->connector->metrics.partition_waiting_since_ms = since_ms;
     if (offsets->cnt > 0)
         rd_kafka_commit(consumer->client, offsets, true);
     rd_kafka_topic_partition_list_destroy(offsets);
@@ -220,9 +262,10 @@ static void take_error(struct consumer *consumer, struct backlog *backlog,
     case RD_KAFKA_RESP_ERR__BAD_COMPRESSION:
     case RD_KAFKA_RESP_ERR__BAD_MSG:
     case RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED: /* librdkafka would go on after those messages */
-        connector->status =
-            cli_error(CLI_FAILED, "cannot read offset %" PRId64 " of %s: %s", message->offset,
-                      backlog ? backlog->name : "a partition", rd_kafka_message_errstr(message));
+        connector->status = cli_error(
+            CLI_FAILED, "cannot read offset %" PRId64 " of %s: %s. SOURCE.SEEK can move past it",
+            message->offset, backlog ? backlog->name : "a partition",
+            rd_kafka_message_errstr(message));
         break;
     case RD_KAFKA_RESP_ERR__FATAL:
     case RD_KAFKA_RESP_ERR__MAX_POLL_EXCEEDED:
@@ -280,17 +323,20 @@ static void wake_fetcher(const struct consumer *consumer)
     int64_t most = 0;
     for (guint i = 0; i < backlogs->len; i++) {
         const struct backlog *backlog = backlogs->pdata[i];
-        int64_t count = count_after(consumer, backlog, backlog->fetched);
+        int64_t count = backlog->is_paused ? 0 : count_after(consumer, backlog, backlog->fetched);
         furthest = count > most ? backlog : furthest;
         most = MAX(count, most);
     }
     if (furthest)
-        rd_kafka_query_watermark_offsets(consumer->client, furthest->topic, furthest->partition,
-                                         &(int64_t){0}, &(int64_t){0}, WAKE_WAIT_MS);
+        query_offset(consumer, furthest, &(int64_t){RD_KAFKA_OFFSET_END}, WAKE_WAIT_MS);
 }
 
 size_t consumer_fetch(struct consumer *consumer, int wait_ms)
 {
+    for (guint i = 0; i < consumer->sink->backlogs->len; i++) {
+        struct backlog *backlog = consumer->sink->backlogs->pdata[i];
+        set_paused(consumer, backlog, backlog->waiting_since_ms != 0);
+    }
     size_t count = 0;
     for (rd_kafka_message_t *message;
          count < FETCH_MESSAGES && may_fetch(consumer) &&

@@ -67,7 +67,7 @@ static struct bytes key_of(const hotshelf_value *event)
     struct bytes key = {0};
     for (size_t i = 0; i < COUNT_OF(fields) && !key.data; i++)
         key = decoded_text(record, fields[i]);
-    return key;
+    return key.data ? key : BYTES(""); /* an erased user's, which so has one partition too */
 }
 
 static void produce(struct producer *producer, const hotshelf_value *event)

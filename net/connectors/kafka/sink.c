@@ -1,6 +1,7 @@
 #include "net/connectors/kafka/sink.h"
 
 #include "engine/domains/source/commands/source_commands.h"
+#include "net/io/time.h"
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/words.h"
 
@@ -8,6 +9,7 @@
 
 #define REQUEST_BYTES_USUAL (256 * KIB)
 #define HEAD_VALUES 4
+#define RETRY_MS 200
 #define READ_PAST_MAX 100000 /* messages that another process has applied */
 
 struct sink_request {
@@ -29,11 +31,16 @@ void sink_close(struct sink *sink)
     g_free(sink->values);
 }
 
+static bool is_resting(const struct backlog *backlog)
+{
+    return backlog->retry_ms && time_steady_ms() < backlog->retry_ms;
+}
+
 bool sink_has_work(const struct sink *sink)
 {
     for (guint i = 0; i < sink->backlogs->len; i++) {
         const struct backlog *backlog = sink->backlogs->pdata[i];
-        if (backlog->stored < backlog->fetched)
+        if (backlog->stored < backlog->fetched && !is_resting(backlog))
             return true;
     }
     return false;
@@ -125,7 +132,7 @@ static void send_request(struct sink *sink, struct backlog *backlog)
 /* After a refusal, requests go one at a time: any behind a refused one would be sent in vain. */
 static bool may_send(const struct backlog *backlog)
 {
-    return backlog->sent < backlog->fetched &&
+    return backlog->sent < backlog->fetched && !is_resting(backlog) &&
            (backlog->requests == 0 || backlog->request_messages == BACKLOG_REQUEST_MESSAGES);
 }
 
@@ -153,6 +160,17 @@ static int64_t blamed_offset(const char *refusal, const char **cause)
     return offset;
 }
 
+static void wait_at_first(struct connector *connector, struct backlog *backlog)
+{
+    connector_count(&connector->metrics, COUNT_SERVER_ERRORS, 1);
+    backlog->retry_ms = time_steady_ms() + RETRY_MS;
+    if (backlog->waiting_since_ms)
+        return;
+    backlog->waiting_since_ms = time_steady_ms();
+    cli_error(CLI_OK, "%s waits: %s; trying again", backlog->name,
+              hotshelf_message(connector->handle));
+}
+
 /*
  * A message is given up on only if it is refused as the first of a request. Those before it are
  * then stored, and it has had all the room that a request has.
@@ -170,8 +188,12 @@ static void take_refusal(struct sink *sink, struct backlog *backlog, int status)
     backlog->has_failed = true;
     if (earlier > 0)
         return;
-    if (!backlog->first || backlog->first->message->offset != offset ||
-        connector->retried >> status & 1) {
+    bool is_blamed = backlog->first && backlog->first->message->offset == offset;
+    /* Without blame, these two are a right that is lacking, and no room for a dead letter. */
+    bool is_its_own = status == HOTSHELF_NOPERM || status == HOTSHELF_TOO_LARGE;
+    if (is_blamed ? connector->retried >> status & 1 : backlog->first && is_its_own) {
+        wait_at_first(connector, backlog);
+    } else if (!is_blamed) {
         note_failure(sink, backlog);
     } else if (connector->ignored >> status & 1) {
         connector_count(&connector->metrics, COUNT_IGNORED, 1);
@@ -194,6 +216,8 @@ static void take_success(struct sink *sink, const struct sink_request *request,
     connector_metrics_note_work(&connector->metrics, true, true);
     if (!sink->is_in_doubt)
         connector_note_progress(connector);
+    if (backlog->waiting_since_ms)
+        cli_error(CLI_OK, "%s goes on", backlog->name);
     backlog_confirm(backlog, request->to);
     backlog->request_messages = MIN(2 * backlog->request_messages, BACKLOG_REQUEST_MESSAGES);
 }

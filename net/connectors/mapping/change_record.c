@@ -7,6 +7,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+/* Twice MySQL's limits. Each row hashes these names. */
+#define KEY_COLUMNS_MAX 32
+#define COLUMN_NAME_MAX 384
+
 static json_object *member(json_object *object, const char *key)
 {
     return json_object_object_get(object, key);
@@ -142,6 +146,11 @@ json_object *debezium_unwrap(json_object *value)
     return member(value, "payload");
 }
 
+bool debezium_is_ddl(json_object *record)
+{
+    return has(record, "source") && has(record, "ddl");
+}
+
 struct change debezium_change(json_object *record, struct bytes key)
 {
     json_object *source = member(record, "source");
@@ -162,10 +171,23 @@ struct change debezium_change(json_object *record, struct bytes key)
 
 /* Canal */
 
-struct canal_rows canal_open(json_object *record)
+bool canal_open(struct canal_rows *rows, json_object *record)
 {
-    return (struct canal_rows){record, json_object_get(member(record, "data")),
-                               json_object_get(member(record, "old"))};
+    json_object *names = member(record, "pkNames");
+    for (size_t i = 0; i < length_of(names); i++)
+        if (i == KEY_COLUMNS_MAX ||
+            json_bytes(json_object_array_get_idx(names, i)).size > COLUMN_NAME_MAX)
+            return false;
+    uint64_t table = hash_members(record, KEYS("database", "table"), 0);
+    *rows = (struct canal_rows){record, json_object_get(member(record, "data")),
+                                json_object_get(member(record, "old")), table,
+                                hash_members(record, KEYS("es"), table)};
+    return true;
+}
+
+static int64_t integer_of(json_object *value)
+{
+    return json_object_is_type(value, json_type_int) ? json_object_get_int64(value) : 0;
 }
 
 static uint64_t hash_primary_key(json_object *record, json_object *row, uint64_t table)
@@ -190,18 +212,17 @@ bool canal_next(struct canal_rows *rows, struct change *change)
     json_object_object_add(record, "data", json_object_get(row));
     json_object_object_add(record, "old", json_object_get(old));
 
-    /* A state includes `es`, the second of the change, as only within one can two changes look
-     * alike. */
-    uint64_t table = hash_members(record, KEYS("database", "table"), 0);
-    uint64_t absent = hash_members(record, KEYS("es"), table);
+    /* A row's absence has the second in it, so an old INSERT never goes on from a later DELETE. */
     json_object *type = member(record, "type");
     *change = (struct change){
-        .row = hash_primary_key(record, row, table),
-        .after = is_text(type, "DELETE") ? absent : hash_object(row, NULL, NULL, absent),
-        .before = is_text(type, "INSERT") ? absent : hash_object(row, NULL, old, absent),
+        .row = hash_primary_key(record, row, rows->table),
+        .after = is_text(type, "DELETE") ? rows->second : hash_object(row, NULL, NULL, rows->table),
+        .before = is_text(type, "INSERT") ? rows->second : hash_object(row, NULL, old, rows->table),
+        .batch = integer_of(member(record, "id")),
+        .sent_ms = integer_of(member(record, "ts")),
     };
-    XXH128_hash_t digest = XXH3_128bits((uint64_t[]){change->row, change->before, change->after},
-                                        3 * sizeof(uint64_t));
+    uint64_t parts[] = {change->row, change->before, change->after, rows->second};
+    XXH128_hash_t digest = XXH3_128bits(parts, sizeof parts);
     change->digest[0] = digest.low64;
     change->digest[1] = digest.high64;
     if (change->before == change->after)

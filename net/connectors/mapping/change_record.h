@@ -13,15 +13,18 @@ enum map_format change_record_format(json_object *value);
  */
 json_object *debezium_unwrap(json_object *value);
 
-/* Of an unwrapped record. */
+/* These take an unwrapped record. */
+bool debezium_is_ddl(json_object *record);
 struct change debezium_change(json_object *record, struct bytes key);
 
 /* Goes through a record's rows, by putting each in the place of the arrays `data` and `old`. */
 struct canal_rows {
     json_object *record, *data, *old;
+    uint64_t table, second; /* hashes */
     size_t next;
 };
 
-struct canal_rows canal_open(json_object *record);
+/* False, with nothing to close, if it names more of a primary key than any table can have. */
+bool canal_open(struct canal_rows *rows, json_object *record);
 bool canal_next(struct canal_rows *rows, struct change *change);
 void canal_close(struct canal_rows *rows);

@@ -159,7 +159,9 @@ static enum field_outcome from_json(json_object *value, GString *scratch, struct
         return FIELD_IS_BOOLEAN;
     case json_type_int:
         return from_json_integer(value, scratch, text);
-    case json_type_double: /* json-c keeps the digits as they came */
+    case json_type_double: /* json-c keeps the digits as they came, and also takes NaN */
+        if (!json_object_get_userdata(value))
+            return is_bad(text, "a finite number");
         *text = bytes_of(json_object_get_userdata(value));
         if (strpbrk(text->data, "eE") && number_append_shifted(scratch, *text, 0, false))
             return from_scratch(scratch, text);

@@ -76,6 +76,8 @@ static bool take_text(struct parser *parser, GString *text, bool *is_quoted, boo
         if (!*is_quoted &&
             (sign == ' ' || sign == '\t' || (is_in_condition && is_at_colon(parser))))
             return true;
+        if (!*is_quoted && g_str_has_prefix(parser->at, "\u00a0"))
+            return refuse(parser, "it has a no-break space in place of a plain one");
         if (sign == '}')
             return refuse(parser, "a } has no {; write \\} for the sign itself");
         if (sign == '\\' && (!parser->at[1] || !strchr("\\\"{}", parser->at[1])))
@@ -206,6 +208,8 @@ static bool check_command(struct parser *parser, GArray *values)
     if (command_bind(command, (hotshelf_value *)bound->data + 1, values->len - 1, &request,
                      &refusal))
         return refuse(parser, "%s", refusal.text);
+    if (command->keys.count_at && words[command->keys.count_at].type == HOTSHELF_NULL)
+        return refuse(parser, "a count of keys cannot be a field");
     parser->rule->command = command;
     parser->rule->words = values->len;
     return check_list(parser, &request, values);

@@ -1,5 +1,8 @@
 #include "net/connectors/mapping/resends.h"
 
+#define RESTART_MS 1000 /* the least that a sender is silent for, before it sends anything again   \
+                         */
+
 static void clear(struct resend_generation *generation)
 {
     g_clear_pointer(&generation->digests, g_hash_table_unref);
@@ -28,6 +31,18 @@ static bool maps_to(GHashTable *newer, GHashTable *older, uint64_t key, uint64_t
            found == as_pointer(value);
 }
 
+/*
+ * A change that looks like an earlier one is still new if it goes on from its row's last state, and
+ * follows a new change with no sign that the sender has stopped or started again.
+ */
+static bool is_repeated_by_row(const struct resends *resends, const struct change *change)
+{
+    const struct change *previous = &resends->previous;
+    return change->before && !resends->was_previous_resent && change->batch >= previous->batch &&
+           (uint64_t)change->sent_ms - (uint64_t)previous->sent_ms < RESTART_MS &&
+           maps_to(resends->newer.rows, resends->older.rows, change->row, change->before);
+}
+
 static bool is_seen(const struct resends *resends, const struct change *change)
 {
     const struct resend_generation *newer = &resends->newer;
@@ -35,7 +50,7 @@ static bool is_seen(const struct resends *resends, const struct change *change)
     if (change->is_snapshot)
         return maps_to(newer->rows, older->rows, change->row, change->after);
     return maps_to(newer->digests, older->digests, change->digest[0], change->digest[1]) &&
-           !(change->before && maps_to(newer->rows, older->rows, change->row, change->before));
+           !is_repeated_by_row(resends, change);
 }
 
 bool resends_check(struct resends *resends, int64_t offset, const struct change *change)
@@ -54,5 +69,7 @@ bool resends_check(struct resends *resends, int64_t offset, const struct change 
     if (!is_resent || change->is_snapshot)
         g_hash_table_insert(resends->newer.rows, as_pointer(change->row),
                             as_pointer(change->after));
+    resends->previous = *change;
+    resends->was_previous_resent = is_resent;
     return is_resent;
 }

@@ -19,18 +19,18 @@ struct change {
     uint64_t digest[2]; /* of all that is the same when it is sent again */
     uint64_t row;
     uint64_t after; /* the row's state afterwards */
-    /*
-     * Where a row can undergo the very same change twice: its state before. The second is then new
-     * if it goes on from the row's last state. Else zero.
-     */
+    /* These three only where a row can undergo the very same change twice, as with Canal. */
     uint64_t before;
-    bool is_snapshot; /* it only states the row, and is new if that has changed */
+    int64_t batch, sent_ms; /* by the sender's own count and clock */
+    bool is_snapshot;       /* it only states the row, and is new if that has changed */
 };
 
 /* It starts as zeros but for `window`, and remembers that many offsets at least, or twice that. */
 struct resends {
     int64_t window;
     int64_t first_offset; /* of the newer generation */
+    struct change previous;
+    bool was_previous_resent;
     struct resend_generation {
         GHashTable *digests, *rows;
     } newer, older;

@@ -160,7 +160,9 @@ static int run_canal(struct translator *translator, const struct field_context *
                      struct resends *resends)
 {
     int error = 0;
-    struct canal_rows rows = canal_open(context->value);
+    struct canal_rows rows;
+    if (!canal_open(&rows, context->value))
+        return fail(&translator->reason, -EINVAL, "its pkNames are more than a table can have");
     for (struct change change; canal_next(&rows, &change);)
         if (is_new(translator, resends, context, &change) && !error)
             error = run_rules(translator, context);
@@ -186,6 +188,8 @@ static int run_parsed(struct translator *translator, struct field_context contex
                     found == MAP_CANAL ? "canal" : "debezium");
     if (format == MAP_UNSTATED)
         return run_rules(translator, &context);
+    if (format == MAP_DEBEZIUM && debezium_is_ddl(context.value))
+        return 0;
     if (format != found)
         return fail(&translator->reason, -EINVAL, "the message is no change record of %s",
                     format == MAP_CANAL ? "Canal" : "Debezium");
