@@ -189,7 +189,7 @@ def test_refusals_that_may_pass_are_retried_and_chosen_ones_ignored(broker, conn
     eventually(lambda: connector.metric("stalled_seconds") == 0)
 
 
-# With the first count, the partition's end has been fetched by the time that it is paused. The second fills the backlog.
+# With the first count, the end has been fetched when the partition is paused. The second would fill the backlog.
 @pytest.mark.parametrize("count", [6000, 40000])
 def test_a_partition_that_waits_keeps_no_other_back_and_loses_nothing(broker, connect, server, count):
     topic, client = broker.topic(2), server.resp()
