@@ -267,6 +267,7 @@ static void measure_in(struct run *run)
     start_connector(run, "in", "--map", map);
     await_backlog(run, "messages into a board of seven metrics", count_applied, total);
     target_settle(server);
+    sync(); /* or the backlog's gigabytes would still be on their way to the server's disk */
     measure_latency(run);
     verify_sums(run);
 }

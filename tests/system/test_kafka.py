@@ -355,6 +355,9 @@ def test_a_wrong_command_line_is_refused_before_anything_is_reached(directory, w
 def test_both_ways_wait_for_a_broker_that_restarts(broker, connect, server):
     inward, outward, client = broker.topic(), broker.topic(), server.resp()
     connect(server, inward, SUMS)
+    broker.send(other := broker.topic(), ones(1, "bob"))
+    leaver = connect(server, other, SUMS)  # which has an offset to commit when it is stopped
+    await_offsets(client, other, 1)
     out = connect(server, outward, "todo")
     broker.send(inward, ones(100))
     add_todos(client, ["ann"])
@@ -363,10 +366,11 @@ def test_both_ways_wait_for_a_broker_that_restarts(broker, connect, server):
     add_todos(client, ["bob"] * 50)
     eventually(lambda: out.metric("stalled_seconds") > 0.3 and out.metric("lag") == 50)
     assert client("EVENTS.INFO", "todo")["consumers"] == {outward: 1}
+    leaver.stop()
     broker.start().send(inward, ones(100))
     await_offsets(client, inward, 200)
     await_position(client, outward, 51)
-    assert sums_of(client) == {"ann": 200}
+    assert sums_of(client) == {"ann": 200, "bob": 1}
     assert [json.loads(each.value())["id"] for each in broker.read(outward)] == list(range(1, 52))
 
 

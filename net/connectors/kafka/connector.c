@@ -4,9 +4,26 @@
 
 #include <poll.h>
 #include <syslog.h>
+#include <unistd.h>
 
+#define WATCH_MS 100
 #define PAUSE_MIN_MS 5
 #define PAUSE_MAX_MS 500
+
+/*
+ * librdkafka waits for ever to leave a group whose broker has gone. A connector may end at any
+ * point, as it does in a crash.
+ */
+static void *end_if_stuck(void *context)
+{
+    struct connector *connector = context;
+    for (int64_t waited_ms = 0; !connector->is_closing; poll(NULL, 0, WATCH_MS)) {
+        waited_ms += connector_goes_on(connector) ? 0 : WATCH_MS;
+        if (waited_ms > CONNECTOR_STOP_MS)
+            _exit(cli_error(connector->status, "stopping with no answer from Kafka or the server"));
+    }
+    return NULL;
+}
 
 void connector_open(struct connector *connector)
 {
@@ -16,6 +33,16 @@ void connector_open(struct connector *connector)
     connector->metrics.name = connector->name;
     if (connector->metrics_address.port)
         connector_metrics_serve(&connector->metrics, &connector->metrics_address);
+    connector->watchdog = g_thread_new("watchdog", end_if_stuck, connector);
+}
+
+void connector_close(struct connector *connector)
+{
+    connector->is_closing = true;
+    if (connector->watchdog)
+        g_thread_join(connector->watchdog);
+    connector_metrics_close(&connector->metrics);
+    hotshelf_close(connector->handle);
 }
 
 void connector_note_kafka_error(struct connector *connector, const char *cause)

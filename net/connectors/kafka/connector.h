@@ -11,6 +11,7 @@
 #include <signal.h>
 
 #define CONNECTOR_TICK_MS 1000 /* how often lag is measured and offsets are committed */
+#define CONNECTOR_STOP_MS 5000 /* from when it is to stop until the process ends, at most */
 
 struct connector {
     struct cli_target target;
@@ -24,7 +25,9 @@ struct connector {
     hotshelf *handle;
     void *owner; /* for librdkafka's callbacks */
     const volatile sig_atomic_t *stopping;
-    int status; /* the exit status, once it has to stop for a fault */
+    _Atomic int status; /* the exit status, once it has to stop for a fault */
+    GThread *watchdog;
+    atomic_bool is_closing;
     struct connector_metrics metrics;
     int64_t pause_ms; /* after the latest trouble; zero if there is none */
     struct failure trouble;
@@ -37,6 +40,9 @@ static inline bool connector_goes_on(const struct connector *connector)
 
 /* Connects to the server and serves the metrics, or exits. */
 void connector_open(struct connector *connector);
+
+/* Whether or not it has been opened. */
+void connector_close(struct connector *connector);
 
 /* With `ours`, the user's settings, and callbacks that report errors. The opaque is the connector.
  */

@@ -213,8 +213,7 @@ int main(int argc, char **argv)
     read_command_line(argc, argv, &connector, &line);
     check_command_line(&connector, &line);
     int status = run(&connector, &line);
-    connector_metrics_close(&connector.metrics);
-    hotshelf_close(connector.handle);
+    connector_close(&connector);
     g_clear_pointer(&connector.map, map_free);
     g_ptr_array_unref(connector.topics);
     g_ptr_array_unref(connector.settings);

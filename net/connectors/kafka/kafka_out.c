@@ -15,7 +15,7 @@
 #define ACK_EVERY_MS 100
 #define BUSY_WAIT_MS 10 /* for events, while reports of delivery are awaited */
 #define IDLE_WAIT_MS 200
-#define LAST_WAIT_MS 10000
+#define LAST_WAIT_MS (CONNECTOR_STOP_MS / 2)
 
 struct delivery {
     int64_t id;
