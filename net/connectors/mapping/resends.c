@@ -1,7 +1,7 @@
 #include "net/connectors/mapping/resends.h"
 
-#define RESTART_MS 1000 /* the least that a sender is silent for, before it sends anything again   \
-                         */
+/* The least that a sender is silent for, before it sends anything again. */
+#define RESTART_MS 1000
 
 static void clear(struct resend_generation *generation)
 {
