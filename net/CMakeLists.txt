@@ -15,5 +15,7 @@ endfunction()
 # Only the programs have these, so the libraries need none of their dependencies.
 if(HOTSHELF_PROGRAMS)
     hotshelf_folders(relay election toolkit connectors/files connectors/coupons
-        connectors/redis connectors/mapping connectors/kafka console cli)
+        connectors/redis console cli)
+    # Last, since a folder links whatever those before it do.
+    hotshelf_folders(connectors/mapping connectors/kafka)
 endif()

@@ -44,7 +44,7 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
 {
     (void)client, (void)opaque;
     if (message->err)
-        bench_fail("Kafka: %s", rd_kafka_message_errstr(message));
+        bench_fail("Kafka: %s", rd_kafka_err2str(message->err));
 }
 
 static void open_producer(struct run *run)

@@ -289,6 +289,7 @@ def test_the_position_stays_before_an_event_that_kafka_refuses(broker, connect, 
     await_position(client, topic, 1)
     client.pipeline([("TODO.ADD", "ann", "k", "large", "DATA", "d" * 4000), ("TODO.ADD", "ann", "k", "small")])
     assert connector.wait() == 1 and "Kafka does not take event 2" in connector.said()
+    assert "dddd" not in connector.said()
     assert client("EVENTS.INFO", "todo")["consumers"] == {topic: 1} and len(broker.read(topic)) == 1
 
 

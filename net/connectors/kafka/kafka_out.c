@@ -42,7 +42,7 @@ static void on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, v
     delivery->is_acknowledged = !message->err;
     if (message->err && connector_goes_on(connector))
         connector->status = cli_error(CLI_FAILED, "Kafka does not take event %" PRId64 ": %s",
-                                      delivery->id, rd_kafka_message_errstr(message));
+                                      delivery->id, rd_kafka_err2str(message->err));
 }
 
 static void take_deliveries(struct producer *producer, int wait_ms)
