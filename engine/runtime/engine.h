@@ -89,6 +89,10 @@ bool engine_admits(const struct engine *engine);
 /* The same for a command with COMMAND_FREES_DISK. */
 bool engine_admits_freeing(const struct engine *engine);
 
+/* Whether that is worth waiting for on a full disk: events that are being written may count twice.
+ */
+bool engine_may_admit_freeing_soon(const struct engine *engine);
+
 /* While it is, no other write is admitted, and none is worth keeping in line. */
 bool engine_disk_is_full(const struct engine *engine);
 

@@ -40,6 +40,11 @@ bool engine_admits_freeing(const struct engine *engine)
            log_room(&engine->writer.log) >= 2 * WRITER_STEP_LOG_BYTES;
 }
 
+bool engine_may_admit_freeing_soon(const struct engine *engine)
+{
+    return engine->writer.log.space.frame_bytes > 0;
+}
+
 bool engine_disk_is_full(const struct engine *engine)
 {
     return engine->writer.log.space.is_full;

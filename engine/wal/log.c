@@ -62,10 +62,12 @@ void log_set_frame_bytes(struct log *log, uint64_t bytes)
 {
     if (log->space.frame_bytes == bytes)
         return;
-    /* The last frame is written, and counts as taken until the disk is next measured. */
-    log->space.disk.free -= MIN(log->space.disk.free, log->space.frame_bytes);
+    bool has_written = log->space.frame_bytes > 0;
     log->space.frame_bytes = bytes;
-    update_space(log);
+    if (has_written) /* which the last measure may or may not have seen */
+        measure_disk(log);
+    else
+        update_space(log);
 }
 
 uint64_t log_promised_bytes(const struct log *log)

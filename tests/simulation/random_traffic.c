@@ -127,8 +127,8 @@ static const struct {
     {4, "SOURCE.SEEK s#2 p#2 0"},
     {3, "SOURCE.APPLY s#2 p#2 0 9 1 4 ZINCRBY z0 1 m#20 2 6 BOARD.RECORD hot m#50 METRICS a 1"},
     {3, "SOURCE.REJECT s#2 p#40 0 #9 why#99 KEY k VALUE v#999"},
-    {2, "SOURCE.REPLAY s#2 1#9 4 ZINCRBY z0 1 m#20"},
-    {1, "SOURCE.DISCARD s#2 1 2 1#9"},
+    {2, "SOURCE.REPLAY s#2 1 4 ZINCRBY z0 1 m#20"},
+    {1, "SOURCE.DISCARD s#2 2 4 1#9"},
     {1, "SOURCE.DROP s#3"},
 };
 

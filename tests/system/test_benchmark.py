@@ -126,6 +126,7 @@ def wrapped_build(directory, before):
 
 
 @pytest.mark.heavy
+@pytest.mark.thorough
 def test_two_builds_are_compared_pair_by_pair_each_with_its_own_server_and_library(bench, directory):
     other = wrapped_build(directory, f"echo >> {directory}/starts")
     result = bench("--against", other, "--rounds", 2, "--pairs", 2, "--round-ms", 10,

@@ -32,6 +32,7 @@ def read_figures(path):
 
 @needs_preload
 @pytest.mark.heavy
+@pytest.mark.thorough
 def test_counts_repeat_and_only_a_rise_of_over_a_tenth_fails(count, directory):
     path = directory / "figures"
     path.write_text("[top]\ninstructions=7\nundo_bytes=0\n")

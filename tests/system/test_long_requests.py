@@ -277,6 +277,7 @@ def test_a_leader_takes_its_followers_acks_during_a_long_request(node):
 
 
 @pytest.mark.heavy
+@pytest.mark.thorough
 def test_a_union_of_a_million_in_an_exec_is_replicated_and_recovered(node):
     leader, follower = pair(node)
     client = leader.binary()

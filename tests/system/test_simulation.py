@@ -3,6 +3,7 @@ import re
 import subprocess
 
 import pytest
+from marks import first_is_quick
 from servers import BUILD, IS_RELEASE
 
 SIMULATOR = BUILD / "tests" / "simulator"
@@ -15,7 +16,7 @@ def simulate(program, seed, crashes, *mode):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("part", range(2))
+@pytest.mark.parametrize("part", first_is_quick(0, 1))
 def test_crashes_and_failures_lose_nothing(rng, part):
     result = simulate(SIMULATOR, rng.randrange(2**31) + part * 2**31, 2500 if IS_RELEASE else 300)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -126,6 +126,7 @@ class Quarter:
 
 
 @pytest.mark.heavy
+@pytest.mark.thorough
 def test_memory_and_disk_level_off(start, rng):
     """A restart would hide what has leaked, so there is none in the half that is judged."""
     server = start("--memory", "128M", "--clock", "manual", "--events", EVENTS_KEPT)

@@ -181,8 +181,8 @@ static bool admit(struct slot *slot)
 {
     struct session *session = slot->session;
     const struct engine *engine = session->server->engine;
-    if (engine_admits(engine) ||
-        (slot->command->flags & COMMAND_FREES_DISK && engine_admits_freeing(engine))) {
+    bool frees_disk = slot->command->flags & COMMAND_FREES_DISK;
+    if (engine_admits(engine) || (frees_disk && engine_admits_freeing(engine))) {
         session->throttled_since_ms = UNSET;
         return true;
     }
@@ -190,7 +190,9 @@ static bool admit(struct slot *slot)
         blocking_block(session);
         return false;
     }
-    if (!engine_disk_is_full(engine) && blocking_throttle(session))
+    bool may_pass =
+        !engine_disk_is_full(engine) || (frees_disk && engine_may_admit_freeing_soon(engine));
+    if (may_pass && blocking_throttle(session))
         return false;
     slot->status =
         refusal_set(&slot->refusal, HOTSHELF_TRYAGAIN, "%s", why_writes_wait(session->server));
