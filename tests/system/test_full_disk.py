@@ -173,8 +173,9 @@ def test_events_leave_memory_for_as_long_as_writes_are_admitted(cramped, small_d
             eventually(lambda: sum(path.stat().st_size for path in server.dir.glob("log-*")) > 2 << 20)
             fill(small_disk, leaving=500 << 10)
     assert "the disk is full" in reply.message and is_full(server)
-    assert client("EVENTS.INFO", "todo")["disk_events"] > 0 and last < 1200  # their share of memory, and one frame
+    assert last < 1200  # their share of memory, and one frame
     assert client("EVENTS.ACK", "todo", "slow", 1) == "OK"
+    eventually(lambda: client("EVENTS.INFO", "todo")["disk_events"] > 0, 10)  # that frame may still be on its way
     (small_disk / "ballast").unlink()
     eventually(lambda: not is_full(server))
     expect_events(client, 1, last)
