@@ -120,13 +120,23 @@ void event_ledger_free(struct event_ledger *ledger)
     buffer_free(&ledger->bytes);
 }
 
+void event_floor_note(struct world *world)
+{
+    const struct engine *engine = &world->engine;
+    for (uint32_t topic = 0; topic < TOPICS; topic++) {
+        uint64_t batch = engine->events.catalog.topics[topic].floor.batch;
+        if (batch > engine->writer.log.end.last.number)
+            world->events_gone_by_batch = MAX(world->events_gone_by_batch, batch);
+    }
+}
+
 bool event_floor_is_ahead(const struct world *world)
 {
     const struct engine *engine = &world->engine;
-    for (uint32_t topic = 0; topic < TOPICS && !engine_leads(engine); topic++)
-        if (engine->events.catalog.topics[topic].floor.batch > engine->applier.applied.number)
-            return true;
-    return false;
+    uint64_t batch = world->events_gone_by_batch;
+    for (uint32_t topic = 0; topic < TOPICS; topic++)
+        batch = MAX(batch, engine->events.catalog.topics[topic].floor.batch);
+    return !engine_leads(engine) && batch > engine->applier.applied.number;
 }
 
 void event_options_choose(struct world *world, struct engine_options *options)

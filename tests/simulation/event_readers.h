@@ -50,5 +50,8 @@ void event_readers_forget(struct world *world);
 /* Whether it has fetched a floor that rests on a batch which it has yet to apply. */
 bool event_floor_is_ahead(const struct world *world);
 
+/* After a start. A checkpoint that is made meanwhile lacks those events too, and may be fetched. */
+void event_floor_note(struct world *world);
+
 /* In three worlds of four, this makes the thresholds tiny. */
 void event_options_choose(struct world *world, struct engine_options *options);

@@ -137,6 +137,7 @@ static void open_engine(struct pair *pair, struct node *node)
     survives(pair, node, error, failure.text);
     if (!node->is_up)
         return;
+    event_floor_note(world);
     world_move_clocks(world);
     world->full_disk.informed_batch = UINT64_MAX;
     const char *fault = state_check(&world->engine.writer.state);
@@ -284,6 +285,8 @@ static int replace_data(struct pair *pair)
     if (error || !close_for_reload(pair, follower))
         return error ? error : -EIO;
     pair->statistics->installs++;
+    follower->world.events_gone_by_batch =
+        MAX(follower->world.events_gone_by_batch, pair->leader->world.events_gone_by_batch);
     full_disk_make_room(&follower->world);
     error = history_install_fetched(&follower->world.disk.files, base.size, &base.last);
     if (!error)

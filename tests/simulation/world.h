@@ -74,8 +74,9 @@ struct world {
     } writes[LIFE_WRITES_MAX];
     uint64_t first_write, acknowledged;
     bool may_lose_a_second;
-    int64_t shown_grant;  /* the highest id that any reader could have seen, in any life */
-    uint64_t shown_batch; /* of the log: a start has shown its state */
+    int64_t shown_grant;           /* the highest id that any reader could have seen, in any life */
+    uint64_t shown_batch;          /* of the log: a start has shown its state */
+    uint64_t events_gone_by_batch; /* see event_floor_note() */
 };
 
 void world_run(uint64_t seed, struct statistics *statistics);
