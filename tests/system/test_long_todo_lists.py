@@ -42,7 +42,8 @@ def test_a_long_list_agrees_with_the_model_through_rollbacks_and_restarts_and_on
     follower = node("b", "--follow", leader.address, *flags).await_following(leader)
     model, client = Todos(), leader.binary()
     traffic = Hoarding(rng, model, 1, 130)
-    too_much = [("TODO.ADD", f"filler{i}", KINDS[0], "r", "LEVEL", "normal", "DATA", "x" * 4000) for i in range(2500)]
+    too_much = [("TODO.DEFINE", "filler"),  # of its own, since the traffic drops kinds
+                *(("TODO.ADD", f"filler{i}", "filler", "r", "DATA", "x" * 4000) for i in range(2500))]
     long_steps = collections.Counter()
     for step in range(4000):
         command = traffic.define(KINDS[step]) if step < 3 else traffic.next()

@@ -206,7 +206,8 @@ hotshelf_status export_grants(struct export *export)
 {
     if (!begin(export, coupon_files_grant, GRANT_COLUMNS))
         return HOTSHELF_NOT_FOUND;
-    g_autoptr(GHashTable) written = export->own = coupon_files_new_table();
+    g_autoptr(GHashTable) written = coupon_files_new_table();
+    export->own = written;
     export_each_user(export, OFFLINE_USERS_WITH_WALLETS, put_wallet);
     each_coupon(export, put_totals);
     return HOTSHELF_OK;
