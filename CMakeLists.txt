@@ -68,9 +68,10 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 # Each source folder is an object library named after its path, such as engine_wal. It may use only
 # the folders that were added before it: tests/layering/check.py reads that order from folders.txt.
-# INTERFACE lists the headers of an engine folder that net may include.
+# INTERFACE lists the headers of an engine folder that net may include. Each links what those before
+# it do, but for an APART one: so a connector's libraries stay out of the other programs.
 function(hotshelf_folder)
-    cmake_parse_arguments(PARSE_ARGV 0 folder "" "" "SOURCES;INTERFACE;LINKS")
+    cmake_parse_arguments(PARSE_ARGV 0 folder APART "" "SOURCES;INTERFACE;LINKS")
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
     string(REPLACE / _ target ${path})
     get_property(earlier GLOBAL PROPERTY hotshelf_targets)
@@ -78,14 +79,16 @@ function(hotshelf_folder)
     if(folder_SOURCES)
         add_library(${target} OBJECT ${folder_SOURCES})
         target_link_libraries(${target} PUBLIC ${previous} ${folder_LINKS})
-        if(NOT path MATCHES "^(perf/|net/connectors/(kafka|mapping)$)") # training runs the rest
+        if(NOT folder_APART AND NOT path MATCHES "^(perf/|net/connectors/mapping$)") # not trained
             hotshelf_profiled(${target})
         endif()
     else()
         add_library(${target} INTERFACE)
         target_link_libraries(${target} INTERFACE ${previous})
     endif()
-    set_property(GLOBAL APPEND PROPERTY hotshelf_targets ${target})
+    if(NOT folder_APART)
+        set_property(GLOBAL APPEND PROPERTY hotshelf_targets ${target})
+    endif()
     list(JOIN folder_INTERFACE " " interface)
     file(APPEND ${PROJECT_BINARY_DIR}/folders.txt "${path} ${interface}\n")
 endfunction()

@@ -15,7 +15,6 @@ endfunction()
 # Only the programs have these, so the libraries need none of their dependencies.
 if(HOTSHELF_PROGRAMS)
     hotshelf_folders(relay election toolkit connectors/mapping connectors/files
-        connectors/coupons connectors/redis console cli)
-    # Last, since a folder links whatever those before it do.
-    hotshelf_folders(connectors/kafka)
+        connectors/coupons connectors/redis connectors/kafka connectors/database
+        connectors/sql console cli)
 endif()

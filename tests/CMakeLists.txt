@@ -41,8 +41,8 @@ add_library(stepped-clock MODULE programs/stepped_clock.c)
 set_target_properties(stepped-clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # All that the tests of the network need.
-add_custom_target(servers DEPENDS hotshelf_program hotshelf-kafka hotshelf_client embedding-host gated-server stepped-clock threads
-    without-uring)
+add_custom_target(servers DEPENDS hotshelf_program hotshelf-kafka hotshelf-sql hotshelf_client
+    embedding-host gated-server stepped-clock threads without-uring)
 
 add_subdirectory(overtaking)
 add_subdirectory(simulation)

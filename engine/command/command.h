@@ -9,6 +9,7 @@
 struct future;
 struct key_places;
 struct lookups;
+struct row_scan;
 struct tenant;
 
 #define PARAMS_MAX 21
@@ -246,6 +247,8 @@ struct command_group {
     const char *name;
     const struct command *const *commands;
     size_t count;
+    /* Optional, for MIRROR.SCAN: if the scan's table is of this domain, says where its rows are. */
+    void (*find_rows)(struct row_scan *scan);
 };
 
 #define COMMANDS(array) .commands = (array), .count = COUNT_OF(array)

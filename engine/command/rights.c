@@ -80,7 +80,8 @@ hotshelf_status rights_check(const struct request *request, struct refusal *refu
 {
     static const uint32_t to_read_topic[TOPICS] = {[TOPIC_TODO] = RIGHT_READ(DOMAIN_TODO),
                                                    [TOPIC_COUPON] = RIGHT_READ(DOMAIN_COUPON),
-                                                   [TOPIC_BOARD] = RIGHT_READ(DOMAIN_BOARD)};
+                                                   [TOPIC_BOARD] = RIGHT_READ(DOMAIN_BOARD),
+                                                   [TOPIC_CHANGE] = RIGHT_ADMIN};
     hotshelf_status status = require(request, needed_by(request->command), refusal);
     if (!status && request->command->flags & COMMAND_TOPIC)
         status = require(request, to_read_topic[request->args[0].number], refusal);

@@ -4,6 +4,7 @@
 #include "engine/domains/board/model/period.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_facts.h"
+#include "engine/domains/events/model/changes.h"
 #include "engine/domains/events/model/erasures.h"
 #include "engine/domains/todo/model/todo_facts.h"
 
@@ -24,6 +25,7 @@ const struct command_group *const domain_commands[DOMAINS] = {
 };
 
 const struct fact_type *const event_facts[] = {
-    &todo_changed,    &period_closed, &period_amended, &coupon_claimed,
-    &coupon_sold_out, &grant_changed, &user_erased,    NULL,
+    &todo_changed,   &period_closed,   &period_amended,
+    &coupon_claimed, &coupon_sold_out, &grant_changed,
+    &user_erased,    &row_changed,     NULL,
 };

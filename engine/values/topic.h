@@ -1,6 +1,8 @@
 /* The topics that events are published to. */
 #pragma once
 
-enum topic { TOPIC_TODO, TOPIC_COUPON, TOPIC_BOARD, TOPICS };
+/* The last is for mirrors, and has events only while there is one. */
+enum topic { TOPIC_TODO, TOPIC_COUPON, TOPIC_BOARD, TOPIC_CHANGE, TOPICS };
 
-extern const char *const topic_words[]; /* ends with null */
+/* These end with null. The second lacks the last topic. */
+extern const char *const topic_words[], *const domain_topic_words[];

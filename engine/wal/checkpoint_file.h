@@ -38,7 +38,7 @@ struct checkpoint_frame {
     uint64_t size;     /* of the records */
 };
 
-_Static_assert(sizeof(struct checkpoint_header) == 136 && sizeof(struct checkpoint_frame) == 16,
+_Static_assert(sizeof(struct checkpoint_header) == 144 && sizeof(struct checkpoint_frame) == 16,
                "stored layout");
 
 /* Each returns the write that puts its bytes in their place. `block` has FILES_ALIGNMENT bytes. */

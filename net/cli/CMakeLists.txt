@@ -3,7 +3,7 @@ add_subdirectory(terminal)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
 hotshelf_folder(
     SOURCES backup.c backup_main.c call_main.c check_main.c console_main.c demo_main.c event_sink.c
-        events_main.c export_main.c help_main.c image_main.c import_main.c kafka_launcher.c main.c
+        events_main.c export_main.c help_main.c image_main.c import_main.c launchers.c main.c
         relay_main.c restart.c serve.c tenant_main.c
     LINKS PkgConfig::SYSTEMD)
 

@@ -269,7 +269,7 @@ static void run_traffic(struct city *city)
 static bool has_consumers(hotshelf *handle)
 {
     const hotshelf_value *info;
-    for (size_t i = 0; i < TOPICS; i++)
+    for (size_t i = 0; i < TOPIC_CHANGE; i++)
         if (words_call(handle, WORDS_OF("EVENTS.INFO", topic_words[i]), &info) == 0 &&
             hotshelf_field(info, "consumers")->list.count > 0)
             return true;

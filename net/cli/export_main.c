@@ -143,7 +143,7 @@ static bool close_output(const struct export_options *options, FILE *file)
 static void print_summary(struct export *export, bool in_doubt, FILE *to)
 {
     json_object *resume = json_object_new_object();
-    for (size_t i = 0; i < TOPICS; i++)
+    for (size_t i = 0; i < TOPIC_CHANGE; i++)
         json_object_object_add(
             resume, topic_words[i],
             json_object_new_int64((int64_t)offline_last_event(export->data, (enum topic)i)));

@@ -13,6 +13,7 @@ struct import_options {
     const char *words[3];
     size_t word_count;
     const char *pattern;
+    const char *database, *query, *password_file; /* the first is a URL, or a number in Redis */
     /* The last flag given of each sort, for the message if it does not fit the import. */
     const char *file_flag, *redis_flag, *board_flag, *todos_flag, *number_flag, *time_flag;
 };
@@ -68,8 +69,10 @@ static void take_option(struct import_options *options, int flag, const char *wo
     if (flag == 'c') {
         options->import.checks_only = true;
     } else if (flag == 'b') {
-        options->redis.database = cli_integer("--db", 0, INT32_MAX);
-        options->redis_flag = word;
+        options->database = optarg;
+    } else if (flag == 'q' || flag == 'W') {
+        *(flag == 'q' ? &options->query : &options->password_file) = optarg;
+        options->file_flag = word;
     } else if (flag == 'm' || flag == 'u') {
         *(flag == 'm' ? &options->pattern : &options->redis.user) = optarg;
         options->redis_flag = word;
@@ -106,6 +109,8 @@ static void read_options(int argc, char **argv, struct import_options *options)
                                           {"match", required_argument, NULL, 'm'},
                                           {"db", required_argument, NULL, 'b'},
                                           {"user", required_argument, NULL, 'u'},
+                                          {"query", required_argument, NULL, 'q'},
+                                          {"password-file", required_argument, NULL, 'W'},
                                           CLI_TARGET_FLAGS,
                                           {0}};
     while (optind < argc) {
@@ -128,6 +133,8 @@ static int copy_from_redis(struct import_options *options)
         return cli_error(CLI_UNUSABLE, "after redis, give its HOST:PORT");
     if (options->file_flag)
         return cli_error(CLI_UNUSABLE, "%s is for a file", options->file_flag);
+    if ((optarg = (char *)options->database))
+        source->database = cli_integer("--db", 0, INT32_MAX);
     if (source->user && !source->password)
         return cli_error(CLI_UNUSABLE, "--user needs its password in REDISCLI_AUTH");
     hotshelf *handle = cli_target_open(&options->target);
@@ -136,12 +143,33 @@ static int copy_from_redis(struct import_options *options)
     return status;
 }
 
+/* The URL goes by the environment, so that one more process does not show it. */
+static void take_query(const struct import_options *options, struct row_file *file)
+{
+    g_autofree char *program = cli_connector_path("sql");
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, program, "query", NULL);
+    if (options->password_file)
+        g_strv_builder_add_many(words, "--password-file", options->password_file, NULL);
+    g_strv_builder_add_many(words, "--", options->query, NULL);
+    file->query = g_strv_builder_end(words);
+    file->query_environment = g_get_environ();
+    if (options->database)
+        file->query_environment =
+            g_environ_setenv(file->query_environment, "HOTSHELF_DB", options->database, TRUE);
+    file->format = ROW_FILE_JSONL;
+}
+
 static int load_file(struct import_options *options, const struct importer *importer)
 {
     struct import *import = &options->import;
-    if (options->word_count != 2U + (importer->subject != NULL))
-        return cli_error(CLI_UNUSABLE, "after %s, give %s%s%sthe file", importer->name,
-                         importer->subject ? "the " : "",
+    if (!options->query && (options->database || options->password_file))
+        return cli_error(CLI_UNUSABLE, "--db and --password-file go with --query");
+    if (options->query && (import->file.encoding || import->file.format != ROW_FILE_BY_NAME))
+        return cli_error(CLI_UNUSABLE, "--encoding and --format are for a file");
+    if (options->word_count != 1U + !options->query + (importer->subject != NULL))
+        return cli_error(CLI_UNUSABLE, "after %s, give %s%s%seither the file or --query",
+                         importer->name, importer->subject ? "the " : "",
                          importer->subject ? importer->subject : "",
                          importer->subject ? " and " : "");
     if (options->redis_flag)
@@ -163,7 +191,10 @@ static int load_file(struct import_options *options, const struct importer *impo
     import->importer = importer;
     import->tenant = options->target.tenant;
     import->subject = importer->subject ? options->words[1] : NULL;
-    import->file.path = options->words[options->word_count - 1];
+    if (options->query)
+        take_query(options, &import->file);
+    else
+        import->file.path = options->words[options->word_count - 1];
     import->pipeline.handle = cli_target_open(&options->target);
     int status = import_run(import);
     hotshelf_close(import->pipeline.handle);
@@ -202,7 +233,8 @@ static int run_import(int argc, char **argv)
 
 const struct subcommand cli_import = {
     "import",
-    "Loads CSV or JSON Lines, or sorted sets from Redis. It checks all before it writes.",
+    "Loads CSV, JSON Lines, a SQL query, or sorted sets from Redis. It checks all before it "
+    "writes.",
     "hotshelf import board BOARD FILE [--period LABEL] [--replace] [--amend] [OPTION]...\n"
     "       hotshelf import todos FILE [OPTION]...\n"
     "       hotshelf import coupons|scopes|grants FILE [OPTION]...\n"
@@ -219,6 +251,9 @@ const struct subcommand cli_import = {
     "  push    user\n"
     "Options:\n"
     "  --check         only check\n"
+    "  --query SQL     in place of FILE: its rows, from the database that --db URL names, which is "
+    "as\n"
+    "                  in `hotshelf sql --help`, with --password-file too\n"
     "  --format csv|jsonl\n"
     "                  (by the file's name, else csv); a FILE of - is standard input\n"
     "  --encoding NAME such as GB18030 or UTF-16 (UTF-8)\n"

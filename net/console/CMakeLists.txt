@@ -1,5 +1,4 @@
 # The web console and the Prometheus endpoint.
-pkg_check_modules(HTTPD REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd)
 hotshelf_folder(
     SOURCES login.c panels.c prometheus.c server_monitor.c web_server.c
     LINKS PkgConfig::HTTPD)

@@ -10,9 +10,11 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import databases
 import pytest
 from change_records import canal, debezium
-from kafkas import JAVA, PASSWORD, SHORT_SESSION, Broker, Connector, Process
+from connectors import Connector, Process
+from kafkas import JAVA, PASSWORD, SHORT_SESSION, Broker
 from nodes import pair, word_of
 from pages import expect_walk_through
 from servers import BUILD, PROGRAM, PROJECT, TOOLS, ReservedPort, add_tenant, eventually, hotshelf
@@ -40,7 +42,7 @@ def connect(broker, directory, start):
             (rules := output.with_suffix(".map")).write_text(way)
             words = ("out", way) if way in ("todo", "coupon", "board") else ("in", "--map", rules)
             where = ("--nodes", server) if isinstance(server, str) else ("--port", server.port)
-            connector = Connector(output, *words, *where, "--brokers", broker.address, "--topic", topic, "--as", topic,
+            connector = Connector(output, "kafka", *words, *where, "--brokers", broker.address, "--topic", topic, "--as", topic,
                                   *flags)
             stack.callback(connector.start().finish)
             return connector
@@ -383,29 +385,6 @@ def test_the_benchmark_measures_both_ways(broker, directory):
     assert result.returncode == 0 and result.stdout.count("the goal of") == 3, result.stderr
 
 
-@contextlib.contextmanager
-def postgres():
-    """Gives its port, and a function that runs SQL."""
-    programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
-    as_user = "setpriv --reuid=nobody --regid=nogroup --clear-groups --pdeathsig=KILL".split() * (os.getuid() == 0)
-    with tempfile.TemporaryDirectory(prefix="hotshelf-test-") as home, ReservedPort() as port:
-        if as_user:
-            shutil.chown(home, "nobody")
-        subprocess.run([*as_user, programs / "initdb", "--no-sync", "-U", "shop", "-D", home], check=True, cwd="/")
-        process = subprocess.Popen([*as_user, programs / "postgres", "-D", home, "-p", str(port.number), "-k", home,
-                                    "-h", "127.0.0.1", "-c", "wal_level=logical"], cwd="/")
-
-        def sql(text):
-            return subprocess.run([programs / "psql", "-At", "-h", home, "-p", str(port.number), "-U", "shop",
-                                   "-c", text, "postgres"], capture_output=True, text=True, check=False)
-        try:
-            eventually(lambda: sql("SELECT 1").returncode == 0)
-            yield port.number, sql
-        finally:
-            process.send_signal(3)  # its immediate shutdown
-            process.wait()
-
-
 @pytest.mark.thorough
 @pytest.mark.parametrize("has_schemas", [True, False])
 def test_the_real_debezium_feeds_a_board_through_a_crash(broker, connect, server, directory, has_schemas):
@@ -416,18 +395,16 @@ def test_the_real_debezium_feeds_a_board_through_a_crash(broker, connect, server
         when /op != d and /after/state = done and /before/state != done: \
             BOARD.RECORD fees {{/after/courier}} AT {{micros:/after/at}} METRICS fee {fee} orders 1
         when /op = d: ZINCRBY sums 1 {{key/id}}""")
-    with postgres() as (port, sql):
-        def change(text):
-            assert (result := sql(text)).returncode == 0, result.stderr
+    with databases.Postgres("-c", "wal_level=logical") as postgres:
+        change = postgres.start().create()
 
         def insert(first, last):
             change(f"INSERT INTO orders SELECT n, 'c' || n % 7, n * 1.01 - 20, CASE n % 2 WHEN 0 THEN 'done' END, "
                    f"now() AT TIME ZONE 'UTC' FROM generate_series({first}, {last}) n")
 
         def await_all(deleted):
-            rows = sql("SELECT courier, sum(fee) FROM (TABLE orders UNION ALL TABLE gone) AS every "
-                       "WHERE state = 'done' GROUP BY 1").stdout
-            wanted = {name: float(total) for name, total in (row.split("|") for row in rows.split())}
+            wanted = {name: float(total) for name, total in change(
+                "SELECT courier, sum(fee) FROM (TABLE orders UNION ALL TABLE gone) AS every WHERE state = 'done' GROUP BY 1")}
             eventually(lambda: {name: float(score) for _, name, score in client("BOARD.TOP", "fees", 9)} == wanted
                        and Counter(sums_of(client).values()) == Counter([1] * deleted), 120)
 
@@ -437,7 +414,8 @@ def test_the_real_debezium_feeds_a_board_through_a_crash(broker, connect, server
         engine = Process(
             directory / "debezium.log", *JAVA, PROJECT / "tests/kafka/Capture.java", broker.address, topic, "name=shop",
             "connector.class=io.debezium.connector.postgresql.PostgresConnector", "plugin.name=pgoutput",
-            "database.hostname=127.0.0.1", f"database.port={port}", "database.user=shop", "database.dbname=postgres",
+            "database.hostname=127.0.0.1", f"database.port={postgres.port}", "database.user=shop",
+            f"database.password={databases.PASSWORD}", f"database.dbname={change.name}",
             "topic.prefix=shop", "table.include.list=public.orders", "offset.flush.interval.ms=3600000",
             f"offset.storage.file.filename={directory}/offsets", f"converter.schemas.enable={has_schemas}").start()
         try:

@@ -7,7 +7,8 @@ import time
 from collections import Counter
 
 import pytest
-from kafkas import SHORT_SESSION, Broker, Connector
+from connectors import Connector
+from kafkas import SHORT_SESSION, Broker
 from nodes import Cluster, word_of
 from servers import eventually
 
@@ -119,8 +120,9 @@ def test_soak(directory, rng):
         inward, outward = broker.topic(6), broker.topic(4)
         ways = {"in": ("in", "--topic", inward, "--map", directory / "map", *SHORT_SESSION),
                 "out": ("out", "todo", "--topic", outward)}
-        connectors = {name: [Connector(directory / f"{name}-{number}.log", *words, "--as", name, "--brokers",
-                                       broker.address, "--nodes", cluster.list) for number in range(count)]
+        connectors = {name: [Connector(directory / f"{name}-{number}.log", "kafka", *words, "--as", name,
+                                       "--brokers", broker.address, "--nodes", cluster.list)
+                             for number in range(count)]
                       for (name, words), count in zip(ways.items(), (3, 1), strict=True)}
         soak = Soak(cluster, broker, connectors, rng)
         cluster.await_whole()

@@ -1,1 +1,1 @@
-hotshelf_folders(definition model tasks commands)
+hotshelf_folders(definition model storage tasks commands)

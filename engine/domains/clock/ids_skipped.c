@@ -1,6 +1,6 @@
 #include "engine/domains/clock/ids_skipped.h"
 
-#include "engine/domains/events/model/topics.h"
+#include "engine/domains/events/model/changes.h"
 #include "engine/values/uint48.h"
 
 static bool apply_skipped(struct state *state, const void *data)
@@ -12,6 +12,8 @@ static bool apply_skipped(struct state *state, const void *data)
     root->last_run = MIN(root->last_run + fact->count, UINT48_MAX);
     if (fact->count > 0)
         topics_skip(state, (uint64_t)fact->count);
+    if (fact->count > 0 && changes_are_wanted(state))
+        changes_skip(state, (uint64_t)fact->count);
     return true;
 }
 

@@ -395,9 +395,9 @@ static int conclude(struct import *import)
         return cli_error(import->pipeline.result > 0 ? CLI_FAILED : CLI_UNUSABLE,
                          "%s; nothing was written", import->pipeline.message);
     if (import->file.faults)
-        return cli_error(CLI_FAILED, "%snothing was written",
-                         import->file.faults >= ROW_FILE_FAULTS_MAX ? "there may be more faults; "
-                                                                    : "");
+        return cli_error(
+            import->file.is_unreachable ? CLI_UNUSABLE : CLI_FAILED, "%snothing was written",
+            import->file.faults >= ROW_FILE_FAULTS_MAX ? "there may be more faults; " : "");
     if (!import->checks_only)
         return write_all(import);
     printf("rows checked: %" PRIu64 "; nothing was written\n", import->rows);

@@ -1,10 +1,13 @@
 #include "net/connectors/files/row_file.h"
 
 #include "engine/values/status.h"
+#include "net/toolkit/errors.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -23,9 +26,11 @@ void row_file_fault(struct row_file *file, int column, const char *format, ...)
 {
     if (++file->faults > ROW_FILE_FAULTS_MAX)
         return;
-    g_autoptr(GString) text = g_string_new(strcmp(file->path, "-") ? file->path : "the input");
+    g_autoptr(GString) text = g_string_new(file->query               ? "the query"
+                                           : strcmp(file->path, "-") ? file->path
+                                                                     : "the input");
     if (file->line > 0)
-        g_string_append_printf(text, ", line %" PRIu64, file->line);
+        g_string_append_printf(text, ", %s %" PRIu64, file->query ? "row" : "line", file->line);
     if (column >= 0 && file->places[column])
         g_string_append_printf(text, ", column %zu (%s)", file->places[column],
                                file->columns[column].name);
@@ -48,6 +53,32 @@ struct bytes row_file_next_line(struct row_file *file)
     size += start[size] == '\n';
     file->offset += size;
     return (struct bytes){start, size};
+}
+
+/* Rows that were cut short must not pass for all, so the program's exit status counts. */
+static void run_query(struct row_file *file)
+{
+    g_autoptr(GError) error = NULL;
+    GPid child;
+    int output;
+    if (!g_spawn_async_with_pipes(NULL, file->query, file->query_environment,
+                                  G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &child, NULL, &output,
+                                  NULL, &error)) {
+        row_file_fault(file, ROW_FILE_NO_COLUMN, "%s", error->message);
+        return;
+    }
+    FILE *input = fdopen(output, "rb");
+    g_autofree char *problem =
+        spool_fill(&file->spool, input, NULL, ROW_FILE_LARGE_BYTES_MAX, false);
+    fclose(input);
+    file->text = file->spool.text;
+    int status = 0;
+    if (problem)
+        kill(child, SIGKILL);
+    bool has_ended_well = waitpid(child, &status, 0) == child && status == 0;
+    file->is_unreachable = WIFEXITED(status) && WEXITSTATUS(status) == CLI_UNUSABLE;
+    if (problem || !has_ended_well)
+        row_file_fault(file, ROW_FILE_NO_COLUMN, "%s", problem ? problem : "it has failed");
 }
 
 static void read_contents(struct row_file *file)
@@ -82,7 +113,7 @@ struct row_file row_file_new(void)
 bool row_file_open(struct row_file *file)
 {
     file->format = row_file_format_of(file->format, file->path);
-    read_contents(file);
+    (file->query ? run_query : read_contents)(file);
     if (file->faults)
         return false;
     if (g_str_has_prefix(file->text.data, BYTE_ORDER_MARK))
@@ -96,6 +127,8 @@ bool row_file_open(struct row_file *file)
 void row_file_close(struct row_file *file)
 {
     spool_free(&file->spool);
+    g_strfreev(file->query);
+    g_strfreev(file->query_environment);
     g_ptr_array_unref(file->renames);
     g_ptr_array_unref(file->ignored);
     g_ptr_array_unref(file->passed_over);

@@ -58,6 +58,8 @@ struct file_cell {
 
 struct row_file {
     const char *path;
+    char **query; /* in place of a path: a command line that prints a query's rows as JSON Lines */
+    char **query_environment;
     enum row_file_format format;
     const char *encoding; /* optional */
     GPtrArray *renames;   /* of "HEADING=COLUMN" */
@@ -83,6 +85,7 @@ struct row_file {
     struct file_cell cells[ROW_FILE_COLUMNS_MAX];
 
     uint32_t faults;
+    bool is_unreachable; /* the query's database is */
 };
 
 /* It has no path or columns yet. Call row_file_close(), whether or not it gets opened. */

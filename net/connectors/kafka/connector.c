@@ -7,8 +7,6 @@
 #include <unistd.h>
 
 #define WATCH_MS 100
-#define PAUSE_MIN_MS 5
-#define PAUSE_MAX_MS 500
 
 /*
  * librdkafka waits for ever to leave a group whose broker has gone. A connector may end at any
@@ -31,8 +29,7 @@ void connector_open(struct connector *connector)
     connector->handle = cli_target_open(&connector->target);
     connector->stopping = cli_catch_stop();
     connector->metrics.name = connector->name;
-    if (connector->metrics_address.port)
-        connector_metrics_serve(&connector->metrics, &connector->metrics_address);
+    connector_metrics_serve(&connector->metrics);
     connector->watchdog = g_thread_new("watchdog", end_if_stuck, connector);
 }
 
@@ -92,17 +89,5 @@ void connector_note_trouble(struct connector *connector, const char *cause)
 {
     connector_count(&connector->metrics, COUNT_SERVER_ERRORS, 1);
     connector_metrics_note_work(&connector->metrics, true, false);
-    if (strcmp(cause, connector->trouble.text) != 0)
-        cli_error(CLI_OK, "%s; trying again", cause);
-    g_strlcpy(connector->trouble.text, cause, sizeof connector->trouble.text);
-    connector->pause_ms = CLAMP(2 * connector->pause_ms, PAUSE_MIN_MS, PAUSE_MAX_MS);
-    poll(NULL, 0, (int)connector->pause_ms);
-}
-
-void connector_note_progress(struct connector *connector)
-{
-    if (connector->pause_ms > 0)
-        cli_error(CLI_OK, "going on");
-    connector->pause_ms = 0;
-    connector->trouble.text[0] = 0;
+    trouble_note(&connector->trouble, cause);
 }

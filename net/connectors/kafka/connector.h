@@ -7,6 +7,7 @@
 #include "net/connectors/mapping/map_file.h"
 #include "net/toolkit/errors.h"
 #include "net/toolkit/target.h"
+#include "net/toolkit/trouble.h"
 
 #include <signal.h>
 
@@ -17,7 +18,6 @@ struct connector {
     struct cli_target target;
     const char *brokers, *name;
     GPtrArray *topics, *settings;
-    struct address metrics_address;
     struct map *map;
     int64_t resend_window;
     uint64_t retried, ignored; /* a bit for each hotshelf_status */
@@ -29,8 +29,7 @@ struct connector {
     GThread *watchdog;
     atomic_bool is_closing;
     struct connector_metrics metrics;
-    int64_t pause_ms; /* after the latest trouble; zero if there is none */
-    struct failure trouble;
+    struct trouble trouble;
 };
 
 static inline bool connector_goes_on(const struct connector *connector)
@@ -53,7 +52,6 @@ rd_kafka_t *connector_new_client(rd_kafka_type_t type, rd_kafka_conf_t *conf);
 
 /* The server has failed or refused, and may not next time. Says so once, and pauses. */
 void connector_note_trouble(struct connector *connector, const char *cause);
-void connector_note_progress(struct connector *connector);
 
 void connector_note_kafka_error(struct connector *connector, const char *cause);
 

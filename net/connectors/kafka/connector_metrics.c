@@ -2,15 +2,6 @@
 
 #include "engine/values/units.h"
 #include "net/io/time.h"
-#include "net/toolkit/errors.h"
-#include "net/toolkit/exposition.h"
-
-#include <errno.h>
-#include <microhttpd.h>
-#include <netdb.h>
-
-#define CONNECTIONS_MAX 32
-#define IDLE_SECONDS 10
 
 void connector_metrics_note_work(struct connector_metrics *metrics, bool has_work, bool has_moved)
 {
@@ -61,8 +52,9 @@ static int64_t time_since(int64_t since_ms)
     return since_ms ? time_steady_ms() - since_ms : 0;
 }
 
-static void put_all(struct exposition *page, struct connector_metrics *metrics)
+static void put_all(struct exposition *page, void *context)
 {
+    struct connector_metrics *metrics = context;
     struct label who = {"connector", bytes_of(metrics->name)};
     if (metrics->is_inbound) {
         put_inbound(page, who, metrics);
@@ -89,46 +81,15 @@ static void put_all(struct exposition *page, struct connector_metrics *metrics)
     g_mutex_unlock(&metrics->mutex);
 }
 
-/* NOLINTBEGIN(readability-non-const-parameter): the signature is libmicrohttpd's */
-static enum MHD_Result answer(void *metrics, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *upload,
-                              size_t *upload_size, void **request)
-/* NOLINTEND(readability-non-const-parameter) */
+void connector_metrics_serve(struct connector_metrics *metrics)
 {
-    (void)version, (void)upload, (void)upload_size, (void)request;
-    bool is_known = strcmp(path, "/metrics") == 0 && strcmp(method, MHD_HTTP_METHOD_GET) == 0;
-    g_autoptr(GString) text = g_string_new(is_known ? "" : "There is only GET /metrics.\n");
-    if (is_known)
-        put_all(&(struct exposition){text}, metrics);
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(text->len, text->str, MHD_RESPMEM_MUST_COPY);
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, EXPOSITION_TYPE);
-    enum MHD_Result result =
-        MHD_queue_response(connection, is_known ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND, response);
-    MHD_destroy_response(response);
-    return result;
-}
-
-void connector_metrics_serve(struct connector_metrics *metrics, const struct address *address)
-{
-    struct addrinfo *found;
-    int error = getaddrinfo(address->host, decimal_text((hotshelf_decimal){address->port}).text,
-                            &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    if (!error) {
-        metrics->daemon = MHD_start_daemon(
-            MHD_USE_EPOLL_INTERNAL_THREAD | (found->ai_family == AF_INET6 ? MHD_USE_IPv6 : 0), 0,
-            NULL, NULL, answer, metrics, MHD_OPTION_SOCK_ADDR, found->ai_addr,
-            MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT,
-            IDLE_SECONDS, MHD_OPTION_END);
-        freeaddrinfo(found);
-    }
-    if (!metrics->daemon)
-        exit(cli_error(CLI_UNUSABLE, "cannot listen on %s: %s", address_text(address).text,
-                       error ? gai_strerror(error) : strerror(errno)));
+    metrics->endpoint.put = put_all;
+    metrics->endpoint.context = metrics;
+    metrics_endpoint_open(&metrics->endpoint);
 }
 
 void connector_metrics_close(struct connector_metrics *metrics)
 {
-    g_clear_pointer(&metrics->daemon, MHD_stop_daemon);
+    metrics_endpoint_close(&metrics->endpoint);
     connector_metrics_set_lags(metrics, NULL);
 }

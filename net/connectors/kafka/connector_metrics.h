@@ -1,7 +1,7 @@
-/* A connector's figures, which a thread of their own serves for Prometheus. */
+/* A connector's figures, for Prometheus. */
 #pragma once
 
-#include "net/io/address.h"
+#include "net/toolkit/metrics_endpoint.h"
 
 #include <glib.h>
 #include <stdatomic.h>
@@ -34,7 +34,7 @@ struct connector_metrics {
 
     GMutex mutex; /* for `lags` */
     GArray *lags;
-    struct MHD_Daemon *daemon;
+    struct metrics_endpoint endpoint;
 };
 
 static inline void connector_count(struct connector_metrics *metrics, enum connector_count which,
@@ -51,5 +51,5 @@ GArray *connector_lags_new(void);
 void connector_metrics_set_lags(struct connector_metrics *metrics, GArray *lags);
 
 /* Exits if it cannot listen. */
-void connector_metrics_serve(struct connector_metrics *metrics, const struct address *address);
+void connector_metrics_serve(struct connector_metrics *metrics);
 void connector_metrics_close(struct connector_metrics *metrics);

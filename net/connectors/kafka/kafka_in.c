@@ -14,7 +14,7 @@ static void compare_offsets(struct consumer *consumer)
         cli_error(CLI_OK, "an offset in the server has moved, so reading starts again from there");
         consumer->must_rejoin = true;
     } else if (offsets == OFFSETS_KNOWN && !sink_has_work(consumer->sink)) {
-        connector_note_progress(consumer->connector);
+        trouble_end(&consumer->connector->trouble);
     }
 }
 
@@ -29,8 +29,8 @@ int kafka_in(struct connector *connector)
     consumer_join(&consumer);
     for (int64_t tick_ms = 0; connector_goes_on(connector);) {
         bool has_work = sink_has_work(&sink);
-        connector_metrics_note_work(&connector->metrics, has_work || connector->pause_ms > 0,
-                                    false);
+        connector_metrics_note_work(&connector->metrics,
+                                    has_work || connector->trouble.pause_ms > 0, false);
         size_t fetched = consumer_fetch(&consumer, has_work ? 0 : IDLE_WAIT_MS);
         size_t sent = sink_send(&sink);
         sink_receive(&sink, fetched > 0 ? sent : 0);

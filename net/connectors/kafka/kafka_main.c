@@ -30,9 +30,8 @@ static const struct subcommand subcommand = {
     "  --map FILE      the templates that turn a message into commands\n"
     "  --dry-run       print what each line of the input would become, with --key as its key\n"
     "  --kafka KEY=VALUE, --kafka-file FILE\n"
-    "                  librdkafka's settings, as for SASL and TLS; keep secrets in the file\n"
-    "  --metrics [HOST:]PORT\n"
-    "                  serve /metrics there (the host is 127.0.0.1)\n"
+    "                  librdkafka's settings, as for SASL and TLS; keep secrets in the "
+    "file\n" METRICS_ENDPOINT_USAGE
     "  --retry WORD    in: wait at a message that is refused with this word, such as NOT_FOUND\n"
     "  --ignore WORD   in: pass over such a message, and make no dead letter of it\n"
     "  --resend-window N\n"
@@ -76,15 +75,6 @@ static void take_topic(struct connector *connector)
         g_ptr_array_add(connector->topics, optarg);
 }
 
-static void take_metrics(struct address *address)
-{
-    if (!strchr(optarg, ':'))
-        address_set(address, BYTES(CLI_DEFAULT_HOST),
-                    (uint16_t)cli_integer("--metrics", 1, UINT16_MAX));
-    else if (!address_parse(address, bytes_of(optarg)))
-        exit(cli_error(CLI_UNUSABLE, "--metrics takes PORT or HOST:PORT"));
-}
-
 static void take_option(struct connector *connector, struct command_line *line, int flag)
 {
     if (flag == 'b')
@@ -98,7 +88,7 @@ static void take_option(struct connector *connector, struct command_line *line, 
     else if (flag == 'f')
         settings_add_file(connector->settings, optarg);
     else if (flag == 'p')
-        take_metrics(&connector->metrics_address);
+        metrics_endpoint_take_option(&connector->metrics.endpoint);
     else if (flag == 'r')
         connector->retried |= take_word("--retry");
     else if (flag == 'i')
@@ -117,7 +107,7 @@ static void take_argument(struct command_line *line, size_t position)
     if (position == 0) {
         line->action = (enum action)cli_choice("the word after kafka", actions);
     } else if (line->action == ACTION_OUT && position == 1) {
-        line->events = topic_words[cli_choice("the word after out", topic_words)];
+        line->events = topic_words[cli_choice("the word after out", domain_topic_words)];
     } else if (line->action == ACTION_REPLAY) {
         int64_t id = cli_integer("a dead letter's id", 1, INT32_MAX);
         g_array_append_val(line->ids, id);

@@ -54,9 +54,10 @@ static void take_deliveries(struct producer *producer, int wait_ms)
            producer->ring[producer->delivered % IN_FLIGHT_MAX].is_acknowledged)
         producer->delivered_id = producer->ring[producer->delivered++ % IN_FLIGHT_MAX].id;
     connector_count(metrics, COUNT_SENT, producer->delivered - before);
-    connector_metrics_note_work(
-        metrics, producer->delivered < producer->produced || producer->connector->pause_ms > 0,
-        producer->delivered > before);
+    connector_metrics_note_work(metrics,
+                                producer->delivered < producer->produced ||
+                                    producer->connector->trouble.pause_ms > 0,
+                                producer->delivered > before);
 }
 
 /* The user; or else the board or the coupon, so that its events too stay in order. */
@@ -166,7 +167,7 @@ static void send_events(struct producer *producer)
     if (!call(producer, "EVENTS.READ", args, count, &events))
         return;
     if (producer->stored_id == producer->delivered_id)
-        connector_note_progress(producer->connector);
+        trouble_end(&producer->connector->trouble);
     for (size_t i = 0; i < events->list.count && connector_goes_on(producer->connector); i++)
         produce(producer, &events->list.items[i]);
 }
@@ -182,7 +183,7 @@ static void run(struct producer *producer)
         int64_t now_ms = time_steady_ms();
         if (now_ms >= ack_ms && producer->stored_id < producer->delivered_id) {
             if (store_position(producer))
-                connector_note_progress(producer->connector);
+                trouble_end(&producer->connector->trouble);
             ack_ms = now_ms + ACK_EVERY_MS;
         }
         if (now_ms >= tick_ms) {

@@ -215,7 +215,7 @@ static void take_success(struct sink *sink, const struct sink_request *request,
                     request->messages);
     connector_metrics_note_work(&connector->metrics, true, true);
     if (!sink->is_in_doubt)
-        connector_note_progress(connector);
+        trouble_end(&connector->trouble);
     if (backlog->waiting_since_ms)
         cli_error(CLI_OK, "%s goes on", backlog->name);
     backlog_confirm(backlog, request->to);

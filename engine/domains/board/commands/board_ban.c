@@ -100,7 +100,7 @@ static hotshelf_status erase_from(struct call *call, const struct board *board, 
                              &(struct carry_forgotten){board_name(board), name});
     if (!status && ban_applies(call->view, board, name))
         status = writer_emit(call, HEAP_DELETE, &ban_changed,
-                             &(struct ban_changed){board_name(board), name, false});
+                             &(struct ban_changed){board_name(board), name, false, .is_erased = 1});
     return status;
 }
 

@@ -1,4 +1,4 @@
-/* BOARD.DEFINE and BOARD.DROP. */
+/* BOARD.DEFINE. */
 #include "engine/core/writer.h"
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/model/board_facts.h"
@@ -390,31 +390,4 @@ const struct command board_define = {
     .help = "Creates a leaderboard, or states its definition again. A new SCORE re-ranks it.",
     .example =
         "BOARD.DEFINE daily METRIC points sum METRIC streak max SCORE points+streak PERIOD day",
-};
-
-static const struct param drop_params[] = {BOARD_PARAM};
-
-static hotshelf_status drop(struct call *call)
-{
-    const struct board *board;
-    hotshelf_status status = board_require_caught_up(call, &board);
-    if (status)
-        return status;
-    if (board_has_shadow(board) || board->uncarried.first != UNSET)
-        future_complete(call->writer, NULL);
-    status = writer_emit(call, HEAP_DELETE, &board_dropped,
-                         &(struct board_fact){call->request->args[BOARD].text});
-    return status ? status : reply_ok(call->reply);
-}
-
-const struct command board_drop = {
-    .name = "BOARD.DROP",
-    .opcode = 0x030b,
-    .flags = COMMAND_WRITE,
-    .route = ROUTE_KEYED,
-    .keys = {.first = 1, .last = 1},
-    PARAMS(drop_params),
-    .run = WRITER_ONLY(drop),
-    .help = "Forgets a board, with all its periods, producers and bans.",
-    .example = "BOARD.DROP daily",
 };

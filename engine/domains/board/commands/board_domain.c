@@ -2,10 +2,8 @@
 #include "engine/core/domain.h"
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/model/ban.h"
-#include "engine/domains/board/model/board_check.h"
-#include "engine/domains/board/model/board_checkpoint.h"
 #include "engine/domains/board/model/board_facts.h"
-#include "engine/domains/board/model/board_memory.h"
+#include "engine/domains/board/model/board_rows.h"
 #include "engine/domains/board/model/carry.h"
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/member_facts.h"
@@ -13,6 +11,9 @@
 #include "engine/domains/board/model/producer.h"
 #include "engine/domains/board/model/rerank.h"
 #include "engine/domains/board/model/staging.h"
+#include "engine/domains/board/storage/board_check.h"
+#include "engine/domains/board/storage/board_checkpoint.h"
+#include "engine/domains/board/storage/board_memory.h"
 #include "engine/domains/board/tasks/board_private.h"
 #include "engine/domains/board/tasks/carry_task.h"
 #include "engine/domains/board/tasks/idle_expiry.h"
@@ -37,6 +38,7 @@ static const struct fact_type *const facts[] = {
     &freeze_begun,  &period_frozen,    &null_upgrade_done, &producer_forgotten,
     &ban_changed,   &member_carried,   &uncarried_changed, &carry_forgotten,
     &staging_begun, &staging_advanced, &staging_swapped,   &staging_dropped,
+    &period_sent,
 };
 
 static const struct task *const tasks[] = {
@@ -44,7 +46,8 @@ static const struct task *const tasks[] = {
     &null_score_task,      &producer_expiry_task, &carry_expiry_task, &staging_expiry_task,
 };
 
-const struct command_group board_commands = {.name = "board", COMMANDS(commands)};
+const struct command_group board_commands = {
+    .name = "board", COMMANDS(commands), .find_rows = board_find_rows};
 
 const struct domain board_domain = {
     FACTS(facts),

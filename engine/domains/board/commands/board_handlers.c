@@ -2,11 +2,6 @@
 
 #include "engine/domains/board/tasks/period_rollover.h"
 
-const char *const board_order_words[] = {"desc", "asc", NULL};
-const char *const board_ties_words[] = {"first", "member", "shared", NULL};
-const char *const metric_fold_words[] = {"sum", "last", "max", "min", NULL};
-const char *const period_unit_words[] = {"day", "week", "month", NULL};
-
 hotshelf_status board_require(struct call *call, struct board *copy, const struct board **board)
 {
     struct bytes name = call->request->args[BOARD].text;

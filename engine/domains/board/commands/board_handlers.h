@@ -22,9 +22,6 @@ enum { RECORD_GROUP = 2, RECORD_AT, RECORD_PRODUCER, RECORD_NUMBER };
     .help = "Lets the write reach a closed period that is still kept, and sends board.amended."
 #define BOARD_READ (COMMAND_READ | COMMAND_TIMED)
 
-extern const char *const board_order_words[],
-    *const board_ties_words[], *const metric_fold_words[], *const period_unit_words[];
-
 /* Finds the board that a request names first. The writer needs no `copy`. */
 hotshelf_status board_require(struct call *call, struct board *copy, const struct board **board);
 

@@ -1,5 +1,7 @@
 #include "engine/domains/board/model/ban.h"
 
+#include "engine/domains/board/model/board_rows.h"
+
 static bool apply_changed(struct state *state, const void *data)
 {
     const struct ban_changed *fact = data;
@@ -15,6 +17,8 @@ static bool apply_changed(struct state *state, const void *data)
     } else {
         index_upsert(heap, banned, fact->member, &(bool){0});
     }
+    if (fact->is_erased != 1)
+        ban_note_change(state, board, fact->member, fact->is_banned);
     return true;
 }
 
@@ -22,6 +26,7 @@ static const struct fact_field changed_fields[] = {
     FACT_NAME(struct ban_changed, board),
     FACT_NAME(struct ban_changed, member),
     FACT_NUMBER(struct ban_changed, is_banned, 0, 1),
+    FACT_OPTIONAL(struct ban_changed, is_erased, 0, 1),
 };
 
 const struct fact_type ban_changed = {

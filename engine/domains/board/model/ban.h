@@ -12,6 +12,7 @@ static inline bool ban_applies(struct view *view, const struct board *board, str
 struct ban_changed {
     struct bytes board, member;
     int64_t is_banned;
+    int64_t is_erased; /* 1 if mirrors must not get the name again */
 };
 
 extern const struct fact_type ban_changed;

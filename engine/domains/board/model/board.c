@@ -1,5 +1,10 @@
 #include "engine/domains/board/model/board.h"
 
+const char *const board_order_words[] = {"desc", "asc", NULL};
+const char *const board_ties_words[] = {"first", "member", "shared", NULL};
+const char *const metric_fold_words[] = {"sum", "last", "max", "min", NULL};
+const char *const period_unit_words[] = {"day", "week", "month", NULL};
+
 void board_init(struct state *state)
 {
     struct root *root = state_edit_root(state);

@@ -20,6 +20,10 @@ enum board_task {
     BOARD_TASKS
 };
 
+/* In the order of their enums, and ending with null. */
+extern const char *const board_order_words[],
+    *const board_ties_words[], *const metric_fold_words[], *const period_unit_words[];
+
 /*
  * A formula, compiled and as it was given. Under ORDER asc, one that divides or reads a `min`
  * metric is nullable: SCORE_NULL, which ranks last, then stands for no score, and is not a score

@@ -1,5 +1,6 @@
 #include "engine/domains/board/model/board_facts.h"
 
+#include "engine/domains/board/model/board_rows.h"
 #include "engine/domains/board/model/carry.h"
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/null_score_upgrade.h"
@@ -63,6 +64,7 @@ static bool apply_defined(struct state *state, const void *data)
     if (fact->has_null_scores == UNSET && board->order == BOARD_ASCENDING)
         null_upgrade_schedule(state, board);
     periods_set_deadline(state, board);
+    board_note_change(state, board);
     return true;
 }
 
@@ -117,6 +119,7 @@ static bool apply_tuned(struct state *state, const void *data)
     periods_copy_formula(heap, board);
     board->closed_through = fact->closed_through;
     periods_set_deadline(state, board);
+    board_note_change(state, board);
     return true;
 }
 
@@ -140,6 +143,7 @@ static bool apply_dropped(struct state *state, const void *data)
     if (!board)
         return false;
     struct heap *heap = &state->heap;
+    board_note_drop(state, board);
     shadow_discard(state, board);
     staging_discard(state, board);
     null_upgrade_discard(state, board);

@@ -275,6 +275,38 @@ const struct fact_type period_begun = {
     .apply = apply_begun,
 };
 
+struct number_text period_label(const struct board *board, int64_t number)
+{
+    return board->unit == PERIOD_NONE ? (struct number_text){0}
+                                      : calendar_label(board->unit, number);
+}
+
+void period_put_row(struct row_sink *sink, struct bytes name, const struct board *board,
+                    const struct period *period)
+{
+    struct number_text label = period_label(board, period->number);
+    struct text_copy formula;
+    bool is_closed = board->unit != PERIOD_NONE && period->number <= board->closed_through;
+    ROW_PUT(sink, MIRROR_PERIODS, NO_USER, reply_text_value(name), row_word(label.text),
+            row_word(is_closed ? "closed" : "open"), reply_integer_value(period->ends_ms),
+            reply_integer_value(period->standings.ranking.order.count),
+            reply_text_value(text_fetch(sink->view, period->scoring.text, &formula)));
+}
+
+void period_notify(struct state *state, const struct board *board, int64_t number,
+                   enum mirror_table notice)
+{
+    if (!changes_are_wanted(state))
+        return;
+    changes_notify(state, notice, board_name(board), bytes_of(period_label(board, number).text));
+    shm_ref ref = period_find(&state->heap.latest, board, number);
+    if (!ref)
+        return;
+    struct period *period = heap_edit(&state->heap, ref);
+    period->notice = (int64_t)changes_newest(state);
+    period->rows_sent = 0;
+}
+
 static bool apply_closed(struct state *state, const void *data)
 {
     const struct period_ended *fact = data;
@@ -283,6 +315,7 @@ static bool apply_closed(struct state *state, const void *data)
         return false;
     board_edit(&state->heap, board)->closed_through = fact->number;
     periods_set_deadline(state, board);
+    period_notify(state, board, fact->number, MIRROR_PERIOD_CHANGED);
     topics_announce(state, TOPIC_BOARD);
     return true;
 }
@@ -312,6 +345,10 @@ static bool apply_forgotten(struct state *state, const void *data)
         return false;
     if (fact->number < board->span.number) /* else it was filled under a wrong time */
         board_edit(&state->heap, board)->forgotten_through = fact->number;
+    if (changes_are_wanted(state)) {
+        struct row_sink sink = changes_removal_sink(state);
+        period_put_row(&sink, fact->board, board, heap_peek(&state->heap, period));
+    }
     period_remove(state, board, period);
     return true;
 }
@@ -346,6 +383,7 @@ static bool apply_amended(struct state *state, const void *data)
         board_edit(&state->heap, board)->closed_through = fact->closed_through;
         periods_set_deadline(state, board);
     }
+    period_notify(state, board, fact->number, MIRROR_PERIOD_CHANGED);
     topics_announce(state, TOPIC_BOARD);
     return true;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/domains/board/model/board.h"
+#include "engine/domains/events/model/changes.h"
 
 /* The number by which facts name a period that is being built aside: see staging.h. */
 #define PERIOD_STAGED PERIOD_MIN
@@ -16,9 +17,11 @@ struct period {
     shm_ref windows;        /* once a member has a value in one: see window.h */
     struct standings standings;
     struct standings shadow; /* empty, except while it is being copied: see shadow.h */
+    /* See board_rows.h: the number of its latest notice, and how many rows have followed that. */
+    int64_t notice, rows_sent;
 };
 
-_Static_assert(sizeof(struct period) == 192, "shared layout");
+_Static_assert(sizeof(struct period) == 208, "shared layout");
 
 /* The first period with this number or a later one, or zero. */
 shm_ref period_from(struct view *view, const struct board *board, int64_t number);
@@ -86,6 +89,15 @@ void period_init(struct heap *heap, const struct board *board, struct period *pe
 struct period *period_add(struct state *state, const struct board *board, int64_t number,
                           int64_t ends_ms);
 void period_remove(struct state *state, const struct board *board, shm_ref period);
+
+/* Tells any mirrors to read a period again. It need not have a record. */
+void period_notify(struct state *state, const struct board *board, int64_t number,
+                   enum mirror_table notice);
+
+/* For mirrors, to which the one period of a board without any is "". */
+struct number_text period_label(const struct board *board, int64_t number);
+void period_put_row(struct row_sink *sink, struct bytes name, const struct board *board,
+                    const struct period *period);
 
 /* A lazy_free_disposer, which leaves the board as it is. */
 void period_dispose(struct heap *heap, shm_ref ref);

@@ -1,6 +1,7 @@
 #include "engine/domains/board/tasks/period_rollover.h"
 
 #include "engine/core/writer.h"
+#include "engine/domains/board/model/board_rows.h"
 
 struct calendar period_calendar(struct call *call, const struct board *board)
 {
@@ -17,12 +18,30 @@ static hotshelf_status emit_ended(struct call *call, const struct fact_type *typ
                                               period->standings.ranking.order.count});
 }
 
-/* Emits the fact that the board's deadline is for. */
+/* The period that is due to be forgotten, if its rows must first be sent to a mirror. */
+static const struct period *period_to_send(struct state *state, const struct board *board)
+{
+    const struct period *period =
+        changes_are_wanted(state) ? period_due_to_forget(&state->heap, board) : NULL;
+    return period && period_is_owed(state, period) ? period : NULL;
+}
+
+/* Only the task sends rows, so a period that waits for that is nothing for a command to do. */
+static bool has_due_fact(struct call *call, const struct board *board)
+{
+    struct state *state = &call->writer->state;
+    if (board->deadlines[BOARD_TASK_ROLLOVER] > call->now_ms)
+        return false;
+    int64_t closing_ms = period_closes_ms(board, period_next_to_close(&state->heap, board));
+    return !period_to_send(state, board) || MIN(board->span.ends_ms, closing_ms) <= call->now_ms;
+}
+
+/* Emits the fact that has_due_fact() has found. */
 static hotshelf_status emit_next(struct call *call, const struct board *board)
 {
     struct heap *heap = &call->writer->state.heap;
     const struct period *period = period_due_to_forget(heap, board);
-    if (period)
+    if (period && !period_is_owed(&call->writer->state, period))
         return emit_ended(call, &period_forgotten, board, period);
     period = period_next_to_close(heap, board);
     if (period && period_closes_ms(board, period) < board->span.ends_ms &&
@@ -62,7 +81,7 @@ hotshelf_status periods_catch_up(struct call *call, const struct board *board)
     bool is_ahead =
         call->now_ms < board->span.starts_ms && !board_has_shadow(board) && !board->null_upgrade;
     hotshelf_status status = is_ahead ? rewind_periods(call, board) : HOTSHELF_OK;
-    while (!status && board->deadlines[BOARD_TASK_ROLLOVER] <= call->now_ms)
+    while (!status && has_due_fact(call, board))
         status = emit_next(call, board);
     return status;
 }
@@ -84,8 +103,16 @@ static int64_t next_due_ms(struct writer *writer)
 
 static hotshelf_status step(struct call *call, struct budget *budget)
 {
+    struct state *state = &call->writer->state;
+    const struct board *board = board_first_due(state, BOARD_TASK_ROLLOVER);
+    const struct period *period = period_to_send(state, board);
     budget->spent += TASK_FACT_WORK;
-    return emit_next(call, board_first_due(&call->writer->state, BOARD_TASK_ROLLOVER));
+    if (!period || has_due_fact(call, board))
+        return emit_next(call, board);
+    budget->spent += PERIOD_ROWS_SENT_MAX * TASK_FACT_WORK / 2;
+    return writer_emit(call, HEAP_UPKEEP, &period_sent,
+                       &(struct period_sent){board_name(board), period->number,
+                                             period_next_to_send(state, period)});
 }
 
 const struct task period_rollover_task = {

@@ -38,10 +38,11 @@ const struct command coupon_block = {
     .example = "COUPON.BLOCK mallory FOR 7d",
 };
 
-static hotshelf_status lift_block(struct call *call, struct bytes user)
+static hotshelf_status lift_block(struct call *call, struct bytes user, bool erases)
 {
     return index_find(call->view, &coupon_lists_of(&call->writer->state)->blocks.index, user)
-               ? writer_emit(call, HEAP_DELETE, &user_unblocked, &(struct user_blocked){user})
+               ? writer_emit(call, HEAP_DELETE, &user_unblocked,
+                             &(struct user_blocked){user, .is_erased = erases})
                : HOTSHELF_OK;
 }
 
@@ -51,7 +52,7 @@ static const struct param unblock_params[] = {
 
 static hotshelf_status unblock(struct call *call)
 {
-    hotshelf_status status = lift_block(call, call->request->args[USER].text);
+    hotshelf_status status = lift_block(call, call->request->args[USER].text, false);
     return status ? status : reply_ok(call->reply);
 }
 
@@ -89,7 +90,7 @@ hotshelf_status coupon_erase_user(struct call *call, struct bytes user)
     struct state *state = &call->writer->state;
     hotshelf_status status = tell_owners(call, user);
     if (!status)
-        status = lift_block(call, user);
+        status = lift_block(call, user, true);
     for (shm_ref wallet; !status && (wallet = wallet_of(state, user));)
         status =
             writer_emit(call, HEAP_DELETE, &wallet_erased,

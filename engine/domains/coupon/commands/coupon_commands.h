@@ -10,7 +10,8 @@ extern const struct command coupon_define, coupon_info, coupon_list, coupon_clai
     coupon_wallet, coupon_stock, coupon_pause, coupon_resume, coupon_owner, coupon_drop,
     coupon_scope, coupon_exclude, coupon_include, coupon_page, coupon_for, coupon_quote,
     coupon_hold, coupon_use, coupon_release, coupon_refund, coupon_price, coupon_revoke,
-    coupon_expire, coupon_block, coupon_unblock, coupon_scope_of, coupon_put, coupon_put_count;
+    coupon_expire, coupon_block, coupon_unblock, coupon_scope_of, coupon_put, coupon_put_count,
+    coupon_put_refund;
 
 /*
  * Only for an export, on data that no longer changes. The first takes a user, and replies a map for

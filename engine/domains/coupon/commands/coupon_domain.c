@@ -3,6 +3,7 @@
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
+#include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/expiry_changes.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/long_wallets.h"
@@ -25,7 +26,7 @@ static const struct command *const commands[] = {
     &coupon_quote,   &coupon_hold,     &coupon_use,     &coupon_release,   &coupon_refund,
     &coupon_stock,   &coupon_pause,    &coupon_resume,  &coupon_drop,      &coupon_list,
     &coupon_owner,   &coupon_price,    &coupon_revoke,  &coupon_expire,    &coupon_block,
-    &coupon_unblock, &coupon_scope_of, &coupon_put,     &coupon_put_count,
+    &coupon_unblock, &coupon_scope_of, &coupon_put,     &coupon_put_count, &coupon_put_refund,
 };
 
 static const struct fact_type *const facts[] = {
@@ -34,13 +35,15 @@ static const struct fact_type *const facts[] = {
     &scope_listed,   &scope_swapped,   &scope_trimmed,   &scope_flipped,     &scope_ruled,
     &coupon_retired, &coupon_unscoped, &wallet_shrunk,   &grant_put,         &claims_put,
     &expiry_changed, &expiry_settled,  &user_blocked,    &user_unblocked,    &wallet_erased,
+    &refund_put,
 };
 
 static const struct task *const tasks[] = {
     &wallet_sweep_task,      &wallet_rescan_task,   &scope_builder_task, &coupon_end_task,
     &coupon_retirement_task, &expiry_settling_task, &block_expiry_task};
 
-const struct command_group coupon_commands = {.name = "coupon", COMMANDS(commands)};
+const struct command_group coupon_commands = {
+    .name = "coupon", COMMANDS(commands), .find_rows = coupon_find_rows};
 
 const struct domain coupon_domain = {
     FACTS(facts),

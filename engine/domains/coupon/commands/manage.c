@@ -1,6 +1,7 @@
 /* COUPON.STOCK, PAUSE, RESUME, OWNER, EXPIRE and DROP. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/coupon_facts.h"
+#include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/expiry_changes.h"
 #include "engine/domains/coupon/tasks/scope_builder.h"
 #include "engine/tasks/future.h"
@@ -21,7 +22,9 @@ static hotshelf_status adjust(struct call *call, struct coupon_adjusted fact)
     fact.coupon = coupon_name(coupon);
     if (fact.pause == COUPON_CLAIMS_PAUSED) /* a plain PAUSE does not undo PAUSE ALL */
         fact.pause = MAX(fact.pause, coupon->pause);
-    status = writer_emit(call, fact.owner.data ? HEAP_AMEND : HEAP_FREE, &coupon_adjusted, &fact);
+    status =
+        writer_emit(call, fact.owner.data ? HEAP_AMEND : changes_least_need(&call->writer->state),
+                    &coupon_adjusted, &fact);
     return status ? status : reply_ok(call->reply);
 }
 

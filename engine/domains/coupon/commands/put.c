@@ -1,4 +1,4 @@
-/* COUPON.PUT. */
+/* COUPON.PUT and PUTREFUND. */
 #include "engine/command/fixed_binder.h"
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/grant_facts.h"
@@ -8,7 +8,20 @@
 
 #include <inttypes.h>
 
-enum { USER = 1, GRANT, STATE, CLAIMED, EXPIRES, ORDER, ENDED, ID, UNTIL, UPDATE, CHECK };
+enum {
+    USER = 1,
+    GRANT,
+    STATE,
+    CLAIMED,
+    EXPIRES,
+    ORDER,
+    ENDED,
+    ID,
+    UNTIL,
+    UPDATE,
+    CHECK,
+    FORGOTTEN
+};
 
 #define TIME .name = "time", .type = PARAM_TIME, .fallback = UNSET
 
@@ -61,6 +74,11 @@ static const struct param put_params[] = {
     [CHECK] = {.keyword = "CHECK",
                .type = PARAM_FLAG,
                .help = "Changes nothing, and replies as the command would if there were stock."},
+    [FORGOTTEN] = {.keyword = "FORGOTTEN",
+                   .type = PARAM_FLAG,
+                   .help =
+                       "It has left its wallet, and how it ended is not known: it is only "
+                       "counted, and its ids are remembered. This needs GRANT and STATE expired."},
 };
 
 FIXED_BINDER(put_params);
@@ -79,6 +97,11 @@ static hotshelf_status check_options(struct call *call)
     if (request_has(request, ENDED) && state <= HOTSHELF_GRANT_HELD)
         return REFUSE(call, HOTSHELF_INVALID,
                       "only a used, expired or revoked grant may have ENDED");
+    if (request_has(request, FORGOTTEN) &&
+        (!request_has(request, GRANT) || state != HOTSHELF_GRANT_EXPIRED ||
+         request_has(request, UPDATE)))
+        return REFUSE(call, HOTSHELF_INVALID,
+                      "FORGOTTEN needs GRANT and STATE expired, and no UPDATE");
     int64_t claimed_ms = request_has(request, CLAIMED) ? args[CLAIMED].number : 0;
     size_t later = state == HOTSHELF_GRANT_READY ? EXPIRES : ENDED;
     if (args[later].number < claimed_ms)
@@ -154,10 +177,13 @@ static hotshelf_status store(struct call *call, shm_ref ref, shm_ref wallet)
         .request_id = request->args[ID].text,
         .is_new_id = !request_has(request, GRANT),
         .is_imported = request_has(request, GRANT) || request_has(request, ID),
+        .is_end_unknown = request_has(request, FORGOTTEN),
         .found_coupon = ref,
         .found_wallet = wallet,
     };
-    fact.is_forgotten = fact.is_imported && grant_has_left(&fact.record.life, coupon, call->now_ms);
+    fact.is_forgotten =
+        fact.is_end_unknown ||
+        (fact.is_imported && grant_has_left(&fact.record.life, coupon, call->now_ms));
     hotshelf_status status = coupon_find_day_of(call, coupon, fact.record.claimed_ms,
                                                 &fact.day.number, &fact.day.end_ms);
     if (!status && fact.is_new_id)
@@ -303,4 +329,56 @@ const struct command coupon_put = {
     .help = "Moves a grant in from another system, with no event. Replies 1, or 0 if the user has "
             "it already.",
     .example = "COUPON.PUT dairy dee GRANT 9001 STATE used ORDER order-3",
+};
+
+enum { REFUND_USER, REFUND_GRANT, REFUND_ORDER, REFUND_TIME };
+
+static const struct param refund_params[] = {
+    [REFUND_USER] = {.name = "user", .type = PARAM_NAME, .help = "The user who has the grant."},
+    [REFUND_GRANT] = {.name = "grant",
+                      .type = PARAM_INTEGER,
+                      .min = 1,
+                      .max = INT64_MAX,
+                      .help = "The grant's id."},
+    [REFUND_ORDER] = {.name = "order", .type = PARAM_NAME, .help = "The order that refunded it."},
+    [REFUND_TIME] = {.name = "time", .type = PARAM_TIME, .help = "When it did so."},
+};
+
+static hotshelf_status put_refund(struct call *call)
+{
+    const union arg *args = call->request->args;
+    struct state *state = &call->writer->state;
+    struct refund_put fact = {args[REFUND_USER].text, args[REFUND_ORDER].text,
+                              args[REFUND_GRANT].number, args[REFUND_TIME].number};
+    hotshelf_status status = coupon_check_past(call, "time", fact.time_ms);
+    if (status)
+        return status;
+    struct packed_list_cursor cursor;
+    const struct grant *grant = wallet_find(&cursor, state, wallet_of(state, fact.user), fact.id);
+    if (!grant || !grant_is_in_wallet(call, grant) ||
+        !coupon_is_visible(call->view, grant->entry.coupon,
+                           rights_confined_to(call->request, RIGHT_ADMIN)))
+        return REFUSE(call, HOTSHELF_NOT_FOUND, "user %s has no grant %" PRId64, QUOTE(fact.user),
+                      fact.id);
+    bool is_new = !has_had_order(&state->heap, grant, fact.order, false);
+    if (is_new && grant->orders &&
+        ((const struct order *)view_peek(call->view, grant->orders))->refunds >= GRANT_REFUNDS_MAX)
+        return REFUSE(call, HOTSHELF_TOO_LARGE, "a grant may be refunded %d times",
+                      GRANT_REFUNDS_MAX);
+    reply_integer(call->reply, is_new);
+    return is_new ? writer_emit(call, HEAP_GROW, &refund_put, &fact) : HOTSHELF_OK;
+}
+
+const struct command coupon_put_refund = {
+    .name = "COUPON.PUTREFUND",
+    .opcode = 0x051e,
+    .flags = COMMAND_WRITE,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1},
+    PARAMS(refund_params),
+    .run = WRITER_ONLY(put_refund),
+    .help =
+        "Notes that an order has refunded a grant, and so cannot take it again. Replies 1, or 0 "
+        "if the grant knows that order.",
+    .example = "COUPON.PUTREFUND dee 9001 order-2 2025-03-01T09:00:00Z",
 };

@@ -1,5 +1,7 @@
 #include "engine/domains/coupon/model/blocks.h"
 
+#include "engine/domains/coupon/model/coupon_rows.h"
+
 #include <inttypes.h>
 
 int64_t blocks_stored_until_ms(struct view *view, const struct packed_lists *blocks,
@@ -32,6 +34,7 @@ static bool apply_blocked(struct state *state, const void *data)
                               ? packed_list_edit(heap, cursor.place)
                               : packed_list_append(heap, blocks, fact->user, sizeof *block, NULL);
     block->until_ms = fact->until_ms;
+    block_note_change(state, fact->user, fact->until_ms, false);
     return packed_list_set_deadline(heap, blocks, fact->user, fact->until_ms);
 }
 
@@ -48,12 +51,19 @@ const struct fact_type user_blocked = {
 
 static bool apply_unblocked(struct state *state, const void *data)
 {
-    packed_list_drop(&state->heap, &coupon_edit_lists(state)->blocks,
-                     ((const struct user_blocked *)data)->user);
+    const struct user_blocked *fact = data;
+    struct packed_lists *blocks = &coupon_edit_lists(state)->blocks;
+    int64_t until_ms = blocks_stored_until_ms(&state->heap.latest, blocks, fact->user);
+    if (fact->is_erased != 1)
+        block_note_change(state, fact->user, until_ms, true);
+    packed_list_drop(&state->heap, blocks, fact->user);
     return true;
 }
 
-static const struct fact_field unblocked_fields[] = {FACT_NAME(struct user_blocked, user)};
+static const struct fact_field unblocked_fields[] = {
+    FACT_NAME(struct user_blocked, user),
+    FACT_OPTIONAL(struct user_blocked, is_erased, 0, 1),
+};
 
 const struct fact_type user_unblocked = {
     .code = 0x68,

@@ -29,10 +29,11 @@ static inline bool blocks_bar(const struct call *call, struct bytes user)
 /* For the writer, and a user of whom blocks_bar() holds. */
 hotshelf_status blocks_refuse(struct call *call, struct bytes user);
 
-/* The struct of both facts. user_unblocked has only the name. */
+/* The struct of both facts. */
 struct user_blocked {
     struct bytes user;
-    int64_t until_ms;
+    int64_t until_ms;  /* only in user_blocked */
+    int64_t is_erased; /* only in user_unblocked: 1 if mirrors must not get the name again */
 };
 
 extern const struct fact_type user_blocked, user_unblocked;

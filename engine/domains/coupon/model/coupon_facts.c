@@ -1,5 +1,6 @@
 #include "engine/domains/coupon/model/coupon_facts.h"
 
+#include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/scope_facts.h"
@@ -95,6 +96,7 @@ static bool apply_defined(struct state *state, const void *data)
         ((struct coupon_counts *)heap_edit(heap, coupon->counts))->end_given_ms =
             state->root->time_ms;
     coupon_set_definition(state, ref, fact);
+    coupon_note_change(state, ref);
     return !coupon->dropped && coupon->issued <= coupon->options.stock;
 }
 
@@ -126,6 +128,7 @@ static bool apply_adjusted(struct state *state, const void *data)
         coupon->stock_is_set = true;
     }
     coupon_summary_refresh(&state->heap, ref);
+    coupon_note_change(state, ref);
     return coupon->issued <= coupon->options.stock;
 }
 
@@ -153,6 +156,7 @@ static bool apply_retired(struct state *state, const void *data)
         return false;
     struct coupon *coupon = heap_edit(heap, ref);
     coupon->retired = true;
+    coupon_note_change(state, ref);
     coupon_summary_refresh(heap, ref);
     if (((const struct coupon_counts *)heap_peek(heap, coupon->counts))->counting_entries > 0)
         coupon_ask_for_rescan(state);
@@ -199,6 +203,7 @@ static bool apply_dropped(struct state *state, const void *data)
     if (coupon->issued > 0)
         coupon_ask_for_rescan(state);
     coupon->dropped = true;
+    coupon_note_change(state, ref);
     scope_swap(state, ref);
     coupon_free_name(state, ref);
     return true;

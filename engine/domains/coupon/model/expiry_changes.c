@@ -1,6 +1,7 @@
 #include "engine/domains/coupon/model/expiry_changes.h"
 
 #include "engine/domains/coupon/model/coupon_facts.h"
+#include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
 
 bool expiry_changes_add(struct state *state, shm_ref ref, const struct expiry_change *change,
@@ -29,7 +30,10 @@ static bool apply_changed(struct state *state, const void *data)
     if (!ref)
         return false;
     coupon_ask_for_rescan(state);
-    return expiry_changes_add(state, ref, &fact->change, coupon_lists_of(state)->rescans_wanted);
+    bool fits =
+        expiry_changes_add(state, ref, &fact->change, coupon_lists_of(state)->rescans_wanted);
+    coupon_note_change(state, ref);
+    return fits;
 }
 
 static const struct fact_field changed_fields[] = {
@@ -59,6 +63,8 @@ static bool apply_settled(struct state *state, const void *data)
     heap_free(heap, coupon->expiry.changes);
     coupon->expiry = (struct coupon_expiry){.generation = coupon->expiry.generation};
     coupon_summary_refresh(heap, ref);
+    if (!coupon->dropped)
+        coupon_note_change(state, ref);
     coupon_free_if_unused(state, ref);
     return true;
 }

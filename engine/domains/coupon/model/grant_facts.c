@@ -2,6 +2,7 @@
 
 #include "engine/core/fact_codec.h"
 #include "engine/core/probe.h"
+#include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/events/model/topics.h"
@@ -25,6 +26,14 @@ static void count_claim(struct state *state, struct coupon *coupon,
         coupon->today.end_ms =
             look_up_day_end(&state->zones, text_peek(&state->heap, coupon->zone), fact->day);
     coupon->issued++;
+}
+
+static inline void note_change(struct state *state, struct bytes user, const struct grant *grant)
+{
+    if (!changes_are_wanted(state))
+        return;
+    coupon_note_stock(state, grant->entry.coupon);
+    wallet_note_change(state, user, &grant->entry);
 }
 
 static bool apply_claimed(struct state *state, const void *data)
@@ -58,6 +67,7 @@ static bool apply_claimed(struct state *state, const void *data)
     grant->ended = uint48_of(UNSET);
     grant_set_day(grant, coupon, true);
     grant_store_request_id(grant, fact->request_id);
+    note_change(state, fact->user, grant);
     packed_list_due_at_by(heap, &root->wallets, wallet, fact->expires_ms);
     if (state->long_wallets)
         long_wallets_add(state, wallet, place);
@@ -250,6 +260,7 @@ static bool apply_changed(struct state *state, const void *data)
     if (!store_change(heap, grant, fact))
         return false;
     const struct coupon *coupon = heap_peek(heap, grant->entry.coupon);
+    note_change(state, record->user, grant);
     if (change_type(fact))
         topics_announce_owned(state, text_peek(heap, coupon->owner));
     int64_t due_ms = wallet_entry_due_ms(heap, &grant->entry);

@@ -2,6 +2,7 @@
 
 #include "engine/core/fact_codec.h"
 #include "engine/core/probe.h"
+#include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 
 /* False if the day is a new one, and the fact does not say when it ends. */
@@ -23,6 +24,7 @@ static void count_grant(struct heap *heap, const struct coupon *coupon,
         return;
     struct coupon_counts *counts = heap_edit(heap, coupon->counts);
     grant_count_state(counts, life->state, 1);
+    counts->of_unknown_end += fact->is_end_unknown == 1;
     counts->departed += fact->is_forgotten;
     counts->counting_entries += fact->is_forgotten;
     if (grant_ended_ms(life) != UNSET)
@@ -48,6 +50,14 @@ static void fill_grant(struct heap *heap, struct grant *grant, const struct gran
     order->time_ms = record->life.order_ms;
 }
 
+static void note_grant(struct state *state, const struct grant *grant, const struct grant_put *fact)
+{
+    coupon_note_stock(state, grant->entry.coupon);
+    if (fact->is_forgotten && fact->is_end_unknown != 1)
+        wallet_note_passing(state, grant, &fact->record);
+    wallet_note_change(state, fact->record.user, &grant->entry);
+}
+
 static bool apply_grant(struct state *state, const void *data)
 {
     const struct grant_put *fact = data;
@@ -60,7 +70,9 @@ static bool apply_grant(struct state *state, const void *data)
         ref = coupon_find(&heap->latest, root, record->coupon);
         wallet = wallet_of(state, record->user);
     }
-    if (!ref || (fact->is_forgotten && record->life.state <= HOTSHELF_GRANT_HELD))
+    if (!ref || (fact->is_forgotten && record->life.state <= HOTSHELF_GRANT_HELD) ||
+        (fact->is_end_unknown == 1 &&
+         (!fact->is_forgotten || record->life.state != HOTSHELF_GRANT_EXPIRED)))
         return false;
     /* An id from the counter raises it wherever it stands. */
     if (record->id <= GRANT_ID_RAISES_MAX || (fact->is_new_id && record->id <= UINT48_MAX))
@@ -75,6 +87,8 @@ static bool apply_grant(struct state *state, const void *data)
                                                 sizeof *grant + fact->request_id.size, &place);
     grant->entry.coupon = ref;
     fill_grant(heap, grant, fact);
+    if (changes_are_wanted(state))
+        note_grant(state, grant, fact);
     packed_list_due_at_by(heap, &root->wallets, wallet, wallet_entry_due_ms(heap, &grant->entry));
     long_wallets_add(state, wallet, place);
     return true;
@@ -102,6 +116,7 @@ static const struct fact_field grant_fields[] = {
     FACT_NUMBER(struct grant_put, is_new_id, 0, 1),
     FACT_NUMBER(struct grant_put, is_imported, 0, 1),
     FACT_NUMBER(struct grant_put, is_forgotten, 0, 1),
+    FACT_OPTIONAL(struct grant_put, is_end_unknown, 0, 1),
 };
 
 FACT_CODEC(grant_fields);
@@ -127,6 +142,8 @@ static bool add_to_wallet(struct state *state, shm_ref ref, const struct claims_
     bool fits = fact->claims > 0 && fact->claims <= UINT48_MAX - uint48_value(claim_counts->claims);
     claim_counts_add(claim_counts, ref, coupon, fact->claims, fact->claims_that_day);
     ((struct coupon_counts *)heap_edit(heap, coupon->counts))->counting_entries += is_new;
+    if (changes_are_wanted(state))
+        wallet_note_change(state, fact->user, &claim_counts->entry);
     if (is_new)
         long_wallets_add(state, wallet, place);
     return fits && coupon_needs_claim_counts(coupon);
@@ -147,8 +164,11 @@ static bool apply_claims(struct state *state, const void *data)
     counts->used += fact->used;
     counts->expired += fact->claims - fact->used;
     counts->of_unknown_end += fact->claims - fact->used;
-    return take_stock(heap, coupon, fact->claims, fact->day, fact->claims_that_day) &&
-           counts->of_unknown_end >= 0 && (!fact->user.data || add_to_wallet(state, ref, fact));
+    if (!take_stock(heap, coupon, fact->claims, fact->day, fact->claims_that_day))
+        return false;
+    if (changes_are_wanted(state))
+        coupon_note_stock(state, ref);
+    return counts->of_unknown_end >= 0 && (!fact->user.data || add_to_wallet(state, ref, fact));
 }
 
 static const struct fact_field claims_fields[] = {
@@ -166,3 +186,38 @@ const struct fact_type claims_put = {
     FIELDS(claims_fields),
     .apply = apply_claims,
 };
+
+/* It goes behind the grant's latest order, if there is one, as that says how the grant stands. */
+static bool apply_refund(struct state *state, const void *data)
+{
+    const struct refund_put *fact = data;
+    struct heap *heap = &state->heap;
+    struct packed_list_cursor cursor;
+    const struct grant *found = wallet_find(&cursor, state, wallet_of(state, fact->user), fact->id);
+    if (!found || found->entry.state == WALLET_FORGOTTEN)
+        return false;
+    struct grant *grant = packed_list_edit(heap, cursor.place);
+    struct order *latest = grant->orders ? heap_edit(heap, grant->orders) : NULL;
+    if (latest ? latest->refunds >= GRANT_REFUNDS_MAX : grant->entry.state == HOTSHELF_GRANT_USED)
+        return false;
+    shm_ref *link = latest ? &latest->before : &grant->orders;
+    shm_ref before = *link;
+    struct order *order = text_alloc(heap, sizeof *order, fact->order, link);
+    *order = (struct order){fact->time_ms, before, .refunds = 1, .refunded = true};
+    if (before)
+        order->refunds += ((const struct order *)heap_peek(heap, before))->refunds;
+    if (latest)
+        latest->refunds++;
+    if (changes_are_wanted(state))
+        wallet_note_refund(state, fact->user, grant, *link);
+    return true;
+}
+
+static const struct fact_field refund_fields[] = {
+    FACT_NAME(struct refund_put, user),
+    FACT_NAME(struct refund_put, order),
+    FACT_NUMBER(struct refund_put, id, 1, INT64_MAX),
+    FACT_NUMBER(struct refund_put, time_ms, 0, TIME_MAX_MS),
+};
+
+const struct fact_type refund_put = {.code = 0x6c, FIELDS(refund_fields), .apply = apply_refund};

@@ -1,5 +1,4 @@
-/* The facts that move grants, and counts of forgotten ones, in from elsewhere. Neither is an event.
- */
+/* The facts that move grants, their refunds and counts in from elsewhere. None is an event. */
 #pragma once
 
 #include "engine/domains/coupon/model/grant_reply.h"
@@ -15,7 +14,8 @@ struct grant_put {
     struct put_day day;
     int64_t is_new_id; /* it comes from the counter */
     int64_t is_imported;
-    int64_t is_forgotten; /* it has ended so long ago that it never enters the wallet */
+    int64_t is_forgotten;   /* it has ended so long ago that it never enters the wallet */
+    int64_t is_end_unknown; /* 1 if it is that, and claims_put may yet call it used */
     shm_ref found_coupon, found_wallet; /* hints, as for a claim */
 };
 
@@ -28,4 +28,10 @@ struct claims_put {
     int64_t used; /* of all that such facts have added, so many more are now known to be */
 };
 
-extern const struct fact_type grant_put, claims_put;
+/* Adds an order to those that have refunded a grant. */
+struct refund_put {
+    struct bytes user, order;
+    int64_t id, time_ms;
+};
+
+extern const struct fact_type grant_put, claims_put, refund_put;

@@ -1,5 +1,6 @@
 #include "engine/domains/coupon/model/scope_facts.h"
 
+#include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
 #include "engine/domains/coupon/model/coverage.h"
 #include "shm/containers/lazy_free.h"
@@ -148,6 +149,7 @@ static bool apply_swapped(struct state *state, const void *data)
     if (!open_staged(&edit, state, ((const struct coupon_named *)data)->coupon) || !edit.scope)
         return false;
     scope_swap(state, edit.ref);
+    coupon_note_scope(state, edit.ref);
     return !edit.coupon->dropped;
 }
 
@@ -278,6 +280,7 @@ static bool apply_ruled(struct state *state, const void *data)
         return false;
     set_rule(&edit, &fact->pair, (enum verdict)fact->verdict);
     coupon_summary_refresh(&state->heap, edit.ref);
+    coupon_note_scope(state, edit.ref);
     return true;
 }
 
@@ -307,6 +310,7 @@ static bool apply_flipped(struct state *state, const void *data)
              : coverage_has_by_lists(view, &coverage, fact->product) ? VERDICT_EXCLUDED
                                                                      : VERDICT_INCLUDED);
     coupon_summary_refresh(&state->heap, edit.ref);
+    coupon_note_scope(state, edit.ref);
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "engine/domains/coupon/model/wallet_facts.h"
 
+#include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 
 #define SHRUNK_SIZE_MAX (8 * KIB) /* so that one heap step has room for the parts */
@@ -50,6 +51,8 @@ static void add_to_claim_counts(struct state *state, const struct wallet_pruned 
     counts->counting_entries += !known;
     claim_counts_add(claim_counts, grant.entry.coupon, coupon, 1,
                      grant_is_of_latest_day(&grant, coupon));
+    if (changes_are_wanted(state))
+        wallet_note_change(state, fact->user, &claim_counts->entry);
 }
 
 static void free_orders(struct heap *heap, const struct grant *grant)
@@ -70,6 +73,8 @@ static bool prune(struct state *state, const struct wallet_pruned *fact)
     bool had_left = grant->entry.state >= WALLET_FORGOTTEN;
     if (grant->entry.state <= HOTSHELF_GRANT_HELD)
         return false;
+    if (changes_are_wanted(state))
+        wallet_note_removal(state, fact->user, &grant->entry);
     counts->counting_entries -= had_left;
     counts->departed += !had_left;
     free_orders(heap, grant);
@@ -78,6 +83,8 @@ static bool prune(struct state *state, const struct wallet_pruned *fact)
         forgotten->entry.state = WALLET_FORGOTTEN;
         forgotten->orders = 0;
         counts->counting_entries++;
+        if (changes_are_wanted(state))
+            wallet_note_change(state, fact->user, &forgotten->entry);
         return true;
     }
     bool is_counted = !had_left && coupon_needs_claim_counts(coupon);
@@ -249,6 +256,8 @@ static bool apply_erased(struct state *state, const void *data)
         shm_ref ref = grant->entry.coupon;
         count_erased(heap_edit(heap, ((const struct coupon *)heap_peek(heap, ref))->counts),
                      &grant->entry);
+        if (changes_are_wanted(state))
+            coupon_note_stock(state, ref);
         free_orders(heap, grant);
         packed_list_remove(heap, &state_edit_root(state)->wallets, fact->user, cursor.place);
         coupon_free_if_unused(state, ref);

@@ -1,5 +1,5 @@
 # Events: parameters and handlers.
 hotshelf_folder(
     SOURCES events_ack.c events_domain.c events_handlers.c events_info.c events_read.c
-        user_erase.c
+        mirror_commands.c user_erase.c
     INTERFACE events_commands.h)

@@ -71,6 +71,9 @@ static hotshelf_status acknowledge(struct call *call)
         consumers_match(call->view, topics, fact.topic, fact.tenant, fact.consumer);
     if (match.own.size && match.own.state == CONSUMER_ACTIVE && fact.acknowledged <= match.position)
         return reply_ok(call->reply);
+    if (match.position == UNSET && fact.topic == TOPIC_CHANGE)
+        return REFUSE(call, HOTSHELF_NOT_FOUND, "there is no mirror %s; see MIRROR.BEGIN",
+                      QUOTE(fact.consumer));
     if (match.position != UNSET)
         fact.acknowledged = MAX(fact.acknowledged, match.position);
     else if (!has_room(call->view, consumers_of(call->view, topics, fact.topic, fact.tenant)))

@@ -108,7 +108,8 @@ static bool apply_erased(struct state *state, const void *data)
         erasures->round_ends_ms = time_after(state->root->time_ms, ERASURE_ROUND_MS);
     for (enum topic topic = 0; topic < TOPICS; topic++) {
         erasure->before[topic] = (int64_t)topics->streams[topic].newest;
-        topics_announce(state, topic);
+        if (topic != TOPIC_CHANGE || topics_has_mirror(topics))
+            topics_announce(state, topic);
         erasure->after[topic] = (int64_t)topics->streams[topic].newest;
     }
     return true;
@@ -241,8 +242,11 @@ static bool load_erasure(struct loader *loader, const void *data)
     if (loader->owed > 0 || record->erasure.round > erasures->round)
         return false;
     bool added;
-    *(struct erasure *)index_upsert(&loader->state->heap, &erasures->users, record->user, &added) =
-        record->erasure;
+    struct erasure *erasure =
+        index_upsert(&loader->state->heap, &erasures->users, record->user, &added);
+    *erasure = record->erasure;
+    if (erasure->before[TOPIC_CHANGE] == UNSET || erasure->after[TOPIC_CHANGE] == UNSET)
+        erasure->before[TOPIC_CHANGE] = erasure->after[TOPIC_CHANGE] = 0;
     count_unripe(erasures, &record->erasure, 1);
     return added;
 }
@@ -257,6 +261,8 @@ static const struct fact_field kept_fields[] = {
     NUMBER_FIELDS(TOPIC_TODO),
     NUMBER_FIELDS(TOPIC_COUPON),
     NUMBER_FIELDS(TOPIC_BOARD),
+    FACT_OPTIONAL(struct erasure_kept, erasure.before[TOPIC_CHANGE], 0, INT64_MAX - 1),
+    FACT_OPTIONAL(struct erasure_kept, erasure.after[TOPIC_CHANGE], 0, INT64_MAX - 1),
 };
 
 const struct fact_type erasure_kept = {

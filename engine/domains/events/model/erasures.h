@@ -28,7 +28,7 @@ struct erasure {
     int64_t before[TOPICS], after[TOPICS]; /* its `user.erased` events */
 };
 
-_Static_assert(sizeof(struct erasures) == 40 && sizeof(struct erasure) == 56, "shared layout");
+_Static_assert(sizeof(struct erasures) == 40 && sizeof(struct erasure) == 72, "shared layout");
 
 /* The latest round whose erasures are ripe. */
 static inline int64_t erasures_ripe_round(const struct erasures *erasures)

@@ -2,6 +2,7 @@
 
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
+#include "engine/domains/events/model/changes.h"
 #include "engine/domains/events/model/consumers.h"
 
 struct topic_begun {
@@ -312,14 +313,17 @@ static void save(struct saver *saver, shm_ref ref, shm_ref subject)
     uint64_t kept = peek_topics(saver)->kept;
     if (kept > 0 && !saver->digests)
         saver_put(saver, &events_retained, &(struct events_retained){(int64_t)kept});
+    if (peek_topics(saver)->mirror_marks.begun > 0)
+        saver_put(saver, &mirror_marks_kept, &peek_topics(saver)->mirror_marks);
     erasures_save(saver, &peek_topics(saver)->erasures);
     for (uint32_t topic = 0; topic < TOPICS; topic++)
         saver_then(saver, save_topic, ((const struct root *)saver_peek(saver, ref))->topics, topic);
 }
 
 static const struct fact_type *const records[] = {
-    &topic_begun, &event_kept,     &topic_spilled,   &skip_kept,      &owner_begun,
-    &event_owned, &consumer_moved, &events_retained, &erasures_begun, &erasure_kept};
+    &topic_begun,    &event_kept,   &topic_spilled,    &skip_kept,
+    &owner_begun,    &event_owned,  &consumer_moved,   &events_retained,
+    &erasures_begun, &erasure_kept, &mirror_marks_kept};
 
 const struct saved_form events_saved_form = {
     .save = save, .records = records, .record_count = COUNT_OF(records)};

@@ -24,7 +24,7 @@ void topics_init(struct state *state)
 void topics_skip(struct state *state, uint64_t count)
 {
     struct topics *topics = heap_edit(&state->heap, state->root->topics);
-    for (size_t topic = 0; topic < TOPICS; topic++)
+    for (size_t topic = 0; topic < TOPIC_CHANGE; topic++)
         ids_skip(&state->heap, &topics->skips[topic], topics->streams[topic].newest, count);
 }
 
@@ -45,7 +45,7 @@ static inline void let_go_of_surplus(const struct state *state, struct topics *t
                                      uint32_t topic)
 {
     uint64_t newest = topics->streams[topic].newest;
-    uint64_t kept = topics->kept ? topics->kept : state->events_kept;
+    uint64_t kept = topic == TOPIC_CHANGE ? 0 : topics->kept ? topics->kept : state->events_kept;
     if (newest > kept)
         let_go(topics, topic, MIN(newest - kept, topics->retention[topic].released));
 }
@@ -57,16 +57,21 @@ void topics_trim(struct state *state, uint32_t topic, uint64_t least)
     let_go_of_surplus(state, topics, topic);
 }
 
-void topics_announce(struct state *state, enum topic topic)
+void topics_append(struct state *state, enum topic topic, struct bytes fact)
 {
     const int64_t *time_ms = &state->root->time_ms;
     char event[sizeof *time_ms + FACT_SIZE_MAX];
     memcpy(event, time_ms, sizeof *time_ms);
-    bytes_copy(event + sizeof *time_ms, state->applying);
-    size_t size = sizeof *time_ms + state->applying.size;
+    bytes_copy(event + sizeof *time_ms, fact);
+    size_t size = sizeof *time_ms + fact.size;
     struct topics *topics = heap_edit(&state->heap, state->root->topics);
     stream_append(&state->heap, &topics->streams[topic], (struct bytes){event, size});
     let_go_of_surplus(state, topics, topic);
+}
+
+void topics_announce(struct state *state, enum topic topic)
+{
+    topics_append(state, topic, state->applying);
 }
 
 void topics_announce_owned(struct state *state, struct bytes owner)

@@ -28,6 +28,12 @@ struct retention {
     uint64_t file_bytes; /* of this node's files, for EVENTS.INFO */
 };
 
+/* Numbers in the topic `change`, or zero: see changes.h. */
+struct mirror_marks {
+    int64_t begun;         /* the latest mirror's first event */
+    int64_t board_dropped; /* the latest such event */
+};
+
 struct topics {
     struct stream streams[TOPICS];
     struct retention retention[TOPICS];
@@ -35,11 +41,17 @@ struct topics {
     struct event_owners owners;    /* of the coupon topic's events */
     struct packed_lists consumers; /* see consumers.h */
     struct erasures erasures;
+    struct mirror_marks mirror_marks;
     uint64_t
         kept; /* see events_retained. Until the log has one, zero: this node's --events counts */
 };
 
-_Static_assert(sizeof(struct topics) == 472, "shared layout");
+_Static_assert(sizeof(struct topics) == 600, "shared layout");
+
+static inline bool topics_has_mirror(const struct topics *topics)
+{
+    return topics->retention[TOPIC_CHANGE].released != UINT64_MAX;
+}
 
 /* How a fact is replied as an event. */
 struct event_form {
@@ -59,12 +71,16 @@ struct event_form {
 /* For the `apply` of a fact whose type has an event form: makes that fact an event. */
 void topics_announce(struct state *state, enum topic topic);
 
-/* The same in the coupon topic, where an event belongs to its coupon's owner, if that has one. */
+/* The same for a fact that is not the one being applied. */
+void topics_append(struct state *state, enum topic topic, struct bytes fact);
+
+/* The first again in the coupon topic, where an event belongs to its coupon's owner, if that has
+ * one. */
 void topics_announce_owned(struct state *state, struct bytes owner);
 
 /*
- * For the `apply` of a fact, as one step of the heap's: in every topic, the next event's id is
- * `count` higher than it would have been. All skips together stop at IDS_SKIPPED_MAX.
+ * For the `apply` of a fact, as one step of the heap's: in each domain's topic, the next event's id
+ * is `count` higher than it would have been. All skips together stop at IDS_SKIPPED_MAX.
  */
 void topics_skip(struct state *state, uint64_t count);
 

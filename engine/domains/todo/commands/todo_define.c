@@ -2,12 +2,12 @@
 #include "engine/core/writer.h"
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/todo_due.h"
+#include "engine/domains/todo/model/todo_rows.h"
 #include "engine/domains/todo/tasks/kind_drop.h"
 #include "engine/tasks/future.h"
 
 #define OVERDUE_SCAN_MAX 20000 /* unswept todos that TODO.KINDS looks at to correct its counts */
 
-static const char *const on_expire_words[] = {"expire", "close", "block", NULL};
 static const char *const sync_words[] = {"on", "off", "add", NULL};
 
 /* From a position among those to an enum kind_sync, or back. */
@@ -36,7 +36,7 @@ static const struct param define_params[] = {
              .if_omitted = "no deadline"},
     [ONEXPIRE] = {.keyword = "ONEXPIRE",
                   .type = PARAM_CHOICE,
-                  .choices = on_expire_words,
+                  .choices = todo_on_expire_words,
                   .help = "What a todo does at its deadline: it expires, closes, or stays open and "
                           "becomes blocking.",
                   .if_omitted = "expire"},
@@ -177,7 +177,8 @@ static hotshelf_status set_pause(struct call *call)
         fact.paused = 0;
     else
         fact.paused |= request_has(request, PAUSE_GATE) ? KIND_GATE_PAUSED : KIND_PAUSED;
-    hotshelf_status status = writer_emit(call, HEAP_FREE, &kind_paused, &fact);
+    hotshelf_status status =
+        writer_emit(call, changes_least_need(&call->writer->state), &kind_paused, &fact);
     return status ? status : reply_ok(call->reply);
 }
 
@@ -213,7 +214,7 @@ static hotshelf_status drop(struct call *call)
     shm_ref ref;
     hotshelf_status status = kind_require(call, fact.kind, &ref);
     if (!status)
-        status = writer_emit(call, HEAP_FREE, &kind_dropped, &fact);
+        status = writer_emit(call, changes_least_need(&call->writer->state), &kind_dropped, &fact);
     if (status)
         return status;
     (void)kind_drop_finish(call, ref); /* the task does what this leaves */
@@ -291,7 +292,7 @@ static void reply_kind(struct call *call, shm_ref ref, const struct buffer *unsw
     reply_field_text(reply, "kind", text_fetch_name(call->view, ref, sizeof copy, &name));
     reply_field_word(reply, "level", todo_level_words[kind->level]);
     reply_field_integer(reply, "ttl", kind->ttl_ms);
-    reply_field_word(reply, "onexpire", on_expire_words[kind->policy.on_expire]);
+    reply_field_word(reply, "onexpire", todo_on_expire_words[kind->policy.on_expire]);
     reply_names(call, "blocks", kind->blocks);
     reply_field_integer(reply, "priority", kind->priority);
     reply_field_integer(reply, "keep", kind->policy.keep_ms);

@@ -6,6 +6,7 @@
 #include "engine/domains/todo/model/todo_checkpoint.h"
 #include "engine/domains/todo/model/todo_facts.h"
 #include "engine/domains/todo/model/todo_memory.h"
+#include "engine/domains/todo/model/todo_rows.h"
 #include "engine/domains/todo/tasks/run_expiry.h"
 #include "engine/domains/todo/tasks/todo_private.h"
 #include "engine/domains/todo/tasks/todo_sweep.h"
@@ -23,7 +24,8 @@ static const struct fact_type *const facts[] = {
 
 static const struct task *const tasks[] = {&todo_sweep_task, &run_expiry_task, &kind_drop_task};
 
-const struct command_group todo_commands = {.name = "todo", COMMANDS(commands)};
+const struct command_group todo_commands = {
+    .name = "todo", COMMANDS(commands), .find_rows = todo_find_rows};
 
 const struct domain todo_domain = {
     FACTS(facts),          .init = todo_init,         .check = todo_check,

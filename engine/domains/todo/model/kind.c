@@ -1,5 +1,7 @@
 #include "engine/domains/todo/model/kind.h"
 
+#include "engine/domains/todo/model/todo_rows.h"
+
 #define POLICIES_FREED_MAX 16 /* by one definition, which adds at most one */
 
 void kinds_init(struct root *root)
@@ -119,6 +121,7 @@ static bool apply_defined(struct state *state, const void *data)
     kind->sync = (uint8_t)fact->sync;
     text_replace(heap, &kind->blocks, fact->blocks);
     text_replace(heap, &kind->nodes, fact->nodes);
+    kind_note_change(state, fact->kind);
     return true;
 }
 
@@ -148,12 +151,15 @@ static bool apply_paused(struct state *state, const void *data)
     const struct kind_paused *fact = data;
     if (bytes_equal(fact->kind, EVERY_KIND)) {
         state_edit_root(state)->all_kinds_paused = (uint32_t)fact->paused;
+        kind_note_change(state, fact->kind);
         return true;
     }
     shm_ref ref = index_find(&state->heap.latest, &state->root->kinds, fact->kind);
-    if (ref)
-        ((struct kind *)heap_edit(&state->heap, ref))->paused = (uint8_t)fact->paused;
-    return ref != 0;
+    if (!ref)
+        return false;
+    ((struct kind *)heap_edit(&state->heap, ref))->paused = (uint8_t)fact->paused;
+    kind_note_change(state, fact->kind);
+    return true;
 }
 
 static const struct fact_field paused_fields[] = {
@@ -175,6 +181,7 @@ static bool apply_dropped(struct state *state, const void *data)
         return false;
     ((struct kind *)heap_edit(&state->heap, ref))->dropped_ms = fact->dropped_ms;
     state_edit_root(state)->dropped_kinds++;
+    kind_note_change(state, fact->kind);
     return true;
 }
 

@@ -13,6 +13,7 @@
 extern const char *const todo_level_words[];
 extern const char *const todo_state_words[]; /* with "all" after them */
 extern const char *const todo_real_state_words[];
+extern const char *const todo_on_expire_words[];
 
 /* Kinds with a serial below this are metered, which bounds the series on the metrics page. */
 #define KIND_METERS 256

@@ -5,6 +5,7 @@
 #include "engine/domains/events/model/topics.h"
 #include "engine/domains/todo/model/long_lists.h"
 #include "engine/domains/todo/model/run.h"
+#include "engine/domains/todo/model/todo_rows.h"
 
 #define ERASED_AT_ONCE 16
 
@@ -129,6 +130,15 @@ static void put(struct state *state, struct todo_location *location,
     if (fact->is_direct != UNSET)
         todo_stamp(heap, entry, state->root->time_ms);
     packed_list_due_at_by(heap, todos, list, todo_next_ms(&record->fields));
+    if (changes_are_wanted(state))
+        todo_note_change(state, record->user, entry);
+}
+
+static void forget(struct state *state, struct bytes user, struct todo_location *location)
+{
+    if (changes_are_wanted(state))
+        todo_note_removal(state, user, packed_list_peek(&state->heap, location->place));
+    remove_todo(state, user, location);
 }
 
 /* Only TODO_ADDED may open a finished todo, as it removes that first. */
@@ -160,7 +170,7 @@ static bool apply_changed(struct state *state, const void *data)
     if (fact->cause != TODO_RENEWED)
         topics_announce(state, TOPIC_TODO);
     if (location->place.part && fact->cause == TODO_ADDED)
-        remove_todo(state, record->user, location);
+        forget(state, record->user, location);
     put(state, location, fact);
     return true;
 }
@@ -231,7 +241,7 @@ static bool apply_forgotten(struct state *state, const void *data)
     struct todo_location *location = fact->location ? fact->location : &found;
     if (!location->place.part)
         return false;
-    remove_todo(state, fact->user, location);
+    forget(state, fact->user, location);
     return true;
 }
 

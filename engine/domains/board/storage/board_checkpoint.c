@@ -1,4 +1,4 @@
-#include "engine/domains/board/model/board_checkpoint.h"
+#include "engine/domains/board/storage/board_checkpoint.h"
 
 #include "engine/checkpoint/loader.h"
 #include "engine/checkpoint/saver.h"
@@ -17,6 +17,7 @@
 struct saved_period {
     struct period_opened opened;
     struct bytes formula;
+    int64_t notice, rows_sent;
 };
 
 static bool load_period(struct loader *loader, const void *data)
@@ -28,6 +29,8 @@ static bool load_period(struct loader *loader, const void *data)
     const struct board *board = board_named(loader->state, record->opened.board);
     struct period *period =
         heap_edit(heap, period_find(&heap->latest, board, record->opened.number));
+    period->notice = record->notice == UNSET ? 0 : record->notice;
+    period->rows_sent = record->rows_sent == UNSET ? 0 : record->rows_sent;
     return scoring_set(heap, &period->scoring, board->order, &board->schema, record->formula);
 }
 
@@ -36,6 +39,8 @@ static const struct fact_field period_fields[] = {
     FACT_NUMBER(struct saved_period, opened.number, PERIOD_STAGED + 1, PERIOD_MAX),
     FACT_OPTIONAL(struct saved_period, opened.ends_ms, -TIME_MAX_MS, 2 * TIME_MAX_MS),
     FACT_TEXT(struct saved_period, formula),
+    FACT_OPTIONAL(struct saved_period, notice, 0, INT64_MAX - 1),
+    FACT_OPTIONAL(struct saved_period, rows_sent, 0, UINT32_MAX),
 };
 
 static const struct fact_type saved_period = {
@@ -366,7 +371,9 @@ static void save_period(struct saver *saver, shm_ref ref, shm_ref board_at)
     const struct board *board = saver_peek(saver, board_at);
     saver_put(saver, &saved_period,
               &(struct saved_period){{board_name(board), period->number, period->ends_ms},
-                                     saver_text(saver, period->scoring.text)});
+                                     saver_text(saver, period->scoring.text),
+                                     period->notice,
+                                     period->rows_sent});
     save_standings(saver, &period->standings, ref, board_at, period->number, ROLE_OWN);
     if (shadow_covers(board, period->number))
         saver_then(saver, save_shadow, ref, board_at);

@@ -1,4 +1,4 @@
-#include "engine/domains/board/model/board_memory.h"
+#include "engine/domains/board/storage/board_memory.h"
 
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/rerank.h"

@@ -1,4 +1,4 @@
-#include "engine/domains/board/model/board_check.h"
+#include "engine/domains/board/storage/board_check.h"
 
 #include "engine/domains/board/model/ban.h"
 #include "engine/domains/board/model/carry.h"

@@ -1,0 +1,232 @@
+#include "net/connectors/sql/copier.h"
+
+#include "net/io/time.h"
+
+#define REST_FACTOR 10
+#define TURN_MS 1000
+#define LARGE_ROWS 20000 /* a collection of more is not held in memory, but read a second time */
+
+struct stale_copy {
+    struct collection collection; /* its text follows */
+    int64_t settled_id;           /* UNSET if it is only resting */
+    int64_t rests_until_ms;
+};
+
+static guint hash_collection(const void *key)
+{
+    const struct collection *collection = key;
+    return (guint)sql_value_hash(&collection->name,
+                                 sql_value_hash(&collection->period, collection->kind));
+}
+
+static gboolean is_same_collection(const void *left, const void *right)
+{
+    const struct collection *a = left;
+    const struct collection *b = right;
+    return a->kind == b->kind && bytes_equal(decoded_bytes(&a->name), decoded_bytes(&b->name)) &&
+           bytes_equal(decoded_bytes(&a->period), decoded_bytes(&b->period));
+}
+
+void copier_init(struct copier *copier, struct mirror *mirror)
+{
+    *copier = (struct copier){
+        mirror, g_hash_table_new_full(hash_collection, is_same_collection, g_free, NULL)};
+}
+
+void copier_free(struct copier *copier)
+{
+    g_hash_table_unref(copier->known);
+}
+
+void copier_clear(struct copier *copier)
+{
+    g_hash_table_remove_all(copier->known);
+}
+
+void copier_note_stale(struct copier *copier, const struct collection *collection,
+                       int64_t settled_id)
+{
+    struct stale_copy *copy = g_hash_table_lookup(copier->known, collection);
+    if (copy) {
+        copy->settled_id = MIN(copy->settled_id, settled_id);
+        return;
+    }
+    struct bytes name = decoded_bytes(&collection->name);
+    struct bytes period = decoded_bytes(&collection->period);
+    copy = g_malloc(sizeof *copy + name.size + period.size);
+    char *space = (char *)(copy + 1);
+    *copy = (struct stale_copy){{collection->kind}, settled_id};
+    copy->collection.name = words_arg(bytes_keep(&space, name));
+    copy->collection.period = words_arg(bytes_keep(&space, period));
+    g_hash_table_add(copier->known, copy);
+}
+
+static gboolean is_of_board(void *key, void *value, void *board)
+{
+    (void)value;
+    const struct collection *collection = key;
+    return collection->kind == COLLECTION_PERIOD &&
+           bytes_equal(decoded_bytes(&collection->name), decoded_bytes(board));
+}
+
+void copier_note_fresh(struct copier *copier, hotshelf_value board, const hotshelf_value *period)
+{
+    if (period)
+        g_hash_table_remove(copier->known, &(struct collection){COLLECTION_PERIOD, board, *period});
+    else
+        g_hash_table_foreach_remove(copier->known, is_of_board, &board);
+}
+
+int64_t copier_settled_id(const struct copier *copier)
+{
+    int64_t settled_id = UNSET;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, copier->known);
+    for (void *copy; g_hash_table_iter_next(&each, &copy, NULL);)
+        settled_id = MIN(settled_id, ((struct stale_copy *)copy)->settled_id);
+    return settled_id;
+}
+
+/* A collection as it is being read. */
+struct reading {
+    struct mirror *mirror; /* null while rows are only gathered */
+    struct digest digest;
+    struct row_list rows; /* each is its table's number, and then its values */
+};
+
+static bool take_row(const struct table *table, const hotshelf_value *row, void *context)
+{
+    struct reading *reading = context;
+    digest_take(table, row, &reading->digest);
+    if (reading->mirror)
+        return mirror_add(reading->mirror, table, row);
+    if (reading->digest.rows > LARGE_ROWS)
+        return true;
+    hotshelf_value numbered[TABLE_WIDTH_MAX] = {hotshelf_arg_integer(table - tables)};
+    memcpy(numbered + 1, row, table->width * sizeof *row);
+    return row_list_take(table, numbered, &reading->rows);
+}
+
+/*
+ * Once a board has been dropped, its name may be another's. The mirror must first have set the old
+ * one's periods aside.
+ */
+static bool check_board(struct mirror *mirror, const struct collection *collection,
+                        struct server_info *info, bool *is_put_off)
+{
+    if (!server_read_info(mirror, info))
+        return false;
+    *is_put_off =
+        collection->kind == COLLECTION_PERIOD && info->board_dropped > mirror->state.change_id;
+    return true;
+}
+
+/* A large one has a transaction of its own, before which the state says why the mirror stands
+ * still. */
+static bool copy_large(struct mirror *mirror, const struct collection *collection,
+                       struct reading *reading, struct server_info *info, bool *is_put_off)
+{
+    mirror->state.copying_rows = reading->digest.rows;
+    if (!mirror_commit(mirror))
+        return false;
+    mirror->state.copying_rows = 0;
+    reading->mirror = mirror;
+    reading->digest = (struct digest){0};
+    bool is_gone;
+    if (!collection_delete(mirror, collection) ||
+        !collection_read_server(mirror, collection, take_row, reading, &is_gone) ||
+        !check_board(mirror, collection, info, is_put_off))
+        return false;
+    if (!is_gone && !*is_put_off)
+        return true;
+    *is_put_off = true;
+    mirror_roll_back(mirror);
+    mirror->state.commits--;
+    return true;
+}
+
+static bool copy_small(struct mirror *mirror, const struct collection *collection,
+                       const struct row_list *rows)
+{
+    bool is_well = collection_delete(mirror, collection);
+    for (size_t i = 0; i < rows->count && is_well; i++)
+        is_well =
+            mirror_add(mirror, &tables[row_list_at(rows, i)->integer], row_list_at(rows, i) + 1);
+    return is_well;
+}
+
+static bool copy(struct mirror *mirror, const struct collection *collection,
+                 struct reading *reading, bool *is_put_off)
+{
+    bool is_gone;
+    uint64_t copied;
+    struct server_info info;
+    if (!collection_read_server(mirror, collection, take_row, reading, &is_gone) ||
+        !check_board(mirror, collection, &info, is_put_off))
+        return false;
+    if (is_gone || *is_put_off)
+        return true;
+    if (!collection_read_digest(mirror, collection, &copied))
+        return false;
+    if (copied != 0 && copied == reading->digest.sum)
+        return true;
+    if (reading->digest.rows > LARGE_ROWS
+            ? !copy_large(mirror, collection, reading, &info, is_put_off)
+            : !copy_small(mirror, collection, &reading->rows))
+        return false;
+    return *is_put_off || reading->digest.rows == 0 ||
+           collection_store_digest(mirror, collection, reading->digest.sum, info.time_ms);
+}
+
+bool copier_copy(struct copier *copier, const struct collection *collection, bool *is_put_off)
+{
+    struct reading reading = {.rows = row_list_new(1 + tables[MIRROR_BOARD_ROWS].width)};
+    bool is_well = copy(copier->mirror, collection, &reading, is_put_off);
+    row_list_free(&reading.rows);
+    return is_well;
+}
+
+static bool is_due(const struct stale_copy *copy, bool is_urgent, int64_t now_ms)
+{
+    return copy->settled_id != UNSET && (is_urgent || copy->rests_until_ms <= now_ms);
+}
+
+bool copier_has_due(const struct copier *copier)
+{
+    int64_t now_ms = time_steady_ms();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, copier->known);
+    for (void *copy; g_hash_table_iter_next(&each, &copy, NULL);)
+        if (is_due(copy, false, now_ms))
+            return true;
+    return false;
+}
+
+static int compare_by_notice(const void *a, const void *b)
+{
+    int64_t left = ((const struct stale_copy *)a)->settled_id;
+    int64_t right = ((const struct stale_copy *)b)->settled_id;
+    return (left > right) - (left < right);
+}
+
+bool copier_copy_stale(struct copier *copier, bool is_urgent)
+{
+    g_autoptr(GList) all = g_list_sort(g_hash_table_get_keys(copier->known), compare_by_notice);
+    int64_t began_ms = time_steady_ms();
+    for (const GList *link = all; link; link = link->next) {
+        struct stale_copy *copy = link->data;
+        int64_t now_ms = time_steady_ms();
+        if (copy->settled_id == UNSET && copy->rests_until_ms <= now_ms) {
+            g_hash_table_remove(copier->known, copy);
+        } else if (is_due(copy, is_urgent, now_ms) && now_ms - began_ms < TURN_MS) {
+            bool is_put_off;
+            if (!copier_copy(copier, &copy->collection, &is_put_off))
+                return false;
+            if (is_put_off)
+                continue;
+            copy->settled_id = UNSET;
+            copy->rests_until_ms = now_ms + (1 + REST_FACTOR) * (time_steady_ms() - now_ms);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,155 @@
+#include "net/connectors/sql/mirror.h"
+
+#include <inttypes.h>
+
+#define UNWRITTEN_MAX 50000
+
+void mirror_init(struct mirror *mirror)
+{
+    for (size_t i = 0; i < TABLES; i++)
+        upserts_init(&mirror->upserts[i], &tables[i]);
+}
+
+void mirror_free(struct mirror *mirror)
+{
+    for (size_t i = 0; i < TABLES; i++)
+        upserts_free(&mirror->upserts[i]);
+    database_free(&mirror->database);
+    hotshelf_close(mirror->server);
+}
+
+bool mirror_fail(struct mirror *mirror, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_vsnprintf(mirror->database.failure.text, sizeof mirror->database.failure.text, format,
+                arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool mirror_stop(struct mirror *mirror, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *cause = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    mirror->needs_person = true;
+    return mirror_fail(mirror, "%s", cause);
+}
+
+int mirror_report(const struct mirror *mirror)
+{
+    return cli_error(mirror->needs_person ? CLI_FAILED : CLI_UNUSABLE, "%s",
+                     mirror->database.failure.text);
+}
+
+/* The state's numbers are its last members, and the table's last columns. */
+#define FIRST_NUMBER 2
+#define NUMBERS                                                                                    \
+    ((sizeof(struct mirror_state) - offsetof(struct mirror_state, schema_version)) /               \
+     sizeof(int64_t))
+
+static char *numbers_of(struct mirror_state *state)
+{
+    return (char *)state + offsetof(struct mirror_state, schema_version);
+}
+
+static bool take_state(const struct table *table, const hotshelf_value *row, void *context)
+{
+    INVARIANT(table->width == FIRST_NUMBER + NUMBERS);
+    struct mirror_state *state = context;
+    state->consumer_size = typed_keep(&state->consumer, typed_bytes(&row[1])).size;
+    int64_t numbers[NUMBERS];
+    for (size_t i = 0; i < NUMBERS; i++)
+        numbers[i] =
+            row[FIRST_NUMBER + i].type == HOTSHELF_INTEGER ? row[FIRST_NUMBER + i].integer : 0;
+    memcpy(numbers_of(state), numbers, sizeof numbers);
+    return true;
+}
+
+bool mirror_load(struct mirror *mirror)
+{
+    mirror->state = (struct mirror_state){0};
+    return table_read(&mirror->database, &tables[TABLE_MIRROR], ALL_ROWS(""), take_state,
+                      &mirror->state);
+}
+
+bool mirror_open(struct mirror *mirror)
+{
+    struct database *database = &mirror->database;
+    int64_t version;
+    if (!schema_read_version(database, &version))
+        return false;
+    if (version < 0 || version > SCHEMA_VERSION)
+        return mirror_stop(mirror,
+                           "%s has schema version %" PRId64 ", and this release knows up to %d",
+                           database->place, version, SCHEMA_VERSION);
+    if (version < SCHEMA_VERSION && database->access != DATABASE_WRITE)
+        return mirror_stop(mirror,
+                           "%s has no mirror of this release yet; run hotshelf sql sync first",
+                           database->place);
+    return schema_migrate(database, version) && mirror_load(mirror);
+}
+
+bool mirror_lock(struct mirror *mirror)
+{
+    struct database *database = &mirror->database;
+    if (mirror->is_in_transaction)
+        return true;
+    if (!database_begin(database) ||
+        !DATABASE_RUN(database,
+                      "UPDATE hotshelf_mirror SET commits = commits + 1 WHERE commits = ?",
+                      hotshelf_arg_integer(mirror->state.commits++)))
+        return false;
+    mirror->is_in_transaction = true;
+    return database->changed == 1 || mirror_give_way(mirror);
+}
+
+bool mirror_give_way(struct mirror *mirror)
+{
+    mirror->is_overtaken = true;
+    return mirror_fail(mirror, "another connector writes to %s", mirror->database.place);
+}
+
+bool mirror_add(struct mirror *mirror, const struct table *table, const hotshelf_value *row)
+{
+    upserts_add(&mirror->upserts[table - tables], row);
+    return ++mirror->unwritten < UNWRITTEN_MAX || mirror_flush(mirror);
+}
+
+bool mirror_flush(struct mirror *mirror)
+{
+    bool is_well = mirror_lock(mirror);
+    for (size_t i = 0; i < TABLES && is_well; i++)
+        is_well = upserts_write(&mirror->upserts[i], &mirror->database);
+    mirror->unwritten = 0;
+    return is_well;
+}
+
+bool mirror_commit(struct mirror *mirror)
+{
+    if (!mirror_lock(mirror))
+        return false;
+    const struct table *table = &tables[TABLE_MIRROR];
+    hotshelf_value row[FIRST_NUMBER + NUMBERS] = {hotshelf_arg_integer(1), mirror_consumer(mirror)};
+    int64_t numbers[NUMBERS];
+    memcpy(numbers, numbers_of(&mirror->state), sizeof numbers);
+    for (size_t i = 0; i < NUMBERS; i++)
+        if (numbers[i] != 0 || table->columns[FIRST_NUMBER + i].type != SQL_TIME)
+            row[FIRST_NUMBER + i] = hotshelf_arg_integer(numbers[i]);
+    if (!mirror_add(mirror, table, row) || !mirror_flush(mirror) ||
+        !database_commit(&mirror->database))
+        return false;
+    mirror->is_in_transaction = false;
+    return true;
+}
+
+void mirror_roll_back(struct mirror *mirror)
+{
+    database_disconnect(&mirror->database);
+    for (size_t i = 0; i < TABLES; i++)
+        upserts_clear(&mirror->upserts[i]);
+    mirror->unwritten = 0;
+    mirror->is_in_transaction = false;
+}

@@ -1,0 +1,89 @@
+/*
+ * One run of hotshelf-sql: its database, its server, and the mirror's own row. A function that
+ * returns false has left the cause in `database.failure`.
+ */
+#pragma once
+
+#include "net/connectors/sql/upserts.h"
+#include "net/toolkit/decoded.h"
+#include "net/toolkit/errors.h"
+#include "net/toolkit/words.h"
+
+/* The first copy has this many steps: each followed table, and then all collections. */
+#define COPY_STEPS (MIRROR_PERIODS + 1)
+
+/* The row of hotshelf_mirror. What it lacks is zero. */
+struct mirror_state {
+    struct kept_name consumer;
+    size_t consumer_size; /* zero until it has been registered */
+    int64_t schema_version;
+    int64_t commits;   /* compared and set by each transaction, which fences off other connectors */
+    int64_t change_id; /* the tables have every change up to this one */
+    int64_t settled_id; /* and the scopes and periods too. It is what the server is told */
+    int64_t tables_copied;
+    int64_t copying_rows; /* of a large collection, while that is being written */
+    int64_t arrivals;
+    int64_t last_grant, last_ticket, last_event;
+    int64_t changed_ms;   /* the server's time at `change_id` */
+    int64_t caught_up_ms; /* and when it last had nothing more to give */
+};
+
+struct mirror {
+    struct database database;
+    hotshelf *server;
+    struct mirror_state state;
+    bool needs_person; /* the failure will not pass by itself */
+    bool is_overtaken; /* it is that another connector has committed */
+    bool is_in_transaction;
+    struct upserts upserts[TABLES];
+    size_t unwritten;
+};
+
+void mirror_init(struct mirror *mirror);
+void mirror_free(struct mirror *mirror);
+
+/* These store a cause, and return false. The second is for one that needs a person. */
+__attribute__((format(printf, 2, 3))) bool mirror_fail(struct mirror *mirror, const char *format,
+                                                       ...);
+__attribute__((format(printf, 2, 3))) bool mirror_stop(struct mirror *mirror, const char *format,
+                                                       ...);
+
+/* Prints the cause, and returns the exit status. */
+int mirror_report(const struct mirror *mirror);
+
+/* Checks the schema, which with write access it creates or migrates, and loads the state. */
+bool mirror_open(struct mirror *mirror);
+bool mirror_load(struct mirror *mirror);
+
+/* For how long the slowest database may need to write the large collection in hand, if any. */
+static inline int64_t mirror_busy_ms(const struct mirror *mirror)
+{
+    return mirror->state.copying_rows / 5;
+}
+
+static inline hotshelf_value mirror_consumer(const struct mirror *mirror)
+{
+    return words_arg((struct bytes){mirror->state.consumer.bytes, mirror->state.consumer_size});
+}
+
+/*
+ * Begins a transaction, unless there is one, by locking the mirror's row. Fails if another
+ * connector has committed meanwhile.
+ */
+bool mirror_lock(struct mirror *mirror);
+
+/* Fails in that way. */
+bool mirror_give_way(struct mirror *mirror);
+
+/* Gathers a whole row. mirror_flush() writes those, and so must come before any other statement. */
+bool mirror_add(struct mirror *mirror, const struct table *table, const hotshelf_value *row);
+bool mirror_flush(struct mirror *mirror);
+
+/* Commits the rows together with the state. */
+bool mirror_commit(struct mirror *mirror);
+
+/* After any failure. The state has to be loaded again. */
+void mirror_roll_back(struct mirror *mirror);
+
+/* The value of a row's column, by name. */
+#define COLUMN(table, row, name) (&(row)[table_column(table, name)])

@@ -1,0 +1,133 @@
+#include "net/connectors/sql/server.h"
+
+bool server_check(struct mirror *mirror, int result)
+{
+    bool may_pass = result < 0 || result == HOTSHELF_TRYAGAIN || result == HOTSHELF_OOM ||
+                    result == HOTSHELF_READONLY || result == HOTSHELF_LOADING ||
+                    result == HOTSHELF_MASTERDOWN;
+    return result == HOTSHELF_OK ||
+           (may_pass ? mirror_fail : mirror_stop)(mirror, "%s", hotshelf_message(mirror->server));
+}
+
+struct server_info server_info_of(const hotshelf_value *reply)
+{
+    return (struct server_info){
+        decoded_integer(reply, "position"), decoded_integer(reply, "time"),
+        decoded_integer(reply, "cursors"),  decoded_integer(reply, "board_dropped"),
+        decoded_integer(reply, "grant"),    decoded_integer(reply, "ticket"),
+        decoded_integer(reply, "event"),
+    };
+}
+
+bool server_read_info(struct mirror *mirror, struct server_info *info)
+{
+    const hotshelf_value *reply;
+    if (!server_check(mirror, hotshelf_call(mirror->server, "MIRROR.INFO", NULL, 0, &reply)))
+        return false;
+    *info = server_info_of(reply);
+    return true;
+}
+
+bool server_page(struct paging *paging)
+{
+    struct mirror *mirror = paging->mirror;
+    struct server_info first;
+    if (!server_read_info(mirror, &first))
+        return false;
+    for (int64_t cursor = 0;;) {
+        const hotshelf_value *page;
+        bool is_first = cursor == 0;
+        paging->args[paging->cursor_at] = hotshelf_arg_integer(cursor);
+        int result =
+            hotshelf_call(mirror->server, paging->command, paging->args, paging->count, &page);
+        paging->is_gone = result == HOTSHELF_NOT_FOUND;
+        if (paging->is_gone)
+            return true;
+        struct server_info now = first;
+        if (!server_check(mirror, result) || !paging->take(paging, page, &cursor) ||
+            (!is_first && !server_read_info(mirror, &now)))
+            return false;
+        if (now.cursors != first.cursors)
+            return mirror_fail(mirror, "the server has restarted or failed over during a scan");
+        if (paging->after_page && !paging->after_page(paging))
+            return false;
+        if (cursor == 0)
+            return true;
+    }
+}
+
+/* A board's rows end in a removal time like any others, for which their table has no column. */
+bool server_check_row(struct mirror *mirror, const struct table *table, const hotshelf_value *row)
+{
+    return (row && row->type == HOTSHELF_LIST &&
+            row->list.count == table->shared + (table == &tables[MIRROR_BOARD_ROWS])) ||
+           mirror_stop(mirror, "the server's rows do not fit %s; use the connector of its release",
+                       table->name);
+}
+
+static bool take_scanned(struct paging *paging, const hotshelf_value *page, int64_t *cursor)
+{
+    hotshelf_items rows = hotshelf_field(page, "rows")->list;
+    *cursor = decoded_integer(page, "cursor");
+    paging->position = decoded_integer(page, "position");
+    for (const hotshelf_value *row = rows.items; row < rows.items + rows.count; row++)
+        if (!server_check_row(paging->mirror, paging->table, row) ||
+            !paging->take_row(paging->table, row->list.items, paging->context))
+            return false;
+    return true;
+}
+
+struct paging server_scan(struct mirror *mirror, enum mirror_table table, row_taker *take,
+                          void *context)
+{
+    return (struct paging){
+        "MIRROR.SCAN",
+        {typed_word(mirror_table_words[table]),
+         {0},
+         typed_word("COUNT"),
+         hotshelf_arg_integer(SCAN_COUNT)},
+        .count = 4,
+        .cursor_at = 1,
+        .take = take_scanned,
+        .mirror = mirror,
+        .take_row = take,
+        .context = context,
+        .table = &tables[table],
+    };
+}
+
+bool server_read_rows(struct paging *scan, const hotshelf_value *names, size_t count)
+{
+    g_autofree hotshelf_value *args = g_new(hotshelf_value, 3 + count);
+    args[0] = scan->args[0];
+    args[1] = hotshelf_arg_integer(0);
+    args[2] = typed_word("OF");
+    memcpy(args + 3, names, count * sizeof *names);
+    const hotshelf_value *page;
+    return server_check(scan->mirror, hotshelf_call(scan->mirror->server, scan->command, args,
+                                                    3 + count, &page)) &&
+           take_scanned(scan, page, &(int64_t){0});
+}
+
+static bool note_row(const struct table *table, const hotshelf_value *row, void *is_blank)
+{
+    (void)table, (void)row;
+    *(bool *)is_blank = false;
+    return true;
+}
+
+bool server_is_blank(struct mirror *mirror, bool *is_blank)
+{
+    static const enum mirror_table owners[] = {MIRROR_KINDS, MIRROR_STOCK, MIRROR_BOARDS,
+                                               MIRROR_BLOCKS};
+    const hotshelf_value *keys;
+    if (!server_check(mirror, hotshelf_call(mirror->server, "DBSIZE", NULL, 0, &keys)))
+        return false;
+    *is_blank = keys->integer == 0;
+    for (size_t i = 0; i < COUNT_OF(owners) && *is_blank; i++) {
+        struct paging scan = server_scan(mirror, owners[i], note_row, is_blank);
+        if (!server_page(&scan))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,57 @@
+/* What the connector reads from the server. */
+#pragma once
+
+#include "net/connectors/sql/mirror.h"
+
+#define SCAN_COUNT 5000
+
+/* As MIRROR.INFO replies it. */
+struct server_info {
+    int64_t position, time_ms, cursors, board_dropped;
+    int64_t last_grant, last_ticket, last_event;
+};
+
+struct server_info server_info_of(const hotshelf_value *reply);
+bool server_read_info(struct mirror *mirror, struct server_info *info);
+
+/* Takes what the client library has returned. A refusal that will not pass needs a person. */
+bool server_check(struct mirror *mirror, int result);
+
+#define SERVER_CALL(mirror, reply, command, ...)                                                   \
+    server_check(mirror,                                                                           \
+                 hotshelf_call((mirror)->server, command, DATABASE_VALUES(__VA_ARGS__), reply))
+
+/*
+ * A read of many pages. A cursor holds only on the node that gave it, and the client library
+ * changes nodes unasked, so each later page is checked to have come from the same.
+ */
+struct paging {
+    const char *command;
+    hotshelf_value args[8];
+    size_t count, cursor_at;
+    /* Takes a page, and gives its cursor, which is zero for the last. It must not call the server.
+     */
+    bool (*take)(struct paging *paging, const hotshelf_value *page, int64_t *cursor);
+    bool (*after_page)(struct paging *paging); /* optional. This may */
+    struct mirror *mirror;
+    row_taker *take_row;
+    void *context;
+    bool is_gone; /* the reply was NOT_FOUND, which is no failure */
+    const struct table *table;
+    int64_t position; /* of the latest page of a MIRROR.SCAN */
+};
+
+bool server_page(struct paging *paging);
+
+/* Readies a MIRROR.SCAN of a table, whose rows go to `take_row`. */
+struct paging server_scan(struct mirror *mirror, enum mirror_table table, row_taker *take,
+                          void *context);
+
+/* The rows of those names, which are of one instant. */
+bool server_read_rows(struct paging *scan, const hotshelf_value *names, size_t count);
+
+/* Checks that a row from the server is of the form that this release knows. */
+bool server_check_row(struct mirror *mirror, const struct table *table, const hotshelf_value *row);
+
+/* Whether it has no kind, coupon, block, board or sorted set. */
+bool server_is_blank(struct mirror *mirror, bool *is_blank);
