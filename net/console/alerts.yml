@@ -249,6 +249,16 @@ groups:
           summary: "The source of a connector on {{ $labels.instance }} has {{ $value }} dead letters."
           action: List them with `hotshelf kafka letters`, and replay or discard them. At 10,000 the connector waits.
 
+  # The same for `hotshelf sql sync`.
+  - name: hotshelf-sql
+    rules:
+      - alert: HotshelfMirrorLagging
+        expr: hotshelf_sql_lag_seconds > 300
+        labels: {severity: major}
+        annotations:
+          summary: "The mirror in {{ $labels.mirror }} has not been up to date for {{ $value | humanizeDuration }}."
+          action: Its log says what it is waiting for. Meanwhile the changes that it lacks fill the server's disk.
+
   - name: hotshelf-info
     rules:
       - alert: HotshelfRestarted

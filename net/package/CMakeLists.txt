@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-install(TARGETS hotshelf_program hotshelf-kafka hotshelf-bench)
+install(TARGETS hotshelf_program hotshelf-kafka hotshelf-sql hotshelf-bench)
 install(TARGETS hotshelf hotshelf_client hotshelf_static EXPORT hotshelf
     INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES ${PROJECT_SOURCE_DIR}/engine/include/hotshelf.h TYPE INCLUDE)
@@ -24,12 +24,12 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hotshelf.pc ${CMAKE_CURRENT_BINARY_DIR
 add_custom_command(OUTPUT hotshelf.1
     COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:hotshelf_program> -DVERSION=${PROJECT_VERSION}
         -P ${CMAKE_CURRENT_SOURCE_DIR}/manual.cmake
-    DEPENDS hotshelf_program hotshelf-kafka manual.cmake hotshelf.1.in VERBATIM)
+    DEPENDS hotshelf_program hotshelf-kafka hotshelf-sql manual.cmake hotshelf.1.in VERBATIM)
 add_custom_target(hotshelf_manual ALL DEPENDS hotshelf.1)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hotshelf.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 
 install(FILES hotshelf.service hotshelf-console.service hotshelf-kafka-in@.service
-    hotshelf-kafka-out@.service DESTINATION lib/systemd/system)
+    hotshelf-kafka-out@.service hotshelf-sql@.service DESTINATION lib/systemd/system)
 install(FILES sysusers.conf RENAME hotshelf.conf DESTINATION lib/sysusers.d)
 install(FILES ../console/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/hotshelf)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)

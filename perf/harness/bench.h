@@ -11,6 +11,7 @@
 
 #define ROUNDS_MAX 25
 #define PAIRS_MAX 200
+#define DATABASES_MAX 8
 #define PEERS_MAX 7
 #define SERVERS_MAX (1 + PEERS_MAX)
 
@@ -31,6 +32,8 @@ struct settings {
     struct cli_target running; /* if it has a port: a hotshelf to use instead of starting one */
     char tag[16];              /* a prefix for every name stored in that server */
     const char *brokers;       /* of a Kafka to make topics in; or null */
+    const char *databases[DATABASES_MAX]; /* the URLs of empty ones */
+    size_t database_count;
     struct report *report;
     const char *build;          /* the directory that hotshelf is started from */
     const char *const *wrapper; /* the words of a program to run it under, and null; or null */

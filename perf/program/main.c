@@ -8,6 +8,7 @@
 #include "perf/harness/report.h"
 #include "perf/harness/server_under_test.h"
 #include "perf/kafka/kafka_bench.h"
+#include "perf/sql/sql_bench.h"
 #include "perf/suites/suites.h"
 
 #include <signal.h>
@@ -46,6 +47,7 @@ static const struct suite {
     {"replication", replication_bench},
     {"failover", failover_bench},
     {"kafka", kafka_bench},
+    {"sql", sql_bench},
 };
 
 static const struct subcommand bench = {
@@ -56,7 +58,7 @@ static const struct subcommand bench = {
     "  With peers: board, record, claim, page, price, list, resp, restart, sets, or\n"
     "  " VERSUS " for all.\n"
     "  Without: local, todo, riders, nightly, window, ties, scale, coupon, grants, recovery,\n"
-    "  crowd, stalls, replication, failover, kafka. (all)\n"
+    "  crowd, stalls, replication, failover, kafka, sql. (all)\n"
     "  --members N      on the board (1200000)\n"
     "  --users N        who claim or have todos, with a coupon for every ten (1000000)\n"
     "  --keys KIND      uniform, or skewed: the nth key is asked for in proportion to 1/n\n"
@@ -70,6 +72,7 @@ static const struct subcommand bench = {
     "  --seed N         (1)\n"
     "  --peer PATH      adds a Redis or Valkey to " DEFAULT_PEER "; `none` drops all so far\n"
     "  --brokers LIST   a Kafka for the suite kafka, which makes and deletes topics of its own\n"
+    "  --db URL         an empty database for the suite sql; this may be repeated\n"
     "  --dir DIR        where to put the servers' data; use a real disk (/var/tmp)\n"
     "  --report NAME    also writes the table to NAME.json, and as a chart to NAME.svg\n"
     "  --port PORT      loads a hotshelf that is running, with board, claim, page and list and no\n"
@@ -84,6 +87,13 @@ static const struct subcommand bench = {
     "  --pairs N        of rounds in each of those passes (14)\n"
     "To count instructions instead, see hotshelf-bench count --help.\n",
 };
+
+static void add_database(struct settings *settings, const char *url)
+{
+    if (settings->database_count == DATABASES_MAX)
+        bench_fail("there may be %d databases", DATABASES_MAX);
+    settings->databases[settings->database_count++] = url;
+}
 
 static void add_peer(struct settings *settings, const char *program)
 {
@@ -130,6 +140,8 @@ static void read_option(struct settings *settings, int flag)
         settings->dir = optarg;
     else if (flag == 'B')
         settings->brokers = optarg;
+    else if (flag == 'Q')
+        add_database(settings, optarg);
     else if (flag == 'A')
         settings->against = optarg;
     else if (flag == 'n')
@@ -171,6 +183,7 @@ static struct settings read_settings(int argc, char **argv, const char **report_
         {"peer", required_argument, NULL, 'P'},
         {"dir", required_argument, NULL, 'd'},
         {"brokers", required_argument, NULL, 'B'},
+        {"db", required_argument, NULL, 'Q'},
         {"report", required_argument, NULL, 'R'},
         {"against", required_argument, NULL, 'A'},
         {"pairs", required_argument, NULL, 'n'},

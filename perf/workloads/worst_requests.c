@@ -176,6 +176,7 @@ const struct worst_request worst_requests[] = {
     {"COUPON.HOLD m order GRANTS 1000000000001"},
     {"COUPON.PUT moved m GRANT @000000000000002 ID @~512 UPDATE"},
     {"COUPON.PUTCOUNT moved 10000@ USER m"},
+    {"COUPON.PUTREFUND m 1000000000001 o@ 1"},
     {"COUPON.EXPIRE c 86400000", .is_sent_twice = true},
     {"COUPON.BLOCK @~512 FOR 1d"},
     {"COUPON.UNBLOCK @~512"},
@@ -191,6 +192,13 @@ const struct worst_request worst_requests[] = {
 
     {"EVENTS.READ coupon COUNT ^200000"},
     {"EVENTS.INFO coupon"},
+    {"MIRROR.SCAN todos 0 OF t"},
+    {"MIRROR.SCAN grants 0 COUNT 10000"},
+    {"MIRROR.SCAN board_rows 0 COUNT 10000 BOARD split ~0"},
+    {"MIRROR.INFO"},
+    {"MIRROR.BEGIN m", .before = "EVENTS.FORGET change m"},
+    {"EVENTS.FORGET change m"},
+    {"MIRROR.RESTORED 1 1 1"},
     {"EVENTS.ACK coupon c7~500 1@"},
     {"EVENTS.FORGET coupon c@~500"},
 

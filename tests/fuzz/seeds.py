@@ -226,6 +226,8 @@ def main(directory, program):
     write(directory / "fuzz-import_file", sheets(),
           [b"'base64:", b'{"base64":', b"\\u0000", b"\\ud800", b"\\N", b"9999-12-31", b"e-400", b" UTC"])
     write(directory / "fuzz-map", maps(), [*map(str.encode, WORDS), b"{seconds:", b"NaN", b"~1", b"e-400", b"\\ud800"])
+    write(directory / "fuzz-sql_value", [b"\0base64:YQ==", b"\x062027-03-01 12:00:00.25+00", b"\x072027-03-01",
+                                         b"\x08-1.500000", b"\x081e-06", b"\x095e-324"], [b"base64:", b"+00"])
     logs, checkpoints = zip(*(stored(program, case) for case in cases))
     damage = [bytes([1, file, 1, 64, size, 7]) for file in range(3) for size in (0, 1, 255)]
     numbers = [b"\xff" * 9 + b"\x01", b"\xfd" + b"\xff" * 8 + b"\x01", b"\xff\xff\x03"]

@@ -1,5 +1,6 @@
 #include "engine/command/rights.h"
 #include "engine/core/domain.h"
+#include "engine/domains/events/model/changes.h"
 #include "engine/domains/events/model/consumers.h"
 #include "net/protocol/binary.h"
 #include "simulation/system.h"
@@ -52,7 +53,8 @@ static void note_user(struct entry *entry, struct bytes event)
     if (event.size == 0)
         return;
     struct bytes encoded = {event.data + sizeof(int64_t), event.size - sizeof(int64_t)};
-    const struct fact_type *type = state_fact_type((uint8_t)encoded.data[0]);
+    uint8_t code = (uint8_t)encoded.data[0];
+    const struct fact_type *type = code == row_changed.code ? &row_changed : state_fact_type(code);
     alignas(8) char fact[FACT_STRUCT_MAX];
     fact_decode(type, &encoded, fact);
     entry->is_erasure = type == &user_erased;
@@ -276,6 +278,8 @@ static void write_as(struct world *world, const struct tenant *tenant, uint32_t 
     char text[128];
     if (id == UNSET)
         snprintf(text, sizeof text, "EVENTS.FORGET %s " CONSUMER, topic_words[topic]);
+    else if (topic == TOPIC_CHANGE && !topics_has_mirror(topics_of(world)))
+        snprintf(text, sizeof text, "MIRROR.BEGIN " CONSUMER);
     else
         snprintf(text, sizeof text, "EVENTS.ACK %s " CONSUMER " %" PRId64, topic_words[topic], id);
     if (!engine_admits(&world->engine) || world->engine.phase != ENGINE_RUNNING)
@@ -287,7 +291,7 @@ static void write_as(struct world *world, const struct tenant *tenant, uint32_t 
     line_free(&line);
 }
 
-/* The first reader is a consumer of todos, and the second a tenant's consumer of coupons. */
+/* The readers are a consumer of todos, a tenant's consumer of coupons, and a mirror. */
 static void step_consumer(struct world *world, const struct event_ledger *ledger,
                           struct event_reader *reader, uint32_t topic)
 {
@@ -336,7 +340,8 @@ void event_readers_step(struct world *world, const struct event_ledger *ledger)
 {
     step_consumer(world, ledger, &world->event_readers[0], TOPIC_TODO);
     step_consumer(world, ledger, &world->event_readers[1], TOPIC_COUPON);
-    step_browser(world, ledger, &world->event_readers[2]);
+    step_consumer(world, ledger, &world->event_readers[2], TOPIC_CHANGE);
+    step_browser(world, ledger, &world->event_readers[3]);
 }
 
 static void verify_counts(struct world *world, const struct event_ledger *ledger,

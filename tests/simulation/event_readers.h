@@ -7,7 +7,7 @@
 
 #include "support/lines.h"
 
-#define EVENT_READERS 3
+#define EVENT_READERS 4
 
 struct world;
 

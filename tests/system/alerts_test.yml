@@ -141,6 +141,8 @@ tests:
       - {series: 'hotshelf_kafka_errors_total{connector="busy",side="server"}', values: 0x15 9x4}
       - {series: 'hotshelf_kafka_dead_letters{connector="stuck"}', values: 0x20}
       - {series: 'hotshelf_kafka_dead_letters{connector="busy"}', values: 2x20}
+      - {series: 'hotshelf_sql_lag_seconds{connector="stuck"}', values: 0+60x20}
+      - {series: 'hotshelf_sql_lag_seconds{connector="busy"}', values: 40x20}
     promql_expr_test:
       - expr: count by (alertname, connector) (ALERTS{alertstate="firing"})
         eval_time: 19m
@@ -148,3 +150,4 @@ tests:
           - {labels: '{alertname="HotshelfKafkaStalled",connector="stuck"}', value: 1}
           - {labels: '{alertname="HotshelfKafkaErrors",connector="stuck"}', value: 1}
           - {labels: '{alertname="HotshelfKafkaDeadLetters",connector="busy"}', value: 1}
+          - {labels: '{alertname="HotshelfMirrorLagging",connector="stuck"}', value: 1}

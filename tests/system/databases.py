@@ -1,4 +1,7 @@
-"""Real databases, each in a temporary folder and run by an unprivileged user."""
+"""Real databases, each in a temporary folder and run by an unprivileged user.
+
+As a program, it runs a command with --db and the URL of an empty database of each sort.
+"""
 import contextlib
 import itertools
 import os
@@ -6,6 +9,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -102,7 +106,7 @@ class MariaDB(Host):
 
     def __init__(self):
         super().__init__()
-        data = "--no-defaults", f"--datadir={self.home / 'data'}", "--innodb-log-file-size=32M"
+        data = "--no-defaults", f"--datadir={self.home / 'data'}"
         (self.home / "user.sql").write_text(f"GRANT ALL ON *.* TO shop@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';\n")
         self.run("mariadb-install-db", *data, "--skip-test-db", "--force")
         self.words = ["/usr/sbin/mariadbd", *data, f"--port={self.port}", "--bind-address=127.0.0.1",
@@ -148,3 +152,9 @@ class SQLite(Host):
 
 
 HOSTS = {"sqlite": SQLite, "postgresql": Postgres, "mariadb": MariaDB}
+
+if __name__ == "__main__":
+    with contextlib.ExitStack() as stack:
+        urls = [stack.enter_context(host()).start().create().url for host in HOSTS.values()]
+        flags = [word for url in urls for word in ("--db", url)]
+        sys.exit(subprocess.run([sys.argv[1], *flags, *sys.argv[2:]], check=False).returncode)

@@ -31,6 +31,7 @@ def test_a_seed_repeats_its_run_exactly(rng):
 
 
 # Each is caught by at least a fifth of all seeds, and the simulator stops at the first.
+@pytest.mark.thorough
 @pytest.mark.skipif(IS_RELEASE, reason="a release build has no mutants")
 @pytest.mark.parametrize("mutant, complaint", [
     ("with-dropped-output", "reply|hello|write"),  # a reply may pass for that of another request

@@ -208,8 +208,8 @@ def test_replication_and_stalled_deadlines_show_and_every_metric_is_documented(s
     names |= {"can_fail_over", "etcd_alarm"}  # which take etcd
     page = (PROJECT / "docs" / "console.md").read_text()
     assert [name for name in names if f"`{name}`" not in page] == []
-    # test_kafka.py checks those of the connectors.
-    assert {"up"} <= set(re.findall(r"hotshelf_(?!kafka_)(\w+?)(?:_bucket)?\b", RULES.read_text())) <= names
+    # test_kafka.py and test_sql.py check those of the connectors.
+    assert {"up"} <= set(re.findall(r"hotshelf_(?!kafka_|sql_)(\w+?)(?:_bucket)?\b", RULES.read_text())) <= names
 
     leader("TODO.DEFINE", "k", "TTL", "1500ms")
     leader("TODO.ADD", "ann", "k", "r")

@@ -47,13 +47,18 @@ def is_full(server):
     return server.info("disk_full") == 1
 
 
+def fill_until_full(disk, server):
+    """The server may yet remove a file that it has done with, and that room is taken too."""
+    eventually(lambda: fill(disk) and is_full(server))
+    return fill(disk)
+
+
 @pytest.mark.parametrize("ack", ["disk", "memory"])
 def test_writes_are_refused_reads_go_on_and_writes_resume(cramped, small_disk, watch, ack):
     server = cramped("--ack", ack)
     client, attached, console = server.binary(), server.attached(), watch(server)
     client.pipeline([("COUPON.DEFINE", "c", "STOCK", 9, "AMOUNT", 1), ("ZADD", "z", 1, "before"), ("SAVE",)])
-    ballast = fill(small_disk)
-    eventually(lambda: is_full(server))
+    ballast = fill_until_full(small_disk, server)
     for refused in client("COUPON.CLAIM", "c", "ann"), attached("ZADD", "z", 2, "refused"):
         assert refused.word == "TRYAGAIN" and "the disk is full" in refused.message
     assert word_of(client.pipeline([("MULTI",), ("ZADD", "z", 3, "queued"), ("EXEC",)])[-1]) == "TRYAGAIN"
@@ -226,8 +231,7 @@ def test_a_follower_waits_for_room_and_then_catches_up(cramped, small_disk, node
     leader = node("leader")
     follower = cramped("--follow", leader.address, kind=Node).await_following(leader)
     other = node("other", "--follow", leader.address).await_following(leader)
-    ballast = fill(small_disk)
-    eventually(lambda: is_full(follower))
+    ballast = fill_until_full(small_disk, follower)
     for first in range(0, 4000, 200):
         assert leader("ZADD", "z", *members(first)) == 200
     assert follower.position() != leader.position()
@@ -239,8 +243,7 @@ def test_a_leader_with_a_full_disk_hands_over(cramped, small_disk, node):
     leader = cramped(kind=Node)
     follower = node("follower", "--follow", leader.address).await_following(leader)
     assert leader("ZADD", "z", 1, "before") == 1
-    ballast = fill(small_disk)
-    eventually(lambda: is_full(leader))
+    ballast = fill_until_full(small_disk, leader)
     assert leader("FAILOVER") == "OK" and leader["role"] == "slave"
     assert "role=follower" in (leader.dir / "node").read_text()
     ballast.unlink()

@@ -106,7 +106,7 @@ def unit_settings(prefix, name):
 
 
 def test_systemd_accepts_the_units_and_never_gives_them_up(prefix, directory):
-    for name in (f"hotshelf{part}.service" for part in ("", "-console", "-kafka-in@", "-kafka-out@")):
+    for name in (f"hotshelf{part}.service" for part in ("", "-console", "-kafka-in@", "-kafka-out@", "-sql@")):
         text = (prefix / "lib/systemd/system" / name).read_text()
         (directory / name).write_text(text.replace("ExecStart=", f"ExecStart={prefix}/bin/"))
         result = subprocess.run(["systemd-analyze", "verify", "--man=no", directory / name], capture_output=True,

@@ -18,6 +18,7 @@ def test_every_read_is_right_or_knows_that_it_was_lapped_wherever_the_writer_ove
     assert int(re.match(r"(\d+) requests", result.stdout)[1]) > 100
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(IS_RELEASE, reason="a release build has no mutants")
 @pytest.mark.parametrize("mutant, complaint", [
     ("without-second-stamp", "it is not as of its view's instant"),

@@ -47,6 +47,7 @@ def test_two_nodes_catch_a_reply_that_does_not_wait_for_the_follower():
     assert result.returncode == 1 and any(complaint in result.stderr for complaint in complaints), result.stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.skipif(IS_RELEASE, reason="a release build has no mutants")
 @pytest.mark.parametrize("mutant, complaints", [
     ("with-early-reply", ["an acknowledged write was lost", "id is about to be given again"]),

@@ -224,6 +224,10 @@ static bool apply_row(struct following *following, const struct change *change)
         return false;
     if (!follower_add_row(mirror, table, row, change->id))
         return false;
+    /* The same key may come again in this millisecond, and is then a new arrival. */
+    if (change->type == MIRROR_TODOS && is_removal(change) &&
+        typed_integer(COLUMN(table, row, "created_at")) == change->time_ms)
+        return mirror_flush(mirror);
     if (change->type == MIRROR_COUPONS && is_removal(change))
         return drop_coupon(following, change);
     return change->type != MIRROR_BOARDS || !is_removal(change) || drop_board(following, change);

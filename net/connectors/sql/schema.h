@@ -24,7 +24,7 @@ enum column_type {
 enum column_flag {
     IS_PERSON = 1 << 0, /* USER.ERASE deletes the rows that have the name here */
     IS_COUPON = 1 << 1,
-    IS_KEPT = 1 << 2, /* an update leaves it as it was */
+    IS_KEPT = 1 << 2, /* an update leaves it as it was, unless the row had been removed */
 };
 
 struct column {

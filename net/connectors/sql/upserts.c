@@ -74,12 +74,16 @@ char *upserts_statement(const struct table *table, enum dialect dialect, size_t 
         append_names(text, table, table->keys);
         g_string_append(text, " DO UPDATE SET");
     }
-    size_t first = MIN(table->keys, table->width - 1);
-    for (size_t i = first; i < table->width; i++) {
+    /* MySQL's assignments see those before them, so the kept columns, which are last, go first. */
+    for (size_t i = table->width; i-- > MIN(table->keys, table->width - 1);) {
         const char *name = table->columns[i].name;
-        if (!(table->columns[i].flags & IS_KEPT))
-            g_string_append_printf(text, is_mysql ? "%s %s = VALUES(%s)" : "%s %s = excluded.%s",
-                                   i > first ? "," : "", name, name);
+        g_autofree char *given = g_strdup_printf(is_mysql ? "VALUES(%s)" : "excluded.%s", name);
+        g_string_append_printf(text, "%s %s = ", i + 1 < table->width ? "," : "", name);
+        if (table->columns[i].flags & IS_KEPT)
+            g_string_append_printf(text, "CASE WHEN %s.removed_at IS NULL THEN %s.%s ELSE %s END",
+                                   table->name, table->name, name, given);
+        else
+            g_string_append(text, given);
     }
     return g_string_free(text, FALSE);
 }
