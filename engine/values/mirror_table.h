@@ -23,7 +23,7 @@ enum mirror_table {
     MIRROR_IDS_SKIPPED,    /* [the last id before the skip] */
     MIRROR_SCOPE_CHANGED,  /* [coupon] */
     MIRROR_PERIOD_CHANGED, /* [board, period] */
-    MIRROR_PERIOD_FOLLOWS, /* [board, period]: all its rows come next, and then its own */
+    MIRROR_PERIOD_FOLLOWS, /* [board, period]: any rows that it has come next, and then its own */
     MIRROR_TYPES,
 };
 

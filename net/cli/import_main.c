@@ -168,7 +168,7 @@ static int load_file(struct import_options *options, const struct importer *impo
     if (options->query && (import->file.encoding || import->file.format != ROW_FILE_BY_NAME))
         return cli_error(CLI_UNUSABLE, "--encoding and --format are for a file");
     if (options->word_count != 1U + !options->query + (importer->subject != NULL))
-        return cli_error(CLI_UNUSABLE, "after %s, give %s%s%seither the file or --query",
+        return cli_error(CLI_UNUSABLE, "after %s, give %s%s%sthe file, or else --query",
                          importer->name, importer->subject ? "the " : "",
                          importer->subject ? importer->subject : "",
                          importer->subject ? " and " : "");

@@ -9,6 +9,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* A URL in the wrong place is cut short, as it may have a password. */
+static struct quoted quote_word(const char *word)
+{
+    const char *cut = strstr(word, "://");
+    return status_quote(
+        (struct bytes){word, cut ? (size_t)(cut - word) + strlen("://") : strlen(word)});
+}
+
 int cli_next_option(const struct subcommand *subcommand, int argc, char **argv,
                     const struct option *options)
 {
@@ -28,7 +36,7 @@ int cli_next_option(const struct subcommand *subcommand, int argc, char **argv,
         exit(cli_error(CLI_UNUSABLE, "%s needs a value", word));
     if (option == '?')
         exit(cli_error(CLI_UNUSABLE, "%s has no option %s; see its --help", subcommand->name,
-                       QUOTE(bytes_of(word))));
+                       quote_word(word).text));
     return option;
 }
 
@@ -43,7 +51,7 @@ const char *cli_token(const char *flag)
 void cli_expect_end(int argc, char **argv)
 {
     if (optind < argc)
-        exit(cli_error(CLI_UNUSABLE, "unexpected argument %s", QUOTE(bytes_of(argv[optind]))));
+        exit(cli_error(CLI_UNUSABLE, "unexpected argument %s", quote_word(argv[optind]).text));
 }
 
 int64_t cli_integer(const char *flag, int64_t min, int64_t max)
@@ -52,7 +60,7 @@ int64_t cli_integer(const char *flag, int64_t min, int64_t max)
     if (!parse_integer(bytes_of(optarg), &number) || number < min || number > max)
         exit(cli_error(CLI_UNUSABLE,
                        "%s must be a whole number from %" PRId64 " to %" PRId64 ", not %s", flag,
-                       min, max, QUOTE(bytes_of(optarg))));
+                       min, max, quote_word(optarg).text));
     return number;
 }
 
@@ -73,7 +81,7 @@ size_t cli_size(const char *flag, size_t min, size_t max)
             bytes = (size_t)count * units[i].bytes;
     if (bytes < min)
         exit(cli_error(CLI_UNUSABLE, "%s must be a size from %zuM to %zuG, such as 512M, not %s",
-                       flag, min / MIB, max / GIB, QUOTE(bytes_of(optarg))));
+                       flag, min / MIB, max / GIB, quote_word(optarg).text));
     return bytes;
 }
 
@@ -87,7 +95,7 @@ int64_t cli_duration(const char *flag)
     int64_t ms;
     if (!parse_duration(bytes_of(optarg), &ms) || ms < 1 || ms > 30 * DAY_MS)
         exit(cli_error(CLI_UNUSABLE, "%s must be from 1ms to 30d, not %s", flag,
-                       QUOTE(bytes_of(optarg))));
+                       quote_word(optarg).text));
     return ms;
 }
 
@@ -105,6 +113,6 @@ size_t cli_choice(const char *flag, const char *const *choices)
     fprintf(stderr, "hotshelf: %s must be", flag);
     for (size_t i = 0; choices[i]; i++)
         fprintf(stderr, "%s %s", i > 0 ? " or" : "", choices[i]);
-    fprintf(stderr, ", not %s\n", QUOTE(bytes_of(optarg)));
+    fprintf(stderr, ", not %s\n", quote_word(optarg).text);
     exit(CLI_UNUSABLE);
 }

@@ -340,8 +340,9 @@ void event_readers_step(struct world *world, const struct event_ledger *ledger)
 {
     step_consumer(world, ledger, &world->event_readers[0], TOPIC_TODO);
     step_consumer(world, ledger, &world->event_readers[1], TOPIC_COUPON);
-    step_consumer(world, ledger, &world->event_readers[2], TOPIC_CHANGE);
-    step_browser(world, ledger, &world->event_readers[3]);
+    step_browser(world, ledger, &world->event_readers[2]);
+    /* It is last, as registering makes an event that the ledger has yet to note. */
+    step_consumer(world, ledger, &world->event_readers[3], TOPIC_CHANGE);
 }
 
 static void verify_counts(struct world *world, const struct event_ledger *ledger,

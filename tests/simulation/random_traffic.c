@@ -125,7 +125,7 @@ static const struct {
     {2, "EVENTS.ACK todo reader#3 #90"},
     {5, "EVENTS.FORGET todo reader#3"},
     {1, "COUPON.PUT c#3 @ GRANT 8#99 STATE expired FORGOTTEN"},
-    {2, "COUPON.PUTREFUND @ #99 o#3 1"},
+    {2, "COUPON.PUTREFUND @ 7#9 o#3 1"},
     {4, "SOURCE.SEEK s#2 p#2 0"},
     {3, "SOURCE.APPLY s#2 p#2 0 9 1 4 ZINCRBY z0 1 m#20 2 6 BOARD.RECORD hot m#50 METRICS a 1"},
     {3, "SOURCE.REJECT s#2 p#40 0 #9 why#99 KEY k VALUE v#999"},

@@ -224,6 +224,8 @@ CHANGES_BY_HAND = {
     "UPDATE hotshelf_stock SET issued = 1": "issued is 1 in the mirror and 2 on the server",
     "UPDATE hotshelf_coupons SET removed_at = '2027-03-01 00:00:00'": "(coupon 'lunch'): only on the server",
     "UPDATE hotshelf_refunds SET coupon = 'x'": "coupon is 'x' in the mirror",
+    "INSERT INTO hotshelf_refunds (user_id, grant_id, order_id) VALUES ('ann', 1, 'A-0')":
+        "order_id 'A-0'): only in the mirror",
     "UPDATE hotshelf_scopes SET store = 'south' WHERE part = 'store'": "store 'south', product ''): only in the mirror",
     "UPDATE hotshelf_board_rows SET score = 9.5 WHERE member = 'bob'": "score is 9.5 in the mirror and 5 on the server",
     "DELETE FROM hotshelf_board_rows WHERE member = 'cy'": "period '2027-03-02', member 'cy'): only on the server",

@@ -45,10 +45,10 @@ def test_large_periods_are_read_by_pages_or_sent_before_they_leave(start, db):
     assert client("BOARD.DROP", "race") == "OK" and client("EVENTS.INFO", "change")["disk_events"] > 0
     server.restart()
     sql("sync", "--once", *where)
-    assert rows(db, f"SELECT board, substr(period, 1, 11), count(*), max(place), min(score + place = {MEMBERS}) "
+    assert rows(db, f"SELECT board, period, count(*), max(place), min(score + place = {MEMBERS}) "
                     "FROM hotshelf_board_rows GROUP BY board, period") == [
         ("b", "2027-03-01", MEMBERS, MEMBERS, 1), ("b", "2027-03-02", MEMBERS - 1, MEMBERS - 1, 0),
-        ("race", "@2027-03-04", MEMBERS, MEMBERS, 1)]
+        ("race", "", MEMBERS, MEMBERS, 1)]
     eventually(lambda: server.binary()("EVENTS.INFO", "change")["disk_bytes"] == 0)
 
 
@@ -58,11 +58,11 @@ def test_memory_that_is_full_comes_back_while_the_mirror_is_down(start, db):
     client.pipeline([("CLOCK.SET", START), ("TODO.DEFINE", "k", "TTL", "1h", "KEEP", "1h"), ("TODO.DEFINE", "other"),
                      ("COUPON.DEFINE", "c", "STOCK", 1, "AMOUNT", 1)])
     sql("sync", "--once", *where)
-    while not word_of(client("TODO.ADD", f"u{added % 50}", "k", added, "DATA", "d" * 4000)):
+    while not (refusal := word_of(client("TODO.ADD", f"u{added % 50}", "k", str(added), "DATA", "d" * 4000))):
         added += 1
-    assert word_of(client("TODO.ADD", "u", "k", "more", "DATA", "d" * 4000)) == "OOM" and added > 1000
+    assert refusal == "OOM" and added > 1000
     frees = [("TODO.PAUSE", "k"), ("TODO.RESUME", "k"), ("COUPON.PAUSE", "c"), ("COUPON.STOCK", "c", 2),
-             ("TODO.DROP", "other")] + [("TODO.DONE", f"u{n % 50}", "k", n) for n in range(500)]
+             ("TODO.DROP", "other")] + [("TODO.DONE", f"u{n % 50}", "k", str(n)) for n in range(500)]
     assert not any(map(word_of, client.pipeline(frees)))
     assert client("CLOCK.SET", START + DAY) == "OK" and not word_of(client("TODO.ADD", "u", "k", "more"))
     sql("sync", "--once", *where)
@@ -75,7 +75,7 @@ def test_the_first_copy_misses_nothing_that_leaves_meanwhile(start, db, director
     client, users = server.binary(), 40000
     client.pipeline([("CLOCK.SET", START), ("COUPON.DEFINE", "c", "STOCK", users, "AMOUNT", 1, "VALID", "1h", "KEEP", "1h")])
     for first in range(0, users, 10000):
-        client("COUPON.GIVE", "c", "USERS", *range(first, first + 10000))
+        assert len(client("COUPON.GIVE", "c", "USERS", *map(str, range(first, first + 10000)))) == 10000
     connector = Connector(directory / "sync.log", "sql", "sync", *db, "--port", server.port).start()
     eventually(lambda: client("EVENTS.INFO", "change")["consumers"] and rows(db, "SELECT 1 FROM hotshelf_stock"))
     connector.kill()
@@ -85,6 +85,74 @@ def test_the_first_copy_misses_nothing_that_leaves_meanwhile(start, db, director
     sql("sync", "--once", *db, "--port", server.port)
     assert rows(db, "SELECT state, count(*), count(removed_at) FROM hotshelf_grants") == [("expired", users, users)]
     sql("verify", *db, "--port", server.port)
+
+
+@pytest.fixture
+def shop(start, db):
+    """A client, and what runs a subcommand. Each board has a first day, which is closed and mirrored."""
+    server = start("--clock", "manual")
+    client = server.binary()
+    client("CLOCK.SET", START)
+    for board, window in {"a": (), "b": (), "w": ("WINDOW", "1h", "1m")}.items():
+        client("BOARD.DEFINE", board, "METRIC", "n", "sum", *window, "METRIC", "m", "sum", "PERIOD", "day", "KEEP", 3)
+        client("BOARD.RECORD", board, "old", "METRICS", "m", 1)
+    client("CLOCK.SET", START + DAY)
+
+    def run(*words, on=server, **options):
+        return sql(*words, *db, "--port", on.port, **options)
+    run("sync", "--once")
+    return client, run
+
+
+def members(db):
+    return rows(db, "SELECT board, substr(period, 6, 6), member, removed_at IS NULL FROM hotshelf_board_rows "
+                    "JOIN hotshelf_periods USING (board, period) ORDER BY 1, 2")
+
+
+def test_periods_that_are_made_emptied_or_made_again_while_the_mirror_is_down(shop, db):
+    client, run = shop
+    client("BOARD.RECORD", "b", "gone", "METRICS", "m", 1)
+    run("sync", "--once")
+    assert not any(map(word_of, client.pipeline([
+        ("BOARD.STAGE.BEGIN", "a", "l", "PERIOD", "2027-03-01", "AMEND"),
+        ("BOARD.STAGE", "a", "l", 1, "swapped", "METRICS", "m", 1), ("BOARD.STAGE.SWAP", "a", "l", 1),
+        ("BOARD.SET", "a", "first", "PERIOD", "2027-02-28", "AMEND", "METRICS", "m", 1), ("BOARD.REMOVE", "b", "gone"),
+        ("BOARD.DROP", "w"), ("BOARD.DEFINE", "w", "PERIOD", "day", "KEEP", 99),
+        ("BOARD.SET", "w", "new", "PERIOD", "2027-03-01", "AMEND", "METRICS", "score", 1),
+        ("CLOCK.SET", START + 2 * DAY), ("BOARD.RECORD", "b", "later", "METRICS", "m", 1),
+        ("CLOCK.SET", START + 20 * DAY)])))
+    run("sync", "--once")
+    assert members(db) == [("a", "02-28", "first", 0), ("a", "03-01", "swapped", 0), ("b", "03-01", "old", 0),
+                           ("b", "03-03", "later", 0), ("w", "03-01", "new", 1), ("w", "03-01@", "old", 0)]
+    assert run("verify").stderr == ""
+
+
+def test_a_late_restore_and_its_recopy_keep_the_archive(shop, db, start):
+    client, run = shop
+    client.pipeline([("COUPON.DEFINE", "c", "STOCK", 9, "AMOUNT", 1, "KEEP", "1d"), ("COUPON.CLAIM", "c", "ann"),
+                     *[(f"COUPON.{verb}", "ann", order, "GRANTS", 1)
+                       for verb, order in (("USE", "o1"), ("REFUND", "o1"), ("USE", "o2"))],
+                     ("BOARD.RECORD", "a", "open", "METRICS", "m", 1)])
+    run("sync", "--once")
+    restored = start("--clock", "manual", name="restored")
+    assert "hotshelf_grants (user_id 'ann', grant_id 1): only in the mirror" in run("verify", on=restored, status=1).stdout
+    restored.binary()("CLOCK.SET", START + 30 * DAY)
+    assert "empty windows" in run("restore", "--complete", on=restored).stderr
+    run("sync", "--once", "--recopy", on=restored)
+    assert members(db) == [("a", "03-01", "old", 0), ("a", "03-02", "open", 0), ("b", "03-01", "old", 0),
+                           ("w", "03-01", "old", 0)]
+    assert run("verify", on=restored).stderr == ""
+
+
+def test_a_recopy_still_reads_what_the_server_has_kept_for_the_mirror(shop, db):
+    client, run = shop
+    client.pipeline([("USER.ERASE", "old"), ("BOARD.RECORD", "a", "brief", "METRICS", "m", 1),
+                     ("CLOCK.SET", START + 9 * DAY)])
+    run("sync", "--once", "--recopy")
+    assert members(db) == [("a", "03-02", "brief", 0)]
+    with contextlib.closing(sqlite3.connect(db[1].removeprefix("sqlite:"), isolation_level=None)) as connection:
+        connection.execute("UPDATE hotshelf_mirror SET tables_copied = -1")
+    assert "cannot be right" in run("sync", status=1).stderr
 
 
 def test_it_follows_a_failover(directory, db):
@@ -144,6 +212,7 @@ def test_tenants_keep_their_coupons_and_only_an_administrator_may_mirror(start, 
     (("history", "member", "b"), "member BOARD MEMBER"), (("sync", "mysql://u:secret@h/d"), "needs --db"),
     (("history", "user", "u", "--db", "oracle://u:secret@h"), "a URL is sqlite:FILE"),
     (("history", "user", "u", "--db", "mysql://u:secret@127.0.0.1"), "mysql://USER@HOST:PORT/DATABASE"),
+    (("mysql://u:secret@h/d", "sync"), "not 'mysql://'"), (("sync", "--url=mysql://u:secret@h/d"), "no option"),
     (("history", "user", "u", "--db", "sqlite:"), "the file's name"),
     (("history", "user", "u", "--password-file", "/nowhere"), "/nowhere")])
 def test_a_wrong_command_line_names_its_cause(words, cause):

@@ -15,7 +15,8 @@ from servers import GatedServer, add_tenant, eventually, hotshelf
 DOMAINS = ["todo", "board", "zset", "coupon", "events", "source"]
 RIGHTS = [f"{domain}:{access}" for domain in DOMAINS for access in ("read", "write")]
 RIGHTS += ["checkout", "storefront", "risk", "admin"]
-ADMIN_ONLY = {"coupon.owner", "user.erase", "flushdb", "flushall"}
+ADMIN_ONLY = {"mirror.begin", "mirror.info", "mirror.scan", "mirror.restored",
+              "coupon.owner", "user.erase", "flushdb", "flushall"}
 CHECKOUT = {"coupon.hold", "coupon.use", "coupon.release", "coupon.refund"}
 RISK = {"coupon.block", "coupon.unblock"}
 CART_READS = {"coupon.quote", "coupon.price", "coupon.wallet"}

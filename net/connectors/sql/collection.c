@@ -175,12 +175,33 @@ bool collection_forget_digest(struct mirror *mirror, const struct collection *co
            table_delete(&mirror->database, &tables[TABLE_COPIES], &selector.copy);
 }
 
+/* A period that has left the server may have the label of one of a later board of that name. */
+static bool set_aside(struct mirror *mirror, const struct collection *period)
+{
+    struct database *database = &mirror->database;
+    const struct table *periods = &tables[MIRROR_PERIODS];
+    SCOPED_ROW_LIST old = row_list_new(periods->width);
+    if (!table_read(database, periods,
+                    CLAUSE("WHERE board = ? AND period = ? AND removed_at IS NOT NULL",
+                           period->name, period->period),
+                    row_list_take, &old))
+        return false;
+    if (old.count == 0)
+        return true;
+    struct clause *rename = CLAUSE("SET period = ? WHERE board = ? AND period = ?",
+                                   mirror_name_aside(mirror, period->period, periods, &old),
+                                   period->name, period->period);
+    return table_update(database, periods, rename) &&
+           table_update(database, &tables[MIRROR_BOARD_ROWS], rename);
+}
+
 bool collection_delete(struct mirror *mirror, const struct collection *collection)
 {
     const struct form *form = &forms[collection->kind];
     struct selector selector;
     select_collection(&selector, collection);
     return collection_forget_digest(mirror, collection) &&
+           (collection->kind != COLLECTION_PERIOD || set_aside(mirror, collection)) &&
            (!form->head || table_delete(&mirror->database, form->head, &selector.rows)) &&
            table_delete(&mirror->database, form->body, &selector.rows);
 }
@@ -189,9 +210,7 @@ bool collection_delete(struct mirror *mirror, const struct collection *collectio
 
 struct listing {
     struct mirror *mirror;
-    bool only_changing;
-    collection_visitor *visit;
-    void *context;
+    const struct collection_tour *tour;
     enum collection_kind kind;
     struct row_list found; /* names and periods */
 };
@@ -200,7 +219,7 @@ static bool take_listed(const struct table *table, const hotshelf_value *row, vo
 {
     struct listing *listing = context;
     bool is_period = listing->kind == COLLECTION_PERIOD;
-    if (is_period && listing->only_changing &&
+    if (is_period && listing->tour->only_changing &&
         !is_word(decoded_bytes(COLUMN(table, row, "state")), "open"))
         return true;
     return row_list_take(table, (hotshelf_value[]){row[0], is_period ? row[1] : typed_word("")},
@@ -216,10 +235,10 @@ static bool take_keys(struct paging *paging, const hotshelf_value *page, int64_t
     return true;
 }
 
-static bool visit_found(struct listing *listing, size_t position)
+static bool visit_found(struct listing *listing, size_t position, collection_visitor *visit)
 {
     const hotshelf_value *row = row_list_at(&listing->found, position);
-    return listing->visit(&(struct collection){listing->kind, row[0], row[1]}, listing->context);
+    return visit(&(struct collection){listing->kind, row[0], row[1]}, listing->tour->context);
 }
 
 static bool visit_page(struct paging *paging)
@@ -227,7 +246,7 @@ static bool visit_page(struct paging *paging)
     struct listing *listing = paging->context;
     bool is_well = true;
     for (size_t i = 0; i < listing->found.count && is_well; i++)
-        is_well = visit_found(listing, i);
+        is_well = visit_found(listing, i, listing->tour->visit);
     row_list_clear(&listing->found);
     return is_well;
 }
@@ -254,14 +273,15 @@ static bool take_nothing(const struct table *table, const hotshelf_value *row, v
     return *(bool *)is_there = true;
 }
 
-static bool is_on_server(struct listing *listing, const hotshelf_value *row, bool *is_there)
+bool collection_is_served(struct mirror *mirror, const struct collection *collection,
+                          bool *is_there)
 {
     const hotshelf_value *reply;
-    struct paging paging = server_scan(listing->mirror, MIRROR_PERIODS, take_nothing, is_there);
-    if (listing->kind == COLLECTION_PERIOD)
-        return read_period(&paging, MIRROR_PERIODS,
-                           &(struct collection){listing->kind, row[0], row[1]});
-    if (!SERVER_CALL(listing->mirror, &reply, "EXISTS", row[0]))
+    struct paging paging = server_scan(mirror, MIRROR_PERIODS, take_nothing, is_there);
+    *is_there = false;
+    if (collection->kind == COLLECTION_PERIOD)
+        return read_period(&paging, MIRROR_PERIODS, collection);
+    if (!SERVER_CALL(mirror, &reply, "EXISTS", collection->name))
         return false;
     *is_there = reply->integer > 0;
     return true;
@@ -274,13 +294,13 @@ static bool read_mirrors(struct listing *listing)
     listing->found = row_list_new(2);
     const hotshelf_value *after = last.count ? row_list_at(&last, last.count - 1) : NULL;
     bool is_period = listing->kind == COLLECTION_PERIOD;
-    g_autofree char *text = g_strdup_printf(
-        "WHERE %s%s%s ORDER BY %s LIMIT %d", is_period ? "removed_at IS NULL" : "1 = 1",
-        is_period && listing->only_changing ? " AND state = 'open'" : "",
-        !after      ? ""
-        : is_period ? " AND (board, period) > (?, ?)"
-                    : " AND set_name > ?",
-        is_period ? "board, period" : "set_name", LISTED_MAX);
+    g_autofree char *text = g_strdup_printf("WHERE %s%s ORDER BY %s LIMIT %d",
+                                            is_period ? "removed_at IS NULL" : "1 = 1",
+
+                                            !after      ? ""
+                                            : is_period ? " AND (board, period) > (?, ?)"
+                                                        : " AND set_name > ?",
+                                            is_period ? "board, period" : "set_name", LISTED_MAX);
     struct clause clause = {text, after, !after ? 0 : is_period ? 2 : 1};
     return table_read(&listing->mirror->database, forms[listing->kind].head, &clause, take_listed,
                       listing);
@@ -292,9 +312,12 @@ static bool visit_mirrors(struct listing *listing)
         if (!read_mirrors(listing))
             return false;
         for (size_t i = 0; i < listing->found.count; i++) {
-            bool is_there = false;
-            if (!is_on_server(listing, row_list_at(&listing->found, i), &is_there) ||
-                (!is_there && !visit_found(listing, i)))
+            const hotshelf_value *row = row_list_at(&listing->found, i);
+            bool is_there;
+            if (!collection_is_served(listing->mirror,
+                                      &(struct collection){listing->kind, row[0], row[1]},
+                                      &is_there) ||
+                (!is_there && !visit_found(listing, i, listing->tour->visit_unserved)))
                 return false;
         }
     } while (listing->found.count == LISTED_MAX);
@@ -302,14 +325,16 @@ static bool visit_mirrors(struct listing *listing)
     return true;
 }
 
-bool collections_visit(struct mirror *mirror, bool only_changing, collection_visitor *visit,
-                       void *context)
+/* The topic tells of a period that the server no longer has, but not of such a set. */
+bool collections_visit(struct mirror *mirror, const struct collection_tour *tour)
 {
-    struct listing listing = {mirror, only_changing, visit, context, .found = row_list_new(2)};
-    bool is_well = only_changing || visit_servers(&listing);
-    for (listing.kind = COLLECTION_PERIOD; listing.kind <= COLLECTION_SET && is_well;
-         listing.kind++)
-        is_well = visit_servers(&listing) && visit_mirrors(&listing);
+    struct listing listing = {mirror, tour, .found = row_list_new(2)};
+    bool is_well = tour->only_changing || visit_servers(&listing);
+    listing.kind = COLLECTION_PERIOD;
+    is_well =
+        is_well && visit_servers(&listing) && (tour->only_changing || visit_mirrors(&listing));
+    listing.kind = COLLECTION_SET;
+    is_well = is_well && visit_servers(&listing) && visit_mirrors(&listing);
     row_list_free(&listing.found);
     return is_well;
 }

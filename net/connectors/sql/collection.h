@@ -28,22 +28,31 @@ bool collection_read_server(struct mirror *mirror, const struct collection *coll
 bool collection_read_mirror(struct mirror *mirror, const struct collection *collection,
                             row_taker *take, void *context);
 
+/* For a period or a set. */
+bool collection_is_served(struct mirror *mirror, const struct collection *collection,
+                          bool *is_there);
+
 /* The digest of what was last copied, as hotshelf_copies has it. Zero if that is not known. */
 bool collection_read_digest(struct mirror *mirror, const struct collection *collection,
                             uint64_t *sum);
 bool collection_store_digest(struct mirror *mirror, const struct collection *collection,
                              uint64_t sum, int64_t time_ms);
 
-/* These flush first. The second deletes its rows too. */
+/* These flush first. The second deletes its rows too, or sets them aside if they are the archive's.
+ */
 bool collection_forget_digest(struct mirror *mirror, const struct collection *collection);
 bool collection_delete(struct mirror *mirror, const struct collection *collection);
 
 /* False ends the listing as failed. */
 typedef bool collection_visitor(const struct collection *collection, void *context);
 
-/*
- * Visits those that the server has, and then those that only the mirror takes to be there. So one
- * may come twice. The visitor may use both. With `only_changing`: open periods, and sorted sets.
- */
-bool collections_visit(struct mirror *mirror, bool only_changing, collection_visitor *visit,
-                       void *context);
+/* With `only_changing`: open periods, and sorted sets. */
+struct collection_tour {
+    bool only_changing;
+    /* These may use the server and the database. The second is for those that only the mirror has.
+     */
+    collection_visitor *visit, *visit_unserved;
+    void *context;
+};
+
+bool collections_visit(struct mirror *mirror, const struct collection_tour *tour);

@@ -107,10 +107,8 @@ static bool take_row(const struct table *table, const hotshelf_value *row, void 
     return row_list_take(table, numbered, &reading->rows);
 }
 
-/*
- * Once a board has been dropped, its name may be another's. The mirror must first have set the old
- * one's periods aside.
- */
+/* A dropped board's name may be another's. The mirror must first have marked its periods as
+ * removed. */
 static bool check_board(struct mirror *mirror, const struct collection *collection,
                         struct server_info *info, bool *is_put_off)
 {

@@ -54,11 +54,9 @@ static void *key_of(const struct table *table, const hotshelf_value *row)
     return GSIZE_TO_POINTER(sql_row_hash(row, table->keys));
 }
 
-/* A refund stays on the server for as long as its grant, which its own row does not show. */
 static bool should_be_served(const struct table *table, const hotshelf_value *row)
 {
-    return !table_is_followed(table) ||
-           (table != &tables[MIRROR_REFUNDS] && row[table->shared - 1].type == HOTSHELF_NULL);
+    return !table_is_followed(table) || row[table->shared - 1].type == HOTSHELF_NULL;
 }
 
 void differences_find(struct differences *differences, const struct table *table,

@@ -1,7 +1,5 @@
 #include "net/connectors/sql/follower.h"
 
-#include <inttypes.h>
-
 struct change {
     int64_t id, time_ms;
     enum mirror_table type; /* MIRROR_TYPES for an erasure */
@@ -109,15 +107,6 @@ static bool apply_erasure(struct following *following, const hotshelf_value *rec
 
 /* Dropping */
 
-/* A name under which the rows of something that has been dropped are safe from its successor's. */
-static hotshelf_value name_aside(struct following *following, const hotshelf_value *name,
-                                 int64_t time_ms, int64_t change_id)
-{
-    g_autoptr(GString) text = g_string_new_len(name->bytes.data, (gssize)name->bytes.size);
-    g_string_append_printf(text, "@%s#%" PRId64, date_text(time_ms).text, change_id);
-    return sql_value_keep(words_arg((struct bytes){text->str, text->len}), following->texts);
-}
-
 static bool remove_rows(struct following *following, enum mirror_table number, const char *column,
                         const struct change *change)
 {
@@ -153,9 +142,7 @@ static bool make_way_for_coupon(struct following *following, const struct change
         return false;
     if (old.count == 0)
         return true;
-    hotshelf_value aside =
-        name_aside(following, name,
-                   typed_integer(COLUMN(coupons, row_list_at(&old, 0), "removed_at")), change->id);
+    hotshelf_value aside = mirror_name_aside(mirror, *name, coupons, &old);
     bool is_well = collection_forget_digest(
         mirror, &(struct collection){COLLECTION_SCOPE, *name, typed_word("")});
     for (const struct table *table = tables; table < tables + TABLES && is_well; table++)
@@ -165,34 +152,18 @@ static bool make_way_for_coupon(struct following *following, const struct change
     return is_well;
 }
 
-/* Its closed periods keep their labels, which will not come again. */
 static bool drop_board(struct following *following, const struct change *change)
 {
     struct database *database = &following->mirror->database;
-    const struct table *periods = &tables[MIRROR_PERIODS];
     hotshelf_value board = change->record->list.items[0];
     hotshelf_value time =
         sql_value_of(SQL_TIME, hotshelf_arg_integer(change->time_ms), following->texts);
-    SCOPED_ROW_LIST open = row_list_new(2);
-    bool is_well =
-        remove_rows(following, MIRROR_BANS, "board", change) &&
-        table_read(database, periods,
-                   CLAUSE("WHERE board = ? AND state = 'open' AND removed_at IS NULL", board),
-                   row_list_take, &open) &&
-        table_update(
-            database, periods,
-            CLAUSE("SET removed_at = ? WHERE board = ? AND removed_at IS NULL", time, board)) &&
-        table_delete(database, &tables[TABLE_COPIES],
-                     CLAUSE("WHERE what = 'period' AND name = ?", board));
-    for (size_t i = 0; i < open.count && is_well; i++) {
-        const hotshelf_value *label = row_list_at(&open, i) + 1;
-        struct clause *rename =
-            CLAUSE("SET period = ? WHERE board = ? AND period = ?",
-                   name_aside(following, label, change->time_ms, change->id), board, *label);
-        is_well = table_update(database, periods, rename) &&
-                  table_update(database, &tables[MIRROR_BOARD_ROWS], rename);
-    }
-    return is_well;
+    return remove_rows(following, MIRROR_BANS, "board", change) &&
+           table_update(
+               database, &tables[MIRROR_PERIODS],
+               CLAUSE("SET removed_at = ? WHERE board = ? AND removed_at IS NULL", time, board)) &&
+           table_delete(database, &tables[TABLE_COPIES],
+                        CLAUSE("WHERE what = 'period' AND name = ?", board));
 }
 
 /* Each event */
@@ -244,7 +215,7 @@ static bool apply(struct following *following, const struct change *change)
         struct collection period = period_of(change);
         return collection_delete(mirror, &period);
     }
-    if (change->type == MIRROR_IDS_SKIPPED &&
+    if (change->type == MIRROR_IDS_SKIPPED && change->id > mirror->accepts_loss_until_id &&
         change->record->list.items[0].integer < mirror->state.change_id)
         return mirror_stop(
             mirror, "the server has lost changes that the mirror has, as after a restore from a "

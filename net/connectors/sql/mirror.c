@@ -71,8 +71,17 @@ static bool take_state(const struct table *table, const hotshelf_value *row, voi
 bool mirror_load(struct mirror *mirror)
 {
     mirror->state = (struct mirror_state){0};
-    return table_read(&mirror->database, &tables[TABLE_MIRROR], ALL_ROWS(""), take_state,
-                      &mirror->state);
+    if (!table_read(&mirror->database, &tables[TABLE_MIRROR], ALL_ROWS(""), take_state,
+                    &mirror->state))
+        return false;
+    int64_t numbers[NUMBERS];
+    memcpy(numbers, numbers_of(&mirror->state), sizeof numbers);
+    bool is_sound = mirror->state.tables_copied <= COPY_STEPS;
+    for (size_t i = 0; i < NUMBERS; i++)
+        is_sound &= numbers[i] >= 0 && numbers[i] <= INT64_MAX / 2;
+    return is_sound ||
+           mirror_stop(mirror, "%s: the row of hotshelf_mirror has a number that cannot be right",
+                       mirror->database.place);
 }
 
 bool mirror_open(struct mirror *mirror)
@@ -152,4 +161,14 @@ void mirror_roll_back(struct mirror *mirror)
         upserts_clear(&mirror->upserts[i]);
     mirror->unwritten = 0;
     mirror->is_in_transaction = false;
+}
+
+hotshelf_value mirror_name_aside(const struct mirror *mirror, hotshelf_value name,
+                                 const struct table *table, struct row_list *old)
+{
+    int64_t removed_ms = typed_integer(COLUMN(table, row_list_at(old, 0), "removed_at"));
+    g_autoptr(GString) text = g_string_new_len(name.bytes.data, (gssize)name.bytes.size);
+    g_string_append_printf(text, "@%s#%" PRId64, date_text(CLAMP(removed_ms, 0, TIME_MAX_MS)).text,
+                           mirror->state.change_id);
+    return sql_value_keep(words_arg((struct bytes){text->str, text->len}), old->texts);
 }

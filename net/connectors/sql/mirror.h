@@ -32,8 +32,9 @@ struct mirror {
     struct database database;
     hotshelf *server;
     struct mirror_state state;
-    bool needs_person; /* the failure will not pass by itself */
-    bool is_overtaken; /* it is that another connector has committed */
+    bool needs_person;             /* the failure will not pass by itself */
+    bool is_overtaken;             /* it is that another connector has committed */
+    int64_t accepts_loss_until_id; /* for a recopy, which mends what the server had lost by then */
     bool is_in_transaction;
     struct upserts upserts[TABLES];
     size_t unwritten;
@@ -84,6 +85,13 @@ bool mirror_commit(struct mirror *mirror);
 
 /* After any failure. The state has to be loaded again. */
 void mirror_roll_back(struct mirror *mirror);
+
+/*
+ * A name under which what has left the server is safe from its successor. `old` has its row, and
+ * gets the text.
+ */
+hotshelf_value mirror_name_aside(const struct mirror *mirror, hotshelf_value name,
+                                 const struct table *table, struct row_list *old);
 
 /* The value of a row's column, by name. */
 #define COLUMN(table, row, name) (&(row)[table_column(table, name)])

@@ -77,8 +77,11 @@ static bool restore_period(struct board_restorer *boards, const hotshelf_value *
                                     typed_word("AMEND")};
     int result = hotshelf_call(mirror->server, "BOARD.STAGE.BEGIN", begin,
                                decoded_bytes(&period[1]).size > 0 ? COUNT_OF(begin) : 2, NULL);
-    if (result == HOTSHELF_NOT_FOUND) /* its KEEP has ended meanwhile */
+    if (result == HOTSHELF_NOT_FOUND) { /* its KEEP has ended meanwhile, or it has yet to begin */
+        if (typed_integer(COLUMN(&tables[MIRROR_PERIODS], period, "ends_at")) > restorer->now_ms)
+            restorer_refuse(restorer, bytes_of(hotshelf_message(mirror->server)));
         return true;
+    }
     boards->rows = 0;
     restorer->counts[MIRROR_PERIODS]++;
     return server_check(mirror, result) &&

@@ -182,8 +182,7 @@ static bool restore_wallets(struct coupon_restorer *coupons)
                          restorer) &&
            restorer_read(restorer, MIRROR_GRANTS, ALL_ROWS(LIVE), put_grant, restorer) &&
            restorer_read(restorer, MIRROR_REFUNDS,
-                         ALL_ROWS(LIVE " AND (user_id, grant_id) IN (SELECT user_id, grant_id FROM "
-                                       "hotshelf_grants " LIVE ") ORDER BY refunded_at DESC"),
+                         ALL_ROWS(LIVE " AND " OF_LIVE_GRANTS " ORDER BY refunded_at DESC"),
                          put_refund, restorer) &&
            restorer_read(restorer, MIRROR_STOCK, ALL_ROWS(LIVE), put_stock, restorer);
 }

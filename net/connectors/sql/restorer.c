@@ -10,6 +10,12 @@
  */
 enum { EXPECTS_ANYTHING, EXPECTS_STORED };
 
+void restorer_refuse(struct restorer *restorer, struct bytes cause)
+{
+    if (restorer->refused++ < REPORTED_MAX)
+        cli_error(CLI_OK, "not restored: %.*s", (int)cause.size, cause.data);
+}
+
 static int take_reply(struct pipeline *pipeline, const hotshelf_value *reply, uint64_t expects)
 {
     struct restorer *restorer = OWNER_OF(pipeline, struct restorer, pipeline);
@@ -23,8 +29,7 @@ static int take_reply(struct pipeline *pipeline, const hotshelf_value *reply, ui
     if (status == HOTSHELF_OOM || status == HOTSHELF_TRYAGAIN || status == HOTSHELF_READONLY ||
         status == HOTSHELF_NOPERM)
         return (int)status;
-    if (restorer->refused++ < REPORTED_MAX)
-        cli_error(CLI_OK, "not restored: %.*s", (int)error.size, error.data);
+    restorer_refuse(restorer, error);
     return 0;
 }
 

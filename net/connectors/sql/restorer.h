@@ -33,6 +33,9 @@ bool restorer_send(struct restorer *restorer, const char *command);
 bool restorer_drain(struct restorer *restorer);
 #define SEND(restorer, command, ...) (ADD(restorer, __VA_ARGS__), restorer_send(restorer, command))
 
+/* Reports and counts what has not been restored. */
+void restorer_refuse(struct restorer *restorer, struct bytes cause);
+
 /* Passes a table's rows to `take`, whose context is `context`, and counts them. */
 bool restorer_read(struct restorer *restorer, size_t table, const struct clause *clause,
                    row_taker *take, void *context);

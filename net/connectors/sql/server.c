@@ -131,3 +131,34 @@ bool server_is_blank(struct mirror *mirror, bool *is_blank)
     }
     return true;
 }
+
+static bool has_consumer(const hotshelf_value *topic, struct bytes name)
+{
+    hotshelf_items consumers = hotshelf_field(topic, "consumers")->list;
+    for (size_t i = 0; i < consumers.count; i++)
+        if (bytes_equal(decoded_bytes(&consumers.items[2 * i]), name))
+            return true;
+    return false;
+}
+
+bool server_knows_mirror(struct mirror *mirror, bool *is_known, struct server_info *info)
+{
+    const hotshelf_value *topic;
+    hotshelf_value name = mirror_consumer(mirror);
+    if (!server_read_info(mirror, info) ||
+        !SERVER_CALL(mirror, &topic, "EVENTS.INFO", typed_word("change")))
+        return false;
+    *is_known = has_consumer(topic, decoded_bytes(&name));
+    hotshelf_items tenants = hotshelf_field(topic, "tenants")->list;
+    for (size_t i = 0; i < tenants.count; i++)
+        *is_known |= has_consumer(&tenants.items[2 * i + 1], decoded_bytes(&name));
+    if (!*is_known)
+        return true;
+    int result = hotshelf_call(mirror->server, "EVENTS.READ",
+                               DATABASE_VALUES(typed_word("change"), typed_word("AFTER"),
+                                               hotshelf_arg_integer(mirror->state.settled_id),
+                                               typed_word("COUNT"), hotshelf_arg_integer(1)),
+                               NULL);
+    *is_known = result == HOTSHELF_OK && info->position >= mirror->state.change_id;
+    return result == HOTSHELF_GAP || result == HOTSHELF_INVALID || server_check(mirror, result);
+}

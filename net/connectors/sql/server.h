@@ -55,3 +55,6 @@ bool server_check_row(struct mirror *mirror, const struct table *table, const ho
 
 /* Whether it has no kind, coupon, block, board or sorted set. */
 bool server_is_blank(struct mirror *mirror, bool *is_blank);
+
+/* Whether it has the mirror's consumer, and can give the changes that come after the mirror's. */
+bool server_knows_mirror(struct mirror *mirror, bool *is_known, struct server_info *info);

@@ -135,7 +135,7 @@ static char *read_password(const char *path)
     struct buffer text = {0};
     struct failure failure;
     if (text_file_read(path, PASSWORD_FILE_MAX, &text, &failure))
-        exit(cli_error(CLI_UNUSABLE, "%s", failure.text));
+        exit(cli_error(CLI_UNUSABLE, "%s: %s", path, failure.text));
     g_autofree char *whole = g_strndup(text.size ? text.data : "", text.size);
     buffer_free(&text);
     const char *start = g_str_has_prefix(whole, "\xef\xbb\xbf") ? whole + 3 : whole;

@@ -122,9 +122,8 @@ static bool forget_consumers(struct mirror *mirror, const char *prefix)
 }
 
 /* This holds the lock on the mirror's row, so two connectors cannot both register. */
-static bool register_mirror(struct sync *sync)
+static bool register_mirror(struct mirror *mirror)
 {
-    struct mirror *mirror = sync->mirror;
     struct mirror_state *state = &mirror->state;
     g_autofree char *prefix = name_prefix(&mirror->database);
     g_autofree char *name = g_strdup_printf("%s%0*x", prefix, TAG_SIZE, g_random_int());
@@ -136,7 +135,31 @@ static bool register_mirror(struct sync *sync)
     state->consumer_size = typed_keep(&state->consumer, hotshelf_str(name)).size;
     state->change_id = reply->integer;
     state->settled_id = reply->integer - 1;
-    state->tables_copied = 0;
+    return true;
+}
+
+static int send_ack(struct mirror *mirror, int64_t id)
+{
+    return hotshelf_call(
+        mirror->server, "EVENTS.ACK",
+        DATABASE_VALUES(typed_word("change"), mirror_consumer(mirror), hotshelf_arg_integer(id)),
+        NULL);
+}
+
+/* A mirror that the server still knows keeps its place, so that it misses nothing that has left. */
+static bool begin_copy(struct sync *sync)
+{
+    struct mirror *mirror = sync->mirror;
+    bool is_known;
+    struct server_info info;
+    if (!server_knows_mirror(mirror, &is_known, &info))
+        return false;
+    bool is_own = is_known && send_ack(mirror, mirror->state.settled_id) !=
+                                  HOTSHELF_NOT_FOUND; /* not another tenant's */
+    if ((!is_own && !register_mirror(mirror)) || !mirror_lock(mirror))
+        return false;
+    mirror->accepts_loss_until_id = info.position;
+    mirror->state.tables_copied = 0;
     for (const struct table *table = tables; table_is_followed(table); table++)
         if (!table_update(&mirror->database, table,
                           ALL_ROWS("SET change_id = 0 WHERE removed_at IS NULL")))
@@ -168,12 +191,7 @@ static bool check_known(struct mirror *mirror, int result)
 
 static bool acknowledge(struct sync *sync)
 {
-    struct mirror *mirror = sync->mirror;
-    return check_known(mirror,
-                       hotshelf_call(mirror->server, "EVENTS.ACK",
-                                     DATABASE_VALUES(typed_word("change"), mirror_consumer(mirror),
-                                                     hotshelf_arg_integer(sync->acked_id)),
-                                     NULL));
+    return check_known(sync->mirror, send_ack(sync->mirror, sync->acked_id));
 }
 
 /* Following */
@@ -298,15 +316,42 @@ static bool copy_collection(const struct collection *collection, void *context)
     return true;
 }
 
+/* A set is deleted, and a period stays in the archive. */
+static bool remove_collection(const struct collection *collection, void *context)
+{
+    struct sync *sync = context;
+    struct mirror *mirror = sync->mirror;
+    if (collection->kind == COLLECTION_SET)
+        return copy_collection(collection, context);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(64);
+    struct server_info info;
+    if (!server_read_info(mirror, &info))
+        return false;
+    /* One that has left since the copy began is the topic's to tell of, and may still have rows to
+     * come. */
+    while (sync->read_id < info.position)
+        if (!goes_on(sync) || !follow(sync, false, false))
+            return false;
+    bool is_there = false;
+    hotshelf_value now = sql_value_of(SQL_TIME, hotshelf_arg_integer(info.time_ms), texts);
+    return collection_is_served(mirror, collection, &is_there) &&
+           (is_there ||
+            (collection_forget_digest(mirror, collection) &&
+             table_update(
+                 &mirror->database, &tables[MIRROR_PERIODS],
+                 CLAUSE("SET removed_at = ? WHERE board = ? AND period = ? AND removed_at IS NULL",
+                        now, collection->name, collection->period))));
+}
+
 /* Copies all collections the first time, and later those that change with no notice. */
 static bool copy_round(struct sync *sync)
 {
     struct mirror *mirror = sync->mirror;
     int64_t began_ms = sync->turn_began_ms = time_steady_ms();
-    if (!collections_visit(mirror, mirror->state.tables_copied == COPY_STEPS, copy_collection,
-                           sync))
-        return false;
     bool is_first = mirror->state.tables_copied < COPY_STEPS;
+    if (!collections_visit(
+            mirror, &(struct collection_tour){!is_first, copy_collection, remove_collection, sync}))
+        return false;
     mirror->state.tables_copied = COPY_STEPS;
     int64_t took_ms = is_first ? 0 : time_steady_ms() - began_ms;
     sync->next_round_ms = time_steady_ms() + MAX(sync->options.interval_ms, REST_FACTOR * took_ms);
@@ -330,7 +375,7 @@ static bool start(struct sync *sync)
     mirror_roll_back(mirror);
     copier_clear(&sync->copier);
     if (!mirror_open(mirror) ||
-        ((state->consumer_size == 0 || sync->options.recopies) && !register_mirror(sync)))
+        ((state->consumer_size == 0 || sync->options.recopies) && !begin_copy(sync)))
         return false;
     state->copying_rows = 0;
     sync->read_id = sync->acked_id = state->settled_id;

@@ -13,6 +13,7 @@
 
 #define OWNERS 500 /* that are compared at a time */
 #define ROUNDS 3   /* a row that an erasure has just deleted differs only in the first */
+#define RELATION_TRIES 50
 #define PRINTED_MAX 1000
 #define POLL_MS 10
 #define PATIENCE_MS (15 * SECOND_MS) /* with a mirror that commits nothing */
@@ -22,6 +23,7 @@ struct verifying {
     const struct table *table;
     struct row_list owners;
     int64_t rows, differences, changing;
+    bool is_stranger; /* the server is not the one that the mirror follows, so ids say nothing */
     bool is_standing; /* the mirror is behind, and no connector is at work on it */
 };
 
@@ -32,7 +34,7 @@ static bool await(struct verifying *verifying, const int64_t *id, int64_t positi
     for (int64_t commits = -1, moved_ms = 0;; poll(NULL, 0, POLL_MS)) {
         if (!mirror_load(mirror))
             return false;
-        if (*id >= position || verifying->is_standing)
+        if (*id >= position || verifying->is_standing || verifying->is_stranger)
             return true;
         if (mirror->state.commits != commits)
             moved_ms = time_steady_ms();
@@ -55,7 +57,8 @@ static bool read_mirrored(struct verifying *verifying, const struct row_list *ow
                           int64_t position, struct row_list *rows)
 {
     g_autoptr(GString) text = g_string_new("");
-    g_string_printf(text, "WHERE (removed_at IS NULL OR change_id > ?) AND %s IN (",
+    g_string_printf(text, "WHERE (removed_at IS NULL OR change_id > ?)%s AND %s IN (",
+                    verifying->table == &tables[MIRROR_REFUNDS] ? " AND " OF_LIVE_GRANTS : "",
                     verifying->table->columns[0].name);
     hotshelf_value values[1 + OWNERS] = {hotshelf_arg_integer(position)};
     for (size_t i = 0; i < OWNERS; i++) {
@@ -91,7 +94,7 @@ static bool compare_round(struct verifying *verifying, const struct row_list *ow
         return false;
     verifying->rows += round == 0 ? (int64_t)served.count : 0;
     differences_find(differences, table, &served, scan.position, &mirrored,
-                     mirror->state.change_id);
+                     verifying->is_stranger ? 0 : mirror->state.change_id);
     return true;
 }
 
@@ -189,8 +192,7 @@ static bool compare_table(struct verifying *verifying, enum mirror_table table)
     struct listed listed = {verifying, row_list_new(1)};
     struct paging scan = server_scan(verifying->mirror, table, take_owner, &listed);
     scan.after_page = compare_page;
-    bool is_well =
-        server_page(&scan) && (table == MIRROR_REFUNDS || compare_mirrors_own(verifying));
+    bool is_well = server_page(&scan) && compare_mirrors_own(verifying);
     row_list_free(&listed.names);
     return is_well;
 }
@@ -290,15 +292,15 @@ static bool compare_collection(const struct collection *collection, void *contex
              !is_retired_scope(verifying->mirror, collection, &is_retired)))
             return false;
         verifying->rows += round == 0 ? sides.served.digest.rows : 0;
-        bool is_archived =
-            is_retired || (sides.served.digest.rows == 0 && sides.mirrored.is_removed);
-        if (sides.is_gone || is_archived || sides.served.digest.sum == sides.mirrored.digest.sum)
+        bool is_archived = is_retired || (sides.is_gone && collection->kind == COLLECTION_SCOPE) ||
+                           (sides.served.digest.rows == 0 && sides.mirrored.is_removed);
+        if (is_archived || sides.served.digest.sum == sides.mirrored.digest.sum)
             return true;
         /* A set has a digest for as long as the connector has rows of it. */
         bool is_as_copied = sides.served.digest.sum == sides.copied &&
                             (sides.copied != 0 || collection->kind == COLLECTION_SET);
-        bool is_unannounced = collection->kind == COLLECTION_SET || sides.served.is_open ||
-                              (sides.served.digest.rows == 0 && sides.mirrored.is_open);
+        bool is_unannounced =
+            !verifying->is_stranger && (collection->kind == COLLECTION_SET || sides.served.is_open);
         if (!is_as_copied &&
             (is_unannounced || (round > 1 && sides.served.digest.sum != before.sum)))
             break;
@@ -312,18 +314,34 @@ static bool compare_collection(const struct collection *collection, void *contex
     return true;
 }
 
+/* A connector that is running may acknowledge more in between, so it takes a few tries to be sure.
+ */
+static bool find_relation(struct verifying *verifying, struct server_info *info)
+{
+    bool is_known = false;
+    for (int tries = 0; tries < RELATION_TRIES && !is_known; tries++) {
+        poll(NULL, 0, tries ? POLL_MS : 0);
+        if (!mirror_load(verifying->mirror) ||
+            !server_knows_mirror(verifying->mirror, &is_known, info))
+            return false;
+    }
+    verifying->is_stranger = !is_known;
+    return true;
+}
+
 static bool verify(struct verifying *verifying)
 {
     struct mirror *mirror = verifying->mirror;
     struct server_info info;
-    if (!mirror_open(mirror) || !server_read_info(mirror, &info) ||
-        !await(verifying, &mirror->state.tables_copied, COPY_STEPS) ||
+    if (!mirror_open(mirror) || !await(verifying, &mirror->state.tables_copied, COPY_STEPS) ||
+        !find_relation(verifying, &info) ||
         !await(verifying, &mirror->state.change_id, info.position))
         return false;
     for (enum mirror_table table = 0; table < MIRROR_PERIODS; table++)
         if (!compare_table(verifying, table))
             return false;
-    return collections_visit(mirror, false, compare_collection, verifying);
+    return collections_visit(mirror, &(struct collection_tour){false, compare_collection,
+                                                               compare_collection, verifying});
 }
 
 int sql_verify(struct mirror *mirror)
@@ -342,7 +360,10 @@ int sql_verify(struct mirror *mirror)
                   "periods, scopes or sorted sets that have changed since they were copied, and so "
                   "could not be compared: %" PRId64,
                   verifying.changing);
-    if (verifying.is_standing)
+    if (verifying.is_stranger)
+        cli_error(CLI_OK, "the mirror does not follow this server, so any write to either counts "
+                          "as a difference");
+    else if (verifying.is_standing)
         cli_error(CLI_OK,
                   "the mirror is behind the server, and is not catching up; is sync running?");
     return verifying.differences > 0 ? CLI_FAILED : CLI_OK;

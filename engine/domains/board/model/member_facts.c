@@ -170,10 +170,14 @@ static bool apply_removed(struct state *state, const void *data)
         packed_list_drop(heap, edit.lists, fact->member);
         window_edit_end(&edit);
     }
-    if (fact->period != PERIOD_STAGED && fact->period <= member.board->closed_through)
-        period_notify(state, member.board, fact->period, MIRROR_PERIOD_CHANGED);
-    if (period->standings.ranking.order.count == 0 && fact->period != PERIOD_STAGED)
+    if (fact->period == PERIOD_STAGED)
+        return true;
+    if (period->standings.ranking.order.count == 0) {
+        period_notify(state, member.board, fact->period, MIRROR_PERIOD_FOLLOWS);
         period_remove(state, member.board, member.period_ref);
+    } else if (fact->period <= member.board->closed_through) {
+        period_notify(state, member.board, fact->period, MIRROR_PERIOD_CHANGED);
+    }
     return true;
 }
 

@@ -180,6 +180,8 @@ struct period *period_add(struct state *state, const struct board *board, int64_
     shm_ref ref;
     struct period *period = heap_alloc(heap, sizeof *period, &ref);
     period_init(heap, board, period, number, ends_ms);
+    if (changes_are_wanted(state)) /* an amendment gives its notice before there is a record */
+        period->notice = (int64_t)changes_newest(state);
     struct tree_key key = key_of(number);
     tree_insert(heap, &edited->periods, &key, ref);
     if (number == board->span.number)

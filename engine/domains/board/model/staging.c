@@ -94,6 +94,8 @@ static bool apply_swapped(struct state *state, const void *data)
         period_remove(state, board, old);
     if (staging->period.standings.ranking.order.count > 0)
         become_period(state, board);
+    else if (old)
+        period_notify(state, board, staging->target, MIRROR_PERIOD_FOLLOWS);
     staging_discard(state, board);
     return true;
 }

@@ -355,12 +355,13 @@ static hotshelf_status put_refund(struct call *call)
         return status;
     struct packed_list_cursor cursor;
     const struct grant *grant = wallet_find(&cursor, state, wallet_of(state, fact.user), fact.id);
-    if (!grant || !grant_is_in_wallet(call, grant) ||
+    bool has_left = grant && !grant_is_in_wallet(call, grant);
+    if (!grant || (has_left && !grant->entry.is_imported) ||
         !coupon_is_visible(call->view, grant->entry.coupon,
                            rights_confined_to(call->request, RIGHT_ADMIN)))
         return REFUSE(call, HOTSHELF_NOT_FOUND, "user %s has no grant %" PRId64, QUOTE(fact.user),
                       fact.id);
-    bool is_new = !has_had_order(&state->heap, grant, fact.order, false);
+    bool is_new = !has_left && !has_had_order(&state->heap, grant, fact.order, false);
     if (is_new && grant->orders &&
         ((const struct order *)view_peek(call->view, grant->orders))->refunds >= GRANT_REFUNDS_MAX)
         return REFUSE(call, HOTSHELF_TOO_LARGE, "a grant may be refunded %d times",

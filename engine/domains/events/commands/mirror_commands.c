@@ -77,9 +77,9 @@ static const struct param name_column[] = {
 
 static const struct param scan_params[] = {
     [TABLE] = {.name = "table",
-               .type = PARAM_CHOICE,
-               .choices = mirror_table_words,
-               .help = "The table."},
+               .type = PARAM_NAME,
+               .help = "One of kinds, kind_nodes, todos, coupons, stock, grants, refunds, limits, "
+                       "forgotten_grants, blocks, boards, bans, periods and board_rows."},
     [CURSOR] = {.name = "cursor",
                 .type = PARAM_INTEGER,
                 .max = UINT32_MAX,
@@ -147,14 +147,19 @@ static uint32_t put_rows(struct call *call, struct walk *walk)
 static hotshelf_status scan(struct call *call)
 {
     const struct request *request = call->request;
+    enum mirror_table table = 0;
+    while (table < MIRROR_TABLES && !is_word(request->args[TABLE].text, mirror_table_words[table]))
+        table++;
+    if (table == MIRROR_TABLES)
+        return REFUSE(call, HOTSHELF_INVALID, "there is no table %s; see hotshelf help MIRROR.SCAN",
+                      QUOTE(request->args[TABLE].text));
     struct walk walk = {{.sink = {call->view, .reply = call->reply, .removed_ms = UNSET},
                          .root = call->root,
                          .request = request,
                          .cursor = (uint32_t)request->args[CURSOR].number,
-                         .table = (enum mirror_table)request->args[TABLE].number,
+                         .table = table,
                          .board = request->args[BOARD].text,
                          .period = request->args[PERIOD].text}};
-    enum mirror_table table = walk.scan.table;
     if (table != MIRROR_PERIODS && request_has(request, BOARD) != (table == MIRROR_BOARD_ROWS))
         return REFUSE(call, HOTSHELF_INVALID,
                       "board_rows needs BOARD, and only periods may have it too");
