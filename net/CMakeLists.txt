@@ -16,5 +16,5 @@ endfunction()
 if(HOTSHELF_PROGRAMS)
     hotshelf_folders(relay election toolkit connectors/mapping connectors/files
         connectors/coupons connectors/redis connectors/kafka connectors/database
-        connectors/sql console cli)
+        connectors/tables connectors/sql console cli)
 endif()

@@ -1,7 +1,7 @@
 /* The tables in which mirrors get the data: see engine/domains/events/model/changes.h. */
 #pragma once
 
-/* These numbers are stored. net/connectors/sql/schema.c names each table's columns. */
+/* These numbers are stored. net/connectors/tables/schema.c names each table's columns. */
 enum mirror_table {
     MIRROR_KINDS,
     MIRROR_KIND_NODES, /* apart, as a kind's two longest lists would not fit in one event */

@@ -1,4 +1,3 @@
-# The suite that measures the SQL connector, and so needs the databases' libraries.
-hotshelf_folder(APART
-    SOURCES sql_bench.c
-    LINKS net_connectors_database)
+# The suite that measures the SQL connector.
+hotshelf_folder(
+    SOURCES sql_bench.c)

@@ -5,7 +5,7 @@
  */
 #include "perf/sql/sql_bench.h"
 
-#include "net/connectors/sql/upserts.h"
+#include "net/connectors/tables/upserts.h"
 #include "net/io/time.h"
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/pipeline.h"
@@ -82,8 +82,8 @@ static double upsert_bare(struct run *run)
     const struct table *table = &tables[MIRROR_GRANTS];
     check(run, schema_migrate(database, 0));
     g_autofree char *text = upserts_statement(table, database->dialect, UPSERT_ROWS);
-    g_autofree hotshelf_value *values = g_new0(hotshelf_value, UPSERT_ROWS * table->width);
-    g_autofree char *users = g_malloc(UPSERT_ROWS * USER_SIZE);
+    hotshelf_value values[UPSERT_ROWS * TABLE_WIDTH_MAX] = {0};
+    char users[UPSERT_ROWS][USER_SIZE];
     for (hotshelf_value *row = values; row < values + UPSERT_ROWS * table->width;
          row += table->width) {
         row[table_column(table, "coupon")] = typed_word("lunch");
@@ -96,7 +96,7 @@ static double upsert_bare(struct run *run)
         check(run, done % TRANSACTION_ROWS != 0 || database_begin(database));
         for (size_t i = 0; i < UPSERT_ROWS; i++, done++) {
             hotshelf_value *row = &values[i * table->width];
-            row[0] = user_of(done, users + i * USER_SIZE);
+            row[0] = user_of(done, users[i]);
             row[1] = row[table->shared] = hotshelf_arg_integer(done + 1);
         }
         check(run, database_run(database,

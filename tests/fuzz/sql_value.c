@@ -1,7 +1,7 @@
 /* The input is a column's type, and then a value: read as a database's text, and stored as a name.
  */
 #include "fuzz/fuzz.h"
-#include "net/connectors/sql/sql_values.h"
+#include "net/connectors/tables/sql_values.h"
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/words.h"
 

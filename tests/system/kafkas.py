@@ -2,16 +2,13 @@
 import contextlib
 import itertools
 import json
-import re
-import signal
 import socket
 import subprocess
-import urllib.request
 
 import confluent_kafka as kafka
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 from connectors import Process
-from servers import PROGRAM, PROJECT, TOOLS, ReservedPort, die_with_parent, eventually
+from servers import PROJECT, TOOLS, ReservedPort, eventually
 
 JAVA = ["java", "-cp", f"{TOOLS}/kafka/*", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
         "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]

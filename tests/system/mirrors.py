@@ -55,7 +55,8 @@ class Traffic:
         offer = ("PERCENT", Decimal("12.5"), "CAP", 900) if coupon == "rush" else ("AMOUNT", 10**17 + 1)
         names = rng.sample(USERS, rng.randrange(3))
         return self.pick(
-            ("TODO.DEFINE", kind, "KEEP", self.pick("0s", "5h", "3d"), "ONEXPIRE", self.pick("expire", "close", "block"),
+            ("TODO.DEFINE", kind, "KEEP", self.pick("0s", "5h", "3d"),
+             "ONEXPIRE", self.pick("expire", "close", "block"),
              *maybe("LEVEL", "blocking"), *maybe("BLOCKS", "accept,online"), *maybe("NODES", "login"),
              *maybe("TTL", "9h"), *maybe("SYNC", "add", "RATE", 5, "QUIET", "1s", "SETTLE", "2s")),
             ("COUPON.DEFINE", coupon, "STOCK", self.pick(60, 10**6), *offer, "PERUSER", self.pick(2, 9, 1000),

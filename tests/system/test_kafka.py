@@ -2,9 +2,7 @@
 import contextlib
 import itertools
 import json
-import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections import Counter
@@ -42,8 +40,8 @@ def connect(broker, directory, start):
             (rules := output.with_suffix(".map")).write_text(way)
             words = ("out", way) if way in ("todo", "coupon", "board") else ("in", "--map", rules)
             where = ("--nodes", server) if isinstance(server, str) else ("--port", server.port)
-            connector = Connector(output, "kafka", *words, *where, "--brokers", broker.address, "--topic", topic, "--as", topic,
-                                  *flags)
+            connector = Connector(output, "kafka", *words, *where, "--brokers", broker.address, "--topic", topic,
+                                  "--as", topic, *flags)
             stack.callback(connector.start().finish)
             return connector
         yield start_connector
@@ -404,7 +402,8 @@ def test_the_real_debezium_feeds_a_board_through_a_crash(broker, connect, server
 
         def await_all(deleted):
             wanted = {name: float(total) for name, total in change(
-                "SELECT courier, sum(fee) FROM (TABLE orders UNION ALL TABLE gone) AS every WHERE state = 'done' GROUP BY 1")}
+                "SELECT courier, sum(fee) FROM (TABLE orders UNION ALL TABLE gone) AS every "
+                "WHERE state = 'done' GROUP BY 1")}
             eventually(lambda: {name: float(score) for _, name, score in client("BOARD.TOP", "fees", 9)} == wanted
                        and Counter(sums_of(client).values()) == Counter([1] * deleted), 120)
 

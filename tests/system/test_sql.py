@@ -179,8 +179,9 @@ def fill_shop(client):
 def test_the_archive_has_what_has_left_with_real_types(db, server, mirror):
     fill_shop(client := server.binary())
     mirror("sync", "--once")
-    client.pipeline([("TODO.ADD", "bob", "fine", "F-3"), ("CLOCK.SET", START + 1500), ("TODO.DONE", "bob", "fine", "F-3"),
-                     ("TODO.ADD", "bob", "fine", "F-3", "REOPEN"), ("CLOCK.SET", START + 5 * DAY)])
+    client.pipeline([("TODO.ADD", "bob", "fine", "F-3"), ("CLOCK.SET", START + 1500),
+                     ("TODO.DONE", "bob", "fine", "F-3"), ("TODO.ADD", "bob", "fine", "F-3", "REOPEN"),
+                     ("CLOCK.SET", START + 5 * DAY)])
     assert client("COUPON.WALLET", "ann", "STATE", "all") == [] and client("BOARD.HISTORY", "daily", "ann") == []
     mirror("sync", "--once")
     ((state, claimed, removed, amount),) = db("SELECT state, claimed_at, g.removed_at, amount FROM hotshelf_grants g "
@@ -191,11 +192,13 @@ def test_the_archive_has_what_has_left_with_real_types(db, server, mirror):
         ("done", START), ("open", START + 1500)]
     rows = db("SELECT period, place, member, score, group_name, metrics FROM hotshelf_board_rows ORDER BY place")
     assert [(*row[:5], row[5] if isinstance(row[5], dict) else json.loads(row[5])) for row in rows] == [
-        ("2027-03-01", 1, "bob", 5, None, {"orders": 5}), ("2027-03-01", 2, "ann", 3, "north", {"orders": 3, "tips": 1.5})]
+        ("2027-03-01", 1, "bob", 5, None, {"orders": 5}),
+        ("2027-03-01", 2, "ann", 3, "north", {"orders": 3, "tips": 1.5})]
     assert db("SELECT user_id, claims FROM hotshelf_limits") == [("ann", 1)]
 
     shown = json.loads(sql("history", "user", "bob", "--db", db.url, "--json").stdout)
-    assert [(todo["ref"], todo["state"]) for todo in shown["todos"]] == [("F-2", "done"), ("F-3", "done"), ("F-3", "open")]
+    assert [(todo["ref"], todo["state"]) for todo in shown["todos"]] == [
+        ("F-2", "done"), ("F-3", "done"), ("F-3", "open")]
     assert shown["refunds"][0]["order_id"] == "B-1" and shown["grants"][0]["claimed_at"] == "2027-03-01T00:00:00Z"
     assert sql("history", "member", "daily", "ann", "--db", db.url).stdout == (
         "periods: 1\n  period      place  score  group_name  metrics\n"
@@ -219,7 +222,8 @@ def test_names_stay_distinct_and_any_bytes_survive(db, server, mirror):
 CHANGES_BY_HAND = {
     "UPDATE hotshelf_grants SET state = 'ready' WHERE user_id = 'ann'":
         "hotshelf_grants (user_id 'ann', grant_id 1): state is 'ready' in the mirror and 'used' on the server",
-    "DELETE FROM hotshelf_todos WHERE user_id = 'ann'": "ref 'F-1', created_at 2027-03-01 00:00:00.000): only on the server",
+    "DELETE FROM hotshelf_todos WHERE user_id = 'ann'":
+        "ref 'F-1', created_at 2027-03-01 00:00:00.000): only on the server",
     "INSERT INTO hotshelf_blocks (user_id, change_id) VALUES ('cy', 999999)": "(user_id 'cy'): only in the mirror",
     "UPDATE hotshelf_stock SET issued = 1": "issued is 1 in the mirror and 2 on the server",
     "UPDATE hotshelf_coupons SET removed_at = '2027-03-01 00:00:00'": "(coupon 'lunch'): only on the server",
@@ -307,6 +311,8 @@ def test_a_database_that_is_down_only_makes_it_lag(host, db, server, mirror, con
         host.start()
     await_caught_up(server)
     eventually(lambda: connector.metric("lag_seconds") == 0)
+    alerted = re.findall(r"hotshelf_sql_\w+", (PROJECT / "net/console/alerts.yml").read_text())
+    assert alerted and all(f"\n{name}{{" in connector.page() for name in alerted)
     assert db("SELECT count(*), max(place) FROM hotshelf_board_rows") == [(502, 502)]
     assert db("SELECT state, members FROM hotshelf_periods WHERE removed_at IS NOT NULL") == [("closed", 502)]
     assert PASSWORD not in connector.said() + connector.page() + str(client("EVENTS.INFO", "change"))
@@ -340,7 +346,8 @@ def test_the_page_has_the_schema_and_its_queries_run(host, db, server, mirror):
     mirror("sync", "--once")
     described = {table: re.findall(r"`(\w+)`", columns)
                  for table, columns in re.findall(r"^\| `(hotshelf_\w+)` \|.*?\| (.*) \|$", SCHEMA_PAGE, re.M)}
-    listing = {"sqlite": "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table'",
+    listing = {"sqlite": "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c "
+                         "WHERE m.type = 'table'",
                "postgresql": "SELECT table_name, column_name FROM information_schema.columns "
                              "WHERE table_schema = 'public' ORDER BY ordinal_position",
                "mariadb": "SELECT table_name, column_name FROM information_schema.columns "
@@ -399,7 +406,8 @@ def test_import_takes_a_query_under_the_rules_of_a_file(host, db, server):
                   "mariadb": "(SELECT 1 UNION SELECT 2 FROM DUAL WHERE orders = 2)"}[host.dialect]
     for query, cause in {
             f"SELECT id AS member, {fails_late} AS orders FROM riders": "it has failed",
-            "SELECT id AS member, 'many' AS orders FROM riders": "the query, row 1, column orders: 'many' is not a number",
+            "SELECT id AS member, 'many' AS orders FROM riders":
+                "the query, row 1, column orders: 'many' is not a number",
             "SELECT id AS member, orders FROM riders WHERE orders < 0": "no rows",
             "SELECT id AS member, orders FROM nowhere": "nowhere", "DELETE FROM riders": "it has failed",
             "SELECT id AS member, orders FROM riders; DELETE FROM riders": "it has failed", "": "nothing"}.items():

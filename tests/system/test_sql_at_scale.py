@@ -1,12 +1,14 @@
 """`hotshelf sql` where the server is large, full, or fails over. One database is enough for these."""
 import contextlib
+import re
 import sqlite3
+import subprocess
 
 import pytest
 from connectors import Connector
 from mirrors import DAY, START, sql
 from nodes import Cluster, pair, word_of
-from servers import add_tenant, eventually, hotshelf
+from servers import BUILD, add_tenant, eventually, hotshelf
 
 pytestmark = pytest.mark.heavy
 MEMBERS = 30000  # more than the connector holds in memory, or a drop sends in a turn
@@ -73,7 +75,8 @@ def test_memory_that_is_full_comes_back_while_the_mirror_is_down(start, db):
 def test_the_first_copy_misses_nothing_that_leaves_meanwhile(start, db, directory):
     server = start("--clock", "manual")
     client, users = server.binary(), 40000
-    client.pipeline([("CLOCK.SET", START), ("COUPON.DEFINE", "c", "STOCK", users, "AMOUNT", 1, "VALID", "1h", "KEEP", "1h")])
+    client.pipeline([("CLOCK.SET", START),
+                     ("COUPON.DEFINE", "c", "STOCK", users, "AMOUNT", 1, "VALID", "1h", "KEEP", "1h")])
     for first in range(0, users, 10000):
         assert len(client("COUPON.GIVE", "c", "USERS", *map(str, range(first, first + 10000)))) == 10000
     connector = Connector(directory / "sync.log", "sql", "sync", *db, "--port", server.port).start()
@@ -135,7 +138,7 @@ def test_a_late_restore_and_its_recopy_keep_the_archive(shop, db, start):
                      ("BOARD.RECORD", "a", "open", "METRICS", "m", 1)])
     run("sync", "--once")
     restored = start("--clock", "manual", name="restored")
-    assert "hotshelf_grants (user_id 'ann', grant_id 1): only in the mirror" in run("verify", on=restored, status=1).stdout
+    assert "(user_id 'ann', grant_id 1): only in the mirror" in run("verify", on=restored, status=1).stdout
     restored.binary()("CLOCK.SET", START + 30 * DAY)
     assert "empty windows" in run("restore", "--complete", on=restored).stderr
     run("sync", "--once", "--recopy", on=restored)
@@ -218,3 +221,11 @@ def test_tenants_keep_their_coupons_and_only_an_administrator_may_mirror(start, 
 def test_a_wrong_command_line_names_its_cause(words, cause):
     result = hotshelf("sql", *words)
     assert result.returncode == 2 and cause in result.stderr and "secret" not in result.stderr
+
+
+def test_the_benchmark_runs_and_leaves_a_mirror_alone(db, shop):
+    words = [BUILD / "hotshelf-bench", "--peer", "none", "--users", "3000", "--rounds", "2", "sql", "--db"]
+    refused = subprocess.run([*words, db[1]], capture_output=True, text=True, timeout=120, check=False)
+    assert refused.returncode != 0 and "has a mirror" in refused.stderr and len(members(db)) == 3
+    printed = subprocess.check_output([*words, f"{db[1]}.new"], text=True, timeout=120)
+    assert re.findall(r"^  (\w+)[a-z ]+\d+ grants a second", printed, re.M) == ["sync", "restore", "first", "verify"]

@@ -14,7 +14,9 @@ enum dialect { DIALECT_SQLITE, DIALECT_POSTGRES, DIALECT_MYSQL, DIALECTS };
 enum database_access {
     DATABASE_WRITE, /* this alone creates a SQLite file */
     DATABASE_READ,
-    DATABASE_QUERY, /* the same, but the session keeps the time zone that the database gives it */
+    DATABASE_QUERY,   /* the same, but the session keeps the time zone that the database gives it */
+    DATABASE_SCRATCH, /* a new SQLite file that has no name, whatever the URL's, and survives
+                         nothing */
 };
 
 /* A value in a result. Numbers and times come as the database prints them, and truth as 1 or 0. */

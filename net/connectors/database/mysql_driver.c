@@ -160,9 +160,9 @@ static bool fetch_all(struct database *database, MYSQL_STMT *prepared, const MYS
                       struct landing *landings, const struct statement *statement)
 {
     unsigned width = mysql_stmt_field_count(prepared);
-    g_autofree const char **names = g_new(const char *, width);
-    g_autofree struct cell *cells = g_new(struct cell, width);
-    g_autofree MYSQL_BIND *binds = g_new(MYSQL_BIND, width);
+    const char **names = g_newa(const char *, width);
+    struct cell *cells = g_newa(struct cell, width);
+    MYSQL_BIND *binds = g_newa(MYSQL_BIND, width);
     for (unsigned i = 0; i < width; i++) {
         bool is_real = fields[i].type == MYSQL_TYPE_DOUBLE;
         names[i] = fields[i].name;

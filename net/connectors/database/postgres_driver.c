@@ -145,10 +145,11 @@ static bool send_statement(PGconn *connection, const char *name, const struct st
     if (!name) /* unlike PQsendQuery(), this takes only one statement */
         return PQsendQueryParams(connection, statement->text, 0, NULL, NULL, NULL, NULL, 0);
     g_autoptr(GStringChunk) texts = g_string_chunk_new(64 * KIB);
-    g_autofree const char **values = g_new(const char *, statement->count);
+    g_autoptr(GPtrArray) values = g_ptr_array_sized_new((guint)statement->count);
     for (size_t i = 0; i < statement->count; i++)
-        values[i] = text_of(texts, &statement->values[i]);
-    return PQsendQueryPrepared(connection, name, (int)statement->count, values, NULL, NULL, 0);
+        g_ptr_array_add(values, (void *)text_of(texts, &statement->values[i]));
+    return PQsendQueryPrepared(connection, name, (int)values->len,
+                               (const char *const *)values->pdata, NULL, NULL, 0);
 }
 
 static struct cell read_cell(const PGresult *result, int column, GPtrArray *decoded)
@@ -171,8 +172,8 @@ static struct cell read_cell(const PGresult *result, int column, GPtrArray *deco
 static bool visit_row(const PGresult *result, const struct statement *statement, GPtrArray *decoded)
 {
     size_t width = (size_t)PQnfields(result);
-    g_autofree const char **names = g_new(const char *, width);
-    g_autofree struct cell *cells = g_new(struct cell, width);
+    const char **names = g_newa(const char *, width);
+    struct cell *cells = g_newa(struct cell, width);
     g_ptr_array_set_size(decoded, 0);
     for (size_t i = 0; i < width; i++) {
         names[i] = PQfname(result, (int)i);

@@ -16,6 +16,8 @@ static const char *path_of(const struct database *database)
 
 static bool parse(struct database *database)
 {
+    if (database->access == DATABASE_SCRATCH)
+        return (database->place = g_strdup("a temporary file")) != NULL;
     if (!*path_of(database))
         return database_fail(database, "after sqlite: comes the file's name");
     g_autofree char *path = g_canonicalize_filename(path_of(database), NULL);
@@ -28,12 +30,25 @@ static bool fail_as_told(struct database *database)
     return database_fail(database, sqlite3_errmsg(database->connection));
 }
 
-/* Readers go on beside the log, and what is deleted, as for an erased user, is overwritten. */
+/* A writer lets readers go on beside it, and overwrites what it deletes, as for an erased user. */
+static const char *const settings[] = {
+    [DATABASE_WRITE] =
+        ("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+         "PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 16384;"
+         "PRAGMA journal_size_limit = 134217728"),
+    [DATABASE_READ] = "PRAGMA query_only = ON",
+    [DATABASE_QUERY] = "PRAGMA query_only = ON",
+    [DATABASE_SCRATCH] =
+        "PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF; PRAGMA cache_size = -16384",
+};
+
 static bool connect_to(struct database *database)
 {
-    const char *path = database->place + strlen("sqlite:");
-    bool writes = database->access == DATABASE_WRITE;
-    int created = writes ? open(path, O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
+    const char *path =
+        database->access == DATABASE_SCRATCH ? "" : database->place + strlen("sqlite:");
+    int created = database->access == DATABASE_WRITE
+                      ? open(path, O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR)
+                      : -1;
     if (created >= 0) /* SQLite would let everyone read it */
         close(created);
     sqlite3 *connection;
@@ -43,12 +58,7 @@ static bool connect_to(struct database *database)
     if (result != SQLITE_OK)
         return fail_as_told(database);
     sqlite3_busy_timeout(connection, BUSY_MS);
-    const char *settings = writes
-                               ? "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                                 "PRAGMA secure_delete = ON; PRAGMA cache_size = -65536;"
-                                 "PRAGMA wal_autocheckpoint = 16384; PRAGMA journal_size_limit = 0"
-                               : "PRAGMA query_only = ON";
-    return sqlite3_exec(connection, settings, NULL, NULL, NULL) == SQLITE_OK ||
+    return sqlite3_exec(connection, settings[database->access], NULL, NULL, NULL) == SQLITE_OK ||
            fail_as_told(database);
 }
 
@@ -126,9 +136,9 @@ static bool step_through(struct database *database, sqlite3_stmt *prepared,
                          const struct statement *statement)
 {
     size_t width = (size_t)sqlite3_column_count(prepared);
-    g_autofree const char **names = g_new(const char *, width);
-    g_autofree struct cell *cells = g_new(struct cell, width);
-    g_autofree struct number_text *rooms = g_new(struct number_text, width);
+    const char **names = g_newa(const char *, width);
+    struct cell *cells = g_newa(struct cell, width);
+    struct number_text *rooms = g_newa(struct number_text, width);
     int result;
     for (bool is_first = true; (result = sqlite3_step(prepared)) == SQLITE_ROW; is_first = false) {
         for (size_t i = 0; i < width; i++) {

@@ -1,5 +1,6 @@
 #include "net/connectors/sql/copier.h"
 
+#include "net/connectors/sql/sorter.h"
 #include "net/io/time.h"
 
 #define REST_FACTOR 10
@@ -89,17 +90,20 @@ int64_t copier_settled_id(const struct copier *copier)
 
 /* A collection as it is being read. */
 struct reading {
-    struct mirror *mirror; /* null while rows are only gathered */
     struct digest digest;
-    struct row_list rows; /* each is its table's number, and then its values */
+    struct row_list rows;     /* each is its table's number, and then its values */
+    struct sorter *sorter;    /* for a large one's members, in the second reading */
+    const struct table *body; /* of the latest row */
+    int64_t time_ms;
 };
 
 static bool take_row(const struct table *table, const hotshelf_value *row, void *context)
 {
     struct reading *reading = context;
     digest_take(table, row, &reading->digest);
-    if (reading->mirror)
-        return mirror_add(reading->mirror, table, row);
+    reading->body = table;
+    if (reading->sorter && table == reading->sorter->table)
+        return sorter_add(reading->sorter, row);
     if (reading->digest.rows > LARGE_ROWS)
         return true;
     hotshelf_value numbered[TABLE_WIDTH_MAX] = {hotshelf_arg_integer(table - tables)};
@@ -107,73 +111,75 @@ static bool take_row(const struct table *table, const hotshelf_value *row, void 
     return row_list_take(table, numbered, &reading->rows);
 }
 
-/* A dropped board's name may be another's. The mirror must first have marked its periods as
- * removed. */
-static bool check_board(struct mirror *mirror, const struct collection *collection,
-                        struct server_info *info, bool *is_put_off)
+/*
+ * `*is_copyable` is false if it has left the server, or is put off. A dropped board's name may be
+ * another's, so the mirror must first have marked the old one's periods as removed.
+ */
+static bool read_collection(struct mirror *mirror, const struct collection *collection,
+                            struct reading *reading, bool *is_put_off, bool *is_copyable)
 {
-    if (!server_read_info(mirror, info))
-        return false;
-    *is_put_off =
-        collection->kind == COLLECTION_PERIOD && info->board_dropped > mirror->state.change_id;
-    return true;
-}
-
-/* A large one has a transaction of its own, before which the state says why the mirror stands
- * still. */
-static bool copy_large(struct mirror *mirror, const struct collection *collection,
-                       struct reading *reading, struct server_info *info, bool *is_put_off)
-{
-    mirror->state.copying_rows = reading->digest.rows;
-    if (!mirror_commit(mirror))
-        return false;
-    mirror->state.copying_rows = 0;
-    reading->mirror = mirror;
-    reading->digest = (struct digest){0};
     bool is_gone;
-    if (!collection_delete(mirror, collection) ||
-        !collection_read_server(mirror, collection, take_row, reading, &is_gone) ||
-        !check_board(mirror, collection, info, is_put_off))
+    struct server_info info;
+    reading->digest = (struct digest){0};
+    row_list_clear(&reading->rows);
+    if (!collection_read_server(mirror, collection, take_row, reading, &is_gone) ||
+        !server_read_info(mirror, &info))
         return false;
-    if (!is_gone && !*is_put_off)
-        return true;
-    *is_put_off = true;
-    mirror_roll_back(mirror);
-    mirror->state.commits--;
+    reading->time_ms = info.time_ms;
+    *is_put_off =
+        collection->kind == COLLECTION_PERIOD && info.board_dropped > mirror->state.change_id;
+    *is_copyable = !is_gone && !*is_put_off;
     return true;
 }
 
-static bool copy_small(struct mirror *mirror, const struct collection *collection,
-                       const struct row_list *rows)
+static bool add_row(const struct table *table, const hotshelf_value *row, void *mirror)
 {
+    return mirror_add(mirror, table, row);
+}
+
+static bool replace(struct mirror *mirror, const struct collection *collection,
+                    const struct reading *reading)
+{
+    const struct row_list *rows = &reading->rows;
     bool is_well = collection_delete(mirror, collection);
     for (size_t i = 0; i < rows->count && is_well; i++)
         is_well =
             mirror_add(mirror, &tables[row_list_at(rows, i)->integer], row_list_at(rows, i) + 1);
+    return is_well && (!reading->sorter || sorter_drain(reading->sorter, add_row, mirror)) &&
+           (reading->digest.rows == 0 ||
+            collection_store_digest(mirror, collection, reading->digest.sum, reading->time_ms));
+}
+
+/* It has a transaction of its own, before which the state says why the mirror stands still. */
+static bool copy_large(struct mirror *mirror, const struct collection *collection,
+                       struct reading *reading, bool *is_put_off)
+{
+    mirror->state.copying_rows = reading->digest.rows;
+    bool is_well = mirror_commit(mirror);
+    mirror->state.copying_rows = 0;
+    struct sorter sorter;
+    sorter_init(&sorter, mirror, reading->body);
+    reading->sorter = &sorter;
+    bool is_copyable;
+    is_well = is_well && read_collection(mirror, collection, reading, is_put_off, &is_copyable) &&
+              (!is_copyable || replace(mirror, collection, reading));
+    reading->sorter = NULL;
+    sorter_free(&sorter);
     return is_well;
 }
 
 static bool copy(struct mirror *mirror, const struct collection *collection,
                  struct reading *reading, bool *is_put_off)
 {
-    bool is_gone;
+    bool is_copyable;
     uint64_t copied;
-    struct server_info info;
-    if (!collection_read_server(mirror, collection, take_row, reading, &is_gone) ||
-        !check_board(mirror, collection, &info, is_put_off))
+    if (!read_collection(mirror, collection, reading, is_put_off, &is_copyable) ||
+        !collection_read_digest(mirror, collection, &copied))
         return false;
-    if (is_gone || *is_put_off)
+    if (!is_copyable || (copied != 0 && copied == reading->digest.sum))
         return true;
-    if (!collection_read_digest(mirror, collection, &copied))
-        return false;
-    if (copied != 0 && copied == reading->digest.sum)
-        return true;
-    if (reading->digest.rows > LARGE_ROWS
-            ? !copy_large(mirror, collection, reading, &info, is_put_off)
-            : !copy_small(mirror, collection, &reading->rows))
-        return false;
-    return *is_put_off || reading->digest.rows == 0 ||
-           collection_store_digest(mirror, collection, reading->digest.sum, info.time_ms);
+    return reading->digest.rows > LARGE_ROWS ? copy_large(mirror, collection, reading, is_put_off)
+                                             : replace(mirror, collection, reading);
 }
 
 bool copier_copy(struct copier *copier, const struct collection *collection, bool *is_put_off)

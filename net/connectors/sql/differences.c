@@ -26,6 +26,7 @@ static void add(struct differences *differences, const struct table *table,
                 const hotshelf_value *served, const hotshelf_value *mirrored)
 {
     const hotshelf_value *row = served ? served : mirrored;
+    INVARIANT(row);
     GString *line = g_string_new(table->name);
     for (size_t i = 0; i < table->keys; i++) {
         g_string_append_printf(line, "%s%s ", i ? ", " : " (", table->columns[i].name);

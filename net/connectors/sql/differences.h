@@ -1,7 +1,7 @@
 /* Compares rows from the server with rows from the mirror, and words what differs. */
 #pragma once
 
-#include "net/connectors/sql/table.h"
+#include "net/connectors/tables/table.h"
 
 /* Each is one line of text. */
 struct differences {

@@ -15,15 +15,14 @@ struct following {
     GStringChunk *texts;
 };
 
-bool follower_add_row(struct mirror *mirror, const struct table *table, const hotshelf_value *row,
-                      int64_t change_id)
+void follower_complete_row(struct mirror *mirror, const struct table *table,
+                           const hotshelf_value *row, int64_t change_id,
+                           hotshelf_value whole[TABLE_WIDTH_MAX])
 {
-    hotshelf_value whole[TABLE_WIDTH_MAX];
     memcpy(whole, row, table->shared * sizeof *row);
     whole[table->shared] = hotshelf_arg_integer(change_id);
     if (table->width > table->shared + 1)
         whole[table->shared + 1] = hotshelf_arg_integer(++mirror->state.arrivals);
-    return mirror_add(mirror, table, whole);
 }
 
 /* The column that has this flag, or null. */
@@ -193,7 +192,9 @@ static bool apply_row(struct following *following, const struct change *change)
     if (change->type == MIRROR_COUPONS && !is_removal(change) &&
         !make_way_for_coupon(following, change))
         return false;
-    if (!follower_add_row(mirror, table, row, change->id))
+    hotshelf_value whole[TABLE_WIDTH_MAX];
+    follower_complete_row(mirror, table, row, change->id, whole);
+    if (!mirror_add(mirror, table, whole))
         return false;
     /* The same key may come again in this millisecond, and is then a new arrival. */
     if (change->type == MIRROR_TODOS && is_removal(change) &&
@@ -239,6 +240,11 @@ static void tell_copier(struct copier *copier, const struct change *change, int6
         copier_note_fresh(copier, values[0], NULL);
 }
 
+static bool is_type(struct bytes type, const char *word)
+{
+    return type.size > 0 && type.data[0] == word[0] && bytes_equal(type, bytes_of(word));
+}
+
 static bool read_change(struct mirror *mirror, const hotshelf_value *event, struct change *change)
 {
     struct fields fields = {event};
@@ -247,7 +253,7 @@ static bool read_change(struct mirror *mirror, const hotshelf_value *event, stru
     change->time_ms = typed_integer(FIELD("time"));
     change->record = FIELD("record");
     for (change->type = 0; change->type < MIRROR_TYPES; change->type++)
-        if (bytes_equal(type, bytes_of(mirror_type_word(change->type))))
+        if (is_type(type, mirror_type_word(change->type)))
             return change->type >= MIRROR_TABLES || change->record->type == HOTSHELF_NULL ||
                    server_check_row(mirror, &tables[change->type], change->record);
     return is_word(type, "user.erased") ||

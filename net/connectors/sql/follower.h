@@ -9,6 +9,8 @@
  */
 bool follower_apply(struct copier *copier, hotshelf_items events, int64_t *read_id);
 
-/* Adds a row of a followed table, as the server has given it with that change or after. */
-bool follower_add_row(struct mirror *mirror, const struct table *table, const hotshelf_value *row,
-                      int64_t change_id);
+/* Adds the mirror's own columns to a followed table's row, which the server gave with that change
+ * or after. */
+void follower_complete_row(struct mirror *mirror, const struct table *table,
+                           const hotshelf_value *row, int64_t change_id,
+                           hotshelf_value whole[TABLE_WIDTH_MAX]);

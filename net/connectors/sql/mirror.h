@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "net/connectors/sql/upserts.h"
+#include "net/connectors/tables/upserts.h"
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/errors.h"
 #include "net/toolkit/words.h"

@@ -26,7 +26,7 @@ static bool print_row(const struct result_row *row, void *context)
         buffer_append(line, i ? "," : "{", 1);
         json_append(line, &name);
         buffer_append(line, ":", 1);
-        if (cell->is_number && is_json_number(cell->text))
+        if (cell->is_number && cell->text.data && is_json_number(cell->text))
             buffer_append(line, cell->text.data, cell->text.size);
         else
             json_append(line, &value);

@@ -98,7 +98,7 @@ struct paging server_scan(struct mirror *mirror, enum mirror_table table, row_ta
 
 bool server_read_rows(struct paging *scan, const hotshelf_value *names, size_t count)
 {
-    g_autofree hotshelf_value *args = g_new(hotshelf_value, 3 + count);
+    hotshelf_value *args = g_newa(hotshelf_value, 3 + count);
     args[0] = scan->args[0];
     args[1] = hotshelf_arg_integer(0);
     args[2] = typed_word("OF");

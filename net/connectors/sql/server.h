@@ -47,7 +47,7 @@ bool server_page(struct paging *paging);
 struct paging server_scan(struct mirror *mirror, enum mirror_table table, row_taker *take,
                           void *context);
 
-/* The rows of those names, which are of one instant. */
+/* The rows of up to a thousand names, which are of one instant. */
 bool server_read_rows(struct paging *scan, const hotshelf_value *names, size_t count);
 
 /* Checks that a row from the server is of the form that this release knows. */

@@ -5,6 +5,7 @@
  */
 #include "net/connectors/sql/actions.h"
 #include "net/connectors/sql/follower.h"
+#include "net/connectors/sql/sorter.h"
 #include "net/io/time.h"
 #include "net/toolkit/process.h"
 #include "net/toolkit/trouble.h"
@@ -270,26 +271,58 @@ static bool goes_on(struct sync *sync)
     return !*sync->stopping || mirror_fail(sync->mirror, "it was told to stop");
 }
 
+struct table_copy {
+    struct sync *sync;
+    struct sorter sorter;
+};
+
 static bool take_scanned(const struct table *table, const hotshelf_value *row, void *context)
 {
-    struct mirror *mirror = ((struct sync *)context)->mirror;
-    return follower_add_row(mirror, table, row, mirror->state.change_id);
+    struct table_copy *copy = context;
+    struct mirror *mirror = copy->sync->mirror;
+    hotshelf_value whole[TABLE_WIDTH_MAX];
+    follower_complete_row(mirror, table, row, mirror->state.change_id, whole);
+    return sorter_add(&copy->sorter, whole);
 }
 
-static bool commit_page(struct paging *scan)
+/* A commit shows that it is at work. */
+static bool beat(struct paging *scan)
 {
-    struct sync *sync = scan->context;
-    return goes_on(sync) && (sync->mirror->unwritten < READ_COUNT / 2 || commit(sync));
+    struct sync *sync = ((struct table_copy *)scan->context)->sync;
+    return goes_on(sync) &&
+           (time_steady_ms() - sync->committed_ms < HEARTBEAT_MS / 2 || commit(sync));
+}
+
+static bool take_sorted(const struct table *table, const hotshelf_value *row, void *context)
+{
+    struct sync *sync = context;
+    return mirror_add(sync->mirror, table, row) &&
+           (sync->mirror->unwritten < READ_COUNT / 2 || (goes_on(sync) && commit(sync)));
+}
+
+static bool copy_rows(struct table_copy *copy, enum mirror_table table)
+{
+    struct sync *sync = copy->sync;
+    struct paging scan = server_scan(sync->mirror, table, take_scanned, copy);
+    scan.after_page = beat;
+    if (!server_page(&scan))
+        return false;
+    sync->mirror->state.copying_rows = copy->sorter.rows; /* sorting commits nothing */
+    bool is_well = copy->sorter.rows < READ_COUNT || commit(sync);
+    sync->mirror->state.copying_rows = 0;
+    return is_well && sorter_drain(&copy->sorter, take_sorted, sync);
 }
 
 /* Whatever a scan has not found is no longer on the server. */
 static bool copy_table(struct sync *sync, enum mirror_table table)
 {
     struct mirror *mirror = sync->mirror;
-    struct paging scan = server_scan(mirror, table, take_scanned, sync);
-    scan.after_page = commit_page;
+    struct table_copy copy = {sync};
+    sorter_init(&copy.sorter, mirror, &tables[table]);
+    bool is_well = copy_rows(&copy, table);
+    sorter_free(&copy.sorter);
     struct server_info info;
-    if (!server_page(&scan) || !server_read_info(mirror, &info) || !mirror_flush(mirror))
+    if (!is_well || !server_read_info(mirror, &info) || !mirror_flush(mirror))
         return false;
     g_autoptr(GStringChunk) texts = g_string_chunk_new(64);
     hotshelf_value now = sql_value_of(SQL_TIME, hotshelf_arg_integer(info.time_ms), texts);

@@ -8,12 +8,12 @@
 #include "engine/domains/events/model/changes.h"
 
 /* For applying facts. These do nothing unless changes_are_wanted(). */
-void coupon_note_change(struct state *state, shm_ref coupon);
-void coupon_note_scope(struct state *state, shm_ref coupon);
+void coupon_note_change(struct state *state, shm_ref ref);
+void coupon_note_scope(struct state *state, shm_ref ref);
 void block_note_change(struct state *state, struct bytes user, int64_t until_ms, bool is_removed);
 
 /* The rest need that to hold. */
-void coupon_note_stock(struct state *state, shm_ref coupon);
+void coupon_note_stock(struct state *state, shm_ref ref);
 
 /* For any entry of a wallet. The second comes before it is changed or removed. */
 void wallet_note_change(struct state *state, struct bytes user, const struct wallet_entry *entry);

@@ -1,7 +1,7 @@
 /* Reads and changes the mirror's tables, with rows and names as the server has them. */
 #pragma once
 
-#include "net/connectors/sql/sql_values.h"
+#include "net/connectors/tables/sql_values.h"
 
 #define TABLE_WIDTH_MAX MIRROR_ROW_VALUES_MAX
 

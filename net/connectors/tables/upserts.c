@@ -1,4 +1,4 @@
-#include "net/connectors/sql/upserts.h"
+#include "net/connectors/tables/upserts.h"
 
 #include "net/toolkit/decoded.h"
 
@@ -32,20 +32,33 @@ static bool is_same_key(const struct table *table, const hotshelf_value *a, cons
     return true;
 }
 
-/* The table's keys are hashes. If one is another key's, the next number is tried. */
+/*
+ * The position from 1 of the row with that key, or zero after noting that it is the next. The hash
+ * table's keys are hashes: if one is another key's, the next number is tried.
+ */
+static size_t find_or_note(struct upserts *upserts, const hotshelf_value *row)
+{
+    const struct table *table = upserts->table;
+    const struct row_list *rows = &upserts->rows;
+    for (gsize hash = sql_row_hash(row, table->keys);; hash++) {
+        size_t found =
+            GPOINTER_TO_SIZE(g_hash_table_lookup(upserts->by_key, GSIZE_TO_POINTER(hash)));
+        if (!found)
+            g_hash_table_insert(upserts->by_key, GSIZE_TO_POINTER(hash),
+                                GSIZE_TO_POINTER(rows->count + 1));
+        if (!found || is_same_key(table, row, row_list_at(rows, found - 1)))
+            return found;
+    }
+}
+
 void upserts_add(struct upserts *upserts, const hotshelf_value *row)
 {
     const struct table *table = upserts->table;
     struct row_list *rows = &upserts->rows;
-    gsize hash = sql_row_hash(row, table->keys);
-    gsize found;
-    while (
-        (found = GPOINTER_TO_SIZE(g_hash_table_lookup(upserts->by_key, GSIZE_TO_POINTER(hash)))) &&
-        !is_same_key(table, row, row_list_at(rows, found - 1)))
-        hash++;
+    bool is_last = rows->count > 0 && is_same_key(table, row, row_list_at(rows, rows->count - 1));
+    size_t found = is_last ? rows->count : find_or_note(upserts, row);
     if (!found) {
         row_list_take(table, row, rows);
-        g_hash_table_insert(upserts->by_key, GSIZE_TO_POINTER(hash), GSIZE_TO_POINTER(rows->count));
         return;
     }
     hotshelf_value *earlier = row_list_at(rows, found - 1);
@@ -68,8 +81,11 @@ char *upserts_statement(const struct table *table, enum dialect dialect, size_t 
     append_names(text, table, table->width);
     for (size_t i = 0; i < rows * table->width; i++)
         g_string_append(text, i == 0 ? " VALUES (?" : i % table->width ? ",?" : "),(?");
+    g_string_append_c(text, ')');
+    if (table->keys == 0)
+        return g_string_free(text, FALSE);
     bool is_mysql = dialect == DIALECT_MYSQL;
-    g_string_append(text, is_mysql ? ") ON DUPLICATE KEY UPDATE" : ") ON CONFLICT");
+    g_string_append(text, is_mysql ? " ON DUPLICATE KEY UPDATE" : " ON CONFLICT");
     if (!is_mysql) {
         append_names(text, table, table->keys);
         g_string_append(text, " DO UPDATE SET");
@@ -88,16 +104,30 @@ char *upserts_statement(const struct table *table, enum dialect dialect, size_t 
     return g_string_free(text, FALSE);
 }
 
+/* In a burst, most rows have the same times as the one before. */
+static void convert_rows(const struct table *table, hotshelf_value *values, size_t count,
+                         GStringChunk *texts)
+{
+    int64_t times[TABLE_WIDTH_MAX];
+    for (size_t i = 0; i < table->width; i++)
+        times[i] = UNSET;
+    for (hotshelf_value *row = values; row < values + count * table->width; row += table->width) {
+        for (size_t i = 0; i < table->width; i++) {
+            enum column_type type = table->columns[i].type;
+            int64_t time_ms =
+                type == SQL_TIME && row[i].type == HOTSHELF_INTEGER ? row[i].integer : UNSET;
+            row[i] = time_ms != UNSET && time_ms == times[i] ? (row - table->width)[i]
+                                                             : sql_value_of(type, row[i], texts);
+            times[i] = time_ms;
+        }
+    }
+}
+
 /* Statements of only four sizes are needed, so each can stay prepared. */
 bool upserts_write(struct upserts *upserts, struct database *database)
 {
     const struct table *table = upserts->table;
     struct row_list *rows = &upserts->rows;
-    for (size_t row = 0; row < rows->count; row++) {
-        hotshelf_value *values = row_list_at(rows, row);
-        for (size_t i = 0; i < table->width; i++)
-            values[i] = sql_value_of(table->columns[i].type, values[i], rows->texts);
-    }
     bool is_well = true;
     char **text = upserts->statements;
     for (size_t done = 0, size = UPSERT_ROWS; done < rows->count && is_well; done += size) {
@@ -105,6 +135,7 @@ bool upserts_write(struct upserts *upserts, struct database *database)
             text++;
         if (!*text)
             *text = upserts_statement(table, database->dialect, size);
+        convert_rows(table, row_list_at(rows, done), size, rows->texts);
         is_well = database_run(
             database, &(struct statement){*text, row_list_at(rows, done), size * table->width});
     }

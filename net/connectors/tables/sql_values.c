@@ -1,4 +1,4 @@
-#include "net/connectors/sql/sql_values.h"
+#include "net/connectors/tables/sql_values.h"
 
 #include "engine/values/real.h"
 #include "net/toolkit/decoded.h"

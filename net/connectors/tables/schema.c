@@ -1,4 +1,4 @@
-#include "net/connectors/sql/schema.h"
+#include "net/connectors/tables/schema.h"
 
 #include "engine/values/units.h"
 

@@ -1,4 +1,4 @@
-#include "net/connectors/sql/table.h"
+#include "net/connectors/tables/table.h"
 
 struct reading {
     const struct table *table;

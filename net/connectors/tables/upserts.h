@@ -1,7 +1,7 @@
 /* Gathers rows for one table, and writes them a thousand to a statement. */
 #pragma once
 
-#include "net/connectors/sql/table.h"
+#include "net/connectors/tables/table.h"
 
 #define UPSERT_ROWS 1000
 
@@ -22,5 +22,6 @@ void upserts_add(struct upserts *upserts, const hotshelf_value *row);
 /* Leaves it empty, even if it fails. */
 bool upserts_write(struct upserts *upserts, struct database *database);
 
-/* The statement for so many rows. Free it with g_free(). */
+/* The statement for so many rows, which for a table without a key is a plain INSERT. Free it with
+ * g_free(). */
 char *upserts_statement(const struct table *table, enum dialect dialect, size_t rows);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "net/connectors/sql/schema.h"
+#include "net/connectors/tables/schema.h"
 
 /* New text goes to `texts`. */
 hotshelf_value sql_value_of(enum column_type type, hotshelf_value value, GStringChunk *texts);
