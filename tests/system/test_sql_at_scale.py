@@ -224,8 +224,8 @@ def test_a_wrong_command_line_names_its_cause(words, cause):
 
 
 def test_the_benchmark_runs_and_leaves_a_mirror_alone(db, shop):
-    words = [BUILD / "hotshelf-bench", "--peer", "none", "--users", "3000", "--rounds", "2", "sql", "--db"]
-    refused = subprocess.run([*words, db[1]], capture_output=True, text=True, timeout=120, check=False)
+    words = [BUILD / "hotshelf-bench", "--peer", "none", "--users", "3000", "--rounds", "2", "--db"]
+    refused = subprocess.run([*words, db[1], "sql"], capture_output=True, text=True, timeout=120, check=False)
     assert refused.returncode != 0 and "has a mirror" in refused.stderr and len(members(db)) == 3
-    printed = subprocess.check_output([*words, f"{db[1]}.new"], text=True, timeout=120)
+    printed = subprocess.check_output([*words, f"{db[1]}.new", "sql"], text=True, timeout=120)
     assert re.findall(r"^  (\w+)[a-z ]+\d+ grants a second", printed, re.M) == ["sync", "restore", "first", "verify"]
