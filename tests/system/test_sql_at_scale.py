@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from connectors import Connector
+from databases import Postgres
 from mirrors import DAY, START, sql
 from nodes import Cluster, pair, word_of
 from servers import BUILD, add_tenant, eventually, hotshelf
@@ -229,3 +230,24 @@ def test_the_benchmark_runs_and_leaves_a_mirror_alone(db, shop):
     assert refused.returncode != 0 and "has a mirror" in refused.stderr and len(members(db)) == 3
     printed = subprocess.check_output([*words, f"{db[1]}.new", "sql"], text=True, timeout=120)
     assert re.findall(r"^  (\w+)[a-z ]+\d+ grants a second", printed, re.M) == ["sync", "restore", "first", "verify"]
+
+
+@pytest.mark.parametrize("is_analyzed", [False, True])
+def test_verify_reads_each_row_a_few_times_whatever_postgresql_knows_of_the_table(start, is_analyzed):
+    server = start()
+    client = server.binary()
+    client("COUPON.DEFINE", "lunch", "STOCK", MEMBERS, "AMOUNT", 500)
+    for first in range(0, MEMBERS, 5000):
+        client.pipeline([("COUPON.CLAIM", "lunch", f"u{n}") for n in range(first, first + 5000)])
+    with Postgres("-c", "autovacuum=off") as host:
+        database = host.start().create()
+        where = "--db", database.url, "--port", server.port
+        sql("sync", "--once", *where)
+        assert database.one("SELECT count(*) FROM hotshelf_grants") == MEMBERS
+        if is_analyzed:
+            database("ANALYZE")
+        sql("verify", *where)
+        eventually(lambda: database.one("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
+                                        "AND backend_type = 'client backend'") == 1)  # the others have reported
+        assert 2 * MEMBERS <= database.one("SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables "
+                                           "WHERE relname = 'hotshelf_grants'") < 6 * MEMBERS

@@ -54,7 +54,11 @@ static void ignore_notice(void *context, const char *text)
     (void)context, (void)text;
 }
 
-/* A change is acknowledged once it is committed, so that must not come before the disk has it. */
+/*
+ * The mirror's statements are written for its indexes. A planner whose statistics are older than a
+ * large copy would read a whole table for each page, so it is left no such choice.
+ * A change is acknowledged once it is committed, so that must not come before the disk has it.
+ */
 static bool set_session(struct database *database)
 {
     const char *encoding = PQparameterStatus(database->connection, "server_encoding");
@@ -63,7 +67,9 @@ static bool set_session(struct database *database)
     if (g_strcmp0(encoding, "UTF8") != 0 && g_strcmp0(encoding, "SQL_ASCII") != 0)
         return database_fail(database, "its encoding cannot hold every name; create it with UTF8");
     return execute(database, "SET DateStyle = ISO; SET extra_float_digits = 3; SET TimeZone = UTC;"
-                             "SET plan_cache_mode = force_generic_plan;"
+                             "SET plan_cache_mode = force_generic_plan; SET jit = off;"
+                             "SET enable_seqscan = off; SET enable_bitmapscan = off;"
+                             "SET enable_sort = off; SET max_parallel_workers_per_gather = 0;"
                              "SELECT set_config('synchronous_commit', 'on', false)"
                              " WHERE current_setting('synchronous_commit') = 'off'");
 }
