@@ -50,6 +50,12 @@ __attribute__((format(printf, 1, 2))) void bench_progress(const char *format, ..
 /* The directory that this program is in. */
 const char *bench_own_build(void);
 
+/* The most memory that a live process has had. Zero once it has ended. */
+int64_t bench_peak_mib(int pid);
+
+/* Runs a program, which must succeed, and returns that figure. `environment` is optional. */
+int64_t bench_run_program(const char **words, char **environment);
+
 /*
  * Zeroed memory for a model that is read at random, in huge pages: with small ones, TLB misses
  * would take a quarter of the load generator's time. Freed by g_aligned_free().

@@ -133,13 +133,10 @@ static void start_connector(struct run *run, const char *way, const char *word, 
 
 static int64_t peak_memory_mib(const struct run *run)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", run->connector.pid);
-    g_autofree char *status = NULL;
-    const char *field =
-        g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "VmHWM:") : NULL;
-    if (!field)
+    int64_t peak_mib = bench_peak_mib(run->connector.pid);
+    if (peak_mib == 0)
         bench_fail("the connector has stopped; see %s/output", run->connector.dir);
-    return g_ascii_strtoll(field + strlen("VmHWM:"), NULL, 10) / 1024;
+    return peak_mib;
 }
 
 static int64_t count_applied(struct run *run)

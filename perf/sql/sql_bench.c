@@ -12,8 +12,6 @@
 #include "perf/harness/server_under_test.h"
 
 #include <inttypes.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 
 #define GOAL_SHARE 0.7
 #define GOAL_RESTORE 200000
@@ -28,7 +26,7 @@ struct run {
 
 struct outcome {
     double rate;
-    long peak_mib;
+    int64_t peak_mib;
 };
 
 static void check(const struct run *run, bool is_well)
@@ -60,14 +58,8 @@ static struct outcome run_connector(struct run *run, const char *action, const c
     const char *words[] = {program, action, "--port", port, flag, NULL};
     target_settle(&run->server);
     int64_t began_ns = time_steady_ns();
-    GPid child;
-    VERIFY(g_spawn_async(NULL, (char **)words, environment,
-                         G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, &child,
-                         NULL));
-    int status;
-    struct rusage usage;
-    VERIFY(wait4(child, &status, 0, &usage) == child && status == 0);
-    return (struct outcome){rate_since(run, began_ns), usage.ru_maxrss / 1024};
+    int64_t peak_mib = bench_run_program(words, environment);
+    return (struct outcome){rate_since(run, began_ns), peak_mib};
 }
 
 static hotshelf_value user_of(uint32_t number, char room[USER_SIZE])
@@ -142,7 +134,8 @@ static struct outcome sync_backlog(struct run *run)
 
 static void print_outcome(const char *work, struct outcome outcome)
 {
-    printf("  %-10s %8.0f grants a second, in %ld MiB", work, outcome.rate, outcome.peak_mib);
+    printf("  %-10s %8.0f grants a second, in %" PRId64 " MiB", work, outcome.rate,
+           outcome.peak_mib);
 }
 
 static void measure_sync(struct run *run)

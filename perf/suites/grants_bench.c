@@ -6,7 +6,6 @@
 
 #include <glib.h>
 #include <inttypes.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define COUPONS 5 /* and grants in a wallet */
@@ -33,15 +32,6 @@ static void write_file(const char *path, uint32_t rows)
     VERIFY(fclose(file) == 0);
 }
 
-/* The figure that wait4() gives would start at the size of this process. */
-static int64_t read_peak_kib(GPid child)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", child);
-    g_autofree char *text = NULL;
-    const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, "VmHWM:") : NULL;
-    return line ? g_ascii_strtoll(line + strlen("VmHWM:"), NULL, 10) : 0;
-}
-
 static void run_import(const struct target *target, const char *path, uint32_t rows,
                        const char *title)
 {
@@ -49,18 +39,10 @@ static void run_import(const struct target *target, const char *path, uint32_t r
     const char *words[] = {program,         "import",   "grants",    path, "--zone",
                            "Asia/Shanghai", "--attach", target->dir, NULL};
     int64_t start_ms = time_steady_ms();
-    GPid child;
-    VERIFY(g_spawn_async(NULL, (char **)words, NULL,
-                         G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, &child,
-                         NULL));
-    int status = 0;
-    int64_t peak_kib = 0;
-    for (; waitpid(child, &status, WNOHANG) == 0; g_usleep(5000))
-        peak_kib = MAX(peak_kib, read_peak_kib(child));
-    VERIFY(status == 0);
+    int64_t peak_mib = bench_run_program(words, NULL);
     double seconds = (double)MAX(time_steady_ms() - start_ms, 1) / 1000;
     printf("%s: %u rows in %.1f s, %.0f a second, in %" PRId64 " MiB\n", title, rows, seconds,
-           rows / seconds, peak_kib / 1024);
+           rows / seconds, peak_mib);
 }
 
 static int64_t total_of(struct target *target, const char *field)
