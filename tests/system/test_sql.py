@@ -221,14 +221,16 @@ def test_names_stay_distinct_and_any_bytes_survive(db, server, mirror):
 
 CHANGES_BY_HAND = {
     "UPDATE hotshelf_grants SET state = 'ready' WHERE user_id = 'ann'":
-        "hotshelf_grants (user_id 'ann', grant_id 1): state is 'ready' in the mirror and 'used' on the server",
+        "hotshelf_grants (user_id 'ann', grant_id 1, coupon 'lunch', claimed_at 2027-03-01 00:00:00.000): "
+        "state is 'ready' in the mirror and 'used' on the server",
     "DELETE FROM hotshelf_todos WHERE user_id = 'ann'":
         "ref 'F-1', created_at 2027-03-01 00:00:00.000): only on the server",
     "INSERT INTO hotshelf_blocks (user_id, change_id) VALUES ('cy', 999999)": "(user_id 'cy'): only in the mirror",
     "UPDATE hotshelf_stock SET issued = 1": "issued is 1 in the mirror and 2 on the server",
     "UPDATE hotshelf_coupons SET removed_at = '2027-03-01 00:00:00'": "(coupon 'lunch'): only on the server",
-    "UPDATE hotshelf_refunds SET coupon = 'x'": "coupon is 'x' in the mirror",
-    "INSERT INTO hotshelf_refunds (user_id, grant_id, order_id) VALUES ('ann', 1, 'A-0')":
+    "UPDATE hotshelf_refunds SET refunded_at = NULL": "refunded_at is NULL in the mirror",
+    "INSERT INTO hotshelf_refunds (user_id, grant_id, coupon, claimed_at, order_id) "
+    "SELECT user_id, grant_id, coupon, claimed_at, 'A-0' FROM hotshelf_grants WHERE user_id = 'ann'":
         "order_id 'A-0'): only in the mirror",
     "UPDATE hotshelf_scopes SET store = 'south' WHERE part = 'store'": "store 'south', product ''): only in the mirror",
     "UPDATE hotshelf_board_rows SET score = 9.5 WHERE member = 'bob'": "score is 9.5 in the mirror and 5 on the server",
@@ -293,6 +295,29 @@ def test_what_is_dropped_stays_in_the_archive_beside_its_successor(db, server, m
     mirror("restore", "--complete", on=(restored := blank(start)))
     for read in ("COUPON.LIST",), ("COUPON.SCOPEOF", "lunch"), ("BOARD.LIST",), ("TODO.KINDS",):
         assert restored.binary()(*read) == client(*read)
+
+
+def test_a_grant_id_that_is_imported_again_leaves_the_archived_grant_alone(db, server, mirror, start):
+    def life(order, *put):
+        return [("COUPON.PUT", "c", "ann", "GRANT", 1, "CLAIMED", START, *put) if put else ("COUPON.CLAIM", "c", "ann"),
+                ("COUPON.USE", "ann", "refunded", "GRANTS", 1), ("COUPON.REFUND", "ann", "refunded", "GRANTS", 1),
+                ("COUPON.USE", "ann", order, "GRANTS", 1)]
+
+    define = "COUPON.DEFINE", "c", "STOCK", 9, "AMOUNT", 5, "KEEP", "1h"
+    client = server.binary()
+    mirror("sync", "--once")
+    assert not any(map(word_of, client.pipeline([
+        define, ("CLOCK.SET", START + HOUR), *life("first"),
+        ("CLOCK.SET", START + 3 * HOUR), *life("after it has left", "STATE", "ready"),
+        ("CLOCK.SET", START + 5 * HOUR), ("COUPON.DROP", "c"), define,
+        ("COUPON.PUT", "c", "ann", "GRANT", 1, "CLAIMED", START)])))
+    mirror("sync", "--once")
+    mirror("verify")
+    assert db("SELECT order_id, coupon = 'c', removed_at IS NULL FROM hotshelf_grants ORDER BY change_id") == [
+        ("first", False, False), ("after it has left", False, False), (None, True, True)]
+    assert db.one("SELECT count(*) FROM hotshelf_refunds") == 2
+    mirror("restore", "--complete", on=(restored := blank(start)))
+    assert not word_of(restored.binary()("COUPON.USE", "ann", "refunded", "GRANTS", 1))
 
 
 def test_a_database_that_is_down_only_makes_it_lag(host, db, server, mirror, connect):

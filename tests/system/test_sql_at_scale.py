@@ -3,6 +3,7 @@ import contextlib
 import re
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from connectors import Connector
@@ -55,6 +56,32 @@ def test_large_periods_are_read_by_pages_or_sent_before_they_leave(start, db):
     eventually(lambda: server.binary()("EVENTS.INFO", "change")["disk_bytes"] == 0)
 
 
+def test_a_board_that_is_dropped_under_writes_reaches_the_mirror_as_it_last_was(start, db):
+    server = start("--ack", "memory")
+    client, where = server.binary(), (*db, "--port", server.port)
+    sql("sync", "--once", *where)
+    for board in "race", "other":
+        client("BOARD.DEFINE", board)
+        record_all(client, board)
+
+    def lift_the_last():
+        writer, lifted = server.binary(), []
+        while not word_of(writer("BOARD.RECORD", "race", f"m{len(lifted)}", "METRICS", "score", 2 * MEMBERS)):
+            lifted.append(f"m{len(lifted)}")
+        return lifted
+
+    with ThreadPoolExecutor() as pool:
+        lifting = pool.submit(lift_the_last)
+        eventually(lambda: client("BOARD.TOP", "race", 1)[0][1] != f"m{MEMBERS - 1}")
+        dropping = pool.submit(server.binary(), "BOARD.DROP", "other")
+        assert client("BOARD.DROP", "race") == "OK" == dropping.result()
+    sql("sync", "--once", *where)
+    assert rows(db, "SELECT board, count(DISTINCT place), count(*) FROM hotshelf_board_rows GROUP BY 1") == [
+        ("other", MEMBERS, MEMBERS), ("race", MEMBERS, MEMBERS)]
+    assert rows(db, f"SELECT member FROM hotshelf_board_rows WHERE score >= {MEMBERS} ORDER BY score") == [
+        (member,) for member in lifting.result()]
+
+
 def test_memory_that_is_full_comes_back_while_the_mirror_is_down(start, db):
     server = start("--clock", "manual", "--memory", "16M")
     client, where, added = server.binary(), (*db, "--port", server.port), 0
@@ -89,6 +116,29 @@ def test_the_first_copy_misses_nothing_that_leaves_meanwhile(start, db, director
     sql("sync", "--once", *db, "--port", server.port)
     assert rows(db, "SELECT state, count(*), count(removed_at) FROM hotshelf_grants") == [("expired", users, users)]
     sql("verify", *db, "--port", server.port)
+
+
+def test_a_coupon_that_is_dropped_before_its_grants_are_swept_keeps_them_in_the_archive(start, db):
+    server = start("--clock", "manual")
+    client, where = server.binary(), (*db, "--port", server.port)
+    define = "COUPON.DEFINE", "c", "STOCK", 9, "AMOUNT", 1, "KEEP"
+    client.pipeline([("CLOCK.SET", START), (*define, "9d"), ("COUPON.CLAIM", "c", "ann"), ("MIRROR.BEGIN", "m"),
+                     ("COUPON.USE", "ann", "o", "GRANTS", 1), ("CLOCK.SET", START + DAY)])
+    sql("sync", "--once", *where)
+
+    def shorten_and_drop(keep):
+        return client.pipeline([("MULTI",), (*define, keep), ("COUPON.DROP", "c"), (*define, "9d"), ("EXEC",)])[-1][1]
+
+    assert "first copy" in str(shorten_and_drop("1h"))
+    client("CLOCK.SET", START + DAY + 1)
+    assert client("EVENTS.FORGET", "change", "m") == 1
+    client.pipeline([("COUPON.CLAIM", "c", "bob"), ("COUPON.USE", "bob", "o", "GRANTS", 2),
+                     ("CLOCK.SET", START + 2 * DAY)])
+    assert shorten_and_drop("1h") == "OK"
+    client("CLOCK.SET", START + 20 * DAY)
+    sql("sync", "--once", *where)
+    assert rows(db, "SELECT user_id, state, coupon = 'c' FROM hotshelf_grants") == [
+        ("ann", "used", 0), ("bob", "used", 0)]
 
 
 @pytest.fixture
@@ -139,7 +189,7 @@ def test_a_late_restore_and_its_recopy_keep_the_archive(shop, db, start):
                      ("BOARD.RECORD", "a", "open", "METRICS", "m", 1)])
     run("sync", "--once")
     restored = start("--clock", "manual", name="restored")
-    assert "(user_id 'ann', grant_id 1): only in the mirror" in run("verify", on=restored, status=1).stdout
+    assert "coupon 'c', claimed_at 2027-03-02 00:00:00.000): only in the mirror" in run("verify", on=restored, status=1).stdout
     restored.binary()("CLOCK.SET", START + 30 * DAY)
     assert "empty windows" in run("restore", "--complete", on=restored).stderr
     run("sync", "--once", "--recopy", on=restored)

@@ -106,13 +106,17 @@ static bool apply_erasure(struct following *following, const hotshelf_value *rec
 
 /* Dropping */
 
+static hotshelf_value time_of(struct following *following, const struct change *change)
+{
+    return sql_value_of(SQL_TIME, hotshelf_arg_integer(change->time_ms), following->texts);
+}
+
 static bool remove_rows(struct following *following, enum mirror_table number, const char *column,
                         const struct change *change)
 {
     g_autofree char *text = g_strdup_printf(
         "SET removed_at = ?, change_id = ? WHERE %s = ? AND removed_at IS NULL", column);
-    hotshelf_value time =
-        sql_value_of(SQL_TIME, hotshelf_arg_integer(change->time_ms), following->texts);
+    hotshelf_value time = time_of(following, change);
     return mirror_flush(following->mirror) &&
            table_update(
                &following->mirror->database, &tables[number],
@@ -155,8 +159,7 @@ static bool drop_board(struct following *following, const struct change *change)
 {
     struct database *database = &following->mirror->database;
     hotshelf_value board = change->record->list.items[0];
-    hotshelf_value time =
-        sql_value_of(SQL_TIME, hotshelf_arg_integer(change->time_ms), following->texts);
+    hotshelf_value time = time_of(following, change);
     return remove_rows(following, MIRROR_BANS, "board", change) &&
            table_update(
                database, &tables[MIRROR_PERIODS],

@@ -98,8 +98,8 @@ static bool check_mirror(struct mirror *mirror, bool is_complete)
     if (state->caught_up_ms == 0)
         return mirror_stop(mirror, "%s has never had a whole copy; run hotshelf sql sync --once",
                            mirror->database.place);
-    if (!table_read(&mirror->database, &tables[MIRROR_COUPONS],
-                    ALL_ROWS(LIVE " AND expiring_at IS NOT NULL"), row_list_take, &expiring))
+    if (!table_read(&mirror->database, &tables[MIRROR_COUPONS], ALL_ROWS(EXPIRING_COUPONS),
+                    row_list_take, &expiring))
         return false;
     for (size_t i = 0; i < expiring.count; i++)
         cli_error(CLI_OK,

@@ -142,7 +142,7 @@ static bool put_grant(const struct table *table, const hotshelf_value *row, void
 
 static bool put_refund(const struct table *table, const hotshelf_value *row, void *restorer)
 {
-    return SEND(restorer, "COUPON.PUTREFUND", row[0], row[1], row[2],
+    return SEND(restorer, "COUPON.PUTREFUND", row[0], row[1], *COLUMN(table, row, "order_id"),
                 *COLUMN(table, row, "refunded_at"));
 }
 

@@ -62,8 +62,7 @@ static bool count_row(const struct table *table, const hotshelf_value *row, void
     return ++*(int64_t *)count > 0;
 }
 
-/* It is done once it has all that there was after its round, and no COUPON.EXPIRE is still at work.
- */
+/* Done once it has all that there was after its round, and no COUPON.EXPIRE is at work. */
 static bool finish_once(struct sync *sync)
 {
     struct mirror *mirror = sync->mirror;
@@ -74,9 +73,8 @@ static bool finish_once(struct sync *sync)
         if (!sync_follow(sync, expiring > 0, false) || !copy_stale(sync))
             return false;
         expiring = 0;
-        if (!table_read(&mirror->database, &tables[MIRROR_COUPONS],
-                        ALL_ROWS("WHERE expiring_at IS NOT NULL AND removed_at IS NULL"), count_row,
-                        &expiring))
+        if (!table_read(&mirror->database, &tables[MIRROR_COUPONS], ALL_ROWS(EXPIRING_COUPONS),
+                        count_row, &expiring))
             return false;
         if (sync->acked_id >= info.position && expiring == 0)
             return sync_acknowledge(sync);

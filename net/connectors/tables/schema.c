@@ -88,12 +88,12 @@ static const struct column stock[] = {
     FOLLOWED,
 };
 
+/* An import can use an id again once its grant has left, so it takes all this to name a grant. */
+#define GRANT USER, {"grant_id", SQL_INTEGER, .keyword = "GRANT"}, COUPON, {"claimed_at", SQL_TIME, .keyword = "CLAIMED"}
+
 static const struct column grants[] = {
-    USER,
-    {"grant_id", SQL_INTEGER, .keyword = "GRANT"},
-    COUPON,
+    GRANT,
     {"state", SQL_WORD, .keyword = "STATE"},
-    {"claimed_at", SQL_TIME, .keyword = "CLAIMED"},
     {"expires_at", SQL_TIME, .keyword = "EXPIRES"},
     {"order_id", SQL_NAME, .keyword = "ORDER"},
     {"held_until", SQL_TIME, .keyword = "UNTIL"},
@@ -103,8 +103,7 @@ static const struct column grants[] = {
 };
 
 static const struct column refunds[] = {
-    USER, {"grant_id", SQL_INTEGER}, {"order_id", SQL_NAME}, COUPON, {"refunded_at", SQL_TIME},
-    FOLLOWED,
+    GRANT, {"order_id", SQL_NAME}, {"refunded_at", SQL_TIME}, FOLLOWED,
 };
 
 static const struct column limits[] = {
@@ -113,12 +112,7 @@ static const struct column limits[] = {
 };
 
 static const struct column forgotten_grants[] = {
-    USER,
-    {"grant_id", SQL_INTEGER, .keyword = "GRANT"},
-    COUPON,
-    {"claimed_at", SQL_TIME, .keyword = "CLAIMED"},
-    {"request_id", SQL_NAME, .keyword = "ID"},
-    FOLLOWED,
+    GRANT, {"request_id", SQL_NAME, .keyword = "ID"}, FOLLOWED,
 };
 
 static const struct column blocks[] = {USER, {"ends_at", SQL_TIME}, FOLLOWED};
@@ -192,10 +186,10 @@ const struct table tables[TABLES] = {
     [MIRROR_TODOS] = {TABLE(todos, 4, 2), {"kind"}},
     [MIRROR_COUPONS] = {TABLE(coupons, 1, 1)},
     [MIRROR_STOCK] = {TABLE(stock, 1, 1)},
-    [MIRROR_GRANTS] = {TABLE(grants, 2, 1), {"coupon", "order_id"}},
-    [MIRROR_REFUNDS] = {TABLE(refunds, 3, 1), {"coupon", "order_id"}},
+    [MIRROR_GRANTS] = {TABLE(grants, 4, 1), {"coupon", "order_id"}},
+    [MIRROR_REFUNDS] = {TABLE(refunds, 5, 1), {"coupon", "order_id"}},
     [MIRROR_LIMITS] = {TABLE(limits, 2, 1), {"coupon"}},
-    [MIRROR_FORGOTTEN_GRANTS] = {TABLE(forgotten_grants, 2, 1), {"coupon"}},
+    [MIRROR_FORGOTTEN_GRANTS] = {TABLE(forgotten_grants, 4, 1), {"coupon"}},
     [MIRROR_BLOCKS] = {TABLE(blocks, 1, 1)},
     [MIRROR_BOARDS] = {TABLE(boards, 1, 1)},
     [MIRROR_BANS] = {TABLE(bans, 2, 1), {"member"}},

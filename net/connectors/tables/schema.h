@@ -10,7 +10,11 @@
 /* A refund is on the server for as long as its grant is, which its own row does not show. */
 #define OF_LIVE_GRANTS                                                                             \
     "EXISTS (SELECT 1 FROM hotshelf_grants g WHERE g.user_id = hotshelf_refunds.user_id AND "      \
-    "g.grant_id = hotshelf_refunds.grant_id AND g.removed_at IS NULL)"
+    "g.grant_id = hotshelf_refunds.grant_id AND g.coupon = hotshelf_refunds.coupon AND "           \
+    "g.claimed_at = hotshelf_refunds.claimed_at AND g.removed_at IS NULL)"
+
+/* Coupons that a COUPON.EXPIRE is still at work on. */
+#define EXPIRING_COUPONS "WHERE expiring_at IS NOT NULL AND removed_at IS NULL"
 
 enum column_type {
     SQL_NAME, /* up to 512 bytes. This and the next are escaped as sql_values.h says */

@@ -4,6 +4,7 @@
 #include "engine/domains/board/model/ban.h"
 #include "engine/domains/board/model/carry.h"
 #include "engine/domains/board/model/freeze.h"
+#include "engine/domains/board/tasks/drop_task.h"
 #include "engine/domains/board/tasks/member_change.h"
 
 static const struct param params[] = {BOARD_MEMBER_PARAMS};
@@ -106,6 +107,8 @@ static hotshelf_status erase_from(struct call *call, const struct board *board, 
 
 hotshelf_status board_erase_user(struct call *call, struct bytes user)
 {
+    if (drop_under_way(call->writer))
+        return future_await(call);
     const struct board_lists *lists = view_peek(call->view, call->root->board_lists);
     hotshelf_status status = HOTSHELF_OK;
     struct tree_entry entry;

@@ -4,6 +4,7 @@
 #include "engine/domains/board/model/board_facts.h"
 #include "engine/domains/board/model/window.h"
 #include "engine/domains/board/tasks/board_private.h"
+#include "engine/domains/board/tasks/drop_task.h"
 #include "engine/domains/board/tasks/period_rollover.h"
 #include "engine/domains/board/tasks/shadow_task.h"
 #include "engine/tasks/future.h"
@@ -373,9 +374,10 @@ static hotshelf_status define(struct call *call)
     if (future_of(call))
         status = shadow_resume(call, board);
     else if (!(status = read_definition(call, board, &definition)))
-        status = !board                    ? define_new(call, &definition.fact)
-                 : board_has_shadow(board) ? future_await(call)
-                                           : define_again(call, board, &definition);
+        status = !board ? define_new(call, &definition.fact)
+                 : board_has_shadow(board) || board_is_leaving(call->writer, board)
+                     ? future_await(call)
+                     : define_again(call, board, &definition);
     return status ? status : reply_ok(call->reply);
 }
 

@@ -16,6 +16,7 @@
 #include "engine/domains/board/storage/board_memory.h"
 #include "engine/domains/board/tasks/board_private.h"
 #include "engine/domains/board/tasks/carry_task.h"
+#include "engine/domains/board/tasks/drop_task.h"
 #include "engine/domains/board/tasks/idle_expiry.h"
 #include "engine/domains/board/tasks/null_score_task.h"
 #include "engine/domains/board/tasks/period_rollover.h"
@@ -42,8 +43,8 @@ static const struct fact_type *const facts[] = {
 };
 
 static const struct task *const tasks[] = {
-    &period_rollover_task, &window_expiry_task,   &shadow_task,       &carry_task,
-    &null_score_task,      &producer_expiry_task, &carry_expiry_task, &staging_expiry_task,
+    &period_rollover_task, &window_expiry_task, &shadow_task,         &carry_task, &null_score_task,
+    &producer_expiry_task, &carry_expiry_task,  &staging_expiry_task, &drop_task,
 };
 
 const struct command_group board_commands = {

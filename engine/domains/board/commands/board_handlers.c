@@ -1,5 +1,6 @@
 #include "engine/domains/board/commands/board_handlers.h"
 
+#include "engine/domains/board/tasks/drop_task.h"
 #include "engine/domains/board/tasks/period_rollover.h"
 
 hotshelf_status board_require(struct call *call, struct board *copy, const struct board **board)
@@ -15,5 +16,8 @@ hotshelf_status board_require(struct call *call, struct board *copy, const struc
 hotshelf_status board_require_caught_up(struct call *call, const struct board **board)
 {
     hotshelf_status status = board_require(call, NULL, board);
-    return status ? status : periods_catch_up(call, *board);
+    if (status)
+        return status;
+    return board_is_leaving(call->writer, *board) ? future_await(call)
+                                                  : periods_catch_up(call, *board);
 }

@@ -25,7 +25,7 @@ enum { RECORD_GROUP = 2, RECORD_AT, RECORD_PRODUCER, RECORD_NUMBER };
 /* Finds the board that a request names first. The writer needs no `copy`. */
 hotshelf_status board_require(struct call *call, struct board *copy, const struct board **board);
 
-/* The same for a write, with its calendar brought up to date. */
+/* The same for a write, with its calendar brought up to date. It waits for one that is leaving. */
 hotshelf_status board_require_caught_up(struct call *call, const struct board **board);
 
 /* See `erase_user` in struct domain. */

@@ -38,25 +38,6 @@ void board_set_deadline(struct state *state, const struct board *board, enum boa
     board_edit(heap, board)->deadlines[task] = time_ms;
 }
 
-static struct deadline first_deadline(struct state *state, enum board_task task)
-{
-    const struct board_lists *lists = heap_peek(&state->heap, state->root->board_lists);
-    if (lists->deadlines[task].tree.count == 0) /* as for most tasks, which every turn asks */
-        return (struct deadline){UNSET, 0};
-    return deadline_index_at(&state->heap.latest, &lists->deadlines[task], 0);
-}
-
-const struct board *board_first_due(struct state *state, enum board_task task)
-{
-    shm_ref ref = first_deadline(state, task).record;
-    return ref ? heap_peek(&state->heap, ref) : NULL;
-}
-
-int64_t board_first_due_ms(struct state *state, enum board_task task)
-{
-    return first_deadline(state, task).time;
-}
-
 const struct fact_field board_fact_fields[] = {FACT_NAME(struct board_fact, board)};
 
 void scoring_free(struct heap *heap, const struct scoring *scoring)

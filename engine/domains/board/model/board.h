@@ -149,10 +149,6 @@ struct board_lists *board_edit_lists(struct state *state);
 void board_set_deadline(struct state *state, const struct board *board, enum board_task task,
                         int64_t time_ms);
 
-/* The board whose deadline for a task comes first. Null if none has one. */
-const struct board *board_first_due(struct state *state, enum board_task task);
-int64_t board_first_due_ms(struct state *state, enum board_task task);
-
 /*
  * After the count of members whose windows have yet to slide has changed. Memory is promised to
  * each (see margins.h), since a step leaves the trees less tightly packed, and must not be refused.

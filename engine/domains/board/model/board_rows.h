@@ -16,7 +16,7 @@ static inline bool period_is_owed(const struct state *state, const struct period
     const struct topics *topics = changes_topics(state);
     uint64_t released = topics->retention[TOPIC_CHANGE].released;
     if (period->notice < topics->mirror_marks.begun)
-        return (uint64_t)topics->mirror_marks.begun > released;
+        return changes_await_copy(state);
     return (uint64_t)period->notice > released &&
            period->rows_sent < period->standings.ranking.order.count;
 }

@@ -3,6 +3,7 @@
 #include "engine/core/writer.h"
 #include "engine/domains/board/model/carry.h"
 #include "engine/domains/board/tasks/board_private.h"
+#include "engine/domains/board/tasks/drop_task.h"
 #include "engine/tasks/future.h"
 
 #define REST_MS SECOND_MS /* after the task has found no memory */
@@ -82,8 +83,7 @@ static hotshelf_status advance(struct call *call, const struct board *board, str
 /* Memory may stay full for good, so those who wait for the task must then be told. */
 static hotshelf_status step(struct call *call, struct budget *budget)
 {
-    hotshelf_status status =
-        advance(call, board_first_due(&call->writer->state, BOARD_TASK_CARRY), budget);
+    hotshelf_status status = advance(call, board_first_due(call->writer, BOARD_TASK_CARRY), budget);
     if (status != HOTSHELF_OOM)
         return status;
     board_private_of(call->writer)->carry_rest =
@@ -94,7 +94,7 @@ static hotshelf_status step(struct call *call, struct budget *budget)
 
 static int64_t next_due_ms(struct writer *writer)
 {
-    int64_t due_ms = board_first_due_ms(&writer->state, BOARD_TASK_CARRY);
+    int64_t due_ms = board_first_due_ms(writer, BOARD_TASK_CARRY);
     const struct task_rest *rest = &board_private_of(writer)->carry_rest;
     bool has_gone_back = writer->state.root->time_ms < rest->stored_ms;
     return has_gone_back ? due_ms : MAX(due_ms, rest->until_ms);

@@ -4,6 +4,7 @@
 #include "engine/domains/board/model/producer.h"
 #include "engine/domains/board/model/staging.h"
 #include "engine/domains/board/tasks/board_private.h"
+#include "engine/domains/board/tasks/drop_task.h"
 
 static int64_t pass_due_ms(struct writer *writer, struct boards_pass *pass)
 {
@@ -95,13 +96,13 @@ const struct task carry_expiry_task = {
 
 static int64_t staging_due_ms(struct writer *writer)
 {
-    return board_first_due_ms(&writer->state, BOARD_TASK_STAGING);
+    return board_first_due_ms(writer, BOARD_TASK_STAGING);
 }
 
 static hotshelf_status drop_staging(struct call *call, struct budget *budget)
 {
     budget->spent += TASK_FACT_WORK;
-    const struct board *board = board_first_due(&call->writer->state, BOARD_TASK_STAGING);
+    const struct board *board = board_first_due(call->writer, BOARD_TASK_STAGING);
     return writer_emit(call, HEAP_DELETE, &staging_dropped,
                        &(struct board_fact){board_name(board)});
 }

@@ -2,6 +2,7 @@
 
 #include "engine/core/writer.h"
 #include "engine/domains/board/model/null_score_upgrade.h"
+#include "engine/domains/board/tasks/drop_task.h"
 #include "engine/domains/board/tasks/member_change.h"
 
 /* Whether its stored scores are what its metrics give. Drafts the fact that would make them so. */
@@ -48,7 +49,7 @@ static void null_upgrade_member(shm_ref record, void *context)
 static hotshelf_status step(struct call *call, struct budget *budget)
 {
     struct heap *heap = &call->writer->state.heap;
-    const struct board *board = board_first_due(&call->writer->state, BOARD_TASK_RESCORE);
+    const struct board *board = board_first_due(call->writer, BOARD_TASK_RESCORE);
     struct null_upgrade next = *(const struct null_upgrade *)heap_peek(heap, board->null_upgrade);
     shm_ref ref = period_from(call->view, board, next.period);
     budget->spent += TASK_FACT_WORK;
@@ -72,7 +73,7 @@ static hotshelf_status step(struct call *call, struct budget *budget)
 
 static int64_t next_due_ms(struct writer *writer)
 {
-    return board_first_due_ms(&writer->state, BOARD_TASK_RESCORE);
+    return board_first_due_ms(writer, BOARD_TASK_RESCORE);
 }
 
 const struct task null_score_task = {

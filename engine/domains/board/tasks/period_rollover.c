@@ -2,6 +2,7 @@
 
 #include "engine/core/writer.h"
 #include "engine/domains/board/model/board_rows.h"
+#include "engine/domains/board/tasks/drop_task.h"
 
 struct calendar period_calendar(struct call *call, const struct board *board)
 {
@@ -98,13 +99,13 @@ int64_t periods_closed_through(struct call *call, const struct board *board)
 
 static int64_t next_due_ms(struct writer *writer)
 {
-    return board_first_due_ms(&writer->state, BOARD_TASK_ROLLOVER);
+    return board_first_due_ms(writer, BOARD_TASK_ROLLOVER);
 }
 
 static hotshelf_status step(struct call *call, struct budget *budget)
 {
     struct state *state = &call->writer->state;
-    const struct board *board = board_first_due(state, BOARD_TASK_ROLLOVER);
+    const struct board *board = board_first_due(call->writer, BOARD_TASK_ROLLOVER);
     const struct period *period = period_to_send(state, board);
     budget->spent += TASK_FACT_WORK;
     if (!period || has_due_fact(call, board))

@@ -5,6 +5,7 @@
 #include "engine/domains/board/model/freeze.h"
 #include "engine/domains/board/model/rerank.h"
 #include "engine/domains/board/tasks/board_private.h"
+#include "engine/domains/board/tasks/drop_task.h"
 #include "engine/domains/board/tasks/period_rollover.h"
 #include "engine/tasks/future.h"
 
@@ -152,13 +153,13 @@ static hotshelf_status advance(struct call *call, const struct board *board, str
 /* A job is due from when it began, even if the time has been brought back since. */
 static int64_t next_due_ms(struct writer *writer)
 {
-    int64_t begun_ms = board_first_due_ms(&writer->state, BOARD_TASK_SHADOW);
+    int64_t begun_ms = board_first_due_ms(writer, BOARD_TASK_SHADOW);
     return begun_ms == UNSET ? UNSET : MIN(begun_ms, writer->state.root->time_ms);
 }
 
 static hotshelf_status step(struct call *call, struct budget *budget)
 {
-    const struct board *board = board_first_due(&call->writer->state, BOARD_TASK_SHADOW);
+    const struct board *board = board_first_due(call->writer, BOARD_TASK_SHADOW);
     int64_t number = board->shadow_number;
     hotshelf_status outcome = HOTSHELF_OK;
     hotshelf_status status = advance(call, board, budget, &outcome);

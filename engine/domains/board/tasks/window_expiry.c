@@ -2,6 +2,7 @@
 
 #include "engine/core/writer.h"
 #include "engine/domains/board/model/window.h"
+#include "engine/domains/board/tasks/drop_task.h"
 #include "engine/domains/board/tasks/member_change.h"
 
 struct overdue {
@@ -78,14 +79,14 @@ hotshelf_status window_catch_up(struct call *call, struct member_ref *member)
 
 static int64_t next_due_ms(struct writer *writer)
 {
-    return board_first_due_ms(&writer->state, BOARD_TASK_WINDOWS);
+    return board_first_due_ms(writer, BOARD_TASK_WINDOWS);
 }
 
 /* Takes several members that share the earliest deadline, so that they can be probed for. */
 static hotshelf_status step(struct call *call, struct budget *budget)
 {
     struct heap *heap = &call->writer->state.heap;
-    const struct board *board = board_first_due(&call->writer->state, BOARD_TASK_WINDOWS);
+    const struct board *board = board_first_due(call->writer, BOARD_TASK_WINDOWS);
     const struct period *period = period_next_to_slide(heap, board);
     int64_t number = period->number;
     shm_ref period_ref = period_find(call->view, board, number);

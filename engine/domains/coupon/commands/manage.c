@@ -179,6 +179,10 @@ static hotshelf_status check_no_grants(struct call *call, const struct coupon *c
         counts->last_ended_ms > coupon_departed_ms(coupon, call->now_ms))
         return REFUSE(call, HOTSHELF_CONFLICT, "wallets keep grants of %s until %" PRId64 " (%s)",
                       QUOTE(coupon_name(coupon)), until_ms, date_text(until_ms).text);
+    if (counts->departed < coupon->issued && changes_await_copy(&call->writer->state))
+        return REFUSE(call, HOTSHELF_CONFLICT,
+                      "a mirror is making its first copy, and may still lack grants of %s",
+                      QUOTE(coupon_name(coupon)));
     return HOTSHELF_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/put_facts.h"
+#include "engine/domains/coupon/model/wallet_facts.h"
 #include "engine/domains/coupon/tasks/wallet_sweep.h"
 
 #include <inttypes.h>
@@ -270,6 +271,12 @@ static hotshelf_status update(struct call *call, shm_ref wallet, const struct gr
                                 &(struct grant_changed){*wanted, GRANT_UPDATED, &cursor.place});
 }
 
+/* What a wallet has of a dropped coupon is gone, even if the sweep has yet to remove it. */
+static bool is_left_over(const struct call *call, const struct grant *grant)
+{
+    return ((const struct coupon *)view_peek(call->view, grant->entry.coupon))->dropped;
+}
+
 /* The grant that has the request's id or, failing that, its ID. */
 static const struct grant *find_known(struct call *call, shm_ref ref, shm_ref wallet)
 {
@@ -278,12 +285,25 @@ static const struct grant *find_known(struct call *call, shm_ref ref, shm_ref wa
     if (wallet && packed_list_entries(&state->heap, wallet) >= WALLET_LONG)
         reply_yield(call->reply); /* it may have to be walked, or indexed */
     struct packed_list_cursor cursor;
-    if (request_has(request, GRANT) &&
-        wallet_find(&cursor, state, wallet, request->args[GRANT].number))
-        return packed_list_peek(&state->heap, cursor.place);
-    return request_has(request, ID)
-               ? wallet_find_imported(call, state, wallet, ref, request->args[ID].text)
-               : NULL;
+    const struct grant *by_id =
+        request_has(request, GRANT) &&
+                wallet_find(&cursor, state, wallet, request->args[GRANT].number)
+            ? packed_list_peek(&state->heap, cursor.place)
+            : NULL;
+    if ((by_id && !is_left_over(call, by_id)) || !request_has(request, ID))
+        return by_id;
+    const struct grant *by_request =
+        wallet_find_imported(call, state, wallet, ref, request->args[ID].text);
+    return by_request ? by_request : by_id;
+}
+
+static hotshelf_status replace_left_over(struct call *call, shm_ref ref, int64_t id)
+{
+    struct bytes user = call->request->args[USER].text;
+    hotshelf_status status =
+        writer_emit(call, HEAP_GROW, &wallet_pruned, &(struct wallet_pruned){user, id, 1});
+    return status ? status
+                  : store(call, ref, index_find(call->view, &call->root->wallets.index, user));
 }
 
 static hotshelf_status put(struct call *call)
@@ -296,15 +316,15 @@ static hotshelf_status put(struct call *call)
     shm_ref ref = ((const struct coupon_summary *)view_peek(call->view, coupon->summary))->coupon;
     shm_ref wallet = index_find(call->view, &call->root->wallets.index, request->args[USER].text);
     const struct grant *known = find_known(call, ref, wallet);
-    enum put_outcome outcome = known ? PUT_KNOWN : PUT_STORED;
+    enum put_outcome outcome = known && !is_left_over(call, known) ? PUT_KNOWN : PUT_STORED;
     struct grant_record wanted;
-    if (known && request_has(request, UPDATE)) {
+    if (outcome == PUT_KNOWN && request_has(request, UPDATE)) {
         bool is_another = known->entry.coupon != ref ||
                           (request_has(request, GRANT) && known->id != request->args[GRANT].number);
         outcome = is_another ? PUT_DIFFERS : judge_update(call, known, &wanted);
     }
     if (outcome == PUT_STORED && !request_has(request, CHECK))
-        status = store(call, ref, wallet);
+        status = known ? replace_left_over(call, ref, known->id) : store(call, ref, wallet);
     if (outcome == PUT_UPDATED && !request_has(request, CHECK))
         status = update(call, wallet, &wanted);
     reply_integer(call->reply, outcome);

@@ -150,9 +150,9 @@ static void put_grant(struct row_sink *sink, struct bytes user, const struct gra
     struct name_copy coupon;
     ROW_PUT(sink, MIRROR_GRANTS, user, reply_text_value(user), {HOTSHELF_INTEGER, {grant->id}},
             coupon_value(sink->view, &grant->entry, &coupon),
-            row_word(grant_real_state_words[life->state]),
             reply_integer_value(uint48_value(grant->claimed)),
-            reply_integer_value(life->expires_ms), unless_empty(order),
+            row_word(grant_real_state_words[life->state]), reply_integer_value(life->expires_ms),
+            unless_empty(order),
             reply_integer_value(life->state == HOTSHELF_GRANT_HELD ? life->order_ms : UNSET),
             reply_integer_value(grant_ended_ms(life)), unless_empty(grant_request_id(grant)));
 }
@@ -184,8 +184,9 @@ static void put_refunds(struct row_sink *sink, struct bytes user, const struct g
         if (order->refunded)
             ROW_PUT(sink, MIRROR_REFUNDS, user, reply_text_value(user),
                     {HOTSHELF_INTEGER, {grant->id}},
-                    reply_text_value(text_fetch_name(sink->view, ref, sizeof copy, &names[0])),
                     coupon_value(sink->view, &grant->entry, &names[1]),
+                    reply_integer_value(uint48_value(grant->claimed)),
+                    reply_text_value(text_fetch_name(sink->view, ref, sizeof copy, &names[0])),
                     reply_integer_value(order->time_ms));
         ref = order->before;
     }
@@ -212,10 +213,10 @@ void wallet_note_removal(struct state *state, struct bytes user, const struct wa
     const struct coupon *coupon = heap_peek(&state->heap, entry->coupon);
     const struct grant *grant = (const struct grant *)entry;
     struct row_sink sink = changes_sink(state);
+    if (coupon->dropped) /* mirrors have removed its rows, and its name may be another's */
+        return;
     if (table_of(entry) == MIRROR_GRANTS)
         put_refunds(&sink, user, grant, grant->orders, REFUNDS_RESENT_MAX);
-    else if (coupon->dropped)
-        return;
     sink = changes_removal_sink(state);
     put_entry(&sink, user, entry);
 }

@@ -26,6 +26,14 @@ static inline bool changes_are_wanted(const struct state *state)
     return __builtin_expect(topics_has_mirror(changes_topics(state)), 0);
 }
 
+/* Whether some mirror has registered, and has yet to acknowledge its first copy. */
+static inline bool changes_await_copy(const struct state *state)
+{
+    const struct topics *topics = changes_topics(state);
+    return topics_has_mirror(topics) &&
+           (uint64_t)topics->mirror_marks.begun > topics->retention[TOPIC_CHANGE].released;
+}
+
 /* The number of the latest change. */
 static inline uint64_t changes_newest(const struct state *state)
 {
