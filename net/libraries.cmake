@@ -1,5 +1,5 @@
 # libhotshelf has all of hotshelf.h. libhotshelf-client has all but hotshelf_open(), which is the
-# server, and needs no library but the C library.
+# server, and needs no library but OpenSSL and the C library.
 add_library(hotshelf SHARED)
 target_link_libraries(hotshelf PRIVATE net_client net_embedded hotshelf_net)
 
@@ -25,7 +25,7 @@ if(HOTSHELF_SANITIZE OR HOTSHELF_SANITIZE_THREADS)
 else()
     # The archives by themselves, so that the link fails if a read comes to need another library.
     target_link_libraries(hotshelf_client PRIVATE $<TARGET_FILE:hotshelf_net>
-        $<TARGET_FILE:hotshelf_engine> $<TARGET_FILE:hotshelf_shm> m)
+        $<TARGET_FILE:hotshelf_engine> $<TARGET_FILE:hotshelf_shm> PkgConfig::OPENSSL m)
     target_link_options(hotshelf_client PRIVATE LINKER:--gc-sections,--no-undefined)
     add_dependencies(hotshelf_client hotshelf_net)
 endif()
@@ -52,7 +52,7 @@ add_custom_command(OUTPUT hotshelf.o
     DEPENDS hotshelf_shm hotshelf_engine hotshelf_net ${objects}
     COMMAND_EXPAND_LISTS VERBATIM)
 add_library(hotshelf_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/hotshelf.o)
-target_link_libraries(hotshelf_static INTERFACE glib-2.0 gmp sodium uring m pthread)
+target_link_libraries(hotshelf_static INTERFACE glib-2.0 gmp sodium ssl crypto uring m pthread)
 set_target_properties(hotshelf_static PROPERTIES OUTPUT_NAME hotshelf EXPORT_NAME static
     LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

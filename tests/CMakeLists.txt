@@ -12,7 +12,7 @@ add_executable(unit-tests
     unit/calendar_test.c unit/clock_test.c unit/defrag_test.c
     unit/heap_test.c unit/image_test.c unit/index_test.c unit/log_test.c unit/loop_test.c
     unit/ring_test.c unit/lazy_free_test.c unit/packed_list_test.c unit/stream_test.c unit/tree_test.c
-    unit/event_catalog_test.c unit/units_test.c
+    unit/event_catalog_test.c unit/reader_test.c unit/units_test.c
     unit/reply_cache_test.c ${PROJECT_SOURCE_DIR}/perf/harness/reply_cache.c)
 target_link_libraries(unit-tests PRIVATE hotshelf_net PkgConfig::CRITERION)
 
@@ -38,11 +38,13 @@ add_executable(threads programs/threads.c)
 target_link_libraries(threads PRIVATE hotshelf Threads::Threads)
 
 add_library(stepped-clock MODULE programs/stepped_clock.c)
-set_target_properties(stepped-clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_library(many-cores MODULE programs/many_cores.c)
+set_target_properties(stepped-clock many-cores PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # All that the tests of the network need.
 add_custom_target(servers DEPENDS hotshelf_program hotshelf-kafka hotshelf-sql hotshelf_client
-    embedding-host gated-server stepped-clock threads without-uring)
+    embedding-host gated-server many-cores stepped-clock threads without-uring)
 
 add_subdirectory(overtaking)
 add_subdirectory(simulation)

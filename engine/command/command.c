@@ -108,7 +108,7 @@ hotshelf_status command_run(struct call *call)
 }
 
 hotshelf_status command_read(struct view *view, const struct request *request, int64_t clock_ms,
-                             struct reply *reply)
+                             struct reply *reply, void *meters)
 {
     struct root copy;
     const struct root *root = view_fetch(view, view->header->root, sizeof copy, &copy);
@@ -118,6 +118,7 @@ hotshelf_status command_read(struct view *view, const struct request *request, i
                         .view = view,
                         .root = root,
                         .now_ms = root->manual_clock ? root->time_ms : MAX(root->time_ms, clock_ms),
-                        .refusal = &refusal};
+                        .refusal = &refusal,
+                        .meters = meters};
     return command_run(&call);
 }

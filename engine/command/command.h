@@ -216,7 +216,8 @@ struct command {
     const char *name;
     uint16_t opcode; /* the group in the high byte; never reused or changed */
     uint16_t flags;
-    uint32_t right; /* optional: the one that a tenant needs, in place of its domain's */
+    bool is_audited; /* the server logs who runs it, as it does an administrator's: see audit.h */
+    uint32_t right;  /* optional: the one that a tenant needs, in place of its domain's */
     enum command_route route;
     struct key_positions keys;
     const struct param *params;
@@ -287,7 +288,7 @@ hotshelf_status command_run(struct call *call);
 
 /*
  * The one read path, for any view in any process. `clock_ms` matters only to a COMMAND_TIMED read.
- * If the view is lapped afterwards, the reply is to be thrown away.
+ * If the view is lapped afterwards, the reply is to be thrown away. `meters` is as in struct call.
  */
 hotshelf_status command_read(struct view *view, const struct request *request, int64_t clock_ms,
-                             struct reply *reply);
+                             struct reply *reply, void *meters);

@@ -18,6 +18,7 @@ struct call {
     struct writer
         *writer; /* null in a read, but for a few that the server runs: see engine_read() */
     struct refusal *refusal;
+    void *meters; /* optional: where a read that is metered counts, as TODO.GATE does */
 };
 
 #define REFUSE(call, status, ...) refusal_set((call)->refusal, (status), __VA_ARGS__)

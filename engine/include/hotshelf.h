@@ -189,6 +189,15 @@ typedef struct hotshelf_options {
      * HOTSHELF_DEFAULT_STALENESS_MS, or no limit if the server has always been standalone.
      */
     uint32_t max_staleness_ms;
+
+    /*
+     * Any of these makes a connection use TLS. The server's certificate must be for the host as it
+     * is named, and be issued by an authority in `tls_ca_file` or else by one that the system
+     * trusts. The other two files are for a server that asks for a client's certificate. All are in
+     * PEM, and are read once, when the handle is made.
+     */
+    const char *tls_ca_file, *tls_cert_file, *tls_key_file;
+    bool tls;
 } hotshelf_options;
 
 #define HOTSHELF_OPTIONS_INIT                                                                      \

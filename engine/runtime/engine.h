@@ -112,6 +112,9 @@ hotshelf_status engine_write_among_retries(struct engine *engine, struct retries
 /* Forgets those that have since been accepted. Not within a transaction. */
 void engine_prune_retries(struct engine *engine, struct retries *retries);
 
+/* Takes what a reader on another thread has counted: see reader.h. */
+void engine_add_counts(struct engine *engine, struct bytes counts);
+
 /* A running count of the work that writes have done, in which a usual fact is one. */
 uint64_t engine_effort(const struct engine *engine);
 

@@ -4,6 +4,7 @@
 #include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/board/commands/retries.h"
 #include "engine/domains/todo/commands/todo_commands.h"
+#include "engine/domains/todo/tasks/todo_private.h"
 #include "engine/domains/zset/model/zset.h"
 #include "engine/runtime/defrag_task.h"
 #include "engine/runtime/engine_private.h"
@@ -38,6 +39,9 @@ static hotshelf_status read_with_writer(struct engine *engine, struct view *view
 {
     struct refusal refusal;
     const struct root *root = view_peek(view, view->header->root);
+    struct gate_meters *gates = &todo_private_of(&engine->writer)->gates;
+    if (gate_meters_are_full(gates))
+        gate_meters_settle(gates, view, root);
     return command_run(&(struct call){
         .request = request,
         .reply = reply,
@@ -46,6 +50,7 @@ static hotshelf_status read_with_writer(struct engine *engine, struct view *view
         .now_ms = root->manual_clock ? root->time_ms : MAX(root->time_ms, engine->clock_ms),
         .writer = &engine->writer,
         .refusal = &refusal,
+        .meters = gates,
     });
 }
 
@@ -55,7 +60,14 @@ hotshelf_status engine_read(struct engine *engine, const struct request *request
     struct view view = view_for(engine, latest);
     if (request->command->flags & COMMAND_TOPIC || request->command == &todo_gate)
         return read_with_writer(engine, &view, request, reply);
-    return command_read(&view, request, engine->clock_ms, reply);
+    return command_read(&view, request, engine->clock_ms, reply, NULL);
+}
+
+void engine_add_counts(struct engine *engine, struct bytes counts)
+{
+    struct view view = view_for(engine, false);
+    gate_meters_import(&todo_private_of(&engine->writer)->gates, &view,
+                       view_peek(&view, view.header->root), counts);
 }
 
 bool engine_wait_is_over(struct engine *engine, const struct wait *wait)

@@ -1,5 +1,5 @@
 #include "net/cli/cli.h"
-#include "net/console/web_server.h"
+#include "net/console/web_listener.h"
 #include "net/io/time.h"
 #include "net/server/listen.h"
 
@@ -8,23 +8,29 @@
 #include <stdlib.h>
 
 #define CONSOLE_PORT 7410
-#define CONNECTIONS_MAX 256
-#define IDLE_SECONDS 10
 #define POLL_MS 250
 
 struct console {
     const char *dir, *bind, *key_file;
     uint16_t port;
+    struct tls_paths tls;
+    bool plaintext;
     struct web_server web;
 };
 
 static void read_options(int argc, char **argv, struct console *console)
 {
-    static const struct option flags[] = {
-        {"attach", required_argument, NULL, 'd'},   {"bind", required_argument, NULL, 'b'},
-        {"port", required_argument, NULL, 'p'},     {"allow-host", required_argument, NULL, 'h'},
-        {"key-file", required_argument, NULL, 'k'}, {"metrics-only", no_argument, NULL, 'm'},
-        {"open-to-anyone", no_argument, NULL, 'o'}, {0}};
+    static const struct option flags[] = {{"attach", required_argument, NULL, 'd'},
+                                          {"bind", required_argument, NULL, 'b'},
+                                          {"port", required_argument, NULL, 'p'},
+                                          {"allow-host", required_argument, NULL, 'h'},
+                                          {"key-file", required_argument, NULL, 'k'},
+                                          {"metrics-only", no_argument, NULL, 'm'},
+                                          {"open-to-anyone", no_argument, NULL, 'o'},
+                                          {"plaintext", no_argument, NULL, 'P'},
+                                          {"tls-cert-file", required_argument, NULL, 'C'},
+                                          {"tls-key-file", required_argument, NULL, 'K'},
+                                          {0}};
     for (int flag; (flag = cli_next_option(&cli_console, argc, argv, flags)) >= 0;) {
         if (flag == 'p')
             console->port = (uint16_t)cli_integer("--port", 0, UINT16_MAX);
@@ -34,6 +40,10 @@ static void read_options(int argc, char **argv, struct console *console)
             console->web.metrics_only = true;
         else if (flag == 'o')
             console->web.rules.open_to_anyone = true;
+        else if (flag == 'P')
+            console->plaintext = true;
+        else if (flag == 'C' || flag == 'K')
+            console->tls.each[flag == 'C' ? TLS_CERT : TLS_KEY] = optarg;
         else if (flag == 'k')
             console->key_file = optarg;
         else
@@ -45,57 +55,75 @@ static void read_options(int argc, char **argv, struct console *console)
                        QUOTE(bytes_of(console->dir))));
     if (console->key_file && console->web.rules.open_to_anyone)
         exit(cli_error(CLI_UNUSABLE, "--open-to-anyone cannot go with --key-file"));
+    if (!console->tls.each[TLS_CERT] != !console->tls.each[TLS_KEY])
+        exit(cli_error(CLI_UNUSABLE, "--tls-cert-file and --tls-key-file go together"));
+    if (console->tls.each[TLS_CERT] && console->plaintext)
+        exit(cli_error(CLI_UNUSABLE, "--plaintext cannot go with --tls-cert-file"));
     struct failure failure;
     if (console->key_file && login_load_key(&console->web.rules, console->key_file, &failure))
         exit(cli_error(CLI_UNUSABLE, "%s", failure.text));
 }
 
-/* Prints why it fails, and returns null. */
-static struct MHD_Daemon *listen_on(struct console *console, const struct sockaddr *address)
+static int check_exposure(struct console *console, const struct sockaddr *address,
+                          struct failure *failure)
 {
     struct web_server *web = &console->web;
     web->is_on_loopback = listen_is_loopback(address);
-    if (!web->is_on_loopback && !web->metrics_only && !web->rules.open_to_anyone &&
-        !web->rules.key) {
-        cli_error(CLI_UNUSABLE, "beyond loopback, make sure of a login with --key-file, or give "
-                                "--metrics-only or --open-to-anyone");
-        return NULL;
-    }
-    struct MHD_Daemon *daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | (address->sa_family == AF_INET6 ? MHD_USE_IPv6 : 0), 0, NULL, NULL,
-        web_server_answer, web, MHD_OPTION_SOCK_ADDR, address, MHD_OPTION_CONNECTION_LIMIT,
-        CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
-    if (!daemon)
-        cli_error(CLI_UNUSABLE, "cannot listen on %s port %u: %s", console->bind, console->port,
-                  strerror(errno));
-    return daemon;
+    if (web->is_on_loopback)
+        return 0;
+    if (!web->metrics_only && !web->rules.open_to_anyone && !web->rules.key)
+        return fail(failure, -EINVAL,
+                    "beyond loopback, make sure of a login with --key-file, or give "
+                    "--metrics-only or --open-to-anyone");
+    if (!console->tls.each[TLS_CERT] && !console->plaintext)
+        return fail(failure, -EINVAL, "%s " LISTEN_NEEDS_TLS, console->bind);
+    return 0;
 }
 
-static struct MHD_Daemon *start_daemon(struct console *console)
+static int start_listening(struct console *console, struct web_listener *listener,
+                           struct failure *failure)
 {
     struct addrinfo *found;
     int error = getaddrinfo(console->bind, decimal_text((hotshelf_decimal){console->port}).text,
                             &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    if (error) {
-        cli_error(CLI_UNUSABLE, "cannot bind to %s: %s", QUOTE(bytes_of(console->bind)),
-                  gai_strerror(error));
-        return NULL;
-    }
-    struct MHD_Daemon *daemon = listen_on(console, found->ai_addr);
+    if (error)
+        return fail(failure, -EINVAL, "cannot bind to %s: %s", QUOTE(bytes_of(console->bind)),
+                    gai_strerror(error));
+    if (!(error = check_exposure(console, found->ai_addr, failure)))
+        error = web_listener_open(listener, &console->web, found, &console->tls, failure);
     freeaddrinfo(found);
-    return daemon;
+    return error;
 }
 
-static void serve(struct console *console, struct MHD_Daemon *daemon)
+static void reload_if_asked(struct web_listener *listener, const sigset_t *hang_up)
+{
+    struct failure cause;
+    if (sigtimedwait(hang_up, NULL, &(struct timespec){0}) < 0)
+        return;
+    if (web_listener_reload(listener, &cause))
+        cli_error(CLI_OK, "keeping the certificate as it was: %s", cause.text);
+    else
+        cli_error(CLI_OK, "reloaded the certificate, which is good until %s",
+                  date_text(listener->web->certificate_expires_ms).text);
+}
+
+static void serve(struct console *console, struct web_listener *listener)
 {
     const volatile sig_atomic_t *stopping = cli_catch_stop();
+    bool has_tls = console->tls.each[TLS_CERT] != NULL;
+    sigset_t hang_up;
+    sigemptyset(&hang_up);
+    if (has_tls)
+        sigaddset(&hang_up, SIGHUP);
+    sigprocmask(SIG_BLOCK, &hang_up, NULL);
     struct server_monitor *monitor = &console->web.monitor;
     struct address address = {0};
-    address_set(&address, bytes_of(console->bind),
-                MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
-    cli_error(CLI_OK, "console ready on http://%s/", address_text(&address).text);
+    address_set(&address, bytes_of(console->bind), listener->port);
+    cli_error(CLI_OK, "console ready on %s://%s/", has_tls ? "https" : "http",
+              address_text(&address).text);
     enum monitored_state told = MONITOR_UP;
-    for (int64_t poll_ms = 0; !*stopping; MHD_run_wait(daemon, POLL_MS)) {
+    for (int64_t poll_ms = 0; !*stopping; web_listener_run(listener, POLL_MS)) {
+        reload_if_asked(listener, &hang_up);
         if (time_steady_ms() >= poll_ms) {
             server_monitor_poll(monitor);
             poll_ms = time_steady_ms() + POLL_MS;
@@ -117,13 +145,15 @@ static int run_console(int argc, char **argv)
     g_ptr_array_add(console->web.hosts, (char *)console->bind);
     signal(SIGPIPE, SIG_IGN);
     web_server_open(&console->web, console->dir);
-    struct MHD_Daemon *daemon = start_daemon(console);
-    if (daemon) {
-        serve(console, daemon);
-        MHD_stop_daemon(daemon);
+    struct web_listener listener;
+    struct failure failure;
+    int error = start_listening(console, &listener, &failure);
+    if (!error) {
+        serve(console, &listener);
+        web_listener_close(&listener);
     }
     web_server_close(&console->web);
-    return daemon ? CLI_OK : CLI_UNUSABLE;
+    return error ? cli_error(CLI_UNUSABLE, "%s", failure.text) : CLI_OK;
 }
 
 const struct subcommand cli_console = {
@@ -138,6 +168,9 @@ const struct subcommand cli_console = {
     "  --metrics-only     no page, and so no users' data\n"
     "  --open-to-anyone   whoever reaches the port may read all data, if the server has no "
     "tenants\n"
+    "  --tls-cert-file FILE --tls-key-file FILE\n"
+    "                     speak only HTTPS; read again on SIGHUP. Beyond loopback, give these or\n"
+    "  --plaintext        let tokens and data cross the network in clear text\n"
     "  --allow-host NAME  a further name that requests may have as their Host; may be repeated\n"
     "If the server has tenants, the page and /metrics ask for a token, and go by its rights.\n",
     run_console,

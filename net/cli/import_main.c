@@ -2,12 +2,15 @@
 #include "net/cli/cli.h"
 #include "net/connectors/coupons/coupon_files.h"
 #include "net/connectors/redis/redis_copy.h"
+#include "net/tls/tls_context.h"
 
 #include <stdlib.h>
 
 struct import_options {
     struct import import;
     struct redis_source redis;
+    struct tls_paths redis_files;
+    bool redis_has_tls;
     struct cli_target target;
     struct zones zones;
     const char *words[3];
@@ -76,6 +79,11 @@ static void take_option(struct import_options *options, int flag, const char *wo
     } else if (flag == 'm' || flag == 'u') {
         *(flag == 'm' ? &options->pattern : &options->redis.user) = optarg;
         options->redis_flag = word;
+    } else if (flag >= '0' && flag <= '0' + TLS_FILES) {
+        if (flag < '0' + TLS_FILES)
+            options->redis_files.each[flag - '0'] = optarg;
+        options->redis_has_tls = true;
+        options->redis_flag = word;
     } else if (!cli_target_option(&options->target, flag)) {
         take_file_option(options, flag);
         options->file_flag = word;
@@ -109,6 +117,10 @@ static void read_options(int argc, char **argv, struct import_options *options)
                                           {"match", required_argument, NULL, 'm'},
                                           {"db", required_argument, NULL, 'b'},
                                           {"user", required_argument, NULL, 'u'},
+                                          {"redis-cert", required_argument, NULL, '0' + TLS_CERT},
+                                          {"redis-key", required_argument, NULL, '0' + TLS_KEY},
+                                          {"redis-cacert", required_argument, NULL, '0' + TLS_CA},
+                                          {"redis-tls", no_argument, NULL, '0' + TLS_FILES},
                                           {"query", required_argument, NULL, 'q'},
                                           {"password-file", required_argument, NULL, 'W'},
                                           CLI_TARGET_FLAGS,
@@ -137,9 +149,14 @@ static int copy_from_redis(struct import_options *options)
         source->database = cli_integer("--db", 0, INT32_MAX);
     if (source->user && !source->password)
         return cli_error(CLI_UNUSABLE, "--user needs its password in REDISCLI_AUTH");
+    struct failure failure;
+    if (options->redis_has_tls &&
+        tls_context_load_for_client(&source->tls_context, &options->redis_files, &failure))
+        return cli_error(CLI_UNUSABLE, "%s", failure.text);
     hotshelf *handle = cli_target_open(&options->target);
     int status = redis_copy(source, options->pattern, handle, options->import.checks_only);
     hotshelf_close(handle);
+    SSL_CTX_free(source->tls_context);
     return status;
 }
 
@@ -272,6 +289,8 @@ const struct subcommand cli_import = {
     "                  how to read 1,234 and 01/02/2027, if the file does not show "
     "it\n" CLI_TARGET_USAGE
     "Redis's password is taken from REDISCLI_AUTH. Of a Redis Cluster, name any node.\n"
+    "--redis-tls, --redis-cacert, --redis-cert and --redis-key are for Redis as --tls and the\n"
+    "others are for hotshelf.\n"
     "Any import is safe to run again.\n"
     "Exits 1 for a fault or a refusal, and 2 if a server could not be reached.\n",
     run_import,

@@ -1,6 +1,7 @@
 #include "net/cli/restart.h"
 
 #include "net/cli/cli.h"
+#include "net/server/certificate.h"
 #include "net/server/server.h"
 #include "net/server/tenants.h"
 #include "shm/segment/deputy.h"
@@ -89,11 +90,14 @@ int restart_try(const struct restart *restart, const struct server_options *opti
     struct failure failure;
     struct tenants tenants = {0};
     struct loop *loop = NULL;
+    struct certificate certificate = {0};
     if ((options->tenants && tenants_load(&tenants, options->tenants, &failure)) ||
+        certificate_open(&certificate, options, &failure) ||
         loop_create(&loop, options->loop, &failure))
         status = cli_error(CLI_FAILED, "%s", failure.text);
     if (loop)
         loop_destroy(loop);
+    certificate_close(&certificate);
     tenants_free(&tenants);
     return status;
 }

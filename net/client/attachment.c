@@ -1,6 +1,6 @@
 #include "net/client/attachment.h"
 
-#include "net/io/time.h"
+#include "net/io/server_time.h"
 #include "net/protocol/local.h"
 
 #include <errno.h>
@@ -61,7 +61,7 @@ static int take_offer(struct attachment *attachment, int fd, int timeout_ms,
                       struct ring_pair *rings)
 {
     struct local_offer offer;
-    int error = link_wait(fd, POLLIN, timeout_ms);
+    int error = channel_wait(fd, POLLIN, timeout_ms);
     if (error || (error = local_receive_offer(fd, &offer)))
         return error;
     error = adopt_segment(attachment, &offer);
@@ -147,30 +147,20 @@ int attachment_check_staleness(const struct attachment *attachment, uint32_t bou
     return 0;
 }
 
-/* The server's, and not this process's own: that may have taken a step which the server has not. */
-static int64_t attachment_wall_ms(const struct attachment *attachment)
-{
-    const struct shm_clocks *clocks = &attachment->segment.header->clocks;
-    /* Pairs with the release in wall_clock_read(): the floor is at least as new. */
-    int64_t offset_ns = atomic_load_explicit(&clocks->wall_offset_ns, memory_order_acquire);
-    int64_t floor_ms = atomic_load_explicit(&clocks->wall_floor_ms, memory_order_relaxed);
-    int64_t wall_ms = (time_steady_ns() + offset_ns) / MS_NS;
-    return MAX(wall_ms, floor_ms);
-}
-
 static int open_link(struct attachment *attachment, struct link *link)
 {
     stop_asking(attachment); /* its answer could be an older server's than the one we now reach */
-    link->fd = ask(attachment->dir, LOCAL_ASK_RINGS);
-    int error =
-        link->fd < 0 ? link->fd : take_offer(attachment, link->fd, link->timeout_ms, &link->rings);
+    link->channel.fd = ask(attachment->dir, LOCAL_ASK_RINGS);
+    int error = link->channel.fd < 0
+                    ? link->channel.fd
+                    : take_offer(attachment, link->channel.fd, link->timeout_ms, &link->rings);
     if (error)
         return error;
     if (!link->rings.region) {
         link_close(link);
-        link->fd = local_connect(attachment->dir);
+        link->channel.fd = local_connect(attachment->dir);
     }
-    return link->fd < 0 ? link->fd : link_greet(link);
+    return link->channel.fd < 0 ? link->channel.fd : link_greet(link);
 }
 
 int attachment_link(struct attachment *attachment, struct link *link, struct failure *failure)
@@ -184,7 +174,7 @@ int attachment_link(struct attachment *attachment, struct link *link, struct fai
 struct attached_view attachment_view(const struct attachment *attachment, bool timed)
 {
     /* The clock first: a view is then never older than the time that it is read at. */
-    int64_t clock_ms = timed ? attachment_wall_ms(attachment) : 0;
+    int64_t clock_ms = timed ? server_time_ms(&attachment->segment.header->clocks) : 0;
     return (struct attached_view){clock_ms, view_published(&attachment->segment)};
 }
 
@@ -194,7 +184,7 @@ bool attachment_try_read(struct attachment *attachment, struct attached_view *at
 {
     size_t start = reply->out->size;
     reply->random = &attachment->random;
-    *status = command_read(&at->view, request, at->clock_ms, reply);
+    *status = command_read(&at->view, request, at->clock_ms, reply, NULL);
     attachment->counters[at->view.lapped ? HOTSHELF_LAPPED_READS : HOTSHELF_LOCAL_READS]++;
     if (at->view.lapped)
         buffer_rewind(reply->out, start);

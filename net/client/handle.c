@@ -2,6 +2,7 @@
 #include "net/client/handle.h"
 
 #include "net/client/server_commands.h"
+#include "net/tls/tls_context.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -35,6 +36,21 @@ static char *absolute_path(const char *path)
     return joined;
 }
 
+/* It takes TLS out of the handle's options, since the paths are not kept. */
+static int load_tls(hotshelf *handle, enum address_kind kind)
+{
+    hotshelf_options *options = &handle->options;
+    struct tls_paths paths = {
+        {options->tls_cert_file, options->tls_key_file, options->tls_ca_file}};
+    if (!options->tls && !options->tls_cert_file && !options->tls_key_file && !options->tls_ca_file)
+        return 0;
+    options->tls = false;
+    options->tls_cert_file = options->tls_key_file = options->tls_ca_file = NULL;
+    if (kind == ADDRESS_DIRECTORY)
+        return fail(&handle->failure, -EINVAL, "TLS is for a connection, and not for a directory");
+    return tls_context_load_for_client(&handle->link.tls_context, &paths, &handle->failure);
+}
+
 int handle_create(hotshelf **result, enum address_kind kind, const char *address,
                   const hotshelf_options *options)
 {
@@ -48,8 +64,9 @@ int handle_create(hotshelf **result, enum address_kind kind, const char *address
     is_copied &= copy_text(&handle->options.tenant);
     is_copied &= copy_text(&handle->options.token);
     uint32_t timeout_ms = handle->options.timeout_ms;
-    handle->link = (struct link){
-        .fd = -1, .timeout_ms = timeout_ms ? (int)MIN(timeout_ms, INT32_MAX) : DEFAULT_TIMEOUT_MS};
+    handle->link = (struct link){.channel.fd = -1,
+                                 .timeout_ms = timeout_ms ? (int)MIN(timeout_ms, INT32_MAX)
+                                                          : DEFAULT_TIMEOUT_MS};
     handle->attachment.asking_fd = -1;
     command_table_init(&handle->table);
     command_table_add(&handle->table, &server_commands);
@@ -62,6 +79,9 @@ int handle_create(hotshelf **result, enum address_kind kind, const char *address
     if (!address || !*address)
         return fail(&handle->failure, -EINVAL, "no %s is given",
                     (const char *[]){"host", "node", "directory"}[kind]);
+    int error = load_tls(handle, kind);
+    if (error)
+        return error;
     handle->address = kind == ADDRESS_DIRECTORY ? absolute_path(address) : strdup(address);
     handle->attachment.dir = handle->address;
     return handle->address ? 0 : fail_errno(&handle->failure, -errno, "cannot find %s", address);
@@ -166,10 +186,20 @@ int handle_attach(hotshelf *handle)
     return error || !handle->options.tenant ? error : handle_link(handle);
 }
 
-int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,
-                     const hotshelf_options *options)
+/* A clone shares its original's certificates, whose files may have changed or gone since. */
+static int create_with_tls(hotshelf **result, enum address_kind kind, const char *address,
+                           const hotshelf_options *options, SSL_CTX *tls_context)
 {
-    int error = handle_create(handle, ADDRESS_HOST, port ? host : NULL, options);
+    int error = handle_create(result, kind, address, options);
+    if (!error && tls_context && SSL_CTX_up_ref(tls_context))
+        (*result)->link.tls_context = tls_context;
+    return error;
+}
+
+static int connect_to_host(hotshelf **handle, const char *host, uint16_t port,
+                           const hotshelf_options *options, SSL_CTX *tls_context)
+{
+    int error = create_with_tls(handle, ADDRESS_HOST, port ? host : NULL, options, tls_context);
     if (!*handle)
         return error;
     (*handle)->port = port;
@@ -178,15 +208,22 @@ int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,
     return error ? error : handle_link(*handle);
 }
 
+int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,
+                     const hotshelf_options *options)
+{
+    return connect_to_host(handle, host, port, options, NULL);
+}
+
 static bool has_new_leader(struct link *link)
 {
     hotshelf *handle = OWNER_OF(link, hotshelf, link);
     return nodes_have_new_leader(handle->nodes, &handle->options);
 }
 
-int hotshelf_connect_cluster(hotshelf **result, const char *nodes, const hotshelf_options *options)
+static int connect_to_cluster(hotshelf **result, const char *nodes, const hotshelf_options *options,
+                              SSL_CTX *tls_context)
 {
-    int error = handle_create(result, ADDRESS_NODES, nodes, options);
+    int error = create_with_tls(result, ADDRESS_NODES, nodes, options, tls_context);
     if (error)
         return error;
     hotshelf *handle = *result;
@@ -198,9 +235,15 @@ int hotshelf_connect_cluster(hotshelf **result, const char *nodes, const hotshel
         handle_forget_address(handle);
         return error;
     }
+    parsed->tls_context = handle->link.tls_context;
     handle->nodes = parsed;
     handle->link.is_forsaken = has_new_leader;
     return handle_link(handle);
+}
+
+int hotshelf_connect_cluster(hotshelf **result, const char *nodes, const hotshelf_options *options)
+{
+    return connect_to_cluster(result, nodes, options, NULL);
 }
 
 int hotshelf_attach(hotshelf **handle, const char *dir, const hotshelf_options *options)
@@ -212,10 +255,11 @@ int hotshelf_attach(hotshelf **handle, const char *dir, const hotshelf_options *
 int hotshelf_clone(hotshelf **handle, const hotshelf *original)
 {
     if (original->nodes)
-        return hotshelf_connect_cluster(handle, original->address, &original->options);
-    return original->port
-               ? hotshelf_connect(handle, original->address, original->port, &original->options)
-               : hotshelf_attach(handle, original->address, &original->options);
+        return connect_to_cluster(handle, original->address, &original->options,
+                                  original->link.tls_context);
+    return original->port ? connect_to_host(handle, original->address, original->port,
+                                            &original->options, original->link.tls_context)
+                          : hotshelf_attach(handle, original->address, &original->options);
 }
 
 void hotshelf_close(hotshelf *handle)
@@ -223,6 +267,7 @@ void hotshelf_close(hotshelf *handle)
     if (!handle)
         return;
     link_close(&handle->link);
+    SSL_CTX_free(handle->link.tls_context);
     attachment_close(&handle->attachment);
     if (handle->own)
         handle->own->stop(handle->own);

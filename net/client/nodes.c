@@ -52,10 +52,11 @@ static void read_answer(struct answer *answer, const char *info)
 }
 
 /* Leaves a link to be closed, even if it fails. */
-static int ask(const struct address *node, struct link *link, const hotshelf_options *options,
-               struct answer *answer, struct failure *failure)
+static int ask(const struct nodes *nodes, size_t place, struct link *link,
+               const hotshelf_options *options, struct answer *answer, struct failure *failure)
 {
-    *link = (struct link){.fd = -1, .timeout_ms = ANSWER_WAIT_MS};
+    const struct address *node = &nodes->each[place];
+    *link = (struct link){{.fd = -1}, nodes->tls_context, .timeout_ms = ANSWER_WAIT_MS};
     *answer = (struct answer){0};
     int result = link_connect_tcp(link, node->host, node->port, failure);
     if (result)
@@ -102,7 +103,7 @@ static int search(struct nodes *nodes, struct link *link, const hotshelf_options
         }
         asked[at] = true;
         struct answer answer;
-        result = ask(&nodes->each[at], link, options, &answer, failure);
+        result = ask(nodes, at, link, options, &answer, failure);
         if (result == 0 && leads_from(nodes, &answer, nodes->epoch)) {
             nodes->leader = at;
             nodes->history = answer.history;
@@ -133,7 +134,7 @@ int nodes_link(struct nodes *nodes, struct link *link, const hotshelf_options *o
     }
     if (result)
         return result;
-    link->fd = found.fd;
+    link->channel = found.channel;
     link->pid = found.pid;
     nodes->has_moved = false;
     return 0;
@@ -147,7 +148,7 @@ bool nodes_have_new_leader(struct nodes *nodes, const hotshelf_options *options)
         struct link link;
         struct answer answer;
         struct failure ignored;
-        ask(&nodes->each[at], &link, options, &answer, &ignored);
+        ask(nodes, at, &link, options, &answer, &ignored);
         link_close(&link);
         if (answer.history == nodes->history && leads_from(nodes, &answer, nodes->epoch + 1)) {
             nodes->leader = at;

@@ -8,6 +8,7 @@
 #define NODES_MAX 32
 
 struct nodes {
+    SSL_CTX *tls_context;               /* the handle's, or null */
     struct address each[NODES_MAX + 1]; /* with a place for a leader that was not listed */
     size_t listed, count;
     size_t leader;           /* the last that was found */

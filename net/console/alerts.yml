@@ -80,6 +80,12 @@ groups:
         annotations:
           summary: "The clock of {{ $labels.instance }} has stepped by {{ $value | humanizeDuration }}, and the server has not followed."
           action: If the machine's clock is wrong, set it right. If it is right, send CLOCK.ACCEPT.
+      - alert: HotshelfCertificateExpiring
+        expr: hotshelf_certificate_remaining_seconds < 14 * 86400
+        labels: {severity: major}
+        annotations:
+          summary: "The {{ $labels.of }}'s certificate on {{ $labels.instance }} expires in {{ $value | humanizeDuration }}."
+          action: Replace its files, or those of its authority, and send that process SIGHUP.
       - alert: HotshelfEtcdAlarm
         expr: hotshelf_etcd_alarm == 1
         for: 1m

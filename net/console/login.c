@@ -51,9 +51,9 @@ static bool is_key(const struct login_rules *rules, const char *token)
 /* Returns 0, the status of a refusal, or a negative errno. */
 static int ask_for_rights(const char *dir, const char *name, const char *token, uint32_t *rights)
 {
-    struct link link = {.fd = local_connect(dir), .timeout_ms = SERVER_WAIT_MS};
+    struct link link = {.channel.fd = local_connect(dir), .timeout_ms = SERVER_WAIT_MS};
     g_autofree char *row = NULL;
-    int result = link.fd < 0 ? link.fd : link_greet(&link);
+    int result = link.channel.fd < 0 ? link.channel.fd : link_greet(&link);
     if (!result && !(result = link_log_in(&link, name, token)))
         result = link_ask(&link, (const char *[]){"CLIENT", "INFO", NULL}, &row);
     link_close(&link);

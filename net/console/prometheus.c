@@ -337,7 +337,19 @@ static void put_events(struct exposition *page, struct server_monitor *monitor)
     g_string_free(kept.out, TRUE);
 }
 
-void prometheus_write(struct server_monitor *monitor, bool is_admitted, GString *out)
+static void put_certificates(struct exposition *page, int64_t server_ms, int64_t console_ms)
+{
+    if (server_ms || console_ms)
+        exposition_begin(page, "certificate_remaining_seconds",
+                         "Until the certificate in use, or its authority, expires.");
+    if (server_ms)
+        exposition_put(page, LABELS({"of", BYTES("server")}), server_ms - time_wall_ms());
+    if (console_ms)
+        exposition_put(page, LABELS({"of", BYTES("console")}), console_ms - time_wall_ms());
+}
+
+void prometheus_write(struct server_monitor *monitor, bool is_admitted, int64_t own_expires_ms,
+                      GString *out)
 {
     struct exposition page = {out, .is_complete = true};
     exposition_put_single(&page, "up", server_monitor_is_running(monitor),
@@ -354,6 +366,7 @@ void prometheus_write(struct server_monitor *monitor, bool is_admitted, GString 
         return;
     put_traffic(&page, monitor);
     put_resources(&page, monitor);
+    put_certificates(&page, monitor->metrics.certificate_expires_ms, own_expires_ms);
     put_replication(&page, &monitor->metrics);
     put_todos(&page, monitor);
     put_gates(&page, monitor);

@@ -109,7 +109,7 @@ static struct http_response answer_page(struct web_server *web, struct MHD_Conne
 static struct http_response answer_metrics(struct web_server *web, bool is_admitted)
 {
     GString *text = g_string_new("");
-    prometheus_write(&web->monitor, is_admitted, text);
+    prometheus_write(&web->monitor, is_admitted, web->certificate_expires_ms, text);
     return (struct http_response){MHD_HTTP_OK, EXPOSITION_TYPE, g_string_free(text, FALSE)};
 }
 

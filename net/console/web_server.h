@@ -12,6 +12,7 @@ struct web_server {
     bool is_on_loopback, metrics_only;
     GPtrArray *hosts; /* further names by which it may be reached */
     char *page, *policy;
+    int64_t certificate_expires_ms; /* of its own; zero without one */
 };
 
 /* The build makes these from page.html, page.css and page.js. */

@@ -5,7 +5,7 @@
 #include "engine/wal/batch.h"
 #include "net/election/registry.h"
 #include "net/io/time.h"
-#include "net/protocol/link.h"
+#include "net/tls/channel.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -280,7 +280,7 @@ static void *run(void *context)
             run_round(election);
             exchange_mail(election, true);
         }
-        if (link_wait(election->mailbox.wish_fd, POLLIN, ROUND_MS) == 0)
+        if (channel_wait(election->mailbox.wish_fd, POLLIN, ROUND_MS) == 0)
             eventfd_read(election->mailbox.wish_fd, &(eventfd_t){0});
     }
     if (election->lease.id)
@@ -307,8 +307,8 @@ static int start_thread(struct election *election)
     return -error;
 }
 
-int election_start(struct election **result, const char *urls, const char *name,
-                   int64_t lease_seconds, struct failure *failure)
+int election_start(struct election **result, const char *urls, struct etcd_login *login,
+                   const char *name, int64_t lease_seconds, struct failure *failure)
 {
     if (!is_cluster_name(name))
         return fail(failure, -EINVAL,
@@ -321,8 +321,9 @@ int election_start(struct election **result, const char *urls, const char *name,
                           .registry.prefix = g_strconcat("/hotshelf/", name, "/", NULL),
                           .lease_seconds = lease_seconds,
                           .vacant_since_ms = UNSET};
-    int error = election->mailbox.wish_fd < 0 ? fail_errno(failure, -errno, "cannot start")
-                                              : etcd_open(&election->registry.etcd, urls, failure);
+    int error = election->mailbox.wish_fd < 0
+                    ? fail_errno(failure, -errno, "cannot start")
+                    : etcd_open(&election->registry.etcd, urls, login, failure);
     if (!error && (error = start_thread(election)))
         fail_errno(failure, error, "cannot start a thread");
     if (error)

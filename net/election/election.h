@@ -15,10 +15,11 @@
 #define ELECTION_LEASE_SECONDS_MAX 60
 
 struct election;
+struct etcd_login;
 
 /* The thread is idle until a server has posted to the mailbox. It takes no signals. */
-int election_start(struct election **result, const char *urls, const char *name,
-                   int64_t lease_seconds, struct failure *failure);
+int election_start(struct election **result, const char *urls, struct etcd_login *login,
+                   const char *name, int64_t lease_seconds, struct failure *failure);
 
 struct mailbox *election_mailbox(struct election *election);
 

@@ -12,10 +12,11 @@ struct etcd {
     struct gateway gateway;
 };
 
-int etcd_open(struct etcd **result, const char *urls, struct failure *failure)
+int etcd_open(struct etcd **result, const char *urls, struct etcd_login *login,
+              struct failure *failure)
 {
     *result = g_new(struct etcd, 1);
-    return gateway_open(&(*result)->gateway, urls, failure);
+    return gateway_open(&(*result)->gateway, urls, login, failure);
 }
 
 void etcd_close(struct etcd *etcd)

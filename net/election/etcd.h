@@ -14,9 +14,11 @@
 #define ETCD_TRANSACTION_KEYS 2
 
 struct etcd;
+struct etcd_login;
 
 /* `urls` has commas between them. It does not connect yet. Even after a failure, close it. */
-int etcd_open(struct etcd **result, const char *urls, struct failure *failure);
+int etcd_open(struct etcd **result, const char *urls, struct etcd_login *login,
+              struct failure *failure);
 
 /* Null is ignored. */
 void etcd_close(struct etcd *etcd);

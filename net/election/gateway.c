@@ -11,10 +11,14 @@
 #define CALL_MAX_MS 1500
 #define ATTEMPTS_MAX (GATEWAY_MEMBERS_MAX + CALL_MAX_MS / HEDGE_AFTER_MS)
 #define REPLY_MAX MIB
+#define TOKEN_REFUSALS "invalid auth token|user name is empty|revision of auth store is old"
 
-static int add_url(GPtrArray *urls, const char *given, struct failure *failure)
+static int add_url(GPtrArray *urls, const char *given, bool prefers_tls, struct failure *failure)
 {
-    g_autofree char *full = g_strconcat(strstr(given, "://") ? "" : "http://", given, NULL);
+    g_autofree char *full = g_strconcat(strstr(given, "://") ? ""
+                                        : prefers_tls        ? "https://"
+                                                             : "http://",
+                                        given, NULL);
     g_autoptr(GUri) uri = g_uri_parse(full, G_URI_FLAGS_NONE, NULL);
     const char *scheme = uri ? g_uri_get_scheme(uri) : "";
     if ((strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0) || !g_uri_get_host(uri) ||
@@ -29,19 +33,21 @@ static int add_url(GPtrArray *urls, const char *given, struct failure *failure)
     return 0;
 }
 
-int gateway_open(struct gateway *gateway, const char *urls, struct failure *failure)
+int gateway_open(struct gateway *gateway, const char *urls, struct etcd_login *login,
+                 struct failure *failure)
 {
     g_auto(GStrv) given = g_strsplit(urls, ",", -1);
     GPtrArray *taken = g_ptr_array_new();
     int error = 0;
     for (char **url = given; !error && *url; url++)
         if (*g_strstrip(*url))
-            error = add_url(taken, *url, failure);
+            error = add_url(taken, *url, login->prefers_tls, failure);
     size_t count = taken->len;
     if (!error && count == 0)
         error = fail(failure, -EINVAL, "--etcd names no URL");
     g_ptr_array_add(taken, NULL);
-    *gateway = (struct gateway){curl_multi_init(), (char **)g_ptr_array_free(taken, false), count};
+    *gateway = (struct gateway){curl_multi_init(), (char **)g_ptr_array_free(taken, false), count,
+                                .login = login};
     if (error || gateway->connections)
         return error;
     return fail(failure, -ENOMEM, "cannot start libcurl");
@@ -51,6 +57,7 @@ void gateway_close(struct gateway *gateway)
 {
     curl_multi_cleanup(gateway->connections);
     g_strfreev(gateway->urls);
+    curl_slist_free_all(gateway->authorization);
 }
 
 struct attempt {
@@ -58,6 +65,7 @@ struct attempt {
     size_t member;
     int64_t sent_ms;
     struct buffer text;
+    char cause[CURL_ERROR_SIZE];
 };
 
 /* One call, with an attempt for each time that it is sent. */
@@ -92,6 +100,11 @@ static void begin_attempt(struct exchange *exchange, int64_t now_ms)
     curl_easy_setopt(attempt->transfer, CURLOPT_WRITEFUNCTION, append_body);
     curl_easy_setopt(attempt->transfer, CURLOPT_WRITEDATA, &attempt->text);
     curl_easy_setopt(attempt->transfer, CURLOPT_PRIVATE, attempt);
+    curl_easy_setopt(attempt->transfer, CURLOPT_ERRORBUFFER, attempt->cause);
+    curl_easy_setopt(attempt->transfer, CURLOPT_HTTPHEADER, gateway->authorization);
+    /* Hedged attempts must not share a connection, as HTTP/2 would have them do. */
+    curl_easy_setopt(attempt->transfer, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    etcd_login_secure(gateway->login, attempt->transfer);
     curl_multi_add_handle(gateway->connections, attempt->transfer);
 }
 
@@ -117,10 +130,17 @@ static json_object *read_reply(struct gateway *gateway, struct attempt *attempt,
         gateway->sent_ms = attempt->sent_ms;
         return reply;
     }
-    if (code)
-        fail(failure, 0, "cannot reach etcd at %s: %s", member, curl_easy_strerror(code));
+    gateway->was_turned_away |=
+        error_message(reply) &&
+        g_regex_match_simple(TOKEN_REFUSALS, error_message(reply), G_REGEX_RAW, 0);
+    if (code) /* other causes have a duration in them, so each would be a new notice */
+        fail(failure, 0, "cannot reach etcd at %s: %s", member,
+             strstr(attempt->cause, "SSL") ? attempt->cause : curl_easy_strerror(code));
     else if (error_message(reply))
         fail(failure, 0, "etcd at %s says %s", member, QUOTE(bytes_of(error_message(reply))));
+    else if (attempt->text.data &&
+             (strstr(attempt->text.data, "HTTPS") || strstr(attempt->text.data, "CommonName")))
+        fail(failure, 0, "etcd at %s says %s", member, QUOTE(bytes_of(attempt->text.data)));
     else
         fail(failure, 0, "%s is not etcd's v3 JSON gateway", member);
     json_object_put(reply);
@@ -171,9 +191,10 @@ static json_object *await_reply(struct exchange *exchange, size_t attempts_max,
     return NULL;
 }
 
-json_object *gateway_call(struct gateway *gateway, enum gateway_mode mode, const char *route,
-                          json_object *request, struct failure *failure)
+static json_object *call_once(struct gateway *gateway, enum gateway_mode mode, const char *route,
+                              json_object *request, struct failure *failure)
 {
+    gateway->was_turned_away = false;
     struct exchange exchange = {gateway, route, json_object_to_json_string(request)};
     json_object *reply = await_reply(&exchange, mode == GATEWAY_ONCE ? 1 : ATTEMPTS_MAX, failure);
     for (size_t i = 0; i < exchange.begun; i++) {
@@ -181,8 +202,41 @@ json_object *gateway_call(struct gateway *gateway, enum gateway_mode mode, const
         curl_easy_cleanup(exchange.attempts[i].transfer);
         buffer_free(&exchange.attempts[i].text);
     }
-    json_object_put(request);
     if (!reply && mode == GATEWAY_ONCE)
         gateway->current = (gateway->current + 1) % gateway->count;
+    return reply;
+}
+
+static bool log_in(struct gateway *gateway, struct failure *failure)
+{
+    g_clear_pointer(&gateway->authorization, curl_slist_free_all);
+    g_autoptr(json_object) request = json_object_new_object();
+    json_object_object_add(request, "name", json_object_new_string(gateway->login->user));
+    json_object_object_add(request, "password", json_object_new_string(gateway->login->password));
+    /* It is not hedged, as etcd takes long to hash a password. */
+    g_autoptr(json_object) reply =
+        call_once(gateway, GATEWAY_ONCE, "auth/authenticate", request, failure);
+    const char *token = json_object_get_string(json_object_object_get(reply, "token"));
+    if (!reply)
+        return false;
+    if (!token || strpbrk(token, "\r\n"))
+        return fail(failure, false, "etcd has given no token for the password");
+    g_autofree char *header = g_strconcat("Authorization: ", token, NULL);
+    gateway->authorization = curl_slist_append(NULL, header);
+    return true;
+}
+
+/* A token expires, and a member forgets it when it restarts. A refused request has done nothing. */
+json_object *gateway_call(struct gateway *gateway, enum gateway_mode mode, const char *route,
+                          json_object *request, struct failure *failure)
+{
+    bool has_user = gateway->login->user != NULL;
+    json_object *reply = NULL;
+    if (!has_user || gateway->authorization || log_in(gateway, failure)) {
+        reply = call_once(gateway, mode, route, request, failure);
+        if (!reply && has_user && gateway->was_turned_away && log_in(gateway, failure))
+            reply = call_once(gateway, mode, route, request, failure);
+    }
+    json_object_put(request);
     return reply;
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "net/election/etcd_login.h"
 #include "net/election/json_fields.h"
 #include "shm/base/failure.h"
 
@@ -20,10 +21,14 @@ struct gateway {
     size_t count;
     size_t current;  /* the member to ask first: the last that answered */
     int64_t sent_ms; /* when the request that was last answered was sent */
+    struct etcd_login *login;
+    struct curl_slist *authorization; /* the header with etcd's token, once it has logged in */
+    bool was_turned_away;             /* the last call was refused for want of a good token */
 };
 
 /* `urls` has commas between them. */
-int gateway_open(struct gateway *gateway, const char *urls, struct failure *failure);
+int gateway_open(struct gateway *gateway, const char *urls, struct etcd_login *login,
+                 struct failure *failure);
 void gateway_close(struct gateway *gateway);
 
 enum gateway_mode { GATEWAY_ONCE, GATEWAY_HEDGED };

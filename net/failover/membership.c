@@ -3,11 +3,11 @@
 #include "engine/runtime/engine_stats.h"
 #include "engine/runtime/replica.h"
 #include "net/failover/sentinel_events.h"
-#include "net/protocol/link.h"
 #include "net/replication/replication.h"
 #include "net/replication/role.h"
 #include "net/server/metrics.h"
 #include "net/server/server.h"
+#include "net/tls/channel.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -240,7 +240,7 @@ int membership_find_leader(struct mailbox *mailbox, uint64_t self, struct addres
     if (fd < 0)
         return fail_errno(failure, -errno, "cannot ask etcd");
     write_mailbox_and_wake(&watcher);
-    int error = link_wait(fd, POLLIN, ETCD_ROUND_MAX_MS);
+    int error = channel_wait(fd, POLLIN, ETCD_ROUND_MAX_MS);
     leave(&watcher);
     close(fd);
     pthread_mutex_lock(&mailbox->lock);

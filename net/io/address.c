@@ -3,6 +3,7 @@
 #include "engine/values/ascii.h"
 #include "engine/values/units.h"
 
+#include <netdb.h>
 #include <stdio.h>
 
 /* Hosts come from other nodes, and a comma or line end in one would forge INFO or a notice. */
@@ -44,4 +45,20 @@ struct address_text address_text(const struct address *address)
     snprintf(text.text, sizeof text.text, strchr(address->host, ':') ? "[%s]:%u" : "%s:%u",
              address->host, address->port);
     return text;
+}
+
+struct socket_end address_of_socket(int fd, bool is_own)
+{
+    struct sockaddr_storage address = {0};
+    socklen_t size = sizeof address;
+    char host[64] = "local";
+    char port[8] = "0";
+    if ((is_own ? getsockname(fd, (struct sockaddr *)&address, &size)
+                : getpeername(fd, (struct sockaddr *)&address, &size)) == 0 &&
+        address.ss_family != AF_UNIX)
+        getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV);
+    struct socket_end end;
+    snprintf(end.text, sizeof end.text, "%s:%s", host, port);
+    return end;
 }

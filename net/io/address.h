@@ -24,3 +24,10 @@ static inline bool address_equal(const struct address *a, const struct address *
 {
     return a->port == b->port && strcmp(a->host, b->host) == 0;
 }
+
+struct socket_end {
+    char text[80];
+};
+
+/* The numeric host and port of a TCP socket's peer, or of its own end. Else "local:0". */
+struct socket_end address_of_socket(int fd, bool is_own);

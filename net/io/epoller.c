@@ -152,14 +152,14 @@ static void destroy(struct loop *loop)
 }
 
 static const struct loop_methods methods = {
-    "epoll",  destroy,   submit,
-    run,      accept_on, resume_accepting,
-    watch_on, start_job, epoller_open_transport,
+    LOOP_EPOLL, destroy,   submit,
+    run,        accept_on, resume_accepting,
+    watch_on,   start_job, epoller_open_transport,
 };
 
-static int set_up(struct epoller *epoller, struct failure *failure)
+static int set_up(struct epoller *epoller, bool runs_jobs, struct failure *failure)
 {
-    int error = file_threads_open(&epoller->threads);
+    int error = file_threads_open(&epoller->threads, runs_jobs ? LOOP_JOBS_MAX : 0);
     if (error)
         return fail_errno(failure, error, "cannot start the threads that write files");
     epoller->job_finished =
@@ -169,7 +169,7 @@ static int set_up(struct epoller *epoller, struct failure *failure)
     return error ? fail_errno(failure, error, "cannot set up epoll") : 0;
 }
 
-int epoller_create(struct loop **result, struct failure *failure)
+int epoller_create(struct loop **result, bool runs_jobs, struct failure *failure)
 {
     struct epoller *epoller = calloc(1, sizeof *epoller);
     if (!epoller)
@@ -178,7 +178,7 @@ int epoller_create(struct loop **result, struct failure *failure)
     epoller->fd = -1;
     TAILQ_INIT(&epoller->unsent);
     TAILQ_INIT(&epoller->unreported);
-    int error = set_up(epoller, failure);
+    int error = set_up(epoller, runs_jobs, failure);
     if (error)
         destroy(&epoller->loop);
     else

@@ -37,12 +37,12 @@ static int spawn(struct file_thread *thread)
     return -error;
 }
 
-int file_threads_open(struct file_threads *threads)
+int file_threads_open(struct file_threads *threads, size_t count)
 {
     *threads = (struct file_threads){.wake_fd = eventfd(0, EFD_CLOEXEC)};
     if (threads->wake_fd < 0)
         return -errno;
-    for (; threads->count < LOOP_JOBS_MAX; threads->count++) {
+    for (; threads->count < count; threads->count++) {
         struct file_thread *thread = &threads->each[threads->count];
         thread->wake_fd = threads->wake_fd;
         int error = spawn(thread);

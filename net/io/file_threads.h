@@ -29,7 +29,7 @@ struct file_threads {
 };
 
 /* Even after a failure, file_threads_close() must follow. */
-int file_threads_open(struct file_threads *threads);
+int file_threads_open(struct file_threads *threads, size_t count);
 
 /* First finishes every job, and those that their callbacks add. */
 void file_threads_close(struct file_threads *threads);

@@ -10,17 +10,23 @@ int loop_create(struct loop **result, enum loop_kind kind, struct failure *failu
     if (kind == LOOP_URING)
         return uring_create(result, failure);
     if (kind == LOOP_EPOLL)
-        return epoller_create(result, failure);
+        return epoller_create(result, true, failure);
     struct failure cause;
     if (uring_create(result, &cause) == 0)
         return 0;
-    int error = epoller_create(result, failure);
+    int error = epoller_create(result, true, failure);
     return error ? error : fail(failure, 0, "using epoll: %s", cause.text);
+}
+
+int loop_create_for_sockets(struct loop **result, const struct loop *model, struct failure *failure)
+{
+    return model->methods->kind == LOOP_URING ? uring_create(result, failure)
+                                              : epoller_create(result, false, failure);
 }
 
 const char *loop_name(const struct loop *loop)
 {
-    return loop->methods->name;
+    return loop->methods->kind == LOOP_URING ? "io_uring" : "epoll";
 }
 
 void loop_destroy(struct loop *loop)
@@ -78,7 +84,7 @@ int64_t transport_send(struct transport *transport, struct bytes bytes)
 {
     if (transport_sending(transport))
         return 0;
-    ssize_t result = bytes.size < TRANSPORT_DIRECT_MIN
+    ssize_t result = bytes.size < TRANSPORT_DIRECT_MIN || transport->fd < 0
                          ? 0
                          : send(transport->fd, bytes.data, MIN(bytes.size, TRANSPORT_SEND_MAX),
                                 MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -93,6 +99,14 @@ int64_t transport_send(struct transport *transport, struct bytes bytes)
 bool transport_sending(const struct transport *transport)
 {
     return transport->methods->sending(transport);
+}
+
+void transport_finish(struct transport *transport)
+{
+    if (transport->methods->finish)
+        transport->methods->finish(transport);
+    else
+        shutdown(transport->fd, SHUT_WR);
 }
 
 struct bytes transport_unsent(const struct transport *transport)

@@ -10,7 +10,7 @@
 struct loop;
 struct transport;
 
-#define LOOP_WATCHES_MAX 8 /* calls of loop_accept() and loop_watch() together */
+#define LOOP_WATCHES_MAX 10 /* calls of loop_accept() and loop_watch() together */
 
 /* Running at once. A job has ended by the time of its callback. */
 #define LOOP_JOBS_MAX FILES_JOBS_MAX
@@ -26,6 +26,10 @@ enum loop_kind {
  * is empty, unless LOOP_BEST fell back to epoll: then it is a notice that says why.
  */
 int loop_create(struct loop **result, enum loop_kind kind, struct failure *failure);
+
+/* For another thread to call: a loop of the same kind as `model`, which runs no file jobs. */
+int loop_create_for_sockets(struct loop **result, const struct loop *model,
+                            struct failure *failure);
 
 /* "io_uring" or "epoll". */
 const char *loop_name(const struct loop *loop);
@@ -56,7 +60,7 @@ void loop_watch(struct loop *loop, int fd, bool (*readable)(void *context), void
 /* No job waits for another, so they finish in any order. */
 void loop_start_job(struct loop *loop, int directory_fd, struct file_job *job);
 
-/* A transport is a connected socket in a loop. These are its owner's callbacks. */
+/* A transport is a connected socket in a loop, or a layer over one. Its owner's callbacks: */
 struct transport_events {
     void (*received)(void *owner, struct bytes bytes);
     void (*sent)(void *owner); /* all that the last transport_send() took has left */
@@ -84,6 +88,9 @@ void transport_set_flow(struct transport *transport, enum transport_flow flow);
  */
 int64_t transport_send(struct transport *transport, struct bytes bytes);
 bool transport_sending(const struct transport *transport);
+
+/* Once nothing is being sent: tells the peer that no more will be. Receiving goes on. */
+void transport_finish(struct transport *transport);
 
 /* After loop_freeze(): what transport_send() has taken, and the socket has not. */
 struct bytes transport_unsent(const struct transport *transport);

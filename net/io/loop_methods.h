@@ -7,7 +7,7 @@
 #define TRANSPORT_DIRECT_MIN (8 * KIB) /* from this size, send() costs less than a copy */
 
 struct loop_methods {
-    const char *name;
+    enum loop_kind kind;
     void (*destroy)(struct loop *loop);
     void (*submit)(struct loop *loop);
     int (*run)(struct loop *loop, int64_t timeout_ms);
@@ -27,6 +27,7 @@ struct transport_methods {
     bool (*sending)(const struct transport *transport);
     void (*close)(struct transport *transport);
     struct bytes (*unsent)(const struct transport *transport);
+    void (*finish)(struct transport *transport); /* null for a bare socket */
 };
 
 /* Each kind embeds these two in structs of its own. */
@@ -36,9 +37,9 @@ struct loop {
 
 struct transport {
     const struct transport_methods *methods;
-    int fd;
+    int fd; /* of a bare socket, which loop.c may then use directly; else -1 */
 };
 
 /* These set `result` only on success. */
 int uring_create(struct loop **result, struct failure *failure);
-int epoller_create(struct loop **result, struct failure *failure);
+int epoller_create(struct loop **result, bool runs_jobs, struct failure *failure);

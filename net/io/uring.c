@@ -197,7 +197,7 @@ static void destroy(struct loop *loop)
 }
 
 static const struct loop_methods methods = {
-    "io_uring", destroy,         submit,
+    LOOP_URING, destroy,         submit,
     run,        accept_on,       resume_accepting,
     watch_on,   uring_start_job, uring_open_transport,
     freeze,

@@ -139,7 +139,13 @@ bool repair_from_peer(const struct node_options *options, struct failure *failur
     if (directory_open(&repair.directory, options->server.dir, DIRECTORY_LOCKED, obstacle))
         return false;
     bool is_tried = has_peers(&repair);
-    bool is_repaired = is_tried && !await_proof(&repair, failure) && !set_aside(&repair);
+    const struct tls_paths *tls = &options->server.tls;
+    bool is_repaired =
+        is_tried &&
+        !(tls->each[TLS_CERT] &&
+          tls_context_load_for_client(&repair.handshake.tls_context, tls, obstacle)) &&
+        !await_proof(&repair, failure) && !set_aside(&repair);
+    SSL_CTX_free(repair.handshake.tls_context);
     directory_close(&repair.directory);
     struct failure damage = *failure;
     if (is_tried && !is_repaired)

@@ -14,35 +14,60 @@
 #define RECEIVE_MIN (16 * KIB)
 #define LOOK_AROUND_EVERY_MS 1000
 
-int link_wait(int fd, short events, int64_t timeout_ms)
+/* A server that turns a connection away does so by an error in RESP, which goes to `refusal`. */
+static int greet(struct link *link, struct refusal *refusal)
 {
-    int64_t deadline_ms = time_steady_ms() + timeout_ms;
-    for (;;) {
-        int ready = poll(&(struct pollfd){fd, events, 0}, 1, (int)MIN(timeout_ms, INT32_MAX));
-        if (ready > 0 || (ready < 0 && errno != EINTR))
-            return ready > 0 ? 0 : -errno;
-        if (ready == 0 && timeout_ms <= INT32_MAX)
-            return -ETIMEDOUT;
-        int64_t left_ms = deadline_ms - time_steady_ms();
-        timeout_ms = MAX(left_ms, 0);
-    }
+    link->pid = getpid();
+    struct buffer out = {0};
+    struct buffer in = {0};
+    binary_put_hello(&out, BINARY_VERSION);
+    int error = out.failed ? -ENOMEM : 0;
+    while (!error && in.size < BINARY_HELLO_SIZE)
+        error = link_exchange(link, &out, &in, true);
+    bool is_refused = link_read_refusal(buffer_from(&in, 0), refusal);
+    if (is_refused ||
+        (!error && (in.size > BINARY_HELLO_SIZE || binary_read_hello(in.data) != BINARY_VERSION)))
+        error = -EPROTO;
+    buffer_free(&out);
+    buffer_free(&in);
+    return error;
+}
+
+bool link_read_refusal(struct bytes said, struct refusal *refusal)
+{
+    struct bytes start = BYTES("-ERR ");
+    if (said.size < start.size || memcmp(said.data, start.data, start.size) != 0)
+        return false;
+    size_t size = 0;
+    for (const char *at = said.data + start.size;
+         at < said.data + said.size && *at >= ' ' && *at <= '~' && size + 1 < sizeof refusal->text;)
+        refusal->text[size++] = *at++;
+    refusal->text[size] = 0;
+    return true;
+}
+
+int link_greet(struct link *link)
+{
+    return greet(link, &(struct refusal){0});
 }
 
 static int connect_to(struct link *link, const struct addrinfo *address)
 {
-    link->fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (link->fd < 0)
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    link->channel = (struct channel){fd};
+    if (fd < 0)
         return -errno;
-    tcp_set_options(link->fd);
-    if (connect(link->fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS)
+    tcp_set_options(fd);
+    if (connect(fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS)
         return -errno;
-    int error = link_wait(link->fd, POLLOUT, link->timeout_ms);
+    int error = channel_wait(fd, POLLOUT, link->timeout_ms);
     int outcome = 0;
-    getsockopt(link->fd, SOL_SOCKET, SO_ERROR, &outcome, &(socklen_t){sizeof outcome});
-    return error ? error : outcome ? -outcome : link_greet(link);
+    getsockopt(fd, SOL_SOCKET, SO_ERROR, &outcome, &(socklen_t){sizeof outcome});
+    return error ? error : -outcome;
 }
 
-int link_connect_tcp(struct link *link, const char *host, uint16_t port, struct failure *failure)
+static int dial(struct link *link, const char *host, uint16_t port, bool greets,
+                struct failure *failure)
 {
     char service[8];
     snprintf(service, sizeof service, "%u", port);
@@ -52,29 +77,34 @@ int link_connect_tcp(struct link *link, const char *host, uint16_t port, struct 
     if (error)
         return fail(failure, -EHOSTUNREACH, "cannot find host '%s': %s", host, gai_strerror(error));
     for (const struct addrinfo *address = addresses; address; address = address->ai_next) {
-        error = connect_to(link, address);
-        if (!error)
+        struct refusal refusal = {0};
+        if (!(error = connect_to(link, address)) &&
+            !(error = channel_secure(&link->channel, link->tls_context, host, link->timeout_ms)) &&
+            !(error = greets ? greet(link, &refusal) : 0))
             break;
+        const struct tls *tls = link->channel.tls;
+        bool has_answered = refusal.text[0] || (tls && tls->problem[0]);
+        fail(failure, error, "cannot connect to %s port %u: %s", host, port,
+             refusal.text[0] ? refusal.text : tls_problem(tls, error));
         link_close(link);
+        if (has_answered) /* another address would only hide the cause */
+            break;
     }
     freeaddrinfo(addresses);
-    return error ? fail_errno(failure, error, "cannot connect to %s port %u", host, port) : 0;
+    if (!error && link->channel.tls)
+        tls_read_ahead(link->channel.tls);
+    return error;
 }
 
-int link_greet(struct link *link)
+int link_connect_tcp(struct link *link, const char *host, uint16_t port, struct failure *failure)
 {
-    link->pid = getpid();
-    struct buffer out = {0};
-    struct buffer in = {0};
-    binary_put_hello(&out, BINARY_VERSION);
-    int error = out.failed ? -ENOMEM : 0;
-    while (!error && in.size < BINARY_HELLO_SIZE)
-        error = link_exchange(link, &out, &in, true);
-    if (!error && (in.size > BINARY_HELLO_SIZE || binary_read_hello(in.data) != BINARY_VERSION))
-        error = -EPROTO;
-    buffer_free(&out);
-    buffer_free(&in);
-    return error;
+    return dial(link, host, port, true, failure);
+}
+
+int link_connect_for_resp(struct link *link, const char *host, uint16_t port,
+                          struct failure *failure)
+{
+    return dial(link, host, port, false, failure);
 }
 
 int link_ask(struct link *link, const char *const *words, char **text)
@@ -110,38 +140,36 @@ int link_log_in(struct link *link, const char *tenant, const char *token)
 
 bool link_usable(const struct link *link)
 {
-    return link->fd >= 0 && link->pid == getpid() &&
-           link_wait(link->fd, POLLRDHUP, 0) == -ETIMEDOUT;
+    return link->channel.fd >= 0 && link->pid == getpid() &&
+           channel_wait(link->channel.fd, POLLRDHUP, 0) == -ETIMEDOUT;
 }
 
 void link_close(struct link *link)
 {
     ring_pair_close(&link->rings);
-    if (link->fd >= 0)
-        close(link->fd);
-    link->fd = -1;
+    channel_close(&link->channel);
 }
 
 /* These four return a count of bytes, which is zero where they would have had to wait. */
 
-static int64_t socket_result(ssize_t result)
+static int64_t unless_blocked(int64_t result)
 {
-    return result >= 0 ? result : errno == EAGAIN || errno == EINTR ? 0 : -errno;
+    return result == -EAGAIN ? 0 : result;
 }
 
-static int64_t socket_receive(int fd, void *data, size_t size)
+static int64_t socket_receive(struct link *link, void *data, size_t size)
 {
-    ssize_t result = recv(fd, data, size, MSG_DONTWAIT);
-    return result == 0 ? -ECONNRESET : socket_result(result);
+    int64_t result = channel_receive(&link->channel, data, size);
+    return result == 0 ? -ECONNRESET : unless_blocked(result);
 }
 
 static int64_t send_some(struct link *link, struct bytes bytes)
 {
     if (!link->rings.region)
-        return socket_result(send(link->fd, bytes.data, bytes.size, MSG_DONTWAIT | MSG_NOSIGNAL));
+        return unless_blocked(channel_send(&link->channel, bytes));
     int64_t size = ring_pair_write(&link->rings, bytes);
     if (size > 0 && ring_pair_should_wake(&link->rings, RING_BYTES))
-        local_ring_doorbell(link->fd);
+        local_ring_doorbell(link->channel.fd);
     return size;
 }
 
@@ -150,12 +178,12 @@ static int64_t receive_some(struct link *link, struct buffer *in)
     if (link->rings.region) {
         int64_t size = ring_pair_read(&link->rings, in);
         if (size > 0 && ring_pair_should_wake(&link->rings, RING_ROOM))
-            local_ring_doorbell(link->fd);
+            local_ring_doorbell(link->channel.fd);
         return size;
     }
     if (!buffer_reserve(in, RECEIVE_MIN))
         return -ENOMEM;
-    int64_t size = socket_receive(link->fd, in->data + in->size, in->capacity - in->size);
+    int64_t size = socket_receive(link, in->data + in->size, in->capacity - in->size);
     in->size += (size_t)MAX(size, 0);
     return size;
 }
@@ -164,12 +192,12 @@ static int wait_on_socket(struct link *link, short events, int64_t timeout_ms)
 {
     int64_t end_ms = time_steady_ms() + timeout_ms;
     while (link->is_forsaken && timeout_ms > LOOK_AROUND_EVERY_MS) {
-        int error = link_wait(link->fd, events, LOOK_AROUND_EVERY_MS);
+        int error = channel_wait(link->channel.fd, events, LOOK_AROUND_EVERY_MS);
         if (error != -ETIMEDOUT || link->is_forsaken(link))
             return error;
         timeout_ms = end_ms - time_steady_ms();
     }
-    return link_wait(link->fd, events, MAX(timeout_ms, 0));
+    return channel_wait(link->channel.fd, events, MAX(timeout_ms, 0));
 }
 
 static int wait_for_server(struct link *link, bool for_room)
@@ -179,9 +207,9 @@ static int wait_for_server(struct link *link, bool for_room)
         return wait_on_socket(link, for_room ? POLLIN | POLLOUT : POLLIN, timeout_ms);
     if (!ring_pair_sleep(&link->rings, for_room ? RING_BYTES | RING_ROOM : RING_BYTES))
         return 0;
-    int error = link_wait(link->fd, POLLIN, timeout_ms);
+    int error = channel_wait(link->channel.fd, POLLIN, timeout_ms);
     char doorbells[64];
-    return error ? error : (int)MIN(socket_receive(link->fd, doorbells, sizeof doorbells), 0);
+    return error ? error : (int)MIN(socket_receive(link, doorbells, sizeof doorbells), 0);
 }
 
 int link_exchange(struct link *link, struct buffer *out, struct buffer *in, bool await)

@@ -3,13 +3,16 @@
  */
 #pragma once
 
+#include "engine/values/status.h"
+#include "net/tls/channel.h"
 #include "shm/base/failure.h"
 #include "shm/ring/ring.h"
 
 #include <sys/types.h>
 
 struct link {
-    int fd; /* -1 while closed */
+    struct channel channel;
+    SSL_CTX *tls_context; /* borrowed; null for clear text */
     struct ring_pair rings;
     pid_t pid;
     int timeout_ms;
@@ -20,7 +23,14 @@ struct link {
 
 int link_connect_tcp(struct link *link, const char *host, uint16_t port, struct failure *failure);
 
-/* Agrees on a version of the binary protocol, once `fd` and any rings are in place. */
+/* The same without link_greet(), so that it can carry RESP. */
+int link_connect_for_resp(struct link *link, const char *host, uint16_t port,
+                          struct failure *failure);
+
+/* Whether these first bytes from a server are the line by which it turns a connection away. */
+bool link_read_refusal(struct bytes said, struct refusal *refusal);
+
+/* Agrees on a version of the binary protocol, once the socket and any rings are in place. */
 int link_greet(struct link *link);
 
 /*
@@ -40,6 +50,3 @@ bool link_usable(const struct link *link);
 int link_exchange(struct link *link, struct buffer *out, struct buffer *in, bool await);
 
 void link_close(struct link *link);
-
-/* Waits for poll(2) events, through any signals. 0, -ETIMEDOUT or another negative errno. */
-int link_wait(int fd, short events, int64_t timeout_ms);

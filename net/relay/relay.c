@@ -1,8 +1,8 @@
 #include "net/relay/relay.h"
 
 #include "engine/core/state_config.h"
-#include "net/protocol/link.h"
 #include "net/relay/wal_sender.h"
+#include "net/tls/channel.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -66,7 +66,7 @@ int relay_run(struct failure *failure)
     }
     for (uint64_t sender = 1;; sender++) {
         relay_send_report(&relay, &(struct relay_report){0});
-        if (link_wait(relay.config.listen_fd, POLLIN, RELAY_HEARTBEAT_MS))
+        if (channel_wait(relay.config.listen_fd, POLLIN, RELAY_HEARTBEAT_MS))
             continue;
         int fd = accept4(relay.config.listen_fd, NULL, NULL, SOCK_NONBLOCK);
         if (fd >= 0)

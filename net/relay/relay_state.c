@@ -1,7 +1,38 @@
 #include "net/relay/relay_state.h"
 
+#include "net/io/time.h"
+
+#include <poll.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#define AUDITED_PER_SECOND 10
+
+SSL_CTX *relay_tls_context(struct relay *relay)
+{
+    pthread_mutex_lock(&relay->lock);
+    tls_share_refresh(&relay->certificate, relay->config.certificate_fd);
+    SSL_CTX *context = relay->certificate.context;
+    if (context)
+        SSL_CTX_up_ref(context);
+    pthread_mutex_unlock(&relay->lock);
+    return context;
+}
+
+void relay_audit(struct relay *relay, int fd, const char *what, const char *cause)
+{
+    int64_t second = time_steady_ms() / SECOND_MS;
+    pthread_mutex_lock(&relay->lock);
+    relay->audited = second == relay->audit_second ? relay->audited + 1 : 1;
+    relay->audit_second = second;
+    bool is_logged = relay->audited <= AUDITED_PER_SECOND;
+    pthread_mutex_unlock(&relay->lock);
+    /* A log that nobody reads must not use up the slots. */
+    if (is_logged && poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0)
+        dprintf(STDERR_FILENO, "hotshelf: audit: failed %s from %s, on the relay's port: %s\n",
+                what, address_of_socket(fd, false).text, cause);
+}
 
 void relay_send_report(const struct relay *relay, const struct relay_report *report)
 {

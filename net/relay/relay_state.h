@@ -4,6 +4,7 @@
 #include "engine/wal/directory.h"
 #include "net/replication/relay_messages.h"
 #include "net/replication/replication_protocol.h"
+#include "net/tls/tls_share.h"
 #include "shm/segment/segment.h"
 
 #define RELAY_SENDERS_MAX (4 * REPL_FOLLOWERS_MAX) /* with those that have yet to say hello */
@@ -14,7 +15,10 @@ struct relay {
     struct directory directory;
     struct tenants tenants; /* only those that may replicate */
 
-    pthread_mutex_t lock; /* over the slots */
+    pthread_mutex_t lock; /* over all that follows */
+    struct tls_share certificate;
+    int64_t audit_second;
+    uint32_t audited; /* in that second */
     struct relay_slot {
         struct relay *relay; /* null while it is free */
         int fd;
@@ -29,5 +33,11 @@ void relay_free_slot(struct relay_slot *slot);
 
 /* Ends any earlier connection of that node. False if there are too many followers. */
 bool relay_admit_follower(struct relay_slot *slot, uint64_t node);
+
+/* Gives a reference to the context of the server's current certificate, or null if it has none. */
+SSL_CTX *relay_tls_context(struct relay *relay);
+
+/* Logs that a connection has been turned away: at most a few in a second, as a follower retries. */
+void relay_audit(struct relay *relay, int fd, const char *what, const char *cause);
 
 void relay_send_report(const struct relay *relay, const struct relay_report *report);

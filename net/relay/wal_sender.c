@@ -3,7 +3,7 @@
 #include "engine/wal/event_copy.h"
 #include "engine/wal/history.h"
 #include "net/io/time.h"
-#include "net/protocol/link.h"
+#include "net/tls/channel.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -28,7 +28,8 @@ struct wal_sender {
     struct relay *relay;
     struct files *files;
     const struct shm_position *position;
-    int fd, poll_fd;
+    struct channel channel; /* its socket is the slot's */
+    int poll_fd;
     struct repl_hello hello;
     struct relay_report report;
 
@@ -85,11 +86,13 @@ static void estimate_ack_time(struct wal_sender *sender, int64_t clock_ms)
 
 static int take_acks(struct wal_sender *sender)
 {
-    for (size_t room = 0, got = 0; got == room;) {
+    /* TLS gives a record at a time, so a short one does not show that the socket has no more. */
+    for (size_t room = 0, got = 0; got == room || sender->channel.tls;) {
         room = sizeof sender->acks - sender->ack_bytes;
-        ssize_t result = recv(sender->fd, (char *)sender->acks + sender->ack_bytes, room, 0);
+        int64_t result =
+            channel_receive(&sender->channel, (char *)sender->acks + sender->ack_bytes, room);
         if (result <= 0)
-            return result == 0 ? -ECONNRESET : errno == EAGAIN ? 0 : -errno;
+            return result == 0 ? -ECONNRESET : result == -EAGAIN ? 0 : (int)result;
         sender->ack_bytes += got = (size_t)result;
         size_t count = sender->ack_bytes / sizeof *sender->acks;
         if (count == 0)
@@ -126,16 +129,16 @@ static int await_event(struct wal_sender *sender)
     struct epoll_event events[2];
     int count = epoll_wait(sender->poll_fd, events, COUNT_OF(events), AWAIT_MAX_MS);
     for (int i = 0; i < count; i++)
-        if (events[i].data.fd == sender->fd)
+        if (events[i].data.fd == sender->channel.fd)
             return take_acks(sender);
     return count == 0 ? take_acks(sender) : 0;
 }
 
 /* After a send that took nothing. */
-static int await_room(struct wal_sender *sender)
+static int await_room(struct wal_sender *sender, int64_t result)
 {
-    if (errno != EAGAIN)
-        return -errno;
+    if (result != -EAGAIN)
+        return (int)result;
     int error = await_event(sender);
     return error ? error : read_position(sender) < 0 ? -ESTALE : pin_new_files(sender);
 }
@@ -144,21 +147,48 @@ static int send_out(struct wal_sender *sender)
 {
     int error = sender->out.failed ? -ENOMEM : 0;
     for (size_t done = 0; !error && done < sender->out.size;) {
-        ssize_t sent =
-            send(sender->fd, sender->out.data + done, sender->out.size - done, MSG_NOSIGNAL);
+        int64_t sent = channel_send(&sender->channel, buffer_from(&sender->out, done));
         done += (size_t)MAX(sent, 0);
-        error = sent < 0 ? await_room(sender) : 0;
+        error = sent < 0 ? await_room(sender, sent) : 0;
     }
     buffer_drop(&sender->out, sender->out.size);
     return error;
+}
+
+static int send_now(struct wal_sender *sender, const void *data, size_t size)
+{
+    buffer_append(&sender->out, data, size);
+    return send_out(sender);
+}
+
+/* For a few bytes, when the epoch may be over. */
+static bool try_to_send(const struct wal_sender *sender, const void *data, size_t size)
+{
+    return channel_send(&sender->channel, (struct bytes){data, size}) == (int64_t)size;
+}
+
+/* As sendfile(), which cannot encrypt. The file may have been opened for direct I/O. */
+static int64_t send_from_file(struct wal_sender *sender, int file, off_t *offset, size_t most)
+{
+    if (!sender->channel.tls) {
+        ssize_t sent = sendfile(sender->channel.fd, file, offset, most);
+        return sent < 0 ? -errno : sent;
+    }
+    alignas(FILES_ALIGNMENT) char chunk[SEND_BYTES];
+    ssize_t size = pread(file, chunk, MIN(most, sizeof chunk), *offset);
+    if (size <= 0)
+        return size < 0 ? -errno : 0;
+    *offset += size;
+    int error = send_now(sender, chunk, (size_t)size);
+    return error ? error : size;
 }
 
 static int send_frames(struct wal_sender *sender, const struct history_base *base)
 {
     int error = 0;
     for (off_t offset = FILES_ALIGNMENT; !error && (uint64_t)offset < base->size;) {
-        ssize_t sent = sendfile(sender->fd, base->file, &offset, base->size - (uint64_t)offset);
-        error = sent < 0 ? await_room(sender) : sent == 0 ? -EBADMSG : 0;
+        int64_t sent = send_from_file(sender, base->file, &offset, base->size - (uint64_t)offset);
+        error = sent < 0 ? await_room(sender, sent) : sent == 0 ? -EBADMSG : 0;
     }
     return error;
 }
@@ -178,8 +208,7 @@ static int send_unreadable(struct wal_sender *sender, const struct failure *fail
 static int send_events(struct wal_sender *sender, struct event_listing *listing, uint32_t topic)
 {
     struct event_extent extent = event_extent_relied(listing, topic);
-    buffer_append(&sender->out, &extent, sizeof extent);
-    int error = send_out(sender);
+    int error = send_now(sender, &extent, sizeof extent);
     struct failure failure;
     struct event_walk walk;
     event_walk_open(&walk, listing, topic, true, &failure);
@@ -250,11 +279,11 @@ static int stream_log(struct wal_sender *sender)
 static void hand_over(struct wal_sender *sender)
 {
     struct repl_keepalive keepalive = {REPL_KEEPALIVE_MAGIC, .hands_over = true};
-    send(sender->fd, &keepalive, sizeof keepalive, MSG_NOSIGNAL);
-    shutdown(sender->fd, SHUT_WR);
+    try_to_send(sender, &keepalive, sizeof keepalive);
+    shutdown(sender->channel.fd, SHUT_WR);
     for (int64_t end_ms = time_steady_ms() + REPL_TIMEOUT_MS;
-         time_steady_ms() < end_ms && link_wait(sender->fd, POLLIN, REPL_TIMEOUT_MS) == 0 &&
-         take_acks(sender) == 0;)
+         time_steady_ms() < end_ms &&
+         channel_wait(sender->channel.fd, POLLIN, REPL_TIMEOUT_MS) == 0 && take_acks(sender) == 0;)
         continue;
 }
 
@@ -297,6 +326,14 @@ static void refuse_as_superseded(const struct wal_sender *sender, struct repl_we
     relay_send_report(sender->relay, &report);
 }
 
+static void refuse_login(const struct wal_sender *sender, struct repl_welcome *welcome)
+{
+    refuse(welcome, REPL_REFUSED,
+           "it needs --follow-as, with the token of a tenant that has the right replicate");
+    relay_audit(sender->relay, sender->channel.fd, "login",
+                "no tenant that may replicate has that token");
+}
+
 /* Returns whether it may follow. */
 static bool admit(struct wal_sender *sender, struct relay_slot *slot, struct repl_welcome *welcome)
 {
@@ -307,8 +344,7 @@ static bool admit(struct wal_sender *sender, struct relay_slot *slot, struct rep
                REPL_VERSION, hello->version);
     else if (relay->config.has_tenants &&
              !tenants_log_in(&relay->tenants, bytes_of(hello->tenant), bytes_of(hello->token)))
-        refuse(welcome, REPL_REFUSED,
-               "it needs --follow-as, with the token of a tenant that has the right replicate");
+        refuse_login(sender, welcome);
     else if (read_position(sender) < 0)
         refuse_as_follower(sender, welcome);
     else if (read_log_id(sender, &welcome->log_id))
@@ -361,7 +397,7 @@ static bool identify_follower(struct wal_sender *sender)
         hello->token[sizeof hello->token - 1] = 0;
     struct sockaddr_storage peer;
     socklen_t size = sizeof peer;
-    if (!hello->host[0] && getpeername(sender->fd, (struct sockaddr *)&peer, &size) == 0)
+    if (!hello->host[0] && getpeername(sender->channel.fd, (struct sockaddr *)&peer, &size) == 0)
         getnameinfo((struct sockaddr *)&peer, size, hello->host, sizeof hello->host, NULL, 0,
                     NI_NUMERICHOST);
     sender->report.node = hello->node;
@@ -377,9 +413,9 @@ static bool read_hello(struct wal_sender *sender)
     int64_t end_ms = time_steady_ms() + REPL_TIMEOUT_MS;
     for (size_t size = 0; size < sizeof *hello;) {
         int64_t left_ms = end_ms - time_steady_ms();
-        ssize_t got = left_ms > 0 && link_wait(sender->fd, POLLIN, left_ms) == 0
-                          ? recv(sender->fd, (char *)hello + size, sizeof *hello - size, 0)
-                          : 0;
+        int64_t got = channel_receive(&sender->channel, (char *)hello + size, sizeof *hello - size);
+        if (got == -EAGAIN && left_ms > 0 && channel_wait(sender->channel.fd, POLLIN, left_ms) == 0)
+            continue;
         size += (size_t)MAX(got, 0);
         bool has_version = size >= offsetof(struct repl_hello, node);
         if (got <= 0 || (has_version && hello->magic != REPL_MAGIC))
@@ -404,8 +440,8 @@ static void serve(struct wal_sender *sender, struct relay_slot *slot)
     sender->first_ack_by_us =
         sender->acked_us +
         (welcome.verdict == REPL_CHECKPOINT ? FIRST_ACK_AFTER_LOAD_MS : FIRST_ACK_MS) * 1000;
-    bool goes_on = send(sender->fd, &welcome, sizeof welcome, MSG_NOSIGNAL) == sizeof welcome &&
-                   welcome.verdict <= REPL_CHECKPOINT;
+    bool goes_on =
+        try_to_send(sender, &welcome, sizeof welcome) && welcome.verdict <= REPL_CHECKPOINT;
     if (goes_on) {
         relay_send_report(sender->relay, &sender->report);
         error = send_frames(sender, &base);
@@ -428,16 +464,34 @@ static bool add_to_epoll(const struct wal_sender *sender, int fd, uint32_t event
     return epoll_ctl(sender->poll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
+static bool secure(struct wal_sender *sender)
+{
+    if (sender->relay->config.certificate_fd < 0)
+        return true;
+    SSL_CTX *context = relay_tls_context(sender->relay);
+    int error =
+        context ? channel_secure(&sender->channel, context, NULL, REPL_TIMEOUT_MS) : -ENOKEY;
+    SSL_CTX_free(context);
+    if (error && error != -ECONNRESET)
+        relay_audit(sender->relay, sender->channel.fd, "TLS handshake",
+                    context ? tls_problem(sender->channel.tls, error)
+                            : "the certificate has expired");
+    return !error;
+}
+
 void wal_sender_run(struct relay_slot *slot)
 {
     struct relay *relay = slot->relay;
-    struct wal_sender sender = {relay,    &relay->directory.files, &relay->segment.header->position,
-                                slot->fd, epoll_create1(0),        .report.sender = slot->sender};
-    if (read_hello(&sender) && add_to_epoll(&sender, sender.fd, EPOLLIN | EPOLLOUT) &&
+    struct wal_sender sender = {
+        relay,      &relay->directory.files, &relay->segment.header->position,
+        {slot->fd}, epoll_create1(0),        .report.sender = slot->sender};
+    if (secure(&sender) && read_hello(&sender) &&
+        add_to_epoll(&sender, sender.channel.fd, EPOLLIN | EPOLLOUT) &&
         add_to_epoll(&sender, relay->config.wake_fd, EPOLLIN))
         serve(&sender, slot);
     if (sender.poll_fd >= 0)
         close(sender.poll_fd);
+    tls_free(sender.channel.tls);
     wal_tailer_close(&sender.tailer);
     buffer_free(&sender.out);
 }

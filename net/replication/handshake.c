@@ -22,30 +22,37 @@ static int await(struct handshake *handshake, short events)
     int error = -ETIMEDOUT;
     for (int waited_ms = 0; error == -ETIMEDOUT && waited_ms < REPL_TIMEOUT_MS;
          waited_ms += CANCEL_CHECK_MS)
-        error = handshake->is_cancelled ? -ECANCELED
-                                        : link_wait(handshake->fd, events, CANCEL_CHECK_MS);
+        error = handshake->is_cancelled
+                    ? -ECANCELED
+                    : channel_wait(handshake->channel.fd, events, CANCEL_CHECK_MS);
     return error;
 }
 
 static int receive(struct handshake *handshake, void *data, size_t size)
 {
-    for (size_t done = 0; done < size;) {
-        int error = await(handshake, POLLIN);
-        if (error)
-            return error;
-        ssize_t got = recv(handshake->fd, (char *)data + done, size - done, 0);
-        if (got <= 0)
-            return got == 0 ? -ECONNRESET : -errno;
-        done += (size_t)got;
+    int error = 0;
+    for (size_t done = 0; !error && done < size;) {
+        int64_t got = channel_receive(&handshake->channel, (char *)data + done, size - done);
+        done += (size_t)MAX(got, 0);
+        error = got == -EAGAIN            ? await(handshake, POLLIN)
+                : got == 0                ? -ECONNRESET
+                : got < 0                 ? (int)got
+                : handshake->is_cancelled ? -ECANCELED
+                                          : 0;
     }
-    return 0;
+    return error;
 }
 
-static void close_socket(struct handshake *handshake)
+static int secure(struct handshake *handshake)
 {
-    if (handshake->fd >= 0)
-        close(handshake->fd);
-    handshake->fd = -1;
+    int error = -ETIMEDOUT;
+    for (int waited_ms = 0; error == -ETIMEDOUT && waited_ms < REPL_TIMEOUT_MS;
+         waited_ms += CANCEL_CHECK_MS)
+        error = handshake->is_cancelled
+                    ? -ECANCELED
+                    : channel_secure(&handshake->channel, handshake->tls_context,
+                                     handshake->leader.host, CANCEL_CHECK_MS);
+    return error;
 }
 
 static void make_printable(char text[REPL_TEXT_SIZE])
@@ -57,18 +64,22 @@ static void make_printable(char text[REPL_TEXT_SIZE])
 
 static int exchange_hello(struct handshake *handshake, const struct addrinfo *address)
 {
-    close_socket(handshake);
-    int fd = handshake->fd =
+    channel_close(&handshake->channel);
+    int fd = handshake->channel.fd =
         socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || (connect(fd, address->ai_addr, address->ai_addrlen) < 0 && errno != EINPROGRESS))
         return -errno;
     tcp_set_options(fd);
     int error = await(handshake, POLLOUT);
-    if (!error && send(fd, &handshake->hello, sizeof handshake->hello, MSG_NOSIGNAL) < 0)
-        error = -errno;
-    struct repl_welcome *welcome = &handshake->welcome;
-    if (error || (error = receive(handshake, welcome, sizeof *welcome)))
+    if (error || (error = secure(handshake)))
         return error;
+    int64_t sent = channel_send(&handshake->channel, (struct bytes){(const char *)&handshake->hello,
+                                                                    sizeof handshake->hello});
+    struct repl_welcome *welcome = &handshake->welcome;
+    *welcome = (struct repl_welcome){0};
+    /* Even if that has failed: the leader may have said why it has closed. */
+    if ((error = receive(handshake, welcome, sizeof *welcome)))
+        return sent < 0 ? (int)sent : error;
     make_printable(welcome->text);
     return welcome->magic == REPL_MAGIC && welcome->verdict <= REPL_REFUSED ? 0 : -EPROTO;
 }
@@ -82,13 +93,23 @@ static int contact_leader(struct handshake *handshake, uint16_t port)
                             &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
     if (error)
         return fail(&handshake->failure, -EHOSTUNREACH, "%s", gai_strerror(error));
+    struct refusal refusal = {0};
     for (const struct addrinfo *address = addresses; address; address = address->ai_next)
-        if (!(error = exchange_hello(handshake, address)))
+        if (!(error = exchange_hello(handshake, address)) || error == TLS_FAILED ||
+            link_read_refusal(
+                (struct bytes){(const char *)&handshake->welcome, sizeof handshake->welcome},
+                &refusal))
             break;
     freeaddrinfo(addresses);
+    if (refusal.text[0]) {
+        handshake->welcome = (struct repl_welcome){0};
+        return fail(&handshake->failure, TLS_FAILED, "it says that %s", refusal.text);
+    }
     if (error == -EPROTO)
         return fail(&handshake->failure, error, "it is no hotshelf, or has no replication");
-    return error ? fail(&handshake->failure, error, "%s", g_strerror(-error)) : 0;
+    return error
+               ? fail(&handshake->failure, error, "%s", tls_problem(handshake->channel.tls, error))
+               : 0;
 }
 
 static int fetch_frames(struct handshake *handshake, int file, char *chunk)
@@ -230,9 +251,9 @@ void handshake_introduce(struct repl_hello *hello, const struct replication_opti
 
 int handshake_probe(struct handshake *handshake)
 {
-    handshake->fd = -1;
+    handshake->channel = (struct channel){.fd = -1};
     int error = contact_relay(handshake);
-    close_socket(handshake);
+    channel_close(&handshake->channel);
     return error;
 }
 
@@ -244,7 +265,7 @@ static void *run(void *context)
     if (!error && welcome->verdict == REPL_CHECKPOINT)
         error = fetch(handshake);
     if (error || welcome->verdict > REPL_CHECKPOINT)
-        close_socket(handshake);
+        channel_close(&handshake->channel);
     handshake->error = error;
     handshake->is_done = true;
     eventfd_write(handshake->wake_fd, 1);
@@ -253,7 +274,7 @@ static void *run(void *context)
 
 int handshake_start(struct handshake *handshake)
 {
-    handshake->fd = -1;
+    handshake->channel = (struct channel){.fd = -1};
     handshake->welcome = (struct repl_welcome){0};
     handshake->is_cancelled = handshake->is_fetching = handshake->is_done = false;
     return -pthread_create(&handshake->thread, NULL, run, handshake);

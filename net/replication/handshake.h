@@ -6,6 +6,7 @@
 
 #include "net/replication/replication_options.h"
 #include "net/replication/replication_protocol.h"
+#include "net/tls/channel.h"
 #include "shm/base/failure.h"
 
 #include <pthread.h>
@@ -16,6 +17,7 @@
 struct handshake {
     struct address leader;
     struct repl_hello hello;
+    SSL_CTX *tls_context; /* null for clear text */
     struct files *files;
     bool keeps_data; /* see struct node_record */
     int wake_fd;     /* an eventfd, written when it is done */
@@ -27,7 +29,7 @@ struct handshake {
     int error;
     struct failure failure;
     struct repl_welcome welcome;
-    int fd; /* the caller's to close, unless negative */
+    struct channel channel; /* the caller's to close */
 };
 
 /* Fills in the parts of a hello that say who sends it, and in which version. */

@@ -11,8 +11,9 @@
 struct relay_config {
     pid_t server;
     int listen_fd, segment_fd;
-    int wake_fd;   /* an eventfd, written when the position changes and never read */
-    int report_fd; /* a socket that takes one report in each packet */
+    int wake_fd;        /* an eventfd, written when the position changes and never read */
+    int report_fd;      /* a socket that takes one report in each packet */
+    int certificate_fd; /* see tls_share.h; -1 for clear text */
     uint16_t port, relay_port;
     char dir[PATH_MAX];
     bool has_tenants;

@@ -1,5 +1,6 @@
 #include "net/replication/relay_process.h"
 
+#include "net/server/certificate.h"
 #include "net/server/server.h"
 
 #include <errno.h>
@@ -65,6 +66,8 @@ static void fill_config(struct relay_config *config, const struct relay_process 
     config->segment_fd = engine_segment(server_engine(server))->fd;
     config->wake_fd = relay->wake_fd;
     config->report_fd = relay->report_fds[1];
+    const struct certificate *certificate = server_certificate(relay->server);
+    config->certificate_fd = certificate->for_clients ? certificate->shared_fd : -1;
     config->port = server_port(server);
     config->relay_port = relay->port;
     g_strlcpy(config->dir, server_options(server)->dir, sizeof config->dir);
@@ -84,8 +87,9 @@ static int spawn_with(struct relay_process *relay, const struct relay_config *co
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, config_fd, STDIN_FILENO);
-    const int kept[] = {config->listen_fd, config->segment_fd, config->wake_fd, config->report_fd};
-    for (size_t i = 0; i < COUNT_OF(kept); i++)
+    const int kept[] = {config->listen_fd, config->segment_fd, config->wake_fd, config->report_fd,
+                        config->certificate_fd};
+    for (size_t i = 0; i < COUNT_OF(kept) && kept[i] >= 0; i++)
         posix_spawn_file_actions_adddup2(&actions, kept[i], kept[i]);
     /* A terminal signals the whole group, and a server that is stopping still needs its relay. */
     sigset_t blocked;

@@ -37,7 +37,7 @@ int reload_advance(struct reload *reload, struct server *server, struct relay_pr
     struct files *files = &server_directory(server)->files;
     struct log_place end = *engine_log_end(engine);
     relay_process_kill(relay); /* it has the old segment */
-    engine_close(engine);
+    server_close_engine(server);
     int error = kind == RELOAD_TRUNCATE ? truncate_log(files, reload, &end)
                 : kind == RELOAD_FETCHED
                     ? history_install_fetched(files, reload->size, &reload->last)

@@ -1,5 +1,7 @@
 #include "net/replication/staleness.h"
 
+#include "net/io/server_time.h"
+
 #include <inttypes.h>
 
 void staleness_note_caught_up(struct staleness *staleness, int64_t steady_ms)
@@ -10,11 +12,7 @@ void staleness_note_caught_up(struct staleness *staleness, int64_t steady_ms)
 
 bool staleness_is_within(const struct staleness *staleness, int64_t now_ms, uint32_t bound_ms)
 {
-    int64_t fresh_ms = staleness->fresh_ms;
-    if (fresh_ms == SHM_ALWAYS_FRESH_MS || bound_ms == HOTSHELF_ANY_STALENESS)
-        return true;
-    return fresh_ms != SHM_NEVER_FRESH_MS &&
-           now_ms - fresh_ms <= (bound_ms ? bound_ms : HOTSHELF_DEFAULT_STALENESS_MS);
+    return server_is_fresh(staleness->fresh_ms, now_ms, bound_ms);
 }
 
 hotshelf_status staleness_refuse(const struct staleness *staleness, int64_t now_ms, bool is_leader,

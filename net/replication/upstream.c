@@ -2,13 +2,14 @@
 
 #include "engine/runtime/engine_stats.h"
 #include "engine/wal/history.h"
+#include "net/server/certificate.h"
 #include "net/server/server.h"
 
 #include <errno.h>
+#include <glib.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #define RETRY_MS 50
 #define REFUSED_RETRY_MS 1000
@@ -34,8 +35,7 @@ static uint64_t epoch_seen(const struct upstream *upstream)
 
 static void close_socket(struct upstream *upstream)
 {
-    if (upstream->handshake.fd >= 0)
-        close(upstream->handshake.fd);
+    channel_close(&upstream->handshake.channel);
     set_stage(upstream, UPSTREAM_IDLE);
 }
 
@@ -69,6 +69,7 @@ void upstream_close(struct upstream *upstream)
         handshake_join(&upstream->handshake);
         close_socket(upstream);
     }
+    g_clear_pointer(&upstream->handshake.tls_context, SSL_CTX_free);
 }
 
 /* Delays the next attempt, and gives a notice unless the problem is the same as the last. */
@@ -128,6 +129,12 @@ static void start_handshake(struct upstream *upstream)
                                  .is_blank = engine_is_blank(engine),
                                  .wants_checkpoint = upstream->wants_checkpoint};
     handshake_introduce(hello, context->options);
+    g_clear_pointer(&handshake->tls_context, SSL_CTX_free);
+    if (certificate_for_leader(server_certificate(context->server), &handshake->tls_context,
+                               &handshake->failure)) {
+        retry_later(upstream, REFUSED_RETRY_MS, "%s", handshake->failure.text);
+        return;
+    }
     int error = handshake_start(handshake);
     if (error)
         retry_later(upstream, REFUSED_RETRY_MS, "cannot start a thread: %s", strerror(-error));
@@ -241,8 +248,9 @@ static int finish_handshake(struct upstream *upstream, bool *should_lead, struct
     } else if (handshake->error == HANDSHAKE_UNREADABLE) {
         retry_later(upstream, UNREADABLE_RETRY_MS, "%s", handshake->failure.text);
     } else if (handshake->error) {
-        retry_later(upstream, welcome->verdict == REPL_CHECKPOINT ? REFUSED_RETRY_MS : RETRY_MS,
-                    "%s", handshake->failure.text);
+        bool is_costly = welcome->verdict == REPL_CHECKPOINT || handshake->error == TLS_FAILED;
+        retry_later(upstream, is_costly ? REFUSED_RETRY_MS : RETRY_MS, "%s",
+                    handshake->failure.text);
     } else if (still_leads(upstream, welcome)) {
         *should_lead = true;
     } else if (welcome->verdict >= REPL_TRY_LATER) {
@@ -268,7 +276,7 @@ static void start_streaming(struct upstream *upstream)
     upstream->stream_began_ms = server_now_ms(upstream->context.server);
     if (!batch_same(last, &upstream->handshake.welcome.batch) || !engine_is_settled(engine) ||
         !wal_receiver_open(&upstream->receiver, server_loop(upstream->context.server),
-                           upstream->handshake.fd)) {
+                           &upstream->handshake.channel)) {
         close_socket(upstream);
         upstream->retry_ms = upstream->stream_began_ms + back_off_ms(upstream);
         return;

@@ -1,6 +1,7 @@
 #include "net/replication/wal_receiver.h"
 
 #include "engine/runtime/replica.h"
+#include "net/tls/tls_transport.h"
 
 #include <errno.h>
 
@@ -23,11 +24,14 @@ static void on_ended(void *owner, int error)
     ((struct wal_receiver *)owner)->error = error ? error : -ECONNRESET;
 }
 
-bool wal_receiver_open(struct wal_receiver *receiver, struct loop *loop, int fd)
+bool wal_receiver_open(struct wal_receiver *receiver, struct loop *loop,
+                       const struct channel *channel)
 {
     static const struct transport_events events = {on_received, on_sent, on_ended};
-    *receiver =
-        (struct wal_receiver){transport_open(loop, fd, &events, receiver), .has_received = true};
+    *receiver = (struct wal_receiver){
+        channel->tls ? tls_transport_open(loop, channel->fd, channel->tls, &events, NULL, receiver)
+                     : transport_open(loop, channel->fd, &events, receiver),
+        .has_received = true};
     return receiver->transport != NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "net/io/loop.h"
 #include "net/replication/replication_protocol.h"
 #include "net/replication/staleness.h"
+#include "net/tls/channel.h"
 
 struct engine;
 
@@ -20,7 +21,8 @@ struct wal_receiver {
 };
 
 /* Takes over the socket, unless it fails. */
-bool wal_receiver_open(struct wal_receiver *receiver, struct loop *loop, int fd);
+bool wal_receiver_open(struct wal_receiver *receiver, struct loop *loop,
+                       const struct channel *channel);
 void wal_receiver_close(struct wal_receiver *receiver);
 
 /* Each turn. After an error it is to be closed. */

@@ -31,13 +31,15 @@ hotshelf_status access_check(const struct session *session, struct request *requ
     return rights_check(request, refusal);
 }
 
-hotshelf_status access_verify(const struct server *server, struct bytes name, struct bytes token,
+hotshelf_status access_verify(const struct session *session, struct bytes name, struct bytes token,
                               const struct credential **credential, struct refusal *refusal)
 {
+    const struct server *server = session->server;
     *credential = server->options.tenants ? tenants_log_in(&server->tenants, name, token) : NULL;
     /* Without tenants, this is Redis with its default user alone. */
     if (*credential || (!server->options.tenants && bytes_equal(name, BYTES("default"))))
         return HOTSHELF_OK;
+    audit_failed_login(session, name);
     return refusal_set(refusal, HOTSHELF_WRONGPASS,
                        "invalid username-password pair or user is disabled.");
 }
@@ -81,10 +83,13 @@ void access_reload(struct server *server)
 {
     struct tenants next;
     struct failure cause;
+    if (!server->options.tenants)
+        return;
     if (tenants_load(&next, server->options.tenants, &cause)) {
         notice_printf(server->options.notice, "keeping the tenants as they were: %s", cause.text);
         return;
     }
+    server_revoke_permits(server);
     uint32_t closed = move_sessions(server, &next);
     if (!keeps_replicators(&server->tenants, &next) || !keeps_replicators(&next, &server->tenants))
         server->replication.ops->replicate_rights_changed(server->replication.self);

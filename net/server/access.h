@@ -13,7 +13,7 @@ hotshelf_status access_check(const struct session *session, struct request *requ
 hotshelf_status access_refuse_unauthenticated(struct refusal *refusal);
 
 /* Finds the credential that AUTH names, or refuses with WRONGPASS. It is null without tenants. */
-hotshelf_status access_verify(const struct server *server, struct bytes name, struct bytes token,
+hotshelf_status access_verify(const struct session *session, struct bytes name, struct bytes token,
                               const struct credential **credential, struct refusal *refusal);
 
 /* Reloads the tenants. Sessions get their new rights, or are closed if their line has gone. */

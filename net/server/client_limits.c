@@ -8,11 +8,12 @@
 #define FIRST_REQUEST_MS 10000 /* a full server drops a client that has sent none in this time */
 #define RAISE_EVERY_MS 200
 
-uint32_t client_limits_descriptors(void)
+uint32_t client_limits_descriptors(uint32_t front_threads)
 {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_NOFILE, &limit);
-    return (uint32_t)MIN(limit.rlim_cur - MIN(OWN_DESCRIPTORS, limit.rlim_cur / 2), UINT32_MAX);
+    rlim_t own = OWN_DESCRIPTORS + (rlim_t)FRONT_DESCRIPTORS * front_threads;
+    return (uint32_t)MIN(limit.rlim_cur - MIN(own, limit.rlim_cur / 2), UINT32_MAX);
 }
 
 bool client_limits_admit(struct server *server, int fd)
@@ -89,6 +90,7 @@ void client_limits_count_memory(struct session *session)
     size_t bytes = session->in.size + session->backlog.size + session->out.size +
                    session->slices.size + session->transaction.frames.size +
                    session->watches.bytes +
+                   (session->link ? front_link_held_bytes(session->link) : 0) +
                    (session->wait.places ? session->wait.places->bytes : 0);
     set_counted_bytes(session, session->state == SESSION_BROKEN ? 0 : bytes);
     while (server->client_bytes > server->options.client_memory)

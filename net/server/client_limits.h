@@ -14,7 +14,7 @@
 #define CLIENT_LIMITS_DEFAULT_MEMORY (2 * GIB)
 
 /* How many descriptors clients may take, which leaves some for the log and checkpoints. */
-uint32_t client_limits_descriptors(void);
+uint32_t client_limits_descriptors(uint32_t front_threads);
 
 static inline bool client_limits_have_descriptor(const struct server *server)
 {

@@ -56,12 +56,17 @@ int listen_resolve(struct server *server, struct failure *failure)
     if (error)
         return fail(failure, -EINVAL, "cannot bind to '%s': %s", options->bind,
                     gai_strerror(error));
-    if (options->tenants || options->open_to_anyone || listen_is_loopback(server->address->ai_addr))
+    if (listen_is_loopback(server->address->ai_addr))
         return 0;
-    return fail(failure, -EINVAL,
-                "%s is beyond loopback, where anyone who reaches the port could read and change "
-                "all data; give --tenants FILE, or else --open-to-anyone",
-                options->bind);
+    if (!options->tenants && !options->open_to_anyone)
+        return fail(
+            failure, -EINVAL,
+            "%s is beyond loopback, where anyone who reaches the port could read and change "
+            "all data; give --tenants FILE, or else --open-to-anyone",
+            options->bind);
+    if (!options->tls.each[TLS_CERT] && !options->plaintext)
+        return fail(failure, -EINVAL, "%s " LISTEN_NEEDS_TLS, options->bind);
+    return 0;
 }
 
 int listen_bind_port(struct server *server, uint16_t *port, int *fd, struct failure *failure)

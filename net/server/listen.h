@@ -17,3 +17,7 @@ int listen_bind_port(struct server *server, uint16_t *port, int *fd, struct fail
 
 /* A successor has both sockets already. */
 int listen_start(struct server *server, struct failure *failure);
+
+#define LISTEN_NEEDS_TLS                                                                           \
+    "is beyond loopback, where tokens and data would cross the network in clear text; give "       \
+    "--tls-cert-file and --tls-key-file, or else --plaintext"

@@ -9,23 +9,13 @@
 #include "engine/domains/coupon/model/coupon_constants.h"
 #include "engine/domains/todo/model/todo_constants.h"
 #include "net/io/address.h"
+#include "net/io/histogram.h"
 #include "shm/segment/layout.h"
 
-#define METRICS_FORMAT 5 /* raise it with any change to struct metrics */
+#define METRICS_FORMAT 6 /* raise it with any change to struct metrics */
 #define METRICS_FOLLOWERS_MAX 16
-#define HISTOGRAM_BOUNDS 18
-#define US_NS INT64_C(1000)
 
 struct engine;
-
-extern const int64_t histogram_bounds_ns[HISTOGRAM_BOUNDS];
-
-struct histogram {
-    uint64_t counts[HISTOGRAM_BOUNDS + 1]; /* per bucket, not cumulative; the last is unbounded */
-    uint64_t sum_us;
-};
-
-void histogram_add(struct histogram *histogram, int64_t duration_ns, uint64_t count);
 
 enum latency { LATENCY_READ, LATENCY_WRITE, LATENCIES };
 
@@ -57,6 +47,7 @@ struct metrics {
     int64_t available_bytes, fragmented_bytes, defrag_passes;
     int64_t log_bytes, checkpoint_bytes, checkpoint_failed; /* log_bytes: since the last one */
     int64_t disk_full;
+    int64_t certificate_expires_ms; /* zero without one */
     int64_t erasures, purge_age_ms;
     int64_t timer_lag_ms;
     int64_t sync_age_ms;        /* of the one that is under way */

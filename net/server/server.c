@@ -34,6 +34,15 @@ void server_extend_validity(struct server *server)
                           MIN(server->now_ms + VALID_FOR_MS, lease_ms), memory_order_relaxed);
 }
 
+void server_collect_counts(struct server *server)
+{
+    struct metrics *metrics = &server->metrics;
+    if (server->fronts)
+        server->front_reads +=
+            front_pool_collect(server->fronts, metrics->commands, metrics->outcomes,
+                               &metrics->latencies[LATENCY_READ]);
+}
+
 static void post_metrics(struct server *server)
 {
     struct metrics *metrics = &server->metrics;
@@ -47,6 +56,8 @@ static void post_metrics(struct server *server)
     metrics->sync_age_ms =
         engine_is_syncing(engine) ? MAX(server->now_ms - server->sync_since_ns / MS_NS, 0) : 0;
     metrics->clock_step_seconds = server->clock.step_ms / SECOND_MS;
+    metrics->certificate_expires_ms = server->certificate.files.expires_ms;
+    server_collect_counts(server);
     metrics_measure_engine(metrics, engine);
     server->replication.ops->measure(server->replication.self, metrics);
     stats_page_post(&header_of(server)->stats_page, metrics, sizeof *metrics);
@@ -66,6 +77,8 @@ void server_tick(struct server *server)
         server_notice(server, "%s; the purge of erased users tries again each minute",
                       purge_failure);
     server->has_purge_failure = purge_failure != NULL;
+    certificate_tick(&server->certificate, &server->options);
+    audit_tick(server);
     blocking_recheck_all(server);
     sessions_tick(server);
     loop_resume_accepting(server->loop);
@@ -89,7 +102,8 @@ static int acquire_resources(struct server *server, struct failure *failure)
     const struct server_options *options = &server->options;
     enum directory_use use = options->is_successor ? DIRECTORY_SHARED : DIRECTORY_CREATED;
     int error = options->tenants ? tenants_load(&server->tenants, options->tenants, failure) : 0;
-    if (error || (error = listen_resolve(server, failure)) ||
+    if (error || (error = certificate_open(&server->certificate, options, failure)) ||
+        (error = listen_resolve(server, failure)) ||
         (error = directory_open(&server->directory, options->dir, use, failure)))
         return error;
     server->directory.files.start = start_job;
@@ -113,7 +127,7 @@ int server_create(struct server **result, const struct server_options *options,
     server->tcp_fd = server->local_fd = server->directory.fd = server->directory.lock_fd = -1;
     server->stop_by_ms = server->next_timeout_ms = server->next_raise_ms = UNSET;
     server->image_due_ms = server->restart.due_ms = UNSET;
-    server->descriptors_max = client_limits_descriptors();
+    server->descriptors_max = client_limits_descriptors(options->front_threads);
     server->connections_max = MIN(server->descriptors_max, CLIENT_LIMITS_CONNECTIONS);
     if (options->client_memory == 0)
         server->options.client_memory = CLIENT_LIMITS_DEFAULT_MEMORY;
@@ -178,16 +192,41 @@ static int open_engine(struct server *server, bool follows, uint64_t epoch_seen,
     return 0;
 }
 
-int server_recover(struct server *server, bool follows, uint64_t epoch_seen,
-                   struct failure *failure)
+int server_start_loops(struct server *server, struct failure *failure)
 {
     int error = loop_create(&server->loop, server->options.loop, failure);
     if (error)
         return error;
     if (failure->text[0])
         server_notice(server, "%s", failure->text);
-    error = open_engine(server, follows, epoch_seen, failure);
+    return server->options.front_threads > 0
+               ? front_pool_start(&server->fronts, server->options.front_threads, server->loop,
+                                  server->engine, &server->table, failure)
+               : 0;
+}
+
+int server_take_events(struct server *server, int64_t timeout_ms, struct failure *failure)
+{
+    if (server->fronts)
+        return front_pool_run_loop(server->fronts, timeout_ms, failure);
+    int error = loop_run(server->loop, timeout_ms);
+    return error ? fail_errno(failure, error, "the event loop failed") : 0;
+}
+
+int server_recover(struct server *server, bool follows, uint64_t epoch_seen,
+                   struct failure *failure)
+{
+    int error = server_start_loops(server, failure);
+    if (!error)
+        error = open_engine(server, follows, epoch_seen, failure);
     return error ? error : wall_clock_check_stored(&server->clock, server->engine, failure);
+}
+
+void server_close_engine(struct server *server)
+{
+    if (server->fronts)
+        front_pool_recall(server->fronts);
+    engine_close(server->engine);
 }
 
 int server_reopen_engine(struct server *server, uint64_t epoch_seen, struct failure *failure)
@@ -206,6 +245,7 @@ int server_listen(struct server *server, struct failure *failure)
 void server_close_sessions(struct server *server)
 {
     sessions_destroy(server);
+    front_pool_stop(server->fronts);
 }
 
 void server_close_loop(struct server *server)
@@ -226,6 +266,8 @@ void server_destroy(struct server *server)
         unlinkat(server->directory.fd, LOCAL_SOCKET_NAME, 0);
         close(server->local_fd);
     }
+    front_pool_destroy(server->fronts);
+    certificate_close(&server->certificate);
     engine_destroy(server->engine);
     retries_destroy(&server->retries);
     watched_keys_destroy(&server->watched_keys);
@@ -262,6 +304,11 @@ const struct server_options *server_options(const struct server *server)
 const struct tenants *server_tenants(const struct server *server)
 {
     return &server->tenants;
+}
+
+struct certificate *server_certificate(struct server *server)
+{
+    return &server->certificate;
 }
 
 struct directory *server_directory(struct server *server)

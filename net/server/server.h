@@ -1,7 +1,8 @@
 /*
- * The server: one thread that owns the engine, the event loop and every connection. All these calls
- * are made from that thread. net/node puts it together with replication, and opens and closes both.
- * In between, turns/server_run.h runs it.
+ * The server: one thread, the writer, that owns the engine, an event loop and every session. All
+ * these calls are made from that thread. net/node puts it together with replication, and opens and
+ * closes both. In between, turns/server_run.h runs it. Its TCP sockets may be with front threads:
+ * see net/front/messages.h.
  */
 #pragma once
 
@@ -9,6 +10,7 @@
 #include "net/server/replication_hooks.h"
 #include "net/server/server_options.h"
 
+struct certificate;
 struct directory;
 struct tenants;
 
@@ -32,7 +34,7 @@ int server_recover(struct server *server, bool follows, uint64_t epoch_seen,
 
 int server_listen(struct server *server, struct failure *failure);
 
-/* Optional: has the tenants file read again whenever `fd`, a signalfd, has something to read. */
+/* Optional: has the tenants and the certificate read again at each signal on `fd`, a signalfd. */
 void server_reload_on(struct server *server, int fd);
 
 /* Closing, in this order, however far the start has come */
@@ -45,6 +47,7 @@ void server_destroy(struct server *server);
 
 const struct server_options *server_options(const struct server *server);
 const struct tenants *server_tenants(const struct server *server);
+struct certificate *server_certificate(struct server *server);
 struct directory *server_directory(struct server *server);
 struct engine *server_engine(const struct server *server);
 struct loop *server_loop(const struct server *server);
@@ -68,7 +71,9 @@ __attribute__((format(printf, 2, 3))) void server_notice(const struct server *se
 /* Binds another socket to the server's address. A port of zero is replaced by the one chosen. */
 int server_bind_port(struct server *server, uint16_t *port, int *fd, struct failure *failure);
 
-/* Recovers again, as a follower, after engine_close(). */
+/* In place of engine_close(), as front threads may be reading. The second recovers as a follower.
+ */
+void server_close_engine(struct server *server);
 int server_reopen_engine(struct server *server, uint64_t epoch_seen, struct failure *failure);
 
 /* Tells attached readers that the server is running, for no longer than its lease lasts. */

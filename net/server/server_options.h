@@ -5,6 +5,7 @@
 #include "engine/values/topic.h"
 #include "net/io/loop.h"
 #include "net/server/notice.h"
+#include "net/tls/tls_context.h"
 
 #define SERVER_DEFAULT_MEMORY GIB
 #define SERVER_DEFAULT_IMAGE_FROM (16 * MIB)
@@ -19,6 +20,10 @@ struct server_options {
     const char *bind; /* null for no TCP */
     uint16_t port;    /* zero lets the system choose */
     enum loop_kind loop;
+    uint32_t front_threads; /* beside the writer. TLS needs at least one */
+    struct tls_paths tls;   /* with a certificate, its TCP ports speak only TLS */
+    enum tls_client_auth client_auth;
+    bool plaintext; /* it may bind beyond loopback even without a certificate */
     struct engine_options engine;
     size_t client_memory; /* for the buffers of all sessions; zero for the default */
     /* The least checkpoint that gets an image; zero for none. Only the program can make them. */
@@ -28,6 +33,8 @@ struct server_options {
     bool rewinds_clock;  /* stored time that is ahead of the clock is brought back */
     bool is_successor;   /* it will be handed its lock and sockets: see restart/server_handover.h */
     notice_sink *notice; /* optional */
+    void (*reloaded)(void *context); /* optional: called after each reload of its files */
+    void *reloaded_context;
     /* Optional: stands between the engine and the loop, so that a test can delay or fail a job. */
     void (*start_job)(struct server *server, struct file_job *job);
 };

@@ -7,9 +7,12 @@
 #include "engine/runtime/engine_stats.h"
 #include "engine/runtime/replica.h"
 #include "engine/wal/directory.h"
-#include "net/server/chunk_list.h"
+#include "net/front/front_pool.h"
+#include "net/io/chunk_list.h"
+#include "net/io/queue.h"
+#include "net/server/audit.h"
+#include "net/server/certificate.h"
 #include "net/server/metrics.h"
-#include "net/server/queue.h"
 #include "net/server/replication_hooks.h"
 #include "net/server/server_options.h"
 #include "net/server/slowlog.h"
@@ -40,12 +43,17 @@ struct server {
     struct server_options options;
     struct directory directory;
     struct loop *loop;
+    struct front_pool *fronts; /* null if the writer has its TCP connections itself */
+    bool fronts_may_read;
+    uint64_t front_reads; /* that they have answered, as of server_collect_counts() */
     struct engine *engine;
     int64_t now_ms; /* on the steady clock, at the start of this turn */
     struct wall_clock clock;
     struct replication_hooks replication;
     struct command_table table;
     struct tenants tenants;
+    struct certificate certificate;
+    struct audit_limit audit;
     struct retries retries;
     struct watched_keys watched_keys;
     struct key_waiters key_waiters;
@@ -108,6 +116,22 @@ struct server {
 
 /* At `next_tick_ms`, which is once a second. */
 void server_tick(struct server *server);
+
+/* Creates the loop, and starts the front threads. */
+int server_start_loops(struct server *server, struct failure *failure);
+
+/* Waits up to so long for events, the front threads' too, and runs their callbacks. */
+int server_take_events(struct server *server, int64_t timeout_ms, struct failure *failure);
+
+/* Brings the metrics' counts of commands up to date with those of the front threads. */
+void server_collect_counts(struct server *server);
+
+/* Before any change to what a session may read, other than by a request of its own. */
+static inline void server_revoke_permits(struct server *server)
+{
+    if (server->fronts)
+        front_pool_revoke(server->fronts);
+}
 
 /* Sets `now_ms`, and gives the time to the engine and to attached readers. */
 static inline void server_read_clocks(struct server *server)

@@ -2,36 +2,18 @@
 
 #include "net/io/time.h"
 
-#include <netdb.h>
 #include <poll.h>
-#include <stdio.h>
 
 #define EVICT_AFTER_MS 500
 
-static struct peer_text describe_end(const struct session *session, bool is_own)
+const struct command *session_last_command(const struct session *session, int64_t *came_ns)
 {
-    struct sockaddr_storage address;
-    socklen_t size = sizeof address;
-    char host[64] = "local";
-    char port[8] = "0";
-    if (!session->local &&
-        (is_own ? getsockname(session->fd, (struct sockaddr *)&address, &size)
-                : getpeername(session->fd, (struct sockaddr *)&address, &size)) == 0)
-        getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
-                    NI_NUMERICHOST | NI_NUMERICSERV);
-    struct peer_text peer;
-    snprintf(peer.text, sizeof peer.text, "%s:%s", host, port);
-    return peer;
-}
-
-struct peer_text session_peer(const struct session *session)
-{
-    return describe_end(session, false);
-}
-
-struct peer_text session_own_end(const struct session *session)
-{
-    return describe_end(session, true);
+    const struct command *read =
+        session->link ? front_link_last_read(session->link, came_ns) : NULL;
+    if (read && *came_ns > session->timing.since_ns)
+        return read;
+    *came_ns = session->timing.since_ns;
+    return session->last_command;
 }
 
 bool session_has_gone(const struct session *session)
@@ -149,6 +131,7 @@ void sessions_forget_history(struct server *server)
 
 void sessions_evict(struct server *server, bool local, uint64_t except_id)
 {
+    server_revoke_permits(server);
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
         struct session *session = SESSION_OF(link, in_sessions);
@@ -177,6 +160,7 @@ void sessions_tick(struct server *server)
 
 void sessions_close_all(struct server *server)
 {
+    server_revoke_permits(server);
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
         struct session *session = SESSION_OF(link, in_sessions);

@@ -63,10 +63,12 @@ struct session {
         in_blocked, in_backlogged;
     uint64_t id;
     int fd;
-    bool local; /* it came by the Unix socket */
+    bool local;             /* it came by the Unix socket */
+    struct socket_end peer; /* kept, as a socket that has been reset no longer tells */
     enum session_state state;
     const struct credential *credential; /* null before AUTH, and without tenants */
     struct transport *transport;
+    struct front_link *link; /* that same transport, if a front thread has the socket; or null */
     struct ring_pair rings;
     int rings_fd; /* for a successor to map them by; or -1 */
     enum session_protocol protocol;
@@ -229,13 +231,8 @@ static inline const char *session_label(const struct session *session, enum sess
     return session->labels[label] ? session->labels[label] : "";
 }
 
-struct peer_text {
-    char text[80];
-};
-
-/* The client's address and port, or "local:0"; and the same for the server's end. */
-struct peer_text session_peer(const struct session *session);
-struct peer_text session_own_end(const struct session *session);
+/* Its last command or null, and when its last input came. A front thread may have had those. */
+const struct command *session_last_command(const struct session *session, int64_t *came_ns);
 
 /* Whether the client has closed its side, even if the loop has yet to notice. */
 bool session_has_gone(const struct session *session);

@@ -5,9 +5,9 @@
 #include "net/protocol/local.h"
 #include "net/server/blocking.h"
 #include "net/server/client_limits.h"
+#include "net/tls/tls.h"
 
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #define INPUT_FULL (256 * KIB) /* whole requests beyond this are left with the kernel */
@@ -85,6 +85,20 @@ static void on_ended(void *owner, int error)
     session_mark_dirty(session);
 }
 
+static void on_secured(void *owner, struct bytes name)
+{
+    struct session *session = owner;
+    session->credential = tenants_named(&session->server->tenants, name);
+    session_mark_dirty(session);
+}
+
+static void on_refused(void *owner, struct bytes cause)
+{
+    audit_failed_handshake(owner, cause);
+    session_close(owner);
+    session_mark_dirty(owner);
+}
+
 static void set_flow(struct session *session)
 {
     enum transport_flow flow = TRANSPORT_FLOWING;
@@ -105,10 +119,17 @@ void session_open(struct server *server, int fd, bool local)
 
 struct session *session_create(struct server *server, int fd, bool local)
 {
-    static const struct transport_events events = {on_received, on_sent, on_ended};
+    static const struct front_events events = {
+        {on_received, on_sent, on_ended}, on_secured, on_refused, on_sent};
     struct session *session = malloc(sizeof *session);
-    struct transport *transport =
-        session ? transport_open(server->loop, fd, &events, session) : NULL;
+    struct front_link *link = NULL;
+    struct transport *transport = NULL;
+    if (session && (local || !server->fronts))
+        transport = transport_open(server->loop, fd, &events.transport, session);
+    else if (session &&
+             (link = front_pool_adopt(server->fronts, fd, server->certificate.for_clients, &events,
+                                      session)))
+        transport = front_link_transport(link);
     if (!transport) {
         free(session);
         close(fd);
@@ -118,7 +139,9 @@ struct session *session_create(struct server *server, int fd, bool local)
                                 .id = ++server->last_session_id,
                                 .fd = fd,
                                 .local = local,
+                                .peer = address_of_socket(fd, false),
                                 .transport = transport,
+                                .link = link,
                                 .rings_fd = -1,
                                 .input = INPUT_AWAITS_SOCKET,
                                 .out_limit = SESSION_OUTPUT_FULL,
@@ -193,6 +216,11 @@ static bool detect_protocol(struct session *session)
         if (replication->ops->redirect_follower(replication->self, (uint8_t)input.data[0],
                                                 &session->out))
             session_close(session);
+        if (input.data[0] == TLS_FIRST_BYTE) {
+            reply_error(&(struct reply){&session->out, session->format},
+                        "ERR this port speaks clear text, and the client has sent TLS");
+            session_close(session);
+        }
         return true;
     }
     if (input.size < BINARY_HELLO_SIZE && !session->at_eof)
@@ -369,9 +397,41 @@ static bool must_linger(struct session *session)
     if (session->state != SESSION_LINGERING) {
         session_set_state(session, SESSION_LINGERING);
         session->lingering_since_ms = server->now_ms;
-        shutdown(session->fd, SHUT_WR);
+        transport_finish(session->transport);
     }
     return server->now_ms - session->lingering_since_ms < LINGER_MAX_MS;
+}
+
+/* Whether a read that came now would need nothing of the session but what a permit has. */
+static bool may_read_in_front(const struct session *session)
+{
+    bool is_idle = session->in_used == session->in.size && session_unsent_bytes(session) == 0 &&
+                   !transport_sending(session->transport) && !session->in_newcomers.queued;
+    return is_idle && session->server->fronts_may_read && session->state == SESSION_OPEN &&
+           session->transaction.state == TRANSACTION_NONE && !session->subscriptions &&
+           !session_is_unauthenticated(session) && session->evict_ms == UNSET;
+}
+
+static void manage_link(struct session *session)
+{
+    if (session->state != SESSION_OPEN)
+        front_link_drain(session->link);
+    uint64_t generation = front_pool_generation(session->server->fronts);
+    if ((session->in_ready.queued && session_runnable(session)) ||
+        !front_link_lacks_permit(session->link, generation))
+        return;
+    if (!may_read_in_front(session)) {
+        front_link_deny(session->link);
+        return;
+    }
+    struct read_permit permit = {generation, session->format, session->max_staleness_ms};
+    if (session->credential) {
+        const struct tenant *tenant = &session->credential->tenant;
+        permit.rights = tenant->rights;
+        permit.tenant_size = (uint8_t)tenant->name.size;
+        bytes_copy(permit.tenant, tenant->name);
+    }
+    front_link_permit(session->link, &permit);
 }
 
 static void flush(struct session *session)
@@ -386,6 +446,8 @@ static void flush(struct session *session)
         if (session->out.size == 0 && session->out.capacity > OUTPUT_KEPT_MAX)
             chunk_list_discard(&session->server->garbage, session_take_output(session));
         manage_input(session);
+        if (session->link)
+            manage_link(session);
     }
     client_limits_count_memory(session);
     bool drained = session_unsent_bytes(session) == 0 && !transport_sending(session->transport);
@@ -394,8 +456,19 @@ static void flush(struct session *session)
         destroy(session);
 }
 
+/* This comes before replies leave, so that it holds for whatever their clients send next. */
+static void update_fronts(struct server *server)
+{
+    if (server->fronts_may_read && server->replication.status.is_loading)
+        server_revoke_permits(server);
+    server->fronts_may_read = !server->replication.status.is_loading;
+    front_pool_set_slow_us(server->fronts, server->slowlog.controls.slower_than_us);
+}
+
 void sessions_flush(struct server *server)
 {
+    if (server->fronts)
+        update_fronts(server);
     /* Those that are marked dirty again meanwhile wait for the next turn. */
     struct queue_link *last = TAILQ_LAST(&server->dirty, queue);
     for (struct queue_link *link = TAILQ_FIRST(&server->dirty), *next; link; link = next) {
@@ -404,6 +477,8 @@ void sessions_flush(struct server *server)
         if (!SESSION_OF(link, in_dirty)->is_interrupted)
             flush(SESSION_OF(link, in_dirty));
     }
+    if (server->fronts)
+        front_pool_send(server->fronts);
 }
 
 void sessions_destroy(struct server *server)

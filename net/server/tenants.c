@@ -144,6 +144,14 @@ const struct credential *tenants_find(const struct tenants *tenants, struct byte
     return NULL;
 }
 
+const struct credential *tenants_named(const struct tenants *tenants, struct bytes name)
+{
+    for (size_t i = tenants->count; i-- > 0;)
+        if (bytes_equal(tenants->each[i].tenant.name, name))
+            return &tenants->each[i];
+    return NULL;
+}
+
 static void hash_token(struct bytes token, uint8_t hash[TENANT_HASH_SIZE])
 {
     crypto_generichash_blake2b(hash, TENANT_HASH_SIZE, (const uint8_t *)token.data, token.size,

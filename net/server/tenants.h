@@ -32,6 +32,9 @@ const struct credential *tenants_log_in(const struct tenants *tenants, struct by
 const struct credential *tenants_find(const struct tenants *tenants, struct bytes name,
                                       const uint8_t hash[TENANT_HASH_SIZE]);
 
+/* The last line with that name, which a client's certificate logs in by. */
+const struct credential *tenants_named(const struct tenants *tenants, struct bytes name);
+
 struct tenant_token {
     char text[64];
 };

@@ -1,7 +1,7 @@
 #include "net/server/wall_clock.h"
 
 #include "engine/wal/directory.h"
-#include "net/io/time.h"
+#include "net/io/server_time.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define STEP_MAX_MS (3600 * SECOND_MS)
 #define JITTER_NS 200000 /* between two readings, unless the thread was interrupted */
 #define MEASURING_TRIES 5
 
@@ -66,7 +65,7 @@ void wall_clock_open(struct wall_clock *clock, const struct server_options *opti
     char *rest;
     int64_t stored_ns = g_ascii_strtoll(text, &rest, 10);
     if (identity && strcmp(rest, identity) == 0 && stored_ns > 0 &&
-        (offset_ns - stored_ns) / MS_NS > STEP_MAX_MS)
+        (offset_ns - stored_ns) / MS_NS > SERVER_TIME_STEP_MAX_MS)
         clock->offset_ns = stored_ns;
     else
         store_step(clock);
@@ -103,7 +102,7 @@ static void follow_or_ignore_step(struct wall_clock *clock)
     int64_t step_ms = (offset_ns - clock->offset_ns) / MS_NS;
     int64_t now_ms = trusted_ms(clock, time_steady_ns());
     bool was_ignoring = clock->step_ms != 0;
-    if (llabs(step_ms) <= STEP_MAX_MS) {
+    if (llabs(step_ms) <= SERVER_TIME_STEP_MAX_MS) {
         clock->offset_ns = offset_ns;
         clock->floor_ms = step_ms < 0 ? now_ms : clock->floor_ms;
         clock->step_ms = 0;
@@ -125,7 +124,7 @@ static void follow_or_ignore_step(struct wall_clock *clock)
 
 static void share(_Atomic int64_t *field, int64_t value)
 {
-    /* Pairs with the acquire in attachment_wall_ms(). */
+    /* Pairs with the acquire in server_time_ms(). */
     if (atomic_load_explicit(field, memory_order_relaxed) != value)
         atomic_store_explicit(field, value, memory_order_release);
 }

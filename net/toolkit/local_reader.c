@@ -34,7 +34,7 @@ const hotshelf_value *local_reader_run(struct local_reader *reader, const struct
     if (status || (request.tenant && rights_check(&request, &refusal)))
         reply_error(&reply, refusal.text);
     else if (reader->view)
-        command_read(reader->view, &request, 0, &reply);
+        command_read(reader->view, &request, 0, &reply, NULL);
     else if (!attachment_read(reader->attachment, &request, &reply, &status))
         return NULL;
     return decode_reply(reader);

@@ -21,6 +21,11 @@ bool cli_target_option(struct cli_target *target, int flag)
         target->nodes = optarg;
     else if (flag == CLI_FLAG_MAX_STALENESS)
         target->max_staleness_ms = cli_staleness();
+    else if (flag == CLI_FLAG_CACERT)
+        target->ca_file = optarg;
+    else if (flag == CLI_FLAG_CERT || flag == CLI_FLAG_KEY)
+        *(flag == CLI_FLAG_CERT ? &target->cert_file : &target->key_file) = optarg;
+    target->tls |= flag >= CLI_FLAG_TLS;
     return flag >= CLI_FLAG_HOST;
 }
 
@@ -30,7 +35,13 @@ hotshelf *cli_target_open(const struct cli_target *target)
         exit(cli_error(CLI_UNUSABLE, "--attach cannot go with --host or --port"));
     if (target->nodes && (target->dir || target->host || target->port))
         exit(cli_error(CLI_UNUSABLE, "--nodes cannot go with --attach, --host or --port"));
+    if (target->dir && target->tls)
+        exit(cli_error(CLI_UNUSABLE, "--attach uses no network, so it cannot go with TLS"));
     hotshelf_options options = HOTSHELF_OPTIONS_INIT;
+    options.tls = target->tls;
+    options.tls_ca_file = target->ca_file;
+    options.tls_cert_file = target->cert_file;
+    options.tls_key_file = target->key_file;
     options.require_live = target->require_live;
     options.max_staleness_ms = target->max_staleness_ms;
     options.tenant = target->tenant;

@@ -14,6 +14,8 @@ struct cli_target {
     uint16_t port;
     uint32_t max_staleness_ms;
     bool require_live;
+    bool tls;
+    const char *ca_file, *cert_file, *key_file;
 };
 
 enum {
@@ -24,9 +26,19 @@ enum {
     CLI_FLAG_REQUIRE_LIVE,
     CLI_FLAG_NODES,
     CLI_FLAG_MAX_STALENESS,
+    CLI_FLAG_TLS,
+    CLI_FLAG_CACERT,
+    CLI_FLAG_CERT,
+    CLI_FLAG_KEY,
 };
 
 /* clang-format off */
+#define CLI_TLS_FLAGS                                                                              \
+    {"tls", no_argument, NULL, CLI_FLAG_TLS},                                                      \
+    {"cacert", required_argument, NULL, CLI_FLAG_CACERT},                                          \
+    {"cert", required_argument, NULL, CLI_FLAG_CERT},                                              \
+    {"key", required_argument, NULL, CLI_FLAG_KEY}
+
 #define CLI_TARGET_FLAGS                                                                           \
     {"host", required_argument, NULL, CLI_FLAG_HOST},                                              \
     {"port", required_argument, NULL, CLI_FLAG_PORT},                                              \
@@ -34,6 +46,7 @@ enum {
     {"tenant", required_argument, NULL, CLI_FLAG_TENANT},                                          \
     {"nodes", required_argument, NULL, CLI_FLAG_NODES},                                            \
     {"max-staleness", required_argument, NULL, CLI_FLAG_MAX_STALENESS},                            \
+    CLI_TLS_FLAGS,                                                                                 \
     {"require-live", no_argument, NULL, CLI_FLAG_REQUIRE_LIVE}
 /* clang-format on */
 
@@ -43,6 +56,10 @@ enum {
     "  --nodes LIST    to whichever leads of HOST:PORT,HOST:PORT,...\n"                            \
     "  --attach DIR    through the shared memory of the server on that data directory\n"           \
     "  --tenant NAME   log in, with the token in the environment's HOTSHELF_TOKEN\n"               \
+    "  --tls           connect by TLS, and verify the server's certificate and name\n"             \
+    "  --cacert FILE   the same, trusting those authorities in place of the system's\n"            \
+    "  --cert FILE --key FILE\n"                                                                   \
+    "                  the same, showing that certificate, which may name a tenant\n"              \
     "  --require-live  attached reads fail, rather than answer, if it is stopped or gone\n"        \
     "  --max-staleness DURATION|none\n"                                                            \
     "                  with replication, reads fail if they might miss a write that old (5s)\n"

@@ -20,7 +20,7 @@ static const struct shm_header *map_header(const char *dir)
     int fd = local_connect(dir);
     struct local_offer offer;
     if (fd < 0 || write(fd, &(char){LOCAL_ASK_SEGMENT}, 1) != 1 ||
-        link_wait(fd, POLLIN, PATIENCE_MS) || local_receive_offer(fd, &offer))
+        channel_wait(fd, POLLIN, PATIENCE_MS) || local_receive_offer(fd, &offer))
         bench_fail("cannot attach to %s", dir);
     void *header =
         mmap(NULL, sizeof(struct shm_header), PROT_READ, MAP_SHARED, offer.segment_fd, 0);

@@ -20,6 +20,7 @@ struct settings {
     uint32_t users;   /* who claim, or have todos */
     uint32_t connections;
     uint32_t pipeline;
+    uint32_t cores; /* for the suite threads to assume; zero for those that there are */
     uint32_t rounds;
     int64_t round_ms;
     uint32_t seed;

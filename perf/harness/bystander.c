@@ -94,7 +94,7 @@ static bool receive_some(struct watch *watch, char *replies)
 
 struct bystander_result bystander_watch(const struct target *target, struct bytes requests)
 {
-    struct watch watch = {target, target_connect(target, true), target_connect(target, true),
+    struct watch watch = {target, target_connect(target, true).fd, target_connect(target, true).fd,
                           .unsent = requests};
     setsockopt(watch.bystander_fd, SOL_SOCKET, SO_TIMESTAMPNS, &(int){1}, sizeof(int));
     g_autofree char *replies = memset(g_malloc(OVERLAP + READ_SIZE), '\n', OVERLAP);

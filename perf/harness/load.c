@@ -4,9 +4,9 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/epoll.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #define SILENCE_MAX_MS 60000
@@ -20,7 +20,7 @@ struct pending {
 };
 
 struct load_connection {
-    int fd;
+    struct channel channel;
     struct buffer rest; /* the start of a reply */
     struct pending *pending;
     uint32_t sent, answered;
@@ -52,7 +52,7 @@ static void begin(struct load_run *run, const struct target *target, uint32_t in
         struct load_connection *each = &run->connections[i];
         *each = (struct load_connection){target_connect(target, by_resp),
                                          .pending = g_new(struct pending, run->ring_mask + 1)};
-        epoll_ctl(run->epoll, EPOLL_CTL_ADD, each->fd,
+        epoll_ctl(run->epoll, EPOLL_CTL_ADD, each->channel.fd,
                   &(struct epoll_event){EPOLLIN, {.ptr = each}});
     }
     run->first_replies = g_new0(struct buffer, run->load->unchanging);
@@ -62,7 +62,7 @@ static void begin(struct load_run *run, const struct target *target, uint32_t in
 static void finish(struct load_run *run)
 {
     for (size_t i = 0; i < run->settings->connections; i++) {
-        close(run->connections[i].fd);
+        channel_close(&run->connections[i].channel);
         buffer_free(&run->connections[i].rest);
         g_free(run->connections[i].pending);
     }
@@ -92,9 +92,14 @@ static void send_requests(struct load_run *run, struct load_connection *connecti
         codec_put(&run->codec, &run->out, request.subject, request.command, request.args,
                   request.count);
     }
-    if (run->out.size > 0 &&
-        send(connection->fd, run->out.data, run->out.size, 0) != (ssize_t)run->out.size)
-        bench_fail("cannot send: %s", strerror(errno));
+    for (size_t done = 0; done < run->out.size;) {
+        int64_t sent = channel_send(&connection->channel, buffer_from(&run->out, done));
+        if (sent == -EAGAIN)
+            sent = channel_wait(connection->channel.fd, POLLOUT, SILENCE_MAX_MS);
+        if (sent < 0)
+            bench_fail("cannot send: %s", strerror((int)-sent));
+        done += (size_t)sent;
+    }
     run->out.size = 0;
 }
 
@@ -140,12 +145,16 @@ static void receive(struct load_run *run, struct load_connection *connection)
     struct buffer *in = &run->in; /* shared by all connections, so it stays in the cache */
     in->size = 0;
     buffer_append(in, connection->rest.data, connection->rest.size);
-    VERIFY(buffer_reserve(in, RECEIVE_BYTES));
-    ssize_t size = recv(connection->fd, in->data + in->size, RECEIVE_BYTES, 0);
-    if (size <= 0)
-        bench_fail("the server closed a connection");
+    int64_t size;
+    do {
+        VERIFY(buffer_reserve(in, RECEIVE_BYTES));
+        size = channel_receive(&connection->channel, in->data + in->size, RECEIVE_BYTES);
+        if (size <= 0 && size != -EAGAIN)
+            bench_fail("the server closed a connection");
+        in->size += (size_t)MAX(size, 0);
+    } while (size > 0 && tls_holds_input(connection->channel.tls));
     int64_t now_ns = run->delays_us ? time_ns(CLOCK_MONOTONIC) : 0;
-    struct bytes input = {in->data, in->size + (size_t)size};
+    struct bytes input = buffer_from(in, 0);
     for (; input.size > 0; connection->answered++, run->answered++) {
         VERIFY(connection->answered != connection->sent);
         struct pending pending = connection->pending[connection->answered & run->ring_mask];

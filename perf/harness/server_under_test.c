@@ -1,14 +1,13 @@
 #include "perf/harness/server_under_test.h"
 
 #include "net/io/time.h"
-#include "net/protocol/link.h"
+#include "net/tls/tls_context.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <glib.h>
-#include <netinet/tcp.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -21,20 +20,36 @@
 #define WORDS_MAX 48
 #define MEMORY_GIB 16
 
-static void pin(pid_t thread, enum target_core core)
+/* As the program found them. */
+static const cpu_set_t *usable_cores(void)
 {
-    static cpu_set_t usable; /* as the program found it */
+    static cpu_set_t usable;
     if (CPU_COUNT(&usable) == 0)
         sched_getaffinity(0, sizeof usable, &usable);
+    return &usable;
+}
+
+size_t target_cores(void)
+{
+    return (size_t)CPU_COUNT(usable_cores());
+}
+
+void target_pin(pid_t thread, size_t first, size_t count)
+{
+    size_t cores = target_cores();
     cpu_set_t chosen;
     CPU_ZERO(&chosen);
-    for (size_t i = 0; i < CPU_SETSIZE && CPU_COUNT(&chosen) == 0; i++) {
-        size_t number = core == SERVER_CORE ? i : CPU_SETSIZE - 1 - i;
-        if (CPU_ISSET(number, &usable))
+    for (size_t number = 0, place = 0; place < cores; number++)
+        if (CPU_ISSET(number, usable_cores()) && (place++ + cores - first % cores) % cores < count)
             CPU_SET(number, &chosen);
-    }
-    if (sched_setaffinity(thread, sizeof chosen, core == ANY_CORE ? &usable : &chosen) < 0)
+    if (sched_setaffinity(thread, sizeof chosen, &chosen) < 0 && errno != ESRCH)
         bench_fail("cannot choose a thread's core: %s", strerror(errno));
+}
+
+static void pin(pid_t thread, enum target_core core)
+{
+    target_pin(thread, core == LOAD_CORE ? target_cores() - 1 : 0,
+               core == ANY_CORE ? target_cores() : 1);
 }
 
 void target_move_to(enum target_core core)
@@ -68,64 +83,89 @@ static void become_child(const struct target *target)
     dup2(log, STDERR_FILENO);
 }
 
+static char *certificate_path(const struct target *target, const char *name)
+{
+    return target->certificates ? g_build_filename(target->certificates, name, NULL) : NULL;
+}
+
 static _Noreturn void become_server(const struct target *target)
 {
     become_child(target);
     char *port = g_strdup_printf("%u", target->port);
-    if (target->peer) {
-        execlp(target->peer, target->peer, "--bind", CLI_DEFAULT_HOST, "--port", port, "--dir",
-               target->dir, "--unixsocket", "peer.sock", "--save", "", "--appendonly", "yes",
-               "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0", (char *)NULL);
-    } else {
-        const char *const usual[] = {g_build_filename(target->settings->build, "hotshelf", NULL),
-                                     "serve",
-                                     "--port",
-                                     port,
-                                     "--dir",
-                                     target->dir,
-                                     "--memory",
-                                     G_STRINGIFY(MEMORY_GIB) "G",
-                                     NULL};
-        const char *const *parts[] = {target->settings->wrapper, usual, target->flags};
-        const char *words[WORDS_MAX] = {0};
-        for (size_t part = 0, count = 0; part < COUNT_OF(parts); part++)
-            for (const char *const *word = parts[part]; word && *word; word++)
-                words[count++] = *word;
-        execvp(words[0], (char *const *)words);
-    }
+    char *cert = certificate_path(target, "cert.pem");
+    const char *const peer[] = {target->peer,
+                                "--bind",
+                                CLI_DEFAULT_HOST,
+                                "--port",
+                                cert ? "0" : port,
+                                "--dir",
+                                target->dir,
+                                "--unixsocket",
+                                "peer.sock",
+                                "--save",
+                                "",
+                                "--appendonly",
+                                "yes",
+                                "--appendfsync",
+                                "always",
+                                "--auto-aof-rewrite-percentage",
+                                "0",
+                                cert ? "--tls-port" : NULL,
+                                port,
+                                NULL};
+    const char *const own[] = {g_build_filename(target->settings->build, "hotshelf", NULL),
+                               "serve",
+                               "--port",
+                               port,
+                               "--dir",
+                               target->dir,
+                               "--memory",
+                               G_STRINGIFY(MEMORY_GIB) "G",
+                               NULL};
+    const char *const tls[] = {"--tls-cert-file",
+                               cert,
+                               "--tls-key-file",
+                               certificate_path(target, "key.pem"),
+                               "--tls-auth-clients",
+                               "no",
+                               NULL};
+    const char *const *parts[] = {target->peer ? NULL : target->settings->wrapper,
+                                  target->peer ? peer : own, cert ? tls : NULL,
+                                  target->peer ? target->peer_flags : target->flags};
+    const char *words[WORDS_MAX] = {0};
+    for (size_t part = 0, count = 0; part < COUNT_OF(parts); part++)
+        for (const char *const *word = parts[part]; word && *word; word++)
+            words[count++] = *word;
+    execvp(words[0], (char *const *)words);
     perror("exec");
     _exit(1);
 }
 
-static int connect_for_resp(const struct target *target)
+static void load_tls(struct target *target)
 {
-    struct sockaddr_in address = {AF_INET, htons(target->port), {htonl(INADDR_LOOPBACK)}};
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
-        return fd;
-    close(fd);
-    return -1;
+    const struct cli_target *running = &target->settings->running;
+    g_autofree char *own = certificate_path(target, "cert.pem");
+    struct tls_paths paths = {
+        {running->cert_file, running->key_file, own ? own : running->ca_file}};
+    struct failure failure;
+    if ((own || running->tls) &&
+        tls_context_load_for_client(&target->link.tls_context, &paths, &failure))
+        bench_fail("%s", failure.text);
 }
 
-int target_connect(const struct target *target, bool by_resp)
+struct channel target_connect(const struct target *target, bool by_resp)
 {
-    if (by_resp) {
-        int fd = connect_for_resp(target);
-        if (fd < 0)
-            bench_fail("cannot connect to port %u: %s", target->port, strerror(errno));
-        return fd;
-    }
     const struct cli_target *running = &target->settings->running;
-    struct link link = {.timeout_ms = PATIENCE_MS};
+    const char *host = running->host ? running->host : CLI_DEFAULT_HOST;
+    struct link link = {.tls_context = target->link.tls_context, .timeout_ms = PATIENCE_MS};
     struct failure failure;
-    if (link_connect_tcp(&link, running->host ? running->host : CLI_DEFAULT_HOST, target->port,
-                         &failure))
+    if ((by_resp ? link_connect_for_resp : link_connect_tcp)(&link, host, target->port, &failure))
         bench_fail("%s", failure.text);
-    if (running->tenant && link_log_in(&link, running->tenant, getenv("HOTSHELF_TOKEN")))
+    if (!by_resp && running->tenant &&
+        link_log_in(&link, running->tenant, getenv("HOTSHELF_TOKEN")))
         bench_fail("cannot log in as %s", running->tenant);
-    fcntl(link.fd, F_SETFL, 0);
-    return link.fd;
+    fcntl(link.channel.fd, F_SETFL, 0);
+    return link.channel;
 }
 
 /* The reply may be a refusal. */
@@ -138,11 +178,10 @@ static const hotshelf_value *ask(struct target *target, const char *command,
             bench_fail("%s: %s", command, hotshelf_message(target->handle));
         return reply;
     }
-    struct link link = {.fd = target->fd, .timeout_ms = PATIENCE_MS};
     struct buffer out = {0};
     codec_put(&target->codec, &out, 0, command, args, count);
     for (target->replied.size = 0; !reply;) {
-        int error = link_exchange(&link, &out, &target->replied, true);
+        int error = link_exchange(&target->link, &out, &target->replied, true);
         if (error)
             bench_fail("%s did not answer %s: %s", target->peer, command, strerror(-error));
         struct bytes input = buffer_from(&target->replied, 0);
@@ -158,10 +197,14 @@ static bool serves(struct target *target)
     if (!target->peer) {
         hotshelf_close(target->handle);
         hotshelf_options options = HOTSHELF_OPTIONS_INIT;
+        g_autofree char *ca_file = certificate_path(target, "cert.pem");
         options.timeout_ms = PATIENCE_MS;
+        options.tls_ca_file = ca_file;
         if (hotshelf_connect(&target->handle, CLI_DEFAULT_HOST, target->port, &options))
             return false;
-    } else if (target->fd < 0 && (target->fd = connect_for_resp(target)) < 0) {
+    } else if (target->link.channel.fd < 0 &&
+               link_connect_for_resp(&target->link, CLI_DEFAULT_HOST, target->port,
+                                     &(struct failure){0})) {
         return false;
     }
     return value_is(ask(target, "PING", NULL, 0), "PONG");
@@ -189,13 +232,15 @@ static void make_directory(struct target *target)
         bench_fail("cannot make a directory in %s: %s", parent, strerror(errno));
 }
 
-void target_start(struct target *target, const char *peer, const struct settings *settings,
-                  const char *const *flags)
+void target_launch(struct target *target)
 {
-    *target = (struct target){settings, peer, flags, .port = settings->running.port, .fd = -1};
+    const struct cli_target *running = &target->settings->running;
+    target->link = (struct link){{.fd = -1}, .timeout_ms = PATIENCE_MS};
     codec_init(&target->codec, true);
-    if (!peer && target->port) {
-        target->handle = cli_target_open(&settings->running);
+    load_tls(target);
+    if (!target->peer && running->port) {
+        target->port = running->port;
+        target->handle = cli_target_open(running);
         return;
     }
     target->port = target_free_port();
@@ -203,11 +248,18 @@ void target_start(struct target *target, const char *peer, const struct settings
     launch(target);
 }
 
+void target_start(struct target *target, const char *peer, const struct settings *settings,
+                  const char *const *flags)
+{
+    *target = (struct target){settings, peer, flags};
+    target_launch(target);
+}
+
 void target_start_beside_load(struct target *target, const struct settings *settings,
                               const char *const *flags)
 {
-    *target = (struct target){settings, .flags = flags, .port = target_free_port(), .fd = -1,
-                              .core = LOAD_CORE};
+    *target = (struct target){settings, .flags = flags, .port = target_free_port(),
+                              .link.channel.fd = -1, .core = LOAD_CORE};
     make_directory(target);
     launch(target);
 }
@@ -215,7 +267,7 @@ void target_start_beside_load(struct target *target, const struct settings *sett
 void target_start_program(struct target *target, const struct settings *settings,
                           const char *const *words)
 {
-    *target = (struct target){settings, .fd = -1, .core = LOAD_CORE};
+    *target = (struct target){settings, .link.channel.fd = -1, .core = LOAD_CORE};
     make_directory(target);
     target->pid = fork();
     if (target->pid < 0)
@@ -231,7 +283,7 @@ void target_start_program(struct target *target, const struct settings *settings
 
 void target_embed(struct target *target, const struct settings *settings)
 {
-    *target = (struct target){settings, .fd = -1};
+    *target = (struct target){settings, .link.channel.fd = -1};
     make_directory(target);
     hotshelf_options options = HOTSHELF_OPTIONS_INIT;
     options.memory_bytes = MEMORY_GIB * GIB;
@@ -243,9 +295,7 @@ void target_embed(struct target *target, const struct settings *settings)
 
 void target_kill(struct target *target)
 {
-    if (target->fd >= 0)
-        close(target->fd);
-    target->fd = -1;
+    link_close(&target->link);
     if (target->pid > 0) {
         kill(target->pid, SIGKILL);
         waitpid(target->pid, NULL, 0);
@@ -302,6 +352,7 @@ void target_stop(struct target *target)
     if (target->dir)
         nftw(target->dir, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     g_free(target->dir);
+    SSL_CTX_free(target->link.tls_context);
     codec_free(&target->codec);
     buffer_free(&target->replied);
 }

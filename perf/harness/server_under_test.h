@@ -1,6 +1,7 @@
 /* Starts, queries and stops the servers under test. Each of them is a `struct target`. */
 #pragma once
 
+#include "net/protocol/link.h"
 #include "perf/harness/codec.h"
 
 #include <sys/types.h>
@@ -16,14 +17,20 @@ struct target {
     uint16_t port;
     char *dir;
     hotshelf *handle; /* for setting up and verifying hotshelf */
-    int fd;           /* the same, for a peer */
+    struct link link; /* the same, for a peer */
     struct codec codec;
     struct buffer replied;
     enum target_core core;
+    const char *const *peer_flags; /* optional */
+    const char *certificates;      /* for TLS: a directory with cert.pem and key.pem; or null */
 };
 
 /* Pins the calling thread to that core. */
 void target_move_to(enum target_core core);
+
+/* How many cores there are; and pins a thread to so many of them, counted round from `first`. */
+size_t target_cores(void);
+void target_pin(pid_t thread, size_t first, size_t count);
 
 /* Pins a server's main thread. */
 void target_move(const struct target *target, enum target_core core);
@@ -31,6 +38,9 @@ void target_move(const struct target *target, enum target_core core);
 /* `flags` are further ones for hotshelf, ending in null. */
 void target_start(struct target *target, const char *peer, const struct settings *settings,
                   const char *const *flags);
+
+/* The same, for one whose settings and options have been filled in. */
+void target_launch(struct target *target);
 
 void target_start_beside_load(struct target *target, const struct settings *settings,
                               const char *const *flags);
@@ -59,8 +69,8 @@ void target_thaw(const struct target *target);
 /* Kills it and starts it again. Returns the milliseconds from that start until it serves. */
 int64_t target_restart(struct target *target);
 
-/* A new connection, which blocks, and is ready for requests. */
-int target_connect(const struct target *target, bool by_resp);
+/* A new connection, which is ready for requests. Its socket blocks. */
+struct channel target_connect(const struct target *target, bool by_resp);
 
 /* Runs a command, given as words with spaces between. A refusal ends the program. */
 __attribute__((format(printf, 2, 3))) const hotshelf_value *target_call(struct target *target,

@@ -31,6 +31,7 @@ static const struct suite {
     {"list", list_bench, true, true},
     {"resp", resp_bench, true},
     {"restart", restart_bench, true},
+    {"threads", threads_bench},
     {"local", local_bench},
     {"todo", todo_bench},
     {"riders", riders_bench},
@@ -57,6 +58,7 @@ static const struct subcommand bench = {
     "hotshelf-bench [OPTION]... [SUITE]...\n"
     "  With peers: board, record, claim, page, price, list, resp, restart, sets, or\n"
     "  " VERSUS " for all.\n"
+    "  With peers, and not among those: threads, which also measures TLS.\n"
     "  Without: local, todo, riders, nightly, window, ties, scale, coupon, grants, recovery,\n"
     "  crowd, stalls, replication, failover, kafka, sql. (all)\n"
     "  --members N      on the board (1200000)\n"
@@ -64,6 +66,7 @@ static const struct subcommand bench = {
     "  --keys KIND      uniform, or skewed: the nth key is asked for in proportion to 1/n\n"
     "  --connections N  (50)\n"
     "  --pipeline N     requests in flight on each (32)\n"
+    "  --cores N        for threads to act as if there were, with some shared\n"
     "  --arrivals N     requests a second for latencies (half the best peer's top rate)\n"
     "  --rounds N       of each work, alternating between the servers (3)\n"
     "  --round-ms N     (2000)\n"
@@ -79,6 +82,8 @@ static const struct subcommand bench = {
     "                   peer. Its todos, coupons and grants stay there, under names from bench-\n"
     "  --host HOST      (127.0.0.1)\n"
     "  --tenant NAME    logs in to that one, with the token in HOTSHELF_TOKEN\n"
+    "  --tls, --cacert FILE, --cert FILE, --key FILE\n"
+    "                   connect to it as `hotshelf call` does with those\n"
     "  --against BUILD  compares this build with the one in that directory, and with no peer, on\n"
     "                   board, riders, claim, page, list, resp and restart. It exits 3 if a row "
     "is\n"
@@ -124,6 +129,8 @@ static void read_option(struct settings *settings, int flag)
         settings->connections = (uint32_t)cli_integer("--connections", 1, 900);
     else if (flag == 'p')
         settings->pipeline = (uint32_t)cli_integer("--pipeline", 1, 512);
+    else if (flag == 'C')
+        settings->cores = (uint32_t)cli_integer("--cores", 1, 1024);
     else if (flag == 'a')
         settings->arrivals = (uint32_t)cli_integer("--arrivals", 1, 10000000);
     else if (flag == 'r')
@@ -190,6 +197,8 @@ static struct settings read_settings(int argc, char **argv, const char **report_
         {"port", required_argument, NULL, CLI_FLAG_PORT},
         {"host", required_argument, NULL, CLI_FLAG_HOST},
         {"tenant", required_argument, NULL, CLI_FLAG_TENANT},
+        {"cores", required_argument, NULL, 'C'},
+        CLI_TLS_FLAGS,
         {0},
     };
     struct settings settings = {
@@ -200,8 +209,9 @@ static struct settings read_settings(int argc, char **argv, const char **report_
         else
             read_option(&settings, flag);
     complete(&settings);
-    if (!settings.running.port && (settings.running.host || settings.running.tenant))
-        exit(cli_error(CLI_UNUSABLE, "--host and --tenant go with --port"));
+    if (!settings.running.port &&
+        (settings.running.host || settings.running.tenant || settings.running.tls))
+        exit(cli_error(CLI_UNUSABLE, "--host, --tls and --tenant go with --port"));
     if (settings.running.port) {
         settings.peer_count = 0; /* it could not be given the same conditions */
         snprintf(settings.tag, sizeof settings.tag, "bench-%08x:", g_random_int());

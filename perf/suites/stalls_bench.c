@@ -122,7 +122,7 @@ static void measure_among_connections(struct stalls *stalls, const struct worst_
     uint32_t count = template_scaled(stalls->target.settings, worst->connections);
     int *fds = g_new(int, count);
     for (uint32_t i = 0; i < count; i++)
-        fds[i] = target_connect(&stalls->target, false);
+        fds[i] = target_connect(&stalls->target, false).fd;
     measure_each_way(stalls, worst);
     for (uint32_t i = 0; i < count; i++)
         close(fds[i]);

@@ -1,6 +1,6 @@
-# Byte streams between processes, on DPDK's rte_ring.
+# Byte streams between processes, and buffers between threads, on DPDK's rte_ring.
 hotshelf_folder(
-    SOURCES ring.c)
+    SOURCES ring.c thread_ring.c)
 
 # Only inline functions are used, so the headers are enough: those that ./dev has unpacked, or else
 # any that are installed. DPDK's own pkg-config flags would force -march=corei7.

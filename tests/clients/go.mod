@@ -3,6 +3,7 @@ module hotshelf/driver
 go 1.26.0
 
 require (
+	github.com/anishathalye/porcupine v1.3.1
 	github.com/redis/go-redis/v9 v9.24.0
 	hotshelf/cluster v0.0.0
 )

@@ -241,7 +241,7 @@ static void read_as_attached(struct engine *engine, const struct request *reques
 {
     struct view view = view_published(&engine->writer.state.heap.segment);
     buffer_rewind(&out_again, 0);
-    command_read(&view, request, 0, &(struct reply){&out_again, served->format});
+    command_read(&view, request, 0, &(struct reply){&out_again, served->format}, NULL);
     INVARIANT(!view.lapped);
     INVARIANT(bytes_equal(buffer_from(&out_again, 0), buffer_from(served->out, 0)));
 }

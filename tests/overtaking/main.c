@@ -65,7 +65,7 @@ static hotshelf_status read_in_place(const struct recording *recording, enum sta
     static struct heap unchanging; /* for the counts of changes that lookups note */
     view.heap = &unchanging;
     struct reply reply = answer_begin(answer);
-    return command_read(&view, request, recording->clock_ms, &reply);
+    return command_read(&view, request, recording->clock_ms, &reply, NULL);
 }
 
 static bool got_expected(const struct checker *checker)

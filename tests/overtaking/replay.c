@@ -118,7 +118,7 @@ struct replayed replay_read(const struct request *request, struct overtaking ove
     struct probe_space probe;
     if (overtaking.is_probed)
         command_probe(&view, &(struct request *){&probed}, 1, &probe);
-    command_read(&view, &probed, replay.recording->clock_ms, reply);
+    command_read(&view, &probed, replay.recording->clock_ms, reply, NULL);
     replay.view = NULL;
     replay.counts.lapped = view.lapped;
     return replay.counts;

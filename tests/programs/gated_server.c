@@ -63,7 +63,9 @@ static int catch_signal(int number)
 int main(int argc, char **argv)
 {
     INVARIANT(argc >= 4);
+    const char *threads = getenv("HOTSHELF_THREADS");
     struct server_options options = {
+        .front_threads = threads ? (uint32_t)strtoul(threads, NULL, 10) - 1 : 0,
         .dir = argv[1],
         .bind = SERVER_LOOPBACK,
         .port = (uint16_t)strtoul(argv[2], NULL, 10),

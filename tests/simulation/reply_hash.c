@@ -73,6 +73,6 @@ uint64_t reply_hash_of(struct reply_hasher *reply_hasher, struct view view)
 {
     struct reply reply = answer_begin(&reply_hasher->answer);
     for (size_t i = 0; i < COUNT_OF(reads); i++)
-        command_read(&view, &reply_hasher->reads[i].request, 0, &reply);
+        command_read(&view, &reply_hasher->reads[i].request, 0, &reply, NULL);
     return XXH3_64bits(reply.out->data, reply.out->size);
 }

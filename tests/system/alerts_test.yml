@@ -53,6 +53,8 @@ tests:
       - {series: 'hotshelf_clock_step_seconds{instance="ahead"}', values: 31536000x30}
       - {series: 'hotshelf_clock_step_seconds{instance="behind"}', values: -7200x30}
       - {series: 'hotshelf_clock_step_seconds{instance="accepted"}', values: 7200x10 0x20}
+      - {series: 'hotshelf_certificate_remaining_seconds{instance="expiring",of="server"}', values: 1209700-60x30}
+      - {series: 'hotshelf_certificate_remaining_seconds{instance="renewed",of="console"}', values: 60x10 7776000x20}
       - {series: 'hotshelf_etcd_alarm{instance="nospace"}', values: 1x30}
       - {series: 'hotshelf_etcd_alarm{instance="disarmed"}', values: 1x10 0x20}
       - {series: 'hotshelf_stale{instance="cut-off"}', values: 1x30}
@@ -65,6 +67,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="HotshelfClockStepped",instance="ahead"}', value: 1}
           - {labels: '{alertname="HotshelfClockStepped",instance="behind"}', value: 1}
+          - {labels: '{alertname="HotshelfCertificateExpiring",instance="expiring"}', value: 1}
           - {labels: '{alertname="HotshelfEtcdAlarm",instance="nospace"}', value: 1}
           - {labels: '{alertname="HotshelfStale",instance="cut-off"}', value: 1}
           - {labels: '{alertname="HotshelfScrapeLacksToken",instance="tokenless"}', value: 1}

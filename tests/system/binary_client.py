@@ -49,10 +49,16 @@ def frame(request_id, opcode, body):
     return struct.pack("<IIH", 6 + len(body), request_id, opcode) + body
 
 
+def connect(port, tls=None):
+    """`tls` is an ssl.SSLContext."""
+    plain = socket.create_connection(("127.0.0.1", port), timeout=60)
+    plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return tls.wrap_socket(plain, server_hostname="127.0.0.1") if tls else plain
+
+
 class BinaryClient:
-    def __init__(self, port, version=1):
-        self.socket = socket.create_connection(("127.0.0.1", port), timeout=60)
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    def __init__(self, port, version=1, tls=None):
+        self.socket = connect(port, tls)
         self.stream = self.socket.makefile("rb")
         self.sent = self.received = self.taken = 0
         self.socket.sendall(HELLO + struct.pack("<I", version))

@@ -4,11 +4,10 @@ import json
 import os
 import select
 import shlex
-import socket
 import subprocess
 from decimal import Decimal
 
-from binary_client import Refusal, to_bytes, to_text
+from binary_client import Refusal, connect, to_bytes, to_text
 
 
 def resp_request(words):
@@ -17,9 +16,8 @@ def resp_request(words):
 
 
 class RespClient:
-    def __init__(self, port, version=3, login=None):
-        self.socket = socket.create_connection(("127.0.0.1", port), timeout=60)
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    def __init__(self, port, version=3, login=None, tls=None):
+        self.socket = connect(port, tls)
         self.stream = self.socket.makefile("rb")
         if login:
             assert self("AUTH", *login) == "OK"

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from certificates import Authority
 from consoles import Consoles
 from nodes import Network, Node
 from servers import ReservedPort, Server, die_with_parent, eventually
@@ -61,6 +62,11 @@ def server(start):
 def node(start):
     """Starts a server that has a relay, given its name and flags."""
     return lambda name, *flags: start(*flags, kind=Node, name=name)
+
+
+@pytest.fixture
+def authority(directory):
+    return Authority(directory / "authority")
 
 
 @pytest.fixture

@@ -64,8 +64,14 @@ class Node(Server):
         assert check.returncode == 0 or "no log here" in check.stderr, check.stderr
 
     def __call__(self, *command):
-        with contextlib.closing(RespClient(self.port, login=self.login)) as client:
+        with contextlib.closing(self.connect()) as client:
             return client(*command)
+
+    def connect(self, version=3):
+        return RespClient(self.port, version, self.login, self.tls)
+
+    def resp(self, version=3, login=None):
+        return super().resp(version, login or self.login)
 
     def __getitem__(self, field):
         """One of INFO's, or None."""
@@ -86,11 +92,25 @@ class Node(Server):
         """For a node that may not be able to answer yet."""
         return self.keep(CallClient(PROGRAM, "--attach", self.dir, *flags))
 
+    def signal_and_await(self, number, words):
+        before = self.said().count(words)
+        self.process.send_signal(number)
+        eventually(lambda: self.said().count(words) > before or self.process.poll() is not None)
+        assert self.process.poll() is None, self.said()
+
     def await_error(self, words):
         eventually(lambda: words in (self["master_link_error"] or ""))
 
     def relay_pid(self):
         return int(eventually(lambda: self["relay_pid"].lstrip("0")))
+
+
+class Lone(Node):
+    """A server with no relay, whose notices can be read as they come."""
+    wrapper = ()
+
+    def command(self):
+        return [*self.wrapper, *Server.command(self)]
 
 
 def word_of(reply):
@@ -118,11 +138,11 @@ def expect_same_data(leader, *followers):
 
 
 class EtcdMember:
-    def __init__(self, directory):
-        self.dir = directory
+    def __init__(self, directory, tls):
+        self.dir, self.tls = directory, tls
         self.ports = ReservedPort(), ReservedPort()
         self.port = self.ports[0].number
-        self.url, self.peer_url = (f"http://127.0.0.1:{port.number}" for port in self.ports)
+        self.url, self.peer_url = (f"{'https' if tls else 'http'}://127.0.0.1:{port.number}" for port in self.ports)
         self.words = []
         self.process = None
 
@@ -134,7 +154,8 @@ class EtcdMember:
         return self
 
     def call(self, route, **request):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}),
+                                             urllib.request.HTTPSHandler(context=self.tls))
         with opener.open(f"{self.url}/v3/{route}", json.dumps(request).encode(), timeout=10) as reply:
             return json.load(reply)
 
@@ -162,9 +183,9 @@ class EtcdMember:
 class Etcd:
     """Its start, kill, freeze, thaw and finish are those of all its members."""
 
-    def __init__(self, directory, size, words):
+    def __init__(self, directory, size, words, tls=None):
         self.dir = directory
-        self.members = [EtcdMember(directory / f"member{number}") for number in range(size)]
+        self.members = [EtcdMember(directory / f"member{number}", tls) for number in range(size)]
         for member in self.members:
             member.words = [
                 *words,
@@ -248,20 +269,24 @@ class Network:
 
 class Cluster(contextlib.ExitStack):
     """Three nodes, which reach etcd and each other only through the network's proxies."""
+    etcd_tls = None
+    client_flags = ()
 
     def __init__(self, directory, *flags, etcd_members=1, etcd_program="etcd", etcd_flags=()):
         super().__init__()
-        self.etcd = Etcd(directory / "etcd", etcd_members, [etcd_program, *etcd_flags]).start()
+        self.etcd = Etcd(directory / "etcd", etcd_members, [etcd_program, *etcd_flags], self.etcd_tls).start()
         self.callback(self.etcd.finish)
         self.network = Network()
         self.callback(self.network.finish)
         nowhere = self.enter_context(ReservedPort())
         self.nodes = [Node(directory / name) for name in "abc"]
+        self.proxy_ports = []  # of those that lead to etcd
         for node in self.nodes:
             for port in node.port, node.relay_port:
                 self.network.proxy(port, node.port, own_port=port)
             ports = [self.network.proxy(member.port, node.port, ("etcd", node.port)) for member in self.etcd.members]
-            urls = ",".join([f"http://127.0.0.1:{nowhere.number}", *(f"http://{PROXY_HOST}:{port}" for port in ports)])
+            self.proxy_ports += ports
+            urls = ",".join([f"127.0.0.1:{nowhere.number}", *(f"{PROXY_HOST}:{port}" for port in ports)])
             node.flags = ("--etcd", urls, "--cluster", "shop", "--advertise", PROXY_HOST, *flags)
         self.list = ",".join(f"127.0.0.1:{node.port}" for node in self.nodes)
 

@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("HOTSHELF_BUILD", PROJECT / "build")).absolute()
 PROGRAM = BUILD / "hotshelf"
 TOOLS = PROJECT / "build" / "tools"  # promtool and node_modules, which ./dev fetches
 IS_RELEASE = "CMAKE_BUILD_TYPE:STRING=Release" in (BUILD / "CMakeCache.txt").read_text()
+THREADS = os.environ.get("HOTSHELF_THREADS")  # for every server that a test does not give --threads
 PRCTL = ctypes.CDLL(None).prctl
 PR_SET_PDEATHSIG = 1
 LOCAL_ASK_SEGMENT = b"\xb6"
@@ -70,6 +71,8 @@ def add_tenant(path, name, *rights):
 
 
 class Server:
+    tls = None  # the ssl.SSLContext of its clients
+
     def __init__(self, directory, *flags):
         self.dir = directory
         self.flags = flags
@@ -80,7 +83,8 @@ class Server:
         self.clients = []
 
     def command(self):
-        return [PROGRAM, "serve", "--dir", self.dir, "--port", self.port, *self.flags]
+        return [PROGRAM, "serve", "--dir", self.dir, "--port", self.port,
+                *(("--threads", THREADS) if THREADS else ()), *self.flags]
 
     def start(self):
         self.process = subprocess.Popen(list(map(str, self.command())), stderr=subprocess.PIPE,
@@ -91,6 +95,14 @@ class Server:
             assert line, f"the server did not start: {self.notices}"
             self.notices += line
         return self
+
+    def reload(self):
+        """Returns the notice of how that went."""
+        self.process.send_signal(signal.SIGHUP)
+        while (notice := self.process.stderr.readline()).startswith("hotshelf: audit: "):
+            self.notices += notice
+        self.notices += notice
+        return notice
 
     def wait(self):
         self.notices += self.process.communicate(timeout=60)[1]
@@ -142,10 +154,10 @@ class Server:
         return client
 
     def binary(self):
-        return self.keep(BinaryClient(self.port))
+        return self.keep(BinaryClient(self.port, tls=self.tls))
 
     def resp(self, version=3, login=None):
-        return self.keep(RespClient(self.port, version, login))
+        return self.keep(RespClient(self.port, version, login, self.tls))
 
     def attached(self, *flags):
         client = self.keep(CallClient(PROGRAM, "--attach", self.dir, *flags))
@@ -160,7 +172,7 @@ class Server:
             return socket.recv_fds(link, 4, 1)[1][0]
 
     def info(self, field):
-        client = RespClient(self.port)
+        client = RespClient(self.port, tls=self.tls)
         text = client("INFO")
         client.close()
         return int(re.search(rf"^{field}:(\d+)", text, re.M)[1])

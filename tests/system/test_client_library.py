@@ -68,9 +68,9 @@ def handles(server):
             server.keep(Handle("connect", b"127.0.0.1", c_uint16(server.port))))
 
 
-def test_it_needs_only_the_c_library_and_exports_all_but_the_server():
+def test_it_needs_only_openssl_and_the_c_library_and_exports_all_but_the_server():
     needed = re.findall(r"NEEDED +(\S+?)\.so", subprocess.check_output(["objdump", "-p", LIBRARY], text=True))
-    assert "libc" in needed and all(name in ("libc", "libm") or name.startswith("ld-linux") for name in needed)
+    assert {name for name in needed if not name.startswith("ld-linux")} - {"libm"} == {"libc", "libssl", "libcrypto"}
     declared = re.findall(r"^HOTSHELF_API [^(]*?(\w+)\(", (PROJECT / "engine/include/hotshelf.h").read_text(), re.M)
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", LIBRARY], text=True)
     assert set(declared) ^ set(re.findall(r"^\w+ [^A] (\w+)", symbols, re.M)) == {"hotshelf_open"}

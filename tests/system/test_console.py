@@ -205,7 +205,7 @@ def test_replication_and_stalled_deadlines_show_and_every_metric_is_documented(s
 
     names = set(re.findall(r"^# TYPE hotshelf_(\w+)", of_leader.get("/metrics")[1] + of_follower.get("/metrics")[1],
                            re.M))
-    names |= {"can_fail_over", "etcd_alarm"}  # which take etcd
+    names |= {"can_fail_over", "etcd_alarm", "certificate_remaining_seconds"}  # which take etcd, or TLS
     page = (PROJECT / "docs" / "console.md").read_text()
     assert [name for name in names if f"`{name}`" not in page] == []
     # test_kafka.py and test_sql.py check those of the connectors.

@@ -2,7 +2,6 @@
 import base64
 import json
 import re
-import signal
 
 import pytest
 from clients import accepted
@@ -39,8 +38,7 @@ class Shop:
     def reload_without(self, name):
         lines = self.file.read_text().splitlines(keepends=True)
         self.file.write_text("".join(line for line in lines if not line.startswith(name)))
-        self.server.process.send_signal(signal.SIGHUP)
-        assert "reloaded the tenants" in self.server.process.stderr.readline()
+        assert "reloaded the tenants" in self.server.reload()
 
 
 @pytest.fixture

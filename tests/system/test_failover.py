@@ -15,8 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from binary_client import Refusal
-from clients import CallClient, RespClient
+from clients import CallClient
 from nodes import Cluster, expect_same_data, word_of
+from secure_clusters import ETCD_PASSWORD, ETCD_USER, TENANT, SecureCluster, capturing, ports_of
 from servers import PROGRAM, eventually
 
 LEASE_S = 3
@@ -50,7 +51,7 @@ class Traffic(contextlib.ExitStack):
             self.runs.append(pool.submit(self.repeat, self.pass_gate, node.attached_early()))
 
     def follow(self):
-        client = CallClient(PROGRAM, "--nodes", self.cluster.list)
+        client = CallClient(PROGRAM, "--nodes", self.cluster.list, *self.cluster.client_flags)
         self.callback(client.close)
         return client
 
@@ -93,7 +94,7 @@ class Traffic(contextlib.ExitStack):
 
     def keep_to(self, node, work):
         while not self.stop.wait(0.02):
-            with contextlib.suppress(OSError), contextlib.closing(RespClient(node.port, 2)) as client:
+            with contextlib.suppress(OSError), contextlib.closing(node.connect(2)) as client:
                 while not self.stop.wait(PAUSE_S):
                     work(client)
 
@@ -275,6 +276,23 @@ def test_every_acknowledged_write_is_there_exactly_once(cluster, victims, rng):
     endure(cluster, rng.sample(FAULTS[victims], len(FAULTS[victims])))
 
 
+def endure_with_tls(directory, monkeypatch, faults, failovers=None):
+    user, capture = "courier-4711", directory / "capture"
+    with SecureCluster(directory, monkeypatch, "--checkpoint-after", "1M", etcd_members=3) as cluster:
+        with capturing(ports_of(cluster), capture):
+            assert cluster.start().await_whole()[0]("COUPON.BLOCK", user) == "OK"
+            endure(cluster, faults, failovers)
+    captured = capture.read_bytes()
+    print(f"{len(captured)} bytes were captured")
+    secrets = [cluster.token, TENANT, ETCD_USER, ETCD_PASSWORD, user, "licence", "riders", "/v3/", "hotshelf"]
+    assert len(captured) > 1 << 20 and [secret for secret in secrets if secret.encode() in captured] == []
+
+
+@pytest.mark.heavy
+def test_it_fails_over_with_tls_on_every_link_and_a_capture_shows_no_secret(directory, monkeypatch):
+    endure_with_tls(directory, monkeypatch, [(hurt_leader_and_etcd, "kill"), (hurt_relay, "kill"), (hand_over, None)])
+
+
 @pytest.mark.parametrize("flags", [(), ("--ack", "disk")], ids=["default", "disk"])
 def test_a_rush_through_a_failover_behind_a_stalled_relay(directory, flags):
     """No id repeats at either level. By default, no acknowledged claim is lost either."""
@@ -301,11 +319,20 @@ def test_a_rush_through_a_failover_behind_a_stalled_relay(directory, flags):
             assert sorted(grants) == [(grant["id"], grant["user"]) for grant in claims] and len(grants) == stock
 
 
+def soak_faults(rng, part):
+    """Four clusters go at a time, on seeds of their own. Gives one's faults, and its share of the failovers."""
+    rng.seed(rng.getrandbits(64) + part)
+    kinds = [FAULTS["leader"], FAULTS["leader"] + FURTHER_FAULTS, FAULTS["others"]]
+    return (rng.choice(rng.choice(kinds)) for _ in itertools.count()), -(-int(os.environ["HOTSHELF_FAILOVERS"]) // 4)
+
+
 @pytest.mark.skipif("HOTSHELF_FAILOVERS" not in os.environ, reason="./dev soak runs it")
 @pytest.mark.parametrize("part", range(4))
 def test_soak(cluster, part, rng):
-    """Four clusters at a time, on seeds of their own."""
-    rng.seed(rng.getrandbits(64) + part)
-    kinds = [FAULTS["leader"], FAULTS["leader"] + FURTHER_FAULTS, FAULTS["others"]]
-    faults = (rng.choice(rng.choice(kinds)) for _ in itertools.count())
-    endure(cluster, faults, -(-int(os.environ["HOTSHELF_FAILOVERS"]) // 4))
+    endure(cluster, *soak_faults(rng, part))
+
+
+@pytest.mark.skipif("HOTSHELF_FAILOVERS" not in os.environ, reason="./dev soak-tls runs it")
+@pytest.mark.parametrize("part", range(4))
+def test_soak_with_tls(directory, monkeypatch, part, rng):
+    endure_with_tls(directory, monkeypatch, *soak_faults(rng, part))

@@ -15,19 +15,11 @@ import pytest
 from binary_client import Refusal
 from clients import accepted, is_silent, resp_request
 from marks import first_is_quick
-from nodes import Cluster, Node, expect_same_data, pair, word_of
+from nodes import Cluster, Lone, Node, expect_same_data, pair, word_of
 from servers import PROGRAM, Server, add_tenant, eventually, hotshelf
 
 RESTARTED = "restarted with its shared memory"
 CALLED_OFF = "the restart is called off, as "
-
-
-class Lone(Node):
-    """A server with no relay, whose notices can be read as they come."""
-    wrapper = ()
-
-    def command(self):
-        return [*self.wrapper, *Server.command(self)]
 
 
 def needs_support(server):
@@ -42,10 +34,7 @@ def lone(start):
 
 
 def signal_and_await(server, words):
-    before = server.said().count(words)
-    server.process.send_signal(signal.SIGUSR2)
-    eventually(lambda: server.said().count(words) > before or server.process.poll() is not None)
-    assert server.process.poll() is None, server.said()
+    server.signal_and_await(signal.SIGUSR2, words)
 
 
 def restart(server):

@@ -2,7 +2,6 @@ import hashlib
 import os
 import re
 import select
-import signal
 import socket
 import subprocess
 
@@ -30,12 +29,6 @@ def tenants(directory):
 
 def line_of(name, token, rights):
     return f"{name} blake2b:{hashlib.blake2b(token.encode(), digest_size=32).hexdigest()} {rights}"
-
-
-def reload(server):
-    server.process.send_signal(signal.SIGHUP)
-    server.notices += (notice := server.process.stderr.readline())
-    return notice
 
 
 def is_closed(connection):
@@ -153,7 +146,7 @@ def test_a_reload_changes_rights_and_closes_what_was_revoked(start, tenants):
     old, feed, queued = server.resp(login=("app", "old")), server.resp(login=("feed", "f")), server.resp(2)
     token = add_tenant(tenants, "app", "zset:write", "todo:write")
     assert queued("AUTH", "app", token).word == "WRONGPASS"
-    assert "3 tokens, 0 connections closed" in reload(server)
+    assert "3 tokens, 0 connections closed" in server.reload()
     assert queued.pipeline([("AUTH", "app", token), ("MULTI",), ("ZADD", "z", 1, "m")]) == ["OK", "OK", "QUEUED"]
     assert old("ZCARD", "z") == 0
     feed.send(("EVENTS.READ", "todo", "BLOCK", "60s"))
@@ -161,12 +154,12 @@ def test_a_reload_changes_rights_and_closes_what_was_revoked(start, tenants):
 
     for broken in [f"app {token} admin", f"{token}", line_of("app", "x", token), ""]:
         tenants.write_text(broken)
-        assert "keeping the tenants as they were" in reload(server)
+        assert "keeping the tenants as they were" in server.reload()
     tenants.unlink()
-    assert "No such file" in reload(server) and old("ZCARD", "z") == 0
+    assert "No such file" in server.reload() and old("ZCARD", "z") == 0
 
     tenants.write_text("\n".join([line_of("feed", "f", "events:read"), line_of("app", token, "todo:write zset:read")]))
-    assert "2 tokens, 1 connections closed" in reload(server)
+    assert "2 tokens, 1 connections closed" in server.reload()
     assert is_closed(old.socket) and server.resp(2)("AUTH", "app", "old").word == "WRONGPASS"
     assert queued("EXEC")[0].word == "NOPERM" and queued("ZCARD", "z") == 0
     queued.pipeline([("TODO.DEFINE", "k"), ("TODO.ADD", "u", "k", "stored-ref")])
@@ -233,8 +226,8 @@ def test_binding_beyond_loopback_needs_tenants_or_a_plain_flag(directory, tenant
         assert "give --tenants FILE, or else --open-to-anyone" in serve(address)
     assert not (directory / "data").exists()
     add_tenant(tenants, "ops", "admin")
-    assert "Cannot assign requested address" in serve(UNREACHABLE, "--tenants", tenants)
-    assert "Cannot assign requested address" in serve(UNREACHABLE, "--open-to-anyone")
+    assert "Cannot assign requested address" in serve(UNREACHABLE, "--tenants", tenants, "--plaintext")
+    assert "Cannot assign requested address" in serve(UNREACHABLE, "--open-to-anyone", "--plaintext")
 
 
 def test_a_request_that_waits_runs_with_the_rights_and_the_name_that_it_should(start, tenants):
@@ -256,7 +249,7 @@ def test_a_request_that_waits_runs_with_the_rights_and_the_name_that_it_should(s
         client.send(command)
         assert {watcher("PING") for _ in range(50)} == {"PONG"}
     write_rights("coupon:read")
-    reload(server)
+    server.reload()
     server.order("release")
     assert publisher.receive() == "OK" and waiter.receive().word == "NOPERM"
     assert switcher.receive() == ["OK"] * 3

@@ -1,13 +1,12 @@
 #include "net/connectors/redis/redis_source.h"
 
 #include "engine/values/status.h"
-#include "net/io/tcp.h"
 #include "net/toolkit/errors.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 
-#define TIMEOUT_SECONDS 10
+#define TIMEOUT_MS 10000
 #define SLOTS 16384
 #define MASTERS_MAX 1000
 #define AGAIN "run this again once the cluster has settled"
@@ -35,12 +34,31 @@ static const char *advice(const char *refusal)
                : "";
 }
 
-static redisReply *check_answered(struct redis_source *source, struct redis_node *node,
-                                  redisReply *reply)
+/* hiredis only encodes and decodes, as Debian's has no TLS. */
+static redisReply *exchange(struct redis_source *source, struct redis_node *node,
+                            const char *format, va_list arguments)
 {
+    char *request = NULL;
+    int size = redisvFormatCommand(&request, format, arguments);
+    struct buffer out = {request, (size_t)MAX(size, 0), (size_t)MAX(size, 0)};
+    struct buffer in = {0};
+    void *reply = NULL;
+    int error = size < 0 ? -ENOMEM : 0;
+    for (; !error && !reply; in.size = 0) {
+        error = link_exchange(&node->link, &out, &in, true);
+        if (redisReaderFeed(node->reader, in.data, in.size) != REDIS_OK ||
+            redisReaderGetReply(node->reader, &reply) != REDIS_OK)
+            error = -EPROTO;
+    }
+    buffer_free(&out);
+    buffer_free(&in);
     if (!reply)
-        redis_source_fail(source, CLI_UNUSABLE, "Redis at %s did not answer: %s",
-                          address_text(&node->address).text, node->context->errstr);
+        redis_source_fail(
+            source, CLI_UNUSABLE, "Redis at %s did not answer: %s%s",
+            address_text(&node->address).text,
+            node->reader->err ? node->reader->errstr : tls_problem(node->link.channel.tls, error),
+            error == -ECONNRESET && !source->tls_context ? "; if it speaks TLS, give --redis-tls"
+                                                         : "");
     return reply;
 }
 
@@ -51,8 +69,7 @@ redisReply *redis_source_ask(struct redis_source *source, struct redis_node *nod
         return NULL;
     va_list arguments;
     va_start(arguments, format);
-    redisReply *reply =
-        check_answered(source, node, redisvCommand(node->context, format, arguments));
+    redisReply *reply = exchange(source, node, format, arguments);
     va_end(arguments);
     if (!reply || reply->type != REDIS_REPLY_ERROR)
         return reply;
@@ -64,11 +81,14 @@ redisReply *redis_source_ask(struct redis_source *source, struct redis_node *nod
 }
 
 /* Like redis_source_ask(), but a refusal is no failure: a proxy or an ACL may bar the command. */
-static redisReply *inquire(struct redis_source *source, struct redis_node *node,
-                           const char *command)
+static redisReply *inquire(struct redis_source *source, struct redis_node *node, const char *format,
+                           ...)
 {
-    return source->status ? NULL
-                          : check_answered(source, node, redisCommand(node->context, command));
+    va_list arguments;
+    va_start(arguments, format);
+    redisReply *reply = source->status ? NULL : exchange(source, node, format, arguments);
+    va_end(arguments);
+    return reply;
 }
 
 /* Null unless `list` is an array with an element at that index. */
@@ -86,26 +106,24 @@ static bool item_is(const redisReply *list, size_t place, const char *word)
 static void free_node(void *data)
 {
     struct redis_node *node = data;
-    if (node->context)
-        redisFree(node->context);
+    link_close(&node->link);
+    redisReaderFree(node->reader);
     g_free(node->claim);
     g_free(node);
 }
 
 static struct redis_node *add_node(struct redis_source *source, const struct address *address)
 {
-    struct timeval timeout = {TIMEOUT_SECONDS};
     struct redis_node *node = g_new0(struct redis_node, 1);
     g_ptr_array_add(source->nodes, node);
     node->address = *address;
-    node->context = redisConnectWithTimeout(address->host, address->port, timeout);
-    if (!node->context || node->context->err || redisSetTimeout(node->context, timeout) != REDIS_OK)
-        redis_source_fail(source, CLI_UNUSABLE, "cannot reach %s at %s: %s",
+    node->link = (struct link){{.fd = -1}, source->tls_context, .timeout_ms = TIMEOUT_MS};
+    node->reader = redisReaderCreate();
+    struct failure failure;
+    if (link_connect_for_resp(&node->link, address->host, address->port, &failure))
+        redis_source_fail(source, CLI_UNUSABLE, "cannot reach %s at %s%s",
                           source->is_cluster ? "the cluster's master" : "Redis",
-                          address_text(address).text,
-                          node->context ? node->context->errstr : "out of memory");
-    else
-        tcp_set_options(node->context->fd);
+                          address_text(address).text, strstr(failure.text, ": "));
     if (source->password && source->user)
         freeReplyObject(
             redis_source_ask(source, node, "AUTH %s %s", source->user, source->password));

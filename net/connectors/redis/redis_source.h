@@ -2,6 +2,7 @@
 #pragma once
 
 #include "net/io/address.h"
+#include "net/protocol/link.h"
 
 #include <glib.h>
 #include <hiredis/hiredis.h>
@@ -10,7 +11,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(redisReply, freeReplyObject)
 
 struct redis_node {
     struct address address;
-    redisContext *context;
+    struct link link;
+    redisReader *reader;
     char *claim; /* in a cluster: its id, epoch and slots, as it first gave them */
 };
 
@@ -18,6 +20,7 @@ struct redis_source {
     struct address address;
     const char *user, *password; /* optional */
     int64_t database;
+    SSL_CTX *tls_context; /* null for clear text */
 
     GPtrArray *nodes; /* of struct redis_node */
     bool is_cluster;

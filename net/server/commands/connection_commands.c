@@ -1,13 +1,9 @@
 #include "net/server/commands/connection_commands.h"
 
-#include "net/io/time.h"
 #include "net/protocol/opcodes.h"
 #include "net/server/access.h"
-#include "net/server/pubsub.h"
+#include "net/server/commands/client_command.h"
 #include "net/server/session_call.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
 
 static hotshelf_status ping(struct call *call)
 {
@@ -124,7 +120,7 @@ static hotshelf_status auth(struct call *call)
         return REFUSE(call, HOTSHELF_ERR, "syntax error");
     const struct credential *credential;
     hotshelf_status status =
-        access_verify(session->server, count == 2 ? call_word(call, 0) : BYTES("default"),
+        access_verify(session, count == 2 ? call_word(call, 0) : BYTES("default"),
                       call_word(call, count - 1), &credential, call->refusal);
     if (status)
         return status;
@@ -148,26 +144,6 @@ const struct command connection_auth = {
     .example = "AUTH shop hs_TOKEN",
 };
 
-/* CLIENT LIST prints labels, so a space or a line end in one could forge a field there. */
-static hotshelf_status set_label(struct call *call, enum session_label label, struct bytes text)
-{
-    if (text.size > SESSION_LABEL_MAX)
-        return REFUSE(call, HOTSHELF_TOO_LARGE, "a client's name may have %d bytes",
-                      SESSION_LABEL_MAX);
-    for (size_t i = 0; i < text.size; i++)
-        if (text.data[i] < '!' || text.data[i] > '~')
-            return REFUSE(call, HOTSHELF_ERR,
-                          "Client names cannot contain spaces, newlines or special characters.");
-    char *copy = text.size > 0 ? strndup(text.data, text.size) : NULL;
-    if (text.size > 0 && !copy)
-        return REFUSE(call, HOTSHELF_OOM, "there is no memory for the name");
-    struct session *session = call_session(call);
-    if (!session->savepoint || session->labels[label] != session->savepoint->labels[label])
-        free(session->labels[label]);
-    session->labels[label] = copy;
-    return HOTSHELF_OK;
-}
-
 static hotshelf_status take_hello_options(struct call *call)
 {
     struct session *session = call_session(call);
@@ -177,7 +153,7 @@ static hotshelf_status take_hello_options(struct call *call)
     for (size_t at = 1; at < count;) {
         struct bytes option = call_word(call, at);
         if (is_word(option, "AUTH") && at + 2 < count) {
-            if (access_verify(session->server, call_word(call, at + 1), call_word(call, at + 2),
+            if (access_verify(session, call_word(call, at + 1), call_word(call, at + 2),
                               &credential, call->refusal))
                 return HOTSHELF_WRONGPASS;
             at += 3;
@@ -190,7 +166,7 @@ static hotshelf_status take_hello_options(struct call *call)
     }
     if (!credential && session_is_unauthenticated(session))
         return access_refuse_unauthenticated(call->refusal);
-    hotshelf_status status = name.data ? set_label(call, LABEL_NAME, name) : HOTSHELF_OK;
+    hotshelf_status status = name.data ? client_set_label(call, LABEL_NAME, name) : HOTSHELF_OK;
     if (!status)
         session->credential = credential;
     return status;
@@ -241,138 +217,6 @@ const struct command connection_hello = {
     .run = hello,
     .help = "Chooses RESP 2 or 3, and describes the server.",
     .example = "HELLO 3 SETNAME checkout-1",
-};
-
-/* The fields that Redis clients expect about what a connection is doing. */
-static void describe_activity(struct buffer *out, const struct session *session)
-{
-    const struct transaction *transaction = &session->transaction;
-    bool is_in_multi = transaction->state != TRANSACTION_NONE;
-    bool is_blocked = session->in_blocked.queued;
-    char command[COMMAND_NAME_MAX + 1] = "NULL";
-    for (size_t i = 0; session->last_command && i <= strlen(session->last_command->name); i++)
-        command[i] = g_ascii_tolower(session->last_command->name[i]);
-    buffer_printf(out,
-                  " idle=%" PRId64 " flags=%s%s%s%s db=0 sub=%zu psub=%zu ssub=0 multi=%" PRId64
-                  " watch=%zu qbuf-free=%zu argv-mem=0 multi-mem=%zu obl=0 oll=0 tot-mem=%zu"
-                  " cmd=%s",
-                  (time_ns(CLOCK_MONOTONIC) - session->timing.since_ns) / (SECOND_MS * MS_NS),
-                  session->subscriptions ? "P" : "", is_in_multi ? "x" : "", is_blocked ? "b" : "",
-                  session->subscriptions || is_in_multi || is_blocked ? "" : "N",
-                  pubsub_count(session, SUBSCRIPTION_CHANNEL),
-                  pubsub_count(session, SUBSCRIPTION_PATTERN),
-                  is_in_multi ? (int64_t)transaction->commands : -1,
-                  watches_count(&session->watches), session->in.capacity - session->in.size,
-                  transaction->frames.size, sizeof *session + session->counted_bytes, command);
-}
-
-static void describe_session(struct buffer *out, const struct session *session)
-{
-    const char *way = session->rings.region                  ? "rings"
-                      : session->protocol == PROTOCOL_BINARY ? "binary"
-                                                             : "resp";
-    struct bytes tenant = session->credential ? session->credential->tenant.name : BYTES("");
-    buffer_printf(out, "id=%" PRIu64 " addr=%s laddr=%s fd=%d name=%s age=%" PRId64, session->id,
-                  session_peer(session).text, session_own_end(session).text, session->fd,
-                  session_label(session, LABEL_NAME),
-                  (session->server->now_ms - session->opened_ms) / SECOND_MS);
-    describe_activity(out, session);
-    buffer_printf(
-        out, " qbuf=%zu omem=%zu resp=%d way=%s lib-name=%s lib-ver=%s rights=%x user=%.*s\n",
-        session->in.size - session->in_used, session_unsent_bytes(session),
-        session->format == &resp2_format ? 2 : 3, way, session_label(session, LABEL_LIBRARY),
-        session_label(session, LABEL_LIBRARY_VERSION),
-        session->credential ? session->credential->tenant.rights : 0, (int)tenant.size,
-        tenant.data);
-}
-
-/* Sessions may end while a request yields, so the next is found again by its id. */
-static struct queue_link *next_session(struct call *call, struct queue_link *link, size_t done)
-{
-    if ((done + 1) % PACER_STRIDE != 0)
-        return TAILQ_NEXT(link, entry);
-    uint64_t id = SESSION_OF(link, in_sessions)->id;
-    link = reply_yield(call->reply) ? TAILQ_FIRST(&call_server(call)->sessions) : NULL;
-    while (link && SESSION_OF(link, in_sessions)->id <= id)
-        link = TAILQ_NEXT(link, entry);
-    return link;
-}
-
-/* A tenant that is not an administrator sees only its own sessions. */
-static void reply_sessions(struct call *call)
-{
-    const struct tenant *tenant = call->request->tenant;
-    struct buffer text = {0};
-    struct queue_link *link = TAILQ_FIRST(&call_server(call)->sessions);
-    for (size_t done = 0; link; link = next_session(call, link, done++)) {
-        const struct session *session = SESSION_OF(link, in_sessions);
-        if (!tenant || tenant->rights & RIGHT_ADMIN ||
-            (session->credential && bytes_equal(session->credential->tenant.name, tenant->name)))
-            describe_session(&text, session);
-    }
-    reply_text(call->reply, buffer_from(&text, 0));
-    buffer_free(&text);
-}
-
-static void reply_own_session(struct call *call)
-{
-    struct buffer text = {0};
-    describe_session(&text, call_session(call));
-    reply_text(call->reply, buffer_from(&text, 0));
-    buffer_free(&text);
-}
-
-static hotshelf_status set_client_label(struct call *call, enum session_label label)
-{
-    hotshelf_status status = set_label(call, label, call_word(call, call->request->item_count - 1));
-    return status ? status : reply_ok(call->reply);
-}
-
-static hotshelf_status client(struct call *call)
-{
-    struct session *session = call_session(call);
-    struct bytes verb = call_word(call, 0);
-    size_t count = call->request->item_count;
-    if (count == 2 && is_word(verb, "SETNAME"))
-        return set_client_label(call, LABEL_NAME);
-    if (count == 3 && is_word(verb, "SETINFO") && is_word(call_word(call, 1), "LIB-NAME"))
-        return set_client_label(call, LABEL_LIBRARY);
-    if (count == 3 && is_word(verb, "SETINFO") && is_word(call_word(call, 1), "LIB-VER"))
-        return set_client_label(call, LABEL_LIBRARY_VERSION);
-
-    if (count == 1 && is_word(verb, "ID"))
-        reply_integer(call->reply, (int64_t)session->id);
-    else if (count == 1 && is_word(verb, "LIST"))
-        reply_sessions(call);
-    else if (count == 1 && is_word(verb, "INFO"))
-        reply_own_session(call);
-    else if (count == 1 && is_word(verb, "GETNAME") && session->labels[LABEL_NAME])
-        reply_word(call->reply, session->labels[LABEL_NAME]);
-    else if (count == 1 && is_word(verb, "GETNAME"))
-        reply_null(call->reply);
-    else
-        return call_refuse_subcommand(call);
-    return HOTSHELF_OK;
-}
-
-static const struct param client_params[] = {
-    {WORDS(1), .help =
-                   "`SETNAME name` names this connection, and `GETNAME` replies its name. `SETINFO"
-                   " LIB-NAME name` and `SETINFO LIB-VER version` say which library the client "
-                   "uses. `ID` replies this connection's id, and `INFO` a line about it. `LIST` "
-                   "replies such a line for each connection of the same tenant, or for all to an "
-                   "administrator."},
-};
-
-const struct command connection_client = {
-    .name = "CLIENT",
-    .opcode = OPCODE_CLIENT,
-    .flags = CONNECTION_FLAGS,
-    .route = ROUTE_LOCAL,
-    PARAMS(client_params),
-    .run = client,
-    .help = "SETNAME, GETNAME, SETINFO, ID, INFO or LIST.",
-    .example = "CLIENT SETNAME checkout-1",
 };
 
 static hotshelf_status set_max_staleness(struct call *call)

@@ -285,16 +285,19 @@ static void describe_persistence(struct buffer *out, const struct server *server
 
 static hotshelf_status info(struct call *call)
 {
-    const struct server *server = call_server(call);
+    struct server *server = call_server(call);
     struct buffer out = {0};
+    server_collect_counts(server);
     if (section(call, &out, "Server"))
         buffer_printf(
             &out,
             "hotshelf_version:" HOTSHELF_VERSION_TEXT "\r\nredis_version:" REDIS_VERSION
             "\r\nredis_mode:standalone\r\nmultiplexing_api:%s\r\nprocess_id:%d\r\n"
-            "tcp_port:%u\r\nuptime_in_seconds:%" PRId64 "\r\nclock_step_ms:%" PRId64 "\r\n",
+            "tcp_port:%u\r\nuptime_in_seconds:%" PRId64 "\r\nclock_step_ms:%" PRId64 "\r\n"
+            "threads:%u\r\ntls:%d\r\n",
             loop_name(server->loop), getpid(), server->port,
-            (server->now_ms - server->metrics.started_ms) / SECOND_MS, server->clock.step_ms);
+            (server->now_ms - server->metrics.started_ms) / SECOND_MS, server->clock.step_ms,
+            server->options.front_threads + 1, server->certificate.for_clients != NULL);
     if (section(call, &out, "Clients"))
         buffer_printf(&out,
                       "connected_clients:%u\r\nmaxclients:%u\r\nclient_bytes:%zu\r\n"
@@ -308,9 +311,9 @@ static hotshelf_status info(struct call *call)
     if (section(call, &out, "Stats"))
         buffer_printf(&out,
                       "total_connections_received:%" PRIu64 "\r\ntotal_commands_processed:%" PRIu64
-                      "\r\ntotal_error_replies:%" PRIu64 "\r\n",
+                      "\r\ntotal_error_replies:%" PRIu64 "\r\ntotal_front_reads:%" PRIu64 "\r\n",
                       server->last_session_id, metrics_answered(&server->metrics),
-                      metrics_refused(&server->metrics));
+                      metrics_refused(&server->metrics), server->front_reads);
     if (section(call, &out, "Replication"))
         server->replication.ops->describe(server->replication.self, &out);
     reply_text(call->reply, buffer_from(&out, 0));

@@ -5,19 +5,25 @@
 #include "net/server/restart/session_handover.h"
 #include "net/server/server.h"
 
-static int create_loop(struct server *server)
+static int start_loops(struct server *server)
 {
     struct failure cause;
-    int error = loop_create(&server->loop, server->options.loop, &cause);
-    if (cause.text[0])
+    int error = server_start_loops(server, &cause);
+    if (error)
         server_notice(server, "%s", cause.text);
     return error;
 }
 
+/* Its own comes first, as that may still accept connections for the front threads. */
+static int freeze_loops(struct server *server)
+{
+    int error = loop_freeze(server->loop);
+    return error || !server->fronts ? error : front_pool_freeze(server->fronts);
+}
+
 void server_hand_over(struct server *server, struct handover *handover)
 {
-    handover_check(handover,
-                   handover->is_successor ? create_loop(server) : loop_freeze(server->loop));
+    handover_check(handover, handover->is_successor ? start_loops(server) : freeze_loops(server));
     handover_fd(handover, &server->directory.lock_fd);
     handover_fd(handover, &server->tcp_fd);
     handover_fd(handover, &server->local_fd);

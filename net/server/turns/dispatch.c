@@ -100,6 +100,8 @@ static hotshelf_status run(struct slot *slot, bool latest, struct reply *reply)
         status = session_call_run(slot->session, &slot->request, latest, reply);
     else
         status = run_in_engine(slot, latest, reply);
+    if (slot->command && audit_covers(slot->command) && !slot->session->wait.wanted)
+        audit_command(slot->session, slot->command, slot->status ? NULL : &slot->request, status);
     return note_outcome(slot, status);
 }
 
@@ -317,7 +319,7 @@ size_t dispatch_serve(struct slot *slot)
         session->in_used += slot->source.size;
         return work_of(slot, effort, start);
     }
-    slot->is_routine = !slot->status && !queued &&
+    slot->is_routine = !slot->status && !queued && !audit_covers(slot->command) &&
                        !(flags & (COMMAND_CONNECTION | COMMAND_TOPIC | COMMAND_BLOCKS)) &&
                        !session->wait.resumed && !session->server->interrupted;
     struct reply reply = begin_reply(slot);

@@ -1,11 +1,16 @@
 #include "net/server/turns/interlude.h"
 
+#include "net/io/server_time.h"
 #include "net/server/blocking.h"
 #include "net/server/server.h"
 #include "net/server/session_io.h"
 
-void interludes_begin(struct session *session)
+void interludes_begin(struct session *session, bool of_write)
 {
+    const struct server *server = session->server;
+    if (server->fronts && of_write)
+        front_pool_hold_time(server->fronts,
+                             server_time_ms(&engine_segment(server->engine)->header->clocks));
     session->server->interrupted = session;
     session->server->slowlog.is_pinned = true;
     session_interrupt(session);
@@ -14,6 +19,8 @@ void interludes_begin(struct session *session)
 void interludes_end(struct session *session)
 {
     struct server *server = session->server;
+    if (server->fronts)
+        front_pool_hold_time(server->fronts, UNSET);
     server->interrupted = NULL;
     server->slowlog.is_pinned = false;
     slowlog_trim(&server->slowlog);
@@ -24,10 +31,10 @@ void interludes_end(struct session *session)
 
 static int take_events(struct server *server, struct failure *failure)
 {
-    int error = loop_run(server->loop, 0);
+    int error = server_take_events(server, 0, failure);
     server_read_clocks(server);
     if (error)
-        return fail_errno(failure, error, "the event loop failed");
+        return error;
     const struct replication_hooks *replication = &server->replication;
     return replication->status.is_active ? replication->ops->keep_lease(replication->self, failure)
                                          : 0;

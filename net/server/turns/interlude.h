@@ -16,7 +16,7 @@
 #include "net/server/session.h"
 
 /* Before a request's first interlude, and after the request. */
-void interludes_begin(struct session *session);
+void interludes_begin(struct session *session, bool of_write);
 void interludes_end(struct session *session);
 
 /* Around the turn of an interlude. The first takes in events, and the second sends replies. */

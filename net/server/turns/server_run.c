@@ -20,11 +20,20 @@ static bool on_stop(void *context)
     return false;
 }
 
+static void reload(struct server *server)
+{
+    const struct server_options *options = &server->options;
+    certificate_reload(&server->certificate, options);
+    access_reload(server);
+    if (options->reloaded)
+        options->reloaded(options->reloaded_context);
+}
+
 /* These are only noted when they come, as that may be in an interlude. */
 static void obey_signals(struct server *server)
 {
     if (server->is_told_to_reload)
-        access_reload(server);
+        reload(server);
     server->is_told_to_reload = false;
     if (!server->is_told_to_stop)
         return;
@@ -128,9 +137,9 @@ static void tick(struct server *server)
 
 static int take_turn(struct server *server, struct turn *turn, struct failure *failure)
 {
-    int error = loop_run(server->loop, time_to_sleep_ms(server));
+    int error = server_take_events(server, time_to_sleep_ms(server), failure);
     if (error)
-        return fail_errno(failure, error, "the event loop failed");
+        return error;
     obey_signals(server);
     server_read_clocks(server);
     chunk_list_free_some(&server->garbage);

@@ -2,25 +2,6 @@
 
 #include "net/protocol/binary.h"
 
-static hotshelf_status find_command(const struct command_table *table, struct slot *slot)
-{
-    struct frame *frame = &slot->frame;
-    if (frame->opcode != OPCODE_BY_NAME) {
-        slot->command = command_table_find_opcode(table, frame->opcode);
-        return slot->command ? HOTSHELF_OK
-                             : refusal_set(&slot->refusal, HOTSHELF_ERR,
-                                           "unknown command with opcode 0x%04x", frame->opcode);
-    }
-    if (frame->count == 0 || frame->values[0].type != HOTSHELF_BYTES)
-        return refusal_set(&slot->refusal, HOTSHELF_INVALID,
-                           "opcode 0 needs a command's name first");
-    struct bytes name = {frame->values[0].bytes.data, frame->values[0].bytes.size};
-    frame->values++;
-    frame->count--;
-    slot->command = command_table_find_name(table, name);
-    return slot->command ? HOTSHELF_OK : command_table_refuse_unknown(table, name, &slot->refusal);
-}
-
 static void decode_frame(struct slot *slot, struct bytes input, struct resp_progress *progress,
                          struct arena *arena)
 {
@@ -37,8 +18,10 @@ void slot_decode(struct slot *slot, struct session *session, struct bytes input,
     decode_frame(slot, input, progress, arena);
     bool framed = slot->decoded != DECODED_PARTIAL && slot->decoded != DECODED_BROKEN;
     slot->source = (struct bytes){input.data, framed ? slot->frame.size : input.size};
-    slot->status = slot->decoded == DECODED_REQUEST ? find_command(&session->server->table, slot)
-                                                    : HOTSHELF_INVALID;
+    slot->status = slot->decoded == DECODED_REQUEST
+                       ? frame_find_command(&slot->frame, &session->server->table, &slot->command,
+                                            &slot->refusal)
+                       : HOTSHELF_INVALID;
     if (!slot->status)
         slot->status = command_bind(slot->command, slot->frame.values, slot->frame.count,
                                     &slot->request, &slot->refusal);

@@ -3,20 +3,6 @@
 
 #include "net/server/session.h"
 
-/* Decoding pauses once this much of an arena is used. What is left has room for any request. */
-#define ARENA_VALUES 1024
-#define ARENA_TEXT (16 * KIB)
-
-struct arena_memory {
-    hotshelf_value values[ARENA_VALUES + REQUEST_VALUES_MAX];
-    char text[ARENA_TEXT + INLINE_BYTES_MAX];
-};
-
-static inline struct arena arena_of(struct arena_memory *memory)
-{
-    return (struct arena){memory->values, memory->text};
-}
-
 /* It borrows from its source and from the arena. */
 struct slot {
     struct session *session;

@@ -15,7 +15,6 @@ static void log_slow_request(struct slot *slot, int64_t duration_us, struct aren
     slot_restore_frame(slot, scratch);
     const hotshelf_value *values = slot->frame.values;
     bool is_named = slot->frame.opcode == OPCODE_BY_NAME;
-    struct peer_text peer = session_peer(session);
     struct slow_request request = {
         .command = slot->command,
         .name = is_named ? (struct bytes){values->bytes.data, values->bytes.size}
@@ -23,7 +22,7 @@ static void log_slow_request(struct slot *slot, int64_t duration_us, struct aren
         .arguments = values + is_named,
         .count = slot->frame.count - is_named,
         .duration_us = duration_us,
-        .client_address = peer.text,
+        .client_address = session->peer.text,
         .client_name = session_label(session, LABEL_NAME),
     };
     slowlog_add(&session->server->slowlog, &request);

@@ -43,9 +43,7 @@ struct turn {
 
 static bool has_room(const struct turn *turn)
 {
-    return turn->count < ENGINE_PROBES_MAX &&
-           turn->arena.values <= turn->memory.values + ARENA_VALUES &&
-           turn->arena.text <= turn->memory.text + ARENA_TEXT;
+    return turn->count < ENGINE_PROBES_MAX && arena_has_room(&turn->arena, &turn->memory);
 }
 
 /* Turns the end of a session's input into a last slot, which closes it. */
@@ -247,7 +245,7 @@ static void take_interlude(struct turn *turn)
     if (!server->interrupted) {
         put_back(turn, turn->running + 1);
         end_sitting_out(turn);
-        interludes_begin(turn->running->session);
+        interludes_begin(turn->running->session, dispatch_writes(turn->running));
     }
     session_expect_output(server->interrupted);
     struct engine_suspension suspension = interlude_open(server, dispatch_writes(turn->running));

@@ -26,8 +26,8 @@ set(simulated_calls
     read renameat scandirat sendfile unlinkat write)
 # These do nothing, and return zero.
 set(idle_calls
-    chmod fallocate flock g_file_get_contents getsockname madvise prctl pthread_detach
-    pthread_sigmask sd_notify sem_destroy setsockopt sigprocmask unlink)
+    chmod fallocate flock g_file_get_contents getpeername getsockname madvise prctl
+    pthread_detach pthread_setname_np pthread_sigmask sd_notify sem_destroy setsockopt sigprocmask unlink)
 foreach(call ${simulated_calls} ${idle_calls})
     target_link_options(cluster_simulation PUBLIC LINKER:--wrap=${call})
 endforeach()

@@ -14,10 +14,10 @@ static char *read_info(uint32_t node)
 {
     g_autoptr(GPtrArray) words = g_ptr_array_new_with_free_func(g_free);
     struct connection connection;
-    connection_open(&connection, node);
+    connection_dial(&connection, node);
     connection_add(&connection, "INFO replication");
     int error = connection_await(&connection, now_us() + SECOND_US, words);
-    connection_close(&connection);
+    connection_hang_up(&connection);
     return g_strdup(error ? "" : words->pdata[0]);
 }
 
@@ -43,7 +43,7 @@ static bool nodes_agree(void)
 static void audit_node(uint32_t node)
 {
     struct connection connection;
-    connection_open(&connection, node);
+    connection_dial(&connection, node);
     for (uint32_t first = 0; first < ledger_size(); first += READS_AT_ONCE) {
         struct step steps[READS_AT_ONCE];
         uint32_t count = MIN(READS_AT_ONCE, ledger_size() - first);
@@ -57,7 +57,7 @@ static void audit_node(uint32_t node)
     }
     EXPECT(requests_check_totals(&connection, now_us() + PATIENCE_US) > 0,
            "a request gets no reply from node %u, or a refusal, in the audit", node);
-    connection_close(&connection);
+    connection_hang_up(&connection);
 }
 
 void audit_cluster(int64_t until_us)

@@ -102,18 +102,18 @@ static void *run_client(void *argument)
 {
     struct client *client = argument;
     struct connection *connection = &client->connection;
-    connection_open(connection, run_below(NODES));
+    connection_dial(connection, run_below(NODES));
     while (!clients.is_stopping) {
         connection->ends_input = run_one_in(30);
         bool is_done = run_pipeline(client);
         if (!is_done || connection->ends_input) {
             bool moves = !client->is_writer || (!is_done && !run_one_in(4));
-            connection_close(connection);
-            connection_open(connection, moves ? run_below(NODES) : connection->node);
+            connection_hang_up(connection);
+            connection_dial(connection, moves ? run_below(NODES) : connection->node);
         }
         fiber_sleep(run_between(0, is_done && run_one_in(2) ? 2 * MS_US : 400 * MS_US));
     }
-    connection_close(connection);
+    connection_hang_up(connection);
     return NULL;
 }
 

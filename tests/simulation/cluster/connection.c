@@ -15,7 +15,7 @@
 enum tag { TAG_NULL, TAG_INTEGER, TAG_BYTES, TAG_REAL, TAG_DECIMAL, TAG_LIST, TAG_MAP, TAG_ERROR };
 enum { TAG_SHORT_INTEGER = 0x40, TAG_SHORT_BYTES = 0x80 };
 
-void connection_open(struct connection *connection, uint32_t node)
+void connection_dial(struct connection *connection, uint32_t node)
 {
     static uint64_t opened;
     bool is_binary = run_one_in(2);
@@ -27,7 +27,7 @@ void connection_open(struct connection *connection, uint32_t node)
         buffer_append(&connection->out, HELLO, HELLO_SIZE);
 }
 
-void connection_close(struct connection *connection)
+void connection_hang_up(struct connection *connection)
 {
     close(connection->fd);
     connection->fd = -1;

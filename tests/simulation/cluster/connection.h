@@ -17,8 +17,8 @@ struct connection {
     struct buffer out, in;
 };
 
-void connection_open(struct connection *connection, uint32_t node);
-void connection_close(struct connection *connection);
+void connection_dial(struct connection *connection, uint32_t node);
+void connection_hang_up(struct connection *connection);
 
 /* Queues a request, whose words have spaces between them. */
 __attribute__((format(printf, 2, 3))) void connection_add(struct connection *connection,

@@ -181,8 +181,10 @@ static bool get_answer(const struct etcd *etcd, struct failure *failure)
     return travel(etcd, MACHINE_OF_ETCD, etcd->machine, failure);
 }
 
-int etcd_open(struct etcd **result, const char *urls, struct failure *failure)
+int etcd_open(struct etcd **result, const char *urls, struct etcd_login *login,
+              struct failure *failure)
 {
+    (void)login;
     (void)urls, (void)failure;
     *result = g_new(struct etcd, 1);
     **result = (struct etcd){fiber_process()->machine};

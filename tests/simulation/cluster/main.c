@@ -2,8 +2,9 @@
  *     cluster-simulator FIRST_SEED SEEDS [trace]
  *
  * Runs a cluster of three nodes under faults, once for each seed. The nodes are the real program:
- * its epoll loop, sessions, engine, relay, replication and election. Only the kernel and etcd are
- * simulated, so a seed repeats its run exactly. `trace` prints the faults and what the nodes say.
+ * its epoll loops, front threads, sessions, engine, relay, replication and election. Only the
+ * kernel and etcd are simulated, so a seed repeats its run exactly. `trace` prints the faults and
+ * what the nodes say.
  *
  *     the kernel   fibers, processes, descriptors, network, storage; by the linker's --wrap
  *     etcd         etcd_model

@@ -1,6 +1,7 @@
 #include "simulation/cluster/nodes.h"
 
 #include "net/cli/cli.h"
+#include "net/cli/notice_log.h"
 #include "simulation/cluster/machines.h"
 #include "simulation/cluster/network.h"
 #include "simulation/cluster/run.h"
@@ -40,8 +41,8 @@ static struct process *start_server(uint32_t node)
     g_autofree char *line = g_strdup_printf(
         "hotshelf serve --dir simulated --io epoll --memory 16M --checkpoint-after 1M "
         "--bind " MACHINE_HOST_FORMAT " --port %d --relay-port %d "
-        "--etcd simulated --cluster shop --lease %us",
-        node + 1, NODE_PORT, NODE_PORT + 1, nodes.lease_seconds);
+        "--etcd simulated --cluster shop --lease %us --threads %u",
+        node + 1, NODE_PORT, NODE_PORT + 1, nodes.lease_seconds, 1 + run_below(3));
     g_auto(GStrv) arguments = g_strsplit(line, " ", -1);
     return process_start(node, hotshelf_main, arguments);
 }
@@ -136,6 +137,17 @@ static ssize_t take_stderr(void *cookie, const char *data, size_t size)
     snprintf(line, sizeof nodes.hosts[node].last_words, "%.*s", (int)size - 1, data);
     read_notice(node, line);
     return (ssize_t)size;
+}
+
+/* These two replace notice_log.c, whose state all the simulated processes would share. */
+
+void notice_log_add(const char *line)
+{
+    cli_error(CLI_OK, "%s", line);
+}
+
+void notice_log_drain(void)
+{
 }
 
 void nodes_start(void)

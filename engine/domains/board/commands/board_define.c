@@ -385,6 +385,7 @@ const struct command board_define = {
     .name = "BOARD.DEFINE",
     .opcode = 0x0301,
     .flags = COMMAND_WRITE,
+    .is_audited = true,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
     PARAMS(define_params),

@@ -19,6 +19,7 @@ const struct command board_drop = {
     .name = "BOARD.DROP",
     .opcode = 0x030b,
     .flags = COMMAND_WRITE,
+    .is_audited = true,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
     PARAMS(drop_params),

@@ -215,6 +215,7 @@ const struct command board_stage_swap = {
     .name = "BOARD.STAGE.SWAP",
     .opcode = 0x0315,
     .flags = COMMAND_WRITE,
+    .is_audited = true,
     .route = ROUTE_KEYED,
     .keys = {.first = 1, .last = 1},
     PARAMS(swap_params),

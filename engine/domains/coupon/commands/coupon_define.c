@@ -263,6 +263,7 @@ const struct command coupon_define = {
     .name = "COUPON.DEFINE",
     .opcode = 0x0501,
     .flags = COMMAND_WRITE,
+    .is_audited = true,
     .route = ROUTE_CATALOG,
     PARAMS(define_params),
     .run = WRITER_ONLY(define),

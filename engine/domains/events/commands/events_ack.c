@@ -141,6 +141,7 @@ const struct command events_forget = {
     .name = "EVENTS.FORGET",
     .opcode = 0x0604,
     .flags = COMMAND_WRITE | COMMAND_TOPIC | COMMAND_FREES_DISK,
+    .is_audited = true,
     .route = ROUTE_LOCAL,
     PARAMS(forget_params),
     .run = WRITER_ONLY(forget),

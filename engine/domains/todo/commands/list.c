@@ -1,8 +1,8 @@
 /* TODO.GET, LIST and GATE. */
 #include "engine/command/fixed_binder.h"
 #include "engine/domains/todo/commands/todo_handlers.h"
+#include "engine/domains/todo/model/gate_meters.h"
 #include "engine/domains/todo/model/todo_due.h"
-#include "engine/domains/todo/tasks/todo_private.h"
 
 #include <stdlib.h>
 
@@ -39,7 +39,7 @@ ALWAYS_INLINE bool is_current(struct call *call, const struct filter *filter,
     const struct kind *kind = view_fetch(call->view, entry->kind, sizeof copy, &copy);
     if (kind->paused & pauses || (gate && !kind_list_has(call->view, kind->blocks, filter->action)))
         return false;
-    if (filter->meters)
+    if (filter->meters && !call->view->lapped)
         gate_meters_block(filter->meters, entry->kind, kind->serial);
     return true;
 }
@@ -273,10 +273,9 @@ static hotshelf_status gate(struct call *call)
 {
     struct filter filter = {
         .state = UNSET, .action = call->request->args[GATE_ACTION].text, .limit = UINT64_MAX};
-    if (call->writer) {
-        filter.meters = &todo_private_of(call->writer)->gates;
-        gate_meters_begin_gate(filter.meters, call->view, call->root, filter.action);
-    }
+    filter.meters = call->meters;
+    if (filter.meters)
+        gate_meters_begin_gate(filter.meters, filter.action);
     return reply_chosen(call, &filter);
 }
 

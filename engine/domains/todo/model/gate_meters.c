@@ -87,22 +87,25 @@ void gate_meters_settle(struct gate_meters *meters, struct view *view, const str
         continue;
 }
 
-void gate_meters_begin_gate(struct gate_meters *meters, struct view *view, const struct root *root,
-                            struct bytes action)
+static void count_action(struct gate_meters *meters, struct bytes action, int64_t gates)
 {
-    if (meters->action_count == GATE_ACTION_SLOTS / 2)
-        gate_meters_settle(meters, view, root);
-    meters->gates++;
     uint64_t hash = XXH3_64bits(action.data, action.size);
     struct action_count *count;
     do
         count = &meters->actions[hash++ % GATE_ACTION_SLOTS];
     while (count->gates > 0 && !bytes_equal(name_of(count), action));
-    if (count->gates++ > 0)
+    count->gates += gates;
+    if (count->gates > gates)
         return;
     count->size = action.size;
     bytes_copy(count->name, action);
     meters->action_count++;
+}
+
+void gate_meters_begin_gate(struct gate_meters *meters, struct bytes action)
+{
+    meters->gates++;
+    count_action(meters, action, 1);
 }
 
 void gate_meters_block(struct gate_meters *meters, shm_ref kind, uint32_t serial)
@@ -111,4 +114,48 @@ void gate_meters_block(struct gate_meters *meters, shm_ref kind, uint32_t serial
         return;
     meters->last_blocked[serial] = meters->gates;
     meter_of(meters, kind, serial)->blocked++;
+}
+
+/* In an export: the gates of an action, whose name follows; or those that a kind has blocked. */
+struct exported_count {
+    int64_t count;
+    shm_ref kind; /* zero for an action */
+    uint32_t serial_or_size;
+};
+
+void gate_meters_export(struct gate_meters *meters, struct buffer *out)
+{
+    for (struct action_count *action = meters->actions; meters->action_count > 0; action++) {
+        if (action->gates == 0)
+            continue;
+        struct exported_count head = {action->gates, 0, (uint32_t)action->size};
+        buffer_append(out, &head, sizeof head);
+        buffer_append(out, action->name, action->size);
+        action->gates = 0;
+        meters->action_count--;
+    }
+    for (uint32_t serial = 0; serial < KIND_METERS; serial++) {
+        struct kind_meter *meter = &meters->kinds[serial];
+        struct exported_count head = {meter->blocked, (shm_ref)meter->kind, serial};
+        if (head.count > 0 && head.kind)
+            buffer_append(out, &head, sizeof head);
+        meter->blocked = 0;
+    }
+}
+
+void gate_meters_import(struct gate_meters *meters, struct view *view, const struct root *root,
+                        struct bytes exported)
+{
+    struct exported_count head;
+    for (size_t at = 0; at < exported.size; at += head.kind ? 0 : head.serial_or_size) {
+        memcpy(&head, exported.data + at, sizeof head);
+        at += sizeof head;
+        if (gate_meters_are_full(meters))
+            gate_meters_settle(meters, view, root);
+        if (head.kind)
+            meter_of(meters, head.kind, head.serial_or_size)->blocked += head.count;
+        else
+            count_action(meters, (struct bytes){exported.data + at, head.serial_or_size},
+                         head.count);
+    }
 }

@@ -23,10 +23,19 @@ struct gate_meters {
     size_t action_count;
 };
 
-/* These take a view of the writer's thread. */
-void gate_meters_begin_gate(struct gate_meters *meters, struct view *view, const struct root *root,
-                            struct bytes action);
+/* Once they are, they must be settled or exported, before a further GATE_ACTION_SLOTS / 4 gates. */
+static inline bool gate_meters_are_full(const struct gate_meters *meters)
+{
+    return meters->action_count >= GATE_ACTION_SLOTS / 2;
+}
+
+void gate_meters_begin_gate(struct gate_meters *meters, struct bytes action);
 void gate_meters_block(struct gate_meters *meters, shm_ref kind, uint32_t serial);
 
-/* Brings `checked` up to date. */
+/* Brings `checked` up to date. It takes a view of the writer's thread. */
 void gate_meters_settle(struct gate_meters *meters, struct view *view, const struct root *root);
+
+/* These move the counts of another thread's meters to the writer's. */
+void gate_meters_export(struct gate_meters *meters, struct buffer *out);
+void gate_meters_import(struct gate_meters *meters, struct view *view, const struct root *root,
+                        struct bytes exported);

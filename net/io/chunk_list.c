@@ -1,4 +1,4 @@
-#include "net/server/chunk_list.h"
+#include "net/io/chunk_list.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-/* The server's queues of sessions. A session has a link of its own for each. */
+/* Queues of sessions or connections, each of which has a link of its own for every queue. */
 #pragma once
 
 #include <stdbool.h>
