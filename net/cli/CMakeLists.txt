@@ -4,7 +4,7 @@ pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
 hotshelf_folder(
     SOURCES backup.c backup_main.c call_main.c check_main.c console_main.c demo_main.c event_sink.c
         events_main.c export_main.c help_main.c image_main.c import_main.c launchers.c main.c
-        notice_log.c relay_main.c restart.c serve.c serve_options.c tenant_main.c
+        relay_main.c restart.c serve.c serve_options.c tenant_main.c
     LINKS PkgConfig::SYSTEMD)
 
 add_executable(hotshelf_program)

@@ -1,8 +1,8 @@
 #include "net/cli/cli.h"
-#include "net/cli/notice_log.h"
 #include "net/cli/restart.h"
 #include "net/cli/serve_options.h"
 #include "net/election/election.h"
+#include "net/toolkit/notice_log.h"
 
 #include <errno.h>
 #include <glib.h>

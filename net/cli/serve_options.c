@@ -1,11 +1,11 @@
 #include "net/cli/serve_options.h"
 
 #include "net/cli/cli.h"
-#include "net/cli/notice_log.h"
 #include "net/cli/restart.h"
 #include "net/election/election.h"
 #include "net/front/front_pool.h"
 #include "net/toolkit/cores.h"
+#include "net/toolkit/notice_log.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -306,7 +306,7 @@ char *serve_options_fixed(const struct serve_options *given)
     return g_strdup_printf(
         "--dir %s\n--bind %s\n--port %u\n%s\n%s\n--clock %s\n--relay-port %s\n--follow %s\n"
         "--follow-as %s\n--etcd %s\n--cluster %s\n--advertise %s\n--lease %" PRId64
-        "s\n--ack %s\n%s",
+        "s\n--ack %s\n--threads %" PRIu32 "\n%s",
         server->dir, server->bind, server->port, server->tenants ? "--tenants" : "no --tenants",
         server->open_to_anyone ? "--open-to-anyone" : "no --open-to-anyone",
         server->engine.state.manual_clock ? "manual" : "real",
@@ -314,6 +314,7 @@ char *serve_options_fixed(const struct serve_options *given)
         or_none(replication->leader.port ? address_text(&replication->leader).text : NULL),
         or_none(replication->tenant), or_none(given->etcd), or_none(given->cluster),
         or_none(replication->host), given->lease_seconds, server_ack_words[server->engine.ack],
+        server->front_threads + 1,
         server->tls.each[TLS_CERT] ? "--tls-cert-file"
         : server->plaintext        ? "--plaintext"
                                    : "no --tls-cert-file");

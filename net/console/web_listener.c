@@ -29,6 +29,13 @@ static void stop_daemon(struct web_daemon *daemon)
     *daemon = (struct web_daemon){0};
 }
 
+static bool has_connections(const struct web_daemon *daemon)
+{
+    return daemon->daemon &&
+           MHD_get_daemon_info(daemon->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)
+                   ->num_connections > 0;
+}
+
 int web_listener_reload(struct web_listener *listener, struct failure *failure)
 {
     struct tls_files files;
@@ -54,9 +61,13 @@ int web_listener_reload(struct web_listener *listener, struct failure *failure)
         return fail(failure, -EINVAL, "libmicrohttpd cannot start%s",
                     expires_ms ? " with that certificate" : "");
     }
-    stop_daemon(&listener->previous);
-    listener->previous = listener->current;
-    listener->current = next;
+    struct web_daemon *daemons = listener->daemons;
+    size_t ended = 0; /* the first that has no connections, or else the oldest */
+    while (ended < WEB_DAEMONS_MAX - 1 && has_connections(&daemons[ended]))
+        ended++;
+    stop_daemon(&daemons[ended]);
+    memmove(daemons + 1, daemons, ended * sizeof *daemons);
+    daemons[0] = next;
     listener->web->certificate_expires_ms = expires_ms;
     return 0;
 }
@@ -94,8 +105,8 @@ int web_listener_open(struct web_listener *listener, struct web_server *web,
 
 void web_listener_close(struct web_listener *listener)
 {
-    stop_daemon(&listener->previous);
-    stop_daemon(&listener->current);
+    for (size_t i = 0; i < WEB_DAEMONS_MAX; i++)
+        stop_daemon(&listener->daemons[i]);
     for (guint i = 0; i < listener->newcomers->len; i++)
         close(g_array_index(listener->newcomers, struct newcomer, i).fd);
     g_array_unref(listener->newcomers);
@@ -130,8 +141,8 @@ static bool admit(const struct web_listener *listener, const struct newcomer *ne
     if (size < 0 && errno == EAGAIN &&
         time_steady_ms() - newcomer->accepted_ms < IDLE_SECONDS * SECOND_MS)
         return false;
-    if (size > 0 && (!listener->current.cert || start[0] == TLS_FIRST_BYTE)) {
-        MHD_add_connection(listener->current.daemon, newcomer->fd,
+    if (size > 0 && (!listener->daemons[0].cert || start[0] == TLS_FIRST_BYTE)) {
+        MHD_add_connection(listener->daemons[0].daemon, newcomer->fd,
                            (const struct sockaddr *)&newcomer->address, newcomer->address_size);
         return true;
     }
@@ -155,17 +166,18 @@ static struct pollfd events_of(const struct web_daemon *daemon, int *timeout_ms)
 void web_listener_run(struct web_listener *listener, int timeout_ms)
 {
     GArray *newcomers = listener->newcomers;
-    struct pollfd awaited[3 + CONNECTIONS_MAX] = {{listener->fd, POLLIN}};
-    awaited[1] = events_of(&listener->current, &timeout_ms);
-    awaited[2] = events_of(&listener->previous, &timeout_ms);
+    struct pollfd awaited[1 + WEB_DAEMONS_MAX + CONNECTIONS_MAX] = {{listener->fd, POLLIN}};
+    nfds_t count = 1;
+    for (size_t i = 0; i < WEB_DAEMONS_MAX; i++)
+        awaited[count++] = events_of(&listener->daemons[i], &timeout_ms);
     for (guint i = 0; i < newcomers->len; i++)
-        awaited[3 + i] = (struct pollfd){g_array_index(newcomers, struct newcomer, i).fd, POLLIN};
-    poll(awaited, 3 + newcomers->len, timeout_ms);
+        awaited[count++] = (struct pollfd){g_array_index(newcomers, struct newcomer, i).fd, POLLIN};
+    poll(awaited, count, timeout_ms);
     accept_newcomers(listener);
     for (guint i = newcomers->len; i-- > 0;)
         if (admit(listener, &g_array_index(newcomers, struct newcomer, i)))
             g_array_remove_index(newcomers, i);
-    MHD_run(listener->current.daemon);
-    if (listener->previous.daemon)
-        MHD_run(listener->previous.daemon);
+    for (size_t i = 0; i < WEB_DAEMONS_MAX; i++)
+        if (listener->daemons[i].daemon)
+            MHD_run(listener->daemons[i].daemon);
 }

@@ -6,6 +6,8 @@
 
 #include <netdb.h>
 
+#define WEB_DAEMONS_MAX 8
+
 /* libmicrohttpd cannot change its certificate, so each reload starts another of these. */
 struct web_daemon {
     struct MHD_Daemon *daemon; /* or null */
@@ -17,9 +19,9 @@ struct web_listener {
     const struct tls_paths *tls;
     int fd;
     uint16_t port;
-    struct web_daemon current;
-    struct web_daemon previous; /* goes on with the connections that it has */
-    GArray *newcomers;          /* of connections whose first byte is yet to come */
+    /* The first takes new connections. The others go on with those that they have. */
+    struct web_daemon daemons[WEB_DAEMONS_MAX];
+    GArray *newcomers; /* of connections whose first byte is yet to come */
 };
 
 int web_listener_open(struct web_listener *listener, struct web_server *web,

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define BUFFER_KEPT_MAX (32 * KIB)
+#define HOLDS_TOLD_AFTER_MS 20 /* so a client that keeps up costs the writer nothing */
 
 void connection_tell(struct connection *connection, enum message_type type, int64_t number,
                      struct bytes text)
@@ -153,6 +154,35 @@ static void time_reads(struct connection *connection)
     connection->untimed = 0;
 }
 
+static void tell_holds(struct connection *connection)
+{
+    queue_remove(&connection->front->holding, &connection->in_holding);
+    connection->holds_told = connection->out.size;
+    connection_tell(connection, MESSAGE_HOLDS, (int64_t)connection->out.size, BYTES(""));
+}
+
+/* The writer counts all clients' memory against one limit. */
+static void track_holds(struct connection *connection)
+{
+    struct front *front = connection->front;
+    if (connection->out.size == connection->holds_told) {
+        queue_remove(&front->holding, &connection->in_holding);
+    } else if (connection->out.size == 0) {
+        tell_holds(connection);
+    } else if (!connection->in_holding.queued) {
+        connection->holding_ms = front->now_ms;
+        queue_add(&front->holding, &connection->in_holding);
+    }
+}
+
+int64_t connections_due_ms(const struct front *front)
+{
+    const struct queue_link *oldest = TAILQ_FIRST(&front->holding);
+    return oldest ? OWNER_OF(oldest, const struct connection, in_holding)->holding_ms +
+                        HOLDS_TOLD_AFTER_MS
+                  : UNSET;
+}
+
 static void flush(struct connection *connection)
 {
     struct front *front = connection->front;
@@ -164,6 +194,7 @@ static void flush(struct connection *connection)
         return;
     }
     send_output(connection);
+    track_holds(connection);
     manage_input(connection);
     if (connection->in_backlogged.queued &&
         connection_unsent_bytes(connection) < CONNECTION_OUTPUT_FULL) {
@@ -178,6 +209,8 @@ void connections_flush(struct front *front)
         queue_remove(&front->dirty, link);
         flush(CONNECTION_OF(link, in_dirty));
     }
+    while (connections_due_ms(front) <= front->now_ms)
+        tell_holds(CONNECTION_OF(TAILQ_FIRST(&front->holding), in_holding));
 }
 
 /* The writer's messages */
@@ -247,6 +280,7 @@ void connection_close(struct connection *connection)
     queue_remove(&front->ready, &connection->in_ready);
     queue_remove(&front->dirty, &connection->in_dirty);
     queue_remove(&front->backlogged, &connection->in_backlogged);
+    queue_remove(&front->holding, &connection->in_holding);
     if (connection->transport)
         transport_close(connection->transport);
     else

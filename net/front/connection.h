@@ -4,8 +4,9 @@
 #include "net/front/front_state.h"
 #include "net/tls/tls.h"
 
-#define CONNECTION_OUTPUT_FULL (64 * KIB) /* no further read is answered while so much is unsent   \
-                                           */
+#define CONNECTION_OUTPUT_FULL                                                                     \
+    (64 * KIB) /* no further read is answered while so much is unsent                              \
+                */
 
 /* The writer allocates it and fills in the first three fields. It is then the front thread's. */
 struct connection {
@@ -18,7 +19,7 @@ struct connection {
     _Atomic int64_t last_read_ns;
 
     struct front *front;
-    struct queue_link in_connections, in_ready, in_dirty, in_backlogged;
+    struct queue_link in_connections, in_ready, in_dirty, in_backlogged, in_holding;
     struct transport *transport; /* null if it could not be opened */
     enum {
         CONNECTION_OPEN,
@@ -33,6 +34,8 @@ struct connection {
     int64_t forwarded, credit; /* counts of bytes of input: see MESSAGE_CREDIT */
     int64_t output_given;      /* by the writer */
     bool owes_drained;
+    int64_t holding_ms; /* since when it is in that queue */
+    size_t holds_told;  /* by the last MESSAGE_HOLDS */
 
     enum { PERMIT_NONE, PERMIT_ASKED, PERMIT_HELD } permit_state;
     struct read_permit permit;
@@ -76,8 +79,9 @@ void connection_forward(struct connection *connection);
 
 void connection_break(struct connection *connection, int error);
 
-/* At the end of each turn. */
+/* At the end of each turn, and by the time that the second gives, which may be UNSET. */
 void connections_flush(struct front *front);
+int64_t connections_due_ms(const struct front *front);
 
 /* After loop_freeze(): forwards all input, and leaves in each one's `out` just what is unsent. */
 void connections_freeze(struct front *front);

@@ -71,8 +71,9 @@ static int64_t time_to_sleep_ms(struct front *front, int64_t due_ms)
 static int take_turn(struct front *front)
 {
     int64_t reads_ms = front_reads_due_ms(front->reads);
-    int64_t handshakes_ms = handshakes_due_ms(front);
-    int error = loop_run(front->loop, time_to_sleep_ms(front, MIN(reads_ms, handshakes_ms)));
+    int64_t handshakes_ms = handshakes_due_ms(front), connections_ms = connections_due_ms(front);
+    int64_t due_ms = MIN(reads_ms, MIN(handshakes_ms, connections_ms));
+    int error = loop_run(front->loop, time_to_sleep_ms(front, due_ms));
     doorbell_disarm(&front->doorbell);
     front->now_ms = time_steady_ms();
     inbox_receive(front->inbox, obey, front);
@@ -107,6 +108,7 @@ static int set_up(struct front *front, struct failure *failure)
     TAILQ_INIT(&front->ready);
     TAILQ_INIT(&front->dirty);
     TAILQ_INIT(&front->backlogged);
+    TAILQ_INIT(&front->holding);
     handshakes_init(&front->handshakes);
     front->reads = front_reads_create(front);
     if (!front->reads)

@@ -18,6 +18,7 @@ struct front_link {
 
     int64_t received, credit; /* counts of bytes of input */
     int64_t given, passed_on; /* and of output */
+    size_t holds;             /* see MESSAGE_HOLDS */
     enum {
         OUTPUT_UNKNOWN,
         OUTPUT_DRAINING,
@@ -136,6 +137,9 @@ void front_link_hear(struct front_link *link, const struct message *message)
         link->output = OUTPUT_DRAINED;
         link->passed_on = link->given;
         events->transport.sent(link->owner);
+    } else if (message->type == MESSAGE_HOLDS) {
+        link->holds = (size_t)message->number;
+        events->transport.sent(link->owner);
     } else if (message->type == MESSAGE_ASK) {
         link->is_asked = true;
         events->asked(link->owner);
@@ -174,7 +178,8 @@ void front_link_permit(struct front_link *link, const struct read_permit *permit
 
 size_t front_link_held_bytes(const struct front_link *link)
 {
-    return link->output == OUTPUT_DRAINING ? (size_t)(link->given - link->passed_on) : 0;
+    size_t on_its_way = (size_t)(link->given - link->passed_on);
+    return MAX(link->holds, link->output == OUTPUT_DRAINING ? on_its_way : 0);
 }
 
 const struct command *front_link_last_read(const struct front_link *link, int64_t *came_ns)

@@ -60,5 +60,6 @@ struct front {
     struct queue connections;
     struct queue ready;      /* have input to answer or forward */
     struct queue dirty;      /* may have something to send, or to tell the writer */
+    struct queue holding;    /* have unsent output that the writer has not heard of; oldest first */
     struct queue backlogged; /* have reads that wait for the client to take replies; oldest first */
 };

@@ -36,6 +36,7 @@ enum message_type {
     MESSAGE_INPUT,   /* bytes. At least `number` bytes of all output have been passed on */
     MESSAGE_ASK,     /* for a permit or its denial, until which it forwards nothing */
     MESSAGE_DRAINED,
+    MESSAGE_HOLDS,  /* `number` bytes of output wait for a client that is slow to take them */
     MESSAGE_ENDED,  /* `number` is as for `ended` in struct transport_events */
     MESSAGE_CLOSED, /* the last of its subject, which the writer now frees */
     MESSAGE_COUNTS, /* for engine_add_counts() */

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define RELAY_HEARTBEAT_MS 200
+#define ROOM_RETRY_MS 2
 
 static void *run_sender(void *slot)
 {
@@ -26,9 +27,7 @@ static void start_sender(struct relay *relay, int fd, uint64_t sender)
 {
     struct relay_slot *slot = relay_take_slot(relay, fd, sender);
     pthread_t thread;
-    if (!slot)
-        close(fd);
-    else if (pthread_create(&thread, NULL, run_sender, slot) == 0)
+    if (pthread_create(&thread, NULL, run_sender, slot) == 0)
         pthread_detach(thread);
     else
         relay_free_slot(slot);
@@ -68,6 +67,10 @@ int relay_run(struct failure *failure)
         relay_send_report(&relay, &(struct relay_report){0});
         if (channel_wait(relay.config.listen_fd, POLLIN, RELAY_HEARTBEAT_MS))
             continue;
+        if (!relay_make_room(&relay)) { /* newcomers keep their turn, in the kernel's queue */
+            poll(NULL, 0, ROOM_RETRY_MS);
+            continue;
+        }
         int fd = accept4(relay.config.listen_fd, NULL, NULL, SOCK_NONBLOCK);
         if (fd >= 0)
             start_sender(&relay, fd, sender);

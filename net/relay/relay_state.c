@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define AUDITED_PER_SECOND 10
+#define HELLO_USUAL_MS 300
 
 SSL_CTX *relay_tls_context(struct relay *relay)
 {
@@ -65,13 +66,29 @@ void relay_free_slot(struct relay_slot *slot)
     pthread_mutex_unlock(&relay->lock);
 }
 
+bool relay_make_room(struct relay *relay)
+{
+    const struct relay_slot *oldest = NULL;
+    bool has_room = false;
+    pthread_mutex_lock(&relay->lock);
+    for (struct relay_slot *slot = relay->slots; slot < relay->slots + RELAY_SENDERS_MAX; slot++) {
+        has_room |= !slot->relay;
+        if (slot->relay && !slot->node && (!oldest || slot->sender < oldest->sender))
+            oldest = slot;
+    }
+    if (!has_room && oldest && time_steady_ms() - oldest->taken_ms >= HELLO_USUAL_MS)
+        shutdown(oldest->fd, SHUT_RDWR);
+    pthread_mutex_unlock(&relay->lock);
+    return has_room;
+}
+
 struct relay_slot *relay_take_slot(struct relay *relay, int fd, uint64_t sender)
 {
-    struct relay_slot *slot = NULL;
+    struct relay_slot *slot = relay->slots;
     pthread_mutex_lock(&relay->lock);
-    for (size_t i = 0; i < RELAY_SENDERS_MAX && !slot; i++)
-        if (!relay->slots[i].relay)
-            *(slot = &relay->slots[i]) = (struct relay_slot){relay, fd, sender};
+    while (slot->relay)
+        INVARIANT(++slot < relay->slots + RELAY_SENDERS_MAX);
+    *slot = (struct relay_slot){relay, fd, sender, time_steady_ms()};
     pthread_mutex_unlock(&relay->lock);
     return slot;
 }

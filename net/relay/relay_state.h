@@ -23,11 +23,15 @@ struct relay {
         struct relay *relay; /* null while it is free */
         int fd;
         uint64_t sender; /* as in struct relay_report */
-        uint64_t node;   /* zero until it has been admitted */
+        int64_t taken_ms;
+        uint64_t node; /* zero until it has been admitted */
     } slots[RELAY_SENDERS_MAX];
 };
 
-/* Gives a new connection a slot, or null if none is free. Freeing the slot closes the socket. */
+/* Whether a slot is free. If not, it ends a connection that is slow to say hello, to free one. */
+bool relay_make_room(struct relay *relay);
+
+/* Gives a new connection a slot, of which one must be free. Freeing the slot closes the socket. */
 struct relay_slot *relay_take_slot(struct relay *relay, int fd, uint64_t sender);
 void relay_free_slot(struct relay_slot *slot);
 

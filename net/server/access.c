@@ -1,5 +1,6 @@
 #include "net/server/access.h"
 
+#include "net/server/audit.h"
 #include "net/server/session_call.h"
 
 hotshelf_status access_refuse_unauthenticated(struct refusal *refusal)
@@ -57,7 +58,11 @@ static uint32_t move_sessions(struct server *server, const struct tenants *next)
         struct session *session = SESSION_OF(link, in_sessions);
         if (!session->credential)
             continue;
-        session->credential = successors[session->credential - last->each];
+        const struct credential *certified = session->certified; /* which needs no token */
+        session->certified = certified ? tenants_named(next, certified->tenant.name) : NULL;
+        session->credential = session->credential == certified
+                                  ? session->certified
+                                  : successors[session->credential - last->each];
         if (session->credential)
             continue;
         session_close(session);

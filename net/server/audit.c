@@ -7,18 +7,20 @@
 
 #define REFUSALS_PER_SECOND 100
 #define WORDS_SHOWN 2 /* a subcommand and a setting, but not its value; or a host and a port */
+#define CLIENT_WORDS_SHOWN 9 /* KILL and its filters */
 
+/* Anyone who reaches the port can be refused, so only so many refusals are logged in a second. */
 static bool admits_refusal(const struct session *session)
 {
-    return ++session->server->audit.refusals <= REFUSALS_PER_SECOND;
+    return ++session->server->audited_refusals <= REFUSALS_PER_SECOND;
 }
 
 void audit_tick(struct server *server)
 {
-    if (server->audit.refusals > REFUSALS_PER_SECOND)
+    if (server->audited_refusals > REFUSALS_PER_SECOND)
         notice_printf(server->options.notice, "audit: %" PRIu64 " further refusals in that second",
-                      server->audit.refusals - REFUSALS_PER_SECOND);
-    server->audit.refusals = 0;
+                      server->audited_refusals - REFUSALS_PER_SECOND);
+    server->audited_refusals = 0;
 }
 
 /* The name of what it acts on. */
@@ -28,8 +30,9 @@ static void append_subject(GString *line, const struct request *request)
     if (command->param_count == 0 || !(command->is_audited || command->flags & COMMAND_CONNECTION))
         return; /* so USER.ERASE leaves no name behind */
     const struct param *first = command->params;
-    for (size_t i = 0;
-         first->columns == call_word_column && i < MIN(request->item_count, WORDS_SHOWN); i++)
+    size_t shown = command->opcode == OPCODE_CLIENT ? CLIENT_WORDS_SHOWN : WORDS_SHOWN;
+    for (size_t i = 0; first->columns == call_word_column && i < MIN(request->item_count, shown);
+         i++)
         g_string_append_printf(line, " %s", QUOTE(request_item(request, i, 0).text));
     if (first->type == PARAM_CHOICE && param_is_required(first))
         g_string_append_printf(line, " %s", first->choices[request->args[0].number]);

@@ -9,11 +9,6 @@
 struct server;
 struct session;
 
-/* Anyone who reaches the port can be refused, so only so many refusals are logged in a second. */
-struct audit_limit {
-    uint64_t refusals; /* in this second */
-};
-
 static inline bool audit_covers(const struct command *command)
 {
     return command->is_audited ||

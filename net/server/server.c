@@ -3,6 +3,7 @@
 #include "engine/runtime/engine_image.h"
 #include "net/io/time.h"
 #include "net/protocol/local.h"
+#include "net/server/audit.h"
 #include "net/server/blocking.h"
 #include "net/server/client_limits.h"
 #include "net/server/listen.h"

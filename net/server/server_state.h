@@ -10,7 +10,6 @@
 #include "net/front/front_pool.h"
 #include "net/io/chunk_list.h"
 #include "net/io/queue.h"
-#include "net/server/audit.h"
 #include "net/server/certificate.h"
 #include "net/server/metrics.h"
 #include "net/server/replication_hooks.h"
@@ -53,7 +52,7 @@ struct server {
     struct command_table table;
     struct tenants tenants;
     struct certificate certificate;
-    struct audit_limit audit;
+    uint64_t audited_refusals; /* in this second */
     struct retries retries;
     struct watched_keys watched_keys;
     struct key_waiters key_waiters;

@@ -4,6 +4,7 @@
 
 #include <poll.h>
 
+#define IDLE_AFTER_NS (100 * MS_NS)
 #define EVICT_AFTER_MS 500
 
 const struct command *session_last_command(const struct session *session, int64_t *came_ns)
@@ -164,11 +165,13 @@ void sessions_close_all(struct server *server)
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
         struct session *session = SESSION_OF(link, in_sessions);
-        bool is_idle = session_awaits_input(session) && session_unsent_bytes(session) == 0;
-        if (is_idle && session->state < SESSION_STOPPING)
-            session_set_state(session, SESSION_STOPPING);
-        else
-            session_close(session);
+        int64_t front_read_ns = 0;
+        bool reads_in_front = session->link &&
+                              front_link_last_read(session->link, &front_read_ns) &&
+                              time_ns(CLOCK_MONOTONIC) - front_read_ns < IDLE_AFTER_NS;
+        session->is_idle_at_stop =
+            session_awaits_input(session) && session_unsent_bytes(session) == 0 && !reads_in_front;
+        session_close(session);
         session_mark_dirty(session);
     }
 }

@@ -29,7 +29,6 @@ enum session_state {
     SESSION_OPEN,
     SESSION_CLOSING,   /* its remaining output is being sent */
     SESSION_LINGERING, /* that has gone, and it waits for the peer to close */
-    SESSION_STOPPING,  /* it was idle when the server began to stop, so it need not linger */
     SESSION_BROKEN,    /* it is destroyed at the next flush, with nothing more sent */
 };
 
@@ -67,6 +66,7 @@ struct session {
     struct socket_end peer; /* kept, as a socket that has been reset no longer tells */
     enum session_state state;
     const struct credential *credential; /* null before AUTH, and without tenants */
+    const struct credential *certified;  /* of the tenant that its certificate names, or null */
     struct transport *transport;
     struct front_link *link; /* that same transport, if a front thread has the socket; or null */
     struct ring_pair rings;
@@ -79,7 +79,8 @@ struct session {
     struct resp_progress progress; /* in decoding a request that has not all come */
     size_t progress_at;            /* where that request starts in `in` */
     enum session_input input;
-    bool at_eof; /* the peer will send no more; what it has already sent still runs */
+    bool is_idle_at_stop; /* so it need not linger, unless more input comes */
+    bool at_eof;          /* the peer will send no more; what it has already sent still runs */
 
     struct chunk_list backlog; /* what is to be sent before `out` */
     struct buffer out;

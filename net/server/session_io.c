@@ -3,6 +3,7 @@
 #include "net/io/time.h"
 #include "net/protocol/binary.h"
 #include "net/protocol/local.h"
+#include "net/server/audit.h"
 #include "net/server/blocking.h"
 #include "net/server/client_limits.h"
 #include "net/tls/tls.h"
@@ -53,8 +54,10 @@ static void on_received(void *owner, struct bytes bytes)
 {
     struct session *session = owner;
     session_mark_dirty(session);
-    if (session->state != SESSION_OPEN)
+    if (session->state != SESSION_OPEN) {
+        session->is_idle_at_stop = false;
         return;
+    }
     wake(session);
     if (session->rings.region)
         return; /* these bytes only signal that a ring has changed */
@@ -88,7 +91,7 @@ static void on_ended(void *owner, int error)
 static void on_secured(void *owner, struct bytes name)
 {
     struct session *session = owner;
-    session->credential = tenants_named(&session->server->tenants, name);
+    session->credential = session->certified = tenants_named(&session->server->tenants, name);
     session_mark_dirty(session);
 }
 
@@ -392,7 +395,7 @@ static void manage_input(struct session *session)
 static bool must_linger(struct session *session)
 {
     struct server *server = session->server;
-    if (session->at_eof || session->rings.region || session->state == SESSION_STOPPING)
+    if (session->at_eof || session->rings.region || session->is_idle_at_stop)
         return false;
     if (session->state != SESSION_LINGERING) {
         session_set_state(session, SESSION_LINGERING);

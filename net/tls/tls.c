@@ -9,8 +9,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <time.h>
 
 #define ALERT_FIRST_BYTE 0x15
+#define REKEYS_PER_SECOND 10
+#define SERVER_IS_FULL "max number of clients"
 #define ONLY_TLS "-ERR this port speaks only TLS, and the client has sent clear text\r\n"
 
 /* The BIO. OpenSSL's own for a socket would raise SIGPIPE, and that for memory would copy. */
@@ -44,6 +47,8 @@ static ssize_t take_incoming(struct tls *tls, char *data, size_t most)
 static int read_bio(BIO *bio, char *data, int most)
 {
     struct tls *tls = BIO_get_data(bio);
+    if (tls->rekeys > REKEYS_PER_SECOND)
+        return -1;
     ssize_t size = tls->fd < 0 ? take_incoming(tls, data, (size_t)most)
                                : recv(tls->fd, data, (size_t)most, MSG_DONTWAIT);
     if (size > 0 && tls->peer == TLS_PEER_SILENT)
@@ -55,6 +60,8 @@ static int read_bio(BIO *bio, char *data, int most)
 
 static ssize_t put_outgoing(struct tls *tls, struct bytes bytes)
 {
+    if (tls->rekeys > REKEYS_PER_SECOND)
+        return 0;
     if (tls->fd >= 0)
         return send(tls->fd, bytes.data, bytes.size, MSG_DONTWAIT | MSG_NOSIGNAL);
     buffer_append(&tls->outgoing, bytes.data, bytes.size);
@@ -103,6 +110,22 @@ static struct tls *create(SSL_CTX *context, int fd)
     BIO_set_init(bio, 1);
     SSL_set_bio(tls->ssl, bio, bio);
     return tls;
+}
+
+/*
+ * A key update, or an attempt to renegotiate, costs the server far more than its few bytes cost the
+ * client. It yields no input either, so no other limit would count it.
+ */
+static void count_rekey(int is_sent, int version, int type, const void *data, size_t size, SSL *ssl,
+                        void *context)
+{
+    (void)version, (void)data, (void)size, (void)ssl;
+    struct tls *tls = context;
+    if (is_sent || type != SSL3_RT_HANDSHAKE || tls->rekeys > REKEYS_PER_SECOND)
+        return;
+    int64_t second = time(NULL);
+    tls->rekeys = second == tls->rekey_second ? tls->rekeys + 1 : 1;
+    tls->rekey_second = second;
 }
 
 struct tls *tls_new_server(SSL_CTX *context, int fd)
@@ -215,14 +238,27 @@ const char *tls_problem(const struct tls *tls, int error)
 
 /* Using it */
 
+/* A full server spends no handshake on its refusal. OpenSSL has taken the "-ERR " of that. */
+static bool says_it_is_full(const struct tls *tls)
+{
+    char rest[sizeof SERVER_IS_FULL] = "";
+    recv(tls->fd, rest, sizeof rest - 1, MSG_DONTWAIT);
+    return strcmp(rest, SERVER_IS_FULL) == 0;
+}
+
 int tls_handshake(struct tls *tls)
 {
     begin_call(tls);
-    if (SSL_do_handshake(tls->ssl) == 1)
+    if (SSL_do_handshake(tls->ssl) == 1) {
+        SSL_set_msg_callback(tls->ssl, SSL_is_server(tls->ssl) ? count_rekey : NULL);
+        SSL_set_msg_callback_arg(tls->ssl, tls);
         return 0;
+    }
     int error = error_of_call(tls);
     if (tls->peer == TLS_PEER_SPEAKS_CLEAR && SSL_is_server(tls->ssl))
         put_outgoing(tls, BYTES(ONLY_TLS));
+    else if (tls->peer == TLS_PEER_SPEAKS_CLEAR && says_it_is_full(tls))
+        snprintf(tls->problem, sizeof tls->problem, "the server has its " SERVER_IS_FULL);
     if (error != -ESHUTDOWN && error != -ECONNRESET)
         return error;
     if (tls->peer == TLS_PEER_SILENT && !SSL_is_server(tls->ssl))

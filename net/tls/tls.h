@@ -23,6 +23,8 @@ struct tls {
     short awaited;    /* POLLIN or POLLOUT, after -EAGAIN */
     int socket_error; /* of the call that is running */
     enum { TLS_PEER_SILENT, TLS_PEER_SPEAKS_TLS, TLS_PEER_SPEAKS_CLEAR } peer;
+    int64_t rekey_second;
+    uint32_t rekeys; /* that the client has asked for in that second */
     char problem[200];
 };
 

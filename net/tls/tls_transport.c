@@ -59,8 +59,9 @@ static void decrypt(struct tls_transport *layer, struct bytes bytes)
         layer->events->received(layer->owner, (struct bytes){text, (size_t)size});
     }
     layer->tls->incoming = (struct bytes){0};
-    if (size <= 0 && size != -EAGAIN)
-        end(layer, (int)size);
+    int error = layer->tls->outgoing.size > 0 ? send_records(layer) : 0; /* such as an alert */
+    if (error || (size <= 0 && size != -EAGAIN))
+        end(layer, error ? error : (int)size);
     else if (layer->flow == TRANSPORT_READ_ONCE) /* its record is not yet whole */
         transport_set_flow(layer->socket, TRANSPORT_READ_ONCE);
 }

@@ -10,6 +10,7 @@
 #include "perf/kafka/kafka_bench.h"
 #include "perf/sql/sql_bench.h"
 #include "perf/suites/suites.h"
+#include "perf/threads/threads_bench.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -29,4 +29,3 @@ void connections_bench(const struct settings *settings);
 void stalls_bench(const struct settings *settings);
 void replication_bench(const struct settings *settings);
 void failover_bench(const struct settings *settings);
-void threads_bench(const struct settings *settings);

@@ -31,7 +31,8 @@ def test_administrative_and_defining_commands_are_logged_without_secrets(shop):
                      ("COUPON.CLAIM", "a", "ann"), ("COUPON.INFO", "a"), ("COUPON.DROP", "a"), ("FLUSHALL",)])
     root.pipeline([("USER.ERASE", "ann"), ("CONFIG", "SET", "requirepass", "private"), ("SAVE",), ("MULTI",),
                    ("BOARD.DEFINE", "b"), ("BOARD.BAN", "b", "ann"), ("EXEC",), ("TODO.PAUSE", "*")])
-    by_shop, by_root = (f"by tenant '{name}' from {address_of(client)}" for name, client in (("shop", tenant), ("root", root)))
+    by_shop, by_root = (f"by tenant '{name}' from {address_of(client)}"
+                        for name, client in (("shop", tenant), ("root", root)))
     assert audited(shop) == [
         f"COUPON.DEFINE 'a' {by_shop}: OK", rf"COUPON.DEFINE 'b\x0ahotshelf: forged' {by_shop}: OK",
         f"COUPON.DROP 'a' {by_shop}: CONFLICT", f"FLUSHALL {by_shop}: NOPERM", f"USER.ERASE {by_root}: OK",
@@ -70,4 +71,4 @@ def test_a_tenant_kills_only_its_own_connections(shop):
     assert first("CLIENT", "KILL", "USER", "shop") == 1 and first("PING") == "PONG"
     assert root("CLIENT", "KILL", "USER", "root", "ADDR", address_of(root), "SKIPME", "no") == 1
     assert [client.stream.read() for client in (root, second, third)] == [b""] * 3 and other_root("PING") == "PONG"
-    assert f"CLIENT 'KILL' 'USER' by tenant 'shop' from {address_of(first)}: OK" in audited(shop)
+    assert f"CLIENT 'KILL' 'USER' 'shop' by tenant 'shop' from {address_of(first)}: OK" in audited(shop)

@@ -195,6 +195,15 @@ def test_the_suites_without_a_peer(bench, directory):
 
 
 @pytest.mark.thorough
+def test_threads_and_tls_are_compared_with_the_peer_s(bench, directory):
+    result = bench("threads")
+    assert figures_of(result, directory) == []
+    rates = re.findall(r"^  \S.* [12] cores? +(?:with TLS)? +(\d+) ", result.stdout, re.M)
+    assert len(rates) == 3 * 8 and "0" not in rates
+    assert result.stdout.count("a projection for 16 cores") == 3
+
+
+@pytest.mark.thorough
 def test_the_suites_of_replication(bench, directory):
     result = bench("replication", "failover")
     assert figures_of(result, directory) == []

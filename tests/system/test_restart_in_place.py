@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pytest
 from binary_client import Refusal
-from clients import accepted, is_silent, resp_request
+from clients import RespClient, accepted, is_silent, resp_request
 from marks import first_is_quick
-from nodes import Cluster, Lone, Node, expect_same_data, pair, word_of
-from servers import PROGRAM, Server, add_tenant, eventually, hotshelf
+from nodes import Cluster, Lone, expect_same_data, pair, word_of
+from servers import PROGRAM, add_tenant, eventually, hotshelf
 
 RESTARTED = "restarted with its shared memory"
 CALLED_OFF = "the restart is called off, as "
@@ -140,7 +140,7 @@ def test_a_connection_keeps_all_its_state(lone, directory, io):
     server.login = login
     needs_support(server.start())
     queuing, halfway, slow, blocked = (server.resp(login=login) for _ in range(4))
-    revoked, stranger = server.resp(login=revoked_login), server.resp(2)
+    revoked, stranger = server.resp(login=revoked_login), server.keep(RespClient(server.port, 2))
     accepted(queuing.pipeline([("CLIENT", "SETNAME", "mine"), ("TODO.DEFINE", "task")]))
     identity = queuing("CLIENT", "ID")
     assert queuing.pipeline([("MULTI",), ("ZADD", "z", 1, "queued")]) == ["OK", "QUEUED"]
@@ -202,7 +202,8 @@ def test_flags_are_read_again_and_a_bad_change_leaves_it_running(lone, directory
     client = server.resp()
     assert client("ZADD", "z", 1, "m") == 1 and server["maxmemory"] == str(64 << 20)
     for text, cause in [("--memory lots", "--memory must be a size"), ("--port 1", f"change --port {server.port} to"),
-                        ("--ack memory", "cannot change --ack disk to --ack memory"), ("'", "an unfinished quote"),
+                        ("--ack memory", "cannot change --ack disk to --ack memory"),
+                        ("--threads 64", "to --threads 64"), ("'", "an unfinished quote"),
                         (f"--flags-file {flags}", "cannot name another"), (" " * 70000, "it is over 64 KiB")]:
         flags.write_text(text)
         signal_and_await(server, CALLED_OFF + "the server would not start again")

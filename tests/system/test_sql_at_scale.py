@@ -189,7 +189,8 @@ def test_a_late_restore_and_its_recopy_keep_the_archive(shop, db, start):
                      ("BOARD.RECORD", "a", "open", "METRICS", "m", 1)])
     run("sync", "--once")
     restored = start("--clock", "manual", name="restored")
-    assert "coupon 'c', claimed_at 2027-03-02 00:00:00.000): only in the mirror" in run("verify", on=restored, status=1).stdout
+    differences = run("verify", on=restored, status=1).stdout
+    assert "coupon 'c', claimed_at 2027-03-02 00:00:00.000): only in the mirror" in differences
     restored.binary()("CLOCK.SET", START + 30 * DAY)
     assert "empty windows" in run("restore", "--complete", on=restored).stderr
     run("sync", "--once", "--recopy", on=restored)

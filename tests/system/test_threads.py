@@ -42,7 +42,8 @@ def test_reads_are_answered_in_front_and_counted(lone, watch, io):
     server = lone(*io)
     clients = [server.binary(), server.resp(2), server.resp(3)]
     clients[0].pipeline([("TODO.DEFINE", "fine", "LEVEL", "blocking"), ("TODO.ADD", "ann", "fine", "r")])
-    reads = [("TODO.GATE", "ann", f"action{n}") for n in range(300)] + [("TODO.GATE", "bob", "go"), ("BOARD.TOP", "b", 1)]
+    reads = [("TODO.GATE", "ann", f"action{n}") for n in range(300)]
+    reads += [("TODO.GATE", "bob", "go"), ("BOARD.TOP", "b", 1)]
     for client in clients:
         assert client("PING") == "PONG"  # a connection's first request always goes to the writer
         *blocked, free, missing = client.pipeline(reads)
@@ -120,6 +121,50 @@ def test_a_client_that_has_closed_its_side_gets_every_reply(lone):
     assert "the input ended" in client.receive().message
 
 
+def test_a_stop_cuts_off_no_reply_of_a_busy_reader(lone):
+    server = lone()
+    client = settle_in_front(server, server.resp(2))
+    members = [f"member{n}" for n in range(500)]
+    assert client("ZADD", "z", *(word for each in enumerate(members) for word in each)) == len(members)
+    reply = resp_request(members)
+
+    def keep_asking():
+        with contextlib.suppress(OSError):
+            while True:
+                client.socket.sendall(resp_request(("ZRANGE", "z", 0, -1)) * 100)
+                time.sleep(0.002)
+
+    threading.Thread(target=keep_asking, daemon=True).start()
+    size = 0
+    while data := client.stream.read1(1 << 16):
+        if size < 4 << 20 <= size + len(data):
+            server.process.terminate()
+        size += len(data)
+        time.sleep(0.001)
+    assert size % len(reply) == 0
+    client.close()
+    server.wait()
+
+
+def test_replies_that_wait_in_front_count_as_clients_memory(lone):
+    server = lone()
+    assert server("ZADD", "big", *(word for n in range(2000) for word in (n, f"{n:0110}"))) == 2000
+    with socket.socket() as slow:
+        slow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2048)
+        slow.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 536)
+        slow.connect(("127.0.0.1", server.port))
+        slow.sendall(b"PING\r\n")
+        assert slow.recv(99) == b"+PONG\r\n"
+        for _ in range(2):  # the first may all be with the kernel
+            before = front_reads(server)
+            slow.sendall(resp_request(("ZRANGE", "big", 0, -1)))
+            eventually(lambda before=before: front_reads(server) > before or int(server["client_bytes"]) > 50000)
+        eventually(lambda: int(server["client_bytes"]) > 50000)
+        size = 2 * len(resp_request(["0" * 110] * 2000))
+        assert len(slow.makefile("rb").read(size)) == size
+        eventually(lambda: int(server["client_bytes"]) < 50000)
+
+
 def test_a_reload_and_a_kill_hold_for_the_very_next_read(lone, directory):
     path = directory / "tenants"
     root, token = add_tenant(path, "root", "admin"), add_tenant(path, "shop", "zset:read")
@@ -186,7 +231,8 @@ def test_idle_threads_never_wake(lone, io):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("cores, quota, threads", [
-    (3, "max 100000", 1), (8, "max 100000", 6), (64, "max 100000", 16), (64, "450000 100000", 3), (8, "5000 100000", 1)])
+    (3, "max 100000", 1), (8, "max 100000", 6), (64, "max 100000", 16),
+    (64, "450000 100000", 3), (8, "5000 100000", 1)])
 def test_the_default_suits_the_cores_and_the_quota(directory, cores, quota, threads):
     if subprocess.run(["unshare", "--map-root-user", "--mount", "true"], check=False).returncode:
         pytest.skip("this system allows no mount of a test's own")

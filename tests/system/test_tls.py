@@ -199,6 +199,52 @@ def test_a_client_s_certificate_names_its_tenant(secure, authority, directory, a
     assert ("NOAUTH" if asks == "no" else "does not trust the authority") in say(forged, *read)
 
 
+def test_a_login_by_certificate_outlasts_its_tenant_s_tokens_but_not_the_tenant(secure, authority, directory):
+    tenants = directory / "tenants"
+    add_tenant(tenants, "shop", "zset:read")
+    server = secure("--tenants", tenants, "--tls-ca-cert-file", authority.cert, "--tls-auth-clients", "yes")
+    server.tls = authority.context(authority.issue("shop", hosts=None))
+    client = server.resp()
+    assert client("ZCARD", "z") == 0
+    tenants.unlink()
+    add_tenant(tenants, "shop", "zset:read,zset:write")
+    server.signal_and_await(signal.SIGHUP, "0 connections closed")
+    assert client("ZADD", "z", 1, "a") == 1
+    tenants.unlink()
+    add_tenant(tenants, "other", "zset:read")
+    server.signal_and_await(signal.SIGHUP, "1 connections closed")
+    assert client.stream.read() == b""
+
+
+class FewDescriptors(Lone):
+    def command(self):
+        return ["prlimit", "--nofile=64:64", *super().command()]
+
+
+def test_a_full_server_says_so(start, authority):
+    server = start(*authority.issue("server").for_server, "--threads", 2, kind=FewDescriptors)
+    server.tls = authority.context()
+    assert {client("PING") for client in [server.resp(2) for _ in range(32)]} == {"PONG"}
+    assert "max number of clients" in refusal(call(server, "--cacert", authority.cert, "PING"))
+
+
+def test_a_client_may_update_its_keys_but_not_without_end(secure, authority):
+    server = secure()
+    with subprocess.Popen(["openssl", "s_client", "-connect", f"localhost:{server.port}", "-brief", "-crlf"],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as client:
+        def is_served_after_update():
+            client.stdin.write(b"K\n")
+            while client.stderr.readline() not in (b"KEYUPDATE\n", b""):
+                pass
+            client.stdin.write(b"ECHO x\n")
+            return client.stdout.readline() + client.stdout.readline() == b"$1\r\nx\r\n"
+
+        assert all(is_served_after_update() for _ in range(10))
+        with contextlib.suppress(BrokenPipeError):
+            assert not all(is_served_after_update() for _ in range(1000))
+    assert server("PING") == "PONG"
+
+
 def first_flight(authority):
     outgoing = ssl.MemoryBIO()
     with contextlib.suppress(ssl.SSLWantReadError):
@@ -308,7 +354,8 @@ def test_the_console_speaks_https_and_reloads(server, watch, authority):
         assert re.search(r'remaining_seconds{of="console"} 43\d{4}\b', metrics(old))
         status, text = console.get("/metrics")
         assert status == 400 and "speaks only TLS" in text
-        for files, words in (authority.issue("renewed"), "reloaded"), (authority.issue("old", days=(-9, -1)), "keeping"):
+        renewed, expired = authority.issue("renewed"), authority.issue("old", days=(-9, -1))
+        for files, words in [(renewed, "reloaded")] * 10 + [(expired, "keeping")]:
             certificate.take_from(files)
             console.process.send_signal(signal.SIGHUP)
             assert words in console.process.stderr.readline()
@@ -333,6 +380,7 @@ def test_sorted_sets_are_copied_from_a_redis_with_tls(server, authority, directo
         assert "give --redis-tls" in refusal(copy())
         assert "certificate is refused" in refusal(copy("--redis-tls"))
         assert "needs a client certificate" in refusal(copy("--redis-cacert", authority.cert))
-        assert copy("--redis-cacert", authority.cert, "--redis-cert", shown.cert, "--redis-key", shown.key).returncode == 0
+        result = copy("--redis-cacert", authority.cert, "--redis-cert", shown.cert, "--redis-key", shown.key)
+        assert result.returncode == 0, result.stderr
         everything = "ZRANGE", "z", 0, -1, "WITHSCORES"
         assert server.resp()(*everything) == theirs(*everything)

@@ -1,10 +1,12 @@
 """TLS between nodes, and to etcd. test_failover.py has a whole cluster with it, under faults."""
 import os
 import re
+import select
 import signal
 import subprocess
 
 import pytest
+from binary_client import connect
 from certificates import Authority
 from marks import first_is_quick
 from nodes import CURRENT_ETCD, Node, expect_same_data
@@ -47,6 +49,21 @@ def test_a_follower_says_why_it_cannot_follow(secure, node, directory):
     secure("e", "--follow", leader.address, trusted=stranger).await_error("the server's certificate is refused")
     secure("f", "--follow", leader.address, issuer=stranger).await_error("does not trust the authority")
     eventually(lambda: "on the relay's port: the client's certificate is refused" in leader.said())
+
+
+def test_silent_connections_do_not_keep_a_follower_from_the_relay(secure):
+    leader = secure("a")
+    silent = [connect(leader.relay_port) for _ in range(100)]
+    try:
+        follower = secure("b", "--follow", leader.address)
+        while follower["master_link_status"] != "up":
+            for place in (silent.index(each) for each in select.select(silent, [], [], 0.01)[0]):
+                silent[place].close()
+                silent[place] = connect(leader.relay_port)
+        assert "closed the connection" not in follower.said()
+    finally:
+        for each in silent:
+            each.close()
 
 
 def test_the_relay_takes_a_new_certificate_and_keeps_its_followers(secure, authority):

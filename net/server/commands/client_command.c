@@ -1,6 +1,7 @@
 #include "net/server/commands/client_command.h"
 
 #include "net/io/time.h"
+#include "net/server/audit.h"
 #include "net/server/commands/connection_commands.h"
 #include "net/server/pubsub.h"
 #include "net/server/session_call.h"

@@ -5,6 +5,7 @@
 #include "net/io/time.h"
 #include "net/protocol/binary.h"
 #include "net/server/access.h"
+#include "net/server/audit.h"
 #include "net/server/blocking.h"
 #include "net/server/session_call.h"
 

@@ -1,7 +1,7 @@
 #include "simulation/cluster/nodes.h"
 
 #include "net/cli/cli.h"
-#include "net/cli/notice_log.h"
+#include "net/toolkit/notice_log.h"
 #include "simulation/cluster/machines.h"
 #include "simulation/cluster/network.h"
 #include "simulation/cluster/run.h"

@@ -25,12 +25,6 @@ hotshelf_status coupon_require_own(struct call *call, const struct coupon **coup
 /* Refuses a total that is below what has been issued. */
 hotshelf_status coupon_check_stock(struct call *call, const struct coupon *coupon, int64_t stock);
 
-/* A read outside the server's thread delays no other client, so it may be of any size. */
-static inline bool coupon_read_is_limited(const struct call *call)
-{
-    return !call->view->concurrent;
-}
-
 /* For a read that tries each of `count` things with each item of its list: limits the pairs. */
 hotshelf_status coupon_check_pairs(struct call *call, size_t count, const char *things,
                                    const char *items, size_t most);

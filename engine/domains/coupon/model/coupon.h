@@ -1,6 +1,7 @@
 /* A coupon in the segment, and how one is found and freed. */
 #pragma once
 
+#include "engine/core/call.h"
 #include "engine/core/state.h"
 #include "engine/domains/coupon/model/coupon_constants.h"
 
@@ -171,3 +172,9 @@ void coupon_free_if_unused(struct state *state, shm_ref ref);
 struct coupon_named {
     struct bytes coupon;
 };
+
+/* A read in an attached process delays no other client, so it may be of any size. */
+static inline bool coupon_read_is_limited(const struct call *call)
+{
+    return !call->view->concurrent || call->reply->pacer;
+}

@@ -94,7 +94,7 @@ hotshelf_status offers_find(struct call *call, struct bytes store, int64_t type,
     const struct tree trees[2] = {indexed_under(call, &lists->stores, store),
                                   indexed_under(call, &lists->stores, EVERY_STORE)};
     size_t most = (size_t)trees[0].count + trees[1].count;
-    if (most > SERVER_OFFERS_MAX && !view->concurrent)
+    if (most > SERVER_OFFERS_MAX && coupon_read_is_limited(call))
         return REFUSE(call, HOTSHELF_TOO_LARGE,
                       "the store has %zu coupons, over the limit of %d; only an attached process "
                       "can read more",

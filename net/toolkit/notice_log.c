@@ -1,4 +1,4 @@
-#include "net/cli/notice_log.h"
+#include "net/toolkit/notice_log.h"
 
 #include "shm/base/bytes.h"
 

@@ -1,4 +1,4 @@
-#include "perf/harness/thread_times.h"
+#include "perf/threads/thread_times.h"
 
 #include <glib.h>
 

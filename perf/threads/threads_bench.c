@@ -2,9 +2,9 @@
  * Front threads and TLS, beside the peers' I/O threads and TLS. Each server runs in several set-ups
  * at once, all with the same board, which take their rounds in turn.
  */
+#include "perf/threads/threads_bench.h"
 #include "net/io/time.h"
-#include "perf/harness/thread_times.h"
-#include "perf/suites/suites.h"
+#include "perf/threads/thread_times.h"
 #include "perf/workloads/leaderboard.h"
 
 #include <glib/gstdio.h>
