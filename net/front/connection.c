@@ -133,6 +133,7 @@ static void send_output(struct connection *connection)
         connection->out_sent += sent =
             send_bytes(connection, buffer_from(out, connection->out_sent));
     if (connection->out_sent > out->size / 2) {
+        connection->out_usual = out->size;
         buffer_drop(out, connection->out_sent);
         connection->out_sent = 0;
     }

@@ -31,6 +31,7 @@ struct connection {
 
     struct buffer in, out;
     size_t in_used, out_sent;
+    size_t out_usual;          /* how much `out` had at the last send */
     int64_t forwarded, credit; /* counts of bytes of input: see MESSAGE_CREDIT */
     int64_t output_given;      /* by the writer */
     bool owes_drained;

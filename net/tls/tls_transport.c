@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define SEND_MAX (TRANSPORT_SEND_MAX / 2) /* so that the socket takes all the records at once */
+#define RECORD_OVERHEAD 32
 #define OUTGOING_KEPT_MAX (4 * KIB)
 
 struct tls_transport {
@@ -129,6 +130,9 @@ static int64_t send_bytes(struct transport *base, struct bytes bytes)
 {
     struct tls_transport *layer = layer_of(base);
     size_t size = MIN(bytes.size, SEND_MAX);
+    if (!buffer_reserve(&layer->tls->outgoing,
+                        size + (size / TLS_RECORD_MAX + 1) * RECORD_OVERHEAD))
+        return -ENOMEM;
     for (size_t done = 0; done < size;) {
         int64_t taken = tls_write(layer->tls, (struct bytes){bytes.data + done, size - done});
         if (taken < 0)

@@ -55,6 +55,8 @@ static void begin(struct load_run *run, const struct target *target, uint32_t in
         epoll_ctl(run->epoll, EPOLL_CTL_ADD, each->channel.fd,
                   &(struct epoll_event){EPOLLIN, {.ptr = each}});
     }
+    if (run->load->has_connected)
+        run->load->has_connected(run->load->context);
     run->first_replies = g_new0(struct buffer, run->load->unchanging);
     run->polled_ns = run->heard_ns = run->start_ns = time_ns(CLOCK_MONOTONIC);
 }

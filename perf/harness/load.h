@@ -29,6 +29,7 @@ struct load {
      * reply, which a client on another machine does not.
      */
     bool polls;
+    void (*has_connected)(void *context); /* or null; before the first request */
     int64_t *busy_ns; /* optional: load_run() adds the time in which it did not spin in vain */
     bool by_resp;     /* to hotshelf too */
     bool refusable;   /* `check` is shown refusals, which otherwise end the program */

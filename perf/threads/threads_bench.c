@@ -106,7 +106,14 @@ struct generator {
     struct load load;
     size_t core;
     double rate;
+    struct thread_times connected; /* the server's, once its handshakes were over */
 };
+
+static void note_connected(void *side)
+{
+    struct generator *generator = OWNER_OF(side, struct generator, side);
+    generator->connected = thread_times_of(&generator->side.target);
+}
 
 static void *generate(void *context)
 {
@@ -117,7 +124,7 @@ static void *generate(void *context)
 }
 
 /* Writes come from one generator, which alone may change the model, and outruns any writer. */
-static double run_round(struct setup *setup, const struct row *row)
+static double run_round(struct setup *setup, const struct row *row, struct thread_times *before)
 {
     size_t count = row->writes ? 1 : setup->size->generators;
     size_t cores = target_cores();
@@ -126,6 +133,7 @@ static double run_round(struct setup *setup, const struct row *row)
     for (size_t i = 0; i < count; i++) {
         generators[i] = (struct generator){setup->side, *row->load, cores - 1 - i % cores};
         generators[i].side.random[0] += (unsigned short)i;
+        generators[i].load.has_connected = note_connected;
         generators[i].load.polls = setup->size->cores + count <= cores;
         threads[i] = g_thread_new("generator", generate, &generators[i]);
     }
@@ -135,13 +143,14 @@ static double run_round(struct setup *setup, const struct row *row)
         rate += generators[i].rate;
     }
     setup->side = generators[0].side;
+    *before = generators[0].connected;
     return rate;
 }
 
 static void measure(struct setup *setup, const struct row *row, size_t round)
 {
-    struct thread_times before = thread_times_of(&setup->side.target);
-    double rate = run_round(setup, row);
+    struct thread_times before;
+    double rate = run_round(setup, row, &before);
     struct thread_times after = thread_times_of(&setup->side.target);
     /* A round ends only when all is answered, so this leaves out the last few requests. */
     double requests = rate * (double)setup->side.settings->round_ms / 1000;
