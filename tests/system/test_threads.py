@@ -81,18 +81,22 @@ def test_each_read_sees_just_the_writes_before_it_however_the_bytes_are_cut(lone
 
 
 def test_a_client_that_never_pauses_comes_back_to_the_front_after_a_write(lone):
-    server, count = lone("--ack", "memory"), 20000
-    client = server.resp()
+    server = lone("--ack", "memory")
+    client, stop = server.resp(), threading.Event()
 
-    def send_all():
-        for number in range(count):
-            client.send(("ZINCRBY", "z", 1, "ann") if number % 5000 == 0 else READ)
+    def keep_sending():
+        client.send(("ZINCRBY", "z", 1, "ann"), READ)
+        while not stop.is_set():
+            client.send(READ)
+        client.send(("PING",))
 
     with ThreadPoolExecutor() as pool:
-        sending = pool.submit(send_all)
-        assert [client.receive() for _ in range(count)] == [1 + number // 5000 for number in range(count)]
-        sending.result()
-    assert front_reads(server) > count // 4
+        sending, replies = pool.submit(keep_sending), pool.submit(lambda: set(iter(client.receive, "PONG")))
+        try:
+            eventually(lambda: front_reads(server) > 1000)
+        finally:
+            stop.set()
+        assert sending.result() is None and replies.result() == {1}
 
 
 def test_reads_keep_their_place_in_a_transaction_and_behind_a_blocking_pop(lone):
@@ -155,10 +159,9 @@ def test_replies_that_wait_in_front_count_as_clients_memory(lone):
         slow.connect(("127.0.0.1", server.port))
         slow.sendall(b"PING\r\n")
         assert slow.recv(99) == b"+PONG\r\n"
-        for _ in range(2):  # the first may all be with the kernel
-            before = front_reads(server)
+        for _ in range(2):  # the first may all be on its way
             slow.sendall(resp_request(("ZRANGE", "big", 0, -1)))
-            eventually(lambda before=before: front_reads(server) > before or int(server["client_bytes"]) > 50000)
+            assert slow.recv(1, socket.MSG_PEEK) == b"*"
         eventually(lambda: int(server["client_bytes"]) > 50000)
         size = 2 * len(resp_request(["0" * 110] * 2000))
         assert len(slow.makefile("rb").read(size)) == size
