@@ -89,12 +89,12 @@ static bool leads_from(const struct nodes *nodes, const struct answer *answer, u
     return answer->leads && (answer->history != nodes->history || answer->epoch >= epoch);
 }
 
-/* Asks each node once, a follower's leader next. -EAGAIN if some answered, and none leads. */
+/* Asks each node once, a follower's leader next. -EAGAIN if none leads, but some are there. */
 static int search(struct nodes *nodes, struct link *link, const hotshelf_options *options,
                   struct failure *failure)
 {
     bool asked[COUNT_OF(nodes->each)] = {0};
-    bool has_answer = false;
+    bool is_any_there = false;
     int result = -EHOSTUNREACH;
     for (size_t at = nodes->leader, left = nodes->count; left > 0;) {
         if (asked[at]) {
@@ -113,12 +113,12 @@ static int search(struct nodes *nodes, struct link *link, const hotshelf_options
         link_close(link);
         if (result > 0)
             return result;
-        has_answer |= result == 0;
+        is_any_there |= result == 0 || result == -ETIMEDOUT; /* it may just be busy */
         size_t count = nodes->count;
         at = answer.leader.port ? place_of(nodes, &answer.leader) : at;
         left += nodes->count - count - 1;
     }
-    return has_answer ? -EAGAIN : result;
+    return is_any_there ? -EAGAIN : result;
 }
 
 int nodes_link(struct nodes *nodes, struct link *link, const hotshelf_options *options,

@@ -1,7 +1,10 @@
 #include "net/front/handshakes.h"
 
 #include "net/io/time.h"
+#include "net/tls/channel.h"
 #include "net/tls/tls_transport.h"
+
+#include <poll.h>
 
 #define HANDSHAKE_TIMEOUT_MS 10000
 #define BEGUN_MAX 128     /* each may hold some 200 KiB */
@@ -9,6 +12,7 @@
 #define TURN_NS MS_NS     /* after which no further step is begun */
 #define REST_FACTOR 3
 #define BUSY_WITHIN_MS 50
+#define ABANDONED_AFTER_MS 100
 
 void handshakes_init(struct handshakes *handshakes)
 {
@@ -51,18 +55,26 @@ static void drop(struct connection *connection, const char *cause)
     connection_break(connection, -ETIMEDOUT);
 }
 
+/* Under load, clients time out and try again. Serving those that have left would keep it so. */
+static bool is_abandoned(const struct connection *connection)
+{
+    return !connection->in_begun.queued &&
+           connection->front->now_ms - connection->opened_ms >= ABANDONED_AFTER_MS &&
+           channel_wait(connection->fd, POLLRDHUP, 0) == 0;
+}
+
 static void step(struct connection *connection)
 {
     struct front *front = connection->front;
     struct handshakes *handshakes = &front->handshakes;
+    bool has_gone = connection->state == CONNECTION_BROKEN || is_abandoned(connection);
     queue_remove(&handshakes->waiting, &connection->in_waiting);
     if (!connection->in_begun.queued) {
         queue_add(&handshakes->begun, &connection->in_begun);
         handshakes->begun_count++;
         connection->begun_ms = front->now_ms;
     }
-    int error = connection->state == CONNECTION_BROKEN ? -ECONNRESET
-                                                       : tls_transport_step(connection->transport);
+    int error = has_gone ? -ECONNRESET : tls_transport_step(connection->transport);
     if (error == -EAGAIN)
         return;
     handshakes_remove(connection);
@@ -116,13 +128,15 @@ void handshakes_run(struct front *front)
         return;
     bool is_busy = front->now_ms - front->served_ms < BUSY_WITHIN_MS;
     int64_t began_ns = time_steady_ns();
+    /* Time in which the thread was preempted, or frozen, must not earn it a rest. */
+    int64_t used_ns = time_ns(CLOCK_THREAD_CPUTIME_ID);
     int64_t spent_ns = 0;
     while (spent_ns < TURN_NS && step_due_ms(handshakes) <= front->now_ms) {
         if (needs_room(handshakes))
             drop(CONNECTION_OF(TAILQ_FIRST(&handshakes->begun), in_begun),
                  "too many handshakes are under way, and this was the slowest");
         step(CONNECTION_OF(TAILQ_FIRST(&handshakes->waiting), in_waiting));
-        spent_ns = time_steady_ns() - began_ns;
+        spent_ns = time_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
     }
     if (is_busy) /* rests add up, so that short ones count too */
         handshakes->rest_until_ns =

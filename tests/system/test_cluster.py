@@ -1,6 +1,7 @@
 """What a cluster does when it cannot fail over, and how clients find its leader."""
 import contextlib
 import shutil
+import threading
 import time
 
 import pytest
@@ -130,6 +131,13 @@ def test_a_refusal_that_the_first_try_may_have_caused_is_not_passed_on(lose_repl
     reply = call("TODO.DONE ann task r")
     assert reply.word == "UNAVAILABLE" and "a try got no reply" in reply.message
     assert client("TODO.DONE", "ann", "task", "r").word == "NOT_FOUND"
+
+
+def test_a_client_asks_again_when_no_node_has_answered_in_time(node):
+    leader = node("a", "--ack", "disk")
+    leader.freeze()
+    threading.Timer(1.5, leader.thaw).start()
+    assert hotshelf("call", "--nodes", f"127.0.0.1:{leader.port}", "ZADD", "z", 1, "a").stdout == "1\n"
 
 
 def test_a_wrong_list_of_nodes_fails_at_once():

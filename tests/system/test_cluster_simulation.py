@@ -3,6 +3,7 @@ import re
 import subprocess
 
 import pytest
+from marks import first_is_quick
 from servers import BUILD, IS_RELEASE
 
 SIMULATOR = BUILD / "tests" / "cluster-simulator"
@@ -15,8 +16,9 @@ def simulate(program, seed, seeds, *mode):
     )
 
 
-def test_a_cluster_under_faults_loses_nothing_and_recovers(rng):
-    result = simulate(SIMULATOR, rng.randrange(2**32), 100 if IS_RELEASE else 30)
+@pytest.mark.parametrize("part", first_is_quick(0, 1))
+def test_a_cluster_under_faults_loses_nothing_and_recovers(rng, part):
+    result = simulate(SIMULATOR, rng.randrange(2**31) + part * 2**31, 50 if IS_RELEASE else 15)
     assert result.returncode == 0, result.stdout + result.stderr
     counts = re.findall(r"[:,] (\d+) ", result.stdout)
     assert counts and "0" not in counts, result.stdout
