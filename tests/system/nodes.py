@@ -223,7 +223,7 @@ class Network:
     def __init__(self):
         self.cut_off = set()  # of nodes' client ports; or ("etcd", port), to cut only that link
         self.closed = threading.Event()
-        self.threads = []
+        self.threads, self.reserved = [], []
 
     def spawn(self, function, *args):
         thread = threading.Thread(target=function, args=args)
@@ -232,7 +232,8 @@ class Network:
 
     def proxy(self, port, *ends, own_port=0):
         """Leads from the port that it returns, on PROXY_HOST, to that one. A follower's hello names a further end."""
-        listener = socket.create_server((PROXY_HOST, own_port))
+        self.reserved.append(ReservedPort())  # or it might be that of another test's node, whose proxy needs it
+        listener = socket.create_server((PROXY_HOST, own_port or self.reserved[-1].number))
         self.spawn(self.accept, listener, port, ends)
         return listener.getsockname()[1]
 
@@ -263,6 +264,8 @@ class Network:
 
     def finish(self):
         self.closed.set()
+        for port in self.reserved:
+            port.close()
         for thread in self.threads:
             thread.join()
 
