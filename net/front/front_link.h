@@ -31,8 +31,7 @@ void front_link_hear(struct front_link *link, const struct message *message);
 /* For a session that has run all that it can: whether one of the next two is worth calling. */
 bool front_link_lacks_permit(const struct front_link *link, uint64_t generation);
 
-/* The session must have answered all that it has received, and its transport must not be sending.
- */
+/* The session must have answered all its input, and its transport must not be sending. */
 void front_link_permit(struct front_link *link, const struct read_permit *permit);
 void front_link_deny(struct front_link *link);
 

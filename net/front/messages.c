@@ -3,8 +3,8 @@
 #include "shm/base/failure.h"
 
 #define BATCH_FIRST_SIZE (4 * KIB)
-#define BATCH_FULL (256 * KIB) /* a longer one would take long to grow, and to reach its consumer  \
-                                */
+/* A longer one would take long to grow, and to reach its consumer. */
+#define BATCH_FULL (256 * KIB)
 #define ROOM_FOR_SMALL (2 * KIB)
 #define RECEIVED_MAX (4 * MIB)
 

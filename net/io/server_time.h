@@ -8,8 +8,8 @@
 
 #include <stdlib.h>
 
-#define SERVER_TIME_STEP_MAX_MS INT64_C(3600000) /* a larger one is followed only by CLOCK.ACCEPT  \
-                                                  */
+/* A larger one is followed only by CLOCK.ACCEPT. */
+#define SERVER_TIME_STEP_MAX_MS INT64_C(3600000)
 
 /* The system's own clock may have taken a step which the server has not. */
 static inline int64_t server_time_ms(const struct shm_clocks *clocks)
