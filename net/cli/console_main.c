@@ -145,7 +145,7 @@ static int run_console(int argc, char **argv)
     g_ptr_array_add(console->web.hosts, (char *)console->bind);
     signal(SIGPIPE, SIG_IGN);
     web_server_open(&console->web, console->dir);
-    struct web_listener listener;
+    struct web_listener listener = {0};
     struct failure failure;
     int error = start_listening(console, &listener, &failure);
     if (!error) {

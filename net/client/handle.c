@@ -230,7 +230,7 @@ static int connect_to_cluster(hotshelf **result, const char *nodes, const hotshe
     struct nodes *parsed = calloc(1, sizeof *parsed);
     error = parsed ? nodes_parse(parsed, nodes, &handle->failure)
                    : fail_errno(&handle->failure, -ENOMEM, "cannot connect");
-    if (error) {
+    if (error || !parsed) {
         free(parsed);
         handle_forget_address(handle);
         return error;

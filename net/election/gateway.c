@@ -202,8 +202,8 @@ static json_object *call_once(struct gateway *gateway, enum gateway_mode mode, c
         curl_easy_cleanup(exchange.attempts[i].transfer);
         buffer_free(&exchange.attempts[i].text);
     }
-    if (!reply && mode == GATEWAY_ONCE)
-        gateway->current = (gateway->current + 1) % gateway->count;
+    if (!reply && mode == GATEWAY_ONCE && ++gateway->current == gateway->count)
+        gateway->current = 0;
     return reply;
 }
 

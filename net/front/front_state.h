@@ -40,6 +40,7 @@ struct handshakes {
     int64_t rest_until_ns;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads off each other's lines
 struct front {
     /* The writer uses these too. */
     const struct front_shared *shared;

@@ -20,9 +20,8 @@ static bool add(struct outbox *outbox, const struct message *message, size_t spa
     struct buffer *batch = &outbox->batch;
     struct message_head head = {message->subject, message->number, message->type,
                                 (uint32_t)message->payload.size};
-    if (!buffer_reserve(batch, batch->data
-                                   ? sizeof head + head.size + spare
-                                   : MAX(sizeof head + head.size + spare, BATCH_FIRST_SIZE))) {
+    size_t needed = sizeof head + head.size + spare;
+    if (!buffer_reserve(batch, batch->capacity ? needed : MAX(needed, BATCH_FIRST_SIZE))) {
         buffer_rewind(batch, batch->size);
         return false;
     }

@@ -43,8 +43,7 @@ struct server {
     struct directory directory;
     struct loop *loop;
     struct front_pool *fronts; /* null if the writer has its TCP connections itself */
-    bool fronts_may_read;
-    uint64_t front_reads; /* that they have answered, as of server_collect_counts() */
+    uint64_t front_reads;      /* that they have answered, as of server_collect_counts() */
     struct engine *engine;
     int64_t now_ms; /* on the steady clock, at the start of this turn */
     struct wall_clock clock;
@@ -63,6 +62,7 @@ struct server {
     struct addrinfo *address;      /* to bind to; null for no TCP */
     int tcp_fd, local_fd;
     uint16_t port;
+    bool fronts_may_read;
 
     /* All the sessions, and then those that: */
     struct queue sessions;

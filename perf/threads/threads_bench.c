@@ -128,7 +128,7 @@ static double run_round(struct setup *setup, const struct row *row, struct threa
 {
     size_t count = row->writes ? 1 : setup->size->generators;
     size_t cores = target_cores();
-    struct generator generators[GENERATORS_MAX];
+    struct generator generators[GENERATORS_MAX] = {0};
     GThread *threads[GENERATORS_MAX];
     for (size_t i = 0; i < count; i++) {
         generators[i] = (struct generator){setup->side, *row->load, cores - 1 - i % cores};
