@@ -127,8 +127,9 @@ static void *generate(void *context)
 static double run_round(struct setup *setup, const struct row *row, struct thread_times *before)
 {
     size_t count = row->writes ? 1 : setup->size->generators;
+    INVARIANT(count > 0);
     size_t cores = target_cores();
-    struct generator generators[GENERATORS_MAX] = {0};
+    struct generator generators[GENERATORS_MAX];
     GThread *threads[GENERATORS_MAX];
     for (size_t i = 0; i < count; i++) {
         generators[i] = (struct generator){setup->side, *row->load, cores - 1 - i % cores};
