@@ -1,6 +1,7 @@
 /*
  * Front threads and TLS, beside the peers' I/O threads and TLS. Each server runs in several set-ups
- * at once, all with the same board, which take their rounds in turn.
+ * at once, all with the same board, which take their rounds in turn. The rest are frozen meanwhile,
+ * since a peer's I/O threads go on spinning.
  */
 #include "perf/threads/threads_bench.h"
 #include "net/io/time.h"
@@ -99,6 +100,7 @@ static void start(struct run *run, size_t server, const struct size *size, bool 
     if (size->cores > 1)
         thread_times_pin_others(target, 1, size->cores - 1);
     leaderboard_fill_board(&setup->side);
+    target_freeze(target);
 }
 
 struct generator {
@@ -151,8 +153,10 @@ static double run_round(struct setup *setup, const struct row *row, struct threa
 static void measure(struct setup *setup, const struct row *row, size_t round)
 {
     struct thread_times before;
+    target_thaw(&setup->side.target);
     double rate = run_round(setup, row, &before);
     struct thread_times after = thread_times_of(&setup->side.target);
+    target_freeze(&setup->side.target);
     /* A round ends only when all is answered, so this leaves out the last few requests. */
     double requests = rate * (double)setup->side.settings->round_ms / 1000;
     setup->samples[RATE][round] = rate;
@@ -236,11 +240,16 @@ void threads_bench(const struct settings *settings)
         compare(run, row);
         if (!row->writes)
             continue;
-        EACH_SETUP (run, server, size, tls)
-            leaderboard_verify(&run->setups[server][size][tls].side);
+        EACH_SETUP (run, server, size, tls) {
+            struct side *side = &run->setups[server][size][tls].side;
+            target_thaw(&side->target);
+            leaderboard_verify(side);
+            target_freeze(&side->target);
+        }
     }
     EACH_SETUP (run, server, size, tls) {
         leaderboard_free(&run->setups[server][size][tls].side);
+        target_thaw(&run->setups[server][size][tls].side.target);
         target_stop(&run->setups[server][size][tls].side.target);
     }
     remove_certificate(run);

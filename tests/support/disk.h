@@ -8,7 +8,7 @@
 #include "shm/base/buffer.h"
 #include "support/random.h"
 
-#define DISK_FILES 256
+#define DISK_FILES 512 /* a consumer that lags may keep hundreds of small files of events */
 #define DISK_JOBS FILES_JOBS_MAX
 
 struct disk_file {

@@ -47,6 +47,7 @@ def peer_script(directory, version, flags=""):
     return path
 
 
+@pytest.mark.heavy
 def test_every_work_is_compared_with_the_peer(bench, directory):
     result = bench("versus")
     figures = figures_of(result, directory)

@@ -66,6 +66,7 @@ def test_a_client_that_never_reads_is_closed_at_the_limit_and_the_log_says_why(s
     assert re.search(rf"closed client {number}, with \d+ bytes waiting: --client-memory is 64M", server.notices)
 
 
+@pytest.mark.heavy
 def test_a_client_that_keeps_reading_may_ask_for_more_than_the_limit(start):
     client = start("--client-memory", "64M").resp()
     member = "m" * 500

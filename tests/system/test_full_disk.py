@@ -275,6 +275,6 @@ def test_a_follower_with_a_full_disk_is_not_the_one_to_take_over(directory, smal
         cluster.callback(other.start().finish)
         other.await_following(leader)
         cluster.callback(fill(small_disk).unlink)
-        eventually(lambda: cluster.listed(leader) is other)
+        eventually(lambda: fill(small_disk) and cluster.listed(leader) is other)  # as in fill_until_full()
         leader.kill()
         assert cluster.leader() is other

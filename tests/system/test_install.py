@@ -72,6 +72,7 @@ def test_a_project_builds_by_fetch_content_from_the_last_commit(directory):
     assert not re.search("mimalloc|curl|microhttpd", (directory / "built" / "CMakeCache.txt").read_text(), re.I)
 
 
+@pytest.mark.thorough
 def test_the_deb_has_everything_and_runs_the_readme(start, directory):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", directory / "packed")
     deb, root = next((directory / "packed").glob("hotshelf_*.deb")), directory / "root"

@@ -12,6 +12,7 @@ def run(program):
     return subprocess.run([program], capture_output=True, text=True, timeout=1200, check=False)
 
 
+@pytest.mark.thorough
 def test_every_read_is_right_or_knows_that_it_was_lapped_wherever_the_writer_overtakes_it():
     result = run(PROGRAM)
     assert result.returncode == 0, result.stderr
