@@ -247,6 +247,8 @@ int restart_open_node(struct restart *restart, struct server_node *node,
                     : fail(failure, -EINVAL, HANDOVER_VARIABLE " is for the server's own use");
     if (handover.file)
         fclose(handover.file);
+    if (!error && deputy.pid > 0)
+        deputy_relieve(&deputy, engine_segment(server_engine(node->server))->header);
     if (deputy.fd >= 0)
         close(deputy.fd);
     restart->deputy = deputy.pid;

@@ -63,9 +63,13 @@ int deputy_start(struct deputy *deputy, struct shm_header *header)
         error = -ECHILD;
     if (error)
         deputy_dismiss(deputy);
-    else
-        setpriority(PRIO_PROCESS, (id_t)deputy->pid, NICENESS);
     return error;
+}
+
+void deputy_relieve(const struct deputy *deputy, struct shm_header *header)
+{
+    atomic_store(&header->deputy, 0);
+    setpriority(PRIO_PROCESS, (id_t)deputy->pid, NICENESS);
 }
 
 void deputy_dismiss(struct deputy *deputy)

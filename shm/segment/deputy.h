@@ -22,6 +22,12 @@ struct deputy {
 int deputy_start(struct deputy *deputy, struct shm_header *header);
 
 /*
+ * For the successor, once it owns the segment. The deputy may then take its time to end. Until then
+ * it must be prompt, or after a crash readers would stay with the old segment.
+ */
+void deputy_relieve(const struct deputy *deputy, struct shm_header *header);
+
+/*
  * Ends one that has started, and waits for it. Do that before the segment is unmapped, or the
  * kernel could not mark its death, and readers would take the owner to be alive for ever.
  */
