@@ -185,9 +185,7 @@ static bool run_slot(struct front_reads *reads, struct read_slot *slot)
         queue_add(&reads->front->backlogged, &connection->in_backlogged);
         return false;
     }
-    /* Growing a new buffer by steps would copy each reply again. */
-    if (connection->out.capacity == 0 && !buffer_reserve(&connection->out, connection->out_usual))
-        buffer_rewind(&connection->out, 0);
+    buffer_start_at(&connection->out, connection->out_usual);
     reads->is_cut_off = false;
     reads->out = &connection->out;
     reads->start = connection->out.size;

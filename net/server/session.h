@@ -214,9 +214,7 @@ static inline bool session_runnable(const struct session *session)
 /* Where its next reply goes. A new buffer starts at the size that the last one reached. */
 static inline struct buffer *session_output(struct session *session)
 {
-    if (session->out.capacity == 0 && !session->out.failed &&
-        !buffer_reserve(&session->out, session->out_usual))
-        buffer_rewind(&session->out, 0); /* clears the failure, as less may be needed */
+    buffer_start_at(&session->out, session->out_usual);
     return &session->out;
 }
 

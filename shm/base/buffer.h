@@ -47,6 +47,13 @@ static inline void buffer_preallocate_if_large(struct buffer *buffer, size_t mos
         buffer->failed = false;
 }
 
+/* Starts a buffer that has no memory yet at its usual size, which saves growing it by steps. */
+static inline void buffer_start_at(struct buffer *buffer, size_t usual)
+{
+    if (buffer->capacity == 0 && !buffer->failed && !buffer_reserve(buffer, usual))
+        buffer->failed = false; /* less may be needed */
+}
+
 /* Goes back to an earlier size, and forgets a failure since then. */
 static inline void buffer_rewind(struct buffer *buffer, size_t size)
 {
