@@ -193,13 +193,14 @@ enum command_flag {
 };
 
 /*
- * Which data a command is about. COMMAND reports a Redis command's keys from this, and a router
- * among shards would go by it. Choose ROUTE_KEYED if an argument names a user, a board or a set.
+ * Which data a command is about, and so which shard runs it: see request_keys.h. Choose ROUTE_KEYED
+ * if an argument names a user, a board or a set.
  */
 enum command_route {
     ROUTE_KEYED = 1, /* on the shard that has its keys */
     ROUTE_CATALOG,   /* it is about definitions, of which every shard has a copy */
     ROUTE_LOCAL,     /* it is about the node that it is sent to, or all the data there */
+    ROUTE_BROADCAST, /* every shard runs it, whichever is asked */
 };
 
 /* Which arguments of a keyed command are keys. As in Redis, the command's name is position 0. */

@@ -65,6 +65,10 @@ typedef enum hotshelf_status {
     HOTSHELF_MASTERDOWN = 30,
     HOTSHELF_BLOCKED = 31,
     HOTSHELF_REVOKED = 32,
+    HOTSHELF_MOVED = 33,
+    HOTSHELF_CROSSSLOT = 34,
+    HOTSHELF_CLUSTERDOWN = 35,
+    HOTSHELF_INCOMPLETE = 36, /* the one status after which some shards may have the change */
 } hotshelf_status;
 
 HOTSHELF_API const char *hotshelf_status_word(hotshelf_status status);

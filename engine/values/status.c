@@ -39,6 +39,10 @@ static const char *const words[STATUSES] = {
     [HOTSHELF_MASTERDOWN] = "MASTERDOWN",
     [HOTSHELF_BLOCKED] = "BLOCKED",
     [HOTSHELF_REVOKED] = "REVOKED",
+    [HOTSHELF_MOVED] = "MOVED",
+    [HOTSHELF_CROSSSLOT] = "CROSSSLOT",
+    [HOTSHELF_CLUSTERDOWN] = "CLUSTERDOWN",
+    [HOTSHELF_INCOMPLETE] = "INCOMPLETE",
 };
 
 const char *hotshelf_status_word(hotshelf_status status)

@@ -5,7 +5,7 @@
 #include "shm/base/bytes.h"
 
 #define MESSAGE_MAX 640
-#define STATUSES (HOTSHELF_REVOKED + 1)
+#define STATUSES (HOTSHELF_INCOMPLETE + 1)
 
 /* An error as clients see it: the status word, a space, and what was wrong. One line. */
 struct refusal {

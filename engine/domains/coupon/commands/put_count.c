@@ -107,7 +107,8 @@ const struct command coupon_put_count = {
     .name = "COUPON.PUTCOUNT",
     .opcode = 0x051d,
     .flags = COMMAND_WRITE,
-    .route = ROUTE_CATALOG,
+    .route = ROUTE_KEYED,
+    .keys = {.first = 1, .last = 1, .after = "USER"},
     PARAMS(count_params),
     .run = WRITER_ONLY(put_count),
     .help =

@@ -21,7 +21,7 @@ const struct command user_erase = {
     .name = "USER.ERASE",
     .opcode = 0x0605,
     .flags = COMMAND_WRITE | COMMAND_ADMIN | COMMAND_SAVEPOINT,
-    .route = ROUTE_LOCAL,
+    .route = ROUTE_BROADCAST,
     PARAMS(params),
     .run = WRITER_ONLY(erase),
     .help =
