@@ -1,4 +1,4 @@
 hotshelf_layer(engine
-    include values wal core command tasks ranking checkpoint
+    include values wal core command tasks ranking checkpoint sharding
     domains/events domains/clock domains/todo domains/board domains/zset domains/coupon
-    domains/source runtime)
+    domains/source domains/shard runtime)

@@ -1,6 +1,7 @@
 #include "engine/checkpoint/loader.h"
 
 #include "engine/core/fact_codec.h"
+#include "engine/core/shard.h"
 #include "shm/containers/lazy_free.h"
 
 #include <errno.h>
@@ -163,7 +164,7 @@ static bool load_packed_list(struct loader *loader, const void *data)
 
 static const struct fact_field packed_list_fields[] = {
     FACT_NAME(struct packed_list_begun, name),
-    FACT_OPTIONAL(struct packed_list_begun, deadline, 0, INT64_MAX - 1),
+    FACT_OPTIONAL(struct packed_list_begun, deadline, DEADLINE_PARKED, INT64_MAX - 1),
     FACT_NUMBER(struct packed_list_begun, entries, 1, UINT32_MAX),
 };
 

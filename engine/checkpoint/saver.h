@@ -56,7 +56,7 @@ static inline const void *saver_peek(const struct saver *saver, shm_ref ref)
 /* An optional text object. */
 static inline struct bytes saver_text(const struct saver *saver, shm_ref ref)
 {
-    return ref ? text_at(saver_peek(saver, ref), 0) : (struct bytes){0};
+    return text_peek_in(&saver->view, ref);
 }
 
 void saver_put(struct saver *saver, const struct fact_type *type, const void *record);

@@ -1,5 +1,6 @@
 #include "engine/command/command.h"
 
+#include "engine/command/routing.h"
 #include "engine/core/probe.h"
 
 static void append_word(struct buffer *out, const char *before, const char *word)
@@ -94,7 +95,10 @@ hotshelf_status command_run(struct call *call)
     const struct lookups *lookups = call->request->lookups;
     if (lookups)
         call->view->lookups = lookups;
-    hotshelf_status status = command->run(call);
+    bool is_shard = __builtin_expect(call->root && call->root->shard, 0);
+    hotshelf_status status = is_shard ? routing_check(call) : HOTSHELF_OK;
+    if (!status)
+        status = command->run(call);
     if (lookups)
         call->view->lookups = NULL;
     if (out->failed && status == HOTSHELF_OK && command->flags & COMMAND_READ)

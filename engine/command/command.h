@@ -217,8 +217,9 @@ struct command {
     const char *name;
     uint16_t opcode; /* the group in the high byte; never reused or changed */
     uint16_t flags;
-    bool is_audited; /* the server logs who runs it, as it does an administrator's: see audit.h */
-    uint32_t right;  /* optional: the one that a tenant needs, in place of its domain's */
+    bool is_audited;   /* the server logs who runs it, as it does an administrator's: see audit.h */
+    bool is_emergency; /* a catalog write that each shard runs itself, if the catalog's is down */
+    uint32_t right;    /* optional: the one that a tenant needs, in place of its domain's */
     enum command_route route;
     struct key_positions keys;
     const struct param *params;

@@ -4,7 +4,7 @@
 #include "engine/command/command.h"
 
 #define COMMAND_NAME_MAX 32
-#define TABLE_GROUPS 8
+#define TABLE_GROUPS 9
 #define TABLE_GROUP_ROWS 64
 #define TABLE_NAME_SLOTS 512
 

@@ -29,27 +29,34 @@ static const struct param listing_params[] = {
 
 struct listing {
     const struct tree *by_name;
-    uint32_t rank, end;
+    uint32_t rank;
+    int64_t count, limit; /* the caller counts what it replies */
     struct reply *reply;
+    size_t start;
 };
 
-/* Also begins the reply's list. `from` is the tree's key for the argument FROM. */
+/* `from` is the tree's key for the argument FROM. */
 static inline struct listing listing_open(struct call *call, const struct tree *by_name,
                                           struct tree_key from)
 {
-    uint32_t first = from.name.data ? tree_rank(call->view, by_name, &from, 0) : 0;
-    uint32_t rest = by_name->count - MIN(first, by_name->count);
-    uint32_t count = (uint32_t)MIN(rest, call->request->args[LISTING_LIMIT].number);
-    reply_list(call->reply, count);
-    return (struct listing){by_name, first, first + count, call->reply};
+    return (struct listing){
+        by_name,     from.name.data ? tree_rank(call->view, by_name, &from, 0) : 0,
+        0,           call->request->args[LISTING_LIMIT].number,
+        call->reply, call->reply->out->size};
 }
 
 /* Zero after the last. */
 static inline shm_ref listing_next(struct listing *listing, struct view *view)
 {
     struct tree_entry entry;
-    return listing->rank < listing->end && reply_yield(listing->reply) &&
+    return listing->count < listing->limit && reply_yield(listing->reply) &&
                    tree_range(view, listing->by_name, listing->rank++, 1, &entry)
                ? entry.item
                : 0;
+}
+
+/* Makes a list of what has been replied. */
+static inline void listing_close(const struct listing *listing)
+{
+    reply_list_at(listing->reply, listing->start, (size_t)listing->count);
 }

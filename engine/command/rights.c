@@ -28,6 +28,8 @@ static const struct right rights[] = {
     {"storefront", RIGHT_STOREFRONT, 0, "PAGE, FOR, WALLET, QUOTE and PRICE, on all coupons"},
     {"risk", RIGHT_RISK, 0, "BLOCK and UNBLOCK, which bar a user from all coupons"},
     {"replicate", RIGHT_REPLICATE, 0, "following this server, and so receiving all its data"},
+    {"shard", RIGHT_SHARD, RIGHT_REPLICATE,
+     "being a node of a sharded cluster, and so reading and changing all its data"},
     {"admin", RIGHT_ADMIN, UINT32_MAX, "everything"},
 };
 
@@ -36,8 +38,8 @@ const struct right *rights_describe(size_t index)
     return index < COUNT_OF(rights) ? &rights[index] : NULL;
 }
 
-const char rights_usage[] = "checkout, storefront, risk, replicate, admin, or one of todo, board, "
-                            "zset, coupon, events and source with :read or :write";
+const char rights_usage[] = "checkout, storefront, risk, replicate, shard, admin, or one of todo, "
+                            "board, zset, coupon, events and source with :read or :write";
 
 uint32_t rights_of_word(struct bytes word)
 {

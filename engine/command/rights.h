@@ -7,6 +7,7 @@
 #define RIGHT_ADMIN 1U
 #define RIGHT_CHECKOUT 2U
 #define RIGHT_REPLICATE 4U
+#define RIGHT_SHARD (1U << 29)
 #define RIGHT_RISK (1U << 30)
 #define RIGHT_STOREFRONT (1U << 31)
 #define RIGHT_READ(domain) (1U << 2 * (domain))

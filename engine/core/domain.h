@@ -9,6 +9,7 @@
 struct call;
 struct command_group;
 struct saver;
+struct sharded_form;
 struct task;
 
 /* A domain's number is the high byte of its opcodes, and its place in a checkpoint. */
@@ -20,9 +21,10 @@ enum domain_number {
     DOMAIN_COUPON,
     DOMAIN_EVENTS,
     DOMAIN_SOURCE,
+    DOMAIN_SHARD,
 };
 
-#define DOMAINS DOMAIN_SOURCE
+#define DOMAINS DOMAIN_SHARD
 
 /* A domain's part of a checkpoint: see saver.h. */
 struct saved_form {
@@ -40,6 +42,7 @@ struct domain {
     size_t private_size; /* of what the writer keeps for it: see writer_private() */
 
     /* These are optional. */
+    const struct sharded_form *sharded; /* if it has keys: see sharded_form.h */
     void (*init)(struct state *state);
     void (*check)(struct audit *audit, const struct root *root);
     /* Offers every object that `check` claims: see defrag_walk.h. */

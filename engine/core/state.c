@@ -35,6 +35,8 @@ static void init_private(struct state *state, const struct state_options *option
     index_facts(state);
     state->long_wallets = NULL;
     state->watched_keys = NULL;
+    state->sharding = NULL;
+    state->note_fact = NULL;
     state->implied_log_bytes = 0;
     state->zones = (struct zones){.load = tzdata_load};
     state->defrag = (struct defrag){0};

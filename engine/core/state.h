@@ -10,11 +10,12 @@
 
 struct root {
     int64_t time_ms; /* of the latest change, or of a manual clock */
-    uint32_t manual_clock;
+    uint16_t manual_clock;
+    uint16_t all_kinds_paused; /* as a kind's `paused` */
     shm_ref topics;
 
     struct packed_lists todos; /* by user */
-    uint32_t all_kinds_paused; /* as a kind's `paused` */
+    shm_ref shard;             /* zero on a lone node: see shard.h */
     uint32_t dropped_kinds;    /* that are still in the two structures below */
     struct index kinds;
     struct tree kinds_by_name;
@@ -40,6 +41,7 @@ struct root {
 _Static_assert(sizeof(struct root) == 288, "shared layout");
 
 struct long_wallets;
+struct sharding;
 struct watched_keys;
 
 struct state {
@@ -53,6 +55,12 @@ struct state {
     const struct fact_type *fact_types[UINT8_MAX + 1]; /* by code */
     uint64_t implied_log_bytes; /* what facts that name their work would have logged in full */
     struct bytes applying;      /* the fact in hand, as the log has it */
+
+    /* These are for a shard: see engine/sharding. */
+    struct sharding *sharding; /* null until it is first needed */
+    void (*note_fact)(struct state *state, const struct fact_type *type, const void *fact);
+    uint64_t stall_wakes;   /* rises when a request that has stalled may be able to run */
+    uint64_t courier_wakes; /* rises when there is a message to send */
 };
 
 /* The state must not move afterwards. */

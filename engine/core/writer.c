@@ -111,7 +111,7 @@ hotshelf_status writer_step(struct call *call, enum heap_need need)
     return HOTSHELF_OK;
 }
 
-void writer_add(struct call *call, const struct fact_type *type, const void *fact)
+ALWAYS_INLINE bool log_and_apply(struct call *call, const struct fact_type *type, const void *fact)
 {
     struct writer *writer = call->writer;
     INVARIANT(writer->state.fact_types[type->code] == type); /* it is in its domain's `facts` */
@@ -119,10 +119,44 @@ void writer_add(struct call *call, const struct fact_type *type, const void *fac
     writer->state.applying = (struct bytes){(const char *)end, fact_encode(type, fact, end)};
     writer->log.open_size += writer->state.applying.size;
     writer->emitted = true;
-    bool applied = type->apply(&writer->state, fact);
-    INVARIANT(applied);
-    if (++writer->effort % FACTS_PER_YIELD == 0 && call->reply)
+    if (__builtin_expect(writer->state.note_fact != NULL, 0))
+        writer->state.note_fact(&writer->state, type, fact);
+    return type->apply(&writer->state, fact);
+}
+
+ALWAYS_INLINE void count_effort(struct call *call)
+{
+    if (++call->writer->effort % FACTS_PER_YIELD == 0 && call->reply)
         reply_yield(call->reply);
+}
+
+void writer_add(struct call *call, const struct fact_type *type, const void *fact)
+{
+    bool applied = log_and_apply(call, type, fact);
+    INVARIANT(applied);
+    count_effort(call);
+}
+
+hotshelf_status writer_emit_foreign(struct call *call, enum heap_need need,
+                                    const struct fact_type *type, const void *fact)
+{
+    INVARIANT(call->writer->state.heap.savepoints > 0);
+    hotshelf_status status = writer_step(call, need);
+    if (status)
+        return status;
+    if (!log_and_apply(call, type, fact))
+        return REFUSE(call, HOTSHELF_CONFLICT, "a record of type 0x%02x does not fit the data here",
+                      type->code);
+    count_effort(call);
+    return HOTSHELF_OK;
+}
+
+hotshelf_status writer_stall(struct call *call, enum stall stall)
+{
+    call->writer->stall = stall;
+    if (call->writer->is_in_transaction)
+        call->writer->exhausted = (struct exhaustion){HOTSHELF_TRYAGAIN, *call->refusal};
+    return HOTSHELF_TRYAGAIN;
 }
 
 hotshelf_status writer_emit(struct call *call, enum heap_need need, const struct fact_type *type,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/core/domain.h"
+#include "engine/core/shard_state.h"
 #include "engine/core/state.h"
 #include "engine/wal/log.h"
 
@@ -28,6 +29,8 @@ struct writer {
     bool is_in_transaction;
     struct exhaustion exhausted;
     bool memory_was_coming; /* when a step last found none: see defrag_could_help() */
+    enum stall stall;       /* of the last request; the host clears it */
+    int64_t steady_ms;      /* the monotonic clock */
     struct scheduler *scheduler;
     struct futures *futures;
     void *domains[DOMAINS];
@@ -70,6 +73,16 @@ hotshelf_status writer_check_log_room(struct call *call);
  */
 hotshelf_status writer_step(struct call *call, enum heap_need need);
 void writer_add(struct call *call, const struct fact_type *type, const void *fact);
+
+/*
+ * As writer_emit(), for a fact that another shard has made, and so may not fit the state. That is a
+ * CONFLICT, after which the caller's savepoint must be rolled back.
+ */
+hotshelf_status writer_emit_foreign(struct call *call, enum heap_need need,
+                                    const struct fact_type *type, const void *fact);
+
+/* Makes the refusal that has just been set, which is TRYAGAIN, a stall. An EXEC stalls whole. */
+hotshelf_status writer_stall(struct call *call, enum stall stall);
 
 /*
  * Works out the promise (see margins.h) from the data. Steps do this for themselves, as often as

@@ -120,13 +120,13 @@ static int64_t domains_due_ms(struct engine *engine)
     int64_t now_ms = engine_now_ms(engine);
     if (due_ms == UNSET || (due_ms > now_ms && engine->writer.state.root->manual_clock))
         return UNSET;
-    return MAX(engine->steady_ms + MIN(due_ms - now_ms, DAY_MS), engine->tasks_rest_until_ms);
+    return MAX(engine->writer.steady_ms + MIN(due_ms - now_ms, DAY_MS), engine->tasks_rest_until_ms);
 }
 
 bool engine_tasks_due(struct engine *engine)
 {
     return scheduler_has_housekeeping(&engine->writer) ||
-           domains_due_ms(engine) <= engine->steady_ms;
+           domains_due_ms(engine) <= engine->writer.steady_ms;
 }
 
 void engine_run_tasks(struct engine *engine)
@@ -136,20 +136,20 @@ void engine_run_tasks(struct engine *engine)
     scheduler_run_housekeeping(&call); /* first, or the others could fill every batch and bar it */
     struct writer *writer = &engine->writer;
     uint64_t effort = writer->effort;
-    if (domains_due_ms(engine) > engine->steady_ms ||
+    if (domains_due_ms(engine) > engine->writer.steady_ms ||
         !(id_skip_before_write(engine, &refusal) || scheduler_run(&call)))
         return;
     /* One task that finds no memory must not slow down others, which may be freeing some. */
     if (writer->effort != effort)
         return;
     engine->tasks_rest_until_ms =
-        engine->steady_ms + (heap_awaits_publication(&writer->state.heap) ? 1 : TASKS_REST_MS);
+        engine->writer.steady_ms + (heap_awaits_publication(&writer->state.heap) ? 1 : TASKS_REST_MS);
 }
 
 int64_t engine_deadline_ms(struct engine *engine)
 {
     if (scheduler_has_housekeeping(&engine->writer))
-        return engine->steady_ms;
+        return engine->writer.steady_ms;
     if (engine_is_abandoned(engine))
         return log_retry_ms(&engine->writer.log);
     int64_t tasks_ms = domains_due_ms(engine);

@@ -9,19 +9,19 @@
 #include "engine/domains/todo/model/todo_facts.h"
 
 extern const struct domain clock_domain, todo_domain, board_domain, zset_domain, coupon_domain,
-    events_domain, source_domain;
+    events_domain, source_domain, shard_domain;
 
 const struct domain *const state_domains[DOMAINS] = {
     &clock_domain,  &todo_domain,   &board_domain,  &zset_domain,
-    &coupon_domain, &events_domain, &source_domain,
+    &coupon_domain, &events_domain, &source_domain, &shard_domain,
 };
 
 extern const struct command_group clock_commands, todo_commands, board_commands, zset_commands,
-    coupon_commands, events_commands, source_commands;
+    coupon_commands, events_commands, source_commands, shard_commands;
 
 const struct command_group *const domain_commands[DOMAINS] = {
     &clock_commands,  &todo_commands,   &board_commands,  &zset_commands,
-    &coupon_commands, &events_commands, &source_commands,
+    &coupon_commands, &events_commands, &source_commands, &shard_commands,
 };
 
 const struct fact_type *const event_facts[] = {

@@ -78,8 +78,7 @@ struct engine {
     enum engine_role role;
     enum engine_phase phase;
 
-    int64_t clock_ms;            /* the latest wall time seen */
-    int64_t steady_ms;           /* monotonic, as are the other times here */
+    int64_t clock_ms;            /* the latest wall time seen; other times here are monotonic */
     bool rewinds;                /* see engine_rewind() */
     int64_t tasks_rest_until_ms; /* after they found no memory */
 

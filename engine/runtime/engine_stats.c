@@ -55,7 +55,7 @@ struct purge_status engine_purge(const struct engine *engine)
     return (struct purge_status){
         .erasures =
             erasures_peek(&engine->writer.state)->users.count + (is_running ? purge->forgotten : 0),
-        .running_ms = is_running ? engine->steady_ms - purge->began_ms : UNSET,
+        .running_ms = is_running ? engine->writer.steady_ms - purge->began_ms : UNSET,
         .failure = purge->rewrite.failure.text[0] ? purge->rewrite.failure.text : NULL,
     };
 }

@@ -89,7 +89,7 @@ void event_store_evict(struct engine *engine)
     struct state *state = &engine->writer.state;
     store->evicts_next = false;
     store->looks |=
-        bytes_logged(engine) >= store->next_look_logged || engine->steady_ms >= store->next_look_ms;
+        bytes_logged(engine) >= store->next_look_logged || engine->writer.steady_ms >= store->next_look_ms;
     if (!store->looks || !event_spill_can_evict(state, &store->catalog) || !may_evict(engine))
         return;
     store->evicts_next = event_spill_evict(state, &store->catalog) == 0 &&
@@ -116,11 +116,11 @@ static void look(struct engine *engine)
     event_spill_note(spill, mark_latest(engine), engine_committed(engine), engine->published_batch);
     struct log *log = &engine->writer.log;
     log_set_frame_bytes(log, event_spill_writing_bytes(spill));
-    event_spill_advance(spill, engine->steady_ms, log_promised_bytes(log));
+    event_spill_advance(spill, engine->writer.steady_ms, log_promised_bytes(log));
     log_set_frame_bytes(log, event_spill_writing_bytes(spill));
     event_store_measure(engine);
     store->looks = store->evicts_next || event_spill_is_under_way(spill);
-    store->next_look_ms = engine->steady_ms + LOOK_EVERY_MS;
+    store->next_look_ms = engine->writer.steady_ms + LOOK_EVERY_MS;
 }
 
 void event_store_advance(struct engine *engine)
@@ -132,7 +132,7 @@ void event_store_advance(struct engine *engine)
     if (store->looks)
         look(engine);
     limit_batch(engine);
-    event_loader_advance(&store->loader, engine->steady_ms);
+    event_loader_advance(&store->loader, engine->writer.steady_ms);
     if (store->loader.cache->delays_exec && store->loads_seen != store->loader.endings) {
         store->loader.cache->delays_exec = false;
         engine->scheduler.futures.endings++;
@@ -153,10 +153,10 @@ int64_t event_store_due_ms(const struct engine *engine)
     if (engine->phase == ENGINE_PAUSING)
         return UNSET;
     if (store->evicts_next || event_store_hurries_log(engine))
-        return engine->steady_ms;
+        return engine->writer.steady_ms;
     if (store->has_skipped)
         return store->next_look_ms;
-    return store->spill.rest_until_ms > engine->steady_ms ? store->spill.rest_until_ms : UNSET;
+    return store->spill.rest_until_ms > engine->writer.steady_ms ? store->spill.rest_until_ms : UNSET;
 }
 
 bool event_store_busy(const struct engine *engine)

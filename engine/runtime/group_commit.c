@@ -24,7 +24,7 @@ static inline bool admits_up_to(const struct engine *engine, size_t batch_full)
            !engine->id_debt.is_owed &&
            engine->writer.log.synced.last.number >= engine->id_debt.guard_batch &&
            heap_admits(&engine->writer.state.heap) && engine->writer.log.open_size < batch_full &&
-           engine->steady_ms - BACKGROUND_LAG_MAX_MS < oldest_ms;
+           engine->writer.steady_ms - BACKGROUND_LAG_MAX_MS < oldest_ms;
 }
 
 bool engine_admits(const struct engine *engine)
@@ -100,9 +100,9 @@ static void write_sealed(struct engine *engine)
 static bool must_mark(struct engine *engine)
 {
     if (engine->writer.log.doubtful > 0)
-        engine->mark_due_ms = MIN(engine->mark_due_ms, engine->steady_ms + MARK_DELAY_MS);
+        engine->mark_due_ms = MIN(engine->mark_due_ms, engine->writer.steady_ms + MARK_DELAY_MS);
     return engine->mark_due_ms != UNSET &&
-           (engine->phase != ENGINE_RUNNING || engine->steady_ms >= engine->mark_due_ms);
+           (engine->phase != ENGINE_RUNNING || engine->writer.steady_ms >= engine->mark_due_ms);
 }
 
 static void commit_to_disk(struct engine *engine)
@@ -159,14 +159,14 @@ static void commit_in_background(struct engine *engine)
     engine_seal(engine);
     engine_publish_sealed(engine);
     if (log->open_size > 0 && engine->unwritten_since_ms == UNSET)
-        engine->unwritten_since_ms = engine->steady_ms;
+        engine->unwritten_since_ms = engine->writer.steady_ms;
     if (log->writing)
         return;
     engine->syncing_since_ms = UNSET;
     bool is_due = engine->phase != ENGINE_RUNNING || log->open_size >= BACKGROUND_BYTES ||
                   log->end.last.number < engine->id_debt.guard_batch ||
                   event_store_hurries_log(engine) ||
-                  engine->steady_ms >= background_deadline_ms(engine);
+                  engine->writer.steady_ms >= background_deadline_ms(engine);
     if ((log->open_size > 0 && is_due) ||
         ((must_pin(engine) || must_end_log(engine)) && engine_holds_lease(engine))) {
         write_sealed(engine);
@@ -195,10 +195,10 @@ int engine_commit(struct engine *engine, struct failure *failure)
                     engine->applier.applied.number + 1,
                     engine->applier.error == -ENOTSUP ? "was written by a newer release"
                                                       : "does not fit the data before it");
-    log_watch_disk(log, engine->steady_ms);
-    checkpointer_advance(&engine->checkpointer, engine->steady_ms, engine_committed(engine));
+    log_watch_disk(log, engine->writer.steady_ms);
+    checkpointer_advance(&engine->checkpointer, engine->writer.steady_ms, engine_committed(engine));
     if (purge_advance(engine)) /* or nothing might wake the server to begin that run */
-        checkpointer_advance(&engine->checkpointer, engine->steady_ms, engine_committed(engine));
+        checkpointer_advance(&engine->checkpointer, engine->writer.steady_ms, engine_committed(engine));
     if (engine_is_abandoned(engine))
         return 0;
     id_skip_advance(engine);
@@ -213,7 +213,7 @@ int engine_commit(struct engine *engine, struct failure *failure)
         commit_in_background(engine);
     else
         commit_to_disk(engine);
-    wal_end_marker_follow(&engine->end_marker, &log->synced.last, engine->steady_ms,
+    wal_end_marker_follow(&engine->end_marker, &log->synced.last, engine->writer.steady_ms,
                           engine->phase != ENGINE_RUNNING);
     event_store_advance(engine);
     return 0;

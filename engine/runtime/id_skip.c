@@ -7,8 +7,6 @@
 
 #include <errno.h>
 
-/* More facts than fit the two batches that may be unsynced. */
-#define SKIP_FOR_CRASH INT64_C(10000000)
 #define SKIP_FOR_HISTORY INT64_C(10000000000)
 #define SKIP_PER_MS 100
 #define SKIP_FOR_COPY_TIME_MAX INT64_C(1000000000000)
@@ -83,7 +81,7 @@ static hotshelf_status emit_skip(struct engine *engine, struct refusal *refusal)
     const struct id_debt *debt = &engine->id_debt;
     struct call call = engine_call(engine, refusal);
     int64_t for_time = call.root->time_ms ? (call.now_ms - call.root->time_ms) * SKIP_PER_MS : 0;
-    int64_t count = debt->has_crashed * SKIP_FOR_CRASH +
+    int64_t count = debt->has_crashed * IDS_SKIP_FOR_CRASH +
                     debt->is_copy * (SKIP_FOR_HISTORY + for_time % SKIP_FOR_COPY_TIME_MAX) +
                     count_for_eras(eras_missed(engine), for_time);
     struct ids_skipped fact = {(int64_t)call.writer->log.epoch, MIN(count, IDS_SKIP_MAX)};

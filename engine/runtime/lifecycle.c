@@ -124,7 +124,7 @@ const struct segment *engine_segment(const struct engine *engine)
 void engine_set_time(struct engine *engine, int64_t wall_ms, int64_t steady_ms)
 {
     engine->clock_ms = MAX(engine->clock_ms, MIN(wall_ms, TIME_MAX_MS));
-    engine->steady_ms = steady_ms;
+    engine->writer.steady_ms = steady_ms;
 }
 
 int64_t engine_now_ms(const struct engine *engine)

@@ -32,7 +32,7 @@ static bool make_checkpoint(struct engine *engine)
         return false;
     bool is_good = purge->next <= checkpointer->last_good_run;
     if (!is_good)
-        purge->rest_until_ms = engine->steady_ms + RETRY_MS;
+        purge->rest_until_ms = engine->writer.steady_ms + RETRY_MS;
     purge->next = 0;
     return is_good;
 }
@@ -45,7 +45,7 @@ static void replace_log(struct engine *engine)
     const struct checkpointer *checkpointer = &engine->checkpointer;
     if (purge->next > 0 && make_checkpoint(engine) && purge->last == 0)
         purge->last = checkpointer->start_file_number;
-    if (purge->next > 0 || engine->steady_ms < purge->rest_until_ms)
+    if (purge->next > 0 || engine->writer.steady_ms < purge->rest_until_ms)
         return;
     bool is_replaced = purge->last > 0 && checkpointer->reclaim.next_number >= purge->last;
     if (is_replaced && !checkpointer->reclaim.busy)
@@ -64,13 +64,13 @@ static void rewrite_files(struct engine *engine)
         event_rewrite_end(&purge->rewrite);
         end_stage(purge);
     } else if (result < 0 || !purge->rewrite.working) {
-        purge->rest_until_ms = engine->steady_ms + (result < 0 ? RETRY_MS : PAUSE_MS);
+        purge->rest_until_ms = engine->writer.steady_ms + (result < 0 ? RETRY_MS : PAUSE_MS);
     }
 }
 
 static bool is_at_work(const struct engine *engine)
 {
-    return engine->phase == ENGINE_RUNNING && engine->steady_ms >= engine->purge.rest_until_ms;
+    return engine->phase == ENGINE_RUNNING && engine->writer.steady_ms >= engine->purge.rest_until_ms;
 }
 
 bool purge_advance(struct engine *engine)
@@ -80,7 +80,7 @@ bool purge_advance(struct engine *engine)
     if ((purge->stage == PURGE_IDLE && !erasures_have_ripe(erasures)) || !is_at_work(engine))
         return false;
     if (purge->stage == PURGE_IDLE)
-        *purge = (struct purge){PURGE_LOG, erasures_ripe_round(erasures), 0, engine->steady_ms};
+        *purge = (struct purge){PURGE_LOG, erasures_ripe_round(erasures), 0, engine->writer.steady_ms};
     if (purge->stage == PURGE_LOG)
         replace_log(engine);
     if (purge->stage == PURGE_FILES)
@@ -101,8 +101,8 @@ int64_t purge_due_ms(const struct engine *engine)
     if (engine->phase != ENGINE_RUNNING)
         return UNSET;
     if (purge->stage == PURGE_IDLE)
-        return erasures_have_ripe(erasures_peek(&engine->writer.state)) ? engine->steady_ms : UNSET;
-    return purge->rest_until_ms > engine->steady_ms ? purge->rest_until_ms : UNSET;
+        return erasures_have_ripe(erasures_peek(&engine->writer.state)) ? engine->writer.steady_ms : UNSET;
+    return purge->rest_until_ms > engine->writer.steady_ms ? purge->rest_until_ms : UNSET;
 }
 
 static void purge_event(uint64_t number, char *event, size_t size, void *context)
@@ -208,7 +208,7 @@ void purge_step(struct engine *engine, struct budget *budget)
         budget->spent += WIPE_WORK;
         wipe_undo(purge, &heap->undo);
     } else if (heap_reserve(heap, need_of(engine))) {
-        purge->rest_until_ms = engine->steady_ms + PAUSE_MS;
+        purge->rest_until_ms = engine->writer.steady_ms + PAUSE_MS;
     } else if (purge->stage == PURGE_STREAMS) {
         budget->spent += STREAM_BLOCK_WORK;
         blank_block(engine);

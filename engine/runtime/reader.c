@@ -62,7 +62,8 @@ bool engine_reader_run(struct engine_reader *reader, struct request *request, st
         *status = command_read(&reader->view, request, reader->clock_ms, reply,
                                attempt == 0 ? &reader->gates : NULL);
         END_FETCHING();
-        bool has_failed = reply->out->failed || *status == HOTSHELF_TOO_LARGE;
+        bool has_failed =
+            reply->out->failed || *status == HOTSHELF_TOO_LARGE || *status == HOTSHELF_MOVED;
         if (!reader->view.lapped && !has_failed)
             return true;
         buffer_rewind(reply->out, start);

@@ -22,7 +22,8 @@ static inline bool engine_reader_can_run(const struct command *command)
 void engine_reader_begin(struct engine_reader *reader, const struct segment *segment,
                          int64_t clock_ms, struct request *const *requests, size_t count);
 
-/* Runs one of them. False, with no reply, if the writer keeps overtaking it or it is too large. */
+/* Runs one of them. False, with no reply, if the writer keeps overtaking it, or it is too large or
+ * for another shard. */
 bool engine_reader_run(struct engine_reader *reader, struct request *request, struct reply *reply,
                        hotshelf_status *status);
 

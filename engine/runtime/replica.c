@@ -111,7 +111,7 @@ void engine_set_lease(struct engine *engine, int64_t until_ms)
 
 bool engine_holds_lease(const struct engine *engine)
 {
-    return engine_leads(engine) && engine->steady_ms < engine->lease_until_ms;
+    return engine_leads(engine) && engine->writer.steady_ms < engine->lease_until_ms;
 }
 
 void engine_take_writes(struct engine *engine, bool takes_writes)

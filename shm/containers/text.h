@@ -74,3 +74,9 @@ static inline struct bytes text_fetch(struct view *view, shm_ref ref, struct tex
 
 /* Claims a record that ends in text, and returns it; null after any fault. */
 const void *text_claim(struct audit *audit, shm_ref record, size_t offset);
+
+/* As text_peek(), in any view of the writer's thread. */
+static inline struct bytes text_peek_in(const struct view *view, shm_ref ref)
+{
+    return ref ? text_at(view_peek(view, ref), 0) : (struct bytes){0};
+}

@@ -43,7 +43,7 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
     add_mutant(without-replica engine/runtime/replica.c
         "doubtful > engine->replicated ?" "doubtful > engine->replicated + 1 ?")
     add_mutant(without-id-skip engine/runtime/id_skip.c
-        "debt->has_crashed * SKIP_FOR_CRASH" "debt->has_crashed")
+        "debt->has_crashed * IDS_SKIP_FOR_CRASH" "debt->has_crashed")
     add_mutant(with-early-spill engine/domains/events/tasks/event_spill.c
         "spill->next.batch > committed || spill->next.pending > published"
         "(committed = published = UINT64_MAX, false)")

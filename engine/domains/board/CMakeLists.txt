@@ -1,1 +1,1 @@
-hotshelf_folders(definition model storage tasks commands)
+hotshelf_folders(definition model storage tasks sharding commands)

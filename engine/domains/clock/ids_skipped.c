@@ -1,5 +1,6 @@
 #include "engine/domains/clock/ids_skipped.h"
 
+#include "engine/core/shard.h"
 #include "engine/domains/events/model/changes.h"
 #include "engine/values/uint48.h"
 
@@ -8,7 +9,15 @@ static bool apply_skipped(struct state *state, const void *data)
     const struct ids_skipped *fact = data;
     struct root *root = state_edit_root(state);
     root->ids_epoch = fact->epoch;
-    root->last_grant = MIN(root->last_grant + fact->count, UINT48_MAX);
+    /* A shard gives one grant id in SHARDS_MAX. The large skips allow for that as they are. */
+    int64_t grants = root->shard
+                         ? MAX(fact->count, SHARDS_MAX * MIN(fact->count, IDS_SKIP_FOR_CRASH))
+                         : fact->count;
+    root->last_grant = MIN(root->last_grant + grants, UINT48_MAX);
+    if (shard_owns_catalog(state)) {
+        struct shard_state *shard = heap_edit(&state->heap, root->shard);
+        shard->catalog_heard = shard->catalog_newest = shard->catalog_version += fact->count;
+    }
     root->last_run = MIN(root->last_run + fact->count, UINT48_MAX);
     if (fact->count > 0)
         topics_skip(state, (uint64_t)fact->count);

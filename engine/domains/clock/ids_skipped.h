@@ -3,6 +3,8 @@
 
 #include "engine/core/fact.h"
 
+/* More facts than fit the two batches that may be unsynced. */
+#define IDS_SKIP_FOR_CRASH INT64_C(10000000)
 #define IDS_SKIP_MAX INT64_C(10000000000000)
 
 struct ids_skipped {

@@ -1,1 +1,1 @@
-hotshelf_folders(model storage tasks commands)
+hotshelf_folders(model storage tasks sharding commands)

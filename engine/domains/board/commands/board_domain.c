@@ -11,6 +11,8 @@
 #include "engine/domains/board/model/producer.h"
 #include "engine/domains/board/model/rerank.h"
 #include "engine/domains/board/model/staging.h"
+#include "engine/domains/board/sharding/arrival_facts.h"
+#include "engine/domains/board/sharding/board_move.h"
 #include "engine/domains/board/storage/board_check.h"
 #include "engine/domains/board/storage/board_checkpoint.h"
 #include "engine/domains/board/storage/board_memory.h"
@@ -32,14 +34,14 @@ static const struct command *const commands[] = {
 };
 
 static const struct fact_type *const facts[] = {
-    &member_scored, &member_removed,   &producer_advanced, &shadow_copied,
-    &board_defined, &board_tuned,      &board_dropped,     &period_opened,
-    &period_begun,  &period_closed,    &period_forgotten,  &period_amended,
-    &rerank_begun,  &shadow_aborted,   &freeze_changed,    &frozen_row_added,
-    &freeze_begun,  &period_frozen,    &null_upgrade_done, &producer_forgotten,
-    &ban_changed,   &member_carried,   &uncarried_changed, &carry_forgotten,
-    &staging_begun, &staging_advanced, &staging_swapped,   &staging_dropped,
-    &period_sent,
+    &member_scored, &member_removed,   &producer_advanced,  &shadow_copied,
+    &board_defined, &board_tuned,      &board_dropped,      &period_opened,
+    &period_begun,  &period_closed,    &period_forgotten,   &period_amended,
+    &rerank_begun,  &shadow_aborted,   &freeze_changed,     &frozen_row_added,
+    &freeze_begun,  &period_frozen,    &null_upgrade_done,  &producer_forgotten,
+    &ban_changed,   &member_carried,   &uncarried_changed,  &carry_forgotten,
+    &staging_begun, &staging_advanced, &staging_swapped,    &staging_dropped,
+    &period_sent,   &member_arrived,   &window_row_arrived, &frozen_arrived,
 };
 
 static const struct task *const tasks[] = {
@@ -59,5 +61,6 @@ const struct domain board_domain = {
     .private_size = sizeof(struct board_private),
     .defrag = board_defrag,
     .promise = board_promise,
+    .sharded = &board_sharded_form,
     .erase_user = board_erase_user,
 };

@@ -1,5 +1,6 @@
 /* BOARD.INFO and BOARD.LIST. */
 #include "engine/command/listing.h"
+#include "engine/core/shard.h"
 #include "engine/domains/board/commands/board_handlers.h"
 #include "engine/domains/board/commands/selection.h"
 #include "engine/domains/board/model/producer.h"
@@ -97,14 +98,19 @@ static hotshelf_status list(struct call *call)
     struct view *view = call->view;
     struct board_lists copy;
     const struct board_lists *lists = view_fetch(view, call->root->board_lists, sizeof copy, &copy);
-    struct tree_key from = {.name = call->request->args[LISTING_FROM].text};
-    struct listing listing = listing_open(call, &lists->by_name, from);
+    struct listing listing = listing_open(
+        call, &lists->by_name, (struct tree_key){.name = call->request->args[LISTING_FROM].text});
     for (shm_ref ref; (ref = listing_next(&listing, view));) {
         struct selection selection;
-        struct name_copy name;
+        struct name_copy name_copy;
+        struct bytes name = text_fetch_name(view, ref, sizeof *selection.board, &name_copy);
+        if (!shard_shows(view, call->root, name))
+            continue;
         selection.board = view_fetch(view, ref, sizeof selection.board_copy, &selection.board_copy);
-        reply_board(call, text_fetch_name(view, ref, sizeof *selection.board, &name), &selection);
+        reply_board(call, name, &selection);
+        listing.count++;
     }
+    listing_close(&listing);
     return HOTSHELF_OK;
 }
 

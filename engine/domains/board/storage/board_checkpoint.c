@@ -11,6 +11,7 @@
 #include "engine/domains/board/model/rerank.h"
 #include "engine/domains/board/model/staging.h"
 #include "engine/domains/board/model/window.h"
+#include "engine/domains/board/storage/board_records.h"
 
 /* Periods and their members */
 
@@ -115,41 +116,21 @@ static struct member_metrics *add_member(struct loader *loader, const struct tre
     return stored;
 }
 
-/* The slots are as schema.h lays them out. Those that are zero are left out. */
-struct saved_member {
-    struct bytes member, group;
-    int64_t key, tie;
-    int64_t recorded; /* a bit for each metric */
-    struct fact_numbers slots[SLOTS_MAX / FACT_NUMBERS_MAX];
-};
-
 static bool load_member(struct loader *loader, const void *data)
 {
     const struct saved_member *record = data;
     if (!loader_take(loader, &saved_standings))
         return false;
-    const struct standings *standings = loader->target;
-    uint64_t given = record->slots[0].given | record->slots[1].given << FACT_NUMBERS_MAX;
     struct tree_key key = {record->key, (uint64_t)record->tie, record->member};
-    struct member_metrics *stored = given >> standings_width(&standings->ranking)
-                                        ? NULL
-                                        : add_member(loader, &key, record->group, record->recorded);
-    for (; stored && given; given &= given - 1) {
-        size_t slot = (size_t)__builtin_ctzll(given);
-        stored->slots[slot] = record->slots[slot / FACT_NUMBERS_MAX].each[slot % FACT_NUMBERS_MAX];
-    }
+    struct member_metrics *stored = saved_member_fits(record, loader->target)
+                                        ? add_member(loader, &key, record->group, record->recorded)
+                                        : NULL;
+    if (stored)
+        saved_member_fill(record, stored);
     return stored != NULL;
 }
 
-static const struct fact_field member_fields[] = {
-    FACT_NAME(struct saved_member, member),
-    FACT_OPTIONAL_NAME(struct saved_member, group),
-    FACT_NUMBER(struct saved_member, key, INT64_MIN, INT64_MAX),
-    FACT_NUMBER(struct saved_member, tie, 0, INT64_MAX - 2),
-    FACT_NUMBER(struct saved_member, recorded, 0, UINT16_MAX),
-    FACT_NUMBERS(struct saved_member, slots[0], INT64_MIN, INT64_MAX),
-    FACT_NUMBERS(struct saved_member, slots[1], INT64_MIN, INT64_MAX),
-};
+static const struct fact_field member_fields[] = {SAVED_MEMBER_FIELDS};
 
 FACT_CODEC(member_fields);
 
@@ -211,21 +192,8 @@ static const struct fact_type listed_member = {
 
 static void save_member(struct saver *saver, const struct standings *standings, shm_ref ref)
 {
-    const struct ranking *ranking = &standings->ranking;
-    struct tree_key key = ranking_peek_key(&saver->view, ranking, ref);
-    struct member_metrics copy;
-    const struct member_metrics *stored = standings_metrics(&saver->view, ranking, ref, &copy);
     struct saved_member record;
-    record.member = key.name;
-    record.group = standings_peek_group_name(&saver->view, stored->group);
-    record.key = key.score;
-    record.tie = (int64_t)key.number;
-    record.recorded = stored->recorded;
-    record.slots[0].given = record.slots[1].given = 0;
-    for (size_t slot = 0; slot < standings_width(ranking) + stored->extra; slot++)
-        if (stored->slots[slot])
-            fact_numbers_set(&record.slots[slot / FACT_NUMBERS_MAX], slot % FACT_NUMBERS_MAX,
-                             stored->slots[slot]);
+    member_describe(&saver->view, standings, ref, &record);
     saver_put(saver, &saved_member, &record);
 }
 
@@ -300,11 +268,6 @@ static const struct fact_type saved_windows = {
     .load = load_windows,
 };
 
-struct saved_window_row {
-    int64_t end_ms;
-    struct fact_numbers sums; /* of the metrics that have a window, in order */
-};
-
 static bool load_row(struct loader *loader, const void *data)
 {
     const struct saved_window_row *record = data;
@@ -336,11 +299,7 @@ static const struct fact_type saved_window_row = {
 static void save_row(struct saver *saver, struct bytes entry, shm_ref board)
 {
     (void)board;
-    const struct window_row *row = (const void *)entry.data;
-    size_t size = entry.size - sizeof *row;
-    struct saved_window_row record = {uint48_value(row->end_ms),
-                                      {(1U << size / sizeof *row->sums) - 1}};
-    memcpy(record.sums.each, row->sums, size);
+    struct saved_window_row record = window_row_describe((const void *)entry.data);
     saver_put(saver, &saved_window_row, &record);
 }
 
@@ -384,13 +343,10 @@ static void save_staging(struct saver *saver, shm_ref ref, shm_ref board_at)
 {
     const struct staging *staging = saver_peek(saver, ref);
     const struct board *board = saver_peek(saver, board_at);
-    saver_put(saver, &staging_begun,
-              &(struct staging_begun){board_name(board), staging_name(staging),
-                                      saver_text(saver, staging->period.scoring.text),
-                                      staging->target, staging->period.ends_ms, staging->amends});
-    saver_put(saver, &staging_advanced,
-              &(struct staging_advanced){board_name(board), staging->rows,
-                                         board->deadlines[BOARD_TASK_STAGING]});
+    struct staging_begun begun = staging_describe(&saver->view, board);
+    struct staging_advanced advanced = staging_describe_progress(&saver->view, board);
+    saver_put(saver, &staging_begun, &begun);
+    saver_put(saver, &staging_advanced, &advanced);
     save_standings(saver, &staging->period.standings, ref, board_at, PERIOD_STAGED, ROLE_OWN);
 }
 
@@ -440,38 +396,23 @@ static const struct fact_type saved_frozen = {
 static void save_frozen(struct saver *saver, shm_ref ref, shm_ref board_at)
 {
     const struct frozen *frozen = saver_peek(saver, ref);
-    struct bytes board = board_name(saver_peek(saver, board_at));
     struct metric_names names;
-    struct bytes metrics = frozen->schema.metrics
-                               ? schema_names(&saver->view, &frozen->schema, &names)
-                               : (struct bytes){0};
+    struct period_frozen record =
+        frozen_describe(&saver->view, saver_peek(saver, board_at), &names);
     if (frozen->period == UNSET) {
         saver_put(saver, &freeze_changed,
-                  &(struct freeze_changed){board, true, .metrics = metrics});
+                  &(struct freeze_changed){record.board, true, .metrics = record.metrics});
         saver_tree(saver, &frozen->standings.ranking.order, save_frozen_row, board_at);
         return;
     }
-    saver_put(saver, &saved_frozen,
-              &(struct period_frozen){board, metrics, frozen->period, frozen->order, frozen->ties,
-                                      frozen->scale, frozen->unit, frozen->is_nullable});
+    saver_put(saver, &saved_frozen, &record);
     save_standings(saver, &frozen->standings, ref, board_at, frozen->period, ROLE_FROZEN);
 }
 
 static void save_definition(struct saver *saver, const struct board *board)
 {
     struct metric_names names;
-    struct board_defined fact = {.board = board_name(board),
-                                 .order = board->order,
-                                 .ties = board->ties,
-                                 .scale = board->scale,
-                                 .settings = settings_describe(&saver->view, &board->settings),
-                                 .unit = board->unit,
-                                 .span = board->span,
-                                 .closed_through = board->closed_through,
-                                 .forgotten_through = board->forgotten_through,
-                                 .has_null_scores = board->null_upgrade ? UNSET : 1,
-                                 .shift_ms = board->shift_ms};
-    schema_describe(&saver->view, &board->schema, &names, &fact.schema);
+    struct board_defined fact = board_describe(&saver->view, board, &names);
     saver_put(saver, &board_defined, &fact);
 }
 

@@ -1,5 +1,6 @@
 #include "engine/domains/board/tasks/drop_task.h"
 
+#include "engine/core/shard.h"
 #include "engine/domains/board/model/board_facts.h"
 #include "engine/domains/board/model/board_rows.h"
 
@@ -119,9 +120,11 @@ static struct deadline first_deadline(struct writer *writer, enum board_task tas
     const struct board_lists *lists = heap_peek(heap, writer->state.root->board_lists);
     if (lists->deadlines[task].tree.count == 0) /* as for most tasks, which every turn asks */
         return (struct deadline){UNSET, 0};
-    struct deadline first = deadline_index_at(&heap->latest, &lists->deadlines[task], 0);
-    return board_is_leaving(writer, heap_peek(heap, first.record))
-               ? deadline_index_at(&heap->latest, &lists->deadlines[task], 1)
+    const struct deadline_index *deadlines = &lists->deadlines[task];
+    struct deadline first =
+        shard_first_deadline(&writer->state, deadlines, sizeof(struct board), 0, UINT32_MAX);
+    return board_is_leaving(writer, heap_peek(heap, first.record)) /* never so during a move */
+               ? deadline_index_at(&heap->latest, deadlines, 1)
                : first;
 }
 

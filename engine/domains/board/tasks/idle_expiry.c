@@ -1,5 +1,6 @@
 #include "engine/domains/board/tasks/idle_expiry.h"
 
+#include "engine/core/shard.h"
 #include "engine/domains/board/model/carry.h"
 #include "engine/domains/board/model/producer.h"
 #include "engine/domains/board/model/staging.h"
@@ -11,13 +12,15 @@ static int64_t pass_due_ms(struct writer *writer, struct boards_pass *pass)
     return daily_pass_due_ms(&pass->daily, &writer->state, writer->state.root->boards.count);
 }
 
-/* Null after the last. A board that is defined or dropped may make a pass miss some. */
+/* Null after the last, or for one in a move. A board that is defined or dropped may make a pass
+ * miss some. */
 static const struct board *board_at(struct call *call, const struct boards_pass *pass)
 {
     const struct board_lists *lists = view_peek(call->view, call->root->board_lists);
     struct tree_entry entry = {0};
     tree_range(call->view, &lists->by_name, pass->board_rank, 1, &entry);
-    return entry.item ? view_peek(call->view, entry.item) : NULL;
+    const struct board *board = view_peek(call->view, entry.item);
+    return entry.item && shard_may_change(&call->writer->state, board_name(board)) ? board : NULL;
 }
 
 /* As daily_pass_step(), in an index of the board at hand, or null. It goes on to the next board. */

@@ -2,6 +2,7 @@
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/wallet_facts.h"
+#include "engine/domains/coupon/sharding/wallet_move.h"
 #include "engine/domains/events/model/erasures.h"
 
 enum { USER, BLOCK_FOR };
@@ -88,6 +89,8 @@ static hotshelf_status tell_owners(struct call *call, struct bytes user)
 hotshelf_status coupon_erase_user(struct call *call, struct bytes user)
 {
     struct state *state = &call->writer->state;
+    if (!shard_may_change(state, user)) /* the shard that serves the user counts it */
+        return wallet_drop_user(call, user);
     hotshelf_status status = tell_owners(call, user);
     if (!status)
         status = lift_block(call, user, true);

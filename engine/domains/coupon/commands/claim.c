@@ -5,6 +5,7 @@
 #include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/long_wallets.h"
+#include "engine/domains/coupon/sharding/borrowing.h"
 #include "engine/domains/coupon/tasks/coupon_private.h"
 
 struct claim {
@@ -12,6 +13,7 @@ struct claim {
     const struct coupon_summary *summary;
     struct coupon_claimed fact;
     const struct grant *repeat; /* the grant from an earlier try with this ID */
+    int64_t to_come;            /* how many more users the request has */
 };
 
 static hotshelf_status open_claim(struct call *call, struct claim *claim, struct bytes request_id)
@@ -19,6 +21,7 @@ static hotshelf_status open_claim(struct call *call, struct claim *claim, struct
     hotshelf_status status = coupon_require_own(call, &claim->coupon);
     if (status)
         return status;
+    claim->to_come = 0;
     claim->summary = view_peek(call->view, claim->coupon->summary);
     const struct coupon_options *options = &claim->coupon->options;
     claim->fact = (struct coupon_claimed){
@@ -38,7 +41,7 @@ static bool may_be_limited(struct call *call, const struct coupon *coupon, uint3
     if (limit <= entries)
         return true;
     const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
-    return limit <= entries + counts->departed;
+    return limit <= entries + counts->departed - MIN(counts->uncounted, 0);
 }
 
 /* As decide(), for a wallet that has an index. */
@@ -100,12 +103,15 @@ static hotshelf_status decide(struct call *call, struct claim *claim)
 
 static hotshelf_status issue(struct call *call, struct claim *claim)
 {
-    hotshelf_status status = coupon_next_id(call, claim->fact.found_wallet, &claim->fact.id);
+    hotshelf_status status = coupon_prepare_to_issue(call, claim->coupon, 1, claim->to_come);
+    if (!status)
+        status = coupon_next_id(call, claim->fact.found_wallet, &claim->fact.id);
     if (!status)
         status = coupon_find_day(call, claim->coupon, &claim->fact.day, &claim->fact.day_end_ms);
     if (!status)
         status = writer_emit(call, HEAP_GROW, &coupon_claimed, &claim->fact);
-    if (!status && claim->coupon->issued == claim->coupon->options.stock) {
+    /* In a cluster, only the catalog's shard can tell. */
+    if (!status && claim->coupon->issued == claim->coupon->options.stock && !call->root->shard) {
         struct coupon_record_copies copies;
         struct coupon_record record =
             coupon_record_fetch(call->view, claim->summary->coupon, &copies);
@@ -250,6 +256,7 @@ static hotshelf_status give(struct call *call)
         if (i % PROBES_MAX == 0)
             prefetch_users(call, i);
         claim.fact.user = request_item(request, i, 0).text;
+        claim.to_come = (int64_t)(request->item_count - i - 1);
         status = give_one(call, &claim);
     }
     return status;

@@ -1,6 +1,7 @@
 /* COUPON.DEFINE. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/coupon_facts.h"
+#include "engine/domains/coupon/sharding/lending.h"
 #include "engine/tasks/future.h"
 
 #include <inttypes.h>
@@ -233,18 +234,18 @@ static hotshelf_status fit_to_existing(struct call *call, const struct coupon *c
     fact->owner = text_peek(&call->writer->state.heap, coupon->owner);
     if (!request_has(call->request, KEEP))
         fact->options.keep_ms = coupon->options.keep_ms;
-    if (coupon->issued > 0 && fact->options.keep_ms > coupon->options.keep_ms)
+    if (coupon_may_be_in_wallets(coupon) && fact->options.keep_ms > coupon->options.keep_ms)
         fact->departed_ms = coupon_departed_ms(coupon, call->now_ms);
     if (coupon->stock_is_set)
         fact->options.stock = coupon->options.stock;
-    if ((status = coupon_check_stock(call, coupon, fact->options.stock)))
-        return status;
-    const char *changed =
-        coupon->issued > 0 ? changed_fixed_option(call->view, coupon, fact) : NULL;
-    if (changed)
+    const char *changed = changed_fixed_option(call->view, coupon, fact);
+    int64_t issued = lending_count_issued(call, coupon);
+    if (changed && issued == 0)
+        return lending_gather(call, coupon, NULL);
+    if (changed && fact->options.stock >= issued)
         return REFUSE(call, HOTSHELF_CONFLICT, "coupon %s has been issued, so its %s cannot change",
                       QUOTE(fact->coupon), changed);
-    return HOTSHELF_OK;
+    return coupon_check_stock(call, coupon, &fact->options);
 }
 
 static hotshelf_status define(struct call *call)

@@ -4,12 +4,15 @@
 #include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
 #include "engine/domains/coupon/model/coupon_rows.h"
+#include "engine/domains/coupon/model/escrow.h"
 #include "engine/domains/coupon/model/expiry_changes.h"
 #include "engine/domains/coupon/model/grant_facts.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/put_facts.h"
 #include "engine/domains/coupon/model/scope_facts.h"
 #include "engine/domains/coupon/model/wallet_facts.h"
+#include "engine/domains/coupon/sharding/coupon_sharded.h"
+#include "engine/domains/coupon/sharding/wallet_move.h"
 #include "engine/domains/coupon/storage/coupon_check.h"
 #include "engine/domains/coupon/storage/coupon_checkpoint.h"
 #include "engine/domains/coupon/storage/coupon_memory.h"
@@ -35,7 +38,8 @@ static const struct fact_type *const facts[] = {
     &scope_listed,   &scope_swapped,   &scope_trimmed,   &scope_flipped,     &scope_ruled,
     &coupon_retired, &coupon_unscoped, &wallet_shrunk,   &grant_put,         &claims_put,
     &expiry_changed, &expiry_settled,  &user_blocked,    &user_unblocked,    &wallet_erased,
-    &refund_put,
+    &refund_put,     &escrow_opened,   &escrow_changed,  &ledger_changed,    &entry_arrived,
+    &order_arrived,  &wallet_left,
 };
 
 static const struct task *const tasks[] = {
@@ -51,6 +55,7 @@ const struct domain coupon_domain = {
     .check = coupon_check,
     TASKS(tasks),
     .saved = &coupon_saved_form,
+    .sharded = &coupon_sharded_form,
     .erase_user = coupon_erase_user,
     .rewound = coupon_note_rewind,
     .forget = long_wallets_forget,

@@ -1,5 +1,6 @@
 /* The reads that only an export runs. They are not in the command table. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
+#include "engine/domains/coupon/model/escrow.h"
 #include "engine/domains/coupon/model/grant_reply.h"
 
 #include <stdlib.h>
@@ -83,6 +84,8 @@ static hotshelf_status export_wallet(struct call *call)
     INVARIANT(!call->view->concurrent);
     struct packed_list_cursor cursor;
     packed_list_open(&cursor, call->view, &call->root->wallets, call->request->args[0].text);
+    if (!shard_shows(call->view, call->root, call->request->args[0].text))
+        packed_list_open_at(&cursor, call->view, 0);
     struct entry *entries = malloc(1 + cursor.entries * sizeof *entries);
     if (!entries)
         return REFUSE(call, HOTSHELF_OOM, "there is no memory to sort the wallet in");
@@ -121,11 +124,14 @@ static hotshelf_status export_totals(struct call *call)
     if (status)
         return status;
     const struct coupon *coupon = view_peek(call->view, ref);
-    const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
-    reply_counts(call, coupon, (struct claims){coupon->issued, coupon->today.issued}, 3);
+    struct grant_totals totals = coupon_totals(call->view, coupon);
+    const struct escrow_state *escrow = view_peek(call->view, coupon->escrow);
+    bool has_others = coupon->escrow && escrow->others_day_end_ms == coupon->today.end_ms;
+    int64_t today = coupon->today.issued + (has_others ? escrow->others_today : 0);
+    reply_counts(call, coupon, (struct claims){totals.issued, today}, 3);
     reply_field_word(call->reply, "user", "*");
     reply_field_word(call->reply, "state", "overall");
-    reply_field_integer(call->reply, "claims_used", counts->used);
+    reply_field_integer(call->reply, "claims_used", totals.used);
     return HOTSHELF_OK;
 }
 

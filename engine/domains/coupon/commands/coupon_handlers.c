@@ -1,6 +1,7 @@
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 
 #include "engine/domains/coupon/model/long_wallets.h"
+#include "engine/domains/coupon/sharding/lending.h"
 
 #include <inttypes.h>
 
@@ -44,12 +45,14 @@ hotshelf_status coupon_require_own(struct call *call, const struct coupon **coup
     return status ? status : coupon_check_owner(call, *coupon);
 }
 
-hotshelf_status coupon_check_stock(struct call *call, const struct coupon *coupon, int64_t stock)
+hotshelf_status coupon_check_stock(struct call *call, const struct coupon *coupon,
+                                   const struct coupon_options *options)
 {
-    if (stock >= coupon->issued)
-        return HOTSHELF_OK;
+    int64_t issued = lending_count_issued(call, coupon);
+    if (options->stock >= issued)
+        return lending_gather(call, coupon, options);
     return REFUSE(call, HOTSHELF_CONFLICT,
-                  "STOCK %" PRId64 " is below the %" PRId64 " of %s issued", stock, coupon->issued,
+                  "STOCK %" PRId64 " is below the %" PRId64 " of %s issued", options->stock, issued,
                   QUOTE(coupon_name(coupon)));
 }
 
@@ -86,7 +89,7 @@ hotshelf_status coupon_find_new_day(struct call *call, const struct coupon *coup
     if (status)
         return status;
     int64_t date = zone_day(zone, call->now_ms);
-    *day = coupon->today.issued > 0 ? MAX(date, coupon->today.number + 1) : date;
+    *day = coupon->today.end_ms > 0 ? MAX(date, coupon->today.number + 1) : date;
     /* Day numbers are never reused, so after time has been set back they run ahead of the dates. */
     *day_end_ms = zone_day_start_ms(zone, (*day == date + 1 ? *day : date) + 1);
     return HOTSHELF_OK;
@@ -110,8 +113,10 @@ hotshelf_status coupon_find_day_of(struct call *call, const struct coupon *coupo
 hotshelf_status coupon_next_high_id(struct call *call, shm_ref wallet, int64_t *id)
 {
     struct packed_list_cursor cursor;
-    while (*id <= UINT48_MAX && wallet_find(&cursor, &call->writer->state, wallet, *id))
-        reply_pace(call->reply, (size_t)++ * id);
+    for (size_t tried = 0;
+         *id <= UINT48_MAX && wallet_find(&cursor, &call->writer->state, wallet, *id);
+         *id = coupon_id_after(call, *id))
+        reply_pace(call->reply, tried++);
     return *id <= UINT48_MAX
                ? HOTSHELF_OK
                : REFUSE(call, HOTSHELF_OVERFLOW, "grant ids have run out: the highest is %" PRId64,

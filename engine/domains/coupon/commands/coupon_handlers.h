@@ -3,6 +3,7 @@
 
 #include "engine/command/rights.h"
 #include "engine/core/probe.h"
+#include "engine/core/shard.h"
 #include "engine/core/writer.h"
 #include "engine/domains/coupon/commands/coupon_commands.h"
 #include "engine/domains/coupon/model/claim_limits.h"
@@ -22,8 +23,9 @@ hotshelf_status coupon_check_owner(struct call *call, const struct coupon *coupo
 /* For a write: coupon_require(), then coupon_check_owner(). */
 hotshelf_status coupon_require_own(struct call *call, const struct coupon **coupon);
 
-/* Refuses a total that is below what has been issued. */
-hotshelf_status coupon_check_stock(struct call *call, const struct coupon *coupon, int64_t stock);
+/* Refuses a total stock that is below what has been issued. On shards, it may stall. */
+hotshelf_status coupon_check_stock(struct call *call, const struct coupon *coupon,
+                                   const struct coupon_options *options);
 
 /* For a read that tries each of `count` things with each item of its list: limits the pairs. */
 hotshelf_status coupon_check_pairs(struct call *call, size_t count, const char *things,
@@ -57,10 +59,17 @@ hotshelf_status coupon_find_day_of(struct call *call, const struct coupon *coupo
 /* As coupon_next_id(), once the counter has passed GRANT_ID_RAISES_MAX. */
 hotshelf_status coupon_next_high_id(struct call *call, shm_ref wallet, int64_t *id);
 
+/* Each shard gives only the ids that leave its number when divided by SHARDS_MAX. */
+static inline int64_t coupon_id_after(const struct call *call, int64_t id)
+{
+    const struct shard_state *shard = shard_of(&call->writer->state);
+    return id + 1 + (shard ? (int64_t)((uint64_t)(shard->number - id - 1) % SHARDS_MAX) : 0);
+}
+
 /* The id for a new grant in that wallet, which may be zero. */
 static inline hotshelf_status coupon_next_id(struct call *call, shm_ref wallet, int64_t *id)
 {
-    *id = call->root->last_grant + 1;
+    *id = coupon_id_after(call, call->root->last_grant);
     return *id <= GRANT_ID_RAISES_MAX ? HOTSHELF_OK : coupon_next_high_id(call, wallet, id);
 }
 

@@ -2,6 +2,7 @@
 #include "engine/command/listing.h"
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/coupon_reply.h"
+#include "engine/domains/coupon/model/escrow.h"
 
 #define GAUGES_MAX 256
 #define GAUGES_SEARCHED_MAX 10000
@@ -43,19 +44,14 @@ static hotshelf_status list(struct call *call)
         view_fetch(call->view, call->root->coupon_lists, sizeof copy, &copy);
     struct tree_key from = coupon_key(call->request->args[LISTING_FROM].text);
     struct bytes tenant = rights_confined_to(call->request, RIGHT_ADMIN);
-    const struct tree *all = &lists->by_name;
-    uint32_t first = from.name.data ? tree_rank(call->view, all, &from, 0) : 0;
-    struct listing listing = {all, first, all->count, call->reply};
-    int64_t limit = call->request->args[LISTING_LIMIT].number;
-    size_t start = call->reply->out->size;
-    int64_t count = 0;
-    for (shm_ref ref; count < limit && (ref = listing_next(&listing, call->view));) {
+    struct listing listing = listing_open(call, &lists->by_name, from);
+    for (shm_ref ref; (ref = listing_next(&listing, call->view));) {
         if (!coupon_is_visible(call->view, ref, tenant))
             continue;
         reply_stored(call, ref);
-        count++;
+        listing.count++;
     }
-    reply_list_at(call->reply, start, (size_t)count);
+    listing_close(&listing);
     return HOTSHELF_OK;
 }
 
@@ -82,7 +78,8 @@ static bool reply_gauge(struct call *call, shm_ref ref, const struct coupon *cou
                      text_fetch_name(call->view, ref, sizeof *coupon, &name));
     reply_field_integer(call->reply, "serial", coupon->serial);
     reply_field_integer(call->reply, "stock", coupon->options.stock);
-    reply_field_integer(call->reply, "left", coupon->options.stock - coupon->issued);
+    reply_field_integer(call->reply, "left",
+                        coupon->options.stock - coupon_totals(call->view, coupon).issued);
     return true;
 }
 

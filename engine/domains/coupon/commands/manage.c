@@ -3,6 +3,7 @@
 #include "engine/domains/coupon/model/coupon_facts.h"
 #include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/expiry_changes.h"
+#include "engine/domains/coupon/sharding/lending.h"
 #include "engine/domains/coupon/tasks/scope_builder.h"
 #include "engine/tasks/future.h"
 
@@ -15,9 +16,11 @@ static hotshelf_status adjust(struct call *call, struct coupon_adjusted fact)
 {
     const struct coupon *coupon;
     hotshelf_status status = coupon_require_own(call, &coupon);
-    if (!status)
-        status = coupon_check_stock(call, coupon, fact.stock);
     if (status)
+        return status;
+    struct coupon_options options = coupon->options;
+    options.stock = fact.stock;
+    if (fact.stock != UNSET && (status = coupon_check_stock(call, coupon, &options)))
         return status;
     fact.coupon = coupon_name(coupon);
     if (fact.pause == COUPON_CLAIMS_PAUSED) /* a plain PAUSE does not undo PAUSE ALL */
@@ -73,6 +76,7 @@ const struct command coupon_pause = {
     .opcode = 0x0511,
     .flags = COMMAND_WRITE,
     .is_audited = true,
+    .is_emergency = true,
     .route = ROUTE_CATALOG,
     PARAMS(pause_params),
     .run = WRITER_ONLY(pause_coupon),
@@ -145,8 +149,7 @@ static hotshelf_status expire(struct call *call)
     hotshelf_status status = coupon_require_own(call, &coupon);
     if (status)
         return status;
-    if (((const struct coupon_counts *)view_peek(call->view, coupon->counts))->departed ==
-        coupon->issued)
+    if (!coupon->escrow && coupon_count_in_wallets(&call->writer->state.heap, coupon) == 0)
         return reply_ok(call->reply);
     if (coupon->expiry.pending == EXPIRY_CHANGES_MAX)
         return await_room_to_expire(call, coupon);
@@ -191,13 +194,28 @@ static hotshelf_status check_no_grants(struct call *call, const struct coupon *c
     return HOTSHELF_OK;
 }
 
+/* Once no shard holds stock, the count can only be too high. */
+static hotshelf_status check_no_grants_on_shards(struct call *call, const struct coupon *coupon)
+{
+    int64_t count = coupon_count_in_wallets(&call->writer->state.heap, coupon);
+    if (count > 0)
+        return REFUSE(call, HOTSHELF_CONFLICT, "wallets still have %" PRId64 " grants of %s", count,
+                      QUOTE(coupon_name(coupon)));
+    hotshelf_status status = lending_gather(call, coupon, NULL);
+    const struct coupon_counts *counts = view_peek(call->view, coupon->counts);
+    return status || counts->used + counts->expired == coupon->issued
+               ? status
+               : sharding_stall_for_move(call); /* a stale copy has one */
+}
+
 static hotshelf_status drop(struct call *call)
 {
     const struct coupon *coupon;
     struct coupon_named fact = {call->request->args[COUPON].text};
     hotshelf_status status = coupon_require_own(call, &coupon);
     if (!status)
-        status = check_no_grants(call, coupon);
+        status = coupon->escrow ? check_no_grants_on_shards(call, coupon)
+                                : check_no_grants(call, coupon);
     if (!status)
         status = scope_builder_await(call, coupon);
     if (!status)

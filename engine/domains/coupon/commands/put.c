@@ -5,6 +5,7 @@
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/put_facts.h"
 #include "engine/domains/coupon/model/wallet_facts.h"
+#include "engine/domains/coupon/sharding/borrowing.h"
 #include "engine/domains/coupon/tasks/wallet_sweep.h"
 
 #include <inttypes.h>
@@ -168,11 +169,14 @@ static hotshelf_status store(struct call *call, shm_ref ref, shm_ref wallet)
     const struct request *request = call->request;
     const struct coupon *coupon = view_peek(call->view, ref);
     struct bytes user = request->args[USER].text;
-    hotshelf_status limit = coupon->issued == coupon->options.stock
+    const struct coupon_summary *summary = view_peek(call->view, coupon->summary);
+    hotshelf_status limit = summary->left == 0
                                 ? HOTSHELF_SOLD_OUT
                                 : wallet_check_room(&call->writer->state, wallet, ref);
     if (limit)
         return limits_refuse(call, limit, coupon, user);
+    if ((limit = coupon_prepare_to_issue(call, coupon, 1, 0)))
+        return limit;
     struct grant_put fact = {
         .record = read_record(call, coupon),
         .request_id = request->args[ID].text,

@@ -2,6 +2,7 @@
 #include "engine/domains/coupon/commands/coupon_handlers.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/put_facts.h"
+#include "engine/domains/coupon/sharding/borrowing.h"
 
 #include <inttypes.h>
 
@@ -35,6 +36,9 @@ static hotshelf_status check_options(struct call *call)
     const union arg *args = call->request->args;
     if (request_has(call->request, USER) && request_has(call->request, USED))
         return REFUSE(call, HOTSHELF_INVALID, "USED is for a coupon's totals, not for a USER");
+    if (call->root->shard && !request_has(call->request, USER))
+        return REFUSE(call, HOTSHELF_INVALID,
+                      "in a sharded cluster it needs USER; lower the coupon's STOCK instead");
     if (MAX(args[DAY_CLAIMS].number, args[USED].number) > args[CLAIMS].number)
         return REFUSE(call, HOTSHELF_INVALID,
                       "DAY and USED cannot count more than the %" PRId64 " claims",
@@ -68,8 +72,9 @@ static hotshelf_status check_room(struct call *call, const struct coupon *coupon
                                   const struct claims_put *fact)
 {
     struct state *state = &call->writer->state;
-    shm_ref ref = ((const struct coupon_summary *)view_peek(call->view, coupon->summary))->coupon;
-    int64_t left = coupon->options.stock - coupon->issued;
+    const struct coupon_summary *summary = view_peek(call->view, coupon->summary);
+    shm_ref ref = summary->coupon;
+    int64_t left = summary->left;
     if (fact->claims > left)
         return REFUSE(call, HOTSHELF_SOLD_OUT,
                       "that is %" PRId64 " more claims of coupon %s, of which %" PRId64 " are left",
@@ -77,7 +82,7 @@ static hotshelf_status check_room(struct call *call, const struct coupon *coupon
     hotshelf_status limit = wallet_check_room(state, wallet, ref);
     return limit && !wallet_find_claim_counts(state, wallet, ref).part
                ? limits_refuse(call, limit, coupon, fact->user)
-               : HOTSHELF_OK;
+               : coupon_prepare_to_issue(call, coupon, fact->claims, 0);
 }
 
 static hotshelf_status put_count(struct call *call)

@@ -23,8 +23,8 @@ struct coupon_options {
 
 /* The calendar day of the latest claim. Its end is stored so that a reader needs no time zone. */
 struct coupon_day {
-    int64_t number, end_ms;
-    int64_t issued;      /* zero until the coupon has had a day */
+    int64_t number, end_ms; /* zeros until the coupon has had a day */
+    int64_t issued;
     int64_t first_grant; /* only for loading an old checkpoint, whose grants have no day */
 };
 
@@ -33,7 +33,8 @@ struct coupon_counts {
     int64_t held, used;
     int64_t expired;        /* or ended unused in any other way */
     int64_t departed;       /* of the used and expired: those that are no longer in a wallet */
-    int64_t uncounted;      /* of the departed: those that count towards no user's limits */
+    int64_t uncounted;      /* of the departed: those that count towards no user's limits here.
+                               Counts that come from another shard can take it below zero */
     int64_t of_unknown_end; /* of the expired: from COUPON.PUTCOUNT, which may yet call them used */
     int64_t counting_entries; /* in wallets: its claim counts and forgotten grants */
     int64_t last_ended_ms;
@@ -72,6 +73,7 @@ struct coupon {
     uint32_t serial; /* never reused, unlike the name */
     shm_ref summary, counts, zone, data, owner, stack;
     shm_ref scope, staged_scope; /* see scope.h */
+    shm_ref escrow;              /* on a shard: see escrow.h */
     struct coupon_expiry expiry;
     uint8_t pause;
     bool stock_is_set; /* by COUPON.STOCK */
@@ -95,7 +97,7 @@ struct coupon_lists {
     uint32_t rescan_number, rescan_cursor;
 };
 
-_Static_assert(sizeof(struct coupon) == 224 && sizeof(struct coupon_counts) == 72 &&
+_Static_assert(sizeof(struct coupon) == 232 && sizeof(struct coupon_counts) == 72 &&
                    sizeof(struct coupon_lists) == 200,
                "shared layout");
 
@@ -139,9 +141,23 @@ static inline bool coupon_needs_claim_counts(const struct coupon *coupon)
 static inline void coupon_count_on_day(struct coupon *coupon, int64_t day, int64_t day_end_ms,
                                        int64_t claims)
 {
-    if (coupon->today.issued == 0 || day != coupon->today.number)
+    if (coupon->today.end_ms == 0 || day != coupon->today.number)
         coupon->today = (struct coupon_day){day, day_end_ms};
     coupon->today.issued += claims;
+}
+
+/* Makes a day that has begun on another shard the latest, unless a later one has begun here. */
+static inline void coupon_begin_day(struct coupon *coupon, int64_t day, int64_t day_end_ms)
+{
+    int64_t next = coupon->today.end_ms == 0 ? day : MIN(coupon->today.number + 1, INT32_MAX);
+    if (day_end_ms > coupon->today.end_ms)
+        coupon->today = (struct coupon_day){MAX(day, next), day_end_ms};
+}
+
+/* Whether a wallet may refer to it. */
+static inline bool coupon_may_be_in_wallets(const struct coupon *coupon)
+{
+    return coupon->issued > 0 || coupon->escrow;
 }
 
 /* Zero if there is none, or it has been dropped. */

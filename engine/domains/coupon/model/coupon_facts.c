@@ -2,6 +2,7 @@
 
 #include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
+#include "engine/domains/coupon/model/escrow.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/scope_facts.h"
 
@@ -45,7 +46,8 @@ void coupon_add_to_list(struct state *state, shm_ref ref)
 /* A wallet's index counts its entries by owner. */
 static void set_owner(struct state *state, struct coupon *coupon, struct bytes owner)
 {
-    if (coupon->issued > 0 && !text_same(text_peek(&state->heap, coupon->owner), owner))
+    if (coupon_may_be_in_wallets(coupon) &&
+        !text_same(text_peek(&state->heap, coupon->owner), owner))
         long_wallets_forget(state, 0);
     text_replace(&state->heap, &coupon->owner, owner);
 }
@@ -60,6 +62,17 @@ void coupon_note_rewind(struct state *state)
 {
     if (state->root->wallets.index.count > 0)
         coupon_ask_for_rescan(state);
+}
+
+struct coupon_defined coupon_describe(const struct view *view, const struct coupon *coupon)
+{
+    return (struct coupon_defined){.coupon = coupon_name(coupon),
+                                   .zone = text_peek_in(view, coupon->zone),
+                                   .data = text_peek_in(view, coupon->data),
+                                   .options = coupon->options,
+                                   .owner = text_peek_in(view, coupon->owner),
+                                   .stack = text_peek_in(view, coupon->stack),
+                                   .departed_ms = coupon->departed_ms};
 }
 
 void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon_defined *fact)
@@ -84,19 +97,21 @@ static bool apply_defined(struct state *state, const void *data)
     const struct coupon_defined *fact = data;
     struct heap *heap = &state->heap;
     shm_ref ref = index_find(&heap->latest, &state->root->coupons, fact->coupon);
-    if (!ref) {
+    bool is_new = !ref;
+    if (is_new) {
         ref = coupon_add(state, fact->coupon, ++coupon_edit_lists(state)->last_serial);
         index_insert(heap, &state_edit_root(state)->coupons, fact->coupon, ref);
         coupon_add_to_list(state, ref);
     }
     const struct coupon *coupon = heap_peek(heap, ref);
-    if (coupon->issued > 0 && fact->options.keep_ms < coupon->options.keep_ms)
+    if (coupon_may_be_in_wallets(coupon) && fact->options.keep_ms < coupon->options.keep_ms)
         coupon_ask_for_rescan(state);
     if (fact->options.end_ms != coupon->options.end_ms)
         ((struct coupon_counts *)heap_edit(heap, coupon->counts))->end_given_ms =
             state->root->time_ms;
     coupon_set_definition(state, ref, fact);
     coupon_note_change(state, ref);
+    escrow_note_defined(state, ref, is_new);
     return !coupon->dropped && coupon->issued <= coupon->options.stock;
 }
 
@@ -129,6 +144,7 @@ static bool apply_adjusted(struct state *state, const void *data)
     }
     coupon_summary_refresh(&state->heap, ref);
     coupon_note_change(state, ref);
+    escrow_note_defined(state, ref, false);
     return coupon->issued <= coupon->options.stock;
 }
 
@@ -157,6 +173,7 @@ static bool apply_retired(struct state *state, const void *data)
     struct coupon *coupon = heap_edit(heap, ref);
     coupon->retired = true;
     coupon_note_change(state, ref);
+    escrow_note_defined(state, ref, false);
     coupon_summary_refresh(heap, ref);
     if (((const struct coupon_counts *)heap_peek(heap, coupon->counts))->counting_entries > 0)
         coupon_ask_for_rescan(state);
@@ -177,6 +194,7 @@ static bool apply_unscoped(struct state *state, const void *data)
     if (!ref || ((const struct coupon *)heap_peek(&state->heap, ref))->staged_scope)
         return false;
     scope_swap(state, ref);
+    escrow_note_scoped(state, ref);
     return true;
 }
 
@@ -200,10 +218,12 @@ static bool apply_dropped(struct state *state, const void *data)
     struct coupon_lists *lists = coupon_edit_lists(state);
     struct tree_key key = coupon_key(fact->coupon);
     tree_remove(heap, &lists->by_name, &key, ref);
-    if (coupon->issued > 0)
+    if (coupon->issued > 0 || counts->counting_entries > 0)
         coupon_ask_for_rescan(state);
     coupon->dropped = true;
     coupon_note_change(state, ref);
+    escrow_note_defined(state, ref, false);
+    escrow_free(heap, coupon);
     scope_swap(state, ref);
     coupon_free_name(state, ref);
     return true;

@@ -44,6 +44,9 @@ shm_ref coupon_add(struct state *state, struct bytes name, uint32_t serial);
 void coupon_add_to_list(struct state *state, shm_ref ref);
 void coupon_set_definition(struct state *state, shm_ref ref, const struct coupon_defined *fact);
 
+/* For the writer's thread: the fact that would define it as it is. */
+struct coupon_defined coupon_describe(const struct view *view, const struct coupon *coupon);
+
 /* For a change that brings entries' deadlines forward, unknown to their wallets and the indexes. */
 void coupon_ask_for_rescan(struct state *state);
 

@@ -1,6 +1,7 @@
 #include "engine/domains/coupon/model/coupon_reply.h"
 
 #include "engine/domains/coupon/model/coupon_constants.h"
+#include "engine/domains/coupon/model/escrow.h"
 #include "engine/domains/events/model/topics.h"
 
 void coupon_record_reply_offer(struct reply *reply, const struct coupon_options *options,
@@ -21,18 +22,16 @@ struct coupon_record coupon_record_fetch(struct view *view, shm_ref ref,
                                          struct coupon_record_copies *copies)
 {
     struct coupon copy;
-    struct coupon_counts counts_copy;
     const struct coupon *coupon = view_fetch(view, ref, sizeof copy, &copy);
-    const struct coupon_counts *counts =
-        view_fetch(view, coupon->counts, sizeof counts_copy, &counts_copy);
+    struct grant_totals totals = coupon_totals(view, coupon);
     struct coupon_record record = {
         .definition = {.coupon = text_fetch_name(view, ref, sizeof copy, &copies->name),
                        .zone = text_fetch_name(view, coupon->zone, 0, &copies->zone),
                        .data = text_fetch(view, coupon->data, &copies->data),
                        .options = coupon->options},
-        .issued = coupon->issued,
-        .held = counts->held,
-        .used = counts->used,
+        .issued = totals.issued,
+        .held = totals.held,
+        .used = totals.used,
         .pause = coupon->pause,
     };
     if (coupon->owner)

@@ -1,5 +1,6 @@
 #include "engine/domains/coupon/model/coupon_summary.h"
 
+#include "engine/domains/coupon/model/escrow.h"
 #include "engine/domains/coupon/model/scope.h"
 
 static struct uint48 packed_limit(int64_t limit)
@@ -14,12 +15,26 @@ static bool is_indexed_exactly(const struct heap *heap, const struct coupon *cou
            (scope->all_products || scope->products.count > 0);
 }
 
-static void derive_stock(const struct coupon *coupon, struct coupon_summary *summary)
+/* Neither says sold out unless that is true of the whole cluster. */
+static void add_other_shards(const struct escrow_state *escrow, const struct coupon *coupon,
+                             struct coupon_summary *summary)
+{
+    int64_t left = coupon->options.stock - escrow->others.issued - escrow_spent(escrow, coupon);
+    summary->left = MIN(MAX(left, 0), summary->left);
+    if (escrow->others_day_end_ms == coupon->today.end_ms)
+        summary->day_sold_out =
+            coupon->today.issued + escrow->others_today >= coupon->options.day_stock;
+}
+
+static void derive_stock(const struct heap *heap, const struct coupon *coupon,
+                         struct coupon_summary *summary)
 {
     summary->left = coupon->options.stock - coupon->issued;
     summary->day = (int32_t)coupon->today.number;
     summary->day_end = uint48_of(coupon->today.end_ms);
     summary->day_sold_out = coupon->today.issued >= coupon->options.day_stock;
+    if (coupon->escrow)
+        add_other_shards(escrow_of(heap, coupon), coupon, summary);
 }
 
 void coupon_summary_derive(const struct heap *heap, shm_ref ref, struct coupon_summary *summary)
@@ -27,7 +42,7 @@ void coupon_summary_derive(const struct heap *heap, shm_ref ref, struct coupon_s
     const struct coupon *coupon = heap_peek(heap, ref);
     const struct coupon_options *options = &coupon->options;
     memset(summary, 0, sizeof *summary); /* padding too, so that summaries can be compared */
-    derive_stock(coupon, summary);
+    derive_stock(heap, coupon, summary);
     summary->is_percent = options->percent != UNSET;
     summary->worth = summary->is_percent ? options->percent : options->amount;
     summary->cap = options->cap;
@@ -55,5 +70,5 @@ void coupon_summary_refresh(struct heap *heap, shm_ref coupon)
 
 void coupon_summary_refresh_stock(struct heap *heap, const struct coupon *coupon)
 {
-    derive_stock(coupon, heap_edit(heap, coupon->summary));
+    derive_stock(heap, coupon, heap_edit(heap, coupon->summary));
 }

@@ -3,6 +3,7 @@
 #include "engine/domains/coupon/model/coupon_facts.h"
 #include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
+#include "engine/domains/coupon/model/escrow.h"
 
 bool expiry_changes_add(struct state *state, shm_ref ref, const struct expiry_change *change,
                         int64_t rescan)
@@ -33,6 +34,7 @@ static bool apply_changed(struct state *state, const void *data)
     bool fits =
         expiry_changes_add(state, ref, &fact->change, coupon_lists_of(state)->rescans_wanted);
     coupon_note_change(state, ref);
+    escrow_note_expired(state, ref, fact->change.expires_ms);
     return fits;
 }
 

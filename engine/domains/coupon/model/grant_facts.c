@@ -4,6 +4,7 @@
 #include "engine/core/probe.h"
 #include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
+#include "engine/domains/coupon/model/escrow.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/events/model/topics.h"
 #include "engine/values/zones.h"
@@ -261,6 +262,7 @@ static bool apply_changed(struct state *state, const void *data)
         return false;
     const struct coupon *coupon = heap_peek(heap, grant->entry.coupon);
     note_change(state, record->user, grant);
+    escrow_note_counts(state, coupon);
     if (change_type(fact))
         topics_announce_owned(state, text_peek(heap, coupon->owner));
     int64_t due_ms = wallet_entry_due_ms(heap, &grant->entry);

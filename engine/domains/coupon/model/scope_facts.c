@@ -3,6 +3,7 @@
 #include "engine/domains/coupon/model/coupon_rows.h"
 #include "engine/domains/coupon/model/coupon_summary.h"
 #include "engine/domains/coupon/model/coverage.h"
+#include "engine/domains/coupon/model/escrow.h"
 #include "shm/containers/lazy_free.h"
 
 static bool names_store(struct heap *heap, shm_ref scope_ref, struct bytes store)
@@ -150,6 +151,7 @@ static bool apply_swapped(struct state *state, const void *data)
         return false;
     scope_swap(state, edit.ref);
     coupon_note_scope(state, edit.ref);
+    escrow_note_scoped(state, edit.ref);
     return !edit.coupon->dropped;
 }
 
@@ -281,6 +283,7 @@ static bool apply_ruled(struct state *state, const void *data)
     set_rule(&edit, &fact->pair, (enum verdict)fact->verdict);
     coupon_summary_refresh(&state->heap, edit.ref);
     coupon_note_scope(state, edit.ref);
+    escrow_note_ruled(state, edit.ref, fact->pair.store, fact->pair.product);
     return true;
 }
 
@@ -311,6 +314,7 @@ static bool apply_flipped(struct state *state, const void *data)
                                                                      : VERDICT_INCLUDED);
     coupon_summary_refresh(&state->heap, edit.ref);
     coupon_note_scope(state, edit.ref);
+    escrow_note_scoped(state, edit.ref);
     return true;
 }
 

@@ -1,6 +1,8 @@
 #include "engine/domains/coupon/model/wallet_facts.h"
 
 #include "engine/domains/coupon/model/coupon_rows.h"
+#include "engine/domains/coupon/model/coupon_summary.h"
+#include "engine/domains/coupon/model/escrow.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 
 #define SHRUNK_SIZE_MAX (8 * KIB) /* so that one heap step has room for the parts */
@@ -77,6 +79,7 @@ static bool prune(struct state *state, const struct wallet_pruned *fact)
         wallet_note_removal(state, fact->user, &grant->entry);
     counts->counting_entries -= had_left;
     counts->departed += !had_left;
+    escrow_note_counts(state, coupon);
     free_orders(heap, grant);
     if (!had_left && grant->entry.is_imported && !coupon->dropped) {
         struct grant *forgotten = packed_list_edit(heap, fact->cursor->place);
@@ -135,7 +138,7 @@ static bool apply_swept(struct state *state, const void *data)
 
 static const struct fact_field swept_fields[] = {
     FACT_NAME(struct wallet_swept, user),
-    FACT_OPTIONAL(struct wallet_swept, next_ms, 0, UINT48_MAX),
+    FACT_OPTIONAL(struct wallet_swept, next_ms, DEADLINE_PARKED, UINT48_MAX),
 };
 
 const struct fact_type wallet_swept = {
@@ -227,23 +230,60 @@ int64_t wallet_count_erasable(struct heap *heap, shm_ref wallet)
     return entries;
 }
 
-static void count_erased(struct coupon_counts *counts, const struct wallet_entry *entry)
+static int64_t claims_of(const struct wallet_entry *entry)
 {
-    counts->uncounted += entry->state == WALLET_CLAIM_COUNTS
-                             ? uint48_value(((const struct claim_counts *)entry)->claims)
-                             : 1;
-    if (entry->state >= WALLET_FORGOTTEN) {
-        counts->counting_entries--;
-        return;
-    }
-    counts->departed++;
-    counts->held -= entry->state == HOTSHELF_GRANT_HELD;
-    counts->expired += entry->state <= HOTSHELF_GRANT_HELD;
+    return entry->state == WALLET_CLAIM_COUNTS
+               ? uint48_value(((const struct claim_counts *)entry)->claims)
+               : 1;
 }
 
-static bool apply_erased(struct state *state, const void *data)
+static void count_erased(struct state *state, const struct wallet_entry *entry)
 {
-    const struct wallet_erased *fact = data;
+    const struct coupon *coupon = heap_peek(&state->heap, entry->coupon);
+    struct coupon_counts *counts = heap_edit(&state->heap, coupon->counts);
+    counts->uncounted += claims_of(entry);
+    if (entry->state >= WALLET_FORGOTTEN) {
+        counts->counting_entries--;
+    } else {
+        counts->departed++;
+        counts->held -= entry->state == HOTSHELF_GRANT_HELD;
+        counts->expired += entry->state <= HOTSHELF_GRANT_HELD;
+    }
+    escrow_note_counts(state, coupon);
+    if (changes_are_wanted(state))
+        coupon_note_stock(state, entry->coupon);
+}
+
+/* A claim that has departed stays in the totals of the shard where it did. */
+void wallet_count_moved(struct state *state, const struct wallet_entry *entry, int change)
+{
+    struct heap *heap = &state->heap;
+    struct escrow_state *escrow = escrow_edit(state, entry->coupon);
+    struct coupon *coupon = heap_edit(heap, entry->coupon);
+    struct coupon_counts *counts = heap_edit(heap, coupon->counts);
+    if (entry->state >= WALLET_FORGOTTEN) {
+        counts->counting_entries += change;
+        counts->uncounted -= change * claims_of(entry);
+    } else {
+        coupon->issued += change;
+        grant_count_state(counts, entry->state, change);
+    }
+    if (escrow && entry->state < WALLET_FORGOTTEN) {
+        escrow->carried.issued += change;
+        escrow->carried.held += entry->state == HOTSHELF_GRANT_HELD ? change : 0;
+        escrow->carried.used += entry->state == HOTSHELF_GRANT_USED ? change : 0;
+    }
+    coupon_summary_refresh_stock(heap, coupon);
+}
+
+static void count_left(struct state *state, const struct wallet_entry *entry)
+{
+    wallet_count_moved(state, entry, -1);
+}
+
+static bool remove_first(struct state *state, const struct wallet_erased *fact,
+                         void (*count)(struct state *state, const struct wallet_entry *entry))
+{
     struct heap *heap = &state->heap;
     shm_ref wallet = wallet_of(state, fact->user);
     if (!wallet || fact->entries > wallet_count_erasable(heap, wallet))
@@ -254,15 +294,22 @@ static bool apply_erased(struct state *state, const void *data)
         packed_list_open_at(&cursor, &heap->latest, wallet);
         const struct grant *grant = packed_list_next(&cursor);
         shm_ref ref = grant->entry.coupon;
-        count_erased(heap_edit(heap, ((const struct coupon *)heap_peek(heap, ref))->counts),
-                     &grant->entry);
-        if (changes_are_wanted(state))
-            coupon_note_stock(state, ref);
+        count(state, &grant->entry);
         free_orders(heap, grant);
         packed_list_remove(heap, &state_edit_root(state)->wallets, fact->user, cursor.place);
         coupon_free_if_unused(state, ref);
     }
     return true;
+}
+
+static bool apply_erased(struct state *state, const void *fact)
+{
+    return remove_first(state, fact, count_erased);
+}
+
+static bool apply_left(struct state *state, const void *fact)
+{
+    return remove_first(state, fact, count_left);
 }
 
 static const struct fact_field erased_fields[] = {
@@ -274,4 +321,10 @@ const struct fact_type wallet_erased = {
     .code = 0x69,
     FIELDS(erased_fields),
     .apply = apply_erased,
+};
+
+const struct fact_type wallet_left = {
+    .code = 0x7e,
+    FIELDS(erased_fields),
+    .apply = apply_left,
 };

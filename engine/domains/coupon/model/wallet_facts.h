@@ -49,5 +49,11 @@ struct wallet_erased {
 /* How many of a wallet's first entries one such fact can remove. */
 int64_t wallet_count_erasable(struct heap *heap, shm_ref wallet);
 
+/* The same for a wallet that another shard has. Its entries leave their coupons' counts here. */
+extern const struct fact_type wallet_left;
+
+/* For applying facts: counts an entry that has come from another shard (1), or gone there (-1). */
+void wallet_count_moved(struct state *state, const struct wallet_entry *entry, int change);
+
 extern const struct fact_type wallet_pruned, wallet_swept, wallet_shrunk, wallets_rescanned,
     wallet_erased;

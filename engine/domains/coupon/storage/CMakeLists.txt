@@ -1,3 +1,3 @@
-# Coupons: the walks over all of their data, for checkpoints, the validator and defragmentation.
+# Coupons: the walks over their data, for checkpoints, the validator, defragmentation and scopes.
 hotshelf_folder(
-    SOURCES coupon_check.c coupon_checkpoint.c coupon_memory.c referrers.c)
+    SOURCES coupon_check.c coupon_checkpoint.c coupon_memory.c referrers.c scope_walk.c)

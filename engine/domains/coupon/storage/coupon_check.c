@@ -2,6 +2,7 @@
 
 #include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/claim_limits.h"
+#include "engine/domains/coupon/model/escrow.h"
 #include "engine/domains/coupon/model/scope.h"
 
 #include <stdlib.h>
@@ -96,9 +97,22 @@ static void check_counts(struct audit *audit, const struct coupon *coupon,
     audit_that(audit,
                !coupon_needs_claim_counts(coupon) ||
                    (totals->counted_claims + counts->uncounted == counts->departed &&
-                    totals->claimed_that_day <= coupon->today.issued &&
-                    totals->claimed_that_day + counts->uncounted >= coupon->today.issued),
+                    (coupon->escrow || /* a day's claims stay where they were made */
+                     (totals->claimed_that_day <= coupon->today.issued &&
+                      totals->claimed_that_day + counts->uncounted >= coupon->today.issued))),
                "a coupon's limits have lost count of its claims");
+}
+
+static void check_escrow(struct audit *audit, const struct coupon *coupon)
+{
+    const struct escrow *escrow =
+        coupon->escrow ? audit_claim(audit, coupon->escrow, sizeof *escrow) : NULL;
+    if (!escrow)
+        return;
+    audit_that(audit, escrow_holding(&escrow->state, coupon) >= 0,
+               "a shard has spent stock that it was not lent");
+    if (escrow->ledger)
+        audit_claim(audit, escrow->ledger, escrow->rows * sizeof(struct ledger_row));
 }
 
 /* A coupon's scope, as its stores are visited. */
@@ -224,6 +238,7 @@ static void check_coupon(struct audit *audit, shm_ref ref, struct check *check)
     if (!counts)
         return;
     check_counts(audit, coupon, counts, totals);
+    check_escrow(audit, coupon);
     const shm_ref texts[] = {coupon->zone, coupon->data, coupon->owner, coupon->stack};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (texts[i])

@@ -6,6 +6,7 @@
 #include "engine/domains/coupon/model/blocks.h"
 #include "engine/domains/coupon/model/coupon_facts.h"
 #include "engine/domains/coupon/model/coverage.h"
+#include "engine/domains/coupon/model/escrow.h"
 #include "engine/domains/coupon/model/expiry_changes.h"
 #include "engine/domains/coupon/model/grant.h"
 #include "engine/domains/coupon/model/scope_facts.h"
@@ -104,7 +105,7 @@ static const struct fact_field coupon_fields[] = {
     FACT_OPTIONAL(struct coupon_kept, counts.end_given_ms, 0, TIME_MAX_MS),
     FACT_OPTIONAL(struct coupon_kept, retired, 0, 1),
     COUPON_DEFINED_LATER_FIELDS,
-    FACT_OPTIONAL(struct coupon_kept, counts.uncounted, 0, COUPON_NUMBER_MAX),
+    FACT_OPTIONAL(struct coupon_kept, counts.uncounted, -COUPON_NUMBER_MAX, COUPON_NUMBER_MAX),
     FACT_OPTIONAL(struct coupon_kept, counts.of_unknown_end, 0, COUPON_NUMBER_MAX),
 };
 
@@ -272,6 +273,16 @@ static void save_scope(struct saver *saver, shm_ref ref, shm_ref coupon_at)
         saver_then(saver, save_swap, ref, coupon_at);
 }
 
+static void save_escrow(struct saver *saver, shm_ref ref, shm_ref coupon)
+{
+    const struct escrow *escrow = saver_peek(saver, ref);
+    struct bytes name = coupon_name(saver_peek(saver, coupon));
+    saver_put(saver, &escrow_changed, &(struct escrow_changed){name, escrow->state, UNSET});
+    const struct ledger_row *rows = saver_peek(saver, escrow->ledger);
+    for (uint32_t i = 0; i < escrow->rows; i++)
+        saver_put(saver, &ledger_changed, &(struct ledger_changed){name, i, rows[i]});
+}
+
 static void save_coupon(struct saver *saver, shm_ref ref, shm_ref subject)
 {
     (void)subject;
@@ -281,16 +292,7 @@ static void save_coupon(struct saver *saver, shm_ref ref, shm_ref subject)
                                                         : DROPPED;
     saver_put(saver, &coupon_kept,
               &(struct coupon_kept){
-                  .definition =
-                      {
-                          .coupon = coupon_name(coupon),
-                          .zone = saver_text(saver, coupon->zone),
-                          .data = saver_text(saver, coupon->data),
-                          .options = coupon->options,
-                          .owner = saver_text(saver, coupon->owner),
-                          .stack = saver_text(saver, coupon->stack),
-                          .departed_ms = coupon->departed_ms,
-                      },
+                  .definition = coupon_describe(&saver->view, coupon),
                   .serial = coupon->serial,
                   .drop_stage = drop_stage,
                   .issued = coupon->issued,
@@ -301,6 +303,7 @@ static void save_coupon(struct saver *saver, shm_ref ref, shm_ref subject)
                   .retired = coupon->retired,
               });
     save_expiry_changes(saver, coupon);
+    saver_then(saver, save_escrow, coupon->escrow, ref);
     saver_then(saver, save_scope, coupon->scope, ref);
     saver_then(saver, save_scope, coupon->staged_scope, ref);
 }
@@ -524,9 +527,9 @@ static void save(struct saver *saver, shm_ref ref, shm_ref subject)
 }
 
 static const struct fact_type *const records[] = {
-    &coupons_begun,     &coupon_kept,        &scope_begun,   &scope_listed, &scope_swapped,
-    &ruleset_begun,     &rule_kept,          &wallets_begun, &grant_kept,   &order_kept,
-    &claim_counts_kept, &expiry_change_kept, &user_blocked,
+    &coupons_begun,     &coupon_kept,        &scope_begun,   &scope_listed,   &scope_swapped,
+    &ruleset_begun,     &rule_kept,          &wallets_begun, &grant_kept,     &order_kept,
+    &claim_counts_kept, &expiry_change_kept, &user_blocked,  &escrow_changed, &ledger_changed,
 };
 
 const struct saved_form coupon_saved_form = {

@@ -1,6 +1,7 @@
 #include "engine/domains/coupon/storage/coupon_memory.h"
 
 #include "engine/domains/coupon/model/coupon_summary.h"
+#include "engine/domains/coupon/model/escrow.h"
 #include "engine/domains/coupon/model/long_wallets.h"
 #include "engine/domains/coupon/model/scope.h"
 #include "engine/domains/coupon/storage/referrers.h"
@@ -155,6 +156,9 @@ static void defrag_coupon(struct defrag_walk *walk, const shm_ref *link, void *s
     defrag_move(walk, &coupon->owner);
     defrag_move(walk, &coupon->stack);
     defrag_move(walk, &coupon->expiry.changes);
+    defrag_move(walk, &coupon->escrow);
+    if (coupon->escrow)
+        defrag_move(walk, &((const struct escrow *)heap_peek(walk->heap, coupon->escrow))->ledger);
     if (defrag_move(walk, &coupon->data))
         coupon_summary_refresh(walk->heap, *link);
     defrag_scope(walk, &coupon->scope);

@@ -1,11 +1,14 @@
 #include "engine/domains/coupon/tasks/block_expiry.h"
 
+#include "engine/core/shard.h"
 #include "engine/core/writer.h"
 #include "engine/domains/coupon/model/blocks.h"
 
 static struct deadline first_to_end(struct state *state)
 {
-    return deadline_index_at(&state->heap.latest, &coupon_lists_of(state)->blocks.deadlines, 0);
+    const struct packed_lists *blocks = &coupon_lists_of(state)->blocks;
+    return shard_first_deadline(state, &blocks->deadlines, blocks->index.name_offset, 0,
+                                SHARD_FEW_DEADLINES);
 }
 
 static int64_t next_due_ms(struct writer *writer)

@@ -23,6 +23,8 @@ static struct claim_meter *meter_of(struct claim_meters *meters, uint32_t serial
 void coupon_count_claim(struct call *call, const struct coupon *coupon, hotshelf_status status,
                         bool is_repeat)
 {
+    if (call->writer->stall)
+        return;
     /* Positions in claim_outcome_words. */
     static const uint8_t refusals[STATUSES] = {
         [HOTSHELF_BLOCKED] = 2,  [HOTSHELF_PAUSED] = 3,       [HOTSHELF_NOT_STARTED] = 4,

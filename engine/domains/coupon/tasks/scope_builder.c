@@ -2,6 +2,7 @@
 
 #include "engine/core/writer.h"
 #include "engine/domains/coupon/model/scope_facts.h"
+#include "engine/sharding/sharding.h"
 #include "engine/tasks/future.h"
 
 #include <stdlib.h>
@@ -66,33 +67,33 @@ static struct future *running_future(struct writer *writer, int64_t serial)
     return future_find_running(writer->futures, &scope_builder_task, serial);
 }
 
-static int64_t next_due_ms(struct writer *writer)
-{
-    return running_future(writer, UNSET) || coupon_lists_of(&writer->state)->staging.tree.count > 0
-               ? 0
-               : UNSET;
-}
-
 /*
- * A coupon whose staged scope is to be removed, as no future is building it: an old scope, or a new
- * one that failed or was cut off by a restart.
+ * A coupon whose staged scope is to be removed, as no future is building it and the catalog is not
+ * sending it: an old scope, or a new one that failed or was cut off by a restart.
  */
-static const struct coupon *find_leftover(struct call *call, const struct future *future)
+static const struct coupon *find_leftover(struct writer *writer, const struct future *future)
 {
-    const struct deadline_index *staging = &coupon_lists_of(&call->writer->state)->staging;
+    struct state *state = &writer->state;
+    const struct deadline_index *staging = &coupon_lists_of(state)->staging;
+    uint32_t copied = state->sharding ? state->sharding->scope_copy.serial : 0;
     for (uint32_t rank = 0; rank < staging->tree.count; rank++) {
         const struct coupon *coupon =
-            view_peek(call->view, deadline_index_at(call->view, staging, rank).record);
-        if (!future || future->number != coupon->serial)
+            heap_peek(&state->heap, deadline_index_at(&state->heap.latest, staging, rank).record);
+        if ((!future || future->number != coupon->serial) && coupon->serial != copied)
             return coupon;
     }
     return NULL;
 }
 
+static int64_t next_due_ms(struct writer *writer)
+{
+    return running_future(writer, UNSET) || find_leftover(writer, NULL) ? 0 : UNSET;
+}
+
 static hotshelf_status step(struct call *call, struct budget *budget)
 {
     struct future *future = running_future(call->writer, UNSET);
-    const struct coupon *leftover = find_leftover(call, future);
+    const struct coupon *leftover = find_leftover(call->writer, future);
     if (leftover) {
         budget->spent += TASK_FACT_WORK;
         hotshelf_status status =

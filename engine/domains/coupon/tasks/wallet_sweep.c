@@ -1,5 +1,6 @@
 #include "engine/domains/coupon/tasks/wallet_sweep.h"
 
+#include "engine/core/shard.h"
 #include "engine/core/writer.h"
 #include "engine/domains/coupon/model/expiry_changes.h"
 #include "engine/domains/coupon/model/grant_facts.h"
@@ -69,10 +70,17 @@ hotshelf_status sweep_catch_up(struct call *call, struct bytes user,
     return status;
 }
 
+static struct deadline deadline_at(struct state *state, uint32_t rank)
+{
+    const struct packed_lists *wallets = &state->root->wallets;
+    return deadline_index_at(&state->heap.latest, &wallets->deadlines,
+                             shard_count_parked(state, wallets) + rank);
+}
+
 static int64_t sweep_due_ms(struct writer *writer)
 {
-    return deadline_index_at(&writer->state.heap.latest, &writer->state.root->wallets.deadlines, 0)
-        .time;
+    int64_t due_ms = deadline_at(&writer->state, 0).time;
+    return MAX(due_ms, 0);
 }
 
 /* A step of the sweep of one wallet. */
@@ -146,14 +154,18 @@ static hotshelf_status finish_sweep(struct call *call, const struct sweeping *sw
 /* Sweeps one wallet, only up to its own deadline, so that events come in order of deadline. */
 static hotshelf_status sweep(struct call *call, struct budget *budget)
 {
-    const struct deadline_index *deadlines = &call->root->wallets.deadlines;
-    struct deadline deadline = deadline_index_at(call->view, deadlines, 0);
-    view_prefetch(call->view, deadline_index_at(call->view, deadlines, SWEEP_LOOKAHEAD).record,
-                  SWEEP_PREFETCH);
+    struct state *state = &call->writer->state;
+    struct deadline deadline = deadline_at(state, 0);
+    struct bytes user = packed_list_name(&state->heap, deadline.record);
+    if (!shard_may_change(state, user)) {
+        budget->spent += TASK_FACT_WORK;
+        return writer_emit(call, HEAP_DELETE, &wallet_swept,
+                           &(struct wallet_swept){user, DEADLINE_PARKED});
+    }
+    view_prefetch(call->view, deadline_at(state, SWEEP_LOOKAHEAD).record, SWEEP_PREFETCH);
     struct sweeping sweeping;
     packed_list_open_at(&sweeping.cursor, call->view, deadline.record);
-    sweeping.swept =
-        (struct wallet_swept){packed_list_name(&call->writer->state.heap, deadline.record), UNSET};
+    sweeping.swept = (struct wallet_swept){user, UNSET};
     sweeping.claim_counts = (struct packed_list_place){0};
     sweeping.until_ms = deadline.time;
     sweeping.wallet = deadline.record;
@@ -191,9 +203,7 @@ static int64_t rescan_due_ms(struct writer *writer)
     const struct coupon_lists *lists = coupon_lists_of(state);
     if (lists->rescans_done == lists->rescans_wanted)
         return UNSET;
-    struct deadline deadline =
-        deadline_index_at(&state->heap.latest, &state->root->wallets.deadlines, RESCAN_BACKLOG);
-    return deadline.time <= state->root->time_ms ? UNSET : 0;
+    return deadline_at(state, RESCAN_BACKLOG).time <= state->root->time_ms ? UNSET : 0;
 }
 
 struct rescan {
@@ -258,6 +268,7 @@ static int64_t settling_due_ms(struct writer *writer)
     const struct coupon_lists *lists = coupon_lists_of(&writer->state);
     return lists->redating.tree.count > 0 &&
                    first_redating(&writer->state).time <= lists->rescans_done &&
+                   shard_count_parked(&writer->state, &writer->state.root->wallets) == 0 &&
                    sweep_due_ms(writer) > 0
                ? 0
                : UNSET;

@@ -2,6 +2,7 @@
 #include "engine/core/domain.h"
 #include "engine/domains/events/commands/events_handlers.h"
 #include "engine/domains/events/model/erasures.h"
+#include "engine/sharding/sharding.h"
 
 static const struct param params[] = {
     {.name = "user", .type = PARAM_NAME, .help = "The user, who on boards is a member."},
@@ -10,6 +11,9 @@ static const struct param params[] = {
 static hotshelf_status erase(struct call *call)
 {
     struct bytes user = call->request->args[0].text;
+    const struct shard_state *shard = shard_of(&call->writer->state);
+    if (shard && (shard->move.stage == MOVE_FROZEN || shard->move.stage == MOVE_CONFIRMED))
+        return sharding_stall_for_move(call);
     hotshelf_status status = erasures_announce(call, user);
     for (size_t i = 0; i < DOMAINS && !status; i++)
         if (state_domains[i]->erase_user)

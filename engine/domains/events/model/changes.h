@@ -43,7 +43,7 @@ static inline uint64_t changes_newest(const struct state *state)
 /* For a fact that allocates nothing, unless it has a row to append. */
 static inline enum heap_need changes_least_need(const struct state *state)
 {
-    return changes_are_wanted(state) ? HEAP_DELETE : HEAP_FREE;
+    return changes_are_wanted(state) || state->root->shard ? HEAP_DELETE : HEAP_FREE;
 }
 
 /* Where rows go: to the topic if there is a `state`, or else to a reply. */

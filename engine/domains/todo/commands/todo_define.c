@@ -188,6 +188,7 @@ const struct command todo_pause = {
     .opcode = 0x020b,
     .flags = COMMAND_WRITE,
     .is_audited = true,
+    .is_emergency = true,
     .route = ROUTE_CATALOG,
     PARAMS(pause_params),
     .run = WRITER_ONLY(set_pause),

@@ -18,6 +18,3 @@ enum { TODO_USER, TODO_KIND, TODO_REF };
 
 /* Asks for the user's todos, for a command that begins with any of those. */
 void todo_probe(struct probe *probe, struct view *view, const struct root *root);
-
-/* See `erase_user` in struct domain. */
-hotshelf_status todo_erase_user(struct call *call, struct bytes user);

@@ -1,4 +1,5 @@
 /* The reads that only an export and the console run. They are not in the command table. */
+#include "engine/core/shard.h"
 #include "engine/domains/todo/commands/todo_handlers.h"
 #include "engine/domains/todo/model/todo_due.h"
 
@@ -9,6 +10,8 @@ static hotshelf_status export_user(struct call *call)
     size_t count = 0;
     struct packed_list_cursor cursor;
     packed_list_open(&cursor, call->view, &call->root->todos, user);
+    if (!shard_shows(call->view, call->root, user))
+        packed_list_open_at(&cursor, call->view, 0);
     for (const struct todo_entry *entry; (entry = packed_list_next(&cursor));) {
         struct todo_fields fields;
         if (!todo_fields_now(call, entry, &fields))

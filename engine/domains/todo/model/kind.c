@@ -1,6 +1,7 @@
 #include "engine/domains/todo/model/kind.h"
 
 #include "engine/domains/todo/model/todo_rows.h"
+#include "engine/sharding/sharding.h"
 
 #define POLICIES_FREED_MAX 16 /* by one definition, which adds at most one */
 
@@ -100,6 +101,36 @@ static void set_policy(struct state *state, struct kind_policy *policy,
     policy->keep_ms = fact->keep_ms;
 }
 
+struct kind_defined kind_describe(const struct view *view, shm_ref ref)
+{
+    const struct kind *kind = view_peek(view, ref);
+    return (struct kind_defined){.kind = text_at(kind, sizeof *kind),
+                                 .blocks = text_peek_in(view, kind->blocks),
+                                 .nodes = text_peek_in(view, kind->nodes),
+                                 .level = kind->level,
+                                 .ttl_ms = kind->ttl_ms,
+                                 .on_expire = kind->policy.on_expire,
+                                 .priority = kind->priority,
+                                 .keep_ms = kind->policy.keep_ms,
+                                 .sync = kind->sync,
+                                 .rate = kind->rate,
+                                 .quiet_ms = kind->quiet_ms,
+                                 .settle_ms = kind->settle_ms};
+}
+
+/* Tells mirrors, and the other shards. A shard that has paused a kind by itself reports that. */
+static void note_change(struct state *state, struct bytes name)
+{
+    kind_note_change(state, name);
+    struct change change = {DOMAIN_TODO, .name = name};
+    if (shard_owns_catalog(state)) {
+        sharding_next_version(state);
+        sharding_note_news(state, change);
+    } else {
+        sharding_note_report(state, change, true);
+    }
+}
+
 static bool apply_defined(struct state *state, const void *data)
 {
     const struct kind_defined *fact = data;
@@ -121,24 +152,14 @@ static bool apply_defined(struct state *state, const void *data)
     kind->sync = (uint8_t)fact->sync;
     text_replace(heap, &kind->blocks, fact->blocks);
     text_replace(heap, &kind->nodes, fact->nodes);
-    kind_note_change(state, fact->kind);
+    note_change(state, fact->kind);
+    if (!ref && shard_owns_catalog(state))
+        ((struct kind_counts *)heap_edit(heap, kind->counts))->born =
+            shard_of(state)->catalog_version;
     return true;
 }
 
-static const struct fact_field defined_fields[] = {
-    FACT_NAME(struct kind_defined, kind),
-    FACT_TEXT(struct kind_defined, blocks),
-    FACT_NUMBER(struct kind_defined, level, 0, HOTSHELF_BLOCKING),
-    FACT_OPTIONAL(struct kind_defined, ttl_ms, 1, DURATION_MAX_MS),
-    FACT_NUMBER(struct kind_defined, on_expire, 0, KIND_BLOCK),
-    FACT_NUMBER(struct kind_defined, priority, INT32_MIN, INT32_MAX),
-    FACT_NUMBER(struct kind_defined, keep_ms, 0, DURATION_MAX_MS),
-    FACT_NUMBER(struct kind_defined, sync, 0, KIND_SYNC_ADD),
-    FACT_OPTIONAL(struct kind_defined, rate, 0, INT32_MAX),
-    FACT_TEXT(struct kind_defined, nodes),
-    FACT_OPTIONAL(struct kind_defined, quiet_ms, 0, DURATION_MAX_MS),
-    FACT_OPTIONAL(struct kind_defined, settle_ms, 0, DURATION_MAX_MS),
-};
+static const struct fact_field defined_fields[] = {KIND_DEFINED_FIELDS};
 
 const struct fact_type kind_defined = {
     .code = 0x20,
@@ -150,15 +171,15 @@ static bool apply_paused(struct state *state, const void *data)
 {
     const struct kind_paused *fact = data;
     if (bytes_equal(fact->kind, EVERY_KIND)) {
-        state_edit_root(state)->all_kinds_paused = (uint32_t)fact->paused;
-        kind_note_change(state, fact->kind);
+        state_edit_root(state)->all_kinds_paused = (uint16_t)fact->paused;
+        note_change(state, fact->kind);
         return true;
     }
     shm_ref ref = index_find(&state->heap.latest, &state->root->kinds, fact->kind);
     if (!ref)
         return false;
     ((struct kind *)heap_edit(&state->heap, ref))->paused = (uint8_t)fact->paused;
-    kind_note_change(state, fact->kind);
+    note_change(state, fact->kind);
     return true;
 }
 
@@ -173,6 +194,26 @@ const struct fact_type kind_paused = {
     .apply = apply_paused,
 };
 
+static bool apply_adopted(struct state *state, const void *data)
+{
+    const struct kind_adopted *fact = data;
+    shm_ref ref = index_find(&state->heap.latest, &state->root->kinds, fact->kind);
+    if (!ref)
+        return false;
+    struct kind_counts *counts = kind_edit_counts(&state->heap, ref);
+    counts->born = fact->born;
+    counts->catalog_paused = fact->catalog_paused;
+    return true;
+}
+
+static const struct fact_field adopted_fields[] = {
+    FACT_NAME(struct kind_adopted, kind),
+    FACT_NUMBER(struct kind_adopted, born, BORN_ORPHANED, CATALOG_VERSION_MAX),
+    FACT_NUMBER(struct kind_adopted, catalog_paused, 0, KIND_PAUSED | KIND_GATE_PAUSED),
+};
+
+const struct fact_type kind_adopted = {0x2b, FIELDS(adopted_fields), apply_adopted};
+
 static bool apply_dropped(struct state *state, const void *data)
 {
     const struct kind_dropped *fact = data;
@@ -181,7 +222,7 @@ static bool apply_dropped(struct state *state, const void *data)
         return false;
     ((struct kind *)heap_edit(&state->heap, ref))->dropped_ms = fact->dropped_ms;
     state_edit_root(state)->dropped_kinds++;
-    kind_note_change(state, fact->kind);
+    note_change(state, fact->kind);
     return true;
 }
 

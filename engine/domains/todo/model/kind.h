@@ -36,6 +36,8 @@ struct kind_counts {
     int64_t open;      /* as stored, so including those that are overdue */
     int64_t referrers; /* its todos in any state, and its entries in users' runs */
     int64_t second, runs_that_second;
+    /* On a shard: the catalog's version that made it, and `paused` as the catalog has that. */
+    int64_t born, catalog_paused;
 };
 
 /* Its name follows. */
@@ -49,7 +51,7 @@ struct kind {
     uint32_t serial; /* from 0, with no gaps: the last kind takes that of one that goes */
 };
 
-_Static_assert(sizeof(struct kind_policy) == 24 && sizeof(struct kind_counts) == 32 &&
+_Static_assert(sizeof(struct kind_policy) == 24 && sizeof(struct kind_counts) == 48 &&
                    sizeof(struct kind) == 88,
                "shared layout");
 
@@ -89,6 +91,31 @@ struct kind_defined {
     int64_t sync, rate, quiet_ms, settle_ms;
 };
 
+/* Other records go on after these, so add a new field at the end of each of those, never here. */
+/* clang-format off */
+#define KIND_DEFINED_FIELDS                                                                        \
+    FACT_NAME(struct kind_defined, kind),                                                          \
+    FACT_TEXT(struct kind_defined, blocks),                                                        \
+    FACT_NUMBER(struct kind_defined, level, 0, HOTSHELF_BLOCKING),                                 \
+    FACT_OPTIONAL(struct kind_defined, ttl_ms, 1, DURATION_MAX_MS),                                \
+    FACT_NUMBER(struct kind_defined, on_expire, 0, KIND_BLOCK),                                    \
+    FACT_NUMBER(struct kind_defined, priority, INT32_MIN, INT32_MAX),                              \
+    FACT_NUMBER(struct kind_defined, keep_ms, 0, DURATION_MAX_MS),                                 \
+    FACT_NUMBER(struct kind_defined, sync, 0, KIND_SYNC_ADD),                                      \
+    FACT_OPTIONAL(struct kind_defined, rate, 0, INT32_MAX),                                        \
+    FACT_TEXT(struct kind_defined, nodes),                                                         \
+    FACT_OPTIONAL(struct kind_defined, quiet_ms, 0, DURATION_MAX_MS),                              \
+    FACT_OPTIONAL(struct kind_defined, settle_ms, 0, DURATION_MAX_MS)
+/* clang-format on */
+
+/* For the writer's thread: the fact that would define a kind as it is. */
+struct kind_defined kind_describe(const struct view *view, shm_ref ref);
+
+struct kind_adopted {
+    struct bytes kind;
+    int64_t born, catalog_paused;
+};
+
 struct kind_paused {
     struct bytes kind; /* or EVERY_KIND */
     int64_t paused;
@@ -104,7 +131,7 @@ struct kind_forgotten {
     struct bytes kind;
 };
 
-extern const struct fact_type kind_defined, kind_paused, kind_dropped, kind_forgotten;
+extern const struct fact_type kind_defined, kind_paused, kind_dropped, kind_forgotten, kind_adopted;
 
 void kinds_init(struct root *root);
 

@@ -40,6 +40,15 @@ static inline struct runs runs_unpack(const struct run_entry *entry)
                          uint48_value(entry->last_applied)};
 }
 
+/* Fills in a new entry. */
+static inline void runs_fill(struct heap *heap, struct run_entry *entry, shm_ref kind,
+                             struct runs runs)
+{
+    *entry = (struct run_entry){entry->size, uint48_of(runs.last_granted),
+                                uint48_of(runs.granted_ms), uint48_of(runs.last_applied), kind};
+    kind_edit_counts(heap, kind)->referrers++;
+}
+
 /* When a run was granted. Only the latest's time is kept, so any other gets the earliest. */
 static inline int64_t runs_ticket_ms(struct runs runs, int64_t run)
 {

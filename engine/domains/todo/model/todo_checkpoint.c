@@ -89,19 +89,11 @@ static void save_kind(struct saver *saver, shm_ref ref, shm_ref subject)
     const struct kind *kind = saver_peek(saver, ref);
     const struct kind_counts *counts = saver_peek(saver, kind->counts);
     struct bytes name = kind_name(saver, ref);
-    saver_put(saver, &kind_defined,
-              &(struct kind_defined){.kind = name,
-                                     .blocks = saver_text(saver, kind->blocks),
-                                     .nodes = saver_text(saver, kind->nodes),
-                                     .level = kind->level,
-                                     .ttl_ms = kind->ttl_ms,
-                                     .on_expire = kind->policy.on_expire,
-                                     .priority = kind->priority,
-                                     .keep_ms = kind->policy.keep_ms,
-                                     .sync = kind->sync,
-                                     .rate = kind->rate,
-                                     .quiet_ms = kind->quiet_ms,
-                                     .settle_ms = kind->settle_ms});
+    struct kind_defined definition = kind_describe(&saver->view, ref);
+    saver_put(saver, &kind_defined, &definition);
+    if (counts->born || counts->catalog_paused)
+        saver_put(saver, &kind_adopted,
+                  &(struct kind_adopted){name, counts->born, counts->catalog_paused});
     saver_put(saver, &kind_paused, &(struct kind_paused){name, kind->paused});
     if (kind->dropped_ms != UNSET)
         saver_put(saver, &kind_dropped, &(struct kind_dropped){name, kind->dropped_ms});
@@ -162,13 +154,8 @@ static const struct fact_type todo_kept = {
 static void save_todo(struct saver *saver, struct bytes bytes, shm_ref subject)
 {
     (void)subject;
-    const struct todo_entry *entry = (const void *)bytes.data;
-    struct todo_record record = {.kind = kind_name(saver, entry->kind),
-                                 .ref = todo_ref(entry),
-                                 .data = saver_text(saver, entry->data)};
-    if (entry->has_reason)
-        record.reason = text_at(saver_peek(saver, entry->ending), sizeof(struct todo_ending));
-    todo_unpack(&saver->view, entry, &record.fields);
+    struct todo_record record =
+        todo_record_stored(&saver->view, (struct bytes){0}, (const void *)bytes.data);
     saver_put(saver, &todo_kept, &record);
 }
 
@@ -209,17 +196,9 @@ static bool load_run(struct loader *loader, const void *data)
     struct state *state = loader->state;
     shm_ref kind = index_find(&state->heap.latest, &state->root->kinds, record->kind);
     struct run_entry *entry = kind ? loader_add_entry(loader, &runs_begun, sizeof *entry) : NULL;
-    if (!entry)
-        return false;
-    *entry = (struct run_entry){
-        .size = entry->size,
-        .last_granted = uint48_of(record->runs.last_granted),
-        .granted_ms = uint48_of(record->runs.granted_ms),
-        .last_applied = uint48_of(record->runs.last_applied),
-        .kind = kind,
-    };
-    kind_edit_counts(&state->heap, kind)->referrers++;
-    return true;
+    if (entry)
+        runs_fill(&state->heap, entry, kind, record->runs);
+    return entry != NULL;
 }
 
 static const struct fact_field run_fields[] = {
@@ -268,7 +247,7 @@ static void save(struct saver *saver, shm_ref ref, shm_ref subject)
 
 static const struct fact_type *const records[] = {
     &kind_defined, &kind_paused, &kind_dropped, &kind_counted, &policy_kept,
-    &todos_begun,  &todo_kept,   &runs_begun,   &run_kept,
+    &todos_begun,  &todo_kept,   &runs_begun,   &run_kept,     &kind_adopted,
 };
 
 const struct saved_form todo_saved_form = {

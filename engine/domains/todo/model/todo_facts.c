@@ -2,12 +2,24 @@
 
 #include "engine/core/fact_codec.h"
 #include "engine/core/probe.h"
+#include "engine/core/shard.h"
 #include "engine/domains/events/model/topics.h"
 #include "engine/domains/todo/model/long_lists.h"
 #include "engine/domains/todo/model/run.h"
 #include "engine/domains/todo/model/todo_rows.h"
 
 #define ERASED_AT_ONCE 16
+
+struct todo_record todo_record_stored(struct view *view, struct bytes user,
+                                      const struct todo_entry *entry)
+{
+    struct todo_record record = {user, text_at(view_peek(view, entry->kind), sizeof(struct kind)),
+                                 todo_ref(entry), text_peek_in(view, entry->data)};
+    if (entry->has_reason)
+        record.reason = text_at(view_peek(view, entry->ending), sizeof(struct todo_ending));
+    todo_unpack(view, entry, &record.fields);
+    return record;
+}
 
 static struct todo_location locate(struct state *state, struct bytes user, struct bytes kind,
                                    struct bytes ref)
@@ -266,7 +278,7 @@ static bool apply_swept(struct state *state, const void *data)
 
 static const struct fact_field swept_fields[] = {
     FACT_NAME(struct todo_swept, user),
-    FACT_OPTIONAL(struct todo_swept, next_ms, 0, TIME_MAX_MS),
+    FACT_OPTIONAL(struct todo_swept, next_ms, DEADLINE_PARKED, TIME_MAX_MS),
 };
 
 const struct fact_type todo_swept = {

@@ -3,6 +3,10 @@
 
 #include "engine/domains/todo/model/todo_reply.h"
 
+/* For the writer's thread: an entry as it is stored. */
+struct todo_record todo_record_stored(struct view *view, struct bytes user,
+                                      const struct todo_entry *entry);
+
 /* Fills in a new entry, which has room for its ref. */
 void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,
                const struct todo_record *record);

@@ -1,5 +1,6 @@
 #include "engine/domains/todo/tasks/kind_drop.h"
 
+#include "engine/core/shard.h"
 #include "engine/domains/todo/model/run.h"
 #include "engine/domains/todo/tasks/draft.h"
 #include "engine/domains/todo/tasks/todo_private.h"
@@ -15,12 +16,19 @@ static const struct todo_entry *next_dropped_todo(struct call *call,
     return entry;
 }
 
+/* A list that has to be passed over is found in a later round. */
+static bool may_change(struct call *call, shm_ref list)
+{
+    const struct state *state = &call->writer->state;
+    return shard_may_change(state, packed_list_name(&state->heap, list));
+}
+
 static bool has_dropped_todo(struct call *call, shm_ref list, struct budget *budget)
 {
     struct packed_list_cursor cursor;
     packed_list_open_at(&cursor, call->view, list);
     budget->spent += cursor.entries;
-    return next_dropped_todo(call, &cursor) != NULL;
+    return next_dropped_todo(call, &cursor) && may_change(call, list);
 }
 
 /* It has a share of its own, as the search of a long list may have used up the budget. */
@@ -56,7 +64,7 @@ static const struct run_entry *first_dropped_run(struct call *call, shm_ref list
 static bool has_dropped_run(struct call *call, shm_ref list, struct budget *budget)
 {
     budget->spent += packed_list_entries(&call->writer->state.heap, list);
-    return first_dropped_run(call, list) != NULL;
+    return first_dropped_run(call, list) && may_change(call, list);
 }
 
 static struct bytes name_of(const struct heap *heap, shm_ref kind)

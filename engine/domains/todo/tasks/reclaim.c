@@ -1,5 +1,6 @@
 #include "engine/domains/todo/tasks/reclaim.h"
 
+#include "engine/core/shard.h"
 #include "engine/domains/todo/tasks/draft.h"
 
 #define REST_MAX_MS (60 * SECOND_MS) /* commands may finish todos meanwhile */
@@ -11,7 +12,8 @@ static hotshelf_status reclaim_list(struct call *call, struct reclaim_pass *pass
     struct heap *heap = &call->writer->state.heap;
     struct bytes user = packed_list_name(heap, list);
     struct packed_list_cursor cursor;
-    packed_list_open_at(&cursor, call->view, list);
+    packed_list_open_at(&cursor, call->view,
+                        shard_may_change(&call->writer->state, user) ? list : 0);
     for (const struct todo_entry *entry; (entry = packed_list_next(&cursor));) {
         struct todo_fields fields;
         if (todo_fields_now(call, entry, &fields)) {

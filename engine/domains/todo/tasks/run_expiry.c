@@ -1,5 +1,6 @@
 #include "engine/domains/todo/tasks/run_expiry.h"
 
+#include "engine/core/shard.h"
 #include "engine/domains/todo/model/run.h"
 #include "engine/domains/todo/tasks/todo_private.h"
 
@@ -24,7 +25,8 @@ static bool has_runs_to_forget(struct call *call, shm_ref list, struct budget *b
         return false;
     budget->spent += TASK_FACT_WORK / 4;
     struct bytes user = packed_list_name(&call->writer->state.heap, list);
-    return !index_find(call->view, &call->root->todos.index, user);
+    return !index_find(call->view, &call->root->todos.index, user) &&
+           shard_may_change(&call->writer->state, user);
 }
 
 static struct daily_pass *pass_of(struct writer *writer)

@@ -1,5 +1,6 @@
 #include "engine/domains/todo/tasks/todo_sweep.h"
 
+#include "engine/core/shard.h"
 #include "engine/domains/todo/model/long_lists.h"
 #include "engine/domains/todo/tasks/draft.h"
 #include "engine/domains/todo/tasks/todo_private.h"
@@ -7,10 +8,17 @@
 #define SWEEP_LOOKAHEAD 3 /* how many users ahead to prefetch */
 #define SWEEP_PREFETCH 248
 
+static struct deadline deadline_at(struct state *state, uint32_t rank)
+{
+    const struct packed_lists *todos = &state->root->todos;
+    return deadline_index_at(&state->heap.latest, &todos->deadlines,
+                             shard_count_parked(state, todos) + rank);
+}
+
 static int64_t next_due_ms(struct writer *writer)
 {
-    return deadline_index_at(&writer->state.heap.latest, &writer->state.root->todos.deadlines, 0)
-        .time;
+    int64_t due_ms = deadline_at(&writer->state, 0).time;
+    return MAX(due_ms, 0);
 }
 
 static bool is_to_go(const struct call *call, const struct draft *draft)
@@ -68,13 +76,18 @@ static hotshelf_status sweep_list(struct call *call, struct deadline deadline,
 
 static hotshelf_status sweep(struct call *call, struct budget *budget)
 {
-    const struct deadline_index *deadlines = &call->root->todos.deadlines;
-    view_prefetch(call->view, deadline_index_at(call->view, deadlines, SWEEP_LOOKAHEAD).record,
-                  SWEEP_PREFETCH);
+    struct state *state = &call->writer->state;
+    struct deadline deadline = deadline_at(state, 0);
+    struct bytes user = packed_list_name(&state->heap, deadline.record);
+    if (!shard_may_change(state, user)) {
+        budget->spent += TASK_FACT_WORK;
+        return writer_emit(call, HEAP_DELETE, &todo_swept,
+                           &(struct todo_swept){user, DEADLINE_PARKED});
+    }
+    view_prefetch(call->view, deadline_at(state, SWEEP_LOOKAHEAD).record, SWEEP_PREFETCH);
     /* The walk is charged afterwards, or it could use up the budget before it got to a due todo. */
     size_t walked = 0;
-    hotshelf_status status =
-        sweep_list(call, deadline_index_at(call->view, deadlines, 0), budget, &walked);
+    hotshelf_status status = sweep_list(call, deadline, budget, &walked);
     budget->spent += walked;
     if (status != HOTSHELF_OOM || !heap_admits(&call->writer->state.heap))
         return status;

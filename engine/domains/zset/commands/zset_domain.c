@@ -5,6 +5,7 @@
 #include "engine/domains/zset/model/zset_check.h"
 #include "engine/domains/zset/model/zset_checkpoint.h"
 #include "engine/domains/zset/model/zset_memory.h"
+#include "engine/domains/zset/sharding/zset_move.h"
 #include "engine/domains/zset/tasks/key_expiry.h"
 #include "engine/domains/zset/tasks/range_delete.h"
 #include "engine/domains/zset/tasks/set_store.h"
@@ -78,6 +79,11 @@ static const struct task *const tasks[] = {&key_expiry_task, &range_delete_task,
 const struct command_group zset_commands = {.name = "sorted-set", COMMANDS(commands)};
 
 const struct domain zset_domain = {
-    FACTS(facts), .init = zset_init,         .check = zset_check,
-    TASKS(tasks), .saved = &zset_saved_form, .defrag = zset_defrag,
+    FACTS(facts),
+    .init = zset_init,
+    .check = zset_check,
+    TASKS(tasks),
+    .saved = &zset_saved_form,
+    .defrag = zset_defrag,
+    .sharded = &zset_sharded_form,
 };

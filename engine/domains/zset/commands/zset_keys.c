@@ -2,6 +2,7 @@
 #include "engine/domains/zset/commands/zset_handlers.h"
 #include "engine/domains/zset/tasks/key_delete.h"
 #include "engine/domains/zset/tasks/set_store.h"
+#include "engine/sharding/sharding.h"
 #include "engine/tasks/future.h"
 
 static const struct param key_column[] = {
@@ -139,8 +140,38 @@ const struct command key_rename = {
     .example = "RENAME scores archive",
 };
 
+struct key_count {
+    struct call *call;
+    int64_t keys;
+};
+
+static void count_if_served(shm_ref record, void *context)
+{
+    struct key_count *count = context;
+    struct call *call = count->call;
+    struct zset_key copy;
+    struct name_copy name;
+    const struct zset_key *key = view_fetch(call->view, record, sizeof copy, &copy);
+    count->keys += key->expires_ms > call->now_ms &&
+                   shard_shows(call->view, call->root,
+                               text_fetch_name(call->view, record, sizeof copy, &name));
+}
+
+static hotshelf_status count_among_copies(struct call *call)
+{
+    struct key_count count = {call};
+    uint32_t cursor = 0;
+    while ((cursor = index_scan(call->view, &call->root->zsets, cursor, count_if_served, &count)) &&
+           !call->view->lapped && reply_yield(call->reply))
+        continue;
+    reply_integer(call->reply, count.keys);
+    return HOTSHELF_OK;
+}
+
 static hotshelf_status dbsize(struct call *call)
 {
+    if (shard_has_copies(call->view, call->root))
+        return count_among_copies(call);
     struct key_lists copy;
     const struct key_lists *lists =
         view_fetch(call->view, call->root->key_lists, sizeof copy, &copy);
@@ -167,6 +198,8 @@ static hotshelf_status flush(struct call *call)
         (request->item_count == 1 && !value_is_word(request->items, "ASYNC") &&
          !value_is_word(request->items, "SYNC")))
         return REFUSE(call, HOTSHELF_ERR, "syntax error");
+    if (call->root->shard && shard_of(&call->writer->state)->move.stage != MOVE_NONE)
+        return sharding_stall_for_move(call);
     if (set_store_is_running(call->writer))
         return future_await(call);
     if (key_lists_of(&call->writer->state)->tombstones.tree.count > 0)

@@ -1,4 +1,5 @@
 /* SCAN, KEYS and ZSCAN. */
+#include "engine/core/shard.h"
 #include "engine/domains/zset/commands/zset_handlers.h"
 #include "engine/values/glob.h"
 #include "engine/values/real.h"
@@ -64,7 +65,8 @@ static void visit_key(shm_ref record, void *context)
     struct zset_key copy;
     const struct zset_key *key = view_fetch(call->view, record, sizeof copy, &copy);
     struct bytes name = text_fetch_name(call->view, record, sizeof copy, &name_copy);
-    if (is_wanted(scan, name) && key->expires_ms > call->now_ms) {
+    if (is_wanted(scan, name) && key->expires_ms > call->now_ms &&
+        shard_shows(call->view, call->root, name)) {
         reply_text(call->reply, name);
         scan->replied++;
     }

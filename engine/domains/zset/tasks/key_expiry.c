@@ -1,5 +1,6 @@
 #include "engine/domains/zset/tasks/key_expiry.h"
 
+#include "engine/core/shard.h"
 #include "engine/core/writer.h"
 #include "engine/domains/zset/model/zset_facts.h"
 #include "engine/domains/zset/tasks/key_delete.h"
@@ -7,8 +8,8 @@
 
 static struct deadline first_expiry(struct writer *writer)
 {
-    return deadline_index_at(&writer->state.heap.latest, &key_lists_of(&writer->state)->expiries,
-                             0);
+    return shard_first_deadline(&writer->state, &key_lists_of(&writer->state)->expiries,
+                                sizeof(struct zset_key), 0, SHARD_FEW_DEADLINES);
 }
 
 /* While a store uses the first key to expire, the later ones wait too. */

@@ -1,0 +1,6 @@
+/* Moves a sorted set to another shard, a member at a time, while it is written to. */
+#pragma once
+
+#include "engine/sharding/sharded_form.h"
+
+extern const struct sharded_form zset_sharded_form;
