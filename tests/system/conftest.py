@@ -59,6 +59,12 @@ def server(start):
 
 
 @pytest.fixture
+def unthreaded(start):
+    """A server with no front threads. Only there does all that is sent while it is frozen arrive in one turn."""
+    return start("--threads", 1)
+
+
+@pytest.fixture
 def node(start):
     """Starts a server that has a relay, given its name and flags."""
     return lambda name, *flags: start(*flags, kind=Node, name=name)

@@ -2,6 +2,7 @@
 import pytest
 from binary_client import Refusal
 from clients import accepted, is_silent
+from ordering import send_and_await_start, take_turns
 from servers import GatedServer, eventually
 
 pytestmark = pytest.mark.heavy
@@ -26,26 +27,16 @@ def fill_set(client, key, count=MEMBERS):
         assert client("ZADD", key, *[word for i in range(first, first + 5000) for word in (i, f"m{i}")]) == 5000
 
 
-def settle(server):
-    """Returns once the server has had turns enough to run what was sent to it."""
-    client = server.resp()
-    assert {client("PING") for _ in range(20)} == {"PONG"}
-
-
 def begin_and_stall(server, *command):
     """With the disk held, background work stops after a few thousand members."""
     server.order("hold")
-    client = server.resp()
-    client.send(command)
-    settle(server)
-    return client
+    return send_separately(server, command)
 
 
 def send_separately(server, *commands):
     """On a connection of their own, which it returns for the replies."""
     client = server.resp()
-    client.send(*commands)
-    settle(server)
+    send_and_await_start(server.resp(), client, *commands)
     return client
 
 
@@ -259,7 +250,8 @@ def test_a_union_goes_on_when_its_client_is_cut_off(gated):
     leaver.send(("ZUNIONSTORE", "sum", 1, "a"))
     eventually(lambda: gated.info("used_memory") > used)
     leaver.process.kill()
-    settle(gated)
+    leaver.process.wait()
+    take_turns(gated.resp())
     gated.order("release")
     assert gated.resp()("ZUNIONSTORE", "next", 1, "a") == MEMBERS == gated.resp()("ZCARD", "sum")
 
@@ -334,7 +326,8 @@ def test_deletes_go_on_when_expiries_have_taken_all_that_they_may(start):
 
 
 @pytest.mark.parametrize("heavy", [("ZUNIONSTORE", "copy", 1, "few"), ("ZREMRANGEBYRANK", "many", 0, 599)])
-def test_a_pipeline_of_heavy_commands_lets_others_in_between(server, heavy):
+def test_a_pipeline_of_heavy_commands_lets_others_in_between(unthreaded, heavy):
+    server = unthreaded
     client, other = server.resp(), server.resp()
     fill_set(client, "many")
     client("ZADD", "few", *[word for i in range(1500) for word in (i, f"m{i}")])

@@ -2,11 +2,14 @@
 import signal
 
 import pytest
-from clients import accepted, is_silent
+from clients import accepted, is_silent, resp_request
 from nodes import pair, word_of
+from ordering import send_and_await_start, session_of
 from servers import GatedServer, add_tenant, eventually
-from test_big_work import begin_and_stall, fill_set, settle
+from test_big_work import begin_and_stall, fill_set
 from test_restart_in_place import Lone, needs_support, restart
+
+INPUT_FULL = 256 << 10  # the server reads no more from a client that has so much waiting
 
 
 def blocked(server):
@@ -43,8 +46,7 @@ def test_nothing_is_popped_before_the_push_is_durable_or_for_a_client_that_has_g
                                 for client in (server.resp(), server.attached(), server.resp()))
     pusher = server.resp()
     server.order("hold")
-    pusher.send(("ZADD", "jobs", 1, "a", 2, "b", 3, "c"))
-    settle(server)
+    send_and_await_start(server.resp(), pusher, ("ZADD", "jobs", 1, "a", 2, "b", 3, "c"))
     assert is_silent(leaver, 0.05) and is_silent(stayer, 0)
     leaver.close()
     attached.process.kill()
@@ -60,8 +62,9 @@ def test_a_client_that_goes_in_the_turn_of_the_push_takes_nothing(start, behind)
     server = start("--ack", "memory")
     pusher, leaver = server.resp(), block(server, server.resp(), "BZPOPMIN", "jobs", 0)
     assert pusher("ZADD", "full", 1, "m") == 1
+    unread = int(session_of(pusher, leaver)["qbuf"]) + sum(len(resp_request(command)) for command in behind)
     leaver.send(*behind)
-    settle(server)
+    eventually(lambda: int(session_of(pusher, leaver)["qbuf"]) >= min(unread, INPUT_FULL))
     server.freeze()
     pusher.send(("ZADD", "jobs", 1, "a"))
     leaver.close()

@@ -2,6 +2,7 @@
 import time
 
 from binary_client import Refusal
+from ordering import send_and_await_start
 from servers import GatedServer, eventually
 
 
@@ -81,11 +82,9 @@ def test_a_write_or_a_definition_that_overtakes_the_sweep_leaves_the_deadline_as
     client("TODO.DEFINE", "k")
     add_many(client, "k", 10000, 500)
     server.order("hold")  # the sweep soon stops, to wait for the disk
-    client.send(("CLOCK.SET", 500))
-    assert idle("PING") == idle("PING")
-    other.send(("TODO.DEFINE", "k", "ONEXPIRE", "block", "KEEP", "0s"), ("TODO.DONE", "u9999", "k", "r"),
-               ("TODO.GET", "u9998", "k", "r"), ("EVENTS.INFO", "todo"))
-    assert idle("PING") == idle("PING")
+    send_and_await_start(idle, client, ("CLOCK.SET", 500))
+    send_and_await_start(idle, other, ("TODO.DEFINE", "k", "ONEXPIRE", "block", "KEEP", "0s"),
+                         ("TODO.DONE", "u9999", "k", "r"), ("TODO.GET", "u9998", "k", "r"), ("EVENTS.INFO", "todo"))
     server.order("release")
     assert other.receive() == "OK" and other.receive().word == "CONFLICT"
     assert other.receive()["state"] == "expired" and 10000 < other.receive()["newest"] < 20000

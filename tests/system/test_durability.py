@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from binary_client import Refusal
 from clients import is_silent
+from ordering import send_and_await_start
 from servers import GatedServer, eventually, expect_refusal, hotshelf, overwrite
 
 SECTOR = 4096
@@ -79,8 +80,9 @@ def test_nothing_is_visible_while_its_sync_is_held_back(start):
     assert transaction.pipeline([("MULTI",), ("COUPON.INFO", "c")]) == ["OK", "QUEUED"]
 
     server.order("hold")
-    winner.send(("COUPON.CLAIM", "c", "first", "ID", "r"), ("BOARD.RECORD", "b", "m", "METRICS", "score", 1),
-                ("TODO.ADD", "u", "k", "r"), ("COUPON.WALLET", "first"))
+    send_and_await_start(readers[1], winner, ("COUPON.CLAIM", "c", "first", "ID", "r"),
+                         ("BOARD.RECORD", "b", "m", "METRICS", "score", 1), ("TODO.ADD", "u", "k", "r"),
+                         ("COUPON.WALLET", "first"))
     assert is_silent(winner)
     loser.send(("COUPON.CLAIM", "c", "second"))
     repeater.send(("COUPON.CLAIM", "c", "first", "ID", "r"))

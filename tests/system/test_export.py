@@ -10,6 +10,7 @@ import threading
 import pytest
 from clients import accepted
 from nodes import Node
+from ordering import send_and_await_start
 from servers import PROJECT, GatedServer, eventually, hotshelf
 
 AWKWARD = [
@@ -295,14 +296,8 @@ def test_an_export_shows_no_write_whose_leader_was_demoted_while_it_synced(start
     call("TODO.DEFINE", "k")
     call("TODO.ADD", "ann", "k", "shown")
     leader.order("hold")
-    for client, words in [
-        (writer, ("TODO.ADD", "ann", "k", "syncing")),
-        (operator, ("REPLICAOF", "127.0.0.1", absent.relay_port)),
-    ]:
-        client.send(words)
-        call("PING")
-        call("PING")  # after a whole turn of the server's loop
-    assert operator.receive() == "OK"
+    send_and_await_start(call, writer, ("TODO.ADD", "ann", "k", "syncing"))
+    assert operator("REPLICAOF", "127.0.0.1", absent.relay_port) == "OK"
     syncs = leader.info("log_syncs")
     leader.order("release")
     eventually(lambda: leader.info("log_syncs") > syncs)

@@ -127,7 +127,7 @@ def test_a_transaction_that_the_disk_has_no_room_for_is_refused_whole(cramped, s
 
 
 def test_a_write_that_waits_for_a_union_is_refused_too(cramped, small_disk):
-    server = cramped()
+    server = cramped("--threads", 1)  # so that what is sent while it is frozen arrives in one turn
     assert server.resp().pipeline([("ZADD", "z", *members(first)) for first in range(0, 4000, 200)]) == [200] * 20
     server.restart(clean=True)
     heavy, other = server.resp(), server.resp()

@@ -6,7 +6,7 @@ import struct
 import time
 
 import pytest
-from clients import accepted, has_unread_bytes
+from clients import accepted, has_unread_bytes, is_silent
 from marks import first_is_quick
 from nodes import expect_same_data, pair, word_of
 from servers import IS_RELEASE, GatedServer, add_tenant, eventually
@@ -49,8 +49,13 @@ class Probe:
         self.client.send(*round_ * rounds)
         meanwhile()
         self.server.thaw()
-        replies = [[self.client.receive() for _ in round_] for _ in range(rounds)]
-        inside = [seen for before, *seen, after in replies if all(map(self.running.search, (before, after)))]
+        deadline = time.monotonic() + 60
+        while True:
+            replies = [[self.client.receive() for _ in round_] for _ in range(rounds)]
+            inside = [seen for before, *seen, after in replies if all(map(self.running.search, (before, after)))]
+            if inside or not is_silent(self.heavy, 0) or time.monotonic() > deadline:
+                break
+            self.client.send(*round_ * rounds)  # the request's front thread has yet to pass it on
         assert inside, "nobody was answered during the request"
         return inside
 

@@ -38,7 +38,8 @@ def test_sources_and_partitions_have_limits(server):
     assert server.attached()("SOURCE.LIST") == sorted(map(str, range(1000)))
 
 
-def test_a_message_waits_for_big_work_on_its_key_and_counts_once(server):
+def test_a_message_waits_for_big_work_on_its_key_and_counts_once(unthreaded):
+    server = unthreaded
     heavy, feeder = server.resp(), server.resp()
     for first in range(0, 20000, 5000):
         heavy("ZADD", "z", *(word for at in range(first, first + 5000) for word in (1, f"m{at}")))

@@ -9,6 +9,7 @@ import pytest
 import redis
 from binary_client import HELLO, Refusal
 from clients import is_silent, resp_request
+from ordering import send_and_await_start
 from servers import GatedServer, add_tenant, eventually, hotshelf
 
 DOMAINS = ["todo", "board", "zset", "coupon", "events", "source"]
@@ -246,8 +247,7 @@ def test_a_request_that_waits_runs_with_the_rights_and_the_name_that_it_should(s
     server.order("hold")
     for client, command in [(publisher, ("COUPON.SCOPE", "c", "STORES", 30000, *[f"s{i}" for i in range(30000)])),
                             (waiter, ("COUPON.SCOPE", "c", "STORES", "ALL")), (switcher, ("EXEC",))]:
-        client.send(command)
-        assert {watcher("PING") for _ in range(50)} == {"PONG"}
+        send_and_await_start(watcher, client, command)
     write_rights("coupon:read")
     server.reload()
     server.order("release")

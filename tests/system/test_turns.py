@@ -38,7 +38,8 @@ def processed(info):
 
 
 @pytest.mark.parametrize("in_exec", [False, True])
-def test_a_pipeline_of_costly_reads_is_interrupted_for_others(server, in_exec):
+def test_a_pipeline_of_costly_reads_is_interrupted_for_others(unthreaded, in_exec):
+    server = unthreaded
     heavy, light = server.resp(), server.resp()
     fill_set(heavy)
     requests = [("MULTI",), *[SEARCH] * 20, ("EXEC",)] * 20 if in_exec else [SEARCH] * 400
@@ -51,8 +52,9 @@ def test_a_pipeline_of_costly_reads_is_interrupted_for_others(server, in_exec):
     accepted([heavy.receive() for _ in requests])
 
 
-def test_costly_pipelines_take_turns_of_two_milliseconds(server):
+def test_costly_pipelines_take_turns_of_two_milliseconds(unthreaded):
     """The slow log gives the order in which requests ran, and the very times that the turns went by."""
+    server = unthreaded
     admin, *heavies = (server.resp() for _ in range(4))
     accepted(admin("TODO.DEFINE", "k"))
     for first in range(0, 20000, 5000):
@@ -73,7 +75,8 @@ def test_costly_pipelines_take_turns_of_two_milliseconds(server):
         owner, spent_us = address, spent_us + us
 
 
-def test_a_long_read_of_events_leaves_others_their_turns(server):
+def test_a_long_read_of_events_leaves_others_their_turns(unthreaded):
+    server = unthreaded
     reader, other = server.resp(), server.resp()
     make_events(reader, EVENTS)
     fill_set(other)

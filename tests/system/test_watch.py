@@ -5,8 +5,9 @@ import pytest
 import redis
 from clients import accepted, is_silent
 from nodes import pair, word_of
+from ordering import send_and_await_start
 from servers import GatedServer, eventually
-from test_big_work import begin_and_stall, fill_set, send_separately, settle
+from test_big_work import begin_and_stall, fill_set, send_separately
 from test_restart_in_place import Lone, needs_support, restart
 from test_transactions import TOO_MUCH, fill
 
@@ -63,8 +64,8 @@ def test_a_transaction_that_is_undone_changes_nothing_and_one_that_waits_is_chec
     assert client.pipeline(undone)[-1].word == "TOO_LARGE"
     store = begin_and_stall(server, "ZUNIONSTORE", "sum", 1, "a")
     for each in watcher, loser:
-        each.send(("MULTI",), ("UNWATCH",), ("ZINCRBY", "k", 1, "m"), ("ZREM", "a", "m0"), ("EXEC",))
-    settle(server)
+        send_and_await_start(client, each, ("MULTI",), ("UNWATCH",), ("ZINCRBY", "k", 1, "m"), ("ZREM", "a", "m0"),
+                             ("EXEC",))
     server.order("release")
     assert store.receive() == 20000
     assert [[each.receive() for _ in range(5)][-1] for each in (watcher, loser)] == [["OK", 1, 1], None]
