@@ -4,6 +4,7 @@
 #include "net/cli/restart.h"
 #include "net/election/election.h"
 #include "net/front/front_pool.h"
+#include "net/replication/handshake.h"
 #include "net/toolkit/cores.h"
 #include "net/toolkit/notice_log.h"
 
@@ -147,6 +148,19 @@ static void complete_tls_options(struct serve_options *given)
                          login->paths.each[TLS_CA];
 }
 
+/* What this node dials is held to the same rule as what it listens on. */
+static void check_privacy(const struct serve_options *given)
+{
+    const struct server_options *server = &given->node.server;
+    const struct address *leader = &given->node.replication.leader;
+    struct failure failure;
+    if (leader->port && handshake_check_privacy(server, leader, &failure))
+        exit(cli_error(CLI_UNUSABLE, "--follow %s", failure.text));
+    if (given->etcd && !server->plaintext &&
+        etcd_login_check_privacy(&given->etcd_login, given->etcd, &failure))
+        exit(cli_error(CLI_UNUSABLE, "%s", failure.text));
+}
+
 /* A quarter of the cores are left for the kernel's work, the relay and attached readers. */
 static uint32_t front_threads_for(const struct serve_options *given)
 {
@@ -282,6 +296,7 @@ void serve_options_read(struct serve_options *given, int argc, char **argv)
         exit(cli_error(CLI_UNUSABLE, "--rewind-clock cannot go with --clock manual"));
     complete_replication_options(given);
     complete_tls_options(given);
+    check_privacy(given);
     given->node.server.front_threads = front_threads_for(given);
     if (given->lease_seconds == 0)
         given->lease_seconds = ELECTION_LEASE_SECONDS;

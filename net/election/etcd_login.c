@@ -1,5 +1,11 @@
 #include "net/election/etcd_login.h"
 
+#include "engine/values/status.h"
+#include "net/io/address.h"
+
+#include <errno.h>
+#include <glib.h>
+
 int etcd_login_load(struct etcd_login *login, struct failure *failure)
 {
     struct tls_files files;
@@ -10,6 +16,22 @@ int etcd_login_load(struct etcd_login *login, struct failure *failure)
     tls_files_free(&login->files);
     login->files = files;
     pthread_mutex_unlock(&login->lock);
+    return 0;
+}
+
+int etcd_login_check_privacy(const struct etcd_login *login, const char *urls,
+                             struct failure *failure)
+{
+    g_auto(GStrv) each = g_strsplit(urls, ",", -1);
+    for (char **url = each; login->user && *url; url++) {
+        g_autoptr(GUri) uri = g_uri_parse(g_strstrip(*url), G_URI_FLAGS_NONE, NULL);
+        const char *host = uri ? g_uri_get_host(uri) : NULL;
+        if (host && strcmp(g_uri_get_scheme(uri), "http") == 0 && !address_is_loopback(host))
+            return fail(failure, -EINVAL,
+                        "etcd at %s is beyond loopback, where the password of --etcd-user would "
+                        "cross the network in clear text; use https://, or else --plaintext",
+                        QUOTE(bytes_of(host)));
+    }
     return 0;
 }
 

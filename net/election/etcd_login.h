@@ -17,5 +17,9 @@ struct etcd_login {
 /* Reads the files, at the start or again. If that fails, nothing changes. */
 int etcd_login_load(struct etcd_login *login, struct failure *failure);
 
+/* Fails if one of `urls`, which has commas between them, would get the password in clear text. */
+int etcd_login_check_privacy(const struct etcd_login *login, const char *urls,
+                             struct failure *failure);
+
 /* Has a transfer verify etcd, and show this node's certificate if there is one. */
 void etcd_login_secure(struct etcd_login *login, CURL *transfer);

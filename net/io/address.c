@@ -3,8 +3,10 @@
 #include "engine/values/ascii.h"
 #include "engine/values/units.h"
 
+#include <arpa/inet.h>
 #include <netdb.h>
 #include <stdio.h>
+#include <strings.h>
 
 /* Hosts come from other nodes, and a comma or line end in one would forge INFO or a notice. */
 static bool may_be_in_host(char c)
@@ -37,6 +39,18 @@ bool address_parse(struct address *address, struct bytes text)
     if (host.size >= 2 && host.data[0] == '[' && colon[-1] == ']')
         return address_set(address, (struct bytes){host.data + 1, host.size - 2}, (uint16_t)port);
     return !memchr(host.data, ':', host.size) && address_set(address, host, (uint16_t)port);
+}
+
+bool address_is_loopback(const char *host)
+{
+    struct in_addr four;
+    struct in6_addr six;
+    if (inet_pton(AF_INET, host, &four) == 1)
+        return ntohl(four.s_addr) >> 24 == IN_LOOPBACKNET;
+    if (inet_pton(AF_INET6, host, &six) == 1)
+        return IN6_IS_ADDR_LOOPBACK(&six) ||
+               (IN6_IS_ADDR_V4MAPPED(&six) && six.s6_addr[12] == IN_LOOPBACKNET);
+    return strcasecmp(host, "localhost") == 0;
 }
 
 struct address_text address_text(const struct address *address)

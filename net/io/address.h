@@ -18,6 +18,9 @@ struct address_text {
 bool address_set(struct address *address, struct bytes host, uint16_t port);
 bool address_parse(struct address *address, struct bytes text);
 
+/* Whether it is "localhost" or a numeric loopback address. No name is looked up. */
+bool address_is_loopback(const char *host);
+
 struct address_text address_text(const struct address *address);
 
 static inline bool address_equal(const struct address *a, const struct address *b)

@@ -134,7 +134,7 @@ static bool has_peers(struct repair *repair)
 
 bool repair_from_peer(const struct node_options *options, struct failure *failure)
 {
-    struct repair repair = {options};
+    struct repair repair = {options, .handshake.options = &options->server};
     struct failure *obstacle = &repair.handshake.failure;
     if (directory_open(&repair.directory, options->server.dir, DIRECTORY_LOCKED, obstacle))
         return false;

@@ -4,6 +4,7 @@
 #include "engine/wal/history.h"
 #include "net/io/tcp.h"
 #include "net/protocol/link.h"
+#include "net/server/listen.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -229,10 +230,21 @@ static int fetch(struct handshake *handshake)
     return error;
 }
 
+int handshake_check_privacy(const struct server_options *options, const struct address *leader,
+                            struct failure *failure)
+{
+    if (options->tls.each[TLS_CERT] || options->plaintext || address_is_loopback(leader->host))
+        return 0;
+    return fail(failure, TLS_FAILED, "%s " LISTEN_NEEDS_TLS, QUOTE(bytes_of(leader->host)));
+}
+
 static int contact_relay(struct handshake *handshake)
 {
     const struct repl_welcome *welcome = &handshake->welcome;
-    int error = contact_leader(handshake, handshake->leader.port);
+    int error =
+        handshake_check_privacy(handshake->options, &handshake->leader, &handshake->failure);
+    if (!error)
+        error = contact_leader(handshake, handshake->leader.port);
     if (!error && welcome->verdict == REPL_WRONG_PORT && welcome->relay_port)
         error = contact_leader(handshake, welcome->relay_port);
     if (!error && welcome->verdict == REPL_WRONG_PORT)

@@ -14,7 +14,10 @@
 
 #define HANDSHAKE_UNREADABLE (-EREMOTEIO) /* the error if the leader cannot read its own events */
 
+struct server_options;
+
 struct handshake {
+    const struct server_options *options; /* this node's own */
     struct address leader;
     struct repl_hello hello;
     SSL_CTX *tls_context; /* null for clear text */
@@ -31,6 +34,10 @@ struct handshake {
     struct repl_welcome welcome;
     struct channel channel; /* the caller's to close */
 };
+
+/* Fails if following that node would need clear text on the network, which is not allowed. */
+int handshake_check_privacy(const struct server_options *options, const struct address *leader,
+                            struct failure *failure);
 
 /* Fills in the parts of a hello that say who sends it, and in which version. */
 void handshake_introduce(struct repl_hello *hello, const struct replication_options *options);

@@ -47,7 +47,8 @@ static hotshelf_status follow(struct call *call, struct replication *replication
         address_equal(&leader, &replication->upstream.leader))
         return reply_ok(call->reply);
     struct failure failure;
-    if (role_follow(replication, &leader, 0, call_session_id(call), &failure))
+    if (handshake_check_privacy(server_options(replication->server), &leader, &failure) ||
+        role_follow(replication, &leader, 0, call_session_id(call), &failure))
         return REFUSE(call, HOTSHELF_ERR, "%s", failure.text);
     return reply_ok(call->reply);
 }

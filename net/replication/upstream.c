@@ -116,6 +116,7 @@ static void start_handshake(struct upstream *upstream)
     const struct upstream_context *context = &upstream->context;
     const struct engine *engine = engine_of(upstream);
     struct handshake *handshake = &upstream->handshake;
+    handshake->options = server_options(context->server);
     handshake->leader = upstream->leader;
     handshake->files = &server_directory(context->server)->files;
     handshake->wake_fd = context->wake_fd;

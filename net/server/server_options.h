@@ -23,7 +23,7 @@ struct server_options {
     uint32_t front_threads; /* beside the writer. TLS needs at least one */
     struct tls_paths tls;   /* with a certificate, its TCP ports speak only TLS */
     enum tls_client_auth client_auth;
-    bool plaintext; /* it may bind beyond loopback even without a certificate */
+    bool plaintext; /* it may bind or dial beyond loopback even without a certificate */
     struct engine_options engine;
     size_t client_memory; /* for the buffers of all sessions; zero for the default */
     /* The least checkpoint that gets an image; zero for none. Only the program can make them. */
