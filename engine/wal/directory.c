@@ -251,6 +251,13 @@ int directory_open(struct directory *directory, const char *path, enum directory
     return fail_errno(failure, error, "cannot open data directory %s", path);
 }
 
+void directory_leave_locked(struct directory *directory)
+{
+    if (directory->lock_fd >= 0)
+        close(directory->lock_fd);
+    directory->lock_fd = -1;
+}
+
 void directory_close(struct directory *directory)
 {
     if (directory->lock_fd >= 0) {

@@ -27,6 +27,9 @@ int directory_open(struct directory *directory, const char *path, enum directory
                    struct failure *failure);
 void directory_close(struct directory *directory);
 
+/* Lets go of the lock without unlocking it, for another process that shares it. */
+void directory_leave_locked(struct directory *directory);
+
 /* A new directory is only as durable as its name, and those of any parents made with it. */
 int directory_sync_parents(const char *path);
 

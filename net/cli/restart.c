@@ -1,5 +1,6 @@
 #include "net/cli/restart.h"
 
+#include "engine/wal/directory.h"
 #include "net/cli/cli.h"
 #include "net/server/certificate.h"
 #include "net/server/server.h"
@@ -189,7 +190,8 @@ static void write_handover(struct server_node *node, struct deputy *deputy,
 {
     handover->error = close_all_on_exec(); /* not every library opens its descriptors so */
     if (!handover->error)
-        handover->error = deputy_start(deputy, engine_segment(server_engine(node->server))->header);
+        handover->error = deputy_start(deputy, engine_segment(server_engine(node->server))->header,
+                                       server_directory(node->server)->lock_fd);
     if (handover->error)
         return;
     hand_over_deputy(deputy, handover);
@@ -248,7 +250,7 @@ int restart_open_node(struct restart *restart, struct server_node *node,
     if (handover.file)
         fclose(handover.file);
     if (!error && deputy.pid > 0)
-        deputy_relieve(&deputy, engine_segment(server_engine(node->server))->header);
+        deputy_relieve(engine_segment(server_engine(node->server))->header);
     if (deputy.fd >= 0)
         close(deputy.fd);
     restart->deputy = deputy.pid;

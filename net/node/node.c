@@ -66,8 +66,10 @@ int node_take_over(struct server_node *node, const struct node_options *options,
     node_hand_over(node, handover);
     error = handover->error ? fail_errno(failure, handover->error, "cannot finish the restart")
                             : server_listen(node->server, failure);
-    if (error)
-        node_close(node);
+    if (!error)
+        return 0;
+    directory_leave_locked(server_directory(node->server)); /* until the deputy has gone */
+    node_close(node);
     return error;
 }
 

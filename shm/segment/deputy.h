@@ -18,14 +18,14 @@ struct deputy {
     int fd;    /* it ends when this is closed: by the successor, or by a crash */
 };
 
-/* The caller must go on to an exec, or dismiss it. */
-int deputy_start(struct deputy *deputy, struct shm_header *header);
-
 /*
- * For the successor, once it owns the segment. The deputy may then take its time to end. Until then
- * it must be prompt, or after a crash readers would stay with the old segment.
+ * The caller must go on to an exec, or dismiss it. The deputy keeps `lock_fd` open for as long as
+ * readers take it for the owner, so after a crash no new server starts behind their backs.
  */
-void deputy_relieve(const struct deputy *deputy, struct shm_header *header);
+int deputy_start(struct deputy *deputy, struct shm_header *header, int lock_fd);
+
+/* For the successor, once it owns the segment. */
+void deputy_relieve(struct shm_header *header);
 
 /*
  * Ends one that has started, and waits for it. Do that before the segment is unmapped, or the

@@ -282,6 +282,28 @@ def test_attached_readers_go_on_in_the_middle_of_it_and_notice_a_crash_there(lon
     assert reader("ZSCORE", "z", "m") == 2
 
 
+@pytest.mark.parametrize("ending", first_is_quick(signal.SIGCONT, signal.SIGKILL))
+def test_after_a_crash_no_server_starts_while_readers_take_the_deputy_for_the_owner(lone, ending):
+    server = lone()
+    assert server("ZADD", "z", 1, "m") == 1
+    reader, pipe, pid = server.attached(), server.dir / "clock-step", server.process.pid
+    os.mkfifo(pipe)
+    server.process.send_signal(signal.SIGUSR2)
+    with pipe.open("w"):
+        pipe.unlink()
+        (deputy,) = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+        os.kill(deputy, signal.SIGSTOP)
+        try:
+            eventually(lambda: "(stopped)" in Path(f"/proc/{deputy}/status").read_text())
+            server.kill()
+            early = hotshelf("serve", "--dir", server.dir, "--port", 0)
+            assert early.returncode == 1 and "in use by another hotshelf" in early.stderr
+            assert reader("ZSCORE", "z", "m") == 1
+        finally:
+            os.kill(deputy, ending)
+    assert server.start()("ZINCRBY", "z", 1, "m") == 2 == reader("ZSCORE", "z", "m")
+
+
 def test_a_crash_at_any_moment_of_it_loses_nothing(lone, rng):
     server = lone()
     started = time.monotonic()
