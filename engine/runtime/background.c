@@ -5,6 +5,7 @@
 #include "engine/runtime/free_task.h"
 #include "engine/runtime/id_skip.h"
 #include "engine/runtime/replica.h"
+#include "engine/runtime/stock_guard.h"
 
 /* Tasks keep out of a batch this large, or the writes in it would wait long for their sync. */
 #define TASKS_BATCH_FULL (64 * KIB)
@@ -98,6 +99,20 @@ static hotshelf_status purge_task_step(struct call *call, struct budget *budget)
     return HOTSHELF_OK;
 }
 
+/* Unlike other housekeeping it emits facts, as the tasks that usually do so wait for it. */
+static int64_t stock_guard_due_ms(struct writer *writer)
+{
+    const struct engine *engine = engine_of(writer);
+    if (!engine->stock_guard.is_owed)
+        return UNSET;
+    size_t full = MIN(writer->log.space.batch_full, engine->events.batch_limit);
+    bool has_room =
+        heap_admits(&writer->state.heap) && writer->log.open_size < MIN(full, BACKGROUND_BYTES);
+    bool may_write = engine->phase == ENGINE_RUNNING && engine->takes_writes &&
+                     engine_holds_lease(engine) && !engine_is_in_doubt(engine);
+    return has_room && may_write && engine->steady_ms >= engine->tasks_rest_until_ms ? 0 : UNSET;
+}
+
 void engine_add_tasks(struct engine *engine)
 {
     static const struct task tasks[] = {
@@ -106,6 +121,7 @@ void engine_add_tasks(struct engine *engine)
         {.priority = TASK_HOUSEKEEPING, .due_ms = apply_due_ms, .step = apply_step},
         {.priority = TASK_HOUSEKEEPING, .due_ms = free_due_ms, .step = free_step},
         {.priority = TASK_HOUSEKEEPING, .due_ms = defrag_due_ms, .step = defrag_step},
+        {.priority = TASK_HOUSEKEEPING, .due_ms = stock_guard_due_ms, .step = stock_guard_step},
     };
     for (size_t i = 0; i < COUNT_OF(tasks); i++)
         scheduler_add(&engine->scheduler, &tasks[i]);

@@ -45,6 +45,7 @@ static void hand_over_progress(struct engine *engine, struct handover *handover)
     HANDOVER(handover, engine->role);
     HANDOVER(handover, engine->phase);
     HANDOVER(handover, engine->id_debt);
+    HANDOVER(handover, engine->stock_guard);
     HANDOVER(handover, engine->clock_ms);
     HANDOVER(handover, engine->rewinds);
     HANDOVER(handover, engine->open_batch);

@@ -43,6 +43,12 @@ struct id_debt {
     uint64_t marker_batch; /* once this one is synced, a copy's marker can go; or zero */
 };
 
+/* See stock_guard.h. */
+struct stock_guard {
+    bool is_owed;
+    uint32_t next_serial;
+};
+
 /* See event_store.h. */
 struct event_store {
     struct event_catalog catalog;
@@ -72,6 +78,7 @@ struct engine {
     struct event_store events;
     struct purge purge;
     struct id_debt id_debt;
+    struct stock_guard stock_guard;
     struct probe_space probes;    /* see engine_probe() */
     struct failure image_failure; /* see engine_image_failure() */
     hotshelf_ack ack;

@@ -53,7 +53,8 @@ void id_skip_lead(struct engine *engine)
 {
     struct id_debt *debt = &engine->id_debt;
     bool can_wait = engine->ack == HOTSHELF_ACK_DISK && !engine->checkpointer.options.keeps_log;
-    debt->is_owed = debt->has_crashed || eras_missed(engine) > 0 || (debt->is_copy && !can_wait);
+    debt->is_owed = debt->has_crashed || eras_missed(engine) > 0 || (debt->is_copy && !can_wait) ||
+                    engine->stock_guard.is_owed;
     flag_batches(engine);
     if (!engine_leads(engine))
         guard_next_batch(engine);
@@ -100,8 +101,8 @@ void id_skip_advance(struct engine *engine)
 {
     struct id_debt *debt = &engine->id_debt;
     const struct log *log = &engine->writer.log;
-    if (debt->is_owed && engine_holds_lease(engine) && !engine_is_in_doubt(engine) &&
-        engine->phase == ENGINE_RUNNING &&
+    if (debt->is_owed && !engine->stock_guard.is_owed && engine_holds_lease(engine) &&
+        !engine_is_in_doubt(engine) && engine->phase == ENGINE_RUNNING &&
         emit_skip(engine, &(struct refusal){""}) == HOTSHELF_OK) {
         debt->is_owed = debt->has_crashed = false;
         guard_next_batch(engine);

@@ -1,8 +1,10 @@
 #include "engine/runtime/replica.h"
 
+#include "engine/domains/coupon/tasks/open_stock.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/event_store.h"
 #include "engine/runtime/id_skip.h"
+#include "engine/runtime/stock_guard.h"
 
 #include <errno.h>
 
@@ -11,6 +13,7 @@ void engine_lead(struct engine *engine, uint64_t epoch)
     struct log *log = &engine->writer.log;
     INVARIANT(epoch > log->end.last.epoch);
     log->epoch = epoch;
+    stock_guard_lead(engine);
     id_skip_lead(engine);
     if (engine_leads(engine))
         return;
@@ -21,6 +24,24 @@ void engine_lead(struct engine *engine, uint64_t epoch)
     engine->replicated = stays_in_doubt ? log->doubtful - 1 : log->end.last.number;
     heap_end_replay(&engine->writer.state.heap);
     log_write(log);
+}
+
+void engine_lead_region(struct engine *engine, uint64_t epoch)
+{
+    engine->stock_guard.is_owed = true;
+    engine_lead(engine, epoch);
+}
+
+bool engine_is_pausing_coupons(const struct engine *engine)
+{
+    return engine_leads(engine) &&
+           (engine->stock_guard.is_owed || engine->writer.log.synced.last.flags & BATCH_OWES_PAUSE);
+}
+
+struct stock_at_risk engine_stock_at_risk(struct engine *engine, struct pacer *pacer)
+{
+    struct open_stock stock = open_stock_count(&engine->writer.state, pacer);
+    return (struct stock_at_risk){stock.coupons, stock.units};
 }
 
 void engine_follow(struct engine *engine)
@@ -34,6 +55,7 @@ void engine_follow(struct engine *engine)
     writer->log.doubtful = 0;
     futures_destroy(writer->futures);
     id_skip_follow(engine);
+    stock_guard_follow(engine);
 }
 
 bool engine_is_settled(const struct engine *engine)

@@ -9,6 +9,8 @@
 
 #include "engine/runtime/engine.h"
 
+struct pacer;
+
 /* Roles */
 
 bool engine_leads(const struct engine *engine);
@@ -24,6 +26,19 @@ bool engine_owes_id_skip(const struct engine *engine);
 
 /* A follower must be settled first. It keeps its whole log. A leader only changes its epoch. */
 void engine_lead(struct engine *engine, uint64_t epoch);
+
+/* The same for a remote follower, which first pauses coupons: see stock_guard.h. */
+void engine_lead_region(struct engine *engine, uint64_t epoch);
+
+/* Whether a leader has yet to sync the last of those pauses. It admits no write until then. */
+bool engine_is_pausing_coupons(const struct engine *engine);
+
+struct stock_at_risk {
+    int64_t coupons, units;
+};
+
+/* What that would pause now. */
+struct stock_at_risk engine_stock_at_risk(struct engine *engine, struct pacer *pacer);
 
 /*
  * For a settled engine whose whole log a leader is known to have. It may then be given that

@@ -24,6 +24,7 @@ enum batch_flag {
     BATCH_FOR_REPLICA = 1, /* it was not to be acknowledged until a follower had it */
     BATCH_RECEIVED = 2,    /* this is a follower's copy, with a `durable` of its own */
     BATCH_ACKED_EARLY = 4, /* if it is the last, writes after it may have been acknowledged */
+    BATCH_OWES_PAUSE = 8,  /* if it is the last, coupons are yet to be paused: see stock_guard.h */
 };
 
 /* In every format, the first eight bytes and the last eight of these 64 keep their meaning. */

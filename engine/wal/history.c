@@ -13,6 +13,30 @@ static bool comes_after(const struct batch_header *batch, const struct batch_hea
            batch_facts_intact(batch, previous, batch_facts(batch));
 }
 
+/* Leaves the file open in the reader, unless there is none; `header` is then zeros. */
+static int read_checkpoint(struct file_reader *reader, const char *name,
+                           struct checkpoint_header *header)
+{
+    *header = (struct checkpoint_header){0};
+    int error = file_reader_open(reader, name);
+    return error || reader->file < 0 ? error : checkpoint_read_header(reader, header);
+}
+
+/* For a log with no batch since its checkpoint, as only a follower's can be. */
+static int match_checkpoint(struct files *files, const struct batch_header *followers_last)
+{
+    struct file_reader reader = {files, &(struct failure){""}, .file = -1};
+    struct checkpoint_header checkpoint;
+    int error = read_checkpoint(&reader, CHECKPOINT_NAME, &checkpoint);
+    file_reader_close(&reader);
+    if (error)
+        return error;
+    if (batch_same(&checkpoint.place.last, followers_last))
+        return HISTORY_CONTINUES;
+    return followers_last->number < checkpoint.place.last.number ? HISTORY_IS_GONE
+                                                                 : HISTORY_UNKNOWN;
+}
+
 int history_match(struct wal_tailer *tailer, struct files *files, const struct log_place *end,
                   const struct batch_header *followers_last, struct batch_header *shared)
 {
@@ -30,7 +54,9 @@ int history_match(struct wal_tailer *tailer, struct files *files, const struct l
         return HISTORY_CONTINUES;
     if (shared->number > 0)
         return HISTORY_FORKS;
-    return batch && batch->number > followers_last->number + 1 ? HISTORY_IS_GONE : HISTORY_UNKNOWN;
+    if (!batch)
+        return match_checkpoint(files, followers_last);
+    return batch->number > followers_last->number + 1 ? HISTORY_IS_GONE : HISTORY_UNKNOWN;
 }
 
 int history_ends_received(struct files *files, const struct log_place *end)
@@ -45,15 +71,6 @@ int history_ends_received(struct files *files, const struct log_place *end)
     }
     wal_tailer_close(&tailer);
     return error ? error : is_received;
-}
-
-/* Leaves the file open in the reader, unless there is none; `header` is then zeros. */
-static int read_checkpoint(struct file_reader *reader, const char *name,
-                           struct checkpoint_header *header)
-{
-    *header = (struct checkpoint_header){0};
-    int error = file_reader_open(reader, name);
-    return error || reader->file < 0 ? error : checkpoint_read_header(reader, header);
 }
 
 static bool is_replicated(const struct batch_header *batch, uint64_t doubtful)

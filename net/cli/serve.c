@@ -150,6 +150,8 @@ const struct subcommand cli_serve = {
     "  --io uring|epoll   insist on one event loop (io_uring, or epoll where that is blocked)\n"
     "  --relay-port PORT  let followers connect there; 0 takes any free one\n"
     "  --follow HOST:PORT follow the leader with that relay port, or that port\n"
+    "  --remote           follow from another region: never waited for, and promoted only by\n"
+    "                     REGION.PROMOTE. --follow may then list several nodes, with commas\n"
     "  --follow-as NAME   the tenant to log in to a leader as, with HOTSHELF_TOKEN\n"
     "  --etcd URL,...     elect a leader there, among the nodes of\n"
     "  --cluster NAME     which is also the name for Sentinel clients\n"

@@ -65,6 +65,24 @@ static int64_t read_lease_seconds(void)
     return lease_ms / SECOND_MS;
 }
 
+static void take_sources(struct replication_options *options)
+{
+    g_auto(GStrv) each = g_strsplit(optarg, ",", -1);
+    options->source_count = g_strv_length(each);
+    bool is_valid = options->source_count > 0 && options->source_count <= REPL_SOURCES_MAX;
+    for (size_t i = 0; is_valid && each[i]; i++) {
+        is_valid = address_parse(&options->sources[i], bytes_of(each[i]));
+        for (size_t earlier = 0; earlier < i; earlier++)
+            is_valid &= !address_equal(&options->sources[earlier], &options->sources[i]);
+    }
+    if (!is_valid)
+        exit(cli_error(CLI_UNUSABLE,
+                       "--follow must be HOST:PORT, or with --remote up to %d different ones with "
+                       "commas between them, not %s",
+                       REPL_SOURCES_MAX, QUOTE(bytes_of(optarg))));
+    options->leader = options->sources[0];
+}
+
 /* Returns false for a flag that is not about replication. */
 static bool take_replication_option(struct serve_options *given, int flag)
 {
@@ -72,9 +90,10 @@ static bool take_replication_option(struct serve_options *given, int flag)
     if (flag == 'R') {
         options->has_relay = true;
         options->relay_port = (uint16_t)cli_integer("--relay-port", 0, UINT16_MAX);
-    } else if (flag == 'F' && !address_parse(&options->leader, bytes_of(optarg))) {
-        exit(
-            cli_error(CLI_UNUSABLE, "--follow must be HOST:PORT, not %s", QUOTE(bytes_of(optarg))));
+    } else if (flag == 'F') {
+        take_sources(options);
+    } else if (flag == 'M') {
+        options->is_remote = true;
     } else if (flag == 'T') {
         options->tenant = optarg;
         options->token = cli_token("--follow-as");
@@ -88,7 +107,7 @@ static bool take_replication_option(struct serve_options *given, int flag)
         given->node.server.engine.ack = (hotshelf_ack)cli_choice("--ack", server_ack_words);
         given->has_ack = true;
     }
-    return strchr("RFTHECLA", flag) != NULL;
+    return strchr("RFMTHECLA", flag) != NULL;
 }
 
 /* Returns false for a flag that is not about TLS, or logging in to etcd. */
@@ -152,10 +171,11 @@ static void complete_tls_options(struct serve_options *given)
 static void check_privacy(const struct serve_options *given)
 {
     const struct server_options *server = &given->node.server;
-    const struct address *leader = &given->node.replication.leader;
+    const struct replication_options *replication = &given->node.replication;
     struct failure failure;
-    if (leader->port && handshake_check_privacy(server, leader, &failure))
-        exit(cli_error(CLI_UNUSABLE, "--follow %s", failure.text));
+    for (size_t i = 0; i < replication->source_count; i++)
+        if (handshake_check_privacy(server, &replication->sources[i], &failure))
+            exit(cli_error(CLI_UNUSABLE, "--follow %s", failure.text));
     if (given->etcd && !server->plaintext &&
         etcd_login_check_privacy(&given->etcd_login, given->etcd, &failure))
         exit(cli_error(CLI_UNUSABLE, "%s", failure.text));
@@ -181,6 +201,10 @@ static const char *check_replication_options(const struct serve_options *given)
         return "--etcd and --cluster go together";
     if (given->lease_seconds && !given->etcd)
         return "--lease needs --etcd";
+    if (options->is_remote && (given->etcd || !options->leader.port))
+        return "--remote needs --follow, and cannot go with --etcd";
+    if (options->source_count > 1 && !options->is_remote)
+        return "--follow can name several nodes only with --remote";
     if (given->etcd && options->leader.port)
         return "--follow cannot go with --etcd, which says whom to follow";
     if (given->etcd && server->tenants && !options->tenant)
@@ -229,6 +253,7 @@ static void take_flags(struct serve_options *given, int argc, char **argv)
         {"client-memory", required_argument, NULL, 'u'},
         {"relay-port", required_argument, NULL, 'R'},
         {"follow", required_argument, NULL, 'F'},
+        {"remote", no_argument, NULL, 'M'},
         {"follow-as", required_argument, NULL, 'T'},
         {"advertise", required_argument, NULL, 'H'},
         {"etcd", required_argument, NULL, 'E'},
@@ -318,6 +343,11 @@ char *serve_options_fixed(const struct serve_options *given)
     const struct server_options *server = &given->node.server;
     const struct replication_options *replication = &given->node.replication;
     g_autofree char *relay_port = g_strdup_printf("%u", replication->relay_port);
+    g_autoptr(GString) sources = g_string_new(replication->source_count > 0 ? "" : "(none)");
+    for (size_t i = 0; i < replication->source_count; i++)
+        g_string_append_printf(sources, "%s%s", i > 0 ? "," : "",
+                               address_text(&replication->sources[i]).text);
+    g_string_append(sources, replication->is_remote ? " --remote" : "");
     return g_strdup_printf(
         "--dir %s\n--bind %s\n--port %u\n%s\n%s\n--clock %s\n--relay-port %s\n--follow %s\n"
         "--follow-as %s\n--etcd %s\n--cluster %s\n--advertise %s\n--lease %" PRId64
@@ -325,8 +355,7 @@ char *serve_options_fixed(const struct serve_options *given)
         server->dir, server->bind, server->port, server->tenants ? "--tenants" : "no --tenants",
         server->open_to_anyone ? "--open-to-anyone" : "no --open-to-anyone",
         server->engine.state.manual_clock ? "manual" : "real",
-        or_none(replication->has_relay ? relay_port : NULL),
-        or_none(replication->leader.port ? address_text(&replication->leader).text : NULL),
+        or_none(replication->has_relay ? relay_port : NULL), sources->str,
         or_none(replication->tenant), or_none(given->etcd), or_none(given->cluster),
         or_none(replication->host), given->lease_seconds, server_ack_words[server->engine.ack],
         server->front_threads + 1,

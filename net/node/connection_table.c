@@ -43,6 +43,7 @@ static const struct command *const commands[] = {
     &transaction_watch,
     &transaction_unwatch,
     &replication_wait,
+    &replication_region_promote,
 };
 
 void connection_table_init(struct command_table *table)

@@ -90,14 +90,20 @@ static int await_proof(struct repair *repair, const struct failure *damage)
     handshake->hello = (struct repl_hello){.node = MAX(stored->id, 1),
                                            .epoch = MAX(stored->epoch, repair->survey.last.epoch),
                                            .port = MAX(options->server.port, 1)};
-    handshake_introduce(&handshake->hello, &options->replication);
+    handshake_introduce(&handshake->hello, &options->replication,
+                        options->replication.is_remote || stored->region == REGION_REMOTE);
     notice_printf(options->server.notice, "%s. Looking for a leader that has all the data",
                   damage->text);
     int64_t until_ms =
         time_steady_ms() + PATIENCE_MS + (options->mailbox ? options->mailbox->lease_ms : 0);
     int error;
-    while ((error = ask_leader(repair)) == -EAGAIN && time_steady_ms() < until_ms)
+    const struct replication_options *replication = &options->replication;
+    for (size_t next = 1; (error = ask_leader(repair)) == -EAGAIN && time_steady_ms() < until_ms;
+         next++) {
+        if (replication->source_count > 1)
+            handshake->leader = replication->sources[next % replication->source_count];
         usleep(RETRY_US);
+    }
     return error;
 }
 

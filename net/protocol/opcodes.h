@@ -33,4 +33,5 @@ enum connection_opcode {
     OPCODE_WATCH = 0x001d,
     OPCODE_UNWATCH = 0x001e,
     OPCODE_WAIT = 0x001f,
+    OPCODE_REGION_PROMOTE = 0x0024,
 };

@@ -40,21 +40,23 @@ void relay_send_report(const struct relay *relay, const struct relay_report *rep
     send(relay->config.report_fd, report, sizeof *report, MSG_NOSIGNAL);
 }
 
-bool relay_admit_follower(struct relay_slot *slot, uint64_t node)
+bool relay_admit_follower(struct relay_slot *slot, uint64_t node, bool is_remote)
 {
     struct relay *relay = slot->relay;
     size_t others = 0;
+    size_t most = is_remote ? REPL_REMOTES_MAX : REPL_FOLLOWERS_MAX;
     pthread_mutex_lock(&relay->lock);
     for (struct relay_slot *other = relay->slots; other < relay->slots + RELAY_SENDERS_MAX;
          other++) {
         if (other->relay && other->node == node)
             shutdown(other->fd, SHUT_RDWR);
         else
-            others += other->relay && other->node;
+            others += other->relay && other->node && other->is_remote == is_remote;
     }
-    slot->node = others < REPL_FOLLOWERS_MAX ? node : 0;
+    slot->node = others < most ? node : 0;
+    slot->is_remote = is_remote;
     pthread_mutex_unlock(&relay->lock);
-    return others < REPL_FOLLOWERS_MAX;
+    return others < most;
 }
 
 void relay_free_slot(struct relay_slot *slot)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/wal/directory.h"
+#include "net/protocol/replication_protocol.h"
 #include "net/replication/relay_messages.h"
-#include "net/replication/replication_protocol.h"
 #include "net/tls/tls_share.h"
 #include "shm/segment/segment.h"
 
@@ -25,6 +25,7 @@ struct relay {
         uint64_t sender; /* as in struct relay_report */
         int64_t taken_ms;
         uint64_t node; /* zero until it has been admitted */
+        bool is_remote;
     } slots[RELAY_SENDERS_MAX];
 };
 
@@ -35,8 +36,8 @@ bool relay_make_room(struct relay *relay);
 struct relay_slot *relay_take_slot(struct relay *relay, int fd, uint64_t sender);
 void relay_free_slot(struct relay_slot *slot);
 
-/* Ends any earlier connection of that node. False if there are too many followers. */
-bool relay_admit_follower(struct relay_slot *slot, uint64_t node);
+/* Ends any earlier connection of that node. False if there are too many of its kind. */
+bool relay_admit_follower(struct relay_slot *slot, uint64_t node, bool is_remote);
 
 /* Gives a reference to the context of the server's current certificate, or null if it has none. */
 SSL_CTX *relay_tls_context(struct relay *relay);

@@ -32,6 +32,7 @@ struct wal_sender {
     int poll_fd;
     struct repl_hello hello;
     struct relay_report report;
+    uint64_t depth; /* this node's, if it is a remote follower; zero on a leader */
 
     struct log_place end;
     struct wal_tailer tailer;
@@ -45,7 +46,17 @@ struct wal_sender {
     int64_t acked_us;        /* see estimate_ack_time() */
     int64_t first_ack_by_us; /* zero once that has come */
     bool has_bad_estimate;
+    int64_t passed_fresh_ms; /* a remote follower's own, at the last keepalive */
 };
+
+/* The epoch whose batches this node can send, or zero. */
+static uint64_t epoch_on_offer(const struct wal_sender *sender)
+{
+    const struct shm_position *position = sender->position;
+    if (position->depth != sender->depth)
+        return 0;
+    return sender->depth > 0 ? position->followed_epoch : position->epoch;
+}
 
 /* Returns the last batch that this follower may be sent, or -ESTALE once the epoch is over. */
 static int64_t read_position(struct wal_sender *sender)
@@ -55,11 +66,12 @@ static int64_t read_position(struct wal_sender *sender)
     uint64_t place = sender->position->place;
     uint64_t synchronous = sender->position->awaited;
     uint64_t committed = sender->position->committed;
-    if (sender->report.epoch == 0 || sender->position->epoch != sender->report.epoch)
+    if (sender->report.epoch == 0 || epoch_on_offer(sender) != sender->report.epoch)
         return -ESTALE;
     sender->end = (struct log_place){.offset = (place & UINT32_MAX) * FILES_ALIGNMENT,
                                      .file_number = (uint32_t)(place >> 32)};
-    bool is_synchronous = synchronous == sender->hello.node || synchronous == SHM_ANY_NODE;
+    bool is_synchronous = !sender->report.is_remote &&
+                          (synchronous == sender->hello.node || synchronous == SHM_ANY_NODE);
     return (int64_t)(is_synchronous ? synced : MIN(committed, synced));
 }
 
@@ -224,7 +236,10 @@ static int send_events(struct wal_sender *sender, struct event_listing *listing,
     return error;
 }
 
-/* None is sent if the server is frozen or may have been replaced, as more may be committed. */
+/*
+ * None is sent if the server is frozen or may have been replaced, as more may be committed. A
+ * remote follower passes on its own freshness, however old, for as long as that improves.
+ */
 static void add_keepalive(struct wal_sender *sender)
 {
     if ((uint64_t)sender->clock_ms - (uint64_t)sender->keepalive_ms < KEEPALIVE_EVERY_MS)
@@ -237,14 +252,19 @@ static void add_keepalive(struct wal_sender *sender)
         atomic_load_explicit(&sender->position->ahead_since_ms, memory_order_acquire);
     if (fresh_ms == SHM_ALWAYS_FRESH_MS)
         fresh_ms = header->valid_until_ms;
-    if (now_ms - fresh_ms > KEEPALIVE_AGE_MAX_MS || since_ms == SHM_NEVER_FRESH_MS)
+    bool is_outdated = sender->depth > 0
+                           ? fresh_ms <= MAX(sender->passed_fresh_ms, SHM_NEVER_FRESH_MS)
+                           : now_ms - fresh_ms > KEEPALIVE_AGE_MAX_MS;
+    if (is_outdated || since_ms == SHM_NEVER_FRESH_MS)
         return;
+    sender->passed_fresh_ms = fresh_ms;
     sender->keepalive_ms = sender->clock_ms;
     uint64_t age_ms = (uint64_t)(now_ms - MIN(MIN(since_ms, fresh_ms), now_ms));
     struct repl_keepalive keepalive = {REPL_KEEPALIVE_MAGIC,
                                        .committed = sender->position->committed,
                                        (int64_t)((uint64_t)sender->clock_ms - age_ms)};
-    buffer_append(&sender->out, &keepalive, sizeof keepalive);
+    if (epoch_on_offer(sender) == sender->report.epoch) /* or `committed` is no longer kept up */
+        buffer_append(&sender->out, &keepalive, sizeof keepalive);
 }
 
 static int add_batches(struct wal_sender *sender, uint64_t last)
@@ -264,7 +284,8 @@ static int add_batches(struct wal_sender *sender, uint64_t last)
 static int stream_log(struct wal_sender *sender)
 {
     for (int64_t last; (last = read_position(sender)) >= 0;) {
-        if (sender->has_bad_estimate && sender->report.synced + 1 >= (uint64_t)last)
+        if (sender->has_bad_estimate && !sender->report.is_remote &&
+            sender->report.synced + 1 >= (uint64_t)last)
             return -ETIMEDOUT;
         add_keepalive(sender);
         int error = add_batches(sender, (uint64_t)last);
@@ -299,6 +320,10 @@ refuse(struct repl_welcome *welcome, enum repl_verdict verdict, const char *form
 
 static int read_log_id(struct wal_sender *sender, uint64_t *log_id)
 {
+    if (sender->depth > 0) { /* its log may have no batch */
+        *log_id = sender->position->followed_log_id;
+        return 0;
+    }
     struct wal_tailer tailer;
     const struct batch_header *batch = NULL;
     int error = wal_tailer_open_before(&tailer, sender->files, &sender->end,
@@ -311,7 +336,10 @@ static int read_log_id(struct wal_sender *sender, uint64_t *log_id)
 
 static void refuse_as_follower(const struct wal_sender *sender, struct repl_welcome *welcome)
 {
-    refuse(welcome, REPL_TRY_LATER, "it is not a leader");
+    refuse(welcome, REPL_TRY_LATER, "it is not a leader%s",
+           sender->report.is_remote ? ", nor a remote follower that is in touch with one" : "");
+    if (sender->position->depth > 0)
+        return;
     welcome->epoch = sender->position->followed_epoch;
     welcome->log_id = sender->position->followed_log_id;
 }
@@ -334,27 +362,55 @@ static void refuse_login(const struct wal_sender *sender, struct repl_welcome *w
                 "no tenant that may replicate has that token");
 }
 
+/*
+ * Only a leader's log is sure to be the longest of its epoch. Another remote follower may rightly
+ * be ahead of this one, and must not be told that it has diverged.
+ */
+static bool is_ahead_of_remote(const struct wal_sender *sender, uint64_t log_id, uint64_t synced)
+{
+    const struct repl_hello *hello = &sender->hello;
+    uint64_t epoch = sender->report.epoch;
+    return sender->depth > 0 && hello->last.log_id == log_id &&
+           (hello->epoch > epoch || (hello->last.epoch == epoch && hello->last.number > synced));
+}
+
+static bool has_known_version(const struct repl_hello *hello)
+{
+    return hello->version == REPL_VERSION || hello->version == REPL_VERSION_REMOTE;
+}
+
 /* Returns whether it may follow. */
 static bool admit(struct wal_sender *sender, struct relay_slot *slot, struct repl_welcome *welcome)
 {
     const struct repl_hello *hello = &sender->hello;
     const struct relay *relay = sender->relay;
-    if (hello->version != REPL_VERSION)
+    bool is_remote = sender->report.is_remote;
+    int64_t last = read_position(sender);
+    if (!has_known_version(hello))
         refuse(welcome, REPL_REFUSED, "it speaks version %d of replication, not %" PRIu32,
                REPL_VERSION, hello->version);
     else if (relay->config.has_tenants &&
              !tenants_log_in(&relay->tenants, bytes_of(hello->tenant), bytes_of(hello->token)))
         refuse_login(sender, welcome);
-    else if (read_position(sender) < 0)
+    else if (last < 0)
         refuse_as_follower(sender, welcome);
+    else if (sender->depth > 0 && !is_remote)
+        refuse(welcome, REPL_REFUSED,
+               "it is a remote follower, which feeds only nodes with --remote");
+    else if (sender->depth >= REPL_DEPTH_MAX)
+        refuse(welcome, REPL_REFUSED, "it is %d links from the leader, where a chain ends",
+               REPL_DEPTH_MAX);
     else if (read_log_id(sender, &welcome->log_id))
         refuse(welcome, REPL_TRY_LATER, "it cannot read its log");
     else if (hello->last.log_id != welcome->log_id && !hello->is_blank)
         refuse(welcome, REPL_REFUSED, "its history is another than this data's, which is kept");
+    else if (is_ahead_of_remote(sender, welcome->log_id, (uint64_t)last))
+        refuse(welcome, REPL_TRY_LATER, "it is a remote follower that is behind this one");
     else if (hello->last.log_id == welcome->log_id && hello->epoch > sender->report.epoch)
         refuse_as_superseded(sender, welcome);
-    else if (!relay_admit_follower(slot, hello->node))
-        refuse(welcome, REPL_TRY_LATER, "it has %d followers already", REPL_FOLLOWERS_MAX);
+    else if (!relay_admit_follower(slot, hello->node, is_remote))
+        refuse(welcome, REPL_TRY_LATER, "it has %d %sfollowers already",
+               is_remote ? REPL_REMOTES_MAX : REPL_FOLLOWERS_MAX, is_remote ? "remote " : "");
     else
         return true;
     return false;
@@ -401,6 +457,7 @@ static bool identify_follower(struct wal_sender *sender)
         getnameinfo((struct sockaddr *)&peer, size, hello->host, sizeof hello->host, NULL, 0,
                     NI_NUMERICHOST);
     sender->report.node = hello->node;
+    sender->report.is_remote = hello->version == REPL_VERSION_REMOTE;
     sender->report.relay_port = hello->relay_port;
     return hello->node != 0 && hello->node != SHM_ANY_NODE &&
            address_set(&sender->report.address, bytes_of(hello->host), hello->port);
@@ -420,7 +477,7 @@ static bool read_hello(struct wal_sender *sender)
         bool has_version = size >= offsetof(struct repl_hello, node);
         if (got <= 0 || (has_version && hello->magic != REPL_MAGIC))
             return false;
-        if (has_version && hello->version != REPL_VERSION)
+        if (has_version && !has_known_version(hello))
             return true;
     }
     return identify_follower(sender);
@@ -431,7 +488,9 @@ static void serve(struct wal_sender *sender, struct relay_slot *slot)
     const struct relay_config *config = &sender->relay->config;
     struct repl_welcome welcome = {REPL_MAGIC, .port = config->port, config->relay_port};
     struct history_base base = {.file = -1};
-    sender->report.epoch = sender->position->epoch;
+    sender->depth = sender->position->depth;
+    sender->report.epoch = epoch_on_offer(sender);
+    welcome.depth = (uint16_t)sender->depth;
     int error = admit(sender, slot, &welcome) ? choose_start(sender, &welcome, &base) : 0;
     if (error)
         refuse(&welcome, REPL_TRY_LATER, "it cannot read its files: %s", strerror(-error));
@@ -451,7 +510,7 @@ static void serve(struct wal_sender *sender, struct relay_slot *slot)
     history_close_base(&base, sender->files);
     if (!goes_on)
         return;
-    if (!error && stream_log(sender) == -ESTALE &&
+    if (!error && stream_log(sender) == -ESTALE && !sender->report.is_remote &&
         sender->position->successor == sender->hello.node)
         hand_over(sender);
     sender->report.is_gone = true;

@@ -3,5 +3,5 @@
 
 #include "net/relay/relay_state.h"
 
-/* Returns when the connection fails, or this node's epoch as the leader ends. */
+/* Returns when the connection fails, or this node's epoch as the leader, or its own feed, ends. */
 void wal_sender_run(struct relay_slot *slot);

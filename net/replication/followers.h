@@ -9,9 +9,9 @@
 #pragma once
 
 #include "engine/runtime/replica.h"
+#include "net/protocol/replication_protocol.h"
 #include "net/replication/failover_hooks.h"
 #include "net/replication/relay_messages.h"
-#include "net/replication/replication_protocol.h"
 
 struct follower {
     uint64_t node; /* zero in a free slot */

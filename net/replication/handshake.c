@@ -252,10 +252,11 @@ static int contact_relay(struct handshake *handshake)
     return error;
 }
 
-void handshake_introduce(struct repl_hello *hello, const struct replication_options *options)
+void handshake_introduce(struct repl_hello *hello, const struct replication_options *options,
+                         bool is_remote)
 {
     hello->magic = REPL_MAGIC;
-    hello->version = REPL_VERSION;
+    hello->version = is_remote ? REPL_VERSION_REMOTE : REPL_VERSION;
     g_strlcpy(hello->host, options->host ? options->host : "", sizeof hello->host);
     g_strlcpy(hello->tenant, options->tenant ? options->tenant : "", sizeof hello->tenant);
     g_strlcpy(hello->token, options->token ? options->token : "", sizeof hello->token);

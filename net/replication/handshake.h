@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "net/protocol/replication_protocol.h"
 #include "net/replication/replication_options.h"
-#include "net/replication/replication_protocol.h"
 #include "net/tls/channel.h"
 #include "shm/base/failure.h"
 
@@ -40,7 +40,8 @@ int handshake_check_privacy(const struct server_options *options, const struct a
                             struct failure *failure);
 
 /* Fills in the parts of a hello that say who sends it, and in which version. */
-void handshake_introduce(struct repl_hello *hello, const struct replication_options *options);
+void handshake_introduce(struct repl_hello *hello, const struct replication_options *options,
+                         bool is_remote);
 
 /* Only sends `hello` to `leader`, and waits for the welcome, on the caller's thread. */
 int handshake_probe(struct handshake *handshake);

@@ -14,6 +14,7 @@
 #define SECTOR_SIZE 512
 
 static const char *const role_words[] = {"alone", "promoted", "leader", "follower"};
+static const char *const region_words[] = {"none", "remote", "promoted"};
 
 static uint64_t inode_of(const struct directory *directory)
 {
@@ -35,6 +36,17 @@ static bool parse_role(struct node_record *node, GKeyFile *file)
     return !role || node->role != STORED_UNKNOWN;
 }
 
+static bool parse_region(struct node_record *node, GKeyFile *file)
+{
+    g_autofree char *region = g_key_file_get_value(file, GROUP, "region", NULL);
+    for (size_t i = 0; region && i < COUNT_OF(region_words); i++) {
+        node->region = (enum stored_region)i;
+        if (strcmp(region, region_words[i]) == 0)
+            return true;
+    }
+    return !region;
+}
+
 static bool parse(struct node_record *node, struct bytes text, uint64_t inode)
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
@@ -46,7 +58,7 @@ static bool parse(struct node_record *node, struct bytes text, uint64_t inode)
     bool is_whole = node->id != 0 && g_key_file_has_key(file, GROUP, "inode", NULL);
     if (g_key_file_get_uint64(file, GROUP, "inode", NULL) != inode)
         node->id = 0; /* the directory is a copy */
-    return is_whole && parse_role(node, file);
+    return is_whole && parse_role(node, file) && parse_region(node, file);
 }
 
 int node_file_read(struct node_file *file, struct failure *failure)
@@ -104,12 +116,12 @@ static int write_file(struct node_record *node, const struct directory *director
         node->id >>= 11; /* so that any reader of JSON keeps it exact */
     }
     char text[SECTOR_SIZE];
-    int size =
-        snprintf(text, sizeof text,
-                 "[" GROUP "]\nid=%" PRIu64 "\nepoch=%" PRIu64 "\nkeeping=%d\ninode=%" PRIu64
-                 "\nrole=%s\nleader=%s\n",
-                 node->id, node->epoch, node->keeps_data, inode_of(directory),
-                 role_words[node->role], node->leader.port ? address_text(&node->leader).text : "");
+    int size = snprintf(
+        text, sizeof text,
+        "[" GROUP "]\nid=%" PRIu64 "\nepoch=%" PRIu64 "\nkeeping=%d\ninode=%" PRIu64
+        "\nrole=%s\nleader=%s\nregion=%s\n",
+        node->id, node->epoch, node->keeps_data, inode_of(directory), role_words[node->role],
+        node->leader.port ? address_text(&node->leader).text : "", region_words[node->region]);
     INVARIANT(size > 0 && size < SECTOR_SIZE);
     memset(text + size, '\n', (size_t)(SECTOR_SIZE - size));
     int error = replace(directory, text);
@@ -120,8 +132,8 @@ int node_file_store(struct node_file *file, struct node_record next, struct fail
 {
     struct node_record *stored = &file->stored;
     if (next.id && next.id == stored->id && next.epoch == stored->epoch &&
-        next.role == stored->role && next.keeps_data == stored->keeps_data &&
-        address_equal(&next.leader, &stored->leader))
+        next.role == stored->role && next.region == stored->region &&
+        next.keeps_data == stored->keeps_data && address_equal(&next.leader, &stored->leader))
         return 0;
     int error = write_file(&next, file->directory, failure);
     if (!error)
@@ -143,13 +155,15 @@ int node_file_store_following(struct node_file *file, const struct address *lead
 {
     struct node_record next = file->stored;
     next.role = STORED_FOLLOWER;
+    next.region = next.region == REGION_REMOTE ? REGION_REMOTE : REGION_NONE;
     next.leader = leader_or_null && file->stores_leader ? *leader_or_null : (struct address){0};
     return node_file_store(file, next, failure);
 }
 
 void node_file_forget(struct node_file *file)
 {
-    struct node_record follower = {.role = STORED_FOLLOWER, .leader = file->stored.leader};
+    struct node_record follower = {
+        .role = STORED_FOLLOWER, .leader = file->stored.leader, .region = file->stored.region};
     file->stored = file->stored.role == STORED_FOLLOWER ? follower : (struct node_record){0};
 }
 

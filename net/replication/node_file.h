@@ -17,12 +17,19 @@ enum stored_role {
     STORED_UNKNOWN,  /* a file of the first format has no role */
 };
 
+enum stored_region {
+    REGION_NONE,
+    REGION_REMOTE,   /* a remote follower, until a promotion's first batch is synced */
+    REGION_PROMOTED, /* it was one, and has led ever since */
+};
+
 struct node_record {
     uint64_t id; /* zero until it takes part in replication */
     uint64_t epoch;
     enum stored_role role;
     struct address leader; /* that a follower without etcd was last pointed at; or none */
     bool keeps_data;       /* it has writes that a leader lacked, so it refuses any checkpoint */
+    enum stored_region region;
 };
 
 struct node_file {
@@ -44,7 +51,8 @@ int node_file_store_epoch(struct node_file *file, uint64_t epoch, bool keeps_dat
 int node_file_store_following(struct node_file *file, const struct address *leader_or_null,
                               struct failure *failure);
 
-/* Forgets all but that it is a follower, and whose. The next store gives it a new id. */
+/* Forgets all but that it is a follower, of which kind, and whose. The next store gives it a new
+ * id. */
 void node_file_forget(struct node_file *file);
 
 /* The highest epoch that this node has seen: the file's, or else its engine's. */

@@ -41,6 +41,9 @@ hotshelf_status refusals_explain(const struct replication *replication, uint16_t
     if (replication->role == ROLE_LEADER)
         return refusal_set(refusal, HOTSHELF_READONLY,
                            "this node could not renew its lease in etcd");
+    if (replication_is_remote(replication))
+        return refusal_set(refusal, HOTSHELF_READONLY,
+                           "this is a remote follower; write to the leader's region");
     if (!leader.port)
         return refusal_set(refusal, HOTSHELF_READONLY,
                            "this is a follower, and has reached no leader");
@@ -56,5 +59,7 @@ const char *refusals_why_writes_wait(const struct replication *replication)
     if (engine_ack(engine) == HOTSHELF_ACK_REPLICA && !engine_takes_writes(engine))
         return "a write needs a follower that has caught up, and there is none; add one, or accept "
                "that losing this node loses writes by starting it with --ack disk";
+    if (engine_is_pausing_coupons(engine))
+        return "this node has been promoted, and is still pausing the coupons";
     return NULL;
 }

@@ -31,7 +31,7 @@ struct relay_report {
     uint64_t synced;
     int64_t acked_ms; /* on this machine's clock, no later than its last ack was sent; or zero */
     uint64_t later_epoch; /* if not zero, it was refused, having seen a leader in that epoch */
-    bool is_gone, is_disk_full;
+    bool is_gone, is_disk_full, is_remote;
     uint16_t relay_port;
     struct address address;
 };

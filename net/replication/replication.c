@@ -3,6 +3,7 @@
 #include "net/io/time.h"
 #include "net/replication/position.h"
 #include "net/replication/refusals.h"
+#include "net/replication/replication_commands.h"
 #include "net/replication/replication_info.h"
 #include "net/replication/replication_state.h"
 #include "net/replication/role.h"
@@ -123,7 +124,7 @@ static int advance_follower(struct replication *replication, struct failure *fai
         error = role_promote(replication, replication_epoch_seen(replication) + 1, SHM_ANY_NODE,
                              failure);
     else if (upstream->stage == UPSTREAM_STREAMING && upstream->receiver.is_handed_over &&
-             !replication_uses_etcd(replication))
+             !replication_is_remote(replication) && !replication_uses_etcd(replication))
         error = role_promote(replication, batch_next_term(replication_epoch_seen(replication)),
                              SHM_ANY_NODE, failure);
     if (!error)
@@ -162,7 +163,8 @@ static int before_commit(struct replication *replication, struct failure *failur
     if (error || (error = check_still_leader(replication, failure)) ||
         (error = advance_switchover(replication, failure)) ||
         (error = advance_follower(replication, failure)) ||
-        (error = role_finish_founding(replication, failure)))
+        (error = role_finish_founding(replication, failure)) ||
+        (error = role_finish_leaving_remote(replication, failure)))
         return error;
     if (replication->role == ROLE_LEADER)
         advance_leader(replication);
@@ -194,6 +196,7 @@ static void after_commit(struct replication *replication)
         replication->staleness.fresh_ms = leader_fresh_ms(replication);
     position_post(replication);
     refusals_update(replication);
+    replication_commands_advance(replication);
 }
 
 /* The server's other hooks */
@@ -242,7 +245,8 @@ static void restart_relay(struct replication *replication)
 static const char *obstacle(const struct replication *replication)
 {
     enum upstream_stage stage = replication->upstream.stage;
-    if (replication->role == ROLE_PROMOTING || replication->switchover.stage != SWITCHOVER_NONE)
+    if (replication->role == ROLE_PROMOTING || replication->switchover.stage != SWITCHOVER_NONE ||
+        replication->region.is_awaited)
         return "a change of leader";
     if (stage == UPSTREAM_HANDSHAKE || stage == UPSTREAM_ACCEPTED)
         return "a handshake with the leader";
@@ -271,6 +275,10 @@ static const struct replication_ops ops = {
 static void on_relay_report(void *owner, const struct relay_report *report)
 {
     struct replication *replication = owner;
+    if (report->is_remote && !report->later_epoch) {
+        remotes_take_report(&replication->remotes, report);
+        return;
+    }
     followers_take_report(&replication->followers, replication->engine,
                           replication->role == ROLE_LEADER, report);
     replication->status->awaited_acks += replication->is_ack_awaited;
@@ -279,7 +287,9 @@ static void on_relay_report(void *owner, const struct relay_report *report)
 
 static void on_relay_exit(void *owner)
 {
-    followers_forget(&((struct replication *)owner)->followers);
+    struct replication *replication = owner;
+    followers_forget(&replication->followers);
+    replication->remotes.count = 0;
 }
 
 struct replication *replication_create(struct server *server,
@@ -351,6 +361,8 @@ void replication_hand_over(struct replication *replication, struct handover *han
     HANDOVER(handover, replication->upstream.leader);
     HANDOVER(handover, replication->upstream.client_port);
     HANDOVER(handover, replication->upstream.wants_checkpoint);
+    HANDOVER(handover, replication->upstream.has_choice);
+    HANDOVER(handover, replication->region);
     HANDOVER(handover, *replication->status);
     if (!handover->is_successor || handover->error)
         return;

@@ -1,6 +1,5 @@
 #include "net/replication/replication_commands.h"
 
-#include "net/io/time.h"
 #include "net/protocol/opcodes.h"
 #include "net/replication/refusals.h"
 #include "net/replication/replication_state.h"
@@ -19,17 +18,11 @@ static hotshelf_status wait_without_timeout(struct call *call)
 static hotshelf_status promote(struct call *call, struct replication *replication)
 {
     struct failure failure;
-    if (replication->role == ROLE_FOLLOWER) {
-        if (engine_ack(replication->engine) == HOTSHELF_ACK_REPLICA &&
-            !replication->options.has_relay)
-            return REFUSE(call, HOTSHELF_ERR,
-                          "under --ack replica a leader needs a follower, and this node can have "
-                          "none; restart it with --relay-port, or with --ack disk to go on alone");
-        if (role_promote(replication, batch_next_era(replication_epoch_seen(replication)),
-                         SHM_ANY_NODE, &failure))
-            return REFUSE(call, HOTSHELF_ERR, "%s", failure.text);
-        replication->promotion.not_before_ms = time_steady_ms() + STALENESS_PROMOTION_WAIT_MS;
-    }
+    if (replication_is_remote(replication))
+        return REFUSE(call, HOTSHELF_ERR,
+                      "this is a remote follower, which may lack writes; use REGION.PROMOTE");
+    if (replication->role == ROLE_FOLLOWER && role_promote_by_hand(replication, &failure))
+        return REFUSE(call, HOTSHELF_ERR, "%s", failure.text);
     return replication->role == ROLE_PROMOTING ? wait_without_timeout(call) : reply_ok(call->reply);
 }
 
@@ -44,7 +37,7 @@ static hotshelf_status follow(struct call *call, struct replication *replication
         return REFUSE(call, HOTSHELF_ERR, "%s is no host", QUOTE(host));
     if (replication->role == ROLE_FOLLOWER &&
         replication->node_file.stored.role == STORED_FOLLOWER &&
-        address_equal(&leader, &replication->upstream.leader))
+        !replication->upstream.has_choice && address_equal(&leader, &replication->upstream.leader))
         return reply_ok(call->reply);
     struct failure failure;
     if (handshake_check_privacy(server_options(replication->server), &leader, &failure) ||
@@ -170,6 +163,116 @@ const struct command replication_failover = {
     .run = failover,
     .help = "Hands the lead to a follower, losing nothing, and replies once this node follows it.",
     .example = "FAILOVER TO 10.0.0.2 7400 TIMEOUT 10000",
+};
+
+/* REGION.PROMOTE, the only way by which a remote follower comes to lead */
+
+#define ADVICE_BEFORE                                                                              \
+    "Nothing has changed. With CONFIRM, writes acknowledged after complete_until may be lost, "    \
+    "and coupons_at_risk are paused. Stop the old leader first, and note which coupons are "       \
+    "paused already"
+#define ADVICE_AFTER                                                                               \
+    "Keep the old leader stopped. For each paused coupon, find how many grants it issued that "    \
+    "are not here, lower the stock by so many with COUPON.STOCK, and then send COUPON.RESUME"
+
+static struct region_risk assess(struct replication *replication, struct pacer *pacer)
+{
+    struct engine *engine = replication->engine;
+    struct stock_at_risk stock = engine_stock_at_risk(engine, pacer);
+    int64_t fresh_ms = replication->staleness.fresh_ms;
+    int64_t age_ms = replication_now_ms(replication) - fresh_ms;
+    return (struct region_risk){
+        .last_batch = engine_applied(engine)->number,
+        .complete_until_ms =
+            fresh_ms > SHM_NEVER_FRESH_MS ? engine_clock_ms(engine) - age_ms : UNSET,
+        .last_write_ms = engine_stored_ms(engine),
+        .stock = stock,
+        .is_linked = replication->upstream.stage == UPSTREAM_STREAMING,
+    };
+}
+
+static hotshelf_status reply_risk(struct reply *reply, const struct region_risk *risk,
+                                  bool is_promoted)
+{
+    reply_map(reply, 8);
+    reply_field_integer(reply, "promoted", is_promoted);
+    reply_field_integer(reply, "complete_until", risk->complete_until_ms);
+    reply_field_integer(reply, "last_write", risk->last_write_ms);
+    reply_field_integer(reply, "last_batch", (int64_t)risk->last_batch);
+    reply_field_integer(reply, "linked", risk->is_linked);
+    reply_field_integer(reply, "coupons_at_risk", risk->stock.coupons);
+    reply_field_integer(reply, "stock_at_risk", risk->stock.units);
+    reply_field_word(reply, "advice", is_promoted ? ADVICE_AFTER : ADVICE_BEFORE);
+    return HOTSHELF_OK;
+}
+
+/* The reply does not wait for a pause that itself waits for a follower, or for room. */
+static bool is_under_way(const struct replication *replication)
+{
+    const struct engine *engine = replication->engine;
+    if (replication->role == ROLE_FOLLOWER)
+        return false;
+    return replication->node_file.stored.region == REGION_REMOTE ||
+           (engine_is_pausing_coupons(engine) && engine_ack(engine) != HOTSHELF_ACK_REPLICA &&
+            !engine_disk_is_full(engine));
+}
+
+void replication_commands_advance(struct replication *replication)
+{
+    if (!replication->region.is_awaited || is_under_way(replication))
+        return;
+    replication->region.is_awaited = false;
+    server_wake_sessions(replication->server);
+}
+
+static hotshelf_status await_promotion(struct call *call, struct replication *replication)
+{
+    if (is_under_way(replication)) {
+        replication->region.is_awaited = true;
+        return wait_without_timeout(call);
+    }
+    if (replication->role == ROLE_FOLLOWER)
+        return REFUSE(call, HOTSHELF_ERR, "this node has been made to follow again meanwhile");
+    return reply_risk(call->reply, &replication->region.risk, true);
+}
+
+enum { CONFIRM };
+
+static hotshelf_status promote_region(struct call *call)
+{
+    struct replication *replication = server_replication(call_server(call));
+    if (call->request->wait->resumed)
+        return await_promotion(call, replication);
+    if (!replication_is_remote(replication))
+        return REFUSE(call, HOTSHELF_ERR, "this node is not a remote follower");
+    if (engine_log_end(replication->engine)->last.number == 0)
+        return REFUSE(call, HOTSHELF_ERR, "this node has yet to get any data from a leader");
+    struct region_risk risk = assess(replication, call->reply->pacer);
+    if (!request_has(call->request, CONFIRM))
+        return reply_risk(call->reply, &risk, false);
+    struct failure failure;
+    if (role_promote_by_hand(replication, &failure))
+        return REFUSE(call, HOTSHELF_ERR, "%s", failure.text);
+    replication->region.risk = risk;
+    return await_promotion(call, replication);
+}
+
+static const struct param region_params[] = {
+    [CONFIRM] = {.keyword = "CONFIRM",
+                 .type = PARAM_FLAG,
+                 .help = "Accepts the loss: this node leads, and pauses every coupon that has "
+                         "stock left. Without it, nothing changes."},
+};
+
+const struct command replication_region_promote = {
+    .name = "REGION.PROMOTE",
+    .opcode = OPCODE_REGION_PROMOTE,
+    .flags = COMMAND_CONNECTION | COMMAND_ADMIN | COMMAND_NO_MULTI,
+    .route = ROUTE_LOCAL,
+    PARAMS(region_params),
+    .run = promote_region,
+    .help = "Replies what promoting this remote follower may lose, and with CONFIRM promotes it.",
+    .example = "REGION.PROMOTE",
 };
 
 enum { WAIT_FOLLOWERS, WAIT_TIMEOUT };

@@ -3,4 +3,10 @@
 
 #include "engine/command/command.h"
 
-extern const struct command replication_replicaof, replication_failover, replication_wait;
+struct replication;
+
+extern const struct command replication_replicaof, replication_failover, replication_wait,
+    replication_region_promote;
+
+/* After each commit: wakes a REGION.PROMOTE that can now be answered. */
+void replication_commands_advance(struct replication *replication);

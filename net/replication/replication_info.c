@@ -49,18 +49,20 @@ static hotshelf_status role(struct call *call)
     struct reply *reply = call->reply;
     if (!replication_leads(replication)) {
         struct address leader = upstream_client_address(&replication->upstream);
-        reply_list(reply, 5);
+        reply_list(reply, 5 + (size_t)replication_is_remote(replication));
         reply_word(reply, "slave");
         reply_word(reply, leader.port ? leader.host : "?");
         reply_integer(reply, leader.port);
         reply_word(reply, link_word(&replication->upstream));
         reply_integer(reply, (int64_t)position_of(replication)->number);
+        if (replication_is_remote(replication))
+            reply_word(reply, "remote");
         return HOTSHELF_OK;
     }
     reply_list(reply, 3);
     reply_word(reply, "master");
     reply_integer(reply, (int64_t)engine_log_end(replication->engine)->last.number);
-    reply_list(reply, count_followers(replication));
+    reply_list(reply, count_followers(replication) + replication->remotes.count);
     for (size_t i = 0; i < REPL_FOLLOWERS_MAX; i++) {
         const struct follower *follower = &replication->followers.each[i];
         if (!follower->node)
@@ -69,6 +71,14 @@ static hotshelf_status role(struct call *call)
         reply_word(reply, follower->address.host);
         reply_number_as_text(reply, follower->address.port);
         reply_number_as_text(reply, follower->synced);
+    }
+    for (size_t i = 0; i < replication->remotes.count; i++) {
+        const struct remote *remote = &replication->remotes.each[i];
+        reply_list(reply, 4);
+        reply_word(reply, remote->address.host);
+        reply_number_as_text(reply, remote->address.port);
+        reply_number_as_text(reply, remote->synced);
+        reply_word(reply, "remote");
     }
     return HOTSHELF_OK;
 }
@@ -128,6 +138,32 @@ static void describe_follower(struct buffer *out, const struct replication *repl
                   fresh_ms > SHM_NEVER_FRESH_MS ? replication_now_ms(replication) - fresh_ms : -1);
 }
 
+/* Remote followers are no `slave` lines, from which clients choose where to read. */
+static void describe_regions(struct buffer *out, const struct replication *replication)
+{
+    const struct remotes *remotes = &replication->remotes;
+    const struct upstream *upstream = &replication->upstream;
+    uint64_t position = position_of(replication)->number;
+    buffer_printf(out, "remote:%d\r\npausing_coupons:%d\r\nconnected_remotes:%zu\r\n",
+                  replication_is_remote(replication),
+                  engine_is_pausing_coupons(replication->engine), remotes->count);
+    for (size_t i = 0; i < remotes->count; i++) {
+        const struct remote *remote = &remotes->each[i];
+        buffer_printf(out,
+                      "remote%zu:ip=%s,port=%u,state=%s,offset=%" PRIu64 ",behind=%" PRIu64
+                      ",node=%" PRIu64 "\r\n",
+                      i, remote->address.host, remote->address.port,
+                      remote_state(remote, replication_now_ms(replication)), remote->synced,
+                      position - MIN(remote->synced, position), remote->node);
+    }
+    if (replication_is_remote(replication))
+        buffer_printf(out, "remote_depth:%" PRIu32 "\r\n", upstream_depth(upstream));
+    for (size_t i = 0; upstream->has_choice && i < replication->options.source_count; i++)
+        buffer_printf(out, "source%zu:address=%s,error=%s\r\n", i,
+                      address_text(&replication->options.sources[i]).text,
+                      upstream->sources[i].problem.text);
+}
+
 void replication_describe(const struct replication *replication, struct buffer *out)
 {
     (replication_leads(replication) ? describe_leader : describe_follower)(out, replication);
@@ -140,6 +176,7 @@ void replication_describe(const struct replication *replication, struct buffer *
                   replication_epoch_seen(replication), position->number, position->header_checksum,
                   replication->node_file.stored.id, replication->relay.port, replication->relay.pid,
                   is_stale(replication));
+    describe_regions(out, replication);
     if (replication_uses_etcd(replication))
         replication->failover.ops->describe(replication->failover.self, out);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/runtime/engine_stats.h"
+#include "net/replication/remotes.h"
 #include "net/replication/switchover.h"
 #include "net/replication/upstream.h"
 #include "net/server/server.h"
@@ -10,6 +11,20 @@ enum role {
     ROLE_LEADER,
     ROLE_FOLLOWER,
     ROLE_PROMOTING, /* it will lead once it has applied all that it has; writes wait for that */
+};
+
+/* What promoting a remote follower puts at risk. */
+struct region_risk {
+    uint64_t last_batch;
+    int64_t complete_until_ms; /* on the wall clock; UNSET if that is not known */
+    int64_t last_write_ms;
+    struct stock_at_risk stock;
+    bool is_linked;
+};
+
+struct region_promotion {
+    bool is_awaited; /* by the request that began it */
+    struct region_risk risk;
 };
 
 struct replication {
@@ -40,6 +55,8 @@ struct replication {
     struct node_file node_file;
     struct relay_process relay;
     struct followers followers;
+    struct remotes remotes;
+    struct region_promotion region;
     struct upstream upstream;
     struct reload reload;
     struct switchover switchover;
@@ -53,6 +70,12 @@ static inline int64_t replication_now_ms(const struct replication *replication)
 static inline bool replication_uses_etcd(const struct replication *replication)
 {
     return replication->failover.ops != NULL;
+}
+
+static inline bool replication_is_remote(const struct replication *replication)
+{
+    return replication->role == ROLE_FOLLOWER &&
+           replication->node_file.stored.region == REGION_REMOTE;
 }
 
 /* Whether it is the leader, and has any lease that it needs for that. */

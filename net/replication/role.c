@@ -1,6 +1,7 @@
 #include "net/replication/role.h"
 
 #include "engine/wal/history.h"
+#include "net/io/time.h"
 #include "net/replication/refusals.h"
 #include "net/replication/replication_state.h"
 
@@ -111,7 +112,9 @@ int role_promote(struct replication *replication, uint64_t epoch, uint64_t synch
     struct node_record record = {file->stored.id, has_yet_to_join(replication) ? 0 : epoch,
                                  file->stored.role};
     bool is_new_term = batch_term(epoch) > batch_term(replication_epoch_seen(replication));
-    if (is_new_term && !replication_uses_etcd(replication))
+    if (file->stored.region == REGION_REMOTE)
+        record.region = REGION_REMOTE;
+    else if (is_new_term && !replication_uses_etcd(replication))
         record.role = STORED_PROMOTED;
     int error = node_file_store(file, record, failure);
     if (error)
@@ -123,6 +126,19 @@ int role_promote(struct replication *replication, uint64_t epoch, uint64_t synch
     return 0;
 }
 
+int role_promote_by_hand(struct replication *replication, struct failure *failure)
+{
+    if (engine_ack(replication->engine) == HOTSHELF_ACK_REPLICA && !replication->options.has_relay)
+        return fail(failure, -EINVAL,
+                    "under --ack replica a leader needs a follower, and this node can have "
+                    "none; restart it with --relay-port, or with --ack disk to go on alone");
+    int error = role_promote(replication, batch_next_era(replication_epoch_seen(replication)),
+                             SHM_ANY_NODE, failure);
+    if (!error)
+        replication->promotion.not_before_ms = time_steady_ms() + STALENESS_PROMOTION_WAIT_MS;
+    return error;
+}
+
 void role_finish_promotion(struct replication *replication)
 {
     struct engine *engine = replication->engine;
@@ -131,7 +147,10 @@ void role_finish_promotion(struct replication *replication)
         replication_now_ms(replication) < promotion->not_before_ms ||
         !(engine_leads(engine) || engine_is_settled(engine)))
         return;
-    engine_lead(engine, promotion->epoch);
+    if (replication->node_file.stored.region == REGION_REMOTE)
+        engine_lead_region(engine, promotion->epoch);
+    else
+        engine_lead(engine, promotion->epoch);
     set_role(replication, ROLE_LEADER);
     replication->first_batch = engine_log_end(engine)->last.number;
     replication->staleness.has_never_caught_up = false;
@@ -149,6 +168,37 @@ int role_finish_founding(struct replication *replication, struct failure *failur
     return node_file_store_epoch(file, engine_epoch(replication->engine), false, failure);
 }
 
+int role_finish_leaving_remote(struct replication *replication, struct failure *failure)
+{
+    struct node_record record = replication->node_file.stored;
+    if (record.region != REGION_REMOTE || replication->role != ROLE_LEADER ||
+        engine_log_synced(replication->engine)->last.number < replication->first_batch)
+        return 0;
+    record.role = STORED_PROMOTED;
+    record.region = REGION_PROMOTED;
+    return node_file_store(&replication->node_file, record, failure);
+}
+
+/* No flag ends either state: a remote follower stays one, and a promoted one goes on leading. */
+static int reconcile_region(struct replication *replication, struct failure *failure)
+{
+    struct replication_options *options = &replication->options;
+    enum stored_region region = replication->node_file.stored.region;
+    if (region == REGION_REMOTE && (replication_uses_etcd(replication) || !options->is_possible))
+        return fail(failure, -EPERM,
+                    "%s is a remote follower's, and may lack writes; to make it lead, run hotshelf "
+                    "serve on it without --etcd, and send REGION.PROMOTE; to make it an ordinary "
+                    "follower, empty it",
+                    server_options(replication->server)->dir);
+    if (region == REGION_PROMOTED && options->is_remote) {
+        server_notice(replication->server,
+                      "this node has been promoted, so it ignores --remote and --follow");
+        options->is_remote = false;
+        options->leader = (struct address){0};
+    }
+    return 0;
+}
+
 /* Whether the options, whatever is stored, have it start as a follower. */
 static bool is_told_to_follow(const struct replication *replication)
 {
@@ -161,10 +211,11 @@ int role_read_stored(struct replication *replication, struct failure *failure)
     *file = (struct node_file){server_directory(replication->server),
                                .stores_leader = !replication_uses_etcd(replication)};
     int error = node_file_read(file, failure);
-    if (error)
+    if (error || (error = reconcile_region(replication, failure)))
         return error;
     enum stored_role stored = file->stored.role;
-    if (stored == STORED_FOLLOWER || stored == STORED_UNKNOWN || is_told_to_follow(replication)) {
+    if (stored == STORED_FOLLOWER || stored == STORED_UNKNOWN ||
+        file->stored.region == REGION_REMOTE || is_told_to_follow(replication)) {
         set_role(replication, ROLE_FOLLOWER);
         replication->staleness.fresh_ms = SHM_NEVER_FRESH_MS;
     }
@@ -187,6 +238,24 @@ static int infer_role(struct replication *replication, struct failure *failure)
         set_role(replication, ROLE_LEADER);
         replication->staleness.fresh_ms = SHM_ALWAYS_FRESH_MS;
     }
+    return 0;
+}
+
+static int start_remote(struct replication *replication, struct failure *failure)
+{
+    const struct replication_options *options = &replication->options;
+    struct node_file *file = &replication->node_file;
+    if (!options->is_remote)
+        server_notice(replication->server, "this node was a remote follower when it last ran, and "
+                                           "stays one until it is sent REGION.PROMOTE CONFIRM");
+    struct node_record record = file->stored;
+    record.role = STORED_FOLLOWER;
+    record.region = REGION_REMOTE;
+    const struct address *leader = options->leader.port ? &options->leader : &record.leader;
+    int error = node_file_store(file, record, failure);
+    if (error || (error = role_follow(replication, leader, 0, 0, failure)))
+        return error;
+    replication->upstream.has_choice = options->source_count > 1;
     return 0;
 }
 
@@ -222,6 +291,8 @@ int role_start(struct replication *replication, struct failure *failure)
                     server_options(replication->server)->dir);
     replication->was_follower = stored->role == STORED_FOLLOWER;
     replication->first_batch = engine_log_end(replication->engine)->last.number;
+    if (replication->options.is_remote || stored->region == REGION_REMOTE)
+        return start_remote(replication, failure);
     return replication->role == ROLE_LEADER ? activate(replication, failure)
                                             : start_following(replication, failure);
 }

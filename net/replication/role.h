@@ -27,6 +27,9 @@ int role_promote(struct replication *replication, uint64_t epoch, uint64_t synch
 
 /* The rest is for this folder. */
 
+/* For a follower: in a new era, as it cannot prove that it has every write. */
+int role_promote_by_hand(struct replication *replication, struct failure *failure);
+
 /* Before recovery: reads the file `node`, and chooses the role to start in. */
 int role_read_stored(struct replication *replication, struct failure *failure);
 
@@ -41,3 +44,9 @@ void role_finish_promotion(struct replication *replication);
 
 /* Each turn: stores the epoch of a leader that began with no log, once that has a batch. */
 int role_finish_founding(struct replication *replication, struct failure *failure);
+
+/*
+ * Each turn: stores that a promoted remote follower leads, once its log shows that coupons are to
+ * be paused. A crash before that leaves it a remote follower.
+ */
+int role_finish_leaving_remote(struct replication *replication, struct failure *failure);

@@ -58,7 +58,7 @@ void upstream_set_leader(struct upstream *upstream, const struct address *leader
     upstream->leader = leader ? *leader : (struct address){0};
     upstream->client_port = client_port;
     upstream->retry_ms = upstream->backoff_ms = 0;
-    upstream->wants_checkpoint = false;
+    upstream->wants_checkpoint = upstream->has_choice = false;
     upstream->problem.text[0] = 0;
 }
 
@@ -70,6 +70,32 @@ void upstream_close(struct upstream *upstream)
         close_socket(upstream);
     }
     g_clear_pointer(&upstream->handshake.tls_context, SSL_CTX_free);
+}
+
+/* Null if it has no choice. */
+static struct source *current_source(struct upstream *upstream)
+{
+    const struct replication_options *options = upstream->context.options;
+    for (size_t i = 0; upstream->has_choice && i < options->source_count; i++)
+        if (address_equal(&options->sources[i], &upstream->leader))
+            return &upstream->sources[i];
+    return NULL;
+}
+
+static void choose_source(struct upstream *upstream)
+{
+    const struct replication_options *options = upstream->context.options;
+    size_t best = 0;
+    for (size_t i = 1; i < options->source_count; i++)
+        if (upstream->sources[i].retry_ms < upstream->sources[best].retry_ms)
+            best = i;
+    upstream->retry_ms = upstream->sources[best].retry_ms;
+    if (address_equal(&options->sources[best], &upstream->leader))
+        return;
+    upstream->leader = options->sources[best];
+    upstream->problem = upstream->sources[best].problem;
+    upstream->client_port = 0;
+    upstream->wants_checkpoint = false;
 }
 
 /* Delays the next attempt, and gives a notice unless the problem is the same as the last. */
@@ -86,6 +112,11 @@ retry_later(struct upstream *upstream, int64_t delay_ms, const char *format, ...
                       address_text(&upstream->leader).text, problem.text);
     upstream->problem = problem;
     upstream->retry_ms = server_now_ms(upstream->context.server) + delay_ms;
+    struct source *source = current_source(upstream);
+    if (!source)
+        return;
+    *source = (struct source){upstream->retry_ms, problem};
+    choose_source(upstream);
 }
 
 /*
@@ -129,7 +160,8 @@ static void start_handshake(struct upstream *upstream)
                                  .relay_port = context->relay_port,
                                  .is_blank = engine_is_blank(engine),
                                  .wants_checkpoint = upstream->wants_checkpoint};
-    handshake_introduce(hello, context->options);
+    handshake_introduce(hello, context->options,
+                        context->node_file->stored.region == REGION_REMOTE);
     g_clear_pointer(&handshake->tls_context, SSL_CTX_free);
     if (certificate_for_leader(server_certificate(context->server), &handshake->tls_context,
                                &handshake->failure)) {
@@ -285,6 +317,8 @@ static void start_streaming(struct upstream *upstream)
     engine_follow(engine);
     set_stage(upstream, UPSTREAM_STREAMING);
     upstream->problem.text[0] = 0;
+    if (current_source(upstream))
+        current_source(upstream)->problem = upstream->problem;
     server_notice(
         upstream->context.server, "following %s in epoch %" PRIu64 ", after batch %" PRIu64,
         address_text(&upstream->leader).text, upstream->handshake.welcome.epoch, last->number);
@@ -314,6 +348,11 @@ int upstream_advance(struct upstream *upstream, bool *should_lead, struct failur
         log_end_is_final(engine_of(upstream)))
         start_handshake(upstream);
     return 0;
+}
+
+uint32_t upstream_depth(const struct upstream *upstream)
+{
+    return upstream->stage == UPSTREAM_STREAMING ? upstream->handshake.welcome.depth + 1U : 0;
 }
 
 struct address upstream_client_address(const struct upstream *upstream)

@@ -1,6 +1,7 @@
 /*
  * A follower's connection to its leader. It runs the handshake, decides what the leader's answer
- * means for the data here, and then streams. After any failure it tries again.
+ * means for the data here, and then streams. After any failure it tries again. A remote follower
+ * may have several sources, and then goes on to the one whose turn is longest due.
  */
 #pragma once
 
@@ -36,6 +37,11 @@ struct upstream {
     int64_t retry_ms, stream_began_ms, backoff_ms;
     bool wants_checkpoint;
     struct failure problem; /* the last that a notice has named; empty while all is well */
+    bool has_choice;        /* among the options' sources, of which `leader` is one */
+    struct source {
+        int64_t retry_ms;
+        struct failure problem;
+    } sources[REPL_SOURCES_MAX];
     struct handshake handshake;
     struct wal_receiver receiver;
 };
@@ -55,6 +61,9 @@ void upstream_disconnect(struct upstream *upstream);
 
 /* The same, and waits for the handshake's thread. */
 void upstream_close(struct upstream *upstream);
+
+/* While it streams: the links between the leader and this node. Otherwise zero. */
+uint32_t upstream_depth(const struct upstream *upstream);
 
 /* Where clients find the leader. The port is zero if that is not known. */
 struct address upstream_client_address(const struct upstream *upstream);

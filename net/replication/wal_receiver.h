@@ -2,7 +2,7 @@
 #pragma once
 
 #include "net/io/loop.h"
-#include "net/replication/replication_protocol.h"
+#include "net/protocol/replication_protocol.h"
 #include "net/replication/staleness.h"
 #include "net/tls/channel.h"
 

@@ -69,6 +69,8 @@ struct shm_position {
     _Atomic int64_t ahead_since_ms;
     /* While it follows: whose history it has, and the highest epoch that it has seen. */
     _Atomic uint64_t followed_log_id, followed_epoch;
+    /* While a remote follower can feed others: its links from the leader. `epoch` is zero then. */
+    _Atomic uint64_t depth;
 };
 
 /* What every attached read looks at, and a lone server seldom writes. */

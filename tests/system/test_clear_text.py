@@ -1,4 +1,4 @@
-"""What a node dials beyond loopback needs TLS or --plaintext. Each runs in a network of its own, which leads nowhere."""
+"""What a node dials beyond loopback needs TLS or --plaintext. Each runs in an isolated network."""
 import os
 import re
 import subprocess

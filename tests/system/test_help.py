@@ -25,6 +25,7 @@ ABOUT_THE_SERVER = {
     "EXEC": "without MULTI",
     "DISCARD": "without MULTI",
     "FAILOVER": "follower is connected",
+    "REGION.PROMOTE": "not a remote follower",
     "SENTINEL": "No such master",
 }
 NEED_ETCD = {"SENTINEL", "SUBSCRIBE", "PSUBSCRIBE", "UNSUBSCRIBE", "PUNSUBSCRIBE"}

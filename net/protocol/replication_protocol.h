@@ -8,6 +8,8 @@
  * frames of those events. In place of a frame that it cannot read, the relay sends a frame's header
  * of zeros and a text like a welcome's, and closes. A batch is its header and its facts, with no
  * padding. A keepalive has the size of a header.
+ *
+ * A remote follower's relay says the same to further remote followers, in its leader's place.
  */
 #pragma once
 
@@ -17,8 +19,13 @@
 #define REPL_MAGIC 0x525348b8           /* no client protocol starts with this first byte */
 #define REPL_KEEPALIVE_MAGIC 0x544e5348 /* "HSNT" */
 #define REPL_VERSION 1
+#define REPL_VERSION_REMOTE                                                                        \
+    0x10001 /* a remote follower's, so that no relay takes it for another                          \
+             */
 #define REPL_TEXT_SIZE 256
 #define REPL_FOLLOWERS_MAX 16
+#define REPL_REMOTES_MAX 8   /* that one node feeds, besides those */
+#define REPL_DEPTH_MAX 4     /* links between a leader and a remote follower */
 #define REPL_TIMEOUT_MS 3000 /* of silence, after which a follower drops the connection */
 
 /* In every version, the first eight bytes of a hello and the whole welcome keep their meaning. */
@@ -46,7 +53,8 @@ enum repl_verdict {
 struct repl_welcome {
     uint32_t magic, verdict;
     uint16_t port, relay_port;
-    uint32_t has_events; /* after the checkpoint */
+    uint16_t has_events; /* after the checkpoint */
+    uint16_t depth;      /* the links between the leader and the node that answers */
     uint64_t log_id, epoch, size;
     struct batch_header batch;
     char text[REPL_TEXT_SIZE];
