@@ -6,7 +6,6 @@ import time
 
 import pytest
 from clients import accepted, is_silent
-from marks import first_is_quick
 from nodes import PROXY_HOST, Cluster, Lone, Node, digest_of, pair, word_of
 from servers import PROJECT, ReservedPort, add_tenant, eventually, hotshelf
 from test_events_on_disk import SMALL, expect_events, files, hold
@@ -96,6 +95,7 @@ def test_its_acks_count_for_nothing_and_it_gets_only_what_is_committed(node, rem
     eventually(lambda: all(word_of(bounded(each, "300ms", "ZCARD", "z")) == "MASTERDOWN" for each in (leader, near)))
 
 
+@pytest.mark.heavy
 def test_a_frozen_one_holds_up_neither_writes_nor_a_failover(node, remote):
     leader, follower = pair(node)
     near = await_fed(node("near", *following(leader, follower)), leader)
@@ -128,6 +128,7 @@ def test_staleness_is_passed_down_the_chain(node, remote, network):
     eventually(lambda: reader("ZCARD", "z") == 2 == bounded(far, "500ms", "ZCARD", "z"))
 
 
+@pytest.mark.heavy
 def test_checkpoints_and_events_pass_through_the_chain(node, remote):
     flags = *DISK, *SMALL
     leader = node("a", *flags)
@@ -208,8 +209,8 @@ def test_a_chain_has_a_limit_and_a_cycle_makes_nobody_fresh(node, remote):
     await_fed(chain[4], chain[3])
 
 
-@pytest.mark.parametrize("fault", first_is_quick("kill", "freeze"))
-@pytest.mark.heavy
+@pytest.mark.thorough
+@pytest.mark.parametrize("fault", ["kill", "freeze"])
 def test_it_moves_on_after_a_failover_through_etcd_and_is_never_listed(directory, node, remote, fault):
     with Cluster(directory, "--lease", "2s").start() as cluster:
         leader, listed, other = cluster.await_whole()
@@ -323,6 +324,7 @@ def test_flags_that_cannot_go_together(directory, flags, message):
     assert result.returncode == 2 and message in result.stderr
 
 
+@pytest.mark.heavy
 def test_a_chain_has_tls_and_tenants(directory, start, authority, monkeypatch):
     tenants = directory / "tenants"
     tokens = {name: add_tenant(tenants, name, right)
