@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "net/protocol/replication_protocol.h"
 #include "net/replication/replication_options.h"
-#include "net/replication/replication_protocol.h"
 #include "net/tls/channel.h"
 #include "shm/base/failure.h"
 
@@ -14,7 +14,10 @@
 
 #define HANDSHAKE_UNREADABLE (-EREMOTEIO) /* the error if the leader cannot read its own events */
 
+struct server_options;
+
 struct handshake {
+    const struct server_options *options; /* this node's own */
     struct address leader;
     struct repl_hello hello;
     SSL_CTX *tls_context; /* null for clear text */
@@ -32,8 +35,13 @@ struct handshake {
     struct channel channel; /* the caller's to close */
 };
 
+/* Fails if following that node would need clear text on the network, which is not allowed. */
+int handshake_check_privacy(const struct server_options *options, const struct address *leader,
+                            struct failure *failure);
+
 /* Fills in the parts of a hello that say who sends it, and in which version. */
-void handshake_introduce(struct repl_hello *hello, const struct replication_options *options);
+void handshake_introduce(struct repl_hello *hello, const struct replication_options *options,
+                         bool is_remote);
 
 /* Only sends `hello` to `leader`, and waits for the welcome, on the caller's thread. */
 int handshake_probe(struct handshake *handshake);
