@@ -1,5 +1,5 @@
-hotshelf_layer(net io tls protocol client front server server/restart server/turns server/commands
-    replication failover node embedded)
+hotshelf_layer(net io tls protocol client front routing server server/restart server/shard
+    server/turns server/commands replication failover node embedded)
 include(libraries.cmake)
 
 # mimalloc replaces malloc for a whole process, so only programs get it. Sanitizers cannot see into
@@ -14,7 +14,7 @@ endfunction()
 
 # Only the programs have these, so the libraries need none of their dependencies.
 if(HOTSHELF_PROGRAMS)
-    hotshelf_folders(relay election toolkit connectors/mapping connectors/files
+    hotshelf_folders(relay election sharding toolkit connectors/mapping connectors/files
         connectors/coupons connectors/redis connectors/kafka connectors/database
         connectors/tables connectors/sql console cli)
 endif()

@@ -7,7 +7,7 @@ target_link_libraries(hotshelf PRIVATE net_client net_embedded hotshelf_net)
 add_library(hotshelf_client SHARED $<TARGET_OBJECTS:net_client>
     ${PROJECT_SOURCE_DIR}/engine/values/glib_text.c)
 get_property(folders GLOBAL PROPERTY hotshelf_targets)
-list(FILTER folders INCLUDE REGEX "^engine_domains_(clock|.*_commands)$")
+list(FILTER folders INCLUDE REGEX "^engine_domains_(clock|shard|.*_commands)$")
 foreach(folder ${folders})
     get_target_property(sources ${folder} SOURCES)
     get_target_property(directory ${folder} SOURCE_DIR)

@@ -219,6 +219,7 @@ struct command {
     uint16_t flags;
     bool is_audited;   /* the server logs who runs it, as it does an administrator's: see audit.h */
     bool is_emergency; /* a catalog write that each shard runs itself, if the catalog's is down */
+    bool is_unsharded; /* a shard refuses it */
     uint32_t right;    /* optional: the one that a tenant needs, in place of its domain's */
     enum command_route route;
     struct key_positions keys;
@@ -233,6 +234,12 @@ struct command {
     const char *help;    /* what it does and replies */
     const char *example; /* a whole command, as it would be typed */
 };
+
+static inline bool command_is_for_all_shards(const struct command *command)
+{
+    return command->flags & COMMAND_WRITE &&
+           (command->route == ROUTE_CATALOG || command->route == ROUTE_BROADCAST);
+}
 
 /*
  * For a write's `run` and `probe`. The rows are compiled a second time for libhotshelf-client,

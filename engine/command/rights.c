@@ -57,7 +57,7 @@ static uint32_t needed_by(const struct command *command)
     if (command->flags & COMMAND_ADMIN)
         return RIGHT_ADMIN;
     if (command->right)
-        return command->right;
+        return command->right & ~RIGHT_NONE;
     if (domain == 0)
         return 0;
     if (command->flags & COMMAND_READ)

@@ -7,6 +7,7 @@
 #define RIGHT_ADMIN 1U
 #define RIGHT_CHECKOUT 2U
 #define RIGHT_REPLICATE 4U
+#define RIGHT_NONE (1U << 28) /* for a row that every tenant may run */
 #define RIGHT_SHARD (1U << 29)
 #define RIGHT_RISK (1U << 30)
 #define RIGHT_STOREFRONT (1U << 31)

@@ -110,7 +110,8 @@ static int64_t stock_guard_due_ms(struct writer *writer)
         heap_admits(&writer->state.heap) && writer->log.open_size < MIN(full, BACKGROUND_BYTES);
     bool may_write = engine->phase == ENGINE_RUNNING && engine->takes_writes &&
                      engine_holds_lease(engine) && !engine_is_in_doubt(engine);
-    return has_room && may_write && engine->steady_ms >= engine->tasks_rest_until_ms ? 0 : UNSET;
+    return has_room && may_write && engine->writer.steady_ms >= engine->tasks_rest_until_ms ? 0
+                                                                                            : UNSET;
 }
 
 void engine_add_tasks(struct engine *engine)
@@ -136,7 +137,8 @@ static int64_t domains_due_ms(struct engine *engine)
     int64_t now_ms = engine_now_ms(engine);
     if (due_ms == UNSET || (due_ms > now_ms && engine->writer.state.root->manual_clock))
         return UNSET;
-    return MAX(engine->writer.steady_ms + MIN(due_ms - now_ms, DAY_MS), engine->tasks_rest_until_ms);
+    return MAX(engine->writer.steady_ms + MIN(due_ms - now_ms, DAY_MS),
+               engine->tasks_rest_until_ms);
 }
 
 bool engine_tasks_due(struct engine *engine)
@@ -159,7 +161,8 @@ void engine_run_tasks(struct engine *engine)
     if (writer->effort != effort)
         return;
     engine->tasks_rest_until_ms =
-        engine->writer.steady_ms + (heap_awaits_publication(&writer->state.heap) ? 1 : TASKS_REST_MS);
+        engine->writer.steady_ms +
+        (heap_awaits_publication(&writer->state.heap) ? 1 : TASKS_REST_MS);
 }
 
 int64_t engine_deadline_ms(struct engine *engine)

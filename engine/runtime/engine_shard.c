@@ -39,6 +39,11 @@ uint64_t engine_stall_wakes(const struct engine *engine)
     return engine->writer.state.stall_wakes;
 }
 
+uint64_t engine_courier_wakes(const struct engine *engine)
+{
+    return engine->writer.state.courier_wakes;
+}
+
 uint64_t engine_shards_behind(struct engine *engine, int64_t catalog_version)
 {
     const struct sharding *sharding = sharding_of(&engine->writer.state);

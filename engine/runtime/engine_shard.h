@@ -22,6 +22,9 @@ enum stall engine_stall(const struct engine *engine);
 void engine_clear_stall(struct engine *engine);
 uint64_t engine_stall_wakes(const struct engine *engine);
 
+/* Rises when a courier's wait may be over, though nothing has been published. */
+uint64_t engine_courier_wakes(const struct engine *engine);
+
 /* In the catalog's shard: a bit for each other shard that is not known to have that version. */
 uint64_t engine_shards_behind(struct engine *engine, int64_t catalog_version);
 

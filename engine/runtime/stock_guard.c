@@ -26,7 +26,7 @@ hotshelf_status stock_guard_step(struct call *call, struct budget *budget)
     struct log *log = &engine->writer.log;
     bool is_done = false;
     if (open_stock_pause_some(call, budget, &engine->stock_guard.next_serial, &is_done))
-        engine->tasks_rest_until_ms = engine->steady_ms + REST_MS;
+        engine->tasks_rest_until_ms = engine->writer.steady_ms + REST_MS;
     if (!is_done)
         return HOTSHELF_OK;
     /* The next batch is sure to come, with the skip of ids. */

@@ -10,6 +10,6 @@ hotshelf_folder(
 add_executable(hotshelf_program)
 set_target_properties(hotshelf_program PROPERTIES OUTPUT_NAME hotshelf)
 target_link_libraries(hotshelf_program PRIVATE net_cli net_cli_terminal net_console
-    net_connectors_redis net_connectors_coupons net_connectors_files net_toolkit net_election
+    net_connectors_redis net_connectors_coupons net_connectors_files net_toolkit net_election net_sharding
     net_relay hotshelf_net)
 hotshelf_use_mimalloc(hotshelf_program)

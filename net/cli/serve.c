@@ -2,6 +2,7 @@
 #include "net/cli/restart.h"
 #include "net/cli/serve_options.h"
 #include "net/election/election.h"
+#include "net/sharding/shard_agent.h"
 #include "net/toolkit/notice_log.h"
 
 #include <errno.h>
@@ -81,14 +82,20 @@ static int run_in_cluster(struct serve_options *given, struct restart *restart)
 {
     struct election *election;
     struct failure failure;
-    if (election_start(&election, given->etcd, &given->etcd_login, given->cluster,
+    if (election_start(&election, given->etcd, &given->etcd_login, given->cluster, given->shard,
                        given->lease_seconds, &failure))
         return cli_error(CLI_UNUSABLE, "%s", failure.text);
     given->node.server.reloaded = reload_etcd_login;
     given->node.server.reloaded_context = &given->etcd_login;
     given->node.mailbox = election_mailbox(election);
-    int status = run(&given->node, restart);
+    struct shard_agent *agent = NULL;
+    int status =
+        given->shard && shard_agent_start(&agent, &given->node, given->etcd, &given->etcd_login,
+                                          given->cluster, given->shard, &failure)
+            ? cli_error(CLI_FAILED, "%s", failure.text)
+            : run(&given->node, restart);
     election_stop(election);
+    shard_agent_stop(agent);
     return status;
 }
 
@@ -155,6 +162,7 @@ const struct subcommand cli_serve = {
     "  --follow-as NAME   the tenant to log in to a leader as, with HOTSHELF_TOKEN\n"
     "  --etcd URL,...     elect a leader there, among the nodes of\n"
     "  --cluster NAME     which is also the name for Sentinel clients\n"
+    "  --shard NAME       be a node of that shard of the cluster; the first has all slots\n"
     "  --etcd-cacert FILE who vouches for etcd (as --tls-ca-cert-file)\n"
     "  --etcd-cert FILE --etcd-key FILE\n"
     "                     the certificate to show etcd\n"

@@ -5,6 +5,7 @@
 #include "net/election/election.h"
 #include "net/front/front_pool.h"
 #include "net/replication/handshake.h"
+#include "net/routing/shard_map.h"
 #include "net/toolkit/cores.h"
 #include "net/toolkit/notice_log.h"
 
@@ -101,13 +102,15 @@ static bool take_replication_option(struct serve_options *given, int flag)
         options->host = optarg;
     } else if (flag == 'E' || flag == 'C') {
         *(flag == 'E' ? &given->etcd : &given->cluster) = optarg;
+    } else if (flag == 'S') {
+        given->shard = optarg;
     } else if (flag == 'L') {
         given->lease_seconds = read_lease_seconds();
     } else if (flag == 'A') {
         given->node.server.engine.ack = (hotshelf_ack)cli_choice("--ack", server_ack_words);
         given->has_ack = true;
     }
-    return strchr("RFMTHECLA", flag) != NULL;
+    return strchr("RFMTHECSLA", flag) != NULL;
 }
 
 /* Returns false for a flag that is not about TLS, or logging in to etcd. */
@@ -199,6 +202,12 @@ static const char *check_replication_options(const struct serve_options *given)
     struct address host;
     if (!given->etcd != !given->cluster)
         return "--etcd and --cluster go together";
+    if (given->shard && !given->etcd)
+        return "--shard needs --etcd and --cluster";
+    if (given->shard && !shard_name_is_valid(given->shard))
+        return "a shard's name must be 1 to 64 letters, digits, '_', '-' and '.'";
+    if (given->shard && server->engine.ack == HOTSHELF_ACK_MEMORY)
+        return "--shard cannot go with --ack memory, as a crash could then lose a whole move";
     if (given->lease_seconds && !given->etcd)
         return "--lease needs --etcd";
     if (options->is_remote && (given->etcd || !options->leader.port))
@@ -258,6 +267,7 @@ static void take_flags(struct serve_options *given, int argc, char **argv)
         {"advertise", required_argument, NULL, 'H'},
         {"etcd", required_argument, NULL, 'E'},
         {"cluster", required_argument, NULL, 'C'},
+        {"shard", required_argument, NULL, 'S'},
         {"lease", required_argument, NULL, 'L'},
         {"flags-file", required_argument, NULL, 'f'},
         {"rewind-clock", no_argument, NULL, 'w'},
@@ -350,15 +360,15 @@ char *serve_options_fixed(const struct serve_options *given)
     g_string_append(sources, replication->is_remote ? " --remote" : "");
     return g_strdup_printf(
         "--dir %s\n--bind %s\n--port %u\n%s\n%s\n--clock %s\n--relay-port %s\n--follow %s\n"
-        "--follow-as %s\n--etcd %s\n--cluster %s\n--advertise %s\n--lease %" PRId64
+        "--follow-as %s\n--etcd %s\n--cluster %s\n--shard %s\n--advertise %s\n--lease %" PRId64
         "s\n--ack %s\n--threads %" PRIu32 "\n%s",
         server->dir, server->bind, server->port, server->tenants ? "--tenants" : "no --tenants",
         server->open_to_anyone ? "--open-to-anyone" : "no --open-to-anyone",
         server->engine.state.manual_clock ? "manual" : "real",
         or_none(replication->has_relay ? relay_port : NULL), sources->str,
         or_none(replication->tenant), or_none(given->etcd), or_none(given->cluster),
-        or_none(replication->host), given->lease_seconds, server_ack_words[server->engine.ack],
-        server->front_threads + 1,
+        or_none(given->shard), or_none(replication->host), given->lease_seconds,
+        server_ack_words[server->engine.ack], server->front_threads + 1,
         server->tls.each[TLS_CERT] ? "--tls-cert-file"
         : server->plaintext        ? "--plaintext"
                                    : "no --tls-cert-file");

@@ -6,7 +6,7 @@
 
 struct serve_options {
     struct node_options node;
-    const char *etcd, *cluster;
+    const char *etcd, *cluster, *shard;
     struct etcd_login etcd_login;
     int64_t lease_seconds;
     uint32_t threads; /* zero if it is not given */

@@ -119,6 +119,8 @@ int call_check_attachment(hotshelf *handle)
     if (handle->options.require_live && (!alive || attachment_silent(attachment)))
         return fail(&handle->failure, -ESTALE, "the server on %s is %s", handle->address,
                     alive ? "not running" : "gone");
+    if (attachment->segment.header->clocks.is_withheld)
+        return NOT_LOCAL;
     return attachment_check_staleness(attachment, handle->options.max_staleness_ms,
                                       &handle->failure);
 }
@@ -142,9 +144,11 @@ static int read_locally(hotshelf *handle, const struct command *command, const h
     request.wait = &wait;
     buffer_rewind(reply.out, 0);
     binary_begin_reply(reply.out, handle->last_sent + 1);
+    hotshelf_status status;
     if (refused)
         reply_error(&reply, refusal.text);
-    else if (!attachment_read(attachment, &request, &reply, &(hotshelf_status){0}) || wait.wanted)
+    else if (!attachment_read(attachment, &request, &reply, &status) || wait.wanted ||
+             status == HOTSHELF_MOVED) /* only the server knows where to */
         return NOT_LOCAL;
     binary_end_frame(reply.out, 0);
     return !reply.out->failed && take_local_reply(handle) ? 0 : NOT_LOCAL;

@@ -122,7 +122,8 @@ static void run_group(struct gathering *gathering, struct group *group)
         hotshelf_status status;
         is_shared = is_shared && attachment_try_read(attachment, &at, request, reply, &status);
         request->lookups = NULL;
-        if ((is_shared || attachment_read(attachment, request, reply, &status)) && !wait.wanted)
+        if ((is_shared || attachment_read(attachment, request, reply, &status)) && !wait.wanted &&
+            status != HOTSHELF_MOVED)
             conclude(gathering, group->reads[i], (int)status);
         else
             buffer_rewind(reply->out, start);

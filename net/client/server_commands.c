@@ -40,6 +40,12 @@ static const struct command *const commands[] = {
     ROW("WATCH", OPCODE_WATCH),
     ROW("UNWATCH", OPCODE_UNWATCH),
     ROW("WAIT", OPCODE_WAIT),
+    ROW("CLUSTER", OPCODE_CLUSTER),
+    ROW("READONLY", OPCODE_READONLY),
+    ROW("READWRITE", OPCODE_READWRITE),
+    ROW("SHARD.FORWARD", OPCODE_SHARD_FORWARD),
+    ROW("REGION.PROMOTE", OPCODE_REGION_PROMOTE),
+    ROW("SHARD.DRAIN", OPCODE_SHARD_DRAIN),
 };
 
 const struct command_group server_commands = {.name = "connection", COMMANDS(commands)};

@@ -308,7 +308,8 @@ static int start_thread(struct election *election)
 }
 
 int election_start(struct election **result, const char *urls, struct etcd_login *login,
-                   const char *name, int64_t lease_seconds, struct failure *failure)
+                   const char *name, const char *shard, int64_t lease_seconds,
+                   struct failure *failure)
 {
     if (!is_cluster_name(name))
         return fail(failure, -EINVAL,
@@ -318,7 +319,8 @@ int election_start(struct election **result, const char *urls, struct etcd_login
     *election =
         (struct election){{name, lease_seconds * SECOND_MS, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                            PTHREAD_MUTEX_INITIALIZER, .news_fd = -1},
-                          .registry.prefix = g_strconcat("/hotshelf/", name, "/", NULL),
+                          .registry.prefix = g_strconcat(
+                              "/hotshelf/", name, "/", shard ? "shards/" : NULL, shard, "/", NULL),
                           .lease_seconds = lease_seconds,
                           .vacant_since_ms = UNSET};
     int error = election->mailbox.wish_fd < 0

@@ -17,9 +17,11 @@
 struct election;
 struct etcd_login;
 
-/* The thread is idle until a server has posted to the mailbox. It takes no signals. */
+/* The thread is idle until a server has posted to the mailbox, and takes no signals. `shard` may be
+ * null. */
 int election_start(struct election **result, const char *urls, struct etcd_login *login,
-                   const char *name, int64_t lease_seconds, struct failure *failure);
+                   const char *name, const char *shard, int64_t lease_seconds,
+                   struct failure *failure);
 
 struct mailbox *election_mailbox(struct election *election);
 

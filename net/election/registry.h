@@ -1,5 +1,6 @@
 /*
- * A cluster's keys in etcd, under /hotshelf/NAME/. The values are JSON.
+ * A cluster's keys in etcd, under /hotshelf/NAME/, and a shard's under shards/SHARD/ there. The
+ * values are JSON.
  *
  *     record     the epoch, the leader, the follower that may take over, and whether that one
  *                has every acknowledged write

@@ -62,7 +62,8 @@ static bool may_read(const struct front *front, const struct connection *connect
     /* Pairs with the release in position_post(): the view to come has what was published. */
     int64_t fresh_ms =
         atomic_load_explicit(&shared->segment->header->clocks.fresh_until_ms, memory_order_acquire);
-    return server_is_fresh(fresh_ms, front->now_ms, connection->permit.max_staleness_ms);
+    return server_is_fresh(fresh_ms, front->now_ms, connection->permit.max_staleness_ms) &&
+           !shared->segment->header->clocks.is_withheld;
 }
 
 static bool bind_read(const struct front *front, struct frame *frame, struct read_slot *slot)

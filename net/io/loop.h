@@ -10,7 +10,7 @@
 struct loop;
 struct transport;
 
-#define LOOP_WATCHES_MAX 10 /* calls of loop_accept() and loop_watch() together */
+#define LOOP_WATCHES_MAX 11 /* calls of loop_accept() and loop_watch() together */
 
 /* Running at once. A job has ended by the time of its callback. */
 #define LOOP_JOBS_MAX FILES_JOBS_MAX

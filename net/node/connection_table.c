@@ -1,12 +1,14 @@
 #include "net/node/connection_table.h"
 
 #include "engine/domains/clock/clock_commands.h"
+#include "net/failover/cluster_command.h"
 #include "net/failover/sentinel_commands.h"
 #include "net/replication/replication_commands.h"
 #include "net/replication/replication_info.h"
 #include "net/server/commands/admin_commands.h"
 #include "net/server/commands/connection_commands.h"
 #include "net/server/commands/info_commands.h"
+#include "net/server/commands/routing_commands.h"
 #include "net/server/commands/slowlog_commands.h"
 #include "net/server/commands/transaction_commands.h"
 
@@ -43,7 +45,12 @@ static const struct command *const commands[] = {
     &transaction_watch,
     &transaction_unwatch,
     &replication_wait,
+    &cluster_command,
+    &routing_readonly,
+    &routing_readwrite,
+    &routing_forward,
     &replication_region_promote,
+    &routing_drain,
 };
 
 void connection_table_init(struct command_table *table)

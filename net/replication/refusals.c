@@ -14,6 +14,7 @@ uint16_t refusals_flags(const struct replication *replication, uint32_t max_stal
 void refusals_update(struct replication *replication)
 {
     struct replication_status *status = replication->status;
+    status->node = replication->node_file.stored.id;
     bool was_loading = status->is_loading;
     status->is_loading =
         !engine_is_readable(replication->engine) || replication->staleness.has_never_caught_up;

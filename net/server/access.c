@@ -26,6 +26,9 @@ hotshelf_status access_check(const struct session *session, struct request *requ
     if (!session->credential)
         return access_refuse_unauthenticated(refusal);
     request->tenant = &session->credential->tenant;
+    if (session->routing.is_forwarding && request->tenant->rights & RIGHT_SHARD &&
+        command_is_for_all_shards(request->command))
+        request->tenant = &session->routing.tenant;
     /* A write that waits for work that it began itself can no longer be refused. */
     if (flags & COMMAND_WRITE && wait_has_begun(&session->wait))
         return HOTSHELF_OK;

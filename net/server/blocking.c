@@ -1,5 +1,6 @@
 #include "net/server/blocking.h"
 
+#include "engine/runtime/engine_shard.h"
 #include "net/protocol/binary.h"
 
 #define THROTTLE_MAX_MS 2000
@@ -41,6 +42,22 @@ static void unthrottle_all(struct server *server)
     for (struct queue_link *link; (link = TAILQ_LAST(&server->throttled, queue));) {
         struct session *session = SESSION_OF(link, in_throttled);
         queue_remove(&server->throttled, link);
+        queue_remove(&server->ready, &session->in_ready);
+        queue_insert_after(&server->ready, NULL, &session->in_ready);
+    }
+}
+
+void blocking_stall(struct session *session)
+{
+    queue_add(&session->server->stalled, &session->in_stalled);
+    session_set_input(session, INPUT_BUFFERED);
+}
+
+void blocking_wake_stalled(struct server *server)
+{
+    for (struct queue_link *link; (link = TAILQ_LAST(&server->stalled, queue));) {
+        struct session *session = SESSION_OF(link, in_stalled);
+        queue_remove(&server->stalled, link);
         queue_remove(&server->ready, &session->in_ready);
         queue_insert_after(&server->ready, NULL, &session->in_ready);
     }
@@ -281,9 +298,10 @@ void blocking_release(struct server *server)
     bool has_news = published != waiters->checked_batch && !TAILQ_EMPTY(&server->watched_keys.due);
     if (!server->interrupted && (has_news || server->now_ms >= waiters->due_ms))
         check_pops(server);
-    /* All three only rise, so their sum changes when any does. */
-    uint64_t progress =
-        published + engine_event_loads(server->engine) + server->replication.status.awaited_acks;
+    /* All these only rise, so their sum changes when any does. */
+    uint64_t progress = published + engine_event_loads(server->engine) +
+                        server->replication.status.awaited_acks +
+                        engine_courier_wakes(server->engine);
     if (progress != server->blocked_checked_batch || server->now_ms >= server->next_timeout_ms)
         check_blocked(server);
     server->blocked_checked_batch = progress;
@@ -292,5 +310,6 @@ void blocking_release(struct server *server)
 void blocking_recheck_all(struct server *server)
 {
     unthrottle_all(server);
+    blocking_wake_stalled(server);
     check_blocked(server);
 }

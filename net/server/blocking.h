@@ -1,9 +1,10 @@
 /*
  * Sessions whose next request cannot be answered yet. It stays in their input, and is decoded again
- * when they are woken. There are two kinds:
+ * when they are woken. There are three kinds:
  *
  *     throttled  the request is a write, and the engine admits none until more has been committed
  *     blocked    its handler has asked to wait, as a blocking read does: see struct wait
+ *     stalled    on a shard: it waits for stock, a move, the map or an errand
  *
  * A blocking pop also has a place in the line of each of its keys: see watched_keys.h. It is woken
  * once a member of one of them is published, so other writes cost it nothing. Only then does it
@@ -39,6 +40,9 @@ void blocking_gather_slice(struct session *session, size_t start, hotshelf_statu
 /* When the engine has been reopened, and may have other data than the slices were made from. */
 void blocking_restart_slices(struct server *server);
 
+void blocking_stall(struct session *session);
+void blocking_wake_stalled(struct server *server);
+
 void blocking_block(struct session *session);
 void blocking_unblock(struct session *session);
 
@@ -54,5 +58,5 @@ void blocking_unblock_by_id(struct server *server, uint64_t id);
 /* After engine_commit(): wakes those that the commit or a timeout has set free. */
 void blocking_release(struct server *server);
 
-/* Wakes every throttled session and checks every blocked one, even if nothing new is published. */
+/* Wakes the throttled and the stalled, and checks the blocked, even if nothing new is published. */
 void blocking_recheck_all(struct server *server);

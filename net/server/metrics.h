@@ -12,7 +12,7 @@
 #include "net/io/histogram.h"
 #include "shm/segment/layout.h"
 
-#define METRICS_FORMAT 6 /* raise it with any change to struct metrics */
+#define METRICS_FORMAT 7 /* raise it with any change to struct metrics */
 #define METRICS_FOLLOWERS_MAX 16
 
 struct engine;

@@ -17,6 +17,7 @@ struct replication_status {
     uint16_t
         refused_flags;     /* the operation of that name, for the default bound, at the last turn */
     int64_t next_tick_ms;  /* when it needs a turn, even if nothing happens; or UNSET */
+    uint64_t node;         /* its own id, with etcd */
     uint64_t awaited_acks; /* rises at a follower's ack, if a WAIT is blocked */
 };
 

@@ -139,6 +139,7 @@ int server_create(struct server **result, const struct server_options *options,
     TAILQ_INIT(&server->deferring);
     TAILQ_INIT(&server->throttled);
     TAILQ_INIT(&server->blocked);
+    TAILQ_INIT(&server->stalled);
     TAILQ_INIT(&server->backlogged);
     STAILQ_INIT(&server->garbage.chunks);
     slowlog_init(&server->slowlog);
@@ -185,6 +186,8 @@ static int open_engine(struct server *server, bool follows, uint64_t epoch_seen,
                       recovery.end.last.number, batch_file_name(recovery.end.file_number).text,
                       recovery.end.offset);
     engine_watch_keys(server->engine, &server->watched_keys);
+    server->shard.is_admitted = false;
+    header_of(server)->clocks.is_withheld = server->options.shard != NULL;
     server->deferred_checked_batch = server->blocked_checked_batch = server->checkpoint_runs = 0;
     server_read_clocks(server);
     if (server->metrics.started_ms == 0)
@@ -270,6 +273,7 @@ void server_destroy(struct server *server)
     front_pool_destroy(server->fronts);
     certificate_close(&server->certificate);
     engine_destroy(server->engine);
+    shard_map_unref(server->shard.map);
     retries_destroy(&server->retries);
     watched_keys_destroy(&server->watched_keys);
     g_sequence_free(server->key_waiters.timeouts);
@@ -330,6 +334,11 @@ struct loop *server_loop(const struct server *server)
 struct replication *server_replication(const struct server *server)
 {
     return server->replication.self;
+}
+
+const struct shard_map *server_shard_map(const struct server *server)
+{
+    return server->shard.map && server->shard.map->version > 0 ? server->shard.map : NULL;
 }
 
 uint16_t server_port(const struct server *server)

@@ -12,6 +12,7 @@
 
 struct certificate;
 struct directory;
+struct shard_map;
 struct tenants;
 
 /* Starting, in this order */
@@ -52,6 +53,7 @@ struct directory *server_directory(struct server *server);
 struct engine *server_engine(const struct server *server);
 struct loop *server_loop(const struct server *server);
 struct replication *server_replication(const struct server *server);
+const struct shard_map *server_shard_map(const struct server *server); /* or null; for this turn */
 uint16_t server_port(const struct server *server);
 
 /* On the steady clock: the start of this turn; and the deadline of a stop, or UNSET. */

@@ -14,6 +14,7 @@
 extern const char *const server_ack_words[]; /* by hotshelf_ack, ending with null */
 
 struct server;
+struct shard_mailbox;
 
 struct server_options {
     const char *dir;
@@ -32,7 +33,8 @@ struct server_options {
     bool open_to_anyone; /* it may bind beyond loopback even without tenants */
     bool rewinds_clock;  /* stored time that is ahead of the clock is brought back */
     bool is_successor;   /* it will be handed its lock and sockets: see restart/server_handover.h */
-    notice_sink *notice; /* optional */
+    struct shard_mailbox *shard;     /* null unless it is a node of a sharded cluster */
+    notice_sink *notice;             /* optional */
     void (*reloaded)(void *context); /* optional: called after each reload of its files */
     void *reloaded_context;
     /* Optional: stands between the engine and the loop, so that a test can delay or fail a job. */

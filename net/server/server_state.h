@@ -10,6 +10,7 @@
 #include "net/front/front_pool.h"
 #include "net/io/chunk_list.h"
 #include "net/io/queue.h"
+#include "net/routing/shard_mailbox.h"
 #include "net/server/certificate.h"
 #include "net/server/metrics.h"
 #include "net/server/replication_hooks.h"
@@ -38,6 +39,26 @@ struct key_waiters {
     uint32_t count;
 };
 
+/* See net/server/shard. */
+struct server_shard {
+    bool is_active;        /* it has a mailbox, or a shard's data; else none of this is in use */
+    bool has_mail;         /* that it has yet to read */
+    bool redirects_reads;  /* it follows, so a session must have sent READONLY */
+    struct shard_map *map; /* or null */
+    struct shard_status posted;
+    struct failure trouble;
+
+    struct failure why_withheld; /* empty while it may serve data */
+    bool is_admitted;            /* it has been seen to have the catalog, in that epoch */
+    uint64_t epoch;
+    int64_t epoch_since_ms, next_context_ms;
+
+    /* The stalled sessions were last woken for so many wakes, and are again at that batch. */
+    uint64_t stall_wakes, wake_batch;
+    uint64_t stock_waits;
+    hotshelf_value move_target;
+};
+
 struct server {
     struct server_options options;
     struct directory directory;
@@ -48,6 +69,7 @@ struct server {
     int64_t now_ms; /* on the steady clock, at the start of this turn */
     struct wall_clock clock;
     struct replication_hooks replication;
+    struct server_shard shard;
     struct command_table table;
     struct tenants tenants;
     struct certificate certificate;
@@ -72,6 +94,7 @@ struct server {
     struct queue deferring;  /* have replies that wait for a batch to be published */
     struct queue throttled;  /* have a write that waits to be admitted; longest waiting first */
     struct queue blocked;    /* have a request whose handler has asked to wait */
+    struct queue stalled;    /* have a request that waits for another shard, or for the map */
     struct queue backlogged; /* have a request that waits for the client to read its replies */
 
     struct session *overran; /* its request used up the last turn's time; or null */

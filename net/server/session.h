@@ -56,10 +56,21 @@ struct session_savepoint {
     bool wants_checkpoint; /* it has a BGSAVE, which takes effect only if the EXEC does */
 };
 
+/* On a shard: see net/server/shard. */
+struct session_routing {
+    bool reads_followers; /* it has sent READONLY */
+    bool is_forwarding;   /* it is another node's, which has sent SHARD.FORWARD for `tenant` */
+    struct tenant tenant;
+    char tenant_name[TENANT_NAME_MAX];
+    int64_t stalled_since_ms; /* zero unless its next request has stalled */
+    int64_t stalls_again_ms;  /* one has stalled in vain, so the next ones are refused at once */
+    struct errand *errand;    /* of its next request; or null */
+};
+
 struct session {
     struct server *server;
     struct queue_link in_sessions, in_newcomers, in_ready, in_dirty, in_deferring, in_throttled,
-        in_blocked, in_backlogged;
+        in_blocked, in_stalled, in_backlogged;
     uint64_t id;
     int fd;
     bool local;             /* it came by the Unix socket */
@@ -117,6 +128,7 @@ struct session {
     uint32_t max_staleness_ms; /* as MAXSTALENESS has set it; zero for the default */
     uint64_t written_batch;    /* the log's batch that has its last answered write: see WAIT */
     const struct command *last_command; /* or null */
+    struct session_routing routing;
     struct watches watches;
     struct transaction transaction;
     struct session_savepoint *savepoint; /* null unless the transaction is executing */
@@ -173,10 +185,10 @@ static inline bool session_awaits_input(const struct session *session)
     return session->input == INPUT_AWAITS_SOCKET || session->input == INPUT_AWAITS_RING;
 }
 
-/* Whether its next request is throttled or blocked: see blocking.h. */
+/* Whether its next request is throttled, blocked or stalled: see blocking.h. */
 static inline bool session_waits(const struct session *session)
 {
-    return session->in_throttled.queued || session->in_blocked.queued;
+    return session->in_throttled.queued || session->in_blocked.queued || session->in_stalled.queued;
 }
 
 /* The queue that `in_blocked` is for. */

@@ -172,7 +172,9 @@ static void destroy(struct session *session)
     queue_remove(&server->deferring, &session->in_deferring);
     queue_remove(&server->throttled, &session->in_throttled);
     queue_remove(session_blocked_queue(session), &session->in_blocked);
+    queue_remove(&server->stalled, &session->in_stalled);
     queue_remove(&server->backlogged, &session->in_backlogged);
+    errand_unref(session->routing.errand);
     if (server->overran == session)
         server->overran = NULL;
     engine_cancel_wait(server->engine, &session->wait);
@@ -412,7 +414,8 @@ static bool may_read_in_front(const struct session *session)
                    !transport_sending(session->transport) && !session->in_newcomers.queued;
     return is_idle && session->server->fronts_may_read && session->state == SESSION_OPEN &&
            session->transaction.state == TRANSACTION_NONE && !session->subscriptions &&
-           !session_is_unauthenticated(session) && session->evict_ms == UNSET;
+           !session_is_unauthenticated(session) && session->evict_ms == UNSET &&
+           (!session->server->shard.redirects_reads || session->routing.reads_followers);
 }
 
 static void manage_link(struct session *session)

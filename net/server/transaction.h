@@ -14,6 +14,11 @@ struct transaction {
     enum transaction_state state;
     uint16_t flags; /* of all its commands together */
     uint32_t commands;
+    /* On a shard. It cannot have both. */
+    struct transaction_route {
+        bool has_slot, writes_catalog;
+        uint16_t slot;
+    } route;
     struct buffer frames;
 };
 

@@ -39,7 +39,7 @@ static inline size_t shm_block_offset(shm_ref ref)
     return shm_offset(ref) & ~(size_t)(SHM_GRANULE - 1);
 }
 
-#define SHM_STATS_PAGE_SIZE (31 * KIB)
+#define SHM_STATS_PAGE_SIZE (63 * KIB / 2)
 
 /* Figures for monitoring, which need not agree with any view: see stats_page.h. */
 struct shm_stats_page {
@@ -79,6 +79,8 @@ struct shm_clocks {
     _Atomic int64_t fresh_until_ms;
     /* The server's wall time is the steady clock plus the offset, and no earlier than the floor. */
     _Atomic int64_t wall_offset_ns, wall_floor_ms;
+    /* A shard's data may be out of date, so reads are to go to the server, which has them wait. */
+    _Atomic bool is_withheld;
 };
 
 /* Fields that change at different rates have cache lines of their own. */

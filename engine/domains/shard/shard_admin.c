@@ -51,7 +51,7 @@ const struct command shard_join = {
     .example = "SHARD.JOIN 8214 1 0",
 };
 
-enum { FIRST, LAST, TARGET };
+enum { FIRST, LAST, TARGET = SHARD_MOVE_TARGET };
 
 static const struct param move_params[] = {
     [FIRST] = {SLOT("first"), .help = "The first of the slots, all of which this shard must have."},
@@ -143,7 +143,8 @@ static hotshelf_status info(struct call *call)
 const struct command shard_info = {
     .name = "SHARD.INFO",
     .opcode = 0x0805,
-    .flags = COMMAND_WRITE | COMMAND_ADMIN,
+    .flags = COMMAND_WRITE,
+    .right = RIGHT_NONE,
     .route = ROUTE_LOCAL,
     .run = WRITER_ONLY(info),
     .help =

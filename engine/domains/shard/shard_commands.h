@@ -19,3 +19,5 @@ enum { DECIDE_ID, DECIDE_FIRST, DECIDE_LAST, DECIDE_TARGET, DECIDE_IS_READY, DEC
 
 extern const struct command shard_next, shard_deliver, shard_join, shard_move, shard_info,
     shard_arrivals;
+
+#define SHARD_MOVE_TARGET 2 /* the argument that the host turns from a name into a number */

@@ -192,7 +192,7 @@ static hotshelf_status hello(struct call *call)
     reply_field_word(reply, "version", REDIS_VERSION);
     reply_field_integer(reply, "proto", version);
     reply_field_integer(reply, "id", (int64_t)session->id);
-    reply_field_word(reply, "mode", "standalone");
+    reply_field_word(reply, "mode", session->server->options.shard ? "cluster" : "standalone");
     reply_field_word(reply, "role",
                      replication->ops->leads(replication->self) ? "master" : "replica");
     reply_word(reply, "modules");

@@ -7,6 +7,7 @@
 #include "net/server/restart/image_process.h"
 #include "net/server/session.h"
 #include "net/server/session_call.h"
+#include "net/server/shard/standing.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -22,9 +23,24 @@ static void reply_lower_name(struct reply *reply, const struct command *command)
     reply_text(reply, (struct bytes){name, size});
 }
 
-static void reply_command_info(struct reply *reply, const struct command *command)
+/*
+ * A stock cluster client sends a command to the shard of its first key, and may refuse one that has
+ * none. So where any shard will do, a first argument is named as the key.
+ */
+static struct key_positions shown_keys(const struct command *command, bool is_shard)
 {
-    bool keyed = command->flags & COMMAND_REDIS && command->keys.first > 0;
+    bool has_argument = command->param_count > 0 && !command->params[0].keyword &&
+                        param_is_required(&command->params[0]);
+    if (is_shard && has_argument && !(command->flags & COMMAND_CONNECTION) &&
+        (command->route == ROUTE_CATALOG || command->route == ROUTE_BROADCAST))
+        return (struct key_positions){1, 1};
+    return command->keys.after ? (struct key_positions){0} : command->keys;
+}
+
+static void reply_command_info(struct reply *reply, const struct command *command, bool is_shard)
+{
+    struct key_positions keys = shown_keys(command, is_shard);
+    bool keyed = keys.first > 0;
     reply_list(reply, 10);
     reply_lower_name(reply, command);
     reply_integer(reply, command_arity(command));
@@ -32,8 +48,8 @@ static void reply_command_info(struct reply *reply, const struct command *comman
     reply_status(reply, command->flags & COMMAND_CONNECTION ? "fast"
                         : command->flags & COMMAND_READ     ? "readonly"
                                                             : "write");
-    reply_integer(reply, keyed ? command->keys.first : 0);
-    reply_integer(reply, keyed ? command->keys.last : 0);
+    reply_integer(reply, keyed ? keys.first : 0);
+    reply_integer(reply, keyed ? keys.last : 0);
     reply_integer(reply, keyed);   /* the step between keys */
     for (size_t i = 0; i < 4; i++) /* ACL categories, tips, key specifications, subcommands */
         reply_list(reply, 0);
@@ -97,7 +113,7 @@ static hotshelf_status describe_commands(struct call *call)
         reply_list(call->reply, picked);
         for (size_t i = 0; reply_pace(call->reply, i) && pick_command(call, i, &command); i++)
             if (command)
-                reply_command_info(call->reply, command);
+                reply_command_info(call->reply, command, call_server(call)->options.shard != NULL);
             else
                 reply_null(call->reply);
     } else if (is_word(verb, "DOCS")) {
@@ -292,12 +308,13 @@ static hotshelf_status info(struct call *call)
         buffer_printf(
             &out,
             "hotshelf_version:" HOTSHELF_VERSION_TEXT "\r\nredis_version:" REDIS_VERSION
-            "\r\nredis_mode:standalone\r\nmultiplexing_api:%s\r\nprocess_id:%d\r\n"
+            "\r\nredis_mode:%s\r\nmultiplexing_api:%s\r\nprocess_id:%d\r\n"
             "tcp_port:%u\r\nuptime_in_seconds:%" PRId64 "\r\nclock_step_ms:%" PRId64 "\r\n"
             "threads:%u\r\ntls:%d\r\n",
-            loop_name(server->loop), getpid(), server->port,
-            (server->now_ms - server->metrics.started_ms) / SECOND_MS, server->clock.step_ms,
-            server->options.front_threads + 1, server->certificate.for_clients != NULL);
+            server->options.shard ? "cluster" : "standalone", loop_name(server->loop), getpid(),
+            server->port, (server->now_ms - server->metrics.started_ms) / SECOND_MS,
+            server->clock.step_ms, server->options.front_threads + 1,
+            server->certificate.for_clients != NULL);
     if (section(call, &out, "Clients"))
         buffer_printf(&out,
                       "connected_clients:%u\r\nmaxclients:%u\r\nclient_bytes:%zu\r\n"
@@ -316,6 +333,8 @@ static hotshelf_status info(struct call *call)
                       metrics_refused(&server->metrics), server->front_reads);
     if (section(call, &out, "Replication"))
         server->replication.ops->describe(server->replication.self, &out);
+    if (section(call, &out, "Cluster"))
+        standing_describe(server, &out);
     reply_text(call->reply, buffer_from(&out, 0));
     buffer_free(&out);
     return HOTSHELF_OK;
@@ -324,7 +343,7 @@ static hotshelf_status info(struct call *call)
 static const struct param info_params[] = {
     {WORDS(0),
      .help = "The sections wanted: `server`, `clients`, `memory`, `persistence`, `stats`, "
-             "`replication` or `all`.",
+             "`replication`, `cluster` or `all`.",
      .if_omitted = "all sections"},
 };
 

@@ -1,6 +1,7 @@
 #include "net/server/commands/transaction_commands.h"
 
 #include "engine/command/rights.h"
+#include "engine/runtime/engine_shard.h"
 #include "engine/runtime/requests.h"
 #include "net/protocol/opcodes.h"
 #include "net/server/session_call.h"
@@ -95,8 +96,9 @@ static hotshelf_status exec(struct call *call)
         session->transaction.state == TRANSACTION_DOOMED
             ? REFUSE(call, HOTSHELF_EXECABORT, "Transaction discarded because of previous errors.")
             : run_queued(call, session);
-    if (session->server->dispatcher->is_cut_off)
-        return status; /* it stays queued, to be run again */
+    if (server->dispatcher->is_cut_off || status == HOTSHELF_MOVED ||
+        engine_stall(server->engine) != STALL_NONE)
+        return status; /* it stays queued, as it may be run again */
     if (status == HOTSHELF_TRYAGAIN)
         return engine_await_tasks(session->server->engine, call);
     if (status)

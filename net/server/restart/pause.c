@@ -17,8 +17,9 @@ static bool has_request_under_way(const struct server *server)
 {
     struct queue_link *link;
     TAILQ_FOREACH (link, &server->sessions, entry) {
-        const struct wait *wait = &SESSION_OF(link, in_sessions)->wait;
-        if (wait->resumed && !wait->is_over && !wait->for_keys)
+        const struct session *session = SESSION_OF(link, in_sessions);
+        const struct wait *wait = &session->wait;
+        if ((wait->resumed && !wait->is_over && !wait->for_keys) || session->routing.errand)
             return true;
     }
     return false;

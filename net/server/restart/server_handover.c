@@ -33,6 +33,8 @@ void server_hand_over(struct server *server, struct handover *handover)
     HANDOVER(handover, server->clock.step_ms);
     HANDOVER(handover, server->restart.paused_ms);
     HANDOVER(handover, server->restart.count);
+    HANDOVER(handover, server->shard.is_admitted);
+    HANDOVER(handover, server->shard.epoch);
     retries_hand_over(&server->retries, handover);
     engine_hand_over(server->engine, &server->options.engine, &server->directory.files, handover);
     if (!handover->is_successor || handover->error)

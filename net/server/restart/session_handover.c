@@ -38,6 +38,7 @@ static void hand_over_settings(struct session *session, struct handover *handove
     HANDOVER(handover, session->opened_ms);
     HANDOVER(handover, session->max_staleness_ms);
     HANDOVER(handover, session->written_batch);
+    HANDOVER(handover, session->routing.reads_followers);
     size_t format = 0;
     while (formats[format] != session->format)
         format++;
@@ -86,6 +87,7 @@ static void hand_over_requests(struct session *session, struct handover *handove
     HANDOVER(handover, session->transaction.state);
     HANDOVER(handover, session->transaction.flags);
     HANDOVER(handover, session->transaction.commands);
+    HANDOVER(handover, session->transaction.route);
     handover_buffer(handover, &session->transaction.frames, 0);
 }
 
@@ -173,7 +175,7 @@ static void take_replies(struct session *session, struct handover *handover)
 static bool can_be_given(const struct session *session)
 {
     return session->state != SESSION_BROKEN && !session->out.failed &&
-           (!session->rings.region || session->rings_fd >= 0);
+           !session->routing.is_forwarding && (!session->rings.region || session->rings_fd >= 0);
 }
 
 void sessions_give(struct server *server, struct handover *handover)

@@ -2,12 +2,15 @@
 
 #include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/board/commands/retries.h"
+#include "engine/runtime/engine_shard.h"
 #include "net/io/time.h"
 #include "net/protocol/binary.h"
 #include "net/server/access.h"
 #include "net/server/audit.h"
 #include "net/server/blocking.h"
 #include "net/server/session_call.h"
+#include "net/server/shard/errands.h"
+#include "net/server/shard/redirect.h"
 
 #define BYTES_PER_WORK 256
 #define QUEUED_REPLIES_MAX (32 * MIB)
@@ -44,8 +47,6 @@ static void check_role(struct slot *slot)
     slot->status = replication->ops->refuse(replication->self, refused, &slot->refusal);
     if (wait_has_begun(&session->wait) && refused & COMMAND_WRITE)
         session_break(session); /* the write may have begun, so a refusal could be untrue */
-    if (is_exec(slot))
-        dispatch_refuse_transaction(session);
 }
 
 /* This is left until the request is about to run, since the one before it may be an AUTH. */
@@ -91,19 +92,62 @@ ALWAYS_INLINE hotshelf_status note_outcome(const struct slot *slot, hotshelf_sta
     return status;
 }
 
-static hotshelf_status run(struct slot *slot, bool latest, struct reply *reply)
+/*
+ * Only a shard's engine says MOVED, or has a request stall. `body` is where the reply began. A
+ * request that has stalled has no reply, and no outcome yet.
+ */
+static hotshelf_status reroute(struct slot *slot, hotshelf_status status, struct reply *reply,
+                               size_t body)
 {
-    hotshelf_status status = slot->status;
-    INVARIANT(status || slot->command);
-    if (status)
+    struct session *session = slot->session;
+    struct server *server = session->server;
+    if (status != HOTSHELF_MOVED && engine_stall(server->engine) == STALL_NONE)
+        return status;
+    if (session->transaction.state == TRANSACTION_EXECUTING) { /* its EXEC will come here too */
+        if (status == HOTSHELF_MOVED)
+            engine_fail_transaction(server->engine, status, &(struct refusal){"MOVED"});
+        return status;
+    }
+    struct routed routed = {session, &slot->request, &slot->refusal,
+                            server->dispatcher->stalled_since_ms};
+    hotshelf_status instead = redirect_after(&routed, status);
+    if (instead) {
+        buffer_rewind(reply->out, body);
         reply_error(reply, slot->refusal.text);
-    else if (slot->command->flags & COMMAND_CONNECTION)
-        status = session_call_run(slot->session, &slot->request, latest, reply);
-    else
-        status = run_in_engine(slot, latest, reply);
+    }
+    if (is_exec(slot) && !session->in_stalled.queued)
+        dispatch_refuse_transaction(session);
+    return instead ? instead : status;
+}
+
+static hotshelf_status conclude(const struct slot *slot, hotshelf_status status)
+{
     if (slot->command && audit_covers(slot->command) && !slot->session->wait.wanted)
         audit_command(slot->session, slot->command, slot->status ? NULL : &slot->request, status);
     return note_outcome(slot, status);
+}
+
+static hotshelf_status run(struct slot *slot, bool latest, struct reply *reply)
+{
+    struct session *session = slot->session;
+    hotshelf_status status = slot->status;
+    INVARIANT(status || slot->command);
+    if (status) {
+        reply_error(reply, slot->refusal.text);
+        return conclude(slot, status);
+    }
+    size_t body = reply->out->size;
+    bool confirms = session->server->shard.is_active &&
+                    session->transaction.state != TRANSACTION_EXECUTING &&
+                    errands_confirm(session, slot->command);
+    status = slot->command->flags & COMMAND_CONNECTION
+                 ? session_call_run(session, &slot->request, latest, reply)
+                 : run_in_engine(slot, latest, reply);
+    if (status)
+        status = reroute(slot, status, reply, body);
+    else if (confirms && !session->server->dispatcher->is_cut_off)
+        errands_await_shards(session, body);
+    return session->in_stalled.queued ? status : conclude(slot, status);
 }
 
 /* Takes the queued request at an offset, and returns the next one's. */
@@ -231,6 +275,10 @@ ALWAYS_INLINE void end_reply(struct slot *slot, size_t start, hotshelf_status st
         blocking_postpone(session);
         return;
     }
+    if (session->in_stalled.queued) {
+        buffer_rewind(&session->out, start);
+        return;
+    }
     if (session->wait.wanted || session->slices.unsent > 0)
         blocking_gather_slice(session, start, status);
     if (session->wait.wanted) {
@@ -284,27 +332,86 @@ static bool may_run_in_interlude(const struct slot *slot)
            (is_queued || !(flags & (COMMAND_WRITE | COMMAND_ADMIN)));
 }
 
+static bool would_be_queued(const struct slot *slot)
+{
+    return slot->session->transaction.state != TRANSACTION_NONE &&
+           (slot->status || !(flags_of(slot) & COMMAND_UNQUEUED));
+}
+
+/* For a good request on a shard, whatever check_role() has said of it. */
+static void route(struct slot *slot)
+{
+    struct session *session = slot->session;
+    struct dispatcher *dispatcher = session->server->dispatcher;
+    bool is_queued = session->transaction.state != TRANSACTION_NONE &&
+                     !(slot->command->flags & COMMAND_UNQUEUED);
+    if (!is_queued && errands_take(session, slot->command)) {
+        slot_restore_frame(slot, &dispatcher->scratch);
+        errands_send(session, &slot->request, &slot->frame);
+        return;
+    }
+    dispatcher->stalled_since_ms = session->routing.stalled_since_ms;
+    session->routing.stalled_since_ms = 0;
+    slot->status = redirect_before(
+        &(struct routed){session, &slot->request, &slot->refusal, dispatcher->stalled_since_ms},
+        slot->status, is_queued);
+}
+
+/* Refuses it, has it wait, or leaves it to run. */
+static void screen(struct slot *slot)
+{
+    struct session *session = slot->session;
+    const struct server *server = session->server;
+    authorize(slot);
+    if (slot->status)
+        return;
+    if (server->replication.status.refused_flags || session->max_staleness_ms)
+        check_role(slot);
+    if (server->shard.is_active)
+        route(slot);
+    if (slot->status && is_exec(slot))
+        dispatch_refuse_transaction(session);
+}
+
+/* The reply is deferred as a write's is, since this node may have made the change. */
+static void finish_errand(struct slot *slot)
+{
+    struct session *session = slot->session;
+    if (!errands_is_over(session)) {
+        blocking_stall(session);
+        return;
+    }
+    bool latest = session->routing.errand->kind == ERRAND_CONFIRM;
+    size_t start = session->out.size;
+    struct reply reply = begin_reply(slot);
+    hotshelf_status status = conclude(slot, errands_reply(session, &reply));
+    slot->is_queued = false;
+    end_reply(slot, start, status, latest && !status);
+}
+
 size_t dispatch_serve(struct slot *slot)
 {
     struct session *session = slot->session;
     slot->is_routine = false;
     queue_remove(&session->server->newcomers, &session->in_newcomers);
-    if (session->server->interrupted && !may_run_in_interlude(slot)) {
+    if (session->server->interrupted && (session->routing.errand || !may_run_in_interlude(slot))) {
         blocking_postpone(session);
         return 1 + slot->source.size / BYTES_PER_WORK;
     }
-    authorize(slot);
-    if (session->server->replication.status.refused_flags || session->max_staleness_ms)
-        check_role(slot);
+    if (session->routing.errand) {
+        finish_errand(slot);
+        return 1 + slot->source.size / BYTES_PER_WORK;
+    }
+    screen(slot);
     uint16_t flags = flags_of(slot);
-    bool queued = session->transaction.state != TRANSACTION_NONE &&
-                  (slot->status || !(flags & COMMAND_UNQUEUED));
+    bool queued = would_be_queued(slot);
     slot->is_queued = queued;
     session->last_command = slot->command;
     if (flags & COMMAND_BLOCKS && !queued && !slot->status && session_has_gone(session))
         slot->status = refusal_set(&slot->refusal, HOTSHELF_ERR,
                                    "the client has closed its side, so nothing was popped");
-    bool writes = !queued && !slot->status && flags & COMMAND_WRITE && admit(slot);
+    bool writes =
+        !queued && !slot->status && flags & COMMAND_WRITE && !session_waits(session) && admit(slot);
     if (session_waits(session))
         return 1 + slot->source.size / BYTES_PER_WORK;
 
@@ -320,9 +427,12 @@ size_t dispatch_serve(struct slot *slot)
         session->in_used += slot->source.size;
         return work_of(slot, effort, start);
     }
-    slot->is_routine = !slot->status && !queued && !audit_covers(slot->command) &&
-                       !(flags & (COMMAND_CONNECTION | COMMAND_TOPIC | COMMAND_BLOCKS)) &&
-                       !session->wait.resumed && !session->server->interrupted;
+    slot->is_routine =
+        !slot->status && !queued && !audit_covers(slot->command) &&
+        !(flags & (COMMAND_CONNECTION | COMMAND_TOPIC | COMMAND_BLOCKS)) &&
+        !session->wait.resumed && !session->server->interrupted &&
+        (!session->server->shard.is_active ||
+         (slot->command->route == ROUTE_KEYED && !session->server->shard.redirects_reads));
     struct reply reply = begin_reply(slot);
     slot->request.wait = blocking_wait_of(session);
     hotshelf_status status = HOTSHELF_OK;
@@ -349,6 +459,13 @@ size_t dispatch_serve_next(struct slot *slot)
     size_t start = session->out.size;
     uint64_t effort = engine_effort(engine);
     struct reply reply = begin_reply(slot);
-    end_reply(slot, start, note_outcome(slot, run_in_engine(slot, latest, &reply)), latest);
+    size_t body = session->out.size;
+    hotshelf_status status = run_in_engine(slot, latest, &reply);
+    if (status) {
+        session->server->dispatcher->stalled_since_ms = 0;
+        status = reroute(slot, status, &reply, body);
+    }
+    end_reply(slot, start, session->in_stalled.queued ? status : note_outcome(slot, status),
+              latest);
     return work_of(slot, effort, start);
 }

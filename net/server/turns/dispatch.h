@@ -8,6 +8,7 @@ struct dispatcher {
     struct retries *retries;
     struct pacer pacer;
     bool is_cut_off; /* the pacer has failed the running request's reply, to make it stop */
+    int64_t stalled_since_ms; /* of the running request: see struct routed */
     struct arena_memory
         scratch; /* for a request that is decoded while the turn's arena is in use */
 };

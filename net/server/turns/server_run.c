@@ -8,6 +8,7 @@
 #include "net/server/restart/pause.h"
 #include "net/server/restart/server_handover.h"
 #include "net/server/session_io.h"
+#include "net/server/shard/standing.h"
 #include "net/server/turns/turn.h"
 
 #include <errno.h>
@@ -100,6 +101,7 @@ static int commit_and_flush(struct server *server, struct failure *failure)
     note_checkpoint_end(server);
     image_process_advance(server);
     note_disk_full(server);
+    standing_advance(server);
     blocking_release(server);
     sessions_release_replies(server);
     sessions_flush(server);
@@ -178,6 +180,7 @@ int server_run(struct server *server, int stop_fd, struct failure *failure)
     if (!turn)
         return fail_errno(failure, -ENOMEM, "cannot start");
     loop_watch(server->loop, stop_fd, on_stop, server);
+    standing_watch(server);
     int error = 0;
     while (!error && !has_stopped(server) && !server_is_paused(server))
         error = take_turn(server, turn, failure);

@@ -44,5 +44,7 @@ bool slot_is_rejected(const struct slot *slot)
 {
     return slot->status == HOTSHELF_NOAUTH || slot->status == HOTSHELF_NOPERM ||
            slot->status == HOTSHELF_READONLY || slot->status == HOTSHELF_LOADING ||
-           slot->status == HOTSHELF_MASTERDOWN || (slot->status && !has_arity(slot));
+           slot->status == HOTSHELF_MASTERDOWN || slot->status == HOTSHELF_MOVED ||
+           slot->status == HOTSHELF_CROSSSLOT || slot->status == HOTSHELF_CLUSTERDOWN ||
+           (slot->status && !has_arity(slot));
 }

@@ -24,5 +24,5 @@ void slot_decode(struct slot *slot, struct session *session, struct bytes input,
 /* Binding has changed the frame's values in place. This decodes them again, as they came. */
 void slot_restore_frame(struct slot *slot, struct arena_memory *memory);
 
-/* Whether it is refused for its name, arity, right or role. Redis does not run such a request. */
+/* Whether it is refused for its name, arity, right, role or slot. Redis does not run those. */
 bool slot_is_rejected(const struct slot *slot);

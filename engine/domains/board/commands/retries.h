@@ -27,7 +27,7 @@ struct retries {
 static inline bool retries_may_pass(hotshelf_status status)
 {
     return status == HOTSHELF_TRYAGAIN || status == HOTSHELF_OOM || status == HOTSHELF_READONLY ||
-           status == HOTSHELF_LOADING;
+           status == HOTSHELF_LOADING || status == HOTSHELF_MOVED || status == HOTSHELF_CLUSTERDOWN;
 }
 
 /* These take a BOARD.RECORD that is well formed, and do nothing with one that has no SEQ. */
