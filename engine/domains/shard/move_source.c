@@ -1,5 +1,6 @@
 #include "engine/domains/shard/move_source.h"
 
+#include "engine/domains/shard/arrivals.h"
 #include "engine/domains/shard/move_pages.h"
 #include "engine/domains/shard/move_target.h"
 #include "engine/domains/shard/shard_commands.h"
@@ -207,8 +208,13 @@ static hotshelf_status send_verdict(struct call *call)
                               shard->move.stage == MOVE_RELEASED,
                               shard->map_version,
                               {call->root->last_grant, call->root->last_run}};
-    move_read_event_ids(call, verdict.events);
-    return envelope_send(call, shard->move.peer, &move_verdict, &verdict, NULL);
+    arrivals_read_event_ids(call, verdict.events);
+    struct message inherited = {0};
+    arrivals_put_inherited(call, &inherited);
+    hotshelf_status status =
+        envelope_send(call, shard->move.peer, &move_verdict, &verdict, &inherited.bytes);
+    buffer_free(&inherited.bytes);
+    return status;
 }
 
 hotshelf_status move_next(struct call *call, const struct outcome *outcome)

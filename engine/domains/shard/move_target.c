@@ -1,6 +1,7 @@
 #include "engine/domains/shard/move_target.h"
 
 #include "engine/domains/events/model/changes.h"
+#include "engine/domains/shard/arrivals.h"
 #include "engine/domains/shard/key_scan.h"
 #include "engine/values/uint48.h"
 
@@ -56,13 +57,6 @@ hotshelf_status move_check_possible(struct call *call)
         return REFUSE(call, HOTSHELF_CONFLICT,
                       "slots cannot move while the shard has sources; SOURCE.DROP them first");
     return HOTSHELF_OK;
-}
-
-void move_read_event_ids(struct call *call, int64_t ids[ORDERED_TOPICS])
-{
-    const struct topics *topics = view_peek(call->view, call->root->topics);
-    for (int64_t topic = 0; topic < ORDERED_TOPICS; topic++)
-        ids[topic] = (int64_t)topics_last_id(topics, topic);
 }
 
 static bool has_parked(struct view *view, const struct packed_lists *lists)
@@ -155,20 +149,14 @@ hotshelf_status move_take_page(struct call *call, const struct envelope *envelop
 }
 
 static hotshelf_status activate(struct call *call, const struct envelope *envelope,
-                                const struct verdict *verdict)
+                                const struct verdict *verdict, struct bytes records)
 {
     struct state *state = &call->writer->state;
-    hotshelf_status status = sharding_catch_up_with(call, envelope->time_ms);
-    if (status || (status = writer_step(call, HEAP_DELETE)))
+    hotshelf_status status = arrivals_inherit(call, records);
+    if (status || (status = sharding_catch_up_with(call, envelope->time_ms)) ||
+        (status = writer_step(call, HEAP_DELETE)))
         return status;
-    const struct tree *arrivals =
-        &((const struct shard *)view_peek(call->view, call->root->shard))->arrivals;
-    struct tree_entry latest = {0};
-    if (arrivals->count > 0)
-        tree_range(call->view, arrivals, arrivals->count - 1, 1, &latest);
-    struct arrival arrival = {latest.score + 1, envelope->from};
-    move_read_event_ids(call, arrival.after);
-    memcpy(arrival.through, verdict->events, sizeof arrival.through);
+    struct arrival arrival = arrivals_next(call, envelope->from, verdict->events);
     struct shard_state next = *shard_of(state);
     writer_add(call, &slots_arrived, &arrival);
     writer_add(call, &ids_raised, &verdict->ids);
@@ -182,7 +170,7 @@ static hotshelf_status activate(struct call *call, const struct envelope *envelo
 }
 
 hotshelf_status move_take_verdict(struct call *call, const struct envelope *envelope,
-                                  const struct verdict *verdict)
+                                  const struct verdict *verdict, struct bytes records)
 {
     struct state *state = &call->writer->state;
     const struct move *move = &shard_of(state)->move;
@@ -196,7 +184,7 @@ hotshelf_status move_take_verdict(struct call *call, const struct envelope *enve
                             : writer_emit(call, HEAP_FREE, &move_ended,
                                           &(struct move_ended){envelope->from, verdict->id});
     else if (is_current && move->stage == MOVE_CONFIRMED)
-        status = activate(call, envelope, verdict);
+        status = activate(call, envelope, verdict, records);
     else
         status = REFUSE(call, HOTSHELF_CONFLICT, "the target has lost the data of move %" PRId64,
                         verdict->id);

@@ -29,16 +29,13 @@ extern const struct fact_type page_head, move_verdict, move_answer;
 hotshelf_status move_take_page(struct call *call, const struct envelope *envelope,
                                const struct page_head *head, struct bytes records);
 hotshelf_status move_take_verdict(struct call *call, const struct envelope *envelope,
-                                  const struct verdict *verdict);
+                                  const struct verdict *verdict, struct bytes records);
 
 /* Discards an import that is not confirmed, and whose source has gone silent. */
 hotshelf_status move_expire_import(struct call *call);
 
 /* Refuses if this shard has anything that a move cannot take along. */
 hotshelf_status move_check_possible(struct call *call);
-
-/* The last id in each topic. */
-void move_read_event_ids(struct call *call, int64_t ids[ORDERED_TOPICS]);
 
 /* Removes the keys of a move that are another shard's, at either end, and then ends the move. */
 extern const struct task move_deletion_task;

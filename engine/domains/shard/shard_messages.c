@@ -114,7 +114,7 @@ static hotshelf_status deliver(struct call *call)
     if (message_take(&input, &page_head, &head))
         return move_take_page(call, &envelope, &head.page, input);
     if (message_take(&input, &move_verdict, &head))
-        return move_take_verdict(call, &envelope, &head.verdict);
+        return move_take_verdict(call, &envelope, &head.verdict, input);
     return REFUSE(call, HOTSHELF_INVALID, "the message is damaged, or is from a later release");
 }
 
