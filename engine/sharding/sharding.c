@@ -10,6 +10,7 @@ struct sharding *sharding_of(struct state *state)
 {
     if (!state->sharding) {
         state->sharding = g_new0(struct sharding, 1);
+        state->sharding->add_change = change_log_add;
         state->sharding->gathering = g_hash_table_new(NULL, NULL);
         state->sharding->needs = g_hash_table_new(NULL, NULL);
     }
@@ -68,7 +69,7 @@ int64_t sharding_next_version(struct state *state)
 
 void sharding_note_news(struct state *state, struct change change)
 {
-    if (state->sharding && change_log_add(&state->sharding->news, change))
+    if (state->sharding && state->sharding->add_change(&state->sharding->news, change))
         sharding_wake_couriers(state);
 }
 
@@ -77,7 +78,7 @@ void sharding_note_report(struct state *state, struct change change, bool is_urg
     struct sharding *sharding = state->sharding;
     if (!sharding)
         return;
-    change_log_add(&sharding->reports, change);
+    sharding->add_change(&sharding->reports, change);
     if (is_urgent && !sharding->must_report) {
         sharding->must_report = true;
         sharding_wake_couriers(state);

@@ -15,6 +15,9 @@ struct news_cursor {
 };
 
 struct sharding {
+    /* By pointer, as libhotshelf-client has the facts that note changes, but has no GLib. */
+    bool (*add_change)(struct change_log *log, struct change change);
+
     /* In the catalog's shard */
     struct change_log news;
     struct peer {

@@ -156,7 +156,7 @@ hotshelf_status redirect_before(struct routed *routed, hotshelf_status status, b
     const struct command *command = routed->request->command;
     if (!server->options.shard && !status && command->flags & COMMAND_WRITE && !is_exec(routed))
         return refusal_set(routed->refusal, HOTSHELF_CLUSTERDOWN,
-                           "this is a shard's data, so it takes writes only under --shard");
+                           "a shard's data is written only under --shard");
     if (!server->options.shard || !touches_data(routed) ||
         (command->flags & COMMAND_WRITE && wait_has_begun(&session->wait)))
         return status;

@@ -2,6 +2,7 @@
 
 #include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/board/commands/retries.h"
+#include "engine/domains/shard/shard_commands.h"
 #include "engine/runtime/engine_shard.h"
 #include "net/io/time.h"
 #include "net/protocol/binary.h"
@@ -367,7 +368,7 @@ static void screen(struct slot *slot)
         return;
     if (server->replication.status.refused_flags || session->max_staleness_ms)
         check_role(slot);
-    if (server->shard.is_active)
+    if (server->shard.is_active || slot->command == &shard_join)
         route(slot);
     if (slot->status && is_exec(slot))
         dispatch_refuse_transaction(session);
