@@ -134,7 +134,7 @@ static hotshelf_status number_target(const struct routed *routed)
 static bool touches_data(const struct routed *routed)
 {
     const struct command *command = routed->request->command;
-    if (command->flags & COMMAND_CONNECTION)
+    if (command->opcode >> 8 == 0) /* the connection's group */
         return is_exec(routed) || command->route == ROUTE_KEYED;
     return command->right != RIGHT_SHARD && command != &shard_info &&
            !(command->is_emergency && routed->session->server->shard.posted.has_joined);

@@ -90,12 +90,14 @@ struct ledger_row ledger_plan(const struct ledger *ledger, int64_t shard)
         return recall(row, 0);
     int64_t holding = holding_of(&row);
     int64_t pool = MAX(sums.pool, 0) - shortfall_ahead_of(ledger, shard, sums.unspent);
+    int64_t shortfall = shortfall_of(&row, sums.unspent);
+    /* A need that has been met stays so, or a loan could be recalled before its claim has run. */
+    int64_t least = shortfall == 0 ? MIN(row.need, sums.unspent) : 0;
     if (pool < 0)
-        return recall(row, MAX(holding - MAX(-pool, holding / 2), 0));
+        return recall(row, MAX(holding - MAX(-pool, holding / 2), least));
     int64_t share = ledger->borrowers >> shard & 1
                         ? MIN(sums.unspent / 2 / __builtin_popcountll(ledger->borrowers), LOAN_MAX)
                         : 0;
-    int64_t shortfall = shortfall_of(&row, sums.unspent);
     int64_t loan = shortfall > 0                  ? MIN(MAX(shortfall, share - holding), pool)
                    : holding <= share - share / 4 ? MIN(share - holding, pool / 2)
                                                   : 0;
