@@ -9,6 +9,7 @@ import struct
 import subprocess
 import threading
 import urllib.request
+from base64 import b64encode
 from functools import partialmethod
 
 from binary_client import Refusal
@@ -203,6 +204,17 @@ class Etcd:
     freeze = partialmethod(for_all, EtcdMember.freeze)
     thaw = partialmethod(for_all, EtcdMember.thaw)
     finish = partialmethod(for_all, EtcdMember.finish)
+
+    def on_prefix(self, route, prefix):
+        end = prefix[:-1] + chr(ord(prefix[-1]) + 1)
+        return self.members[0].call(route, key=b64encode(prefix.encode()).decode(),
+                                    range_end=b64encode(end.encode()).decode())
+
+    def delete(self, prefix):
+        assert self.on_prefix("kv/deleterange", prefix)["deleted"]
+
+    def count(self, prefix):
+        return int(self.on_prefix("kv/range", prefix).get("count", 0))
 
     def leader(self):
         """Once all agree on it."""

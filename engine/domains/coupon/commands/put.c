@@ -175,7 +175,7 @@ static hotshelf_status store(struct call *call, shm_ref ref, shm_ref wallet)
                                 : wallet_check_room(&call->writer->state, wallet, ref);
     if (limit)
         return limits_refuse(call, limit, coupon, user);
-    if ((limit = coupon_prepare_to_issue(call, coupon, 1, 0)))
+    if ((limit = coupon_prepare_to_import(call, coupon, 1)))
         return limit;
     struct grant_put fact = {
         .record = read_record(call, coupon),

@@ -82,7 +82,7 @@ static hotshelf_status check_room(struct call *call, const struct coupon *coupon
     hotshelf_status limit = wallet_check_room(state, wallet, ref);
     return limit && !wallet_find_claim_counts(state, wallet, ref).part
                ? limits_refuse(call, limit, coupon, fact->user)
-               : coupon_prepare_to_issue(call, coupon, fact->claims, 0);
+               : coupon_prepare_to_import(call, coupon, fact->claims);
 }
 
 static hotshelf_status put_count(struct call *call)

@@ -41,6 +41,23 @@ hotshelf_status borrowing_spend(struct call *call, const struct coupon *coupon, 
     return writer_stall(call, STALL_FOR_STOCK);
 }
 
+hotshelf_status coupon_prepare_to_import(struct call *call, const struct coupon *coupon,
+                                         int64_t units)
+{
+    int64_t room = coupon->options.day_stock;
+    if (coupon->escrow && room != UNSET) {
+        const struct escrow_state *escrow = escrow_of(&call->writer->state.heap, coupon);
+        room -= coupon->today.end_ms > call->now_ms ? coupon->today.issued : 0;
+        room -= escrow->others_day_end_ms > call->now_ms ? escrow->others_today : 0;
+    }
+    if (call->root->shard && units > MAX(room, 0))
+        return REFUSE(call, HOTSHELF_CONFLICT,
+                      "on shards, an import must fit in what is left of today's DAYSTOCK of %s; "
+                      "import first, and then set that",
+                      QUOTE(coupon_name(coupon)));
+    return coupon_prepare_to_issue(call, coupon, units, 0);
+}
+
 void borrowing_put_report(struct call *call, const struct change *change, struct message *out)
 {
     struct state *state = &call->writer->state;

@@ -16,5 +16,9 @@ coupon_prepare_to_issue(struct call *call, const struct coupon *coupon, int64_t 
     return call->root->shard ? borrowing_spend(call, coupon, units, more) : HOTSHELF_OK;
 }
 
+/* The same for claims from the past. A shard can hold no more than today's stock has room for. */
+hotshelf_status coupon_prepare_to_import(struct call *call, const struct coupon *coupon,
+                                         int64_t units);
+
 hotshelf_status borrowing_take_order(struct call *call, const void *data);
 void borrowing_put_report(struct call *call, const struct change *change, struct message *report);
