@@ -43,9 +43,13 @@ bool change_log_add(struct change_log *log, struct change change)
     if (!change.name.data) {
         void *key = GSIZE_TO_POINTER((size_t)change.serial << 16 | (size_t)change.domain << 8 |
                                      change.type);
-        if (GPOINTER_TO_SIZE(g_hash_table_lookup(log->positions, key)) > log->read_through)
+        if (key != log->last.key)
+            log->last = (struct latest_change){
+                key, GPOINTER_TO_SIZE(g_hash_table_lookup(log->positions, key))};
+        if (log->last.end > log->read_through)
             return false;
-        g_hash_table_insert(log->positions, key, GSIZE_TO_POINTER(change_log_length(log) + 1));
+        log->last.end = change_log_length(log) + 1;
+        g_hash_table_insert(log->positions, key, GSIZE_TO_POINTER(log->last.end));
     }
     keep_text(log, &change.name);
     keep_text(log, &change.detail);

@@ -25,6 +25,10 @@ struct change_log {
     GHashTable *positions; /* of the latest of each change that has no name, plus one */
     size_t read_through;   /* no reader has seen any from here on */
     size_t limit;
+    struct latest_change {
+        void *key;
+        size_t end;
+    } last; /* that was looked up in `positions`: a sale has the same one for each claim */
 };
 
 void change_log_begin(struct change_log *log, int64_t id);

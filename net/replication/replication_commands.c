@@ -1,5 +1,6 @@
 #include "net/replication/replication_commands.h"
 
+#include "engine/runtime/engine_shard.h"
 #include "net/protocol/opcodes.h"
 #include "net/replication/refusals.h"
 #include "net/replication/replication_state.h"
@@ -247,6 +248,8 @@ static hotshelf_status promote_region(struct call *call)
         return REFUSE(call, HOTSHELF_ERR, "this node is not a remote follower");
     if (engine_log_end(replication->engine)->last.number == 0)
         return REFUSE(call, HOTSHELF_ERR, "this node has yet to get any data from a leader");
+    if (engine_shard(replication->engine))
+        return REFUSE(call, HOTSHELF_ERR, "a remote follower of a shard cannot be promoted");
     struct region_risk risk = assess(replication, call->reply->pacer);
     if (!request_has(call->request, CONFIRM))
         return reply_risk(call->reply, &risk, false);

@@ -281,6 +281,20 @@ void target_start_program(struct target *target, const struct settings *settings
     _exit(1);
 }
 
+char *target_start_etcd(struct target *target, const struct settings *settings)
+{
+    g_autofree char *program = g_find_program_in_path("etcd");
+    if (!program)
+        bench_fail("this suite needs etcd, which Debian has as etcd-server");
+    char *url = g_strdup_printf("http://127.0.0.1:%u", target_free_port());
+    g_autofree char *peer_url = g_strdup_printf("http://127.0.0.1:%u", target_free_port());
+    target_start_program(target, settings,
+                         (const char *[]){program, "--listen-client-urls", url,
+                                          "--advertise-client-urls", url, "--listen-peer-urls",
+                                          peer_url, NULL});
+    return url;
+}
+
 void target_embed(struct target *target, const struct settings *settings)
 {
     *target = (struct target){settings, .link.channel.fd = -1};

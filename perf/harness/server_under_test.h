@@ -49,6 +49,9 @@ void target_start_beside_load(struct target *target, const struct settings *sett
 void target_start_program(struct target *target, const struct settings *settings,
                           const char *const *words);
 
+/* Returns its URL, which the caller frees. */
+char *target_start_etcd(struct target *target, const struct settings *settings);
+
 uint16_t target_free_port(void);
 
 /* Runs hotshelf in this process. It has a handle and nothing else. */

@@ -8,6 +8,7 @@
 #include "perf/harness/report.h"
 #include "perf/harness/server_under_test.h"
 #include "perf/kafka/kafka_bench.h"
+#include "perf/shards/shards_bench.h"
 #include "perf/sql/sql_bench.h"
 #include "perf/suites/suites.h"
 #include "perf/threads/threads_bench.h"
@@ -48,6 +49,8 @@ static const struct suite {
     {"stalls", stalls_bench},
     {"replication", replication_bench},
     {"failover", failover_bench},
+    {"shards", shards_bench},
+    {"spread", spread_bench},
     {"kafka", kafka_bench},
     {"sql", sql_bench},
 };
@@ -61,7 +64,7 @@ static const struct subcommand bench = {
     "  " VERSUS " for all.\n"
     "  With peers, and not among those: threads, which also measures TLS.\n"
     "  Without: local, todo, riders, nightly, window, ties, scale, coupon, grants, recovery,\n"
-    "  crowd, stalls, replication, failover, kafka, sql. (all)\n"
+    "  crowd, stalls, replication, failover, shards, spread, kafka, sql. (all)\n"
     "  --members N      on the board (1200000)\n"
     "  --users N        who claim or have todos, with a coupon for every ten (1000000)\n"
     "  --keys KIND      uniform, or skewed: the nth key is asked for in proportion to 1/n\n"

@@ -20,18 +20,6 @@ struct cluster {
     unsigned short random[3];
 };
 
-static void start_etcd(struct cluster *cluster, const struct settings *settings, const char *url)
-{
-    g_autofree char *program = g_find_program_in_path("etcd");
-    if (!program)
-        bench_fail("the suite failover needs etcd, which Debian has as etcd-server");
-    g_autofree char *peer_url = g_strdup_printf("http://127.0.0.1:%u", target_free_port());
-    target_start_program(&cluster->etcd, settings,
-                         (const char *[]){program, "--listen-client-urls", url,
-                                          "--advertise-client-urls", url, "--listen-peer-urls",
-                                          peer_url, NULL});
-}
-
 /* Returns the leader, once it has a follower that could take over and all have caught up. */
 static struct target *await_whole(struct cluster *cluster)
 {
@@ -96,8 +84,7 @@ static void report_losses(struct cluster *cluster, uint32_t rounds, int signal, 
 void failover_bench(const struct settings *settings)
 {
     struct cluster cluster = {.random = {0, 0, (uint16_t)settings->seed}};
-    g_autofree char *url = g_strdup_printf("http://127.0.0.1:%u", target_free_port());
-    start_etcd(&cluster, settings, url);
+    g_autofree char *url = target_start_etcd(&cluster.etcd, settings);
     const char *const flags[] = {"--etcd", url, "--cluster", "bench", "--ack", "replica", NULL};
     g_autoptr(GString) list = g_string_new("");
     for (struct target *node = cluster.nodes; node < cluster.nodes + NODES; node++) {

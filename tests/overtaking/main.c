@@ -4,6 +4,7 @@
  * view is lapped, it must either still do that, or end and know that it was lapped.
  */
 #include "engine/command/rights.h"
+#include "engine/domains/shard/shard_commands.h"
 #include "overtaking/reads.h"
 #include "overtaking/replay.h"
 
@@ -150,10 +151,12 @@ int main(void)
     command_table_init(&checker.table);
     recording_make(&checker.recording, &checker.table);
     replay_open(&checker.recording, fail_trial);
+    /* The recording is of a lone node, which has no arrivals. */
     for (size_t i = 0; i < checker.table.group_count; i++) {
         const struct command_group *group = checker.table.groups[i];
         for (size_t row = 0; row < group->count; row++)
-            if (group->commands[row]->flags & COMMAND_READ)
+            if (group->commands[row]->flags & COMMAND_READ &&
+                group->commands[row] != &shard_arrivals)
                 check_command(&checker, group->commands[row]);
     }
     check_command(&checker, &coupon_page_of_structs);

@@ -205,6 +205,14 @@ def test_threads_and_tls_are_compared_with_the_peer_s(bench, directory):
 
 
 @pytest.mark.thorough
+def test_the_suites_of_shards(bench, directory):
+    result = bench("shards", "spread")
+    assert figures_of(result, directory) == []
+    for figure in ["a claim on a shard", "a move of", "waited for stock", "on 8 shards, sold out exactly"]:
+        assert figure in result.stdout
+
+
+@pytest.mark.thorough
 def test_the_suites_of_replication(bench, directory):
     result = bench("replication", "failover")
     assert figures_of(result, directory) == []

@@ -14,6 +14,7 @@ from binary_client import Refusal
 from clients import RespClient
 from nodes import Cluster
 from servers import PROGRAM, ReservedPort, add_tenant, hotshelf
+from shards import Shards
 
 GROUPS = re.findall(r"^([a-z-]+)  ", hotshelf("help").stdout, re.M)
 
@@ -27,8 +28,11 @@ ABOUT_THE_SERVER = {
     "FAILOVER": "follower is connected",
     "REGION.PROMOTE": "not a remote follower",
     "SENTINEL": "No such master",
+    "SHARD.DELIVER": "no message from a shard|damaged",
 }
 NEED_ETCD = {"SENTINEL", "SUBSCRIBE", "PSUBSCRIBE", "UNSUBSCRIBE", "PUNSUBSCRIBE"}
+NEED_SHARDS = {"CLUSTER", "READONLY", "READWRITE", "SHARD.FORWARD", "SHARD.DRAIN", "SHARD.NEXT", "SHARD.DELIVER",
+               "SHARD.JOIN", "SHARD.MOVE", "SHARD.INFO"}
 
 
 @dataclass
@@ -146,7 +150,14 @@ def faults_of_examples(server, commands):
 @pytest.mark.parametrize("group", GROUPS)
 def test_a_server_accepts_every_example(start, group):
     server = start(*["--clock", "manual"] * (group == "clock"))
-    assert faults_of_examples(server, [each for each in reference()[group] if each.name not in NEED_ETCD]) == []
+    commands = [each for each in reference()[group] if each.name not in NEED_ETCD | NEED_SHARDS]
+    assert faults_of_examples(server, commands) == []
+
+
+def test_a_shard_accepts_the_examples_that_need_one(directory):
+    with Shards(directory) as shards:
+        leader = shards.add("a")["a"].leader()
+        assert faults_of_examples(leader, [each for each in all_commands() if each.name in NEED_SHARDS]) == []
 
 
 def test_a_cluster_accepts_the_examples_that_need_one(directory):
@@ -219,7 +230,7 @@ def test_a_mistyped_command_gets_the_nearest():
 
 def test_tenant_help_says_what_every_right_allows(directory):
     rights = dict(re.findall(r"^  ([a-z:]+) +(\S.*)", hotshelf("tenant", "--help").stdout, re.M))
-    assert set(rights) == {"checkout", "storefront", "risk", "replicate", "admin"} | {
+    assert set(rights) == {"checkout", "storefront", "risk", "replicate", "shard", "admin"} | {
         f"{domain}:{access}" for domain in ("todo", "board", "zset", "coupon", "events", "source")
         for access in ("read", "write")
     }

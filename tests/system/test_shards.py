@@ -410,3 +410,14 @@ def test_large_keys_move_whole_while_they_are_written(own, server, rng):
     assert accepted(client.pipeline(reads)) == lone.pipeline(reads)
     todos = [[todo["ref"] for todo in each("TODO.LIST", "ann", "LIMIT", 1000)] for each in (client, lone)]
     assert sorted(todos[0]) == sorted(todos[1]) != []
+
+
+@pytest.mark.thorough
+def test_a_remote_follower_serves_its_shards_slots_alone(own, node):
+    a, b = own().start("ab")
+    here, there = next(b.keys()), next(a.keys())
+    accepted(b("ZADD", here, 1, "x"))
+    remote = node("far", "--remote", "--follow", b.leader().address)
+    eventually(lambda: remote("ZCARD", here) == 1)
+    assert [word_of(remote("ZCARD", there)), word_of(remote("ZADD", here, 2, "y"))] == ["CLUSTERDOWN", "READONLY"]
+    assert "cannot be promoted" in remote("REGION.PROMOTE", "CONFIRM").message

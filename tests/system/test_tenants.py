@@ -14,11 +14,13 @@ from servers import GatedServer, add_tenant, eventually, hotshelf
 
 DOMAINS = ["todo", "board", "zset", "coupon", "events", "source"]
 RIGHTS = [f"{domain}:{access}" for domain in DOMAINS for access in ("read", "write")]
-RIGHTS += ["checkout", "storefront", "risk", "admin"]
+RIGHTS += ["checkout", "storefront", "risk", "shard", "admin"]
 ADMIN_ONLY = {"mirror.begin", "mirror.info", "mirror.scan", "mirror.restored",
-              "coupon.owner", "user.erase", "flushdb", "flushall"}
+              "coupon.owner", "user.erase", "flushdb", "flushall", "shard.move"}
 CHECKOUT = {"coupon.hold", "coupon.use", "coupon.release", "coupon.refund"}
 RISK = {"coupon.block", "coupon.unblock"}
+FOR_SHARDS = {"shard.next": {"shard"}, "shard.deliver": {"shard"}, "shard.join": {"shard"}, "shard.info": set(RIGHTS),
+              "shard.arrivals": {"events:read", "events:write"}}
 CART_READS = {"coupon.quote", "coupon.price", "coupon.wallet"}
 UNREACHABLE = "192.0.2.1"  # is no machine's own, so binding to it opens nothing
 
@@ -67,6 +69,7 @@ def test_each_right_opens_exactly_its_commands_by_every_route(start, tenants):
                     *["checkout"] * (name in CART_READS),
                     *["storefront"] * (name in CART_READS | {"coupon.page", "coupon.for"})}
                 opening = {"admin", "risk"} if name in RISK else opening
+                opening = {"admin"} | FOR_SHARDS[name] if name in FOR_SHARDS else opening
                 reply = client(*example_of(row["syntax"]))
                 word = reply.word if isinstance(reply, Refusal) and "belongs to" not in reply.message else None
                 if way == "rings" and name in reads or right and held[right] & opening:
