@@ -1,8 +1,7 @@
 #include "engine/runtime/applier.h"
 
 #include "engine/core/probe.h"
-#include "engine/runtime/defrag_task.h"
-#include "engine/runtime/free_task.h"
+#include "engine/runtime/memory_tasks.h"
 #include "shm/containers/lazy_free.h"
 
 #define APPLY_FACT_WORK (TASK_FACT_WORK / 4) /* nothing has to be decided or encoded */

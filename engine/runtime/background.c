@@ -1,9 +1,8 @@
 /* The engine's own tasks, and when tasks of any kind may run. */
-#include "engine/runtime/defrag_task.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/event_store.h"
-#include "engine/runtime/free_task.h"
 #include "engine/runtime/id_skip.h"
+#include "engine/runtime/memory_tasks.h"
 #include "engine/runtime/replica.h"
 #include "engine/runtime/stock_guard.h"
 

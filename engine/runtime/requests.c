@@ -6,10 +6,10 @@
 #include "engine/domains/todo/commands/todo_commands.h"
 #include "engine/domains/todo/tasks/todo_private.h"
 #include "engine/domains/zset/model/zset.h"
-#include "engine/runtime/defrag_task.h"
 #include "engine/runtime/engine_private.h"
 #include "engine/runtime/event_store.h"
 #include "engine/runtime/id_skip.h"
+#include "engine/runtime/memory_tasks.h"
 
 static struct view view_for(const struct engine *engine, bool latest)
 {

@@ -16,6 +16,7 @@ enum message_kind {
     MESSAGE_PAGE,   /* keys that are moving. Each record's first field is its key */
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows leave out the last fields
 struct record_handler {
     enum message_kind kind;
     const struct fact_type *type;

@@ -1,8 +1,8 @@
 /* Defragmentation on demand, for tests that drive an engine themselves. */
 #pragma once
 
-#include "engine/runtime/defrag_task.h"
 #include "engine/runtime/engine_private.h"
+#include "engine/runtime/memory_tasks.h"
 #include "engine/runtime/replica.h"
 
 /* Does a slice of a pass that moves all that can move, if the engine could be doing one now. */

@@ -36,8 +36,8 @@ def take(keys, count):
 
 def claim(shard, coupon, count, prefix="u"):
     """Counts the outcomes of claims by so many of its users. A grant is None."""
-    replies = shard.leader().resp().pipeline([("COUPON.CLAIM", coupon, user) for user in take(shard.keys(prefix), count)])
-    return collections.Counter(map(word_of, replies))
+    claims = [("COUPON.CLAIM", coupon, user) for user in take(shard.keys(prefix), count)]
+    return collections.Counter(map(word_of, shard.leader().resp().pipeline(claims)))
 
 
 def moved_to(node, key):
@@ -78,7 +78,8 @@ def test_the_map_is_shown_as_redis_shows_its_own(cluster):
     assert "cluster_state:ok\r\ncluster_slots_assigned:16384\r\n" in node("CLUSTER", "INFO")
     for key, slot in [("123456789", 12739), ("{user1000}.following", 3443), ("{}x", slot_of("{}x"))]:
         assert node("CLUSTER", "KEYSLOT", key) == slot
-    assert [row[3:5] for row in node("COMMAND", "INFO", "COUPON.CLAIM", "TODO.GATE", "DEL")] == [[2, 2], [1, 1], [1, -1]]
+    rows = node("COMMAND", "INFO", "COUPON.CLAIM", "TODO.GATE", "DEL")
+    assert [row[3:5] for row in rows] == [[2, 2], [1, 1], [1, -1]]
 
 
 @shared
@@ -118,7 +119,8 @@ def test_a_transaction_has_one_slot_or_the_catalog(cluster):
     assert a.pipeline([("MULTI",), add, ("ZCARD", one), ("EXEC",)])[-1] == [1, 1]
     coupon = ("COUPON.DEFINE", "queued", "STOCK", 2, "AMOUNT", 1, "PERUSER", 9)
     assert a.pipeline([("MULTI",), define, coupon, ("EXEC",)])[-1] == ["OK", "OK"]
-    replies = b.pipeline([("MULTI",), ("TODO.ADD", far, "queued", 1), *[("COUPON.CLAIM", "queued", far)] * 3, ("EXEC",)])
+    claims = [("COUPON.CLAIM", "queued", far)] * 3
+    replies = b.pipeline([("MULTI",), ("TODO.ADD", far, "queued", 1), *claims, ("EXEC",)])
     assert list(map(word_of, replies[-1])) == [None, None, None, "SOLD_OUT"]
 
 
@@ -149,7 +151,8 @@ def test_one_shard_can_sell_all_the_stock(cluster):
 
 
 @shared
-@pytest.mark.parametrize("limit, word", [(("STOCK", 600), "SOLD_OUT"), (("STOCK", 9999, "DAYSTOCK", 600), "DAY_SOLD_OUT")])
+@pytest.mark.parametrize("limit, word", [(("STOCK", 600), "SOLD_OUT"),
+                                         (("STOCK", 9999, "DAYSTOCK", 600), "DAY_SOLD_OUT")])
 def test_a_rush_on_all_shards_sells_exactly_the_stock(cluster, limit, word):
     coupon = f"flash{len(limit)}"
     accepted(cluster["a"]("COUPON.DEFINE", coupon, "AMOUNT", 1, *limit))
@@ -273,8 +276,9 @@ def test_a_forwarded_write_has_its_tenants_rights(own, directory, monkeypatch, a
     north, south = (shards["b"].leader().resp(login=logins[name]) for name in ("north", "south"))
     accepted(north("COUPON.DEFINE", "mine", "STOCK", 5, "AMOUNT", 1))
     assert [shard("COUPON.INFO", "mine")["owner"] for shard in shards] == ["north", "north"]
-    for command in [("COUPON.PAUSE", "mine"), ("COUPON.STOCK", "mine", 9), ("TODO.DEFINE", "exam"), ("USER.ERASE", "eve"),
-                    ("SHARD.FORWARD", "north", 2**32 - 1), ("SHARD.NEXT", "report"), ("SHARD.DRAIN", "on")]:
+    for command in [("COUPON.PAUSE", "mine"), ("COUPON.STOCK", "mine", 9), ("TODO.DEFINE", "exam"),
+                    ("USER.ERASE", "eve"), ("SHARD.FORWARD", "north", 2**32 - 1), ("SHARD.NEXT", "report"),
+                    ("SHARD.DRAIN", "on")]:
         assert word_of(south(*command)) == "NOPERM", command
     assert claim(shards["b"], "mine", 6) == {None: 5, "SOLD_OUT": 1}
 
@@ -390,7 +394,8 @@ def test_large_keys_move_whole_while_they_are_written(own, server, rng):
     def write(count):
         members = [f"m{rng.randrange(60000)}" for _ in range(count)]
         commands = [command for member in members for command in rng.choices([
-            ("ZINCRBY", "set", rng.randrange(99), member), ("ZREM", "set", member), ("TODO.ADD", "ann", "exam", member[:4]),
+            ("ZINCRBY", "set", rng.randrange(99), member), ("ZREM", "set", member),
+            ("TODO.ADD", "ann", "exam", member[:4]),
             ("BOARD.RECORD", "board", member, "GROUP", member[-1], "METRICS", "points", rng.randrange(99)),
             ("BOARD.REMOVE", "board", member), ("TODO.DONE", "ann", "exam", member[:4])], [9, 1, 2, 9, 1, 1])]
         for at in range(0, count, 1000):

@@ -1,7 +1,7 @@
 /* COUPON.PAGE and COUPON.FOR. */
 #include "engine/domains/coupon/commands/coupon_handlers.h"
-#include "engine/domains/coupon/commands/offers.h"
 #include "engine/domains/coupon/model/blocks.h"
+#include "engine/domains/coupon/storage/offers.h"
 
 #define SLOTS_PER_OFFER 4
 #define FOR_PAIRS_MAX 100000 /* of a coupon and a product */

@@ -21,4 +21,4 @@ hotshelf_status coupon_prepare_to_import(struct call *call, const struct coupon 
                                          int64_t units);
 
 hotshelf_status borrowing_take_order(struct call *call, const void *data);
-void borrowing_put_report(struct call *call, const struct change *change, struct message *report);
+void borrowing_put_report(struct call *call, const struct change *change, struct message *out);

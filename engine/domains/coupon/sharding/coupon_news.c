@@ -42,10 +42,10 @@ static shm_ref coupon_at(struct state *state, uint32_t rank)
 void coupons_list(struct state *state, struct change_log *log)
 {
     uint32_t count = coupon_lists_of(state)->by_name.count;
-    for (uint8_t type = CHANGE_COUPON; type <= CHANGE_SCOPE; type++) {
+    for (int type = CHANGE_COUPON; type <= CHANGE_SCOPE; type++) {
         for (uint32_t rank = 0; rank < count; rank++) {
             const struct coupon *coupon = heap_peek(&state->heap, coupon_at(state, rank));
-            change_log_add(log, (struct change){DOMAIN_COUPON, type, coupon->serial});
+            change_log_add(log, (struct change){DOMAIN_COUPON, (uint8_t)type, coupon->serial});
         }
     }
 }

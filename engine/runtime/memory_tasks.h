@@ -1,10 +1,21 @@
-/* Defragments in the background, and has writes wait for that: see shm/heap/defrag.h. */
+/*
+ * Frees what has been dropped, defragments, and has writes wait for that: see lazy_free.h and
+ * defrag.h. A leader does each step as a task of its own. A follower does it between two batches.
+ */
 #pragma once
 
 #include "engine/core/writer.h"
 #include "engine/tasks/future.h"
+#include "shm/containers/lazy_free.h"
 
-/* A leader does this as a task of its own. A follower does it between two batches. */
+#define FREE_OBJECT_WORK 4
+
+static inline void free_task_step(struct heap *heap, struct budget *budget)
+{
+    lazy_free_slice(heap, budget->limit / FREE_OBJECT_WORK);
+    budget->spent += budget->limit;
+}
+
 static inline void defrag_task_step(struct writer *writer, struct budget *budget, bool follows)
 {
     if (state_defrag(&writer->state, budget_left(budget), follows))

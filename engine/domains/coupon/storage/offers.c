@@ -1,4 +1,4 @@
-#include "engine/domains/coupon/commands/offers.h"
+#include "engine/domains/coupon/storage/offers.h"
 
 #include "engine/command/rights.h"
 
