@@ -1,5 +1,5 @@
-hotshelf_layer(net io tls protocol client front routing server server/restart server/shard
-    server/turns server/commands replication failover node embedded)
+hotshelf_layer(net io tls protocol client client/shards front routing server server/restart
+    server/shard server/turns server/commands replication failover node embedded)
 include(libraries.cmake)
 
 # mimalloc replaces malloc for a whole process, so only programs get it. Sanitizers cannot see into

@@ -1,10 +1,10 @@
 # libhotshelf has all of hotshelf.h. libhotshelf-client has all but hotshelf_open(), which is the
 # server, and needs no library but OpenSSL and the C library.
 add_library(hotshelf SHARED)
-target_link_libraries(hotshelf PRIVATE net_client net_embedded hotshelf_net)
+target_link_libraries(hotshelf PRIVATE net_client net_client_shards net_embedded hotshelf_net)
 
 # The commands' rows are compiled again, without the handlers of writes: see WRITER_ONLY.
-add_library(hotshelf_client SHARED $<TARGET_OBJECTS:net_client>
+add_library(hotshelf_client SHARED $<TARGET_OBJECTS:net_client> $<TARGET_OBJECTS:net_client_shards>
     ${PROJECT_SOURCE_DIR}/engine/values/glib_text.c)
 get_property(folders GLOBAL PROPERTY hotshelf_targets)
 list(FILTER folders INCLUDE REGEX "^engine_domains_(clock|shard|.*_commands)$")
@@ -38,8 +38,9 @@ endforeach()
 
 # The static library is one object, in which all but the public symbols are local. Names such as
 # buffer_free would otherwise clash with its host's.
-set(objects $<TARGET_OBJECTS:net_client> $<TARGET_OBJECTS:net_embedded>
-    $<TARGET_FILE:hotshelf_net> $<TARGET_FILE:hotshelf_engine> $<TARGET_FILE:hotshelf_shm>)
+set(objects $<TARGET_OBJECTS:net_client> $<TARGET_OBJECTS:net_client_shards>
+    $<TARGET_OBJECTS:net_embedded> $<TARGET_FILE:hotshelf_net> $<TARGET_FILE:hotshelf_engine>
+    $<TARGET_FILE:hotshelf_shm>)
 if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)
     set(machine_code -flto=auto -O3 -fPIC ${profile_link_options})
     if(CMAKE_C_COMPILER_ID STREQUAL GNU)

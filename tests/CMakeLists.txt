@@ -34,6 +34,9 @@ target_link_libraries(list-codes PRIVATE hotshelf_engine)
 add_executable(embedding-host programs/embedding_host.c)
 target_link_libraries(embedding-host PRIVATE hotshelf)
 
+add_executable(cluster-client programs/cluster_client.c)
+target_link_libraries(cluster-client PRIVATE hotshelf)
+
 add_executable(threads programs/threads.c)
 target_link_libraries(threads PRIVATE hotshelf Threads::Threads)
 
@@ -44,7 +47,7 @@ set_target_properties(stepped-clock many-cores PROPERTIES
 
 # All that the tests of the network need.
 add_custom_target(servers DEPENDS hotshelf_program hotshelf-kafka hotshelf-sql hotshelf_client
-    embedding-host gated-server many-cores stepped-clock threads without-uring)
+    cluster-client embedding-host gated-server many-cores stepped-clock threads without-uring)
 
 add_subdirectory(overtaking)
 add_subdirectory(simulation)

@@ -238,9 +238,28 @@ HOTSHELF_API int hotshelf_clone(hotshelf **handle, const hotshelf *original);
  * Outside a transaction, hotshelf_call() and the typed calls retry for up to `timeout_ms` while
  * there is no leader, or the leader answers TRYAGAIN. If a reply is lost, they resend only the
  * commands that are safe to repeat, which docs/library.md lists. A pipeline is never resent.
+ *
+ * If the cluster is sharded, any of its nodes will do. The handle then sends each command to the
+ * shard that has its keys, follows MOVED, and adds up totals such as DBSIZE. It refuses a command
+ * that is about one node, such as INFO or EVENTS.READ, with HOTSHELF_INVALID.
  */
 HOTSHELF_API int hotshelf_connect_cluster(hotshelf **handle, const char *nodes,
                                           const hotshelf_options *options);
+
+/*
+ * Gives the names of the shards of a handle's cluster, from a fresh map. `*count` is zero unless
+ * the handle routes among shards. Returns -EBUSY in a pipeline.
+ */
+HOTSHELF_API int hotshelf_shards(hotshelf *cluster, const char *const **names, size_t *count);
+
+/*
+ * Makes a handle to the leader of one of those shards, with the options of `cluster`, for the
+ * commands that are about one node. It follows that shard's failovers, but routes nothing: a key
+ * of another shard gets HOTSHELF_MOVED. It sets `*handle` as hotshelf_connect() does, and that may
+ * outlive `cluster`. A name that hotshelf_shards() has not given is -ENOENT.
+ */
+HOTSHELF_API int hotshelf_connect_shard(hotshelf **handle, const hotshelf *cluster,
+                                        const char *name);
 
 /* `handle` may be null. Commands whose replies were not received may or may not have run. */
 HOTSHELF_API void hotshelf_close(hotshelf *handle);
@@ -289,6 +308,9 @@ HOTSHELF_API int hotshelf_call(hotshelf *handle, const char *command, const hots
  *
  * A send that does not return HOTSHELF_OK has no reply to receive. Until every reply has been
  * received, hotshelf_call() and the typed calls fail with -EBUSY.
+ *
+ * On a sharded cluster, commands for different slots may run in any order, and some commands are
+ * transmitted only by hotshelf_receive(): see "Pipelines" in docs/library.md.
  */
 HOTSHELF_API int hotshelf_send(hotshelf *handle, const char *command, const hotshelf_value *args,
                                size_t count);
@@ -601,7 +623,8 @@ typedef struct hotshelf_event {
     int64_t id, time;
     hotshelf_bytes type;
     const hotshelf_value *record;
-    const hotshelf_value *whole; /* the whole event, as a map of the fields above */
+    const hotshelf_value *whole; /* the whole event, as a map */
+    hotshelf_bytes shard;        /* whose id it has; `data` is null unless the handle routes */
 } hotshelf_event;
 
 /*
@@ -628,6 +651,11 @@ typedef int hotshelf_event_handler(void *context, const hotshelf_event *event);
  * be 0 or HOTSHELF_FOREVER). Returns -ECANCELED if the handler failed, and HOTSHELF_GAP if the
  * topic has already dropped the next event. After a lost connection, call this function again with
  * the same `position`.
+ *
+ * A handle that routes among shards follows them all, and keeps the order of each user's events.
+ * Each shard has ids of its own, so `*position` is then no id, but a mark of where this handle last
+ * was in this topic. Start with HOTSHELF_RESUME or 0. Any other value than the latest mark is
+ * HOTSHELF_INVALID, so use a consumer to keep a position for longer than the handle.
  */
 HOTSHELF_API int hotshelf_events_follow(hotshelf *handle, const char *topic,
                                         hotshelf_bytes consumer, int64_t *position,

@@ -78,9 +78,8 @@ static void drop_used_input(hotshelf *handle)
     }
 }
 
-/* Does with a request's arguments what the server would. Returns 0, a refusal or -ENOMEM. */
-static int bind_copy(hotshelf *handle, const struct command *command, const hotshelf_value *args,
-                     size_t count, struct request *request, struct refusal *refusal)
+int call_bind(hotshelf *handle, const struct command *command, const hotshelf_value *args,
+              size_t count, struct request *request, struct refusal *refusal)
 {
     buffer_rewind(&handle->arguments, 0);
     if (!buffer_reserve(&handle->arguments, (count + 1) * sizeof *args))
@@ -135,7 +134,7 @@ static int read_locally(hotshelf *handle, const struct command *command, const h
         return result;
     struct request request;
     struct refusal refusal;
-    int refused = bind_copy(handle, command, args, count, &request, &refusal);
+    int refused = call_bind(handle, command, args, count, &request, &refusal);
     if (refused < 0)
         return fail_errno(&handle->failure, refused, "cannot run the read");
 
@@ -165,7 +164,7 @@ static int64_t block_ms_of(hotshelf *handle, const struct command *command,
         return 0;
     struct request request;
     struct refusal refusal;
-    if (bind_copy(handle, command, args, count, &request, &refusal))
+    if (call_bind(handle, command, args, count, &request, &refusal))
         return 0;
     return command == &events_read ? events_block_ms(&request) : zset_block_ms(&request);
 }
@@ -183,6 +182,8 @@ static void track_transaction(hotshelf *handle, const struct command *command, s
         handle->in_transaction = false;
     } else if (opcode == OPCODE_MULTI && result == 0) {
         handle->in_transaction = true;
+    } else if (result != 0 && handle->in_transaction && handle->routing) {
+        handle->routing->has_spoiled_transaction = true;
     } else if (result != 0 && handle->in_transaction && !handle->link_error) {
         link_close(&handle->link);
         buffer_rewind(&handle->out, 0);
@@ -190,13 +191,27 @@ static void track_transaction(hotshelf *handle, const struct command *command, s
     }
 }
 
+static int queue_routed(hotshelf *handle, const struct command *command, const char *name,
+                        const hotshelf_value *args, size_t count)
+{
+    buffer_rewind(&handle->out, 0);
+    int result = handle->routing->queue(handle->routing, command, name, args, count);
+    handle->last_sent += result == 0;
+    return result;
+}
+
 int call_queue(hotshelf *handle, const struct command *command, const char *name,
                const hotshelf_value *args, size_t count)
 {
     size_t start = handle->out.size;
     int result = encode(handle, command, name, args, count);
-    if (result == 0 && !handle->remote_owed)
-        result = handle_link(handle);
+    if (result == 0 && !handle->remote_owed) {
+        /* Linking is how a handle finds out that it has to route. */
+        if (!handle->routing)
+            result = handle_link(handle);
+        if (handle->routing)
+            return queue_routed(handle, command, name, args, count);
+    }
     if (result == 0 && handle->has_relinked && command && command->opcode == OPCODE_WAIT)
         result = fail(&handle->failure, -ECONNRESET,
                       "the connection was lost after the last write, so WAIT cannot tell of it");
@@ -252,13 +267,16 @@ static int exchange(hotshelf *handle, bool await)
     if (handle->link_error)
         return report_link_error(handle);
     drop_used_input(handle);
+    if (handle->routing)
+        return handle->routing->exchange(handle->routing, await);
     int error = link_exchange(&handle->link, &handle->out, &handle->in, await);
     return error ? break_link(handle, error) : 0;
 }
 
 int hotshelf_flush(hotshelf *handle)
 {
-    return handle->out.size > 0 || handle->link_error ? exchange(handle, false) : 0;
+    bool has_work = handle->out.size > 0 || handle->link_error || handle->routing;
+    return has_work ? exchange(handle, false) : 0;
 }
 
 static int take_reply(hotshelf *handle, const hotshelf_value **reply, struct bytes *encoded)
@@ -291,7 +309,16 @@ static int take_reply(hotshelf *handle, const hotshelf_value **reply, struct byt
 static bool means_another_node(int result)
 {
     return result == HOTSHELF_READONLY || result == HOTSHELF_LOADING ||
-           result == HOTSHELF_MASTERDOWN;
+           result == HOTSHELF_MASTERDOWN || result == HOTSHELF_CLUSTERDOWN;
+}
+
+/* A shard's follower refuses a write with MOVED to its own leader. */
+static bool is_moved_within_shard(const hotshelf *handle, int result)
+{
+    struct address node;
+    return result == HOTSHELF_MOVED && handle->nodes &&
+           nodes_read_moved(handle->failure.text, &(uint16_t){0}, &node) &&
+           nodes_have_other(handle->nodes, &node);
 }
 
 static inline int receive(hotshelf *handle, const hotshelf_value **reply, struct bytes *encoded)
@@ -301,7 +328,7 @@ static inline int receive(hotshelf *handle, const hotshelf_value **reply, struct
         return fail(&handle->failure, -EINVAL, "no reply is owed");
     handle->last_received++;
     int result = take_reply(handle, reply, encoded);
-    if (handle->nodes && means_another_node(result))
+    if (handle->nodes && (means_another_node(result) || result == HOTSHELF_MOVED))
         handle->nodes->has_moved = true;
     if (handle->last_received == handle->last_remote) {
         handle->remote_owed = false;
@@ -339,17 +366,16 @@ static int call_once(hotshelf *handle, const struct command *command, const char
     return result;
 }
 
-/* Arguments may lie in the last reply, which the next one replaces. Null for want of memory. */
-static const hotshelf_value *keep_arguments(hotshelf *handle, const hotshelf_value *args,
-                                            size_t count)
+size_t call_size_of_arguments(const hotshelf_value *args, size_t count)
 {
     size_t size = (count + 1) * sizeof *args;
     for (size_t i = 0; i < count; i++)
         size += args[i].type == HOTSHELF_BYTES ? args[i].bytes.size : 0;
-    buffer_rewind(&handle->kept, 0);
-    if (!buffer_reserve(&handle->kept, size))
-        return NULL;
-    hotshelf_value *kept = (hotshelf_value *)handle->kept.data;
+    return size;
+}
+
+void call_keep_arguments(hotshelf_value *kept, const hotshelf_value *args, size_t count)
+{
     char *text = (char *)(kept + count);
     for (size_t i = 0; i < count; i++) {
         kept[i] = args[i];
@@ -359,7 +385,17 @@ static const hotshelf_value *keep_arguments(hotshelf *handle, const hotshelf_val
         kept[i].bytes.data = text;
         text += args[i].bytes.size;
     }
-    return kept;
+}
+
+/* Arguments may lie in the last reply, which the next one replaces. Null for want of memory. */
+static const hotshelf_value *keep_arguments(hotshelf *handle, const hotshelf_value *args,
+                                            size_t count)
+{
+    buffer_rewind(&handle->kept, 0);
+    if (!buffer_reserve(&handle->kept, call_size_of_arguments(args, count)))
+        return NULL;
+    call_keep_arguments((hotshelf_value *)handle->kept.data, args, count);
+    return (const hotshelf_value *)handle->kept.data;
 }
 
 static bool may_resend(hotshelf *handle, const struct command *command, const hotshelf_value *args,
@@ -367,7 +403,7 @@ static bool may_resend(hotshelf *handle, const struct command *command, const ho
 {
     struct request request;
     struct refusal refusal;
-    return bind_copy(handle, command, args, count, &request, &refusal) == 0 &&
+    return call_bind(handle, command, args, count, &request, &refusal) == 0 &&
            resend_is_safe(&request);
 }
 
@@ -386,13 +422,15 @@ static int call_leader(hotshelf *handle, const struct command *command, const ho
         uint32_t last_sent = handle->last_sent;
         int result = call_once(handle, command, command->name, args, count, reply);
         bool was_sent = handle->last_sent != last_sent;
-        bool may_pass = result < 0 || result == HOTSHELF_TRYAGAIN || means_another_node(result);
+        bool may_pass = result < 0 || result == HOTSHELF_TRYAGAIN || means_another_node(result) ||
+                        is_moved_within_shard(handle, result);
         if (was_sent && result < 0 && !may_resend(handle, command, args, count))
             return result;
         if (was_sent && !may_pass && !says_nothing_of_earlier_try(result))
             return result;
         may_have_run |= was_sent && result < 0 && command->flags & COMMAND_WRITE;
-        if (may_pass && time_steady_ms() < end_ms)
+        /* Routing has tried again by itself, after any refusal for which that may help. */
+        if (may_pass && !(handle->routing && result > 0) && time_steady_ms() < end_ms)
             continue;
         if (result < 0 || !may_have_run)
             return result;
@@ -407,9 +445,10 @@ static int call_leader(hotshelf *handle, const struct command *command, const ho
 static int call(hotshelf *handle, const struct command *command, const char *name,
                 const hotshelf_value *args, size_t count, const hotshelf_value **reply)
 {
-    bool may_retry = handle->nodes && command && command->opcode != OPCODE_WAIT &&
-                     !handle->in_transaction && !handle->is_watching &&
-                     !call_owes_replies(handle) && call_check_arguments(handle, args, count) == 0;
+    bool may_retry = (handle->nodes || handle->routing) && command &&
+                     command->opcode != OPCODE_WAIT && !handle->in_transaction &&
+                     !handle->is_watching && !call_owes_replies(handle) &&
+                     call_check_arguments(handle, args, count) == 0;
     const hotshelf_value *kept = may_retry ? keep_arguments(handle, args, count) : NULL;
     return kept ? call_leader(handle, command, kept, count, reply)
                 : call_once(handle, command, name, args, count, reply);

@@ -1,4 +1,4 @@
-/* The steps of a call, for read_many.c to take in its own order. */
+/* The steps of a call, for read_many.c and routing to take in their own order. */
 #pragma once
 
 #include "net/client/handle.h"
@@ -23,6 +23,14 @@ static inline void call_copy_arguments(hotshelf_value *values, const hotshelf_va
             values[i].bytes.data = ""; /* null would mean that it was not given */
     }
 }
+
+/* Copies arguments with their text, to room of the size that the first of these gives. */
+size_t call_size_of_arguments(const hotshelf_value *args, size_t count);
+void call_keep_arguments(hotshelf_value *kept, const hotshelf_value *args, size_t count);
+
+/* Does with a copy of the arguments what the server would. Returns 0, a refusal or -ENOMEM. */
+int call_bind(hotshelf *handle, const struct command *command, const hotshelf_value *args,
+              size_t count, struct request *request, struct refusal *refusal);
 
 /* Whether shared memory may be read now: 0, NOT_LOCAL or -ESTALE. */
 int call_check_attachment(hotshelf *handle);

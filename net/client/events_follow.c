@@ -8,16 +8,7 @@
 #define BATCH 1000
 #define BLOCK_MAX_MS 10000 /* so that a server that has gone silent is noticed */
 
-struct following {
-    hotshelf *handle;
-    const char *topic;
-    hotshelf_bytes consumer;
-    int64_t *position;
-    hotshelf_event_handler *handler;
-    void *context;
-};
-
-static int read_batch(const struct following *following, uint32_t block_ms,
+static int read_batch(const struct event_following *following, uint32_t block_ms,
                       const hotshelf_value **reply)
 {
     hotshelf_value args[7] = {typed_word(following->topic), typed_word("COUNT"),
@@ -35,7 +26,7 @@ static int read_batch(const struct following *following, uint32_t block_ms,
 }
 
 /* Returns what the handler last returned. */
-static int hand_over(const struct following *following, hotshelf_items events)
+static int hand_over(const struct event_following *following, hotshelf_items events)
 {
     /* The reply is taken from the handle, so that the handler can make calls of its own. */
     hotshelf *handle = following->handle;
@@ -45,12 +36,7 @@ static int hand_over(const struct following *following, hotshelf_items events)
     handle->in_used = 0;
     int verdict = 0;
     for (size_t i = 0; i < events.count && verdict == 0; i++) {
-        struct fields fields = {&events.items[i], 0};
-        hotshelf_event event = {.whole = fields.map};
-        event.id = typed_integer(FIELD("id"));
-        event.type = typed_bytes(FIELD("type"));
-        event.time = typed_integer(FIELD("time"));
-        event.record = FIELD("record");
+        hotshelf_event event = typed_event(&events.items[i]);
         verdict = following->handler(following->context, &event);
         if (verdict >= 0)
             *following->position = event.id;
@@ -60,7 +46,7 @@ static int hand_over(const struct following *following, hotshelf_items events)
     return verdict;
 }
 
-static int acknowledge(const struct following *following)
+static int acknowledge(const struct event_following *following)
 {
     const hotshelf_value args[] = {typed_word(following->topic), hotshelf_arg(following->consumer),
                                    hotshelf_arg_integer(*following->position)};
@@ -74,9 +60,12 @@ int hotshelf_events_follow(hotshelf *handle, const char *topic, hotshelf_bytes c
 {
     struct kept_name name;
     int64_t own_position = HOTSHELF_RESUME;
-    struct following following = {
-        handle,  topic,  typed_keep(&name, consumer), position ? position : &own_position,
-        handler, context};
+    struct event_following following = {
+        handle, topic, typed_keep(&name, consumer), position, idle_ms, handler, context};
+    if (handle->routing)
+        return handle->routing->follow(handle->routing, &following);
+    if (!position)
+        following.position = &own_position;
     for (uint32_t left_ms = idle_ms;;) {
         const hotshelf_value *reply;
         uint32_t block_ms = MIN(left_ms, BLOCK_MAX_MS);

@@ -128,7 +128,12 @@ static int log_in(hotshelf *handle)
 static int link_to_leader(hotshelf *handle)
 {
     int result = nodes_link(handle->nodes, &handle->link, &handle->options, &handle->failure);
-    return result > 0 ? refuse_login(handle, result) : result;
+    if (result > 0)
+        return refuse_login(handle, result);
+    if (result || !handle->nodes->has_found_shards)
+        return result;
+    link_close(&handle->link);
+    return handle->start_routing(handle);
 }
 
 static int open_link(hotshelf *handle)
@@ -163,6 +168,7 @@ int handle_link(hotshelf *handle)
     if (link_is_current(handle))
         return 0;
     link_close(&handle->link);
+    handle->links_closed++;
     handle->has_relinked = handle->has_written;
     if (!handle->address)
         return fail(&handle->failure, -ENOTCONN, "this handle was never opened");
@@ -175,7 +181,9 @@ int handle_link(hotshelf *handle)
     if (failure)
         return fail(&handle->failure, -EIO, "the engine has stopped: %s", failure);
     int result = open_link(handle);
-    return result || !handle->options.max_staleness_ms ? result : send_staleness_bound(handle);
+    if (result || handle->routing || !handle->options.max_staleness_ms)
+        return result;
+    return send_staleness_bound(handle);
 }
 
 int handle_attach(hotshelf *handle)
@@ -186,20 +194,10 @@ int handle_attach(hotshelf *handle)
     return error || !handle->options.tenant ? error : handle_link(handle);
 }
 
-/* A clone shares its original's certificates, whose files may have changed or gone since. */
-static int create_with_tls(hotshelf **result, enum address_kind kind, const char *address,
-                           const hotshelf_options *options, SSL_CTX *tls_context)
+int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,
+                     const hotshelf_options *options)
 {
-    int error = handle_create(result, kind, address, options);
-    if (!error && tls_context && SSL_CTX_up_ref(tls_context))
-        (*result)->link.tls_context = tls_context;
-    return error;
-}
-
-static int connect_to_host(hotshelf **handle, const char *host, uint16_t port,
-                           const hotshelf_options *options, SSL_CTX *tls_context)
-{
-    int error = create_with_tls(handle, ADDRESS_HOST, port ? host : NULL, options, tls_context);
+    int error = handle_create(handle, ADDRESS_HOST, port ? host : NULL, options);
     if (!*handle)
         return error;
     (*handle)->port = port;
@@ -208,42 +206,40 @@ static int connect_to_host(hotshelf **handle, const char *host, uint16_t port,
     return error ? error : handle_link(*handle);
 }
 
-int hotshelf_connect(hotshelf **handle, const char *host, uint16_t port,
-                     const hotshelf_options *options)
-{
-    return connect_to_host(handle, host, port, options, NULL);
-}
-
 static bool has_new_leader(struct link *link)
 {
     hotshelf *handle = OWNER_OF(link, hotshelf, link);
     return nodes_have_new_leader(handle->nodes, &handle->options);
 }
 
-static int connect_to_cluster(hotshelf **result, const char *nodes, const hotshelf_options *options,
-                              SSL_CTX *tls_context)
+int handle_use_nodes(hotshelf *handle)
 {
-    int error = create_with_tls(result, ADDRESS_NODES, nodes, options, tls_context);
-    if (error)
-        return error;
-    hotshelf *handle = *result;
     struct nodes *parsed = calloc(1, sizeof *parsed);
-    error = parsed ? nodes_parse(parsed, nodes, &handle->failure)
-                   : fail_errno(&handle->failure, -ENOMEM, "cannot connect");
+    int error = parsed ? nodes_parse(parsed, handle->address, &handle->failure)
+                       : fail_errno(&handle->failure, -ENOMEM, "cannot connect");
     if (error || !parsed) {
         free(parsed);
         handle_forget_address(handle);
         return error;
     }
     parsed->tls_context = handle->link.tls_context;
+    parsed->looks_for_shards = handle->start_routing != NULL;
     handle->nodes = parsed;
     handle->link.is_forsaken = has_new_leader;
-    return handle_link(handle);
+    return 0;
 }
 
-int hotshelf_connect_cluster(hotshelf **result, const char *nodes, const hotshelf_options *options)
+int handle_create_like(hotshelf **result, const hotshelf *model, const char *address, uint16_t port)
 {
-    return connect_to_cluster(result, nodes, options, NULL);
+    int error =
+        handle_create(result, port ? ADDRESS_HOST : ADDRESS_NODES, address, &model->options);
+    if (error)
+        return error;
+    /* The certificates are shared, as their files may have changed or gone since. */
+    if (model->link.tls_context && SSL_CTX_up_ref(model->link.tls_context))
+        (*result)->link.tls_context = model->link.tls_context;
+    (*result)->port = port;
+    return port ? 0 : handle_use_nodes(*result);
 }
 
 int hotshelf_attach(hotshelf **handle, const char *dir, const hotshelf_options *options)
@@ -254,18 +250,24 @@ int hotshelf_attach(hotshelf **handle, const char *dir, const hotshelf_options *
 
 int hotshelf_clone(hotshelf **handle, const hotshelf *original)
 {
-    if (original->nodes)
-        return connect_to_cluster(handle, original->address, &original->options,
-                                  original->link.tls_context);
-    return original->port ? connect_to_host(handle, original->address, original->port,
-                                            &original->options, original->link.tls_context)
-                          : hotshelf_attach(handle, original->address, &original->options);
+    if (!original->nodes && !original->port)
+        return hotshelf_attach(handle, original->address, &original->options);
+    int error = handle_create_like(handle, original, original->address, original->port);
+    if (error)
+        return error;
+    if (original->nodes) {
+        (*handle)->start_routing = original->start_routing;
+        (*handle)->nodes->looks_for_shards = original->nodes->looks_for_shards;
+    }
+    return handle_link(*handle);
 }
 
 void hotshelf_close(hotshelf *handle)
 {
     if (!handle)
         return;
+    if (handle->routing)
+        handle->routing->close(handle->routing);
     link_close(&handle->link);
     SSL_CTX_free(handle->link.tls_context);
     attachment_close(&handle->attachment);
@@ -301,7 +303,9 @@ hotshelf_liveness hotshelf_server_liveness(hotshelf *handle)
         return HOTSHELF_GONE;
     if (attachment->segment.base)
         return attachment_silent(attachment) ? HOTSHELF_SILENT : HOTSHELF_LIVE;
-    bool linked = handle->remote_owed ? link_usable(&handle->link) : handle_link(handle) == 0;
+    bool linked = handle->routing       ? handle->routing->is_live(handle->routing)
+                  : handle->remote_owed ? link_usable(&handle->link)
+                                        : handle_link(handle) == 0;
     return linked ? HOTSHELF_LIVE : HOTSHELF_GONE;
 }
 

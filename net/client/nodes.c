@@ -1,6 +1,7 @@
 #include "net/client/nodes.h"
 
 #include "engine/values/ascii.h"
+#include "engine/values/hash_slot.h"
 #include "engine/values/status.h"
 #include "engine/values/units.h"
 #include "net/io/time.h"
@@ -12,7 +13,7 @@
 #define SEARCH_PAUSE_MS 25
 
 struct answer {
-    bool leads;
+    bool leads, is_sharded;
     uint64_t history, epoch;
     struct address leader; /* a follower's */
 };
@@ -20,6 +21,7 @@ struct answer {
 int nodes_parse(struct nodes *nodes, const char *list, struct failure *failure)
 {
     struct bytes rest = bytes_of(list);
+    nodes->listed = nodes->leader = 0;
     for (struct bytes word; next_in_commas(&rest, &word);) {
         while (word.size > 0 && ascii_is_space(word.data[0]))
             word = (struct bytes){word.data + 1, word.size - 1};
@@ -34,6 +36,31 @@ int nodes_parse(struct nodes *nodes, const char *list, struct failure *failure)
     return 0;
 }
 
+bool nodes_have_other(const struct nodes *nodes, const struct address *node)
+{
+    for (size_t i = 0; i < nodes->count; i++)
+        if (address_equal(&nodes->each[i], node))
+            return i != nodes->leader;
+    return false;
+}
+
+bool nodes_read_moved(const char *refusal, uint16_t *slot, struct address *node)
+{
+    struct bytes start = BYTES("MOVED ");
+    if (strncmp(refusal, start.data, start.size) != 0)
+        return false;
+    char *end;
+    unsigned long number = strtoul(refusal + start.size, &end, 10);
+    const char *colon = strrchr(end, ':');
+    if (number >= HASH_SLOTS || *end++ != ' ' || !colon)
+        return false;
+    *slot = (uint16_t)number;
+    /* As in Redis, an IPv6 address may lack its brackets. */
+    return address_parse(node, bytes_of(end)) ||
+           address_set(node, (struct bytes){end, (size_t)(colon - end)},
+                       (uint16_t)strtoul(colon + 1, NULL, 10));
+}
+
 /* `start` is a line end, a field's name and a colon. */
 static struct bytes field_of(const char *info, const char *start)
 {
@@ -45,6 +72,7 @@ static struct bytes field_of(const char *info, const char *start)
 static void read_answer(struct answer *answer, const char *info)
 {
     answer->leads = is_word(field_of(info, "\nrole:"), "master");
+    answer->is_sharded = is_word(field_of(info, "\ncluster_enabled:"), "1");
     answer->history = strtoull(field_of(info, "\nmaster_replid:").data, NULL, 16);
     answer->epoch = strtoull(field_of(info, "\nepoch:").data, NULL, 10);
     address_set(&answer->leader, field_of(info, "\nmaster_host:"),
@@ -65,7 +93,7 @@ static int ask(const struct nodes *nodes, size_t place, struct link *link,
     if (options->tenant)
         result = link_log_in(link, options->tenant, options->token);
     if (result == 0)
-        result = link_ask(link, (const char *[]){"INFO", "replication", NULL}, &info);
+        result = link_ask(link, (const char *[]){"INFO", "replication", "cluster", NULL}, &info);
     if (result == 0)
         read_answer(answer, info ? info : "");
     free(info);
@@ -104,6 +132,9 @@ static int search(struct nodes *nodes, struct link *link, const hotshelf_options
         asked[at] = true;
         struct answer answer;
         result = ask(nodes, at, link, options, &answer, failure);
+        nodes->has_found_shards = nodes->looks_for_shards && answer.is_sharded;
+        if (nodes->has_found_shards)
+            return 0;
         if (result == 0 && leads_from(nodes, &answer, nodes->epoch)) {
             nodes->leader = at;
             nodes->history = answer.history;
@@ -128,7 +159,7 @@ int nodes_link(struct nodes *nodes, struct link *link, const hotshelf_options *o
     int64_t end_ms = time_steady_ms() + link->timeout_ms;
     int result;
     while ((result = search(nodes, &found, options, failure)) == -EAGAIN) {
-        if (time_steady_ms() >= end_ms)
+        if (nodes->is_impatient || time_steady_ms() >= end_ms)
             return fail(failure, -ETIMEDOUT, "none of the nodes that answer is the leader");
         poll(NULL, 0, SEARCH_PAUSE_MS);
     }

@@ -14,9 +14,19 @@ struct nodes {
     size_t leader;           /* the last that was found */
     uint64_t history, epoch; /* that one's; a leader of an earlier epoch is never used again */
     bool has_moved;          /* it has refused a command as a follower would */
+    bool is_impatient;       /* a search that finds no leader is not repeated */
+    bool looks_for_shards;   /* a search ends at the first node of a sharded cluster */
+    bool has_found_shards;
 };
 
+/* Replaces the list. What is known of the leader's epoch stays. */
 int nodes_parse(struct nodes *nodes, const char *list, struct failure *failure);
+
+/* Whether it is one of the nodes, but not the one that was last linked to. */
+bool nodes_have_other(const struct nodes *nodes, const struct address *node);
+
+/* Reads the refusal "MOVED slot host:port". False if it is none. */
+bool nodes_read_moved(const char *refusal, uint16_t *slot, struct address *node);
 
 /*
  * Links to the leader and logs in. While some node answers and none leads, it waits, up to the

@@ -53,6 +53,17 @@ int typed_call(hotshelf *handle, hotshelf_type type, const struct command *comma
     return typed_call_for(handle, 1U << type, command, args, count, reply);
 }
 
+hotshelf_event typed_event(const hotshelf_value *value)
+{
+    struct fields fields = {value, 0};
+    hotshelf_event event = {.whole = value};
+    event.id = typed_integer(FIELD("id"));
+    event.type = typed_bytes(FIELD("type"));
+    event.time = typed_integer(FIELD("time"));
+    event.record = FIELD("record");
+    return event;
+}
+
 void hotshelf_todo_of(const hotshelf_value *value, hotshelf_todo *todo)
 {
     struct fields fields = {value, 0};

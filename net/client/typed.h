@@ -24,6 +24,17 @@ static inline hotshelf_bytes typed_bytes(const hotshelf_value *value)
     return value && value->type == HOTSHELF_BYTES ? value->bytes : (hotshelf_bytes){0};
 }
 
+static inline struct bytes typed_text(const hotshelf_value *value)
+{
+    hotshelf_bytes bytes = typed_bytes(value);
+    return (struct bytes){bytes.data, bytes.size};
+}
+
+static inline hotshelf_items typed_list(const hotshelf_value *value)
+{
+    return value && value->type == HOTSHELF_LIST ? value->list : (hotshelf_items){0};
+}
+
 static inline hotshelf_decimal typed_decimal(const hotshelf_value *value)
 {
     return value && value->type == HOTSHELF_DECIMAL ? value->decimal : (hotshelf_decimal){0};
@@ -36,6 +47,9 @@ static inline hotshelf_value typed_word(const char *word)
 {
     return hotshelf_arg(hotshelf_str(word));
 }
+
+/* Reads an event of a reply to EVENTS.READ, but for its shard. */
+hotshelf_event typed_event(const hotshelf_value *value);
 
 /* handle_call() of a command whose reply must be of `type`. */
 int typed_call(hotshelf *handle, hotshelf_type type, const struct command *command,

@@ -12,8 +12,7 @@ static inline int64_t decoded_integer(const hotshelf_value *map, const char *key
 
 static inline struct bytes decoded_bytes(const hotshelf_value *value)
 {
-    hotshelf_bytes bytes = typed_bytes(value);
-    return (struct bytes){bytes.data, bytes.size};
+    return typed_text(value);
 }
 
 static inline struct bytes decoded_text(const hotshelf_value *map, const char *key)

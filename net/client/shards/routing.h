@@ -1,0 +1,13 @@
+/* Turns a handle into one that routes among the shards of its cluster. */
+#pragma once
+
+#include "net/client/shards/router.h"
+
+/*
+ * For a handle from hotshelf_connect(): routes if its node is of a sharded cluster. Commands that
+ * are about one node still go to that node. A handle that has yet to log in stays as it is.
+ */
+int routing_start_if_sharded(hotshelf *handle);
+
+/* Null unless the handle routes. */
+struct router *routing_router(const hotshelf *handle);
