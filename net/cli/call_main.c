@@ -74,13 +74,20 @@ static int run_input(hotshelf *handle)
 
 static int call(int argc, char **argv)
 {
-    static const struct option flags[] = {{"json", no_argument, NULL, 'j'}, CLI_TARGET_FLAGS, {0}};
+    static const struct option flags[] = {{"json", no_argument, NULL, 'j'},
+                                          {"shard", required_argument, NULL, 's'},
+                                          CLI_TARGET_FLAGS,
+                                          {0}};
     struct cli_target target = {0};
+    const char *shard = NULL;
     bool at_terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
-    for (int flag; (flag = cli_next_option(&cli_call, argc, argv, flags)) >= 0;)
-        if (!cli_target_option(&target, flag))
+    for (int flag; (flag = cli_next_option(&cli_call, argc, argv, flags)) >= 0;) {
+        if (flag == 's')
+            shard = optarg;
+        else if (!cli_target_option(&target, flag))
             at_terminal = false;
-    hotshelf *handle = cli_target_open(&target);
+    }
+    hotshelf *handle = cli_target_route(&target, shard);
     int status = optind < argc ? run_words(handle, argv + optind)
                  : at_terminal ? shell_run(handle)
                                : run_input(handle);
@@ -93,6 +100,10 @@ const struct subcommand cli_call = {
     "Runs a command, or each line of standard input. At a terminal it is a shell.",
     "hotshelf call [OPTION]... [COMMAND [ARG]...]\n" CLI_TARGET_USAGE
     "  --json          no shell, even at a terminal\n"
+    "  --shard NAME    of a sharded cluster: send everything to that shard's leader\n"
+    "On a sharded cluster, a command goes to the shard that has its keys, and totals are added "
+    "up.\n"
+    "One that is about a node, such as INFO, goes to --host and --port, or needs --shard.\n"
     "Outside the shell, each reply is one line of JSON. `hotshelf help` lists the commands.\n"
     "Exits 1 if a command was refused, and 2 if the server could not be reached.\n",
     call,

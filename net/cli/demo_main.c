@@ -266,7 +266,7 @@ static void run_traffic(struct city *city)
     }
 }
 
-static bool has_consumers(hotshelf *handle)
+static bool node_has_consumers(hotshelf *handle)
 {
     const hotshelf_value *info;
     for (size_t i = 0; i < TOPIC_CHANGE; i++)
@@ -274,6 +274,22 @@ static bool has_consumers(hotshelf *handle)
             hotshelf_field(info, "consumers")->list.count > 0)
             return true;
     return false;
+}
+
+static bool has_consumers(hotshelf *handle)
+{
+    const char *const *shards;
+    size_t count;
+    if (hotshelf_shards(handle, &shards, &count) || count == 0)
+        return node_has_consumers(handle);
+    bool has_any = false;
+    for (size_t i = 0; i < count && !has_any; i++) {
+        hotshelf *shard;
+        has_any =
+            hotshelf_connect_shard(&shard, handle, shards[i]) == 0 && node_has_consumers(shard);
+        hotshelf_close(shard);
+    }
+    return has_any;
 }
 
 static hotshelf *read_options(int argc, char **argv, struct city *city)
@@ -299,7 +315,7 @@ static hotshelf *read_options(int argc, char **argv, struct city *city)
             cli_target_option(&target, flag);
     }
     cli_expect_end(argc, argv);
-    hotshelf *handle = cli_target_open(&target);
+    hotshelf *handle = cli_target_route(&target, NULL);
     /* A tenant cannot see whether others have any. */
     if (despite_consumers || (!target.tenant && !has_consumers(handle)))
         return handle;

@@ -1,5 +1,7 @@
 #include "net/cli/cli.h"
 #include "net/cli/event_sink.h"
+#include "net/client/shards/routing.h"
+#include "net/client/shards/shard_events.h"
 #include "net/io/address.h"
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/words.h"
@@ -11,6 +13,7 @@
 #include <unistd.h>
 
 #define POLL_MS 200 /* how often --follow checks for signals, and retries a lost server */
+#define SHARDS_POLL_MS 25
 #define BATCH_MAX 1000
 #define GAP_OLDEST "the oldest kept is " /* in a GAP's message, before the id */
 
@@ -18,6 +21,8 @@ struct events_run {
     struct cli_target target;
     hotshelf *handle;
     const char *topic, *consumer;
+    const char *shard;           /* the only one to read */
+    const char *shard_positions; /* an --after that names shards */
     int64_t position, batch;
     bool follow, peek;
     struct event_sink sink;
@@ -43,13 +48,19 @@ static void remember_option(struct events_run *run, int flag, char **words, char
     if (flag == 'a' || flag == 'c' || flag == 'p')
         return;
     for (; words < end; words++)
-        append_quoted(flag >= CLI_FLAG_HOST ? run->target_options : run->other_options, *words);
+        append_quoted(flag >= CLI_FLAG_HOST || flag == 's' ? run->target_options
+                                                           : run->other_options,
+                      *words);
 }
 
 static void take_option(struct events_run *run, int flag)
 {
     if (flag == 'c')
         run->consumer = optarg;
+    else if (flag == 's')
+        run->shard = optarg;
+    else if (flag == 'a' && strchr(optarg, '='))
+        run->shard_positions = optarg;
     else if (flag == 'a')
         run->position = cli_integer("--after", 0, INT64_MAX);
     else if (flag == 'b')
@@ -72,6 +83,7 @@ static void read_options(int argc, char **argv, struct events_run *run)
                                           {"exec", required_argument, NULL, 'e'},
                                           {"follow", no_argument, NULL, 'f'},
                                           {"peek", no_argument, NULL, 'p'},
+                                          {"shard", required_argument, NULL, 's'},
                                           CLI_TARGET_FLAGS,
                                           {0}};
     while (optind < argc) {
@@ -91,18 +103,23 @@ static void read_options(int argc, char **argv, struct events_run *run)
         exit(cli_error(CLI_UNUSABLE, "name a topic: todo, coupon or board"));
     if (command && !command[strspn(command, " \t\n")]) /* the shell would exit 0 */
         exit(cli_error(CLI_UNUSABLE, "--exec needs a command"));
+    if (run->shard_positions)
+        run->position = 0; /* for the shards that it leaves out */
     if (run->peek && (!run->consumer || run->position != HOTSHELF_RESUME))
         exit(cli_error(CLI_UNUSABLE, "--peek goes with --as, and without --after"));
     run->sink.must_confirm = run->consumer && !run->peek;
 }
 
 /* Only a consumer that acknowledges is moved past the gap. Any other reader gets --after. */
-static char *resume_command(const struct events_run *run, int64_t last_gone)
+static char *resume_command(const struct events_run *run, const char *shard, int64_t last_gone)
 {
     GString *line = g_string_new("");
     if (run->sink.must_confirm) {
         append_quoted(line, program_invocation_name);
-        g_string_append_printf(line, " call%s EVENTS.ACK", run->target_options->str);
+        g_string_append_printf(line, " call%s", run->target_options->str);
+        if (shard)
+            append_quoted(g_string_append(line, " --shard"), shard);
+        g_string_append(line, " EVENTS.ACK");
         append_quoted(line, run->topic);
         append_quoted(line, run->consumer);
         g_string_append_printf(line, " %" PRId64 " &&", last_gone);
@@ -121,15 +138,16 @@ static char *resume_command(const struct events_run *run, int64_t last_gone)
     return g_string_free(line, FALSE);
 }
 
-static int refuse_gap(const struct events_run *run)
+/* `shard` is the one that has the gap, if all shards are being read. */
+static int refuse_gap(const struct events_run *run, const char *shard)
 {
     const char *message = hotshelf_message(run->handle);
     const char *oldest = strstr(message, GAP_OLDEST);
-    cli_error(CLI_FAILED, "%s", message);
-    if (!oldest)
+    cli_error(CLI_FAILED, "%s%s%s", message, shard ? ", on shard " : "", shard ? shard : "");
+    if (!oldest || (shard && !run->sink.must_confirm))
         return CLI_FAILED;
     g_autofree char *command =
-        resume_command(run, g_ascii_strtoll(oldest + strlen(GAP_OLDEST), NULL, 10) - 1);
+        resume_command(run, shard, g_ascii_strtoll(oldest + strlen(GAP_OLDEST), NULL, 10) - 1);
     return cli_error(CLI_FAILED,
                      "to go on without the lost events, run this (a busy topic keeps dropping its "
                      "oldest, so it may need a later id):\n %s",
@@ -148,7 +166,7 @@ static int refuse_follower(const struct events_run *run)
 static int give_up(const struct events_run *run, int result)
 {
     if (result == HOTSHELF_GAP)
-        return refuse_gap(run);
+        return refuse_gap(run, NULL);
     if (result == HOTSHELF_READONLY && run->must_check_role)
         return refuse_follower(run);
     return cli_error(result > 0 ? CLI_FAILED : CLI_UNUSABLE, "%s", hotshelf_message(run->handle));
@@ -198,7 +216,7 @@ static int acknowledge(struct events_run *run)
 /* A follower serves reads but refuses EVENTS.ACK. With --nodes, the library finds the leader. */
 static bool needs_leader(const struct events_run *run)
 {
-    return run->sink.must_confirm && !run->target.nodes;
+    return run->sink.must_confirm && !run->target.nodes && !run->shard;
 }
 
 /* Returns HOTSHELF_READONLY on a follower, whose ROLE begins "slave", host, port. */
@@ -220,7 +238,7 @@ static int check_role(struct events_run *run)
 static bool is_transient(int result)
 {
     return result < 0 || result == HOTSHELF_TRYAGAIN || result == HOTSHELF_LOADING ||
-           result == HOTSHELF_MASTERDOWN;
+           result == HOTSHELF_MASTERDOWN || result == HOTSHELF_CLUSTERDOWN;
 }
 
 static int deliver_events(struct events_run *run)
@@ -255,6 +273,89 @@ static int deliver_events(struct events_run *run)
     return CLI_OK;
 }
 
+static int follow_one_node(struct events_run *run)
+{
+    if (run->shard_positions)
+        return cli_error(CLI_UNUSABLE, "--after names shards only where all shards are read");
+    run->must_check_role = needs_leader(run);
+    int status = run->consumer && run->position != HOTSHELF_RESUME ? refuse_to_skip(run) : CLI_OK;
+    return status ? status : deliver_events(run);
+}
+
+static int place_shards(const struct events_run *run, struct shard_events *events)
+{
+    if (run->position != HOTSHELF_RESUME && run->consumer)
+        return cli_error(CLI_UNUSABLE, "on a sharded cluster, --as with --after needs --shard");
+    if (run->position > 0)
+        return cli_error(CLI_UNUSABLE, "each shard has its own ids, so give --after "
+                                       "SHARD=ID,SHARD=ID,... or else --shard");
+    g_auto(GStrv) pairs = g_strsplit(run->shard_positions ? run->shard_positions : "", ",", 0);
+    for (char **pair = pairs; *pair; pair++) {
+        const char *sign = strrchr(*pair, '=');
+        struct bytes name = {*pair, sign ? (size_t)(sign - *pair) : 0};
+        size_t place = shard_map_find_name(&events->router->map, name);
+        int64_t id;
+        if (!sign || place == NO_SHARD || !parse_integer(bytes_of(sign + 1), &id) || id < 0)
+            return cli_error(CLI_UNUSABLE, "in --after, %s is not a shard's name, = and an id",
+                             QUOTE(bytes_of(*pair)));
+        events->shards[place].after = id;
+    }
+    return CLI_OK;
+}
+
+static int give_up_on_shards(const struct events_run *run, const struct shard_events *events,
+                             int result)
+{
+    return result == HOTSHELF_GAP
+               ? refuse_gap(run, events->router->map.shards[events->current].name)
+               : give_up(run, result);
+}
+
+static int deliver_from_shards(struct events_run *run, struct shard_events *events)
+{
+    const volatile sig_atomic_t *stopping = cli_catch_stop();
+    for (struct retries retries = {0}; !*stopping;) {
+        hotshelf_items batch;
+        int result = shard_events_read(events, run->batch, &batch);
+        if (result && !router_may_pass(result))
+            return give_up_on_shards(run, events, result);
+        if (result && !retries.end_ms)
+            cli_error(CLI_OK, "%s; trying again", hotshelf_message(run->handle));
+        if (result && !router_try_again(events->router, &retries) && !run->follow)
+            return give_up(run, result);
+        if (result) {
+            usleep(POLL_MS * 1000);
+            continue;
+        }
+        retries = (struct retries){0};
+        if (batch.count > 0) {
+            int status = event_sink_deliver(&run->sink, batch);
+            if (status)
+                return status;
+            shard_events_advance(events, decoded_integer(&batch.items[batch.count - 1], "id"));
+        } else if (run->follow) {
+            usleep(SHARDS_POLL_MS * 1000);
+        } else {
+            break;
+        }
+    }
+    int result = shard_events_finish(events);
+    return result ? give_up(run, result) : CLI_OK;
+}
+
+static int follow_all_shards(struct events_run *run)
+{
+    g_autofree struct shard_events *events = g_new(struct shard_events, 1);
+    hotshelf_bytes consumer = run->consumer ? hotshelf_str(run->consumer) : (hotshelf_bytes){0};
+    int result = shard_events_open(events, routing_router(run->handle), run->topic, consumer,
+                                   run->sink.must_confirm, run->position);
+    int status = result ? give_up(run, result) : place_shards(run, events);
+    if (status == CLI_OK)
+        status = deliver_from_shards(run, events);
+    shard_events_close(events);
+    return status;
+}
+
 static int events(int argc, char **argv)
 {
     g_autoptr(GString) target_options = g_string_new("");
@@ -267,12 +368,8 @@ static int events(int argc, char **argv)
     int status = event_sink_prepare(&run.sink);
     if (status)
         return status;
-    run.handle = cli_target_open(&run.target);
-    run.must_check_role = needs_leader(&run);
-    if (run.consumer && run.position != HOTSHELF_RESUME)
-        status = refuse_to_skip(&run);
-    if (!status)
-        status = deliver_events(&run);
+    run.handle = cli_target_route(&run.target, run.shard);
+    status = routing_router(run.handle) ? follow_all_shards(&run) : follow_one_node(&run);
     hotshelf_close(run.handle);
     return status;
 }
@@ -286,7 +383,8 @@ const struct subcommand cli_events = {
     "  --exec COMMAND  run it by sh for each batch, as its input, instead of printing\n"
     "  --batch N       the most events in one (1000)\n"
     "  --peek          with --as: acknowledge nothing, so the output may be a pipe or a terminal\n"
-    "  --after ID      start after that event\n"
+    "  --after ID      start after that event; on a sharded cluster, SHARD=ID,SHARD=ID,...\n"
+    "  --shard NAME    read only that shard, and not all of them in each user's order\n"
     "  --follow        wait for more, through restarts of the server, until SIGINT or "
     "SIGTERM\n" CLI_TARGET_USAGE
     "Exits 1 if the read was refused, as for a GAP, and 2 if it could not read or hand over.\n"

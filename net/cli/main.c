@@ -1,11 +1,12 @@
 #include "net/cli/cli.h"
 
 #include "engine/values/status.h"
+#include "net/cli/cluster/cluster_main.h"
 
 static const struct subcommand *const subcommands[] = {
-    &cli_serve,  &cli_call,   &cli_help,   &cli_demo,  &cli_console,
-    &cli_events, &cli_import, &cli_export, &cli_kafka, &cli_sql,
-    &cli_check,  &cli_backup, &cli_tenant, &cli_relay, &cli_image};
+    &cli_serve,   &cli_call,   &cli_help,  &cli_demo, &cli_console, &cli_events,
+    &cli_import,  &cli_export, &cli_kafka, &cli_sql,  &cli_check,   &cli_backup,
+    &cli_cluster, &cli_tenant, &cli_relay, &cli_image};
 
 static void print_usage(FILE *to)
 {

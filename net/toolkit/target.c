@@ -1,5 +1,6 @@
 #include "net/toolkit/target.h"
 
+#include "net/client/shards/routing.h"
 #include "net/toolkit/errors.h"
 #include "net/toolkit/options.h"
 
@@ -29,6 +30,15 @@ bool cli_target_option(struct cli_target *target, int flag)
     return flag >= CLI_FLAG_HOST;
 }
 
+static hotshelf *unless_failed(hotshelf *handle, int error)
+{
+    if (!error)
+        return handle;
+    cli_error(CLI_UNUSABLE, "%s", hotshelf_message(handle));
+    hotshelf_close(handle);
+    exit(CLI_UNUSABLE);
+}
+
 hotshelf *cli_target_open(const struct cli_target *target)
 {
     if (target->dir && (target->host || target->port))
@@ -52,9 +62,20 @@ hotshelf *cli_target_open(const struct cli_target *target)
                     ? hotshelf_connect_cluster(&handle, target->nodes, &options)
                     : hotshelf_connect(&handle, target->host ? target->host : CLI_DEFAULT_HOST,
                                        target->port ? target->port : CLI_DEFAULT_PORT, &options);
-    if (!error)
+    return unless_failed(handle, error);
+}
+
+hotshelf *cli_target_route(const struct cli_target *target, const char *shard)
+{
+    if (target->dir && shard)
+        exit(cli_error(CLI_UNUSABLE, "--attach cannot go with --shard"));
+    hotshelf *handle = cli_target_open(target);
+    if (!target->dir && !target->nodes)
+        unless_failed(handle, routing_start_if_sharded(handle));
+    if (!shard)
         return handle;
-    cli_error(CLI_UNUSABLE, "%s", hotshelf_message(handle));
+    hotshelf *own;
+    int error = hotshelf_connect_shard(&own, handle, shard);
     hotshelf_close(handle);
-    exit(CLI_UNUSABLE);
+    return unless_failed(own, error);
 }

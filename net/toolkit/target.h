@@ -69,3 +69,9 @@ bool cli_target_option(struct cli_target *target, int flag);
 
 /* Connects or attaches, or exits saying why it cannot. */
 hotshelf *cli_target_open(const struct cli_target *target);
+
+/*
+ * The same, but --host and --port to a node of a sharded cluster give a handle that routes, as
+ * --nodes does. With the optional `shard`, the handle is to that shard's leader instead.
+ */
+hotshelf *cli_target_route(const struct cli_target *target, const char *shard);

@@ -3,6 +3,7 @@
  * scope is replaced at one instant, but for the rules of an export that one EXEC cannot hold.
  */
 #include "engine/domains/coupon/model/coupon_constants.h"
+#include "net/client/shards/routing.h"
 #include "net/connectors/coupons/coupon_files.h"
 #include "net/protocol/frame.h"
 #include "net/toolkit/decoded.h"
@@ -306,14 +307,19 @@ static void write_scope(struct pipeline *pipeline, const struct scope_draft *dra
     if (draft->pairs->len > 0)
         pipeline_send(pipeline, "MULTI", NULL, 0, draft->line);
     pipeline_send(pipeline, "COUPON.SCOPE", (hotshelf_value *)args->data, args->len, draft->line);
+    /* Each change of a sharded cluster's catalog waits for all shards. */
+    guint batched =
+        routing_router(pipeline->handle) ? draft->pairs->len : MIN(draft->pairs->len, PAIRS_MAX);
     for (guint i = 0; i < draft->pairs->len; i++) {
         const struct store_product *pair = &g_array_index(draft->pairs, struct store_product, i);
+        if (i > 0 && i < batched && i % PAIRS_MAX == 0)
+            pipeline_send(pipeline, "MULTI", NULL, 0, draft->line);
         hotshelf_value names[] = {words_arg(coupon),
                                   words_arg(name_at(&draft->stores, pair->store)->text),
                                   words_arg(name_at(&draft->products, pair->product)->text)};
         pipeline_send(pipeline, pair->is_excluded ? "COUPON.EXCLUDE" : "COUPON.INCLUDE", names,
                       COUNT_OF(names), draft->line);
-        if (i + 1 == MIN(draft->pairs->len, PAIRS_MAX))
+        if (i + 1 == batched || (i < batched && (i + 1) % PAIRS_MAX == 0))
             pipeline_send(pipeline, "EXEC", NULL, 0, draft->line);
     }
 }

@@ -381,8 +381,9 @@ static int write_all(struct import *import)
     import->file.line = pipeline->failed_tag;
     row_file_fault(&import->file, ROW_FILE_NO_COLUMN, "%s", pipeline->message);
     int status = pipeline->result > 0 ? CLI_FAILED : CLI_UNUSABLE;
-    if (import->replaces ? !import->is_committing || pipeline->result > 0
-                         : import->replies == 0 && pipeline->result > 0)
+    bool is_refused = pipeline->result > 0 && pipeline->result != HOTSHELF_INCOMPLETE;
+    if (import->replaces ? !import->is_committing || is_refused
+                         : import->replies == 0 && is_refused)
         return cli_error(status, "nothing was written");
     return cli_error(status,
                      "%s of the file may be written; it is safe to run the same import again",

@@ -1,5 +1,6 @@
 #include "net/connectors/redis/redis_copy.h"
 
+#include "net/client/shards/routing.h"
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/errors.h"
 #include "net/toolkit/pipeline.h"
@@ -19,6 +20,7 @@ struct redis_copy {
     struct redis_node *node; /* that is being read */
     struct pipeline pipeline;
     GHashTable *keys; /* each one's node, by GBytes, as a scan may give one twice */
+    uint32_t *tags;   /* on a sharded cluster: a hash tag for each slot */
     bool is_writing;
     uint64_t sets, members, members_read;
     struct progress progress;
@@ -104,6 +106,29 @@ static bool scan_set(struct redis_copy *copy, struct bytes key, hotshelf_value d
     return copy->members_read > read_before;
 }
 
+static uint32_t *find_tags(void)
+{
+    uint32_t *tags = g_new0(uint32_t, HASH_SLOTS);
+    for (uint32_t tag = 1, found = 0; found < HASH_SLOTS; tag++) {
+        uint16_t slot = hash_slot_of(bytes_of(decimal_text((hotshelf_decimal){tag, 0}).text));
+        if (tags[slot] == 0) {
+            tags[slot] = tag;
+            found++;
+        }
+    }
+    return tags;
+}
+
+/* On a sharded cluster, RENAME needs both keys in one slot. */
+static char *name_draft(const struct redis_copy *copy, struct bytes key)
+{
+    g_autofree char *hash =
+        g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)key.data, key.size);
+    return copy->tags ? g_strdup_printf(DRAFT_PREFIX "{%" PRIu32 "}%s",
+                                        copy->tags[hash_slot_of(key)], hash)
+                      : g_strconcat(DRAFT_PREFIX, hash, NULL);
+}
+
 /*
  * Builds the set under a temporary key, and renames that. The temporary name depends only on the
  * key, so a second run clears what a killed one has left.
@@ -111,9 +136,7 @@ static bool scan_set(struct redis_copy *copy, struct bytes key, hotshelf_value d
 static void copy_set(struct redis_copy *copy, struct bytes key)
 {
     struct pipeline *pipeline = &copy->pipeline;
-    g_autofree char *hash =
-        g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)key.data, key.size);
-    g_autofree char *name = g_strconcat(DRAFT_PREFIX, hash, NULL);
+    g_autofree char *name = name_draft(copy, key);
     hotshelf_value draft = typed_word(name);
     pipeline_send(pipeline, "DEL", &draft, 1, 0);
     bool has_members = scan_set(copy, key, draft);
@@ -205,6 +228,8 @@ int redis_copy(struct redis_source *source, const char *pattern, hotshelf *handl
     struct redis_copy copy = {source, .pipeline = {handle, pipeline_refusal},
                               .keys = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
                                                             (GDestroyNotify)g_bytes_unref, NULL)};
+    g_autofree uint32_t *tags = routing_router(handle) ? find_tags() : NULL;
+    copy.tags = tags;
     signal(SIGPIPE, SIG_IGN);
     redis_source_open(source);
     for (guint i = 0; i < source->nodes->len; i++) {

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "net/toolkit/options.h"
+
+extern const struct subcommand cli_cluster;

@@ -1,0 +1,231 @@
+#include "net/cli/cluster/slot_mover.h"
+
+#include "net/cli/cluster/slot_plan.h"
+#include "net/io/time.h"
+#include "net/toolkit/decoded.h"
+#include "net/toolkit/errors.h"
+#include "net/toolkit/process.h"
+#include "net/toolkit/progress.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+
+#define TRIES_MAX 5 /* in a row that move nothing */
+#define TRY_PAUSE_MS 200
+#define POLL_MIN_MS 5
+#define POLL_MAX_MS 100
+
+struct slot_mover {
+    struct router *router;
+    size_t drained; /* or NO_SHARD, for a rebalance */
+    const volatile sig_atomic_t *stopping;
+    uint32_t moved, left;
+    struct progress progress;
+    char doing[2 * SHARD_NAME_MAX + 80];
+};
+
+static int give_up(struct slot_mover *mover, const char *cause)
+{
+    progress_clear(&mover->progress);
+    return cli_error(CLI_FAILED, "%s; no data is lost, and it is safe to run this again", cause);
+}
+
+static void describe_move(struct slot_mover *mover, size_t place, const hotshelf_value *move)
+{
+    struct bytes stage = decoded_text(move, "stage");
+    snprintf(mover->doing, sizeof mover->doing,
+             "slots %" PRId64 "-%" PRId64 " on %s: %.*s, %" PRId64 " records",
+             decoded_integer(move, "first"), decoded_integer(move, "last"),
+             mover->router->map.shards[place].name, (int)stage.size, stage.data,
+             MAX(decoded_integer(move, "records"), 0));
+}
+
+/* Sets `*is_moving` if a shard has a move. TRYAGAIN if none has, but the map lags behind them. */
+static int survey(struct slot_mover *mover, bool *is_moving)
+{
+    struct router *router = mover->router;
+    bool is_map_behind = false;
+    *is_moving = false;
+    for (size_t place = 0; place < router->map.count; place++) {
+        if (!slot_plan_needs(&router->map, place))
+            continue;
+        const hotshelf_value *info;
+        int result = router_call(router, place, "SHARD.INFO", NULL, 0, &info);
+        if (result)
+            return result;
+        const hotshelf_value *move = hotshelf_field(info, "move");
+        if (move && move->type == HOTSHELF_MAP) {
+            describe_move(mover, place, move);
+            *is_moving = true;
+        }
+        is_map_behind |= decoded_integer(info, "slots") != router->map.shards[place].slot_count;
+    }
+    if (*is_moving || !is_map_behind)
+        return 0;
+    return handle_refuse(router->handle, HOTSHELF_TRYAGAIN,
+                         "the map does not agree with the shards on their slots");
+}
+
+/* Waits for the end of any move, whoever has started it. Returns an exit status. */
+static int await_rest(struct slot_mover *mover)
+{
+    struct retries retries = {0};
+    for (int pause_ms = POLL_MIN_MS; !*mover->stopping; pause_ms = MIN(2 * pause_ms, POLL_MAX_MS)) {
+        bool is_moving;
+        int result = survey(mover, &is_moving);
+        if (result == 0 && !is_moving)
+            return CLI_OK;
+        if (result == 0) {
+            retries = (struct retries){0};
+            progress_show(&mover->progress, mover->doing, mover->moved,
+                          MAX(mover->moved + mover->left, 1));
+            poll(NULL, 0, pause_ms);
+        } else if (!router_may_pass(result) || !router_try_again(mover->router, &retries)) {
+            return give_up(mover, hotshelf_message(mover->router->handle));
+        }
+    }
+    return give_up(mover, "interrupted; a move that is under way ends by itself");
+}
+
+static int start_move(struct slot_mover *mover, const struct slot_plan *plan)
+{
+    const hotshelf_value args[] = {hotshelf_arg_integer(plan->range.first),
+                                   hotshelf_arg_integer(plan->range.last),
+                                   typed_word(mover->router->map.shards[plan->target].name)};
+    return router_call(mover->router, plan->source, "SHARD.MOVE", args, COUNT_OF(args),
+                       &(const hotshelf_value *){NULL});
+}
+
+/* What the source remembers of that move, or null after a failover. */
+static const hotshelf_value *ask_outcome(struct slot_mover *mover, const struct slot_plan *plan)
+{
+    const hotshelf_value *info;
+    router_call(mover->router, plan->source, "SHARD.INFO", NULL, 0, &info);
+    const hotshelf_value *move = hotshelf_field(info, "last_move");
+    bool is_same = decoded_integer(move, "first") == plan->range.first &&
+                   decoded_integer(move, "last") == plan->range.last;
+    return is_same ? move : NULL;
+}
+
+static void report_move(struct slot_mover *mover, const struct slot_plan *plan)
+{
+    const struct mapped_shard *shards = mover->router->map.shards;
+    uint32_t count = plan->range.last - plan->range.first + 1U;
+    mover->moved += count;
+    mover->left -= count;
+    progress_clear(&mover->progress);
+    printf("%3" PRIu32 "%%  slots %u-%u moved from %s to %s",
+           mover->moved * 100 / (mover->moved + mover->left), plan->range.first, plan->range.last,
+           shards[plan->source].name, shards[plan->target].name);
+    const hotshelf_value *outcome = ask_outcome(mover, plan);
+    if (decoded_integer(outcome, "moved") == 1)
+        printf(": %" PRId64 " records, and writes waited for %" PRId64 " ms",
+               decoded_integer(outcome, "records"), decoded_integer(outcome, "pause_ms"));
+    putchar('\n');
+    fflush(stdout);
+}
+
+static void explain_abort(struct slot_mover *mover, const struct slot_plan *plan,
+                          struct failure *cause)
+{
+    struct bytes error = decoded_text(ask_outcome(mover, plan), "error");
+    error = error.data ? error : BYTES("the move was aborted");
+    fail(cause, 0, "%.*s", (int)error.size, error.data);
+}
+
+/* The map decides whether a move has happened, since its reply or its source may be lost. */
+static int run_moves(struct slot_mover *mover)
+{
+    const struct shard_map *map = &mover->router->map;
+    int status = await_rest(mover);
+    for (int tries = 0; status == CLI_OK;) {
+        struct slot_plan plan = slot_plan_make(map, mover->drained);
+        mover->left = plan.slots_left;
+        if (plan.slots_left == 0)
+            break;
+        int result = start_move(mover, &plan);
+        struct failure cause = mover->router->handle->failure;
+        if (result == HOTSHELF_NOPERM)
+            return cli_error(CLI_FAILED, "%s", cause.text);
+        if ((status = await_rest(mover)))
+            break;
+        if (map->owners[plan.range.first] == plan.target) {
+            report_move(mover, &plan);
+            tries = 0;
+            continue;
+        }
+        if (result == 0)
+            explain_abort(mover, &plan, &cause);
+        progress_clear(&mover->progress);
+        cli_error(CLI_OK, "slots %u-%u have not moved from %s to %s: %s", plan.range.first,
+                  plan.range.last, map->shards[plan.source].name, map->shards[plan.target].name,
+                  cause.text);
+        if (++tries == TRIES_MAX)
+            return give_up(mover, "too many moves in a row have failed");
+        poll(NULL, 0, TRY_PAUSE_MS << (tries - 1));
+        router_refresh(mover->router);
+        status = await_rest(mover);
+    }
+    progress_clear(&mover->progress);
+    return status;
+}
+
+/* A node's map may lack a shard that has just started, or a mark that has just been changed. */
+static void await_current_map(struct router *router)
+{
+    poll(NULL, 0, MAP_LAG_MAX_MS);
+    router_refresh(router);
+}
+
+int slot_mover_rebalance(struct router *router)
+{
+    struct slot_mover mover = {router, NO_SHARD, cli_catch_stop()};
+    await_current_map(router);
+    if (slot_plan_count_takers(&router->map) == 0)
+        return cli_error(CLI_FAILED, "every shard is marked as drained, so none can take slots");
+    int status = run_moves(&mover);
+    if (status == CLI_OK)
+        printf("the shards are balanced; slots moved: %" PRIu32 "\n", mover.moved);
+    return status;
+}
+
+static int mark_drained(struct slot_mover *mover)
+{
+    struct router *router = mover->router;
+    struct retries retries = {0};
+    while (!router->map.shards[mover->drained].is_drained) {
+        int result =
+            router_call(router, mover->drained, "SHARD.DRAIN", (hotshelf_value[]){typed_word("on")},
+                        1, &(const hotshelf_value *){NULL});
+        if (result && !router_may_pass(result))
+            return cli_error(CLI_FAILED, "%s", hotshelf_message(router->handle));
+        if (*mover->stopping)
+            return give_up(mover, "interrupted");
+        if (!router_try_again(router, &retries))
+            return give_up(mover, result ? hotshelf_message(router->handle)
+                                         : "the map does not show the shard as drained");
+    }
+    return CLI_OK;
+}
+
+int slot_mover_drain(struct router *router, const char *name)
+{
+    const struct shard_map *map = &router->map;
+    await_current_map(router);
+    struct slot_mover mover = {router, shard_map_find_name(map, bytes_of(name)), cli_catch_stop()};
+    if (mover.drained == NO_SHARD)
+        return cli_error(CLI_FAILED, "there is no shard %s", QUOTE(bytes_of(name)));
+    const struct mapped_shard *shard = &map->shards[mover.drained];
+    if (slot_plan_count_takers(map) == !shard->is_drained)
+        return cli_error(CLI_FAILED, "no other shard can take the slots of %s", name);
+    int status = mark_drained(&mover);
+    if (status || (status = run_moves(&mover)))
+        return status;
+    if (shard->slot_count > 0)
+        return give_up(&mover, "the marks of drained shards have changed meanwhile");
+    printf("shard %s is drained; slots moved: %" PRIu32 "\n", name, mover.moved);
+    puts(mover.drained == map->catalog ? "it still has the catalog, and must keep running"
+                                       : "it still has its events, which consumers read from it");
+    return CLI_OK;
+}
