@@ -70,6 +70,27 @@ final class Driver {
                         new RedisCommand<>(name, new ObjectListReplayDecoder<>()), (Object[]) words)));
     }
 
+    /** This and the next take a command's first argument for its key. */
+    private static Route shardedJedis(List<String> nodes, String tenant, String token) {
+        var client = ShardedJedis.connect(nodes, tenant, token);
+        return new Route((name, words) -> {
+            try {
+                ShardedJedis.followingMoved(() -> client.executeCommand(
+                        new CommandArguments(new Keyword(name)::getBytes).key(words[0])
+                                .addObjects((Object[]) Arrays.copyOfRange(words, 1, words.length))));
+            } catch (InterruptedException error) {
+                throw new IllegalStateException(error);
+            }
+        }, null);
+    }
+
+    private static Route shardedLettuce(List<String> nodes, String tenant, String token) {
+        var connection = ShardedLettuce.create(nodes, tenant, token).connect();
+        return new Route((name, words) -> connection.sync().dispatch(new Keyword(name),
+                new NestedMultiOutput<>(StringCodec.UTF8), new CommandArgs<>(StringCodec.UTF8)
+                        .addKey(words[0]).addValues(Arrays.copyOfRange(words, 1, words.length))), null);
+    }
+
     public static void main(String[] args) {
         List<String> nodes = List.of(args[1].split(","));
         Route route = switch (args[0]) {
@@ -77,6 +98,8 @@ final class Driver {
             case "lettuce" -> lettuce(nodes, args[2], args[3], args[4]);
             case "lettuce-by-info" -> lettuceByInfo(nodes.get(0), args[3], args[4]);
             case "redisson" -> redisson(nodes, args[2], args[3], args[4]);
+            case "sharded-jedis" -> shardedJedis(nodes, args[3], args[4]);
+            case "sharded-lettuce" -> shardedLettuce(nodes, args[3], args[4]);
             default -> throw new IllegalArgumentException(args[0]);
         };
         System.out.println("ready");

@@ -1,20 +1,23 @@
-"""driver.py NODES CLUSTER TENANT TOKEN: redis-py, driven as tests/system/stock_clients.py describes."""
+"""driver.py CLIENT NODES CLUSTER TENANT TOKEN: redis-py, driven as tests/system/stock_clients.py describes."""
 import sys
 
+import redis_py_cluster
+import redis_py_sharded
 from redis import RedisError
-from redis_py_cluster import connect
+from redis.exceptions import RedisClusterException
 
 
-def main(nodes: str, cluster: str, tenant: str, token: str) -> None:
+def main(name: str, nodes: str, cluster: str, tenant: str, token: str) -> None:
     addresses = [(host, int(port)) for host, port in (node.split(":") for node in nodes.split(","))]
-    leader, follower = connect(addresses, cluster, tenant, token)
+    leader, follower = ((redis_py_sharded.connect(addresses, tenant, token), None) if name == "sharded-redis-py"
+                        else redis_py_cluster.connect(addresses, cluster, tenant, token))
     print("ready", flush=True)
     for line in sys.stdin:
         route, *words = line.split()
         try:
             (leader if route == "leader" else follower).execute_command(*words)
             print("ok", flush=True)
-        except RedisError as error:
+        except (RedisError, RedisClusterException) as error:
             print(repr(error), flush=True)
 
 

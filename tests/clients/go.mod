@@ -6,6 +6,7 @@ require (
 	github.com/anishathalye/porcupine v1.3.1
 	github.com/redis/go-redis/v9 v9.24.0
 	hotshelf/cluster v0.0.0
+	hotshelf/sharded v0.0.0
 )
 
 require (
@@ -15,3 +16,5 @@ require (
 )
 
 replace hotshelf/cluster => ../../docs/examples/cluster
+
+replace hotshelf/sharded => ../../docs/examples/sharded

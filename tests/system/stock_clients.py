@@ -1,4 +1,4 @@
-"""Stock Redis clients, set up by the code in docs/examples/cluster, and a cluster that watches what they send.
+"""Stock Redis clients, set up by the code in docs/examples, and a cluster that watches what they send.
 
 Each runs in a driver from tests/clients. A driver prints "ready" once it is connected. It then takes lines of
 "leader" or "follower" and a command, sends each once by that route, and prints "ok" or the error.
@@ -18,8 +18,10 @@ from nodes import PROXY_HOST, Cluster, Etcd, Network, Node
 from servers import PROJECT, TOOLS, die_with_parent, eventually
 
 EXAMPLES = PROJECT / "docs" / "examples" / "cluster"
+SHARDED_EXAMPLES = EXAMPLES.with_name("sharded")
 DRIVERS = PROJECT / "tests" / "clients"
 NAMES = ["jedis", "lettuce", "redisson", "go-redis", "redis-py", "ioredis", "node-redis"]
+SHARDED_NAMES = [f"sharded-{name}" for name in ("jedis", "lettuce", "go-redis", "redis-py", "ioredis")]
 READERS = [name for name in NAMES if name != "jedis"]
 REQUEST = re.compile(r"(BOARD.RECORD|TODO.GATE)\s+\$\d+\s+by:(\S+)")
 
@@ -28,17 +30,18 @@ def build_drivers(directory):
     """Returns each client's command line."""
     jars = TOOLS / "java" / "*"
     subprocess.run(["javac", "-J-XX:TieredStopAtLevel=1", "-cp", jars, "-d", directory, DRIVERS / "Driver.java",
-                    *EXAMPLES.glob("*.java")], check=True)
+                    *EXAMPLES.glob("*.java"), *SHARDED_EXAMPLES.glob("*.java")], check=True)
     subprocess.run(["go", "build", "-o", directory / "driver"], cwd=DRIVERS, check=True)
-    for path in [DRIVERS / "driver.mjs", *EXAMPLES.glob("*.mjs")]:
+    for path in [DRIVERS / "driver.mjs", *EXAMPLES.glob("*.mjs"), *SHARDED_EXAMPLES.glob("*.mjs")]:
         shutil.copy(path, directory)
     (directory / "node_modules").symlink_to(TOOLS / "node_modules")
     java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", f"{directory}:{jars}", "Driver"]
-    return {**{name: [*java, name] for name in ("jedis", "lettuce", "lettuce-by-info", "redisson")},
-            **{name: ["node", directory / "driver.mjs", name] for name in ("ioredis", "node-redis")},
-            "go-redis": [directory / "driver"],
-            "redis-py": ["env", f"PYTHONPATH={TOOLS / 'python'}:{EXAMPLES}", sys.executable, "-B",
-                         DRIVERS / "driver.py"]}
+    node, go = ["node", directory / "driver.mjs"], [directory / "driver"]
+    python = ["env", f"PYTHONPATH={TOOLS / 'python'}:{EXAMPLES}:{SHARDED_EXAMPLES}", sys.executable, "-B",
+              DRIVERS / "driver.py"]
+    others = {"ioredis": node, "node-redis": node, "go-redis": go, "redis-py": python}
+    return {name: [*others.get(name.removeprefix("sharded-"), java), name]
+            for name in [*NAMES, "lettuce-by-info", *SHARDED_NAMES]}
 
 
 class Driver:

@@ -7,7 +7,8 @@ import pytest
 from marks import first_is_quick
 from nodes import PROXY_HOST
 from servers import PROJECT, add_tenant, eventually
-from stock_clients import EXAMPLES, NAMES, READERS, Driver, WatchedCluster, build_drivers
+from stock_clients import EXAMPLES, NAMES, READERS, SHARDED_EXAMPLES, SHARDED_NAMES, Driver, WatchedCluster
+from stock_clients import build_drivers
 
 NO_TENANTS = "default", "anything"
 STREAK = 20
@@ -139,7 +140,8 @@ def test_lettuce_finds_followers_in_info(directory, connect):
 def test_the_manual_shows_the_code_that_is_tested():
     page = (PROJECT / "docs" / "clients.md").read_text()
     shown = re.findall(r"^```(?:java|go|python|js)\n(.*?)^```", page, re.S | re.M)
-    tested = [path.read_text() for path in EXAMPLES.iterdir() if path.suffix in (".java", ".go", ".py", ".mjs")]
+    tested = [path.read_text() for path in [*EXAMPLES.iterdir(), *SHARDED_EXAMPLES.iterdir()]
+              if path.suffix in (".java", ".go", ".py", ".mjs")]
     # The page leaves out Java's imports.
     assert sorted(shown) == sorted(re.sub(r"\A(import [\w.]+;\n)+\n", "", text) for text in tested)
-    assert len(shown) == len(NAMES)
+    assert len(shown) == len(NAMES + SHARDED_NAMES)
