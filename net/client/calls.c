@@ -177,13 +177,13 @@ static void track_transaction(hotshelf *handle, const struct command *command, s
     /* A WATCH that fails has told the caller that the earlier ones are lost too. */
     if (command && command->opcode == OPCODE_WATCH && result <= 0 && !handle->in_transaction)
         handle->is_watching = result == 0;
-    if (opcode == OPCODE_EXEC || opcode == OPCODE_DISCARD) {
+    if (result != 0 && handle->in_transaction && handle->routing) {
+        handle->routing->has_spoiled_transaction = true;
+    } else if (opcode == OPCODE_EXEC || opcode == OPCODE_DISCARD) {
         handle->is_watching &= !handle->in_transaction && result == 0;
         handle->in_transaction = false;
     } else if (opcode == OPCODE_MULTI && result == 0) {
         handle->in_transaction = true;
-    } else if (result != 0 && handle->in_transaction && handle->routing) {
-        handle->routing->has_spoiled_transaction = true;
     } else if (result != 0 && handle->in_transaction && !handle->link_error) {
         link_close(&handle->link);
         buffer_rewind(&handle->out, 0);

@@ -42,13 +42,11 @@ static void reply_with(struct routed_request *request, const char *word)
 /* The end of the connection makes the server drop what is queued. */
 static void abandon(struct routed_transaction *transaction)
 {
-    hotshelf *inner =
-        transaction->is_open ? transaction->router->members[transaction->member] : NULL;
-    if (inner && inner->in_transaction) {
-        link_close(&inner->link);
-        inner->in_transaction = false;
-    }
-    transaction->is_open = false;
+    if (!transaction->is_open)
+        return;
+    hotshelf *inner = transaction->router->members[transaction->member];
+    link_close(&inner->link);
+    inner->in_transaction = transaction->is_open = false;
 }
 
 static void end_watches(struct routed_transaction *transaction)
@@ -222,11 +220,13 @@ static int attempt(struct routed_transaction *transaction)
             result = status;
             transaction->failure = *latest;
         }
-        if (is_end(request) && status >= 0)
-            transaction->is_watching &= router_is_bounce(result);
-        bool has_nothing_done = status == HOTSHELF_EXECABORT || router_is_bounce(status);
-        if (is_end(request) && !has_nothing_done)
-            return 0;
+        if (!is_end(request))
+            continue;
+        if (result && (status == HOTSHELF_EXECABORT || router_is_bounce(status)))
+            break;
+        /* It may have run, and the server has ended it together with its watches. */
+        transaction->is_open = transaction->is_watching = false;
+        return 0;
     }
     return result;
 }
@@ -256,7 +256,6 @@ static void answer_here(const struct routed_transaction *transaction,
         return;
     if (transaction->error) {
         routed_request_fail(request, transaction->error, transaction->failure.text);
-        routed_request_give_up(request);
     } else if (routed_request_is(request, OPCODE_EXEC)) {
         struct reply reply = routed_request_reply(request);
         reply_null_list(&reply);
@@ -289,12 +288,14 @@ static struct routed_request *run_queued(struct routed_transaction *transaction,
     if (!transaction->error && !transaction->has_lost_watches)
         send_until_taken(transaction);
     bool will_not_run = transaction->error || transaction->has_lost_watches;
-    for (struct routed_request *at = first; at != end && will_not_run; at = at->next)
-        answer_here(transaction, at);
+    for (struct routed_request *at = first; at != end; at = at->next) {
+        if (will_not_run)
+            answer_here(transaction, at);
+        routed_request_give_up(at);
+    }
     *has_failed |= transaction->error || (last && last->status < 0) ||
                    (will_not_run && has_records(transaction));
-    /* The caller's EXEC may have failed to be queued. */
-    if (end || (last && is_end(last)))
+    if (last && is_end(last))
         end_transaction(transaction);
     return end;
 }

@@ -104,10 +104,13 @@ static int start_routing(hotshelf *handle)
     routed->routing = (struct routing){queue, exchange, follow, is_live, close_routing};
     routed->pipeline.router = routed->pipeline.transaction.router = &routed->router;
     int result = router_open(&routed->router, handle);
-    if (result)
-        close_routing(&routed->routing);
-    else
+    if (result == 0) {
         handle->routing = &routed->routing;
+        return 0;
+    }
+    close_routing(&routed->routing);
+    handle->refused =
+        (hotshelf_value){HOTSHELF_ERROR, {.bytes = hotshelf_str(handle->failure.text)}};
     return result;
 }
 
