@@ -52,13 +52,19 @@ static int fill(struct files *from, struct files *to, struct copy_limit limit, u
     return error;
 }
 
+char *backup_name_draft(const char *to, char **target)
+{
+    g_autofree char *resolved = realpath(to, NULL);
+    g_autofree char *random = g_uuid_string_random();
+    *target = g_canonicalize_filename(resolved ? resolved : to, NULL);
+    return g_strdup_printf("%s.partial-%.8s", *target, random);
+}
+
 int backup_write(struct files *from, const char *from_name, const char *to, struct copy_limit limit,
                  uint64_t *last_batch)
 {
-    g_autofree char *resolved = realpath(to, NULL);
-    g_autofree char *target = g_canonicalize_filename(resolved ? resolved : to, NULL);
-    g_autofree char *random = g_uuid_string_random();
-    g_autofree char *draft = g_strdup_printf("%s.partial-%.8s", target, random);
+    g_autofree char *target = NULL;
+    g_autofree char *draft = backup_name_draft(to, &target);
     struct directory directory;
     struct failure failure;
     int error = directory_open(&directory, draft, DIRECTORY_CREATED, &failure);

@@ -315,7 +315,7 @@ static hotshelf *read_options(int argc, char **argv, struct city *city)
             cli_target_option(&target, flag);
     }
     cli_expect_end(argc, argv);
-    hotshelf *handle = cli_target_route(&target, NULL);
+    hotshelf *handle = cli_target_route_all(&target, NULL);
     /* A tenant cannot see whether others have any. */
     if (despite_consumers || (!target.tenant && !has_consumers(handle)))
         return handle;

@@ -282,6 +282,16 @@ static int follow_one_node(struct events_run *run)
     return status ? status : deliver_events(run);
 }
 
+/* An export knows shards only by their numbers, and writes @ before those. */
+static size_t find_shard(const struct slot_map *map, struct bytes name)
+{
+    int64_t number;
+    if (name.size > 1 && name.data[0] == '@' &&
+        parse_integer((struct bytes){name.data + 1, name.size - 1}, &number))
+        return slot_map_find_number(map, number);
+    return slot_map_find_name(map, name);
+}
+
 static int place_shards(const struct events_run *run, struct shard_events *events)
 {
     if (run->position != HOTSHELF_RESUME && run->consumer)
@@ -293,7 +303,7 @@ static int place_shards(const struct events_run *run, struct shard_events *event
     for (char **pair = pairs; *pair; pair++) {
         const char *sign = strrchr(*pair, '=');
         struct bytes name = {*pair, sign ? (size_t)(sign - *pair) : 0};
-        size_t place = shard_map_find_name(&events->router->map, name);
+        size_t place = find_shard(&events->router->map, name);
         int64_t id;
         if (!sign || place == NO_SHARD || !parse_integer(bytes_of(sign + 1), &id) || id < 0)
             return cli_error(CLI_UNUSABLE, "in --after, %s is not a shard's name, = and an id",
@@ -368,7 +378,7 @@ static int events(int argc, char **argv)
     int status = event_sink_prepare(&run.sink);
     if (status)
         return status;
-    run.handle = cli_target_route(&run.target, run.shard);
+    run.handle = cli_target_route_all(&run.target, run.shard);
     status = routing_router(run.handle) ? follow_all_shards(&run) : follow_one_node(&run);
     hotshelf_close(run.handle);
     return status;

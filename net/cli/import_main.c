@@ -153,7 +153,7 @@ static int copy_from_redis(struct import_options *options)
     if (options->redis_has_tls &&
         tls_context_load_for_client(&source->tls_context, &options->redis_files, &failure))
         return cli_error(CLI_UNUSABLE, "%s", failure.text);
-    hotshelf *handle = cli_target_route(&options->target, NULL);
+    hotshelf *handle = cli_target_route_all(&options->target, NULL);
     int status = redis_copy(source, options->pattern, handle, options->import.checks_only);
     hotshelf_close(handle);
     SSL_CTX_free(source->tls_context);
@@ -212,7 +212,7 @@ static int load_file(struct import_options *options, const struct importer *impo
         take_query(options, &import->file);
     else
         import->file.path = options->words[options->word_count - 1];
-    import->pipeline.handle = cli_target_route(&options->target, NULL);
+    import->pipeline.handle = cli_target_route_all(&options->target, NULL);
     int status = import_run(import);
     hotshelf_close(import->pipeline.handle);
     return status;

@@ -3,6 +3,7 @@
 #include "net/client/shards/routing.h"
 #include "net/toolkit/errors.h"
 #include "net/toolkit/options.h"
+#include "net/toolkit/shard_place.h"
 
 #include <stdlib.h>
 
@@ -78,4 +79,32 @@ hotshelf *cli_target_route(const struct cli_target *target, const char *shard)
     int error = hotshelf_connect_shard(&own, handle, shard);
     hotshelf_close(handle);
     return unless_failed(own, error);
+}
+
+/* Shared memory can tell while the server is stopped. It has none to show while it loads. */
+static bool is_attached_to_shard(const struct cli_target *target, hotshelf *handle)
+{
+    bool is_sharded = false;
+    if (target->dir && !handle->attachment.segment.base)
+        routing_ask_if_sharded(handle, &is_sharded);
+    return is_sharded || shard_place_is_attached(&handle->attachment);
+}
+
+hotshelf *cli_target_route_all(const struct cli_target *target, const char *shard)
+{
+    hotshelf *handle = cli_target_route(target, shard);
+    if (!is_attached_to_shard(target, handle))
+        return handle;
+    hotshelf_close(handle);
+    exit(cli_error(CLI_UNUSABLE,
+                   "--attach reaches only one shard of this cluster; give --port or --nodes"));
+}
+
+hotshelf *cli_target_open_unsharded(const struct cli_target *target, const char *subcommand)
+{
+    hotshelf *handle = cli_target_route(target, NULL);
+    if (!routing_router(handle) && !is_attached_to_shard(target, handle))
+        return handle;
+    hotshelf_close(handle);
+    exit(cli_error(CLI_UNUSABLE, "`hotshelf %s` does not work on a sharded cluster", subcommand));
 }

@@ -20,4 +20,7 @@ enum { DECIDE_ID, DECIDE_FIRST, DECIDE_LAST, DECIDE_TARGET, DECIDE_IS_READY, DEC
 extern const struct command shard_next, shard_deliver, shard_join, shard_move, shard_info,
     shard_arrivals;
 
+/* Replies null on a lone node, or else {cluster, number, catalog, slots}: a struct slot_set. */
+extern const struct command shard_export_place;
+
 #define SHARD_MOVE_TARGET 2 /* the argument that the host turns from a name into a number */

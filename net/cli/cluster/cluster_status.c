@@ -8,9 +8,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void describe_move(GString *notes, const struct shard_map *map, const hotshelf_value *move)
+static void describe_move(GString *notes, const struct slot_map *map, const hotshelf_value *move)
 {
-    size_t peer = shard_map_find_number(map, decoded_integer(move, "peer"));
+    size_t peer = slot_map_find_number(map, decoded_integer(move, "peer"));
     struct bytes stage = decoded_text(move, "stage");
     g_string_append_printf(notes, "; slots %" PRId64 "-%" PRId64 " with %s: %.*s",
                            decoded_integer(move, "first"), decoded_integer(move, "last"),
@@ -40,7 +40,7 @@ static bool describe(GString *notes, struct router *router, size_t place)
 
 int cluster_status_print(struct router *router)
 {
-    const struct shard_map *map = &router->map;
+    const struct slot_map *map = &router->map;
     int name_width = (int)strlen("shard");
     int leader_width = (int)strlen("leader");
     for (const struct mapped_shard *at = map->shards; at < map->shards + map->count; at++) {
@@ -52,7 +52,7 @@ int cluster_status_print(struct router *router)
     for (size_t place = 0; place < map->count; place++) {
         const struct mapped_shard *shard = &map->shards[place];
         g_autoptr(GString) notes = g_string_new("");
-        if (!describe(notes, router, place) && slot_plan_needs(map, place))
+        if (!describe(notes, router, place) && slot_map_is_in_use(map, place))
             status = CLI_FAILED;
         printf("%-*s  %5" PRIu32 "  %5zu  %-*s%s%s\n", name_width, shard->name, shard->slot_count,
                shard->running_nodes, notes->len > 0 ? leader_width : 0,

@@ -1,5 +1,6 @@
 #include "net/cli/cluster/slot_mover.h"
 
+#include "engine/values/topic.h"
 #include "net/cli/cluster/slot_plan.h"
 #include "net/io/time.h"
 #include "net/toolkit/decoded.h"
@@ -48,7 +49,7 @@ static int survey(struct slot_mover *mover, bool *is_moving)
     bool is_map_behind = false;
     *is_moving = false;
     for (size_t place = 0; place < router->map.count; place++) {
-        if (!slot_plan_needs(&router->map, place))
+        if (!slot_map_is_in_use(&router->map, place) && !router->map.shards[place].leader.port)
             continue;
         const hotshelf_value *info;
         int result = router_call(router, place, "SHARD.INFO", NULL, 0, &info);
@@ -137,7 +138,7 @@ static void explain_abort(struct slot_mover *mover, const struct slot_plan *plan
 /* The map decides whether a move has happened, since its reply or its source may be lost. */
 static int run_moves(struct slot_mover *mover)
 {
-    const struct shard_map *map = &mover->router->map;
+    const struct slot_map *map = &mover->router->map;
     int status = await_rest(mover);
     for (int tries = 0; status == CLI_OK;) {
         struct slot_plan plan = slot_plan_make(map, mover->drained);
@@ -209,11 +210,55 @@ static int mark_drained(struct slot_mover *mover)
     return CLI_OK;
 }
 
+/* `consumers` has `lag`, a map from each consumer to a count. */
+static int64_t longest_lag(const hotshelf_value *consumers)
+{
+    const hotshelf_value *lags = hotshelf_field(consumers, "lag");
+    int64_t longest = 0;
+    for (size_t i = 0; lags && lags->type == HOTSHELF_MAP && i < lags->list.count; i++)
+        longest = MAX(longest, typed_integer(&lags->list.items[2 * i + 1]));
+    return longest;
+}
+
+/* The most that any consumer has yet to acknowledge, summed over the topics. */
+static int count_unread(struct router *router, size_t place, int64_t *unread)
+{
+    *unread = 0;
+    for (size_t topic = 0; topic < TOPIC_CHANGE; topic++) {
+        const hotshelf_value *info;
+        hotshelf_value name = typed_word(topic_words[topic]);
+        int result = router_call(router, place, "EVENTS.INFO", &name, 1, &info);
+        if (result)
+            return result;
+        const hotshelf_value *tenants = hotshelf_field(info, "tenants");
+        int64_t longest = longest_lag(info);
+        for (size_t i = 0; tenants && tenants->type == HOTSHELF_MAP && i < tenants->list.count; i++)
+            longest = MAX(longest, longest_lag(&tenants->list.items[2 * i + 1]));
+        *unread += longest;
+    }
+    return 0;
+}
+
+static void say_whether_needed(struct router *router, size_t place)
+{
+    int64_t unread;
+    if (place == router->map.catalog)
+        puts("keep it running: it has the catalog");
+    else if (count_unread(router, place, &unread))
+        printf("consumers may have yet to read its events: %s\n", hotshelf_message(router->handle));
+    else if (unread > 0)
+        printf("keep it running until consumers have read its last %" PRId64
+               " events; run this again to see\n",
+               unread);
+    else
+        puts("no consumer needs its events, so it may be switched off");
+}
+
 int slot_mover_drain(struct router *router, const char *name)
 {
-    const struct shard_map *map = &router->map;
+    const struct slot_map *map = &router->map;
     await_current_map(router);
-    struct slot_mover mover = {router, shard_map_find_name(map, bytes_of(name)), cli_catch_stop()};
+    struct slot_mover mover = {router, slot_map_find_name(map, bytes_of(name)), cli_catch_stop()};
     if (mover.drained == NO_SHARD)
         return cli_error(CLI_FAILED, "there is no shard %s", QUOTE(bytes_of(name)));
     const struct mapped_shard *shard = &map->shards[mover.drained];
@@ -225,7 +270,6 @@ int slot_mover_drain(struct router *router, const char *name)
     if (shard->slot_count > 0)
         return give_up(&mover, "the marks of drained shards have changed meanwhile");
     printf("shard %s is drained; slots moved: %" PRIu32 "\n", name, mover.moved);
-    puts(mover.drained == map->catalog ? "it still has the catalog, and must keep running"
-                                       : "it still has its events, which consumers read from it");
+    say_whether_needed(router, mover.drained);
     return CLI_OK;
 }

@@ -1,6 +1,6 @@
 #include "net/cli/cluster/slot_plan.h"
 
-size_t slot_plan_count_takers(const struct shard_map *map)
+size_t slot_plan_count_takers(const struct slot_map *map)
 {
     size_t count = 0;
     for (size_t i = 0; i < map->count; i++)
@@ -9,7 +9,7 @@ size_t slot_plan_count_takers(const struct shard_map *map)
 }
 
 /* The slots that do not divide evenly stay with the shards that have most, so the fewest move. */
-static int64_t surplus_of(const struct shard_map *map, size_t takers, size_t place)
+static int64_t surplus_of(const struct slot_map *map, size_t takers, size_t place)
 {
     const struct mapped_shard *shard = &map->shards[place];
     if (shard->is_drained)
@@ -22,7 +22,7 @@ static int64_t surplus_of(const struct shard_map *map, size_t takers, size_t pla
     return shard->slot_count - (int64_t)(HASH_SLOTS / takers + (larger < HASH_SLOTS % takers));
 }
 
-static struct slot_range longest_range(const struct shard_map *map, size_t place)
+static struct slot_range longest_range(const struct slot_map *map, size_t place)
 {
     struct slot_range longest = {0};
     uint32_t most = 0;
@@ -36,7 +36,7 @@ static struct slot_range longest_range(const struct shard_map *map, size_t place
     return longest;
 }
 
-struct slot_plan slot_plan_make(const struct shard_map *map, size_t drained)
+struct slot_plan slot_plan_make(const struct slot_map *map, size_t drained)
 {
     struct slot_plan plan = {0};
     size_t takers = slot_plan_count_takers(map);

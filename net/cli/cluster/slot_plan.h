@@ -1,7 +1,7 @@
 /* Which slots to move next. It follows from the map alone, so any run can go on from any other. */
 #pragma once
 
-#include "net/client/shards/shard_map.h"
+#include "net/client/shards/slot_map.h"
 
 #define MOVE_SLOTS_MAX 1024
 
@@ -12,13 +12,6 @@ struct slot_plan {
 };
 
 /* To empty that drained shard or, with NO_SHARD, to give all that are not drained equal shares. */
-struct slot_plan slot_plan_make(const struct shard_map *map, size_t drained);
+struct slot_plan slot_plan_make(const struct slot_map *map, size_t drained);
 
-size_t slot_plan_count_takers(const struct shard_map *map);
-
-/* Whether that shard has a part in the cluster's work, or is to get one. */
-static inline bool slot_plan_needs(const struct shard_map *map, size_t place)
-{
-    const struct mapped_shard *shard = &map->shards[place];
-    return !shard->is_drained || shard->slot_count > 0 || place == map->catalog;
-}
+size_t slot_plan_count_takers(const struct slot_map *map);

@@ -207,7 +207,7 @@ static int read_short_layout(struct router *router, uint64_t *digest)
 }
 
 /* The shard with slots that has the lowest number from `number` on, or NO_SHARD. */
-static size_t shard_from(const struct shard_map *map, int64_t number)
+static size_t shard_from(const struct slot_map *map, int64_t number)
 {
     size_t found = NO_SHARD;
     for (size_t i = 0; i < map->count; i++)

@@ -25,6 +25,9 @@ static size_t member_for(const struct router *router, const struct routed_reques
     bool is_about_node = !request->command || request->command->route == ROUTE_LOCAL;
     if (is_about_node && router_has_own_node(router))
         return OWN_NODE;
+    /* A pause must not wait for the catalog's shard, and any node passes it on. */
+    if (request->command && request->command->is_emergency)
+        return router->home;
     return routed_member(router, request->destination, request->slot);
 }
 

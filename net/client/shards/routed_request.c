@@ -80,7 +80,7 @@ static void choose_destination(struct router *router, struct routed_request *req
         request->destination = TO_ALL_SHARDS;
     else if (command && command->route != ROUTE_LOCAL)
         request->destination = command->flags & COMMAND_WRITE ? TO_CATALOG : TO_ANY_SHARD;
-    else if (is_among(name, for_any_shard) || (!command && strncasecmp(name, "SHARD.", 6) != 0))
+    else if (is_among(name, for_any_shard) || !command)
         request->destination = TO_ANY_SHARD;
     else if (is_among(name, for_one_connection))
         refuse_here(request, HOTSHELF_INVALID,

@@ -50,7 +50,7 @@ static int ask_for_map(struct router *router, const struct address *node)
     }
     if (result)
         fail(&router->handle->failure, 0, "%s", hotshelf_message(asker));
-    else if ((result = shard_map_update(&router->map, reply)))
+    else if ((result = slot_map_update(&router->map, reply)))
         fail_errno(&router->handle->failure, result, "cannot read the map of shards from %s",
                    address_text(node).text);
     hotshelf_close(asker);
@@ -65,7 +65,7 @@ static void list_sources(const struct router *router, struct buffer *sources)
     if (router_has_own_node(router) && address_set(&own, bytes_of(handle->address), handle->port))
         buffer_append(sources, &own, sizeof own);
     for (size_t i = 0; handle->nodes && i < handle->nodes->listed; i++)
-        if (shard_map_find_node(&router->map, &handle->nodes->each[i]) == NO_SHARD)
+        if (slot_map_find_node(&router->map, &handle->nodes->each[i]) == NO_SHARD)
             buffer_append(sources, &handle->nodes->each[i], sizeof own);
     for (size_t i = 0; i < router->map.count; i++)
         buffer_append(sources, router->map.shards[i].nodes.data, router->map.shards[i].nodes.size);
@@ -117,7 +117,7 @@ void router_close(struct router *router)
 {
     for (size_t i = 0; i < MEMBERS; i++)
         hotshelf_close(router->members[i]);
-    shard_map_free(&router->map);
+    slot_map_free(&router->map);
 }
 
 static int make_member(struct router *router, size_t member)
@@ -182,7 +182,7 @@ static void follow_moved(struct router *router, size_t member, bool had_moved)
     struct address node;
     if (member == OWN_NODE || !nodes_read_moved(router->handle->failure.text, &slot, &node))
         return;
-    size_t owner = shard_map_find_node(&router->map, &node);
+    size_t owner = slot_map_find_node(&router->map, &node);
     if (owner == NO_SHARD || owner == member)
         return;
     router->map.owners[slot] = (uint8_t)owner;

@@ -6,14 +6,14 @@
 #pragma once
 
 #include "net/client/handle.h"
-#include "net/client/shards/shard_map.h"
+#include "net/client/shards/slot_map.h"
 
 #define OWN_NODE SHARDS_MAX /* the member for the one node that the handle was made for, if any */
 #define MEMBERS (SHARDS_MAX + 1)
 
 struct router {
     hotshelf *handle;
-    struct shard_map map;
+    struct slot_map map;
     hotshelf *members[MEMBERS]; /* each is made when it is first needed */
     bool has_written[MEMBERS];  /* since the last WAIT */
     size_t home;                /* the shard that gets what any shard can answer */

@@ -114,16 +114,22 @@ static int start_routing(hotshelf *handle)
     return result;
 }
 
-int routing_start_if_sharded(hotshelf *handle)
+int routing_ask_if_sharded(hotshelf *handle, bool *is_sharded)
 {
-    const hotshelf_value *info;
+    const hotshelf_value *info = NULL;
     int result = hotshelf_call(handle, "INFO", (hotshelf_value[]){typed_word("cluster")}, 1, &info);
-    if (result)
-        return MIN(result, 0);
     struct bytes text = typed_text(info);
     struct bytes mark = BYTES("cluster_enabled:1");
-    if (text.size == 0 || !memmem(text.data, text.size, mark.data, mark.size))
-        return 0;
+    *is_sharded = text.size > 0 && memmem(text.data, text.size, mark.data, mark.size);
+    return MIN(result, 0);
+}
+
+int routing_start_if_sharded(hotshelf *handle)
+{
+    bool is_sharded;
+    int error = routing_ask_if_sharded(handle, &is_sharded);
+    if (!is_sharded)
+        return error;
     link_close(&handle->link);
     return start_routing(handle);
 }
@@ -160,7 +166,7 @@ int hotshelf_shards(hotshelf *cluster, const char *const **names, size_t *count)
 int hotshelf_connect_shard(hotshelf **handle, const hotshelf *cluster, const char *name)
 {
     const struct router *router = routing_router(cluster);
-    size_t place = router ? shard_map_find_name(&router->map, bytes_of(name)) : NO_SHARD;
+    size_t place = router ? slot_map_find_name(&router->map, bytes_of(name)) : NO_SHARD;
     struct buffer list = {0};
     if (place != NO_SHARD)
         shard_list_nodes(&router->map.shards[place], &list);

@@ -33,6 +33,18 @@ void shard_events_close(struct shard_events *events)
     buffer_free(&events->values);
 }
 
+/* Whatever events it had left have gone with it. */
+static bool is_switched_off(const struct shard_events *events, size_t place)
+{
+    const struct slot_map *map = &events->router->map;
+    return !slot_map_is_in_use(map, place) && map->shards[place].running_nodes == 0;
+}
+
+static bool has_passed(const struct shard_events *events, size_t place, int64_t id)
+{
+    return events->shards[place].passed >= id || is_switched_off(events, place);
+}
+
 static int send_ack(struct shard_events *events, size_t place, int64_t id)
 {
     const hotshelf_value args[] = {typed_word(events->topic), hotshelf_arg(events->consumer),
@@ -41,17 +53,16 @@ static int send_ack(struct shard_events *events, size_t place, int64_t id)
                        &(const hotshelf_value *){NULL});
 }
 
-static int ask_about_topic(struct shard_events *events, size_t place, const char *command,
-                           const hotshelf_value **reply)
+static int ask_info(struct shard_events *events, size_t place, const hotshelf_value **info)
 {
     hotshelf_value topic = typed_word(events->topic);
-    return router_call(events->router, place, command, &topic, 1, reply);
+    return router_call(events->router, place, "EVENTS.INFO", &topic, 1, info);
 }
 
 static int find_consumer(struct shard_events *events, size_t place)
 {
     const hotshelf_value *info;
-    int result = ask_about_topic(events, place, "EVENTS.INFO", &info);
+    int result = ask_info(events, place, &info);
     struct fields consumers = {hotshelf_field(info, "consumers"), 0};
     events->shards[place].has_consumer =
         typed_field(&consumers, (struct bytes){events->consumer.data, events->consumer.size});
@@ -63,7 +74,7 @@ static int start_at_oldest(struct shard_events *events, size_t place)
 {
     const hotshelf_value *info = NULL;
     int result = send_ack(events, place, 0);
-    if (result || (result = ask_about_topic(events, place, "EVENTS.INFO", &info)))
+    if (result || (result = ask_info(events, place, &info)))
         return result;
     int64_t oldest = typed_integer(hotshelf_field(info, "oldest"));
     return send_ack(events, place,
@@ -81,10 +92,12 @@ static int begin(struct shard_events *events)
     size_t count = events->acknowledges ? router->map.count : 0;
     bool is_known = false;
     for (size_t i = 0; i < count && result == 0; i++) {
-        result = find_consumer(events, i);
+        result = is_switched_off(events, i) ? 0 : find_consumer(events, i);
         is_known |= events->shards[i].has_consumer;
     }
     for (size_t i = 0; i < count && result == 0 && !is_known; i++) {
+        if (is_switched_off(events, i))
+            continue;
         struct retries retries = {0};
         while (router_may_pass(result = start_at_oldest(events, i)) &&
                router_try_again(router, &retries))
@@ -113,7 +126,7 @@ int shard_events_finish(struct shard_events *events)
     do {
         result = 0;
         for (size_t i = 0; i < events->router->map.count; i++) {
-            int own = acknowledge_shard(events, i);
+            int own = is_switched_off(events, i) ? 0 : acknowledge_shard(events, i);
             result = own ? own : result;
         }
     } while (router_may_pass(result) && router_try_again(events->router, &retries));
@@ -186,19 +199,21 @@ static int64_t id_at(hotshelf_items batch, size_t index)
 static int hold_back(struct shard_events *events, size_t place, hotshelf_items *batch)
 {
     const hotshelf_value *reply;
-    int result = ask_about_topic(events, place, "SHARD.ARRIVALS", &reply);
+    const hotshelf_value args[] = {typed_word(events->topic), typed_word("AFTER"),
+                                   hotshelf_arg_integer(MAX(events->shards[place].after, 0))};
+    int result = router_call(events->router, place, "SHARD.ARRIVALS", args, COUNT_OF(args), &reply);
     hotshelf_items arrivals = typed_list(reply);
     for (size_t i = 0; i < arrivals.count && batch->count > 0; i++) {
         struct fields fields = {&arrivals.items[i], 0};
         int64_t after = typed_integer(FIELD("after"));
-        size_t source = shard_map_find_number(&events->router->map, typed_integer(FIELD("shard")));
+        size_t source = slot_map_find_number(&events->router->map, typed_integer(FIELD("shard")));
         int64_t through = typed_integer(FIELD("through"));
         if (id_at(*batch, batch->count - 1) <= after || source == place)
             continue;
         if (source == NO_SHARD)
             return handle_refuse(events->router->handle, HOTSHELF_TRYAGAIN,
                                  "users have come from a shard that the map does not have yet");
-        if (events->shards[source].passed >= through)
+        if (has_passed(events, source, through))
             continue;
         events->shards[source].wanted = MAX(events->shards[source].wanted, through);
         while (batch->count > 0 && id_at(*batch, batch->count - 1) > after)
@@ -214,7 +229,7 @@ static int hold_back(struct shard_events *events, size_t place, hotshelf_items *
 static bool is_held_back(const struct shard_events *events, size_t place)
 {
     const struct shard_progress *shard = &events->shards[place];
-    return events->shards[shard->awaited].passed < shard->awaited_id;
+    return !has_passed(events, shard->awaited, shard->awaited_id);
 }
 
 static int take_turn(struct shard_events *events, size_t place, int64_t count,
@@ -263,6 +278,8 @@ static int take_turns(struct shard_events *events, int64_t count, hotshelf_items
     *is_waiting = false;
     for (size_t turn = 0; turn < shards; turn++) {
         events->current = (events->current + 1) % shards;
+        if (is_switched_off(events, events->current))
+            continue;
         int result = take_turn_if_due(events, events->current, count, batch);
         if (batch->count > 0 || (result && !router_may_pass(result)))
             return result;

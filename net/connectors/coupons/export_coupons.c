@@ -209,6 +209,7 @@ hotshelf_status export_grants(struct export *export)
     g_autoptr(GHashTable) written = coupon_files_new_table();
     export->own = written;
     export_each_user(export, OFFLINE_USERS_WITH_WALLETS, put_wallet);
-    each_coupon(export, put_totals);
+    if (!export->is_partial) /* they would count the other shards' grants too */
+        each_coupon(export, put_totals);
     return HOTSHELF_OK;
 }

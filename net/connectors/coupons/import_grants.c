@@ -4,6 +4,7 @@
  * only a record for each coupon.
  */
 #include "engine/domains/coupon/model/coupon_constants.h"
+#include "net/client/shards/routing.h"
 #include "net/connectors/coupons/coupon_files.h"
 #include "net/toolkit/errors.h"
 
@@ -160,6 +161,10 @@ static void check_count(struct import *import, const struct known_coupon *coupon
     if (claims > coupon->stock && !coupon->is_refused)
         row_file_fault(&import->file, GRANT_COLUMN_CLAIMS,
                        "the coupon's whole stock is only %" PRId64, coupon->stock);
+    if (state == ROW_OVERALL && routing_router(import->pipeline.handle))
+        row_file_fault(&import->file, GRANT_COLUMN_STATE,
+                       "a sharded cluster cannot take an overall count; leave the row out, and "
+                       "lower the coupon's stock by the claims that no other row has");
     note(import, BIT(COUPON) | BIT(STATE) | (state == ROW_OVERALL ? 0 : BIT(USER)), ALL_COLUMNS);
     ((struct grants *)import->own)->has_counts[state] = true;
 }

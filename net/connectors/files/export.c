@@ -21,9 +21,18 @@ const hotshelf_value *export_read_subject(struct export *export, const struct co
     return unless_refused(export, local_reader_run(&export->reader, command, &name, 1));
 }
 
-static void add_user(struct bytes user, void *users)
+struct user_search {
+    const struct export_sources *sources;
+    size_t source;
+    GArray *users;
+};
+
+/* A move leaves copies of users in a shard that does not serve them. */
+static void add_user(struct bytes user, void *context)
 {
-    g_array_append_val(users, user);
+    const struct user_search *search = context;
+    if (export_sources_find_key(search->sources, user) == search->source)
+        g_array_append_val(search->users, user);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -35,12 +44,19 @@ void export_each_user(struct export *export, enum offline_users which,
                       void (*visit)(struct export *export, struct bytes user))
 {
     g_autoptr(GArray) users = g_array_new(FALSE, FALSE, sizeof(struct bytes));
-    offline_visit_users(export->data, which, add_user, users);
+    const struct export_sources *sources = export->sources;
+    for (size_t i = 0; i < sources->count; i++)
+        offline_visit_users(sources->data[i], which, add_user,
+                            &(struct user_search){sources, i, users});
     g_array_sort(users, compare_names);
+    struct view *before = export->reader.view;
     for (guint i = 0; i < users->len && !ferror(export->out.file); i++) {
+        struct bytes user = g_array_index(users, struct bytes, i);
         progress_show(&export->progress, "writing", i, users->len);
-        visit(export, g_array_index(users, struct bytes, i));
+        export->reader.view = offline_view(sources->data[export_sources_find_key(sources, user)]);
+        visit(export, user);
     }
+    export->reader.view = before;
 }
 
 bool export_wants(const struct export *export, const hotshelf_value *record, const char *key)

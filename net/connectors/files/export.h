@@ -1,7 +1,7 @@
 /* Writes loaded data as rows. The same data always gives the same order. */
 #pragma once
 
-#include "engine/runtime/offline.h"
+#include "net/connectors/files/export_sources.h"
 #include "net/connectors/files/file_columns.h"
 #include "net/connectors/files/row_writer.h"
 #include "net/toolkit/local_reader.h"
@@ -9,10 +9,11 @@
 
 struct export
 {
-    struct offline *data;
-    struct local_reader reader;
+    struct export_sources *sources;
+    struct local_reader reader; /* of the source that has the board, or else the catalog */
     struct row_writer out;
     const char *subject; /* the board; or, if given, the only kind or coupon */
+    bool is_partial;     /* the sources are only some of a cluster's shards */
     const char *period;  /* optional */
     struct board_file_columns layout;
     void *own; /* for the export at hand */
@@ -32,6 +33,6 @@ const hotshelf_value *export_read_subject(struct export *export, const struct co
 /* Whether there is no subject, or the record has it under that key. */
 bool export_wants(const struct export *export, const hotshelf_value *record, const char *key);
 
-/* In order of name. */
+/* In order of name. Meanwhile, `reader` is of the source that has the user. */
 void export_each_user(struct export *export, enum offline_users which,
                       void (*visit)(struct export *export, struct bytes user));

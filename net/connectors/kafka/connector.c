@@ -26,7 +26,7 @@ static void *end_if_stuck(void *context)
 void connector_open(struct connector *connector)
 {
     signal(SIGPIPE, SIG_IGN);
-    connector->handle = cli_target_open(&connector->target);
+    connector->handle = cli_target_open_unsharded(&connector->target, "kafka");
     connector->stopping = cli_catch_stop();
     connector->metrics.name = connector->name;
     connector_metrics_serve(&connector->metrics);

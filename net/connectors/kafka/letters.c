@@ -23,7 +23,7 @@ static const hotshelf_value *next_letter(struct connector *connector, int64_t af
 
 int kafka_letters(struct connector *connector)
 {
-    connector->handle = cli_target_open(&connector->target);
+    connector->handle = cli_target_open_unsharded(&connector->target, "kafka");
     for (const hotshelf_value *letter = next_letter(connector, 0); letter;
          letter = next_letter(connector, decoded_integer(letter, "id")))
         if (!json_print(letter))
@@ -69,7 +69,7 @@ static bool replay(struct connector *connector, struct translator *translator,
 
 int kafka_replay(struct connector *connector, const GArray *ids)
 {
-    connector->handle = cli_target_open(&connector->target);
+    connector->handle = cli_target_open_unsharded(&connector->target, "kafka");
     struct translator translator;
     translator_open(&translator, connector->map);
     size_t replayed = 0, failed = 0;

@@ -19,8 +19,9 @@ struct mapped_shard {
     struct buffer nodes;   /* of struct address; the last that it had, if it has none now */
 };
 
-struct shard_map {
+struct slot_map {
     int64_t version;
+    uint32_t older_replies; /* in a row */
     size_t count, catalog;
     struct mapped_shard shards[SHARDS_MAX];
     uint8_t owners[HASH_SLOTS]; /* a place in `shards`, or NO_SHARD */
@@ -30,13 +31,20 @@ struct shard_map {
  * Takes in a reply, unless that is older than the map. Only a newer one changes `owners`, so what
  * a MOVED has put there is not undone by a node that lags. Returns 0, -EPROTO or -ENOMEM.
  */
-int shard_map_update(struct shard_map *map, const hotshelf_value *reply);
-void shard_map_free(struct shard_map *map);
+int slot_map_update(struct slot_map *map, const hotshelf_value *reply);
+void slot_map_free(struct slot_map *map);
 
 /* Each gives a shard's place, or NO_SHARD. */
-size_t shard_map_find_name(const struct shard_map *map, struct bytes name);
-size_t shard_map_find_number(const struct shard_map *map, int64_t number);
-size_t shard_map_find_node(const struct shard_map *map, const struct address *node);
+size_t slot_map_find_name(const struct slot_map *map, struct bytes name);
+size_t slot_map_find_number(const struct slot_map *map, int64_t number);
+size_t slot_map_find_node(const struct slot_map *map, const struct address *node);
+
+/* Any other shard may be switched off. */
+static inline bool slot_map_is_in_use(const struct slot_map *map, size_t place)
+{
+    const struct mapped_shard *shard = &map->shards[place];
+    return !shard->is_drained || shard->slot_count > 0 || place == map->catalog;
+}
 
 static inline size_t shard_node_count(const struct mapped_shard *shard)
 {

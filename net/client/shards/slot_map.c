@@ -1,10 +1,12 @@
-#include "net/client/shards/shard_map.h"
+#include "net/client/shards/slot_map.h"
 
 #include "net/client/typed.h"
 
 #include <errno.h>
 
-size_t shard_map_find_name(const struct shard_map *map, struct bytes name)
+#define OLDER_REPLIES_MAX 10 /* after so many, it is etcd that has gone back, and not one node */
+
+size_t slot_map_find_name(const struct slot_map *map, struct bytes name)
 {
     for (size_t i = 0; i < map->count; i++)
         if (bytes_equal(name, bytes_of(map->shards[i].name)))
@@ -12,7 +14,7 @@ size_t shard_map_find_name(const struct shard_map *map, struct bytes name)
     return NO_SHARD;
 }
 
-size_t shard_map_find_number(const struct shard_map *map, int64_t number)
+size_t slot_map_find_number(const struct slot_map *map, int64_t number)
 {
     for (size_t i = 0; i < map->count; i++)
         if (map->shards[i].number == number)
@@ -20,7 +22,7 @@ size_t shard_map_find_number(const struct shard_map *map, int64_t number)
     return NO_SHARD;
 }
 
-size_t shard_map_find_node(const struct shard_map *map, const struct address *node)
+size_t slot_map_find_node(const struct slot_map *map, const struct address *node)
 {
     for (size_t i = 0; i < map->count; i++)
         for (size_t at = 0; at < shard_node_count(&map->shards[i]); at++)
@@ -58,7 +60,7 @@ static int read_nodes(struct mapped_shard *shard, const hotshelf_value *entry)
     return shard->nodes.failed ? -ENOMEM : 0;
 }
 
-static int read_slots(struct shard_map *map, size_t place, const hotshelf_value *entry, bool is_new)
+static int read_slots(struct slot_map *map, size_t place, const hotshelf_value *entry, bool is_new)
 {
     hotshelf_items ends = typed_list(hotshelf_field(entry, "slots"));
     map->shards[place].slot_count = 0;
@@ -74,10 +76,10 @@ static int read_slots(struct shard_map *map, size_t place, const hotshelf_value 
     return 0;
 }
 
-static int read_shard(struct shard_map *map, const hotshelf_value *entry, bool is_new)
+static int read_shard(struct slot_map *map, const hotshelf_value *entry, bool is_new)
 {
     struct bytes name = typed_text(hotshelf_field(entry, "name"));
-    size_t place = shard_map_find_name(map, name);
+    size_t place = slot_map_find_name(map, name);
     if (place == NO_SHARD) {
         if (map->count == SHARDS_MAX || name.size == 0 || name.size > SHARD_NAME_MAX)
             return -EPROTO;
@@ -91,15 +93,16 @@ static int read_shard(struct shard_map *map, const hotshelf_value *entry, bool i
     return error ? error : read_nodes(shard, entry);
 }
 
-int shard_map_update(struct shard_map *map, const hotshelf_value *reply)
+int slot_map_update(struct slot_map *map, const hotshelf_value *reply)
 {
     int64_t version = typed_integer(hotshelf_field(reply, "version"));
     hotshelf_items shards = typed_list(hotshelf_field(reply, "shards"));
     if (version < 0 || shards.count == 0)
         return -EPROTO;
-    if (version < map->version)
+    if (version < map->version && ++map->older_replies < OLDER_REPLIES_MAX)
         return 0;
-    bool is_new = version > map->version || map->count == 0;
+    map->older_replies = 0;
+    bool is_new = version != map->version || map->count == 0;
     if (is_new)
         memset(map->owners, NO_SHARD, sizeof map->owners);
     for (size_t i = 0; i < shards.count; i++) {
@@ -107,12 +110,12 @@ int shard_map_update(struct shard_map *map, const hotshelf_value *reply)
         if (error)
             return error;
     }
-    map->catalog = shard_map_find_name(map, typed_text(hotshelf_field(reply, "catalog")));
+    map->catalog = slot_map_find_name(map, typed_text(hotshelf_field(reply, "catalog")));
     map->version = version;
     return 0;
 }
 
-void shard_map_free(struct shard_map *map)
+void slot_map_free(struct slot_map *map)
 {
     for (size_t i = 0; i < map->count; i++)
         buffer_free(&map->shards[i].nodes);
