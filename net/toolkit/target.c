@@ -75,6 +75,7 @@ hotshelf *cli_target_route(const struct cli_target *target, const char *shard)
         unless_failed(handle, routing_start_if_sharded(handle));
     if (!shard)
         return handle;
+    unless_failed(handle, hotshelf_shards(handle, &(const char *const *){NULL}, &(size_t){0}));
     hotshelf *own;
     int error = hotshelf_connect_shard(&own, handle, shard);
     hotshelf_close(handle);

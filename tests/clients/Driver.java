@@ -11,7 +11,6 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Scanner;
-import java.util.function.BiConsumer;
 import org.redisson.Redisson;
 import org.redisson.client.protocol.RedisCommand;
 import org.redisson.client.protocol.decoder.ObjectListReplayDecoder;
@@ -20,7 +19,11 @@ import redis.clients.jedis.CommandArguments;
 
 /** Driver CLIENT NODES CLUSTER TENANT TOKEN: a Java client, driven as tests/system/stock_clients.py describes. */
 final class Driver {
-    private record Route(BiConsumer<String, String[]> leader, BiConsumer<String, String[]> follower) { }
+    private interface Sender {
+        void accept(String name, String[] words) throws InterruptedException;
+    }
+
+    private record Route(Sender leader, Sender follower) { }
 
     private record Keyword(String text) implements ProtocolKeyword {
         @Override
@@ -40,7 +43,7 @@ final class Driver {
                 new CommandArguments(new Keyword(name)::getBytes).addObjects((Object[]) words)), null);
     }
 
-    private static BiConsumer<String, String[]> through(StatefulRedisConnection<String, String> connection) {
+    private static Sender through(StatefulRedisConnection<String, String> connection) {
         return (name, words) -> connection.sync().dispatch(new Keyword(name),
                 new NestedMultiOutput<>(StringCodec.UTF8), new CommandArgs<>(StringCodec.UTF8).addValues(words));
     }
@@ -73,25 +76,19 @@ final class Driver {
     /** This and the next take a command's first argument for its key. */
     private static Route shardedJedis(List<String> nodes, String tenant, String token) {
         var client = ShardedJedis.connect(nodes, tenant, token);
-        return new Route((name, words) -> {
-            try {
-                ShardedJedis.followingMoved(() -> client.executeCommand(
-                        new CommandArguments(new Keyword(name)::getBytes).key(words[0])
-                                .addObjects((Object[]) Arrays.copyOfRange(words, 1, words.length))));
-            } catch (InterruptedException error) {
-                throw new IllegalStateException(error);
-            }
-        }, null);
+        return new Route((name, words) -> ShardedJedis.followingMoved(() -> client.executeCommand(
+                new CommandArguments(new Keyword(name)::getBytes).key(words[0])
+                        .addObjects((Object[]) Arrays.copyOfRange(words, 1, words.length)))), null);
     }
 
     private static Route shardedLettuce(List<String> nodes, String tenant, String token) {
         var connection = ShardedLettuce.create(nodes, tenant, token).connect();
-        return new Route((name, words) -> connection.sync().dispatch(new Keyword(name),
-                new NestedMultiOutput<>(StringCodec.UTF8), new CommandArgs<>(StringCodec.UTF8)
-                        .addKey(words[0]).addValues(Arrays.copyOfRange(words, 1, words.length))), null);
+        return new Route((name, words) -> ShardedLettuce.onceConnected(() -> connection.sync().dispatch(
+                new Keyword(name), new NestedMultiOutput<>(StringCodec.UTF8), new CommandArgs<>(StringCodec.UTF8)
+                        .addKey(words[0]).addValues(Arrays.copyOfRange(words, 1, words.length)))), null);
     }
 
-    public static void main(String[] args) {
+    public static void main(String[] args) throws InterruptedException {
         List<String> nodes = List.of(args[1].split(","));
         Route route = switch (args[0]) {
             case "jedis" -> jedis(nodes, args[2], args[3], args[4]);

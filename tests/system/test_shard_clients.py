@@ -83,7 +83,7 @@ def check_transactions(shards, client):
         meanwhile()
         assert client.pipeline([("MULTI",), add, ("EXEC",)])[-1] == outcome
     client.begin("call", "BZPOPMIN", other, 0)
-    eventually(lambda: shards["b"].leader()["blocked_clients"] == "1")
+    eventually(lambda: "cmd=bzpopmin" in shards["b"]("CLIENT", "LIST"))
     move_key(shards, other, "b", "a")
     accepted(shards.client()("ZADD", other, 7, "m"))
     assert client.outcome() == [other, "m", 7]
@@ -213,8 +213,8 @@ def test_a_shard_that_is_down_fails_only_the_calls_that_need_it(directory):
 def test_a_tenant_needs_only_its_own_rights_and_a_shards_handle_follows_its_leader(directory, monkeypatch):
     tenants = directory / "tenants"
     admin = "root", add_tenant(tenants, "root", "admin")
-    monkeypatch.setenv("HOTSHELF_TOKEN", add_tenant(tenants, "mirror", "replicate"))
-    login = "app", add_tenant(tenants, "app", "todo:write", "todo:read", "events:read")
+    monkeypatch.setenv("HOTSHELF_TOKEN", add_tenant(tenants, "mirror", "shard"))
+    login = "app", add_tenant(tenants, "app", "todo:write", "todo:read", "events:write")
     with Shards(directory, "--tenants", tenants, "--follow-as", "mirror", followers=1, login=admin) as shards:
         client = connect(shards.start("ab"), login=login)
         users = [next(shard.keys()) for shard in shards]

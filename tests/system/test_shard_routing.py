@@ -205,8 +205,8 @@ def test_a_total_counts_only_if_every_slot_was_served_once_all_along(cluster, co
 def test_a_scan_starts_over_if_slots_have_moved_during_it(cluster, connect):
     a, b = cluster.shards
     half = SLOTS // 2
-    serve_totals(a, in_turn(half, half + 1), SCAN=in_turn(["7", ["x"]], ["0", []], ["0", ["x", "moved"]]))
-    serve_totals(b, in_turn(half, half - 1), SCAN=in_turn(["0", ["y"]]))
+    serve_totals(a, in_turn(half, half, half + 1), SCAN=in_turn(["7", ["x"]], ["0", []], ["0", ["x", "moved"]]))
+    serve_totals(b, in_turn(half, half, half - 1), SCAN=in_turn(["0", ["y"]]))
     client, cursor, keys = connect(), None, []
     while cursor != "0":
         cursor, some = client("SCAN", cursor or 0)
@@ -241,6 +241,15 @@ def test_events_wait_for_those_of_the_users_last_shard_as_its_leader_has_them(cl
     assert [(event["shard"], event["id"]) for event in events[2:]] == [(old.name, 2), (new.name, 2)]
 
 
+def test_a_node_that_has_no_map_can_still_be_asked_about_itself(cluster):
+    a, _ = cluster.shards
+    cluster.map = lambda: DOWN
+    host, port = a.address.split(":")
+    assert "role:master" in hotshelf("call", "--host", host, "--port", port, "INFO").stdout
+    assert DOWN.message in hotshelf("cluster", "status", "--host", host, "--port", port).stderr
+
+
+@pytest.mark.thorough
 def test_rebalance_gives_up_on_a_move_that_is_always_aborted_and_names_the_cause(cluster):
     a, b = cluster.shards
     a.slots, b.slots = [0, SLOTS // 2], [SLOTS // 2 + 1, SLOTS - 1]

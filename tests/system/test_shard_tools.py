@@ -67,7 +67,7 @@ def test_files_go_in_and_come_out_of_a_cluster_as_of_one_node(directory, server)
         assert "same shard" in refused("export", "todos", *dirs(a, a))
         assert "catalog" in refused("export", "coupons", *dirs(b))
         assert "another shard" in refused("export", "board", "riders", *dirs(a if slot_of("riders") >= 8192 else b))
-        assert "slots" in refused("backup", *dirs(a), "--dir", server.dir, "--to", output).replace("shards", "slots")
+        assert "not shards of one cluster" in refused("backup", *dirs(a), "--dir", server.dir, "--to", output)
         assert not list(directory.glob("out*"))
         parts = [json.loads(succeed("export", "grants", *dirs(shard), "--partial", "--output", output))
                  for shard in shards]

@@ -2,7 +2,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import redis.clients.jedis.DefaultJedisClientConfig;
 import redis.clients.jedis.HostAndPort;
 import redis.clients.jedis.RedisClusterClient;
@@ -26,8 +25,7 @@ final class ShardedJedis {
             try {
                 return call.get();
             } catch (JedisClusterOperationException error) {
-                if (tries == 100
-                        || Stream.of(error.getSuppressed()).noneMatch(JedisMovedDataException.class::isInstance)) {
+                if (tries == 100 || !(error.getCause() instanceof JedisMovedDataException)) {
                     throw error;
                 }
                 Thread.sleep(20);

@@ -10,6 +10,8 @@ static int run_action(struct router *router, const char *action, const char *sha
 {
     if (!router)
         return cli_error(CLI_FAILED, "that is no node of a sharded cluster; see serve --shard");
+    if (router->map.count == 0 && router_refresh(router))
+        return cli_error(CLI_FAILED, "%s", hotshelf_message(router->handle));
     return strcmp(action, "status") == 0 ? cluster_status_print(router)
            : shard                       ? slot_mover_drain(router, shard)
                                          : slot_mover_rebalance(router);

@@ -35,6 +35,8 @@ static int read_layout(struct router *router, uint64_t *digest)
 {
     int64_t slots = 0;
     *digest = 0;
+    if (router->map.count == 0)
+        return router_refuse_unmapped(router);
     for (size_t i = 0; i < router->map.count; i++) {
         if (router->map.shards[i].slot_count == 0)
             continue;
@@ -226,24 +228,28 @@ static void reply_page(struct routed_request *request, int64_t cursor, const hot
 }
 
 /*
- * Goes through the shards in turn. If the layout is another at the end, a key may have moved past
- * the cursor, so it starts over: SCAN may give a key twice, but must not miss one.
+ * Goes through the shards in turn. If the layout is another after one of them, a key may have moved
+ * past the cursor, so it starts over: SCAN may give a key twice, but must not miss one.
  */
 static int scan(struct router *router, struct routed_request *request, int64_t cursor)
 {
-    uint64_t digest = (uint64_t)cursor >> CURSOR_DIGEST_SHIFT;
     int64_t number = cursor >> CURSOR_SHARD_SHIFT & CURSOR_SHARD_MASK;
-    int result = cursor == 0 ? read_short_layout(router, &digest) : 0;
-    if (result)
-        return result;
+    int64_t within = cursor & UINT32_MAX;
+    uint64_t digest = (uint64_t)cursor >> CURSOR_DIGEST_SHIFT;
     size_t member = shard_from(&router->map, number);
-    if (member == NO_SHARD) {
-        uint64_t now;
-        if ((result = read_short_layout(router, &now)) == 0)
-            reply_page(request, now == digest ? 0 : cursor_at(now, 0, 0), NULL);
-        return result;
+    int result;
+    if (within == 0 || member == NO_SHARD || router->map.shards[member].number != number) {
+        uint64_t before = digest;
+        if ((result = read_short_layout(router, &digest)))
+            return result;
+        member = shard_from(&router->map, digest == before ? number : 0);
+        within = digest == before ? within : 0;
     }
-    request->args[0] = hotshelf_arg_integer(cursor & UINT32_MAX);
+    if (member == NO_SHARD) {
+        reply_page(request, 0, NULL);
+        return 0;
+    }
+    request->args[0] = hotshelf_arg_integer(within);
     const hotshelf_value *page;
     if ((result = router_call(router, member, "SCAN", request->args, request->count, &page)))
         return result;

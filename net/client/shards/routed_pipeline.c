@@ -47,7 +47,7 @@ static void send_request(struct routed_pipeline *pipeline, struct routed_request
     int result = routed_request_send(router, request, member);
     if (router_may_pass(result) && !follows_lost_request && member != OWN_NODE) {
         request->state = REQUEST_BOUNCED;
-        if (member != NO_SHARD)
+        if (member < router->map.count)
             pipeline->is_unreachable[member] = true;
     } else {
         pipeline->has_failed |= result < 0;

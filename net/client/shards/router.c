@@ -105,8 +105,11 @@ int router_open(struct router *router, hotshelf *handle)
     router->handle = handle;
     int64_t end_ms = time_steady_ms() + handle->link.timeout_ms;
     int result;
-    while (router_may_pass(result = router_refresh(router)) && time_steady_ms() < end_ms)
+    while (router_may_pass(result = router_refresh(router)) && time_steady_ms() < end_ms) {
+        if (router_has_own_node(router))
+            return 0;
         poll(NULL, 0, MAP_FRESH_MS);
+    }
     /* So that clients do not all read the catalog from one shard. */
     for (int64_t steps = time_steady_ns() / 1000 % SHARDS_MAX; steps > 0; steps--)
         move_home(router);
@@ -156,11 +159,18 @@ static void pass_on_message(struct router *router, size_t member, int result)
         fail(&router->handle->failure, result, "%s", message);
 }
 
+int router_refuse_unmapped(struct router *router)
+{
+    return handle_refuse(router->handle, HOTSHELF_CLUSTERDOWN,
+                         router->map.count > 0 ? "the map has no shard for it"
+                                               : "no node has given a map of the shards");
+}
+
 int router_send(struct router *router, size_t member, const char *name, const hotshelf_value *args,
                 size_t count)
 {
-    if (member == NO_SHARD)
-        return handle_refuse(router->handle, HOTSHELF_CLUSTERDOWN, "the map has no shard for it");
+    if (member != OWN_NODE && member >= router->map.count)
+        return router_refuse_unmapped(router);
     int result = router->members[member] ? 0 : make_member(router, member);
     if (result == 0 && (result = hotshelf_send(router->members[member], name, args, count)))
         pass_on_message(router, member, result);

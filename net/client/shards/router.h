@@ -21,7 +21,10 @@ struct router {
     int64_t refreshed_ms;
 };
 
-/* Waits for a first map, for up to the handle's timeout. Close it even after a failure. */
+/*
+ * Waits for a first map, for up to the handle's timeout. With an own node it starts without, so
+ * that this node can be asked what is wrong. Close it even after a failure.
+ */
 int router_open(struct router *router, hotshelf *handle);
 void router_close(struct router *router);
 
@@ -32,6 +35,9 @@ static inline bool router_has_own_node(const struct router *router)
 {
     return router->handle->port != 0;
 }
+
+/* CLUSTERDOWN, for a request that the map has no shard for. */
+int router_refuse_unmapped(struct router *router);
 
 /* Queues a request for a member, which may be NO_SHARD. Once that is 0, a reply is owed. */
 int router_send(struct router *router, size_t member, const char *name, const hotshelf_value *args,
