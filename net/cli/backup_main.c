@@ -57,12 +57,12 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 /* Loads the copy, to learn which slots it had at its instant. */
 static int read_place(const char *copied, struct shard_place *place)
 {
-    g_autofree struct export_sources *sources = g_new0(struct export_sources, 1);
+    struct export_sources sources = {0};
     struct failure failure;
-    if (export_sources_add(sources, copied, HOTSHELF_ANY_STALENESS, &failure))
+    if (export_sources_add(&sources, copied, HOTSHELF_ANY_STALENESS, &failure))
         return cli_error(CLI_FAILED, "cannot load the copy %s: %s", copied, failure.text);
-    *place = sources->places[0];
-    export_sources_free(sources);
+    *place = sources.places[0];
+    export_sources_free(&sources);
     return CLI_OK;
 }
 
@@ -102,7 +102,7 @@ static int back_up_shards(const struct cli_dirs *dirs, const char *to)
 {
     g_autofree char *target = NULL;
     g_autofree char *draft = backup_name_draft(to, &target);
-    g_autofree struct shard_place *places = g_new0(struct shard_place, dirs->count);
+    struct shard_place places[SHARDS_MAX] = {0};
     uint64_t batches[SHARDS_MAX] = {0};
     int status = fill_draft(dirs, draft, places, batches);
     if (status == CLI_OK && rename(draft, target) < 0)

@@ -355,14 +355,14 @@ static int deliver_from_shards(struct events_run *run, struct shard_events *even
 
 static int follow_all_shards(struct events_run *run)
 {
-    g_autofree struct shard_events *events = g_new(struct shard_events, 1);
+    struct shard_events events;
     hotshelf_bytes consumer = run->consumer ? hotshelf_str(run->consumer) : (hotshelf_bytes){0};
-    int result = shard_events_open(events, routing_router(run->handle), run->topic, consumer,
+    int result = shard_events_open(&events, routing_router(run->handle), run->topic, consumer,
                                    run->sink.must_confirm, run->position);
-    int status = result ? give_up(run, result) : place_shards(run, events);
+    int status = result ? give_up(run, result) : place_shards(run, &events);
     if (status == CLI_OK)
-        status = deliver_from_shards(run, events);
-    shard_events_close(events);
+        status = deliver_from_shards(run, &events);
+    shard_events_close(&events);
     return status;
 }
 

@@ -243,18 +243,18 @@ static int write_out(const struct export_options *options, struct export *export
 static int run_export(int argc, char **argv)
 {
     struct export_options options = {0};
-    g_autofree struct export_sources *sources = g_new0(struct export_sources, 1);
-    struct export export = {sources};
+    struct export_sources sources = {0};
+    struct export export = {&sources};
     read_options(argc, argv, &options, &export);
     cli_raise_descriptor_limit();
     signal(SIGXFSZ, SIG_IGN);
     export.out.file = open_output(&options);
-    int status = export.out.file ? load(&options, sources)
+    int status = export.out.file ? load(&options, &sources)
                                  : cli_error(CLI_UNUSABLE, "cannot write %s: %s", options.output,
                                              strerror(errno));
     if (status == CLI_OK)
         status = write_out(&options, &export);
-    export_sources_free(sources);
+    export_sources_free(&sources);
     if (status && options.draft && export.out.file)
         unlink(options.draft);
     if (options.output && export.out.file)

@@ -1,13 +1,15 @@
 """The subcommands on a sharded cluster: cluster, call, events, import, export and backup."""
 import contextlib
+import itertools
 import json
 import re
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from clients import RespClient, accepted
-from servers import PROGRAM, die_with_parent, eventually, hotshelf
+from servers import PROGRAM, add_tenant, die_with_parent, eventually, hotshelf
 from shards import SLOTS, Shard, Shards, slot_of
 
 USERS = [f"u{number}" for number in range(60)]
@@ -172,7 +174,7 @@ def test_events_acknowledges_on_every_shard_and_drain_says_what_is_unread(direct
 
 
 @pytest.mark.thorough
-def test_large_imports_go_on_through_a_rebalance(directory, redis_port):
+def test_large_imports_go_on_while_slots_move(directory, redis_port):
     users = [f"u{number}" for number in range(20000)]
     with Shards(directory) as shards, contextlib.closing(RespClient(redis_port, 2)) as redis:
         a, b = shards.add("a", "b").await_maps()
@@ -186,19 +188,16 @@ def test_large_imports_go_on_through_a_rebalance(directory, redis_port):
             ("board", "riders", "-", "--replace"): ("member,score\n" + ",1\n".join([*users, ""]), "swapped in: 20000"),
             ("redis", f"127.0.0.1:{redis_port}"): ("", f"copied: {len(sets)},"),
         }
-        mover = ["sh", "-c", 'until read -r line <"$1"; do for action in rebalance "drain a" "on a" rebalance "drain b" '
-                 '"on b"; do case $action in on*) "$0" call $2 $3 --shard ${action#on } SHARD.DRAIN off;; '
-                 '*) "$0" cluster $action $2 $3;; esac || exit 1; done; done', PROGRAM, directory / "stop", *at(a)]
-        (directory / "stop").touch()
-        with subprocess.Popen(list(map(str, mover)), stdout=subprocess.PIPE, preexec_fn=die_with_parent) as moving:
-            try:
-                moving.stdout.readline()
-                for words, (text, report) in imports.items():
-                    assert report in succeed("import", *words, *at(b), input=text)
-            finally:
-                (directory / "stop").write_text("now\n")
-                moving.stdout.read()
-        assert moving.returncode == 0
+        def import_each():
+            for words, (text, report) in imports.items():
+                assert report in succeed("import", *words, *at(b), input=text)
+
+        with ThreadPoolExecutor() as pool:
+            importing = pool.submit(import_each)
+            for name in itertools.takewhile(lambda _: not importing.done(), itertools.cycle("ab")):
+                succeed("cluster", "drain", name, *at(a))
+                succeed("call", *at(a), "--shard", name, "SHARD.DRAIN", "off")
+        importing.result()
         client = shards.await_maps().client()
         assert succeed("call", *at(a), "DBSIZE") == f"{len(sets)}\n" and client("TTL", "odd}{") > 0
         assert json.loads(succeed("call", *at(a), "TODO.KINDS"))[0]["open"] == len(users) + 2 * len(USERS)
@@ -208,3 +207,20 @@ def test_large_imports_go_on_through_a_rebalance(directory, redis_port):
         assert succeed("export", "scopes", "tea", *dirs(a)).count("\n") == len(users) + 2
         overall = "user,coupon,state,claims\nann,milk,forgotten,1\n*,milk,overall,70\n"
         assert "cannot take an overall count" in refused("import", "grants", "-", *at(a), input=overall)
+
+
+@pytest.mark.thorough
+def test_every_shard_is_reached_by_tls_as_the_same_tenant(directory, authority, monkeypatch):
+    tenants = directory / "tenants"
+    admin = "root", add_tenant(tenants, "root", "admin")
+    token = add_tenant(tenants, "app", "zset:write")
+    monkeypatch.setenv("HOTSHELF_TOKEN", add_tenant(tenants, "node", "shard"))
+    with Shards(directory, "--tenants", tenants, "--follow-as", "node", *authority.issue("node").for_server,
+                "--tls-ca-cert-file", authority.cert, login=admin, tls=authority.context()) as shards:
+        a, _ = shards.start("ab")
+        monkeypatch.setenv("HOTSHELF_TOKEN", token)
+        target = *at(a), "--cacert", authority.cert, "--tenant", "app"
+        lines = "".join(f"ZADD {user} 1 m\n" for user in USERS) + "DBSIZE\n"
+        assert succeed("call", *target, input=lines).split()[-1] == str(len(USERS))
+        assert len(succeed("cluster", "status", *target).splitlines()) == 3
+        assert "NOPERM" in refused("cluster", "drain", "b", *target)
