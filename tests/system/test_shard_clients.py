@@ -102,6 +102,7 @@ def test_a_handle_routes_every_sort_of_call_and_adds_up_totals(directory):
         assert client("SHARD.INFO")["number"] == 1 and client("ZCARD", next(shards["a"].keys())).word == "MOVED"
 
 
+@pytest.mark.heavy
 def test_a_users_events_keep_their_order_through_shards_that_join_and_leave(directory):
     with Shards(directory) as shards:
         client = connect(shards.add("a").await_maps())

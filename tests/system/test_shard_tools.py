@@ -56,6 +56,7 @@ def export_all(*sources):
     return [succeed("export", *what.split(), *sources) for what in FILES]
 
 
+@pytest.mark.heavy
 def test_files_go_in_and_come_out_of_a_cluster_as_of_one_node(directory, server):
     with Shards(directory) as shards:
         a, b = shards.start("ab")
@@ -88,6 +89,7 @@ def test_files_go_in_and_come_out_of_a_cluster_as_of_one_node(directory, server)
         assert "sharded cluster" in refused("sql", "sync", "--db", f"sqlite:{directory}/mirror", *at(a))
 
 
+@pytest.mark.heavy
 def test_rebalance_and_drain_move_the_fewest_slots_and_go_on_after_an_interruption(directory):
     with Shards(directory) as shards:
         a, b, c = shards.add("a", "b", "c").await_maps()

@@ -42,7 +42,9 @@ void shard_list_nodes(const struct mapped_shard *shard, struct buffer *list)
 static int read_nodes(struct mapped_shard *shard, const hotshelf_value *entry)
 {
     shard->leader = (struct address){0};
-    address_parse(&shard->leader, typed_text(hotshelf_field(entry, "leader")));
+    struct bytes leader = typed_text(hotshelf_field(entry, "leader"));
+    if (leader.data && !address_parse(&shard->leader, leader))
+        return -EPROTO;
     hotshelf_items nodes = typed_list(hotshelf_field(entry, "nodes"));
     shard->running_nodes = nodes.count;
     if (nodes.count == 0)
@@ -52,7 +54,8 @@ static int read_nodes(struct mapped_shard *shard, const hotshelf_value *entry)
         buffer_append(&shard->nodes, &shard->leader, sizeof shard->leader);
     for (size_t i = 0; i < nodes.count; i++) {
         struct address node = {0};
-        if (!address_parse(&node, typed_text(&nodes.items[i])))
+        struct bytes text = typed_text(&nodes.items[i]);
+        if (!text.data || !address_parse(&node, text))
             return -EPROTO;
         if (!address_equal(&node, &shard->leader))
             buffer_append(&shard->nodes, &node, sizeof node);
