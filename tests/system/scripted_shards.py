@@ -8,8 +8,7 @@ import threading
 
 from binary_client import HELLO, OPCODES, BinaryClient, Refusal, encode_value, to_bytes
 
-NAMES = {code: name for name, code in OPCODES.items()} | {
-    0x0020: "CLUSTER", 0x0804: "SHARD.MOVE", 0x0805: "SHARD.INFO", 0x0806: "SHARD.ARRIVALS"}
+NAMES = {code: name for name, code in OPCODES.items()}
 HANG_UP = object()  # a script's reply, for a command that has run but whose reply is lost
 SLOTS = 16384
 

@@ -88,8 +88,12 @@ def test_files_go_in_and_come_out_of_a_cluster_as_of_one_node(directory, server)
         assert "one shard" in refused("import", "todos", output, "--attach", b.leader().dir)
         assert "sharded cluster" in refused("sql", "sync", "--db", f"sqlite:{directory}/mirror", *at(a))
 
+        shards.move(0, 9, "a", "b")
+        assert "slots moved: 10\n" in succeed("cluster", "rebalance", *at(a))
+        assert counts(shards) == {"a": SLOTS // 2, "b": SLOTS // 2}
 
-@pytest.mark.heavy
+
+@pytest.mark.thorough
 def test_rebalance_and_drain_move_the_fewest_slots_and_go_on_after_an_interruption(directory):
     with Shards(directory) as shards:
         a, b, c = shards.add("a", "b", "c").await_maps()
