@@ -6,7 +6,7 @@ from ctypes import CDLL, POINTER, Structure, Union, byref, c_char_p, c_double, c
 from ctypes import c_uint16, c_uint64, c_void_p, cast, string_at
 
 import pytest
-from servers import BUILD, PROJECT, hotshelf
+from servers import BUILD, PROJECT, eventually, hotshelf
 
 LIBRARY = BUILD / "libhotshelf-client.so"
 IS_SANITIZED = re.search(r"^HOTSHELF_SANITIZE\w*:BOOL=ON", (BUILD / "CMakeCache.txt").read_text(), re.M)
@@ -89,6 +89,8 @@ def test_it_answers_every_read_itself_and_as_the_server_does(server, handles):
         assert attached.local_reads() - before == (words[0] in reads), words
         if words[0] == "TIME":  # which moves on between the two calls
             assert list(map(int, reply)) <= list(map(int, connected("TIME")))
+        elif words[0] == "MIRROR.INFO":  # which has the time too
+            eventually(lambda words=words: attached(*words) == connected(*words))
         elif words[0] in reads:
             assert reply == connected(*words), words
     assert reads <= {words[0] for words in examples} | {"TIME"} and len(reply) > 3
