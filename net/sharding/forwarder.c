@@ -35,7 +35,8 @@ static int ask(struct forwarder *forwarder, int64_t shard, int timeout_ms)
         return PEERS_NOT_SENT;
     buffer_rewind(&peers->request, 0);
     buffer_append(&peers->request, errand->request.data, errand->request.size);
-    return peers_call(peers, shard, timeout_ms, &reply);
+    /* On a new connection it would run with this node's own rights. */
+    return peers_call_on(peers, shard, timeout_ms, &reply);
 }
 
 /* Whether it has not run, for a reason that is no fault of the request's. */

@@ -128,10 +128,15 @@ static int exchange(struct peers *peers, struct link *link)
 
 int peers_call(struct peers *peers, int64_t shard, int timeout_ms, const hotshelf_value **reply)
 {
-    struct peer_link *peer = &peers->each[shard];
     struct address address;
-    if (find_leader(peers, shard, &address) || connect_to(peers, peer, &address))
+    if (find_leader(peers, shard, &address) || connect_to(peers, &peers->each[shard], &address))
         return PEERS_NOT_SENT;
+    return peers_call_on(peers, shard, timeout_ms, reply);
+}
+
+int peers_call_on(struct peers *peers, int64_t shard, int timeout_ms, const hotshelf_value **reply)
+{
+    struct peer_link *peer = &peers->each[shard];
     peer->link.timeout_ms = timeout_ms;
     int error = exchange(peers, &peer->link);
     if (error) {

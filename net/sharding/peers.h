@@ -34,3 +34,6 @@ void peers_add_number(struct peers *peers, int64_t number);
  * a refusal, or a negative errno; after any of those but PEERS_NOT_SENT, the request may have run.
  */
 int peers_call(struct peers *peers, int64_t shard, int timeout_ms, const hotshelf_value **reply);
+
+/* The same, on the very connection on which the last call to that shard has just succeeded. */
+int peers_call_on(struct peers *peers, int64_t shard, int timeout_ms, const hotshelf_value **reply);
