@@ -9,7 +9,7 @@ SALES_AT_ONCE = 3
 USERS = 2000
 REGULARS = 30  # who come so often that they reach their limits
 BOARDS = [f"board{number}" for number in range(8)]
-STEPS_PER_S = 70
+STEPS_PER_S = 120
 UNFINISHED_MAX = 200
 
 
@@ -41,7 +41,7 @@ class FlashSales:
 
     def hold_sales(self):
         while not self.is_over:
-            stock = self.rng.randint(20, 200)
+            stock = self.rng.randint(20, 300)
             sale = Sale(f"sale{next(self.numbers)}", self.rng.randint(1, 3),
                         self.rng.choice([None, None, self.rng.randint(stock // 2, stock + 20)]))
             daily = ("DAYSTOCK", sale.day_stock, "ZONE", zone_at_noon()) if sale.day_stock else ()

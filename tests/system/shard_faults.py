@@ -41,13 +41,16 @@ class Faults:
     def cut_from_etcd(self, node):
         return self.shards.bridge.cut([node.host], [self.shards.etcd_host])
 
+    def cut_etcd_from_all(self, _):
+        return self.shards.bridge.cut([self.shards.etcd_host], self.shards.bridge.hosts)
+
     def cut_shard_from_catalog(self, node):
         others = self.shards.names[1:] if node.shard == "a" else node.shard
         return self.shards.bridge.cut([each.host for each in self.shards.nodes_of("a")],
                                       [each.host for each in self.shards.nodes if each.shard in others])
 
     HARMS = (kill, kill, kill, freeze, freeze, restart_in_place, restart_in_place, cut_from_all,
-             cut_from_all_but_clients, cut_from_etcd, cut_shard_from_catalog)
+             cut_from_all_but_clients, cut_from_etcd, cut_etcd_from_all, cut_shard_from_catalog, cut_shard_from_catalog)
 
     def victim(self, name, wants_leader):
         """It is running, and so no other fault is yet to start or thaw it."""
@@ -58,7 +61,8 @@ class Faults:
 
     def harm(self, harm, node, role):
         mend = harm(self, node)
-        self.note(f"{harm.__name__} of a {role}", node.name)
+        is_of_node = harm not in (Faults.cut_etcd_from_all, Faults.cut_shard_from_catalog)
+        self.note(harm.__name__ + f" of a {role}" * is_of_node, node.name)
         return mend
 
     def begin_move(self, source, target):

@@ -112,6 +112,7 @@ def soak(shards, rng, count):
         runner.add(sales.sell_out(sale))
     runner.await_all()
     shards.await_rest()
+    eventually(lambda: not any(node["shard_error"] or node["shard_withheld"] for node in shards.nodes))
     holdings = settled_holdings(shards, sales.ledger)
     print(f"faults: {dict(sorted(faults.counts.items()))}\nattempts: {dict(runner.attempts)}")
     print({words: sum(node.said().count(words) for node in shards.nodes)
