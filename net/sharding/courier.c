@@ -95,16 +95,27 @@ static void decide(struct courier *courier, const hotshelf_value *items)
         peers_add_number(peers, move.version);
 }
 
+/* A follower has no trouble to show, and no outcome to keep for when it leads again. */
+static bool await_lead(struct courier *courier)
+{
+    struct shard_mailbox *mailbox = courier->store->mailbox;
+    struct shard_status own = shard_mailbox_status(mailbox);
+    if (own.leads && own.has_joined)
+        return !mailbox->is_closed;
+    note_success(courier);
+    bool leads = shard_mailbox_await_lead(mailbox);
+    begin_next(courier);
+    return leads;
+}
+
 void courier_run(struct peers *peers, struct map_store *store, enum shard_channel channel)
 {
     struct courier courier = {peers, store, channel};
     begin_next(&courier);
-    while (shard_mailbox_await_lead(store->mailbox)) {
+    while (await_lead(&courier)) {
         const hotshelf_value *next;
         if (peers_call(peers, PEERS_SELF, NEXT_MAX_MS, &next)) {
             note_failure(&courier, "cannot make a message", "");
-            if (!shard_mailbox_status(store->mailbox).leads)
-                note_success(&courier); /* a follower has none to make */
             begin_next(&courier);
         } else if (next->type != HOTSHELF_LIST) {
             if (channel == CHANNEL_MOVE)
