@@ -13,6 +13,7 @@
 #define PAUSE_MAX_MS 1000
 #define SEEK_MAX_MS 2000 /* for a leader that takes the request */
 #define SEEK_EVERY_MS 50
+#define QUEUED_MAX_MS 5000
 #define BROADCASTS_MAX 5
 
 struct forwarder {
@@ -178,6 +179,15 @@ static void broadcast(struct forwarder *forwarder)
     }
 }
 
+/*
+ * In an outage, errands may come faster than they time out. One whose client has long given up
+ * could then undo a later write. A pause is wanted however late it is.
+ */
+static bool is_overdue(const struct errand *errand)
+{
+    return errand->kind != ERRAND_EMERGENCY && time_steady_ms() - errand->made_ms > QUEUED_MAX_MS;
+}
+
 static void carry_out(struct forwarder *forwarder)
 {
     struct shard_mailbox *mailbox = forwarder->store->mailbox;
@@ -187,6 +197,9 @@ static void carry_out(struct forwarder *forwarder)
         reply_error(begin_reply(forwarder), "CLUSTERDOWN this node has found no map in etcd yet");
     } else if (forwarder->errand->request.failed) {
         reply_error(begin_reply(forwarder), "OOM there is no memory to pass the request on in");
+    } else if (is_overdue(forwarder->errand)) {
+        reply_error(begin_reply(forwarder),
+                    "TRYAGAIN earlier requests still wait for other shards");
     } else if (kind == ERRAND_CATALOG) {
         write_catalog(forwarder, map);
     } else if (kind == ERRAND_EMERGENCY) {
