@@ -55,7 +55,7 @@ class BridgedNode(Node):
         self.is_frozen = False
 
     def describe(self):
-        fields = re.findall(r"^(?:role|shard_|cluster_|master_link|slave\d|position)[^\r]*", self.ask("INFO") or "", re.M)
+        fields = re.findall(r"\n((?:role|shard_|cluster_|master_link|slave\d|position)[^\r]*)", self.ask("INFO") or "")
         notices = "".join(self.said().splitlines(keepends=True)[-12:])
         return f"--- {self.name} at {self.client_address}: {fields} {self.ask('SHARD.INFO')}\n{notices}"
 

@@ -68,8 +68,9 @@ def check_grants(sale, grants):
     owned = collections.Counter(grant["user"] for grant in grants)
     if over := [user for user, count in owned.items() if count > sale.per_user]:
         yield f"over the user's limit: {over}"
-    if early := [claim for claim in sale.claims if claim.word == "USER_LIMIT" and owned[claim.command[2]] < sale.per_user]:
-        yield f"refused below the user's limit: {early[0]}"
+    for claim in sale.claims:
+        if claim.word == "USER_LIMIT" and owned[claim.command[2]] < sale.per_user:
+            yield f"refused below the user's limit: {claim}"
 
 
 def check_history(sale):

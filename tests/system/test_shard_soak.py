@@ -1,5 +1,4 @@
 """Flash sales on three replicated shards, through kills, freezes, partitions, restarts in place and moves of slots."""
-import copy
 import dataclasses
 import os
 import pickle
@@ -14,10 +13,10 @@ from sales_ledger import violations
 from servers import die_with_parent
 
 
-def doctorings(ledger, holdings):
+def doctorings(pickled):
     """Makes one kind of error at a time in a copy, and gives that with the words that must report it."""
     def fresh():
-        told, kept = copy.deepcopy((ledger, holdings))
+        told, kept, _ = pickle.loads(pickled)
         sale = max(told.sales, key=lambda sale: len(sale.granted()))
         claim = sale.granted()[0]
         return (told, kept), sale, claim, next(grant for grant in kept.grants if grant["id"] == claim.reply["id"])
@@ -57,11 +56,12 @@ def test_soak(directory, rng):
     subprocess.run([*ISOLATED, sys.executable, "-B", Path(__file__).with_name("shard_soak.py"), directory,
                     str(rng.getrandbits(64)), os.environ.get("HOTSHELF_FAULTS", "10")],
                    preexec_fn=die_with_parent, check=True)
-    ledger, holdings, wrong_answers = pickle.loads((directory / "outcome").read_bytes())
+    pickled = (directory / "outcome").read_bytes()
+    ledger, holdings, wrong_answers = pickle.loads(pickled)
     print(f"{len(ledger.sales)} sales, {sum(len(sale.claims) for sale in ledger.sales)} claims, "
           f"{len(holdings.grants)} grants, {len(ledger.checkouts)} checkouts, {len(ledger.todos)} todos, "
           f"{sum(ledger.scores.values())} records")
     found = [*wrong_answers, *violations(ledger, holdings)]
     assert not found, "\n".join(found[:20])
-    for words, outcome in doctorings(ledger, holdings):
+    for words, outcome in doctorings(pickled):
         assert any(words in text for text in violations(*outcome)), words
