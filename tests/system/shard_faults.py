@@ -41,6 +41,17 @@ class Faults:
     def cut_from_etcd(self, node):
         return self.shards.bridge.cut([node.host], [self.shards.etcd_host])
 
+    def cut_from_own_shard(self, node):
+        return self.shards.bridge.cut([node.host], [each.host for each in self.shards.nodes_of(node.shard)])
+
+    def cut_then_kill(self, node):
+        """It dies with writes that no other node has."""
+        mend = self.cut_from_own_shard(node)
+        time.sleep(0.3)
+        node.kill()
+        mend()
+        return node.start
+
     def cut_etcd_from_all(self, _):
         return self.shards.bridge.cut([self.shards.etcd_host], self.shards.bridge.hosts)
 
@@ -49,8 +60,9 @@ class Faults:
         return self.shards.bridge.cut([each.host for each in self.shards.nodes_of("a")],
                                       [each.host for each in self.shards.nodes if each.shard in others])
 
-    HARMS = (kill, kill, kill, freeze, freeze, restart_in_place, restart_in_place, cut_from_all,
-             cut_from_all_but_clients, cut_from_etcd, cut_etcd_from_all, cut_shard_from_catalog, cut_shard_from_catalog)
+    HARMS = (kill, kill, kill, cut_then_kill, cut_then_kill, freeze, freeze, restart_in_place, restart_in_place,
+             cut_from_all, cut_from_all_but_clients, cut_from_all_but_clients, cut_from_own_shard, cut_from_etcd,
+             cut_etcd_from_all, cut_shard_from_catalog, cut_shard_from_catalog)
 
     def victim(self, name, wants_leader):
         """It is running, and so no other fault is yet to start or thaw it."""
@@ -128,7 +140,7 @@ class Faults:
             else:
                 mend = self.harm(harm, *self.victim(self.rng.choice(self.shards.names), kind < 0.85))
             if mend:
-                self.lasting.append((time.monotonic() + self.rng.choice([0.2, 1, 3, 4]), mend))
+                self.lasting.append((time.monotonic() + self.rng.choice([0.2, 1, 3, 4, 6]), mend))
             self.pass_time(self.rng.uniform(0.3, 2))
             if number % FAULTS_PER_RECOVERY == 0 or number == count:
                 self.await_fewer_than(1)
