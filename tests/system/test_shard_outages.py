@@ -24,7 +24,7 @@ def test_a_deposed_leader_forgets_its_trouble_with_another_shard(directory):
 
 @pytest.mark.thorough
 def test_catalog_writes_do_not_pile_up_behind_a_shard_that_is_down(directory):
-    with Shards(directory) as shards, contextlib.ExitStack() as stack:
+    with Shards(directory, "--lease", "60s") as shards, contextlib.ExitStack() as stack:
         shards.add("a", "b", "c").await_maps()
         shards["c"].nodes[0].freeze()
         clients = [stack.enter_context(contextlib.closing(shards["b"].leader().connect())) for _ in range(30)]

@@ -84,6 +84,20 @@ static uint64_t shards_behind(const struct server *server, const struct errand *
     return shards & engine_shards_behind(server->engine, errand->catalog_version);
 }
 
+/* By a map that is newer than the errand. Waiting for those would hold up the next pause. */
+static uint64_t shards_without_leader(const struct server *server, const struct errand *errand)
+{
+    const struct shard_map *map = server_shard_map(server);
+    uint64_t shards = 0;
+    for (int number = 0; map && number < SHARDS_MAX; number++)
+        if (map->shards[number].name[0] && !map->shards[number].is_led)
+            shards |= UINT64_C(1) << number;
+    if (!map || !(shards & shards_behind(server, errand)) || map->read_ms > errand->made_ms)
+        return shards;
+    shard_mailbox_want_map(server->options.shard);
+    return 0;
+}
+
 bool errands_is_over(struct session *session)
 {
     const struct errand *errand = session->routing.errand;
@@ -92,7 +106,7 @@ bool errands_is_over(struct session *session)
         return errand->is_done;
     return is_deposed(server, errand) || server->now_ms - errand->made_ms >= CONFIRM_MAX_MS ||
            (engine_published(server->engine) >= errand->batch &&
-            shards_behind(server, errand) == 0);
+            !(shards_behind(server, errand) & ~shards_without_leader(server, errand)));
 }
 
 static hotshelf_status reply_confirmed(const struct server *server, const struct errand *errand,
