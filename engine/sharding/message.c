@@ -2,6 +2,9 @@
 
 #include "engine/sharding/sharded_form.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #define RECORDS_MAX 4000
 #define UNDO_BYTES_PER_RECORD (4 * KIB)
 
@@ -11,6 +14,22 @@ void message_put(struct message *message, const struct fact_type *type, const vo
     if (buffer_reserve(out, FACT_SIZE_MAX))
         out->size += fact_encode(type, record, (uint8_t *)out->data + out->size);
     message->records++;
+}
+
+void message_seal(struct buffer *bytes)
+{
+    uint64_t checksum = XXH3_64bits(bytes->data, bytes->size);
+    buffer_append(bytes, &checksum, sizeof checksum);
+}
+
+bool message_unseal(struct bytes *bytes)
+{
+    uint64_t checksum;
+    if (bytes->size < sizeof checksum)
+        return false;
+    bytes->size -= sizeof checksum;
+    memcpy(&checksum, bytes->data + bytes->size, sizeof checksum);
+    return checksum == XXH3_64bits(bytes->data, bytes->size);
 }
 
 bool message_take(struct bytes *input, const struct fact_type *type, void *record)

@@ -2,6 +2,8 @@
  * A message between shards is a run of records, each encoded as a fact is. The first says what the
  * message is. Some records are facts. The others have codes from 0x80 on, which only have to differ
  * among messages. Messages may be lost, repeated or late, so each states totals, never differences.
+ *
+ * A checksum follows the last record: a number that changed on the way could sell stock twice.
  */
 #pragma once
 
@@ -31,6 +33,10 @@ struct message {
 };
 
 void message_put(struct message *message, const struct fact_type *type, const void *record);
+
+/* The first appends the checksum. The second takes it off, or is false if it does not match. */
+void message_seal(struct buffer *bytes);
+bool message_unseal(struct bytes *bytes);
 
 /* Takes the next record, if it is a sound one of that type. */
 bool message_take(struct bytes *input, const struct fact_type *type, void *record);

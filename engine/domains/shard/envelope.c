@@ -19,6 +19,7 @@ static hotshelf_status reply_message(struct call *call, struct message *message,
 {
     if (body)
         buffer_append(&message->bytes, body->data, body->size);
+    message_seal(&message->bytes);
     bool has_failed = message->bytes.failed || (body && body->failed);
     reply_text(call->reply, buffer_from(&message->bytes, 0));
     buffer_free(&message->bytes);

@@ -66,6 +66,8 @@ static hotshelf_status next(struct call *call)
             args[ANSWER].text,
             args[FAILED].text,
             {args[has_moved ? MOVED : KEPT].number, args[MAP_VERSION].number, has_moved}};
+    if (outcome.answer.data && !message_unseal(&outcome.answer))
+        return REFUSE(call, HOTSHELF_INVALID, "the answer is damaged");
     outcome.lacks_map = request_has(call->request, NOMAP);
     return args[CHANNEL].number == CHANNEL_NEWS     ? catalog_copy_next(call, &outcome)
            : args[CHANNEL].number == CHANNEL_REPORT ? reports_next(call, &outcome)
@@ -95,8 +97,8 @@ static hotshelf_status deliver(struct call *call)
     struct envelope envelope;
     if (!shard)
         return refuse_lone(call);
-    if (!message_take(&input, &envelope_record, &envelope))
-        return REFUSE(call, HOTSHELF_INVALID, "that is no message from a shard");
+    if (!message_unseal(&input) || !message_take(&input, &envelope_record, &envelope))
+        return REFUSE(call, HOTSHELF_INVALID, "that is no message from a shard, or is damaged");
     if (envelope.cluster != shard->cluster || envelope.to != shard->number)
         return REFUSE(call, HOTSHELF_CLUSTERDOWN, "the message is for another %s",
                       envelope.cluster != shard->cluster ? "cluster" : "shard");
