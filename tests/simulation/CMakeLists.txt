@@ -64,3 +64,4 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
 endif()
 
 add_subdirectory(cluster)
+add_subdirectory(shards)
