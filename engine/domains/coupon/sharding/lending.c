@@ -120,6 +120,11 @@ hotshelf_status lending_put_order(struct call *call, const struct coupon *coupon
     return HOTSHELF_OK;
 }
 
+static void note_coupon(struct state *state, uint32_t serial)
+{
+    sharding_note_news(state, (struct change){DOMAIN_COUPON, CHANGE_COUPON, serial});
+}
+
 static void announce_sold_out(struct call *call, shm_ref ref, struct grant_totals totals)
 {
     struct coupon_record_copies copies;
@@ -150,6 +155,8 @@ hotshelf_status lending_take_report(struct call *call, const void *data)
     struct ledger_row row = ledger_merge(ledger_row_of(&ledger, report->shard), &report->row);
     if (status || (status = store_row(call, coupon, &ledger, report->shard, row)))
         return status;
+    if (row.need > 0) /* though no row has changed, a day may have ended, or a shard gone absent */
+        note_coupon(state, coupon->serial);
     if (ledger.is_gathering)
         sharding_wake_stalled(state);
     ledger = open_ledger(call, coupon, &coupon->options);
@@ -166,11 +173,6 @@ int64_t lending_count_issued(struct call *call, const struct coupon *coupon)
     struct ledger ledger = open_ledger(call, coupon, &coupon->options);
     int64_t reported = ledger_sum(&ledger).totals.issued;
     return MAX(reported, coupon->issued);
-}
-
-static void note_coupon(struct state *state, uint32_t serial)
-{
-    sharding_note_news(state, (struct change){DOMAIN_COUPON, CHANGE_COUPON, serial});
 }
 
 hotshelf_status lending_gather(struct call *call, const struct coupon *coupon,
