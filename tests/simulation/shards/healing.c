@@ -7,7 +7,8 @@
 #define REST_WITHIN_MS (90 * SECOND_MS)
 #define LOOK_EVERY_TICKS 4
 #define TICK_MS 60
-#define SELLING_TRIES 3 /* an absent shard's need, or a gathering, may outlast one stall */
+#define MIDNIGHT_MS (20 * SECOND_MS) /* more than clocks differ by */
+#define SELLING_TRIES 1
 
 /* What has yet to happen, for g_free(); or null. */
 static char *find_unrest(struct run *run)
@@ -46,6 +47,9 @@ static void sell_out(struct run *run)
 {
     const char *coupon = run_below(run, 2) ? "total" : "daily";
     uint32_t tag = run_below(run, 1000);
+    /* While shards disagree on the date, the catalog lends less than the day's stock. */
+    if ((run->wall_ms + MIDNIGHT_MS) % DAY_MS < MIDNIGHT_MS)
+        run->wall_ms += MIDNIGHT_MS;
     if (strcmp(coupon, "total") == 0) {
         EXPECT(run, !workload_ask(run, "COUPON.RESUME total"), "a coupon cannot be resumed");
         come_to_rest(run);
