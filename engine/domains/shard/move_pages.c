@@ -121,10 +121,14 @@ static void cut_page(struct call *call, struct transfer *transfer)
     } else {
         struct message_reader reader;
         message_reader_init(&reader, MESSAGE_PAGE);
-        for (; page->records < records_max && rest.size > 0 &&
-               backlog->bytes.size - rest.size < MESSAGE_SIZE_MAX - FACT_SIZE_MAX;
-             page->records++)
+        for (; rest.size > 0; page->records++) {
+            size_t size = backlog->bytes.size - rest.size;
+            if (reader.handlers[(uint8_t)rest.data[0]]->follows
+                    ? size >= MESSAGE_SIZE_MAX - FACT_SIZE_MAX
+                    : size >= MESSAGE_SIZE_MAX / 2 || page->records >= records_max)
+                break;
             INVARIANT(message_read(&reader, &rest, call->refusal) == HOTSHELF_OK);
+        }
     }
     buffer_append(&page->bytes, backlog->bytes.data, backlog->bytes.size - rest.size);
     buffer_drop(&backlog->bytes, backlog->bytes.size - rest.size);

@@ -276,13 +276,31 @@ static hotshelf_status take_forgetting(struct call *call, const void *data)
                : HOTSHELF_OK;
 }
 
+/* A ban and its member may come in different pages, in either order. Each displaces the other. */
+
 static hotshelf_status take_ban(struct call *call, const void *data)
 {
     const struct ban_changed *fact = data;
     const struct board *board = board_named(&call->writer->state, fact->board);
-    return board && (index_find(call->view, &board->banned, fact->member) != 0) == fact->is_banned
-               ? HOTSHELF_OK
-               : writer_emit_foreign(call, HEAP_GROW, &ban_changed, fact);
+    if (board && ban_applies(call->view, board, fact->member) == fact->is_banned)
+        return HOTSHELF_OK;
+    hotshelf_status status = writer_emit_foreign(call, HEAP_GROW, &ban_changed, fact);
+    struct member_removed removal = {fact->board, fact->member, PERIOD_STAGED};
+    while (!status && fact->is_banned && !(status = take_removal(call, &removal))) {
+        shm_ref next = period_from(call->view, board, removal.period + 1);
+        if (!next)
+            break;
+        removal.period = ((const struct period *)view_peek(call->view, next))->number;
+    }
+    return status;
+}
+
+static hotshelf_status take_member(struct call *call, const void *data)
+{
+    const struct member_arrived *fact = data;
+    hotshelf_status status =
+        take_ban(call, &(struct ban_changed){fact->board, fact->member.member});
+    return status ? status : writer_emit_foreign(call, HEAP_GROW, &member_arrived, fact);
 }
 
 static const struct record_handler handlers[] = {
@@ -299,8 +317,8 @@ static const struct record_handler handlers[] = {
     {MESSAGE_PAGE, &staging_begun},
     {MESSAGE_PAGE, &staging_advanced},
     {MESSAGE_PAGE, &member_carried},
-    {MESSAGE_PAGE, &member_arrived},
-    {MESSAGE_PAGE, &window_row_arrived},
+    {MESSAGE_PAGE, &member_arrived, take_member},
+    {MESSAGE_PAGE, &window_row_arrived, .follows = true},
 };
 
 const struct sharded_form board_sharded_form = {
