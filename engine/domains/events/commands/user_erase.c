@@ -8,11 +8,19 @@ static const struct param params[] = {
     {.name = "user", .type = PARAM_NAME, .help = "The user, who on boards is a member."},
 };
 
+/* The source would not know that the user's copy is gone, and so no shard would count its grants.
+ */
+static bool must_await_move(const struct move *move, struct bytes user)
+{
+    return move->stage == MOVE_FROZEN || move->stage == MOVE_CONFIRMED ||
+           (move->stage == MOVE_IMPORTING && slot_range_has(move_range(move), hash_slot_of(user)));
+}
+
 static hotshelf_status erase(struct call *call)
 {
     struct bytes user = call->request->args[0].text;
     const struct shard_state *shard = shard_of(&call->writer->state);
-    if (shard && (shard->move.stage == MOVE_FROZEN || shard->move.stage == MOVE_CONFIRMED))
+    if (shard && must_await_move(&shard->move, user))
         return sharding_stall_for_move(call);
     hotshelf_status status = erasures_announce(call, user);
     for (size_t i = 0; i < DOMAINS && !status; i++)
