@@ -1,5 +1,6 @@
 #include "simulation/shards/grant_model.h"
 
+#include "engine/domains/coupon/model/escrow.h"
 #include "simulation/shards/history.h"
 
 #define NAME_SIZE 16
@@ -259,15 +260,29 @@ static void check_wallet(const struct model *model, const char *user)
     EXPECT(run, place == wallet->list.count, "%s's wallet has a grant too many", user);
 }
 
+/* COUPON.DROP goes by this count, which no reply has. */
+static void check_count_in_wallets(struct run *run, const char *name, int64_t expected)
+{
+    struct state *state = &run->nodes[CATALOG].engine.writer.state;
+    shm_ref ref = coupon_find(&state->heap.latest, state->root, bytes_of(name));
+    int64_t count = coupon_count_in_wallets(&state->heap, heap_peek(&state->heap, ref));
+    EXPECT(run, count == expected,
+           "the catalog counts %" PRId64 " grants of %s in wallets, and not %" PRId64, count, name,
+           expected);
+}
+
 static void check_totals(const struct model *model, size_t number)
 {
     struct run *run = model->run;
     const struct terms *terms = &all_terms[number];
     int64_t issued = 0;
     int64_t used = 0;
+    int64_t erased = 0;
     FOR_EACH_GRANT (grant, model) {
         bool counts = grant->terms == terms && grant->born == model->offers[number].born;
         issued += counts;
+        erased += counts && g_str_has_prefix(grant->user, "gone") &&
+                  strtoul(grant->user + strlen("gone"), NULL, 10) < run->workload.erased;
         used += counts && strcmp(grant->state, "used") == 0;
     }
     const hotshelf_value *info = run_ask(run, &run->nodes[CATALOG], "COUPON.INFO %s", terms->name);
@@ -278,6 +293,8 @@ static void check_totals(const struct model *model, size_t number)
                      (!terms->lasts || answer_field(info, "used")->integer == used),
            "the totals of %s are not %" PRId64 " issued and %" PRId64 " used: %s", terms->name,
            issued, used, history_describe(info, NULL));
+    if (terms->lasts)
+        check_count_in_wallets(run, terms->name, issued - erased);
 }
 
 void grant_model_check(struct run *run)

@@ -132,6 +132,8 @@ void run_tick(struct run *run, int64_t passed_ms)
         if (!node->is_up)
             continue;
         node_commit(run, node);
+        if (engine_shard(&node->engine)->move.stage == MOVE_IMPORTING && run_below(run, 8) == 0)
+            node_check_state(run, node); /* which must pass between any two pages */
         expect_owner_alone(run, node, (uint16_t)engine_shard(&node->engine)->move.last);
         expect_owner_alone(run, node, (uint16_t)run_below(run, HASH_SLOTS));
     }
