@@ -33,6 +33,14 @@ foreach(name checkpoint event_file image log)
     target_link_options(fuzz-${name} PRIVATE ${wrapped_calls})
 endforeach()
 
+include(../simulation/shards/sources.cmake)
+if(HOTSHELF_FUZZ)
+    hotshelf_fuzzer(shard_message ${shard_sources} ${PROJECT_SOURCE_DIR}/net/sharding/map_edits.c)
+    target_link_options(fuzz-shard_message PRIVATE ${shard_link_options})
+else()
+    hotshelf_fuzzer(shard_message) # the simulator has the rest compiled
+endif()
+
 if(HOTSHELF_FUZZ)
     # The checks' own branches would lead the search astray.
     set_source_files_properties(formula_model.c replies.c ../support/disk.c

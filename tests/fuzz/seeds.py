@@ -228,6 +228,9 @@ def main(directory, program):
     write(directory / "fuzz-map", maps(), [*map(str.encode, WORDS), b"{seconds:", b"NaN", b"~1", b"e-400", b"\\ud800"])
     write(directory / "fuzz-sql_value", [b"\0base64:YQ==", b"\x062027-03-01 12:00:00.25+00", b"\x072027-03-01",
                                          b"\x08-1.500000", b"\x081e-06", b"\x095e-324"], [b"base64:", b"+00"])
+    edits = [struct.pack("<BBHB", message, operation, offset, 1) + b"\x01"
+             for message in range(8) for operation in range(4) for offset in (1, 30, 300)]
+    write(directory / "fuzz-shard_message", [b"", *edits], [b"\xff" * 9 + b"\x01", b"\x05daily", b"\x05mixed"])
     logs, checkpoints = zip(*(stored(program, case) for case in cases))
     damage = [bytes([1, file, 1, 64, size, 7]) for file in range(3) for size in (0, 1, 255)]
     numbers = [b"\xff" * 9 + b"\x01", b"\xfd" + b"\xff" * 8 + b"\x01", b"\xff\xff\x03"]

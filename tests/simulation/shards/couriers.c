@@ -66,7 +66,6 @@ static void report_failure(struct run *run, struct courier *courier, struct byte
               cause.data);
     ask_next(run, courier, " FAILED cause");
     exchange_attach(&courier->exchange, cause);
-    courier->exchange.payload_arg = NULL; /* it is no message */
     rest(run, courier);
 }
 

@@ -76,8 +76,6 @@ static void run_once(struct run *run, struct exchange *exchange)
     exchange->wait.resumed = exchange->stage == EXCHANGE_WAITING;
     exchange->wait.wanted = false;
     request->wait = is_out_of_time(run, exchange) ? NULL : &exchange->wait;
-    if (run->before_message && exchange->payload_arg && exchange->stage == EXCHANGE_SENT)
-        run->before_message(run, exchange);
     size_t logged = engine->writer.log.open_size;
     exchange->status = node_run(exchange->node, request, &exchange->answer);
     EXPECT(run,

@@ -28,16 +28,7 @@ static void begin_move(struct run *run)
         return;
     if (run_below(run, 3) > 0)
         slots.last = (uint16_t)(slots.first + run_below(run, slots.last - slots.first + 1U));
-    run_trace(run, "%u moves slots %u to %u to %u", source->number, slots.first, slots.last,
-              target->number);
-    struct line line;
-    line_parse(&line, &run->table, "SHARD.MOVE 0 0 target");
-    hotshelf_value number = hotshelf_arg_integer(target->number);
-    line.request.args[0].number = slots.first;
-    line.request.args[1].number = slots.last;
-    line.request.args[SHARD_MOVE_TARGET].any = &number;
-    EXPECT(run, node_run(source, &line.request, &run->answer) == HOTSHELF_OK, "a move is refused");
-    line_free(&line);
+    node_begin_move(run, source, slots, target);
 }
 
 /* The map decides against a move to a shard that is drained. */

@@ -124,3 +124,19 @@ hotshelf_status node_run(struct node *node, const struct request *request, struc
                ? engine_read(&node->engine, request, true, &reply)
                : engine_write(&node->engine, request, &reply);
 }
+
+/* The server puts the target's number in place of its name. */
+void node_begin_move(struct run *run, struct node *source, struct slot_range slots,
+                     const struct node *target)
+{
+    run_trace(run, "%u moves slots %u to %u to %u", source->number, slots.first, slots.last,
+              target->number);
+    struct line line;
+    line_parse(&line, &run->table, "SHARD.MOVE 0 0 target");
+    hotshelf_value number = hotshelf_arg_integer(target->number);
+    line.request.args[0].number = slots.first;
+    line.request.args[1].number = slots.last;
+    line.request.args[SHARD_MOVE_TARGET].any = &number;
+    EXPECT(run, node_run(source, &line.request, &run->answer) == HOTSHELF_OK, "a move is refused");
+    line_free(&line);
+}

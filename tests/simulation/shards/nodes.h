@@ -35,6 +35,8 @@ void node_commit(struct run *run, struct node *node);
 void node_settle(struct run *run, struct node *node);
 
 hotshelf_status node_run(struct node *node, const struct request *request, struct answer *answer);
+void node_begin_move(struct run *run, struct node *source, struct slot_range slots,
+                     const struct node *target);
 void node_check_state(struct run *run, struct node *node);
 
 /* The batch of the log that the latest state is in, or will be. */

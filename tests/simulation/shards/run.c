@@ -10,7 +10,12 @@
 
 #define START_MS INT64_C(1800000000000)
 
-static size_t records_max; /* zero leaves it to the engine */
+static size_t records_max;
+
+void run_limit_messages(size_t records)
+{
+    records_max = records;
+}
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names
 size_t __real_message_records_max(const struct state *state);
@@ -81,7 +86,7 @@ struct run *run_create(uint64_t seed, struct statistics *statistics)
     run->node_count = 3 + (run_below(run, 3) == 0);
     run->map = shard_map_create();
     run->history = history_create();
-    records_max = run_below(run, 4) > 0 ? 4U << run_below(run, 4) : 0;
+    run_limit_messages(run_below(run, 4) > 0 ? 4U << run_below(run, 4) : 0);
     system_init(&run->random);
     command_table_init(&run->table);
     uint32_t skew_ms = run_below(run, 2) ? 10U << run_below(run, 11) : 1;

@@ -69,9 +69,6 @@ struct run {
     struct network network;
     struct workload workload;
     GArray *history; /* of struct step */
-
-    /* Optional. It sees each request that carries a message, before that runs. */
-    void (*before_message)(struct run *run, struct exchange *exchange);
 };
 
 #define FOR_EACH_NODE(node, run)                                                                   \
@@ -80,6 +77,9 @@ struct run {
 /* A cluster whose first shard has all the slots. */
 struct run *run_create(uint64_t seed, struct statistics *statistics);
 void run_destroy(struct run *run);
+
+/* How many records a message may have, in every engine. Zero leaves that to them. */
+void run_limit_messages(size_t records);
 
 /* Time passes, and each node, courier and client takes a turn. */
 void run_tick(struct run *run, int64_t passed_ms);
