@@ -23,6 +23,7 @@ struct sharding {
     struct peer {
         int64_t catalog_version, heard_ms;
         int64_t epoch, batch, reported_ms; /* of its last report */
+        int64_t era;                       /* see reports.c */
     } peers[SHARDS_MAX];
     GHashTable *gathering; /* until when nothing is lent of a coupon, by its serial */
     uint64_t late_pauses;  /* that shards made by themselves, and have now reported */

@@ -28,7 +28,7 @@ static const struct fact_field receipt_fields[] = {
 
 static const struct fact_type receipt_record = {0xf4, FIELDS(receipt_fields)};
 
-/* A catalog that may have lost writes is told everything again. */
+/* A catalog that may have lost writes, or taken reports out of order, is told everything again. */
 static void take_receipt(struct sharding *sharding, struct bytes answer)
 {
     struct receipt receipt;
@@ -49,8 +49,9 @@ static hotshelf_status send_report(struct call *call)
     struct state *state = &call->writer->state;
     struct sharding *sharding = sharding_of(state);
     struct change_log *log = &sharding->reports;
-    struct report_head head = {(int64_t)call->writer->log.epoch,
-                               (int64_t)call->writer->log.end.last.number, log->id,
+    const struct log *wal = &call->writer->log;
+    struct report_head head = {(int64_t)wal->epoch,
+                               (int64_t)wal->end.last.number + (wal->open_size > 0), log->id,
                                sharding->reported_through,
                                .last_grant = shard_has_slots(state) ? 0 : call->root->last_grant};
     struct message report = {0};
@@ -87,11 +88,33 @@ hotshelf_status reports_next(struct call *call, const struct outcome *outcome)
     return courier_wait(call, REPORT_EVERY_MS);
 }
 
-/* An older report would bring counts of held grants back. A new log's epochs start over, though. */
-static bool is_overtaken(const struct peer *peer, const struct report_head *head, int64_t now_ms)
+static bool is_older(const struct peer *peer, const struct report_head *head)
 {
-    return now_ms - peer->reported_ms < OVERTAKEN_WITHIN_MS &&
-           (head->epoch != peer->epoch ? head->epoch < peer->epoch : head->batch < peer->batch);
+    return head->epoch != peer->epoch ? head->epoch < peer->epoch : head->batch < peer->batch;
+}
+
+/*
+ * An older report would bring counts of held grants back. A new log's epochs start over, though,
+ * and a new leader cannot tell which is older. So a report that may be late begins an era.
+ */
+static hotshelf_status put_in_order(struct call *call, struct peer *peer,
+                                    const struct report_head *head)
+{
+    const struct writer *writer = call->writer;
+    if (is_older(peer, head) && writer->steady_ms - peer->reported_ms < OVERTAKEN_WITHIN_MS)
+        return REFUSE(call, HOTSHELF_STALE, "a later report has come already");
+    if (is_older(peer, head) || peer->era == 0)
+        peer->era = MAX(peer->era + 1, call->now_ms + writer->steady_ms);
+    peer->heard_ms = peer->reported_ms = writer->steady_ms;
+    peer->epoch = head->epoch;
+    peer->batch = head->batch;
+    return HOTSHELF_OK;
+}
+
+/* So does each change of leader. */
+static int64_t era_of(const struct call *call, const struct peer *peer)
+{
+    return (int64_t)(((uint64_t)peer->era + call->writer->log.epoch) % (INT64_MAX - 1));
 }
 
 hotshelf_status reports_take(struct call *call, const struct envelope *envelope,
@@ -99,11 +122,9 @@ hotshelf_status reports_take(struct call *call, const struct envelope *envelope,
 {
     struct state *state = &call->writer->state;
     struct peer *peer = &sharding_of(state)->peers[envelope->from];
-    int64_t now_ms = call->writer->steady_ms;
-    if (is_overtaken(peer, head, now_ms))
-        return REFUSE(call, HOTSHELF_STALE, "a later report has come already");
-    *peer = (struct peer){peer->catalog_version, now_ms, head->epoch, head->batch, now_ms};
-    hotshelf_status status = ids_raise(call, (struct ids_raised){head->last_grant});
+    hotshelf_status status = put_in_order(call, peer, head);
+    if (!status)
+        status = ids_raise(call, (struct ids_raised){head->last_grant});
     struct message_reader reader;
     message_reader_init(&reader, MESSAGE_REPORT);
     for (size_t done = 0; !status && records.size > 0; done++) {
@@ -118,6 +139,5 @@ hotshelf_status reports_take(struct call *call, const struct envelope *envelope,
         sharding_wake_stalled(state);
     }
     return envelope_answer(call, &receipt_record,
-                           &(struct receipt){head->log, head->through, call->root->ids_epoch},
-                           NULL);
+                           &(struct receipt){head->log, head->through, era_of(call, peer)}, NULL);
 }
