@@ -142,7 +142,9 @@ void digests_compare_copies(struct run *run, struct node *source, struct node *t
     struct slot_range slots = move_range(&engine_shard(&source->engine)->move);
     int64_t now_ms = MAX(engine_now_ms(&source->engine), engine_now_ms(&target->engine));
     for (const struct read *read = all_reads(run); read->subject <= OF_KEY; read++) {
-        if (!slot_range_has(slots, hash_slot_of(request_key(&read->line.request, 0))))
+        struct bytes key = request_key(&read->line.request, 0);
+        if (!slot_range_has(slots, hash_slot_of(key)) ||
+            (run->workload.erasure.is_on && bytes_equal(key, BYTES("mixed"))))
             continue;
         char *difference = find_difference(run, read, source, target, now_ms);
         EXPECT(run, !difference, "the target's copy differs: %s", difference);

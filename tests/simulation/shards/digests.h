@@ -6,7 +6,7 @@
 /* Of all that it has, as of its state's own time. */
 uint64_t digest_of_node(struct run *run, struct node *node);
 
-/* When the map has given the target the slots of the source's move. */
+/* When the map has decided for a move. An erasure under way may have reached only one of them. */
 void digests_compare_copies(struct run *run, struct node *source, struct node *target);
 
 /* Each key that the twin has, with its owner's. */

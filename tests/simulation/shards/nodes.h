@@ -43,5 +43,7 @@ void node_check_state(struct run *run, struct node *node);
 static inline uint64_t node_latest_batch(const struct node *node)
 {
     const struct log *log = &node->engine.writer.log;
+    if (engine_pending(&node->engine) == engine_published(&node->engine))
+        return log->synced.last.number; /* any that is being written has no facts */
     return log->end.last.number + (log->open_size > 0);
 }

@@ -70,7 +70,8 @@ static const struct pattern patterns[] = {
     {2, BY_NOBODY, "BOARD.RECORD mixed % METRICS a 1 c 1 w 1"},
 
     /* The rest change the catalog. */
-    {4, BY_MODEL, "COUPON.STOCK total #40"},
+    {3, BY_MODEL, "COUPON.STOCK total #50"},
+    {4, BY_MODEL, "COUPON.STOCK total ="},
     {1, BY_MODEL, TOTAL},
     {3, BY_MODEL, DAILY "1#3"},
     {2, BY_MODEL, DAILY "3"},
@@ -94,7 +95,7 @@ static const struct pattern patterns[] = {
     {2, BY_NOBODY, "TODO.RESUME k#2"},
 };
 
-#define CATALOG_PATTERNS 22
+#define CATALOG_PATTERNS 23
 
 _Static_assert(COUNT_OF(patterns) <= PATTERNS_MAX, "room for each");
 
@@ -125,6 +126,8 @@ static void expand_sign(struct run *run, GString *out, char sign, uint32_t *user
         const int64_t *recent = sign == '$' ? workload->grants[*user] : workload->tickets[*user];
         int64_t number = recent[run_below(run, RECENT)];
         g_string_append_printf(out, "%" PRId64, number ? number : MAX(recent[0], 1));
+    } else if (sign == '=') {
+        g_string_append_printf(out, "%u", workload->total_claims + run_below(run, 4));
     } else if (sign == '%') {
         g_string_append_printf(out, "gone%u", workload->erased + workload->erasure.is_on);
     } else {

@@ -6,7 +6,8 @@
 /*
  * #N is a number below N, and <N a time within N seconds. *N repeats the next words, up to a
  * semicolon, N times. @ is a lasting user and & another, $ one of that user's grants, and ? one of
- * the tickets. % is the next user to be erased.
+ * the tickets. % is the next user to be erased, and = a little over the claims of the coupon
+ * `total`.
  */
 struct pattern {
     uint32_t weight;

@@ -29,6 +29,8 @@ struct workload {
     struct client clients[CLIENTS];
     int64_t grants[USERS][RECENT], tickets[USERS][RECENT]; /* that replies have had */
 
+    uint32_t total_claims; /* roughly */
+
     uint32_t erased; /* how many users are */
     struct {
         bool is_on;
