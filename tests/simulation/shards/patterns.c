@@ -73,6 +73,7 @@ static const struct pattern patterns[] = {
     {3, BY_MODEL, "COUPON.STOCK total #50"},
     {4, BY_MODEL, "COUPON.STOCK total ="},
     {1, BY_MODEL, TOTAL},
+    {2, BY_MODEL, TOTAL " DAYSTOCK 1#9"},
     {3, BY_MODEL, DAILY "1#3"},
     {2, BY_MODEL, DAILY "3"},
     {4, BY_MODEL, BRIEF},
@@ -95,7 +96,7 @@ static const struct pattern patterns[] = {
     {2, BY_NOBODY, "TODO.RESUME k#2"},
 };
 
-#define CATALOG_PATTERNS 23
+#define CATALOG_PATTERNS 24
 
 _Static_assert(COUNT_OF(patterns) <= PATTERNS_MAX, "room for each");
 

@@ -76,6 +76,40 @@ static void replay(struct run *run, struct twin *twin, struct step *step)
     line_free(&line);
 }
 
+/* Adds `change` to the count of each event that is about one of the twin's keys. */
+static void count_events(struct run *run, struct node *node, const char *topic, GHashTable *counts,
+                         int change)
+{
+    static const char *const local_fields[] = {"id", "time", NULL};
+    const hotshelf_value *events = run_ask(run, node, "EVENTS.READ %s COUNT 1000", topic);
+    EXPECT(run, events->type == HOTSHELF_LIST, "the events of shard %u cannot be read",
+           node->number);
+    for (size_t i = 0; i < events->list.count; i++) {
+        char *event = history_describe(&events->list.items[i], local_fields);
+        if ((strstr(event, "user u") && strstr(event, "kind lasting")) ||
+            strstr(event, "board days"))
+            g_hash_table_insert(
+                counts, event,
+                GINT_TO_POINTER(GPOINTER_TO_INT(g_hash_table_lookup(counts, event)) + change));
+        else
+            g_free(event);
+    }
+}
+
+/* A deadline that comes due in a move must have its event on one of the two shards, not on both. */
+static void compare_events(struct run *run, struct node *twin, const char *topic)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    count_events(run, twin, topic, counts, -1);
+    FOR_EACH_NODE (node, run)
+        count_events(run, node, topic, counts, 1);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, counts);
+    for (void *event, *count; g_hash_table_iter_next(&each, &event, &count);)
+        EXPECT(run, !count, "a lone node would differ: the shards have %+d of the event %s",
+               GPOINTER_TO_INT(count), (const char *)event);
+}
+
 void twin_check(struct run *run)
 {
     g_autoptr(GPtrArray) steps = g_ptr_array_new();
@@ -97,6 +131,8 @@ void twin_check(struct run *run)
         catch_up(run, node, now_ms);
     catch_up(run, &twin->node, now_ms);
     digests_compare_with_twin(run, &twin->node, now_ms);
+    compare_events(run, &twin->node, "todo");
+    compare_events(run, &twin->node, "board");
     node_destroy(&twin->node);
     g_hash_table_unref(twin->tickets);
     g_free(twin);

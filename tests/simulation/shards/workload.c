@@ -67,7 +67,7 @@ static void take_reply(struct run *run, struct client *client)
     history_acknowledge(run, client->serial);
     if (exchange->status || strstr(exchange->text, "gone"))
         return;
-    run->workload.total_claims += g_str_has_prefix(exchange->text, "COUPON.CLAIM total");
+    run->workload.total_claims += strstr(exchange->text, "CLAIM total") != NULL;
     if (strcmp(name, "COUPON.CLAIM") == 0)
         remember(run->workload.grants[client->user],
                  answer_field(answer_decode(&exchange->answer), "id"));
