@@ -29,6 +29,7 @@ def test_shards_agree_with_the_model_and_with_a_lone_node(rng, runs):
     ("without-moved-day", ["a user's limit is exceeded"]),
     ("without-marking-claims", ["the target's copy differs", "missing", "the catalog counts"]),
     ("without-moved-runs", ["a lone node would differ"]),
+    ("without-parking", ["of the event"]),
     ("without-moved-producers", ["a lone node would differ"]),
     ("without-freezing", ["takes writes for", "the target's copy differs"]),
     ("without-deletion", ["a key of another's slot"]),

@@ -43,6 +43,8 @@ if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
         "return ((const struct coupon_claimed *)fact)->user;" "return (struct bytes){0};")
     add_shard_mutant(without-moved-runs engine/domains/todo/sharding/todo_move.c
         "put_runs(call, item->key, page);" "(void)put_runs;")
+    add_shard_mutant(without-parking engine/domains/todo/tasks/todo_sweep.c
+        "if (!shard_may_change(state, user)) {" "if (!state) {")
     add_shard_mutant(without-moved-producers engine/domains/board/sharding/board_move.c
         "producer->last," "producer->last / 2,")
     add_shard_mutant(without-freezing engine/core/shard.c

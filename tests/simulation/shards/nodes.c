@@ -5,7 +5,19 @@
 #include "simulation/shards/history.h"
 
 #define EVENTS_KEPT 1000
+#define LOG_FILE_SIZE (96 * KIB)
 #define SETTLE_TURNS_MAX 10000
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names
+__typeof__(wal_prealloc_prepare) __real_wal_prealloc_prepare, __wrap_wal_prealloc_prepare;
+
+/* Zeroing log files of the usual size would take a fifth of a run. */
+void __wrap_wal_prealloc_prepare(struct wal_prealloc *prealloc, struct files *files,
+                                 uint32_t number, uint64_t size)
+{
+    __real_wal_prealloc_prepare(prealloc, files, number, MIN(size, LOG_FILE_SIZE));
+}
+// NOLINTEND(bugprone-reserved-identifier)
 
 void node_init(struct run *run, struct node *node, uint32_t number)
 {
