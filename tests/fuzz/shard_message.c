@@ -1,5 +1,5 @@
 /*
- * Two shards hold the same conversation for every input: news, a report, and the move of all slots.
+ * Two shards hold the same conversation for every input: a report, news, and the move of all slots.
  * The input edits some of its messages and answers, each of which is then sent twice:
  *
  * - with its old checksum, when it must be refused and change nothing;
@@ -31,7 +31,7 @@ static const char *const catalog_changes[] = {
     "COUPON.DEFINE new STOCK 99 AMOUNT 1 DAYSTOCK 9",
     "COUPON.SCOPE new STORES 2 a b PRODUCTS 1 c",
     "COUPON.EXCLUDE new a c",
-    "COUPON.EXPIRE daily 1900000000000",
+    "COUPON.EXPIRE new 1900000000000",
     "COUPON.DROP unused",
     "TODO.DEFINE new",
     "TODO.DROP unused",
@@ -85,14 +85,17 @@ static bool hand_over(struct run *run, struct node *node, const char *request, s
     g_autofree char *copy = fuzz_copy(message);
     exchange.payload_arg->text.data = copy;
     size_t logged = node->engine.writer.log.open_size;
+    if (exchange.line.request.command == &shard_next) /* which otherwise ignores its arguments */
+        exchange.line.request.wait = &exchange.wait;
     *status = node_run(node, &exchange.line.request, &run->answer);
+    *status = exchange.wait.wanted ? HOTSHELF_OK : *status;
     exchange_free(&exchange);
     return node->engine.writer.log.open_size != logged;
 }
 
-/* Returns the reply, which is an error only if some message has been edited. */
-static const hotshelf_value *pass(struct conversation *talk, struct node *node, const char *request,
-                                  const hotshelf_value *value, bool is_page)
+/* It may be refused only if some message has been edited. */
+static void pass(struct conversation *talk, struct node *node, const char *request,
+                 const hotshelf_value *value, bool is_page)
 {
     g_autofree char *copy = fuzz_copy((struct bytes){value->bytes.data, value->bytes.size});
     struct bytes sound = {copy, value->bytes.size};
@@ -114,21 +117,18 @@ static const hotshelf_value *pass(struct conversation *talk, struct node *node, 
     bool has_changed = hand_over(talk->run, node, request, buffer_from(&message, 0), &status);
     INVARIANT(!status || (talk->edits.size > 0 && !(is_page && has_changed)));
     buffer_free(&message);
-    return answer_decode(&talk->run->answer);
 }
 
 /* One message and its answer. */
-static void carry(struct conversation *talk, struct node *from, const char *channel,
-                  const char *outcome)
+static void carry(struct conversation *talk, struct node *from, const char *channel)
 {
     struct run *run = talk->run;
-    const hotshelf_value *next = run_ask(run, from, "SHARD.NEXT %s%s", channel, outcome);
+    const hotshelf_value *next = run_ask(run, from, "SHARD.NEXT %s", channel);
     if (next->type != HOTSHELF_LIST || next->list.count != NEXT_MESSAGE_ITEMS)
         return;
-    bool is_page = engine_shard(&from->engine)->move.stage == MOVE_FROZEN;
-    const hotshelf_value *answer =
-        pass(talk, &run->nodes[next->list.items[NEXT_TO].integer], "SHARD.DELIVER message",
-             &next->list.items[NEXT_MESSAGE], is_page);
+    pass(talk, &run->nodes[next->list.items[NEXT_TO].integer], "SHARD.DELIVER message",
+         &next->list.items[NEXT_MESSAGE], engine_shard(&from->engine)->move.stage == MOVE_FROZEN);
+    const hotshelf_value *answer = answer_decode(&run->answer);
     g_autofree char *request = g_strdup_printf("SHARD.NEXT %s ANSWER bytes", channel);
     if (answer->type == HOTSHELF_BYTES)
         pass(talk, from, request, answer, false);
@@ -141,15 +141,19 @@ static void converse(struct conversation *talk)
     struct node *target = &run->nodes[TARGET];
     for (size_t i = 0; i < COUNT_OF(catalog_changes); i++)
         INVARIANT(run_ask(run, source, "%s", catalog_changes[i])->type != HOTSHELF_ERROR);
-    carry(talk, target, "news", "");
-    run_ask(run, target, "COUPON.PAUSE new");
-    run_ask(run, target, "TODO.PAUSE new");
-    carry(talk, target, "report", "");
+    run_ask(run, target, "COUPON.PAUSE daily ALL");
+    run_ask(run, target, "TODO.PAUSE lasting");
+    carry(talk, target, "report");
+    carry(talk, target, "news");
     node_begin_move(run, source, ALL_SLOTS, target);
-    carry(talk, source, "move", "");
-    g_autofree char *moved =
-        g_strdup_printf(" MOVED %" PRId64 " 9", engine_shard(&source->engine)->last_move);
-    carry(talk, source, "move", moved);
+    carry(talk, source, "move");
+    struct exchange decision = {0};
+    exchange_begin(run, &decision, "SHARD.NEXT move MOVED %" PRId64 " 9",
+                   engine_shard(&source->engine)->last_move);
+    decision.line.request.wait = &decision.wait;
+    node_run(source, &decision.line.request, &run->answer);
+    exchange_free(&decision);
+    carry(talk, source, "move");
     INVARIANT(talk->edits.size > 0 ||
               (talk->messages == MESSAGES &&
                engine_slot_access(&target->engine, 0, true) == SLOT_SERVED));

@@ -6,8 +6,6 @@
 #define REST_MIN_MS 5
 #define REST_MAX_MS 200
 
-_Static_assert(COURIERS_MAX == NODES_MAX * CHANNELS, "each node has a courier for each channel");
-
 static struct node *home_of(struct run *run, const struct courier *courier)
 {
     return &run->nodes[(courier - run->network.couriers) / CHANNELS];

@@ -8,7 +8,7 @@
 #include "net/sharding/map_edits.h"
 #include "simulation/shards/exchange.h"
 
-#define COURIERS_MAX (4 * CHANNELS)
+#define COURIERS_MAX (NODES_MAX * CHANNELS)
 #define STRAYS_MAX 12
 
 struct courier {

@@ -38,7 +38,7 @@ struct model {
 };
 
 #define FOR_EACH_GRANT(grant, model)                                                               \
-    for (struct issued *grant = (struct issued *)(model)->grants->data;                            \
+    for (struct issued * (grant) = (struct issued *)(model)->grants->data;                         \
          (grant) < (struct issued *)(model)->grants->data + (model)->grants->len; (grant)++)
 
 static void expect(const struct model *model, bool holds, const char *complaint)

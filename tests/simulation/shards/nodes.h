@@ -5,6 +5,8 @@
 #include "support/disk.h"
 #include "support/lines.h"
 
+#define NODES_MAX 4
+
 struct run;
 
 struct node {

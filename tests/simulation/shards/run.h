@@ -12,7 +12,6 @@
 #include "simulation/shards/couriers.h"
 #include "simulation/shards/workload.h"
 
-#define NODES_MAX 4
 #define CATALOG 0 /* the first node founds the cluster */
 
 /* A long run in which one of these never came up has stopped testing it. */
@@ -72,7 +71,7 @@ struct run {
 };
 
 #define FOR_EACH_NODE(node, run)                                                                   \
-    for (struct node *node = (run)->nodes; (node) < (run)->nodes + (run)->node_count; (node)++)
+    for (struct node * (node) = (run)->nodes; (node) < (run)->nodes + (run)->node_count; (node)++)
 
 /* A cluster whose first shard has all the slots. */
 struct run *run_create(uint64_t seed, struct statistics *statistics);
