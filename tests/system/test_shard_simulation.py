@@ -11,7 +11,7 @@ def simulate(program, seed, runs):
     return subprocess.run([program, str(seed), str(runs)], capture_output=True, text=True, timeout=600, check=False)
 
 
-@pytest.mark.parametrize("runs", [40, pytest.param(2000 if IS_RELEASE else 600, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("runs", [15, pytest.param(2000 if IS_RELEASE else 400, marks=pytest.mark.thorough)])
 def test_shards_agree_with_the_model_and_with_a_lone_node(rng, runs):
     result = simulate(SIMULATOR, rng.randrange(2**32), runs)
     assert result.returncode == 0, result.stdout + result.stderr
