@@ -15,6 +15,8 @@ static const struct terms {
 /* A coupon that is dropped and defined again is born anew. */
 struct offer {
     int64_t born, stock, day_stock;
+    /* A shard's clock may still be in a day that had ended for the catalog when it was defined. */
+    int64_t defined_day, day_stock_before;
     int64_t paused, resumed;         /* the catalog's last versions that did so */
     int64_t paused_after[NODES_MAX]; /* the version that a shard had when it paused by itself */
 };
@@ -92,7 +94,9 @@ static void take_grant(struct model *model, const char *user, const char *reques
     expect(model, !find(model, id), "a grant's id is given twice");
     expect(model, step->born == offer->born, "a coupon that was dropped is issued");
     expect(model, tally.all < offer->stock, "the stock is exceeded");
-    expect(model, tally.today < offer->day_stock, "the daily stock is exceeded");
+    bool is_behind = step->time_ms / DAY_MS < offer->defined_day;
+    expect(model, tally.today < (is_behind ? offer->day_stock_before : offer->day_stock),
+           "the daily stock is exceeded");
     expect(model,
            tally.by_user < model->terms->per_user && tally.by_user_today < model->terms->per_day,
            "a user's limit is exceeded");
@@ -191,6 +195,11 @@ static void take_definition(struct model *model)
     struct offer *offer = model->offer;
     if (step->born != offer->born)
         *offer = (struct offer){step->born};
+    if (offer->defined_day == 0 || step->day_stock == UNSET)
+        offer->day_stock_before = step->day_stock;
+    else if (offer->defined_day < step->time_ms / DAY_MS)
+        offer->day_stock_before = offer->day_stock;
+    offer->defined_day = step->time_ms / DAY_MS;
     offer->stock = step->stock;
     offer->day_stock = step->day_stock;
     expect(model, count(model, "", "").all <= offer->stock,
