@@ -112,7 +112,10 @@ static bool put_some_of_set(struct sending *sending, struct move_item *item)
     return false;
 }
 
-/* The target's copy may have been empty for a moment, and so the expiry follows every part. */
+/*
+ * A set loses its expiry with its last member, which may happen to either copy alone. So the
+ * expiry, or the lack of one, follows every part.
+ */
 static enum item_outcome put_item(struct call *call, struct move_item *item, struct message *page)
 {
     struct sending sending = {.key = item->key, .page = page};
@@ -125,7 +128,8 @@ static enum item_outcome put_item(struct call *call, struct move_item *item, str
         has_more = put_some_of_set(&sending, item);
     else if (item->part == PART_MEMBER)
         put_member(&sending, item->member);
-    if (sending.zset.count > 0 && (sending.zset.expires_ms != UNSET || item->part == PART_EXPIRY))
+    if (sending.zset.count > 0 &&
+        (sending.zset.expires_ms != UNSET || item->part != ITEM_WHOLE_KEY))
         message_put(page, &key_expiry_set,
                     &(struct key_expiry_set){item->key, sending.zset.expires_ms});
     return has_more ? ITEM_UNFINISHED : ITEM_SENT;
