@@ -121,34 +121,45 @@ static hotshelf_status reroute(struct slot *slot, hotshelf_status status, struct
     return instead ? instead : status;
 }
 
-static hotshelf_status conclude(const struct slot *slot, hotshelf_status status)
+ALWAYS_INLINE hotshelf_status conclude(const struct slot *slot, hotshelf_status status)
 {
     if (slot->command && audit_covers(slot->command) && !slot->session->wait.wanted)
         audit_command(slot->session, slot->command, slot->status ? NULL : &slot->request, status);
     return note_outcome(slot, status);
 }
 
-static hotshelf_status run(struct slot *slot, bool latest, struct reply *reply)
+ALWAYS_INLINE hotshelf_status run_handler(struct slot *slot, bool latest, struct reply *reply)
+{
+    return slot->command->flags & COMMAND_CONNECTION
+               ? session_call_run(slot->session, &slot->request, latest, reply)
+               : run_in_engine(slot, latest, reply);
+}
+
+static hotshelf_status run_on_shard(struct slot *slot, bool latest, struct reply *reply)
 {
     struct session *session = slot->session;
-    hotshelf_status status = slot->status;
-    INVARIANT(status || slot->command);
-    if (status) {
-        reply_error(reply, slot->refusal.text);
-        return conclude(slot, status);
-    }
     size_t body = reply->out->size;
-    bool confirms = session->server->shard.is_active &&
-                    session->transaction.state != TRANSACTION_EXECUTING &&
+    bool confirms = session->transaction.state != TRANSACTION_EXECUTING &&
                     errands_confirm(session, slot->command);
-    status = slot->command->flags & COMMAND_CONNECTION
-                 ? session_call_run(session, &slot->request, latest, reply)
-                 : run_in_engine(slot, latest, reply);
+    hotshelf_status status = run_handler(slot, latest, reply);
     if (status)
         status = reroute(slot, status, reply, body);
     else if (confirms && !session->server->dispatcher->is_cut_off)
         errands_await_shards(session, body);
     return session->in_stalled.queued ? status : conclude(slot, status);
+}
+
+static hotshelf_status run(struct slot *slot, bool latest, struct reply *reply)
+{
+    hotshelf_status status = slot->status;
+    INVARIANT(status || slot->command);
+    if (status)
+        reply_error(reply, slot->refusal.text);
+    else if (slot->session->server->shard.is_active)
+        return run_on_shard(slot, latest, reply);
+    else
+        status = run_handler(slot, latest, reply);
+    return conclude(slot, status);
 }
 
 /* Takes the queued request at an offset, and returns the next one's. */
@@ -276,10 +287,6 @@ ALWAYS_INLINE void end_reply(struct slot *slot, size_t start, hotshelf_status st
         blocking_postpone(session);
         return;
     }
-    if (session->in_stalled.queued) {
-        buffer_rewind(&session->out, start);
-        return;
-    }
     if (session->wait.wanted || session->slices.unsent > 0)
         blocking_gather_slice(session, start, status);
     if (session->wait.wanted) {
@@ -329,14 +336,8 @@ static bool may_run_in_interlude(const struct slot *slot)
     bool is_refused =
         flags & COMMAND_READ &
         replication->ops->refused_flags(replication->self, slot->session->max_staleness_ms);
-    return slot->session->deferred_count == 0 && !is_refused &&
+    return slot->session->deferred_count == 0 && !is_refused && !slot->session->routing.errand &&
            (is_queued || !(flags & (COMMAND_WRITE | COMMAND_ADMIN)));
-}
-
-static bool would_be_queued(const struct slot *slot)
-{
-    return slot->session->transaction.state != TRANSACTION_NONE &&
-           (slot->status || !(flags_of(slot) & COMMAND_UNQUEUED));
 }
 
 /* For a good request on a shard, whatever check_role() has said of it. */
@@ -359,7 +360,7 @@ static void route(struct slot *slot)
 }
 
 /* Refuses it, has it wait, or leaves it to run. */
-static void screen(struct slot *slot)
+ALWAYS_INLINE void screen(struct slot *slot, bool is_shard)
 {
     struct session *session = slot->session;
     const struct server *server = session->server;
@@ -368,7 +369,7 @@ static void screen(struct slot *slot)
         return;
     if (server->replication.status.refused_flags || session->max_staleness_ms)
         check_role(slot);
-    if (server->shard.is_active || slot->command == &shard_join)
+    if (is_shard)
         route(slot);
     if (slot->status && is_exec(slot))
         dispatch_refuse_transaction(session);
@@ -390,22 +391,24 @@ static void finish_errand(struct slot *slot)
     end_reply(slot, start, status, latest && !status);
 }
 
-size_t dispatch_serve(struct slot *slot)
+/* It is compiled twice, so that a lone node pays nothing for shards. */
+ALWAYS_INLINE size_t serve(struct slot *slot, bool is_shard)
 {
     struct session *session = slot->session;
     slot->is_routine = false;
     queue_remove(&session->server->newcomers, &session->in_newcomers);
-    if (session->server->interrupted && (session->routing.errand || !may_run_in_interlude(slot))) {
+    if (session->server->interrupted && !may_run_in_interlude(slot)) {
         blocking_postpone(session);
         return 1 + slot->source.size / BYTES_PER_WORK;
     }
-    if (session->routing.errand) {
+    if (is_shard && session->routing.errand) {
         finish_errand(slot);
         return 1 + slot->source.size / BYTES_PER_WORK;
     }
-    screen(slot);
+    screen(slot, is_shard);
     uint16_t flags = flags_of(slot);
-    bool queued = would_be_queued(slot);
+    bool queued = session->transaction.state != TRANSACTION_NONE &&
+                  (slot->status || !(flags & COMMAND_UNQUEUED));
     slot->is_queued = queued;
     session->last_command = slot->command;
     if (flags & COMMAND_BLOCKS && !queued && !slot->status && session_has_gone(session))
@@ -428,12 +431,11 @@ size_t dispatch_serve(struct slot *slot)
         session->in_used += slot->source.size;
         return work_of(slot, effort, start);
     }
-    slot->is_routine =
-        !slot->status && !queued && !audit_covers(slot->command) &&
-        !(flags & (COMMAND_CONNECTION | COMMAND_TOPIC | COMMAND_BLOCKS)) &&
-        !session->wait.resumed && !session->server->interrupted &&
-        (!session->server->shard.is_active ||
-         (slot->command->route == ROUTE_KEYED && !session->server->shard.redirects_reads));
+    slot->is_routine = !slot->status && !queued && !audit_covers(slot->command) &&
+                       !(flags & (COMMAND_CONNECTION | COMMAND_TOPIC | COMMAND_BLOCKS)) &&
+                       !session->wait.resumed && !session->server->interrupted &&
+                       (!is_shard || (slot->command->route == ROUTE_KEYED &&
+                                      !session->server->shard.redirects_reads));
     struct reply reply = begin_reply(slot);
     slot->request.wait = blocking_wait_of(session);
     hotshelf_status status = HOTSHELF_OK;
@@ -441,8 +443,24 @@ size_t dispatch_serve(struct slot *slot)
         queue(slot, &reply);
     else
         status = run(slot, latest, &reply);
-    end_reply(slot, start, status, latest);
+    if (is_shard && session->in_stalled.queued)
+        buffer_rewind(&session->out, start);
+    else
+        end_reply(slot, start, status, latest);
     return work_of(slot, effort, start);
+}
+
+static __attribute__((noinline)) size_t serve_on_shard(struct slot *slot)
+{
+    return serve(slot, true);
+}
+
+size_t dispatch_serve(struct slot *slot)
+{
+    /* A lone node's engine would take SHARD.JOIN, so route() has to refuse that. */
+    return slot->session->server->shard.is_active || slot->command == &shard_join
+               ? serve_on_shard(slot)
+               : serve(slot, false);
 }
 
 size_t dispatch_serve_next(struct slot *slot)
@@ -466,7 +484,9 @@ size_t dispatch_serve_next(struct slot *slot)
         session->server->dispatcher->stalled_since_ms = 0;
         status = reroute(slot, status, &reply, body);
     }
-    end_reply(slot, start, session->in_stalled.queued ? status : note_outcome(slot, status),
-              latest);
+    if (status && session->in_stalled.queued)
+        buffer_rewind(&session->out, start);
+    else
+        end_reply(slot, start, note_outcome(slot, status), latest);
     return work_of(slot, effort, start);
 }
