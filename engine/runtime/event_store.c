@@ -88,8 +88,8 @@ void event_store_evict(struct engine *engine)
     struct event_store *store = &engine->events;
     struct state *state = &engine->writer.state;
     store->evicts_next = false;
-    store->looks |=
-        bytes_logged(engine) >= store->next_look_logged || engine->writer.steady_ms >= store->next_look_ms;
+    store->looks |= bytes_logged(engine) >= store->next_look_logged ||
+                    engine->writer.steady_ms >= store->next_look_ms;
     if (!store->looks || !event_spill_can_evict(state, &store->catalog) || !may_evict(engine))
         return;
     store->evicts_next = event_spill_evict(state, &store->catalog) == 0 &&
@@ -156,7 +156,8 @@ int64_t event_store_due_ms(const struct engine *engine)
         return engine->writer.steady_ms;
     if (store->has_skipped)
         return store->next_look_ms;
-    return store->spill.rest_until_ms > engine->writer.steady_ms ? store->spill.rest_until_ms : UNSET;
+    return store->spill.rest_until_ms > engine->writer.steady_ms ? store->spill.rest_until_ms
+                                                                 : UNSET;
 }
 
 bool event_store_busy(const struct engine *engine)

@@ -198,7 +198,8 @@ int engine_commit(struct engine *engine, struct failure *failure)
     log_watch_disk(log, engine->writer.steady_ms);
     checkpointer_advance(&engine->checkpointer, engine->writer.steady_ms, engine_committed(engine));
     if (purge_advance(engine)) /* or nothing might wake the server to begin that run */
-        checkpointer_advance(&engine->checkpointer, engine->writer.steady_ms, engine_committed(engine));
+        checkpointer_advance(&engine->checkpointer, engine->writer.steady_ms,
+                             engine_committed(engine));
     if (engine_is_abandoned(engine))
         return 0;
     id_skip_advance(engine);

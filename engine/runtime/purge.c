@@ -70,7 +70,8 @@ static void rewrite_files(struct engine *engine)
 
 static bool is_at_work(const struct engine *engine)
 {
-    return engine->phase == ENGINE_RUNNING && engine->writer.steady_ms >= engine->purge.rest_until_ms;
+    return engine->phase == ENGINE_RUNNING &&
+           engine->writer.steady_ms >= engine->purge.rest_until_ms;
 }
 
 bool purge_advance(struct engine *engine)
@@ -80,7 +81,8 @@ bool purge_advance(struct engine *engine)
     if ((purge->stage == PURGE_IDLE && !erasures_have_ripe(erasures)) || !is_at_work(engine))
         return false;
     if (purge->stage == PURGE_IDLE)
-        *purge = (struct purge){PURGE_LOG, erasures_ripe_round(erasures), 0, engine->writer.steady_ms};
+        *purge =
+            (struct purge){PURGE_LOG, erasures_ripe_round(erasures), 0, engine->writer.steady_ms};
     if (purge->stage == PURGE_LOG)
         replace_log(engine);
     if (purge->stage == PURGE_FILES)
@@ -101,7 +103,8 @@ int64_t purge_due_ms(const struct engine *engine)
     if (engine->phase != ENGINE_RUNNING)
         return UNSET;
     if (purge->stage == PURGE_IDLE)
-        return erasures_have_ripe(erasures_peek(&engine->writer.state)) ? engine->writer.steady_ms : UNSET;
+        return erasures_have_ripe(erasures_peek(&engine->writer.state)) ? engine->writer.steady_ms
+                                                                        : UNSET;
     return purge->rest_until_ms > engine->writer.steady_ms ? purge->rest_until_ms : UNSET;
 }
 

@@ -121,7 +121,8 @@ static const struct fact_field entry_fields[] = {
 
 FACT_CODEC(entry_fields);
 
-const struct fact_type entry_arrived = {0x72, FIELDS_WITH_CODEC(entry_fields), .apply = apply_entry};
+const struct fact_type entry_arrived = {0x72, FIELDS_WITH_CODEC(entry_fields),
+                                        .apply = apply_entry};
 
 struct order_arrived {
     struct bytes user, coupon;
