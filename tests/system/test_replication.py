@@ -83,10 +83,13 @@ def test_a_follower_serves_reads_by_every_route_and_refuses_writes(node):
     client = follower.resp()
     assert client.pipeline([["MULTI"], ["ZCARD", "z"], ["EXEC"]])[-1] == [1]
     assert list(map(word_of, client.pipeline([["MULTI"], ["DEL", "z"], ["EXEC"]]))) == [None, "READONLY", "EXECABORT"]
-    position = int(leader["position"])
-    assert follower("ROLE") == ["slave", "127.0.0.1", leader.port, "connected", position]
-    eventually(lambda: leader("ROLE") == ["master", position, [["127.0.0.1", str(follower.port), str(position)]]])
-    assert follower["lag_batches"] == "0"
+
+    def roles_agree():  # the position moves once more by itself, when an empty batch follows the last write
+        position = int(leader["position"])
+        return (follower("ROLE") == ["slave", "127.0.0.1", leader.port, "connected", position]
+                and leader("ROLE") == ["master", position, [["127.0.0.1", str(follower.port), str(position)]]]
+                and follower["lag_batches"] == "0")
+    eventually(roles_agree)
     expect_same_data(leader, follower)
 
 
