@@ -24,7 +24,7 @@ def test_crashes_and_failures_lose_nothing(rng, part):
 
 @pytest.mark.heavy
 def test_two_nodes_lose_nothing_and_agree(rng):
-    result = simulate(SIMULATOR, rng.randrange(2**32), 1000 if IS_RELEASE else 150, "pair")
+    result = simulate(SIMULATOR, rng.randrange(2**32), 2500 if IS_RELEASE else 150, "pair")
     assert result.returncode == 0, result.stdout + result.stderr
 
 
