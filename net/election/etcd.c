@@ -83,11 +83,6 @@ int etcd_renew(struct etcd *etcd, struct etcd_lease *lease, struct failure *fail
     return 0;
 }
 
-static size_t length_of(json_object *array)
-{
-    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
 /* A member's status lists alarms, as "memberID:1 alarm:NOSPACE". The alarm route is a write. */
 int etcd_read_alarm(struct etcd *etcd, char alarm[ETCD_ALARM_SIZE], struct failure *failure)
 {
@@ -97,7 +92,7 @@ int etcd_read_alarm(struct etcd *etcd, char alarm[ETCD_ALARM_SIZE], struct failu
         return -EIO;
     alarm[0] = 0;
     json_object *errors = json_object_object_get(reply, "errors");
-    for (size_t i = 0; i < length_of(errors); i++) {
+    for (size_t i = 0; i < json_length(errors); i++) {
         const char *text = json_object_get_string(json_object_array_get_idx(errors, i));
         const char *name = text ? strstr(text, "alarm:") : NULL;
         if (!name)
@@ -119,7 +114,7 @@ int etcd_list(struct etcd *etcd, const char *prefix,
     g_autoptr(json_object) reply =
         gateway_call(&etcd->gateway, GATEWAY_HEDGED, "kv/range", request, failure);
     json_object *pairs = json_object_object_get(reply, "kvs");
-    for (size_t i = 0; i < length_of(pairs); i++) {
+    for (size_t i = 0; i < json_length(pairs); i++) {
         json_object *pair = json_object_array_get_idx(pairs, i);
         g_autofree char *key = decode_base64(json_field_text(pair, "key"));
         g_autofree char *value = decode_base64(json_field_text(pair, "value"));

@@ -17,3 +17,9 @@ static inline const char *json_field_text(json_object *object, const char *key)
     const char *text = json_object_get_string(json_object_object_get(object, key));
     return text ? text : "";
 }
+
+/* Zero unless it is an array. */
+static inline size_t json_length(json_object *array)
+{
+    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}

@@ -36,14 +36,18 @@ void blocking_postpone(struct session *session)
     join_line(session);
 }
 
+static void put_first(struct session *session)
+{
+    queue_remove(&session->server->ready, &session->in_ready);
+    queue_insert_after(&session->server->ready, NULL, &session->in_ready);
+}
+
 /* Puts them at the front of the ready queue, in their order. */
 static void unthrottle_all(struct server *server)
 {
     for (struct queue_link *link; (link = TAILQ_LAST(&server->throttled, queue));) {
-        struct session *session = SESSION_OF(link, in_throttled);
         queue_remove(&server->throttled, link);
-        queue_remove(&server->ready, &session->in_ready);
-        queue_insert_after(&server->ready, NULL, &session->in_ready);
+        put_first(SESSION_OF(link, in_throttled));
     }
 }
 
@@ -56,10 +60,8 @@ void blocking_stall(struct session *session)
 void blocking_wake_stalled(struct server *server)
 {
     for (struct queue_link *link; (link = TAILQ_LAST(&server->stalled, queue));) {
-        struct session *session = SESSION_OF(link, in_stalled);
         queue_remove(&server->stalled, link);
-        queue_remove(&server->ready, &session->in_ready);
-        queue_insert_after(&server->ready, NULL, &session->in_ready);
+        put_first(SESSION_OF(link, in_stalled));
     }
 }
 

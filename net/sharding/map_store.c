@@ -17,14 +17,9 @@ struct reading {
     GPtrArray *homes;    /* the name of each node's shard */
 };
 
-static size_t length_of(json_object *array)
-{
-    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
 static bool read_slots(struct shard_map *map, uint8_t number, json_object *ends)
 {
-    for (size_t i = 0; i + 1 < length_of(ends); i += 2) {
+    for (size_t i = 0; i + 1 < json_length(ends); i += 2) {
         int64_t first = json_object_get_int64(json_object_array_get_idx(ends, i));
         int64_t last = json_object_get_int64(json_object_array_get_idx(ends, i + 1));
         if (first < 0 || first > last || last >= HASH_SLOTS)
@@ -35,7 +30,7 @@ static bool read_slots(struct shard_map *map, uint8_t number, json_object *ends)
             map->owners[slot] = number;
         }
     }
-    return length_of(ends) % 2 == 0;
+    return json_length(ends) % 2 == 0;
 }
 
 static bool read_shard(struct shard_map *map, json_object *value)
@@ -62,7 +57,7 @@ static bool read_map(struct shard_map *map, const char *text)
     map->cluster = json_field_number(value, "cluster");
     map->catalog = json_field_number(value, "catalog");
     json_object *shards = json_object_object_get(value, "shards");
-    for (size_t i = 0; i < length_of(shards); i++)
+    for (size_t i = 0; i < json_length(shards); i++)
         if (!read_shard(map, json_object_array_get_idx(shards, i)))
             return false;
     return map->version > 0 && map->version < INT64_MAX / 2 && map->cluster > 0 &&

@@ -127,20 +127,12 @@ static bool load_todo(struct loader *loader, const void *data)
         kind ? loader_add_entry(loader, &todos_begun, sizeof *entry + record->ref.size) : NULL;
     if (!entry)
         return false;
-    todo_fill(heap, entry, kind, record);
-    if (record->fields.stamp != UNSET)
-        todo_stamp(heap, entry, record->fields.stamp);
+    todo_restore(heap, entry, kind, record);
     return true;
 }
 
 static const struct fact_field todo_fields[] = {
-    FACT_NAME(struct todo_record, kind),
-    FACT_NAME(struct todo_record, ref),
-    FACT_TEXT(struct todo_record, data),
-    TODO_FIELDS(struct todo_record, fields),
-    {FACT_FIELD_TEXT, offsetof(struct todo_record, reason), 0, TODO_REASON_MAX},
-    FACT_OPTIONAL(struct todo_record, fields.base_level, 0, HOTSHELF_BLOCKING),
-    FACT_OPTIONAL(struct todo_record, fields.stamp, 0, TIME_MAX_MS),
+    TODO_STORED_FIELDS,
 };
 
 FACT_CODEC(todo_fields);

@@ -14,6 +14,27 @@ void todo_fill(struct heap *heap, struct todo_entry *entry, shm_ref kind,
 /* Gives an entry that is open for writing the change stamp of that time. */
 void todo_stamp(struct heap *heap, struct todo_entry *entry, int64_t time_ms);
 
+/* As todo_fill(), for a todo from a checkpoint or from another shard, which keeps its stamp. */
+static inline void todo_restore(struct heap *heap, struct todo_entry *entry, shm_ref kind,
+                                const struct todo_record *record)
+{
+    todo_fill(heap, entry, kind, record);
+    if (record->fields.stamp != UNSET)
+        todo_stamp(heap, entry, record->fields.stamp);
+}
+
+/* The fields of such a record, but for its user. */
+/* clang-format off */
+#define TODO_STORED_FIELDS                                                                         \
+    FACT_NAME(struct todo_record, kind),                                                           \
+    FACT_NAME(struct todo_record, ref),                                                            \
+    FACT_TEXT(struct todo_record, data),                                                           \
+    TODO_FIELDS(struct todo_record, fields),                                                       \
+    {FACT_FIELD_TEXT, offsetof(struct todo_record, reason), 0, TODO_REASON_MAX},                   \
+    FACT_OPTIONAL(struct todo_record, fields.base_level, 0, HOTSHELF_BLOCKING),                    \
+    FACT_OPTIONAL(struct todo_record, fields.stamp, 0, TIME_MAX_MS)
+/* clang-format on */
+
 /* All but the last are events. TODO_RENEWED only postpones the time when it is forgotten. */
 enum todo_cause {
     TODO_ADDED,

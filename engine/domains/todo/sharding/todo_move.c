@@ -21,9 +21,7 @@ static bool apply_todo(struct state *state, const void *data)
     struct packed_list_place place;
     struct todo_entry *entry = packed_list_append_at(heap, todos, record->user, &list,
                                                      sizeof *entry + record->ref.size, &place);
-    todo_fill(heap, entry, kind, record);
-    if (record->fields.stamp != UNSET)
-        todo_stamp(heap, entry, record->fields.stamp);
+    todo_restore(heap, entry, kind, record);
     if (heap->cache)
         long_lists_add(heap, list, place);
     packed_list_due_at_by(heap, todos, list, todo_next_ms(&record->fields));
@@ -32,13 +30,7 @@ static bool apply_todo(struct state *state, const void *data)
 
 static const struct fact_field todo_fields[] = {
     FACT_NAME(struct todo_record, user),
-    FACT_NAME(struct todo_record, kind),
-    FACT_NAME(struct todo_record, ref),
-    FACT_TEXT(struct todo_record, data),
-    TODO_FIELDS(struct todo_record, fields),
-    {FACT_FIELD_TEXT, offsetof(struct todo_record, reason), 0, TODO_REASON_MAX},
-    FACT_OPTIONAL(struct todo_record, fields.base_level, 0, HOTSHELF_BLOCKING),
-    FACT_OPTIONAL(struct todo_record, fields.stamp, 0, TIME_MAX_MS),
+    TODO_STORED_FIELDS,
     FACT_NUMBER(struct todo_arrived, born, BORN_ORPHANED, CATALOG_VERSION_MAX),
 };
 
