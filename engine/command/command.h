@@ -235,6 +235,12 @@ struct command {
     const char *example; /* a whole command, as it would be typed */
 };
 
+static inline bool command_is_audited(const struct command *command)
+{
+    return command->is_audited ||
+           (command->flags & (COMMAND_ADMIN | COMMAND_READ)) == COMMAND_ADMIN;
+}
+
 static inline bool command_is_for_all_shards(const struct command *command)
 {
     return command->flags & COMMAND_WRITE &&

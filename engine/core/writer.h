@@ -6,6 +6,8 @@
 #include "engine/core/state.h"
 #include "engine/wal/log.h"
 
+struct command;
+
 /* The room in the open batch that writer_step() asks for. */
 #define WRITER_STEP_LOG_BYTES (2 * FACT_SIZE_MAX)
 
@@ -31,6 +33,10 @@ struct writer {
     bool memory_was_coming; /* when a step last found none: see defrag_could_help() */
     enum stall stall;       /* of the last request; the host clears it */
     int64_t steady_ms;      /* the monotonic clock */
+    /* Optional: see engine_audit_nested(). */
+    void (*audit_nested)(void *context, const struct command *command,
+                         const struct request *request, hotshelf_status status);
+    void *audit_context;
     struct scheduler *scheduler;
     struct futures *futures;
     void *domains[DOMAINS];

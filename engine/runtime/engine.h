@@ -133,6 +133,15 @@ void engine_cancel_wait(struct engine *engine, struct wait *wait);
 /* A handler of the host's returns this to be run again when a checkpoint or other big work ends. */
 hotshelf_status engine_await_tasks(struct engine *engine, struct call *call);
 
+/*
+ * Until the engine is closed, tells the host of each audited command inside a source's message. The
+ * request is null if the tenant may not run it.
+ */
+void engine_audit_nested(struct engine *engine,
+                         void (*audit)(void *context, const struct command *command,
+                                       const struct request *request, hotshelf_status status),
+                         void *context);
+
 /* Has changes of keys noted in the host's table, until the engine is closed. */
 void engine_watch_keys(struct engine *engine, struct watched_keys *keys);
 

@@ -163,6 +163,15 @@ hotshelf_status engine_await_tasks(struct engine *engine, struct call *call)
     return future_await(call);
 }
 
+void engine_audit_nested(struct engine *engine,
+                         void (*audit)(void *context, const struct command *command,
+                                       const struct request *request, hotshelf_status status),
+                         void *context)
+{
+    engine->writer.audit_nested = audit;
+    engine->writer.audit_context = context;
+}
+
 void engine_watch_keys(struct engine *engine, struct watched_keys *keys)
 {
     engine->writer.state.watched_keys = keys;

@@ -40,8 +40,8 @@ static void append_subject(GString *line, const struct request *request)
         g_string_append_printf(line, " %s", QUOTE(request->args[0].text));
 }
 
-void audit_command(const struct session *session, const struct command *command,
-                   const struct request *request, hotshelf_status status)
+static void log_command(const struct session *session, const struct command *command,
+                        const struct request *request, hotshelf_status status, const char *within)
 {
     notice_sink *sink = session->server->options.notice;
     if (!sink || (!request && !admits_refusal(session)))
@@ -51,8 +51,20 @@ void audit_command(const struct session *session, const struct command *command,
         append_subject(line, request);
     if (session->credential)
         g_string_append_printf(line, " by tenant %s", QUOTE(session->credential->tenant.name));
-    notice_printf(sink, "audit: %s from %s%s: %s", line->str, session->peer.text,
-                  session->savepoint ? ", in a transaction" : "", hotshelf_status_word(status));
+    notice_printf(sink, "audit: %s from %s%s: %s", line->str, session->peer.text, within,
+                  hotshelf_status_word(status));
+}
+
+void audit_command(const struct session *session, const struct command *command,
+                   const struct request *request, hotshelf_status status)
+{
+    log_command(session, command, request, status, session->savepoint ? ", in a transaction" : "");
+}
+
+void audit_nested(const struct session *session, const struct command *command,
+                  const struct request *request, hotshelf_status status)
+{
+    log_command(session, command, request, status, ", in a message");
 }
 
 void audit_failed_login(const struct session *session, struct bytes tenant)

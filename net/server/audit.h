@@ -9,15 +9,13 @@
 struct server;
 struct session;
 
-static inline bool audit_covers(const struct command *command)
-{
-    return command->is_audited ||
-           (command->flags & (COMMAND_ADMIN | COMMAND_READ)) == COMMAND_ADMIN;
-}
-
 /* `request` is null if the command was refused before it could run. */
 void audit_command(const struct session *session, const struct command *command,
                    const struct request *request, hotshelf_status status);
+
+/* The same for one inside a source's message. */
+void audit_nested(const struct session *session, const struct command *command,
+                  const struct request *request, hotshelf_status status);
 
 void audit_failed_login(const struct session *session, struct bytes tenant);
 void audit_failed_handshake(const struct session *session, struct bytes cause);

@@ -41,6 +41,21 @@ def test_administrative_and_defining_commands_are_logged_without_secrets(shop):
         f"TODO.PAUSE '*' {by_root}: OK"]
 
 
+def test_commands_inside_a_sources_message_are_logged(start, directory):
+    token = add_tenant(directory / "tenants", "feed", "source:write", "board:write")
+    server = start("--tenants", directory / "tenants", kind=Lone)
+    client = server.resp(login=("feed", token))
+    apply = "SOURCE.APPLY", "feed", "orders/0"
+    replies = client.pipeline([
+        (*apply, 0, 1, 0, 2, "BOARD.DEFINE", "b", 0, 3, "BOARD.REMOVE", "b", "ann"),
+        (*apply, 1, 2, 1, 3, "BOARD.BAN", "none", "ann"), (*apply, 1, 2, 1, 2, "TODO.DEFINE", "k")])
+    assert list(map(word_of, replies)) == [None, "NOT_FOUND", "NOPERM"]
+    by = f"by tenant 'feed' from {address_of(client)}, in a message"
+    eventually(lambda: len(audited(server)) >= 3)
+    assert audited(server) == [f"BOARD.DEFINE 'b' {by}: OK", f"BOARD.BAN 'none' {by}: NOT_FOUND",
+                               f"TODO.DEFINE {by}: NOPERM"]
+
+
 def test_failed_logins_are_logged_without_what_was_sent_and_a_flood_is_counted(shop):
     client, token = shop.resp(2), shop.tokens["root"]
     for words in ("AUTH", "shop", token), ("AUTH", token, "shop"), ("HELLO", 3, "AUTH", "root", "guess"):

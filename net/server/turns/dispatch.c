@@ -123,7 +123,7 @@ static hotshelf_status reroute(struct slot *slot, hotshelf_status status, struct
 
 ALWAYS_INLINE hotshelf_status conclude(const struct slot *slot, hotshelf_status status)
 {
-    if (slot->command && audit_covers(slot->command) && !slot->session->wait.wanted)
+    if (slot->command && command_is_audited(slot->command) && !slot->session->wait.wanted)
         audit_command(slot->session, slot->command, slot->status ? NULL : &slot->request, status);
     return note_outcome(slot, status);
 }
@@ -431,7 +431,7 @@ ALWAYS_INLINE size_t serve(struct slot *slot, bool is_shard)
         session->in_used += slot->source.size;
         return work_of(slot, effort, start);
     }
-    slot->is_routine = !slot->status && !queued && !audit_covers(slot->command) &&
+    slot->is_routine = !slot->status && !queued && !command_is_audited(slot->command) &&
                        !(flags & (COMMAND_CONNECTION | COMMAND_TOPIC | COMMAND_BLOCKS)) &&
                        !session->wait.resumed && !session->server->interrupted &&
                        (!is_shard || (slot->command->route == ROUTE_KEYED &&

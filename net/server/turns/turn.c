@@ -1,6 +1,7 @@
 #include "net/server/turns/turn.h"
 
 #include "net/server/access.h"
+#include "net/server/audit.h"
 #include "net/server/session_io.h"
 #include "net/server/turns/dispatch.h"
 #include "net/server/turns/interlude.h"
@@ -211,6 +212,12 @@ static void run_groups(struct turn *turn)
     }
 }
 
+static void audit_in_message(void *turn, const struct command *command,
+                             const struct request *request, hotshelf_status status)
+{
+    audit_nested(((const struct turn *)turn)->running->session, command, request, status);
+}
+
 void turn_run(struct turn *turn)
 {
     struct server *server = turn->server;
@@ -218,6 +225,8 @@ void turn_run(struct turn *turn)
         return;
     struct dispatcher *outer = server->dispatcher;
     server->dispatcher = &turn->dispatcher;
+    if (!outer) /* an interlude runs no write */
+        engine_audit_nested(server->engine, audit_in_message, turn);
     turn->stopwatch.turn_ns = 0;
     begin_sitting_out(turn);
     turn->last = NULL;

@@ -68,6 +68,15 @@ static hotshelf_status take_command(struct nested *nested, const struct command 
     return HOTSHELF_OK;
 }
 
+static hotshelf_status audit(const struct nested *nested, const struct command *command,
+                             const struct request *request, hotshelf_status status)
+{
+    const struct writer *writer = nested->call->writer;
+    if (command_is_audited(command) && writer->audit_nested)
+        writer->audit_nested(writer->audit_context, command, request, status);
+    return status;
+}
+
 static hotshelf_status bind_next(struct nested *nested, struct refusal *refusal)
 {
     const struct command *command = NULL;
@@ -80,7 +89,7 @@ static hotshelf_status bind_next(struct nested *nested, struct refusal *refusal)
         return blame(nested, status, nested->offset, refusal);
     request->tenant = nested->call->request->tenant;
     if (request->tenant && (status = rights_check(request, refusal)))
-        return status;
+        return audit(nested, request->command, NULL, status);
     nested->offsets[nested->count++] = nested->offset;
     return HOTSHELF_OK;
 }
@@ -96,7 +105,8 @@ static hotshelf_status run_group(struct nested *nested)
     size_t start = call.reply->out->size;
     for (size_t i = 0; i < nested->count; i++) {
         call.request = requests[i];
-        hotshelf_status status = command_run(&call);
+        hotshelf_status status =
+            audit(nested, requests[i]->command, requests[i], command_run(&call));
         buffer_rewind(call.reply->out, start);
         if (status)
             return blame(nested, status, nested->offsets[i], call.refusal);
