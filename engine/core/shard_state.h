@@ -18,6 +18,15 @@ enum move_stage {
     MOVE_DISCARDING,
 };
 
+/* Null for MOVE_NONE. */
+static inline const char *move_stage_word(int64_t stage)
+{
+    static const char *const words[] = {NULL,        "copying",   "frozen",
+                                        "released",  "deleting",  "aborted",
+                                        "importing", "confirmed", "discarding"};
+    return words[stage];
+}
+
 /* A shard takes part in one move at a time. It has no key of another's slots outside that. */
 struct move {
     int64_t id; /* rises with each move of one source */
@@ -49,6 +58,13 @@ static inline struct slot_range move_range(const struct move *move)
 {
     return (struct slot_range){(uint16_t)move->first, (uint16_t)move->last};
 }
+
+/* It changes whenever a move gets any further. Only a leader counts records and deletes. */
+struct move_progress {
+    struct move move;
+    int64_t records; /* that have been sent */
+    int64_t deletion_place;
+};
 
 enum slot_access { SLOT_SERVED, SLOT_IN_TRANSIT, SLOT_ELSEWHERE };
 

@@ -18,6 +18,20 @@ bool engine_has_no_data(const struct engine *engine)
     return sharding_has_no_data(&engine->writer.state);
 }
 
+struct move_progress engine_move_progress(const struct engine *engine)
+{
+    const struct shard_state *shard = engine_shard(engine);
+    const struct sharding *own = engine->writer.state.sharding;
+    if (!shard || shard->move.stage == MOVE_NONE)
+        return (struct move_progress){0};
+    if (!own)
+        return (struct move_progress){shard->move};
+    const struct key_scan *scan = &own->deletion.scan;
+    bool is_counted = shard->move.stage < MOVE_IMPORTING && own->progress.move.id == shard->move.id;
+    return (struct move_progress){shard->move, is_counted ? own->progress.records : 0,
+                                  (int64_t)(scan->domain << 48 | scan->index << 32 | scan->cursor)};
+}
+
 enum slot_access engine_slot_access(struct engine *engine, uint16_t slot, bool writes)
 {
     struct state *state = &engine->writer.state;

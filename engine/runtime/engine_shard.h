@@ -11,6 +11,9 @@ const struct slot_set *engine_slots(const struct engine *engine);
 /* Whether a lone node could become any shard, and not only a cluster's first. */
 bool engine_has_no_data(const struct engine *engine);
 
+/* Zeros while there is no move. */
+struct move_progress engine_move_progress(const struct engine *engine);
+
 /* For a shard. */
 enum slot_access engine_slot_access(struct engine *engine, uint16_t slot, bool writes);
 

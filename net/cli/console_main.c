@@ -2,6 +2,7 @@
 #include "net/console/web_listener.h"
 #include "net/io/time.h"
 #include "net/server/listen.h"
+#include "net/tls/tls_context.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -9,6 +10,7 @@
 
 #define CONSOLE_PORT 7410
 #define POLL_MS 250
+#define CLIENT_LIFE_MS (60 * SECOND_MS) /* so renewed certificates are soon read */
 
 struct console {
     const char *dir, *bind, *key_file;
@@ -30,8 +32,12 @@ static void read_options(int argc, char **argv, struct console *console)
                                           {"plaintext", no_argument, NULL, 'P'},
                                           {"tls-cert-file", required_argument, NULL, 'C'},
                                           {"tls-key-file", required_argument, NULL, 'K'},
+                                          {"nodes", required_argument, NULL, CLI_FLAG_NODES},
+                                          CLI_TLS_FLAGS,
                                           {0}};
     for (int flag; (flag = cli_next_option(&cli_console, argc, argv, flags)) >= 0;) {
+        if (cli_target_option(&console->web.jobs.target, flag))
+            continue;
         if (flag == 'p')
             console->port = (uint16_t)cli_integer("--port", 0, UINT16_MAX);
         else if (flag == 'h')
@@ -50,6 +56,22 @@ static void read_options(int argc, char **argv, struct console *console)
             *(flag == 'd' ? &console->dir : &console->bind) = optarg;
     }
     cli_expect_end(argc, argv);
+}
+
+static int check_target(const struct cli_target *target, struct failure *failure)
+{
+    g_autofree struct nodes *nodes = g_new0(struct nodes, 1);
+    struct tls_paths paths = {{target->cert_file, target->key_file, target->ca_file}};
+    SSL_CTX *context = NULL;
+    int error = target->nodes ? nodes_parse(nodes, target->nodes, failure) : 0;
+    if (!error && target->tls)
+        error = tls_context_load_for_client(&context, &paths, failure);
+    SSL_CTX_free(context);
+    return error;
+}
+
+static void check_options(struct console *console)
+{
     if (!g_file_test(console->dir, G_FILE_TEST_IS_DIR))
         exit(cli_error(CLI_UNUSABLE, "there is no directory %s; give --attach the server's --dir",
                        QUOTE(bytes_of(console->dir))));
@@ -60,7 +82,8 @@ static void read_options(int argc, char **argv, struct console *console)
     if (console->tls.each[TLS_CERT] && console->plaintext)
         exit(cli_error(CLI_UNUSABLE, "--plaintext cannot go with --tls-cert-file"));
     struct failure failure;
-    if (console->key_file && login_load_key(&console->web.rules, console->key_file, &failure))
+    if ((console->key_file && login_load_key(&console->web.rules, console->key_file, &failure)) ||
+        check_target(&console->web.jobs.target, &failure))
         exit(cli_error(CLI_UNUSABLE, "%s", failure.text));
 }
 
@@ -126,6 +149,7 @@ static void serve(struct console *console, struct web_listener *listener)
         reload_if_asked(listener, &hang_up);
         if (time_steady_ms() >= poll_ms) {
             server_monitor_poll(monitor);
+            shard_jobs_close_clients(&console->web.jobs, time_steady_ms() - CLIENT_LIFE_MS);
             poll_ms = time_steady_ms() + POLL_MS;
         }
         if (monitor->state != told)
@@ -142,6 +166,7 @@ static int run_console(int argc, char **argv)
     console->port = CONSOLE_PORT;
     console->web.hosts = g_ptr_array_new();
     read_options(argc, argv, console);
+    check_options(console);
     g_ptr_array_add(console->web.hosts, (char *)console->bind);
     signal(SIGPIPE, SIG_IGN);
     web_server_open(&console->web, console->dir);
@@ -172,6 +197,12 @@ const struct subcommand cli_console = {
     "                     speak only HTTPS; read again on SIGHUP. Beyond loopback, give these or\n"
     "  --plaintext        let tokens and data cross the network in clear text\n"
     "  --allow-host NAME  a further name that requests may have as their Host; may be repeated\n"
+    "On a sharded cluster, the page also reads from the other nodes, by TLS if this one has it:\n"
+    "  --cacert FILE      trust those authorities, in place of the system's\n"
+    "  --cert FILE --key FILE\n"
+    "                     show the nodes that certificate\n"
+    "  --nodes LIST       find the cluster at HOST:PORT,..., as a remote follower has no map\n"
+    "  --tls              use TLS even though this node does not\n"
     "If the server has tenants, the page and /metrics ask for a token, and go by its rights.\n",
     run_console,
 };

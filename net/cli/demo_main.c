@@ -1,6 +1,7 @@
 /* A made-up city at work. Every name in it begins with "demo-", so it touches nobody's data. */
 #include "engine/values/topic.h"
 #include "net/cli/cli.h"
+#include "net/client/shards/routing.h"
 #include "net/io/time.h"
 #include "net/toolkit/decoded.h"
 #include "net/toolkit/pipeline.h"
@@ -26,7 +27,7 @@ struct city {
     int64_t duration_ms;
     uint32_t run; /* makes this run's order ids unique */
     uint64_t orders;
-    bool is_rushing;
+    bool is_rushing, is_waiting;
     GPtrArray *follow_ups; /* commands to send because of replies */
 };
 
@@ -240,12 +241,27 @@ static bool drain(struct city *city)
     return city->pipeline.result == 0;
 }
 
+/* Rides out a failover or a restart: the commands that it has cost were only made up. */
+static bool carry_on(struct city *city)
+{
+    struct pipeline *pipeline = &city->pipeline;
+    if (!router_may_pass(pipeline->result) && pipeline->result)
+        return false;
+    if (city->is_waiting != (pipeline->result != 0))
+        cli_error(CLI_OK, "%s%s", pipeline->result ? "trying again: " : "at work again",
+                  pipeline->result ? pipeline->message : "");
+    city->is_waiting = pipeline->result != 0;
+    pipeline->result = 0;
+    return true;
+}
+
 static void run_traffic(struct city *city)
 {
     const volatile sig_atomic_t *stopping = cli_catch_stop();
     int64_t start_ms = time_steady_ms();
     double owed = 0;
-    for (int64_t age_ms = 0, sales = 1; age_ms < city->duration_ms && !*stopping && drain(city);) {
+    for (int64_t age_ms = 0, sales = 1;
+         age_ms < city->duration_ms && !*stopping && carry_on(city);) {
         if (age_ms >= sales * SALE_MS) {
             restock(city);
             sales++;
@@ -285,9 +301,18 @@ static bool has_consumers(hotshelf *handle)
     bool has_any = false;
     for (size_t i = 0; i < count && !has_any; i++) {
         hotshelf *shard;
-        has_any =
-            hotshelf_connect_shard(&shard, handle, shards[i]) == 0 && node_has_consumers(shard);
+        int error = hotshelf_connect_shard(&shard, handle, shards[i]);
+        has_any = !error && node_has_consumers(shard);
+        if (error && slot_map_is_in_use(&routing_router(handle)->map, i))
+            error = cli_error(CLI_UNUSABLE, "cannot tell whether shard %s has consumers: %s",
+                              shards[i], hotshelf_message(shard));
+        else
+            error = 0;
         hotshelf_close(shard);
+        if (error) {
+            hotshelf_close(handle);
+            exit(error);
+        }
     }
     return has_any;
 }

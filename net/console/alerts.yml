@@ -46,6 +46,35 @@ groups:
         annotations:
           summary: "A sync on {{ $labels.instance }} has taken {{ $value | humanizeDuration }}."
           action: Look at the disk. Writes get TRYAGAIN meanwhile.
+      - alert: HotshelfShardWithheld
+        expr: hotshelf_shard_withheld == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }}, of shard {{ $labels.shard }}, serves nothing."
+          action: Read shard_withheld and shard_error in its INFO.
+      - alert: HotshelfShardLeaderless
+        expr: max by (job) (hotshelf_shard_leaderless_slots and hotshelf_shard_map_age_seconds < 10) > 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} slots have no leader, so their users are refused."
+          action: The console's page and `hotshelf cluster status` name the shard. Start its nodes.
+      - alert: HotshelfMoveHoldsWrites
+        expr: >
+          hotshelf_shard_move_idle_seconds > 10
+          and ignoring (stage) hotshelf_shard_move_stage{stage=~"frozen|confirmed"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "Slots that shard {{ $labels.shard }} is moving have taken no writes for {{ $value | humanizeDuration }}."
+          action: The switch needs etcd and the leaders of both shards. Read shard_error in their INFO.
+      - alert: HotshelfClaimsRefusedForStock
+        expr: rate(hotshelf_shard_stock_refusals_total[1m]) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Claims on shard {{ $labels.shard }} get TRYAGAIN, as stock that is left does not reach it."
+          action: Bring back the catalog's shard, or the shard that is down and holds the stock.
 
   - name: hotshelf-major
     rules:
@@ -137,6 +166,31 @@ groups:
         annotations:
           summary: "Consumer {{ $labels.consumer }} keeps over 1 GB of {{ $labels.topic }} events on the disk of {{ $labels.instance }}."
           action: Get the consumer going, or remove it with EVENTS.FORGET.
+      - alert: HotshelfShardCannotReachEtcd
+        expr: hotshelf_shard_map_age_seconds > 60
+        labels: {severity: major}
+        annotations:
+          summary: "{{ $labels.instance }} has read no map from etcd for {{ $value | humanizeDuration }}."
+          action: Read shard_error in its INFO. Until then it cannot fail over, and serves nothing if it restarts.
+      - alert: HotshelfShardCannotReachCatalog
+        expr: hotshelf_shard_catalog_link_up == 0
+        for: 1m
+        labels: {severity: major}
+        annotations:
+          summary: "Shard {{ $labels.shard }} cannot talk to the catalog's shard, so it gets no stock and no definitions."
+          action: Read shard_error in the INFO of {{ $labels.instance }}.
+      - alert: HotshelfShardCatalogLagging
+        expr: hotshelf_shard_catalog_lag_seconds > 60
+        labels: {severity: major}
+        annotations:
+          summary: "{{ $labels.instance }}, of shard {{ $labels.shard }}, has lacked a change of the catalog for {{ $value | humanizeDuration }}."
+          action: It may be issuing a coupon that has been paused. Read shard_error in its leader's INFO, and look at its free memory.
+      - alert: HotshelfMoveStuck
+        expr: hotshelf_shard_move_idle_seconds > 120
+        labels: {severity: major}
+        annotations:
+          summary: "The move on shard {{ $labels.shard }} has made no progress for {{ $value | humanizeDuration }}."
+          action: The console's page names the other shard. Bring that back, or read shard_error in the INFO of both.
 
   - name: hotshelf-warning
     rules:
@@ -219,12 +273,27 @@ groups:
           summary: "A board on {{ $labels.instance }} has been frozen for six hours, so its readers see old ranks."
           action: The label `board` names it. Send BOARD.THAW if the freeze has been forgotten.
       - alert: HotshelfStockLow
-        expr: 0 < hotshelf_coupon_stock_left / hotshelf_coupon_stock < 0.1 and on (instance) hotshelf_leader == 1
+        expr: >
+          0 < hotshelf_coupon_stock_left / hotshelf_coupon_stock < 0.1 and on (instance) hotshelf_leader == 1
+          unless on (instance) hotshelf_shard_has_catalog == 0
         for: 1m
         labels: {severity: warning}
         annotations:
           summary: "A coupon on {{ $labels.instance }} has {{ $value | humanizePercentage }} of its stock left."
           action: The label `coupon` names it. If it is not meant to sell out, raise its stock with COUPON.STOCK.
+      - alert: HotshelfClaimsWaitForStock
+        expr: rate(hotshelf_shard_stock_waits_total[1m]) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanize }} claims a second on shard {{ $labels.shard }} wait for stock from another."
+          action: That is usual only as a coupon sells out. Look at the write latency of the catalog's shard.
+      - alert: HotshelfMoveSlow
+        expr: hotshelf_shard_move_running_seconds > 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "The move on shard {{ $labels.shard }} has been under way for {{ $value | humanizeDuration }}."
+          action: Its slots may change faster than they are copied. Move fewer at a time, or at a quiet hour.
       - alert: HotshelfPurgeOverdue
         expr: hotshelf_purge_running_seconds > 6 * 3600
         labels: {severity: warning}

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #define KEY_MIN 20
-#define TOKEN_MAX 256
 #define SERVER_WAIT_MS 1000
 #define BEARER "Bearer "
 #define RIGHTS_FIELD " rights="
@@ -18,7 +17,7 @@ int login_load_key(struct login_rules *rules, const char *path, struct failure *
     struct stat status;
     if (stat(path, &status) < 0)
         return fail_errno(failure, -errno, "cannot read the key in %s", path);
-    if (!S_ISREG(status.st_mode) || status.st_size > 2 * TOKEN_MAX)
+    if (!S_ISREG(status.st_mode) || status.st_size > 2 * LOGIN_TOKEN_MAX)
         return fail(failure, -EINVAL, "%s must be a plain file with only the key in it", path);
     if (status.st_mode & S_IRWXO)
         return fail(failure, -EINVAL, "%s is open to every user; chmod o= it", path);
@@ -29,9 +28,9 @@ int login_load_key(struct login_rules *rules, const char *path, struct failure *
     size_t size = 0;
     for (g_strstrip(text); g_ascii_isgraph(text[size]);)
         size++;
-    if (text[size] || size < KEY_MIN || size > TOKEN_MAX)
+    if (text[size] || size < KEY_MIN || size > LOGIN_TOKEN_MAX)
         return fail(failure, -EINVAL, "the key in %s must be one word of %d to %d ASCII characters",
-                    path, KEY_MIN, TOKEN_MAX);
+                    path, KEY_MIN, LOGIN_TOKEN_MAX);
     rules->key = g_steal_pointer(&text);
     return 0;
 }
@@ -48,6 +47,12 @@ static bool is_key(const struct login_rules *rules, const char *token)
            sodium_memcmp(token, rules->key, strlen(token)) == 0;
 }
 
+uint32_t login_rights_in(const char *row)
+{
+    const char *field = row ? strstr(row, RIGHTS_FIELD) : NULL;
+    return field ? (uint32_t)g_ascii_strtoull(field + strlen(RIGHTS_FIELD), NULL, 16) : 0;
+}
+
 /* Returns 0, the status of a refusal, or a negative errno. */
 static int ask_for_rights(const char *dir, const char *name, const char *token, uint32_t *rights)
 {
@@ -57,8 +62,7 @@ static int ask_for_rights(const char *dir, const char *name, const char *token, 
     if (!result && !(result = link_log_in(&link, name, token)))
         result = link_ask(&link, (const char *[]){"CLIENT", "INFO", NULL}, &row);
     link_close(&link);
-    const char *field = row ? strstr(row, RIGHTS_FIELD) : NULL;
-    *rights = field ? (uint32_t)g_ascii_strtoull(field + strlen(RIGHTS_FIELD), NULL, 16) : 0;
+    *rights = login_rights_in(row);
     /* No rights means that the server has restarted without tenants, and takes any token. */
     return result ? result : *rights ? 0 : -EAGAIN;
 }
@@ -66,18 +70,19 @@ static int ask_for_rights(const char *dir, const char *name, const char *token, 
 static enum login_verdict check_tenant(struct login *login, const struct server_monitor *monitor,
                                        const char *name, const char *token)
 {
-    if (strlen(name) > TENANT_NAME_MAX || strlen(token) > TOKEN_MAX)
+    if (strlen(name) > TENANT_NAME_MAX || strlen(token) > LOGIN_TOKEN_MAX)
         return LOGIN_WRONG;
-    if (!server_monitor_is_running(monitor))
-        return LOGIN_UNCHECKED;
+    bool is_running = server_monitor_is_running(monitor);
     if (!monitor->metrics.has_tenants)
+        return is_running || monitor->metrics.shard.is_shard ? LOGIN_WRONG : LOGIN_UNCHECKED;
+    int result =
+        is_running ? ask_for_rights(monitor->dir, name, token, &login->tenant.rights) : -ENOTCONN;
+    if (result == HOTSHELF_WRONGPASS || !name[0])
         return LOGIN_WRONG;
-    int result = ask_for_rights(monitor->dir, name, token, &login->tenant.rights);
-    if (result)
-        return result == HOTSHELF_WRONGPASS ? LOGIN_WRONG : LOGIN_UNCHECKED;
     g_strlcpy(login->name, name, sizeof login->name);
+    g_strlcpy(login->token, token, sizeof login->token);
     login->tenant.name = bytes_of(login->name);
-    return LOGIN_ADMITTED;
+    return result ? LOGIN_UNCHECKED : LOGIN_ADMITTED;
 }
 
 void login_check(struct login *login, const struct login_rules *rules,
@@ -101,15 +106,15 @@ void login_check(struct login *login, const struct login_rules *rules,
     }
 }
 
-const char *login_explain(const struct login *login, const struct login_rules *rules,
+const char *login_explain(enum login_verdict verdict, const struct login_rules *rules,
                           const struct server_monitor *monitor)
 {
-    if (login->verdict == LOGIN_UNCHECKED)
+    if (verdict == LOGIN_UNCHECKED)
         return "the server does not answer, so the token cannot be checked";
     if (!monitor->metrics.has_tenants && !rules->key)
         return "this server admits only those who may open its socket, so the console needs "
                "--key-file or --open-to-anyone";
-    if (login->verdict == LOGIN_WRONG)
+    if (verdict == LOGIN_WRONG)
         return "that token is wrong, or has been revoked";
     return !monitor->metrics.has_tenants ? "give the console's key as the token"
            : rules->key                  ? "give a tenant and its token, or the console's key alone"

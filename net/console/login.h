@@ -10,6 +10,8 @@
 
 #include <microhttpd.h>
 
+#define LOGIN_TOKEN_MAX 256
+
 struct login_rules {
     char *key; /* the console's own token, which shows everything; or null */
     bool open_to_anyone;
@@ -25,7 +27,8 @@ enum login_verdict {
 struct login {
     enum login_verdict verdict;
     struct tenant tenant; /* without a name, it may see everything */
-    char name[TENANT_NAME_MAX + 1];
+    /* Empty unless a tenant's were given, and are not known to be wrong. */
+    char name[TENANT_NAME_MAX + 1], token[LOGIN_TOKEN_MAX + 1];
 };
 
 int login_load_key(struct login_rules *rules, const char *path, struct failure *failure);
@@ -34,6 +37,9 @@ int login_load_key(struct login_rules *rules, const char *path, struct failure *
 void login_check(struct login *login, const struct login_rules *rules,
                  const struct server_monitor *monitor, struct MHD_Connection *connection);
 
+/* In a row of CLIENT INFO, which may be null. A server without tenants gives none. */
+uint32_t login_rights_in(const char *row);
+
 /* Why it was not admitted. */
-const char *login_explain(const struct login *login, const struct login_rules *rules,
+const char *login_explain(enum login_verdict verdict, const struct login_rules *rules,
                           const struct server_monitor *monitor);

@@ -1,8 +1,10 @@
 "use strict";
 // Users' text enters the page only as text nodes and titles, through make().
+/* global shardTable, unheardShards */
 
 const SHOWN = {boards: 4, coupons: 12, kinds: 12, userRows: 200}; // as in panels.c
 const FRESH_MS = 3000;
+const ANSWER_WAIT_MS = 20000;
 const byId = id => document.getElementById(id);
 /** @param {string} id */
 const field = id => /** @type {HTMLInputElement} */ (byId(id));
@@ -52,12 +54,17 @@ function bar(whole, ...parts) {
   }));
 }
 
+// What stands in for a part of a panel, as panels.h has them. Null if the part is there.
+function absence(part, none) {
+  if (part === false) return note("Your token has no right to this.");
+  if (part === null) return note(none);
+  return part.unread ? make("p", "bad", `Cannot be read just now: ${part.unread}`) : null;
+}
+
 // The server sends one item more than is shown, if there are more.
 function listing(items, shown, none, more, render) {
-  if (items === false) return [note("Your token has no right to this.")];
-  if (items === null) return [note("Cannot be read just now.")];
-  if (items.length === 0) return [note(none)];
-  return [...render(items.slice(0, shown)), ...items.length > shown ? [note(more)] : []];
+  const absent = absence(items?.length === 0 ? null : items, none);
+  return absent ? [absent] : [...render(items.slice(0, shown)), ...items.length > shown ? [note(more)] : []];
 }
 
 // A scale gives its three ticks, and where a value lies between the first and the last.
@@ -117,10 +124,18 @@ function showTiles({metrics, samples}) {
       : tile("Timer lag", metrics && duration(metrics.timer_lag_ms), "deadlines and windows"));
 }
 
+const ranking = rows => table(rows.map(([rank, member, score]) => [numberCell(rank), nameCell(member), numberCell(score ?? "–")]));
+
 function boardPanel(board) {
   const facts = [`${count(board.members)} members`, board.current, board.frozen && "frozen"].filter(Boolean);
   return make("div", "", make("h3", "", text(board.board)), make("div", "quiet", facts.join(" · ")),
-    table((board.top || []).map(([rank, member, score]) => [numberCell(rank), nameCell(member), numberCell(score ?? "–")])));
+    absence(board.top, "It has been dropped.") ?? ranking(board.top));
+}
+
+function sortedSetPanel(key, {members, top}) {
+  return absence(members, "") ?? absence(top, "") ?? (top.length === 0 ? note("There is no sorted set of that name.")
+    : make("div", "", make("h3", "", key), make("div", "quiet", `sorted set · ${count(members)} members`),
+      ranking(top.map(([member, score], i) => [i + 1, member, score]))));
 }
 
 function couponRow(coupon) {
@@ -156,32 +171,52 @@ const sentence = words => words.trim().replace(/^./, letter => letter.toUpperCas
  * @param {string} why
  */
 function showLogin(why) {
-  for (const id of ["about", "tiles", "throughput", "latency", "boards", "coupons", "kinds", "found"]) byId(id).replaceChildren();
+  for (const id of ["about", "tiles", "throughput", "latency", "shards", "boards", "coupons", "unheard", "kinds", "found",
+    "found-board", "found-set"]) byId(id).replaceChildren();
+  lookUps.clear();
   showState("logged out", "");
   byId("why").textContent = why;
   byId("log-in").hidden = false;
   document.querySelector("main").hidden = byId("log-out").hidden = true;
 }
 
-function show(overview) {
-  const {metrics, samples = [], boards = null, coupons = null, kinds = null} = overview;
+function showNode(node) {
+  const {metrics, samples = []} = node;
   byId("log-in").hidden = true;
   byId("log-out").hidden = !sessionStorage.authorization;
+  byId("cluster").hidden = !node.sharded;
   document.querySelector("main").hidden = false;
-  if (overview.state !== "up") showState(overview.state, "bad", sentence(overview.sentence));
+  if (node.state !== "up") showState(node.state, "bad", sentence(node.sentence));
   else if (metrics.leads) showState(metrics.writable ? "leader" : "leader, not writable", metrics.writable ? "good" : "bad");
   else showState("follower", metrics.link_up ? "good" : "bad");
-  byId("about").textContent = metrics ? `version ${overview.version} · up ${duration(metrics.uptime_ms)}` : "";
+  byId("about").textContent =
+    metrics ? `${node.shard && `of shard ${node.shard} · `}version ${node.version} · up ${duration(metrics.uptime_ms)}` : "";
   showTiles({metrics, samples});
   chart("throughput", samples, [["reads", "reads", "cool"], ["writes", "writes", "hot"], ["refusals", "refused", "violet"]], short, linearScale);
   chart("latency", samples, [["read_p99", "read p99", "cool"], ["write_p50", "write median", "warm"], ["write_p99", "write p99", "hot"]], duration, logScale);
-  const later = "There are more: start at a later name.";
-  byId("boards").replaceChildren(...listing(boards, SHOWN.boards, "No boards.", later, some => some.map(boardPanel)));
-  byId("coupons").replaceChildren(...listing(coupons, SHOWN.coupons, "No coupons.", later,
-    some => [table(some.map(couponRow)), stockLegend()]));
-  byId("kinds").replaceChildren(...listing(kinds, SHOWN.kinds, "No kinds.", "The other kinds have no more than these.",
-    some => [table(some.map(kind => kindRow(kind, some[0].open)))]));
 }
+
+function showShards(shards) {
+  const unheard = Array.isArray(shards) ? unheardShards(shards) : [];
+  Object.assign(byId("unheard"),
+    {hidden: unheard.length === 0, textContent: `These counts may lack the latest claims on shard ${unheard.join(", ")}.`});
+  return listing(shards, Infinity, "No shards.", "", shardTable);
+}
+
+// Each has a route, a part and an element of its name.
+const LATER = "There are more: start at a later name.";
+const LISTS = {
+  shards: {render: showShards},
+  boards: {from: "first-board", render: boards => listing(boards, SHOWN.boards, "No boards.", LATER, some => some.map(boardPanel))},
+  coupons: {from: "first-coupon", render: coupons =>
+    listing(coupons, SHOWN.coupons, "No coupons.", LATER, some => [table(some.map(couponRow)), stockLegend()])},
+  kinds: {render: kinds => listing(kinds, SHOWN.kinds, "No kinds.", "The other kinds have no more than these.",
+    some => [table(some.map(kind => kindRow(kind, some[0].open)))])},
+};
+const listsAwaited = new Set();
+
+/** The latest look-up for each element, until it has been answered in full. */
+const lookUps = new Map();
 
 /**
  * @param {string} path
@@ -191,20 +226,35 @@ function show(overview) {
 async function ask(path, query) {
   const {authorization} = sessionStorage;
   const response = await fetch(`page/${path}?${new URLSearchParams(query)}`,
-    {headers: authorization ? {authorization} : {}, signal: AbortSignal.timeout(5000)});
+    {headers: authorization ? {authorization} : {}, signal: AbortSignal.timeout(path === "node" ? 5000 : ANSWER_WAIT_MS)});
   const body = await response.text();
   if (authorization !== sessionStorage.authorization) return null;
   if (response.ok) return JSON.parse(body);
-  if (response.status !== 401) throw new Error(body);
+  if (response.status !== 401) throw Object.assign(new Error(body), {status: response.status});
   sessionStorage.removeItem("authorization");
   if (authorization || byId("log-in").hidden) showLogin(sentence(body));
   return null;
 }
 
+async function refreshList(name) {
+  if (listsAwaited.has(name)) return;
+  listsAwaited.add(name);
+  const {from, render} = LISTS[name];
+  const panel = await ask(name, from ? {from: field(from).value} : {}).catch(error => ({[name]: {unread: error.message}}));
+  listsAwaited.delete(name);
+  if (panel) byId(name).replaceChildren(...render(panel[name]));
+}
+
 async function refresh() {
   try {
-    const overview = await ask("overview", {boards: field("first-board").value, coupons: field("first-coupon").value});
-    if (overview) show(overview);
+    const node = await ask("node", {});
+    if (!node) return;
+    showNode(node);
+    if (node.version || node.sharded) {
+      for (const name of Object.keys(LISTS)) if (name !== "shards" || node.sharded) refreshList(name);
+    } else {
+      for (const [name, {render}] of Object.entries(LISTS)) byId(name).replaceChildren(...render({unread: node.sentence}));
+    }
   } catch (error) {
     showState("no answer", "bad", `The console does not answer: ${error.message}`);
   }
@@ -235,21 +285,35 @@ function userPanel(title, items, headings, row) {
       some => [table([headings.map(heading => make("th", "", heading)), ...some.map(row)])]));
 }
 
-byId("look-up").addEventListener("submit", async event => {
+// It asks again while any part is out of reach, as during a failover.
+async function lookUp(id, path, query, render) {
+  lookUps.set(id, query);
+  byId(id).replaceChildren(note("Looking…"));
+  while (lookUps.get(id) === query) {
+    const found = await ask(path, query).catch(error => error);
+    if (!found || lookUps.get(id) !== query) return;
+    const failed = found instanceof Error;
+    byId(id).replaceChildren(...failed ? [absence({unread: found.message})] : render(found));
+    if (found.status === 400 || !byId(id).querySelector("p.bad")) lookUps.delete(id);
+    else await new Promise(resolve => setTimeout(resolve, 1000));
+  }
+}
+
+byId("look-up").addEventListener("submit", event => {
   event.preventDefault();
   const statePill = state => pill(state, {open: "cool", ready: "good", held: "hot"}[state]);
-  try {
-    const found = await ask("user", {user: field("user").value});
-    if (!found) return;
-    const {todos, grants} = found;
-    byId("found").replaceChildren(
-      userPanel("Todos", todos, ["kind", "ref", "level", "state", "due"], todo =>
-        [nameCell(todo.kind), nameCell(todo.ref), cell(levelPill(todo.level)), cell(statePill(todo.state)), cell(time(todo.due))]),
-      userPanel("Wallet", grants, ["grant", "coupon", "state", "order", "expires"], grant =>
-        [cell(grant.id), nameCell(grant.coupon), cell(statePill(grant.state)), nameCell(grant.order), cell(time(grant.expires))]));
-  } catch (error) {
-    byId("found").replaceChildren(note(error.message));
-  }
+  lookUp("found", "user", {user: field("user").value}, ({todos, grants}) => [
+    userPanel("Todos", todos, ["kind", "ref", "level", "state", "due"], todo =>
+      [nameCell(todo.kind), nameCell(todo.ref), cell(levelPill(todo.level)), cell(statePill(todo.state)), cell(time(todo.due))]),
+    userPanel("Wallet", grants, ["grant", "coupon", "state", "order", "expires"], grant =>
+      [cell(grant.id), nameCell(grant.coupon), cell(statePill(grant.state)), nameCell(grant.order), cell(time(grant.expires))])]);
+});
+
+byId("look-up-ranking").addEventListener("submit", event => {
+  event.preventDefault();
+  const name = field("ranking").value;
+  lookUp("found-board", "board", {board: name}, ({board}) => [absence(board, "There is no board of that name.") ?? boardPanel(board)]);
+  lookUp("found-set", "sorted-set", {key: name}, found => [sortedSetPanel(name, found)]);
 });
 
 keepFresh();

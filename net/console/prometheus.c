@@ -1,5 +1,6 @@
 #include "net/console/prometheus.h"
 
+#include "engine/core/shard_state.h"
 #include "engine/domains/board/commands/board_commands.h"
 #include "engine/domains/coupon/commands/coupon_commands.h"
 #include "engine/domains/todo/commands/todo_commands.h"
@@ -148,6 +149,47 @@ static void put_replication(struct exposition *page, const struct metrics *metri
     put_followers(page, metrics, true);
 }
 
+static void put_shard(struct exposition *page, const struct metrics *metrics)
+{
+    const struct shard_metrics *shard = &metrics->shard;
+    if (!shard->name[0])
+        return;
+    const struct figure {
+        const char *name;
+        int64_t value;
+        const char *help;
+    } figures[] = {
+        {"shard_slots", shard->slots, "Slots that this shard has."},
+        {"shard_has_catalog", shard->has_catalog, "1 on the catalog's shard."},
+        {"shard_withheld", shard->is_withheld, "1 while this node serves nothing."},
+        {"shard_map_age_seconds", shard->map_age_ms, "Since it last read the map from etcd."},
+        {"shard_leaderless_slots", shard->leaderless_slots, "Slots with no leader in that map."},
+        {"shard_catalog_link_up", metrics->leads ? shard->reaches_catalog : UNSET,
+         "On a leader: 1 if it can talk to the catalog's shard."},
+        {"shard_catalog_version", shard->catalog_version, "Of its copy of the catalog."},
+        {"shard_catalog_lag_seconds", shard->catalog_lag_ms,
+         "How long it has lacked a version of the catalog that etcd announces."},
+        {"shard_move_running_seconds", metrics->leads ? shard->move_age_ms : UNSET,
+         "On a leader: how long its move has been under way; 0 if there is none."},
+        {"shard_move_idle_seconds", metrics->leads ? shard->move_idle_ms : UNSET,
+         "On a leader: since that move last made progress."},
+        {"shard_stock_waits_total", shard->stock_waits, "Requests that have waited for stock."},
+        {"shard_stock_refusals_total", shard->stock_refusals,
+         "Requests that got TRYAGAIN, as no stock came."},
+    };
+    struct label name = {"shard", bytes_of(shard->name)};
+    for (const struct figure *at = figures; at < figures + COUNT_OF(figures); at++) {
+        if (at->value == UNSET)
+            continue;
+        exposition_begin(page, at->name, at->help);
+        exposition_put(page, LABELS(name), at->value);
+    }
+    exposition_begin(page, "shard_move_stage", "On a leader: 1 for the stage that its move is in.");
+    for (int64_t stage = MOVE_COPYING; stage <= MOVE_DISCARDING && metrics->leads; stage++)
+        exposition_put(page, LABELS(name, {"stage", bytes_of(move_stage_word(stage))}),
+                       shard->move_stage == stage);
+}
+
 static void put_gate_counts(struct exposition *page, const struct metrics *metrics,
                             hotshelf_items kinds, bool blocked)
 {
@@ -163,7 +205,7 @@ static void put_gate_counts(struct exposition *page, const struct metrics *metri
 static void put_gates(struct exposition *page, struct server_monitor *monitor)
 {
     const hotshelf_value *reply = server_monitor_run(monitor, &todo_metered_kinds, NULL, 0);
-    page->is_complete &= reply || monitor->was_forbidden;
+    page->is_complete &= reply || monitor->read_result == HOTSHELF_NOPERM;
     if (!reply)
         return;
     exposition_begin(page, "gates_checked_total",
@@ -176,7 +218,7 @@ static void put_gates(struct exposition *page, struct server_monitor *monitor)
 static void put_todos(struct exposition *page, struct server_monitor *monitor)
 {
     const hotshelf_value *reply = server_monitor_read(monitor, "TODO.KINDS", NULL, 0);
-    page->is_complete &= reply || monitor->was_forbidden;
+    page->is_complete &= reply || monitor->read_result == HOTSHELF_NOPERM;
     hotshelf_items kinds = reply ? reply->list : (hotshelf_items){0};
     exposition_begin(page, "open_todos", "Open todos, by kind.");
     for (size_t i = 0; i < kinds.count; i++)
@@ -225,7 +267,7 @@ static void put_boards(struct exposition *page, struct server_monitor *monitor)
                         "On a leader: since a board's last record, or else since the start."},
     };
     const hotshelf_value *reply = server_monitor_run(monitor, &board_gauges, NULL, 0);
-    page->is_complete &= reply || monitor->was_forbidden;
+    page->is_complete &= reply || monitor->read_result == HOTSHELF_NOPERM;
     if (!reply)
         return;
     hotshelf_items boards = hotshelf_field(reply, "metered")->list;
@@ -272,7 +314,7 @@ static void put_coupons(struct exposition *page, struct server_monitor *monitor)
         if (!claim_meter_is_idle(&meters->each[i], monitor->metrics.time_ms))
             busy[count++] = hotshelf_arg_integer(meters->each[i].serial);
     const hotshelf_value *reply = server_monitor_run(monitor, &coupon_gauges, busy, count);
-    page->is_complete &= reply || monitor->was_forbidden;
+    page->is_complete &= reply || monitor->read_result == HOTSHELF_NOPERM;
     if (!reply)
         return;
     exposition_begin(page, "coupon_stock", "A coupon's whole stock.");
@@ -310,7 +352,7 @@ static void put_events(struct exposition *page, struct server_monitor *monitor)
     for (size_t i = 0; i < TOPICS; i++) {
         hotshelf_value name = typed_word(topic_words[i]);
         const hotshelf_value *info = server_monitor_read(monitor, "EVENTS.INFO", &name, 1);
-        page->is_complete &= info || monitor->was_forbidden;
+        page->is_complete &= info || monitor->read_result == HOTSHELF_NOPERM;
         if (!info)
             continue;
         struct label topic = {"topic", bytes_of(topic_words[i])};
@@ -368,6 +410,7 @@ void prometheus_write(struct server_monitor *monitor, bool is_admitted, int64_t 
     put_resources(&page, monitor);
     put_certificates(&page, monitor->metrics.certificate_expires_ms, own_expires_ms);
     put_replication(&page, &monitor->metrics);
+    put_shard(&page, &monitor->metrics);
     put_todos(&page, monitor);
     put_gates(&page, monitor);
     put_boards(&page, monitor);

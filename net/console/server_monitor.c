@@ -92,7 +92,9 @@ static enum monitored_state find_state(struct server_monitor *monitor)
     monitor->metrics = metrics;
     if (time_steady_ms() - metrics.posted_ms > FROZEN_AFTER_MS)
         return MONITOR_FROZEN;
-    return metrics.stale ? MONITOR_STALE : MONITOR_UP;
+    return metrics.stale               ? MONITOR_STALE
+           : metrics.shard.is_withheld ? MONITOR_WITHHELD
+                                       : MONITOR_UP;
 }
 
 void server_monitor_poll(struct server_monitor *monitor)
@@ -102,8 +104,8 @@ void server_monitor_poll(struct server_monitor *monitor)
 
 const char *server_monitor_state_name(enum monitored_state state)
 {
-    static const char *const words[] = {"gone",          "loading", "frozen",
-                                        "other_release", "stale",   "up"};
+    static const char *const words[] = {"gone",  "loading",  "frozen", "other_release",
+                                        "stale", "withheld", "up"};
     return words[state];
 }
 
@@ -114,6 +116,7 @@ const char *server_monitor_describe(const struct server_monitor *monitor)
         [MONITOR_FROZEN] = "the server is there, but is not running",
         [MONITOR_OTHER_RELEASE] = "the server is of another release than this console",
         [MONITOR_STALE] = "the server refuses reads, as it may be over 5 s behind its leader",
+        [MONITOR_WITHHELD] = "this node of a shard serves nothing; shard_withheld in INFO says why",
         [MONITOR_UP] = "the server is running",
     };
     return monitor->state == MONITOR_GONE ? monitor->failure.text : sentences[monitor->state];
@@ -126,6 +129,7 @@ const char *server_monitor_describe(const struct server_monitor *monitor)
 static bool has_current_data(const struct server_monitor *monitor)
 {
     return monitor->attachment.segment.base && monitor->state != MONITOR_OTHER_RELEASE &&
+           !monitor->attachment.segment.header->clocks.is_withheld &&
            attachment_check_staleness(&monitor->attachment, 0, &(struct failure){0}) == 0;
 }
 
@@ -133,15 +137,24 @@ const hotshelf_value *server_monitor_run(struct server_monitor *monitor,
                                          const struct command *command, hotshelf_value *args,
                                          size_t count)
 {
-    monitor->was_forbidden = false;
-    if (!has_current_data(monitor))
+    struct failure *failure = &monitor->read_failure;
+    if (!has_current_data(monitor)) {
+        monitor->read_result =
+            fail(failure, -ESTALE, "%s",
+                 monitor->state == MONITOR_UP ? "the data may be out of date"
+                                              : server_monitor_describe(monitor));
         return NULL;
+    }
     const hotshelf_value *reply = local_reader_run(&monitor->reader, command, args, count);
-    if (!reply || reply->type != HOTSHELF_ERROR)
-        return reply;
-    monitor->was_forbidden =
-        status_of_error((struct bytes){reply->bytes.data, reply->bytes.size}) == HOTSHELF_NOPERM;
-    return NULL;
+    monitor->read_result = 0;
+    if (!reply)
+        monitor->read_result =
+            fail(failure, -EAGAIN, "the data changes faster than it can be read");
+    else if (reply->type == HOTSHELF_ERROR)
+        monitor->read_result = fail(
+            failure, (int)status_of_error((struct bytes){reply->bytes.data, reply->bytes.size}),
+            "%.*s", (int)reply->bytes.size, reply->bytes.data);
+    return monitor->read_result ? NULL : reply;
 }
 
 const hotshelf_value *server_monitor_read(struct server_monitor *monitor, const char *command,

@@ -15,6 +15,7 @@ enum monitored_state {
     MONITOR_FROZEN,
     MONITOR_OTHER_RELEASE,
     MONITOR_STALE,
+    MONITOR_WITHHELD,
     MONITOR_UP,
 };
 
@@ -33,7 +34,8 @@ struct server_monitor {
     enum monitored_state state;
     struct failure failure; /* why it is gone */
     struct metrics metrics; /* the latest that it has posted */
-    bool was_forbidden;     /* the last read was refused with NOPERM */
+    int read_result;        /* of the last read: 0, a status, or a negative errno */
+    struct failure read_failure;
     struct traffic_sample samples[MONITOR_SAMPLES];
     uint64_t sample_count; /* ever taken; `samples` is a ring of the latest */
 };
@@ -46,7 +48,7 @@ void server_monitor_poll(struct server_monitor *monitor);
 
 static inline bool server_monitor_is_running(const struct server_monitor *monitor)
 {
-    return monitor->state == MONITOR_UP || monitor->state == MONITOR_STALE;
+    return monitor->state >= MONITOR_STALE;
 }
 
 /* The state as one word, and as a sentence. */
@@ -55,7 +57,7 @@ const char *server_monitor_describe(const struct server_monitor *monitor);
 
 /*
  * Runs a read in this process. Returns null if the data may be stale, or if the read was refused or
- * overtaken by the writer.
+ * overtaken by the writer; `read_failure` then says which.
  */
 const hotshelf_value *server_monitor_run(struct server_monitor *monitor,
                                          const struct command *command, hotshelf_value *args,

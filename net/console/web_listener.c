@@ -53,8 +53,10 @@ int web_listener_reload(struct web_listener *listener, struct failure *failure)
         {MHD_OPTION_HTTPS_PRIORITIES, 0, PRIORITIES},
         {MHD_OPTION_END}};
     next.daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | (next.cert ? MHD_USE_TLS : 0), 0, NULL, NULL,
-        web_server_answer, listener->web, MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
+        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
+            (next.cert ? MHD_USE_TLS : 0),
+        0, NULL, NULL, web_server_answer, listener->web, MHD_OPTION_NOTIFY_COMPLETED,
+        web_server_end_request, listener->web, MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
         MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_ARRAY, for_tls, MHD_OPTION_END);
     if (!next.daemon) {
         stop_daemon(&next);
@@ -65,6 +67,8 @@ int web_listener_reload(struct web_listener *listener, struct failure *failure)
     size_t ended = 0; /* the first that has no connections, or else the oldest */
     while (ended < WEB_DAEMONS_MAX - 1 && has_connections(&daemons[ended]))
         ended++;
+    if (has_connections(&daemons[ended]))
+        shard_jobs_await_all(&listener->web->jobs);
     stop_daemon(&daemons[ended]);
     memmove(daemons + 1, daemons, ended * sizeof *daemons);
     daemons[0] = next;
@@ -105,6 +109,7 @@ int web_listener_open(struct web_listener *listener, struct web_server *web,
 
 void web_listener_close(struct web_listener *listener)
 {
+    shard_jobs_await_all(&listener->web->jobs);
     for (size_t i = 0; i < WEB_DAEMONS_MAX; i++)
         stop_daemon(&listener->daemons[i]);
     for (guint i = 0; i < listener->newcomers->len; i++)

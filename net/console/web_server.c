@@ -7,12 +7,14 @@
 
 #include <arpa/inet.h>
 
+#define NODE_PATH "/page/node"
 #define TEXT "text/plain; charset=utf-8"
 
 struct http_response {
     unsigned status;
     const char *type;
     char *body;
+    struct shard_job *job; /* in place of those, if the answer is yet to come */
 };
 
 static char *hash_of(const char *text)
@@ -29,11 +31,12 @@ void web_server_open(struct web_server *web, const char *dir)
 {
     GString *page = g_string_new(page_html);
     g_string_replace(page, "/* page.css */", page_css, 1);
-    g_string_replace(page, "/* page.js */", page_js, 1);
+    g_autofree char *scripts = g_strconcat(page_js, shards_js, NULL);
+    g_string_replace(page, "/* scripts */", scripts, 1);
     web->page = g_string_free(page, FALSE);
     /* Even if users' text reached the page as markup, this would let it run and fetch nothing. */
     g_autofree char *style = hash_of(page_css);
-    g_autofree char *script = hash_of(page_js);
+    g_autofree char *script = hash_of(scripts);
     web->policy = g_strdup_printf(
         "default-src 'none'; style-src 'sha256-%s'; script-src 'sha256-%s'; connect-src 'self'; "
         "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
@@ -43,6 +46,7 @@ void web_server_open(struct web_server *web, const char *dir)
 
 void web_server_close(struct web_server *web)
 {
+    shard_jobs_close_clients(&web->jobs, INT64_MAX);
     server_monitor_close(&web->monitor);
     g_ptr_array_unref(web->hosts);
     g_free(web->rules.key);
@@ -90,20 +94,22 @@ static struct bytes argument(struct MHD_Connection *connection, const char *key)
     return value;
 }
 
-static struct http_response answer_page(struct web_server *web, struct MHD_Connection *connection,
-                                        const char *path)
+static struct http_response answer_panel(struct web_server *web, struct MHD_Connection *connection,
+                                         const struct login *login, const struct panel *panel)
 {
-    struct bytes boards = argument(connection, "boards");
-    struct bytes coupons = argument(connection, "coupons");
-    struct bytes user = argument(connection, "user");
-    if (MAX(MAX(boards.size, coupons.size), user.size) > SHM_NAME_MAX)
+    struct bytes name = panel->argument ? argument(connection, panel->argument) : (struct bytes){0};
+    if (name.size > SHM_NAME_MAX)
         return refuse(MHD_HTTP_BAD_REQUEST, "a name may have 512 bytes");
-    if (strcmp(path, "/page/overview") == 0)
-        return answer_json(panels_overview(&web->monitor, boards, coupons));
-    if (strcmp(path, "/page/user") != 0)
-        return refuse(MHD_HTTP_NOT_FOUND, "there are /, /metrics and /health");
-    return user.size > 0 ? answer_json(panels_user(&web->monitor, user))
-                         : refuse(MHD_HTTP_BAD_REQUEST, "name a user");
+    if (name.size == 0 && panel->needs_argument)
+        return refuse(MHD_HTTP_BAD_REQUEST, "give a name");
+    struct panel_query query = {.name_size = name.size};
+    bytes_copy(query.name, name);
+    if (!web->monitor.metrics.shard.is_shard)
+        return answer_json(panel->read(&(struct data_source){&web->monitor}, &query));
+    struct shard_job *job =
+        shard_jobs_start(&web->jobs, &web->monitor, login, panel, &query, connection);
+    return job ? (struct http_response){.job = job}
+               : refuse(MHD_HTTP_SERVICE_UNAVAILABLE, "too many requests are waiting for shards");
 }
 
 static struct http_response answer_metrics(struct web_server *web, bool is_admitted)
@@ -113,18 +119,21 @@ static struct http_response answer_metrics(struct web_server *web, bool is_admit
     return (struct http_response){MHD_HTTP_OK, EXPOSITION_TYPE, g_string_free(text, FALSE)};
 }
 
-/* Anyone may learn whether the server is running: no token can be checked while it is not. */
-static struct http_response turn_away(struct web_server *web, const struct login *login,
+/*
+ * Anyone may learn whether the server is running: it can check no token while it is not. A shard's
+ * page asks for one even then, since the other nodes can.
+ */
+static struct http_response turn_away(struct web_server *web, enum login_verdict verdict,
                                       const char *path)
 {
     bool is_running = server_monitor_is_running(&web->monitor);
-    if (strcmp(path, "/metrics") == 0 && (!is_running || login->verdict == LOGIN_MISSING))
+    if (strcmp(path, "/metrics") == 0 && (!is_running || verdict == LOGIN_MISSING))
         return answer_metrics(web, false);
-    if (strcmp(path, "/page/overview") == 0 && !is_running)
+    if (strcmp(path, NODE_PATH) == 0 && !is_running &&
+        (verdict == LOGIN_UNCHECKED || !web->monitor.metrics.shard.is_shard))
         return answer_json(panels_state(&web->monitor));
-    return refuse(login->verdict == LOGIN_UNCHECKED ? MHD_HTTP_SERVICE_UNAVAILABLE
-                                                    : MHD_HTTP_UNAUTHORIZED,
-                  login_explain(login, &web->rules, &web->monitor));
+    return refuse(verdict == LOGIN_UNCHECKED ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_UNAUTHORIZED,
+                  login_explain(verdict, &web->rules, &web->monitor));
 }
 
 /* Every route that reads the server's figures or data goes through here. */
@@ -133,14 +142,28 @@ static struct http_response answer_visitor(struct web_server *web,
 {
     struct login login;
     login_check(&login, &web->rules, &web->monitor, connection);
-    if (login.verdict != LOGIN_ADMITTED)
-        return turn_away(web, &login, path);
+    const struct panel *panel = panels_find(path);
+    bool shards_will_check =
+        panel && web->monitor.metrics.shard.is_shard && login.verdict == LOGIN_UNCHECKED;
+    if (login.verdict != LOGIN_ADMITTED && !shards_will_check)
+        return turn_away(web, login.verdict, path);
     web->monitor.reader.tenant = login.tenant.name.data ? &login.tenant : NULL;
-    struct http_response answer = strcmp(path, "/metrics") == 0
-                                      ? answer_metrics(web, true)
-                                      : answer_page(web, connection, path);
+    struct http_response answer =
+        panel                          ? answer_panel(web, connection, &login, panel)
+        : strcmp(path, NODE_PATH) == 0 ? answer_json(panels_node(&web->monitor))
+        : strcmp(path, "/metrics") == 0
+            ? answer_metrics(web, true)
+            : refuse(MHD_HTTP_NOT_FOUND, "there are /, /metrics and /health");
     web->monitor.reader.tenant = NULL;
     return answer;
+}
+
+static struct http_response answer_job(struct web_server *web, struct shard_job *job,
+                                       const char *path)
+{
+    shard_job_await(job);
+    return job->answer ? answer_json(json_object_get(job->answer))
+                       : turn_away(web, job->verdict, path);
 }
 
 static struct http_response route(struct web_server *web, struct MHD_Connection *connection,
@@ -173,9 +196,13 @@ enum MHD_Result web_server_answer(void *context, struct MHD_Connection *connecti
     (void)version;
     (void)upload;
     (void)upload_size;
-    (void)request;
     struct web_server *web = context;
-    struct http_response answer = route(web, connection, method, path);
+    struct http_response answer =
+        *request ? answer_job(web, *request, path) : route(web, connection, method, path);
+    if (answer.job) {
+        *request = answer.job; /* this is called again once the job has resumed the connection */
+        return MHD_YES;
+    }
     struct MHD_Response *response = MHD_create_response_from_buffer_with_free_callback(
         strlen(answer.body), answer.body, g_free);
     if (!response) {
@@ -194,4 +221,14 @@ enum MHD_Result web_server_answer(void *context, struct MHD_Connection *connecti
     enum MHD_Result result = MHD_queue_response(connection, answer.status, response);
     MHD_destroy_response(response);
     return result;
+}
+
+void web_server_end_request(void *context, struct MHD_Connection *connection, void **request,
+                            enum MHD_RequestTerminationCode code)
+{
+    (void)connection;
+    (void)code;
+    struct web_server *web = context;
+    if (*request)
+        shard_jobs_release(&web->jobs, g_steal_pointer(request));
 }

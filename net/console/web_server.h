@@ -1,7 +1,7 @@
 /* The console's HTTP server: its routes, and who may use them. */
 #pragma once
 
-#include "net/console/login.h"
+#include "net/console/shard_jobs.h"
 
 #include <glib.h>
 #include <microhttpd.h>
@@ -9,14 +9,15 @@
 struct web_server {
     struct server_monitor monitor;
     struct login_rules rules;
+    struct shard_jobs jobs;
     bool is_on_loopback, metrics_only;
     GPtrArray *hosts; /* further names by which it may be reached */
     char *page, *policy;
     int64_t certificate_expires_ms; /* of its own; zero without one */
 };
 
-/* The build makes these from page.html, page.css and page.js. */
-extern const char page_html[], page_css[], page_js[];
+/* The build makes these from the files of the same names. */
+extern const char page_html[], page_css[], page_js[], shards_js[];
 
 /* Set the options before opening it. */
 void web_server_open(struct web_server *web, const char *dir);
@@ -26,3 +27,7 @@ void web_server_close(struct web_server *web);
 enum MHD_Result web_server_answer(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method, const char *version,
                                   const char *upload, size_t *upload_size, void **request);
+
+/* Its callback for the end of a request, answered or not. */
+void web_server_end_request(void *context, struct MHD_Connection *connection, void **request,
+                            enum MHD_RequestTerminationCode code);

@@ -140,6 +140,14 @@ struct failure shard_mailbox_trouble(struct shard_mailbox *mailbox)
     return trouble;
 }
 
+bool shard_mailbox_has_trouble(struct shard_mailbox *mailbox, size_t source)
+{
+    lock(mailbox);
+    bool has_trouble = mailbox->troubles[source].text[0];
+    unlock(mailbox);
+    return has_trouble;
+}
+
 void shard_mailbox_post_errand(struct shard_mailbox *mailbox, struct errand *errand)
 {
     lock(mailbox);

@@ -56,6 +56,7 @@ void shard_mailbox_want_map(struct shard_mailbox *mailbox);
 /* The text is empty once it has passed. The second gives the first of those that last. */
 void shard_mailbox_post_trouble(struct shard_mailbox *mailbox, size_t source, const char *text);
 struct failure shard_mailbox_trouble(struct shard_mailbox *mailbox);
+bool shard_mailbox_has_trouble(struct shard_mailbox *mailbox, size_t source);
 
 void shard_mailbox_post_errand(struct shard_mailbox *mailbox, struct errand *errand);
 void shard_mailbox_finish_errand(struct shard_mailbox *mailbox, struct errand *errand);

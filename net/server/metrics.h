@@ -8,11 +8,12 @@
 #include "engine/domains/board/model/board_constants.h"
 #include "engine/domains/coupon/model/coupon_constants.h"
 #include "engine/domains/todo/model/todo_constants.h"
+#include "engine/values/hash_slot.h"
 #include "net/io/address.h"
 #include "net/io/histogram.h"
 #include "shm/segment/layout.h"
 
-#define METRICS_FORMAT 7 /* raise it with any change to struct metrics */
+#define METRICS_FORMAT 8 /* raise it with any change to struct metrics */
 #define METRICS_FOLLOWERS_MAX 16
 
 struct engine;
@@ -30,6 +31,21 @@ struct follower_metrics {
     uint8_t is_healthy;
     uint8_t unused[5];
     uint64_t node, lag_batches;
+};
+
+struct shard_metrics {
+    uint8_t is_shard;              /* it has only a part of a cluster's data */
+    char name[SHARD_NAME_MAX + 1]; /* empty, and the rest zero, unless it runs under --shard */
+    uint8_t is_withheld, has_catalog, reaches_catalog, move_stage;
+
+    /* So many of the map's nodes fill the unused end of `followers`: the page has no other room. */
+    uint8_t seed_count;
+    uint8_t unused;
+
+    uint32_t slots, leaderless_slots; /* the second is of the whole map */
+    int64_t map_age_ms, catalog_version, catalog_lag_ms;
+    int64_t move_age_ms, move_idle_ms;
+    int64_t stock_waits, stock_refusals;
 };
 
 struct metrics {
@@ -60,6 +76,7 @@ struct metrics {
     int64_t stale;           /* 1 while it refuses reads, as it may be far behind its leader */
     int64_t follower_count;
     struct follower_metrics followers[METRICS_FOLLOWERS_MAX];
+    struct shard_metrics shard;
 
     int64_t time_ms; /* the engine's */
     struct board_meter boards[BOARD_METERS];

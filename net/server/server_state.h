@@ -55,8 +55,13 @@ struct server_shard {
 
     /* The stalled sessions were last woken for so many wakes, and are again at that batch. */
     uint64_t stall_wakes, wake_batch;
-    uint64_t stock_waits;
+    uint64_t stock_waits, stock_refusals;
     hotshelf_value move_target;
+
+    /* As of the last second's metrics. */
+    int64_t awaited_catalog, awaited_since_ms;
+    struct move_progress move_progress;
+    int64_t move_began_ms, move_advanced_ms;
 };
 
 struct server {

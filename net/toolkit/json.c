@@ -91,6 +91,12 @@ json_object *json_of_value(const hotshelf_value *value)
     }
 }
 
+void json_add_text(json_object *object, const char *key, const char *text)
+{
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    json_object_object_add(object, key, valid ? json_object_new_string(valid) : NULL);
+}
+
 const char *json_line(json_object *object)
 {
     return json_object_to_json_string_ext(object,

@@ -9,6 +9,9 @@
 /* HOTSHELF_NULL becomes a null pointer, which is how json-c represents null. */
 json_object *json_of_value(const hotshelf_value *value);
 
+/* Adds text that may be null, or not UTF-8. */
+void json_add_text(json_object *object, const char *key, const char *text);
+
 /* Serializes it on one line. The object owns the text. */
 const char *json_line(json_object *object);
 

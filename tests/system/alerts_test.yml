@@ -154,3 +154,60 @@ tests:
           - {labels: '{alertname="HotshelfKafkaErrors",connector="stuck"}', value: 1}
           - {labels: '{alertname="HotshelfKafkaDeadLetters",connector="busy"}', value: 1}
           - {labels: '{alertname="HotshelfMirrorLagging",connector="stuck"}', value: 1}
+
+  - interval: 15s
+    input_series:
+      - {series: 'hotshelf_shard_withheld{instance="withheld"}', values: 1x100}
+      - {series: 'hotshelf_shard_withheld{instance="starting"}', values: 0x98 1 1}
+      - {series: 'hotshelf_shard_leaderless_slots{instance="sees",job="broken"}', values: 8192x100}
+      - {series: 'hotshelf_shard_map_age_seconds{instance="sees",job="broken"}', values: 0x100}
+      - {series: 'hotshelf_shard_leaderless_slots{instance="outdated",job="whole"}', values: 8192x100}
+      - {series: 'hotshelf_shard_map_age_seconds{instance="outdated",job="whole"}', values: 0+15x100}
+      - {series: 'hotshelf_shard_leaderless_slots{instance="current",job="whole"}', values: 0x100}
+      - {series: 'hotshelf_shard_map_age_seconds{instance="current",job="whole"}', values: 0x100}
+      - {series: 'hotshelf_shard_catalog_link_up{instance="cut-off"}', values: 0x100}
+      - {series: 'hotshelf_shard_catalog_link_up{instance="failover"}', values: 1x98 0 0}
+      - {series: 'hotshelf_shard_catalog_lag_seconds{instance="behind"}', values: 0+15x100}
+      - {series: 'hotshelf_shard_catalog_lag_seconds{instance="busy"}', values: 1x100}
+    promql_expr_test:
+      - expr: count by (alertname, instance, job) (ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{alertname="HotshelfShardWithheld",instance="withheld"}', value: 1}
+          - {labels: '{alertname="HotshelfShardLeaderless",job="broken"}', value: 1}
+          - {labels: '{alertname="HotshelfShardCannotReachEtcd",instance="outdated",job="whole"}', value: 1}
+          - {labels: '{alertname="HotshelfShardCannotReachCatalog",instance="cut-off"}', value: 1}
+          - {labels: '{alertname="HotshelfShardCatalogLagging",instance="behind"}', value: 1}
+
+  - interval: 15s
+    input_series:
+      - {series: 'hotshelf_shard_move_idle_seconds{instance="frozen"}', values: 0x98 15 30}
+      - {series: 'hotshelf_shard_move_stage{instance="frozen",stage="frozen"}', values: 1x100}
+      - {series: 'hotshelf_shard_move_idle_seconds{instance="stuck"}', values: 0+15x100}
+      - {series: 'hotshelf_shard_move_stage{instance="stuck",stage="frozen"}', values: 0x100}
+      - {series: 'hotshelf_shard_move_stage{instance="stuck",stage="aborted"}', values: 1x100}
+      - {series: 'hotshelf_shard_move_idle_seconds{instance="endless"}', values: 0x100}
+      - {series: 'hotshelf_shard_move_running_seconds{instance="endless"}', values: 3000+15x100}
+      - {series: 'hotshelf_shard_move_running_seconds{instance="big"}', values: 0+15x100}
+      - {series: 'hotshelf_shard_stock_refusals_total{instance="starved"}', values: 0+1x100}
+      - {series: 'hotshelf_shard_stock_refusals_total{instance="once"}', values: 0x94 9x5}
+      - {series: 'hotshelf_shard_stock_waits_total{instance="waiting"}', values: 0+100x100}
+      - {series: 'hotshelf_shard_stock_waits_total{instance="selling-out"}', values: 0x90 0+100x9}
+      - {series: 'hotshelf_shard_has_catalog{instance="catalog"}', values: 1x100}
+      - {series: 'hotshelf_leader{instance="catalog"}', values: 1x100}
+      - {series: 'hotshelf_coupon_stock{instance="catalog"}', values: 100x100}
+      - {series: 'hotshelf_coupon_stock_left{instance="catalog"}', values: 5x100}
+      - {series: 'hotshelf_shard_has_catalog{instance="other"}', values: 0x100}
+      - {series: 'hotshelf_leader{instance="other"}', values: 1x100}
+      - {series: 'hotshelf_coupon_stock{instance="other"}', values: 100x100}
+      - {series: 'hotshelf_coupon_stock_left{instance="other"}', values: 5x100}
+    promql_expr_test:
+      - expr: count by (alertname, instance, job) (ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{alertname="HotshelfMoveHoldsWrites",instance="frozen"}', value: 1}
+          - {labels: '{alertname="HotshelfMoveStuck",instance="stuck"}', value: 1}
+          - {labels: '{alertname="HotshelfMoveSlow",instance="endless"}', value: 1}
+          - {labels: '{alertname="HotshelfClaimsRefusedForStock",instance="starved"}', value: 1}
+          - {labels: '{alertname="HotshelfClaimsWaitForStock",instance="waiting"}', value: 1}
+          - {labels: '{alertname="HotshelfStockLow",instance="catalog"}', value: 1}

@@ -1,12 +1,34 @@
 """A real console process, and a headless Chromium to point at it."""
+import base64
 import contextlib
 import http.client
+import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 
-from servers import PROGRAM, die_with_parent
+from servers import PROGRAM, PROJECT, TOOLS, die_with_parent, eventually
+
+RULES = PROJECT / "net" / "console" / "alerts.yml"
+
+
+def basic(name, token):
+    return {"Authorization": "Basic " + base64.b64encode(f"{name}:{token}".encode()).decode()}
+
+
+def promtool(*words, **options):
+    result = subprocess.run([TOOLS / "promtool", *words], capture_output=True, text=True, check=False, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def await_metrics(console, wanted):
+    return eventually(lambda: wanted.items() <= (found := console.metrics()).items() and found)
+
+
+def texts_in(page, selector):
+    return page.execute_script("return [...document.querySelectorAll(arguments[0])].map(n => n.textContent)", selector)
 
 
 class Console:
@@ -27,6 +49,17 @@ class Console:
             connection.request(method, path, headers=headers)
             response = connection.getresponse()
             return response.status, response.read().decode()
+
+    def send(self, path):
+        """Gives a socket on which that request has been sent."""
+        connection = socket.create_connection(("127.0.0.1", self.port))
+        connection.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        return connection
+
+    def panel(self, path, **headers):
+        status, text = self.get(f"/page/{path}", **headers)
+        assert status == 200, text
+        return json.loads(text)
 
     def metrics(self, **headers):
         """By name and labels, without the prefix."""

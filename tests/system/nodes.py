@@ -210,6 +210,9 @@ class Etcd:
         return self.members[0].call(route, key=b64encode(prefix.encode()).decode(),
                                     range_end=b64encode(end.encode()).decode())
 
+    def put(self, key, value):
+        self.members[0].call("kv/put", key=b64encode(key.encode()).decode(), value=b64encode(value.encode()).decode())
+
     def delete(self, prefix):
         assert self.on_prefix("kv/deleterange", prefix)["deleted"]
 

@@ -1,27 +1,16 @@
 """The console's metrics, health, guards and page, and the alert rules."""
-import json
+import functools
 import math
 import re
-import subprocess
 import time
 
 import pytest
-from consoles import browser
+from consoles import RULES, await_metrics, browser, promtool, texts_in
 from nodes import Node
-from servers import BUILD, PROJECT, TOOLS, GatedServer, eventually
+from servers import BUILD, PROJECT, GatedServer, eventually
 
-RULES = PROJECT / "net" / "console" / "alerts.yml"
 SCRIPT = "<script>document.title='hacked'</script>"
 IMAGE = "<img src=x onerror=\"document.title='hacked'\">"
-
-
-def promtool(*words, **options):
-    result = subprocess.run([TOOLS / "promtool", *words], capture_output=True, text=True, check=False, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-
-
-def await_metrics(console, wanted):
-    return eventually(lambda: wanted.items() <= (found := console.metrics()).items() and found)
 
 
 def test_metrics_count_what_happened_and_names_stay_inside_their_labels(server, watch):
@@ -140,7 +129,7 @@ def test_the_console_asks_nothing_of_the_server(server, watch):
         return [int(count) for count in re.findall(r"total_co\w+:(\d+)", call("INFO"))]
 
     before = counts()
-    for path in ["/", "/metrics", "/health", "/page/overview", "/page/user?user=ann"] * 3:
+    for path in ["/", "/metrics", "/health", "/page/node", "/page/boards", "/page/shards", "/page/user?user=ann"] * 3:
         assert console.get(path)[0] == 200
     assert counts() == [before[0], before[1] + 1]
 
@@ -167,14 +156,15 @@ def test_health_follows_the_server_through_a_freeze_a_kill_and_a_restart(server,
     metrics = await_metrics(console, {'state{state="gone"}': 1})
     assert metrics["up"] == 0 and "memory_used_bytes" not in metrics
     assert "no server is running on" in console.get("/health")[1]
-    assert json.loads(console.get("/page/overview")[1])["boards"] is None
+    assert "no server is running on" in console.panel("boards")["boards"]["unread"]
     server.start()
     await_metrics(console, {"up": 1})
 
 
 def test_a_node_that_may_be_far_behind_says_so_and_shows_no_data(start, watch):
     def boards(console):
-        return json.loads(console.get("/page/overview")[1])["boards"]
+        found = console.panel("boards")["boards"]
+        return None if "unread" in found else found
 
     lone, leader = start(), start(kind=Node, name="a")
     follower = start("--follow", leader.address, kind=Node, name="b").await_following(leader)
@@ -208,8 +198,8 @@ def test_replication_and_stalled_deadlines_show_and_every_metric_is_documented(s
     names |= {"can_fail_over", "etcd_alarm", "certificate_remaining_seconds"}  # which take etcd, or TLS
     page = (PROJECT / "docs" / "console.md").read_text()
     assert [name for name in names if f"`{name}`" not in page] == []
-    # test_kafka.py and test_sql.py check those of the connectors.
-    assert {"up"} <= set(re.findall(r"hotshelf_(?!kafka_|sql_)(\w+?)(?:_bucket)?\b", RULES.read_text())) <= names
+    # test_kafka.py, test_sql.py and test_console_shards.py check those of the connectors and the shards.
+    assert {"up"} <= set(re.findall(r"hotshelf_(?!kafka_|sql_|shard_)(\w+?)(?:_bucket)?\b", RULES.read_text())) <= names
 
     leader("TODO.DEFINE", "k", "TTL", "1500ms")
     leader("TODO.ADD", "ann", "k", "r")
@@ -241,7 +231,7 @@ def test_only_its_own_host_is_answered_and_nothing_can_be_changed(server, watch)
         assert console.get("/metrics", Host=host)[0] == 200, host
     for host in ["evil.example", "localhost.evil.example", "127.0.0.1.evil.example", "localhost@evil.example",
                  "evil.example#localhost", "192.0.2.1", ""]:
-        assert {console.get(path, Host=host)[0] for path in ("/", "/metrics", "/page/overview")} == {403}, host
+        assert {console.get(path, Host=host)[0] for path in ("/", "/metrics", "/page/boards")} == {403}, host
     assert console.get("/", "POST")[0] == 405 and console.get("/../lock")[0] == 404
     assert console.get("/page/user")[0] == console.get("/page/user?user=" + "x" * 513)[0] == 400
     narrow = watch(server, "--metrics-only")
@@ -267,13 +257,12 @@ def test_the_page_shows_live_data_and_users_text_stays_text(server, watch):
     call("COUPON.CLAIM", SCRIPT, "骑手&x=1")
     console = watch(server)
     with browser() as page:
-        def texts(selector):
-            return page.execute_script("return [...document.querySelectorAll(arguments[0])].map(n => n.textContent)",
-                                       selector)
-
+        texts = functools.partial(texts_in, page)
         page.get(f"http://127.0.0.1:{console.port}/")
         eventually(lambda: texts("#boards .name") == [SCRIPT, "骑手", "base64:/w=="])
-        assert texts("#boards h3") == [IMAGE] and texts("#kinds .name") == [SCRIPT] and texts("#state") == ["leader"]
+        eventually(lambda: texts("#kinds .name") == [SCRIPT] and texts("#coupons .name") == [SCRIPT, "lunch"])
+        assert texts("#boards h3") == [IMAGE] and texts("#state") == ["leader"]
+        assert not page.find_element("id", "cluster").is_displayed()
         assert page.execute_script("return document.querySelector('#coupons .bar .cool').style.width") == "25%"
         page.find_element("id", "user").send_keys("骑手&x=1\n")
         eventually(lambda: texts("#found .name") == [SCRIPT, IMAGE, SCRIPT, "–"])
@@ -283,6 +272,8 @@ def test_the_page_shows_live_data_and_users_text_stays_text(server, watch):
         eventually(lambda: call("ZINCRBY", "z", 1, "a") and page.execute_script(
             "return document.querySelector('[data-series=write_p99]').getAttribute('d').includes('L')"))
         page.save_screenshot(str(BUILD / "console.png"))
+        page.find_element("id", "ranking").send_keys("z\n")
+        eventually(lambda: texts("#found-set .name") == ["a"] and "no board" in texts("#found-board")[0])
         page.find_element("id", "first-coupon").send_keys("l")
         eventually(lambda: texts("#coupons .name") == ["lunch"])
 

@@ -1,20 +1,16 @@
 """Who may see what through the console."""
-import base64
 import json
 import re
 
 import pytest
 from clients import accepted
-from consoles import browser
+from consoles import basic, browser
 from servers import BUILD, EmbeddedServer, add_tenant, eventually, hotshelf
 
 KEY = "a-key-of-more-than-twenty-characters"
-DATA_ROUTES = ["/page/overview", "/page/user?user=ann"]
+DATA_ROUTES = ["/page/node", "/page/user?user=ann", "/page/boards", "/page/coupons", "/page/kinds", "/page/shards",
+               "/page/board?board=secret-board", "/page/sorted-set?key=z"]
 ONLY_STATE = {"up", "state", "scrape_admitted"}
-
-
-def basic(name, token):
-    return {"Authorization": "Basic " + base64.b64encode(f"{name}:{token}".encode()).decode()}
 
 
 class Shop:
@@ -59,8 +55,8 @@ def families(console, **headers):
 
 
 def parts(console, **headers):
-    overview, user = (json.loads(console.get(path, **headers)[1]) for path in DATA_ROUTES)
-    return {name: (overview | user)[name] for name in ("boards", "coupons", "kinds", "todos", "grants")}
+    return {name: part for path in ("boards", "coupons", "kinds", "user?user=ann")
+            for name, part in console.panel(path, **headers).items()}
 
 
 @pytest.mark.parametrize("flags", [[], ["--open-to-anyone"]])
@@ -70,7 +66,7 @@ def test_without_a_token_no_route_tells_more_than_the_state(shop, watch, flags):
              shop.login("", shop.tokens["root"]), *({"Authorization": text} for text in (
                  "", "Bearer", "Bearer  ", f"Bearer {shop.tokens['root']}", "Basic !!!", "Basic cm9vdA==", "Digest x"))]
     for headers in [{}, *wrong]:
-        assert [console.get(path, **headers)[0] for path in DATA_ROUTES] == [401, 401], headers
+        assert {console.get(path, **headers)[0] for path in DATA_ROUTES} == {401}, headers
         for path in "/", "/health", "/metrics", *DATA_ROUTES:
             assert "secret" not in console.get(path, **headers)[1]
     assert families(console) == ONLY_STATE and console.metrics()["scrape_admitted"] == 0
@@ -110,9 +106,10 @@ def test_a_tenant_sees_its_own_coupons_grants_and_consumers(start, directory, wa
         assert call("EVENTS.ACK", "coupon", "push", 0) == call("EVENTS.ACK", "coupon", f"{name}-feed", 0) == "OK"
     console = watch(server)
     logins = {name: basic(name, token) for name, token in tokens.items()}
-    overview, user, metrics = (console.get(path, **logins["grocery"])[1] for path in [*DATA_ROUTES, "/metrics"])
-    assert "grocery-coupon" in overview and "grocery-coupon" in user and "grocery-feed" in metrics
-    assert "pharmacy" not in overview + user + metrics
+    coupons, user, metrics = (console.get(path, **logins["grocery"])[1]
+                              for path in ["/page/coupons", "/page/user?user=ann", "/metrics"])
+    assert "grocery-coupon" in coupons and "grocery-coupon" in user and "grocery-feed" in metrics
+    assert "pharmacy" not in coupons + user + metrics
     front = parts(console, **logins["front"])
     assert front["coupons"] is False and len(front["grants"]) == 2
     assert sum(name.startswith("consumer_lag_events") for name in console.metrics(**logins["root"])) == 4
@@ -146,9 +143,9 @@ def test_a_restart_with_tenants_closes_a_console_that_was_open(server, directory
     server.restart()
 
     def is_closed():
-        status, text = console.get(DATA_ROUTES[0])
+        status, text = console.get("/page/boards")
         assert "secret" not in text
-        return status == 401
+        return status == console.get(DATA_ROUTES[0])[0] == 401
 
     eventually(is_closed)
 

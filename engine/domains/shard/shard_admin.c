@@ -97,15 +97,12 @@ static void reply_move(struct reply *reply, const struct move *move, size_t more
 
 static void reply_moves(struct reply *reply, const struct move *move, const struct sharding *own)
 {
-    static const char *const stages[] = {NULL,        "copying",   "frozen",
-                                         "released",  "deleting",  "aborted",
-                                         "importing", "confirmed", "discarding"};
     reply_word(reply, "move");
     if (move->stage == MOVE_NONE) {
         reply_null(reply);
     } else {
         reply_move(reply, move, 2);
-        reply_field_word(reply, "stage", stages[move->stage]);
+        reply_field_word(reply, "stage", move_stage_word(move->stage));
         reply_field_integer(reply, "records",
                             own && own->progress.move.id == move->id ? own->progress.records : 0);
     }

@@ -7,7 +7,7 @@
 #include "net/server/restart/image_process.h"
 #include "net/server/session.h"
 #include "net/server/session_call.h"
-#include "net/server/shard/standing.h"
+#include "net/server/shard/shard_health.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -334,7 +334,7 @@ static hotshelf_status info(struct call *call)
     if (section(call, &out, "Replication"))
         server->replication.ops->describe(server->replication.self, &out);
     if (section(call, &out, "Cluster"))
-        standing_describe(server, &out);
+        shard_health_describe(server, &out);
     reply_text(call->reply, buffer_from(&out, 0));
     buffer_free(&out);
     return HOTSHELF_OK;

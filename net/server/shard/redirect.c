@@ -189,8 +189,11 @@ hotshelf_status redirect_after(struct routed *routed, hotshelf_status status)
     if (status == HOTSHELF_TRYAGAIN) {
         enum stall cause = engine_stall(server->engine);
         engine_clear_stall(server->engine);
-        if (cause != STALL_NONE && stall(routed) && !routed->stalled_since_ms)
-            server->shard.stock_waits += cause == STALL_FOR_STOCK;
+        bool waits = cause != STALL_NONE && stall(routed);
+        if (cause == STALL_FOR_STOCK) {
+            server->shard.stock_waits += waits && !routed->stalled_since_ms;
+            server->shard.stock_refusals += !waits;
+        }
         return HOTSHELF_OK;
     }
     int32_t slot = slot_of(routed);

@@ -4,7 +4,6 @@
 #include "net/server/blocking.h"
 #include "net/server/server.h"
 
-#include <inttypes.h>
 #include <sys/eventfd.h>
 
 static bool on_mail(void *context)
@@ -160,18 +159,4 @@ void standing_advance(struct server *server)
     }
     if (wakes)
         blocking_wake_stalled(server);
-}
-
-void standing_describe(const struct server *server, struct buffer *out)
-{
-    const struct server_shard *own = &server->shard;
-    buffer_printf(out, "cluster_enabled:%d\r\n", server->options.shard != NULL);
-    if (server->options.shard)
-        buffer_printf(out,
-                      "shard_name:%s\r\nshard_slots:%" PRIu32 "\r\nshard_catalog_version:%" PRId64
-                      "\r\nshard_stock_waits:%" PRIu64
-                      "\r\nshard_withheld:%s\r\nshard_error:%s\r\n",
-                      server->options.shard->name, slot_set_count(&own->posted.slots, ALL_SLOTS),
-                      own->posted.state.catalog_version, own->stock_waits, own->why_withheld.text,
-                      own->trouble.text);
 }

@@ -17,6 +17,3 @@ static inline bool standing_is_withheld(const struct server *server)
 {
     return server->shard.why_withheld.text[0];
 }
-
-/* INFO's section. */
-void standing_describe(const struct server *server, struct buffer *out);

@@ -1,0 +1,279 @@
+"""The console, its metrics and the demo on a sharded cluster."""
+import contextlib
+import functools
+import re
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from clients import accepted
+from consoles import RULES, Console, await_metrics, basic, browser, promtool, texts_in
+from nodes import Node, word_of
+from servers import BUILD, PROGRAM, PROJECT, add_tenant, die_with_parent, eventually, hotshelf
+from shards import SLOTS, Shards
+
+
+def fill(shards):
+    """Each shard gets one name, which is a user's, a board's and a sorted set's. Returns them by shard."""
+    names = {shard.name: next(shard.keys(f"{shard.name}-")) for shard in shards}
+    accepted([shards["a"]("TODO.DEFINE", "exam"), shards["a"]("COUPON.DEFINE", "milk", "STOCK", 100, "AMOUNT", 1)])
+    for shard in shards:
+        name = names[shard.name]
+        for command in [("TODO.ADD", name, "exam", f"ref-{name}"), ("BOARD.DEFINE", name),
+                        ("BOARD.RECORD", name, f"rider-{name}", "METRICS", "score", 7),
+                        ("ZADD", name, 1, "low", 2.5, f"high-{name}")]:
+            accepted(shard(*command))
+        eventually(lambda shard=shard, name=name: not word_of(shard("COUPON.CLAIM", "milk", name, "ID", "once")))
+    return names
+
+
+def read(console, path, **headers):
+    """Once no part is out of reach, which on a busy machine any may be."""
+    return eventually(lambda: "'unread'" not in str(found := console.panel(path, **headers)) and found)
+
+
+def cause(console, path, part, words, **headers):
+    """Until it is said. Meanwhile that part must never be given."""
+    return eventually(lambda: re.search(words, console.panel(path, **headers)[part]["unread"]))
+
+
+def expect_name(console, name, **headers):
+    user = read(console, f"user?user={name}", **headers)
+    assert [todo["ref"] for todo in user["todos"]] == [f"ref-{name}"]
+    assert [grant["coupon"] for grant in user["grants"]] == ["milk"]
+    assert [row[1] for row in read(console, f"board?board={name}", **headers)["board"]["top"]] == [f"rider-{name}"]
+    assert read(console, f"sorted-set?key={name}", **headers) == {
+        "members": 2, "top": [[f"high-{name}", 2.5], ["low", 1]]}
+
+
+def expect_all(console, names, **headers):
+    for name in names.values():
+        expect_name(console, name, **headers)
+    assert [(board["board"], board["top"][0][1]) for board in read(console, "boards", **headers)["boards"]] == [
+        (name, f"rider-{name}") for name in sorted(names.values())]
+    assert [kind["open"] for kind in read(console, "kinds", **headers)["kinds"]] == [len(names)]
+
+
+def test_every_answer_is_the_whole_clusters_while_slots_move(directory, watch):
+    with Shards(directory) as shards:
+        names = fill(shards.start("ab"))
+        console = watch(shards["b"].leader())
+        eventually(lambda: [coupon["issued"] for coupon in read(console, "coupons")["coupons"]] == [2])
+        assert [board["board"] for board in read(console, "boards?from=b")["boards"]] == [names["b"]]
+        assert read(console, "board?board=none") == {"board": None}
+        with ThreadPoolExecutor() as pool:
+            moves = pool.submit(lambda: [shards.move(SLOTS // 2, SLOTS - 1, *ends) for ends in ["ba", "ab", "ba"]])
+            while not moves.done():
+                expect_all(console, names)
+            moves.result()
+        expect_all(console, names)
+        eventually(lambda: [(shard["name"], shard["ranges"]) for shard in read(console, "shards")["shards"]] == [
+            ("a", [[0, SLOTS - 1]]), ("b", [])])
+
+
+def test_a_shard_that_is_silent_or_dead_is_named_and_holds_up_nothing_else(directory, watch):
+    with Shards(directory) as shards:
+        names = fill(shards.start("ab"))
+        a, b = (shard.leader() for shard in shards)
+        console = watch(a)
+        expect_all(console, names)
+        for fail in b.freeze, b.kill:
+            fail()
+            with ThreadPoolExecutor(5) as pool:
+                waiting = [pool.submit(cause, console, path, part, "shard b") for path, part in [
+                    ("boards", "boards"), ("kinds", "kinds"), (f"user?user={names['b']}", "grants"),
+                    (f"board?board={names['b']}", "board"), (f"sorted-set?key={names['b']}", "top")]]
+                expect_name(console, names["a"])
+                assert console.metrics()['open_todos{kind="exam"}'] == 1
+                assert all(each.result() for each in waiting)
+            assert not any("info" in node for node in read(console, "shards")["shards"][1]["nodes"])
+        b.start()
+        expect_all(console, names)
+
+
+def test_a_console_stops_cleanly_while_requests_wait_or_have_been_abandoned(directory):
+    with Shards(directory) as shards, contextlib.ExitStack() as connections:
+        a, b = (shard.leader() for shard in shards.start("ab"))
+        with contextlib.closing(Console(a.dir)) as console:
+            read(console, "boards")
+            b.freeze()
+            waiting = [connections.enter_context(console.send("/page/boards")) for _ in range(4)]
+            assert console.get("/health")[0] == 200
+            waiting[0].close()
+
+
+def test_a_shards_metrics_tell_of_its_troubles(directory, watch):
+    def of_b(**figures):
+        return {f'shard_{name}{{shard="b"}}': value for name, value in figures.items()}
+
+    def await_rise(name):
+        eventually(lambda: console.metrics()[f'shard_{name}{{shard="b"}}'] > 1)
+
+    with Shards(directory) as shards:
+        a, b = (shard.leader() for shard in shards.start("ab"))
+        user = next(shards["b"].keys())
+        accepted(a("COUPON.DEFINE", "rare", "STOCK", 1, "AMOUNT", 1))
+        console = watch(b)
+        await_metrics(console, of_b(slots=SLOTS // 2, has_catalog=0, withheld=0, catalog_link_up=1, leaderless_slots=0,
+                                    catalog_version=int(a["shard_catalog_version"]), catalog_lag_seconds=0,
+                                    move_idle_seconds=0, stock_waits_total=0, stock_refusals_total=0))
+        text = console.get("/metrics")[1]
+        promtool("check", "metrics", input=text)
+        families = set(re.findall(r"^# TYPE hotshelf_(shard_\w+)", text, re.M))
+        assert families == set(re.findall(r"`(shard_\w+)`", (PROJECT / "docs" / "console.md").read_text()))
+        assert {"shard_withheld"} <= set(re.findall(r"hotshelf_(shard_\w+)", RULES.read_text())) <= families
+
+        a.freeze()
+        accepted(b("SHARD.MOVE", SLOTS - 1, SLOTS - 1, "a"))
+        assert word_of(b("COUPON.CLAIM", "rare", user)) == "TRYAGAIN"
+        await_rise("move_idle_seconds")
+        metrics = await_metrics(console, of_b(stock_waits_total=1, stock_refusals_total=1, catalog_link_up=0,
+                                              leaderless_slots=SLOTS // 2))
+        assert sum(value for name, value in metrics.items() if name.startswith("shard_move_stage")) == 1
+        cause(console, "coupons", "coupons", "shard a")
+        shards.etcd.put("/hotshelf/shop/catalog", str(int(b["shard_catalog_version"]) + 1))
+        await_rise("catalog_lag_seconds")
+        a.thaw()
+        await_metrics(console, of_b(catalog_link_up=1, catalog_lag_seconds=0, move_running_seconds=0))
+
+        shards.etcd.freeze()
+        b.restart()
+        await_metrics(console, {"up": 1, "scrape_complete": 0, **of_b(withheld=1)})
+        await_rise("map_age_seconds")
+        assert console.get("/health")[0] == 503
+        cause(console, "boards", "boards", "etcd")
+        shards.etcd.thaw()
+        await_metrics(console, {'state{state="up"}': 1, **of_b(withheld=0)})
+
+
+def test_a_node_with_no_map_does_not_pass_its_part_off_as_the_whole(directory, watch):
+    with Shards(directory) as shards:
+        names = fill(shards.start("ab"))
+        a, b = (shard.leader() for shard in shards)
+        remote = Node(directory / "remote", "--follow", b.address, "--remote")
+        shards.callback(remote.start().finish)
+        lost, told = watch(remote), watch(remote, "--nodes", f"127.0.0.1:{a.port}")
+        eventually(lambda: lost.get("/health")[0] == told.get("/health")[0] == 200)
+        cause(lost, "boards", "boards", "--nodes")
+        expect_all(told, names)
+
+
+@pytest.mark.parametrize("flags, words", [(["--nodes", "nowhere"], "HOST:PORT"), (["--cacert", "absent"], "absent")])
+def test_a_wrong_way_to_the_shards_is_refused_at_the_start(directory, flags, words):
+    result = hotshelf("console", "--attach", directory, "--port", 0, *flags)
+    assert result.returncode == 2 and words in result.stderr
+
+
+def test_each_shard_applies_the_visitors_rights_over_tls_even_while_the_consoles_node_is_down(
+        directory, authority, monkeypatch, watch):
+    file, key = directory / "tenants", directory / "key"
+    key.touch(0o600)
+    key.write_text("k" * 20)
+    tokens = {name: add_tenant(file, name, right) for name, right in [
+        ("root", "admin"), ("node", "shard"), ("todos", "todo:read"), ("north", "coupon:write")]}
+    root, todos, north = (basic(name, tokens[name]) for name in ("root", "todos", "north"))
+    monkeypatch.setenv("HOTSHELF_TOKEN", tokens["node"])
+    with Shards(directory, "--tenants", file, "--follow-as", "node", *authority.issue("node").for_server,
+                "--tls-ca-cert-file", authority.cert, login=("root", tokens["root"]),
+                tls=authority.context()) as shards:
+        names = fill(shards.start("ab"))
+        a, b = (shard.leader() for shard in shards)
+        accepted(a.resp(login=("north", tokens["north"]))("COUPON.DEFINE", "tea", "STOCK", 5, "AMOUNT", 1))
+        console, user = watch(b, "--cacert", authority.cert, "--key-file", key), f"user?user={names['a']}"
+        expect_all(console, names, **root)
+        assert [coupon["coupon"] for coupon in read(console, "coupons", **north)["coupons"]] == ["tea"]
+        assert read(console, user, **north) == {"todos": False, "grants": []}
+        assert read(console, "boards", **todos) == {"boards": False}
+        assert read(console, f"sorted-set?key={names['a']}", **todos) == {"members": False, "top": False}
+        assert console.get("/page/shards")[0] == 401
+        cause(console, user, "todos", "log in as a tenant", Authorization="Bearer " + "k" * 20)
+        cause(watch(b), user, "todos", "certificate", **root)
+
+        def await_status(status, headers):
+            eventually(lambda: console.get(f"/page/{user}", **headers)[0] == status)
+
+        b.kill()
+        await_status(200, todos)
+        assert read(console, user, **todos)["todos"][0]["ref"] == f"ref-{names['a']}"
+        assert set(console.panel("node", **basic("root", "x"))) == {"state", "sentence", "sharded"}
+        for headers in {}, basic("root", "x"), basic("root", tokens["todos"]):
+            assert console.get(f"/page/{user}", **headers)[0] != 200
+            await_status(401, headers)
+        file.write_text(re.sub(r"(?m)^todos.*\n", "", file.read_text()))
+        a.signal_and_await(signal.SIGHUP, "reloaded the tenants")
+        await_status(401, todos)
+
+
+@pytest.mark.heavy
+def test_the_page_follows_a_failover_of_its_own_node_a_dead_shard_and_a_move(directory, watch):
+    with Shards(directory, followers=1) as shards, browser() as page:
+        def shows(selector, *words):
+            eventually(lambda: all(word in " ".join(texts(selector)) for word in words))
+
+        def look_up(field, name):
+            page.find_element("id", field).clear()
+            page.find_element("id", field).send_keys(name + "\n")
+
+        texts = functools.partial(texts_in, page)
+        names = fill(shards.start("ab"))
+        own, next_leader = shards["a"].leader(), shards["a"].follower()
+        page.get(f"http://127.0.0.1:{watch(own).port}/")
+        for name in "ab":
+            eventually(lambda name=name: texts(f"[data-shard={name}] td .pill") == ["leader", "follower"])
+        shows("[data-shard=a]", "serving", "catalog", "8,192 slots: 0–8191", "0 batches behind")
+        eventually(lambda: texts("#boards h3") == list(names.values()) and texts("#kinds .number")[:1] == ["2"])
+        shows("#coupons", "98 left")
+        look_up("ranking", names["b"])
+        shows("#found-board", f"rider-{names['b']}")
+        shows("#found-set", f"high-{names['b']}", "2.5")
+        page.save_screenshot(str(BUILD / "console-shards.png"))
+        assert page.get_log("browser") == []
+
+        own.kill()
+        look_up("user", names["a"])
+        shows("#found", f"ref-{names['a']}", "milk")
+        shows("[data-shard=a] tr:has(.good)", f"127.0.0.1:{next_leader.port}")
+        own.start()
+        shards["a"].leader()
+
+        for node in shards["b"].nodes:
+            node.freeze()
+        accepted(shards["a"]("SHARD.MOVE", 0, 9, "b"))
+        look_up("user", names["b"])
+        for selector in "#found", "#boards", "#kinds":
+            shows(f"{selector} p.bad", "shard b")
+        shows("[data-shard=b] .facts", "unreachable")
+        shows("[data-shard=a] .move", "Slots 0–9", "shard b")
+        shows("#unheard", "shard b")
+        assert not texts("#boards h3, #kinds tr, #found tr")
+        page.save_screenshot(str(BUILD / "console-shard-down.png"))
+        for node in shards["b"].nodes:
+            node.thaw()
+        shows("#found", f"ref-{names['b']}")
+        eventually(lambda: texts("#boards h3") == list(names.values()) and not texts(".move, #unheard:not([hidden])"))
+
+
+def test_the_demo_fills_every_shard_and_carries_on_through_a_move_and_a_restart(directory):
+    def await_writes(node):
+        before = node("EVENTS.INFO", "todo")["total"]
+        eventually(lambda: demo.poll() is not None or node("EVENTS.INFO", "todo")["total"] > before + 5)
+        assert demo.poll() is None, demo.stderr.read()
+
+    with Shards(directory) as shards:
+        a, b = (shard.leader() for shard in shards.start("ab"))
+        words = ["demo", "--port", str(b.port), "--couriers", "300", "--rate", "2000"]
+        demo = shards.enter_context(subprocess.Popen([PROGRAM, *words], stderr=subprocess.PIPE, text=True,
+                                                     preexec_fn=die_with_parent))
+        shards.callback(demo.kill)
+        assert "couriers are at work" in demo.stderr.readline()
+        shards.move(0, 999, "a", "b")
+        await_writes(a)
+        b.kill()
+        b.start()
+        await_writes(shards["b"].leader())
+        assert a("COUPON.INFO", "demo-lunch")["issued"] > 0
+        demo.kill()
+        b.kill()
+        result = hotshelf("demo", "--port", a.port)
+        assert result.returncode == 2 and "whether shard b has consumers" in result.stderr
