@@ -169,10 +169,11 @@ static int run_console(int argc, char **argv)
     check_options(console);
     g_ptr_array_add(console->web.hosts, (char *)console->bind);
     signal(SIGPIPE, SIG_IGN);
-    web_server_open(&console->web, console->dir);
     struct web_listener listener = {0};
     struct failure failure;
-    int error = start_listening(console, &listener, &failure);
+    int error = web_server_open(&console->web, console->dir, &failure);
+    if (!error)
+        error = start_listening(console, &listener, &failure);
     if (!error) {
         serve(console, &listener);
         web_listener_close(&listener);

@@ -11,7 +11,7 @@
 
 #include <json.h>
 
-/* The arguments in a panel's URL. It owns their bytes, as it may outlast the call that had them. */
+/* The arguments in a panel's URL, copied so that a thread can take them along. */
 struct panel_query {
     char name[SHM_NAME_MAX]; /* what to look up, or where a list starts */
     size_t name_size;

@@ -149,8 +149,9 @@ static void put_replication(struct exposition *page, const struct metrics *metri
     put_followers(page, metrics, true);
 }
 
-static void put_shard(struct exposition *page, const struct metrics *metrics)
+static void put_shard(struct exposition *page, const struct server_monitor *monitor)
 {
+    const struct metrics *metrics = &monitor->metrics;
     const struct shard_metrics *shard = &metrics->shard;
     if (!shard->name[0])
         return;
@@ -161,7 +162,8 @@ static void put_shard(struct exposition *page, const struct metrics *metrics)
     } figures[] = {
         {"shard_slots", shard->slots, "Slots that this shard has."},
         {"shard_has_catalog", shard->has_catalog, "1 on the catalog's shard."},
-        {"shard_withheld", shard->is_withheld, "1 while this node serves nothing."},
+        {"shard_withheld", server_monitor_is_withheld(monitor),
+         "1 while this node serves nothing."},
         {"shard_map_age_seconds", shard->map_age_ms, "Since it last read the map from etcd."},
         {"shard_leaderless_slots", shard->leaderless_slots, "Slots with no leader in that map."},
         {"shard_catalog_link_up", metrics->leads ? shard->reaches_catalog : UNSET,
@@ -410,7 +412,7 @@ void prometheus_write(struct server_monitor *monitor, bool is_admitted, int64_t 
     put_resources(&page, monitor);
     put_certificates(&page, monitor->metrics.certificate_expires_ms, own_expires_ms);
     put_replication(&page, &monitor->metrics);
-    put_shard(&page, &monitor->metrics);
+    put_shard(&page, monitor);
     put_todos(&page, monitor);
     put_gates(&page, monitor);
     put_boards(&page, monitor);

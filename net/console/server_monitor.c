@@ -1,5 +1,6 @@
 #include "net/console/server_monitor.h"
 
+#include "engine/domains/shard/shard_commands.h"
 #include "net/io/time.h"
 #include "net/node/connection_table.h"
 #include "shm/segment/stats_page.h"
@@ -92,14 +93,23 @@ static enum monitored_state find_state(struct server_monitor *monitor)
     monitor->metrics = metrics;
     if (time_steady_ms() - metrics.posted_ms > FROZEN_AFTER_MS)
         return MONITOR_FROZEN;
-    return metrics.stale               ? MONITOR_STALE
-           : metrics.shard.is_withheld ? MONITOR_WITHHELD
-                                       : MONITOR_UP;
+    return metrics.stale                         ? MONITOR_STALE
+           : server_monitor_is_withheld(monitor) ? MONITOR_WITHHELD
+                                                 : MONITOR_UP;
 }
 
 void server_monitor_poll(struct server_monitor *monitor)
 {
     monitor->state = find_state(monitor);
+    /* A remote follower may have loaded a shard's data since it last posted its metrics. */
+    const hotshelf_value *place = server_monitor_run(monitor, &shard_export_place, NULL, 0);
+    monitor->metrics.shard.is_shard |= place && place->type == HOTSHELF_MAP;
+}
+
+bool server_monitor_is_withheld(const struct server_monitor *monitor)
+{
+    const struct segment *segment = &monitor->attachment.segment;
+    return segment->base && segment->header->clocks.is_withheld;
 }
 
 const char *server_monitor_state_name(enum monitored_state state)
@@ -129,7 +139,7 @@ const char *server_monitor_describe(const struct server_monitor *monitor)
 static bool has_current_data(const struct server_monitor *monitor)
 {
     return monitor->attachment.segment.base && monitor->state != MONITOR_OTHER_RELEASE &&
-           !monitor->attachment.segment.header->clocks.is_withheld &&
+           !server_monitor_is_withheld(monitor) &&
            attachment_check_staleness(&monitor->attachment, 0, &(struct failure){0}) == 0;
 }
 

@@ -51,6 +51,9 @@ static inline bool server_monitor_is_running(const struct server_monitor *monito
     return monitor->state >= MONITOR_STALE;
 }
 
+/* Whether it is a shard's node that serves nothing. A stale one may be that too. */
+bool server_monitor_is_withheld(const struct server_monitor *monitor);
+
 /* The state as one word, and as a sentence. */
 const char *server_monitor_state_name(enum monitored_state state);
 const char *server_monitor_describe(const struct server_monitor *monitor);

@@ -1,8 +1,23 @@
 #include "net/console/shard_jobs.h"
 
 #include <errno.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #define IDLE_CLIENTS_MAX 16
+
+int shard_jobs_open(struct shard_jobs *jobs, struct failure *failure)
+{
+    jobs->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return jobs->wake_fd < 0 ? fail_errno(failure, -errno, "cannot make an eventfd") : 0;
+}
+
+void shard_jobs_close(struct shard_jobs *jobs)
+{
+    shard_jobs_close_clients(jobs, INT64_MAX);
+    if (jobs->wake_fd >= 0)
+        close(jobs->wake_fd);
+}
 
 static enum login_verdict check_login(struct shard_client *client, int result)
 {
@@ -27,6 +42,7 @@ static void *run(void *context)
     if (job->verdict == LOGIN_ADMITTED)
         job->answer = job->panel->read(&source, &job->query);
     MHD_resume_connection(job->connection);
+    eventfd_write(job->wake_fd, 1);
     return NULL;
 }
 
@@ -79,6 +95,7 @@ struct shard_job *shard_jobs_start(struct shard_jobs *jobs, const struct server_
                               .query = *query,
                               .connection = connection,
                               .target = jobs->target,
+                              .wake_fd = jobs->wake_fd,
                               .client = take_client(jobs, login)};
     job->target.nodes = jobs->target.nodes ? g_strdup(jobs->target.nodes) : list_seeds(metrics);
     job->target.tls |= metrics->certificate_expires_ms != 0;

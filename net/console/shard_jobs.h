@@ -12,6 +12,7 @@
 
 struct shard_jobs {
     struct cli_target target; /* TLS towards the shards; and the nodes, if they are given */
+    int wake_fd; /* an eventfd, for each job that is done: libmicrohttpd's own would not tell */
     GQueue running;
     GQueue idle_clients; /* the last to be used is last */
 };
@@ -27,8 +28,14 @@ struct shard_job {
     struct cli_target target;
     struct shard_client *client;
     struct failure obstacle; /* empty if it may try to connect */
+    int wake_fd;
     GThread *thread;
 };
+
+int shard_jobs_open(struct shard_jobs *jobs, struct failure *failure);
+
+/* Once every job has been released. */
+void shard_jobs_close(struct shard_jobs *jobs);
 
 /*
  * Suspends the connection until the job is done. Returns null if too many are running. A login that

@@ -4,6 +4,7 @@
 #include "net/tls/tls.h"
 
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #define CONNECTIONS_MAX 256
@@ -171,13 +172,16 @@ static struct pollfd events_of(const struct web_daemon *daemon, int *timeout_ms)
 void web_listener_run(struct web_listener *listener, int timeout_ms)
 {
     GArray *newcomers = listener->newcomers;
-    struct pollfd awaited[1 + WEB_DAEMONS_MAX + CONNECTIONS_MAX] = {{listener->fd, POLLIN}};
-    nfds_t count = 1;
+    int wake_fd = listener->web->jobs.wake_fd;
+    struct pollfd awaited[2 + WEB_DAEMONS_MAX + CONNECTIONS_MAX] = {{listener->fd, POLLIN},
+                                                                    {wake_fd, POLLIN}};
+    nfds_t count = 2;
     for (size_t i = 0; i < WEB_DAEMONS_MAX; i++)
         awaited[count++] = events_of(&listener->daemons[i], &timeout_ms);
     for (guint i = 0; i < newcomers->len; i++)
         awaited[count++] = (struct pollfd){g_array_index(newcomers, struct newcomer, i).fd, POLLIN};
     poll(awaited, count, timeout_ms);
+    eventfd_read(wake_fd, &(eventfd_t){0});
     accept_newcomers(listener);
     for (guint i = newcomers->len; i-- > 0;)
         if (admit(listener, &g_array_index(newcomers, struct newcomer, i)))

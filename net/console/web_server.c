@@ -27,7 +27,7 @@ static char *hash_of(const char *text)
     return g_base64_encode(digest, size);
 }
 
-void web_server_open(struct web_server *web, const char *dir)
+int web_server_open(struct web_server *web, const char *dir, struct failure *failure)
 {
     GString *page = g_string_new(page_html);
     g_string_replace(page, "/* page.css */", page_css, 1);
@@ -42,11 +42,12 @@ void web_server_open(struct web_server *web, const char *dir)
         "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
         style, script);
     server_monitor_open(&web->monitor, dir);
+    return shard_jobs_open(&web->jobs, failure);
 }
 
 void web_server_close(struct web_server *web)
 {
-    shard_jobs_close_clients(&web->jobs, INT64_MAX);
+    shard_jobs_close(&web->jobs);
     server_monitor_close(&web->monitor);
     g_ptr_array_unref(web->hosts);
     g_free(web->rules.key);

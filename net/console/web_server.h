@@ -19,8 +19,8 @@ struct web_server {
 /* The build makes these from the files of the same names. */
 extern const char page_html[], page_css[], page_js[], shards_js[];
 
-/* Set the options before opening it. */
-void web_server_open(struct web_server *web, const char *dir);
+/* Set the options before opening it. Close it even after a failure. */
+int web_server_open(struct web_server *web, const char *dir, struct failure *failure);
 void web_server_close(struct web_server *web);
 
 /* The request handler for libmicrohttpd. `context` is the struct web_server. */

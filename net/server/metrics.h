@@ -36,11 +36,11 @@ struct follower_metrics {
 struct shard_metrics {
     uint8_t is_shard;              /* it has only a part of a cluster's data */
     char name[SHARD_NAME_MAX + 1]; /* empty, and the rest zero, unless it runs under --shard */
-    uint8_t is_withheld, has_catalog, reaches_catalog, move_stage;
+    uint8_t has_catalog, reaches_catalog, move_stage;
 
     /* So many of the map's nodes fill the unused end of `followers`: the page has no other room. */
     uint8_t seed_count;
-    uint8_t unused;
+    uint8_t unused[2];
 
     uint32_t slots, leaderless_slots; /* the second is of the whole map */
     int64_t map_age_ms, catalog_version, catalog_lag_ms;

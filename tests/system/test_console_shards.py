@@ -1,6 +1,7 @@
 """The console, its metrics and the demo on a sharded cluster."""
 import contextlib
 import functools
+import json
 import re
 import signal
 import subprocess
@@ -30,7 +31,11 @@ def fill(shards):
 
 def read(console, path, **headers):
     """Once no part is out of reach, which on a busy machine any may be."""
-    return eventually(lambda: "'unread'" not in str(found := console.panel(path, **headers)) and found)
+    def answer():
+        status, text = console.get(f"/page/{path}", **headers)
+        assert status in (200, 503), text
+        return status == 200 and '"unread"' not in text and json.loads(text)
+    return eventually(answer)
 
 
 def cause(console, path, part, words, **headers):
@@ -55,7 +60,7 @@ def expect_all(console, names, **headers):
     assert [kind["open"] for kind in read(console, "kinds", **headers)["kinds"]] == [len(names)]
 
 
-def test_every_answer_is_the_whole_clusters_while_slots_move(directory, watch):
+def test_every_answer_is_the_whole_clusters_while_slots_move_and_every_metric_is_documented(directory, watch):
     with Shards(directory) as shards:
         names = fill(shards.start("ab"))
         console = watch(shards["b"].leader())
@@ -71,7 +76,15 @@ def test_every_answer_is_the_whole_clusters_while_slots_move(directory, watch):
         eventually(lambda: [(shard["name"], shard["ranges"]) for shard in read(console, "shards")["shards"]] == [
             ("a", [[0, SLOTS - 1]]), ("b", [])])
 
+        await_metrics(console, {'shard_slots{shard="b"}': 0, 'coupon_stock_left{coupon="milk"}': 98})
+        text = console.get("/metrics")[1]
+        promtool("check", "metrics", input=text)
+        families = set(re.findall(r"^# TYPE hotshelf_(shard_\w+)", text, re.M))
+        assert families == set(re.findall(r"`(shard_\w+)`", (PROJECT / "docs" / "console.md").read_text()))
+        assert {"shard_withheld"} <= set(re.findall(r"hotshelf_(shard_\w+)", RULES.read_text())) <= families
 
+
+@pytest.mark.thorough
 def test_a_shard_that_is_silent_or_dead_is_named_and_holds_up_nothing_else(directory, watch):
     with Shards(directory) as shards:
         names = fill(shards.start("ab"))
@@ -92,6 +105,7 @@ def test_a_shard_that_is_silent_or_dead_is_named_and_holds_up_nothing_else(direc
         expect_all(console, names)
 
 
+@pytest.mark.thorough
 def test_a_console_stops_cleanly_while_requests_wait_or_have_been_abandoned(directory):
     with Shards(directory) as shards, contextlib.ExitStack() as connections:
         a, b = (shard.leader() for shard in shards.start("ab"))
@@ -103,6 +117,7 @@ def test_a_console_stops_cleanly_while_requests_wait_or_have_been_abandoned(dire
             waiting[0].close()
 
 
+@pytest.mark.thorough
 def test_a_shards_metrics_tell_of_its_troubles(directory, watch):
     def of_b(**figures):
         return {f'shard_{name}{{shard="b"}}': value for name, value in figures.items()}
@@ -118,11 +133,6 @@ def test_a_shards_metrics_tell_of_its_troubles(directory, watch):
         await_metrics(console, of_b(slots=SLOTS // 2, has_catalog=0, withheld=0, catalog_link_up=1, leaderless_slots=0,
                                     catalog_version=int(a["shard_catalog_version"]), catalog_lag_seconds=0,
                                     move_idle_seconds=0, stock_waits_total=0, stock_refusals_total=0))
-        text = console.get("/metrics")[1]
-        promtool("check", "metrics", input=text)
-        families = set(re.findall(r"^# TYPE hotshelf_(shard_\w+)", text, re.M))
-        assert families == set(re.findall(r"`(shard_\w+)`", (PROJECT / "docs" / "console.md").read_text()))
-        assert {"shard_withheld"} <= set(re.findall(r"hotshelf_(shard_\w+)", RULES.read_text())) <= families
 
         a.freeze()
         accepted(b("SHARD.MOVE", SLOTS - 1, SLOTS - 1, "a"))
@@ -147,6 +157,7 @@ def test_a_shards_metrics_tell_of_its_troubles(directory, watch):
         await_metrics(console, {'state{state="up"}': 1, **of_b(withheld=0)})
 
 
+@pytest.mark.thorough
 def test_a_node_with_no_map_does_not_pass_its_part_off_as_the_whole(directory, watch):
     with Shards(directory) as shards:
         names = fill(shards.start("ab"))
@@ -254,6 +265,7 @@ def test_the_page_follows_a_failover_of_its_own_node_a_dead_shard_and_a_move(dir
         eventually(lambda: texts("#boards h3") == list(names.values()) and not texts(".move, #unheard:not([hidden])"))
 
 
+@pytest.mark.thorough
 def test_the_demo_fills_every_shard_and_carries_on_through_a_move_and_a_restart(directory):
     def await_writes(node):
         before = node("EVENTS.INFO", "todo")["total"]

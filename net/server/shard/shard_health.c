@@ -3,7 +3,6 @@
 #include "engine/domains/shard/shard_commands.h"
 #include "engine/runtime/engine_shard.h"
 #include "net/server/server.h"
-#include "net/server/shard/standing.h"
 
 #include <inttypes.h>
 
@@ -62,7 +61,6 @@ void shard_health_measure(struct server *server, struct metrics *metrics)
     const struct shard_state *state = &own->posted.state;
     const struct shard_map *map = server_shard_map(server);
     g_strlcpy(shard->name, mailbox->name, sizeof shard->name);
-    shard->is_withheld = standing_is_withheld(server);
     shard->has_catalog = own->posted.has_joined && state->number == state->catalog_number;
     shard->reaches_catalog = own->posted.has_joined &&
                              !shard_mailbox_has_trouble(mailbox, 1 + CHANNEL_NEWS) &&
