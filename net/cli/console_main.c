@@ -60,10 +60,10 @@ static void read_options(int argc, char **argv, struct console *console)
 
 static int check_target(const struct cli_target *target, struct failure *failure)
 {
-    g_autofree struct nodes *nodes = g_new0(struct nodes, 1);
+    struct nodes nodes = {0};
     struct tls_paths paths = {{target->cert_file, target->key_file, target->ca_file}};
     SSL_CTX *context = NULL;
-    int error = target->nodes ? nodes_parse(nodes, target->nodes, failure) : 0;
+    int error = target->nodes ? nodes_parse(&nodes, target->nodes, failure) : 0;
     if (!error && target->tls)
         error = tls_context_load_for_client(&context, &paths, failure);
     SSL_CTX_free(context);

@@ -9,7 +9,6 @@
 #include "net/server/listen.h"
 #include "net/server/pubsub.h"
 #include "net/server/session_io.h"
-#include "net/server/shard/shard_health.h"
 #include "shm/segment/stats_page.h"
 
 #include <errno.h>
@@ -62,7 +61,8 @@ static void post_metrics(struct server *server)
     server_collect_counts(server);
     metrics_measure_engine(metrics, engine);
     server->replication.ops->measure(server->replication.self, metrics);
-    shard_health_measure(server, metrics);
+    if (server->shard.measure)
+        server->shard.measure(server, metrics);
     stats_page_post(&header_of(server)->stats_page, metrics, sizeof *metrics);
 }
 

@@ -58,7 +58,8 @@ struct server_shard {
     uint64_t stock_waits, stock_refusals;
     hotshelf_value move_target;
 
-    /* As of the last second's metrics. */
+    /* It adds the shard's part to the metrics, once a second, and keeps the fields below. */
+    void (*measure)(struct server *server, struct metrics *metrics);
     int64_t awaited_catalog, awaited_since_ms;
     struct move_progress move_progress;
     int64_t move_began_ms, move_advanced_ms;

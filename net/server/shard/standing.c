@@ -3,6 +3,7 @@
 #include "engine/runtime/engine_shard.h"
 #include "net/server/blocking.h"
 #include "net/server/server.h"
+#include "net/server/shard/shard_health.h"
 
 #include <sys/eventfd.h>
 
@@ -16,6 +17,7 @@ static bool on_mail(void *context)
 
 void standing_watch(struct server *server)
 {
+    server->shard.measure = shard_health_measure;
     if (server->options.shard)
         loop_watch(server->loop, server->options.shard->server_fd, on_mail, server);
 }
