@@ -61,6 +61,7 @@ static void post_metrics(struct server *server)
     server_collect_counts(server);
     metrics_measure_engine(metrics, engine);
     server->replication.ops->measure(server->replication.self, metrics);
+    metrics->shard.is_shard = server->options.shard != NULL;
     if (server->shard.measure)
         server->shard.measure(server, metrics);
     stats_page_post(&header_of(server)->stats_page, metrics, sizeof *metrics);

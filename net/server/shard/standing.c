@@ -18,8 +18,10 @@ static bool on_mail(void *context)
 void standing_watch(struct server *server)
 {
     server->shard.measure = shard_health_measure;
-    if (server->options.shard)
-        loop_watch(server->loop, server->options.shard->server_fd, on_mail, server);
+    if (!server->options.shard)
+        return;
+    server->next_tick_ms = 0; /* a restart in place has posted metrics without that part */
+    loop_watch(server->loop, server->options.shard->server_fd, on_mail, server);
 }
 
 static void read_mail(struct server *server)
