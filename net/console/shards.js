@@ -19,11 +19,12 @@ function faultOf(shard) {
   if (!info) return shard.nodes.some(node => node.info) ? "no leader" : "unreachable";
   if (info.shard_withheld) return "withheld";
   if (info.stale === "1") return "stale";
-  return info.shard_error ? "cut off" : null;
+  return info.shard_error ? "serving, with an error" : null;
 }
 
 /** The names of those whose latest claims the catalog may lack. */
-const unheardShards = shards => shards.filter(shard => !isRetired(shard) && faultOf(shard)).map(shard => shard.name);
+const unheardShards = shards =>
+  shards.filter(shard => !shard.has_catalog && !isRetired(shard) && faultOf(shard)).map(shard => shard.name);
 
 function slotsText({slots, ranges}) {
   const shown = ranges.slice(0, RANGES_SHOWN).map(([first, last]) => first === last ? first : `${first}–${last}`);

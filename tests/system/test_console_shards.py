@@ -256,7 +256,8 @@ def test_the_page_follows_a_failover_of_its_own_node_a_dead_shard_and_a_move(dir
             shows(f"{selector} p.bad", "shard b")
         shows("[data-shard=b] .facts", "unreachable")
         shows("[data-shard=a] .move", "Slots 0–9", "shard b")
-        shows("#unheard", "shard b")
+        shows("[data-shard=a] .trouble", "cannot talk to shard b")
+        shows("#unheard", "claims on shard b.")
         assert not texts("#boards h3, #kinds tr, #found tr")
         page.save_screenshot(str(BUILD / "console-shard-down.png"))
         for node in shards["b"].nodes:
