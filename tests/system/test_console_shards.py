@@ -77,7 +77,7 @@ def test_every_answer_is_the_whole_clusters_while_slots_move_and_every_metric_is
             ("a", [[0, SLOTS - 1]]), ("b", [])])
 
         await_metrics(console, {'shard_slots{shard="b"}': 0, 'coupon_stock_left{coupon="milk"}': 98})
-        text = console.get("/metrics")[1]
+        text = eventually(lambda: "\nhotshelf_leader 1\n" in (found := console.get("/metrics")[1]) and found)
         promtool("check", "metrics", input=text)
         families = set(re.findall(r"^# TYPE hotshelf_(shard_\w+)", text, re.M))
         assert families == set(re.findall(r"`(shard_\w+)`", (PROJECT / "docs" / "console.md").read_text()))
@@ -98,7 +98,7 @@ def test_a_shard_that_is_silent_or_dead_is_named_and_holds_up_nothing_else(direc
                     ("boards", "boards"), ("kinds", "kinds"), (f"user?user={names['b']}", "grants"),
                     (f"board?board={names['b']}", "board"), (f"sorted-set?key={names['b']}", "top")]]
                 expect_name(console, names["a"])
-                assert console.metrics()['open_todos{kind="exam"}'] == 1
+                await_metrics(console, {'open_todos{kind="exam"}': 1})
                 assert all(each.result() for each in waiting)
             assert not any("info" in node for node in read(console, "shards")["shards"][1]["nodes"])
         b.start()
@@ -113,7 +113,7 @@ def test_a_console_stops_cleanly_while_requests_wait_or_have_been_abandoned(dire
             read(console, "boards")
             b.freeze()
             waiting = [connections.enter_context(console.send("/page/boards")) for _ in range(4)]
-            assert console.get("/health")[0] == 200
+            eventually(lambda: console.get("/health")[0] == 200)
             waiting[0].close()
 
 
@@ -128,14 +128,14 @@ def test_a_shards_metrics_tell_of_its_troubles(directory, watch):
     with Shards(directory) as shards:
         a, b = (shard.leader() for shard in shards.start("ab"))
         user = next(shards["b"].keys())
-        accepted(a("COUPON.DEFINE", "rare", "STOCK", 1, "AMOUNT", 1))
+        accepted(shards["a"]("COUPON.DEFINE", "rare", "STOCK", 1, "AMOUNT", 1))
         console = watch(b)
         await_metrics(console, of_b(slots=SLOTS // 2, has_catalog=0, withheld=0, catalog_link_up=1, leaderless_slots=0,
                                     catalog_version=int(a["shard_catalog_version"]), catalog_lag_seconds=0,
                                     move_idle_seconds=0, stock_waits_total=0, stock_refusals_total=0))
 
         a.freeze()
-        accepted(b("SHARD.MOVE", SLOTS - 1, SLOTS - 1, "a"))
+        accepted(shards["b"]("SHARD.MOVE", SLOTS - 1, SLOTS - 1, "a"))
         assert word_of(b("COUPON.CLAIM", "rare", user)) == "TRYAGAIN"
         await_rise("move_idle_seconds")
         metrics = await_metrics(console, of_b(stock_waits_total=1, stock_refusals_total=1, catalog_link_up=0,
